@@ -1,0 +1,83 @@
+#include "base/text.h"
+
+#include "base/str.h"
+
+static const char mask[] = "******";
+static struct pool hidden_pool;
+static struct names hidden;
+
+void
+text_hide(const char *secret)
+{
+	if (secret && strlen(secret) >= strlen(mask) && !names_has(&hidden, secret))
+		names_add(&hidden_pool, &hidden, secret);
+}
+
+/* The length of the secret that starts here, or 0. */
+static size_t
+secret_len(const char *at)
+{
+	size_t longest = 0;
+
+	if (*at == 'K' && str_starts(at, "K10") && strspn(at + 3, "0123456789abcdef") == 64 && at[67] == ':')
+		return strcspn(at, " \t\r\n\"'");
+	if (*at == 'P' && str_starts(at, "PRIVATE KEY-----")) {
+		const char *end = strstr(at + 1, "PRIVATE KEY-----");
+
+		return end ? (size_t)(end - at) + strlen("PRIVATE KEY-----") : strlen(at);
+	}
+	EACH (secret, &hidden) {
+		if (**secret == *at && str_starts(at, *secret))
+			longest = MAX(longest, strlen(*secret));
+	}
+	return longest;
+}
+
+size_t
+text_decode(const char *text, uint32_t *code)
+{
+	static const uint32_t least[] = { 0, 0, 0x80, 0x800, 0x10000 };
+	const unsigned char *byte = (const unsigned char *)text;
+	size_t len = *byte < 0x80 ? 1 : *byte < 0xc0 ? 0 : *byte < 0xe0 ? 2 : *byte < 0xf0 ? 3 : 4;
+
+	*code = len > 1 ? *byte & (0xffU >> (len + 1)) : *byte;
+	for (size_t i = 1; i < len; i++) {
+		if ((byte[i] & 0xc0) != 0x80)
+			return 0;
+		*code = *code << 6 | (byte[i] & 0x3f);
+	}
+	if (*byte >= 0xf8 || *code < least[len] || *code > 0x10ffff || (*code >= 0xd800 && *code < 0xe000))
+		return 0;
+	return len;
+}
+
+static bool
+is_control(uint32_t code)
+{
+	return code < 0x20 || (code >= 0x7f && code < 0xa0) || code == 0x061c || code == 0x200e ||
+	       code == 0x200f || (code >= 0x2028 && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069);
+}
+
+char *
+text_clean(char *text)
+{
+	char *out = text;
+
+	for (const char *at = text; *at;) {
+		uint32_t code;
+		size_t secret = secret_len(at), len = text_decode(at, &code);
+
+		if (secret) {
+			out = mempcpy(out, mask, strlen(mask));
+			at += secret;
+		} else if (!len || is_control(code)) {
+			*out++ = len && (code == '\n' || code == '\r' || code == '\t') ? ' ' : '?';
+			at += MAX(len, 1);
+		} else {
+			while (len--)
+				*out++ = *at++;
+		}
+	}
+	*out = '\0';
+	return text;
+}

@@ -1,0 +1,16 @@
+/* Text from elsewhere, made fit for a terminal, a journal or a report. */
+#pragma once
+
+#include "base/mem.h"
+
+/* From now on text_clean masks this value. Copied; values under 6 bytes would mask plain words. */
+void text_hide(const char *secret);
+
+/*
+ * In place, never growing: masks hidden values, RKE2 tokens and PEM private keys, turns line ends and
+ * tabs into spaces, and replaces other controls, bidirectional overrides and invalid UTF-8 with '?'.
+ */
+char *text_clean(char *text);
+
+/* Decodes one character and returns its length in bytes, or 0 where the UTF-8 is invalid. */
+size_t text_decode(const char *text, uint32_t *code);

@@ -1,0 +1,11 @@
+/* Loading the operator's files. An error reads "FILE:LINE: cause", with the nearest valid word. */
+#pragma once
+
+#include "base/err.h"
+#include "core/window.h"
+
+/* Loads a window and its runbooks. On failure there is nothing to free. */
+int window_load(struct window *window, const char *path, struct err *err);
+/* The window of plain `pitwall`: no name, file or replacements. */
+void window_init(struct window *window);
+void window_fini(struct window *window);

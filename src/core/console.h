@@ -1,0 +1,21 @@
+/* All that a console may do. No call waits for I/O. */
+#pragma once
+
+#include "base/err.h"
+#include "core/request.h"
+
+struct console_link {
+	void *self;
+	void (*view)(void *self, struct view *view);
+	/* A refusal says why in `err`, for the operator to read. */
+	int (*request)(void *self, const struct request *request, struct err *err);
+	/* All nodes whose row contains `filter`, by name, and the window's machines that are not yet nodes. */
+	void (*nodes)(void *self, const char *filter, size_t first, struct node_page *page);
+	/* The panes of any node. */
+	void (*node)(void *self, const struct node_ref *node, struct view_node *view);
+	/* The event log, oldest first. */
+	void (*log)(void *self, const char *filter, size_t first, struct text_page *page);
+	/* Gates, events, logs and equivalent commands behind a pane. PANE_CLUSTER needs no node. */
+	void (*evidence)(void *self, const struct node_ref *node, enum pane pane, size_t first,
+	                 struct text_page *page);
+};

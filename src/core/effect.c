@@ -1,0 +1,44 @@
+#include "core/effect.h"
+
+const char *const effect_names[EFFECT_COUNT] = {
+	[EFFECT_CORDON] = "cordon",
+	[EFFECT_UNCORDON] = "uncordon",
+	[EFFECT_LABEL] = "label",
+	[EFFECT_ANNOTATE] = "annotate",
+	[EFFECT_TAINT] = "taint",
+	[EFFECT_UNTAINT] = "untaint",
+	[EFFECT_DELETE_NODE] = "delete-node",
+	[EFFECT_EVICT] = "evict",
+	[EFFECT_DELETE_POD] = "delete-pod",
+	[EFFECT_POWER_ON] = "power-on",
+	[EFFECT_SHUTDOWN] = "shutdown",
+	[EFFECT_POWER_OFF] = "power-off",
+	[EFFECT_JOIN] = "join",
+	[EFFECT_REGISTER] = "register",
+	[EFFECT_ENABLE] = "enable",
+	[EFFECT_DISABLE] = "disable",
+	[EFFECT_MOVE_LEADER] = "move-leader",
+	[EFFECT_REMOVE_MEMBER] = "remove-member",
+	[EFFECT_SNAPSHOT] = "snapshot",
+	[EFFECT_DELETE_MACHINE] = "delete-machine",
+	[EFFECT_COMMAND] = "command",
+};
+
+const char *const outcome_names[] = {
+	[OUTCOME_PENDING] = "pending", [OUTCOME_DONE] = "done",     [OUTCOME_HELD] = "held",
+	[OUTCOME_NOT_NOW] = "not-now", [OUTCOME_FAILED] = "failed", [OUTCOME_UNKNOWN] = "unknown",
+};
+
+struct target
+target_copy(struct pool *pool, const struct target *target)
+{
+	return (struct target){
+		.id = pool_str(pool, target->id),
+		.name = pool_str(pool, target->name),
+		.address = pool_str(pool, target->address),
+		.host_key = pool_str(pool, target->host_key),
+		.uuid = pool_str(pool, target->uuid),
+		.roles = target->roles,
+		.spec = target->spec,
+	};
+}

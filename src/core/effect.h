@@ -1,0 +1,86 @@
+/* What the core asks of platforms: sources to read, and single changes to make. */
+#pragma once
+
+#include "core/store.h"
+#include "core/window.h"
+
+/* A machine, with as much of its identity as is pinned. What is not yet known is NULL. */
+struct target {
+	const char *id; /* "old/worker-1", "new/worker-4", "node/server-2": a takeover shares the name */
+	const char *name, *address;
+	const char *host_key; /* when set, the only key that may answer */
+	const char *uuid;     /* when set, power acts only on the machine that has it */
+	unsigned roles;
+	const struct machine *spec; /* lives as long as the window; NULL for a node that it does not name */
+};
+
+struct want {
+	enum source source;
+	const char *subject;
+	struct target target; /* for power, host and etcd */
+	const char *line;     /* for a check */
+	/*
+	 * For a check, its environment. For the API: "cluster-uid" once pinned, and a "server" address for
+	 * each control-plane node. For the Lease: "holder", and while it is to be held "operator" and,
+	 * if one is open, "replacement".
+	 */
+	struct pairs values;
+	int64_t since_ms; /* the core waits for a read that began at or after this time */
+};
+
+struct wants {
+	struct pool pool;
+	LIST(struct want) list;
+};
+
+/* Unless noted, `object` is a node's name. Every change to an object is conditional on its `uid`. */
+enum effect_kind {
+	EFFECT_CORDON, /* refused if it is cordoned already, so that the cordon is provably ours */
+	EFFECT_UNCORDON,
+	EFFECT_LABEL,    /* values: labels to set */
+	EFFECT_ANNOTATE, /* values: annotations to set */
+	EFFECT_TAINT,    /* values: "key:Effect" -> value; other taints are kept */
+	EFFECT_UNTAINT,  /* the same, to remove */
+	EFFECT_DELETE_NODE,
+	EFFECT_EVICT,      /* object: "namespace/pod" */
+	EFFECT_DELETE_POD, /* the same */
+	EFFECT_POWER_ON,
+	EFFECT_SHUTDOWN, /* asks the guest */
+	EFFECT_POWER_OFF,
+	EFFECT_JOIN,           /* values: settings to write, as in struct machine; then enable and start */
+	EFFECT_REGISTER,       /* runs Rancher's registration command; values: flags to add, a bare one "" */
+	EFFECT_ENABLE,         /* the unit, now and at boot */
+	EFFECT_DISABLE,        /* the same */
+	EFFECT_MOVE_LEADER,    /* on the leader's host; uid: the next leader's ID, in hexadecimal */
+	EFFECT_REMOVE_MEMBER,  /* on a healthy member's host; uid: the ID to remove, in hexadecimal */
+	EFFECT_SNAPSHOT,       /* object: its name. Done once verified off the node; the text says where */
+	EFFECT_DELETE_MACHINE, /* in Rancher; object: "namespace/name" */
+	EFFECT_COMMAND,        /* object: its name; values: its environment */
+	EFFECT_COUNT,
+};
+
+/* Borrowed for the length of the call that receives it. */
+struct effect {
+	uint64_t id;
+	enum effect_kind kind;
+	struct target target;
+	const char *object, *uid;
+	const char *line; /* for a command */
+	int64_t timeout_ms;
+	struct pairs values;
+};
+
+enum outcome {
+	OUTCOME_PENDING,
+	OUTCOME_DONE,
+	OUTCOME_HELD,    /* not done: a disruption budget said no */
+	OUTCOME_NOT_NOW, /* not done, and worth another try: unreachable, throttled, a lost race */
+	OUTCOME_FAILED,  /* not done, and another try would end the same */
+	OUTCOME_UNKNOWN, /* it was sent, and may have happened */
+};
+
+/* Their names in the journal. */
+extern const char *const effect_names[EFFECT_COUNT];
+extern const char *const outcome_names[OUTCOME_UNKNOWN + 1];
+
+struct target target_copy(struct pool *pool, const struct target *target);

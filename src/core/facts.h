@@ -1,0 +1,40 @@
+/*
+ * What platforms have read, as typed values. A fact owns everything that it points to, through its
+ * pool, and never changes once it is in the store. Text that the source left out is NULL. Times are
+ * milliseconds since 1970, 0 when absent.
+ */
+#pragma once
+
+#include "base/list.h"
+
+enum answer {
+	ANSWER_UNKNOWN,
+	ANSWER_NO,
+	ANSWER_YES,
+};
+
+/* The first member of every fact. */
+struct fact {
+	struct pool pool;
+	const char *key;   /* unique in its feed: "namespace/name", a name, or "" in a feed of one */
+	const char *node;  /* of a pod or an attachment */
+	const char *owner; /* UID of the controlling owner */
+};
+
+/* A zeroed fact of this type inside its own pool, e.g. `struct pod *pod = fact_new(struct pod)`. */
+#define fact_new(type) ((type *)fact_alloc(sizeof(type)))
+void *fact_alloc(size_t size);
+void fact_free(void *fact);
+
+#include "core/facts_kube.h"
+#include "core/facts_machine.h"
+
+/* The outcome of one small question: a site's check, a TCP connection, the tail of a log. */
+struct reply {
+	struct fact fact;
+	bool ok;
+	int status; /* exit or HTTP status */
+	int64_t latency_ms;
+	const char *text; /* one line that says why */
+	struct names lines;
+};

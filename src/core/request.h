@@ -1,0 +1,33 @@
+/* What an operator may ask of the core: values without pointers, like the view. */
+#pragma once
+
+#include "core/view.h"
+
+enum request_kind {
+	REQUEST_NEXT,     /* proposes the runbook's next step, or to resume */
+	REQUEST_VERB,     /* proposes `verb`: an action on `node`, or a decision such as "waive" */
+	REQUEST_ROLLBACK, /* after a stop, runs plan `id` at once; otherwise proposes it */
+	REQUEST_CONFIRM,  /* proposal `id`, with what was typed in `text` */
+	REQUEST_CANCEL,   /* withdraws the proposal */
+	REQUEST_HALT,
+};
+
+struct request {
+	enum request_kind kind;
+	char by[NAME_SIZE]; /* the operator; the engine's own where empty */
+	uint64_t id;
+	char verb[32];
+	struct node_ref node;
+	char text[LINE_SIZE]; /* for a verb, its argument: "csi" to waive, "drain 10m" to extend */
+	unsigned consents;
+};
+
+/* One entry of the `:` palette and of `pitwall do`. */
+struct verb {
+	const char *name, *help;
+	const char *argument; /* "GATE", or NULL */
+	bool on_node;
+};
+
+/* The verbs in the order to list them; false past the last. */
+bool verb_at(size_t index, struct verb *verb);

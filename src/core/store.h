@@ -1,0 +1,99 @@
+/* Every fact, by feed. Platforms write; the core reads. */
+#pragma once
+
+#include "core/facts.h"
+
+/* A feed is a source and, where noted, a subject. */
+enum source {
+	SOURCE_API,          /* one struct api */
+	SOURCE_LEASE,        /* one struct lease */
+	SOURCE_NODES,        /* struct node */
+	SOURCE_PODS,         /* struct pod */
+	SOURCE_DEPLOYMENTS,  /* struct workload */
+	SOURCE_REPLICASETS,  /* struct workload */
+	SOURCE_STATEFULSETS, /* struct workload */
+	SOURCE_DAEMONSETS,   /* struct workload */
+	SOURCE_BUDGETS,      /* struct budget */
+	SOURCE_CSI_NODES,    /* struct csi_node */
+	SOURCE_ATTACHMENTS,  /* struct attachment */
+	SOURCE_CLAIMS,       /* struct claim */
+	SOURCE_VOLUMES,      /* struct volume */
+	SOURCE_EVENTS,       /* struct event */
+	SOURCE_RESOURCES,    /* struct resource; subject: a collection's API path, perhaps with a query */
+	SOURCE_POD_LOG,      /* one struct reply; subject: "namespace/pod/container" */
+	SOURCE_POWER,        /* one struct power; subject: a target's id */
+	SOURCE_HOST,         /* one struct host; the same */
+	SOURCE_ETCD,         /* one struct etcd; the same */
+	SOURCE_ADDRESS,      /* one struct reply, ok when anything answers; subject: an IP address */
+	SOURCE_CHECK,        /* one struct reply from a site's command; subject: any name for it */
+	SOURCE_RANCHER,      /* struct resource; subject: a collection's path in Rancher's own cluster */
+	SOURCE_COUNT,
+};
+
+enum feed_state {
+	FEED_LOADING,
+	FEED_LIVE,
+	FEED_ABSENT,   /* the source answered that there is no such thing: a missing CRD, say */
+	FEED_FAILED,   /* unreachable, forbidden or unreadable; the last facts remain, for display only */
+	FEED_IMPOSTOR, /* what answered is not the pinned machine or cluster */
+};
+
+struct facts {
+	struct fact **at;
+	size_t len;
+};
+
+enum feed_index {
+	BY_KEY,
+	BY_NODE,
+	BY_OWNER,
+	INDEX_COUNT,
+};
+
+struct feed {
+	enum source source;
+	char *subject; /* "" where the source has none */
+	enum feed_state state;
+	char error[256];
+	int64_t seen_ms; /* when the latest read that proved these facts began */
+	VEC(struct fact *) sorted[INDEX_COUNT];
+};
+
+struct store {
+	VEC(struct feed *) feeds;
+	uint64_t revision; /* moves when anything but a feed's seen_ms does */
+};
+
+void store_fini(struct store *store);
+
+/* Writing. A feed stays at its address until it is dropped. A NULL subject is "". */
+struct feed *store_open(struct store *store, enum source source, const char *subject);
+void store_drop(struct store *store, struct feed *feed);
+void store_put_take(struct store *store, struct feed *feed, void *fact);
+void store_delete(struct store *store, struct feed *feed, const char *key);
+/* Swaps in a whole list. It takes the facts, but not the array. */
+void store_replace_take(struct store *store, struct feed *feed, struct facts facts);
+/* The facts were true at `at_ms`: the feed is live. */
+void store_seen(struct store *store, struct feed *feed, int64_t at_ms);
+/* Any state but live, with its cause, as learnt by a read that began at `at_ms`. */
+void store_fail(struct store *store, struct feed *feed, enum feed_state state, int64_t at_ms, const char *why);
+
+/* Reading. A feed that nobody opened is loading and empty, so these never return a NULL feed. */
+const struct feed *store_feed(const struct store *store, enum source source, const char *subject);
+/* "pods", "power state": for reasons. */
+const char *source_name(enum source source);
+/* Whether the feed is live or absent, and proven recently enough to act on. */
+bool feed_fresh(const struct feed *feed, int64_t now_ms);
+/* Sorted by key, and valid until the store changes. */
+struct facts feed_all(const struct feed *feed);
+struct facts feed_on_node(const struct feed *feed, const char *node);
+struct facts feed_owned_by(const struct feed *feed, const char *uid);
+const void *feed_get(const struct feed *feed, const char *key);
+const void *feed_get_in(const struct feed *feed, const char *space, const char *name);
+/* The fact of a feed of one, or NULL. */
+const void *feed_one(const struct feed *feed);
+
+/* EACH_FACT (struct pod, pod, feed_on_node(pods, name)) { ... }; `break` and `continue` work. */
+#define EACH_FACT(type, item, range)                                                                         \
+	for (struct facts item##_rest = (range), *item##_once = &item##_rest; item##_once; item##_once = NULL) \
+		for (const type *item; item##_rest.len-- && (item = (const type *)*item##_rest.at++);)

@@ -1,0 +1,33 @@
+/* Child processes on the loop. Each has a session of its own, so it cannot reach the terminal. */
+#pragma once
+
+#include <uv.h>
+
+#include "base/str.h"
+
+struct child; /* valid until its `done` callback returns */
+
+struct child_result {
+	const char *error; /* NULL when it exited by itself, with any status */
+	bool started, cancelled;
+	int status;
+	struct buf out, err; /* capped: a flood ends the child with an error */
+};
+
+/* Copied by child_start. */
+struct child_request {
+	const char *const *argv; /* ends with NULL; argv[0] is sought on PATH */
+	const char *directory;
+	struct pairs environment; /* added to ours */
+	const void *input;
+	size_t input_len;
+	int64_t timeout_ms;
+	/* If set, takes standard output as it arrives, uncapped; false ends the child with an error. */
+	bool (*chunk)(void *arg, const char *bytes, size_t len);
+	void (*done)(void *arg, const struct child_result *result);
+	void *arg;
+};
+
+/* `done` runs exactly once, and never inside these calls. A timeout or cancel kills its process group. */
+struct child *child_start(uv_loop_t *loop, const struct child_request *request);
+void child_cancel(struct child *child);

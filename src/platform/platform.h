@@ -1,0 +1,54 @@
+/*
+ * A platform turns wants into facts and sends effects. It owns polling, login and reconnection, and
+ * never sequences changes.
+ */
+#pragma once
+
+#include <uv.h>
+
+#include "base/err.h"
+#include "core/effect.h"
+
+/* Outlives every platform. No callback may be made from inside `subscribe` or `send`. */
+struct platform_env {
+	uv_loop_t *loop;
+	struct store *store; /* the engine notices writes by itself */
+	const struct window *window;
+	const struct kubeconfig *kubeconfig;
+	const char *state_directory; /* this cluster's; may not exist yet */
+	bool interactive;            /* a credential plugin may use the terminal */
+	void *engine;
+	/* Milliseconds since 1970, but immune to a stepped clock. */
+	int64_t (*now_ms)(void *engine);
+	/* Exactly once for each effect sent, also when closing. */
+	void (*outcome)(void *engine, uint64_t effect_id, enum outcome outcome, const char *text);
+	/* A line for the event log: a failover, a fallback to the system's ssh. */
+	void (*notice)(void *engine, const char *text);
+};
+
+/* The first member of whatever a platform keeps for one want. */
+struct subscription {
+	/* The want's target, values or since_ms changed. A later since_ms asks for a read at once. */
+	void (*update)(struct subscription *subscription, const struct want *want);
+	/* Frees it, now or later. Its feed must not be touched again. */
+	void (*cancel)(struct subscription *subscription);
+};
+
+/* Wants and effects are borrowed for the call. */
+struct platform {
+	const char *name;
+	/* Starts nothing remote. */
+	void *(*open)(const struct platform_env *env);
+	/* NULL if the want is another platform's. */
+	struct subscription *(*subscribe)(void *self, const struct want *want, struct feed *feed);
+	/* False if the effect is another platform's. */
+	bool (*send)(void *self, const struct effect *effect);
+	/* After every subscription is cancelled. Frees it once the loop has run dry, which must be prompt. */
+	void (*close)(void *self);
+};
+
+extern const struct platform platform_kube;    /* the Kubernetes API, and the Lease */
+extern const struct platform platform_rke2;    /* hosts and their etcd members, over SSH */
+extern const struct platform platform_vsphere; /* power */
+extern const struct platform platform_site;    /* a site's commands, for power too; addresses */
+extern const struct platform platform_rancher;
