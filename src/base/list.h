@@ -12,7 +12,7 @@
 
 /* Declares `item` as a pointer to each element in turn. */
 #define EACH(item, list)                                                                                     \
-	for (__typeof__((list)->at) item = (list)->at; item && item < (list)->at + (list)->len; item++)
+	for (__typeof__(&*(list)->at) item = (list)->at; item && item < (list)->at + (list)->len; item++)
 
 /* Each returns a zeroed last element. Earlier elements may move. */
 #define vec_add(vec)                                                                                         \

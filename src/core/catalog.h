@@ -1,0 +1,22 @@
+/* The gates and actions that exist, for loaders and help. */
+#pragma once
+
+#include "core/view.h"
+#include "core/window.h"
+
+/* NULL past the last, or for a name that is not known. */
+const struct gate *gate_at(size_t index);
+const struct gate *gate_find(const char *name);
+const struct action *action_at(size_t index);
+const struct action *action_find(const char *name);
+
+struct catalog_entry {
+	const char *name, *help;
+	int64_t timeout_ms;
+	bool on_old, on_new; /* the sides that it may name; neither: it is about the cluster */
+	bool needs_power;    /* an action that needs its machine's power control */
+	bool needs_host;     /* one that needs its host */
+};
+
+struct catalog_entry gate_describe(const struct gate *gate);
+struct catalog_entry action_describe(const struct action *action);
