@@ -1,0 +1,125 @@
+"""The rke2 profile: its machines, their disks and the windows that replace them."""
+
+import os
+import re
+from pathlib import Path
+
+import yaml
+
+from labkit import BALANCER, LabError, await_none, lab_path, run, site, workloads, write
+from labkit.clients import administrator
+from labkit.machines import Machine, everyone, power
+
+from . import DATA, ETCD, SHARED
+from .config import FILE, full_token
+
+REGISTRATION = f"https://{BALANCER}:9345"
+SERVER_TAINT = "node-role.kubernetes.io/control-plane=true:NoSchedule"
+
+
+def machines():
+    count = os.environ.get("LAB_SERVERS", "3")
+    if count not in ("1", "3"):
+        raise LabError(f"LAB_SERVERS is {count!r}, but must be 1 or 3")
+    return [
+        *(Machine(f"server-{n}", f"server-{n}", 10 + n, "server", joined=n <= int(count)) for n in (1, 2, 3)),
+        *(Machine(f"server-{n}", f"server-{n}", 10 + n, "server", f"server-{n - 3}") for n in (4, 5, 6)),
+        *(Machine(f"worker-{n}", f"worker-{n}", 20 + n, "agent", joined=True) for n in (1, 2)),
+        *(Machine(f"worker-{n}", f"worker-{n}", 20 + n, "agent", f"worker-{n - 3}") for n in (4, 5)),
+        Machine("server-3-new", "server-3", 13, "server", "server-3"),
+        Machine("worker-2-new", "worker-2", 22, "agent", "worker-2"),
+    ]
+
+
+def dump(value):
+    return yaml.safe_dump(value, sort_keys=False)
+
+
+def provision(machine):
+    """Gives a machine that is off the disk that it has when the lab starts."""
+    machine.format_disk()
+    if machine.role == "server":
+        site_settings = {"node-taint": [SERVER_TAINT], "tls-san": [BALANCER]}
+        write(machine.path(f"{FILE}.d/10-site.yaml"), dump(site_settings))
+    if not machine.joined:
+        return
+    # As in most clusters, the founding server's file names no other server.
+    config = {} if machine.name == "server-1" else {"server": REGISTRATION}
+    write(machine.path(str(FILE)), dump(config | {"token": lab_path("token").read_text().strip()}), 0o600)
+    write(machine.path(f"/etc/systemd/system/lab.target.wants/rke2-{machine.role}.service"), "")
+
+
+def seed_founders(founders):
+    names = {machine: f"{machine.hostname}-{os.urandom(4).hex()}" for machine in founders}
+    cluster = ",".join(f"{name}=https://{machine.ip}:2380" for machine, name in names.items())
+    shared = {"token": lab_path("token").read_text(), "api-address": BALANCER}
+    for machine, name in names.items():
+        write(machine.path(f"{ETCD}/name"), name)
+        write(machine.path(f"{ETCD}/founders"), cluster)
+        for file in SHARED:
+            text = shared.get(file) or lab_path("pki", file.removeprefix("tls/")).read_text()
+            write(machine.path(f"{DATA}/server/{file}"), text, 0o600)
+
+
+def install_rke2():
+    ca = lab_path("pki/server-ca.crt").read_text()
+    write(lab_path("token"), full_token(ca, os.urandom(16).hex()), 0o600)
+    write(lab_path("kubernetes-version"), re.search(r"v\d+\.\d+\.\d+", run("kubelet", "--version"))[0])
+    for role in ("agent", "server"):
+        write(lab_path(f"os/etc/lab/units/rke2-{role}"), f"#!/bin/sh\nexec /usr/local/bin/rke2 {role}\n", 0o755)
+    # Hides whatever the real machine has there.
+    os.mknod(lab_path("os/etc/rancher"), 0o020000, 0)
+
+
+def write_windows():
+    by_name = {machine.name: machine for machine in everyone()}
+
+    def old(name):
+        return {"name": name, "vm": f"/dc1/vm/{name}"}
+
+    def new(name):
+        machine = by_name[name]
+        entry = {"name": machine.hostname, "vm": f"/dc1/vm/{name}", "ip": machine.ip, "os": "Ubuntu 24.04"}
+        return entry | ({"host-key": machine.host_key} if machine.twin else {})
+
+    def successions(*names):
+        pairs = [(by_name[name].replaces, name) for name in names]
+        return [{"old": old(before), "new": new(after)} for before, after in pairs if by_name[before].joined]
+
+    windows = {
+        "drain": ("lab-drain", [{"old": old("worker-1")}]),
+        "rke2-worker": ("lab-workers", successions("worker-4", "worker-5")),
+        "rke2-capacity-proof": ("lab-capacity", [{"new": new("worker-4")}]),
+        "rke2-server": ("lab-servers", successions("server-4", "server-5", "server-6")),
+        "rke2-takeover": ("lab-takeover", successions("server-3-new", "worker-2-new")),
+    }
+    for runbook, (name, replacements) in windows.items():
+        window = {
+            "name": name,
+            "ssh": {"user": "operator", "config": str(lab_path("ssh/config"))},
+            "rke2": {"server": REGISTRATION, "token": f"file:{lab_path('token')}"},
+            "replacements": [{"runbook": runbook} | replacement for replacement in replacements],
+        }
+        write(lab_path("windows", f"{runbook}.yaml"), dump(window))
+
+
+def up():
+    inventory = machines()
+    joined = [machine for machine in inventory if machine.joined]
+    names = [machine.hostname for machine in joined]
+    site.build("rke2", inventory)
+    install_rke2()
+    for machine in inventory:
+        provision(machine)
+    seed_founders([machine for machine in joined if machine.role == "server"])
+    power("on", *joined)
+    write_windows()
+
+    kube = administrator()
+    manifests = workloads.manifests(Path(__file__).with_name("snapshots.yaml")) + workloads.manifests()
+    placed = [manifest for manifest in manifests if manifest["kind"] in ("Deployment", "StatefulSet")]
+    await_none(lambda: workloads.create(kube, [each for each in manifests if each not in placed]))
+    # Their pods would all land on whichever worker is first.
+    await_none(lambda: workloads.node_obstacle(kube, ["worker-1", "worker-2"]))
+    await_none(lambda: workloads.create(kube, placed))
+    await_none(lambda: workloads.settle(kube, names), interval=0.3)
