@@ -1,0 +1,8 @@
+noinst_LIBRARIES += src/base/libbase.a
+src_base_libbase_a_SOURCES = \
+	src/base/err.c src/base/err.h \
+	src/base/list.c src/base/list.h \
+	src/base/mem.c src/base/mem.h \
+	src/base/str.c src/base/str.h \
+	src/base/text.c src/base/text.h \
+	src/base/units.c src/base/units.h

@@ -1,0 +1,102 @@
+#include "config/data.h"
+
+#include <dirent.h>
+#include <unistd.h>
+
+#include "base/str.h"
+#include "base/text.h"
+
+/* One place only, so that a build never mixes in the files of another version that is installed. */
+static const char *
+shipped_directory(struct pool *pool)
+{
+	static const char *const beside_program[] = { "pitwall-data", "../share/pitwall" };
+	char *program = realpath("/proc/self/exe", NULL);
+	const char *found = NULL;
+
+	for (size_t i = 0; program && !found && i < COUNT(beside_program); i++) {
+		int len = (int)(strrchr(program, '/') - program);
+		const char *path = pool_printf(pool, "%.*s/%s", len, program, beside_program[i]);
+
+		found = access(path, F_OK) == 0 ? path : NULL;
+	}
+	free(program);
+	return found ? found : PKGDATADIR;
+}
+
+static struct names
+directories(struct pool *pool, const char *kind)
+{
+	const char *config = getenv("XDG_CONFIG_HOME"), *home = getenv("HOME");
+	struct names found = { 0 };
+
+	if (str_starts(config, "/"))
+		names_add(pool, &found, pool_printf(pool, "%s/pitwall/%s", config, kind));
+	else if (!str_empty(home))
+		names_add(pool, &found, pool_printf(pool, "%s/.config/pitwall/%s", home, kind));
+	names_add(pool, &found, pool_printf(pool, "%s/%s", shipped_directory(pool), kind));
+	return found;
+}
+
+static int
+compare_names(const void *a, const void *b)
+{
+	return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+struct names
+data_list(struct pool *pool, const char *kind)
+{
+	struct names places = directories(pool, kind), found = { 0 };
+
+	EACH (place, &places) {
+		DIR *directory = opendir(*place);
+
+		if (!directory)
+			continue;
+		for (const struct dirent *entry; (entry = readdir(directory));) {
+			if (entry->d_name[0] == '.' || !str_ends(entry->d_name, ".yaml"))
+				continue;
+
+			const char *name = pool_strn(pool, entry->d_name, strlen(entry->d_name) - strlen(".yaml"));
+
+			if (!names_has(&found, name))
+				names_add(pool, &found, name);
+		}
+		closedir(directory);
+	}
+	if (found.len)
+		qsort((void *)found.at, found.len, sizeof(*found.at), compare_names);
+	return found;
+}
+
+bool
+data_is_path(const char *name)
+{
+	return strchr(name, '/') || str_ends(name, ".yaml") || str_ends(name, ".yml");
+}
+
+const char *
+data_find(struct pool *pool, const char *kind, const char *name, struct err *err)
+{
+	struct names places = directories(pool, kind);
+
+	EACH (place, &places) {
+		const char *path = pool_printf(pool, "%s/%s.yaml", *place, name);
+
+		if (access(path, F_OK) == 0)
+			return path;
+	}
+
+	struct names known = data_list(pool, kind);
+	int singular = (int)strlen(kind) - 1;
+
+	if (known.len)
+		err_format(err, "unknown %.*s '%.80s'; did you mean '%s'?", singular, kind, name,
+		           str_nearest(name, &known));
+	else
+		err_format(err, "unknown %.*s '%.80s': there are none in %s/%s", singular, kind, name,
+		           shipped_directory(pool), kind);
+	text_clean(err->text);
+	return NULL;
+}

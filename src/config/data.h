@@ -1,0 +1,15 @@
+/*
+ * Finds runbooks and themes. `kind` is "runbooks" or "themes". The user's own, in
+ * $XDG_CONFIG_HOME/pitwall/KIND, come before the shipped ones, which are found from the executable.
+ */
+#pragma once
+
+#include "base/err.h"
+#include "base/list.h"
+
+/* True where `name` is a file's path rather than a name: it holds a slash or ends in .yaml or .yml. */
+bool data_is_path(const char *name);
+/* The path of NAME.yaml, or NULL with "unknown theme 'x'; did you mean 'y'?". */
+const char *data_find(struct pool *pool, const char *kind, const char *name, struct err *err);
+/* Sorted, each once. */
+struct names data_list(struct pool *pool, const char *kind);

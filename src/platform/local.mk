@@ -1,0 +1,5 @@
+noinst_LIBRARIES += src/platform/libplatform.a
+src_platform_libplatform_a_SOURCES =
+
+include src/platform/kube.mk
+include src/platform/hosts.mk

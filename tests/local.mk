@@ -1,0 +1,10 @@
+EXTRA_DIST += tests/e2e tests/lab
+
+# cmocka then prints a line for each case, which build-aux/total counts.
+AM_TESTS_ENVIRONMENT = export CMOCKA_MESSAGE_OUTPUT=stdout;
+
+if !HAVE_CMOCKA
+$(check_PROGRAMS): need-cmocka
+need-cmocka:
+	@echo 'The unit tests need cmocka: install it and run configure again.' >&2; exit 1
+endif
