@@ -23,7 +23,7 @@ struct http_reply {
 	bool sent;         /* with an error: the server may have received the request */
 	bool cancelled;
 	struct pairs headers; /* names in lower case; trailers too */
-	struct buf body;
+	struct buf body;      /* capped at 64 MiB: more ends the call with an error */
 };
 
 /* Copied by http_start. */
@@ -37,6 +37,8 @@ struct http_request {
 	size_t body_len;
 	int64_t timeout_ms; /* 0: none but that for connecting */
 	bool once;          /* a change: libcurl must not send it again by itself */
+	/* If set, runs when the headers of a 2xx reply have arrived. */
+	void (*opened)(void *arg);
 	/* If set, takes the body of a 2xx reply as it arrives; false ends the call with an error. */
 	bool (*chunk)(void *arg, const char *bytes, size_t len);
 	void (*done)(void *arg, const struct http_reply *reply);
@@ -48,6 +50,8 @@ struct http *http_new(uv_loop_t *loop);
 void http_close(struct http *http);
 /* Fails every call with `why` and forgets the connections: for when a peer has gone silent. */
 void http_reset(struct http *http, const char *why);
+/* The loop's time when any call last received something, or 0: it tells a busy peer from a silent one. */
+uint64_t http_heard_ms(const struct http *http);
 
 /* `done` runs exactly once, and never inside http_start or http_cancel. Any callback may call these. */
 struct http_call *http_start(struct http *http, const struct http_request *request);

@@ -1,0 +1,46 @@
+/* One context of the operator's kubeconfig, found and merged as kubectl does it. */
+#pragma once
+
+#include "base/err.h"
+#include "base/list.h"
+
+enum plugin_terminal {
+	TERMINAL_NEVER,
+	TERMINAL_IF_AVAILABLE,
+	TERMINAL_ALWAYS,
+};
+
+/* A program that prints a credential. */
+struct kubeconfig_plugin {
+	const char *command; /* NULL: there is none, or a fixed credential overrides it */
+	const char *api_version, *install_hint;
+	struct names arguments;
+	struct pairs environment;
+	enum plugin_terminal terminal;
+	bool wants_cluster;
+	const char *cluster_config; /* the cluster's extension for plugins, as JSON */
+};
+
+/* Text that is not given is NULL. Files are read already, but for the token's, which may change. */
+struct kubeconfig {
+	struct pool pool;
+	const char *context, *cluster_name, *user_name;
+
+	const char *server; /* with its scheme and any path, but no final slash */
+	const char *ca_pem; /* NULL: the system's roots */
+	const char *server_name, *proxy;
+	bool insecure;
+
+	const char *certificate_pem, *key_pem;
+	const char *token, *token_file;
+	const char *basic;          /* "username:password" in base64 */
+	struct names impersonation; /* whole HTTP headers */
+	struct kubeconfig_plugin plugin;
+};
+
+/*
+ * Without a path, reads $KUBECONFIG or else ~/.kube/config; without a context, the current one. Every
+ * credential goes to text_hide. On failure there is nothing to free.
+ */
+int kubeconfig_load(struct kubeconfig *config, const char *path, const char *context, struct err *err);
+void kubeconfig_fini(struct kubeconfig *config);

@@ -1,0 +1,161 @@
+#include "net/http_route.h"
+
+#include <arpa/inet.h>
+#include <openssl/ssl.h>
+
+/* The size of the address in bytes, or 0 if the text is none. */
+static size_t
+parse_address(const char *text, unsigned char bytes[static 16])
+{
+	return inet_pton(AF_INET, text, bytes) == 1 ? 4 : inet_pton(AF_INET6, text, bytes) == 1 ? 16 : 0;
+}
+
+static bool
+entry_matches(char *entry, const char *host)
+{
+	unsigned char address[16], network[16];
+	size_t size = parse_address(host, address);
+	char *slash = strchr(entry, '/');
+
+	if (str_eq(entry, "*"))
+		return true;
+	if (!size) {
+		const char *domain = entry + strspn(entry, "*.");
+		size_t extra = strlen(host) - MIN(strlen(domain), strlen(host));
+
+		return str_eq_nocase(host + extra, domain) && (!extra || host[extra - 1] == '.');
+	}
+	if (slash)
+		*slash = '\0';
+
+	size_t bits = slash ? strtoul(slash + 1, NULL, 10) : size * 8;
+
+	if (parse_address(entry, network) != size || bits > size * 8)
+		return false;
+	return memcmp(address, network, bits / 8) == 0 &&
+	       (bits % 8 == 0 || (address[bits / 8] ^ network[bits / 8]) >> (8 - bits % 8) == 0);
+}
+
+bool
+http_host_listed(const char *host, const char *list)
+{
+	char *copy = xstrdup(str_or(list, "")), *rest = copy;
+	bool listed = false;
+
+	for (char *entry; !listed && (entry = strsep(&rest, ", "));)
+		listed = *entry && entry_matches(entry, host);
+	free(copy);
+	return listed;
+}
+
+/* libcurl would match $NO_PROXY against the name to verify, not the host to reach, so we decide. */
+static void
+set_proxy(CURL *easy, const char *proxy, const char *url_host)
+{
+	char host[256];
+
+	str_set(host, "%.*s", (int)strcspn(url_host + (*url_host == '['), "]"),
+	        url_host + (*url_host == '['));
+
+	bool direct = !proxy && (http_host_listed(host, "localhost,127.0.0.0/8,::1") ||
+	                         http_host_listed(host, str_or(getenv("NO_PROXY"), getenv("no_proxy"))));
+
+	curl_easy_setopt(easy, CURLOPT_PROXY, proxy);
+	curl_easy_setopt(easy, CURLOPT_NOPROXY, direct ? "*" : "");
+	curl_easy_setopt(easy, CURLOPT_SUPPRESS_CONNECT_HEADERS, 1L);
+}
+
+static void
+set_pem(CURL *easy, CURLoption option, const char *pem)
+{
+	struct curl_blob blob = { (void *)pem, pem ? strlen(pem) : 0, CURL_BLOB_COPY };
+
+	if (pem)
+		curl_easy_setopt(easy, option, &blob);
+}
+
+static void
+set_tls(CURL *easy, const struct http_tls *tls)
+{
+	set_pem(easy, CURLOPT_CAINFO_BLOB, tls->ca_pem);
+	set_pem(easy, CURLOPT_PROXY_CAINFO_BLOB, tls->ca_pem);
+	set_pem(easy, CURLOPT_SSLCERT_BLOB, tls->certificate_pem);
+	set_pem(easy, CURLOPT_SSLKEY_BLOB, tls->key_pem);
+	/* Or OpenSSL would ask the terminal for the passphrase of an encrypted key. */
+	curl_easy_setopt(easy, CURLOPT_KEYPASSWD, "");
+	if (tls->ca_pem || tls->insecure || tls->thumbprint) {
+		/* Or the system's roots would be trusted as well. */
+		curl_easy_setopt(easy, CURLOPT_CAINFO, NULL);
+		curl_easy_setopt(easy, CURLOPT_CAPATH, NULL);
+	}
+	if (tls->insecure || tls->thumbprint) {
+		curl_easy_setopt(easy, CURLOPT_SSL_VERIFYPEER, 0L);
+		curl_easy_setopt(easy, CURLOPT_SSL_VERIFYHOST, 0L);
+	}
+}
+
+/* libcurl verifies the URL's host, so the name goes there and the connection is sent to the real one. */
+static bool
+set_server_name(CURLU *url, const char *host, const char *name, struct http_lists *lists)
+{
+	char *port = NULL, line[320];
+
+	curl_url_get(url, CURLUPART_PORT, &port, 0);
+	str_set(line, "::%s:", host);
+	lists->connect_to = curl_slist_append(NULL, line);
+	str_set(line, "Host: %s%s%s", host, port ? ":" : "", str_or(port, ""));
+	lists->headers = curl_slist_append(lists->headers, line);
+	curl_free(port);
+	str_set(line, strchr(name, ':') ? "[%s]" : "%s", name);
+	return curl_url_set(url, CURLUPART_HOST, line, 0) == CURLUE_OK;
+}
+
+const char *
+http_route(CURL *easy, const struct http_request *request, struct http_lists *lists)
+{
+	CURLU *url = curl_url();
+	char *host = NULL, *whole = NULL;
+	const char *error = NULL;
+
+	if (curl_url_set(url, CURLUPART_URL, str_or(request->url, ""), 0) ||
+	    curl_url_get(url, CURLUPART_HOST, &host, 0)) {
+		error = "the URL is not valid";
+	} else if (request->tls.server_name && !set_server_name(url, host, request->tls.server_name, lists)) {
+		error = "the TLS server name is not valid";
+	} else {
+		curl_url_get(url, CURLUPART_URL, &whole, 0);
+		curl_easy_setopt(easy, CURLOPT_URL, whole);
+		curl_easy_setopt(easy, CURLOPT_PROTOCOLS_STR, "http,https");
+		curl_easy_setopt(easy, CURLOPT_CONNECT_TO, lists->connect_to);
+		/* Only TLS can turn out to be HTTP/2, and so be worth waiting for. */
+		curl_easy_setopt(easy, CURLOPT_PIPEWAIT, (long)str_starts(whole, "https:"));
+		set_proxy(easy, request->proxy, host);
+		set_tls(easy, &request->tls);
+	}
+	curl_free(host);
+	curl_free(whole);
+	curl_url_cleanup(url);
+	return error;
+}
+
+bool
+http_peer_matches(CURL *easy, const char *thumbprint)
+{
+	struct curl_tlssessioninfo *session = NULL;
+
+	if (curl_easy_getinfo(easy, CURLINFO_TLS_SSL_PTR, &session) || !session->internals ||
+	    session->backend != CURLSSLBACKEND_OPENSSL)
+		return false;
+
+	long len = 0;
+	unsigned char *wanted = OPENSSL_hexstr2buf(thumbprint, &len), digest[EVP_MAX_MD_SIZE];
+	X509 *peer = SSL_get_peer_certificate(session->internals);
+	unsigned size = 0;
+	bool same = wanted && peer &&
+	            X509_digest(peer, len == 20 ? EVP_sha1() : EVP_sha256(), digest, &size) && size == len &&
+	            memcmp(digest, wanted, size) == 0;
+
+	X509_free(peer);
+	OPENSSL_free(wanted);
+	return same;
+}
