@@ -1,0 +1,33 @@
+/* etcd as a whole, put together from what each member says on its own host. */
+#pragma once
+
+#include "core/facts.h"
+
+struct scene;
+struct party;
+
+struct seat {
+	const struct member *member;
+	const struct party *party; /* NULL if no machine accounts for it */
+	const struct etcd *report; /* its own, while fresh */
+	bool healthy;              /* it answers, agrees on the leader, has caught up and has no alarm */
+	bool leader;
+	uint64_t lag;
+	const char *trouble; /* why it is not healthy */
+};
+
+struct council {
+	/* From fresh reports; else, for display and rescue, from the last ones, with no seat healthy. */
+	LIST(struct seat) seats;
+	bool quorum;           /* proven now */
+	bool leaderless;       /* members answer, but none can prove a quorum */
+	const char *ambiguity; /* how members, Nodes and machines disagree; NULL if they do not */
+	int voters, healthy_voters;
+};
+
+/* Called by scene_init, once the servers are known. */
+void council_init(struct council *council, const struct scene *scene);
+/* NULL if it is not a member. The two machines of a takeover never share a seat. */
+const struct seat *council_seat(const struct council *council, const struct party *party);
+/* How many more voters may fail without losing quorum; negative once it is lost. */
+int council_spare(int voters, int healthy_voters);

@@ -1,0 +1,81 @@
+/* A gate is a pure rule over a scene. Timeouts and waivers are the judge's job. */
+#pragma once
+
+#include "base/units.h"
+#include "core/scene.h"
+
+enum verdict {
+	UNKNOWN,
+	MET,
+	DOUBTFUL, /* worth a warning, and no more */
+	SETTLING, /* unmet as the expected effect of a drain, which therefore goes on */
+	UNMET,    /* until its timeout it may still come right */
+	BROKEN,   /* waiting cannot help */
+	SKIPPED,  /* not configured, not installed, or not expected at this step */
+};
+
+struct reason {
+	char text[LINE_SIZE];
+	const char *node; /* where the fault is, if a gate on the cluster can tell */
+	const char *pod;  /* "namespace/name" of the one to blame, whose log is evidence */
+	int64_t since_ms; /* when this fault began, if the facts tell */
+	int64_t seen_ms;  /* of the oldest fact used; kept by gate_need */
+};
+
+enum scope {
+	ON_CLUSTER = 0,
+	ON_OLD = 1 << SIDE_OLD,
+	ON_NEW = 1 << SIDE_NEW,
+	ON_ANY = ON_OLD | ON_NEW | 1 << SIDE_NONE,
+};
+
+#define NEEDS(source) (1U << SOURCE_##source)
+
+struct gate {
+	const char *name, *help;
+	enum pane pane;
+	enum scope scope;
+	unsigned sources; /* NEEDS(NODES) | ...: cluster-wide feeds, all fresh before `check` is called */
+	int64_t timeout_ms;
+	bool vital; /* it cannot be waived, and an action that needs it takes skip for unknown */
+	/* `party` is NULL for a gate on the cluster. Every verdict gives a reason, MET too. */
+	enum verdict (*check)(const struct scene *scene, const struct party *party, struct reason *why);
+	/* Optional: notes how things stand as the window's first replacement begins, for run.baseline. */
+	void (*baseline)(const struct scene *scene, struct pairs *notes);
+};
+
+/* Sets the reason's text and returns the verdict. */
+enum verdict because(struct reason *why, enum verdict verdict, const char *format, ...) PRINTF(3, 4);
+/* A feed while it is fresh. Otherwise NULL, with the cause in `why`: return UNKNOWN. */
+const struct feed *gate_need(const struct scene *scene, enum source source, const char *subject,
+                             struct reason *why);
+
+/* A gate's verdict after timeouts and waivers. */
+struct reading {
+	const struct gate *gate;
+	const struct party *party;
+	enum verdict verdict;
+	enum state state;
+	struct reason why;
+	int64_t left_ms;
+	bool overdue, waived;
+};
+
+struct readings {
+	struct reading *at;
+	size_t len;
+};
+
+/* Pass, warn or skip. */
+bool state_is_go(enum state state);
+/* The verdict alone, with the gate's sources checked first. */
+enum verdict gate_check(const struct gate *gate, const struct scene *scene, const struct party *party,
+                        struct reason *why);
+bool gate_judges(const struct gate *gate, const struct party *party);
+void reading_show(const struct reading *reading, int64_t now_ms, struct view_gate *out);
+
+extern const struct gate gate_api_ready, gate_old_vms;
+extern const struct gate gate_host_identity, gate_node_identity, gate_node_parity, gate_version_skew;
+extern const struct gate gate_service, gate_join_config, gate_node_ready, gate_daemonsets;
+extern const struct gate gate_etcd_health, gate_etcd_quorum, gate_etcd_snapshot;
+extern const struct gate gate_csi, gate_volumes, gate_pods_healthy, gate_workloads;

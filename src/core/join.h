@@ -1,0 +1,17 @@
+/* How a new machine enters an RKE2 cluster. */
+#pragma once
+
+#include "core/scene.h"
+
+/*
+ * The settings that a join writes, for EFFECT_JOIN: the window's and the machine's, and what follows
+ * from its name, address, roles, labels and taints, where the host's own files do not say so already.
+ * Labels that a kubelet may not set are left out.
+ */
+struct pairs join_settings(const struct scene *scene, const struct party *party, const struct host *host);
+/* The flags for Rancher's registration command, for EFFECT_REGISTER. */
+struct pairs join_flags(const struct scene *scene, const struct party *party);
+/* The window's labels that must be put on the Node afterwards. */
+struct pairs join_late_labels(const struct scene *scene, const struct party *party);
+/* Rancher's Machine for a Node, or NULL. */
+const struct resource *join_rancher_machine(const struct scene *scene, const struct party *party);

@@ -1,0 +1,194 @@
+/* Where a window stands: a fold over its journal, the same live and on replay. */
+#pragma once
+
+#include "base/err.h"
+#include "core/effect.h"
+#include "core/record.h"
+
+/* What a machine should be like, given what this window has done to it. */
+enum expect {
+	EXPECT_SAME, /* only in a change of expectations: leave it as it is */
+	EXPECT_NO,
+	EXPECT_EITHER, /* a change was sent, and has not been seen through */
+	EXPECT_YES,
+};
+
+struct expectation {
+	enum expect power;
+	enum expect service; /* RKE2 is enabled and running */
+	enum expect node;    /* its Node exists */
+	enum expect member;  /* it is in etcd, if its roles include that */
+};
+
+/* Who a machine is. Each is pinned when first seen, and NULL or 0 until then. */
+struct identity {
+	const char *node_uid, *machine_id, *uuid, *host_key, *address;
+	uint64_t member_id;
+	unsigned roles;
+	struct pairs labels, taints; /* its Node's, to restore; a taint is "key:Effect" -> value */
+	bool found_cordoned;         /* by someone else */
+};
+
+struct machine_state {
+	struct identity identity;
+	struct expectation expect;
+	bool power_touched;   /* this window has sent it a power change */
+	enum answer attested; /* its power, by a person's word */
+};
+
+struct attempt {
+	uint64_t id;
+	enum effect_kind kind;
+	const char *object, *uid, *text;
+	enum outcome outcome;
+	int64_t sent_ms, ended_ms;
+	struct machine_state *machine; /* whose expectations it changed, and from what */
+	struct expectation before;
+	const char *basis; /* the revision of the budget that it was sent on */
+};
+
+/* An action on a machine: a runbook's step, a rollback's, or one asked for by name. */
+struct move {
+	const struct action *action;
+	const char *machine; /* a target's id; NULL for the cluster */
+	const char *command; /* its name */
+	bool fences;         /* the machine is out of reach, so its pods cannot leave first */
+};
+
+struct moves {
+	struct move *at;
+	size_t len;
+};
+
+enum task_state {
+	TASK_RUNNING,
+	TASK_DONE,
+	TASK_REFUSED, /* by a guard, before it changed anything */
+	TASK_FAILED,
+	TASK_CUT, /* by a stop, a halt or an interruption */
+};
+
+extern const char *const task_state_names[TASK_CUT + 1];
+
+struct task {
+	struct move move;
+	enum task_state state;
+	const char *why; /* it did not get done */
+	int step;        /* in the runbook, or -1 */
+	bool rolls_back;
+	unsigned consents;
+	const char *node_uid;
+	struct pairs pods;    /* those confirmed: "namespace/name" -> UID */
+	size_t first_attempt; /* a task taken up again keeps the attempts of its earlier tries */
+	int64_t started_ms;
+};
+
+enum course {
+	COURSE_AHEAD,
+	COURSE_OPEN,
+	COURSE_ROLLING_BACK,
+	COURSE_FINISHED,
+	COURSE_ROLLED_BACK,
+	COURSE_DEFERRED,
+	COURSE_ABANDONED,
+};
+
+extern const char *const course_names[COURSE_ABANDONED + 1];
+
+struct stop {
+	const char *cause; /* a gate's or an action's name; NULL: there is no stop */
+	const char *node, *machine, *reason;
+	bool implicates_new;
+	bool extended; /* its cause has since been given more time */
+};
+
+struct plan {
+	struct moves moves;
+	size_t at;
+	bool active;
+	bool rescue_only; /* it restores quorum, and leaves the rest for another plan */
+	int64_t took_ms[48];
+};
+
+/* A workload that this replacement's drains have evicted from. */
+struct moved {
+	const char *workload; /* "Deployment/shop/web" */
+	int ready;            /* before the first of them */
+};
+
+struct progress {
+	const struct replacement *replacement; /* NULL for actions outside any */
+	enum course course;
+	const char *shape; /* of the replacement when it began */
+	size_t step;       /* the first that is not done */
+	int64_t step_began_ms, took_ms[48];
+	int64_t armed_ms; /* when it began or was last resumed */
+	struct machine_state old, new;
+
+	struct task task; /* the latest; it has no action before the first */
+	LIST(struct attempt) attempts;
+	size_t attempts_before; /* those of earlier tries at this replacement */
+	LIST(struct moved) moved;
+	int64_t evicted_ms;    /* the latest eviction */
+	struct names commands; /* sent and not undone, in order */
+
+	struct stop stop;
+	const char *halted; /* why; NULL when not */
+	struct plan plan;
+};
+
+/* A cordon or a PreferNoSchedule taint that this window put on a node. */
+struct hold {
+	const char *node, *uid;
+	enum effect_kind kind;
+	const struct progress *by;
+	int64_t placed_ms; /* 0 until the change is known to have been made */
+};
+
+struct exception {
+	enum record_type type; /* waive, extend, pass or close */
+	const char *name;      /* of the gate, action, step or replacement */
+	const char *machine;   /* a target's id; NULL for the cluster */
+	const struct progress *during;
+	int64_t extra_ms;
+	const char *text; /* who, what and why, in one line */
+};
+
+struct run {
+	struct pool pool;
+	LIST(struct progress) replacements; /* in the window's order */
+	struct progress loose;
+	struct progress *latest; /* the replacement that began last, or NULL */
+	const char *holder, *cluster_uid;
+	bool attached; /* the last writer has not detached */
+	uint64_t last_effect_id;
+
+	bool has_baseline;
+	struct pairs baseline; /* what the gates noted when the first replacement began */
+	struct pairs servers;  /* name -> address of each etcd node, for when the API is down */
+	VEC(struct hold) holds;
+	LIST(struct exception) exceptions;
+	const char *snapshot; /* where the latest that this window took is kept */
+	int64_t snapshot_ms;
+};
+
+void run_init(struct run *run, const struct window *window);
+void run_fini(struct run *run);
+/* Fails only for a journal that does not fit the window. */
+int run_apply(struct run *run, const struct record *record, struct err *err);
+
+/* The open replacement, else the next to begin, else NULL. */
+struct progress *run_current(const struct run *run);
+/* The progress whose task or rollback is under way, or NULL. */
+struct progress *run_active(const struct run *run);
+const struct hold *run_hold(const struct run *run, const char *node, enum effect_kind kind);
+/* The progress and side of a target's id; NULL for a node that the window does not name. */
+struct progress *run_locate(const struct run *run, const char *id, enum side *side);
+bool progress_is_open(const struct progress *progress);
+bool task_is_running(const struct task *task);
+bool move_equals(const struct move *a, const struct move *b);
+
+/* Names a replacement in the journal and the Lease, however the window's list is reordered. */
+const char *replacement_name(const struct replacement *replacement);
+/* Changes when the machines or the steps do. */
+const char *replacement_shape(const struct replacement *replacement, struct pool *pool);

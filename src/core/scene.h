@@ -1,0 +1,61 @@
+/* The facts and the run, read together at one moment. Valid until either changes. */
+#pragma once
+
+#include "core/council.h"
+#include "core/run.h"
+#include "core/view.h"
+
+/* A machine and its Node, as far as each is known. */
+struct party {
+	struct target target;
+	enum side side;                    /* in the scene's replacement */
+	const struct machine_state *state; /* never NULL: a bystander is simply expected to serve */
+	const struct progress *progress;   /* of the replacement that names it, or NULL */
+	const struct node *node;           /* NULL if there is none, or if it is another machine's */
+	const struct node *namesake;       /* a Node with its name that is not known to be its own */
+};
+
+struct scene {
+	struct pool *pool; /* scratch, as long-lived as the scene */
+	const struct store *store;
+	const struct window *window;
+	const struct run *run;
+	const struct progress *progress;       /* never NULL */
+	const struct replacement *replacement; /* NULL outside any */
+	const struct party *old, *new;         /* NULL where there is no such side */
+	LIST(struct party) machines;           /* all that the window names */
+	LIST(struct party) servers;            /* all that should or may be in etcd; none unless on RKE2 */
+	struct council council;
+	int64_t now_ms;
+};
+
+void scene_init(struct scene *scene, struct pool *pool, const struct store *store, const struct window *window,
+                const struct run *run, const struct progress *progress, int64_t now_ms);
+
+/* By a target's id. Never NULL for a well-formed one. */
+const struct party *scene_party(const struct scene *scene, const char *id);
+/* The machine that holds a node's name now, or will next; a bystander if the window does not name it. */
+const struct party *scene_party_named(const struct scene *scene, const char *name);
+/* NULL if neither a Node nor the window has that name. */
+const struct party *scene_resolve(const struct scene *scene, const struct node_ref *ref);
+
+/* A cluster-wide feed, fresh or not. */
+const struct feed *scene_feed(const struct scene *scene, enum source source);
+/* The fact of a machine's feed while that is fresh, else NULL. */
+const void *party_fact(const struct scene *scene, const struct party *party, enum source source);
+/* Its power as read, or for a machine without power control as attested and not contradicted. */
+enum answer party_power(const struct scene *scene, const struct party *party);
+/* It is expected to be on, running and registered. A machine declared dead is not. */
+bool party_serves(const struct party *party);
+bool party_is_dead(const struct party *party);
+/* Its host is read over SSH. */
+bool party_has_host(const struct party *party);
+
+/* The roles that a Node's labels give it. */
+unsigned node_roles(const struct node *node);
+
+/* The subjects of the SOURCE_RESOURCES and SOURCE_RANCHER feeds that are kept open when they apply. */
+#define SNAPSHOT_FILES   "/apis/k3s.cattle.io/v1/etcdsnapshotfiles"
+#define RANCHER_MACHINES "/apis/cluster.x-k8s.io/v1beta1/machines"
+/* Holds at most the node-password Secret of this name. */
+const char *scene_password_subject(const struct scene *scene, const char *node);
