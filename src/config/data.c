@@ -58,7 +58,8 @@ data_list(struct pool *pool, const char *kind)
 			if (entry->d_name[0] == '.' || !str_ends(entry->d_name, ".yaml"))
 				continue;
 
-			const char *name = pool_strn(pool, entry->d_name, strlen(entry->d_name) - strlen(".yaml"));
+			const char *name =
+				pool_strn(pool, entry->d_name, strlen(entry->d_name) - strlen(".yaml"));
 
 			if (!names_has(&found, name))
 				names_add(pool, &found, name);

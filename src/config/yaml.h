@@ -10,7 +10,8 @@
 enum {
 	YAML_MAX_BYTES = 16 << 20,
 	YAML_MAX_DEPTH = 64,
-	YAML_MAX_NODES = 500000, /* with every alias expanded, as is YAML_MAX_BYTES of text */
+	YAML_MAX_KEYS = 1000,    /* in one mapping, and anchors in one file */
+	YAML_MAX_NODES = 200000, /* with every alias expanded, as is YAML_MAX_BYTES of text */
 };
 
 enum yaml_mode {
@@ -74,6 +75,8 @@ yaml_reader yaml_path;     /* const char *: absolute, from ~ or the file's direc
 yaml_reader yaml_names;    /* struct names: a list of texts, or one text */
 yaml_reader yaml_pairs;    /* struct pairs: a mapping of texts; null is "" */
 
+/* Calls `read` on each item of a list, or on a single value that stands for a list of one. */
+int yaml_each(const struct yaml *node, yaml_reader *read, void *out, struct err *err);
 /* `path` made absolute as by yaml_path. NULL, with the error set, where ~ cannot be resolved. */
 const char *yaml_resolve(const struct yaml *node, const char *path, struct err *err);
 

@@ -1,0 +1,49 @@
+/* A runbook as its file has it, before a window puts its hooks in. */
+#pragma once
+
+#include "config/yaml.h"
+#include "core/window.h"
+
+enum {
+	RUNBOOK_MAX_STEPS = 48, /* with hooks in place */
+};
+
+enum hook_point {
+	HOOK_BEFORE_JOIN,
+	HOOK_AFTER_JOIN,
+	HOOK_BEFORE_DRAIN,
+	HOOK_AFTER_DELETE,
+	HOOK_POINTS,
+};
+
+/* By enum hook_point, then NULL. */
+extern const char *const runbook_hook_names[];
+
+struct runbook_step {
+	const struct yaml *source;
+	bool is_hook;
+	enum hook_point hook;
+	struct step step; /* unless a hook; a command's timeout is 0 where not stated */
+};
+
+struct runbook_steps {
+	struct runbook_step *at;
+	size_t len;
+};
+
+struct runbook {
+	const char *name, *summary, *caveat;
+	bool rke2, takeover;
+	unsigned roles;
+	struct gates stops;
+	struct runbook_steps steps;
+};
+
+/* What it reads lives in `pool`. */
+int runbook_load(struct runbook *runbook, struct pool *pool, const char *path, struct err *err);
+/* Appends a hook's commands to a struct runbook_steps. */
+yaml_reader runbook_read_commands;
+
+/* Add the catalog's names, for suggestions. */
+void runbook_gate_names(struct pool *pool, struct names *names);
+void runbook_action_names(struct pool *pool, struct names *names);

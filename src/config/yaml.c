@@ -1,0 +1,311 @@
+/* From bytes to a tree. It is built from libyaml's events, so that a limit stops a bad file early. */
+#include "config/yaml.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <yaml.h>
+
+#include "base/str.h"
+
+struct anchor {
+	const char *name;
+	struct yaml node;
+};
+
+struct loader {
+	yaml_parser_t parser;
+	yaml_event_t event;
+	const struct yaml_file *file;
+	const char *input;
+	size_t input_len;
+	VEC(struct anchor) anchors;
+	size_t nodes, bytes;
+	struct err *err;
+};
+
+static int load_node(struct loader *loader, struct yaml *node, int depth);
+
+static int
+fail_syntax(const struct loader *loader)
+{
+	const yaml_parser_t *parser = &loader->parser;
+	const char *problem = str_or(parser->problem, "out of memory");
+	struct yaml place = { .file = loader->file, .line = 1 };
+
+	if (parser->error == YAML_READER_ERROR) {
+		for (size_t i = 0; i < MIN(parser->problem_offset, loader->input_len); i++)
+			place.line += loader->input[i] == '\n';
+		return yaml_fail(&place, loader->err, "%s; save the file as UTF-8 text", problem);
+	}
+	place.line = (int)parser->problem_mark.line + 1;
+	if (strstr(problem, "cannot start any token"))
+		return yaml_fail(
+			&place, loader->err,
+			"not valid YAML: indent with spaces, not tabs, and quote a value that starts with "
+			"@, %% or `");
+	if (!parser->context)
+		return yaml_fail(&place, loader->err, "not valid YAML: %s", problem);
+	return yaml_fail(&place, loader->err, "not valid YAML: %s %s from line %zu", problem, parser->context,
+	                 parser->context_mark.line + 1);
+}
+
+static int
+advance(struct loader *loader)
+{
+	yaml_event_delete(&loader->event);
+	return yaml_parser_parse(&loader->parser, &loader->event) ? 0 : fail_syntax(loader);
+}
+
+/* Counts a node, and all below it, against the limits. `place` is where to blame. */
+static int
+charge(struct loader *loader, const struct yaml *node, int depth, const struct yaml *place)
+{
+	loader->bytes += strlen(str_or(node->text, "")) + strlen(str_or(node->key, ""));
+	if (depth > YAML_MAX_DEPTH)
+		return yaml_fail(place, loader->err, "nested more than %d deep", YAML_MAX_DEPTH);
+	if (++loader->nodes > YAML_MAX_NODES || loader->bytes > YAML_MAX_BYTES)
+		return yaml_fail(place, loader->err, "more than %d values or %d MiB, with aliases expanded",
+		                 YAML_MAX_NODES, YAML_MAX_BYTES >> 20);
+	EACH (item, &node->items) {
+		if (charge(loader, item, depth + 1, place) < 0)
+			return -1;
+	}
+	return 0;
+}
+
+static int
+load_alias(struct loader *loader, struct yaml *node, int depth)
+{
+	for (size_t i = loader->anchors.len; i--;) {
+		const struct anchor *anchor = &loader->anchors.at[i];
+		int line = node->line;
+
+		if (str_eq(anchor->name, (const char *)loader->event.data.alias.anchor)) {
+			*node = anchor->node;
+			node->line = line;
+			return charge(loader, node, depth, node);
+		}
+	}
+	/* Not named, since it may be a password that starts with a star. */
+	return yaml_fail(node, loader->err,
+	                 "an alias of no earlier anchor; quote a value that starts with *");
+}
+
+static int
+load_scalar(struct loader *loader, struct yaml *node)
+{
+	const char *text = (const char *)loader->event.data.scalar.value;
+	bool null = !*text || str_eq(text, "~") || str_eq_nocase(text, "null");
+
+	if (strlen(text) != loader->event.data.scalar.length)
+		return yaml_fail(node, loader->err, "text may not hold a NUL character");
+	if (null && (loader->event.data.scalar.plain_implicit ||
+	             str_eq((const char *)loader->event.data.scalar.tag, YAML_NULL_TAG)))
+		return 0;
+	node->kind = YAML_TEXT;
+	node->text = pool_str(loader->file->pool, text);
+	return 0;
+}
+
+static int
+load_list(struct loader *loader, struct yaml *list, int depth)
+{
+	while (advance(loader) == 0) {
+		if (loader->event.type == YAML_SEQUENCE_END_EVENT)
+			return 0;
+		if (load_node(loader, list_add(loader->file->pool, &list->items), depth + 1) < 0)
+			break;
+	}
+	return -1;
+}
+
+static struct yaml *
+find_key(const struct yaml *map, const char *key)
+{
+	EACH (item, &map->items) {
+		if (str_eq(item->key, key))
+			return item;
+	}
+	return NULL;
+}
+
+static int
+add_key(struct loader *loader, struct yaml *map, const struct yaml *item)
+{
+	if (map->items.len == YAML_MAX_KEYS)
+		return yaml_fail(item, loader->err, "more than %d keys in one mapping", YAML_MAX_KEYS);
+	*list_add(loader->file->pool, &map->items) = *item;
+	return 0;
+}
+
+/* A mapping's own keys win over merged ones, and an earlier merge over a later one. */
+static int
+merge(struct loader *loader, struct yaml *map, const struct yaml *source)
+{
+	if (source->kind == YAML_TEXT)
+		return yaml_fail(source, loader->err, "'<<' must be a mapping or a list of mappings");
+	EACH (item, &source->items) {
+		if (source->kind == YAML_LIST ? merge(loader, map, item) < 0
+		                              : !find_key(map, item->key) && add_key(loader, map, item) < 0)
+			return -1;
+	}
+	return 0;
+}
+
+static int
+load_map(struct loader *loader, struct yaml *map, int depth)
+{
+	struct yaml merged = { .kind = YAML_LIST };
+
+	while (advance(loader) == 0) {
+		struct yaml key, value, *earlier;
+
+		if (loader->event.type == YAML_MAPPING_END_EVENT)
+			return merge(loader, map, &merged);
+		if (load_node(loader, &key, depth + 1) < 0)
+			break;
+		if (key.kind != YAML_TEXT)
+			return yaml_fail(&key, loader->err,
+			                 "a key must be text; quote a value that starts with {");
+		if (advance(loader) < 0 || load_node(loader, &value, depth + 1) < 0)
+			break;
+		value.key = key.text;
+		value.line = key.line;
+		if (str_eq(value.key, "<<"))
+			*list_add(loader->file->pool, &merged.items) = value;
+		else if ((earlier = find_key(map, value.key)) && loader->file->mode == YAML_STRICT)
+			return yaml_fail(&value, loader->err, "duplicate key '%.80s', first on line %d",
+			                 value.key, earlier->line);
+		else if (earlier)
+			*earlier = value;
+		else if (add_key(loader, map, &value) < 0)
+			break;
+	}
+	return -1;
+}
+
+/* Loads the node that the current event starts, and leaves the event that ends it. */
+static int
+load_node(struct loader *loader, struct yaml *node, int depth)
+{
+	const yaml_event_t *event = &loader->event;
+	const yaml_char_t *anchor, *tag;
+
+	*node = (struct yaml){ .file = loader->file, .line = (int)event->start_mark.line + 1 };
+	switch (event->type) {
+	case YAML_ALIAS_EVENT:
+		return load_alias(loader, node, depth);
+	case YAML_SEQUENCE_START_EVENT:
+		node->kind = YAML_LIST;
+		anchor = event->data.sequence_start.anchor;
+		tag = event->data.sequence_start.tag;
+		break;
+	case YAML_MAPPING_START_EVENT:
+		node->kind = YAML_MAP;
+		anchor = event->data.mapping_start.anchor;
+		tag = event->data.mapping_start.tag;
+		break;
+	default:
+		anchor = event->data.scalar.anchor;
+		tag = event->data.scalar.tag;
+		if (load_scalar(loader, node) < 0)
+			return -1;
+	}
+
+	const char *name = pool_str(loader->file->pool, (const char *)anchor);
+
+	/* Dropping the tag would turn the shell line `! grep -q x` into its opposite. */
+	if (tag && loader->file->mode == YAML_STRICT && !str_starts((const char *)tag, "tag:yaml.org,2002:"))
+		return yaml_fail(node, loader->err,
+		                 "tags are not supported; quote a value that starts with !");
+	if (charge(loader, node, depth, node) < 0 ||
+	    (node->kind == YAML_LIST && load_list(loader, node, depth) < 0) ||
+	    (node->kind == YAML_MAP && load_map(loader, node, depth) < 0))
+		return -1;
+	if (name && loader->anchors.len == YAML_MAX_KEYS)
+		return yaml_fail(node, loader->err, "more than %d anchors", YAML_MAX_KEYS);
+	if (name)
+		*vec_add(&loader->anchors) = (struct anchor){ name, *node };
+	return 0;
+}
+
+/* Empty documents do not count: a stray "---" is common. */
+static int
+load_stream(struct loader *loader, struct yaml *root)
+{
+	while (advance(loader) == 0) {
+		struct yaml document;
+
+		if (loader->event.type == YAML_STREAM_END_EVENT)
+			return 0;
+		if (loader->event.type != YAML_DOCUMENT_START_EVENT)
+			continue;
+		if (advance(loader) < 0 || load_node(loader, &document, 1) < 0)
+			break;
+		if (document.kind == YAML_NULL)
+			continue;
+		if (root->kind != YAML_NULL)
+			return yaml_fail(&document, loader->err, "a second document; the file must hold one");
+		*root = document;
+		if (loader->file->mode == YAML_LENIENT)
+			return 0;
+	}
+	return -1;
+}
+
+static const char *
+directory_of(struct pool *pool, const char *path)
+{
+	const char *slash = strrchr(path, '/');
+	const char *given = slash ? pool_strn(pool, path, (size_t)MAX(slash - path, 1)) : ".";
+	char *absolute = realpath(given, NULL);
+	const char *directory = absolute ? pool_str(pool, absolute) : given;
+
+	free(absolute);
+	return directory;
+}
+
+const struct yaml *
+yaml_parse(struct pool *pool, const char *path, const char *bytes, size_t len, enum yaml_mode mode,
+           struct err *err)
+{
+	struct yaml_file *file = pool_alloc(pool, sizeof(*file));
+	struct yaml *root = pool_alloc(pool, sizeof(*root));
+	struct loader loader = { .file = file, .input = bytes, .input_len = len, .err = err };
+	int status;
+
+	*file = (struct yaml_file){ pool, pool_str(pool, path), directory_of(pool, path), mode };
+	*root = (struct yaml){ .file = file, .line = 1 };
+	if (len > YAML_MAX_BYTES) {
+		status = yaml_fail(root, err, "the file is larger than %d MiB", YAML_MAX_BYTES >> 20);
+	} else if (!yaml_parser_initialize(&loader.parser)) {
+		status = yaml_fail(root, err, "out of memory");
+	} else {
+		yaml_parser_set_input_string(&loader.parser, (const unsigned char *)(len ? bytes : ""), len);
+		status = load_stream(&loader, root);
+		yaml_event_delete(&loader.event);
+		yaml_parser_delete(&loader.parser);
+	}
+	vec_fini(&loader.anchors);
+	return status < 0 ? NULL : root;
+}
+
+const struct yaml *
+yaml_load(struct pool *pool, const char *path, enum yaml_mode mode, struct err *err)
+{
+	FILE *file = fopen(path, "re");
+	const struct yaml *root = NULL;
+	struct buf bytes = { 0 };
+	char block[16384];
+
+	while (file && !feof(file) && !ferror(file) && bytes.len <= YAML_MAX_BYTES)
+		buf_add(&bytes, block, fread(block, 1, sizeof(block), file));
+	if (!file || ferror(file))
+		err_format(err, "%s: %s", path, strerror(errno));
+	else
+		root = yaml_parse(pool, path, bytes.at, bytes.len, mode, err);
+	if (file)
+		fclose(file);
+	buf_fini(&bytes);
+	return root;
+}
