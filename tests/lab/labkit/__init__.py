@@ -1,6 +1,7 @@
 """What every profile of the lab shares: the sandbox, machines, vSphere, workloads and faults."""
 
 import os
+import re
 import subprocess
 import sys
 import time
@@ -10,6 +11,11 @@ SOURCE = Path(__file__).resolve().parent.parent
 GATEWAY = "192.0.2.1"
 BALANCER = "192.0.2.10"
 IMAGE = "lab.test/busybox:1"
+# Routine lines of the logs, and complaints about the cgroups and disks that a lab's host does not own.
+CHATTER = re.compile(
+    r'^I\d{4} |"level":"info"|^W.* (genericapiserver|logging|probe)\.go|(Z|\d)" level=info msg="(loading plugin|starting sig)'
+    r"|cgroup|filesystem info|rlimit|RuntimeConfig|checkpoint"
+)
 
 
 class LabError(Exception):
@@ -58,10 +64,11 @@ def await_none(obstacle, timeout=120, interval=0.2):
         time.sleep(interval)
 
 
-def log_tails(directory, lines=8):
+def log_tails(directory, lines=6):
     tails = []
     for log in sorted([*directory.glob("logs/*.log"), *directory.glob("logs/*/*.log")]):
-        if tail := log.read_text(errors="replace").splitlines()[-lines:]:
+        text = log.read_text(errors="replace").splitlines()
+        if tail := [line for line in text if not CHATTER.search(line)][-lines:]:
             tails += [f"==> {log.relative_to(directory)}", *(line[:240] for line in tail)]
     return "\n".join(tails)
 

@@ -8,11 +8,19 @@ import time
 
 from . import BALANCER, LabError, lab_path
 
+NODES = "/api/v1/nodes"
+ATTACHMENTS = "/apis/storage.k8s.io/v1/volumeattachments"
+
 
 class Refused(LabError):
     def __init__(self, status, message):
         super().__init__(message)
         self.status = status
+
+
+def complaint(body):
+    """A health check lists what passed too."""
+    return " ".join(line for line in body.splitlines() if not line.startswith("[+]"))[:400]
 
 
 def tls_context(ca, pair=None):
@@ -46,7 +54,7 @@ class Client:
                 return self.request(method, path, body, headers)
             raise LabError(f"https://{self.host}:{self.port}{path}: {error}") from error
         if reply.status >= 300:
-            raise Refused(reply.status, f"{path}: {reply.status} {reply.reason}: {text.strip()[:400]}")
+            raise Refused(reply.status, f"{path}: {reply.status} {reply.reason}: {complaint(text)}")
         return text
 
     def call(self, method, path, body=None, kind="application/json"):

@@ -12,8 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from . import LabError, machines
-from .clients import administrator
-from .services import ATTACHMENTS
+from .clients import ATTACHMENTS, administrator
 
 
 @dataclass(frozen=True)
@@ -23,6 +22,7 @@ class Fault:
     apply: Callable[[machines.Machine, bool], None] = lambda machine, planted: None
     role: str = ""  # the only role that can have it
     everywhere: bool = False  # without a node, it strikes every running machine of the role
+    of_vm: bool = False  # it lies in the VM's settings, and so outlasts the disk
 
     def targets(self, name):
         if name is None and not self.everywhere:
@@ -91,8 +91,8 @@ FAULTS = [
     Fault("clock-unsynced", "The clock is not synchronized."),
     Fault("never-ready", "The node has no CNI configuration, so it is not Ready.", settle),
     Fault("broken-csi", "The CSI node plugin crashes, and its driver is not registered."),
-    Fault("no-disk-uuid", "The VM lacks disk.EnableUUID, and volumes do not attach.", hide_disk_uuid),
+    Fault("no-disk-uuid", "The VM lacks disk.EnableUUID, and volumes do not attach.", hide_disk_uuid, of_vm=True),
     Fault("unready-pods", "The web pods on the node fail their readiness probe.", settle),
-    Fault("vm-changed", "The VM gains 1 GiB of memory, and its changeVersion moves.", change_memory),
+    Fault("vm-changed", "The VM gains 1 GiB of memory, and its changeVersion moves.", change_memory, of_vm=True),
     Fault("freeze-api", "The API server is stopped by SIGSTOP; without a node, all are.", freeze_api, "server", True),
 ]

@@ -6,9 +6,7 @@ import threading
 
 from . import LabError, lab_path, machines, spawn
 from .balancer import Pool
-from .clients import administrator, tls_context
-
-ATTACHMENTS = "/apis/storage.k8s.io/v1/volumeattachments"
+from .clients import ATTACHMENTS, administrator, tls_context
 
 
 class Controllers:
@@ -37,6 +35,7 @@ class Controllers:
             f"--flex-volume-plugin-dir={lab_path('disks/volume-plugins')}",
             "--node-monitor-period=1s",
             "--node-monitor-grace-period=12s",
+            "--pvclaimbinder-sync-period=1s",
             "--kube-api-qps=200",
             "--kube-api-burst=200",
         )

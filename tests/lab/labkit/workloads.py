@@ -5,7 +5,7 @@ from pathlib import Path
 
 import yaml
 
-from .clients import condition
+from .clients import NODES, condition
 
 # How many pods each application has on each worker.
 PLACES = {
@@ -35,7 +35,7 @@ def pod_path(pod):
 
 
 def node_obstacle(kube, names):
-    nodes = {node["metadata"]["name"]: node for node in kube.items("/api/v1/nodes")}
+    nodes = {node["metadata"]["name"]: node for node in kube.items(NODES)}
     for name in names:
         if not condition(nodes.get(name, {}), "Ready"):
             return f"node {name} is not Ready"
@@ -66,7 +66,7 @@ def owner_obstacle(kube, node_count):
     return None
 
 
-def settle(kube, names):
+def settle(kube, names, static_pods):
     """Takes a step towards the promised state of a cluster of these nodes. Returns what is still amiss."""
     if reason := node_obstacle(kube, names):
         return reason
@@ -74,6 +74,8 @@ def settle(kube, names):
     for pod in misplaced(pods):
         kube.delete(pod_path(pod))
         reason = f"pod {pod['metadata']['name']} is on {pod['spec']['nodeName']}"
+    for name in set(static_pods) - {pod["metadata"]["name"] for pod in pods}:
+        reason = f"pod {name} is missing"
     for pod in pods:
         if "deletionTimestamp" in pod["metadata"] or not condition(pod, "Ready"):
             reason = f"pod {pod['metadata']['name']} is not ready"

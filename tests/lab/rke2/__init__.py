@@ -7,6 +7,7 @@ DATA = Path("/var/lib/rancher/rke2")
 TLS = DATA / "server/tls"
 ETCD = DATA / "server/db/etcd"
 MANIFESTS = DATA / "agent/pod-manifests"
+SNAPSHOTS = "/apis/k3s.cattle.io/v1/etcdsnapshotfiles"
 # What the servers of one cluster share, under DATA/server.
 SHARED = [
     "tls/server-ca.crt",

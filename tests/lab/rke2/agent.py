@@ -47,6 +47,8 @@ KUBELET = {
     "staticPodPath": str(MANIFESTS),
     "volumePluginDir": "/var/lib/kubelet/volume-plugins",
     "resolvConf": "",
+    "clusterDNS": ["10.43.0.10"],
+    "clusterDomain": "cluster.local",
     # The machine is shared: its cgroups, swap, disk and memory are not this kubelet's to manage.
     "cgroupsPerQOS": False,
     "enforceNodeAllocatable": [],

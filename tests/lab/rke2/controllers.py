@@ -4,12 +4,12 @@ import threading
 import time
 
 from labkit import LabError
+from labkit.clients import NODES
 
 from . import ETCD, password_secret
 from .etcd import peer_url
 from .process import background, log
 
-NODES = "/api/v1/nodes"
 ETCD_ROLE = "node-role.kubernetes.io/etcd"
 FINALIZER = "wrangler.cattle.io/managed-etcd-controller"
 NAME, ADDRESS, REMOVE, REMOVED = (

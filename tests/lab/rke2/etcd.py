@@ -10,7 +10,7 @@ import yaml
 from labkit import BALANCER, LabError, pki, run, write
 from labkit.clients import Etcd, tls_context
 
-from . import DATA, ETCD, TLS
+from . import DATA, ETCD, SNAPSHOTS, TLS
 from .process import Fatal, StaticPod, fault, log, retry
 
 CA, CLIENT = TLS / "etcd/server-ca", TLS / "etcd/server-client"
@@ -144,7 +144,7 @@ def save_snapshot(config, kube, prefix):
             "status": {"readyToUse": True, "creationTime": now, "size": str(path.stat().st_size)},
         }
         try:
-            kube.create("/apis/k3s.cattle.io/v1/etcdsnapshotfiles", record)
+            kube.create(SNAPSHOTS, record)
         except LabError as error:
             log("warning", f"Failed to sync ETCDSnapshotFile: {error}")
     return name

@@ -2,16 +2,18 @@
 
 import os
 import re
+import shutil
 from pathlib import Path
 
 import yaml
 
-from labkit import BALANCER, LabError, await_none, lab_path, run, site, workloads, write
-from labkit.clients import administrator
+from labkit import BALANCER, LabError, await_none, baseline, lab_path, run, site, workloads, write
+from labkit.clients import NODES, Etcd, administrator, tls_context
 from labkit.machines import Machine, everyone, power
 
-from . import DATA, ETCD, SHARED
+from . import DATA, ETCD, SHARED, SNAPSHOTS, password_secret
 from .config import FILE, full_token
+from .faults import FAULTS
 
 REGISTRATION = f"https://{BALANCER}:9345"
 SERVER_TAINT = "node-role.kubernetes.io/control-plane=true:NoSchedule"
@@ -35,9 +37,9 @@ def dump(value):
     return yaml.safe_dump(value, sort_keys=False)
 
 
-def provision(machine):
-    """Gives a machine that is off the disk that it has when the lab starts."""
-    machine.format_disk()
+def configure(machine):
+    """Gives a machine the RKE2 configuration that it has when the lab starts."""
+    shutil.rmtree(machine.path(f"{FILE}.d"), ignore_errors=True)
     if machine.role == "server":
         site_settings = {"node-taint": [SERVER_TAINT], "tls-san": [BALANCER]}
         write(machine.path(f"{FILE}.d/10-site.yaml"), dump(site_settings))
@@ -103,14 +105,26 @@ def write_windows():
         write(lab_path("windows", f"{runbook}.yaml"), dump(window))
 
 
+def settle(kube, joined):
+    names = [machine.hostname for machine in joined]
+    servers = [machine.hostname for machine in joined if machine.role == "server"]
+    static_pods = [f"{pod}-{name}" for pod in ("etcd", "kube-apiserver") for name in servers]
+    return workloads.settle(kube, names, static_pods + [f"kube-proxy-{name}" for name in names])
+
+
+def members(server):
+    etcd = Etcd(server.ip, 2379, tls_context(lab_path("pki/etcd/server-ca"), lab_path("pki/etcd/client")))
+    return " ".join(sorted(member["ID"] for member in etcd.members()))
+
+
 def up():
     inventory = machines()
     joined = [machine for machine in inventory if machine.joined]
-    names = [machine.hostname for machine in joined]
     site.build("rke2", inventory)
     install_rke2()
     for machine in inventory:
-        provision(machine)
+        machine.format_disk()
+        configure(machine)
     seed_founders([machine for machine in joined if machine.role == "server"])
     power("on", *joined)
     write_windows()
@@ -122,4 +136,59 @@ def up():
     # Their pods would all land on whichever worker is first.
     await_none(lambda: workloads.node_obstacle(kube, ["worker-1", "worker-2"]))
     await_none(lambda: workloads.create(kube, placed))
-    await_none(lambda: workloads.settle(kube, names), interval=0.3)
+    await_none(lambda: kube.items(SNAPSHOTS))  # the first request is refused, while a cache fills
+    await_none(lambda: settle(kube, joined), interval=0.3)
+    write(lab_path("members"), members(joined[0]))
+    await_none(lambda: baseline.record(kube))
+
+
+def undisturbed(machine, node):
+    """Whether a machine of the first cluster has run on all along, as the same Node."""
+    unit = Path(f"/run/units/rke2-{machine.role}")
+    return (
+        machine.is_on
+        and baseline.same_node(node)
+        and machine.path(f"{unit}.pid").exists()
+        and machine.path(f"{unit}.state").read_text().startswith("active ")
+    )
+
+
+def reset():
+    """Takes a running lab back to its first state. Workers are rebuilt if need be; servers cannot be."""
+    kube, inventory = administrator(), everyone()
+    joined = [machine for machine in inventory if machine.joined]
+    servers = [machine for machine in joined if machine.role == "server"]
+    if not all(server.is_on for server in servers) or members(servers[0]) != lab_path("members").read_text():
+        raise LabError("a server is off, or etcd's membership has changed: start a new lab")
+
+    faulty = {machine for machine in inventory if machine.faults and machine not in servers}
+    for machine in inventory:
+        for fault in FAULTS:
+            if machine in servers or fault.of_vm:
+                fault.clear(machine)
+        for name in machine.faults:  # these go with the disk
+            (machine.home / "faults" / name).unlink()
+    nodes = {node["metadata"]["name"]: node for node in kube.items(NODES)}
+    kept = {each for each in set(joined) - faulty if undisturbed(each, nodes.get(each.hostname))}
+    if not kept.issuperset(servers):
+        raise LabError("a server has been restarted, stopped or deleted: start a new lab")
+
+    rebuilt = [machine for machine in inventory if machine not in kept]
+    power("off", *(machine for machine in rebuilt if machine.is_on))
+    names = [machine.hostname for machine in joined]
+    for name in {*nodes, *(machine.hostname for machine in rebuilt)} - {each.hostname for each in kept}:
+        kube.delete(password_secret(name))
+        baseline.forget_node(kube, name, returning=name in names)
+    for machine in inventory:
+        if machine in kept:
+            shutil.rmtree(machine.path(f"{DATA}/server/db/snapshots"), ignore_errors=True)
+        else:
+            machine.format_disk()
+        configure(machine)
+    power("on", *(machine for machine in rebuilt if machine.joined))
+
+    await_none(lambda: baseline.restore(kube), 60)
+    await_none(lambda: workloads.node_obstacle(kube, names), 60)
+    await_none(lambda: baseline.remove_stray_pods(kube, names) or settle(kube, joined), 60, 0.3)
+    kube.delete("/apis/coordination.k8s.io/v1/namespaces/kube-system/leases/pitwall")
+    await_none(lambda: baseline.record(kube))

@@ -1,0 +1,8 @@
+"""What the end-to-end tests import. The fixtures are in conftest.py; doc/lab.md describes both."""
+
+from .console import Console
+from .lab import TOOLS, Lab
+from .process import Background, pitwall_program, run
+from .waiting import wait_until
+
+__all__ = ["TOOLS", "Background", "Console", "Lab", "pitwall_program", "run", "wait_until"]
