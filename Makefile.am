@@ -61,7 +61,15 @@ dist-hook:
 soak: all
 	for target in $(SOAK); do $(MAKE) $(AM_MAKEFLAGS) $$target || exit; done
 
-.PHONY: soak $(SOAK)
+# Every C file, whether or not a fragment lists it.
+tidy: $(BUILT_SOURCES)
+	@$(MAKE) $(AM_MAKEFLAGS) $$(cd $(srcdir) && find src ui tests -name '*.c' ! -name '*.pb-c.c' | sed 's|$$|.tidy|')
 
+%.c.tidy: %.c
+	@clang-tidy --quiet $< -- $(DEFS) $(AM_CPPFLAGS) $(CPPFLAGS) -fno-caret-diagnostics
+
+.PHONY: soak tidy $(SOAK)
+
+AM_DISTCHECK_CONFIGURE_FLAGS = --quiet --enable-werror CFLAGS=-O2
 DISTCLEANFILES = pitwall-data tests/unit/pitwall-data
 MAINTAINERCLEANFILES = $(BUILT_SOURCES)

@@ -48,9 +48,9 @@ AC_SUBST([SANITIZE_FLAGS])
 
 # A program that is not installed finds runbooks and themes through a link beside it.
 AC_CONFIG_COMMANDS([data-links], [
-	for directory in . tests/unit; do
-		$MKDIR_P $directory && rm -f $directory/pitwall-data &&
-			ln -s "$ac_abs_top_srcdir" $directory/pitwall-data
-	done])
+	$MKDIR_P tests/unit
+	rm -f pitwall-data tests/unit/pitwall-data
+	ln -s "$srcdir" pitwall-data
+	ln -s ../../pitwall-data tests/unit/pitwall-data])
 AC_CONFIG_FILES([Makefile])
 AC_OUTPUT
