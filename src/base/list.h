@@ -16,14 +16,17 @@
 
 /* Each returns a zeroed last element. Earlier elements may move. */
 #define vec_add(vec)                                                                                         \
-	((vec)->at = vec_grow((vec)->at, (vec)->len, &(vec)->cap, sizeof(*(vec)->at)), &(vec)->at[(vec)->len++])
+	((vec)->at = vec_grow((vec)->at, (vec)->len, &(vec)->cap, sizeof(*(vec)->at)),                       \
+	 &(vec)->at[(vec)->len++])
 #define list_add(pool, list)                                                                                 \
-	((list)->at = list_grow(pool, (list)->at, (list)->len, sizeof(*(list)->at)), &(list)->at[(list)->len++])
+	((list)->at = list_grow(pool, (list)->at, (list)->len, sizeof(*(list)->at)),                         \
+	 &(list)->at[(list)->len++])
 /* Gives a list exactly `count` zeroed elements. list_add must not follow. */
 #define list_make(pool, list, count)                                                                         \
-	((list)->len = (count), (list)->at = (list)->len ? pool_alloc(pool, (list)->len * sizeof(*(list)->at)) : NULL)
+	((list)->len = (count),                                                                              \
+	 (list)->at = (list)->len ? pool_alloc(pool, (list)->len * sizeof(*(list)->at)) : NULL)
 #define vec_remove(vec, index) vec_shift((vec)->at, --(vec)->len, index, sizeof(*(vec)->at))
-#define vec_fini(vec)          (free((void *)(vec)->at), (vec)->at = NULL, (vec)->len = (vec)->cap = 0)
+#define vec_fini(vec) (free((void *)(vec)->at), (vec)->at = NULL, (vec)->len = (vec)->cap = 0)
 
 void *vec_grow(void *at, size_t len, size_t *cap, size_t size) __attribute__((returns_nonnull));
 void vec_shift(void *at, size_t len, size_t index, size_t size);

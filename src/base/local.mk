@@ -6,3 +6,7 @@ src_base_libbase_a_SOURCES = \
 	src/base/str.c src/base/str.h \
 	src/base/text.c src/base/text.h \
 	src/base/units.c src/base/units.h
+
+check_PROGRAMS += tests/unit/test_base
+TESTS += tests/unit/test_base
+tests_unit_test_base_LDADD = src/base/libbase.a $(CMOCKA_LIBS)

@@ -4,6 +4,8 @@
 #include <stdio.h>
 #include <strings.h>
 
+#include "base/text.h"
+
 bool
 str_eq(const char *a, const char *b)
 {
@@ -47,7 +49,7 @@ str_trim(char *text)
 
 	while (len && isspace((unsigned char)text[len - 1]))
 		text[--len] = '\0';
-	return text + strspn(text, " \t\r\n");
+	return text + strspn(text, " \t\r\n\f\v");
 }
 
 const char *
@@ -56,26 +58,39 @@ str_plural(size_t count)
 	return count == 1 ? "" : "s";
 }
 
-/* Levenshtein's distance, ignoring case, over the first characters of each word. */
+static bool
+same_letter(char a, char b)
+{
+	return tolower((unsigned char)a) == tolower((unsigned char)b);
+}
+
+/* How many edits and swaps turn the start of one word into the other's, ignoring case. */
 static size_t
 distance(const char *a, const char *b)
 {
-	size_t row[64] = { 0 };
-	size_t a_len = strnlen(a, COUNT(row) - 1), b_len = strnlen(b, COUNT(row) - 1);
+	uint8_t edits[64][64] = { 0 };
+	size_t a_len = strnlen(a, COUNT(edits) - 1), b_len = strnlen(b, COUNT(edits) - 1);
 
-	for (size_t j = 0; j <= b_len; j++)
-		row[j] = j;
-	for (size_t i = 0; i < a_len; i++) {
-		size_t diagonal = row[0]++;
+	for (size_t i = 0; i <= a_len; i++) {
+		for (size_t j = 0; j <= b_len; j++) {
+			size_t least = MAX(i, j);
 
-		for (size_t j = 0; j < b_len; j++) {
-			size_t changed = diagonal + (tolower((unsigned char)a[i]) != tolower((unsigned char)b[j]));
-
-			diagonal = row[j + 1];
-			row[j + 1] = MIN(changed, MIN(row[j], row[j + 1]) + 1);
+			if (i && j)
+				least = MIN(MIN(edits[i - 1][j], edits[i][j - 1]) + 1,
+				            edits[i - 1][j - 1] + !same_letter(a[i - 1], b[j - 1]));
+			if (i > 1 && j > 1 && same_letter(a[i - 1], b[j - 2]) &&
+			    same_letter(a[i - 2], b[j - 1]))
+				least = MIN(least, edits[i - 2][j - 2] + 1U);
+			edits[i][j] = least;
 		}
 	}
-	return row[b_len];
+	return edits[a_len][b_len];
+}
+
+static bool
+holds_word(const char *text, const char *word)
+{
+	return strlen(word) > 2 && strcasestr(text, word);
 }
 
 const char *
@@ -85,8 +100,11 @@ str_nearest(const char *word, const struct names *candidates)
 	size_t least = SIZE_MAX;
 
 	EACH (candidate, candidates) {
-		size_t apart = distance(word, *candidate);
+		size_t apart = 100 * distance(word, *candidate);
 
+		/* "pass" for "password" is likelier than two slips, and less likely than one. */
+		if (apart > 100 && (holds_word(*candidate, word) || holds_word(word, *candidate)))
+			apart = 100 + apart / 100;
 		if (apart < least) {
 			least = apart;
 			nearest = *candidate;
@@ -113,12 +131,13 @@ str_vformat(char *out, size_t size, const char *format, va_list args)
 	if (vsnprintf(out, size, format, args) < (int)size || size < 2)
 		return;
 
-	/* The text was cut, perhaps inside a character: drop the last one unless it is ASCII. */
+	/* The text was cut, perhaps inside a character: drop the last one unless it is whole. */
 	size_t last = size - 2;
+	uint32_t code;
 
 	while (last && ((unsigned char)out[last] & 0xc0) == 0x80)
 		last--;
-	if ((unsigned char)out[last] >= 0x80)
+	if (!text_decode(out + last, &code))
 		out[last] = '\0';
 }
 

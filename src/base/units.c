@@ -109,12 +109,13 @@ struct short_text
 units_time(int64_t ms)
 {
 	struct short_text out = { "" };
-	time_t seconds = ms / 1000;
+	int fraction = (int)((ms % 1000 + 1000) % 1000);
+	time_t seconds = ms / 1000 - (ms % 1000 < 0);
 	struct tm time;
 
 	if (gmtime_r(&seconds, &time))
 		strftime(out.text, sizeof(out.text), "%Y-%m-%dT%H:%M:%S", &time);
-	str_append(out.text, ".%03dZ", (int)(ms % 1000));
+	str_append(out.text, ".%03dZ", fraction);
 	return out;
 }
 
@@ -122,17 +123,17 @@ bool
 units_parse_quantity(const char *text, int64_t *milli)
 {
 	static const struct unit units[] = {
-		{ "Ki", 0x1p10 }, { "Mi", 0x1p20 }, { "Gi", 0x1p30 }, { "Ti", 0x1p40 }, { "Pi", 0x1p50 },
-		{ "Ei", 0x1p60 }, { "n", 1e-9L },   { "u", 1e-6L },   { "m", 1e-3L },   { "k", 1e3 },
-		{ "M", 1e6 },     { "G", 1e9 },     { "T", 1e12 },    { "P", 1e15 },    { "E", 1e18 },
-		{ 0 },
+		{ "Ki", 0x1p10 }, { "Mi", 0x1p20 }, { "Gi", 0x1p30 }, { "Ti", 0x1p40 },
+		{ "Pi", 0x1p50 }, { "Ei", 0x1p60 }, { "n", 1e-9L },   { "u", 1e-6L },
+		{ "m", 1e-3L },   { "k", 1e3 },     { "M", 1e6 },     { "G", 1e9 },
+		{ "T", 1e12 },    { "P", 1e15 },    { "E", 1e18 },    { 0 },
 	};
 	long double value;
 
 	text += *text == '+';
 	if (!take_number(&text, &value))
 		return false;
-	if (toupper((unsigned char)*text) == 'E' && text[1] && text[1] != 'i') {
+	if (toupper((unsigned char)*text) == 'E' && text[1] && strchr("+-0123456789", text[1])) {
 		char *end;
 		long power = strtol(text + 1, &end, 10);
 
@@ -147,7 +148,7 @@ units_parse_quantity(const char *text, int64_t *milli)
 		value *= unit ? unit->factor : 1;
 	}
 	value *= 1000;
-	*milli = value > 9e18 ? INT64_MAX : (int64_t)(value + (1 - 1e-7L));
+	*milli = value > 9e18 ? INT64_MAX : (int64_t)value + (value - (int64_t)value > 1e-7L);
 	return !*text;
 }
 
@@ -159,7 +160,8 @@ units_bytes(int64_t bytes)
 
 	str_set(out.text, "%lld B", (long long)bytes);
 	for (size_t i = 0; i < COUNT(names) && bytes >= 1024; i++, bytes /= 1024)
-		str_set(out.text, "%lld.%d %s", (long long)bytes / 1024, (int)(bytes % 1024 * 10 / 1024), names[i]);
+		str_set(out.text, "%lld.%d %s", (long long)bytes / 1024, (int)(bytes % 1024 * 10 / 1024),
+		        names[i]);
 	return out;
 }
 
@@ -185,5 +187,7 @@ units_parse_version(const char *text, struct version *version)
 int
 units_compare_versions(struct version a, struct version b)
 {
-	return a.major != b.major ? a.major - b.major : a.minor != b.minor ? a.minor - b.minor : a.patch - b.patch;
+	return a.major != b.major   ? a.major - b.major
+	       : a.minor != b.minor ? a.minor - b.minor
+	                            : a.patch - b.patch;
 }

@@ -1,0 +1,326 @@
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include <cmocka.h>
+
+#include "base/err.h"
+#include "base/str.h"
+#include "base/text.h"
+#include "base/units.h"
+
+#define REFUSED INT64_MIN
+
+struct parse_case {
+	const char *text;
+	int64_t value;
+};
+
+static void
+assert_parses(bool (*parse)(const char *, int64_t *), const struct parse_case *cases, size_t count)
+{
+	for (size_t i = 0; i < count; i++) {
+		int64_t value;
+
+		if (!parse(cases[i].text, &value))
+			value = REFUSED;
+		if (value != cases[i].value)
+			fail_msg("'%s' gives %lld, not %lld", cases[i].text, (long long)value,
+			         (long long)cases[i].value);
+	}
+}
+
+static void
+pool_gives_zeroed_aligned_memory_that_stays(void **state)
+{
+	struct pool pool = { 0 };
+	const char *first = pool_printf(&pool, "%s-%d", "worker", 4);
+
+	for (size_t size = 1; size < 200000; size = size * 3 + 1) {
+		char *memory = pool_alloc(&pool, size);
+
+		assert_int_equal((uintptr_t)memory % 8, 0);
+		assert_int_equal(memory[0] | memory[size - 1], 0);
+		memset(memory, 0xff, size);
+		assert_string_equal(pool_strn(&pool, "abc", 2), "ab");
+	}
+	assert_string_equal(first, "worker-4");
+	assert_null(pool_str(&pool, NULL));
+	pool_fini(&pool);
+	assert_null(pool.chunks);
+}
+
+static void
+arrays_grow_and_keep_their_order(void **state)
+{
+	struct pool pool = { 0 };
+	VEC(int) vec = { 0 };
+	LIST(int) list = { 0 };
+	int expected = 0;
+
+	for (int i = 0; i < 100; i++) {
+		*vec_add(&vec) += i;
+		*list_add(&pool, &list) += i;
+	}
+	EACH (item, &list)
+		assert_int_equal(*item, expected++);
+	assert_int_equal(expected, 100);
+	vec_remove(&vec, 99);
+	vec_remove(&vec, 0);
+	assert_int_equal(vec.len, 98);
+	assert_memory_equal(vec.at, list.at + 1, 98 * sizeof(int));
+	assert_int_equal(*vec_add(&vec), 0);
+	vec_fini(&vec);
+	pool_fini(&pool);
+}
+
+static void
+pairs_repeat_keys_and_copies_outlive_their_source(void **state)
+{
+	struct pool first = { 0 }, second = { 0 };
+	struct pairs pairs = { 0 };
+	struct names names = { 0 };
+
+	pairs_add(&first, &pairs, "san", "a");
+	pairs_add(&first, &pairs, "san", "b");
+	pairs_add(&first, &pairs, "absent", NULL);
+	pairs_set(&first, &pairs, "san", "c");
+	pairs_set(&first, &pairs, "cni", "canal");
+	names_add(&first, &names, "worker-1");
+	pairs = pairs_copy(&second, &pairs);
+	names = names_copy(&second, &names);
+	pool_fini(&first);
+	assert_int_equal(pairs.len, 3);
+	assert_string_equal(pairs_get(&pairs, "san"), "c");
+	assert_string_equal(pairs.at[1].value, "b");
+	assert_null(pairs_get(&pairs, "absent"));
+	assert_true(names_has(&names, "worker-1"));
+	assert_false(names_has(&names, NULL));
+	pool_fini(&second);
+}
+
+static void
+null_equals_nothing(void **state)
+{
+	assert_false(str_eq(NULL, NULL));
+	assert_false(str_eq_nocase(NULL, NULL));
+	assert_false(str_starts(NULL, ""));
+	assert_false(str_ends(NULL, ""));
+	assert_false(str_ends("a", "aa"));
+	assert_true(str_ends("a.yaml", ".yaml"));
+	assert_string_equal(str_or("", "other"), "other");
+}
+
+static void
+trim_cuts_all_white_space(void **state)
+{
+	char text[] = "\f\v \t a b\r\n\f", blank[] = " \n";
+
+	assert_string_equal(str_trim(text), "a b");
+	assert_string_equal(str_trim(blank), "");
+}
+
+static void
+nearest_finds_the_word_meant(void **state)
+{
+	const char *words[] = { "ip",          "os",   "vm",      "name", "dead", "identity-file",
+		                "known-hosts", "user", "password" };
+	const struct names known = { words, COUNT(words) }, none = { 0 };
+
+	assert_string_equal(str_nearest("nmae", &known), "name");
+	assert_string_equal(str_nearest("IdentityFile", &known), "identity-file");
+	assert_string_equal(str_nearest("known_hosts", &known), "known-hosts");
+	assert_string_equal(str_nearest("pass", &known), "password");
+	assert_string_equal(str_nearest("so", &known), "os");
+	assert_null(str_nearest("name", &none));
+}
+
+static void
+hash_tells_where_strings_end(void **state)
+{
+	assert_int_not_equal(str_hash(str_hash(0, "ab"), "c"), str_hash(str_hash(0, "a"), "bc"));
+	assert_int_equal(str_hash(0, NULL), str_hash(0, ""));
+}
+
+static void
+fixed_text_is_cut_between_characters(void **state)
+{
+	char text[6];
+
+	str_set(text, "abcd%s", "é");
+	assert_string_equal(text, "abcd");
+	str_set(text, "abc%sx", "é");
+	assert_string_equal(text, "abcé");
+	str_set(text, "ab");
+	str_append(text, "cdefg");
+	str_append(text, "h");
+	assert_string_equal(text, "abcde");
+}
+
+static void
+buffers_hold_bytes_and_shell_words(void **state)
+{
+	struct buf buf = { 0 };
+
+	assert_string_equal(buf_text(&buf), "");
+	buf_drop(&buf, 0);
+	buf_printf(&buf, "%300s", "");
+	buf_shell_word(&buf, "/dc1/vm-1");
+	buf_shell_word(&buf, "");
+	buf_shell_word(&buf, "it's $(x)");
+	buf_drop(&buf, 300);
+	assert_string_equal(buf_text(&buf), "/dc1/vm-1'''it'\\''s $(x)'");
+	buf_fini(&buf);
+}
+
+static void
+errors_take_context(void **state)
+{
+	struct err err;
+
+	assert_int_equal(err_set(&err, "timed out"), -1);
+	err_set(&err, "evict %s: %s", "shop/db-0", err.text);
+	assert_int_equal(err_wrap(&err, "drain %s", "worker-3"), -1);
+	assert_string_equal(err.text, "drain worker-3: evict shop/db-0: timed out");
+}
+
+static void
+assert_cleaned(const char *text, const char *expected)
+{
+	char *copy = xstrdup(text);
+
+	assert_string_equal(text_clean(copy), expected);
+	free(copy);
+}
+
+static void
+remote_text_stays_text(void **state)
+{
+	assert_cleaned("a\033]52;c;x\a\tb\r\n", "a?]52;c;x? b  ");
+	assert_cleaned("naïve 日本 \xf0\x9f\x98\x80", "naïve 日本 \xf0\x9f\x98\x80");
+	assert_cleaned("\xc2\x9b|\x7f|\xe2\x80\xae|\xe2\x80\xac", "?|?|?|?");
+	assert_cleaned("\xc0\xaf|\xed\xa0\x80|\xff|\xe2\x82", "??|???|?|??");
+}
+
+static void
+secrets_are_masked(void **state)
+{
+	text_hide("hunter2");
+	text_hide("hunter2-longer");
+	text_hide("tiny");
+	assert_cleaned("a hunter2-longer hunter2 tiny", "a ****** ****** tiny");
+	assert_cleaned(
+		"token K100123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef::server:x bad",
+		"token ****** bad");
+	assert_cleaned("-----BEGIN EC PRIVATE KEY-----\nMHcC\n-----END EC PRIVATE KEY----- next",
+	               "-----BEGIN EC ****** next");
+	assert_cleaned("-----BEGIN PRIVATE KEY-----\nMHcC", "-----BEGIN ******");
+}
+
+static void
+durations(void **state)
+{
+	static const struct parse_case cases[] = {
+		{ "90s", 90000 },    { "1h30m", 5400000 }, { "1h 30m", 5400000 },
+		{ "1.5h", 5400000 }, { "250ms", 250 },     { "2d", 172800000 },
+		{ "", REFUSED },     { "10", REFUSED },    { "-1s", REFUSED },
+		{ "5min", REFUSED }, { ".s", REFUSED },    { "999999999999999d", REFUSED },
+	};
+
+	assert_parses(units_parse_duration, cases, COUNT(cases));
+	assert_string_equal(units_duration(-5).text, "0s");
+	assert_string_equal(units_duration(450).text, "0.4s");
+	assert_string_equal(units_duration(59999).text, "59s");
+	assert_string_equal(units_duration(65000).text, "1m05s");
+	assert_string_equal(units_duration(MINUTES(6)).text, "6m");
+	assert_string_equal(units_duration(MINUTES(130)).text, "2h10m");
+	assert_string_equal(units_duration(MINUTES(72 * 60)).text, "3d");
+}
+
+static void
+times(void **state)
+{
+	static const struct parse_case cases[] = {
+		{ "2024-02-29T12:00:00Z", 1709208000000 },
+		{ "2024-02-29T12:00:00.123456Z", 1709208000123 },
+		{ "2024-02-29T17:30:00+05:30", 1709208000000 },
+		{ "2024-02-29 04:00:00.007-08:00", 1709208000007 },
+		{ "2024-02-29T12:00:00", REFUSED },
+		{ "2024-02-29", REFUSED },
+		{ "2024-13-01T12:00:00Z", REFUSED },
+		{ "2024-02-29T12:00:00Zx", REFUSED },
+	};
+
+	assert_parses(units_parse_time, cases, COUNT(cases));
+	assert_string_equal(units_time(1709208000007).text, "2024-02-29T12:00:00.007Z");
+	assert_string_equal(units_time(-1).text, "1969-12-31T23:59:59.999Z");
+}
+
+static void
+quantities(void **state)
+{
+	static const struct parse_case cases[] = {
+		{ "100m", 100 },
+		{ "0.1", 100 },
+		{ "+2", 2000 },
+		{ "1.5Gi", 1610612736000 },
+		{ "1e3", 1000000 },
+		{ "1E-3", 1 },
+		{ "1n", 1 },
+		{ "0", 0 },
+		{ "8Ei", INT64_MAX },
+		{ "1E", INT64_MAX },
+		{ "", REFUSED },
+		{ "1GB", REFUSED },
+		{ "-1", REFUSED },
+		{ "1e", REFUSED },
+		{ "1e 3", REFUSED },
+		{ "1e+", REFUSED },
+		{ "64Ti", 70368744177664000 },
+	};
+
+	assert_parses(units_parse_quantity, cases, COUNT(cases));
+	assert_string_equal(units_bytes(1023).text, "1023 B");
+	assert_string_equal(units_bytes(1536).text, "1.5 KiB");
+	assert_string_equal(units_bytes(24 << 20).text, "24.0 MiB");
+}
+
+static void
+versions(void **state)
+{
+	struct version older, newer;
+
+	assert_true(units_parse_version("v1.9.14+rke2r1", &older));
+	assert_true(units_parse_version("1.34", &newer));
+	assert_int_equal(older.patch, 14);
+	assert_true(units_compare_versions(older, newer) < 0);
+	assert_int_equal(units_compare_versions(newer, (struct version){ 1, 34, 0 }), 0);
+	assert_false(units_parse_version("v1", &newer));
+	assert_false(units_parse_version(NULL, &newer));
+}
+
+int
+main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(pool_gives_zeroed_aligned_memory_that_stays),
+		cmocka_unit_test(arrays_grow_and_keep_their_order),
+		cmocka_unit_test(pairs_repeat_keys_and_copies_outlive_their_source),
+		cmocka_unit_test(null_equals_nothing),
+		cmocka_unit_test(trim_cuts_all_white_space),
+		cmocka_unit_test(nearest_finds_the_word_meant),
+		cmocka_unit_test(hash_tells_where_strings_end),
+		cmocka_unit_test(fixed_text_is_cut_between_characters),
+		cmocka_unit_test(buffers_hold_bytes_and_shell_words),
+		cmocka_unit_test(errors_take_context),
+		cmocka_unit_test(remote_text_stays_text),
+		cmocka_unit_test(secrets_are_masked),
+		cmocka_unit_test(durations),
+		cmocka_unit_test(times),
+		cmocka_unit_test(quantities),
+		cmocka_unit_test(versions),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
