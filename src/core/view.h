@@ -72,6 +72,7 @@ enum step_state {
 
 struct view_step {
 	char title[32], node[NAME_SIZE];
+	char side[8]; /* "old", "new" or "": the name alone is ambiguous in a takeover */
 	enum step_state state;
 	bool awaits, no_return;
 	int64_t took_ms; /* so far, while it runs */

@@ -1,0 +1,56 @@
+/* The console over a fake core: `fixture SCENE [THEME]`. SIGUSR1 fires a stop. */
+#include <signal.h>
+#include <stdio.h>
+
+#include "tests/console/fake.h"
+#include "ui/ui.h"
+
+static struct fake fake;
+static struct ui *ui;
+static uv_timer_t timer;
+static uv_signal_t stopper;
+
+/* As often as the engine ever would, with an age that keeps changing. */
+static void
+on_tick(uv_timer_t *handle)
+{
+	fake.view.now_ms = (int64_t)uv_now(handle->loop);
+	fake.view.oldest_ms = fake.view.now_ms % 2000;
+	ui_refresh(ui);
+}
+
+static void
+on_stop(uv_signal_t *handle, int number)
+{
+	fake_scene(&fake, "stop");
+}
+
+static void
+on_quit(void *arg)
+{
+	ui_close(ui);
+	uv_close((uv_handle_t *)&timer, NULL);
+	uv_close((uv_handle_t *)&stopper, NULL);
+}
+
+int
+main(int argc, char **argv)
+{
+	uv_loop_t *loop = uv_default_loop();
+	struct console_link link = fake_link(&fake);
+	struct err err = { "usage: fixture running|stop|dialog|single|nodes [THEME]" };
+	struct theme *theme = argc > 1 && fake_scene(&fake, argv[1]) ? theme_load(argv[2], &err) : NULL;
+
+	ui = theme ? ui_open(loop, &link, theme, on_quit, NULL, &err) : NULL;
+	theme_free(theme);
+	if (ui) {
+		uv_timer_init(loop, &timer);
+		uv_timer_start(&timer, on_tick, 50, 50);
+		uv_signal_init(loop, &stopper);
+		uv_signal_start(&stopper, on_stop, SIGUSR1);
+	} else {
+		fprintf(stderr, "%s\n", err.text);
+	}
+	uv_run(loop, UV_RUN_DEFAULT);
+	return uv_loop_close(loop) ? 1 : ui ? 0 : 2;
+}

@@ -1,0 +1,146 @@
+/* Is it safe to go on, why not, what will the next key do, and how do I get back? */
+#include "ui/draw.h"
+
+enum {
+	HEADLINE,
+	NOTE,
+	NEXT,
+	WAY_BACK,
+	EXCEPTIONS,
+	PARTS
+};
+
+enum {
+	PAGE_LEAST = 8
+}; /* a page's top border, a node's status and its five panes, and a spare row */
+
+static const struct {
+	enum role badge, border;
+} looks[] = {
+	[STANDING_WATCHING] = { ROLE_BADGE_BUSY, ROLE_BORDER },
+	[STANDING_GO] = { ROLE_BADGE_GO, ROLE_PASS },
+	[STANDING_NO_GO] = { ROLE_BADGE_WARN, ROLE_WARN },
+	[STANDING_RUNNING] = { ROLE_BADGE_BUSY, ROLE_BORDER },
+	[STANDING_PAUSED] = { ROLE_BADGE_WARN, ROLE_WARN },
+	[STANDING_HALTED] = { ROLE_BADGE_WARN, ROLE_WARN },
+	[STANDING_STOPPED] = { ROLE_BADGE_STOP, ROLE_FAIL },
+	[STANDING_ROLLING_BACK] = { ROLE_BADGE_WARN, ROLE_WARN },
+	[STANDING_HELD] = { ROLE_BADGE_STOP, ROLE_FAIL },
+	[STANDING_FINISHED] = { ROLE_BADGE_GO, ROLE_PASS },
+};
+
+enum role
+standing_badge(enum standing standing)
+{
+	return looks[standing].badge;
+}
+
+static void
+write_keyed(struct pen *pen, const char *key, const char *label, const char *text)
+{
+	if (!text[0])
+		return;
+	pen_printf(pen, ROLE_KEY, "%s ", key);
+	pen->indent = pen->x;
+	pen_put(pen, ROLE_DIM, label);
+	pen_flow(pen, ROLE_TEXT, text);
+}
+
+static void
+write_exceptions(struct pen *pen, const struct view *view)
+{
+	if (view->exception_count)
+		pen_printf(pen, ROLE_WARN, "! %zu exception%s: ", view->exception_count,
+		           str_plural(view->exception_count));
+	pen->indent = 2;
+	for (size_t i = 0; i < view->exception_count; i++) {
+		pen_flow(pen, ROLE_DIM, i ? "; " : "");
+		pen_flow(pen, tone_role(view->exceptions[i].tone), view->exceptions[i].text);
+	}
+}
+
+static void
+write_part(struct pen *pen, const struct model *model, int part)
+{
+	const struct view_banner *banner = &model->view.banner;
+
+	switch (part) {
+	case HEADLINE:
+		draw_badge(pen, standing_badge(banner->standing), standing_names[banner->standing]);
+		pen->indent = ++pen->x;
+		pen_flow(pen, ROLE_HEADING, banner->headline);
+		break;
+	case NOTE:
+		pen_flow(pen, ROLE_WARN, banner->note);
+		break;
+	case NEXT:
+		write_keyed(pen, "s", "next: ", banner->next);
+		break;
+	case WAY_BACK:
+		write_keyed(pen, "B", "rolls back: ", banner->way_back);
+		break;
+	default:
+		write_exceptions(pen, &model->view);
+	}
+}
+
+static int
+rows_wanted(const struct model *model, struct canvas *canvas, int width, int part)
+{
+	struct pen pen = pen_measuring(canvas, width);
+
+	write_part(&pen, model, part);
+	return pen_rows(&pen);
+}
+
+struct rect
+banner_place(const struct model *model, struct canvas *canvas, struct rect *area)
+{
+	int wanted = 0, least = 0;
+	struct rect box;
+
+	for (int part = 0; part < PARTS; part++) {
+		int rows = rows_wanted(model, canvas, area->width - 4, part);
+
+		wanted += part == EXCEPTIONS ? MIN(rows, canvas->height / 10) : rows;
+		least += part == HEADLINE || part == WAY_BACK ? rows : MIN(rows, 1);
+	}
+	box = rect_take_bottom(area, MAX(MIN(wanted, area->height - PAGE_LEAST - 2), least) + 2);
+	area->height++;
+	return box;
+}
+
+void
+draw_banner(struct model *model, struct canvas *canvas, struct rect box)
+{
+	/* Who gets the rows, and how many at most. */
+	static const struct {
+		int part, rows;
+	} claims[] = { { HEADLINE, 1 }, { WAY_BACK, FAR }, { HEADLINE, FAR },
+		       { NOTE, 1 },     { NEXT, 1 },       { EXCEPTIONS, 1 },
+		       { NOTE, FAR },   { NEXT, FAR },     { EXCEPTIONS, FAR } };
+	struct rect inside = rect_inset(box, 2, 1);
+	int wanted[PARTS], given[PARTS] = { 0 }, left = inside.height;
+	enum role border = looks[model->view.banner.standing].border;
+
+	for (int part = 0; part < PARTS; part++)
+		wanted[part] = rows_wanted(model, canvas, inside.width, part);
+	for (size_t i = 0; i < COUNT(claims); i++) {
+		int part = claims[i].part, more = MIN(MIN(claims[i].rows, wanted[part]) - given[part], left);
+
+		given[part] += more;
+		left -= more;
+	}
+	if (border != ROLE_BORDER) {
+		canvas_tint(canvas, box, border);
+		canvas_fill(canvas, rect_inset(box, 1, 1), ROLE_TEXT);
+	}
+	for (int part = 0; part < PARTS; part++) {
+		struct pen pen = pen_in(canvas, rect_take_top(&inside, given[part]));
+
+		write_part(&pen, model, part);
+		pen_mark_overflow(&pen);
+	}
+	model->drawn.plan_id = model->view.banner.plan_id;
+	model->drawn.plan_whole = given[WAY_BACK] == wanted[WAY_BACK];
+}

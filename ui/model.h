@@ -1,0 +1,145 @@
+/* What the console remembers between frames: the latest view, the selection, and what is being typed. */
+#pragma once
+
+#include "core/console.h"
+#include "ui/keys.h"
+
+/* What takes the keys. The first five are also the pages. */
+enum mode {
+	MODE_BOARD = 1 << 0,
+	MODE_NODES = 1 << 1,
+	MODE_LOG = 1 << 2,
+	MODE_EVIDENCE = 1 << 3,
+	MODE_HELP = 1 << 4,
+	MODE_ASK = 1 << 5,   /* a dialog that `y` confirms */
+	MODE_BOXES = 1 << 6, /* a dialog with a text field, while a consent has the focus */
+	MODE_FIELD = 1 << 7, /* and while the field has it */
+	MODE_PALETTE = 1 << 8,
+	MODE_FILTER = 1 << 9,
+	MODE_QUIT = 1 << 10,
+	MODE_SMALL = 1 << 11,
+
+	MODES_TAB = MODE_BOARD | MODE_NODES | MODE_LOG,
+	MODES_PAGE = MODES_TAB | MODE_EVIDENCE | MODE_HELP,
+	MODES_NODE = MODE_BOARD | MODE_NODES | MODE_EVIDENCE,
+	MODES_DIALOG = MODE_ASK | MODE_BOXES | MODE_FIELD,
+	MODES_PROMPT = MODE_PALETTE | MODE_FILTER,
+	MODES_TEXT = MODES_PROMPT | MODE_FIELD,
+	MODES_ALL = (1 << 12) - 1,
+};
+
+enum {
+	FAR = 1 << 24
+}; /* a move to the very start or end */
+
+/* A place in a list. Drawing sets `last` and `rows`, which only it can know. */
+struct scroll {
+	int top, last, rows;
+};
+
+struct node_list {
+	char filter[LINE_SIZE];
+	struct node_ref selected;
+	int index; /* where it is, or where it was */
+	bool gone; /* it has left the list, and no other node takes its place unasked */
+	int top, rows;
+	struct node_page page;
+};
+
+struct dialog {
+	char typed[LINE_SIZE];
+	unsigned consents;
+	int focus; /* a consent, or the field after them */
+	struct scroll scroll;
+};
+
+struct model {
+	struct console_link link;
+	struct view view;
+
+	enum mode tab, page; /* `page` is the tab, or evidence or help over it */
+	enum mode prompt;    /* palette, filter, the question before quitting, or 0 */
+	enum pane pane;
+	bool on_new;            /* the board's column */
+	char picked[NAME_SIZE]; /* the node in it, once the operator has chosen */
+	struct node_list nodes;
+	struct node_ref evidence_node;
+	enum pane evidence_pane;
+	char log_filter[LINE_SIZE];
+	struct scroll log, reading;
+	struct dialog dialog;
+	char command[LINE_SIZE];
+	int choice; /* among the palette's matches, or -1 */
+	char notice[sizeof(struct err)];
+	int64_t notice_ms;
+
+	/* Keys answer the frame that the operator saw, whatever has happened since. */
+	struct {
+		enum mode mode;
+		uint64_t proposal_id, plan_id;
+		bool plan_whole;
+	} drawn;
+	bool unseen; /* a dialog or a stop has come or gone, and no frame has shown it yet */
+	bool bell;
+	enum {
+		WISH_NONE,
+		WISH_QUIT,
+		WISH_SUSPEND,
+		WISH_REDRAW
+	} wish;
+};
+
+/* model.c. The model must be zeroed. */
+void model_init(struct model *model, const struct console_link *link);
+void model_update(struct model *model);
+/* Call once a frame has reached the terminal. */
+void model_shown(struct model *model);
+void model_notice(struct model *model, const char *format, ...) PRINTF(2, 3);
+/* A refusal becomes the notice. */
+bool model_request(struct model *model, const struct request *request);
+/* The node that keys aim at; false if there is none. */
+bool model_target(const struct model *model, struct node_ref *node);
+bool model_has_board(const struct model *model);
+/* A stop or a held rollback: its banner is the confirmation for `B`. */
+bool model_stopped(const struct model *model);
+/* The step that runs, failed or is next; past the last when all are done. */
+size_t model_current_step(const struct model *model);
+void model_move(struct model *model, int rows);
+void model_move_across(struct model *model, int columns);
+void scroll_by(struct scroll *scroll, int rows);
+
+/* selection.c */
+/* Finds the selected node again, and fetches the page that shows it. */
+void selection_follow(struct model *model);
+void selection_move(struct model *model, int rows);
+
+/* bindings.c: the keys. Dispatch, the footer, help and the manual all come from this table. */
+struct binding {
+	const char *label;
+	uint32_t keys[4];
+	unsigned modes;
+	enum origin trusts; /* the least trusted origin that it accepts */
+	bool urgent;        /* it acts even before a new frame is seen */
+	void (*run)(struct model *model, const struct binding *binding, int key_index);
+	const char *verb;
+	const char *footer;                             /* NULL keeps it out of the footer */
+	const char *(*word)(const struct model *model); /* instead, where that varies */
+	const char *help;
+};
+
+/* NULL past the last. */
+const struct binding *binding_at(size_t index);
+void bindings_press(struct model *model, struct key key);
+
+/* dialog.c */
+void dialog_confirm(struct model *model);
+void dialog_cancel(struct model *model);
+void dialog_focus(struct model *model, int by);
+void dialog_tick(struct model *model);
+
+/* palette.c */
+/* The verbs that match what is typed; false past the last. */
+bool palette_match(const struct model *model, int index, struct verb *verb);
+void palette_choose(struct model *model, int by);
+void palette_complete(struct model *model);
+void palette_submit(struct model *model);

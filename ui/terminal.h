@@ -1,0 +1,25 @@
+/* The process's one terminal: raw input, and a canvas shown through ncurses. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "base/err.h"
+#include "ui/canvas.h"
+
+/* Set up any handlers for SIGINT, SIGTSTP and SIGWINCH first, or ncurses installs its own. */
+int terminal_open(const struct theme *theme, struct err *err);
+/* Also runs at exit. */
+void terminal_close(void);
+/* Stops the process group, and takes the terminal back when it is continued. */
+void terminal_suspend(void);
+/* Makes the next frame a whole one, at the terminal's present size. */
+void terminal_invalidate(void);
+
+/* Never waits. Gives 0 when nothing has come, and -1 once the terminal is lost. */
+ssize_t terminal_read(char *bytes, size_t size);
+/* False while the terminal takes no output, when a frame would block the loop. */
+bool terminal_ready(void);
+/* Makes the canvas blank, with the terminal's size and character set. */
+void terminal_prepare(struct canvas *canvas);
+/* Sends only what changed. The title must be clean text. */
+void terminal_show(const struct canvas *canvas, const char *title, bool bell);
