@@ -9,3 +9,19 @@ src_config_libconfig_a_SOURCES = \
 	src/config/values.c src/config/values.h \
 	src/config/window.c \
 	src/config/yaml.c src/config/yaml.h src/config/yaml_read.c
+
+check_PROGRAMS += tests/unit/test_yaml
+TESTS += tests/unit/test_yaml
+tests_unit_test_yaml_LDADD = src/config/libconfig.a src/base/libbase.a $(YAML_LIBS) $(CMOCKA_LIBS)
+
+check_PROGRAMS += tests/unit/test_window
+TESTS += tests/unit/test_window
+tests_unit_test_window_LDADD = $(config_libs)
+
+check_PROGRAMS += tests/unit/test_examples
+TESTS += tests/unit/test_examples
+tests_unit_test_examples_LDADD = $(config_libs)
+
+SOAK += soak-examples
+soak-examples: tests/unit/test_examples$(EXEEXT)
+	FUZZ_ROUNDS=1000000 tests/unit/test_examples

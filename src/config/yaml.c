@@ -26,18 +26,37 @@ struct loader {
 static int load_node(struct loader *loader, struct yaml *node, int depth);
 
 static int
+line_at(const struct loader *loader, size_t offset)
+{
+	int line = 1;
+
+	for (size_t i = 0; i < MIN(offset, loader->input_len); i++)
+		line += loader->input[i] == '\n';
+	return line;
+}
+
+static int
 fail_syntax(const struct loader *loader)
 {
 	const yaml_parser_t *parser = &loader->parser;
 	const char *problem = str_or(parser->problem, "out of memory");
-	struct yaml place = { .file = loader->file, .line = 1 };
+	const char *no_break =
+		loader->input_len ? memmem(loader->input, loader->input_len, "\xc2\xa0", 2) : NULL;
+	struct yaml place = { .file = loader->file };
 
 	if (parser->error == YAML_READER_ERROR) {
-		for (size_t i = 0; i < MIN(parser->problem_offset, loader->input_len); i++)
-			place.line += loader->input[i] == '\n';
+		place.line = line_at(loader, parser->problem_offset);
 		return yaml_fail(&place, loader->err, "%s; save the file as UTF-8 text", problem);
 	}
-	place.line = (int)parser->problem_mark.line + 1;
+
+	int line = (int)parser->problem_mark.line + 1;
+
+	/* Text copied from a web page has these. They cannot be seen, and libyaml may trip a line later. */
+	place.line = no_break ? line_at(loader, (size_t)(no_break - loader->input)) : 0;
+	if (no_break && (place.line == line || place.line == line - 1))
+		return yaml_fail(&place, loader->err,
+		                 "not valid YAML: replace the no-break space with a plain one");
+	place.line = line;
 	if (strstr(problem, "cannot start any token"))
 		return yaml_fail(
 			&place, loader->err,

@@ -88,5 +88,8 @@ struct yaml_field {
 	const struct yaml_field *fields; /* in place of `read`: a nested mapping, read at `offset` too */
 };
 
-/* Reads a mapping into the struct at `out`, in the table's order. Absent and null values change nothing. */
+/*
+ * Reads a mapping into the struct at `out`, in the table's order. An absent key changes nothing. A null
+ * is the same when lenient; when strict it is an empty list or mapping, and otherwise an error.
+ */
 int yaml_read(const struct yaml *map, const struct yaml_field *fields, void *out, struct err *err);

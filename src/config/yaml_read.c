@@ -9,16 +9,24 @@
 #include "base/text.h"
 #include "base/units.h"
 
-const struct yaml *
-yaml_get(const struct yaml *map, const char *key)
+static const struct yaml *
+find(const struct yaml *map, const char *key)
 {
 	if (!map)
 		return NULL;
 	EACH (item, &map->items) {
 		if (str_eq(item->key, key))
-			return item->kind == YAML_NULL ? NULL : item;
+			return item;
 	}
 	return NULL;
+}
+
+const struct yaml *
+yaml_get(const struct yaml *map, const char *key)
+{
+	const struct yaml *node = find(map, key);
+
+	return node && node->kind != YAML_NULL ? node : NULL;
 }
 
 const char *
@@ -56,6 +64,8 @@ yaml_unknown(const struct yaml *node, const char *what, const char *word, const 
 static int
 must_be(const struct yaml *node, const char *wanted, struct err *err)
 {
+	if (node->key && node->kind == YAML_NULL)
+		return yaml_fail(node, err, "'%.80s' has no value", node->key);
 	if (node->key)
 		return yaml_fail(node, err, "'%.80s' must be %s", node->key, wanted);
 	return yaml_fail(node, err, "expected %s", wanted);
@@ -263,11 +273,15 @@ yaml_read(const struct yaml *map, const struct yaml_field *fields, void *out, st
 			return -1;
 	}
 	for (const struct yaml_field *field = fields; field->key; field++) {
-		const struct yaml *value = yaml_get(map, field->key);
+		/* `context:` left empty by a template must not quietly mean the current context. */
+		const struct yaml *value =
+			(map->file->mode == YAML_STRICT ? find : yaml_get)(map, field->key);
 		void *member = (char *)out + field->offset;
 
 		if (!value && field->required)
 			return yaml_fail(map, err, "missing key '%s'", field->key);
+		if (value && value->kind == YAML_NULL && field->required)
+			return must_be(value, "given", err);
 		if (value && (field->fields ? yaml_read(value, field->fields, member, err)
 		                            : field->read(value, member, err)) < 0)
 			return -1;
