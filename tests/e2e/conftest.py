@@ -119,6 +119,8 @@ def pytest_runtest_makereport(item):
 def pytest_unconfigure(config):
     reporter = config.pluginmanager.get_plugin("terminalreporter")
     if reporter and not hasattr(config, "workerinput") and not config.option.collectonly:
-        failed = {report.nodeid for outcome in ("failed", "error") for report in reporter.stats.get(outcome, [])}
+        failed = {
+            report.nodeid for outcome in ("failed", "error") for report in reporter.stats.get(outcome, [])
+        }
         passed = {report.nodeid for report in reporter.stats.get("passed", [])} - failed
         reporter.write_line(f"{len(passed)} passed, {len(failed)} failed")

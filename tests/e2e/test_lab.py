@@ -36,11 +36,15 @@ def await_log(lab, vm, role, text):
 
 
 def voters(lab):
-    return sorted(member["name"].rpartition("-")[0] for member in lab.members() if not member.get("isLearner"))
+    return sorted(
+        member["name"].rpartition("-")[0] for member in lab.members() if not member.get("isLearner")
+    )
 
 
 def placement(lab):
-    return sorted((pod["metadata"]["labels"]["app"], pod["spec"]["nodeName"]) for pod in lab.get("pods", "-n", "shop"))
+    return sorted(
+        (pod["metadata"]["labels"]["app"], pod["spec"]["nodeName"]) for pod in lab.get("pods", "-n", "shop")
+    )
 
 
 def test_a_twin_joins_only_once_the_old_node_and_its_password_are_gone(lab):
@@ -79,11 +83,33 @@ def test_hosts_that_must_not_join_do_not(lab):
     assert voters(lab) == ["server-1"]
 
 
+def test_a_frozen_api_server_costs_no_node_its_readiness(lab):
+    def transitions():
+        conditions = [each for node in lab.get("nodes") for each in node["status"]["conditions"]]
+        return [(each["status"], each["lastTransitionTime"]) for each in conditions]
+
+    before = transitions()
+    lab.fault("freeze-api")
+    for _ in range(2):  # together, longer than a dead node is given
+        with pytest.raises(AssertionError, match="Timeout|deadline"):
+            lab.kubectl("--request-timeout=7s", "get", "--raw=/readyz")
+    lab.clear("freeze-api")
+    lab.kubectl("-n", "shop", "scale", "deployment", "web", "--replicas=5")
+    wait_until(lambda: lab.get("-n", "shop", "deployment", "web")["status"].get("readyReplicas") == 5)
+    assert transitions() == before
+
+
 def test_a_reset_undoes_a_replacement(lab):
     first = placement(lab)
     assert first == [("db", "worker-1"), *[("web", "worker-1")] * 2, *[("web", "worker-2")] * 2]
     lab.fault("broken-csi", "worker-5")
-    lab.apply({"apiVersion": "coordination.k8s.io/v1", "kind": "Lease", "metadata": {"name": "pitwall", "namespace": "kube-system"}})
+    lab.apply(
+        {
+            "apiVersion": "coordination.k8s.io/v1",
+            "kind": "Lease",
+            "metadata": {"name": "pitwall", "namespace": "kube-system"},
+        }
+    )
     lab.kubectl("create", "deployment", "extra", "--image=lab.test/busybox:1")
     lab.kubectl("label", "node", "worker-2", "pool=special")
     lab.kubectl("-n", "shop", "delete", "pdb", "web")
@@ -116,18 +142,27 @@ def test_servers_join_and_leave_as_in_rke2(ha_lab):
 
     assert "saved" in lab.ssh("server-2", "sudo rke2 etcd-snapshot save --name before 2>&1")
     (snapshot,) = lab.get("etcdsnapshotfiles")
-    status = lab.on("server-2", "etcdctl", "snapshot", "status", "-w", "json", snapshot["spec"]["location"][7:])
+    status = lab.on(
+        "server-2", "etcdctl", "snapshot", "status", "-w", "json", snapshot["spec"]["location"][7:]
+    )
     assert json.loads(status)["totalKey"] > 100
 
     lab.ssh("server-2", "sudo systemctl stop rke2-server")
     tls = f"{DATA}/server/tls/etcd"
-    gateway = f"sudo curl -fsS --cacert {tls}/server-ca.crt --cert {tls}/server-client.crt --key {tls}/server-client.key"
-    assert "leader" in lab.ssh("server-2", f"{gateway} -d '{{}}' https://127.0.0.1:2379/v3/maintenance/status")
+    gateway = f"sudo curl -fsS --cacert {tls}/server-ca.crt"
+    gateway += f" --cert {tls}/server-client.crt --key {tls}/server-client.key"
+    assert "leader" in lab.ssh(
+        "server-2", f"{gateway} -d '{{}}' https://127.0.0.1:2379/v3/maintenance/status"
+    )
     assert lab.kubectl("--server=https://192.0.2.12:6443", "get", "--raw=/readyz") == "ok"
     lab.ssh("server-2", "sudo systemctl start rke2-server")
 
     lab.kubectl("annotate", "node", "server-3", "etcd.rke2.cattle.io/remove=true")
-    wait_until(lambda: "etcd.rke2.cattle.io/removed-node-name" in lab.get("node", "server-3")["metadata"]["annotations"])
+    wait_until(
+        lambda: (
+            "etcd.rke2.cattle.io/removed-node-name" in lab.get("node", "server-3")["metadata"]["annotations"]
+        )
+    )
     assert voters(lab) == ["server-1", "server-2", "server-4"]
 
     lab.power("off", "server-1")
@@ -157,7 +192,9 @@ def test_the_lab_has_no_route_out_and_leaves_nothing_behind(garage, tmp_path):
     before = shared_state()
     command = [TOOLS / "with-lab", "rke2", "sh", "-c", 'echo "$LAB_DIR" $(ip route show default); exec cat']
     environment = os.environ | {"LAB_SERVERS": "1", "TMPDIR": str(tmp_path)}
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=environment, text=True) as lab:
+    with subprocess.Popen(
+        command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=environment, text=True
+    ) as lab:
         directory, *default_route = lab.stdout.readline().split()
         assert default_route == []
         lab.send_signal(signal.SIGTERM)

@@ -34,7 +34,9 @@ class Console:
         self.pid = int(self.tmux("-f", self.directory / "conf", *session, "env", *unset, *values, *argv))
 
     def tmux(self, *arguments, stdin=""):
-        return run("tmux", "-u", "-S", self.directory / "socket", *arguments, stdin=stdin, env={"TMUX": None}).stdout
+        return run(
+            "tmux", "-u", "-S", self.directory / "socket", *arguments, stdin=stdin, env={"TMUX": None}
+        ).stdout
 
     def press(self, *keys):
         """Keys by tmux's names: "s", "B", "Enter", "Escape", "Tab", "Down", "C-c"."""
@@ -63,7 +65,9 @@ class Console:
         __tracebackhide__ = True
 
         def look():
-            dead, screen = self.tmux("display-message", "-p", "#{pane_dead}", ";", "capture-pane", "-p").split("\n", 1)
+            dead, screen = self.tmux(
+                "display-message", "-p", "#{pane_dead}", ";", "capture-pane", "-p"
+            ).split("\n", 1)
             if result := test(screen):
                 return result
             if dead == "1":
@@ -79,7 +83,9 @@ class Console:
 
     def wait_for_no(self, pattern, timeout=60):
         __tracebackhide__ = True
-        self.watch(lambda screen: not re.search(pattern, screen, re.MULTILINE), timeout, f"the end of /{pattern}/")
+        self.watch(
+            lambda screen: not re.search(pattern, screen, re.MULTILINE), timeout, f"the end of /{pattern}/"
+        )
 
     def wait_exit(self, timeout=30):
         """Returns the exit status, or the negated number of the signal that ended it."""
@@ -87,7 +93,9 @@ class Console:
         return int(wait_until(self.ending, timeout, "the program to end"))
 
     def ending(self):
-        return self.tmux("display-message", "-p", "#{?pane_dead_signal,-#{pane_dead_signal},#{pane_dead_status}}").strip()
+        return self.tmux(
+            "display-message", "-p", "#{?pane_dead_signal,-#{pane_dead_signal},#{pane_dead_status}}"
+        ).strip()
 
     def signal(self, number):
         os.kill(self.pid, number)

@@ -79,12 +79,12 @@ class Lab:
 
     def get(self, *arguments):
         """`kubectl get` as JSON: an object, None if the named one is absent, or a list of objects."""
-        text = self.kubectl("get", "--ignore-not-found", "--output=json", *arguments)
-        if not text:
-            words = [word for before, word in zip(("", *arguments), arguments) if before not in ("-n", "-l")]
-            positional = [word for word in words if not word.startswith("-")]
-            return None if len(positional) > 1 or "/" in positional[0] else []
-        found = json.loads(text)
+        try:
+            found = json.loads(self.kubectl("get", "--output=json", *arguments))
+        except AssertionError as failure:
+            if "Error from server (NotFound)" in str(failure):
+                return None
+            raise
         return found["items"] if found["kind"].endswith("List") else found
 
     def apply(self, *manifests):
@@ -111,7 +111,9 @@ class Lab:
 
     def ssh(self, node, line, **options):
         """Runs a line for the shell as the operator, the way pitwall reaches a host."""
-        return run("ssh", "-F", self.env["LAB_SSH_CONFIG"], "-o", "ConnectTimeout=5", node, line, **options).stdout
+        return run(
+            "ssh", "-F", self.env["LAB_SSH_CONFIG"], "-o", "ConnectTimeout=5", node, line, **options
+        ).stdout
 
     # Changing the lab.
 
@@ -136,7 +138,9 @@ class Lab:
         window = yaml.safe_load(Path(self.env["LAB_WINDOWS"], f"{runbook}.yaml").read_text())
         replacements = window["replacements"] if only is None else [window["replacements"][only]]
         replacements[0] = merge(replacements[0], {key: it for key, it in (("old", old), ("new", new)) if it})
-        changes = {"replacements": replacements} | {key.replace("_", "-"): it for key, it in overrides.items()}
+        changes = {"replacements": replacements} | {
+            key.replace("_", "-"): it for key, it in overrides.items()
+        }
         path = self.scratch / f"{runbook}-{len(list(self.scratch.glob('*.yaml')))}.yaml"
         path.write_text(yaml.safe_dump(merge(window, changes), sort_keys=False))
         return str(path)

@@ -29,7 +29,13 @@ def run(*argv, check=True, stdin="", env=None, timeout=120):
     argv = [str(word) for word in argv]
     try:
         done = subprocess.run(
-            argv, input=stdin, env=environment(env), timeout=timeout, capture_output=True, text=True, errors="replace"
+            argv,
+            input=stdin,
+            env=environment(env),
+            timeout=timeout,
+            capture_output=True,
+            text=True,
+            errors="replace",
         )
     except subprocess.TimeoutExpired as late:
         output = ((late.stdout or b"") + (late.stderr or b"")).decode(errors="replace")

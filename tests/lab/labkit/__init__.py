@@ -13,7 +13,7 @@ BALANCER = "192.0.2.10"
 IMAGE = "lab.test/busybox:1"
 # Routine lines of the logs, and complaints about the cgroups and disks that a lab's host does not own.
 CHATTER = re.compile(
-    r'^I\d{4} |"level":"info"|^W.* (genericapiserver|logging|probe)\.go|(Z|\d)" level=info msg="(loading plugin|starting sig)'
+    r'^I\d{4} |"level":"info"|^W.* (genericapiserver|logging|probe)\.go|msg="(loading plugin|starting signal)'
     r"|cgroup|filesystem info|rlimit|RuntimeConfig|checkpoint"
 )
 
@@ -45,7 +45,12 @@ def run(*argv, **options):
 def spawn(log, *argv, **options):
     """Starts a daemon, out of reach of the terminal's signals."""
     with open(log, "a") as output:
-        defaults = {"stdin": subprocess.DEVNULL, "stdout": output, "stderr": output, "start_new_session": True}
+        defaults = {
+            "stdin": subprocess.DEVNULL,
+            "stdout": output,
+            "stderr": output,
+            "start_new_session": True,
+        }
         return subprocess.Popen([str(word) for word in argv], **defaults | options)
 
 

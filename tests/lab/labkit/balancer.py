@@ -12,8 +12,12 @@ PROBE_TIMEOUT_S = 3
 class Pool:
     """Passes connections on one port to a server that answers `path` with a certificate of the cluster."""
 
-    def __init__(self, addresses, port, path, context, on_change=None):
-        self.port, self.path, self.context, self.on_change = port, path, context, on_change
+    def __init__(self, addresses, port, path, context, headers=None, on_change=None):
+        self.port, self.context, self.on_change = port, context, on_change
+        fields = "".join(
+            f"{key}: {value}\r\n" for key, value in ({"Host": BALANCER} | (headers or {})).items()
+        )
+        self.question = f"GET {path} HTTP/1.1\r\n{fields}\r\n".encode()
         self.links = {address: set() for address in addresses}
         self.healthy = set()
         self.available = asyncio.Event()
@@ -27,6 +31,7 @@ class Pool:
         if healthy != (address in self.healthy):
             print(f"{address}:{self.port} is {'up' if healthy else 'down'}", flush=True)
             self.healthy ^= {address}
+        if bool(self.healthy) != self.available.is_set():
             (self.available.set if self.healthy else self.available.clear)()
             if self.on_change:
                 self.on_change(bool(self.healthy))
@@ -36,7 +41,7 @@ class Pool:
                 writer.transport.abort()
 
     async def probe(self, reader, writer):
-        writer.write(f"GET {self.path} HTTP/1.1\r\nHost: {BALANCER}\r\n\r\n".encode())
+        writer.write(self.question)
         head = await reader.readuntil(b"\r\n\r\n")
         length = re.search(rb"content-length: (\d+)", head.lower())
         if not length:

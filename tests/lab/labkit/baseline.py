@@ -61,7 +61,10 @@ def same_node(node):
 
     def identity(item):
         meta = item["metadata"]
-        removal = meta.get("deletionTimestamp"), [key for key in meta.get("annotations", {}) if "remove" in key]
+        removal = (
+            meta.get("deletionTimestamp"),
+            [key for key in meta.get("annotations", {}) if "remove" in key],
+        )
         return meta["uid"], item["status"]["nodeInfo"]["bootID"], removal
 
     return node and identity(node) == identity(recorded()["restored"][f"{NODES}/{node['metadata']['name']}"])
@@ -96,7 +99,11 @@ def restore(kube):
     first, reason = recorded(), None
     current = survey(kube, RESTORED)
     for path, item in (survey(kube, CLEARED, METADATA_ONLY) | current).items():
-        if path not in first["restored"] and path not in first["cleared"] and "ownerReferences" not in item["metadata"]:
+        if (
+            path not in first["restored"]
+            and path not in first["cleared"]
+            and "ownerReferences" not in item["metadata"]
+        ):
             kube.delete(path, propagationPolicy="Background")
             reason = f"{path} is still there"
     for path, wanted in first["restored"].items():
@@ -118,7 +125,9 @@ def remove_stray_pods(kube, nodes):
     for pod in kube.items("/api/v1/pods"):
         meta, labels = pod["metadata"], pod["metadata"].get("labels", {})
         application = labels.get("app") or labels.get("k8s-app")
-        ours = "ownerReferences" in meta and (application in (*PLACES, "csi-node", "cni-agent") or "tier" in labels)
+        ours = "ownerReferences" in meta and (
+            application in (*PLACES, "csi-node", "cni-agent") or "tier" in labels
+        )
         if not ours or pod["spec"].get("nodeName", nodes[0]) not in nodes:
             force_delete(kube, pod)
             reason = f"pod {meta['name']} is still there"

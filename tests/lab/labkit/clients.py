@@ -126,6 +126,10 @@ def administrator():
     return Kube(BALANCER, 6443, tls_context(lab_path("pki/server-ca"), lab_path("pki/admin")))
 
 
+def etcd_context():
+    return tls_context(lab_path("pki/etcd/server-ca"), lab_path("pki/etcd/client"))
+
+
 def condition(item, kind):
     conditions = item.get("status", {}).get("conditions") or []
     return any(entry["type"] == kind and entry["status"] == "True" for entry in conditions)

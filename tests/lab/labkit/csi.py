@@ -16,7 +16,9 @@ libc = ctypes.CDLL(None, use_errno=True)
 
 def encode(*strings):
     """A protobuf message whose fields 1, 2... are these strings, each shorter than 128 bytes."""
-    return b"".join(bytes([number << 3 | 2, len(text)]) + text.encode() for number, text in enumerate(strings, 1))
+    return b"".join(
+        bytes([number << 3 | 2, len(text)]) + text.encode() for number, text in enumerate(strings, 1)
+    )
 
 
 def decode(message):
@@ -70,7 +72,9 @@ def serve():
     server = grpc.server(ThreadPoolExecutor(2), [Plugin()])
     server.add_insecure_port(f"unix://{SOCKET}")
     server.start()
-    while not (broken := os.path.exists("/faults/broken-csi")) and not signal.sigtimedwait([signal.SIGTERM], 1):
+    while not (broken := os.path.exists("/faults/broken-csi")) and not signal.sigtimedwait(
+        [signal.SIGTERM], 1
+    ):
         pass
     os.unlink(SOCKET)  # which takes the driver out of the CSINode
     print("the driver lost its storage backend" if broken else "stopping", file=sys.stderr, flush=True)

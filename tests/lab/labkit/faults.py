@@ -68,7 +68,10 @@ def hide_disk_uuid(machine, planted):
         kube = administrator()
         for attachment in kube.items(ATTACHMENTS):
             if "attachError" in attachment["status"]:  # a change makes the attacher look again
-                kube.patch(f"{ATTACHMENTS}/{attachment['metadata']['name']}/status", {"status": {"attachError": None}})
+                kube.patch(
+                    f"{ATTACHMENTS}/{attachment['metadata']['name']}/status",
+                    {"status": {"attachError": None}},
+                )
 
 
 def freeze_api(machine, planted):
@@ -91,8 +94,18 @@ FAULTS = [
     Fault("clock-unsynced", "The clock is not synchronized."),
     Fault("never-ready", "The node has no CNI configuration, so it is not Ready.", settle),
     Fault("broken-csi", "The CSI node plugin crashes, and its driver is not registered."),
-    Fault("no-disk-uuid", "The VM lacks disk.EnableUUID, and volumes do not attach.", hide_disk_uuid, of_vm=True),
+    Fault(
+        "no-disk-uuid", "The VM lacks disk.EnableUUID, and volumes do not attach.", hide_disk_uuid, of_vm=True
+    ),
     Fault("unready-pods", "The web pods on the node fail their readiness probe.", settle),
-    Fault("vm-changed", "The VM gains 1 GiB of memory, and its changeVersion moves.", change_memory, of_vm=True),
-    Fault("freeze-api", "The API server is stopped by SIGSTOP; without a node, all are.", freeze_api, "server", True),
+    Fault(
+        "vm-changed", "The VM gains 1 GiB of memory, and its changeVersion moves.", change_memory, of_vm=True
+    ),
+    Fault(
+        "freeze-api",
+        "The API server is stopped by SIGSTOP; without a node, all are.",
+        freeze_api,
+        "server",
+        True,
+    ),
 ]

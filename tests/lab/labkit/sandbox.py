@@ -121,4 +121,6 @@ def enter():
     if not holds_lab(pid):
         raise LabError(f"the lab in {lab_path()} is not running")
     program = [sys.executable, "-B", *sys.argv]
-    os.execvp("nsenter", ["nsenter", "--target", pid, "--net", "--mount", "--pid", f"--wd={Path.cwd()}", *program])
+    os.execvp(
+        "nsenter", ["nsenter", "--target", pid, "--net", "--mount", "--pid", f"--wd={Path.cwd()}", *program]
+    )

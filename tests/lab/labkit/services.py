@@ -1,7 +1,8 @@
 """The one process for what belongs to no host: the balancer, the controllers and the CSI attacher."""
 
 import asyncio
-import signal
+import importlib
+import os
 import threading
 
 from . import LabError, lab_path, machines, spawn
@@ -12,20 +13,19 @@ from .clients import ATTACHMENTS, administrator, tls_context
 class Controllers:
     """The controller manager and the scheduler, which outlive any one server.
 
-    While no API server answers, the controller manager is held, as a real one is by losing its
-    leader's lease. Otherwise it would blame the nodes for the heartbeats that it could not see.
+    When no API server has answered for a while, the controller manager starts afresh, as a real one
+    does on losing its leader's lease. Otherwise it would blame the nodes for the missed heartbeats.
     """
 
-    HEARTBEATS_RESUME_S = 3
+    PATIENCE_S = 2
 
     def __init__(self):
-        self.manager = None
-        self.release = None
+        self.scheduler = self.manager = self.countdown = None
 
     def start(self):
         pki = lab_path("pki")
         common = [f"--kubeconfig={pki}/controllers.kubeconfig", "--leader-elect=false", "--secure-port=0"]
-        spawn(lab_path("logs/scheduler.log"), "kube-scheduler", *common)
+        self.scheduler = self.scheduler or spawn(lab_path("logs/scheduler.log"), "kube-scheduler", *common)
         self.manager = spawn(
             lab_path("logs/controller-manager.log"),
             "kube-controller-manager",
@@ -40,23 +40,27 @@ class Controllers:
             "--kube-api-burst=200",
         )
 
+    def stop(self):
+        self.manager.kill()
+        self.manager.wait()
+        self.manager = None
+
     def api_changed(self, available):
-        if self.manager is None:
+        if not available:
+            self.countdown = asyncio.get_running_loop().call_later(self.PATIENCE_S, self.stop)
+        elif self.manager:
+            self.countdown.cancel()
+        else:
             self.start()
-        elif not available:
-            if self.release:
-                self.release.cancel()
-            self.manager.send_signal(signal.SIGSTOP)
-            self.release = None
-        elif self.release is None:
-            loop = asyncio.get_running_loop()
-            self.release = loop.call_later(self.HEARTBEATS_RESUME_S, self.manager.send_signal, signal.SIGCONT)
 
 
 def attachment_status(node):
     for machine in machines.everyone():
         if machine.hostname == node and machine.is_on and "no-disk-uuid" in machine.faults:
-            return {"attached": False, "attachError": {"message": f"disk.EnableUUID is not set on {machine.name}"}}
+            return {
+                "attached": False,
+                "attachError": {"message": f"disk.EnableUUID is not set on {machine.name}"},
+            }
     return {"attached": True}
 
 
@@ -76,13 +80,10 @@ def attach_volumes():
 async def serve():
     servers = {machine.ip for machine in machines.everyone() if machine.role == "server"}
     cluster = tls_context(lab_path("pki/server-ca"), lab_path("pki/admin"))
-    etcd = tls_context(lab_path("pki/etcd/server-ca"), lab_path("pki/etcd/client"))
+    pools = importlib.import_module(os.environ["LAB_PROFILE"] + ".profile").pools(servers)
+    pools.append(Pool(servers, 6443, "/readyz", cluster, on_change=Controllers().api_changed))
     threading.Thread(target=attach_volumes, daemon=True).start()
-    await asyncio.gather(
-        Pool(servers, 6443, "/readyz", cluster, Controllers().api_changed).serve(),
-        Pool(servers, 9345, "/ping", cluster).serve(),
-        Pool(servers, 2379, "/health", etcd).serve(),
-    )
+    await asyncio.gather(*(pool.serve() for pool in pools))
 
 
 if __name__ == "__main__":

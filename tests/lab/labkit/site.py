@@ -13,8 +13,8 @@ from pathlib import Path
 from . import BALANCER, GATEWAY, IMAGE, SOURCE, LabError, lab_path, pki, run, spawn, write
 from .machines import MEMORY_MB, register
 
-PROGRAMS = """busybox containerd ctr etcd etcdctl ip iptables kube-apiserver kube-controller-manager kube-proxy
-kube-scheduler kubectl kubelet lab-vsphere nsenter openssl runc ssh-keygen sshd sudo unshare""".split()
+PROGRAMS = """busybox containerd ctr etcd etcdctl ip iptables kube-apiserver kube-controller-manager
+kube-proxy kube-scheduler kubectl kubelet lab-vsphere nsenter openssl runc ssh-keygen sshd sudo""".split()
 
 # Laid over the real /etc. sshd calls an account locked unless its password is '*'.
 ETC = {
@@ -134,7 +134,9 @@ def start_vcenter(machines):
     pki.authority(ca, "vcenter-ca")
     pki.issue(ca, pair, "/CN=vcenter", [GATEWAY])
     size = {"CPUs": os.cpu_count(), "MemoryMB": MEMORY_MB}
-    write(inventory, json.dumps([{"Name": vm.name, "UUID": vm.uuid, "MAC": vm.mac} | size for vm in machines]))
+    write(
+        inventory, json.dumps([{"Name": vm.name, "UUID": vm.uuid, "MAC": vm.mac} | size for vm in machines])
+    )
     hypervisor = lab_path("code/labkit/hypervisor")
     return spawn(
         lab_path("logs/vsphere.log"),
@@ -154,6 +156,9 @@ def build(profile, machines):
     build_os(profile)
     prepare_ssh(machines)
     prepare_credentials(machines[0])
-    spawn(lab_path("logs/services.log"), sys.executable, "-m", "labkit.services", cwd=lab_path("code"))
     if not vcenter.stdout.readline():
         raise LabError("the vSphere simulator did not start")
+
+
+def start_services():
+    spawn(lab_path("logs/services.log"), sys.executable, "-m", "labkit.services", cwd=lab_path("code"))

@@ -1,10 +1,10 @@
 """Creates the workloads, and brings their pods to where the lab promises them."""
 
 from collections import Counter
-from pathlib import Path
 
 import yaml
 
+from . import SOURCE
 from .clients import NODES, condition
 
 # How many pods each application has on each worker.
@@ -15,8 +15,8 @@ PLACES = {
 }
 
 
-def manifests(path=Path(__file__).with_suffix(".yaml")):
-    return list(yaml.load_all(path.read_text(), yaml.CSafeLoader))
+def manifests(*files):
+    return [each for file in files for each in yaml.load_all((SOURCE / file).read_text(), yaml.CSafeLoader)]
 
 
 def collection(manifest):

@@ -60,6 +60,7 @@ KUBELET = {
     "makeIPTablesUtilChains": False,
     "featureGates": {"KubeletInUserNamespace": True, "KubeletCrashLoopBackOffMax": True},
     # Faster than RKE2's, so that a rehearsal takes seconds.
+    "syncFrequency": "5s",
     "nodeLeaseDurationSeconds": 8,
     "nodeStatusUpdateFrequency": "1s",
     "nodeStatusReportFrequency": "5m",
@@ -174,4 +175,6 @@ def start_kubelet(config, credentials):
         "housekeeping-interval": "1m",
     }
     log("info", f"Running kubelet as node {config.name}")
-    return child("kubelet", reported_version(), *(f"--{key}={value}" for key, value in options.items() if value))
+    return child(
+        "kubelet", reported_version(), *(f"--{key}={value}" for key, value in options.items() if value)
+    )

@@ -6,7 +6,6 @@ import socket
 from pathlib import Path
 
 import yaml
-
 from labkit import GATEWAY, LabError
 
 FILE = Path("/etc/rancher/rke2/config.yaml")

@@ -34,7 +34,12 @@ def describe_self(server, meta):
     if server.has_etcd:
         patch["finalizers"] = [FINALIZER]
         now = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
-        voter = {"type": "EtcdIsVoter", "status": "True", "reason": "MemberNotLearner", "lastTransitionTime": now}
+        voter = {
+            "type": "EtcdIsVoter",
+            "status": "True",
+            "reason": "MemberNotLearner",
+            "lastTransitionTime": now,
+        }
         server.kube.patch(f"{path}/status", {"status": {"conditions": [voter]}}, "strategic-merge")
     server.kube.patch(path, {"metadata": patch}, "strategic-merge")
 
@@ -52,7 +57,10 @@ def remove_member(server, meta):
     annotations, patch = meta.get("annotations", {}), {}
     if NAME in annotations:
         for member in server.etcd.members():
-            if member.get("name") == annotations[NAME] and peer_url(annotations.get(ADDRESS)) in member["peerURLs"]:
+            if (
+                member.get("name") == annotations[NAME]
+                and peer_url(annotations.get(ADDRESS)) in member["peerURLs"]
+            ):
                 server.etcd.post("cluster/member/remove", ID=member["ID"])
                 log("info", f"Removed etcd member {member['name']}")
         patch["annotations"] = {REMOVED: annotations[NAME], NAME: None, ADDRESS: None}

@@ -6,7 +6,6 @@ import time
 from urllib.parse import urlsplit
 
 import yaml
-
 from labkit import BALANCER, LabError, pki, run, write
 from labkit.clients import Etcd, tls_context
 
@@ -49,8 +48,12 @@ def join(config, ask_supervisor):
             voters = [member for member in others if not member.get("isLearner")]
             voter = voters[int(time.time()) % len(voters)]  # any one of them may be dead
             log("info", f"Adding member {name}={own} to etcd cluster")
-            client(urlsplit(voter["peerURLs"][0]).hostname).post("cluster/member/add", peerURLs=[own], isLearner=True)
-        return ",".join([*(f"{each.get('name', '')}={each['peerURLs'][0]}" for each in others), f"{name}={own}"])
+            client(urlsplit(voter["peerURLs"][0]).hostname).post(
+                "cluster/member/add", peerURLs=[own], isLearner=True
+            )
+        return ",".join(
+            [*(f"{each.get('name', '')}={each['peerURLs'][0]}" for each in others), f"{name}={own}"]
+        )
 
     return retry("Waiting for other members to finish joining etcd cluster", add)
 
@@ -131,7 +134,11 @@ def save_snapshot(config, kube, prefix):
     run("etcdctl", "--endpoints=https://127.0.0.1:2379", *credentials, "snapshot", "save", path)
     copies = {"local": {"nodeName": config.name, "location": f"file://{path}"}}
     if config.flag("etcd-s3"):
-        s3 = {key: config[f"etcd-s3-{key}"] for key in ("endpoint", "bucket", "region") if f"etcd-s3-{key}" in config}
+        s3 = {
+            key: config[f"etcd-s3-{key}"]
+            for key in ("endpoint", "bucket", "region")
+            if f"etcd-s3-{key}" in config
+        }
         key = "/".join(filter(None, [s3.get("bucket"), config.get("etcd-s3-folder"), name]))
         copies["s3"] = {"nodeName": "s3", "location": f"s3://{key}", "s3": s3}
     now = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())

@@ -17,7 +17,9 @@ STUCK_POD = {
     "metadata": {"name": "node-local-dns", "namespace": "kube-system"},
     "spec": {
         "priorityClassName": "system-node-critical",
-        "containers": [{"name": "cache", "image": IMAGE, "volumeMounts": [{"name": "zones", "mountPath": "/zones"}]}],
+        "containers": [
+            {"name": "cache", "image": IMAGE, "volumeMounts": [{"name": "zones", "mountPath": "/zones"}]}
+        ],
         "volumes": [{"name": "zones", "hostPath": {"path": "/var/lib/node-local-dns", "type": "Directory"}}],
     },
 }
@@ -56,7 +58,9 @@ FAULTS = [
         file(f"{MANIFESTS}/node-local-dns.yaml", json.dumps(STUCK_POD)),
     ),
     Fault("newer-rke2", "The installed RKE2 is v1.35.0+rke2r1, ahead of the servers."),
-    Fault("stale-password", "An earlier machine's node password is on record under this name.", stale_password),
+    Fault(
+        "stale-password", "An earlier machine's node password is on record under this name.", stale_password
+    ),
     Fault("stale-provider-id", "The node registers with the provider ID of the VM that it replaces."),
     Fault("stuck-learner", "The server adds itself as a learner, but its etcd never starts.", role="server"),
     Fault("old-etcd-data", "The disk holds another member's write-ahead log.", old_etcd_data, "server"),

@@ -12,7 +12,6 @@ from pathlib import Path
 
 from labkit import IMAGE, LabError, spawn, write
 
-
 from . import MANIFESTS
 
 

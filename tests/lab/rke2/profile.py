@@ -6,13 +6,13 @@ import shutil
 from pathlib import Path
 
 import yaml
-
 from labkit import BALANCER, LabError, await_none, baseline, lab_path, run, site, workloads, write
-from labkit.clients import NODES, Etcd, administrator, tls_context
+from labkit.balancer import Pool
+from labkit.clients import NODES, Etcd, Kube, administrator, etcd_context, tls_context
 from labkit.machines import Machine, everyone, power
 
 from . import DATA, ETCD, SHARED, SNAPSHOTS, password_secret
-from .config import FILE, full_token
+from .config import FILE, Token, full_token
 from .faults import FAULTS
 
 REGISTRATION = f"https://{BALANCER}:9345"
@@ -30,6 +30,15 @@ def machines():
         *(Machine(f"worker-{n}", f"worker-{n}", 20 + n, "agent", f"worker-{n - 3}") for n in (4, 5)),
         Machine("server-3-new", "server-3", 13, "server", "server-3"),
         Machine("worker-2-new", "worker-2", 22, "agent", "worker-2"),
+    ]
+
+
+def pools(servers):
+    """What the fixed address serves besides the API: registration, and etcd for servers without a member."""
+    login = Token(lab_path("token").read_text()).header("node")
+    return [
+        Pool(servers, 9345, "/v1-rke2/readyz", tls_context(lab_path("pki/server-ca")), login),
+        Pool(servers, 2379, "/health", etcd_context()),
     ]
 
 
@@ -68,7 +77,9 @@ def install_rke2():
     write(lab_path("token"), full_token(ca, os.urandom(16).hex()), 0o600)
     write(lab_path("kubernetes-version"), re.search(r"v\d+\.\d+\.\d+", run("kubelet", "--version"))[0])
     for role in ("agent", "server"):
-        write(lab_path(f"os/etc/lab/units/rke2-{role}"), f"#!/bin/sh\nexec /usr/local/bin/rke2 {role}\n", 0o755)
+        write(
+            lab_path(f"os/etc/lab/units/rke2-{role}"), f"#!/bin/sh\nexec /usr/local/bin/rke2 {role}\n", 0o755
+        )
     # Hides whatever the real machine has there.
     os.mknod(lab_path("os/etc/rancher"), 0o020000, 0)
 
@@ -113,7 +124,7 @@ def settle(kube, joined):
 
 
 def members(server):
-    etcd = Etcd(server.ip, 2379, tls_context(lab_path("pki/etcd/server-ca"), lab_path("pki/etcd/client")))
+    etcd = Etcd(server.ip, 2379, etcd_context())
     return " ".join(sorted(member["ID"] for member in etcd.members()))
 
 
@@ -122,6 +133,7 @@ def up():
     joined = [machine for machine in inventory if machine.joined]
     site.build("rke2", inventory)
     install_rke2()
+    site.start_services()
     for machine in inventory:
         machine.format_disk()
         configure(machine)
@@ -130,13 +142,13 @@ def up():
     write_windows()
 
     kube = administrator()
-    manifests = workloads.manifests(Path(__file__).with_name("snapshots.yaml")) + workloads.manifests()
+    manifests = workloads.manifests("rke2/snapshots.yaml", "labkit/workloads.yaml")
     placed = [manifest for manifest in manifests if manifest["kind"] in ("Deployment", "StatefulSet")]
     await_none(lambda: workloads.create(kube, [each for each in manifests if each not in placed]))
     # Their pods would all land on whichever worker is first.
     await_none(lambda: workloads.node_obstacle(kube, ["worker-1", "worker-2"]))
     await_none(lambda: workloads.create(kube, placed))
-    await_none(lambda: kube.items(SNAPSHOTS))  # the first request is refused, while a cache fills
+    await_none(lambda: Kube(joined[0].ip, 6443, kube.context).items(SNAPSHOTS))  # refused until a cache fills
     await_none(lambda: settle(kube, joined), interval=0.3)
     write(lab_path("members"), members(joined[0]))
     await_none(lambda: baseline.record(kube))

@@ -24,7 +24,9 @@ class Server:
         self.bootstrap()
         self.api_address = (SERVER / "api-address").read_text()
         self.issue_certificates()
-        self.kube = Kube(self.api_address, 6443, tls_context(CA, ADMIN), timeout=10)
+        self.kube = Kube(
+            "127.0.0.1" if self.has_api else self.api_address, 6443, tls_context(CA, ADMIN), timeout=10
+        )
         self.etcd = etcd.client() if self.has_etcd else etcd.client(BALANCER)
 
     def ask_supervisor(self, path):
@@ -48,7 +50,9 @@ class Server:
             files = json.loads(self.ask_supervisor("/v1-rke2/server-bootstrap"))
             theirs = json.loads(self.ask_supervisor("/v1-rke2/config"))
         except LabError as error:
-            raise Fatal(f"starting kubernetes: preparing server: failed to validate token: {error}") from error
+            raise Fatal(
+                f"starting kubernetes: preparing server: failed to validate token: {error}"
+            ) from error
         ours = self.config.critical()
         ours["agent-token"] = digest(ours["agent-token"])
         if differing := [key for key in ours if ours[key] != theirs[key]]:
@@ -60,7 +64,13 @@ class Server:
     def issue_certificates(self):
         config = self.config
         names = ["kubernetes", "kubernetes.default", "kubernetes.default.svc", "localhost", config.name]
-        names += ["kubernetes.default.svc.cluster.local", "127.0.0.1", "10.43.0.1", config.ip, self.api_address]
+        names += [
+            "kubernetes.default.svc.cluster.local",
+            "127.0.0.1",
+            "10.43.0.1",
+            config.ip,
+            self.api_address,
+        ]
         pki.issue(CA, SERVING, "/CN=kube-apiserver", dict.fromkeys(names + config.list("tls-san")))
         pki.issue(CA, ADMIN, "/O=system:masters/CN=system:admin")
         pki.write_kubeconfig("/etc/rancher/rke2/rke2.yaml", "127.0.0.1", CA, ADMIN)
@@ -125,8 +135,7 @@ class Server:
         supervisor.start(self)
         containerd = agent.start_containerd()
         credentials = supervisor.node_credentials(self, self.config.name, self.config.ip)
-        api = Kube("127.0.0.1", 6443, self.kube.context) if self.has_api else self.kube
-        retry("Waiting for API server to become available", lambda: api.request("GET", "/readyz"))
+        retry("Waiting for API server to become available", lambda: self.kube.request("GET", "/readyz"))
         retry("Waiting to verify the node password", self.check_own_password)
         self.kubelet = agent.start_kubelet(self.config, credentials)
         controllers.start(self)

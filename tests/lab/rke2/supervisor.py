@@ -19,7 +19,12 @@ def verify_password(kube, node, password):
     """The first password under a name is the only one, for as long as its Secret lives."""
     collection, _, name = password_secret(node).rpartition("/")
     data = {"hash": base64.b64encode(digest(password).encode()).decode()}
-    secret = {"metadata": {"name": name}, "type": "rke2.cattle.io/node-password", "immutable": True, "data": data}
+    secret = {
+        "metadata": {"name": name},
+        "type": "rke2.cattle.io/node-password",
+        "immutable": True,
+        "data": data,
+    }
     if not kube.create(collection, secret) and kube.call("GET", password_secret(node))["data"] != data:
         raise Refused(403, f"unable to verify password for node {node}: hash does not match")
 
@@ -69,7 +74,10 @@ ROUTES = {
     "/v1-rke2/apiservers": ("node", api_servers),
     "/v1-rke2/config": ("node", settings),
     "/v1-rke2/client-kubelet.crt": ("node", register),
-    "/v1-rke2/server-bootstrap": ("server", lambda *_: {n: (DATA / "server" / n).read_text() for n in SHARED}),
+    "/v1-rke2/server-bootstrap": (
+        "server",
+        lambda *_: {n: (DATA / "server" / n).read_text() for n in SHARED},
+    ),
     "/db/info": ("server", lambda s, _: {"members": [m | {"ID": int(m["ID"])} for m in s.etcd.members()]}),
     "/db/snapshot": ("server", snapshot),
 }

@@ -7,6 +7,7 @@ import (
 	"log"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"time"
 
@@ -75,7 +76,7 @@ func (h *hypervisor) UpdateObject(object mo.Reference, changes []types.PropertyC
 			now := time.Now()
 			vm.Runtime.BootTime = &now
 			h.run("on", vm.Name)
-			go h.awaitGuest(vm, vm.Name, &now)
+			go h.followGuest(vm, vm.Name, &now)
 		} else {
 			vm.Runtime.BootTime, vm.Summary.Runtime.BootTime = nil, nil
 			h.run("off", vm.Name)
@@ -84,23 +85,27 @@ func (h *hypervisor) UpdateObject(object mo.Reference, changes []types.PropertyC
 	}
 }
 
-func (h *hypervisor) run(verb, name string) string {
+func (h *hypervisor) run(verb, name string) {
 	command := exec.Command(h.program, verb, name)
 	command.Stderr = os.Stderr
-	output, err := command.Output()
-	if err != nil {
+	if err := command.Run(); err != nil {
 		log.Printf("%s %s: %v", verb, name, err)
 	}
-	return string(output)
 }
 
-func (h *hypervisor) awaitGuest(vm *simulator.VirtualMachine, name string, boot *time.Time) {
-	report := strings.Fields(h.run("guest", name))
-	simulator.Map.WithLock(vm, func() {
-		if len(report) == 2 && vm.Runtime.BootTime == boot {
-			h.setGuest(vm, report[0], report[1])
-		}
-	})
+// Plays VMware Tools for one boot: the host keeps its hostname and its address in a file.
+func (h *hypervisor) followGuest(vm *simulator.VirtualMachine, name string, boot *time.Time) {
+	file := filepath.Join(os.Getenv("LAB_DIR"), "machines", name, "guest")
+	for running := true; running; time.Sleep(250 * time.Millisecond) {
+		simulator.Map.WithLock(vm, func() {
+			running = vm.Runtime.BootTime == boot
+			text, _ := os.ReadFile(file)
+			report := strings.Fields(string(text))
+			if running && len(report) == 2 && (report[0] != vm.Guest.HostName || report[1] != vm.Guest.IpAddress) {
+				h.setGuest(vm, report[0], report[1])
+			}
+		})
+	}
 }
 
 func (h *hypervisor) setGuest(vm *simulator.VirtualMachine, hostname, ip string) {
