@@ -19,6 +19,7 @@ struct kubeconfig_plugin {
 	enum plugin_terminal terminal;
 	bool wants_cluster;
 	const char *cluster_config; /* the cluster's extension for plugins, as JSON */
+	const char *printed;        /* what it printed for kube_login */
 };
 
 /* Text that is not given is NULL. Files are read already, but for the token's, which may change. */
@@ -44,3 +45,7 @@ struct kubeconfig {
  */
 int kubeconfig_load(struct kubeconfig *config, const char *path, const char *context, struct err *err);
 void kubeconfig_fini(struct kubeconfig *config);
+
+/* The text of a small file, such as the token's, or NULL with errno set. */
+char *kubeconfig_read_file(struct pool *pool, const char *path);
+char *kubeconfig_base64(struct pool *pool, const char *text);

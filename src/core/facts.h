@@ -19,6 +19,7 @@ struct fact {
 	const char *key;   /* unique in its feed: "namespace/name", a name, or "" in a feed of one */
 	const char *node;  /* of a pod or an attachment */
 	const char *owner; /* UID of the controlling owner */
+	uint64_t digest;   /* for platforms: equal, and not 0, when two reads found the same */
 };
 
 /* A zeroed fact of this type inside its own pool, e.g. `struct pod *pod = fact_new(struct pod)`. */

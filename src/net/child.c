@@ -1,5 +1,6 @@
 #include "net/child.h"
 
+#include <fcntl.h>
 #include <signal.h>
 #include <unistd.h>
 
@@ -62,7 +63,7 @@ fail(struct child *child, const char *error)
 	if (!child->result.error)
 		child->result.error = error;
 	if (child->running)
-		kill(-child->process.pid, SIGKILL);
+		kill(child->request.terminal ? child->process.pid : -child->process.pid, SIGKILL);
 	else
 		finish(child);
 }
@@ -184,6 +185,8 @@ spawn(uv_loop_t *loop, struct child *child, const struct child_request *request)
 	for (uv_file ends[2]; opened < 3 && !(code = uv_pipe(ends, 0, 0)); opened++) {
 		bool input = opened == STDIN_FILENO;
 
+		if (request->terminal && opened != STDOUT_FILENO)
+			dup3(opened, ends[!input], O_CLOEXEC);
 		uv_pipe_open(&child->pipes[opened], ends[input]);
 		stdio[opened] = (uv_stdio_container_t){ .flags = UV_INHERIT_FD, .data.fd = ends[!input] };
 	}
@@ -195,7 +198,7 @@ spawn(uv_loop_t *loop, struct child *child, const struct child_request *request)
 					.args = (char **)request->argv,
 					.env = merge_environment(&child->pool, &request->environment),
 					.cwd = request->directory,
-					.flags = UV_PROCESS_DETACHED,
+					.flags = request->terminal ? 0 : UV_PROCESS_DETACHED,
 					.stdio = stdio,
 					.stdio_count = 3,
 					.exit_cb = on_exited,

@@ -22,6 +22,7 @@ struct child_request {
 	const void *input;
 	size_t input_len;
 	int64_t timeout_ms;
+	bool terminal; /* the exception, for a login: it shares our session, standard input and error */
 	/* If set, takes standard output as it arrives, uncapped; false ends the child with an error. */
 	bool (*chunk)(void *arg, const char *bytes, size_t len);
 	void (*done)(void *arg, const struct child_result *result);

@@ -1,0 +1,22 @@
+kube_generated = src/platform/kube/objects.pb-c.c src/platform/kube/objects.pb-c.h
+BUILT_SOURCES += $(kube_generated)
+EXTRA_DIST += src/platform/kube/objects.proto
+
+src_platform_libplatform_a_SOURCES += $(kube_generated) \
+	src/platform/kube/call.c \
+	src/platform/kube/change.c \
+	src/platform/kube/credentials.c src/platform/kube/credentials.h src/platform/kube/login.h \
+	src/platform/kube/decode.c src/platform/kube/decode.h \
+	src/platform/kube/kube.c src/platform/kube/kube.h \
+	src/platform/kube/lease.c \
+	src/platform/kube/log.c \
+	src/platform/kube/object_pod.c src/platform/kube/object_resource.c \
+	src/platform/kube/objects.c src/platform/kube/objects.h \
+	src/platform/kube/servers.c \
+	src/platform/kube/session.c \
+	src/platform/kube/split.c src/platform/kube/split.h \
+	src/platform/kube/watch.c
+
+src_config_libconfig_a_SOURCES += \
+	src/config/kubeconfig.c src/config/kubeconfig.h \
+	src/config/kubeconfig_entry.c src/config/kubeconfig_entry.h

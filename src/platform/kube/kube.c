@@ -1,0 +1,165 @@
+/* The platform itself: its subscriptions, and the tick that drives them. */
+#include "platform/kube/kube.h"
+
+#include "platform/kube/decode.h"
+
+enum {
+	TICK_MS = 100
+};
+
+int64_t
+kube_now(const struct kube *kube)
+{
+	return kube->env->now_ms(kube->env->engine);
+}
+
+bool
+kube_usable(const struct kube *kube)
+{
+	return kube->connected && !*kube->trouble;
+}
+
+static void
+on_tick(uv_timer_t *timer)
+{
+	struct kube *kube = timer->data;
+
+	change_flush(kube, false);
+	session_tick(kube);
+	EACH (each, &kube->readers) {
+		struct reader *reader = *each;
+
+		if (kube_usable(kube) && reader->type->start && !reader->call &&
+		    kube_now(kube) >= reader->due_ms)
+			reader->type->start(reader);
+	}
+}
+
+void
+kube_wake(struct kube *kube)
+{
+	/* Not 0, with which a tick that wakes itself would keep the loop from polling. */
+	if (!uv_is_active((uv_handle_t *)&kube->timer) || uv_timer_get_due_in(&kube->timer) > 1)
+		uv_timer_start(&kube->timer, on_tick, 1, TICK_MS);
+}
+
+void
+reader_put_take(struct reader *reader, struct fact *fact)
+{
+	const struct fact *known = feed_one(reader->feed);
+
+	if (known && known->digest == fact->digest)
+		fact_free(fact);
+	else
+		store_put_take(reader->kube->env->store, reader->feed, fact);
+}
+
+void
+reader_fail(struct reader *reader, int64_t at_ms, const char *why)
+{
+	if (!*reader->kube->trouble)
+		store_fail(reader->kube->env->store, reader->feed, FEED_FAILED, at_ms, why);
+}
+
+static void
+reader_update(struct subscription *subscription, const struct want *want)
+{
+	struct reader *reader = (struct reader *)subscription;
+	bool later = want->since_ms > reader->since_ms;
+
+	reader->since_ms = want->since_ms;
+	if (reader->type->want)
+		reader->type->want(reader, want);
+	if (later) {
+		reader->due_ms = 0;
+		session_probe(reader->kube, 0);
+	}
+	kube_wake(reader->kube);
+}
+
+static void
+reader_cancel(struct subscription *subscription)
+{
+	struct reader *reader = (struct reader *)subscription;
+	struct kube *kube = reader->kube;
+
+	for (size_t i = kube->readers.len; i--;) {
+		if (kube->readers.at[i] == reader)
+			vec_remove(&kube->readers, i);
+	}
+	call_abandon(&reader->call);
+	if (reader->type->reset)
+		reader->type->reset(reader);
+	free(reader);
+}
+
+static struct subscription *
+kube_subscribe(void *self, const struct want *want, struct feed *feed)
+{
+	struct kube *kube = self;
+	const struct reader_type *type = want->source == SOURCE_API                 ? &api_reader
+	                                 : want->source == SOURCE_LEASE             ? &lease_reader
+	                                 : want->source == SOURCE_POD_LOG           ? &log_reader
+	                                 : decode_kind(want->source, want->subject) ? &watch_reader
+	                                                                            : NULL;
+
+	if (!type)
+		return NULL;
+
+	struct reader *reader = xcalloc(1, type->size);
+
+	*reader = (struct reader){ { reader_update, reader_cancel }, type, kube, feed };
+	*vec_add(&kube->readers) = reader;
+	reader_update(&reader->subscription, want);
+	return &reader->subscription;
+}
+
+static bool
+kube_send(void *self, const struct effect *effect)
+{
+	return change_send(self, effect);
+}
+
+static void *
+kube_open(const struct platform_env *env)
+{
+	struct kube *kube = xcalloc(1, sizeof(*kube));
+
+	*kube = (struct kube){ .env = env, .timer.data = kube };
+	kube->credentials = credentials_new(env->loop, env->kubeconfig);
+	uv_timer_init(env->loop, &kube->timer);
+	servers_init(kube);
+	return kube;
+}
+
+static void
+on_closed(uv_handle_t *handle)
+{
+	struct kube *kube = handle->data;
+
+	vec_fini(&kube->readers);
+	vec_fini(&kube->changes);
+	pool_fini(&kube->pool);
+	free(kube);
+}
+
+static void
+kube_close(void *self)
+{
+	struct kube *kube = self;
+
+	kube->connected = false;
+	change_flush(kube, true);
+	EACH (server, &kube->servers)
+		server_disconnect(*server);
+	credentials_close(kube->credentials);
+	uv_close((uv_handle_t *)&kube->timer, on_closed);
+}
+
+const struct platform platform_kube = {
+	.name = "kubernetes",
+	.open = kube_open,
+	.subscribe = kube_subscribe,
+	.send = kube_send,
+	.close = kube_close,
+};

@@ -1,0 +1,138 @@
+/*
+ * What the parts of the Kubernetes platform share. The session (session.c) finds a server of the right
+ * cluster and keeps proving it. Readers and changes use that server, and start their requests on a tick.
+ */
+#pragma once
+
+#include <jansson.h>
+
+#include "platform/kube/credentials.h"
+#include "platform/platform.h"
+
+struct call; /* a request in flight */
+
+enum probe_part {
+	PROBE_IDENTITY,
+	PROBE_READINESS,
+	PROBE_VERSION,
+	PROBE_PARTS,
+};
+
+/* One URL at which the cluster may answer, and the latest probe of it. */
+struct server {
+	struct kube *kube;
+	const char *url, *tls_name;
+	bool learnt; /* from a control-plane node's address */
+	bool retired, tried;
+	struct http *http; /* NULL while it is neither in use nor being tried */
+	struct call *calls[PROBE_PARTS];
+	int pending;
+	int64_t began_ms, due_ms;
+	uint64_t asked_tick; /* by the loop's clock, as http_heard_ms is */
+	long status;         /* of the request for its identity */
+	bool ready;
+	char uid[64], version[64], failing[200], error[320];
+};
+
+struct kube {
+	const struct platform_env *env;
+	struct pool pool;
+	uv_timer_t timer;
+	struct credentials *credentials;
+	unsigned certificates; /* the credentials' count when the connections were made */
+	VEC(struct reader *) readers;
+	VEC(struct change_sent *) changes;
+
+	LIST(struct server *) servers; /* the kubeconfig's is the first */
+	struct server *server;         /* in use, or last used */
+	bool connected;                /* it has shown itself to be the right cluster on these connections */
+	bool ever_connected;
+	int64_t started_ms;
+	char pinned_uid[64], first_uid[64], remembered_uid[64];
+	uint64_t remembered; /* a digest of the file of servers */
+
+	/* While there is trouble, every feed shows it and nothing but probes is sent. */
+	char trouble[400];
+	enum feed_state trouble_state;
+	int64_t trouble_ms;
+};
+
+/* The first member of what is kept for a want. */
+struct reader {
+	struct subscription subscription;
+	const struct reader_type *type;
+	struct kube *kube;
+	struct feed *feed;
+	struct call *call; /* abandoned for it when the server is lost or the want ends */
+	int64_t since_ms, due_ms;
+};
+
+/* Any function may be NULL. */
+struct reader_type {
+	size_t size;
+	/* On subscribing, and whenever the want changes. */
+	void (*want)(struct reader *reader, const struct want *want);
+	/* The server is usable, no call is in flight and `due_ms` has come. */
+	void (*start)(struct reader *reader);
+	/* A probe that began at `at_ms` found the same cluster on the same connection. */
+	void (*proven)(struct reader *reader, int64_t at_ms);
+	/* Forgets and frees what was read: the server is lost, or the want has ended. */
+	void (*reset)(struct reader *reader);
+};
+
+extern const struct reader_type api_reader, watch_reader, log_reader, lease_reader;
+
+/* kube.c */
+int64_t kube_now(const struct kube *kube);
+bool kube_usable(const struct kube *kube);
+/* Brings the next tick forward. */
+void kube_wake(struct kube *kube);
+/* Stores the one fact of a feed unless it has the digest of the one there, which would wake the gates for
+ * nothing. */
+void reader_put_take(struct reader *reader, struct fact *fact);
+void reader_fail(struct reader *reader, int64_t at_ms, const char *why);
+
+/* session.c */
+void session_tick(struct kube *kube);
+/* Asks for a probe within this long. */
+void session_probe(struct kube *kube, int64_t within_ms);
+
+/* servers.c */
+void servers_init(struct kube *kube);
+/* Takes the control-plane addresses among the API want's values. */
+void servers_learn(struct kube *kube, const struct pairs *values);
+void servers_remember(struct kube *kube);
+void server_disconnect(struct server *server);
+
+/* change.c */
+bool change_send(struct kube *kube, const struct effect *effect);
+/* Reports the outcomes of changes that were never sent; when closing, of all. */
+void change_flush(struct kube *kube, bool closing);
+
+/* call.c */
+struct call_request {
+	const char *method; /* NULL: GET. Any other is sent at most once */
+	const char *path;
+	const char *accept; /* NULL: JSON */
+	json_t *body;       /* taken */
+	int64_t timeout_ms;
+	void (*opened)(void *arg);
+	bool (*chunk)(void *arg, const char *bytes, size_t len);
+	/* `json` is the body, borrowed, or NULL if that is not JSON. */
+	void (*done)(void *arg, const struct http_reply *reply, json_t *json);
+	void *arg;
+};
+
+/* `*slot` holds the call until just before `done`. */
+void call_start(struct server *server, struct call **slot, const struct call_request *request);
+/* Ends the call in the slot, if any, with no further callback. */
+void call_abandon(struct call **slot);
+bool call_ok(const struct http_reply *reply);
+/* Why the call failed, in a line. */
+struct err call_cause(const struct http_reply *reply, const json_t *json);
+/* Appends `text` as one segment of a URL's path, or one value of its query. */
+void call_escape(struct buf *url, const char *text, size_t len);
+/* Appends the path of the pod that "namespace/name" starts with, and returns what follows the name. */
+const char *call_pod_path(struct buf *url, const char *key);
+/* The string at `first`, or at `second` within that; NULL if it is absent or empty. */
+const char *call_text(const json_t *json, const char *first, const char *second);

@@ -1,0 +1,231 @@
+/*
+ * The Lease that admits one operator. Each round reads it, then writes it if the want calls for that, on
+ * condition that it is still as read. The server expires nothing: lapsing is judged on our own clock.
+ */
+#include "base/units.h"
+#include "platform/kube/kube.h"
+
+#define LEASES "/apis/coordination.k8s.io/v1/namespaces/kube-system/leases"
+#define NAME "pitwall"
+#define OPERATOR_KEY "pitwall/operator"
+#define REPLACEMENT_KEY "pitwall/replacement"
+
+enum {
+	DURATION_S = 15,
+	MARGIN_MS = 5000, /* for a change begun at the last moment to land before another may take over */
+	EVERY_MS = 2000,
+	RENEW_MS = 3000,
+	RACE_MS = 100,
+	TIMEOUT_MS = 4000,
+};
+
+struct holding {
+	struct reader reader;
+	char holder[256], operator_name[256], replacement[512]; /* as wanted; empty if not */
+	bool release;
+
+	int64_t read_ms, written_ms; /* when the latest of each began */
+	int64_t renewed_ms;          /* when the last write that kept it ours began, or 0 */
+	uint64_t version;            /* a digest of its resourceVersion */
+	int64_t version_ms;          /* when we first saw that */
+	bool releasing;
+};
+
+static const char *
+annotation(const json_t *object, const char *key)
+{
+	return call_text(json_object_get(object, "metadata"), "annotations", key);
+}
+
+static const char *
+holder_of(const json_t *object)
+{
+	return call_text(object, "spec", "holderIdentity");
+}
+
+static bool
+is_ours(const struct holding *holding, const json_t *object)
+{
+	return str_eq(holder_of(object), holding->holder);
+}
+
+static bool
+has_lapsed(const struct holding *holding, const json_t *object)
+{
+	json_int_t seconds =
+		json_integer_value(json_object_get(json_object_get(object, "spec"), "leaseDurationSeconds"));
+
+	return holder_of(object) && holding->read_ms - holding->version_ms >=
+	                                    SECONDS(seconds > 0 ? MIN(seconds, INT32_MAX) : DURATION_S);
+}
+
+static void
+observe(struct holding *holding, const json_t *object)
+{
+	uint64_t version = str_hash(0, str_or(call_text(object, "metadata", "resourceVersion"), ""));
+
+	if (version != holding->version) {
+		holding->version = version;
+		holding->version_ms = kube_now(holding->reader.kube);
+	}
+	if (!is_ours(holding, object))
+		holding->renewed_ms = 0;
+}
+
+static void
+publish(struct holding *holding, const json_t *object)
+{
+	struct reader *reader = &holding->reader;
+	struct lease *lease = fact_new(struct lease);
+	struct pool *pool = &lease->fact.pool;
+
+	lease->holder = pool_str(pool, holder_of(object));
+	lease->operator_name = lease->holder ? pool_str(pool, annotation(object, OPERATOR_KEY)) : NULL;
+	lease->replacement = pool_str(pool, annotation(object, REPLACEMENT_KEY));
+	lease->lapsed = has_lapsed(holding, object);
+	lease->held_until_ms =
+		holding->renewed_ms ? holding->renewed_ms + SECONDS(DURATION_S) - MARGIN_MS : 0;
+	lease->fact.digest = holding->version + (uint64_t)lease->held_until_ms * 2 + lease->lapsed;
+	reader_put_take(reader, &lease->fact);
+	if (kube_usable(reader->kube))
+		store_seen(reader->kube->env->store, reader->feed, holding->read_ms);
+}
+
+static void
+on_written(void *arg, const struct http_reply *reply, json_t *json)
+{
+	struct holding *holding = arg;
+	struct reader *reader = &holding->reader;
+
+	if (call_ok(reply) && json) {
+		holding->renewed_ms = holding->releasing ? 0 : holding->written_ms;
+		observe(holding, json);
+		publish(holding, json);
+	} else if (reply->status == 409) {
+		reader->due_ms = kube_now(reader->kube) + RACE_MS;
+	} else {
+		reader_fail(reader, holding->read_ms, call_cause(reply, json).text);
+	}
+	kube_wake(reader->kube);
+}
+
+static json_t *
+member(json_t *object, const char *key)
+{
+	if (!json_is_object(json_object_get(object, key)))
+		json_object_set_new(object, key, json_object());
+	return json_object_get(object, key);
+}
+
+static void
+set_text(json_t *object, const char *key, const char *text)
+{
+	json_object_set_new(object, key, str_empty(text) ? json_null() : json_string(text));
+	if (str_empty(text))
+		json_object_del(object, key);
+}
+
+static void
+write_lease(struct holding *holding, const json_t *read, bool release)
+{
+	struct reader *reader = &holding->reader;
+	json_t *object = read ? json_deep_copy(read) : json_pack("{s:{s:s}}", "metadata", "name", NAME);
+	json_t *spec = member(object, "spec"),
+	       *annotations = member(member(object, "metadata"), "annotations");
+	char now[48];
+
+	holding->written_ms = kube_now(reader->kube);
+	holding->releasing = release;
+	/* The server insists on microseconds. */
+	str_set(now, "%.23s000Z", units_time(holding->written_ms).text);
+	if (!is_ours(holding, read)) {
+		json_int_t transitions = json_integer_value(json_object_get(spec, "leaseTransitions"));
+
+		set_text(spec, "acquireTime", now);
+		json_object_set_new(spec, "leaseTransitions",
+		                    json_integer(transitions % INT32_MAX + (read != NULL)));
+	}
+	set_text(spec, "renewTime", now);
+	json_object_set_new(spec, "leaseDurationSeconds", json_integer(DURATION_S));
+	set_text(spec, "holderIdentity", release ? NULL : holding->holder);
+	set_text(annotations, OPERATOR_KEY, release ? NULL : holding->operator_name);
+	set_text(annotations, REPLACEMENT_KEY, release ? NULL : holding->replacement);
+	call_start(reader->kube->server, &reader->call,
+	           &(struct call_request){
+			   .method = read ? "PUT" : "POST",
+			   .path = read ? LEASES "/" NAME : LEASES,
+			   .body = object,
+			   .timeout_ms = TIMEOUT_MS,
+			   .done = on_written,
+			   .arg = holding,
+		   });
+}
+
+static bool
+should_take(const struct holding *holding, const json_t *object)
+{
+	if (!*holding->operator_name || !*holding->holder)
+		return false;
+	if (!is_ours(holding, object))
+		return !holder_of(object) ||
+		       (has_lapsed(holding, object) && !annotation(object, REPLACEMENT_KEY));
+	return holding->read_ms - holding->renewed_ms >= RENEW_MS ||
+	       !str_eq(str_or(annotation(object, REPLACEMENT_KEY), ""), holding->replacement);
+}
+
+static void
+on_read(void *arg, const struct http_reply *reply, json_t *json)
+{
+	struct holding *holding = arg;
+	struct reader *reader = &holding->reader;
+	const json_t *object = call_ok(reply) ? json : NULL;
+
+	if (!object && !(reply->status == 404 && str_eq(call_text(json, "reason", NULL), "NotFound"))) {
+		reader_fail(reader, holding->read_ms, call_cause(reply, json).text);
+		return;
+	}
+	observe(holding, object);
+
+	bool release = !*holding->operator_name && holding->release && is_ours(holding, object);
+
+	if (kube_usable(reader->kube) && (release || should_take(holding, object)))
+		write_lease(holding, object, release);
+	else
+		publish(holding, object);
+	kube_wake(reader->kube);
+}
+
+static void
+lease_start(struct reader *reader)
+{
+	struct holding *holding = (struct holding *)reader;
+
+	holding->read_ms = kube_now(reader->kube);
+	reader->due_ms = holding->read_ms + EVERY_MS;
+	call_start(
+		reader->kube->server, &reader->call,
+		&(struct call_request){
+			.path = LEASES "/" NAME, .timeout_ms = TIMEOUT_MS, .done = on_read, .arg = holding });
+}
+
+static void
+lease_want(struct reader *reader, const struct want *want)
+{
+	struct holding *holding = (struct holding *)reader;
+	const char *holder = str_or(pairs_get(&want->values, "holder"), "");
+	const char *operator_name = pairs_get(&want->values, "operator");
+
+	if (!str_eq(holder, holding->holder)) {
+		call_abandon(&reader->call);
+		holding->renewed_ms = 0;
+	}
+	str_set(holding->holder, "%s", holder);
+	str_set(holding->operator_name, "%s", operator_name ? str_or(operator_name, "unknown") : "");
+	str_set(holding->replacement, "%s", str_or(pairs_get(&want->values, "replacement"), ""));
+	holding->release = pairs_get(&want->values, "release");
+	reader->due_ms = 0;
+}
+
+const struct reader_type lease_reader = { .size = sizeof(struct holding),
+	                                  .want = lease_want,
+	                                  .start = lease_start };

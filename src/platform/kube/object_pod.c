@@ -1,0 +1,301 @@
+/* Pods: where one may run, what it asks for, and why it is not ready. */
+#include "platform/kube/objects.h"
+
+/* The arithmetic runs one resource at a time, so that only the results take room in the fact. */
+struct sum {
+	const char *name;
+	const PodStatus *status;
+	bool infeasible; /* a resize in place that will never be granted */
+};
+
+/* -1 where it is not named. */
+static int64_t
+find_amount(Amount *const *amounts, size_t count, const char *name)
+{
+	for (size_t i = 0; i < count; i++) {
+		if (str_eq(amounts[i]->name, name))
+			return MAX(object_milli(amounts[i]), 0);
+	}
+	return -1;
+}
+
+static int64_t
+plus(int64_t a, int64_t b)
+{
+	return a > INT64_MAX - b ? INT64_MAX : a + b;
+}
+
+static bool
+is_sidecar(const Container *container)
+{
+	return str_eq(container->restart_policy, "Always");
+}
+
+static int64_t
+container_request(const struct sum *sum, const Container *container, ContainerStatus *const *statuses,
+                  size_t count)
+{
+	const Resources *wanted = OR_EMPTY(container->resources);
+	int64_t milli = find_amount(wanted->requests, wanted->n_requests, sum->name);
+
+	/* A template is not defaulted yet: its pods will request their limits. */
+	if (milli < 0)
+		milli = find_amount(wanted->limits, wanted->n_limits, sum->name);
+	for (size_t i = 0; i < count; i++) {
+		const ContainerStatus *status = statuses[i];
+
+		if (status->resources && str_eq(status->name, container->name)) {
+			int64_t allocated = find_amount(status->allocated, status->n_allocated, sum->name);
+			int64_t actual = find_amount(status->resources->requests,
+			                             status->resources->n_requests, sum->name);
+
+			milli = MAX(sum->infeasible ? 0 : milli, MAX(allocated, actual));
+		}
+	}
+	return MAX(milli, 0);
+}
+
+static int64_t
+pod_request(const struct sum *sum, const PodSpec *spec)
+{
+	const PodStatus *status = sum->status;
+	const Resources *whole = OR_EMPTY(spec->resources);
+	int64_t running = 0, starting = 0;
+
+	EACH_OF (container, spec, init_containers) {
+		bool stays = is_sidecar(container);
+		int64_t milli = plus(running, container_request(sum, container, status->init_containers,
+		                                                stays ? status->n_init_containers : 0));
+
+		starting = MAX(starting, milli);
+		running = stays ? milli : running;
+	}
+	EACH_OF (container, spec, containers)
+		running = plus(running,
+		               container_request(sum, container, status->containers, status->n_containers));
+
+	int64_t stated = find_amount(whole->requests, whole->n_requests, sum->name);
+	int64_t overhead = find_amount(spec->overhead, spec->n_overhead, sum->name);
+
+	return plus(stated >= 0 ? stated : MAX(running, starting), MAX(overhead, 0));
+}
+
+static void
+add_requests(struct pool *pool, struct amounts *requests, struct sum sum, const PodSpec *spec,
+             const Resources *named)
+{
+	for (size_t i = 0; named && i < named->n_requests + named->n_limits; i++) {
+		bool known = false;
+
+		sum.name = (i < named->n_requests ? named->requests[i] : named->limits[i - named->n_requests])
+		                   ->name;
+		EACH (request, requests)
+			known |= str_eq(request->name, sum.name);
+		if (!known && !str_empty(sum.name))
+			*list_add(pool, requests) =
+				(struct amount){ object_text(pool, sum.name), pod_request(&sum, spec) };
+	}
+}
+
+static const Condition *
+find_condition(const PodStatus *status, const char *type)
+{
+	static const Condition none;
+
+	EACH_OF (condition, status, conditions) {
+		if (str_eq(condition->type, type))
+			return condition;
+	}
+	return &none;
+}
+
+static void
+add_host_ports(struct pool *pool, struct placement *placement, const Container *container)
+{
+	EACH_OF (port, container, ports) {
+		if (port->host_port)
+			*list_add(pool, &placement->host_ports) = (struct host_port){
+				object_text(pool, port->host_ip),
+				object_text(pool, str_or(port->protocol, "TCP")),
+				port->host_port,
+			};
+	}
+}
+
+static void
+read_containers(struct pool *pool, struct placement *placement, const PodSpec *spec, const PodStatus *status)
+{
+	struct sum sum = {
+		.status = status,
+		.infeasible = str_eq(status->resize, "Infeasible") ||
+		              str_eq(find_condition(status, "PodResizePending")->reason, "Infeasible"),
+	};
+
+	EACH_OF (container, spec, containers) {
+		add_requests(pool, &placement->requests, sum, spec, container->resources);
+		add_host_ports(pool, placement, container);
+	}
+	EACH_OF (container, spec, init_containers) {
+		add_requests(pool, &placement->requests, sum, spec, container->resources);
+		if (is_sidecar(container))
+			add_host_ports(pool, placement, container);
+	}
+	add_requests(pool, &placement->requests, sum, spec, spec->resources);
+	add_requests(pool, &placement->requests, sum, spec,
+	             &(Resources){ .requests = spec->overhead, .n_requests = spec->n_overhead });
+}
+
+static struct pod_term
+read_term(struct pool *pool, const PodTerm *term)
+{
+	return (struct pod_term){
+		.pods = object_selector(pool, term->pods),
+		.space_selector = object_selector(pool, term->space_selector),
+		.spaces = object_names(pool, term->spaces, term->n_spaces),
+		.topology_key = object_text(pool, term->topology_key),
+	};
+}
+
+static struct spread
+read_spread(struct pool *pool, const Spread *spread)
+{
+	return (struct spread){
+		.pods = object_selector(pool, spread->pods),
+		.match_label_keys = object_names(pool, spread->match_label_keys, spread->n_match_label_keys),
+		.topology_key = object_text(pool, spread->topology_key),
+		.max_skew = spread->max_skew,
+		.min_domains = spread->min_domains,
+		.ignores_affinity = str_eq(spread->affinity_policy, "Ignore"),
+		.honours_taints = str_eq(spread->taints_policy, "Honor"),
+	};
+}
+
+void
+object_placement(struct pool *pool, struct placement *placement, const PodSpec *spec, const PodStatus *status)
+{
+	const Affinity *affinity = OR_EMPTY(spec->affinity);
+	const PodAffinity *near = OR_EMPTY(affinity->pod), *apart = OR_EMPTY(affinity->anti);
+
+	placement->node_selector = object_pairs(pool, spec->node_selector, spec->n_node_selector);
+	placement->node_terms = object_node_terms(pool, affinity->node);
+	list_make(pool, &placement->tolerations, spec->n_tolerations);
+	for (size_t i = 0; i < spec->n_tolerations; i++) {
+		const Toleration *from = spec->tolerations[i];
+
+		placement->tolerations.at[i] = (struct toleration){
+			object_text(pool, from->key),
+			object_text(pool, from->value),
+			object_text(pool, from->effect),
+			str_eq(from->match, "Exists"),
+		};
+	}
+	EACH_OF (term, near, required)
+		*list_add(pool, &placement->affinity) = read_term(pool, term);
+	EACH_OF (term, apart, required)
+		*list_add(pool, &placement->anti_affinity) = read_term(pool, term);
+	EACH_OF (spread, spec, spreads) {
+		if (!str_eq(spread->when_unsatisfiable, "ScheduleAnyway"))
+			*list_add(pool, &placement->spreads) = read_spread(pool, spread);
+	}
+	read_containers(pool, placement, spec, status);
+	if (!str_empty(spec->scheduler) && !str_eq(spec->scheduler, "default-scheduler"))
+		placement->unmodelled = pool_printf(pool, "scheduler %s", spec->scheduler);
+	else if (spec->n_resource_claims)
+		placement->unmodelled = "resource claims";
+	else if (spec->n_scheduling_gates)
+		placement->unmodelled = "scheduling gates";
+}
+
+/* The first cause found is the one kept. */
+static void
+blame(struct pod *pod, const char *trouble, const char *message)
+{
+	if (!pod->trouble && !str_empty(trouble)) {
+		pod->trouble = object_text(&pod->fact.pool, trouble);
+		pod->message = object_text(&pod->fact.pool, message);
+	}
+}
+
+static void
+read_container(struct pod *pod, const ContainerStatus *status, bool initial)
+{
+	const ContainerState *state = OR_EMPTY(status->state), *last = OR_EMPTY(status->last_state);
+	const ContainerState__Ended *ended = state->ended;
+	char exited[32];
+
+	if (status->restarts > 0) {
+		int64_t at_ms = object_time(OR_EMPTY(last->ended)->at);
+
+		pod->restarts = (int)MIN((int64_t)pod->restarts + status->restarts, INT32_MAX);
+		pod->restarted_ms = MAX(pod->restarted_ms, at_ms);
+	}
+	if (pod->ready || status->ready || pod->container || (initial && ended && !ended->exit_code))
+		return;
+	pod->container = object_text(&pod->fact.pool, status->name);
+	if (state->waiting) {
+		blame(pod, state->waiting->reason, state->waiting->message);
+	} else if (ended) {
+		str_set(exited, "exit status %d", ended->exit_code);
+		blame(pod, str_or(ended->reason, "Error"), str_or(ended->message, exited));
+	} else if (initial && pod->phase == PHASE_PENDING) {
+		blame(pod, "PodInitializing", NULL);
+	}
+}
+
+static void
+read_status(struct pod *pod, const PodStatus *status)
+{
+	static const char *const phases[] = {
+		[PHASE_UNKNOWN] = "Unknown",     [PHASE_PENDING] = "Pending", [PHASE_RUNNING] = "Running",
+		[PHASE_SUCCEEDED] = "Succeeded", [PHASE_FAILED] = "Failed",
+	};
+	const Condition *ready = find_condition(status, "Ready"),
+			*scheduled = find_condition(status, "PodScheduled");
+
+	for (size_t i = 0; i < COUNT(phases); i++) {
+		if (str_eq(status->phase, phases[i]))
+			pod->phase = (enum phase)i;
+	}
+	pod->ready = str_eq(ready->status, "True");
+	pod->ready_changed_ms = object_time(ready->changed);
+	if (!pod->ready) {
+		blame(pod, status->reason, status->message);
+		if (str_eq(scheduled->status, "False"))
+			blame(pod, scheduled->reason, scheduled->message);
+	}
+	EACH_OF (container, status, init_containers)
+		read_container(pod, container, true);
+	EACH_OF (container, status, containers)
+		read_container(pod, container, false);
+	if (!pod->ready)
+		blame(pod, pod->phase == PHASE_RUNNING ? "NotReady" : phases[pod->phase], ready->message);
+}
+
+void *
+object_pod(const void *message)
+{
+	const Pod *from = message;
+	const PodSpec *spec = OR_EMPTY(from->spec);
+	const PodStatus *status = OR_EMPTY(from->status);
+	struct pod *pod = fact_new(struct pod);
+	struct pool *pool = &pod->fact.pool;
+
+	pod->meta = object_meta(&pod->fact, from->meta);
+	pod->fact.node = object_text(pool, spec->node);
+	pod->priority_class = object_text(pool, spec->priority_class);
+	object_placement(pool, &pod->placement, spec, status);
+	read_status(pod, status);
+	EACH_OF (annotation, from->meta, annotations)
+		pod->mirror |= str_eq(annotation->key, "kubernetes.io/config.mirror");
+	EACH_OF (volume, spec, volumes) {
+		const PodVolume__Source *source = OR_EMPTY(volume->source);
+
+		pod->empty_dir |= source->empty_dir != NULL;
+		if (source->claim)
+			names_add(pool, &pod->claims, str_or(source->claim->text, ""));
+		if (source->ephemeral)
+			*list_add(pool, &pod->claims) =
+				pool_printf(pool, "%s-%s", pod->meta.name, str_or(volume->name, ""));
+	}
+	return pod;
+}
