@@ -1,0 +1,68 @@
+/* The evidence behind the cluster strip: the API server in use, and the Lease. */
+#include "core/show/sheet.h"
+
+static void
+write_api(struct sheet *sheet)
+{
+	const struct api *api = feed_one(scene_feed(sheet->scene, SOURCE_API));
+
+	lines_heading(&sheet->lines, "API server");
+	if (!sheet_feed(sheet, SOURCE_API, NULL)) {
+		sheet_field(sheet, "last used", api ? api->server : NULL);
+		return;
+	}
+	if (!api)
+		return;
+	sheet_field(sheet, "in use", api->server);
+	if (api->failed_over)
+		lines_add(&sheet->lines, TONE_WARN,
+		          "  this is not the kubeconfig's server, which stopped answering");
+	sheet_field(sheet, "ready", api->ready ? "yes" : "no");
+	sheet_field(sheet, "failing", api->failing);
+	sheet_field(sheet, "latency", phrase(sheet, "%lld ms", (long long)api->latency_ms));
+	sheet_field(sheet, "version", api->version);
+	sheet_field(sheet, "cluster UID", api->cluster_uid);
+}
+
+static void
+write_lease(struct sheet *sheet)
+{
+	lines_heading(&sheet->lines, "Lease kube-system/pitwall");
+
+	const struct feed *feed = sheet_feed(sheet, SOURCE_LEASE, NULL);
+	const struct lease *lease = feed && feed->state == FEED_LIVE ? feed_one(feed) : NULL;
+
+	if (!feed)
+		return;
+	if (lease && lease->holder) {
+		bool ours = str_eq(lease->holder, sheet->scene->run->holder);
+
+		sheet_field(sheet, "held by",
+		            phrase(sheet, "%s (%s)", ours ? "this window" : "another window", lease->holder));
+		sheet_field(sheet, "operator", lease->operator_name);
+		if (lease->lapsed)
+			lines_add(&sheet->lines, TONE_WARN, "  its holder has stopped renewing it");
+	} else {
+		sheet_field(sheet, "held by", "nobody");
+	}
+	sheet_field(sheet, "replacement", lease ? lease->replacement : NULL);
+}
+
+static void
+facts(struct sheet *sheet)
+{
+	write_api(sheet);
+	write_lease(sheet);
+	EACH (party, &sheet->scene->machines)
+		sheet_involve(sheet, "Node", party->target.name);
+}
+
+static void
+commands(struct sheet *sheet)
+{
+	sheet_kubectl(sheet, WORDS("get", "--raw", "/readyz?verbose"));
+	sheet_kubectl(sheet, WORDS("get", "nodes", "-o", "wide"));
+	sheet_kubectl(sheet, WORDS("-n", "kube-system", "get", "lease", "pitwall", "-o", "yaml"));
+}
+
+const struct pane_writer pane_cluster = { .facts = facts, .commands = commands };

@@ -1,0 +1,262 @@
+/* Which machine this is: from its host, or from its Node where no host is read. */
+#include "core/labels.h"
+#include "core/show/sheet.h"
+
+static const char *const clock_names[] = {
+	[ANSWER_UNKNOWN] = "sync unknown",
+	[ANSWER_NO] = "not synchronised",
+	[ANSWER_YES] = "synchronised",
+};
+
+/* "Ubuntu 24.04.1 LTS" becomes "Ubuntu 24.04", which leaves room for the version beside it. */
+static const char *
+short_os(const struct sheet *sheet, const char *os)
+{
+	const char *end = os + strcspn(os, "0123456789");
+
+	end += strspn(end, "0123456789");
+	if (*end == '.')
+		end += 1 + strspn(end + 1, "0123456789");
+	return pool_strn(sheet->scene->pool, os, (size_t)(end - os));
+}
+
+static const char *
+host_size(const struct sheet *sheet, const struct host *host)
+{
+	return phrase(sheet, "%d CPU%s  %s", host->cpus, str_plural(host->cpus),
+	              units_bytes(host->memory_bytes).text);
+}
+
+static const char *
+node_size(const struct sheet *sheet, const struct node *node)
+{
+	int64_t cpu_milli = 0, memory_milli = 0;
+
+	EACH (amount, &node->allocatable) {
+		if (str_eq(amount->name, "cpu"))
+			cpu_milli = amount->milli;
+		if (str_eq(amount->name, "memory"))
+			memory_milli = amount->milli;
+	}
+	if (!cpu_milli && !memory_milli)
+		return NULL;
+	return phrase(sheet, "%g CPU  %s", (double)cpu_milli / 1000, units_bytes(memory_milli / 1000).text);
+}
+
+static bool
+reads_power(const struct party *party)
+{
+	const struct machine *spec = party->target.spec;
+
+	return spec && (spec->power == POWER_VSPHERE || spec->power == POWER_COMMAND);
+}
+
+static void
+glance_at_power(struct sheet *sheet)
+{
+	const struct power *power = reads_power(sheet->party) ? sheet_fact(sheet, SOURCE_POWER) : NULL;
+	enum answer on = party_power(sheet->scene, sheet->party);
+
+	if (on != ANSWER_UNKNOWN)
+		lines_add(&sheet->lines, TONE_PLAIN, "power %s", on == ANSWER_YES ? "on" : "off");
+	else if (power)
+		lines_add(&sheet->lines, TONE_WARN, "power %s", str_or(power->state, "unknown"));
+	if (power && power->question)
+		lines_add(&sheet->lines, TONE_BAD, "the VM asks: %s", power->question);
+}
+
+static void
+summarise(struct sheet *sheet, const char *os, const char *version)
+{
+	sheet->summary = short_os(sheet, str_or(os, "OS not reported"));
+	if (version)
+		sheet->summary = phrase(sheet, "%s  %s", sheet->summary, version);
+}
+
+static void
+glance(struct sheet *sheet)
+{
+	const struct host *host = sheet_host(sheet);
+	const struct node *node = sheet_node(sheet);
+	struct lines *lines = &sheet->lines;
+
+	if (host) {
+		summarise(sheet, host->os, str_or(node ? node->version : NULL, host->version));
+		lines_add(lines, TONE_PLAIN, "hostname %s", str_or(host->hostname, "unknown"));
+		lines_add(lines, TONE_PLAIN, "kernel %s", str_or(host->kernel, "unknown"));
+		lines_add(lines, TONE_PLAIN, "%s", host_size(sheet, host));
+		lines_add(lines, host->time_synced == ANSWER_YES ? TONE_PLAIN : TONE_WARN, "clock %s",
+		          clock_names[host->time_synced]);
+	} else if (node) {
+		const char *size = node_size(sheet, node);
+
+		summarise(sheet, node->os, node->version);
+		lines_add(lines, TONE_PLAIN, "hostname %s",
+		          str_or(pairs_get(&node->meta.labels, "kubernetes.io/hostname"), node->meta.name));
+		lines_add(lines, TONE_PLAIN, "kernel %s", str_or(node->kernel, "unknown"));
+		if (size)
+			lines_add(lines, TONE_PLAIN, "%s allocatable", size);
+	} else if (party_power(sheet->scene, sheet->party) == ANSWER_NO || sheet_need(sheet, SOURCE_NODES)) {
+		sheet->summary = party_status(sheet->scene, sheet->party);
+	}
+	glance_at_power(sheet);
+}
+
+static void
+write_host(struct sheet *sheet)
+{
+	lines_heading(&sheet->lines, "Host");
+
+	const struct host *host = sheet_fact(sheet, SOURCE_HOST);
+
+	if (!host)
+		return;
+	sheet_field(sheet, "hostname", host->hostname);
+	sheet_field(sheet, "OS", host->os);
+	sheet_field(sheet, "kernel", host->kernel);
+	sheet_field(sheet, "RKE2", str_or(host->version, "not installed"));
+	sheet_field(sheet, "size", host_size(sheet, host));
+	sheet_field(sheet, "clock", clock_names[host->time_synced]);
+	sheet_field(sheet, "addresses", sheet_list(sheet, &host->addresses));
+	sheet_field(sheet, "route",
+	            host->gateway ? phrase(sheet, "default via %s", host->gateway) : "no default");
+	sheet_field(sheet, "resolvers", sheet_list(sheet, &host->resolvers));
+	sheet_field(sheet, "mounts", sheet_list(sheet, &host->mounts));
+	sheet_field(sheet, "MACs", sheet_list(sheet, &host->macs));
+	sheet_field(sheet, "sudo", host->sudo ? "works" : "refused");
+	if (host->cloud_init) {
+		sheet_field(sheet, "cloud-init",
+		            phrase(sheet, "%s%s", host->cloud_init,
+		                   host->cloud_init_fresh ? ", ran afresh" : ""));
+	}
+	sheet_field(sheet, "machine-id", host->machine_id);
+	sheet_field(sheet, "UUID", host->uuid);
+	sheet_field(sheet, "host key", host->host_key);
+}
+
+static void
+write_power(struct sheet *sheet)
+{
+	lines_heading(&sheet->lines, "Power");
+	sheet_field(sheet, "VM", sheet->party->target.spec->vm);
+
+	const struct power *power = sheet_fact(sheet, SOURCE_POWER);
+
+	if (!power)
+		return;
+	sheet_field(sheet, "state", power->state);
+	sheet_field(sheet, "question", power->question);
+	sheet_field(sheet, "UUID", power->uuid);
+	if (power->reports_addresses)
+		sheet_field(sheet, "addresses", sheet_list(sheet, &power->addresses));
+	EACH (part, &power->shape)
+		sheet_field(sheet, part->key, part->value);
+}
+
+static void
+write_node(struct sheet *sheet)
+{
+	const struct node *node = sheet->party->node;
+
+	lines_heading(&sheet->lines, "Node");
+	if (!sheet_feed(sheet, SOURCE_NODES, NULL))
+		return;
+	sheet_field(sheet, "status", party_status(sheet->scene, sheet->party));
+	if (sheet->party->namesake)
+		lines_add(&sheet->lines, TONE_WARN,
+		          "  the Node of this name is not known to be this machine's");
+	if (!node)
+		return;
+	sheet_field(sheet, "kubelet", node->version);
+	sheet_field(sheet, "OS", node->os);
+	sheet_field(sheet, "kernel", node->kernel);
+	sheet_field(sheet, "allocatable", node_size(sheet, node));
+	sheet_field(sheet, "addresses", sheet_list(sheet, &node->addresses));
+	sheet_field(sheet, "UID", node->meta.uid);
+	sheet_field(sheet, "machine-id", node->machine_id);
+	sheet_field(sheet, "provider", node->provider_id);
+}
+
+/* Writes what `ours` has and `theirs` lacks. */
+static void
+write_extras(struct sheet *sheet, const char *side, const char *kind, const struct pairs *ours,
+             const struct pairs *theirs)
+{
+	EACH (pair, ours) {
+		if (!str_eq(pair->value, pairs_get(theirs, pair->key))) {
+			lines_add(&sheet->lines, TONE_WARN, "  only the %s has %s %s%s%s", side, kind,
+			          pair->key, *pair->value ? "=" : "", pair->value);
+		}
+	}
+}
+
+static struct pairs
+portable_labels(struct pool *pool, const struct pairs *labels)
+{
+	struct pairs portable = { 0 };
+
+	EACH (label, labels) {
+		if (label_is_portable(label->key))
+			pairs_add(pool, &portable, label->key, label->value);
+	}
+	return portable;
+}
+
+static void
+write_differences(struct sheet *sheet)
+{
+	const struct scene *scene = sheet->scene;
+
+	if (sheet->party->side == SIDE_NONE || !scene->old || !scene->new || !scene->new->node ||
+	    feed_doubt(scene, SOURCE_NODES, NULL))
+		return;
+
+	/* Once the old Node is deleted, the journal still has its labels and taints. */
+	const struct node *old = scene->old->node, *new = scene->new->node;
+	const struct identity *pinned = &scene->old->state->identity;
+	struct pairs old_labels = portable_labels(scene->pool, old ? &old->meta.labels : &pinned->labels);
+	struct pairs old_taints = old ? node_portable_taints(old, scene->pool) : pinned->taints;
+	struct pairs new_labels = portable_labels(scene->pool, &new->meta.labels);
+	struct pairs new_taints = node_portable_taints(new, scene->pool);
+
+	lines_heading(&sheet->lines, "Labels and taints, old against new");
+
+	size_t before = sheet->lines.total;
+
+	write_extras(sheet, "old", "label", &old_labels, &new_labels);
+	write_extras(sheet, "new", "label", &new_labels, &old_labels);
+	write_extras(sheet, "old", "taint", &old_taints, &new_taints);
+	write_extras(sheet, "new", "taint", &new_taints, &old_taints);
+	if (sheet->lines.total == before)
+		lines_add(&sheet->lines, TONE_DIM, "  the same, but for those that describe the machine");
+}
+
+static void
+facts(struct sheet *sheet)
+{
+	if (party_has_host(sheet->party) && party_power(sheet->scene, sheet->party) != ANSWER_NO)
+		write_host(sheet);
+	if (reads_power(sheet->party))
+		write_power(sheet);
+	write_node(sheet);
+	write_differences(sheet);
+	sheet_involve(sheet, "Node", sheet->party->target.name);
+}
+
+static void
+commands(struct sheet *sheet)
+{
+	const struct party *party = sheet->party;
+	const struct machine *spec = party->target.spec;
+
+	sheet_kubectl(sheet, WORDS("get", "node", party->target.name, "-o", "wide", "--show-labels"));
+	if (party_has_host(party)) {
+		sheet_ssh(sheet, party, WORDS("hostnamectl"));
+		sheet_ssh(sheet, party, WORDS("timedatectl"));
+		sheet_ssh(sheet, party, WORDS("ip", "route"));
+	}
+	if (spec && spec->power == POWER_VSPHERE)
+		sheet_run(sheet, WORDS("govc", "vm.info", "-r", spec->vm));
+}
+
+const struct pane_writer pane_identity = { .glance = glance, .facts = facts, .commands = commands };

@@ -1,0 +1,255 @@
+/* The node's pods: how far a drain has come, what holds it, and which pods are unwell. */
+#include "core/pods.h"
+#include "core/show/sheet.h"
+
+/* The progress whose latest task evicts from this machine, or NULL. */
+static const struct progress *
+drain_of(const struct sheet *sheet)
+{
+	const struct progress *const candidates[] = {
+		sheet->scene->progress,
+		sheet->party->progress,
+		&sheet->scene->run->loose,
+	};
+
+	for (size_t i = 0; i < COUNT(candidates); i++) {
+		const struct progress *progress = candidates[i];
+
+		if (progress && progress->task.pods.len &&
+		    str_eq(progress->task.move.machine, sheet->party->target.id))
+			return progress;
+	}
+	return NULL;
+}
+
+/* A confirmed pod while it is still there. A StatefulSet's next one has the name, but not the UID. */
+static const struct pod *
+remaining(const struct feed *pods, const struct pair *confirmed)
+{
+	const struct pod *pod = feed_get(pods, confirmed->key);
+
+	return pod && str_eq(pod->meta.uid, confirmed->value) ? pod : NULL;
+}
+
+/* The latest answer to its eviction, if that was a refusal which still stands. */
+static const struct attempt *
+refusal_of(const struct progress *drain, const struct pod *pod)
+{
+	for (size_t i = drain->attempts.len; !pod->meta.deleting && i-- > drain->task.first_attempt;) {
+		const struct attempt *attempt = &drain->attempts.at[i];
+
+		if (attempt->kind == EFFECT_EVICT && str_eq(attempt->uid, pod->meta.uid) &&
+		    attempt->outcome != OUTCOME_PENDING)
+			return attempt->outcome == OUTCOME_DONE ? NULL : attempt;
+	}
+	return NULL;
+}
+
+static const char *
+drain_status(const struct sheet *sheet, const struct pod *pod, const struct attempt *refusal)
+{
+	if (!refusal)
+		return pod->meta.deleting ? "Terminating" : "not yet evicted";
+	if (refusal->outcome != OUTCOME_HELD)
+		return phrase(sheet, "not evicted: %s",
+		              str_or(refusal->text, outcome_names[refusal->outcome]));
+
+	const struct budget *budget = pod_budget(sheet->scene, pod);
+
+	return budget ? phrase(sheet, "held by budget %s", budget->fact.key) : "held by a budget";
+}
+
+/* Pods without a node go under the one that should take them, or under the old one if there is none. */
+static bool
+shows_unscheduled(const struct sheet *sheet)
+{
+	return sheet->party->side == (sheet->scene->new ? SIDE_NEW : SIDE_OLD);
+}
+
+static bool
+is_unscheduled(const struct pod *pod)
+{
+	return str_empty(pod->fact.node) && pod_is_unready(pod);
+}
+
+static void
+glance_at_drain(struct sheet *sheet, const struct feed *pods, const struct progress *drain)
+{
+	sheet->total = (int)drain->task.pods.len;
+	EACH (confirmed, &drain->task.pods) {
+		const struct pod *pod = remaining(pods, confirmed);
+		const struct attempt *refusal = pod ? refusal_of(drain, pod) : NULL;
+
+		sheet->done += !pod;
+		if (refusal)
+			lines_add(&sheet->lines, TONE_WARN, "%s  %s", pod->fact.key,
+			          drain_status(sheet, pod, refusal));
+	}
+	sheet->summary = phrase(sheet, "%d/%d moved", sheet->done, sheet->total);
+}
+
+static void
+glance_at_pod(struct sheet *sheet, const struct pod *pod)
+{
+	lines_add(&sheet->lines, pod->meta.deleting ? TONE_DIM : TONE_WARN, "%s  %s", pod->fact.key,
+	          pod_trouble(sheet, pod));
+}
+
+static void
+glance(struct sheet *sheet)
+{
+	const struct feed *nodes = sheet_need(sheet, SOURCE_NODES), *pods = sheet_need(sheet, SOURCE_PODS);
+	const struct progress *drain = drain_of(sheet);
+	size_t count = 0, pending = 0, unready = 0;
+
+	if (!nodes || !pods)
+		return;
+	if (drain)
+		glance_at_drain(sheet, pods, drain);
+	EACH_FACT (struct pod, pod, party_share(sheet->party, pods)) {
+		count += !pod_is_finished(pod);
+		if (!pod_is_unready(pod) || pod->meta.deleting)
+			continue;
+		pending += pod->phase == PHASE_PENDING;
+		unready += pod->phase != PHASE_PENDING;
+		glance_at_pod(sheet, pod);
+	}
+	EACH_FACT (struct pod, pod, shows_unscheduled(sheet) ? feed_all(pods) : (struct facts){ 0 }) {
+		if (is_unscheduled(pod)) {
+			pending++;
+			glance_at_pod(sheet, pod);
+		}
+	}
+	EACH_FACT (struct pod, pod, party_share(sheet->party, pods)) {
+		if (pod->meta.deleting && !pod_is_finished(pod))
+			glance_at_pod(sheet, pod);
+	}
+
+	const char *tally =
+		phrase(sheet, "%s%s%s", pending ? phrase(sheet, "%zu pending  ", pending) : "",
+	               unready ? phrase(sheet, "%zu unready  ", unready) : "",
+	               sheet->party->node || count ? phrase(sheet, "%zu pod%s", count, str_plural(count))
+	                                           : party_status(sheet->scene, sheet->party));
+
+	if (drain)
+		lines_add(&sheet->lines, TONE_PLAIN, "%s", tally);
+	else
+		sheet->summary = tally;
+}
+
+static void
+write_budget(struct sheet *sheet, const struct pod *pod)
+{
+	const struct budget *budget = pod_budget(sheet->scene, pod);
+
+	if (!budget || !sheet_feed(sheet, SOURCE_BUDGETS, NULL))
+		return;
+	lines_add(&sheet->lines, TONE_DIM, "    the budget allows %d: %d of %d healthy, and it needs %d",
+	          budget->allowed, budget->healthy, budget->expected, budget->desired_healthy);
+	sheet_involve(sheet, "PodDisruptionBudget", budget->fact.key);
+}
+
+static void
+write_drain(struct sheet *sheet, const struct feed *pods, const struct progress *drain)
+{
+	size_t moved = 0;
+
+	EACH (confirmed, &drain->task.pods)
+		moved += !remaining(pods, confirmed);
+	lines_heading(&sheet->lines, "Drain: %zu/%zu moved", moved, drain->task.pods.len);
+	EACH (confirmed, &drain->task.pods) {
+		const struct pod *pod = remaining(pods, confirmed);
+		const struct attempt *refusal = pod ? refusal_of(drain, pod) : NULL;
+
+		if (!pod)
+			continue;
+		lines_add(&sheet->lines, refusal ? TONE_WARN : TONE_PLAIN, "  %s  %s", pod->fact.key,
+		          drain_status(sheet, pod, refusal));
+		if (refusal && refusal->outcome == OUTCOME_HELD)
+			write_budget(sheet, pod);
+		sheet_involve(sheet, "Pod", pod->fact.key);
+	}
+	EACH (confirmed, &drain->task.pods) {
+		if (!remaining(pods, confirmed))
+			lines_add(&sheet->lines, TONE_DIM, "  %s  moved", confirmed->key);
+	}
+}
+
+static void
+write_unready(struct sheet *sheet, const struct pod *pod, const char *where)
+{
+	bool critical = pod_is_critical(sheet->scene, pod);
+
+	lines_add(&sheet->lines, critical ? TONE_BAD : TONE_WARN, "  %s  %s%s%s", pod->fact.key,
+	          pod_trouble(sheet, pod), where, critical ? "  critical" : "");
+	if (pod->message)
+		lines_add(&sheet->lines, TONE_DIM, "    %s", pod->message);
+}
+
+static void
+write_own(struct sheet *sheet, const struct feed *pods)
+{
+	struct facts own = party_share(sheet->party, pods);
+	size_t before = sheet->lines.total;
+
+	EACH_FACT (struct pod, pod, own) {
+		if (pod_is_unready(pod)) {
+			write_unready(sheet, pod, "");
+			sheet_involve(sheet, "Pod", pod->fact.key);
+		}
+	}
+	EACH_FACT (struct pod, pod, own) {
+		if (pod->ready && !pod_is_finished(pod))
+			lines_add(&sheet->lines, TONE_PLAIN, "  %s  %s", pod->fact.key,
+			          pod->meta.deleting ? "Terminating" : "ready");
+	}
+	if (sheet->lines.total == before)
+		lines_add(&sheet->lines, TONE_DIM, "  none");
+}
+
+static void
+write_elsewhere(struct sheet *sheet, const struct feed *pods)
+{
+	const struct party *party = sheet->party;
+	size_t before = sheet->lines.total;
+
+	EACH_FACT (struct pod, pod, feed_all(pods)) {
+		if (!pod_is_unready(pod) || (!party->namesake && str_eq(pod->fact.node, party->target.name)))
+			continue;
+		write_unready(sheet, pod,
+		              is_unscheduled(pod) ? "  on no node"
+		                                  : phrase(sheet, "  on %s", pod->fact.node));
+		if (is_unscheduled(pod) && shows_unscheduled(sheet))
+			sheet_involve(sheet, "Pod", pod->fact.key);
+	}
+	if (sheet->lines.total == before)
+		lines_add(&sheet->lines, TONE_DIM, "  none");
+}
+
+static void
+facts(struct sheet *sheet)
+{
+	const struct feed *pods = scene_feed(sheet->scene, SOURCE_PODS);
+	const struct progress *drain = drain_of(sheet);
+
+	if (drain && feed_fresh(pods, sheet->scene->now_ms))
+		write_drain(sheet, pods, drain);
+	lines_heading(&sheet->lines, "Pods on %s", sheet->party->target.name);
+	if (!sheet_feed(sheet, SOURCE_PODS, NULL))
+		return;
+	write_own(sheet, pods);
+	lines_heading(&sheet->lines, "Unhealthy pods elsewhere");
+	write_elsewhere(sheet, pods);
+}
+
+static void
+commands(struct sheet *sheet)
+{
+	const char *on_node = phrase(sheet, "spec.nodeName=%s", sheet->party->target.name);
+
+	sheet_kubectl(sheet, WORDS("get", "pods", "-A", "-o", "wide", "--field-selector", on_node));
+	sheet_kubectl(sheet, WORDS("get", "pods", "-A", "--field-selector", "status.phase=Pending"));
+	sheet_kubectl(sheet, WORDS("get", "poddisruptionbudgets", "-A"));
+}
+
+const struct pane_writer pane_pods = { .glance = glance, .facts = facts, .commands = commands };
