@@ -178,7 +178,7 @@ struct view_row {
 	char status[64];
 	char plan[48]; /* "old 1/3", "new 2/3", "" */
 	enum state state;
-	int pods, unready;
+	int pods, unready; /* both -1 while pods are unknown */
 };
 
 /* Rows `first` and on of a longer list. */
