@@ -1,0 +1,21 @@
+src_platform_libplatform_a_SOURCES += \
+	src/platform/poller.c src/platform/poller.h \
+	src/platform/secret.c src/platform/secret.h \
+	src/platform/rancher.c src/platform/site.c \
+	src/platform/rke2/etcd.c src/platform/rke2/host.c src/platform/rke2/report.h \
+	src/platform/rke2/rke2.c src/platform/rke2/rke2.h src/platform/rke2/snapshot.c \
+	src/platform/rke2/settings.c src/platform/rke2/settings.h \
+	src/platform/vsphere/endpoint.c src/platform/vsphere/endpoint.h \
+	src/platform/vsphere/session.c src/platform/vsphere/session.h \
+	src/platform/vsphere/soap.c src/platform/vsphere/soap.h \
+	src/platform/vsphere/vm.c src/platform/vsphere/vsphere.c
+
+nodist_src_platform_libplatform_a_SOURCES = src/platform/rke2/remote.c
+EXTRA_DIST += src/platform/rke2/remote.sh
+CLEANFILES += src/platform/rke2/remote.c
+
+# The script as a C string, without its comments.
+src/platform/rke2/remote.c: $(srcdir)/src/platform/rke2/remote.sh
+	@$(MKDIR_P) $(@D)
+	$(AM_V_GEN){ echo '#include "platform/rke2/rke2.h"'; echo 'const char rke2_remote_script[] ='; \
+		sed -e '/^[[:space:]]*#/d' -e 's/[\\"?]/\\&/g' -e 's/.*/"&\\n"/' $<; echo ';'; } >$@

@@ -1,0 +1,26 @@
+#include "base/file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "base/units.h"
+
+int
+file_read(const char *path, size_t limit, struct buf *out, struct err *err)
+{
+	char bytes[16 * 1024];
+	size_t total = 0;
+	ssize_t len = 0;
+	int fd = open(path, O_RDONLY | O_CLOEXEC), code = 0;
+
+	while (fd >= 0 && (len = read(fd, bytes, sizeof(bytes))) > 0 && (total += (size_t)len) <= limit)
+		buf_add(out, bytes, (size_t)len);
+	if (fd < 0 || len < 0)
+		code = err_set(err, "%s: %s", path, strerror(errno));
+	else if (total > limit)
+		code = err_set(err, "%s: larger than %s", path, units_bytes((int64_t)limit).text);
+	if (fd >= 0)
+		close(fd);
+	return code;
+}

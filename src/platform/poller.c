@@ -1,0 +1,299 @@
+#include "platform/poller.h"
+
+#include "base/text.h"
+#include "base/units.h"
+
+enum {
+	EVERY_MS = SECONDS(2),
+	REST_MS = 100, /* after a read that took the whole interval */
+};
+
+static void
+on_last_closed(uv_handle_t *timer)
+{
+	struct pollers *pollers = timer->data;
+
+	vec_fini(&pollers->all);
+	vec_fini(&pollers->jobs);
+	pollers->free(pollers);
+}
+
+static void
+free_if_done(struct pollers *pollers)
+{
+	if (pollers->closing && !pollers->all.len && !pollers->jobs.len)
+		uv_close((uv_handle_t *)&pollers->last, on_last_closed);
+}
+
+static struct want
+want_copy(struct pool *pool, const struct want *want)
+{
+	return (struct want){
+		.source = want->source,
+		.subject = pool_str(pool, want->subject),
+		.target = target_copy(pool, &want->target),
+		.line = pool_str(pool, want->line),
+		.values = pairs_copy(pool, &want->values),
+		.since_ms = want->since_ms,
+	};
+}
+
+/* Equal for two wants that ask the same question of the same machine. */
+static uint64_t
+want_hash(const struct want *want)
+{
+	const struct target *target = &want->target;
+	const char *parts[] = { target->name, target->address, target->host_key, target->uuid, want->line };
+	uint64_t hash = 0;
+
+	for (size_t i = 0; i < COUNT(parts); i++)
+		hash = str_hash(hash, parts[i]);
+	EACH (value, &want->values)
+		hash = str_hash(str_hash(hash, value->key), value->value);
+	return hash;
+}
+
+static void
+on_poller_closed(uv_handle_t *timer)
+{
+	struct poller *poller = timer->data;
+	struct pollers *pollers = poller->platform;
+
+	for (size_t i = pollers->all.len; i--;) {
+		if (pollers->all.at[i] == poller)
+			vec_remove(&pollers->all, i);
+	}
+	pool_fini(&poller->pool);
+	pool_fini(&poller->next_pool);
+	free(poller);
+	free_if_done(pollers);
+}
+
+static void
+on_due(uv_timer_t *timer)
+{
+	struct poller *poller = timer->data;
+	const struct platform_env *env = ((struct pollers *)poller->platform)->env;
+
+	pool_fini(&poller->pool);
+	poller->want = want_copy(&poller->pool, &poller->next);
+	poller->began_ms = env->now_ms(env->engine);
+	poller->busy = true;
+	poller->again = poller->superseded = false;
+	poller->kind->read(poller);
+}
+
+static void
+read_soon(struct poller *poller)
+{
+	poller->again = true;
+	if (poller->feed && !poller->busy)
+		uv_timer_start(&poller->timer, on_due, 0, 0);
+}
+
+/* Ends the read, and gives the store if its result is still wanted. */
+static struct store *
+finish(struct poller *poller)
+{
+	const struct platform_env *env = ((struct pollers *)poller->platform)->env;
+	int64_t left_ms = poller->began_ms + EVERY_MS - env->now_ms(env->engine);
+
+	poller->busy = false;
+	poller->reading = NULL;
+	if (!poller->feed) {
+		uv_close((uv_handle_t *)&poller->timer, on_poller_closed);
+		return NULL;
+	}
+	uv_timer_start(&poller->timer, on_due, poller->again ? 0 : (uint64_t)MAX(left_ms, REST_MS), 0);
+	return poller->superseded ? NULL : env->store;
+}
+
+void
+poller_replace_take(struct poller *poller, struct facts facts)
+{
+	struct store *store = finish(poller);
+
+	if (store) {
+		store_replace_take(store, poller->feed, facts);
+		store_seen(store, poller->feed, poller->began_ms);
+		return;
+	}
+	EACH (fact, &facts)
+		fact_free(*fact);
+}
+
+void
+poller_put_take(struct poller *poller, void *fact)
+{
+	struct fact *one = fact;
+
+	poller_replace_take(poller, (struct facts){ &one, 1 });
+}
+
+void
+poller_fail(struct poller *poller, enum feed_state state, const char *format, ...)
+{
+	struct store *store = finish(poller);
+	struct pool pool = { 0 };
+	va_list args;
+
+	if (!store)
+		return;
+	if (state == FEED_ABSENT && feed_all(poller->feed).len)
+		store_replace_take(store, poller->feed, (struct facts){ 0 });
+	va_start(args, format);
+	store_fail(store, poller->feed, state, poller->began_ms, pool_vprintf(&pool, format, args));
+	va_end(args);
+	pool_fini(&pool);
+}
+
+static void
+poller_update(struct subscription *subscription, const struct want *want)
+{
+	struct poller *poller = (struct poller *)subscription;
+	bool changed = want_hash(want) != want_hash(&poller->next);
+
+	poller->superseded = poller->superseded || changed;
+	if (changed || (want->since_ms > poller->next.since_ms && want->since_ms > poller->began_ms))
+		read_soon(poller);
+	pool_fini(&poller->next_pool);
+	poller->next = want_copy(&poller->next_pool, want);
+}
+
+static void
+poller_cancel(struct subscription *subscription)
+{
+	struct poller *poller = (struct poller *)subscription;
+
+	poller->feed = NULL;
+	if (!poller->busy)
+		uv_close((uv_handle_t *)&poller->timer, on_poller_closed);
+	else if (poller->kind->abort)
+		poller->kind->abort(poller);
+}
+
+struct subscription *
+poller_start(struct pollers *pollers, const struct poller_kind *kind, const struct want *want,
+             struct feed *feed)
+{
+	struct poller *poller = xcalloc(1, sizeof(*poller));
+
+	poller->subscription = (struct subscription){ .update = poller_update, .cancel = poller_cancel };
+	poller->platform = pollers;
+	poller->kind = kind;
+	poller->feed = feed;
+	poller->next = want_copy(&poller->next_pool, want);
+	uv_timer_init(pollers->env->loop, &poller->timer);
+	poller->timer.data = poller;
+	*vec_add(&pollers->all) = poller;
+	read_soon(poller);
+	return &poller->subscription;
+}
+
+static void
+on_job_closed(uv_handle_t *timer)
+{
+	struct job *job = timer->data;
+	struct pollers *pollers = job->platform;
+
+	for (size_t i = pollers->jobs.len; i--;) {
+		if (pollers->jobs.at[i] == job)
+			vec_remove(&pollers->jobs, i);
+	}
+	pool_fini(&job->pool);
+	free(job);
+	free_if_done(pollers);
+}
+
+void
+job_end(struct job *job, enum outcome outcome, const char *format, ...)
+{
+	struct pollers *pollers = job->platform;
+	const char *id = job->effect.target.id;
+	va_list args;
+
+	va_start(args, format);
+	char *text = text_clean(pool_vprintf(&job->pool, format, args));
+	va_end(args);
+
+	/* A change to one etcd member shows on all; checks and Rancher's objects name no machine. */
+	EACH (poller, &pollers->all) {
+		const struct want *want = &(*poller)->next;
+
+		if (!want->target.id || str_eq(want->target.id, id) || want->source == SOURCE_ETCD)
+			read_soon(*poller);
+	}
+	uv_close((uv_handle_t *)&job->timer, on_job_closed);
+	pollers->env->outcome(pollers->env->engine, job->effect.id, outcome, text);
+}
+
+static void
+on_job_due(uv_timer_t *timer)
+{
+	struct job *job = timer->data;
+
+	if (((struct pollers *)job->platform)->closing) {
+		job_end(job, job->begun ? OUTCOME_UNKNOWN : OUTCOME_NOT_NOW, "cancelled");
+		return;
+	}
+	job->begun = true;
+	job->run(job);
+}
+
+void
+job_pause(struct job *job, uint64_t pause_ms, void (*run)(struct job *job))
+{
+	job->run = run;
+	uv_timer_start(&job->timer, on_job_due, ((struct pollers *)job->platform)->closing ? 0 : pause_ms, 0);
+}
+
+void
+job_start(struct pollers *pollers, const struct effect *effect, void (*run)(struct job *job))
+{
+	struct job *job = xcalloc(1, sizeof(*job));
+
+	job->platform = pollers;
+	job->effect = *effect;
+	job->effect.target = target_copy(&job->pool, &effect->target);
+	job->effect.object = pool_str(&job->pool, effect->object);
+	job->effect.uid = pool_str(&job->pool, effect->uid);
+	job->effect.line = pool_str(&job->pool, effect->line);
+	job->effect.values = pairs_copy(&job->pool, &effect->values);
+	uv_timer_init(pollers->env->loop, &job->timer);
+	job->timer.data = job;
+	*vec_add(&pollers->jobs) = job;
+	job_pause(job, 0, run);
+}
+
+int64_t
+job_timeout_ms(const struct job *job, int64_t otherwise_ms)
+{
+	return job->effect.timeout_ms > 0 ? job->effect.timeout_ms : otherwise_ms;
+}
+
+void
+pollers_close(struct pollers *pollers)
+{
+	pollers->closing = true;
+	uv_timer_init(pollers->env->loop, &pollers->last);
+	pollers->last.data = pollers;
+	EACH (job, &pollers->jobs) {
+		if (uv_is_active((uv_handle_t *)&(*job)->timer))
+			job_pause(*job, 0, (*job)->run);
+	}
+	free_if_done(pollers);
+}
+
+const char *
+last_line(struct pool *pool, const struct buf *output)
+{
+	const char *text = buf_text(output), *end = text + output->len;
+
+	while (end > text && strchr(" \t\r\n", end[-1]))
+		end--;
+
+	const char *newline = memrchr(text, '\n', (size_t)(end - text)),
+		   *start = newline ? newline + 1 : text;
+
+	return end > start ? str_trim(text_clean(pool_strn(pool, start, (size_t)(end - start)))) : NULL;
+}

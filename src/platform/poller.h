@@ -1,0 +1,77 @@
+/* What the platforms that poll have in common: repeated reads, single changes, and a clean end. */
+#pragma once
+
+#include "base/str.h"
+#include "platform/platform.h"
+
+/* The first member of such a platform. */
+struct pollers {
+	const struct platform_env *env;
+	void (*free)(void *platform); /* runs after pollers_close, once every poller and job has ended */
+	VEC(struct poller *) all;
+	VEC(struct job *) jobs;
+	uv_timer_t last; /* closed after all the others */
+	bool closing;    /* nothing more may be started */
+};
+
+struct poller_kind {
+	/*
+	 * Reads once, and ends that with exactly one poller_put_take, poller_replace_take or poller_fail,
+	 * now or later, whether or not the subscription is cancelled meanwhile.
+	 */
+	void (*read)(struct poller *poller);
+	/* If set, hastens the end of a read that is no longer wanted. */
+	void (*abort)(struct poller *poller);
+};
+
+/* A subscription that reads about every two seconds, and never twice at once. */
+struct poller {
+	struct subscription subscription;
+	void *platform;
+	struct want want; /* does not change during a read */
+	void *reading;    /* the kind's own */
+
+	/* The rest is private. */
+	const struct poller_kind *kind;
+	struct feed *feed; /* NULL once cancelled */
+	uv_timer_t timer;
+	struct pool pool, next_pool;
+	struct want next;
+	int64_t began_ms;
+	bool busy, again, superseded;
+};
+
+struct subscription *poller_start(struct pollers *pollers, const struct poller_kind *kind,
+                                  const struct want *want, struct feed *feed);
+/* The feed is stamped with the time at which the read began. */
+void poller_put_take(struct poller *poller, void *fact);
+void poller_replace_take(struct poller *poller, struct facts facts);
+void poller_fail(struct poller *poller, enum feed_state state, const char *format, ...) PRINTF(3, 4);
+
+/* One effect on its way. */
+struct job {
+	void *platform;
+	struct effect effect; /* a copy */
+	struct pool pool;
+	void *state; /* the starter's own */
+
+	/* The rest is private. */
+	void (*run)(struct job *job);
+	uv_timer_t timer;
+	bool begun;
+};
+
+/* `run` is called from the loop, and leads to exactly one job_end, now or later. */
+void job_start(struct pollers *pollers, const struct effect *effect, void (*run)(struct job *job));
+/* Calls `run` after a pause. If the platform closes first, the job ends as unknown. */
+void job_pause(struct job *job, uint64_t pause_ms, void (*run)(struct job *job));
+/* Reports the outcome, and has all that the change may have touched read again. */
+void job_end(struct job *job, enum outcome outcome, const char *format, ...) PRINTF(3, 4);
+/* The effect's timeout, or `otherwise_ms` where it has none. */
+int64_t job_timeout_ms(const struct job *job, int64_t otherwise_ms);
+
+/* The platform must then cancel what its pollers and jobs await. It is freed later, never in this call. */
+void pollers_close(struct pollers *pollers);
+
+/* The last line of a command's output that says anything, cleaned; NULL if there is none. */
+const char *last_line(struct pool *pool, const struct buf *output);

@@ -1,0 +1,288 @@
+#include <arpa/inet.h>
+#include <ctype.h>
+
+#include "base/text.h"
+#include "platform/rke2/report.h"
+#include "platform/rke2/settings.h"
+
+/* Container networks repeat their addresses from host to host, which would make every host look a clone. */
+static const char *const virtual_links[] = {
+	"cali",         "cilium", "cni",  "docker", "dummy", "flannel", "kube-",          "lxc",
+	"nodelocaldns", "podman", "tunl", "veth",   "virbr", "vxlan",   "wireguard.cali", "wg-v6.cali",
+};
+
+static const char *const virtual_filesystems[] = {
+	"autofs", "devtmpfs", "fuse.lxcfs", "nsfs", "ramfs", "rootfs", "rpc_pipefs", "squashfs", "tmpfs",
+};
+
+struct pairs
+report_parse(struct pool *pool, const char *text)
+{
+	struct pairs report = { 0 };
+	char *rest = pool_str(pool, text), *end = NULL;
+
+	for (char *line; (line = strsep(&rest, "\n"));) {
+		if (*line != '|' && *line != '+') {
+			const char *key = strsep(&line, " ");
+
+			end = line ? line + strlen(line) : NULL;
+			if (line)
+				*list_add(pool, &report) = (struct pair){ key, line };
+		} else if (end) {
+			/* Joined in place: the marks that are dropped make room for the newlines. */
+			size_t len = strlen(line + 1);
+			bool ended = *line == '|';
+
+			if (end + 1 == line && end[-1] != '\n')
+				*end++ = '\n';
+			end = (char *)memmove(end, line + 1, len) + len;
+			if (ended)
+				*end++ = '\n';
+			*end = '\0';
+		}
+	}
+	return report;
+}
+
+static const char *
+content_of(const char *file)
+{
+	const char *newline = file ? strchr(file, '\n') : NULL;
+
+	return newline ? newline + 1 : "";
+}
+
+static char *
+lowered(char *text)
+{
+	for (char *at = text; at && *at; at++)
+		*at = (char)tolower((unsigned char)*at);
+	return text;
+}
+
+/* The word that follows `before` in the text, or NULL. */
+static char *
+word_after(struct pool *pool, const char *text, const char *before)
+{
+	const char *at = text ? strstr(text, before) : NULL;
+
+	if (!at)
+		return NULL;
+	at += strlen(before);
+	at += strspn(at, " \t");
+	return pool_strn(pool, at, strcspn(at, " \t\r\n"));
+}
+
+static const char *
+canonical_address(struct pool *pool, const char *text)
+{
+	unsigned char bytes[sizeof(struct in6_addr)];
+	char canonical[INET6_ADDRSTRLEN];
+	const char *bare = text ? pool_strn(pool, text, strcspn(text, "/%")) : "";
+	int family = strchr(bare, ':') ? AF_INET6 : AF_INET;
+
+	if (inet_pton(family, bare, bytes) != 1)
+		return NULL;
+	return pool_str(pool, inet_ntop(family, bytes, canonical, sizeof(canonical)));
+}
+
+static void
+add_once(struct pool *pool, struct names *names, const char *name)
+{
+	if (name && !names_has(names, name))
+		names_add(pool, names, name);
+}
+
+/* A line of `ip -o` begins "2: eth0". */
+static bool
+is_own_link(struct pool *pool, const char *line)
+{
+	const char *name = word_after(pool, line, ":");
+
+	for (size_t i = 0; i < COUNT(virtual_links); i++) {
+		if (str_starts(name, virtual_links[i]))
+			return false;
+	}
+	return true;
+}
+
+/* "PATH TYPE", with the kernel's octal escapes in the path. */
+static const char *
+mount_point(struct pool *pool, const char *line)
+{
+	const char *type = word_after(pool, line, " ");
+	char *path = pool_strn(pool, line, strcspn(line, " ")), *out = path;
+
+	for (size_t i = 0; i < COUNT(virtual_filesystems); i++) {
+		if (str_eq(type, virtual_filesystems[i]))
+			return NULL;
+	}
+	for (const char *at = path; *at; out++) {
+		bool escaped = *at == '\\' && strspn(at + 1, "01234567") >= 3;
+
+		*out = (char)(escaped ? (at[1] - '0') << 6 | (at[2] - '0') << 3 | (at[3] - '0') : *at);
+		at += escaped ? 4 : 1;
+	}
+	*out = '\0';
+	return text_clean(path);
+}
+
+static struct names
+resolvers_in(struct pool *pool, struct pool *scratch, const char *file)
+{
+	struct names resolvers = { 0 };
+	char *rest = pool_str(scratch, content_of(file));
+
+	for (char *line; (line = strsep(&rest, "\n"));) {
+		if (str_starts(line, "nameserver"))
+			add_once(pool, &resolvers,
+			         canonical_address(scratch, word_after(scratch, line, "nameserver")));
+	}
+	return resolvers;
+}
+
+static const char *
+os_name(struct pool *pool, const char *file)
+{
+	static const char key[] = "\nPRETTY_NAME=";
+	const char *at = file ? strstr(file, key) : NULL;
+
+	if (!at)
+		return NULL;
+	at += strlen(key);
+	at += *at == '"' || *at == '\'';
+	return text_clean(pool_strn(pool, at, strcspn(at, "\"'\r\n")));
+}
+
+static char *
+clean_copy(struct pool *pool, const char *text)
+{
+	return str_empty(text) ? NULL : text_clean(pool_str(pool, text));
+}
+
+/* Within `most`, so that no sum or product of a remote number can overflow. */
+static int64_t
+number(const char *text, int64_t most)
+{
+	long long value = strtoll(str_or(text, "0"), NULL, 10);
+
+	return MAX(0, MIN(value, most));
+}
+
+/* The keys that repeat. */
+static void
+read_line(struct host *host, struct pool *scratch, const char *key, const char *line)
+{
+	struct pool *pool = &host->fact.pool;
+	struct service *service = &host->service;
+
+	if (str_eq(key, "link") && is_own_link(scratch, line)) {
+		add_once(pool, &host->macs,
+		         lowered(clean_copy(scratch, word_after(scratch, line, "link/ether "))));
+	} else if (str_eq(key, "address") && is_own_link(scratch, line)) {
+		const char *text =
+			str_or(word_after(scratch, line, " inet "), word_after(scratch, line, " inet6 "));
+
+		add_once(pool, &host->addresses, canonical_address(scratch, text));
+	} else if (str_eq(key, "route") && !host->gateway) {
+		host->gateway = canonical_address(pool, word_after(scratch, line, " via "));
+	} else if (str_eq(key, "mount")) {
+		add_once(pool, &host->mounts, mount_point(scratch, line));
+	} else if (str_eq(key, "log")) {
+		names_add(pool, &service->log, text_clean(pool_str(scratch, line)));
+	} else if (str_eq(key, "cloud-init") && str_starts(line, "status: ")) {
+		/* "not run" and "not started" come before "running"; newer versions say "degraded done". */
+		host->cloud_init = str_starts(line, "status: not ")
+		                           ? "running"
+		                           : clean_copy(pool, strrchr(line, ' ') + 1);
+	} else if (str_eq(key, "state")) {
+		const char *value = line + strcspn(line, "=");
+
+		value += *value == '=';
+		if (str_starts(line, "ActiveState="))
+			service->state = clean_copy(pool, value);
+		else if (str_starts(line, "SubState="))
+			service->substate = clean_copy(pool, value);
+		else if (str_starts(line, "UnitFileState="))
+			service->enabled = str_starts(value, "enabled");
+		else if (str_starts(line, "NRestarts="))
+			service->restarts = (int)number(value, INT32_MAX);
+	}
+}
+
+static void
+read_system(struct host *host, struct pool *scratch, const struct pairs *report)
+{
+	struct pool *pool = &host->fact.pool;
+	const char *synced = pairs_get(report, "time-synced"), *instance = pairs_get(report, "instance");
+	const char *previous = pairs_get(report, "previous-instance");
+
+	host->hostname = clean_copy(pool, pairs_get(report, "hostname"));
+	host->os = os_name(pool, pairs_get(report, "os-release"));
+	host->kernel = clean_copy(pool, pairs_get(report, "kernel"));
+	host->machine_id = clean_copy(pool, pairs_get(report, "machine-id"));
+	host->uuid = lowered(clean_copy(pool, pairs_get(report, "uuid")));
+	host->boot_id = clean_copy(pool, pairs_get(report, "boot-id"));
+	host->cpus = (int)number(pairs_get(report, "cpus"), INT16_MAX);
+	host->memory_bytes =
+		number(word_after(scratch, pairs_get(report, "memory"), "MemTotal:"), 1LL << 40) * 1024;
+	host->sudo = pairs_get(report, "sudo");
+	host->time_synced = str_eq(synced, "yes")  ? ANSWER_YES
+	                    : str_eq(synced, "no") ? ANSWER_NO
+	                                           : ANSWER_UNKNOWN;
+	host->cloud_init_fresh = instance && previous && !str_eq(instance, previous);
+	host->resolvers = resolvers_in(pool, scratch, pairs_get(report, "resolv"));
+	if (names_has(&host->resolvers, "127.0.0.53") && pairs_get(report, "upstream"))
+		host->resolvers = resolvers_in(pool, scratch, pairs_get(report, "upstream"));
+}
+
+static int
+read_rke2(struct host *host, struct pool *scratch, const struct pairs *report, const char *token,
+          struct err *err)
+{
+	struct pool *pool = &host->fact.pool;
+	const char *ca = content_of(pairs_get(report, "server-ca"));
+	const char *from_file = str_trim(pool_str(scratch, content_of(pairs_get(report, "token-file"))));
+	struct pairs settings = { 0 };
+
+	EACH (file, report) {
+		if (str_eq(file->key, "config") &&
+		    settings_merge(scratch, &settings,
+		                   pool_strn(scratch, file->value, strcspn(file->value, "\n")),
+		                   content_of(file->value), err))
+			return -1;
+	}
+	token = str_or(token, str_or(pairs_get(&settings, "token"), from_file));
+	token_hide(token);
+	token_hide(from_file);
+	host->config = settings_redact(pool, &settings);
+	host->has_token = !str_empty(token);
+	host->token_ca = clean_copy(pool, token_ca(scratch, token));
+	host->cluster_ca = *ca ? token_hash_ca(pool, ca) : NULL;
+	host->version = clean_copy(pool, word_after(scratch, pairs_get(report, "version"), "rke2 version "));
+	host->service.name = clean_copy(pool, pairs_get(report, "unit"));
+	host->has_etcd_data = pairs_get(report, "etcd-data");
+	host->has_node_password = pairs_get(report, "node-password");
+	host->has_rancher_agent = pairs_get(report, "rancher-agent");
+	return 0;
+}
+
+struct host *
+host_parse(const char *text, const char *token, struct err *err)
+{
+	struct pool scratch = { 0 };
+	struct pairs report = report_parse(&scratch, text);
+	struct host *host = fact_new(struct host);
+	/* First, so that its secrets are hidden before the log is cleaned. */
+	int code = read_rke2(host, &scratch, &report, token, err);
+
+	read_system(host, &scratch, &report);
+	EACH (line, &report)
+		read_line(host, &scratch, line->key, line->value);
+	if (!code && !host->hostname)
+		code = err_set(err, "the host's report names no hostname");
+	pool_fini(&scratch);
+	if (code)
+		fact_free(host);
+	return code ? NULL : host;
+}

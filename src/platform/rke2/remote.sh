@@ -1,0 +1,235 @@
+# shellcheck shell=sh
+# Everything that pitwall does on a host. It sends this file and one call to a function in it.
+# A report is lines of "KEY VALUE". A file follows its key, each line behind '|', an unended one behind '+'.
+# Secrets are arguments only to functions and built-ins, so they are on no process's command line.
+
+export LC_ALL=C
+PATH=/usr/local/sbin:/usr/local/bin:/opt/rke2/bin:/usr/sbin:/usr/bin:/sbin:/bin:$PATH
+config=/etc/rancher/rke2/config.yaml
+
+die() {
+	printf '%s\n' "$*" >&2
+	exit 1
+}
+
+is_root() {
+	[ "$(id -u)" = 0 ]
+}
+
+need_root() {
+	is_root || die "$(id -un) cannot use sudo without a password"
+}
+
+# Sets $value to a file's first line.
+first() {
+	value=
+	[ ! -r "$1" ] || read -r value <"$1"
+	[ -n "$value" ]
+}
+
+say_first() {
+	! first "$2" || printf '%s %s\n' "$1" "$value"
+}
+
+say_file() {
+	[ -f "$2" ] && [ -r "$2" ] || return 0
+	printf '%s %s\n' "$1" "$2"
+	while IFS= read -r line; do printf '|%s\n' "$line"; done <"$2"
+	[ -z "$line" ] || printf '+%s\n' "$line"
+}
+
+say_lines() {
+	while IFS= read -r line; do printf '%s %s\n' "$1" "$line"; done
+}
+
+# Runs a command with each of RKE2's files as its last argument, in the order in which RKE2 reads them.
+each_config() {
+	for file in "$config" "$config".d/*; do
+		case $file in
+		*.yaml | *.yml) [ ! -f "$file" ] || [ ! -r "$file" ] || "$@" "$file" ;;
+		esac
+	done
+}
+
+scan_setting() {
+	while IFS= read -r line || [ -n "$line" ]; do
+		case $line in
+		"$1":* | \""$1"\":*) value=/${line#*/} && value=${value%%[\"\'[:space:]]*} ;;
+		esac
+	done <"$2"
+}
+
+# Sets $value to a setting that is a path, else to a default.
+path_setting() {
+	value=$2
+	each_config scan_setting "$1"
+}
+
+find_data() {
+	path_setting data-dir /var/lib/rancher/rke2
+	data=$value
+}
+
+unit_state() {
+	systemctl show -p LoadState,ActiveState,SubState,UnitFileState,NRestarts "$1.service" 2>/dev/null
+}
+
+# Sets $unit and $state to the unit that is running, else enabled, else to the one given.
+find_unit() {
+	best=-1
+	for each in rke2-server rke2-agent; do
+		shown=$(unit_state $each) rank=0
+		[ $each != "$1" ] || rank=1
+		case $shown in *UnitFileState=enabled*) rank=$((rank + 2)) ;; esac
+		case $shown in *ActiveState=activ* | *ActiveState=deactivating*) rank=$((rank + 4)) ;; esac
+		[ $rank -le $best ] || best=$rank unit=$each state=$shown
+	done
+}
+
+has_rancher_agent() {
+	case $(unit_state rancher-system-agent) in *LoadState=loaded*) return 0 ;; esac
+	return 1
+}
+
+read_system() {
+	! is_root || echo 'sudo yes'
+	say_first hostname /proc/sys/kernel/hostname
+	say_first kernel /proc/sys/kernel/osrelease
+	say_first boot-id /proc/sys/kernel/random/boot_id
+	say_first machine-id /etc/machine-id
+	say_first uuid /sys/class/dmi/id/product_uuid
+	say_first memory /proc/meminfo
+	say_file os-release /etc/os-release
+	echo "cpus $(getconf _NPROCESSORS_ONLN)"
+	echo "time-synced $(timedatectl show -p NTPSynchronized --value)"
+	ip -o link show | say_lines link
+	ip -o address show scope global | say_lines address
+	{ ip route show default && ip -6 route show default; } | say_lines route
+	say_file resolv /etc/resolv.conf
+	say_file upstream /run/systemd/resolve/resolv.conf
+	awk '$2 !~ "^/(run|proc|sys|dev|snap|var/lib/kubelet/(pods|plugins))(/|$)" { print "mount", $2, $3 }' /proc/mounts
+}
+
+read_cloud_init() {
+	say_first instance /var/lib/cloud/data/instance-id
+	say_first previous-instance /var/lib/cloud/data/previous-instance-id
+	# The command takes a good part of a second, so it is spared once a clean result is on file.
+	if grep -qs '"errors": \[\]' /run/cloud-init/result.json; then
+		echo 'cloud-init status: done'
+	elif command -v cloud-init >/dev/null; then
+		cloud-init status | say_lines cloud-init
+	fi
+}
+
+read_rke2() {
+	rke2 --version | say_lines version
+	find_unit "$1"
+	echo "unit $unit"
+	printf '%s\n' "$state" | say_lines state
+	journalctl -u "$unit" -n 20 -o cat --no-pager -q | say_lines log
+	each_config say_file config
+	path_setting token-file ''
+	say_file token-file "$value"
+	find_data
+	say_file server-ca "$data/server/tls/server-ca.crt"
+	[ ! -e "$data/server/db/etcd/member/wal" ] || echo 'etcd-data yes'
+	[ ! -e /etc/rancher/node/password ] || echo 'node-password yes'
+	! has_rancher_agent || echo 'rancher-agent yes'
+}
+
+read_host() {
+	{ read_system; read_cloud_init; read_rke2 "$1"; } 2>/dev/null
+	return 0
+}
+
+# Fails where the host has no member. With a listener for HTTP of its own, 2379 speaks only gRPC.
+find_etcd() {
+	need_root
+	find_data
+	[ -e "$data/server/db/etcd/config" ] || return 1
+	command -v curl >/dev/null || die 'curl is not installed'
+	port=$(sed -n 's/^listen-client-http-urls:.*:\([0-9][0-9]*\).*/\1/p' "$data/server/db/etcd/config")
+	tls=$data/server/tls/etcd
+}
+
+# ask_etcd KEY SECONDS PATH BODY prints "KEY CURL-STATUS REPLY" in one write, so that several can run at once.
+ask_etcd() {
+	reply=$(curl -q -sS --noproxy '*' --max-time "$2" --cacert "$tls/server-ca.crt" \
+		--cert "$tls/server-client.crt" --key "$tls/server-client.key" \
+		--data "$4" "https://127.0.0.1:${port:-2379}/v3/$3" 2>&1)
+	printf '%s %s %s\n' "$1" $? "$(printf %s "$reply" | tr '\n' ' ')"
+}
+
+read_etcd() {
+	find_etcd || { echo 'absent yes' && return; }
+	ask_etcd status 2.5 maintenance/status '{}' &
+	ask_etcd members 2.5 cluster/member/list '{}' &
+	ask_etcd alarms 2.5 maintenance/alarm '{"action":"GET"}' &
+	wait
+}
+
+change_etcd() {
+	find_etcd || die 'this host has no etcd member'
+	ask_etcd reply 20 "$@"
+}
+
+need_unit() {
+	need_root
+	case $(unit_state "$1") in
+	*LoadState=loaded*) ;;
+	*) die "$1.service is not installed" ;;
+	esac
+}
+
+# A blocking start of these units can wait forever.
+enable_unit() {
+	need_unit "$1"
+	systemctl enable "$1.service" && systemctl start --no-block "$1.service"
+}
+
+disable_units() {
+	need_root
+	for each in rke2-server rke2-agent; do
+		case $(unit_state $each) in
+		*LoadState=loaded*) systemctl disable --now $each.service || exit ;;
+		*LoadState=*) ;;
+		*) die 'systemctl does not answer' ;;
+		esac
+	done
+}
+
+join_cluster() {
+	need_unit "$1"
+	mkdir -p "$config.d" || exit
+	draft=$(mktemp "$config.d/.pitwall.XXXXXX") || exit
+	if ! { printf %s "$2" >"$draft" && sync "$draft" && mv -f "$draft" "$config.d/90-pitwall.yaml"; }; then
+		rm -f "$draft"
+		exit 1
+	fi
+	enable_unit "$1"
+}
+
+# The command pipes a download into a shell, which succeeds also when the download fails.
+register() {
+	need_root
+	(eval "$1") >&2 || exit
+	has_rancher_agent
+}
+
+save_snapshot() {
+	need_root
+	find_data
+	said=$(rke2 etcd-snapshot save --name "$1" 2>&1) || die "$said"
+	name=$(printf '%s\n' "$said" | sed -n 's/.*Snapshot \([^ ]*\) saved.*/\1/p' | tail -n 1)
+	[ -n "$name" ] || die "rke2 named no snapshot: $said"
+	path_setting etcd-snapshot-dir "$data/server/db/snapshots"
+	file=$value/$name
+	[ -f "$file" ] || file=$file.zip
+	[ -f "$file" ] || die "$value/$name is not there"
+	printf 'path %s\nsize %s\nsha256 %s\n' "$file" "$(wc -c <"$file")" "$(sha256sum <"$file")"
+}
+
+# read_piece FILE SIZE INDEX
+read_piece() {
+	dd if="$1" bs="$2" skip="$3" count=1
+}

@@ -1,0 +1,385 @@
+#include "platform/rke2/rke2.h"
+
+#include "base/text.h"
+#include "base/units.h"
+#include "platform/rke2/report.h"
+#include "platform/rke2/settings.h"
+
+enum {
+	HOST_MS = SECONDS(8),
+	ETCD_MS = SECONDS(5),
+	CHANGE_MS = SECONDS(30),
+	STOP_MS = MINUTES(2), /* systemd gives a unit 90 s */
+	REGISTER_MS = MINUTES(10),
+};
+
+void
+rke2_call(struct rke2 *rke2, const struct target *target, const char *const *words,
+          struct ssh_request request)
+{
+	const struct machine *spec = target->spec;
+	struct buf script = { 0 };
+
+	buf_puts(&script, rke2_remote_script);
+	for (; *words; words++) {
+		buf_shell_word(&script, *words);
+		buf_puts(&script, " ");
+	}
+	request.script = script.at;
+	request.host = (struct ssh_host){
+		.id = target->id,
+		.name = target->name,
+		.address = str_or(target->address, spec ? spec->ip : NULL),
+		.address_wins = spec && spec->ip,
+		.pin = str_or(target->host_key, spec ? spec->host_key : NULL),
+	};
+	ssh_run(rke2->ssh, &request);
+	buf_fini(&script);
+}
+
+static const char *
+unit_of(const struct target *target)
+{
+	return target->roles & ROLE_SERVER ? "rke2-server" : "rke2-agent";
+}
+
+static const char *
+cause_of(struct pool *pool, const struct ssh_result *result)
+{
+	if (result->end != SSH_RAN)
+		return result->error;
+	return str_or(last_line(pool, &result->err), pool_printf(pool, "exit status %d", result->status));
+}
+
+/* Unless the function ran and succeeded, ends the read and gives true. */
+static bool
+read_failed(struct poller *poller, const struct ssh_result *result)
+{
+	struct pool pool = { 0 };
+
+	if (result->end == SSH_RAN && result->status == 0)
+		return false;
+	poller_fail(poller, result->end == SSH_IMPOSTOR ? FEED_IMPOSTOR : FEED_FAILED, "%s",
+	            cause_of(&pool, result));
+	pool_fini(&pool);
+	return true;
+}
+
+static void
+on_host(void *arg, const struct ssh_result *result)
+{
+	struct poller *poller = arg;
+	struct rke2 *rke2 = poller->platform;
+	struct err err;
+
+	if (read_failed(poller, result))
+		return;
+
+	struct host *host = host_parse(buf_text(&result->out), rke2->token.value, &err);
+
+	if (!host) {
+		poller_fail(poller, FEED_FAILED, "%s", err.text);
+		return;
+	}
+	/* A join would fail for want of the window's token, whatever the host has. */
+	if (rke2->token.ref && !rke2->token.value) {
+		host->has_token = false;
+		host->token_ca = NULL;
+	}
+	host->host_key = pool_str(&host->fact.pool, result->host_key);
+	poller_put_take(poller, host);
+}
+
+static void
+ask_host(void *arg, const char *token, const char *error)
+{
+	struct poller *poller = arg;
+	struct rke2 *rke2 = poller->platform;
+	const struct target *target = &poller->want.target;
+
+	if (rke2->pollers.closing) {
+		poller_fail(poller, FEED_FAILED, "cancelled");
+		return;
+	}
+	if (error && !rke2->token_failing)
+		rke2->pollers.env->notice(rke2->pollers.env->engine, error);
+	rke2->token_failing = error != NULL;
+	rke2_call(rke2, target, (const char *[]){ "read_host", unit_of(target), NULL },
+	          (struct ssh_request){ .timeout_ms = HOST_MS, .done = on_host, .arg = poller });
+}
+
+static void
+with_token(struct rke2 *rke2, secret_done *done, void *arg)
+{
+	if (rke2->token.ref)
+		secret_get(&rke2->token, done, arg);
+	else
+		done(arg, NULL, NULL);
+}
+
+static void
+read_host(struct poller *poller)
+{
+	with_token(poller->platform, ask_host, poller);
+}
+
+static void
+on_etcd(void *arg, const struct ssh_result *result)
+{
+	struct poller *poller = arg;
+	struct etcd *etcd;
+	struct err err;
+
+	if (read_failed(poller, result))
+		return;
+
+	enum feed_state state = etcd_parse(buf_text(&result->out), &etcd, &err);
+
+	if (state == FEED_LIVE)
+		poller_put_take(poller, etcd);
+	else
+		poller_fail(poller, state, "%s", err.text);
+}
+
+static void
+read_etcd(struct poller *poller)
+{
+	rke2_call(poller->platform, &poller->want.target, (const char *[]){ "read_etcd", NULL },
+	          (struct ssh_request){ .timeout_ms = ETCD_MS, .done = on_etcd, .arg = poller });
+}
+
+bool
+rke2_job_failed(struct job *job, const struct ssh_result *result)
+{
+	static const enum outcome outcomes[] = {
+		[SSH_RAN] = OUTCOME_FAILED,
+		[SSH_NOT_SENT] = OUTCOME_NOT_NOW,
+		[SSH_IMPOSTOR] = OUTCOME_FAILED,
+		[SSH_LOST] = OUTCOME_UNKNOWN,
+	};
+
+	if (result->end == SSH_RAN && result->status == 0)
+		return false;
+	/* The shell's status for a command that a signal ended: it got some way, but how far? */
+	job_end(job, result->status > 128 ? OUTCOME_UNKNOWN : outcomes[result->end], "%s",
+	        cause_of(&job->pool, result));
+	return true;
+}
+
+static void
+on_changed(void *arg, const struct ssh_result *result)
+{
+	if (!rke2_job_failed(arg, result))
+		job_end(arg, OUTCOME_DONE, "%s", "");
+}
+
+static void
+change(struct job *job, int64_t timeout_ms, const char *const *words)
+{
+	rke2_call(job->platform, &job->effect.target, words,
+	          (struct ssh_request){ .timeout_ms = timeout_ms, .done = on_changed, .arg = job });
+}
+
+static bool
+secret_failed(struct job *job, const char *error)
+{
+	struct rke2 *rke2 = job->platform;
+
+	if (error)
+		job_end(job, rke2->pollers.closing ? OUTCOME_NOT_NOW : OUTCOME_FAILED, "%s", error);
+	return error != NULL;
+}
+
+static void
+send_join(void *arg, const char *token, const char *error)
+{
+	struct job *job = arg;
+	struct buf yaml = { 0 };
+
+	if (secret_failed(job, error))
+		return;
+	token_hide(token);
+	if (token)
+		pairs_set(&job->pool, &job->effect.values, "token", token);
+	buf_puts(&yaml, "# Written by pitwall when this node joined.\n");
+	settings_write(&yaml, &job->effect.values);
+	change(job, CHANGE_MS,
+	       (const char *[]){ "join_cluster", unit_of(&job->effect.target), yaml.at, NULL });
+	buf_fini(&yaml);
+}
+
+static void
+run_join(struct job *job)
+{
+	with_token(job->platform, send_join, job);
+}
+
+static void
+send_registration(void *arg, const char *command, const char *error)
+{
+	struct job *job = arg;
+	struct buf line = { 0 };
+
+	if (command && strstr(command, "{token}"))
+		error = "rancher.registration: the command still holds the placeholder {token}";
+	if (secret_failed(job, error))
+		return;
+
+	const char *token = strstr(command, "--token");
+
+	if (token) {
+		token += strlen("--token");
+		token += strspn(token, " ='\"");
+		text_hide(pool_strn(&job->pool, token, strcspn(token, " '\"\n")));
+	}
+	buf_puts(&line, command);
+	EACH (flag, &job->effect.values) {
+		buf_puts(&line, *flag->key == '-' ? " " : " --");
+		buf_shell_word(&line, flag->key);
+		if (*flag->value) {
+			buf_puts(&line, " ");
+			buf_shell_word(&line, flag->value);
+		}
+	}
+	change(job, job_timeout_ms(job, REGISTER_MS), (const char *[]){ "register", line.at, NULL });
+	buf_fini(&line);
+}
+
+static void
+run_register(struct job *job)
+{
+	secret_get(&((struct rke2 *)job->platform)->registration, send_registration, job);
+}
+
+static void
+run_enable(struct job *job)
+{
+	change(job, CHANGE_MS, (const char *[]){ "enable_unit", unit_of(&job->effect.target), NULL });
+}
+
+static void
+run_disable(struct job *job)
+{
+	change(job, STOP_MS, (const char *[]){ "disable_units", NULL });
+}
+
+static void
+on_etcd_changed(void *arg, const struct ssh_result *result)
+{
+	struct job *job = arg;
+	struct err err;
+
+	if (rke2_job_failed(job, result))
+		return;
+
+	enum outcome outcome = etcd_outcome(buf_text(&result->out), job->effect.kind, &err);
+
+	job_end(job, outcome, "%s", err.text);
+}
+
+static void
+run_etcd_change(struct job *job)
+{
+	const char *hex = str_or(job->effect.uid, "");
+	bool moves = job->effect.kind == EFFECT_MOVE_LEADER;
+
+	if (!*hex || strlen(hex) > 16 || hex[strspn(hex, "0123456789abcdefABCDEF")]) {
+		job_end(job, OUTCOME_FAILED, "'%s' is no etcd member ID", hex);
+		return;
+	}
+
+	const char *words[] = {
+		"change_etcd",
+		moves ? "maintenance/transfer-leadership" : "cluster/member/remove",
+		pool_printf(&job->pool, "{\"%s\":\"%llu\"}", moves ? "targetID" : "ID",
+		            strtoull(hex, NULL, 16)),
+		NULL,
+	};
+
+	rke2_call(job->platform, &job->effect.target, words,
+	          (struct ssh_request){ .timeout_ms = CHANGE_MS, .done = on_etcd_changed, .arg = job });
+}
+
+static bool
+rke2_send(void *self, const struct effect *effect)
+{
+	static void (*const runs[EFFECT_COUNT])(struct job * job) = {
+		[EFFECT_JOIN] = run_join,
+		[EFFECT_REGISTER] = run_register,
+		[EFFECT_ENABLE] = run_enable,
+		[EFFECT_DISABLE] = run_disable,
+		[EFFECT_MOVE_LEADER] = run_etcd_change,
+		[EFFECT_REMOVE_MEMBER] = run_etcd_change,
+		[EFFECT_SNAPSHOT] = snapshot_run,
+	};
+
+	if (runs[effect->kind])
+		job_start(self, effect, runs[effect->kind]);
+	return runs[effect->kind] != NULL;
+}
+
+static struct subscription *
+rke2_subscribe(void *self, const struct want *want, struct feed *feed)
+{
+	static const struct poller_kind kinds[SOURCE_COUNT] = {
+		[SOURCE_HOST] = { .read = read_host },
+		[SOURCE_ETCD] = { .read = read_etcd },
+	};
+
+	return kinds[want->source].read ? poller_start(self, &kinds[want->source], want, feed) : NULL;
+}
+
+static void
+rke2_free(void *self)
+{
+	struct rke2 *rke2 = self;
+
+	secret_fini(&rke2->token);
+	secret_fini(&rke2->registration);
+	free(rke2);
+}
+
+static void *
+rke2_open(const struct platform_env *env)
+{
+	const struct window *window = env->window;
+	struct rke2 *rke2 = xcalloc(1, sizeof(*rke2));
+	struct ssh_options options = {
+		.config = window->ssh.config,
+		.user = window->ssh.user,
+		.identity_file = window->ssh.identity_file,
+		.known_hosts = window->ssh.known_hosts,
+		.port = window->ssh.port,
+		.notice = env->notice,
+		.arg = env->engine,
+	};
+
+	*rke2 = (struct rke2){
+		.pollers = { .env = env, .free = rke2_free },
+		.ssh = ssh_new(env->loop, &options),
+		.token = { .env = env, .name = "rke2.token", .ref = window->rke2.token },
+		.registration = { .env = env,
+		                  .name = "rancher.registration",
+		                  .ref = window->rancher.registration },
+	};
+	return rke2;
+}
+
+static void
+rke2_close(void *self)
+{
+	struct rke2 *rke2 = self;
+
+	pollers_close(&rke2->pollers);
+	secret_cancel(&rke2->token);
+	secret_cancel(&rke2->registration);
+	ssh_close(rke2->ssh);
+}
+
+const struct platform platform_rke2 = {
+	.name = "rke2",
+	.open = rke2_open,
+	.subscribe = rke2_subscribe,
+	.send = rke2_send,
+	.close = rke2_close,
+};

@@ -1,0 +1,24 @@
+/* Within the RKE2 platform. */
+#pragma once
+
+#include "net/ssh.h"
+#include "platform/poller.h"
+#include "platform/secret.h"
+
+struct rke2 {
+	struct pollers pollers;
+	struct ssh *ssh;
+	struct secret token, registration;
+	bool token_failing;
+};
+
+/* remote.sh, as the build embeds it. */
+extern const char rke2_remote_script[];
+
+/* Calls a function of remote.sh on the target: `words` are its name and arguments, then NULL. */
+void rke2_call(struct rke2 *rke2, const struct target *target, const char *const *words,
+               struct ssh_request request);
+/* Unless the function ran and succeeded, ends the job and gives true. */
+bool rke2_job_failed(struct job *job, const struct ssh_result *result);
+
+void snapshot_run(struct job *job);

@@ -1,0 +1,23 @@
+/* RKE2's configuration files and tokens. */
+#pragma once
+
+#include "base/err.h"
+#include "base/str.h"
+
+/* Applies one more file as RKE2 does: the last value wins, and `key+` appends. Lists are joined with ",". */
+int settings_merge(struct pool *pool, struct pairs *settings, const char *path, const char *text,
+                   struct err *err);
+/* A copy in which each secret is a short digest. The secrets are hidden from then on. */
+struct pairs settings_redact(struct pool *pool, const struct pairs *settings);
+/* Appends the YAML for these values. "key[]" is an item of a list, and "key+[]" one to append. */
+void settings_write(struct buf *yaml, const struct pairs *values);
+
+/* Hides a token, and the password in it. */
+void token_hide(const char *token);
+/* The CA hash in a token, or NULL for a bare password. */
+const char *token_ca(struct pool *pool, const char *token);
+/* The hash that tokens carry for this server-ca.crt. */
+const char *token_hash_ca(struct pool *pool, const char *pem);
+
+/* Lower-case hexadecimal. */
+const char *hex_of(struct pool *pool, const unsigned char *bytes, size_t len);

@@ -1,0 +1,36 @@
+/* A window's secret, fetched off the loop when it is needed and masked by text_clean from then on. */
+#pragma once
+
+#include "base/str.h"
+#include "platform/platform.h"
+
+/* Exactly one of `value` and `error` is set; both are borrowed for the call. */
+typedef void secret_done(void *arg, const char *value, const char *error);
+
+struct secret_waiter {
+	secret_done *done;
+	void *arg;
+};
+
+/* Set the first three fields, and leave the rest zeroed. */
+struct secret {
+	const struct platform_env *env;
+	const char *name; /* its key in the window, for messages */
+	secret_ref ref;
+
+	char *value;
+	struct err error;
+	uint64_t expires_ms;
+	struct child *child;
+	VEC(struct secret_waiter) waiters;
+	bool closed;
+};
+
+/* `done` runs exactly once, perhaps inside this call. A command's answer is kept until it is doubted. */
+void secret_get(struct secret *secret, secret_done *done, void *arg);
+/* The value was refused: fetch it anew, though not at once. */
+void secret_doubt(struct secret *secret);
+/* Whoever waits, now or later, gets an error. */
+void secret_cancel(struct secret *secret);
+/* Once nobody waits. */
+void secret_fini(struct secret *secret);
