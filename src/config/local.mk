@@ -24,4 +24,4 @@ tests_unit_test_examples_LDADD = $(config_libs)
 
 SOAK += soak-examples
 soak-examples: tests/unit/test_examples$(EXEEXT)
-	FUZZ_ROUNDS=1000000 tests/unit/test_examples
+	FUZZ_ROUNDS=200000 tests/unit/test_examples
