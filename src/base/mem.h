@@ -5,11 +5,10 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <sys/param.h> /* MIN and MAX, which libuv would bring in anyway */
 
 #define PRINTF(format_at, first_at) __attribute__((format(printf, format_at, first_at)))
 #define COUNT(array) (sizeof(array) / sizeof((array)[0]))
-#define MIN(a, b) ((a) < (b) ? (a) : (b))
-#define MAX(a, b) ((a) > (b) ? (a) : (b))
 
 /* These never return NULL: they exit, and an atexit handler restores the terminal. */
 void *xcalloc(size_t count, size_t size) __attribute__((returns_nonnull));
