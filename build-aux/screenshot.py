@@ -12,7 +12,10 @@ from PIL import Image, ImageDraw, ImageFont
 
 Colour = tuple[int, int, int]
 
-BASIC = "1c1f26 d9534f 5cb870 d7af5f 3b6fc4 b070c8 4fb3c4 c8ccd4 6b7280 ff6b66 7fdc92 ffd75f 6fa3ff d79bf0 76dcec ffffff"
+BASIC = """
+1c1f26 d9534f 5cb870 d7af5f 3b6fc4 b070c8 4fb3c4 c8ccd4
+6b7280 ff6b66 7fdc92 ffd75f 6fa3ff d79bf0 76dcec ffffff
+"""
 DARK: tuple[Colour, Colour] = ((220, 223, 228), (20, 22, 27))
 LIGHT: tuple[Colour, Colour] = ((32, 35, 40), (253, 253, 251))
 ATTRIBUTES = {1: "bold", 2: "dim", 4: "underline", 7: "reverse"}
@@ -73,7 +76,9 @@ def cells(capture: str) -> Iterator[tuple[int, int, int, str, Style]]:
                 column += width
 
 
-def draw_joint(draw: ImageDraw.ImageDraw, character: str, box: tuple[int, int, int, int], ink: Colour) -> None:
+def draw_joint(
+    draw: ImageDraw.ImageDraw, character: str, box: tuple[int, int, int, int], ink: Colour
+) -> None:
     left, top, right, bottom = box
     x, y = (left + right) // 2, (top + bottom) // 2
     ends = {"u": (x, top), "d": (x, bottom), "l": (left, y), "r": (right, y)}
@@ -81,7 +86,12 @@ def draw_joint(draw: ImageDraw.ImageDraw, character: str, box: tuple[int, int, i
         across, down, start = CORNERS[character]
         radius = (right - left) // 2
         centre_x, centre_y = x + across * radius, y + down * radius
-        draw.arc((centre_x - radius, centre_y - radius, centre_x + radius, centre_y + radius), start, start + 90, ink)
+        draw.arc(
+            (centre_x - radius, centre_y - radius, centre_x + radius, centre_y + radius),
+            start,
+            start + 90,
+            ink,
+        )
         draw.line([(x, centre_y), ends["d" if down > 0 else "u"]], ink)
         draw.line([(centre_x, y), ends["r" if across > 0 else "l"]], ink)
     for direction in JOINTS.get(character, ""):
@@ -108,7 +118,9 @@ def render(capture: str, size: int, defaults: tuple[Colour, Colour]) -> Image.Im
         if character in JOINTS or character in CORNERS:
             draw_joint(draw, character, box, ink)
         else:
-            draw.text((left, top + size), character, ink, bold if "bold" in style.attributes else regular, "ls")
+            draw.text(
+                (left, top + size), character, ink, bold if "bold" in style.attributes else regular, "ls"
+            )
         if "underline" in style.attributes:
             draw.line([(left, top + size + 2), (box[2], top + size + 2)], ink)
     return image

@@ -9,7 +9,7 @@ key: bold 75/bright-cyan
 command: 116/cyan
 bar: 250/bright-white on 236/blue
 bar-strong: bold 231/bright-white on 236/blue
-bar-key: bold 75/bright-cyan on 236/blue
+bar-key: bold 75/bright-yellow on 236/blue
 pass: 79/green
 warn: 221/yellow
 wait: 111/cyan

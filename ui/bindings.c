@@ -1,6 +1,3 @@
-#include <limits.h>
-#include <wchar.h>
-
 #include "base/str.h"
 #include "ui/model.h"
 
@@ -81,19 +78,13 @@ run_tab(struct model *model, const struct binding *binding, int key_index)
 	model->tab = model->page = tab_after(model, direction(key_index));
 }
 
-static char *
-tab_filter(struct model *model)
-{
-	return model->tab == MODE_LOG ? model->log_filter : model->nodes.filter;
-}
-
 static void
 run_back(struct model *model, const struct binding *binding, int key_index)
 {
 	if (model->page != model->tab)
 		model->page = model->tab;
-	else if (model->tab != MODE_BOARD && *tab_filter(model))
-		*tab_filter(model) = '\0';
+	else if (model->tab != MODE_BOARD && *field_filter(model))
+		*field_filter(model) = '\0';
 	else
 		model->tab = model->page = model_has_board(model) ? MODE_BOARD : MODE_NODES;
 }
@@ -183,7 +174,7 @@ static void
 run_cancel(struct model *model, const struct binding *binding, int key_index)
 {
 	if (model->prompt == MODE_FILTER)
-		*tab_filter(model) = '\0';
+		*field_filter(model) = '\0';
 	if (model->prompt)
 		model->prompt = 0;
 	else if (model->view.proposal.id)
@@ -211,25 +202,10 @@ run_complete(struct model *model, const struct binding *binding, int key_index)
 		palette_choose(model, direction(key_index));
 }
 
-/* The text that typing goes to, of LINE_SIZE bytes. */
-static char *
-field(struct model *model)
-{
-	if (model->drawn.mode == MODE_PALETTE)
-		return model->command;
-	return model->drawn.mode == MODE_FILTER ? tab_filter(model) : model->dialog.typed;
-}
-
 static void
 run_erase(struct model *model, const struct binding *binding, int key_index)
 {
-	char *text = field(model);
-	size_t len = binding->keys[key_index] == KEY_CTRL_U ? 0 : strlen(text);
-
-	while (len && (text[--len] & 0xc0) == 0x80)
-		continue;
-	text[len] = '\0';
-	model->choice = -1;
+	field_erase(model, binding->keys[key_index] == KEY_CTRL_U);
 }
 
 static const char *
@@ -368,19 +344,6 @@ binding_at(size_t index)
 	return index < COUNT(bindings) ? &bindings[index] : NULL;
 }
 
-static void
-type(struct model *model, uint32_t code)
-{
-	char *text = field(model), bytes[MB_LEN_MAX];
-	size_t len = strlen(text), added = wcrtomb(bytes, (wchar_t)code, &(mbstate_t){ 0 });
-
-	if (added <= sizeof(bytes) && len + added < LINE_SIZE)
-		*(char *)mempcpy(text + len, bytes, added) = '\0';
-	if (model->drawn.mode == MODE_BOXES)
-		model->dialog.focus = (int)model->view.proposal.consent_count;
-	model->choice = -1;
-}
-
 static bool
 dispatch(struct model *model, struct key key)
 {
@@ -405,7 +368,7 @@ bindings_press(struct model *model, struct key key)
 		return;
 	if (model->drawn.mode & (MODES_TEXT | MODE_BOXES)) {
 		if (key_is_text(key.code))
-			type(model, key.code);
+			field_type(model, key.code);
 	} else if (key.origin >= ORIGIN_BURST) {
 		model_notice(model, "pasted input is ignored: press one key at a time");
 	}

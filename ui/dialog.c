@@ -190,7 +190,7 @@ write_questions(struct pen *pen, const struct model *model)
 		pen_flow(pen, ROLE_HEADING, named ? str_or(proposal->node, "the name") : "");
 		pen_flow(pen, ROLE_TEXT, " to confirm: ");
 		pen_need(pen, 20);
-		draw_field(pen, ROLE_TEXT, dialog->typed, model->drawn.mode == MODE_FIELD);
+		draw_field(pen, dialog->typed, model->drawn.mode == MODE_FIELD);
 		pen_break(pen);
 		ready &= named ? str_eq(dialog->typed, proposal->node) : dialog->typed[0] != '\0';
 	}

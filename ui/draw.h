@@ -52,7 +52,7 @@ struct pen draw_title(struct canvas *canvas, struct rect box, enum role role, co
 void draw_more(struct canvas *canvas, struct rect box, int above, int below);
 void draw_badge(struct pen *pen, enum role role, const char *word);
 /* The end of the text, where it is too long, and a cursor if it has the focus. */
-void draw_field(struct pen *pen, enum role role, const char *text, bool focused);
+void draw_field(struct pen *pen, const char *text, bool focused);
 /* A wrapped line and its end. */
 void draw_line(struct pen *pen, const struct line *line);
 void draw_notice(struct pen *pen, const char *text);

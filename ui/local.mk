@@ -7,6 +7,7 @@ ui_libui_a_SOURCES = \
 	ui/canvas.h \
 	ui/dialog.c \
 	ui/draw.h \
+	ui/field.c \
 	ui/keys.c \
 	ui/keys.h \
 	ui/model.c \
@@ -24,3 +25,22 @@ ui_libui_a_SOURCES = \
 	ui/ui.c \
 	ui/ui.h \
 	ui/widgets.c
+
+# The console is tested over a fake core, without the real one.
+console_tests = tests/unit/test_console_keys tests/unit/test_console_screens tests/unit/test_terminal \
+	tests/unit/test_theme
+console_fake = tests/console/fake.c tests/console/fake.h
+console_rig = tests/console/rig.c tests/console/rig.h $(console_fake)
+console_libs = ui/libui.a src/config/libconfig.a src/base/libbase.a $(YAML_LIBS)
+
+check_PROGRAMS += $(console_tests) tests/unit/console_fixture
+TESTS += $(console_tests)
+EXTRA_DIST += tests/console/screens
+tests_unit_console_fixture_SOURCES = tests/console/fixture.c $(console_fake)
+tests_unit_console_fixture_LDADD = $(console_libs) $(NCURSES_LIBS) $(UV_LIBS)
+tests_unit_test_console_keys_SOURCES = tests/unit/test_console_keys.c $(console_rig)
+tests_unit_test_console_keys_LDADD = $(console_libs) $(CMOCKA_LIBS)
+tests_unit_test_console_screens_SOURCES = tests/unit/test_console_screens.c $(console_rig)
+tests_unit_test_console_screens_LDADD = $(console_libs) $(CMOCKA_LIBS)
+tests_unit_test_terminal_LDADD = src/base/libbase.a $(CMOCKA_LIBS) -lutil
+tests_unit_test_theme_LDADD = $(console_libs) $(CMOCKA_LIBS)

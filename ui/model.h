@@ -131,6 +131,12 @@ struct binding {
 const struct binding *binding_at(size_t index);
 void bindings_press(struct model *model, struct key key);
 
+/* field.c: typing, into whichever text was drawn with the focus. */
+void field_type(struct model *model, uint32_t code);
+void field_erase(struct model *model, bool all);
+/* The filter of the tab on show. */
+char *field_filter(struct model *model);
+
 /* dialog.c */
 void dialog_confirm(struct model *model);
 void dialog_cancel(struct model *model);

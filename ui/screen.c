@@ -130,7 +130,7 @@ draw_footer(const struct model *model, struct canvas *canvas, struct rect row)
 		        draw_seconds(model->view.oldest_ms).text);
 	pen_put_right(&pen, ROLE_BAR, age);
 	pen.x = 0;
-	pen.rect.width -= (int)strlen(age);
+	pen.rect.width -= (int)strlen(age) + 1;
 	write_keys(model, &pen);
 }
 
@@ -143,7 +143,7 @@ draw_prompt(const struct model *model, struct canvas *canvas, struct rect row)
 	char hint[LINE_SIZE];
 
 	pen_put(&pen, ROLE_KEY, model->prompt == MODE_PALETTE ? ":" : "/");
-	draw_field(&pen, ROLE_TEXT, model->prompt == MODE_PALETTE ? model->command : filter, true);
+	draw_field(&pen, model->prompt == MODE_PALETTE ? model->command : filter, true);
 	if (model->prompt == MODE_PALETTE && model_target(model, &node)) {
 		str_set(hint, "NODE defaults to %s", node.name);
 		pen_put_right(&pen, ROLE_DIM, hint);

@@ -7,6 +7,7 @@
 #include <poll.h>
 #include <signal.h>
 #include <sys/ioctl.h>
+#include <term.h>
 #include <unistd.h>
 
 static struct {
@@ -57,26 +58,36 @@ set_styles(const struct theme *theme)
 	}
 }
 
+static int
+check_type(const char *type, struct err *err)
+{
+	int status;
+	bool addressable;
+
+	if (setupterm(type, STDOUT_FILENO, &status) != OK)
+		return err_set(err, "terminal type '%s' is not known here; try TERM=xterm-256color", type);
+	addressable = cursor_address;
+	del_curterm(cur_term);
+	if (!addressable)
+		return err_set(err, "terminal type '%s' cannot move its cursor; try TERM=xterm-256color",
+		               type);
+	return 0;
+}
+
 int
 terminal_open(const struct theme *theme, struct err *err)
 {
 	static bool registered;
 	const char *type = str_or(getenv("TERM"), "");
-	SCREEN *screen;
 
 	if (!isatty(STDIN_FILENO) || !isatty(STDOUT_FILENO))
 		return err_set(err, "the console needs a terminal; `pitwall check` and `pitwall run` do not");
+	if (check_type(type, err) < 0)
+		return -1;
 	setlocale(LC_CTYPE, "");
-	screen = newterm(NULL, stdout, stdin);
-	if (!screen)
-		return err_set(err, "terminal type '%s' is not known here; try TERM=xterm-256color", type);
-	if (!tigetstr("cup")) {
-		endwin();
-		delscreen(screen);
-		return err_set(err, "terminal type '%s' cannot move its cursor; try TERM=xterm-256color",
-		               type);
-	}
-	terminal.screen = screen;
+	terminal.screen = newterm(NULL, stdout, stdin);
+	if (!terminal.screen)
+		return err_set(err, "cannot set up a terminal of type '%s'", type);
 	terminal.ascii = !str_eq(nl_langinfo(CODESET), "UTF-8");
 	terminal.titled = !str_starts(type, "linux") && !str_starts(type, "vt");
 	if (!registered)
@@ -183,7 +194,7 @@ set_title(const char *title)
 }
 
 void
-terminal_show(const struct canvas *canvas, const char *title, bool bell)
+terminal_show(const struct canvas *canvas, const char *title, bool ring)
 {
 	for (int y = 0; y < canvas->height; y++) {
 		for (int x = 0; x < canvas->width; x++) {
@@ -199,7 +210,7 @@ terminal_show(const struct canvas *canvas, const char *title, bool bell)
 		}
 	}
 	set_title(title);
-	if (bell)
+	if (ring)
 		send_now("\a");
 	refresh();
 }

@@ -22,4 +22,4 @@ bool terminal_ready(void);
 /* Makes the canvas blank, with the terminal's size and character set. */
 void terminal_prepare(struct canvas *canvas);
 /* Sends only what changed. The title must be clean text. */
-void terminal_show(const struct canvas *canvas, const char *title, bool bell);
+void terminal_show(const struct canvas *canvas, const char *title, bool ring);

@@ -79,22 +79,21 @@ draw_badge(struct pen *pen, enum role role, const char *word)
 }
 
 void
-draw_field(struct pen *pen, enum role role, const char *text, bool focused)
+draw_field(struct pen *pen, const char *text, bool focused)
 {
 	int room = pen->rect.width - pen->x - 1;
 	uint32_t code;
 
 	if (canvas_measure(pen->canvas, text) > room) {
-		pen_put(pen, role, "…");
+		pen_put(pen, ROLE_DIM, "…");
 		while (*text && canvas_measure(pen->canvas, text) >= room) {
 			size_t len = text_decode(text, &code);
 
 			text += MAX(len, 1);
 		}
 	}
-	pen_put(pen, role, text);
-	if (focused)
-		pen_put(pen, role == ROLE_TEXT ? ROLE_BADGE_BUSY : role, "_");
+	pen_put(pen, ROLE_TEXT, text);
+	pen_put(pen, focused ? ROLE_BADGE_BUSY : ROLE_DIM, "_");
 }
 
 void
