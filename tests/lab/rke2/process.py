@@ -37,7 +37,7 @@ def retry(what, function):
         except LabError as error:
             if str(error) != said:
                 log("info", f"{what}: {(said := str(error))}")
-        time.sleep(pause := min(pause * 1.05, 1))
+        time.sleep(pause := min(pause * 1.2, 0.5))
 
 
 def background(function, *arguments):

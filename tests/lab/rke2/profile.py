@@ -173,7 +173,11 @@ def reset():
     if not all(server.is_on for server in servers) or members(servers[0]) != lab_path("members").read_text():
         raise LabError("a server is off, or etcd's membership has changed: start a new lab")
 
-    faulty = {machine for machine in inventory if machine.faults and machine not in servers}
+    # A twin that has run, or that has a stale password on record, spoils its namesake too.
+    spoilt = {
+        each.hostname for each in inventory if (each.twin and each.is_on) or "stale-password" in each.faults
+    }
+    spoilt |= {each.hostname for each in joined if each.faults and each not in servers}
     for machine in inventory:
         for fault in FAULTS:
             if machine in servers or fault.of_vm:
@@ -181,7 +185,9 @@ def reset():
         for name in machine.faults:  # these go with the disk
             (machine.home / "faults" / name).unlink()
     nodes = {node["metadata"]["name"]: node for node in kube.items(NODES)}
-    kept = {each for each in set(joined) - faulty if undisturbed(each, nodes.get(each.hostname))}
+    kept = {
+        each for each in joined if each.hostname not in spoilt and undisturbed(each, nodes.get(each.hostname))
+    }
     if not kept.issuperset(servers):
         raise LabError("a server has been restarted, stopped or deleted: start a new lab")
 

@@ -4,13 +4,13 @@ set -u
 /usr/local/bin/systemctl stop rke2-server rke2-agent || exit
 rm -f /var/lib/rancher/rke2/agent/pod-manifests/*
 
-kill_tree() {
+kill_tree() (
 	for pid; do
 		# shellcheck disable=SC2046 # a list of process IDs
 		kill_tree $(ps -o pid= --ppid "$pid")
 		kill -KILL "$pid" 2>/dev/null
 	done
-}
+)
 
 # shellcheck disable=SC2046
 kill_tree $(cat /run/rke2/*.pid 2>/dev/null) $(ps -e -o pid=,comm= | awk '$2 ~ /^containerd-shim/ { print $1 }')
