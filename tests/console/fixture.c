@@ -41,15 +41,15 @@ main(int argc, char **argv)
 	struct err err = { "usage: fixture running|stop|dialog|single|nodes [THEME]" };
 	struct theme *theme = argc > 1 && fake_scene(&fake, argv[1]) ? theme_load(argv[2], &err) : NULL;
 
+	uv_timer_init(loop, &timer);
+	uv_timer_start(&timer, on_tick, 50, 50);
+	uv_signal_init(loop, &stopper);
+	uv_signal_start(&stopper, on_stop, SIGUSR1);
 	ui = theme ? ui_open(loop, &link, theme, on_quit, NULL, &err) : NULL;
 	theme_free(theme);
-	if (ui) {
-		uv_timer_init(loop, &timer);
-		uv_timer_start(&timer, on_tick, 50, 50);
-		uv_signal_init(loop, &stopper);
-		uv_signal_start(&stopper, on_stop, SIGUSR1);
-	} else {
+	if (!ui) {
 		fprintf(stderr, "%s\n", err.text);
+		on_quit(NULL);
 	}
 	uv_run(loop, UV_RUN_DEFAULT);
 	return uv_loop_close(loop) ? 1 : ui ? 0 : 2;
