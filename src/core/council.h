@@ -31,3 +31,5 @@ void council_init(struct council *council, const struct scene *scene);
 const struct seat *council_seat(const struct council *council, const struct party *party);
 /* How many more voters may fail without losing quorum; negative once it is lost. */
 int council_spare(int voters, int healthy_voters);
+/* Its machine's name, else the member's, else its ID. */
+const char *seat_name(const struct scene *scene, const struct seat *seat);

@@ -23,3 +23,8 @@ const char *pod_workload_name(const struct scene *scene, const struct pod *pod);
 const struct workload *workload_find(const struct scene *scene, const char *name);
 /* Counted from its pods, since its own status lags behind an eviction. Terminating pods do not count. */
 int workload_ready_pods(const struct scene *scene, const struct workload *workload);
+/* One of its pods that is neither ready, finished nor terminating, or NULL. */
+const struct pod *workload_unready_pod(const struct scene *scene, const struct workload *workload);
+bool workload_is_critical(const struct scene *scene, const struct workload *workload);
+/* The scene's replacement has evicted from its workload. */
+bool pod_was_moved(const struct scene *scene, const struct pod *pod);

@@ -1,0 +1,133 @@
+#include "base/str.h"
+#include "core/gates/parties.h"
+
+#define VSPHERE_DRIVER "csi.vsphere.vmware.com"
+
+/* After a takeover, the old Node's CSINode lingers under the same name until it is collected. */
+static struct names
+drivers_on(const struct scene *scene, const struct node *node)
+{
+	const struct csi_node *csi =
+		node ? feed_get(scene_feed(scene, SOURCE_CSI_NODES), node->meta.name) : NULL;
+
+	return csi && (!csi->fact.owner || str_eq(csi->fact.owner, node->meta.uid)) ? csi->drivers
+	                                                                            : (struct names){ 0 };
+}
+
+static const char *
+prefix(const struct scene *scene, const struct party *party)
+{
+	return pool_printf(scene->pool, "csi/%s/", party->target.name);
+}
+
+static void
+baseline(const struct scene *scene, struct pairs *notes)
+{
+	EACH (party, &scene->machines) {
+		struct names drivers = drivers_on(scene, party_is_old(party) ? party->node : NULL);
+
+		EACH (driver, &drivers)
+			pairs_add(scene->pool, notes,
+			          pool_printf(scene->pool, "%s%s", prefix(scene, party), *driver),
+			          "registered");
+	}
+}
+
+/* Those that it has, and those that it had when the window began. */
+static struct names
+drivers_of_old(const struct scene *scene, const struct party *old)
+{
+	struct names live = drivers_on(scene, old->node), drivers = names_copy(scene->pool, &live);
+	const char *start = prefix(scene, old);
+
+	EACH (note, &scene->run->baseline) {
+		if (str_starts(note->key, start) && !names_has(&drivers, note->key + strlen(start)))
+			names_add(scene->pool, &drivers, note->key + strlen(start));
+	}
+	return drivers;
+}
+
+struct share {
+	const char *driver;
+	int nodes;
+};
+
+/* Those that most Ready nodes with its roles have: a driver of one special pool is not for all. */
+static struct names
+drivers_of_peers(const struct scene *scene, const struct party *party)
+{
+	LIST(struct share) shares = { 0 };
+	struct names common = { 0 };
+	int peers = 0;
+
+	EACH_FACT (struct node, node, feed_all(scene_feed(scene, SOURCE_NODES))) {
+		if (node == party->node || node->ready != ANSWER_YES ||
+		    node_roles(node) != party->target.roles)
+			continue;
+
+		struct names drivers = drivers_on(scene, node);
+
+		peers++;
+		EACH (driver, &drivers) {
+			size_t at = 0;
+
+			while (at < shares.len && !str_eq(shares.at[at].driver, *driver))
+				at++;
+			if (at == shares.len)
+				list_add(scene->pool, &shares)->driver = *driver;
+			shares.at[at].nodes++;
+		}
+	}
+	EACH (share, &shares) {
+		if (2 * share->nodes > peers)
+			names_add(scene->pool, &common, share->driver);
+	}
+	return common;
+}
+
+/* The setting can be changed only while the VM is off, so it is worth knowing before the power-on. */
+static void
+check_disk_uuids(struct tally *tally, const struct scene *scene, const struct party *party)
+{
+	const struct power *power = party_need_power(tally, scene, party);
+
+	if (power && power->disk_uuids != ANSWER_YES)
+		tally_add(tally, power->disk_uuids == ANSWER_NO ? BROKEN : DOUBTFUL,
+		          "disk.EnableUUID is not set, and vSphere volumes need it");
+}
+
+static enum verdict
+check(const struct scene *scene, const struct party *party, struct reason *why)
+{
+	const struct party *old = party_is_old(party) ? party : party_predecessor(scene, party);
+	bool known = old && (old->node || old->state->identity.node_uid);
+	struct names wanted = known ? drivers_of_old(scene, old) : drivers_of_peers(scene, party);
+	struct names have = drivers_on(scene, party->node);
+	struct tally tally = { why };
+
+	if (party->side == SIDE_NEW && party->target.spec->power == POWER_VSPHERE &&
+	    party->state->expect.power != EXPECT_EITHER && names_has(&wanted, VSPHERE_DRIVER))
+		check_disk_uuids(&tally, scene, party);
+	if (party_excuse(party))
+		return tally_end(&tally, SKIPPED, "%s", party_excuse(party));
+	EACH (driver, &wanted) {
+		if (!names_has(&have, *driver) &&
+		    tally_add(&tally, party_fault(party, UNMET), "driver %s is not registered", *driver))
+			why->since_ms = party_grace_ms(scene, party, &gate_csi);
+	}
+	if (have.len > 1)
+		return tally_end(&tally, MET, "%zu drivers", have.len);
+	return have.len ? tally_end(&tally, MET, "%s", have.at[0])
+	                : tally_end(&tally, SKIPPED, "no driver in use");
+}
+
+const struct gate gate_csi = {
+	.name = "csi",
+	.help = "The node serves every CSI driver of the old one, or of its peers.",
+	.pane = PANE_STORAGE,
+	.scope = ON_ANY,
+	.sources = NEEDS(NODES) | NEEDS(CSI_NODES),
+	.timeout_ms = MINUTES(2),
+	.check = check,
+	.baseline = baseline,
+};

@@ -1,0 +1,106 @@
+#include "base/str.h"
+#include "core/gates/parties.h"
+#include "core/labels.h"
+#include "core/pods.h"
+
+/* It asks for the label, and so has no place on the new node. */
+static bool
+depends_on(const struct placement *placement, const struct pair *label, const struct node *new)
+{
+	bool asks = str_eq(pairs_get(&placement->node_selector, label->key), label->value);
+
+	EACH (term, &placement->node_terms) {
+		EACH (requirement, term) {
+			enum match match = requirement->match;
+
+			if (!str_eq(requirement->key, label->key) || match == MATCH_NOT_IN ||
+			    match == MATCH_ABSENT)
+				continue;
+			asks |= match != MATCH_IN || names_has(&requirement->values, label->value);
+		}
+	}
+	return asks && !placement_selects(placement, new);
+}
+
+/* "namespace/name" of something that would have no node left without the old one's label, or NULL. */
+static const char *
+stranded_by(const struct scene *scene, const struct pair *label, const struct node *old,
+            const struct node *new)
+{
+	EACH_FACT (struct node, node, feed_all(scene_feed(scene, SOURCE_NODES))) {
+		if (node != old && str_eq(pairs_get(&node->meta.labels, label->key), label->value))
+			return NULL;
+	}
+	EACH_FACT (struct workload, set, feed_all(scene_feed(scene, SOURCE_DAEMONSETS))) {
+		if (depends_on(&set->placement, label, new))
+			return set->fact.key;
+	}
+	EACH_FACT (struct pod, pod, feed_all(scene_feed(scene, SOURCE_PODS))) {
+		if (depends_on(&pod->placement, label, new) && !pod_is_finished(pod) &&
+		    !pod_drain_verdict(scene, pod).stays)
+			return pod->fact.key;
+	}
+	return NULL;
+}
+
+static void
+compare_taints(struct tally *tally, const struct pairs *old, const struct pairs *new)
+{
+	EACH (taint, old) {
+		if (!str_eq(pairs_get(new, taint->key), taint->value))
+			tally_add(tally, DOUBTFUL, "lacks taint %s; copy-labels adds it", taint->key);
+	}
+	EACH (taint, new) {
+		if (!pairs_get(old, taint->key))
+			tally_add(tally, DOUBTFUL, "taint %s is not on the old node", taint->key);
+	}
+}
+
+static enum verdict
+check(const struct scene *scene, const struct party *party, struct reason *why)
+{
+	const struct party *old = party_predecessor(scene, party);
+	struct tally tally = { why };
+
+	if (!old || party_excuse(party))
+		return because(why, SKIPPED, "%s", old ? party_excuse(party) : "it replaces no node");
+	if (!party->node) {
+		why->since_ms = party_grace_ms(scene, party, &gate_node_parity);
+		return because(why, UNMET, "not registered yet");
+	}
+	if (!old->node && !old->state->identity.node_uid)
+		return because(why, SKIPPED, "the old Node was never seen");
+
+	const struct identity *kept = &old->state->identity;
+	const struct pairs *labels = old->node ? &old->node->meta.labels : &kept->labels;
+	struct pairs old_taints = old->node ? node_portable_taints(old->node, scene->pool) : kept->taints;
+	struct pairs new_taints = node_portable_taints(party->node, scene->pool);
+
+	EACH (label, labels) {
+		if (!label_is_portable(label->key) ||
+		    str_eq(pairs_get(&party->node->meta.labels, label->key), label->value))
+			continue;
+
+		const char *stranded = stranded_by(scene, label, old->node, party->node);
+
+		if (stranded)
+			tally_add(&tally, UNMET,
+			          "lacks %s=%s, which %s needs and no other node has; copy-labels adds it",
+			          label->key, label->value, stranded);
+		else
+			tally_add(&tally, DOUBTFUL, "lacks %s=%s; copy-labels adds it", label->key,
+			          label->value);
+	}
+	compare_taints(&tally, &old_taints, &new_taints);
+	return tally_end(&tally, MET, "labels and taints match");
+}
+
+const struct gate gate_node_parity = {
+	.name = "node-parity",
+	.help = "The new node has the old one's labels and taints.",
+	.pane = PANE_IDENTITY,
+	.scope = ON_NEW,
+	.sources = NEEDS(NODES) | NEEDS(PODS) | NEEDS(DAEMONSETS),
+	.timeout_ms = MINUTES(10),
+	.check = check,
+};

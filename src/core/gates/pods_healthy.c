@@ -1,0 +1,219 @@
+/* Pods across the cluster, and the workloads that a drain has moved. */
+#include "base/str.h"
+#include "core/gates/parties.h"
+#include "core/pods.h"
+
+#define LOOP_RESTARTS 3
+#define BACKOFF_MAX_MS MINUTES(5)
+#define STEADY_MS SECONDS(30) /* a looping pod has recovered once it stays ready this long */
+
+static bool
+is_looping(const struct scene *scene, const struct pod *pod)
+{
+	return pod->restarts >= LOOP_RESTARTS &&
+	       scene->now_ms - pod->restarted_ms < BACKOFF_MAX_MS + 2 * STEADY_MS &&
+	       (!pod->ready || scene->now_ms - pod->ready_changed_ms < STEADY_MS);
+}
+
+/* How long a crash loop takes to come to this many restarts and wait out the next backoff. */
+static int64_t
+loop_span_ms(int restarts)
+{
+	int64_t span_ms = 0, backoff_ms = SECONDS(10);
+
+	for (; restarts >= 0 && backoff_ms < BACKOFF_MAX_MS; restarts--, backoff_ms *= 2)
+		span_ms += backoff_ms + STEADY_MS;
+	return span_ms + ((int64_t)restarts + 1) * (BACKOFF_MAX_MS + STEADY_MS);
+}
+
+/* 0 where the facts cannot tell, which leaves it to the judge's own clock. */
+static int64_t
+unwell_since_ms(const struct scene *scene, const struct pod *pod)
+{
+	if (!is_looping(scene, pod))
+		return pod->ready_changed_ms ? pod->ready_changed_ms : pod->meta.created_ms;
+	if (scene->now_ms - pod->meta.created_ms <= loop_span_ms(pod->restarts))
+		return pod->meta.created_ms;
+	/* Each Ready moment moves the condition's time, so that counts only if it outlasted a restart. */
+	return !pod->ready && pod->ready_changed_ms < pod->restarted_ms - STEADY_MS ? pod->ready_changed_ms
+	                                                                            : 0;
+}
+
+/* A DaemonSet's pod names its node before it is scheduled. */
+static const char *
+node_of(const struct pod *pod)
+{
+	if (pod->fact.node)
+		return pod->fact.node;
+	EACH (term, &pod->placement.node_terms) {
+		EACH (requirement, term) {
+			if (requirement->on_name && requirement->match == MATCH_IN &&
+			    requirement->values.len == 1)
+				return requirement->values.at[0];
+		}
+	}
+	return NULL;
+}
+
+static const struct party *
+machine_of(const struct scene *scene, const char *node)
+{
+	EACH (party, &scene->machines) {
+		if (str_eq(party->target.name, node))
+			return scene_party_named(scene, node);
+	}
+	return NULL;
+}
+
+/* What the window's dead nodes account for. */
+struct loss {
+	bool any;
+	bool room;    /* a replacement has yet to join, so pods may find no node */
+	bool volumes; /* a dead Node remains, and holds its volumes */
+};
+
+static struct loss
+survey_loss(const struct scene *scene)
+{
+	struct loss loss = { 0 };
+
+	EACH (party, &scene->machines) {
+		const struct party *old = party_is_old(party) ? party : party_predecessor(scene, party);
+
+		if (!old || !party_is_dead(old) || party->progress->course == COURSE_FINISHED)
+			continue;
+		loss.any = true;
+		loss.volumes |= old->node != NULL;
+		if (party_is_new(party) || !party->progress->replacement->new.name)
+			loss.room |= party_is_old(party) || !party_serves(party) || !party_is_ready(party);
+	}
+	return loss;
+}
+
+struct fault {
+	const struct pod *pod;
+	const char *node;
+	enum verdict verdict; /* MET: it does not count */
+	int64_t since_ms;
+};
+
+static struct fault
+weigh(const struct scene *scene, const struct pod *pod, const struct loss *loss)
+{
+	struct fault fault = { pod, node_of(pod), DOUBTFUL, unwell_since_ms(scene, pod) };
+	const struct party *machine = machine_of(scene, fault.node);
+	const struct node *node = feed_get(scene_feed(scene, SOURCE_NODES), fault.node);
+	bool homeless = !fault.node, unmounted = pod->phase == PHASE_PENDING && pod->claims.len;
+
+	if ((fault.node && !node) || (machine && !party_serves(machine))) {
+		fault.verdict = node && party_is_dead(machine) ? DOUBTFUL : MET;
+		return fault;
+	}
+	if (!pod_is_critical(scene, pod) || (homeless && loss->room) || (unmounted && loss->volumes))
+		return fault;
+	if (node && node->ready != ANSWER_YES && (!machine || machine->side == SIDE_NONE) &&
+	    (pod->mirror || str_eq(pod->meta.owner_kind, "DaemonSet")))
+		return fault;
+	fault.verdict = pod_was_moved(scene, pod) ? SETTLING : UNMET;
+	/* The time for which a dead node explained it does not count against it. */
+	if (loss->any && (homeless || unmounted))
+		fault.since_ms = 0;
+	if (machine && fault.since_ms)
+		fault.since_ms = MAX(fault.since_ms, party_grace_ms(scene, machine, &gate_pods_healthy));
+	return fault;
+}
+
+static bool
+is_older(const struct fault *a, const struct fault *b)
+{
+	return a->since_ms && (!b->since_ms || a->since_ms < b->since_ms);
+}
+
+static enum verdict
+check_pods(const struct scene *scene, const struct party *party, struct reason *why)
+{
+	struct loss loss = survey_loss(scene);
+	struct fault worst = { .verdict = MET };
+	int ready = 0, alike = 0;
+
+	EACH_FACT (struct pod, pod, feed_all(scene_feed(scene, SOURCE_PODS))) {
+		if (pod->ready && !is_looping(scene, pod)) {
+			ready++;
+			continue;
+		}
+		if (pod->meta.deleting || pod_is_finished(pod))
+			continue;
+
+		struct fault fault = weigh(scene, pod, &loss);
+
+		if (fault.verdict == MET || fault.verdict < worst.verdict)
+			continue;
+		alike = fault.verdict == worst.verdict ? alike + 1 : 1;
+		if (alike == 1 || is_older(&fault, &worst))
+			worst = fault;
+	}
+	if (!worst.pod)
+		return because(why, MET, "%d ready", ready);
+	because(why, worst.verdict, "%s %s", worst.pod->fact.key,
+	        worst.pod->ready ? "keeps restarting" : str_or(worst.pod->trouble, "is not ready"));
+	if (worst.since_ms && worst.since_ms < scene->now_ms)
+		str_append(why->text, " for %s", units_duration(scene->now_ms - worst.since_ms).text);
+	if (alike > 1)
+		str_append(why->text, " (+%d more)", alike - 1);
+	why->node = worst.node;
+	why->pod = worst.pod->fact.key;
+	why->since_ms = worst.since_ms;
+	return worst.verdict;
+}
+
+const struct gate gate_pods_healthy = {
+	.name = "pods-healthy",
+	.help = "Every critical pod is ready. Other unready pods warn.",
+	.pane = PANE_PODS,
+	.scope = ON_CLUSTER,
+	.sources = NEEDS(NODES) | NEEDS(PODS) | NEEDS(REPLICASETS),
+	.timeout_ms = MINUTES(5),
+	.check = check_pods,
+};
+
+static enum verdict
+check_workloads(const struct scene *scene, const struct party *party, struct reason *why)
+{
+	const struct progress *progress = scene->progress;
+	struct tally tally = { why };
+
+	EACH (moved, &progress->moved) {
+		const struct workload *workload = workload_find(scene, moved->workload);
+
+		if (!workload || workload->meta.deleting)
+			continue;
+
+		int ready = workload_ready_pods(scene, workload),
+		    needed = MIN(moved->ready, workload->desired);
+
+		if (ready >= needed)
+			continue;
+
+		const struct pod *pod = workload_unready_pod(scene, workload);
+
+		if (tally_add(&tally, SETTLING, "%s %d/%d ready: %s", workload->fact.key, ready, needed,
+		              pod ? str_or(pod->trouble, "starting") : "no new pod yet")) {
+			why->since_ms = progress->evicted_ms;
+			why->node = pod ? pod->fact.node : NULL;
+			why->pod = pod ? pod->fact.key : NULL;
+		}
+	}
+	if (!progress->moved.len)
+		return because(why, MET, "none moved");
+	return tally_end(&tally, MET, "%zu moved and recovered", progress->moved.len);
+}
+
+const struct gate gate_workloads = {
+	.name = "workloads",
+	.help = "Each workload that a drain moved has as many ready pods as before.",
+	.pane = PANE_PODS,
+	.scope = ON_CLUSTER,
+	.sources = NEEDS(PODS) | NEEDS(DEPLOYMENTS) | NEEDS(REPLICASETS) | NEEDS(STATEFULSETS),
+	.timeout_ms = MINUTES(5),
+	.check = check_workloads,
+};

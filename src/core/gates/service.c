@@ -1,0 +1,178 @@
+/* A node at work: its unit, its Ready condition and its DaemonSets. */
+#include "base/str.h"
+#include "core/gates/parties.h"
+#include "core/labels.h"
+#include "core/pods.h"
+
+static enum verdict
+check_service(const struct scene *scene, const struct party *party, struct reason *why)
+{
+	struct tally tally = { why };
+
+	if (!party_has_host(party) || party_excuse(party))
+		return because(why, SKIPPED, "%s", str_or(party_excuse(party), "this runbook reads no host"));
+
+	const struct host *host = party_need_host(&tally, scene, party);
+
+	if (!host)
+		return tally_end(&tally, UNKNOWN, "the host was not read");
+
+	const struct service *unit = &host->service;
+	const char *name = str_or(unit->name, "RKE2");
+
+	if (!str_eq(unit->state, "active")) {
+		because(why, UNMET, "%s %s", name, str_or(unit->state, "is not installed"));
+		if (unit->restarts)
+			str_append(why->text, ", %d restart%s", unit->restarts, str_plural(unit->restarts));
+		return unit->log.len
+		               ? because(why, UNMET, "%s: %s", why->text, unit->log.at[unit->log.len - 1])
+		               : UNMET;
+	}
+	if (!unit->enabled)
+		return because(why, DOUBTFUL, "%s would not start at boot", name);
+	return because(why, MET, "%s active", name);
+}
+
+const struct gate gate_service = {
+	.name = "service",
+	.help = "The RKE2 unit is active and enabled.",
+	.pane = PANE_SERVICE,
+	.scope = ON_OLD | ON_NEW,
+	.timeout_ms = MINUTES(10),
+	.check = check_service,
+};
+
+static enum verdict
+check_ready(const struct scene *scene, const struct party *party, struct reason *why)
+{
+	const struct node *node = party->node;
+	enum verdict fault = party_fault(party, UNMET);
+
+	if (party_is_dead(party) && party_is_ready(party))
+		return because(why, DOUBTFUL, "declared dead, but Ready");
+	if (party_excuse(party))
+		return because(why, SKIPPED, "%s", party_excuse(party));
+	if (!node)
+		return because(why, fault, party_is_new(party) ? "not registered yet" : "Node is missing");
+	if (node->ready != ANSWER_YES) {
+		why->since_ms = node->ready_changed_ms;
+		return because(why, fault, "NotReady: %s",
+		               str_or(node->ready_message, "no status from its kubelet"));
+	}
+	if (names_has(&node->pressures, "NetworkUnavailable"))
+		return because(why, fault, "NetworkUnavailable");
+	if (node_has_taint(node, "node.cloudprovider.kubernetes.io/uninitialized"))
+		return because(why, fault, "awaits its cloud provider");
+	if (node->pressures.len)
+		return because(why, DOUBTFUL, "Ready, with %s", node->pressures.at[0]);
+	if (node->cordoned)
+		return because(why, party_is_new(party) ? DOUBTFUL : MET, "Ready, cordoned");
+	return because(why, MET, "Ready");
+}
+
+const struct gate gate_node_ready = {
+	.name = "node-ready",
+	.help = "The Node is registered and Ready.",
+	.pane = PANE_SERVICE,
+	.scope = ON_ANY,
+	.sources = NEEDS(NODES),
+	.timeout_ms = MINUTES(10),
+	.check = check_ready,
+};
+
+static bool
+belongs_on(const struct workload *set, const struct node *node)
+{
+	EACH (taint, &node->taints) {
+		/* These come and go with a node's conditions; the controller tolerates them, or waits them
+		 * out. */
+		bool passing = str_starts(taint->key, "node.kubernetes.io/");
+
+		if (!passing && !str_eq(taint->effect, "PreferNoSchedule") &&
+		    !placement_tolerates(&set->placement, taint))
+			return false;
+	}
+	return !set->meta.deleting && placement_selects(&set->placement, node);
+}
+
+/* Its best pod among these: during a rolling update there may be two. */
+static const struct pod *
+pod_among(struct facts pods, const struct workload *set)
+{
+	const struct pod *found = NULL;
+
+	EACH_FACT (struct pod, pod, pods) {
+		if (str_eq(pod->fact.owner, set->meta.uid) && !pod->meta.deleting && (!found || pod->ready))
+			found = pod;
+	}
+	return found;
+}
+
+/* It works on no other node, or not on the one being replaced: then this node is not to blame. */
+static bool
+broken_elsewhere(const struct scene *scene, const struct workload *set, const struct party *party)
+{
+	const struct party *old = party_predecessor(scene, party);
+	bool others = false, works = false;
+
+	EACH_FACT (struct pod, pod, feed_owned_by(scene_feed(scene, SOURCE_PODS), set->meta.uid)) {
+		const struct node *node = feed_get(scene_feed(scene, SOURCE_NODES), pod->fact.node);
+
+		if (!node || node == party->node || node->ready != ANSWER_YES || pod->meta.deleting)
+			continue;
+		if (!pod->ready && old && node == old->node && party_serves(old))
+			return true;
+		others = true;
+		works |= pod->ready;
+	}
+	/* One that has no pods at all, though other nodes should have them, is refused at admission. */
+	return others ? !works
+	              : set->desired > 1 && !feed_owned_by(scene_feed(scene, SOURCE_PODS), set->meta.uid).len;
+}
+
+static enum verdict
+check_daemonsets(const struct scene *scene, const struct party *party, struct reason *why)
+{
+	struct facts pods = feed_on_node(scene_feed(scene, SOURCE_PODS), party->target.name);
+	struct tally tally = { why };
+	int expected = 0;
+
+	if (party_excuse(party))
+		return because(why, SKIPPED, "%s", party_excuse(party));
+	if (!party->node) {
+		why->since_ms = party_grace_ms(scene, party, &gate_daemonsets);
+		return because(why, party_fault(party, UNMET), "not registered yet");
+	}
+	EACH_FACT (struct workload, set, feed_all(scene_feed(scene, SOURCE_DAEMONSETS))) {
+		if (!belongs_on(set, party->node))
+			continue;
+		expected++;
+
+		const struct pod *pod = pod_among(pods, set);
+
+		if (pod && pod->ready)
+			continue;
+
+		bool matters = party->side == SIDE_NEW ||
+		               (party->side == SIDE_OLD && workload_is_critical(scene, set));
+		bool shared = matters && broken_elsewhere(scene, set, party);
+
+		if (tally_add(&tally, matters && !shared ? UNMET : DOUBTFUL, "%s %s%s", set->meta.name,
+		              pod ? str_or(pod->trouble, "is not ready") : "has no pod here",
+		              shared ? ", as elsewhere" : "")) {
+			why->pod = pod ? pod->fact.key : NULL;
+			why->since_ms = party_grace_ms(scene, party, &gate_daemonsets);
+		}
+	}
+	return tally_end(&tally, MET, "%d of %d ready", expected, expected);
+}
+
+const struct gate gate_daemonsets = {
+	.name = "daemonsets",
+	.help = "Every DaemonSet that belongs on the node has a ready pod there.",
+	.pane = PANE_SERVICE,
+	.scope = ON_ANY,
+	.sources = NEEDS(NODES) | NEEDS(PODS) | NEEDS(DAEMONSETS),
+	.timeout_ms = MINUTES(5),
+	.check = check_daemonsets,
+};

@@ -1,0 +1,154 @@
+#include "core/gates/skew.h"
+
+#include "base/str.h"
+#include "core/gates/parties.h"
+#include "core/join.h"
+
+enum {
+	KUBELET_MINORS_BEHIND = 3,
+};
+
+/* If a 3.6 member joins members older than this, removed members can reappear. */
+static const struct version etcd_bridge = { 3, 5, 26 };
+
+static struct short_text
+spell(struct version version)
+{
+	struct short_text out;
+
+	str_set(out.text, "%d.%d.%d", version.major, version.minor, version.patch);
+	return out;
+}
+
+static bool
+before(struct version a, struct version b)
+{
+	return units_compare_versions(a, b) < 0;
+}
+
+void
+skew_add_server(struct skew *skew, struct version version)
+{
+	if (!skew->oldest.major || before(version, skew->oldest))
+		skew->oldest = version;
+	if (before(skew->newest, version))
+		skew->newest = version;
+}
+
+struct version
+skew_etcd_of(struct version rke2)
+{
+	if (!before(rke2, (struct version){ 1, 33, 11 }))
+		return (struct version){ 3, 6, 0 };
+	/* 1.33.7 has it only from its third build on. */
+	return before(rke2, (struct version){ 1, 33, 8 }) ? (struct version){ 3, 5, 0 } : etcd_bridge;
+}
+
+static bool
+counts(const struct party *party, const struct party *joiner)
+{
+	return !party_is_dead(party) && party->state->expect.power != EXPECT_NO &&
+	       !(joiner && str_eq(party->target.id, joiner->target.id));
+}
+
+static struct version
+oldest_etcd(const struct scene *scene, const struct party *joiner)
+{
+	struct version oldest = { 0 }, version;
+
+	EACH (seat, &scene->council.seats) {
+		if (seat->party && !counts(seat->party, joiner))
+			continue;
+		if (!seat->report || !seat->report->version ||
+		    !units_parse_version(seat->report->version, &version))
+			return (struct version){ 0 };
+		if (!oldest.major || before(version, oldest))
+			oldest = version;
+	}
+	return oldest;
+}
+
+struct skew
+skew_observe(const struct scene *scene, const struct party *joiner)
+{
+	const struct api *api = feed_one(scene_feed(scene, SOURCE_API));
+	struct skew skew = { .oldest_etcd = oldest_etcd(scene, joiner) };
+	struct version version;
+
+	/* /version speaks only for the server that answered. On RKE2 each server's kubelet tells its own. */
+	if (api && api->version && units_parse_version(api->version, &version))
+		skew_add_server(&skew, version);
+	EACH_FACT (struct node, node, feed_all(scene_feed(scene, SOURCE_NODES))) {
+		if (node_roles(node) & ROLE_CONTROL_PLANE &&
+		    counts(scene_party_named(scene, node->meta.name), joiner) && node->version &&
+		    units_parse_version(node->version, &version))
+			skew_add_server(&skew, version);
+	}
+	return skew;
+}
+
+enum verdict
+skew_judge(const struct skew *skew, struct version version, unsigned roles, bool replaces, struct reason *why)
+{
+	struct short_text own = spell(version), oldest = spell(skew->oldest), newest = spell(skew->newest);
+	bool serves_api = roles & ROLE_CONTROL_PLANE;
+	int ahead = version.minor - skew->oldest.minor, behind = skew->newest.minor - version.minor;
+
+	if (!skew->oldest.major)
+		return because(why, UNKNOWN, "no API server tells its version");
+	if (version.major != skew->oldest.major || (serves_api && ahead > 1))
+		return because(why, BROKEN, "v%s skips a minor from API server v%s", own.text, oldest.text);
+	if (!serves_api && ahead > 0)
+		return because(why, BROKEN, "v%s is ahead of API server v%s", own.text, oldest.text);
+	if ((serves_api && ahead < 0) || behind > (serves_api ? 1 : KUBELET_MINORS_BEHIND))
+		return because(why, BROKEN, "v%s is too far behind API server v%s", own.text, newest.text);
+	if (!replaces && (before(version, skew->oldest) || before(skew->newest, version)))
+		return because(why, BROKEN, "v%s is not the cluster's own v%s", own.text, oldest.text);
+	if (roles & ROLE_ETCD && before(etcd_bridge, skew_etcd_of(version))) {
+		if (!skew->oldest_etcd.major)
+			return because(why, UNKNOWN, "v%s brings etcd 3.6, and a member's version is unknown",
+			               own.text);
+		if (before(skew->oldest_etcd, etcd_bridge))
+			return because(why, BROKEN,
+			               "v%s brings etcd 3.6: every member needs %s first, and one has %s",
+			               own.text, spell(etcd_bridge).text, spell(skew->oldest_etcd).text);
+	}
+	return because(why, MET, "v%s fits API server v%s", own.text, oldest.text);
+}
+
+static enum verdict
+check(const struct scene *scene, const struct party *party, struct reason *why)
+{
+	const char *text = party->target.spec ? party->target.spec->version : NULL;
+	struct version version;
+
+	if (party->state->expect.power == EXPECT_YES && party_has_host(party)) {
+		const struct host *host = party_fact(scene, party, SOURCE_HOST);
+
+		if (!gate_need(scene, SOURCE_HOST, party->target.id, why))
+			return UNKNOWN;
+		text = host ? host->version : NULL;
+		if (!text && !join_is_by_rancher(scene))
+			return because(why, UNKNOWN, "RKE2 is not installed");
+	}
+	if (!text)
+		return because(why, SKIPPED,
+		               join_is_by_rancher(scene) ? "Rancher picks the version"
+		                                         : "the window states no version");
+	if (!units_parse_version(text, &version))
+		return because(why, UNKNOWN, "%s is no version", text);
+
+	struct skew skew = skew_observe(scene, party);
+
+	return skew_judge(&skew, version, party->target.roles, party_predecessor(scene, party), why);
+}
+
+const struct gate gate_version_skew = {
+	.name = "version-skew",
+	.help = "The new node's version may join these API servers and etcd members.",
+	.pane = PANE_IDENTITY,
+	.scope = ON_NEW,
+	.sources = NEEDS(API) | NEEDS(NODES),
+	.timeout_ms = MINUTES(2),
+	.check = check,
+};
