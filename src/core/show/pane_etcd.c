@@ -50,12 +50,6 @@ silence(const struct scene *scene)
 }
 
 static const char *
-seat_name(const struct seat *seat)
-{
-	return seat->party ? seat->party->target.name : str_or(seat->member->name, "(unstarted)");
-}
-
-static const char *
 seat_role(const struct seat *seat)
 {
 	return seat->member->learner ? "learner" : seat->leader && seat->report ? "leader" : "voter";
@@ -90,12 +84,14 @@ write_rescue(struct sheet *sheet, const char *indent)
 		enum answer on = party ? party_power(scene, party) : ANSWER_UNKNOWN;
 
 		if (on == ANSWER_NO)
-			lines_add(&sheet->lines, TONE_BAD, "%spower on %s", indent, seat_name(seat));
+			lines_add(&sheet->lines, TONE_BAD, "%spower on %s", indent,
+			          seat_name(sheet->scene, seat));
 		else if (on == ANSWER_YES)
-			lines_add(&sheet->lines, TONE_BAD, "%s%s is on, but silent", indent, seat_name(seat));
+			lines_add(&sheet->lines, TONE_BAD, "%s%s is on, but silent", indent,
+			          seat_name(sheet->scene, seat));
 		else if (anyone_answers(scene))
 			lines_add(&sheet->lines, TONE_BAD, "%spower on %s if it is off", indent,
-			          seat_name(seat));
+			          seat_name(sheet->scene, seat));
 	}
 }
 
@@ -145,8 +141,8 @@ glance(struct sheet *sheet)
 		glance_at_seat(sheet, own);
 	EACH (seat, &council->seats) {
 		if (!seat->healthy && council->quorum)
-			lines_add(lines, TONE_WARN, "%s: %s", seat_name(seat),
-			          str_or(seat->trouble, "unhealthy"));
+			lines_add(lines, TONE_WARN, "%s %s", seat_name(sheet->scene, seat),
+			          str_or(seat->trouble, "is unhealthy"));
 	}
 }
 
@@ -161,7 +157,7 @@ write_seat(struct sheet *sheet, const struct seat *seat, int width)
 		              units_bytes(report->size_bytes).text, str_or(report->version, ""));
 	}
 	lines_add(&sheet->lines, seat->healthy ? TONE_PLAIN : TONE_WARN, "  %-*s  %016" PRIx64 "  %-7s%s",
-	          width, seat_name(seat), seat->member->id, seat_role(seat), live);
+	          width, seat_name(sheet->scene, seat), seat->member->id, seat_role(seat), live);
 	if (seat->trouble)
 		lines_add(&sheet->lines, TONE_WARN, "    %s", seat->trouble);
 	if (!report)
@@ -179,7 +175,7 @@ write_members(struct sheet *sheet)
 	int width = (int)strlen("NODE");
 
 	EACH (seat, &scene->council.seats)
-		width = MAX(width, (int)strlen(seat_name(seat)));
+		width = MAX(width, (int)strlen(seat_name(sheet->scene, seat)));
 	lines_heading(&sheet->lines, "Members%s", anyone_answers(scene) ? "" : ", as last seen");
 	lines_add(&sheet->lines, TONE_DIM, "  %-*s  %-16s  %-7s  %5s  %9s  VERSION", width, "NODE", "ID",
 	          "ROLE", "LAG", "SIZE");

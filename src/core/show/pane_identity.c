@@ -1,4 +1,5 @@
 /* Which machine this is: from its host, or from its Node where no host is read. */
+#include "core/gates/parties.h"
 #include "core/labels.h"
 #include "core/show/sheet.h"
 
@@ -43,18 +44,10 @@ node_size(const struct sheet *sheet, const struct node *node)
 	return phrase(sheet, "%g CPU  %s", (double)cpu_milli / 1000, units_bytes(memory_milli / 1000).text);
 }
 
-static bool
-reads_power(const struct party *party)
-{
-	const struct machine *spec = party->target.spec;
-
-	return spec && (spec->power == POWER_VSPHERE || spec->power == POWER_COMMAND);
-}
-
 static void
 glance_at_power(struct sheet *sheet)
 {
-	const struct power *power = reads_power(sheet->party) ? sheet_fact(sheet, SOURCE_POWER) : NULL;
+	const struct power *power = party_has_power(sheet->party) ? sheet_fact(sheet, SOURCE_POWER) : NULL;
 	enum answer on = party_power(sheet->scene, sheet->party);
 
 	if (on != ANSWER_UNKNOWN)
@@ -236,7 +229,7 @@ facts(struct sheet *sheet)
 {
 	if (party_has_host(sheet->party) && party_power(sheet->scene, sheet->party) != ANSWER_NO)
 		write_host(sheet);
-	if (reads_power(sheet->party))
+	if (party_has_power(sheet->party))
 		write_power(sheet);
 	write_node(sheet);
 	write_differences(sheet);

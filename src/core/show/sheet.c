@@ -1,5 +1,6 @@
 #include "core/show/sheet.h"
 
+#include "core/gates/parties.h"
 #include "core/pods.h"
 
 const struct pane_writer *const pane_writers[PANE_CLUSTER + 1] = {
@@ -133,16 +134,10 @@ party_share(const struct party *party, const struct feed *feed)
 	return feed_on_node(feed, party->namesake ? NULL : party->target.name);
 }
 
-static bool
-is_new(const struct party *party)
-{
-	return party->progress && party->target.spec == &party->progress->replacement->new;
-}
-
 const char *
 party_side_name(const struct party *party)
 {
-	return is_new(party) ? "new" : party->progress ? "old" : "";
+	return party_is_new(party) ? "new" : party->progress ? "old" : "";
 }
 
 const char *
@@ -165,7 +160,7 @@ party_status(const struct scene *scene, const struct party *party)
 		return doubt;
 	if (party->node)
 		return node_status(party->node);
-	return deleted ? "deleted" : is_new(party) ? "not joined" : "no such node";
+	return deleted ? "deleted" : party_is_new(party) ? "not joined" : "no such node";
 }
 
 bool
