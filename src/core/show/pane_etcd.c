@@ -158,7 +158,7 @@ write_seat(struct sheet *sheet, const struct seat *seat, int width)
 	}
 	lines_add(&sheet->lines, seat->healthy ? TONE_PLAIN : TONE_WARN, "  %-*s  %016" PRIx64 "  %-7s%s",
 	          width, seat_name(sheet->scene, seat), seat->member->id, seat_role(seat), live);
-	if (seat->trouble)
+	if (seat->trouble && !(report && report->alarms.len))
 		lines_add(&sheet->lines, TONE_WARN, "    %s", seat->trouble);
 	if (!report)
 		return;
