@@ -2,5 +2,6 @@ src_net_libnet_a_SOURCES += \
 	src/net/dial.c src/net/dial.h \
 	src/net/known_hosts.c src/net/known_hosts.h \
 	src/net/ssh.c src/net/ssh.h src/net/ssh_library.c src/net/ssh_link.h src/net/ssh_system.c \
+	src/net/ssh_handshake.c src/net/ssh_handshake.h \
 	src/net/ssh_login.c src/net/ssh_login.h \
 	src/net/ssh_settings.c src/net/ssh_settings.h

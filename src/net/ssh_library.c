@@ -4,7 +4,7 @@
 
 #include "base/units.h"
 #include "net/dial.h"
-#include "net/ssh_link.h"
+#include "net/ssh_handshake.h"
 #include "net/ssh_login.h"
 
 enum {
@@ -173,50 +173,24 @@ step_channels(struct connection *connection)
 	return progress || connection->received ? 0 : AGAIN;
 }
 
-static bool
-has_rsa_on_file(const struct ssh_settings *settings)
-{
-	EACH (key, &settings->known.keys) {
-		if (str_starts(*key, "ssh-rsa "))
-			return true;
-	}
-	return false;
-}
-
 static void pump(void *arg);
 
 static int
 shake_hands(struct connection *connection)
 {
-	struct ssh_settings *settings = connection->settings;
-	int code = libssh2_session_handshake(connection->session, connection->fd), type;
-	size_t len;
+	int code = libssh2_session_handshake(connection->session, connection->fd);
 
 	if (code == LIBSSH2_ERROR_KEX_FAILURE || code == LIBSSH2_ERROR_KEY_EXCHANGE_FAILURE)
 		ssh_link_failed(connection->link, SSH_UNSUITABLE, "libssh2 shares no algorithm with it");
 	if (code)
 		return code;
-
-	const char *blob = libssh2_session_hostkey(connection->session, &len, &type);
-	const char *key = blob ? host_key_from_blob(&settings->pool, blob, len) : NULL;
-
-	if (!key)
-		return -1;
-
-	enum host_key_verdict verdict = known_hosts_judge(&settings->known, settings->pin, key);
-
-	if (verdict == HOST_KEY_UNKNOWN && has_rsa_on_file(settings))
-		ssh_link_failed(connection->link, SSH_UNSUITABLE, "only its RSA host key is on file");
-	else if (verdict != HOST_KEY_TRUSTED)
-		ssh_link_failed(
-			connection->link, verdict == HOST_KEY_UNKNOWN ? SSH_BROKEN : SSH_WRONG_KEY, "%s",
-			ssh_settings_refusal(settings, verdict, host_key_fingerprint(&settings->pool, key)));
-	if (verdict != HOST_KEY_TRUSTED)
+	connection->host_key =
+		ssh_handshake_verify(connection->session, connection->settings, connection->link);
+	if (!connection->host_key)
 		return -1;
 	uv_timer_stop(&connection->deadline);
-	connection->host_key = key;
-	connection->login =
-		ssh_login_new(connection->turn.loop, connection->session, settings, pump, connection);
+	connection->login = ssh_login_new(connection->turn.loop, connection->session, connection->settings,
+	                                  pump, connection);
 	return 0;
 }
 
@@ -279,39 +253,6 @@ pump(void *arg)
 	uv_poll_start(&connection->poll, events, on_socket);
 }
 
-/* The types on file come first: left to itself, libssh2 would ask for a key that nobody recorded. */
-static bool
-prefer_algorithms(struct connection *connection)
-{
-	static const struct {
-		int method;
-		const char *setting;
-	} lists[] = {
-		{ LIBSSH2_METHOD_KEX, "kexalgorithms" }, { LIBSSH2_METHOD_CRYPT_CS, "ciphers" },
-		{ LIBSSH2_METHOD_CRYPT_SC, "ciphers" },  { LIBSSH2_METHOD_MAC_CS, "macs" },
-		{ LIBSSH2_METHOD_MAC_SC, "macs" },
-	};
-	struct ssh_settings *settings = connection->settings;
-	const struct names *keys =
-		settings->pin ? &(struct names){ &settings->pin, 1 } : &settings->known.keys;
-	struct buf types = { 0 };
-
-	EACH (key, keys) {
-		if (ssh_key_is_plain(*key))
-			buf_printf(&types, "%s,", host_key_type(&settings->pool, *key));
-	}
-	buf_puts(&types, "ssh-ed25519,ecdsa-sha2-nistp256,ecdsa-sha2-nistp384,ecdsa-sha2-nistp521");
-
-	int code = libssh2_session_method_pref(connection->session, LIBSSH2_METHOD_HOSTKEY, types.at);
-
-	for (size_t i = 0; !code && i < COUNT(lists); i++)
-		code = libssh2_session_method_pref(
-			connection->session, lists[i].method,
-			str_or(pairs_get(&settings->values, lists[i].setting), ""));
-	buf_fini(&types);
-	return code == 0;
-}
-
 static void
 on_deadline(uv_timer_t *timer)
 {
@@ -338,7 +279,7 @@ on_connected(void *arg, int fd)
 	connection->handles++;
 	connection->poll.data = connection;
 	connection->session = libssh2_session_init_ex(NULL, NULL, NULL, connection);
-	if (!connection->session || !prefer_algorithms(connection)) {
+	if (!connection->session || !ssh_handshake_prepare(connection->session, connection->settings)) {
 		ssh_link_failed(connection->link, SSH_UNSUITABLE, "libssh2 lacks the configured algorithms");
 		return;
 	}

@@ -47,8 +47,8 @@ static const char *const master_options[] = {
 	"ControlMaster=yes",       "ControlPersist=no",
 	"ClearAllForwardings=yes", "ForwardAgent=no",
 	"ForwardX11=no",           "PermitLocalCommand=no",
-	"RemoteCommand=none",      "ServerAliveInterval=1",
-	"ServerAliveCountMax=3",   "LogLevel=DEBUG1",
+	"RemoteCommand=none",      "ServerAliveInterval=2",
+	"ServerAliveCountMax=2",   "LogLevel=DEBUG1",
 	"FingerprintHash=sha256",
 };
 
@@ -231,7 +231,8 @@ master_argv(struct master *master)
 	for (size_t i = 0; i < COUNT(master_options); i++)
 		names_add(pool, &argv, pool_printf(pool, "-o%s", master_options[i]));
 	names_add(pool, &argv, proxied ? "-oConnectTimeout=8" : "-oConnectTimeout=3");
-	names_add(pool, &argv, pool_printf(pool, "-oHostKeyAlias=%s", settings->known_name));
+	if (!str_eq(settings->known_name, known_hosts_name(pool, settings->hostname, settings->port)))
+		names_add(pool, &argv, pool_printf(pool, "-oHostKeyAlias=%s", settings->known_name));
 	if (settings->pin) {
 		names_add(pool, &argv, pool_printf(pool, "-oUserKnownHostsFile=%s", master->pin_file));
 		names_add(pool, &argv, "-oGlobalKnownHostsFile=/dev/null");

@@ -103,7 +103,7 @@ is_own_link(struct pool *pool, const char *line)
 		if (str_starts(name, virtual_links[i]))
 			return false;
 	}
-	return true;
+	return !strstr(line, "NOARP");
 }
 
 /* "PATH TYPE", with the kernel's octal escapes in the path. */
@@ -169,6 +169,15 @@ number(const char *text, int64_t most)
 	return MAX(0, MIN(value, most));
 }
 
+/* Older versions say "not run" where no data source was found; newer ones also have "degraded done". */
+static const char *
+cloud_init_state(struct pool *pool, const char *line)
+{
+	if (str_ends(line, "not run"))
+		return "disabled";
+	return str_ends(line, "not started") ? "running" : clean_copy(pool, strrchr(line, ' ') + 1);
+}
+
 /* The keys that repeat. */
 static void
 read_line(struct host *host, struct pool *scratch, const char *key, const char *line)
@@ -191,10 +200,7 @@ read_line(struct host *host, struct pool *scratch, const char *key, const char *
 	} else if (str_eq(key, "log")) {
 		names_add(pool, &service->log, text_clean(pool_str(scratch, line)));
 	} else if (str_eq(key, "cloud-init") && str_starts(line, "status: ")) {
-		/* "not run" and "not started" come before "running"; newer versions say "degraded done". */
-		host->cloud_init = str_starts(line, "status: not ")
-		                           ? "running"
-		                           : clean_copy(pool, strrchr(line, ' ') + 1);
+		host->cloud_init = cloud_init_state(pool, line);
 	} else if (str_eq(key, "state")) {
 		const char *value = line + strcspn(line, "=");
 
