@@ -14,7 +14,8 @@ IMAGE = "lab.test/busybox:1"
 # Routine lines of the logs, and complaints about the cgroups and disks that a lab's host does not own.
 CHATTER = re.compile(
     r'^I\d{4} |"level":"info"|^W.* (genericapiserver|logging|probe)\.go|msg="(loading plugin|starting signal)'
-    r"|cgroup|filesystem info|rlimit|RuntimeConfig|checkpoint"
+    r"|cgroup|filesystem info|rlimit|RuntimeConfig|checkpoint|devmapper|nodePortAddresses|watchlist request"
+    r"|rejected connection|mirror pod|Skipping pod sync|from lister"
 )
 
 
