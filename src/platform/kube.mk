@@ -20,3 +20,17 @@ src_platform_libplatform_a_SOURCES += $(kube_generated) \
 src_config_libconfig_a_SOURCES += \
 	src/config/kubeconfig.c src/config/kubeconfig.h \
 	src/config/kubeconfig_entry.c src/config/kubeconfig_entry.h
+
+kube_libs = src/platform/libplatform.a $(net_libs) $(PROTOBUF_C_LIBS)
+
+check_PROGRAMS += tests/unit/test_kube tests/unit/test_kube_decode tests/unit/test_kubeconfig
+TESTS += tests/unit/test_kube tests/unit/test_kube_decode tests/unit/test_kubeconfig
+tests_unit_test_kube_SOURCES = tests/unit/test_kube.c $(loopback_sources)
+tests_unit_test_kube_LDADD = $(kube_libs)
+tests_unit_test_kube_decode_LDADD = $(kube_libs)
+tests_unit_test_kubeconfig_SOURCES = tests/unit/test_kubeconfig.c $(loopback_sources)
+tests_unit_test_kubeconfig_LDADD = $(kube_libs)
+
+SOAK += soak-kube-decode
+soak-kube-decode: tests/unit/test_kube_decode$(EXEEXT)
+	FUZZ_ROUNDS=2000000 tests/unit/test_kube_decode

@@ -1,0 +1,385 @@
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include <cmocka.h>
+
+#include "platform/kube/decode.h"
+#include "platform/kube/split.h"
+
+/* Messages are written by field number, apart from the .proto under test: 1{...} nests, 2'text', 3=7. */
+#define META "1{1'db-0' 3'shop' 5'uid-1' 6'42'} "
+#define CPU(amount) "8{2{1'cpu' 2{1'" amount "'}}} "
+#define MAIN(amount) "2{1'main' " CPU(amount) "} "
+#define INIT(amount) "20{1'init' " CPU(amount) "} "
+#define SIDECAR(amount) "20{1'side' 24'Always' " CPU(amount) "} "
+#define RESIZED(amount) "8{1'main' 10{1'cpu' 2{1'" amount "'}} 11{}} "
+#define POD(spec, status) META "2{" spec "} 3{" status "}"
+
+static const char full_pod[] =
+	"1{1'db-0' 3'shop' 5'uid-1' 6'42' 8{1=100} 9{1=200} 11{1'app' 2'db'} 11{1'bare' 2''}"
+	"  12{1'kubernetes.io/config.mirror' 2'x'} 13{1'Other' 4'no'} 13{1'DaemonSet' 3'db' 4'owner' "
+        "5'apps.kruise.io/v1' 6=1}}"
+	"2{1{1'tmp' 2{2{}}} 1{1'data' 2{10{1'data-db-0'}}} 1{1'scratch' 2{29{}}} 2{1'main' 6{2=0} 6{2=81}} "
+        "10'worker-1'"
+	"  18{1{1{1{1{1'zone' 2'NotIn' 3'a' 3'b'}} 1{}}} 3{1{1{1{1'app' 2'db'}} 3'host'}}} "
+        "19'default-scheduler'"
+	"  22{1'' 2'Exists'} 24'' 33{1=1 2'zone' 3'ScheduleAnyway'} 33{1=2 2'zone' 3'DoNotSchedule' "
+        "7'Honor'}}"
+	"3{1'Running' 2{1'Ready' 2'False' 4{1=150}} 10{1'init' 2{3{1=0}}}"
+	"  8{1'fine' 4=1 5=1} 8{1'main' 2{1{1'CrashLoopBackOff' 2'back-off'}} 3{3{6{1=140}}} 5=3}}";
+
+static const char json_list[] = "{\"items\": [{\"metadata\": {\"name\": \"a\", \"annotations\": {\"note\": "
+                                "\"}\\\"]\\\\\"}, \"managedFields\": [1]},"
+				"\"data\": {\"key\": \"x\"}, \"status\": {\"conditions\": [{\"type\": "
+                                "\"Ready\", \"status\": \"True\"}], \"sizes\": [7, true]}},"
+				"{\"metadata\": {\"name\": \"b\"}}], \"metadata\": {\"resourceVersion\": "
+                                "\"9\", \"continue\": \"more\"}}\n";
+
+static void
+add_varint(struct buf *out, uint64_t value)
+{
+	do {
+		buf_add(out, &(unsigned char){ (value & 0x7f) | (value > 0x7f ? 0x80 : 0) }, 1);
+	} while (value >>= 7);
+}
+
+static void
+add_field(struct buf *out, uint64_t number, const void *bytes, size_t len)
+{
+	add_varint(out, number << 3 | 2);
+	add_varint(out, len);
+	buf_add(out, bytes, len);
+}
+
+static const char *
+encode(struct buf *out, const char *text)
+{
+	while (*(text += strspn(text, " ")) && *text != '}') {
+		char *end;
+		uint64_t number = strtoull(text, &end, 10);
+		struct buf inner = { 0 };
+
+		if (*end == '=') {
+			add_varint(out, number << 3);
+			add_varint(out, strtoull(end + 1, &end, 10));
+			text = end;
+		} else if (*end == '{') {
+			text = encode(&inner, end + 1) + 1;
+			add_field(out, number, buf_text(&inner), inner.len);
+		} else {
+			add_field(out, number, end + 1, strcspn(end + 1, "'"));
+			text = strchr(end + 1, '\'') + 1;
+		}
+		buf_fini(&inner);
+	}
+	return text;
+}
+
+static void *
+read_one(enum source source, const char *text)
+{
+	struct buf bytes = { 0 };
+	struct decoded item;
+
+	encode(&bytes, text);
+	assert_true(decode_item(decode_kind(source, NULL), bytes.at, bytes.len, &item));
+	buf_fini(&bytes);
+	return item.fact;
+}
+
+static void
+reads_a_pod(void **state)
+{
+	struct pod *pod = read_one(SOURCE_PODS, full_pod);
+	const struct placement *placement = &pod->placement;
+
+	assert_string_equal(pod->fact.key, "shop/db-0");
+	assert_string_equal(pod->meta.name, "db-0");
+	assert_string_equal(pod->fact.node, "worker-1");
+	assert_string_equal(pod->fact.owner, "owner");
+	assert_string_equal(pod->meta.owner_kind, "DaemonSet.apps.kruise.io");
+	assert_string_equal(pairs_get(&pod->meta.labels, "bare"), "");
+	assert_true(pod->meta.deleting && pod->mirror && pod->empty_dir && !pod->ready &&
+	            !pod->priority_class);
+	assert_true(pod->phase == PHASE_RUNNING && pod->restarts == 4 && pod->restarted_ms == 140000);
+	assert_string_equal(pod->trouble, "CrashLoopBackOff");
+	assert_string_equal(pod->container, "main");
+	assert_true(names_has(&pod->claims, "data-db-0") && names_has(&pod->claims, "db-0-scratch"));
+	assert_true(placement->node_terms.len == 2 &&
+	            placement->node_terms.at[0].at[0].match == MATCH_NOT_IN);
+	assert_false(placement->node_terms.at[1].given);
+	assert_true(placement->anti_affinity.at[0].pods.given &&
+	            !placement->anti_affinity.at[0].space_selector.given);
+	assert_true(placement->tolerations.at[0].exists && !placement->tolerations.at[0].key &&
+	            !placement->unmodelled);
+	assert_true(placement->spreads.len == 1 && placement->spreads.at[0].honours_taints);
+	assert_true(placement->host_ports.len == 1 && placement->host_ports.at[0].port == 81);
+	fact_free(pod);
+}
+
+static void
+explains_an_unready_pod(void **state)
+{
+	static const char *const cases[][2] = {
+		{ POD("", "1'Running' 2{1'Ready' 2'True'}"), "" },
+		{ POD("", "1'Pending' 2{1'PodScheduled' 2'False' 5'Unschedulable'}"), "Unschedulable" },
+		{ POD("", "1'Pending' 10{1'init' 2{1{1'ErrImagePull'}}} 8{1'main' 2{1{1'PodInitializing'}}}"),
+		  "ErrImagePull" },
+		{ POD("", "1'Running' 8{1'main' 2{3{1=137 3'OOMKilled'}}}"), "OOMKilled" },
+		{ POD("", "1'Running' 8{1'main' 2{2{}}}"), "NotReady" },
+		{ POD("", "1'Failed' 4'Evicted'"), "Evicted" },
+	};
+
+	for (size_t i = 0; i < COUNT(cases); i++) {
+		struct pod *pod = read_one(SOURCE_PODS, cases[i][0]);
+
+		assert_string_equal(str_or(pod->trouble, ""), cases[i][1]);
+		fact_free(pod);
+	}
+}
+
+static void
+counts_requests_as_the_scheduler_does(void **state)
+{
+	static const struct {
+		const char *pod;
+		int64_t milli;
+	} cases[] = {
+		{ POD(MAIN("100m") MAIN("1"), ""), 1100 },
+		{ POD(INIT("2") INIT("500m") MAIN("1"), ""), 2000 },
+		{ POD(SIDECAR("300m") MAIN("1"), ""), 1300 },
+		{ POD(SIDECAR("300m") INIT("2") SIDECAR("50m") MAIN("1"), ""), 2300 },
+		{ POD(INIT("2") SIDECAR("300m") MAIN("1"), ""), 2000 },
+		{ POD(MAIN("1") "32{1'cpu' 2{1'250m'}}", ""), 1250 },
+		{ POD(MAIN("1") "40{2{1'cpu' 2{1'4'}}} 32{1'cpu' 2{1'250m'}}", ""), 4250 },
+		{ POD("2{1'main' 8{1{1'cpu' 2{1'3'}}}}", ""), 3000 },
+		{ POD(MAIN("1"), RESIZED("2")), 2000 },
+		{ POD(MAIN("8"), RESIZED("2")), 8000 },
+		{ POD(MAIN("8"), RESIZED("2") "2{1'PodResizePending' 5'Infeasible'}"), 2000 },
+		{ POD(MAIN("9E") MAIN("9E"), ""), INT64_MAX },
+	};
+
+	for (size_t i = 0; i < COUNT(cases); i++) {
+		struct pod *pod = read_one(SOURCE_PODS, cases[i].pod);
+
+		assert_int_equal(pod->placement.requests.len, 1);
+		assert_int_equal(pod->placement.requests.at[0].milli, cases[i].milli);
+		fact_free(pod);
+	}
+}
+
+static void
+reads_a_node_and_a_budget(void **state)
+{
+	struct node *node =
+		read_one(SOURCE_NODES, "1{1'worker-1'} 2{4=1 5{1'k' 3'NoSchedule'}} 3{4{1'Ready' 2'Unknown'} "
+	                               "4{1'DiskPressure' 2'True'}"
+	                               "4{1'EtcdIsVoter' 2'True'} 5{1'ExternalIP' 2'far'} 5{1'Hostname' "
+	                               "2'h'} 5{1'InternalIP' 2'near'} 7{7'v1.34.3'}}");
+	struct budget *budget =
+		read_one(SOURCE_BUDGETS, "1{1'web' 7=2} 2{2{} 3{1=1 3'50%'} 4'AlwaysAllow'} 3{1=1 3=1}");
+
+	assert_true(node->cordoned && node->ready == ANSWER_UNKNOWN && node->taints.len == 1);
+	assert_true(node->pressures.len == 1 && node->addresses.len == 2);
+	assert_string_equal(node->addresses.at[0], "near");
+	assert_string_equal(node->version, "v1.34.3");
+	assert_true(budget->pods.given && !budget->min_available && budget->always_allows_unhealthy);
+	assert_true(!budget->current && budget->allowed == 1);
+	assert_string_equal(budget->max_unavailable, "50%");
+	fact_free(node);
+	fact_free(budget);
+}
+
+struct reading {
+	const struct kind *kind;
+	bool watch;
+	struct decoded items[4];
+	size_t count;
+	struct buf next_page;
+};
+
+static bool
+on_item(void *arg, const char *bytes, size_t len)
+{
+	struct reading *reading = arg;
+
+	return reading->count < COUNT(reading->items) &&
+	       (reading->watch ? decode_event : decode_item)(reading->kind, bytes, len,
+	                                                     &reading->items[reading->count++]);
+}
+
+static bool
+read_stream(struct reading *reading, const char *bytes, size_t len, size_t step)
+{
+	struct split split = { (reading->kind->descriptor ? SPLIT_PROTOBUF_LIST : SPLIT_JSON_LIST) +
+		                       reading->watch,
+		               on_item, reading };
+	struct decoded list;
+	bool ok = true;
+
+	for (size_t at = 0; ok && at < len; at += step)
+		ok = split_feed(&split, bytes + at, MIN(step, len - at));
+	ok = ok && split_whole(&split) &&
+	     (reading->watch || decode_list(reading->kind, &split.rest, &list, &reading->next_page));
+	split_fini(&split);
+	return ok;
+}
+
+static void
+reading_fini(struct reading *reading)
+{
+	while (reading->count)
+		fact_free(reading->items[--reading->count].fact);
+	buf_fini(&reading->next_page);
+}
+
+static struct buf
+protobuf_list(void)
+{
+	struct buf text = { 0 }, bytes = { 0 };
+
+	buf_printf(&text, "1{1'v1'} 2{1{2'9' 3'more'} 2{%s} 2{" META "}} 3'' 4''", full_pod);
+	buf_add(&bytes, SPLIT_MAGIC, sizeof(SPLIT_MAGIC));
+	encode(&bytes, text.at);
+	buf_fini(&text);
+	return bytes;
+}
+
+static void
+add_event(struct buf *stream, const char *type, const char *object)
+{
+	struct buf plain = { 0 }, envelope = { 0 }, raw = { 0 }, event = { 0 };
+
+	encode(&plain, object);
+	buf_add(&envelope, SPLIT_MAGIC, sizeof(SPLIT_MAGIC));
+	add_field(&envelope, 2, plain.at, plain.len);
+	add_field(&raw, 1, envelope.at, envelope.len);
+	add_field(&event, 1, type, strlen(type));
+	add_field(&event, 2, raw.at, raw.len);
+	buf_add(stream, (unsigned char[]){ 0, 0, event.len >> 8, event.len & 0xff }, 4);
+	buf_add(stream, event.at, event.len);
+	buf_fini(&plain);
+	buf_fini(&envelope);
+	buf_fini(&raw);
+	buf_fini(&event);
+}
+
+static struct buf
+protobuf_watch(void)
+{
+	struct buf stream = { 0 };
+
+	add_event(&stream, "MODIFIED", full_pod);
+	add_event(&stream, "DELETED", META);
+	add_event(&stream, "BOOKMARK", "1{6'77'}");
+	add_event(&stream, "ERROR", "3'too old' 6=410");
+	return stream;
+}
+
+static void
+cuts_protobuf_wherever_it_breaks(void **state)
+{
+	struct buf list = protobuf_list(), watch = protobuf_watch();
+
+	for (size_t step = 1; step <= watch.len; step++) {
+		struct reading pods = { decode_kind(SOURCE_PODS, NULL) }, events = { pods.kind, true };
+
+		assert_true(read_stream(&pods, list.at, list.len, step) && pods.count == 2);
+		assert_string_equal(pods.next_page.at, "more");
+		reading_fini(&pods);
+		/* A list that is cut short must not pass for a shorter list. */
+		assert_false(read_stream(&pods, list.at, MIN(step, list.len - 5), 64));
+		reading_fini(&pods);
+		assert_true(read_stream(&events, watch.at, watch.len, step) && events.count == 4);
+		assert_true(events.items[1].change == CHANGE_DELETE && events.items[3].code == 410);
+		assert_string_equal(events.items[2].version, "77");
+		reading_fini(&events);
+	}
+	buf_fini(&list);
+	buf_fini(&watch);
+}
+
+static void
+flattens_json_wherever_it_breaks(void **state)
+{
+	for (size_t step = 1; step < sizeof(json_list); step++) {
+		struct reading things = { decode_kind(SOURCE_RESOURCES, "/apis/secrets.test/v1/things") };
+
+		assert_true(read_stream(&things, json_list, strlen(json_list), step) && things.count == 2);
+		assert_string_equal(things.next_page.at, "more");
+
+		const struct pairs *fields = &((struct resource *)things.items[0].fact)->fields;
+
+		assert_string_equal(pairs_get(fields, "status.conditions.Ready.status"), "True");
+		assert_string_equal(pairs_get(fields, "status.sizes.0"), "7");
+		assert_string_equal(pairs_get(fields, "status.sizes.1"), "true");
+		assert_string_equal(pairs_get(fields, "metadata.annotations.note"), "}\"]\\");
+		assert_null(pairs_get(fields, "metadata.managedFields.0"));
+		reading_fini(&things);
+	}
+}
+
+static void
+keeps_nothing_of_a_secret_but_its_name(void **state)
+{
+	struct reading secrets = { decode_kind(SOURCE_RESOURCES,
+		                               "/api/v1/namespaces/kube-system/secrets?x=y") };
+
+	assert_true(read_stream(&secrets, json_list, strlen(json_list), 64));
+
+	const struct pairs *fields = &((struct resource *)secrets.items[0].fact)->fields;
+
+	assert_int_equal(fields->len, 1);
+	assert_string_equal(fields->at[0].key, "metadata.name");
+	reading_fini(&secrets);
+}
+
+/* The sanitizers do most of the judging. */
+static void
+survives_damage(void **state)
+{
+	struct buf seeds[3] = { protobuf_list(), protobuf_watch() };
+	long rounds = strtol(str_or(getenv("FUZZ_ROUNDS"), "10000"), NULL, 10), refused = 0;
+	unsigned seed = 1;
+
+	buf_puts(&seeds[2], json_list);
+	for (long round = 0; round < rounds; round++) {
+		size_t which = (size_t)round % COUNT(seeds);
+		enum source source = SOURCE_NODES + rand_r(&seed) % (SOURCE_RESOURCES - SOURCE_NODES);
+		struct reading reading = { decode_kind(which == 2  ? SOURCE_RESOURCES
+			                               : round % 2 ? SOURCE_PODS
+			                                           : source,
+			                               ""),
+			                   which == 1 };
+		struct buf bytes = { 0 };
+
+		buf_add(&bytes, seeds[which].at, seeds[which].len);
+		for (int hits = 1 + rand_r(&seed) % 3; hits--;)
+			bytes.at[(size_t)rand_r(&seed) % bytes.len] = (char)rand_r(&seed);
+		refused += !read_stream(&reading, bytes.at, bytes.len, 1 + (size_t)rand_r(&seed) % 300);
+		reading_fini(&reading);
+		buf_fini(&bytes);
+	}
+	assert_in_range(refused, 1, rounds - 1);
+	for (size_t i = 0; i < COUNT(seeds); i++)
+		buf_fini(&seeds[i]);
+}
+
+int
+main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(reads_a_pod),
+		cmocka_unit_test(explains_an_unready_pod),
+		cmocka_unit_test(counts_requests_as_the_scheduler_does),
+		cmocka_unit_test(reads_a_node_and_a_budget),
+		cmocka_unit_test(cuts_protobuf_wherever_it_breaks),
+		cmocka_unit_test(flattens_json_wherever_it_breaks),
+		cmocka_unit_test(keeps_nothing_of_a_secret_but_its_name),
+		cmocka_unit_test(survives_damage),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
