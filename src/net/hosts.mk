@@ -5,3 +5,7 @@ src_net_libnet_a_SOURCES += \
 	src/net/ssh_handshake.c src/net/ssh_handshake.h \
 	src/net/ssh_login.c src/net/ssh_login.h \
 	src/net/ssh_settings.c src/net/ssh_settings.h
+
+check_PROGRAMS += tests/unit/test_known_hosts
+TESTS += tests/unit/test_known_hosts
+tests_unit_test_known_hosts_LDADD = src/net/libnet.a src/base/libbase.a $(OPENSSL_LIBS) $(CMOCKA_LIBS)

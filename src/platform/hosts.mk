@@ -19,3 +19,8 @@ src/platform/rke2/remote.c: $(srcdir)/src/platform/rke2/remote.sh
 	@$(MKDIR_P) $(@D)
 	$(AM_V_GEN){ echo '#include "platform/rke2/rke2.h"'; echo 'const char rke2_remote_script[] ='; \
 		sed -e '/^[[:space:]]*#/d' -e 's/[\\"?]/\\&/g' -e 's/.*/"&\\n"/' $<; echo ';'; } >$@
+
+check_PROGRAMS += tests/unit/test_rke2 tests/unit/test_vsphere
+TESTS += tests/unit/test_rke2 tests/unit/test_vsphere
+tests_unit_test_rke2_LDADD = src/platform/libplatform.a $(config_libs)
+tests_unit_test_vsphere_LDADD = src/platform/libplatform.a $(core_libs) $(CURL_LIBS) $(EXPAT_LIBS)

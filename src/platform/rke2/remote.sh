@@ -198,11 +198,24 @@ disable_units() {
 	done
 }
 
+# Appends to a draft what an earlier join wrote and the draft does not restate. The caller leaves out
+# whatever the host's files say already, and that includes this one.
+keep_earlier() {
+	[ -f "$2" ] || return 0
+	kept=$(awk '/^#/ { next }
+		/^[^ ]/ { key = $1; sub(/[+]?:$/, "", key) }
+		NR == FNR { stated[key]; next }
+		!(key in stated)' "$1" "$2") || return
+	[ -z "$kept" ] || printf '%s\n' "$kept" >>"$1"
+}
+
 join_cluster() {
 	need_unit "$1"
 	mkdir -p "$config.d" || exit
+	file=$config.d/90-pitwall.yaml
 	draft=$(mktemp "$config.d/.pitwall.XXXXXX") || exit
-	if ! { printf %s "$2" >"$draft" && sync "$draft" && mv -f "$draft" "$config.d/90-pitwall.yaml"; }; then
+	if ! { printf %s "$2" >"$draft" && keep_earlier "$draft" "$file" &&
+		sync "$draft" && mv -f "$draft" "$file"; }; then
 		rm -f "$draft"
 		exit 1
 	fi

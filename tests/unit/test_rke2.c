@@ -1,0 +1,283 @@
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include <cmocka.h>
+
+#include "base/text.h"
+#include "platform/rke2/report.h"
+#include "platform/rke2/settings.h"
+
+/* The SHA-256 of "abc". */
+#define CA_HASH "ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad"
+
+static const char *
+joined(struct pool *pool, const struct names *names)
+{
+	const char *text = "";
+
+	EACH (name, names)
+		text = pool_printf(pool, "%s%s%s", text, *text ? ";" : "", *name);
+	return text;
+}
+
+static void
+a_report_becomes_a_host(void **state)
+{
+	struct err err;
+	struct host *host =
+		host_parse("sudo yes\nhostname worker\033[2J-4\nuuid 4210ABCD-0000\nmemory MemTotal:     "
+	                   "2048 kB\ncpus 4\n"
+	                   "os-release /etc/os-release\n|PRETTY_NAME=\"Ubuntu 24.04.1 "
+	                   "LTS\"\n|NAME=Ubuntu\ntime-synced no\n"
+	                   "link 1: lo: <LOOPBACK,UP> mtu 65536 \\    link/loopback 00:00:00:00:00:00\n"
+	                   "link 2: ens192: <BROADCAST,UP> mtu 1500 \\    link/ether 00:50:56:AA:00:18 brd "
+	                   "ff:ff:ff:ff:ff:ff\n"
+	                   "link 3: cali12@if2: <BROADCAST,UP> mtu 1450 \\    link/ether ee:ee:ee:ee:ee:ee\n"
+	                   "address 2: ens192    inet 192.0.2.24/24 brd 192.0.2.255 scope global ens192\n"
+	                   "address 2: ens192    inet6 2001:DB8:0:0::18/64 scope global\n"
+	                   "address 4: nodelocaldns    inet 169.254.20.10/32 scope global\n"
+	                   "route default via 192.0.2.1 dev ens192\nroute default via fe80::1 dev ens192\n"
+	                   "resolv /etc/resolv.conf\n|nameserver 127.0.0.53\n"
+	                   "upstream /run/systemd/resolve/resolv.conf\n|# nameserver "
+	                   "192.0.2.9\n|nameserver\t192.0.2.53\n"
+	                   "mount / ext4\nmount /tmp tmpfs\nmount /data\\040one xfs\n"
+	                   "instance b\nprevious-instance a\ncloud-init status: degraded done\n"
+	                   "version rke2 version v1.34.3+rke2r1 (abc)\nversion go version go1.24\n"
+	                   "unit rke2-agent\nstate NRestarts=3\nstate ActiveState=activating\nstate "
+	                   "SubState=auto-restart\n"
+	                   "state UnitFileState=enabled\nlog bad password opensesame\n"
+	                   "config /etc/rancher/rke2/config.yaml\n|token: K10" CA_HASH
+	                   "::server:opensesame\n|\n|tls-san: [a]\n"
+	                   "config /etc/rancher/rke2/config.yaml.d/empty.yaml\n"
+	                   "config /etc/rancher/rke2/config.yaml.d/x.yaml\n+tls-san+: b\n"
+	                   "server-ca /ca.crt\n+abc\nnode-password yes\n",
+	                   NULL, &err);
+
+	assert_non_null(host);
+
+	struct pool *pool = &host->fact.pool;
+
+	assert_string_equal(host->hostname, "worker?[2J-4");
+	assert_string_equal(host->os, "Ubuntu 24.04.1 LTS");
+	assert_string_equal(host->uuid, "4210abcd-0000");
+	assert_int_equal(host->memory_bytes, 2 << 20);
+	assert_int_equal(host->cpus, 4);
+	assert_int_equal(host->time_synced, ANSWER_NO);
+	assert_string_equal(joined(pool, &host->macs), "00:50:56:aa:00:18");
+	assert_string_equal(joined(pool, &host->addresses), "192.0.2.24;2001:db8::18");
+	assert_string_equal(host->gateway, "192.0.2.1");
+	assert_string_equal(joined(pool, &host->resolvers), "192.0.2.53");
+	assert_string_equal(joined(pool, &host->mounts), "/;/data one");
+	assert_string_equal(host->cloud_init, "done");
+	assert_string_equal(host->version, "v1.34.3+rke2r1");
+	assert_string_equal(host->service.substate, "auto-restart");
+	assert_int_equal(host->service.restarts, 3);
+	assert_string_equal(joined(pool, &host->service.log), "bad password ******");
+	assert_string_equal(pairs_get(&host->config, "tls-san"), "a,b");
+	assert_true(str_starts(pairs_get(&host->config, "token"), "sha256:"));
+	assert_string_equal(host->token_ca, CA_HASH);
+	assert_string_equal(host->cluster_ca, CA_HASH);
+	assert_true(host->sudo && host->cloud_init_fresh && host->service.enabled && host->has_token);
+	assert_true(host->has_node_password && !host->has_etcd_data && !host->has_rancher_agent);
+	fact_free(host);
+}
+
+static void
+the_token_is_the_windows_else_the_hosts(void **state)
+{
+	static const char with_file[] = "hostname a\ntoken-file /t\n|K10beef::server:from-a-file\n";
+	struct err err;
+	struct host *own = host_parse(with_file, NULL, &err),
+		    *given = host_parse(with_file, "bare-word", &err);
+	struct host *bare = host_parse("hostname a\n", NULL, &err);
+
+	assert_string_equal(own->token_ca, "beef");
+	assert_true(given->has_token && !given->token_ca);
+	assert_false(bare->has_token || bare->sudo || bare->cloud_init_fresh || bare->version ||
+	             bare->cluster_ca);
+	assert_int_equal(bare->time_synced, ANSWER_UNKNOWN);
+	fact_free(own);
+	fact_free(given);
+	fact_free(bare);
+}
+
+static void
+a_bad_report_names_its_fault(void **state)
+{
+	struct err err;
+
+	assert_null(host_parse("|stray\n+\nhostname\n", NULL, &err));
+	assert_non_null(strstr(err.text, "no hostname"));
+	assert_null(host_parse("hostname a\nconfig /etc/c.yaml\n|a: b\n|c: d: e\n", NULL, &err));
+	assert_true(str_starts(err.text, "/etc/c.yaml:2:"));
+}
+
+static void
+files_merge_as_in_rke2(void **state)
+{
+	static const char *const files[] = {
+		"server: one\nnode-label: [a=1, b=2]\ndisable: [x, y]\nagent-token: "
+		"K10aa::node:shared-word\n",
+		"# nothing\n",
+		"server: two\nnode-label+: [c=3]\ndisable: [z]\nnode-taint+: t\ntoken: shared-word\n",
+		"etcd-s3-secret-key: another-word\ntoken-file: /t\n",
+	};
+	struct pool pool = { 0 };
+	struct pairs merged = { 0 };
+	struct err err;
+
+	for (size_t i = 0; i < COUNT(files); i++)
+		assert_int_equal(settings_merge(&pool, &merged, "/c.yaml", files[i], &err), 0);
+	merged = settings_redact(&pool, &merged);
+	assert_string_equal(pairs_get(&merged, "server"), "two");
+	assert_string_equal(pairs_get(&merged, "node-label"), "a=1,b=2,c=3");
+	assert_string_equal(pairs_get(&merged, "disable"), "z");
+	assert_string_equal(pairs_get(&merged, "node-taint"), "t");
+	assert_string_equal(pairs_get(&merged, "token-file"), "/t");
+	assert_string_equal(pairs_get(&merged, "token"), pairs_get(&merged, "agent-token"));
+	assert_string_not_equal(pairs_get(&merged, "token"), pairs_get(&merged, "etcd-s3-secret-key"));
+	EACH (setting, &merged)
+		assert_null(strstr(setting->value, "word"));
+	assert_string_equal(text_clean(pool_str(&pool, "another-word")), "******");
+	pool_fini(&pool);
+}
+
+static void
+written_settings_read_back_unchanged(void **state)
+{
+	static const char awkward[] = "a: \"b\" # \\ '\n- \xc3\xa9\xe2\x80\xa8\xf0\x9f\x8f\x81";
+	struct pair plain[] = {
+		{ "node-label+[]", "a=1" }, { "disable-etcd", "true" }, { "node-label+[]", "b=2" },
+		{ "node-name", "no" },      { "tls-san[]", "::1" },
+	};
+	struct pool pool = { 0 };
+	struct buf yaml = { 0 };
+	struct pairs read = { 0 };
+	struct err err;
+
+	settings_write(&yaml, &(struct pairs){ plain, COUNT(plain) });
+	assert_string_equal(yaml.at, "node-label+:\n  - \"a=1\"\n  - \"b=2\"\ndisable-etcd: true\n"
+	                             "node-name: \"no\"\ntls-san:\n  - \"::1\"\n");
+	settings_write(&yaml, &(struct pairs){ &(struct pair){ "odd: key", awkward }, 1 });
+	assert_int_equal(settings_merge(&pool, &read, "/c.yaml", yaml.at, &err), 0);
+	assert_string_equal(pairs_get(&read, "odd: key"), awkward);
+	assert_int_equal(read.len, 5);
+	buf_fini(&yaml);
+	pool_fini(&pool);
+}
+
+#define STATUS                                                                                               \
+	"status 0 "                                                                                          \
+	"{\"header\":{\"cluster_id\":\"18446744073709551615\",\"member_id\":\"9223372036854775809\"},"       \
+	"\"version\":\"3.5.26\",\"dbSize\":\"4096\",\"raftIndex\":\"9\",\"raftAppliedIndex\":\"8\""
+#define MEMBERS                                                                                              \
+	"members 0 {\"members\":[{\"ID\":\"9223372036854775809\",\"name\":\"a-1\","                          \
+	"\"peerURLs\":[\"https://192.0.2.11:2380\"]},"                                                       \
+	"{\"ID\":\"81985529216486895\",\"peerURLs\":[\"https://"                                             \
+	"[2001:db8::1]:2380\"],\"isLearner\":true}]}\n"
+
+static void
+member_ids_are_exact(void **state)
+{
+	struct etcd *etcd;
+	struct err err;
+
+	assert_int_equal(
+		etcd_parse("alarms 0 {\"alarms\":[{\"alarm\":\"NOSPACE\"},{\"alarm\":\"NOSPACE\"}]}\n" MEMBERS
+	                           STATUS ",\"leader\":\"9223372036854775809\"}\n",
+	                   &etcd, &err),
+		FEED_LIVE);
+	assert_true(etcd->cluster_id == UINT64_MAX && etcd->member_id == 0x8000000000000001);
+	assert_true(etcd->leader_id == etcd->member_id && etcd->members.at[0].id == etcd->member_id);
+	assert_true(etcd->members.at[1].id == 0x0123456789abcdef);
+	assert_true(etcd->quorum && etcd->members.at[1].learner && !etcd->members.at[1].name);
+	assert_true(etcd->raft_index == 9 && etcd->applied_index == 8 && etcd->size_bytes == 4096);
+	assert_string_equal(etcd->members.at[0].address, "192.0.2.11");
+	assert_string_equal(etcd->members.at[1].address, "2001:db8::1");
+	assert_string_equal(joined(&etcd->fact.pool, &etcd->alarms), "NOSPACE");
+	fact_free(etcd);
+}
+
+static void
+only_the_alarm_list_proves_quorum(void **state)
+{
+	static const struct {
+		const char *report;
+		enum feed_state state;
+		bool quorum;
+	} cases[] = {
+		{ STATUS "}\nalarms 0 {}\n", FEED_LIVE, true },
+		{ STATUS ",\"leader\":\"1\"}\n" MEMBERS "alarms 28 curl: (28) timed out\n", FEED_LIVE,
+		  false },
+		{ STATUS "}\nalarms 0 {\"code\":14,\"message\":\"rpc not supported for learner\"}\n",
+		  FEED_LIVE, false },
+		{ STATUS "}\nalarms 0 Not Found\n", FEED_LIVE, false },
+		{ STATUS "}\nalarms 0 \n", FEED_LIVE, false },
+		{ STATUS "}\n", FEED_LIVE, false },
+		{ "absent yes\n", FEED_ABSENT, false },
+		{ "status 7 curl: (7) Failed to connect\nalarms 0 {}\n", FEED_FAILED, false },
+		{ "status 0 {}\n", FEED_FAILED, false },
+		{ "", FEED_FAILED, false },
+	};
+
+	for (size_t i = 0; i < COUNT(cases); i++) {
+		struct etcd *etcd = NULL;
+		struct err err;
+
+		if (etcd_parse(cases[i].report, &etcd, &err) != cases[i].state ||
+		    (etcd && etcd->quorum) != cases[i].quorum)
+			fail_msg("case %zu: %s", i, cases[i].report);
+		fact_free(etcd);
+	}
+}
+
+static void
+a_change_to_etcd_is_done_refused_or_unknown(void **state)
+{
+	static const struct {
+		const char *report;
+		enum effect_kind kind;
+		enum outcome outcome;
+	} cases[] = {
+		{ "reply 0 {}", EFFECT_MOVE_LEADER, OUTCOME_DONE },
+		{ "reply 0 {\"code\":9,\"message\":\"etcdserver: not leader\"}", EFFECT_MOVE_LEADER,
+		  OUTCOME_NOT_NOW },
+		{ "reply 0 {\"code\":9,\"message\":\"etcdserver: bad leader transferee\"}",
+		  EFFECT_MOVE_LEADER, OUTCOME_FAILED },
+		{ "reply 0 {\"code\":5,\"message\":\"etcdserver: member not found\"}", EFFECT_REMOVE_MEMBER,
+		  OUTCOME_DONE },
+		{ "reply 0 {\"code\":14,\"error\":\"etcdserver: unhealthy cluster\"}", EFFECT_REMOVE_MEMBER,
+		  OUTCOME_NOT_NOW },
+		{ "reply 0 {\"code\":14,\"message\":\"etcdserver: request timed out\"}", EFFECT_REMOVE_MEMBER,
+		  OUTCOME_UNKNOWN },
+		{ "reply 7 curl: (7) Failed to connect", EFFECT_REMOVE_MEMBER, OUTCOME_NOT_NOW },
+		{ "reply 28 curl: (28) timed out", EFFECT_REMOVE_MEMBER, OUTCOME_UNKNOWN },
+		{ "", EFFECT_REMOVE_MEMBER, OUTCOME_UNKNOWN },
+	};
+
+	for (size_t i = 0; i < COUNT(cases); i++) {
+		struct err err;
+
+		if (etcd_outcome(cases[i].report, cases[i].kind, &err) != cases[i].outcome)
+			fail_msg("case %zu: %s", i, cases[i].report);
+	}
+}
+
+int
+main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(a_report_becomes_a_host),
+		cmocka_unit_test(the_token_is_the_windows_else_the_hosts),
+		cmocka_unit_test(a_bad_report_names_its_fault),
+		cmocka_unit_test(files_merge_as_in_rke2),
+		cmocka_unit_test(written_settings_read_back_unchanged),
+		cmocka_unit_test(member_ids_are_exact),
+		cmocka_unit_test(only_the_alarm_list_proves_quorum),
+		cmocka_unit_test(a_change_to_etcd_is_done_refused_or_unknown),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
