@@ -9,7 +9,8 @@ struct console_link {
 	void (*view)(void *self, struct view *view);
 	/* A refusal says why in `err`, for the operator to read. */
 	int (*request)(void *self, const struct request *request, struct err *err);
-	/* All nodes whose row contains `filter`, by name, and the window's machines that are not yet nodes. */
+	/* All nodes whose row contains `filter`, by name, and the window's machines that are not yet nodes.
+	 */
 	void (*nodes)(void *self, const char *filter, size_t first, struct node_page *page);
 	/* The panes of any node. */
 	void (*node)(void *self, const struct node_ref *node, struct view_node *view);

@@ -105,8 +105,8 @@ struct pod {
 	int restarts;
 	int64_t ready_changed_ms, restarted_ms;
 	const char *priority_class;
-	const char *trouble;   /* while unready: "CrashLoopBackOff", "ContainerCreating", "Unschedulable"... */
-	const char *message;   /* the detail behind it */
+	const char *trouble; /* while unready: "CrashLoopBackOff", "ContainerCreating", "Unschedulable"... */
+	const char *message; /* the detail behind it */
 	const char *container; /* the first unready one */
 	struct names claims;   /* ephemeral ones too */
 };

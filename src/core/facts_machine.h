@@ -48,7 +48,7 @@ struct host {
 
 struct member {
 	uint64_t id;
-	const char *name; /* NULL: added, but never started */
+	const char *name;    /* NULL: added, but never started */
 	const char *address; /* the host of its first peer URL */
 	bool learner;
 };

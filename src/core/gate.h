@@ -52,6 +52,7 @@ const struct feed *gate_need(const struct scene *scene, enum source source, cons
 
 /* A gate's verdict after timeouts and waivers. */
 struct reading {
+	const struct scene *scene;
 	const struct gate *gate;
 	const struct party *party;
 	enum verdict verdict;

@@ -4,7 +4,7 @@
 #include "core/facts.h"
 
 #define TAINT_OUT_OF_SERVICE "node.kubernetes.io/out-of-service"
-#define TAINT_RETIRING       "pitwall/retiring" /* PreferNoSchedule, on old nodes whose turn is to come */
+#define TAINT_RETIRING "pitwall/retiring" /* PreferNoSchedule, on old nodes whose turn is to come */
 
 bool selector_matches(const struct selector *selector, const struct pairs *labels);
 bool terms_match(const struct terms *terms, const struct node *node);

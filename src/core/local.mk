@@ -1,8 +1,56 @@
 noinst_LIBRARIES += src/core/libcore.a
 src_core_libcore_a_SOURCES = \
-	src/core/catalog.h src/core/console.h src/core/request.h src/core/view.h src/core/window.h \
-	src/core/effect.c src/core/effect.h \
-	src/core/facts.h src/core/facts_kube.h src/core/facts_machine.h \
-	src/core/store.c src/core/store.h
+	src/core/action.c \
+	src/core/action.h \
+	src/core/actions/command.c \
+	src/core/actions/cordon.c \
+	src/core/actions/drain.c \
+	src/core/actions/etcd.c \
+	src/core/actions/node.c \
+	src/core/actions/power.c \
+	src/core/actions/service.c \
+	src/core/actions/vacate.c \
+	src/core/banner.c \
+	src/core/catalog.c \
+	src/core/catalog.h \
+	src/core/console.h \
+	src/core/core.c \
+	src/core/core.h \
+	src/core/decision.c \
+	src/core/effect.c \
+	src/core/effect.h \
+	src/core/facts.h \
+	src/core/facts_kube.h \
+	src/core/facts_machine.h \
+	src/core/fold.c \
+	src/core/gate.c \
+	src/core/gate.h \
+	src/core/judge.c \
+	src/core/judge.h \
+	src/core/log.c \
+	src/core/log.h \
+	src/core/panes.h \
+	src/core/pins.c \
+	src/core/proposal.c \
+	src/core/record.c \
+	src/core/record.h \
+	src/core/request.c \
+	src/core/request.h \
+	src/core/rollback.c \
+	src/core/run.c \
+	src/core/run.h \
+	src/core/runner.c \
+	src/core/scene.c \
+	src/core/scene.h \
+	src/core/state.h \
+	src/core/steps.c \
+	src/core/store.c \
+	src/core/store.h \
+	src/core/task.c \
+	src/core/view.c \
+	src/core/view.h \
+	src/core/wants.c \
+	src/core/window.h
 
 include src/core/gates/local.mk
+include src/core/show/local.mk

@@ -7,7 +7,8 @@
 struct drain_verdict {
 	bool stays;     /* a live DaemonSet's, or a mirror pod */
 	bool empty_dir; /* unfinished, and its emptyDir data would be lost */
-	bool unmanaged; /* unfinished, and nothing would make it again: no owner, or a DaemonSet that is gone */
+	bool unmanaged; /* unfinished, and nothing would make it again: no owner, or a DaemonSet that is gone
+	                 */
 };
 
 struct drain_verdict pod_drain_verdict(const struct scene *scene, const struct pod *pod);

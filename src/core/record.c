@@ -7,8 +7,9 @@ const char *const record_names[RECORD_TYPE_COUNT] = {
 	[RECORD_CLOSE] = "close",     [RECORD_PIN] = "pin",           [RECORD_START] = "start",
 	[RECORD_INTENT] = "intent",   [RECORD_OUTCOME] = "outcome",   [RECORD_END] = "end",
 	[RECORD_PASS] = "pass",       [RECORD_STOP] = "stop",         [RECORD_HALT] = "halt",
-	[RECORD_RESUME] = "resume",   [RECORD_ROLLBACK] = "rollback", [RECORD_OUTSIDE] = "outside",
-	[RECORD_WAIVE] = "waive",     [RECORD_EXTEND] = "extend",     [RECORD_NOTE] = "note",
+	[RECORD_RESUME] = "resume",   [RECORD_ROLLBACK] = "rollback", [RECORD_LIFTED] = "lifted",
+	[RECORD_CONSENT] = "consent", [RECORD_WAIVE] = "waive",       [RECORD_EXTEND] = "extend",
+	[RECORD_NOTE] = "note",
 };
 
 void

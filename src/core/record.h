@@ -9,7 +9,8 @@ enum record_type {
 	RECORD_BEGIN,  /* a replacement opens */
 	RECORD_CLOSE,
 	RECORD_PIN,
-	RECORD_START, /* an action was confirmed */
+	RECORD_START,   /* an action was confirmed */
+	RECORD_CONSENT, /* a person answered a running action's question */
 	RECORD_INTENT,
 	RECORD_OUTCOME,
 	RECORD_END,
@@ -18,7 +19,7 @@ enum record_type {
 	RECORD_HALT,
 	RECORD_RESUME,
 	RECORD_ROLLBACK,
-	RECORD_OUTSIDE, /* someone else lifted a cordon of ours */
+	RECORD_LIFTED, /* a cordon or taint of ours is no longer there */
 	RECORD_WAIVE,
 	RECORD_EXTEND,
 	RECORD_NOTE,

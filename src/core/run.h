@@ -26,14 +26,16 @@ struct identity {
 	uint64_t member_id;
 	unsigned roles;
 	struct pairs labels, taints; /* its Node's, to restore; a taint is "key:Effect" -> value */
-	bool found_cordoned;         /* by someone else */
+	int64_t marked_ms;
+	bool found_cordoned; /* by someone else */
 };
 
 struct machine_state {
 	struct identity identity;
 	struct expectation expect;
-	bool power_touched;   /* this window has sent it a power change */
-	enum answer attested; /* its power, by a person's word */
+	bool power_touched;     /* this window has sent it a power change */
+	enum answer attested;   /* its power, by a person's word */
+	const char *ended_boot; /* the boot ID that its Node still showed when it was powered on */
 };
 
 struct attempt {
@@ -44,7 +46,7 @@ struct attempt {
 	int64_t sent_ms, ended_ms;
 	struct machine_state *machine; /* whose expectations it changed, and from what */
 	struct expectation before;
-	const char *basis; /* the revision of the budget that it was sent on */
+	const char *basis; /* what it was sent on: a budget's revision, a boot ID */
 };
 
 /* An action on a machine: a runbook's step, a rollback's, or one asked for by name. */
@@ -76,11 +78,12 @@ struct task {
 	const char *why; /* it did not get done */
 	int step;        /* in the runbook, or -1 */
 	bool rolls_back;
+	bool confirmed; /* by a person, and not only as part of a rollback plan */
 	unsigned consents;
 	const char *node_uid;
 	struct pairs pods;    /* those confirmed: "namespace/name" -> UID */
 	size_t first_attempt; /* a task taken up again keeps the attempts of its earlier tries */
-	int64_t started_ms;
+	int64_t started_ms;   /* or when it was last confirmed */
 };
 
 enum course {
@@ -106,8 +109,9 @@ struct plan {
 	struct moves moves;
 	size_t at;
 	bool active;
+	bool removes_new;
 	bool rescue_only; /* it restores quorum, and leaves the rest for another plan */
-	int64_t took_ms[48];
+	int64_t started_ms, took_ms[48];
 };
 
 /* A workload that this replacement's drains have evicted from. */
@@ -120,7 +124,11 @@ struct progress {
 	const struct replacement *replacement; /* NULL for actions outside any */
 	enum course course;
 	const char *shape; /* of the replacement when it began */
-	size_t step;       /* the first that is not done */
+	/* How things stood before it began, in case its first action is refused. */
+	struct progress *earlier;
+	enum course course_before;
+
+	size_t step; /* the first that is not done */
 	int64_t step_began_ms, took_ms[48];
 	int64_t armed_ms; /* when it began or was last resumed */
 	struct machine_state old, new;
@@ -142,7 +150,8 @@ struct hold {
 	const char *node, *uid;
 	enum effect_kind kind;
 	const struct progress *by;
-	int64_t placed_ms; /* 0 until the change is known to have been made */
+	uint64_t effect_id;
+	bool seen; /* on the Node, so that its absence now means something. Not journalled */
 };
 
 struct exception {
@@ -158,6 +167,8 @@ struct run {
 	struct pool pool;
 	LIST(struct progress) replacements; /* in the window's order */
 	struct progress loose;
+	struct progress stray; /* takes the records of replacements that the window no longer lists */
+	const char *stray_name;
 	struct progress *latest; /* the replacement that began last, or NULL */
 	const char *holder, *cluster_uid;
 	bool attached; /* the last writer has not detached */
@@ -174,8 +185,11 @@ struct run {
 
 void run_init(struct run *run, const struct window *window);
 void run_fini(struct run *run);
-/* Fails only for a journal that does not fit the window. */
-int run_apply(struct run *run, const struct record *record, struct err *err);
+void run_apply(struct run *run, const struct record *record);
+/* After a replay: brings back to `now_ms` any time that is ahead of it. */
+void run_rewind(struct run *run, int64_t now_ms);
+/* After a replay: fails if the window no longer describes the replacement that the journal left open. */
+int run_check(const struct run *run, struct err *err);
 
 /* The open replacement, else the next to begin, else NULL. */
 struct progress *run_current(const struct run *run);
@@ -185,8 +199,13 @@ const struct hold *run_hold(const struct run *run, const char *node, enum effect
 /* The progress and side of a target's id; NULL for a node that the window does not name. */
 struct progress *run_locate(const struct run *run, const char *id, enum side *side);
 bool progress_is_open(const struct progress *progress);
+/* The first attempt that a task for this move would count as its own. */
+size_t progress_first_attempt(const struct progress *progress, const struct move *move, bool rolls_back);
 bool task_is_running(const struct task *task);
 bool move_equals(const struct move *a, const struct move *b);
+
+/* Their names in the journal, by bit. */
+extern const char *const consent_names[5];
 
 /* Names a replacement in the journal and the Lease, however the window's list is reordered. */
 const char *replacement_name(const struct replacement *replacement);

@@ -2,7 +2,8 @@
 
 #include "base/str.h"
 
-static const struct machine_state bystander = { .expect = { EXPECT_YES, EXPECT_YES, EXPECT_YES, EXPECT_YES } };
+static const struct machine_state bystander = { .expect = { EXPECT_YES, EXPECT_YES, EXPECT_YES,
+	                                                    EXPECT_YES } };
 
 unsigned
 node_roles(const struct node *node)
@@ -68,9 +69,10 @@ party_has_host(const struct party *party)
 const char *
 scene_password_subject(const struct scene *scene, const char *node)
 {
-	return pool_printf(scene->pool,
-	                   "/api/v1/namespaces/kube-system/secrets?fieldSelector=metadata.name%%3D%s.node-password.rke2",
-	                   node);
+	return pool_printf(
+		scene->pool,
+		"/api/v1/namespaces/kube-system/secrets?fieldSelector=metadata.name%%3D%s.node-password.rke2",
+		node);
 }
 
 /* A name proves nothing: a Node is a machine's own by its pinned UID, or else by its machine-id. */
@@ -100,11 +102,14 @@ roles_of(const struct party *party, const struct party *old)
 		return party->node ? node_roles(party->node) : 0;
 	if (party->target.spec->roles)
 		return party->target.spec->roles;
-	return old && old->target.roles ? old->target.roles : replacement->roles ? replacement->roles : ROLE_WORKER;
+	return old && old->target.roles ? old->target.roles
+	       : replacement->roles     ? replacement->roles
+	                                : ROLE_WORKER;
 }
 
 static struct party
-machine_party(const struct scene *scene, const struct progress *progress, enum side side, const struct party *old)
+machine_party(const struct scene *scene, const struct progress *progress, enum side side,
+              const struct party *old)
 {
 	bool is_new = side == SIDE_NEW;
 	const struct machine *spec = is_new ? &progress->replacement->new : &progress->replacement->old;
@@ -145,7 +150,9 @@ bystander_party(const struct scene *scene, const char *name)
 		.id = pool_printf(scene->pool, "node/%s", name),
 		.name = pool_str(scene->pool, name),
 		.address = node && node->addresses.len ? node->addresses.at[0] : pinned,
-		.roles = node ? node_roles(node) : pinned ? ROLE_SERVER : 0,
+		.roles = node     ? node_roles(node)
+		         : pinned ? ROLE_SERVER
+		                  : 0,
 	};
 	party->state = &bystander;
 	party->node = node;
@@ -189,7 +196,8 @@ scene_party(const struct scene *scene, const char *id)
 const struct party *
 scene_resolve(const struct scene *scene, const struct node_ref *ref)
 {
-	const struct party *party = scene_party(scene, pool_printf(scene->pool, "%s/%s", ref->side, ref->name));
+	const struct party *party =
+		scene_party(scene, pool_printf(scene->pool, "%s/%s", ref->side, ref->name));
 
 	if (!party->progress)
 		party = scene_party_named(scene, ref->name);
@@ -245,7 +253,8 @@ add_servers(struct scene *scene)
 
 		*server = *party;
 		server->target.roles |= ROLE_ETCD;
-		server->target.address = str_or(party->target.address, pairs_get(&scene->run->servers, party->target.name));
+		server->target.address =
+			str_or(party->target.address, pairs_get(&scene->run->servers, party->target.name));
 	}
 	EACH_FACT (struct node, node, feed_all(nodes)) {
 		if (node_roles(node) & ROLE_ETCD)

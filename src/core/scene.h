@@ -29,8 +29,9 @@ struct scene {
 	int64_t now_ms;
 };
 
-void scene_init(struct scene *scene, struct pool *pool, const struct store *store, const struct window *window,
-                const struct run *run, const struct progress *progress, int64_t now_ms);
+void scene_init(struct scene *scene, struct pool *pool, const struct store *store,
+                const struct window *window, const struct run *run, const struct progress *progress,
+                int64_t now_ms);
 
 /* By a target's id. Never NULL for a well-formed one. */
 const struct party *scene_party(const struct scene *scene, const char *id);
@@ -55,7 +56,7 @@ bool party_has_host(const struct party *party);
 unsigned node_roles(const struct node *node);
 
 /* The subjects of the SOURCE_RESOURCES and SOURCE_RANCHER feeds that are kept open when they apply. */
-#define SNAPSHOT_FILES   "/apis/k3s.cattle.io/v1/etcdsnapshotfiles"
+#define SNAPSHOT_FILES "/apis/k3s.cattle.io/v1/etcdsnapshotfiles"
 #define RANCHER_MACHINES "/apis/cluster.x-k8s.io/v1beta1/machines"
 /* Holds at most the node-password Secret of this name. */
 const char *scene_password_subject(const struct scene *scene, const char *node);

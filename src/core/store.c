@@ -214,6 +214,7 @@ store_fail(struct store *store, struct feed *feed, enum feed_state state, int64_
 	store->revision += feed->state != state || strncmp(feed->error, error, sizeof(feed->error) - 5) != 0;
 	feed->state = state;
 	feed->seen_ms = MAX(feed->seen_ms, at_ms);
+	feed->proven_ms = state == FEED_LIVE ? feed->seen_ms : feed->proven_ms;
 	str_set(feed->error, "%s", error);
 }
 

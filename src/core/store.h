@@ -55,7 +55,8 @@ struct feed {
 	char *subject; /* "" where the source has none */
 	enum feed_state state;
 	char error[256];
-	int64_t seen_ms; /* when the latest read that proved these facts began */
+	int64_t seen_ms;   /* when the latest read began, whether or not it failed */
+	int64_t proven_ms; /* when the latest that succeeded did */
 	VEC(struct fact *) sorted[INDEX_COUNT];
 };
 
@@ -76,7 +77,8 @@ void store_replace_take(struct store *store, struct feed *feed, struct facts fac
 /* The facts were true at `at_ms`: the feed is live. */
 void store_seen(struct store *store, struct feed *feed, int64_t at_ms);
 /* Any state but live, with its cause, as learnt by a read that began at `at_ms`. */
-void store_fail(struct store *store, struct feed *feed, enum feed_state state, int64_t at_ms, const char *why);
+void store_fail(struct store *store, struct feed *feed, enum feed_state state, int64_t at_ms,
+                const char *why);
 
 /* Reading. A feed that nobody opened is loading and empty, so these never return a NULL feed. */
 const struct feed *store_feed(const struct store *store, enum source source, const char *subject);
@@ -95,5 +97,6 @@ const void *feed_one(const struct feed *feed);
 
 /* EACH_FACT (struct pod, pod, feed_on_node(pods, name)) { ... }; `break` and `continue` work. */
 #define EACH_FACT(type, item, range)                                                                         \
-	for (struct facts item##_rest = (range), *item##_once = &item##_rest; item##_once; item##_once = NULL) \
+	for (struct facts item##_rest = (range), *item##_once = &item##_rest; item##_once;                   \
+	     item##_once = NULL)                                                                             \
 		for (const type *item; item##_rest.len-- && (item = (const type *)*item##_rest.at++);)

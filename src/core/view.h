@@ -131,7 +131,7 @@ enum consent {
 	CONSENT_EMPTYDIR = 1,
 	CONSENT_UNMANAGED = 2,
 	CONSENT_NO_RETURN = 4,
-	CONSENT_ATTEST = 8, /* a power state that nothing can read */
+	CONSENT_ATTEST = 8,  /* a power state that nothing can read */
 	CONSENT_REPEAT = 16, /* send again what may have happened */
 };
 
@@ -141,7 +141,7 @@ struct view_consent {
 };
 
 struct view_proposal {
-	uint64_t id; /* 0: none. It changes with the target or the plan, which voids the old one */
+	uint64_t id;           /* 0: none. It changes with the target or the plan, which voids the old one */
 	char title[LINE_SIZE]; /* "drain worker-1" */
 	char node[NAME_SIZE], address[48];
 	enum confirmation confirmation;

@@ -66,7 +66,7 @@ struct step {
 	const struct action *action;
 	const struct command *command; /* for the action `command` */
 	struct gates gates;
-	unsigned roles; /* the step applies only where the side's node has one of these; 0: always */
+	unsigned roles;      /* the step applies only where the side's node has one of these; 0: always */
 	enum answer if_dead; /* yes: only with old.dead; no: only without */
 };
 

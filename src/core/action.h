@@ -1,0 +1,121 @@
+/* An action is a table row: its guards, its confirmation, and a pure function that says what comes next. */
+#pragma once
+
+#include "core/judge.h"
+
+enum turn {
+	TURN_WAIT, /* perhaps with effects to send */
+	TURN_DONE,
+	TURN_FAILED,
+	TURN_ASK, /* it cannot go on without job.ask */
+};
+
+struct order {
+	struct effect effect;
+	const char *basis;
+};
+
+/* One look at a task, which may be running or only proposed. Everything lives in the scene's pool. */
+struct job {
+	struct judge *judge;
+	const struct scene *scene;
+	const struct task *task;
+	const struct party *party;     /* NULL for an action on the cluster */
+	const struct command *command; /* for the action `command` */
+	int64_t seen_ms;               /* of the oldest fact that the action reads */
+
+	LIST(struct order) orders;
+	const char *status; /* what it waits for, or why it failed */
+	struct view_consent ask;
+};
+
+/* What a confirmation shows, and what it pins. */
+struct brief {
+	struct pool *pool;
+	LIST(struct line) lines;
+	LIST(struct view_consent) consents;
+	struct pairs pods, workloads;
+	const char *pinned; /* anything else whose change must void the confirmation */
+};
+
+enum guarded {
+	GUARD_TARGET, /* or the cluster, for a gate on it */
+	GUARD_STRICT, /* the same, but the gate must really judge: skip counts as unknown */
+	GUARD_NEW,    /* the replacement that is to take over from an old target, once it has joined */
+	GUARD_MEMBER, /* as GUARD_TARGET, where the target has or will have a seat in etcd */
+};
+
+struct guard {
+	const struct gate *gate;
+	enum guarded on;
+};
+
+struct action {
+	const char *name, *help;
+	enum scope scope;
+	enum confirmation confirmation;
+	int64_t timeout_ms;
+	unsigned reads; /* NEEDS(...): fresh, and read after the confirmation, before `next` is called */
+	struct guard guards[8];
+	struct expectation after;
+	bool needs_power, needs_host;
+	bool holds;            /* its cordons and taints are this window's to lift */
+	bool asks_in_rollback; /* it changes membership or can lose data */
+	bool despite_stop;     /* it exists to clear up after a stop */
+	bool unlisted;         /* for runbooks and rollbacks only */
+
+	enum turn (*next)(struct job *job);
+	void (*describe)(const struct job *job, struct brief *brief);
+	/* The rest are optional. `refuse` says why it must not start, or NULL. */
+	const char *(*refuse)(const struct job *job);
+	/* Whether a runbook's step has anything to do in this window. */
+	bool (*applies)(const struct scene *scene, const struct party *party);
+	/* Whether it is a way back, which no gate, latch or Lease may block. */
+	bool (*rescues)(const struct party *party);
+	bool (*no_return)(const struct scene *scene, const struct party *party);
+};
+
+extern const struct action action_power_on, action_power_off;
+extern const struct action action_join, action_enable, action_disable;
+extern const struct action action_cordon, action_uncordon, action_cordon_others;
+extern const struct action action_drain, action_delete_pod, action_out_of_service;
+extern const struct action action_copy_labels, action_restore_labels, action_delete_node;
+extern const struct action action_move_leader, action_remove_member, action_snapshot;
+extern const struct action action_command;
+
+/* For actions. The first two set the job's status. */
+enum turn job_wait(struct job *job, const char *format, ...) PRINTF(2, 3);
+enum turn job_fail(struct job *job, const char *format, ...) PRINTF(2, 3);
+enum turn job_ask(struct job *job, enum consent consent, const char *format, ...) PRINTF(3, 4);
+int64_t job_timeout(const struct job *job);
+/* The task's latest attempt of this kind on this object, or NULL. */
+const struct attempt *job_attempt(const struct job *job, enum effect_kind kind, const char *object);
+/* Adds an order, whatever came before. The target defaults to the job's, the object to the target's name. */
+void job_order(struct job *job, struct effect effect, const char *basis);
+/*
+ * For a change that the facts show to be still needed: orders it, unless it is under way or has been
+ * made and is yet to show. One whose outcome was lost goes again only on facts read well after it.
+ */
+enum turn job_send(struct job *job, struct effect effect, const char *basis);
+/* The same, for a change to a Node. */
+enum turn job_send_to(struct job *job, enum effect_kind kind, const struct node *node, struct pairs values);
+/* The job's Node. If there is none, NULL, with `*turn` done or failed by what was expected. */
+const struct node *job_node(struct job *job, enum turn *turn);
+
+void brief_line(struct brief *brief, enum tone tone, const char *format, ...) PRINTF(3, 4);
+void brief_consent(struct brief *brief, enum consent consent, const char *format, ...) PRINTF(3, 4);
+/* Asks for what the window has not already agreed to lose with the brief's pods. */
+void brief_losses(const struct job *job, struct brief *brief);
+/* The failures that etcd can spare before and after the job's machine loses its vote, if it has one. */
+void brief_votes(const struct job *job, struct brief *brief, bool keeps_seat);
+
+/* Why a machine may not be taken out of service yet, or NULL: pods or volumes are still on it. */
+const char *party_occupied(const struct job *job);
+/* Its kubelet is out of reach, so nothing can leave it in good order. */
+bool party_unreachable(const struct scene *scene, const struct party *party);
+/* A running, unready pod that its budget will not let go. */
+bool pod_is_stuck(const struct scene *scene, const struct pod *pod);
+/* An attachment on the node that no pod there, or none that is to stay, accounts for; or NULL. */
+const struct attachment *node_stray_attachment(const struct scene *scene, const char *node);
+/* A site command's environment. */
+struct pairs command_environment(const struct scene *scene, const struct party *party);

@@ -1,0 +1,263 @@
+#include "base/str.h"
+#include "core/action.h"
+#include "core/pods.h"
+
+enum {
+	MOST_IN_FLIGHT = 16,
+};
+
+/* How long a rollback lets a budget hold only unready pods before it says that this will not pass. */
+#define STUCK_MS SECONDS(10)
+
+/* Names the state of the budget that an eviction is sent on. An unready pod spends none of it. */
+static const char *
+basis_of(const struct job *job, const struct pod *pod, const struct budget *budget)
+{
+	if (!budget)
+		return NULL;
+	return pool_printf(job->scene->pool, "%s@%s%s", budget->fact.key, budget->revision,
+	                   pod->ready ? "" : " unready");
+}
+
+static int
+spent_on(const struct job *job, const char *basis)
+{
+	const struct progress *progress = job->scene->progress;
+	int spent = 0;
+
+	for (size_t i = job->task->first_attempt; i < progress->attempts.len; i++) {
+		const struct attempt *attempt = &progress->attempts.at[i];
+
+		spent += str_eq(attempt->basis, basis) &&
+		         (attempt->outcome == OUTCOME_PENDING || attempt->outcome == OUTCOME_DONE);
+	}
+	EACH (order, &job->orders)
+		spent += str_eq(order->basis, basis);
+	return spent;
+}
+
+/*
+ * The API server decides; the budget's watch only says when asking is worthwhile. So a held pod goes
+ * the moment that its budget allows, and no more go at once than it does allow.
+ */
+static enum turn
+evict(struct job *job, const struct pod *pod)
+{
+	const struct budget *budget = pod_budget(job->scene, pod);
+	const struct attempt *last = job_attempt(job, EFFECT_EVICT, pod->fact.key);
+	const char *basis = basis_of(job, pod, budget);
+	struct effect effect = { .kind = EFFECT_EVICT, .object = pod->fact.key, .uid = pod->meta.uid };
+	bool held = last && last->outcome == OUTCOME_HELD;
+	bool counts = budget && pod->ready;
+
+	if (last && !str_eq(last->uid, pod->meta.uid)) {
+		job_order(job, effect, basis);
+		return job_wait(job, "evict %s", pod->fact.key);
+	}
+	if (counts && (held || budget->allowed > 0) && spent_on(job, basis) >= budget->allowed)
+		return job_wait(job, "%s is held by budget %s", pod->fact.key, budget->fact.key);
+	if (!held)
+		return job_send(job, effect, basis);
+	if (budget ? !str_eq(last->basis, basis) : job->scene->now_ms >= last->ended_ms + SECONDS(1))
+		job_order(job, effect, basis);
+	return job_wait(job, "%s is held: %s", pod->fact.key, last->text);
+}
+
+static bool
+is_held_for_good(const struct job *job, const struct pod *pod)
+{
+	const struct attempt *last = job_attempt(job, EFFECT_EVICT, pod->fact.key);
+
+	return last && last->outcome == OUTCOME_HELD && pod_is_stuck(job->scene, pod) &&
+	       job->scene->now_ms >= last->ended_ms + STUCK_MS;
+}
+
+static size_t
+in_flight(const struct job *job)
+{
+	size_t count = job->orders.len;
+
+	EACH (attempt, &job->scene->progress->attempts)
+		count += attempt->outcome == OUTCOME_PENDING;
+	return count;
+}
+
+static enum turn
+evict_confirmed(struct job *job)
+{
+	const struct feed *pods = scene_feed(job->scene, SOURCE_PODS);
+	const struct pod *leaving = NULL;
+	size_t left = 0;
+
+	EACH (confirmed, &job->task->pods) {
+		const struct pod *pod = feed_get(pods, confirmed->key);
+
+		if (!pod || !str_eq(pod->meta.uid, confirmed->value))
+			continue;
+		left++;
+		if (pod->meta.deleting)
+			leaving = pod;
+		else if (job->task->rolls_back && is_held_for_good(job, pod))
+			return job_fail(job, "%s is unready, and its budget will not let it go",
+			                pod->fact.key);
+		else if (in_flight(job) < MOST_IN_FLIGHT && evict(job, pod) == TURN_FAILED)
+			return TURN_FAILED;
+	}
+	if (!left)
+		return TURN_DONE;
+	if (!job->status)
+		job_wait(job, "%s is terminating", leaving ? leaving->fact.key : "a pod");
+	return job_wait(job, "%zu of %zu pods left; %s", left, job->task->pods.len, job->status);
+}
+
+/* "Drained" means that the pods are gone, their owners have recovered and their volumes are detached. */
+static enum turn
+settle(struct job *job, const struct node *node)
+{
+	const struct scene *scene = job->scene;
+	const struct attachment *attachment = node_stray_attachment(scene, node->meta.name);
+	const struct reading *owners = judge_read(job->judge, scene, &gate_workloads, NULL);
+
+	EACH_FACT (struct pod, pod, feed_on_node(scene_feed(scene, SOURCE_PODS), node->meta.name)) {
+		if (!pod_drain_verdict(scene, pod).stays && !pod_tolerates_cordon(pod) &&
+		    !pod->meta.deleting && !pod_is_finished(pod))
+			return job_fail(job, "%s arrived after the confirmation: drain again", pod->fact.key);
+	}
+	if (attachment && !judge_waived(scene, &gate_volumes, job->party))
+		return job_wait(job, "volume %s is still attached", attachment->volume);
+	if (!job->task->rolls_back && !state_is_go(owners->state))
+		return job_wait(job, "%s", owners->why.text);
+	return TURN_DONE;
+}
+
+static enum turn
+drain_next(struct job *job)
+{
+	enum turn turn;
+	const struct node *node = job_node(job, &turn);
+
+	if (!node)
+		return turn;
+	if (!node->cordoned) {
+		const struct attempt *cordon = job_attempt(job, EFFECT_CORDON, node->meta.name);
+		const struct progress *progress = job->scene->progress;
+		bool ours = run_hold(job->scene->run, node->meta.name, EFFECT_CORDON);
+		bool evicting =
+			progress->attempts.len > job->task->first_attempt &&
+			progress->attempts.at[progress->attempts.len - 1].sent_ms >= job->task->started_ms;
+
+		if (ours || (cordon && cordon->outcome != OUTCOME_DONE))
+			return job_send_to(job, EFFECT_CORDON, node, (struct pairs){ 0 });
+		if (evicting)
+			return job_fail(job, "someone has uncordoned %s", node->meta.name);
+		job_order(job, (struct effect){ .kind = EFFECT_CORDON, .uid = node->meta.uid }, NULL);
+		return job_wait(job, "cordon %s", node->meta.name);
+	}
+	turn = evict_confirmed(job);
+	turn = turn == TURN_DONE ? settle(job, node) : turn;
+	if (turn == TURN_WAIT && job->task->rolls_back && party_unreachable(job->scene, job->party)) {
+		job->orders.len = 0;
+		return job_fail(job, "%s is out of reach, so its pods cannot leave", node->meta.name);
+	}
+	return turn;
+}
+
+/* Says what evicting a pod costs beyond moving it, or NULL. */
+static const char *
+cost_of(const struct job *job, const struct pod *pod, enum tone *tone)
+{
+	const struct scene *scene = job->scene;
+	struct drain_verdict verdict = pod_drain_verdict(scene, pod);
+	const struct budget *budget = pod_budget(scene, pod);
+	const struct workload *workload = workload_find(scene, pod_workload_name(scene, pod));
+
+	*tone = TONE_BAD;
+	if (verdict.unmanaged)
+		return verdict.empty_dir ? "has no owner and is lost, with its emptyDir data"
+		                         : "has no owner and is lost";
+	if (verdict.empty_dir)
+		return "loses its emptyDir data";
+	*tone = TONE_WARN;
+	if (pod_is_finished(pod))
+		return NULL;
+	if (budget && budget->allowed < 1)
+		return pool_printf(scene->pool, "budget %s allows no eviction now", budget->fact.key);
+	if (workload && pod->ready && workload_ready_pods(scene, workload) == 1)
+		return "its workload's only ready pod: down until it restarts";
+	return pod_tolerates_cordon(pod) ? "tolerates the cordon and may come back" : NULL;
+}
+
+static void
+drain_describe(const struct job *job, struct brief *brief)
+{
+	const struct scene *scene = job->scene;
+	const char *name = job->party->target.name;
+	struct facts pods =
+		job->party->node ? feed_on_node(scene_feed(scene, SOURCE_PODS), name) : (struct facts){ 0 };
+
+	EACH_FACT (struct pod, pod, pods) {
+		struct drain_verdict verdict = pod_drain_verdict(scene, pod);
+		const char *owner =
+			verdict.stays || pod_is_finished(pod) ? NULL : pod_workload_name(scene, pod);
+		const struct workload *workload = workload_find(scene, owner);
+
+		if (verdict.stays)
+			continue;
+		pairs_add(brief->pool, &brief->pods, pod->fact.key, pod->meta.uid);
+		if (workload)
+			pairs_set(brief->pool, &brief->workloads, owner,
+			          pool_printf(brief->pool, "%d", workload_ready_pods(scene, workload)));
+	}
+	brief_line(brief, TONE_PLAIN,
+	           "Evicts %zu pod%s from %s, within their budgets; %zu DaemonSet or static stay.",
+	           brief->pods.len, str_plural(brief->pods.len), name, pods.len - brief->pods.len);
+
+	/* The costly first, since the list may not fit. */
+	static const enum tone order[] = { TONE_BAD, TONE_WARN, TONE_DIM };
+
+	for (size_t i = 0; i < COUNT(order); i++) {
+		EACH_FACT (struct pod, pod, pods) {
+			enum tone tone;
+			const char *cost = cost_of(job, pod, &tone);
+
+			if (pairs_get(&brief->pods, pod->fact.key) && (cost ? tone : TONE_DIM) == order[i])
+				brief_line(brief, order[i], "  %s  %s", pod->fact.key, str_or(cost, ""));
+		}
+	}
+	brief_losses(job, brief);
+}
+
+static const char *
+drain_refuse(const struct job *job)
+{
+	const struct scene *scene = job->scene;
+	const struct party *party = job->party;
+
+	if (party->node && party_unreachable(scene, party))
+		return "its kubelet is out of reach, so its pods would never finish terminating";
+	if (party->side == SIDE_OLD && scene->new && !scene->replacement->takeover &&
+	    !party_serves(scene->new))
+		return pool_printf(scene->pool, "%s has not joined yet", scene->new->target.name);
+	return NULL;
+}
+
+const struct action action_drain = {
+	.name = "drain",
+	.help = "Cordon a node and evict its pods, within their disruption budgets.",
+	.scope = ON_ANY,
+	.confirmation = CONFIRM_NAME,
+	.timeout_ms = MINUTES(15),
+	.reads = NEEDS(NODES) | NEEDS(PODS) | NEEDS(BUDGETS) | NEEDS(DAEMONSETS) | NEEDS(REPLICASETS) |
+	         NEEDS(DEPLOYMENTS) | NEEDS(STATEFULSETS) | NEEDS(ATTACHMENTS) | NEEDS(VOLUMES),
+	.guards = { { &gate_api_ready },
+	            { &gate_pods_healthy },
+	            { &gate_node_identity },
+	            { &gate_node_ready, GUARD_NEW },
+	            { &gate_daemonsets, GUARD_NEW },
+	            { &gate_csi, GUARD_NEW },
+	            { &gate_node_parity, GUARD_NEW } },
+	.holds = true,
+	.next = drain_next,
+	.describe = drain_describe,
+	.refuse = drain_refuse,
+};

@@ -1,0 +1,214 @@
+#include "base/str.h"
+#include "core/action.h"
+
+/* How long a guest that was asked to shut down gets before its power is cut. */
+#define SHUTDOWN_MS MINUTES(2)
+
+static bool
+is_manual(const struct party *party)
+{
+	return party->target.spec->power == POWER_MANUAL;
+}
+
+static bool
+is_old(const struct party *party)
+{
+	return party->progress && party->target.spec == &party->progress->replacement->old;
+}
+
+/* The other machine that has, or is to have, this one's name or address. */
+static const struct party *
+twin_of(const struct scene *scene, const struct party *party)
+{
+	EACH (other, &scene->machines) {
+		if (other->progress == party->progress && other->target.spec != party->target.spec &&
+		    party->progress->replacement->takeover)
+			return other;
+	}
+	return NULL;
+}
+
+/* Why a machine's address may still be in use, or NULL once it has been silent since `since_ms`. */
+static const char *
+address_in_use(const struct scene *scene, const struct party *party, int64_t since_ms)
+{
+	const struct feed *feed = store_feed(scene->store, SOURCE_ADDRESS, party->target.address);
+	const struct reply *reply = feed_one(feed);
+	const char *address = str_or(party->target.address, "its address");
+
+	if (!reply || !feed_fresh(feed, scene->now_ms) || feed->seen_ms < since_ms)
+		return pool_printf(scene->pool, "%s is not yet proven silent", address);
+	return reply->ok ? pool_printf(scene->pool, "%s still answers", address) : NULL;
+}
+
+static void
+describe_control(const struct job *job, struct brief *brief, const char *flag, const char *line)
+{
+	const struct machine *spec = job->party->target.spec;
+	const struct power *power = party_fact(job->scene, job->party, SOURCE_POWER);
+	struct buf command = { 0 };
+
+	if (power && power->uuid)
+		brief_line(brief, TONE_DIM, "%s is %s, UUID %s", spec->vm, str_or(power->state, "?"),
+		           power->uuid);
+	if (spec->power == POWER_VSPHERE) {
+		buf_shell_word(&command, spec->vm);
+		brief_line(brief, TONE_COMMAND, "govc vm.power %s %s", flag, command.at);
+	} else if (spec->power == POWER_COMMAND) {
+		brief_line(brief, TONE_COMMAND, "%s", line);
+	} else {
+		brief_line(brief, TONE_WARN,
+		           "A person does this, after you confirm; pitwall then asks for their word.");
+	}
+	buf_fini(&command);
+}
+
+/* Sends a power change, which for a machine without power control means asking for a person's word. */
+static enum turn
+change_power(struct job *job, enum effect_kind kind, const char *basis)
+{
+	const struct party *party = job->party;
+	const struct power *power = party_fact(job->scene, party, SOURCE_POWER);
+	enum turn turn = job_send(job, (struct effect){ .kind = kind }, basis);
+
+	if (power && power->question)
+		return job_wait(job, "the VM waits for an answer in vCenter: %s", power->question);
+	if (!is_manual(party) || job->orders.len || job->task->consents & CONSENT_ATTEST)
+		return turn;
+	return job_ask(job, CONSENT_ATTEST, "%s is powered %s", party->target.name,
+	               kind == EFFECT_POWER_ON ? "on" : "off");
+}
+
+static enum turn
+power_on_next(struct job *job)
+{
+	const struct party *party = job->party;
+	const struct power *power = party_fact(job->scene, party, SOURCE_POWER);
+	const char *address = party->target.address;
+
+	if (is_manual(party) && job->task->consents & CONSENT_ATTEST)
+		return TURN_DONE;
+	if (party_power(job->scene, party) != ANSWER_YES)
+		return change_power(job, EFFECT_POWER_ON, party->node ? party->node->boot_id : NULL);
+	if (is_old(party) || !power || !power->reports_addresses || names_has(&power->addresses, address) ||
+	    party_fact(job->scene, party, SOURCE_HOST))
+		return TURN_DONE;
+	if (power->addresses.len)
+		return job_wait(job, "%s reports %s, not the planned %s", party->target.name,
+		                power->addresses.at[0], address);
+	return job_wait(job, "%s has not reported its address %s", party->target.name, address);
+}
+
+static const char *
+power_on_refuse(const struct job *job)
+{
+	const struct party *party = job->party, *twin = twin_of(job->scene, party);
+
+	if (is_old(party) && party->target.roles & ROLE_ETCD && party->state->expect.member != EXPECT_YES)
+		return "its etcd member has been removed, and a removed member must never start again";
+	if (twin && party_power(job->scene, twin) != ANSWER_NO)
+		return pool_printf(job->scene->pool,
+		                   "the %s machine has the same identity and is not confirmed off",
+		                   is_old(twin) ? "old" : "new");
+	return twin && !is_old(party) ? address_in_use(job->scene, twin, 0) : NULL;
+}
+
+static void
+power_on_describe(const struct job *job, struct brief *brief)
+{
+	const struct target *target = &job->party->target;
+
+	if (is_old(job->party))
+		brief_line(brief, TONE_PLAIN, "Powers %s on again.", target->name);
+	else
+		brief_line(brief, TONE_PLAIN, "Powers %s on and waits for it to have %s.", target->name,
+		           target->address);
+	describe_control(job, brief, "-on", target->spec->power_on);
+}
+
+/* An old node, or a new one that has since become part of the cluster. */
+static bool
+power_on_rescues(const struct party *party)
+{
+	return is_old(party) || party_serves(party);
+}
+
+const struct action action_power_on = {
+	.name = "power-on",
+	.help = "Power a machine on and wait for its planned address.",
+	.scope = ON_OLD | ON_NEW,
+	.timeout_ms = MINUTES(5),
+	.reads = NEEDS(POWER),
+	.after = { .power = EXPECT_YES },
+	.needs_power = true,
+	.next = power_on_next,
+	.describe = power_on_describe,
+	.refuse = power_on_refuse,
+	.rescues = power_on_rescues,
+};
+
+static bool
+cuts_at_once(const struct job *job)
+{
+	return job->task->move.fences || party_is_dead(job->party) || is_manual(job->party);
+}
+
+static enum turn
+power_off_next(struct job *job)
+{
+	const struct scene *scene = job->scene;
+	const struct party *party = job->party, *twin = twin_of(scene, party);
+	const struct attempt *asked = job_attempt(job, EFFECT_SHUTDOWN, party->target.name);
+	bool attested = is_manual(party) && job->task->consents & CONSENT_ATTEST;
+
+	if (attested && party_fact(scene, party, SOURCE_HOST))
+		return job_wait(job, "%s still answers over SSH", party->target.name);
+	if (attested || party_power(scene, party) == ANSWER_NO) {
+		bool hands_over = twin && is_old(party) && twin->state->expect.power == EXPECT_NO;
+		const char *busy = hands_over ? address_in_use(scene, party, job->task->started_ms) : NULL;
+
+		return busy ? job_wait(job, "%s", busy) : TURN_DONE;
+	}
+	if (cuts_at_once(job) ||
+	    (asked && (asked->outcome == OUTCOME_FAILED || scene->now_ms >= asked->sent_ms + SHUTDOWN_MS)))
+		return change_power(job, EFFECT_POWER_OFF, NULL);
+	return change_power(job, EFFECT_SHUTDOWN, NULL);
+}
+
+static const char *
+power_off_refuse(const struct job *job)
+{
+	return job->task->move.fences ? NULL : party_occupied(job);
+}
+
+static void
+power_off_describe(const struct job *job, struct brief *brief)
+{
+	const struct target *target = &job->party->target;
+
+	if (cuts_at_once(job))
+		brief_line(brief, TONE_PLAIN, "Powers %s off.", target->name);
+	else
+		brief_line(brief, TONE_PLAIN,
+		           "Shuts %s down, and cuts its power if that fails or takes over %s.", target->name,
+		           units_duration(SHUTDOWN_MS).text);
+	brief_votes(job, brief, true);
+	describe_control(
+		job, brief, cuts_at_once(job) ? "-off" : "-s",
+		str_or(cuts_at_once(job) ? NULL : target->spec->power_shutdown, target->spec->power_off));
+}
+
+const struct action action_power_off = {
+	.name = "power-off",
+	.help = "Shut an empty machine down. It is never destroyed.",
+	.scope = ON_OLD | ON_NEW,
+	.confirmation = CONFIRM_NAME,
+	.timeout_ms = MINUTES(5),
+	.reads = NEEDS(POWER),
+	.guards = { { &gate_etcd_quorum, GUARD_STRICT }, { &gate_host_identity }, { &gate_node_identity } },
+	.after = { .power = EXPECT_NO },
+	.needs_power = true,
+	.next = power_off_next,
+	.describe = power_off_describe,
+	.refuse = power_off_refuse,
+};

@@ -1,0 +1,210 @@
+/* RKE2's unit on a host: joining, and starting or stopping it for good. */
+#include "base/str.h"
+#include "core/action.h"
+#include "core/join.h"
+
+static bool
+is_started(const struct host *host)
+{
+	return host->service.enabled &&
+	       (str_eq(host->service.state, "active") || str_eq(host->service.state, "activating"));
+}
+
+static bool
+by_rancher(const struct job *job)
+{
+	return job->scene->window->rancher.registration;
+}
+
+static enum turn
+label_late(struct job *job)
+{
+	struct pairs labels = join_late_labels(job->scene, job->party);
+	const struct node *node = job->party->node;
+
+	if (labels.len && !node)
+		return job_wait(job, "%s has not registered", job->party->target.name);
+	EACH (label, &labels) {
+		if (!str_eq(pairs_get(&node->meta.labels, label->key), label->value))
+			return job_send_to(job, EFFECT_LABEL, node, labels);
+	}
+	return TURN_DONE;
+}
+
+static enum turn
+join_next(struct job *job)
+{
+	const struct host *host = party_fact(job->scene, job->party, SOURCE_HOST);
+	struct effect effect = { .kind = by_rancher(job) ? EFFECT_REGISTER : EFFECT_JOIN };
+	const struct attempt *last = job_attempt(job, effect.kind, job->party->target.name);
+
+	/* Once the start is accepted, how the unit fares is for the gates to say. */
+	if ((last && last->outcome == OUTCOME_DONE) || is_started(host))
+		return last && last->outcome == OUTCOME_PENDING ? job_wait(job, "starting RKE2")
+		                                                : label_late(job);
+	effect.values = by_rancher(job) ? join_flags(job->scene, job->party)
+	                                : join_settings(job->scene, job->party, host);
+	return job_send(job, effect, NULL);
+}
+
+static const char *
+join_refuse(const struct job *job)
+{
+	const struct scene *scene = job->scene;
+
+	if (job->party->state->expect.power != EXPECT_YES)
+		return "it has not been powered on by this window";
+	if (scene->replacement->takeover && scene->old->state->expect.node != EXPECT_NO)
+		return "the old machine's Node must be deleted first";
+	return NULL;
+}
+
+static void
+join_describe(const struct job *job, struct brief *brief)
+{
+	const struct party *party = job->party;
+	const struct host *host = party_fact(job->scene, party, SOURCE_HOST);
+	const struct council *council = &job->scene->council;
+	const char *role = party->target.roles & ROLE_SERVER ? "server" : "agent";
+	struct pairs settings = { 0 };
+
+	if (by_rancher(job)) {
+		brief_line(brief, TONE_PLAIN,
+		           "Runs Rancher's registration command on %s; Rancher picks the version.",
+		           party->target.name);
+		settings = join_flags(job->scene, party);
+	} else {
+		brief_line(brief, TONE_PLAIN, "Starts rke2-%s %s on %s, with these settings added:", role,
+		           str_or(host ? host->version : NULL, "(version unknown)"), party->target.name);
+		settings = host ? join_settings(job->scene, party, host) : settings;
+	}
+	EACH (setting, &settings)
+		brief_line(brief, TONE_DIM, "  %.*s: %s", (int)strcspn(setting->key, "["), setting->key,
+		           setting->value);
+	if (party->target.roles & ROLE_ETCD)
+		brief_line(brief, TONE_WARN, "etcd can spare %d now, and %d once it is a voter.",
+		           council_spare(council->voters, council->healthy_voters),
+		           council_spare(council->voters + 1, council->healthy_voters + 1));
+}
+
+const struct action action_join = {
+	.name = "join",
+	.help = "Write the RKE2 settings on a validated host and start its unit.",
+	.scope = ON_NEW,
+	.confirmation = CONFIRM_NAME,
+	.timeout_ms = MINUTES(10),
+	.reads = NEEDS(HOST) | NEEDS(NODES),
+	.guards = { { &gate_host_identity, GUARD_STRICT },
+	            { &gate_node_identity, GUARD_STRICT },
+	            { &gate_join_config, GUARD_STRICT },
+	            { &gate_version_skew },
+	            { &gate_etcd_health, GUARD_MEMBER },
+	            { &gate_etcd_snapshot, GUARD_MEMBER } },
+	.after = { .service = EXPECT_YES, .node = EXPECT_YES, .member = EXPECT_YES },
+	.needs_host = true,
+	.next = join_next,
+	.describe = join_describe,
+	.refuse = join_refuse,
+};
+
+static enum turn
+enable_next(struct job *job)
+{
+	const struct party *party = job->party;
+	const struct host *host = party_fact(job->scene, party, SOURCE_HOST);
+	const struct node *node = party->node;
+
+	if (host && host->version && !is_started(host))
+		return job_send(job, (struct effect){ .kind = EFFECT_ENABLE }, NULL);
+	if (!node)
+		return job_wait(job, "%s has not registered", party->target.name);
+	/* A Node stays Ready for a while after its machine has gone: only a new boot's word counts. */
+	if (node->ready != ANSWER_YES || str_eq(node->boot_id, party->state->ended_boot))
+		return job_wait(job, "%s is not Ready yet", party->target.name);
+	if (!host && party->state->expect.service != EXPECT_YES)
+		return job_wait(job, "%s does not answer over SSH", party->target.name);
+	return TURN_DONE;
+}
+
+static const char *
+enable_refuse(const struct job *job)
+{
+	const struct party *party = job->party;
+
+	if (party->target.roles & ROLE_ETCD && party->state->expect.member != EXPECT_YES)
+		return "its etcd member has been removed, and a removed member must never start again";
+	return party->namesake && party->state->expect.node == EXPECT_NO && job->scene->replacement->takeover
+	               ? "another machine holds its name"
+	               : NULL;
+}
+
+static void
+enable_describe(const struct job *job, struct brief *brief)
+{
+	brief_line(brief, TONE_PLAIN,
+	           "Starts RKE2 on %s again, now and at boot, and waits until it is Ready.",
+	           job->party->target.name);
+}
+
+const struct action action_enable = {
+	.name = "enable",
+	.help = "Start an old node's RKE2 unit again, and wait until it is Ready.",
+	.scope = ON_OLD,
+	.timeout_ms = MINUTES(10),
+	.reads = NEEDS(NODES),
+	.after = { .service = EXPECT_YES, .node = EXPECT_YES, .member = EXPECT_YES },
+	.next = enable_next,
+	.describe = enable_describe,
+	.refuse = enable_refuse,
+};
+
+static enum turn
+disable_next(struct job *job)
+{
+	const struct party *party = job->party;
+	const struct feed *feed = store_feed(job->scene->store, SOURCE_HOST, party->target.id);
+	const struct host *host = party_fact(job->scene, party, SOURCE_HOST);
+	const struct attempt *last = job_attempt(job, EFFECT_DISABLE, party->target.name);
+
+	if ((last && last->outcome == OUTCOME_DONE) || party_power(job->scene, party) == ANSWER_NO)
+		return TURN_DONE;
+	if (feed->seen_ms < job->task->started_ms)
+		return job_wait(job, "reading %s", party->target.name);
+	if (host && !host->service.enabled &&
+	    (!host->service.state || str_eq(host->service.state, "inactive")))
+		return TURN_DONE;
+	if (host)
+		return job_send(job, (struct effect){ .kind = EFFECT_DISABLE }, NULL);
+	/* Its power is cut next, which is all that can be done for a host out of reach. */
+	if (job->task->move.fences || party_is_dead(party))
+		return TURN_DONE;
+	return job_wait(job, "cannot reach %s: %s", party->target.name, feed->error);
+}
+
+static const char *
+disable_refuse(const struct job *job)
+{
+	return job->task->move.fences ? NULL : party_occupied(job);
+}
+
+static void
+disable_describe(const struct job *job, struct brief *brief)
+{
+	brief_line(brief, TONE_PLAIN, "Stops RKE2 on %s, and keeps it from starting at boot.",
+	           job->party->target.name);
+	brief_line(brief, TONE_DIM, "Its containers run on until it is powered off.");
+}
+
+const struct action action_disable = {
+	.name = "disable",
+	.help = "Stop an empty node's RKE2 unit, now and at boot.",
+	.scope = ON_OLD | ON_NEW,
+	.confirmation = CONFIRM_NAME,
+	.timeout_ms = MINUTES(3),
+	.guards = { { &gate_host_identity } },
+	.after = { .service = EXPECT_NO },
+	.needs_host = true,
+	.next = disable_next,
+	.describe = disable_describe,
+	.refuse = disable_refuse,
+};

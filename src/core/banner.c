@@ -1,0 +1,170 @@
+/* Is it safe to go on? If not, why? What will the next key do? How do I get back? */
+#include "base/str.h"
+#include "base/text.h"
+#include "core/catalog.h"
+#include "core/state.h"
+
+const struct reading *
+stop_cause(struct core *core, const struct scene *scene)
+{
+	const struct stop *stop = &scene->progress->stop;
+	const struct gate *gate = gate_find(stop->cause);
+	const struct party *party = scene_party(scene, stop->machine);
+	const struct reading *reading =
+		gate && gate_judges(gate, party) ? judge_read(&core->judge, scene, gate, party) : NULL;
+
+	return reading && !state_is_go(reading->state) && (!stop->extended || reading->overdue) ? reading
+	                                                                                        : NULL;
+}
+
+static const char *
+with_countdown(const struct reading *reading, bool stops)
+{
+	const char *text = reading_text(reading, reading->scene->pool);
+
+	if (!stops || !reading->left_ms)
+		return text;
+	return pool_printf(reading->scene->pool, "%s (stop in %s)", text,
+	                   units_duration(MAX(reading->left_ms, 1000)).text);
+}
+
+static void
+show_activity(struct core *core, const struct progress *active, struct view_banner *out)
+{
+	const struct scene *scene = core_scene(core, active);
+	const struct plan *plan = &active->plan;
+	bool running = task_is_running(&active->task);
+	struct readings readings = plan->active ? (struct readings){ 0 } : step_readings(core, scene);
+	const struct reading *blocker =
+		active->course == COURSE_OPEN ? readings_blocker(&readings, true) : NULL;
+
+	out->standing = plan->active   ? STANDING_ROLLING_BACK
+	                : core->paused ? STANDING_PAUSED
+	                               : STANDING_RUNNING;
+	str_set(out->headline, "%s: %s", running ? move_title(scene, &active->task.move) : "rollback",
+	        str_or(core->status, "under way in another process"));
+	if (blocker)
+		str_set(out->note, "%s", with_countdown(blocker, true));
+}
+
+static void
+show_stop(struct core *core, const struct scene *scene, struct view_banner *out)
+{
+	const struct stop *stop = &scene->progress->stop;
+	const struct reading *cause = stop_cause(core, scene);
+
+	out->standing = STANDING_STOPPED;
+	str_set(out->headline, "%s%s%s: %s", stop->cause, stop->node ? " on " : "", str_or(stop->node, ""),
+	        stop->reason);
+	if (!cause)
+		str_set(out->next, "resume");
+	if (!cause && gate_find(stop->cause))
+		str_set(out->note, stop->extended ? "it has been given more time" : "the cause has cleared");
+}
+
+static void
+show_next(struct core *core, const struct scene *scene, struct view_banner *out)
+{
+	const struct progress *progress = scene->progress;
+	const struct step *step = step_next(scene, !progress_is_open(progress));
+	struct appraisal appraisal = { .readings = step_readings(core, scene) };
+	const char *title = step ? step->title : "finish";
+
+	if (step && step->action) {
+		struct job job =
+			task_job(core, progress, task_draft(core, progress, step_move(scene, step), false));
+
+		appraisal = task_appraise(core, &job);
+		title = move_title(scene, &job.task->move);
+		str_set(out->next, "%s%s", title,
+		        step_no_return(scene, step) ? " (the point of no return)" : "");
+	}
+
+	const struct reading *blocker = appraisal.final ? NULL : readings_blocker(&appraisal.readings, false);
+	struct readings stops = step_readings(core, scene);
+	bool stops_it = progress_is_open(progress) && readings_blocker(&stops, false);
+	const char *why = blocker ? with_countdown(blocker, stops_it) : appraisal.refusal;
+
+	if (!*out->next) {
+		out->standing = STANDING_RUNNING;
+		str_set(out->headline, "%s: %s", title, str_or(why, "checking the gates again"));
+		return;
+	}
+	out->standing = why ? STANDING_NO_GO : STANDING_GO;
+	str_set(out->headline, "%s", why ? why : pool_printf(scene->pool, "every gate allows %s", title));
+}
+
+/* What last happened, while nothing else has. */
+static void
+show_aftermath(const struct core *core, const struct scene *scene, struct view_banner *out)
+{
+	const struct progress *latest = core->run.latest;
+	const struct task *own = &scene->progress->task, *loose = &core->run.loose.task;
+	const struct task *task = loose->started_ms > own->started_ms ? loose : own;
+
+	if (task->move.action && (task->state == TASK_REFUSED || task->state == TASK_FAILED))
+		str_set(out->note, "%s %s: %s", move_title(scene, &task->move), task_state_names[task->state],
+		        task->why);
+	else if (latest && latest->course == COURSE_FINISHED)
+		str_set(out->note, "The replacement of %s is finished. %s",
+		        replacement_name(latest->replacement), str_or(latest->replacement->caveat, ""));
+	else if (latest && latest->course == COURSE_ROLLED_BACK)
+		str_set(out->note, "The replacement of %s is rolled back.",
+		        replacement_name(latest->replacement));
+}
+
+static void
+show_idle(struct core *core, const struct scene *scene, struct view_banner *out)
+{
+	const struct reading *api = judge_read(&core->judge, scene, &gate_api_ready, NULL);
+	const struct reading *pods = judge_read(&core->judge, scene, &gate_pods_healthy, NULL);
+	const struct reading *worst = api->state != STATE_PASS    ? api
+	                              : pods->state != STATE_PASS ? pods
+	                                                          : NULL;
+	size_t nodes = feed_all(scene_feed(scene, SOURCE_NODES)).len;
+
+	out->standing = core->window->replacements.len ? STANDING_FINISHED : STANDING_WATCHING;
+	if (worst)
+		str_set(out->headline, "%s", reading_text(worst, scene->pool));
+	else if (core->window->replacements.len)
+		str_set(out->headline, "no replacement is left in this window");
+	else
+		str_set(out->headline, "%zu node%s; the API is ready and every pod is healthy", nodes,
+		        str_plural(nodes));
+}
+
+void
+banner_show(struct core *core, const struct scene *scene, struct view_banner *out)
+{
+	const struct progress *progress = scene->progress, *active = run_active(&core->run);
+	struct rollback rollback = rollback_plan(core, false);
+
+	if (active) {
+		show_activity(core, active, out);
+	} else if (progress->course == COURSE_ROLLING_BACK) {
+		out->standing = STANDING_HELD;
+		str_set(out->headline, "the rollback is held: %s",
+		        str_or(progress->halted, "it was interrupted"));
+	} else if (progress->stop.cause) {
+		show_stop(core, scene, out);
+	} else if (progress->halted) {
+		const struct step *step = step_next(scene, false);
+
+		out->standing = STANDING_HALTED;
+		str_set(out->headline, "%s, at step %s", progress->halted, step ? step->title : "finish");
+		str_set(out->next, "resume");
+	} else {
+		(progress == run_current(&core->run) ? show_next : show_idle)(core, scene, out);
+		show_aftermath(core, scene, out);
+	}
+	if (!rollback.progress->plan.active && rollback.possible) {
+		out->plan_id = rollback.id;
+		str_set(out->way_back, "%s", rollback.text);
+	}
+	if (rollback.note && !rollback.progress->plan.active &&
+	    (progress_is_open(progress) || rollback.rescue_only))
+		str_append(out->note, "%s%s", *out->note ? "; " : "", rollback.note);
+	text_clean(out->headline);
+	text_clean(out->note);
+	text_clean(out->way_back);
+}

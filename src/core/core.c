@@ -1,0 +1,266 @@
+#include "core/state.h"
+
+#include "base/str.h"
+#include "base/text.h"
+
+void
+outbox_fini(struct outbox *outbox)
+{
+	EACH (record, &outbox->records)
+		pool_fini(&record->pool);
+	vec_fini(&outbox->records);
+	pool_fini(&outbox->pool);
+	*outbox = (struct outbox){ 0 };
+}
+
+struct core *
+core_new(const struct window *window, const struct store *store, const struct core_options *options)
+{
+	struct core *core = xcalloc(1, sizeof(*core));
+
+	core->window = window;
+	core->store = store;
+	core->options = (struct core_options){
+		.cluster = pool_str(&core->pool, options->cluster),
+		.operator_name = pool_str(&core->pool, options->operator_name),
+		.holder = pool_str(&core->pool, options->holder),
+		.read_only = pool_str(&core->pool, options->read_only),
+	};
+	run_init(&core->run, window);
+	return core;
+}
+
+void
+core_free(struct core *core)
+{
+	if (!core)
+		return;
+	outbox_fini(&core->outbox);
+	log_fini(&core->log);
+	judge_fini(&core->judge);
+	run_fini(&core->run);
+	pool_fini(&core->scratch);
+	pool_fini(&core->pool);
+	free(core);
+}
+
+void
+core_look(struct core *core)
+{
+	if (!core->stale && core->revision == core->store->revision)
+		return;
+	pool_fini(&core->scratch);
+	core->scenes.len = core->judge.taken.len = 0;
+	core->revision = core->store->revision;
+	core->stale = false;
+}
+
+static void
+set_time(struct core *core, int64_t now_ms)
+{
+	core->now_ms = MAX(core->now_ms, now_ms);
+	core->stale = true;
+	core_look(core);
+}
+
+const struct scene *
+core_scene(struct core *core, const struct progress *progress)
+{
+	EACH (scene, &core->scenes) {
+		if ((*scene)->progress == progress)
+			return *scene;
+	}
+
+	struct scene *scene = pool_alloc(&core->scratch, sizeof(*scene));
+
+	scene_init(scene, &core->scratch, core->store, core->window, &core->run, progress, core->now_ms);
+	*list_add(&core->scratch, &core->scenes) = scene;
+	return scene;
+}
+
+struct progress *
+core_focus(struct core *core)
+{
+	struct progress *current = run_current(&core->run);
+
+	return current ? current : core->run.latest ? core->run.latest : &core->run.loose;
+}
+
+const char *
+core_holder(const struct core *core)
+{
+	return str_or(core->run.holder, core->options.holder);
+}
+
+const struct run *
+core_run(const struct core *core)
+{
+	return &core->run;
+}
+
+struct record
+core_record(struct core *core, enum record_type type, const struct progress *progress,
+            const struct party *party)
+{
+	struct record record = { .type = type, .at_ms = core->now_ms };
+
+	if (progress && progress->replacement)
+		record_set(&record, "replacement", replacement_name(progress->replacement));
+	if (party) {
+		record_set(&record, "node", party->target.name);
+		record_set(&record, "machine", party->target.id);
+	}
+	return record;
+}
+
+void
+core_replay(struct core *core, const struct record *record)
+{
+	run_apply(&core->run, record);
+	log_record(&core->log, record);
+	core->now_ms = MAX(core->now_ms, record->at_ms);
+	core->stale = true;
+}
+
+static void
+queue(struct core *core, struct record *record)
+{
+	core_replay(core, record);
+	*vec_add(&core->outbox.records) = *record;
+}
+
+void
+core_commit(struct core *core, struct record *record)
+{
+	if (!core->attached) {
+		struct record attach = core_record(core, RECORD_ATTACH, NULL, NULL);
+
+		record_set(&attach, "by", core->options.operator_name);
+		record_set(&attach, "holder", core_holder(core));
+		record_set(&attach, "cluster", core->options.cluster);
+		record_set(&attach, "window", core->window->name);
+		record_set(&attach, "digest", core->window->digest);
+		core->attached = true;
+		queue(core, &attach);
+	}
+	queue(core, record);
+}
+
+static void
+record_outcome(struct core *core, const struct progress *progress, const struct attempt *attempt,
+               enum outcome outcome, const char *text)
+{
+	struct record record = core_record(core, RECORD_OUTCOME, progress, NULL);
+
+	record_set_number(&record, "id", (int64_t)attempt->id);
+	record_set(&record, "effect", effect_names[attempt->kind]);
+	record_set(&record, "object", attempt->object);
+	record_set(&record, "outcome", outcome_names[outcome]);
+	record_set(&record, "text", text ? text_clean(pool_str(&record.pool, text)) : NULL);
+	core_commit(core, &record);
+}
+
+/* Settles one pending attempt, or with an ID of 0 all of them. */
+static void
+settle(struct core *core, uint64_t id, enum outcome outcome, const char *text)
+{
+	struct run *run = &core->run;
+
+	for (size_t i = 0; i <= run->replacements.len; i++) {
+		const struct progress *progress =
+			i < run->replacements.len ? &run->replacements.at[i] : &run->loose;
+
+		EACH (attempt, &progress->attempts) {
+			if (attempt->outcome == OUTCOME_PENDING && (!id || attempt->id == id))
+				record_outcome(core, progress, attempt, outcome, text);
+		}
+	}
+}
+
+int
+core_start(struct core *core, int64_t now_ms, struct err *err)
+{
+	struct run *run = &core->run;
+
+	/* The journal may come from a clock that was ahead; its times must not hold this one back. */
+	core->now_ms = 0;
+	set_time(core, now_ms);
+	run_rewind(run, now_ms);
+	if (run_check(run, err))
+		return -1;
+	/* The first list of Nodes is newer than every change in the journal. */
+	EACH (hold, &run->holds)
+		hold->seen = true;
+	if (core->options.read_only || !run->attached || (!run_active(run) && !progress_is_open(run->latest)))
+		return 0;
+	settle(core, 0, OUTCOME_UNKNOWN, "pitwall was interrupted");
+	runner_halt(core, NULL, "pitwall was interrupted");
+	return 0;
+}
+
+void
+core_leave(struct core *core, const char *why, int64_t now_ms)
+{
+	set_time(core, now_ms);
+	if (!core->options.read_only && run_active(&core->run))
+		runner_halt(core, core->options.operator_name, why);
+	core->proposal.kind = PROPOSAL_NONE;
+	core->leaving = true;
+}
+
+void
+core_finish(struct core *core, int64_t now_ms)
+{
+	set_time(core, now_ms);
+	if (!core->attached)
+		return;
+	settle(core, 0, OUTCOME_UNKNOWN, "pitwall quit");
+
+	struct record record = core_record(core, RECORD_DETACH, NULL, NULL);
+
+	core_commit(core, &record);
+}
+
+void
+core_tick(struct core *core, int64_t now_ms)
+{
+	set_time(core, now_ms);
+	if (!core->options.read_only && !core->leaving)
+		runner_advance(core);
+
+	const struct scene *scene = core_scene(core, core_focus(core));
+
+	if (progress_is_open(scene->progress)) {
+		struct readings readings = step_readings(core, scene);
+
+		log_readings(&core->log, &readings, core->now_ms);
+	}
+}
+
+void
+core_outcome(struct core *core, uint64_t effect_id, enum outcome outcome, const char *text, int64_t now_ms)
+{
+	core->now_ms = MAX(core->now_ms, now_ms);
+	settle(core, effect_id, outcome, text);
+}
+
+void
+core_notice(struct core *core, const char *text, int64_t now_ms)
+{
+	log_add(&core->log, now_ms, TONE_WARN, "%s", text);
+}
+
+void
+core_set_journal_error(struct core *core, const char *why)
+{
+	if (why && !*core->journal_error)
+		log_add(&core->log, core->now_ms, TONE_BAD, "%s", why);
+	str_set(core->journal_error, "%s", str_or(why, ""));
+}
+
+void
+core_take_outbox(struct core *core, struct outbox *outbox)
+{
+	*outbox = core->outbox;
+	core->outbox = (struct outbox){ 0 };
+}

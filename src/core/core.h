@@ -1,0 +1,74 @@
+/*
+ * The core takes facts, requests, outcomes and the time, and gives back records, effects, wants and
+ * views. It does no I/O.
+ */
+#pragma once
+
+#include "core/request.h"
+#include "core/run.h"
+
+struct core;
+
+struct core_options {
+	const char *cluster;       /* its name, for display */
+	const char *operator_name; /* "user@host" */
+	const char *holder;        /* a fresh Lease identity, used unless the journal has one */
+	const char *read_only;     /* why nothing may be changed or recorded; NULL if it may */
+};
+
+/* The effects may be sent only once the records are on disk. */
+struct outbox {
+	struct pool pool;
+	VEC(struct record) records;
+	LIST(struct effect) effects;
+};
+
+void outbox_fini(struct outbox *outbox);
+
+/* The window and the store must outlive it. */
+struct core *core_new(const struct window *window, const struct store *store,
+                      const struct core_options *options);
+void core_free(struct core *core);
+/* Each record of the journal in turn, then core_start, which fails if they do not fit the window. */
+void core_replay(struct core *core, const struct record *record);
+int core_start(struct core *core, int64_t now_ms, struct err *err);
+/* Starts nothing more. Outcomes may still arrive, until core_finish. */
+void core_leave(struct core *core, const char *why, int64_t now_ms);
+void core_finish(struct core *core, int64_t now_ms);
+
+/* After the store has changed, and at least once a second. */
+void core_tick(struct core *core, int64_t now_ms);
+int core_request(struct core *core, const struct request *request, int64_t now_ms, struct err *err);
+void core_outcome(struct core *core, uint64_t effect_id, enum outcome outcome, const char *text,
+                  int64_t now_ms);
+void core_notice(struct core *core, const char *text, int64_t now_ms);
+/* Why records cannot be written, or NULL once they can again. Meanwhile nothing starts. */
+void core_set_journal_error(struct core *core, const char *why);
+
+/* Moves what has gathered into `outbox`, which the caller then owns. */
+void core_take_outbox(struct core *core, struct outbox *outbox);
+/* Fills an empty `wants`, whose pool the caller frees. */
+void core_wants(struct core *core, struct wants *wants);
+
+/* As in struct console_link, at the time of the latest call above. */
+void core_view(struct core *core, struct view *view);
+void core_nodes(struct core *core, const char *filter, size_t first, struct node_page *page);
+void core_node(struct core *core, const struct node_ref *node, struct view_node *view);
+void core_log(struct core *core, const char *filter, size_t first, struct text_page *page);
+void core_evidence(struct core *core, const struct node_ref *node, enum pane pane, size_t first,
+                   struct text_page *page);
+
+/* For commands without a screen. */
+struct verdicts {
+	struct view_gate *at;
+	size_t len, cap;
+	char refusal[LINE_SIZE]; /* what else stands in the way of the next step, or "" */
+};
+
+/* The gates for what comes next. The caller frees them with vec_fini. */
+void core_check(struct core *core, struct verdicts *verdicts);
+const struct run *core_run(const struct core *core);
+/* Whether the current replacement, or with `all` any that is left, has a point of no return ahead. */
+bool core_no_return_ahead(struct core *core, bool all);
+/* Whether the Lease is held and about to be released. */
+bool core_releasing(struct core *core);

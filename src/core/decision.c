@@ -1,0 +1,158 @@
+/* What an operator may decide, with a reason, so as never to be trapped. */
+#include "base/str.h"
+#include "core/catalog.h"
+#include "core/state.h"
+
+static const char *
+consider_waive(struct core *core, const struct scene *scene, struct brief *brief, struct record *record)
+{
+	const struct gate *gate = gate_find(core->proposal.argument);
+	const struct party *party = scene_party(scene, str_or(core->proposal.machine, NULL));
+
+	if (!gate)
+		return "name the gate to waive";
+	if (gate->vital)
+		return pool_printf(scene->pool, "%s guards quorum or identity, and cannot be waived",
+		                   gate->name);
+	party = gate->scope == ON_CLUSTER ? NULL : party;
+	if (!gate_judges(gate, party))
+		return pool_printf(scene->pool, "name the node that %s is to be waived on", gate->name);
+
+	const struct reading *reading = judge_read(&core->judge, scene, gate, party);
+
+	brief_line(brief, TONE_WARN, "%s", reading_text(reading, scene->pool));
+	brief_line(brief, TONE_PLAIN,
+	           "Once waived it only warns, whatever it finds, until this replacement ends.");
+	if (record) {
+		record->type = RECORD_WAIVE;
+		record_set(record, "gate", gate->name);
+		record_set(record, "node", party ? party->target.name : NULL);
+		record_set(record, "machine", party ? party->target.id : NULL);
+		record_set(record, "found", reading->why.text);
+	}
+	return NULL;
+}
+
+static const char *
+consider_extend(struct core *core, const struct scene *scene, struct brief *brief, struct record *record)
+{
+	char *rest = pool_str(scene->pool, core->proposal.argument);
+	const char *name = strsep(&rest, " ");
+	const struct gate *gate = gate_find(name);
+	const struct action *action = action_find(name);
+	int64_t default_ms = gate ? gate->timeout_ms : action ? action->timeout_ms : 0;
+	int64_t now_ms = judge_timeout(scene, name, default_ms), extra_ms = now_ms;
+
+	if (!gate && !action)
+		return "name the gate or action that needs more time";
+	if (!str_empty(rest) && !units_parse_duration(str_trim(rest), &extra_ms))
+		return pool_printf(scene->pool, "'%s' is not a duration such as 90s or 10m", rest);
+	brief_line(brief, TONE_PLAIN, "%s gets %s in place of %s, for this replacement.", name,
+	           units_duration(now_ms + extra_ms).text, units_duration(now_ms).text);
+	if (record) {
+		record->type = RECORD_EXTEND;
+		record_set(record, "name", name);
+		record_set_number(record, "extra-ms", extra_ms);
+	}
+	return NULL;
+}
+
+static const char *
+consider_adopt(struct core *core, const struct scene *scene, struct brief *brief, struct record *record)
+{
+	const struct step *step = step_next(scene, false);
+
+	if (scene->progress->course != COURSE_OPEN || !step || run_active(&core->run))
+		return "no step of an open replacement is waiting to be done";
+	if (!step->action)
+		return "the next step only awaits gates: waive the one that is in the way";
+
+	struct move move = step_move(scene, step);
+	struct job job = task_job(core, scene->progress, task_draft(core, scene->progress, move, false));
+	const char *why = task_unread(&job, 0);
+
+	/* Nothing can be seen of a site's command, so there a person's word must do. */
+	if (!why && !step->command && step->action->next(&job) != TURN_DONE)
+		why = str_or(job.status, "it is not done");
+	if (!why && step->action == &action_drain)
+		why = party_occupied(&job);
+	if (why)
+		return pool_printf(scene->pool, "%s is not seen to be done: %s", move_title(scene, &move),
+		                   why);
+	brief->pinned = move_title(scene, &move);
+	brief_line(brief, TONE_PLAIN, "Counts %s as done by hand, and goes on to the step after it.",
+	           brief->pinned);
+	if (record) {
+		record->type = RECORD_PASS;
+		record_set_number(record, "step", step - scene->replacement->steps.at + 1);
+		record_set(record, "title", step->title);
+		record_set(record, "action", step->action->name);
+		record_set(record, "node", job.party ? job.party->target.name : NULL);
+		record_set(record, "machine", move.machine);
+	}
+	return NULL;
+}
+
+static const char *
+consider_closing(struct core *core, const struct scene *scene, struct brief *brief, struct record *record)
+{
+	const struct progress *progress = scene->progress;
+	bool defers = str_eq(core->proposal.decision->name, "defer");
+
+	if (progress != run_current(&core->run))
+		return "no replacement is left";
+	if (run_active(&core->run))
+		return "halt what is running first";
+	if (defers && progress_is_open(progress))
+		return "it has begun: finish it, roll it back or abandon it";
+	brief->pinned = replacement_name(scene->replacement);
+	brief_line(brief, TONE_PLAIN,
+	           defers ? "Puts the replacement of %s after all the others."
+	                  : "Gives up the replacement of %s for this window.",
+	           brief->pinned);
+	if (progress_is_open(progress))
+		brief_line(brief, TONE_BAD,
+		           "Both machines stay exactly as they are now. It cannot be rolled back later.");
+	if (record) {
+		record->type = RECORD_CLOSE;
+		record_set(record, "result", course_names[defers ? COURSE_DEFERRED : COURSE_ABANDONED]);
+	}
+	return NULL;
+}
+
+static const struct decision decisions[] = {
+	{ "waive", "Let one gate, on one node, only warn for the rest of this replacement.", "GATE", true,
+	  consider_waive },
+	{ "extend", "Give a gate or an action more time.", "NAME DURATION", false, consider_extend },
+	{ "adopt", "Count the next step, seen done by hand, as done.", NULL, false, consider_adopt },
+	{ "defer", "Put the next replacement after all the others.", NULL, false, consider_closing },
+	{ "abandon", "Give up the current replacement, undo nothing, and free the Lease.", NULL, false,
+	  consider_closing },
+};
+
+const struct decision *
+decision_at(size_t index)
+{
+	return index < COUNT(decisions) ? &decisions[index] : NULL;
+}
+
+bool
+verb_at(size_t index, struct verb *verb)
+{
+	const struct action *action;
+
+	for (size_t i = 0; (action = action_at(i)); i++) {
+		if (!action->unlisted && !index--) {
+			*verb = (struct verb){ action->name, action->help, NULL,
+				               action->scope != ON_CLUSTER };
+			return true;
+		}
+	}
+
+	const struct decision *decision = decision_at(index);
+
+	if (decision)
+		*verb = (struct verb){ decision->name, decision->help, decision->argument,
+			               decision->on_node };
+	return decision;
+}

@@ -1,0 +1,121 @@
+/* Records who each machine is, so that no later change can land on another. */
+#include "base/str.h"
+#include "core/labels.h"
+#include "core/state.h"
+
+static void
+pin(struct record *record, const char *key, const char *pinned, const char *seen)
+{
+	if (!pinned)
+		record_set(record, key, seen);
+}
+
+static void
+pin_marks(struct record *record, const struct scene *scene, const struct party *party)
+{
+	const struct node *node = party->node;
+	struct pairs labels = { 0 }, taints = node_portable_taints(node, scene->pool);
+
+	EACH (label, &node->meta.labels) {
+		if (label_is_portable(label->key))
+			pairs_add(scene->pool, &labels, label->key, label->value);
+	}
+	record_set(record, "found-cordoned",
+	           node->cordoned && !run_hold(scene->run, node->meta.name, EFFECT_CORDON) ? "yes" : "no");
+	record_set_group(record, "labels", &labels);
+	record_set_group(record, "taints", &taints);
+}
+
+static bool
+pin_party(struct core *core, const struct scene *scene, const struct party *party)
+{
+	const struct identity *identity = &party->state->identity;
+	const struct expectation *expect = &party->state->expect;
+	const struct task *task = &scene->progress->task;
+	const struct power *power = party_fact(scene, party, SOURCE_POWER);
+	const struct host *host = party_fact(scene, party, SOURCE_HOST);
+	const struct seat *seat = council_seat(&scene->council, party);
+	bool nodes_known = feed_fresh(scene_feed(scene, SOURCE_NODES), scene->now_ms);
+	const struct node *node = nodes_known && expect->power != EXPECT_NO ? party->node : NULL;
+	struct record record = core_record(core, RECORD_PIN, scene->progress, party);
+	size_t bare = record.fields.len;
+
+	pin(&record, "uuid", identity->uuid, power ? power->uuid : NULL);
+	/* What answers at a new machine's address is not known to be that machine until it may join. */
+	if (host && (party->side == SIDE_OLD || expect->service != EXPECT_NO || node ||
+	             (task_is_running(task) && task->move.action == &action_join))) {
+		pin(&record, "host-key", identity->host_key, host->host_key);
+		pin(&record, "machine-id", identity->machine_id,
+		    party->side == SIDE_NEW ? host->machine_id : NULL);
+	}
+	if (node && !identity->node_uid) {
+		record_set(&record, "node-uid", node->meta.uid);
+		pin(&record, "machine-id", identity->machine_id, node->machine_id);
+		pin(&record, "address", identity->address, party->target.address);
+	}
+	if (party->target.roles && !identity->roles && (node || party->side == SIDE_NEW))
+		record_set_number(&record, "roles", party->target.roles);
+	if (seat && scene->council.quorum && !identity->member_id && expect->member == EXPECT_YES)
+		record_set(&record, "member-id",
+		           pool_printf(scene->pool, "%016llx", (unsigned long long)seat->member->id));
+	/* Labels and taints are taken as late as they can be: while the Node's deletion is confirmed, but
+	 * unsent. */
+	if (nodes_known && party->side == SIDE_OLD && party->node && task_is_running(task) &&
+	    task->move.action == &action_delete_node && identity->marked_ms < task->started_ms)
+		pin_marks(&record, scene, party);
+	if (record.fields.len == bare) {
+		pool_fini(&record.pool);
+		return false;
+	}
+	core_commit(core, &record);
+	return true;
+}
+
+bool
+pins_add(struct core *core, const struct scene *scene)
+{
+	const struct feed *feed = scene_feed(scene, SOURCE_API);
+	const struct api *api = feed->state == FEED_LIVE ? feed_one(feed) : NULL;
+
+	if (core->attached && !core->run.cluster_uid && api && api->cluster_uid) {
+		struct record record = core_record(core, RECORD_PIN, NULL, NULL);
+
+		record_set(&record, "cluster-uid", api->cluster_uid);
+		core_commit(core, &record);
+		return true;
+	}
+	return progress_is_open(scene->progress) && ((scene->old && pin_party(core, scene, scene->old)) ||
+	                                             (scene->new &&pin_party(core, scene, scene->new)));
+}
+
+/* Once someone else has lifted our cordon, a later one is theirs, and a rollback must leave it. */
+bool
+pins_drop_lifted(struct core *core, const struct scene *scene)
+{
+	const struct feed *nodes = scene_feed(scene, SOURCE_NODES);
+	const struct progress *active = run_active(&core->run);
+	const struct action *running =
+		active && task_is_running(&active->task) ? active->task.move.action : NULL;
+
+	if (!feed_fresh(nodes, scene->now_ms) || running == &action_uncordon ||
+	    running == &action_delete_node)
+		return false;
+	EACH (hold, &core->run.holds) {
+		const struct node *node = feed_get(nodes, hold->node);
+		bool there =
+			node && str_eq(node->meta.uid, hold->uid) &&
+			(hold->kind == EFFECT_CORDON ? node->cordoned : node_has_taint(node, TAINT_RETIRING));
+
+		hold->seen |= there;
+		if (there || !hold->seen)
+			continue;
+
+		struct record record = core_record(core, RECORD_LIFTED, hold->by, NULL);
+
+		record_set(&record, "node", hold->node);
+		record_set(&record, "effect", effect_names[hold->kind]);
+		core_commit(core, &record);
+		return true;
+	}
+	return false;
+}

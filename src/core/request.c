@@ -1,0 +1,226 @@
+/* Turns what an operator asks for into a proposal, or says why it cannot be one. */
+#include "base/str.h"
+#include "core/catalog.h"
+#include "core/state.h"
+
+static void
+propose_move(struct core *core, struct progress *progress, struct move move)
+{
+	proposal_open(core, PROPOSAL_MOVE, progress);
+	core->proposal.action = move.action;
+	str_set(core->proposal.machine, "%s", str_or(move.machine, ""));
+	str_set(core->proposal.argument, "%s", str_or(move.command, ""));
+}
+
+static int
+refuse_if_busy(struct core *core, struct err *err)
+{
+	const struct progress *active = run_active(&core->run);
+
+	if (!active)
+		return 0;
+	return err_set(err, "%s is under way; X halts it",
+	               active->plan.active ? "a rollback"
+	                                   : move_title(core_scene(core, active), &active->task.move));
+}
+
+static int
+request_next(struct core *core, struct err *err)
+{
+	struct progress *progress = run_current(&core->run);
+
+	if (refuse_if_busy(core, err))
+		return -1;
+	if (!progress)
+		return err_set(err, core->window->replacements.len ? "no replacement is left"
+		                                                   : "there is no window to step through");
+	if (progress->course == COURSE_ROLLING_BACK)
+		return err_set(err, "a rollback has begun: finish it, or abandon the replacement");
+	if (progress->stop.cause || progress->halted) {
+		proposal_open(core, PROPOSAL_RESUME, progress);
+		return 0;
+	}
+
+	const struct scene *scene = core_scene(core, progress);
+	const struct step *step = step_next(scene, !progress_is_open(progress));
+
+	if (!step)
+		return err_set(err, "runbook %s has no step that applies here",
+		               progress->replacement->runbook);
+	if (!step->action)
+		return err_set(err, "%s goes on by itself once its gates are met", step->title);
+	propose_move(core, progress, step_move(scene, step));
+	return 0;
+}
+
+static int
+unknown_verb(const char *word, struct pool *pool, struct err *err)
+{
+	struct names names = { 0 };
+	struct verb verb;
+
+	for (size_t i = 0; verb_at(i, &verb); i++)
+		names_add(pool, &names, verb.name);
+	return err_set(err, "there is no action '%s'; did you mean '%s'?", word, str_nearest(word, &names));
+}
+
+static int
+check_target(const struct action *action, const struct party *party, bool rescues, struct err *err)
+{
+	const struct machine *spec = party->target.spec;
+
+	if (!rescues && !(action->scope & 1U << party->side))
+		return err_set(err, "%s is only for the %s machine of the current replacement", action->name,
+		               action->scope == ON_NEW   ? "new"
+		               : action->scope == ON_OLD ? "old"
+		                                         : "old or new");
+	if (action->needs_power && (!spec || spec->power == POWER_NONE))
+		return err_set(err, "the window gives %s no vm or power", party->target.name);
+	if (action->needs_host && !party_has_host(party))
+		return err_set(err, "%s needs an RKE2 runbook", action->name);
+	return 0;
+}
+
+static int
+request_action(struct core *core, const struct action *action, const struct party *party, struct err *err)
+{
+	struct progress *current = run_current(&core->run);
+	const struct scene *scene = core_scene(core, core_focus(core));
+	struct move move = { action, party ? party->target.id : NULL };
+	bool is_step =
+		current && task_draft(core, current, move, false)->step >= 0 && !run_active(&core->run);
+	bool rescues = !is_step && action->rescues && action->rescues(party);
+	bool belongs = is_step || (current && party && party->side && !rescues);
+
+	if (party && check_target(action, party, rescues, err))
+		return -1;
+	if (rescues || !progress_is_open(current)) {
+		if (!rescues && refuse_if_busy(core, err))
+			return -1;
+		if (!belongs && !rescues && action->scope != ON_ANY)
+			return err_set(err, "%s is only for a replacement that is still to be done",
+			               action->name);
+		propose_move(core, belongs || progress_is_open(current) ? current : &core->run.loose, move);
+		return 0;
+	}
+	if (refuse_if_busy(core, err))
+		return -1;
+	if (!belongs && party && action != &action_cordon)
+		return err_set(err, "one replacement at a time: that of %s is open",
+		               replacement_name(scene->replacement));
+	if (!action->despite_stop &&
+	    (current->stop.cause || current->halted || current->course == COURSE_ROLLING_BACK))
+		return err_set(err, "the replacement of %s is %s: resume it or roll it back first",
+		               replacement_name(scene->replacement),
+		               current->stop.cause ? "stopped" : "halted");
+	propose_move(core, current, move);
+	return 0;
+}
+
+/* In a takeover the name alone is not enough, so it means the machine that the action can be meant for. */
+static const struct party *
+resolve(const struct scene *scene, const struct action *action, const struct node_ref *ref)
+{
+	const struct step *step = step_next(scene, true);
+	const struct party *party = scene_resolve(scene, ref);
+
+	if (!party || *ref->side || !party->side || !action || !scene->replacement->takeover ||
+	    !str_eq(scene->old->target.name, scene->new->target.name))
+		return party;
+	if (step && step->action == action)
+		return step_party(scene, step);
+	return action->scope == ON_NEW ? scene->new : party;
+}
+
+static int
+request_verb(struct core *core, const struct request *request, struct err *err)
+{
+	struct progress *focus = core_focus(core);
+	const struct scene *scene = core_scene(core, focus);
+	const struct action *action = action_find(request->verb);
+	const struct decision *decision = NULL;
+	const struct party *party = *request->node.name ? resolve(scene, action, &request->node) : NULL;
+
+	for (size_t i = 0; decision_at(i); i++)
+		decision = str_eq(decision_at(i)->name, request->verb) ? decision_at(i) : decision;
+	if (!decision && (!action || action->unlisted))
+		return unknown_verb(request->verb, scene->pool, err);
+	if (decision) {
+		proposal_open(core, PROPOSAL_DECISION, focus);
+		core->proposal.decision = decision;
+		str_set(core->proposal.machine, "%s", party ? party->target.id : "");
+		str_set(core->proposal.argument, "%s", request->text);
+		return 0;
+	}
+	if (action->scope == ON_CLUSTER)
+		return request_action(core, action, NULL, err);
+	if (!party)
+		return *request->node.name ? err_set(err, "there is no node %s", request->node.name)
+		                           : err_set(err, "%s needs a node", action->name);
+	return request_action(core, action, party, err);
+}
+
+static int
+request_rollback(struct core *core, const struct request *request, struct err *err)
+{
+	struct rollback rollback = rollback_plan(core, *request->text);
+
+	if (rollback.progress->plan.active)
+		return err_set(err, "a rollback is under way");
+	if (!rollback.possible)
+		return err_set(err, "%s", rollback.text);
+	if (*core->journal_error)
+		return err_set(err, "%s", core->journal_error);
+	/* After a stop the banner has shown the plan, and that is its confirmation. */
+	if (rollback.progress->stop.cause && request->id == rollback.id) {
+		rollback_start(core, &rollback, str_or(request->by, core->options.operator_name));
+		return 0;
+	}
+	proposal_open(core, PROPOSAL_ROLLBACK, rollback.progress);
+	str_set(core->proposal.argument, "%s", request->text);
+	return 0;
+}
+
+static int
+dispatch(struct core *core, const struct request *request, struct err *err)
+{
+	const char *by = str_or(request->by, core->options.operator_name);
+	bool asked = core->proposal.kind == PROPOSAL_ANSWER;
+
+	switch (request->kind) {
+	case REQUEST_NEXT:
+		return request_next(core, err);
+	case REQUEST_VERB:
+		return request_verb(core, request, err);
+	case REQUEST_ROLLBACK:
+		return request_rollback(core, request, err);
+	case REQUEST_CONFIRM:
+		return proposal_confirm(core, request, err);
+	case REQUEST_CANCEL:
+	case REQUEST_HALT:
+		core->proposal.kind = PROPOSAL_NONE;
+		if (request->kind == REQUEST_HALT || asked)
+			runner_halt(core, by,
+			            str_or(request->text,
+			                   asked ? "its question was not answered" : "by request"));
+	}
+	return 0;
+}
+
+int
+core_request(struct core *core, const struct request *request, int64_t now_ms, struct err *err)
+{
+	if (core->options.read_only)
+		return request->kind == REQUEST_CANCEL
+		               ? 0
+		               : err_set(err, "read-only: %s", core->options.read_only);
+	if (core->leaving)
+		return err_set(err, "pitwall is quitting");
+	/* A stop that is due fires first, so that no request gets in ahead of it. */
+	core_tick(core, now_ms);
+
+	int status = dispatch(core, request, err);
+
+	core_tick(core, now_ms);
+	return status;
+}

@@ -1,0 +1,316 @@
+/* The way back, worked out from what this window did and how things stand now. */
+#include "base/str.h"
+#include "core/state.h"
+
+struct planner {
+	const struct scene *scene;
+	struct rollback *rollback;
+};
+
+static void
+add(struct planner *planner, const struct action *action, const struct party *party, bool fences)
+{
+	*list_add(planner->scene->pool, &planner->rollback->moves) =
+		(struct move){ action, party->target.id, NULL, fences };
+}
+
+static void
+undo_commands(struct planner *planner, bool of_new)
+{
+	const struct scene *scene = planner->scene;
+	const struct names *sent = &scene->progress->commands;
+
+	for (size_t i = sent->len; i--;) {
+		EACH (step, &scene->replacement->steps) {
+			if (step->command && step->command->undo &&
+			    str_eq(step->command->name, sent->at[i]) && (step->side == SIDE_NEW) == of_new)
+				*list_add(scene->pool, &planner->rollback->moves) = step_move(scene, step);
+		}
+	}
+}
+
+static bool
+was_sent(const struct progress *progress, const struct machine_state *machine, enum effect_kind kind)
+{
+	for (size_t i = progress->attempts_before; i < progress->attempts.len; i++) {
+		const struct attempt *attempt = &progress->attempts.at[i];
+
+		if (attempt->kind == kind && attempt->machine == machine &&
+		    attempt->outcome != OUTCOME_NOT_NOW && attempt->outcome != OUTCOME_FAILED)
+			return true;
+	}
+	return false;
+}
+
+static bool
+is_past_return(const struct party *old)
+{
+	return (old->target.roles & ROLE_ETCD && old->state->expect.member != EXPECT_YES) ||
+	       was_sent(old->progress, old->state, EFFECT_DELETE_MACHINE);
+}
+
+static bool
+has_joined(const struct party *new)
+{
+	const struct expectation *expect = &new->state->expect;
+
+	return new->node || expect->service != EXPECT_NO || expect->node != EXPECT_NO ||
+	       expect->member != EXPECT_NO;
+}
+
+static bool
+is_out(const struct party *new)
+{
+	return !has_joined(new) && new->state->expect.power == EXPECT_NO;
+}
+
+static bool
+is_healthy_voter(const struct scene *scene, const struct party *party)
+{
+	const struct seat *seat = council_seat(&scene->council, party);
+
+	return seat && seat->healthy && !seat->member->learner;
+}
+
+static void
+bring_old_back(struct planner *planner, bool new_is_drained)
+{
+	const struct scene *scene = planner->scene;
+	const struct party *old = scene->old;
+	bool off = old->state->expect.power != EXPECT_YES || party_power(scene, old) == ANSWER_NO;
+	bool ready = old->node && old->node->ready == ANSWER_YES &&
+	             !str_eq(old->node->boot_id, old->state->ended_boot);
+
+	if (off)
+		add(planner, &action_power_on, old, false);
+	if (off || !party_serves(old) || (new_is_drained && !ready))
+		add(planner, &action_enable, old, false);
+	if (was_sent(scene->progress, old->state, EFFECT_DELETE_NODE) &&
+	    scene->progress->course != COURSE_ROLLED_BACK)
+		add(planner, &action_restore_labels, old, false);
+}
+
+/* Holds on the old nodes of finished replacements, and those made by hand outside any, are not in its way. */
+static void
+lift_holds(struct planner *planner)
+{
+	const struct scene *scene = planner->scene;
+	struct names lifted = { 0 };
+
+	EACH (hold, &scene->run->holds) {
+		const struct party *party = scene_party_named(scene, hold->node);
+		bool retired = party->progress && party->side == SIDE_NONE &&
+		               party->progress->course == COURSE_FINISHED &&
+		               party->target.spec == &party->progress->replacement->old;
+
+		if (party->side == SIDE_NEW || retired || !hold->by->replacement ||
+		    names_has(&lifted, hold->node) ||
+		    (party->side == SIDE_OLD && (is_past_return(party) || party_is_dead(party))))
+			continue;
+		names_add(scene->pool, &lifted, hold->node);
+		add(planner, &action_uncordon, party, false);
+	}
+}
+
+static bool
+has_stuck_pod(const struct scene *scene, const struct party *party)
+{
+	EACH_FACT (struct pod, pod, feed_on_node(scene_feed(scene, SOURCE_PODS), party->target.name)) {
+		if (pod_is_stuck(scene, pod))
+			return true;
+	}
+	return false;
+}
+
+static void
+take_new_out(struct planner *planner)
+{
+	const struct scene *scene = planner->scene;
+	const struct party *new = scene->new;
+	const struct expectation *expect = &new->state->expect;
+	bool joined = has_joined(new), drains = new->node && !party_unreachable(scene, new);
+	bool seated = new->target.roles &ROLE_ETCD &&
+	              (expect->member != EXPECT_NO || council_seat(&scene->council, new));
+	bool leaves_first = seated && drains && is_healthy_voter(scene, new);
+	bool fences = joined && !drains;
+
+	undo_commands(planner, true);
+	if (drains) {
+		add(planner, &action_cordon, new, false);
+		if (has_stuck_pod(scene, new))
+			add(planner, &action_delete_pod, new, false);
+		add(planner, &action_drain, new, false);
+	}
+	if (leaves_first) {
+		add(planner, &action_move_leader, new, false);
+		add(planner, &action_remove_member, new, false);
+	}
+	if (expect->service != EXPECT_NO || drains)
+		add(planner, &action_disable, new, fences);
+	if (expect->power != EXPECT_NO || (joined && party_power(scene, new) == ANSWER_YES))
+		add(planner, &action_power_off, new, fences);
+	/* A learner that was still running would only add itself again. */
+	if (seated && !leaves_first)
+		add(planner, &action_remove_member, new, false);
+	if (fences)
+		add(planner, &action_out_of_service, new, false);
+	if (joined)
+		add(planner, &action_delete_node, new, false);
+}
+
+static bool
+quorum_in_doubt(const struct scene *scene)
+{
+	bool touches_etcd = progress_is_open(scene->progress) && action_snapshot.applies(scene, NULL);
+
+	return !scene->council.quorum && (scene->council.leaderless || touches_etcd);
+}
+
+static void
+restore_quorum(struct planner *planner)
+{
+	const struct scene *scene = planner->scene;
+	struct rollback *rollback = planner->rollback;
+
+	EACH (server, &scene->servers) {
+		if (!server->target.spec || server->state->expect.member != EXPECT_YES ||
+		    party_is_dead(server) || party_power(scene, server) != ANSWER_NO)
+			continue;
+		if (server->side == SIDE_OLD && scene->replacement->takeover &&
+		    party_power(scene, scene->new) != ANSWER_NO) {
+			if (has_joined(scene->new))
+				continue;
+			add(planner, &action_power_off, scene->new, false);
+		}
+		add(planner, &action_power_on, server, false);
+	}
+	rollback->rescue_only = true;
+	rollback->possible = rollback->moves.len;
+	rollback->note = scene->run->snapshot
+	                         ? pool_printf(scene->pool,
+	                                       "quorum is not proven; the last snapshot off the nodes is %s",
+	                                       scene->run->snapshot)
+	                         : "quorum is not proven, and this window has taken no snapshot";
+	rollback->text = "no member that this window can power on is off";
+}
+
+static void
+plan_replacement(struct planner *planner, bool asked)
+{
+	const struct scene *scene = planner->scene;
+	const struct progress *progress = scene->progress;
+	const struct party *old = scene->old, *new = scene->new;
+	struct rollback *rollback = planner->rollback;
+	bool past_return = old && is_past_return(old), returns = old && !past_return && !party_is_dead(old);
+	bool takeover = scene->replacement->takeover;
+
+	rollback->removes_new =
+		new && !is_out(new) &&
+		(asked || takeover || !progress->stop.cause || progress->stop.implicates_new ||
+	         !has_joined(new) || progress->plan.removes_new);
+	if (past_return) {
+		bool sound = new &&new->node &&new->node->ready == ANSWER_YES &&
+		             (is_healthy_voter(scene, new) || !(new->target.roles &ROLE_ETCD));
+
+		rollback->removes_new &= !sound;
+		rollback->note = pool_printf(scene->pool, "%s is past the point of no return, and stays out",
+		                             old->target.name);
+	} else if (new && !is_out(new) && !rollback->removes_new) {
+		rollback->note = pool_printf(scene->pool, "%s stays, since the stop was not its fault",
+		                             new->target.name);
+	}
+	if (takeover && rollback->removes_new)
+		take_new_out(planner);
+	if (returns)
+		bring_old_back(planner, rollback->removes_new && !takeover && new->node);
+	lift_holds(planner);
+	if (returns || !old)
+		undo_commands(planner, false);
+	if (!takeover && rollback->removes_new)
+		take_new_out(planner);
+	rollback->possible = rollback->moves.len || (progress_is_open(progress) && !past_return);
+	if (past_return && progress->course != COURSE_ROLLING_BACK)
+		rollback->possible &= rollback->removes_new;
+	else if (past_return)
+		rollback->possible = true;
+	rollback->text = past_return ? rollback->note : "nothing is left to undo";
+}
+
+/* "uncordon worker-1, then cordon, drain and power-off worker-4" */
+static const char *
+sentence(const struct scene *scene, const struct moves *moves)
+{
+	const struct move *end = moves->at + moves->len;
+	struct buf text = { 0 };
+
+	for (const struct move *move = moves->at; move < end; move++) {
+		bool shared = move + 1 < end && !move->command && !move[1].command &&
+		              str_eq(move->machine, move[1].machine);
+		bool goes_on = shared && move + 2 < end && !move[2].command &&
+		               str_eq(move->machine, move[2].machine);
+		const struct party *party = scene_party(scene, move->machine);
+
+		if (move->command)
+			buf_printf(&text, "undo %s", move->command);
+		else if (shared)
+			buf_printf(&text, "%s%s", move->action->name, goes_on ? ", " : " and ");
+		else if (party->side && scene->replacement->takeover)
+			buf_printf(&text, "%s the %.3s %s", move->action->name, party->target.id,
+			           party->target.name);
+		else
+			buf_puts(&text, move_title(scene, move));
+		if (!shared && move + 1 < end)
+			buf_puts(&text, ", then ");
+	}
+
+	const char *copy = pool_str(scene->pool, buf_text(&text));
+
+	buf_fini(&text);
+	return copy;
+}
+
+struct rollback
+rollback_plan(struct core *core, bool asked)
+{
+	struct rollback rollback = { .progress = core->run.latest ? core->run.latest : &core->run.loose };
+	struct planner planner = { core_scene(core, rollback.progress), &rollback };
+	enum course course = rollback.progress->course;
+
+	if (quorum_in_doubt(planner.scene))
+		restore_quorum(&planner);
+	else if (!core->run.latest || course == COURSE_ABANDONED)
+		rollback.text = "there is nothing to roll back";
+	else
+		plan_replacement(&planner, asked);
+	if (rollback.possible && rollback.moves.len)
+		rollback.text = sentence(planner.scene, &rollback.moves);
+	rollback.id = rollback.possible ? str_hash(0, rollback.text) : 0;
+	return rollback;
+}
+
+void
+rollback_start(struct core *core, const struct rollback *rollback, const char *by)
+{
+	const struct progress *active = run_active(&core->run);
+
+	if (active && active == rollback->progress && task_is_running(&active->task))
+		task_end(core, active, TASK_CUT, "a rollback began");
+	else if (active)
+		runner_halt(core, by, "a rollback began");
+
+	struct record record = core_record(core, RECORD_ROLLBACK, rollback->progress, NULL);
+
+	record_set(&record, "by", by);
+	record_set(&record, "text", rollback->text);
+	record_set(&record, "rescue-only", rollback->rescue_only ? "yes" : NULL);
+	record_set(&record, "removes-new", rollback->removes_new ? "yes" : NULL);
+	EACH (move, &rollback->moves) {
+		const char *extra = move->command ? move->command : move->fences ? "fence" : NULL;
+
+		record_set(&record, pool_printf(&record.pool, "plan.%td", move - rollback->moves.at + 1),
+		           pool_printf(&record.pool, "%s %s%s%s", move->action->name,
+		                       str_or(move->machine, "-"), extra ? " " : "", str_or(extra, "")));
+	}
+	core_commit(core, &record);
+	core->proposal.kind = PROPOSAL_NONE;
+}

@@ -1,0 +1,179 @@
+#include "core/run.h"
+
+#include "base/str.h"
+#include "core/action.h"
+
+const char *const task_state_names[] = {
+	[TASK_RUNNING] = "running", [TASK_DONE] = "done", [TASK_REFUSED] = "refused",
+	[TASK_FAILED] = "failed",   [TASK_CUT] = "cut",
+};
+
+const char *const course_names[] = {
+	[COURSE_AHEAD] = "untouched",     [COURSE_OPEN] = "open",
+	[COURSE_FINISHED] = "finished",   [COURSE_ROLLING_BACK] = "rolling-back",
+	[COURSE_DEFERRED] = "deferred",   [COURSE_ROLLED_BACK] = "rolled-back",
+	[COURSE_ABANDONED] = "abandoned",
+};
+
+const char *const consent_names[] = { "emptydir-data", "unmanaged-pods", "no-return", "attested", "repeat" };
+
+void
+run_init(struct run *run, const struct window *window)
+{
+	*run = (struct run){ 0 };
+	EACH (replacement, &window->replacements) {
+		*list_add(&run->pool, &run->replacements) = (struct progress){
+			.replacement = replacement,
+			.old.expect = { EXPECT_YES, EXPECT_YES, EXPECT_YES, EXPECT_YES },
+			.new.expect = { EXPECT_NO, EXPECT_NO, EXPECT_NO, EXPECT_NO },
+		};
+	}
+}
+
+void
+run_fini(struct run *run)
+{
+	vec_fini(&run->holds);
+	pool_fini(&run->pool);
+}
+
+const char *
+replacement_name(const struct replacement *replacement)
+{
+	return str_or(replacement->old.name, replacement->new.name);
+}
+
+const char *
+replacement_shape(const struct replacement *replacement, struct pool *pool)
+{
+	const struct machine *sides[] = { &replacement->old, &replacement->new };
+	uint64_t hash = 0;
+
+	for (size_t i = 0; i < COUNT(sides); i++)
+		hash = str_hash(str_hash(str_hash(hash, sides[i]->name), sides[i]->vm), sides[i]->ip);
+	EACH (step, &replacement->steps)
+		hash = str_hash(hash, step->title);
+	return pool_printf(pool, "%016llx", (unsigned long long)hash);
+}
+
+int
+run_check(const struct run *run, struct err *err)
+{
+	const struct progress *progress = run_current(run);
+	struct pool pool = { 0 };
+	int status = 0;
+
+	if (progress_is_open(&run->stray))
+		return err_set(
+			err, "the replacement of %s is open, but the window no longer lists it: put it back",
+			run->stray_name);
+	if (progress_is_open(progress) &&
+	    !str_eq(progress->shape, replacement_shape(progress->replacement, &pool)))
+		status = err_set(err,
+		                 "the replacement of %s is open, but its machines or steps have been edited: "
+		                 "undo the edit until it is finished, rolled back or abandoned",
+		                 replacement_name(progress->replacement));
+	pool_fini(&pool);
+	return status;
+}
+
+bool
+progress_is_open(const struct progress *progress)
+{
+	return progress && (progress->course == COURSE_OPEN || progress->course == COURSE_ROLLING_BACK);
+}
+
+bool
+task_is_running(const struct task *task)
+{
+	return task->move.action && task->state == TASK_RUNNING;
+}
+
+bool
+move_equals(const struct move *a, const struct move *b)
+{
+	return a->action == b->action && str_eq(str_or(a->machine, ""), str_or(b->machine, "")) &&
+	       str_eq(str_or(a->command, ""), str_or(b->command, ""));
+}
+
+size_t
+progress_first_attempt(const struct progress *progress, const struct move *move, bool rolls_back)
+{
+	const struct task *last = &progress->task;
+	bool again =
+		last->state != TASK_DONE && last->rolls_back == rolls_back && move_equals(&last->move, move);
+
+	return again ? last->first_attempt : progress->attempts.len;
+}
+
+struct progress *
+run_current(const struct run *run)
+{
+	if (progress_is_open(run->latest))
+		return run->latest;
+	EACH (progress, &run->replacements) {
+		if (progress->course == COURSE_AHEAD || progress->course == COURSE_ROLLED_BACK)
+			return progress;
+	}
+	EACH (progress, &run->replacements) {
+		if (progress->course == COURSE_DEFERRED)
+			return progress;
+	}
+	return NULL;
+}
+
+struct progress *
+run_active(const struct run *run)
+{
+	EACH (progress, &run->replacements) {
+		if (task_is_running(&progress->task) || progress->plan.active)
+			return progress;
+	}
+	return task_is_running(&run->loose.task) || run->loose.plan.active ? (struct progress *)&run->loose
+	                                                                   : NULL;
+}
+
+const struct hold *
+run_hold(const struct run *run, const char *node, enum effect_kind kind)
+{
+	EACH (hold, &run->holds) {
+		if (hold->kind == kind && str_eq(hold->node, node))
+			return hold;
+	}
+	return NULL;
+}
+
+struct progress *
+run_locate(const struct run *run, const char *id, enum side *side)
+{
+	*side = str_starts(id, "old/") ? SIDE_OLD : str_starts(id, "new/") ? SIDE_NEW : SIDE_NONE;
+	EACH (progress, &run->replacements) {
+		const struct replacement *replacement = progress->replacement;
+
+		if (*side && str_eq(id + strlen("old/"),
+		                    *side == SIDE_OLD ? replacement->old.name : replacement->new.name))
+			return progress;
+	}
+	return NULL;
+}
+
+static void
+rewind_progress(struct progress *progress, int64_t now_ms)
+{
+	progress->armed_ms = MIN(progress->armed_ms, now_ms);
+	progress->step_began_ms = MIN(progress->step_began_ms, now_ms);
+	progress->evicted_ms = MIN(progress->evicted_ms, now_ms);
+	progress->task.started_ms = MIN(progress->task.started_ms, now_ms);
+	EACH (attempt, &progress->attempts) {
+		attempt->sent_ms = MIN(attempt->sent_ms, now_ms);
+		attempt->ended_ms = MIN(attempt->ended_ms, now_ms);
+	}
+}
+
+void
+run_rewind(struct run *run, int64_t now_ms)
+{
+	rewind_progress(&run->loose, now_ms);
+	EACH (progress, &run->replacements)
+		rewind_progress(progress, now_ms);
+}

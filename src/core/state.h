@@ -1,0 +1,144 @@
+/* The core's own state, shared by the files that make it up and by nothing else. */
+#pragma once
+
+#include "core/action.h"
+#include "core/core.h"
+#include "core/log.h"
+
+enum proposal_kind {
+	PROPOSAL_NONE,
+	PROPOSAL_MOVE,
+	PROPOSAL_ANSWER, /* the running task needs a person */
+	PROPOSAL_RESUME,
+	PROPOSAL_ROLLBACK,
+	PROPOSAL_DECISION,
+};
+
+/* Only what was asked for. What it would do is worked out afresh each time that it is shown. */
+struct proposal {
+	enum proposal_kind kind;
+	uint64_t serial;
+	struct progress *progress;
+	const struct action *action;
+	const struct decision *decision;
+	char machine[NAME_SIZE + 8], argument[LINE_SIZE];
+};
+
+struct core {
+	const struct window *window;
+	const struct store *store;
+	struct pool pool;
+	struct core_options options;
+	struct run run;
+	struct outbox outbox;
+	struct log log;
+	int64_t now_ms;
+	bool attached, leaving;
+	char journal_error[LINE_SIZE];
+	struct proposal proposal;
+
+	/* Scenes and readings are kept until the store, the run or the time moves on. */
+	struct pool scratch;
+	LIST(struct scene *) scenes;
+	struct judge judge;
+	uint64_t revision;
+	bool stale;
+
+	/* Of the running task, as of the last tick. */
+	char status[LINE_SIZE];
+	bool paused;
+	int64_t hindered_ms;
+
+	char pod_log[LINE_SIZE]; /* the subject that evidence last asked for */
+	int64_t pod_log_ms;
+};
+
+/* core.c */
+/* Ends the scenes if they are out of date. Nothing from an earlier one may be used afterwards. */
+void core_look(struct core *core);
+const struct scene *core_scene(struct core *core, const struct progress *progress);
+/* The replacement on show: the open one, else the next, else the last. */
+struct progress *core_focus(struct core *core);
+const char *core_holder(const struct core *core);
+/* Starts a record about a progress (or none) and a party (or none); core_commit applies and queues it. */
+struct record core_record(struct core *core, enum record_type type, const struct progress *progress,
+                          const struct party *party);
+void core_commit(struct core *core, struct record *record);
+
+/* task.c */
+struct appraisal {
+	struct readings readings; /* guards, and the gates that stop the runbook */
+	const char *refusal;      /* why it cannot start, gates aside; or NULL */
+	bool final;               /* and waiting would not help */
+};
+
+struct job task_job(struct core *core, const struct progress *progress, const struct task *task);
+/* The task that a move would become if it were confirmed now. */
+struct task *task_draft(struct core *core, const struct progress *progress, struct move move,
+                        bool rolls_back);
+bool task_rescues(const struct job *job);
+/* It has made, or may have made, a change. */
+bool task_underway(const struct job *job);
+/* Why the facts that it reads are not fresh and newer than `since_ms`, or NULL. Sets job->seen_ms. */
+const char *task_unread(struct job *job, int64_t since_ms);
+struct appraisal task_appraise(struct core *core, const struct job *job);
+struct brief task_brief(const struct job *job);
+void task_start(struct core *core, const struct job *job, const struct brief *brief, unsigned consents,
+                const char *by);
+void task_end(struct core *core, const struct progress *progress, enum task_state state, const char *why);
+const char *move_title(const struct scene *scene, const struct move *move);
+void record_consents(struct record *record, unsigned consents);
+
+/* steps.c */
+const struct party *step_party(const struct scene *scene, const struct step *step);
+bool step_applies(const struct scene *scene, const struct step *step);
+/* The first that is left and applies, or with `acting` the first such action; NULL if there is none. */
+const struct step *step_next(const struct scene *scene, bool acting);
+struct move step_move(const struct scene *scene, const struct step *step);
+bool step_no_return(const struct scene *scene, const struct step *step);
+/* The stop gates, and the gates that are awaited before the next action. */
+struct readings step_readings(struct core *core, const struct scene *scene);
+
+/* runner.c */
+void runner_advance(struct core *core);
+/* Cuts short whatever runs, and latches a halt on the open replacement. */
+void runner_halt(struct core *core, const char *by, const char *why);
+
+/* pins.c: each commits at most one record, and says whether it did. */
+bool pins_add(struct core *core, const struct scene *scene);
+bool pins_drop_lifted(struct core *core, const struct scene *scene);
+
+/* proposal.c */
+void proposal_open(struct core *core, enum proposal_kind kind, struct progress *progress);
+void proposal_show(struct core *core, struct view_proposal *out);
+int proposal_confirm(struct core *core, const struct request *request, struct err *err);
+
+/* decision.c */
+struct decision {
+	const char *name, *help, *argument;
+	bool on_node;
+	/* Describes it, or says why not. With a record, also fills that in. */
+	const char *(*consider)(struct core *core, const struct scene *scene, struct brief *brief,
+	                        struct record *record);
+};
+
+const struct decision *decision_at(size_t index);
+
+/* rollback.c */
+struct rollback {
+	struct progress *progress;
+	struct moves moves;
+	bool possible, rescue_only, removes_new;
+	const char *text; /* the plan in one sentence, or why there is none */
+	const char *note; /* what it leaves as it is; or NULL */
+	uint64_t id;
+};
+
+/* With `asked`, the replacement leaves even if the stop was not its fault. */
+struct rollback rollback_plan(struct core *core, bool asked);
+void rollback_start(struct core *core, const struct rollback *rollback, const char *by);
+
+/* banner.c */
+void banner_show(struct core *core, const struct scene *scene, struct view_banner *out);
+/* The reading behind a stop while it still stands in the way of a resume, else NULL. */
+const struct reading *stop_cause(struct core *core, const struct scene *scene);

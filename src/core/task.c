@@ -1,0 +1,294 @@
+/* One action on one machine, from its draft to its end. A key, a runbook and a script all come here. */
+#include "base/str.h"
+#include "core/state.h"
+
+struct job
+task_job(struct core *core, const struct progress *progress, const struct task *task)
+{
+	const struct scene *scene = core_scene(core, progress);
+	struct job job = {
+		.judge = &core->judge,
+		.scene = scene,
+		.task = task,
+		.party = scene_party(scene, task->move.machine),
+		.seen_ms = INT64_MAX,
+	};
+
+	for (size_t i = 0; task->move.command && i < scene->replacement->steps.len; i++) {
+		const struct command *command = scene->replacement->steps.at[i].command;
+
+		if (command && str_eq(command->name, task->move.command))
+			job.command = command;
+	}
+	return job;
+}
+
+struct task *
+task_draft(struct core *core, const struct progress *progress, struct move move, bool rolls_back)
+{
+	const struct scene *scene = core_scene(core, progress);
+	const struct step *step = step_next(scene, progress->course != COURSE_OPEN);
+	struct move next = step && step->action ? step_move(scene, step) : (struct move){ 0 };
+	bool latched = progress->stop.cause || progress->halted || progress->course == COURSE_ROLLING_BACK;
+	struct task *task = pool_alloc(scene->pool, sizeof(*task));
+
+	*task = (struct task){
+		.move = move,
+		.step = !rolls_back && !latched && move_equals(&move, &next)
+		                ? (int)(step - scene->replacement->steps.at)
+		                : -1,
+		.rolls_back = rolls_back,
+		.first_attempt = progress_first_attempt(progress, &move, rolls_back),
+		.started_ms = scene->now_ms,
+	};
+	return task;
+}
+
+bool
+task_rescues(const struct job *job)
+{
+	const struct task *task = job->task;
+
+	if (task->rolls_back && job->scene->progress->plan.rescue_only)
+		return true;
+	return task->step < 0 && task->move.action->rescues && task->move.action->rescues(job->party);
+}
+
+bool
+task_underway(const struct job *job)
+{
+	const struct progress *progress = job->scene->progress;
+
+	for (size_t i = job->task->first_attempt; i < progress->attempts.len; i++) {
+		const struct attempt *attempt = &progress->attempts.at[i];
+
+		/* A cordon or a new leader is only the prelude to a drain or a removal. */
+		if (attempt->outcome != OUTCOME_NOT_NOW && attempt->outcome != OUTCOME_FAILED &&
+		    attempt->kind != EFFECT_MOVE_LEADER && attempt->kind != EFFECT_CORDON)
+			return true;
+	}
+	return false;
+}
+
+static const char *
+unread(struct job *job, enum source source, const char *subject, int64_t since_ms)
+{
+	struct reason why = { 0 };
+
+	if (!gate_need(job->scene, source, subject, &why))
+		return pool_str(job->scene->pool, why.text);
+	job->seen_ms = MIN(job->seen_ms, why.seen_ms);
+	return why.seen_ms < since_ms ? pool_printf(job->scene->pool, "reading %s again", source_name(source))
+	                              : NULL;
+}
+
+const char *
+task_unread(struct job *job, int64_t since_ms)
+{
+	const struct scene *scene = job->scene;
+	const char *why = NULL;
+
+	for (enum source source = 0; source < SOURCE_COUNT && !why; source++) {
+		if (!(job->task->move.action->reads & 1U << source))
+			continue;
+		if (source == SOURCE_ETCD) {
+			why = scene->council.quorum ? NULL : "etcd's quorum is not proven";
+			EACH (seat, &scene->council.seats) {
+				if (!why && seat->report && seat->party)
+					why = unread(job, source, seat->party->target.id, since_ms);
+			}
+		} else if (source != SOURCE_POWER || job->party->target.spec->power != POWER_MANUAL) {
+			bool own = source == SOURCE_POWER || source == SOURCE_HOST;
+
+			why = unread(job, source, own ? job->party->target.id : NULL, since_ms);
+		}
+	}
+	return why;
+}
+
+static void
+add_guard(const struct job *job, const struct guard *guard, struct readings *readings)
+{
+	const struct scene *scene = job->scene;
+	const struct party *party = job->party;
+
+	if (guard->on == GUARD_MEMBER &&
+	    (!(party->target.roles & ROLE_ETCD) ||
+	     (party->side == SIDE_OLD && party->state->expect.member == EXPECT_NO)))
+		return;
+	if (guard->on == GUARD_NEW) {
+		if (party->side != SIDE_OLD || !scene->new || !party_serves(scene->new))
+			return;
+		party = scene->new;
+	}
+	party = guard->gate->scope == ON_CLUSTER ? NULL : party;
+	if (!gate_judges(guard->gate, party))
+		return;
+
+	struct reading reading = *judge_read(job->judge, scene, guard->gate, party);
+
+	if (guard->on == GUARD_STRICT && reading.state == STATE_SKIP)
+		reading.state = STATE_UNKNOWN;
+	readings_add(readings, scene, &reading);
+}
+
+static const char *
+lease_refusal(const struct core *core, const struct scene *scene, bool *final)
+{
+	struct reason why = { 0 };
+	const struct feed *feed = gate_need(scene, SOURCE_LEASE, NULL, &why);
+	const struct lease *lease = feed ? feed_one(feed) : NULL;
+
+	if (!feed)
+		return pool_str(scene->pool, why.text);
+	if (!lease || !lease->holder || str_eq(lease->holder, core_holder(core)) ||
+	    (lease->lapsed && !lease->replacement))
+		return NULL;
+	*final = lease->replacement;
+	return pool_printf(scene->pool, "%s holds the Lease%s%s", str_or(lease->operator_name, lease->holder),
+	                   lease->replacement ? " for " : "", str_or(lease->replacement, ""));
+}
+
+/* What a runbook may be used on, checked before its first change. */
+static const char *
+begin_refusal(const struct scene *scene)
+{
+	const struct replacement *replacement = scene->replacement;
+	const struct party *sides[] = { scene->old, scene->new };
+
+	for (size_t i = 0; i < COUNT(sides); i++) {
+		if (sides[i] && replacement->roles && sides[i]->target.roles & ~replacement->roles)
+			return pool_printf(scene->pool, "%s is a %s, which runbook %s does not replace",
+			                   sides[i]->target.name,
+			                   sides[i]->target.roles & ROLE_SERVER ? "server" : "worker",
+			                   replacement->runbook);
+	}
+	return NULL;
+}
+
+static const char *
+own_refusal(const struct job *job)
+{
+	const struct action *action = job->task->move.action;
+	struct job trial = *job;
+	const char *why = task_unread(&trial, 0);
+
+	if (why || !action->refuse)
+		return why;
+	/* There is no harm in finding a change already made. */
+	return action->next(&trial) == TURN_DONE && action != &action_drain && action != &action_delete_pod
+	               ? NULL
+	               : action->refuse(job);
+}
+
+struct appraisal
+task_appraise(struct core *core, const struct job *job)
+{
+	const struct scene *scene = job->scene;
+	const struct task *task = job->task;
+	const struct action *action = task->move.action;
+	struct appraisal appraisal = { 0 };
+	bool rescues = task_rescues(job), underway = task_underway(job);
+
+	/* Guards may be upset by the action's own work, but quorum is checked before every change. */
+	for (const struct guard *guard = action->guards; guard->gate && !rescues; guard++) {
+		if (guard->gate == &gate_etcd_quorum || (!underway && !task->rolls_back))
+			add_guard(job, guard, &appraisal.readings);
+	}
+	if (!rescues && !task->rolls_back && !action->despite_stop) {
+		struct readings stops = { 0 };
+
+		if (task->step >= 0 && !progress_is_open(scene->progress))
+			stops = step_readings(core, scene);
+		else if (scene->replacement)
+			judge_read_all(&core->judge, scene, &scene->replacement->stops, SIDE_NONE, &stops);
+		EACH (reading, &stops)
+			readings_add(&appraisal.readings, scene, reading);
+	}
+	if (*core->journal_error)
+		appraisal.refusal = core->journal_error;
+	if (!appraisal.refusal && !rescues && scene->replacement && !progress_is_open(scene->progress))
+		appraisal.refusal = begin_refusal(scene);
+	appraisal.final = appraisal.refusal;
+	if (!appraisal.refusal && !rescues)
+		appraisal.refusal = lease_refusal(core, scene, &appraisal.final);
+	if (!appraisal.refusal && (!underway || action == &action_power_on))
+		appraisal.refusal = own_refusal(job);
+	return appraisal;
+}
+
+struct brief
+task_brief(const struct job *job)
+{
+	const struct action *action = job->task->move.action;
+	struct brief brief = { .pool = job->scene->pool };
+
+	action->describe(job, &brief);
+	if (action->no_return && action->no_return(job->scene, job->party))
+		brief_consent(&brief, CONSENT_NO_RETURN,
+		              "Cross the point of no return: %s cannot be brought back",
+		              job->party->target.name);
+	return brief;
+}
+
+const char *
+move_title(const struct scene *scene, const struct move *move)
+{
+	const struct party *party = scene_party(scene, move->machine);
+
+	if (move->command || !party)
+		return str_or(move->command, move->action->name);
+	return pool_printf(scene->pool, "%s %s", move->action->name, party->target.name);
+}
+
+void
+record_consents(struct record *record, unsigned consents)
+{
+	for (size_t bit = 0; bit < COUNT(consent_names); bit++) {
+		if (consents & 1U << bit)
+			record_set(record, pool_printf(&record->pool, "consents.%s", consent_names[bit]),
+			           "yes");
+	}
+}
+
+static struct record
+move_record(struct core *core, enum record_type type, const struct job *job)
+{
+	struct record record = core_record(core, type, job->scene->progress, job->party);
+
+	record_set(&record, "action", job->task->move.action->name);
+	record_set(&record, "command", job->task->move.command);
+	return record;
+}
+
+void
+task_start(struct core *core, const struct job *job, const struct brief *brief, unsigned consents,
+           const char *by)
+{
+	struct record record = move_record(core, RECORD_START, job);
+
+	record_set(&record, "by", by);
+	if (job->task->step >= 0)
+		record_set_number(&record, "step", job->task->step + 1);
+	record_set(&record, "fences", job->task->move.fences ? "yes" : NULL);
+	record_set(&record, "node-uid", job->party && job->party->node ? job->party->node->meta.uid : NULL);
+	record_consents(&record, consents);
+	record_set_group(&record, "pods", &brief->pods);
+	record_set_group(&record, "workloads", &brief->workloads);
+	core_commit(core, &record);
+	core->hindered_ms = 0;
+}
+
+void
+task_end(struct core *core, const struct progress *progress, enum task_state state, const char *why)
+{
+	struct job job = task_job(core, progress, &progress->task);
+	struct record record = move_record(core, RECORD_END, &job);
+
+	record_set(&record, "result", task_state_names[state]);
+	record_set(&record, "reason", why);
+	record_set_number(&record, "took-ms", core->now_ms - progress->task.started_ms);
+	core_commit(core, &record);
+	if (core->proposal.kind == PROPOSAL_ANSWER)
+		core->proposal.kind = PROPOSAL_NONE;
+}

@@ -1,0 +1,268 @@
+/* Answers the console's and the commands' questions. */
+#include "base/str.h"
+#include "base/text.h"
+#include "core/catalog.h"
+#include "core/panes.h"
+#include "core/state.h"
+
+/* Every gate on the cluster, and on the party if there is one. */
+static struct readings
+read_all(struct core *core, const struct scene *scene, const struct party *party)
+{
+	struct readings readings = { 0 };
+	const struct gate *gate;
+
+	for (size_t i = 0; (gate = gate_at(i)); i++) {
+		if (gate_judges(gate, NULL) || gate_judges(gate, party))
+			readings_add(&readings, scene,
+			             judge_read(&core->judge, scene, gate,
+			                        gate_judges(gate, NULL) ? NULL : party));
+	}
+	return readings;
+}
+
+static void
+show_party(struct core *core, const struct scene *scene, const struct party *party, struct view_node *out)
+{
+	*out = (struct view_node){ 0 };
+	if (party) {
+		struct readings readings = read_all(core, scene, party);
+
+		panes_show(scene, party, &readings, out);
+	}
+}
+
+static struct view_step *
+add_step(struct view *view, const char *title, const struct party *party)
+{
+	struct view_step *step = &view->steps[view->step_count++];
+
+	str_set(step->title, "%s", title);
+	str_set(step->node, "%s", party ? party->target.name : "");
+	str_set(step->side, "%.3s", party && party->side ? party->target.id : "");
+	text_clean(step->title);
+	return step;
+}
+
+static void
+show_plan(const struct scene *scene, struct view *view)
+{
+	const struct progress *progress = scene->progress;
+	const struct plan *plan = &progress->plan;
+
+	view->rollback_steps = true;
+	for (size_t i = 0; i < plan->moves.len; i++) {
+		const struct move *move = &plan->moves.at[i];
+		struct view_step *step = add_step(view, str_or(move->command, move->action->name),
+		                                  scene_party(scene, move->machine));
+
+		step->state = i < plan->at   ? STEP_DONE
+		              : i > plan->at ? STEP_AHEAD
+		              : plan->active ? STEP_RUNNING
+		                             : STEP_FAILED;
+		step->took_ms = step->state == STEP_RUNNING ? scene->now_ms - progress->task.started_ms
+		                                            : plan->took_ms[i];
+	}
+}
+
+static void
+show_steps(const struct scene *scene, struct view *view)
+{
+	const struct progress *progress = scene->progress;
+	const struct step *next = step_next(scene, false);
+	bool open = progress_is_open(progress), marked = false;
+
+	for (size_t i = 0; i < scene->replacement->steps.len; i++) {
+		const struct step *step = &scene->replacement->steps.at[i];
+
+		if (!step_applies(scene, step))
+			continue;
+
+		struct view_step *row = add_step(view, step->title, step_party(scene, step));
+		bool acting = task_is_running(&progress->task) && progress->task.step == (int)i;
+
+		row->awaits = !step->action;
+		row->no_return = !marked && step_no_return(scene, step);
+		marked |= row->no_return;
+		if (i < progress->step) {
+			row->state = STEP_DONE;
+			row->took_ms = progress->took_ms[i];
+		} else if (step == next && progress->stop.cause) {
+			row->state = STEP_FAILED;
+		} else if (acting || (step == next && row->awaits && open && !progress->halted)) {
+			row->state = STEP_RUNNING;
+			row->took_ms = scene->now_ms -
+			               (acting ? progress->task.started_ms : progress->step_began_ms);
+		} else if (step == next) {
+			row->state = STEP_NEXT;
+		}
+	}
+}
+
+static int64_t
+oldest_age(const struct scene *scene)
+{
+	int64_t oldest_ms = -1;
+
+	EACH (feed, &scene->store->feeds) {
+		enum source source = (*feed)->source;
+		bool shown = source <= SOURCE_EVENTS || source == SOURCE_POWER || source == SOURCE_HOST ||
+		             source == SOURCE_ETCD;
+
+		if (shown && source != SOURCE_LEASE && (*feed)->proven_ms &&
+		    (source <= SOURCE_EVENTS || (*feed)->state == FEED_LIVE))
+			oldest_ms = MAX(oldest_ms, MAX(scene->now_ms - (*feed)->proven_ms, 0));
+	}
+	return oldest_ms;
+}
+
+void
+core_view(struct core *core, struct view *view)
+{
+	core_look(core);
+
+	const struct run *run = &core->run;
+	const struct progress *progress = core_focus(core), *active = run_active(run);
+	const struct scene *scene = core_scene(core, progress);
+	const struct api *api = feed_one(scene_feed(scene, SOURCE_API));
+	struct readings cluster = read_all(core, scene, NULL);
+
+	memset(view, 0, sizeof(*view));
+	view->now_ms = core->now_ms;
+	str_set(view->cluster, "%s", core->options.cluster);
+	str_set(view->window, "%s", str_or(core->window->name, ""));
+	str_set(view->server, "%s", api && api->failed_over ? api->server : "");
+	text_clean(view->cluster);
+	text_clean(view->server);
+	view->read_only = core->options.read_only;
+	view->busy = active && !view->read_only;
+	view->oldest_ms = oldest_age(scene);
+	view->log_count = core->log.entries.len;
+	EACH (reading, &cluster) {
+		if (reading->gate->pane == PANE_CLUSTER && view->strip_count < COUNT(view->strip))
+			reading_show(reading, core->now_ms, &view->strip[view->strip_count++]);
+	}
+	if (scene->replacement) {
+		str_set(view->runbook, "%s", scene->replacement->runbook);
+		view->replacement = (int)(progress - run->replacements.at) + 1;
+		view->replacement_count = (int)run->replacements.len;
+		if (active && active->plan.active)
+			show_plan(core_scene(core, active), view);
+		else if (progress->course == COURSE_ROLLING_BACK)
+			show_plan(scene, view);
+		else
+			show_steps(scene, view);
+	}
+	show_party(core, scene, scene->old, &view->old);
+	show_party(core, scene, scene->new, &view->new);
+	for (size_t i = run->exceptions.len; i-- && view->exception_count < COUNT(view->exceptions);) {
+		struct line *line = &view->exceptions[view->exception_count++];
+
+		line->tone = TONE_WARN;
+		str_set(line->text, "%s", run->exceptions.at[i].text);
+		text_clean(line->text);
+	}
+	banner_show(core, scene, &view->banner);
+	proposal_show(core, &view->proposal);
+}
+
+static const struct scene *
+focus_scene(struct core *core)
+{
+	core_look(core);
+	return core_scene(core, core_focus(core));
+}
+
+void
+core_nodes(struct core *core, const char *filter, size_t first, struct node_page *page)
+{
+	nodes_show(focus_scene(core), filter, first, page);
+}
+
+void
+core_node(struct core *core, const struct node_ref *node, struct view_node *view)
+{
+	const struct scene *scene = focus_scene(core);
+
+	show_party(core, scene, scene_resolve(scene, node), view);
+}
+
+void
+core_log(struct core *core, const char *filter, size_t first, struct text_page *page)
+{
+	log_page(&core->log, filter, first, page);
+}
+
+void
+core_evidence(struct core *core, const struct node_ref *node, enum pane pane, size_t first,
+              struct text_page *page)
+{
+	const struct scene *scene = focus_scene(core);
+	const struct party *party = pane == PANE_CLUSTER ? NULL : scene_resolve(scene, node);
+	struct readings readings = read_all(core, scene, party);
+	const char *log = evidence_show(scene, party, &readings, party ? pane : PANE_CLUSTER, first, page);
+
+	if (log) {
+		str_set(core->pod_log, "%s", log);
+		core->pod_log_ms = core->now_ms;
+	}
+}
+
+/* With nothing to come next: the cluster, and each node as far as a gate judges any. */
+static void
+check_cluster(struct core *core, struct verdicts *verdicts)
+{
+	const struct scene *scene = core_scene(core, &core->run.loose);
+	const struct gate *gate;
+
+	for (size_t i = 0; (gate = gate_at(i)); i++) {
+		if (gate_judges(gate, NULL))
+			reading_show(judge_read(&core->judge, scene, gate, NULL), core->now_ms,
+			             vec_add(verdicts));
+	}
+	EACH_FACT (struct node, node, feed_all(scene_feed(scene, SOURCE_NODES))) {
+		const struct party *party = scene_party_named(scene, node->meta.name);
+		size_t known = core->judge.taken.len;
+
+		for (size_t i = 0; (gate = gate_at(i)); i++) {
+			if (gate_judges(gate, party) && gate != &gate_etcd_quorum)
+				reading_show(judge_read(&core->judge, scene, gate, party), core->now_ms,
+				             vec_add(verdicts));
+		}
+		/* Or each node would search through the readings of all before it. */
+		core->judge.taken.len = known;
+	}
+}
+
+void
+core_check(struct core *core, struct verdicts *verdicts)
+{
+	const struct scene *scene = focus_scene(core);
+	const struct progress *progress = scene->progress;
+
+	*verdicts = (struct verdicts){ 0 };
+	if (progress != run_current(&core->run)) {
+		check_cluster(core, verdicts);
+		return;
+	}
+
+	const struct step *step = step_next(scene, !progress_is_open(progress));
+	struct readings readings = step_readings(core, scene);
+
+	if (step && step->action) {
+		struct job job =
+			task_job(core, progress, task_draft(core, progress, step_move(scene, step), false));
+		struct appraisal appraisal = task_appraise(core, &job);
+
+		EACH (reading, &appraisal.readings)
+			readings_add(&readings, scene, reading);
+		str_set(verdicts->refusal, "%s", str_or(appraisal.refusal, ""));
+	}
+	if (progress->stop.cause)
+		str_set(verdicts->refusal, "stopped on %s: %s", progress->stop.cause, progress->stop.reason);
+	else if (progress->course == COURSE_ROLLING_BACK)
+		str_set(verdicts->refusal, "a rollback is unfinished");
+	text_clean(verdicts->refusal);
+	EACH (reading, &readings)
+		reading_show(reading, core->now_ms, vec_add(verdicts));
+}

@@ -1,0 +1,204 @@
+/* The sources that the gates and actions need at this point of the window. */
+#include "base/str.h"
+#include "core/state.h"
+
+#define POD_LOG_LINGER_MS SECONDS(15)
+
+struct wanter {
+	struct wants *wants;
+	int64_t since_ms;
+};
+
+static struct want *
+want(struct wanter *wanter, enum source source, const char *subject)
+{
+	struct wants *wants = wanter->wants;
+
+	EACH (known, &wants->list) {
+		if (known->source == source && str_eq(known->subject, str_or(subject, "")))
+			return known;
+	}
+
+	struct want *added = list_add(&wants->pool, &wants->list);
+
+	*added = (struct want){
+		.source = source,
+		.subject = pool_str(&wants->pool, str_or(subject, "")),
+		.since_ms = wanter->since_ms,
+	};
+	return added;
+}
+
+static void
+want_of(struct wanter *wanter, enum source source, const struct party *party)
+{
+	if (source == SOURCE_POWER || party->target.address)
+		want(wanter, source, party->target.id)->target =
+			target_copy(&wanter->wants->pool, &party->target);
+}
+
+static void
+want_sides(struct wanter *wanter, const struct scene *scene)
+{
+	const struct party *sides[] = { scene->old, scene->new };
+
+	for (size_t i = 0; i < COUNT(sides); i++) {
+		const struct party *party = sides[i];
+
+		if (!party || !party_has_host(party))
+			continue;
+		/* Otherwise, in a takeover, the other machine would answer. */
+		if (party->state->expect.power != EXPECT_NO)
+			want_of(wanter, SOURCE_HOST, party);
+		if (party->target.address && (party->side == SIDE_NEW || scene->replacement->takeover))
+			want(wanter, SOURCE_ADDRESS, party->target.address);
+		if (party->side == SIDE_NEW)
+			want(wanter, SOURCE_RESOURCES, scene_password_subject(scene, party->target.name));
+	}
+}
+
+static void
+want_servers(struct wanter *wanter, const struct scene *scene)
+{
+	bool joins_server = scene->new && scene->new->target.roles &ROLE_SERVER;
+
+	EACH (server, &scene->servers) {
+		if (server->state->expect.power == EXPECT_NO)
+			continue;
+		want_of(wanter, SOURCE_ETCD, server);
+		want_of(wanter, SOURCE_HOST, server);
+	}
+	if (!joins_server)
+		return;
+	want(wanter, SOURCE_RESOURCES, SNAPSHOT_FILES);
+	EACH_FACT (struct node, node, feed_all(scene_feed(scene, SOURCE_NODES))) {
+		const struct party *peer = node_roles(node) == ROLE_CONTROL_PLANE
+		                                   ? scene_party_named(scene, node->meta.name)
+		                                   : NULL;
+
+		if (peer && peer->state->expect.power != EXPECT_NO)
+			want_of(wanter, SOURCE_HOST, peer);
+	}
+}
+
+static void
+want_api(struct wanter *wanter, const struct scene *scene)
+{
+	struct pool *pool = &wanter->wants->pool;
+	struct want *api = want(wanter, SOURCE_API, NULL);
+
+	pairs_add(pool, &api->values, "cluster-uid", scene->run->cluster_uid);
+	EACH_FACT (struct node, node, feed_all(scene_feed(scene, SOURCE_NODES))) {
+		if (node_roles(node) & ROLE_CONTROL_PLANE && node->addresses.len)
+			pairs_add(pool, &api->values, "server", node->addresses.at[0]);
+	}
+}
+
+static bool
+needs_lease(struct core *core)
+{
+	const struct progress *active = run_active(&core->run);
+
+	if (progress_is_open(core->run.latest))
+		return true;
+	if (!active || !task_is_running(&active->task))
+		return false;
+
+	struct job job = task_job(core, active, &active->task);
+
+	return !task_rescues(&job);
+}
+
+static void
+want_lease(struct wanter *wanter, struct core *core)
+{
+	const struct progress *latest = core->run.latest;
+	struct pool *pool = &wanter->wants->pool;
+	struct pairs *values = &want(wanter, SOURCE_LEASE, NULL)->values;
+
+	pairs_add(pool, values, "holder", core_holder(core));
+	if (core->options.read_only)
+		return;
+	if (!needs_lease(core)) {
+		pairs_add(pool, values, "release", "yes");
+		return;
+	}
+	pairs_add(pool, values, "operator", core->options.operator_name);
+	if (progress_is_open(latest))
+		pairs_add(pool, values, "replacement",
+		          pool_printf(pool, "%s/%s", core->window->name,
+		                      replacement_name(latest->replacement)));
+}
+
+bool
+core_releasing(struct core *core)
+{
+	const struct feed *feed = store_feed(core->store, SOURCE_LEASE, NULL);
+	const struct lease *lease = feed_one(feed);
+
+	core_look(core);
+	return !core->options.read_only && !needs_lease(core) && feed->state == FEED_LIVE && lease &&
+	       str_eq(lease->holder, core_holder(core));
+}
+
+static void
+want_check(struct wanter *wanter, struct core *core, const struct progress *active)
+{
+	struct job job = task_job(core, active, &active->task);
+	const struct attempt *last =
+		job.command ? job_attempt(&job, EFFECT_COMMAND, job.command->name) : NULL;
+
+	if (!last || !job.command->check || last->outcome == OUTCOME_PENDING)
+		return;
+
+	struct want *check = want(wanter, SOURCE_CHECK, job.command->name);
+	struct pairs environment = command_environment(job.scene, job.party);
+
+	check->line = job.command->check;
+	check->values = pairs_copy(&wanter->wants->pool, &environment);
+}
+
+/* The latest moment after which the runner needs everything read again. */
+static int64_t
+last_turn_ms(const struct progress *progress)
+{
+	int64_t ms = progress ? MAX(progress->task.started_ms, progress->step_began_ms) : 0;
+
+	/* Evictions show through the watch; any other change is worth a look at once. */
+	for (size_t i = progress ? progress->task.first_attempt : 0; progress && i < progress->attempts.len;
+	     i++) {
+		if (progress->attempts.at[i].kind != EFFECT_EVICT)
+			ms = MAX(ms, progress->attempts.at[i].ended_ms);
+	}
+	return ms;
+}
+
+void
+core_wants(struct core *core, struct wants *wants)
+{
+	const struct progress *active = run_active(&core->run), *latest = core->run.latest;
+	struct wanter wanter = { wants, MAX(last_turn_ms(latest), last_turn_ms(&core->run.loose)) };
+
+	core_look(core);
+
+	const struct scene *scene = core_scene(core, core_focus(core));
+
+	want_api(&wanter, scene);
+	want_lease(&wanter, core);
+	for (enum source source = SOURCE_NODES; source <= SOURCE_EVENTS; source++)
+		want(&wanter, source, NULL);
+	EACH (party, &scene->machines) {
+		if (party->target.spec->power == POWER_VSPHERE || party->target.spec->power == POWER_COMMAND)
+			want_of(&wanter, SOURCE_POWER, party);
+	}
+	want_sides(&wanter, scene);
+	if (latest)
+		want_sides(&wanter, core_scene(core, latest));
+	want_servers(&wanter, scene);
+	if (core->window->rancher.url)
+		want(&wanter, SOURCE_RANCHER, RANCHER_MACHINES);
+	if (active && task_is_running(&active->task) && !core->options.read_only)
+		want_check(&wanter, core, active);
+	if (*core->pod_log && core->now_ms < core->pod_log_ms + POD_LOG_LINGER_MS)
+		want(&wanter, SOURCE_POD_LOG, core->pod_log);
+}
