@@ -264,7 +264,7 @@ void
 change_flush(struct kube *kube, bool closing)
 {
 	/* A change sent from within an outcome joins the end, and waits for the next tick. */
-	for (size_t i = 0, left = kube->changes.len; i < kube->changes.len && (left-- || closing);) {
+	for (size_t i = kube->changes.len; i--;) {
 		struct change_sent *change = kube->changes.at[i];
 
 		if (change->refusal)
@@ -272,7 +272,5 @@ change_flush(struct kube *kube, bool closing)
 		else if (closing)
 			finish(change, change->writing ? OUTCOME_UNKNOWN : OUTCOME_NOT_NOW,
 			       "pitwall is closing");
-		else
-			i++;
 	}
 }

@@ -48,7 +48,7 @@ struct kube {
 	bool connected;                /* it has shown itself to be the right cluster on these connections */
 	bool ever_connected;
 	int64_t started_ms;
-	char pinned_uid[64], first_uid[64], remembered_uid[64];
+	char pinned_uid[64], seen_uid[64], remembered_uid[64];
 	uint64_t remembered; /* a digest of the file of servers */
 
 	/* While there is trouble, every feed shows it and nothing but probes is sent. */

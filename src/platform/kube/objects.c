@@ -27,7 +27,7 @@ object_text(struct pool *pool, const char *text)
 		"pod-template-hash",
 	};
 
-	if (str_empty(text))
+	if (!text || !*text)
 		return NULL;
 	for (size_t i = 0; i < COUNT(common); i++) {
 		if (*text == *common[i] && strcmp(text, common[i]) == 0)

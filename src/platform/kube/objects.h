@@ -22,10 +22,10 @@ const char *object_text(struct pool *pool, const char *text);
 int64_t object_time(const Time *time);
 struct names object_names(struct pool *pool, char *const *texts, size_t count);
 struct pairs object_pairs(struct pool *pool, Label *const *labels, size_t count);
-struct selector object_selector(struct pool *pool, const Selector *selector);
+struct selector object_selector(struct pool *pool, const Selector *from);
 struct terms object_node_terms(struct pool *pool, const NodeAffinity *affinity);
 /* Also sets the fact's key and owner. */
-struct meta object_meta(struct fact *fact, const Meta *meta);
+struct meta object_meta(struct fact *fact, const Meta *from);
 /* 0 where it is not a quantity. */
 int64_t object_milli(const Amount *amount);
 void object_placement(struct pool *pool, struct placement *placement, const PodSpec *spec,

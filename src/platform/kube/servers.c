@@ -121,9 +121,9 @@ servers_remember(struct kube *kube)
 	struct buf text = { 0 };
 	struct pool pool = { 0 };
 
-	if (!kube_usable(kube) || !*kube->first_uid || kube->servers.len == 1)
+	if (!kube_usable(kube) || !*kube->seen_uid || kube->servers.len == 1)
 		return;
-	buf_printf(&text, "%s\n", kube->first_uid);
+	buf_printf(&text, "%s\n", kube->seen_uid);
 	EACH (server, &kube->servers) {
 		if ((*server)->learnt && !(*server)->retired)
 			buf_printf(&text, "%s\n", (*server)->url);

@@ -55,7 +55,7 @@ expected_uid(const struct server *server)
 	const struct kube *kube = server->kube;
 	bool named = server == kube->servers.at[0];
 
-	return str_or(kube->pinned_uid, str_or(kube->first_uid, named ? "" : kube->remembered_uid));
+	return str_or(kube->pinned_uid, str_or(kube->seen_uid, named ? "" : kube->remembered_uid));
 }
 
 static void
@@ -77,8 +77,8 @@ adopt(struct server *server)
 		if (*other != server)
 			server_disconnect(*other);
 	}
-	if (!*kube->first_uid)
-		str_set(kube->first_uid, "%s", server->uid);
+	if (*server->uid)
+		str_set(kube->seen_uid, "%s", server->uid);
 	kube->connected = kube->ever_connected = true;
 	*kube->trouble = '\0';
 	servers_remember(kube);
@@ -285,7 +285,7 @@ api_want(struct reader *reader, const struct want *want)
 	const char *pinned = str_or(pairs_get(&want->values, "cluster-uid"), "");
 
 	str_set(kube->pinned_uid, "%s", pinned);
-	if (kube->connected && *pinned && !str_eq(pinned, kube->first_uid)) {
+	if (kube->connected && *pinned && !str_eq(pinned, kube->seen_uid)) {
 		drop(kube->server);
 		session_probe(kube, 0);
 	}
