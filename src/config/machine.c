@@ -2,6 +2,7 @@
 
 #include "base/str.h"
 #include "base/units.h"
+#include "config/talos.h"
 #include "config/values.h"
 #include "core/window.h"
 
@@ -206,6 +207,12 @@ static const struct yaml_field machine_fields[] = {
 	{ "labels", read_labels, AT(labels) },
 	{ "taints", read_taints },
 	{ "config", value_config, AT(config) },
+	{ "maintenance-ip", value_ip, AT(talos.maintenance_ip) },
+	{ "fingerprint", talos_read_fingerprint, AT(talos.fingerprint) },
+	{ "mac", talos_read_mac, AT(talos.mac) },
+	{ "disk", talos_read_disk, AT(talos.disk) },
+	{ "schematic", talos_read_schematic, AT(talos.schematic) },
+	{ "patches", talos_read_patches, AT(talos.patches) },
 	{ 0 },
 };
 

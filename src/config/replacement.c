@@ -7,6 +7,7 @@
 #include "config/data.h"
 #include "config/machine.h"
 #include "config/runbook.h"
+#include "config/talos.h"
 #include "core/catalog.h"
 
 enum {
@@ -242,11 +243,15 @@ add_replacement(struct window *window, const struct yaml *list, const struct yam
 	replacement->runbook = draft.runbook.name;
 	replacement->caveat = draft.runbook.caveat;
 	replacement->rke2 = draft.runbook.rke2;
+	replacement->talos = draft.runbook.talos;
+	if (replacement->talos && replacement->new.roles & ROLE_CONTROL_PLANE)
+		replacement->new.roles |= ROLE_ETCD;
 	replacement->roles = draft.runbook.roles;
 	replacement->takeover = draft.runbook.takeover;
 	replacement->stops = draft.runbook.stops;
 	if (add_steps(window, &draft, shared, err) < 0 || check_side(&draft, SIDE_OLD, err) < 0 ||
 	    check_side(&draft, SIDE_NEW, err) < 0 || check_pair(&draft, err) < 0 ||
+	    talos_check_replacement(window, replacement, node, err) < 0 ||
 	    check_unused(window, list, &replacement->old, yaml_get(node, "old"), err) < 0 ||
 	    check_unused(window, list, &replacement->new, yaml_get(node, "new"), err) < 0)
 		return -1;

@@ -295,9 +295,11 @@ runbook_read_commands(const struct yaml *node, void *out, struct err *err)
 static int
 read_platform(const struct yaml *node, void *out, struct err *err)
 {
-	int index = yaml_choice(node, "platform", (const char *const[]){ "any", "rke2", NULL }, err);
+	int index = yaml_choice(node, "platform", (const char *const[]){ "any", "rke2", "talos", NULL }, err);
+	struct runbook *runbook = out;
 
-	*(bool *)out = index == 1;
+	runbook->rke2 = index == 1;
+	runbook->talos = index == 2;
 	return index < 0 ? -1 : 0;
 }
 
@@ -307,7 +309,7 @@ runbook_load(struct runbook *runbook, struct pool *pool, const char *path, struc
 	static const struct yaml_field fields[] = {
 		{ "summary", yaml_text, offsetof(struct runbook, summary), .required = true },
 		{ "caveat", yaml_text, offsetof(struct runbook, caveat) },
-		{ "platform", read_platform, offsetof(struct runbook, rke2) },
+		{ "platform", read_platform },
 		{ "roles", value_roles, offsetof(struct runbook, roles) },
 		{ "takeover", yaml_bool, offsetof(struct runbook, takeover) },
 		{ "stop-on", read_gates, offsetof(struct runbook, stops), .required = true },

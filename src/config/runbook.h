@@ -33,7 +33,7 @@ struct runbook_steps {
 
 struct runbook {
 	const char *name, *summary, *caveat;
-	bool rke2, takeover;
+	bool rke2, talos, takeover;
 	unsigned roles;
 	struct gates stops;
 	struct runbook_steps steps;

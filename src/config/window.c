@@ -4,6 +4,7 @@
 #include "base/units.h"
 #include "config/replacement.h"
 #include "config/runbook.h"
+#include "config/talos.h"
 #include "config/values.h"
 
 #define AT(member) offsetof(struct window, member)
@@ -168,6 +169,7 @@ static const struct yaml_field window_fields[] = {
 	{ "ssh", .fields = ssh_fields },
 	{ "vsphere", .fields = vsphere_fields },
 	{ "rke2", .fields = rke2_fields },
+	{ "talos", .fields = talos_window_fields },
 	{ "rancher", .fields = rancher_fields },
 	{ "snapshot", .fields = snapshot_fields },
 	{ "drain", .fields = drain_fields },

@@ -54,3 +54,4 @@ src_core_libcore_a_SOURCES = \
 
 include src/core/gates/local.mk
 include src/core/show/local.mk
+include src/core/talos/local.mk

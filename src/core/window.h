@@ -46,6 +46,12 @@ struct machine {
 	struct pairs labels;
 	LIST(struct taint) taints;
 	struct pairs config; /* RKE2 settings that the join writes; a list repeats its key, ending "[]" */
+
+	struct {
+		const char *maintenance_ip, *fingerprint, *mac, *schematic;
+		struct pairs disk;    /* a selector; a device is its "path" */
+		struct names patches; /* absolute */
+	} talos;
 };
 
 enum side {
@@ -80,6 +86,7 @@ struct replacement {
 	const char *runbook;
 	const char *caveat; /* the runbook's, shown when it ends */
 	bool rke2;          /* its hosts run RKE2 and are read over SSH */
+	bool talos;         /* they run Talos and are read through its API */
 	unsigned roles;     /* the roles that the runbook may replace; 0: any */
 	bool takeover;      /* the new machine has the old one's name or address */
 	struct machine old, new;
@@ -114,6 +121,11 @@ struct window {
 		secret_ref token;
 		struct pairs config; /* as in struct machine, which wins */
 	} rke2;
+	struct {
+		const char *config, *context, *talconfig, *render, *rendered;
+		struct names dhcp; /* ranges */
+		bool no_reboot;
+	} talos;
 	struct {
 		const char *url, *cluster, *ca_file;
 		secret_ref token, registration; /* the second gives the custom cluster's node command */
