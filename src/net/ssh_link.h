@@ -37,6 +37,6 @@ extern const struct ssh_transport ssh_library, ssh_system;
 void ssh_link_ready(struct ssh_link *link, const char *host_key);
 void ssh_link_failed(struct ssh_link *link, enum ssh_failure failure, const char *format, ...) PRINTF(3, 4);
 /* False once the call has had too much. */
-bool ssh_call_output(struct ssh_call *call, bool is_stderr, const char *bytes, size_t len);
+bool ssh_call_output(struct ssh_call *base, bool is_stderr, const char *bytes, size_t len);
 /* The transport has forgotten the call. `error` is NULL if the output simply ended. */
-void ssh_call_ended(struct ssh_call *call, const char *error);
+void ssh_call_ended(struct ssh_call *base, const char *error);

@@ -169,7 +169,7 @@ add_agent_keys(struct ssh_login *login, struct bytes list, bool configured)
 		const char *key = host_key_from_blob(&login->pool, blob.at, blob.len);
 
 		take_string(&list);
-		if (!key || is_configured(login->settings, key) != configured)
+		if (!blob.at || !key || is_configured(login->settings, key) != configured)
 			continue;
 		login->skipped_rsa = login->skipped_rsa || str_starts(key, "ssh-rsa");
 		if (!ssh_key_is_plain(key))

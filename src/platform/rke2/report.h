@@ -8,9 +8,9 @@
 struct pairs report_parse(struct pool *pool, const char *text);
 
 /* `token` is the window's, or NULL. Secrets found on the way are hidden. NULL on failure. */
-struct host *host_parse(const char *report, const char *token, struct err *err);
+struct host *host_parse(const char *text, const char *token, struct err *err);
 
 /* Sets `*etcd` where the feed is live, and the cause where it is not. */
-enum feed_state etcd_parse(const char *report, struct etcd **etcd, struct err *err);
+enum feed_state etcd_parse(const char *text, struct etcd **etcd, struct err *err);
 /* What came of moving leadership or removing a member, with the cause. */
-enum outcome etcd_outcome(const char *report, enum effect_kind kind, struct err *err);
+enum outcome etcd_outcome(const char *text, enum effect_kind kind, struct err *err);

@@ -220,10 +220,12 @@ send_registration(void *arg, const char *command, const char *error)
 	struct job *job = arg;
 	struct buf line = { 0 };
 
-	if (command && strstr(command, "{token}"))
-		error = "rancher.registration: the command still holds the placeholder {token}";
 	if (secret_failed(job, error))
 		return;
+	if (strstr(command, "{token}")) {
+		job_end(job, OUTCOME_FAILED, "rancher.registration still holds the placeholder {token}");
+		return;
+	}
 
 	const char *token = strstr(command, "--token");
 

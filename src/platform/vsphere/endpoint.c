@@ -128,7 +128,7 @@ endpoint_vm_path(struct pool *pool, const char *vm, struct err *err)
 
 	if (*vm == '/')
 		return vm;
-	if (str_empty(datacenter)) {
+	if (!datacenter || !*datacenter) {
 		err_format(err, "%s is no full path such as /dc1/vm/%s, and GOVC_DATACENTER is not set", vm,
 		           vm);
 		return NULL;
