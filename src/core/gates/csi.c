@@ -113,7 +113,7 @@ check(const struct scene *scene, const struct party *party, struct reason *why)
 	EACH (driver, &wanted) {
 		if (!names_has(&have, *driver) &&
 		    tally_add(&tally, party_fault(party, UNMET), "driver %s is not registered", *driver))
-			why->since_ms = party_grace_ms(scene, party, &gate_csi);
+			why->since_ms = party_grace_ms(scene, party);
 	}
 	if (have.len > 1)
 		return tally_end(&tally, MET, "%zu drivers", have.len);

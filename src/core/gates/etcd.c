@@ -49,12 +49,8 @@ check_server(struct tally *tally, const struct scene *scene, const struct party 
 	else if (fault == UNMET && !server->node &&
 	         feed_fresh(scene_feed(scene, SOURCE_NODES), scene->now_ms))
 		taken = tally_add(tally, UNMET, "%s has no Node yet", name);
-	if (!taken)
-		return;
-	tally->why->node = name;
-	/* Until it has a member, a joining server is still pulling images, which `service` limits. */
-	if (!seat && party_is_new(server) && !party_is_ready(server))
-		tally->why->since_ms = scene->now_ms;
+	if (taken)
+		tally->why->node = name;
 }
 
 static enum verdict
@@ -88,7 +84,7 @@ const struct gate gate_etcd_health = {
 	.help = "Quorum is proven, and members and Nodes match one to one as healthy voters.",
 	.pane = PANE_ETCD,
 	.scope = ON_CLUSTER,
-	.timeout_ms = MINUTES(5),
+	.timeout_ms = MINUTES(10), /* a joining server pulls its images first */
 	.check = check_health,
 };
 

@@ -221,7 +221,7 @@ check_new(const struct scene *scene, const struct party *party, struct reason *w
 	struct tally tally = { why };
 
 	if (powered == EXPECT_EITHER)
-		return because(why, SKIPPED, "a change of power is under way");
+		return because(why, MET, "a change of power is under way");
 
 	const struct power *power = party_has_power(party) ? party_need_power(&tally, scene, party) : NULL;
 
@@ -234,7 +234,8 @@ check_new(const struct scene *scene, const struct party *party, struct reason *w
 			if (power && node != party->node && uuid_equals(power->bios_uuid, node->system_uuid))
 				tally_add(&tally, BROKEN, "its VM is node %s", node->meta.name);
 		}
-		return tally_end(&tally, SKIPPED, "parked");
+		return party->state->expect.node == EXPECT_NO ? tally_end(&tally, SKIPPED, "parked")
+		                                              : tally_end(&tally, MET, "powered off");
 	}
 	if (power && power->on == ANSWER_NO)
 		tally_add(&tally, UNMET, "powered off, and not by this window");

@@ -17,3 +17,19 @@ src_core_libcore_a_SOURCES += \
 	src/core/gates/skew.c src/core/gates/skew.h \
 	src/core/gates/tally.c src/core/gates/tally.h \
 	src/core/gates/volumes.c
+
+# For any test of the core: list $(stage_sources) in its _SOURCES.
+stage_sources = tests/unit/stage.c tests/unit/stage.h
+gate_tests = tests/unit/test_gates tests/unit/test_gates_etcd tests/unit/test_gates_identity \
+	tests/unit/test_gates_pods
+check_PROGRAMS += $(gate_tests)
+TESTS += $(gate_tests)
+tests_unit_test_gates_SOURCES = tests/unit/test_gates.c tests/unit/gate_cases.h $(stage_sources)
+tests_unit_test_gates_CPPFLAGS = $(AM_CPPFLAGS) -DGATES_MANUAL='"$(abs_srcdir)/doc/gates.md"'
+tests_unit_test_gates_LDADD = $(core_libs)
+tests_unit_test_gates_etcd_SOURCES = tests/unit/test_gates_etcd.c $(stage_sources)
+tests_unit_test_gates_etcd_LDADD = $(core_libs)
+tests_unit_test_gates_identity_SOURCES = tests/unit/test_gates_identity.c $(stage_sources)
+tests_unit_test_gates_identity_LDADD = $(core_libs)
+tests_unit_test_gates_pods_SOURCES = tests/unit/test_gates_pods.c $(stage_sources)
+tests_unit_test_gates_pods_LDADD = $(core_libs)

@@ -35,9 +35,10 @@ check_retired(struct tally *tally, const struct scene *scene)
 	EACH (party, &scene->machines) {
 		const struct identity *identity = &party->state->identity;
 		const struct node *node = party->node ? party->node : party->namesake;
+		bool has_served = party_is_old(party) || identity->node_uid ||
+		                  (party->state->power_touched && !progress_is_open(party->progress));
 
-		if (!node || party->state->expect.node != EXPECT_NO ||
-		    (party_is_new(party) && !identity->node_uid))
+		if (!node || !has_served || party->state->expect.node != EXPECT_NO)
 			continue;
 		if (!name_is_claimed(scene, node->meta.name) ||
 		    str_eq(identity->machine_id, node->machine_id)) {

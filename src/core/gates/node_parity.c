@@ -65,7 +65,7 @@ check(const struct scene *scene, const struct party *party, struct reason *why)
 	if (!old || party_excuse(party))
 		return because(why, SKIPPED, "%s", old ? party_excuse(party) : "it replaces no node");
 	if (!party->node) {
-		why->since_ms = party_grace_ms(scene, party, &gate_node_parity);
+		why->since_ms = party_grace_ms(scene, party);
 		return because(why, UNMET, "not registered yet");
 	}
 	if (!old->node && !old->state->identity.node_uid)

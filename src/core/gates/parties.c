@@ -116,19 +116,11 @@ party_need_power(struct tally *tally, const struct scene *scene, const struct pa
 }
 
 int64_t
-party_grace_ms(const struct scene *scene, const struct party *party, const struct gate *gate)
+party_grace_ms(const struct scene *scene, const struct party *party)
 {
-	int64_t timeout_ms = gate->timeout_ms;
-
 	if (party->side != SIDE_NEW)
 		return 0;
-	if (!party_is_ready(party))
-		return scene->now_ms;
-	EACH (timeout, &scene->window->timeouts) {
-		if (str_eq(timeout->name, gate->name))
-			timeout_ms = timeout->ms;
-	}
-	return scene->now_ms - party->node->ready_changed_ms < timeout_ms ? party->node->ready_changed_ms : 0;
+	return party_is_ready(party) ? party->node->ready_changed_ms : scene->now_ms;
 }
 
 enum {

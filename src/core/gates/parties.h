@@ -28,9 +28,9 @@ const struct power *party_need_power(struct tally *tally, const struct scene *sc
 
 /*
  * A `since_ms` for what can start only on a Ready node: a new node's time to become Ready is for
- * node-ready to limit, and is not taken from this gate's timeout. 0 where that makes no difference.
+ * node-ready to limit, and is not taken from this gate's timeout. 0 for any other node.
  */
-int64_t party_grace_ms(const struct scene *scene, const struct party *party, const struct gate *gate);
+int64_t party_grace_ms(const struct scene *scene, const struct party *party);
 
 /* Firmware and guests disagree on the byte order of the first three fields, so either order matches. */
 bool uuid_equals(const char *a, const char *b);

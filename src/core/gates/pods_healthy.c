@@ -119,7 +119,7 @@ weigh(const struct scene *scene, const struct pod *pod, const struct loss *loss)
 	if (loss->any && (homeless || unmounted))
 		fault.since_ms = 0;
 	if (machine && fault.since_ms)
-		fault.since_ms = MAX(fault.since_ms, party_grace_ms(scene, machine, &gate_pods_healthy));
+		fault.since_ms = MAX(fault.since_ms, party_grace_ms(scene, machine));
 	return fault;
 }
 

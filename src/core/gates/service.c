@@ -140,7 +140,7 @@ check_daemonsets(const struct scene *scene, const struct party *party, struct re
 	if (party_excuse(party))
 		return because(why, SKIPPED, "%s", party_excuse(party));
 	if (!party->node) {
-		why->since_ms = party_grace_ms(scene, party, &gate_daemonsets);
+		why->since_ms = party_grace_ms(scene, party);
 		return because(why, party_fault(party, UNMET), "not registered yet");
 	}
 	EACH_FACT (struct workload, set, feed_all(scene_feed(scene, SOURCE_DAEMONSETS))) {
@@ -161,7 +161,7 @@ check_daemonsets(const struct scene *scene, const struct party *party, struct re
 		              pod ? str_or(pod->trouble, "is not ready") : "has no pod here",
 		              shared ? ", as elsewhere" : "")) {
 			why->pod = pod ? pod->fact.key : NULL;
-			why->since_ms = party_grace_ms(scene, party, &gate_daemonsets);
+			why->since_ms = party_grace_ms(scene, party);
 		}
 	}
 	return tally_end(&tally, MET, "%d of %d ready", expected, expected);

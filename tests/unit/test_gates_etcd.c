@@ -1,0 +1,255 @@
+#include "tests/unit/gate_cases.h"
+
+#define SECOND "node/server-2"
+#define THIRD "node/server-3"
+
+/* The new server has added itself, and has no Node yet. */
+static struct stage *
+learning(void)
+{
+	struct stage *s = stage_start(server());
+
+	stage_add_member(s, NULL, "10.0.0.40", true);
+	return s;
+}
+
+static void
+lose_quorum(struct stage *s)
+{
+	stage_silence(s, s->old);
+	stage_silence(s, SECOND);
+	ETCD(s, THIRD)->quorum = false;
+}
+
+static void
+silence_all(struct stage *s)
+{
+	lose_quorum(s);
+	stage_silence(s, THIRD);
+}
+
+/* This member's poll came just before the latest change. */
+static struct etcd *
+earlier(struct stage *s, const char *id)
+{
+	ETCD(s, id)->applied_index -= 10;
+	return ETCD(s, id);
+}
+
+static void
+health(void **state)
+{
+	struct table table = { &gate_etcd_health, NULL, server };
+
+	ROW(MET, "3/3 voters, 1 to spare");
+	ROW(MET, "3/3", stage_stale(s, SOURCE_NODES, NULL), stage_stale(s, SOURCE_API, NULL));
+	ROW(UNMET, "server-2 does not answer: connection", stage_silence(s, SECOND));
+	ROW(UNKNOWN, "server-2 does not answer", stage_stale(s, SOURCE_ETCD, SECOND));
+	ROW(UNMET, "server-2 proves no quorum", ETCD(s, SECOND)->quorum = false);
+	ROW(UNMET, "has no leader", ETCD(s, SECOND)->leader_id = 0);
+	ROW(MET, "", earlier(s, SECOND)->leader_id = ETCD(s, THIRD)->member_id);
+	ROW(UNMET, "NOSPACE", stage_add_name(s, &ETCD(s, SECOND)->alarms, "NOSPACE"));
+	ROW(MET, "", ETCD(s, SECOND)->applied_index -= 5000);
+	ROW(UNMET, "5001 entries behind", ETCD(s, SECOND)->applied_index -= 5001);
+	ROW(MET, "", ETCD(s, SECOND)->applied_index -= 9000,
+	    stage_feed(s, SOURCE_ETCD, SECOND)->seen_ms -= 2000);
+	ROW(UNMET, "quorum is lost", lose_quorum(s));
+	ROW(UNKNOWN, "cannot read etcd", silence_all(s));
+	ROW(DOUBTFUL, "server-1 does not answer", stage_kill(s));
+	ROW(DOUBTFUL, "server-1 is powered off", stage_power_off(s));
+	ROW(MET, "2/2 voters, 0 to spare", stage_remove_member(s));
+	ROW(UNMET, "server-4 has not joined", stage_start(s));
+	table.given = stage_new;
+	ROW(SKIPPED, "no RKE2 server");
+}
+
+static void
+ambiguity(void **state)
+{
+	struct table table = { &gate_etcd_health, NULL, server };
+
+	ROW(UNMET, "ambiguous: member server-3-0000000a at 10.0.0.13 has no Node",
+	    stage_delete(s, SOURCE_NODES, "server-3"));
+	ROW(UNMET, "ambiguous: server-1 has a member but no Node", stage_delete(s, SOURCE_NODES, "server-1"));
+	ROW(UNMET, "ambiguous: server-5 has no member",
+	    stage_add_node(s, "server-5", "5", "10.0.0.15", ROLE_SERVER));
+	ROW(UNMET, "different clusters", ETCD(s, SECOND)->cluster_id++);
+	ROW(UNMET, "different members", earlier(s, SECOND)->members.len--);
+	ROW(UNMET, "not its own", ETCD(s, SECOND)->member_id = ETCD(s, THIRD)->member_id);
+	ROW(UNMET, "ambiguous", s->progress->old.identity.member_id++);
+	ROW(UNMET, "should not be", s->progress->old.expect.member = EXPECT_NO);
+	ROW(UNMET, "ambiguous",
+	    stage_set(s, &NODE(s, "server-2")->annotations, "etcd.rke2.cattle.io/node-name", "x"));
+	ROW(MET, "3/3", NODE(s, "server-2")->annotations.len = 0);
+}
+
+static void
+polls_may_differ_by_our_own_change(void **state)
+{
+	struct table table = { &gate_etcd_health, NULL, joined_server };
+
+	ROW(MET, "4/4", earlier(s, SECOND)->members.len--);
+	ROW(MET, "4/4", earlier(s, SECOND)->members.at[3].learner = true);
+	ROW(UNMET, "different members", earlier(s, SECOND)->members.at[2].learner = true);
+	ROW(MET, "3/4", s->progress->old.expect.member = EXPECT_EITHER, stage_silence(s, s->old));
+	ROW(MET, "3/3", struct etcd before = *ETCD(s, SECOND); stage_remove_member(s);
+	    earlier(s, SECOND)->members = before.members);
+	ROW(UNMET, "server-4 has no Node yet", stage_delete(s, SOURCE_NODES, "server-4"));
+}
+
+static void
+a_learner_is_implicated(void **state)
+{
+	struct stage *s = learning();
+
+	expect_verdict(s, &gate_etcd_health, NULL, UNMET, "server-4 is still a learner", __LINE__);
+	assert_string_equal(s->why.node, "server-4");
+	stage_free(s);
+}
+
+static void
+a_takeover_never_shares_a_seat(void **state)
+{
+	struct stage *s = swapped_server();
+	const struct scene *scene = stage_scene(s);
+
+	assert_int_equal(council_seat(&scene->council, scene->old)->member->id, UINT64_C(0xf00000000000a001));
+	assert_null(council_seat(&scene->council, scene->new));
+	scene = stage_scene(stage_join(stage_delete_node(s)));
+	assert_null(council_seat(&scene->council, scene->old));
+	assert_string_equal(council_seat(&scene->council, scene->new)->member->name, "server-1-0000000b");
+	stage_free(s);
+}
+
+static void
+the_last_membership_outlives_its_members(void **state)
+{
+	struct stage *s = server();
+
+	silence_all(s);
+
+	const struct council *council = &stage_scene(s)->council;
+
+	assert_int_equal(council->voters, 3);
+	assert_int_equal(council->healthy_voters, 0);
+	assert_false(council->quorum || council->leaderless);
+	stage_free(s);
+}
+
+static void
+quorum_of_voters(void **state)
+{
+	struct table table = { &gate_etcd_quorum, "old", server };
+
+	ROW(MET, "spare failures 1 now, 0 after");
+	ROW(UNMET, "server-2 does not answer; 1 of 3", stage_silence(s, SECOND));
+	ROW(UNMET, "no quorum", stage_stale(s, SOURCE_ETCD, SECOND));
+	ROW(MET, "0 now, 0 after", stage_kill(s));
+	ROW(UNMET, "quorum is lost", lose_quorum(s));
+	ROW(UNKNOWN, "cannot read", silence_all(s));
+	ROW(UNMET, "ambiguous", stage_add_member(s, "stray", "10.0.0.99", true));
+	ROW(UNMET, "ambiguous", s->progress->old.identity.member_id++);
+	ROW(MET, "no longer", stage_remove_member(s), silence_all(s));
+
+	table.given = joined_server;
+	ROW(MET, "1 now, 1 after removal, 0 if only powered off");
+	/* Two of the three that remain would do, but not two of the four while its seat is kept. */
+	ROW(UNMET, "2 of 4 voters", stage_silence(s, SECOND));
+	table.given = learning;
+	ROW(UNMET, "server-4 has not started: no other voter may go");
+
+	table = (struct table){ &gate_etcd_quorum, SECOND, server };
+	ROW(UNMET, "1 of 2 voters", stage_remove_member(s));
+	ROW(UNMET, "1 of 3 voters", stage_kill(s));
+	ROW(UNMET, "server-1 is leaving", s->progress->old.expect.power = EXPECT_EITHER);
+}
+
+/* Five voters, of which one that the window does not name is down. */
+static struct stage *
+four_of_five(void)
+{
+	struct stage *s = joined_server();
+
+	stage_add_node(s, "server-5", "server-5", "10.0.0.15", ROLE_SERVER);
+	stage_add_member(s, "server-5-0000000a", "10.0.0.15", false);
+	return s;
+}
+
+static void
+a_majority_is_not_enough(void **state)
+{
+	struct table table = { &gate_etcd_quorum, "old", four_of_five };
+
+	ROW(UNMET, "server-5 does not answer: no other voter may go");
+	ROW(UNMET, "no other voter may go", stage_silence(s, s->old));
+	ROW(UNMET, "no other voter may go", s->replacement->old.dead = true);
+	ROW(MET, "0 now, 0 after", stage_kill(s));
+}
+
+static void
+quorum_of_others(void **state)
+{
+	struct table table = { &gate_etcd_quorum, "new", server };
+
+	ROW(MET, "not a member yet", lose_quorum(s));
+	ROW(UNMET, "ambiguous", stage_add_member(s, "by-hand", "10.0.0.40", false));
+	ROW(MET, "not a member", stage_start(s));
+	ROW(UNKNOWN, "", stage_start(s), silence_all(s));
+	table.given = learning;
+	ROW(MET, "a learner has no vote");
+	ROW(MET, "a learner", s->progress->new.identity.member_id = 1);
+	table.given = swapped_server;
+	ROW(MET, "not a member yet");
+
+	table = (struct table){ &gate_etcd_quorum, "node/worker-2", stage_new };
+	ROW(MET, "not a member");
+	ROW(UNKNOWN, "nodes", stage_stale(s, SOURCE_NODES, NULL));
+	table.id = SECOND;
+	ROW(UNKNOWN, "no server to ask");
+	table.id = "node/unheard-of";
+	ROW(UNKNOWN, "no server to ask");
+	table = (struct table){ &gate_etcd_quorum, THIRD, server };
+	ROW(UNMET, "ambiguous", NODE(s, "server-3")->meta.labels.len = 0);
+}
+
+#define TAKEN(age_ms) s->run.snapshot = "/state/snap", s->run.snapshot_ms = AGO(age_ms)
+#define FILE_AT(location, ready, time)                                                                       \
+	stage_add_resource(                                                                                  \
+		s, SOURCE_RESOURCES, SNAPSHOT_FILES, "file",                                                 \
+		FIELDS("spec.location", location, "status.readyToUse", ready, "status.creationTime", time))
+
+static void
+snapshot(void **state)
+{
+	struct table table = { &gate_etcd_snapshot, NULL, server };
+
+	ROW(UNMET, "none off the node");
+	ROW(MET, "server token", TAKEN(MINUTES(60) - 1), stage_stale(s, SOURCE_RESOURCES, SNAPSHOT_FILES));
+	ROW(UNMET, "old", TAKEN(MINUTES(60)));
+	ROW(MET, "s3://b/f", TAKEN(MINUTES(90)), FILE_AT("s3://b/f", "true", "2027-01-15T07:30:00Z"));
+	ROW(UNMET, "old", FILE_AT("s3://b/f", "true", "2027-01-15T06:30:00Z"));
+	ROW(UNMET, "none", FILE_AT("s3://b/f", "false", "2027-01-15T07:30:00Z"));
+	ROW(UNMET, "none", FILE_AT("file:///f", "true", "2027-01-15T07:30:00Z"));
+	ROW(UNKNOWN, "no news", stage_stale(s, SOURCE_RESOURCES, SNAPSHOT_FILES));
+	table.given = worker;
+	ROW(SKIPPED, "no etcd node");
+}
+
+int
+main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(health),
+		cmocka_unit_test(ambiguity),
+		cmocka_unit_test(polls_may_differ_by_our_own_change),
+		cmocka_unit_test(a_learner_is_implicated),
+		cmocka_unit_test(a_takeover_never_shares_a_seat),
+		cmocka_unit_test(the_last_membership_outlives_its_members),
+		cmocka_unit_test(quorum_of_voters),
+		cmocka_unit_test(a_majority_is_not_enough),
+		cmocka_unit_test(quorum_of_others),
+		cmocka_unit_test(snapshot),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,367 @@
+#include "core/gates/parties.h"
+#include "core/gates/skew.h"
+#include "core/join.h"
+#include "core/labels.h"
+#include "tests/unit/gate_cases.h"
+
+#define SPEC (s->replacement->new)
+#define NEW_HOST HOST(s, s->new)
+#define OLD_HOST HOST(s, s->old)
+#define NEW_VM POWER(s, s->new)
+#define OLD_VM POWER(s, s->old)
+#define API ((struct api *)stage_get(s, SOURCE_API, NULL, ""))
+#define SECRETS scene_password_subject(stage_scene(s), SPEC.name)
+
+static void
+api_ready(void **state)
+{
+	struct table table = { &gate_api_ready, NULL, stage_new };
+
+	ROW(MET, "v1.33.4");
+	ROW(UNMET, "fails: etcd", API->ready = false, API->failing = "etcd");
+	ROW(DOUBTFUL, "moved to https://b", API->failed_over = true, API->server = "https://b");
+	ROW(BROKEN, "another cluster", stage_fail(s, SOURCE_API, NULL, FEED_IMPOSTOR, "UID differs"));
+	ROW(MET, "", stage_feed(s, SOURCE_API, NULL)->seen_ms = AGO(4499));
+	ROW(UNKNOWN, "no news", stage_feed(s, SOURCE_API, NULL)->seen_ms = AGO(4500));
+}
+
+static void
+old_vms(void **state)
+{
+	struct table table = { &gate_old_vms, NULL, worker };
+
+	ROW(MET, "1 VM unchanged");
+	ROW(BROKEN, "worker-1 cpus changed: 4 -> 8", stage_set(s, &OLD_VM->shape, "cpus", "8"));
+	ROW(BROKEN, "power changed: on -> off", OLD_VM->on = ANSWER_NO);
+	ROW(UNMET, "is suspended", OLD_VM->on = ANSWER_UNKNOWN, OLD_VM->state = "suspended");
+	ROW(BROKEN, "was restarted", OLD_VM->booted = "second");
+	ROW(MET, "", OLD_VM->booted = "second", s->progress->old.power_touched = true);
+	ROW(MET, "", stage_kill(s), OLD_VM->on = ANSWER_NO);
+	ROW(BROKEN, "cpus", stage_power_off(s), stage_set(s, &OLD_VM->shape, "cpus", "8"));
+	ROW(MET, "", stage_delete_node(stage_power_off(s)), stage_set(s, &OLD_VM->shape, "cpus", "8"));
+	ROW(BROKEN, "runs again", stage_delete_node(stage_power_off(s)), OLD_VM->on = ANSWER_YES);
+	ROW(BROKEN, "not found", stage_fail(s, SOURCE_POWER, s->old, FEED_ABSENT, ""));
+	ROW(MET, "", stage_delete_node(stage_power_off(s)),
+	    stage_fail(s, SOURCE_POWER, s->old, FEED_ABSENT, ""));
+	ROW(BROKEN, "another machine", stage_fail(s, SOURCE_POWER, s->old, FEED_IMPOSTOR, ""));
+	ROW(UNKNOWN, "no news", stage_stale(s, SOURCE_POWER, s->old));
+	ROW(SKIPPED, "", s->replacement->old.power = POWER_MANUAL);
+}
+
+static void
+new_host_against_the_window(void **state)
+{
+	struct table table = { &gate_host_identity, "new", booted_worker };
+
+	ROW(MET, "Ubuntu 24.04");
+	ROW(BROKEN, "hostname is ubuntu, not worker-4", NEW_HOST->hostname = "ubuntu");
+	ROW(BROKEN, "hostname", NEW_HOST->hostname = "worker-40");
+	ROW(BROKEN, "hostname", NEW_HOST->hostname = NULL);
+	ROW(MET, "", NEW_HOST->hostname = "Worker-4.example.com");
+	ROW(BROKEN, "address 10.0.0.40 is missing", NEW_HOST->addresses.at[0] = "169.254.0.9");
+	ROW(MET, "", SPEC.os = "Ubuntu 24.04", SPEC.kernel = "6.8", SPEC.version = "1.33.4");
+	ROW(BROKEN, "OS is", SPEC.os = "Ubuntu 22.04");
+	ROW(BROKEN, "RKE2 is", SPEC.version = "v1.33.4", NEW_HOST->version = "v1.33.41+rke2r1");
+	ROW(BROKEN, "gateway", SPEC.gateway = "10.0.0.1", NEW_HOST->gateway = "10.0.0.10");
+	ROW(BROKEN, "resolver 10.0.0.3", stage_add_name(s, &SPEC.resolvers, "10.0.0.3"));
+	ROW(BROKEN, "mount /data", stage_add_name(s, &SPEC.mounts, "/data"));
+	ROW(DOUBTFUL, "mount /data", stage_add_name(s, &OLD_HOST->mounts, "/data"));
+	ROW(MET, "", stage_add_name(s, &OLD_HOST->mounts, "/var/lib/kubelet/pods/x"));
+	ROW(BROKEN, "4 CPUs, not 8", SPEC.cpus = 8);
+	ROW(DOUBTFUL, "the old host has 8", OLD_HOST->cpus = 8);
+	ROW(MET, "", OLD_HOST->cpus = 8, SPEC.cpus = 4);
+	ROW(MET, "", SPEC.memory_bytes = INT64_C(8) << 30);
+	ROW(BROKEN, "memory", SPEC.memory_bytes = INT64_C(16) << 30);
+}
+
+static void
+new_host_itself(void **state)
+{
+	struct table table = { &gate_host_identity, "new", booted_worker };
+
+	ROW(UNMET, "cloud-init is still", NEW_HOST->cloud_init = "running", NEW_HOST->hostname = "ubuntu");
+	ROW(BROKEN, "afresh", NEW_HOST->cloud_init_fresh = true);
+	ROW(UNMET, "clock", NEW_HOST->time_synced = ANSWER_NO);
+	ROW(BROKEN, "sudo", NEW_HOST->sudo = false);
+	ROW(BROKEN, "not installed", NEW_HOST->version = NULL);
+	ROW(MET, "", NEW_HOST->version = NULL, s->window.rancher.registration = "env:R");
+	ROW(BROKEN, "rke2-agent is enabled", NEW_HOST->service.enabled = true);
+	ROW(BROKEN, "running", NEW_HOST->service.state = "activating");
+	ROW(MET, "", stage_start(s));
+	ROW(BROKEN, "machine-id is also worker-2's", NEW_HOST->machine_id = NODE(s, "worker-2")->machine_id);
+	ROW(BROKEN, "MAC", NEW_VM->macs = OLD_VM->macs);
+	ROW(BROKEN, "is also worker-2's", NODE(s, "worker-2")->addresses.at[0] = "10.0.0.40");
+	ROW(BROKEN, "guest's UUID", NEW_HOST->uuid = "52010203-0405-0607-0809-0a0b0c0d0e0f");
+	ROW(MET, "", NEW_VM->bios_uuid = "42010203-0405-0607-0809-0a0b0c0d0e0f",
+	    NEW_HOST->uuid = "03020142-0504-0706-0809-0A0B0C0D0E0F");
+	ROW(BROKEN, "key changed", stage_fail(s, SOURCE_HOST, s->new, FEED_IMPOSTOR, "key changed"));
+	ROW(UNKNOWN, "refused", stage_fail(s, SOURCE_HOST, s->new, FEED_FAILED, "refused"));
+	ROW(UNKNOWN, "no news", stage_stale(s, SOURCE_HOST, s->new));
+	ROW(UNKNOWN, "nodes", stage_stale(s, SOURCE_NODES, NULL));
+	ROW(UNMET, "powered off", NEW_VM->on = ANSWER_NO);
+
+	table.given = worker;
+	ROW(SKIPPED, "parked");
+	ROW(BROKEN, "template", NEW_VM->is_template = true);
+	ROW(BROKEN, "/vm/new not found", stage_fail(s, SOURCE_POWER, s->new, FEED_ABSENT, ""));
+	ROW(BROKEN, "is node worker-2", NEW_VM->bios_uuid = NODE(s, "worker-2")->system_uuid);
+
+	table.given = swapped_worker;
+	ROW(MET, "", NEW_VM->macs = OLD_VM->macs);
+	ROW(BROKEN, "machine-id", NEW_HOST->machine_id = NODE(s, "worker-1")->machine_id);
+}
+
+static void
+old_host(void **state)
+{
+	struct table table = { &gate_host_identity, "old", worker };
+
+	ROW(MET, "Ubuntu");
+	ROW(BROKEN, "UUIDs differ", OLD_VM->bios_uuid = NODE(s, "worker-2")->system_uuid);
+	ROW(MET, "", OLD_VM->bios_uuid = NULL, stage_add_name(s, &OLD_VM->addresses, "10.0.0.21"));
+	ROW(BROKEN, "lacks 10.0.0.21", OLD_VM->bios_uuid = NULL,
+	    stage_add_name(s, &OLD_VM->addresses, "10.0.0.22"));
+	ROW(UNKNOWN, "no UUID or address", OLD_VM->bios_uuid = NULL);
+	ROW(BROKEN, "another machine answers", OLD_HOST->machine_id = "other");
+	ROW(DOUBTFUL, "refused", stage_fail(s, SOURCE_HOST, s->old, FEED_FAILED, "refused"));
+	ROW(UNKNOWN, "still reading", stage_fail(s, SOURCE_HOST, s->old, FEED_LOADING, ""));
+	table.given = server;
+	ROW(UNKNOWN, "refused", stage_fail(s, SOURCE_HOST, s->old, FEED_FAILED, "refused"));
+}
+
+static void
+node_identity(void **state)
+{
+	struct table table = { &gate_node_identity, "old", worker };
+
+	ROW(MET, "Node uid-");
+	ROW(BROKEN, "was deleted", stage_delete(s, SOURCE_NODES, "worker-1"));
+	ROW(BROKEN, "being deleted", NODE(s, "worker-1")->meta.deleting = true);
+	ROW(MET, "", NODE(s, "worker-1")->meta.deleting = true, s->progress->old.expect.node = EXPECT_EITHER);
+	ROW(BROKEN, "replaced", NODE(s, "worker-1")->meta.uid = "other");
+	ROW(BROKEN, "adopted", NODE(s, "worker-1")->machine_id = "other");
+	ROW(BROKEN, "not 10.0.0.99", s->replacement->old.ip = "10.0.0.99");
+	ROW(BROKEN, "registered again", stage_delete_node(s),
+	    stage_add_node(s, "worker-1", "x", "10.0.0.21", 0));
+	ROW(UNKNOWN, "nodes", stage_stale(s, SOURCE_NODES, NULL));
+
+	table = (struct table){ &gate_node_identity, "new", booted_worker };
+	ROW(MET, "free");
+	ROW(BROKEN, "exists already", stage_add_node(s, "worker-4", "other", "10.0.0.99", 0));
+	ROW(BROKEN, "before its join", stage_add_node(s, "worker-4", "new", "10.0.0.40", 0));
+	ROW(BROKEN, "is also worker-2's", SPEC.ip = "10.0.0.22");
+	ROW(UNMET, "left over", stage_add_resource(s, SOURCE_RESOURCES, SECRETS, "secret", NULL));
+	ROW(DOUBTFUL, "no right", stage_fail(s, SOURCE_RESOURCES, SECRETS, FEED_FAILED, "forbidden: user x"));
+	ROW(UNKNOWN, "reset", stage_fail(s, SOURCE_RESOURCES, SECRETS, FEED_FAILED, "reset"));
+	ROW(UNMET, "not registered yet", stage_start(s));
+	ROW(BROKEN, "another machine's", stage_add_node(stage_start(s), "worker-4", "other", "10.0.0.99", 0));
+
+	table.given = joined_worker;
+	ROW(MET, "Node uid-new");
+	ROW(BROKEN, "not 10.0.0.40", NODE(s, "worker-4")->addresses.at[0] = "10.0.0.41");
+	ROW(BROKEN, "another VM", NODE(s, "worker-4")->provider_id = NODE(s, "worker-1")->provider_id);
+	ROW(UNMET, "no provider ID", stage_delete_node(s), NODE(s, "worker-4")->provider_id = NULL);
+	ROW(BROKEN, "was deleted", stage_delete(s, SOURCE_NODES, "worker-4"));
+
+	table.given = swapped_worker;
+	ROW(MET, "takes over", stage_add_resource(s, SOURCE_RESOURCES, SECRETS, "secret", NULL));
+	ROW(UNMET, "left over",
+	    stage_add_resource(stage_delete_node(s), SOURCE_RESOURCES, SECRETS, "secret", NULL));
+	ROW(UNKNOWN, "no right", stage_fail(s, SOURCE_RESOURCES, SECRETS, FEED_FAILED, "forbidden: user x"));
+	ROW(BROKEN, "registered again", stage_start(stage_delete_node(s)),
+	    stage_add_node(s, "worker-1", "worker-1", "10.0.0.21", 0)->meta.uid = "again");
+}
+
+#define LABEL(node) stage_set(s, &NODE(s, node)->meta.labels, "pool", "gpu")
+#define SELECT(pod) stage_set(s, &POD(s, pod)->placement.node_selector, "pool", "gpu")
+#define TAINT(node, key)                                                                                     \
+	*list_add(&s->pool, &NODE(s, node)->taints) = ((struct taint){ key, NULL, "NoSchedule" })
+
+static void
+node_parity(void **state)
+{
+	struct table table = { &gate_node_parity, "new", joined_worker };
+
+	ROW(MET, "match");
+	ROW(DOUBTFUL, "lacks pool=gpu; copy-labels", LABEL("worker-1"));
+	ROW(UNMET, "shop/web-a needs", LABEL("worker-1"), SELECT("shop/web-a"));
+	ROW(DOUBTFUL, "lacks", LABEL("worker-1"), LABEL("worker-2"), SELECT("shop/web-a"));
+	ROW(MET, "", LABEL("worker-1"), LABEL("worker-4"), SELECT("shop/web-a"));
+	ROW(DOUBTFUL, "lacks taint gpu:NoSchedule", TAINT("worker-1", "gpu"));
+	ROW(DOUBTFUL, "not on the old", TAINT("worker-4", "gpu"));
+	ROW(MET, "", TAINT("worker-1", "node.kubernetes.io/unschedulable"),
+	    TAINT("worker-1", TAINT_RETIRING));
+	ROW(UNKNOWN, "pods", stage_stale(s, SOURCE_PODS, NULL));
+	table.given = worker;
+	ROW(SKIPPED, "not joined");
+}
+
+static void
+skew_rule(void **state)
+{
+	static const struct {
+		const char *oldest, *newest, *etcd, *version;
+		unsigned roles;
+		bool replaces;
+		enum verdict verdict;
+	} cases[] = {
+		{ "1.33.4", "1.33.4", "3.5.21", "1.33.9", ROLE_WORKER, true, MET },
+		{ "1.33.4", "1.34.1", "3.5.26", "1.34.1", ROLE_WORKER, true, BROKEN },
+		{ "1.33.4", "1.33.4", "3.5.21", "1.30.0", ROLE_WORKER, true, MET },
+		{ "1.33.4", "1.34.0", "3.5.21", "1.30.0", ROLE_WORKER, true, BROKEN },
+		{ "1.33.8", "1.33.8", "3.5.26", "1.34.1", ROLE_SERVER, true, MET },
+		{ "1.33.8", "1.33.8", "3.5.26", "1.34.1", ROLE_ETCD, true, BROKEN },
+		{ "1.33.8", "1.33.8", "3.5.26", "1.35.0", ROLE_SERVER, true, BROKEN },
+		{ "1.33.8", "1.33.8", "3.5.26", "1.32.9", ROLE_SERVER, true, BROKEN },
+		{ "1.33.4", "1.33.4", "3.5.25", "1.33.10", ROLE_SERVER, true, MET },
+		{ "1.33.4", "1.33.4", "3.5.25", "1.33.11", ROLE_SERVER, true, BROKEN },
+		{ "1.33.4", "1.33.4", "3.5.25", "1.34.1", ROLE_CONTROL_PLANE, true, MET },
+		{ "1.33.4", "1.33.4", "0.0.0", "1.34.1", ROLE_SERVER, true, UNKNOWN },
+		{ "1.33.4", "1.33.4", "3.5.21", "1.33.4", ROLE_WORKER, false, MET },
+		{ "1.33.4", "1.33.4", "3.5.21", "1.33.5", ROLE_WORKER, false, BROKEN },
+		{ "0.0.0", "0.0.0", "3.5.21", "1.33.4", ROLE_WORKER, true, UNKNOWN },
+	};
+
+	for (size_t i = 0; i < COUNT(cases); i++) {
+		struct skew skew;
+		struct version version;
+		struct reason why;
+
+		assert_true(units_parse_version(cases[i].oldest, &skew.oldest));
+		assert_true(units_parse_version(cases[i].newest, &skew.newest));
+		assert_true(units_parse_version(cases[i].etcd, &skew.oldest_etcd));
+		assert_true(units_parse_version(cases[i].version, &version));
+		if (skew_judge(&skew, version, cases[i].roles, cases[i].replaces, &why) != cases[i].verdict)
+			fail_msg("case %zu: %s", i, why.text);
+	}
+}
+
+static void
+version_skew(void **state)
+{
+	struct table table = { &gate_version_skew, "new", worker };
+
+	ROW(SKIPPED, "no version");
+	ROW(BROKEN, "ahead", SPEC.version = "v1.34.1");
+	table.given = booted_worker;
+	ROW(MET, "fits");
+	ROW(BROKEN, "ahead of API server v1.32.9", NODE(s, "server-2")->version = "v1.32.9+rke2r1");
+	ROW(UNKNOWN, "host", stage_stale(s, SOURCE_HOST, s->new));
+	table.given = booted_server;
+	ROW(BROKEN, "3.5.26", NEW_HOST->version = "v1.34.1+rke2r1");
+	ROW(UNKNOWN, "member's version", NEW_HOST->version = "v1.34.1+rke2r1",
+	    stage_silence(s, "node/server-2"));
+}
+
+#define OWN(key, value) stage_set(s, &NEW_HOST->config, key, value)
+#define SERVER(url) s->window.rke2.server = url
+#define RANCHERS stage_set(s, &NODE(s, "worker-1")->meta.labels, "rke.cattle.io/machine", "m")
+#define WITH_RANCHER s->window.rancher.url = "https://r", s->window.rancher.registration = "env:R"
+#define MACHINE(uid, kind)                                                                                   \
+	stage_add_resource(s, SOURCE_RANCHER, RANCHER_MACHINES, "fleet-default/m",                           \
+	                   FIELDS("status.nodeRef.name", "worker-1", "status.nodeRef.uid", uid,              \
+	                          "spec.infrastructureRef.kind", kind))
+
+static void
+join_config(void **state)
+{
+	struct table table = { &gate_join_config, "new", booted_worker };
+
+	ROW(MET, "ready to join");
+	ROW(BROKEN, "no server", SERVER(NULL));
+	ROW(MET, "", SERVER(NULL), OWN("server", "https://lb.example.com:9345"));
+	ROW(BROKEN, "itself", SERVER("https://10.0.0.40:9345"));
+	ROW(BROKEN, "itself", SERVER("https://[::1]:9345"));
+	ROW(BROKEN, "6443", SERVER("https://10.0.0.12:6443"));
+	ROW(BROKEN, "no token", NEW_HOST->has_token = false);
+	ROW(BROKEN, "another cluster", NEW_HOST->token_ca = "other");
+	ROW(UNKNOWN, "host", stage_stale(s, SOURCE_HOST, s->new));
+	ROW(MET, "joined", stage_start(s), SERVER(NULL));
+	ROW(BROKEN, "Rancher owns", RANCHERS);
+	ROW(MET, "Rancher writes", RANCHERS, WITH_RANCHER, SERVER(NULL),
+	    MACHINE("uid-worker-1", "CustomMachine"));
+	ROW(BROKEN, "node-driver", RANCHERS, WITH_RANCHER, MACHINE("uid-worker-1", "VmwarevsphereMachine"));
+	ROW(BROKEN, "no Machine", RANCHERS, WITH_RANCHER, MACHINE("of-another-cluster", "CustomMachine"));
+	ROW(UNKNOWN, "Rancher", WITH_RANCHER);
+
+	table.given = booted_server;
+	ROW(MET, "ready to join");
+	ROW(BROKEN, "found a new cluster", SERVER(NULL));
+	ROW(BROKEN, "being retired", SERVER("https://10.0.0.11:9345"));
+	ROW(BROKEN, "being retired", SERVER("https://server-1.example.com:9345"));
+	ROW(MET, "", SERVER("https://server-10:9345"));
+	ROW(BROKEN, "old etcd data", NEW_HOST->has_etcd_data = true);
+	ROW(BROKEN, "cluster-cidr is 10.9.0.0/16; server-1 has 10.42.0.0/16",
+	    OWN("cluster-cidr", "10.9.0.0/16"));
+	ROW(MET, "", OWN("cluster-cidr", "10.42.0.0/16"));
+	ROW(MET, "", OWN("cni", "cilium"), stage_set(s, &SPEC.config, "cni[]", "canal"));
+	ROW(BROKEN, "agent-token differs from", OWN("agent-token", "digest"));
+	ROW(DOUBTFUL, "profile", OWN("profile", "cis"));
+	ROW(BROKEN, "has its name", stage_add_member(s, "server-4-0123abcd", "10.0.0.99", false));
+	ROW(BROKEN, "has its address", stage_add_member(s, NULL, "10.0.0.40", true));
+	ROW(UNMET, "ambiguous", stage_add_member(s, "server-4-b-0123abcd", "10.0.0.99", true));
+	ROW(UNMET, "must go first", stage_kill(s));
+	ROW(MET, "", stage_remove_member(stage_kill(s)));
+
+	table.given = swapped_server;
+	ROW(MET, "ready to join");
+	ROW(MET, "ready to join", stage_delete_node(s));
+	ROW(UNKNOWN, "no quorum", stage_silence(s, "node/server-2"), stage_silence(s, "node/server-3"));
+}
+
+static void
+assert_pairs(struct pairs pairs, const char *expected)
+{
+	char text[512] = "";
+
+	EACH (pair, &pairs)
+		str_append(text, "%s=%s ", pair->key, pair->value);
+	assert_string_equal(text, expected);
+}
+
+static void
+join_writes_what_the_host_lacks(void **state)
+{
+	struct stage *s = booted_server();
+
+	OWN("node-label", "rack=7");
+	OWN("node-ip", "10.0.0.40,fd00::40");
+	NEW_HOST->hostname = "server-4.example.com";
+	SPEC.roles = ROLE_CONTROL_PLANE;
+	stage_set(s, &s->window.rke2.config, "tls-san[]", "window");
+	stage_set(s, &SPEC.config, "tls-san[]", "machine");
+	stage_set(s, &SPEC.labels, "pool", "a");
+	stage_set(s, &SPEC.labels, "node-role.kubernetes.io/infra", "true");
+	*list_add(&s->pool, &SPEC.taints) = (struct taint){ "only", NULL, "NoSchedule" };
+
+	const struct scene *scene = stage_scene(s);
+
+	assert_pairs(join_settings(scene, scene->new, NEW_HOST),
+	             "tls-san[]=machine server=https://10.0.0.13:9345 node-name=server-4 disable-etcd=true "
+	             "node-label[]=rack=7 node-label[]=pool=a node-taint[]=only:NoSchedule ");
+	assert_pairs(join_late_labels(scene, scene->new), "node-role.kubernetes.io/infra=true ");
+	assert_pairs(join_flags(scene, scene->new),
+	             "--controlplane= --node-name=server-4 --internal-address=10.0.0.40 "
+	             "--label=pool=a --taints=only:NoSchedule ");
+	stage_free(s);
+}
+
+int
+main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(api_ready),
+		cmocka_unit_test(old_vms),
+		cmocka_unit_test(new_host_against_the_window),
+		cmocka_unit_test(new_host_itself),
+		cmocka_unit_test(old_host),
+		cmocka_unit_test(node_identity),
+		cmocka_unit_test(node_parity),
+		cmocka_unit_test(skew_rule),
+		cmocka_unit_test(version_skew),
+		cmocka_unit_test(join_config),
+		cmocka_unit_test(join_writes_what_the_host_lacks),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
