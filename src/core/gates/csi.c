@@ -99,10 +99,10 @@ check_disk_uuids(struct tally *tally, const struct scene *scene, const struct pa
 static enum verdict
 check(const struct scene *scene, const struct party *party, struct reason *why)
 {
+	struct names have = drivers_on(scene, party->node);
 	const struct party *old = party_is_old(party) ? party : party_predecessor(scene, party);
 	bool known = old && (old->node || old->state->identity.node_uid);
 	struct names wanted = known ? drivers_of_old(scene, old) : drivers_of_peers(scene, party);
-	struct names have = drivers_on(scene, party->node);
 	struct tally tally = { why };
 
 	if (party->side == SIDE_NEW && party->target.spec->power == POWER_VSPHERE &&
