@@ -14,7 +14,7 @@ AC_SUBST([ARFLAGS], [cr])
 
 m4_ifndef([PKG_CHECK_MODULES], [m4_fatal([pkg-config is needed: ./bootstrap build installs it])])
 PKG_CHECK_MODULES([NCURSES], [ncursesw])
-PKG_CHECK_MODULES([CURL], [libcurl])
+PKG_CHECK_MODULES([CURL], [libcurl >= 7.87.0])
 PKG_CHECK_MODULES([JANSSON], [jansson])
 PKG_CHECK_MODULES([SSH2], [libssh2])
 PKG_CHECK_MODULES([YAML], [yaml-0.1])

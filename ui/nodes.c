@@ -31,7 +31,10 @@ describe(const struct view_row *row, struct row_text *text)
 {
 	*text = (struct row_text){ .cells = { row->name, state_word(row->state), row->status, row->plan,
 		                              text->pods, row->roles, row->version, row->address, row->os } };
-	str_set(text->pods, "%d/%d", row->pods - row->unready, row->pods);
+	if (row->pods < 0)
+		str_set(text->pods, "?");
+	else
+		str_set(text->pods, "%d/%d", row->pods - row->unready, row->pods);
 }
 
 /* A column that is empty, or does not fit, gets no width. */

@@ -114,7 +114,12 @@ add_hook(struct window *window, struct draft *draft, struct hooks *hooks, enum h
 {
 	hooks->placed[point] = true;
 	EACH (command, &hooks->commands[point]) {
-		if (add_step(window, draft, command, err) < 0)
+		struct runbook_step placed = *command;
+
+		/* Its side says which machine it is about, and so when a rollback undoes it. */
+		placed.step.side =
+			point == HOOK_BEFORE_JOIN || point == HOOK_AFTER_JOIN ? SIDE_NEW : SIDE_OLD;
+		if (add_step(window, draft, &placed, err) < 0)
 			return -1;
 	}
 	return 0;
@@ -244,7 +249,7 @@ add_replacement(struct window *window, const struct yaml *list, const struct yam
 	replacement->caveat = draft.runbook.caveat;
 	replacement->rke2 = draft.runbook.rke2;
 	replacement->talos = draft.runbook.talos;
-	if (replacement->talos && replacement->new.roles & ROLE_CONTROL_PLANE)
+	if (replacement->talos && replacement->new.roles &ROLE_CONTROL_PLANE)
 		replacement->new.roles |= ROLE_ETCD;
 	replacement->roles = draft.runbook.roles;
 	replacement->takeover = draft.runbook.takeover;

@@ -62,10 +62,10 @@ void core_evidence(struct core *core, const struct node_ref *node, enum pane pan
 struct verdicts {
 	struct view_gate *at;
 	size_t len, cap;
-	char refusal[LINE_SIZE]; /* what else stands in the way of the next step, or "" */
 };
 
-/* The gates for what comes next. The caller frees them with vec_fini. */
+/* The gates for what comes next, with anything else in its way as the row "next-step".
+ * The caller frees them with vec_fini. */
 void core_check(struct core *core, struct verdicts *verdicts);
 const struct run *core_run(const struct core *core);
 /* Whether the current replacement, or with `all` any that is left, has a point of no return ahead. */

@@ -13,6 +13,8 @@ struct offer {
 	struct readings readings;
 	struct job job;
 	struct rollback rollback;
+	const struct reading *blocker; /* behind the refusal */
+	int64_t patience_ms;
 	uint64_t id;
 };
 
@@ -34,6 +36,8 @@ appraise(struct core *core, struct offer *offer)
 	offer->confirmation = offer->party ? offer->job.task->move.action->confirmation : CONFIRM_KEY;
 	offer->brief = task_brief(&offer->job);
 	offer->readings = appraisal.readings;
+	offer->blocker = appraisal.final ? NULL : blocker;
+	offer->patience_ms = appraisal.patience_ms;
 	offer->refusal =
 		blocker && !appraisal.final ? reading_text(blocker, offer->scene->pool) : appraisal.refusal;
 }
@@ -87,6 +91,7 @@ offer_resume(struct core *core, struct offer *offer)
 	if (step)
 		brief_line(&offer->brief, TONE_PLAIN,
 		           "It goes on from %s. Each action asks again before it starts.", step->title);
+	offer->patience_ms = SECONDS(2);
 	if (cause)
 		offer->refusal = pool_printf(offer->scene->pool, "the cause has not cleared: %s",
 		                             reading_text(cause, offer->scene->pool));
@@ -175,6 +180,9 @@ proposal_show(struct core *core, struct view_proposal *out)
 
 	out->id = offer->id;
 	out->confirmation = offer->confirmation;
+	out->resumes = core->proposal.kind == PROPOSAL_RESUME;
+	out->awaits_gate = offer->blocker;
+	out->patience_ms = offer->blocker ? MIN(offer->blocker->left_ms, SECONDS(10)) : offer->patience_ms;
 	str_set(out->title, "%s", offer->title);
 	str_set(out->refusal, "%s", str_or(offer->refusal, ""));
 	if (offer->party) {

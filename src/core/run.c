@@ -133,6 +133,16 @@ run_active(const struct run *run)
 	                                                                   : NULL;
 }
 
+const struct task *
+run_last_task(const struct run *run)
+{
+	const struct task *last = &run->loose.task;
+
+	EACH (progress, &run->replacements)
+		last = progress->task.started_ms > last->started_ms ? &progress->task : last;
+	return last;
+}
+
 const struct hold *
 run_hold(const struct run *run, const char *node, enum effect_kind kind)
 {

@@ -195,6 +195,8 @@ int run_check(const struct run *run, struct err *err);
 struct progress *run_current(const struct run *run);
 /* The progress whose task or rollback is under way, or NULL. */
 struct progress *run_active(const struct run *run);
+/* The task that started last. It has no action if there has been none. */
+const struct task *run_last_task(const struct run *run);
 const struct hold *run_hold(const struct run *run, const char *node, enum effect_kind kind);
 /* The progress and side of a target's id; NULL for a node that the window does not name. */
 struct progress *run_locate(const struct run *run, const char *id, enum side *side);

@@ -70,6 +70,7 @@ struct appraisal {
 	struct readings readings; /* guards, and the gates that stop the runbook */
 	const char *refusal;      /* why it cannot start, gates aside; or NULL */
 	bool final;               /* and waiting would not help */
+	int64_t patience_ms;      /* otherwise, how long it might */
 };
 
 struct job task_job(struct core *core, const struct progress *progress, const struct task *task);

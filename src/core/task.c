@@ -212,6 +212,8 @@ task_appraise(struct core *core, const struct job *job)
 	appraisal.final = appraisal.refusal;
 	if (!appraisal.refusal && !rescues)
 		appraisal.refusal = lease_refusal(core, scene, &appraisal.final);
+	/* The Lease of a process that died must be seen to lapse. */
+	appraisal.patience_ms = appraisal.final ? 0 : appraisal.refusal ? SECONDS(20) : SECONDS(2);
 	if (!appraisal.refusal && (!underway || action == &action_power_on))
 		appraisal.refusal = own_refusal(job);
 	return appraisal;

@@ -248,6 +248,7 @@ core_check(struct core *core, struct verdicts *verdicts)
 
 	const struct step *step = step_next(scene, !progress_is_open(progress));
 	struct readings readings = step_readings(core, scene);
+	struct view_gate next = { .name = "next-step", .state = STATE_FAIL };
 
 	if (step && step->action) {
 		struct job job =
@@ -256,13 +257,20 @@ core_check(struct core *core, struct verdicts *verdicts)
 
 		EACH (reading, &appraisal.readings)
 			readings_add(&readings, scene, reading);
-		str_set(verdicts->refusal, "%s", str_or(appraisal.refusal, ""));
+		if (appraisal.refusal)
+			str_set(next.reason, "%s: %s", move_title(scene, &job.task->move), appraisal.refusal);
+		next.state = appraisal.final ? STATE_FAIL : STATE_UNKNOWN;
 	}
-	if (progress->stop.cause)
-		str_set(verdicts->refusal, "stopped on %s: %s", progress->stop.cause, progress->stop.reason);
-	else if (progress->course == COURSE_ROLLING_BACK)
-		str_set(verdicts->refusal, "a rollback is unfinished");
-	text_clean(verdicts->refusal);
+	if (progress->course == COURSE_ROLLING_BACK) {
+		next.state = STATE_FAIL;
+		str_set(next.reason, "a rollback is unfinished");
+	} else if (!*next.reason && (progress->stop.cause || progress->halted)) {
+		next.state = STATE_WARN;
+		str_set(next.reason, "a resume is needed, after: %s",
+		        str_or(progress->stop.reason, progress->halted));
+	}
 	EACH (reading, &readings)
 		reading_show(reading, core->now_ms, vec_add(verdicts));
+	if (*text_clean(next.reason))
+		*vec_add(verdicts) = next;
 }

@@ -146,6 +146,9 @@ struct view_proposal {
 	char node[NAME_SIZE], address[48];
 	enum confirmation confirmation;
 	char refusal[LINE_SIZE]; /* why it cannot be confirmed now; "" when it can */
+	int64_t patience_ms;     /* how long the refusal is worth waiting on */
+	bool awaits_gate;        /* the refusal is a gate that is inside its timeout */
+	bool resumes;
 	size_t line_count, gate_count, consent_count;
 	struct line lines[64];
 	struct view_gate gates[32];

@@ -16,7 +16,6 @@ struct platform_env {
 	const struct window *window;
 	const struct kubeconfig *kubeconfig;
 	const char *state_directory; /* this cluster's; may not exist yet */
-	bool interactive;            /* a credential plugin may use the terminal */
 	void *engine;
 	/* Milliseconds since 1970, but immune to a stepped clock. */
 	int64_t (*now_ms)(void *engine);

@@ -1,0 +1,70 @@
+/* What every command shares: its flags, its files, and an engine on a loop. */
+#pragma once
+
+#include <jansson.h>
+
+#include "config/config.h"
+#include "engine/engine.h"
+
+enum exit_status {
+	EXIT_GO = 0,    /* go, or done */
+	EXIT_NO_GO = 1, /* no-go, refused or stopped */
+	EXIT_USAGE = 2, /* bad usage, or a bad file */
+};
+
+/* A flag that takes no value is "" when given. */
+struct flags {
+	const char *kubeconfig, *context, *state_dir, *theme, *read_only, *json;
+	const char *wait, *all, *yes, *resume, *irreversible, *delete_emptydir_data, *force, *attest, *repeat;
+	const char *remove_new, *reason;
+};
+
+struct cli {
+	struct flags flags;
+	char **args; /* after the command's name; ends with NULL */
+	size_t arg_count;
+
+	struct window window;
+	struct kubeconfig kubeconfig;
+	uv_loop_t loop;
+	struct engine *engine;
+	uv_signal_t signals[3];
+	const struct cli_service *service;
+	enum exit_status status;
+	bool ending;
+};
+
+struct cli_command {
+	const char *name; /* "" for the console */
+	const char *usage, *help;
+	const char *flags; /* those that it takes beyond the common ones, each followed by a space */
+	size_t least_args, most_args;
+	enum exit_status (*main)(struct cli *cli);
+};
+
+extern const struct cli_command cli_console, cli_check, cli_run, cli_do, cli_rollback;
+
+/* Prints "pitwall: ..." to standard error, cleaned, and returns `status`. */
+enum exit_status cli_fail(enum exit_status status, const char *format, ...) PRINTF(2, 3);
+/* Prints one JSON document to standard output, and takes it. */
+void cli_print_json_take(json_t *document);
+/* The object that `check --json` gives for a gate. */
+json_t *cli_gate_json(const struct view_gate *gate);
+
+/* Loads the window, if there is a path, and the kubeconfig that it or the flags name. Says what is wrong. */
+int cli_load(struct cli *cli, const char *window_path);
+
+struct cli_service {
+	enum engine_mode mode;
+	void *arg;
+	/* Optional: runs once the engine is open, before the loop does. It may call cli_end. */
+	void (*start)(void *arg);
+	void (*changed)(void *arg);
+	/* Optional: must close whatever the command has on the loop. */
+	void (*end)(void *arg);
+};
+
+/* After cli_load: runs an engine until cli_end or a signal, and gives the exit status. */
+enum exit_status cli_serve(struct cli *cli, const struct cli_service *service);
+/* `why` is journalled if it cuts an action short. Only the first call counts. */
+void cli_end(struct cli *cli, enum exit_status status, const char *why);

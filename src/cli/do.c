@@ -1,0 +1,83 @@
+#include "base/str.h"
+#include "cli/drive.h"
+#include "core/action.h"
+#include "core/catalog.h"
+
+static void
+report(struct drive *drive, const struct request *request)
+{
+	const struct task *task = run_last_task(core_run(engine_core(drive->cli->engine)));
+
+	if (!action_find(request->verb) || task->state == TASK_DONE)
+		drive_end(drive, "done", "Done: %s %s", request->verb,
+		          str_or(request->text, request->node.name));
+	else if (task->state != TASK_CUT || !drive_meet_latch(drive))
+		drive_end(drive, task->state == TASK_REFUSED ? "refused" : "failed", "%s: %s", request->verb,
+		          task->why);
+}
+
+static void
+goal(struct drive *drive)
+{
+	const struct request *request = drive->state;
+
+	if (drive->confirmed)
+		report(drive, request);
+	else if (!drive->cli->flags.resume || !drive_meet_latch(drive))
+		drive_request(drive, request);
+}
+
+static int
+find_verb(const char *name, struct verb *verb)
+{
+	struct pool pool = { 0 };
+	struct names names = { 0 };
+	bool found = false;
+
+	for (size_t i = 0; !found && verb_at(i, verb); i++) {
+		found = str_eq(verb->name, name);
+		names_add(&pool, &names, verb->name);
+	}
+	if (!found)
+		cli_fail(EXIT_USAGE, "unknown action '%s'; did you mean '%s'?", name,
+		         str_nearest(name, &names));
+	pool_fini(&pool);
+	return found ? 0 : -1;
+}
+
+static enum exit_status
+do_main(struct cli *cli)
+{
+	struct request request = { .kind = REQUEST_VERB };
+	char **word = cli->args + 2;
+	struct verb verb;
+
+	if (find_verb(cli->args[1], &verb))
+		return EXIT_USAGE;
+	str_set(request.verb, "%s", verb.name);
+	for (const char *wanted = verb.argument; wanted && *word; wanted = strchr(wanted + 1, ' '))
+		str_append(request.text, "%s%s", *request.text ? " " : "", *word++);
+	if (*word) {
+		/* The two machines of a takeover are told apart as old/NAME and new/NAME. */
+		bool sided = str_starts(*word, "old/") || str_starts(*word, "new/");
+
+		str_set(request.node.side, "%.3s", sided ? *word : "");
+		str_set(request.node.name, "%s", *word + (sided ? strlen("old/") : 0));
+		word++;
+	}
+	if (*word || (verb.argument ? !*request.text : verb.on_node && !*request.node.name))
+		return cli_fail(EXIT_USAGE, "usage: pitwall do WINDOW %s%s%s%s", verb.name,
+		                verb.argument ? " " : "", str_or(verb.argument, ""),
+		                verb.on_node ? " NODE" : "");
+	return drive_main(cli, goal, &request);
+}
+
+const struct cli_command cli_do = {
+	.name = "do",
+	.usage = "WINDOW ACTION NODE",
+	.help = "one action",
+	.flags = DRIVE_FLAGS "resume irreversible reason ",
+	.least_args = 2,
+	.most_args = 4,
+	.main = do_main,
+};

@@ -1,0 +1,363 @@
+#include "cli/drive.h"
+
+#include <time.h>
+
+#include "base/str.h"
+#include "base/text.h"
+#include "core/gate.h"
+
+/* A command's first action waits little for its gates; a later one may be waiting on the one before. */
+#define FIRST_PATIENCE_MS SECONDS(20)
+#define LATER_PATIENCE_MS SECONDS(30)
+
+static FILE *
+progress_stream(const struct drive *drive)
+{
+	return drive->cli->flags.json ? stderr : stdout;
+}
+
+static void
+print_line(const struct drive *drive, int64_t at_ms, const char *text)
+{
+	time_t seconds = at_ms / 1000;
+	struct tm local;
+	char clock[16];
+
+	strftime(clock, sizeof(clock), "%H:%M:%S", localtime_r(&seconds, &local));
+	fprintf(progress_stream(drive), "%s  %s\n", clock, text);
+	fflush(progress_stream(drive));
+}
+
+static void
+print_log(struct drive *drive)
+{
+	struct text_page *page = xcalloc(1, sizeof(*page));
+
+	do {
+		core_log(engine_core(drive->cli->engine), NULL, drive->printed, page);
+		for (size_t i = 0; i < page->count; i++, drive->printed++)
+			print_line(drive, page->at_ms[i], page->rows[i].text);
+	} while (page->count);
+	free(page);
+}
+
+void
+drive_end(struct drive *drive, const char *result, const char *format, ...)
+{
+	const struct view_banner *banner = &drive->view.banner;
+	bool done = str_eq(result, "done");
+	bool latched = !done && (banner->standing == STANDING_STOPPED ||
+	                         banner->standing == STANDING_HALTED || banner->standing == STANDING_HELD);
+	char why[3 * LINE_SIZE];
+	va_list args;
+
+	va_start(args, format);
+	str_vformat(why, sizeof(why), format, args);
+	va_end(args);
+	prompt_withdraw(&drive->prompt);
+	print_log(drive);
+	if (drive->cli->flags.json)
+		cli_print_json_take(json_pack("{s:s, s:s, s:s?}", "result", result, "reason", text_clean(why),
+		                              "rollback", str_or(banner->way_back, NULL)));
+	else if (done)
+		puts(text_clean(why));
+	if (!done)
+		cli_fail(EXIT_NO_GO, "%s: %s", result, why);
+	if (latched && *banner->way_back)
+		cli_fail(EXIT_NO_GO, "`pitwall rollback` would %s", banner->way_back);
+	cli_end(drive->cli, done ? EXIT_GO : EXIT_NO_GO, why);
+}
+
+void
+drive_request(struct drive *drive, const struct request *request)
+{
+	struct err err;
+
+	if (engine_request(drive->cli->engine, request, &err))
+		drive_end(drive, "refused", "%s", err.text);
+}
+
+bool
+drive_meet_latch(struct drive *drive)
+{
+	const struct view_banner *banner = &drive->view.banner;
+	const char *result = banner->standing == STANDING_STOPPED ? "stopped" : "halted";
+
+	if (banner->standing != STANDING_STOPPED && banner->standing != STANDING_HALTED)
+		return false;
+	if (drive->resumed || drive->confirmed)
+		drive_end(drive, result, "%s", banner->headline);
+	else if (!drive->cli->flags.resume)
+		drive_end(drive, result, "%s; going on needs --resume", banner->headline);
+	else
+		drive_request(drive, &(struct request){ .kind = REQUEST_NEXT });
+	return true;
+}
+
+static void
+decline(struct drive *drive, const char *why)
+{
+	struct request cancel = { .kind = REQUEST_CANCEL };
+	struct view_proposal proposal = drive->view.proposal;
+	struct err ignored;
+
+	str_set(cancel.text, "%s", why);
+	engine_request(drive->cli->engine, &cancel, &ignored);
+	core_view(engine_core(drive->cli->engine), &drive->view);
+	for (size_t i = 0; i < proposal.gate_count; i++) {
+		const struct view_gate *gate = &proposal.gates[i];
+
+		if (!state_is_go(gate->state) && !strstr(cancel.text, gate->reason))
+			cli_fail(EXIT_NO_GO, "%s %s %s: %s", state_names[gate->state], gate->name, gate->node,
+			         gate->reason);
+	}
+	drive_end(drive, "refused", "%s: %s", proposal.title, cancel.text);
+}
+
+static void
+print_proposal(const struct view_proposal *proposal, const char *cluster)
+{
+	fflush(stdout);
+	fprintf(stderr, "\n%s  (cluster %s%s%s)\n", proposal->title, cluster, *proposal->address ? ", " : "",
+	        proposal->address);
+	for (size_t i = 0; i < proposal->line_count; i++)
+		fprintf(stderr, "  %s\n", proposal->lines[i].text);
+	for (size_t i = 0; i < proposal->gate_count; i++) {
+		const struct view_gate *gate = &proposal->gates[i];
+
+		if (gate->state != STATE_PASS)
+			fprintf(stderr, "  %s %s %s: %s\n", state_names[gate->state], gate->name, gate->node,
+			        gate->reason);
+	}
+}
+
+/* The flag that gives a consent; sets whether it was given. */
+static const char *
+flag_for(const struct drive *drive, enum consent consent, bool *given)
+{
+	const struct flags *flags = &drive->cli->flags;
+	const struct {
+		enum consent consent;
+		const char *flag;
+		bool given;
+	} rows[] = {
+		{ CONSENT_EMPTYDIR, "--delete-emptydir-data", flags->delete_emptydir_data },
+		{ CONSENT_UNMANAGED, "--force", flags->force },
+		{ CONSENT_NO_RETURN, "--irreversible", flags->irreversible },
+		{ CONSENT_ATTEST, "--attest NODE", str_eq(flags->attest, drive->view.proposal.node) },
+		{ CONSENT_REPEAT, "--repeat", flags->repeat },
+	};
+	size_t i = 0;
+
+	while (i + 1 < COUNT(rows) && rows[i].consent != consent)
+		i++;
+	*given = rows[i].given;
+	return rows[i].flag;
+}
+
+static void
+send_answer(struct drive *drive)
+{
+	struct err err;
+	bool resumes = drive->view.proposal.resumes;
+
+	/* If the facts moved on since the view was taken, the next view asks again. */
+	if (engine_request(drive->cli->engine, &drive->answer, &err) == 0) {
+		drive->resumed |= resumes;
+		drive->confirmed += !resumes;
+	} else if (!drive->cli->flags.yes) {
+		cli_fail(EXIT_NO_GO, "%s", err.text);
+	}
+	drive->answer.id = 0;
+}
+
+static bool
+refuse_missing_consents(struct drive *drive)
+{
+	const struct view_proposal *proposal = &drive->view.proposal;
+	char why[LINE_SIZE] = "";
+
+	for (size_t i = 0; i < proposal->consent_count; i++) {
+		const struct view_consent *box = &proposal->consents[i];
+		bool given;
+		const char *flag = flag_for(drive, box->consent, &given);
+
+		drive->answer.consents |= given ? box->consent : 0;
+		if (!given && (drive->cli->flags.yes || box->consent == CONSENT_NO_RETURN))
+			str_append(why, "%s\"%s\" needs %s", *why ? "; " : "", box->text, flag);
+	}
+	if (*why) {
+		print_proposal(proposal, drive->view.cluster);
+		decline(drive, why);
+	}
+	return *why;
+}
+
+/* Asks for each consent that no flag gave, and then for the confirmation itself. */
+static void
+ask_next(struct drive *drive)
+{
+	const struct view_proposal *proposal = &drive->view.proposal;
+	uv_loop_t *loop = &drive->cli->loop;
+
+	while (drive->consent_at < proposal->consent_count &&
+	       drive->answer.consents & proposal->consents[drive->consent_at].consent)
+		drive->consent_at++;
+	if (drive->consent_at < proposal->consent_count)
+		prompt_ask(&drive->prompt, loop, "%s? [y/N] ", proposal->consents[drive->consent_at].text);
+	else if (proposal->confirmation == CONFIRM_NAME)
+		prompt_ask(&drive->prompt, loop, "Type %s to go ahead: ", proposal->node);
+	else if (proposal->confirmation == CONFIRM_REASON && !*drive->answer.text)
+		prompt_ask(&drive->prompt, loop, "Reason: ");
+	else
+		prompt_ask(&drive->prompt, loop, "Go ahead? [y/N] ");
+}
+
+static void
+answered(void *arg, const char *line)
+{
+	struct drive *drive = arg;
+	const struct view_proposal *proposal = &drive->view.proposal;
+	bool yes = str_eq_nocase(line, "y") || str_eq_nocase(line, "yes");
+	bool for_consent = drive->consent_at < proposal->consent_count;
+	bool for_name = !for_consent && proposal->confirmation == CONFIRM_NAME;
+	bool for_reason = !for_consent && proposal->confirmation == CONFIRM_REASON && !*drive->answer.text;
+
+	if (for_name ? !str_eq(line, proposal->node) : for_reason ? str_empty(line) : !yes) {
+		decline(drive, "it was not confirmed");
+	} else if (for_consent) {
+		drive->answer.consents |= proposal->consents[drive->consent_at].consent;
+		ask_next(drive);
+	} else {
+		if (for_reason)
+			str_set(drive->answer.text, "%s", line);
+		send_answer(drive);
+	}
+}
+
+static void
+wait_out_refusal(struct drive *drive)
+{
+	const struct view_proposal *proposal = &drive->view.proposal;
+	int64_t now_ms = drive->view.now_ms;
+	bool later = drive->confirmed && proposal->patience_ms;
+
+	prompt_withdraw(&drive->prompt);
+	drive->answer.id = 0;
+	drive->refused_ms = drive->refused_ms ? drive->refused_ms : now_ms;
+
+	int64_t waited_ms = now_ms - drive->refused_ms;
+
+	if (later ? !proposal->awaits_gate && waited_ms >= LATER_PATIENCE_MS
+	          : waited_ms >= MIN(proposal->patience_ms, FIRST_PATIENCE_MS))
+		decline(drive, proposal->refusal);
+}
+
+static void
+answer(struct drive *drive)
+{
+	const struct view_proposal *proposal = &drive->view.proposal;
+	const struct flags *flags = &drive->cli->flags;
+
+	if (*proposal->refusal) {
+		wait_out_refusal(drive);
+		return;
+	}
+	drive->refused_ms = 0;
+	if (drive->answer.id == proposal->id)
+		return;
+	prompt_withdraw(&drive->prompt);
+	drive->answer = (struct request){ .kind = REQUEST_CONFIRM, .id = proposal->id };
+	drive->consent_at = 0;
+	str_set(drive->answer.text, "%s",
+	        proposal->confirmation == CONFIRM_REASON ? str_or(flags->reason, "") : proposal->node);
+	if (refuse_missing_consents(drive))
+		return;
+	if (!flags->yes) {
+		print_proposal(proposal, drive->view.cluster);
+		ask_next(drive);
+	} else if (!*drive->answer.text && proposal->confirmation == CONFIRM_REASON) {
+		decline(drive, "it needs --reason");
+	} else {
+		send_answer(drive);
+	}
+}
+
+/* A long wait is explained, without repeating each small change. */
+static void
+print_status(struct drive *drive)
+{
+	const char *status = str_or(drive->view.proposal.refusal, drive->view.banner.headline);
+
+	if (drive->view.now_ms < drive->status_ms + SECONDS(10) || str_eq(drive->shown, status))
+		return;
+	str_set(drive->shown, "%s", status);
+	print_line(drive, drive->view.now_ms, drive->shown);
+	drive->status_ms = drive->view.now_ms;
+}
+
+static void
+start(void *arg)
+{
+	struct drive *drive = arg;
+
+	core_view(engine_core(drive->cli->engine), &drive->view);
+	drive->current = run_current(core_run(engine_core(drive->cli->engine)));
+	drive->printed = drive->view.log_count;
+	drive->status_ms = drive->view.now_ms;
+}
+
+static void
+changed(void *arg)
+{
+	struct drive *drive = arg;
+	struct engine *engine = drive->cli->engine;
+
+	drive->started |= engine_loaded(engine);
+	core_view(engine_core(engine), &drive->view);
+	if (drive->view.proposal.id != drive->answer.id)
+		prompt_withdraw(&drive->prompt);
+	if (!drive->prompt.asking) {
+		drive->status_ms =
+			drive->printed < drive->view.log_count ? drive->view.now_ms : drive->status_ms;
+		print_log(drive);
+		print_status(drive);
+	}
+	if (drive->view.proposal.id)
+		answer(drive);
+	else if (drive->started && !drive->view.busy)
+		drive->goal(drive);
+}
+
+static void
+end(void *arg)
+{
+	struct drive *drive = arg;
+
+	prompt_close(&drive->prompt);
+	print_log(drive);
+}
+
+enum exit_status
+drive_main(struct cli *cli, void (*goal)(struct drive *drive), void *state)
+{
+	if (cli_load(cli, cli->args[0]))
+		return EXIT_USAGE;
+	if (cli->flags.read_only)
+		return cli_fail(EXIT_NO_GO, "refused: --read-only allows no change");
+	if (!cli->flags.yes && !prompt_possible())
+		return cli_fail(EXIT_USAGE, "there is no terminal to ask on: give --yes");
+
+	struct drive *drive = xcalloc(1, sizeof(*drive));
+
+	drive->cli = cli;
+	drive->goal = goal;
+	drive->state = state;
+	drive->prompt = (struct prompt){ .answered = answered, .arg = drive };
+
+	enum exit_status status =
+		cli_serve(cli, &(struct cli_service){ ENGINE_DRIVE, drive, start, changed, end });
+
+	free(drive);
+	return status;
+}

@@ -1,0 +1,37 @@
+/* Drives the core without a screen: prints its log, and answers its proposals from flags or the terminal. */
+#pragma once
+
+#include "cli/cli.h"
+#include "cli/prompt.h"
+
+struct drive {
+	struct cli *cli;
+	/* Called whenever nothing runs and nothing is proposed: makes the next request, or ends. */
+	void (*goal)(struct drive *drive);
+	void *state; /* the goal's own */
+
+	struct view view;
+	const struct progress *current; /* at the start, the replacement that was open or next */
+	size_t confirmed;               /* proposals so far, not counting a resume */
+	bool resumed;
+
+	/* The rest is its own. */
+	struct prompt prompt;
+	struct request answer;
+	size_t printed, consent_at;
+	int64_t refused_ms, status_ms;
+	bool started;
+	char shown[LINE_SIZE];
+};
+
+/* Loads the window, and runs until the goal ends it. */
+enum exit_status drive_main(struct cli *cli, void (*goal)(struct drive *drive), void *state);
+/* A refusal ends the command. */
+void drive_request(struct drive *drive, const struct request *request);
+/* `result` is "done", or how it fell short: "refused", "stopped", "halted", "failed", "held". */
+void drive_end(struct drive *drive, const char *result, const char *format, ...) PRINTF(3, 4);
+/* If the replacement is stopped or halted: resumes it, once and with --resume, or else ends. */
+bool drive_meet_latch(struct drive *drive);
+
+/* The flags that answer proposals. */
+#define DRIVE_FLAGS "yes delete-emptydir-data force attest repeat "

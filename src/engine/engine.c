@@ -1,0 +1,315 @@
+#include "engine/engine.h"
+
+#include <time.h>
+#include <unistd.h>
+
+#include "base/units.h"
+#include "engine/feeds.h"
+#include "engine/places.h"
+#include "engine/scribe.h"
+
+#define TURN_MS 50
+#define BUSY_TURN_MS 250
+#define IDLE_TURN_MS SECONDS(1)
+#define LOADING_MS SECONDS(20)
+#define PARTING_MS SECONDS(3)
+
+struct engine {
+	struct pool pool;
+	struct engine_options options;
+	struct platform_env env;
+	struct store store;
+	struct core *core;
+	struct feeds *feeds; /* NULL once stopped */
+	struct journal journal;
+	struct scribe scribe;
+	size_t in_flight;
+
+	uv_prepare_t before_sleep;
+	uv_timer_t timer;
+	int64_t epoch_ms; /* the wall clock, less the boot clock, at the start */
+	int64_t opened_ms, turned_ms, parting_ms;
+	uint64_t news; /* of the store, as of the last turn */
+	bool dirty;
+};
+
+static int64_t
+clock_ms(clockid_t clock)
+{
+	struct timespec time;
+
+	clock_gettime(clock, &time);
+	return SECONDS(time.tv_sec) + time.tv_nsec / 1000000;
+}
+
+/* The boot clock cannot be stepped, and runs on while a laptop sleeps, so old facts then show as old. */
+int64_t
+engine_now_ms(const struct engine *engine)
+{
+	return engine->epoch_ms + clock_ms(CLOCK_BOOTTIME);
+}
+
+static int64_t
+env_now_ms(void *engine)
+{
+	return engine_now_ms(engine);
+}
+
+static void
+note_outcome(struct engine *engine, uint64_t id, enum outcome outcome, const char *text)
+{
+	core_outcome(engine->core, id, outcome, text, engine_now_ms(engine));
+	engine->dirty = true;
+}
+
+static void
+on_outcome(void *arg, uint64_t id, enum outcome outcome, const char *text)
+{
+	struct engine *engine = arg;
+
+	engine->in_flight--;
+	note_outcome(engine, id, outcome, text);
+}
+
+static void
+on_notice(void *arg, const char *text)
+{
+	struct engine *engine = arg;
+
+	core_notice(engine->core, text, engine_now_ms(engine));
+	engine->dirty = true;
+}
+
+static void
+release(void *arg, const struct effect *effect, const char *error)
+{
+	struct engine *engine = arg;
+
+	/* A slow disk leaves time for a halt to come between the intent and the change. */
+	if (error || !engine->feeds || !run_active(core_run(engine->core)))
+		note_outcome(engine, effect->id, OUTCOME_NOT_NOW,
+		             error ? error : "halted before it was sent");
+	else if (feeds_send(engine->feeds, effect))
+		engine->in_flight++;
+	else
+		note_outcome(engine, effect->id, OUTCOME_FAILED, "the window does not say how");
+}
+
+static void
+on_wrote(void *arg, const char *error)
+{
+	struct engine *engine = arg;
+
+	core_set_journal_error(engine->core, error);
+}
+
+static void
+collect(struct engine *engine)
+{
+	struct outbox outbox;
+
+	core_take_outbox(engine->core, &outbox);
+	scribe_add_take(&engine->scribe, &outbox);
+}
+
+static void
+carry(struct engine *engine)
+{
+	struct wants wants = { 0 };
+
+	collect(engine);
+	scribe_write(&engine->scribe);
+	core_wants(engine->core, &wants);
+	feeds_sync(engine->feeds, &wants);
+	pool_fini(&wants.pool);
+}
+
+static uint64_t
+news_of(const struct store *store)
+{
+	uint64_t news = store->revision;
+
+	EACH (feed, &store->feeds)
+		news += (uint64_t)(*feed)->seen_ms;
+	return news;
+}
+
+static void
+shut(struct engine *engine)
+{
+	feeds_close(engine->feeds);
+	engine->feeds = NULL;
+	uv_close((uv_handle_t *)&engine->before_sleep, NULL);
+	uv_close((uv_handle_t *)&engine->timer, NULL);
+}
+
+static void
+turn(uv_timer_t *timer)
+{
+	struct engine *engine = timer->data;
+
+	engine->dirty = false;
+	engine->turned_ms = engine_now_ms(engine);
+	core_tick(engine->core, engine->turned_ms);
+	carry(engine);
+	engine->news = news_of(&engine->store);
+	if (!engine->parting_ms)
+		engine->options.changed(engine->options.arg);
+	else if (engine->turned_ms >= engine->parting_ms ||
+	         (!engine->in_flight && !engine->scribe.busy && !core_releasing(engine->core)))
+		shut(engine);
+}
+
+static void
+schedule(uv_prepare_t *prepare)
+{
+	struct engine *engine = prepare->data;
+	bool news = engine->dirty || engine->parting_ms || engine->news != news_of(&engine->store);
+	int64_t gap_ms = news ? TURN_MS : run_active(core_run(engine->core)) ? BUSY_TURN_MS : IDLE_TURN_MS;
+
+	uv_update_time(engine->env.loop);
+	uv_timer_start(&engine->timer, turn,
+	               (uint64_t)MAX(engine->turned_ms + gap_ms - engine_now_ms(engine), 0), 0);
+}
+
+static void
+replay(void *core, const struct record *record)
+{
+	core_replay(core, record);
+}
+
+static const char *
+fresh_holder(struct pool *pool)
+{
+	uint64_t random = 0;
+
+	uv_random(NULL, NULL, &random, sizeof(random), 0, NULL);
+	return pool_printf(pool, "pitwall-%016llx", (unsigned long long)random);
+}
+
+/* Without a window there is nothing to resume, so each process has a journal of its own, made when needed. */
+static int
+open_core(struct engine *engine, struct err *err)
+{
+	const struct engine_options *options = &engine->options;
+	const char *window = options->window->name;
+	const char *name = window ? window
+	                          : pool_printf(&engine->pool, "%.19s-%d", units_time(engine->opened_ms).text,
+	                                        (int)getpid());
+	struct core_options core = {
+		.cluster = options->kubeconfig->context,
+		.operator_name = places_operator(&engine->pool),
+		.holder = fresh_holder(&engine->pool),
+		.read_only = options->mode == ENGINE_OBSERVE ? "started with --read-only" : NULL,
+	};
+
+	journal_init(&engine->journal,
+	             places_file(&engine->pool, engine->env.state_directory, name, "jsonl"));
+
+	int taken = window && !core.read_only ? journal_lock(&engine->journal, err) : 0;
+
+	if (taken < 0)
+		return ENGINE_BAD_FILE;
+	if (taken && options->mode == ENGINE_DRIVE) {
+		err_set(err, "another pitwall is driving the window %s", window);
+		return ENGINE_TAKEN;
+	}
+	core.read_only = taken ? "another pitwall is driving this window" : core.read_only;
+	engine->core = core_new(options->window, &engine->store, &core);
+	if (journal_read(&engine->journal, replay, engine->core, err))
+		return ENGINE_BAD_FILE;
+	return core_start(engine->core, engine->opened_ms, err) ? err_wrap(err, "%s", options->window->path)
+	                                                        : 0;
+}
+
+static void
+destroy(struct engine *engine)
+{
+	core_free(engine->core);
+	store_fini(&engine->store);
+	if (engine->journal.path)
+		journal_fini(&engine->journal);
+	pool_fini(&engine->pool);
+	free(engine);
+}
+
+int
+engine_open(struct engine **out, uv_loop_t *loop, const struct engine_options *options, struct err *err)
+{
+	struct engine *engine = xcalloc(1, sizeof(*engine));
+
+	engine->options = *options;
+	engine->epoch_ms = clock_ms(CLOCK_REALTIME) - clock_ms(CLOCK_BOOTTIME);
+	engine->opened_ms = engine_now_ms(engine);
+	engine->env = (struct platform_env){
+		.loop = loop,
+		.store = &engine->store,
+		.window = options->window,
+		.kubeconfig = options->kubeconfig,
+		.state_directory =
+			places_cluster(&engine->pool, options->state_root, options->kubeconfig, err),
+		.engine = engine,
+		.now_ms = env_now_ms,
+		.outcome = on_outcome,
+		.notice = on_notice,
+	};
+
+	int status = engine->env.state_directory ? open_core(engine, err) : ENGINE_BAD_FILE;
+
+	if (status) {
+		destroy(engine);
+		return status;
+	}
+	engine->scribe = (struct scribe){ loop, &engine->journal, release, on_wrote, engine };
+	engine->feeds = feeds_open(&engine->env);
+	engine->timer.data = engine->before_sleep.data = engine;
+	uv_timer_init(loop, &engine->timer);
+	uv_prepare_init(loop, &engine->before_sleep);
+	uv_prepare_start(&engine->before_sleep, schedule);
+	*out = engine;
+	return 0;
+}
+
+void
+engine_stop(struct engine *engine, const char *why)
+{
+	if (engine->parting_ms)
+		return;
+	engine->parting_ms = engine_now_ms(engine) + PARTING_MS;
+	core_leave(engine->core, why, engine_now_ms(engine));
+}
+
+int
+engine_free(struct engine *engine, struct err *err)
+{
+	core_finish(engine->core, engine_now_ms(engine));
+	collect(engine);
+
+	int status = scribe_finish(&engine->scribe, err);
+
+	destroy(engine);
+	return status;
+}
+
+int
+engine_request(struct engine *engine, const struct request *request, struct err *err)
+{
+	engine->dirty = true;
+	return core_request(engine->core, request, engine_now_ms(engine), err);
+}
+
+struct core *
+engine_core(struct engine *engine)
+{
+	return engine->core;
+}
+
+bool
+engine_loaded(const struct engine *engine)
+{
+	bool loading = !engine->store.feeds.len;
+
+	EACH (feed, &engine->store.feeds)
+		loading |= (*feed)->state == FEED_LOADING;
+	return !loading || engine_now_ms(engine) >= engine->opened_ms + LOADING_MS;
+}

@@ -1,0 +1,49 @@
+/* Carries facts and requests to the core, and its records and effects to the journal and the platforms. */
+#pragma once
+
+#include <uv.h>
+
+#include "config/kubeconfig.h"
+#include "core/console.h"
+#include "core/core.h"
+
+struct engine;
+
+enum engine_mode {
+	ENGINE_OBSERVE, /* reads the journal, and neither records nor changes anything */
+	ENGINE_DRIVE,   /* fails if another process drives the window */
+	ENGINE_EITHER,  /* drives if no other process does */
+};
+
+struct engine_options {
+	const struct window *window;
+	const struct kubeconfig *kubeconfig;
+	const char *state_root; /* NULL: the default */
+	enum engine_mode mode;
+	/* After each turn of the core: at most every 50 ms, and at least once a second. It may make requests.
+	 */
+	void (*changed)(void *arg);
+	void *arg;
+};
+
+enum engine_failure {
+	ENGINE_BAD_FILE = -1,
+	ENGINE_TAKEN = -2,
+};
+
+/* The window and the kubeconfig must outlive it. Gives 0 or an engine_failure; then there is nothing to free.
+ */
+int engine_open(struct engine **engine, uv_loop_t *loop, const struct engine_options *options,
+                struct err *err);
+/* Starts nothing more, waits briefly for outcomes and the Lease's release, and lets the loop run dry. */
+void engine_stop(struct engine *engine, const char *why);
+/* Once it has. Fails if the last records could not be written. */
+int engine_free(struct engine *engine, struct err *err);
+
+struct console_link engine_link(struct engine *engine);
+int engine_request(struct engine *engine, const struct request *request, struct err *err);
+/* For queries only. */
+struct core *engine_core(struct engine *engine);
+int64_t engine_now_ms(const struct engine *engine);
+/* Every source has answered or failed, or has had long enough to. */
+bool engine_loaded(const struct engine *engine);

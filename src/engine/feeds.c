@@ -1,0 +1,119 @@
+#include "engine/feeds.h"
+
+#include "base/str.h"
+
+static const struct platform *const platforms[] = {
+	&platform_kube, &platform_rke2, &platform_vsphere, &platform_site, &platform_rancher,
+};
+
+struct tap {
+	struct feed *feed;
+	struct subscription *subscription; /* NULL if no platform serves it */
+	uint64_t digest;
+	bool wanted;
+};
+
+struct feeds {
+	const struct platform_env *env;
+	void *selves[COUNT(platforms)];
+	VEC(struct tap) taps;
+};
+
+struct feeds *
+feeds_open(const struct platform_env *env)
+{
+	struct feeds *feeds = xcalloc(1, sizeof(*feeds));
+
+	feeds->env = env;
+	for (size_t i = 0; i < COUNT(platforms); i++)
+		feeds->selves[i] = platforms[i]->open(env);
+	return feeds;
+}
+
+static uint64_t
+digest_of(const struct want *want)
+{
+	const char *parts[] = { want->target.address, want->target.host_key, want->target.uuid, want->line };
+	uint64_t hash = (uint64_t)want->since_ms * 8 + want->target.roles;
+
+	for (size_t i = 0; i < COUNT(parts); i++)
+		hash = str_hash(hash, parts[i]);
+	EACH (value, &want->values)
+		hash = str_hash(str_hash(hash, value->key), value->value);
+	return hash;
+}
+
+static struct tap *
+open_tap(struct feeds *feeds, const struct want *want)
+{
+	const struct platform_env *env = feeds->env;
+	struct feed *feed = store_open(env->store, want->source, want->subject);
+	struct subscription *subscription = NULL;
+
+	EACH (tap, &feeds->taps) {
+		if (tap->feed == feed)
+			return tap;
+	}
+	for (size_t i = 0; i < COUNT(platforms) && !subscription; i++)
+		subscription = platforms[i]->subscribe(feeds->selves[i], want, feed);
+	if (!subscription)
+		store_fail(env->store, feed, FEED_FAILED, env->now_ms(env->engine),
+		           "the window does not say how");
+
+	struct tap *tap = vec_add(&feeds->taps);
+
+	*tap = (struct tap){ feed, subscription, digest_of(want) };
+	return tap;
+}
+
+static void
+close_unwanted(struct feeds *feeds)
+{
+	for (size_t i = feeds->taps.len; i--;) {
+		struct tap *tap = &feeds->taps.at[i];
+
+		if (tap->wanted) {
+			tap->wanted = false;
+			continue;
+		}
+		if (tap->subscription)
+			tap->subscription->cancel(tap->subscription);
+		store_drop(feeds->env->store, tap->feed);
+		vec_remove(&feeds->taps, i);
+	}
+}
+
+void
+feeds_sync(struct feeds *feeds, const struct wants *wants)
+{
+	EACH (want, &wants->list) {
+		struct tap *tap = open_tap(feeds, want);
+		uint64_t digest = digest_of(want);
+
+		if (tap->subscription && tap->digest != digest)
+			tap->subscription->update(tap->subscription, want);
+		tap->digest = digest;
+		tap->wanted = true;
+	}
+	close_unwanted(feeds);
+}
+
+bool
+feeds_send(struct feeds *feeds, const struct effect *effect)
+{
+	for (size_t i = 0; i < COUNT(platforms); i++) {
+		if (platforms[i]->send(feeds->selves[i], effect))
+			return true;
+	}
+	return false;
+}
+
+void
+feeds_close(struct feeds *feeds)
+{
+	close_unwanted(feeds);
+	for (size_t i = 0; i < COUNT(platforms); i++)
+		platforms[i]->close(feeds->selves[i]);
+	vec_fini(&feeds->taps);
+	free(feeds);
+}

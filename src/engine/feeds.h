@@ -1,0 +1,14 @@
+/* The platforms, and one subscription for each source that the core wants. */
+#pragma once
+
+#include "platform/platform.h"
+
+struct feeds;
+
+struct feeds *feeds_open(const struct platform_env *env);
+/* Subscribes, updates and cancels until exactly these are being read. */
+void feeds_sync(struct feeds *feeds, const struct wants *wants);
+/* False if no platform takes it. */
+bool feeds_send(struct feeds *feeds, const struct effect *effect);
+/* Frees it. The platforms report their last outcomes as the loop runs dry. */
+void feeds_close(struct feeds *feeds);

@@ -1,0 +1,31 @@
+/* Journal first: holds each effect back until the records before it are on disk. */
+#pragma once
+
+#include <uv.h>
+
+#include "core/core.h"
+#include "engine/journal.h"
+
+struct scribe {
+	uv_loop_t *loop;
+	struct journal *journal;
+	/* Called for each effect once its batch is written, or with `error` if that failed. */
+	void (*release)(void *arg, const struct effect *effect, const char *error);
+	/* Called after each write. Lines that failed are kept, and tried again with the next. */
+	void (*wrote)(void *arg, const char *error);
+	void *arg;
+
+	/* The rest is its own. */
+	VEC(struct outbox) waiting;
+	struct buf lines, writing;
+	size_t batch; /* how many of `waiting` the write under way covers */
+	bool busy, failed;
+	struct err error;
+	uv_work_t work;
+};
+
+void scribe_add_take(struct scribe *scribe, struct outbox *outbox);
+/* Starts a write, unless one is under way or there is nothing to write. */
+void scribe_write(struct scribe *scribe);
+/* Once the loop has run dry: writes what is left, blocking, and frees everything. */
+int scribe_finish(struct scribe *scribe, struct err *err);
