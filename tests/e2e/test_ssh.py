@@ -1,0 +1,127 @@
+"""Logging in to a host, and whose key is believed. The witness is a wrapper around the system's ssh."""
+
+import json
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+from harness import Background, run, wait_until
+
+ADDRESS = "192.0.2.21"
+AUTHORIZED = "/etc/ssh/operator.keys"
+# An old host that cannot be read may be why it is being replaced, so that alone is no failure.
+UNREADABLE = "warn"
+
+
+class Operator:
+    """Someone with an SSH configuration, known hosts and keys of their own, who checks worker-1."""
+
+    def __init__(self, lab, home):
+        self.lab, self.home = lab, home
+        site = Path(lab.env["LAB_SSH_CONFIG"]).parent
+        self.site_key = site / "id_ed25519"
+        self.known_hosts = home / "known_hosts"
+        shutil.copy(site / "known_hosts", self.known_hosts)
+        lines = self.known_hosts.read_text().splitlines()
+        self.host_key = next(line.split(" ", 1)[1] for line in lines if line.startswith(f"{ADDRESS} "))
+        self.calls = home / "calls"
+        wrapper = home / "ssh"
+        # ssh starts the client for a jump host by its own name, which leads here again.
+        real = shutil.which("ssh")
+        wrapper.write_text(f'#!/bin/bash\necho "$*" >>{self.calls}\nexec -a ssh {real} "$@"\n')
+        wrapper.chmod(0o755)
+        self.env = {"PATH": f"{home}:{os.environ['PATH']}"}
+
+    def new_key(self, kind):
+        path = self.home / f"id_{kind}"
+        run("ssh-keygen", "-q", "-t", kind, "-N", "", "-C", "", "-f", path)
+        return path
+
+    def check(self, key=None, jump=False, pin=None):
+        """Returns the state and the reason of worker-1's host-identity."""
+        config = self.home / "config"
+        config.write_text(
+            ("Host worker-1\n  ProxyJump 192.0.2.11\n" if jump else "")
+            + f"Host *\n  User operator\n  IdentityFile {key or self.site_key}\n"
+            + f"  UserKnownHostsFile {self.known_hosts}\n  StrictHostKeyChecking no\n"
+        )
+        old = {"host-key": pin} if pin else None
+        window = self.lab.window("rke2-worker", only=0, old=old, ssh={"config": str(config)})
+        self.calls.write_text("")
+        gates = json.loads(self.lab.pitwall("check", "--json", window, env=self.env).stdout)["gates"]
+        (gate,) = [each for each in gates if (each["gate"], each["node"]) == ("host-identity", "worker-1")]
+        return gate["state"], gate["reason"]
+
+    def used_system_ssh(self):
+        calls = [call for call in self.calls.read_text().splitlines() if ADDRESS in call]
+        assert calls, "not even the settings were read"
+        return any(not call.startswith("-G") for call in calls)
+
+
+def public(key):
+    return Path(f"{key}.pub").read_text().strip()
+
+
+@pytest.fixture
+def operator(lab, tmp_path):
+    (tmp_path / "home").mkdir()
+    authorized = lab.on("worker-1", "cat", AUTHORIZED)
+    yield Operator(lab, tmp_path / "home")
+    lab.on("worker-1", f"cat >{AUTHORIZED}", stdin=authorized)
+
+
+def test_a_key_that_only_the_agent_holds_logs_in(operator, started):
+    socket, absent = operator.home / "agent", operator.home / "absent"
+    state, reason = operator.check(key=absent)
+    assert state == UNREADABLE and "Permission denied" in reason
+
+    started.append(Background("ssh-agent", "-D", "-a", socket))
+    operator.env["SSH_AUTH_SOCK"] = socket
+    wait_until(lambda: run("ssh-add", operator.site_key, env=operator.env))
+    assert operator.check(key=absent)[0] == "pass"
+    assert not operator.used_system_ssh()
+
+
+def test_an_rsa_key_logs_in_through_the_systems_ssh(operator, lab, started):
+    key, socket = operator.new_key("rsa"), operator.home / "agent"
+    lab.on("worker-1", f"cat >>{AUTHORIZED}", stdin=public(key) + "\n")
+    assert operator.check(key=key)[0] == "pass"
+
+    # Newer versions of libssh2 serve an RSA file, but an agent's RSA key is never theirs.
+    started.append(Background("ssh-agent", "-D", "-a", socket))
+    operator.env["SSH_AUTH_SOCK"] = socket
+    wait_until(lambda: run("ssh-add", key, env=operator.env))
+    assert operator.check(key=operator.home / "absent")[0] == "pass"
+    assert operator.used_system_ssh()
+
+
+def test_a_jump_host_is_used(operator):
+    assert operator.check(jump=True)[0] == "pass"
+    assert f"-W [{ADDRESS}]:22" in operator.calls.read_text()
+
+
+@pytest.mark.parametrize("jump", [False, True])
+def test_only_the_recorded_or_pinned_key_is_believed(operator, jump):
+    real, other = operator.host_key, public(operator.new_key("ed25519"))
+    recorded = operator.known_hosts.read_text()
+
+    def refused(words, verdict="fail", **options):
+        state, reason = operator.check(jump=jump, **options)
+        assert state == verdict and words in reason
+        assert operator.used_system_ssh() == jump
+        assert "sh -s" not in operator.calls.read_text()
+
+    refused("is not the pinned", pin=other)
+
+    operator.known_hosts.write_text(recorded.replace(real, other))
+    refused("is not the one in known_hosts")
+    assert operator.check(jump=jump, pin=real)[0] == "pass"
+
+    operator.known_hosts.write_text(f"{recorded}@revoked * {real}\n")
+    refused("is revoked")
+
+    unaware = recorded.replace(f"{ADDRESS} {real}\n", "")
+    operator.known_hosts.write_text(unaware)
+    refused("unknown host key", UNREADABLE)
+    assert operator.known_hosts.read_text() == unaware
