@@ -8,3 +8,7 @@ $(check_PROGRAMS): need-cmocka
 need-cmocka:
 	@echo 'The unit tests need cmocka: install it and run configure again.' >&2; exit 1
 endif
+
+SOAK += soak-e2e
+soak-e2e: pitwall
+	PITWALL=$(abs_builddir)/pitwall $(srcdir)/build-aux/e2e --numprocesses=auto -m soak tests/e2e

@@ -58,6 +58,17 @@ job_timeout(const struct job *job)
 	                     MAX(action->timeout_ms, job->command ? 2 * job->command->timeout_ms : 0));
 }
 
+size_t
+job_in_flight(const struct job *job)
+{
+	const struct progress *progress = job->scene->progress;
+	size_t count = 0;
+
+	for (size_t i = job->task->first_attempt; i < progress->attempts.len; i++)
+		count += progress->attempts.at[i].outcome == OUTCOME_PENDING;
+	return count;
+}
+
 const struct attempt *
 job_attempt(const struct job *job, enum effect_kind kind, const char *object)
 {

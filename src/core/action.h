@@ -88,6 +88,8 @@ enum turn job_wait(struct job *job, const char *format, ...) PRINTF(2, 3);
 enum turn job_fail(struct job *job, const char *format, ...) PRINTF(2, 3);
 enum turn job_ask(struct job *job, enum consent consent, const char *format, ...) PRINTF(3, 4);
 int64_t job_timeout(const struct job *job);
+/* How many of the task's effects have no outcome yet. */
+size_t job_in_flight(const struct job *job);
 /* The task's latest attempt of this kind on this object, or NULL. */
 const struct attempt *job_attempt(const struct job *job, enum effect_kind kind, const char *object);
 /* Adds an order, whatever came before. The target defaults to the job's, the object to the target's name. */

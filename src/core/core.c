@@ -230,7 +230,7 @@ core_tick(struct core *core, int64_t now_ms)
 
 	const struct scene *scene = core_scene(core, core_focus(core));
 
-	if (progress_is_open(scene->progress)) {
+	if (scene->progress->course == COURSE_OPEN && !scene->progress->plan.active) {
 		struct readings readings = step_readings(core, scene);
 
 		log_readings(&core->log, &readings, core->now_ms);

@@ -220,6 +220,9 @@ work(struct core *core, const struct progress *progress)
 	enum turn turn = unread ? job_wait(&job, "%s", unread) : task->move.action->next(&job);
 	const char *status = str_or(job.status, "working");
 
+	/* The watch can show a change before its reply comes, and only the reply says that it was ours. */
+	if (turn == TURN_DONE && job_in_flight(&job))
+		return hold(core, "waiting for the reply", false);
 	if (turn == TURN_DONE) {
 		task_end(core, progress, TASK_DONE, NULL);
 		return true;

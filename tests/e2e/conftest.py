@@ -89,8 +89,14 @@ def pytest_xdist_auto_num_workers():
     return PARALLEL_LABS
 
 
-def pytest_collection_modifyitems(items):
+def pytest_configure(config):
+    config.addinivalue_line("markers", "soak: a long scenario, which runs with -m soak, -k or by name")
+
+
+def pytest_collection_modifyitems(config, items):
     """The long tests go first, and each process changes its kind of lab only once."""
+    if not (config.option.markexpr or config.option.keyword or any("::" in each for each in config.args)):
+        items[:] = [item for item in items if not item.get_closest_marker("soak")]
     items.sort(key=lambda item: ("ha_lab" not in item.fixturenames, "lab" not in item.fixturenames))
 
 

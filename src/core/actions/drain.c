@@ -72,16 +72,6 @@ is_held_for_good(const struct job *job, const struct pod *pod)
 	       job->scene->now_ms >= last->ended_ms + STUCK_MS;
 }
 
-static size_t
-in_flight(const struct job *job)
-{
-	size_t count = job->orders.len;
-
-	EACH (attempt, &job->scene->progress->attempts)
-		count += attempt->outcome == OUTCOME_PENDING;
-	return count;
-}
-
 static enum turn
 evict_confirmed(struct job *job)
 {
@@ -100,7 +90,8 @@ evict_confirmed(struct job *job)
 		else if (job->task->rolls_back && is_held_for_good(job, pod))
 			return job_fail(job, "%s is unready, and its budget will not let it go",
 			                pod->fact.key);
-		else if (in_flight(job) < MOST_IN_FLIGHT && evict(job, pod) == TURN_FAILED)
+		else if (job_in_flight(job) + job->orders.len < MOST_IN_FLIGHT &&
+		         evict(job, pod) == TURN_FAILED)
 			return TURN_FAILED;
 	}
 	if (!left)

@@ -93,12 +93,6 @@ const struct action action_restore_labels = {
 	.describe = marks_describe,
 };
 
-static bool
-is_ranchers(const struct scene *scene)
-{
-	return scene->window->rancher.registration;
-}
-
 static enum turn
 delete_next(struct job *job)
 {
@@ -113,7 +107,7 @@ delete_next(struct job *job)
 		return job_fail(job, "%s has registered again: its host is still running", node->meta.name);
 	if (node->meta.deleting)
 		return job_wait(job, "a finalizer holds the Node %s", node->meta.name);
-	if (!is_ranchers(scene))
+	if (!join_is_by_rancher(scene))
 		return job_send_to(job, EFFECT_DELETE_NODE, node, (struct pairs){ 0 });
 	if (!gate_need(scene, SOURCE_RANCHER, RANCHER_MACHINES, &why))
 		return job_wait(job, "%s", why.text);
@@ -145,7 +139,7 @@ delete_describe(const struct job *job, struct brief *brief)
 {
 	const char *name = job->party->target.name;
 
-	if (is_ranchers(job->scene)) {
+	if (join_is_by_rancher(job->scene)) {
 		brief_line(brief, TONE_PLAIN,
 		           "Deletes Rancher's Machine for %s. Rancher then removes the Node.", name);
 	} else {
@@ -162,7 +156,8 @@ static bool
 delete_no_return(const struct scene *scene, const struct party *party)
 {
 	return action_remove_member.no_return(scene, party) ||
-	       (party->side == SIDE_OLD && party->state->expect.node == EXPECT_YES && is_ranchers(scene));
+	       (party->side == SIDE_OLD && party->state->expect.node == EXPECT_YES &&
+	        join_is_by_rancher(scene));
 }
 
 const struct action action_delete_node = {

@@ -1,5 +1,6 @@
 #include "base/str.h"
 #include "core/action.h"
+#include "core/gates/parties.h"
 
 /* How long a guest that was asked to shut down gets before its power is cut. */
 #define SHUTDOWN_MS MINUTES(2)
@@ -8,12 +9,6 @@ static bool
 is_manual(const struct party *party)
 {
 	return party->target.spec->power == POWER_MANUAL;
-}
-
-static bool
-is_old(const struct party *party)
-{
-	return party->progress && party->target.spec == &party->progress->replacement->old;
 }
 
 /* The other machine that has, or is to have, this one's name or address. */
@@ -90,8 +85,8 @@ power_on_next(struct job *job)
 		return TURN_DONE;
 	if (party_power(job->scene, party) != ANSWER_YES)
 		return change_power(job, EFFECT_POWER_ON, party->node ? party->node->boot_id : NULL);
-	if (is_old(party) || !power || !power->reports_addresses || names_has(&power->addresses, address) ||
-	    party_fact(job->scene, party, SOURCE_HOST))
+	if (party_is_old(party) || !power || !power->reports_addresses ||
+	    names_has(&power->addresses, address) || party_fact(job->scene, party, SOURCE_HOST))
 		return TURN_DONE;
 	if (power->addresses.len)
 		return job_wait(job, "%s reports %s, not the planned %s", party->target.name,
@@ -104,13 +99,14 @@ power_on_refuse(const struct job *job)
 {
 	const struct party *party = job->party, *twin = twin_of(job->scene, party);
 
-	if (is_old(party) && party->target.roles & ROLE_ETCD && party->state->expect.member != EXPECT_YES)
+	if (party_is_old(party) && party->target.roles & ROLE_ETCD &&
+	    party->state->expect.member != EXPECT_YES)
 		return "its etcd member has been removed, and a removed member must never start again";
 	if (twin && party_power(job->scene, twin) != ANSWER_NO)
 		return pool_printf(job->scene->pool,
 		                   "the %s machine has the same identity and is not confirmed off",
-		                   is_old(twin) ? "old" : "new");
-	return twin && !is_old(party) ? address_in_use(job->scene, twin, 0) : NULL;
+		                   party_is_old(twin) ? "old" : "new");
+	return twin && !party_is_old(party) ? address_in_use(job->scene, twin, 0) : NULL;
 }
 
 static void
@@ -118,7 +114,7 @@ power_on_describe(const struct job *job, struct brief *brief)
 {
 	const struct target *target = &job->party->target;
 
-	if (is_old(job->party))
+	if (party_is_old(job->party))
 		brief_line(brief, TONE_PLAIN, "Powers %s on again.", target->name);
 	else
 		brief_line(brief, TONE_PLAIN, "Powers %s on and waits for it to have %s.", target->name,
@@ -130,7 +126,7 @@ power_on_describe(const struct job *job, struct brief *brief)
 static bool
 power_on_rescues(const struct party *party)
 {
-	return is_old(party) || party_serves(party);
+	return party_is_old(party) || party_serves(party);
 }
 
 const struct action action_power_on = {
@@ -164,7 +160,7 @@ power_off_next(struct job *job)
 	if (attested && party_fact(scene, party, SOURCE_HOST))
 		return job_wait(job, "%s still answers over SSH", party->target.name);
 	if (attested || party_power(scene, party) == ANSWER_NO) {
-		bool hands_over = twin && is_old(party) && twin->state->expect.power == EXPECT_NO;
+		bool hands_over = twin && party_is_old(party) && twin->state->expect.power == EXPECT_NO;
 		const char *busy = hands_over ? address_in_use(scene, party, job->task->started_ms) : NULL;
 
 		return busy ? job_wait(job, "%s", busy) : TURN_DONE;

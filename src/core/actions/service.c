@@ -10,12 +10,6 @@ is_started(const struct host *host)
 	       (str_eq(host->service.state, "active") || str_eq(host->service.state, "activating"));
 }
 
-static bool
-by_rancher(const struct job *job)
-{
-	return job->scene->window->rancher.registration;
-}
-
 static enum turn
 label_late(struct job *job)
 {
@@ -35,15 +29,15 @@ static enum turn
 join_next(struct job *job)
 {
 	const struct host *host = party_fact(job->scene, job->party, SOURCE_HOST);
-	struct effect effect = { .kind = by_rancher(job) ? EFFECT_REGISTER : EFFECT_JOIN };
+	struct effect effect = { .kind = join_is_by_rancher(job->scene) ? EFFECT_REGISTER : EFFECT_JOIN };
 	const struct attempt *last = job_attempt(job, effect.kind, job->party->target.name);
 
 	/* Once the start is accepted, how the unit fares is for the gates to say. */
 	if ((last && last->outcome == OUTCOME_DONE) || is_started(host))
 		return last && last->outcome == OUTCOME_PENDING ? job_wait(job, "starting RKE2")
 		                                                : label_late(job);
-	effect.values = by_rancher(job) ? join_flags(job->scene, job->party)
-	                                : join_settings(job->scene, job->party, host);
+	effect.values = join_is_by_rancher(job->scene) ? join_flags(job->scene, job->party)
+	                                               : join_settings(job->scene, job->party, host);
 	return job_send(job, effect, NULL);
 }
 
@@ -68,7 +62,7 @@ join_describe(const struct job *job, struct brief *brief)
 	const char *role = party->target.roles & ROLE_SERVER ? "server" : "agent";
 	struct pairs settings = { 0 };
 
-	if (by_rancher(job)) {
+	if (join_is_by_rancher(job->scene)) {
 		brief_line(brief, TONE_PLAIN,
 		           "Runs Rancher's registration command on %s; Rancher picks the version.",
 		           party->target.name);
