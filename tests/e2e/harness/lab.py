@@ -145,6 +145,10 @@ class Lab:
         path.write_text(yaml.safe_dump(merge(window, changes), sort_keys=False))
         return str(path)
 
+    def rancher(self):
+        """The `rancher` section of a window, for the lab's Rancher."""
+        return json.loads((self.directory / "rancher/window.json").read_text())
+
     def pitwall_background(self, *arguments, env=None):
         self.started.append(program := Background(pitwall_program(), *arguments, env=env))
         return program

@@ -9,6 +9,7 @@ from labkit.faults import Fault
 
 from . import ETCD, MANIFESTS, password_secret
 from .config import FILE
+from .rancher import label_nodes
 from .supervisor import verify_password
 
 STUCK_POD = {
@@ -70,4 +71,8 @@ FAULTS = [
         file(f"{FILE}.d/90-template.yaml", "cluster-cidr: 10.52.0.0/16\n"),
         "server",
     ),
+    Fault("rancher-disconnected", "Rancher has lost the cluster's agent.", role="server", everywhere=True),
+    Fault("rancher-down", "Rancher answers every request with 503.", role="server", everywhere=True),
+    Fault("rancher-custom", "Rancher owns the nodes, as a custom cluster.", label_nodes, "server", True),
+    Fault("rancher-node-driver", "Rancher owns the nodes and their VMs.", label_nodes, "server", True),
 ]

@@ -11,7 +11,7 @@ from labkit.balancer import Pool
 from labkit.clients import NODES, Etcd, Kube, administrator, etcd_context, tls_context
 from labkit.machines import Machine, everyone, power
 
-from . import DATA, ETCD, SHARED, SNAPSHOTS, password_secret
+from . import DATA, ETCD, SHARED, SNAPSHOTS, password_secret, rancher
 from .config import FILE, Token, full_token
 from .faults import FAULTS
 
@@ -140,6 +140,7 @@ def up():
     seed_founders([machine for machine in joined if machine.role == "server"])
     power("on", *joined)
     write_windows()
+    rancher.start()
 
     kube = administrator()
     manifests = workloads.manifests("rke2/snapshots.yaml", "labkit/workloads.yaml")
