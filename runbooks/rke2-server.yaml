@@ -2,8 +2,9 @@ summary: Replace an RKE2 server (combined, etcd-only or control-plane-only), add
 platform: rke2
 roles: [server]
 stop-on: [api-ready, old-vms, host-identity, node-identity, service, node-ready, daemonsets, csi,
-          volumes, pods-healthy, workloads, etcd-health]
+          volumes, pods-healthy, workloads, etcd-health, terraform]
 steps:
+  - {await: [join-config, server-address], name: preflight}
   - {do: snapshot}
 
   # etcd admits nobody while a voter is dead, so a dead one goes first.
@@ -31,4 +32,4 @@ steps:
   - {do: power-off, node: old, dead: false}
   - {do: delete-node, node: old, dead: false}
   - {hook: after-delete}
-  - {await: [api-ready, etcd-health, node-ready, pods-healthy, workloads, volumes], name: finish}
+  - {await: [api-ready, etcd-health, node-ready, all-nodes, pods-healthy, workloads, volumes], name: finish}

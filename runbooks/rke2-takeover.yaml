@@ -2,8 +2,9 @@ summary: Replace an RKE2 worker or server with a machine that takes over its nam
 platform: rke2
 takeover: true
 stop-on: [api-ready, old-vms, host-identity, node-identity, service, node-ready, daemonsets, csi,
-          volumes, pods-healthy, workloads, etcd-health]
+          volumes, pods-healthy, workloads, etcd-health, terraform]
 steps:
+  - {await: [join-config, etcd-quorum, server-address], name: preflight}
   - {do: snapshot}
   - {do: cordon, node: old, dead: false}
   - {hook: before-drain}
@@ -25,4 +26,4 @@ steps:
   - {do: join, node: new}
   - {await: [service, node-ready, node-identity, etcd-health, daemonsets, csi], node: new, name: prove}
   - {hook: after-join}
-  - {await: [api-ready, pods-healthy, workloads, volumes], name: finish}
+  - {await: [api-ready, all-nodes, pods-healthy, workloads, volumes], name: finish}

@@ -26,6 +26,7 @@ struct want {
 	 */
 	struct pairs values;
 	int64_t since_ms; /* the core waits for a read that began at or after this time */
+	int64_t every_ms; /* between polls; 0 for the usual */
 };
 
 struct wants {

@@ -203,6 +203,7 @@ struct api {
 	const char *failing; /* the checks of /readyz that fail */
 	const char *cluster_uid, *version;
 	const char *server; /* the URL in use */
+	const char *home;   /* the kubeconfig's */
 	bool failed_over;   /* it is not the kubeconfig's */
 	int64_t latency_ms;
 };

@@ -167,6 +167,8 @@ on_pin(const struct fold *fold)
 	struct identity *identity = &state_of(fold->run, record_get(record, "machine"))->identity;
 
 	fold->run->cluster_uid = str_or(fold->run->cluster_uid, field(fold, "cluster-uid"));
+	if (!fold->run->servers.len)
+		fold->run->servers = group(fold, "servers");
 	identity->node_uid = str_or(field(fold, "node-uid"), identity->node_uid);
 	identity->machine_id = str_or(field(fold, "machine-id"), identity->machine_id);
 	identity->uuid = str_or(field(fold, "uuid"), identity->uuid);
@@ -405,6 +407,7 @@ on_stop(const struct fold *fold)
 		.node = field(fold, "node"),
 		.machine = field(fold, "machine"),
 		.reason = str_or(field(fold, "reason"), ""),
+		.at_ms = fold->record->at_ms,
 		.implicates_new = record_get(fold->record, "implicates"),
 	};
 }

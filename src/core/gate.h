@@ -20,6 +20,7 @@ struct reason {
 	const char *pod;  /* "namespace/name" of the one to blame, whose log is evidence */
 	int64_t since_ms; /* when this fault began, if the facts tell */
 	int64_t seen_ms;  /* of the oldest fact used; kept by gate_need */
+	bool slow;        /* it rests on a slow source; the same */
 };
 
 enum scope {
@@ -76,7 +77,11 @@ bool gate_judges(const struct gate *gate, const struct party *party);
 void reading_show(const struct reading *reading, int64_t now_ms, struct view_gate *out);
 
 extern const struct gate gate_api_ready, gate_old_vms;
+extern const struct gate gate_terraform;
 extern const struct gate gate_host_identity, gate_node_identity, gate_node_parity, gate_version_skew;
 extern const struct gate gate_service, gate_join_config, gate_node_ready, gate_daemonsets;
 extern const struct gate gate_etcd_health, gate_etcd_quorum, gate_etcd_snapshot;
+/* etcd-quorum for remove-member alone, which takes the seat along with the vote. It is not listed. */
+extern const struct gate gate_etcd_removal;
+extern const struct gate gate_server_address, gate_all_nodes;
 extern const struct gate gate_csi, gate_volumes, gate_pods_healthy, gate_workloads;

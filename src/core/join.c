@@ -211,6 +211,15 @@ join_is_by_rancher(const struct scene *scene)
 	return scene->window->rancher.registration;
 }
 
+bool
+join_rancher_owns(const struct scene *scene, const struct party *party)
+{
+	const struct host *host = party_fact(scene, party, SOURCE_HOST);
+
+	return (host && host->has_rancher_agent) ||
+	       (party->node && pairs_get(&party->node->meta.labels, "rke.cattle.io/machine"));
+}
+
 /* Rancher lists the Machines of all its clusters together, so a node's name alone proves nothing. */
 static bool
 machine_is_for(const struct scene *scene, const struct resource *machine, const struct party *party)

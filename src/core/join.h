@@ -15,6 +15,8 @@ struct pairs join_flags(const struct scene *scene, const struct party *party);
 struct pairs join_late_labels(const struct scene *scene, const struct party *party);
 /* Rancher's Machine for a Node, or NULL. */
 const struct resource *join_rancher_machine(const struct scene *scene, const struct party *party);
+/* Its host or its Node shows that Rancher provisioned it. */
+bool join_rancher_owns(const struct scene *scene, const struct party *party);
 /* The window gives Rancher's registration command, so Rancher owns the config and the version. */
 bool join_is_by_rancher(const struct scene *scene);
 /* A setting as the host's files would have it after `settings` are written; a list is joined with ",". */

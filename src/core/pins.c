@@ -71,6 +71,26 @@ pin_party(struct core *core, const struct scene *scene, const struct party *part
 	return true;
 }
 
+/* So that a console that starts with the API down, before any replacement, knows whom to ask about etcd. */
+static bool
+pin_servers(struct core *core, const struct scene *scene)
+{
+	struct pairs servers = { 0 };
+
+	if (core->run.servers.len || !feed_fresh(scene_feed(scene, SOURCE_NODES), scene->now_ms))
+		return false;
+	EACH (server, &scene->servers)
+		pairs_set(scene->pool, &servers, server->target.name, server->target.address);
+	if (!servers.len)
+		return false;
+
+	struct record record = core_record(core, RECORD_PIN, NULL, NULL);
+
+	record_set_group(&record, "servers", &servers);
+	core_commit(core, &record);
+	return true;
+}
+
 bool
 pins_add(struct core *core, const struct scene *scene)
 {
@@ -84,6 +104,8 @@ pins_add(struct core *core, const struct scene *scene)
 		core_commit(core, &record);
 		return true;
 	}
+	if (core->attached && pin_servers(core, scene))
+		return true;
 	return progress_is_open(scene->progress) && ((scene->old && pin_party(core, scene, scene->old)) ||
 	                                             (scene->new &&pin_party(core, scene, scene->new)));
 }

@@ -149,6 +149,20 @@ lease_refusal(const struct core *core, const struct scene *scene, bool *final)
 	                   lease->replacement ? " for " : "", str_or(lease->replacement, ""));
 }
 
+/* Without an API server nothing could be drained, joined or rolled back. */
+static bool
+would_end_the_api(const struct scene *scene)
+{
+	if (!scene->old || !scene->new || !(scene->old->target.roles & ROLE_CONTROL_PLANE) ||
+	    (scene->new->target.roles &ROLE_CONTROL_PLANE && !scene->replacement->takeover))
+		return false;
+	EACH_FACT (struct node, node, feed_all(scene_feed(scene, SOURCE_NODES))) {
+		if (node != scene->old->node && node_roles(node) & ROLE_CONTROL_PLANE)
+			return false;
+	}
+	return true;
+}
+
 /* What a runbook may be used on, checked before its first change. */
 static const char *
 begin_refusal(const struct scene *scene)
@@ -163,6 +177,9 @@ begin_refusal(const struct scene *scene)
 			                   sides[i]->target.roles & ROLE_SERVER ? "server" : "worker",
 			                   replacement->runbook);
 	}
+	if (would_end_the_api(scene))
+		return pool_printf(scene->pool, "%s runs the only API server: add another server first",
+		                   scene->old->target.name);
 	return NULL;
 }
 
@@ -192,7 +209,7 @@ task_appraise(struct core *core, const struct job *job)
 
 	/* Guards may be upset by the action's own work, but quorum is checked before every change. */
 	for (const struct guard *guard = action->guards; guard->gate && !rescues; guard++) {
-		if (guard->gate == &gate_etcd_quorum || (!underway && !task->rolls_back))
+		if (str_eq(guard->gate->name, gate_etcd_quorum.name) || (!underway && !task->rolls_back))
 			add_guard(job, guard, &appraisal.readings);
 	}
 	if (!rescues && !task->rolls_back && !action->despite_stop) {
@@ -214,6 +231,11 @@ task_appraise(struct core *core, const struct job *job)
 		appraisal.refusal = lease_refusal(core, scene, &appraisal.final);
 	/* The Lease of a process that died must be seen to lapse. */
 	appraisal.patience_ms = appraisal.final ? 0 : appraisal.refusal ? SECONDS(20) : SECONDS(2);
+	EACH (reading, &appraisal.readings) {
+		if (!appraisal.final && reading->why.slow && !reading->waived &&
+		    store_awaits_slow(scene->store))
+			appraisal.patience_ms = reading->gate->timeout_ms;
+	}
 	if (!appraisal.refusal && (!underway || action == &action_power_on))
 		appraisal.refusal = own_refusal(job);
 	return appraisal;

@@ -1,5 +1,6 @@
 /* The sources that the gates and actions need at this point of the window. */
 #include "base/str.h"
+#include "core/references.h"
 #include "core/state.h"
 
 #define POD_LOG_LINGER_MS SECONDS(15)
@@ -79,6 +80,24 @@ want_servers(struct wanter *wanter, const struct scene *scene)
 		if (peer && peer->state->expect.power != EXPECT_NO)
 			want_of(wanter, SOURCE_HOST, peer);
 	}
+}
+
+/* A host that is read only for its `server:` is read rarely. */
+static void
+want_retirement(struct wanter *wanter, const struct scene *scene)
+{
+	struct parties nodes = references_matter(scene) ? references_nodes(scene) : (struct parties){ 0 };
+	struct wants *wants = wanter->wants;
+	size_t before = wants->list.len;
+
+	EACH (party, &nodes)
+		want_of(wanter, SOURCE_HOST, *party);
+	for (size_t i = before; i < wants->list.len; i++) {
+		wants->list.at[i].since_ms = 0;
+		wants->list.at[i].every_ms = MINUTES(1);
+	}
+	if (server_has_retired(scene))
+		want(wanter, SOURCE_RESOURCES, NODE_LEASES);
 }
 
 static void
@@ -195,8 +214,11 @@ core_wants(struct core *core, struct wants *wants)
 	if (latest)
 		want_sides(&wanter, core_scene(core, latest));
 	want_servers(&wanter, scene);
+	want_retirement(&wanter, scene);
 	if (core->window->rancher.url)
 		want(&wanter, SOURCE_RANCHER, RANCHER_MACHINES);
+	if (core->window->terraform.plan || core->window->terraform.command)
+		want(&wanter, SOURCE_TERRAFORM, NULL)->since_ms = 0;
 	if (active && task_is_running(&active->task) && !core->options.read_only)
 		want_check(&wanter, core, active);
 	if (*core->pod_log && core->now_ms < core->pod_log_ms + POD_LOG_LINGER_MS)

@@ -3,7 +3,8 @@
 #include "base/str.h"
 
 static const struct platform *const platforms[] = {
-	&platform_kube, &platform_rke2, &platform_vsphere, &platform_site, &platform_rancher,
+	&platform_kube, &platform_rke2,    &platform_vsphere,
+	&platform_site, &platform_rancher, &platform_terraform,
 };
 
 struct tap {
@@ -34,7 +35,7 @@ static uint64_t
 digest_of(const struct want *want)
 {
 	const char *parts[] = { want->target.address, want->target.host_key, want->target.uuid, want->line };
-	uint64_t hash = (uint64_t)want->since_ms * 8 + want->target.roles;
+	uint64_t hash = (uint64_t)(want->since_ms - want->every_ms) * 8 + want->target.roles;
 
 	for (size_t i = 0; i < COUNT(parts); i++)
 		hash = str_hash(hash, parts[i]);

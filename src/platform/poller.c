@@ -35,6 +35,7 @@ want_copy(struct pool *pool, const struct want *want)
 		.line = pool_str(pool, want->line),
 		.values = pairs_copy(pool, &want->values),
 		.since_ms = want->since_ms,
+		.every_ms = want->every_ms,
 	};
 }
 
@@ -96,7 +97,9 @@ static struct store *
 finish(struct poller *poller)
 {
 	const struct platform_env *env = ((struct pollers *)poller->platform)->env;
-	int64_t left_ms = poller->began_ms + EVERY_MS - env->now_ms(env->engine);
+	int64_t left_ms = poller->rest_ms ? poller->rest_ms
+	                                  : poller->began_ms + MAX(poller->next.every_ms, EVERY_MS) -
+	                                            env->now_ms(env->engine);
 
 	poller->busy = false;
 	poller->reading = NULL;
@@ -154,7 +157,8 @@ poller_update(struct subscription *subscription, const struct want *want)
 	bool changed = want_hash(want) != want_hash(&poller->next);
 
 	poller->superseded = poller->superseded || changed;
-	if (changed || (want->since_ms > poller->next.since_ms && want->since_ms > poller->began_ms))
+	if (changed || want->every_ms < poller->next.every_ms ||
+	    (want->since_ms > poller->next.since_ms && want->since_ms > poller->began_ms))
 		read_soon(poller);
 	pool_fini(&poller->next_pool);
 	poller->next = want_copy(&poller->next_pool, want);

@@ -1,3 +1,4 @@
+#include "core/references.h"
 #include "tests/unit/gate_cases.h"
 
 #define SECOND "node/server-2"
@@ -164,6 +165,28 @@ quorum_of_voters(void **state)
 	ROW(UNMET, "server-1 is leaving", s->progress->old.expect.power = EXPECT_EITHER);
 }
 
+static struct stage *
+two_voters(void)
+{
+	return stage_remove_member(server());
+}
+
+static void
+two_voters_become_one_only_by_removal(void **state)
+{
+	struct table table = { &gate_etcd_removal, SECOND, two_voters };
+
+	ROW(MET, "0 now, 0 after");
+	ROW(UNMET, "server-3 does not answer", stage_silence(s, THIRD));
+	ROW(UNMET, "no quorum", stage_silence(s, SECOND));
+	table.gate = &gate_etcd_quorum;
+	ROW(UNMET, "no quorum, unless its member is removed first");
+	table = (struct table){ &gate_etcd_removal, "old", server };
+	ROW(UNMET, "1 of 3 voters", stage_silence(s, SECOND));
+	table.given = joined_server;
+	ROW(UNMET, "2 of 4 voters", stage_silence(s, SECOND));
+}
+
 /* Five voters, of which one that the window does not name is down. */
 static struct stage *
 four_of_five(void)
@@ -235,6 +258,54 @@ snapshot(void **state)
 	ROW(SKIPPED, "no etcd node");
 }
 
+#define HOME(url) ((struct api *)stage_get(s, SOURCE_API, NULL, ""))->home = url
+
+static void
+what_names_a_retiring_server(void **state)
+{
+	struct table table = { &gate_server_address, "old", server };
+
+	ROW(MET, "nothing names it", HOME("https://10.0.0.110:6443"));
+	ROW(DOUBTFUL, "by the kubeconfig", HOME("https://10.0.0.11:6443"));
+	ROW(DOUBTFUL, "rke2.server", s->window.rke2.server = "https://Server-1.example.org:9345");
+	ROW(DOUBTFUL, "server: on server-2",
+	    stage_set(s, &HOST(s, SECOND)->config, "server", "https://10.0.0.11:9345"));
+	table.given = swapped_server;
+	ROW(MET, "nothing names it", HOME("https://10.0.0.11:6443"));
+	table.given = worker;
+	ROW(SKIPPED, "no server");
+}
+
+static struct stage *
+retired(void)
+{
+	struct stage *s = stage_delete_node(stage_power_off(stage_remove_member(joined_server())));
+
+	s->progress->armed_ms = AGO(MINUTES(5));
+	stage_feed(s, SOURCE_RESOURCES, NODE_LEASES);
+	return s;
+}
+
+#define RENEWED(time)                                                                                        \
+	stage_add_resource(s, SOURCE_RESOURCES, NODE_LEASES, "kube-node-lease/worker-2",                     \
+	                   FIELDS("spec.renewTime", time))
+#define UNREADY_FOR(ms)                                                                                      \
+	NODE(s, "worker-2")->ready = ANSWER_NO, NODE(s, "worker-2")->ready_changed_ms = AGO(ms)
+
+static void
+every_node_outlives_the_server(void **state)
+{
+	struct table table = { &gate_all_nodes, NULL, retired };
+
+	ROW(MET, "6 nodes", RENEWED("2027-01-15T07:59:58.123456Z"));
+	ROW(UNMET, "worker-2 has not reported since server-1 left", RENEWED("2027-01-15T07:54:58.123456Z"));
+	ROW(UNMET, "worker-2 is NotReady", UNREADY_FOR(MINUTES(1)));
+	ROW(DOUBTFUL, "as it was before", UNREADY_FOR(MINUTES(6)));
+	ROW(UNKNOWN, "", stage_stale(s, SOURCE_RESOURCES, NODE_LEASES));
+	table.given = joined_server;
+	ROW(SKIPPED, "no server");
+}
+
 int
 main(void)
 {
@@ -249,6 +320,9 @@ main(void)
 		cmocka_unit_test(a_majority_is_not_enough),
 		cmocka_unit_test(quorum_of_others),
 		cmocka_unit_test(snapshot),
+		cmocka_unit_test(two_voters_become_one_only_by_removal),
+		cmocka_unit_test(what_names_a_retiring_server),
+		cmocka_unit_test(every_node_outlives_the_server),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -125,7 +125,12 @@ static const char *
 delete_refuse(const struct job *job)
 {
 	const struct attachment *attachment = node_stray_attachment(job->scene, job->party->target.name);
+	const struct resource *machine = join_rancher_machine(job->scene, job->party);
 
+	if (machine && !str_eq(pairs_get(&machine->fields, "spec.infrastructureRef.kind"), "CustomMachine"))
+		return "it is a node driver's, and Rancher would destroy its VM";
+	if (join_rancher_owns(job->scene, job->party) && !join_is_by_rancher(job->scene))
+		return "Rancher owns it: the window needs rancher.url and rancher.registration";
 	if (party_power(job->scene, job->party) != ANSWER_NO)
 		return "its machine is not confirmed off, and a running one would register again";
 	if (attachment && !judge_waived(job->scene, &gate_volumes, job->party))

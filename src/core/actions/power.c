@@ -135,6 +135,7 @@ const struct action action_power_on = {
 	.scope = ON_OLD | ON_NEW,
 	.timeout_ms = MINUTES(5),
 	.reads = NEEDS(POWER),
+	.guards = { { &gate_join_config } },
 	.after = { .power = EXPECT_YES },
 	.needs_power = true,
 	.next = power_on_next,

@@ -18,6 +18,10 @@ check(const struct scene *scene, const struct party *party, struct reason *why)
 	if (api->failed_over)
 		return because(why, DOUBTFUL, "moved to %s: the kubeconfig's server does not answer",
 		               api->server);
+	if (api->server && strstr(api->server, "/k8s/clusters/"))
+		return because(
+			why, DOUBTFUL,
+			"reached through Rancher's proxy, which a drain can cut: prefer a direct kubeconfig");
 	return because(why, MET, "%s in %lld ms", str_or(api->version, "answered"),
 	               (long long)api->latency_ms);
 }

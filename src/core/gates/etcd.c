@@ -142,7 +142,7 @@ is_down(const struct scene *scene, const struct seat *seat)
 }
 
 static enum verdict
-judge_voter(const struct scene *scene, const struct seat *own, struct reason *why)
+judge_voter(const struct scene *scene, const struct seat *own, bool removes, struct reason *why)
 {
 	const struct council *council = &scene->council;
 	const char *weak = NULL;
@@ -169,19 +169,23 @@ judge_voter(const struct scene *scene, const struct seat *own, struct reason *wh
 	int silenced = council_spare(council->voters, rest),
 	    removed = council_spare(council->voters - 1, rest);
 
-	if (silenced < 0)
-		return because(why, UNMET, "%s%s%d of %d voters would be left: no quorum", str_or(weak, ""),
-		               weak ? "; " : "", rest, council->voters);
+	/* Two healthy voters can become one, but only by agreeing to it while both are up. */
+	bool shrinks = !weak && own->healthy && removed >= 0;
+
+	if (silenced < 0 && !(removes && shrinks))
+		return because(why, UNMET, "%s%s%d of %d voters would be left: no quorum%s", str_or(weak, ""),
+		               weak ? "; " : "", rest, council->voters,
+		               shrinks ? ", unless its member is removed first" : "");
 	if (weak && !is_down(scene, own))
 		return because(why, UNMET, "%s: no other voter may go; spare failures %d now", weak, now);
-	if (silenced != removed)
+	if (silenced != removed && !removes)
 		return because(why, MET, "spare failures %d now, %d after removal, %d if only powered off",
 		               now, removed, silenced);
 	return because(why, MET, "spare failures %d now, %d after", now, removed);
 }
 
 static enum verdict
-check_quorum(const struct scene *scene, const struct party *party, struct reason *why)
+judge_loss(const struct scene *scene, const struct party *party, bool removes, struct reason *why)
 {
 	const struct seat *seat = council_seat(&scene->council, party);
 	const char *none = voteless(scene, party);
@@ -203,7 +207,19 @@ check_quorum(const struct scene *scene, const struct party *party, struct reason
 	if (seat->member->learner)
 		return because(why, MET, "a learner has no vote; spare failures stay at %d",
 		               council_spare(scene->council.voters, scene->council.healthy_voters));
-	return judge_voter(scene, seat, why);
+	return judge_voter(scene, seat, removes, why);
+}
+
+static enum verdict
+check_quorum(const struct scene *scene, const struct party *party, struct reason *why)
+{
+	return judge_loss(scene, party, false, why);
+}
+
+static enum verdict
+check_removal(const struct scene *scene, const struct party *party, struct reason *why)
+{
+	return judge_loss(scene, party, true, why);
 }
 
 const struct gate gate_etcd_quorum = {
@@ -214,6 +230,16 @@ const struct gate gate_etcd_quorum = {
 	.timeout_ms = MINUTES(2),
 	.vital = true,
 	.check = check_quorum,
+};
+
+const struct gate gate_etcd_removal = {
+	.name = "etcd-quorum",
+	.help = "etcd keeps its quorum if this machine's member is removed now.",
+	.pane = PANE_ETCD,
+	.scope = ON_ANY,
+	.timeout_ms = MINUTES(2),
+	.vital = true,
+	.check = check_removal,
 };
 
 static bool

@@ -1,6 +1,7 @@
 #include "base/str.h"
 #include "core/gates/parties.h"
 #include "core/join.h"
+#include "core/references.h"
 
 /* What servers must or should agree on. Each renders the bundled charts from its own settings. */
 static const struct {
@@ -22,6 +23,7 @@ static const struct {
 	{ "cloud-provider-name", "", DOUBTFUL },
 	{ "profile", "", DOUBTFUL },
 	{ "tls-san", "", DOUBTFUL },
+	{ "etcd-image", "", DOUBTFUL },
 	{ "etcd-s3", "false", DOUBTFUL },
 	{ "etcd-s3-endpoint", "", DOUBTFUL },
 	{ "etcd-s3-bucket", "", DOUBTFUL },
@@ -32,25 +34,16 @@ static const struct {
 	{ "etcd-s3-secret-key", "", DOUBTFUL, .secret = true },
 };
 
-static bool
-rancher_owns(const struct scene *scene, const struct party *party)
-{
-	const struct host *host = party_fact(scene, party, SOURCE_HOST);
-
-	return (host && host->has_rancher_agent) ||
-	       (party->node && pairs_get(&party->node->meta.labels, "rke.cattle.io/machine"));
-}
-
 static void
 check_rancher(struct tally *tally, const struct scene *scene, const struct party *party)
 {
 	const struct party *old = party_predecessor(scene, party);
 	/* The node whose Machine shows how this cluster gets its nodes. */
 	const struct party *sample = old && old->node ? old : NULL;
-	bool owned = sample && rancher_owns(scene, sample);
+	bool owned = sample && join_rancher_owns(scene, sample);
 
 	EACH (server, &scene->servers) {
-		owned |= server->node && rancher_owns(scene, server);
+		owned |= server->node && join_rancher_owns(scene, server);
 		if (!sample && server->node)
 			sample = server;
 	}
@@ -74,16 +67,6 @@ check_rancher(struct tally *tally, const struct scene *scene, const struct party
 		          "Rancher owns this cluster: the window needs rancher.url and rancher.registration");
 }
 
-static bool
-answers_to(const struct party *party, const char *host)
-{
-	size_t len = strlen(party->target.name);
-
-	return str_eq(host, party->target.address) ||
-	       (party->node && names_has(&party->node->addresses, host)) ||
-	       (strncasecmp(host, party->target.name, len) == 0 && (!host[len] || host[len] == '.'));
-}
-
 static void
 check_server_url(struct tally *tally, const struct scene *scene, const struct party *party, const char *url)
 {
@@ -97,20 +80,17 @@ check_server_url(struct tally *tally, const struct scene *scene, const struct pa
 		return;
 	}
 
-	const char *start = url + strlen("https://");
-	bool bracketed = *start == '[';
-	const char *host =
-		pool_strn(scene->pool, start + bracketed, strcspn(start + bracketed, bracketed ? "]" : ":/"));
+	const char *host = url_host(scene->pool, url);
 	const struct party *old = party_predecessor(scene, party), *holder = NULL;
 
 	/* After a takeover two machines answer to one name, and the new one holds it. */
 	EACH (other, &scene->machines) {
-		if (answers_to(other, host) && (!holder || party_serves(other)))
+		if (party_answers_to(other, host) && (!holder || party_serves(other)))
 			holder = other;
 	}
-	if (old && answers_to(old, host))
+	if (old && party_answers_to(old, host))
 		tally_add(tally, BROKEN, "server %s is the node being retired", host);
-	else if (answers_to(party, host) || str_eq(host, "localhost") || str_starts(host, "127.") ||
+	else if (party_answers_to(party, host) || str_eq(host, "localhost") || str_starts(host, "127.") ||
 	         str_eq(host, "::1"))
 		tally_add(tally, BROKEN, "server %s is this machine itself", host);
 	else if (holder && !party_serves(holder))
@@ -231,8 +211,15 @@ check(const struct scene *scene, const struct party *party, struct reason *why)
 	if (!gate_need(scene, SOURCE_NODES, NULL, why))
 		return UNKNOWN;
 	check_rancher(&tally, scene, party);
-	if (party->state->expect.power != EXPECT_YES)
+	if (party->state->expect.power != EXPECT_YES) {
+		/* What the window says wins over the host's files, so it can be judged before any change. */
+		struct pairs settings = join_settings(scene, party, &(struct host){ 0 });
+		const char *url = join_is_by_rancher(scene) ? NULL : pairs_get(&settings, "server");
+
+		if (url)
+			check_server_url(&tally, scene, party, url);
 		return tally_end(&tally, SKIPPED, "parked");
+	}
 
 	const struct host *host = party_need_host(&tally, scene, party);
 

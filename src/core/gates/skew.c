@@ -9,7 +9,7 @@ enum {
 };
 
 /* If a 3.6 member joins members older than this, removed members can reappear. */
-static const struct version etcd_bridge = { 3, 5, 26 };
+static const struct version etcd_bridge = { 3, 5, 26 }, etcd_next = { 3, 6, 0 };
 
 static struct short_text
 spell(struct version version)
@@ -39,7 +39,7 @@ struct version
 skew_etcd_of(struct version rke2)
 {
 	if (!before(rke2, (struct version){ 1, 33, 11 }))
-		return (struct version){ 3, 6, 0 };
+		return etcd_next;
 	/* 1.33.7 has it only from its third build on. */
 	return before(rke2, (struct version){ 1, 33, 8 }) ? (struct version){ 3, 5, 0 } : etcd_bridge;
 }
@@ -68,6 +68,20 @@ oldest_etcd(const struct scene *scene, const struct party *joiner)
 	return oldest;
 }
 
+static struct version
+pinned_etcd(const struct scene *scene, const struct party *joiner)
+{
+	static const struct host unread;
+	const struct host *host = party_fact(scene, joiner, SOURCE_HOST);
+	struct pairs settings = join_settings(scene, joiner, host ? host : &unread);
+	const char *image = join_setting(scene, &settings, host ? host : &unread, "etcd-image");
+	const char *tag = strrchr(str_or(image, ""), ':');
+	struct version version;
+
+	return tag && tag[1] == 'v' && units_parse_version(tag + 1, &version) ? version
+	                                                                      : (struct version){ 0 };
+}
+
 struct skew
 skew_observe(const struct scene *scene, const struct party *joiner)
 {
@@ -75,6 +89,8 @@ skew_observe(const struct scene *scene, const struct party *joiner)
 	struct skew skew = { .oldest_etcd = oldest_etcd(scene, joiner) };
 	struct version version;
 
+	if (joiner && party_is_new(joiner))
+		skew.joiner_etcd = pinned_etcd(scene, joiner);
 	/* /version speaks only for the server that answered. On RKE2 each server's kubelet tells its own. */
 	if (api && api->version && units_parse_version(api->version, &version))
 		skew_add_server(&skew, version);
@@ -104,7 +120,8 @@ skew_judge(const struct skew *skew, struct version version, unsigned roles, bool
 		return because(why, BROKEN, "v%s is too far behind API server v%s", own.text, newest.text);
 	if (!replaces && (before(version, skew->oldest) || before(skew->newest, version)))
 		return because(why, BROKEN, "v%s is not the cluster's own v%s", own.text, oldest.text);
-	if (roles & ROLE_ETCD && before(etcd_bridge, skew_etcd_of(version))) {
+	if (roles & ROLE_ETCD &&
+	    !before(skew->joiner_etcd.major ? skew->joiner_etcd : skew_etcd_of(version), etcd_next)) {
 		if (!skew->oldest_etcd.major)
 			return because(why, UNKNOWN, "v%s brings etcd 3.6, and a member's version is unknown",
 			               own.text);
@@ -122,19 +139,19 @@ check(const struct scene *scene, const struct party *party, struct reason *why)
 	const char *text = party->target.spec ? party->target.spec->version : NULL;
 	struct version version;
 
+	if (join_is_by_rancher(scene))
+		return because(why, SKIPPED, "Rancher picks the version");
 	if (party->state->expect.power == EXPECT_YES && party_has_host(party)) {
 		const struct host *host = party_fact(scene, party, SOURCE_HOST);
 
 		if (!gate_need(scene, SOURCE_HOST, party->target.id, why))
 			return UNKNOWN;
 		text = host ? host->version : NULL;
-		if (!text && !join_is_by_rancher(scene))
+		if (!text)
 			return because(why, UNKNOWN, "RKE2 is not installed");
 	}
 	if (!text)
-		return because(why, SKIPPED,
-		               join_is_by_rancher(scene) ? "Rancher picks the version"
-		                                         : "the window states no version");
+		return because(why, SKIPPED, "the window states no version");
 	if (!units_parse_version(text, &version))
 		return because(why, UNKNOWN, "%s is no version", text);
 

@@ -7,6 +7,7 @@
 struct skew {
 	struct version oldest, newest; /* among the API servers */
 	struct version oldest_etcd;    /* among the members */
+	struct version joiner_etcd;    /* where its etcd-image overrides that of its release */
 };
 
 /* The cluster as it stands, without its dead and powered-off machines and without `joiner`, if given. */

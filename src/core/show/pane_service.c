@@ -1,4 +1,5 @@
 /* Whether the node serves: its unit, its Ready condition, its cordon and its DaemonSets. */
+#include "core/references.h"
 #include "core/show/sheet.h"
 
 static const char *
@@ -162,9 +163,23 @@ write_daemons(struct sheet *sheet)
 }
 
 static void
+write_references(struct sheet *sheet)
+{
+	struct references references = references_find(sheet->scene);
+
+	lines_heading(&sheet->lines, "Its address is named by");
+	EACH (what, &references.found)
+		lines_add(&sheet->lines, TONE_WARN, "  %s", *what);
+	lines_add(&sheet->lines, TONE_DIM, "  %s%zu of the %zu other nodes were read",
+	          references.found.len ? "" : "nothing; ", references.read, references.nodes);
+}
+
+static void
 facts(struct sheet *sheet)
 {
 	write_node(sheet);
+	if (sheet->party == sheet->scene->old && references_matter(sheet->scene))
+		write_references(sheet);
 	write_daemons(sheet);
 	if (party_has_host(sheet->party) && party_power(sheet->scene, sheet->party) != ANSWER_NO)
 		write_unit(sheet);

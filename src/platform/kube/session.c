@@ -313,6 +313,7 @@ api_proven(struct reader *reader, int64_t at_ms)
 	api->cluster_uid = pool_str(pool, server->uid);
 	api->version = pool_str(pool, str_or(server->version, NULL));
 	api->server = pool_str(pool, server->url);
+	api->home = pool_str(pool, kube->servers.at[0]->url);
 	api->failed_over = server != kube->servers.at[0];
 	api->latency_ms = kube_now(kube) - at_ms;
 	/* Jitter in the latency is not worth a run of every gate. */

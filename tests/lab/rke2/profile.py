@@ -16,6 +16,7 @@ from .config import FILE, Token, full_token
 from .faults import FAULTS
 
 REGISTRATION = f"https://{BALANCER}:9345"
+ETCD_IMAGE = "lab.test/etcd:v3.4.23"  # this release of RKE2 would bring 3.6
 SERVER_TAINT = "node-role.kubernetes.io/control-plane=true:NoSchedule"
 
 
@@ -50,7 +51,7 @@ def configure(machine):
     """Gives a machine the RKE2 configuration that it has when the lab starts."""
     shutil.rmtree(machine.path(f"{FILE}.d"), ignore_errors=True)
     if machine.role == "server":
-        site_settings = {"node-taint": [SERVER_TAINT], "tls-san": [BALANCER]}
+        site_settings = {"node-taint": [SERVER_TAINT], "tls-san": [BALANCER], "etcd-image": ETCD_IMAGE}
         write(machine.path(f"{FILE}.d/10-site.yaml"), dump(site_settings))
     if not machine.joined:
         return

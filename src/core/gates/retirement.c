@@ -1,0 +1,100 @@
+/* What a server's end can cut off: whatever reaches the cluster through it. */
+#include "base/str.h"
+#include "core/gates/parties.h"
+#include "core/references.h"
+
+static enum verdict
+check_address(const struct scene *scene, const struct party *party, struct reason *why)
+{
+	if (party != scene->old || !references_matter(scene))
+		return because(why, SKIPPED, "no server is about to retire");
+
+	struct references references = references_find(scene);
+
+	because(why, MET, references.found.len ? "still named by" : "nothing names it");
+	EACH (what, &references.found)
+		str_append(why->text, "%s %s", what == references.found.at ? "" : ",", *what);
+	if (references.read < references.nodes)
+		str_append(why->text, " (read %zu of %zu nodes)", references.read, references.nodes);
+	return references.found.len ? DOUBTFUL : MET;
+}
+
+const struct gate gate_server_address = {
+	.name = "server-address",
+	.help = "Nothing that stays reaches the cluster by the address of the server that retires.",
+	.pane = PANE_SERVICE,
+	.scope = ON_OLD,
+	.sources = NEEDS(NODES),
+	.timeout_ms = MINUTES(2),
+	.check = check_address,
+};
+
+/* When this try first sent anything, and when it deleted the old Node, whose machine was off by then. */
+static void
+find_times(const struct progress *progress, int64_t *began_ms, int64_t *gone_ms)
+{
+	*began_ms = *gone_ms = progress->armed_ms;
+	for (size_t i = progress->attempts_before; i < progress->attempts.len; i++) {
+		const struct attempt *attempt = &progress->attempts.at[i];
+
+		*began_ms = MIN(*began_ms, attempt->sent_ms);
+		if (attempt->machine == &progress->old &&
+		    (attempt->kind == EFFECT_DELETE_NODE || attempt->kind == EFFECT_DELETE_MACHINE))
+			*gone_ms = attempt->sent_ms;
+	}
+}
+
+/* A Node stays Ready for most of a minute after its kubelet is cut off. Its Lease tells at once. */
+static bool
+silent_since(const struct scene *scene, const struct feed *leases, const char *node, int64_t since_ms)
+{
+	const struct resource *lease = feed_get(leases, pool_printf(scene->pool, "kube-node-lease/%s", node));
+	int64_t renewed_ms;
+
+	return lease &&
+	       units_parse_time(str_or(pairs_get(&lease->fields, "spec.renewTime"), ""), &renewed_ms) &&
+	       renewed_ms < since_ms;
+}
+
+static enum verdict
+check_nodes(const struct scene *scene, const struct party *party, struct reason *why)
+{
+	struct tally tally = { why };
+	int64_t began_ms, gone_ms;
+	int count = 0;
+
+	if (!server_has_retired(scene))
+		return because(why, SKIPPED, "no server has just retired");
+
+	const struct feed *leases = gate_need(scene, SOURCE_RESOURCES, NODE_LEASES, why);
+
+	if (!leases || !gate_need(scene, SOURCE_NODES, NULL, why))
+		return UNKNOWN;
+	find_times(scene->progress, &began_ms, &gone_ms);
+	EACH_FACT (struct node, node, feed_all(scene_feed(scene, SOURCE_NODES))) {
+		const char *name = node->meta.name;
+		bool ready = node->ready == ANSWER_YES;
+
+		count++;
+		if ((ready && !silent_since(scene, leases, name, gone_ms)) ||
+		    party_excuse(scene_party_named(scene, name)))
+			continue;
+		if (ready)
+			tally_add(&tally, UNMET, "%s has not reported since %s left", name,
+			          scene->old->target.name);
+		else if (node->ready_changed_ms < began_ms)
+			tally_add(&tally, DOUBTFUL, "%s is NotReady, as it was before", name);
+		else
+			tally_add(&tally, UNMET, "%s is NotReady", name);
+	}
+	return tally_end(&tally, MET, "%d node%s Ready and reporting", count, str_plural(count));
+}
+
+const struct gate gate_all_nodes = {
+	.name = "all-nodes",
+	.help = "After a server has left, every node is still Ready and has reported since.",
+	.pane = PANE_SERVICE,
+	.scope = ON_CLUSTER,
+	.timeout_ms = MINUTES(5),
+	.check = check_nodes,
+};
