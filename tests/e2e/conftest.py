@@ -3,9 +3,10 @@
 import os
 
 import pytest
-from harness import Console, Lab, pitwall_program
+from harness import Console, Lab, TalosLab, pitwall_program
 
 PARALLEL_LABS = 3
+LABS = ("talos_lab", "ha_lab", "lab")
 SKIPS_FAIL = bool(os.environ.get("CI"))
 
 
@@ -15,12 +16,12 @@ class Garage:
     def __init__(self):
         self.lab = None
 
-    def provide(self, servers):
+    def provide(self, servers, kind=Lab):
         if os.geteuid() != 0:
             pytest.skip("the lab needs root")
-        if self.lab and not (self.lab.servers == servers and self.lab.reset()):
+        if self.lab and not ((type(self.lab), self.lab.servers) == (kind, servers) and self.lab.reset()):
             self.close()
-        self.lab = self.lab or Lab(servers)
+        self.lab = self.lab or kind(servers)
         return self.lab
 
     def close(self):
@@ -56,10 +57,10 @@ def started():
         program.close()
 
 
-def lab_fixture(servers):
+def lab_fixture(servers, kind=Lab):
     @pytest.fixture
     def fixture(garage, private_settings, tmp_path, monkeypatch, started):
-        lab = garage.provide(servers)
+        lab = garage.provide(servers, kind)
         for name, value in lab.env.items():
             if name != "XDG_STATE_HOME":
                 monkeypatch.setenv(name, value)
@@ -71,6 +72,7 @@ def lab_fixture(servers):
 
 lab = lab_fixture(servers=1)
 ha_lab = lab_fixture(servers=3)
+talos_lab = lab_fixture(servers=3, kind=TalosLab)
 
 
 @pytest.fixture
@@ -97,7 +99,7 @@ def pytest_collection_modifyitems(config, items):
     """The long tests go first, and each process changes its kind of lab only once."""
     if not (config.option.markexpr or config.option.keyword or any("::" in each for each in config.args)):
         items[:] = [item for item in items if not item.get_closest_marker("soak")]
-    items.sort(key=lambda item: ("ha_lab" not in item.fixturenames, "lab" not in item.fixturenames))
+    items.sort(key=lambda item: [name not in item.fixturenames for name in LABS])
 
 
 def fail_if_skipped(report):
@@ -117,7 +119,7 @@ def pytest_runtest_makereport(item):
     fail_if_skipped(report)
     if report.failed and report.when == "call":
         fixtures = item.funcargs
-        for name in {"lab", "ha_lab"} & fixtures.keys():
+        for name in fixtures.keys() & LABS:
             report.sections.append(("the lab's logs", fixtures[name].log_tails()))
         report.sections += [("started by the test", str(program)) for program in fixtures.get("started", [])]
 

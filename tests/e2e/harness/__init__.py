@@ -3,6 +3,7 @@
 from .console import Console
 from .lab import TOOLS, Lab
 from .process import Background, pitwall_program, run
+from .talos import TalosLab
 from .waiting import wait_until
 
-__all__ = ["TOOLS", "Background", "Console", "Lab", "pitwall_program", "run", "wait_until"]
+__all__ = ["TOOLS", "Background", "Console", "Lab", "TalosLab", "pitwall_program", "run", "wait_until"]

@@ -27,12 +27,14 @@ def merge(base, changes):
 
 
 class Lab:
+    profile = "rke2"
+
     def __init__(self, servers):
         self.servers = servers
         self.errors = tempfile.TemporaryFile("w+")
         # The lab ends when its standard input does, and so cannot outlive the test run.
         self.process = subprocess.Popen(
-            [TOOLS / "with-lab", "rke2", "sh", "-c", 'echo "$LAB_DIR"; exec cat'],
+            [TOOLS / "with-lab", self.profile, "sh", "-c", 'echo "$LAB_DIR"; exec cat'],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=self.errors,

@@ -3,7 +3,7 @@
 import json
 
 from . import lab_path, write
-from .clients import NODES
+from .clients import NODES, Refused
 from .workloads import PLACES, pod_path
 
 # An object that was not there at first is deleted.
@@ -34,7 +34,12 @@ def survey(kube, kinds, headers=None):
     found = {}
     for root, resources in kinds.items():
         for resource in resources.split():
-            listing = kube.request("GET", f"{root}/{resource}?resourceVersion=0", None, headers)
+            try:
+                listing = kube.request("GET", f"{root}/{resource}?resourceVersion=0", None, headers)
+            except Refused as refusal:
+                if refusal.status != 404:  # a kind of another profile
+                    raise
+                continue
             for item in json.loads(listing)["items"] or []:
                 meta = item["metadata"]
                 scope = f"/namespaces/{meta['namespace']}" if "namespace" in meta else ""

@@ -1,0 +1,68 @@
+"""What a machine does to its own power and disk, and what its BMC does to them."""
+
+import contextlib
+import shutil
+import threading
+
+from labkit import lab_path, machines, run, write
+
+from . import IDENTITY, STATE, VERSION, identity
+
+
+def wipe(machine, partitions=("STATE", "EPHEMERAL")):
+    """The machine must be off. Without STATE, its next boot is into maintenance mode."""
+    lab_path("logs", machine.name).mkdir(exist_ok=True)
+    if "EPHEMERAL" in partitions:
+        for directory in machine.path("/var/lib").glob("*"):
+            if directory.name not in (STATE.name, "lab"):
+                shutil.rmtree(directory)
+    if "STATE" in partitions:
+        shutil.rmtree(machine.path(str(STATE)), ignore_errors=True)
+        write(machine.path(IDENTITY), "hostname={} address={}\n".format(*identity(machine)))
+    write(machine.path("/etc/os-release"), f'NAME="Talos"\nID=talos\nPRETTY_NAME="Talos ({VERSION})"\n')
+
+
+class Chassis:
+    def __init__(self, machine):
+        self.machine, self.lock = machine, threading.Lock()
+        self.transition = None
+
+    @property
+    def state(self):
+        return self.transition or ("On" if self.machine.is_on else "Off")
+
+    def switch(self, verb):
+        """Returns at once; the state follows."""
+
+        def work():
+            with self.lock:
+                try:
+                    self.restart() if verb == "reboot" else machines.power(verb, self.machine)
+                finally:
+                    self.transition = None
+
+        self.transition = {"on": "PoweringOn", "off": "PoweringOff", "reboot": "On"}[verb]
+        threading.Thread(target=work).start()
+
+    def restart(self, partitions=()):
+        """Passes vCenter by, since a machine that reboots never loses power."""
+        hypervisor = lab_path("code/labkit/hypervisor")
+        run(hypervisor, "off", self.machine.name)
+        wipe(self.machine, partitions)
+        run(hypervisor, "on", self.machine.name)
+
+    def obey(self):
+        """Carries out what the host has asked for: partitions to wipe, then `reboot` or `off`."""
+        request = self.machine.home / "request"
+        with contextlib.suppress(FileNotFoundError), self.lock:
+            *partitions, verb = request.read_text().split()
+            self.transition = "On"
+            try:
+                if verb == "reboot" and self.machine.is_on:
+                    self.restart(partitions)
+                else:
+                    machines.power("off", self.machine)
+                    wipe(self.machine, partitions)
+            finally:
+                self.transition = None
+                request.unlink()

@@ -1,0 +1,4 @@
+cluster:
+  allowSchedulingOnControlPlanes: true
+  proxy:
+    disabled: true
