@@ -1,0 +1,12 @@
+src_core_libcore_a_SOURCES += src/core/drift.c src/core/drift.h src/core/gates/terraform.c
+src_platform_libplatform_a_SOURCES += \
+	src/platform/terraform/birth.c \
+	src/platform/terraform/change.c src/platform/terraform/change.h \
+	src/platform/terraform/plan.c src/platform/terraform/plan.h \
+	src/platform/terraform/terraform.c \
+	src/platform/terraform/vm.c
+
+check_PROGRAMS += tests/unit/test_gate_terraform
+TESTS += tests/unit/test_gate_terraform
+tests_unit_test_gate_terraform_SOURCES = tests/unit/test_gate_terraform.c $(stage_sources)
+tests_unit_test_gate_terraform_LDADD = $(core_libs)
