@@ -1,0 +1,225 @@
+#include "base/str.h"
+#include "base/text.h"
+#include "cli/cli.h"
+#include "core/action.h"
+#include "core/forecast/outlook.h"
+
+static const char *
+action_name(const struct step *step)
+{
+	return step->action ? step->action->name : "await";
+}
+
+static json_t *
+names_json(const struct names *names)
+{
+	json_t *array = json_array();
+
+	EACH (name, names)
+		json_array_append_new(array, json_string(*name));
+	return array;
+}
+
+static struct names
+gate_names(struct pool *pool, const struct step *step)
+{
+	struct names names = { 0 };
+
+	EACH (gate, &step->gates)
+		names_add(pool, &names, (*gate)->name);
+	return names;
+}
+
+/* NULL gives NULL. */
+static const char *
+clean(struct pool *pool, const char *text)
+{
+	return text ? text_clean(pool_str(pool, text)) : NULL;
+}
+
+static struct names
+dropped(struct pool *pool, const struct forecast *forecast)
+{
+	struct names names = { 0 };
+
+	EACH (prospect, &forecast->pods) {
+		if (prospect->drops && !names_has(&names, prospect->drops))
+			names_add(pool, &names, clean(pool, prospect->drops));
+	}
+	return names;
+}
+
+static struct names
+moving_twice(struct pool *pool, const struct forecast *forecast)
+{
+	struct names names = { 0 };
+
+	EACH (prospect, &forecast->pods) {
+		if (prospect->again)
+			names_add(pool, &names, clean(pool, prospect->pod->fact.key));
+	}
+	return names;
+}
+
+static json_t *
+item_json(struct pool *pool, const struct outlook_item *item)
+{
+	const struct replacement *replacement = item->replacement;
+	struct names zero = dropped(pool, &item->forecast), twice = moving_twice(pool, &item->forecast);
+	json_t *steps = json_array(), *pods = json_array();
+
+	EACH (each, &item->steps) {
+		struct names gates = gate_names(pool, each->step);
+
+		json_array_append_new(
+			steps, json_pack("{s:s, s:s?, s:b, s:s, s:o, s:b}", "action", action_name(each->step),
+		                         "node", each->node, "reversible", each->reversible, "title",
+		                         each->step->title, "gates", names_json(&gates), "done", each->done));
+	}
+	EACH (prospect, &item->forecast.pods)
+		json_array_append_new(pods, json_pack("{s:s, s:s, s:s, s:s?}", "pod",
+		                                      clean(pool, prospect->pod->fact.key), "outcome",
+		                                      fate_names[prospect->fate], "reason",
+		                                      clean(pool, prospect->reason), "fix", prospect->fix));
+	return json_pack("{s:s?, s:s?, s:s, s:s, s:o, s:o, s:o, s:o, s:s?}", "old", replacement->old.name,
+	                 "new", replacement->new.name, "runbook", replacement->runbook, "state",
+	                 course_names[item->course], "steps", steps, "forecast", pods, "drops_to_zero",
+	                 names_json(&zero), "may_move_twice", names_json(&twice), "assumed",
+	                 clean(pool, item->forecast.assumed));
+}
+
+static void
+print_json(struct pool *pool, const struct outlook *outlook)
+{
+	json_t *items = json_array(), *findings = json_array();
+
+	EACH (item, &outlook->items)
+		json_array_append_new(items, item_json(pool, item));
+	EACH (finding, &outlook->order.findings)
+		json_array_append_new(findings,
+		                      json_pack("{s:s, s:s}", "state", finding->blocks ? "fail" : "warn",
+		                                "reason", finding->text));
+	cli_print_json_take(json_pack("{s:s, s:o, s:o, s:o?}", "verdict", outlook->go ? "go" : "no-go",
+	                              "replacements", items, "findings", findings, "better_order",
+	                              outlook->order.better.len ? names_json(&outlook->order.better) : NULL));
+}
+
+static void
+print_names(const char *title, struct names names)
+{
+	for (size_t i = 0; i < names.len; i++)
+		printf("%s%s%s", i ? ", " : title, names.at[i], i + 1 == names.len ? "\n" : "");
+}
+
+static void
+print_steps(struct pool *pool, const struct outlook_item *item)
+{
+	bool crossed = false;
+
+	EACH (each, &item->steps) {
+		const struct step *step = each->step;
+
+		if (!each->reversible && !crossed)
+			printf("      -- point of no return: %s cannot be brought back --\n",
+			       item->replacement->old.name);
+		crossed = !each->reversible;
+		printf("  %2td  %s%s%s%s", each - item->steps.at + 1, each->done ? "(done) " : "",
+		       clean(pool, step->title), each->node ? " " : "", str_or(each->node, ""));
+		print_names(": await ", gate_names(pool, step));
+		if (!step->gates.len)
+			putchar('\n');
+	}
+	if (item->steps.len && !crossed)
+		puts("      every step can be rolled back");
+}
+
+static void
+print_forecast(struct pool *pool, const struct outlook_item *item)
+{
+	const struct forecast *forecast = &item->forecast;
+	size_t counts[FATE_COUNT] = { 0 };
+	struct names totals = { 0 };
+	int width = 0;
+
+	EACH (prospect, &forecast->pods) {
+		counts[prospect->fate]++;
+		width = MAX(width, (int)strlen(prospect->pod->fact.key));
+	}
+	for (size_t fate = 0; fate < FATE_COUNT; fate++) {
+		if (counts[fate])
+			names_add(pool, &totals, pool_printf(pool, "%zu %s", counts[fate], fate_names[fate]));
+	}
+	print_names(pool_printf(pool, "\n  Pods on %s: ", replacement_name(item->replacement)), totals);
+	EACH (prospect, &forecast->pods) {
+		printf("  %-13s  %-*s  %s\n", fate_names[prospect->fate], width,
+		       clean(pool, prospect->pod->fact.key), clean(pool, prospect->reason));
+		if (prospect->fix)
+			printf("  %-13s  %-*s  fix: %s\n", "", width, "", prospect->fix);
+	}
+	print_names("  Drops to zero ready pods: ", dropped(pool, forecast));
+	print_names("  May move twice, unless drain.others is cordon: ", moving_twice(pool, forecast));
+	if (forecast->assumed && item->replacement->old.name)
+		printf("  Assumed: %s\n", clean(pool, forecast->assumed));
+}
+
+static void
+print_text(struct pool *pool, const struct outlook *outlook)
+{
+	size_t stuck = 0;
+
+	EACH (item, &outlook->items) {
+		const struct replacement *replacement = item->replacement;
+		const char *old = replacement->old.name, *new = replacement->new.name;
+
+		printf("%td. %s%s%s (%s)%s%s\n", item - outlook->items.at + 1, str_or(old, ""),
+		       old && new ? " -> " : "", str_or(new, ""), clean(pool, replacement->runbook),
+		       item->course == COURSE_AHEAD ? "" : ", ",
+		       item->course == COURSE_AHEAD ? "" : course_names[item->course]);
+		print_steps(pool, item);
+		print_forecast(pool, item);
+		putchar('\n');
+		EACH (prospect, &item->forecast.pods)
+			stuck += prospect->fate <= FATE_UNSCHEDULABLE;
+	}
+	EACH (finding, &outlook->order.findings)
+		printf("%s  %s\n", finding->blocks ? "fail" : "warn", finding->text);
+	print_names("An order that works: ", outlook->order.better);
+	if (stuck)
+		printf("fail  %zu pod%s would hold a drain\n", stuck, str_plural(stuck));
+	puts(outlook->go ? "go" : "no-go");
+}
+
+static void
+changed(void *arg)
+{
+	struct cli *cli = arg;
+	struct pool pool = { 0 };
+
+	if (!engine_loaded(cli->engine))
+		return;
+
+	struct outlook outlook = core_outlook(engine_core(cli->engine));
+
+	(cli->flags.json ? print_json : print_text)(&pool, &outlook);
+	pool_fini(&pool);
+	cli_end(cli, outlook.go ? EXIT_GO : EXIT_NO_GO, NULL);
+}
+
+static enum exit_status
+plan_main(struct cli *cli)
+{
+	if (cli_load(cli, cli->args[0]))
+		return EXIT_USAGE;
+	return cli_serve(cli,
+	                 &(struct cli_service){ .mode = ENGINE_OBSERVE, .arg = cli, .changed = changed });
+}
+
+const struct cli_command cli_plan = {
+	.name = "plan",
+	.usage = "WINDOW",
+	.help = "the order, the steps, the points of no return and the drain forecast",
+	.flags = "",
+	.least_args = 1,
+	.most_args = 1,
+	.main = plan_main,
+};

@@ -1,0 +1,306 @@
+/* One drain: who leaves, what becomes of each, and where they may all be afterwards. */
+#include "base/str.h"
+#include "core/forecast/world.h"
+#include "core/pods.h"
+
+struct drain {
+	struct world *world;
+	struct site *site;
+	struct forecast *forecast;
+	bool dead;
+	struct trips evicted; /* certainly on the node */
+	struct trips strays;  /* perhaps on it, after an earlier drain */
+};
+
+static void
+report(struct drain *drain, struct prospect prospect)
+{
+	*list_add(drain->world->scene->pool, &drain->forecast->pods) = prospect;
+}
+
+/* Why the drain leaves it alone, or NULL. */
+static const char *
+exemption(const struct drain *drain, const struct pod *pod)
+{
+	const struct scene *scene = drain->world->scene;
+
+	if (pod_drain_verdict(scene, pod).stays)
+		return pod->mirror ? "it is a static pod" : "it belongs to a DaemonSet";
+	return !drain->dead && pod_is_awaited(scene, pod) ? "the drain waits for its Job to finish" : NULL;
+}
+
+static void
+add_evicted(struct drain *drain, struct trip *trip)
+{
+	struct world *world = drain->world;
+
+	trip_start(world, trip);
+	trip->resident = true;
+	EACH (each, &drain->evicted) {
+		struct trip *twin = *each;
+
+		if (!twin->next_twin && str_eq(trip->pod->meta.owner_kind, "ReplicaSet") &&
+		    str_eq(twin->pod->fact.owner, trip->pod->fact.owner)) {
+			twin->next_twin = trip;
+			trip->rank = twin->rank + 1;
+		}
+	}
+	*list_add(&world->scratch, &drain->evicted) = trip;
+	*list_add(&world->pool, &world->trips) = trip;
+}
+
+static void
+gather(struct drain *drain)
+{
+	struct world *world = drain->world;
+	struct stock *stock = site_stock(world, drain->site);
+	struct load known = { 0 };
+	size_t kept = 0;
+
+	EACH (each, &world->trips) {
+		if ((*each)->homeless || (*each)->may_be_on[drain->site->index])
+			trip_start(world, *each);
+		if ((*each)->moving && !(*each)->homeless)
+			*list_add(&world->scratch, &drain->strays) = *each;
+	}
+	EACH (resident, &stock->residents) {
+		const struct pod *pod = (*resident)->pod;
+		const char *why = exemption(drain, pod);
+
+		if (why)
+			report(drain, (struct prospect){ pod, FATE_STAYS, why });
+		/* Only a StatefulSet waits for a pod's end before it makes the next. */
+		if (why || (pod->meta.deleting && !str_eq(pod->meta.owner_kind, "StatefulSet"))) {
+			stock->residents.at[kept++] = *resident;
+			continue;
+		}
+		add_evicted(drain, trip_of(world, *resident));
+		load_add(world, &known, &(*resident)->trip->need, 1);
+		if (pod->meta.deleting)
+			load_add(world, &stock->ebbing, &(*resident)->trip->need, -1);
+	}
+	stock->residents.len = kept;
+	load_add(world, &stock->settled, &known, -1);
+
+	/* However many strays may be on the node, they are no more than it holds. */
+	for (size_t r = 0; r < RESOURCES_MOST; r++) {
+		int64_t room = r < world->resource_count ? site_limit(world, drain->site, r) : 0;
+
+		world->most_sent.of[r] = MAX(known.of[r], room - stock->settled.of[r] + stock->ebbing.of[r]);
+	}
+}
+
+static void
+retire(struct world *world, struct trip *trip)
+{
+	memset(trip->bars, BAR_ABSENT, world->sites.len);
+	trip->gone = true;
+}
+
+static bool
+may_return(const struct drain *drain, struct trip *trip)
+{
+	return !drain->dead && trip->tolerates_cordon &&
+	       trip_bar(drain->world, trip, drain->site) == BAR_CORDON;
+}
+
+/* A pod that takes a node by force sets others adrift, and no promise to a lesser pod then holds. */
+static void
+allow_for_preemption(struct drain *drain, const struct trips *unplaced)
+{
+	struct world *world = drain->world;
+
+	EACH (each, unplaced) {
+		const struct pod *pod = (*each)->pod;
+
+		if (!crowd_yields_to(world, *each))
+			continue;
+		trip_conclude(world, *each, FATE_UNKNOWN, "add capacity",
+		              "it may have to preempt pods of lower priority to find a node");
+		EACH (other, &drain->evicted) {
+			if ((*other)->prospect.fate == FATE_MOVES && (*other)->pod->priority < pod->priority)
+				trip_conclude(world, *other, FATE_UNKNOWN, "add capacity",
+				              "pods that %s preempts may take its place", pod->fact.key);
+		}
+	}
+}
+
+static void
+place_all(struct drain *drain)
+{
+	struct world *world = drain->world;
+	struct trips undecided = { 0 }, unplaced = { 0 };
+
+	EACH (each, &drain->evicted) {
+		trip_tie(world, *each);
+		if (obstacle_decides(world, *each) && (*each)->prospect.fate <= FATE_LOST)
+			retire(world, *each);
+		else if (may_return(drain, *each) && (*each)->prospect.fate != FATE_INTERRUPTED)
+			trip_conclude(world, *each, FATE_RETURNS, "narrow its tolerations",
+			              "it tolerates the cordon, and may come back to the same node");
+	}
+	/* Those that follow other pods come second, when it is known whether those have a node. */
+	for (int follows = 0; follows < 2; follows++) {
+		EACH (each, &drain->evicted) {
+			struct trip *trip = *each;
+
+			if (trip->prospect.reason || (trip->pod->placement.affinity.len > 0) != follows)
+				continue;
+			place(world, trip);
+			if (trip->prospect.fate == FATE_UNKNOWN)
+				*list_add(&world->scratch, &undecided) = trip;
+			if (trip->prospect.fate != FATE_MOVES)
+				*list_add(&world->scratch, &unplaced) = trip;
+		}
+	}
+	crowd_find_surplus(world, &undecided);
+	allow_for_preemption(drain, &unplaced);
+	EACH (each, &drain->evicted) {
+		if ((*each)->prospect.fate == FATE_MOVES)
+			obstacle_qualifies(world, *each);
+	}
+}
+
+/* A pod that was to follow another stays behind, or waits, if that one does. */
+static void
+hold_followers(struct drain *drain)
+{
+	for (bool changed = true; changed;) {
+		changed = false;
+		EACH (each, &drain->evicted) {
+			const struct trip *leader = (*each)->leader;
+
+			if ((*each)->prospect.fate != FATE_MOVES || !leader || !leader->resident ||
+			    leader->prospect.fate == FATE_MOVES)
+				continue;
+			trip_conclude(drain->world, *each, FATE_UNKNOWN, NULL,
+			              "it must follow %s, which may not move", leader->pod->fact.key);
+			changed = true;
+		}
+	}
+}
+
+/* "shop/web" if every ready pod of its workload may be in this drain, with no budget to pace them. */
+static const char *
+dropped_workload(const struct drain *drain, const struct trip *trip)
+{
+	const struct scene *scene = drain->world->scene;
+	const struct pod *pod = trip->pod;
+	const struct workload *workload = workload_find(scene, pod_workload_name(scene, pod));
+	int here = 0;
+
+	if (!workload || !pod->ready || drain->dead || trip->prospect.fate == FATE_BLOCKED)
+		return NULL;
+	EACH (each, &drain->world->trips)
+		here += (*each)->moving && (*each)->pod->ready &&
+		        str_eq((*each)->pod->fact.owner, pod->fact.owner);
+	if (here < workload_ready_pods(scene, workload))
+		return NULL;
+
+	const struct budget *budget = here > 1 ? pod_budget(scene, pod) : NULL;
+
+	return budget && budget->desired_healthy > 0 ? NULL : workload->fact.key;
+}
+
+static void
+annotate(struct drain *drain, struct trip *trip)
+{
+	struct world *world = drain->world;
+	struct pool *pool = world->scene->pool;
+	struct prospect *prospect = &trip->prospect;
+	const char *loss = obstacle_loss(trip);
+
+	for (size_t i = 0; prospect->fate >= FATE_UNKNOWN && !prospect->again && i < world->sites.len; i++) {
+		struct site *site = &world->sites.at[i];
+
+		if (site->doomed && trip_bar(world, trip, site) == BAR_NONE)
+			prospect->again = site->node->meta.name;
+	}
+	prospect->drops = dropped_workload(drain, trip);
+	prospect->loses_data = loss;
+	if (loss)
+		prospect->reason = pool_printf(pool, "%s; it loses %s", prospect->reason, loss);
+	if (trip->pod->empty_dir && !prospect->fix && !world->scene->window->drain.delete_emptydir_data)
+		prospect->fix = "consent with drain.delete-emptydir-data";
+	if (prospect->drops)
+		prospect->reason =
+			pool_printf(pool, "%s; %s drops to zero", prospect->reason, prospect->drops);
+}
+
+/* One that has somewhere to go was promised nothing here, so only one that has not is worth a line. */
+static void
+report_stray(struct drain *drain, struct trip *trip)
+{
+	struct world *world = drain->world;
+
+	EACH (site, &world->sites) {
+		if (site->present && trip_bar(world, trip, site) == BAR_NONE)
+			return;
+	}
+	explain_homeless(world, trip);
+	trip_conclude(world, trip, FATE_UNKNOWN, trip->prospect.fix, "if an earlier drain sent it here: %s",
+	              trip->prospect.reason);
+	report(drain, trip->prospect);
+}
+
+/* The window goes on only once a drain is done, so a blocked pod is taken to have been let go. */
+static void
+disperse(struct drain *drain)
+{
+	struct world *world = drain->world;
+	size_t kept = 0;
+
+	EACH (each, &world->trips) {
+		if ((*each)->moving)
+			trip_widen(world, *each);
+	}
+	EACH (each, &world->trips) {
+		struct trip *trip = *each;
+
+		trip->homeless |= trip->resident && !trip->gone &&
+		                  (trip->prospect.fate == FATE_UNSCHEDULABLE ||
+		                   trip->prospect.fate == FATE_INTERRUPTED);
+		if (trip->moving)
+			trip_end(world, trip);
+		if (trip->displaced && !trip->gone)
+			world->trips.at[kept++] = trip;
+	}
+	world->trips.len = kept;
+}
+
+static int
+by_gravity(const void *a, const void *b)
+{
+	const struct prospect *one = a, *other = b;
+	int order = (int)one->fate - (int)other->fate;
+
+	order = order ? order : prospect_is_plain(one) - prospect_is_plain(other);
+	return order ? order : strcmp(one->pod->fact.key, other->pod->fact.key);
+}
+
+void
+evacuate(struct world *world, struct site *site, bool dead, bool last, struct forecast *forecast)
+{
+	struct drain drain = { world, site, forecast, dead };
+
+	world->round++;
+	world->leaving = site;
+	site->cordoned = true;
+	site->doomed = site->shut_by_window = false;
+	gather(&drain);
+	place_all(&drain);
+	if (!dead)
+		budgets_apply(world, &drain.evicted);
+	hold_followers(&drain);
+	EACH (each, &drain.evicted) {
+		annotate(&drain, *each);
+		report(&drain, (*each)->prospect);
+	}
+	EACH (each, &drain.strays)
+		report_stray(&drain, *each);
+	if (forecast->pods.len)
+		qsort(forecast->pods.at, forecast->pods.len, sizeof(*forecast->pods.at), by_gravity);
+	if (!last)
+		disperse(&drain);
+	pool_fini(&world->scratch);
+}

@@ -1,0 +1,166 @@
+/* Plays runbooks through on the model. */
+#include "core/forecast/world.h"
+#include "core/gates/parties.h"
+#include "core/labels.h"
+#include "core/state.h"
+
+const char *const fate_names[] = {
+	[FATE_BLOCKED] = "blocked",
+	[FATE_UNSCHEDULABLE] = "unschedulable",
+	[FATE_LOST] = "lost",
+	[FATE_UNKNOWN] = "unknown",
+	[FATE_INTERRUPTED] = "interrupted",
+	[FATE_RETURNS] = "returns",
+	[FATE_MOVES] = "moves",
+	[FATE_STAYS] = "stays",
+};
+
+bool
+prospect_is_plain(const struct prospect *prospect)
+{
+	return prospect->fate >= FATE_MOVES && !prospect->loses_data && !prospect->drops;
+}
+
+/* The action of a step that is still to be done, or NULL. */
+static const struct action *
+action_ahead(const struct scene *scene, const struct step *step)
+{
+	return step >= scene->replacement->steps.at + scene->progress->step && step_applies(scene, step)
+	               ? step->action
+	               : NULL;
+}
+
+static bool
+drain_is_ahead(const struct scene *scene)
+{
+	EACH (step, &scene->replacement->steps) {
+		if (step->side == SIDE_OLD && action_ahead(scene, step) == &action_drain)
+			return true;
+	}
+	return false;
+}
+
+/* The taints that a node is born with lift by themselves, and other gates wait for that. */
+static struct site *
+site_of_new(struct world *world, const struct scene *scene, struct forecast *forecast)
+{
+	struct site *site = scene->new ? world_site(world, scene->new->node) : NULL;
+	size_t kept = 0;
+
+	if (!site)
+		return scene->new ? joiner_add(world, scene, &forecast->assumed) : NULL;
+	EACH (taint, &site->taints) {
+		if (taint_is_portable(taint->key))
+			site->taints.at[kept++] = *taint;
+		else
+			*list_add(&world->pool, &site->likely_taints) = *taint;
+	}
+	site->taints.len = kept;
+	return site;
+}
+
+static void
+cordon_others(struct world *world, const struct scene *scene)
+{
+	EACH (party, &scene->machines) {
+		struct site *site = party_awaits_its_turn(party) ? world_site(world, party->node) : NULL;
+
+		if (site && !site->cordoned && scene->window->drain.others == OTHERS_CORDONED)
+			site->cordoned = site->shut_by_window = true;
+	}
+}
+
+static void
+admit(struct world *world, struct site *new)
+{
+	if (new) {
+		new->present = true;
+		world->newest = new;
+	}
+	world->awaited = NULL;
+}
+
+static void
+rehearse(struct world *world, const struct scene *scene, struct site *new, bool last,
+         struct forecast *forecast)
+{
+	struct site *old = scene->old ? world_site(world, scene->old->node) : NULL;
+	bool dead = scene->replacement->old.dead, drained = false;
+
+	world->awaited = new;
+	if (new &&new->present)
+		admit(world, new);
+	EACH (step, &scene->replacement->steps) {
+		const struct action *action = action_ahead(scene, step);
+
+		if (action == &action_cordon_others)
+			cordon_others(world, scene);
+		if (action && step->side == SIDE_NEW && action->after.node == EXPECT_YES)
+			admit(world, new);
+		if (!action || !old || step->side != SIDE_OLD)
+			continue;
+		if (action == &action_drain && !drained) {
+			evacuate(world, old, dead, last, forecast);
+			drained = true;
+		}
+		if (action == &action_cordon || action == &action_uncordon)
+			old->cordoned = action == &action_cordon;
+		old->present &= action->after.node != EXPECT_NO;
+	}
+	admit(world, new);
+	/* A dead node's pods are not evicted, and can wait for its replacement. */
+	if (old && !old->present && !drained)
+		evacuate(world, old, true, last, forecast);
+}
+
+static void
+doom_later(struct world *world, const struct scene *scene)
+{
+	EACH (party, &scene->machines) {
+		const struct progress *progress = party->progress;
+		struct site *site = party_is_old(party) ? world_site(world, party->node) : NULL;
+
+		if (site && progress->course != COURSE_FINISHED && progress->course != COURSE_ABANDONED)
+			site->doomed = true;
+	}
+}
+
+void
+forecast_window(const struct scene *scenes, size_t count, struct forecast *forecasts)
+{
+	struct world world;
+
+	if (!count)
+		return;
+	world_init(&world, scenes, count);
+
+	struct site **joiners = (struct site **)pool_alloc(&world.pool, count * sizeof(*joiners));
+
+	for (size_t i = 0; i < count; i++) {
+		forecasts[i] = (struct forecast){ 0 };
+		joiners[i] = site_of_new(&world, &scenes[i], &forecasts[i]);
+	}
+	doom_later(&world, scenes);
+	world_populate(&world);
+	for (size_t i = 0; i < count; i++)
+		rehearse(&world, &scenes[i], joiners[i], i + 1 == count, &forecasts[i]);
+	pool_fini(&world.pool);
+}
+
+struct forecast
+forecast_node(const struct scene *scene, const struct party *party)
+{
+	struct forecast forecast = { 0 };
+	struct world world;
+
+	if (party->side == SIDE_OLD && drain_is_ahead(scene)) {
+		forecast_window(scene, 1, &forecast);
+	} else if (party->node) {
+		world_init(&world, scene, 0);
+		doom_later(&world, scene);
+		world_populate(&world);
+		evacuate(&world, world_site(&world, party->node), false, true, &forecast);
+		pool_fini(&world.pool);
+	}
+	return forecast;
+}

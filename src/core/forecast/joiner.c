@@ -1,0 +1,229 @@
+/* The Node that a new machine will be, before it has joined. */
+#include "base/str.h"
+#include "core/action.h"
+#include "core/forecast/world.h"
+#include "core/labels.h"
+#include "core/pods.h"
+
+#define ROLE_LABEL "node-role.kubernetes.io/"
+
+enum {
+	DEFAULT_MOST_PODS = 110,
+	/* Of a machine's memory, firmware and the kernel keep some from the kubelet. */
+	VISIBLE_PERCENT = 95,
+	SAME_SIZE_PERCENT = 90,
+};
+
+static void
+set_amount(struct pool *pool, struct amounts *amounts, const char *name, int64_t milli)
+{
+	EACH (amount, amounts) {
+		if (str_eq(amount->name, name)) {
+			amount->milli = milli;
+			return;
+		}
+	}
+	*list_add(pool, amounts) = (struct amount){ name, milli };
+}
+
+/* What the old node's kubelet holds back, which the new one's is taken to hold back too. */
+static int64_t
+reserved(const struct node *old, const char *name)
+{
+	return old ? MAX(amounts_get(&old->capacity, name) - amounts_get(&old->allocatable, name), 0) : 0;
+}
+
+static struct amounts
+allocatable_of(struct pool *pool, const struct machine *spec, const struct node *old)
+{
+	struct amounts amounts = { 0 };
+	int64_t percent = spec->memory_bytes * 10,
+		old_memory = old ? amounts_get(&old->capacity, "memory") : 0;
+
+	for (size_t i = 0; old && i < old->allocatable.len; i++)
+		*list_add(pool, &amounts) = old->allocatable.at[i];
+	if (spec->cpus)
+		set_amount(pool, &amounts, "cpu", MAX((int64_t)spec->cpus * 1000 - reserved(old, "cpu"), 0));
+	if (percent && (old_memory < percent * SAME_SIZE_PERCENT || old_memory > percent * 100))
+		set_amount(pool, &amounts, "memory",
+		           MAX(percent * VISIBLE_PERCENT - reserved(old, "memory"), 0));
+	EACH (stated, &spec->allocatable)
+		set_amount(pool, &amounts, stated->name, stated->milli);
+	if (amounts_get(&amounts, "cpu") < 0 || amounts_get(&amounts, "memory") < 0)
+		return (struct amounts){ 0 };
+	if (amounts_get(&amounts, "pods") < 0)
+		set_amount(pool, &amounts, "pods", (int64_t)DEFAULT_MOST_PODS * 1000);
+	return amounts;
+}
+
+/* The items of an RKE2 setting that the join writes. The machine's hide the window's. */
+static struct names
+setting(struct pool *pool, const struct scene *scene, const char *key)
+{
+	const struct pairs *sources[] = { &scene->new->target.spec->config, &scene->window->rke2.config };
+	const char *list_key = pool_printf(pool, "%s[]", key);
+	struct names items = { 0 };
+
+	for (size_t i = 0; i < COUNT(sources) && !items.len; i++) {
+		EACH (entry, sources[i]) {
+			if (str_eq(entry->key, key) || str_eq(entry->key, list_key))
+				names_add(pool, &items, entry->value);
+		}
+	}
+	return items;
+}
+
+/* Ends the text at the mark, and returns what followed it. */
+static const char *
+cut(char *text, char mark)
+{
+	char *at = strchr(text, mark);
+
+	if (!at)
+		return "";
+	*at = '\0';
+	return at + 1;
+}
+
+static bool
+copies_labels(const struct replacement *replacement)
+{
+	EACH (step, &replacement->steps) {
+		if (step->action == &action_copy_labels)
+			return true;
+	}
+	return false;
+}
+
+/*
+ * The labels that describe the machine are taken to be the old node's. Those that someone put on the old
+ * node do not come by themselves.
+ */
+static void
+add_labels(struct pool *pool, struct node *node, const struct scene *scene, const struct node *old)
+{
+	struct pairs *labels = &node->meta.labels;
+	struct names configured = setting(pool, scene, "node-label");
+	unsigned roles = scene->new->target.roles;
+
+	for (size_t i = 0; old && i < old->meta.labels.len; i++) {
+		const struct pair *label = &old->meta.labels.at[i];
+
+		if (label_is_portable(label->key) ? copies_labels(scene->replacement)
+		                                  : !str_starts(label->key, ROLE_LABEL))
+			pairs_add(pool, labels, label->key,
+			          str_eq(label->value, old->meta.name) ? node->meta.name : label->value);
+	}
+	pairs_set(pool, labels, "kubernetes.io/hostname", node->meta.name);
+	pairs_set(pool, labels, "kubernetes.io/os", "linux");
+	for (unsigned role = ROLE_ETCD; role <= ROLE_CONTROL_PLANE; role++) {
+		const char *key = role == ROLE_ETCD ? ROLE_LABEL "etcd" : ROLE_LABEL "control-plane";
+		const char *value = old ? pairs_get(&old->meta.labels, key) : NULL;
+
+		if (roles & role)
+			pairs_set(pool, labels, key, value ? value : "true");
+	}
+	EACH (item, &configured) {
+		char *key = pool_str(pool, *item);
+		const char *value = cut(key, '=');
+
+		pairs_set(pool, labels, key, value);
+	}
+	EACH (label, &scene->new->target.spec->labels)
+		pairs_set(pool, labels, label->key, label->value);
+}
+
+static void
+add_taints(struct pool *pool, struct node *node, const struct scene *scene, const struct node *old)
+{
+	struct names configured = setting(pool, scene, "node-taint");
+
+	EACH (taint, &scene->new->target.spec->taints)
+		*list_add(pool, &node->taints) = *taint;
+	EACH (item, &configured) {
+		char *key = pool_str(pool, *item);
+		const char *effect = cut(key, ':'), *value = cut(key, '=');
+
+		*list_add(pool, &node->taints) = (struct taint){ key, value, effect };
+	}
+	for (size_t i = 0; old && copies_labels(scene->replacement) && i < old->taints.len; i++) {
+		if (taint_is_portable(old->taints.at[i].key))
+			*list_add(pool, &node->taints) = old->taints.at[i];
+	}
+}
+
+static void
+add_daemon(struct world *world, struct site *site, const struct workload *set)
+{
+	struct facts pods = feed_owned_by(scene_feed(world->scene, SOURCE_PODS), set->meta.uid);
+	struct pod *pod;
+
+	if (!placement_selects(&set->placement, site->node))
+		return;
+	EACH (taint, &site->taints) {
+		if (!placement_tolerates(&set->placement, taint))
+			return;
+	}
+	pod = pool_alloc(&world->pool, sizeof(*pod));
+	/* A pod of its own has the labels, and whatever requests admission added. */
+	*pod = pods.len ? *(const struct pod *)pods.at[0]
+	                : (struct pod){ .meta = set->meta, .placement = set->placement };
+	pod->fact.key = set->fact.key;
+	pod->meta.owner_kind = "DaemonSet";
+	pod->meta.owner_name = set->meta.name;
+	pod->meta.deleting = false;
+	pod->phase = PHASE_RUNNING;
+	*list_add(&world->pool, &site->daemons) = pod;
+}
+
+static const char *
+describe(const struct scene *scene, const struct node *node, const struct node *old)
+{
+	const struct machine *spec = scene->new->target.spec;
+	int64_t cpu = amounts_get(&node->allocatable, "cpu"),
+		memory = amounts_get(&node->allocatable, "memory");
+	bool stated = spec->cpus || spec->memory_bytes || spec->allocatable.len;
+
+	if (!node->allocatable.len)
+		return pool_printf(scene->pool, "%s is of unknown size: state its cpus and memory",
+		                   spec->name);
+	return pool_printf(scene->pool, "%s will offer %g CPUs and %s, as %s%s", spec->name,
+	                   (double)cpu / 1000, units_bytes(memory / 1000).text,
+	                   stated || !old ? "the window" : old->meta.name, stated ? " states" : " does");
+}
+
+struct site *
+joiner_add(struct world *world, const struct scene *scene, const char **assumed)
+{
+	const struct node *old = scene->old ? scene->old->node : NULL;
+	const struct site *old_site = world_site(world, old);
+	struct pool *pool = &world->pool;
+	struct node *node = pool_alloc(pool, sizeof(*node));
+
+	node->meta.name = scene->new->target.name;
+	node->ready = ANSWER_YES;
+	node->allocatable = allocatable_of(pool, scene->new->target.spec, old);
+	add_labels(pool, node, scene, old);
+	add_taints(pool, node, scene, old);
+	*assumed = describe(scene, node, old);
+
+	struct site *site = world_add_site(world, node);
+
+	site->future = true;
+	EACH_FACT (struct workload, set, feed_all(scene_feed(scene, SOURCE_DAEMONSETS)))
+		add_daemon(world, site, set);
+	if (!old_site)
+		return site;
+	site->csi = old_site->csi;
+	/* The host's own files, which cannot be read while it is off, may give it these. */
+	EACH (taint, &old_site->taints) {
+		if (taint_is_portable(taint->key))
+			*list_add(pool, &site->likely_taints) = *taint;
+	}
+	EACH_FACT (struct pod, pod, feed_on_node(scene_feed(scene, SOURCE_PODS), old->meta.name)) {
+		if (pod->mirror && !pod_is_finished(pod))
+			*list_add(pool, &site->daemons) =
+				memcpy(pool_alloc(pool, sizeof(*pod)), pod, sizeof(*pod));
+	}
+	return site;
+}

@@ -1,0 +1,113 @@
+/* What decides a pod's fate before the scheduler is asked, or where its answer would not be the last word. */
+#include "base/str.h"
+#include "core/forecast/world.h"
+#include "core/pods.h"
+
+static const struct workload *
+owner_of(const struct scene *scene, const struct pod *pod)
+{
+	enum source source =
+		str_eq(pod->meta.owner_kind, "ReplicaSet") ? SOURCE_REPLICASETS : SOURCE_STATEFULSETS;
+	const struct workload *owner =
+		feed_get_in(scene_feed(scene, source), pod->meta.space, pod->meta.owner_name);
+
+	return owner && str_eq(owner->meta.uid, pod->fact.owner) ? owner : NULL;
+}
+
+static bool
+decided_by_owner(struct world *world, struct trip *trip)
+{
+	const struct pod *pod = trip->pod;
+	const struct workload *owner = owner_of(world->scene, pod);
+	const char *revision = pairs_get(&pod->meta.labels, "controller-revision-hash");
+
+	if (pod_drain_verdict(world->scene, pod).unmanaged)
+		trip_conclude(world, trip, FATE_LOST,
+		              world->scene->window->drain.force
+		                      ? NULL
+		                      : "give it an owner, or consent with drain.force",
+		              "it has no owner, so nothing recreates it");
+	else if (str_eq(pod->meta.owner_kind, "Job"))
+		trip_conclude(world, trip, FATE_INTERRUPTED, "set drain.wait-for-jobs to let it finish",
+		              "Job %s loses this run, which may count against its backoffLimit",
+		              pod->meta.owner_name);
+	else if (!owner || owner->meta.deleting)
+		trip_conclude(world, trip, FATE_UNKNOWN, NULL, "whether and how it comes back is up to %s %s",
+		              pod->meta.owner_kind, pod->meta.owner_name);
+	else if (owner->pinned_to)
+		trip_conclude(world, trip, FATE_UNSCHEDULABLE, "remove nodeName from the template",
+		              "its template has nodeName %s, so it comes straight back past the cordon",
+		              owner->pinned_to);
+	else if (owner->revision && revision && !str_eq(owner->revision, revision))
+		trip_conclude(world, trip, FATE_UNKNOWN, "finish the rollout first",
+		              "it may come back from a newer template of %s", owner->fact.key);
+	else if (pod->placement.unmodelled || trip->overflows)
+		trip_conclude(world, trip, FATE_UNKNOWN, NULL, "the forecast does not model %s",
+		              str_or(pod->placement.unmodelled, "so many kinds of resource"));
+	return trip->prospect.reason;
+}
+
+bool
+obstacle_decides(struct world *world, struct trip *trip)
+{
+	if (decided_by_owner(world, trip))
+		return true;
+	EACH (name, &trip->pod->claims) {
+		const struct claim *claim = pod_claim(world->scene, trip->pod, *name);
+
+		if (!claim || claim->meta.deleting) {
+			trip_conclude(world, trip, FATE_UNSCHEDULABLE,
+			              "save its data, and make the claim again", "claim %s %s", *name,
+			              claim ? "is being deleted, and goes with the pod" : "is missing");
+			return true;
+		}
+	}
+	return false;
+}
+
+/* Another pod that holds the same claim, and so the volume, on a node of its own choosing; or NULL. */
+static const struct pod *
+sharer_of(struct world *world, const struct trip *trip, const struct claim *claim)
+{
+	if (names_has(&claim->access_modes, "ReadWriteMany") ||
+	    names_has(&claim->access_modes, "ReadOnlyMany"))
+		return NULL;
+	EACH_FACT (struct pod, pod,
+	           feed_on_node(scene_feed(world->scene, SOURCE_PODS), trip->pod->fact.node)) {
+		if (pod != trip->pod && !pod_is_finished(pod) && !pod->meta.deleting &&
+		    str_eq(pod->meta.space, claim->meta.space) && names_has(&pod->claims, claim->meta.name))
+			return pod;
+	}
+	return NULL;
+}
+
+void
+obstacle_qualifies(struct world *world, struct trip *trip)
+{
+	EACH (name, &trip->pod->claims) {
+		const struct claim *claim = pod_claim(world->scene, trip->pod, *name);
+		const struct volume *volume = claim_volume(world->scene, claim);
+		const struct pod *sharer = volume && !volume->local ? sharer_of(world, trip, claim) : NULL;
+
+		if (!volume || str_eq(claim->meta.owner_kind, "Pod"))
+			trip_conclude(
+				world, trip, FATE_UNKNOWN, NULL,
+				"claim %s needs a new volume, and where that can be made is not modelled",
+				*name);
+		else if (sharer)
+			trip_conclude(world, trip, FATE_UNKNOWN, "keep them together with pod affinity",
+			              "it shares the ReadWriteOnce claim %s with %s, and starts only on the "
+			              "same node",
+			              *name, sharer->fact.key);
+	}
+}
+
+const char *
+obstacle_loss(const struct trip *trip)
+{
+	EACH (volume, &trip->volumes) {
+		if ((*volume)->local && !(*volume)->node_terms.len)
+			return "the data of its hostPath volume";
+	}
+	return trip->pod->empty_dir ? "its emptyDir data" : NULL;
+}

@@ -1,0 +1,106 @@
+#include "core/forecast/outlook.h"
+
+#include "core/state.h"
+
+static void
+list_steps(struct outlook_item *item, const struct scene *scene)
+{
+	const struct party *old = scene->old;
+	bool crossed = old && old->target.roles & ROLE_ETCD && old->state->expect.member == EXPECT_NO;
+
+	for (size_t i = 0; i < item->replacement->steps.len; i++) {
+		const struct step *step = &item->replacement->steps.at[i];
+		const struct party *party = step_party(scene, step);
+		bool done = i < scene->progress->step;
+
+		if (!step_applies(scene, step))
+			continue;
+		crossed |= step_no_return(scene, step);
+		*list_add(scene->pool, &item->steps) =
+			(struct outlook_step){ step, party ? party->target.name : NULL, done, !crossed };
+	}
+}
+
+/* A scene as it will be when this replacement's turn comes: those before it are over. */
+static void
+look_ahead(struct scene *scene, struct core *core, const size_t *turns, size_t turn)
+{
+	struct run *run = pool_alloc(&core->scratch, sizeof(*run));
+
+	*run = core->run;
+	list_make(&core->scratch, &run->replacements, core->run.replacements.len);
+	for (size_t i = 0; i < run->replacements.len; i++)
+		run->replacements.at[i] = core->run.replacements.at[i];
+	for (size_t i = 0; i < turn; i++)
+		run->replacements.at[turns[i]].course = COURSE_FINISHED;
+	scene_init(scene, &core->scratch, core->store, core->window, run, &run->replacements.at[turns[turn]],
+	           core->now_ms);
+}
+
+/* The open replacement comes first, and those that were deferred last. */
+static size_t
+list_turns(const struct run *run, size_t *turns)
+{
+	static const int lateness[] = {
+		[COURSE_OPEN] = 1,        [COURSE_ROLLING_BACK] = 1, [COURSE_AHEAD] = 2,
+		[COURSE_ROLLED_BACK] = 2, [COURSE_DEFERRED] = 3,     [COURSE_ABANDONED] = 0,
+	};
+	size_t count = 0;
+
+	for (int late = 1; late <= 3; late++) {
+		for (size_t i = 0; i < run->replacements.len; i++) {
+			if (lateness[run->replacements.at[i].course] == late)
+				turns[count++] = i;
+		}
+	}
+	return count;
+}
+
+static const char *
+unread(const struct scene *scene)
+{
+	struct reason why = { 0 };
+
+	for (enum source source = 0; source < SOURCE_COUNT; source++) {
+		if ((FORECAST_SOURCES | NEEDS(API)) & 1U << source && !gate_need(scene, source, NULL, &why))
+			return pool_str(scene->pool, why.text);
+	}
+	return NULL;
+}
+
+struct outlook
+core_outlook(struct core *core)
+{
+	core_look(core);
+
+	struct pool *pool = &core->scratch;
+	struct outlook outlook = { .go = true };
+	size_t *turns = pool_alloc(pool, core->run.replacements.len * sizeof(*turns));
+	size_t count = list_turns(&core->run, turns);
+	struct scene *scenes = pool_alloc(pool, count * sizeof(*scenes));
+	struct forecast *forecasts = pool_alloc(pool, count * sizeof(*forecasts));
+	const char *blind = unread(core_scene(core, &core->run.loose));
+
+	EACH (progress, &core->run.replacements)
+		*list_add(pool, &outlook.items) =
+			(struct outlook_item){ progress->replacement, progress->course };
+	for (size_t i = 0; i < count; i++)
+		look_ahead(&scenes[i], core, turns, i);
+	if (blind) {
+		*list_add(pool, &outlook.order.findings) = (struct finding){ blind, true };
+	} else {
+		outlook.order = order_check(scenes, count);
+		forecast_window(scenes, count, forecasts);
+	}
+	for (size_t i = 0; i < count; i++) {
+		struct outlook_item *item = &outlook.items.at[turns[i]];
+
+		list_steps(item, &scenes[i]);
+		item->forecast = forecasts[i];
+		EACH (prospect, &item->forecast.pods)
+			outlook.go &= prospect->fate > FATE_UNSCHEDULABLE;
+	}
+	EACH (finding, &outlook.order.findings)
+		outlook.go &= !finding->blocks;
+	return outlook;
+}

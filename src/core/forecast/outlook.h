@@ -1,0 +1,29 @@
+/* How a whole window will go: its steps, its order and its drains. */
+#pragma once
+
+#include "core/core.h"
+#include "core/forecast/forecast.h"
+#include "core/order.h"
+
+struct outlook_step {
+	const struct step *step;
+	const char *node; /* NULL for the cluster, or for a wait on both sides */
+	bool done;
+	bool reversible; /* false from the point of no return on */
+};
+
+struct outlook_item {
+	const struct replacement *replacement;
+	enum course course;
+	LIST(struct outlook_step) steps; /* those that apply; none once it is finished or abandoned */
+	struct forecast forecast;
+};
+
+struct outlook {
+	LIST(struct outlook_item) items; /* in the window's order */
+	struct order_check order;        /* with a finding, too, for facts that could not be read */
+	bool go;
+};
+
+/* Changes and records nothing. Valid until the next call into the core. */
+struct outlook core_outlook(struct core *core);

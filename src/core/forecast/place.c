@@ -1,0 +1,233 @@
+/* Whether the scheduler will find a node for one pod. */
+#include "base/str.h"
+#include "core/forecast/world.h"
+#include "core/labels.h"
+
+struct search {
+	struct world *world;
+	struct trip *trip;
+	bool *near;      /* by site: a pod that stays there, or nearby, meets its affinity */
+	bool *contested; /* by site: a rival may come into its domain */
+	LIST(struct balance) balances;
+};
+
+static bool *
+new_flags(const struct search *search, size_t count)
+{
+	return pool_alloc(&search->world->scratch, count);
+}
+
+static void
+bar_from(struct search *search, struct site *site, enum bar bar)
+{
+	if (trip_bar(search->world, search->trip, site) > bar)
+		search->trip->bars[site->index] = bar;
+}
+
+static void
+weigh_affinity(struct search *search)
+{
+	struct world *world = search->world;
+	struct trip *trip = search->trip;
+	/* The first of a group that seeks only its own kind may go anywhere. */
+	bool founder = trip_seeks_itself(trip);
+
+	EACH (tie, &trip->companions)
+		founder &= !tie_site(world, tie);
+	search->near = memset(new_flags(search, world->sites.len), true, world->sites.len);
+	EACH (term, &trip->pod->placement.affinity) {
+		const struct topology *topology = world_topology(world, term->topology_key);
+		bool *surely = new_flags(search, topology->domains),
+		     *perhaps = new_flags(search, topology->domains);
+
+		EACH (tie, &trip->companions) {
+			tie_mark(world, tie, topology, perhaps);
+			if (tie_site(world, tie) && tie_site(world, tie) != world->leaving)
+				tie_mark(world, tie, topology, surely);
+		}
+		EACH (site, &world->sites) {
+			int domain = topology->of_site[site->index];
+
+			search->near[site->index] &= domain >= 0 && surely[domain];
+			if (domain < 0 || !(founder || perhaps[domain]))
+				bar_from(search, site, BAR_AFFINITY);
+		}
+	}
+}
+
+static void
+weigh_rivals(struct search *search)
+{
+	struct world *world = search->world;
+
+	search->contested = new_flags(search, world->sites.len);
+	for (size_t i = 0; i < world->topologies.len; i++) {
+		const struct topology *topology = world->topologies.at[i];
+		bool *domains = new_flags(search, topology->domains), any = false;
+
+		EACH (tie, &search->trip->rivals) {
+			if (tie->topology == topology)
+				any |= tie_mark(world, tie, topology, domains);
+		}
+		for (size_t s = 0; any && s < world->sites.len; s++)
+			search->contested[s] |= topology->of_site[s] >= 0 && domains[topology->of_site[s]];
+	}
+}
+
+static void
+weigh_spread(struct search *search, size_t constraint)
+{
+	struct world *world = search->world;
+	struct balance *balance = list_add(&world->scratch, &search->balances);
+
+	*balance = balance_of(world, search->trip, constraint);
+
+	bool *domains = new_flags(search, balance->topology->domains);
+
+	EACH (site, &world->sites) {
+		if (site->present && balance_admits(balance, site) == ANSWER_NO)
+			bar_from(search, site, BAR_SPREAD);
+		else if (trip_bar(world, search->trip, site) == BAR_NONE)
+			domains[balance->topology->of_site[site->index]] = true;
+	}
+	/* The replicas before this one have used up the skew, wherever they went. */
+	if (search->trip->rank && balance_capacity(balance, domains) <= search->trip->rank) {
+		EACH (site, &world->sites) {
+			if (trip_bar(world, search->trip, site) == BAR_NONE)
+				bar_from(search, site, BAR_SPREAD);
+		}
+	}
+}
+
+/* Nothing is in doubt but what other moving pods will do, and the spread constraint `except`. */
+static bool
+is_firm(const struct search *search, struct site *site, const struct balance *except)
+{
+	if (site->doubtful || trip_bar(search->world, search->trip, site) != BAR_NONE)
+		return false;
+	EACH (taint, &site->likely_taints) {
+		if (!placement_tolerates(&search->trip->pod->placement, taint))
+			return false;
+	}
+	EACH (balance, &search->balances) {
+		if (balance != except && balance_admits(balance, site) != ANSWER_YES)
+			return false;
+	}
+	return true;
+}
+
+static bool
+is_near(const struct search *search, const struct site *site)
+{
+	return !search->near || search->near[site->index];
+}
+
+static bool
+is_safe(const struct search *search, struct site *site, const struct balance *except)
+{
+	return !(search->contested && search->contested[site->index]) && is_firm(search, site, except) &&
+	       crowd_leaves_room(search->world, search->trip, site);
+}
+
+static struct site *
+find_safe_site(const struct search *search)
+{
+	struct site *newest = search->world->newest;
+
+	if (newest && is_near(search, newest) && is_safe(search, newest, NULL))
+		return newest;
+	EACH (site, &search->world->sites) {
+		if (is_near(search, site) && is_safe(search, site, NULL))
+			return site;
+	}
+	return NULL;
+}
+
+static bool
+has_safe_domain(const struct search *search)
+{
+	EACH (balance, &search->balances) {
+		bool *domains = new_flags(search, balance->topology->domains);
+
+		EACH (site, &search->world->sites) {
+			if (is_near(search, site) && is_safe(search, site, balance))
+				domains[balance->topology->of_site[site->index]] = true;
+		}
+		if (balance_admits_one_of(balance, domains))
+			return true;
+	}
+	return false;
+}
+
+/* A pod that is sure to have a node, and beside which there is room on any that it may get. */
+static const struct trip *
+find_leader(const struct search *search)
+{
+	struct world *world = search->world;
+
+	EACH (tie, &search->trip->companions) {
+		struct trip *leader = tie->other->trip;
+		bool follows = tie->sure && leader && !leader->homeless && !leader->gone &&
+		               (leader->moving ? leader->prospect.fate == FATE_MOVES : leader->displaced);
+
+		for (size_t i = 0; follows && i < world->sites.len; i++) {
+			struct site *site = &world->sites.at[i];
+
+			follows = !trip_may_be_on(world, leader, site) || is_safe(search, site, NULL);
+		}
+		if (follows)
+			return leader;
+	}
+	return NULL;
+}
+
+static void
+conclude_by_count(const struct search *search)
+{
+	struct world *world = search->world;
+	struct trip *trip = search->trip;
+	bool *firm = new_flags(search, world->sites.len);
+	const struct site *possible = NULL;
+	size_t firm_count = 0;
+
+	EACH (site, &world->sites) {
+		firm[site->index] = is_near(search, site) && is_firm(search, site, NULL);
+		firm_count += firm[site->index];
+		if (trip_bar(world, trip, site) == BAR_NONE)
+			possible = site;
+	}
+	if (!possible)
+		explain_homeless(world, trip);
+	else if (firm_count && crowd_leaves_one_of(world, trip, firm))
+		trip_conclude(world, trip, FATE_MOVES, NULL,
+		              "the others cannot fill all %zu nodes that suit it", firm_count);
+	else
+		explain_doubt(world, trip, possible);
+}
+
+void
+place(struct world *world, struct trip *trip)
+{
+	struct search search = { world, trip };
+	const struct placement *placement = &trip->pod->placement;
+
+	if (placement->affinity.len)
+		weigh_affinity(&search);
+	for (size_t i = 0; i < placement->spreads.len; i++)
+		weigh_spread(&search, i);
+	if (trip->rivals.len)
+		weigh_rivals(&search);
+
+	const struct site *site = find_safe_site(&search);
+
+	trip->leader = site ? NULL : find_leader(&search);
+	if (site)
+		trip_conclude(world, trip, FATE_MOVES, NULL, "%s has room for it", site->node->meta.name);
+	else if (trip->leader)
+		trip_conclude(world, trip, FATE_MOVES, NULL, "it follows %s", trip->leader->pod->fact.key);
+	else if (has_safe_domain(&search))
+		trip_conclude(world, trip, FATE_MOVES, NULL,
+		              "its topology spread leaves a node with room for it");
+	else
+		conclude_by_count(&search);
+}

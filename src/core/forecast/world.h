@@ -1,0 +1,269 @@
+/* The forecast's model of a cluster, shared by the files in this folder and by nothing else. */
+#pragma once
+
+#include "core/forecast/forecast.h"
+
+enum {
+	RESOURCES_MOST = 32,
+};
+
+/* By the index of a resource in the world: thousandths of a CPU, and whole units of anything else. */
+struct load {
+	int64_t of[RESOURCES_MOST];
+};
+
+struct resource_kind {
+	const char *name;
+	bool of_driver; /* attachments of the CSI driver with this name, unlimited unless the node says */
+};
+
+/* A node, or a machine that will be one. */
+struct site {
+	const struct node *node;
+	const struct csi_node *csi;
+	size_t index;
+	bool present, cordoned;
+	bool future;
+	bool doubtful;                    /* it may take no pods, or its size is not known */
+	bool shut_by_window;              /* cordoned by the step cordon-others */
+	bool doomed;                      /* a later replacement drains it */
+	LIST(struct taint) taints;        /* those that keep pods off, but for the cordon's */
+	LIST(struct taint) likely_taints; /* that it may or may not have */
+	LIST(struct pod *) daemons;       /* that a future one will start with */
+	struct stock *stock;              /* see site_stock */
+};
+
+struct stock {
+	LIST(struct tenant *) residents;
+	struct load limit;
+	uint32_t limits_read;
+	struct load settled; /* by the residents */
+	struct load ebbing;  /* the part of that which is terminating */
+	struct load strays;  /* by all that an earlier drain may have sent here */
+	/* By all that this drain may send: from the node, and those that were without one. */
+	struct load evicted, homeless;
+	unsigned round;
+};
+
+struct tenant {
+	const struct pod *pod;
+	struct site *site; /* see tenant_site */
+	struct trip *trip;
+	uint64_t signature;
+	bool imagined; /* one of a future site's daemons */
+};
+
+/* Which of the scheduler's filters keeps a pod off a node. The later, the nearer the miss. */
+enum bar {
+	BAR_UNASKED,
+	BAR_VOLUME,
+	BAR_SELECTOR,
+	BAR_TAINT,
+	BAR_ROOM,
+	BAR_RIVAL,
+	BAR_AFFINITY,
+	BAR_SPREAD,
+	BAR_CORDON,
+	BAR_ABSENT,
+	BAR_NONE,
+};
+
+/* The domains of a topology key, numbered. A NULL key makes each node its own. */
+struct topology {
+	const char *key;
+	int *of_site; /* -1 without the label */
+	size_t domains;
+};
+
+struct tie {
+	struct tenant *other;
+	const struct topology *topology;
+	bool sure; /* not so where it depends on a namespace's labels */
+};
+
+struct ties {
+	struct tie *at;
+	size_t len;
+};
+
+/* A pod that has to find a node. The arrays are by site. */
+struct trip {
+	struct tenant *tenant;
+	const struct pod *pod;
+	struct load need;
+	LIST(const struct volume *) volumes;
+	bool tolerates_cordon;
+	bool displaced;       /* it is no longer where the facts say, and `may_be_on` tells where */
+	bool homeless;        /* and it may have no node at all */
+	bool gone;            /* nothing takes its place */
+	bool moving;          /* in this drain */
+	bool resident;        /* and certainly from the node being drained */
+	bool overflows;       /* it asks for more kinds of resource than are counted */
+	bool *may_be_on;      /* after the drains so far */
+	unsigned char *fixed; /* enum bar, by volumes, labels and taints alone */
+	unsigned char *bars;  /* enum bar, in this drain */
+	bool *shunned;        /* in this drain, a rival is certainly in the site's domain */
+
+	/* Replicas cannot be told apart, so the nth stands for the nth that the scheduler places. */
+	struct trip *next_twin;
+	int rank;
+
+	bool tied;
+	struct ties rivals;        /* by anti-affinity, either way round, or by a host port */
+	struct ties companions;    /* that satisfy its affinity */
+	struct ties *peers;        /* by spread constraint: those that it counts */
+	const struct trip *leader; /* the companion on whose move its own depends */
+	struct prospect prospect;
+};
+
+struct trips {
+	struct trip **at;
+	size_t len;
+};
+
+/* A pod's anti-affinity term. */
+struct grudge {
+	struct tenant *tenant;
+	const struct pod_term *term;
+	uint64_t signature;
+};
+
+/* The pods that a budget lets go and that may not come back. */
+struct toll {
+	const struct budget *budget;
+	const struct pod *example;
+	int at_risk, lost;
+};
+
+struct world {
+	struct pool pool;
+	struct pool scratch;       /* ends with each drain */
+	const struct scene *scene; /* words that outlive the world go in its pool */
+	LIST(struct site) sites;   /* as the feed of nodes, then the future ones */
+	LIST(struct tenant) tenants;
+	LIST(struct grudge) grudges;
+	LIST(struct tenant *) listeners; /* with host ports */
+	LIST(struct topology *) topologies;
+	LIST(struct toll) tolls;
+	struct resource_kind resources[RESOURCES_MOST];
+	size_t resource_count;
+	int lowest_priority;
+	struct trips trips; /* those that are displaced or moving */
+
+	unsigned round;
+	struct site *leaving;
+	struct site *newest;   /* the likeliest to have room, so the first to try */
+	struct site *awaited;  /* a replacement that joins only after this drain */
+	struct load most_sent; /* all that the leaving node can have held, less what stays */
+};
+
+#define EACH_RESOURCE(r, world) for (size_t r = 0; r < (world)->resource_count; r++)
+
+/* world.c. Between the two, add up to `futures` sites. */
+void world_init(struct world *world, const struct scene *scene, size_t futures);
+void world_populate(struct world *world);
+struct site *world_add_site(struct world *world, const struct node *node);
+/* The site of a Node that exists now, or NULL. */
+struct site *world_site(const struct world *world, const struct node *node);
+const struct topology *world_topology(struct world *world, const char *key);
+/* Who is on it and what they take. Counted at first use, since most nodes are never looked at. */
+struct stock *site_stock(struct world *world, struct site *site);
+int64_t site_limit(struct world *world, struct site *site, size_t resource);
+/* Where it certainly is, or NULL. */
+struct site *tenant_site(const struct world *world, struct tenant *tenant);
+const struct claim *pod_claim(const struct scene *scene, const struct pod *pod, const char *name);
+const struct volume *claim_volume(const struct scene *scene, const struct claim *claim);
+/* False if it asks for more kinds of resource than are counted. */
+bool pod_need(struct world *world, const struct pod *pod, struct load *need);
+void load_add(const struct world *world, struct load *sum, const struct load *part, int sign);
+/* -1 where it is not named. */
+int64_t amounts_get(const struct amounts *amounts, const char *name);
+
+/* joiner.c: the scene's new machine as it will join, not yet present. Says what is assumed of it. */
+struct site *joiner_add(struct world *world, const struct scene *scene, const char **assumed);
+
+/* trip.c */
+bool volume_reaches(const struct volume *volume, const struct site *site);
+struct trip *trip_of(struct world *world, struct tenant *tenant);
+/* Enters it in this drain. */
+void trip_start(struct world *world, struct trip *trip);
+/* What certainly keeps it off a site in this drain, wherever the other moving pods go. */
+enum bar trip_bar(struct world *world, struct trip *trip, struct site *site);
+/* The first resource that it certainly lacks there, or -1. */
+int trip_lacks(struct world *world, const struct trip *trip, struct site *site);
+bool trip_may_be_on(struct world *world, struct trip *trip, struct site *site);
+/* Whether `other` is a replica that is placed after it. */
+bool trip_precedes(const struct trip *trip, const struct trip *other);
+/* After the drain it may be on any site that did not bar it. Widen every trip, and only then end each. */
+void trip_widen(struct world *world, struct trip *trip);
+void trip_end(struct world *world, struct trip *trip);
+
+/* ties.c */
+uint64_t selector_signature(const struct selector *selector);
+/* False if a selector with this signature cannot match it. */
+bool tenant_may_match(struct tenant *tenant, uint64_t signature);
+bool spread_counts(const struct spread *spread, const struct pod *owner, const struct pod *pod);
+/* Finds its rivals, companions and peers, once. */
+void trip_tie(struct world *world, struct trip *trip);
+/* Whether its affinity terms all select the pod itself. */
+bool trip_seeks_itself(const struct trip *trip);
+/* The site that a tie certainly binds to, or NULL. */
+struct site *tie_site(const struct world *world, const struct tie *tie);
+bool tie_may_be_on(struct world *world, const struct tie *tie, struct site *site);
+/* Sets the domains in which the other pod is or may come to be, and says whether there is any. */
+bool tie_mark(struct world *world, const struct tie *tie, const struct topology *topology, bool *domains);
+
+/* spread.c: one topology spread constraint of a moving pod. The arrays are by domain. */
+struct balance {
+	const struct topology *topology;
+	int max_skew;
+	int self;     /* 1 if the pod counts itself */
+	int floating; /* pods that it counts, whose domains are not known */
+	bool floored; /* there are too few domains, so the emptiest counts as 0 */
+	bool *exists;
+	int *least, *most; /* pods that it counts */
+	int least_floor;   /* the emptiest domain's count, at least */
+	int most_floor;    /* and at most */
+};
+
+struct balance balance_of(struct world *world, struct trip *trip, size_t constraint);
+enum answer balance_admits(const struct balance *balance, const struct site *site);
+/* Whether one of these domains admits the pod, wherever the floating pods go. */
+bool balance_admits_one_of(const struct balance *balance, const bool *domains);
+/* How many replicas these domains can admit at most. */
+int64_t balance_capacity(const struct balance *balance, const bool *domains);
+
+/* place.c: sets the fate to moves, unschedulable or unknown, the last for want of a proof of either. */
+void place(struct world *world, struct trip *trip);
+
+/* crowd.c: the packing arguments. `sites` are those where only other moving pods can be in the way. */
+bool crowd_leaves_room(struct world *world, struct trip *trip, struct site *site);
+bool crowd_leaves_one_of(struct world *world, struct trip *trip, const bool *sites);
+/* Of the pods that `place` left unknown, makes unschedulable as many as certainly find no room. */
+void crowd_find_surplus(struct world *world, const struct trips *undecided);
+/* Whether it could get a node by evicting pods of lower priority. */
+bool crowd_yields_to(struct world *world, struct trip *trip);
+
+/* explain.c */
+const char *resource_name(struct world *world, size_t resource);
+const char *resource_amount(struct world *world, size_t resource, int64_t amount);
+void trip_conclude(const struct world *world, struct trip *trip, enum fate fate, const char *fix,
+                   const char *format, ...) PRINTF(5, 6);
+/* Concludes that it is unschedulable, by its nearest miss. */
+void explain_homeless(struct world *world, struct trip *trip);
+/* The same, where there is room for some of several pods. */
+void explain_surplus(struct world *world, struct trip *trip, const char *shortage);
+/* Concludes that it is unknown, though `site` might take it. */
+void explain_doubt(struct world *world, struct trip *trip, const struct site *site);
+
+/* obstacles.c. The first says whether it has set the fate; the second may take back a `moves`. */
+bool obstacle_decides(struct world *world, struct trip *trip);
+void obstacle_qualifies(struct world *world, struct trip *trip);
+/* The data that stays behind when it leaves, or NULL. */
+const char *obstacle_loss(const struct trip *trip);
+
+/* budgets.c: for the pods of a drain, once they are placed. */
+void budgets_apply(struct world *world, const struct trips *evicted);
+
+/* evacuate.c: empties a site. With `last`, the world is not used again and need not be brought up to date. */
+void evacuate(struct world *world, struct site *site, bool dead, bool last, struct forecast *forecast);
