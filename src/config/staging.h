@@ -1,0 +1,14 @@
+/* What a window says about preparing its new machines. */
+#pragma once
+
+#include "config/yaml.h"
+#include "core/window.h"
+
+/* The key `images`, into a struct window. */
+yaml_reader staging_read_images;
+
+/*
+ * Makes a loaded window the one that stages it: NAME.stage, in which each replacement has the steps of
+ * the runbook rke2-stage. They must all be RKE2's, and have a new machine with an address and power.
+ */
+int staging_derive(struct window *window, struct err *err);

@@ -1,0 +1,239 @@
+#include "core/images.h"
+
+#include "base/str.h"
+#include "base/units.h"
+#include "core/gates/parties.h"
+#include "core/pods.h"
+
+#define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-:/@"
+
+const char *const image_place_names[] = {
+	[IMAGE_MISSING] = "missing",
+	[IMAGE_LISTED] = "listed",
+	[IMAGE_STAGED] = "staged",
+	[IMAGE_STORED] = "stored",
+};
+
+static bool
+is_digest(const char *text)
+{
+	const char *hex = strchr(text, ':');
+
+	return hex && hex > text && strlen(++hex) >= 64 && !hex[strspn(hex, "0123456789abcdef")];
+}
+
+const char *
+image_full_name(struct pool *pool, const char *name)
+{
+	if (str_empty(name) || name[strspn(name, NAME_CHARACTERS)] || strchr("._-:/@", *name) ||
+	    strstr(name, "//"))
+		return NULL;
+
+	char *digest = pool_str(pool, name), *path = strsep(&digest, "@");
+	const char *registry = "docker.io";
+	size_t first = strcspn(path, "/");
+
+	if (path[first] && (strcspn(path, ".:") < first || str_starts(path, "localhost/")))
+		registry = strsep(&path, "/");
+	if (str_eq(registry, "index.docker.io"))
+		registry = "docker.io";
+
+	char *tag = path;
+
+	strsep(&tag, ":");
+	if (!*path || str_ends(path, "/") || strpbrk(path, "ABCDEFGHIJKLMNOPQRSTUVWXYZ") ||
+	    (tag && (!*tag || strpbrk(tag, ":/"))) || (digest && !is_digest(digest)))
+		return NULL;
+	return pool_printf(pool, "%s/%s%s%c%s", registry,
+	                   str_eq(registry, "docker.io") && !strchr(path, '/') ? "library/" : "", path,
+	                   digest ? '@' : ':', digest ? digest : str_or(tag, "latest"));
+}
+
+bool
+images_apply(const struct scene *scene, const struct party *party)
+{
+	const struct window *window = scene->window;
+
+	return party && party_is_new(party) && party_has_host(party) &&
+	       (window->images.names.len || (window->images.of_old && party_predecessor(scene, party)));
+}
+
+static struct image *
+find(const struct images *images, const char *name)
+{
+	EACH (image, images) {
+		if (str_eq(image->name, name))
+			return image;
+	}
+	return NULL;
+}
+
+static void
+add(const struct scene *scene, struct images *images, struct image image)
+{
+	struct image *known = find(images, image.name);
+
+	if (!image.name)
+		return;
+	if (!known) {
+		image.is_mutable = !strchr(image.name, '@');
+		*list_add(scene->pool, images) = image;
+		return;
+	}
+	known->digest = str_or(known->digest, image.digest);
+	known->has_secret |= image.has_secret;
+	known->never_pulled &= image.never_pulled;
+	known->is_late &= image.is_late;
+}
+
+/* Static pods are left out: they belong to the version of RKE2, and a new node brings its own. */
+static struct images
+images_of_pods(const struct scene *scene, const struct party *old, int64_t late_ms)
+{
+	struct images images = { 0 };
+
+	if (!old || !old->node)
+		return images;
+	EACH_FACT (struct pod, pod, feed_on_node(scene_feed(scene, SOURCE_PODS), old->target.name)) {
+		if (pod->mirror || pod_is_finished(pod))
+			continue;
+		EACH (used, &pod->images) {
+			add(scene, &images,
+			    (struct image){ .name = image_full_name(scene->pool, used->name),
+			                    .digest = used->digest,
+			                    .has_secret = pod->has_pull_secret,
+			                    .never_pulled = used->never_pulled,
+			                    .is_late = pod->meta.created_ms >= late_ms });
+		}
+	}
+	return images;
+}
+
+static const char *
+baseline_prefix(const struct scene *scene, const struct party *old)
+{
+	return pool_printf(scene->pool, "image/%s/", old->target.name);
+}
+
+static bool
+empties_first(const struct scene *scene, const struct party *old)
+{
+	return !scene->window->staging && (old->progress->replacement->takeover || party_is_dead(old));
+}
+
+void
+images_baseline(const struct scene *scene, struct pairs *notes)
+{
+	EACH (party, &scene->machines) {
+		const struct party *old = party_predecessor(scene, party);
+
+		if (!old || !images_apply(scene, party) || !empties_first(scene, old))
+			continue;
+
+		struct images images = images_of_pods(scene, old, INT64_MAX);
+
+		EACH (image, &images) {
+			pairs_add(scene->pool, notes,
+			          pool_printf(scene->pool, "%s%s", baseline_prefix(scene, old), image->name),
+			          pool_printf(scene->pool, "%s%s%s", str_or(image->digest, "-"),
+			                      image->has_secret ? " secret" : "",
+			                      image->never_pulled ? " never" : ""));
+		}
+	}
+}
+
+static void
+add_baseline(const struct scene *scene, const struct party *old, struct images *images)
+{
+	const char *prefix = baseline_prefix(scene, old);
+
+	EACH (note, &scene->run->baseline) {
+		if (!str_starts(note->key, prefix))
+			continue;
+
+		const char *digest = pool_strn(scene->pool, note->value, strcspn(note->value, " "));
+
+		add(scene, images,
+		    (struct image){ .name = image_full_name(scene->pool, note->key + strlen(prefix)),
+		                    .digest = str_eq(digest, "-") ? NULL : digest,
+		                    .has_secret = strstr(note->value, " secret"),
+		                    .never_pulled = strstr(note->value, " never") });
+	}
+}
+
+static void
+locate(struct image *image, const struct image_store *store)
+{
+	EACH (stored, &store->images) {
+		if (!str_eq(stored->name, image->name) || stored->place < image->place)
+			continue;
+
+		bool same = !image->is_mutable || !image->digest || str_eq(image->digest, stored->digest) ||
+		            str_eq(image->digest, stored->id);
+
+		image->place = stored->place;
+		image->other_digest = same ? NULL : str_or(stored->digest, stored->id);
+	}
+}
+
+/* A pod's time of creation is in whole seconds. */
+static int64_t
+pulls_began_ms(const struct progress *progress)
+{
+	for (size_t i = progress->attempts_before; i < progress->attempts.len; i++) {
+		if (progress->attempts.at[i].kind == EFFECT_PULL_IMAGE)
+			return progress->attempts.at[i].sent_ms / SECONDS(1) * SECONDS(1);
+	}
+	return INT64_MAX;
+}
+
+static int
+by_name(const void *a, const void *b)
+{
+	return strcmp(((const struct image *)a)->name, ((const struct image *)b)->name);
+}
+
+struct images
+images_survey(const struct scene *scene, const struct party *party)
+{
+	const struct progress *progress = party->progress;
+	const struct party *old = party_predecessor(scene, party);
+	const struct image_store *store = party_fact(scene, party, SOURCE_IMAGES);
+	struct images used = images_of_pods(scene, old, pulls_began_ms(progress)), images = { 0 };
+
+	if (old && empties_first(scene, old))
+		add_baseline(scene, old, &used);
+	if (scene->window->images.of_old)
+		images = used;
+	EACH (name, &scene->window->images.names) {
+		const struct image *known = find(&used, *name);
+		struct image image = known ? *known : (struct image){ .name = *name };
+
+		image.is_late = false;
+		add(scene, &images, image);
+	}
+	for (size_t i = progress->attempts_before; i < progress->attempts.len; i++) {
+		const struct attempt *attempt = &progress->attempts.at[i];
+		bool fetches = attempt->kind == EFFECT_PULL_IMAGE || attempt->kind == EFFECT_COPY_IMAGE;
+		struct image *image = fetches ? find(&images, attempt->object) : NULL;
+
+		if (image)
+			image->attempt = attempt;
+	}
+	EACH (image, &images) {
+		if (store)
+			locate(image, store);
+	}
+	if (images.len)
+		qsort(images.at, images.len, sizeof(*images.at), by_name);
+	return images;
+}
+
+bool
+image_is_due(const struct image *image)
+{
+	const struct attempt *attempt = image->attempt;
+	bool pulled = attempt && attempt->kind == EFFECT_PULL_IMAGE && attempt->outcome == OUTCOME_DONE;
+
+	return image->place != IMAGE_STORED || (image->is_mutable && !image->never_pulled && !pulled);
+}
