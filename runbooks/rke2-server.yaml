@@ -19,6 +19,7 @@ steps:
   - {hook: before-join}
   - {do: join, node: new}
   - {await: [service, node-ready, node-identity, etcd-health, daemonsets, csi], node: new, name: prove}
+  - {do: pull-images}
   - {hook: after-join}
 
   - {do: cordon, node: old, dead: false}

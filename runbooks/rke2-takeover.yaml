@@ -25,5 +25,6 @@ steps:
   - {hook: before-join}
   - {do: join, node: new}
   - {await: [service, node-ready, node-identity, etcd-health, daemonsets, csi], node: new, name: prove}
+  - {do: pull-images}
   - {hook: after-join}
   - {await: [api-ready, all-nodes, pods-healthy, workloads, volumes], name: finish}

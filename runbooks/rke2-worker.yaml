@@ -2,7 +2,7 @@ summary: Replace an RKE2 worker with a prepared machine that has a name and addr
 platform: rke2
 roles: [worker]
 stop-on: [api-ready, old-vms, host-identity, node-identity, service, node-ready, daemonsets, csi,
-          volumes, pods-healthy, workloads]
+          volumes, pods-healthy, workloads, terraform]
 steps:
   # A dead node's pods and volumes are released first, so that they can start anywhere.
   - {do: power-off, node: old, dead: true}
@@ -13,6 +13,7 @@ steps:
   - {hook: before-join}
   - {do: join, node: new}
   - {await: [service, node-ready, node-identity, daemonsets, csi], node: new, name: prove}
+  - {do: pull-images}
   - {hook: after-join}
 
   - {do: cordon, node: old, dead: false}

@@ -227,7 +227,7 @@ word_rollback(const struct model *model)
 static const char *
 word_halt(const struct model *model)
 {
-	return model->view.busy ? "halt" : NULL;
+	return model->view.busy || model->view.copilot ? "halt" : NULL;
 }
 
 static const char *

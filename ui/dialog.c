@@ -113,10 +113,13 @@ write_quiet_gates(struct pen *pen, const struct view_proposal *proposal, enum st
 {
 	for (size_t i = 0; i < proposal->gate_count; i++) {
 		const struct view_gate *gate = &proposal->gates[i];
-		bool elsewhere = gate->node[0] && !str_eq(gate->node, proposal->node);
-		char text[LINE_SIZE];
+		bool named = false;
 
-		if (gate->state != state || gate->waived)
+		/* Once each, on however many nodes: the rows are needed for what will happen. */
+		for (const struct view_gate *earlier = proposal->gates; earlier < gate; earlier++)
+			named |= earlier->state == state && !earlier->waived &&
+			         str_eq(earlier->name, gate->name);
+		if (gate->state != state || gate->waived || named)
 			continue;
 		if (pen->x) {
 			pen_flow(pen, ROLE_DIM, ", ");
@@ -124,9 +127,8 @@ write_quiet_gates(struct pen *pen, const struct view_proposal *proposal, enum st
 			pen_put(pen, state_role(state), state_word(state));
 			pen->x = pen->indent = STATE_CELLS;
 		}
-		str_set(text, "%s%s%s", gate->name, elsewhere ? " on " : "", elsewhere ? gate->node : "");
-		pen_need(pen, canvas_measure(pen->canvas, text) + 1);
-		pen_flow(pen, ROLE_DIM, text);
+		pen_need(pen, canvas_measure(pen->canvas, gate->name) + 1);
+		pen_flow(pen, ROLE_DIM, gate->name);
 	}
 	if (pen->x)
 		pen_break(pen);

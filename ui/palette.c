@@ -98,7 +98,7 @@ find_verb(const char *name, struct pool *pool, struct verb *verb, struct err *er
 	return err_set(err, "no verb '%s'; the nearest is '%s'", name, str_or(str_nearest(name, &known), ""));
 }
 
-/* An argument takes as many words as its description has: "GATE DURATION" takes two. */
+/* An argument takes as many words as its description has: "GATE DURATION" takes two, and "TEXT..." all. */
 static size_t
 argument_words(const struct verb *verb)
 {
@@ -118,7 +118,7 @@ parse(struct model *model, const struct names *words, struct pool *pool, struct 
 
 	if (find_verb(words->at[0], pool, &verb, err) < 0)
 		return -1;
-	node_at = 1 + argument_words(&verb);
+	node_at = str_ends(verb.argument, "...") ? MAX(words->len, 2) : 1 + argument_words(&verb);
 	if (words->len < node_at || words->len > node_at + (verb.on_node || verb.argument))
 		return err_set(err, "usage: %s", draw_usage(&verb).text);
 	str_set(request->verb, "%s", verb.name);

@@ -7,16 +7,22 @@ draw_header(const struct model *model, struct canvas *canvas, struct rect row)
 	const struct view *view = &model->view;
 	struct pen pen = pen_in(canvas, row), badges = pen;
 	const char *standing = standing_names[view->banner.standing];
-	char progress[48] = "";
+	const char *mode = view->copilot ? "CO-PILOT" : "READ-ONLY";
+	long long minutes = (view->ends_ms - view->now_ms) / 60000;
+	char progress[48] = "", left[32] = "";
 	int spare;
 
+	if (view->ends_ms)
+		str_set(left, "%02lld:%02lld %s ", llabs(minutes) / 60, llabs(minutes) % 60,
+		        view->ends_ms > view->now_ms ? "left" : "over");
 	canvas_fill(canvas, row, ROLE_BAR);
 	/* The standing is here too, because a dialog may cover the banner. */
-	badges.x =
-		row.width - (int)strlen(standing) - 2 - (view->read_only ? (int)strlen(" READ-ONLY  ") : 0);
+	badges.x = row.width - (int)(strlen(standing) + strlen(left)) - 2 -
+	           (view->read_only ? (int)strlen(mode) + 3 : 0);
 	pen.rect.width = badges.x - 1;
+	pen_put(&badges, ROLE_BAR_STRONG, left);
 	if (view->read_only) {
-		draw_badge(&badges, ROLE_BADGE_WARN, "READ-ONLY");
+		draw_badge(&badges, ROLE_BADGE_WARN, mode);
 		badges.x++;
 	}
 	draw_badge(&badges, standing_badge(view->banner.standing), standing);

@@ -43,7 +43,7 @@ changed(void *arg)
 	bool go = true;
 
 	check->began_ms = check->began_ms ? check->began_ms : now_ms;
-	if (!engine_loaded(cli->engine))
+	if (!engine_loaded(cli->engine) || engine_awaits_slow(cli->engine))
 		return;
 	core_check(engine_core(cli->engine), &verdicts);
 	EACH (gate, &verdicts)

@@ -79,7 +79,7 @@ on_signal(uv_signal_t *handle, int number)
 	struct err ignored;
 
 	/* In the console, Ctrl-C halts and stays. */
-	if (number == SIGINT && cli->service->mode == ENGINE_EITHER)
+	if (number == SIGINT && cli->service->takes_sigint)
 		return;
 	str_set(halt.text, "%s", number == SIGHUP ? "the terminal was lost" : "pitwall was told to quit");
 	engine_request(cli->engine, &halt, &ignored);
@@ -95,13 +95,14 @@ cli_serve(struct cli *cli, const struct cli_service *service)
 		.kubeconfig = &cli->kubeconfig,
 		.state_root = cli->flags.state_dir,
 		.mode = cli->flags.read_only ? ENGINE_OBSERVE : service->mode,
+		.offline = service->offline,
 		.changed = service->changed,
 		.arg = service->arg,
 	};
 	struct err err;
 
 	/* The console must open with its login broken too, and the gates then say why. */
-	if (kube_login(&cli->kubeconfig, &err))
+	if (!service->offline && kube_login(&cli->kubeconfig, &err))
 		cli_fail(EXIT_NO_GO, "%s", err.text);
 	uv_loop_init(&cli->loop);
 

@@ -16,6 +16,7 @@ enum exit_status {
 struct flags {
 	const char *kubeconfig, *context, *state_dir, *theme, *read_only, *json;
 	const char *wait, *all, *yes, *resume, *irreversible, *delete_emptydir_data, *force, *attest, *repeat;
+	const char *command;
 	const char *remove_new, *reason;
 };
 
@@ -42,7 +43,9 @@ struct cli_command {
 	enum exit_status (*main)(struct cli *cli);
 };
 
-extern const struct cli_command cli_console, cli_check, cli_run, cli_do, cli_rollback;
+extern const struct cli_command cli_drift;
+extern const struct cli_command cli_console, cli_plan, cli_stage, cli_check, cli_run, cli_do, cli_rollback,
+	cli_halt, cli_note, cli_status;
 
 /* Prints "pitwall: ..." to standard error, cleaned, and returns `status`. */
 enum exit_status cli_fail(enum exit_status status, const char *format, ...) PRINTF(2, 3);
@@ -62,6 +65,8 @@ struct cli_service {
 	void (*changed)(void *arg);
 	/* Optional: must close whatever the command has on the loop. */
 	void (*end)(void *arg);
+	bool offline;      /* it needs the journal, but not the cluster */
+	bool takes_sigint; /* Ctrl-C is its own business */
 };
 
 /* After cli_load: runs an engine until cli_end or a signal, and gives the exit status. */

@@ -61,8 +61,8 @@ console_main(struct cli *cli)
 		status = cli_fail(EXIT_USAGE,
 		                  "the console needs a terminal; for scripts there are check and run");
 	else
-		status =
-			cli_serve(cli, &(struct cli_service){ ENGINE_EITHER, &console, start, changed, end });
+		status = cli_serve(cli, &(struct cli_service){ ENGINE_EITHER, &console, start, changed, end,
+		                                               .takes_sigint = true });
 	theme_free(console.theme);
 	return status;
 }

@@ -54,6 +54,8 @@ do_main(struct cli *cli)
 
 	if (find_verb(cli->args[1], &verb))
 		return EXIT_USAGE;
+	if (str_ends(verb.argument, "..."))
+		return cli_fail(EXIT_USAGE, "usage: pitwall %s WINDOW %s", verb.name, verb.argument);
 	str_set(request.verb, "%s", verb.name);
 	for (const char *wanted = verb.argument; wanted && *word; wanted = strchr(wanted + 1, ' '))
 		str_append(request.text, "%s%s", *request.text ? " " : "", *word++);

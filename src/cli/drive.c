@@ -68,13 +68,22 @@ drive_end(struct drive *drive, const char *result, const char *format, ...)
 	cli_end(drive->cli, done ? EXIT_GO : EXIT_NO_GO, why);
 }
 
+static void
+refuse(struct drive *drive, const char *why)
+{
+	if (drive->refused)
+		drive->refused(drive, why);
+	else
+		drive_end(drive, "refused", "%s", why);
+}
+
 void
 drive_request(struct drive *drive, const struct request *request)
 {
 	struct err err;
 
 	if (engine_request(drive->cli->engine, request, &err))
-		drive_end(drive, "refused", "%s", err.text);
+		refuse(drive, err.text);
 }
 
 bool
@@ -99,6 +108,7 @@ decline(struct drive *drive, const char *why)
 {
 	struct request cancel = { .kind = REQUEST_CANCEL };
 	struct view_proposal proposal = drive->view.proposal;
+	char refusal[2 * LINE_SIZE];
 	struct err ignored;
 
 	str_set(cancel.text, "%s", why);
@@ -111,7 +121,8 @@ decline(struct drive *drive, const char *why)
 			cli_fail(EXIT_NO_GO, "%s %s %s: %s", state_names[gate->state], gate->name, gate->node,
 			         gate->reason);
 	}
-	drive_end(drive, "refused", "%s: %s", proposal.title, cancel.text);
+	str_set(refusal, "%s: %s", proposal.title, cancel.text);
+	refuse(drive, refusal);
 }
 
 static void
@@ -244,6 +255,8 @@ wait_out_refusal(struct drive *drive)
 
 	prompt_withdraw(&drive->prompt);
 	drive->answer.id = 0;
+	if (proposal->patience_ms && engine_awaits_slow(drive->cli->engine))
+		return;
 	drive->refused_ms = drive->refused_ms ? drive->refused_ms : now_ms;
 
 	int64_t waited_ms = now_ms - drive->refused_ms;
@@ -303,6 +316,7 @@ start(void *arg)
 
 	core_view(engine_core(drive->cli->engine), &drive->view);
 	drive->current = run_current(core_run(engine_core(drive->cli->engine)));
+	drive->halts = core_run(engine_core(drive->cli->engine))->halts;
 	drive->printed = drive->view.log_count;
 	drive->status_ms = drive->view.now_ms;
 }
@@ -323,7 +337,10 @@ changed(void *arg)
 		print_log(drive);
 		print_status(drive);
 	}
-	if (drive->view.proposal.id)
+	if (core_run(engine_core(engine))->halts > drive->halts &&
+	    drive->view.banner.standing != STANDING_HELD)
+		drive_end(drive, "halted", "nothing more is started");
+	else if (drive->view.proposal.id)
 		answer(drive);
 	else if (drive->started && !drive->view.busy)
 		drive->goal(drive);
@@ -336,28 +353,27 @@ end(void *arg)
 
 	prompt_close(&drive->prompt);
 	print_log(drive);
+	if (drive->ended)
+		drive->ended(drive);
+}
+
+enum exit_status
+drive_serve(struct drive *drive)
+{
+	struct cli *cli = drive->cli;
+
+	if (cli->flags.read_only)
+		return cli_fail(EXIT_NO_GO, "refused: --read-only allows no change");
+	if (!cli->flags.yes && !prompt_possible())
+		return cli_fail(EXIT_USAGE, "there is no terminal to ask on: give --yes");
+	drive->prompt = (struct prompt){ .answered = answered, .arg = drive };
+	return cli_serve(cli, &(struct cli_service){ ENGINE_DRIVE, drive, start, changed, end });
 }
 
 enum exit_status
 drive_main(struct cli *cli, void (*goal)(struct drive *drive), void *state)
 {
-	if (cli_load(cli, cli->args[0]))
-		return EXIT_USAGE;
-	if (cli->flags.read_only)
-		return cli_fail(EXIT_NO_GO, "refused: --read-only allows no change");
-	if (!cli->flags.yes && !prompt_possible())
-		return cli_fail(EXIT_USAGE, "there is no terminal to ask on: give --yes");
+	struct drive drive = { .cli = cli, .goal = goal, .state = state };
 
-	struct drive *drive = xcalloc(1, sizeof(*drive));
-
-	drive->cli = cli;
-	drive->goal = goal;
-	drive->state = state;
-	drive->prompt = (struct prompt){ .answered = answered, .arg = drive };
-
-	enum exit_status status =
-		cli_serve(cli, &(struct cli_service){ ENGINE_DRIVE, drive, start, changed, end });
-
-	free(drive);
-	return status;
+	return cli_load(cli, cli->args[0]) ? EXIT_USAGE : drive_serve(&drive);
 }

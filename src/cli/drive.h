@@ -8,6 +8,10 @@ struct drive {
 	struct cli *cli;
 	/* Called whenever nothing runs and nothing is proposed: makes the next request, or ends. */
 	void (*goal)(struct drive *drive);
+	/* Optional: takes a refusal, which then does not end the command. */
+	void (*refused)(struct drive *drive, const char *why);
+	/* Optional: called as the command ends, while the core can still be read. */
+	void (*ended)(struct drive *drive);
 	void *state; /* the goal's own */
 
 	struct view view;
@@ -18,7 +22,7 @@ struct drive {
 	/* The rest is its own. */
 	struct prompt prompt;
 	struct request answer;
-	size_t printed, consent_at;
+	size_t halts, printed, consent_at;
 	int64_t refused_ms, status_ms;
 	bool started;
 	char shown[LINE_SIZE];
@@ -26,7 +30,9 @@ struct drive {
 
 /* Loads the window, and runs until the goal ends it. */
 enum exit_status drive_main(struct cli *cli, void (*goal)(struct drive *drive), void *state);
-/* A refusal ends the command. */
+/* The same once the window is loaded, for a drive that has only its first members set. */
+enum exit_status drive_serve(struct drive *drive);
+/* A refusal ends the command, unless `refused` takes it. */
 void drive_request(struct drive *drive, const struct request *request);
 /* `result` is "done", or how it fell short: "refused", "stopped", "halted", "failed", "held". */
 void drive_end(struct drive *drive, const char *result, const char *format, ...) PRINTF(3, 4);

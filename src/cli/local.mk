@@ -1,15 +1,23 @@
 bin_PROGRAMS += pitwall
 pitwall_LDADD = $(pitwall_libs)
 pitwall_SOURCES = \
+	src/cli/census.c \
+	src/cli/census.h \
 	src/cli/check.c \
 	src/cli/cli.c \
 	src/cli/cli.h \
 	src/cli/console.c \
 	src/cli/do.c \
+	src/cli/drift.c \
+	src/cli/drift.h \
 	src/cli/drive.c \
 	src/cli/drive.h \
 	src/cli/main.c \
+	src/cli/plan.c \
 	src/cli/prompt.c \
 	src/cli/prompt.h \
 	src/cli/rollback.c \
+	src/cli/stage.c \
+	src/cli/status.c \
+	src/cli/tell.c \
 	src/cli/run.c

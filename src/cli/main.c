@@ -6,7 +6,8 @@
 #include "cli/cli.h"
 
 static const struct cli_command *const commands[] = {
-	&cli_console, &cli_check, &cli_run, &cli_do, &cli_rollback,
+	&cli_console, &cli_drift,    &cli_plan, &cli_stage, &cli_check,  &cli_run,
+	&cli_do,      &cli_rollback, &cli_halt, &cli_note,  &cli_status,
 };
 
 #define AT(member) offsetof(struct flags, member)
@@ -23,6 +24,7 @@ static const struct flag {
 	{ "theme", "NAME", "dark, light, high-contrast, mono, or a file", AT(theme), true },
 	{ "read-only", NULL, "change nothing, and record nothing", AT(read_only), true },
 	{ "json", NULL, "print the result as JSON", AT(json), true },
+	{ "command", "LINE", "a shell line that prints the plan, in place of a file", AT(command) },
 	{ "wait", "DURATION", "keep checking until go, for at most this long", AT(wait) },
 	{ "all", NULL, "every replacement that is left, in turn", AT(all) },
 	{ "yes", NULL, "confirm each action without asking", AT(yes) },
@@ -34,7 +36,7 @@ static const struct flag {
 	{ "attest", "NODE", "vouch for this machine's power, where it is switched by hand", AT(attest) },
 	{ "repeat", NULL, "run a site's command again although it may have run", AT(repeat) },
 	{ "remove-new", NULL, "take the new machine out even if the stop was not its fault", AT(remove_new) },
-	{ "reason", "TEXT", "why, for waive, extend, adopt, defer and abandon", AT(reason) },
+	{ "reason", "TEXT", "why, for halt, waive, extend, adopt, defer and abandon", AT(reason) },
 };
 
 static const char **

@@ -29,7 +29,7 @@ goal(struct drive *drive)
 	else if (!flags->irreversible && core_no_return_ahead(core, flags->all))
 		drive_end(drive, "refused",
 		          "this run would cross the point of no return: it needs --irreversible");
-	else if (drive_meet_latch(drive))
+	else if (engine_awaits_slow(drive->cli->engine) || drive_meet_latch(drive))
 		return;
 	else if (drive->confirmed && last->state == TASK_REFUSED)
 		drive_end(drive, "refused", "%s: %s", last->move.action->name, last->why);

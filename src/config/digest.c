@@ -58,6 +58,8 @@ hash_machine(uint64_t hash, const struct machine *machine)
 	};
 
 	hash = hash_texts(hash, texts, COUNT(texts));
+	if (machine->power == POWER_REDFISH)
+		hash = str_hash(str_hash(hash, machine->bmc.url), machine->bmc.system);
 	for (size_t i = 0; i < COUNT(numbers); i++)
 		hash = hash_number(hash, numbers[i]);
 	hash = hash_texts(hash, machine->resolvers.at, machine->resolvers.len);

@@ -6,6 +6,7 @@ src_config_libconfig_a_SOURCES = \
 	src/config/machine.c src/config/machine.h \
 	src/config/replacement.c src/config/replacement.h \
 	src/config/runbook.c src/config/runbook.h \
+	src/config/staging.c src/config/staging.h \
 	src/config/talos.c src/config/talos.h \
 	src/config/values.c src/config/values.h \
 	src/config/window.c \

@@ -41,6 +41,26 @@ read_vm(const struct yaml *node, void *out, struct err *err)
 	return yaml_text(node, &machine->vm, err);
 }
 
+static int
+read_bmc(const struct yaml *node, void *out, struct err *err)
+{
+	static const struct yaml_field fields[] = {
+		{ "url", value_endpoint, AT(bmc.url), .required = true },
+		{ "username", yaml_text, AT(bmc.username), .required = true },
+		{ "password", value_secret, AT(bmc.password), .required = true },
+		{ "ca-file", yaml_path, AT(bmc.ca_file) },
+		{ "insecure", yaml_bool, AT(bmc.insecure) },
+		{ "system", yaml_text, AT(bmc.system) },
+		{ 0 },
+	};
+	struct machine *machine = out;
+
+	if (machine->power != POWER_NONE)
+		return yaml_fail(node, err, "give only one of 'vm', 'power' and 'bmc'");
+	machine->power = POWER_REDFISH;
+	return yaml_read(node, fields, machine, err);
+}
+
 /* Keeps the type and the key of a line from a .pub file, without its comment. */
 static int
 read_host_key(const struct yaml *node, void *out, struct err *err)
@@ -128,6 +148,32 @@ read_memory(const struct yaml *node, void *out, struct err *err)
 	return 0;
 }
 
+static int
+read_allocatable(const struct yaml *node, void *out, struct err *err)
+{
+	struct amounts *amounts = out;
+	struct pairs texts = { 0 };
+
+	if (yaml_pairs(node, &texts, err) < 0)
+		return -1;
+	EACH (item, &node->items) {
+		struct amount *amount = list_add(node->file->pool, amounts);
+
+		amount->name = pool_str(node->file->pool, item->key);
+		if (!strchr(item->key, '/') && !str_starts(item->key, "hugepages-") &&
+		    !str_eq(item->key, "cpu") && !str_eq(item->key, "memory") && !str_eq(item->key, "pods") &&
+		    !str_eq(item->key, "ephemeral-storage"))
+			return yaml_fail(
+				item, err,
+				"'%.80s' is not a resource, such as cpu, memory, pods or nvidia.com/gpu",
+				item->key);
+		if (!units_parse_quantity(pairs_get(&texts, item->key), &amount->milli) || amount->milli < 0)
+			return yaml_fail(item, err, "'%.80s' must be a quantity, such as 8, 7500m or 30Gi",
+			                 item->key);
+	}
+	return 0;
+}
+
 /* The rule is Kubernetes' own, for labels and taints alike. A node that breaks it cannot register. */
 static int
 check_label(const struct yaml *node, const char *key, const char *value, struct err *err)
@@ -193,6 +239,7 @@ static const struct yaml_field machine_fields[] = {
 	{ "ip", value_ip, AT(ip) },
 	{ "vm", read_vm },
 	{ "power", read_power },
+	{ "bmc", read_bmc },
 	{ "host-key", read_host_key, AT(host_key) },
 
 	{ "roles", value_roles, AT(roles) },
@@ -204,6 +251,7 @@ static const struct yaml_field machine_fields[] = {
 	{ "mounts", read_mounts, AT(mounts) },
 	{ "cpus", read_cpus, AT(cpus) },
 	{ "memory", read_memory, AT(memory_bytes) },
+	{ "allocatable", read_allocatable, AT(allocatable) },
 	{ "labels", read_labels, AT(labels) },
 	{ "taints", read_taints },
 	{ "config", value_config, AT(config) },

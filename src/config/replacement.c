@@ -161,7 +161,7 @@ check_side(const struct draft *draft, enum side side, struct err *err)
 		struct catalog_entry action = action_describe(step->action);
 
 		if (action.needs_power && machine->power == POWER_NONE)
-			return yaml_fail(node, err, "%s needs 'vm' or 'power', for the step %s",
+			return yaml_fail(node, err, "%s needs 'vm', 'bmc' or 'power', for the step %s",
 			                 machine->name, step->title);
 		/* An old node's address can be read from the cluster. */
 		if (action.needs_host && side == SIDE_NEW && !machine->ip)
@@ -177,7 +177,9 @@ check_side(const struct draft *draft, enum side side, struct err *err)
 static const char *
 shared_key(const struct machine *a, const struct machine *b, const char **value)
 {
+	bool two_systems = a->bmc.system && b->bmc.system && !str_eq(a->bmc.system, b->bmc.system);
 	const struct pair same[] = {
+		{ "bmc", str_eq(a->bmc.url, b->bmc.url) && !two_systems ? a->bmc.url : NULL },
 		{ "vm", str_eq(a->vm, b->vm) ? a->vm : NULL },
 		{ "name", str_eq(a->name, b->name) ? a->name : NULL },
 		{ "ip", str_eq(a->ip, b->ip) ? a->ip : NULL },
@@ -199,6 +201,8 @@ check_pair(const struct draft *draft, struct err *err)
 
 	if (str_eq(key, "vm"))
 		return yaml_fail(yaml_get(new, key), err, "old and new are the same VM, %s", value);
+	if (str_eq(key, "bmc"))
+		return yaml_fail(yaml_get(new, key), err, "old and new have the same BMC, %s", value);
 	if (key && !replacement->takeover)
 		return yaml_fail(yaml_get(new, key), err,
 		                 "old and new share the %s %s, but runbook %s is no takeover", key, value,

@@ -4,8 +4,10 @@
 #include "base/units.h"
 #include "config/replacement.h"
 #include "config/runbook.h"
+#include "config/staging.h"
 #include "config/talos.h"
 #include "config/values.h"
+#include "core/drift.h"
 
 #define AT(member) offsetof(struct window, member)
 
@@ -42,6 +44,19 @@ read_port(const struct yaml *node, void *out, struct err *err)
 	if (yaml_int(node, port, err) < 0 || *port < 1 || *port > UINT16_MAX)
 		return yaml_fail(node, err, "'port' must be a number from 1 to %d", UINT16_MAX);
 	return 0;
+}
+
+static int
+read_time(const struct yaml *node, void *out, struct err *err)
+{
+	const char *text = NULL;
+
+	if (yaml_text(node, &text, err) < 0)
+		return -1;
+	if (units_parse_time(text, out))
+		return 0;
+	return yaml_fail(node, err, "'%s' is not a time with its zone, such as 2026-06-14T04:00:00+02:00",
+	                 text);
 }
 
 static int
@@ -145,6 +160,28 @@ static const struct yaml_field rancher_fields[] = {
 	{ 0 },
 };
 
+static int
+read_terraform(const struct yaml *node, void *out, struct err *err)
+{
+	static const struct yaml_field fields[] = {
+		{ "plan", yaml_path, AT(terraform.plan) },
+		{ "command", yaml_text, AT(terraform.command) },
+		{ "every", yaml_duration, AT(terraform.every_ms) },
+		{ 0 },
+	};
+	const struct window *window = out;
+
+	if (yaml_read(node, fields, out, err) < 0)
+		return -1;
+	if (!window->terraform.plan == !window->terraform.command)
+		return yaml_fail(node, err, "'terraform' needs either 'plan' or 'command'");
+	if (window->terraform.every_ms > (window->terraform.command ? DRIFT_REST_MS : 0))
+		return yaml_fail(yaml_get(node, "every"), err,
+		                 "'every' goes with 'command', and is at most %s",
+		                 units_duration(DRIFT_REST_MS).text);
+	return 0;
+}
+
 static const struct yaml_field snapshot_fields[] = {
 	{ "directory", yaml_path, AT(snapshot.directory) },
 	{ "max-age", yaml_duration, AT(snapshot.max_age_ms) },
@@ -171,8 +208,13 @@ static const struct yaml_field window_fields[] = {
 	{ "rke2", .fields = rke2_fields },
 	{ "talos", .fields = talos_window_fields },
 	{ "rancher", .fields = rancher_fields },
+	{ "terraform", read_terraform },
 	{ "snapshot", .fields = snapshot_fields },
 	{ "drain", .fields = drain_fields },
+	{ "pace", yaml_duration, AT(pace_ms) },
+	{ "ends", read_time, AT(ends_ms) },
+	{ "webhook", value_secret, AT(webhook) },
+	{ "images", staging_read_images },
 	{ "critical", read_critical, AT(critical) },
 	{ "timeouts", read_timeouts },
 	{ "hooks", yaml_node, offsetof(struct draft, hooks) },

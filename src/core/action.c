@@ -55,7 +55,8 @@ job_timeout(const struct job *job)
 
 	/* A command is killed at its own timeout; its check then gets as long again. */
 	return judge_timeout(job->scene, action->name,
-	                     MAX(action->timeout_ms, job->command ? 2 * job->command->timeout_ms : 0));
+	                     MAX(action->timeout_ms, job->command ? 2 * job->command->timeout_ms : 0)) +
+	       (int64_t)job->task->pods.len * job->scene->window->pace_ms;
 }
 
 size_t
@@ -118,7 +119,9 @@ job_send(struct job *job, struct effect effect, const char *basis)
 		job_order(job, effect, basis);
 	if (last && last->outcome != OUTCOME_DONE && !str_empty(last->text))
 		return job_wait(job, "%s %s: %s", name, effect.object, last->text);
-	return job_wait(job, "%s %s", name, effect.object);
+	if (last && last->outcome == OUTCOME_DONE)
+		return job_wait(job, "waiting for the %s of %s to show", name, effect.object);
+	return job_wait(job, "sending the %s of %s", name, effect.object);
 }
 
 enum turn

@@ -56,7 +56,7 @@ struct action {
 	enum confirmation confirmation;
 	int64_t timeout_ms;
 	unsigned reads; /* NEEDS(...): fresh, and read after the confirmation, before `next` is called */
-	struct guard guards[8];
+	struct guard guards[12];
 	struct expectation after;
 	bool needs_power, needs_host;
 	bool holds;            /* its cordons and taints are this window's to lift */
@@ -82,6 +82,7 @@ extern const struct action action_drain, action_delete_pod, action_out_of_servic
 extern const struct action action_copy_labels, action_restore_labels, action_delete_node;
 extern const struct action action_move_leader, action_remove_member, action_snapshot;
 extern const struct action action_command;
+extern const struct action action_stage_images, action_pull_images;
 
 /* For actions. The first two set the job's status. */
 enum turn job_wait(struct job *job, const char *format, ...) PRINTF(2, 3);
@@ -113,6 +114,8 @@ void brief_votes(const struct job *job, struct brief *brief, bool keeps_seat);
 
 /* Why a machine may not be taken out of service yet, or NULL: pods or volumes are still on it. */
 const char *party_occupied(const struct job *job);
+/* An old worker of this window whose turn is still to come. */
+bool party_awaits_its_turn(const struct party *party);
 /* Its kubelet is out of reach, so nothing can leave it in good order. */
 bool party_unreachable(const struct scene *scene, const struct party *party);
 /* A running, unready pod that its budget will not let go. */

@@ -2,6 +2,7 @@
 #include "base/str.h"
 #include "base/text.h"
 #include "core/catalog.h"
+#include "core/criteria.h"
 #include "core/state.h"
 
 const struct reading *
@@ -15,6 +16,22 @@ stop_cause(struct core *core, const struct scene *scene)
 
 	return reading && !state_is_go(reading->state) && (!stop->extended || reading->overdue) ? reading
 	                                                                                        : NULL;
+}
+
+void
+banner_note(struct view_banner *banner, const char *format, ...)
+{
+	char text[LINE_SIZE];
+	va_list args;
+
+	va_start(args, format);
+	str_vformat(text, sizeof(text), format, args);
+	va_end(args);
+	str_append(banner->note, "%s%s",
+	           !*banner->note                ? ""
+	           : str_ends(banner->note, ".") ? " "
+	                                         : "; ",
+	           text);
 }
 
 static const char *
@@ -56,7 +73,10 @@ show_stop(struct core *core, const struct scene *scene, struct view_banner *out)
 	out->standing = STANDING_STOPPED;
 	str_set(out->headline, "%s%s%s: %s", stop->cause, stop->node ? " on " : "", str_or(stop->node, ""),
 	        stop->reason);
-	if (!cause)
+	if (cause)
+		str_set(out->next, "resume, once %s passes%s", stop->cause,
+		        cause->gate->vital ? "" : " or is waived");
+	else
 		str_set(out->next, "resume");
 	if (!cause && gate_find(stop->cause))
 		str_set(out->note, stop->extended ? "it has been given more time" : "the cause has cleared");
@@ -94,6 +114,39 @@ show_next(struct core *core, const struct scene *scene, struct view_banner *out)
 	str_set(out->headline, "%s", why ? why : pool_printf(scene->pool, "every gate allows %s", title));
 }
 
+static void
+show_finished(const struct progress *progress, struct view_banner *out)
+{
+	size_t open = 0;
+
+	EACH (criterion, &progress->criteria)
+		open += criterion_is_open(criterion);
+	str_set(out->note, "The replacement of %s is finished", replacement_name(progress->replacement));
+	if (open)
+		str_append(out->note, ", with %zu follow-up%s in the event log", open, str_plural(open));
+	str_append(out->note, ".");
+	if (progress->replacement->caveat)
+		banner_note(out, "%s", progress->replacement->caveat);
+}
+
+static void
+show_others(struct core *core, const struct scene *scene, struct view_banner *out)
+{
+	const struct lease *lease = feed_one(scene_feed(scene, SOURCE_LEASE));
+	const char *late = deadline_warning(scene);
+
+	if (core->following)
+		presence_show(core, out);
+	else if (lease && lease->holder && (lease->replacement || !lease->lapsed) &&
+	         !str_eq(lease->holder, core_holder(core)) && !strstr(out->headline, "Lease"))
+		banner_note(out, "%s holds the Lease%s%s", str_or(lease->operator_name, lease->holder),
+		            lease->replacement ? " for " : "", str_or(lease->replacement, ""));
+	if (late)
+		banner_note(out, "%s", late);
+	if (core->window_edited)
+		banner_note(out, "the window's file has been edited since it was loaded");
+}
+
 /* What last happened, while nothing else has. */
 static void
 show_aftermath(const struct core *core, const struct scene *scene, struct view_banner *out)
@@ -106,8 +159,7 @@ show_aftermath(const struct core *core, const struct scene *scene, struct view_b
 		str_set(out->note, "%s %s: %s", move_title(scene, &task->move), task_state_names[task->state],
 		        task->why);
 	else if (latest && latest->course == COURSE_FINISHED)
-		str_set(out->note, "The replacement of %s is finished. %s",
-		        replacement_name(latest->replacement), str_or(latest->replacement->caveat, ""));
+		show_finished(latest, out);
 	else if (latest && latest->course == COURSE_ROLLED_BACK)
 		str_set(out->note, "The replacement of %s is rolled back.",
 		        replacement_name(latest->replacement));
@@ -133,6 +185,25 @@ show_idle(struct core *core, const struct scene *scene, struct view_banner *out)
 		        str_plural(nodes));
 }
 
+/* All else that fails then is a consequence. It names members that B cannot reach, too. */
+static void
+show_lost_quorum(const struct scene *scene, struct view_banner *out)
+{
+	const char *joint = ": power on";
+
+	out->standing = STANDING_NO_GO;
+	str_set(out->headline, "etcd has lost its quorum");
+	EACH (seat, &scene->council.seats) {
+		const struct party *party = seat->party;
+
+		if (seat->report || seat->member->learner || !party || party_is_dead(party) ||
+		    party->state->expect.member != EXPECT_YES || party_power(scene, party) == ANSWER_YES)
+			continue;
+		str_append(out->headline, "%s %s", joint, party->target.name);
+		joint = ",";
+	}
+}
+
 void
 banner_show(struct core *core, const struct scene *scene, struct view_banner *out)
 {
@@ -147,6 +218,8 @@ banner_show(struct core *core, const struct scene *scene, struct view_banner *ou
 		        str_or(progress->halted, "it was interrupted"));
 	} else if (progress->stop.cause) {
 		show_stop(core, scene, out);
+	} else if (scene->council.leaderless) {
+		show_lost_quorum(scene, out);
 	} else if (progress->halted) {
 		const struct step *step = step_next(scene, false);
 
@@ -163,7 +236,8 @@ banner_show(struct core *core, const struct scene *scene, struct view_banner *ou
 	}
 	if (rollback.note && !rollback.progress->plan.active &&
 	    (progress_is_open(progress) || rollback.rescue_only))
-		str_append(out->note, "%s%s", *out->note ? "; " : "", rollback.note);
+		banner_note(out, "%s", rollback.note);
+	show_others(core, scene, out);
 	text_clean(out->headline);
 	text_clean(out->note);
 	text_clean(out->way_back);

@@ -26,6 +26,7 @@ static const struct gate *const gates[] = {
 	&gate_version_skew, &gate_service,     &gate_join_config,    &gate_node_ready,    &gate_daemonsets,
 	&gate_etcd_health,  &gate_etcd_quorum, &gate_etcd_snapshot,  &gate_csi,           &gate_volumes,
 	&gate_pods_healthy, &gate_workloads,   &gate_server_address, &gate_all_nodes,     &gate_terraform,
+	&gate_image_cache,
 };
 
 static const struct action *const actions[] = {
@@ -33,7 +34,7 @@ static const struct action *const actions[] = {
 	&action_cordon_others,  &action_uncordon,      &action_drain,          &action_snapshot,
 	&action_move_leader,    &action_remove_member, &action_disable,        &action_power_off,
 	&action_delete_node,    &action_enable,        &action_restore_labels, &action_delete_pod,
-	&action_out_of_service, &action_command,
+	&action_out_of_service, &action_command,       &action_stage_images,   &action_pull_images,
 };
 
 const struct gate *

@@ -55,8 +55,8 @@ core_look(struct core *core)
 	core->stale = false;
 }
 
-static void
-set_time(struct core *core, int64_t now_ms)
+void
+core_set_time(struct core *core, int64_t now_ms)
 {
 	core->now_ms = MAX(core->now_ms, now_ms);
 	core->stale = true;
@@ -184,7 +184,7 @@ core_start(struct core *core, int64_t now_ms, struct err *err)
 
 	/* The journal may come from a clock that was ahead; its times must not hold this one back. */
 	core->now_ms = 0;
-	set_time(core, now_ms);
+	core_set_time(core, now_ms);
 	run_rewind(run, now_ms);
 	if (run_check(run, err))
 		return -1;
@@ -201,7 +201,7 @@ core_start(struct core *core, int64_t now_ms, struct err *err)
 void
 core_leave(struct core *core, const char *why, int64_t now_ms)
 {
-	set_time(core, now_ms);
+	core_set_time(core, now_ms);
 	if (!core->options.read_only && run_active(&core->run))
 		runner_halt(core, core->options.operator_name, why);
 	core->proposal.kind = PROPOSAL_NONE;
@@ -211,7 +211,7 @@ core_leave(struct core *core, const char *why, int64_t now_ms)
 void
 core_finish(struct core *core, int64_t now_ms)
 {
-	set_time(core, now_ms);
+	core_set_time(core, now_ms);
 	if (!core->attached)
 		return;
 	settle(core, 0, OUTCOME_UNKNOWN, "pitwall quit");
@@ -224,7 +224,7 @@ core_finish(struct core *core, int64_t now_ms)
 void
 core_tick(struct core *core, int64_t now_ms)
 {
-	set_time(core, now_ms);
+	core_set_time(core, now_ms);
 	if (!core->options.read_only && !core->leaving)
 		runner_advance(core);
 
@@ -256,6 +256,16 @@ core_set_journal_error(struct core *core, const char *why)
 	if (why && !*core->journal_error)
 		log_add(&core->log, core->now_ms, TONE_BAD, "%s", why);
 	str_set(core->journal_error, "%s", str_or(why, ""));
+}
+
+void
+core_window_edited(struct core *core)
+{
+	if (!core->window_edited)
+		log_add(&core->log, core->now_ms, TONE_WARN,
+		        "%s has been edited; what was loaded stays in force until a restart",
+		        core->window->path);
+	core->window_edited = true;
 }
 
 void

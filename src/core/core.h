@@ -58,6 +58,21 @@ void core_log(struct core *core, const char *filter, size_t first, struct text_p
 void core_evidence(struct core *core, const struct node_ref *node, enum pane pane, size_t first,
                    struct text_page *page);
 
+/* What a driver lets other processes know. `by` is empty when there is no driver. */
+struct presence {
+	char by[NAME_SIZE], doing[LINE_SIZE], confirming[LINE_SIZE];
+	char line[LINE_SIZE]; /* for a status bar */
+};
+
+/* Needs a window. */
+void core_presence(struct core *core, struct presence *presence);
+/* Makes a read-only core a co-pilot, which is given the driver's records through core_replay. */
+void core_follow(struct core *core, const struct presence *driver);
+/* Once it holds the journal, and has been given all of it. */
+int core_take_over(struct core *core, int64_t now_ms, struct err *err);
+/* The window's file is no longer what was loaded. */
+void core_window_edited(struct core *core);
+
 /* For commands without a screen. */
 struct verdicts {
 	struct view_gate *at;

@@ -149,6 +149,11 @@ verb_at(size_t index, struct verb *verb)
 		}
 	}
 
+	if (!index--) {
+		*verb = (struct verb){ "note", "Add a note to the journal.", "TEXT..." };
+		return true;
+	}
+
 	const struct decision *decision = decision_at(index);
 
 	if (decision)

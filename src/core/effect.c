@@ -22,6 +22,10 @@ const char *const effect_names[EFFECT_COUNT] = {
 	[EFFECT_SNAPSHOT] = "snapshot",
 	[EFFECT_DELETE_MACHINE] = "delete-machine",
 	[EFFECT_COMMAND] = "command",
+	[EFFECT_COPY_IMAGE] = "copy-image",
+	[EFFECT_LIST_IMAGE] = "list-image",
+	[EFFECT_PULL_IMAGE] = "pull-image",
+	[EFFECT_CLEAR_IMAGES] = "clear-images",
 };
 
 const char *const outcome_names[] = {

@@ -57,6 +57,10 @@ enum effect_kind {
 	EFFECT_SNAPSHOT,       /* object: its name. Done once verified off the node; the text says where */
 	EFFECT_DELETE_MACHINE, /* in Rancher; object: "namespace/name" */
 	EFFECT_COMMAND,        /* object: its name; values: its environment */
+	EFFECT_COPY_IMAGE,     /* object: its name; values: the old node's "id", "address", "host-key" */
+	EFFECT_LIST_IMAGE,     /* object: its name, for RKE2 to pull as it starts */
+	EFFECT_PULL_IMAGE,     /* object: its name */
+	EFFECT_CLEAR_IMAGES,   /* removes what was copied and listed */
 	EFFECT_COUNT,
 };
 

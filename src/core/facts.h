@@ -27,6 +27,7 @@ struct fact {
 void *fact_alloc(size_t size);
 void fact_free(void *fact);
 
+#include "core/facts_images.h"
 #include "core/facts_kube.h"
 #include "core/facts_machine.h"
 

@@ -102,13 +102,15 @@ struct pod {
 	struct placement placement;
 	enum phase phase;
 	bool ready, mirror, empty_dir;
-	int restarts;
+	int restarts, priority;
 	int64_t ready_changed_ms, restarted_ms;
 	const char *priority_class;
 	const char *trouble; /* while unready: "CrashLoopBackOff", "ContainerCreating", "Unschedulable"... */
 	const char *message; /* the detail behind it */
 	const char *container; /* the first unready one */
 	struct names claims;   /* ephemeral ones too */
+	LIST(struct pod_image) images;
+	bool has_pull_secret;
 };
 
 struct node {
@@ -118,7 +120,7 @@ struct node {
 	LIST(struct taint) taints;
 	struct names addresses; /* InternalIP first, then ExternalIP */
 	struct names pressures; /* conditions that are bad when true, and true */
-	struct amounts allocatable;
+	struct amounts capacity, allocatable;
 	struct names volumes_in_use;
 	enum answer ready;
 	int64_t ready_changed_ms;
@@ -135,6 +137,8 @@ struct workload {
 	bool current;               /* its status describes its latest generation */
 	struct placement placement; /* of a DaemonSet's template */
 	const char *priority_class; /* the same */
+	const char *pinned_to;      /* the nodeName in a ReplicaSet's or StatefulSet's template */
+	const char *revision;       /* a StatefulSet's latest */
 };
 
 struct budget {
@@ -152,6 +156,7 @@ struct csi_node {
 	struct fact fact;
 	struct meta meta;
 	struct names drivers;
+	struct amounts limits; /* how many volumes a driver can attach, where it says */
 };
 
 struct attachment {

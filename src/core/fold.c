@@ -146,6 +146,7 @@ on_close(const struct fold *fold)
 	progress->plan.active = false;
 	progress->stop = (struct stop){ 0 };
 	progress->halted = NULL;
+	progress->criteria = group(fold, "criteria");
 	if (progress->course != COURSE_FINISHED)
 		progress->step = 0;
 	if (progress->course == COURSE_AHEAD && run->latest == progress) {
@@ -415,6 +416,7 @@ on_stop(const struct fold *fold)
 static void
 on_halt(const struct fold *fold)
 {
+	fold->run->halts++;
 	fold->progress->plan.active = false;
 	if (progress_is_open(fold->progress))
 		fold->progress->halted = str_or(field(fold, "reason"), "halted");

@@ -84,4 +84,5 @@ extern const struct gate gate_etcd_health, gate_etcd_quorum, gate_etcd_snapshot;
 /* etcd-quorum for remove-member alone, which takes the seat along with the vote. It is not listed. */
 extern const struct gate gate_etcd_removal;
 extern const struct gate gate_server_address, gate_all_nodes;
-extern const struct gate gate_csi, gate_volumes, gate_pods_healthy, gate_workloads;
+extern const struct gate gate_csi, gate_volumes, gate_pods_healthy, gate_workloads, gate_drain_forecast;
+extern const struct gate gate_image_cache;

@@ -6,6 +6,7 @@ src_core_libcore_a_SOURCES = \
 	src/core/actions/cordon.c \
 	src/core/actions/drain.c \
 	src/core/actions/etcd.c \
+	src/core/actions/images.c \
 	src/core/actions/node.c \
 	src/core/actions/power.c \
 	src/core/actions/service.c \
@@ -14,17 +15,24 @@ src_core_libcore_a_SOURCES = \
 	src/core/catalog.c \
 	src/core/catalog.h \
 	src/core/console.h \
+	src/core/census.c src/core/census.h \
 	src/core/core.c \
+	src/core/criteria.c src/core/criteria.h \
+	src/core/deadline.c \
+	src/core/presence.c \
 	src/core/core.h \
 	src/core/decision.c \
 	src/core/effect.c \
 	src/core/effect.h \
 	src/core/facts.h \
+	src/core/facts_images.h \
 	src/core/facts_kube.h \
 	src/core/facts_machine.h \
 	src/core/fold.c \
 	src/core/gate.c \
 	src/core/gate.h \
+	src/core/images.c \
+	src/core/images.h \
 	src/core/judge.c \
 	src/core/judge.h \
 	src/core/log.c \
@@ -42,6 +50,8 @@ src_core_libcore_a_SOURCES = \
 	src/core/runner.c \
 	src/core/scene.c \
 	src/core/scene.h \
+	src/core/staging.c \
+	src/core/staging.h \
 	src/core/state.h \
 	src/core/steps.c \
 	src/core/store.c \
@@ -52,6 +62,7 @@ src_core_libcore_a_SOURCES = \
 	src/core/wants.c \
 	src/core/window.h
 
+include src/core/forecast/local.mk
 include src/core/gates/local.mk
 include src/core/show/local.mk
 include src/core/talos/local.mk

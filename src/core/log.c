@@ -2,6 +2,7 @@
 
 #include "base/str.h"
 #include "base/text.h"
+#include "core/criteria.h"
 #include "core/judge.h"
 
 void
@@ -35,6 +36,8 @@ static const struct {
 	enum tone tone;
 	const char *words;
 } wordings[] = {
+	{ RECORD_BEGIN, "runbook", "rke2-stage", TONE_HEADING, "staging {new}" },
+	{ RECORD_CLOSE, "staging", NULL, TONE_PLAIN, "staging for {replacement}: {staging}[: {reason}]" },
 	{ RECORD_BEGIN, NULL, NULL, TONE_HEADING, "{runbook} begins[: {old} out][, {new} in]" },
 	{ RECORD_CLOSE, "result", "finished", TONE_GOOD,
 	  "the replacement of {replacement} is finished[. {caveat}]" },
@@ -101,8 +104,20 @@ log_record(struct log *log, const struct record *record)
 		fill_in(&text, wordings[i].words, record);
 		log_add(log, record->at_ms, wordings[i].tone, "%s", buf_text(&text));
 		buf_fini(&text);
-		return;
+		break;
 	}
+
+	struct pool pool = { 0 };
+	struct pairs criteria =
+		record->type == RECORD_CLOSE ? record_group(record, "criteria", &pool) : (struct pairs){ 0 };
+
+	EACH (criterion, &criteria) {
+		bool open = criterion_is_open(criterion);
+
+		log_add(log, record->at_ms, open ? TONE_WARN : TONE_DIM, "  [%c] %s: %s", open ? ' ' : 'x',
+		        criterion->key, criterion_detail(criterion));
+	}
+	pool_fini(&pool);
 }
 
 void

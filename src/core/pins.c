@@ -37,13 +37,15 @@ pin_party(struct core *core, const struct scene *scene, const struct party *part
 	const struct seat *seat = council_seat(&scene->council, party);
 	bool nodes_known = feed_fresh(scene_feed(scene, SOURCE_NODES), scene->now_ms);
 	const struct node *node = nodes_known && expect->power != EXPECT_NO ? party->node : NULL;
+	/* A staging's second boot must show the machine that passed its first. */
+	bool stages = scene->window->staging && !task->rolls_back && task->move.action != &action_power_on;
 	struct record record = core_record(core, RECORD_PIN, scene->progress, party);
 	size_t bare = record.fields.len;
 
 	pin(&record, "uuid", identity->uuid, power ? power->uuid : NULL);
 	/* What answers at a new machine's address is not known to be that machine until it may join. */
 	if (host && (party->side == SIDE_OLD || expect->service != EXPECT_NO || node ||
-	             (task_is_running(task) && task->move.action == &action_join))) {
+	             (task_is_running(task) && (task->move.action == &action_join || stages)))) {
 		pin(&record, "host-key", identity->host_key, host->host_key);
 		pin(&record, "machine-id", identity->machine_id,
 		    party->side == SIDE_NEW ? host->machine_id : NULL);

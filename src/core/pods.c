@@ -75,6 +75,13 @@ workload_is_critical(const struct scene *scene, const struct workload *workload)
 }
 
 bool
+pod_is_awaited(const struct scene *scene, const struct pod *pod)
+{
+	return scene->window->drain.wait_for_jobs && pod->phase == PHASE_RUNNING && !pod->meta.deleting &&
+	       str_eq(pod->meta.owner_kind, "Job");
+}
+
+bool
 pod_tolerates_cordon(const struct pod *pod)
 {
 	static const struct taint cordon = { .key = "node.kubernetes.io/unschedulable",

@@ -14,6 +14,8 @@ struct drain_verdict {
 struct drain_verdict pod_drain_verdict(const struct scene *scene, const struct pod *pod);
 bool pod_is_finished(const struct pod *pod);
 bool pod_is_critical(const struct scene *scene, const struct pod *pod);
+/* A running Job's, which the window has the drain wait for. */
+bool pod_is_awaited(const struct scene *scene, const struct pod *pod);
 /* It would be scheduled back onto a cordoned node. */
 bool pod_tolerates_cordon(const struct pod *pod);
 /* The first budget that selects it, or NULL. */

@@ -169,6 +169,12 @@ make_offer(struct core *core)
 	return offer;
 }
 
+const char *
+proposal_title(struct core *core)
+{
+	return core->proposal.kind == PROPOSAL_NONE ? "" : make_offer(core)->title;
+}
+
 void
 proposal_show(struct core *core, struct view_proposal *out)
 {
@@ -227,6 +233,7 @@ begin(struct core *core, const struct scene *scene, const char *by)
 	record_set_group(&record, "baseline", &baseline);
 	record_set_group(&record, "servers", &servers);
 	core_commit(core, &record);
+	runner_take_census(core, scene, "before");
 }
 
 static void

@@ -23,6 +23,7 @@ enum record_type {
 	RECORD_WAIVE,
 	RECORD_EXTEND,
 	RECORD_NOTE,
+	RECORD_CENSUS, /* the cluster before or after a replacement */
 	RECORD_TYPE_COUNT,
 };
 

@@ -182,6 +182,20 @@ request_rollback(struct core *core, const struct request *request, struct err *e
 }
 
 static int
+request_note(struct core *core, const struct request *request, const char *by, struct err *err)
+{
+	if (!*request->text)
+		return err_set(err, "a note needs its text");
+
+	struct record record = core_record(core, RECORD_NOTE, core_focus(core), NULL);
+
+	record_set(&record, "by", by);
+	record_set(&record, "text", request->text);
+	core_commit(core, &record);
+	return 0;
+}
+
+static int
 dispatch(struct core *core, const struct request *request, struct err *err)
 {
 	const char *by = str_or(request->by, core->options.operator_name);
@@ -191,7 +205,8 @@ dispatch(struct core *core, const struct request *request, struct err *err)
 	case REQUEST_NEXT:
 		return request_next(core, err);
 	case REQUEST_VERB:
-		return request_verb(core, request, err);
+		return str_eq(request->verb, "note") ? request_note(core, request, by, err)
+		                                     : request_verb(core, request, err);
 	case REQUEST_ROLLBACK:
 		return request_rollback(core, request, err);
 	case REQUEST_CONFIRM:
@@ -216,8 +231,11 @@ core_request(struct core *core, const struct request *request, int64_t now_ms, s
 		               : err_set(err, "read-only: %s", core->options.read_only);
 	if (core->leaving)
 		return err_set(err, "pitwall is quitting");
-	/* A stop that is due fires first, so that no request gets in ahead of it. */
-	core_tick(core, now_ms);
+	/* A stop that is due fires ahead of any request; but nothing more may start ahead of a halt. */
+	if (request->kind == REQUEST_HALT)
+		core_set_time(core, now_ms);
+	else
+		core_tick(core, now_ms);
 
 	int status = dispatch(core, request, err);
 

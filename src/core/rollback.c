@@ -72,6 +72,13 @@ is_healthy_voter(const struct scene *scene, const struct party *party)
 	return seat && seat->healthy && !seat->member->learner;
 }
 
+static bool
+party_is_sound(const struct scene *scene, const struct party *party)
+{
+	return party && party->node && party->node->ready == ANSWER_YES &&
+	       (is_healthy_voter(scene, party) || !(party->target.roles & ROLE_ETCD));
+}
+
 static void
 bring_old_back(struct planner *planner, bool new_is_drained)
 {
@@ -199,7 +206,8 @@ plan_replacement(struct planner *planner, bool asked)
 {
 	const struct scene *scene = planner->scene;
 	const struct progress *progress = scene->progress;
-	const struct party *old = scene->old, *new = scene->new;
+	/* Staging never touches the old machine, so there is nothing of it to bring back. */
+	const struct party *old = scene->window->staging ? NULL : scene->old, *new = scene->new;
 	struct rollback *rollback = planner->rollback;
 	bool past_return = old && is_past_return(old), returns = old && !past_return && !party_is_dead(old);
 	bool takeover = scene->replacement->takeover;
@@ -209,10 +217,12 @@ plan_replacement(struct planner *planner, bool asked)
 		(asked || takeover || !progress->stop.cause || progress->stop.implicates_new ||
 	         !has_joined(new) || progress->plan.removes_new);
 	if (past_return) {
-		bool sound = new &&new->node &&new->node->ready == ANSWER_YES &&
-		             (is_healthy_voter(scene, new) || !(new->target.roles &ROLE_ETCD));
+		bool sound = party_is_sound(scene, new);
+		bool blameless = progress->stop.cause && !progress->stop.implicates_new && !asked &&
+		                 !progress->plan.removes_new;
 
-		rollback->removes_new &= !sound;
+		/* Nothing would come back in its place, so only a join that has failed is cleared. */
+		rollback->removes_new &= !sound && !blameless && progress->course != COURSE_FINISHED;
 		rollback->note = pool_printf(scene->pool, "%s is past the point of no return, and stays out",
 		                             old->target.name);
 	} else if (new && !is_out(new) && !rollback->removes_new) {
@@ -276,7 +286,7 @@ rollback_plan(struct core *core, bool asked)
 	struct planner planner = { core_scene(core, rollback.progress), &rollback };
 	enum course course = rollback.progress->course;
 
-	if (quorum_in_doubt(planner.scene))
+	if (!core->window->staging && quorum_in_doubt(planner.scene))
 		restore_quorum(&planner);
 	else if (!core->run.latest || course == COURSE_ABANDONED)
 		rollback.text = "there is nothing to roll back";

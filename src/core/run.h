@@ -101,6 +101,7 @@ extern const char *const course_names[COURSE_ABANDONED + 1];
 struct stop {
 	const char *cause; /* a gate's or an action's name; NULL: there is no stop */
 	const char *node, *machine, *reason;
+	int64_t at_ms;
 	bool implicates_new;
 	bool extended; /* its cause has since been given more time */
 };
@@ -140,6 +141,8 @@ struct progress {
 	int64_t evicted_ms;    /* the latest eviction */
 	struct names commands; /* sent and not undone, in order */
 
+	struct pairs criteria; /* as it finished */
+
 	struct stop stop;
 	const char *halted; /* why; NULL when not */
 	struct plan plan;
@@ -173,6 +176,7 @@ struct run {
 	const char *holder, *cluster_uid;
 	bool attached; /* the last writer has not detached */
 	uint64_t last_effect_id;
+	size_t halts; /* how many have been recorded */
 
 	bool has_baseline;
 	struct pairs baseline; /* what the gates noted when the first replacement began */

@@ -1,5 +1,7 @@
 /* Carries a replacement or a rollback forward, one record at a time, and fires the stops. */
 #include "base/str.h"
+#include "core/census.h"
+#include "core/criteria.h"
 #include "core/state.h"
 
 /* How long a confirmed action waits for its guards. A rollback's own earlier steps may take a while to show.
@@ -28,15 +30,36 @@ runner_halt(struct core *core, const char *by, const char *why)
 		record_halt(core, active, by, why);
 	if (progress_is_open(latest) && !latest->halted)
 		record_halt(core, latest, by, why);
+	/* Between two replacements there is nothing to latch, but `run --all` must still hear of it. */
+	else if (!active && core->window->name)
+		record_halt(core, &core->run.loose, by, why);
+}
+
+void
+runner_take_census(struct core *core, const struct scene *scene, const char *when)
+{
+	struct record record = core_record(core, RECORD_CENSUS, scene->progress, NULL);
+
+	record_set(&record, "when", when);
+	census_take(scene, &record);
+	core_commit(core, &record);
 }
 
 static void
 close_as(struct core *core, const struct progress *progress, enum course course)
 {
+	const struct scene *scene = core_scene(core, progress);
 	struct record record = core_record(core, RECORD_CLOSE, progress, NULL);
 
 	record_set(&record, "result", course_names[course]);
-	record_set(&record, "caveat", course == COURSE_FINISHED ? progress->replacement->caveat : NULL);
+	if (course == COURSE_FINISHED) {
+		struct pairs criteria = criteria_of(scene);
+
+		record_set(&record, "caveat", progress->replacement->caveat);
+		record_set_group(&record, "criteria", &criteria);
+	}
+	if (course != COURSE_AHEAD)
+		runner_take_census(core, scene, "after");
 	core_commit(core, &record);
 }
 
@@ -166,12 +189,13 @@ needs_a_person(const struct job *job)
 	       (job->task->move.action->asks_in_rollback || task_brief(job).consents.len);
 }
 
-/* A reading that rests on facts from before `since_ms`, or NULL. */
+/* A reading that rests on facts from before `since_ms`, or NULL. Slow sources are exempt. */
 static const struct reading *
 older_than(const struct readings *readings, int64_t since_ms)
 {
 	EACH (reading, readings) {
-		if (reading->why.seen_ms && reading->why.seen_ms < since_ms && !reading->waived)
+		if (reading->why.seen_ms && reading->why.seen_ms < since_ms && !reading->waived &&
+		    !reading->why.slow)
 			return reading;
 	}
 	return NULL;

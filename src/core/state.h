@@ -36,6 +36,8 @@ struct core {
 	bool attached, leaving;
 	char journal_error[LINE_SIZE];
 	struct proposal proposal;
+	bool following, window_edited;
+	struct presence driver; /* while following */
 
 	/* Scenes and readings are kept until the store, the run or the time moves on. */
 	struct pool scratch;
@@ -56,6 +58,7 @@ struct core {
 /* core.c */
 /* Ends the scenes if they are out of date. Nothing from an earlier one may be used afterwards. */
 void core_look(struct core *core);
+void core_set_time(struct core *core, int64_t now_ms);
 const struct scene *core_scene(struct core *core, const struct progress *progress);
 /* The replacement on show: the open one, else the next, else the last. */
 struct progress *core_focus(struct core *core);
@@ -102,6 +105,7 @@ struct readings step_readings(struct core *core, const struct scene *scene);
 
 /* runner.c */
 void runner_advance(struct core *core);
+void runner_take_census(struct core *core, const struct scene *scene, const char *when);
 /* Cuts short whatever runs, and latches a halt on the open replacement. */
 void runner_halt(struct core *core, const char *by, const char *why);
 
@@ -112,6 +116,8 @@ bool pins_drop_lifted(struct core *core, const struct scene *scene);
 /* proposal.c */
 void proposal_open(struct core *core, enum proposal_kind kind, struct progress *progress);
 void proposal_show(struct core *core, struct view_proposal *out);
+/* "" if there is none. */
+const char *proposal_title(struct core *core);
 int proposal_confirm(struct core *core, const struct request *request, struct err *err);
 
 /* decision.c */
@@ -139,7 +145,14 @@ struct rollback {
 struct rollback rollback_plan(struct core *core, bool asked);
 void rollback_start(struct core *core, const struct rollback *rollback, const char *by);
 
+/* deadline.c: NULL while there is time. */
+const char *deadline_warning(const struct scene *scene);
+
+/* presence.c */
+void presence_show(const struct core *core, struct view_banner *banner);
+
 /* banner.c */
+void banner_note(struct view_banner *banner, const char *format, ...) PRINTF(2, 3);
 void banner_show(struct core *core, const struct scene *scene, struct view_banner *out);
 /* The reading behind a stop while it still stands in the way of a resume, else NULL. */
 const struct reading *stop_cause(struct core *core, const struct scene *scene);

@@ -3,11 +3,13 @@
 #include "base/str.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "core/drift.h"
 
 /* The API is proven every 2 s and hosts are polled as often, so each limit allows one slow round. */
 static const struct {
 	const char *name;
 	int64_t stale_ms;
+	bool slow;
 } sources[SOURCE_COUNT] = {
 	[SOURCE_API] = { "the API server", 4500 },
 	[SOURCE_LEASE] = { "the Lease", SECONDS(15) },
@@ -27,10 +29,13 @@ static const struct {
 	[SOURCE_POD_LOG] = { "the pod's log", SECONDS(30) },
 	[SOURCE_POWER] = { "power state", SECONDS(15) },
 	[SOURCE_HOST] = { "the host", SECONDS(15) },
+	[SOURCE_IMAGES] = { "the images", SECONDS(30) },
 	[SOURCE_ETCD] = { "etcd", SECONDS(10) },
 	[SOURCE_ADDRESS] = { "the address", SECONDS(10) },
 	[SOURCE_CHECK] = { "the check", SECONDS(90) },
 	[SOURCE_RANCHER] = { "Rancher", SECONDS(30) },
+	/* An answer dates from the start of its run, and must last through a rest and the next run. */
+	[SOURCE_TERRAFORM] = { "the Terraform plan", 2 * DRIFT_RUN_MS + DRIFT_REST_MS, .slow = true },
 };
 
 void *
@@ -237,6 +242,22 @@ const char *
 source_name(enum source source)
 {
 	return sources[source].name;
+}
+
+bool
+source_is_slow(enum source source)
+{
+	return sources[source].slow;
+}
+
+bool
+store_awaits_slow(const struct store *store)
+{
+	EACH (feed, &store->feeds) {
+		if ((*feed)->state == FEED_LOADING && source_is_slow((*feed)->source))
+			return true;
+	}
+	return false;
 }
 
 bool

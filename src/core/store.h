@@ -27,6 +27,8 @@ enum source {
 	SOURCE_ADDRESS,      /* one struct reply, ok when anything answers; subject: an IP address */
 	SOURCE_CHECK,        /* one struct reply from a site's command; subject: any name for it */
 	SOURCE_RANCHER,      /* struct resource; subject: a collection's path in Rancher's own cluster */
+	SOURCE_TERRAFORM,    /* one struct drift */
+	SOURCE_IMAGES,       /* one struct image_store; subject: a target's id */
 	SOURCE_COUNT,
 };
 
@@ -84,6 +86,10 @@ void store_fail(struct store *store, struct feed *feed, enum feed_state state, i
 const struct feed *store_feed(const struct store *store, enum source source, const char *subject);
 /* "pods", "power state": for reasons. */
 const char *source_name(enum source source);
+/* One read may take minutes. It is not read again for each step, and no step waits for a newer read. */
+bool source_is_slow(enum source source);
+/* Whether a slow source has yet to give its first answer. */
+bool store_awaits_slow(const struct store *store);
 /* Whether the feed is live or absent, and proven recently enough to act on. */
 bool feed_fresh(const struct feed *feed, int64_t now_ms);
 /* Sorted by key, and valid until the store changes. */

@@ -98,7 +98,7 @@ task_unread(struct job *job, int64_t since_ms)
 					why = unread(job, source, seat->party->target.id, since_ms);
 			}
 		} else if (source != SOURCE_POWER || job->party->target.spec->power != POWER_MANUAL) {
-			bool own = source == SOURCE_POWER || source == SOURCE_HOST;
+			bool own = source == SOURCE_POWER || source == SOURCE_HOST || source == SOURCE_IMAGES;
 
 			why = unread(job, source, own ? job->party->target.id : NULL, since_ms);
 		}
@@ -231,11 +231,6 @@ task_appraise(struct core *core, const struct job *job)
 		appraisal.refusal = lease_refusal(core, scene, &appraisal.final);
 	/* The Lease of a process that died must be seen to lapse. */
 	appraisal.patience_ms = appraisal.final ? 0 : appraisal.refusal ? SECONDS(20) : SECONDS(2);
-	EACH (reading, &appraisal.readings) {
-		if (!appraisal.final && reading->why.slow && !reading->waived &&
-		    store_awaits_slow(scene->store))
-			appraisal.patience_ms = reading->gate->timeout_ms;
-	}
 	if (!appraisal.refusal && (!underway || action == &action_power_on))
 		appraisal.refusal = own_refusal(job);
 	return appraisal;

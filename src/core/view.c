@@ -89,6 +89,7 @@ show_steps(const struct scene *scene, struct view *view)
 			row->took_ms = progress->took_ms[i];
 		} else if (step == next && progress->stop.cause) {
 			row->state = STEP_FAILED;
+			row->took_ms = progress->stop.at_ms - progress->step_began_ms;
 		} else if (acting || (step == next && row->awaits && open && !progress->halted)) {
 			row->state = STEP_RUNNING;
 			row->took_ms = scene->now_ms -
@@ -135,6 +136,8 @@ core_view(struct core *core, struct view *view)
 	text_clean(view->cluster);
 	text_clean(view->server);
 	view->read_only = core->options.read_only;
+	view->copilot = core->following;
+	view->ends_ms = core->window->ends_ms;
 	view->busy = active && !view->read_only;
 	view->oldest_ms = oldest_age(scene);
 	view->log_count = core->log.entries.len;

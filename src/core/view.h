@@ -151,7 +151,7 @@ struct view_proposal {
 	bool resumes;
 	size_t line_count, gate_count, consent_count;
 	struct line lines[64];
-	struct view_gate gates[32];
+	struct view_gate gates[64];
 	struct view_consent consents[4];
 };
 
@@ -159,9 +159,10 @@ struct view {
 	int64_t now_ms;
 	char cluster[NAME_SIZE], window[NAME_SIZE]; /* window is "" without a file */
 	char runbook[NAME_SIZE];
-	char server[NAME_SIZE]; /* set only after a failover */
-	bool read_only;
-	bool busy; /* a step is under way: quitting or suspending would interrupt it */
+	char server[NAME_SIZE];  /* set only after a failover */
+	bool read_only, copilot; /* a co-pilot is read-only too, but may halt and add notes */
+	int64_t ends_ms;         /* when the window closes, or 0 */
+	bool busy;               /* a step is under way: quitting or suspending would interrupt it */
 	int replacement, replacement_count; /* from 1; 0 without a window */
 	int64_t oldest_ms;                  /* age of the oldest fact on show; -1 before the first */
 

@@ -1,5 +1,7 @@
 /* The sources that the gates and actions need at this point of the window. */
 #include "base/str.h"
+#include "core/census.h"
+#include "core/images.h"
 #include "core/references.h"
 #include "core/state.h"
 
@@ -51,6 +53,8 @@ want_sides(struct wanter *wanter, const struct scene *scene)
 		/* Otherwise, in a takeover, the other machine would answer. */
 		if (party->state->expect.power != EXPECT_NO)
 			want_of(wanter, SOURCE_HOST, party);
+		if (party->state->expect.power == EXPECT_YES && images_apply(scene, party))
+			want_of(wanter, SOURCE_IMAGES, party);
 		if (party->target.address && (party->side == SIDE_NEW || scene->replacement->takeover))
 			want(wanter, SOURCE_ADDRESS, party->target.address);
 		if (party->side == SIDE_NEW)
@@ -207,9 +211,11 @@ core_wants(struct core *core, struct wants *wants)
 	for (enum source source = SOURCE_NODES; source <= SOURCE_EVENTS; source++)
 		want(&wanter, source, NULL);
 	EACH (party, &scene->machines) {
-		if (party->target.spec->power == POWER_VSPHERE || party->target.spec->power == POWER_COMMAND)
+		if (party->target.spec->power != POWER_NONE && party->target.spec->power != POWER_MANUAL)
 			want_of(&wanter, SOURCE_POWER, party);
 	}
+	if (scene->replacement)
+		want(&wanter, SOURCE_RESOURCES, UPGRADE_PLANS);
 	want_sides(&wanter, scene);
 	if (latest)
 		want_sides(&wanter, core_scene(core, latest));

@@ -19,6 +19,14 @@ enum power_kind {
 	POWER_VSPHERE,
 	POWER_COMMAND,
 	POWER_MANUAL, /* a person does it, and says so */
+	POWER_REDFISH,
+};
+
+struct bmc {
+	const char *url, *username, *ca_file;
+	const char *system; /* its ID or its path; NULL: the only one */
+	secret_ref password;
+	bool insecure;
 };
 
 enum role {
@@ -36,6 +44,7 @@ struct machine {
 
 	enum power_kind power;
 	const char *vm;
+	struct bmc bmc;
 	const char *power_on, *power_off, *power_shutdown, *power_status;
 
 	unsigned roles; /* else those of the old node, else the runbook's */
@@ -43,6 +52,7 @@ struct machine {
 	struct names resolvers, mounts;
 	int cpus;
 	int64_t memory_bytes;
+	struct amounts allocatable; /* for the forecast alone */
 	struct pairs labels;
 	LIST(struct taint) taints;
 	struct pairs config; /* RKE2 settings that the join writes; a list repeats its key, ending "[]" */
@@ -131,13 +141,27 @@ struct window {
 		secret_ref token, registration; /* the second gives the custom cluster's node command */
 	} rancher;
 	struct {
+		const char *plan,
+			*command; /* at most one: a file of plan JSON, or a shell line that prints it */
+		int64_t every_ms; /* the command's rest between runs */
+	} terraform;
+	struct {
 		const char *directory; /* on the operator's machine */
 		int64_t max_age_ms;
 	} snapshot;
 	struct {
-		bool delete_emptydir_data, force;
+		bool delete_emptydir_data, force, wait_for_jobs;
 		enum cordon_others others;
 	} drain;
+
+	int64_t pace_ms;    /* between two evictions; 0: as fast as the budgets allow */
+	int64_t ends_ms;    /* when the window closes; 0 if it does not say */
+	secret_ref webhook; /* a URL to tell of each stop */
+	struct {
+		bool of_old;        /* those of the pods on each old node */
+		struct names names; /* in full */
+	} images;
+	bool staging; /* derived from the file's, to prepare its new machines: nothing joins or leaves */
 
 	struct names critical; /* "namespace", or "namespace/name" of a workload or pod */
 	LIST(struct timeout) timeouts;

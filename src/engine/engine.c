@@ -4,7 +4,9 @@
 #include <unistd.h>
 
 #include "base/units.h"
+#include "engine/alarm.h"
 #include "engine/feeds.h"
+#include "engine/pairing.h"
 #include "engine/places.h"
 #include "engine/scribe.h"
 
@@ -23,7 +25,12 @@ struct engine {
 	struct feeds *feeds; /* NULL once stopped */
 	struct journal journal;
 	struct scribe scribe;
+	struct alarm alarm;
 	size_t in_flight;
+	const char *operator_name;
+	struct pairing pairing; /* with a window */
+	bool copilot;
+	uv_fs_poll_t window_watch;
 
 	uv_prepare_t before_sleep;
 	uv_timer_t timer;
@@ -81,10 +88,50 @@ on_notice(void *arg, const char *text)
 }
 
 static void
+replay(void *core, const struct record *record)
+{
+	core_replay(core, record);
+}
+
+static void
+deliver(void *arg, const struct request *request)
+{
+	struct err ignored;
+
+	engine_request(arg, request, &ignored);
+}
+
+static bool
+drives_a_window(const struct engine *engine)
+{
+	return engine->options.window->name && engine->journal.locked;
+}
+
+static void
+read_inbox(struct engine *engine)
+{
+	if (drives_a_window(engine) && !engine->parting_ms)
+		pairing_collect(&engine->pairing, deliver, engine);
+}
+
+static void
+follow(struct engine *engine)
+{
+	struct presence driver;
+	struct err err;
+
+	pairing_read(&engine->pairing, &driver);
+	if (journal_read(&engine->journal, replay, engine->core, &err))
+		str_set(driver.doing, "%s", err.text);
+	core_follow(engine->core, &driver);
+}
+
+static void
 release(void *arg, const struct effect *effect, const char *error)
 {
 	struct engine *engine = arg;
 
+	read_inbox(engine);
 	/* A slow disk leaves time for a halt to come between the intent and the change. */
 	if (error || !engine->feeds || !run_active(core_run(engine->core)))
 		note_outcome(engine, effect->id, OUTCOME_NOT_NOW,
@@ -109,6 +156,8 @@ collect(struct engine *engine)
 	struct outbox outbox;
 
 	core_take_outbox(engine->core, &outbox);
+	EACH (record, &outbox.records)
+		alarm_raise(&engine->alarm, record);
 	scribe_add_take(&engine->scribe, &outbox);
 }
 
@@ -119,7 +168,8 @@ carry(struct engine *engine)
 
 	collect(engine);
 	scribe_write(&engine->scribe);
-	core_wants(engine->core, &wants);
+	if (!engine->options.offline)
+		core_wants(engine->core, &wants);
 	feeds_sync(engine->feeds, &wants);
 	pool_fini(&wants.pool);
 }
@@ -139,6 +189,8 @@ shut(struct engine *engine)
 {
 	feeds_close(engine->feeds);
 	engine->feeds = NULL;
+	alarm_close(&engine->alarm);
+	uv_close((uv_handle_t *)&engine->window_watch, NULL);
 	uv_close((uv_handle_t *)&engine->before_sleep, NULL);
 	uv_close((uv_handle_t *)&engine->timer, NULL);
 }
@@ -150,13 +202,23 @@ turn(uv_timer_t *timer)
 
 	engine->dirty = false;
 	engine->turned_ms = engine_now_ms(engine);
+	read_inbox(engine);
+	if (engine->copilot)
+		follow(engine);
 	core_tick(engine->core, engine->turned_ms);
 	carry(engine);
+	if (drives_a_window(engine) && !engine->options.offline) {
+		struct presence presence;
+
+		core_presence(engine->core, &presence);
+		pairing_publish(&engine->pairing, engine->env.loop, &presence, engine->turned_ms);
+	}
 	engine->news = news_of(&engine->store);
 	if (!engine->parting_ms)
 		engine->options.changed(engine->options.arg);
 	else if (engine->turned_ms >= engine->parting_ms ||
-	         (!engine->in_flight && !engine->scribe.busy && !core_releasing(engine->core)))
+	         (!engine->in_flight && !engine->alarm.pending && !engine->scribe.busy &&
+	          !core_releasing(engine->core)))
 		shut(engine);
 }
 
@@ -165,17 +227,12 @@ schedule(uv_prepare_t *prepare)
 {
 	struct engine *engine = prepare->data;
 	bool news = engine->dirty || engine->parting_ms || engine->news != news_of(&engine->store);
-	int64_t gap_ms = news ? TURN_MS : run_active(core_run(engine->core)) ? BUSY_TURN_MS : IDLE_TURN_MS;
+	bool busy = engine->copilot || run_active(core_run(engine->core));
+	int64_t gap_ms = news ? TURN_MS : busy ? BUSY_TURN_MS : IDLE_TURN_MS;
 
 	uv_update_time(engine->env.loop);
 	uv_timer_start(&engine->timer, turn,
 	               (uint64_t)MAX(engine->turned_ms + gap_ms - engine_now_ms(engine), 0), 0);
-}
-
-static void
-replay(void *core, const struct record *record)
-{
-	core_replay(core, record);
 }
 
 static const char *
@@ -198,7 +255,7 @@ open_core(struct engine *engine, struct err *err)
 	                                        (int)getpid());
 	struct core_options core = {
 		.cluster = options->kubeconfig->context,
-		.operator_name = places_operator(&engine->pool),
+		.operator_name = engine->operator_name,
 		.holder = fresh_holder(&engine->pool),
 		.read_only = options->mode == ENGINE_OBSERVE ? "started with --read-only" : NULL,
 	};
@@ -215,11 +272,23 @@ open_core(struct engine *engine, struct err *err)
 		return ENGINE_TAKEN;
 	}
 	core.read_only = taken ? "another pitwall is driving this window" : core.read_only;
+	engine->copilot = taken;
+	pairing_init(&engine->pairing, &engine->pool, engine->env.state_directory, name);
 	engine->core = core_new(options->window, &engine->store, &core);
 	if (journal_read(&engine->journal, replay, engine->core, err))
 		return ENGINE_BAD_FILE;
 	return core_start(engine->core, engine->opened_ms, err) ? err_wrap(err, "%s", options->window->path)
 	                                                        : 0;
+}
+
+static void
+on_window_changed(uv_fs_poll_t *watch, int status, const uv_stat_t *before, const uv_stat_t *after)
+{
+	struct engine *engine = watch->data;
+
+	if (status == 0 && S_ISREG(after->st_mode) &&
+	    memcmp(&before->st_mtim, &after->st_mtim, sizeof(after->st_mtim)) != 0)
+		core_window_edited(engine->core);
 }
 
 static void
@@ -239,6 +308,7 @@ engine_open(struct engine **out, uv_loop_t *loop, const struct engine_options *o
 	struct engine *engine = xcalloc(1, sizeof(*engine));
 
 	engine->options = *options;
+	engine->operator_name = places_operator(&engine->pool);
 	engine->epoch_ms = clock_ms(CLOCK_REALTIME) - clock_ms(CLOCK_BOOTTIME);
 	engine->opened_ms = engine_now_ms(engine);
 	engine->env = (struct platform_env){
@@ -266,6 +336,15 @@ engine_open(struct engine **out, uv_loop_t *loop, const struct engine_options *o
 	uv_timer_init(loop, &engine->timer);
 	uv_prepare_init(loop, &engine->before_sleep);
 	uv_prepare_start(&engine->before_sleep, schedule);
+	alarm_init(&engine->alarm, &engine->env);
+	uv_fs_poll_init(loop, &engine->window_watch);
+	engine->window_watch.data = engine;
+	if (options->window->path)
+		uv_fs_poll_start(&engine->window_watch, on_window_changed, options->window->path,
+		                 IDLE_TURN_MS);
+	if (engine->copilot)
+		follow(engine);
+	read_inbox(engine);
 	*out = engine;
 	return 0;
 }
@@ -287,14 +366,48 @@ engine_free(struct engine *engine, struct err *err)
 
 	int status = scribe_finish(&engine->scribe, err);
 
+	pairing_withdraw(&engine->pairing);
+	alarm_fini(&engine->alarm);
 	destroy(engine);
 	return status;
+}
+
+/* A co-pilot's halts and notes go to the driver. Any other request takes over, if the driver has gone. */
+static int
+request_as_copilot(struct engine *engine, struct request request, struct err *err)
+{
+	bool tells = request.kind == REQUEST_HALT ||
+	             (request.kind == REQUEST_VERB && str_eq(request.verb, "note"));
+	int taken = journal_lock(&engine->journal, err);
+
+	str_set(request.by, "%s", engine->operator_name);
+	if (taken && tells)
+		return pairing_post(&engine->pairing, &request, err);
+	if (taken)
+		return taken < 0 ? -1
+		                 : err_set(err, "another pitwall drives this window; a co-pilot may halt and "
+		                                "add notes");
+	if (journal_read(&engine->journal, replay, engine->core, err) ||
+	    core_take_over(engine->core, engine_now_ms(engine), err)) {
+		journal_unlock(&engine->journal);
+		return -1;
+	}
+	engine->copilot = false;
+	return request.kind == REQUEST_NEXT ? 0 : engine_request(engine, &request, err);
+}
+
+bool
+engine_delivered(const struct engine *engine)
+{
+	return !engine->copilot || pairing_delivered(&engine->pairing);
 }
 
 int
 engine_request(struct engine *engine, const struct request *request, struct err *err)
 {
 	engine->dirty = true;
+	if (engine->copilot && request->kind != REQUEST_CANCEL)
+		return request_as_copilot(engine, *request, err);
 	return core_request(engine->core, request, engine_now_ms(engine), err);
 }
 
@@ -305,11 +418,17 @@ engine_core(struct engine *engine)
 }
 
 bool
+engine_awaits_slow(const struct engine *engine)
+{
+	return store_awaits_slow(&engine->store);
+}
+
+bool
 engine_loaded(const struct engine *engine)
 {
 	bool loading = !engine->store.feeds.len;
 
 	EACH (feed, &engine->store.feeds)
-		loading |= (*feed)->state == FEED_LOADING;
+		loading |= (*feed)->state == FEED_LOADING && !source_is_slow((*feed)->source);
 	return !loading || engine_now_ms(engine) >= engine->opened_ms + LOADING_MS;
 }

@@ -12,7 +12,7 @@ struct engine;
 enum engine_mode {
 	ENGINE_OBSERVE, /* reads the journal, and neither records nor changes anything */
 	ENGINE_DRIVE,   /* fails if another process drives the window */
-	ENGINE_EITHER,  /* drives if no other process does */
+	ENGINE_EITHER,  /* drives if no other process does, and is its co-pilot otherwise */
 };
 
 struct engine_options {
@@ -20,6 +20,7 @@ struct engine_options {
 	const struct kubeconfig *kubeconfig;
 	const char *state_root; /* NULL: the default */
 	enum engine_mode mode;
+	bool offline; /* it reads no source */
 	/* After each turn of the core: at most every 50 ms, and at least once a second. It may make requests.
 	 */
 	void (*changed)(void *arg);
@@ -42,8 +43,12 @@ int engine_free(struct engine *engine, struct err *err);
 
 struct console_link engine_link(struct engine *engine);
 int engine_request(struct engine *engine, const struct request *request, struct err *err);
+/* Whether the driver has read every halt and note that a co-pilot has sent it. */
+bool engine_delivered(const struct engine *engine);
 /* For queries only. */
 struct core *engine_core(struct engine *engine);
 int64_t engine_now_ms(const struct engine *engine);
-/* Every source has answered or failed, or has had long enough to. */
+/* A slow source is still on its first read. A rollback or a rescue must not wait for that. */
+bool engine_awaits_slow(const struct engine *engine);
+/* Every other source has answered or failed, or has had long enough to. */
 bool engine_loaded(const struct engine *engine);

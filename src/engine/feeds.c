@@ -3,7 +3,7 @@
 #include "base/str.h"
 
 static const struct platform *const platforms[] = {
-	&platform_kube, &platform_rke2,    &platform_vsphere,
+	&platform_kube, &platform_rke2,    &platform_vsphere,   &platform_redfish,
 	&platform_site, &platform_rancher, &platform_terraform,
 };
 

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "engine/codec.h"
+#include "engine/places.h"
 
 void
 journal_init(struct journal *journal, const char *path)
@@ -50,8 +51,10 @@ make_parents(const char *path)
 
 	for (char *slash = strchr(copy + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
 		*slash = '\0';
-		if (mkdir(copy, 0777) == 0)
+		if (mkdir(copy, 0777) == 0) {
+			places_share(copy);
 			sync_parent(copy);
+		}
 		*slash = '/';
 	}
 	free(copy);
@@ -76,8 +79,16 @@ journal_lock(struct journal *journal, struct err *err)
 		close(journal->fd);
 	journal->fd = fd;
 	journal->locked = true;
+	places_share(journal->path);
 	sync_parent(journal->path);
 	return 0;
+}
+
+void
+journal_unlock(struct journal *journal)
+{
+	flock(journal->fd, LOCK_UN);
+	journal->locked = false;
 }
 
 static int

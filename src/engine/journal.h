@@ -20,6 +20,7 @@ void journal_init(struct journal *journal, const char *path);
 void journal_fini(struct journal *journal);
 /* Creates the file and becomes its writer. Gives 1 if another process is. */
 int journal_lock(struct journal *journal, struct err *err);
+void journal_unlock(struct journal *journal);
 /*
  * Passes on each record that has been added since the last call. A missing file has none. A torn last
  * line is left for the writer to finish or replace; damage anywhere else is an error.

@@ -1,5 +1,7 @@
 noinst_LIBRARIES += src/engine/libengine.a
 src_engine_libengine_a_SOURCES = \
+	src/engine/alarm.c src/engine/alarm.h \
+	src/engine/pairing.c src/engine/pairing.h \
 	src/engine/codec.c \
 	src/engine/codec.h \
 	src/engine/engine.c \

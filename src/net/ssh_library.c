@@ -151,8 +151,8 @@ step_channels(struct connection *connection)
 	for (size_t i = 0; i < connection->channels.len; i++) {
 		struct channel *channel = &connection->channels.at[i];
 
-		/* A session opens one channel at a time. */
-		if ((channel->stage == STAGE_OPEN && opening) ||
+		/* One channel starts at a time: libssh2 takes the reply to another's request for an error. */
+		if ((channel->stage <= STAGE_EXEC && opening) ||
 		    (connection->writer && connection->writer != channel->call))
 			continue;
 
@@ -162,7 +162,7 @@ step_channels(struct connection *connection)
 		connection->writer = code == AGAIN && is_sending(connection) ? channel->call : NULL;
 		if (connection->writer || (code && code != AGAIN))
 			return code;
-		opening = opening || channel->stage == STAGE_OPEN;
+		opening = opening || channel->stage <= STAGE_EXEC;
 		if (channel->stage == STAGE_GONE) {
 			ssh_call_ended(channel->call, NULL);
 			vec_remove(&connection->channels, i);
@@ -326,7 +326,7 @@ library_abandon(void *self, struct ssh_call *call)
 
 	for (size_t i = connection->channels.len; i--;) {
 		if (connection->channels.at[i].call == call) {
-			separable = separable && connection->channels.at[i].stage != STAGE_OPEN;
+			separable = separable && connection->channels.at[i].stage > STAGE_EXEC;
 			vec_remove(&connection->channels, i);
 		}
 	}

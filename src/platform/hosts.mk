@@ -4,6 +4,7 @@ src_platform_libplatform_a_SOURCES += \
 	src/platform/rancher.c src/platform/site.c \
 	src/platform/rke2/etcd.c src/platform/rke2/host.c src/platform/rke2/report.h \
 	src/platform/rke2/rke2.c src/platform/rke2/rke2.h src/platform/rke2/snapshot.c \
+	src/platform/rke2/images.c \
 	src/platform/rke2/settings.c src/platform/rke2/settings.h \
 	src/platform/vsphere/endpoint.c src/platform/vsphere/endpoint.h \
 	src/platform/vsphere/session.c src/platform/vsphere/session.h \

@@ -3,3 +3,5 @@ src_platform_libplatform_a_SOURCES =
 
 include src/platform/kube.mk
 include src/platform/hosts.mk
+include src/platform/redfish.mk
+include src/platform/terraform/local.mk

@@ -49,5 +49,7 @@ struct platform {
 extern const struct platform platform_kube;    /* the Kubernetes API, and the Lease */
 extern const struct platform platform_rke2;    /* hosts and their etcd members, over SSH */
 extern const struct platform platform_vsphere; /* power */
+extern const struct platform platform_redfish; /* power */
 extern const struct platform platform_site;    /* a site's commands, for power too; addresses */
+extern const struct platform platform_terraform;
 extern const struct platform platform_rancher;

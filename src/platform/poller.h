@@ -30,6 +30,7 @@ struct poller {
 	void *platform;
 	struct want want; /* does not change during a read */
 	void *reading;    /* the kind's own */
+	int64_t rest_ms;  /* if the kind sets it, the pause after each read, in place of the usual pace */
 
 	/* The rest is private. */
 	const struct poller_kind *kind;

@@ -223,7 +223,7 @@ skew_rule(void **state)
 	};
 
 	for (size_t i = 0; i < COUNT(cases); i++) {
-		struct skew skew;
+		struct skew skew = { 0 };
 		struct version version;
 		struct reason why;
 

@@ -98,9 +98,8 @@ const struct action action_uncordon = {
 	.rescues = uncordon_rescues,
 };
 
-/* An old worker of this window whose turn is still to come. */
-static bool
-awaits_its_turn(const struct party *party)
+bool
+party_awaits_its_turn(const struct party *party)
 {
 	return party->side == SIDE_NONE && party->node && party->target.roles == ROLE_WORKER &&
 	       party->target.spec == &party->progress->replacement->old &&
@@ -114,7 +113,7 @@ others_next(struct job *job)
 	enum turn turn = TURN_DONE;
 
 	EACH (party, &job->scene->machines) {
-		if (!awaits_its_turn(party) || party->node->cordoned || turn == TURN_FAILED)
+		if (!party_awaits_its_turn(party) || party->node->cordoned || turn == TURN_FAILED)
 			continue;
 		if (!avoid)
 			turn = job_send_to(job, EFFECT_CORDON, party->node, (struct pairs){ 0 });
@@ -131,7 +130,7 @@ others_describe(const struct job *job, struct brief *brief)
 	           job->scene->window->drain.others == OTHERS_AVOIDED ? "taints (PreferNoSchedule)"
 	                                                              : "cordons");
 	EACH (party, &job->scene->machines) {
-		if (awaits_its_turn(party))
+		if (party_awaits_its_turn(party))
 			brief_line(brief, TONE_PLAIN, "  %s", party->target.name);
 	}
 	brief_line(brief, TONE_DIM, "The nodes that remain open must have room for all that is evicted.");
@@ -143,7 +142,7 @@ others_apply(const struct scene *scene, const struct party *party)
 	bool any = false;
 
 	EACH (other, &scene->machines)
-		any |= awaits_its_turn(other);
+		any |= party_awaits_its_turn(other);
 	return any && scene->window->drain.others != OTHERS_STAY;
 }
 

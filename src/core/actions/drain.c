@@ -72,6 +72,24 @@ is_held_for_good(const struct job *job, const struct pod *pod)
 	       job->scene->now_ms >= last->ended_ms + STUCK_MS;
 }
 
+/* With a pace, whether the next eviction must wait for the one before. */
+static bool
+is_paced(struct job *job)
+{
+	const struct progress *progress = job->scene->progress;
+	int64_t pace_ms = job->task->rolls_back ? 0 : job->scene->window->pace_ms, left_ms = 0;
+
+	for (size_t i = job->task->first_attempt; pace_ms && i < progress->attempts.len; i++) {
+		const struct attempt *attempt = &progress->attempts.at[i];
+
+		if (attempt->kind == EFFECT_EVICT && attempt->outcome == OUTCOME_DONE)
+			left_ms = attempt->ended_ms + pace_ms - job->scene->now_ms;
+	}
+	if (left_ms > 0)
+		job_wait(job, "the next eviction in %s", units_duration(MAX(left_ms, SECONDS(1))).text);
+	return left_ms > 0 || (pace_ms && job_in_flight(job) + job->orders.len);
+}
+
 static enum turn
 evict_confirmed(struct job *job)
 {
@@ -90,7 +108,7 @@ evict_confirmed(struct job *job)
 		else if (job->task->rolls_back && is_held_for_good(job, pod))
 			return job_fail(job, "%s is unready, and its budget will not let it go",
 			                pod->fact.key);
-		else if (job_in_flight(job) + job->orders.len < MOST_IN_FLIGHT &&
+		else if (!is_paced(job) && job_in_flight(job) + job->orders.len < MOST_IN_FLIGHT &&
 		         evict(job, pod) == TURN_FAILED)
 			return TURN_FAILED;
 	}
@@ -246,6 +264,7 @@ const struct action action_drain = {
 	            { &gate_node_ready, GUARD_NEW },
 	            { &gate_daemonsets, GUARD_NEW },
 	            { &gate_csi, GUARD_NEW },
+	            { &gate_image_cache, GUARD_NEW },
 	            { &gate_node_parity, GUARD_NEW } },
 	.holds = true,
 	.next = drain_next,

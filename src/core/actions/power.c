@@ -44,11 +44,14 @@ describe_control(const struct job *job, struct brief *brief, const char *flag, c
 	struct buf command = { 0 };
 
 	if (power && power->uuid)
-		brief_line(brief, TONE_DIM, "%s is %s, UUID %s", spec->vm, str_or(power->state, "?"),
-		           power->uuid);
+		brief_line(brief, TONE_DIM, "%s is %s, UUID %s", str_or(spec->vm, spec->bmc.url),
+		           str_or(power->state, "?"), power->uuid);
 	if (spec->power == POWER_VSPHERE) {
 		buf_shell_word(&command, spec->vm);
 		brief_line(brief, TONE_COMMAND, "govc vm.power %s %s", flag, command.at);
+	} else if (spec->power == POWER_REDFISH) {
+		brief_line(brief, TONE_DIM, "Through Redfish, as %s at %s.", spec->bmc.username,
+		           spec->bmc.url);
 	} else if (spec->power == POWER_COMMAND) {
 		brief_line(brief, TONE_COMMAND, "%s", line);
 	} else {

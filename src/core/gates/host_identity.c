@@ -232,7 +232,8 @@ check_new(const struct scene *scene, const struct party *party, struct reason *w
 		/* Were it a live node's VM, a rollback would power that node off. */
 		EACH_FACT (struct node, node, feed_all(scene_feed(scene, SOURCE_NODES))) {
 			if (power && node != party->node && uuid_equals(power->bios_uuid, node->system_uuid))
-				tally_add(&tally, BROKEN, "its VM is node %s", node->meta.name);
+				tally_add(&tally, BROKEN, "its %s is node %s",
+				          party->target.spec->vm ? "VM" : "machine", node->meta.name);
 		}
 		return party->state->expect.node == EXPECT_NO ? tally_end(&tally, SKIPPED, "parked")
 		                                              : tally_end(&tally, MET, "powered off");

@@ -8,6 +8,7 @@ src_core_libcore_a_SOURCES += \
 	src/core/gates/csi.c \
 	src/core/gates/etcd.c \
 	src/core/gates/host_identity.c \
+	src/core/gates/image_cache.c \
 	src/core/gates/join_config.c \
 	src/core/gates/node_identity.c \
 	src/core/gates/node_parity.c \

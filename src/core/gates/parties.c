@@ -47,7 +47,7 @@ party_has_power(const struct party *party)
 {
 	const struct machine *spec = party->target.spec;
 
-	return spec && (spec->power == POWER_VSPHERE || spec->power == POWER_COMMAND);
+	return spec && spec->power != POWER_NONE && spec->power != POWER_MANUAL;
 }
 
 bool

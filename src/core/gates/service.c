@@ -24,9 +24,13 @@ check_service(const struct scene *scene, const struct party *party, struct reaso
 		because(why, UNMET, "%s %s", name, str_or(unit->state, "is not installed"));
 		if (unit->restarts)
 			str_append(why->text, ", %d restart%s", unit->restarts, str_plural(unit->restarts));
-		return unit->log.len
-		               ? because(why, UNMET, "%s: %s", why->text, unit->log.at[unit->log.len - 1])
-		               : UNMET;
+		if (!unit->log.len)
+			return UNMET;
+
+		/* Of a logfmt line, the message is enough. */
+		const char *line = unit->log.at[unit->log.len - 1], *message = strstr(line, " msg=");
+
+		return because(why, UNMET, "%s: %s", why->text, message ? message + strlen(" msg=") : line);
 	}
 	if (!unit->enabled)
 		return because(why, DOUBTFUL, "%s would not start at boot", name);

@@ -4,10 +4,6 @@
 #include "core/gates/parties.h"
 #include "core/join.h"
 
-enum {
-	KUBELET_MINORS_BEHIND = 3,
-};
-
 /* If a 3.6 member joins members older than this, removed members can reappear. */
 static const struct version etcd_bridge = { 3, 5, 26 }, etcd_next = { 3, 6, 0 };
 

@@ -3,6 +3,10 @@
 
 #include "core/gate.h"
 
+enum {
+	KUBELET_MINORS_BEHIND = 3,
+};
+
 /* A zeroed version is one that is not known. */
 struct skew {
 	struct version oldest, newest; /* among the API servers */

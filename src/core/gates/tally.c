@@ -11,7 +11,7 @@ PRINTF(2, 0) static void explain(struct reason *why, const char *format, va_list
 	char text[4 * LINE_SIZE];
 
 	str_vformat(text, sizeof(text), format, args);
-	*why = (struct reason){ .seen_ms = why->seen_ms };
+	*why = (struct reason){ .seen_ms = why->seen_ms, .slow = why->slow };
 	because(why, MET, "%s", text);
 }
 

@@ -1,4 +1,5 @@
 /* The evidence behind the cluster strip: the API server in use, and the Lease. */
+#include "core/criteria.h"
 #include "core/show/sheet.h"
 
 static void
@@ -48,11 +49,31 @@ write_lease(struct sheet *sheet)
 	sheet_field(sheet, "replacement", lease ? lease->replacement : NULL);
 }
 
+/* A finished replacement's as they were journalled, and the open one's as they stand. */
+static void
+write_criteria(struct sheet *sheet, const struct progress *progress)
+{
+	bool live = progress == sheet->scene->progress && progress->course == COURSE_OPEN;
+	struct pairs criteria = live ? criteria_of(sheet->scene) : progress->criteria;
+
+	if (criteria.len)
+		lines_heading(&sheet->lines, "Finish criteria for %s",
+		              replacement_name(progress->replacement));
+	EACH (criterion, &criteria) {
+		bool open = criterion_is_open(criterion);
+
+		lines_add(&sheet->lines, open ? TONE_WARN : TONE_PLAIN, "  [%c] %s: %s", open ? ' ' : 'x',
+		          criterion->key, criterion_detail(criterion));
+	}
+}
+
 static void
 facts(struct sheet *sheet)
 {
 	write_api(sheet);
 	write_lease(sheet);
+	EACH (progress, &sheet->scene->run->replacements)
+		write_criteria(sheet, progress);
 	EACH (party, &sheet->scene->machines)
 		sheet_involve(sheet, "Node", party->target.name);
 }

@@ -1,5 +1,6 @@
 /* Which machine this is: from its host, or from its Node where no host is read. */
 #include "core/gates/parties.h"
+#include "core/images.h"
 #include "core/labels.h"
 #include "core/show/sheet.h"
 
@@ -66,6 +67,30 @@ summarise(struct sheet *sheet, const char *os, const char *version)
 		sheet->summary = phrase(sheet, "%s  %s", sheet->summary, version);
 }
 
+/* The bar runs from the join until the last image is pulled. */
+static void
+glance_at_images(struct sheet *sheet)
+{
+	if (!images_apply(sheet->scene, sheet->party) ||
+	    !party_fact(sheet->scene, sheet->party, SOURCE_IMAGES))
+		return;
+
+	struct images images = images_survey(sheet->scene, sheet->party);
+	bool ahead = party_awaits_join(sheet->party);
+	int done = 0;
+
+	EACH (image, &images)
+		done += ahead ? image->place >= IMAGE_STAGED : !image_is_due(image);
+	if (ahead || done == (int)images.len) {
+		lines_add(&sheet->lines, TONE_PLAIN, "images %d/%zu %s", done, images.len,
+		          ahead ? "staged" : "in containerd");
+		return;
+	}
+	sheet->done = done;
+	sheet->total = (int)images.len;
+	sheet->summary = phrase(sheet, "%d/%d images", done, sheet->total);
+}
+
 static void
 glance(struct sheet *sheet)
 {
@@ -92,6 +117,7 @@ glance(struct sheet *sheet)
 	} else if (party_power(sheet->scene, sheet->party) == ANSWER_NO || sheet_need(sheet, SOURCE_NODES)) {
 		sheet->summary = party_status(sheet->scene, sheet->party);
 	}
+	glance_at_images(sheet);
 	glance_at_power(sheet);
 }
 
@@ -132,6 +158,7 @@ write_power(struct sheet *sheet)
 {
 	lines_heading(&sheet->lines, "Power");
 	sheet_field(sheet, "VM", sheet->party->target.spec->vm);
+	sheet_field(sheet, "BMC", sheet->party->target.spec->bmc.url);
 
 	const struct power *power = sheet_fact(sheet, SOURCE_POWER);
 
@@ -168,6 +195,27 @@ write_node(struct sheet *sheet)
 	sheet_field(sheet, "UID", node->meta.uid);
 	sheet_field(sheet, "machine-id", node->machine_id);
 	sheet_field(sheet, "provider", node->provider_id);
+}
+
+static void
+write_images(struct sheet *sheet)
+{
+	lines_heading(&sheet->lines, "Images");
+	if (!sheet_fact(sheet, SOURCE_IMAGES))
+		return;
+
+	struct images images = images_survey(sheet->scene, sheet->party);
+
+	EACH (image, &images) {
+		const char *tag = !image->is_mutable    ? ""
+		                  : image_is_due(image) ? "  mutable tag, to be pulled"
+		                                        : "  mutable tag";
+
+		sheet_field(sheet, image_place_names[image->place], phrase(sheet, "%s%s", image->name, tag));
+		if (image->other_digest)
+			lines_add(&sheet->lines, TONE_WARN, "    %.19s here, %.19s on the old node",
+			          image->other_digest, image->digest);
+	}
 }
 
 /* Writes what `ours` has and `theirs` lacks. */
@@ -231,6 +279,8 @@ facts(struct sheet *sheet)
 		write_host(sheet);
 	if (party_has_power(sheet->party))
 		write_power(sheet);
+	if (images_apply(sheet->scene, sheet->party) && sheet->party->state->expect.power == EXPECT_YES)
+		write_images(sheet);
 	write_node(sheet);
 	write_differences(sheet);
 	sheet_involve(sheet, "Node", sheet->party->target.name);

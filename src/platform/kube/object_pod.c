@@ -271,6 +271,20 @@ read_status(struct pod *pod, const PodStatus *status)
 		blame(pod, pod->phase == PHASE_RUNNING ? "NotReady" : phases[pod->phase], ready->message);
 }
 
+static void
+add_image(struct pod *pod, const Container *container, ContainerStatus *const *statuses, size_t count)
+{
+	struct pool *pool = &pod->fact.pool;
+	struct pod_image image = { object_text(pool, container->image),
+		                   .never_pulled = str_eq(container->pull_policy, "Never") };
+
+	for (size_t i = 0; i < count; i++) {
+		if (statuses[i]->image_id && str_eq(statuses[i]->name, container->name))
+			image.digest = object_text(pool, strstr(statuses[i]->image_id, "sha256:"));
+	}
+	*list_add(pool, &pod->images) = image;
+}
+
 void *
 object_pod(const void *message)
 {
@@ -283,8 +297,14 @@ object_pod(const void *message)
 	pod->meta = object_meta(&pod->fact, from->meta);
 	pod->fact.node = object_text(pool, spec->node);
 	pod->priority_class = object_text(pool, spec->priority_class);
+	pod->priority = spec->priority;
 	object_placement(pool, &pod->placement, spec, status);
 	read_status(pod, status);
+	pod->has_pull_secret = spec->n_pull_secrets;
+	EACH_OF (container, spec, init_containers)
+		add_image(pod, container, status->init_containers, status->n_init_containers);
+	EACH_OF (container, spec, containers)
+		add_image(pod, container, status->containers, status->n_containers);
 	EACH_OF (annotation, from->meta, annotations)
 		pod->mirror |= str_eq(annotation->key, "kubernetes.io/config.mirror");
 	EACH_OF (volume, spec, volumes) {

@@ -230,6 +230,9 @@ object_node(const void *message)
 		*list_add(pool, &node->taints) =
 			(struct taint){ text_or_empty(pool, taint->key), object_text(pool, taint->value),
 			                text_or_empty(pool, taint->effect) };
+	EACH_OF (amount, status, capacity)
+		*list_add(pool, &node->capacity) =
+			(struct amount){ text_or_empty(pool, amount->name), object_milli(amount) };
 	EACH_OF (amount, status, allocatable)
 		*list_add(pool, &node->allocatable) =
 			(struct amount){ text_or_empty(pool, amount->name), object_milli(amount) };
@@ -269,13 +272,23 @@ object_deployment(const void *message)
 	return workload_new(from->meta, OR_EMPTY(from->spec)->replicas, status->ready, status->observed);
 }
 
+static struct workload *
+set_new(const Meta *meta, const Replicas *spec, int ready, int64_t observed)
+{
+	struct workload *set = workload_new(meta, spec->replicas, ready, observed);
+
+	if (spec->pod && spec->pod->spec)
+		set->pinned_to = object_text(&set->fact.pool, spec->pod->spec->node);
+	return set;
+}
+
 void *
 object_replica_set(const void *message)
 {
 	const ReplicaSet *from = message;
 	const ReplicaSet__Status *status = OR_EMPTY(from->status);
 
-	return workload_new(from->meta, OR_EMPTY(from->spec)->replicas, status->ready, status->observed);
+	return set_new(from->meta, OR_EMPTY(from->spec), status->ready, status->observed);
 }
 
 void *
@@ -283,8 +296,10 @@ object_stateful_set(const void *message)
 {
 	const StatefulSet *from = message;
 	const StatefulSet__Status *status = OR_EMPTY(from->status);
+	struct workload *set = set_new(from->meta, OR_EMPTY(from->spec), status->ready, status->observed);
 
-	return workload_new(from->meta, OR_EMPTY(from->spec)->replicas, status->ready, status->observed);
+	set->revision = object_text(&set->fact.pool, status->revision);
+	return set;
 }
 
 void *
@@ -342,8 +357,13 @@ object_csi_node(const void *message)
 	struct csi_node *node = fact_new(struct csi_node);
 
 	node->meta = object_meta(&node->fact, from->meta);
-	EACH_OF (driver, spec, drivers)
+	EACH_OF (driver, spec, drivers) {
 		names_add(&node->fact.pool, &node->drivers, str_or(driver->text, ""));
+		if (driver->limit && driver->limit->has_count)
+			*list_add(&node->fact.pool, &node->limits) =
+				(struct amount){ node->drivers.at[node->drivers.len - 1],
+				                 (int64_t)driver->limit->count * 1000 };
+	}
 	return node;
 }
 

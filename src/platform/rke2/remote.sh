@@ -246,3 +246,114 @@ save_snapshot() {
 read_piece() {
 	dd if="$1" bs="$2" skip="$3" count=1
 }
+
+# find_images DIRECTORY: the data directory that the join will set, or nothing.
+find_images() {
+	need_root
+	find_data
+	data=${1:-$data}
+	images=$data/agent/images draft=$data/agent/.pitwall-image
+	socket=/run/k3s/containerd/containerd.sock
+}
+
+# Neither the socket nor the tools exist before RKE2 has started.
+has_containerd() {
+	[ -S "$socket" ] && [ -x "$data/bin/ctr" ]
+}
+
+ask_containerd() {
+	"$data/bin/ctr" --address "$socket" --namespace k8s.io --connect-timeout 3s images "$@"
+}
+
+read_images() {
+	find_images "$1"
+	for file in "$images"/pitwall-*; do
+		[ ! -e "$file" ] || { echo 'staged yes' && break; }
+	done
+	if has_containerd; then
+		stored=$(ask_containerd ls) || exit
+		echo 'running yes'
+		printf '%s\n' "$stored" | awk 'NR > 1 { print "image", $1, $3 }'
+		return
+	fi
+	for file in "$images"/*; do
+		case $file in
+		*.txt) awk 'NF { print "listed", $1 }' "$file" ;;
+		*.tar)
+			for part in index.json manifest.json; do
+				printf 'archive %s\n' "$(tar -xOf "$file" $part 2>/dev/null | tr -d '\n')"
+			done
+			;;
+		esac
+	done
+}
+
+# The old node is in service, so an export gets at most a third of its free space, and is removed once
+# nobody has read it for five minutes. df counts KiB, and ulimit half as much.
+export_image() {
+	find_images ''
+	has_containerd || die 'containerd is not running'
+	file=$(mktemp "$data/agent/.pitwall-export.XXXXXX") || exit
+	(
+		trap '' HUP
+		while [ -n "$(find "$file" -mmin -5)" ]; do sleep 5; done
+		rm -f "$file"
+	) </dev/null >/dev/null 2>&1 &
+	blocks=$(df -Pk "$file" | awk 'NR == 2 { printf "%.0f", $4 * 2 / 3 }')
+	if ! (trap '' XFSZ && ulimit -f "$blocks" && ask_containerd export "$file" "$1"); then
+		rm -f "$file"
+		exit 1
+	fi
+	printf 'path %s\nsize %s\nsha256 %s\n' "$file" "$(wc -c <"$file")" "$(sha256sum <"$file")"
+}
+
+# read_export FILE SIZE INDEX removes the file with its last piece.
+read_export() {
+	[ -f "$1" ] || die 'the export is gone'
+	touch -c "$1"
+	read_piece "$@" 2>/dev/null | base64
+	[ $(($2 * ($3 + 1))) -lt "$(wc -c <"$1")" ] || rm -f "$1"
+}
+
+drop_draft() {
+	rm -f "$draft"
+	exit 1
+}
+
+# append_image DIRECTORY first|next BASE64. The draft is outside agent/images, where RKE2 would read it.
+append_image() {
+	find_images "$1"
+	mkdir -p "$images" || exit
+	[ "$2" = next ] || rm -f "$draft"
+	(umask 077 && printf %s "$3" | base64 -d >>"$draft") || drop_draft
+}
+
+# keep_image DIRECTORY SHA256 FILE
+keep_image() {
+	find_images "$1"
+	if [ "$(sha256sum <"$draft")" != "$2" ]; then
+		echo 'the copy differs from the export' >&2
+		drop_draft
+	fi
+	{ sync "$draft" && mv -f "$draft" "$images/$3.tar"; } || drop_draft
+	rm -f "$images/$3.txt"
+}
+
+# list_image DIRECTORY IMAGE FILE
+list_image() {
+	find_images "$1"
+	mkdir -p "$images" && printf '%s\n' "$2" >"$images/$3.txt" && sync "$images/$3.txt"
+}
+
+# pull_image DIRECTORY IMAGE goes through the CRI, as the kubelet does: ctr would ignore registries.yaml.
+pull_image() {
+	find_images "$1"
+	said=$(CRI_CONFIG_FILE=$data/agent/etc/crictl.yaml "$data/bin/crictl" pull "$2" 2>&1) ||
+		die "$(printf '%s\n' "$said" | sed -e '$!d' -e 's/.* desc = //' \
+			-e 's/failed to [a-z ]*\\*"[^"]*": //g' -e 's/"$//')"
+}
+
+clear_images() {
+	find_images "$1"
+	rm -f "$images"/pitwall-*.tar "$images"/pitwall-*.txt
+}

@@ -14,3 +14,6 @@ struct host *host_parse(const char *text, const char *token, struct err *err);
 enum feed_state etcd_parse(const char *text, struct etcd **etcd, struct err *err);
 /* What came of moving leadership or removing a member, with the cause. */
 enum outcome etcd_outcome(const char *text, enum effect_kind kind, struct err *err);
+
+/* What it cannot make sense of, it leaves out. */
+struct image_store *images_parse(const char *text);

@@ -51,9 +51,8 @@ cause_of(struct pool *pool, const struct ssh_result *result)
 	return str_or(last_line(pool, &result->err), pool_printf(pool, "exit status %d", result->status));
 }
 
-/* Unless the function ran and succeeded, ends the read and gives true. */
-static bool
-read_failed(struct poller *poller, const struct ssh_result *result)
+bool
+rke2_read_failed(struct poller *poller, const struct ssh_result *result)
 {
 	struct pool pool = { 0 };
 
@@ -72,7 +71,7 @@ on_host(void *arg, const struct ssh_result *result)
 	struct rke2 *rke2 = poller->platform;
 	struct err err;
 
-	if (read_failed(poller, result))
+	if (rke2_read_failed(poller, result))
 		return;
 
 	struct host *host = host_parse(buf_text(&result->out), rke2->token.value, &err);
@@ -130,7 +129,7 @@ on_etcd(void *arg, const struct ssh_result *result)
 	struct etcd *etcd;
 	struct err err;
 
-	if (read_failed(poller, result))
+	if (rke2_read_failed(poller, result))
 		return;
 
 	enum feed_state state = etcd_parse(buf_text(&result->out), &etcd, &err);
@@ -313,6 +312,10 @@ rke2_send(void *self, const struct effect *effect)
 		[EFFECT_MOVE_LEADER] = run_etcd_change,
 		[EFFECT_REMOVE_MEMBER] = run_etcd_change,
 		[EFFECT_SNAPSHOT] = snapshot_run,
+		[EFFECT_COPY_IMAGE] = images_copy,
+		[EFFECT_LIST_IMAGE] = images_change,
+		[EFFECT_PULL_IMAGE] = images_change,
+		[EFFECT_CLEAR_IMAGES] = images_change,
 	};
 
 	if (runs[effect->kind])
@@ -326,6 +329,7 @@ rke2_subscribe(void *self, const struct want *want, struct feed *feed)
 	static const struct poller_kind kinds[SOURCE_COUNT] = {
 		[SOURCE_HOST] = { .read = read_host },
 		[SOURCE_ETCD] = { .read = read_etcd },
+		[SOURCE_IMAGES] = { .read = images_read },
 	};
 
 	return kinds[want->source].read ? poller_start(self, &kinds[want->source], want, feed) : NULL;

@@ -20,5 +20,11 @@ void rke2_call(struct rke2 *rke2, const struct target *target, const char *const
                struct ssh_request request);
 /* Unless the function ran and succeeded, ends the job and gives true. */
 bool rke2_job_failed(struct job *job, const struct ssh_result *result);
+/* The same for a read. */
+bool rke2_read_failed(struct poller *poller, const struct ssh_result *result);
 
 void snapshot_run(struct job *job);
+void images_read(struct poller *poller);
+void images_copy(struct job *job);
+/* Lists, pulls or clears. */
+void images_change(struct job *job);

@@ -1,0 +1,81 @@
+/* One line for a status bar, from files alone: no network, and no waiting. */
+#include <time.h>
+
+#include "base/str.h"
+#include "base/units.h"
+#include "cli/cli.h"
+#include "engine/journal.h"
+#include "engine/pairing.h"
+#include "engine/places.h"
+
+static void
+replay(void *core, const struct record *record)
+{
+	core_replay(core, record);
+}
+
+static int
+read_journal(struct cli *cli, const char *path, struct presence *presence, struct err *err)
+{
+	struct store store = { 0 };
+	struct core *core =
+		core_new(&cli->window, &store, &(struct core_options){ .read_only = "it only reads" });
+	struct journal journal;
+
+	journal_init(&journal, path);
+
+	int status = journal_read(&journal, replay, core, err) || core_start(core, SECONDS(time(NULL)), err);
+
+	if (!status)
+		core_presence(core, presence);
+	journal_fini(&journal);
+	core_free(core);
+	return status;
+}
+
+/* tmux reads "#[" and "#(" in a status line as commands. */
+static void
+print_for_tmux(const char *line)
+{
+	for (; *line; line++)
+		putchar(*line == '#' ? '?' : *line);
+	putchar('\n');
+}
+
+static enum exit_status
+status_main(struct cli *cli)
+{
+	if (cli_load(cli, cli->args[0]))
+		return EXIT_USAGE;
+
+	struct pool *pool = &cli->window.pool;
+	struct err err;
+	const char *directory = places_cluster(pool, cli->flags.state_dir, &cli->kubeconfig, &err);
+	struct pairing pairing;
+	struct presence presence;
+
+	if (!directory)
+		return cli_fail(EXIT_USAGE, "%s", err.text);
+	pairing_init(&pairing, pool, directory, cli->window.name);
+
+	bool driven = pairing_read(&pairing, &presence);
+
+	if (!driven &&
+	    read_journal(cli, places_file(pool, directory, cli->window.name, "jsonl"), &presence, &err))
+		return cli_fail(EXIT_USAGE, "%s", err.text);
+	if (cli->flags.json)
+		cli_print_json_take(json_pack("{s:s, s:s?}", "status", presence.line, "driver",
+		                              driven ? presence.by : NULL));
+	else
+		print_for_tmux(presence.line);
+	return EXIT_GO;
+}
+
+const struct cli_command cli_status = {
+	.name = "status",
+	.usage = "WINDOW",
+	.help = "one line, for tmux's status bar",
+	.least_args = 1,
+	.most_args = 1,
+	.main = status_main,
+};

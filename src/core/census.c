@@ -1,0 +1,122 @@
+#include "core/census.h"
+
+#include "base/str.h"
+#include "core/pods.h"
+
+static const char *
+describe_node(const struct scene *scene, const void *fact)
+{
+	const struct node *node = fact;
+
+	return pool_printf(scene->pool, "%s%s, %s, %s, %s", node->ready == ANSWER_YES ? "Ready" : "NotReady",
+	                   node->cordoned ? ", cordoned" : "", str_or(node->version, "?"),
+	                   node->addresses.len ? node->addresses.at[0] : "no address", str_or(node->os, "?"));
+}
+
+static const char *
+describe_pod(const struct scene *scene, const struct pod *pod)
+{
+	return pool_printf(scene->pool, "%s on %s", pod->ready ? "ready" : str_or(pod->trouble, "unready"),
+	                   str_or(pod->fact.node, "no node"));
+}
+
+static const char *
+describe_unhealthy_pod(const struct scene *scene, const void *fact)
+{
+	const struct pod *pod = fact;
+
+	return pod->ready || pod_is_finished(pod) ? NULL : describe_pod(scene, pod);
+}
+
+static const char *
+describe_system_pod(const struct scene *scene, const void *fact)
+{
+	const struct pod *pod = fact;
+
+	return str_eq(pod->meta.space, "kube-system") && !pod_is_finished(pod) ? describe_pod(scene, pod)
+	                                                                       : NULL;
+}
+
+static const char *
+describe_claim(const struct scene *scene, const void *fact)
+{
+	const struct claim *claim = fact;
+
+	return pool_printf(scene->pool, "%s, %s", str_or(claim->phase, "?"),
+	                   str_or(claim->volume, "no volume"));
+}
+
+static const char *
+describe_attachment(const struct scene *scene, const void *fact)
+{
+	const struct attachment *attachment = fact;
+
+	return pool_printf(scene->pool, "%s %s %s", str_or(attachment->volume, "an inline volume"),
+	                   attachment->attached ? "attached to" : "not attached to",
+	                   str_or(attachment->fact.node, "?"));
+}
+
+static const char *
+describe_plan(const struct scene *scene, const void *fact)
+{
+	const struct pairs *fields = &((const struct resource *)fact)->fields;
+
+	return pool_printf(scene->pool, "%s, %s",
+	                   str_or(pairs_get(fields, "status.latestVersion"), "no version"),
+	                   pairs_get(fields, "status.applying.0") ? "applying" : "idle");
+}
+
+static const struct census_set sets[] = {
+	{ "nodes", "Nodes", SOURCE_NODES, NULL, describe_node },
+	{ "unhealthy-pods", "Unhealthy pods", SOURCE_PODS, NULL, describe_unhealthy_pod },
+	{ "claims", "PersistentVolumeClaims", SOURCE_CLAIMS, NULL, describe_claim },
+	{ "attachments", "VolumeAttachments", SOURCE_ATTACHMENTS, NULL, describe_attachment },
+	{ "system-pods", "Pods in kube-system", SOURCE_PODS, NULL, describe_system_pod },
+	{ "upgrade-plans", "Upgrade Plans", SOURCE_RESOURCES, UPGRADE_PLANS, describe_plan },
+	{ "etcd", "etcd members", SOURCE_ETCD },
+};
+
+const struct census_set *
+census_set_at(size_t index)
+{
+	return index < COUNT(sets) ? &sets[index] : NULL;
+}
+
+static bool
+count_members(const struct scene *scene, struct pairs *members)
+{
+	EACH (seat, &scene->council.seats) {
+		pairs_add(scene->pool, members,
+		          pool_printf(scene->pool, "%016llx", (unsigned long long)seat->member->id),
+		          pool_printf(scene->pool, "%s, %s, %s", seat_name(scene, seat),
+		                      seat->member->learner ? "learner" : "voter",
+		                      seat->healthy ? "healthy" : "unhealthy"));
+	}
+	return scene->council.quorum;
+}
+
+static bool
+count_facts(const struct scene *scene, const struct census_set *set, struct pairs *members)
+{
+	const struct feed *feed = store_feed(scene->store, set->source, set->subject);
+
+	EACH_FACT (struct fact, fact, feed_all(feed))
+		pairs_add(scene->pool, members, fact->key, set->describe(scene, fact));
+	return feed_fresh(feed, scene->now_ms);
+}
+
+void
+census_take(const struct scene *scene, struct record *record)
+{
+	struct pairs unread = { 0 };
+
+	for (const struct census_set *set = sets; set < sets + COUNT(sets); set++) {
+		struct pairs members = { 0 };
+
+		if (set->describe ? count_facts(scene, set, &members) : count_members(scene, &members))
+			record_set_group(record, set->group, &members);
+		else
+			pairs_add(scene->pool, &unread, set->group, "yes");
+	}
+	record_set_group(record, "unread", &unread);
+}

@@ -1,0 +1,91 @@
+#include "core/criteria.h"
+
+#include "base/str.h"
+#include "core/catalog.h"
+#include "core/gate.h"
+
+struct checklist {
+	const struct scene *scene;
+	struct pairs items;
+};
+
+static void
+add(struct checklist *list, const char *name, bool done, const char *detail)
+{
+	struct pool *pool = list->scene->pool;
+
+	pairs_add(pool, &list->items, name, pool_printf(pool, "%s: %s", done ? "done" : "open", detail));
+}
+
+/* `by_hand` is what is left to do where the gate is not configured. A warning counts only for pods and
+ * volumes. */
+static void
+add_gate(struct checklist *list, const char *name, const struct gate *gate, const struct party *party,
+         const char *by_hand)
+{
+	struct reason why = { 0 };
+	enum verdict verdict =
+		gate ? gate_check(gate, list->scene, gate->scope ? party : NULL, &why) : SKIPPED;
+
+	add(list, name, verdict == MET || (verdict == DOUBTFUL && !by_hand),
+	    verdict == SKIPPED && by_hand ? by_hand : why.text);
+}
+
+static bool
+has_step(const struct scene *scene, const char *action, bool done)
+{
+	const struct replacement *replacement = scene->replacement;
+
+	for (size_t i = 0; i < (done ? scene->progress->step : replacement->steps.len); i++) {
+		const struct step *step = &replacement->steps.at[i];
+
+		if (step->side == SIDE_OLD && step->action && str_eq(step->title, action))
+			return true;
+	}
+	return false;
+}
+
+struct pairs
+criteria_of(const struct scene *scene)
+{
+	struct checklist list = { scene };
+	const struct party *old = scene->old, *new = scene->new;
+	bool retires = old && has_step(scene, "delete-node", false);
+
+	if (new)
+		add_gate(&list, "replacement node Ready", &gate_node_ready, new, NULL);
+	add_gate(&list, "critical pods healthy", &gate_pods_healthy, NULL, NULL);
+	add_gate(&list, "storage attached and mounted", &gate_volumes, new ? new : old, NULL);
+	if (old && !party_is_dead(old) && has_step(scene, "drain", false))
+		add(&list, "old node drained", has_step(scene, "drain", true), old->target.name);
+	if (retires) {
+		bool off = party_power(scene, old) == ANSWER_NO;
+
+		add(&list, "old node removed from Kubernetes",
+		    !old->node && old->state->expect.node == EXPECT_NO, old->target.name);
+		add(&list, "old machine powered off", off, str_or(old->target.spec->vm, old->target.name));
+		add(&list, "old machine retired", false,
+		    "pitwall destroys nothing: retire it once the way back is not needed");
+	}
+	if (new) {
+		add_gate(&list, "NetBox reflects the machines", gate_find("netbox"), new,
+		         "not read: check your source of truth");
+		add_gate(&list, "Terraform plan intentional", gate_find("terraform"), new,
+		         "not read: see `pitwall drift`");
+	}
+	return list.items;
+}
+
+bool
+criterion_is_open(const struct pair *criterion)
+{
+	return !str_starts(criterion->value, "done");
+}
+
+const char *
+criterion_detail(const struct pair *criterion)
+{
+	const char *space = strchr(criterion->value, ' ');
+
+	return space ? space + 1 : "";
+}

@@ -1,0 +1,115 @@
+#include "engine/alarm.h"
+
+#include <jansson.h>
+
+#include "base/text.h"
+#include "base/units.h"
+#include "config/kubeconfig.h"
+
+struct message {
+	struct alarm *alarm;
+	char *body;
+};
+
+void
+alarm_init(struct alarm *alarm, const struct platform_env *env)
+{
+	*alarm = (struct alarm){ .env = env, .url = { env, "webhook", env->window->webhook } };
+}
+
+static void
+finish(struct message *message, const char *error)
+{
+	const struct platform_env *env = message->alarm->env;
+	struct err err;
+
+	if (error) {
+		err_set(&err, "the webhook was not told of the stop: %s", error);
+		env->notice(env->engine, err.text);
+	}
+	message->alarm->pending--;
+	free(message->body);
+	free(message);
+}
+
+static void
+on_reply(void *arg, const struct http_reply *reply)
+{
+	char status[32];
+
+	str_set(status, "HTTP status %ld", reply->status);
+	finish(arg, reply->error ? reply->error : reply->status / 100 == 2 ? NULL : status);
+}
+
+static void
+on_url(void *arg, const char *url, const char *error)
+{
+	struct message *message = arg;
+	struct alarm *alarm = message->alarm;
+	const char *header = "Content-Type: application/json";
+
+	if (error) {
+		finish(message, error);
+		return;
+	}
+
+	struct http_request request = {
+		.method = "POST",
+		.url = url,
+		.headers = { &header, 1 },
+		.body = message->body,
+		.body_len = strlen(message->body),
+		.timeout_ms = SECONDS(10),
+		.done = on_reply,
+		.arg = message,
+	};
+
+	alarm->http = alarm->http ? alarm->http : http_new(alarm->env->loop);
+	http_start(alarm->http, &request);
+}
+
+void
+alarm_raise(struct alarm *alarm, const struct record *record)
+{
+	const struct platform_env *env = alarm->env;
+
+	if (record->type != RECORD_STOP || !alarm->url.ref)
+		return;
+
+	const char *node = record_get(record, "node"), *cause = record_get(record, "cause");
+	const char *reason = str_or(record_get(record, "reason"), "");
+	char text[1024];
+
+	/* Chat services show "text"; the rest is for programs. */
+	str_set(text, "pitwall stopped %s on %s: %s%s%s: %s", env->window->name, env->kubeconfig->context,
+	        cause, node ? " on " : "", str_or(node, ""), reason);
+
+	json_t *document =
+		json_pack("{s:s, s:s, s:s, s:s, s:s, s:s, s:s, s:s?, s:s}", "text", text_clean(text), "event",
+	                  "stop", "at", units_time(record->at_ms).text, "cluster", env->kubeconfig->context,
+	                  "window", env->window->name, "replacement", record_get(record, "replacement"),
+	                  "cause", cause, "node", node, "reason", reason);
+	struct message *message = xcalloc(1, sizeof(*message));
+
+	*message = (struct message){ alarm, json_dumps(document, JSON_COMPACT) };
+	json_decref(document);
+	alarm->pending++;
+	if (message->body)
+		secret_get(&alarm->url, on_url, message);
+	else
+		finish(message, "its text is not UTF-8");
+}
+
+void
+alarm_close(struct alarm *alarm)
+{
+	secret_cancel(&alarm->url);
+	if (alarm->http)
+		http_close(alarm->http);
+}
+
+void
+alarm_fini(struct alarm *alarm)
+{
+	secret_fini(&alarm->url);
+}

@@ -1,0 +1,52 @@
+"""What an operator does at the console, in the fewest words."""
+
+import re
+
+from .waiting import wait_until
+
+DIALOG = r"Esc Cancel"
+ASKS_NAME = r"Type (\S+) to confirm"
+
+
+def confirm(console, title):
+    """Answers the dialog of that title with y or the name. A gate that blinks only costs another try."""
+    __tracebackhide__ = True
+    heading = rf"^. {re.escape(title)} +.$"
+    screen = console.watch(
+        lambda screen: re.search(heading, screen, re.MULTILINE) and DIALOG in screen and screen, 60, title
+    )
+    if name := re.search(ASKS_NAME, screen):
+        console.type(name[1])
+        console.wait_for(f"to confirm: {name[1]}")
+
+    def closed():
+        if not re.search(heading, console.screen(), re.MULTILINE):
+            return True
+        console.press("Enter" if name else "y")
+        console.wait_for_no(heading, timeout=3)
+        return True
+
+    wait_until(closed, what=f"{title} to be confirmed")
+
+
+def step(console, title):
+    """Waits until the runbook's next step is that one, and takes it."""
+    __tracebackhide__ = True
+    console.wait_for(rf"every gate allows {re.escape(title)}\b", timeout=120)
+    console.press("s")
+    confirm(console, title)
+
+
+def verb(console, line):
+    """Enters a line at the palette."""
+    console.press(":")
+    console.wait_for_no(r"q quit")
+    console.type(line)
+    console.wait_for(f":{re.escape(line)}")
+    console.press("Enter")
+
+
+def way_back(console):
+    """The rollback plan as the banner shows it, unwrapped."""
+    text = console.wait_for(r"B rolls back: ((?:.*\n)+?)(?=^. !|^[╰+])")[1]
+    return " ".join(re.sub(r"[│|]", " ", text).split())
