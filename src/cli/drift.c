@@ -2,8 +2,8 @@
 
 #include "base/file.h"
 #include "base/text.h"
-#include "cli/census.h"
 #include "cli/drift.h"
+#include "cli/roster.h"
 
 struct audit {
 	struct pool pool;
@@ -106,7 +106,7 @@ judge(struct cli *cli, struct audit *audit)
 	struct store store = { 0 };
 	struct err err;
 
-	if (audit->drift->births.len && census_take(cli, &store, &err))
+	if (audit->drift->births.len && roster_take(cli, &store, &err))
 		names_add(pool, &audit->notes,
 		          pool_printf(pool, "new VMs were not compared with live nodes: %s", err.text));
 	EACH (birth, &audit->drift->births) {

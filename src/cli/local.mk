@@ -1,8 +1,8 @@
 bin_PROGRAMS += pitwall
 pitwall_LDADD = $(pitwall_libs)
 pitwall_SOURCES = \
-	src/cli/census.c \
-	src/cli/census.h \
+	src/cli/roster.c \
+	src/cli/roster.h \
 	src/cli/check.c \
 	src/cli/cli.c \
 	src/cli/cli.h \

@@ -7,4 +7,4 @@
  * Loads the kubeconfig that the flags name, and blocks until `store` holds the Nodes or they cannot be
  * had. The caller ends the store either way.
  */
-int census_take(struct cli *cli, struct store *store, struct err *err);
+int roster_take(struct cli *cli, struct store *store, struct err *err);

@@ -1,4 +1,4 @@
-#include "cli/census.h"
+#include "cli/roster.h"
 
 #include "base/str.h"
 #include "base/units.h"
@@ -39,7 +39,7 @@ move_facts(struct store *to, struct feed *from)
 }
 
 int
-census_take(struct cli *cli, struct store *store, struct err *err)
+roster_take(struct cli *cli, struct store *store, struct err *err)
 {
 	if (kubeconfig_load(&cli->kubeconfig, cli->flags.kubeconfig, cli->flags.context, err) ||
 	    kube_login(&cli->kubeconfig, err))
