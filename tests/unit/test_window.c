@@ -282,7 +282,7 @@ bad_machines_are_refused(void **state)
 		{ OLD("name: a, power: hand"), "'power' must be manual, or the commands on, off and status" },
 		{ OLD("name: a, power: {on: x, off: y}"), "missing key 'status'" },
 		{ NEW("bmc: {url: b, username: u, password: 'env:P'}"),
-		  "give only one of 'vm', 'power' and" },
+		  "give only one of 'vm', 'power' and 'bmc'" },
 		{ ONE("runbook: swap, old: {name: a, bmc: {url: b, username: u}}"),
 		  "missing key 'password'" },
 		{ ONE("runbook: swap, old: {name: a, bmc: &bmc {url: c, username: u, password: 'env:P'}},"
