@@ -49,3 +49,5 @@ void kubeconfig_fini(struct kubeconfig *config);
 /* The text of a small file, such as the token's, or NULL with errno set. */
 char *kubeconfig_read_file(struct pool *pool, const char *path);
 char *kubeconfig_base64(struct pool *pool, const char *text);
+/* NULL if the text is not base64. */
+char *kubeconfig_unbase64(struct pool *pool, const char *text);

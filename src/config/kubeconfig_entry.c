@@ -87,8 +87,8 @@ kubeconfig_read_file(struct pool *pool, const char *path)
 	return copy;
 }
 
-static char *
-decode_base64(struct pool *pool, const char *text)
+char *
+kubeconfig_unbase64(struct pool *pool, const char *text)
 {
 	unsigned char *packed = pool_alloc(pool, strlen(text) + 1),
 		      *plain = pool_alloc(pool, strlen(text) + 1);
@@ -126,7 +126,7 @@ read_pem(const struct yaml *map, const char *key, const char *label, const char 
 	if (yaml_expect(node, YAML_TEXT, err))
 		return -1;
 	if (data) {
-		if (!(*pem = decode_base64(pool, data->text)))
+		if (!(*pem = kubeconfig_unbase64(pool, data->text)))
 			return yaml_fail(data, err, "%s is not base64", data->key);
 	} else if (yaml_path(file, &path, err)) {
 		return -1;

@@ -7,7 +7,11 @@ src_config_libconfig_a_SOURCES = \
 	src/config/replacement.c src/config/replacement.h \
 	src/config/runbook.c src/config/runbook.h \
 	src/config/staging.c src/config/staging.h \
+	src/config/talconfig.c src/config/talconfig.h src/config/talconfig_diff.c \
+	src/config/talconfig_edit.c src/config/talconfig_edit.h \
+	src/config/talconfig_rendered.c src/config/talconfig_scaffold.c \
 	src/config/talos.c src/config/talos.h \
+	src/config/talosconfig.c src/config/talosconfig.h \
 	src/config/values.c src/config/values.h \
 	src/config/window.c \
 	src/config/yaml.c src/config/yaml.h src/config/yaml_read.c
@@ -19,6 +23,10 @@ tests_unit_test_yaml_LDADD = src/config/libconfig.a src/base/libbase.a $(YAML_LI
 check_PROGRAMS += tests/unit/test_window
 TESTS += tests/unit/test_window
 tests_unit_test_window_LDADD = $(config_libs)
+
+check_PROGRAMS += tests/unit/test_talconfig
+TESTS += tests/unit/test_talconfig
+tests_unit_test_talconfig_LDADD = $(config_libs)
 
 check_PROGRAMS += tests/unit/test_examples
 TESTS += tests/unit/test_examples

@@ -30,6 +30,7 @@ void fact_free(void *fact);
 #include "core/facts_images.h"
 #include "core/facts_kube.h"
 #include "core/facts_machine.h"
+#include "core/facts_talos.h"
 
 /* The outcome of one small question: a site's check, a TCP connection, the tail of a log. */
 struct reply {

@@ -1,0 +1,44 @@
+/* talhelper's inventory: talconfig.yaml with the variables of talenv.yaml, and what it renders. */
+#pragma once
+
+#include "config/yaml.h"
+#include "core/facts.h"
+
+struct talconfig {
+	struct pool *pool; /* holds all of it, and all that is made from it */
+	const char *path, *text;
+	struct pairs variables;
+	const struct yaml *root;
+	const struct yaml *raw; /* the same with each variable left in, as $(name) */
+	const char *cluster, *version, *kubernetes;
+	LIST(struct talos_node) nodes; /* in the order of their blocks, with their role's defaults */
+};
+
+/* A variable that is unset or encrypted stays, as $(name): only a node's name or address may not have one. */
+int talconfig_load(struct talconfig *config, struct pool *pool, const char *path, struct err *err);
+/* Reads `text` in place of the text that `config` has. */
+int talconfig_parse(struct talconfig *config, const char *text, struct err *err);
+/* The index of the block with this hostname, or -1. */
+int talconfig_find(const struct talconfig *config, const char *hostname);
+/* A block, in `root` or in `raw`. */
+const struct yaml *talconfig_block(const struct yaml *root, size_t index);
+/* The block's value for a key, else its role's default. */
+const struct yaml *talconfig_setting(const struct talconfig *config, size_t index, const char *key);
+/* The name of the file that talhelper renders for a block. */
+const char *talconfig_file_name(const struct talconfig *config, size_t index);
+
+/* A rendered machine config. Reading one hides its secrets from text_clean, and keeps none. */
+struct talconfig_rendered {
+	struct talos_node node;
+	const char *cluster, *ca_pem;
+};
+
+int talconfig_read_rendered(struct talconfig_rendered *out, struct pool *pool, const char *path,
+                            const char *text, struct err *err);
+
+/* Shared by the two readers. `tree` is any part of a file that describes links. */
+void talconfig_read_network(struct talos_node *node, const struct yaml *tree);
+void talconfig_read_disk(struct talos_node *node, const struct yaml *device, const struct yaml *selector);
+/* The Image Factory ID in an installer's reference, or NULL. */
+const char *talconfig_schematic(struct pool *pool, const char *image);
+bool talconfig_is_true(const struct yaml *node);

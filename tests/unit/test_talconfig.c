@@ -1,0 +1,381 @@
+/* talhelper's files as people write them, edits that keep every other byte, and the talosconfig. */
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include <cmocka.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "base/str.h"
+#include "base/text.h"
+#include "config/kubeconfig.h"
+#include "config/talconfig_edit.h"
+#include "config/talosconfig.h"
+
+#define ID "c9078f9419961640c712a8bf2bb9174933dfcf1da383fd8ea2b7dc21493f8bac"
+#define OTHER_ID "376567988ad370138ad8b2698212367b8edcb69b5fd68c80be1f2ec7d603b4ba"
+#define HEAD "# Café ☕\n---\nclusterName: home\ntalosVersion: \"${talosVersion}\"\nnodes:\n"
+#define FIRST                                                                                                \
+	"  # top shelf — é\n"                                                                             \
+	"  - hostname: a\n"                                                                                  \
+	"    ipAddress: 192.0.2.11\n"                                                                        \
+	"    controlPlane: true\n"                                                                           \
+	"    installDisk: /dev/sda\n"                                                                        \
+	"    talosImageURL: &image factory.talos.dev/installer/" ID "\n"                                     \
+	"    nameservers: [\"${dns}\"]\n"                                                                    \
+	"    networkInterfaces:\n"                                                                           \
+	"      - deviceSelector: {hardwareAddr: \"02:00:00:00:00:0a\"}\n"                                    \
+	"        addresses: [192.0.2.11/24]\n"                                                               \
+	"        routes: [{network: 0.0.0.0/0, gateway: 192.0.2.1}]\n"                                       \
+	"        mtu: 9000\n"                                                                                \
+	"        vip: {ip: \"${vip}\"}\n"
+#define SECOND(serial, mac)                                                                                  \
+	"  - hostname: b\n"                                                                                  \
+	"    ipAddress: 192.0.2.12\n"                                                                        \
+	"    installDiskSelector:\n"                                                                         \
+	"      serial: " serial " # not the big one\n"                                                       \
+	"    talosImageURL: *image\n"                                                                        \
+	"    networkInterfaces:\n"                                                                           \
+	"      - deviceSelector:\n"                                                                          \
+	"          hardwareAddr: " mac "\n"                                                                  \
+	"    patches:\n"                                                                                     \
+	"      - \"@./patches/b/labels.yaml\"\n"
+#define OLD_SECOND SECOND("S-OLD", "'02:00:00:00:00:0b'")
+#define TAIL "\n# For all\npatches:\n  - \"@./all.yaml\"   \n"
+#define SITE HEAD FIRST OLD_SECOND TAIL
+#define ENV "talosVersion: v1.12.6 # pinned\nexport vip=\"192.0.2.10\"\ndns: 192.0.2.53\n"
+
+static const char *const files[] = { "talconfig.yaml", "talenv.yaml", "talenv.sops.yaml", "talosconfig" };
+static struct pool pool;
+static struct talconfig config;
+static struct splice splice;
+static struct err err;
+static char *scratch;
+
+static void
+write_file(const char *path, const char *text)
+{
+	FILE *file = fopen(path, "w");
+
+	assert_true(file && fputs(text, file) >= 0 && fclose(file) == 0);
+}
+
+static int
+try_load(const char *text, const char *env, const char *sops)
+{
+	write_file(files[0], text);
+	write_file(files[1], env);
+	write_file(files[2], sops);
+	return talconfig_load(&config, &pool, files[0], &err);
+}
+
+static void
+succeeds(int status)
+{
+	if (status < 0)
+		fail_msg("%s", err.text);
+}
+
+static const struct talos_node *
+load(const char *text)
+{
+	succeeds(try_load(text, ENV, ""));
+	return config.nodes.at;
+}
+
+static void
+assert_has(const char *text, const char *part)
+{
+	if (!strstr(text, part))
+		fail_msg("'%s' lacks '%s'", text, part);
+}
+
+static void
+fails(int status, const char *part)
+{
+	assert_true(status < 0);
+	assert_has(err.text, part);
+}
+
+static const char *
+joined(struct names names)
+{
+	const char *text = "";
+
+	EACH (name, &names)
+		text = pool_printf(&pool, "%s%s\n", text, *name);
+	return text;
+}
+
+/* `words` is "key=value key=value". */
+static int
+declare(const char *words)
+{
+	struct pairs values = { 0 };
+
+	for (char *rest = pool_str(&pool, words), *word; (word = strsep(&rest, " "));) {
+		const char *key = strsep(&word, "=");
+
+		pairs_add(&pool, &values, key, word);
+	}
+	return talconfig_declare(&config, &values, &splice, &err);
+}
+
+static const char *
+with_crlf(const char *text)
+{
+	const char *out = "";
+
+	for (const char *end; (end = strchr(text, '\n')); text = end + 1)
+		out = pool_printf(&pool, "%s%.*s\r\n", out, (int)(end - text), text);
+	return out;
+}
+
+static void
+a_site_is_read(void **state)
+{
+	const struct talos_node *nodes = load(SITE);
+
+	assert_int_equal(config.nodes.len, 2);
+	assert_string_equal(config.version, "v1.12.6");
+	assert_true(nodes[0].control_plane && !nodes[1].control_plane);
+	assert_string_equal(nodes[0].vip, "192.0.2.10");
+	assert_string_equal(nodes[0].gateway, "192.0.2.1");
+	assert_string_equal(pairs_get(&nodes[0].disk, "path"), "/dev/sda");
+	assert_string_equal(pairs_get(&nodes[1].disk, "serial"), "S-OLD");
+	assert_string_equal(nodes[1].schematic, ID);
+	assert_string_equal(joined(nodes[1].macs), "02:00:00:00:00:0b\n");
+	assert_string_equal(joined(nodes[1].patches), "./patches/b/labels.yaml\n");
+	assert_string_equal(talconfig_file_name(&config, 1), "home-b.yaml");
+}
+
+static void
+anchors_merges_defaults_and_lists_are_read(void **state)
+{
+	const struct talos_node *nodes =
+		load("clusterName: ${name:-home}\n"
+	             "worker: {installDisk: /dev/vda, filenameTmpl: '{{ .Role }}-{{.Hostname}}.yaml'}\n"
+	             "nodes:\n"
+	             "- &base {hostname: a, ipAddress: 2001:db8::a, controlPlane: true, installDisk: &d "
+	             "/dev/sda}\n"
+	             "- {<<: *base, hostname: b, ipAddress: b.example, installDisk: &d /dev/sdb}\n"
+	             "- {hostname: c, ipAddress: 192.0.2.3, installDisk: *d}\n"
+	             "- hostname: pool\n"
+	             "  ipAddress: 192.0.2.4, 192.0.2.5,192.0.2.6\n"
+	             "  networkInterfaces:\n"
+	             "  - addresses: ['2001:db8::4/64']\n"
+	             "    routes: [{network: 10.0.0.0/8, gateway: 192.0.2.9}, {network: '::/0', gateway: "
+	             "'fe80::1'}]\n");
+
+	assert_string_equal(config.cluster, "home");
+	assert_string_equal(nodes[0].ips.at[0], "2001:db8::a");
+	assert_true(nodes[1].control_plane);
+	assert_string_equal(pairs_get(&nodes[2].disk, "path"), "/dev/sdb");
+	assert_string_equal(pairs_get(&nodes[3].disk, "path"), "/dev/vda");
+	assert_string_equal(joined(nodes[3].ips), "192.0.2.4\n192.0.2.5\n192.0.2.6\n");
+	assert_string_equal(nodes[3].gateway, "fe80::1");
+	assert_string_equal(talconfig_file_name(&config, 3), "worker-pool.yaml");
+	fails(talconfig_remove(&config, "pool", &splice, &err), "serves 3 machines");
+}
+
+static void
+later_variables_win_and_missing_ones_are_named(void **state)
+{
+	static const char text[] = "clusterName: c\nx: ${secret}\nnodes:\n- {hostname: a, ipAddress: $ip}\n";
+
+	succeeds(try_load(text, "ip: 192.0.2.1\n", "ip: '192.0.2.2'\nsecret: ENC[AES256_GCM,data:x]\n"));
+	assert_string_equal(config.nodes.at[0].ips.at[0], "192.0.2.2");
+	fails(try_load(text, "", "ip: ENC[AES256_GCM,data:x]\n"),
+	      "talconfig.yaml:4: 'ipAddress' needs the variable ip");
+	fails(try_load("clusterName: c\n", "", ""), "list of 'nodes'");
+	fails(try_load("clusterName: c\nnodes: [a]\n", "", ""), "needs 'hostname'");
+	fails(try_load(HEAD FIRST FIRST, ENV, ""), "a second node is named a");
+}
+
+static void
+a_new_block_follows_its_peer_and_comes_out_again(void **state)
+{
+	static const char added[] =
+		HEAD FIRST OLD_SECOND "  - hostname: \"c\"\n"
+				      "    ipAddress: \"192.0.2.13\"\n"
+				      "    controlPlane: true\n"
+				      "    installDiskSelector:\n"
+				      "      serial: \"$$x\\\"\"\n"
+				      "    talosImageURL: factory.talos.dev/installer/" ID "\n"
+				      "    nameservers:\n"
+				      "      - ${dns}\n"
+				      "    networkInterfaces:\n"
+				      "      - deviceSelector:\n"
+				      "          hardwareAddr: \"02:00:00:00:00:0c\"\n"
+				      "        dhcp: false\n"
+				      "        addresses:\n"
+				      "          - \"192.0.2.13/24\"\n"
+				      "        mtu: 9000\n"
+				      "    patches:\n"
+				      "      - \"@/p.yaml\"\n" TAIL;
+	const char *texts[][2] = { { SITE, added }, { with_crlf(SITE), with_crlf(added) } };
+
+	for (size_t i = 0; i < COUNT(texts); i++) {
+		load(texts[i][0]);
+		succeeds(declare("hostname=c ip=192.0.2.13 prefix=192.0.2.13/24 mac=02:00:00:00:00:0c "
+		                 "disk.serial=$x\" control-plane=yes peer=a patch=/p.yaml"));
+		assert_string_equal(splice_apply(&config, &splice), texts[i][1]);
+		assert_has(joined(splice_diff(&config, &splice)),
+		           "@@ talconfig.yaml:29\n+  - hostname: \"c\"\n");
+
+		struct splice made = splice;
+
+		assert_string_equal(pairs_get(&load(texts[i][1])[2].disk, "serial"), "$x\"");
+		succeeds(talconfig_restore(&config, "c", &made, &splice, &err));
+		assert_string_equal(splice_apply(&config, &splice), texts[i][0]);
+		succeeds(talconfig_remove(&config, "c", &splice, &err));
+		assert_string_equal(splice_apply(&config, &splice), texts[i][0]);
+	}
+}
+
+static void
+an_update_changes_two_words(void **state)
+{
+	static const char words[] = "hostname=b ip=192.0.2.12 mac=02:00:00:00:01:0b disk.serial=S-NEW";
+	static const char updated[] = HEAD FIRST SECOND("\"S-NEW\"", "\"02:00:00:00:01:0b\"") TAIL;
+
+	load(SITE);
+	succeeds(declare(words));
+	assert_string_equal(splice_apply(&config, &splice), updated);
+	assert_int_equal(splice_diff(&config, &splice).len, 5);
+
+	struct splice made = splice;
+
+	load(updated);
+	succeeds(declare(words));
+	assert_int_equal(splice_diff(&config, &splice).len, 0);
+	succeeds(talconfig_restore(&config, "b", &made, &splice, &err));
+	assert_string_equal(splice_apply(&config, &splice), SITE);
+	load(HEAD FIRST SECOND("BY-HAND", "x") TAIL);
+	fails(talconfig_restore(&config, "b", &made, &splice, &err), "edited since");
+}
+
+static void
+a_removal_keeps_comments_and_names_its_patches(void **state)
+{
+	load(SITE);
+	succeeds(talconfig_remove(&config, "b", &splice, &err));
+	assert_string_equal(splice_apply(&config, &splice), HEAD FIRST TAIL);
+	assert_string_equal(joined(splice.notes),
+	                    "Nothing else uses ./patches/b/labels.yaml: remove it too.\n");
+}
+
+static void
+an_edit_that_would_reach_further_is_refused(void **state)
+{
+	load(SITE);
+	fails(talconfig_remove(&config, "a", &splice, &err), "anchor");
+	fails(declare("hostname=b mac=02:00:00:00:00:0b disk.serial=S-OLD schematic=" OTHER_ID), "alias");
+	load(HEAD FIRST SECOND("${dns}", "x") TAIL);
+	fails(declare("hostname=b mac=x disk.serial=S-NEW"), "variable");
+	load("clusterName: c\nnodes: [{hostname: a, ipAddress: 192.0.2.1}]\n");
+	fails(talconfig_remove(&config, "a", &splice, &err), "one dash for each");
+}
+
+static void
+a_diff_shows_no_secret(void **state)
+{
+	load(HEAD FIRST OLD_SECOND "    wireguard:\n      privateKey: c2VjcmV0\n");
+	succeeds(talconfig_remove(&config, "b", &splice, &err));
+	assert_has(joined(splice_diff(&config, &splice)), "privateKey: (hidden)\n");
+}
+
+static void
+a_rendered_config_is_read_across_its_documents(void **state)
+{
+	static const char text[] = "machine:\n"
+				   "  type: controlplane\n"
+				   "  token: abcdef.0123456789abcdef\n"
+				   "  ca: {crt: Q0E=}\n"
+				   "  kubelet: {image: 'ghcr.io/siderolabs/kubelet:v1.34.3'}\n"
+				   "  install:\n"
+				   "    diskSelector: {serial: S}\n"
+				   "    image: factory.talos.dev/installer/" ID ":v1.12.6\n"
+				   "cluster: {clusterName: home}\n"
+				   "---\nkind: HostnameConfig\nhostname: c\n"
+				   "---\nkind: LinkAliasConfig\n"
+				   "selector: {match: 'glob(\"02:00:00:*\", mac(link.hardware_addr))'}\n"
+				   "---\nkind: LinkConfig\naddresses: [{address: 192.0.2.13/24}]\n"
+				   "routes: [{gateway: 192.0.2.1}]\n"
+				   "---\nkind: Layer2VIPConfig\nname: 192.0.2.10\n";
+	struct talconfig_rendered out;
+	const struct talos_node *node = &out.node;
+
+	succeeds(talconfig_read_rendered(&out, &pool, "c.yaml", text, &err));
+	assert_string_equal(pool_printf(&pool, "%s %s %s %s %s %s %s %s %d", node->hostname, node->version,
+	                                node->kubernetes, node->macs.at[0], node->prefixes.at[0],
+	                                node->gateway, node->vip, out.ca_pem, node->control_plane),
+	                    "c v1.12.6 v1.34.3 02:00:00:* 192.0.2.13/24 192.0.2.1 192.0.2.10 CA 1");
+	assert_null(strstr(text_clean(pool_str(&pool, "bad abcdef.0123456789abcdef")), "0123"));
+	fails(talconfig_read_rendered(&out, &pool, "c.yaml", "machine: {type: init}\n", &err),
+	      "type must be");
+	fails(talconfig_read_rendered(&out, &pool, "c.yaml", "a: b\n", &err), "not a Talos machine config");
+}
+
+static void
+a_talosconfig_is_read_as_talosctl_does(void **state)
+{
+	const char *pem = kubeconfig_base64(&pool, "-----BEGIN ED25519 PRIVATE KEY-----\n");
+	struct talosconfig client;
+
+	write_file(files[3], pool_printf(&pool,
+	                                 "context: a\ncontexts:\n"
+	                                 "  a: {endpoints: [192.0.2.1, 'h:1', '2001:db8::1', 'https://h'],"
+	                                 " ca: %s, crt: %s, key: %s}\n"
+	                                 "  omni: {auth: {siderov1: {identity: me}}}\n",
+	                                 pem, pem, pem));
+	setenv("TALOSCONFIG", files[3], 1);
+	succeeds(talosconfig_load(&client, NULL, NULL, &err));
+	assert_string_equal(joined(client.endpoints), "192.0.2.1:50000\nh:1\n[2001:db8::1]:50000\nh:443\n");
+	assert_string_equal(client.key_pem, "-----BEGIN PRIVATE KEY-----\n");
+	talosconfig_fini(&client);
+	fails(talosconfig_load(&client, NULL, "omni", &err), "context omni is Omni's");
+	fails(talosconfig_load(&client, NULL, "omin", &err), "did you mean 'omni'");
+	setenv("TALOSCONFIG", "mistyped", 1);
+	fails(talosconfig_load(&client, NULL, NULL, &err), "mistyped");
+}
+
+static int
+set_up(void **state)
+{
+	scratch = pool_printf(&pool, "%s/pitwall-XXXXXX", str_or(getenv("TMPDIR"), "/tmp"));
+	return mkdtemp(scratch) ? chdir(scratch) : -1;
+}
+
+static int
+tear_down(void **state)
+{
+	for (size_t i = 0; i < COUNT(files); i++)
+		unlink(pool_printf(&pool, "%s/%s", scratch, files[i]));
+
+	int status = rmdir(scratch);
+
+	pool_fini(&pool);
+	return status;
+}
+
+int
+main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(a_site_is_read),
+		cmocka_unit_test(anchors_merges_defaults_and_lists_are_read),
+		cmocka_unit_test(later_variables_win_and_missing_ones_are_named),
+		cmocka_unit_test(a_new_block_follows_its_peer_and_comes_out_again),
+		cmocka_unit_test(an_update_changes_two_words),
+		cmocka_unit_test(a_removal_keeps_comments_and_names_its_patches),
+		cmocka_unit_test(an_edit_that_would_reach_further_is_refused),
+		cmocka_unit_test(a_diff_shows_no_secret),
+		cmocka_unit_test(a_rendered_config_is_read_across_its_documents),
+		cmocka_unit_test(a_talosconfig_is_read_as_talosctl_does),
+	};
+
+	return cmocka_run_group_tests(tests, set_up, tear_down);
+}
