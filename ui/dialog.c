@@ -211,7 +211,8 @@ open_box(struct canvas *canvas, struct rect area, int width, int height, const c
 		            height };
 
 	canvas_tint(canvas, area, ROLE_BORDER);
-	canvas_fill(canvas, rect_inset(box, -1, 0), ROLE_TEXT);
+	/* Strips of it above and below a box as wide as the screen would pass for part of the box. */
+	canvas_fill(canvas, width == area.width ? area : rect_inset(box, -1, 0), ROLE_TEXT);
 	canvas_box(canvas, box, ROLE_FOCUS);
 	draw_title(canvas, box, ROLE_FOCUS, title);
 	return box;
