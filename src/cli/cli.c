@@ -4,6 +4,7 @@
 
 #include "base/str.h"
 #include "base/text.h"
+#include "engine/places.h"
 #include "platform/kube/login.h"
 
 enum exit_status
@@ -56,6 +57,18 @@ cli_load(struct cli *cli, const char *window_path)
 	return 0;
 }
 
+const char *
+cli_state_directory(struct cli *cli)
+{
+	struct err err;
+	const char *directory =
+		places_cluster(&cli->window.pool, cli->flags.state_dir, &cli->kubeconfig, &err);
+
+	if (!directory)
+		cli_fail(EXIT_USAGE, "%s", err.text);
+	return directory;
+}
+
 void
 cli_end(struct cli *cli, enum exit_status status, const char *why)
 {
@@ -82,7 +95,9 @@ on_signal(uv_signal_t *handle, int number)
 	if (number == SIGINT && cli->service->takes_sigint)
 		return;
 	str_set(halt.text, "%s", number == SIGHUP ? "the terminal was lost" : "pitwall was told to quit");
-	engine_request(cli->engine, &halt, &ignored);
+	/* A co-pilot that loses its terminal is no reason to halt the driver. */
+	if (!engine_is_copilot(cli->engine))
+		engine_request(cli->engine, &halt, &ignored);
 	cli_end(cli, EXIT_NO_GO, halt.text);
 }
 

@@ -45,7 +45,7 @@ struct cli_command {
 
 extern const struct cli_command cli_drift;
 extern const struct cli_command cli_console, cli_plan, cli_stage, cli_check, cli_run, cli_do, cli_rollback,
-	cli_halt, cli_note, cli_status;
+	cli_halt, cli_note, cli_status, cli_report;
 
 /* Prints "pitwall: ..." to standard error, cleaned, and returns `status`. */
 enum exit_status cli_fail(enum exit_status status, const char *format, ...) PRINTF(2, 3);
@@ -56,6 +56,8 @@ json_t *cli_gate_json(const struct view_gate *gate);
 
 /* Loads the window, if there is a path, and the kubeconfig that it or the flags name. Says what is wrong. */
 int cli_load(struct cli *cli, const char *window_path);
+/* After cli_load: where the cluster's journals are. Says what is wrong, and gives NULL. */
+const char *cli_state_directory(struct cli *cli);
 
 struct cli_service {
 	enum engine_mode mode;

@@ -16,6 +16,10 @@ pitwall_SOURCES = \
 	src/cli/plan.c \
 	src/cli/prompt.c \
 	src/cli/prompt.h \
+	src/cli/report.c \
+	src/cli/report.h \
+	src/cli/report_gather.c \
+	src/cli/report_markdown.c \
 	src/cli/rollback.c \
 	src/cli/stage.c \
 	src/cli/status.c \

@@ -7,7 +7,7 @@
 
 static const struct cli_command *const commands[] = {
 	&cli_console, &cli_drift,    &cli_plan, &cli_stage, &cli_check,  &cli_run,
-	&cli_do,      &cli_rollback, &cli_halt, &cli_note,  &cli_status,
+	&cli_do,      &cli_rollback, &cli_halt, &cli_note,  &cli_status, &cli_report,
 };
 
 #define AT(member) offsetof(struct flags, member)

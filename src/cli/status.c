@@ -45,17 +45,14 @@ print_for_tmux(const char *line)
 static enum exit_status
 status_main(struct cli *cli)
 {
-	if (cli_load(cli, cli->args[0]))
-		return EXIT_USAGE;
-
+	const char *directory = cli_load(cli, cli->args[0]) ? NULL : cli_state_directory(cli);
 	struct pool *pool = &cli->window.pool;
 	struct err err;
-	const char *directory = places_cluster(pool, cli->flags.state_dir, &cli->kubeconfig, &err);
 	struct pairing pairing;
 	struct presence presence;
 
 	if (!directory)
-		return cli_fail(EXIT_USAGE, "%s", err.text);
+		return EXIT_USAGE;
 	pairing_init(&pairing, pool, directory, cli->window.name);
 
 	bool driven = pairing_read(&pairing, &presence);

@@ -397,6 +397,12 @@ request_as_copilot(struct engine *engine, struct request request, struct err *er
 }
 
 bool
+engine_is_copilot(const struct engine *engine)
+{
+	return engine->copilot;
+}
+
+bool
 engine_delivered(const struct engine *engine)
 {
 	return !engine->copilot || pairing_delivered(&engine->pairing);

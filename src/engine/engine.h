@@ -43,6 +43,7 @@ int engine_free(struct engine *engine, struct err *err);
 
 struct console_link engine_link(struct engine *engine);
 int engine_request(struct engine *engine, const struct request *request, struct err *err);
+bool engine_is_copilot(const struct engine *engine);
 /* Whether the driver has read every halt and note that a co-pilot has sent it. */
 bool engine_delivered(const struct engine *engine);
 /* For queries only. */

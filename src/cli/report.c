@@ -1,0 +1,43 @@
+#include "cli/report.h"
+
+#include "cli/cli.h"
+#include "engine/places.h"
+
+static enum exit_status
+report_main(struct cli *cli)
+{
+	const char *path = cli->args[0];
+	struct buf text = { 0 };
+	struct err err;
+
+	if (!str_ends(path, ".jsonl")) {
+		const char *directory = cli_load(cli, path) ? NULL : cli_state_directory(cli);
+
+		if (!directory)
+			return EXIT_USAGE;
+		path = places_file(&cli->window.pool, directory, cli->window.name, "jsonl");
+	}
+
+	json_t *report = report_gather(path, &err);
+
+	if (!report)
+		return cli_fail(EXIT_USAGE, "%s", err.text);
+	if (cli->flags.json) {
+		cli_print_json_take(report);
+		return EXIT_GO;
+	}
+	report_markdown(report, &text);
+	fputs(text.at, stdout);
+	buf_fini(&text);
+	json_decref(report);
+	return EXIT_GO;
+}
+
+const struct cli_command cli_report = {
+	.name = "report",
+	.usage = "WINDOW|JOURNAL",
+	.help = "the record for the change ticket, in Markdown",
+	.least_args = 1,
+	.most_args = 1,
+	.main = report_main,
+};

@@ -1,0 +1,11 @@
+/* The record of a window, from its journal alone. doc/journal.md describes the document. */
+#pragma once
+
+#include <jansson.h>
+
+#include "base/err.h"
+#include "base/str.h"
+
+/* NULL, with the cause, if the journal is damaged or holds nothing. */
+json_t *report_gather(const char *journal_path, struct err *err);
+void report_markdown(json_t *report, struct buf *out);

@@ -1,0 +1,352 @@
+/* What each type of record adds to the report. */
+#include "cli/report.h"
+
+#include "base/text.h"
+#include "base/units.h"
+#include "core/census.h"
+#include "core/criteria.h"
+#include "core/log.h"
+#include "engine/journal.h"
+
+struct gatherer {
+	json_t *report;
+	json_t *tries;  /* a replacement's name -> its latest entry in the report */
+	json_t *before; /* and -> the census as that began */
+	json_t *step;   /* the entry of the action that started last */
+	struct log log;
+
+	/* Of the record in hand. */
+	const struct record *record;
+	json_t *try; /* NULL outside any replacement */
+	struct pool pool;
+};
+
+/* A journal may have been edited since it was written. */
+static json_t *
+text(struct gatherer *gatherer, const char *value)
+{
+	return value ? json_string(text_clean(pool_str(&gatherer->pool, value))) : json_null();
+}
+
+static const char *
+field(const struct gatherer *gatherer, const char *key)
+{
+	return record_get(gatherer->record, key);
+}
+
+static json_t *
+time_of(int64_t ms)
+{
+	return json_string(units_time(ms).text);
+}
+
+/* Each of `keys` is "name" or "name=field". */
+static void
+copy(struct gatherer *gatherer, json_t *entry, const char *keys)
+{
+	char *rest = pool_str(&gatherer->pool, keys);
+
+	for (char *from; (from = strsep(&rest, " "));) {
+		const char *name = strsep(&from, "=");
+
+		json_object_set_new(entry, name, text(gatherer, field(gatherer, from ? from : name)));
+	}
+}
+
+static json_t *
+add(struct gatherer *gatherer, json_t *parent, const char *list, const char *keys)
+{
+	json_t *entry = json_pack("{s:o}", "at", time_of(gatherer->record->at_ms));
+
+	copy(gatherer, entry, keys);
+	json_array_append_new(json_object_get(parent, list), entry);
+	return entry;
+}
+
+static void
+add_exception(struct gatherer *gatherer, const char *decision, const char *subject)
+{
+	json_t *entry = add(gatherer, gatherer->report, "exceptions", "replacement by node reason");
+
+	json_object_set_new(entry, "decision", text(gatherer, decision));
+	json_object_set_new(entry, "subject", text(gatherer, subject));
+}
+
+static void
+add_consents(struct gatherer *gatherer)
+{
+	struct pairs given = record_group(gatherer->record, "consents", &gatherer->pool);
+
+	EACH (consent, &given)
+		json_array_append_new(json_object_get(gatherer->step, "consents"),
+		                      text(gatherer, consent->key));
+}
+
+static json_t *
+add_step(struct gatherer *gatherer, const char *title, const char *result)
+{
+	json_t *step = gatherer->try ? add(gatherer, gatherer->try, "steps", "node by reason")
+	                             : add(gatherer, gatherer->report, "actions", "node by reason");
+	bool rolls_back = str_eq(json_string_value(json_object_get(gatherer->try, "result")), "rolling-back");
+
+	json_object_update_new(step,
+	                       json_pack("{s:o, s:s, s:b, s:[], s:n}", "step", text(gatherer, title),
+	                                 "result", result, "rollback", rolls_back, "consents", "took_ms"));
+	return step;
+}
+
+static void
+set_took(struct gatherer *gatherer, json_t *step)
+{
+	if (field(gatherer, "took-ms"))
+		json_object_set_new(step, "took_ms",
+		                    json_integer(record_number(gatherer->record, "took-ms", 0)));
+}
+
+static void
+on_attach(struct gatherer *gatherer)
+{
+	copy(gatherer, gatherer->report, "window cluster");
+}
+
+static void
+on_pin(struct gatherer *gatherer)
+{
+	if (field(gatherer, "cluster-uid"))
+		copy(gatherer, gatherer->report, "cluster_uid=cluster-uid");
+}
+
+static void
+on_begin(struct gatherer *gatherer)
+{
+	json_t *try = add(gatherer, gatherer->report, "replacements", "name=replacement runbook old new by");
+
+	json_object_update_new(try,
+	                       json_pack("{s:s, s:n, s:n, s:[], s:[], s:[], s:[]}", "result", "open", "until",
+	                                 "caveat", "steps", "criteria", "differences", "not_compared"));
+	json_object_set(gatherer->tries, field(gatherer, "replacement"), try);
+}
+
+static void
+on_close(struct gatherer *gatherer)
+{
+	struct pairs criteria = record_group(gatherer->record, "criteria", &gatherer->pool);
+	json_t *list = json_object_get(gatherer->try, "criteria");
+
+	if (field(gatherer, "reason"))
+		add_exception(gatherer, field(gatherer, "result"), field(gatherer, "replacement"));
+	/* Only what has not begun is deferred, so that says nothing of an earlier try. */
+	if (str_eq(field(gatherer, "result"), "deferred"))
+		return;
+	copy(gatherer, gatherer->try, "result caveat");
+	json_object_set_new(gatherer->try, "until", time_of(gatherer->record->at_ms));
+	json_array_clear(list);
+	EACH (criterion, &criteria) {
+		json_array_append_new(list, json_pack("{s:o, s:b, s:o}", "criterion",
+		                                      text(gatherer, criterion->key), "done",
+		                                      !criterion_is_open(criterion), "detail",
+		                                      text(gatherer, criterion_detail(criterion))));
+	}
+}
+
+static void
+on_start(struct gatherer *gatherer)
+{
+	gatherer->step = add_step(gatherer, str_or(field(gatherer, "command"), field(gatherer, "action")),
+	                          "unfinished");
+	add_consents(gatherer);
+}
+
+static void
+on_consent(struct gatherer *gatherer)
+{
+	copy(gatherer, gatherer->step, "by");
+	add_consents(gatherer);
+}
+
+static void
+on_end(struct gatherer *gatherer)
+{
+	copy(gatherer, gatherer->step, "result reason");
+	set_took(gatherer, gatherer->step);
+}
+
+static void
+on_pass(struct gatherer *gatherer)
+{
+	bool adopted = field(gatherer, "action");
+
+	set_took(gatherer, add_step(gatherer, field(gatherer, "title"), adopted ? "adopted" : "passed"));
+	if (adopted)
+		add_exception(gatherer, "adopted", field(gatherer, "title"));
+}
+
+static void
+on_rollback(struct gatherer *gatherer)
+{
+	json_object_set_new(add_step(gatherer, "rollback", "started"), "reason",
+	                    text(gatherer, field(gatherer, "text")));
+	if (!field(gatherer, "rescue-only"))
+		json_object_set_new(gatherer->try, "result", json_string("rolling-back"));
+}
+
+static void
+on_resume(struct gatherer *gatherer)
+{
+	add_step(gatherer, "resume", "done");
+}
+
+static void
+on_stop(struct gatherer *gatherer)
+{
+	add(gatherer, gatherer->report, "stops", "replacement cause node reason");
+}
+
+static void
+on_halt(struct gatherer *gatherer)
+{
+	add(gatherer, gatherer->report, "halts", "replacement by reason");
+}
+
+static void
+on_waive(struct gatherer *gatherer)
+{
+	add_exception(gatherer, "waived", field(gatherer, "gate"));
+}
+
+static void
+on_extend(struct gatherer *gatherer)
+{
+	add_exception(gatherer, "extended",
+	              pool_printf(&gatherer->pool, "%s by %s", str_or(field(gatherer, "name"), "?"),
+	                          units_duration(record_number(gatherer->record, "extra-ms", 0)).text));
+}
+
+static void
+on_note(struct gatherer *gatherer)
+{
+	add(gatherer, gatherer->report, "notes", "by text");
+}
+
+/* Each set that was read -> its members. */
+static json_t *
+census_of(struct gatherer *gatherer)
+{
+	struct pairs unread = record_group(gatherer->record, "unread", &gatherer->pool);
+	json_t *census = json_object();
+	const struct census_set *set;
+
+	for (size_t i = 0; (set = census_set_at(i)); i++) {
+		struct pairs members = record_group(gatherer->record, set->group, &gatherer->pool);
+		json_t *entries = pairs_get(&unread, set->group) ? NULL : json_object();
+
+		EACH (member, &members)
+			json_object_set_new(entries, text_clean(pool_str(&gatherer->pool, member->key)),
+			                    text(gatherer, member->value));
+		json_object_set_new(census, set->group, entries);
+	}
+	return census;
+}
+
+static void
+compare(json_t *differences, const char *set, json_t *before, json_t *after)
+{
+	json_t *both = json_copy(before), *unused;
+	const char *name;
+
+	json_object_update(both, after);
+	json_object_foreach (both, name, unused) {
+		json_t *was = json_object_get(before, name), *is = json_object_get(after, name);
+
+		if (!json_equal(was, is))
+			json_array_append_new(differences,
+			                      json_pack("{s:s, s:s, s:O?, s:O?}", "set", set, "name", name,
+			                                "before", was, "after", is));
+	}
+	json_decref(both);
+}
+
+static void
+on_census(struct gatherer *gatherer)
+{
+	const char *name = field(gatherer, "replacement");
+	json_t *census = census_of(gatherer), *earlier = json_object_get(gatherer->before, name);
+	json_t *differences = json_object_get(gatherer->try, "differences");
+	json_t *not_compared = json_object_get(gatherer->try, "not_compared");
+	const struct census_set *set;
+
+	if (str_eq(field(gatherer, "when"), "before")) {
+		json_object_set_new(gatherer->before, name, census);
+		return;
+	}
+	json_array_clear(differences);
+	json_array_clear(not_compared);
+	for (size_t i = 0; (set = census_set_at(i)); i++) {
+		json_t *before = json_object_get(earlier, set->group),
+		       *after = json_object_get(census, set->group);
+
+		if (before && after)
+			compare(differences, set->group, before, after);
+		else
+			json_array_append_new(not_compared, json_string(set->group));
+	}
+	json_decref(census);
+}
+
+static void
+gather(void *arg, const struct record *record)
+{
+	static void (*const handlers[RECORD_TYPE_COUNT])(struct gatherer *) = {
+		[RECORD_ATTACH] = on_attach,     [RECORD_PIN] = on_pin,       [RECORD_BEGIN] = on_begin,
+		[RECORD_CLOSE] = on_close,       [RECORD_START] = on_start,   [RECORD_CONSENT] = on_consent,
+		[RECORD_END] = on_end,           [RECORD_PASS] = on_pass,     [RECORD_STOP] = on_stop,
+		[RECORD_ROLLBACK] = on_rollback, [RECORD_HALT] = on_halt,     [RECORD_RESUME] = on_resume,
+		[RECORD_WAIVE] = on_waive,       [RECORD_EXTEND] = on_extend, [RECORD_NOTE] = on_note,
+		[RECORD_CENSUS] = on_census,
+	};
+	struct gatherer *gatherer = arg;
+
+	gatherer->record = record;
+	gatherer->try = json_object_get(gatherer->tries, field(gatherer, "replacement"));
+	if (json_is_null(json_object_get(gatherer->report, "at")))
+		json_object_set_new(gatherer->report, "at", time_of(record->at_ms));
+	json_object_set_new(gatherer->report, "until", time_of(record->at_ms));
+	if (handlers[record->type])
+		handlers[record->type](gatherer);
+	log_record(&gatherer->log, record);
+	pool_fini(&gatherer->pool);
+}
+
+json_t *
+report_gather(const char *journal_path, struct err *err)
+{
+	struct gatherer gatherer = {
+		.report =
+			json_pack("{s:n, s:n, s:n, s:n, s:n, s:[], s:[], s:[], s:[], s:[], s:[], s:[], s:[]}",
+		                  "window", "cluster", "cluster_uid", "at", "until", "replacements",
+		                  "actions", "stops", "halts", "exceptions", "outages", "notes", "timeline"),
+		.tries = json_object(),
+		.before = json_object(),
+	};
+	struct journal journal;
+
+	journal_init(&journal, journal_path);
+
+	int status = journal_read(&journal, gather, &gatherer, err);
+
+	if (!status && !journal.lines)
+		status = err_set(err, "nothing has been recorded in %s", journal_path);
+	EACH (entry, &gatherer.log.entries) {
+		json_array_append_new(
+			json_object_get(gatherer.report, "timeline"),
+			json_pack("{s:o, s:s}", "at", time_of(entry->at_ms), "text", entry->text));
+	}
+	journal_fini(&journal);
+	log_fini(&gatherer.log);
+	json_decref(gatherer.tries);
+	json_decref(gatherer.before);
+	if (!status)
+		return gatherer.report;
+	json_decref(gatherer.report);
+	return NULL;
+}

@@ -1,0 +1,187 @@
+/* The report for a change ticket. It shows nothing that the JSON does not hold. */
+#include "cli/report.h"
+
+#include "base/units.h"
+#include "core/census.h"
+
+struct table {
+	const char *key, *title;
+	const char *empty; /* said in place of the table; NULL leaves the section out */
+	struct pair columns[8];
+};
+
+// clang-format off
+#define STEP_COLUMNS { { "at", "Time" }, { "step", "Step" }, { "node", "Node" }, { "by", "Confirmed by" }, \
+	{ "consents", "Agreed to" }, { "took_ms", "Took" }, { "result", "Result" }, { "reason", "Detail" } }
+
+static const struct table steps = { "steps", NULL, NULL, STEP_COLUMNS };
+static const struct table differences = { .columns = { { "name", "" }, { "before", "Before" }, { "after", "After" } } };
+
+static const struct table overview[] = {
+	{ "replacements", "Replacements", "None was begun.", { { "runbook", "Runbook" }, { "old", "Old" },
+	  { "new", "New" }, { "at", "From" }, { "until", "Until" }, { "result", "Result" } } },
+	{ "stops", "Stops", "None fired.", { { "at", "Time" }, { "replacement", "Replacement" }, { "cause", "Cause" },
+	  { "node", "Node" }, { "reason", "Reason" } } },
+	{ "halts", "Halts and interruptions", NULL, { { "at", "Time" }, { "replacement", "Replacement" }, { "by", "By" },
+	  { "reason", "Reason" } } },
+	{ "exceptions", "Waivers and other exceptions", "None was made.", { { "at", "Time" }, { "subject", "What" },
+	  { "node", "Node" }, { "decision", "Decision" }, { "by", "By" }, { "reason", "Reason" } } },
+	{ "outages", "Probe outages", "None was recorded.", { { "at", "From" }, { "probe", "Probe" },
+	  { "took_ms", "Lasted" }, { "reason", "Reason" } } },
+	{ "notes", "Notes", NULL, { { "at", "Time" }, { "by", "By" }, { "text", "Note" } } },
+	{ "actions", "Actions outside a replacement", NULL, STEP_COLUMNS },
+};
+
+static const struct table timeline = { "timeline", "Timeline", NULL, { { "at", "Time" }, { "text", "Event" } } };
+// clang-format on
+
+/* Text from a cluster must not become a link, an image, a tag, a mention or another cell. */
+static void
+put_text(struct buf *out, const char *text)
+{
+	for (const char *at = text; *at; at++) {
+		bool links =
+			str_starts(at, "://") || (*at == '.' && at - text >= 3 && str_starts(at - 3, "www"));
+
+		buf_printf(out, "%s%c", links || strchr("\\`*_[]<>|&~#@$", *at) ? "\\" : "", *at);
+	}
+}
+
+static const char *
+text_in(json_t *entry, const char *key)
+{
+	return str_or(json_string_value(json_object_get(entry, key)), "");
+}
+
+static void
+put_cell(struct buf *out, json_t *entry, const char *key)
+{
+	json_t *value = json_object_get(entry, key), *item;
+	size_t i;
+
+	if (json_is_integer(value))
+		buf_puts(out, units_duration(json_integer_value(value)).text);
+	else if (json_is_string(value) && (str_eq(key, "at") || str_eq(key, "until")))
+		buf_printf(out, "%.8s", text_in(entry, key) + strlen("2026-06-14T"));
+	else
+		put_text(out, text_in(entry, key) + strspn(text_in(entry, key), " "));
+	json_array_foreach (value, i, item) {
+		buf_puts(out, i ? ", " : "");
+		put_text(out, json_string_value(item));
+	}
+}
+
+static void
+put_rows(struct buf *out, const struct table *table, json_t *rows)
+{
+	size_t count = 0, i;
+	json_t *row;
+
+	for (; count < COUNT(table->columns) && table->columns[count].key; count++)
+		buf_printf(out, "%s %s |", count ? "" : "\n|", table->columns[count].value);
+	for (i = 0; i < count; i++)
+		buf_puts(out, i ? "---|" : "\n|---|");
+	json_array_foreach (rows, i, row) {
+		buf_puts(out, "\n|");
+		for (const struct pair *column = table->columns; column < table->columns + count; column++) {
+			buf_puts(out, " ");
+			put_cell(out, row, column->key);
+			buf_puts(out, " |");
+		}
+	}
+	buf_puts(out, "\n");
+}
+
+static void
+put_section(struct buf *out, const struct table *table, json_t *parent)
+{
+	json_t *rows = json_object_get(parent, table->key);
+
+	if (table->title && (json_array_size(rows) || table->empty))
+		buf_printf(out, "\n## %s\n", table->title);
+	if (json_array_size(rows))
+		put_rows(out, table, rows);
+	else if (table->empty)
+		buf_printf(out, "\n%s\n", table->empty);
+}
+
+static void
+put_criteria(struct buf *out, json_t *criteria)
+{
+	json_t *criterion;
+	size_t i;
+
+	json_array_foreach (criteria, i, criterion) {
+		buf_printf(out, "%s- [%c] ", i ? "" : "\n### Finish criteria\n\n",
+		           json_is_true(json_object_get(criterion, "done")) ? 'x' : ' ');
+		put_cell(out, criterion, "criterion");
+		buf_puts(out, ": ");
+		put_cell(out, criterion, "detail");
+		buf_puts(out, "\n");
+	}
+}
+
+static void
+put_set(struct buf *out, const struct census_set *set, json_t *try)
+{
+	json_t *rows = json_array(), *item;
+	bool compared = true;
+	size_t i;
+
+	json_array_foreach (json_object_get(try, "not_compared"), i, item)
+		compared &= !str_eq(json_string_value(item), set->group);
+	json_array_foreach (json_object_get(try, "differences"), i, item) {
+		if (str_eq(text_in(item, "set"), set->group))
+			json_array_append(rows, item);
+	}
+	buf_printf(out, "\n%s:%s\n", set->title,
+	           !compared               ? " not compared, since they were not read both times."
+	           : json_array_size(rows) ? ""
+	                                   : " unchanged.");
+	if (json_array_size(rows))
+		put_rows(out, &differences, rows);
+	json_decref(rows);
+}
+
+static void
+put_replacement(struct buf *out, json_t *try)
+{
+	const char *result = text_in(try, "result");
+
+	buf_puts(out, "\n## ");
+	put_cell(out, try, "name");
+	buf_puts(out, ": ");
+	put_text(out, result);
+	buf_puts(out, *text_in(try, "caveat") ? "\n\n" : "");
+	put_cell(out, try, "caveat");
+	buf_puts(out, "\n");
+	put_section(out, &steps, try);
+	put_criteria(out, json_object_get(try, "criteria"));
+	if (!str_eq(result, "finished") && !str_eq(result, "rolled-back"))
+		return;
+	buf_puts(out, "\n### Before and after\n");
+	for (size_t i = 0; census_set_at(i); i++)
+		put_set(out, census_set_at(i), try);
+}
+
+void
+report_markdown(json_t *report, struct buf *out)
+{
+	json_t *try;
+	size_t i;
+
+	buf_puts(out, "# ");
+	put_text(out, str_or(text_in(report, "window"), "Actions"));
+	buf_puts(out, " on ");
+	put_cell(out, report, "cluster");
+	buf_printf(out, "\n\nFrom %.10s ", text_in(report, "at"));
+	put_cell(out, report, "at");
+	buf_printf(out, " until %.10s ", text_in(report, "until"));
+	put_cell(out, report, "until");
+	buf_puts(out, ". All times are UTC.\n");
+	for (i = 0; i < COUNT(overview); i++)
+		put_section(out, &overview[i], report);
+	json_array_foreach (json_object_get(report, "replacements"), i, try)
+		put_replacement(out, try);
+	put_section(out, &timeline, report);
+}
