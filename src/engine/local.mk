@@ -15,3 +15,7 @@ src_engine_libengine_a_SOURCES = \
 	src/engine/places.h \
 	src/engine/scribe.c \
 	src/engine/scribe.h
+
+check_PROGRAMS += tests/unit/test_journal
+TESTS += tests/unit/test_journal
+tests_unit_test_journal_LDADD = src/engine/libengine.a $(config_libs)
