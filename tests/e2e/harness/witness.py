@@ -17,7 +17,9 @@ def shop_pods(lab, node):
 
 def lease(lab):
     """The Lease's holder, or None."""
-    return (lab.get("lease", "pitwall", "--namespace=kube-system") or {}).get("spec", {}).get("holderIdentity")
+    return (
+        (lab.get("lease", "pitwall", "--namespace=kube-system") or {}).get("spec", {}).get("holderIdentity")
+    )
 
 
 def shop_is_whole(lab):

@@ -1,0 +1,86 @@
+"""Bad usage and bad files: status 2, the cause, and nothing written. No cluster is needed."""
+
+import json
+import os
+import socket
+from pathlib import Path
+
+import pytest
+from harness import pitwall_program, run
+
+WINDOW = "name: tonight\nreplacements:\n  - runbook: drain\n    old: {name: worker-1}\n"
+
+
+@pytest.fixture
+def files(tmp_path, monkeypatch):
+    """A window, and a kubeconfig whose server is a port of ours on which nothing listens."""
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        (tmp_path / "window.yaml").write_text(WINDOW)
+        (tmp_path / "kubeconfig").write_text(
+            f"clusters: [{{name: prod, cluster: {{server: 'https://127.0.0.1:{closed.getsockname()[1]}'}}}}]\n"
+            "users: [{name: me, user: {token: a-planted-token}}]\n"
+            "contexts: [{name: prod, context: {cluster: prod, user: me}}]\n"
+            "current-context: prod\n"
+        )
+        monkeypatch.setenv("KUBECONFIG", str(tmp_path / "kubeconfig"))
+        monkeypatch.chdir(tmp_path)
+        yield tmp_path
+
+
+def pitwall(line):
+    return run(pitwall_program(), *line.split(), check=False)
+
+
+@pytest.mark.parametrize(
+    ("line", "written", "message"),
+    [
+        ("chekc", None, "unknown command 'chekc'; did you mean 'check'?"),
+        ("run window.yaml --yse", None, "unknown flag '--yse'; did you mean '--yes'?"),
+        ("check --all", None, "check does not take --all"),
+        ("check --wait soon", None, "'soon' is not a duration"),
+        ("run", None, "usage: pitwall run WINDOW"),
+        ("run window.yaml", None, "give --yes"),
+        ("do window.yaml drian worker-1 --yes", None, "did you mean 'drain'?"),
+        ("do window.yaml drain --yes", None, "usage: pitwall do WINDOW drain NODE"),
+        ("window.yaml", None, "the console needs a terminal"),
+        ("check --context prdo", None, "did you mean 'prod'?"),
+        ("check missing.yaml", None, "missing.yaml"),
+        (
+            "run bad.yaml --yes",
+            WINDOW + "timeout: {drain: 1m}\n",
+            "bad.yaml:5: unknown key 'timeout'; did you mean 'timeouts'?",
+        ),
+        ("run bad.yaml --yes", WINDOW.replace("drain", "drian"), "bad.yaml:3: unknown runbook 'drian'"),
+        (
+            "check bad.yaml --context prod",
+            WINDOW + "cluster: {context: staging}\n",
+            "is for the context staging",
+        ),
+        ("check --kubeconfig bad.yaml", "clusters: [\n", "bad.yaml:2:"),
+        ("--theme bad.yaml", "pas: green\n", "bad.yaml:1: unknown key 'pas'"),
+    ],
+)
+def test_a_mistake_names_its_cause_and_writes_nothing(files, line, written, message):
+    if written:
+        (files / "bad.yaml").write_text(written)
+    done = pitwall(line)
+    assert (done.returncode, done.stdout) == (2, "")
+    assert message in done.stderr
+    assert not Path(os.environ["XDG_STATE_HOME"]).exists()
+
+
+def test_with_the_api_down_nothing_passes(files):
+    done = pitwall("check window.yaml --json")
+    report = json.loads(done.stdout)
+    assert (done.returncode, report["verdict"]) == (1, "no-go")
+    assert {gate["state"] for gate in report["gates"]} <= {"unknown", "skip"}
+    assert {"gate", "node", "state", "reason", "age_ms"} <= report["gates"][0].keys()
+    assert "a-planted-token" not in done.stdout + done.stderr
+
+
+def test_the_console_opens_with_the_api_down(files, console):
+    screen = console(files / "window.yaml")
+    screen.wait_for("api-ready UNKNOWN")
+    screen.press("q")
+    assert screen.wait_exit() == 0
