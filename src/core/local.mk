@@ -29,7 +29,7 @@ src_core_libcore_a_SOURCES = \
 	src/core/facts_kube.h \
 	src/core/facts_machine.h \
 	src/core/facts_talos.h \
-	src/core/fold.c \
+	src/core/fold.c src/core/fold.h src/core/fold_task.c \
 	src/core/gate.c \
 	src/core/gate.h \
 	src/core/images.c \

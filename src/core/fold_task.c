@@ -1,0 +1,248 @@
+/* The records of one action, from its start to its end, and what they lead the run to expect. */
+#include "base/str.h"
+#include "core/action.h"
+#include "core/catalog.h"
+#include "core/fold.h"
+
+static void
+expect_also(struct expectation *expect, struct expectation change)
+{
+	expect->power = change.power ? change.power : expect->power;
+	expect->service = change.service ? change.service : expect->service;
+	expect->node = change.node ? change.node : expect->node;
+	expect->member = change.member ? change.member : expect->member;
+}
+
+void
+fold_drop_holds(struct run *run, const char *node, enum effect_kind kind)
+{
+	for (size_t i = run->holds.len; i--;) {
+		if (run->holds.at[i].kind == kind && str_eq(run->holds.at[i].node, node))
+			vec_remove(&run->holds, i);
+	}
+}
+
+void
+fold_finish_step(const struct fold *fold, int64_t step, int64_t began_ms)
+{
+	struct progress *progress = fold->progress;
+
+	if (step < 0 || step >= (int64_t)COUNT(progress->took_ms))
+		return;
+	progress->took_ms[step] = fold->record->at_ms - began_ms;
+	progress->step = (size_t)step + 1;
+	progress->step_began_ms = fold->record->at_ms;
+}
+
+static unsigned
+consents_in(const struct fold *fold)
+{
+	struct pairs given = fold_group(fold, "consents");
+	unsigned consents = 0;
+
+	for (size_t bit = 0; bit < COUNT(consent_names); bit++)
+		consents |= pairs_get(&given, consent_names[bit]) ? 1U << bit : 0;
+	return consents;
+}
+
+static void
+add_moved(const struct fold *fold)
+{
+	struct progress *progress = fold->progress;
+	struct pairs workloads = fold_group(fold, "workloads");
+
+	EACH (workload, &workloads) {
+		bool known = false;
+
+		EACH (moved, &progress->moved)
+			known |= str_eq(moved->workload, workload->key);
+		if (!known)
+			*list_add(&fold->run->pool, &progress->moved) =
+				(struct moved){ workload->key, (int)strtol(workload->value, NULL, 10) };
+		progress->evicted_ms = fold->record->at_ms;
+	}
+}
+
+void
+fold_start(const struct fold *fold)
+{
+	struct progress *progress = fold->progress;
+	bool rolls_back = progress->plan.active;
+	struct move move = {
+		.action = action_find(record_get(fold->record, "action")),
+		.machine = fold_field(fold, "machine"),
+		.command = fold_field(fold, "command"),
+		.fences = record_get(fold->record, "fences"),
+	};
+	struct machine_state *state = fold_machine(fold->run, move.machine);
+	size_t first_attempt = progress_first_attempt(progress, &move, rolls_back);
+
+	if (!progress->replacement && first_attempt == progress->attempts.len)
+		progress->moved.len = 0;
+	progress->task = (struct task){
+		.move = move,
+		.step = (int)record_number(fold->record, "step", 0) - 1,
+		.rolls_back = rolls_back,
+		.confirmed = !rolls_back,
+		.consents = consents_in(fold),
+		.node_uid = fold_field(fold, "node-uid"),
+		.pods = fold_group(fold, "pods"),
+		.first_attempt = first_attempt,
+		.started_ms = fold->record->at_ms,
+	};
+	add_moved(fold);
+	/* A machine that comes back registers afresh, and its machine-id tells which Node is its own. */
+	if (move.action && move.action->after.node == EXPECT_YES && state->expect.node != EXPECT_YES)
+		state->identity.node_uid = NULL;
+}
+
+void
+fold_consent(const struct fold *fold)
+{
+	struct task *task = &fold->progress->task;
+
+	task->confirmed = true;
+	task->consents |= consents_in(fold);
+	task->started_ms = fold->record->at_ms;
+}
+
+void
+fold_intent(const struct fold *fold)
+{
+	static const struct expectation unsettles[EFFECT_COUNT] = {
+		[EFFECT_POWER_ON] = { .power = EXPECT_EITHER },
+		[EFFECT_SHUTDOWN] = { .power = EXPECT_EITHER },
+		[EFFECT_POWER_OFF] = { .power = EXPECT_EITHER },
+		[EFFECT_JOIN] = { .service = EXPECT_EITHER, .node = EXPECT_EITHER, .member = EXPECT_EITHER },
+		[EFFECT_REGISTER] = { .service = EXPECT_EITHER,
+		                      .node = EXPECT_EITHER,
+		                      .member = EXPECT_EITHER },
+		[EFFECT_ENABLE] = { .service = EXPECT_EITHER },
+		[EFFECT_DISABLE] = { .service = EXPECT_EITHER },
+		[EFFECT_REMOVE_MEMBER] = { .member = EXPECT_EITHER },
+		[EFFECT_DELETE_NODE] = { .node = EXPECT_EITHER, .member = EXPECT_EITHER },
+		[EFFECT_DELETE_MACHINE] = { .node = EXPECT_EITHER, .member = EXPECT_EITHER },
+	};
+	struct run *run = fold->run;
+	struct progress *progress = fold->progress;
+	struct task *task = &progress->task;
+	struct machine_state *state = fold_machine(run, task->move.machine);
+	int kind = record_choice(fold->record, "effect", effect_names, EFFECT_COUNT);
+
+	if (kind < 0 || !task->move.action)
+		return;
+
+	struct attempt *attempt = list_add(&run->pool, &progress->attempts);
+
+	*attempt = (struct attempt){
+		.id = (uint64_t)record_number(fold->record, "id", 0),
+		.kind = (enum effect_kind)kind,
+		.object = fold_field(fold, "object"),
+		.uid = fold_field(fold, "uid"),
+		.basis = fold_field(fold, "basis"),
+		.sent_ms = fold->record->at_ms,
+		.machine = state,
+		.before = state->expect,
+	};
+	run->last_effect_id = MAX(run->last_effect_id, attempt->id);
+	task->consents &= ~(unsigned)CONSENT_REPEAT;
+	expect_also(&state->expect, unsettles[kind]);
+	if (attempt->before.member == EXPECT_NO && unsettles[kind].service == EXPECT_SAME)
+		state->expect.member = EXPECT_NO;
+	state->power_touched |= unsettles[kind].power != EXPECT_SAME;
+	if (kind == EFFECT_POWER_ON)
+		state->ended_boot = attempt->basis;
+	if (kind == EFFECT_COMMAND && !task->rolls_back &&
+	    !names_has(&progress->commands, task->move.command))
+		names_add(&run->pool, &progress->commands, task->move.command);
+	if ((kind == EFFECT_CORDON || kind == EFFECT_TAINT) && task->move.action->holds &&
+	    !run_hold(run, attempt->object, attempt->kind))
+		*vec_add(&run->holds) =
+			(struct hold){ attempt->object, attempt->uid, attempt->kind, progress, attempt->id };
+}
+
+static void
+note_done(const struct fold *fold, const struct attempt *attempt)
+{
+	struct run *run = fold->run;
+
+	if (attempt->kind == EFFECT_EVICT || attempt->kind == EFFECT_DELETE_POD)
+		fold->progress->evicted_ms = attempt->ended_ms;
+	if (attempt->kind == EFFECT_UNCORDON || attempt->kind == EFFECT_DELETE_NODE)
+		fold_drop_holds(run, attempt->object, EFFECT_CORDON);
+	if (attempt->kind == EFFECT_UNTAINT || attempt->kind == EFFECT_DELETE_NODE)
+		fold_drop_holds(run, attempt->object, EFFECT_TAINT);
+	if (attempt->kind == EFFECT_SNAPSHOT) {
+		run->snapshot = attempt->text;
+		run->snapshot_ms = attempt->sent_ms;
+	}
+}
+
+static void
+note_not_done(const struct fold *fold, const struct attempt *attempt)
+{
+	const struct progress *progress = fold->progress;
+	const struct hold *hold = run_hold(fold->run, attempt->object, attempt->kind);
+
+	if (hold && hold->effect_id == attempt->id)
+		fold_drop_holds(fold->run, attempt->object, attempt->kind);
+	/* A script that failed may have got part of the way; a later change has its own expectations. */
+	if ((attempt->outcome == OUTCOME_NOT_NOW || attempt->kind == EFFECT_REMOVE_MEMBER) &&
+	    attempt == &progress->attempts.at[progress->attempts.len - 1] &&
+	    progress->task.first_attempt < progress->attempts.len && progress->task.state != TASK_DONE)
+		attempt->machine->expect = attempt->before;
+}
+
+void
+fold_outcome(const struct fold *fold)
+{
+	int outcome = record_choice(fold->record, "outcome", outcome_names, COUNT(outcome_names));
+
+	EACH (attempt, &fold->progress->attempts) {
+		if (attempt->id != (uint64_t)record_number(fold->record, "id", 0))
+			continue;
+		attempt->outcome = outcome < 0 ? OUTCOME_UNKNOWN : (enum outcome)outcome;
+		attempt->text = str_or(fold_field(fold, "text"), "");
+		attempt->ended_ms = fold->record->at_ms;
+		if (attempt->outcome == OUTCOME_DONE)
+			note_done(fold, attempt);
+		else if (attempt->outcome != OUTCOME_UNKNOWN)
+			note_not_done(fold, attempt);
+	}
+}
+
+void
+fold_take_effect(struct run *run, const struct action *action, const char *machine)
+{
+	struct machine_state *state = fold_machine(run, machine);
+
+	expect_also(&state->expect, action->after);
+	if (action->after.power) {
+		state->power_touched = true;
+		state->attested = action->after.power == EXPECT_YES ? ANSWER_YES : ANSWER_NO;
+	}
+}
+
+void
+fold_end(const struct fold *fold)
+{
+	struct progress *progress = fold->progress;
+	struct task *task = &progress->task;
+	struct plan *plan = &progress->plan;
+	int state = record_choice(fold->record, "result", task_state_names, COUNT(task_state_names));
+
+	task->state = state <= TASK_RUNNING ? TASK_CUT : (enum task_state)state;
+	task->why = str_or(fold_field(fold, "reason"), "");
+	if (task->state != TASK_DONE || !task->move.action)
+		return;
+	fold_take_effect(fold->run, task->move.action, task->move.machine);
+	fold_finish_step(fold, task->step, task->started_ms);
+	if (!task->rolls_back || plan->at >= MIN(plan->moves.len, COUNT(plan->took_ms)))
+		return;
+	plan->took_ms[plan->at++] = fold->record->at_ms - task->started_ms;
+	plan->active = !plan->rescue_only || plan->at < plan->moves.len;
+	for (size_t i = progress->commands.len; i--;) {
+		if (str_eq(progress->commands.at[i], task->move.command))
+			vec_remove(&progress->commands, i);
+	}
+}
