@@ -37,6 +37,7 @@ include src/engine/local.mk
 include ui/local.mk
 include src/cli/local.mk
 include tests/local.mk
+include build-aux/local.mk
 
 data_kinds = runbooks themes
 

@@ -6,6 +6,7 @@ pitwall_SOURCES = \
 	src/cli/check.c \
 	src/cli/cli.c \
 	src/cli/cli.h \
+	src/cli/complete.c \
 	src/cli/console.c \
 	src/cli/do.c \
 	src/cli/drift.c \
@@ -13,6 +14,8 @@ pitwall_SOURCES = \
 	src/cli/drive.c \
 	src/cli/drive.h \
 	src/cli/main.c \
+	src/cli/manual.c \
+	src/cli/usage.h \
 	src/cli/plan.c \
 	src/cli/prompt.c \
 	src/cli/prompt.h \

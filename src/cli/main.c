@@ -3,7 +3,7 @@
 #include <unistd.h>
 
 #include "base/str.h"
-#include "cli/cli.h"
+#include "cli/usage.h"
 
 static const struct cli_command *const commands[] = {
 	&cli_console, &cli_drift,    &cli_plan, &cli_stage, &cli_check,  &cli_run,
@@ -12,11 +12,7 @@ static const struct cli_command *const commands[] = {
 
 #define AT(member) offsetof(struct flags, member)
 
-static const struct flag {
-	const char *name, *value, *help;
-	size_t offset;
-	bool common;
-} flags[] = {
+static const struct flag flags[] = {
 	{ "kubeconfig", "FILE", "in place of $KUBECONFIG and ~/.kube/config", AT(kubeconfig), true },
 	{ "context", "NAME", "in place of the current context", AT(context), true },
 	{ "state-dir", "DIR", "where journals are kept; default $XDG_STATE_HOME/pitwall", AT(state_dir),
@@ -45,8 +41,8 @@ slot(struct cli *cli, const struct flag *flag)
 	return (const char **)((char *)&cli->flags + flag->offset);
 }
 
-static bool
-takes(const struct cli_command *command, const struct flag *flag)
+bool
+usage_takes(const struct cli_command *command, const struct flag *flag)
 {
 	const char *at = str_or(command->flags, "");
 	size_t len = strlen(flag->name);
@@ -80,7 +76,7 @@ print_help(const struct cli_command *command)
 	puts("\nFlags:");
 	for (size_t i = 0; i < COUNT(flags); i++) {
 		str_set(left, "--%s %s", flags[i].name, str_or(flags[i].value, ""));
-		if (takes(command, &flags[i]))
+		if (usage_takes(command, &flags[i]))
 			printf("  %-23s %s\n", left, flags[i].help);
 	}
 	printf("  %-23s %s\n  %-23s %s\n", "--help", "this text; after a command, that command's flags",
@@ -149,7 +145,7 @@ dispatch(struct cli *cli, bool help)
 	if (cli->arg_count < command->least_args || cli->arg_count > command->most_args)
 		return cli_fail(EXIT_USAGE, "usage: pitwall %s %s", command->name, command->usage);
 	for (size_t i = 0; i < COUNT(flags); i++) {
-		if (*slot(cli, &flags[i]) && !takes(command, &flags[i]))
+		if (*slot(cli, &flags[i]) && !usage_takes(command, &flags[i]))
 			return cli_fail(EXIT_USAGE, "%s does not take --%s",
 			                str_or(command->name, "the console"), flags[i].name);
 	}
@@ -166,6 +162,16 @@ main(int argc, char **argv)
 	/* A closed pipe or a size limit must come back as an error, to be handled where it happens. */
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN);
+	/* For the build and for shells. */
+	if (str_eq(argv[1], "--manual") || str_eq(argv[1], "--complete")) {
+		const struct usage usage = { { commands, COUNT(commands) }, { flags, COUNT(flags) } };
+
+		if (str_eq(argv[1], "--manual"))
+			usage_print_manual(&usage);
+		else
+			usage_complete(&usage, argv + 2);
+		return fflush(stdout) != 0;
+	}
 	for (char **word = argv + 1; *word; word++) {
 		if (flags_ended || **word != '-' || !(*word)[1])
 			cli.args[cli.arg_count++] = *word;

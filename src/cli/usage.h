@@ -1,0 +1,30 @@
+/* The tables of commands and flags, and what is derived from them besides --help. */
+#pragma once
+
+#include "cli/cli.h"
+
+struct flag {
+	const char *name, *value, *help;
+	size_t offset;
+	bool common;
+};
+
+struct usage {
+	struct {
+		const struct cli_command *const *at; /* the console first */
+		size_t len;
+	} commands;
+	struct {
+		const struct flag *at;
+		size_t len;
+	} flags;
+};
+
+bool usage_takes(const struct cli_command *command, const struct flag *flag);
+/* Prints pitwall(1) as Markdown. */
+void usage_print_manual(const struct usage *usage);
+/*
+ * Prints what the last of `words` could become, as lines of "WORD<tab>HELP". A line ":files" or
+ * ":directories" asks the shell for those too.
+ */
+void usage_complete(const struct usage *usage, char **words);
