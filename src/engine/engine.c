@@ -11,6 +11,8 @@
 #include "engine/scribe.h"
 
 #define TURN_MS 50
+#define SLOW_TURN_MS 150
+#define TURN_SHARE 50 /* under churn, merely watching takes one part in this many of a core */
 #define BUSY_TURN_MS 250
 #define IDLE_TURN_MS SECONDS(1)
 #define LOADING_MS SECONDS(20)
@@ -36,17 +38,24 @@ struct engine {
 	uv_timer_t timer;
 	int64_t epoch_ms; /* the wall clock, less the boot clock, at the start */
 	int64_t opened_ms, turned_ms, parting_ms;
-	uint64_t news; /* of the store, as of the last turn */
+	int64_t rest_ms; /* that the last turn has earned */
+	uint64_t news;   /* of the store, as of the last turn */
 	bool dirty;
 };
 
 static int64_t
-clock_ms(clockid_t clock)
+clock_us(clockid_t clock)
 {
 	struct timespec time;
 
 	clock_gettime(clock, &time);
-	return SECONDS(time.tv_sec) + time.tv_nsec / 1000000;
+	return SECONDS(time.tv_sec) * 1000 + time.tv_nsec / 1000;
+}
+
+static int64_t
+clock_ms(clockid_t clock)
+{
+	return clock_us(clock) / 1000;
 }
 
 /* The boot clock cannot be stepped, and runs on while a laptop sleeps, so old facts then show as old. */
@@ -199,6 +208,7 @@ static void
 turn(uv_timer_t *timer)
 {
 	struct engine *engine = timer->data;
+	int64_t cpu_us = clock_us(CLOCK_THREAD_CPUTIME_ID);
 
 	engine->dirty = false;
 	engine->turned_ms = engine_now_ms(engine);
@@ -220,6 +230,8 @@ turn(uv_timer_t *timer)
 	         (!engine->in_flight && !engine->alarm.pending && !engine->scribe.busy &&
 	          !core_releasing(engine->core)))
 		shut(engine);
+	cpu_us = clock_us(CLOCK_THREAD_CPUTIME_ID) - cpu_us;
+	engine->rest_ms = MIN(MAX(cpu_us * TURN_SHARE / 1000, TURN_MS), SLOW_TURN_MS);
 }
 
 static void
@@ -228,7 +240,8 @@ schedule(uv_prepare_t *prepare)
 	struct engine *engine = prepare->data;
 	bool news = engine->dirty || engine->parting_ms || engine->news != news_of(&engine->store);
 	bool busy = engine->copilot || run_active(core_run(engine->core));
-	int64_t gap_ms = news ? TURN_MS : busy ? BUSY_TURN_MS : IDLE_TURN_MS;
+	bool urgent = busy || engine->dirty || engine->parting_ms || !engine_loaded(engine);
+	int64_t gap_ms = news ? (urgent ? TURN_MS : engine->rest_ms) : busy ? BUSY_TURN_MS : IDLE_TURN_MS;
 
 	uv_update_time(engine->env.loop);
 	uv_timer_start(&engine->timer, turn,

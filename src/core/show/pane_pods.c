@@ -69,7 +69,7 @@ shows_unscheduled(const struct sheet *sheet)
 static bool
 is_unscheduled(const struct pod *pod)
 {
-	return str_empty(pod->fact.node) && pod_is_unready(pod);
+	return !pod->fact.node && pod_is_unready(pod);
 }
 
 static void

@@ -12,6 +12,7 @@ enum {
 	BACKOFF_FIRST_MS = 500,
 	BACKOFF_MOST_MS = 10000,
 	ABSENT_RECHECK_MS = 15000,
+	SLOW_LIST_MS = 3000,
 	CATCH_UP_MS = 200, /* for a resumed watch to send what it missed, or a 410 */
 };
 
@@ -215,9 +216,12 @@ on_page(void *arg, const struct http_reply *reply, json_t *json)
 		if (!watch->next_page.len) {
 			swap_in(watch);
 			str_set(watch->version, "%s", list.version);
-			watch->absent = watch->resumed = false;
+			watch->absent = false;
+			/* A slow list is old by its end, and its watch has as much to catch up as a resumed
+			 * one. */
+			watch->resumed = kube_now(watch->reader.kube) - watch->listed_ms > SLOW_LIST_MS;
 			/* After a failure, only the watch that follows shows that it is over. */
-			if (!*watch->failure.text)
+			if (!*watch->failure.text && !watch->resumed)
 				mark_seen(watch, watch->listed_ms);
 		}
 		if (kube_usable(watch->reader.kube))
