@@ -11,6 +11,7 @@ SOURCE = Path(__file__).resolve().parent.parent
 GATEWAY = "192.0.2.1"
 BALANCER = "192.0.2.10"
 IMAGE = "lab.test/busybox:1"
+REGISTRY_PORT = 5000
 # Routine lines of the logs, and complaints about the cgroups and disks that a lab's host does not own.
 CHATTER = re.compile(
     r'^I\d{4} |"level":"info"|^W.* (genericapiserver|logging|probe)\.go|msg="(loading plugin|starting signal)'

@@ -92,6 +92,7 @@ FAULTS = [
     Fault("cloned-machine-id", "The host has the machine-id of the one that it replaces.", settle),
     Fault("cloud-init-fresh", "cloud-init has run afresh on this boot.", settle),
     Fault("clock-unsynced", "The clock is not synchronized."),
+    Fault("no-registry", "The registry refuses the host."),
     Fault("never-ready", "The node has no CNI configuration, so it is not Ready.", settle),
     Fault("broken-csi", "The CSI node plugin crashes, and its driver is not registered."),
     Fault(

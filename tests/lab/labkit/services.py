@@ -1,11 +1,11 @@
-"""The one process for what belongs to no host: the balancer, the controllers and the CSI attacher."""
+"""The one process for what belongs to no host: the balancer, the controllers, the attacher, the registry."""
 
 import asyncio
 import importlib
 import os
 import threading
 
-from . import LabError, lab_path, machines, spawn
+from . import LabError, lab_path, machines, registry, spawn
 from .balancer import Pool
 from .clients import ATTACHMENTS, administrator, tls_context
 
@@ -82,7 +82,8 @@ async def serve():
     cluster = tls_context(lab_path("pki/server-ca"), lab_path("pki/admin"))
     pools = importlib.import_module(os.environ["LAB_PROFILE"] + ".profile").pools(servers)
     pools.append(Pool(servers, 6443, "/readyz", cluster, on_change=Controllers().api_changed))
-    threading.Thread(target=attach_volumes, daemon=True).start()
+    for service in (attach_volumes, registry.serve):
+        threading.Thread(target=service, daemon=True).start()
     await asyncio.gather(*(pool.serve() for pool in pools))
 
 

@@ -80,7 +80,7 @@ def archive(files, links=()):
 
 
 def build_container_image():
-    """No registry is needed: one image serves as sandbox and as workload."""
+    """One image serves as sandbox and as workload. Every host starts with it."""
     applets = "cat echo false hostname httpd ls nc nslookup sh sleep test touch true wget".split()
     files = {"bin/busybox": Path(shutil.which("busybox")).read_bytes(), "www/index.html": b"ok\n"}
     layer = archive(files, [f"bin/{applet}" for applet in applets])

@@ -7,7 +7,7 @@ import ssl
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from labkit import IMAGE, LabError, lab_path, run, write
+from labkit import GATEWAY, IMAGE, REGISTRY_PORT, LabError, lab_path, run, write
 from labkit.clients import Client, Refused
 
 from . import DATA, MANIFESTS, RELEASE
@@ -16,6 +16,7 @@ from .process import Fatal, StaticPod, child, fault, log, retry
 
 AGENT = DATA / "agent"
 SOCKET = Path("/run/k3s/containerd/containerd.sock")
+CRICTL = Path(__file__).with_name("crictl.py")
 
 CONTAINERD = f"""version = 2
 root = "{AGENT}/containerd"
@@ -31,6 +32,7 @@ disable_cgroup = true
 disable_hugetlb_controller = true
 stats_collect_period = 3600
 cni = {{bin_dir = "/usr/lib/cni", conf_dir = "/var/lib/cni/net.d"}}
+registry.mirrors."lab.test".endpoint = ["http://{GATEWAY}:{REGISTRY_PORT}"]
 [plugins."io.containerd.grpc.v1.cri".containerd.runtimes.runc]
 runtime_type = "io.containerd.runc.v2"
 options = {{BinaryName = "{DATA}/bin/runc"}}
@@ -125,11 +127,18 @@ def start_containerd():
     write(DATA / "bin/runc", f'#!/bin/sh\nexec "{shutil.which("runc")}" --rootless=true "$@"\n', 0o755)
     for program in ("ctr", "kubectl"):
         write(DATA / "bin" / program, f'#!/bin/sh\nexec "{shutil.which(program)}" "$@"\n', 0o755)
+    write(DATA / "bin/crictl", f'#!/bin/sh\nexec /usr/bin/python3 -I {CRICTL} "$@"\n', 0o755)
+    write(AGENT / "etc/crictl.yaml", f"runtime-endpoint: unix://{SOCKET}\n")
     write(AGENT / "etc/containerd/config.toml", CONTAINERD)
     containerd = child("containerd", "--config", AGENT / "etc/containerd/config.toml")
     for image in (lab_path("os/image.tar"), *AGENT.glob("images/*.tar")):
         load = ["ctr", "--address", SOCKET, "--namespace", "k8s.io", "images", "import", image]
         retry("Waiting for containerd", lambda load=load: await_socket() or run(*load))
+    for image in (name for file in AGENT.glob("images/*.txt") for name in file.read_text().split()):
+        try:
+            run("env", f"CRI_CONFIG_FILE={AGENT}/etc/crictl.yaml", DATA / "bin/crictl", "pull", image)
+        except LabError as error:
+            log("error", f"Failed to pull {image}: {error}")
     return containerd
 
 
