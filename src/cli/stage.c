@@ -369,6 +369,39 @@ ended(struct drive *drive)
 		report_of(stage, latest)->left_on = true;
 }
 
+static void
+answered(void *arg, const char *line)
+{
+	*(bool *)arg = str_eq_nocase(line, "y") || str_eq_nocase(line, "yes");
+}
+
+/* One question for it all, so that no machine waits powered on for a person. Power by hand needs one. */
+static bool
+agreed(struct cli *cli)
+{
+	bool yes = false;
+	struct prompt prompt = { .answered = answered, .arg = &yes };
+	uv_loop_t loop;
+
+	if (cli->flags.yes || cli->flags.read_only || !prompt_possible())
+		return true;
+	EACH (replacement, &cli->window.replacements) {
+		if (replacement->new.power == POWER_MANUAL)
+			return true;
+	}
+	fputs("Each is booted twice, and ends powered off. None joins.\n", stderr);
+	EACH (replacement, &cli->window.replacements)
+		fprintf(stderr, "  %s  %s\n", replacement->new.name, replacement->new.ip);
+	uv_loop_init(&loop);
+	prompt_ask(&prompt, &loop, "Go ahead? [y/N] ");
+	uv_run(&loop, UV_RUN_DEFAULT);
+	prompt_close(&prompt);
+	uv_run(&loop, UV_RUN_DEFAULT);
+	uv_loop_close(&loop);
+	cli->flags.yes = yes ? "" : NULL;
+	return yes;
+}
+
 static enum exit_status
 stage_main(struct cli *cli)
 {
@@ -378,6 +411,8 @@ stage_main(struct cli *cli)
 
 	if (!status && staging_derive(&cli->window, &err))
 		status = cli_fail(EXIT_USAGE, "%s", err.text);
+	if (!status && cli->window.replacements.len && !agreed(cli))
+		status = cli_fail(EXIT_NO_GO, "refused: it was not confirmed");
 	if (!status && cli->window.replacements.len)
 		status = drive_serve(&(struct drive){
 			.cli = cli, .goal = goal, .refused = refused, .ended = ended, .state = &stage });

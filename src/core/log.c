@@ -37,7 +37,8 @@ static const struct {
 	const char *words;
 } wordings[] = {
 	{ RECORD_BEGIN, "runbook", "rke2-stage", TONE_HEADING, "staging {new}" },
-	{ RECORD_CLOSE, "staging", NULL, TONE_PLAIN, "staging for {replacement}: {staging}[: {reason}]" },
+	{ RECORD_CLOSE, "staging", NULL, TONE_PLAIN, "staging of {new}: {staging}[: {reason}]" },
+	{ RECORD_CLOSE, "parked", NULL, TONE_PLAIN, "{parked} is parked" },
 	{ RECORD_BEGIN, NULL, NULL, TONE_HEADING, "{runbook} begins[: {old} out][, {new} in]" },
 	{ RECORD_CLOSE, "result", "finished", TONE_GOOD,
 	  "the replacement of {replacement} is finished[. {caveat}]" },

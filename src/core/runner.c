@@ -52,7 +52,9 @@ close_as(struct core *core, const struct progress *progress, enum course course)
 	struct record record = core_record(core, RECORD_CLOSE, progress, NULL);
 
 	record_set(&record, "result", course_names[course]);
-	if (course == COURSE_FINISHED) {
+	if (core->window->staging) {
+		record_set(&record, "parked", progress->replacement->new.name);
+	} else if (course == COURSE_FINISHED) {
 		struct pairs criteria = criteria_of(scene);
 
 		record_set(&record, "caveat", progress->replacement->caveat);

@@ -25,8 +25,9 @@ check_parked(const struct scene *scene, const struct party *party, struct reason
 	const struct feed *feed = tally_need(&tally, scene, SOURCE_ADDRESS, address, UNKNOWN);
 	const struct reply *reply = feed ? feed_one(feed) : NULL;
 
+	/* The answer may be its own, from just before it was powered off. */
 	if (reply && reply->ok)
-		tally_add(&tally, BROKEN, "its address %s is live", address);
+		tally_add(&tally, UNMET, "its address %s is live", address);
 	return tally_end(&tally, MET, "powered off, and %s is silent", address);
 }
 
@@ -48,6 +49,7 @@ close_as(struct core *core, const struct progress *progress, enum course course,
 	record_set(&record, "result", course_names[course]);
 	record_set(&record, "by", core->options.operator_name);
 	record_set(&record, "reason", why);
+	record_set(&record, "new", progress->replacement->new.name);
 	record_set(&record, "staging", why ? "given up" : "due again");
 	core_commit(core, &record);
 }

@@ -223,7 +223,9 @@ def test_a_window_names_one_plan(tmp_path, terraform):
 
 def test_a_creation_must_not_be_a_live_node(lab):
     def cloud_init(name, ip):
-        network = {"ethernets": {"e": {"addresses": [f"{ip}/24"], "nameservers": {"addresses": "192.0.2.11"}}}}
+        network = {
+            "ethernets": {"e": {"addresses": [f"{ip}/24"], "nameservers": {"addresses": "192.0.2.11"}}}
+        }
         metadata = base64.b64encode(json.dumps({"network": network}).encode()).decode()
         return create(
             name, extra_config={"guestinfo.metadata": metadata, "guestinfo.metadata.encoding": "base64"}

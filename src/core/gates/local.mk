@@ -24,7 +24,7 @@ src_core_libcore_a_SOURCES += \
 # For any test of the core: list $(stage_sources) in its _SOURCES.
 stage_sources = tests/unit/stage.c tests/unit/stage.h
 gate_tests = tests/unit/test_gates tests/unit/test_gates_etcd tests/unit/test_gates_identity \
-	tests/unit/test_gates_pods
+	tests/unit/test_gates_pods tests/unit/test_gate_images
 check_PROGRAMS += $(gate_tests)
 TESTS += $(gate_tests)
 tests_unit_test_gates_SOURCES = tests/unit/test_gates.c tests/unit/gate_cases.h $(stage_sources)
@@ -36,3 +36,5 @@ tests_unit_test_gates_identity_SOURCES = tests/unit/test_gates_identity.c $(stag
 tests_unit_test_gates_identity_LDADD = $(core_libs)
 tests_unit_test_gates_pods_SOURCES = tests/unit/test_gates_pods.c $(stage_sources)
 tests_unit_test_gates_pods_LDADD = $(core_libs)
+tests_unit_test_gate_images_SOURCES = tests/unit/test_gate_images.c $(stage_sources)
+tests_unit_test_gate_images_LDADD = $(core_libs)
