@@ -16,7 +16,7 @@ enum exit_status {
 struct flags {
 	const char *kubeconfig, *context, *state_dir, *theme, *read_only, *json;
 	const char *wait, *all, *yes, *resume, *irreversible, *delete_emptydir_data, *force, *attest, *repeat;
-	const char *command;
+	const char *command, *terraform, *talconfig, *vm_folder;
 	const char *remove_new, *reason;
 };
 
@@ -43,7 +43,7 @@ struct cli_command {
 	enum exit_status (*main)(struct cli *cli);
 };
 
-extern const struct cli_command cli_drift;
+extern const struct cli_command cli_init, cli_drift;
 extern const struct cli_command cli_console, cli_plan, cli_stage, cli_check, cli_run, cli_do, cli_rollback,
 	cli_halt, cli_note, cli_status, cli_report;
 

@@ -13,6 +13,10 @@ pitwall_SOURCES = \
 	src/cli/drift.h \
 	src/cli/drive.c \
 	src/cli/drive.h \
+	src/cli/init.c \
+	src/cli/init.h \
+	src/cli/init_pair.c \
+	src/cli/init_write.c \
 	src/cli/main.c \
 	src/cli/manual.c \
 	src/cli/usage.h \

@@ -6,8 +6,8 @@
 #include "cli/usage.h"
 
 static const struct cli_command *const commands[] = {
-	&cli_console, &cli_drift,    &cli_plan, &cli_stage, &cli_check,  &cli_run,
-	&cli_do,      &cli_rollback, &cli_halt, &cli_note,  &cli_status, &cli_report,
+	&cli_console, &cli_init,     &cli_drift, &cli_plan, &cli_stage,  &cli_check,  &cli_run,
+	&cli_do,      &cli_rollback, &cli_halt,  &cli_note, &cli_status, &cli_report,
 };
 
 #define AT(member) offsetof(struct flags, member)
@@ -21,6 +21,9 @@ static const struct flag flags[] = {
 	{ "read-only", NULL, "change nothing, and record nothing", AT(read_only), true },
 	{ "json", NULL, "print the result as JSON", AT(json), true },
 	{ "command", "LINE", "a shell line that prints the plan, in place of a file", AT(command) },
+	{ "terraform", "FILE", "what `terraform output -json` prints; - for a pipe", AT(terraform) },
+	{ "talconfig", "FILE", "talhelper's talconfig.yaml", AT(talconfig) },
+	{ "vm-folder", "PATH", "where the VMs are in vCenter, such as /dc1/vm", AT(vm_folder) },
 	{ "wait", "DURATION", "keep checking until go, for at most this long", AT(wait) },
 	{ "all", NULL, "every replacement that is left, in turn", AT(all) },
 	{ "yes", NULL, "confirm each action without asking", AT(yes) },

@@ -2,10 +2,13 @@
 #pragma once
 
 #include "base/err.h"
+#include "base/str.h"
 #include "core/window.h"
 
 /* Loads a window and its runbooks. On failure there is nothing to free. */
 int window_load(struct window *window, const char *path, struct err *err);
+/* The same from `text`, as though read from `path`. Without text, from `path`. */
+int window_parse(struct window *window, const char *path, const struct buf *text, struct err *err);
 /* The window of plain `pitwall`: no name, file or replacements. */
 void window_init(struct window *window);
 void window_fini(struct window *window);

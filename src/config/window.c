@@ -231,13 +231,21 @@ window_init(struct window *window)
 int
 window_load(struct window *window, const char *path, struct err *err)
 {
+	return window_parse(window, path, NULL, err);
+}
+
+int
+window_parse(struct window *window, const char *path, const struct buf *text, struct err *err)
+{
 	struct draft draft = { 0 };
 	struct window *loaded = &draft.window;
 
 	window_init(window);
 	window_init(loaded);
 
-	const struct yaml *root = yaml_load(&loaded->pool, path, YAML_STRICT, err);
+	const struct yaml *root =
+		text ? yaml_parse(&loaded->pool, path, text->at, text->len, YAML_STRICT, err)
+		     : yaml_load(&loaded->pool, path, YAML_STRICT, err);
 
 	if (!root || yaml_read(root, window_fields, &draft, err) < 0 ||
 	    replacements_read(loaded, draft.replacements, draft.hooks, err) < 0) {

@@ -2,6 +2,7 @@ src_core_libcore_a_SOURCES += src/core/drift.c src/core/drift.h src/core/gates/t
 src_platform_libplatform_a_SOURCES += \
 	src/platform/terraform/birth.c \
 	src/platform/terraform/change.c src/platform/terraform/change.h \
+	src/platform/terraform/outputs.c src/platform/terraform/outputs.h \
 	src/platform/terraform/plan.c src/platform/terraform/plan.h \
 	src/platform/terraform/terraform.c \
 	src/platform/terraform/vm.c

@@ -1,0 +1,35 @@
+/* A window that `pitwall init` is putting together. */
+#pragma once
+
+#include "core/store.h"
+#include "platform/terraform/outputs.h"
+
+struct entry {
+	struct replacement replacement; /* its runbook's name and its machines, without steps */
+	const struct node *node;        /* the old one; NULL for an addition */
+	const char *notes;
+	bool guessed_vm; /* the old machine's */
+};
+
+struct entries {
+	struct entry *at;
+	size_t len;
+};
+
+struct sketch {
+	struct pool pool;
+	struct store store; /* the Nodes */
+	const char *context, *kubeconfig, *api_url;
+	const char *talconfig, *folder; /* from the flags */
+	struct inventory inventory;
+
+	struct entries entries;
+	struct entries examples; /* written as comments */
+	struct names notes;      /* what was left out, and what is wrong with the order */
+};
+
+/* Fills the entries, in a safe order, from the inventory and the command's words: OLD[=NEW[@IP]]. */
+int sketch_pair(struct sketch *sketch, char *const *words, struct err *err);
+void sketch_write(struct sketch *sketch, struct buf *out);
+void sketch_note(struct sketch *sketch, const char *format, ...) PRINTF(2, 3);
+const struct feed *sketch_nodes(const struct sketch *sketch);

@@ -1,0 +1,306 @@
+/* Which machine replaces which node, by what runbook, and in what order. No node is retired on a guess. */
+#include "base/text.h"
+#include "cli/init.h"
+#include "config/config.h"
+#include "core/order.h"
+
+void
+sketch_note(struct sketch *sketch, const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	*list_add(&sketch->pool, &sketch->notes) = text_clean(pool_vprintf(&sketch->pool, format, args));
+	va_end(args);
+}
+
+const struct feed *
+sketch_nodes(const struct sketch *sketch)
+{
+	return store_feed(&sketch->store, SOURCE_NODES, NULL);
+}
+
+static const struct node *
+node_named(const struct sketch *sketch, const char *name)
+{
+	const struct node *exact = name ? feed_get(sketch_nodes(sketch), name) : NULL;
+
+	EACH_FACT (struct node, node, feed_all(sketch_nodes(sketch))) {
+		if (!exact && drift_same_host(node->meta.name, name))
+			return node;
+	}
+	return exact;
+}
+
+/* The node that has the machine's name, or else its address. */
+static const struct node *
+node_like(const struct sketch *sketch, const struct machine *machine)
+{
+	const struct node *named = node_named(sketch, machine->name);
+
+	EACH_FACT (struct node, node, feed_all(sketch_nodes(sketch))) {
+		if (!named && names_has(&node->addresses, machine->ip))
+			return node;
+	}
+	return named;
+}
+
+static bool
+cluster_runs_rke2(const struct sketch *sketch)
+{
+	EACH_FACT (struct node, node, feed_all(sketch_nodes(sketch))) {
+		if (strstr(str_or(node->version, ""), "rke2"))
+			return true;
+	}
+	return false;
+}
+
+static const char *
+runbook_for(const struct entry *entry)
+{
+	const struct replacement *replacement = &entry->replacement;
+
+	if (!replacement->new.name)
+		return "drain";
+	if (replacement->talos)
+		return !entry->node            ? "talos-add"
+		       : replacement->old.dead ? "talos-replace-dead"
+		                               : "talos-rename";
+	if (!entry->node)
+		return "rke2-capacity-proof";
+	if (replacement->takeover)
+		return "rke2-takeover";
+	return node_roles(entry->node) & ROLE_SERVER ? "rke2-server" : "rke2-worker";
+}
+
+/* A VM is more likely named without the domain. */
+static const char *
+vm_in(struct sketch *sketch, const char *folder, const char *name)
+{
+	return pool_printf(&sketch->pool, "%s%s%.*s", folder, str_ends(folder, "/") ? "" : "/",
+	                   (int)strcspn(name, "."), name);
+}
+
+static void
+find_vms(struct sketch *sketch, struct entry *entry, const struct listed_machine *listed)
+{
+	struct machine *old = &entry->replacement.old, *new = &entry->replacement.new;
+	const char *folder = sketch->folder;
+
+	if (folder && !new->vm && !drift_same_host(old->name, new->name))
+		new->vm = vm_in(sketch, folder, new->name);
+	if (!entry->node)
+		return;
+	old->vm = listed->replaces_vm;
+	EACH (other, &sketch->inventory.machines) {
+		if (!old->vm && !str_eq(other->machine.vm, new->vm) &&
+		    node_named(sketch, other->machine.name) == entry->node &&
+		    node_named(sketch, other->replaces) != entry->node)
+			old->vm = other->machine.vm;
+	}
+	if (!folder && new->vm)
+		folder = pool_strn(&sketch->pool, new->vm, (size_t)(basename(new->vm) - new->vm));
+	if (old->vm || !folder || str_eq(vm_in(sketch, folder, old->name), new->vm))
+		return;
+	old->vm = vm_in(sketch, folder, old->name);
+	entry->guessed_vm = !sketch->folder;
+}
+
+/* Either the node or the machine may be NULL. */
+static struct entry
+entry_for(struct sketch *sketch, const struct node *node, const struct listed_machine *listed)
+{
+	struct entry entry = { .node = node, .replacement.old.name = node ? node->meta.name : NULL };
+	struct replacement *replacement = &entry.replacement;
+
+	if (listed) {
+		entry.notes = listed->notes;
+		replacement->new = listed->machine;
+		replacement->talos = sketch->talconfig;
+		replacement->rke2 = !sketch->talconfig;
+		replacement->takeover = node && node_like(sketch, &listed->machine) == node;
+		find_vms(sketch, &entry, listed);
+	}
+	if (replacement->takeover) {
+		/* The window tells a takeover by what its two machines share. */
+		if (drift_same_host(node->meta.name, replacement->new.name))
+			replacement->new.name = node->meta.name;
+		else
+			replacement->old.ip = replacement->new.ip;
+		replacement->old.dead = replacement->talos;
+	}
+	/* Sites say "control-plane" of a server that runs etcd too. The old node knows. */
+	if (node && replacement->new.roles &node_roles(node))
+		replacement->new.roles = 0;
+	replacement->runbook = runbook_for(&entry);
+	return entry;
+}
+
+/* Why the machine cannot replace the node, or be added without one; or NULL. */
+static const char *
+obstacle(struct sketch *sketch, const struct node *node, const struct machine *machine)
+{
+	const struct node *twin = node_like(sketch, machine);
+	struct pool *pool = &sketch->pool;
+
+	if (!sketch->talconfig && !cluster_runs_rke2(sketch))
+		return "no node runs RKE2; for Talos, give --talconfig";
+	if (twin && twin != node)
+		return pool_printf(pool, "the node %s has its name or address", twin->meta.name);
+	if (!machine->ip)
+		return "its address is not known";
+	if (twin && sketch->talconfig && twin->ready == ANSWER_YES)
+		return "on Talos, only a dead node's name or address can be taken over";
+	if (node && machine->roles && !(machine->roles & ROLE_SERVER) != !(node_roles(node) & ROLE_SERVER))
+		return pool_printf(pool, "only one of it and %s is a server", node->meta.name);
+	if (!node && !sketch->talconfig && machine->roles & ROLE_SERVER)
+		return pool_printf(pool, "name the server that it replaces, as OLD=%s", machine->name);
+	return NULL;
+}
+
+/* One that says which node it replaces comes before one that only has the name. */
+static const struct listed_machine *
+successor_of(const struct sketch *sketch, const struct node *node, const char *name)
+{
+	const struct listed_machine *named = NULL;
+
+	EACH (listed, &sketch->inventory.machines) {
+		bool fits = str_eq_nocase(listed->machine.name, name) ||
+		            (listed->machine.vm && str_eq(basename(listed->machine.vm), name));
+
+		if ((fits || !name) && node && node_named(sketch, listed->replaces) == node)
+			return listed;
+		named = fits && !named ? listed : named;
+	}
+	return named;
+}
+
+static int
+add_word(struct sketch *sketch, const char *word, struct err *err)
+{
+	struct pool *pool = &sketch->pool;
+	char *ip = pool_str(pool, word);
+	const char *old = strsep(&ip, "="), *new = strsep(&ip, "@");
+	const struct node *node = node_named(sketch, old);
+	const struct listed_machine *listed = successor_of(sketch, node, node || new ? new : old);
+	struct listed_machine given = listed ? *listed : (struct listed_machine){ .machine.name = new };
+	struct names names = { 0 };
+
+	EACH_FACT (struct node, each, feed_all(sketch_nodes(sketch)))
+		names_add(pool, &names, each->meta.name);
+	if (!node && (new || !listed))
+		return err_set(err, "there is no node '%s'; did you mean '%s'?", old,
+		               str_nearest(old, &names));
+	if (new && (!*new || (!listed && !ip)))
+		return err_set(err, "%s: give the new machine's name and address, as OLD=NEW@IP", word);
+	if (ip && !(given.machine.ip = terraform_address(pool, ip)))
+		return err_set(err, "%s: '%s' is not an IP address", word, ip);
+
+	const char *why = given.machine.name ? obstacle(sketch, node, &given.machine) : NULL;
+
+	if (why)
+		return err_set(err, "cannot use %s: %s", given.machine.name, why);
+	*list_add(pool, &sketch->entries) = entry_for(sketch, node, given.machine.name ? &given : NULL);
+	return 0;
+}
+
+static void
+add_listed(struct sketch *sketch, const struct listed_machine *listed)
+{
+	const struct node *node = node_named(sketch, listed->replaces);
+	const struct node *twin = node_like(sketch, &listed->machine);
+	const char *why = listed->replaces && !node
+	                          ? pool_printf(&sketch->pool, "there is no node %s", listed->replaces)
+	                          : obstacle(sketch, node, &listed->machine);
+
+	/* It is one of the cluster's own. */
+	if (twin && !node)
+		return;
+	/* Two outputs may describe one machine. */
+	EACH (entry, &sketch->entries) {
+		if ((!node || entry->node == node) &&
+		    str_eq(entry->replacement.new.name, listed->machine.name))
+			return;
+	}
+	if (why)
+		sketch_note(sketch, "%s is left out: %s", listed->machine.name, why);
+	else
+		*list_add(&sketch->pool, &sketch->entries) = entry_for(sketch, node, listed);
+}
+
+/* Asks what `pitwall plan` asks. */
+static void
+arrange(struct sketch *sketch, struct entries *entries)
+{
+	struct pool *pool = &sketch->pool;
+	struct scene *scenes = pool_alloc(pool, entries->len * sizeof(*scenes));
+	struct entries arranged = { 0 };
+	struct window window;
+	struct run run;
+
+	window_init(&window);
+	EACH (entry, entries)
+		*list_add(pool, &window.replacements) = entry->replacement;
+	run_init(&run, &window);
+	for (size_t i = 0; i < entries->len; i++)
+		scene_init(&scenes[i], pool, &sketch->store, &window, &run, &run.replacements.at[i], 0);
+
+	struct order_check check = order_check(scenes, entries->len);
+
+	EACH (name, &check.better) {
+		EACH (entry, entries) {
+			if (str_eq(replacement_name(&entry->replacement), *name))
+				*list_add(pool, &arranged) = *entry;
+		}
+	}
+	if (arranged.len == entries->len)
+		*entries = arranged;
+	EACH (finding, &check.findings) {
+		if (finding->blocks && !check.better.len && entries == &sketch->entries)
+			sketch_note(sketch, "%s", finding->text);
+	}
+	run_fini(&run);
+	window_fini(&window);
+}
+
+/* Drained nodes stay cordoned, so a window for them all could never finish. It gets the last one alone. */
+static void
+add_examples(struct sketch *sketch)
+{
+	const struct node *chosen = NULL;
+
+	EACH_FACT (struct node, node, feed_all(sketch_nodes(sketch))) {
+		struct listed_machine blank = { .machine = { .name = "NAME", .ip = "ADDRESS" } };
+
+		*list_add(&sketch->pool, &sketch->examples) = entry_for(sketch, node, &blank);
+	}
+	arrange(sketch, &sketch->examples);
+	EACH (example, &sketch->examples) {
+		if (!chosen || example->node->ready == ANSWER_YES)
+			chosen = example->node;
+	}
+	*list_add(&sketch->pool, &sketch->entries) = entry_for(sketch, chosen, NULL);
+	sketch_note(sketch, "no new machine is known, so this window only drains %s", chosen->meta.name);
+	if (sketch->talconfig || cluster_runs_rke2(sketch))
+		return;
+	EACH (example, &sketch->examples)
+		*example = entry_for(sketch, example->node, NULL);
+}
+
+int
+sketch_pair(struct sketch *sketch, char *const *words, struct err *err)
+{
+	if (!feed_all(sketch_nodes(sketch)).len)
+		return err_set(err, "the cluster has no nodes");
+	for (char *const *word = words; *word; word++) {
+		if (add_word(sketch, *word, err))
+			return -1;
+	}
+	for (size_t i = 0; !*words && i < sketch->inventory.machines.len; i++)
+		add_listed(sketch, &sketch->inventory.machines.at[i]);
+	if (sketch->entries.len)
+		arrange(sketch, &sketch->entries);
+	else
+		add_examples(sketch);
+	return 0;
+}

@@ -1,0 +1,253 @@
+/* The text of a new window. What came from elsewhere stays inside its value or its comment. */
+#include "base/text.h"
+#include "cli/init.h"
+#include "config/values.h"
+#include "core/references.h"
+#include "core/scene.h"
+
+enum {
+	WIDTH = 79,
+};
+
+struct page {
+	struct sketch *sketch;
+	struct pool *pool;
+	struct buf *out;
+	const char *margin; /* "# " while writing examples */
+};
+
+/* YAML ends a line at U+2028 and U+2029 too, and refuses U+FFFE and U+FFFF. */
+static char *
+plain(struct page *page, const char *text)
+{
+	char *clean = text_clean(pool_str(page->pool, text));
+	uint32_t code;
+
+	for (size_t at = 0, len; clean[at] && (len = text_decode(clean + at, &code)); at += len) {
+		if ((code | 1) == 0x2029 || (code | 1) == 0xffff)
+			memset(clean + at, ' ', len);
+	}
+	return clean;
+}
+
+static const char *
+scalar(struct page *page, const char *text)
+{
+	struct buf quoted = { 0 };
+
+	if (value_is_word(text + (*text == '/'), "-_./+", SIZE_MAX) && !str_eq_nocase(text, "null"))
+		return plain(page, text);
+	for (const char *at = plain(page, text); *at; at++)
+		buf_printf(&quoted, "%s%c", strchr("\"\\", *at) ? "\\" : "", *at);
+	text = pool_printf(page->pool, "\"%s\"", buf_text(&quoted));
+	buf_fini(&quoted);
+	return text;
+}
+
+PRINTF(3, 4)
+static void
+comment(struct page *page, const char *indent, const char *format, ...)
+{
+	size_t column = 0;
+	va_list args;
+
+	va_start(args, format);
+	char *rest = plain(page, pool_vprintf(page->pool, format, args));
+	va_end(args);
+
+	for (const char *word; (word = strsep(&rest, " "));) {
+		if (!*word)
+			continue;
+		if (!column || column + 1 + strlen(word) > WIDTH) {
+			buf_printf(page->out, "%s%s%s#", column ? "\n" : "", page->margin, indent);
+			column = strlen(page->margin) + strlen(indent) + 1;
+		}
+		buf_printf(page->out, " %s", word);
+		column += 1 + strlen(word);
+	}
+	buf_puts(page->out, column ? "\n" : "");
+}
+
+/* `key` has its indent. Without a value, nothing is written. */
+static void
+setting(struct page *page, const char *key, const char *value, const char *remark)
+{
+	if (value)
+		buf_printf(page->out, "%s%s: %s%s%s\n", page->margin, key, scalar(page, value),
+		           remark ? "  # " : "", str_or(remark, ""));
+}
+
+static const char *
+role_name(unsigned roles)
+{
+	static const char *const names[] = { [ROLE_ETCD] = "etcd",
+		                             [ROLE_CONTROL_PLANE] = "control-plane",
+		                             [ROLE_SERVER] = "server",
+		                             [ROLE_WORKER] = "worker" };
+
+	return roles < COUNT(names) ? names[roles] : NULL;
+}
+
+static void
+write_machine(struct page *page, const struct entry *entry, const struct machine *machine)
+{
+	const struct replacement *replacement = &entry->replacement;
+	bool is_old = machine == &replacement->old;
+
+	if (!machine->name)
+		return;
+	buf_printf(page->out, "%s    %s:\n", page->margin, is_old ? "old" : "new");
+	setting(page, "      name", machine->name, NULL);
+	setting(page, "      ip", machine->ip, NULL);
+	setting(page, "      vm", machine->vm, is_old && entry->guessed_vm ? "guessed: check it" : NULL);
+	if (replacement->new.name && !machine->vm)
+		setting(page, "      power", "manual", "you switch it; or give vm or bmc");
+	if (machine->dead)
+		setting(page, "      dead", "true", NULL);
+	else if (is_old && replacement->rke2 && entry->node->ready != ANSWER_YES)
+		comment(page, "      ", "dead: true  # if it is lost for good");
+	setting(page, "      roles", role_name(machine->roles), NULL);
+	setting(page, "      os", machine->os, NULL);
+	setting(page, "      version", machine->version, NULL);
+	setting(page, "      host-key", machine->host_key, NULL);
+	setting(page, "      maintenance-ip", machine->talos.maintenance_ip, NULL);
+	if (!is_old && replacement->talos && !machine->talos.maintenance_ip)
+		comment(page, "      ", "maintenance-ip: ADDRESS  # if its console shows another");
+}
+
+static void
+write_entry(struct page *page, const struct entry *entry)
+{
+	const struct node *node = entry->node;
+
+	buf_puts(page->out, "\n");
+	if (node)
+		comment(page, "  ", "%s: %s, %s, %s, %s%s", node->meta.name, role_name(node_roles(node)),
+		        node->addresses.len ? *node->addresses.at : "no address",
+		        str_or(node->os, "unknown OS"), str_or(node->version, "unknown version"),
+		        node->ready == ANSWER_YES ? "" : ", not Ready");
+	if (entry->notes)
+		comment(page, "  ", "%s", entry->notes);
+	setting(page, "  - runbook", entry->replacement.runbook, NULL);
+	write_machine(page, entry, &entry->replacement.old);
+	write_machine(page, entry, &entry->replacement.new);
+}
+
+static bool
+retires(const struct sketch *sketch, const struct node *node)
+{
+	EACH (entry, &sketch->entries) {
+		if (entry->node == node && entry->replacement.new.name)
+			return true;
+	}
+	return false;
+}
+
+/* The kubeconfig's host, if that is an address in front of the servers; else a server that stays. */
+static const char *
+registration_url(struct page *page)
+{
+	const struct sketch *sketch = page->sketch;
+	const char *host = url_host(page->pool, sketch->api_url), *staying = NULL;
+	bool fixed = str_ends(sketch->api_url, ":6443") && !str_starts(host, "127.") &&
+	             !str_eq(host, "localhost") && !str_eq(host, "::1");
+
+	EACH_FACT (struct node, node, feed_all(sketch_nodes(sketch))) {
+		fixed &= !names_has(&node->addresses, host) && !drift_same_host(node->meta.name, host);
+		if (!staying && node_roles(node) & ROLE_CONTROL_PLANE && node->ready == ANSWER_YES &&
+		    node->addresses.len && !retires(sketch, node))
+			staying = *node->addresses.at;
+	}
+	host = fixed ? host : staying;
+	if (!host)
+		return NULL;
+	return pool_printf(page->pool, strchr(host, ':') ? "https://[%s]:9345" : "https://%s:9345", host);
+}
+
+static bool
+rancher_owns(const struct sketch *sketch)
+{
+	EACH_FACT (struct node, node, feed_all(sketch_nodes(sketch))) {
+		if (pairs_get(&node->meta.labels, "rke.cattle.io/machine"))
+			return true;
+	}
+	return false;
+}
+
+static void
+write_rke2(struct page *page)
+{
+	const char *stated = page->sketch->inventory.server, *server = str_or(stated, registration_url(page));
+
+	buf_puts(page->out, "\n# Hosts are reached with your own SSH settings, and need sudo there.\n"
+	                    "# ssh: {user: operator}\n"
+	                    "# vCenter is reached with the GOVC_* variables.\n\n");
+	if (rancher_owns(page->sketch)) {
+		buf_puts(page->out,
+		         "# Rancher owns these nodes. None can join until this is filled in.\n"
+		         "# rancher:\n#   url: https://rancher.example.com\n#   cluster: NAME\n"
+		         "#   token: env:RANCHER_TOKEN\n#   registration: env:RANCHER_NODE_COMMAND\n");
+		return;
+	}
+	buf_puts(page->out,
+	         "# What a join writes. Remove it if the new machines have both already.\nrke2:\n");
+	if (server)
+		setting(page, "  server", server, stated ? NULL : "guessed: best is a fixed address");
+	else
+		buf_puts(page->out,
+		         "  # server: https://FIXED-ADDRESS:9345  # no server stays: fill this in\n");
+	setting(page, "  token", "env:RKE2_TOKEN", "or file:PATH, or command:LINE");
+	buf_puts(page->out, "\n# images: old-node  # each new node gets them before the drain\n"
+	                    "# terraform: {plan: plan.json}  # stop on new drift\n");
+}
+
+/* Each day's window gets a journal of its own. */
+static const char *
+window_name(struct page *page)
+{
+	const char *context = page->sketch->context;
+	time_t now = time(NULL);
+	struct tm local;
+	char day[16];
+
+	strftime(day, sizeof(day), "%Y-%m-%d", localtime_r(&now, &local));
+	return pool_printf(page->pool, "%s-%s", value_is_word(context, "-_.", 40) ? context : "window", day);
+}
+
+void
+sketch_write(struct sketch *sketch, struct buf *out)
+{
+	struct page page = { sketch, &sketch->pool, out, "" };
+	const struct entries *shown = sketch->examples.len ? &sketch->examples : &sketch->entries;
+	bool rke2 = false;
+
+	EACH (entry, shown)
+		rke2 |= entry->replacement.rke2;
+	buf_puts(out, "# A pitwall window. Read it, and then see how it would go: pitwall plan FILE\n");
+	EACH (note, &sketch->notes)
+		comment(&page, "", "Note: %s.", *note);
+	setting(&page, "\nname", window_name(&page), "names the journal: use a new one each time");
+	buf_puts(out, "cluster:\n");
+	setting(&page, "  context", sketch->context, NULL);
+	setting(&page, "  kubeconfig", sketch->kubeconfig, NULL);
+	if (rke2)
+		write_rke2(&page);
+	if (sketch->talconfig) {
+		buf_puts(out, "\n# Machines are reached with your own talosconfig.\ntalos:\n");
+		setting(&page, "  talconfig", sketch->talconfig, NULL);
+		setting(&page, "  render", "talhelper genconfig", "or your own task");
+		buf_puts(out, "  # dhcp: [FIRST-LAST]  # ranges that a static address must avoid\n");
+	}
+	buf_puts(out, "\n# timeouts: {node-ready: 10m, drain: 15m}\n"
+	              "# critical: [NAMESPACE]  # where an unready pod stops the window\n"
+	              "\n# One at a time: control plane, etcd, special pools, workers, then takeovers.\n"
+	              "replacements:");
+	EACH (entry, &sketch->entries)
+		write_entry(&page, entry);
+	if (sketch->examples.len)
+		buf_puts(out,
+		         "\n# Every node, in that order. Use those that you need in place of the above.\n");
+	page.margin = "# ";
+	EACH (entry, &sketch->examples)
+		write_entry(&page, entry);
+}

@@ -1,0 +1,21 @@
+/* The machines that `terraform output -json` describes. Its text is not cleaned, and none is sensitive. */
+#pragma once
+
+#include "core/window.h"
+#include "platform/terraform/plan.h"
+
+#define OUTPUTS_REMEDY "terraform output -json"
+
+struct listed_machine {
+	struct machine machine;
+	const char *replaces, *replaces_vm, *notes;
+};
+
+struct inventory {
+	LIST(struct listed_machine) machines;
+	const char *server;   /* the output rke2_server */
+	struct names skipped; /* the names of sensitive outputs */
+};
+
+/* Takes every output, or the bare value of one. Fails if there is no machine in it. */
+int outputs_read(struct inventory *inventory, struct pool *pool, json_t *document, struct err *err);

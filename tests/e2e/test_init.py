@@ -1,0 +1,128 @@
+"""`pitwall init`: each window that it prints is given to `plan`, and one is run."""
+
+import json
+
+import pytest
+import yaml
+from harness import pitwall_program
+from harness.process import run
+
+SECRET = "hunter2-never-shown"
+
+
+def init(*arguments, outputs=None):
+    if outputs is None:
+        return run(pitwall_program(), "init", *arguments, check=False)
+    text = outputs if isinstance(outputs, str) else json.dumps(outputs)
+    return run(pitwall_program(), "init", "--terraform", "-", *arguments, stdin=text, check=False)
+
+
+def output(value, sensitive=False):
+    return {"sensitive": sensitive, "type": "dynamic", "value": value}
+
+
+def vm(name, octet, /, **more):
+    return {"vm_path": f"/dc1/vm/{name}", "ip": f"192.0.2.{octet}"} | more
+
+
+def keep(lab, done):
+    """The window's path, with the one thing that the lab's user must add."""
+    assert done.returncode == 0, done.stderr
+    path = lab.scratch / "window.yaml"
+    login = f"ssh: {{config: {lab.env['LAB_SSH_CONFIG']}}}"
+    path.write_text(done.stdout.replace("# ssh: {user: operator}", login))
+    return path
+
+
+def planned(lab, path):
+    plan = json.loads(lab.pitwall("plan", path, "--json").stdout)
+    assert (plan["findings"], plan["better_order"]) == ([], None)
+    return [(each["runbook"], each["old"], each["new"]) for each in plan["replacements"]]
+
+
+def test_the_cluster_alone_gives_one_drain_and_an_example_for_each_node(lab):
+    path = keep(lab, done := init())
+    assert planned(lab, path) == [("drain", "worker-2", None)]
+    assert "only drains worker-2" in done.stderr
+    examples = done.stdout.split("in place of the above.\n")[1].replace("\n# ", "\n")
+    assert [(each["runbook"], each["old"]["name"]) for each in yaml.safe_load(examples)] == [
+        ("rke2-server", "server-1"),
+        ("rke2-worker", "worker-1"),
+        ("rke2-worker", "worker-2"),
+    ]
+    assert max(map(len, done.stdout.splitlines())) < 80
+
+
+def test_terraforms_outputs_come_out_in_a_safe_order(lab):
+    notes = "Rack B.\nname: x\u2028name: y \x1b[2J"
+    machines = {
+        "worker-2": vm("worker-2-new", 22, replaces="worker-2"),
+        "worker-4": vm("worker-4", 24, role="worker", replaces="worker-1", notes=notes, os='Ubuntu "24": #'),
+        "server-4": vm("server-4", 14, role="control-plane", replaces="server-1"),
+        "server-5": vm("server-5", 15, role="server"),
+        "worker-9": vm("worker-9", 29, replaces="worker-8"),
+    }
+    outputs = {
+        "replacements": output(machines),
+        "nodes": output([vm("legacy/w1", 21, name="WORKER-1")]),
+        "rke2_server": output("https://192.0.2.10:9345"),
+        "private": output({"a": vm("a", 30, notes=SECRET)}, sensitive=True),
+    }
+    path = keep(lab, done := init(outputs=outputs))
+    window = yaml.safe_load(done.stdout)
+    server, worker, takeover = window["replacements"]
+    assert (worker["old"]["vm"], worker["new"]["os"]) == ("/dc1/vm/legacy/w1", 'Ubuntu "24": #')
+    assert (takeover["old"]["vm"], takeover["new"]["vm"]) == ("/dc1/vm/worker-2", "/dc1/vm/worker-2-new")
+    assert "roles" not in server["new"] and window["rke2"]["server"] == "https://192.0.2.10:9345"
+    assert "  # Rack B. name: x name: y ?[2J\n" in done.stdout
+    assert SECRET not in done.stdout + done.stderr
+    for note in ("private is sensitive", "OLD=server-5", "there is no node worker-8"):
+        assert note in done.stderr
+    assert planned(lab, path) == [
+        ("rke2-server", "server-1", "server-4"),
+        ("rke2-worker", "worker-1", "worker-4"),
+        ("rke2-takeover", "worker-2", "worker-2"),
+    ]
+
+
+def test_a_machine_retires_no_node_unless_told_to(lab):
+    outputs = {"worker-4": vm("worker-4", 24), "worker-1": vm("worker-1", 21)}
+    assert planned(lab, keep(lab, init(outputs=outputs))) == [("rke2-capacity-proof", None, "worker-4")]
+    path = keep(lab, init("worker-2=worker-4", outputs=outputs))
+    assert planned(lab, path) == [("rke2-worker", "worker-2", "worker-4")]
+
+
+def test_wrong_words_print_no_window(lab):
+    for words, cause in [
+        ("worker1", "did you mean 'worker-1'?"),
+        ("worker-1=worker-4", "OLD=NEW@IP"),
+        ("worker-1=worker-4@192.0.2", "not an IP address"),
+        ("worker-1=worker-4@192.0.2.22", "the node worker-2 has its name or address"),
+        ("worker-1=a_b@192.0.2.24", "not a node name"),
+        ("worker-1=a@192.0.2.24 worker-2=b@192.0.2.24", "ip 192.0.2.24 is already in"),
+    ]:
+        done = init(*words.split())
+        assert (done.returncode, done.stdout) == (2, "") and cause in done.stderr
+
+
+@pytest.mark.parametrize(
+    "text, cause",
+    [
+        ("", "it is empty; run: terraform output -json"),
+        ('{"format_version": "1.0"}', "plan or state"),
+        (json.dumps({"a": output([vm("a", 1)], sensitive=True)}), "sensitive outputs are not read"),
+        ("[7]", "no output describes a machine"),
+    ],
+    ids=range(4),
+)
+def test_what_lists_no_machine_is_refused(text, cause):
+    done = init(outputs=text)
+    assert (done.returncode, done.stdout) == (2, "") and cause in done.stderr
+
+
+@pytest.mark.soak
+def test_a_window_from_the_command_line_runs(lab):
+    path = keep(lab, init("worker-1=worker-4@192.0.2.24", "--vm-folder", "/dc1/vm"))
+    token = {"RKE2_TOKEN": (lab.directory / "token").read_text().strip()}
+    assert lab.pitwall("run", path, "--yes", "--irreversible", env=token).returncode == 0
+    assert lab.ready("worker-4") and lab.get("node", "worker-1") is None
