@@ -73,9 +73,10 @@ want_servers(struct wanter *wanter, const struct scene *scene)
 		want_of(wanter, SOURCE_ETCD, server);
 		want_of(wanter, SOURCE_HOST, server);
 	}
+	if (action_snapshot.applies(scene, NULL))
+		want(wanter, SOURCE_RESOURCES, SNAPSHOT_FILES);
 	if (!joins_server)
 		return;
-	want(wanter, SOURCE_RESOURCES, SNAPSHOT_FILES);
 	EACH_FACT (struct node, node, feed_all(scene_feed(scene, SOURCE_NODES))) {
 		const struct party *peer = node_roles(node) == ROLE_CONTROL_PLANE
 		                                   ? scene_party_named(scene, node->meta.name)

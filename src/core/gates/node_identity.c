@@ -104,6 +104,7 @@ check_missing(struct tally *tally, const struct scene *scene, const struct party
 {
 	const struct identity *identity = &party->state->identity;
 	const struct node *namesake = party->namesake;
+	const struct seat *seat = council_seat(&scene->council, party);
 
 	if (identity->node_uid && namesake)
 		tally_add(tally, BROKEN, "Node was replaced: its UID is now %.8s", namesake->meta.uid);
@@ -114,7 +115,8 @@ check_missing(struct tally *tally, const struct scene *scene, const struct party
 	else if (!party_is_new(party))
 		tally_add(tally, BROKEN, "no Node of this machine is named %s", party->target.name);
 	else if (!namesake || str_empty(namesake->machine_id))
-		tally_add(tally, UNMET, "not registered yet");
+		tally_add(tally, UNMET, "not registered yet%s",
+		          seat && seat->member->learner ? ": it is still a learner in etcd" : "");
 	else if (identity->machine_id || party_need_host(tally, scene, party))
 		tally_add(tally, BROKEN, "Node %s is another machine's", party->target.name);
 }

@@ -150,16 +150,22 @@ evidence_show(const struct scene *scene, const struct party *party, const struct
 		.party = party,
 		.lines = { .rows = page->rows, .room = PAGE_ROWS, .first = first, .wraps = true },
 	};
+	const struct pane_writer *writer = pane_writers[pane];
+
+	if (writer->facts_lead)
+		writer->facts(&sheet);
+
 	const struct pod *blamed =
 		feed_get(scene_feed(scene, SOURCE_PODS), write_gates(&sheet, readings, pane));
 
-	pane_writers[pane]->facts(&sheet);
+	if (!writer->facts_lead)
+		writer->facts(&sheet);
 	write_events(&sheet);
 
 	const char *log_subject = write_pod_log(&sheet, blamed);
 
 	lines_heading(&sheet.lines, "See for yourself");
-	pane_writers[pane]->commands(&sheet);
+	writer->commands(&sheet);
 	if (blamed)
 		write_pod_commands(&sheet, blamed);
 

@@ -252,4 +252,6 @@ commands(struct sheet *sheet)
 	// NOLINTEND(bugprone-suspicious-missing-comma)
 }
 
-const struct pane_writer pane_etcd = { .glance = glance, .facts = facts, .commands = commands };
+const struct pane_writer pane_etcd = {
+	.glance = glance, .facts = facts, .commands = commands, .facts_lead = true
+};

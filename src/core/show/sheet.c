@@ -156,8 +156,10 @@ party_status(const struct scene *scene, const struct party *party)
 
 	if (party_power(scene, party) == ANSWER_NO)
 		return deleted ? "deleted, powered off" : "powered off";
+	/* The cause is long, and every gate gives it. */
 	if (doubt)
-		return doubt;
+		return scene_feed(scene, SOURCE_NODES)->state == FEED_FAILED ? "unknown: cannot read nodes"
+		                                                             : doubt;
 	if (party->node)
 		return node_status(party->node);
 	return deleted ? "deleted" : party_is_new(party) ? "not joined" : "no such node";

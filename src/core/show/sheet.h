@@ -23,6 +23,7 @@ struct pane_writer {
 	/* The evidence: facts in sections, and then the commands that read the same. */
 	void (*facts)(struct sheet *sheet);
 	void (*commands)(struct sheet *sheet);
+	bool facts_lead; /* they say more than the gates do, and must not fall below the screen's edge */
 };
 
 extern const struct pane_writer pane_identity, pane_service, pane_etcd, pane_storage, pane_pods, pane_cluster;
