@@ -1,0 +1,61 @@
+"""Clusters whose nodes Rancher owns, against the lab's stand-in for Rancher."""
+
+import json
+
+import pytest
+from harness.servers import GO, expect, sent, servers, voters
+from harness.witness import shop_is_whole
+
+
+def rancher_window(lab, runbook, **changes):
+    rancher = lab.rancher() | {"registration": f"file:{lab.directory}/rancher/registration"}
+    return lab.window(runbook, only=0, rke2=None, rancher=rancher, **changes)
+
+
+def deleted_machines(lab):
+    lines = (lab.directory / "logs/rancher.log").read_text().splitlines()
+    return [line.split()[-1] for line in lines if line.startswith("deleting Machine")]
+
+
+def test_a_cluster_that_rancher_owns_is_not_changed_behind_its_back(lab):
+    lab.fault("rancher-node-driver")
+    window = rancher_window(lab, "rke2-worker")
+    expect(lab.pitwall("run", window, *GO), 1, "Rancher makes and destroys its VMs itself")
+    lab.clear("rancher-node-driver")
+
+    lab.fault("rancher-custom")
+    expect(
+        lab.pitwall("run", lab.window("rke2-worker"), *GO), 1, "needs rancher.url and rancher.registration"
+    )
+    expect(lab.pitwall("run", window, "--yes"), 1, "--irreversible")
+    assert sent(lab) == [] and lab.power("status", "worker-4") == "off"
+
+
+@pytest.mark.soak
+def test_a_failed_registration_is_rolled_back_through_rancher(lab):
+    lab.fault("rancher-custom")
+    lab.fault("broken-csi", "worker-4")
+    window, before = rancher_window(lab, "rke2-worker", timeouts={"csi": "15s"}), deleted_machines(lab)
+    expect(lab.pitwall("run", window, *GO, timeout=300), 1, "stopped: csi")
+    expect(lab.pitwall("rollback", window, "--yes", timeout=300), 0, "rolled back")
+    assert lab.get("node", "worker-4") is None and lab.power("status", "worker-4") == "off"
+    assert deleted_machines(lab) == [*before, "lab"] and lab.ready("worker-1")
+
+
+@pytest.mark.soak
+def test_a_custom_cluster_s_worker_and_server_are_replaced(lab):
+    lab.fault("rancher-custom")
+    before = deleted_machines(lab)
+    output = expect(lab.pitwall("run", rancher_window(lab, "rke2-worker"), *GO, timeout=400), 0, "finished")
+    assert lab.get("node", "worker-1") is None and lab.ready("worker-4") and shop_is_whole(lab)
+    assert lab.on("worker-4", "ls /etc/rancher/rke2/config.yaml.d") == "50-rancher.yaml\n"
+
+    output += expect(lab.pitwall("run", rancher_window(lab, "rke2-server"), *GO, timeout=400), 0, "finished")
+    assert voters(lab) == servers(lab) == ["server-4"]
+    # Another cluster in the same Rancher has a worker-1 too.
+    assert deleted_machines(lab) == [*before, "lab", "lab"]
+    assert not [each for each in sent(lab) if each.startswith(("join", "delete-node"))]
+    for secret in ("token", "node-token"):
+        assert (lab.directory / "rancher" / secret).read_text().strip() not in output + json.dumps(
+            lab.journal()
+        )
