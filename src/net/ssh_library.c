@@ -42,7 +42,7 @@ struct connection {
 	LIBSSH2_SESSION *session;
 	const char *host_key;
 	struct ssh_login *login;
-	bool ready, received;
+	bool shaking, ready, received;
 	VEC(struct channel) channels;
 	struct ssh_call *writer; /* libssh2 holds half of its packet, and takes no other until that is out */
 };
@@ -180,6 +180,7 @@ shake_hands(struct connection *connection)
 {
 	int code = libssh2_session_handshake(connection->session, connection->fd);
 
+	connection->shaking = code == AGAIN;
 	if (code == LIBSSH2_ERROR_KEX_FAILURE || code == LIBSSH2_ERROR_KEY_EXCHANGE_FAILURE)
 		ssh_link_failed(connection->link, SSH_UNSUITABLE, "libssh2 shares no algorithm with it");
 	if (code)
@@ -357,6 +358,9 @@ library_close(void *self)
 			libssh2_session_disconnect(connection->session, "done");
 		/* On a dead socket, freeing the channels waits for nothing. */
 		shutdown(connection->fd, SHUT_RDWR);
+		/* Only a key exchange that runs on into its failure frees its keys. */
+		if (connection->shaking)
+			libssh2_session_handshake(connection->session, connection->fd);
 		if (connection->session)
 			libssh2_session_free(connection->session);
 		close(connection->fd);

@@ -2,11 +2,12 @@
 
 import json
 import os
+import signal
 import socket
 from pathlib import Path
 
 import pytest
-from harness import pitwall_program, run
+from harness import Background, pitwall_program, run
 
 WINDOW = "name: tonight\nreplacements:\n  - runbook: drain\n    old: {name: worker-1}\n"
 
@@ -84,3 +85,30 @@ def test_the_console_opens_with_the_api_down(files, console):
     screen.wait_for("api-ready UNKNOWN")
     screen.press("q")
     assert screen.wait_exit() == 0
+
+
+def test_quitting_in_the_middle_of_a_key_exchange_leaks_nothing(files, started):
+    run("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", files / "key")
+    (files / "ssh").write_text(f"IdentityFile {files}/key\n")
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        machine = {"name": "worker-1", "ip": "127.0.0.1", "power": "manual"}
+        replacement = {
+            "runbook": "rke2-worker",
+            "old": machine,
+            "new": machine | {"name": "b", "ip": "127.0.0.2"},
+        }
+        ssh = {"port": server.getsockname()[1], "config": "ssh"}
+        (files / "window.yaml").write_text(
+            json.dumps({"name": "w", "ssh": ssh, "replacements": [replacement]})
+        )
+        started.append(check := Background(pitwall_program(), "check", "window.yaml"))
+        server.settimeout(60)
+        with server.accept()[0] as peer, peer.makefile("rb") as stream:
+            peer.sendall(b"SSH-2.0-mock\r\n")
+            stream.readline()
+            # Its own offer of algorithms is one that it must accept; its next packet holds its new key.
+            length = stream.read(4)
+            peer.sendall(length + stream.read(int.from_bytes(length)))
+            assert stream.read(6)[-1] == 30
+            check.signal(signal.SIGTERM)
+            assert check.wait().stderr == ""
