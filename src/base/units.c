@@ -97,7 +97,10 @@ units_parse_time(const char *text, int64_t *ms)
 
 	int sign = *at == '+' ? 1 : *at == '-' ? -1 : 0;
 
-	at = sign ? strptime(at + 1, "%H:%M", &zone) : toupper((unsigned char)*at) == 'Z' ? at + 1 : NULL;
+	/* `date +%z` leaves the colon out. */
+	const char *form = strchr(at, ':') || strlen(at) != strlen("+0200") ? "%H:%M" : "%H%M";
+
+	at = sign ? strptime(at + 1, form, &zone) : toupper((unsigned char)*at) == 'Z' ? at + 1 : NULL;
 	if (!at || *at)
 		return false;
 	*ms = SECONDS(timegm(&time)) - sign * MINUTES(zone.tm_hour * 60 + zone.tm_min) +

@@ -111,7 +111,9 @@ read_variables(struct talconfig *config, struct err *err)
 
 		if (!text)
 			return -1;
-		for (char *line; (line = strsep(&text, "\n"));)
+		if (strstr(text, ":" YAML_NO_BREAK))
+			return err_set(err, "%s: " YAML_NO_BREAK_ADVICE, path);
+		for (char *line; (line = strsep(&text, "\r\n"));)
 			read_variable(config, line);
 	}
 	return 0;

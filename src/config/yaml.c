@@ -41,7 +41,7 @@ fail_syntax(const struct loader *loader)
 	const yaml_parser_t *parser = &loader->parser;
 	const char *problem = str_or(parser->problem, "out of memory");
 	const char *no_break =
-		loader->input_len ? memmem(loader->input, loader->input_len, "\xc2\xa0", 2) : NULL;
+		loader->input_len ? memmem(loader->input, loader->input_len, YAML_NO_BREAK, 2) : NULL;
 	struct yaml place = { .file = loader->file };
 
 	if (parser->error == YAML_READER_ERROR) {
@@ -54,8 +54,7 @@ fail_syntax(const struct loader *loader)
 	/* Text copied from a web page has these. They cannot be seen, and libyaml may trip a line later. */
 	place.line = no_break ? line_at(loader, (size_t)(no_break - loader->input)) : 0;
 	if (no_break && (place.line == line || place.line == line - 1))
-		return yaml_fail(&place, loader->err,
-		                 "not valid YAML: replace the no-break space with a plain one");
+		return yaml_fail(&place, loader->err, YAML_NO_BREAK_ADVICE);
 	place.line = line;
 	if (strstr(problem, "cannot start any token"))
 		return yaml_fail(
@@ -118,6 +117,10 @@ load_scalar(struct loader *loader, struct yaml *node)
 
 	if (strlen(text) != loader->event.data.scalar.length)
 		return yaml_fail(node, loader->err, "text may not hold a NUL character");
+	/* It would turn a key and its value into one text, or hide an indented key. */
+	if (loader->event.data.scalar.style == YAML_PLAIN_SCALAR_STYLE &&
+	    (str_starts(text, YAML_NO_BREAK) || strstr(text, ":" YAML_NO_BREAK)))
+		return yaml_fail(node, loader->err, YAML_NO_BREAK_ADVICE);
 	if (null && (loader->event.data.scalar.plain_implicit ||
 	             str_eq((const char *)loader->event.data.scalar.tag, YAML_NULL_TAG)))
 		return 0;

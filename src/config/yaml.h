@@ -14,6 +14,9 @@ enum {
 	YAML_MAX_NODES = 200000, /* with every alias expanded, as is YAML_MAX_BYTES of text */
 };
 
+#define YAML_NO_BREAK "\xc2\xa0"
+#define YAML_NO_BREAK_ADVICE "not valid YAML: replace the no-break space with a plain one"
+
 enum yaml_mode {
 	YAML_STRICT,  /* our files: an unknown or duplicate key is an error, as is a second document */
 	YAML_LENIENT, /* another tool's: these are ignored, and the last duplicate wins */

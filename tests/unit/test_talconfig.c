@@ -189,6 +189,9 @@ later_variables_win_and_missing_ones_are_named(void **state)
 	assert_string_equal(config.nodes.at[0].ips.at[0], "192.0.2.2");
 	fails(try_load(text, "", "ip: ENC[AES256_GCM,data:x]\n"),
 	      "talconfig.yaml:4: 'ipAddress' needs the variable ip");
+	succeeds(try_load(text, "# old line ends\rip: 192.0.2.1\r", ""));
+	fails(try_load(text, "ip:\u00a0192.0.2.1\n", ""),
+	      "talenv.yaml: not valid YAML: replace the no-break");
 	fails(try_load("clusterName: c\n", "", ""), "list of 'nodes'");
 	fails(try_load("clusterName: c\nnodes: [a]\n", "", ""), "needs 'hostname'");
 	fails(try_load(HEAD FIRST FIRST, ENV, ""), "a second node is named a");
