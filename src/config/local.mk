@@ -30,7 +30,7 @@ tests_unit_test_talconfig_LDADD = $(config_libs)
 
 check_PROGRAMS += tests/unit/test_examples
 TESTS += tests/unit/test_examples
-tests_unit_test_examples_LDADD = $(config_libs)
+tests_unit_test_examples_LDADD = $(pitwall_libs) $(CMOCKA_LIBS)
 
 SOAK += soak-examples
 soak-examples: tests/unit/test_examples$(EXEEXT)

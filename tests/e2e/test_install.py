@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 import shutil
 from pathlib import Path
 
@@ -69,6 +70,18 @@ def test_the_man_pages_are_well_formed():
         text = re.sub(".\b", "", run("mandoc", "-Tutf8", "-Owidth=999", "-Wwarning", stdin=roff).stdout)
         for term in re.findall(r"^\| `([^`|]+)`", source, re.MULTILINE):
             assert term in text
+
+
+def test_each_command_line_in_the_docs_is_understood(tmp_path):
+    """Every file that it names is missing, so it gets as far as that and no further."""
+    pages = "".join(page.read_text() for page in (*CHECKOUT.glob("README*"), *CHECKOUT.glob("doc/*.md")))
+    blocks = "".join(re.findall(r"^```(?:sh|console)\n(.*?)^```", pages, re.M | re.S)).replace("\\\n", "")
+    lines = re.findall(r"(?:^|\| |\$ )(?:build/)?pitwall\b((?:'.*?'|[^>|#\n])*)", blocks, re.MULTILINE)
+    assert len(lines) >= 10
+    for line in lines:
+        done = run("env", "--chdir", tmp_path, pitwall_program(), *shlex.split(line), check=False)
+        assert not re.search("usage:|unknown |does not take|needs its|takes no", done.stderr), line
+        assert done.returncode in (0, 2), line
 
 
 def make(directory, *arguments):

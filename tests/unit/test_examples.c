@@ -1,10 +1,11 @@
-/* The manual's windows and runbooks load, and damaged copies of them are loaded or refused cleanly. */
+/* The manual's YAML examples load, and damaged copies of them are loaded or refused cleanly. */
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stddef.h>
 #include <stdint.h>
 
 #include <cmocka.h>
+#include <glob.h>
 #include <stdio.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -12,6 +13,7 @@
 #include "base/str.h"
 #include "config/config.h"
 #include "config/runbook.h"
+#include "ui/ui.h"
 
 static struct pool pool;
 static struct err err;
@@ -19,11 +21,25 @@ static struct names examples;
 static const char *program, *path;
 static int descriptor;
 
+/* A machine's keys go into a window. */
+static const char *
+in_place(const char *example)
+{
+	if (!str_starts(example, "bmc:") && !str_starts(example, "power:"))
+		return example;
+
+	const char *window = "name: w\nreplacements:\n- runbook: rke2-capacity-proof\n  new:\n"
+			     "    name: a\n    ip: 192.0.2.1\n";
+
+	for (char *rest = pool_str(&pool, example); rest;)
+		window = pool_printf(&pool, "%s    %s\n", window, strsep(&rest, "\n"));
+	return window;
+}
+
 static void
 add_examples(const char *page)
 {
-	int len = (int)(strrchr(program, '/') - program);
-	FILE *file = fopen(pool_printf(&pool, "%.*s/pitwall-data/doc/%s", len, program, page), "r");
+	FILE *file = fopen(page, "r");
 	const char *example = NULL;
 	char line[1024];
 
@@ -31,7 +47,7 @@ add_examples(const char *page)
 		if (str_eq(line, "```yaml\n")) {
 			example = "";
 		} else if (example && str_eq(line, "```\n")) {
-			names_add(&pool, &examples, example);
+			names_add(&pool, &examples, in_place(example));
 			example = NULL;
 		} else if (example) {
 			example = pool_printf(&pool, "%s%s", example, line);
@@ -40,7 +56,7 @@ add_examples(const char *page)
 	assert_true(file && fclose(file) == 0);
 }
 
-/* An example is a runbook, a window, or some keys of a window. */
+/* An example is a theme, a runbook, a window, or some keys of a window. */
 static int
 load(const char *example, const char *bytes, size_t len)
 {
@@ -51,6 +67,13 @@ load(const char *example, const char *bytes, size_t len)
 	int status;
 
 	assert_true(ftruncate(descriptor, 0) == 0 && pwrite(descriptor, bytes, len, 0) == (ssize_t)len);
+	if (str_starts(example, "text:")) {
+		struct theme *theme = theme_load(path, &err);
+
+		status = theme ? 0 : -1;
+		theme_free(theme);
+		return status;
+	}
 	if (strstr(example, "steps:")) {
 		status = runbook_load(&runbook, &scratch, path, &err);
 		pool_fini(&scratch);
@@ -128,10 +151,17 @@ damaged_examples_are_refused_with_a_line(void **state)
 static int
 set_up(void **state)
 {
+	glob_t pages;
+
 	descriptor = memfd_create("example", 0);
 	path = pool_printf(&pool, "/proc/self/fd/%d", descriptor);
-	add_examples("window.md");
-	add_examples("runbooks.md");
+	assert_int_equal(glob(pool_printf(&pool, "%.*s/pitwall-data/{README*,doc/*.md}",
+	                                  (int)(strrchr(program, '/') - program), program),
+	                      GLOB_BRACE, NULL, &pages),
+	                 0);
+	for (size_t i = 0; i < pages.gl_pathc; i++)
+		add_examples(pages.gl_pathv[i]);
+	globfree(&pages);
 	return descriptor < 0 ? -1 : setenv("XDG_CONFIG_HOME", "/nonexistent", 1);
 }
 
