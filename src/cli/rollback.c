@@ -10,6 +10,8 @@ goal(struct drive *drive)
 	struct request request = { .kind = REQUEST_ROLLBACK };
 	bool rolled_back = latest && latest->course == COURSE_ROLLED_BACK;
 
+	if (core_in_doubt(engine_core(drive->cli->engine)))
+		return;
 	if (rolled_back && (drive->confirmed || !remove_new || !banner->plan_id)) {
 		drive_end(drive, "done", "The replacement of %s is rolled back.%s%s",
 		          replacement_name(latest->replacement),

@@ -2,10 +2,9 @@
 
 #include "base/str.h"
 #include "base/text.h"
+#include "core/doubt.h"
 
 #define RETRY_MS SECONDS(1)
-/* A request whose reply was lost may still be on its way through the server. */
-#define IN_FLIGHT_MS SECONDS(3)
 
 static void
 set_status(struct job *job, const char *format, va_list args)
@@ -74,12 +73,16 @@ const struct attempt *
 job_attempt(const struct job *job, enum effect_kind kind, const char *object)
 {
 	const struct progress *progress = job->scene->progress;
+	/* Nothing but the journal remembers a command, whichever actions have run since. */
+	size_t first = kind == EFFECT_COMMAND ? progress->attempts_before : job->task->first_attempt;
 
-	for (size_t i = progress->attempts.len; i-- > job->task->first_attempt;) {
+	for (size_t i = progress->attempts.len; i-- > first;) {
 		const struct attempt *attempt = &progress->attempts.at[i];
 
 		if (attempt->kind != kind || !str_eq(attempt->object, object))
 			continue;
+		if (attempt->rolls_back != job->task->rolls_back)
+			return NULL;
 		/* A person has since asked for another try. */
 		return attempt->outcome == OUTCOME_FAILED && attempt->sent_ms < job->task->started_ms
 		               ? NULL
@@ -115,7 +118,7 @@ job_send(struct job *job, struct effect effect, const char *basis)
 	if (last && last->outcome == OUTCOME_FAILED)
 		return job_fail(job, "%s %s: %s", name, effect.object, last->text);
 	if (!last || (last->outcome == OUTCOME_NOT_NOW && now_ms >= last->ended_ms + RETRY_MS) ||
-	    (last->outcome == OUTCOME_UNKNOWN && MIN(now_ms, job->seen_ms) >= last->ended_ms + IN_FLIGHT_MS))
+	    (last->outcome == OUTCOME_UNKNOWN && MIN(now_ms, job->seen_ms) >= doubt_ends_ms(last)))
 		job_order(job, effect, basis);
 	if (last && last->outcome != OUTCOME_DONE && !str_empty(last->text))
 		return job_wait(job, "%s %s: %s", name, effect.object, last->text);

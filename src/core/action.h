@@ -22,7 +22,8 @@ struct job {
 	const struct task *task;
 	const struct party *party;     /* NULL for an action on the cluster */
 	const struct command *command; /* for the action `command` */
-	int64_t seen_ms;               /* of the oldest fact that the action reads */
+	int64_t since_ms; /* older facts predate the confirmation, or a change that was on its way */
+	int64_t seen_ms;  /* of the oldest fact that the action reads */
 
 	LIST(struct order) orders;
 	const char *status; /* what it waits for, or why it failed */

@@ -146,9 +146,9 @@ core_commit(struct core *core, struct record *record)
 	queue(core, record);
 }
 
-static void
-record_outcome(struct core *core, const struct progress *progress, const struct attempt *attempt,
-               enum outcome outcome, const char *text)
+void
+core_settle(struct core *core, const struct progress *progress, const struct attempt *attempt,
+            enum outcome outcome, const char *text)
 {
 	struct record record = core_record(core, RECORD_OUTCOME, progress, NULL);
 
@@ -172,7 +172,7 @@ settle(struct core *core, uint64_t id, enum outcome outcome, const char *text)
 
 		EACH (attempt, &progress->attempts) {
 			if (attempt->outcome == OUTCOME_PENDING && (!id || attempt->id == id))
-				record_outcome(core, progress, attempt, outcome, text);
+				core_settle(core, progress, attempt, outcome, text);
 		}
 	}
 }

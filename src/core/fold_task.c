@@ -4,6 +4,20 @@
 #include "core/catalog.h"
 #include "core/fold.h"
 
+/* What is in doubt from the moment that an effect is sent. */
+static const struct expectation unsettles[EFFECT_COUNT] = {
+	[EFFECT_POWER_ON] = { .power = EXPECT_EITHER },
+	[EFFECT_SHUTDOWN] = { .power = EXPECT_EITHER },
+	[EFFECT_POWER_OFF] = { .power = EXPECT_EITHER },
+	[EFFECT_JOIN] = { .service = EXPECT_EITHER, .node = EXPECT_EITHER, .member = EXPECT_EITHER },
+	[EFFECT_REGISTER] = { .service = EXPECT_EITHER, .node = EXPECT_EITHER, .member = EXPECT_EITHER },
+	[EFFECT_ENABLE] = { .service = EXPECT_EITHER },
+	[EFFECT_DISABLE] = { .service = EXPECT_EITHER },
+	[EFFECT_REMOVE_MEMBER] = { .member = EXPECT_EITHER },
+	[EFFECT_DELETE_NODE] = { .node = EXPECT_EITHER, .member = EXPECT_EITHER },
+	[EFFECT_DELETE_MACHINE] = { .node = EXPECT_EITHER, .member = EXPECT_EITHER },
+};
+
 static void
 expect_also(struct expectation *expect, struct expectation change)
 {
@@ -88,6 +102,7 @@ fold_start(const struct fold *fold)
 		.node_uid = fold_field(fold, "node-uid"),
 		.pods = fold_group(fold, "pods"),
 		.first_attempt = first_attempt,
+		.after_id = fold->run->last_effect_id,
 		.started_ms = fold->record->at_ms,
 	};
 	add_moved(fold);
@@ -109,20 +124,6 @@ fold_consent(const struct fold *fold)
 void
 fold_intent(const struct fold *fold)
 {
-	static const struct expectation unsettles[EFFECT_COUNT] = {
-		[EFFECT_POWER_ON] = { .power = EXPECT_EITHER },
-		[EFFECT_SHUTDOWN] = { .power = EXPECT_EITHER },
-		[EFFECT_POWER_OFF] = { .power = EXPECT_EITHER },
-		[EFFECT_JOIN] = { .service = EXPECT_EITHER, .node = EXPECT_EITHER, .member = EXPECT_EITHER },
-		[EFFECT_REGISTER] = { .service = EXPECT_EITHER,
-		                      .node = EXPECT_EITHER,
-		                      .member = EXPECT_EITHER },
-		[EFFECT_ENABLE] = { .service = EXPECT_EITHER },
-		[EFFECT_DISABLE] = { .service = EXPECT_EITHER },
-		[EFFECT_REMOVE_MEMBER] = { .member = EXPECT_EITHER },
-		[EFFECT_DELETE_NODE] = { .node = EXPECT_EITHER, .member = EXPECT_EITHER },
-		[EFFECT_DELETE_MACHINE] = { .node = EXPECT_EITHER, .member = EXPECT_EITHER },
-	};
 	struct run *run = fold->run;
 	struct progress *progress = fold->progress;
 	struct task *task = &progress->task;
@@ -141,6 +142,7 @@ fold_intent(const struct fold *fold)
 		.uid = fold_field(fold, "uid"),
 		.basis = fold_field(fold, "basis"),
 		.sent_ms = fold->record->at_ms,
+		.rolls_back = task->rolls_back,
 		.machine = state,
 		.before = state->expect,
 	};
@@ -178,19 +180,39 @@ note_done(const struct fold *fold, const struct attempt *attempt)
 	}
 }
 
+static enum expect
+settled(enum expect now, enum expect unsettled, enum expect before)
+{
+	return unsettled && now == EXPECT_EITHER ? before : now;
+}
+
 static void
 note_not_done(const struct fold *fold, const struct attempt *attempt)
 {
 	const struct progress *progress = fold->progress;
 	const struct hold *hold = run_hold(fold->run, attempt->object, attempt->kind);
+	struct expectation *expect = &attempt->machine->expect, doubt = unsettles[attempt->kind];
 
 	if (hold && hold->effect_id == attempt->id)
 		fold_drop_holds(fold->run, attempt->object, attempt->kind);
-	/* A script that failed may have got part of the way; a later change has its own expectations. */
-	if ((attempt->outcome == OUTCOME_NOT_NOW || attempt->kind == EFFECT_REMOVE_MEMBER) &&
-	    attempt == &progress->attempts.at[progress->attempts.len - 1] &&
-	    progress->task.first_attempt < progress->attempts.len && progress->task.state != TASK_DONE)
-		attempt->machine->expect = attempt->before;
+	/* A script that failed may have got part of the way. */
+	if (attempt->outcome != OUTCOME_NOT_NOW && attempt->kind != EFFECT_REMOVE_MEMBER &&
+	    attempt->kind != EFFECT_DELETE_NODE)
+		return;
+	/* A later change keeps its own doubts. */
+	for (const struct attempt *later = attempt + 1;
+	     later < progress->attempts.at + progress->attempts.len; later++) {
+		if (later->machine != attempt->machine || later->outcome == OUTCOME_NOT_NOW)
+			continue;
+		doubt.power = unsettles[later->kind].power ? EXPECT_SAME : doubt.power;
+		doubt.service = unsettles[later->kind].service ? EXPECT_SAME : doubt.service;
+		doubt.node = unsettles[later->kind].node ? EXPECT_SAME : doubt.node;
+		doubt.member = unsettles[later->kind].member ? EXPECT_SAME : doubt.member;
+	}
+	expect->power = settled(expect->power, doubt.power, attempt->before.power);
+	expect->service = settled(expect->service, doubt.service, attempt->before.service);
+	expect->node = settled(expect->node, doubt.node, attempt->before.node);
+	expect->member = settled(expect->member, doubt.member, attempt->before.member);
 }
 
 void

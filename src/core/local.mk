@@ -22,6 +22,7 @@ src_core_libcore_a_SOURCES = \
 	src/core/presence.c \
 	src/core/core.h \
 	src/core/decision.c \
+	src/core/doubt.c src/core/doubt.h \
 	src/core/effect.c \
 	src/core/effect.h \
 	src/core/facts.h \

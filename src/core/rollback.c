@@ -1,5 +1,6 @@
 /* The way back, worked out from what this window did and how things stand now. */
 #include "base/str.h"
+#include "core/doubt.h"
 #include "core/state.h"
 
 struct planner {
@@ -231,6 +232,10 @@ plan_replacement(struct planner *planner, bool asked)
 	}
 	if (takeover && rollback->removes_new)
 		take_new_out(planner);
+	/* Whoever has powered it on, the old machine cannot come back beside it. */
+	else if (takeover && returns && party_power(scene, new) == ANSWER_YES &&
+	         party_power(scene, old) == ANSWER_NO)
+		add(planner, &action_power_off, new, false);
 	if (returns)
 		bring_old_back(planner, rollback->removes_new && !takeover && new->node);
 	lift_holds(planner);
@@ -290,6 +295,8 @@ rollback_plan(struct core *core, bool asked)
 		restore_quorum(&planner);
 	else if (!core->run.latest || course == COURSE_ABANDONED)
 		rollback.text = "there is nothing to roll back";
+	else if (doubt_removal(planner.scene))
+		rollback.text = "it is not known yet whether the old member has been removed";
 	else
 		plan_replacement(&planner, asked);
 	if (rollback.possible && rollback.moves.len)

@@ -44,6 +44,7 @@ struct attempt {
 	const char *object, *uid, *text;
 	enum outcome outcome;
 	int64_t sent_ms, ended_ms;
+	bool rolls_back;
 	struct machine_state *machine; /* whose expectations it changed, and from what */
 	struct expectation before;
 	const char *basis; /* what it was sent on: a budget's revision, a boot ID */
@@ -83,6 +84,7 @@ struct task {
 	const char *node_uid;
 	struct pairs pods;    /* those confirmed: "namespace/name" -> UID */
 	size_t first_attempt; /* a task taken up again keeps the attempts of its earlier tries */
+	uint64_t after_id;    /* the last effect that was sent before it started */
 	int64_t started_ms;   /* or when it was last confirmed */
 };
 

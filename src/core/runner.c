@@ -2,6 +2,7 @@
 #include "base/str.h"
 #include "core/census.h"
 #include "core/criteria.h"
+#include "core/doubt.h"
 #include "core/state.h"
 
 /* How long a confirmed action waits for its guards. A rollback's own earlier steps may take a while to show.
@@ -129,9 +130,11 @@ give_up(struct core *core, const struct job *job, enum task_state state, const c
 static bool
 holds_lease(const struct core *core, const struct scene *scene)
 {
-	const struct lease *lease = feed_one(scene_feed(scene, SOURCE_LEASE));
+	const struct feed *feed = scene_feed(scene, SOURCE_LEASE);
+	const struct lease *lease = feed_one(feed);
 
-	return lease && str_eq(lease->holder, core_holder(core)) && lease->held_until_ms > core->now_ms &&
+	return lease && feed->proven_ms >= core->released_ms && str_eq(lease->holder, core_holder(core)) &&
+	       lease->held_until_ms > core->now_ms &&
 	       (lease->replacement || !progress_is_open(scene->progress));
 }
 
@@ -242,7 +245,8 @@ work(struct core *core, const struct progress *progress)
 {
 	const struct task *task = &progress->task;
 	struct job job = task_job(core, progress, task);
-	const char *unread = task_unread(&job, task->started_ms);
+	const char *unread = core->now_ms < job.since_ms ? "an earlier change may still be on its way"
+	                                                 : task_unread(&job, job.since_ms);
 	enum turn turn = unread ? job_wait(&job, "%s", unread) : task->move.action->next(&job);
 	const char *status = str_or(job.status, "working");
 
@@ -324,6 +328,25 @@ pass_awaited(struct core *core, const struct scene *scene)
 	return true;
 }
 
+/* A removal that never arrived has not crossed the point of no return. */
+static bool
+dismiss_removal(struct core *core, const struct scene *scene)
+{
+	const struct attempt *removal = doubt_removal(scene);
+
+	if (!removal || !doubt_removal_missed(scene, removal))
+		return false;
+	core_settle(core, scene->progress, removal, OUTCOME_NOT_NOW, "the member is still there");
+	return true;
+}
+
+bool
+core_in_doubt(struct core *core)
+{
+	core_look(core);
+	return progress_is_open(core->run.latest) && doubt_removal(core_scene(core, core->run.latest));
+}
+
 /* Whether it committed anything, which makes every scene out of date. */
 static bool
 advance_once(struct core *core)
@@ -332,7 +355,7 @@ advance_once(struct core *core)
 	const struct scene *scene = core_scene(core, core_focus(core));
 	bool forward = latest && latest->course == COURSE_OPEN && !latest->stop.cause && !latest->plan.active;
 
-	if (pins_add(core, scene) || pins_drop_lifted(core, scene) ||
+	if (pins_add(core, scene) || pins_drop_lifted(core, scene) || dismiss_removal(core, scene) ||
 	    (forward && fire_overdue_stop(core, scene)))
 		return true;
 	if (active)

@@ -36,6 +36,7 @@ struct core {
 	bool attached, leaving;
 	char journal_error[LINE_SIZE];
 	struct proposal proposal;
+	int64_t released_ms; /* when the Lease was last asked to be released */
 	bool following, window_edited;
 	struct presence driver; /* while following */
 
@@ -67,6 +68,8 @@ const char *core_holder(const struct core *core);
 struct record core_record(struct core *core, enum record_type type, const struct progress *progress,
                           const struct party *party);
 void core_commit(struct core *core, struct record *record);
+void core_settle(struct core *core, const struct progress *progress, const struct attempt *attempt,
+                 enum outcome outcome, const char *text);
 
 /* task.c */
 struct appraisal {

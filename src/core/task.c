@@ -1,5 +1,6 @@
 /* One action on one machine, from its draft to its end. A key, a runbook and a script all come here. */
 #include "base/str.h"
+#include "core/doubt.h"
 #include "core/state.h"
 
 struct job
@@ -14,6 +15,7 @@ task_job(struct core *core, const struct progress *progress, const struct task *
 		.seen_ms = INT64_MAX,
 	};
 
+	job.since_ms = MAX(task->started_ms, doubt_before(scene, job.party, task));
 	for (size_t i = 0; task->move.command && i < scene->replacement->steps.len; i++) {
 		const struct command *command = scene->replacement->steps.at[i].command;
 
@@ -39,6 +41,7 @@ task_draft(struct core *core, const struct progress *progress, struct move move,
 		                : -1,
 		.rolls_back = rolls_back,
 		.first_attempt = progress_first_attempt(progress, &move, rolls_back),
+		.after_id = core->run.last_effect_id,
 		.started_ms = scene->now_ms,
 	};
 	return task;

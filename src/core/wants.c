@@ -145,6 +145,7 @@ want_lease(struct wanter *wanter, struct core *core)
 		return;
 	if (!needs_lease(core)) {
 		pairs_add(pool, values, "release", "yes");
+		core->released_ms = core->now_ms;
 		return;
 	}
 	pairs_add(pool, values, "operator", core->options.operator_name);

@@ -242,8 +242,10 @@ drain_refuse(const struct job *job)
 	const struct scene *scene = job->scene;
 	const struct party *party = job->party;
 
-	if (party->node && party_unreachable(scene, party))
-		return "its kubelet is out of reach, so its pods would never finish terminating";
+	EACH_FACT (struct pod, pod, feed_on_node(scene_feed(scene, SOURCE_PODS), party->target.name)) {
+		if (party->node && party_unreachable(scene, party) && !pod_drain_verdict(scene, pod).stays)
+			return "its kubelet is out of reach, so its pods would never finish terminating";
+	}
 	if (party->side == SIDE_OLD && scene->new && !scene->replacement->takeover &&
 	    !party_serves(scene->new))
 		return pool_printf(scene->pool, "%s has not joined yet", scene->new->target.name);

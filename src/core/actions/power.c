@@ -1,5 +1,6 @@
 #include "base/str.h"
 #include "core/action.h"
+#include "core/doubt.h"
 #include "core/gates/parties.h"
 
 /* How long a guest that was asked to shut down gets before its power is cut. */
@@ -77,6 +78,18 @@ change_power(struct job *job, enum effect_kind kind, const char *basis)
 	               kind == EFFECT_POWER_ON ? "on" : "off");
 }
 
+/* A guest that was asked to shut down still reads as on, until it has. */
+static bool
+is_shutting_down(const struct scene *scene, const struct party *party, const struct power *power)
+{
+	const struct attempt *last = doubt_last_power_change(scene, party);
+
+	return power && last && last->kind == EFFECT_SHUTDOWN &&
+	       party->state->expect.power == EXPECT_EITHER &&
+	       str_eq(str_or(last->basis, ""), str_or(power->booted, "")) &&
+	       scene->now_ms < last->sent_ms + SHUTDOWN_MS;
+}
+
 static enum turn
 power_on_next(struct job *job)
 {
@@ -88,6 +101,8 @@ power_on_next(struct job *job)
 		return TURN_DONE;
 	if (party_power(job->scene, party) != ANSWER_YES)
 		return change_power(job, EFFECT_POWER_ON, party->node ? party->node->boot_id : NULL);
+	if (is_shutting_down(job->scene, party, power))
+		return job_wait(job, "%s was asked to shut down, and may still do so", party->target.name);
 	if (party_is_old(party) || !power || !power->reports_addresses ||
 	    names_has(&power->addresses, address) || party_fact(job->scene, party, SOURCE_HOST))
 		return TURN_DONE;
@@ -159,6 +174,7 @@ power_off_next(struct job *job)
 	const struct scene *scene = job->scene;
 	const struct party *party = job->party, *twin = twin_of(scene, party);
 	const struct attempt *asked = job_attempt(job, EFFECT_SHUTDOWN, party->target.name);
+	const struct power *power = party_fact(scene, party, SOURCE_POWER);
 	bool attested = is_manual(party) && job->task->consents & CONSENT_ATTEST;
 
 	if (attested && party_fact(scene, party, SOURCE_HOST))
@@ -172,7 +188,7 @@ power_off_next(struct job *job)
 	if (cuts_at_once(job) ||
 	    (asked && (asked->outcome == OUTCOME_FAILED || scene->now_ms >= asked->sent_ms + SHUTDOWN_MS)))
 		return change_power(job, EFFECT_POWER_OFF, NULL);
-	return change_power(job, EFFECT_SHUTDOWN, NULL);
+	return change_power(job, EFFECT_SHUTDOWN, power ? power->booted : NULL);
 }
 
 static const char *

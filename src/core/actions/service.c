@@ -108,6 +108,8 @@ enable_next(struct job *job)
 	const struct host *host = party_fact(job->scene, party, SOURCE_HOST);
 	const struct node *node = party->node;
 
+	if (host && store_feed(job->scene->store, SOURCE_HOST, party->target.id)->seen_ms < job->since_ms)
+		return job_wait(job, "reading %s", party->target.name);
 	if (host && host->version && !is_started(host))
 		return job_send(job, (struct effect){ .kind = EFFECT_ENABLE }, NULL);
 	if (!node)
@@ -162,7 +164,7 @@ disable_next(struct job *job)
 
 	if ((last && last->outcome == OUTCOME_DONE) || party_power(job->scene, party) == ANSWER_NO)
 		return TURN_DONE;
-	if (feed->seen_ms < job->task->started_ms)
+	if (feed->seen_ms < job->since_ms)
 		return job_wait(job, "reading %s", party->target.name);
 	if (host && !host->service.enabled &&
 	    (!host->service.state || str_eq(host->service.state, "inactive")))

@@ -1,0 +1,112 @@
+#include "core/doubt.h"
+
+#include "base/units.h"
+
+/* A request whose reply was lost may still be on its way through the server. */
+#define IN_FLIGHT_MS SECONDS(3)
+/* A host that has hung must not hold up the action that is to switch it off. */
+#define REPLY_MS SECONDS(30)
+
+int64_t
+doubt_ends_ms(const struct attempt *attempt)
+{
+	if (attempt->outcome == OUTCOME_PENDING)
+		return attempt->sent_ms + REPLY_MS;
+	return attempt->ended_ms + (attempt->outcome == OUTCOME_UNKNOWN ? IN_FLIGHT_MS : 0);
+}
+
+static bool
+may_have_landed(const struct attempt *attempt)
+{
+	return attempt->outcome == OUTCOME_PENDING || attempt->outcome == OUTCOME_UNKNOWN ||
+	       attempt->outcome == OUTCOME_DONE;
+}
+
+/* A rescue outside any replacement is journalled apart from the machine's own. */
+static const struct attempt *
+latest(const struct scene *scene, const struct party *party, bool (*counts)(enum effect_kind),
+       uint64_t last_id)
+{
+	const struct progress *journals[] = { party->progress, scene->progress, &scene->run->loose };
+	const struct attempt *found = NULL;
+
+	for (size_t i = 0; party->progress && i < COUNT(journals); i++) {
+		EACH (attempt, &journals[i]->attempts) {
+			if (attempt->machine == party->state && attempt->id <= last_id &&
+			    counts(attempt->kind) && may_have_landed(attempt) &&
+			    (!found || attempt->id > found->id))
+				found = attempt;
+		}
+	}
+	return found;
+}
+
+/* Pods come and go by their UIDs, and a command has its own check. */
+static bool
+changes_machine(enum effect_kind kind)
+{
+	return kind != EFFECT_EVICT && kind != EFFECT_DELETE_POD && kind != EFFECT_COMMAND &&
+	       kind != EFFECT_COPY_IMAGE && kind != EFFECT_LIST_IMAGE && kind != EFFECT_PULL_IMAGE;
+}
+
+int64_t
+doubt_before(const struct scene *scene, const struct party *party, const struct task *task)
+{
+	const struct attempt *last = party ? latest(scene, party, changes_machine, task->after_id) : NULL;
+
+	return last ? MIN(doubt_ends_ms(last), last->sent_ms + REPLY_MS + IN_FLIGHT_MS) : 0;
+}
+
+static bool
+changes_power(enum effect_kind kind)
+{
+	return kind == EFFECT_POWER_ON || kind == EFFECT_SHUTDOWN || kind == EFFECT_POWER_OFF;
+}
+
+const struct attempt *
+doubt_last_power_change(const struct scene *scene, const struct party *party)
+{
+	return latest(scene, party, changes_power, UINT64_MAX);
+}
+
+static bool
+removes_member(enum effect_kind kind)
+{
+	return kind == EFFECT_REMOVE_MEMBER || kind == EFFECT_DELETE_NODE;
+}
+
+const struct attempt *
+doubt_removal(const struct scene *scene)
+{
+	const struct party *old = scene->old;
+
+	if (!old || old->state->expect.member != EXPECT_EITHER || !scene->council.quorum ||
+	    !council_seat(&scene->council, old))
+		return NULL;
+
+	const struct attempt *last = latest(scene, old, removes_member, UINT64_MAX);
+
+	if (!last || last->outcome == OUTCOME_DONE)
+		return NULL;
+	if (last->kind == EFFECT_DELETE_NODE &&
+	    (!feed_fresh(scene_feed(scene, SOURCE_NODES), scene->now_ms) || !old->node ||
+	     old->node->meta.deleting))
+		return NULL;
+	return last;
+}
+
+bool
+doubt_removal_missed(const struct scene *scene, const struct attempt *removal)
+{
+	int64_t seen_ms =
+		removal->kind == EFFECT_DELETE_NODE ? scene_feed(scene, SOURCE_NODES)->seen_ms : INT64_MAX;
+
+	EACH (server, &scene->servers) {
+		const struct etcd *report = party_fact(scene, server, SOURCE_ETCD);
+
+		if (report && report->quorum)
+			seen_ms = MIN(seen_ms,
+			              store_feed(scene->store, SOURCE_ETCD, server->target.id)->seen_ms);
+	}
+	return removal->outcome == OUTCOME_UNKNOWN && seen_ms >= doubt_ends_ms(removal);
+}
