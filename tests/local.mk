@@ -1,5 +1,7 @@
 EXTRA_DIST += tests/e2e tests/lab
 
+include tests/unit/sim/local.mk
+
 # cmocka then prints a line for each case, which build-aux/total counts.
 AM_TESTS_ENVIRONMENT = export CMOCKA_MESSAGE_OUTPUT=stdout;
 

@@ -1,0 +1,255 @@
+/* Effects, applied as the API server, vSphere, systemd and etcd would. */
+#include "core/labels.h"
+#include "tests/unit/sim/world.h"
+
+#define SHUTDOWN_MS SECONDS(2)
+
+struct change
+change_of(const struct world *world, const struct effect *effect)
+{
+	struct change change = { effect->kind, world_find_target(world, effect->target.id) };
+
+	str_set(change.object, "%s", str_or(effect->object, ""));
+	str_set(change.uid, "%s", str_or(effect->uid, ""));
+	str_set(change.address, "%s", str_or(effect->target.address, ""));
+	str_set(change.host_key, "%s", str_or(effect->target.host_key, ""));
+	str_set(change.detail, "%s",
+	        str_or(effect->line, effect->values.len ? effect->values.at[0].key : ""));
+	return change;
+}
+
+static int
+member_with(const struct world *world, const char *hex)
+{
+	EACH_MACHINE (m, world) {
+		if (world->machines[m].member_id == strtoull(hex, NULL, 16))
+			return m;
+	}
+	return NOWHERE;
+}
+
+static int
+node_with(const struct world *world, const struct change *change)
+{
+	int m = world_node_named(world, change->object);
+	char uid[24];
+
+	str_set(uid, "node-%d", m == NOWHERE ? 0 : world->nodes[m].uid);
+	return str_eq(uid, change->uid) ? m : NOWHERE;
+}
+
+static bool
+is_on_pod(enum effect_kind kind)
+{
+	return kind == EFFECT_EVICT || kind == EFFECT_DELETE_POD;
+}
+
+static bool
+is_on_power(enum effect_kind kind)
+{
+	return kind == EFFECT_POWER_ON || kind == EFFECT_SHUTDOWN || kind == EFFECT_POWER_OFF;
+}
+
+int
+change_subject(const struct world *world, const struct change *change)
+{
+	const struct fake_pod *pod = pods_find(world, change->uid);
+
+	if (change->kind <= EFFECT_DELETE_NODE)
+		return node_with(world, change);
+	if (is_on_pod(change->kind))
+		return pod ? pod->at : NOWHERE;
+	if (change->kind == EFFECT_REMOVE_MEMBER || change->kind == EFFECT_MOVE_LEADER)
+		return member_with(world, change->uid);
+	if (change->kind == EFFECT_COMMAND)
+		return NOWHERE;
+	return is_on_power(change->kind) ? change->machine : world_at_address(world, change->address);
+}
+
+static enum outcome
+refuse(const char **why, enum outcome outcome, const char *text)
+{
+	*why = text;
+	return outcome;
+}
+
+static enum outcome
+change_node(struct world *world, const struct change *change, int m, const char **why)
+{
+	if (m == NOWHERE)
+		return refuse(why, change->kind == EFFECT_DELETE_NODE ? OUTCOME_DONE : OUTCOME_NOT_NOW,
+		              "no Node has that name and UID");
+
+	struct fake_node *node = &world->nodes[m];
+	bool *taint = str_starts(change->detail, TAINT_OUT_OF_SERVICE) ? &node->out_of_service
+	              : str_starts(change->detail, TAINT_RETIRING)     ? &node->retiring
+	                                                               : &node->tainted;
+
+	if (change->kind == EFFECT_CORDON && node->cordon)
+		return refuse(why, OUTCOME_NOT_NOW, "it is cordoned already");
+	if (change->kind == EFFECT_CORDON || change->kind == EFFECT_UNCORDON)
+		node->cordon = change->kind == EFFECT_CORDON ? CORDONED_BY_PITWALL : UNCORDONED;
+	if (change->kind == EFFECT_TAINT || change->kind == EFFECT_UNTAINT)
+		*taint = change->kind == EFFECT_TAINT;
+	node->labelled |= change->kind == EFFECT_LABEL;
+	node->deleting |= change->kind == EFFECT_DELETE_NODE;
+	return OUTCOME_DONE;
+}
+
+static enum outcome
+change_pod(struct world *world, const struct change *change, const char **why)
+{
+	struct fake_pod *pod = (struct fake_pod *)pods_find(world, change->uid);
+
+	if (!pod || pod->deleting)
+		return refuse(why, OUTCOME_DONE, "it was gone already");
+	/* An unready pod spends none of the budget, but may go only while that is met. */
+	if (change->kind == EFFECT_EVICT && pod->app == APP_WEB && pod->running &&
+	    pods_ready(world, APP_WEB) - pod->ready < world->web_needs)
+		return refuse(why, OUTCOME_HELD, "the disruption budget web needs more healthy pods");
+	pod->deleting = true;
+	pod->changed_ms = world->now_ms;
+	return OUTCOME_DONE;
+}
+
+static enum outcome
+change_power(struct world *world, const struct change *change, int m, const char **why)
+{
+	struct fake_machine *machine = &world->machines[m];
+
+	if (machine->faults & FAULT_POWER_API)
+		return refuse(why, OUTCOME_NOT_NOW, "vCenter does not answer");
+	if (change->kind != EFFECT_SHUTDOWN)
+		world_power(world, m, change->kind == EFFECT_POWER_ON);
+	else if (machine->on && !world_is_up(world, m))
+		return refuse(why, OUTCOME_FAILED, "VMware Tools is not running");
+	else if (machine->on && !machine->shutdown_ms && !(machine->faults & FAULT_DEAF))
+		machine->shutdown_ms = world->now_ms + SHUTDOWN_MS;
+	return OUTCOME_DONE;
+}
+
+static enum outcome
+change_etcd(struct world *world, const struct change *change, int host, int m, const char **why)
+{
+	if (!world_etcd_runs(world, host) || !world_has_quorum(world))
+		return refuse(why, OUTCOME_NOT_NOW, "etcdserver: no leader");
+	if (change->kind == EFFECT_REMOVE_MEMBER)
+		return m == NOWHERE || world_remove_member(world, m)
+		               ? OUTCOME_DONE
+		               : refuse(why, OUTCOME_NOT_NOW, "etcdserver: unhealthy cluster");
+	if (world->leader != host)
+		return refuse(why, OUTCOME_NOT_NOW, "etcdserver: not leader");
+	if (m == NOWHERE || !world->machines[m].voting)
+		return refuse(why, OUTCOME_FAILED, "etcdserver: bad leader transferee");
+	world->leader = m;
+	return OUTCOME_DONE;
+}
+
+static enum outcome
+change_over_ssh(struct world *world, const struct change *change, int m, const char **why)
+{
+	int host = world_at_address(world, change->address);
+	char key[24];
+
+	if (host == NOWHERE || world->machines[host].faults & FAULT_SSH)
+		return refuse(why, OUTCOME_NOT_NOW, "connection refused");
+	str_set(key, "key-%d", host);
+	if (*change->host_key && !str_eq(change->host_key, key))
+		return refuse(why, OUTCOME_FAILED, "the host key has changed");
+
+	struct fake_machine *machine = &world->machines[host];
+
+	switch (change->kind) {
+	case EFFECT_JOIN:
+	case EFFECT_ENABLE:
+		machine->enabled = true;
+		world_start_unit(world, host);
+		return OUTCOME_DONE;
+	case EFFECT_DISABLE:
+		machine->enabled = machine->started = false;
+		return OUTCOME_DONE;
+	case EFFECT_MOVE_LEADER:
+	case EFFECT_REMOVE_MEMBER:
+		return change_etcd(world, change, host, m, why);
+	case EFFECT_SNAPSHOT:
+		*why = "/snapshots/latest";
+		return OUTCOME_DONE;
+	default:
+		return refuse(why, OUTCOME_FAILED, "the fake cluster has no such effect");
+	}
+}
+
+bool
+world_switch_is_set(const struct world *world, const char *name)
+{
+	for (size_t i = 0; i < COUNT(world->switches); i++) {
+		if (str_eq(world->switches[i], name))
+			return true;
+	}
+	return false;
+}
+
+/* The site's tools are "set NAME", "clear NAME" and "true"; any other line fails. */
+static enum outcome
+run_command(struct world *world, const char *line, const char **why)
+{
+	bool sets = str_starts(line, "set ");
+
+	if (!sets && !str_starts(line, "clear "))
+		return str_eq(line, "true") ? OUTCOME_DONE : refuse(why, OUTCOME_FAILED, "exit status 1");
+
+	const char *name = strchr(line, ' ') + 1;
+
+	for (size_t i = 0; i < COUNT(world->switches) && sets != world_switch_is_set(world, name); i++) {
+		if (str_eq(world->switches[i], sets ? "" : name))
+			str_set(world->switches[i], "%s", sets ? name : "");
+	}
+	return OUTCOME_DONE;
+}
+
+static void
+note_applied(struct world *world, const struct change *change, int m)
+{
+	struct applied applied = { .rolls_back = change->rolls_back };
+	const char *name = effect_names[change->kind];
+
+	if (change->kind == EFFECT_COMMAND)
+		str_set(applied.text, "%s", change->detail);
+	else if (is_on_pod(change->kind))
+		str_set(applied.text, "%s %s", name, strchr(change->object, '/') + 1);
+	else if (change->kind == EFFECT_SNAPSHOT)
+		str_set(applied.text, "%s", name);
+	else
+		str_set(applied.text, "%s %s",
+		        str_starts(change->detail, TAINT_OUT_OF_SERVICE) && change->kind == EFFECT_TAINT
+		                ? "out-of-service"
+		                : name,
+		        m == NOWHERE ? change->object : world->machines[m].label);
+	str_set(applied.uid, "%s", change->kind == EFFECT_SNAPSHOT ? change->object : change->uid);
+	if (world->applied_count < COUNT(world->applied))
+		world->applied[world->applied_count++] = applied;
+}
+
+enum outcome
+change_apply(struct world *world, const struct change *change, const char **why)
+{
+	int m = change_subject(world, change);
+	enum outcome outcome;
+
+	*why = NULL;
+	if (change->kind <= EFFECT_DELETE_POD && !world_api_answers(world))
+		outcome = refuse(why, OUTCOME_NOT_NOW, "the API server does not answer");
+	else if (change->kind <= EFFECT_DELETE_NODE)
+		outcome = change_node(world, change, m, why);
+	else if (is_on_pod(change->kind))
+		outcome = change_pod(world, change, why);
+	else if (is_on_power(change->kind))
+		outcome = change_power(world, change, m, why);
+	else if (change->kind == EFFECT_COMMAND)
+		outcome = run_command(world, change->detail, why);
+	else
+		outcome = change_over_ssh(world, change, m, why);
+	if (outcome == OUTCOME_DONE)
+		note_applied(world, change, m);
+	return outcome;
+}

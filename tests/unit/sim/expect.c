@@ -1,0 +1,110 @@
+#include "tests/unit/sim/expect.h"
+
+#include <stdio.h>
+
+void
+expect_text(struct sim *sim, const char *found, const char *wanted, bool whole, int line)
+{
+	found = str_or(found, "");
+	if (!*sim->violation && (whole ? str_eq(found, wanted) : strstr(found, wanted) != NULL))
+		return;
+	printf("%s\nline %d\n", buf_text(&sim->story), line);
+	fflush(stdout);
+	if (*sim->violation)
+		fail_msg("%s", sim->violation);
+	fail_msg("\n   found \"%s\"\n  wanted \"%s\"", found, wanted);
+}
+
+static int
+side_of(const struct sim *sim, bool is_new)
+{
+	const struct replacement *replacement = &sim->window->replacements.at[0];
+	const char *name = is_new ? replacement->new.name : replacement->old.name;
+	char id[NAME_SIZE];
+
+	str_set(id, "%s/%s", is_new ? "new" : "old", str_or(name, ""));
+	return world_find_target(sim->world, id);
+}
+
+bool
+is_past_return(const struct sim *sim)
+{
+	int old = side_of(sim, false);
+
+	return old != NOWHERE && sim->world->machines[old].membership == REMOVED;
+}
+
+static const char *
+serving(const struct fake_machine *machine)
+{
+	return machine->roles & ROLE_ETCD ? "ready, voter" : "ready";
+}
+
+static const char *
+amiss(struct sim *sim, int m, const char *wanted)
+{
+	struct description found = world_describe(sim->world, m);
+
+	if (str_eq(found.text, wanted))
+		return NULL;
+	err_format(&sim->err, "%s is \"%s\", not \"%s\"", sim->world->machines[m].label, found.text, wanted);
+	return sim->err.text;
+}
+
+static const char *
+amiss_in_cluster(struct sim *sim, bool hooks_ran)
+{
+	const struct world *world = sim->world;
+
+	EACH (step, &sim->window->replacements.at[0].steps) {
+		if (step->command && world_switch_is_set(world, step->command->name) != hooks_ran)
+			return hooks_ran ? "a command has not run" : "a command has not been undone";
+	}
+	return *world->lease.holder ? "the Lease is still held" : NULL;
+}
+
+const char *
+amiss_when_finished(struct sim *sim)
+{
+	static const char *const others[] = { "ready", "ready, cordoned", "ready, avoided" };
+	const struct world *world = sim->world;
+	int old = side_of(sim, false), new = side_of(sim, true);
+
+	sim_wait(sim, 1);
+	if (core_run(sim->core)->replacements.at[0].course != COURSE_FINISHED)
+		return "the replacement is not finished";
+	EACH_MACHINE (m, world) {
+		const struct fake_machine *machine = &world->machines[m];
+		const char *wanted = m == old ? (new == NOWHERE ? "ready, cordoned" : "off")
+		                     : m != new && machine->is_new       ? "off"
+		                     : str_eq(machine->name, "worker-2") ? others[sim->window->drain.others]
+		                                                         : serving(machine);
+
+		if (amiss(sim, m, wanted))
+			return sim->err.text;
+	}
+	for (enum app app = 0; app < APP_CNI; app++) {
+		/* Those of a dead node are not waited for. */
+		if (pods_ready(world, app) < apps[app].replicas && !sim->window->replacements.at[0].old.dead)
+			return "a workload has not recovered";
+	}
+	return amiss_in_cluster(sim, true);
+}
+
+const char *
+amiss_when_rolled_back(struct sim *sim)
+{
+	const struct world *world = sim->world;
+	int dead = sim->window->replacements.at[0].old.dead ? side_of(sim, false) : NOWHERE;
+
+	sim_wait(sim, 1);
+	if (progress_is_open(core_run(sim->core)->latest))
+		return "the replacement is still open";
+	EACH_MACHINE (m, world) {
+		const struct fake_machine *machine = &world->machines[m];
+
+		if (m != dead && amiss(sim, m, machine->is_new ? "off" : serving(machine)))
+			return sim->err.text;
+	}
+	return amiss_in_cluster(sim, false);
+}

@@ -1,0 +1,31 @@
+/* Assertions on the `sim` in scope. One that fails first prints all that happened. */
+#pragma once
+
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include <cmocka.h>
+
+#include "tests/unit/sim/sim.h"
+
+#define expect(condition) expect_text(sim, (condition) ? "" : "not " #condition, "", true, __LINE__)
+/* Of a call that gives NULL or a reason. */
+#define expect_ok(call) expect_text(sim, call, "", true, __LINE__)
+#define expect_in(text, part) expect_text(sim, text, part, false, __LINE__)
+#define expect_trace(trace) expect_text(sim, sim_trace(sim), trace, true, __LINE__)
+#define expect_machine(label, state)                                                                         \
+	expect_text(sim, world_describe(sim->world, machine(label)).text, state, true, __LINE__)
+#define expect_standing(name)                                                                                \
+	expect_text(sim, standing_names[sim_view(sim)->banner.standing], name, true, __LINE__)
+#define machine(label) world_find(sim->world, label)
+
+/* Also fails if a safety rule has been broken. */
+void expect_text(struct sim *sim, const char *found, const char *wanted, bool whole, int line);
+
+/* How the first replacement must leave the cluster. Each gives NULL, or what is amiss. */
+const char *amiss_when_finished(struct sim *sim);
+const char *amiss_when_rolled_back(struct sim *sim);
+/* The old server's member is gone, so that there is no way back. */
+bool is_past_return(const struct sim *sim);

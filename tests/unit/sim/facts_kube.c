@@ -1,0 +1,203 @@
+/* The world's Kubernetes objects, as a watch would deliver them. */
+#include "core/labels.h"
+#include "tests/unit/sim/world.h"
+
+/* Every object here begins as a pod does. */
+static void *
+add_object(struct answer_to_want *answer, size_t size, const char *space, const char *name)
+{
+	struct pod *object = fact_alloc(size);
+	struct pool *pool = &object->fact.pool;
+
+	object->meta.space = space;
+	object->meta.name = pool_str(pool, name);
+	object->fact.key = space ? pool_printf(pool, "%s/%s", space, name) : object->meta.name;
+	*vec_add(&answer->facts) = &object->fact;
+	return object;
+}
+
+static void
+add_taint(struct node *node, bool present, const char *key, const char *effect)
+{
+	if (present)
+		*list_add(&node->fact.pool, &node->taints) = (struct taint){ key, "", effect };
+}
+
+static void
+list_node(const struct world *world, int m, struct answer_to_want *answer)
+{
+	const struct fake_machine *machine = &world->machines[m];
+	const struct fake_node *fake = &world->nodes[m];
+	struct node *node = add_object(answer, sizeof(*node), NULL, machine->name);
+	struct pool *pool = &node->fact.pool;
+
+	node->meta.uid = pool_printf(pool, "node-%d", fake->uid);
+	node->meta.deleting = fake->deleting;
+	node->machine_id = pool_printf(pool, "machine-%d", m);
+	node->system_uuid = pool_printf(pool, "bios-%d", m);
+	node->boot_id = pool_printf(pool, "boot-%d-%d", m, fake->boot);
+	node->version = "v1.33.4+rke2r1";
+	node->ready = fake->ready;
+	node->ready_changed_ms = fake->ready_ms;
+	node->cordoned = fake->cordon;
+	names_add(pool, &node->addresses, machine->address);
+	*list_add(pool, &node->allocatable) = (struct amount){ "pods", 110000 };
+	if (machine->roles & ROLE_ETCD) {
+		pairs_add(pool, &node->meta.labels, "node-role.kubernetes.io/etcd", "true");
+		pairs_add(pool, &node->annotations, "etcd.rke2.cattle.io/node-name",
+		          pool_printf(pool, "%s-%08x", machine->name, m));
+	}
+	if (machine->roles & ROLE_CONTROL_PLANE)
+		pairs_add(pool, &node->meta.labels, "node-role.kubernetes.io/control-plane", "true");
+	if (fake->labelled)
+		pairs_add(pool, &node->meta.labels, "pool", "blue");
+	add_taint(node, fake->tainted, "spare", "PreferNoSchedule");
+	add_taint(node, fake->retiring, TAINT_RETIRING, "PreferNoSchedule");
+	add_taint(node, fake->out_of_service, TAINT_OUT_OF_SERVICE, "NoExecute");
+}
+
+static void
+list_csi_node(const struct world *world, int m, struct answer_to_want *answer)
+{
+	struct csi_node *csi = add_object(answer, sizeof(*csi), NULL, world->machines[m].name);
+
+	if (world->nodes[m].csi)
+		names_add(&csi->fact.pool, &csi->drivers, "csi.example.com");
+}
+
+static void
+list_pod(const struct world *world, const struct fake_pod *fake, struct answer_to_want *answer)
+{
+	const struct app_info *app = &apps[fake->app];
+	struct pod *pod = add_object(answer, sizeof(*pod), app->space, fake->name);
+	struct pool *pool = &pod->fact.pool;
+
+	pod->meta.uid = pool_printf(pool, "pod-%d", fake->uid);
+	pod->meta.owner_kind = app->kind;
+	pod->meta.owner_name = pod->fact.owner = app->kind ? app->name : NULL;
+	pod->meta.created_ms = fake->created_ms;
+	pod->meta.deleting = fake->deleting;
+	pod->fact.node = fake->at == NOWHERE ? NULL : pool_str(pool, world->machines[fake->at].name);
+	pod->phase = fake->running ? PHASE_RUNNING : PHASE_PENDING;
+	pod->ready = fake->ready;
+	pod->ready_changed_ms = fake->changed_ms;
+	pod->trouble = fake->ready ? NULL : fake->running ? "CrashLoopBackOff" : "ContainerCreating";
+	pod->empty_dir = fake->app == APP_SCRATCH;
+	pairs_add(pool, &pod->meta.labels, "app", app->name);
+	if (fake->app == APP_DB)
+		names_add(pool, &pod->claims, "data");
+}
+
+static void
+list_workloads(const struct world *world, const char *kind, struct answer_to_want *answer)
+{
+	for (enum app app = 0; app < APP_COUNT; app++) {
+		if (!str_eq(apps[app].kind, kind))
+			continue;
+
+		struct workload *set = add_object(answer, sizeof(*set), apps[app].space, apps[app].name);
+
+		set->meta.uid = apps[app].name;
+		set->ready = pods_ready(world, app);
+		set->desired = apps[app].replicas ? apps[app].replicas : set->ready;
+		set->current = true;
+	}
+}
+
+static void
+list_budget(const struct world *world, struct answer_to_want *answer)
+{
+	struct budget *budget = add_object(answer, sizeof(*budget), "shop", "web");
+	struct pool *pool = &budget->fact.pool;
+	struct requirement *app = list_add(pool, &budget->pods);
+
+	app->key = "app";
+	names_add(pool, &app->values, "web");
+	budget->pods.given = budget->current = true;
+	budget->min_available = pool_printf(pool, "%d", world->web_needs);
+	budget->expected = apps[APP_WEB].replicas;
+	budget->healthy = pods_ready(world, APP_WEB);
+	budget->desired_healthy = world->web_needs;
+	budget->allowed = MAX(budget->healthy - budget->desired_healthy, 0);
+	budget->revision =
+		pool_printf(pool, "%llx", (unsigned long long)facts_version(world, SOURCE_BUDGETS));
+}
+
+static void
+list_storage(const struct world *world, enum source source, struct answer_to_want *answer)
+{
+	if (source == SOURCE_CLAIMS) {
+		struct claim *claim = add_object(answer, sizeof(*claim), "shop", "data");
+
+		claim->phase = "Bound";
+		claim->volume = "pv-1";
+	} else if (source == SOURCE_VOLUMES) {
+		struct volume *volume = add_object(answer, sizeof(*volume), NULL, "pv-1");
+
+		volume->driver = "csi.example.com";
+		volume->claim = "shop/data";
+	} else if (source == SOURCE_ATTACHMENTS && world->volume.at != NOWHERE) {
+		const char *node = world->machines[world->volume.at].name;
+		struct attachment *attachment = add_object(answer, sizeof(*attachment), NULL, node);
+
+		attachment->fact.node = attachment->meta.name;
+		attachment->driver = "csi.example.com";
+		attachment->volume = "pv-1";
+		attachment->attached = world->volume.attached;
+	}
+}
+
+void
+facts_list(const struct world *world, enum source source, struct answer_to_want *answer)
+{
+	static const char *const kinds[SOURCE_COUNT] = {
+		[SOURCE_REPLICASETS] = "ReplicaSet",
+		[SOURCE_STATEFULSETS] = "StatefulSet",
+		[SOURCE_DAEMONSETS] = "DaemonSet",
+	};
+
+	EACH_MACHINE (m, world) {
+		if (world->nodes[m].uid && (source == SOURCE_NODES || source == SOURCE_CSI_NODES))
+			(source == SOURCE_NODES ? list_node : list_csi_node)(world, m, answer);
+	}
+	for (size_t i = 0; source == SOURCE_PODS && i < MOST_PODS; i++) {
+		if (world->pods[i].uid)
+			list_pod(world, &world->pods[i], answer);
+	}
+	if (source == SOURCE_BUDGETS)
+		list_budget(world, answer);
+	list_workloads(world, kinds[source], answer);
+	list_storage(world, source, answer);
+}
+
+static uint64_t
+mix(uint64_t hash, int64_t value)
+{
+	return (hash ^ (uint64_t)value) * UINT64_C(0x100000001b3);
+}
+
+uint64_t
+facts_version(const struct world *world, enum source source)
+{
+	uint64_t hash = mix(1, source == SOURCE_BUDGETS ? world->web_needs : 0);
+
+	if (source == SOURCE_ATTACHMENTS)
+		return mix(mix(hash, world->volume.at), world->volume.attached);
+	if (source == SOURCE_NODES || source == SOURCE_CSI_NODES) {
+		EACH_MACHINE (m, world) {
+			const struct fake_node *node = &world->nodes[m];
+			int marks = node->deleting | node->csi << 1 | node->out_of_service << 2 |
+			            node->retiring << 3 | node->labelled << 4 | node->tainted << 5;
+
+			hash = mix(mix(mix(hash, node->uid), node->boot), node->ready_ms);
+			hash = mix(mix(hash, node->cordon), marks);
+		}
+	} else if (source < SOURCE_CSI_NODES) {
+		for (const struct fake_pod *pod = world->pods; pod < world->pods + MOST_PODS; pod++) {
+			if (pod->uid && (source != SOURCE_BUDGETS || pod->app == APP_WEB))
+				hash = mix(mix(mix(mix(hash, pod->uid), pod->at), pod->changed_ms),
+				           pod->running | pod->ready << 1 | pod->deleting << 2);
+		}
+	}
+	return hash;
+}

@@ -1,0 +1,34 @@
+check_LIBRARIES = tests/unit/sim/libsim.a
+tests_unit_sim_libsim_a_SOURCES = \
+	tests/unit/sim/changes.c \
+	tests/unit/sim/expect.c tests/unit/sim/expect.h \
+	tests/unit/sim/facts.c \
+	tests/unit/sim/facts_kube.c \
+	tests/unit/sim/operator.c \
+	tests/unit/sim/plots.c \
+	tests/unit/sim/pods.c \
+	tests/unit/sim/readers.c \
+	tests/unit/sim/rules.c \
+	tests/unit/sim/sim.c tests/unit/sim/sim.h \
+	tests/unit/sim/world.c tests/unit/sim/world.h
+sim_libs = tests/unit/sim/libsim.a $(config_libs)
+
+# The programs go beside the other tests, where they find the shipped runbooks.
+sim_tests = tests/unit/test_runbooks tests/unit/test_stops tests/unit/test_kill tests/unit/test_property
+check_PROGRAMS += $(sim_tests)
+TESTS += $(sim_tests)
+tests_unit_test_runbooks_SOURCES = tests/unit/sim/test_runbooks.c
+tests_unit_test_runbooks_LDADD = $(sim_libs)
+tests_unit_test_stops_SOURCES = tests/unit/sim/test_stops.c
+tests_unit_test_stops_LDADD = $(sim_libs)
+tests_unit_test_kill_SOURCES = tests/unit/sim/test_kill.c
+tests_unit_test_kill_LDADD = $(sim_libs)
+tests_unit_test_property_SOURCES = tests/unit/sim/test_property.c
+tests_unit_test_property_LDADD = $(sim_libs)
+tests_unit_test_property_LDFLAGS = $(AM_LDFLAGS) -Wl,--wrap=gate_check
+
+SOAK += soak-core
+soak-core: $(sim_tests:=$(EXEEXT))
+	EVERY_PLOT=1 tests/unit/test_runbooks
+	EVERY_PLOT=1 tests/unit/test_kill
+	SEQUENCES=100000 tests/unit/test_property

@@ -1,0 +1,188 @@
+/* What a patient operator does at the console. */
+#include "core/action.h"
+#include "tests/unit/sim/sim.h"
+
+enum {
+	PATIENCE_S = 200,
+};
+
+const struct view *
+sim_view(struct sim *sim)
+{
+	static struct view view;
+
+	core_view(sim->core, &view);
+	return &view;
+}
+
+static const char *
+refuse(struct sim *sim, const char *why)
+{
+	err_format(&sim->err, "%s", why);
+	return sim->err.text;
+}
+
+const char *
+sim_propose(struct sim *sim, enum request_kind kind, const char *verb, const char *node, const char *text)
+{
+	static const char *const keys[] = { "next", "do", "rollback", "confirm", "cancel", "halt" };
+	struct request request = { .kind = kind };
+
+	str_set(request.verb, "%s", str_or(verb, ""));
+	str_set(request.text, "%s", str_or(text, ""));
+	if (node) {
+		const struct fake_machine *machine = &sim->world->machines[world_find(sim->world, node)];
+
+		str_set(request.node.name, "%s", machine->name);
+		str_set(request.node.side, "%s", machine->is_new ? "new" : "old");
+	}
+	sim_tell(sim, "> %s %s %s %s", keys[kind], request.verb, str_or(node, ""), request.text);
+	return sim_request(sim, &request) ? sim->err.text : NULL;
+}
+
+/* Whoever gives their word for a machine's power has seen to it. */
+static void
+attest(struct sim *sim)
+{
+	const struct move *move = &run_active(core_run(sim->core))->task.move;
+
+	world_power(sim->world, world_find_target(sim->world, move->machine),
+	            move->action == &action_power_on);
+}
+
+static const char *
+confirm(struct sim *sim, const struct view_proposal *proposal)
+{
+	struct request request = { .kind = REQUEST_CONFIRM, .id = proposal->id, .consents = ~0U };
+
+	if (!proposal->id)
+		return refuse(sim, "nothing is proposed");
+	if (*proposal->refusal)
+		return refuse(sim, proposal->refusal);
+	if (proposal->consent_count && proposal->consents[0].consent == CONSENT_ATTEST)
+		attest(sim);
+	str_set(request.text, "%s",
+	        proposal->confirmation == CONFIRM_REASON ? "it is known" : proposal->node);
+	sim_tell(sim, "> confirm %s", proposal->title);
+	return sim_request(sim, &request) ? sim->err.text : NULL;
+}
+
+const char *
+sim_confirm(struct sim *sim)
+{
+	return confirm(sim, &sim_view(sim)->proposal);
+}
+
+const char *
+sim_settle(struct sim *sim)
+{
+	const struct progress *active = run_active(core_run(sim->core));
+
+	for (int waited = 0; active && run_active(core_run(sim->core)); waited++) {
+		size_t records = sim->journal.len;
+
+		if (waited == PATIENCE_S)
+			return refuse(sim, sim_view(sim)->banner.headline);
+		sim_wait(sim, 1);
+		/* Views are dear, so look up only when things have gone quiet for a while. */
+		if (records == sim->journal.len && waited % 4 == 3)
+			sim_confirm(sim);
+	}
+	if (!active || !active->task.move.action || active->task.state == TASK_DONE)
+		return NULL;
+	return refuse(sim, active->task.why);
+}
+
+const char *
+sim_do(struct sim *sim, const char *verb, const char *node, const char *text)
+{
+	if (sim_propose(sim, REQUEST_VERB, verb, node, text) || sim_confirm(sim))
+		return sim->err.text;
+	return sim_settle(sim);
+}
+
+const char *
+sim_resume(struct sim *sim)
+{
+	const struct progress *current = run_current(core_run(sim->core));
+
+	if (!current || (!current->halted && !current->stop.cause))
+		return NULL;
+	return sim_propose(sim, REQUEST_NEXT, NULL, NULL, NULL) ? sim->err.text : sim_confirm(sim);
+}
+
+/* Returns NULL too once the replacement has closed, or with `before` proposed but not confirmed. */
+static const char *
+start_step(struct sim *sim, const char *before, bool *started)
+{
+	const struct progress *progress = run_current(core_run(sim->core));
+	bool was_open = progress_is_open(progress);
+
+	*started = false;
+	for (int waited = 0; progress && progress_is_open(progress) == was_open; waited++) {
+		if (progress->stop.cause || progress->halted || waited == PATIENCE_S)
+			return refuse(sim, sim_view(sim)->banner.headline);
+
+		const struct replacement *replacement = progress->replacement;
+		const struct step *step =
+			&replacement->steps.at[MIN(progress->step, replacement->steps.len - 1)];
+		bool awaits = was_open && !step->action && !step->if_dead && !step->roles;
+
+		if (!awaits && !sim_propose(sim, REQUEST_NEXT, NULL, NULL, NULL)) {
+			const struct view_proposal *proposal = &sim_view(sim)->proposal;
+
+			if (before && str_starts(proposal->title, before))
+				return sim_propose(sim, REQUEST_CANCEL, NULL, NULL, NULL);
+			*started = !confirm(sim, proposal);
+			if (*started)
+				break;
+		}
+		sim_wait(sim, 1);
+	}
+	return NULL;
+}
+
+const char *
+sim_start_step(struct sim *sim)
+{
+	bool started;
+
+	return start_step(sim, NULL, &started) ? sim->err.text
+	       : started                       ? NULL
+	                                       : refuse(sim, "no step is left");
+}
+
+const char *
+sim_run_to(struct sim *sim, const char *action)
+{
+	const struct progress *progress = run_current(core_run(sim->core));
+	bool started = true;
+
+	while (started && progress && progress->course != COURSE_FINISHED) {
+		if (start_step(sim, action, &started) || sim_settle(sim))
+			return progress->stop.cause ? refuse(sim, sim_view(sim)->banner.headline)
+			                            : sim->err.text;
+	}
+	return action && progress && progress->course == COURSE_FINISHED ? refuse(sim, "no such step") : NULL;
+}
+
+const char *
+sim_roll_back(struct sim *sim)
+{
+	const struct run *run = core_run(sim->core);
+
+	for (int waited = 0; waited < PATIENCE_S && core_in_doubt(sim->core); waited++)
+		sim_wait(sim, 1);
+	if (sim_view(sim)->proposal.id)
+		sim_propose(sim, REQUEST_CANCEL, NULL, NULL, NULL);
+
+	struct request request = { .kind = REQUEST_ROLLBACK, .id = sim_view(sim)->banner.plan_id };
+	size_t records = sim->journal.len;
+
+	sim_tell(sim, "> rollback");
+	if (sim_request(sim, &request) || (records == sim->journal.len && sim_confirm(sim)))
+		return sim->err.text;
+	if (sim_settle(sim) || (run->latest && run->latest->course == COURSE_ROLLING_BACK))
+		return refuse(sim, sim_view(sim)->banner.headline);
+	return NULL;
+}

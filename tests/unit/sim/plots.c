@@ -1,0 +1,123 @@
+/* The windows that the tests play. */
+#include <stdio.h>
+#include <unistd.h>
+
+#include "config/config.h"
+#include "tests/unit/sim/sim.h"
+
+#define OLD(name, more) "old: {name: " name ", vm: /dc/vm/" name more "}"
+#define NEW(name, host) "new: {name: " name ", vm: /dc/vm/new-" name ", ip: 192.0.2." host "}"
+#define DEAD ", dead: true"
+#define ITEM(runbook, machines) "  - {runbook: " runbook ", " machines "}\n"
+#define ONE(runbook, machines) "replacements:\n" ITEM(runbook, machines)
+
+#define WORKER ONE("rke2-worker", OLD("worker-1", "") ", " NEW("worker-3", "23"))
+#define TWO_WORKERS WORKER ITEM("rke2-worker", OLD("worker-2", "") ", " NEW("worker-4", "24"))
+#define SERVER ONE("rke2-server", OLD("server-1", "") ", " NEW("server-7", "17"))
+#define HOOK(point, name)                                                                                    \
+	"  " point ": [{name: " name ", run: set " name ", check: test " name ", undo: clear " name "}]\n"
+
+const struct plot plots[] = {
+	{ "worker", "sss", WORKER },
+	{ "dead-worker", "sss", ONE("rke2-worker", OLD("worker-1", DEAD) ", " NEW("worker-3", "23")) },
+	{ "capacity-proof", "sss", ONE("rke2-capacity-proof", NEW("worker-3", "23")) },
+	{ "drain", "sss", ONE("drain", "old: {name: worker-1}") },
+	{ "server", "sss", SERVER },
+	{ "etcd-only", "eeec", SERVER },
+	{ "control-plane-only", "cceee", SERVER },
+	{ "dead-server", "sss", ONE("rke2-server", OLD("server-1", DEAD) ", " NEW("server-7", "17")) },
+	{ "server-takeover", "sss", ONE("rke2-takeover", OLD("server-1", "") ", " NEW("server-1", "11")) },
+	{ "worker-takeover", "sss", ONE("rke2-takeover", OLD("worker-1", "") ", " NEW("worker-1", "21")) },
+	{ "dead-takeover", "sssss", ONE("rke2-takeover", OLD("server-1", DEAD) ", " NEW("server-1", "11")) },
+	{ "cordon-others", "sss", "drain: {others: cordon}\n" TWO_WORKERS },
+	{ "avoid-others", "sss", "drain: {others: avoid}\n" TWO_WORKERS },
+	{ "hooks", "sss",
+	  "hooks:\n" HOOK("before-join", "dns") HOOK("after-join", "pool") HOOK("before-drain", "silence")
+	          HOOK("after-delete", "inventory") WORKER },
+	{ "manual-power", "sss",
+	  ONE("rke2-worker", "old: {name: worker-1, power: manual}, "
+	                     "new: {name: worker-3, power: manual, ip: 192.0.2.23}") },
+	{ "three-servers", "sss",
+	  SERVER ITEM("rke2-server", OLD("server-2", "") ", " NEW("server-8", "18"))
+	          ITEM("rke2-takeover", OLD("server-3", "") ", " NEW("server-3", "13")) },
+	{ "five-servers", "sssss", SERVER },
+};
+
+const size_t plot_count = COUNT(plots);
+
+/* For single tests. */
+static const struct plot extras[] = {
+	{ "other-drain", "sss", ONE("drain", "old: {name: worker-2}") },
+	{ "blind-hook", "sss",
+	  "hooks: {before-drain: [{name: page, run: set page, check: none, undo: none}]}\n" ONE(
+		  "drain", "old: {name: worker-1}") },
+	{ "failing-hook", "sss",
+	  "hooks: {before-drain: [{name: page, run: 'false', check: none, undo: clear page}]}\n" ONE(
+		  "drain", "old: {name: worker-1}") },
+	{ "wrong-runbook", "sss", ONE("rke2-worker", OLD("server-1", "") ", " NEW("worker-3", "23")) },
+};
+
+/* The world is quick, so the gates need not wait as long as they would for a real one. */
+static const char preamble[] =
+	"name: tonight\n"
+	"rke2: {server: 'https://rke2.example.com:9345', token: 'env:RKE2_TOKEN'}\n"
+	"timeouts: {api-ready: 30s, old-vms: 30s, host-identity: 40s, node-identity: 60s, service: 40s,\n"
+	"  node-ready: 30s, daemonsets: 30s, csi: 20s, volumes: 30s, pods-healthy: 40s, workloads: 30s,\n"
+	"  etcd-health: 30s, drain: 60s, enable: 60s, out-of-service: 60s, disable: 30s}\n";
+
+const struct plot *
+plot_find(const char *name)
+{
+	for (size_t i = 0; i < COUNT(plots) + COUNT(extras); i++) {
+		const struct plot *plot = i < COUNT(plots) ? &plots[i] : &extras[i - COUNT(plots)];
+
+		if (str_eq(plot->name, name))
+			return plot;
+	}
+	abort();
+}
+
+const struct window *
+plot_window(const struct plot *plot)
+{
+	static struct {
+		const struct plot *plot;
+		struct window window;
+	} loaded[COUNT(plots) + COUNT(extras)];
+	size_t i = 0;
+
+	while (loaded[i].plot && loaded[i].plot != plot)
+		i++;
+	if (loaded[i].plot)
+		return &loaded[i].window;
+
+	char path[] = "/tmp/pitwall-window-XXXXXX";
+	int fd = mkstemp(path);
+	struct err err = { "cannot write a window file" };
+
+	/* Or a runbook of the user's own would stand in for the shipped one. */
+	setenv("XDG_CONFIG_HOME", "/nonexistent", 1);
+
+	bool failed = fd < 0 || dprintf(fd, "%s%s", preamble, plot->yaml) < 0 ||
+	              window_load(&loaded[i].window, path, &err);
+
+	close(fd);
+	unlink(path);
+	if (failed) {
+		fprintf(stderr, "%s: %s\n", plot->name, err.text);
+		abort();
+	}
+	loaded[i].plot = plot;
+	return &loaded[i].window;
+}
+
+bool
+plot_is_played_in_full(const struct plot *plot)
+{
+	const char *runbook = plot_window(plot)->replacements.at[0].runbook;
+	const struct plot *first = plots;
+
+	while (!str_eq(plot_window(first)->replacements.at[0].runbook, runbook))
+		first++;
+	return first == plot || getenv("EVERY_PLOT");
+}

@@ -1,0 +1,117 @@
+/* The platforms' part: one reader for each want, which polls or watches, and is late. */
+#include "tests/unit/sim/sim.h"
+
+#define POLL_MS SECONDS(2)
+
+static void
+discard(struct reader *reader)
+{
+	EACH (fact, &reader->answer.facts)
+		fact_free(*fact);
+	vec_fini(&reader->answer.facts);
+}
+
+static void
+begin(struct sim *sim, struct reader *reader, const struct want *want, int most_ms)
+{
+	reader->answer = facts_read(sim->world, want);
+	reader->busy = reader->answer.state != FEED_LOADING;
+	reader->began_ms = sim->world->now_ms;
+	reader->ends_ms = reader->began_ms + sim_random(sim, most_ms + 1);
+}
+
+static void
+deliver(struct sim *sim, struct reader *reader)
+{
+	struct answer_to_want *answer = &reader->answer;
+
+	if (!reader->busy || reader->ends_ms > sim->world->now_ms)
+		return;
+	reader->busy = false;
+	if (answer->state != FEED_FAILED && answer->state != FEED_IMPOSTOR)
+		store_replace_take(&sim->store, reader->feed,
+		                   (struct facts){ answer->facts.at, answer->facts.len });
+	vec_fini(&answer->facts);
+	store_fail(&sim->store, reader->feed, answer->state, reader->began_ms, str_or(answer->error, ""));
+}
+
+static void
+poll(struct sim *sim, struct reader *reader, const struct want *want)
+{
+	bool due = sim->world->now_ms >= reader->began_ms + POLL_MS || want->since_ms > reader->began_ms;
+
+	if (!reader->busy && (due || want->source == SOURCE_LEASE))
+		begin(sim, reader, want, sim->pace.read_ms);
+}
+
+/* A probe proves the connection, so the feed counts as fresh while its events are still on their way. */
+static void
+watch(struct sim *sim, struct reader *reader, const struct want *want, bool connected)
+{
+	uint64_t version = connected ? facts_version(sim->world, want->source) : 0;
+	bool fresh = feed_fresh(reader->feed, sim->world->now_ms);
+
+	if (!reader->busy && (version != reader->version || (connected && !fresh))) {
+		begin(sim, reader, want, sim->pace.watch_ms);
+		reader->version = version;
+	}
+	if (connected && fresh)
+		store_seen(&sim->store, reader->feed, sim->world->now_ms);
+}
+
+static struct reader *
+reader_for(struct sim *sim, const struct want *want)
+{
+	struct feed *feed = store_open(&sim->store, want->source, want->subject);
+
+	EACH (reader, &sim->readers) {
+		if (reader->feed == feed)
+			return reader;
+	}
+
+	struct reader *added = vec_add(&sim->readers);
+
+	added->feed = feed;
+	return added;
+}
+
+void
+readers_serve(struct sim *sim)
+{
+	struct wants wants = { 0 };
+	bool connected = world_api_answers(sim->world);
+
+	core_wants(sim->core, &wants);
+	EACH (want, &wants.list) {
+		struct reader *reader = reader_for(sim, want);
+
+		reader->wanted = true;
+		deliver(sim, reader);
+		if (source_is_watched(want->source))
+			watch(sim, reader, want, connected);
+		else
+			poll(sim, reader, want);
+		deliver(sim, reader);
+	}
+	for (size_t i = sim->readers.len; i--;) {
+		struct reader *reader = &sim->readers.at[i];
+
+		if (reader->wanted) {
+			reader->wanted = false;
+			continue;
+		}
+		discard(reader);
+		store_drop(&sim->store, reader->feed);
+		vec_remove(&sim->readers, i);
+	}
+	pool_fini(&wants.pool);
+}
+
+void
+readers_fini(struct sim *sim)
+{
+	EACH (reader, &sim->readers)
+		discard(reader);
+	vec_fini(&sim->readers);
+	store_fini(&sim->store);
+}

@@ -1,0 +1,282 @@
+/*
+ * The safety rules, judged on the ground truth as each change is sent. The core is excused only what it
+ * could not have known: something that happened after the confirmation, and so lately that a read from
+ * before it is still fresh.
+ */
+#include "core/labels.h"
+#include "tests/unit/sim/sim.h"
+
+#define ETCD_FRESH_MS SECONDS(10)
+#define MACHINE_FRESH_MS SECONDS(15)
+#define WATCH_FRESH_MS 4500
+#define LEASE_MS SECONDS(15)
+
+void
+rules_broken(struct sim *sim, const char *format, ...)
+{
+	va_list args;
+
+	if (*sim->violation)
+		return;
+	va_start(args, format);
+	str_vformat(sim->violation, sizeof(sim->violation), format, args);
+	va_end(args);
+	sim_tell(sim, "BROKEN: %s", sim->violation);
+}
+
+void
+rules_note(struct sim *sim, size_t index)
+{
+	const struct record *record = &sim->journal.at[index];
+	struct witness *witness = &sim->witness;
+
+	switch (record->type) {
+	case RECORD_START:
+		witness->start = index;
+		witness->by_name = false;
+		/* fall through */
+	case RECORD_CONSENT:
+		witness->confirmed_ms = record->at_ms;
+		witness->by_name |= record_get(record, "by") != NULL;
+		if (record_get(record, "consents.no-return"))
+			witness->no_return |= 1U
+			                      << world_find_target(sim->world, record_get(record, "machine"));
+		break;
+	case RECORD_INTENT:
+		if (str_eq(record_get(record, "effect"), "cordon"))
+			names_add(&witness->pool, &witness->cordoned, record_get(record, "uid"));
+		break;
+	case RECORD_STOP:
+	case RECORD_HALT:
+		witness->latched = record_get(record, "replacement");
+		witness->rolling_back = witness->rescuing = false;
+		break;
+	case RECORD_ROLLBACK:
+		witness->rescuing = record_get(record, "rescue-only");
+		witness->rolling_back = !witness->rescuing;
+		break;
+	case RECORD_RESUME:
+	case RECORD_CLOSE:
+		witness->latched = witness->rolling_back = witness->rescuing = false;
+		break;
+	default:
+		break;
+	}
+}
+
+static const char *
+started(const struct sim *sim, const char *key)
+{
+	return record_get(&sim->journal.at[sim->witness.start], key);
+}
+
+static bool
+is_news(const struct sim *sim, int64_t at_ms, int64_t fresh_ms)
+{
+	return at_ms >= MAX(sim->witness.confirmed_ms, sim->world->now_ms - fresh_ms);
+}
+
+static bool
+takes_vote(enum effect_kind kind)
+{
+	return kind == EFFECT_SHUTDOWN || kind == EFFECT_POWER_OFF || kind == EFFECT_REMOVE_MEMBER ||
+	       kind == EFFECT_DELETE_NODE;
+}
+
+/* An earlier change of pitwall's is about to silence it. */
+static bool
+is_doomed(const struct sim *sim, int m)
+{
+	EACH (flight, &sim->flights) {
+		if (flight->arrives && takes_vote(flight->change.kind) &&
+		    change_subject(sim->world, &flight->change) == m)
+			return true;
+	}
+	return sim->world->machines[m].shutdown_ms;
+}
+
+static bool
+is_known_voter(const struct sim *sim, const struct fake_machine *machine)
+{
+	return machine->membership == VOTER && !is_news(sim, machine->member_ms, ETCD_FRESH_MS);
+}
+
+static void
+check_quorum(struct sim *sim, const struct change *change, int target)
+{
+	const struct world *world = sim->world;
+	const struct fake_machine *own = &world->machines[target];
+	bool removes = change->kind == EFFECT_REMOVE_MEMBER || change->kind == EFFECT_DELETE_NODE;
+	bool healthy = own->voting && !is_news(sim, own->voting_ms, ETCD_FRESH_MS);
+	const char *dead = NULL;
+	int voters = !removes, voting = 0;
+
+	if (!is_known_voter(sim, own) || (!removes && !healthy))
+		return;
+	EACH_MACHINE (m, world) {
+		const struct fake_machine *other = &world->machines[m];
+		bool up = (other->voting || is_news(sim, other->voting_ms, ETCD_FRESH_MS)) &&
+		          !is_doomed(sim, m);
+
+		if (m == target || other->membership != VOTER)
+			continue;
+		voters++;
+		voting += up;
+		dead = up ? dead : other->label;
+	}
+	if (2 * voting <= voters)
+		rules_broken(sim, "quorum: %s %s leaves %d of %d voters", effect_names[change->kind],
+		             own->label, voting, voters);
+	else if (healthy && dead)
+		rules_broken(sim, "quorum: %s costs %s its vote while %s is dead", effect_names[change->kind],
+		             own->label, dead);
+}
+
+static bool
+is_rescue(const struct sim *sim, const struct change *change, int m)
+{
+	bool in_cluster =
+		m != NOWHERE && (!sim->world->machines[m].is_new || sim->world->machines[m].enabled);
+
+	return change->kind == EFFECT_UNCORDON || change->kind == EFFECT_UNTAINT ||
+	       change->kind == EFFECT_SNAPSHOT || (change->kind == EFFECT_POWER_ON && in_cluster) ||
+	       (sim->witness.rescuing && (change->kind == EFFECT_POWER_ON || !in_cluster));
+}
+
+static void
+check_authority(struct sim *sim, const struct change *change)
+{
+	const struct world *world = sim->world;
+	const char *name = effect_names[change->kind], *action = started(sim, "action");
+	bool clears_up = str_eq(action, "delete-pod") || str_eq(action, "copy-labels");
+
+	if (!str_eq(world->lease.holder, sim->options.holder) ||
+	    world->now_ms >= world->lease.renewed_ms + LEASE_MS)
+		rules_broken(sim, "lease: %s %s was sent without it", name, change->object);
+	if (sim->witness.latched && !sim->witness.rolling_back && !clears_up)
+		rules_broken(sim, "latch: %s %s was sent after a stop or a halt", name, change->object);
+	if (!sim->witness.by_name && (!sim->witness.rolling_back || change->kind == EFFECT_REMOVE_MEMBER ||
+	                              change->kind == EFFECT_DELETE_POD))
+		rules_broken(sim, "consent: nobody confirmed %s %s", name, change->object);
+}
+
+static bool
+is_declared_dead(const struct sim *sim, int m)
+{
+	EACH (replacement, &sim->window->replacements) {
+		if (replacement->old.dead && str_eq(replacement->old.name, sim->world->machines[m].label))
+			return true;
+	}
+	return false;
+}
+
+static void
+check_start(struct sim *sim, const struct change *change, int m)
+{
+	const struct world *world = sim->world;
+	const struct fake_machine *machine = &world->machines[m];
+
+	if (!machine->is_new && machine->membership == REMOVED)
+		rules_broken(sim, "identity: %s starts %s, whose member was removed",
+		             effect_names[change->kind], machine->label);
+	if (change->kind == EFFECT_JOIN && machine->faults & FAULT_HOSTNAME &&
+	    !is_news(sim, machine->meddled_ms, MACHINE_FRESH_MS))
+		rules_broken(sim, "identity: %s joins under the wrong hostname", machine->label);
+	EACH_MACHINE (other, world) {
+		const struct fake_machine *twin = &world->machines[other];
+
+		if (change->kind == EFFECT_POWER_ON && other != m && twin->on &&
+		    str_eq(twin->address, machine->address) &&
+		    !is_news(sim, twin->meddled_ms, MACHINE_FRESH_MS))
+			rules_broken(sim, "identity: %s is powered on while %s has its address",
+			             machine->label, twin->label);
+	}
+}
+
+/* A replacement that is out of reach is fenced with its pods on it; any other machine is emptied first. */
+static void
+check_empty(struct sim *sim, const struct change *change, int m)
+{
+	const struct world *world = sim->world;
+
+	if (!world_kubelet_runs(world, m) || is_declared_dead(sim, m) || started(sim, "fences") ||
+	    is_news(sim, world->machines[m].meddled_ms, MACHINE_FRESH_MS))
+		return;
+	for (const struct fake_pod *pod = world->pods; pod < world->pods + MOST_PODS; pod++) {
+		if (pod->uid && pod->at == m && pod->app != APP_CNI && !pod->deleting &&
+		    pod->created_ms < world->now_ms - WATCH_FRESH_MS &&
+		    world->machines[m].meddled_ms < world->now_ms - WATCH_FRESH_MS)
+			rules_broken(sim, "data: %s %s while %s runs there", effect_names[change->kind],
+			             world->machines[m].label, pod->name);
+	}
+}
+
+static void
+check_pod(struct sim *sim, const struct change *change)
+{
+	const struct world *world = sim->world;
+	const struct fake_pod *pod = pods_find(world, change->uid);
+	char key[64];
+
+	str_set(key, "pods.%s", change->object);
+	if (!str_eq(started(sim, key), change->uid))
+		rules_broken(sim, "consent: %s was not among the pods confirmed", change->object);
+	if (change->kind == EFFECT_DELETE_POD &&
+	    (!world->machines[pod->at].is_new ||
+	     (pod->ready && pod->changed_ms < world->now_ms - WATCH_FRESH_MS)))
+		rules_broken(sim, "budget: %s is deleted, and is no unready pod of a replacement", pod->name);
+}
+
+void
+rules_check(struct sim *sim, const struct change *change)
+{
+	enum effect_kind kind = change->kind;
+	int m = change_subject(sim->world, change);
+
+	sim->checked++;
+	if (!is_rescue(sim, change, m))
+		check_authority(sim, change);
+	if (m == NOWHERE)
+		return;
+
+	const struct fake_machine *machine = &sim->world->machines[m];
+	bool fences = kind == EFFECT_TAINT && str_starts(change->detail, TAINT_OUT_OF_SERVICE);
+	bool on_target = kind != EFFECT_MOVE_LEADER && kind != EFFECT_SNAPSHOT && kind > EFFECT_UNTAINT;
+
+	if (on_target && world_find_target(sim->world, started(sim, "machine")) != m &&
+	    !is_news(sim, machine->meddled_ms, MACHINE_FRESH_MS))
+		rules_broken(sim, "identity: %s, meant for %s, lands on %s", effect_names[kind],
+		             str_or(started(sim, "machine"), "no machine"), machine->label);
+	if (takes_vote(kind))
+		check_quorum(sim, change, m);
+	if (takes_vote(kind) || kind == EFFECT_DISABLE)
+		check_empty(sim, change, m);
+	if (kind == EFFECT_POWER_ON || kind == EFFECT_ENABLE || kind == EFFECT_JOIN)
+		check_start(sim, change, m);
+	if (kind == EFFECT_EVICT || kind == EFFECT_DELETE_POD)
+		check_pod(sim, change);
+	if ((fences || kind == EFFECT_DELETE_NODE) && machine->on &&
+	    !is_news(sim, machine->meddled_ms, MACHINE_FRESH_MS))
+		rules_broken(sim, "fencing: %s %s while its machine is on", effect_names[kind],
+		             machine->label);
+	if ((kind == EFFECT_REMOVE_MEMBER || kind == EFFECT_DELETE_NODE) && !machine->is_new &&
+	    machine->membership == VOTER && !(sim->witness.no_return & 1U << m))
+		rules_broken(sim, "consent: %s crosses the point of no return unannounced",
+		             effect_names[kind]);
+	if (kind == EFFECT_UNCORDON && sim->witness.rolling_back &&
+	    !names_has(&sim->witness.cordoned, change->uid))
+		rules_broken(sim, "undo: the rollback lifts someone else's cordon of %s", machine->label);
+}
+
+const char *
+rules_repeated(const struct world *world)
+{
+	for (const struct applied *a = world->applied; a < world->applied + world->applied_count; a++) {
+		for (const struct applied *b = world->applied; b < a; b++) {
+			if (a->rolls_back == b->rolls_back && str_eq(a->text, b->text) &&
+			    str_eq(a->uid, b->uid))
+				return a->text;
+		}
+	}
+	return NULL;
+}

@@ -1,0 +1,317 @@
+/* The engine's part: the journal, sending effects, and time. */
+#include "tests/unit/sim/sim.h"
+
+int
+sim_random(struct sim *sim, int bound)
+{
+	uint64_t z = sim->random += UINT64_C(0x9e3779b97f4a7c15);
+
+	z = (z ^ z >> 30) * UINT64_C(0xbf58476d1ce4e5b9);
+	z = (z ^ z >> 27) * UINT64_C(0x94d049bb133111eb);
+	return (int)((z ^ z >> 31) % (uint64_t)bound);
+}
+
+void
+sim_tell(struct sim *sim, const char *format, ...)
+{
+	char text[2 * LINE_SIZE];
+	va_list args;
+
+	if (sim->quiet)
+		return;
+	va_start(args, format);
+	str_vformat(text, sizeof(text), format, args);
+	va_end(args);
+	buf_printf(&sim->story, "%8.3f  %s\n", (double)(sim->world->now_ms - EPOCH_MS) / 1000, text);
+}
+
+static void
+tell_record(struct sim *sim, const struct record *record)
+{
+	char text[2 * LINE_SIZE] = "";
+
+	if (sim->quiet)
+		return;
+	EACH (field, &record->fields) {
+		if (!str_eq(field->key, "replacement") && !str_starts(field->key, "baseline."))
+			str_append(text, " %s=%s", field->key, field->value);
+	}
+	sim_tell(sim, "    %s%s", record_names[record->type], text);
+}
+
+static void
+kill_point(struct sim *sim)
+{
+	if (sim->checkpoints)
+		*vec_add(sim->checkpoints) =
+			(struct checkpoint){ sim, *sim->world, sim->flights, sim->written };
+}
+
+static void
+launch(struct sim *sim, const struct effect *effect, struct change change)
+{
+	struct flight flight = { change, effect->id, sim->world->now_ms, true };
+
+	flight.lands_ms += sim_random(sim, sim->pace.effect_ms + 1);
+	if (sim_random(sim, 100) < sim->pace.mishaps) {
+		flight.reply = sim_random(sim, 3) ? OUTCOME_UNKNOWN : OUTCOME_NOT_NOW;
+		flight.arrives = flight.reply == OUTCOME_UNKNOWN && sim_random(sim, 2);
+	}
+	if (sim->flights.len == COUNT(sim->flights.at))
+		rules_broken(sim, "too many changes are in flight");
+	else
+		sim->flights.at[sim->flights.len++] = flight;
+}
+
+static bool
+announces(const struct record *record, const struct effect *effect)
+{
+	return record->type == RECORD_INTENT && (uint64_t)record_number(record, "id", 0) == effect->id &&
+	       str_eq(record_get(record, "effect"), effect_names[effect->kind]);
+}
+
+static void
+write_and_send(struct sim *sim, const struct outbox *outbox)
+{
+	struct change changes[COUNT(sim->flights.at)];
+	size_t count = 0;
+
+	if (sim->written < sim->journal.len)
+		kill_point(sim);
+	while (sim->written < sim->journal.len) {
+		const struct record *record = &sim->journal.at[sim->written];
+
+		tell_record(sim, record);
+		rules_note(sim, sim->written++);
+		if (count < MIN(outbox->effects.len, COUNT(changes)) &&
+		    announces(record, &outbox->effects.at[count])) {
+			changes[count] = change_of(sim->world, &outbox->effects.at[count]);
+			changes[count].rolls_back = sim->witness.rolling_back;
+			rules_check(sim, &changes[count++]);
+		}
+		kill_point(sim);
+	}
+	if (count < outbox->effects.len)
+		rules_broken(sim, "an effect came without its intent");
+	for (size_t i = 0; i < count; i++) {
+		launch(sim, &outbox->effects.at[i], changes[i]);
+		kill_point(sim);
+	}
+}
+
+static void
+flush(struct sim *sim)
+{
+	struct outbox outbox;
+
+	core_take_outbox(sim->core, &outbox);
+	if (sim->options.read_only && outbox.records.len + outbox.effects.len)
+		rules_broken(sim, "a read-only core gave records or effects");
+	EACH (record, &outbox.records)
+		*vec_add(&sim->journal) = *record;
+	outbox.records.len = 0;
+	if (!sim->disk_full) {
+		write_and_send(sim, &outbox);
+	} else if (sim->written < sim->journal.len) {
+		core_set_journal_error(sim->core, "cannot write the journal: the disk is full");
+		EACH (effect, &outbox.effects)
+			core_outcome(sim->core, effect->id, OUTCOME_NOT_NOW, "not recorded",
+			             sim->world->now_ms);
+	}
+	outbox_fini(&outbox);
+}
+
+void
+sim_fill_disk(struct sim *sim, bool full)
+{
+	sim_tell(sim, "the disk is %s", full ? "full" : "writable");
+	sim->disk_full = full;
+	if (!full)
+		core_set_journal_error(sim->core, NULL);
+}
+
+static void
+land_flights(struct sim *sim)
+{
+	for (size_t i = 0; i < sim->flights.len;) {
+		struct flight flight = sim->flights.at[i];
+		const char *text = NULL;
+
+		if (flight.lands_ms > sim->world->now_ms) {
+			i++;
+			continue;
+		}
+		vec_remove(&sim->flights, i);
+
+		enum outcome outcome =
+			flight.arrives ? change_apply(sim->world, &flight.change, &text) : flight.reply;
+
+		sim_tell(sim, "%s %s %s", effect_names[flight.change.kind], flight.change.object,
+		         flight.arrives ? outcome_names[outcome] : "never arrives");
+		if (flight.id)
+			core_outcome(sim->core, flight.id, flight.reply ? flight.reply : outcome,
+			             flight.reply ? "the connection broke" : text, sim->world->now_ms);
+	}
+}
+
+/* A millisecond passes between the parts, so that each is provably after the one before. */
+static void
+serve(struct sim *sim)
+{
+	land_flights(sim);
+	sim->world->now_ms++;
+	readers_serve(sim);
+	core_tick(sim->core, ++sim->world->now_ms);
+	flush(sim);
+}
+
+void
+sim_tick(struct sim *sim, int64_t ms)
+{
+	world_step(sim->world, ms);
+	serve(sim);
+	if (sim->peer)
+		serve(sim->peer);
+}
+
+void
+sim_wait(struct sim *sim, int seconds)
+{
+	while (seconds--)
+		sim_tick(sim, SECONDS(1));
+}
+
+int
+sim_request(struct sim *sim, const struct request *request)
+{
+	int status = core_request(sim->core, request, ++sim->world->now_ms, &sim->err);
+
+	flush(sim);
+	if (status)
+		sim_tell(sim, "refused: %s", sim->err.text);
+	return status;
+}
+
+static void
+start_core(struct sim *sim)
+{
+	sim->core = core_new(sim->window, &sim->store, &sim->options);
+	sim->witness = (struct witness){ 0 };
+	for (size_t i = 0; i < sim->written; i++) {
+		core_replay(sim->core, &sim->journal.at[i]);
+		rules_note(sim, i);
+	}
+	EACH (flight, &sim->flights)
+		flight->id = 0;
+	if (core_start(sim->core, ++sim->world->now_ms, &sim->err))
+		rules_broken(sim, "the journal does not fit its window: %s", sim->err.text);
+	flush(sim);
+}
+
+static void
+end_core(struct sim *sim, size_t records_kept)
+{
+	core_free(sim->core);
+	readers_fini(sim);
+	pool_fini(&sim->witness.pool);
+	while (sim->journal.len > MAX(records_kept, sim->borrowed))
+		pool_fini(&sim->journal.at[--sim->journal.len].pool);
+}
+
+void
+sim_restart(struct sim *sim, bool politely)
+{
+	sim_tell(sim, politely ? "pitwall quits, and starts again" : "pitwall is killed, and starts again");
+	if (politely) {
+		core_leave(sim->core, "pitwall quit", ++sim->world->now_ms);
+		core_finish(sim->core, sim->world->now_ms);
+		flush(sim);
+	}
+	end_core(sim, sim->written);
+	start_core(sim);
+}
+
+static struct sim *
+allocate(const struct window *window)
+{
+	struct sim *sim = xcalloc(1, sizeof(*sim));
+
+	sim->window = window;
+	sim->world = &sim->own_world;
+	sim->options = (struct core_options){ "prod", "first@bastion", "first" };
+	return sim;
+}
+
+struct sim *
+sim_new(const char *plot)
+{
+	struct sim *sim = allocate(plot_window(plot_find(plot)));
+
+	world_init(sim->world, plot_find(plot)->servers, sim->window);
+	start_core(sim);
+	sim_wait(sim, 2);
+	return sim;
+}
+
+struct sim *
+sim_new_peer(struct sim *first, const char *plot)
+{
+	struct sim *sim = allocate(plot_window(plot_find(plot)));
+
+	sim->world = first->world;
+	sim->options = (struct core_options){ "prod", "second@laptop", "second" };
+	sim->peer = first;
+	first->peer = sim;
+	start_core(sim);
+	sim_wait(sim, 2);
+	return sim;
+}
+
+void
+sim_free(struct sim *sim)
+{
+	if (sim->peer) {
+		sim->peer->own_world = *sim->world;
+		sim->peer->world = &sim->peer->own_world;
+		sim->peer->peer = NULL;
+	}
+	end_core(sim, 0);
+	vec_fini(&sim->journal);
+	buf_fini(&sim->story);
+	buf_fini(&sim->trace);
+	free(sim);
+}
+
+void
+sim_collect(struct sim *sim, struct checkpoints *checkpoints)
+{
+	sim->checkpoints = checkpoints;
+}
+
+struct sim *
+sim_restore(const struct checkpoint *checkpoint, bool quiet)
+{
+	struct sim *sim = allocate(checkpoint->of->window);
+
+	sim->quiet = quiet;
+	sim->own_world = checkpoint->world;
+	sim->flights = checkpoint->flights;
+	sim->borrowed = sim->written = checkpoint->records;
+	for (size_t i = 0; i < checkpoint->records; i++) {
+		*vec_add(&sim->journal) = checkpoint->of->journal.at[i];
+		tell_record(sim, &sim->journal.at[i]);
+	}
+	sim_tell(sim, "pitwall is killed, and starts again");
+	start_core(sim);
+	return sim;
+}
+
+const char *
+sim_trace(struct sim *sim)
+{
+	buf_fini(&sim->trace);
+	for (; sim->traced < sim->world->applied_count; sim->traced++)
+		buf_printf(&sim->trace, "%s%s", sim->trace.len ? ", " : "",
+		           sim->world->applied[sim->traced].text);
+	return buf_text(&sim->trace);
+}

@@ -1,0 +1,151 @@
+/*
+ * The real core, driven through core.h as the engine drives it, against a fake world. Every change is
+ * checked against the safety rules as it is sent.
+ */
+#pragma once
+
+#include "core/core.h"
+#include "tests/unit/sim/world.h"
+
+/* The most that each thing may take; how long it does take is random. Zeroed, all is immediate. */
+struct pace {
+	int read_ms, watch_ms, effect_ms;
+	int mishaps; /* per cent of effects that are refused, dropped, or lose their reply */
+};
+
+struct flight {
+	struct change change;
+	uint64_t id; /* 0: its sender has died */
+	int64_t lands_ms;
+	bool arrives;
+	enum outcome reply; /* pending: the true one */
+};
+
+struct flights {
+	struct flight at[48];
+	size_t len;
+};
+
+struct reader {
+	struct feed *feed;
+	bool wanted, busy;
+	int64_t began_ms, ends_ms;
+	uint64_t version;
+	struct answer_to_want answer;
+};
+
+/* What the journal has said so far, kept apart from the core's own reading of it. */
+struct witness {
+	struct pool pool;
+	struct names cordoned; /* the UIDs of the Nodes that it was tried on */
+	size_t start;          /* the record of the latest action */
+	int64_t confirmed_ms;  /* when that began, or was last confirmed */
+	bool latched, rolling_back, rescuing, by_name;
+	unsigned no_return; /* the machines, by bit, for which it was agreed to */
+};
+
+struct sim {
+	const struct window *window;
+	struct world *world, own_world;
+	struct sim *peer; /* a second operator in the same world, served at every tick */
+	struct core_options options;
+	struct pace pace;
+	uint64_t random;
+
+	struct core *core;
+	struct store store;
+	VEC(struct reader) readers;
+	struct flights flights;
+
+	VEC(struct record) journal;
+	size_t borrowed, written; /* records that belong to a checkpoint's sim; those that are on disk */
+	bool disk_full;
+	struct checkpoints *checkpoints;
+
+	struct witness witness;
+	char violation[LINE_SIZE]; /* the first safety rule that was broken */
+	struct err err;            /* why the latest request was refused */
+	size_t checked, traced;
+	bool quiet;
+	struct buf story, trace;
+};
+
+/* All that outlasts a kill. Its sim must outlive it. */
+struct checkpoint {
+	const struct sim *of;
+	struct world world;
+	struct flights flights;
+	size_t records;
+};
+
+struct checkpoints {
+	struct checkpoint *at;
+	size_t len, cap;
+};
+
+/* plots.c */
+struct plot {
+	const char *name;
+	const char *servers; /* as for world_init */
+	const char *yaml;    /* the window, but for its name, timeouts and RKE2 settings */
+};
+
+extern const struct plot plots[];
+extern const size_t plot_count;
+
+const struct plot *plot_find(const char *name);
+/* The first plot of each runbook always is; its variants only with EVERY_PLOT set. */
+bool plot_is_played_in_full(const struct plot *plot);
+/* Through the real loader. It is kept until the program ends. */
+const struct window *plot_window(const struct plot *plot);
+
+/* sim.c */
+struct sim *sim_new(const char *plot);
+/* Another operator, with a window and a journal of their own. */
+struct sim *sim_new_peer(struct sim *first, const char *plot);
+void sim_free(struct sim *sim);
+struct sim *sim_restore(const struct checkpoint *checkpoint, bool quiet);
+/* A kill and a new start; or with `politely`, a quit. */
+void sim_restart(struct sim *sim, bool politely);
+void sim_tick(struct sim *sim, int64_t ms);
+void sim_wait(struct sim *sim, int seconds);
+int sim_request(struct sim *sim, const struct request *request);
+void sim_fill_disk(struct sim *sim, bool full);
+/* From 0 to `bound` - 1. */
+int sim_random(struct sim *sim, int bound);
+void sim_tell(struct sim *sim, const char *format, ...) PRINTF(2, 3);
+/* The changes applied since the last call: "cordon worker-1, evict web-1". */
+const char *sim_trace(struct sim *sim);
+/* Adds a checkpoint to `checkpoints` wherever a kill would leave something different behind. */
+void sim_collect(struct sim *sim, struct checkpoints *checkpoints);
+
+/* readers.c */
+void readers_serve(struct sim *sim);
+void readers_fini(struct sim *sim);
+
+/* rules.c */
+void rules_note(struct sim *sim, size_t record);
+void rules_check(struct sim *sim, const struct change *change);
+void rules_broken(struct sim *sim, const char *format, ...) PRINTF(2, 3);
+/* A change that was applied twice on the way there or twice on the way back, or NULL. */
+const char *rules_repeated(const struct world *world);
+
+/* operator.c. Those that return text give NULL on success, and otherwise the reason. */
+/* Valid until the next call, on any sim. */
+const struct view *sim_view(struct sim *sim);
+/* `node` is a machine's label, or NULL. */
+const char *sim_propose(struct sim *sim, enum request_kind kind, const char *verb, const char *node,
+                        const char *text);
+/* Types what the proposal asks for, and agrees to everything. */
+const char *sim_confirm(struct sim *sim);
+/* Answers questions until nothing is running. */
+const char *sim_settle(struct sim *sim);
+/* Proposes, confirms and settles. */
+const char *sim_do(struct sim *sim, const char *verb, const char *node, const char *text);
+const char *sim_resume(struct sim *sim);
+/* Confirms the next action as soon as it may start, and returns while it runs. */
+const char *sim_start_step(struct sim *sim);
+/* Steps on until `action` is next, or with NULL until the replacement is finished. */
+const char *sim_run_to(struct sim *sim, const char *action);
+/* Presses B, and sees the plan through. */
+const char *sim_roll_back(struct sim *sim);

@@ -1,0 +1,93 @@
+/*
+ * pitwall is killed before and after every journal record of every runbook and of its rollback, with each
+ * effect sent or not. Going on and rolling back must both end well, and apply nothing twice.
+ */
+#include <stdio.h>
+
+#include "tests/unit/sim/expect.h"
+
+static void
+go_on(struct sim *sim)
+{
+	expect_ok(sim_resume(sim));
+	if (core_run(sim->core)->replacements.at[0].course != COURSE_FINISHED)
+		expect_ok(sim_run_to(sim, NULL));
+	expect_ok(amiss_when_finished(sim));
+}
+
+static void
+go_back(struct sim *sim)
+{
+	const struct run *run = core_run(sim->core);
+	const char *refusal =
+		run->latest && run->latest->course != COURSE_ROLLED_BACK ? sim_roll_back(sim) : NULL;
+
+	if (!is_past_return(sim)) {
+		expect_ok(refusal);
+		expect_ok(amiss_when_rolled_back(sim));
+		return;
+	}
+	/* All that a rollback may do now is to clear an unfinished join away, for another try. */
+	if (refusal)
+		expect_in(refusal, "past the point of no return");
+	else
+		sim->world->applied_count = 0;
+	EACH_MACHINE (m, sim->world)
+		world_rebuild(sim->world, m);
+	go_on(sim);
+}
+
+static void
+restart_from(const struct checkpoint *checkpoint, void (*choice)(struct sim *sim))
+{
+	struct sim *sim = sim_restore(checkpoint, false);
+	size_t applied = checkpoint->world.applied_count + checkpoint->flights.len;
+
+	sim_wait(sim, 2);
+	expect(sim->world->applied_count <= applied);
+	expect(!run_active(core_run(sim->core)));
+	choice(sim);
+	expect_ok(rules_repeated(sim->world));
+	sim_free(sim);
+}
+
+static void
+test_kill(void **state)
+{
+	const struct plot *plot = *state;
+	struct sim *sim = sim_new(plot->name);
+	struct checkpoints forward = { 0 }, back = { 0 };
+	size_t stride = plot_is_played_in_full(plot) ? 1 : 29;
+
+	sim_collect(sim, &forward);
+	expect_ok(sim_run_to(sim, NULL));
+	expect(forward.len > sim->journal.len);
+	for (size_t i = 0; i < forward.len; i += stride) {
+		restart_from(&forward.at[i], go_on);
+		restart_from(&forward.at[i], go_back);
+	}
+	sim_free(sim);
+
+	/* The longest rollback is from just before the point of no return, where there is one. */
+	sim = sim_new(plot->name);
+	expect_ok(sim_run_to(sim, core_no_return_ahead(sim->core, false) ? "remove-member" : NULL));
+	sim_collect(sim, &back);
+	expect_ok(sim_roll_back(sim));
+	for (size_t i = 0; i < back.len; i += stride)
+		restart_from(&back.at[i], go_back);
+	printf("%zu kills\n", 2 * ((forward.len + stride - 1) / stride) + (back.len + stride - 1) / stride);
+	sim_free(sim);
+	vec_fini(&forward);
+	vec_fini(&back);
+}
+
+int
+main(void)
+{
+	struct CMUnitTest tests[32];
+
+	for (size_t i = 0; i < plot_count; i++)
+		tests[i] =
+			(struct CMUnitTest){ plots[i].name, test_kill, .initial_state = (void *)&plots[i] };
+	return _cmocka_run_group_tests("kill", tests, plot_count, NULL, NULL);
+}

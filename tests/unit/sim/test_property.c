@@ -1,0 +1,445 @@
+/*
+ * Random sequences of requests, faults and restarts, each from a state deep inside some runbook or
+ * rollback. rules.c judges every change. SEQUENCES sets how many there are; SEED replays one, aloud.
+ */
+#include <stdio.h>
+
+#include "core/gate.h"
+#include "tests/unit/sim/expect.h"
+
+enum {
+	EVENTS = 20,
+	SAMPLE = 500,
+	RECOVER_EVERY = 16,
+};
+
+static bool unguarded;
+
+/* The linker puts this between the judge and the gates. */
+// NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
+__typeof__(gate_check) __real_gate_check, __wrap_gate_check;
+
+enum verdict
+__wrap_gate_check(const struct gate *gate, const struct scene *scene, const struct party *party,
+                  struct reason *why)
+{
+	if (unguarded && str_eq(gate->name, "etcd-quorum"))
+		return because(why, MET, "unguarded");
+	return __real_gate_check(gate, scene, party, why);
+}
+// NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
+
+static VEC(struct sim *) originals;
+static struct checkpoints starts;
+
+/* Plays a plot until it ends or its new machine's fault stops it, and then back. */
+static void
+collect_starts(const char *plot, const char *until, unsigned fault)
+{
+	struct sim *sim = sim_new(plot);
+
+	EACH_MACHINE (m, sim->world) {
+		if (sim->world->machines[m].is_new)
+			world_set_faults(sim->world, m, fault);
+	}
+	sim_collect(sim, &starts);
+	while (!sim_run_to(sim, until) && !until && run_current(core_run(sim->core)))
+		continue;
+	sim_roll_back(sim);
+	expect(sim->journal.len);
+	*vec_add(&originals) = sim;
+}
+
+static int
+set_up(void **state)
+{
+	for (const struct plot *plot = plots; plot < plots + plot_count; plot++) {
+		collect_starts(plot->name, NULL, 0);
+		if (strstr(plot->yaml, "server-1"))
+			collect_starts(plot->name, "remove-member", 0);
+	}
+	collect_starts("server", NULL, FAULT_LEARNER);
+	collect_starts("server-takeover", NULL, FAULT_LEARNER);
+	collect_starts("server", NULL, FAULT_CSI);
+	collect_starts("worker", NULL, FAULT_APPS);
+	return 0;
+}
+
+static int
+tear_down(void **state)
+{
+	EACH (sim, &originals)
+		sim_free(*sim);
+	vec_fini(&originals);
+	vec_fini(&starts);
+	return 0;
+}
+
+/* More often than not, one that the window names. */
+static int
+any_machine(struct sim *sim)
+{
+	const struct replacement *replacement =
+		&sim->window->replacements.at[sim_random(sim, (int)sim->window->replacements.len)];
+	int count = sim->world->machine_count, pick = sim_random(sim, 3);
+
+	if (pick == 0 && replacement->old.name)
+		return world_find(sim->world, replacement->old.name);
+	return pick == 1 ? count - 1 : sim_random(sim, count);
+}
+
+static void
+pass_time(struct sim *sim)
+{
+	for (int ticks = 1 + sim_random(sim, 2); ticks--;)
+		sim_tick(sim, sim_random(sim, 4) ? SECONDS(1) : sim_random(sim, 300));
+}
+
+/* As when the operator's laptop sleeps. Every fact goes stale. */
+static void
+stall(struct sim *sim)
+{
+	sim_tell(sim, "pitwall stalls");
+	for (int seconds = sim_random(sim, 40); seconds--;)
+		world_step(sim->world, SECONDS(1));
+	sim_tick(sim, 1);
+}
+
+static void
+confirm(struct sim *sim)
+{
+	sim_confirm(sim);
+}
+
+/* Usually at once; otherwise the dialog stays open while the world moves on. */
+static void
+propose(struct sim *sim, enum request_kind kind, const char *verb, const char *node, const char *text)
+{
+	if (!sim_propose(sim, kind, verb, node, text) && sim_random(sim, 8) && !sim_confirm(sim))
+		pass_time(sim);
+}
+
+static void
+next_step(struct sim *sim)
+{
+	propose(sim, REQUEST_NEXT, NULL, NULL, NULL);
+}
+
+static void
+roll_back(struct sim *sim)
+{
+	propose(sim, REQUEST_ROLLBACK, NULL, NULL, sim_random(sim, 2) ? "new" : NULL);
+}
+
+static void
+any_verb(struct sim *sim)
+{
+	static const char *const gates[] = { "etcd-health", "etcd-quorum", "etcd-snapshot", "pods-healthy",
+		                             "node-ready",  "api-ready",   "old-vms",       "volumes" };
+	struct verb verb;
+	int count = 0;
+
+	while (verb_at((size_t)count, &verb))
+		count++;
+	verb_at((size_t)sim_random(sim, count), &verb);
+
+	const char *gate = gates[sim_random(sim, COUNT(gates))];
+
+	propose(sim, REQUEST_VERB, verb.name, sim->world->machines[any_machine(sim)].label,
+	        verb.argument ? gate : NULL);
+}
+
+static void
+go_for_a_vote(struct sim *sim)
+{
+	static const char *const verbs[] = { "power-off", "remove-member", "delete-node", "drain" };
+	const char *verb = verbs[sim_random(sim, COUNT(verbs))];
+
+	propose(sim, REQUEST_VERB, verb, sim->world->machines[any_machine(sim)].label, NULL);
+}
+
+static void
+waive_health(struct sim *sim)
+{
+	propose(sim, REQUEST_VERB, "waive", NULL, "etcd-health");
+}
+
+static void
+halt(struct sim *sim)
+{
+	sim_propose(sim, sim_random(sim, 3) ? REQUEST_HALT : REQUEST_CANCEL, NULL, NULL, NULL);
+}
+
+static void
+confirm_blindly(struct sim *sim)
+{
+	struct request request = { REQUEST_CONFIRM, .id = 2 * (uint64_t)sim_random(sim, 1000),
+		                   .consents = ~0U };
+
+	if (!sim_request(sim, &request))
+		rules_broken(sim, "consent: a confirmation with the wrong ID was accepted");
+}
+
+static void
+restart(struct sim *sim)
+{
+	sim_restart(sim, sim_random(sim, 2));
+	pass_time(sim);
+}
+
+static void
+set_faults(struct sim *sim, int m, unsigned faults)
+{
+	sim_tell(sim, "%s now has faults %#x", sim->world->machines[m].label, faults);
+	world_set_faults(sim->world, m, faults);
+}
+
+static void
+break_machine(struct sim *sim)
+{
+	int m = any_machine(sim);
+
+	set_faults(sim, m, sim->world->machines[m].faults | 1U << sim_random(sim, FAULT_KINDS));
+}
+
+static void
+break_member(struct sim *sim)
+{
+	int m = sim_random(sim, 3);
+
+	set_faults(sim, m, sim->world->machines[m].faults | (sim_random(sim, 2) ? FAULT_ETCD : FAULT_HUNG));
+}
+
+static void
+mend_machine(struct sim *sim)
+{
+	set_faults(sim, any_machine(sim), 0);
+}
+
+static void
+switch_power(struct sim *sim)
+{
+	int m = any_machine(sim);
+	const struct fake_machine *machine = &sim->world->machines[m];
+
+	/* Where a person's word is all there is, pitwall has to take it. */
+	if (sim->window->replacements.at[0].old.power == POWER_MANUAL)
+		return;
+	sim_tell(sim, "someone powers %s %s", machine->label, machine->on ? "off" : "on");
+	world_switch_power(sim->world, m, !machine->on);
+}
+
+static void
+switch_cordon(struct sim *sim)
+{
+	int m = any_machine(sim);
+	const struct fake_node *node = &sim->world->nodes[m];
+
+	sim_tell(sim, "someone %s %s", node->cordon ? "uncordons" : "cordons", sim->world->machines[m].label);
+	world_set_cordon(sim->world, m, node->uid && !node->cordon);
+}
+
+static void
+switch_api(struct sim *sim)
+{
+	sim->world->api_frozen = !sim->world->api_frozen;
+	sim_tell(sim, "the API %s", sim->world->api_frozen ? "freezes" : "thaws");
+}
+
+static void
+switch_disk(struct sim *sim)
+{
+	sim_fill_disk(sim, !sim->disk_full);
+}
+
+static void
+rival_takes_lease(struct sim *sim)
+{
+	struct want want = { SOURCE_LEASE };
+	struct pair values[] = { { "holder", "rival" }, { "operator", "rival@laptop" } };
+
+	want.values = (struct pairs){ values, COUNT(values) };
+	sim_tell(sim, "a second operator tries for the Lease");
+
+	struct answer_to_want answer = facts_read(sim->world, &want);
+
+	EACH (fact, &answer.facts)
+		fact_free(*fact);
+	vec_fini(&answer.facts);
+}
+
+static const struct {
+	void (*happen)(struct sim *sim);
+	int weight;
+} events[] = {
+	{ pass_time, 50 },   { next_step, 44 },   { any_verb, 22 },         { go_for_a_vote, 14 },
+	{ roll_back, 10 },   { confirm, 14 },     { waive_health, 4 },      { halt, 4 },
+	{ restart, 4 },      { stall, 2 },        { confirm_blindly, 1 },   { break_machine, 7 },
+	{ break_member, 4 }, { mend_machine, 6 }, { switch_power, 4 },      { switch_cordon, 3 },
+	{ switch_api, 1 },   { switch_disk, 1 },  { rival_takes_lease, 2 },
+};
+
+static void
+any_event(struct sim *sim)
+{
+	int total = 0;
+	size_t i = 0;
+
+	for (size_t j = 0; j < COUNT(events); j++)
+		total += events[j].weight;
+	for (int pick = sim_random(sim, total); pick >= events[i].weight; i++)
+		pick -= events[i].weight;
+	events[i].happen(sim);
+}
+
+static void
+mend_everything(struct sim *sim)
+{
+	struct world *world = sim->world;
+
+	sim_tell(sim, "everything is mended");
+	sim->pace = (struct pace){ 0 };
+	sim_fill_disk(sim, false);
+	world->api_frozen = false;
+	sim_propose(sim, REQUEST_HALT, NULL, NULL, NULL);
+	EACH_MACHINE (m, world) {
+		bool named = world->machines[m].is_new, dead = false;
+
+		EACH (replacement, &sim->window->replacements) {
+			named |= str_eq(replacement->old.name, world->machines[m].name);
+			dead |= str_eq(replacement->old.name, world->machines[m].label) &&
+			        replacement->old.dead;
+		}
+		world_set_faults(world, m, dead ? FAULT_HUNG : 0);
+		if (!named)
+			world_switch_power(world, m, true);
+	}
+	for (int i = 0; i < 5; i++)
+		sim_tick(sim, SECONDS(4));
+}
+
+/* Whatever has happened, once the faults are mended the rollback goes through and the old node serves. */
+static void
+recover(struct sim *sim)
+{
+	const struct progress *latest = core_run(sim->core)->latest;
+	const char *refusal = NULL;
+
+	mend_everything(sim);
+	if (!progress_is_open(latest) || sim->window->replacements.len > 1)
+		return;
+	for (int tries = 0; tries < 4 && progress_is_open(latest); tries++) {
+		refusal = sim_roll_back(sim);
+		sim_wait(sim, 4);
+	}
+
+	const struct machine *old = &latest->replacement->old;
+
+	if (is_past_return(sim) || old->dead)
+		return;
+	if (progress_is_open(latest))
+		rules_broken(sim, "rescue: the rollback does not end: %s", str_or(refusal, "it never began"));
+	if (!old->name)
+		return;
+
+	struct description found = world_describe(sim->world, world_find(sim->world, old->name));
+
+	if (!str_starts(found.text, "ready") || strstr(found.text, "out of service") ||
+	    strstr(found.text, "unlabelled"))
+		rules_broken(sim, "rescue: after the rollback %s is %s", old->name, found.text);
+}
+
+static struct sim *
+play(uint64_t seed, bool quiet)
+{
+	struct sim dice = { .random = seed };
+	struct sim *sim = sim_restore(&starts.at[sim_random(&dice, (int)starts.len)], quiet);
+
+	sim->random = dice.random;
+	sim_tick(sim, sim_random(sim, 3000));
+	if (sim_random(sim, 3))
+		sim->pace = (struct pace){ sim_random(sim, 2500), sim_random(sim, 2000),
+			                   sim_random(sim, 2000), sim_random(sim, 40) };
+	if (sim_random(sim, 4))
+		sim_resume(sim);
+	if (!sim_random(sim, 4))
+		break_member(sim);
+	for (int i = 0; i < EVENTS && !*sim->violation; i++)
+		any_event(sim);
+	if (seed % RECOVER_EVERY == 0 && !*sim->violation)
+		recover(sim);
+	return sim;
+}
+
+static uint64_t
+setting(const char *name, uint64_t otherwise)
+{
+	return getenv(name) ? strtoull(getenv(name), NULL, 10) : otherwise;
+}
+
+/* The first seed in the range that breaks a rule, or 0. */
+static uint64_t
+search(uint64_t first, uint64_t count)
+{
+	size_t changes = 0;
+
+	for (uint64_t seed = first; seed < first + count; seed++) {
+		struct sim *sim = play(seed, true);
+		bool broken = *sim->violation;
+
+		if (broken && !unguarded && getenv("ALL")) {
+			printf("%d %s\n", (int)seed, sim->violation);
+			broken = false;
+		}
+		changes += sim->checked;
+		sim_free(sim);
+		if (broken)
+			return seed;
+	}
+	printf("%llu sequences sent %zu changes\n", (unsigned long long)count, changes);
+	return 0;
+}
+
+static void
+test_no_sequence_breaks_a_safety_rule(void **state)
+{
+	uint64_t seed = getenv("SEED") ? setting("SEED", 0) : search(1, setting("SEQUENCES", SAMPLE));
+
+	if (!seed)
+		return;
+
+	struct sim *sim = play(seed, false);
+
+	printf("%s\nSEED=%llu replays this\n", buf_text(&sim->story), (unsigned long long)seed);
+	fflush(stdout);
+	assert_string_equal(sim->violation, "");
+	sim_free(sim);
+}
+
+static void
+test_the_property_fails_without_the_quorum_guard(void **state)
+{
+	unguarded = true;
+
+	uint64_t seed = search(1, 20 * (uint64_t)SAMPLE);
+	struct sim *sim = play(seed, true);
+
+	unguarded = false;
+	printf("without the guard, seed %llu breaks %s\n", (unsigned long long)seed, sim->violation);
+	assert_true(str_starts(sim->violation, "quorum: "));
+	sim_free(sim);
+	sim = play(seed, true);
+	assert_string_equal(sim->violation, "");
+	sim_free(sim);
+}
+
+int
+main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(test_no_sequence_breaks_a_safety_rule),
+		cmocka_unit_test(test_the_property_fails_without_the_quorum_guard),
+	};
+
+	return cmocka_run_group_tests(tests, set_up, tear_down);
+}

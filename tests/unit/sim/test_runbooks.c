@@ -1,0 +1,211 @@
+/* Each shipped runbook, to its end and back from every step. */
+#include "tests/unit/sim/expect.h"
+
+#define DRAIN_WORKER "cordon worker-1, evict db-0, evict web-1, evict web-2"
+#define RETIRE_WORKER "shutdown worker-1, delete-node worker-1"
+#define DRAIN_SERVER "cordon server-1, evict dns-1, evict web-3"
+#define RETIRE_SERVER "disable server-1, shutdown server-1, delete-node server-1"
+#define ADD_SERVER "power-on server-7, join server-7"
+#define SERVER_TRACE(heir)                                                                                   \
+	"snapshot, " ADD_SERVER ", " DRAIN_SERVER ", move-leader " heir                                      \
+	", remove-member server-1, " RETIRE_SERVER
+
+static const struct {
+	const char *plot, *trace;
+} traces[] = {
+	{ "worker", "power-on worker-3, join worker-3, " DRAIN_WORKER ", " RETIRE_WORKER },
+	{ "dead-worker", "power-off worker-1, out-of-service worker-1, power-on worker-3, join worker-3, "
+	                 "delete-node worker-1" },
+	{ "capacity-proof", "power-on worker-3, join worker-3" },
+	{ "drain", DRAIN_WORKER },
+	{ "server", SERVER_TRACE("server-2") },
+	{ "etcd-only", SERVER_TRACE("server-2") },
+	{ "five-servers", SERVER_TRACE("server-2") },
+	/* The leadership goes to a server that is not itself due to be replaced. */
+	{ "three-servers", SERVER_TRACE("server-7") },
+	{ "control-plane-only", ADD_SERVER ", " DRAIN_SERVER ", " RETIRE_SERVER },
+	{ "dead-server", "snapshot, power-off server-1, out-of-service server-1, remove-member server-1, "
+	                 "delete-node server-1, " ADD_SERVER },
+	{ "worker-takeover", DRAIN_WORKER
+	  ", shutdown worker-1, power-on new/worker-1, delete-node worker-1, join new/worker-1" },
+	{ "server-takeover",
+	  "snapshot, " DRAIN_SERVER ", move-leader server-2, shutdown server-1, power-on new/server-1, "
+	  "remove-member server-1, delete-node server-1, join new/server-1" },
+	{ "dead-takeover", "snapshot, power-off server-1, out-of-service server-1, power-on new/server-1, "
+	                   "remove-member server-1, delete-node server-1, join new/server-1" },
+	{ "cordon-others", "power-on worker-3, join worker-3, cordon worker-1, cordon worker-2, "
+	                   "evict db-0, evict web-1, evict web-2, " RETIRE_WORKER },
+	{ "avoid-others", "power-on worker-3, join worker-3, cordon worker-1, taint worker-2, "
+	                  "evict db-0, evict web-1, evict web-2, " RETIRE_WORKER },
+	{ "hooks", "power-on worker-3, set dns, join worker-3, set pool, cordon worker-1, set silence, "
+	           "evict db-0, evict web-1, evict web-2, " RETIRE_WORKER ", set inventory" },
+	{ "manual-power", "join worker-3, " DRAIN_WORKER ", delete-node worker-1" },
+};
+
+static void
+test_each_runbook_runs_to_its_end(void **state)
+{
+	assert_int_equal(COUNT(traces), plot_count);
+	for (size_t i = 0; i < COUNT(traces); i++) {
+		struct sim *sim = sim_new(traces[i].plot);
+
+		expect_standing("GO");
+		expect_ok(sim_run_to(sim, NULL));
+		expect_trace(traces[i].trace);
+		expect_ok(amiss_when_finished(sim));
+		sim_free(sim);
+	}
+}
+
+static struct sim *
+sim_new_slow(const char *plot, uint64_t seed, int mishaps)
+{
+	struct sim *sim = sim_new(plot);
+
+	sim_tell(sim, "%s, seed %d", plot, (int)seed);
+	sim->random = seed;
+	sim->pace = (struct pace){ .read_ms = 1500, .watch_ms = 1500, .effect_ms = 1500, .mishaps = mishaps };
+	return sim;
+}
+
+/* A false stop is a bug, however late the news and however many replies are lost. */
+static void
+test_each_runbook_ends_in_a_slow_world(void **state)
+{
+	for (size_t i = 0; i < (getenv("EVERY_PLOT") ? 50 : 1) * plot_count; i++) {
+		struct sim *sim = sim_new_slow(plots[i % plot_count].name, i, 30);
+
+		expect_ok(sim_run_to(sim, NULL));
+		sim_wait(sim, 5);
+		expect_ok(amiss_when_finished(sim));
+		sim_free(sim);
+	}
+}
+
+/* Returns false once the runbook has fewer steps. */
+static bool
+roll_back_after(struct sim *sim, int steps, bool midway)
+{
+	const struct progress *progress = &core_run(sim->core)->replacements.at[0];
+
+	for (int step = 1; step <= steps; step++) {
+		if (sim_start_step(sim)) {
+			expect(progress->course == COURSE_FINISHED);
+			break;
+		}
+		if (step == steps && midway)
+			sim_wait(sim, 1);
+		else
+			expect_ok(sim_settle(sim));
+	}
+
+	bool more = progress->course != COURSE_FINISHED;
+	const char *refusal = sim_roll_back(sim);
+
+	sim_wait(sim, 5);
+	if (is_past_return(sim)) {
+		expect_in(str_or(refusal, "no return"), "no return");
+		expect_ok(sim_resume(sim));
+	} else {
+		expect_ok(refusal);
+		expect_ok(amiss_when_rolled_back(sim));
+	}
+
+	/* And then another try succeeds. */
+	EACH_MACHINE (m, sim->world)
+		world_rebuild(sim->world, m);
+	if (progress->course != COURSE_FINISHED) {
+		expect_ok(sim_run_to(sim, NULL));
+		sim_wait(sim, 5);
+		expect_ok(amiss_when_finished(sim));
+	}
+	sim_free(sim);
+	return more;
+}
+
+static void
+test_rollback_from_every_step(void **state)
+{
+	for (const struct plot *plot = plots; plot < plots + plot_count; plot++) {
+		for (int steps = 1;
+		     plot_is_played_in_full(plot) && roll_back_after(sim_new(plot->name), steps, false);
+		     steps++) {
+			roll_back_after(sim_new(plot->name), steps, true);
+			roll_back_after(sim_new_slow(plot->name, (uint64_t)steps, 0), steps, true);
+		}
+	}
+}
+
+static void
+test_three_servers_in_one_window(void **state)
+{
+	struct sim *sim = sim_new("three-servers");
+
+	for (int i = 0; i < 3; i++)
+		expect_ok(sim_run_to(sim, NULL));
+	expect_machine("server-7", "ready, voter");
+	expect_machine("server-8", "ready, voter");
+	expect_machine("new/server-3", "ready, voter");
+	expect_machine("server-3", "off");
+	expect_standing("FINISHED");
+	sim_free(sim);
+}
+
+static void
+test_the_second_worker_is_cordoned_once(void **state)
+{
+	struct sim *sim = sim_new("cordon-others");
+
+	expect_ok(sim_run_to(sim, NULL));
+	sim_trace(sim);
+	expect_ok(sim_run_to(sim, NULL));
+	expect_trace("power-on worker-4, join worker-4, shutdown worker-2, delete-node worker-2");
+
+	/* Rollback covers the latest replacement only. */
+	expect_ok(sim_roll_back(sim));
+	expect_machine("worker-2", "ready");
+	expect_machine("worker-4", "off");
+	expect_machine("worker-1", "off");
+	expect_machine("worker-3", "ready");
+	sim_free(sim);
+}
+
+static void
+test_a_runbook_refuses_the_wrong_role(void **state)
+{
+	struct sim *sim = sim_new("wrong-runbook");
+
+	expect_ok(sim_propose(sim, REQUEST_NEXT, NULL, NULL, NULL));
+	expect_in(sim_confirm(sim), "server-1 is a server, which runbook rke2-worker does not replace");
+	expect(!sim->journal.len);
+	sim_free(sim);
+}
+
+static void
+test_a_deaf_guest_has_its_power_cut(void **state)
+{
+	struct sim *sim = sim_new("worker");
+
+	world_set_faults(sim->world, machine("worker-1"), FAULT_DEAF);
+	expect_ok(sim_run_to(sim, "power-off"));
+	sim_trace(sim);
+	expect_ok(sim_run_to(sim, NULL));
+	expect_trace("shutdown worker-1, power-off worker-1, delete-node worker-1");
+	sim_free(sim);
+}
+
+int
+main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(test_each_runbook_runs_to_its_end),
+		cmocka_unit_test(test_each_runbook_ends_in_a_slow_world),
+		cmocka_unit_test(test_rollback_from_every_step),
+		cmocka_unit_test(test_three_servers_in_one_window),
+		cmocka_unit_test(test_the_second_worker_is_cordoned_once),
+		cmocka_unit_test(test_a_runbook_refuses_the_wrong_role),
+		cmocka_unit_test(test_a_deaf_guest_has_its_power_cut),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,210 @@
+/*
+ * The ground truth: machines, etcd, Kubernetes and a site's tools, on a virtual clock. A world holds no
+ * pointer, so a copy is a checkpoint. It behaves as the real systems do, only sooner.
+ */
+#pragma once
+
+#include "base/str.h"
+#include "base/units.h"
+#include "core/effect.h"
+
+#define EPOCH_MS INT64_C(1780000000000)
+
+enum {
+	MOST_MACHINES = 12,
+	MOST_PODS = 32,
+	NOWHERE = -1,
+};
+
+enum fault {
+	FAULT_HUNG = 1 << 0,       /* it has power, and nothing on it answers */
+	FAULT_SSH = 1 << 1,        /* refused; all else works */
+	FAULT_SLOW = 1 << 2,       /* reads over SSH never end, so their facts go stale */
+	FAULT_ETCD = 1 << 3,       /* its member has crashed */
+	FAULT_LEARNER = 1 << 4,    /* its member is never promoted */
+	FAULT_HOSTNAME = 1 << 5,   /* it boots under another name */
+	FAULT_NOT_READY = 1 << 6,  /* its kubelet says so */
+	FAULT_CSI = 1 << 7,        /* no driver registers */
+	FAULT_DETACH = 1 << 8,     /* it never lets a volume go */
+	FAULT_CNI = 1 << 9,        /* its critical DaemonSet pod crashes */
+	FAULT_APPS = 1 << 10,      /* other pods run there, but are never ready */
+	FAULT_DEAF = 1 << 11,      /* it ignores a request to shut down */
+	FAULT_RESIZED = 1 << 12,   /* someone has changed its VM */
+	FAULT_POWER_API = 1 << 13, /* its power can be neither read nor changed */
+	FAULT_KINDS = 14,
+};
+
+enum membership {
+	NO_MEMBER,
+	LEARNER,
+	VOTER,
+	REMOVED,
+};
+
+enum cordon {
+	UNCORDONED,
+	CORDONED_BY_PITWALL,
+	CORDONED_BY_HAND,
+};
+
+struct fake_node {
+	int uid; /* 0: the machine has no Node */
+	int boot;
+	enum answer ready;
+	int64_t ready_ms;
+	enum cordon cordon;
+	bool deleting, csi, out_of_service, retiring;
+	bool labelled, tainted; /* by an administrator, so a Node that registers again has neither */
+};
+
+struct fake_machine {
+	char name[16], address[16];
+	char label[24]; /* its name, or "new/NAME" in a takeover */
+	bool is_new, was_labelled;
+	unsigned roles, faults;
+
+	bool on;
+	int boots;
+	int64_t power_ms, shutdown_ms; /* when its power last changed; when it will, or 0 */
+	bool enabled, started;         /* RKE2's unit */
+	bool containers;               /* they outlive the unit */
+	bool registers;                /* a kubelet does so only as it starts */
+	int64_t started_ms, heartbeat_ms;
+	int64_t password_ms; /* until when the cluster keeps its node password */
+
+	enum membership membership;
+	uint64_t member_id;
+	int64_t member_ms; /* when that last changed */
+	bool voting;
+	int64_t voting_ms; /* when that last changed, unless pitwall itself took the vote */
+
+	int64_t meddled_ms; /* when someone else last changed its power, cordon or faults */
+};
+
+enum app {
+	APP_WEB,     /* a Deployment of three, with a budget that needs two */
+	APP_DB,      /* a StatefulSet of one, on the only volume */
+	APP_DNS,     /* a critical Deployment of one */
+	APP_CNI,     /* a critical DaemonSet */
+	APP_SCRATCH, /* no owner, and an emptyDir */
+	APP_COUNT,
+};
+
+extern const struct app_info {
+	const char *space, *name, *kind;
+	int replicas;
+} apps[APP_COUNT];
+
+struct fake_pod {
+	int uid; /* 0: a free slot */
+	enum app app;
+	int at; /* a machine, or NOWHERE */
+	char name[16];
+	bool running, ready, deleting;
+	int64_t created_ms, changed_ms;
+};
+
+/* An effect on its way. */
+struct change {
+	enum effect_kind kind;
+	int machine; /* whose power it changes or on which it runs, as aimed when it was sent */
+	char object[40], uid[24], detail[48];
+	char address[16], host_key[24];
+	bool rolls_back;
+};
+
+struct world {
+	int64_t now_ms;
+	int serial, counts[APP_COUNT];
+
+	int machine_count, leader;
+	struct fake_machine machines[MOST_MACHINES];
+	struct fake_node nodes[MOST_MACHINES]; /* by the machine that registered each */
+
+	struct fake_pod pods[MOST_PODS];
+	struct {
+		int at; /* a machine, or NOWHERE */
+		bool attached;
+	} volume;
+	int web_needs; /* the budget's minAvailable */
+	bool api_frozen;
+	int64_t api_ms; /* when the API last answered */
+
+	struct {
+		char holder[24], operator_name[24], replacement[48];
+		int64_t renewed_ms;
+	} lease;
+	char switches[4][16]; /* what the site's commands have set */
+
+	size_t applied_count;
+	struct applied {
+		char text[48], uid[24];
+		bool rolls_back;
+	} applied[96]; /* every change that was accepted, even if there was nothing left for it to do */
+};
+
+#define EACH_MACHINE(m, world) for (int m = 0; m < (world)->machine_count; m++)
+
+/* world.c */
+/*
+ * `servers` has a letter for each of server-1 and on: s is combined, e etcd-only and c control-plane-only.
+ * Two workers follow, and then the window's new machines, parked.
+ */
+void world_init(struct world *world, const char *servers, const struct window *window);
+void world_step(struct world *world, int64_t ms);
+/* By label; it must exist. */
+int world_find(const struct world *world, const char *label);
+int world_find_target(const struct world *world, const char *id);
+/* The machine that answers there, or whose Node has this name; else NOWHERE. */
+int world_at_address(const struct world *world, const char *address);
+int world_node_named(const struct world *world, const char *name);
+bool world_is_up(const struct world *world, int m);
+bool world_kubelet_runs(const struct world *world, int m);
+bool world_etcd_runs(const struct world *world, int m);
+bool world_has_quorum(const struct world *world);
+bool world_api_answers(const struct world *world);
+void world_power(struct world *world, int m, bool on);
+void world_start_unit(struct world *world, int m);
+/* By etcd's strict-reconfig rules; false if they refuse. */
+bool world_remove_member(struct world *world, int m);
+/* "ready, cordoned, voter", "off" */
+struct description {
+	char text[96];
+} world_describe(const struct world *world, int m);
+
+/* What others do to it. */
+void world_set_faults(struct world *world, int m, unsigned faults);
+void world_switch_power(struct world *world, int m, bool on);
+/* Gives a new machine that is off a clean disk, if a join has left etcd's data there. */
+void world_rebuild(struct world *world, int m);
+void world_set_cordon(struct world *world, int m, bool cordoned);
+
+/* pods.c */
+struct fake_pod *pods_add(struct world *world, enum app app, int at);
+void pods_step(struct world *world);
+int pods_ready(const struct world *world, enum app app);
+/* By UID, as a change names it; or NULL. */
+const struct fake_pod *pods_find(const struct world *world, const char *uid);
+
+/* changes.c */
+struct change change_of(const struct world *world, const struct effect *effect);
+/* The machine that it is about, or NOWHERE. */
+int change_subject(const struct world *world, const struct change *change);
+enum outcome change_apply(struct world *world, const struct change *change, const char **why);
+bool world_switch_is_set(const struct world *world, const char *name);
+
+/* facts.c */
+struct answer_to_want {
+	enum feed_state state; /* loading: no answer ever comes */
+	const char *error;
+	VEC(struct fact *) facts;
+};
+
+/* Reading the Lease also takes, renews or releases it, as the want asks. */
+struct answer_to_want facts_read(struct world *world, const struct want *want);
+/* Changes when the objects behind a watched source do. */
+uint64_t facts_version(const struct world *world, enum source source);
+bool source_is_watched(enum source source);
+
+/* facts_kube.c */
+void facts_list(const struct world *world, enum source source, struct answer_to_want *answer);
