@@ -110,8 +110,15 @@ void brief_line(struct brief *brief, enum tone tone, const char *format, ...) PR
 void brief_consent(struct brief *brief, enum consent consent, const char *format, ...) PRINTF(3, 4);
 /* Asks for what the window has not already agreed to lose with the brief's pods. */
 void brief_losses(const struct job *job, struct brief *brief);
-/* The failures that etcd can spare before and after the job's machine loses its vote, if it has one. */
-void brief_votes(const struct job *job, struct brief *brief, bool keeps_seat);
+
+enum vote {
+	VOTE_REMOVED,
+	VOTE_SILENCED, /* it keeps its seat */
+	VOTE_RETURNS,
+};
+
+/* The failures that etcd can spare before and after, if the job's machine is a member. */
+void brief_votes(const struct job *job, struct brief *brief, enum vote change);
 
 /* Why a machine may not be taken out of service yet, or NULL: pods or volumes are still on it. */
 const char *party_occupied(const struct job *job);

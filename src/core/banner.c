@@ -193,10 +193,10 @@ show_lost_quorum(const struct scene *scene, struct view_banner *out)
 
 	out->standing = STANDING_NO_GO;
 	str_set(out->headline, "etcd has lost its quorum");
-	EACH (seat, &scene->council.seats) {
-		const struct party *party = seat->party;
+	EACH (party, &scene->servers) {
+		const struct seat *seat = council_seat(&scene->council, party);
 
-		if (seat->report || seat->member->learner || !party || party_is_dead(party) ||
+		if ((seat && (seat->report || seat->member->learner)) || party_is_dead(party) ||
 		    party->state->expect.member != EXPECT_YES || party_power(scene, party) == ANSWER_YES)
 			continue;
 		str_append(out->headline, "%s %s", joint, party->target.name);

@@ -219,6 +219,17 @@ find_ambiguity(const struct council *council, const struct scene *scene, const s
 	return NULL;
 }
 
+/* Then no member may be left to say that quorum is lost. */
+static bool
+most_are_off(const struct scene *scene)
+{
+	size_t off = 0;
+
+	EACH (server, &scene->servers)
+		off += server->state->expect.member == EXPECT_YES && party_power(scene, server) == ANSWER_NO;
+	return off > scene->servers.len / 2;
+}
+
 void
 council_init(struct council *council, const struct scene *scene)
 {
@@ -227,6 +238,7 @@ council_init(struct council *council, const struct scene *scene)
 	*council = (struct council){ .quorum = best.fresh && best.report->quorum };
 	EACH (server, &scene->servers)
 		council->leaderless |= !council->quorum && party_fact(scene, server, SOURCE_ETCD);
+	council->leaderless |= !council->quorum && most_are_off(scene);
 	if (!best.report)
 		return;
 	EACH (member, &best.report->members)

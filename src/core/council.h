@@ -20,7 +20,7 @@ struct council {
 	/* From fresh reports; else, for display and rescue, from the last ones, with no seat healthy. */
 	LIST(struct seat) seats;
 	bool quorum;           /* proven now */
-	bool leaderless;       /* members answer, but none can prove a quorum */
+	bool leaderless;       /* members answer but prove no quorum, or most are powered off */
 	const char *ambiguity; /* how members, Nodes and machines disagree; NULL if they do not */
 	int voters, healthy_voters;
 };

@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from harness.servers import GO, expect, sent, servers, voters
+from harness.servers import GO, expect, gate, sent, servers, voters
 from harness.witness import shop_is_whole
 
 
@@ -29,6 +29,19 @@ def test_a_cluster_that_rancher_owns_is_not_changed_behind_its_back(lab):
     )
     expect(lab.pitwall("run", window, "--yes"), 1, "--irreversible")
     assert sent(lab) == [] and lab.power("status", "worker-4") == "off"
+
+
+def test_a_connection_through_rancher_is_warned_of(lab):
+    rancher, config = lab.rancher(), lab.scratch / "proxied"
+    cluster = {"server": f"{rancher['url']}/k8s/clusters/c-m-lab4x7qz", "certificate-authority": rancher["ca-file"]}
+    entries = {
+        "clusters": [{"name": "lab", "cluster": cluster}],
+        "users": [{"name": "lab", "user": {"tokenFile": rancher["token"].removeprefix("file:")}}],
+        "contexts": [{"name": "lab", "context": {"cluster": "lab", "user": "lab"}}],
+    }
+    config.write_text(json.dumps(entries | {"current-context": "lab"}))
+    verdict = gate(lab, lab.window("drain"), "api-ready", "--kubeconfig", config)
+    assert verdict.startswith("warn: reached through Rancher's proxy, which a drain can cut")
 
 
 @pytest.mark.soak

@@ -56,8 +56,11 @@ health(void **state)
 	    stage_feed(s, SOURCE_ETCD, SECOND)->seen_ms -= 2000);
 	ROW(UNMET, "quorum is lost", lose_quorum(s));
 	ROW(UNKNOWN, "cannot read etcd", silence_all(s));
+	ROW(UNKNOWN, "cannot read etcd", silence_all(s), POWER(s, s->old)->on = ANSWER_NO);
+	ROW(UNMET, "quorum is lost", stage_delete(s, SOURCE_NODES, "server-2"),
+	    stage_delete(s, SOURCE_NODES, "server-3"), silence_all(s), POWER(s, s->old)->on = ANSWER_NO);
 	ROW(DOUBTFUL, "server-1 does not answer", stage_kill(s));
-	ROW(DOUBTFUL, "server-1 is powered off", stage_power_off(s));
+	ROW(DOUBTFUL, "server-1 is powered off; 2/3 voters, 0 to spare", stage_power_off(s));
 	ROW(MET, "2/2 voters, 0 to spare", stage_remove_member(s));
 	ROW(UNMET, "server-4 has not joined", stage_start(s));
 	table.given = stage_new;

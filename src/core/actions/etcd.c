@@ -28,8 +28,16 @@ steadiest(const struct scene *scene, const struct seat *except)
 	return best;
 }
 
+static const char *
+margin(const struct job *job, int voters, int healthy)
+{
+	int spare = council_spare(voters, healthy);
+
+	return spare < 0 ? "no quorum" : pool_printf(job->scene->pool, "can spare %d", spare);
+}
+
 void
-brief_votes(const struct job *job, struct brief *brief, bool keeps_seat)
+brief_votes(const struct job *job, struct brief *brief, enum vote change)
 {
 	const struct council *council = &job->scene->council;
 	const struct seat *seat = council_seat(council, job->party);
@@ -38,14 +46,19 @@ brief_votes(const struct job *job, struct brief *brief, bool keeps_seat)
 		return;
 
 	bool votes = !seat->member->learner;
-	int voters = council->voters - (votes && !keeps_seat);
-	int healthy = council->healthy_voters - (votes && seat->healthy);
-	int after = council_spare(voters, healthy);
+	int voters = council->voters - (votes && change == VOTE_REMOVED);
+	int healthy = council->healthy_voters - (votes && seat->healthy) + (votes && change == VOTE_RETURNS);
 
-	brief_line(brief, after > 0 ? TONE_PLAIN : TONE_WARN,
-	           "etcd now: %d of %d voters healthy, can spare %d. After: %d of %d, can spare %d.",
-	           council->healthy_voters, council->voters,
-	           council_spare(council->voters, council->healthy_voters), healthy, voters, after);
+	/* Without a quorum no voter counts as healthy, so there is nothing to add to. */
+	if (!council->quorum)
+		brief_line(brief, TONE_BAD, "etcd proves no quorum: it takes %d of %d voters.",
+		           council->voters / 2 + 1, council->voters);
+	else
+		brief_line(brief, council_spare(voters, healthy) > 0 ? TONE_PLAIN : TONE_WARN,
+		           "etcd now: %d of %d voters healthy, %s. After: %d of %d, %s.",
+		           council->healthy_voters, council->voters,
+		           margin(job, council->voters, council->healthy_voters), healthy, voters,
+		           margin(job, voters, healthy));
 }
 
 static enum turn
@@ -140,7 +153,7 @@ remove_describe(const struct job *job, struct brief *brief)
 	brief_line(brief, TONE_PLAIN, "Removes the %s %s (%s) from etcd, for good.",
 	           seat->member->learner ? "learner" : "voter",
 	           str_or(seat->member->name, "that never started"), brief->pinned);
-	brief_votes(job, brief, false);
+	brief_votes(job, brief, VOTE_REMOVED);
 	brief_line(brief, TONE_COMMAND, "etcdctl member remove %s", brief->pinned);
 }
 

@@ -154,7 +154,7 @@ delete_describe(const struct job *job, struct brief *brief)
 	}
 	if (council_seat(&job->scene->council, job->party))
 		brief_line(brief, TONE_BAD, "RKE2 removes its etcd member with it.");
-	brief_votes(job, brief, false);
+	brief_votes(job, brief, VOTE_REMOVED);
 }
 
 static bool

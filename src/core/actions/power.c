@@ -137,6 +137,7 @@ power_on_describe(const struct job *job, struct brief *brief)
 	else
 		brief_line(brief, TONE_PLAIN, "Powers %s on and waits for it to have %s.", target->name,
 		           target->address);
+	brief_votes(job, brief, VOTE_RETURNS);
 	describe_control(job, brief, "-on", target->spec->power_on);
 }
 
@@ -208,7 +209,7 @@ power_off_describe(const struct job *job, struct brief *brief)
 		brief_line(brief, TONE_PLAIN,
 		           "Shuts %s down, and cuts its power if that fails or takes over %s.", target->name,
 		           units_duration(SHUTDOWN_MS).text);
-	brief_votes(job, brief, true);
+	brief_votes(job, brief, VOTE_SILENCED);
 	describe_control(
 		job, brief, cuts_at_once(job) ? "-off" : "-s",
 		str_or(cuts_at_once(job) ? NULL : target->spec->power_shutdown, target->spec->power_off));

@@ -189,6 +189,9 @@ disable_describe(const struct job *job, struct brief *brief)
 	brief_line(brief, TONE_PLAIN, "Stops RKE2 on %s, and keeps it from starting at boot.",
 	           job->party->target.name);
 	brief_line(brief, TONE_DIM, "Its containers run on until it is powered off.");
+	if (council_seat(&job->scene->council, job->party))
+		brief_line(brief, TONE_WARN, "Once its etcd member stops, nothing starts it again.");
+	brief_votes(job, brief, VOTE_SILENCED);
 }
 
 const struct action action_disable = {
@@ -197,7 +200,7 @@ const struct action action_disable = {
 	.scope = ON_OLD | ON_NEW,
 	.confirmation = CONFIRM_NAME,
 	.timeout_ms = MINUTES(3),
-	.guards = { { &gate_host_identity } },
+	.guards = { { &gate_etcd_quorum, GUARD_MEMBER }, { &gate_host_identity } },
 	.after = { .service = EXPECT_NO },
 	.needs_host = true,
 	.next = disable_next,

@@ -17,7 +17,7 @@ need_quorum(const struct scene *scene, struct reason *why)
 	if (council->quorum)
 		return MET;
 	if (council->leaderless)
-		return because(why, UNMET, "quorum is lost: no member that answers can prove one");
+		return because(why, UNMET, "quorum is lost: no member can prove one");
 	because(why, UNKNOWN,
 	        scene->servers.len ? "no member answers" : "no server to ask: etcd is read on RKE2 hosts");
 	if (silent)
@@ -41,6 +41,8 @@ check_server(struct tally *tally, const struct scene *scene, const struct party 
 	else if (seat->member->learner)
 		taken = tally_add(tally, fault, "%s is still a learner%s%s", name,
 		                  seat->trouble ? ", and " : "", str_or(seat->trouble, ""));
+	else if (!seat->healthy && party_power(scene, server) == ANSWER_NO)
+		taken = tally_add(tally, fault, "%s %s", name, seat->trouble);
 	else if (!seat->healthy && feed->state == FEED_FAILED && fault == UNMET)
 		taken = tally_add(tally, UNMET, "%s %s: %s", name, seat->trouble, feed->error);
 	else if (!seat->healthy)
@@ -75,8 +77,15 @@ check_health(const struct scene *scene, const struct party *party, struct reason
 		return because(why, UNMET, "ambiguous: %s", council->ambiguity);
 	EACH (server, &scene->servers)
 		check_server(&tally, scene, server);
-	return tally_end(&tally, MET, "%d/%d voters, %d to spare", council->healthy_voters, council->voters,
-	                 council_spare(council->voters, council->healthy_voters));
+
+	const char *count = pool_printf(scene->pool, "%d/%d voters, %d to spare", council->healthy_voters,
+	                                council->voters,
+	                                MAX(council_spare(council->voters, council->healthy_voters), 0));
+	enum verdict verdict = tally_end(&tally, MET, "%s", count);
+
+	if (verdict != MET && council->healthy_voters < council->voters)
+		str_append(why->text, "; %s", count);
+	return verdict;
 }
 
 const struct gate gate_etcd_health = {

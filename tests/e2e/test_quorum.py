@@ -1,0 +1,104 @@
+"""etcd in trouble: the API gone, quorum lost, a member dead. One lab goes through all three."""
+
+import pytest
+from harness import wait_until
+from harness.keys import confirm, verb, way_back
+from harness.servers import GO, expect, gate, member_ids, sent, servers, voters
+
+FIRST = ["server-1", "server-2", "server-3"]
+
+
+def open_etcd_evidence(screen):
+    def selected():
+        if "▸etcd" not in screen.screen():
+            screen.press("j")
+        return screen.wait_for("▸etcd", timeout=1)
+
+    screen.press("g")
+    wait_until(selected)
+    screen.press("Enter")
+    screen.wait_for("Members")
+
+
+def dialogs_count_the_spare_failures(screen):
+    for action, after in [("remove-member", "2 of 2"), ("power-off", "2 of 3"), ("delete-node", "2 of 2")]:
+        verb(screen, f"{action} server-1")
+        print(screen.wait_for(f"3 of 3 voters healthy, can spare 1. After: {after}").string)
+        screen.press("Escape")
+        screen.wait_for_no("After: ")
+
+
+def the_console_outlives_the_api(lab, screen):
+    lab.fault("freeze-api", "server-1")
+    print(screen.wait_for(r"https://192\.0\.2\.1[23]:6443").string)
+    screen.wait_for("api-ready WARN")
+
+    lab.fault("freeze-api")
+    print(screen.wait_for("api-ready UNKNOWN").string)
+    open_etcd_evidence(screen)
+    # Only a live reading could show a leader that was chosen after the API had gone.
+    leader = screen.wait_for(r"(server-\d) +[0-9a-f]{16} +leader")[1]
+    heir = next(each for each in lab.members() if not each["name"].startswith(leader))
+    lab.etcdctl("move-leader", f"{heir['ID']:x}")
+    screen.wait_for(rf"{heir['name'][:-9]} +{heir['ID']:016x} +leader +\d+ +[\d.]+ .iB +3\.")
+    print(screen.wait_for("3/3 voters healthy, can spare 1 failure").string)
+    screen.press("Escape")
+    lab.clear("freeze-api")
+    screen.wait_for("every gate allows snapshot")
+
+
+def b_restores_quorum(lab, screen):
+    before = member_ids(lab)
+    lab.fault("power-cut", "server-2")
+    print(screen.wait_for("server-2 is powered off; 2/3 voters, 0 to spare").string)
+    lab.fault("power-cut", "server-3")
+    print(screen.wait_for("etcd has lost its quorum: power on server-2, server-3").string)
+    assert way_back(screen) == "power-on server-2, then power-on server-3"
+    screen.press("B")
+    print(screen.wait_for("Esc Cancel").string)
+    confirm(screen, "restore etcd's quorum")
+    print(screen.wait_for("every gate allows snapshot", timeout=240).string)
+    assert voters(lab) == FIRST and member_ids(lab) == before
+    assert sent(lab) == ["power-on server-2", "power-on server-3"]
+
+
+def no_healthy_voter_may_go(lab):
+    window = lab.window("rke2-server", name="guards")
+    before, already = member_ids(lab), sent(lab)
+    assert "server-3 is powered off" in gate(lab, window, "etcd-health")
+    refusals = [
+        lab.pitwall_background("do", lab.window("rke2-server", name=action), action, "server-1", *GO)
+        for action in ("power-off", "remove-member", "delete-node", "disable")
+    ]
+    for refusal in refusals:
+        expect(refusal.wait(), 1, "server-3 is powered off; 1 of 3 voters would be left: no quorum")
+    expect(
+        lab.pitwall("do", window, "waive", "etcd-quorum", "server-1", "--reason=x", "--yes"),
+        1,
+        "cannot be waived",
+    )
+    assert sent(lab) == already and member_ids(lab) == before and lab.power("status", "server-1") == "on"
+
+
+def the_dead_one_is_replaced(lab):
+    window = lab.window("rke2-server", name="the-dead", only=2, old={"dead": True})
+    expect(lab.pitwall("run", window, *GO, timeout=400), 0, "finished")
+    assert voters(lab) == servers(lab) == ["server-1", "server-2", "server-6"]
+    assert sent(lab).index("remove-member server-3") < sent(lab).index("join server-6")
+
+
+@pytest.mark.soak
+def test_quorum_is_shown_restored_and_guarded(ha_lab, console):
+    lab = ha_lab
+    screen = console(lab.window("rke2-server"))
+    print(screen.wait_for("every gate allows snapshot").string)
+    dialogs_count_the_spare_failures(screen)
+    the_console_outlives_the_api(lab, screen)
+    b_restores_quorum(lab, screen)
+    screen.press("q")
+    assert screen.wait_exit() == 0
+
+    wait_until(lambda: all(lab.ready(name) for name in FIRST))
+    lab.fault("power-cut", "server-3")
+    no_healthy_voter_may_go(lab)
+    the_dead_one_is_replaced(lab)
