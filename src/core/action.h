@@ -122,6 +122,8 @@ void brief_votes(const struct job *job, struct brief *brief, enum vote change);
 
 /* Why a machine may not be taken out of service yet, or NULL: pods or volumes are still on it. */
 const char *party_occupied(const struct job *job);
+/* Why the old machine of a takeover may not give up its identity yet, or NULL: the new one is unproven. */
+const char *party_lacks_heir(const struct job *job);
 /* An old worker of this window whose turn is still to come. */
 bool party_awaits_its_turn(const struct party *party);
 /* Its kubelet is out of reach, so nothing can leave it in good order. */

@@ -69,10 +69,11 @@ show_stop(struct core *core, const struct scene *scene, struct view_banner *out)
 {
 	const struct stop *stop = &scene->progress->stop;
 	const struct reading *cause = stop_cause(core, scene);
+	const struct party *party = scene_party(scene, stop->machine);
 
 	out->standing = STANDING_STOPPED;
-	str_set(out->headline, "%s%s%s: %s", stop->cause, stop->node ? " on " : "", str_or(stop->node, ""),
-	        stop->reason);
+	str_set(out->headline, "%s%s%s: %s", stop->cause, party ? " on " : "",
+	        party ? party_title(party, scene->pool) : "", stop->reason);
 	if (cause)
 		str_set(out->next, "resume, once %s passes%s", stop->cause,
 		        cause->gate->vital ? "" : " or is waived");

@@ -109,6 +109,7 @@ core_record(struct core *core, enum record_type type, const struct progress *pro
 	if (party) {
 		record_set(&record, "node", party->target.name);
 		record_set(&record, "machine", party->target.id);
+		record_set(&record, "twin", party_twin_side(party));
 	}
 	return record;
 }

@@ -205,5 +205,5 @@ const char *
 reading_text(const struct reading *reading, struct pool *pool)
 {
 	return pool_printf(pool, "%s%s%s: %s", reading->gate->name, reading->party ? " on " : "",
-	                   reading->party ? reading->party->target.name : "", reading->why.text);
+	                   reading->party ? party_title(reading->party, pool) : "", reading->why.text);
 }

@@ -83,6 +83,8 @@ fill_in(struct buf *out, const char *words, const struct record *record)
 			str_set(key, "%.*s", (int)strcspn(at + 1, "}"), at + 1);
 			at += strlen(key) + 1;
 			missing |= !record_get(record, key);
+			if (str_eq(key, "node") && record_get(record, "twin"))
+				buf_printf(out, "the %s ", record_get(record, "twin"));
 			buf_puts(out, str_ends(key, "-ms")
 			                      ? units_duration(record_number(record, key, 0)).text
 			                      : str_or(record_get(record, key), ""));

@@ -88,10 +88,12 @@ bring_old_back(struct planner *planner, bool new_is_drained)
 	bool off = old->state->expect.power != EXPECT_YES || party_power(scene, old) == ANSWER_NO;
 	bool ready = old->node && old->node->ready == ANSWER_YES &&
 	             !str_eq(old->node->boot_id, old->state->ended_boot);
+	/* A rescue has powered it on, and did not wait for it. */
+	bool booting = old->state->power_touched && progress_is_open(scene->progress);
 
 	if (off)
 		add(planner, &action_power_on, old, false);
-	if (off || !party_serves(old) || (new_is_drained && !ready))
+	if (off || !party_serves(old) || ((new_is_drained || booting) && !ready))
 		add(planner, &action_enable, old, false);
 	if (was_sent(scene->progress, old->state, EFFECT_DELETE_NODE) &&
 	    scene->progress->course != COURSE_ROLLED_BACK)
@@ -263,15 +265,11 @@ sentence(const struct scene *scene, const struct moves *moves)
 		              str_eq(move->machine, move[1].machine);
 		bool goes_on = shared && move + 2 < end && !move[2].command &&
 		               str_eq(move->machine, move[2].machine);
-		const struct party *party = scene_party(scene, move->machine);
 
 		if (move->command)
 			buf_printf(&text, "undo %s", move->command);
 		else if (shared)
 			buf_printf(&text, "%s%s", move->action->name, goes_on ? ", " : " and ");
-		else if (party->side && scene->replacement->takeover)
-			buf_printf(&text, "%s the %.3s %s", move->action->name, party->target.id,
-			           party->target.name);
 		else
 			buf_puts(&text, move_title(scene, move));
 		if (!shared && move + 1 < end)

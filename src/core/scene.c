@@ -67,6 +67,24 @@ party_has_host(const struct party *party)
 }
 
 const char *
+party_twin_side(const struct party *party)
+{
+	const struct replacement *replacement = party->progress ? party->progress->replacement : NULL;
+
+	if (!replacement || !str_eq(replacement->old.name, replacement->new.name))
+		return NULL;
+	return party->target.spec == &replacement->old ? "old" : "new";
+}
+
+const char *
+party_title(const struct party *party, struct pool *pool)
+{
+	const char *side = party_twin_side(party);
+
+	return side ? pool_printf(pool, "the %s %s", side, party->target.name) : party->target.name;
+}
+
+const char *
 scene_password_subject(const struct scene *scene, const char *node)
 {
 	return pool_printf(

@@ -52,6 +52,11 @@ bool party_is_dead(const struct party *party);
 /* Its host is read over SSH. */
 bool party_has_host(const struct party *party);
 
+/* "old" or "new" where a takeover gives two machines its name, else NULL. */
+const char *party_twin_side(const struct party *party);
+/* Its name, or "the new worker-2" where that is not enough. */
+const char *party_title(const struct party *party, struct pool *pool);
+
 /* The roles that a Node's labels give it. */
 unsigned node_roles(const struct node *node);
 

@@ -260,7 +260,7 @@ move_title(const struct scene *scene, const struct move *move)
 
 	if (move->command || !party)
 		return str_or(move->command, move->action->name);
-	return pool_printf(scene->pool, "%s %s", move->action->name, party->target.name);
+	return pool_printf(scene->pool, "%s %s", move->action->name, party_title(party, scene->pool));
 }
 
 void

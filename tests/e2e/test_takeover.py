@@ -82,7 +82,9 @@ def test_a_server_takeover_is_rolled_back_and_then_completes(ha_lab):
         assert powers(lab, "server-3") == ("on", "off")
         wait_until(lambda: lab.etcdctl("put", "proof", "of quorum"))
         lab.clear("power-cut", "server-2")
-        voters(lab)
+        # With the bad machine off again, its fault no longer shows.
+        expect(lab.pitwall("check", window, "--wait", "3m", timeout=240), 0)
+        expect(lab.pitwall("run", window, "--resume", *GO), 1, "the new machine must be on")
 
     a_bad_machine_is_swapped_back(
         lab, window, "server-3", "old-etcd-data", "old etcd data", a_second_server_fails

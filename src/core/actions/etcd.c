@@ -137,7 +137,9 @@ remove_next(struct job *job)
 static const char *
 remove_refuse(const struct job *job)
 {
-	return party_occupied(job);
+	const char *occupied = party_occupied(job);
+
+	return occupied ? occupied : party_lacks_heir(job);
 }
 
 static void

@@ -136,7 +136,7 @@ delete_refuse(const struct job *job)
 	if (attachment && !judge_waived(job->scene, &gate_volumes, job->party))
 		return pool_printf(job->scene->pool, "volume %s is still attached to it: see out-of-service",
 		                   attachment->volume);
-	return NULL;
+	return party_lacks_heir(job);
 }
 
 static void

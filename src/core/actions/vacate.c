@@ -77,6 +77,26 @@ party_occupied(const struct job *job)
 	return NULL;
 }
 
+const char *
+party_lacks_heir(const struct job *job)
+{
+	static const struct gate *const proofs[] = { &gate_host_identity, &gate_join_config };
+	const struct scene *scene = job->scene;
+
+	if (job->party != scene->old || !scene->replacement->takeover || !scene->replacement->rke2 ||
+	    job->party->state->expect.member != EXPECT_YES)
+		return NULL;
+	if (scene->new->state->expect.power != EXPECT_YES)
+		return "the new machine must be on, and pass its checks, first";
+	for (size_t i = 0; i < COUNT(proofs); i++) {
+		const struct reading *reading = judge_read(job->judge, scene, proofs[i], scene->new);
+
+		if (!state_is_go(reading->state))
+			return reading_text(reading, scene->pool);
+	}
+	return NULL;
+}
+
 bool
 pod_is_stuck(const struct scene *scene, const struct pod *pod)
 {
