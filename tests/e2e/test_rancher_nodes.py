@@ -33,7 +33,10 @@ def test_a_cluster_that_rancher_owns_is_not_changed_behind_its_back(lab):
 
 def test_a_connection_through_rancher_is_warned_of(lab):
     rancher, config = lab.rancher(), lab.scratch / "proxied"
-    cluster = {"server": f"{rancher['url']}/k8s/clusters/c-m-lab4x7qz", "certificate-authority": rancher["ca-file"]}
+    cluster = {
+        "server": f"{rancher['url']}/k8s/clusters/c-m-lab4x7qz",
+        "certificate-authority": rancher["ca-file"],
+    }
     entries = {
         "clusters": [{"name": "lab", "cluster": cluster}],
         "users": [{"name": "lab", "user": {"tokenFile": rancher["token"].removeprefix("file:")}}],

@@ -78,9 +78,9 @@ check_health(const struct scene *scene, const struct party *party, struct reason
 	EACH (server, &scene->servers)
 		check_server(&tally, scene, server);
 
-	const char *count = pool_printf(scene->pool, "%d/%d voters, %d to spare", council->healthy_voters,
-	                                council->voters,
-	                                MAX(council_spare(council->voters, council->healthy_voters), 0));
+	const char *count =
+		pool_printf(scene->pool, "%d/%d voters, %d to spare", council->healthy_voters,
+	                    council->voters, MAX(council_spare(council->voters, council->healthy_voters), 0));
 	enum verdict verdict = tally_end(&tally, MET, "%s", count);
 
 	if (verdict != MET && council->healthy_voters < council->voters)
