@@ -11,6 +11,14 @@ need-cmocka:
 	@echo 'The unit tests need cmocka: install it and run configure again.' >&2; exit 1
 endif
 
+include tests/fuzz/local.mk
+
 SOAK += soak-e2e
 soak-e2e: pitwall
 	PITWALL=$(abs_builddir)/pitwall $(srcdir)/build-aux/e2e --numprocesses=auto -m soak tests/e2e
+
+# BENCH chooses among the parts that tests/bench/bench lists.
+EXTRA_DIST += tests/bench
+.PHONY: bench
+bench: pitwall
+	@PITWALL=$(abs_builddir)/pitwall $(srcdir)/tests/bench/bench $(BENCH)

@@ -93,6 +93,9 @@ FAULTS = [
     Fault("cloud-init-fresh", "cloud-init has run afresh on this boot.", settle),
     Fault("clock-unsynced", "The clock is not synchronized."),
     Fault("no-registry", "The registry refuses the host."),
+    Fault("ssh-hangs", "A command that reads the journal never ends."),
+    Fault("ssh-floods", "A command that reads the journal prints without end."),
+    Fault("ssh-dies", "A command that reads the journal loses its sshd."),
     Fault("never-ready", "The node has no CNI configuration, so it is not Ready.", settle),
     Fault("broken-csi", "The CSI node plugin crashes, and its driver is not registered."),
     Fault(

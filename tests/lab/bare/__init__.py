@@ -1,0 +1,1 @@
+"""The bare profile: etcd and an API server, without hosts or controllers."""
