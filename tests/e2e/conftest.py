@@ -3,10 +3,10 @@
 import os
 
 import pytest
-from harness import Console, Lab, TalosLab, pitwall_program
+from harness import BareLab, Console, Lab, TalosLab, pitwall_program
 
 PARALLEL_LABS = 3
-LABS = ("talos_lab", "ha_lab", "lab")
+LABS = ("talos_lab", "ha_lab", "lab", "bare_lab")
 SKIPS_FAIL = bool(os.environ.get("CI"))
 
 
@@ -72,6 +72,7 @@ def lab_fixture(servers, kind=Lab):
 
 lab = lab_fixture(servers=1)
 ha_lab = lab_fixture(servers=3)
+bare_lab = lab_fixture(servers=1, kind=BareLab)
 talos_lab = lab_fixture(servers=3, kind=TalosLab)
 
 

@@ -1,9 +1,20 @@
 """What the end-to-end tests import. The fixtures are in conftest.py; doc/lab.md describes both."""
 
+from .bare import BareLab
 from .console import Console
 from .lab import TOOLS, Lab
 from .process import Background, pitwall_program, run
 from .talos import TalosLab
 from .waiting import wait_until
 
-__all__ = ["TOOLS", "Background", "Console", "Lab", "TalosLab", "pitwall_program", "run", "wait_until"]
+__all__ = [
+    "TOOLS",
+    "Background",
+    "BareLab",
+    "Console",
+    "Lab",
+    "TalosLab",
+    "pitwall_program",
+    "run",
+    "wait_until",
+]
