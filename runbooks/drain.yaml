@@ -2,6 +2,7 @@ summary: Cordon and drain one node of any Kubernetes cluster, between gates.
 caveat: The node stays cordoned.
 stop-on: [api-ready, node-identity, node-ready, volumes, pods-healthy, workloads]
 steps:
+  - {await: [drain-forecast], name: preflight}
   - {do: cordon, node: old}
   - {do: cordon-others}
   - {hook: before-drain}

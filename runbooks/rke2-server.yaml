@@ -4,7 +4,7 @@ roles: [server]
 stop-on: [api-ready, old-vms, host-identity, node-identity, service, node-ready, daemonsets, csi,
           volumes, pods-healthy, workloads, etcd-health, terraform]
 steps:
-  - {await: [join-config, server-address], name: preflight}
+  - {await: [join-config, server-address, drain-forecast], name: preflight}
   - {do: snapshot}
 
   # etcd admits nobody while a voter is dead, so a dead one goes first.

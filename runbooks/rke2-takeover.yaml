@@ -4,7 +4,7 @@ takeover: true
 stop-on: [api-ready, old-vms, host-identity, node-identity, service, node-ready, daemonsets, csi,
           volumes, pods-healthy, workloads, etcd-health, terraform]
 steps:
-  - {await: [join-config, etcd-quorum, server-address], name: preflight}
+  - {await: [join-config, etcd-quorum, server-address, drain-forecast], name: preflight}
   - {do: snapshot}
   - {do: cordon, node: old, dead: false}
   - {hook: before-drain}

@@ -4,6 +4,8 @@ roles: [worker]
 stop-on: [api-ready, old-vms, host-identity, node-identity, service, node-ready, daemonsets, csi,
           volumes, pods-healthy, workloads, terraform]
 steps:
+  - {await: [drain-forecast], name: preflight, dead: false}
+
   # A dead node's pods and volumes are released first, so that they can start anywhere.
   - {do: power-off, node: old, dead: true}
   - {do: out-of-service, node: old, dead: true}

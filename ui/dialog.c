@@ -90,15 +90,16 @@ write_target(struct pen *pen, const struct model *model)
 }
 
 static void
-write_gate(struct pen *pen, const struct view_gate *gate)
+write_gate(struct pen *pen, const struct view_gate *gate, const char *refusal)
 {
+	/* The refusal below says it already. */
+	const char *reason = str_ends(refusal, gate->reason) ? "" : gate->reason;
 	char text[2 * LINE_SIZE];
 
 	pen_put(pen, state_role(gate->state), gate->waived ? "WAIVED" : state_word(gate->state));
 	pen->x = pen->indent = STATE_CELLS;
 	pen_flow(pen, ROLE_HEADING, gate->name);
-	str_set(text, "%s%s%s%s", gate->node[0] ? " on " : "", gate->node, gate->reason[0] ? ": " : "",
-	        gate->reason);
+	str_set(text, "%s%s%s%s", gate->node[0] ? " on " : "", gate->node, reason[0] ? ": " : "", reason);
 	pen_flow(pen, ROLE_TEXT, text);
 	if (gate->left_ms > 0) {
 		str_set(text, " (%s left)", draw_seconds(gate->left_ms).text);
@@ -146,7 +147,7 @@ write_middle(struct pen *pen, const struct model *model)
 
 		for (size_t i = 0; i < proposal->gate_count; i++) {
 			if (proposal->gates[i].state == order[rank] && (!quiet || proposal->gates[i].waived))
-				write_gate(pen, &proposal->gates[i]);
+				write_gate(pen, &proposal->gates[i], proposal->refusal);
 		}
 		if (quiet)
 			write_quiet_gates(pen, proposal, order[rank]);

@@ -4,6 +4,10 @@
 #include "core/action.h"
 #include "core/forecast/outlook.h"
 
+enum {
+	COLUMNS = 80,
+};
+
 static const char *
 action_name(const struct step *step)
 {
@@ -104,11 +108,50 @@ print_json(struct pool *pool, const struct outlook *outlook)
 	                              outlook->order.better.len ? names_json(&outlook->order.better) : NULL));
 }
 
+/* Breaks between words to fit 80 columns, and indents all lines but the first. */
+PRINTF(3, 4)
 static void
-print_names(const char *title, struct names names)
+print_wrapped(struct pool *pool, int indent, const char *format, ...)
 {
-	for (size_t i = 0; i < names.len; i++)
-		printf("%s%s%s", i ? ", " : title, names.at[i], i + 1 == names.len ? "\n" : "");
+	va_list args;
+
+	va_start(args, format);
+
+	const char *text = text_clean(pool_vprintf(pool, format, args));
+	int column = 0;
+
+	va_end(args);
+	while (*text) {
+		int gap = (int)strspn(text, " "), word = (int)strcspn(text + gap, " ");
+
+		if (column > indent && column + gap + word > COLUMNS)
+			column = printf("\n%*s%.*s", indent, "", word, text + gap) - 1;
+		else
+			column += printf("%.*s", gap + word, text);
+		text += gap + word;
+	}
+	putchar('\n');
+}
+
+static const char *
+joined(struct pool *pool, struct names names)
+{
+	struct buf buf = { 0 };
+
+	EACH (name, &names)
+		buf_printf(&buf, "%s%s", name == names.at ? "" : ", ", *name);
+
+	const char *text = pool_str(pool, buf_text(&buf));
+
+	buf_fini(&buf);
+	return text;
+}
+
+static void
+print_names(struct pool *pool, const char *title, struct names names)
+{
+	if (names.len)
+		print_wrapped(pool, 4, "%s: %s", title, joined(pool, names));
 }
 
 static void
@@ -123,11 +166,10 @@ print_steps(struct pool *pool, const struct outlook_item *item)
 			printf("      -- point of no return: %s cannot be brought back --\n",
 			       item->replacement->old.name);
 		crossed = !each->reversible;
-		printf("  %2td  %s%s%s%s", each - item->steps.at + 1, each->done ? "(done) " : "",
-		       clean(pool, step->title), each->node ? " " : "", str_or(each->node, ""));
-		print_names(": await ", gate_names(pool, step));
-		if (!step->gates.len)
-			putchar('\n');
+		print_wrapped(pool, 8, "  %2td  %s%s%s%s%s%s", each - item->steps.at + 1,
+		              each->done ? "(done) " : "", step->title, each->node ? " " : "",
+		              str_or(each->node, ""), step->gates.len ? ": await " : "",
+		              joined(pool, gate_names(pool, step)));
 	}
 	if (item->steps.len && !crossed)
 		puts("      every step can be rolled back");
@@ -137,29 +179,21 @@ static void
 print_forecast(struct pool *pool, const struct outlook_item *item)
 {
 	const struct forecast *forecast = &item->forecast;
-	size_t counts[FATE_COUNT] = { 0 };
-	struct names totals = { 0 };
-	int width = 0;
 
+	if (!forecast->pods.len)
+		return;
+	print_wrapped(pool, 4, "  Pods on %s: %s", replacement_name(item->replacement),
+	              forecast_totals(forecast, pool));
 	EACH (prospect, &forecast->pods) {
-		counts[prospect->fate]++;
-		width = MAX(width, (int)strlen(prospect->pod->fact.key));
-	}
-	for (size_t fate = 0; fate < FATE_COUNT; fate++) {
-		if (counts[fate])
-			names_add(pool, &totals, pool_printf(pool, "%zu %s", counts[fate], fate_names[fate]));
-	}
-	print_names(pool_printf(pool, "\n  Pods on %s: ", replacement_name(item->replacement)), totals);
-	EACH (prospect, &forecast->pods) {
-		printf("  %-13s  %-*s  %s\n", fate_names[prospect->fate], width,
-		       clean(pool, prospect->pod->fact.key), clean(pool, prospect->reason));
+		print_wrapped(pool, 8, "    %s %s: %s", prospect->pod->fact.key, fate_names[prospect->fate],
+		              prospect->reason);
 		if (prospect->fix)
-			printf("  %-13s  %-*s  fix: %s\n", "", width, "", prospect->fix);
+			print_wrapped(pool, 8, "        fix: %s", prospect->fix);
 	}
-	print_names("  Drops to zero ready pods: ", dropped(pool, forecast));
-	print_names("  May move twice, unless drain.others is cordon: ", moving_twice(pool, forecast));
-	if (forecast->assumed && item->replacement->old.name)
-		printf("  Assumed: %s\n", clean(pool, forecast->assumed));
+	print_names(pool, "  Drops to zero ready pods", dropped(pool, forecast));
+	print_names(pool, "  May move twice", moving_twice(pool, forecast));
+	if (forecast->assumed)
+		print_wrapped(pool, 4, "  Assumed: %s", forecast->assumed);
 }
 
 static void
@@ -182,8 +216,8 @@ print_text(struct pool *pool, const struct outlook *outlook)
 			stuck += prospect->fate <= FATE_UNSCHEDULABLE;
 	}
 	EACH (finding, &outlook->order.findings)
-		printf("%s  %s\n", finding->blocks ? "fail" : "warn", finding->text);
-	print_names("An order that works: ", outlook->order.better);
+		print_wrapped(pool, 6, "%s  %s", finding->blocks ? "fail" : "warn", finding->text);
+	print_names(pool, "An order that works", outlook->order.better);
 	if (stuck)
 		printf("fail  %zu pod%s would hold a drain\n", stuck, str_plural(stuck));
 	puts(outlook->go ? "go" : "no-go");

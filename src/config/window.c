@@ -191,6 +191,7 @@ static const struct yaml_field snapshot_fields[] = {
 static const struct yaml_field drain_fields[] = {
 	{ "delete-emptydir-data", yaml_bool, AT(drain.delete_emptydir_data) },
 	{ "force", yaml_bool, AT(drain.force) },
+	{ "wait-for-jobs", yaml_bool, AT(drain.wait_for_jobs) },
 	{ "others", read_others, AT(drain.others) },
 	{ 0 },
 };

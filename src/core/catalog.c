@@ -22,10 +22,13 @@ const char *const standing_names[] = {
 };
 
 static const struct gate *const gates[] = {
-	&gate_api_ready,    &gate_old_vms,      &gate_host_identity, &gate_node_identity,  &gate_node_parity,
-	&gate_version_skew, &gate_image_cache,  &gate_service,       &gate_join_config,    &gate_node_ready,
-	&gate_daemonsets,   &gate_etcd_health,  &gate_etcd_quorum,   &gate_etcd_snapshot,  &gate_csi,
-	&gate_volumes,      &gate_pods_healthy, &gate_workloads,     &gate_server_address, &gate_all_nodes,
+	&gate_api_ready,      &gate_old_vms,        &gate_host_identity,
+	&gate_node_identity,  &gate_node_parity,    &gate_version_skew,
+	&gate_image_cache,    &gate_service,        &gate_join_config,
+	&gate_node_ready,     &gate_daemonsets,     &gate_etcd_health,
+	&gate_etcd_quorum,    &gate_etcd_snapshot,  &gate_csi,
+	&gate_volumes,        &gate_pods_healthy,   &gate_workloads,
+	&gate_drain_forecast, &gate_server_address, &gate_all_nodes,
 	&gate_terraform,
 };
 

@@ -139,6 +139,7 @@ struct workload {
 	const char *priority_class; /* the same */
 	const char *pinned_to;      /* the nodeName in a ReplicaSet's or StatefulSet's template */
 	const char *revision;       /* a StatefulSet's latest */
+	bool ordered;               /* a StatefulSet that makes a pod only while those before it are ready */
 };
 
 struct budget {

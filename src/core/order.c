@@ -159,6 +159,7 @@ fleet_refusal(const struct fleet *fleet, const struct scene *scene)
 	}
 	if (!stated_version(scene, &version))
 		return NULL;
+	skew.joiner_etcd = skew_pinned_etcd(scene, scene->new);
 	/* Which etcd a version brings is known only of RKE2. */
 	if (skew_judge(&skew, version, scene->replacement->rke2 ? roles : roles & ~ROLE_ETCD, scene->old,
 	               &why) == BROKEN)
@@ -185,8 +186,11 @@ fleet_replace(struct fleet *fleet, const struct scene *scene)
 			node->roles = 0;
 		}
 	}
+
+	struct version pinned = skew_pinned_etcd(scene, scene->new);
+
 	if (stated_version(scene, &joiner.version))
-		joiner.etcd = skew_etcd_of(joiner.version);
+		joiner.etcd = pinned.major ? pinned : skew_etcd_of(joiner.version);
 	if (joiner.version.major && !scene->new->node)
 		*list_add(fleet->pool, &fleet->nodes) =
 			(struct berth){ scene->new->target.name, scene->new->target.roles, joiner.version,

@@ -298,6 +298,7 @@ scene_init(struct scene *scene, struct pool *pool, const struct store *store, co
 		.progress = progress,
 		.replacement = progress->replacement,
 		.now_ms = now_ms,
+		.memo = pool_alloc(pool, sizeof(*scene->memo)),
 	};
 	add_machines(scene);
 	EACH (replacement, &window->replacements)

@@ -15,6 +15,11 @@ struct party {
 	const struct node *namesake;       /* a Node with its name that is not known to be its own */
 };
 
+struct forecast_memo {
+	const struct node *node;
+	const struct forecast *forecast;
+};
+
 struct scene {
 	struct pool *pool; /* scratch, as long-lived as the scene */
 	const struct store *store;
@@ -27,6 +32,7 @@ struct scene {
 	LIST(struct party) servers;            /* all that should or may be in etcd; none unless on RKE2 */
 	struct council council;
 	int64_t now_ms;
+	struct forecast_memo *memo; /* the gate, a dialog and the evidence all ask for the same one */
 };
 
 void scene_init(struct scene *scene, struct pool *pool, const struct store *store,

@@ -228,7 +228,8 @@ check_cluster(struct core *core, struct verdicts *verdicts)
 		size_t known = core->judge.taken.len;
 
 		for (size_t i = 0; (gate = gate_at(i)); i++) {
-			if (gate_judges(gate, party) && gate != &gate_etcd_quorum)
+			if (gate_judges(gate, party) && gate != &gate_etcd_quorum &&
+			    gate != &gate_drain_forecast)
 				reading_show(judge_read(&core->judge, scene, gate, party), core->now_ms,
 				             vec_add(verdicts));
 		}

@@ -1,5 +1,6 @@
 #include "base/str.h"
 #include "core/action.h"
+#include "core/forecast/forecast.h"
 #include "core/pods.h"
 
 enum {
@@ -94,7 +95,7 @@ static enum turn
 evict_confirmed(struct job *job)
 {
 	const struct feed *pods = scene_feed(job->scene, SOURCE_PODS);
-	const struct pod *leaving = NULL;
+	const struct pod *leaving = NULL, *awaited = NULL;
 	size_t left = 0;
 
 	EACH (confirmed, &job->task->pods) {
@@ -105,6 +106,8 @@ evict_confirmed(struct job *job)
 		left++;
 		if (pod->meta.deleting)
 			leaving = pod;
+		else if (!job->task->rolls_back && pod_is_awaited(job->scene, pod))
+			awaited = pod;
 		else if (job->task->rolls_back && is_held_for_good(job, pod))
 			return job_fail(job, "%s is unready, and its budget will not let it go",
 			                pod->fact.key);
@@ -114,6 +117,9 @@ evict_confirmed(struct job *job)
 	}
 	if (!left)
 		return TURN_DONE;
+	if (!job->status && awaited)
+		job_wait(job, "waiting for Job %s/%s to finish", awaited->meta.space,
+		         awaited->meta.owner_name);
 	if (!job->status)
 		job_wait(job, "%s is terminating", leaving ? leaving->fact.key : "a pod");
 	return job_wait(job, "%zu of %zu pods left; %s", left, job->task->pods.len, job->status);
@@ -171,29 +177,46 @@ drain_next(struct job *job)
 	return turn;
 }
 
-/* Says what evicting a pod costs beyond moving it, or NULL. */
-static const char *
-cost_of(const struct job *job, const struct pod *pod, enum tone *tone)
+static void
+offer_uncordon(const struct job *job, const struct forecast *forecast, struct brief *brief)
 {
-	const struct scene *scene = job->scene;
-	struct drain_verdict verdict = pod_drain_verdict(scene, pod);
-	const struct budget *budget = pod_budget(scene, pod);
-	const struct workload *workload = workload_find(scene, pod_workload_name(scene, pod));
+	const struct party *party = job->party;
+	const char *opening = NULL;
+	bool refused = false;
 
-	*tone = TONE_BAD;
-	if (verdict.unmanaged)
-		return verdict.empty_dir ? "has no owner and is lost, with its emptyDir data"
-		                         : "has no owner and is lost";
-	if (verdict.empty_dir)
-		return "loses its emptyDir data";
-	*tone = TONE_WARN;
-	if (pod_is_finished(pod))
-		return NULL;
-	if (budget && budget->allowed < 1)
-		return pool_printf(scene->pool, "budget %s allows no eviction now", budget->fact.key);
-	if (workload && pod->ready && workload_ready_pods(scene, workload) == 1)
-		return "its workload's only ready pod: down until it restarts";
-	return pod_tolerates_cordon(pod) ? "tolerates the cordon and may come back" : NULL;
+	EACH (prospect, &forecast->pods) {
+		opening = str_or(opening, prospect->opening);
+		refused |= prospect_refuses(prospect);
+	}
+	if (opening)
+		brief_line(brief, TONE_COMMAND, "To make room: cancel, then :uncordon %s", opening);
+	else if (refused && party->node->cordoned && !judge_waived(job->scene, &gate_drain_forecast, party))
+		brief_line(brief, TONE_COMMAND, "To put it back in service: cancel, then :uncordon %s",
+		           party->target.name);
+}
+
+/* The gravest come first, since the list may not fit. */
+static void
+describe_forecast(const struct job *job, struct brief *brief)
+{
+	struct forecast forecast = forecast_node(job->scene, job->party);
+	const char *fix = NULL;
+
+	offer_uncordon(job, &forecast, brief);
+	EACH (prospect, &forecast.pods) {
+		bool plain = prospect_is_plain(prospect);
+
+		if (!pairs_get(&brief->pods, prospect->pod->fact.key))
+			continue;
+		brief_line(brief, prospect_tone(prospect), "%s %s%s%s", prospect->pod->fact.key,
+		           fate_names[prospect->fate], plain && prospect->fate == FATE_MOVES ? "" : ": ",
+		           plain && prospect->fate == FATE_MOVES ? "" : prospect->reason);
+		/* What can be consented to is asked for below. */
+		if (prospect->fix && !str_eq(prospect->fix, fix) && prospect->fate != FATE_LOST &&
+		    prospect->fate != FATE_MOVES)
+			brief_line(brief, TONE_DIM, "  fix: %s", prospect->fix);
+		fix = prospect->fix;
+	}
 }
 
 static void
@@ -218,21 +241,9 @@ drain_describe(const struct job *job, struct brief *brief)
 			          pool_printf(brief->pool, "%d", workload_ready_pods(scene, workload)));
 	}
 	brief_line(brief, TONE_PLAIN,
-	           "Evicts %zu pod%s from %s, within their budgets; %zu DaemonSet or static stay.",
-	           brief->pods.len, str_plural(brief->pods.len), name, pods.len - brief->pods.len);
-
-	/* The costly first, since the list may not fit. */
-	static const enum tone order[] = { TONE_BAD, TONE_WARN, TONE_DIM };
-
-	for (size_t i = 0; i < COUNT(order); i++) {
-		EACH_FACT (struct pod, pod, pods) {
-			enum tone tone;
-			const char *cost = cost_of(job, pod, &tone);
-
-			if (pairs_get(&brief->pods, pod->fact.key) && (cost ? tone : TONE_DIM) == order[i])
-				brief_line(brief, order[i], "  %s  %s", pod->fact.key, str_or(cost, ""));
-		}
-	}
+	           "Evicts %zu pod%s from %s, within budgets; %zu DaemonSet or static stay.", brief->pods.len,
+	           str_plural(brief->pods.len), name, pods.len - brief->pods.len);
+	describe_forecast(job, brief);
 	brief_losses(job, brief);
 }
 
@@ -263,6 +274,7 @@ const struct action action_drain = {
 	.guards = { { &gate_api_ready },
 	            { &gate_pods_healthy },
 	            { &gate_node_identity },
+	            { &gate_drain_forecast },
 	            { &gate_node_ready, GUARD_NEW },
 	            { &gate_daemonsets, GUARD_NEW },
 	            { &gate_csi, GUARD_NEW },

@@ -180,10 +180,12 @@ brief_losses(const struct job *job, struct brief *brief)
 	size_t empty_dirs = 0, unmanaged = 0;
 
 	EACH (listed, &brief->pods) {
-		struct drain_verdict verdict =
-			pod_drain_verdict(scene, feed_get(scene_feed(scene, SOURCE_PODS), listed->key));
+		const struct pod *pod = feed_get(scene_feed(scene, SOURCE_PODS), listed->key);
+		struct drain_verdict verdict = pod_drain_verdict(scene, pod);
+		bool finishes = job->task->move.action == &action_drain && !job->task->rolls_back &&
+		                pod_is_awaited(scene, pod);
 
-		empty_dirs += verdict.empty_dir;
+		empty_dirs += verdict.empty_dir && !finishes;
 		unmanaged += verdict.unmanaged;
 	}
 	if (empty_dirs && !scene->window->drain.delete_emptydir_data)

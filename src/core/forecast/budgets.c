@@ -10,8 +10,14 @@
 struct account {
 	const struct budget *budget;
 	int expected, wanted, healthy;
+	bool scaleless;           /* one of them has an owner without a count of replicas */
 	const struct pod *ailing; /* an unready one, a stuck one first */
 	struct trips evicted;     /* those that it rules on in this drain */
+};
+
+struct ledger {
+	struct account *at;
+	size_t len;
 };
 
 static bool
@@ -54,6 +60,8 @@ survey(struct world *world, struct account *account)
 		    !selects(account->budget, pod) || pod->meta.deleting || pod_is_finished(pod))
 			continue;
 		live++;
+		account->scaleless |=
+			str_eq(pod->meta.owner_kind, "Job") || str_eq(pod->meta.owner_kind, "DaemonSet");
 		account->healthy += pod->ready;
 		if (!pod->ready && (!account->ailing || is_stuck(world->scene, pod)))
 			account->ailing = pod;
@@ -78,8 +86,10 @@ open_account(struct world *world, struct account *account)
 	int live = survey(world, account);
 
 	/* The controller cannot count what has no scale, and then allows nothing. */
-	account->expected =
-		budget->current && by_scale ? budget->expected : MAX(live, workload ? workload->desired : 0);
+	if (by_scale && (account->scaleless || budget->current))
+		account->expected = account->scaleless ? 0 : budget->expected;
+	else
+		account->expected = MAX(live, workload ? workload->desired : 0);
 	if (budget->max_unavailable)
 		account->wanted =
 			MAX(account->expected - share_of(budget->max_unavailable, account->expected), 0);
@@ -162,54 +172,85 @@ toll_of(struct world *world, const struct budget *budget)
 	return toll;
 }
 
+static bool
+may_not_come_back(const struct trip *trip)
+{
+	return trip->pod->ready && trip->prospect.fate > FATE_BLOCKED &&
+	       trip->prospect.fate < FATE_INTERRUPTED;
+}
+
+/* What would mend its first fate still would, so only the outcome and the reason change. */
+static void
+hold_back(struct world *world, struct trip *trip, const struct budget *budget)
+{
+	struct prospect *prospect = &trip->prospect;
+
+	prospect->reason =
+		pool_printf(world->scene->pool, "budget %s is spent on pods that do not come back: %s",
+	                    budget->fact.key, prospect->reason);
+	prospect->fix = prospect->fate == FATE_LOST ? "lower its minAvailable" : prospect->fix;
+	prospect->fate = FATE_BLOCKED;
+	prospect->in_wake = true;
+}
+
 /* A pod that is evicted and does not come back keeps its share of the budget, and holds the rest. */
 static void
 charge(struct world *world, const struct account *account)
 {
 	struct toll *toll = toll_of(world, account->budget);
 	int spare = account->healthy - account->wanted;
-	const char *key = account->budget->fact.key;
 
 	EACH (each, &account->evicted) {
-		struct trip *trip = *each;
-		enum fate fate = trip->prospect.fate;
+		bool certain = (*each)->prospect.fate != FATE_UNKNOWN;
 
-		if (!trip->pod->ready || fate == FATE_BLOCKED || fate >= FATE_INTERRUPTED)
+		if (!may_not_come_back(*each))
 			continue;
-		if (fate == FATE_LOST && toll->lost >= spare)
-			trip_conclude(world, trip, FATE_BLOCKED, "lower its minAvailable",
-			              "budget %s is spent on pods that nothing recreates", key);
-		toll->lost += fate == FATE_LOST;
+		if (certain && toll->lost >= spare) {
+			hold_back(world, *each, account->budget);
+			continue;
+		}
+		toll->lost += certain;
 		toll->at_risk++;
-		toll->example = trip->pod;
+		toll->example = (*each)->pod;
 	}
 	EACH (each, &account->evicted) {
-		if ((*each)->prospect.fate == FATE_MOVES && (*each)->pod->ready && toll->at_risk >= spare)
-			trip_conclude(world, *each, FATE_UNKNOWN, NULL,
-			              "budget %s holds it if %s goes first and does not come back", key,
-			              toll->example->fact.key);
+		struct trip *trip = *each;
+		int ahead = toll->at_risk;
+
+		for (const struct trip *twin = trip->next_twin; twin; twin = twin->next_twin)
+			ahead -= may_not_come_back(twin);
+		if (trip->prospect.fate == FATE_MOVES && trip->pod->ready && ahead >= spare)
+			trip_conclude(world, trip, FATE_UNKNOWN, NULL,
+			              "budget %s holds it if %s goes first and does not come back",
+			              account->budget->fact.key, toll->example->fact.key);
 	}
 }
 
-static void
-settle_account(struct world *world, struct account *account)
+static bool
+is_open(const struct account *account)
 {
-	const struct budget *budget = account->budget;
+	return account->expected && account->healthy > account->wanted;
+}
 
-	open_account(world, account);
-
-	bool open = account->expected && account->healthy > account->wanted;
-	bool intact = account->healthy >= account->wanted && account->wanted > 0;
+static void
+hold(struct world *world, const struct account *account)
+{
+	bool lets_unready_go = account->budget->always_allows_unhealthy ||
+	                       (account->healthy >= account->wanted && account->wanted > 0);
 
 	EACH (each, &account->evicted) {
-		if (!open && ((*each)->pod->ready || !(intact || budget->always_allows_unhealthy)))
-			refuse(world, account, *each);
-		else if (!budget->current && (*each)->prospect.fate == FATE_MOVES)
-			trip_conclude(world, *each, FATE_UNKNOWN, NULL, "budget %s has no status yet",
-			              budget->fact.key);
+		struct trip *trip = *each;
+
+		if (!is_open(account) && (trip->pod->ready || !lets_unready_go))
+			refuse(world, account, trip);
+		else if (!account->budget->current)
+			trip_conclude(world, trip, FATE_UNKNOWN, NULL, "budget %s has no status yet",
+			              account->budget->fact.key);
+		if (trip->prospect.reason && !prospect_refuses(&trip->prospect)) {
+			trip->delay = trip->prospect;
+			trip->prospect = (struct prospect){ .pod = trip->pod };
+		}
 	}
-	if (open)
-		charge(world, account);
 }
 
 /* The one budget that rules on it, or NULL. */
@@ -217,11 +258,12 @@ static const struct budget *
 ruling_budget(struct world *world, struct trip *trip)
 {
 	const struct budget *found = NULL;
+	const uint64_t *signature = world->budget_signatures;
 
 	if (trip->pod->phase == PHASE_PENDING || trip->pod->meta.deleting)
 		return NULL;
 	EACH_FACT (struct budget, budget, feed_all(scene_feed(world->scene, SOURCE_BUDGETS))) {
-		if (!selects(budget, trip->pod))
+		if (!tenant_may_match(trip->tenant, *signature++) || !selects(budget, trip->pod))
 			continue;
 		if (found) {
 			trip_conclude(world, trip, FATE_BLOCKED, "narrow the selector of one",
@@ -234,10 +276,10 @@ ruling_budget(struct world *world, struct trip *trip)
 	return found;
 }
 
-void
-budgets_apply(struct world *world, const struct trips *evicted)
+struct ledger *
+budgets_hold(struct world *world, const struct trips *evicted)
 {
-	LIST(struct account) accounts = { 0 };
+	struct ledger *ledger = pool_alloc(&world->scratch, sizeof(*ledger));
 
 	EACH (each, evicted) {
 		const struct budget *budget = ruling_budget(world, *each);
@@ -245,12 +287,30 @@ budgets_apply(struct world *world, const struct trips *evicted)
 
 		if (!budget)
 			continue;
-		EACH (account, &accounts)
+		EACH (account, ledger)
 			found = account->budget == budget ? account : found;
-		found = found ? found : list_add(&world->scratch, &accounts);
+		found = found ? found : list_add(&world->scratch, ledger);
 		found->budget = budget;
 		*list_add(&world->scratch, &found->evicted) = *each;
 	}
-	EACH (account, &accounts)
-		settle_account(world, account);
+	EACH (account, ledger) {
+		open_account(world, account);
+		hold(world, account);
+	}
+	return ledger;
+}
+
+void
+budgets_charge(struct world *world, const struct ledger *ledger)
+{
+	EACH (account, ledger) {
+		if (is_open(account))
+			charge(world, account);
+		EACH (each, &account->evicted) {
+			enum fate fate = (*each)->prospect.fate;
+
+			if ((*each)->delay.reason && fate >= FATE_UNKNOWN)
+				(*each)->prospect = (*each)->delay;
+		}
+	}
 }

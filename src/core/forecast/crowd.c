@@ -44,8 +44,9 @@ worst_load(struct world *world, struct trip *trip, struct site *site)
 		if (trip_bar(world, twin, site) == BAR_NONE)
 			load_add(world, &load, &twin->need, -1);
 	}
-	EACH_RESOURCE(r, world)
-	load.of[r] = MIN(load.of[r], world->most_sent.of[r]) + stock->homeless.of[r] + stock->strays.of[r];
+	EACH_RESOURCE (r, world)
+		load.of[r] =
+			MIN(load.of[r], world->most_sent.of[r]) + stock->homeless.of[r] + stock->strays.of[r];
 	return load;
 }
 
@@ -54,8 +55,7 @@ crowd_leaves_room(struct world *world, struct trip *trip, struct site *site)
 {
 	struct load load = worst_load(world, trip, site);
 
-	EACH_RESOURCE(r, world)
-	{
+	EACH_RESOURCE (r, world) {
 		if (trip->need.of[r] && load.of[r] > free_on(world, site, r))
 			return false;
 	}
@@ -136,8 +136,7 @@ crowd_leaves_one_of(struct world *world, struct trip *trip, const bool *sites)
 	sum_others(world, trip, sites, &supply);
 	EACH (site, &world->sites)
 		count += sites[site->index];
-	EACH_RESOURCE(r, world)
-	{
+	EACH_RESOURCE (r, world) {
 		size_t at_risk = 0;
 
 		for (size_t i = 0; trip->need.of[r] && i < world->sites.len; i++) {
@@ -161,8 +160,7 @@ is_confined(struct world *world, struct trip *trip, const bool *sites)
 {
 	enum fate fate = trip->prospect.fate;
 
-	if (trip->homeless ||
-	    (trip->moving && trip->resident && (fate < FATE_UNKNOWN || fate == FATE_RETURNS)))
+	if (trip->homeless || (trip->resident && (fate < FATE_UNKNOWN || fate == FATE_RETURNS)))
 		return false;
 	EACH (site, &world->sites) {
 		if (!sites[site->index] && site != world->leaving && trip_may_be_on(world, trip, site))
@@ -174,8 +172,7 @@ is_confined(struct world *world, struct trip *trip, const bool *sites)
 static bool
 needs_as_much(const struct world *world, const struct trip *trip, const struct trip *other)
 {
-	EACH_RESOURCE(r, world)
-	{
+	EACH_RESOURCE (r, world) {
 		if (other->need.of[r] < trip->need.of[r])
 			return false;
 	}
@@ -246,8 +243,7 @@ crowd_find_surplus(struct world *world, const struct trips *undecided)
 {
 	for (size_t i = undecided->len; i--;)
 		count_places(world, undecided->at[i]);
-	EACH_RESOURCE(r, world)
-	{
+	EACH_RESOURCE (r, world) {
 		struct trip *largest;
 
 		do {
@@ -289,8 +285,8 @@ can_preempt_on(struct world *world, struct trip *trip, struct site *site)
 		pod_need(world, (*resident)->pod, &need);
 		load_add(world, &kept, &need, -1);
 	}
-	EACH_RESOURCE(r, world)
-	any &= !trip->need.of[r] || kept.of[r] + trip->need.of[r] <= site_limit(world, site, r);
+	EACH_RESOURCE (r, world)
+		any &= !trip->need.of[r] || kept.of[r] + trip->need.of[r] <= site_limit(world, site, r);
 	return any && outranks_rivals(world, trip, site);
 }
 

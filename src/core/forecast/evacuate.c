@@ -36,15 +36,6 @@ add_evicted(struct drain *drain, struct trip *trip)
 
 	trip_start(world, trip);
 	trip->resident = true;
-	EACH (each, &drain->evicted) {
-		struct trip *twin = *each;
-
-		if (!twin->next_twin && str_eq(trip->pod->meta.owner_kind, "ReplicaSet") &&
-		    str_eq(twin->pod->fact.owner, trip->pod->fact.owner)) {
-			twin->next_twin = trip;
-			trip->rank = twin->rank + 1;
-		}
-	}
 	*list_add(&world->scratch, &drain->evicted) = trip;
 	*list_add(&world->pool, &world->trips) = trip;
 }
@@ -87,6 +78,25 @@ gather(struct drain *drain)
 		int64_t room = r < world->resource_count ? site_limit(world, drain->site, r) : 0;
 
 		world->most_sent.of[r] = MAX(known.of[r], room - stock->settled.of[r] + stock->ebbing.of[r]);
+	}
+}
+
+/* A blocked pod stays where it is, and takes no room from the others. Those line up behind their twins. */
+static void
+line_up(struct drain *drain)
+{
+	EACH (each, &drain->evicted) {
+		struct trip *trip = *each;
+
+		trip->moving = !trip->prospect.reason;
+		for (struct trip **twin = drain->evicted.at; trip->moving && twin < each; twin++) {
+			if ((*twin)->moving && !(*twin)->next_twin &&
+			    str_eq(trip->pod->meta.owner_kind, "ReplicaSet") &&
+			    str_eq((*twin)->pod->fact.owner, trip->pod->fact.owner)) {
+				(*twin)->next_twin = trip;
+				trip->rank = (*twin)->rank + 1;
+			}
+		}
 	}
 }
 
@@ -133,6 +143,8 @@ place_all(struct drain *drain)
 
 	EACH (each, &drain->evicted) {
 		trip_tie(world, *each);
+		if (!(*each)->moving)
+			continue;
 		if (obstacle_decides(world, *each) && (*each)->prospect.fate <= FATE_LOST)
 			retire(world, *each);
 		else if (may_return(drain, *each) && (*each)->prospect.fate != FATE_INTERRUPTED)
@@ -250,6 +262,13 @@ disperse(struct drain *drain)
 	struct world *world = drain->world;
 	size_t kept = 0;
 
+	EACH (each, &drain->evicted) {
+		if ((*each)->moving)
+			continue;
+		trip_start(world, *each);
+		if (obstacle_decides(world, *each) && (*each)->prospect.fate <= FATE_LOST)
+			retire(world, *each);
+	}
 	EACH (each, &world->trips) {
 		if ((*each)->moving)
 			trip_widen(world, *each);
@@ -268,11 +287,18 @@ disperse(struct drain *drain)
 	world->trips.len = kept;
 }
 
+/* A cause comes before what follows from it. */
+static int
+rank_of(const struct prospect *prospect)
+{
+	return prospect->in_wake ? 2 * FATE_LOST + 1 : 2 * (int)prospect->fate;
+}
+
 static int
 by_gravity(const void *a, const void *b)
 {
 	const struct prospect *one = a, *other = b;
-	int order = (int)one->fate - (int)other->fate;
+	int order = rank_of(one) - rank_of(other);
 
 	order = order ? order : prospect_is_plain(one) - prospect_is_plain(other);
 	return order ? order : strcmp(one->pod->fact.key, other->pod->fact.key);
@@ -285,12 +311,19 @@ evacuate(struct world *world, struct site *site, bool dead, bool last, struct fo
 
 	world->round++;
 	world->leaving = site;
-	site->cordoned = true;
+	site->cordoned = site->emptied = true;
 	site->doomed = site->shut_by_window = false;
 	gather(&drain);
+
+	const struct ledger *ledger = budgets_hold(world, dead ? &(struct trips){ 0 } : &drain.evicted);
+
+	line_up(&drain);
 	place_all(&drain);
-	if (!dead)
-		budgets_apply(world, &drain.evicted);
+	budgets_charge(world, ledger);
+	EACH (each, &drain.evicted) {
+		if ((*each)->prospect.fate == FATE_MOVES)
+			obstacle_in_line(world, *each);
+	}
 	hold_followers(&drain);
 	EACH (each, &drain.evicted) {
 		annotate(&drain, *each);

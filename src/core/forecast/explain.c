@@ -17,6 +17,8 @@ trip_conclude(const struct world *world, struct trip *trip, enum fate fate, cons
 	trip->prospect.reason = text_clean(pool_vprintf(pool, format, args));
 	va_end(args);
 	trip->prospect.fate = fate;
+	trip->prospect.opening = NULL;
+	trip->prospect.for_now = trip->prospect.presumed = false;
 	trip->prospect.fix = fix ? text_clean(pool_str(pool, fix)) : NULL;
 }
 
@@ -88,10 +90,11 @@ miss_selector(struct world *world, struct trip *trip, struct site *site)
 		return (struct miss){ SAY(world, "its node selector or affinity%s%s matches no other node",
 			                  label ? " for " : "", str_or(label, "")),
 			              "let it run on other nodes" };
-	return (struct miss){ SAY(world, "its node selector or affinity needs %s, which %s %s", label, name,
-		                  site->future ? "will lack" : "lacks"),
-		              site->future ? SAY(world, "state the label under new.labels of %s", name)
-		                           : "label another node" };
+	if (!site->future)
+		return (struct miss){ SAY(world, "it needs the label %s, and no other node matches", label),
+			              "label another node" };
+	return (struct miss){ SAY(world, "it needs the label %s, which %s will lack", label, name),
+		              SAY(world, "state the label under new.labels of %s", name) };
 }
 
 static const struct taint *
@@ -164,29 +167,41 @@ miss_spread(struct world *world, struct trip *trip, struct site *site)
 	};
 }
 
-/* Opening a node that would take it is the nearest fix of all. */
-static struct miss
-with_opening(struct world *world, struct trip *trip, struct miss miss)
+/* A cordoned node that would take it, one that is cordoned already first; or NULL. */
+static const struct site *
+find_opening(struct world *world, struct trip *trip)
 {
-	struct site *awaited = world->awaited;
+	const struct site *found = NULL;
+
+	EACH (site, &world->sites) {
+		if (site->emptied || site->doubtful || trip_bar(world, trip, site) != BAR_CORDON)
+			continue;
+		if (site->node->cordoned)
+			return site;
+		found = !found || site->shut_by_window ? site : found;
+	}
+	return found;
+}
+
+/* Opening a node that would take it is the nearest fix of all. */
+static void
+conclude_homeless(struct world *world, struct trip *trip, struct miss miss)
+{
+	const struct site *opening = find_opening(world, trip);
+	struct site *awaited = world->awaited, *newest = world->newest;
 
 	if (awaited && trip_bar(world, trip, awaited) == BAR_ABSENT) {
-		miss.cause = SAY(world, "it stays Pending until %s has joined again: %s",
+		miss.cause = SAY(world, "it stays Pending until the new %s has joined: %s",
 		                 awaited->node->meta.name, miss.cause);
 		miss.fix = "add capacity first, or waive drain-forecast to accept the outage";
 	}
-	EACH (site, &world->sites) {
-		const char *name = site->node->meta.name;
-
-		if (site == world->leaving || site->doubtful || trip_bar(world, trip, site) != BAR_CORDON)
-			continue;
-		miss.fix = site->shut_by_window
-		                   ? SAY(world, "set drain.others to avoid, or uncordon %s", name)
-		                   : SAY(world, "uncordon %s", name);
-		if (site->node->cordoned)
-			break;
-	}
-	return miss;
+	if (opening)
+		miss.fix = opening->shut_by_window ? "set drain.others to avoid"
+		                                   : SAY(world, "uncordon %s", opening->node->meta.name);
+	trip_conclude(world, trip, FATE_UNSCHEDULABLE, miss.fix, "%s", miss.cause);
+	if (opening && opening->node->cordoned)
+		trip->prospect.opening = opening->node->meta.name;
+	trip->prospect.presumed = newest && newest->future && trip_bar(world, trip, newest) != BAR_VOLUME;
 }
 
 static struct miss
@@ -199,13 +214,19 @@ nearest_miss(struct world *world, struct trip *trip)
 	};
 	struct site *nearest = NULL;
 	enum bar bar = BAR_UNASKED;
+	int labels = 0;
 
 	EACH (site, &world->sites) {
 		enum bar own = trip_bar(world, trip, site);
+		int met = 0;
 
-		if (site->present && site != world->leaving &&
-		    (own > bar || (own == bar && site == world->newest))) {
+		EACH (label, &trip->pod->placement.node_selector)
+			met += str_eq(pairs_get(&site->node->meta.labels, label->key), label->value);
+		if (site->present && !site->emptied &&
+		    (own > bar ||
+		     (own == bar && (met > labels || (met == labels && site == world->newest))))) {
 			nearest = site;
+			labels = met;
 			bar = own;
 		}
 	}
@@ -213,25 +234,20 @@ nearest_miss(struct world *world, struct trip *trip)
 		return (struct miss){ "there is no other node",
 			              "add a node first, or waive drain-forecast to accept the outage" };
 	if (bar >= BAR_CORDON)
-		return (struct miss){ SAY(world, "only a cordoned node, such as %s, could take it",
-			                  nearest->node->meta.name) };
+		return (struct miss){ "only a cordoned node could take it" };
 	return explainers[bar](world, trip, nearest);
 }
 
 void
 explain_homeless(struct world *world, struct trip *trip)
 {
-	struct miss miss = with_opening(world, trip, nearest_miss(world, trip));
-
-	trip_conclude(world, trip, FATE_UNSCHEDULABLE, miss.fix, "%s", miss.cause);
+	conclude_homeless(world, trip, nearest_miss(world, trip));
 }
 
 void
 explain_surplus(struct world *world, struct trip *trip, const char *shortage)
 {
-	struct miss miss = with_opening(world, trip, (struct miss){ shortage, "add capacity" });
-
-	trip_conclude(world, trip, FATE_UNSCHEDULABLE, miss.fix, "%s", miss.cause);
+	conclude_homeless(world, trip, (struct miss){ shortage, "add capacity" });
 }
 
 void

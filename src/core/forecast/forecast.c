@@ -1,4 +1,5 @@
 /* Plays runbooks through on the model. */
+#include "base/str.h"
 #include "core/forecast/world.h"
 #include "core/gates/parties.h"
 #include "core/labels.h"
@@ -19,6 +20,35 @@ bool
 prospect_is_plain(const struct prospect *prospect)
 {
 	return prospect->fate >= FATE_MOVES && !prospect->loses_data && !prospect->drops;
+}
+
+bool
+prospect_refuses(const struct prospect *prospect)
+{
+	return prospect->fate <= FATE_UNSCHEDULABLE && !prospect->for_now && !prospect->presumed;
+}
+
+enum tone
+prospect_tone(const struct prospect *prospect)
+{
+	if (prospect_refuses(prospect) || prospect->fate == FATE_LOST || prospect->loses_data)
+		return TONE_BAD;
+	return prospect_is_plain(prospect) ? TONE_DIM : TONE_WARN;
+}
+
+const char *
+forecast_totals(const struct forecast *forecast, struct pool *pool)
+{
+	size_t counts[FATE_COUNT] = { 0 };
+	char text[LINE_SIZE] = "";
+
+	EACH (prospect, &forecast->pods)
+		counts[prospect->fate]++;
+	for (size_t fate = 0; fate < FATE_COUNT; fate++) {
+		if (counts[fate])
+			str_append(text, "%s%s %zu", *text ? ", " : "", fate_names[fate], counts[fate]);
+	}
+	return pool_str(pool, str_or(text, "no pods"));
 }
 
 /* The action of a step that is still to be done, or NULL. */
@@ -132,7 +162,7 @@ forecast_window(const struct scene *scenes, size_t count, struct forecast *forec
 
 	if (!count)
 		return;
-	world_init(&world, scenes, count);
+	world_begin(&world, scenes, count);
 
 	struct site **joiners = (struct site **)pool_alloc(&world.pool, count * sizeof(*joiners));
 
@@ -150,17 +180,24 @@ forecast_window(const struct scene *scenes, size_t count, struct forecast *forec
 struct forecast
 forecast_node(const struct scene *scene, const struct party *party)
 {
-	struct forecast forecast = { 0 };
 	struct world world;
 
+	if (!party->node)
+		return (struct forecast){ 0 };
+	if (scene->memo->node == party->node)
+		return *scene->memo->forecast;
+
+	struct forecast *forecast = pool_alloc(scene->pool, sizeof(*forecast));
+
 	if (party->side == SIDE_OLD && drain_is_ahead(scene)) {
-		forecast_window(scene, 1, &forecast);
-	} else if (party->node) {
-		world_init(&world, scene, 0);
+		forecast_window(scene, 1, forecast);
+	} else {
+		world_begin(&world, scene, 0);
 		doom_later(&world, scene);
 		world_populate(&world);
-		evacuate(&world, world_site(&world, party->node), false, true, &forecast);
+		evacuate(&world, world_site(&world, party->node), false, true, forecast);
 		pool_fini(&world.pool);
 	}
-	return forecast;
+	*scene->memo = (struct forecast_memo){ party->node, forecast };
+	return *forecast;
 }

@@ -29,10 +29,13 @@ struct prospect {
 	const struct pod *pod;
 	enum fate fate;
 	const char *reason;
-	const char *fix;   /* or NULL */
-	const char *again; /* a node that it may move to and that the window drains later, or NULL */
-	const char *drops; /* its workload, if the drain may leave that without a ready pod */
-	bool for_now;      /* blocked, but only until pods that are still starting become ready */
+	const char *fix;     /* or NULL */
+	const char *again;   /* a node that it may move to and that the window drains later, or NULL */
+	const char *drops;   /* its workload, if the drain may leave that without a ready pod */
+	const char *opening; /* a cordoned node that could take it, if no other can; or NULL */
+	bool for_now;        /* blocked, but only until pods that are still starting become ready */
+	bool presumed;       /* unschedulable, but only if a machine that has yet to join is as assumed */
+	bool in_wake;        /* blocked, but only because others do not come back */
 	bool loses_data;
 };
 
@@ -45,5 +48,10 @@ struct forecast {
 struct forecast forecast_node(const struct scene *scene, const struct party *party);
 /* For replacements done in this order, each after the drains before it. All lives in the scenes' pool. */
 void forecast_window(const struct scene *scenes, size_t count, struct forecast *forecasts);
+/* Whether a drain that began now would certainly not end well for it. */
+bool prospect_refuses(const struct prospect *prospect);
+enum tone prospect_tone(const struct prospect *prospect);
+/* "blocked 2, moves 14, stays 3" */
+const char *forecast_totals(const struct forecast *forecast, struct pool *pool);
 /* Nothing more to say of it than that it moves or stays. */
 bool prospect_is_plain(const struct prospect *prospect);

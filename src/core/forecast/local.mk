@@ -8,9 +8,20 @@ src_core_libcore_a_SOURCES += \
 	src/core/forecast/obstacles.c \
 	src/core/forecast/outlook.c src/core/forecast/outlook.h \
 	src/core/forecast/place.c \
+	src/core/forecast/siege.c \
 	src/core/forecast/spread.c \
 	src/core/forecast/ties.c \
 	src/core/forecast/trip.c \
 	src/core/forecast/world.c src/core/forecast/world.h \
 	src/core/gates/drain_forecast.c \
 	src/core/order.c src/core/order.h
+
+forecast_tests = tests/unit/test_forecast tests/unit/test_order
+check_PROGRAMS += $(forecast_tests) tests/bench/forecast
+TESTS += $(forecast_tests)
+tests_unit_test_forecast_SOURCES = tests/unit/test_forecast.c tests/unit/outlook_stage.h $(stage_sources)
+tests_unit_test_forecast_LDADD = $(core_libs)
+tests_unit_test_order_SOURCES = tests/unit/test_order.c $(stage_sources)
+tests_unit_test_order_LDADD = $(core_libs)
+tests_bench_forecast_SOURCES = tests/bench/forecast.c $(stage_sources)
+tests_bench_forecast_LDADD = $(core_libs)

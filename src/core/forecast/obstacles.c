@@ -102,6 +102,43 @@ obstacle_qualifies(struct world *world, struct trip *trip)
 	}
 }
 
+static long
+ordinal_of(const struct pod *pod)
+{
+	const char *dash = strrchr(pod->meta.name, '-');
+
+	return dash ? strtol(dash + 1, NULL, 10) : 0;
+}
+
+/* It is ready, and will be again after this drain. */
+static bool
+is_dependable(const struct world *world, const struct pod *pod)
+{
+	const struct trip *trip = world_tenant(world, pod)->trip;
+
+	if (!trip || !trip->resident)
+		return pod->ready;
+	return pod->ready && (trip->prospect.fate == FATE_BLOCKED || trip->prospect.fate >= FATE_RETURNS);
+}
+
+void
+obstacle_in_line(struct world *world, struct trip *trip)
+{
+	const struct pod *pod = trip->pod;
+	const struct workload *owner = owner_of(world->scene, pod);
+
+	if (!owner || !owner->ordered)
+		return;
+	EACH_FACT (struct pod, other, feed_owned_by(scene_feed(world->scene, SOURCE_PODS), pod->fact.owner)) {
+		if (ordinal_of(other) < ordinal_of(pod) && !is_dependable(world, other)) {
+			trip_conclude(world, trip, FATE_UNKNOWN, other->ready ? NULL : "mend that pod first",
+			              "its StatefulSet makes it again only once %s is ready",
+			              other->fact.key);
+			return;
+		}
+	}
+}
+
 const char *
 obstacle_loss(const struct trip *trip)
 {

@@ -198,9 +198,10 @@ conclude_by_count(const struct search *search)
 	}
 	if (!possible)
 		explain_homeless(world, trip);
-	else if (firm_count && crowd_leaves_one_of(world, trip, firm))
+	else if (firm_count &&
+	         (crowd_leaves_one_of(world, trip, firm) || siege_leaves_one_of(world, trip, firm)))
 		trip_conclude(world, trip, FATE_MOVES, NULL,
-		              "the others cannot fill all %zu nodes that suit it", firm_count);
+		              "a node has room for it, wherever the others go");
 	else
 		explain_doubt(world, trip, possible);
 }

@@ -38,7 +38,7 @@ trip_start(struct world *world, struct trip *trip)
 	trip->rank = 0;
 	trip->shunned = NULL;
 	trip->leader = NULL;
-	trip->prospect = (struct prospect){ .pod = trip->pod };
+	trip->prospect = trip->delay = (struct prospect){ .pod = trip->pod };
 	memset(trip->bars, BAR_UNASKED, world->sites.len);
 }
 
@@ -93,8 +93,7 @@ trip_lacks(struct world *world, const struct trip *trip, struct site *site)
 {
 	const struct stock *stock = site_stock(world, site);
 
-	EACH_RESOURCE(r, world)
-	{
+	EACH_RESOURCE (r, world) {
 		if (trip->need.of[r] && stock->settled.of[r] - stock->ebbing.of[r] + trip->need.of[r] >
 		                                site_limit(world, site, r))
 			return (int)r;

@@ -55,7 +55,7 @@ world_add_site(struct world *world, const struct node *node)
 }
 
 void
-world_init(struct world *world, const struct scene *scene, size_t futures)
+world_begin(struct world *world, const struct scene *scene, size_t futures)
 {
 	struct facts nodes = feed_all(scene_feed(scene, SOURCE_NODES));
 	const struct feed *csi_nodes = scene_feed(scene, SOURCE_CSI_NODES);
@@ -76,6 +76,12 @@ world_site(const struct world *world, const struct node *node)
 	ptrdiff_t index = node ? index_of(world, SOURCE_NODES, node->meta.name) : -1;
 
 	return index < 0 ? NULL : &world->sites.at[index];
+}
+
+struct tenant *
+world_tenant(const struct world *world, const struct pod *pod)
+{
+	return &world->tenants.at[index_of(world, SOURCE_PODS, pod->fact.key)];
 }
 
 static struct tenant *
@@ -111,8 +117,13 @@ void
 world_populate(struct world *world)
 {
 	struct facts pods = feed_all(scene_feed(world->scene, SOURCE_PODS));
+	struct facts budgets = feed_all(scene_feed(world->scene, SOURCE_BUDGETS));
 	size_t count = pods.len;
 
+	world->budget_signatures = pool_alloc(&world->pool, budgets.len * sizeof(uint64_t));
+	for (size_t i = 0; i < budgets.len; i++)
+		world->budget_signatures[i] =
+			selector_signature(&((const struct budget *)budgets.at[i])->pods);
 	EACH (site, &world->sites)
 		count += site->daemons.len;
 	world->tenants.at = pool_alloc(&world->pool, count * sizeof(struct tenant));
@@ -149,8 +160,7 @@ site_stock(struct world *world, struct site *site)
 	EACH_FACT (struct pod, pod,
 	           feed_on_node(scene_feed(world->scene, SOURCE_PODS), site->node->meta.name)) {
 		if (!pod_is_finished(pod))
-			add_resident(world, site->stock,
-			             &world->tenants.at[index_of(world, SOURCE_PODS, pod->fact.key)]);
+			add_resident(world, site->stock, world_tenant(world, pod));
 	}
 	return site->stock;
 }
@@ -245,8 +255,8 @@ pod_need(struct world *world, const struct pod *pod, struct load *need)
 void
 load_add(const struct world *world, struct load *sum, const struct load *part, int sign)
 {
-	EACH_RESOURCE(r, world)
-	sum->of[r] += sign * part->of[r];
+	EACH_RESOURCE (r, world)
+		sum->of[r] += sign * part->of[r];
 }
 
 struct labelled {

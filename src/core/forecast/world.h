@@ -26,6 +26,7 @@ struct site {
 	bool future;
 	bool doubtful;                    /* it may take no pods, or its size is not known */
 	bool shut_by_window;              /* cordoned by the step cordon-others */
+	bool emptied;                     /* this drain or an earlier one is of it */
 	bool doomed;                      /* a later replacement drains it */
 	LIST(struct taint) taints;        /* those that keep pods off, but for the cordon's */
 	LIST(struct taint) likely_taints; /* that it may or may not have */
@@ -114,6 +115,7 @@ struct trip {
 	struct ties *peers;        /* by spread constraint: those that it counts */
 	const struct trip *leader; /* the companion on whose move its own depends */
 	struct prospect prospect;
+	struct prospect delay; /* by a budget that may yet open; it counts unless there is worse to say */
 };
 
 struct trips {
@@ -145,6 +147,7 @@ struct world {
 	LIST(struct tenant *) listeners; /* with host ports */
 	LIST(struct topology *) topologies;
 	LIST(struct toll) tolls;
+	uint64_t *budget_signatures; /* as the feed of budgets */
 	struct resource_kind resources[RESOURCES_MOST];
 	size_t resource_count;
 	int lowest_priority;
@@ -160,11 +163,13 @@ struct world {
 #define EACH_RESOURCE(r, world) for (size_t r = 0; r < (world)->resource_count; r++)
 
 /* world.c. Between the two, add up to `futures` sites. */
-void world_init(struct world *world, const struct scene *scene, size_t futures);
+void world_begin(struct world *world, const struct scene *scene, size_t futures);
 void world_populate(struct world *world);
 struct site *world_add_site(struct world *world, const struct node *node);
 /* The site of a Node that exists now, or NULL. */
 struct site *world_site(const struct world *world, const struct node *node);
+/* Of a pod in the store. */
+struct tenant *world_tenant(const struct world *world, const struct pod *pod);
 const struct topology *world_topology(struct world *world, const char *key);
 /* Who is on it and what they take. Counted at first use, since most nodes are never looked at. */
 struct stock *site_stock(struct world *world, struct site *site);
@@ -244,6 +249,9 @@ void crowd_find_surplus(struct world *world, const struct trips *undecided);
 /* Whether it could get a node by evicting pods of lower priority. */
 bool crowd_yields_to(struct world *world, struct trip *trip);
 
+/* siege.c: as crowd_leaves_one_of, but exact, and only for a few sites and pods. */
+bool siege_leaves_one_of(struct world *world, struct trip *trip, const bool *sites);
+
 /* explain.c */
 const char *resource_name(struct world *world, size_t resource);
 const char *resource_amount(struct world *world, size_t resource, int64_t amount);
@@ -259,11 +267,15 @@ void explain_doubt(struct world *world, struct trip *trip, const struct site *si
 /* obstacles.c. The first says whether it has set the fate; the second may take back a `moves`. */
 bool obstacle_decides(struct world *world, struct trip *trip);
 void obstacle_qualifies(struct world *world, struct trip *trip);
+/* So may this, once the budgets have ruled: a StatefulSet's pod waits for those before it. */
+void obstacle_in_line(struct world *world, struct trip *trip);
 /* The data that stays behind when it leaves, or NULL. */
 const char *obstacle_loss(const struct trip *trip);
 
-/* budgets.c: for the pods of a drain, once they are placed. */
-void budgets_apply(struct world *world, const struct trips *evicted);
+/* budgets.c. Before the pods of a drain are placed: blocks those that will never be let go. */
+struct ledger *budgets_hold(struct world *world, const struct trips *evicted);
+/* Once the rest are placed. */
+void budgets_charge(struct world *world, const struct ledger *ledger);
 
 /* evacuate.c: empties a site. With `last`, the world is not used again and need not be brought up to date. */
 void evacuate(struct world *world, struct site *site, bool dead, bool last, struct forecast *forecast);

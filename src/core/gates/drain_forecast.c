@@ -1,13 +1,31 @@
 #include "base/str.h"
+#include "core/action.h"
 #include "core/forecast/forecast.h"
 #include "core/gates/parties.h"
 
 static enum verdict
 verdict_of(const struct prospect *prospect)
 {
-	if (prospect->fate <= FATE_UNSCHEDULABLE && !prospect->for_now)
+	if (prospect_refuses(prospect))
 		return BROKEN;
 	return prospect->fate < FATE_MOVES || prospect->loses_data ? DOUBTFUL : MET;
+}
+
+/* Half-way through a drain, spent budgets and pods without a node are only its own doing. */
+static bool
+is_draining(const struct scene *scene, const struct party *party)
+{
+	const struct progress *active = run_active(scene->run);
+
+	if (!active || !task_is_running(&active->task) || active->task.move.action != &action_drain ||
+	    !str_eq(active->task.move.machine, party->target.id))
+		return false;
+	for (size_t i = active->task.first_attempt; i < active->attempts.len; i++) {
+		if (active->attempts.at[i].kind == EFFECT_EVICT &&
+		    active->attempts.at[i].outcome == OUTCOME_DONE)
+			return true;
+	}
+	return false;
 }
 
 static enum verdict
@@ -18,6 +36,8 @@ check(const struct scene *scene, const struct party *party, struct reason *why)
 
 	if (party_excuse(party) || !party->node)
 		return because(why, SKIPPED, "%s", str_or(party_excuse(party), "it has no Node"));
+	if (is_draining(scene, party))
+		return because(why, SKIPPED, "its drain is under way");
 
 	struct forecast forecast = forecast_node(scene, party);
 
@@ -31,7 +51,7 @@ check(const struct scene *scene, const struct party *party, struct reason *why)
 			why->pod = prospect->pod->fact.key;
 	}
 	if (!moving)
-		return tally_end(&tally, MET, "nothing to evict");
+		return tally_end(&tally, MET, "no pod has to move");
 	return tally_end(&tally, MET, "%zu pod%s will move", moving, str_plural(moving));
 }
 

@@ -64,8 +64,8 @@ oldest_etcd(const struct scene *scene, const struct party *joiner)
 	return oldest;
 }
 
-static struct version
-pinned_etcd(const struct scene *scene, const struct party *joiner)
+struct version
+skew_pinned_etcd(const struct scene *scene, const struct party *joiner)
 {
 	static const struct host unread;
 	const struct host *host = party_fact(scene, joiner, SOURCE_HOST);
@@ -86,7 +86,7 @@ skew_observe(const struct scene *scene, const struct party *joiner)
 	struct version version;
 
 	if (joiner && party_is_new(joiner))
-		skew.joiner_etcd = pinned_etcd(scene, joiner);
+		skew.joiner_etcd = skew_pinned_etcd(scene, joiner);
 	/* /version speaks only for the server that answered. On RKE2 each server's kubelet tells its own. */
 	if (api && api->version && units_parse_version(api->version, &version))
 		skew_add_server(&skew, version);

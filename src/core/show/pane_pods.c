@@ -1,4 +1,5 @@
 /* The node's pods: how far a drain has come, what holds it, and which pods are unwell. */
+#include "core/forecast/forecast.h"
 #include "core/pods.h"
 #include "core/show/sheet.h"
 
@@ -176,6 +177,31 @@ write_drain(struct sheet *sheet, const struct feed *pods, const struct progress 
 }
 
 static void
+write_forecast(struct sheet *sheet)
+{
+	const struct scene *scene = sheet->scene;
+	struct reason why;
+	enum verdict verdict = gate_judges(&gate_drain_forecast, sheet->party)
+	                               ? gate_check(&gate_drain_forecast, scene, sheet->party, &why)
+	                               : SKIPPED;
+
+	if (verdict == SKIPPED || verdict == UNKNOWN)
+		return;
+
+	struct forecast forecast = forecast_node(scene, sheet->party);
+
+	lines_heading(&sheet->lines, "Drain forecast: %s", forecast_totals(&forecast, scene->pool));
+	EACH (prospect, &forecast.pods) {
+		lines_add(&sheet->lines, prospect_tone(prospect), "  %s %s: %s", prospect->pod->fact.key,
+		          fate_names[prospect->fate], prospect->reason);
+		if (prospect->fix)
+			lines_add(&sheet->lines, TONE_DIM, "    fix: %s", prospect->fix);
+	}
+	if (forecast.assumed)
+		lines_add(&sheet->lines, TONE_DIM, "  assumed: %s", forecast.assumed);
+}
+
+static void
 write_unready(struct sheet *sheet, const struct pod *pod, const char *where)
 {
 	bool critical = pod_is_critical(sheet->scene, pod);
@@ -234,6 +260,7 @@ facts(struct sheet *sheet)
 
 	if (drain && feed_fresh(pods, sheet->scene->now_ms))
 		write_drain(sheet, pods, drain);
+	write_forecast(sheet);
 	lines_heading(&sheet->lines, "Pods on %s", sheet->party->target.name);
 	if (!sheet_feed(sheet, SOURCE_PODS, NULL))
 		return;

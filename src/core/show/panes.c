@@ -7,11 +7,12 @@ enum {
 	PANE_LINES = COUNT(((struct view_pane *)NULL)->lines)
 };
 
-/* These ask whether a vote could be given up now. "No" is not a fault of the node. */
+/* These ask whether a vote could be given up, or the node drained. "No" is not a fault of the node. */
 static bool
 is_advice(const struct reading *reading)
 {
-	return str_eq(reading->gate->name, "etcd-quorum") || str_eq(reading->gate->name, "etcd-snapshot");
+	return str_eq(reading->gate->name, "etcd-quorum") || str_eq(reading->gate->name, "etcd-snapshot") ||
+	       reading->gate == &gate_drain_forecast;
 }
 
 static bool

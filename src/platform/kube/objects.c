@@ -299,6 +299,7 @@ object_stateful_set(const void *message)
 	struct workload *set = set_new(from->meta, OR_EMPTY(from->spec), status->ready, status->observed);
 
 	set->revision = object_text(&set->fact.pool, status->revision);
+	set->ordered = !str_eq(OR_EMPTY(from->spec)->policy, "Parallel");
 	return set;
 }
 

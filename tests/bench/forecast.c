@@ -1,0 +1,112 @@
+/* Times the forecast on a cluster in memory: forecast [NODES [REPLACEMENTS]], with 30 pods a node. */
+#include <stdio.h>
+#include <time.h>
+
+#include "tests/unit/outlook_stage.h"
+
+enum {
+	PODS_A_NODE = 30,
+	REPLICAS = 10,
+	ROUNDS = 5,
+};
+
+static double
+cpu_ms(void)
+{
+	return (double)clock() * 1000 / CLOCKS_PER_SEC;
+}
+
+static const char *
+node_name(struct stage *s, int index)
+{
+	return pool_printf(&s->pool, "node-%05d", index);
+}
+
+/* Every second workload has a budget, every fifth anti-affinity, and every fifth a spread over zones. */
+static void
+add_app(struct stage *s, int index, int nodes)
+{
+	const char *app = pool_printf(&s->pool, "app-%05d", index);
+	const char *key = pool_printf(&s->pool, "shop/%s", app),
+		   *name = pool_printf(&s->pool, "Deployment/%s", key);
+	struct selector own = selector_of(s, "app", app);
+
+	stage_add_workload(s, name, REPLICAS);
+	for (int i = 0; i < REPLICAS; i++) {
+		struct pod *pod = stage_add_pod(s, pool_printf(&s->pool, "%s-%d", key, i),
+		                                node_name(s, (index + i * (nodes / REPLICAS)) % nodes), name);
+
+		stage_set(s, &pod->meta.labels, "app", app);
+		stage_set(s, &pod->meta.labels, "pod-template-hash", "5d9c8b7f6");
+		set_amount(s, &pod->placement.requests, "cpu", 50 + index % 5 * 25);
+		set_amount(s, &pod->placement.requests, "memory", (INT64_C(256) << 20) * 1000);
+		if (index % 5 == 1)
+			*list_add(&s->pool, &pod->placement.anti_affinity) =
+				(struct pod_term){ own, .topology_key = HOSTNAME };
+		if (index % 5 == 2)
+			*list_add(&s->pool, &pod->placement.spreads) =
+				(struct spread){ own, .topology_key = ZONE, .max_skew = 2 };
+	}
+	if (index % 2) {
+		struct budget *budget = add_budget(s, key, app);
+
+		budget->max_unavailable = "1";
+		budget->expected = budget->healthy = REPLICAS;
+		budget->desired_healthy = REPLICAS - 1;
+		budget->allowed = 1;
+	}
+}
+
+static void
+time_window(struct stage *s)
+{
+	size_t counts[FATE_COUNT] = { 0 };
+	struct core *core = open_core(s);
+	double began = cpu_ms();
+	struct outlook outlook = core_outlook(core);
+
+	printf("window of %zu: %.1f ms;", outlook.items.len, cpu_ms() - began);
+	EACH (item, &outlook.items) {
+		EACH (prospect, &item->forecast.pods)
+			counts[prospect->fate]++;
+	}
+	for (size_t fate = 0; fate < FATE_COUNT; fate++)
+		printf(" %s %zu", fate_names[fate], counts[fate]);
+	putchar('\n');
+	core_free(core);
+}
+
+static void
+time_gate(struct stage *s)
+{
+	double began = cpu_ms();
+
+	for (int i = 0; i < ROUNDS; i++)
+		stage_judge(s, &gate_drain_forecast, "node/node-00000");
+	printf("gate: %.2f ms; %s\n", (cpu_ms() - began) / ROUNDS, s->why.text);
+}
+
+int
+main(int argc, char **argv)
+{
+	int nodes = argc > 1 ? (int)strtol(argv[1], NULL, 10) : 500;
+	int replacements = argc > 2 ? (int)strtol(argv[2], NULL, 10) : 50;
+	struct stage *s = sized_stage();
+
+	for (int i = 0; i < nodes; i++) {
+		struct node *node =
+			stage_add_node(s, node_name(s, i), node_name(s, i), "10.1.0.1", ROLE_WORKER);
+
+		stage_set(s, &size_node(s, node)->meta.labels, ZONE,
+		          pool_printf(&s->pool, "%c", 'a' + i % 3));
+	}
+	for (int i = 0; i < nodes * PODS_A_NODE / REPLICAS; i++)
+		add_app(s, i, nodes);
+	printf("%d nodes, %d pods; processor time\n", nodes, nodes * PODS_A_NODE);
+	time_gate(s);
+	for (int i = 0; i < MIN(replacements, nodes); i++)
+		add_replacement(s, REPLACE, node_name(s, i), node_name(s, nodes + i));
+	time_window(s);
+	stage_free(s);
+	return 0;
+}

@@ -1,0 +1,195 @@
+"""Scenarios on the lab's real scheduler and controllers. Their nodes have no machine: this is the kubelet."""
+
+import contextlib
+import random
+import threading
+from collections import Counter
+from datetime import UTC, datetime
+
+from labkit import LabError
+from labkit.clients import NODES, Refused, administrator, condition
+from labkit.workloads import collection, pod_path
+
+from .manifests import manifest
+from .waiting import wait_until
+
+LEASES = "/apis/coordination.k8s.io/v1/namespaces/kube-node-lease/leases"
+BUDGETS = "/apis/policy/v1/poddisruptionbudgets"
+PATIENCE_S = 300
+
+
+def app_of(pod):
+    return pod["metadata"]["namespace"], pod["metadata"]["labels"]["app"]
+
+
+def node_of(pod):
+    return pod["spec"].get("nodeName")
+
+
+def running_status(pod):
+    main = pod["spec"]["containers"][0]
+    ready = main.get("command") != ["false"]
+    state = {"running": {}} if ready else {"waiting": {"reason": "CrashLoopBackOff"}}
+    container = {"name": main["name"], "image": main["image"], "imageID": "", "restartCount": 0}
+    return {
+        "phase": "Running",
+        "conditions": [{"type": "Ready", "status": str(ready)}],
+        "containerStatuses": [container | {"ready": ready, "state": state}],
+    }
+
+
+class Phantoms:
+    def __init__(self, scenarios):
+        self.kube, self.scenarios = administrator(), {each.name: each for each in scenarios}
+        self.kube.timeout = 60
+        self.nodes = [node for each in scenarios for node in each.nodes]
+        self.ended = threading.Event()
+        self.heart = threading.Thread(target=self.beat)
+        self.pods = []
+
+    def __enter__(self):
+        self.heart.start()
+        return self
+
+    def __exit__(self, *failure):
+        self.ended.set()
+        self.heart.join()
+        for node in self.nodes:
+            self.kube.delete(f"{NODES}/{node['metadata']['name']}")
+        for name in self.scenarios:
+            self.kube.delete(f"/api/v1/namespaces/{name}")
+            self.kube.delete(f"/api/v1/namespaces/{name}/pods", gracePeriodSeconds=0)
+
+    def beat(self):
+        while not self.ended.wait(2):
+            spec = {"renewTime": datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")}
+            for name in (node["metadata"]["name"] for node in self.nodes):
+                with contextlib.suppress(LabError):
+                    if not self.kube.patch(f"{LEASES}/{name}", {"spec": spec}):
+                        self.kube.create(LEASES, {"metadata": {"name": name}, "spec": spec})
+
+    def create(self, made):
+        self.kube.create(collection(made), made)
+
+    def populate(self):
+        """Workloads that do not fit even before the drain are taken out again."""
+        for node in self.nodes:
+            node["status"]["conditions"] = [{"type": "Ready", "status": "True"}]
+            self.create(node)
+        for name in self.scenarios:
+            self.create(manifest("Namespace", name))
+            self.create(manifest("ServiceAccount", f"{name}/default"))
+        wait_until(lambda: "not-ready" not in str([node["spec"] for node in self.kube.items(NODES)]))
+        for made in (made for each in self.scenarios.values() for made in each.extras):
+            self.create(made)
+        claims = "/api/v1/persistentvolumeclaims"
+        wait_until(lambda: all(each["status"]["phase"] == "Bound" for each in self.kube.items(claims)))
+        for made in (made for each in self.scenarios.values() for made in each.workloads.values()):
+            self.create(made)
+        while misfits := {app_of(pod) for pod in self.settle() if not node_of(pod)}:
+            for space, app in misfits:
+                made = self.scenarios[space].workloads.pop(app)
+                self.kube.delete(f"{collection(made)}/{app}", propagationPolicy="Background")
+
+    def tend(self):
+        """Starts and ends pods as a kubelet would. Returns whether there were none to."""
+        everywhere = self.kube.items("/api/v1/pods?labelSelector=app")
+        self.pods = [pod for pod in everywhere if pod["metadata"]["namespace"] in self.scenarios]
+        idle = True
+        for pod in self.pods:
+            path, uid = pod_path(pod), {"uid": pod["metadata"]["uid"]}
+            with contextlib.suppress(Refused):  # it has gone, or has a successor
+                if "deletionTimestamp" in pod["metadata"]:
+                    idle = False
+                    self.kube.delete(path, gracePeriodSeconds=0, preconditions=uid)
+                elif node_of(pod) and pod["status"]["phase"] == "Pending":
+                    idle = False
+                    self.kube.patch(f"{path}/status", {"metadata": uid, "status": running_status(pod)})
+        return idle
+
+    def assert_owners_are_done(self):
+        counts = Counter(map(app_of, self.pods))
+        unready = {app_of(pod) for pod in self.pods if not condition(pod, "Ready")}
+        for space, app in counts:
+            assert app in self.scenarios[space].workloads, f"{space}/{app} is still there"
+        for space, scenario in self.scenarios.items():
+            for app, made in scenario.workloads.items():
+                waits = made["spec"].get("podManagementPolicy") == "OrderedReady" and (space, app) in unready
+                wanted = made["spec"].get("replicas", 1)
+                if made["kind"] == "DaemonSet":
+                    wanted = sum(not node["spec"]["taints"] for node in scenario.nodes)
+                assert made["kind"] == "Pod" or waits or counts[space, app] == wanted, f"{space}/{app}"
+
+    def assert_budgets_are_current(self):
+        for each in (each for each in self.kube.items(BUDGETS) if each["metadata"]["namespace"] != "shop"):
+            status, app = each["status"], each["spec"]["selector"].get("matchLabels", {}).get("app")
+            pods = [pod for pod in self.pods if pod["metadata"]["namespace"] == each["metadata"]["namespace"]]
+            healthy = sum(condition(pod, "Ready") for pod in pods if app in (None, app_of(pod)[1]))
+            seen = status.get("observedGeneration"), status["currentHealthy"], status.get("disruptedPods")
+            assert seen == (1, healthy, None) or "SyncFailed" in str(status), each
+
+    def settle(self):
+        """Returns the pods, once the controllers and the scheduler have nothing left to do."""
+
+        def at_rest():
+            assert self.tend(), "pods are starting or ending"
+            for pod in self.pods:
+                assert node_of(pod) or "Unschedulable" in str(pod["status"]), pod_path(pod)
+            self.assert_owners_are_done()
+            self.assert_budgets_are_current()
+            return True
+
+        wait_until(at_rest, PATIENCE_S, "the cluster to come to rest")
+        return self.pods
+
+    def evict(self, pod):
+        meta = {key: pod["metadata"][key] for key in ("name", "namespace")}
+        try:
+            self.kube.call("POST", f"{pod_path(pod)}/eviction", {"metadata": meta})
+        except Refused as refusal:
+            if refusal.status != 429 and "more than one PodDisruptionBudget" not in str(refusal):
+                raise
+            return False
+        return True
+
+    def scheduler_relents(self):
+        """Has pods without a node made anew, so that the verdict on each is one on the cluster at rest."""
+        placed = sum(map(bool, map(node_of, self.pods)))
+        for pod in self.pods:
+            if not node_of(pod) and pod["metadata"]["ownerReferences"][0]["kind"] != "Job":
+                self.kube.delete(pod_path(pod))
+        return sum(map(bool, map(node_of, self.settle()))) > placed
+
+    def drain(self):
+        """Evicts as kubectl does, until nothing more can happen. Returns each workload's outcomes."""
+        drained = [each.drained for each in self.scenarios.values()]
+        for name in drained:
+            self.kube.patch(f"{NODES}/{name}", {"spec": {"unschedulable": True}})
+        tainted = lambda name: "unschedulable" in str(self.kube.get(f"{NODES}/{name}")["spec"].get("taints"))  # noqa: E731
+        wait_until(lambda: all(map(tainted, drained)))
+        before = self.settle()
+        leaving = [pod for pod in before if node_of(pod) in drained]
+        held = [pod for pod in leaving if self.kind_of(app_of(pod)) != "DaemonSet"]
+        random.Random(0).shuffle(held)
+        while True:
+            count, held = len(held), [pod for pod in held if not self.evict(pod)]
+            self.settle()
+            if len(held) == count and not self.scheduler_relents():
+                return {app: self.outcomes(app, before, leaving) for app in set(map(app_of, leaving))}
+
+    def kind_of(self, app):
+        return self.scenarios[app[0]].workloads[app[1]]["kind"]
+
+    def outcomes(self, app, before, leaving):
+        def uids(pods):
+            return {pod["metadata"]["uid"] for pod in pods if app_of(pod) == app}
+
+        kind, drained = self.kind_of(app), self.scenarios[app[0]].drained
+        stayed, gone = len(uids(leaving) & uids(self.pods)), len(uids(leaving) - uids(self.pods))
+        found = Counter({"stays" if kind == "DaemonSet" else "blocked": stayed})
+        if kind in ("Pod", "Job"):
+            return found + Counter({"lost" if kind == "Pod" else "interrupted": gone})
+        made = uids(self.pods) - uids(before)
+        homes = [node_of(pod) for pod in self.pods if pod["metadata"]["uid"] in made and node_of(pod)]
+        found.update("returns" if home == drained else "moves" for home in homes)
+        return found + Counter(unschedulable=gone - len(homes))

@@ -1,0 +1,388 @@
+#include "core/pods.h"
+#include "tests/unit/gate_cases.h"
+#include "tests/unit/outlook_stage.h"
+
+#define APP "Deployment/shop/app"
+#define DB "StatefulSet/shop/db"
+#define WORKLOAD(name) ((struct workload *)workload_find(stage_scene(s), name))
+#define CORDON(name) (NODE(s, name)->cordoned = true)
+#define CRASH(pod) stage_unready(pod, "CrashLoopBackOff", MINUTES(6))
+#define FIRST (&s->window.replacements.at[0])
+
+/* One row: `p`, the only pod of shop/app, is on worker-1. After the changes, a pod's fate and a part of
+ * "reason; fix: fix", in the first drain that lists it. */
+#define FATE_OF(key, fate, words, ...)                                                                       \
+	do {                                                                                                 \
+		struct stage *s = given();                                                                   \
+		struct pod *p = POD(s, "shop/app-0");                                                        \
+                                                                                                             \
+		(void)p;                                                                                     \
+		__VA_ARGS__;                                                                                 \
+		expect_fate(s, key, fate, words, __LINE__);                                                  \
+		stage_free(s);                                                                               \
+	} while (0)
+#define FATE(...) FATE_OF("shop/app-0", __VA_ARGS__)
+
+static void
+expect_fate(struct stage *s, const char *key, enum fate fate, const char *words, int line)
+{
+	struct core *core = open_core(s);
+	struct outlook outlook = core_outlook(core);
+	const char *got = NULL;
+
+	EACH (item, &outlook.items) {
+		EACH (prospect, &item->forecast.pods) {
+			if (!got && str_eq(prospect->pod->fact.key, key))
+				got = pool_printf(&s->pool, "%s: %s; fix: %s; again: %s",
+				                  fate_names[prospect->fate], prospect->reason,
+				                  str_or(prospect->fix, "-"), str_or(prospect->again, "-"));
+		}
+	}
+	core_free(core);
+	if (!str_starts(got, fate_names[fate]) || !strstr(got, words))
+		fail_msg("line %d: \"%s\", not %s \"%s\"", line, str_or(got, "unlisted"), fate_names[fate],
+		         words);
+}
+
+/* The next pod of a workload. Its label `app` is the workload's name. */
+static struct pod *
+add(struct stage *s, const char *name, const char *node)
+{
+	struct workload *workload = WORKLOAD(name) ? WORKLOAD(name) : stage_add_workload(s, name, 0);
+	const char *key = pool_printf(&s->pool, "%s-%d", workload->fact.key, workload->desired++);
+	struct pod *pod = stage_add_pod(s, key, node, name);
+
+	stage_set(s, &pod->meta.labels, "app", workload->meta.name);
+	return pod;
+}
+
+/* Another replica of the pod, as it is by now. */
+static struct pod *
+twin(struct stage *s, const struct pod *pod, const char *node)
+{
+	struct pod *other = add(s, APP, node);
+
+	other->placement = pod->placement;
+	return other;
+}
+
+static struct pod *
+asks(struct stage *s, struct pod *pod, const char *resource, int64_t milli)
+{
+	set_amount(s, &pod->placement.requests, resource, milli);
+	return pod;
+}
+
+/* Takes this much CPU on worker-2 and -3. */
+static void
+crowd(struct stage *s, int64_t second, int64_t third)
+{
+	asks(s, add(s, "Deployment/shop/hog", "worker-2"), "cpu", second);
+	asks(s, add(s, "Deployment/shop/hog", "worker-3"), "cpu", third);
+}
+
+static struct stage *
+planned(enum recipe recipe, const char *new)
+{
+	struct stage *s = sized_stage();
+
+	stage_delete(s, SOURCE_PODS, "shop/web-a");
+	add(s, APP, "worker-1");
+	add_replacement(s, recipe, "worker-1", new);
+	return s;
+}
+
+static struct stage *
+drained(void)
+{
+	return planned(DRAIN, NULL);
+}
+
+static struct stage *
+replaced(void)
+{
+	return planned(REPLACE, "worker-4");
+}
+
+static struct stage *
+taken_over(void)
+{
+	return planned(TAKE_OVER, "worker-1");
+}
+
+static struct stage *(*given)(void);
+
+static void
+owners(void **state)
+{
+	given = drained;
+	FATE(FATE_MOVES, "shop/app drops to zero");
+	FATE(FATE_MOVES, "has room for it; fix", twin(s, p, "worker-2"));
+	FATE_OF("kube-system/canal-worker-1", FATE_STAYS, "DaemonSet");
+	FATE(FATE_STAYS, "static", p->mirror = true);
+	FATE(FATE_LOST, "consent with drain.force", p->meta.owner_kind = NULL);
+	FATE(FATE_INTERRUPTED, "drain.wait-for-jobs", p->meta.owner_kind = "Job");
+	FATE(FATE_STAYS, "waits for its Job", p->meta.owner_kind = "Job",
+	     s->window.drain.wait_for_jobs = true);
+	FATE(FATE_UNKNOWN, "up to Cluster", p->meta.owner_kind = "Cluster");
+	FATE(FATE_UNSCHEDULABLE, "nodeName", WORKLOAD("ReplicaSet/shop/app-rs")->pinned_to = "worker-1");
+	FATE(FATE_UNKNOWN, "does not model scheduler x", p->placement.unmodelled = "scheduler x");
+	FATE(FATE_RETURNS, "tolerates the cordon",
+	     list_add(&s->pool, &p->placement.tolerations)->exists = true);
+	FATE(FATE_MOVES, "loses its emptyDir data", p->empty_dir = true);
+	FATE_OF("shop/db-1", FATE_MOVES, "", CRASH(add(s, DB, "worker-2")), add(s, DB, "worker-1"));
+	FATE_OF("shop/db-1", FATE_UNKNOWN, "only once shop/db-0 is ready", CRASH(add(s, DB, "worker-2")),
+	        add(s, DB, "worker-1"), WORKLOAD(DB)->ordered = true);
+	FATE_OF("shop/db-1", FATE_UNKNOWN, "only once shop/db-0 is ready",
+	        asks(s, add(s, DB, "worker-1"), "gpu", 1000), add(s, DB, "worker-1"),
+	        WORKLOAD(DB)->ordered = true);
+}
+
+/* With the status that the controller would give it. */
+static struct budget *
+guard(struct stage *s, const char *min, const char *max, int healthy, int wanted)
+{
+	struct budget *budget = add_budget(s, "shop/app", "app");
+
+	budget->min_available = min;
+	budget->max_unavailable = max;
+	budget->expected = WORKLOAD(APP)->desired;
+	budget->healthy = healthy;
+	budget->desired_healthy = wanted;
+	budget->allowed = MAX(healthy - wanted, 0);
+	return budget;
+}
+
+static void
+budgets(void **state)
+{
+	given = drained;
+	FATE(FATE_MOVES, "", guard(s, NULL, "1", 1, 0));
+	FATE(FATE_BLOCKED, "can never allow one: minAvailable is 1, with 1 pod; fix: add a replica",
+	     guard(s, "1", NULL, 1, 1));
+	FATE(FATE_BLOCKED, "maxUnavailable is 0", twin(s, p, "worker-2"), guard(s, NULL, "0", 2, 2));
+	FATE(FATE_BLOCKED, "minAvailable is 51%", twin(s, p, "worker-2"), guard(s, "51%", NULL, 2, 2));
+	FATE(FATE_MOVES, "", twin(s, p, "worker-2"), guard(s, "50%", NULL, 2, 1));
+	FATE(FATE_BLOCKED, "shop/all and shop/app overlap", guard(s, NULL, "1", 1, 0),
+	     add_budget(s, "shop/all", NULL));
+	FATE(FATE_MOVES, "", guard(s, NULL, "1", 1, 0), add_budget(s, "other/all", NULL));
+	FATE(FATE_MOVES, "", guard(s, "1", NULL, 1, 1)->pods = (struct selector){ 0 });
+	FATE(FATE_BLOCKED, "while shop/app-1 is unready (CrashLoopBackOff)", CRASH(twin(s, p, "worker-2")),
+	     guard(s, NULL, "1", 1, 1));
+	FATE(FATE_MOVES, "", twin(s, CRASH(p), "worker-2"), guard(s, NULL, "1", 1, 1));
+	FATE(FATE_BLOCKED, "AlwaysAllow", CRASH(p), guard(s, NULL, "1", 0, 0));
+	FATE(FATE_MOVES, "", CRASH(p), guard(s, NULL, "1", 0, 0)->always_allows_unhealthy = true);
+	FATE(FATE_MOVES, "", stage_unready(p, "ContainerCreating", 0), guard(s, "1", NULL, 0, 1));
+	FATE_OF("shop/db-0", FATE_MOVES, "", crowd(s, 3000, 4000), asks(s, p, "cpu", 1000),
+	        guard(s, "1", NULL, 1, 1), asks(s, add(s, DB, "worker-1"), "cpu", 1000));
+	FATE(FATE_UNSCHEDULABLE, "gpu", asks(s, p, "gpu", 1000),
+	     stage_unready(add(s, APP, "worker-2"), "ContainerCreating", 0), guard(s, NULL, "1", 1, 1));
+	FATE(FATE_UNKNOWN, "no status yet", guard(s, NULL, "1", 0, 0)->current = false);
+	FATE(FATE_BLOCKED, "cannot tell how many", p->meta.owner_kind = "Job",
+	     guard(s, NULL, "1", 0, 0)->current = false);
+	FATE(FATE_UNKNOWN, "Longhorn lifts budget shop/app once pvc-7 is detached",
+	     guard(s, "1", NULL, 1, 1)->meta.name = "instance-manager-0a1b",
+	     stage_add_attachment(s, "pvc-7", "worker-1")->driver = "driver.longhorn.io");
+	FATE(FATE_UNKNOWN, "unless its Cluster, pg, changes",
+	     struct meta *meta = &guard(s, "1", NULL, 1, 1)->meta;
+	     meta->owner_kind = "Cluster", meta->owner_name = "pg");
+	FATE_OF("shop/app-1", FATE_BLOCKED, "is spent on pods that do not come back",
+	        twin(s, asks(s, p, "gpu", 1000), "worker-1"), guard(s, NULL, "1", 2, 1));
+	FATE(FATE_MOVES, "", crowd(s, 3000, 4000), twin(s, asks(s, p, "cpu", 1000), "worker-1"),
+	     guard(s, NULL, "1", 2, 1));
+}
+
+static void
+room(void **state)
+{
+	given = drained;
+	FATE(FATE_MOVES, "worker-3 has room", crowd(s, 3001, 3000), asks(s, p, "cpu", 1000));
+	FATE(FATE_UNSCHEDULABLE, "it needs 1000m, and worker-2 has 999m free", crowd(s, 3001, 3001),
+	     asks(s, p, "cpu", 1000));
+	FATE(FATE_MOVES, "", crowd(s, 4000, 4000), POD(s, "shop/hog-0")->phase = PHASE_SUCCEEDED,
+	     asks(s, p, "cpu", 1000));
+	FATE(FATE_UNSCHEDULABLE, "enough nvidia.com/gpu", asks(s, p, "nvidia.com/gpu", 1000));
+	FATE(FATE_UNSCHEDULABLE, "pod slots", CORDON("worker-3"),
+	     set_amount(s, &NODE(s, "worker-3")->allocatable, "pods", 1000),
+	     set_amount(s, &NODE(s, "worker-2")->allocatable, "pods", 2000));
+	FATE(FATE_UNSCHEDULABLE, "fix: uncordon worker-2", CORDON("worker-2"), CORDON("worker-3"));
+	FATE(FATE_UNKNOWN, "which is not Ready", CORDON("worker-2"), NODE(s, "worker-3")->ready = ANSWER_NO);
+	FATE(FATE_UNKNOWN, "preempt", crowd(s, 4000, 4000), asks(s, p, "cpu", 1000)->priority = 10);
+	FATE_OF("shop/app-1", FATE_MOVES, "", crowd(s, 3000, 3000),
+	        twin(s, asks(s, p, "cpu", 1000), "worker-1"));
+	FATE_OF("shop/app-1", FATE_UNSCHEDULABLE, "cpu for only 1 such pod", crowd(s, 3000, 4000),
+	        twin(s, asks(s, p, "cpu", 1000), "worker-1"));
+	/* Both fit, unless the small one is placed first and takes the larger gap. */
+	FATE(FATE_UNKNOWN, "depends on where the other pods go", crowd(s, 2000, 3000),
+	     asks(s, p, "cpu", 2000), asks(s, add(s, DB, "worker-1"), "cpu", 1000));
+	FATE(FATE_UNKNOWN, "", crowd(s, 3000, 4000), asks(s, p, "cpu", 1000),
+	     asks(s, add(s, DB, NULL), "cpu", 500));
+}
+
+static struct pod *
+shuns(struct stage *s, struct pod *pod, const char *app, const char *key)
+{
+	*list_add(&s->pool, &pod->placement.anti_affinity) =
+		(struct pod_term){ selector_of(s, "app", app), .topology_key = key };
+	return pod;
+}
+
+static void
+seeks(struct stage *s, struct pod *pod, const char *app)
+{
+	*list_add(&s->pool, &pod->placement.affinity) =
+		(struct pod_term){ selector_of(s, "app", app), .topology_key = HOSTNAME };
+}
+
+static struct spread *
+spreads(struct stage *s, struct pod *pod, const char *key)
+{
+	struct spread *spread = list_add(&s->pool, &pod->placement.spreads);
+
+	*spread = (struct spread){ selector_of(s, "app", "app"), .topology_key = key, .max_skew = 1 };
+	stage_set(s, &pod->placement.node_selector, "pool", "main");
+	for (int i = 1; i <= 3; i++)
+		stage_set(s, &NODE(s, pool_printf(&s->pool, "worker-%d", i))->meta.labels, "pool", "main");
+	return spread;
+}
+
+static struct pod *
+listens(struct stage *s, struct pod *pod, const char *protocol)
+{
+	*list_add(&s->pool, &pod->placement.host_ports) = (struct host_port){ NULL, protocol, 443 };
+	return pod;
+}
+
+static void
+on_the_others(struct stage *s, const struct pod *pod)
+{
+	twin(s, pod, "worker-2");
+	twin(s, pod, "worker-3");
+}
+
+static void
+needs_label(struct stage *s, struct pod *pod)
+{
+	stage_set(s, &NODE(s, "worker-1")->meta.labels, "disk", "ssd");
+	stage_set(s, &pod->placement.node_selector, "disk", "ssd");
+}
+
+static void
+constraints(void **state)
+{
+	given = drained;
+	FATE(FATE_UNSCHEDULABLE, "needs the label disk=ssd", needs_label(s, p));
+	FATE(FATE_MOVES, "worker-3",
+	     *list_add(&s->pool, &p->placement.node_terms) = selector_of(s, ZONE, "b"));
+	FATE(FATE_UNSCHEDULABLE, "does not tolerate the taint", add_taint(s, "worker-2", "x"),
+	     add_taint(s, "worker-3", "x"));
+	FATE(FATE_MOVES, "worker-3", twin(s, shuns(s, p, "app", HOSTNAME), "worker-2"));
+	FATE(FATE_UNSCHEDULABLE, "anti-affinity with shop/app-1",
+	     on_the_others(s, shuns(s, p, "app", HOSTNAME)));
+	FATE(FATE_MOVES, "worker-2", twin(s, shuns(s, p, "app", ZONE), "worker-3"));
+	FATE(FATE_UNSCHEDULABLE, "anti-affinity with shop/db-0",
+	     shuns(s, add(s, DB, "worker-2"), "app", HOSTNAME),
+	     shuns(s, add(s, DB, "worker-3"), "app", ZONE));
+	FATE(FATE_MOVES, "worker-3", add(s, DB, "worker-3"), seeks(s, p, "db"));
+	FATE(FATE_MOVES, "it follows shop/db-0", add(s, DB, "worker-1"), seeks(s, p, "db"));
+	FATE(FATE_UNSCHEDULABLE, "pod affinity", seeks(s, p, "db"));
+	FATE(FATE_UNSCHEDULABLE, "host port is taken", on_the_others(s, listens(s, p, "TCP")));
+	FATE(FATE_MOVES, "", CORDON("worker-3"), listens(s, p, "TCP"),
+	     listens(s, add(s, DB, "worker-2"), "UDP"));
+	FATE(FATE_UNSCHEDULABLE, "nodeTaintsPolicy", spreads(s, p, HOSTNAME), on_the_others(s, p));
+	FATE(FATE_MOVES, "", spreads(s, p, HOSTNAME)->honours_taints = true, on_the_others(s, p));
+	FATE(FATE_MOVES, "worker-2", spreads(s, p, ZONE), twin(s, p, "worker-3"));
+}
+
+static struct volume *
+mounts(struct stage *s, struct pod *pod, const char *key, const char *value)
+{
+	struct volume *volume = fact_new(struct volume);
+
+	volume->fact.key = volume->meta.name = stage_add_claim(s, pod, "pv")->volume;
+	if (key)
+		*list_add(&s->pool, &volume->node_terms) = selector_of(s, key, value);
+	store_put_take(&s->store, stage_feed(s, SOURCE_VOLUMES, NULL), volume);
+	return volume;
+}
+
+static void
+volumes(void **state)
+{
+	given = drained;
+	FATE(FATE_MOVES, "worker-2", mounts(s, p, ZONE, "a"));
+	FATE(FATE_UNSCHEDULABLE, "cannot be reached", mounts(s, p, ZONE, "a"),
+	     stage_delete(s, SOURCE_NODES, "worker-2"));
+	FATE(FATE_UNSCHEDULABLE, "pv is local, and its data ends with worker-1",
+	     mounts(s, p, HOSTNAME, "worker-1")->local = true);
+	FATE(FATE_MOVES, "loses the data of its hostPath volume", mounts(s, p, NULL, NULL)->local = true);
+	FATE(FATE_UNKNOWN, "shares the ReadWriteOnce claim", mounts(s, p, NULL, NULL),
+	     add(s, DB, "worker-1")->claims = p->claims);
+	FATE(FATE_UNKNOWN, "needs a new volume", stage_add_claim(s, p, NULL));
+	FATE(FATE_UNSCHEDULABLE, "claim gone is missing", stage_add_name(s, &p->claims, "gone"));
+	given = taken_over;
+	FATE(FATE_UNSCHEDULABLE, "pv is local", mounts(s, p, HOSTNAME, "worker-1")->local = true);
+}
+
+static void
+windows(void **state)
+{
+	given = replaced;
+	FATE(FATE_MOVES, "worker-4 has room", crowd(s, 4000, 4000), asks(s, p, "cpu", 4000));
+	FATE(FATE_UNSCHEDULABLE, "worker-4 has 2000m free", crowd(s, 4000, 4000), asks(s, p, "cpu", 3000),
+	     FIRST->new.cpus = 2);
+	FATE(FATE_UNSCHEDULABLE, "worker-4 has 3500m free", crowd(s, 4000, 4000), asks(s, p, "cpu", 4000),
+	     asks(s, POD(s, "kube-system/canal-server-1"), "cpu", 500));
+	FATE(FATE_UNSCHEDULABLE, "fix: state the label under new.labels of worker-4", needs_label(s, p));
+	FATE(FATE_MOVES, "worker-4", needs_label(s, p), stage_set(s, &FIRST->new.labels, "disk", "ssd"));
+	FATE(FATE_MOVES, "worker-4", needs_label(s, p),
+	     stage_set(s, &FIRST->new.config, "node-label[]", "disk=ssd"));
+	FATE(FATE_UNKNOWN, "only if that has no taint x", CORDON("worker-2"), CORDON("worker-3"),
+	     add_taint(s, "worker-1", "x"));
+	FATE(FATE_MOVES, "again: worker-2", add_replacement(s, REPLACE, "worker-2", "worker-5"));
+	FATE(FATE_MOVES, "again: -", add_replacement(s, REPLACE, "worker-2", "worker-5"),
+	     s->window.drain.others = OTHERS_CORDONED);
+	FATE(FATE_MOVES, "", FIRST->old.dead = true, guard(s, "1", NULL, 1, 1));
+	given = taken_over;
+	FATE(FATE_UNSCHEDULABLE, "Pending until the new worker-1 has joined", crowd(s, 4000, 4000),
+	     asks(s, p, "cpu", 100));
+	given = drained;
+	FATE(FATE_UNSCHEDULABLE, "fix: set drain.others to avoid", add_taint(s, "worker-3", "x"),
+	     add_replacement(s, DRAIN, "worker-2", NULL), s->window.drain.others = OTHERS_CORDONED);
+	/* The first drain takes the room that the second would have had. */
+	FATE_OF("shop/db-0", FATE_UNSCHEDULABLE, "worker-3 has 1000m free", asks(s, p, "cpu", 3000),
+	        asks(s, add(s, DB, "worker-2"), "cpu", 2000), add_replacement(s, DRAIN, "worker-2", NULL));
+}
+
+static void
+gate(void **state)
+{
+	struct table table = { &gate_drain_forecast, "old/worker-1", drained };
+
+	ROW(MET, "1 pod will move");
+	ROW(BROKEN, "shop/app-0 blocked: budget shop/app can never", guard(s, "1", NULL, 1, 1));
+	ROW(BROKEN, "fix: uncordon worker-2", CORDON("worker-2"), CORDON("worker-3"));
+	ROW(DOUBTFUL, "is unready (ContainerCreating)",
+	    stage_unready(add(s, APP, "worker-2"), "ContainerCreating", 0), guard(s, NULL, "1", 1, 1));
+	ROW(DOUBTFUL, "lost", stage_add_pod(s, "shop/debug", "worker-1", NULL));
+	ROW(SKIPPED, "declared dead", FIRST->old.dead = true);
+	ROW(UNKNOWN, "no news", stage_stale(s, SOURCE_BUDGETS, NULL));
+	table.id = "node/worker-3";
+	ROW(MET, "no pod has to move");
+	/* What a parked machine will be is a guess, and no ground for a refusal. */
+	table = (struct table){ &gate_drain_forecast, "old/worker-1", replaced };
+	ROW(DOUBTFUL, "will lack", needs_label(s, POD(s, "shop/app-0")));
+	ROW(BROKEN, "is local", mounts(s, POD(s, "shop/app-0"), HOSTNAME, "worker-1")->local = true);
+}
+
+int
+main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(owners),      cmocka_unit_test(budgets), cmocka_unit_test(room),
+		cmocka_unit_test(constraints), cmocka_unit_test(volumes), cmocka_unit_test(windows),
+		cmocka_unit_test(gate),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,167 @@
+#include "tests/unit/gate_cases.h"
+#include "tests/unit/outlook_stage.h"
+
+#define SAME STAGE_VERSION
+#define NEXT "v1.34.1+rke2r1"
+
+/* One row: after the changes, a part of "go|no-go; each finding; order: the one that works". */
+#define ORDER(words, ...)                                                                                    \
+	do {                                                                                                 \
+		struct stage *s = sized_stage();                                                             \
+                                                                                                             \
+		__VA_ARGS__;                                                                                 \
+		expect_order(s, words, __LINE__);                                                            \
+		stage_free(s);                                                                               \
+	} while (0)
+
+static void
+expect_order(struct stage *s, const char *words, int line)
+{
+	struct core *core = open_core(s);
+	struct outlook outlook = core_outlook(core);
+	char got[2048];
+
+	str_set(got, "<%s", outlook.go ? "go" : "no-go");
+	EACH (finding, &outlook.order.findings)
+		str_append(got, "; %s", finding->text);
+	EACH (name, &outlook.order.better)
+		str_append(got, "%s %s", name == outlook.order.better.at ? "; order:" : "", *name);
+	str_append(got, ">");
+	core_free(core);
+	if (!strstr(got, words))
+		fail_msg("line %d: \"%s\", not \"%s\"", line, got, words);
+}
+
+static struct replacement *
+replace(struct stage *s, const char *old, const char *version)
+{
+	struct replacement *replacement =
+		add_replacement(s, REPLACE, old, pool_printf(&s->pool, "%s-new", old));
+
+	replacement->new.version = version;
+	return replacement;
+}
+
+static void
+take_over(struct stage *s, const char *old, const char *version)
+{
+	add_replacement(s, TAKE_OVER, old, old)->new.version = version;
+}
+
+static void
+servers(struct stage *s, int first, const char *version)
+{
+	for (int i = first; i <= 3; i++)
+		replace(s, pool_printf(&s->pool, "server-%d", i), version);
+}
+
+static void
+etcd_is(struct stage *s, const char *version)
+{
+	for (int i = 1; i <= 3; i++) {
+		struct etcd *report = ETCD(s, pool_printf(&s->pool, "node/server-%d", i));
+		struct etcd *own = fact_new(struct etcd);
+		struct fact fact = own->fact;
+
+		/* A machine that the window names is read under another id. */
+		report->version = version;
+		*own = *report;
+		own->fact = fact;
+		store_put_take(&s->store,
+		               stage_feed(s, SOURCE_ETCD, pool_printf(&s->pool, "old/server-%d", i)), own);
+	}
+}
+
+static void
+only_etcd(struct stage *s, const char *name)
+{
+	NODE(s, name)->meta.labels.len--;
+}
+
+static void
+ranks(void **state)
+{
+	ORDER("<go>", replace(s, "server-1", SAME), replace(s, "worker-1", NULL));
+	ORDER("<go; worker-1 is a worker, and is better done after server-1, which is a control-plane "
+	      "server; order: server-1 worker-1>",
+	      replace(s, "worker-1", NULL), replace(s, "server-1", NULL));
+	ORDER("order: server-2 server-1 worker-2 worker-1>", only_etcd(s, "server-1"),
+	      add_taint(s, "worker-2", "gpu"), replace(s, "worker-1", NULL), replace(s, "worker-2", NULL),
+	      replace(s, "server-1", NULL), replace(s, "server-2", NULL));
+	ORDER("order: worker-1 server-1>", take_over(s, "server-1", NULL), replace(s, "worker-1", NULL));
+	ORDER("<go>", add_replacement(s, DRAIN, "worker-1", NULL), replace(s, "server-1", NULL));
+	ORDER("<no-go; server-1-new cannot join in its turn: etcd admits no member while server-2 is dead; "
+	      "order: server-2 server-1>",
+	      replace(s, "server-1", NULL), replace(s, "server-2", NULL)->old.dead = true);
+}
+
+static void
+versions(void **state)
+{
+	ORDER("<go>", etcd_is(s, "3.5.26"), servers(s, 1, NEXT), replace(s, "worker-1", NEXT));
+	ORDER("v1.34.1 is ahead of API server v1.33.4; order: server-1 server-2 server-3 worker-1>",
+	      etcd_is(s, "3.5.26"), replace(s, "worker-1", NEXT), servers(s, 1, NEXT));
+	ORDER("is ahead of API server v1.33.4; no order", etcd_is(s, "3.5.26"), servers(s, 2, NEXT),
+	      replace(s, "worker-1", NEXT));
+	/* A takeover goes last only as far as skew allows. */
+	ORDER("order: server-2 server-3 server-1 worker-1>", etcd_is(s, "3.5.26"), servers(s, 2, NEXT),
+	      replace(s, "worker-1", NEXT), take_over(s, "server-1", NEXT));
+	ORDER("<no-go; server-1-new cannot join in its turn: v1.35.0 skips a minor",
+	      replace(s, "server-1", "v1.35.0+rke2r1"));
+	ORDER("every member needs 3.5.26 first, and one has 3.5.21", etcd_is(s, "3.5.21"),
+	      servers(s, 1, NEXT));
+	ORDER("<go>", etcd_is(s, "3.5.21"), servers(s, 1, NEXT),
+	      stage_set(s, &s->window.rke2.config, "etcd-image", "etcd:v3.5.21"));
+	ORDER("<go>", etcd_is(s, "3.5.21"), servers(s, 1, "v1.33.9+rke2r1"));
+	ORDER("leaves the kubelet of worker-3 more than 3 minors behind", etcd_is(s, "3.5.26"),
+	      NODE(s, "worker-3")->version = "v1.30.2+rke2r1", replace(s, "server-1", NEXT));
+	ORDER("order: worker-3 server-1>", etcd_is(s, "3.5.26"),
+	      NODE(s, "worker-3")->version = "v1.30.2+rke2r1", replace(s, "server-1", NEXT),
+	      replace(s, "worker-3", SAME));
+}
+
+static void
+machines(void **state)
+{
+	ORDER("<no-go; there is no Node worker-9>", replace(s, "worker-9", NULL));
+	ORDER("<no-go; a Node named worker-2 exists already>",
+	      add_replacement(s, REPLACE, "worker-1", "worker-2"));
+	ORDER("<no-go; server-1 is a server, which runbook test does not replace>",
+	      replace(s, "server-1", NULL)->roles = ROLE_WORKER);
+	ORDER("<no-go; cannot read pods: forbidden>", replace(s, "worker-1", NULL),
+	      stage_fail(s, SOURCE_PODS, NULL, FEED_FAILED, "forbidden"));
+}
+
+static void
+only_a_server_has_a_point_of_no_return(void **state)
+{
+	struct stage *s = sized_stage();
+	char got[256] = "";
+
+	replace(s, "server-1", NULL);
+	replace(s, "worker-1", NULL);
+
+	struct core *core = open_core(s);
+	struct outlook outlook = core_outlook(core);
+
+	EACH (item, &outlook.items) {
+		EACH (each, &item->steps)
+			str_append(got, "%s%s ", each->step->title, each->reversible ? "" : "!");
+	}
+	assert_string_equal(got, "join drain remove-member! delete-node! join drain delete-node ");
+	core_free(core);
+	stage_free(s);
+}
+
+int
+main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(ranks),
+		cmocka_unit_test(versions),
+		cmocka_unit_test(machines),
+		cmocka_unit_test(only_a_server_has_a_point_of_no_return),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
