@@ -24,6 +24,7 @@ gate_need(const struct scene *scene, enum source source, const char *subject, st
 	if (feed->seen_ms && (!why->seen_ms || feed->seen_ms < why->seen_ms))
 		why->seen_ms = feed->seen_ms;
 	why->slow |= source_is_slow(source);
+	why->loading |= feed->state == FEED_LOADING;
 	if (feed_fresh(feed, scene->now_ms))
 		return feed;
 	if (feed->state == FEED_LOADING)

@@ -21,6 +21,7 @@ struct reason {
 	int64_t since_ms; /* when this fault began, if the facts tell */
 	int64_t seen_ms;  /* of the oldest fact used; kept by gate_need */
 	bool slow;        /* it rests on a slow source; the same */
+	bool loading;     /* on one that is still on its first read; the same */
 };
 
 enum scope {

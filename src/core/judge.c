@@ -4,6 +4,8 @@
 
 /* A gate that nobody has read for this long may have come and gone unseen. */
 #define TIMER_IDLE_MS SECONDS(10)
+/* However short a gate's timeout, pitwall's own start is no reason to stop. */
+#define LOADING_MS SECONDS(20)
 
 void
 judge_fini(struct judge *judge)
@@ -137,8 +139,9 @@ judge_read(struct judge *judge, const struct scene *scene, const struct gate *ga
 		return reading;
 	}
 
-	int64_t due_ms =
-		fault_began(scene, reading, seen_ms) + judge_timeout(scene, gate->name, gate->timeout_ms);
+	int64_t least_ms = reading->verdict == UNKNOWN && reading->why.loading ? LOADING_MS : 0;
+	int64_t due_ms = fault_began(scene, reading, seen_ms) +
+	                 MAX(judge_timeout(scene, gate->name, gate->timeout_ms), least_ms);
 
 	reading->overdue = reading->verdict == BROKEN || scene->now_ms >= due_ms;
 	reading->left_ms = reading->overdue ? 0 : due_ms - scene->now_ms;

@@ -139,8 +139,7 @@ log_readings(struct log *log, const struct readings *readings, int64_t now_ms)
 			*noted = (struct noted_state){ subject, STATE_PASS };
 		}
 		/* Every source starts out loading, which is no news. */
-		if (noted->state == state ||
-		    (state == STATE_UNKNOWN && str_starts(reading->why.text, "still reading")))
+		if (noted->state == state || (state == STATE_UNKNOWN && reading->why.loading))
 			continue;
 		noted->state = state;
 		log_add(log, now_ms, state == STATE_FAIL ? TONE_BAD : TONE_DIM, "  %s %s",

@@ -2,6 +2,7 @@
 #include <stdio.h>
 
 #include "core/catalog.h"
+#include "core/judge.h"
 #include "tests/unit/gate_cases.h"
 
 static const struct gate *const stops[] = {
@@ -154,6 +155,37 @@ without_news_every_stop_gate_is_unknown(void **state)
 	stage_free(s);
 }
 
+static bool
+overdue_after(struct stage *s, int64_t ms)
+{
+	struct scene scene = *stage_scene(s);
+	struct judge judge = { 0 };
+	bool overdue = false;
+
+	for (; scene.now_ms <= STAGE_NOW_MS + ms; scene.now_ms += SECONDS(1)) {
+		judge.taken.len = 0;
+		overdue = judge_read(&judge, &scene, &gate_api_ready, NULL)->overdue;
+	}
+	judge_fini(&judge);
+	return overdue;
+}
+
+static void
+a_first_read_outlasts_a_short_timeout(void **state)
+{
+	struct stage *s = stage_begin(stage_drain_only(stage_new(), "worker-1"));
+	struct timeout timeout = { "api-ready", SECONDS(1) };
+
+	s->window.timeouts.at = &timeout;
+	s->window.timeouts.len = 1;
+	stage_fail(s, SOURCE_API, NULL, FEED_LOADING, "");
+	assert_false(overdue_after(s, SECONDS(19)));
+	assert_true(overdue_after(s, SECONDS(20)));
+	stage_fail(s, SOURCE_API, NULL, FEED_FAILED, "refused");
+	assert_true(overdue_after(s, SECONDS(1)));
+	stage_free(s);
+}
+
 static void
 the_manual_lists_every_gate(void **state)
 {
@@ -191,6 +223,7 @@ main(void)
 		cmocka_unit_test(a_change_under_way_is_no_stop),
 		cmocka_unit_test(a_plain_drain_needs_no_host_or_power),
 		cmocka_unit_test(without_news_every_stop_gate_is_unknown),
+		cmocka_unit_test(a_first_read_outlasts_a_short_timeout),
 		cmocka_unit_test(the_manual_lists_every_gate),
 	};
 
