@@ -1,6 +1,8 @@
 /* The report for a change ticket. It shows nothing that the JSON does not hold. */
 #include "cli/report.h"
 
+#include <ctype.h>
+
 #include "base/units.h"
 #include "core/census.h"
 
@@ -40,10 +42,10 @@ static void
 put_text(struct buf *out, const char *text)
 {
 	for (const char *at = text; *at; at++) {
-		bool links =
-			str_starts(at, "://") || (*at == '.' && at - text >= 3 && str_starts(at - 3, "www"));
+		bool links = str_starts(at, "://") || (at - text >= 3 && str_starts(at - 3, "www."));
+		bool mentions = *at == '@' && (at == text || !isalnum((unsigned char)at[-1]));
 
-		buf_printf(out, "%s%c", links || strchr("\\`*_[]<>|&~#@$", *at) ? "\\" : "", *at);
+		buf_printf(out, "%s%c", links || mentions || strchr("\\`*_[]<>|&~#$", *at) ? "\\" : "", *at);
 	}
 }
 
@@ -57,14 +59,15 @@ static void
 put_cell(struct buf *out, json_t *entry, const char *key)
 {
 	json_t *value = json_object_get(entry, key), *item;
-	size_t i;
+	size_t indent = strspn(text_in(entry, key), " "), i;
 
+	buf_puts(out, indent ? "&emsp;" : "");
 	if (json_is_integer(value))
 		buf_puts(out, units_duration(json_integer_value(value)).text);
 	else if (json_is_string(value) && (str_eq(key, "at") || str_eq(key, "until")))
 		buf_printf(out, "%.8s", text_in(entry, key) + strlen("2026-06-14T"));
 	else
-		put_text(out, text_in(entry, key) + strspn(text_in(entry, key), " "));
+		put_text(out, text_in(entry, key) + indent);
 	json_array_foreach (value, i, item) {
 		buf_puts(out, i ? ", " : "");
 		put_text(out, json_string_value(item));

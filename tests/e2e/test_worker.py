@@ -45,7 +45,7 @@ def roll_back(lab, screen):
 def test_a_worker_is_replaced_and_even_then_can_be_brought_back(lab, console):
     lab.kubectl("label", "node", "worker-1", "example.com/rack=b7")
     lab.kubectl("taint", "node", "worker-1", "example.com/slow=yes:PreferNoSchedule")
-    screen = console(lab.window("rke2-worker"))
+    screen = console(window := lab.window("rke2-worker"))
 
     advance(screen, 3)
     assert lab.ready("worker-4")
@@ -62,6 +62,17 @@ def test_a_worker_is_replaced_and_even_then_can_be_brought_back(lab, console):
     wait_until(lambda: not lease(lab))
     screen.wait_for("every gate allows power-on worker-5")
     assert lab.power("status", "worker-5") == "off", "the operator decides whether to go on"
+
+    (reported,) = json.loads(lab.pitwall("report", "--json", window).stdout)["replacements"]
+    assert [f"{each['step']} {each['node']}" for each in reported["steps"] if each["by"]] == STEPS
+    nodes = {each["name"]: each for each in reported["differences"] if each["set"] == "nodes"}
+    assert (nodes.keys(), nodes["worker-1"]["after"], nodes["worker-4"]["before"]) == (
+        {"worker-1", "worker-4"},
+        None,
+        None,
+    )
+    assert lab.get("node", "worker-4")["status"]["nodeInfo"]["osImage"] in nodes["worker-4"]["after"]
+    assert reported["not_compared"] == []
 
     roll_back(lab, screen)
     assert_rolled_back(lab)
