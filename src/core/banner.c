@@ -133,15 +133,13 @@ show_finished(const struct progress *progress, struct view_banner *out)
 static void
 show_others(struct core *core, const struct scene *scene, struct view_banner *out)
 {
-	const struct lease *lease = feed_one(scene_feed(scene, SOURCE_LEASE));
+	const struct lease *rival = core_rival(core, scene);
 	const char *late = deadline_warning(scene);
 
 	if (core->following)
 		presence_show(core, out);
-	else if (lease && lease->holder && (lease->replacement || !lease->lapsed) &&
-	         !str_eq(lease->holder, core_holder(core)) && !strstr(out->headline, "Lease"))
-		banner_note(out, "%s holds the Lease%s%s", str_or(lease->operator_name, lease->holder),
-		            lease->replacement ? " for " : "", str_or(lease->replacement, ""));
+	else if (rival && !strstr(out->headline, "Lease"))
+		banner_note(out, "%s", rival_text(rival, scene->pool));
 	if (late)
 		banner_note(out, "%s", late);
 	if (core->window_edited)

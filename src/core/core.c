@@ -92,6 +92,22 @@ core_holder(const struct core *core)
 	return str_or(core->run.holder, core->options.holder);
 }
 
+const struct lease *
+core_rival(const struct core *core, const struct scene *scene)
+{
+	const struct lease *lease = feed_one(scene_feed(scene, SOURCE_LEASE));
+	bool held = lease && lease->holder && (lease->replacement || !lease->lapsed);
+
+	return held && !str_eq(lease->holder, core_holder(core)) ? lease : NULL;
+}
+
+const char *
+rival_text(const struct lease *lease, struct pool *pool)
+{
+	return pool_printf(pool, "%s holds the Lease%s%s", str_or(lease->operator_name, lease->holder),
+	                   lease->replacement ? " for " : "", str_or(lease->replacement, ""));
+}
+
 const struct run *
 core_run(const struct core *core)
 {

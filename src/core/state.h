@@ -64,6 +64,9 @@ const struct scene *core_scene(struct core *core, const struct progress *progres
 /* The replacement on show: the open one, else the next, else the last. */
 struct progress *core_focus(struct core *core);
 const char *core_holder(const struct core *core);
+/* The Lease, while it keeps this process out; else NULL. */
+const struct lease *core_rival(const struct core *core, const struct scene *scene);
+const char *rival_text(const struct lease *lease, struct pool *pool);
 /* Starts a record about a progress (or none) and a party (or none); core_commit applies and queues it. */
 struct record core_record(struct core *core, enum record_type type, const struct progress *progress,
                           const struct party *party);

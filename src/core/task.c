@@ -139,17 +139,14 @@ static const char *
 lease_refusal(const struct core *core, const struct scene *scene, bool *final)
 {
 	struct reason why = { 0 };
-	const struct feed *feed = gate_need(scene, SOURCE_LEASE, NULL, &why);
-	const struct lease *lease = feed ? feed_one(feed) : NULL;
+	const struct lease *rival = core_rival(core, scene);
 
-	if (!feed)
+	if (!gate_need(scene, SOURCE_LEASE, NULL, &why))
 		return pool_str(scene->pool, why.text);
-	if (!lease || !lease->holder || str_eq(lease->holder, core_holder(core)) ||
-	    (lease->lapsed && !lease->replacement))
+	if (!rival)
 		return NULL;
-	*final = lease->replacement;
-	return pool_printf(scene->pool, "%s holds the Lease%s%s", str_or(lease->operator_name, lease->holder),
-	                   lease->replacement ? " for " : "", str_or(lease->replacement, ""));
+	*final = rival->replacement;
+	return rival_text(rival, scene->pool);
 }
 
 /* Without an API server nothing could be drained, joined or rolled back. */

@@ -135,10 +135,10 @@ core_view(struct core *core, struct view *view)
 	str_set(view->server, "%s", api && api->failed_over ? api->server : "");
 	text_clean(view->cluster);
 	text_clean(view->server);
-	view->read_only = core->options.read_only;
+	view->read_only = core->options.read_only || core_rival(core, scene);
 	view->copilot = core->following;
 	view->ends_ms = core->window->ends_ms;
-	view->busy = active && !view->read_only;
+	view->busy = active && !core->options.read_only;
 	view->oldest_ms = oldest_age(scene);
 	view->log_count = core->log.entries.len;
 	EACH (reading, &cluster) {

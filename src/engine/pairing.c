@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <glob.h>
 #include <jansson.h>
+#include <signal.h>
 #include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
@@ -60,8 +61,8 @@ write_off_loop(uv_work_t *work)
 	const struct presence *presence = &pairing->written;
 
 	put_take(pairing->presence,
-	         json_pack("{s:s, s:s, s:s, s:s}", "by", presence->by, "doing", presence->doing, "confirming",
-	                   presence->confirming, "line", presence->line));
+	         json_pack("{s:i, s:s, s:s, s:s, s:s}", "pid", (int)getpid(), "by", presence->by, "doing",
+	                   presence->doing, "confirming", presence->confirming, "line", presence->line));
 }
 
 static void
@@ -102,7 +103,11 @@ pairing_read(const struct pairing *pairing, struct presence *presence)
 	struct stat file;
 	bool recent = stat(pairing->presence, &file) == 0 && time(NULL) - file.st_mtime < SILENT_S;
 	json_t *document = recent ? json_load_file(pairing->presence, 0, NULL) : NULL;
+	pid_t pid = (pid_t)json_integer_value(json_object_get(document, "pid"));
 
+	/* A driver that was killed leaves its last words behind. */
+	if (pid > 0 && kill(pid, 0) && errno == ESRCH)
+		json_object_clear(document);
 	get_text(document, "by", presence->by, sizeof(presence->by));
 	get_text(document, "doing", presence->doing, sizeof(presence->doing));
 	get_text(document, "confirming", presence->confirming, sizeof(presence->confirming));

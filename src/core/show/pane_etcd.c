@@ -115,7 +115,7 @@ glance(struct sheet *sheet)
 	struct lines *lines = &sheet->lines;
 
 	if (!is_read(sheet->scene)) {
-		sheet->summary = "not read";
+		sheet->summary = sheet->party->target.roles == ROLE_WORKER ? "not a member" : "not read";
 		lines_add(lines, TONE_DIM, "%s", not_read);
 		return;
 	}

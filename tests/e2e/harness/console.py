@@ -93,6 +93,8 @@ class Console:
         return int(wait_until(self.ending, timeout, "the program to end"))
 
     def ending(self):
+        # tmux 3.3 can miss a child's end while it updates utmp.
+        os.kill(int(self.ask("pid")), signal.SIGCHLD)
         return self.tmux(
             "display-message", "-p", "#{?pane_dead_signal,-#{pane_dead_signal},#{pane_dead_status}}"
         ).strip()

@@ -11,7 +11,7 @@ ASKS_NAME = r"Type (\S+) to confirm"
 def confirm(console, title):
     """Answers the dialog of that title with y or the name. A gate that blinks only costs another try."""
     __tracebackhide__ = True
-    heading = rf"^. {re.escape(title)} +.$"
+    heading = rf"[│|] {re.escape(title)} +[│|]"
     screen = console.watch(
         lambda screen: re.search(heading, screen, re.MULTILINE) and DIALOG in screen and screen, 60, title
     )
