@@ -12,7 +12,7 @@
 #include "platform/kube/split.h"
 #include "platform/redfish/schema.h"
 #include "platform/rke2/report.h"
-#include "platform/terraform/plan.h"
+#include "platform/terraform/outputs.h"
 #include "tests/fuzz/fuzz.h"
 #include "ui/keys.h"
 #include "ui/ui.h"
@@ -219,6 +219,16 @@ terraform(struct fuzz_input input)
 }
 
 static bool
+terraform_outputs(struct fuzz_input input)
+{
+	json_t *document = json_loadb(input.bytes, input.len, 0, NULL);
+	bool accepted = document && !outputs_read(&(struct inventory){ 0 }, input.pool, document, &err);
+
+	json_decref(document);
+	return accepted;
+}
+
+static bool
 redfish(struct fuzz_input input)
 {
 	json_t *document = json_loadb(input.bytes, input.len, 0, NULL);
@@ -294,6 +304,7 @@ const struct fuzz_target fuzz_targets[] = {
 	{ "json-watch", json_watch },
 	{ "images", images },
 	{ "terraform", terraform },
+	{ "terraform-outputs", terraform_outputs },
 	{ "redfish", redfish },
 	{ "keys", keys },
 	{ "values", values },
