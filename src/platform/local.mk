@@ -1,5 +1,5 @@
 noinst_LIBRARIES += src/platform/libplatform.a
-src_platform_libplatform_a_SOURCES =
+src_platform_libplatform_a_SOURCES = src/platform/platform.h
 
 include src/platform/kube.mk
 include src/platform/hosts.mk
