@@ -253,6 +253,17 @@ add_bystanding_server(struct scene *scene, const char *name)
 		*list_add(scene->pool, &scene->servers) = *bystander_party(scene, name);
 }
 
+/* With the API down from the start and no journal, only the runbook says what an old machine is. */
+static bool
+is_presumed_server(const struct scene *scene, const struct party *party)
+{
+	const struct replacement *replacement = party->progress->replacement;
+
+	return !scene->run->servers.len && !feed_all(scene_feed(scene, SOURCE_NODES)).len &&
+	       scene_feed(scene, SOURCE_API)->state == FEED_FAILED && replacement->roles == ROLE_SERVER &&
+	       !party_is_dead(party);
+}
+
 static void
 add_servers(struct scene *scene)
 {
@@ -260,7 +271,8 @@ add_servers(struct scene *scene)
 
 	EACH (party, &scene->machines) {
 		bool pinned = party->target.spec == &party->progress->replacement->old &&
-		              pairs_get(&scene->run->servers, party->target.name);
+		              (pairs_get(&scene->run->servers, party->target.name) ||
+		               is_presumed_server(scene, party));
 
 		if (!(party->target.roles & ROLE_ETCD) && !(pinned && !party->target.roles))
 			continue;

@@ -107,8 +107,10 @@ oldest_age(const struct scene *scene)
 
 	EACH (feed, &scene->store->feeds) {
 		enum source source = (*feed)->source;
-		bool shown = source <= SOURCE_EVENTS || source == SOURCE_POWER || source == SOURCE_HOST ||
-		             source == SOURCE_ETCD;
+		/* Other nodes' hosts are read rarely, and only for a setting. */
+		bool named = source == SOURCE_HOST && scene_party(scene, (*feed)->subject)->side;
+		bool shown =
+			source <= SOURCE_EVENTS || source == SOURCE_POWER || named || source == SOURCE_ETCD;
 
 		if (shown && source != SOURCE_LEASE && (*feed)->proven_ms &&
 		    (source <= SOURCE_EVENTS || (*feed)->state == FEED_LIVE))

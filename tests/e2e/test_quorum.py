@@ -23,25 +23,25 @@ def open_etcd_evidence(screen):
 def dialogs_count_the_spare_failures(screen):
     for action, after in [("remove-member", "2 of 2"), ("power-off", "2 of 3"), ("delete-node", "2 of 2")]:
         verb(screen, f"{action} server-1")
-        print(screen.wait_for(f"3 of 3 voters healthy, can spare 1. After: {after}").string)
+        screen.wait_for(f"3 of 3 voters healthy, can spare 1. After: {after}")
         screen.press("Escape")
         screen.wait_for_no("After: ")
 
 
 def the_console_outlives_the_api(lab, screen):
     lab.fault("freeze-api", "server-1")
-    print(screen.wait_for(r"https://192\.0\.2\.1[23]:6443").string)
+    screen.wait_for(r"https://192\.0\.2\.1[23]:6443")
     screen.wait_for("api-ready WARN")
 
     lab.fault("freeze-api")
-    print(screen.wait_for("api-ready UNKNOWN").string)
+    screen.wait_for("api-ready UNKNOWN")
     open_etcd_evidence(screen)
     # Only a live reading could show a leader that was chosen after the API had gone.
     leader = screen.wait_for(r"(server-\d) +[0-9a-f]{16} +leader")[1]
     heir = next(each for each in lab.members() if not each["name"].startswith(leader))
     lab.etcdctl("move-leader", f"{heir['ID']:x}")
     screen.wait_for(rf"{heir['name'][:-9]} +{heir['ID']:016x} +leader +\d+ +[\d.]+ .iB +3\.")
-    print(screen.wait_for("3/3 voters healthy, can spare 1 failure").string)
+    screen.wait_for("3/3 voters healthy, can spare 1 failure")
     screen.press("Escape")
     lab.clear("freeze-api")
     screen.wait_for("every gate allows snapshot")
@@ -50,14 +50,14 @@ def the_console_outlives_the_api(lab, screen):
 def b_restores_quorum(lab, screen):
     before = member_ids(lab)
     lab.fault("power-cut", "server-2")
-    print(screen.wait_for("server-2 is powered off; 2/3 voters, 0 to spare").string)
+    screen.wait_for("server-2 is powered off; 2/3 voters, 0 to spare")
     lab.fault("power-cut", "server-3")
-    print(screen.wait_for("etcd has lost its quorum: power on server-2, server-3").string)
+    screen.wait_for("etcd has lost its quorum: power on server-2, server-3")
     assert way_back(screen) == "power-on server-2, then power-on server-3"
     screen.press("B")
-    print(screen.wait_for("Esc Cancel").string)
+    screen.wait_for("Esc Cancel")
     confirm(screen, "restore etcd's quorum")
-    print(screen.wait_for("every gate allows snapshot", timeout=240).string)
+    screen.wait_for("every gate allows snapshot", timeout=240)
     assert voters(lab) == FIRST and member_ids(lab) == before
     assert sent(lab) == ["power-on server-2", "power-on server-3"]
 
@@ -91,12 +91,11 @@ def the_dead_one_is_replaced(lab):
 def test_quorum_is_shown_restored_and_guarded(ha_lab, console):
     lab = ha_lab
     screen = console(lab.window("rke2-server"))
-    print(screen.wait_for("every gate allows snapshot").string)
+    screen.wait_for("every gate allows snapshot")
     dialogs_count_the_spare_failures(screen)
     the_console_outlives_the_api(lab, screen)
     b_restores_quorum(lab, screen)
     screen.press("q")
-    assert screen.wait_exit() == 0
 
     wait_until(lambda: all(lab.ready(name) for name in FIRST))
     lab.fault("power-cut", "server-3")

@@ -136,6 +136,38 @@ test_a_rollback_first_restores_quorum(void **state)
 }
 
 static void
+test_a_takeover_that_was_swapped_back_keeps_the_old_member(void **state)
+{
+	struct sim *sim = sim_at("server-takeover", "remove-member");
+
+	world_set_faults(sim->world, machine("server-2"), FAULT_HUNG);
+	sim_wait(sim, 5);
+	expect_ok(sim_roll_back(sim));
+	world_set_faults(sim->world, machine("server-2"), 0);
+	sim_wait(sim, 60);
+	expect_in(sim_do(sim, "remove-member", "server-1", NULL), "the new machine must be on");
+	expect_ok(sim_roll_back(sim));
+	expect_ok(amiss_when_rolled_back(sim));
+	sim_free(sim);
+}
+
+static void
+test_a_first_start_without_quorum_finds_the_member_to_power_on(void **state)
+{
+	struct sim *sim = sim_new("server");
+
+	world_set_faults(sim->world, machine("server-2"), FAULT_HUNG);
+	world_switch_power(sim->world, machine("server-1"), false);
+	sim_restart(sim, true);
+	sim_wait(sim, 5);
+	expect_in(sim_view(sim)->banner.headline, "lost its quorum: power on server-1");
+	expect_ok(sim_roll_back(sim));
+	sim_wait(sim, 5);
+	expect(world_has_quorum(sim->world));
+	sim_free(sim);
+}
+
+static void
 test_a_stuck_learner_rolls_back_to_three_voters(void **state)
 {
 	struct sim *sim = sim_new("server");
@@ -293,6 +325,8 @@ main(void)
 		cmocka_unit_test(test_stale_facts_pass_nothing),
 		cmocka_unit_test(test_rescue_ignores_the_stop_and_the_lease),
 		cmocka_unit_test(test_a_rollback_first_restores_quorum),
+		cmocka_unit_test(test_a_takeover_that_was_swapped_back_keeps_the_old_member),
+		cmocka_unit_test(test_a_first_start_without_quorum_finds_the_member_to_power_on),
 		cmocka_unit_test(test_a_stuck_learner_rolls_back_to_three_voters),
 		cmocka_unit_test(test_a_second_window_waits_for_an_open_replacement),
 		cmocka_unit_test(test_a_lease_that_was_released_is_taken_again),
