@@ -146,6 +146,12 @@ test_a_takeover_that_was_swapped_back_keeps_the_old_member(void **state)
 	world_set_faults(sim->world, machine("server-2"), 0);
 	sim_wait(sim, 60);
 	expect_in(sim_do(sim, "remove-member", "server-1", NULL), "the new machine must be on");
+	/* The rescue did not wait for the old node, so the rollback must. */
+	world_set_faults(sim->world, machine("server-1"), FAULT_NOT_READY);
+	sim_wait(sim, 5);
+	expect_in(sim_view(sim)->banner.way_back, "enable and uncordon the old server-1");
+	world_set_faults(sim->world, machine("server-1"), 0);
+	sim_wait(sim, 5);
 	expect_ok(sim_roll_back(sim));
 	expect_ok(amiss_when_rolled_back(sim));
 	sim_free(sim);
