@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/units.h"
@@ -23,4 +24,28 @@ file_read(const char *path, size_t limit, struct buf *out, struct err *err)
 	if (fd >= 0)
 		close(fd);
 	return code;
+}
+
+int
+file_write_all(int fd, const char *bytes, size_t len)
+{
+	for (ssize_t done; len; bytes += done, len -= (size_t)done) {
+		if ((done = write(fd, bytes, len)) < 0)
+			return -1;
+	}
+	return 0;
+}
+
+int
+file_make_directories(const char *path)
+{
+	char *copy = xstrdup(path);
+
+	for (char *slash = copy; *copy && (slash = strchr(slash + 1, '/'));) {
+		*slash = '\0';
+		mkdir(copy, 0700);
+		*slash = '/';
+	}
+	free(copy);
+	return mkdir(path, 0700) && errno != EEXIST ? -1 : 0;
 }

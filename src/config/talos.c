@@ -6,6 +6,7 @@
 
 #include "base/str.h"
 #include "config/values.h"
+#include "core/catalog.h"
 #include "core/talos/address.h"
 
 #define AT(member) offsetof(struct window, talos.member)
@@ -158,6 +159,19 @@ talos_check_replacement(const struct window *window, const struct replacement *r
 				                 "runbook %s has no use for '%s'", replacement->runbook,
 				                 *key);
 		}
+	}
+	EACH (step, &replacement->steps) {
+		struct catalog_entry action =
+			step->action ? action_describe(step->action) : (struct catalog_entry){ 0 };
+
+		if (replacement->talos ? action.only_rke2 : action.only_talos)
+			return yaml_fail(node, err, "the step %s of runbook %s needs 'platform: %s'",
+			                 step->title, replacement->runbook,
+			                 replacement->talos ? "rke2" : "talos");
+	}
+	EACH (earlier, &window->replacements) {
+		if ((earlier->rke2 && replacement->talos) || (earlier->talos && replacement->rke2))
+			return yaml_fail(node, err, "a window is for one cluster, on RKE2 or on Talos");
 	}
 	if (!replacement->talos)
 		return 0;

@@ -51,6 +51,13 @@ struct guard {
 	enum guarded on;
 };
 
+/* The hosts that an action with `needs_host` works on. */
+enum hosts {
+	HOSTS_RKE2,
+	HOSTS_TALOS,
+	HOSTS_BOTH,
+};
+
 struct action {
 	const char *name, *help;
 	enum scope scope;
@@ -59,6 +66,7 @@ struct action {
 	unsigned reads; /* NEEDS(...): fresh, and read after the confirmation, before `next` is called */
 	struct guard guards[12];
 	struct expectation after;
+	enum hosts hosts;
 	bool needs_power, needs_host;
 	bool holds;            /* its cordons and taints are this window's to lift */
 	bool asks_in_rollback; /* it changes membership or can lose data */
@@ -83,6 +91,8 @@ extern const struct action action_drain, action_delete_pod, action_out_of_servic
 extern const struct action action_copy_labels, action_restore_labels, action_delete_node;
 extern const struct action action_move_leader, action_remove_member, action_snapshot;
 extern const struct action action_command;
+extern const struct action action_apply, action_reset;
+extern const struct action action_scaffold, action_remove_block, action_restore_block, action_render;
 extern const struct action action_stage_images, action_pull_images;
 
 /* For actions. The first two set the job's status. */

@@ -22,14 +22,12 @@ const char *const standing_names[] = {
 };
 
 static const struct gate *const gates[] = {
-	&gate_api_ready,      &gate_old_vms,        &gate_host_identity,
-	&gate_node_identity,  &gate_node_parity,    &gate_version_skew,
-	&gate_image_cache,    &gate_service,        &gate_join_config,
-	&gate_node_ready,     &gate_daemonsets,     &gate_etcd_health,
-	&gate_etcd_quorum,    &gate_etcd_snapshot,  &gate_csi,
-	&gate_volumes,        &gate_pods_healthy,   &gate_workloads,
-	&gate_drain_forecast, &gate_server_address, &gate_all_nodes,
-	&gate_terraform,
+	&gate_api_ready,      &gate_old_vms,      &gate_flux,          &gate_host_identity,
+	&gate_node_identity,  &gate_node_parity,  &gate_version_skew,  &gate_image_cache,
+	&gate_service,        &gate_join_config,  &gate_node_ready,    &gate_daemonsets,
+	&gate_etcd_health,    &gate_etcd_quorum,  &gate_etcd_snapshot, &gate_csi,
+	&gate_volumes,        &gate_pods_healthy, &gate_workloads,     &gate_drain_forecast,
+	&gate_server_address, &gate_all_nodes,    &gate_terraform,
 };
 
 static const struct action *const actions[] = {
@@ -38,6 +36,8 @@ static const struct action *const actions[] = {
 	&action_move_leader,    &action_remove_member, &action_disable,        &action_power_off,
 	&action_delete_node,    &action_enable,        &action_restore_labels, &action_delete_pod,
 	&action_out_of_service, &action_command,       &action_stage_images,   &action_pull_images,
+	&action_scaffold,       &action_render,        &action_apply,          &action_reset,
+	&action_remove_block,   &action_restore_block,
 };
 
 const struct gate *
@@ -82,7 +82,13 @@ gate_describe(const struct gate *gate)
 struct catalog_entry
 action_describe(const struct action *action)
 {
-	return (struct catalog_entry){ action->name,           action->help,           action->timeout_ms,
-		                       action->scope & ON_OLD, action->scope & ON_NEW, action->needs_power,
-		                       action->needs_host };
+	return (struct catalog_entry){ action->name,
+		                       action->help,
+		                       action->timeout_ms,
+		                       action->scope & ON_OLD,
+		                       action->scope & ON_NEW,
+		                       action->needs_power,
+		                       action->needs_host,
+		                       action->needs_host && action->hosts == HOSTS_RKE2,
+		                       action->hosts == HOSTS_TALOS };
 }

@@ -16,6 +16,7 @@ struct catalog_entry {
 	bool on_old, on_new; /* the sides that it may name; neither: it is about the cluster */
 	bool needs_power;    /* an action that needs its machine's power control */
 	bool needs_host;     /* one that needs its host */
+	bool only_rke2, only_talos;
 };
 
 struct catalog_entry gate_describe(const struct gate *gate);

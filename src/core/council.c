@@ -88,6 +88,9 @@ holds_seat(const struct party *party, const struct member *member, enum proof pr
 	/* RKE2 evicts a stalled learner, which then adds itself again under a new ID. */
 	if (pin && !(party_is_new(party) && member->learner))
 		return false;
+	/* Talos names a member after its host. */
+	if (proof == BY_ANNOTATION && party->node && str_starts(party->node->os, "Talos"))
+		return str_eq(party->target.name, member->name);
 	if (name && member->name)
 		return proof == BY_ANNOTATION && str_eq(name, member->name);
 	return proof == BY_ADDRESS && party->state->expect.member != EXPECT_NO &&

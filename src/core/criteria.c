@@ -3,6 +3,7 @@
 #include "base/str.h"
 #include "core/catalog.h"
 #include "core/gate.h"
+#include "core/talos/plan.h"
 
 struct checklist {
 	const struct scene *scene;
@@ -67,6 +68,10 @@ criteria_of(const struct scene *scene)
 		add(&list, "old machine retired", false,
 		    "pitwall destroys nothing: retire it once the way back is not needed");
 	}
+	if (new &&party_is_talos(new))
+		add(&list, "addition committed", false, talos_commit(scene, new));
+	if (old && has_step(scene, "remove-block", false))
+		add(&list, "removal committed apart", false, talos_commit(scene, old));
 	if (new) {
 		add_gate(&list, "NetBox reflects the machines", gate_find("netbox"), new,
 		         "not read: check your source of truth");

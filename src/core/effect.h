@@ -61,6 +61,12 @@ enum effect_kind {
 	EFFECT_LIST_IMAGE,     /* object: its name, for RKE2 to pull as it starts */
 	EFFECT_PULL_IMAGE,     /* object: its name */
 	EFFECT_CLEAR_IMAGES,   /* removes what was copied and listed */
+	EFFECT_APPLY,          /* uid: the rendered config's digest; values: the "maintenance" address */
+	EFFECT_RESET,          /* values: "graceful", if it is */
+	EFFECT_WRITE_BLOCK,    /* in the talconfig; uid: the edit's digest; values: as for its want */
+	EFFECT_REMOVE_BLOCK,   /* the same */
+	EFFECT_RESTORE_BLOCK,  /* undoes what was written */
+	EFFECT_RENDER,         /* line: the site's command; values: its environment */
 	EFFECT_COUNT,
 };
 

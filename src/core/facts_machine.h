@@ -44,6 +44,8 @@ struct host {
 	bool has_token;         /* a join would have one */
 	const char *cluster_ca; /* on a server: that hash for its own cluster */
 	bool has_etcd_data, has_node_password, has_rancher_agent;
+
+	const struct talos_host *talos; /* NULL unless the Talos API gave it */
 };
 
 struct member {

@@ -44,13 +44,14 @@ struct talos_node {
 /* What an edit would do to the talconfig. Without an error or a diff, it is already so. */
 struct talos_edit {
 	const char *error;
+	const char *digest; /* of the file before and after */
 	struct names diff, notes;
 };
 
 /* The talconfig as it concerns one machine. It holds nothing secret. */
 struct talconfig_fact {
 	struct fact fact;
-	const char *digest, *version, *kubernetes;
+	const char *version, *kubernetes;
 	LIST(struct talos_node) nodes;
 
 	struct pairs asked; /* the want's values, which `edit` answers */
@@ -58,9 +59,8 @@ struct talconfig_fact {
 
 	struct {
 		const char *path, *digest;
-		const char *error; /* NULL with `exists`: it was read */
-		bool exists;
-		bool ours; /* its CA is the talosconfig's, and its cluster's name the talconfig's */
+		const char *error; /* without this or a digest, there is no such file */
+		bool ours;         /* its CA is the talosconfig's, and its cluster's name the talconfig's */
 		struct talos_node node;
 	} rendered;
 };

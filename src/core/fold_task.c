@@ -11,6 +11,8 @@ static const struct expectation unsettles[EFFECT_COUNT] = {
 	[EFFECT_POWER_OFF] = { .power = EXPECT_EITHER },
 	[EFFECT_JOIN] = { .service = EXPECT_EITHER, .node = EXPECT_EITHER, .member = EXPECT_EITHER },
 	[EFFECT_REGISTER] = { .service = EXPECT_EITHER, .node = EXPECT_EITHER, .member = EXPECT_EITHER },
+	[EFFECT_APPLY] = { .service = EXPECT_EITHER, .node = EXPECT_EITHER, .member = EXPECT_EITHER },
+	[EFFECT_RESET] = { .power = EXPECT_EITHER, .service = EXPECT_EITHER, .member = EXPECT_EITHER },
 	[EFFECT_ENABLE] = { .service = EXPECT_EITHER },
 	[EFFECT_DISABLE] = { .service = EXPECT_EITHER },
 	[EFFECT_REMOVE_MEMBER] = { .member = EXPECT_EITHER },
@@ -100,6 +102,7 @@ fold_start(const struct fold *fold)
 		.confirmed = !rolls_back,
 		.consents = consents_in(fold),
 		.node_uid = fold_field(fold, "node-uid"),
+		.pinned = fold_field(fold, "pinned"),
 		.pods = fold_group(fold, "pods"),
 		.first_attempt = first_attempt,
 		.after_id = fold->run->last_effect_id,
@@ -197,7 +200,8 @@ note_not_done(const struct fold *fold, const struct attempt *attempt)
 		fold_drop_holds(fold->run, attempt->object, attempt->kind);
 	/* A script that failed may have got part of the way. */
 	if (attempt->outcome != OUTCOME_NOT_NOW && attempt->kind != EFFECT_REMOVE_MEMBER &&
-	    attempt->kind != EFFECT_DELETE_NODE)
+	    attempt->kind != EFFECT_DELETE_NODE && attempt->kind != EFFECT_APPLY &&
+	    attempt->kind != EFFECT_RESET)
 		return;
 	/* A later change keeps its own doubts. */
 	for (const struct attempt *later = attempt + 1;

@@ -45,6 +45,8 @@ gate_check(const struct gate *gate, const struct scene *scene, const struct part
 		if (gate->sources & 1U << source && !gate_need(scene, source, NULL, why))
 			return UNKNOWN;
 	}
+	if (party && gate->on_talos && party_is_talos(party))
+		return gate->on_talos(scene, party, why);
 	return gate->check(scene, party, why);
 }
 

@@ -42,6 +42,8 @@ struct gate {
 	bool vital; /* it cannot be waived, and an action that needs it takes skip for unknown */
 	/* `party` is NULL for a gate on the cluster. Every verdict gives a reason, MET too. */
 	enum verdict (*check)(const struct scene *scene, const struct party *party, struct reason *why);
+	/* Optional: the rule for a Talos machine, in place of `check`. */
+	enum verdict (*on_talos)(const struct scene *scene, const struct party *party, struct reason *why);
 	/* Optional: notes how things stand as the window's first replacement begins, for run.baseline. */
 	void (*baseline)(const struct scene *scene, struct pairs *notes);
 };
@@ -87,3 +89,8 @@ extern const struct gate gate_etcd_removal;
 extern const struct gate gate_server_address, gate_all_nodes;
 extern const struct gate gate_csi, gate_volumes, gate_pods_healthy, gate_workloads, gate_drain_forecast;
 extern const struct gate gate_image_cache;
+extern const struct gate gate_flux;
+/* The scene's runbook names the gate flux, so these two are read. */
+bool flux_matters(const struct scene *scene);
+#define FLUX_KUSTOMIZATIONS "/apis/kustomize.toolkit.fluxcd.io/v1/kustomizations"
+#define FLUX_RELEASES "/apis/helm.toolkit.fluxcd.io/v2/helmreleases"

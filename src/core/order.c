@@ -126,8 +126,9 @@ fleet_observe(const struct scene *scene)
 static bool
 stated_version(const struct scene *scene, struct version *version)
 {
-	return scene->replacement->new.version &&units_parse_version(scene->replacement->new.version,
-	                                                             version);
+	/* On Talos that key is the version of Talos. */
+	return !scene->replacement->talos && scene->replacement->new.version &&units_parse_version(
+						     scene->replacement->new.version, version);
 }
 
 /* Why this replacement cannot come next, or NULL. */

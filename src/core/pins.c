@@ -45,7 +45,8 @@ pin_party(struct core *core, const struct scene *scene, const struct party *part
 	pin(&record, "uuid", identity->uuid, power ? power->uuid : NULL);
 	/* What answers at a new machine's address is not known to be that machine until it may join. */
 	if (host && (party->side == SIDE_OLD || expect->service != EXPECT_NO || node ||
-	             (task_is_running(task) && (task->move.action == &action_join || stages)))) {
+	             (task_is_running(task) &&
+	              (task->move.action == &action_join || task->move.action == &action_apply || stages)))) {
 		pin(&record, "host-key", identity->host_key, host->host_key);
 		pin(&record, "machine-id", identity->machine_id,
 		    party->side == SIDE_NEW ? host->machine_id : NULL);

@@ -76,8 +76,10 @@ check_target(const struct action *action, const struct party *party, bool rescue
 		                                         : "old or new");
 	if (action->needs_power && (!spec || spec->power == POWER_NONE))
 		return err_set(err, "the window gives %s no vm or power", party->target.name);
-	if (action->needs_host && !party_has_host(party))
-		return err_set(err, "%s needs an RKE2 runbook", action->name);
+	if (action->needs_host && !(party_has_host(party) && action->hosts != HOSTS_TALOS) &&
+	    !(party_is_talos(party) && action->hosts != HOSTS_RKE2))
+		return err_set(err, "%s needs %s runbook", action->name,
+		               action->hosts == HOSTS_TALOS ? "a Talos" : "an RKE2");
 	return 0;
 }
 
@@ -157,6 +159,9 @@ request_verb(struct core *core, const struct request *request, struct err *err)
 	if (!party)
 		return *request->node.name ? err_set(err, "there is no node %s", request->node.name)
 		                           : err_set(err, "%s needs a node", action->name);
+	/* So that one key joins on either platform. */
+	if (action == &action_join && party_is_talos(party))
+		action = &action_apply;
 	return request_action(core, action, party, err);
 }
 

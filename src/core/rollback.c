@@ -2,6 +2,7 @@
 #include "base/str.h"
 #include "core/doubt.h"
 #include "core/state.h"
+#include "core/talos/plan.h"
 
 struct planner {
 	const struct scene *scene;
@@ -47,6 +48,7 @@ static bool
 is_past_return(const struct party *old)
 {
 	return (old->target.roles & ROLE_ETCD && old->state->expect.member != EXPECT_YES) ||
+	       was_sent(old->progress, old->state, EFFECT_RESET) ||
 	       was_sent(old->progress, old->state, EFFECT_DELETE_MACHINE);
 }
 
@@ -132,6 +134,39 @@ has_stuck_pod(const struct scene *scene, const struct party *party)
 	return false;
 }
 
+/* A configured Talos machine would join again at its next boot, so it is wiped if it can be reached. */
+static bool
+can_be_reset(const struct scene *scene, const struct party *new)
+{
+	const struct host *host = talos_host(scene, new);
+
+	if (!party_is_talos(new) || new->state->expect.service == EXPECT_NO)
+		return false;
+	return was_sent(scene->progress, new->state, EFFECT_RESET) ||
+	       (host && !host->talos->maintenance && party_power(scene, new) != ANSWER_NO);
+}
+
+static void
+restore_talconfig(struct planner *planner)
+{
+	const struct progress *progress = planner->scene->progress;
+	bool written = false, stale = false;
+
+	for (size_t i = progress->attempts_before; i < progress->attempts.len; i++) {
+		const struct attempt *attempt = &progress->attempts.at[i];
+		bool done = attempt->outcome == OUTCOME_DONE;
+
+		written |= attempt->kind == EFFECT_WRITE_BLOCK && attempt->outcome != OUTCOME_FAILED;
+		written &= !(attempt->kind == EFFECT_RESTORE_BLOCK && done);
+		if (attempt->kind == EFFECT_RENDER && done)
+			stale = written;
+	}
+	if (written)
+		add(planner, &action_restore_block, planner->scene->new, false);
+	if (stale)
+		list_add(planner->scene->pool, &planner->rollback->moves)->action = &action_render;
+}
+
 static void
 take_new_out(struct planner *planner)
 {
@@ -142,7 +177,7 @@ take_new_out(struct planner *planner)
 	bool seated = new->target.roles &ROLE_ETCD &&
 	              (expect->member != EXPECT_NO || council_seat(&scene->council, new));
 	bool leaves_first = seated && drains && is_healthy_voter(scene, new);
-	bool fences = joined && !drains;
+	bool fences = joined && !drains, talos = party_is_talos(new), resets = can_be_reset(scene, new);
 
 	undo_commands(planner, true);
 	if (drains) {
@@ -151,16 +186,22 @@ take_new_out(struct planner *planner)
 			add(planner, &action_delete_pod, new, false);
 		add(planner, &action_drain, new, false);
 	}
-	if (leaves_first) {
+	if (leaves_first)
 		add(planner, &action_move_leader, new, false);
+	if (leaves_first && !resets)
 		add(planner, &action_remove_member, new, false);
-	}
-	if (expect->service != EXPECT_NO || drains)
+	if (!talos && (expect->service != EXPECT_NO || drains))
 		add(planner, &action_disable, new, fences);
-	if (expect->power != EXPECT_NO || (joined && party_power(scene, new) == ANSWER_YES))
+	if (talos && !resets && expect->service != EXPECT_NO)
+		planner->rollback->note =
+			pool_printf(scene->pool, "%s cannot be reset: wipe its disk before it boots again",
+		                    new->target.name);
+	if (resets)
+		add(planner, &action_reset, new, fences);
+	else if (expect->power != EXPECT_NO || (joined && party_power(scene, new) == ANSWER_YES))
 		add(planner, &action_power_off, new, fences);
 	/* A learner that was still running would only add itself again. */
-	if (seated && !leaves_first)
+	if (seated && !leaves_first && !resets)
 		add(planner, &action_remove_member, new, false);
 	if (fences)
 		add(planner, &action_out_of_service, new, false);
@@ -245,6 +286,8 @@ plan_replacement(struct planner *planner, bool asked)
 		undo_commands(planner, false);
 	if (!takeover && rollback->removes_new)
 		take_new_out(planner);
+	if (new && (rollback->removes_new || is_out(new)))
+		restore_talconfig(planner);
 	rollback->possible = rollback->moves.len || (progress_is_open(progress) && !past_return);
 	if (past_return && progress->course != COURSE_ROLLING_BACK)
 		rollback->possible &= rollback->removes_new;

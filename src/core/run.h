@@ -15,7 +15,7 @@ enum expect {
 
 struct expectation {
 	enum expect power;
-	enum expect service; /* RKE2 is enabled and running */
+	enum expect service; /* RKE2 is enabled and running, or Talos is installed */
 	enum expect node;    /* its Node exists */
 	enum expect member;  /* it is in etcd, if its roles include that */
 };
@@ -82,6 +82,7 @@ struct task {
 	bool confirmed; /* by a person, and not only as part of a rollback plan */
 	unsigned consents;
 	const char *node_uid;
+	const char *pinned;   /* by its confirmation */
 	struct pairs pods;    /* those confirmed: "namespace/name" -> UID */
 	size_t first_attempt; /* a task taken up again keeps the attempts of its earlier tries */
 	uint64_t after_id;    /* the last effect that was sent before it started */

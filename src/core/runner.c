@@ -146,7 +146,7 @@ send_order(struct core *core, const struct job *job, const struct order *order)
 	struct record record = core_record(core, RECORD_INTENT, job->scene->progress, NULL);
 	uint64_t id = core->run.last_effect_id + 1;
 	bool by_hand = (effect->kind == EFFECT_POWER_ON || effect->kind == EFFECT_POWER_OFF) &&
-	               effect->target.spec->power == POWER_MANUAL;
+	               party_by_hand(job->scene, job->party);
 
 	record_set_number(&record, "id", (int64_t)id);
 	record_set(&record, "effect", effect_names[effect->kind]);

@@ -1,6 +1,7 @@
 #include "core/scene.h"
 
 #include "base/str.h"
+#include "core/gates/parties.h"
 
 static const struct machine_state bystander = { .expect = { EXPECT_YES, EXPECT_YES, EXPECT_YES,
 	                                                    EXPECT_YES } };
@@ -16,6 +17,9 @@ node_roles(const struct node *node)
 	if (pairs_get(labels, "node-role.kubernetes.io/control-plane") ||
 	    pairs_get(labels, "node-role.kubernetes.io/master"))
 		roles |= ROLE_CONTROL_PLANE;
+	/* Talos has no label for it: every control plane is a member. */
+	if (roles && str_starts(node->os, "Talos"))
+		roles |= ROLE_ETCD;
 	return roles ? roles : ROLE_WORKER;
 }
 
@@ -33,6 +37,16 @@ party_fact(const struct scene *scene, const struct party *party, enum source sou
 	return feed->state == FEED_LIVE && feed_fresh(feed, scene->now_ms) ? feed_one(feed) : NULL;
 }
 
+bool
+party_by_hand(const struct scene *scene, const struct party *party)
+{
+	const struct machine *spec = party->target.spec;
+
+	if (party_is_dead(party) && spec->power == POWER_REDFISH)
+		return store_feed(scene->store, SOURCE_POWER, party->target.id)->state == FEED_FAILED;
+	return spec && spec->power == POWER_MANUAL;
+}
+
 enum answer
 party_power(const struct scene *scene, const struct party *party)
 {
@@ -40,7 +54,7 @@ party_power(const struct scene *scene, const struct party *party)
 
 	if (power)
 		return power->on;
-	if (!party->target.spec || party->target.spec->power != POWER_MANUAL)
+	if (!party_by_hand(scene, party))
 		return ANSWER_UNKNOWN;
 	return party_fact(scene, party, SOURCE_HOST) ? ANSWER_YES : party->state->attested;
 }
@@ -64,6 +78,28 @@ bool
 party_has_host(const struct party *party)
 {
 	return party->progress && party->progress->replacement->rke2;
+}
+
+bool
+party_is_talos(const struct party *party)
+{
+	return party->progress && party->progress->replacement->talos;
+}
+
+bool
+window_is_talos(const struct window *window)
+{
+	EACH (replacement, &window->replacements) {
+		if (replacement->talos)
+			return true;
+	}
+	return false;
+}
+
+const char *
+restore_needs(const struct scene *scene)
+{
+	return window_is_talos(scene->window) ? "cluster's secrets" : "server token";
 }
 
 const char *
@@ -93,6 +129,19 @@ scene_password_subject(const struct scene *scene, const char *node)
 		node);
 }
 
+/* Talos does not tell its machine-id. Its host key starts with its UUID, or with "-" if it has none. */
+static bool
+talos_owns(const struct scene *scene, const struct party *party, const struct node *node)
+{
+	const char *key = party->state->identity.host_key;
+
+	if (!key || party->state->expect.node == EXPECT_NO)
+		return false;
+	if (*key == '-' || str_empty(node->system_uuid))
+		return names_has(&node->addresses, party->target.address);
+	return uuid_equals(pool_strn(scene->pool, key, strcspn(key, " ")), node->system_uuid);
+}
+
 /* A name proves nothing: a Node is a machine's own by its pinned UID, or else by its machine-id. */
 static bool
 owns(const struct scene *scene, const struct party *party, const struct node *node, bool is_new)
@@ -104,6 +153,8 @@ owns(const struct scene *scene, const struct party *party, const struct node *no
 		return str_eq(identity->node_uid, node->meta.uid);
 	if (is_new && str_eq(party->progress->old.identity.node_uid, node->meta.uid))
 		return false;
+	if (is_new && party_is_talos(party))
+		return talos_owns(scene, party, node);
 	if (identity->machine_id || is_new)
 		return str_eq(node->machine_id, str_or(identity->machine_id, host ? host->machine_id : NULL));
 	return true;
@@ -315,7 +366,7 @@ scene_init(struct scene *scene, struct pool *pool, const struct store *store, co
 	add_machines(scene);
 	EACH (replacement, &window->replacements)
 		rke2 |= replacement->rke2;
-	if (rke2)
+	if (rke2 || window_is_talos(window))
 		add_servers(scene);
 	council_init(&scene->council, scene);
 }

@@ -29,7 +29,7 @@ struct scene {
 	const struct replacement *replacement; /* NULL outside any */
 	const struct party *old, *new;         /* NULL where there is no such side */
 	LIST(struct party) machines;           /* all that the window names */
-	LIST(struct party) servers;            /* all that should or may be in etcd; none unless on RKE2 */
+	LIST(struct party) servers; /* all that should or may be in etcd; none unless on RKE2 or Talos */
 	struct council council;
 	int64_t now_ms;
 	struct forecast_memo *memo; /* the gate, a dialog and the evidence all ask for the same one */
@@ -57,6 +57,12 @@ bool party_serves(const struct party *party);
 bool party_is_dead(const struct party *party);
 /* Its host is read over SSH. */
 bool party_has_host(const struct party *party);
+/* Its host is read through the Talos API. */
+bool party_is_talos(const struct party *party);
+/* Only a person can switch it and tell its power: it has no control, or is dead and its BMC is too. */
+bool party_by_hand(const struct scene *scene, const struct party *party);
+/* What a restore of etcd needs besides a snapshot. */
+const char *restore_needs(const struct scene *scene);
 
 /* "old" or "new" where a takeover gives two machines its name, else NULL. */
 const char *party_twin_side(const struct party *party);

@@ -30,6 +30,7 @@ static const struct {
 	[SOURCE_POWER] = { "power state", SECONDS(15) },
 	[SOURCE_HOST] = { "the host", SECONDS(15) },
 	[SOURCE_IMAGES] = { "the images", SECONDS(30) },
+	[SOURCE_TALCONFIG] = { "the talconfig", SECONDS(15) },
 	[SOURCE_ETCD] = { "etcd", SECONDS(10) },
 	[SOURCE_ADDRESS] = { "the address", SECONDS(10) },
 	[SOURCE_CHECK] = { "the check", SECONDS(90) },

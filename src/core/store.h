@@ -29,6 +29,7 @@ enum source {
 	SOURCE_RANCHER,      /* struct resource; subject: a collection's path in Rancher's own cluster */
 	SOURCE_TERRAFORM,    /* one struct drift */
 	SOURCE_IMAGES,       /* one struct image_store; subject: a target's id */
+	SOURCE_TALCONFIG,    /* one struct talconfig_fact; subject: a target's id */
 	SOURCE_COUNT,
 };
 

@@ -100,8 +100,9 @@ task_unread(struct job *job, int64_t since_ms)
 				if (!why && seat->report && seat->party)
 					why = unread(job, source, seat->party->target.id, since_ms);
 			}
-		} else if (source != SOURCE_POWER || job->party->target.spec->power != POWER_MANUAL) {
-			bool own = source == SOURCE_POWER || source == SOURCE_HOST || source == SOURCE_IMAGES;
+		} else if (source != SOURCE_POWER || !party_by_hand(scene, job->party)) {
+			bool own = source == SOURCE_POWER || source == SOURCE_HOST ||
+			           source == SOURCE_IMAGES || source == SOURCE_TALCONFIG;
 
 			why = unread(job, source, own ? job->party->target.id : NULL, since_ms);
 		}
@@ -291,6 +292,7 @@ task_start(struct core *core, const struct job *job, const struct brief *brief, 
 		record_set_number(&record, "step", job->task->step + 1);
 	record_set(&record, "fences", job->task->move.fences ? "yes" : NULL);
 	record_set(&record, "node-uid", job->party && job->party->node ? job->party->node->meta.uid : NULL);
+	record_set(&record, "pinned", brief->pinned);
 	record_consents(&record, consents);
 	record_set_group(&record, "pods", &brief->pods);
 	record_set_group(&record, "workloads", &brief->workloads);

@@ -4,6 +4,7 @@
 #include "core/images.h"
 #include "core/references.h"
 #include "core/state.h"
+#include "core/talos/plan.h"
 
 #define POD_LOG_LINGER_MS SECONDS(15)
 
@@ -40,6 +41,30 @@ want_of(struct wanter *wanter, enum source source, const struct party *party)
 			target_copy(&wanter->wants->pool, &party->target);
 }
 
+/* A new machine may have been booted by hand, so it is asked unless it is known to be off. */
+static void
+want_talos(struct wanter *wanter, const struct scene *scene, const struct party *party)
+{
+	struct pool *pool = &wanter->wants->pool;
+	struct pairs host = talos_host_values(scene, party), edit = talos_edit_values(scene, party);
+	bool is_new = party->side == SIDE_NEW;
+
+	if (party->target.address &&
+	    (party->state->expect.power != EXPECT_NO || (is_new && party_power(scene, party) != ANSWER_NO))) {
+		want_of(wanter, SOURCE_HOST, party);
+		want(wanter, SOURCE_HOST, party->target.id)->values = pairs_copy(pool, &host);
+	}
+	if (party->target.address && (is_new || scene->replacement->takeover))
+		want(wanter, SOURCE_ADDRESS, party->target.address);
+	if (!scene->window->talos.talconfig)
+		return;
+
+	struct want *files = want(wanter, SOURCE_TALCONFIG, party->target.id);
+
+	files->target = target_copy(pool, &party->target);
+	files->values = pairs_copy(pool, &edit);
+}
+
 static void
 want_sides(struct wanter *wanter, const struct scene *scene)
 {
@@ -48,6 +73,8 @@ want_sides(struct wanter *wanter, const struct scene *scene)
 	for (size_t i = 0; i < COUNT(sides); i++) {
 		const struct party *party = sides[i];
 
+		if (party && party_is_talos(party))
+			want_talos(wanter, scene, party);
 		if (!party || !party_has_host(party))
 			continue;
 		/* Otherwise, in a takeover, the other machine would answer. */
@@ -218,6 +245,10 @@ core_wants(struct core *core, struct wants *wants)
 	}
 	if (scene->replacement)
 		want(&wanter, SOURCE_RESOURCES, UPGRADE_PLANS);
+	if (flux_matters(scene)) {
+		want(&wanter, SOURCE_RESOURCES, FLUX_KUSTOMIZATIONS);
+		want(&wanter, SOURCE_RESOURCES, FLUX_RELEASES);
+	}
 	want_sides(&wanter, scene);
 	if (latest)
 		want_sides(&wanter, core_scene(core, latest));

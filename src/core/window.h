@@ -167,3 +167,6 @@ struct window {
 	LIST(struct timeout) timeouts;
 	LIST(struct replacement) replacements;
 };
+
+/* A replacement in it is on Talos, and then none is on RKE2. */
+bool window_is_talos(const struct window *window);

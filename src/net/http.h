@@ -14,6 +14,7 @@ struct http_tls {
 	const char *certificate_pem, *key_pem;
 	const char *server_name; /* to send and verify in place of the URL's host */
 	const char *thumbprint;  /* "AA:BB:...", SHA-1 or SHA-256 of a certificate to trust without a chain */
+	const char *public_key;  /* the only one that may answer, even if insecure: its SHA-256 in base64 */
 	bool insecure;
 };
 

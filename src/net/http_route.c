@@ -88,6 +88,12 @@ set_tls(CURL *easy, const struct http_tls *tls)
 		curl_easy_setopt(easy, CURLOPT_CAINFO, NULL);
 		curl_easy_setopt(easy, CURLOPT_CAPATH, NULL);
 	}
+	if (tls->public_key) {
+		char pin[80];
+
+		str_set(pin, "sha256//%s", tls->public_key);
+		curl_easy_setopt(easy, CURLOPT_PINNEDPUBLICKEY, pin);
+	}
 	if (tls->insecure || tls->thumbprint) {
 		curl_easy_setopt(easy, CURLOPT_SSL_VERIFYPEER, 0L);
 		curl_easy_setopt(easy, CURLOPT_SSL_VERIFYHOST, 0L);

@@ -48,6 +48,7 @@ struct platform {
 
 extern const struct platform platform_kube;    /* the Kubernetes API, and the Lease */
 extern const struct platform platform_rke2;    /* hosts and their etcd members, over SSH */
+extern const struct platform platform_talos;   /* the same in a window on Talos, and the talconfig */
 extern const struct platform platform_vsphere; /* power */
 extern const struct platform platform_redfish; /* power */
 extern const struct platform platform_site;    /* a site's commands, for power too; addresses */

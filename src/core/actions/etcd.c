@@ -90,7 +90,8 @@ move_leader_describe(const struct job *job, struct brief *brief)
 
 	if (seat && seat->leader && heir)
 		brief_line(brief, TONE_PLAIN, "Hands etcd's leadership from %s to %s.",
-		           job->party->target.name, heir->party->target.name);
+		           job->party->target.name,
+		           party_is_talos(job->party) ? "another voter" : heir->party->target.name);
 	else
 		brief_line(brief, TONE_PLAIN, "%s does not lead etcd now, so nothing needs to move.",
 		           job->party->target.name);
@@ -105,6 +106,7 @@ const struct action action_move_leader = {
 	.timeout_ms = MINUTES(1),
 	.reads = NEEDS(ETCD),
 	.needs_host = true,
+	.hosts = HOSTS_BOTH,
 	.next = move_leader_next,
 	.describe = move_leader_describe,
 	.applies = has_etcd_role,
@@ -156,7 +158,9 @@ remove_describe(const struct job *job, struct brief *brief)
 	           seat->member->learner ? "learner" : "voter",
 	           str_or(seat->member->name, "that never started"), brief->pinned);
 	brief_votes(job, brief, VOTE_REMOVED);
-	brief_line(brief, TONE_COMMAND, "etcdctl member remove %s", brief->pinned);
+	brief_line(brief, TONE_COMMAND, "%s %s",
+	           party_is_talos(job->party) ? "talosctl etcd remove-member" : "etcdctl member remove",
+	           brief->pinned);
 }
 
 static bool
@@ -179,6 +183,7 @@ const struct action action_remove_member = {
 	            { &gate_server_address } },
 	.after = { .member = EXPECT_NO },
 	.needs_host = true,
+	.hosts = HOSTS_BOTH,
 	.asks_in_rollback = true,
 	.next = remove_next,
 	.describe = remove_describe,
@@ -224,7 +229,8 @@ snapshot_describe(const struct job *job, struct brief *brief)
 	brief_line(brief, TONE_PLAIN, "Saves an etcd snapshot on %s, copies it to %s and verifies it.",
 	           source ? source->target.name : "a server",
 	           str_or(job->scene->window->snapshot.directory, "pitwall's state directory"));
-	brief_line(brief, TONE_DIM, "It holds every Secret. A restore also needs the server token.");
+	brief_line(brief, TONE_DIM, "It holds every Secret. A restore also needs the %s.",
+	           restore_needs(job->scene));
 }
 
 static bool

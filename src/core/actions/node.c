@@ -133,6 +133,8 @@ delete_refuse(const struct job *job)
 		return "Rancher owns it: the window needs rancher.url and rancher.registration";
 	if (party_power(job->scene, job->party) != ANSWER_NO)
 		return "its machine is not confirmed off, and a running one would register again";
+	if (party_is_talos(job->party) && council_seat(&job->scene->council, job->party))
+		return "its etcd member would stay behind: remove-member comes first";
 	if (attachment && !judge_waived(job->scene, &gate_volumes, job->party))
 		return pool_printf(job->scene->pool, "volume %s is still attached to it: see out-of-service",
 		                   attachment->volume);
@@ -152,7 +154,7 @@ delete_describe(const struct job *job, struct brief *brief)
 		           "Deletes the Node %s. Its labels and taints are kept in the journal.", name);
 		brief_line(brief, TONE_COMMAND, "kubectl delete node %s", name);
 	}
-	if (council_seat(&job->scene->council, job->party))
+	if (council_seat(&job->scene->council, job->party) && !party_is_talos(job->party))
 		brief_line(brief, TONE_BAD, "RKE2 removes its etcd member with it.");
 	brief_votes(job, brief, VOTE_REMOVED);
 }

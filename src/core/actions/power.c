@@ -6,12 +6,6 @@
 /* How long a guest that was asked to shut down gets before its power is cut. */
 #define SHUTDOWN_MS MINUTES(2)
 
-static bool
-is_manual(const struct party *party)
-{
-	return party->target.spec->power == POWER_MANUAL;
-}
-
 /* The other machine that has, or is to have, this one's name or address. */
 static const struct party *
 twin_of(const struct scene *scene, const struct party *party)
@@ -50,6 +44,10 @@ describe_control(const struct job *job, struct brief *brief, const char *flag, c
 	if (spec->power == POWER_VSPHERE) {
 		buf_shell_word(&command, spec->vm);
 		brief_line(brief, TONE_COMMAND, "govc vm.power %s %s", flag, command.at);
+	} else if (spec->power == POWER_REDFISH && party_by_hand(job->scene, job->party)) {
+		brief_line(brief, TONE_WARN, "Its BMC cannot be read: %s",
+		           store_feed(job->scene->store, SOURCE_POWER, job->party->target.id)->error);
+		brief_line(brief, TONE_WARN, "A person does this instead; pitwall then asks for their word.");
 	} else if (spec->power == POWER_REDFISH) {
 		brief_line(brief, TONE_DIM, "Through Redfish, as %s at %s.", spec->bmc.username,
 		           spec->bmc.url);
@@ -72,7 +70,7 @@ change_power(struct job *job, enum effect_kind kind, const char *basis)
 
 	if (power && power->question)
 		return job_wait(job, "the VM waits for an answer in vCenter: %s", power->question);
-	if (!is_manual(party) || job->orders.len || job->task->consents & CONSENT_ATTEST)
+	if (!party_by_hand(job->scene, party) || job->orders.len || job->task->consents & CONSENT_ATTEST)
 		return turn;
 	return job_ask(job, CONSENT_ATTEST, "%s is powered %s", party->target.name,
 	               kind == EFFECT_POWER_ON ? "on" : "off");
@@ -97,7 +95,7 @@ power_on_next(struct job *job)
 	const struct power *power = party_fact(job->scene, party, SOURCE_POWER);
 	const char *address = party->target.address;
 
-	if (is_manual(party) && job->task->consents & CONSENT_ATTEST)
+	if (party_by_hand(job->scene, party) && job->task->consents & CONSENT_ATTEST)
 		return TURN_DONE;
 	if (party_power(job->scene, party) != ANSWER_YES)
 		return change_power(job, EFFECT_POWER_ON, party->node ? party->node->boot_id : NULL);
@@ -120,6 +118,8 @@ power_on_refuse(const struct job *job)
 	if (party_is_old(party) && party->target.roles & ROLE_ETCD &&
 	    party->state->expect.member != EXPECT_YES)
 		return "its etcd member has been removed, and a removed member must never start again";
+	if (party_is_old(party) && party_is_talos(party) && party->state->expect.service != EXPECT_YES)
+		return "it has been reset";
 	if (twin && party_power(job->scene, twin) != ANSWER_NO)
 		return pool_printf(job->scene->pool,
 		                   "the %s machine has the same identity and is not confirmed off",
@@ -134,6 +134,8 @@ power_on_describe(const struct job *job, struct brief *brief)
 
 	if (party_is_old(job->party))
 		brief_line(brief, TONE_PLAIN, "Powers %s on again.", target->name);
+	else if (party_is_talos(job->party))
+		brief_line(brief, TONE_PLAIN, "Powers %s on, to boot into maintenance mode.", target->name);
 	else
 		brief_line(brief, TONE_PLAIN, "Powers %s on and waits for it to have %s.", target->name,
 		           target->address);
@@ -166,7 +168,7 @@ const struct action action_power_on = {
 static bool
 cuts_at_once(const struct job *job)
 {
-	return job->task->move.fences || party_is_dead(job->party) || is_manual(job->party);
+	return job->task->move.fences || party_is_dead(job->party) || party_by_hand(job->scene, job->party);
 }
 
 static enum turn
@@ -176,10 +178,10 @@ power_off_next(struct job *job)
 	const struct party *party = job->party, *twin = twin_of(scene, party);
 	const struct attempt *asked = job_attempt(job, EFFECT_SHUTDOWN, party->target.name);
 	const struct power *power = party_fact(scene, party, SOURCE_POWER);
-	bool attested = is_manual(party) && job->task->consents & CONSENT_ATTEST;
+	bool attested = party_by_hand(job->scene, party) && job->task->consents & CONSENT_ATTEST;
 
 	if (attested && party_fact(scene, party, SOURCE_HOST))
-		return job_wait(job, "%s still answers over SSH", party->target.name);
+		return job_wait(job, "%s still answers", party->target.name);
 	if (attested || party_power(scene, party) == ANSWER_NO) {
 		bool hands_over = twin && party_is_old(party) && twin->state->expect.power == EXPECT_NO;
 		const char *busy = hands_over ? address_in_use(scene, party, job->task->started_ms) : NULL;

@@ -138,7 +138,9 @@ static void
 enable_describe(const struct job *job, struct brief *brief)
 {
 	brief_line(brief, TONE_PLAIN,
-	           "Starts RKE2 on %s again, now and at boot, and waits until it is Ready.",
+	           party_is_talos(job->party)
+	                   ? "Waits until %s is Ready."
+	                   : "Starts RKE2 on %s again, now and at boot, and waits until it is Ready.",
 	           job->party->target.name);
 }
 

@@ -19,7 +19,8 @@ need_quorum(const struct scene *scene, struct reason *why)
 	if (council->leaderless)
 		return because(why, UNMET, "quorum is lost: no member can prove one");
 	because(why, UNKNOWN,
-	        scene->servers.len ? "no member answers" : "no server to ask: etcd is read on RKE2 hosts");
+	        scene->servers.len ? "no member answers"
+	                           : "no server to ask: etcd is read on RKE2 and Talos hosts");
 	if (silent)
 		gate_need(scene, SOURCE_ETCD, silent, why);
 	return UNKNOWN;
@@ -63,7 +64,7 @@ check_health(const struct scene *scene, const struct party *party, struct reason
 
 	if (!scene->servers.len) {
 		/* Without Nodes or a journal, nothing says yet who the servers are. */
-		if (scene->replacement && scene->replacement->rke2 &&
+		if (scene->replacement && (scene->replacement->rke2 || scene->replacement->talos) &&
 		    !gate_need(scene, SOURCE_NODES, NULL, why))
 			return UNKNOWN;
 		return because(why, SKIPPED, "no RKE2 server to ask");
@@ -254,7 +255,8 @@ const struct gate gate_etcd_removal = {
 static bool
 may_touch_etcd(const struct party *party)
 {
-	return party && party_has_host(party) && (!party->target.roles || party->target.roles & ROLE_ETCD);
+	return party && (party_has_host(party) || party_is_talos(party)) &&
+	       (!party->target.roles || party->target.roles & ROLE_ETCD);
 }
 
 /* When the newest usable snapshot in S3 was made, or 0. One on a server's own disk dies with it. */
@@ -304,8 +306,8 @@ check_snapshot(const struct scene *scene, const struct party *party, struct reas
 	if (age_ms >= max_age_ms)
 		return because(why, UNMET, "the last off the node is %s old; snapshot takes one",
 		               units_duration(age_ms).text);
-	return because(why, MET, "%s old; a restore also needs the server token; %s",
-	               units_duration(age_ms).text, where);
+	return because(why, MET, "%s old; a restore also needs the %s; %s", units_duration(age_ms).text,
+	               restore_needs(scene), where);
 }
 
 const struct gate gate_etcd_snapshot = {

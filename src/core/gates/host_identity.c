@@ -4,6 +4,7 @@
 #include "base/str.h"
 #include "core/gates/parties.h"
 #include "core/join.h"
+#include "core/talos/plan.h"
 
 /* "Ubuntu 24.04" fits "Ubuntu 24.04.1 LTS", but "6.1" does not fit "6.12". */
 static bool
@@ -330,4 +331,5 @@ const struct gate gate_host_identity = {
 	.timeout_ms = MINUTES(5),
 	.vital = true,
 	.check = check,
+	.on_talos = talos_host_identity,
 };

@@ -2,6 +2,7 @@
 #include "core/gates/parties.h"
 #include "core/join.h"
 #include "core/references.h"
+#include "core/talos/plan.h"
 
 /* What servers must or should agree on. Each renders the bundled charts from its own settings. */
 static const struct {
@@ -241,10 +242,11 @@ check(const struct scene *scene, const struct party *party, struct reason *why)
 
 const struct gate gate_join_config = {
 	.name = "join-config",
-	.help = "Starting RKE2 would join this cluster, with settings that match its servers'.",
+	.help = "The machine would join this cluster, with settings that match its peers'.",
 	.pane = PANE_SERVICE,
 	.scope = ON_NEW,
 	.timeout_ms = MINUTES(2),
 	.vital = true,
 	.check = check,
+	.on_talos = talos_join_config,
 };

@@ -3,6 +3,7 @@
 #include "core/gates/parties.h"
 #include "core/labels.h"
 #include "core/pods.h"
+#include "core/talos/plan.h"
 
 static enum verdict
 check_service(const struct scene *scene, const struct party *party, struct reason *why)
@@ -39,11 +40,12 @@ check_service(const struct scene *scene, const struct party *party, struct reaso
 
 const struct gate gate_service = {
 	.name = "service",
-	.help = "The RKE2 unit is active and enabled.",
+	.help = "The RKE2 unit is active and enabled, or Talos and all its services are well.",
 	.pane = PANE_SERVICE,
 	.scope = ON_OLD | ON_NEW,
 	.timeout_ms = MINUTES(10),
 	.check = check_service,
+	.on_talos = talos_service,
 };
 
 static enum verdict

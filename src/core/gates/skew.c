@@ -3,6 +3,7 @@
 #include "base/str.h"
 #include "core/gates/parties.h"
 #include "core/join.h"
+#include "core/talos/plan.h"
 
 /* If a 3.6 member joins members older than this, removed members can reappear. */
 static const struct version etcd_bridge = { 3, 5, 26 }, etcd_next = { 3, 6, 0 };
@@ -164,4 +165,5 @@ const struct gate gate_version_skew = {
 	.sources = NEEDS(API) | NEEDS(NODES),
 	.timeout_ms = MINUTES(2),
 	.check = check,
+	.on_talos = talos_version_skew,
 };

@@ -1,5 +1,6 @@
 /* The lines that an operator would type to see the same facts. All of them only read. */
 #include "core/show/sheet.h"
+#include "core/talos/plan.h"
 
 static void
 add_option(struct pool *pool, struct names *line, const char *option, const char *value)
@@ -62,4 +63,23 @@ sheet_ssh(struct sheet *sheet, const struct party *party, const char *const *wor
 		buf_fini(&quoted);
 	}
 	lines_command(&sheet->lines, &line);
+}
+
+void
+sheet_talosctl(struct sheet *sheet, const struct party *party, const char *const *words)
+{
+	const struct window *window = sheet->scene->window;
+	struct pool *pool = sheet->scene->pool;
+	bool blank = party_awaits_join(party);
+	struct names line = { 0 };
+
+	names_add(pool, &line, "talosctl");
+	add_option(pool, &line, "--talosconfig", blank ? NULL : window->talos.config);
+	add_option(pool, &line, "--context", blank ? NULL : window->talos.context);
+	add_option(
+		pool, &line, "-n",
+		str_or(blank ? talos_maintenance_address(party) : party->target.address, party->target.name));
+	for (; *words; words++)
+		names_add(pool, &line, *words);
+	finish(sheet, &line, WORDS(blank ? "--insecure" : NULL));
 }

@@ -7,13 +7,13 @@
 #define CREDENTIALS                                                                                          \
 	"--cacert", TLS "server-ca.crt", "--cert", TLS "server-client.crt", "--key", TLS "server-client.key"
 
-static const char not_read[] = "etcd is read only in a window on RKE2";
+static const char not_read[] = "etcd is read only in a window on RKE2 or Talos";
 
 static bool
 is_read(const struct scene *scene)
 {
 	EACH (replacement, &scene->window->replacements) {
-		if (replacement->rke2)
+		if (replacement->rke2 || replacement->talos)
 			return true;
 	}
 	return false;
@@ -240,6 +240,11 @@ commands(struct sheet *sheet)
 
 	if (!server) {
 		sheet_kubectl(sheet, WORDS("get", "--raw", "/readyz/etcd"));
+		return;
+	}
+	if (window_is_talos(sheet->scene->window)) {
+		sheet_talosctl(sheet, server, WORDS("etcd", "members"));
+		sheet_talosctl(sheet, server, WORDS("etcd", "status"));
 		return;
 	}
 

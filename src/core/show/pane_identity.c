@@ -114,7 +114,8 @@ glance(struct sheet *sheet)
 		lines_add(lines, TONE_PLAIN, "kernel %s", str_or(node->kernel, "unknown"));
 		if (size)
 			lines_add(lines, TONE_PLAIN, "%s allocatable", size);
-	} else if (party_power(sheet->scene, sheet->party) == ANSWER_NO || sheet_need(sheet, SOURCE_NODES)) {
+	} else if (party_power(sheet->scene, sheet->party) == ANSWER_NO ||
+	           (!talos_glance_at_machine(sheet) && sheet_need(sheet, SOURCE_NODES))) {
 		sheet->summary = party_status(sheet->scene, sheet->party);
 	}
 	glance_at_images(sheet);
@@ -277,6 +278,7 @@ facts(struct sheet *sheet)
 {
 	if (party_has_host(sheet->party) && party_power(sheet->scene, sheet->party) != ANSWER_NO)
 		write_host(sheet);
+	talos_write_machine(sheet);
 	if (party_has_power(sheet->party))
 		write_power(sheet);
 	if (images_apply(sheet->scene, sheet->party) && sheet->party->state->expect.power == EXPECT_YES)
@@ -297,6 +299,11 @@ commands(struct sheet *sheet)
 		sheet_ssh(sheet, party, WORDS("hostnamectl"));
 		sheet_ssh(sheet, party, WORDS("timedatectl"));
 		sheet_ssh(sheet, party, WORDS("ip", "route"));
+	}
+	if (party_is_talos(party)) {
+		sheet_talosctl(sheet, party, WORDS("get", "disks"));
+		sheet_talosctl(sheet, party, WORDS("get", "links"));
+		sheet_talosctl(sheet, party, WORDS("get", "extensions"));
 	}
 	if (spec && spec->power == POWER_VSPHERE)
 		sheet_run(sheet, WORDS("govc", "vm.info", "-r", spec->vm));

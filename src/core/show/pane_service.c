@@ -1,4 +1,5 @@
 /* Whether the node serves: its unit, its Ready condition, its cordon and its DaemonSets. */
+#include "core/gates/parties.h"
 #include "core/references.h"
 #include "core/show/sheet.h"
 
@@ -87,6 +88,7 @@ glance(struct sheet *sheet)
 	const struct host *host = sheet_host(sheet);
 
 	summarise(sheet, host, node);
+	talos_glance_at_services(sheet);
 	if (host)
 		lines_add(lines, TONE_PLAIN, "%s", unit_state(sheet, &host->service));
 	if (node)
@@ -180,6 +182,7 @@ facts(struct sheet *sheet)
 	write_node(sheet);
 	if (sheet->party == sheet->scene->old && references_matter(sheet->scene))
 		write_references(sheet);
+	talos_write_services(sheet);
 	write_daemons(sheet);
 	if (party_has_host(sheet->party) && party_power(sheet->scene, sheet->party) != ANSWER_NO)
 		write_unit(sheet);
@@ -194,6 +197,9 @@ commands(struct sheet *sheet)
 
 	sheet_kubectl(sheet, WORDS("describe", "node", party->target.name));
 	sheet_kubectl(sheet, WORDS("get", "daemonsets", "-A"));
+	if (party_is_talos(party))
+		sheet_talosctl(sheet, party,
+		               party_awaits_join(party) ? WORDS("get", "machinestatus") : WORDS("service"));
 	if (party_has_host(party)) {
 		sheet_ssh(sheet, party, WORDS("systemctl", "status", unit));
 		sheet_ssh(sheet, party, WORDS("sudo", "journalctl", "-u", unit, "-n", "100"));

@@ -69,8 +69,15 @@ bool state_is_worse(enum state a, enum state b);
 /* The gate is one of this pane's, and judges the cluster or this machine. */
 bool reading_in_pane(const struct reading *reading, const struct party *party, enum pane pane);
 
+/* Each does nothing unless the machine runs Talos. The first says whether it gave the summary. */
+bool talos_glance_at_machine(struct sheet *sheet);
+void talos_glance_at_services(struct sheet *sheet);
+void talos_write_machine(struct sheet *sheet);
+void talos_write_services(struct sheet *sheet);
+
 /* Command lines, with the window's own options. */
 #define WORDS(...) ((const char *const[]){ __VA_ARGS__, NULL })
 void sheet_run(struct sheet *sheet, const char *const *words);
 void sheet_kubectl(struct sheet *sheet, const char *const *words);
+void sheet_talosctl(struct sheet *sheet, const struct party *party, const char *const *words);
 void sheet_ssh(struct sheet *sheet, const struct party *party, const char *const *words);

@@ -6,9 +6,9 @@
 #include <openssl/evp.h>
 #include <openssl/sha.h>
 #include <stdio.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/file.h"
 #include "base/units.h"
 #include "platform/rke2/report.h"
 #include "platform/rke2/rke2.h"
@@ -35,32 +35,16 @@ struct copy {
 };
 
 static int
-make_directories(char *path)
-{
-	for (char *slash = path; (slash = strchr(slash + 1, '/'));) {
-		*slash = '\0';
-		mkdir(path, 0700);
-		*slash = '/';
-	}
-	return mkdir(path, 0700) && errno != EEXIST ? -1 : 0;
-}
-
-static int
 write_piece(struct copy *copy)
 {
 	const struct buf *piece = &copy->piece;
 	size_t body_left = copy->size - HASH - MIN(copy->got, copy->size - HASH);
 
 	if (copy->fd < 0 &&
-	    (make_directories(copy->directory) || (copy->fd = mkostemp(copy->draft, O_CLOEXEC)) < 0))
+	    (file_make_directories(copy->directory) || (copy->fd = mkostemp(copy->draft, O_CLOEXEC)) < 0))
 		return err_set(&copy->err, "%s: %s", copy->directory, strerror(errno));
-	for (size_t done = 0; done < piece->len;) {
-		ssize_t len = write(copy->fd, piece->at + done, piece->len - done);
-
-		if (len < 0)
-			return err_set(&copy->err, "%s: %s", copy->path, strerror(errno));
-		done += (size_t)len;
-	}
+	if (file_write_all(copy->fd, piece->at, piece->len) < 0)
+		return err_set(&copy->err, "%s: %s", copy->path, strerror(errno));
 	EVP_DigestUpdate(copy->whole, piece->at, piece->len);
 	EVP_DigestUpdate(copy->body, piece->at, MIN(piece->len, body_left));
 	copy->got += piece->len;

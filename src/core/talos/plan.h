@@ -1,0 +1,56 @@
+/* What a Talos machine is to become, from the window, the talconfig and what the machine reports. */
+#pragma once
+
+#include "core/gates/parties.h"
+
+/* Whatever is not known yet is NULL or empty. */
+struct talos_plan {
+	const struct scene *scene;
+	const struct party *party;
+	const struct host *host;
+	const struct talconfig_fact *files;
+	const struct talos_node *block; /* the one with its name */
+	const struct talos_node *peer;  /* the one that a new block is modelled on */
+	bool control_plane;
+
+	const struct talos_disk *disk;
+	struct pairs selector;
+	const char *mac;
+	const char *hardware_fault; /* why there is no disk or no MAC, though the machine answers */
+
+	const char *prefix, *gateway, *vip;
+	const char *version;
+	struct names schematics; /* any of these will do */
+};
+
+struct talos_plan talos_plan(const struct scene *scene, const struct party *party);
+/* Its host while fresh, if the Talos API gave it. */
+const struct host *talos_host(const struct scene *scene, const struct party *party);
+const char *talos_maintenance_address(const struct party *party);
+
+/* How many of the machine's disks a selector matches. `disk` is then the last of them. */
+size_t talos_match_disks(const struct talos_host *host, const struct pairs *selector,
+                         const struct talos_disk **disk);
+/* The machine's first MAC that one of the patterns matches, or NULL. */
+const char *talos_match_mac(const struct host *host, const struct names *patterns);
+/* "/dev/sda, 238.4 GiB, LAB SSD, serial S1" */
+const char *talos_disk_text(struct pool *pool, const struct talos_disk *disk);
+/* "serial S1, type ssd" */
+const char *talos_selector_text(struct pool *pool, const struct pairs *selector);
+
+/* The values of its wants. For the host: where maintenance mode is. For the talconfig: the edit to try. */
+struct pairs talos_host_values(const struct scene *scene, const struct party *party);
+struct pairs talos_edit_values(const struct scene *scene, const struct party *party);
+/* The commit that goes with the change to its block. */
+const char *talos_commit(const struct scene *scene, const struct party *party);
+
+/* The rules of these gates on a Talos machine. */
+enum verdict talos_host_identity(const struct scene *scene, const struct party *party, struct reason *why);
+enum verdict talos_service(const struct scene *scene, const struct party *party, struct reason *why);
+enum verdict talos_version_skew(const struct scene *scene, const struct party *party, struct reason *why);
+enum verdict talos_join_config(const struct scene *scene, const struct party *party, struct reason *why);
+/* Its rendered config, unless that is unreadable or the runbook has yet to render it. */
+const struct talos_node *talos_rendered(const struct talos_plan *plan);
+bool talos_render_is_ahead(const struct scene *scene);
+/* Why a service stands in the node's way, or NULL. */
+const char *talos_service_trouble(struct pool *pool, const struct talos_service *service);

@@ -1,0 +1,263 @@
+/* One machine, in maintenance mode or configured. */
+#include "core/talos/address.h"
+#include "platform/talos/talos.h"
+
+enum {
+	MACHINE_STATUS,
+	EXTENSIONS,
+	BRIEFLY, /* a node that the window does not name is asked only what comes before */
+	SYSTEM = BRIEFLY,
+	LINKS,
+	ADDRESSES,
+	ROUTES,
+	DISKS,
+	SYSTEM_DISK,
+	CLOCK,
+	VERSION,
+	IN_MAINTENANCE, /* which answers only what comes before */
+	HOSTNAME = IN_MAINTENANCE,
+	SERVICES,
+};
+
+static const struct question questions[] = {
+	[MACHINE_STATUS] = { .space = "runtime", .type = "MachineStatuses.runtime.talos.dev" },
+	[EXTENSIONS] = { .space = "runtime", .type = "ExtensionStatuses.runtime.talos.dev" },
+	[SYSTEM] = { .space = "hardware", .type = "SystemInformations.hardware.talos.dev" },
+	[LINKS] = { .space = "network", .type = "LinkStatuses.net.talos.dev" },
+	[ADDRESSES] = { .space = "network", .type = "AddressStatuses.net.talos.dev" },
+	[ROUTES] = { .space = "network", .type = "RouteStatuses.net.talos.dev" },
+	[DISKS] = { .space = "runtime", .type = "Disks.block.talos.dev" },
+	[SYSTEM_DISK] = { .space = "runtime", .type = "SystemDisks.block.talos.dev" },
+	[CLOCK] = { .space = "runtime", .type = "TimeStatuses.v1alpha1.talos.dev" },
+	[VERSION] = { MACHINE "Version", &talos__versions__descriptor, .optional = true },
+	[HOSTNAME] = { MACHINE "Hostname", &talos__hostnames__descriptor },
+	[SERVICES] = { MACHINE "ServiceList", &talos__service_lists__descriptor },
+};
+
+/* A copy of a resource's text; NULL where it is absent or empty. */
+static const char *
+field(struct host *host, const struct yaml *resource, const char *key)
+{
+	return pool_str(&host->fact.pool, str_or(yaml_get_text(resource, key), NULL));
+}
+
+static void
+read_status(struct host *host, struct talos_host *talos, const struct finding *findings)
+{
+	struct pool *pool = &host->fact.pool;
+	const struct yaml *machine = findings[MACHINE_STATUS].resources.at,
+			  *status = yaml_get(machine, "status");
+	const struct yaml *unmet = yaml_get(status, "unmetConditions");
+
+	talos->stage = str_or(field(host, machine, "stage"), "unknown");
+	talos->ready = talconfig_is_true(yaml_get(status, "ready"));
+	if (unmet && unmet->items.len)
+		talos->unmet =
+			str_or(field(host, unmet->items.at, "reason"), field(host, unmet->items.at, "name"));
+	EACH (extension, &findings[EXTENSIONS].resources) {
+		const struct yaml *metadata = yaml_get(extension, "metadata");
+		const char *name = yaml_get_text(metadata, "name");
+
+		if (str_eq(name, "schematic"))
+			talos->schematic = field(host, metadata, "version");
+		else if (name)
+			names_add(pool, &talos->extensions, name);
+	}
+}
+
+/* A bond lends its address to its links, so the permanent one comes first. */
+static const char *
+mac_of(const struct yaml *link)
+{
+	return str_or(yaml_get_text(link, "permanentAddr"), str_or(yaml_get_text(link, "hardwareAddr"), ""));
+}
+
+static void
+read_network(struct host *host, struct talos_host *talos, const struct finding *findings)
+{
+	struct pool *pool = &host->fact.pool;
+
+	EACH (link, &findings[LINKS].resources) {
+		if (str_empty(yaml_get_text(link, "kind")) &&
+		    str_eq(str_or(yaml_get_text(link, "type"), "ether"), "ether") && *mac_of(link))
+			names_add(pool, &host->macs, mac_of(link));
+	}
+	EACH (address, &findings[ADDRESSES].resources) {
+		const char *prefix = yaml_get_text(address, "address"), *mac = "";
+
+		if (!address_is_range(prefix) ||
+		    !str_eq(str_or(yaml_get_text(address, "scope"), "global"), "global"))
+			continue;
+		EACH (link, &findings[LINKS].resources)
+			mac = str_eq(link->key, yaml_get_text(address, "linkName")) ? mac_of(link) : mac;
+		pairs_add(pool, &talos->prefixes, prefix, mac);
+		names_add(pool, &host->addresses, pool_strn(pool, prefix, strcspn(prefix, "/")));
+	}
+	EACH (route, &findings[ROUTES].resources) {
+		const char *to = yaml_get_text(route, "dst"), *gateway = field(host, route, "gateway");
+
+		if ((str_empty(to) || str_ends(to, "/0")) && gateway &&
+		    (!host->gateway || !strchr(gateway, ':')))
+			host->gateway = gateway;
+	}
+}
+
+static void
+read_disks(struct host *host, struct talos_host *talos, const struct finding *findings)
+{
+	EACH (found, &findings[DISKS].resources) {
+		const struct yaml *symlinks = yaml_get(found, "symlinks");
+		struct talos_disk disk = {
+			.path = field(host, found, "dev_path"),
+			.serial = field(host, found, "serial"),
+			.wwid = field(host, found, "wwid"),
+			.model = field(host, found, "model"),
+			.uuid = field(host, found, "uuid"),
+			.modalias = field(host, found, "modalias"),
+			.bus_path = field(host, found, "bus_path"),
+			.transport = field(host, found, "transport"),
+			.size_bytes = strtoll(str_or(yaml_get_text(found, "size"), "0"), NULL, 10),
+			.rotational = talconfig_is_true(yaml_get(found, "rotational")),
+		};
+
+		if (!disk.path || str_starts(disk.path, "/dev/loop") ||
+		    talconfig_is_true(yaml_get(found, "readonly")) ||
+		    talconfig_is_true(yaml_get(found, "cdrom")))
+			continue;
+		for (size_t i = 0; symlinks && i < symlinks->items.len; i++)
+			names_add(&host->fact.pool, &disk.symlinks, str_or(symlinks->items.at[i].text, ""));
+		*list_add(&host->fact.pool, &talos->disks) = disk;
+	}
+	talos->system_disk = field(host, findings[SYSTEM_DISK].resources.at, "devPath");
+}
+
+static void
+read_services(struct host *host, struct talos_host *talos, const Talos__ServiceList *list)
+{
+	struct pool *pool = &host->fact.pool;
+
+	for (size_t i = 0; i < list->n_services; i++) {
+		const Talos__Service *service = list->services[i];
+		const Talos__Health *health = service->health;
+		size_t events = service->events ? service->events->n_events : 0;
+
+		*list_add(pool, &talos->services) = (struct talos_service){
+			.id = pool_str(pool, service->id),
+			.state = pool_str(pool, service->state),
+			.event = events ? pool_str(pool, service->events->events[events - 1]->text) : NULL,
+			.healthy = !health || health->unknown ? ANSWER_UNKNOWN
+			           : health->healthy          ? ANSWER_YES
+			                                      : ANSWER_NO,
+		};
+	}
+}
+
+static void
+read_machine(struct host *host, struct talos_host *talos, const struct survey *survey)
+{
+	const struct finding *findings = survey->findings;
+	const struct yaml *clock = findings[CLOCK].resources.at;
+	const Talos__Versions *versions = findings[VERSION].reply;
+	struct pool *pool = &host->fact.pool;
+
+	host->uuid = field(host, findings[SYSTEM].resources.at, "uuid");
+	if (clock)
+		host->time_synced = talconfig_is_true(yaml_get(clock, "synced")) ? ANSWER_YES : ANSWER_NO;
+	if (versions && versions->n_messages && versions->messages[0]->version)
+		talos->version = pool_str(pool, versions->messages[0]->version->tag);
+	host->os = talos->version ? pool_printf(pool, "Talos %s", talos->version) : "Talos";
+	read_network(host, talos, findings);
+	read_disks(host, talos, findings);
+	if (talos->maintenance)
+		return;
+
+	const Talos__Hostnames *hostnames = findings[HOSTNAME].reply;
+	const Talos__ServiceLists *services = findings[SERVICES].reply;
+
+	if (hostnames->n_messages)
+		host->hostname = pool_str(pool, hostnames->messages[0]->hostname);
+	if (services->n_messages)
+		read_services(host, talos, services->messages[0]);
+}
+
+/* Cheap boards share one UUID, so a MAC is pinned with it. More links may appear once drivers are installed.
+ */
+static bool
+take_pin(struct host *host, const char *pin)
+{
+	struct pool *pool = &host->fact.pool;
+
+	if (!host->macs.len)
+		host->host_key = pool_printf(pool, "%s -", str_or(host->uuid, "-"));
+	EACH (mac, &host->macs) {
+		const char *mark = pool_printf(pool, "%s %s", str_or(host->uuid, "-"), *mac);
+
+		if (!host->host_key || str_eq(mark, pin))
+			host->host_key = mark;
+	}
+	return !pin || str_eq(host->host_key, pin);
+}
+
+static void start(struct poller *poller, bool maintenance);
+
+static void
+on_surveyed(struct survey *survey)
+{
+	struct poller *poller = survey->poller;
+	const struct want *want = &poller->want;
+
+	if (survey->error && !survey->route.maintenance && pairs_get(&want->values, "maintenance")) {
+		poller->reading = pool_str(&poller->pool, survey->error);
+		start(poller, true);
+		return;
+	}
+	if (survey->error) {
+		bool impostor = strstr(survey->error, "pinned public key");
+
+		poller_fail(poller, impostor && !poller->reading ? FEED_IMPOSTOR : FEED_FAILED, "%s: %s",
+		            poller->reading ? want->target.address : survey->route.address,
+		            str_or(poller->reading, impostor
+		                                            ? "its certificate lacks the window's fingerprint"
+		                                            : survey->error));
+		return;
+	}
+
+	struct host *host = fact_new(struct host);
+	struct talos_host *talos = pool_alloc(&host->fact.pool, sizeof(*talos));
+
+	host->talos = talos;
+	talos->maintenance = survey->route.maintenance;
+	read_status(host, talos, survey->findings);
+	if (want->target.spec)
+		read_machine(host, talos, survey);
+	if (want->target.spec && !take_pin(host, want->target.host_key)) {
+		poller_fail(poller, FEED_IMPOSTOR, "another machine answers at %s: it is %s, not %s",
+		            survey->route.address, host->host_key, want->target.host_key);
+		fact_free(host);
+		return;
+	}
+	poller_put_take(poller, host);
+}
+
+static void
+start(struct poller *poller, bool maintenance)
+{
+	const struct target *target = &poller->want.target;
+
+	survey_start((struct survey){
+		.poller = poller,
+		.route = { maintenance ? pairs_get(&poller->want.values, "maintenance") : target->address,
+	                   maintenance, target->spec ? target->spec->talos.fingerprint : NULL },
+		.questions = questions,
+		.count = !target->spec ? BRIEFLY
+	                 : maintenance ? IN_MAINTENANCE
+	                               : COUNT(questions),
+		.done = on_surveyed,
+	});
+}
+
+void
+talos_read_host(struct poller *poller)
+{
+	start(poller, pairs_get(&poller->want.values, "blank"));
+}

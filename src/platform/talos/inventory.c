@@ -1,0 +1,328 @@
+/* The operator's files: the talconfig and its edits, the site's render command, and what that writes. */
+#include <errno.h>
+#include <fcntl.h>
+#include <libgen.h>
+#include <openssl/sha.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "config/talconfig_edit.h"
+#include "config/values.h"
+#include "net/child.h"
+#include "platform/rke2/settings.h"
+#include "platform/talos/talos.h"
+
+enum {
+	SECRET_LEAST = 23, /* a token: six characters, a dot and sixteen more */
+};
+
+const char *
+talos_scrub(struct pool *pool, const char *text)
+{
+	const char *plain = "";
+
+	for (text = text_clean(pool_strn(pool, text, MIN(strlen(text), 1000))); *text;) {
+		size_t len = MAX(strspn(text, VALUE_UPPER "abcdefghijklmnopqrstuvwxyz0123456789+/=."), 1);
+		const char *word = pool_strn(pool, text, len);
+		bool token = len == SECRET_LEAST && word[6] == '.' && !strchr(word, '/');
+		bool encoded = len >= SECRET_LEAST && !strchr(word, '.') && strpbrk(word, VALUE_UPPER);
+
+		plain = pool_printf(pool, "%s%s", plain, token || encoded ? "******" : word);
+		text += len;
+	}
+	return plain;
+}
+
+static const char *
+digest_of(struct pool *pool, const char *text)
+{
+	unsigned char sum[SHA256_DIGEST_LENGTH];
+
+	return hex_of(pool, SHA256((const unsigned char *)text, strlen(text), sum), sizeof(sum));
+}
+
+static const char *
+rendered_path(const struct window *window, const struct talconfig *config, int index)
+{
+	const char *beside = pool_printf(config->pool, "%s/clusterconfig", config->root->file->directory);
+
+	return pool_printf(config->pool, "%s/%s", str_or(window->talos.rendered, beside),
+	                   talconfig_file_name(config, (size_t)index));
+}
+
+int
+talos_load_rendered(const struct window *window, const char *hostname, const char *digest, struct buf *out,
+                    struct err *err)
+{
+	struct pool pool = { 0 };
+	struct talconfig config;
+	int status = talconfig_load(&config, &pool, window->talos.talconfig, err);
+	int index = status < 0 ? -1 : talconfig_find(&config, hostname);
+
+	if (index >= 0)
+		status = file_read(rendered_path(window, &config, index), YAML_MAX_BYTES, out, err);
+	if (status == 0 &&
+	    (!str_eq(digest_of(&pool, buf_text(out)), digest) || strlen(buf_text(out)) != out->len))
+		status = err_set(err, "the config of %s has changed since it was checked", hostname);
+	pool_fini(&pool);
+	return status;
+}
+
+static struct talos_node
+node_copy(struct pool *pool, const struct talos_node *node)
+{
+	return (struct talos_node){
+		.hostname = pool_str(pool, node->hostname),
+		.ips = names_copy(pool, &node->ips),
+		.prefixes = names_copy(pool, &node->prefixes),
+		.macs = names_copy(pool, &node->macs),
+		.patches = names_copy(pool, &node->patches),
+		.disk = pairs_copy(pool, &node->disk),
+		.gateway = pool_str(pool, node->gateway),
+		.vip = pool_str(pool, node->vip),
+		.schematic = pool_str(pool, node->schematic),
+		.version = pool_str(pool, node->version),
+		.kubernetes = pool_str(pool, node->kubernetes),
+		.control_plane = node->control_plane,
+		.dhcp = node->dhcp,
+	};
+}
+
+static void
+read_rendered(struct talconfig_fact *fact, struct talos *talos, const struct talconfig *config, int index)
+{
+	struct pool *pool = &fact->fact.pool;
+	const char *path = pool_str(pool, rendered_path(talos->pollers.env->window, config, index));
+	const struct talosconfig *client = NULL;
+	struct talconfig_rendered rendered;
+	struct buf text = { 0 };
+	struct err err;
+
+	fact->rendered.path = path;
+	if (access(path, F_OK) < 0)
+		return;
+	if (file_read(path, YAML_MAX_BYTES, &text, &err) < 0 ||
+	    talconfig_read_rendered(&rendered, config->pool, path, buf_text(&text), &err) < 0 ||
+	    !(client = talos_config(talos, &err))) {
+		fact->rendered.error = pool_str(pool, err.text);
+	} else {
+		fact->rendered.digest = digest_of(pool, buf_text(&text));
+		fact->rendered.node = node_copy(pool, &rendered.node);
+		fact->rendered.ours =
+			strstr(client->ca_pem, str_trim(pool_str(config->pool, rendered.ca_pem))) &&
+			str_eq(str_or(rendered.cluster, config->cluster), config->cluster);
+	}
+	buf_fini(&text);
+}
+
+static const char *
+edit_digest(const struct talconfig *config, const struct splice *splice)
+{
+	return digest_of(config->pool,
+	                 pool_printf(config->pool, "%s%s", config->text, splice_apply(config, splice)));
+}
+
+static void
+read_edit(struct talconfig_fact *fact, const struct talconfig *config, const struct want *want)
+{
+	struct pool *pool = &fact->fact.pool;
+	struct splice splice;
+	struct err err;
+
+	fact->asked = pairs_copy(pool, &want->values);
+	if (!want->values.len)
+		return;
+	if (pairs_get(&want->values, "remove") ? talconfig_remove(config, want->target.name, &splice, &err)
+	                                       : talconfig_declare(config, &want->values, &splice, &err)) {
+		fact->edit.error = pool_str(pool, err.text);
+		return;
+	}
+
+	struct names diff = splice_diff(config, &splice);
+
+	fact->edit.digest = pool_str(pool, edit_digest(config, &splice));
+	fact->edit.diff = names_copy(pool, &diff);
+	fact->edit.notes = names_copy(pool, &splice.notes);
+}
+
+void
+talos_read_talconfig(struct poller *poller)
+{
+	struct talos *talos = poller->platform;
+	const char *path = talos->pollers.env->window->talos.talconfig;
+	struct pool scratch = { 0 };
+	struct talconfig config;
+	struct err err;
+
+	if (talconfig_load(&config, &scratch, path, &err) < 0) {
+		poller_fail(poller, FEED_FAILED, "%s", err.text);
+		pool_fini(&scratch);
+		return;
+	}
+
+	struct talconfig_fact *fact = fact_new(struct talconfig_fact);
+	struct pool *pool = &fact->fact.pool;
+	int index = talconfig_find(&config, poller->want.target.name);
+
+	fact->version = pool_str(pool, config.version);
+	fact->kubernetes = pool_str(pool, config.kubernetes);
+	EACH (node, &config.nodes)
+		*list_add(pool, &fact->nodes) = node_copy(pool, node);
+	read_edit(fact, &config, &poller->want);
+	if (index >= 0)
+		read_rendered(fact, talos, &config, index);
+	pool_fini(&scratch);
+	poller_put_take(poller, fact);
+}
+
+/* In one step, through any symbolic link, and with the file's own mode. */
+static int
+replace_file(struct pool *pool, const char *path, const char *bytes, size_t len, struct err *err)
+{
+	char *real = realpath(path, NULL), *draft = pool_printf(pool, "%s.XXXXXX", str_or(real, path));
+	struct stat old = { .st_mode = 0600 };
+	int fd = real && (stat(real, &old) || access(real, W_OK)) ? -1 : mkostemp(draft, O_CLOEXEC),
+	    status = 0;
+
+	if (fd >= 0 && real && old.st_uid != geteuid())
+		(void)!fchown(fd, old.st_uid, old.st_gid);
+	if (fd < 0 || fchmod(fd, old.st_mode & 07777) || file_write_all(fd, bytes, len) || fsync(fd) ||
+	    rename(draft, str_or(real, path)))
+		status = err_set(err, "%s: %s", path, strerror(errno));
+	if (fd >= 0)
+		close(fd);
+	if (fd >= 0 && status < 0)
+		unlink(draft);
+	free(real);
+	return status;
+}
+
+/* Beside the journal lies what a declaration removed and what it added, with a NUL between them. */
+static const char *
+undo_path(struct job *job)
+{
+	const struct platform_env *env = ((struct pollers *)job->platform)->env;
+
+	return pool_printf(&job->pool, "%s/%s.%s.undo", env->state_directory, env->window->name,
+	                   job->effect.target.name);
+}
+
+static bool
+recall(struct job *job, struct splice *made)
+{
+	struct buf bytes = { 0 };
+	bool found = file_read(undo_path(job), YAML_MAX_BYTES, &bytes, &(struct err){ 0 }) == 0 &&
+	             strlen(buf_text(&bytes)) + 1 < bytes.len;
+
+	if (found)
+		*made = (struct splice){ 0, pool_str(&job->pool, bytes.at),
+			                 pool_str(&job->pool, bytes.at + strlen(bytes.at) + 1) };
+	buf_fini(&bytes);
+	return found;
+}
+
+/* A second declaration of the same block is undone together with the first. */
+static int
+remember(struct job *job, struct splice splice, struct err *err)
+{
+	struct splice earlier;
+
+	if (*splice.removed && recall(job, &earlier) && str_ends(earlier.added, splice.removed)) {
+		splice.added = pool_printf(&job->pool, "%.*s%s",
+		                           (int)(strlen(earlier.added) - strlen(splice.removed)),
+		                           earlier.added, splice.added);
+		splice.removed = earlier.removed;
+	}
+	return replace_file(&job->pool, undo_path(job),
+	                    pool_printf(&job->pool, "%s%c%s", splice.removed, 0, splice.added),
+	                    strlen(splice.removed) + 1 + strlen(splice.added), err);
+}
+
+static int
+plan_edit(struct job *job, const struct talconfig *config, struct splice *splice, struct err *err)
+{
+	const struct effect *effect = &job->effect;
+	struct splice made;
+
+	if (effect->kind == EFFECT_RESTORE_BLOCK) {
+		*splice = (struct splice){ .removed = "", .added = "" };
+		return recall(job, &made) ? talconfig_restore(config, effect->target.name, &made, splice, err)
+		                          : 0;
+	}
+
+	bool removes = effect->kind == EFFECT_REMOVE_BLOCK;
+
+	if (removes ? talconfig_remove(config, effect->target.name, splice, err)
+	            : talconfig_declare(config, &effect->values, splice, err))
+		return -1;
+	if (!str_eq(edit_digest(config, splice), effect->uid))
+		return err_set(err, "%s has changed since its diff was shown", config->path);
+	return removes ? 0 : remember(job, *splice, err);
+}
+
+void
+talos_edit_talconfig(struct job *job)
+{
+	const char *path = ((struct pollers *)job->platform)->env->window->talos.talconfig;
+	struct talconfig config;
+	struct splice splice;
+	struct err err;
+
+	if (talconfig_load(&config, &job->pool, path, &err) < 0 ||
+	    plan_edit(job, &config, &splice, &err) < 0) {
+		job_end(job, OUTCOME_FAILED, "%s", err.text);
+		return;
+	}
+
+	const char *text = splice_apply(&config, &splice);
+
+	if (!str_eq(text, config.text) && replace_file(&job->pool, path, text, strlen(text), &err) < 0) {
+		job_end(job, OUTCOME_FAILED, "%s", err.text);
+		return;
+	}
+	if (job->effect.kind == EFFECT_RESTORE_BLOCK)
+		unlink(undo_path(job));
+	EACH (note, &splice.notes)
+		path = pool_printf(&job->pool, "%s%s %s", path, note == splice.notes.at ? "." : "", *note);
+	job_end(job, OUTCOME_DONE, "%s", path);
+}
+
+static void
+on_rendered(void *arg, const struct child_result *result)
+{
+	struct job *job = arg;
+	struct talos *talos = job->platform;
+	const char *words = str_or(last_line(&job->pool, &result->err), last_line(&job->pool, &result->out));
+
+	for (size_t i = talos->renders.len; i--;) {
+		if (talos->renders.at[i] == job->state)
+			vec_remove(&talos->renders, i);
+	}
+	if (result->error)
+		job_end(job, result->cancelled ? OUTCOME_UNKNOWN : OUTCOME_FAILED, "%s", result->error);
+	else if (result->status)
+		job_end(job, OUTCOME_FAILED, "exit status %d: %s", result->status,
+		        talos_scrub(&job->pool, str_or(words, "no message")));
+	else
+		job_end(job, OUTCOME_DONE, "%s", job->effect.line);
+}
+
+void
+talos_render(struct job *job)
+{
+	struct talos *talos = job->platform;
+	struct child_request request = {
+		.argv = (const char *[]){ "/bin/sh", "-c", job->effect.line, NULL },
+		.directory = dirname(pool_str(&job->pool, talos->pollers.env->window->talos.talconfig)),
+		.environment = job->effect.values,
+		.timeout_ms = job_timeout_ms(job, MINUTES(5)),
+		.done = on_rendered,
+		.arg = job,
+	};
+
+	job->state = *vec_add(&talos->renders) = child_start(talos->pollers.env->loop, &request);
+}

@@ -1,0 +1,188 @@
+/* Talos machines and their etcd members, through the Talos API. */
+#include "platform/talos/talos.h"
+
+#include "base/units.h"
+#include "net/child.h"
+
+enum {
+	CHANGE_MS = SECONDS(30),
+	MODE_AUTO = 1, /* zero would be REBOOT */
+	MODE_NO_REBOOT = 2,
+};
+
+static enum outcome
+outcome_of(const struct job *job, const struct grpc_reply *reply)
+{
+	switch (reply->status) {
+	case GRPC_OK:
+		return OUTCOME_DONE;
+	case GRPC_NO_STATUS:
+		return reply->sent ? OUTCOME_UNKNOWN : OUTCOME_NOT_NOW;
+	case GRPC_CANCELLED:
+	case GRPC_DEADLINE_EXCEEDED:
+	case GRPC_UNAVAILABLE: /* the endpoint lost the node, before or after passing the call on */
+		return OUTCOME_UNKNOWN;
+	default:
+		break;
+	}
+	if (job->effect.kind != EFFECT_REMOVE_MEMBER && job->effect.kind != EFFECT_MOVE_LEADER)
+		return OUTCOME_FAILED;
+	if (reply->status == GRPC_NOT_FOUND && job->effect.kind == EFFECT_REMOVE_MEMBER)
+		return OUTCOME_DONE;
+	/* etcd wants its members connected for five seconds before it changes them. */
+	if (strstr(reply->error, "unhealthy cluster"))
+		return OUTCOME_NOT_NOW;
+	return strstr(reply->error, "timed out") || strstr(reply->error, "deadline") ? OUTCOME_UNKNOWN
+	                                                                             : OUTCOME_FAILED;
+}
+
+static void
+on_changed(void *arg, const struct grpc_reply *reply)
+{
+	struct job *job = arg;
+
+	job_end(job, outcome_of(job, reply), "%s", talos_scrub(&job->pool, str_or(reply->error, "")));
+}
+
+static void
+change(struct job *job, const char *method, const ProtobufCMessage *request)
+{
+	const struct target *target = &job->effect.target;
+	const char *maintenance = pairs_get(&job->effect.values, "maintenance");
+	struct talos_call call = {
+		.route = { str_or(maintenance, target->address), maintenance,
+		           target->spec ? target->spec->talos.fingerprint : NULL },
+		.method = method,
+		.request = request,
+		.timeout_ms = CHANGE_MS,
+		.once = true,
+		.done = on_changed,
+		.arg = job,
+	};
+
+	talos_call(job->platform, &call);
+}
+
+static void
+apply(struct job *job)
+{
+	const struct window *window = ((struct pollers *)job->platform)->env->window;
+	Talos__Apply request = TALOS__APPLY__INIT;
+	struct buf config = { 0 };
+	struct err err;
+
+	if (talos_load_rendered(window, job->effect.target.name, job->effect.uid, &config, &err) < 0) {
+		job_end(job, OUTCOME_FAILED, "%s", err.text);
+	} else {
+		request.data = (ProtobufCBinaryData){ config.len, (uint8_t *)config.at };
+		request.mode = window->talos.no_reboot ? MODE_NO_REBOOT : MODE_AUTO;
+		change(job, MACHINE "ApplyConfiguration", &request.base);
+	}
+	buf_fini(&config);
+}
+
+/* What the request leaves out means: wipe the system disk and no other, then power off. */
+static void
+reset(struct job *job)
+{
+	Talos__Reset request = TALOS__RESET__INIT;
+
+	request.graceful = pairs_get(&job->effect.values, "graceful") != NULL;
+	change(job, MACHINE "Reset", &request.base);
+}
+
+/* Talos picks the next leader itself. */
+static void
+forfeit(struct job *job)
+{
+	change(job, MACHINE "EtcdForfeitLeadership", NULL);
+}
+
+static void
+remove_member(struct job *job)
+{
+	Talos__Removal request = TALOS__REMOVAL__INIT;
+
+	request.id = strtoull(job->effect.uid, NULL, 16);
+	change(job, MACHINE "EtcdRemoveMemberByID", &request.base);
+}
+
+static bool
+is_in_use(const struct talos *talos)
+{
+	return window_is_talos(talos->pollers.env->window);
+}
+
+static bool
+talos_send(void *self, const struct effect *effect)
+{
+	static void (*const runs[EFFECT_COUNT])(struct job *) = {
+		[EFFECT_APPLY] = apply,
+		[EFFECT_RESET] = reset,
+		[EFFECT_MOVE_LEADER] = forfeit,
+		[EFFECT_REMOVE_MEMBER] = remove_member,
+		[EFFECT_SNAPSHOT] = talos_take_snapshot,
+		[EFFECT_WRITE_BLOCK] = talos_edit_talconfig,
+		[EFFECT_RESTORE_BLOCK] = talos_edit_talconfig,
+		[EFFECT_REMOVE_BLOCK] = talos_edit_talconfig,
+		[EFFECT_RENDER] = talos_render,
+	};
+
+	if (!is_in_use(self) || !runs[effect->kind])
+		return false;
+	job_start(self, effect, runs[effect->kind]);
+	return true;
+}
+
+static struct subscription *
+talos_subscribe(void *self, const struct want *want, struct feed *feed)
+{
+	static const struct poller_kind kinds[SOURCE_COUNT] = {
+		[SOURCE_HOST] = { .read = talos_read_host },
+		[SOURCE_ETCD] = { .read = talos_read_etcd },
+		[SOURCE_TALCONFIG] = { .read = talos_read_talconfig },
+	};
+
+	return is_in_use(self) && kinds[want->source].read
+	               ? poller_start(self, &kinds[want->source], want, feed)
+	               : NULL;
+}
+
+static void
+talos_free(void *self)
+{
+	struct talos *talos = self;
+
+	talosconfig_fini(&talos->config);
+	vec_fini(&talos->renders);
+	pool_fini(&talos->pool);
+	free(talos);
+}
+
+static void *
+talos_open(const struct platform_env *env)
+{
+	struct talos *talos = xcalloc(1, sizeof(*talos));
+
+	talos->pollers = (struct pollers){ .env = env, .free = talos_free };
+	return talos;
+}
+
+static void
+talos_close(void *self)
+{
+	struct talos *talos = self;
+
+	pollers_close(&talos->pollers);
+	talos_hang_up(talos);
+	EACH (child, &talos->renders)
+		child_cancel(*child);
+}
+
+const struct platform platform_talos = {
+	.name = "talos",
+	.open = talos_open,
+	.subscribe = talos_subscribe,
+	.send = talos_send,
+	.close = talos_close,
+};
