@@ -92,7 +92,7 @@ read_variable(struct talconfig *config, char *line)
 	if (end)
 		*end = '\0';
 	pairs_set(config->pool, &config->variables, name,
-	          str_starts(value, "ENC[") ? pool_printf(config->pool, "$(%s)", name)
+	          str_starts(value, "ENC[") ? str_or(getenv(name), pool_printf(config->pool, "$(%s)", name))
 	          : *value == '\''          ? value + 1
 	                           : substitute(config->pool, str_trim(value + quoted), &config->variables));
 }

@@ -241,8 +241,13 @@ void
 fold_take_effect(struct run *run, const struct action *action, const char *machine)
 {
 	struct machine_state *state = fold_machine(run, machine);
+	enum side side;
+	const struct progress *progress = run_locate(run, machine, &side);
 
 	expect_also(&state->expect, action->after);
+	/* Nothing disables Talos. A machine that left without a reset is to be wiped before the next try. */
+	if (action == &action_delete_node && progress && side == SIDE_NEW && progress->replacement->talos)
+		state->expect.service = EXPECT_NO;
 	if (action->after.power) {
 		state->power_touched = true;
 		state->attested = action->after.power == EXPECT_YES ? ANSWER_YES : ANSWER_NO;

@@ -192,6 +192,9 @@ later_variables_win_and_missing_ones_are_named(void **state)
 	succeeds(try_load(text, "# old line ends\rip: 192.0.2.1\r", ""));
 	fails(try_load(text, "ip:\u00a0192.0.2.1\n", ""),
 	      "talenv.yaml: not valid YAML: replace the no-break");
+	setenv("ip", "192.0.2.3", 1);
+	succeeds(try_load(text, "", "ip: ENC[AES256_GCM,data:x]\n"));
+	assert_string_equal(config.nodes.at[0].ips.at[0], "192.0.2.3");
 	fails(try_load("clusterName: c\n", "", ""), "list of 'nodes'");
 	fails(try_load("clusterName: c\nnodes: [a]\n", "", ""), "needs 'hostname'");
 	fails(try_load(HEAD FIRST FIRST, ENV, ""), "a second node is named a");

@@ -83,7 +83,8 @@ party_lacks_heir(const struct job *job)
 	static const struct gate *const proofs[] = { &gate_host_identity, &gate_join_config };
 	const struct scene *scene = job->scene;
 
-	if (job->party != scene->old || !scene->replacement->takeover || !scene->replacement->rke2 ||
+	if (job->party != scene->old || !scene->replacement->takeover ||
+	    !(scene->replacement->rke2 || scene->replacement->talos) ||
 	    job->party->state->expect.member != EXPECT_YES)
 		return NULL;
 	if (scene->new->state->expect.power != EXPECT_YES)
@@ -91,7 +92,7 @@ party_lacks_heir(const struct job *job)
 	for (size_t i = 0; i < COUNT(proofs); i++) {
 		const struct reading *reading = judge_read(job->judge, scene, proofs[i], scene->new);
 
-		if (!state_is_go(reading->state))
+		if (!state_is_go(reading->state) || reading->state == STATE_SKIP)
 			return reading_text(reading, scene->pool);
 	}
 	return NULL;

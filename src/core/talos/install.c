@@ -40,7 +40,10 @@ apply_next(struct job *job)
 		                last ? party->target.address : talos_maintenance_address(party));
 	if (!now)
 		return job_wait(job, "its config cannot be read");
-	if (!str_eq(now, job->task->pinned))
+	/* Once one may have arrived the guards are not asked again, so only that same config may follow. */
+	if (last && party->state->expect.service != EXPECT_NO
+	            ? !str_eq(last->uid, plan.files->rendered.digest)
+	            : !str_eq(now, job->task->pinned))
 		return job_fail(job, "the machine or its config has changed since it was confirmed");
 	effect.uid = plan.files->rendered.digest;
 	pairs_add(job->scene->pool, &effect.values, "maintenance", talos_maintenance_address(party));
@@ -167,6 +170,9 @@ reset_next(struct job *job)
 		                host ? host->talos->stage : "silent");
 	if (!host || host->talos->maintenance)
 		return job_wait(job, "%s does not answer as a configured node", name);
+	if (party->target.roles & ROLE_ETCD && party->state->expect.member != EXPECT_NO &&
+	    store_feed(job->scene->store, SOURCE_ETCD, party->target.id)->state == FEED_LOADING)
+		return job_wait(job, "reading etcd on %s", name);
 	pairs_add(job->scene->pool, &effect.values, "graceful", leaves_gracefully(job) ? "yes" : NULL);
 	return send_to_machine(job, effect);
 }
