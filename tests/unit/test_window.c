@@ -325,6 +325,11 @@ machines_must_suit_their_runbook(void **state)
 		{ ONE("runbook: take, old: {name: a}, new: {name: b, ip: '::2'}"),
 		  "runbook take is a takeover: give old and new the same name or the same ip" },
 		{ NEW("roles: server"), "runbook swap is not for nodes with these roles" },
+		{ ONE("runbook: talos-add, new: {name: b, vm: b, ip: '::2'}"),
+		  "runbook talos-add needs 'talos.talconfig'" },
+		{ ONE(SWAP("name: b, vm: b, ip: '::2'") "}, {runbook: talos-add, new: {name: c, vm: c, ip: "
+		                                        "'::3'}"),
+		  "a window is for one cluster, on RKE2 or on Talos" },
 		{ THEN("name: b"), "name b is already in the replacement on line 2" },
 		{ THEN("name: c, vm: a"), "vm a is already in the replacement on line 2" },
 		{ THEN("name: c, ip: '::2'"), "ip ::2 is already in the replacement on line 2" },
