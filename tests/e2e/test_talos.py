@@ -100,11 +100,12 @@ def test_a_failed_add_rolls_back(talos_lab):
     window = lab.window("talos-add", only=0, new={"fingerprint": pin})
     running = lab.pitwall_background("run", window, *RUN)
     wait_until(lambda: "k8s-4" in voters(lab) and lab.ready("k8s-4"), 400)
+    wait_until(lambda: "ext-iscsid Failed" in running.output())
     assert applied_as_talosctl_would(lab, "k8s-4")
     lab.pitwall("halt", window)
     running.wait(60)
     impatient = lab.window("talos-add", only=0, new={"fingerprint": pin}, timeouts={"service": "1s"})
-    assert "ext-iscsid Failed" in run(lab, impatient, "--resume", status=1)
+    assert "STOP service on k8s-4" in run(lab, impatient, "--resume", status=1)
 
     done = lab.pitwall("rollback", window, "--yes", timeout=400)
     assert done.returncode == 0, done.stdout + done.stderr

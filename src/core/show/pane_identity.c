@@ -19,7 +19,7 @@ short_os(const struct sheet *sheet, const char *os)
 	end += strspn(end, "0123456789");
 	if (*end == '.')
 		end += 1 + strspn(end + 1, "0123456789");
-	return pool_strn(sheet->scene->pool, os, (size_t)(end - os));
+	return phrase(sheet, "%.*s%s", (int)(end - os), os, memchr(os, '(', (size_t)(end - os)) ? ")" : "");
 }
 
 static const char *

@@ -151,7 +151,13 @@ render_next(struct job *job)
 		                 .object = "talconfig",
 		                 .line = render_line(job),
 		                 .values = command_environment(job->scene, NULL) };
+	const struct attempt *last = job_attempt(job, effect.kind, effect.object);
+	const struct party *new = job->scene->new;
 
+	/* Or the next step would judge the files as they were before. */
+	if (last && last->outcome == OUTCOME_DONE && new &&party_is_talos(new) &&
+	    store_feed(job->scene->store, SOURCE_TALCONFIG, new->target.id)->seen_ms <= last->ended_ms)
+		return job_wait(job, "reading what was rendered");
 	return send_until_done(job, effect);
 }
 
