@@ -6,6 +6,7 @@
 enum {
 	PREFIX = 5, /* a flag for compression, and a big-endian length */
 	MESSAGE_MOST = 32 << 20,
+	TIMEOUT_MOST = 99999999, /* eight digits */
 };
 
 struct call {
@@ -88,11 +89,15 @@ struct http_call *
 grpc_start(struct http *http, const struct grpc_request *request)
 {
 	struct call *call = xcalloc(1, sizeof(*call));
-	const char *headers[] = { "content-type: application/grpc", "te: trailers", request->metadata };
+	char deadline[40];
+	const char *headers[] = { "content-type: application/grpc", "te: trailers", deadline,
+		                  request->metadata };
 	uint32_t size = htonl((uint32_t)request->body_len);
 	struct buf body = { 0 }, url = { 0 };
 
 	call->request = *request;
+	/* A little early, so that a proxy has time to say that the server behind it is silent. */
+	str_set(deadline, "grpc-timeout: %lldm", (long long)MIN(request->timeout_ms * 9 / 10, TIMEOUT_MOST));
 	buf_add(&body, "", 1);
 	buf_add(&body, &size, sizeof(size));
 	if (request->body_len)

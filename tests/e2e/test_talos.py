@@ -95,17 +95,20 @@ def test_a_wrong_plan_is_refused_before_any_change(talos_lab):
 
 def test_a_failed_add_rolls_back(talos_lab):
     lab, before = talos_lab, talconfig(talos_lab)
+    lab.fault("older-talos", "k8s-4")  # which maintenance mode does not tell
     lab.fault("failed-service", "k8s-4")
     pin = (lab.directory / "machines/k8s-4/fingerprint").read_text().strip()
     window = lab.window("talos-add", only=0, new={"fingerprint": pin})
-    running = lab.pitwall_background("run", window, *RUN)
-    wait_until(lambda: "k8s-4" in voters(lab) and lab.ready("k8s-4"), 400)
-    wait_until(lambda: "ext-iscsid Failed" in running.output())
+    assert "STOP version-skew on k8s-4: runs Talos v1.11.5, not v1.12.6" in run(lab, window, status=1)
     assert applied_as_talosctl_would(lab, "k8s-4")
-    lab.pitwall("halt", window)
-    running.wait(60)
-    impatient = lab.window("talos-add", only=0, new={"fingerprint": pin}, timeouts={"service": "1s"})
-    assert "STOP service on k8s-4" in run(lab, impatient, "--resume", status=1)
+    wait_until(lambda: "k8s-4" in voters(lab) and lab.ready("k8s-4"), 400)
+    wait_until(
+        lambda: (
+            re.search("4/4 voters", seen := lab.pitwall("check", window).stdout)
+            and "ext-iscsid Failed" in seen
+        ),
+        120,
+    )
 
     done = lab.pitwall("rollback", window, "--yes", timeout=400)
     assert done.returncode == 0, done.stdout + done.stderr

@@ -2,7 +2,7 @@
 #include "platform/talos/talos.h"
 
 enum {
-	READ_MS = SECONDS(4),
+	READ_MS = SECONDS(5),
 	ANSWER_MOST = 50000, /* resources of one type */
 };
 

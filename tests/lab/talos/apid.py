@@ -30,7 +30,7 @@ def resolve(target):
 
 class Apid(grpc.GenericRpcHandler):
     def __init__(self, node, credentials):
-        self.node, self.credentials = node, credentials
+        self.node, self.credentials, self.channels = node, credentials, {}
 
     def service(self, details):
         def handle(data, context):
@@ -71,11 +71,16 @@ class Apid(grpc.GenericRpcHandler):
         return fan_out(many, ask, path in CALLS and CALLS[path].streams)
 
     def forward(self, target, path, data, roles, timeout):
-        with grpc.secure_channel(f"ipv4:{resolve(target)}:50000", self.credentials, OPTIONS) as channel:
-            try:
-                yield from channel.unary_stream(path)(data, timeout, [("talos-role", it) for it in roles])
-            except grpc.RpcError as error:
-                raise Status(error.code(), error.details()) from error
+        """A channel is kept until it fails, since one that has failed waits before it dials again."""
+        peer = f"ipv4:{resolve(target)}:50000"
+        channel = self.channels.get(peer) or grpc.secure_channel(peer, self.credentials, OPTIONS)
+        self.channels[peer] = channel
+        try:
+            yield from channel.unary_stream(path)(data, timeout, [("talos-role", it) for it in roles])
+        except grpc.RpcError as error:
+            if error.code() in (StatusCode.UNAVAILABLE, StatusCode.DEADLINE_EXCEEDED):
+                self.channels.pop(peer, None)
+            raise Status(error.code(), error.details()) from error
 
     def execute(self, path, data, roles):
         if not (call := CALLS.get(path)):
