@@ -267,7 +267,7 @@ arrange(struct sketch *sketch, struct entries *entries)
 static void
 add_examples(struct sketch *sketch)
 {
-	const struct node *chosen = NULL;
+	const char *chosen = feed_all(sketch_nodes(sketch)).at[0]->key;
 
 	EACH_FACT (struct node, node, feed_all(sketch_nodes(sketch))) {
 		struct listed_machine blank = { .machine = { .name = "NAME", .ip = "ADDRESS" } };
@@ -276,11 +276,11 @@ add_examples(struct sketch *sketch)
 	}
 	arrange(sketch, &sketch->examples);
 	EACH (example, &sketch->examples) {
-		if (!chosen || example->node->ready == ANSWER_YES)
-			chosen = example->node;
+		if (example->node->ready == ANSWER_YES)
+			chosen = example->node->meta.name;
 	}
-	*list_add(&sketch->pool, &sketch->entries) = entry_for(sketch, chosen, NULL);
-	sketch_note(sketch, "no new machine is known, so this window only drains %s", chosen->meta.name);
+	*list_add(&sketch->pool, &sketch->entries) = entry_for(sketch, node_named(sketch, chosen), NULL);
+	sketch_note(sketch, "no new machine is known, so this window only drains %s", chosen);
 	if (sketch->talconfig || cluster_runs_rke2(sketch))
 		return;
 	EACH (example, &sketch->examples)

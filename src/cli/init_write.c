@@ -16,18 +16,10 @@ struct page {
 	const char *margin; /* "# " while writing examples */
 };
 
-/* YAML ends a line at U+2028 and U+2029 too, and refuses U+FFFE and U+FFFF. */
 static char *
 plain(struct page *page, const char *text)
 {
-	char *clean = text_clean(pool_str(page->pool, text));
-	uint32_t code;
-
-	for (size_t at = 0, len; clean[at] && (len = text_decode(clean + at, &code)); at += len) {
-		if ((code | 1) == 0x2029 || (code | 1) == 0xffff)
-			memset(clean + at, ' ', len);
-	}
-	return clean;
+	return text_clean(pool_str(page->pool, text));
 }
 
 static const char *
@@ -104,7 +96,7 @@ write_machine(struct page *page, const struct entry *entry, const struct machine
 		setting(page, "      power", "manual", "you switch it; or give vm or bmc");
 	if (machine->dead)
 		setting(page, "      dead", "true", NULL);
-	else if (is_old && replacement->rke2 && entry->node->ready != ANSWER_YES)
+	else if (is_old && replacement->rke2 && entry->node && entry->node->ready != ANSWER_YES)
 		comment(page, "      ", "dead: true  # if it is lost for good");
 	setting(page, "      roles", role_name(machine->roles), NULL);
 	setting(page, "      os", machine->os, NULL);

@@ -49,6 +49,40 @@ image_full_name(struct pool *pool, const char *name)
 	                   digest ? '@' : ':', digest ? digest : str_or(tag, "latest"));
 }
 
+struct stored_image *
+image_store_add(struct image_store *store, const char *name, enum image_place place)
+{
+	struct pool *pool = &store->fact.pool;
+	const char *full = str_or(image_full_name(pool, name), "");
+
+	EACH (known, &store->images) {
+		if (known->place == place && str_eq(known->name, full))
+			return known;
+	}
+
+	struct stored_image *image = list_add(pool, &store->images);
+
+	*image = (struct stored_image){ full, place };
+	return image;
+}
+
+/* The CRI keeps an image's ID as one more name for it. */
+void
+image_store_fill(struct image_store *store, const struct pairs *digests)
+{
+	struct pool *pool = &store->fact.pool;
+	struct pairs ids = { 0 };
+
+	EACH (each, digests) {
+		if (str_starts(each->key, "sha256:"))
+			pairs_add(pool, &ids, each->value, each->key);
+		else
+			image_store_add(store, each->key, IMAGE_STORED)->digest = pool_str(pool, each->value);
+	}
+	EACH (image, &store->images)
+		image->id = pairs_get(&ids, image->digest);
+}
+
 bool
 images_apply(const struct scene *scene, const struct party *party)
 {

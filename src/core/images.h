@@ -25,6 +25,10 @@ extern const char *const image_place_names[IMAGE_STORED + 1];
 
 /* The name as containerd has it: "nginx" is "docker.io/library/nginx:latest". NULL if it is no image's. */
 const char *image_full_name(struct pool *pool, const char *name);
+/* The store's entry for this name and place, which is added if need be. */
+struct stored_image *image_store_add(struct image_store *store, const char *name, enum image_place place);
+/* Into an empty store: what containerd lists, as name -> digest. */
+void image_store_fill(struct image_store *store, const struct pairs *digests);
 
 /* Whether the window asks for images on this machine, and its store can be read. */
 bool images_apply(const struct scene *scene, const struct party *party);

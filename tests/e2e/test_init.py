@@ -74,7 +74,7 @@ def test_terraforms_outputs_come_out_in_a_safe_order(lab):
     assert (worker["old"]["vm"], worker["new"]["os"]) == ("/dc1/vm/legacy/w1", 'Ubuntu "24": #')
     assert (takeover["old"]["vm"], takeover["new"]["vm"]) == ("/dc1/vm/worker-2", "/dc1/vm/worker-2-new")
     assert "roles" not in server["new"] and window["rke2"]["server"] == "https://192.0.2.10:9345"
-    assert "  # Rack B. name: x name: y ?[2J\n" in done.stdout
+    assert "  # Rack B. name: x?name: y ?[2J\n" in done.stdout
     assert SECRET not in done.stdout + done.stderr
     for note in ("private is sensitive", "OLD=server-5", "there is no node worker-8"):
         assert note in done.stderr

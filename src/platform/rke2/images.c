@@ -21,23 +21,6 @@ data_directory(const struct rke2 *rke2, const struct target *target)
 	              str_or(pairs_get(&rke2->pollers.env->window->rke2.config, "data-dir"), ""));
 }
 
-static struct stored_image *
-add_image(struct image_store *store, const char *name, enum image_place place)
-{
-	struct pool *pool = &store->fact.pool;
-	const char *full = str_or(image_full_name(pool, name), "");
-
-	EACH (known, &store->images) {
-		if (known->place == place && str_eq(known->name, full))
-			return known;
-	}
-
-	struct stored_image *image = list_add(pool, &store->images);
-
-	*image = (struct stored_image){ full, place };
-	return image;
-}
-
 /* A tarball's index.json gives digests, and its manifest.json image IDs. `docker save` may have only that. */
 static void
 add_archive(struct image_store *store, const char *text)
@@ -51,40 +34,32 @@ add_archive(struct image_store *store, const char *text)
 
 		if (json_unpack(entry, "{s:s, s:{s:s}}", "digest", &digest, "annotations",
 		                "io.containerd.image.name", &name) == 0)
-			add_image(store, name, IMAGE_STAGED)->digest = pool_str(pool, digest);
+			image_store_add(store, name, IMAGE_STAGED)->digest = pool_str(pool, digest);
 	}
 	json_array_foreach (root, i, entry) {
 		const char *config =
 			basename(str_or(json_string_value(json_object_get(entry, "Config")), ""));
 
 		json_array_foreach (json_object_get(entry, "RepoTags"), j, tag)
-			add_image(store, json_string_value(tag), IMAGE_STAGED)->id =
+			image_store_add(store, json_string_value(tag), IMAGE_STAGED)->id =
 				pool_printf(pool, "sha256:%.*s", (int)strcspn(config, "."), config);
 	}
 	json_decref(root);
 }
 
-/* Each line is "NAME DIGEST". The CRI keeps an image's ID as one more name for it. */
+/* Each line is "NAME DIGEST". */
 static void
-add_stored(struct image_store *store, const struct pairs *report)
+add_stored(struct image_store *store, struct pool *pool, const struct pairs *report)
 {
-	struct pool *pool = &store->fact.pool;
-	struct pairs ids = { 0 };
+	struct pairs digests = { 0 };
 
 	EACH (line, report) {
-		if (!str_eq(line->key, "image"))
-			continue;
-
-		char *digest = pool_str(pool, line->value);
+		char *digest = str_eq(line->key, "image") ? pool_str(pool, line->value) : NULL;
 		const char *name = strsep(&digest, " ");
 
-		if (digest && str_starts(name, "sha256:"))
-			pairs_add(pool, &ids, digest, name);
-		else
-			add_image(store, name, IMAGE_STORED)->digest = digest;
+		pairs_add(pool, &digests, name, digest);
 	}
-	EACH (image, &store->images)
-		image->id = pairs_get(&ids, image->digest);
+	image_store_fill(store, &digests);
 }
 
 struct image_store *
@@ -96,12 +71,12 @@ images_parse(const char *text)
 
 	store->running = pairs_get(&report, "running");
 	store->has_staged = pairs_get(&report, "staged");
-	add_stored(store, &report);
+	add_stored(store, &pool, &report);
 	EACH (line, &report) {
 		if (str_eq(line->key, "archive"))
 			add_archive(store, line->value);
 		else if (str_eq(line->key, "listed"))
-			add_image(store, line->value, IMAGE_LISTED);
+			image_store_add(store, line->value, IMAGE_LISTED);
 	}
 	pool_fini(&pool);
 	return store;

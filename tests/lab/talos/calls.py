@@ -9,10 +9,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from grpc import StatusCode
-from labkit import GATEWAY, IMAGE, LabError, run
+from grpc import RpcError, StatusCode
+from labkit import GATEWAY, LabError, run
 from labkit.clients import Refused
-from rke2 import agent
+from rke2 import agent, crictl
 from rke2.process import fault
 
 from . import resources, wire
@@ -333,8 +333,9 @@ def image_list(_node, request):
 
 @call("ImagePull", dict(namespace=NAMESPACES, reference=str), role="os:operator")
 def image_pull(_node, request):
-    """The registry lab.test has the one image under every name. No other can be reached."""
-    if not (reference := request.get("reference", "")).startswith("lab.test/"):
-        raise Status(StatusCode.NOT_FOUND, f"error pulling image: {reference}: not found")
-    if reference != IMAGE:
-        images(request, "tag", "--force", IMAGE, reference)
+    if request.get("namespace") != "NS_CRI":
+        raise Status(StatusCode.INVALID_ARGUMENT, "the lab pulls only into the CRI's namespace")
+    try:
+        crictl.pull(f"unix://{agent.SOCKET}", request.get("reference", ""))
+    except RpcError as error:
+        raise Status(error.code(), f"error pulling image: {error.details()}") from error
