@@ -39,7 +39,7 @@ include src/cli/local.mk
 include tests/local.mk
 include build-aux/local.mk
 
-data_kinds = runbooks themes
+data_kinds = runbooks themes rbac
 
 install-data-local:
 	for kind in $(data_kinds); do \

@@ -2,7 +2,8 @@ summary: Replace an RKE2 server (combined, etcd-only or control-plane-only), add
 platform: rke2
 roles: [server]
 stop-on: [api-ready, old-vms, host-identity, node-identity, service, node-ready, daemonsets, csi,
-          volumes, pods-healthy, workloads, etcd-health, terraform]
+          volumes, pods-healthy, workloads, etcd-health, terraform,
+          dns, storage-redundancy, probes, rancher, controllers, permissions]
 steps:
   - {await: [join-config, server-address, drain-forecast], name: preflight}
   - {do: snapshot}
@@ -21,6 +22,7 @@ steps:
   - {await: [service, node-ready, node-identity, etcd-health, daemonsets, csi], node: new, name: prove}
   - {do: pull-images}
   - {hook: after-join}
+  - {do: run-canary}
 
   - {do: cordon, node: old, dead: false}
   - {hook: before-drain}
@@ -33,4 +35,5 @@ steps:
   - {do: power-off, node: old, dead: false}
   - {do: delete-node, node: old, dead: false}
   - {hook: after-delete}
-  - {await: [api-ready, etcd-health, node-ready, all-nodes, pods-healthy, workloads, volumes], name: finish}
+  - {await: [api-ready, etcd-health, node-ready, all-nodes, pods-healthy, workloads, volumes, dns, probes, rancher],
+     name: finish}

@@ -2,7 +2,8 @@ summary: Replace an RKE2 worker or server with a machine that takes over its nam
 platform: rke2
 takeover: true
 stop-on: [api-ready, old-vms, host-identity, node-identity, service, node-ready, daemonsets, csi,
-          volumes, pods-healthy, workloads, etcd-health, terraform]
+          volumes, pods-healthy, workloads, etcd-health, terraform,
+          dns, storage-redundancy, probes, rancher, controllers, permissions]
 steps:
   - {await: [join-config, etcd-quorum, server-address, drain-forecast], name: preflight}
   - {do: snapshot}
@@ -27,4 +28,6 @@ steps:
   - {await: [service, node-ready, node-identity, etcd-health, daemonsets, csi], node: new, name: prove}
   - {do: pull-images}
   - {hook: after-join}
-  - {await: [api-ready, all-nodes, pods-healthy, workloads, volumes], name: finish}
+  - {do: run-canary}
+  - {await: [api-ready, all-nodes, pods-healthy, workloads, volumes, dns, probes, rancher],
+     name: finish}

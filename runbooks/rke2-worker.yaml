@@ -2,7 +2,8 @@ summary: Replace an RKE2 worker with a prepared machine that has a name and addr
 platform: rke2
 roles: [worker]
 stop-on: [api-ready, old-vms, host-identity, node-identity, service, node-ready, daemonsets, csi,
-          volumes, pods-healthy, workloads, terraform]
+          volumes, pods-healthy, workloads, terraform,
+          dns, storage-redundancy, probes, rancher, controllers, permissions]
 steps:
   - {await: [drain-forecast], name: preflight, dead: false}
 
@@ -17,6 +18,7 @@ steps:
   - {await: [service, node-ready, node-identity, daemonsets, csi], node: new, name: prove}
   - {do: pull-images}
   - {hook: after-join}
+  - {do: run-canary}
 
   - {do: cordon, node: old, dead: false}
   - {do: cordon-others}
@@ -26,4 +28,4 @@ steps:
   - {do: power-off, node: old, dead: false}
   - {do: delete-node, node: old}
   - {hook: after-delete}
-  - {await: [node-ready, pods-healthy, workloads, volumes], name: finish}
+  - {await: [node-ready, pods-healthy, workloads, volumes, dns, probes, rancher], name: finish}

@@ -1,7 +1,8 @@
 summary: Add a Talos node, from a machine in maintenance mode.
 platform: talos
 stop-on: [api-ready, host-identity, node-identity, service, node-ready, daemonsets, csi,
-          volumes, pods-healthy, workloads, etcd-health]
+          volumes, pods-healthy, workloads, etcd-health,
+          dns, probes, rancher, controllers, permissions]
 steps:
   - {await: [join-config, flux], name: preflight}
   - {do: snapshot}
@@ -15,4 +16,5 @@ steps:
   - {await: [service, node-ready, host-identity, node-identity, version-skew, etcd-health, daemonsets, csi],
      node: new, name: prove}
   - {hook: after-join}
-  - {await: [api-ready, flux, pods-healthy, workloads], name: finish}
+  - {do: run-canary}
+  - {await: [api-ready, flux, pods-healthy, workloads, dns, probes], name: finish}

@@ -1,7 +1,8 @@
 summary: Replace a Talos node with one that has another name and address, adding before removing.
 platform: talos
 stop-on: [api-ready, old-vms, host-identity, node-identity, service, node-ready, daemonsets, csi,
-          volumes, pods-healthy, workloads, etcd-health]
+          volumes, pods-healthy, workloads, etcd-health,
+          dns, storage-redundancy, probes, rancher, controllers, permissions]
 steps:
   - {await: [join-config, flux], name: preflight}
   - {do: snapshot}
@@ -22,6 +23,7 @@ steps:
   - {await: [service, node-ready, host-identity, node-identity, version-skew, etcd-health, daemonsets, csi],
      node: new, name: prove}
   - {hook: after-join}
+  - {do: run-canary}
 
   - {do: cordon, node: old, dead: false}
   - {hook: before-drain}
@@ -34,4 +36,5 @@ steps:
   - {hook: after-delete}
   - {do: remove-block}
   - {do: render}
-  - {await: [api-ready, etcd-health, node-ready, flux, pods-healthy, workloads, volumes], name: finish}
+  - {await: [api-ready, etcd-health, node-ready, flux, pods-healthy, workloads, volumes, dns, probes],
+     name: finish}

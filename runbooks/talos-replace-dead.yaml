@@ -3,7 +3,8 @@ caveat: The old disk still holds this node's identity. Wipe it before that machi
 platform: talos
 takeover: true
 stop-on: [api-ready, old-vms, host-identity, node-identity, service, node-ready, daemonsets, csi,
-          volumes, pods-healthy, workloads, etcd-health]
+          volumes, pods-healthy, workloads, etcd-health,
+          dns, storage-redundancy, probes, rancher, controllers, permissions]
 steps:
   - {await: [join-config, etcd-quorum, flux], name: preflight}
   - {do: snapshot}
@@ -31,4 +32,5 @@ steps:
   - {await: [service, node-ready, host-identity, node-identity, version-skew, etcd-health, daemonsets, csi],
      node: new, name: prove}
   - {hook: after-join}
-  - {await: [api-ready, flux, pods-healthy, workloads, volumes], name: finish}
+  - {do: run-canary}
+  - {await: [api-ready, flux, pods-healthy, workloads, volumes, dns, probes], name: finish}

@@ -79,19 +79,24 @@ draw_strip(const struct model *model, struct canvas *canvas, struct rect *area)
 	const struct view *view = &model->view;
 	struct pen pen = pen_measuring(canvas, area->width);
 	bool brief;
-	int reasons = MAX(canvas->height - 26, 0) / 4;
+	int rows, reasons = MAX(canvas->height - 26, 0) / 4;
 
 	write_strip(model, &pen, false);
-	brief = pen.y > 1;
+	rows = pen.y;
 	pen = pen_measuring(canvas, area->width);
 	write_strip(model, &pen, true);
-	brief &= pen.y == 1;
+	brief = pen.y < rows;
 	pen = pen_in(canvas, *area);
 	if (view->server[0]) {
 		pen_printf(&pen, ROLE_WARN, " failed over to %s", view->server);
 		pen_break(&pen);
 	}
 	write_strip(model, &pen, brief);
+	for (size_t i = 0; i < MIN(view->probe_count, (size_t)reasons + 1); i++) {
+		pen_put(&pen, ROLE_DIM, " probe ");
+		pen_put(&pen, tone_role(view->probes[i].tone), view->probes[i].text);
+		pen_break(&pen);
+	}
 	for (size_t i = 0; i < view->strip_count && reasons; i++) {
 		const struct view_gate *gate = &view->strip[i];
 

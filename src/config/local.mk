@@ -6,6 +6,7 @@ src_config_libconfig_a_SOURCES = \
 	src/config/machine.c src/config/machine.h \
 	src/config/replacement.c src/config/replacement.h \
 	src/config/runbook.c src/config/runbook.h \
+	src/config/site.c src/config/site.h \
 	src/config/staging.c src/config/staging.h \
 	src/config/talconfig.c src/config/talconfig.h src/config/talconfig_diff.c \
 	src/config/talconfig_edit.c src/config/talconfig_edit.h \

@@ -9,6 +9,7 @@
 #include "config/runbook.h"
 #include "config/talos.h"
 #include "core/catalog.h"
+#include "core/gate.h"
 
 enum {
 	MAX_REPLACEMENTS = 1000,
@@ -125,12 +126,27 @@ add_hook(struct window *window, struct draft *draft, struct hooks *hooks, enum h
 	return 0;
 }
 
+/* The window's gates for a point are awaited after its commands, which may be what they wait for. */
+static int
+add_awaited(struct window *window, struct draft *draft, const struct runbook_step *hook, struct err *err)
+{
+	EACH (gate, &window->gates) {
+		struct runbook_step wait = { hook->source, .step = { (*gate)->name, .gates = { gate, 1 } } };
+
+		if (str_eq((*gate)->rule->hook, runbook_hook_names[hook->hook]) &&
+		    add_step(window, draft, &wait, err) < 0)
+			return -1;
+	}
+	return 0;
+}
+
 static int
 add_steps(struct window *window, struct draft *draft, struct hooks *shared, struct err *err)
 {
 	EACH (step, &draft->runbook.steps) {
 		if (step->is_hook ? add_hook(window, draft, shared, step->hook, err) < 0 ||
-		                            add_hook(window, draft, &draft->hooks, step->hook, err) < 0
+		                            add_hook(window, draft, &draft->hooks, step->hook, err) < 0 ||
+		                            add_awaited(window, draft, step, err) < 0
 		                  : add_step(window, draft, step, err) < 0)
 			return -1;
 	}
@@ -258,6 +274,10 @@ add_replacement(struct window *window, const struct yaml *list, const struct yam
 	replacement->roles = draft.runbook.roles;
 	replacement->takeover = draft.runbook.takeover;
 	replacement->stops = draft.runbook.stops;
+	EACH (gate, &window->gates) {
+		if (!(*gate)->rule->hook)
+			*list_add(&window->pool, &replacement->stops) = *gate;
+	}
 	if (add_steps(window, &draft, shared, err) < 0 || check_side(&draft, SIDE_OLD, err) < 0 ||
 	    check_side(&draft, SIDE_NEW, err) < 0 || check_pair(&draft, err) < 0 ||
 	    talos_check_replacement(window, replacement, node, err) < 0 ||
@@ -280,6 +300,15 @@ replacements_read(struct window *window, const struct yaml *list, const struct y
 	EACH (node, &list->items) {
 		if (add_replacement(window, list, node, &shared, err) < 0)
 			return -1;
+	}
+	EACH (gate, &window->gates) {
+		for (size_t i = 0; i < HOOK_POINTS; i++) {
+			if (str_eq((*gate)->rule->hook, runbook_hook_names[i]) && !shared.placed[i])
+				return yaml_fail(
+					list, err,
+					"gate %s would never be awaited: no runbook here has the point %s",
+					(*gate)->name, runbook_hook_names[i]);
+		}
 	}
 	return check_hooks_placed(&shared, err);
 }

@@ -4,9 +4,11 @@
 #include "base/units.h"
 #include "config/replacement.h"
 #include "config/runbook.h"
+#include "config/site.h"
 #include "config/staging.h"
 #include "config/talos.h"
 #include "config/values.h"
+#include "core/catalog.h"
 #include "core/drift.h"
 
 #define AT(member) offsetof(struct window, member)
@@ -110,6 +112,8 @@ read_timeouts(const struct yaml *node, void *out, struct err *err)
 		return -1;
 	runbook_gate_names(&window->pool, &known);
 	runbook_action_names(&window->pool, &known);
+	EACH (gate, &window->gates)
+		names_add(&window->pool, &known, gate_describe(*gate).name);
 	EACH (item, &node->items) {
 		struct timeout *timeout = list_add(&window->pool, &window->timeouts);
 
@@ -217,6 +221,10 @@ static const struct yaml_field window_fields[] = {
 	{ "webhook", value_secret, AT(webhook) },
 	{ "images", staging_read_images },
 	{ "critical", read_critical, AT(critical) },
+	{ "probes", site_read_probes },
+	{ "canary", site_read_canary },
+	{ "netbox", site_read_netbox },
+	{ "gates", site_read_gates },
 	{ "timeouts", read_timeouts },
 	{ "hooks", yaml_node, offsetof(struct draft, hooks) },
 	{ "replacements", yaml_node, offsetof(struct draft, replacements), .required = true },

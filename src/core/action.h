@@ -64,7 +64,7 @@ struct action {
 	enum confirmation confirmation;
 	int64_t timeout_ms;
 	unsigned reads; /* NEEDS(...): fresh, and read after the confirmation, before `next` is called */
-	struct guard guards[12];
+	struct guard guards[16];
 	struct expectation after;
 	enum hosts hosts;
 	bool needs_power, needs_host;
@@ -94,6 +94,10 @@ extern const struct action action_command;
 extern const struct action action_apply, action_reset;
 extern const struct action action_scaffold, action_remove_block, action_restore_block, action_render;
 extern const struct action action_stage_images, action_pull_images;
+extern const struct action action_run_canary;
+
+/* Whether a runbook's step has anything to do in this replacement. */
+bool step_applies(const struct scene *scene, const struct step *step);
 
 /* For actions. The first two set the job's status. */
 enum turn job_wait(struct job *job, const char *format, ...) PRINTF(2, 3);

@@ -9,7 +9,7 @@ const struct reading *
 stop_cause(struct core *core, const struct scene *scene)
 {
 	const struct stop *stop = &scene->progress->stop;
-	const struct gate *gate = gate_find(stop->cause);
+	const struct gate *gate = window_gate_find(core->window, stop->cause);
 	const struct party *party = scene_party(scene, stop->machine);
 	const struct reading *reading =
 		gate && gate_judges(gate, party) ? judge_read(&core->judge, scene, gate, party) : NULL;
@@ -79,7 +79,7 @@ show_stop(struct core *core, const struct scene *scene, struct view_banner *out)
 		        cause->gate->vital ? "" : " or is waived");
 	else
 		str_set(out->next, "resume");
-	if (!cause && gate_find(stop->cause))
+	if (!cause && window_gate_find(core->window, stop->cause))
 		str_set(out->note, stop->extended ? "it has been given more time" : "the cause has cleared");
 }
 

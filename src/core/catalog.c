@@ -22,12 +22,37 @@ const char *const standing_names[] = {
 };
 
 static const struct gate *const gates[] = {
-	&gate_api_ready,      &gate_old_vms,      &gate_flux,          &gate_host_identity,
-	&gate_node_identity,  &gate_node_parity,  &gate_version_skew,  &gate_image_cache,
-	&gate_service,        &gate_join_config,  &gate_node_ready,    &gate_daemonsets,
-	&gate_etcd_health,    &gate_etcd_quorum,  &gate_etcd_snapshot, &gate_csi,
-	&gate_volumes,        &gate_pods_healthy, &gate_workloads,     &gate_drain_forecast,
-	&gate_server_address, &gate_all_nodes,    &gate_terraform,
+	&gate_api_ready,
+	&gate_old_vms,
+	&gate_flux,
+	&gate_host_identity,
+	&gate_node_identity,
+	&gate_node_parity,
+	&gate_version_skew,
+	&gate_image_cache,
+	&gate_service,
+	&gate_join_config,
+	&gate_node_ready,
+	&gate_daemonsets,
+	&gate_etcd_health,
+	&gate_etcd_quorum,
+	&gate_etcd_snapshot,
+	&gate_csi,
+	&gate_volumes,
+	&gate_pods_healthy,
+	&gate_workloads,
+	&gate_drain_forecast,
+	&gate_server_address,
+	&gate_all_nodes,
+	&gate_terraform,
+	&gate_controllers,
+	&gate_probes,
+	&gate_rancher,
+	&gate_netbox,
+	&gate_permissions,
+	&gate_dns,
+	&gate_canary,
+	&gate_storage_redundancy,
 };
 
 static const struct action *const actions[] = {
@@ -37,7 +62,7 @@ static const struct action *const actions[] = {
 	&action_delete_node,    &action_enable,        &action_restore_labels, &action_delete_pod,
 	&action_out_of_service, &action_command,       &action_stage_images,   &action_pull_images,
 	&action_scaffold,       &action_render,        &action_apply,          &action_reset,
-	&action_remove_block,   &action_restore_block,
+	&action_remove_block,   &action_restore_block, &action_run_canary,
 };
 
 const struct gate *
@@ -60,6 +85,24 @@ gate_find(const char *name)
 			return gates[i];
 	}
 	return NULL;
+}
+
+const struct gate *
+window_gate_at(const struct window *window, size_t index)
+{
+	if (index < COUNT(gates))
+		return gates[index];
+	return index - COUNT(gates) < window->gates.len ? window->gates.at[index - COUNT(gates)] : NULL;
+}
+
+const struct gate *
+window_gate_find(const struct window *window, const char *name)
+{
+	EACH (gate, &window->gates) {
+		if (str_eq((*gate)->name, name))
+			return *gate;
+	}
+	return gate_find(name);
 }
 
 const struct action *

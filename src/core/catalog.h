@@ -7,6 +7,9 @@
 /* NULL past the last, or for a name that is not known. */
 const struct gate *gate_at(size_t index);
 const struct gate *gate_find(const char *name);
+/* The same, with the window's own after them. */
+const struct gate *window_gate_at(const struct window *window, size_t index);
+const struct gate *window_gate_find(const struct window *window, const char *name);
 const struct action *action_at(size_t index);
 const struct action *action_find(const char *name);
 

@@ -229,6 +229,7 @@ void
 core_finish(struct core *core, int64_t now_ms)
 {
 	core_set_time(core, now_ms);
+	probes_track(core, true);
 	if (!core->attached)
 		return;
 	settle(core, 0, OUTCOME_UNKNOWN, "pitwall quit");
@@ -242,6 +243,8 @@ void
 core_tick(struct core *core, int64_t now_ms)
 {
 	core_set_time(core, now_ms);
+	probes_track(core, false);
+	core_look(core);
 	if (!core->options.read_only && !core->leaving)
 		runner_advance(core);
 

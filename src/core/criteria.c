@@ -57,6 +57,10 @@ criteria_of(const struct scene *scene)
 		add_gate(&list, "replacement node Ready", &gate_node_ready, new, NULL);
 	add_gate(&list, "critical pods healthy", &gate_pods_healthy, NULL, NULL);
 	add_gate(&list, "storage attached and mounted", &gate_volumes, new ? new : old, NULL);
+	if (scene->window->probes.len)
+		add_gate(&list, "representative services answer", &gate_probes, NULL, "no probe applies");
+	if (scene->window->rancher.cluster)
+		add_gate(&list, "visible in Rancher", &gate_rancher, NULL, "not read: look in Rancher");
 	if (old && !party_is_dead(old) && has_step(scene, "drain", false))
 		add(&list, "old node drained", has_step(scene, "drain", true), old->target.name);
 	if (retires) {
@@ -73,7 +77,7 @@ criteria_of(const struct scene *scene)
 	if (old && has_step(scene, "remove-block", false))
 		add(&list, "removal committed apart", false, talos_commit(scene, old));
 	if (new) {
-		add_gate(&list, "NetBox reflects the machines", gate_find("netbox"), new,
+		add_gate(&list, "NetBox reflects the machines", &gate_netbox, new,
 		         "not read: check your source of truth");
 		add_gate(&list, "Terraform plan intentional", gate_find("terraform"), new,
 		         "not read: see `pitwall drift`");

@@ -6,7 +6,7 @@
 static const char *
 consider_waive(struct core *core, const struct scene *scene, struct brief *brief, struct record *record)
 {
-	const struct gate *gate = gate_find(core->proposal.argument);
+	const struct gate *gate = window_gate_find(core->window, core->proposal.argument);
 	const struct party *party = scene_party(scene, str_or(core->proposal.machine, NULL));
 
 	if (!gate)
@@ -38,7 +38,7 @@ consider_extend(struct core *core, const struct scene *scene, struct brief *brie
 {
 	char *rest = pool_str(scene->pool, core->proposal.argument);
 	const char *name = strsep(&rest, " ");
-	const struct gate *gate = gate_find(name);
+	const struct gate *gate = window_gate_find(core->window, name);
 	const struct action *action = action_find(name);
 	int64_t default_ms = gate ? gate->timeout_ms : action ? action->timeout_ms : 0;
 	int64_t now_ms = judge_timeout(scene, name, default_ms), extra_ms = now_ms;

@@ -32,6 +32,8 @@ const char *const effect_names[EFFECT_COUNT] = {
 	[EFFECT_LIST_IMAGE] = "list-image",
 	[EFFECT_PULL_IMAGE] = "pull-image",
 	[EFFECT_CLEAR_IMAGES] = "clear-images",
+	[EFFECT_START_CANARY] = "start-canary",
+	[EFFECT_REMOVE_CANARY] = "remove-canary",
 };
 
 const char *const outcome_names[] = {

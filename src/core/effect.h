@@ -67,6 +67,8 @@ enum effect_kind {
 	EFFECT_REMOVE_BLOCK,   /* the same */
 	EFFECT_RESTORE_BLOCK,  /* undoes what was written */
 	EFFECT_RENDER,         /* line: the site's command; values: its environment */
+	EFFECT_START_CANARY,   /* object: "namespace/job"; values: "role", "node", "peer", "deadline" in s */
+	EFFECT_REMOVE_CANARY,  /* the same object, by name alone; uid: the Node's that was tried */
 	EFFECT_COUNT,
 };
 

@@ -32,6 +32,21 @@ void fact_free(void *fact);
 #include "core/facts_machine.h"
 #include "core/facts_talos.h"
 
+enum {
+	SAMPLES_KEPT = 120,
+	SAMPLE_ANSWERED = '.',
+	SAMPLE_FAILED = 'X',
+};
+
+/* What a probe has seen. */
+struct samples {
+	struct fact fact;
+	const char *history; /* a mark for each sample, the latest last */
+	int64_t latency_ms;  /* of the latest */
+	int64_t down_ms;     /* since when it has failed; 0 while it answers */
+	const char *fault;   /* the latest; "" if there has been none */
+};
+
 /* The outcome of one small question: a site's check, a TCP connection, the tail of a log. */
 struct reply {
 	struct fact fact;

@@ -70,6 +70,8 @@ on_begin(const struct fold *fold)
 		.replacement = progress->replacement,
 		.course = COURSE_OPEN,
 		.shape = fold_field(fold, "shape"),
+		.found = fold_group(fold, "nodes"),
+		.effects_before = run->last_effect_id,
 		.step_began_ms = fold->record->at_ms,
 		.armed_ms = fold->record->at_ms,
 		.old = progress->old,
@@ -243,6 +245,14 @@ on_extend(const struct fold *fold)
 	fold->progress->stop.extended |= str_eq(fold->progress->stop.cause, exception->name);
 }
 
+static void
+on_outage(const struct fold *fold)
+{
+	*list_add(&fold->run->pool, &fold->run->outages) =
+		(struct outage){ fold_field(fold, "probe"), record_number(fold->record, "from", 0),
+		                 record_number(fold->record, "until", 0) };
+}
+
 void
 run_apply(struct run *run, const struct record *record)
 {
@@ -256,6 +266,7 @@ run_apply(struct run *run, const struct record *record)
 		[RECORD_HALT] = on_halt,         [RECORD_RESUME] = on_resume,
 		[RECORD_ROLLBACK] = on_rollback, [RECORD_LIFTED] = on_lifted,
 		[RECORD_WAIVE] = on_waive,       [RECORD_EXTEND] = on_extend,
+		[RECORD_OUTAGE] = on_outage,
 	};
 	const char *name = record_get(record, "replacement");
 	struct fold fold = { run, name ? &run->stray : &run->loose, record };

@@ -47,7 +47,7 @@ gate_check(const struct gate *gate, const struct scene *scene, const struct part
 	}
 	if (party && gate->on_talos && party_is_talos(party))
 		return gate->on_talos(scene, party, why);
-	return gate->check(scene, party, why);
+	return gate->rule ? site_gate_check(gate, scene, why) : gate->check(scene, party, why);
 }
 
 bool

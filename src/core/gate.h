@@ -33,6 +33,8 @@ enum scope {
 
 #define NEEDS(source) (1U << SOURCE_##source)
 
+struct wanter;
+
 struct gate {
 	const char *name, *help;
 	enum pane pane;
@@ -46,6 +48,9 @@ struct gate {
 	enum verdict (*on_talos)(const struct scene *scene, const struct party *party, struct reason *why);
 	/* Optional: notes how things stand as the window's first replacement begins, for run.baseline. */
 	void (*baseline)(const struct scene *scene, struct pairs *notes);
+	/* Optional: asks for the sources that only it reads. */
+	void (*wants)(const struct scene *scene, struct wanter *wanter);
+	const struct site_rule *rule; /* in place of the functions, for a gate that the window declares */
 };
 
 /* Sets the reason's text and returns the verdict. */
@@ -94,3 +99,12 @@ extern const struct gate gate_flux;
 bool flux_matters(const struct scene *scene);
 #define FLUX_KUSTOMIZATIONS "/apis/kustomize.toolkit.fluxcd.io/v1/kustomizations"
 #define FLUX_RELEASES "/apis/helm.toolkit.fluxcd.io/v2/helmreleases"
+extern const struct gate gate_controllers, gate_probes, gate_rancher, gate_netbox, gate_permissions;
+extern const struct gate gate_dns, gate_canary, gate_storage_redundancy;
+
+enum verdict site_gate_check(const struct gate *gate, const struct scene *scene, struct reason *why);
+void site_gate_wants(const struct gate *gate, const struct scene *scene, struct wanter *wanter);
+/* Whether each of the window's Nodes is cordoned as a replacement begins, for progress.found. */
+void controllers_note_nodes(const struct scene *scene, struct pairs *notes);
+/* The data that cannot leave a node, in words. */
+struct names redundancy_pinned(const struct scene *scene, const struct node *node);

@@ -61,6 +61,7 @@ static const struct {
 	{ RECORD_LIFTED, NULL, NULL, TONE_WARN, "this window's {effect} of {node} is gone" },
 	{ RECORD_WAIVE, NULL, NULL, TONE_WARN, "{gate}[ on {node}] waived by {by}: {reason}" },
 	{ RECORD_EXTEND, NULL, NULL, TONE_WARN, "{name} given {extra-ms} more by {by}: {reason}" },
+	{ RECORD_OUTAGE, NULL, NULL, TONE_WARN, "probe {probe} was down[ for {took-ms}]: {reason}" },
 	{ RECORD_NOTE, NULL, NULL, TONE_PLAIN, "note by {by}: {text}" },
 };
 

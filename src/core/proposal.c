@@ -216,7 +216,7 @@ begin(struct core *core, const struct scene *scene, const char *by)
 {
 	const struct replacement *replacement = scene->replacement;
 	struct record record = core_record(core, RECORD_BEGIN, scene->progress, NULL);
-	struct pairs baseline = { 0 }, servers = { 0 };
+	struct pairs baseline = { 0 }, servers = { 0 }, found = { 0 };
 	const struct gate *gate;
 
 	for (size_t i = 0; !core->run.has_baseline && (gate = gate_at(i)); i++) {
@@ -232,6 +232,8 @@ begin(struct core *core, const struct scene *scene, const char *by)
 	record_set(&record, "shape", replacement_shape(replacement, scene->pool));
 	record_set_group(&record, "baseline", &baseline);
 	record_set_group(&record, "servers", &servers);
+	controllers_note_nodes(scene, &found);
+	record_set_group(&record, "nodes", &found);
 	core_commit(core, &record);
 	runner_take_census(core, scene, "before");
 }

@@ -24,6 +24,7 @@ enum record_type {
 	RECORD_EXTEND,
 	RECORD_NOTE,
 	RECORD_CENSUS, /* the cluster before or after a replacement */
+	RECORD_OUTAGE, /* of a probe, once it is over */
 	RECORD_TYPE_COUNT,
 };
 

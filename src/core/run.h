@@ -144,6 +144,9 @@ struct progress {
 	int64_t evicted_ms;    /* the latest eviction */
 	struct names commands; /* sent and not undone, in order */
 
+	struct pairs found;      /* as it began: a target's id -> "cordoned" or "open" */
+	uint64_t effects_before; /* the last effect's ID then */
+
 	struct pairs criteria; /* as it finished */
 
 	struct stop stop;
@@ -169,6 +172,11 @@ struct exception {
 	const char *text; /* who, what and why, in one line */
 };
 
+struct outage {
+	const char *probe;
+	int64_t from_ms, until_ms;
+};
+
 struct run {
 	struct pool pool;
 	LIST(struct progress) replacements; /* in the window's order */
@@ -186,6 +194,7 @@ struct run {
 	struct pairs servers;  /* name -> address of each etcd node, for when the API is down */
 	VEC(struct hold) holds;
 	LIST(struct exception) exceptions;
+	LIST(struct outage) outages;
 	const char *snapshot; /* where the latest that this window took is kept */
 	int64_t snapshot_ms;
 };

@@ -4,6 +4,7 @@
 #include "core/action.h"
 #include "core/core.h"
 #include "core/log.h"
+#include "core/probes.h"
 
 enum proposal_kind {
 	PROPOSAL_NONE,
@@ -51,6 +52,8 @@ struct core {
 	char status[LINE_SIZE];
 	bool paused;
 	int64_t hindered_ms;
+
+	LIST(struct open_outage) outages; /* by probe */
 
 	char pod_log[LINE_SIZE]; /* the subject that evidence last asked for */
 	int64_t pod_log_ms;
@@ -101,7 +104,6 @@ void record_consents(struct record *record, unsigned consents);
 
 /* steps.c */
 const struct party *step_party(const struct scene *scene, const struct step *step);
-bool step_applies(const struct scene *scene, const struct step *step);
 /* The first that is left and applies, or with `acting` the first such action; NULL if there is none. */
 const struct step *step_next(const struct scene *scene, bool acting);
 struct move step_move(const struct scene *scene, const struct step *step);

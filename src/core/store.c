@@ -35,6 +35,9 @@ static const struct {
 	[SOURCE_ADDRESS] = { "the address", SECONDS(10) },
 	[SOURCE_CHECK] = { "the check", SECONDS(90) },
 	[SOURCE_RANCHER] = { "Rancher", SECONDS(30) },
+	[SOURCE_PROBE] = { "the probe", SECONDS(25) },
+	[SOURCE_NETBOX] = { "NetBox", SECONDS(45) },
+	[SOURCE_RIGHT] = { "this user's rights", SECONDS(30) },
 	/* An answer dates from the start of its run, and must last through a rest and the next run. */
 	[SOURCE_TERRAFORM] = { "the Terraform plan", 2 * DRIFT_RUN_MS + DRIFT_REST_MS, .slow = true },
 };

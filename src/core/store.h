@@ -30,6 +30,9 @@ enum source {
 	SOURCE_TERRAFORM,    /* one struct drift */
 	SOURCE_IMAGES,       /* one struct image_store; subject: a target's id */
 	SOURCE_TALCONFIG,    /* one struct talconfig_fact; subject: a target's id */
+	SOURCE_PROBE,        /* one struct samples; subject: a probe's name */
+	SOURCE_NETBOX,       /* struct resource, with status, ip4 and ip6; subject: "app/model/NAME" */
+	SOURCE_RIGHT,        /* one struct reply; subject: "VERB RESOURCE[.GROUP][/SUB] [NAMESPACE [NAME]]" */
 	SOURCE_COUNT,
 };
 

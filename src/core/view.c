@@ -12,7 +12,7 @@ read_all(struct core *core, const struct scene *scene, const struct party *party
 	struct readings readings = { 0 };
 	const struct gate *gate;
 
-	for (size_t i = 0; (gate = gate_at(i)); i++) {
+	for (size_t i = 0; (gate = window_gate_at(core->window, i)); i++) {
 		if (gate_judges(gate, NULL) || gate_judges(gate, party))
 			readings_add(&readings, scene,
 			             judge_read(&core->judge, scene, gate,
@@ -119,6 +119,21 @@ oldest_age(const struct scene *scene)
 	return oldest_ms;
 }
 
+static void
+show_probes(const struct scene *scene, struct view *view)
+{
+	static const enum tone order[] = { TONE_BAD, TONE_PLAIN, TONE_DIM };
+
+	for (size_t i = 0; i < COUNT(order); i++) {
+		EACH (probe, &scene->window->probes) {
+			struct line line = probe_line(scene, probe, PROBE_GLANCE);
+
+			if (line.tone == order[i] && view->probe_count < COUNT(view->probes))
+				view->probes[view->probe_count++] = line;
+		}
+	}
+}
+
 void
 core_view(struct core *core, struct view *view)
 {
@@ -147,6 +162,7 @@ core_view(struct core *core, struct view *view)
 		if (reading->gate->pane == PANE_CLUSTER && view->strip_count < COUNT(view->strip))
 			reading_show(reading, core->now_ms, &view->strip[view->strip_count++]);
 	}
+	show_probes(scene, view);
 	if (scene->replacement) {
 		str_set(view->runbook, "%s", scene->replacement->runbook);
 		view->replacement = (int)(progress - run->replacements.at) + 1;
@@ -220,7 +236,7 @@ check_cluster(struct core *core, struct verdicts *verdicts)
 	const struct scene *scene = core_scene(core, &core->run.loose);
 	const struct gate *gate;
 
-	for (size_t i = 0; (gate = gate_at(i)); i++) {
+	for (size_t i = 0; (gate = window_gate_at(core->window, i)); i++) {
 		if (gate_judges(gate, NULL))
 			reading_show(judge_read(&core->judge, scene, gate, NULL), core->now_ms,
 			             vec_add(verdicts));
@@ -229,7 +245,7 @@ check_cluster(struct core *core, struct verdicts *verdicts)
 		const struct party *party = scene_party_named(scene, node->meta.name);
 		size_t known = core->judge.taken.len;
 
-		for (size_t i = 0; (gate = gate_at(i)); i++) {
+		for (size_t i = 0; (gate = window_gate_at(core->window, i)); i++) {
 			if (gate_judges(gate, party) && gate != &gate_etcd_quorum &&
 			    gate != &gate_drain_forecast)
 				reading_show(judge_read(&core->judge, scene, gate, party), core->now_ms,
@@ -274,6 +290,13 @@ core_check(struct core *core, struct verdicts *verdicts)
 		next.state = STATE_WARN;
 		str_set(next.reason, "a resume is needed, after: %s",
 		        str_or(progress->stop.reason, progress->halted));
+	}
+	/* A follow-up, unless a runbook awaits it: it is worth a row, but holds nothing back. */
+	if (core->window->netbox.url) {
+		struct reading netbox = *judge_read(&core->judge, scene, &gate_netbox, NULL);
+
+		netbox.state = state_is_go(netbox.state) ? netbox.state : STATE_WARN;
+		readings_add(&readings, scene, &netbox);
 	}
 	EACH (reading, &readings)
 		reading_show(reading, core->now_ms, vec_add(verdicts));

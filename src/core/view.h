@@ -167,8 +167,10 @@ struct view {
 	int64_t oldest_ms;                  /* age of the oldest fact on show; -1 before the first */
 
 	size_t strip_count, step_count, exception_count;
-	struct view_gate strip[12];
-	bool rollback_steps; /* the steps are those of a rollback */
+	struct view_gate strip[24];
+	size_t probe_count;
+	struct line probes[4]; /* the history of each, those that are down first */
+	bool rollback_steps;   /* the steps are those of a rollback */
 	struct view_step steps[48];
 	struct view_node old, new;
 	struct view_banner banner;

@@ -1,5 +1,8 @@
 /* The sources that the gates and actions need at this point of the window. */
+#include "core/wants.h"
+
 #include "base/str.h"
+#include "core/catalog.h"
 #include "core/census.h"
 #include "core/images.h"
 #include "core/references.h"
@@ -7,11 +10,6 @@
 #include "core/talos/plan.h"
 
 #define POD_LOG_LINGER_MS SECONDS(15)
-
-struct wanter {
-	struct wants *wants;
-	int64_t since_ms;
-};
 
 static struct want *
 want(struct wanter *wanter, enum source source, const char *subject)
@@ -210,6 +208,25 @@ want_check(struct wanter *wanter, struct core *core, const struct progress *acti
 	check->values = pairs_copy(&wanter->wants->pool, &environment);
 }
 
+struct want *
+wanter_add(struct wanter *wanter, enum source source, const char *subject)
+{
+	return want(wanter, source, subject);
+}
+
+static void
+want_for_gates(struct wanter *wanter, const struct scene *scene)
+{
+	const struct gate *gate;
+
+	for (size_t i = 0; !scene->window->staging && (gate = window_gate_at(scene->window, i)); i++) {
+		if (gate->rule)
+			site_gate_wants(gate, scene, wanter);
+		else if (gate->wants)
+			gate->wants(scene, wanter);
+	}
+}
+
 /* The latest moment after which the runner needs everything read again. */
 static int64_t
 last_turn_ms(const struct progress *progress)
@@ -254,6 +271,7 @@ core_wants(struct core *core, struct wants *wants)
 		want_sides(&wanter, core_scene(core, latest));
 	want_servers(&wanter, scene);
 	want_retirement(&wanter, scene);
+	want_for_gates(&wanter, scene);
 	if (core->window->rancher.url)
 		want(&wanter, SOURCE_RANCHER, RANCHER_MACHINES);
 	if (core->window->terraform.plan || core->window->terraform.command)

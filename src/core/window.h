@@ -6,6 +6,8 @@
 /* Where to find a secret: "env:NAME", "file:/absolute/path" or "command:SHELL LINE". NULL if not given. */
 typedef const char *secret_ref;
 
+#include "core/window_site.h"
+
 /* A site's own tool. Each line runs in /bin/sh, from the window's directory. */
 struct command {
 	const char *name, *run;
@@ -162,6 +164,11 @@ struct window {
 		struct names names; /* in full */
 	} images;
 	bool staging; /* derived from the file's, to prepare its new machines: nothing joins or leaves */
+
+	LIST(struct window_probe) probes;
+	struct window_canary canary;
+	struct window_netbox netbox;
+	struct gates gates; /* its own */
 
 	struct names critical; /* "namespace", or "namespace/name" of a workload or pod */
 	LIST(struct timeout) timeouts;

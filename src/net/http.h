@@ -38,6 +38,7 @@ struct http_request {
 	size_t body_len;
 	int64_t timeout_ms; /* 0: none but that for connecting */
 	bool once;          /* a change: libcurl must not send it again by itself */
+	bool alone;         /* on a new connection, which is not kept */
 	/* If set, runs when the headers of a 2xx reply have arrived. */
 	void (*opened)(void *arg);
 	/* If set, takes the body of a 2xx reply as it arrives; false ends the call with an error. */

@@ -135,6 +135,8 @@ http_route(CURL *easy, const struct http_request *request, struct http_lists *li
 		curl_easy_setopt(easy, CURLOPT_CONNECT_TO, lists->connect_to);
 		/* Only TLS can turn out to be HTTP/2, and so be worth waiting for. */
 		curl_easy_setopt(easy, CURLOPT_PIPEWAIT, (long)str_starts(whole, "https:"));
+		curl_easy_setopt(easy, CURLOPT_FRESH_CONNECT, (long)request->alone);
+		curl_easy_setopt(easy, CURLOPT_FORBID_REUSE, (long)request->alone);
 		set_proxy(easy, request->proxy, host);
 		set_tls(easy, &request->tls);
 	}

@@ -4,6 +4,7 @@ EXTRA_DIST += src/platform/kube/objects.proto
 
 src_platform_libplatform_a_SOURCES += $(kube_generated) \
 	src/platform/kube/call.c \
+	src/platform/kube/canary.c \
 	src/platform/kube/change.c \
 	src/platform/kube/credentials.c src/platform/kube/credentials.h src/platform/kube/login.h \
 	src/platform/kube/decode.c src/platform/kube/decode.h \
@@ -12,6 +13,7 @@ src_platform_libplatform_a_SOURCES += $(kube_generated) \
 	src/platform/kube/log.c \
 	src/platform/kube/object_pod.c src/platform/kube/object_resource.c \
 	src/platform/kube/objects.c src/platform/kube/objects.h \
+	src/platform/kube/rights.c \
 	src/platform/kube/servers.c \
 	src/platform/kube/session.c \
 	src/platform/kube/split.c src/platform/kube/split.h \

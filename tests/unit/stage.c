@@ -425,8 +425,9 @@ pin(struct stage *stage, struct identity *identity, const char *id)
 struct stage *
 stage_begin(struct stage *stage)
 {
-	const struct gate *const noting[] = { &gate_old_vms, &gate_node_identity, &gate_csi,
-		                              &gate_volumes, &gate_terraform,     &gate_image_cache };
+	const struct gate *const noting[] = { &gate_old_vms,    &gate_node_identity, &gate_csi,
+		                              &gate_volumes,    &gate_terraform,     &gate_storage_redundancy,
+		                              &gate_image_cache };
 
 	if (stage->run.has_baseline)
 		return stage;

@@ -275,6 +275,8 @@ const struct action action_drain = {
 	            { &gate_pods_healthy },
 	            { &gate_node_identity },
 	            { &gate_drain_forecast },
+	            { &gate_storage_redundancy },
+	            { &gate_canary, GUARD_NEW },
 	            { &gate_node_ready, GUARD_NEW },
 	            { &gate_daemonsets, GUARD_NEW },
 	            { &gate_csi, GUARD_NEW },

@@ -1,5 +1,5 @@
 #include "base/str.h"
-#include "core/gates/parties.h"
+#include "core/gates/resources.h"
 
 #define VSPHERE_SCHEME "vsphere://"
 
@@ -128,10 +128,8 @@ check_password(struct tally *tally, const struct scene *scene, const struct part
 {
 	const char *name = party->target.name, *subject = scene_password_subject(scene, name);
 	const struct feed *feed = store_feed(scene->store, SOURCE_RESOURCES, subject);
-	bool forbidden = feed->state == FEED_FAILED &&
-	                 (strcasestr(feed->error, "forbidden") || strstr(feed->error, "HTTP 403"));
 
-	if (forbidden)
+	if (feed_is_forbidden(feed))
 		tally_add(tally, old ? UNKNOWN : DOUBTFUL,
 		          "no right to look for Secret %s.node-password.rke2", name);
 	else if (tally_need(tally, scene, SOURCE_RESOURCES, subject, UNKNOWN) && feed_all(feed).len &&

@@ -1,5 +1,7 @@
 /* The evidence behind the cluster strip: the API server in use, and the Lease. */
+#include "core/census.h"
 #include "core/criteria.h"
+#include "core/probes.h"
 #include "core/show/sheet.h"
 
 static void
@@ -68,8 +70,31 @@ write_criteria(struct sheet *sheet, const struct progress *progress)
 }
 
 static void
+write_probes(struct sheet *sheet)
+{
+	const struct scene *scene = sheet->scene;
+
+	if (scene->window->probes.len)
+		lines_heading(&sheet->lines, "Probes, one mark a sample: X failed");
+	EACH (probe, &scene->window->probes) {
+		struct line line = probe_line(scene, probe, 2 * PROBE_GLANCE);
+
+		lines_add(&sheet->lines, line.tone, "  %s", line.text);
+		lines_add(&sheet->lines, TONE_DIM, "    %s%s%s", probe->url,
+		          probe->node ? " on the node " : "", str_or(probe->node, ""));
+		EACH (outage, &scene->run->outages) {
+			if (str_eq(outage->probe, probe->name))
+				lines_add(&sheet->lines, TONE_WARN, "    down for %s, until %s ago",
+				          units_duration(outage->until_ms - outage->from_ms).text,
+				          units_duration(scene->now_ms - outage->until_ms).text);
+		}
+	}
+}
+
+static void
 facts(struct sheet *sheet)
 {
+	write_probes(sheet);
 	write_api(sheet);
 	write_lease(sheet);
 	EACH (progress, &sheet->scene->run->replacements)
@@ -84,6 +109,8 @@ commands(struct sheet *sheet)
 	sheet_kubectl(sheet, WORDS("get", "--raw", "/readyz?verbose"));
 	sheet_kubectl(sheet, WORDS("get", "nodes", "-o", "wide"));
 	sheet_kubectl(sheet, WORDS("-n", "kube-system", "get", "lease", "pitwall", "-o", "yaml"));
+	if (feed_all(store_feed(sheet->scene->store, SOURCE_RESOURCES, UPGRADE_PLANS)).len)
+		sheet_kubectl(sheet, WORDS("get", "plans.upgrade.cattle.io", "-A"));
 }
 
 const struct pane_writer pane_cluster = { .facts = facts, .commands = commands };

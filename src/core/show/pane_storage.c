@@ -1,4 +1,5 @@
 /* The node's CSI drivers, what is attached to it, and the claims of its pods. */
+#include "core/gates/resources.h"
 #include "core/pods.h"
 #include "core/show/sheet.h"
 
@@ -177,11 +178,24 @@ write_claims(struct sheet *sheet)
 }
 
 static void
+write_pinned(struct sheet *sheet)
+{
+	const struct node *node = sheet_node(sheet);
+	struct names pinned = node ? redundancy_pinned(sheet->scene, node) : (struct names){ 0 };
+
+	if (pinned.len)
+		lines_heading(&sheet->lines, "Data that ends with this node");
+	EACH (data, &pinned)
+		lines_add(&sheet->lines, TONE_WARN, "  %s", *data);
+}
+
+static void
 facts(struct sheet *sheet)
 {
 	write_drivers(sheet);
 	write_attachments(sheet);
 	write_claims(sheet);
+	write_pinned(sheet);
 }
 
 static void
@@ -190,6 +204,10 @@ commands(struct sheet *sheet)
 	sheet_kubectl(sheet, WORDS("describe", "csinode", sheet->party->target.name));
 	sheet_kubectl(sheet, WORDS("get", "volumeattachments"));
 	sheet_kubectl(sheet, WORDS("get", "pvc", "-A"));
+	if (feed_all(store_feed(sheet->scene->store, SOURCE_RESOURCES, LONGHORN_VOLUMES)).len)
+		sheet_kubectl(sheet, WORDS("get", "volumes.longhorn.io,replicas.longhorn.io", "-A"));
+	if (feed_all(store_feed(sheet->scene->store, SOURCE_RESOURCES, CEPH_CLUSTERS)).len)
+		sheet_kubectl(sheet, WORDS("get", "cephclusters", "-A"));
 }
 
 const struct pane_writer pane_storage = { .glance = glance, .facts = facts, .commands = commands };

@@ -231,6 +231,7 @@ const struct action action_reset = {
 	            { &gate_host_identity, GUARD_STRICT },
 	            { &gate_node_identity },
 	            { &gate_volumes },
+	            { &gate_storage_redundancy },
 	            { &gate_node_ready, GUARD_NEW },
 	            { &gate_etcd_snapshot, GUARD_MEMBER } },
 	.after = { .power = EXPECT_NO, .service = EXPECT_NO, .member = EXPECT_NO },

@@ -68,6 +68,9 @@ judge(const struct change_sent *change, const struct http_reply *reply, const js
 	const char *message = str_or(call_text(json, "message", NULL), "");
 	bool gone = reply->status == 404 && str_eq(call_text(json, "reason", NULL), "NotFound");
 
+	/* A canary's name is its own, so one that exists is from a request whose reply was lost. */
+	if (change->effect.kind == EFFECT_START_CANARY && (gone || reply->status == 409))
+		return gone ? OUTCOME_FAILED : OUTCOME_DONE;
 	if (change->writing &&
 	    (reply->status / 100 == 2 || (gone && change->effect.kind >= EFFECT_DELETE_NODE)))
 		return OUTCOME_DONE;
@@ -237,10 +240,30 @@ start(struct change_sent *change)
 	json_decref(options);
 }
 
+static void
+start_canary(struct change_sent *change)
+{
+	const struct effect *effect = &change->effect;
+	const struct window_canary *canary = &change->kube->env->window->canary;
+	bool creates = effect->kind == EFFECT_START_CANARY;
+	json_t *body =
+		creates ? canary_job(canary, effect) : json_pack("{s:s}", "propagationPolicy", "Background");
+
+	buf_printf(&change->path, "/apis/batch/v1/namespaces/%.*s/jobs%s", (int)strcspn(effect->object, "/"),
+	           effect->object, creates ? "" : strchr(effect->object, '/'));
+	if (body)
+		send_request(change, (struct call_request){ creates ? "POST" : "DELETE", .body = body,
+		                                            .done = on_reply });
+	else
+		refuse(change, OUTCOME_FAILED, "the canary's settings are not valid text");
+}
+
 bool
 change_send(struct kube *kube, const struct effect *effect)
 {
-	if (effect->kind > EFFECT_DELETE_POD)
+	bool of_canary = effect->kind == EFFECT_START_CANARY || effect->kind == EFFECT_REMOVE_CANARY;
+
+	if (effect->kind > EFFECT_DELETE_POD && !of_canary)
 		return false;
 
 	struct change_sent *change = xcalloc(1, sizeof(*change));
@@ -256,7 +279,7 @@ change_send(struct kube *kube, const struct effect *effect)
 	};
 	*vec_add(&kube->changes) = change;
 	if (!refuse_if_unusable(change))
-		start(change);
+		(of_canary ? start_canary : start)(change);
 	return true;
 }
 

@@ -99,6 +99,7 @@ kube_subscribe(void *self, const struct want *want, struct feed *feed)
 	struct kube *kube = self;
 	const struct reader_type *type = want->source == SOURCE_API                 ? &api_reader
 	                                 : want->source == SOURCE_LEASE             ? &lease_reader
+	                                 : want->source == SOURCE_RIGHT             ? &right_reader
 	                                 : want->source == SOURCE_POD_LOG           ? &log_reader
 	                                 : decode_kind(want->source, want->subject) ? &watch_reader
 	                                                                            : NULL;

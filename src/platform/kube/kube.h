@@ -80,7 +80,7 @@ struct reader_type {
 	void (*reset)(struct reader *reader);
 };
 
-extern const struct reader_type api_reader, watch_reader, log_reader, lease_reader;
+extern const struct reader_type api_reader, watch_reader, log_reader, lease_reader, right_reader;
 
 /* kube.c */
 int64_t kube_now(const struct kube *kube);
@@ -108,6 +108,9 @@ void server_disconnect(struct server *server);
 bool change_send(struct kube *kube, const struct effect *effect);
 /* Reports the outcomes of changes that were never sent; when closing, of all. */
 void change_flush(struct kube *kube, bool closing);
+
+/* canary.c: NULL if a value is not valid text. */
+json_t *canary_job(const struct window_canary *canary, const struct effect *effect);
 
 /* call.c */
 struct call_request {

@@ -151,6 +151,10 @@ class Lab:
         """The `rancher` section of a window, for the lab's Rancher."""
         return json.loads((self.directory / "rancher/window.json").read_text())
 
+    def netbox(self):
+        """The same for its NetBox."""
+        return json.loads((self.directory / "netbox/window.json").read_text())
+
     def pitwall_background(self, *arguments, env=None):
         self.started.append(program := Background(pitwall_program(), *arguments, env=env))
         return program

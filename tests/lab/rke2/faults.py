@@ -4,10 +4,10 @@ import json
 import shutil
 
 from labkit import IMAGE, faults, write
-from labkit.clients import administrator
+from labkit.clients import NODES, Etcd, administrator, etcd_context
 from labkit.faults import Fault
 
-from . import ETCD, MANIFESTS, password_secret
+from . import ETCD, MANIFESTS, dns, password_secret
 from .config import FILE
 from .rancher import label_nodes
 from .supervisor import verify_password
@@ -51,6 +51,24 @@ def stale_password(machine, planted):
         verify_password(kube, machine.hostname, "that of an earlier machine")
 
 
+def stray_member(machine, planted):
+    etcd, url = Etcd(machine.ip, 2379, etcd_context()), "https://192.0.2.99:2380"
+    if planted:
+        etcd.post("cluster/member/add", peerURLs=[url], isLearner=True)
+        return
+    for member in etcd.members():
+        if url in member["peerURLs"]:
+            etcd.post("cluster/member/remove", ID=member["ID"])
+
+
+def duplicate_address(machine, planted):
+    kube = administrator()
+    kube.delete(f"{NODES}/ghost")
+    if planted:
+        status = {"addresses": [{"type": "InternalIP", "address": machine.ip}]}
+        kube.create(NODES, {"metadata": {"name": "ghost"}, "spec": {"unschedulable": True}, "status": status})
+
+
 FAULTS = [
     *faults.FAULTS,
     Fault(
@@ -71,6 +89,11 @@ FAULTS = [
         file(f"{FILE}.d/90-template.yaml", "cluster-cidr: 10.52.0.0/16\n"),
         "server",
     ),
+    Fault("pod-network-dead", "The node is Ready, but its pods reach no pod elsewhere.", faults.settle),
+    Fault("ingress-broken", "The node passes no traffic from outside to the web pods.", faults.settle),
+    Fault("stray-member", "etcd has a learner that belongs to no machine.", stray_member, "server"),
+    Fault("duplicate-address", "A second Node, ghost, has this machine's address.", duplicate_address),
+    Fault("dns-down", "The DNS Service has no ready endpoint.", dns.withdraw, "server", True),
     Fault("rancher-disconnected", "Rancher has lost the cluster's agent.", role="server", everywhere=True),
     Fault("rancher-down", "Rancher answers every request with 503.", role="server", everywhere=True),
     Fault("rancher-custom", "Rancher owns the nodes, as a custom cluster.", label_nodes, "server", True),

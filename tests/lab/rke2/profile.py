@@ -11,7 +11,7 @@ from labkit.balancer import Pool
 from labkit.clients import NODES, Etcd, Kube, administrator, etcd_context, tls_context
 from labkit.machines import Machine, everyone, power
 
-from . import DATA, ETCD, SHARED, SNAPSHOTS, password_secret, rancher
+from . import DATA, ETCD, SHARED, SNAPSHOTS, dns, netbox, password_secret, rancher
 from .config import FILE, Token, full_token
 from .faults import FAULTS
 
@@ -142,9 +142,11 @@ def up():
     power("on", *joined)
     write_windows()
     rancher.start()
+    netbox.start()
+    dns.start()
 
     kube = administrator()
-    manifests = workloads.manifests("rke2/snapshots.yaml", "labkit/workloads.yaml")
+    manifests = workloads.manifests("rke2/snapshots.yaml", "rke2/dns.yaml", "labkit/workloads.yaml")
     placed = [manifest for manifest in manifests if manifest["kind"] in ("Deployment", "StatefulSet")]
     await_none(lambda: workloads.create(kube, [each for each in manifests if each not in placed]))
     # Their pods would all land on whichever worker is first.
@@ -207,6 +209,7 @@ def reset():
         configure(machine)
     power("on", *(machine for machine in rebuilt if machine.joined))
 
+    netbox.record_machines()
     await_none(lambda: baseline.restore(kube), 60)
     await_none(lambda: workloads.node_obstacle(kube, names), 60)
     await_none(lambda: baseline.remove_stray_pods(kube, names) or settle(kube, joined), 60, 0.3)

@@ -24,6 +24,7 @@ ID, NAME = "c-m-lab4x7qz", "lab"
 LOCAL = "/k8s/clusters/local/apis"
 CLUSTERS = f"{LOCAL}/management.cattle.io/v3/clusters"
 MACHINES = f"{LOCAL}/cluster.x-k8s.io/v1beta1/machines"
+LISTED = f"{LOCAL}/management.cattle.io/v3/namespaces/{ID}/nodes"
 MACHINE = f"{LOCAL}/cluster.x-k8s.io/v1beta1/namespaces/fleet-default/machines/"
 PROXY = f"/k8s/clusters/{ID}"
 KINDS = {"rancher-custom": "CustomMachine", "rancher-node-driver": "VmwarevsphereMachine"}
@@ -86,6 +87,18 @@ def cluster(identifier, name, connected=True, administrated=False):
 
 def clusters():
     return [cluster("local", "local"), cluster(ID, NAME, not planted("rancher-disconnected"), machine_kind())]
+
+
+def listed_nodes():
+    """Rancher learns of Nodes through the agent's tunnel."""
+    nodes = [] if planted("rancher-disconnected") else [node["metadata"] for node in kube.items(NODES)]
+    return [
+        {
+            "metadata": {"name": f"machine-{node['uid'][:5]}", "namespace": ID, "uid": machine_uid(node)},
+            "status": {"nodeName": node["name"]},
+        }
+        for node in nodes
+    ]
 
 
 def machine_uid(node):
@@ -190,7 +203,7 @@ class Handler(BaseHTTPRequestHandler):
             )
         if self.command == "DELETE" and path.startswith(MACHINE):
             return self.delete_machine(path.removeprefix(MACHINE), json.loads(body or "{}"))
-        if listing := {CLUSTERS: clusters, MACHINES: all_machines}.get(path):
+        if listing := {CLUSTERS: clusters, MACHINES: all_machines, LISTED: listed_nodes}.get(path):
             return 200, {"kind": "List", "metadata": {}, "items": listing()}
         named = [each for each in clusters() if path == f"{CLUSTERS}/{each['metadata']['name']}"]
         return (200, named[0]) if named else (404, "the server could not find the requested resource")

@@ -1,0 +1,33 @@
+# All that pitwall changes. Bind these, and those of watch.yaml, to whoever drives a window:
+#
+#   kubectl create clusterrolebinding pitwall-act --clusterrole=pitwall-act --user=USER
+#   kubectl -n kube-system create rolebinding pitwall-act --role=pitwall-act --user=USER
+#   kubectl -n default create rolebinding pitwall-canary --role=pitwall-canary --user=USER
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata: {name: pitwall-act}
+rules:
+  - {apiGroups: [""], resources: [nodes], verbs: [get, patch]}
+  - {apiGroups: [""], resources: [pods/eviction], verbs: [create]}
+  # The runbook `drain` does without this one.
+  - {apiGroups: [""], resources: [nodes, pods], verbs: [delete]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata: {name: pitwall-act, namespace: kube-system}
+rules:
+  - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create]}
+  - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [pitwall], verbs: [update]}
+  # RKE2 turns a new machine away while an earlier one's node password is on record. Name each new node's
+  # Secret here: without resourceNames, `list` would show every Secret of kube-system.
+  - apiGroups: [""]
+    resources: [secrets]
+    resourceNames: [worker-4.node-password.rke2]
+    verbs: [list, watch]
+---
+# Only for a window with a canary, in the canary's namespace.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata: {name: pitwall-canary, namespace: default}
+rules:
+  - {apiGroups: [batch], resources: [jobs], verbs: [create, delete]}

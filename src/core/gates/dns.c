@@ -1,0 +1,68 @@
+/* The cluster's DNS Service. The canary proves that a pod on the new node can use it. */
+#include "base/str.h"
+#include "core/gates/resources.h"
+#include "core/pods.h"
+
+static bool
+dns_was_moved(const struct scene *scene)
+{
+	EACH_FACT (struct pod, pod, feed_all(scene_feed(scene, SOURCE_PODS))) {
+		if (!pod->ready && str_eq(pairs_get(&pod->meta.labels, "k8s-app"), "kube-dns") &&
+		    pod_was_moved(scene, pod))
+			return true;
+	}
+	return false;
+}
+
+static enum verdict
+check(const struct scene *scene, const struct party *unused, struct reason *why)
+{
+	struct tally tally = { why };
+	const struct feed *slices = resources_optional(&tally, scene, DNS_SLICES, "coredns");
+	const struct node *old = scene->old ? scene->old->node : NULL;
+	struct names seen = { 0 };
+	int ready = 0, on_old = 0;
+
+	if (!slices)
+		return tally_end(&tally, SKIPPED, "no Service is labelled k8s-app=kube-dns");
+	EACH_FACT (struct resource, slice, feed_all(slices)) {
+		for (int i = 0;; i++) {
+#define PART(name) resource_text(slice, pool_printf(scene->pool, "endpoints.%d." name, i))
+			/* With two address families a pod is listed twice. */
+			const char *who = str_or(PART("targetRef.name"), PART("addresses.0"));
+
+			if (!*who)
+				break;
+			if (names_has(&seen, who))
+				continue;
+			names_add(scene->pool, &seen, who);
+			if (str_eq(PART("conditions.ready"), "false"))
+				continue;
+			ready++;
+			on_old += old && str_eq(PART("nodeName"), old->meta.name);
+#undef PART
+		}
+	}
+	if (!ready)
+		return because(why, unless_mourning(scene, dns_was_moved(scene) ? SETTLING : UNMET),
+		               "the DNS Service has no ready endpoint");
+	if (ready == on_old)
+		return because(why, DOUBTFUL, "DNS runs only on %s", old->meta.name);
+	return because(why, MET, "DNS has %d of %zu endpoints ready", ready, seen.len);
+}
+
+static void
+wants(const struct scene *scene, struct wanter *wanter)
+{
+	wanter_add(wanter, SOURCE_RESOURCES, DNS_SLICES);
+}
+
+const struct gate gate_dns = {
+	.name = "dns",
+	.help = "The cluster's DNS Service has a ready endpoint.",
+	.pane = PANE_SERVICE,
+	.scope = ON_CLUSTER,
+	.timeout_ms = MINUTES(2),
+	.check = check,
+	.wants = wants,
+};

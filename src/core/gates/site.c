@@ -1,0 +1,96 @@
+/* The gates that a window declares. */
+#include "base/str.h"
+#include "core/action.h"
+#include "core/gates/resources.h"
+
+enum {
+	CANNOT_EXECUTE = 126,
+	NOT_FOUND = 127,
+};
+
+static const char *
+check_subject(const struct scene *scene, const struct gate *gate)
+{
+	return pool_printf(scene->pool, "gate/%s", gate->name);
+}
+
+/* One that is awaited at a hook is not run before its time. */
+static bool
+is_due(const struct scene *scene, const struct gate *gate)
+{
+	const struct replacement *replacement = scene->replacement;
+
+	if (!gate->rule->hook)
+		return true;
+	for (size_t i = scene->progress->step; replacement && i < replacement->steps.len; i++) {
+		const struct step *step = &replacement->steps.at[i];
+
+		if (step->gates.len && step->gates.at[0] == gate)
+			return true;
+		if (step->action && step_applies(scene, step))
+			break;
+	}
+	return false;
+}
+
+static enum verdict
+check_command(const struct scene *scene, const struct gate *gate, struct reason *why)
+{
+	const struct feed *feed = gate_need(scene, SOURCE_CHECK, check_subject(scene, gate), why);
+	const struct reply *reply = feed ? feed_one(feed) : NULL;
+
+	if (!reply)
+		return UNKNOWN;
+	if (reply->status == CANNOT_EXECUTE || reply->status == NOT_FOUND)
+		return because(why, UNKNOWN, "%s", reply->text);
+	return because(why, reply->ok ? MET : UNMET, "%s", reply->text);
+}
+
+static enum verdict
+check_objects(const struct scene *scene, const struct site_rule *rule, struct reason *why)
+{
+	const struct feed *feed = gate_need(scene, SOURCE_RESOURCES, rule->subject, why);
+	struct tally tally = { why };
+
+	if (!feed)
+		return UNKNOWN;
+	if (feed->state == FEED_ABSENT)
+		return because(why, BROKEN, "the cluster serves no %.*s", (int)strcspn(rule->subject, "?"),
+		               rule->subject);
+
+	struct facts objects = feed_all(feed);
+
+	if (!objects.len)
+		return because(why, UNMET, "no object matches");
+	EACH_FACT (struct resource, object, objects) {
+		const char *value = resource_text(object, rule->field);
+
+		if (!str_eq(value, rule->value))
+			tally_add(&tally, UNMET, "%s: %s is %s, not %s", object->fact.key, rule->field,
+			          str_or(value, "absent"), rule->value);
+	}
+	return tally_end(&tally, MET, "%zu with %s %s", objects.len, rule->field, rule->value);
+}
+
+enum verdict
+site_gate_check(const struct gate *gate, const struct scene *scene, struct reason *why)
+{
+	if (!is_due(scene, gate))
+		return because(why, SKIPPED, "awaited at %s", gate->rule->hook);
+	return gate->rule->command ? check_command(scene, gate, why) : check_objects(scene, gate->rule, why);
+}
+
+void
+site_gate_wants(const struct gate *gate, const struct scene *scene, struct wanter *wanter)
+{
+	if (!gate->rule->command) {
+		wanter_add(wanter, SOURCE_RESOURCES, gate->rule->subject);
+	} else if (is_due(scene, gate)) {
+		struct pairs environment = command_environment(scene, NULL);
+		struct want *check = wanter_add(wanter, SOURCE_CHECK, check_subject(scene, gate));
+
+		check->line = gate->rule->command;
+		check->every_ms = gate->rule->every_ms;
+		check->values = pairs_copy(&wanter->wants->pool, &environment);
+	}
+}
