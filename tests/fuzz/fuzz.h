@@ -1,4 +1,4 @@
-/* Every parser, as a function of bytes. The sanitizers are the judge. */
+/* Parsers, as functions of bytes. The sanitizers are the judge. */
 #pragma once
 
 #include "base/str.h"
