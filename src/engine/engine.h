@@ -34,8 +34,7 @@ enum engine_failure {
 
 /* The window and the kubeconfig must outlive it. Gives 0 or an engine_failure; then there is nothing to free.
  */
-int engine_open(struct engine **engine, uv_loop_t *loop, const struct engine_options *options,
-                struct err *err);
+int engine_open(struct engine **out, uv_loop_t *loop, const struct engine_options *options, struct err *err);
 /* Starts nothing more, waits briefly for outcomes and the Lease's release, and lets the loop run dry. */
 void engine_stop(struct engine *engine, const char *why);
 /* Once it has. Fails if the last records could not be written. */

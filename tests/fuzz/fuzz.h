@@ -19,7 +19,7 @@ struct fuzz_target {
 extern const struct fuzz_target fuzz_targets[];
 
 /* Reads the seeds, and moves to an empty directory that is removed at exit. */
-void fuzz_prepare(const char *seeds);
+void fuzz_prepare(const char *from);
 struct fuzz_input fuzz_seed(const char *name);
 bool fuzz_run(const struct fuzz_target *target, const void *bytes, size_t len);
 /* Writes a file in that directory, and gives its name. */

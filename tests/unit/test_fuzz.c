@@ -64,7 +64,7 @@ damage(struct buf *text, struct fuzz_input seed)
 		"/",
 		".",
 		"\"",
-		"\xe2\x80\xae",
+		"\xe2\x80\xae\xe2\x80\xac",
 	};
 	const char *piece = pieces[below(COUNT(pieces))], *elsewhere = seed.bytes + below(seed.len);
 	size_t at = below(text->len), word = strcspn(text->at + at, "\",:<}] \n");
