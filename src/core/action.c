@@ -5,6 +5,7 @@
 #include "core/doubt.h"
 
 #define RETRY_MS SECONDS(1)
+#define SHOW_MS SECONDS(30)
 
 static void
 set_status(struct job *job, const char *format, va_list args)
@@ -117,6 +118,10 @@ job_send(struct job *job, struct effect effect, const char *basis)
 
 	if (last && last->outcome == OUTCOME_FAILED)
 		return job_fail(job, "%s %s: %s", name, effect.object, last->text);
+	/* What an earlier try changed would have shown by now, so someone has changed it back. */
+	if (last && last->outcome == OUTCOME_DONE && last->id <= job->task->after_id &&
+	    MIN(now_ms, job->seen_ms) >= last->ended_ms + SHOW_MS)
+		last = NULL;
 	if (!last || (last->outcome == OUTCOME_NOT_NOW && now_ms >= last->ended_ms + RETRY_MS) ||
 	    (last->outcome == OUTCOME_UNKNOWN && MIN(now_ms, job->seen_ms) >= doubt_ends_ms(last)))
 		job_order(job, effect, basis);

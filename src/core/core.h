@@ -85,7 +85,7 @@ void core_check(struct core *core, struct verdicts *verdicts);
 const struct run *core_run(const struct core *core);
 /* Whether the current replacement, or with `all` any that is left, has a point of no return ahead. */
 bool core_no_return_ahead(struct core *core, bool all);
-/* Whether it is still finding out if a member was removed, on which the way back depends. */
+/* Whether it is still finding out if the point of no return was crossed. */
 bool core_in_doubt(struct core *core);
 /* Whether the Lease is held and about to be released. */
 bool core_releasing(struct core *core);

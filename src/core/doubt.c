@@ -1,6 +1,8 @@
 #include "core/doubt.h"
 
+#include "base/str.h"
 #include "base/units.h"
+#include "core/talos/plan.h"
 
 /* A request whose reply was lost may still be on its way through the server. */
 #define IN_FLIGHT_MS SECONDS(3)
@@ -72,7 +74,7 @@ doubt_last_power_change(const struct scene *scene, const struct party *party)
 static bool
 removes_member(enum effect_kind kind)
 {
-	return kind == EFFECT_REMOVE_MEMBER || kind == EFFECT_DELETE_NODE;
+	return kind == EFFECT_REMOVE_MEMBER || kind == EFFECT_DELETE_NODE || kind == EFFECT_RESET;
 }
 
 const struct attempt *
@@ -80,13 +82,18 @@ doubt_removal(const struct scene *scene)
 {
 	const struct party *old = scene->old;
 
-	if (!old || old->state->expect.member != EXPECT_EITHER || !scene->council.quorum ||
-	    !council_seat(&scene->council, old))
+	if (!old || old->state->expect.member != EXPECT_EITHER)
 		return NULL;
 
+	const struct host *host = talos_host(scene, old);
+	bool seated = scene->council.quorum && council_seat(&scene->council, old);
 	const struct attempt *last = latest(scene, old, removes_member, UINT64_MAX);
 
 	if (!last || last->outcome == OUTCOME_DONE)
+		return NULL;
+	if (!seated && (last->kind != EFFECT_RESET || old->target.roles & ROLE_ETCD))
+		return NULL;
+	if (last->kind == EFFECT_RESET && !(host && str_eq(host->talos->stage, "running")))
 		return NULL;
 	if (last->kind == EFFECT_DELETE_NODE &&
 	    (!feed_fresh(scene_feed(scene, SOURCE_NODES), scene->now_ms) || !old->node ||
@@ -101,6 +108,8 @@ doubt_removal_missed(const struct scene *scene, const struct attempt *removal)
 	int64_t seen_ms =
 		removal->kind == EFFECT_DELETE_NODE ? scene_feed(scene, SOURCE_NODES)->seen_ms : INT64_MAX;
 
+	if (removal->kind == EFFECT_RESET)
+		seen_ms = store_feed(scene->store, SOURCE_HOST, scene->old->target.id)->seen_ms;
 	EACH (server, &scene->servers) {
 		const struct etcd *report = party_fact(scene, server, SOURCE_ETCD);
 

@@ -9,7 +9,7 @@ int64_t doubt_ends_ms(const struct attempt *attempt);
 int64_t doubt_before(const struct scene *scene, const struct party *party, const struct task *task);
 /* The latest power change that may have reached the machine, or NULL. */
 const struct attempt *doubt_last_power_change(const struct scene *scene, const struct party *party);
-/* A removal of the old server that has no known outcome, while etcd still lists its member; or NULL. */
+/* A removal or reset of the old machine whose outcome is not known and does not show; or NULL. */
 const struct attempt *doubt_removal(const struct scene *scene);
-/* Whether all that lists the member and its Node was read after that removal would have shown. */
+/* Whether the facts were all read after it would have shown. */
 bool doubt_removal_missed(const struct scene *scene, const struct attempt *removal);

@@ -158,8 +158,9 @@ restore_talconfig(struct planner *planner)
 
 		written |= attempt->kind == EFFECT_WRITE_BLOCK && attempt->outcome != OUTCOME_FAILED;
 		written &= !(attempt->kind == EFFECT_RESTORE_BLOCK && done);
-		if (attempt->kind == EFFECT_RENDER && done)
-			stale = written;
+		/* One that was interrupted or failed may have written some files. */
+		if (attempt->kind == EFFECT_RENDER && attempt->outcome != OUTCOME_NOT_NOW)
+			stale = written || (stale && !done);
 	}
 	if (written)
 		add(planner, &action_restore_block, planner->scene->new, false);
@@ -337,7 +338,7 @@ rollback_plan(struct core *core, bool asked)
 	else if (!core->run.latest || course == COURSE_ABANDONED)
 		rollback.text = "there is nothing to roll back";
 	else if (doubt_removal(planner.scene))
-		rollback.text = "it is not known yet whether the old member has been removed";
+		rollback.text = "it is not known yet whether the point of no return was crossed";
 	else
 		plan_replacement(&planner, asked);
 	if (rollback.possible && rollback.moves.len)

@@ -81,6 +81,16 @@ stop(struct core *core, const struct scene *scene, const char *cause, const stru
 	core->proposal.kind = PROPOSAL_NONE;
 }
 
+/* A verdict that needs no timeout must not rest on facts from before the step that was to put it right. */
+static bool
+is_premature(const struct scene *scene, const struct reading *reading)
+{
+	int64_t began_ms = scene->progress->step_began_ms;
+
+	return reading->verdict == BROKEN && !reading->why.slow && reading->why.seen_ms &&
+	       reading->why.seen_ms < began_ms && scene->now_ms < began_ms + PATIENCE_MS;
+}
+
 static bool
 fire_overdue_stop(struct core *core, const struct scene *scene)
 {
@@ -90,8 +100,9 @@ fire_overdue_stop(struct core *core, const struct scene *scene)
 
 	/* Of several at once, one on the new machine says best what to roll back. */
 	EACH (reading, &readings) {
-		if (reading->overdue && (!cause || (reading->party && reading->party == scene->new &&
-		                                    cause->party != scene->new)))
+		if (reading->overdue && !is_premature(scene, reading) &&
+		    (!cause ||
+		     (reading->party && reading->party == scene->new && cause->party != scene->new)))
 			cause = reading;
 	}
 	if (!cause)
@@ -336,7 +347,7 @@ dismiss_removal(struct core *core, const struct scene *scene)
 
 	if (!removal || !doubt_removal_missed(scene, removal))
 		return false;
-	core_settle(core, scene->progress, removal, OUTCOME_NOT_NOW, "the member is still there");
+	core_settle(core, scene->progress, removal, OUTCOME_NOT_NOW, "it never took effect");
 	return true;
 }
 

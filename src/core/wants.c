@@ -39,6 +39,14 @@ want_of(struct wanter *wanter, enum source source, const struct party *party)
 			target_copy(&wanter->wants->pool, &party->target);
 }
 
+/* Someone may power a new machine on again while a rollback is taking it out. */
+static bool
+may_be_on(const struct scene *scene, const struct party *party)
+{
+	return party->state->expect.power != EXPECT_NO ||
+	       (party_is_new(party) && !party_awaits_join(party) && party_power(scene, party) == ANSWER_YES);
+}
+
 /* A new machine may have been booted by hand, so it is asked unless it is known to be off. */
 static void
 want_talos(struct wanter *wanter, const struct scene *scene, const struct party *party)
@@ -76,7 +84,7 @@ want_sides(struct wanter *wanter, const struct scene *scene)
 		if (!party || !party_has_host(party))
 			continue;
 		/* Otherwise, in a takeover, the other machine would answer. */
-		if (party->state->expect.power != EXPECT_NO)
+		if (may_be_on(scene, party))
 			want_of(wanter, SOURCE_HOST, party);
 		if (party->state->expect.power == EXPECT_YES && images_apply(scene, party))
 			want_of(wanter, SOURCE_IMAGES, party);
@@ -93,7 +101,7 @@ want_servers(struct wanter *wanter, const struct scene *scene)
 	bool joins_server = scene->new && scene->new->target.roles &ROLE_SERVER;
 
 	EACH (server, &scene->servers) {
-		if (server->state->expect.power == EXPECT_NO)
+		if (!may_be_on(scene, server))
 			continue;
 		want_of(wanter, SOURCE_ETCD, server);
 		want_of(wanter, SOURCE_HOST, server);

@@ -50,6 +50,11 @@ command_next(struct job *job)
 	};
 	const struct attempt *last = job_attempt(job, EFFECT_COMMAND, command->name);
 
+	/* An undo must not overtake what it undoes. */
+	EACH (attempt, &job->scene->progress->attempts) {
+		if (attempt->kind == EFFECT_COMMAND && attempt->outcome == OUTCOME_PENDING)
+			return job_wait(job, "%s is running", attempt->object);
+	}
 	if (!last || (last->outcome != OUTCOME_DONE && last->outcome != OUTCOME_UNKNOWN))
 		return job_send(job, effect, NULL);
 	if (last->outcome == OUTCOME_DONE && (undoes || !command->check))

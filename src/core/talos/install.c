@@ -181,6 +181,11 @@ reset_next(struct job *job)
 static const char *
 reset_refuse(const struct job *job)
 {
+	const struct party *twin = party_taken_over(job->scene, job->party);
+
+	/* A reset goes to an address, and both machines hold the cluster's certificates. */
+	if (twin && party_power(job->scene, twin) != ANSWER_NO && !reset_sent(job))
+		return "the old machine has the same identity and is not confirmed off";
 	if (party_awaits_join(job->party))
 		return "no config has been applied to it";
 	if (party_power(job->scene, job->party) == ANSWER_NO && !reset_sent(job))
