@@ -50,6 +50,13 @@ is_on_power(enum effect_kind kind)
 	return kind == EFFECT_POWER_ON || kind == EFFECT_SHUTDOWN || kind == EFFECT_POWER_OFF;
 }
 
+static bool
+is_on_files(enum effect_kind kind)
+{
+	return kind == EFFECT_WRITE_BLOCK || kind == EFFECT_REMOVE_BLOCK || kind == EFFECT_RESTORE_BLOCK ||
+	       kind == EFFECT_RENDER;
+}
+
 int
 change_subject(const struct world *world, const struct change *change)
 {
@@ -61,7 +68,7 @@ change_subject(const struct world *world, const struct change *change)
 		return pod ? pod->at : NOWHERE;
 	if (change->kind == EFFECT_REMOVE_MEMBER || change->kind == EFFECT_MOVE_LEADER)
 		return member_with(world, change->uid);
-	if (change->kind == EFFECT_COMMAND)
+	if (change->kind == EFFECT_COMMAND || is_on_files(change->kind))
 		return NOWHERE;
 	return is_on_power(change->kind) ? change->machine : world_at_address(world, change->address);
 }
@@ -149,12 +156,10 @@ static enum outcome
 change_over_ssh(struct world *world, const struct change *change, int m, const char **why)
 {
 	int host = world_at_address(world, change->address);
-	char key[24];
 
 	if (host == NOWHERE || world->machines[host].faults & FAULT_SSH)
 		return refuse(why, OUTCOME_NOT_NOW, "connection refused");
-	str_set(key, "key-%d", host);
-	if (*change->host_key && !str_eq(change->host_key, key))
+	if (!world->talos && *change->host_key && !str_eq(change->host_key, world_host_key(world, host).text))
 		return refuse(why, OUTCOME_FAILED, "the host key has changed");
 
 	struct fake_machine *machine = &world->machines[host];
@@ -171,6 +176,10 @@ change_over_ssh(struct world *world, const struct change *change, int m, const c
 	case EFFECT_MOVE_LEADER:
 	case EFFECT_REMOVE_MEMBER:
 		return change_etcd(world, change, host, m, why);
+	case EFFECT_APPLY:
+	case EFFECT_RESET:
+		*why = talos_change_machine(world, change, host);
+		return *why ? OUTCOME_FAILED : OUTCOME_DONE;
 	case EFFECT_SNAPSHOT:
 		*why = "/snapshots/latest";
 		return OUTCOME_DONE;
@@ -210,14 +219,14 @@ run_command(struct world *world, const char *line, const char **why)
 static void
 note_applied(struct world *world, const struct change *change, int m)
 {
-	struct applied applied = { .rolls_back = change->rolls_back };
+	struct applied applied = { .kind = change->kind, .rolls_back = change->rolls_back };
 	const char *name = effect_names[change->kind];
 
 	if (change->kind == EFFECT_COMMAND)
 		str_set(applied.text, "%s", change->detail);
 	else if (is_on_pod(change->kind))
 		str_set(applied.text, "%s %s", name, strchr(change->object, '/') + 1);
-	else if (change->kind == EFFECT_SNAPSHOT)
+	else if (change->kind == EFFECT_SNAPSHOT || change->kind == EFFECT_RENDER)
 		str_set(applied.text, "%s", name);
 	else
 		str_set(applied.text, "%s %s",
@@ -234,7 +243,7 @@ enum outcome
 change_apply(struct world *world, const struct change *change, const char **why)
 {
 	int m = change_subject(world, change);
-	enum outcome outcome;
+	enum outcome outcome = OUTCOME_DONE;
 
 	*why = NULL;
 	if (change->kind <= EFFECT_DELETE_POD && !world_api_answers(world))
@@ -245,6 +254,8 @@ change_apply(struct world *world, const struct change *change, const char **why)
 		outcome = change_pod(world, change, why);
 	else if (is_on_power(change->kind))
 		outcome = change_power(world, change, m, why);
+	else if (is_on_files(change->kind))
+		talos_change_files(world, change);
 	else if (change->kind == EFFECT_COMMAND)
 		outcome = run_command(world, change->detail, why);
 	else

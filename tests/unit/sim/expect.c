@@ -31,7 +31,8 @@ is_past_return(const struct sim *sim)
 {
 	int old = side_of(sim, false);
 
-	return old != NOWHERE && sim->world->machines[old].membership == REMOVED;
+	return old != NOWHERE &&
+	       (sim->world->machines[old].membership == REMOVED || sim->world->machines[old].wiped);
 }
 
 static const char *
@@ -52,13 +53,21 @@ amiss(struct sim *sim, int m, const char *wanted)
 }
 
 static const char *
-amiss_in_cluster(struct sim *sim, bool hooks_ran)
+amiss_in_cluster(struct sim *sim, bool finished)
 {
 	const struct world *world = sim->world;
 
 	EACH (step, &sim->window->replacements.at[0].steps) {
-		if (step->command && world_switch_is_set(world, step->command->name) != hooks_ran)
-			return hooks_ran ? "a command has not run" : "a command has not been undone";
+		if (step->command && world_switch_is_set(world, step->command->name) != finished)
+			return finished ? "a command has not run" : "a command has not been undone";
+	}
+	EACH_MACHINE (m, world) {
+		const struct fake_machine *machine = &world->machines[m];
+		bool listed = machine->is_new ? finished : !finished || m != side_of(sim, false);
+
+		if (world->talos && (machine->has_block != listed || machine->rendered != listed))
+			return machine->has_block == listed ? "a rendered config is stale"
+			                                    : "the talconfig is wrong";
 	}
 	return *world->lease.holder ? "the Lease is still held" : NULL;
 }

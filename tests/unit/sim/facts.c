@@ -4,14 +4,12 @@
 #define LEASE_MS SECONDS(15)
 #define LEASE_MARGIN_MS SECONDS(5)
 
-static void
-fail(struct answer_to_want *answer, enum feed_state state, const char *error)
+void
+facts_fail(struct answer_to_want *answer, enum feed_state state, const char *error)
 {
 	answer->state = state;
 	answer->error = error;
 }
-
-#define ADD_FACT(answer, type) ((type *)(*vec_add(&(answer)->facts) = fact_alloc(sizeof(type))))
 
 static void
 read_api(struct answer_to_want *answer)
@@ -56,7 +54,7 @@ read_resources(const struct world *world, const char *subject, struct answer_to_
 	const char *name = strstr(subject, "%3D");
 
 	if (!name || !str_ends(subject, ".node-password.rke2")) {
-		fail(answer, FEED_ABSENT, "not found");
+		facts_fail(answer, FEED_ABSENT, "not found");
 		return;
 	}
 	name += strlen("%3D");
@@ -75,7 +73,7 @@ read_power(const struct world *world, int m, struct answer_to_want *answer)
 	const struct fake_machine *machine = &world->machines[m];
 
 	if (machine->faults & FAULT_POWER_API) {
-		fail(answer, FEED_FAILED, "vCenter does not answer");
+		facts_fail(answer, FEED_FAILED, "vCenter does not answer");
 		return;
 	}
 
@@ -101,7 +99,7 @@ read_host(const struct world *world, int m, struct answer_to_want *answer)
 	struct host *host = ADD_FACT(answer, struct host);
 	struct pool *pool = &host->fact.pool;
 
-	host->host_key = pool_printf(pool, "key-%d", m);
+	host->host_key = pool_str(pool, world_host_key(world, m).text);
 	host->machine_id = pool_printf(pool, "machine-%d", m);
 	host->uuid = pool_printf(pool, "bios-%d", m);
 	host->hostname = machine->faults & FAULT_HOSTNAME ? "template" : pool_str(pool, machine->name);
@@ -126,7 +124,7 @@ static void
 read_etcd(const struct world *world, int m, struct answer_to_want *answer)
 {
 	if (!world_etcd_runs(world, m)) {
-		fail(answer, FEED_FAILED, "etcd refuses the connection");
+		facts_fail(answer, FEED_FAILED, "etcd refuses the connection");
 		return;
 	}
 
@@ -150,7 +148,8 @@ read_etcd(const struct world *world, int m, struct answer_to_want *answer)
 		if (!etcd->learner && (peer->membership == VOTER || peer->membership == LEARNER))
 			*list_add(pool, &etcd->members) =
 				(struct member){ peer->member_id,
-				                 pool_printf(pool, "%s-%08x", peer->name, other),
+				                 pool_printf(pool, world->talos ? "%s" : "%s-%08x",
+				                             peer->name, other),
 				                 pool_str(pool, peer->address), peer->membership == LEARNER };
 	}
 }
@@ -162,11 +161,13 @@ read_over_ssh(const struct world *world, const struct want *want, struct answer_
 	const char *pinned = want->target.host_key;
 
 	if (m == NOWHERE || world->machines[m].faults & FAULT_SSH)
-		fail(answer, FEED_FAILED, "connection refused");
+		facts_fail(answer, FEED_FAILED, "connection refused");
 	else if (world->machines[m].faults & FAULT_SLOW)
-		fail(answer, FEED_LOADING, NULL);
-	else if (pinned && strtol(pinned + strlen("key-"), NULL, 10) != m)
-		fail(answer, FEED_IMPOSTOR, "the host key has changed");
+		facts_fail(answer, FEED_LOADING, NULL);
+	else if (pinned && !str_eq(pinned, world_host_key(world, m).text))
+		facts_fail(answer, FEED_IMPOSTOR, "the host key has changed");
+	else if (world->talos && want->source == SOURCE_HOST)
+		talos_answer_host(world, m, want, answer);
 	else
 		(want->source == SOURCE_HOST ? read_host : read_etcd)(world, m, answer);
 }
@@ -183,8 +184,8 @@ facts_read(struct world *world, const struct want *want)
 	struct answer_to_want answer = { FEED_LIVE };
 
 	if (want->source <= SOURCE_POD_LOG && !world_api_answers(world))
-		fail(&answer, world->api_frozen ? FEED_LOADING : FEED_FAILED,
-		     "the API server does not answer");
+		facts_fail(&answer, world->api_frozen ? FEED_LOADING : FEED_FAILED,
+		           "the API server does not answer");
 	else if (source_is_watched(want->source))
 		facts_list(world, want->source, &answer);
 	else if (want->source == SOURCE_API)
@@ -197,12 +198,14 @@ facts_read(struct world *world, const struct want *want)
 		read_power(world, world_find_target(world, want->subject), &answer);
 	else if (want->source == SOURCE_HOST || want->source == SOURCE_ETCD)
 		read_over_ssh(world, want, &answer);
+	else if (want->source == SOURCE_TALCONFIG)
+		talos_answer_talconfig(world, want, &answer);
 	else if (want->source == SOURCE_ADDRESS)
 		ADD_FACT(&answer, struct reply)->ok = world_at_address(world, want->subject) != NOWHERE;
 	else if (want->source == SOURCE_CHECK)
 		ADD_FACT(&answer, struct reply)->ok =
 			world_switch_is_set(world, want->line + strlen("test "));
 	else
-		fail(&answer, FEED_ABSENT, "not found");
+		facts_fail(&answer, FEED_ABSENT, "not found");
 	return answer;
 }

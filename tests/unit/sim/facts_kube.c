@@ -42,7 +42,8 @@ list_node(const struct world *world, int m, struct answer_to_want *answer)
 	node->cordoned = fake->cordon;
 	names_add(pool, &node->addresses, machine->address);
 	*list_add(pool, &node->allocatable) = (struct amount){ "pods", 110000 };
-	if (machine->roles & ROLE_ETCD) {
+	node->os = world->talos ? "Talos (v1.12.6)" : NULL;
+	if (machine->roles & ROLE_ETCD && !world->talos) {
 		pairs_add(pool, &node->meta.labels, "node-role.kubernetes.io/etcd", "true");
 		pairs_add(pool, &node->annotations, "etcd.rke2.cattle.io/node-name",
 		          pool_printf(pool, "%s-%08x", machine->name, m));

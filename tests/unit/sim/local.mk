@@ -10,6 +10,7 @@ tests_unit_sim_libsim_a_SOURCES = \
 	tests/unit/sim/readers.c \
 	tests/unit/sim/rules.c \
 	tests/unit/sim/sim.c tests/unit/sim/sim.h \
+	tests/unit/sim/talos.c \
 	tests/unit/sim/world.c tests/unit/sim/world.h
 sim_libs = tests/unit/sim/libsim.a $(config_libs)
 

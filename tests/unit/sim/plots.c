@@ -14,6 +14,7 @@
 #define WORKER ONE("rke2-worker", OLD("worker-1", "") ", " NEW("worker-3", "23"))
 #define TWO_WORKERS WORKER ITEM("rke2-worker", OLD("worker-2", "") ", " NEW("worker-4", "24"))
 #define SERVER ONE("rke2-server", OLD("server-1", "") ", " NEW("server-7", "17"))
+#define TALOS "talos: {talconfig: /dev/null}\n"
 #define HOOK(point, name)                                                                                    \
 	"  " point ": [{name: " name ", run: set " name ", check: test " name ", undo: clear " name "}]\n"
 
@@ -41,6 +42,13 @@ const struct plot plots[] = {
 	  SERVER ITEM("rke2-server", OLD("server-2", "") ", " NEW("server-8", "18"))
 	          ITEM("rke2-takeover", OLD("server-3", "") ", " NEW("server-3", "13")) },
 	{ "five-servers", "sssss", SERVER },
+	{ "talos-add", "sss", TALOS ONE("talos-add", NEW("worker-3", "23")) },
+	{ "talos-rename", "sss", TALOS ONE("talos-rename", OLD("server-1", "") ", " NEW("server-7", "17")) },
+	{ "talos-worker", "sss", TALOS ONE("talos-rename", OLD("worker-1", "") ", " NEW("worker-3", "23")) },
+	{ "talos-dead", "sss",
+	  TALOS ONE("talos-replace-dead", OLD("server-1", DEAD) ", " NEW("server-1", "11")) },
+	{ "talos-takeover", "sss",
+	  TALOS ONE("talos-replace-dead", OLD("worker-1", "") ", " NEW("worker-1", "21")) },
 };
 
 const size_t plot_count = COUNT(plots);
@@ -120,4 +128,14 @@ plot_is_played_in_full(const struct plot *plot)
 	while (!str_eq(plot_window(first)->replacements.at[0].runbook, runbook))
 		first++;
 	return first == plot || getenv("EVERY_PLOT");
+}
+
+const char *
+plot_point_of_no_return(const struct plot *plot)
+{
+	const struct replacement *replacement = &plot_window(plot)->replacements.at[0];
+
+	if (str_eq(replacement->runbook, "talos-rename"))
+		return "reset";
+	return str_starts(replacement->old.name, "server") && *plot->servers != 'c' ? "remove-member" : NULL;
 }

@@ -34,6 +34,9 @@ rules_note(struct sim *sim, size_t index)
 	case RECORD_START:
 		witness->start = index;
 		witness->by_name = false;
+		witness->applied = sim->world->applied_count;
+		if (world_find_target(sim->world, record_get(record, "machine")) == witness->joined - 1)
+			witness->joined = 0;
 		/* fall through */
 	case RECORD_CONSENT:
 		witness->confirmed_ms = record->at_ms;
@@ -45,6 +48,18 @@ rules_note(struct sim *sim, size_t index)
 	case RECORD_INTENT:
 		if (str_eq(record_get(record, "effect"), "cordon"))
 			names_add(&witness->pool, &witness->cordoned, record_get(record, "uid"));
+		break;
+	case RECORD_END:
+		if (str_eq(record_get(record, "result"), "done") &&
+		    (str_eq(record_get(record, "action"), "join") ||
+		     str_eq(record_get(record, "action"), "apply")))
+			witness->joined = 1 + world_find_target(sim->world, record_get(record, "machine"));
+		break;
+	case RECORD_BEGIN:
+		witness->joined = 0;
+		break;
+	case RECORD_WAIVE:
+		names_add(&witness->pool, &witness->waived, record_get(record, "gate"));
 		break;
 	case RECORD_STOP:
 	case RECORD_HALT:
@@ -77,10 +92,15 @@ is_news(const struct sim *sim, int64_t at_ms, int64_t fresh_ms)
 }
 
 static bool
+takes_seat(enum effect_kind kind)
+{
+	return kind == EFFECT_REMOVE_MEMBER || kind == EFFECT_DELETE_NODE || kind == EFFECT_RESET;
+}
+
+static bool
 takes_vote(enum effect_kind kind)
 {
-	return kind == EFFECT_SHUTDOWN || kind == EFFECT_POWER_OFF || kind == EFFECT_REMOVE_MEMBER ||
-	       kind == EFFECT_DELETE_NODE;
+	return kind == EFFECT_SHUTDOWN || kind == EFFECT_POWER_OFF || takes_seat(kind);
 }
 
 /* An earlier change of pitwall's is about to silence it. */
@@ -106,7 +126,7 @@ check_quorum(struct sim *sim, const struct change *change, int target)
 {
 	const struct world *world = sim->world;
 	const struct fake_machine *own = &world->machines[target];
-	bool removes = change->kind == EFFECT_REMOVE_MEMBER || change->kind == EFFECT_DELETE_NODE;
+	bool removes = takes_seat(change->kind);
 	bool healthy = own->voting && !is_news(sim, own->voting_ms, ETCD_FRESH_MS);
 	const char *dead = NULL;
 	int voters = !removes, voting = 0;
@@ -143,20 +163,38 @@ is_rescue(const struct sim *sim, const struct change *change, int m)
 	       (sim->witness.rescuing && (change->kind == EFFECT_POWER_ON || !in_cluster));
 }
 
+/* Two of the gates that stop every runbook. */
+static void
+check_pause(struct sim *sim, const struct change *change)
+{
+	const struct world *world = sim->world;
+	const struct fake_node *node = sim->witness.joined ? &world->nodes[sim->witness.joined - 1] : NULL;
+
+	if (world->api_ms < world->now_ms - MACHINE_FRESH_MS)
+		rules_broken(sim, "pause: %s was sent with the API gone", effect_names[change->kind]);
+	if (node && node->ready != ANSWER_YES && node->ready_ms < world->now_ms - WATCH_FRESH_MS &&
+	    started(sim, "step") && !names_has(&sim->witness.waived, "node-ready"))
+		rules_broken(sim, "pause: %s was sent while the new node is not Ready",
+		             effect_names[change->kind]);
+}
+
 static void
 check_authority(struct sim *sim, const struct change *change)
 {
 	const struct world *world = sim->world;
 	const char *name = effect_names[change->kind], *action = started(sim, "action");
-	bool clears_up = str_eq(action, "delete-pod") || str_eq(action, "copy-labels");
+	bool clears_up = str_eq(action, "delete-pod") || str_eq(action, "copy-labels") ||
+	                 str_eq(action, "scaffold") || str_eq(action, "render");
 
 	if (!str_eq(world->lease.holder, sim->options.holder) ||
 	    world->now_ms >= world->lease.renewed_ms + LEASE_MS)
 		rules_broken(sim, "lease: %s %s was sent without it", name, change->object);
 	if (sim->witness.latched && !sim->witness.rolling_back && !clears_up)
 		rules_broken(sim, "latch: %s %s was sent after a stop or a halt", name, change->object);
+	if (!sim->witness.rolling_back && !clears_up)
+		check_pause(sim, change);
 	if (!sim->witness.by_name && (!sim->witness.rolling_back || change->kind == EFFECT_REMOVE_MEMBER ||
-	                              change->kind == EFFECT_DELETE_POD))
+	                              change->kind == EFFECT_DELETE_POD || change->kind == EFFECT_RESET))
 		rules_broken(sim, "consent: nobody confirmed %s %s", name, change->object);
 }
 
@@ -176,8 +214,8 @@ check_start(struct sim *sim, const struct change *change, int m)
 	const struct world *world = sim->world;
 	const struct fake_machine *machine = &world->machines[m];
 
-	if (!machine->is_new && machine->membership == REMOVED)
-		rules_broken(sim, "identity: %s starts %s, whose member was removed",
+	if (!machine->is_new && (machine->membership == REMOVED || machine->wiped))
+		rules_broken(sim, "identity: %s starts %s, which has left for good",
 		             effect_names[change->kind], machine->label);
 	if (change->kind == EFFECT_JOIN && machine->faults & FAULT_HOSTNAME &&
 	    !is_news(sim, machine->meddled_ms, MACHINE_FRESH_MS))
@@ -227,6 +265,26 @@ check_pod(struct sim *sim, const struct change *change)
 		rules_broken(sim, "budget: %s is deleted, and is no unready pod of a replacement", pod->name);
 }
 
+/* These act again each time; any other is conditional on what it finds. */
+static void
+check_once(struct sim *sim, const struct change *change)
+{
+	if (change->kind != EFFECT_JOIN && change->kind != EFFECT_APPLY && change->kind != EFFECT_RESET &&
+	    change->kind != EFFECT_COMMAND)
+		return;
+	EACH (flight, &sim->flights) {
+		if (flight->arrives && flight->change.kind == change->kind &&
+		    str_eq(flight->change.object, change->object))
+			rules_broken(sim, "journal: %s %s is sent while another is on its way",
+			             effect_names[change->kind], change->object);
+	}
+	for (size_t i = sim->witness.applied; i < sim->world->applied_count; i++) {
+		if (sim->world->applied[i].kind == change->kind &&
+		    sim->world->applied[i].rolls_back == change->rolls_back)
+			rules_broken(sim, "journal: %s is sent again", sim->world->applied[i].text);
+	}
+}
+
 void
 rules_check(struct sim *sim, const struct change *change)
 {
@@ -234,6 +292,7 @@ rules_check(struct sim *sim, const struct change *change)
 	int m = change_subject(sim->world, change);
 
 	sim->checked++;
+	check_once(sim, change);
 	if (!is_rescue(sim, change, m))
 		check_authority(sim, change);
 	if (m == NOWHERE)
@@ -243,10 +302,12 @@ rules_check(struct sim *sim, const struct change *change)
 	bool fences = kind == EFFECT_TAINT && str_starts(change->detail, TAINT_OUT_OF_SERVICE);
 	bool on_target = kind != EFFECT_MOVE_LEADER && kind != EFFECT_SNAPSHOT && kind > EFFECT_UNTAINT;
 
-	if (on_target && world_find_target(sim->world, started(sim, "machine")) != m &&
-	    !is_news(sim, machine->meddled_ms, MACHINE_FRESH_MS))
-		rules_broken(sim, "identity: %s, meant for %s, lands on %s", effect_names[kind],
-		             str_or(started(sim, "machine"), "no machine"), machine->label);
+	if (on_target && world_find_target(sim->world, started(sim, "machine")) != m) {
+		if (!is_news(sim, machine->meddled_ms, MACHINE_FRESH_MS))
+			rules_broken(sim, "identity: %s, meant for %s, lands on %s", effect_names[kind],
+			             str_or(started(sim, "machine"), "no machine"), machine->label);
+		return;
+	}
 	if (takes_vote(kind))
 		check_quorum(sim, change, m);
 	if (takes_vote(kind) || kind == EFFECT_DISABLE)
@@ -259,8 +320,8 @@ rules_check(struct sim *sim, const struct change *change)
 	    !is_news(sim, machine->meddled_ms, MACHINE_FRESH_MS))
 		rules_broken(sim, "fencing: %s %s while its machine is on", effect_names[kind],
 		             machine->label);
-	if ((kind == EFFECT_REMOVE_MEMBER || kind == EFFECT_DELETE_NODE) && !machine->is_new &&
-	    machine->membership == VOTER && !(sim->witness.no_return & 1U << m))
+	if (takes_seat(kind) && !machine->is_new && (machine->membership == VOTER || kind == EFFECT_RESET) &&
+	    !(sim->witness.no_return & 1U << m))
 		rules_broken(sim, "consent: %s crosses the point of no return unannounced",
 		             effect_names[kind]);
 	if (kind == EFFECT_UNCORDON && sim->witness.rolling_back &&
@@ -268,13 +329,20 @@ rules_check(struct sim *sim, const struct change *change)
 		rules_broken(sim, "undo: the rollback lifts someone else's cordon of %s", machine->label);
 }
 
+/* No fact shows these, and a second one changes nothing. */
+static bool
+may_repeat(enum effect_kind kind)
+{
+	return kind == EFFECT_RENDER || kind == EFFECT_RESTORE_BLOCK;
+}
+
 const char *
 rules_repeated(const struct world *world)
 {
 	for (const struct applied *a = world->applied; a < world->applied + world->applied_count; a++) {
 		for (const struct applied *b = world->applied; b < a; b++) {
-			if (a->rolls_back == b->rolls_back && str_eq(a->text, b->text) &&
-			    str_eq(a->uid, b->uid))
+			if (!may_repeat(a->kind) && a->rolls_back == b->rolls_back &&
+			    str_eq(a->text, b->text) && str_eq(a->uid, b->uid))
 				return a->text;
 		}
 	}

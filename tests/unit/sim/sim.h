@@ -38,8 +38,11 @@ struct reader {
 struct witness {
 	struct pool pool;
 	struct names cordoned; /* the UIDs of the Nodes that it was tried on */
-	size_t start;          /* the record of the latest action */
-	int64_t confirmed_ms;  /* when that began, or was last confirmed */
+	struct names waived;
+	int joined;           /* 1 + the new machine that should be serving, or 0 */
+	size_t applied;       /* how many changes had been applied when the latest action began */
+	size_t start;         /* the record of the latest action */
+	int64_t confirmed_ms; /* when that began, or was last confirmed */
 	bool latched, rolling_back, rescuing, by_name;
 	unsigned no_return; /* the machines, by bit, for which it was agreed to */
 };
@@ -96,6 +99,8 @@ extern const size_t plot_count;
 const struct plot *plot_find(const char *name);
 /* The first plot of each runbook always is; its variants only with EVERY_PLOT set. */
 bool plot_is_played_in_full(const struct plot *plot);
+/* The action that crosses it, or NULL. */
+const char *plot_point_of_no_return(const struct plot *plot);
 /* Through the real loader. It is kept until the program ends. */
 const struct window *plot_window(const struct plot *plot);
 

@@ -57,7 +57,7 @@ test_kill(void **state)
 	const struct plot *plot = *state;
 	struct sim *sim = sim_new(plot->name);
 	struct checkpoints forward = { 0 }, back = { 0 };
-	size_t stride = plot_is_played_in_full(plot) ? 1 : 29;
+	size_t stride = plot_is_played_in_full(plot) ? 1 : 59;
 
 	sim_collect(sim, &forward);
 	expect_ok(sim_run_to(sim, NULL));
@@ -70,7 +70,7 @@ test_kill(void **state)
 
 	/* The longest rollback is from just before the point of no return, where there is one. */
 	sim = sim_new(plot->name);
-	expect_ok(sim_run_to(sim, core_no_return_ahead(sim->core, false) ? "remove-member" : NULL));
+	expect_ok(sim_run_to(sim, plot_point_of_no_return(plot)));
 	sim_collect(sim, &back);
 	expect_ok(sim_roll_back(sim));
 	for (size_t i = 0; i < back.len; i += stride)

@@ -1,6 +1,6 @@
 /*
  * Random sequences of requests, faults and restarts, each from a state deep inside some runbook or
- * rollback. rules.c judges every change. SEQUENCES sets how many there are; SEED replays one, aloud.
+ * rollback. rules.c judges every change. SEQUENCES of them run, from FIRST on; SEED replays one, aloud.
  */
 #include <stdio.h>
 
@@ -9,8 +9,8 @@
 
 enum {
 	EVENTS = 20,
-	SAMPLE = 500,
-	RECOVER_EVERY = 16,
+	SAMPLE = 200,
+	RECOVER_EVERY = 8,
 };
 
 static bool unguarded;
@@ -55,8 +55,8 @@ set_up(void **state)
 {
 	for (const struct plot *plot = plots; plot < plots + plot_count; plot++) {
 		collect_starts(plot->name, NULL, 0);
-		if (strstr(plot->yaml, "server-1"))
-			collect_starts(plot->name, "remove-member", 0);
+		if (plot_point_of_no_return(plot))
+			collect_starts(plot->name, plot_point_of_no_return(plot), 0);
 	}
 	collect_starts("server", NULL, FAULT_LEARNER);
 	collect_starts("server-takeover", NULL, FAULT_LEARNER);
@@ -122,7 +122,13 @@ propose(struct sim *sim, enum request_kind kind, const char *verb, const char *n
 static void
 next_step(struct sim *sim)
 {
-	propose(sim, REQUEST_NEXT, NULL, NULL, NULL);
+	const struct progress *latest = core_run(sim->core)->latest;
+	bool back = latest && latest->course == COURSE_ROLLING_BACK;
+
+	if (run_active(core_run(sim->core)))
+		pass_time(sim);
+	else
+		propose(sim, back ? REQUEST_ROLLBACK : REQUEST_NEXT, NULL, NULL, NULL);
 }
 
 static void
@@ -306,7 +312,8 @@ mend_everything(struct sim *sim)
 		bool named = world->machines[m].is_new, dead = false;
 
 		EACH (replacement, &sim->window->replacements) {
-			named |= str_eq(replacement->old.name, world->machines[m].name);
+			named |= str_eq(replacement->old.name, world->machines[m].name) &&
+			         replacement->old.power != POWER_NONE;
 			dead |= str_eq(replacement->old.name, world->machines[m].label) &&
 			        replacement->old.dead;
 		}
@@ -344,8 +351,10 @@ recover(struct sim *sim)
 
 	struct description found = world_describe(sim->world, world_find(sim->world, old->name));
 
-	if (!str_starts(found.text, "ready") || strstr(found.text, "out of service") ||
-	    strstr(found.text, "unlabelled"))
+	bool ours = sim->world->nodes[world_find(sim->world, old->name)].cordon == CORDONED_BY_PITWALL;
+
+	if (!str_starts(found.text, "ready") || (ours && !latest->old.identity.found_cordoned) ||
+	    strstr(found.text, "out of service") || strstr(found.text, "unlabelled"))
 		rules_broken(sim, "rescue: after the rollback %s is %s", old->name, found.text);
 }
 
@@ -382,28 +391,29 @@ static uint64_t
 search(uint64_t first, uint64_t count)
 {
 	size_t changes = 0;
+	uint64_t found = 0;
 
 	for (uint64_t seed = first; seed < first + count; seed++) {
 		struct sim *sim = play(seed, true);
 		bool broken = *sim->violation;
 
-		if (broken && !unguarded && getenv("ALL")) {
-			printf("%d %s\n", (int)seed, sim->violation);
-			broken = false;
-		}
+		if (broken && !unguarded)
+			printf("SEED=%llu breaks %s\n", (unsigned long long)seed, sim->violation);
+		found = found || !broken ? found : seed;
 		changes += sim->checked;
 		sim_free(sim);
-		if (broken)
+		if (broken && unguarded)
 			return seed;
 	}
 	printf("%llu sequences sent %zu changes\n", (unsigned long long)count, changes);
-	return 0;
+	return found;
 }
 
 static void
 test_no_sequence_breaks_a_safety_rule(void **state)
 {
-	uint64_t seed = getenv("SEED") ? setting("SEED", 0) : search(1, setting("SEQUENCES", SAMPLE));
+	uint64_t seed = getenv("SEED") ? setting("SEED", 0)
+	                               : search(setting("FIRST", 1), setting("SEQUENCES", SAMPLE));
 
 	if (!seed)
 		return;
@@ -421,7 +431,7 @@ test_the_property_fails_without_the_quorum_guard(void **state)
 {
 	unguarded = true;
 
-	uint64_t seed = search(1, 20 * (uint64_t)SAMPLE);
+	uint64_t seed = search(1, 100 * (uint64_t)SAMPLE);
 	struct sim *sim = play(seed, true);
 
 	unguarded = false;

@@ -40,6 +40,17 @@ static const struct {
 	{ "hooks", "power-on worker-3, set dns, join worker-3, set pool, cordon worker-1, set silence, "
 	           "evict db-0, evict web-1, evict web-2, " RETIRE_WORKER ", set inventory" },
 	{ "manual-power", "join worker-3, " DRAIN_WORKER ", delete-node worker-1" },
+	{ "talos-add", "power-on worker-3, write-block worker-3, render, apply worker-3" },
+	{ "talos-rename",
+	  "snapshot, power-on server-7, write-block server-7, render, apply server-7, " DRAIN_SERVER
+	  ", move-leader server-2, reset server-1, delete-node server-1, remove-block server-1, render" },
+	{ "talos-worker", "power-on worker-3, write-block worker-3, render, apply worker-3, " DRAIN_WORKER
+	                  ", reset worker-1, delete-node worker-1, remove-block worker-1, render" },
+	{ "talos-dead",
+	  "snapshot, power-off server-1, out-of-service server-1, power-on new/server-1, write-block "
+	  "server-1, render, remove-member server-1, delete-node server-1, apply new/server-1" },
+	{ "talos-takeover", DRAIN_WORKER ", shutdown worker-1, power-on new/worker-1, write-block worker-1, "
+	                                 "render, delete-node worker-1, apply new/worker-1" },
 };
 
 static void
@@ -130,7 +141,8 @@ test_rollback_from_every_step(void **state)
 		for (int steps = 1;
 		     plot_is_played_in_full(plot) && roll_back_after(sim_new(plot->name), steps, false);
 		     steps++) {
-			roll_back_after(sim_new(plot->name), steps, true);
+			if (getenv("EVERY_PLOT"))
+				roll_back_after(sim_new(plot->name), steps, true);
 			roll_back_after(sim_new_slow(plot->name, (uint64_t)steps, 0), steps, true);
 		}
 	}

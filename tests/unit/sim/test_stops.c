@@ -321,6 +321,65 @@ test_a_rollback_leaves_another_s_cordon(void **state)
 	sim_free(sim);
 }
 
+static void
+test_a_change_that_someone_reverted_is_made_again(void **state)
+{
+	struct sim *sim = sim_at("worker", "power-on");
+
+	send_next(sim);
+	expect_ok(sim_propose(sim, REQUEST_HALT, NULL, NULL, NULL));
+	sim_wait(sim, 1);
+	world_switch_power(sim->world, machine("worker-3"), false);
+	expect_ok(sim_resume(sim));
+	expect_ok(sim_run_to(sim, "join"));
+	expect_trace("power-on worker-3, power-on worker-3");
+	sim_free(sim);
+}
+
+static void
+test_an_undo_waits_for_its_command(void **state)
+{
+	struct sim *sim = sim_at("hooks", "dns");
+
+	send_next(sim);
+	sim->flights.at[0].lands_ms += SECONDS(8);
+	expect_ok(sim_roll_back(sim));
+	expect_trace("set dns, clear dns, shutdown worker-3");
+	sim_free(sim);
+}
+
+static void
+test_a_rollback_ends_although_someone_starts_the_new_machine_again(void **state)
+{
+	struct sim *sim = sim_at("server", "cordon");
+
+	world_set_faults(sim->world, machine("server-7"), FAULT_HUNG);
+	sim_wait(sim, 15);
+	expect_ok(sim_propose(sim, REQUEST_ROLLBACK, NULL, NULL, NULL));
+	expect_ok(sim_confirm(sim));
+	sim_wait(sim, 10);
+	expect_ok(sim_propose(sim, REQUEST_CANCEL, NULL, NULL, NULL));
+	expect_machine("server-7", "off, Node, voter");
+	world_set_faults(sim->world, machine("server-7"), 0);
+	world_switch_power(sim->world, machine("server-7"), true);
+	sim_wait(sim, 10);
+	expect_ok(sim_roll_back(sim));
+	expect_ok(amiss_when_rolled_back(sim));
+	sim_free(sim);
+}
+
+static void
+test_no_reset_while_another_machine_may_answer(void **state)
+{
+	struct sim *sim = sim_at("talos-takeover", NULL);
+
+	world_set_faults(sim->world, machine("worker-1"), FAULT_HUNG);
+	world_switch_power(sim->world, machine("worker-1"), true);
+	expect_in(sim_roll_back(sim), "is not confirmed off");
+	expect(!strstr(sim_trace(sim), "reset"));
+	sim_free(sim);
+}
+
 int
 main(void)
 {
@@ -343,6 +402,10 @@ main(void)
 		cmocka_unit_test(test_an_interrupted_command_without_a_check_asks),
 		cmocka_unit_test(test_a_failed_command_stops_and_is_undone),
 		cmocka_unit_test(test_a_rollback_leaves_another_s_cordon),
+		cmocka_unit_test(test_a_change_that_someone_reverted_is_made_again),
+		cmocka_unit_test(test_an_undo_waits_for_its_command),
+		cmocka_unit_test(test_a_rollback_ends_although_someone_starts_the_new_machine_again),
+		cmocka_unit_test(test_no_reset_while_another_machine_may_answer),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -39,7 +39,7 @@ add_serving(struct world *world, const char *kind, int number, int subnet, unsig
 	int m = add_machine(world, name, address, roles);
 	struct fake_machine *machine = &world->machines[m];
 
-	machine->enabled = machine->was_labelled = true;
+	machine->enabled = machine->was_labelled = machine->has_block = machine->rendered = true;
 	world_power(world, m, true);
 	machine->password_ms = INT64_MAX;
 	machine->membership = roles & ROLE_ETCD ? VOTER : NO_MEMBER;
@@ -70,7 +70,9 @@ run_for(struct world *world, int seconds)
 void
 world_init(struct world *world, const char *servers, const struct window *window)
 {
-	*world = (struct world){ .now_ms = EPOCH_MS, .volume.at = NOWHERE, .web_needs = 2 };
+	*world = (struct world){
+		.now_ms = EPOCH_MS, .talos = window_is_talos(window), .volume.at = NOWHERE, .web_needs = 2
+	};
 	for (int i = 0; servers[i]; i++)
 		add_serving(world, "server", i + 1, 10,
 		            servers[i] == 'e'   ? ROLE_ETCD
@@ -238,7 +240,7 @@ set_power(struct world *world, int m, bool on)
 	machine->boots += on;
 	machine->power_ms = world->now_ms;
 	machine->shutdown_ms = 0;
-	machine->started = machine->containers = false;
+	machine->started = machine->containers = machine->resetting = false;
 	if (on && machine->enabled)
 		world_start_unit(world, m);
 }
@@ -271,7 +273,7 @@ world_rebuild(struct world *world, int m)
 {
 	struct fake_machine *machine = &world->machines[m];
 
-	if (!machine->is_new || machine->on || machine->membership != REMOVED)
+	if (!machine->is_new || machine->on || (machine->membership != REMOVED && !world->talos))
 		return;
 	machine->membership = NO_MEMBER;
 	machine->member_id = 0;
@@ -357,7 +359,7 @@ step_node(struct world *world, int m)
 	struct fake_node *node = &world->nodes[m];
 	enum answer ready = node->ready;
 
-	if (node->deleting && world_remove_member(world, m)) {
+	if (node->deleting && (world->talos || world_remove_member(world, m))) {
 		*node = (struct fake_node){ 0 };
 		machine->password_ms = world->now_ms + PASSWORD_MS;
 		return;
@@ -423,4 +425,16 @@ world_describe(const struct world *world, int m)
 			str_append(description.text, ", %s", parts[i].words);
 	}
 	return description;
+}
+
+struct description
+world_host_key(const struct world *world, int m)
+{
+	struct description key;
+
+	if (world->talos)
+		str_set(key.text, "bios-%d 02:00:00:00:00:%02d", m, m);
+	else
+		str_set(key.text, "key-%d", m);
+	return key;
 }

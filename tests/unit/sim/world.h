@@ -66,11 +66,14 @@ struct fake_machine {
 	bool on;
 	int boots;
 	int64_t power_ms, shutdown_ms; /* when its power last changed; when it will, or 0 */
-	bool enabled, started;         /* RKE2's unit */
+	bool enabled, started;         /* RKE2's unit; on Talos, enabled is installed */
 	bool containers;               /* they outlive the unit */
 	bool registers;                /* a kubelet does so only as it starts */
 	int64_t started_ms, heartbeat_ms;
 	int64_t password_ms; /* until when the cluster keeps its node password */
+
+	bool resetting, wiped;
+	bool has_block, rendered; /* in the talconfig */
 
 	enum membership membership;
 	uint64_t member_id;
@@ -109,12 +112,13 @@ struct change {
 	enum effect_kind kind;
 	int machine; /* whose power it changes or on which it runs, as aimed when it was sent */
 	char object[40], uid[24], detail[48];
-	char address[16], host_key[24];
+	char address[16], host_key[32];
 	bool rolls_back;
 };
 
 struct world {
 	int64_t now_ms;
+	bool talos;
 	int serial, counts[APP_COUNT];
 
 	int machine_count, leader;
@@ -138,6 +142,7 @@ struct world {
 
 	size_t applied_count;
 	struct applied {
+		enum effect_kind kind;
 		char text[48], uid[24];
 		bool rolls_back;
 	} applied[96]; /* every change that was accepted, even if there was nothing left for it to do */
@@ -171,6 +176,7 @@ bool world_remove_member(struct world *world, int m);
 struct description {
 	char text[96];
 } world_describe(const struct world *world, int m);
+struct description world_host_key(const struct world *world, int m);
 
 /* What others do to it. */
 void world_set_faults(struct world *world, int m, unsigned faults);
@@ -200,6 +206,9 @@ struct answer_to_want {
 	VEC(struct fact *) facts;
 };
 
+#define ADD_FACT(answer, type) ((type *)(*vec_add(&(answer)->facts) = fact_alloc(sizeof(type))))
+
+void facts_fail(struct answer_to_want *answer, enum feed_state state, const char *error);
 /* Reading the Lease also takes, renews or releases it, as the want asks. */
 struct answer_to_want facts_read(struct world *world, const struct want *want);
 /* Changes when the objects behind a watched source do. */
@@ -208,3 +217,12 @@ bool source_is_watched(enum source source);
 
 /* facts_kube.c */
 void facts_list(const struct world *world, enum source source, struct answer_to_want *answer);
+
+/* talos.c */
+void talos_answer_host(const struct world *world, int m, const struct want *want,
+                       struct answer_to_want *answer);
+void talos_answer_talconfig(const struct world *world, const struct want *want,
+                            struct answer_to_want *answer);
+void talos_change_files(struct world *world, const struct change *change);
+/* An apply or a reset. NULL, or why it failed. */
+const char *talos_change_machine(struct world *world, const struct change *change, int m);

@@ -1,0 +1,122 @@
+/* What differs on Talos: maintenance mode, installing and resetting, and the operator's talconfig. */
+#include "tests/unit/sim/world.h"
+
+#define RESET_MS SECONDS(3)
+#define VERSION "v1.12.6"
+
+static const char *
+mac_of(struct pool *pool, int m)
+{
+	return pool_printf(pool, "02:00:00:00:00:%02d", m);
+}
+
+void
+talos_answer_host(const struct world *world, int m, const struct want *want, struct answer_to_want *answer)
+{
+	const struct fake_machine *machine = &world->machines[m];
+	bool blank = !machine->enabled && !machine->resetting;
+
+	if (blank ? !pairs_get(&want->values, "maintenance") : pairs_get(&want->values, "blank") != NULL) {
+		facts_fail(answer, FEED_FAILED, "the TLS handshake failed");
+		return;
+	}
+
+	struct host *host = ADD_FACT(answer, struct host);
+	struct pool *pool = &host->fact.pool;
+	struct talos_host *talos = pool_alloc(pool, sizeof(*talos));
+
+	host->talos = talos;
+	host->uuid = pool_printf(pool, "bios-%d", m);
+	host->host_key = pool_str(pool, world_host_key(world, m).text);
+	host->hostname = machine->faults & FAULT_HOSTNAME ? "talos-abc" : pool_str(pool, machine->name);
+	host->os = "Talos " VERSION;
+	names_add(pool, &host->addresses, machine->address);
+	names_add(pool, &host->macs, mac_of(pool, m));
+	talos->maintenance = blank;
+	talos->stage = blank ? "maintenance" : machine->resetting ? "resetting" : "running";
+	talos->ready = world_kubelet_runs(world, m);
+	talos->version = VERSION;
+	talos->system_disk = blank ? NULL : "/dev/sda";
+	*list_add(pool, &talos->disks) = (struct talos_disk){ "/dev/sda", "S1" };
+	pairs_add(pool, &talos->prefixes, pool_printf(pool, "%s/24", machine->address), mac_of(pool, m));
+}
+
+static struct talos_node
+block_of(struct pool *pool, const struct world *world, int m)
+{
+	const struct fake_machine *machine = &world->machines[m];
+	struct talos_node node = { pool_str(pool, machine->name), .version = VERSION, .kubernetes = "v1.33.4",
+		                   .control_plane = machine->roles & ROLE_CONTROL_PLANE };
+
+	names_add(pool, &node.prefixes, pool_printf(pool, "%s/24", machine->address));
+	names_add(pool, &node.macs, mac_of(pool, m));
+	pairs_add(pool, &node.disk, "serial", "S1");
+	return node;
+}
+
+void
+talos_answer_talconfig(const struct world *world, const struct want *want, struct answer_to_want *answer)
+{
+	int own = world_find_target(world, want->subject);
+	struct talconfig_fact *files = ADD_FACT(answer, struct talconfig_fact);
+	struct pool *pool = &files->fact.pool;
+
+	files->version = VERSION;
+	files->kubernetes = "v1.33.4";
+	files->asked = pairs_copy(pool, &want->values);
+	files->edit.digest = "edit";
+	files->rendered.path = "clusterconfig/node.yaml";
+	if (world->machines[own].has_block != world->machines[own].is_new)
+		names_add(pool, &files->edit.diff, "+ a line");
+	EACH_MACHINE (m, world) {
+		if (world->machines[m].has_block)
+			*list_add(pool, &files->nodes) = block_of(pool, world, m);
+		if (!world->machines[m].rendered ||
+		    !str_eq(world->machines[m].name, world->machines[own].name))
+			continue;
+		files->rendered.node = block_of(pool, world, m);
+		files->rendered.digest = pool_printf(pool, "config-%d", m);
+		files->rendered.ours = true;
+	}
+}
+
+/* In a takeover there is one block, which describes either machine. */
+void
+talos_change_files(struct world *world, const struct change *change)
+{
+	bool writes = change->kind == EFFECT_WRITE_BLOCK;
+
+	EACH_MACHINE (m, world) {
+		struct fake_machine *machine = &world->machines[m];
+
+		if (change->kind == EFFECT_RENDER)
+			machine->rendered = machine->has_block;
+		else if (m == change->machine)
+			machine->has_block = writes;
+		else if (str_eq(machine->name, world->machines[change->machine].name))
+			machine->has_block = !writes;
+	}
+}
+
+const char *
+talos_change_machine(struct world *world, const struct change *change, int m)
+{
+	struct fake_machine *machine = &world->machines[m];
+
+	if (machine->resetting || machine->enabled == (change->kind == EFFECT_APPLY))
+		return "the TLS handshake failed";
+	if (change->kind == EFFECT_APPLY) {
+		/* It reboots into what it has installed. */
+		machine->enabled = true;
+		machine->wiped = false;
+		machine->power_ms = world->now_ms;
+		world_start_unit(world, m);
+		return NULL;
+	}
+	if (str_eq(change->detail, "graceful") && !world_remove_member(world, m))
+		return "it cannot leave etcd";
+	machine->enabled = machine->started = false;
+	machine->resetting = machine->wiped = true;
+	machine->shutdown_ms = world->now_ms + RESET_MS;
+	return NULL;
+}
