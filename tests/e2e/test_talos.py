@@ -6,6 +6,7 @@ import re
 import shutil
 
 import pytest
+import yaml
 from harness import keys, wait_until
 
 FOUNDERS = ["k8s-1", "k8s-2", "k8s-3"]
@@ -91,6 +92,18 @@ def test_a_wrong_plan_is_refused_before_any_change(talos_lab):
     assert re.search(r"etcd-health.*k8s-2 does not answer", run(lab, window, status=1))
     lab.clear("etcd-unhealthy", "k8s-2")
     assert_untouched(lab, before)
+
+
+def test_a_dead_endpoint_is_passed_over_and_omni_is_refused(talos_lab, tmp_path):
+    lab = talos_lab
+    config = yaml.safe_load((lab.site / "clusterconfig/talosconfig").read_text())
+    config["contexts"][config["context"]]["endpoints"].insert(0, "192.0.2.11:50001")
+    config["contexts"]["omni"] = {"auth": {"siderov1": {"identity": "operator"}}}
+    (path := tmp_path / "talosconfig").write_text(yaml.safe_dump(config))
+    done = lab.pitwall("check", lab.window("talos-rename", talos={"config": str(path)}), "--wait", "2m")
+    assert done.returncode == 0 and "3/3 voters" in done.stdout, done.stdout
+    done = lab.pitwall("check", lab.window("talos-rename", talos={"config": str(path), "context": "omni"}))
+    assert done.returncode == 1 and "context omni is Omni's" in done.stdout, done.stdout
 
 
 def test_a_failed_add_rolls_back(talos_lab):
@@ -180,6 +193,7 @@ def assert_replaced(lab, before, dead):
     assert sent(lab, "EtcdRemoveMemberByID")[1] == as_talosctl(lab, "etcd", "remove-member", f"{dead:x}")
 
 
+@pytest.mark.soak
 def test_a_dead_node_with_a_dead_bmc_is_replaced(talos_lab, tmp_path):
     lab, before = talos_lab, talconfig(talos_lab)
     dead = kill(lab)

@@ -267,6 +267,24 @@ a_live_namesake_is_never_the_new_machines(void **state)
 	stage_free(s);
 }
 
+static void
+a_node_is_not_wiped_until_it_is_empty(void **state)
+{
+	struct stage *s = installed();
+	struct job job = { .scene = stage_scene(s), .task = &s->progress->task };
+
+	job.party = job.scene->old;
+	assert_string_equal(action_reset.refuse(&job), "it is not cordoned: drain it first");
+	NODE(s, "server-1")->cordoned = true;
+	stage_add_pod(s, "shop/web-9", "server-1", "Deployment/shop/web");
+	assert_string_equal(action_reset.refuse(&job), "shop/web-9 still runs there: drain it first");
+	stage_delete(s, SOURCE_PODS, "shop/web-9");
+	assert_null(action_reset.refuse(&job));
+	stage_add_attachment(s, "pv-1", "server-1");
+	assert_string_equal(action_reset.refuse(&job), "volume pv-1 is still attached to it");
+	stage_free(s);
+}
+
 int
 main(void)
 {
@@ -277,6 +295,7 @@ main(void)
 		cmocka_unit_test(versions_and_services_are_judged),
 		cmocka_unit_test(flux_is_ready_but_for_a_dead_node),
 		cmocka_unit_test(a_live_namesake_is_never_the_new_machines),
+		cmocka_unit_test(a_node_is_not_wiped_until_it_is_empty),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
