@@ -48,7 +48,7 @@ splice_diff(const struct talconfig *config, const struct splice *splice)
 		line += *text == '\n';
 	names_add(pool, &diff, pool_printf(pool, "@@ %s:%zu", config->path, line));
 	while (removed.len || added.len) {
-		bool drops = removed.len && !names_has(&added, *removed.at);
+		bool drops = !added.len || (removed.len && !names_has(&added, *removed.at));
 		bool keeps = removed.len && !drops && str_eq(*removed.at, *added.at);
 
 		if (!keeps)

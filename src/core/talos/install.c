@@ -3,13 +3,16 @@
 #include "core/action.h"
 #include "core/talos/plan.h"
 
+/* The power may be seen off before the members are read again, after a graceful reset has left them. */
+#define LEAVE_MS MINUTES(2)
+
 /* Only a read of the machine itself can show that a lost request never arrived. */
 static enum turn
-send_to_machine(struct job *job, struct effect effect)
+send_to_machine(struct job *job, struct effect effect, const char *basis)
 {
 	job->seen_ms =
 		MIN(job->seen_ms, store_feed(job->scene->store, SOURCE_HOST, job->party->target.id)->seen_ms);
-	return job_send(job, effect, NULL);
+	return job_send(job, effect, basis);
 }
 
 static const char *
@@ -33,7 +36,7 @@ apply_next(struct job *job)
 	if (talos && !talos->maintenance)
 		return TURN_DONE;
 	if (last && last->outcome == OUTCOME_FAILED)
-		return send_to_machine(job, effect);
+		return send_to_machine(job, effect, NULL);
 	if ((last && last->outcome == OUTCOME_DONE) || !talos || !str_eq(talos->stage, "maintenance"))
 		return job_wait(job, "%s %s at %s", party->target.name,
 		                last ? "is installing, and has yet to answer" : "does not answer",
@@ -47,7 +50,7 @@ apply_next(struct job *job)
 		return job_fail(job, "the machine or its config has changed since it was confirmed");
 	effect.uid = plan.files->rendered.digest;
 	pairs_add(job->scene->pool, &effect.values, "maintenance", talos_maintenance_address(party));
-	return send_to_machine(job, effect);
+	return send_to_machine(job, effect, NULL);
 }
 
 static void
@@ -136,12 +139,15 @@ reset_sent(const struct job *job)
 
 /* The machine is off. Unless it left etcd by itself, its member is still there. */
 static enum turn
-clear_seat(struct job *job)
+clear_seat(struct job *job, const struct attempt *sent)
 {
 	if (!(job->party->target.roles & ROLE_ETCD))
 		return TURN_DONE;
 	if (!job->scene->council.quorum)
 		return job_wait(job, "etcd's quorum is not proven");
+	if (sent->basis && job->scene->now_ms < sent->sent_ms + LEAVE_MS &&
+	    council_seat(&job->scene->council, job->party))
+		return job_wait(job, "waiting for etcd to show that %s has left", job->party->target.name);
 	EACH (seat, &job->scene->council.seats) {
 		if (seat->report && seat->party && seat != council_seat(&job->scene->council, job->party))
 			job->seen_ms = MIN(
@@ -162,7 +168,7 @@ reset_next(struct job *job)
 	struct effect effect = { .kind = EFFECT_RESET };
 
 	if (attested || party_power(job->scene, party) == ANSWER_NO)
-		return sent ? clear_seat(job) : job_fail(job, "%s is off, and cannot be reset", name);
+		return sent ? clear_seat(job, sent) : job_fail(job, "%s is off, and cannot be reset", name);
 	if (sent && !host && party_by_hand(job->scene, party))
 		return job_ask(job, CONSENT_ATTEST, "%s has powered itself off", name);
 	if (sent && (sent->outcome == OUTCOME_DONE || !host || str_eq(host->talos->stage, "resetting")))
@@ -173,8 +179,11 @@ reset_next(struct job *job)
 	if (party->target.roles & ROLE_ETCD && party->state->expect.member != EXPECT_NO &&
 	    store_feed(job->scene->store, SOURCE_ETCD, party->target.id)->state == FEED_LOADING)
 		return job_wait(job, "reading etcd on %s", name);
-	pairs_add(job->scene->pool, &effect.values, "graceful", leaves_gracefully(job) ? "yes" : NULL);
-	return send_to_machine(job, effect);
+
+	const char *grace = leaves_gracefully(job) ? "graceful" : NULL;
+
+	pairs_add(job->scene->pool, &effect.values, "graceful", grace);
+	return send_to_machine(job, effect, grace);
 }
 
 /* Talos drains too, but wipes the disk whether or not that worked. */
