@@ -85,10 +85,11 @@ item_json(struct pool *pool, const struct outlook_item *item)
 		                                      clean(pool, prospect->pod->fact.key), "outcome",
 		                                      fate_names[prospect->fate], "reason",
 		                                      clean(pool, prospect->reason), "fix", prospect->fix));
-	return json_pack("{s:s?, s:s?, s:s, s:s, s:o, s:o, s:o, s:o, s:s?}", "old", replacement->old.name,
-	                 "new", replacement->new.name, "runbook", replacement->runbook, "state",
-	                 course_names[item->course], "steps", steps, "forecast", pods, "drops_to_zero",
-	                 names_json(&zero), "may_move_twice", names_json(&twice), "assumed",
+	return json_pack("{s:s?, s:s?, s:s, s:s, s:o, s:o, s:o, s:o, s:o, s:s?}", "old",
+	                 replacement->old.name, "new", replacement->new.name, "runbook", replacement->runbook,
+	                 "state", course_names[item->course], "steps", steps, "forecast", pods,
+	                 "drops_to_zero", names_json(&zero), "may_move_twice", names_json(&twice),
+	                 "local_data", names_json(&item->local_data), "assumed",
 	                 clean(pool, item->forecast.assumed));
 }
 
@@ -180,7 +181,7 @@ print_forecast(struct pool *pool, const struct outlook_item *item)
 {
 	const struct forecast *forecast = &item->forecast;
 
-	if (!forecast->pods.len)
+	if (!forecast->pods.len && !item->local_data.len)
 		return;
 	print_wrapped(pool, 4, "  Pods on %s: %s", replacement_name(item->replacement),
 	              forecast_totals(forecast, pool));
@@ -192,6 +193,7 @@ print_forecast(struct pool *pool, const struct outlook_item *item)
 	}
 	print_names(pool, "  Drops to zero ready pods", dropped(pool, forecast));
 	print_names(pool, "  May move twice", moving_twice(pool, forecast));
+	print_names(pool, "  Claims whose data ends with the node", item->local_data);
 	if (forecast->assumed)
 		print_wrapped(pool, 4, "  Assumed: %s", forecast->assumed);
 }

@@ -114,7 +114,7 @@ def test_plan_names_six_planted_problems_and_changes_nothing(lab):
     window, before = lab.window("drain"), everything(lab)
 
     document, text = plan(lab, window), lab.pitwall("plan", window).stdout
-    assert document["verdict"] == "no-go"
+    assert (document["verdict"], document["replacements"][0]["local_data"]) == ("no-go", ["shop/files"])
     for pod, outcome, cause in (
         ("shop/db-0", "blocked", "budget shop/db can never allow one"),
         ("shop/web-", "blocked", "budgets shop/web and shop/web-too overlap"),

@@ -325,6 +325,25 @@ volumes(void **state)
 }
 
 static void
+local_data_is_listed_even_without_a_pod(void **state)
+{
+	struct stage *s = drained();
+	struct pod *idle = add(s, DB, NULL);
+
+	mounts(s, idle, HOSTNAME, "worker-1")->claim = "shop/data-db-0";
+	stage_delete(s, SOURCE_PODS, "shop/db-0");
+	add_replacement(s, DRAIN, "worker-2", NULL);
+
+	struct core *core = open_core(s);
+	struct outlook outlook = core_outlook(core);
+
+	assert_true(names_has(&outlook.items.at[0].local_data, "shop/data-db-0"));
+	assert_int_equal(outlook.items.at[1].local_data.len, 0);
+	core_free(core);
+	stage_free(s);
+}
+
+static void
 windows(void **state)
 {
 	given = replaced;
@@ -379,9 +398,10 @@ int
 main(void)
 {
 	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(owners),      cmocka_unit_test(budgets), cmocka_unit_test(room),
-		cmocka_unit_test(constraints), cmocka_unit_test(volumes), cmocka_unit_test(windows),
-		cmocka_unit_test(gate),
+		cmocka_unit_test(owners),  cmocka_unit_test(budgets),
+		cmocka_unit_test(room),    cmocka_unit_test(constraints),
+		cmocka_unit_test(volumes), cmocka_unit_test(local_data_is_listed_even_without_a_pod),
+		cmocka_unit_test(windows), cmocka_unit_test(gate),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,5 +1,6 @@
 #include "core/forecast/outlook.h"
 
+#include "core/labels.h"
 #include "core/state.h"
 
 static void
@@ -18,6 +19,27 @@ list_steps(struct outlook_item *item, const struct scene *scene)
 		crossed |= step_no_return(scene, step);
 		*list_add(scene->pool, &item->steps) =
 			(struct outlook_step){ step, party ? party->target.name : NULL, done, !crossed };
+	}
+}
+
+static void
+list_local_data(struct outlook_item *item, const struct scene *scene)
+{
+	const struct node *node = scene->old ? scene->old->node : NULL;
+
+	EACH_FACT (struct volume, volume, feed_all(scene_feed(scene, SOURCE_VOLUMES))) {
+		bool pinned = volume->local;
+
+		if (!node || !volume->claim || !volume->node_terms.len ||
+		    !terms_match(&volume->node_terms, node))
+			continue;
+		/* A CSI driver of local disks pins a volume by the node's name, under a label of its own. */
+		EACH (term, &volume->node_terms) {
+			EACH (requirement, term)
+				pinned |= names_has(&requirement->values, node->meta.name);
+		}
+		if (pinned)
+			names_add(scene->pool, &item->local_data, volume->claim);
 	}
 }
 
@@ -96,6 +118,7 @@ core_outlook(struct core *core)
 		struct outlook_item *item = &outlook.items.at[turns[i]];
 
 		list_steps(item, &scenes[i]);
+		list_local_data(item, &scenes[i]);
 		item->forecast = forecasts[i];
 		EACH (prospect, &item->forecast.pods)
 			outlook.go &= prospect->fate > FATE_UNSCHEDULABLE;

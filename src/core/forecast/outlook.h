@@ -17,6 +17,7 @@ struct outlook_item {
 	enum course course;
 	LIST(struct outlook_step) steps; /* those that apply; none once it is finished or abandoned */
 	struct forecast forecast;
+	struct names local_data; /* claims on the old node's own disks, whether or not a pod uses them now */
 };
 
 struct outlook {
