@@ -34,32 +34,38 @@ with_arrivals(struct world *world, struct site *site)
 }
 
 /* The most that can be on a site with the pod there, beyond its residents. */
-static struct load
-worst_load(struct world *world, struct trip *trip, struct site *site)
+static int64_t
+worst_load(struct world *world, struct trip *trip, struct site *site, size_t r)
 {
 	const struct stock *stock = with_arrivals(world, site);
-	struct load load = stock->evicted;
+	int64_t load = stock->evicted.of[r];
 
-	for (struct trip *twin = trip->next_twin; twin; twin = twin->next_twin) {
-		if (trip_bar(world, twin, site) == BAR_NONE)
-			load_add(world, &load, &twin->need, -1);
-	}
-	EACH_RESOURCE (r, world)
-		load.of[r] =
-			MIN(load.of[r], world->most_sent.of[r]) + stock->homeless.of[r] + stock->strays.of[r];
-	return load;
+	for (struct trip *twin = trip->next_twin; twin; twin = twin->next_twin)
+		load -= trip_bar(world, twin, site) == BAR_NONE ? twin->need.of[r] : 0;
+	return MIN(load, world->most_sent.of[r]) + stock->homeless.of[r] + stock->strays.of[r];
 }
 
 bool
 crowd_leaves_room(struct world *world, struct trip *trip, struct site *site)
 {
-	struct load load = worst_load(world, trip, site);
-
 	EACH_RESOURCE (r, world) {
-		if (trip->need.of[r] && load.of[r] > free_on(world, site, r))
+		int64_t room = trip->need.of[r] ? free_on(world, site, r) : 0;
+
+		/* Late in a large window the strays alone settle it, which spares counting the arrivals. */
+		if (trip->need.of[r] &&
+		    (site->stock->strays.of[r] > room || worst_load(world, trip, site, r) > room))
 			return false;
 	}
 	return true;
+}
+
+static bool
+may_fill(struct world *world, struct site *site, size_t r)
+{
+	int64_t room = free_on(world, site, r) - site_stock(world, site)->strays.of[r];
+	const struct stock *stock = room < 0 ? NULL : with_arrivals(world, site);
+
+	return !stock || stock->evicted.of[r] + stock->homeless.of[r] > room;
 }
 
 static int
@@ -141,10 +147,8 @@ crowd_leaves_one_of(struct world *world, struct trip *trip, const bool *sites)
 
 		for (size_t i = 0; trip->need.of[r] && i < world->sites.len; i++) {
 			struct site *site = &world->sites.at[i];
-			const struct stock *stock = sites[i] ? with_arrivals(world, site) : NULL;
 
-			if (stock && stock->evicted.of[r] + stock->homeless.of[r] + stock->strays.of[r] >
-			                     free_on(world, site, r))
+			if (sites[i] && may_fill(world, site, r))
 				slacks[at_risk++] = free_on(world, site, r) - trip->need.of[r];
 		}
 		taken += most_filled(slacks, at_risk, supply.of[r]);

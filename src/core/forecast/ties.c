@@ -12,7 +12,7 @@ label_bits(const char *key, const char *value)
 {
 	uint64_t hash = str_hash(str_hash(0, key), value);
 
-	return UINT64_C(1) << hash % 63 | UINT64_C(1) << (hash >> 24) % 63;
+	return UINT64_C(1) << hash % 63 | UINT64_C(1) << (hash >> 24) % 63 | UINT64_C(1) << (hash >> 40) % 63;
 }
 
 uint64_t
@@ -27,15 +27,13 @@ selector_signature(const struct selector *selector)
 	return bits;
 }
 
-bool
-tenant_may_match(struct tenant *tenant, uint64_t signature)
+uint64_t
+tenant_sign(struct tenant *tenant)
 {
-	if (!tenant->signature) {
-		tenant->signature = SIGNED;
-		EACH (label, &tenant->pod->meta.labels)
-			tenant->signature |= label_bits(label->key, label->value);
-	}
-	return (tenant->signature & signature) == signature;
+	tenant->signature = SIGNED;
+	EACH (label, &tenant->pod->meta.labels)
+		tenant->signature |= label_bits(label->key, label->value);
+	return tenant->signature;
 }
 
 /* Of a namespace's labels, only the one that repeats its name is known. */

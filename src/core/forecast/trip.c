@@ -167,10 +167,14 @@ trip_precedes(const struct trip *trip, const struct trip *other)
 void
 trip_widen(struct world *world, struct trip *trip)
 {
-	EACH (site, &world->sites) {
-		if (trip->may_be_on[site->index] || !site->present || trip_bar(world, trip, site) != BAR_NONE)
+	bool *end = trip->may_be_on + world->sites.len;
+
+	for (bool *flag = trip->may_be_on; (flag = memchr(flag, false, (size_t)(end - flag))); flag++) {
+		struct site *site = &world->sites.at[flag - trip->may_be_on];
+
+		if (!site->present || trip_bar(world, trip, site) != BAR_NONE)
 			continue;
-		trip->may_be_on[site->index] = true;
+		*flag = true;
 		load_add(world, &site_stock(world, site)->strays, &trip->need, 1);
 	}
 }

@@ -150,10 +150,8 @@ world_populate(struct world *world)
 }
 
 struct stock *
-site_stock(struct world *world, struct site *site)
+site_take_stock(struct world *world, struct site *site)
 {
-	if (site->stock)
-		return site->stock;
 	site->stock = pool_alloc(&world->pool, sizeof(*site->stock));
 	if (site->future)
 		return site->stock;
@@ -185,22 +183,17 @@ in_units(const char *resource, int64_t milli)
 }
 
 int64_t
-site_limit(struct world *world, struct site *site, size_t resource)
+site_read_limit(struct world *world, struct site *site, size_t resource)
 {
 	const struct resource_kind *kind = &world->resources[resource];
 	struct stock *stock = site_stock(world, site);
+	int64_t milli = !kind->of_driver ? amounts_get(&site->node->allocatable, kind->name)
+	                : site->csi      ? amounts_get(&site->csi->limits, kind->name)
+	                                 : -1;
+	bool unlimited = kind->of_driver || !site->node->allocatable.len;
 
-	if (!(stock->limits_read & 1U << resource)) {
-		int64_t milli = !kind->of_driver ? amounts_get(&site->node->allocatable, kind->name)
-		                : site->csi      ? amounts_get(&site->csi->limits, kind->name)
-		                                 : -1;
-		bool unlimited = kind->of_driver || !site->node->allocatable.len;
-
-		stock->limit.of[resource] = milli >= 0  ? in_units(kind->name, milli)
-		                            : unlimited ? AMOUNT_MOST
-		                                        : 0;
-		stock->limits_read |= 1U << resource;
-	}
+	stock->limit.of[resource] = milli >= 0 ? in_units(kind->name, milli) : unlimited ? AMOUNT_MOST : 0;
+	stock->limits_read |= 1U << resource;
 	return stock->limit.of[resource];
 }
 
@@ -250,13 +243,6 @@ pod_need(struct world *world, const struct pod *pod, struct load *need)
 			counted &= add_need(world, need, (struct resource_kind){ volume->driver, true }, 1);
 	}
 	return counted;
-}
-
-void
-load_add(const struct world *world, struct load *sum, const struct load *part, int sign)
-{
-	EACH_RESOURCE (r, world)
-		sum->of[r] += sign * part->of[r];
 }
 
 struct labelled {

@@ -171,18 +171,39 @@ struct site *world_site(const struct world *world, const struct node *node);
 /* Of a pod in the store. */
 struct tenant *world_tenant(const struct world *world, const struct pod *pod);
 const struct topology *world_topology(struct world *world, const char *key);
-/* Who is on it and what they take. Counted at first use, since most nodes are never looked at. */
-struct stock *site_stock(struct world *world, struct site *site);
-int64_t site_limit(struct world *world, struct site *site, size_t resource);
+struct stock *site_take_stock(struct world *world, struct site *site);
+int64_t site_read_limit(struct world *world, struct site *site, size_t resource);
 /* Where it certainly is, or NULL. */
 struct site *tenant_site(const struct world *world, struct tenant *tenant);
 const struct claim *pod_claim(const struct scene *scene, const struct pod *pod, const char *name);
 const struct volume *claim_volume(const struct scene *scene, const struct claim *claim);
 /* False if it asks for more kinds of resource than are counted. */
 bool pod_need(struct world *world, const struct pod *pod, struct load *need);
-void load_add(const struct world *world, struct load *sum, const struct load *part, int sign);
 /* -1 where it is not named. */
 int64_t amounts_get(const struct amounts *amounts, const char *name);
+
+/* Who is on it and what they take. Counted at first use, since most nodes are never looked at. */
+static inline struct stock *
+site_stock(struct world *world, struct site *site)
+{
+	return site->stock ? site->stock : site_take_stock(world, site);
+}
+
+static inline int64_t
+site_limit(struct world *world, struct site *site, size_t resource)
+{
+	const struct stock *stock = site_stock(world, site);
+
+	return stock->limits_read & 1U << resource ? stock->limit.of[resource]
+	                                           : site_read_limit(world, site, resource);
+}
+
+static inline void
+load_add(const struct world *world, struct load *sum, const struct load *part, int sign)
+{
+	EACH_RESOURCE (r, world)
+		sum->of[r] += sign * part->of[r];
+}
 
 /* joiner.c: the scene's new machine as it will join, not yet present. Says what is assumed of it. */
 struct site *joiner_add(struct world *world, const struct scene *scene, const char **assumed);
@@ -205,8 +226,15 @@ void trip_end(struct world *world, struct trip *trip);
 
 /* ties.c */
 uint64_t selector_signature(const struct selector *selector);
+uint64_t tenant_sign(struct tenant *tenant);
+
 /* False if a selector with this signature cannot match it. */
-bool tenant_may_match(struct tenant *tenant, uint64_t signature);
+static inline bool
+tenant_may_match(struct tenant *tenant, uint64_t signature)
+{
+	return ((tenant->signature ? tenant->signature : tenant_sign(tenant)) & signature) == signature;
+}
+
 bool spread_counts(const struct spread *spread, const struct pod *owner, const struct pod *pod);
 /* Finds its rivals, companions and peers, once. */
 void trip_tie(struct world *world, struct trip *trip);

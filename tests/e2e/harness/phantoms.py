@@ -4,6 +4,7 @@ import contextlib
 import random
 import threading
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 
 from labkit import LabError
@@ -15,7 +16,11 @@ from .waiting import wait_until
 
 LEASES = "/apis/coordination.k8s.io/v1/namespaces/kube-node-lease/leases"
 BUDGETS = "/apis/policy/v1/poddisruptionbudgets"
-PATIENCE_S = 300
+PATIENCE_S = 120
+
+
+class Stalled(Exception):
+    """The machine was too busy for a heartbeat, and the node went NotReady. The trial is void."""
 
 
 def app_of(pod):
@@ -60,13 +65,27 @@ class Phantoms:
             self.kube.delete(f"/api/v1/namespaces/{name}")
             self.kube.delete(f"/api/v1/namespaces/{name}/pods", gracePeriodSeconds=0)
 
+    def renew(self, node):
+        name = node["metadata"]["name"]
+        spec = {"renewTime": datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")}
+        with contextlib.suppress(LabError):
+            if not self.kube.patch(f"{LEASES}/{name}", {"spec": spec}):
+                self.kube.create(LEASES, {"metadata": {"name": name}, "spec": spec})
+
     def beat(self):
-        while not self.ended.wait(2):
-            spec = {"renewTime": datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")}
-            for name in (node["metadata"]["name"] for node in self.nodes):
-                with contextlib.suppress(LabError):
-                    if not self.kube.patch(f"{LEASES}/{name}", {"spec": spec}):
-                        self.kube.create(LEASES, {"metadata": {"name": name}, "spec": spec})
+        with ThreadPoolExecutor(8) as pool:
+            while not self.ended.wait(2):
+                list(pool.map(self.renew, self.nodes))
+
+    def check_nodes(self):
+        """Nothing here makes a node Ready again, so one look covers all the time before it."""
+        for node in self.kube.items(f"{NODES}?labelSelector=pool"):
+            if not condition(node, "Ready"):
+                raise Stalled(node["metadata"]["name"])
+
+    def tainted(self, cause):
+        nodes = self.kube.items(f"{NODES}?labelSelector=pool")
+        return {node["metadata"]["name"] for node in nodes if cause in str(node["spec"].get("taints"))}
 
     def create(self, made):
         self.kube.create(collection(made), made)
@@ -79,7 +98,7 @@ class Phantoms:
         for name in self.scenarios:
             self.create(manifest("Namespace", name))
             self.create(manifest("ServiceAccount", f"{name}/default"))
-        wait_until(lambda: "not-ready" not in str([node["spec"] for node in self.kube.items(NODES)]))
+        wait_until(lambda: not self.tainted("not-ready"))
         for made in (made for each in self.scenarios.values() for made in each.extras):
             self.create(made)
         claims = "/api/v1/persistentvolumeclaims"
@@ -118,7 +137,12 @@ class Phantoms:
                 wanted = made["spec"].get("replicas", 1)
                 if made["kind"] == "DaemonSet":
                     wanted = sum(not node["spec"]["taints"] for node in scenario.nodes)
-                assert made["kind"] == "Pod" or waits or counts[space, app] == wanted, f"{space}/{app}"
+                assert made["kind"] == "Pod" or waits or counts[space, app] == wanted, (
+                    space,
+                    app,
+                    counts[space, app],
+                    wanted,
+                )
 
     def assert_budgets_are_current(self):
         for each in (each for each in self.kube.items(BUDGETS) if each["metadata"]["namespace"] != "shop"):
@@ -133,13 +157,14 @@ class Phantoms:
 
         def at_rest():
             assert self.tend(), "pods are starting or ending"
+            self.check_nodes()
             for pod in self.pods:
                 assert node_of(pod) or "Unschedulable" in str(pod["status"]), pod_path(pod)
             self.assert_owners_are_done()
             self.assert_budgets_are_current()
             return True
 
-        wait_until(at_rest, PATIENCE_S, "the cluster to come to rest")
+        wait_until(at_rest, PATIENCE_S, "the cluster to come to rest", longest_pause=1)
         return self.pods
 
     def evict(self, pod):
@@ -165,8 +190,7 @@ class Phantoms:
         drained = [each.drained for each in self.scenarios.values()]
         for name in drained:
             self.kube.patch(f"{NODES}/{name}", {"spec": {"unschedulable": True}})
-        tainted = lambda name: "unschedulable" in str(self.kube.get(f"{NODES}/{name}")["spec"].get("taints"))  # noqa: E731
-        wait_until(lambda: all(map(tainted, drained)))
+        wait_until(lambda: self.tainted("unschedulable") >= set(drained))
         before = self.settle()
         leaving = [pod for pod in before if node_of(pod) in drained]
         held = [pod for pod in leaving if self.kind_of(app_of(pod)) != "DaemonSet"]

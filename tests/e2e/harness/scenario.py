@@ -27,9 +27,9 @@ BUDGETS = [
 class Scenario:
     """Its first node is the one to drain, and most pods prefer that one."""
 
-    def __init__(self, seed):
+    def __init__(self, seed, suffix=""):
         self.random = random.Random(seed)
-        self.name = f"pool-{seed}"
+        self.name = f"pool-{seed}{suffix}"
         self.nodes = [self.node(index) for index in range(self.random.randint(4, 7))]
         self.drained = self.nodes[0]["metadata"]["name"]
         self.extras, self.workloads = [], {}
