@@ -190,7 +190,8 @@ offer_uncordon(const struct job *job, const struct forecast *forecast, struct br
 	}
 	if (opening)
 		brief_line(brief, TONE_COMMAND, "To make room: cancel, then :uncordon %s", opening);
-	else if (refused && party->node->cordoned && !judge_waived(job->scene, &gate_drain_forecast, party))
+	else if (refused && party->node && party->node->cordoned &&
+	         !judge_waived(job->scene, &gate_drain_forecast, party))
 		brief_line(brief, TONE_COMMAND, "To put it back in service: cancel, then :uncordon %s",
 		           party->target.name);
 }

@@ -230,7 +230,7 @@ nearest_miss(struct world *world, struct trip *trip)
 			bar = own;
 		}
 	}
-	if (!nearest)
+	if (bar == BAR_UNASKED)
 		return (struct miss){ "there is no other node",
 			              "add a node first, or waive drain-forecast to accept the outage" };
 	if (bar >= BAR_CORDON)

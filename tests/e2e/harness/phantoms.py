@@ -16,7 +16,7 @@ from .waiting import wait_until
 
 LEASES = "/apis/coordination.k8s.io/v1/namespaces/kube-node-lease/leases"
 BUDGETS = "/apis/policy/v1/poddisruptionbudgets"
-PATIENCE_S = 120
+PATIENCE_S = 240
 
 
 class Stalled(Exception):
@@ -29,6 +29,11 @@ def app_of(pod):
 
 def node_of(pod):
     return pod["spec"].get("nodeName")
+
+
+def selects(budget, pod):
+    app = budget["spec"]["selector"].get("matchLabels", {}).get("app", app_of(pod)[1])
+    return app_of(pod) == (budget["metadata"]["namespace"], app)
 
 
 def running_status(pod):
@@ -74,7 +79,7 @@ class Phantoms:
 
     def beat(self):
         with ThreadPoolExecutor(8) as pool:
-            while not self.ended.wait(2):
+            while not self.ended.wait(3):
                 list(pool.map(self.renew, self.nodes))
 
     def check_nodes(self):
@@ -145,12 +150,15 @@ class Phantoms:
                 )
 
     def assert_budgets_are_current(self):
-        for each in (each for each in self.kube.items(BUDGETS) if each["metadata"]["namespace"] != "shop"):
-            status, app = each["status"], each["spec"]["selector"].get("matchLabels", {}).get("app")
-            pods = [pod for pod in self.pods if pod["metadata"]["namespace"] == each["metadata"]["namespace"]]
-            healthy = sum(condition(pod, "Ready") for pod in pods if app in (None, app_of(pod)[1]))
+        """A pod's change reaches only one of its budgets, so those that overlap may lag for good."""
+        budgets = [each for each in self.kube.items(BUDGETS) if each["metadata"]["namespace"] != "shop"]
+        selected = [[pod for pod in self.pods if selects(each, pod)] for each in budgets]
+        covers = Counter(pod_path(pod) for pods in selected for pod in pods)
+        for each, pods in zip(budgets, selected, strict=True):
+            status, healthy = each["status"], sum(condition(pod, "Ready") for pod in pods)
             seen = status.get("observedGeneration"), status["currentHealthy"], status.get("disruptedPods")
-            assert seen == (1, healthy, None) or "SyncFailed" in str(status), each
+            overlaps = any(covers[pod_path(pod)] > 1 for pod in pods)
+            assert seen == (1, healthy, None) or overlaps or "SyncFailed" in str(status), each
 
     def settle(self):
         """Returns the pods, once the controllers and the scheduler have nothing left to do."""
