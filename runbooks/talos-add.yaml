@@ -15,6 +15,7 @@ steps:
   - {do: apply}
   - {await: [service, node-ready, host-identity, node-identity, version-skew, etcd-health, daemonsets, csi],
      node: new, name: prove}
+  - {do: pull-images}
   - {hook: after-join}
   - {do: run-canary}
   - {await: [api-ready, flux, pods-healthy, workloads, dns, probes], name: finish}

@@ -88,8 +88,15 @@ images_apply(const struct scene *scene, const struct party *party)
 {
 	const struct window *window = scene->window;
 
-	return party && party_is_new(party) && party_has_host(party) &&
+	return party && party_is_new(party) && (party_has_host(party) || party_is_talos(party)) &&
 	       (window->images.names.len || (window->images.of_old && party_predecessor(scene, party)));
+}
+
+bool
+images_readable(const struct scene *scene, const struct party *party)
+{
+	return images_apply(scene, party) && party->state->expect.power == EXPECT_YES &&
+	       !(party_is_talos(party) && party_awaits_join(party));
 }
 
 static struct image *

@@ -30,8 +30,10 @@ struct stored_image *image_store_add(struct image_store *store, const char *name
 /* Into an empty store: what containerd lists, as name -> digest. */
 void image_store_fill(struct image_store *store, const struct pairs *digests);
 
-/* Whether the window asks for images on this machine, and its store can be read. */
+/* Whether the window asks for images on this machine. */
 bool images_apply(const struct scene *scene, const struct party *party);
+/* And it has a store by now: Talos has none in maintenance mode. */
+bool images_readable(const struct scene *scene, const struct party *party);
 /* By name. All are missing while the store is not fresh. */
 struct images images_survey(const struct scene *scene, const struct party *party);
 /* It is yet to be pulled in this window, or must be there without a pull and is not. */

@@ -81,13 +81,13 @@ want_sides(struct wanter *wanter, const struct scene *scene)
 
 		if (party && party_is_talos(party))
 			want_talos(wanter, scene, party);
+		if (images_readable(scene, party))
+			want_of(wanter, SOURCE_IMAGES, party);
 		if (!party || !party_has_host(party))
 			continue;
 		/* Otherwise, in a takeover, the other machine would answer. */
 		if (may_be_on(scene, party))
 			want_of(wanter, SOURCE_HOST, party);
-		if (party->state->expect.power == EXPECT_YES && images_apply(scene, party))
-			want_of(wanter, SOURCE_IMAGES, party);
 		if (party->target.address && (party->side == SIDE_NEW || scene->replacement->takeover))
 			want(wanter, SOURCE_ADDRESS, party->target.address);
 		if (party->side == SIDE_NEW)

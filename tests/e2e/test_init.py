@@ -4,7 +4,7 @@ import json
 
 import pytest
 import yaml
-from harness import pitwall_program
+from harness import pitwall_program, wait_until
 from harness.process import run
 
 SECRET = "hunter2-never-shown"
@@ -126,3 +126,26 @@ def test_a_window_from_the_command_line_runs(lab):
     token = {"RKE2_TOKEN": (lab.directory / "token").read_text().strip()}
     assert lab.pitwall("run", path, "--yes", "--irreversible", env=token).returncode == 0
     assert lab.ready("worker-4") and lab.get("node", "worker-1") is None
+
+
+@pytest.mark.soak
+def test_a_talconfig_gives_its_new_blocks_in_a_safe_order(talos_lab):
+    lab, source = talos_lab, ("--talconfig", talos_lab.site / "talconfig.yaml")
+    assert planned(lab, keep(lab, init(*source)))[0][0] == "drain"
+    for machine in ("worker-1", "k8s-4"):
+        lab.declare(machine)
+    path = keep(lab, init(*source))
+    assert planned(lab, path) == [("talos-add", None, "k8s-4"), ("talos-add", None, "worker-1")]
+    assert planned(lab, keep(lab, init(*source, "k8s-3=k8s-4"))) == [("talos-rename", "k8s-3", "k8s-4")]
+    assert "only a dead node's name" in init(*source, "k8s-3=k8s-3").stderr
+
+    path = keep(lab, init(*source, "worker-1", "--vm-folder", "/dc1/vm"))
+    address = lab.machine("worker-1").maintenance_ip
+    path.write_text(path.read_text().replace("# maintenance-ip: ADDRESS", f"maintenance-ip: {address}"))
+    assert lab.pitwall("run", path, "--yes", timeout=400).returncode == 0
+    assert lab.ready("worker-1")
+
+    lab.fault("power-cut", "k8s-3")
+    wait_until(lambda: not lab.ready("k8s-3"))
+    path = keep(lab, init(*source, "k8s-3=k8s-3"))
+    assert planned(lab, path) == [("talos-replace-dead", "k8s-3", "k8s-3")]

@@ -198,3 +198,20 @@ def test_staging_is_refused_while_a_replacement_is_open(lab):
     done = lab.pitwall("stage", window, "--yes")
     assert done.returncode == 1 and "is open" in done.stderr
     assert lab.power("status", "worker-5") == "off"
+
+
+@pytest.mark.soak
+def test_a_talos_node_pulls_into_the_kubelets_namespace(talos_lab):
+    lab, image, address = talos_lab, "lab.test/extra:3", talos_lab.machine("worker-1").ip
+    window = lab.window("talos-add", only=1, images=image)
+    assert stage(lab, window)[0]["result"] == "skipped"
+    done = lab.pitwall("run", window, "--yes", timeout=400)
+    assert done.returncode == 1 and f"cannot pull {image}" in done.stderr
+
+    publish(lab, "extra:3", b"extra")
+    done = lab.pitwall("run", window, "--yes", "--resume")
+    assert done.returncode == 0
+    assert image in lab.talosctl("-n", address, "image", "list").stdout
+    lab.talosctl("-n", address, "image", "pull", image)
+    *_, ours, theirs = lab.requests("ImagePull")
+    assert ours == theirs

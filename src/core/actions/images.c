@@ -63,6 +63,8 @@ stage_next(struct job *job)
 static const char *
 stage_refuse(const struct job *job)
 {
+	if (party_is_talos(job->party))
+		return "Talos keeps no images before it is installed: use pull-images";
 	if (job->party->state->expect.power != EXPECT_YES)
 		return "it has not been powered on by this window";
 	return party_awaits_join(job->party) ? NULL : "it has joined: use pull-images";

@@ -76,6 +76,8 @@ check(const struct scene *scene, const struct party *party, struct reason *why)
 		return because(why, SKIPPED, "no images apply to this replacement");
 	if (party->state->expect.power != EXPECT_YES)
 		return because(why, SKIPPED, "not powered on");
+	if (!images_readable(scene, party))
+		return because(why, SKIPPED, "not installed yet");
 	if (!gate_need(scene, SOURCE_PODS, NULL, why) ||
 	    !gate_need(scene, SOURCE_IMAGES, party->target.id, why))
 		return UNKNOWN;

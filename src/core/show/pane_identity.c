@@ -281,7 +281,7 @@ facts(struct sheet *sheet)
 	talos_write_machine(sheet);
 	if (party_has_power(sheet->party))
 		write_power(sheet);
-	if (images_apply(sheet->scene, sheet->party) && sheet->party->state->expect.power == EXPECT_YES)
+	if (images_readable(sheet->scene, sheet->party))
 		write_images(sheet);
 	write_node(sheet);
 	write_differences(sheet);

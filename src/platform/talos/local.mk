@@ -7,6 +7,7 @@ src_platform_libplatform_a_SOURCES += $(talos_generated) \
 	src/platform/talos/client.c \
 	src/platform/talos/etcd.c \
 	src/platform/talos/host.c \
+	src/platform/talos/images.c \
 	src/platform/talos/inventory.c \
 	src/platform/talos/snapshot.c \
 	src/platform/talos/survey.c \

@@ -54,7 +54,8 @@ change(struct job *job, const char *method, const ProtobufCMessage *request)
 		           target->spec ? target->spec->talos.fingerprint : NULL },
 		.method = method,
 		.request = request,
-		.timeout_ms = CHANGE_MS,
+		.timeout_ms =
+			job->effect.kind == EFFECT_PULL_IMAGE ? job_timeout_ms(job, CHANGE_MS) : CHANGE_MS,
 		.once = true,
 		.done = on_changed,
 		.arg = job,
@@ -107,6 +108,16 @@ remove_member(struct job *job)
 	change(job, MACHINE "EtcdRemoveMemberByID", &request.base);
 }
 
+static void
+pull_image(struct job *job)
+{
+	Talos__ImageQuery request = TALOS__IMAGE_QUERY__INIT;
+
+	request.space = TALOS_CRI_NAMESPACE;
+	request.name = (char *)job->effect.object;
+	change(job, MACHINE "ImagePull", &request.base);
+}
+
 static bool
 is_in_use(const struct talos *talos)
 {
@@ -122,6 +133,7 @@ talos_send(void *self, const struct effect *effect)
 		[EFFECT_MOVE_LEADER] = forfeit,
 		[EFFECT_REMOVE_MEMBER] = remove_member,
 		[EFFECT_SNAPSHOT] = talos_take_snapshot,
+		[EFFECT_PULL_IMAGE] = pull_image,
 		[EFFECT_WRITE_BLOCK] = talos_edit_talconfig,
 		[EFFECT_RESTORE_BLOCK] = talos_edit_talconfig,
 		[EFFECT_REMOVE_BLOCK] = talos_edit_talconfig,
@@ -140,6 +152,7 @@ talos_subscribe(void *self, const struct want *want, struct feed *feed)
 	static const struct poller_kind kinds[SOURCE_COUNT] = {
 		[SOURCE_HOST] = { .read = talos_read_host },
 		[SOURCE_ETCD] = { .read = talos_read_etcd },
+		[SOURCE_IMAGES] = { .read = talos_read_images },
 		[SOURCE_TALCONFIG] = { .read = talos_read_talconfig },
 	};
 

@@ -8,6 +8,7 @@
 #include "platform/talos/api.pb-c.h"
 
 #define MACHINE "machine.MachineService/"
+#define TALOS_CRI_NAMESPACE 2
 
 struct talos {
 	struct pollers pollers;
@@ -79,6 +80,7 @@ void survey_start(struct survey survey);
 
 void talos_read_host(struct poller *poller);
 void talos_read_etcd(struct poller *poller);
+void talos_read_images(struct poller *poller);
 void talos_take_snapshot(struct job *job);
 
 /* inventory.c: the operator's files. */
