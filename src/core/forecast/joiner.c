@@ -212,7 +212,7 @@ joiner_add(struct world *world, const struct scene *scene, const char **assumed)
 	site->future = true;
 	EACH_FACT (struct workload, set, feed_all(scene_feed(scene, SOURCE_DAEMONSETS)))
 		add_daemon(world, site, set);
-	if (!old_site)
+	if (!old || !old_site)
 		return site;
 	site->csi = old_site->csi;
 	/* The host's own files, which cannot be read while it is off, may give it these. */

@@ -9,8 +9,8 @@ list_steps(struct outlook_item *item, const struct scene *scene)
 	const struct party *old = scene->old;
 	bool crossed = old && old->target.roles & ROLE_ETCD && old->state->expect.member == EXPECT_NO;
 
-	for (size_t i = 0; i < item->replacement->steps.len; i++) {
-		const struct step *step = &item->replacement->steps.at[i];
+	for (size_t i = 0; i < scene->replacement->steps.len; i++) {
+		const struct step *step = &scene->replacement->steps.at[i];
 		const struct party *party = step_party(scene, step);
 		bool done = i < scene->progress->step;
 
@@ -103,9 +103,13 @@ core_outlook(struct core *core)
 	struct forecast *forecasts = pool_alloc(pool, count * sizeof(*forecasts));
 	const char *blind = unread(core_scene(core, &core->run.loose));
 
-	EACH (progress, &core->run.replacements)
-		*list_add(pool, &outlook.items) =
-			(struct outlook_item){ progress->replacement, progress->course };
+	outlook.items.len = core->run.replacements.len;
+	outlook.items.at = pool_alloc(pool, outlook.items.len * sizeof(*outlook.items.at));
+	for (size_t i = 0; i < outlook.items.len; i++) {
+		const struct progress *progress = &core->run.replacements.at[i];
+
+		outlook.items.at[i] = (struct outlook_item){ progress->replacement, progress->course };
+	}
 	for (size_t i = 0; i < count; i++)
 		look_ahead(&scenes[i], core, turns, i);
 	if (blind) {
