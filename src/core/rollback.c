@@ -111,7 +111,7 @@ lift_holds(struct planner *planner)
 
 	EACH (hold, &scene->run->holds) {
 		const struct party *party = scene_party_named(scene, hold->node);
-		bool retired = party->progress && party->side == SIDE_NONE &&
+		bool retired = party->side == SIDE_NONE && party->progress &&
 		               party->progress->course == COURSE_FINISHED &&
 		               party->target.spec == &party->progress->replacement->old;
 
@@ -255,7 +255,7 @@ plan_replacement(struct planner *planner, bool asked)
 	const struct party *old = scene->window->staging ? NULL : scene->old, *new = scene->new;
 	struct rollback *rollback = planner->rollback;
 	bool past_return = old && is_past_return(old), returns = old && !past_return && !party_is_dead(old);
-	bool takeover = scene->replacement->takeover;
+	bool takeover = new && scene->replacement->takeover;
 
 	rollback->removes_new =
 		new && !is_out(new) &&
