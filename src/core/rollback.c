@@ -138,12 +138,17 @@ has_stuck_pod(const struct scene *scene, const struct party *party)
 static bool
 can_be_reset(const struct scene *scene, const struct party *new)
 {
-	const struct host *host = talos_host(scene, new);
+	const struct feed *feed = store_feed(scene->store, SOURCE_HOST, new->target.id);
+	const struct host *host = feed_one(feed);
+	/* A read that is slow, or one that was missed, must not cost it the wipe. */
+	bool answers = feed->state == FEED_LOADING ||
+	               (host && host->talos && !host->talos->maintenance && feed->state != FEED_IMPOSTOR &&
+	                scene->now_ms < feed->proven_ms + TALOS_SILENCE_MS);
 
 	if (!party_is_talos(new) || new->state->expect.service == EXPECT_NO)
 		return false;
 	return was_sent(scene->progress, new->state, EFFECT_RESET) ||
-	       (host && !host->talos->maintenance && party_power(scene, new) != ANSWER_NO);
+	       (answers && party_power(scene, new) != ANSWER_NO);
 }
 
 static void

@@ -174,6 +174,9 @@ reset_next(struct job *job)
 	if (sent && (sent->outcome == OUTCOME_DONE || !host || str_eq(host->talos->stage, "resetting")))
 		return job_wait(job, "%s is %s, and has yet to power off", name,
 		                host ? host->talos->stage : "silent");
+	if ((!host || host->talos->maintenance) && job->task->rolls_back &&
+	    job->scene->now_ms >= job->task->started_ms + TALOS_SILENCE_MS)
+		return job_fail(job, "%s does not answer; roll back again to power it off instead", name);
 	if (!host || host->talos->maintenance)
 		return job_wait(job, "%s does not answer as a configured node", name);
 	if (party->target.roles & ROLE_ETCD && party->state->expect.member != EXPECT_NO &&

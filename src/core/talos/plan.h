@@ -3,6 +3,9 @@
 
 #include "core/gates/parties.h"
 
+/* After this long without an answer, a rollback gives up wiping a machine. */
+#define TALOS_SILENCE_MS SECONDS(30)
+
 /* Whatever is not known yet is NULL or empty. */
 struct talos_plan {
 	const struct scene *scene;

@@ -50,7 +50,8 @@ on_reply(void *arg, const struct grpc_reply *reply)
 	struct finding *finding = arg;
 	struct survey *survey = finding->survey;
 
-	finding->error = pool_str(&survey->pool, reply->error);
+	finding->error = pool_str(&survey->pool, reply->status == GRPC_DEADLINE_EXCEEDED ? "no answer in time"
+	                                                                                 : reply->error);
 	if (!finding->error && finding->question->method && !finding->reply)
 		finding->error = "an empty reply";
 	if (finding->error)
