@@ -7,7 +7,9 @@
 #define RETRY_MS SECONDS(1)
 #define SHOW_MS SECONDS(30)
 
-PRINTF(2, 0) static void set_status(struct job *job, const char *format, va_list args)
+PRINTF(2, 0)
+static void
+set_status(struct job *job, const char *format, va_list args)
 {
 	job->status = text_clean(pool_vprintf(job->scene->pool, format, args));
 }
