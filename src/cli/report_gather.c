@@ -228,6 +228,16 @@ on_note(struct gatherer *gatherer)
 	add(gatherer, gatherer->report, "notes", "by text");
 }
 
+static void
+on_outage(struct gatherer *gatherer)
+{
+	json_t *outage = add(gatherer, gatherer->report, "outages", "probe reason");
+
+	json_object_set_new(outage, "at", time_of(record_number(gatherer->record, "from", 0)));
+	json_object_set_new(outage, "until", time_of(record_number(gatherer->record, "until", 0)));
+	set_took(gatherer, outage);
+}
+
 /* Each set that was read -> its members. */
 static json_t *
 census_of(struct gatherer *gatherer)
@@ -302,7 +312,7 @@ gather(void *arg, const struct record *record)
 		[RECORD_END] = on_end,           [RECORD_PASS] = on_pass,     [RECORD_STOP] = on_stop,
 		[RECORD_ROLLBACK] = on_rollback, [RECORD_HALT] = on_halt,     [RECORD_RESUME] = on_resume,
 		[RECORD_WAIVE] = on_waive,       [RECORD_EXTEND] = on_extend, [RECORD_NOTE] = on_note,
-		[RECORD_CENSUS] = on_census,
+		[RECORD_CENSUS] = on_census,     [RECORD_OUTAGE] = on_outage,
 	};
 	struct gatherer *gatherer = arg;
 
