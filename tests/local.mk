@@ -1,4 +1,4 @@
-EXTRA_DIST += tests/e2e tests/lab
+EXTRA_DIST += tests/e2e tests/journals tests/lab
 
 include tests/unit/sim/local.mk
 

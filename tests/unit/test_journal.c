@@ -131,6 +131,19 @@ one_writes_and_others_follow(void **state)
 	journal_fini(&other);
 }
 
+static void
+a_real_journal_is_read_whole(void **state)
+{
+	struct buf sample = { 0 };
+	char source[PATH_MAX];
+
+	str_set(source, "%s/tests/journals/format-1.jsonl", str_or(getenv("srcdir"), "."));
+	assert_int_equal(file_read(source, 1 << 20, &sample, &err), 0);
+	assert_int_equal(open_with(sample.at, sample.len), 0);
+	assert_string_equal(seen.at, sample.at);
+	buf_fini(&sample);
+}
+
 static int
 set_up(void **state)
 {
@@ -155,6 +168,7 @@ main(void)
 		cmocka_unit_test(damage_is_named_by_its_line),
 		cmocka_unit_test(a_write_that_does_not_fit_leaves_none_of_itself),
 		cmocka_unit_test(one_writes_and_others_follow),
+		cmocka_unit_test(a_real_journal_is_read_whole),
 	};
 
 	return cmocka_run_group_tests(tests, set_up, tear_down);
