@@ -94,6 +94,7 @@ def test_a_wrong_plan_is_refused_before_any_change(talos_lab):
     assert_untouched(lab, before)
 
 
+@pytest.mark.soak
 def test_a_dead_endpoint_is_passed_over_and_omni_is_refused(talos_lab, tmp_path):
     lab = talos_lab
     config = yaml.safe_load((lab.site / "clusterconfig/talosconfig").read_text())

@@ -76,7 +76,7 @@ struct survey {
 	size_t pending;
 };
 
-void survey_start(struct survey survey);
+void survey_start(struct survey given);
 
 void talos_read_host(struct poller *poller);
 void talos_read_etcd(struct poller *poller);
