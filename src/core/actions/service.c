@@ -174,7 +174,8 @@ disable_next(struct job *job)
 	if (host)
 		return job_send(job, (struct effect){ .kind = EFFECT_DISABLE }, NULL);
 	/* Its power is cut next, which is all that can be done for a host out of reach. */
-	if (job->task->move.fences || party_is_dead(party))
+	if (job->task->move.fences || party_is_dead(party) ||
+	    (job->task->rolls_back && feed->state == FEED_IMPOSTOR))
 		return TURN_DONE;
 	return job_wait(job, "cannot reach %s: %s", party->target.name, feed->error);
 }

@@ -295,7 +295,9 @@ rules_check(struct sim *sim, const struct change *change)
 	check_once(sim, change);
 	if (!is_rescue(sim, change, m))
 		check_authority(sim, change);
-	if (m == NOWHERE)
+	/* SSH sends nothing to a host with another key. */
+	if (m == NOWHERE || (kind == EFFECT_DISABLE && *change->host_key &&
+	                     !str_eq(change->host_key, world_host_key(sim->world, m).text)))
 		return;
 
 	const struct fake_machine *machine = &sim->world->machines[m];

@@ -380,6 +380,18 @@ test_no_reset_while_another_machine_may_answer(void **state)
 	sim_free(sim);
 }
 
+static void
+test_a_rollback_ends_although_the_old_machine_answers_for_the_new(void **state)
+{
+	struct sim *sim = sim_at("worker-takeover", NULL);
+
+	world_switch_power(sim->world, machine("worker-1"), true);
+	sim_wait(sim, 5);
+	expect_ok(sim_roll_back(sim));
+	expect_ok(amiss_when_rolled_back(sim));
+	sim_free(sim);
+}
+
 int
 main(void)
 {
@@ -406,6 +418,7 @@ main(void)
 		cmocka_unit_test(test_an_undo_waits_for_its_command),
 		cmocka_unit_test(test_a_rollback_ends_although_someone_starts_the_new_machine_again),
 		cmocka_unit_test(test_no_reset_while_another_machine_may_answer),
+		cmocka_unit_test(test_a_rollback_ends_although_the_old_machine_answers_for_the_new),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
