@@ -39,7 +39,7 @@ expect_fate(struct stage *s, const char *key, enum fate fate, const char *words,
 		}
 	}
 	core_free(core);
-	if (!str_starts(got, fate_names[fate]) || !strstr(got, words))
+	if (!got || !str_starts(got, fate_names[fate]) || !strstr(got, words))
 		fail_msg("line %d: \"%s\", not %s \"%s\"", line, str_or(got, "unlisted"), fate_names[fate],
 		         words);
 }
