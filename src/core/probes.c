@@ -187,8 +187,8 @@ record_outage(struct core *core, const struct open_outage *outage, int64_t until
 		core_commit(core, &record);
 		return;
 	}
-	/* An observer counts for itself. A co-pilot is given the driver's. */
-	if (!core->following)
+	/* An observer counts for itself. While there is a driver, it is given the driver's. */
+	if (!core->following && !core->run.attached)
 		core_replay(core, &record);
 	pool_fini(&record.pool);
 }

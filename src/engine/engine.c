@@ -215,6 +215,9 @@ turn(uv_timer_t *timer)
 	read_inbox(engine);
 	if (engine->copilot)
 		follow(engine);
+	/* Or it would take the driver's changes for someone else's. A bad line only ends the following. */
+	else if (engine->options.mode == ENGINE_OBSERVE && engine->options.window->name)
+		journal_read(&engine->journal, replay, engine->core, &(struct err){ 0 });
 	core_tick(engine->core, engine->turned_ms);
 	carry(engine);
 	if (drives_a_window(engine) && !engine->options.offline) {

@@ -73,7 +73,8 @@ check(const struct scene *scene, const struct party *unused, struct reason *why)
 	const char *name = scene->window->rancher.cluster;
 
 	if (!scene->window->rancher.url || !name)
-		return because(why, SKIPPED, "the window gives no rancher.%s", name ? "url" : "cluster");
+		return because(why, SKIPPED, "the window gives no rancher.%s",
+		               scene->window->rancher.url ? "cluster" : "url");
 	if (!gate_need(scene, SOURCE_RANCHER, cluster_subject(scene), why))
 		return UNKNOWN;
 
