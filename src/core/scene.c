@@ -155,6 +155,10 @@ owns(const struct scene *scene, const struct party *party, const struct node *no
 		return false;
 	if (is_new && party_is_talos(party))
 		return talos_owns(scene, party, node);
+	/* If someone starts the old machine, it answers at the new one's address and registers again. */
+	if (is_new && party->progress->replacement->takeover && !identity->machine_id && node->machine_id &&
+	    str_eq(party->progress->old.identity.machine_id, node->machine_id))
+		return false;
 	if (identity->machine_id || is_new)
 		return str_eq(node->machine_id, str_or(identity->machine_id, host ? host->machine_id : NULL));
 	return true;

@@ -49,7 +49,7 @@ amiss(struct sim *sim, int m, const char *wanted)
 	if (str_eq(found.text, wanted))
 		return NULL;
 	err_format(&sim->err, "%s is \"%s\", not \"%s\"", sim->world->machines[m].label, found.text, wanted);
-	return sim->err.text;
+	return sim_refusal(sim);
 }
 
 static const char *
@@ -90,7 +90,7 @@ amiss_when_finished(struct sim *sim)
 		                                                         : serving(machine);
 
 		if (amiss(sim, m, wanted))
-			return sim->err.text;
+			return sim_refusal(sim);
 	}
 	for (enum app app = 0; app < APP_CNI; app++) {
 		/* Those of a dead node are not waited for. */
@@ -113,7 +113,7 @@ amiss_when_rolled_back(struct sim *sim)
 		const struct fake_machine *machine = &world->machines[m];
 
 		if (m != dead && amiss(sim, m, machine->is_new ? "off" : serving(machine)))
-			return sim->err.text;
+			return sim_refusal(sim);
 	}
 	return amiss_in_cluster(sim, false);
 }

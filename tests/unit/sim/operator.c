@@ -19,7 +19,7 @@ static const char *
 refuse(struct sim *sim, const char *why)
 {
 	err_format(&sim->err, "%s", why);
-	return sim->err.text;
+	return sim_refusal(sim);
 }
 
 const char *
@@ -37,7 +37,7 @@ sim_propose(struct sim *sim, enum request_kind kind, const char *verb, const cha
 		str_set(request.node.side, "%s", machine->is_new ? "new" : "old");
 	}
 	sim_tell(sim, "> %s %s %s %s", keys[kind], request.verb, str_or(node, ""), request.text);
-	return sim_request(sim, &request) ? sim->err.text : NULL;
+	return sim_request(sim, &request) ? sim_refusal(sim) : NULL;
 }
 
 /* Whoever gives their word for a machine's power has seen to it. */
@@ -64,7 +64,7 @@ confirm(struct sim *sim, const struct view_proposal *proposal)
 	str_set(request.text, "%s",
 	        proposal->confirmation == CONFIRM_REASON ? "it is known" : proposal->node);
 	sim_tell(sim, "> confirm %s", proposal->title);
-	return sim_request(sim, &request) ? sim->err.text : NULL;
+	return sim_request(sim, &request) ? sim_refusal(sim) : NULL;
 }
 
 const char *
@@ -97,7 +97,7 @@ const char *
 sim_do(struct sim *sim, const char *verb, const char *node, const char *text)
 {
 	if (sim_propose(sim, REQUEST_VERB, verb, node, text) || sim_confirm(sim))
-		return sim->err.text;
+		return sim_refusal(sim);
 	return sim_settle(sim);
 }
 
@@ -108,7 +108,7 @@ sim_resume(struct sim *sim)
 
 	if (!current || (!current->halted && !current->stop.cause))
 		return NULL;
-	return sim_propose(sim, REQUEST_NEXT, NULL, NULL, NULL) ? sim->err.text : sim_confirm(sim);
+	return sim_propose(sim, REQUEST_NEXT, NULL, NULL, NULL) ? sim_refusal(sim) : sim_confirm(sim);
 }
 
 /* Returns NULL too once the replacement has closed, or with `before` proposed but not confirmed. */
@@ -147,7 +147,7 @@ sim_start_step(struct sim *sim)
 {
 	bool started;
 
-	return start_step(sim, NULL, &started) ? sim->err.text
+	return start_step(sim, NULL, &started) ? sim_refusal(sim)
 	       : started                       ? NULL
 	                                       : refuse(sim, "no step is left");
 }
@@ -161,7 +161,7 @@ sim_run_to(struct sim *sim, const char *action)
 	while (started && progress && progress->course != COURSE_FINISHED) {
 		if (start_step(sim, action, &started) || sim_settle(sim))
 			return progress->stop.cause ? refuse(sim, sim_view(sim)->banner.headline)
-			                            : sim->err.text;
+			                            : sim_refusal(sim);
 	}
 	return action && progress && progress->course == COURSE_FINISHED ? refuse(sim, "no such step") : NULL;
 }
@@ -181,7 +181,7 @@ sim_roll_back(struct sim *sim)
 
 	sim_tell(sim, "> rollback");
 	if (sim_request(sim, &request) || (records == sim->journal.len && sim_confirm(sim)))
-		return sim->err.text;
+		return sim_refusal(sim);
 	if (sim_settle(sim) || (run->latest && run->latest->course == COURSE_ROLLING_BACK))
 		return refuse(sim, sim_view(sim)->banner.headline);
 	return NULL;

@@ -192,6 +192,12 @@ sim_request(struct sim *sim, const struct request *request)
 	return status;
 }
 
+const char *
+sim_refusal(const struct sim *sim)
+{
+	return sim->err.text;
+}
+
 static void
 start_core(struct sim *sim)
 {

@@ -115,6 +115,7 @@ void sim_restart(struct sim *sim, bool politely);
 void sim_tick(struct sim *sim, int64_t ms);
 void sim_wait(struct sim *sim, int seconds);
 int sim_request(struct sim *sim, const struct request *request);
+const char *sim_refusal(const struct sim *sim) __attribute__((returns_nonnull));
 void sim_fill_disk(struct sim *sim, bool full);
 /* From 0 to `bound` - 1. */
 int sim_random(struct sim *sim, int bound);
@@ -129,7 +130,7 @@ void readers_serve(struct sim *sim);
 void readers_fini(struct sim *sim);
 
 /* rules.c */
-void rules_note(struct sim *sim, size_t record);
+void rules_note(struct sim *sim, size_t index);
 void rules_check(struct sim *sim, const struct change *change);
 void rules_broken(struct sim *sim, const char *format, ...) PRINTF(2, 3);
 /* A change that was applied twice on the way there or twice on the way back, or NULL. */

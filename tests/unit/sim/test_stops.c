@@ -392,6 +392,21 @@ test_a_rollback_ends_although_the_old_machine_answers_for_the_new(void **state)
 	sim_free(sim);
 }
 
+static void
+test_the_old_machine_is_never_pinned_as_the_new(void **state)
+{
+	struct sim *sim = sim_at("worker-takeover", "join");
+
+	world_switch_power(sim->world, machine("worker-1"), true);
+	sim_wait(sim, 10);
+	expect(sim->world->nodes[machine("worker-1")].uid);
+	expect(!core_run(sim->core)->latest->new.identity.node_uid);
+	expect_ok(sim_roll_back(sim));
+	expect(!strstr(sim_trace(sim), "delete-node"));
+	expect_ok(amiss_when_rolled_back(sim));
+	sim_free(sim);
+}
+
 int
 main(void)
 {
@@ -419,6 +434,7 @@ main(void)
 		cmocka_unit_test(test_a_rollback_ends_although_someone_starts_the_new_machine_again),
 		cmocka_unit_test(test_no_reset_while_another_machine_may_answer),
 		cmocka_unit_test(test_a_rollback_ends_although_the_old_machine_answers_for_the_new),
+		cmocka_unit_test(test_the_old_machine_is_never_pinned_as_the_new),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
