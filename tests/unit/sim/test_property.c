@@ -383,7 +383,9 @@ play(uint64_t seed, bool quiet)
 static uint64_t
 setting(const char *name, uint64_t otherwise)
 {
-	return getenv(name) ? strtoull(getenv(name), NULL, 10) : otherwise;
+	const char *text = getenv(name);
+
+	return text ? strtoull(text, NULL, 10) : otherwise;
 }
 
 /* The first seed in the range that breaks a rule, or 0. */
