@@ -171,6 +171,9 @@ reset_next(struct job *job)
 		return sent ? clear_seat(job, sent) : job_fail(job, "%s is off, and cannot be reset", name);
 	if (sent && !host && party_by_hand(job->scene, party))
 		return job_ask(job, CONSENT_ATTEST, "%s has powered itself off", name);
+	/* It is wiped, and has been started again since. */
+	if (sent && host && host->talos->maintenance && !party_by_hand(job->scene, party))
+		return job_send(job, (struct effect){ .kind = EFFECT_POWER_OFF }, NULL);
 	if (sent && (sent->outcome == OUTCOME_DONE || !host || str_eq(host->talos->stage, "resetting")))
 		return job_wait(job, "%s is %s, and has yet to power off", name,
 		                host ? host->talos->stage : "silent");

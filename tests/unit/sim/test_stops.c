@@ -407,6 +407,26 @@ test_the_old_machine_is_never_pinned_as_the_new(void **state)
 	sim_free(sim);
 }
 
+static void
+test_a_wiped_machine_that_someone_started_is_powered_off(void **state)
+{
+	struct sim *sim = sim_at("talos-add", NULL);
+
+	expect_ok(sim_propose(sim, REQUEST_ROLLBACK, NULL, NULL, NULL));
+	for (int i = 0; i < 60 && !sim->world->machines[machine("worker-3")].resetting; i++) {
+		sim_confirm(sim);
+		sim_wait(sim, 1);
+	}
+	sim_restart(sim, false);
+	sim_wait(sim, 5);
+	world_switch_power(sim->world, machine("worker-3"), true);
+	sim_wait(sim, 5);
+	expect_ok(sim_roll_back(sim));
+	expect_in(sim_trace(sim), "reset worker-3, power-off worker-3");
+	expect_ok(amiss_when_rolled_back(sim));
+	sim_free(sim);
+}
+
 int
 main(void)
 {
@@ -435,6 +455,7 @@ main(void)
 		cmocka_unit_test(test_no_reset_while_another_machine_may_answer),
 		cmocka_unit_test(test_a_rollback_ends_although_the_old_machine_answers_for_the_new),
 		cmocka_unit_test(test_the_old_machine_is_never_pinned_as_the_new),
+		cmocka_unit_test(test_a_wiped_machine_that_someone_started_is_powered_off),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
