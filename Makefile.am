@@ -39,21 +39,22 @@ include src/cli/local.mk
 include tests/local.mk
 include build-aux/local.mk
 
-data_kinds = runbooks themes rbac
+data_kinds = runbooks themes
 
 install-data-local:
 	for kind in $(data_kinds); do \
 		$(MKDIR_P) "$(DESTDIR)$(pkgdatadir)/$$kind" && \
 		$(INSTALL_DATA) $(srcdir)/$$kind/*.yaml "$(DESTDIR)$(pkgdatadir)/$$kind" || exit; \
 	done
-	$(MKDIR_P) "$(DESTDIR)$(docdir)"
+	$(MKDIR_P) "$(DESTDIR)$(docdir)/rbac"
 	$(INSTALL_DATA) $(srcdir)/doc/*.md "$(DESTDIR)$(docdir)"
+	$(INSTALL_DATA) $(srcdir)/doc/rbac/*.yaml "$(DESTDIR)$(docdir)/rbac"
 
 uninstall-local:
 	for kind in $(data_kinds); do \
 		for file in $(srcdir)/$$kind/*.yaml; do rm -f "$(DESTDIR)$(pkgdatadir)/$$kind/$${file##*/}"; done; \
 	done
-	for file in $(srcdir)/doc/*.md; do rm -f "$(DESTDIR)$(docdir)/$${file##*/}"; done
+	for file in $$(cd $(srcdir)/doc && echo *.md rbac/*.yaml); do rm -f "$(DESTDIR)$(docdir)/$$file"; done
 
 dist-hook:
 	chmod -R u+w $(distdir)

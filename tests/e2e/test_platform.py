@@ -10,7 +10,7 @@ from harness import TOOLS, wait_until
 from harness.site import IMAGE, NODE_PORT, define, expose_shop, gate, resource
 from harness.witness import changes, cordoned, records, shop_pods
 
-RBAC = TOOLS.parents[1] / "rbac"
+RBAC = TOOLS.parents[1] / "doc/rbac"
 CANARY = {"image": IMAGE, "namespace": "restricted", "storage-class": "canary"}
 LONGHORN = "longhorn.io/v1beta2"
 
