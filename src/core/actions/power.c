@@ -97,6 +97,14 @@ power_on_next(struct job *job)
 
 	if (party_by_hand(job->scene, party) && job->task->consents & CONSENT_ATTEST)
 		return TURN_DONE;
+
+	const struct party *twin = twin_of(job->scene, party);
+
+	/* That the other machine is off must also be read after the confirmation. */
+	if (party_power(job->scene, party) != ANSWER_YES && twin &&
+	    party_fact(job->scene, twin, SOURCE_POWER) &&
+	    store_feed(job->scene->store, SOURCE_POWER, twin->target.id)->seen_ms < job->since_ms)
+		return job_wait(job, "reading the other machine's power again");
 	if (party_power(job->scene, party) != ANSWER_YES)
 		return change_power(job, EFFECT_POWER_ON, party->node ? party->node->boot_id : NULL);
 	if (is_shutting_down(job->scene, party, power))

@@ -427,6 +427,24 @@ test_a_wiped_machine_that_someone_started_is_powered_off(void **state)
 	sim_free(sim);
 }
 
+static void
+test_a_twin_is_read_again_before_a_power_on(void **state)
+{
+	struct sim *sim = sim_at("worker-takeover", "power-on");
+
+	EACH (reader, &sim->readers) {
+		reader->busy =
+			reader->feed->source == SOURCE_POWER && str_eq(reader->feed->subject, "new/worker-1");
+		reader->ends_ms = sim->world->now_ms + SECONDS(10);
+	}
+	world_switch_power(sim->world, machine("new/worker-1"), true);
+	expect_ok(sim_propose(sim, REQUEST_VERB, "power-on", "worker-1", NULL));
+	expect_ok(sim_confirm(sim));
+	sim_wait(sim, 5);
+	expect_trace("");
+	sim_free(sim);
+}
+
 int
 main(void)
 {
@@ -456,6 +474,7 @@ main(void)
 		cmocka_unit_test(test_a_rollback_ends_although_the_old_machine_answers_for_the_new),
 		cmocka_unit_test(test_the_old_machine_is_never_pinned_as_the_new),
 		cmocka_unit_test(test_a_wiped_machine_that_someone_started_is_powered_off),
+		cmocka_unit_test(test_a_twin_is_read_again_before_a_power_on),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
