@@ -146,5 +146,7 @@ bool party_unreachable(const struct scene *scene, const struct party *party);
 bool pod_is_stuck(const struct scene *scene, const struct pod *pod);
 /* An attachment on the node that no pod there, or none that is to stay, accounts for; or NULL. */
 const struct attachment *node_stray_attachment(const struct scene *scene, const char *node);
+/* The latest run of the job's command, or of its undo in a rollback, even by an earlier task; or NULL. */
+const struct attempt *command_last(const struct job *job);
 /* A site command's environment. */
 struct pairs command_environment(const struct scene *scene, const struct party *party);

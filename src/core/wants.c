@@ -203,8 +203,7 @@ static void
 want_check(struct wanter *wanter, struct core *core, const struct progress *active)
 {
 	struct job job = task_job(core, active, &active->task);
-	const struct attempt *last =
-		job.command ? job_attempt(&job, EFFECT_COMMAND, job.command->name) : NULL;
+	const struct attempt *last = job.command ? command_last(&job) : NULL;
 
 	if (!last || !job.command->check || last->outcome == OUTCOME_PENDING)
 		return;

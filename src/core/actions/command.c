@@ -1,6 +1,7 @@
 /* A site's own tool, and in a rollback its undo. */
 #include "base/str.h"
 #include "core/action.h"
+#include "core/doubt.h"
 
 struct pairs
 command_environment(const struct scene *scene, const struct party *party)
@@ -24,6 +25,27 @@ command_environment(const struct scene *scene, const struct party *party)
 	return environment;
 }
 
+static const char *
+direction(const struct job *job)
+{
+	return job->task->rolls_back ? "undo" : NULL;
+}
+
+const struct attempt *
+command_last(const struct job *job)
+{
+	const struct progress *progress = job->scene->progress;
+
+	for (size_t i = progress->attempts.len; i-- > progress->attempts_before;) {
+		const struct attempt *attempt = &progress->attempts.at[i];
+
+		if (attempt->kind != EFFECT_COMMAND || !str_eq(attempt->object, job->command->name))
+			continue;
+		return i >= job->task->first_attempt || !attempt->basis == !direction(job) ? attempt : NULL;
+	}
+	return NULL;
+}
+
 /* What the command's check says of the time since it ended. */
 static enum answer
 checked(const struct job *job, const struct attempt *last)
@@ -31,7 +53,7 @@ checked(const struct job *job, const struct attempt *last)
 	const struct feed *feed = store_feed(job->scene->store, SOURCE_CHECK, job->command->name);
 	const struct reply *reply = feed_one(feed);
 
-	if (!reply || feed->state != FEED_LIVE || feed->seen_ms < last->ended_ms)
+	if (!reply || feed->state != FEED_LIVE || feed->seen_ms < doubt_ends_ms(last))
 		return ANSWER_UNKNOWN;
 	return reply->ok ? ANSWER_YES : ANSWER_NO;
 }
@@ -48,7 +70,7 @@ command_next(struct job *job)
 		.timeout_ms = command->timeout_ms,
 		.values = command_environment(job->scene, job->party),
 	};
-	const struct attempt *last = job_attempt(job, EFFECT_COMMAND, command->name);
+	const struct attempt *last = command_last(job);
 
 	/* An undo must not overtake what it undoes. */
 	EACH (attempt, &job->scene->progress->attempts) {
@@ -56,7 +78,7 @@ command_next(struct job *job)
 			return job_wait(job, "%s is running", attempt->object);
 	}
 	if (!last || (last->outcome != OUTCOME_DONE && last->outcome != OUTCOME_UNKNOWN))
-		return job_send(job, effect, NULL);
+		return job_send(job, effect, direction(job));
 	if (last->outcome == OUTCOME_DONE && (undoes || !command->check))
 		return TURN_DONE;
 	if (command->check) {
@@ -70,7 +92,7 @@ command_next(struct job *job)
 		return job_ask(job, CONSENT_REPEAT, "Run %s again, although it may have run already",
 		               command->name);
 	}
-	job_order(job, effect, NULL);
+	job_order(job, effect, direction(job));
 	return job_wait(job, "command %s", command->name);
 }
 

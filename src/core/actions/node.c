@@ -101,6 +101,10 @@ delete_next(struct job *job)
 	const struct resource *machine = join_rancher_machine(scene, job->party);
 	struct reason why = { 0 };
 
+	if (!node && job->party->state->expect.service != EXPECT_NO &&
+	    party_power(scene, job->party) == ANSWER_YES)
+		return job_wait(job, "%s has no Node, but is running and may yet register",
+		                job->party->target.name);
 	if (!node)
 		return TURN_DONE;
 	if (job->task->node_uid && !str_eq(job->task->node_uid, node->meta.uid))

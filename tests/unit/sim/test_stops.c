@@ -349,6 +349,36 @@ test_an_undo_waits_for_its_command(void **state)
 }
 
 static void
+test_an_undo_whose_reply_was_lost_is_looked_for_before_it_is_sent_again(void **state)
+{
+	struct sim *sim = sim_at("hooks", "join");
+
+	expect_ok(sim_propose(sim, REQUEST_ROLLBACK, NULL, NULL, NULL));
+	expect_ok(sim_confirm(sim));
+	for (int i = 0; i < 5 && !sim->flights.len; i++)
+		sim_wait(sim, 1);
+	sim->flights.at[0].lands_ms = sim->world->now_ms + SECONDS(2);
+	sim_restart(sim, false);
+	expect_ok(sim_roll_back(sim));
+	expect_trace("clear dns, shutdown worker-3");
+	sim_free(sim);
+}
+
+static void
+test_a_machine_that_is_joining_does_not_count_as_deleted(void **state)
+{
+	struct sim *sim = sim_at("worker", "join");
+
+	send_next(sim);
+	sim->flights.at[0].lands_ms += SECONDS(20);
+	sim_restart(sim, false);
+	sim_wait(sim, 5);
+	expect_ok(sim_resume(sim));
+	expect_in(sim_do(sim, "delete-node", "worker-3", NULL), "not confirmed off");
+	sim_free(sim);
+}
+
+static void
 test_a_rollback_ends_although_someone_starts_the_new_machine_again(void **state)
 {
 	struct sim *sim = sim_at("server", "cordon");
@@ -469,6 +499,8 @@ main(void)
 		cmocka_unit_test(test_a_rollback_leaves_another_s_cordon),
 		cmocka_unit_test(test_a_change_that_someone_reverted_is_made_again),
 		cmocka_unit_test(test_an_undo_waits_for_its_command),
+		cmocka_unit_test(test_an_undo_whose_reply_was_lost_is_looked_for_before_it_is_sent_again),
+		cmocka_unit_test(test_a_machine_that_is_joining_does_not_count_as_deleted),
 		cmocka_unit_test(test_a_rollback_ends_although_someone_starts_the_new_machine_again),
 		cmocka_unit_test(test_no_reset_while_another_machine_may_answer),
 		cmocka_unit_test(test_a_rollback_ends_although_the_old_machine_answers_for_the_new),
