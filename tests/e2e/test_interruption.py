@@ -143,14 +143,14 @@ def test_planted_secrets_show_nowhere(lab, console):
 
     screen = console(window, size=(250, 60))
     screen.wait_for("STOP +careless.*blurted")
-    screen.press("l")
-    for pane in ("identity", "service"):
-        screen.wait_for(f"▸{pane}")
+    for _ in range(2):
+        pane = screen.wait_for(r"▸\w+")[0]
         screen.press("Enter")
         shown.add(screen.wait_for(r"(?s).*Esc back.*")[0])
         screen.press("Escape")
         shown.add(screen.wait_for(r"(?s).*Enter evidence.*")[0])
         screen.press("j")
+        screen.wait_for_no(pane)
     shown |= {stopped.stdout, stopped.stderr, json.dumps(lab.journal())}
     for command in (("report",), ("report", "--json"), ("check",), ("status",), ("plan",)):
         done = lab.pitwall(*command, window)

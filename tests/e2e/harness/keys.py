@@ -37,6 +37,17 @@ def step(console, title):
     confirm(console, title)
 
 
+def insist(console, key, shows):
+    """Presses a key that follows other input with no sign between, and so may be taken for part of a paste."""
+    __tracebackhide__ = True
+
+    def pressed():
+        console.press(key)
+        return console.wait_for(shows, timeout=5)
+
+    wait_until(pressed, what=f"{key} to show /{shows}/")
+
+
 def verb(console, line):
     """Enters a line at the palette."""
     console.press(":")
