@@ -1,4 +1,4 @@
-"""The report, from a journal alone. tests/journals keeps a real one of each format, which must always open."""
+"""The report, from a journal alone. tests/journals keeps a real journal of each format."""
 
 import json
 import re

@@ -20,22 +20,22 @@
 static const char full_pod[] =
 	"1{1'db-0' 3'shop' 5'uid-1' 6'42' 8{1=100} 9{1=200} 11{1'app' 2'db'} 11{1'bare' 2''}"
 	"  12{1'kubernetes.io/config.mirror' 2'x'} 13{1'Other' 4'no'} 13{1'DaemonSet' 3'db' 4'owner' "
-        "5'apps.kruise.io/v1' 6=1}}"
+	"5'apps.kruise.io/v1' 6=1}}"
 	"2{1{1'tmp' 2{2{}}} 1{1'data' 2{10{1'data-db-0'}}} 1{1'scratch' 2{29{}}} 2{1'main' 6{2=0} 6{2=81}} "
-        "10'worker-1'"
+	"10'worker-1'"
 	"  18{1{1{1{1{1'zone' 2'NotIn' 3'a' 3'b'}} 1{}}} 3{1{1{1{1'app' 2'db'}} 3'host'}}} "
-        "19'default-scheduler'"
+	"19'default-scheduler'"
 	"  22{1'' 2'Exists'} 24'' 33{1=1 2'zone' 3'ScheduleAnyway'} 33{1=2 2'zone' 3'DoNotSchedule' "
-        "7'Honor'}}"
+	"7'Honor'}}"
 	"3{1'Running' 2{1'Ready' 2'False' 4{1=150}} 10{1'init' 2{3{1=0}}}"
 	"  8{1'fine' 4=1 5=1} 8{1'main' 2{1{1'CrashLoopBackOff' 2'back-off'}} 3{3{6{1=140}}} 5=3}}";
 
 static const char json_list[] = "{\"items\": [{\"metadata\": {\"name\": \"a\", \"annotations\": {\"note\": "
-                                "\"}\\\"]\\\\\"}, \"managedFields\": [1]},"
+				"\"}\\\"]\\\\\"}, \"managedFields\": [1]},"
 				"\"data\": {\"key\": \"x\"}, \"status\": {\"conditions\": [{\"type\": "
-                                "\"Ready\", \"status\": \"True\"}], \"sizes\": [7, true]}},"
+				"\"Ready\", \"status\": \"True\"}], \"sizes\": [7, true]}},"
 				"{\"metadata\": {\"name\": \"b\"}}], \"metadata\": {\"resourceVersion\": "
-                                "\"9\", \"continue\": \"more\"}}\n";
+				"\"9\", \"continue\": \"more\"}}\n";
 
 static void
 add_varint(struct buf *out, uint64_t value)

@@ -38,7 +38,7 @@ def step(console, title):
 
 
 def insist(console, key, shows):
-    """Presses a key that follows other input with no sign between, and so may be taken for part of a paste."""
+    """For a key that follows other input with no sign between, and so may count as part of a paste."""
     __tracebackhide__ = True
 
     def pressed():
