@@ -92,6 +92,19 @@ def pytest_xdist_auto_num_workers():
     return PARALLEL_LABS
 
 
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_make_scheduler(config, log):
+    from xdist.scheduler import LoadScheduling
+
+    class OneAhead(LoadScheduling):
+        """xdist's own batches would leave one process with the last long tests, and the others idle."""
+
+        def _send_tests(self, node, count):
+            super()._send_tests(node, min(count, max(2 - len(self.node2pending[node]), 0)))
+
+    return OneAhead(config, log)
+
+
 def pytest_configure(config):
     config.addinivalue_line("markers", "soak: a long scenario, which runs with -m soak, -k or by name")
 

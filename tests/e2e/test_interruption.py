@@ -12,7 +12,7 @@ import pytest
 import yaml
 from harness import pitwall_program, run, wait_until
 from harness.keys import confirm, step
-from harness.witness import assert_rolled_back, changes, cordoned, lease, records, shop_is_whole
+from harness.witness import assert_rolled_back, changes, cordoned, lease, records, shop_is_whole, shop_pods
 
 
 def journal_file():
@@ -36,9 +36,8 @@ def kill_at_each(lab, kind, *arguments):
         seen.update(news())
 
 
-@pytest.mark.parametrize(
-    ("forward", "back"), [("intent", "outcome"), pytest.param("outcome", "intent", marks=pytest.mark.soak)]
-)
+@pytest.mark.soak
+@pytest.mark.parametrize(("forward", "back"), [("intent", "outcome"), ("outcome", "intent")])
 def test_killed_around_every_change_a_replacement_and_its_rollback_end_right(lab, forward, back):
     window = lab.window("rke2-worker", only=0)
     kill_at_each(lab, forward, "run", window, "--yes", "--resume")
@@ -56,6 +55,15 @@ def test_killed_around_every_change_a_replacement_and_its_rollback_end_right(lab
     assert lab.ready("worker-1")
     assert not cordoned(lab, "worker-1")
     assert (lab.get("node", "worker-4"), lab.power("status", "worker-4")) == (None, "off")
+
+
+def test_killed_before_each_change_a_drain_ends_right(lab):
+    kill_at_each(lab, "intent", "run", lab.window("drain"), "--yes", "--resume")
+    assert records(lab, "halt", reason="pitwall was interrupted")
+    assert cordoned(lab, "worker-1")
+    assert not shop_pods(lab, "worker-1")
+    assert shop_is_whole(lab)
+    assert max(Counter(changes(lab)).values(), default=1) == 1
 
 
 def test_after_a_lost_terminal_or_a_power_cut_the_console_says_where_things_stand(lab, console):

@@ -47,6 +47,7 @@ def placement(lab):
     )
 
 
+@pytest.mark.soak
 def test_a_twin_joins_only_once_the_old_node_and_its_password_are_gone(lab):
     old = lab.get("node", "worker-2")
     lab.power("off", "worker-2")
@@ -62,6 +63,7 @@ def test_a_twin_joins_only_once_the_old_node_and_its_password_are_gone(lab):
     assert all(new[key] != old["status"]["nodeInfo"][key] for key in ("systemUUID", "machineID", "bootID"))
 
 
+@pytest.mark.soak
 def test_a_deleted_node_returns_uncordoned_when_its_host_boots(lab):
     lab.kubectl("cordon", "worker-1")
     lab.fault("power-cut", "worker-1")
@@ -71,6 +73,7 @@ def test_a_deleted_node_returns_uncordoned_when_its_host_boots(lab):
     assert not lab.get("node", "worker-1")["spec"].get("unschedulable")
 
 
+@pytest.mark.soak
 def test_hosts_that_must_not_join_do_not(lab):
     lab.fault("config-mismatch", "server-4")
     start_rke2(lab, "server-4", "server")
@@ -83,6 +86,7 @@ def test_hosts_that_must_not_join_do_not(lab):
     assert voters(lab) == ["server-1"]
 
 
+@pytest.mark.soak
 def test_a_frozen_api_server_costs_no_node_its_readiness(lab):
     def transitions():
         conditions = [each for node in lab.get("nodes") for each in node["status"]["conditions"]]
@@ -99,6 +103,7 @@ def test_a_frozen_api_server_costs_no_node_its_readiness(lab):
     assert transitions() == before
 
 
+@pytest.mark.soak
 def test_a_reset_undoes_a_replacement(lab):
     first = placement(lab)
     assert first == [("db", "worker-1"), *[("web", "worker-1")] * 2, *[("web", "worker-2")] * 2]
@@ -130,6 +135,7 @@ def test_a_reset_undoes_a_replacement(lab):
     assert not list(lab.directory.glob("machines/*/faults/*"))
 
 
+@pytest.mark.soak
 def test_servers_join_and_leave_as_in_rke2(ha_lab):
     lab = ha_lab
     lab.fault("stuck-learner", "server-4")

@@ -95,6 +95,7 @@ def test_the_least_rights_replace_a_worker_with_every_gate_on(lab):
     assert criteria["NetBox reflects the machines"] == "open: retired worker-1 is still active"
 
 
+@pytest.mark.soak
 def test_a_ready_node_without_pod_traffic_stops_before_any_drain(lab):
     lab.fault("pod-network-dead", "worker-4")
     before = shop_pods(lab, "worker-1")
@@ -150,6 +151,7 @@ def engine(progress):
     )
 
 
+@pytest.mark.soak
 def test_a_drain_waits_for_longhorn_and_other_controllers_are_seen(lab):
     define(lab, "longhorn.io", "v1beta2", "Volume", "Replica", "Engine")
     define(lab, "upgrade.cattle.io", "v1", "Plan")

@@ -35,6 +35,7 @@ def a_stuck_learner_is_rolled_back(lab):
     lab.clear("stuck-learner", "server-4")
 
 
+@pytest.mark.soak
 def test_all_three_are_replaced_and_no_write_is_lost(ha_lab, started):
     lab, window = ha_lab, ha_lab.window("rke2-server")
     started.append(writer := Writer(lab))

@@ -83,6 +83,7 @@ def test_ingress_breaks_and_each_outage_is_journalled(lab, console):
     assert outage["reason"] in lab.pitwall("report", window, "--json").stdout
 
 
+@pytest.mark.soak
 def test_a_second_node_has_the_old_one_s_address(lab, console):
     screen = cordon_worker(console, lab.window("drain"))
     cause = "node-identity on worker-1: address 192.0.2.21 is also ghost's"

@@ -35,6 +35,7 @@ def test_a_wrong_hostname_stops_before_the_cluster_is_touched(lab, console):
     assert_rolled_back(lab)
 
 
+@pytest.mark.soak
 def test_every_other_wrong_identity_stops_there_too(lab):
     causes = {
         "cloned-machine-id": "host-identity on worker-4: machine-id",
@@ -136,6 +137,7 @@ def test_a_changed_old_vm_stops_and_the_blameless_replacement_stays_until_asked(
     assert_rolled_back(lab)
 
 
+@pytest.mark.soak
 def test_a_stale_provider_id_stops(lab):
     lab.fault("stale-provider-id", "worker-4")
     window = lab.window("rke2-worker", only=0)

@@ -144,6 +144,7 @@ def assert_renamed(lab, before):
     assert lab.get("pod", "db-0", "-n", "shop")["spec"]["nodeName"] != "k8s-3"
 
 
+@pytest.mark.soak
 def test_a_rename_from_the_keys(talos_lab, console):
     lab, before = talos_lab, talconfig(talos_lab)
     screen = console(lab.window("talos-rename"))

@@ -37,6 +37,7 @@ def install(lab, name):
     return config
 
 
+@pytest.mark.soak
 def test_talosctl_reads_the_cluster(talos_lab, tmp_path):
     lab = talos_lab
     listed = lab.talosctl("-e", K8S_1, "-n", "k8s-2", "etcd", "members").stdout
@@ -57,6 +58,7 @@ def test_talosctl_reads_the_cluster(talos_lab, tmp_path):
     ]
 
 
+@pytest.mark.soak
 def test_a_bmc_boots_a_machine_into_maintenance_mode(talos_lab):
     lab, machine = talos_lab, talos_lab.machine("k8s-4")
     redfishtool(lab, "k8s-4", "reset", "On")

@@ -83,7 +83,9 @@ def test_a_worker_is_replaced_and_even_then_can_be_brought_back(lab, console):
     assert screen.wait_exit() == 0
 
 
-@pytest.mark.parametrize("counts", [(1, 2, 3), (4, 5)], ids=["before the drain", "after it"])
+@pytest.mark.parametrize(
+    "counts", [(1, 2, 3), pytest.param((4, 5), marks=pytest.mark.soak)], ids=["before the drain", "after it"]
+)
 def test_rollback_from_every_step(lab, console, counts):
     screen = console(lab.window("rke2-worker", only=0))
     for count in counts:
@@ -128,6 +130,7 @@ def test_rollback_with_unready_pods_that_a_budget_holds(lab, console):
     assert cordoned(lab, "worker-2"), "someone else's cordon stays"
 
 
+@pytest.mark.soak
 def test_rollback_lifts_only_this_windows_cordons(lab):
     lab.kubectl("cordon", "worker-1")
     window = lab.window("rke2-worker", drain={"others": "cordon"})
@@ -197,6 +200,7 @@ def test_a_person_switches_the_power_and_says_so(lab, console):
     assert records(lab, "consent")[-1]["consents"] == {"attested": "yes"}
 
 
+@pytest.mark.soak
 def test_a_label_that_something_selects_on_is_not_lost_and_a_retired_name_is_watched(lab):
     lab.kubectl("label", "node", "worker-1", "example.com/role=database")
     patch = {"spec": {"template": {"spec": {"nodeSelector": {"example.com/role": "database"}}}}}
