@@ -72,7 +72,7 @@ split(struct pool *pool, const char *list)
 {
 	struct names items = { 0 };
 
-	while (!str_empty(list)) {
+	while (list && *list) {
 		size_t len = strcspn(list, ",");
 
 		*list_add(pool, &items) = pool_strn(pool, list, len);

@@ -96,7 +96,7 @@ request_action(struct core *core, const struct action *action, const struct part
 
 	if (party && check_target(action, party, rescues, err))
 		return -1;
-	if (rescues || !progress_is_open(current)) {
+	if (rescues || !current || !progress_is_open(current)) {
 		if (!rescues && refuse_if_busy(core, err))
 			return -1;
 		if (!belongs && !rescues && action->scope != ON_ANY)

@@ -15,7 +15,7 @@ step_applies(const struct scene *scene, const struct step *step)
 
 	if (step->if_dead && (step->if_dead == ANSWER_YES) != scene->replacement->old.dead)
 		return false;
-	if (step->roles && !(subject->target.roles & step->roles))
+	if (step->roles && subject && !(subject->target.roles & step->roles))
 		return false;
 	return !step->action || !step->action->applies || step->action->applies(scene, party);
 }

@@ -76,7 +76,7 @@ void store_fini(struct store *store);
 /* Writing. A feed stays at its address until it is dropped. A NULL subject is "". */
 struct feed *store_open(struct store *store, enum source source, const char *subject);
 void store_drop(struct store *store, struct feed *feed);
-void store_put_take(struct store *store, struct feed *feed, void *fact);
+void store_put_take(struct store *store, struct feed *feed, void *taken);
 void store_delete(struct store *store, struct feed *feed, const char *key);
 /* Swaps in a whole list. It takes the facts, but not the array. */
 void store_replace_take(struct store *store, struct feed *feed, struct facts facts);

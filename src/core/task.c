@@ -178,7 +178,7 @@ begin_refusal(const struct scene *scene)
 			                   sides[i]->target.roles & ROLE_SERVER ? "server" : "worker",
 			                   replacement->runbook);
 	}
-	if (would_end_the_api(scene))
+	if (scene->old && would_end_the_api(scene))
 		return pool_printf(scene->pool, "%s runs the only API server: add another server first",
 		                   scene->old->target.name);
 	return NULL;

@@ -81,7 +81,7 @@ want_sides(struct wanter *wanter, const struct scene *scene)
 
 		if (party && party_is_talos(party))
 			want_talos(wanter, scene, party);
-		if (images_readable(scene, party))
+		if (party && images_readable(scene, party))
 			want_of(wanter, SOURCE_IMAGES, party);
 		if (!party || !party_has_host(party))
 			continue;
