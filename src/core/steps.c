@@ -56,8 +56,9 @@ step_readings(struct core *core, const struct scene *scene)
 	struct readings readings = { 0 };
 	const struct step *step = step_next(scene, false);
 
-	if (scene->replacement)
-		judge_read_all(&core->judge, scene, &scene->replacement->stops, SIDE_NONE, &readings);
+	if (!scene->replacement)
+		return readings;
+	judge_read_all(&core->judge, scene, &scene->replacement->stops, SIDE_NONE, &readings);
 	for (; step && step < scene->replacement->steps.at + scene->replacement->steps.len; step++) {
 		if (!step_applies(scene, step))
 			continue;

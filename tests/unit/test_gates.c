@@ -189,9 +189,12 @@ a_first_read_outlasts_a_short_timeout(void **state)
 static void
 the_manual_lists_every_gate(void **state)
 {
-	FILE *file = fopen(GATES_MANUAL, "r");
-	char line[1024], row[sizeof(line)];
+	char line[1024], row[sizeof(line)], path[PATH_MAX];
 	size_t count = 0;
+
+	str_set(path, "%s/doc/gates.md", str_or(getenv("srcdir"), "."));
+
+	FILE *file = fopen(path, "r");
 
 	assert_non_null(file);
 	while (fgets(line, sizeof(line), file) && !str_starts(line, "## When")) {

@@ -118,8 +118,8 @@ static void
 files_merge_as_in_rke2(void **state)
 {
 	static const char *const files[] = {
-		"server: one\nnode-label: [a=1, b=2]\ndisable: [x, y]\nagent-token: "
-		"K10aa::node:shared-word\n",
+		("server: one\nnode-label: [a=1, b=2]\ndisable: [x, y]\n"
+		 "agent-token: K10aa::node:shared-word\n"),
 		"# nothing\n",
 		"server: two\nnode-label+: [c=3]\ndisable: [z]\nnode-taint+: t\ntoken: shared-word\n",
 		"etcd-s3-secret-key: another-word\ntoken-file: /t\n",

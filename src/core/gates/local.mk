@@ -39,7 +39,6 @@ gate_tests = tests/unit/test_gates tests/unit/test_gates_etcd tests/unit/test_ga
 check_PROGRAMS += $(gate_tests)
 TESTS += $(gate_tests)
 tests_unit_test_gates_SOURCES = tests/unit/test_gates.c tests/unit/gate_cases.h $(stage_sources)
-tests_unit_test_gates_CPPFLAGS = $(AM_CPPFLAGS) -DGATES_MANUAL='"$(abs_srcdir)/doc/gates.md"'
 tests_unit_test_gates_LDADD = $(core_libs)
 tests_unit_test_gates_etcd_SOURCES = tests/unit/test_gates_etcd.c $(stage_sources)
 tests_unit_test_gates_etcd_LDADD = $(core_libs)
