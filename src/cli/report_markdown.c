@@ -160,7 +160,7 @@ put_replacement(struct buf *out, json_t *try)
 	buf_puts(out, "\n");
 	put_section(out, &steps, try);
 	put_criteria(out, json_object_get(try, "criteria"));
-	if (!str_eq(result, "finished") && !str_eq(result, "rolled-back"))
+	if (!str_eq(result, "finished") && !str_eq(result, "rolled-back") && !str_eq(result, "abandoned"))
 		return;
 	buf_puts(out, "\n### Before and after\n");
 	for (size_t i = 0; census_set_at(i); i++)

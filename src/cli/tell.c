@@ -29,12 +29,14 @@ changed(void *arg)
 	struct telling *telling = arg;
 	struct cli *cli = telling->cli;
 	const char *result = telling->request.kind == REQUEST_HALT ? "halted" : "noted";
+	bool driven = engine_is_copilot(cli->engine);
 
 	if (engine_delivered(cli->engine)) {
 		if (cli->flags.json)
-			cli_print_json_take(json_pack("{s:s}", "result", result));
+			cli_print_json_take(json_pack("{s:s, s:b}", "result", result, "driven", driven));
 		else
-			puts(result);
+			printf("%s%s\n", result,
+			       driven ? "" : "; nobody drives this window from this state directory");
 		cli_end(cli, EXIT_GO, NULL);
 	} else if (engine_now_ms(cli->engine) >= telling->sent_ms + DELIVERY_MS) {
 		cli_end(cli,

@@ -106,6 +106,11 @@ on_close(const struct fold *fold)
 	progress->criteria = fold_group(fold, "criteria");
 	if (progress->course != COURSE_FINISHED)
 		progress->step = 0;
+	/* Another try starts without this one's waivers and extensions, though they stay on show. */
+	EACH (exception, &run->exceptions) {
+		if (exception->during == progress && progress->course == COURSE_ROLLED_BACK)
+			exception->during = NULL;
+	}
 	if (progress->course == COURSE_AHEAD && run->latest == progress) {
 		progress->course = progress->course_before;
 		run->latest = progress->course == COURSE_AHEAD ? progress->earlier : progress;

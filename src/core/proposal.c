@@ -268,6 +268,8 @@ accept(struct core *core, const struct offer *offer, const struct request *reque
 		record_set(&record, "reason", text_clean(pool_str(&record.pool, request->text)));
 		core->proposal.decision->consider(core, offer->scene, &unused, &record);
 	}
+	if (record.type == RECORD_CLOSE && progress_is_open(progress))
+		runner_take_census(core, offer->scene, "after");
 	core_commit(core, &record);
 }
 

@@ -114,8 +114,9 @@ lift_holds(struct planner *planner)
 		bool retired = party->side == SIDE_NONE && party->progress &&
 		               party->progress->course == COURSE_FINISHED &&
 		               party->target.spec == &party->progress->replacement->old;
+		bool abandoned = party->side != SIDE_OLD && hold->by->course == COURSE_ABANDONED;
 
-		if (party->side == SIDE_NEW || retired || !hold->by->replacement ||
+		if (party->side == SIDE_NEW || retired || !hold->by->replacement || abandoned ||
 		    names_has(&lifted, hold->node) ||
 		    (party->side == SIDE_OLD && (is_past_return(party) || party_is_dead(party))))
 			continue;

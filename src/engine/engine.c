@@ -291,6 +291,9 @@ open_core(struct engine *engine, struct err *err)
 	engine->copilot = taken;
 	pairing_init(&engine->pairing, &engine->pool, engine->env.state_directory, name);
 	engine->core = core_new(options->window, &engine->store, &core);
+	/* A halt must reach the driver even if the window's file no longer fits the journal. */
+	if (taken && options->offline)
+		return 0;
 	if (journal_read(&engine->journal, replay, engine->core, err))
 		return ENGINE_BAD_FILE;
 	return core_start(engine->core, engine->opened_ms, err) ? err_wrap(err, "%s", options->window->path)

@@ -95,10 +95,14 @@ def test_another_user_halts_a_run_through_a_shared_state_directory(lab, shared):
     running = lab.pitwall_background("run", *options, "--yes")
     wait_until(lambda: len(before - shop_pods(lab, "worker-1")) == 1)
     assert json.loads(other("status", "--json"))["driver"].startswith("root@")
+    written = Path(window).read_text()
+    Path(window).write_text(written.replace("worker-1", "worker-2"))
     assert other("halt", "--reason", "an alert fired") == "halted\n"
+    Path(window).write_text(written)
     assert running.wait().returncode == 1
     assert len(before - shop_pods(lab, "worker-1")) == 1
 
+    assert "nobody drives" in other("note", "it has ended")
     other("rollback", "--yes")
     assert not cordoned(lab, "worker-1")
     report = json.loads(other("report", "--json"))
