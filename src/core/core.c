@@ -249,7 +249,12 @@ core_tick(struct core *core, int64_t now_ms)
 		runner_advance(core);
 
 	const struct scene *scene = core_scene(core, core_focus(core));
+	const char *late = core->warned == scene->progress ? NULL : deadline_warning(scene);
 
+	if (late) {
+		log_add(&core->log, core->now_ms, TONE_WARN, "%s", late);
+		core->warned = scene->progress;
+	}
 	if (scene->progress->course == COURSE_OPEN && !scene->progress->plan.active) {
 		struct readings readings = step_readings(core, scene);
 

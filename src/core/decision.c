@@ -71,8 +71,8 @@ consider_adopt(struct core *core, const struct scene *scene, struct brief *brief
 	struct job job = task_job(core, scene->progress, task_draft(core, scene->progress, move, false));
 	const char *why = task_unread(&job, 0);
 
-	/* Nothing can be seen of a site's command, so there a person's word must do. */
-	if (!why && !step->command && step->action->next(&job) != TURN_DONE)
+	/* Nothing can be seen of a site's command or render, so there a person's word must do. */
+	if (!why && !step->command && step->action != &action_render && step->action->next(&job) != TURN_DONE)
 		why = str_or(job.status, "it is not done");
 	if (!why && step->action == &action_drain)
 		why = party_occupied(&job);

@@ -100,6 +100,7 @@ on_close(const struct fold *fold)
 	int course = record_choice(fold->record, "result", course_names, COUNT(course_names));
 
 	progress->course = course < 0 ? COURSE_ABANDONED : (enum course)course;
+	progress->closed_ms = fold->record->at_ms;
 	progress->plan.active = false;
 	progress->stop = (struct stop){ 0 };
 	progress->halted = NULL;

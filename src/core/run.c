@@ -115,11 +115,14 @@ run_current(const struct run *run)
 		if (progress->course == COURSE_AHEAD || progress->course == COURSE_ROLLED_BACK)
 			return progress;
 	}
+
+	struct progress *first = NULL;
+
 	EACH (progress, &run->replacements) {
-		if (progress->course == COURSE_DEFERRED)
-			return progress;
+		if (progress->course == COURSE_DEFERRED && (!first || progress->closed_ms < first->closed_ms))
+			first = progress;
 	}
-	return NULL;
+	return first;
 }
 
 struct progress *

@@ -131,6 +131,7 @@ struct progress {
 	/* How things stood before it began, in case its first action is refused. */
 	struct progress *earlier;
 	enum course course_before;
+	int64_t closed_ms;
 
 	size_t step; /* the first that is not done */
 	int64_t step_began_ms, took_ms[48];

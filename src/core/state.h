@@ -39,7 +39,8 @@ struct core {
 	struct proposal proposal;
 	int64_t released_ms; /* when the Lease was last asked to be released */
 	bool following, window_edited;
-	struct presence driver; /* while following */
+	const struct progress *warned; /* the latest that the log says may not fit the window */
+	struct presence driver;        /* while following */
 
 	/* Scenes and readings are kept until the store, the run or the time moves on. */
 	struct pool scratch;

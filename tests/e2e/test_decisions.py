@@ -35,7 +35,8 @@ def test_defer_adopt_and_abandon_need_a_reason_and_stay_on_show(lab, console):
     assert screen.wait_exit() == 0
 
     assert do("uncordon worker-2").returncode == 0
-    assert do("cordon worker-1").returncode == 0
+    late = lab.window("drain", replacements=both, ends="2020-01-01T00:00:00Z")
+    assert "the window has closed" in lab.pitwall("do", late, "cordon", "worker-1", "--yes").stdout
     assert lease(lab)
     assert do("abandon", "out of time").returncode == 0
     assert not lease(lab)

@@ -81,7 +81,7 @@ def shared():
 
 
 def test_another_user_halts_a_run_through_a_shared_state_directory(lab, shared):
-    program = shutil.copy(pitwall_program(), shared)
+    program = shutil.copy(pitwall_program(), shared / "program")
     shutil.copytree(pitwall_program().parent / "pitwall-data/runbooks", shared / "pitwall/runbooks")
     window = shutil.copy(lab.window("drain", pace="1h"), shared)
     (shared / "kubeconfig").write_text(run("kubectl", "config", "view", "--raw", "--flatten").stdout)

@@ -92,6 +92,22 @@ def test_a_second_node_has_the_old_one_s_address(lab, console):
     lab.clear("duplicate-address", "worker-1")
 
 
+def test_a_critical_pod_is_stuck(lab, console):
+    screen = cordon_worker(console, lab.window("drain", timeouts={"pods-healthy": SHORT}))
+    provoke(
+        lab, screen, "pods-healthy: kube-system/node", lambda: lab.fault("critical-pod-stuck", "worker-2")
+    )
+    assert_latched_until_rolled_back(lab, screen, "uncordon worker-1", ["uncordon worker-1"])
+
+
+def test_an_old_vm_changes(lab, console):
+    screen = console(lab.window("rke2-worker"))
+    step(screen, "power-on worker-4")
+    screen.wait_for("every gate allows join")
+    provoke(lab, screen, "old-vms: worker-2", lambda: lab.fault("vm-changed", "worker-2"), timeout=0)
+    assert_latched_until_rolled_back(lab, screen, "power-off worker-4", ["shutdown worker-4"])
+
+
 def test_etcd_s_membership_is_ambiguous(lab, console):
     screen = console(lab.window("rke2-server", only=0, timeouts={"etcd-health": SHORT}))
     step(screen, "snapshot")

@@ -71,12 +71,9 @@ def test_a_replacement_that_does_not_work_stops_and_one_key_takes_it_out(lab, co
     screen.wait_for(rf"STOP +{gate} on worker-4")
 
     assert_nothing_follows_the_stop(lab)
-    if gate == "node-ready":
-        ready = next(
-            it for it in lab.get("node", "worker-4")["status"]["conditions"] if it["type"] == "Ready"
-        )
-        starts = records(lab, "end", action="join")[0], {"at": ready["lastTransitionTime"]}
-        assert 8 <= min(seconds_between(start, records(lab, "stop")[0]) for start in starts) < 10
+    ready = next(it for it in lab.get("node", "worker-4")["status"]["conditions"] if it["type"] == "Ready")
+    starts = records(lab, "end", action="join")[0], {"at": ready["lastTransitionTime"]}
+    assert 8 <= min(seconds_between(start, records(lab, "stop")[0]) for start in starts) < 10
     screen.wait_for("B rolls back: cordon")
     assert way_back(screen) == TAKE_OUT
     screen.press("B")
@@ -116,6 +113,7 @@ def test_a_stuck_critical_pod_stops_and_the_stop_outlives_the_process(lab, conso
     assert not shop_pods(lab, "worker-1")
 
 
+@pytest.mark.soak
 def test_a_changed_old_vm_stops_and_the_blameless_replacement_stays_until_asked(lab, console):
     screen = console(lab.window("rke2-worker"))
     for title in ("power-on worker-4", "join worker-4", "cordon worker-1"):

@@ -89,7 +89,8 @@ def test_a_wrong_plan_is_refused_before_any_change(talos_lab):
 
     lab.fault("etcd-unhealthy", "k8s-2")
     window = lab.window("talos-add", timeouts={"etcd-health": "1s", "join-config": "1s"})
-    assert re.search(r"etcd-health.*k8s-2 does not answer", run(lab, window, status=1))
+    # Until the VIP has left k8s-2, the refusal may be for its API server.
+    wait_until(lambda: re.search(r"etcd-health.*k8s-2 does not answer", run(lab, window, status=1)), 120)
     lab.clear("etcd-unhealthy", "k8s-2")
     assert_untouched(lab, before)
 

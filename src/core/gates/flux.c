@@ -1,5 +1,5 @@
 #include "base/str.h"
-#include "core/gates/parties.h"
+#include "core/gates/resources.h"
 
 bool
 flux_matters(const struct scene *scene)
@@ -44,8 +44,12 @@ check_object(struct tally *tally, const struct scene *scene, const char *kind, c
 static enum verdict
 check(const struct scene *scene, const struct party *party, struct reason *why)
 {
-	static const struct pair kinds[] = { { "Kustomization", FLUX_KUSTOMIZATIONS },
-		                             { "HelmRelease", FLUX_RELEASES } };
+	static const struct {
+		const char *name, *subject, *controller;
+	} kinds[] = {
+		{ "Kustomization", FLUX_KUSTOMIZATIONS, "kustomize-controller" },
+		{ "HelmRelease", FLUX_RELEASES, "helm-controller" },
+	};
 	struct tally tally = { why };
 	size_t count = 0;
 
@@ -53,10 +57,10 @@ check(const struct scene *scene, const struct party *party, struct reason *why)
 		return because(why, SKIPPED, "this runbook does not ask for it");
 	for (size_t i = 0; i < COUNT(kinds); i++) {
 		const struct feed *feed =
-			tally_need(&tally, scene, SOURCE_RESOURCES, kinds[i].value, UNKNOWN);
+			resources_optional(&tally, scene, kinds[i].subject, kinds[i].controller);
 
 		EACH_FACT (struct resource, object, feed ? feed_all(feed) : (struct facts){ 0 }) {
-			check_object(&tally, scene, kinds[i].key, object);
+			check_object(&tally, scene, kinds[i].name, object);
 			count++;
 		}
 	}

@@ -54,12 +54,26 @@ test_the_end_of_the_window_is_judged_by_the_steps_so_far(void **state)
 	sim_free(sim);
 }
 
+static void
+test_the_latest_to_be_deferred_goes_last(void **state)
+{
+	struct sim *sim = sim_new("avoid-others");
+
+	for (int i = 0; i < 4; i++) {
+		expect(sim_view(sim)->replacement == 1 + i % 2);
+		expect_ok(sim_do(sim, "defer", NULL, NULL));
+		sim_wait(sim, 1);
+	}
+	sim_free(sim);
+}
+
 int
 main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(test_a_waiver_ends_with_its_try),
 		cmocka_unit_test(test_a_later_rollback_leaves_what_was_abandoned),
+		cmocka_unit_test(test_the_latest_to_be_deferred_goes_last),
 		cmocka_unit_test(test_the_end_of_the_window_is_judged_by_the_steps_so_far),
 	};
 
