@@ -46,6 +46,7 @@ def test_a_worker_is_replaced_and_even_then_can_be_brought_back(lab, console):
     lab.kubectl("label", "node", "worker-1", "example.com/rack=b7")
     lab.kubectl("taint", "node", "worker-1", "example.com/slow=yes:PreferNoSchedule")
     screen = console(window := lab.window("rke2-worker"))
+    screen.wait_for("1/1 voters")
 
     advance(screen, 3)
     assert lab.ready("worker-4")
