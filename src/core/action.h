@@ -138,6 +138,8 @@ void brief_votes(const struct job *job, struct brief *brief, enum vote change);
 const char *party_occupied(const struct job *job);
 /* Why the old machine of a takeover may not give up its identity yet, or NULL: the new one is unproven. */
 const char *party_lacks_heir(const struct job *job);
+/* The other machine of its takeover, or NULL. */
+const struct party *party_twin(const struct scene *scene, const struct party *party);
 /* An old worker of this window whose turn is still to come. */
 bool party_awaits_its_turn(const struct party *party);
 /* Its kubelet is out of reach, so nothing can leave it in good order. */

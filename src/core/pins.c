@@ -1,5 +1,6 @@
 /* Records who each machine is, so that no later change can land on another. */
 #include "base/str.h"
+#include "core/doubt.h"
 #include "core/labels.h"
 #include "core/state.h"
 
@@ -113,6 +114,17 @@ pins_add(struct core *core, const struct scene *scene)
 	                                             (scene->new &&pin_party(core, scene, scene->new)));
 }
 
+/* A change whose reply was lost may still be on its way. */
+static bool
+may_yet_land(const struct hold *hold, const struct feed *nodes)
+{
+	EACH (attempt, &hold->by->attempts) {
+		if (attempt->id == hold->effect_id)
+			return attempt->outcome != OUTCOME_DONE && nodes->seen_ms < doubt_ends_ms(attempt);
+	}
+	return false;
+}
+
 /* Once someone else has lifted our cordon, a later one is theirs, and a rollback must leave it. */
 bool
 pins_drop_lifted(struct core *core, const struct scene *scene)
@@ -132,7 +144,7 @@ pins_drop_lifted(struct core *core, const struct scene *scene)
 			(hold->kind == EFFECT_CORDON ? node->cordoned : node_has_taint(node, TAINT_RETIRING));
 
 		hold->seen |= there;
-		if (there || !hold->seen)
+		if (there || !hold->seen || may_yet_land(hold, nodes))
 			continue;
 
 		struct record record = core_record(core, RECORD_LIFTED, hold->by, NULL);

@@ -107,6 +107,14 @@ task_unread(struct job *job, int64_t since_ms)
 			why = unread(job, source, own ? job->party->target.id : NULL, since_ms);
 		}
 	}
+
+	const struct party *twin = job->party && job->task->move.action->reads & NEEDS(POWER)
+	                                   ? party_twin(scene, job->party)
+	                                   : NULL;
+
+	/* A change that goes to an address relies on the other machine with it being off, as of now. */
+	if (!why && twin && party_fact(scene, twin, SOURCE_POWER))
+		why = unread(job, SOURCE_POWER, twin->target.id, since_ms);
 	return why;
 }
 

@@ -6,13 +6,12 @@
 /* How long a guest that was asked to shut down gets before its power is cut. */
 #define SHUTDOWN_MS MINUTES(2)
 
-/* The other machine that has, or is to have, this one's name or address. */
-static const struct party *
-twin_of(const struct scene *scene, const struct party *party)
+const struct party *
+party_twin(const struct scene *scene, const struct party *party)
 {
 	EACH (other, &scene->machines) {
-		if (other->progress == party->progress && other->target.spec != party->target.spec &&
-		    party->progress->replacement->takeover)
+		if (party->progress && other->progress == party->progress &&
+		    other->target.spec != party->target.spec && party->progress->replacement->takeover)
 			return other;
 	}
 	return NULL;
@@ -97,14 +96,6 @@ power_on_next(struct job *job)
 
 	if (party_by_hand(job->scene, party) && job->task->consents & CONSENT_ATTEST)
 		return TURN_DONE;
-
-	const struct party *twin = twin_of(job->scene, party);
-
-	/* That the other machine is off must also be read after the confirmation. */
-	if (party_power(job->scene, party) != ANSWER_YES && twin &&
-	    party_fact(job->scene, twin, SOURCE_POWER) &&
-	    store_feed(job->scene->store, SOURCE_POWER, twin->target.id)->seen_ms < job->since_ms)
-		return job_wait(job, "reading the other machine's power again");
 	if (party_power(job->scene, party) != ANSWER_YES)
 		return change_power(job, EFFECT_POWER_ON, party->node ? party->node->boot_id : NULL);
 	if (is_shutting_down(job->scene, party, power))
@@ -121,7 +112,7 @@ power_on_next(struct job *job)
 static const char *
 power_on_refuse(const struct job *job)
 {
-	const struct party *party = job->party, *twin = twin_of(job->scene, party);
+	const struct party *party = job->party, *twin = party_twin(job->scene, party);
 
 	if (party_is_old(party) && party->target.roles & ROLE_ETCD &&
 	    party->state->expect.member != EXPECT_YES)
@@ -183,7 +174,7 @@ static enum turn
 power_off_next(struct job *job)
 {
 	const struct scene *scene = job->scene;
-	const struct party *party = job->party, *twin = twin_of(scene, party);
+	const struct party *party = job->party, *twin = party_twin(scene, party);
 	const struct attempt *asked = job_attempt(job, EFFECT_SHUTDOWN, party->target.name);
 	const struct power *power = party_fact(scene, party, SOURCE_POWER);
 	bool attested = party_by_hand(job->scene, party) && job->task->consents & CONSENT_ATTEST;

@@ -365,6 +365,20 @@ test_an_undo_whose_reply_was_lost_is_looked_for_before_it_is_sent_again(void **s
 }
 
 static void
+test_a_cordon_on_its_way_at_a_restart_is_still_ours(void **state)
+{
+	struct sim *sim = sim_at("drain", "cordon");
+
+	send_next(sim);
+	sim->flights.at[0].lands_ms = sim->world->now_ms + SECONDS(2);
+	sim_restart(sim, false);
+	sim_wait(sim, 5);
+	expect_ok(sim_roll_back(sim));
+	expect_trace("cordon worker-1, uncordon worker-1");
+	sim_free(sim);
+}
+
+static void
 test_a_machine_that_is_joining_does_not_count_as_deleted(void **state)
 {
 	struct sim *sim = sim_at("worker", "join");
@@ -500,6 +514,7 @@ main(void)
 		cmocka_unit_test(test_a_change_that_someone_reverted_is_made_again),
 		cmocka_unit_test(test_an_undo_waits_for_its_command),
 		cmocka_unit_test(test_an_undo_whose_reply_was_lost_is_looked_for_before_it_is_sent_again),
+		cmocka_unit_test(test_a_cordon_on_its_way_at_a_restart_is_still_ours),
 		cmocka_unit_test(test_a_machine_that_is_joining_does_not_count_as_deleted),
 		cmocka_unit_test(test_a_rollback_ends_although_someone_starts_the_new_machine_again),
 		cmocka_unit_test(test_no_reset_while_another_machine_may_answer),
