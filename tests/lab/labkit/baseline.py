@@ -124,6 +124,14 @@ def restore(kube):
     return reason
 
 
+def destination(pod):
+    """A DaemonSet's pod names its node before it is scheduled, and waits on after that node has gone."""
+    affinity = pod["spec"].get("affinity", {}).get("nodeAffinity", {})
+    terms = affinity.get("requiredDuringSchedulingIgnoredDuringExecution", {}).get("nodeSelectorTerms", [])
+    named = (field["values"][0] for term in terms for field in term.get("matchFields", []))
+    return pod["spec"].get("nodeName") or next(named, None)
+
+
 def remove_stray_pods(kube, nodes):
     """Deletes the pods of other nodes, and those that are none of the lab's. Returns the last one's name."""
     reason = None
@@ -133,7 +141,7 @@ def remove_stray_pods(kube, nodes):
         ours = "ownerReferences" in meta and (
             application in (*PLACES, "csi-node", "cni-agent") or "tier" in labels
         )
-        if not ours or pod["spec"].get("nodeName", nodes[0]) not in nodes:
+        if not ours or destination(pod) not in (None, *nodes):
             force_delete(kube, pod)
             reason = f"pod {meta['name']} is still there"
     return reason
