@@ -383,13 +383,16 @@ a_drain_shows_what_moved_and_what_is_held(void **state)
 		(struct attempt){ .kind = EFFECT_EVICT, .uid = "db-0" };
 
 	assert_string_equal(pane(OLD, PANE_PODS),
-	                    "skip: 2/3 moved\nshop/db-0  held by budget shop/db\n1 pod\n");
+	                    "wait: 2/3 moved\nshop/db-0  held by budget shop/db\n1 pod\n");
 	assert_int_equal(view(OLD)->panes[PANE_PODS].done, 2);
 	assert_int_equal(view(OLD)->panes[PANE_PODS].total, 3);
 	assert_int_equal(view(NEW)->panes[PANE_PODS].total, 0);
 	assert_has(evidence(OLD, PANE_PODS), "held by budget shop/db\n    the budget allows 0");
 	add_reading("workloads", PANE_PODS, NULL, STATE_WAIT, "web 1/2 ready");
 	assert_has(pane(OLD, PANE_PODS), "wait: 2/3 moved  web 1/2 ready\n");
+	world.readings.at[0].why.node = "worker-4";
+	task->pods.len = 0;
+	assert_has(pane(OLD, PANE_PODS), "pass: 1 pod\n");
 }
 
 static void

@@ -67,8 +67,12 @@ rank(const struct sheet *sheet, enum pane pane, const struct readings *readings)
 	struct ranking ranking = { .state = STATE_SKIP };
 
 	EACH (reading, readings) {
-		if (!concerns(sheet, pane, reading))
+		/* The gate has judged this node too, and found its fault elsewhere. */
+		if (!concerns(sheet, pane, reading)) {
+			if (reading_in_pane(reading, sheet->party, pane) && ranking.state == STATE_SKIP)
+				ranking.state = STATE_PASS;
 			continue;
+		}
 		if (state_is_worse(shown_state(reading), ranking.state))
 			ranking.state = shown_state(reading);
 		if (is_advice(reading) && is_trouble(reading->state)) {
@@ -126,6 +130,8 @@ pane_show(const struct scene *scene, const struct party *party, const struct rea
 
 	pane_writers[pane]->glance(&sheet);
 	out->state = sheet.unknown && !is_trouble(ranking.state) ? STATE_UNKNOWN : ranking.state;
+	if (sheet.done < sheet.total && state_is_worse(STATE_WAIT, out->state))
+		out->state = STATE_WAIT;
 	out->done = sheet.done;
 	out->total = sheet.total;
 	if (ranking.worst && sheet.total) /* a bar keeps its count beside it */
