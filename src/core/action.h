@@ -144,6 +144,8 @@ const struct party *party_twin(const struct scene *scene, const struct party *pa
 bool party_awaits_its_turn(const struct party *party);
 /* Its kubelet is out of reach, so nothing can leave it in good order. */
 bool party_unreachable(const struct scene *scene, const struct party *party);
+/* A reset was sent to the Talos machine, which is still on and shows no sign of finishing it. */
+bool reset_has_stalled(const struct scene *scene, const struct party *party);
 /* A running, unready pod that its budget will not let go. */
 bool pod_is_stuck(const struct scene *scene, const struct pod *pod);
 /* An attachment on the node that no pod there, or none that is to stay, accounts for; or NULL. */

@@ -85,8 +85,8 @@ holds_seat(const struct party *party, const struct member *member, enum proof pr
 
 	if (proof == BY_PIN)
 		return pin == member->id;
-	/* RKE2 evicts a stalled learner, which then adds itself again under a new ID. */
-	if (pin && !(party_is_new(party) && member->learner))
+	/* RKE2 evicts a stalled learner, which then adds itself again under a new ID, and is promoted. */
+	if (pin && !(party_is_new(party) && (member->learner || party->progress->course != COURSE_FINISHED)))
 		return false;
 	/* Talos names a member after its host. */
 	if (proof == BY_ANNOTATION && party->node && str_starts(party->node->os, "Talos"))
@@ -177,24 +177,46 @@ covers(const struct scene *scene, const struct etcd *a, const struct etcd *b)
 	return true;
 }
 
+static bool
+is_taken(const struct council *council, uint64_t id)
+{
+	EACH (seat, &council->seats) {
+		if (seat->party && seat->member->id == id)
+			return true;
+	}
+	return false;
+}
+
+/* How a server's own word differs from the best account, or NULL. */
 static const char *
-server_ambiguity(const struct council *council, const struct scene *scene, const struct party *server,
-                 const struct account *best)
+dissent(const struct council *council, const struct scene *scene, const struct party *server,
+        const struct account *best)
 {
 	const struct seat *seat = council_seat(council, server);
-	const struct expectation *expect = &server->state->expect;
 	const struct etcd *own = party_fact(scene, server, SOURCE_ETCD);
 	const char *name = server->target.name, *other = best->server->target.name;
-	bool settled = !party_is_new(server) && !party_is_dead(server) && expect->member == EXPECT_YES;
 
 	if (own && own->cluster_id != best->report->cluster_id)
 		return pool_printf(scene->pool, "%s and %s are in different clusters", name, other);
-	if (own && (seat ? own->member_id != seat->member->id : listed(best->report, own->member_id) != NULL))
+	if (own && (seat ? own->member_id != seat->member->id : is_taken(council, own->member_id)))
 		return pool_printf(scene->pool, "%s answers as member %" PRIx64 ", which is not its own",
 		                   name, own->member_id);
 	if (own && own->quorum && own->members.len &&
 	    !(covers(scene, own, best->report) && covers(scene, best->report, own)))
 		return pool_printf(scene->pool, "%s and %s list different members", name, other);
+	return NULL;
+}
+
+/* How a server's seat and Node differ from what is expected of it, or NULL. */
+static const char *
+mismatch(const struct council *council, const struct scene *scene, const struct party *server)
+{
+	const struct seat *seat = council_seat(council, server);
+	const struct expectation *expect = &server->state->expect;
+	const char *name = server->target.name;
+	bool settled = (!party_is_new(server) || server->progress->course == COURSE_FINISHED) &&
+	               !party_is_dead(server) && expect->member == EXPECT_YES;
+
 	if (seat && expect->member == EXPECT_NO)
 		return pool_printf(scene->pool, "%s is a member, and should not be", name);
 	if (!seat && settled)
@@ -205,21 +227,55 @@ server_ambiguity(const struct council *council, const struct scene *scene, const
 	return NULL;
 }
 
-static const char *
-find_ambiguity(const struct council *council, const struct scene *scene, const struct account *best)
+/* A joiner whose peer address is not the planned one is known only by its Node, which comes later. */
+static bool
+may_be_the_joiner(const struct council *council, const struct scene *scene, const struct member *member)
 {
-	EACH (server, &scene->servers) {
-		const char *ambiguity = server_ambiguity(council, scene, server, best);
+	const struct party *new = scene->new;
 
-		if (ambiguity)
-			return ambiguity;
+	return new &&new->target.roles &ROLE_ETCD &&new->state->expect.member != EXPECT_NO &&
+	       !council_seat(council, new) && (!member->name || str_starts(member->name, new->target.name));
+}
+
+/* The first one stays, unless it may yet be explained and a later one may not. */
+static void
+note_ambiguity(struct council *council, const char *text, const struct party *about, int64_t read_ms)
+{
+	if (!text || (council->ambiguity && (council->ambiguous_ms || !read_ms)))
+		return;
+	council->ambiguity = text;
+	council->odd_one = about ? about->target.name : NULL;
+	council->ambiguous_ms = read_ms;
+}
+
+static void
+find_ambiguity(struct council *council, const struct scene *scene, const struct account *best)
+{
+	const struct feed *nodes = scene_feed(scene, SOURCE_NODES);
+	int64_t members_ms = best->seen_ms;
+
+	EACH (server, &scene->servers) {
+		struct account own = account_of(scene, server);
+
+		members_ms = own.fresh ? MIN(members_ms, own.seen_ms) : members_ms;
+	}
+
+	int64_t all_ms = feed_fresh(nodes, scene->now_ms) ? MIN(members_ms, nodes->seen_ms) : 0;
+
+	EACH (server, &scene->servers) {
+		note_ambiguity(council, dissent(council, scene, server, best), server, members_ms);
+		note_ambiguity(council, mismatch(council, scene, server), server, all_ms);
 	}
 	EACH (seat, &council->seats) {
+		bool joins = may_be_the_joiner(council, scene, seat->member);
+
 		if (!seat->party)
-			return pool_printf(scene->pool, "member %s at %s has no Node", seat_name(scene, seat),
-			                   str_or(seat->member->address, "no address"));
+			note_ambiguity(council,
+			               pool_printf(scene->pool, "member %s at %s has no Node",
+			                           seat_name(scene, seat),
+			                           str_or(seat->member->address, "no address")),
+			               joins ? scene->new : NULL, joins ? 0 : all_ms);
 	}
-	return NULL;
 }
 
 /* Then no member may be left to say that quorum is lost. */
@@ -255,7 +311,7 @@ council_init(struct council *council, const struct scene *scene)
 		council->healthy_voters += !seat->member->learner && seat->healthy;
 	}
 	if (best.fresh)
-		council->ambiguity = find_ambiguity(council, scene, &best);
+		find_ambiguity(council, scene, &best);
 }
 
 const struct seat *
@@ -266,6 +322,14 @@ council_seat(const struct council *council, const struct party *party)
 			return seat;
 	}
 	return NULL;
+}
+
+bool
+council_has_lost(const struct council *council, const struct party *old)
+{
+	return old->target.roles & ROLE_ETCD &&
+	       (old->state->expect.member != EXPECT_YES ||
+	        (council->quorum && old->state->identity.member_id && !council_seat(council, old)));
 }
 
 int

@@ -22,6 +22,9 @@ struct council {
 	bool quorum;           /* proven now */
 	bool leaderless;       /* members answer but prove no quorum, or most are powered off */
 	const char *ambiguity; /* how members, Nodes and machines disagree; NULL if they do not */
+	const char *odd_one;   /* the node that the ambiguity is about, if it has one */
+	/* When the oldest read behind it began; 0 while a join or unread Nodes may yet explain it. */
+	int64_t ambiguous_ms;
 	int voters, healthy_voters;
 };
 
@@ -29,6 +32,8 @@ struct council {
 void council_init(struct council *council, const struct scene *scene);
 /* NULL if it is not a member. The two machines of a takeover never share a seat. */
 const struct seat *council_seat(const struct council *council, const struct party *party);
+/* Its member's removal was sent, or a proven quorum no longer lists it: someone else has removed it. */
+bool council_has_lost(const struct council *council, const struct party *old);
 /* How many more voters may fail without losing quorum; negative once it is lost. */
 int council_spare(int voters, int healthy_voters);
 /* Its machine's name, else the member's, else its ID. */

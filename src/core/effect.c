@@ -17,6 +17,7 @@ const char *const effect_names[EFFECT_COUNT] = {
 	[EFFECT_REGISTER] = "register",
 	[EFFECT_ENABLE] = "enable",
 	[EFFECT_DISABLE] = "disable",
+	[EFFECT_RESTART] = "restart",
 	[EFFECT_MOVE_LEADER] = "move-leader",
 	[EFFECT_REMOVE_MEMBER] = "remove-member",
 	[EFFECT_SNAPSHOT] = "snapshot",

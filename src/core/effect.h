@@ -52,6 +52,7 @@ enum effect_kind {
 	EFFECT_REGISTER,       /* runs Rancher's registration command; values: flags to add, a bare one "" */
 	EFFECT_ENABLE,         /* the unit, now and at boot */
 	EFFECT_DISABLE,        /* the same */
+	EFFECT_RESTART,        /* the unit, or Talos's kubelet, so that it registers again */
 	EFFECT_MOVE_LEADER,    /* on the leader's host; uid: the next leader's ID, in hexadecimal */
 	EFFECT_REMOVE_MEMBER,  /* on a healthy member's host; uid: the ID to remove, in hexadecimal */
 	EFFECT_SNAPSHOT,       /* object: its name. Done once verified off the node; the text says where */

@@ -20,8 +20,10 @@ struct reason {
 	const char *pod;  /* "namespace/name" of the one to blame, whose log is evidence */
 	int64_t since_ms; /* when this fault began, if the facts tell */
 	int64_t seen_ms;  /* of the oldest fact used; kept by gate_need */
-	bool slow;        /* it rests on a slow source; the same */
-	bool loading;     /* on one that is still on its first read; the same */
+	/* Not 0: a disagreement between reads, the oldest from then. BROKEN if later reads still show it. */
+	int64_t disputed_ms;
+	bool slow;    /* it rests on a slow source; the same */
+	bool loading; /* on one that is still on its first read; the same */
 };
 
 enum scope {

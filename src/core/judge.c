@@ -6,6 +6,8 @@
 #define TIMER_IDLE_MS SECONDS(10)
 /* However short a gate's timeout, pitwall's own start is no reason to stop. */
 #define LOADING_MS SECONDS(20)
+/* For one change to reach every member, and every watch. */
+#define SPREAD_MS SECONDS(3)
 
 void
 judge_fini(struct judge *judge)
@@ -50,9 +52,9 @@ judge_waived(const struct scene *scene, const struct gate *gate, const struct pa
 	return false;
 }
 
-/* How long the gate has been seen unmet; a met one loses its timer. */
-static int64_t
-first_seen(struct judge *judge, const struct scene *scene, const struct reading *reading, bool unmet)
+/* A gate that is met loses its timer, and gets NULL. */
+static struct timer *
+timer_of(struct judge *judge, const struct scene *scene, const struct reading *reading, bool unmet)
 {
 	struct timer *found = NULL;
 
@@ -70,14 +72,25 @@ first_seen(struct judge *judge, const struct scene *scene, const struct reading 
 		}
 	}
 	if (!unmet)
-		return scene->now_ms;
+		return NULL;
 	if (!found) {
 		found = vec_add(&judge->timers);
 		*found = (struct timer){ reading->gate, scene->progress, xstrdup(id_of(reading->party)),
 			                 scene->now_ms };
 	}
 	found->read_ms = scene->now_ms;
-	return found->since_ms;
+	return found;
+}
+
+/* Reads of different moments may disagree. Those that all began well after it was first seen may not. */
+static bool
+dispute_stands(struct timer *timer, const struct reading *reading)
+{
+	if (!reading->why.disputed_ms)
+		timer->disputed_ms = 0;
+	else if (!timer->disputed_ms)
+		timer->disputed_ms = reading->scene->now_ms;
+	return timer->disputed_ms && reading->why.disputed_ms >= timer->disputed_ms + SPREAD_MS;
 }
 
 static bool
@@ -129,10 +142,12 @@ judge_read(struct judge *judge, const struct scene *scene, const struct gate *ga
 	reading->state = states[reading->verdict];
 	*vec_add(&judge->taken) = reading;
 
-	int64_t seen_ms = first_seen(judge, scene, reading, !state_is_go(reading->state));
+	struct timer *timer = timer_of(judge, scene, reading, !state_is_go(reading->state));
 
-	if (state_is_go(reading->state))
+	if (!timer)
 		return reading;
+	if (dispute_stands(timer, reading))
+		reading->verdict = BROKEN;
 	if (judge_waived(scene, gate, party)) {
 		reading->waived = true;
 		reading->state = STATE_WARN;
@@ -140,7 +155,7 @@ judge_read(struct judge *judge, const struct scene *scene, const struct gate *ga
 	}
 
 	int64_t least_ms = reading->verdict == UNKNOWN && reading->why.loading ? LOADING_MS : 0;
-	int64_t due_ms = fault_began(scene, reading, seen_ms) +
+	int64_t due_ms = fault_began(scene, reading, timer->since_ms) +
 	                 MAX(judge_timeout(scene, gate->name, gate->timeout_ms), least_ms);
 
 	reading->overdue = reading->verdict == BROKEN || scene->now_ms >= due_ms;

@@ -9,6 +9,7 @@ struct timer {
 	char *machine;
 	int64_t since_ms; /* when the gate was first seen unmet or unknown */
 	int64_t read_ms;
+	int64_t disputed_ms; /* when it was first seen to rest on a disagreement; 0 while it does not */
 };
 
 struct judge {

@@ -52,14 +52,17 @@ pin_party(struct core *core, const struct scene *scene, const struct party *part
 		pin(&record, "machine-id", identity->machine_id,
 		    party->side == SIDE_NEW ? host->machine_id : NULL);
 	}
-	if (node && !identity->node_uid) {
+	/* One that is coming back must not be tied to the Node that is still on its way out. */
+	if (node && !identity->node_uid && !(node->meta.deleting && expect->node != EXPECT_YES)) {
 		record_set(&record, "node-uid", node->meta.uid);
 		pin(&record, "machine-id", identity->machine_id, node->machine_id);
 		pin(&record, "address", identity->address, party->target.address);
 	}
 	if (party->target.roles && !identity->roles && (node || party->side == SIDE_NEW))
 		record_set_number(&record, "roles", party->target.roles);
-	if (seat && scene->council.quorum && !identity->member_id && expect->member == EXPECT_YES)
+	/* A joiner that RKE2 evicted as a learner comes back under another ID. */
+	if (seat && scene->council.quorum && identity->member_id != seat->member->id &&
+	    expect->member == EXPECT_YES)
 		record_set(&record, "member-id",
 		           pool_printf(scene->pool, "%016llx", (unsigned long long)seat->member->id));
 	/* Labels and taints are taken as late as they can be: while the Node's deletion is confirmed, but

@@ -45,10 +45,9 @@ was_sent(const struct progress *progress, const struct machine_state *machine, e
 }
 
 static bool
-is_past_return(const struct party *old)
+is_past_return(const struct scene *scene, const struct party *old)
 {
-	return (old->target.roles & ROLE_ETCD && old->state->expect.member != EXPECT_YES) ||
-	       was_sent(old->progress, old->state, EFFECT_RESET) ||
+	return council_has_lost(&scene->council, old) || was_sent(old->progress, old->state, EFFECT_RESET) ||
 	       was_sent(old->progress, old->state, EFFECT_DELETE_MACHINE);
 }
 
@@ -118,7 +117,7 @@ lift_holds(struct planner *planner)
 
 		if (party->side == SIDE_NEW || retired || !hold->by->replacement || abandoned ||
 		    names_has(&lifted, hold->node) ||
-		    (party->side == SIDE_OLD && (is_past_return(party) || party_is_dead(party))))
+		    (party->side == SIDE_OLD && (is_past_return(scene, party) || party_is_dead(party))))
 			continue;
 		names_add(scene->pool, &lifted, hold->node);
 		add(planner, &action_uncordon, party, false);
@@ -146,7 +145,7 @@ can_be_reset(const struct scene *scene, const struct party *new)
 	               (host && host->talos && !host->talos->maintenance && feed->state != FEED_IMPOSTOR &&
 	                scene->now_ms < feed->proven_ms + TALOS_SILENCE_MS);
 
-	if (!party_is_talos(new) || new->state->expect.service == EXPECT_NO)
+	if (!party_is_talos(new) || new->state->expect.service == EXPECT_NO || reset_has_stalled(scene, new))
 		return false;
 	return was_sent(scene->progress, new->state, EFFECT_RESET) ||
 	       (answers && party_power(scene, new) != ANSWER_NO);
@@ -260,7 +259,8 @@ plan_replacement(struct planner *planner, bool asked)
 	/* Staging never touches the old machine, so there is nothing of it to bring back. */
 	const struct party *old = scene->window->staging ? NULL : scene->old, *new = scene->new;
 	struct rollback *rollback = planner->rollback;
-	bool past_return = old && is_past_return(old), returns = old && !past_return && !party_is_dead(old);
+	bool past_return = old && is_past_return(scene, old),
+	     returns = old && !past_return && !party_is_dead(old);
 	bool takeover = new && scene->replacement->takeover;
 
 	rollback->removes_new =

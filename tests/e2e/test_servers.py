@@ -102,6 +102,18 @@ def test_a_member_without_a_node_is_ambiguous(lab):
     lab.etcdctl("member", "remove", added.split()[1])
 
 
+@pytest.mark.soak
+def test_a_member_that_appears_in_mid_window_stops_the_run(lab):
+    window = lab.window("rke2-server")
+    expect(lab.pitwall("do", window, "snapshot", "--yes"), 0)
+    lab.fault("stray-member", "server-1")
+    # Long before the ten minutes of etcd-health are over.
+    expect(lab.pitwall("run", window, *GO), 1, "stopped: etcd-health: ambiguous: member")
+    lab.clear("stray-member", "server-1")
+    expect(lab.pitwall("run", window, *GO), 1, "--resume")
+    assert [each.split()[0] for each in sent(lab)] == ["snapshot"]
+
+
 def test_only_a_fresh_snapshot_off_the_node_counts(lab):
     (runbook := lab.scratch / "saved.yml").write_text(AWAITS_A_SNAPSHOT)
     replacement = {"runbook": str(runbook), "old": {"name": "server-1"}}

@@ -2,7 +2,7 @@
 
 import pytest
 from harness import wait_until
-from harness.servers import GO, expect, gate, member_ids, sent, servers, voters
+from harness.servers import GO, a_kubelet_outlives_its_node, expect, gate, member_ids, sent, servers, voters
 from harness.witness import cordoned, shop_is_whole
 
 SERVERS = ["server-1", "server-2", "server-3"]
@@ -68,6 +68,11 @@ def test_a_worker_takeover_is_rolled_back_before_and_after_the_join(lab):
     assert lab.ready("worker-2") and not cordoned(lab, "worker-2")
     assert lab.get("node", "worker-2")["metadata"]["labels"]["example.com/rack"] == "r7"
     wait_until(lambda: shop_is_whole(lab), 120)
+
+
+@pytest.mark.soak
+def test_a_rollback_restarts_a_kubelet_that_outlived_its_node(lab):
+    a_kubelet_outlives_its_node(lab, lab.window("rke2-worker", only=1), "worker-2")
 
 
 @pytest.mark.soak

@@ -8,6 +8,7 @@ import shutil
 import pytest
 import yaml
 from harness import keys, wait_until
+from harness.servers import a_kubelet_outlives_its_node
 
 FOUNDERS = ["k8s-1", "k8s-2", "k8s-3"]
 RUN = ("--yes", "--irreversible")
@@ -284,3 +285,12 @@ def test_a_refused_apply_leaves_nothing_to_reset(talos_lab):
     assert refused["request"] == as_talosctl(lab, "apply-config", "--mode=no-reboot", "-f", config)
     assert lab.pitwall("rollback", window, "--yes").returncode == 0
     assert not lab.requests("Reset") and talconfig(lab) == before
+
+
+@pytest.mark.soak
+def test_a_rollback_restarts_a_kubelet_that_outlived_its_node(talos_lab):
+    lab = talos_lab
+    run(lab, lab.window("talos-add", only=1))
+    window = lab.window("talos-rename", old={"name": "worker-1", "vm": "/dc1/vm/worker-1"})
+    a_kubelet_outlives_its_node(lab, window, "worker-1")
+    assert sent(lab, "ServiceRestart") == ("worker-1", as_talosctl(lab, "service", "kubelet", "restart"))

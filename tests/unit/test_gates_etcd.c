@@ -101,6 +101,44 @@ polls_may_differ_by_our_own_change(void **state)
 	ROW(UNMET, "server-4 has no Node yet", stage_delete(s, SOURCE_NODES, "server-4"));
 }
 
+static int64_t
+disputed_ms(struct stage *s)
+{
+	expect_verdict(s, &gate_etcd_health, NULL, UNMET, "ambiguous", __LINE__);
+
+	int64_t ms = s->why.disputed_ms;
+
+	stage_free(s);
+	return ms;
+}
+
+static void
+only_an_ambiguity_that_nothing_explains_can_stop_early(void **state)
+{
+	struct stage *s = server();
+
+	stage_add_member(s, "stray", "10.0.0.99", true);
+	stage_feed(s, SOURCE_ETCD, SECOND)->seen_ms = AGO(4000);
+	assert_int_equal(disputed_ms(s), AGO(4000));
+
+	stage_add_member(s = server(), "stray", "10.0.0.99", true);
+	stage_stale(s, SOURCE_NODES, NULL);
+	assert_int_equal(disputed_ms(s), 0);
+
+	s = server();
+	ETCD(s, SECOND)->cluster_id++;
+	stage_stale(s, SOURCE_NODES, NULL);
+	assert_int_not_equal(disputed_ms(s), 0);
+
+	/* The joiner, on another of its addresses. */
+	stage_add_member(s = stage_start(server()), "server-4-0000000b", "10.9.0.40", true);
+	assert_int_equal(disputed_ms(s), 0);
+
+	stage_add_member(s = stage_start(server()), NULL, "10.9.0.40", true);
+	stage_add_member(s, "stray", "10.0.0.99", false);
+	assert_int_not_equal(disputed_ms(s), 0);
+}
+
 static void
 a_learner_is_implicated(void **state)
 {
@@ -316,6 +354,7 @@ main(void)
 		cmocka_unit_test(health),
 		cmocka_unit_test(ambiguity),
 		cmocka_unit_test(polls_may_differ_by_our_own_change),
+		cmocka_unit_test(only_an_ambiguity_that_nothing_explains_can_stop_early),
 		cmocka_unit_test(a_learner_is_implicated),
 		cmocka_unit_test(a_takeover_never_shares_a_seat),
 		cmocka_unit_test(the_last_membership_outlives_its_members),

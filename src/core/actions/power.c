@@ -114,8 +114,7 @@ power_on_refuse(const struct job *job)
 {
 	const struct party *party = job->party, *twin = party_twin(job->scene, party);
 
-	if (party_is_old(party) && party->target.roles & ROLE_ETCD &&
-	    party->state->expect.member != EXPECT_YES)
+	if (party_is_old(party) && council_has_lost(&job->scene->council, party))
 		return "its etcd member has been removed, and a removed member must never start again";
 	if (party_is_old(party) && party_is_talos(party) && party->state->expect.service != EXPECT_YES)
 		return "it has been reset";

@@ -3,6 +3,9 @@
 #include "core/action.h"
 #include "core/join.h"
 
+/* A kubelet that is up has registered by then, if it ever will. */
+#define REGISTER_MS SECONDS(15)
+
 static bool
 is_started(const struct host *host)
 {
@@ -101,6 +104,22 @@ const struct action action_join = {
 	.refuse = join_refuse,
 };
 
+/*
+ * A kubelet registers only as it starts, so one that outlived its Node stays out. Only this window's own
+ * deletion is undone: someone else's may have taken an etcd member with it.
+ */
+static bool
+has_outlived_its_node(const struct job *job, const struct host *host)
+{
+	const struct party *party = job->party;
+	const struct feed *feed = store_feed(job->scene->store, SOURCE_HOST, party->target.id);
+
+	return host && !party->node && !party->namesake && party->state->expect.node != EXPECT_YES &&
+	       (host->talos ? str_eq(host->talos->stage, "running")
+	                    : str_eq(host->service.state, "active")) &&
+	       MIN(feed->seen_ms, job->seen_ms) >= job->since_ms + REGISTER_MS;
+}
+
 static enum turn
 enable_next(struct job *job)
 {
@@ -112,7 +131,9 @@ enable_next(struct job *job)
 		return job_wait(job, "reading %s", party->target.name);
 	if (host && host->version && !is_started(host))
 		return job_send(job, (struct effect){ .kind = EFFECT_ENABLE }, NULL);
-	if (!node)
+	if (has_outlived_its_node(job, host))
+		return job_send(job, (struct effect){ .kind = EFFECT_RESTART }, NULL);
+	if (!node || node->meta.deleting)
 		return job_wait(job, "%s has not registered", party->target.name);
 	/* A Node stays Ready for a while after its machine has gone: only a new boot's word counts. */
 	if (node->ready != ANSWER_YES || str_eq(node->boot_id, party->state->ended_boot))
@@ -127,7 +148,7 @@ enable_refuse(const struct job *job)
 {
 	const struct party *party = job->party;
 
-	if (party->target.roles & ROLE_ETCD && party->state->expect.member != EXPECT_YES)
+	if (council_has_lost(&job->scene->council, party))
 		return "its etcd member has been removed, and a removed member must never start again";
 	return party->namesake && party->state->expect.node == EXPECT_NO && job->scene->replacement->takeover
 	               ? "another machine holds its name"
@@ -142,6 +163,8 @@ enable_describe(const struct job *job, struct brief *brief)
 	                   ? "Waits until %s is Ready."
 	                   : "Starts RKE2 on %s again, now and at boot, and waits until it is Ready.",
 	           job->party->target.name);
+	if (job->party->state->expect.node != EXPECT_YES)
+		brief_line(brief, TONE_DIM, "If its kubelet runs without a Node, that is restarted.");
 }
 
 const struct action action_enable = {

@@ -74,8 +74,11 @@ check_health(const struct scene *scene, const struct party *party, struct reason
 
 	if (quorum != MET)
 		return quorum;
-	if (council->ambiguity)
+	if (council->ambiguity) {
+		why->node = council->odd_one;
+		why->disputed_ms = council->ambiguous_ms;
 		return because(why, UNMET, "ambiguous: %s", council->ambiguity);
+	}
 	EACH (server, &scene->servers)
 		check_server(&tally, scene, server);
 

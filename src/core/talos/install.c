@@ -5,6 +5,10 @@
 
 /* The power may be seen off before the members are read again, after a graceful reset has left them. */
 #define LEAVE_MS MINUTES(2)
+/* A reset stops the API shortly before it cuts the power. Before that, its own drain may take five minutes.
+ */
+#define WIPE_MS MINUTES(2)
+#define RESET_MS MINUTES(10)
 
 /* Only a read of the machine itself can show that a lost request never arrived. */
 static enum turn
@@ -123,18 +127,36 @@ leaves_gracefully(const struct job *job)
 
 /* The latest of this try at the replacement, whichever task sent it. */
 static const struct attempt *
-reset_sent(const struct job *job)
+reset_sent(const struct scene *scene, const struct party *party)
 {
-	const struct progress *progress = job->scene->progress;
+	const struct progress *progress = scene->progress;
 
 	for (size_t i = progress->attempts.len; i-- > progress->attempts_before;) {
 		const struct attempt *attempt = &progress->attempts.at[i];
 
-		if (attempt->kind == EFFECT_RESET && attempt->machine == job->party->state &&
+		if (attempt->kind == EFFECT_RESET && attempt->machine == party->state &&
 		    attempt->outcome != OUTCOME_NOT_NOW && attempt->outcome != OUTCOME_FAILED)
 			return attempt;
 	}
 	return NULL;
+}
+
+bool
+reset_has_stalled(const struct scene *scene, const struct party *party)
+{
+	const struct attempt *sent = reset_sent(scene, party);
+	const struct feed *feed = store_feed(scene->store, SOURCE_HOST, party->target.id);
+	const struct host *host = talos_host(scene, party);
+
+	if (!sent || party_power(scene, party) != ANSWER_YES || feed->state == FEED_LOADING)
+		return false;
+	if (!host)
+		return scene->now_ms >= MAX(sent->sent_ms, feed->proven_ms) + WIPE_MS;
+	if (str_eq(host->talos->stage, "resetting"))
+		return feed->seen_ms >= sent->sent_ms + RESET_MS;
+	/* It took the request, gave up, and has rebooted unwiped. */
+	return !host->talos->maintenance && sent->outcome == OUTCOME_DONE &&
+	       feed->seen_ms >= sent->sent_ms + WIPE_MS;
 }
 
 /* The machine is off. Unless it left etcd by itself, its member is still there. */
@@ -162,7 +184,7 @@ reset_next(struct job *job)
 {
 	const struct party *party = job->party;
 	const struct host *host = talos_host(job->scene, party);
-	const struct attempt *sent = reset_sent(job);
+	const struct attempt *sent = reset_sent(job->scene, job->party);
 	const char *name = party->target.name;
 	bool attested = job->task->consents & CONSENT_ATTEST && !host;
 	struct effect effect = { .kind = EFFECT_RESET };
@@ -171,6 +193,9 @@ reset_next(struct job *job)
 		return sent ? clear_seat(job, sent) : job_fail(job, "%s is off, and cannot be reset", name);
 	if (sent && !host && party_by_hand(job->scene, party))
 		return job_ask(job, CONSENT_ATTEST, "%s has powered itself off", name);
+	if (job->task->rolls_back && reset_has_stalled(job->scene, party))
+		return job_fail(job, "%s is still on, long after its reset; roll back again to power it off",
+		                name);
 	/* It is wiped, and has been started again since. */
 	if (sent && host && host->talos->maintenance && !party_by_hand(job->scene, party))
 		return job_send(job, (struct effect){ .kind = EFFECT_POWER_OFF }, NULL);
@@ -199,13 +224,13 @@ reset_refuse(const struct job *job)
 	const struct party *twin = party_taken_over(job->scene, job->party);
 
 	/* A reset goes to an address, and both machines hold the cluster's certificates. */
-	if (twin && party_power(job->scene, twin) != ANSWER_NO && !reset_sent(job))
+	if (twin && party_power(job->scene, twin) != ANSWER_NO && !reset_sent(job->scene, job->party))
 		return "the old machine has the same identity and is not confirmed off";
 	if (party_awaits_join(job->party))
 		return "no config has been applied to it";
-	if (party_power(job->scene, job->party) == ANSWER_NO && !reset_sent(job))
+	if (party_power(job->scene, job->party) == ANSWER_NO && !reset_sent(job->scene, job->party))
 		return "it is off";
-	return job->task->move.fences || reset_sent(job) ? NULL : party_occupied(job);
+	return job->task->move.fences || reset_sent(job->scene, job->party) ? NULL : party_occupied(job);
 }
 
 static void

@@ -187,6 +187,11 @@ enable_unit() {
 	systemctl enable "$1.service" && systemctl start --no-block "$1.service"
 }
 
+restart_unit() {
+	need_unit "$1"
+	systemctl restart --no-block "$1.service"
+}
+
 disable_units() {
 	need_root
 	for each in rke2-server rke2-agent; do

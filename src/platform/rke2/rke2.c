@@ -259,6 +259,12 @@ run_enable(struct job *job)
 }
 
 static void
+run_restart(struct job *job)
+{
+	change(job, CHANGE_MS, (const char *[]){ "restart_unit", unit_of(&job->effect.target), NULL });
+}
+
+static void
 run_disable(struct job *job)
 {
 	change(job, STOP_MS, (const char *[]){ "disable_units", NULL });
@@ -309,6 +315,7 @@ rke2_send(void *self, const struct effect *effect)
 		[EFFECT_REGISTER] = run_register,
 		[EFFECT_ENABLE] = run_enable,
 		[EFFECT_DISABLE] = run_disable,
+		[EFFECT_RESTART] = run_restart,
 		[EFFECT_MOVE_LEADER] = run_etcd_change,
 		[EFFECT_REMOVE_MEMBER] = run_etcd_change,
 		[EFFECT_SNAPSHOT] = snapshot_run,

@@ -92,6 +92,15 @@ reset(struct job *job)
 	change(job, MACHINE "Reset", &request.base);
 }
 
+static void
+restart_kubelet(struct job *job)
+{
+	Talos__Restart request = TALOS__RESTART__INIT;
+
+	request.service = (char *)"kubelet";
+	change(job, MACHINE "ServiceRestart", &request.base);
+}
+
 /* Talos picks the next leader itself. */
 static void
 forfeit(struct job *job)
@@ -130,6 +139,7 @@ talos_send(void *self, const struct effect *effect)
 	static void (*const runs[EFFECT_COUNT])(struct job *) = {
 		[EFFECT_APPLY] = apply,
 		[EFFECT_RESET] = reset,
+		[EFFECT_RESTART] = restart_kubelet,
 		[EFFECT_MOVE_LEADER] = forfeit,
 		[EFFECT_REMOVE_MEMBER] = remove_member,
 		[EFFECT_SNAPSHOT] = talos_take_snapshot,

@@ -84,3 +84,14 @@ class Writer:
     def lost(self):
         self.close()
         return set(self.acknowledged) - set(self.lab.kubectl("get", "configmaps", "--output=name").split())
+
+
+def a_kubelet_outlives_its_node(lab, window, name):
+    """A running kubelet is left without a Node, as if it had started just before the deletion."""
+    for action in ("cordon", "drain", "power-off", "delete-node"):
+        expect(lab.pitwall("do", window, action, name, "--yes", timeout=240), 0)
+    lab.power("on", name)
+    wait_until(lambda: lab.ready(name), 120)
+    lab.kubectl("delete", "node", name)
+    expect(lab.pitwall("rollback", window, "--yes", timeout=240), 0, "rolled back")
+    assert f"restart {name}" in sent(lab) and lab.ready(name)

@@ -134,6 +134,14 @@ def service_list(node, _):
     return {"services": sorted(services, key=lambda service: service["id"])}
 
 
+@call("ServiceRestart", dict(id=str), dict(resp=str), role="os:operator")
+def service_restart(node, request):
+    if request.get("id") != "kubelet" or "kubelet" not in node.processes:
+        raise LabError("the lab restarts only a kubelet that has been started")
+    node.restart_kubelet()
+    return {"resp": 'Service "kubelet" restarted'}
+
+
 def member_of(node):
     if not node.config.control_plane:
         raise Status(StatusCode.UNIMPLEMENTED, "etcd is only available on control plane nodes")

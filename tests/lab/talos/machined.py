@@ -57,7 +57,7 @@ class Node:
         self.config = Config(CONFIG.read_text()) if CONFIG.exists() else None
         self.maintenance = not self.config
         self.stage = "maintenance" if self.maintenance else "booting"
-        self.services, self.etcd, self.kubernetes = {}, None, None
+        self.services, self.processes, self.etcd, self.kubernetes = {}, {}, None, None
         self.node_health = Service("Running")
         self.sequence = threading.Lock()
 
@@ -120,15 +120,22 @@ class Node:
         self.kubernetes = Kubernetes(self.hostname, self.address)
         if control_plane:
             background(self.start_control_plane)
-        processes = {"cri": agent.start_containerd(), "kubelet": self.kubernetes.start_kubelet()}
-        for name in processes:
+        self.processes = {"cri": agent.start_containerd(), "kubelet": self.kubernetes.start_kubelet()}
+        for name in self.processes:
             self.services[name].enter("Running", f"Started task {name}")
         while True:
-            self.check(processes)
+            self.check()
             time.sleep(1 if self.stage == "running" else 0.3)
 
-    def check(self, processes):
-        for name, process in processes.items():
+    def restart_kubelet(self):
+        self.services["kubelet"].enter("Stopping", "Sending SIGTERM to task kubelet")
+        self.processes["kubelet"].terminate()
+        self.processes["kubelet"].wait()
+        self.processes["kubelet"] = self.kubernetes.start_kubelet()
+        self.services["kubelet"].enter("Running", "Started task kubelet")
+
+    def check(self):
+        for name, process in self.processes.items():
             if process.poll() is not None and self.services[name].state == "Running":
                 self.services[name].enter("Failed", f"Exited with status {process.returncode}")
             self.services[name].check(lambda: None)

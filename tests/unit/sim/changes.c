@@ -170,6 +170,10 @@ change_over_ssh(struct world *world, const struct change *change, int m, const c
 		machine->enabled = true;
 		world_start_unit(world, host);
 		return OUTCOME_DONE;
+	case EFFECT_RESTART:
+		machine->started = false;
+		world_start_unit(world, host);
+		return OUTCOME_DONE;
 	case EFFECT_DISABLE:
 		machine->enabled = machine->started = false;
 		return OUTCOME_DONE;

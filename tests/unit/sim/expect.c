@@ -15,6 +15,16 @@ expect_text(struct sim *sim, const char *found, const char *wanted, bool whole, 
 	fail_msg("\n   found \"%s\"\n  wanted \"%s\"", found, wanted);
 }
 
+struct sim *
+sim_at(const char *plot, const char *action)
+{
+	struct sim *sim = sim_new(plot);
+
+	expect_ok(sim_run_to(sim, action));
+	sim_trace(sim);
+	return sim;
+}
+
 static int
 side_of(const struct sim *sim, bool is_new)
 {

@@ -24,6 +24,9 @@
 /* Also fails if a safety rule has been broken. */
 void expect_text(struct sim *sim, const char *found, const char *wanted, bool whole, int line);
 
+/* The plot, played until `action` is next, with an empty trace. */
+struct sim *sim_at(const char *plot, const char *action);
+
 /* How the first replacement must leave the cluster. Each gives NULL, or what is amiss. */
 const char *amiss_when_finished(struct sim *sim);
 const char *amiss_when_rolled_back(struct sim *sim);

@@ -15,14 +15,20 @@ tests_unit_sim_libsim_a_SOURCES = \
 sim_libs = tests/unit/sim/libsim.a $(config_libs)
 
 # The programs go beside the other tests, where they find the shipped runbooks.
-sim_tests = tests/unit/test_runbooks tests/unit/test_stops tests/unit/test_decisions tests/unit/test_kill \
-	tests/unit/test_property
+sim_tests = tests/unit/test_runbooks tests/unit/test_stops tests/unit/test_doubts tests/unit/test_meddling \
+	tests/unit/test_members tests/unit/test_decisions tests/unit/test_kill tests/unit/test_property
 check_PROGRAMS += $(sim_tests)
 TESTS += $(sim_tests)
 tests_unit_test_runbooks_SOURCES = tests/unit/sim/test_runbooks.c
 tests_unit_test_runbooks_LDADD = $(sim_libs)
 tests_unit_test_stops_SOURCES = tests/unit/sim/test_stops.c
 tests_unit_test_stops_LDADD = $(sim_libs)
+tests_unit_test_doubts_SOURCES = tests/unit/sim/test_doubts.c
+tests_unit_test_doubts_LDADD = $(sim_libs)
+tests_unit_test_meddling_SOURCES = tests/unit/sim/test_meddling.c
+tests_unit_test_meddling_LDADD = $(sim_libs)
+tests_unit_test_members_SOURCES = tests/unit/sim/test_members.c
+tests_unit_test_members_LDADD = $(sim_libs)
 tests_unit_test_decisions_SOURCES = tests/unit/sim/test_decisions.c
 tests_unit_test_decisions_LDADD = $(sim_libs)
 tests_unit_test_kill_SOURCES = tests/unit/sim/test_kill.c

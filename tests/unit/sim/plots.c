@@ -62,13 +62,14 @@ static const struct plot extras[] = {
 	{ "failing-hook", "sss",
 	  "hooks: {before-drain: [{name: page, run: 'false', check: none, undo: clear page}]}\n" ONE(
 		  "drain", "old: {name: worker-1}") },
+	{ "patient-server", "sss", "timeouts: {}\n" SERVER },
 	{ "wrong-runbook", "sss", ONE("rke2-worker", OLD("server-1", "") ", " NEW("worker-3", "23")) },
 };
 
+static const char preamble[] = "name: tonight\n"
+			       "rke2: {server: 'https://rke2.example.com:9345', token: 'env:RKE2_TOKEN'}\n";
 /* The world is quick, so the gates need not wait as long as they would for a real one. */
-static const char preamble[] =
-	"name: tonight\n"
-	"rke2: {server: 'https://rke2.example.com:9345', token: 'env:RKE2_TOKEN'}\n"
+static const char timeouts[] =
 	"timeouts: {api-ready: 30s, old-vms: 30s, host-identity: 40s, node-identity: 60s, service: 40s,\n"
 	"  node-ready: 30s, daemonsets: 30s, csi: 20s, volumes: 30s, pods-healthy: 40s, workloads: 30s,\n"
 	"  etcd-health: 30s, drain: 60s, enable: 60s, out-of-service: 60s, disable: 30s}\n";
@@ -106,7 +107,9 @@ plot_window(const struct plot *plot)
 	/* Or a runbook of the user's own would stand in for the shipped one. */
 	setenv("XDG_CONFIG_HOME", "/nonexistent", 1);
 
-	bool failed = fd < 0 || dprintf(fd, "%s%s", preamble, plot->yaml) < 0 ||
+	bool failed = fd < 0 ||
+	              dprintf(fd, "%s%s%s", preamble, strstr(plot->yaml, "timeouts:") ? "" : timeouts,
+	                      plot->yaml) < 0 ||
 	              window_load(&loaded[i].window, path, &err);
 
 	close(fd);

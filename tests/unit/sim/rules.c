@@ -314,7 +314,7 @@ rules_check(struct sim *sim, const struct change *change)
 		check_quorum(sim, change, m);
 	if (takes_vote(kind) || kind == EFFECT_DISABLE)
 		check_empty(sim, change, m);
-	if (kind == EFFECT_POWER_ON || kind == EFFECT_ENABLE || kind == EFFECT_JOIN)
+	if (kind == EFFECT_POWER_ON || kind == EFFECT_ENABLE || kind == EFFECT_RESTART || kind == EFFECT_JOIN)
 		check_start(sim, change, m);
 	if (kind == EFFECT_EVICT || kind == EFFECT_DELETE_POD)
 		check_pod(sim, change);

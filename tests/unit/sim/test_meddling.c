@@ -1,0 +1,233 @@
+/* A rollback ends, on the right machines, whatever others have done to them. */
+#include "tests/unit/sim/expect.h"
+
+/* Rolls back until the new machine's reset has been sent, and has not arrived. */
+static void
+send_reset(struct sim *sim)
+{
+	expect_ok(sim_propose(sim, REQUEST_ROLLBACK, NULL, NULL, NULL));
+	for (int i = 0; i < 60 && !(sim->flights.len && sim->flights.at[0].change.kind == EFFECT_RESET);
+	     i++) {
+		sim_confirm(sim);
+		sim_wait(sim, 1);
+	}
+	expect(sim->flights.len == 1);
+}
+
+static void
+test_a_rollback_powers_off_a_twin_that_someone_started(void **state)
+{
+	struct sim *sim = sim_at("worker-takeover", "power-on");
+
+	world_switch_power(sim->world, machine("new/worker-1"), true);
+	sim_wait(sim, 5);
+	expect_ok(sim_roll_back(sim));
+	expect_trace("shutdown new/worker-1, power-on worker-1, uncordon worker-1");
+	sim_free(sim);
+}
+
+static void
+test_a_rollback_leaves_another_s_cordon(void **state)
+{
+	struct sim *sim = sim_new("drain");
+
+	world_set_cordon(sim->world, machine("worker-1"), true);
+	expect_ok(sim_run_to(sim, "drain"));
+	expect_ok(sim_do(sim, "drain", "worker-1", NULL));
+	sim_roll_back(sim);
+	expect_machine("worker-1", "ready, cordoned");
+	sim_free(sim);
+}
+
+static void
+test_a_rollback_ends_although_someone_starts_the_new_machine_again(void **state)
+{
+	struct sim *sim = sim_at("server", "cordon");
+
+	world_set_faults(sim->world, machine("server-7"), FAULT_HUNG);
+	sim_wait(sim, 15);
+	expect_ok(sim_propose(sim, REQUEST_ROLLBACK, NULL, NULL, NULL));
+	expect_ok(sim_confirm(sim));
+	sim_wait(sim, 10);
+	expect_ok(sim_propose(sim, REQUEST_CANCEL, NULL, NULL, NULL));
+	expect_machine("server-7", "off, Node, voter");
+	world_set_faults(sim->world, machine("server-7"), 0);
+	world_switch_power(sim->world, machine("server-7"), true);
+	sim_wait(sim, 10);
+	expect_ok(sim_roll_back(sim));
+	expect_ok(amiss_when_rolled_back(sim));
+	sim_free(sim);
+}
+
+static void
+test_no_reset_while_another_machine_may_answer(void **state)
+{
+	struct sim *sim = sim_at("talos-takeover", NULL);
+
+	world_set_faults(sim->world, machine("worker-1"), FAULT_HUNG);
+	world_switch_power(sim->world, machine("worker-1"), true);
+	expect_in(sim_roll_back(sim), "is not confirmed off");
+	expect(!strstr(sim_trace(sim), "reset"));
+	sim_free(sim);
+}
+
+static void
+test_a_rollback_ends_although_the_old_machine_answers_for_the_new(void **state)
+{
+	struct sim *sim = sim_at("worker-takeover", NULL);
+
+	world_switch_power(sim->world, machine("worker-1"), true);
+	sim_wait(sim, 5);
+	expect_ok(sim_roll_back(sim));
+	expect_ok(amiss_when_rolled_back(sim));
+	sim_free(sim);
+}
+
+static void
+test_the_old_machine_is_never_pinned_as_the_new(void **state)
+{
+	struct sim *sim = sim_at("worker-takeover", "join");
+
+	world_switch_power(sim->world, machine("worker-1"), true);
+	sim_wait(sim, 10);
+	expect(sim->world->nodes[machine("worker-1")].uid);
+	expect(!core_run(sim->core)->latest->new.identity.node_uid);
+	expect_ok(sim_roll_back(sim));
+	expect(!strstr(sim_trace(sim), "delete-node"));
+	expect_ok(amiss_when_rolled_back(sim));
+	sim_free(sim);
+}
+
+static void
+test_a_wiped_machine_that_someone_started_is_powered_off(void **state)
+{
+	struct sim *sim = sim_at("talos-add", NULL);
+
+	expect_ok(sim_propose(sim, REQUEST_ROLLBACK, NULL, NULL, NULL));
+	for (int i = 0; i < 60 && !sim->world->machines[machine("worker-3")].resetting; i++) {
+		sim_confirm(sim);
+		sim_wait(sim, 1);
+	}
+	sim_restart(sim, false);
+	sim_wait(sim, 5);
+	world_switch_power(sim->world, machine("worker-3"), true);
+	sim_wait(sim, 5);
+	expect_ok(sim_roll_back(sim));
+	expect_in(sim_trace(sim), "reset worker-3, power-off worker-3");
+	expect_ok(amiss_when_rolled_back(sim));
+	sim_free(sim);
+}
+
+static void
+test_a_twin_is_read_again_before_a_power_on(void **state)
+{
+	struct sim *sim = sim_at("worker-takeover", "power-on");
+
+	EACH (reader, &sim->readers) {
+		reader->busy =
+			reader->feed->source == SOURCE_POWER && str_eq(reader->feed->subject, "new/worker-1");
+		reader->ends_ms = sim->world->now_ms + SECONDS(10);
+	}
+	world_switch_power(sim->world, machine("new/worker-1"), true);
+	expect_ok(sim_propose(sim, REQUEST_VERB, "power-on", "worker-1", NULL));
+	expect_ok(sim_confirm(sim));
+	sim_wait(sim, 5);
+	expect_trace("");
+	sim_free(sim);
+}
+
+static void
+test_a_kubelet_that_outlived_its_node_is_restarted(void **state)
+{
+	static const char *const takeovers[] = { "worker-takeover", "talos-takeover" };
+
+	for (size_t i = 0; i < COUNT(takeovers); i++) {
+		struct sim *sim = sim_at(takeovers[i], "delete-node");
+
+		expect_ok(sim_start_step(sim));
+		while (!sim->flights.len)
+			sim_wait(sim, 1);
+		sim->flights.at[0].lands_ms += SECONDS(8);
+		world_switch_power(sim->world, machine("worker-1"), true);
+		sim_wait(sim, 20);
+		expect_machine("worker-1", "on");
+		expect_ok(sim_roll_back(sim));
+		expect_in(sim_trace(sim), "restart worker-1");
+		expect_ok(amiss_when_rolled_back(sim));
+		sim_free(sim);
+	}
+}
+
+static void
+test_a_member_that_someone_removed_never_starts_again(void **state)
+{
+	struct sim *sim = sim_at("server", "drain");
+
+	sim->world->nodes[machine("server-1")].deleting = true;
+	sim_wait(sim, 20);
+	world_switch_power(sim->world, machine("server-1"), false);
+	sim_wait(sim, 5);
+	expect_in(sim_roll_back(sim), "server-1 is past the point of no return");
+	expect_in(sim_do(sim, "power-on", "server-1", NULL), "must never start again");
+	expect_trace("");
+	sim_free(sim);
+}
+
+static void
+test_a_machine_that_is_silent_after_its_reset_is_powered_off(void **state)
+{
+	struct sim *sim = sim_at("talos-takeover", NULL);
+
+	send_reset(sim);
+	sim->flights.len = 0;
+	sim_restart(sim, false);
+	world_switch_power(sim->world, machine("worker-1"), true);
+	sim_wait(sim, 20);
+	expect_in(sim_roll_back(sim), "roll back again to power it off");
+	expect_in(sim_view(sim)->banner.note, "wipe its disk");
+	expect_ok(sim_roll_back(sim));
+	expect_ok(amiss_when_rolled_back(sim));
+	sim_free(sim);
+}
+
+static void
+test_a_machine_whose_reset_never_ends_is_powered_off(void **state)
+{
+	for (int hangs = 0; hangs < 2; hangs++) {
+		struct sim *sim = sim_at("talos-rename", "cordon");
+		struct fake_machine *new = &sim->world->machines[machine("server-7")];
+
+		send_reset(sim);
+		sim->flights.at[0].arrives = false;
+		sim->flights.at[0].reply = OUTCOME_DONE;
+		new->resetting = hangs;
+		sim_wait(sim, 100);
+		expect_standing("ROLLING BACK");
+		sim_wait(sim, hangs ? 510 : 30);
+		expect_in(sim_view(sim)->banner.headline, "roll back again to power it off");
+		expect_ok(sim_roll_back(sim));
+		expect_ok(amiss_when_rolled_back(sim));
+		sim_free(sim);
+	}
+}
+
+int
+main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(test_a_rollback_powers_off_a_twin_that_someone_started),
+		cmocka_unit_test(test_a_rollback_leaves_another_s_cordon),
+		cmocka_unit_test(test_a_rollback_ends_although_someone_starts_the_new_machine_again),
+		cmocka_unit_test(test_no_reset_while_another_machine_may_answer),
+		cmocka_unit_test(test_a_rollback_ends_although_the_old_machine_answers_for_the_new),
+		cmocka_unit_test(test_the_old_machine_is_never_pinned_as_the_new),
+		cmocka_unit_test(test_a_wiped_machine_that_someone_started_is_powered_off),
+		cmocka_unit_test(test_a_twin_is_read_again_before_a_power_on),
+		cmocka_unit_test(test_a_kubelet_that_outlived_its_node_is_restarted),
+		cmocka_unit_test(test_a_member_that_someone_removed_never_starts_again),
+		cmocka_unit_test(test_a_machine_that_is_silent_after_its_reset_is_powered_off),
+		cmocka_unit_test(test_a_machine_whose_reset_never_ends_is_powered_off),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,200 @@
+/* etcd in trouble: a lost quorum, a failed join, and members that disagree. */
+#include "tests/unit/sim/expect.h"
+
+static bool
+has_stopped(const struct sim *sim)
+{
+	return core_run(sim->core)->latest->stop.cause;
+}
+
+/* With the usual timeouts, ten minutes for etcd-health, and reads that are late. */
+static struct sim *
+patient_at(const char *action)
+{
+	struct sim *sim = sim_at("patient-server", action);
+
+	sim->pace = (struct pace){ .read_ms = 2000, .watch_ms = 2000 };
+	return sim;
+}
+
+/* Returns once the new server is a learner, and stays one. */
+static struct sim *
+learning(void)
+{
+	struct sim *sim = patient_at("join");
+
+	world_set_faults(sim->world, machine("server-7"), FAULT_LEARNER);
+	expect_ok(sim_start_step(sim));
+	sim_wait(sim, 60);
+	expect_in(sim_view(sim)->banner.headline, "server-7");
+	expect_machine("server-7", "on, learner");
+	return sim;
+}
+
+static void
+seat_a_stranger(struct sim *sim, enum membership membership)
+{
+	sim->world->machines[machine("worker-2")].membership = membership;
+	sim->world->machines[machine("worker-2")].member_id = 7;
+}
+
+static void
+test_a_rollback_first_restores_quorum(void **state)
+{
+	struct sim *sim = sim_at("server-takeover", "remove-member");
+
+	world_set_faults(sim->world, machine("server-2"), FAULT_HUNG);
+	sim_wait(sim, 5);
+	expect_in(sim_view(sim)->banner.headline, "lost its quorum");
+	expect_ok(sim_roll_back(sim));
+	sim_wait(sim, 5);
+	expect_trace("shutdown new/server-1, power-on server-1");
+	expect(world_has_quorum(sim->world));
+	sim_free(sim);
+}
+
+static void
+test_a_takeover_that_was_swapped_back_keeps_the_old_member(void **state)
+{
+	struct sim *sim = sim_at("server-takeover", "remove-member");
+
+	world_set_faults(sim->world, machine("server-2"), FAULT_HUNG);
+	sim_wait(sim, 5);
+	expect_ok(sim_roll_back(sim));
+	world_set_faults(sim->world, machine("server-2"), 0);
+	sim_wait(sim, 60);
+	expect_in(sim_do(sim, "remove-member", "server-1", NULL), "the new machine must be on");
+	/* The rescue did not wait for the old node, so the rollback must. */
+	world_set_faults(sim->world, machine("server-1"), FAULT_NOT_READY);
+	sim_wait(sim, 5);
+	expect_in(sim_view(sim)->banner.way_back, "enable and uncordon the old server-1");
+	world_set_faults(sim->world, machine("server-1"), 0);
+	sim_wait(sim, 5);
+	expect_ok(sim_roll_back(sim));
+	expect_ok(amiss_when_rolled_back(sim));
+	sim_free(sim);
+}
+
+static void
+test_a_first_start_without_quorum_finds_the_member_to_power_on(void **state)
+{
+	struct sim *sim = sim_new("server");
+
+	world_set_faults(sim->world, machine("server-2"), FAULT_HUNG);
+	world_switch_power(sim->world, machine("server-1"), false);
+	sim_restart(sim, true);
+	sim_wait(sim, 5);
+	expect_in(sim_view(sim)->banner.headline, "lost its quorum: power on server-1");
+	expect_ok(sim_roll_back(sim));
+	sim_wait(sim, 5);
+	expect(world_has_quorum(sim->world));
+	sim_free(sim);
+}
+
+static void
+test_a_stuck_learner_rolls_back_to_three_voters(void **state)
+{
+	struct sim *sim = sim_new("server");
+
+	world_set_faults(sim->world, machine("server-7"), FAULT_LEARNER);
+	expect_in(sim_run_to(sim, NULL), "server-7");
+	expect_machine("server-7", "on, learner");
+	expect_ok(sim_roll_back(sim));
+	expect_ok(amiss_when_rolled_back(sim));
+	sim_free(sim);
+}
+
+static void
+test_a_disagreement_that_later_reads_repeat_stops_the_run(void **state)
+{
+	struct sim *sim = patient_at("cordon");
+
+	seat_a_stranger(sim, LEARNER);
+	sim_wait(sim, 15);
+	expect_standing("STOP");
+	expect_in(sim_view(sim)->banner.headline, "etcd-health: ambiguous: member worker-2");
+	sim_restart(sim, false);
+	sim_wait(sim, 3);
+	expect_in(sim_resume(sim), "the cause has not cleared");
+	seat_a_stranger(sim, NO_MEMBER);
+	sim_wait(sim, 10);
+	expect_trace("");
+	expect_ok(sim_resume(sim));
+	expect_ok(sim_run_to(sim, NULL));
+	sim_wait(sim, 5);
+	expect_ok(amiss_when_finished(sim));
+	sim_free(sim);
+}
+
+static void
+test_a_disagreement_that_passes_only_pauses(void **state)
+{
+	struct sim *sim = learning();
+
+	/* The gate has long been unmet for another reason, and each doubt starts afresh. */
+	sim->pace = (struct pace){ 0 };
+	for (int i = 0; i < 3; i++) {
+		seat_a_stranger(sim, LEARNER);
+		sim_wait(sim, 2);
+		expect(!has_stopped(sim));
+		seat_a_stranger(sim, NO_MEMBER);
+		sim_wait(sim, 6);
+	}
+	expect(!has_stopped(sim));
+	seat_a_stranger(sim, LEARNER);
+	sim_wait(sim, 8);
+	expect_in(sim_view(sim)->banner.headline, "ambiguous");
+	expect(has_stopped(sim));
+	sim_free(sim);
+}
+
+static void
+test_an_old_read_alone_never_stops_the_run(void **state)
+{
+	struct sim *sim = sim_at("patient-server", "cordon");
+
+	seat_a_stranger(sim, LEARNER);
+	sim_wait(sim, 2);
+	world_set_faults(sim->world, machine("server-2"), FAULT_SLOW);
+	seat_a_stranger(sim, NO_MEMBER);
+	sim_wait(sim, 7);
+	expect_in(sim_view(sim)->banner.headline, "list different members");
+	sim_wait(sim, 5);
+	expect(!has_stopped(sim));
+	sim_free(sim);
+}
+
+static void
+test_a_learner_that_rke2_evicted_joins_under_its_next_id(void **state)
+{
+	struct sim *sim = learning();
+
+	expect(world_remove_member(sim->world, machine("server-7")));
+	world_set_faults(sim->world, machine("server-7"), 0);
+	/* Nobody sees it as a learner again. */
+	for (int i = 0; i < 5; i++)
+		world_step(sim->world, SECONDS(1));
+	expect_ok(sim_run_to(sim, NULL));
+	sim_wait(sim, 5);
+	expect_ok(amiss_when_finished(sim));
+	expect(core_run(sim->core)->latest->new.identity.member_id ==
+	       sim->world->machines[machine("server-7")].member_id);
+	sim_free(sim);
+}
+
+int
+main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(test_a_rollback_first_restores_quorum),
+		cmocka_unit_test(test_a_takeover_that_was_swapped_back_keeps_the_old_member),
+		cmocka_unit_test(test_a_first_start_without_quorum_finds_the_member_to_power_on),
+		cmocka_unit_test(test_a_stuck_learner_rolls_back_to_three_voters),
+		cmocka_unit_test(test_a_disagreement_that_later_reads_repeat_stops_the_run),
+		cmocka_unit_test(test_a_disagreement_that_passes_only_pauses),
+		cmocka_unit_test(test_an_old_read_alone_never_stops_the_run),
+		cmocka_unit_test(test_a_learner_that_rke2_evicted_joins_under_its_next_id),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
