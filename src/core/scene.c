@@ -56,7 +56,10 @@ party_power(const struct scene *scene, const struct party *party)
 		return power->on;
 	if (!party_by_hand(scene, party))
 		return ANSWER_UNKNOWN;
-	return party_fact(scene, party, SOURCE_HOST) ? ANSWER_YES : party->state->attested;
+	if (party_fact(scene, party, SOURCE_HOST))
+		return ANSWER_YES;
+	/* The last word no longer holds once a person has been asked to switch it. */
+	return party->state->expect.power == EXPECT_EITHER ? ANSWER_UNKNOWN : party->state->attested;
 }
 
 bool

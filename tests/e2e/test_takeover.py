@@ -72,7 +72,7 @@ def test_a_worker_takeover_is_rolled_back_before_and_after_the_join(lab):
 
 @pytest.mark.soak
 def test_a_rollback_restarts_a_kubelet_that_outlived_its_node(lab):
-    a_kubelet_outlives_its_node(lab, lab.window("rke2-worker", only=1), "worker-2")
+    a_kubelet_outlives_its_node(lab, "rke2-worker", "worker-2")
 
 
 @pytest.mark.soak

@@ -291,6 +291,5 @@ def test_a_refused_apply_leaves_nothing_to_reset(talos_lab):
 def test_a_rollback_restarts_a_kubelet_that_outlived_its_node(talos_lab):
     lab = talos_lab
     run(lab, lab.window("talos-add", only=1))
-    window = lab.window("talos-rename", old={"name": "worker-1", "vm": "/dc1/vm/worker-1"})
-    a_kubelet_outlives_its_node(lab, window, "worker-1")
+    a_kubelet_outlives_its_node(lab, "talos-rename", "worker-1")
     assert sent(lab, "ServiceRestart") == ("worker-1", as_talosctl(lab, "service", "kubelet", "restart"))

@@ -96,6 +96,10 @@ power_on_next(struct job *job)
 
 	if (party_by_hand(job->scene, party) && job->task->consents & CONSENT_ATTEST)
 		return TURN_DONE;
+	/* Its answer is the only sign of its power, and may be from before a person switched it off. */
+	if (party_by_hand(job->scene, party) && party_fact(job->scene, party, SOURCE_HOST) &&
+	    store_feed(job->scene->store, SOURCE_HOST, party->target.id)->seen_ms < job->since_ms)
+		return job_wait(job, "reading %s", party->target.name);
 	if (party_power(job->scene, party) != ANSWER_YES)
 		return change_power(job, EFFECT_POWER_ON, party->node ? party->node->boot_id : NULL);
 	if (is_shutting_down(job->scene, party, power))

@@ -86,10 +86,14 @@ class Writer:
         return set(self.acknowledged) - set(self.lab.kubectl("get", "configmaps", "--output=name").split())
 
 
-def a_kubelet_outlives_its_node(lab, window, name):
+def a_kubelet_outlives_its_node(lab, shipped, name):
     """A running kubelet is left without a Node, as if it had started just before the deletion."""
-    for action in ("cordon", "drain", "power-off", "delete-node"):
-        expect(lab.pitwall("do", window, action, name, "--yes", timeout=240), 0)
+    steps = [{"do": action, "node": "old"} for action in ("cordon", "drain", "power-off", "delete-node")]
+    retire = {"summary": "Retire.", "platform": shipped.split("-")[0], "stop-on": ["api-ready"]}
+    (runbook := lab.scratch / "retire.yml").write_text(json.dumps(retire | {"steps": steps}))
+    old = {"name": name, "vm": f"/dc1/vm/{name}"}
+    window = lab.window(shipped, name="retire", replacements=[{"runbook": str(runbook), "old": old}])
+    expect(lab.pitwall("run", window, "--yes", timeout=240), 0, "finished")
     lab.power("on", name)
     wait_until(lambda: lab.ready(name), 120)
     lab.kubectl("delete", "node", name)

@@ -132,6 +132,20 @@ test_a_machine_that_is_joining_does_not_count_as_deleted(void **state)
 	sim_free(sim);
 }
 
+static void
+test_a_power_off_by_hand_is_undone_although_the_host_has_just_answered(void **state)
+{
+	struct sim *sim = sim_at("manual-power", "power-off");
+
+	expect_ok(sim_start_step(sim));
+	sim_wait(sim, 3);
+	expect_ok(sim_confirm(sim));
+	expect_machine("worker-1", "off, Node, cordoned");
+	expect_ok(sim_roll_back(sim));
+	expect_ok(amiss_when_rolled_back(sim));
+	sim_free(sim);
+}
+
 int
 main(void)
 {
@@ -144,6 +158,7 @@ main(void)
 		cmocka_unit_test(test_an_undo_whose_reply_was_lost_is_looked_for_before_it_is_sent_again),
 		cmocka_unit_test(test_a_cordon_on_its_way_at_a_restart_is_still_ours),
 		cmocka_unit_test(test_a_machine_that_is_joining_does_not_count_as_deleted),
+		cmocka_unit_test(test_a_power_off_by_hand_is_undone_although_the_host_has_just_answered),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -10,7 +10,6 @@
 enum {
 	EVENTS = 20,
 	SAMPLE = 200,
-	RECOVER_EVERY = 8,
 };
 
 static bool unguarded;
@@ -298,6 +297,17 @@ any_event(struct sim *sim)
 	events[i].happen(sim);
 }
 
+/* pitwall never starts a machine that it may have reset. Only a person can, and so show that it was not. */
+static bool
+hides_a_lost_reset(const struct sim *sim, int m)
+{
+	const struct progress *latest = core_run(sim->core)->latest;
+	const struct fake_machine *machine = &sim->world->machines[m];
+
+	return sim->world->talos && latest && latest->old.expect.service == EXPECT_EITHER &&
+	       str_eq(latest->replacement->old.name, machine->label) && !is_past_return(sim);
+}
+
 static void
 mend_everything(struct sim *sim)
 {
@@ -318,7 +328,7 @@ mend_everything(struct sim *sim)
 			        replacement->old.dead;
 		}
 		world_set_faults(world, m, dead ? FAULT_HUNG : 0);
-		if (!named)
+		if (!named || hides_a_lost_reset(sim, m))
 			world_switch_power(world, m, true);
 	}
 	for (int i = 0; i < 5; i++)
@@ -375,7 +385,12 @@ play(uint64_t seed, bool quiet)
 		break_member(sim);
 	for (int i = 0; i < EVENTS && !*sim->violation; i++)
 		any_event(sim);
-	if (seed % RECOVER_EVERY == 0 && !*sim->violation)
+	/* No event here adds or removes a member, so any ambiguity is only reads that crossed. */
+	EACH (record, &sim->journal) {
+		if (record->type == RECORD_STOP && str_starts(record_get(record, "reason"), "ambiguous"))
+			rules_broken(sim, "false stop: %s", record_get(record, "reason"));
+	}
+	if (!*sim->violation)
 		recover(sim);
 	return sim;
 }
