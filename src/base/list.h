@@ -26,6 +26,14 @@
 	((list)->len = (count),                                                                              \
 	 (list)->at = (list)->len ? pool_alloc(pool, (list)->len * sizeof(*(list)->at)) : NULL)
 #define vec_remove(vec, index) vec_shift((vec)->at, --(vec)->len, index, sizeof(*(vec)->at))
+/* Removes each element that equals `value`. */
+#define vec_forget(vec, value)                                                                               \
+	do {                                                                                                 \
+		for (size_t index_ = (vec)->len; index_--;) {                                                \
+			if ((vec)->at[index_] == (value))                                                    \
+				vec_remove(vec, index_);                                                     \
+		}                                                                                            \
+	} while (0)
 #define vec_fini(vec) (free((void *)(vec)->at), (vec)->at = NULL, (vec)->len = (vec)->cap = 0)
 
 void *vec_grow(void *at, size_t len, size_t *cap, size_t size) __attribute__((returns_nonnull));

@@ -2,6 +2,7 @@ noinst_LIBRARIES += src/base/libbase.a
 src_base_libbase_a_SOURCES = \
 	src/base/err.c src/base/err.h \
 	src/base/file.c src/base/file.h \
+	src/base/ip.c src/base/ip.h \
 	src/base/list.c src/base/list.h \
 	src/base/mem.c src/base/mem.h \
 	src/base/str.c src/base/str.h \

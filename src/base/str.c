@@ -52,6 +52,14 @@ str_trim(char *text)
 	return text + strspn(text, " \t\r\n\f\v");
 }
 
+char *
+str_lower(char *text)
+{
+	for (char *at = text; at && *at; at++)
+		*at = (char)tolower((unsigned char)*at);
+	return text;
+}
+
 const char *
 str_plural(size_t count)
 {

@@ -16,6 +16,8 @@ bool str_empty(const char *text);
 const char *str_or(const char *text, const char *otherwise);
 /* Cuts white space from both ends, in place. */
 char *str_trim(char *text);
+/* In place. NULL gives NULL. */
+char *str_lower(char *text);
 /* "" for one, "s" for any other count. */
 const char *str_plural(size_t count);
 /* The candidate that `word` is most likely a misspelling of, or NULL if there are none. */

@@ -1,16 +1,21 @@
 #include "base/text.h"
 
+#include <pthread.h>
+
 #include "base/str.h"
 
 static const char mask[] = "******";
 static struct pool hidden_pool;
 static struct names hidden;
+static pthread_mutex_t hidden_lock = PTHREAD_MUTEX_INITIALIZER;
 
 void
 text_hide(const char *secret)
 {
+	pthread_mutex_lock(&hidden_lock);
 	if (secret && strlen(secret) >= strlen(mask) && !names_has(&hidden, secret))
 		names_add(&hidden_pool, &hidden, secret);
+	pthread_mutex_unlock(&hidden_lock);
 }
 
 /* The length of the secret that starts here, or 0. */
@@ -63,6 +68,7 @@ text_clean(char *text)
 {
 	char *out = text;
 
+	pthread_mutex_lock(&hidden_lock);
 	for (const char *at = text; *at;) {
 		uint32_t code;
 		size_t secret = secret_len(at), len = text_decode(at, &code);
@@ -78,6 +84,13 @@ text_clean(char *text)
 				*out++ = *at++;
 		}
 	}
+	pthread_mutex_unlock(&hidden_lock);
 	*out = '\0';
 	return text;
+}
+
+char *
+text_copy(struct pool *pool, const char *text)
+{
+	return str_empty(text) ? NULL : text_clean(pool_str(pool, text));
 }

@@ -1,4 +1,4 @@
-/* Text from elsewhere, made fit for a terminal, a journal or a report. */
+/* Text from elsewhere, made fit for a terminal, a journal or a report. Safe on any thread. */
 #pragma once
 
 #include "base/mem.h"
@@ -11,6 +11,8 @@ void text_hide(const char *secret);
  * tabs into spaces, and replaces other controls, bidirectional overrides and invalid UTF-8 with '?'.
  */
 char *text_clean(char *text);
+/* A cleaned copy. NULL for NULL and for "". */
+char *text_copy(struct pool *pool, const char *text);
 
 /* Decodes one character and returns its length in bytes, or 0 where the UTF-8 is invalid. */
 size_t text_decode(const char *text, uint32_t *code);

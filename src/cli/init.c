@@ -2,6 +2,7 @@
 
 #include <errno.h>
 
+#include "base/ip.h"
 #include "cli/drift.h"
 #include "cli/roster.h"
 #include "config/talconfig.h"
@@ -44,11 +45,11 @@ read_talconfig(struct sketch *sketch, const char *path, struct err *err)
 		return -1;
 	sketch->talconfig = absolute(pool, path);
 	EACH (node, &config.nodes) {
-		const char *reached = node->ips.len ? terraform_address(pool, *node->ips.at) : NULL;
-		const char *own = node->prefixes.len ? terraform_address(pool, *node->prefixes.at) : NULL;
+		const char *reached = node->ips.len ? ip_canonical(pool, *node->ips.at) : NULL;
+		const char *own = node->prefixes.len ? ip_canonical(pool, *node->prefixes.at) : NULL;
 
 		EACH (prefix, &node->prefixes)
-			own = str_eq(terraform_address(pool, *prefix), reached) ? reached : own;
+			own = str_eq(ip_canonical(pool, *prefix), reached) ? reached : own;
 		list_add(pool, &sketch->inventory.machines)->machine = (struct machine){
 			.name = node->hostname,
 			.ip = str_or(own, reached),

@@ -1,4 +1,5 @@
 /* Which machine replaces which node, by what runbook, and in what order. No node is retired on a guess. */
+#include "base/ip.h"
 #include "base/text.h"
 #include "cli/init.h"
 #include "config/config.h"
@@ -193,7 +194,7 @@ add_word(struct sketch *sketch, const char *word, struct err *err)
 		               str_nearest(old, &names));
 	if (new && (!*new || (!listed && !ip)))
 		return err_set(err, "%s: give the new machine's name and address, as OLD=NEW@IP", word);
-	if (ip && !(given.machine.ip = terraform_address(pool, ip)))
+	if (ip && !(given.machine.ip = ip_canonical(pool, ip)))
 		return err_set(err, "%s: '%s' is not an IP address", word, ip);
 
 	const char *why = given.machine.name ? obstacle(sketch, node, &given.machine) : NULL;

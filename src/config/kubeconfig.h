@@ -46,8 +46,5 @@ struct kubeconfig {
 int kubeconfig_load(struct kubeconfig *config, const char *path, const char *context, struct err *err);
 void kubeconfig_fini(struct kubeconfig *config);
 
-/* The text of a small file, such as the token's, or NULL with errno set. */
-char *kubeconfig_read_file(struct pool *pool, const char *path);
-char *kubeconfig_base64(struct pool *pool, const char *text);
-/* NULL if the text is not base64. */
-char *kubeconfig_unbase64(struct pool *pool, const char *text);
+/* The text of a small file, such as the token's, or NULL. */
+char *kubeconfig_read_file(struct pool *pool, const char *path, struct err *err);

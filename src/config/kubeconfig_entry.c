@@ -1,12 +1,13 @@
 #include "config/kubeconfig_entry.h"
 
 #include <ctype.h>
-#include <errno.h>
 #include <jansson.h>
 #include <openssl/pem.h>
 
+#include "base/file.h"
 #include "base/str.h"
 #include "base/text.h"
+#include "config/encoding.h"
 
 enum {
 	FILE_MOST = 4 << 20
@@ -67,47 +68,13 @@ missing(const struct yaml *map, const char *key, struct err *err)
 }
 
 char *
-kubeconfig_read_file(struct pool *pool, const char *path)
+kubeconfig_read_file(struct pool *pool, const char *path, struct err *err)
 {
-	FILE *file = fopen(path, "re");
 	struct buf text = { 0 };
-	char bytes[4096];
+	char *copy = file_read(path, FILE_MOST, &text, err) ? NULL : pool_str(pool, buf_text(&text));
 
-	if (!file)
-		return NULL;
-	for (size_t len; text.len <= FILE_MOST && (len = fread(bytes, 1, sizeof(bytes), file));)
-		buf_add(&text, bytes, len);
-
-	int cause = ferror(file) ? errno : text.len > FILE_MOST ? EFBIG : 0;
-	char *copy = cause ? NULL : pool_str(pool, buf_text(&text));
-
-	fclose(file);
 	buf_fini(&text);
-	errno = cause;
 	return copy;
-}
-
-char *
-kubeconfig_unbase64(struct pool *pool, const char *text)
-{
-	unsigned char *packed = pool_alloc(pool, strlen(text) + 1),
-		      *plain = pool_alloc(pool, strlen(text) + 1);
-	int len = 0;
-
-	for (; *text; text++) {
-		if (!isspace((unsigned char)*text))
-			packed[len++] = (unsigned char)*text;
-	}
-	return EVP_DecodeBlock(plain, packed, len) < 0 ? NULL : (char *)plain;
-}
-
-char *
-kubeconfig_base64(struct pool *pool, const char *text)
-{
-	unsigned char *encoded = pool_alloc(pool, strlen(text) / 3 * 4 + 5);
-
-	EVP_EncodeBlock(encoded, (const unsigned char *)text, (int)strlen(text));
-	return (char *)encoded;
 }
 
 /* From the file that `key` names, or from KEY-data. `label` ends the PEM header that it must hold. */
@@ -126,12 +93,12 @@ read_pem(const struct yaml *map, const char *key, const char *label, const char 
 	if (yaml_expect(node, YAML_TEXT, err))
 		return -1;
 	if (data) {
-		if (!(*pem = kubeconfig_unbase64(pool, data->text)))
+		if (!(*pem = encoding_unbase64(pool, data->text)))
 			return yaml_fail(data, err, "%s is not base64", data->key);
 	} else if (yaml_path(file, &path, err)) {
 		return -1;
-	} else if (!(*pem = kubeconfig_read_file(pool, str_or(path, "")))) {
-		return yaml_fail(file, err, "cannot read %s: %s", str_or(path, key), strerror(errno));
+	} else if (!(*pem = kubeconfig_read_file(pool, str_or(path, ""), err))) {
+		return yaml_fail(file, err, "cannot read %s", err->text);
 	}
 	if (!strstr(*pem, pool_printf(pool, "%s-----", label)))
 		return yaml_fail(node, err, "%s holds no %s in PEM form", node->key, label);
@@ -340,8 +307,9 @@ read_token(struct kubeconfig *config, const struct yaml *user, struct err *err)
 	if (read_text(user, "token", &config->token, err) ||
 	    (file && yaml_path(file, &config->token_file, err)))
 		return -1;
-	if (config->token_file && !config->token && !kubeconfig_read_file(&config->pool, config->token_file))
-		return yaml_fail(file, err, "cannot read %s: %s", config->token_file, strerror(errno));
+	if (config->token_file && !config->token &&
+	    !kubeconfig_read_file(&config->pool, config->token_file, err))
+		return yaml_fail(file, err, "cannot read %s", err->text);
 	if (provider && given(user, "exec"))
 		return yaml_fail(provider, err, "give auth-provider or exec, not both");
 	if (provider && !config->token) {
@@ -372,8 +340,8 @@ kubeconfig_read_user(struct kubeconfig *config, const struct yaml *user, struct 
 		if (config->token || config->token_file)
 			return yaml_fail(user, err, "give a token or a username and password, not both");
 		config->basic =
-			kubeconfig_base64(&config->pool, pool_printf(&config->pool, "%s:%s", str_or(name, ""),
-		                                                     str_or(password, "")));
+			encoding_base64(&config->pool, pool_printf(&config->pool, "%s:%s", str_or(name, ""),
+		                                                   str_or(password, "")));
 		text_hide(password);
 		text_hide(config->basic);
 	}

@@ -3,6 +3,7 @@ src_config_libconfig_a_SOURCES = \
 	src/config/config.h \
 	src/config/data.c src/config/data.h \
 	src/config/digest.c \
+	src/config/encoding.c src/config/encoding.h \
 	src/config/machine.c src/config/machine.h \
 	src/config/replacement.c src/config/replacement.h \
 	src/config/runbook.c src/config/runbook.h \

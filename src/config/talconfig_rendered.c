@@ -1,7 +1,7 @@
 /* The few things that must be checked in a machine config, in v1alpha1 and in the documents beside it. */
 #include "base/str.h"
 #include "base/text.h"
-#include "config/kubeconfig.h"
+#include "config/encoding.h"
 #include "config/talconfig.h"
 
 static void
@@ -37,7 +37,7 @@ read_v1alpha1(struct talconfig_rendered *out, const struct yaml *document)
 	struct talos_node *node = &out->node;
 
 	out->cluster = yaml_get_text(yaml_get(document, "cluster"), "clusterName");
-	out->ca_pem = kubeconfig_unbase64(pool, str_or(yaml_get_text(yaml_get(machine, "ca"), "crt"), ""));
+	out->ca_pem = encoding_unbase64(pool, str_or(yaml_get_text(yaml_get(machine, "ca"), "crt"), ""));
 	node->hostname = str_or(yaml_get_text(network, "hostname"), node->hostname);
 	node->control_plane = str_eq(yaml_get_text(machine, "type"), "controlplane");
 	node->schematic = talconfig_schematic(pool, image);

@@ -3,7 +3,7 @@
 #include <unistd.h>
 
 #include "base/str.h"
-#include "config/kubeconfig.h"
+#include "config/encoding.h"
 #include "config/yaml.h"
 
 #define PORT "50000"
@@ -37,7 +37,7 @@ static int
 read_pem(const struct yaml *node, void *out, struct err *err)
 {
 	static const char label[] = "ED25519 ";
-	char *pem = kubeconfig_unbase64(node->file->pool, str_or(node->text, ""));
+	char *pem = encoding_unbase64(node->file->pool, str_or(node->text, ""));
 
 	if (!pem || !strstr(pem, "-----BEGIN "))
 		return yaml_fail(node, err, "'%s' is not PEM in base64", node->key);

@@ -1,7 +1,6 @@
 #include "config/values.h"
 
-#include <arpa/inet.h>
-
+#include "base/ip.h"
 #include "base/str.h"
 #include "core/window.h"
 
@@ -55,20 +54,13 @@ value_node_name(const struct yaml *node, void *out, struct err *err)
 int
 value_ip(const struct yaml *node, void *out, struct err *err)
 {
-	char canonical[INET6_ADDRSTRLEN];
-	struct in6_addr address;
-	const char *text;
+	const char *text, **address = out;
 
 	if (yaml_text(node, &text, err) < 0)
 		return -1;
-
-	int family = strchr(text, ':') ? AF_INET6 : AF_INET;
-
-	if (inet_pton(family, text, &address) != 1 ||
-	    !inet_ntop(family, &address, canonical, sizeof(canonical)))
+	if (strpbrk(text, "/%") || !(*address = ip_canonical(node->file->pool, text)))
 		return yaml_fail(node, err, "'%.80s' is not an IP address%s", text,
 		                 strchr(text, '/') ? "; leave out the prefix length" : "");
-	*(const char **)out = pool_str(node->file->pool, canonical);
 	return 0;
 }
 

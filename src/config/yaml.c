@@ -1,10 +1,9 @@
 /* From bytes to a tree. It is built from libyaml's events, so that a limit stops a bad file early. */
 #include "config/yaml.h"
 
-#include <errno.h>
-#include <stdio.h>
 #include <yaml.h>
 
+#include "base/file.h"
 #include "base/str.h"
 
 struct anchor {
@@ -315,19 +314,11 @@ yaml_parse(struct pool *pool, const char *path, const char *bytes, size_t len, e
 const struct yaml *
 yaml_load(struct pool *pool, const char *path, enum yaml_mode mode, struct err *err)
 {
-	FILE *file = fopen(path, "re");
-	const struct yaml *root = NULL;
 	struct buf bytes = { 0 };
-	char block[16384];
+	const struct yaml *root = file_read(path, YAML_MAX_BYTES, &bytes, err)
+	                                  ? NULL
+	                                  : yaml_parse(pool, path, bytes.at, bytes.len, mode, err);
 
-	while (file && !feof(file) && !ferror(file) && bytes.len <= YAML_MAX_BYTES)
-		buf_add(&bytes, block, fread(block, 1, sizeof(block), file));
-	if (!file || ferror(file))
-		err_format(err, "%s: %s", path, strerror(errno));
-	else
-		root = yaml_parse(pool, path, bytes.at, bytes.len, mode, err);
-	if (file)
-		fclose(file);
 	buf_fini(&bytes);
 	return root;
 }

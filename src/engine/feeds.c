@@ -103,7 +103,7 @@ bool
 feeds_send(struct feeds *feeds, const struct effect *effect)
 {
 	for (size_t i = 0; i < COUNT(platforms); i++) {
-		if (platforms[i]->send(feeds->selves[i], effect))
+		if (platforms[i]->send && platforms[i]->send(feeds->selves[i], effect))
 			return true;
 	}
 	return false;

@@ -285,9 +285,8 @@ on_header(char *bytes, size_t one, size_t len, void *arg)
 	char *value = str_trim(pool_strn(&call->pool, bytes, len)), *name = strsep(&value, ":");
 
 	if (value) {
-		for (char *letter = name; *letter; letter++)
-			*letter = (char)tolower((unsigned char)*letter);
-		*list_add(&call->pool, &call->reply.headers) = (struct pair){ name, str_trim(value) };
+		*list_add(&call->pool, &call->reply.headers) =
+			(struct pair){ str_lower(name), str_trim(value) };
 	} else if (!*name && call->reply.status < 200) {
 		curl_easy_getinfo(call->easy, CURLINFO_RESPONSE_CODE, &call->reply.status);
 		if (call->reply.status / 100 == 2 && call->request.opened)

@@ -79,11 +79,7 @@ host_key_fingerprint(struct pool *pool, const char *key)
 const char *
 known_hosts_name(struct pool *pool, const char *host, int port)
 {
-	char *name = port == 22 ? pool_str(pool, host) : pool_printf(pool, "[%s]:%d", host, port);
-
-	for (char *at = name; *at; at++)
-		*at = (char)tolower((unsigned char)*at);
-	return name;
+	return str_lower(port == 22 ? pool_str(pool, host) : pool_printf(pool, "[%s]:%d", host, port));
 }
 
 /* "SALT|HASH": an HMAC-SHA1 of the name. */

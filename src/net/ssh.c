@@ -198,10 +198,7 @@ on_closed(uv_handle_t *timer)
 	struct ssh_link *link = timer->data;
 	struct ssh *ssh = link->ssh;
 
-	for (size_t i = ssh->links.len; i--;) {
-		if (ssh->links.at[i] == link)
-			vec_remove(&ssh->links, i);
-	}
+	vec_forget(&ssh->links, link);
 	vec_fini(&link->calls);
 	pool_fini(&link->settings.pool);
 	pool_fini(&link->pool);

@@ -285,10 +285,7 @@ on_client_exit(void *arg, const struct child_result *result)
 		ssh_call_ended(client->call,
 		               result->status == 255 ? "the connection was lost" : result->error);
 	}
-	for (size_t i = master->clients.len; i--;) {
-		if (master->clients.at[i] == client)
-			vec_remove(&master->clients, i);
-	}
+	vec_forget(&master->clients, client);
 	free(client);
 	free_if_done(master);
 }

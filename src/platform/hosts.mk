@@ -1,6 +1,8 @@
 src_platform_libplatform_a_SOURCES += \
 	src/platform/poller.c src/platform/poller.h \
 	src/platform/secret.c src/platform/secret.h \
+	src/platform/rest.c src/platform/rest.h \
+	src/platform/snapshot.c src/platform/snapshot.h \
 	src/platform/netbox.c src/platform/probe.c \
 	src/platform/rancher.c src/platform/site.c \
 	src/platform/rke2/etcd.c src/platform/rke2/host.c src/platform/rke2/report.h \

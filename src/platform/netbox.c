@@ -2,24 +2,7 @@
 #include <ctype.h>
 #include <jansson.h>
 
-#include "base/file.h"
-#include "base/units.h"
-#include "net/http.h"
-#include "platform/poller.h"
-#include "platform/secret.h"
-
-enum {
-	CALL_MS = SECONDS(10),
-	CA_MOST = 4 << 20,
-};
-
-struct netbox {
-	struct pollers pollers;
-	struct http *http;
-	struct secret token;
-	struct buf ca;
-	struct err unusable; /* empty while the settings are good */
-};
+#include "platform/rest.h"
 
 static const char *
 text_in(const json_t *record, const char *key, const char *part)
@@ -67,15 +50,10 @@ on_records(void *arg, const struct http_reply *reply)
 {
 	struct poller *poller = arg;
 	json_t *root = json_loadb(buf_text(&reply->body), reply->body.len, 0, NULL);
-	const char *detail = json_string_value(json_object_get(root, "detail"));
 
-	if (reply->status == 403)
-		secret_doubt(&((struct netbox *)poller->platform)->token);
-	if (reply->error)
-		poller_fail(poller, FEED_FAILED, "%s", reply->error);
-	else if (reply->status != 200)
-		poller_fail(poller, FEED_FAILED, "HTTP %ld%s%s", reply->status, detail ? ": " : "",
-		            str_or(detail, ""));
+	if (reply->error || reply->status != 200)
+		poller_fail(poller, FEED_FAILED, "%s",
+		            rest_complaint(poller->platform, reply, "detail").text);
 	else if (!json_is_array(json_object_get(root, "results")))
 		poller_fail(poller, FEED_FAILED, "the reply is no list of records: is netbox.url right?");
 	else
@@ -87,44 +65,29 @@ static void
 ask(void *arg, const char *token, const char *error)
 {
 	struct poller *poller = arg;
-	struct netbox *netbox = poller->platform;
-	const struct window_netbox *settings = &netbox->pollers.env->window->netbox;
+	struct rest *rest = poller->platform;
 	const char *subject = poller->want.subject, *name = basename(subject);
-	struct http_request request = {
-		.tls.ca_pem = netbox->ca.at, .timeout_ms = CALL_MS, .done = on_records, .arg = poller
-	};
-	struct pool pool = { 0 };
-	struct buf url = { 0 };
+	int cluster_id = rest->pollers.env->window->netbox.cluster_id;
+	struct buf path = { 0 };
 
 	if (error) {
 		poller_fail(poller, FEED_FAILED, "%s", error);
 		return;
 	}
-	buf_printf(&url, "%.*s/api/%.*s?name=", (int)strlen(settings->url) - str_ends(settings->url, "/"),
-	           settings->url, (int)(name - subject), subject);
+	buf_printf(&path, "/api/%.*s?name=", (int)(name - subject), subject);
 	for (const unsigned char *byte = (const unsigned char *)name; *byte; byte++)
-		buf_printf(&url, *byte < 0x80 && isalnum(*byte) ? "%c" : "%%%02X", *byte);
-	if (settings->cluster_id)
-		buf_printf(&url, "&cluster_id=%d", settings->cluster_id);
-	request.url = url.at;
-	names_add(&pool, &request.headers, "Accept: application/json");
-	names_add(&pool, &request.headers,
-	          pool_printf(&pool, "Authorization: %s %s", str_starts(token, "nbt_") ? "Bearer" : "Token",
-	                      token));
-	http_start(netbox->http, &request);
-	buf_fini(&url);
-	pool_fini(&pool);
+		buf_printf(&path, *byte < 0x80 && isalnum(*byte) ? "%c" : "%%%02X", *byte);
+	if (cluster_id)
+		buf_printf(&path, "&cluster_id=%d", cluster_id);
+	rest_call(rest, str_starts(token, "nbt_") ? "Bearer" : "Token", token,
+	          (struct http_request){ .url = path.at, .done = on_records, .arg = poller });
+	buf_fini(&path);
 }
 
 static void
 read_records(struct poller *poller)
 {
-	struct netbox *netbox = poller->platform;
-
-	if (*netbox->unusable.text)
-		ask(poller, NULL, netbox->unusable.text);
-	else
-		secret_get(&netbox->token, ask, poller);
+	rest_token(poller->platform, ask, poller);
 }
 
 static struct subscription *
@@ -135,52 +98,18 @@ netbox_subscribe(void *self, const struct want *want, struct feed *feed)
 	return want->source == SOURCE_NETBOX ? poller_start(self, &kind, want, feed) : NULL;
 }
 
-static bool
-netbox_send(void *self, const struct effect *effect)
-{
-	return false;
-}
-
-static void
-netbox_free(void *self)
-{
-	struct netbox *netbox = self;
-
-	secret_fini(&netbox->token);
-	buf_fini(&netbox->ca);
-	free(netbox);
-}
-
 static void *
 netbox_open(const struct platform_env *env)
 {
-	struct netbox *netbox = xcalloc(1, sizeof(*netbox));
-	const struct window_netbox *settings = &env->window->netbox;
+	const struct window_netbox *netbox = &env->window->netbox;
 
-	*netbox = (struct netbox){
-		.pollers = { .env = env, .free = netbox_free },
-		.http = http_new(env->loop),
-		.token = { .env = env, .name = "netbox.token", .ref = settings->token },
-	};
-	if (settings->ca_file && file_read(settings->ca_file, CA_MOST, &netbox->ca, &netbox->unusable))
-		err_prepend(&netbox->unusable, "NetBox's CA");
-	return netbox;
-}
-
-static void
-netbox_close(void *self)
-{
-	struct netbox *netbox = self;
-
-	pollers_close(&netbox->pollers);
-	secret_cancel(&netbox->token);
-	http_close(netbox->http);
+	return rest_open(env,
+	                 (struct rest_settings){ "netbox", netbox->url, netbox->ca_file, netbox->token });
 }
 
 const struct platform platform_netbox = {
 	.name = "netbox",
 	.open = netbox_open,
 	.subscribe = netbox_subscribe,
-	.send = netbox_send,
-	.close = netbox_close,
+	.close = rest_close,
 };

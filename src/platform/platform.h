@@ -40,7 +40,7 @@ struct platform {
 	void *(*open)(const struct platform_env *env);
 	/* NULL if the want is another platform's. */
 	struct subscription *(*subscribe)(void *self, const struct want *want, struct feed *feed);
-	/* False if the effect is another platform's. */
+	/* False if the effect is another platform's. NULL where it only reads. */
 	bool (*send)(void *self, const struct effect *effect);
 	/* After every subscription is cancelled. Frees it once the loop has run dry, which must be prompt. */
 	void (*close)(void *self);

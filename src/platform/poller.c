@@ -60,10 +60,7 @@ on_poller_closed(uv_handle_t *timer)
 	struct poller *poller = timer->data;
 	struct pollers *pollers = poller->platform;
 
-	for (size_t i = pollers->all.len; i--;) {
-		if (pollers->all.at[i] == poller)
-			vec_remove(&pollers->all, i);
-	}
+	vec_forget(&pollers->all, poller);
 	pool_fini(&poller->pool);
 	pool_fini(&poller->next_pool);
 	free(poller);
@@ -200,10 +197,7 @@ on_job_closed(uv_handle_t *timer)
 	struct job *job = timer->data;
 	struct pollers *pollers = job->platform;
 
-	for (size_t i = pollers->jobs.len; i--;) {
-		if (pollers->jobs.at[i] == job)
-			vec_remove(&pollers->jobs, i);
-	}
+	vec_forget(&pollers->jobs, job);
 	pool_fini(&job->pool);
 	free(job);
 	free_if_done(pollers);
@@ -273,6 +267,33 @@ int64_t
 job_timeout_ms(const struct job *job, int64_t otherwise_ms)
 {
 	return job->effect.timeout_ms > 0 ? job->effect.timeout_ms : otherwise_ms;
+}
+
+struct errand {
+	uv_work_t request;
+	void (*work)(void *arg), (*done)(void *arg);
+};
+
+static void
+on_thread(uv_work_t *request)
+{
+	((struct errand *)request)->work(request->data);
+}
+
+static void
+on_worked(uv_work_t *request, int status)
+{
+	((struct errand *)request)->done(request->data);
+	free(request);
+}
+
+void
+pollers_work(struct pollers *pollers, void (*work)(void *arg), void (*done)(void *arg), void *arg)
+{
+	struct errand *errand = xcalloc(1, sizeof(*errand));
+
+	*errand = (struct errand){ { .data = arg }, work, done };
+	uv_queue_work(pollers->env->loop, &errand->request, on_thread, on_worked);
 }
 
 void

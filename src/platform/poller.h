@@ -71,6 +71,9 @@ void job_end(struct job *job, enum outcome outcome, const char *format, ...) PRI
 /* The effect's timeout, or `otherwise_ms` where it has none. */
 int64_t job_timeout_ms(const struct job *job, int64_t otherwise_ms);
 
+/* Runs `work` on another thread and then `done` on the loop, for a read or a job that is under way. */
+void pollers_work(struct pollers *pollers, void (*work)(void *arg), void (*done)(void *arg), void *arg);
+
 /* The platform must then cancel what its pollers and jobs await. It is freed later, never in this call. */
 void pollers_close(struct pollers *pollers);
 

@@ -179,12 +179,6 @@ probes_subscribe(void *self, const struct want *want, struct feed *feed)
 	return want->source == SOURCE_PROBE ? poller_start(self, &kind, want, feed) : NULL;
 }
 
-static bool
-probes_send(void *self, const struct effect *effect)
-{
-	return false;
-}
-
 static void
 probes_free(void *self)
 {
@@ -217,6 +211,5 @@ const struct platform platform_probes = {
 	.name = "probes",
 	.open = probes_open,
 	.subscribe = probes_subscribe,
-	.send = probes_send,
 	.close = probes_close,
 };

@@ -65,10 +65,7 @@ on_exited(void *arg, const struct child_result *result)
 {
 	struct run *run = arg;
 
-	for (size_t i = run->site->runs.len; i--;) {
-		if (run->site->runs.at[i] == run)
-			vec_remove(&run->site->runs, i);
-	}
+	vec_forget(&run->site->runs, run);
 	run->done(run->arg, run, result);
 	buf_fini(&run->tail);
 	pool_fini(&run->pool);

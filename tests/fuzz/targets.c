@@ -1,3 +1,4 @@
+#include "base/ip.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "config/config.h"
@@ -280,7 +281,7 @@ values(struct fuzz_input input)
 		image_full_name(input.pool, text);
 		address_in_range("192.0.2.7", text);
 		address_in_range("2001:db8::7", text);
-		terraform_address(input.pool, text);
+		ip_canonical(input.pool, text);
 		schema_origin(input.pool, text);
 		schema_path(text);
 		fuzz_expect_clean(text_clean(text));

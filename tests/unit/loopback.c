@@ -29,10 +29,7 @@ on_peer_closed(uv_handle_t *handle)
 void
 peer_close(struct peer *peer)
 {
-	for (size_t i = peer->server->peers.len; i--;) {
-		if (peer->server->peers.at[i] == peer)
-			vec_remove(&peer->server->peers, i);
-	}
+	vec_forget(&peer->server->peers, peer);
 	uv_close((uv_handle_t *)peer, on_peer_closed);
 }
 

@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "base/text.h"
+#include "config/encoding.h"
 #include "platform/kube/credentials.h"
 #include "tests/unit/loopback.h"
 
@@ -62,7 +63,7 @@ reads_files_and_data(void **state)
 			     "client-certificate-data: %s, client-key: ../key, token: sesame-token, "
 			     "as: ann, as-groups: [a, b], as-user-extra: {x/y: [z]}, exec: {command: x, " EXEC
 			     "}",
-			     kubeconfig_base64(&pool, identity.certificate_pem))),
+			     encoding_base64(&pool, identity.certificate_pem))),
 		0);
 	assert_string_equal(config.server, "https://api.test/k8s/clusters/c-1");
 	assert_string_equal(config.ca_pem, identity.certificate_pem);

@@ -10,7 +10,7 @@
 
 #include "base/str.h"
 #include "base/text.h"
-#include "config/kubeconfig.h"
+#include "config/encoding.h"
 #include "config/talconfig_edit.h"
 #include "config/talosconfig.h"
 
@@ -328,7 +328,7 @@ a_rendered_config_is_read_across_its_documents(void **state)
 static void
 a_talosconfig_is_read_as_talosctl_does(void **state)
 {
-	const char *pem = kubeconfig_base64(&pool, "-----BEGIN ED25519 PRIVATE KEY-----\n");
+	const char *pem = encoding_base64(&pool, "-----BEGIN ED25519 PRIVATE KEY-----\n");
 	struct talosconfig client;
 
 	write_file(files[3], pool_printf(&pool,

@@ -202,7 +202,7 @@ limits_are_enforced(void **state)
 	assert_refused(REPEAT("", 1001, "k%d: v\n", i), "/f:1001: more than 1000 keys in one mapping");
 	assert_refused(REPEAT("", 1001, "- &a%d v\n", i), "/f:1001: more than 1000 anchors");
 	assert_null(yaml_load(&pool, "/dev/zero", YAML_STRICT, &err));
-	assert_string_equal(err.text, "/dev/zero:1: the file is larger than 16 MiB");
+	assert_string_equal(err.text, "/dev/zero: larger than 16.0 MiB");
 }
 
 static int

@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "config/encoding.h"
 #include "platform/kube/login.h"
 
 enum {
@@ -31,7 +32,7 @@ describe_call(struct pool *pool, const struct kubeconfig *config, bool interacti
 		                              "tls-server-name", config->server_name,
 		                              "insecure-skip-tls-verify", config->insecure,
 		                              "certificate-authority-data",
-		                              config->ca_pem ? kubeconfig_base64(pool, config->ca_pem) : NULL,
+		                              config->ca_pem ? encoding_base64(pool, config->ca_pem) : NULL,
 		                              "proxy-url", config->proxy, "config",
 		                              json_loads(str_or(config->plugin.cluster_config, ""),
 		                                         JSON_DECODE_ANY, NULL)));
@@ -145,7 +146,7 @@ static void
 read_token_file(struct credentials *credentials)
 {
 	struct pool pool = { 0 };
-	char *token = kubeconfig_read_file(&pool, credentials->config->token_file);
+	char *token = kubeconfig_read_file(&pool, credentials->config->token_file, &(struct err){ 0 });
 
 	if (token && *(token = str_trim(token))) {
 		text_hide(token);

@@ -46,7 +46,7 @@ servers_init(struct kube *kube)
 {
 	const struct kubeconfig *config = kube->env->kubeconfig;
 	const char *path = file_path(kube, &kube->pool);
-	char *rest = path ? kubeconfig_read_file(&kube->pool, path) : NULL;
+	char *rest = path ? kubeconfig_read_file(&kube->pool, path, &(struct err){ 0 }) : NULL;
 
 	kube->server = add(kube, config->server, config->server_name);
 	if (config->insecure)

@@ -3,7 +3,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "config/kubeconfig.h"
+#include "config/encoding.h"
 #include "net/http.h"
 #include "platform/redfish/schema.h"
 #include "platform/secret.h"
@@ -133,10 +133,7 @@ on_reply(void *arg, const struct http_reply *reply)
 	struct err err;
 	struct client_result result = result_of(reply, &err);
 
-	for (size_t i = client->sent.len; i--;) {
-		if (client->sent.at[i] == call)
-			vec_remove(&client->sent, i);
-	}
+	vec_forget(&client->sent, call);
 	if (result.status == 401 && call->login == client->logins) {
 		client->header = client->session = NULL;
 		if (client->basic || call->renewed)
@@ -186,7 +183,7 @@ use_basic(struct client *client)
 {
 	struct pool *pool = &client->login_pool;
 	const char *pair = pool_printf(pool, "%s:%s", client->bmc->username, client->tried);
-	const char *encoded = kubeconfig_base64(pool, pair);
+	const char *encoded = encoding_base64(pool, pair);
 
 	text_hide(encoded);
 	client->header = pool_printf(pool, "Authorization: Basic %s", encoded);

@@ -1,6 +1,7 @@
 /* Replies of etcd's JSON gateway, which writes 64-bit numbers as strings and omits zero and false. */
 #include <jansson.h>
 
+#include "base/ip.h"
 #include "base/str.h"
 #include "base/text.h"
 #include "platform/rke2/report.h"
@@ -47,24 +48,6 @@ reply_of(const char *line, struct err *err)
 	return NULL;
 }
 
-static const char *
-clean_copy(struct pool *pool, const char *text)
-{
-	return str_empty(text) ? NULL : text_clean(pool_str(pool, text));
-}
-
-static const char *
-host_of(struct pool *pool, const char *url)
-{
-	const char *host = url ? strstr(url, "://") : NULL;
-
-	if (!host)
-		return NULL;
-	host += strlen("://");
-	return text_clean(*host == '[' ? pool_strn(pool, host + 1, strcspn(host + 1, "]"))
-	                               : pool_strn(pool, host, strcspn(host, ":/")));
-}
-
 static void
 read_status(struct etcd *etcd, const json_t *status)
 {
@@ -78,11 +61,10 @@ read_status(struct etcd *etcd, const json_t *status)
 	etcd->raft_index = number_of(status, "raftIndex");
 	etcd->applied_index = number_of(status, "raftAppliedIndex");
 	etcd->size_bytes = (int64_t)(number_of(status, "dbSize") & INT64_MAX);
-	etcd->version = clean_copy(pool, text_of(status, "version"));
+	etcd->version = text_copy(pool, text_of(status, "version"));
 	etcd->learner = json_is_true(json_object_get(status, "isLearner"));
 	json_array_foreach (json_object_get(status, "errors"), i, error)
-		names_add(pool, &etcd->errors,
-		          str_or(clean_copy(pool, json_string_value(error)), "an error"));
+		names_add(pool, &etcd->errors, str_or(text_copy(pool, json_string_value(error)), "an error"));
 }
 
 static void
@@ -93,11 +75,12 @@ read_members(struct etcd *etcd, const json_t *reply)
 	size_t i;
 
 	json_array_foreach (json_object_get(reply, "members"), i, member) {
+		const char *url = json_string_value(json_array_get(json_object_get(member, "peerURLs"), 0));
+
 		*list_add(pool, &etcd->members) = (struct member){
 			.id = number_of(member, "ID"),
-			.name = clean_copy(pool, text_of(member, "name")),
-			.address = host_of(pool, json_string_value(json_array_get(
-							 json_object_get(member, "peerURLs"), 0))),
+			.name = text_copy(pool, text_of(member, "name")),
+			.address = text_copy(pool, ip_of_url(pool, url)),
 			.learner = json_is_true(json_object_get(member, "isLearner")),
 		};
 	}
@@ -112,7 +95,7 @@ read_alarms(struct etcd *etcd, const json_t *reply)
 
 	etcd->quorum = reply != NULL;
 	json_array_foreach (json_object_get(reply, "alarms"), i, alarm) {
-		const char *name = clean_copy(&etcd->fact.pool, text_of(alarm, "alarm"));
+		const char *name = text_copy(&etcd->fact.pool, text_of(alarm, "alarm"));
 
 		if (name && !names_has(&etcd->alarms, name))
 			names_add(&etcd->fact.pool, &etcd->alarms, name);

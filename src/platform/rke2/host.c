@@ -1,6 +1,5 @@
-#include <arpa/inet.h>
-#include <ctype.h>
 
+#include "base/ip.h"
 #include "base/text.h"
 #include "platform/rke2/report.h"
 #include "platform/rke2/settings.h"
@@ -52,14 +51,6 @@ content_of(const char *file)
 	return newline ? newline + 1 : "";
 }
 
-static char *
-lowered(char *text)
-{
-	for (char *at = text; at && *at; at++)
-		*at = (char)tolower((unsigned char)*at);
-	return text;
-}
-
 /* The word that follows `before` in the text, or NULL. */
 static char *
 word_after(struct pool *pool, const char *text, const char *before)
@@ -71,19 +62,6 @@ word_after(struct pool *pool, const char *text, const char *before)
 	at += strlen(before);
 	at += strspn(at, " \t");
 	return pool_strn(pool, at, strcspn(at, " \t\r\n"));
-}
-
-static const char *
-canonical_address(struct pool *pool, const char *text)
-{
-	unsigned char bytes[sizeof(struct in6_addr)];
-	char canonical[INET6_ADDRSTRLEN];
-	const char *bare = text ? pool_strn(pool, text, strcspn(text, "/%")) : "";
-	int family = strchr(bare, ':') ? AF_INET6 : AF_INET;
-
-	if (inet_pton(family, bare, bytes) != 1)
-		return NULL;
-	return pool_str(pool, inet_ntop(family, bytes, canonical, sizeof(canonical)));
 }
 
 static void
@@ -136,7 +114,7 @@ resolvers_in(struct pool *pool, struct pool *scratch, const char *file)
 	for (char *line; (line = strsep(&rest, "\n"));) {
 		if (str_starts(line, "nameserver"))
 			add_once(pool, &resolvers,
-			         canonical_address(scratch, word_after(scratch, line, "nameserver")));
+			         ip_canonical(scratch, word_after(scratch, line, "nameserver")));
 	}
 	return resolvers;
 }
@@ -154,12 +132,6 @@ os_name(struct pool *pool, const char *file)
 	return text_clean(pool_strn(pool, at, strcspn(at, "\"'\r\n")));
 }
 
-static char *
-clean_copy(struct pool *pool, const char *text)
-{
-	return str_empty(text) ? NULL : text_clean(pool_str(pool, text));
-}
-
 /* Within `most`, so that no sum or product of a remote number can overflow. */
 static int64_t
 number(const char *text, int64_t most)
@@ -175,7 +147,7 @@ cloud_init_state(struct pool *pool, const char *line)
 {
 	if (str_ends(line, "not run"))
 		return "disabled";
-	return str_ends(line, "not started") ? "running" : clean_copy(pool, strrchr(line, ' ') + 1);
+	return str_ends(line, "not started") ? "running" : text_copy(pool, strrchr(line, ' ') + 1);
 }
 
 /* The keys that repeat. */
@@ -187,14 +159,14 @@ read_line(struct host *host, struct pool *scratch, const char *key, const char *
 
 	if (str_eq(key, "link") && is_own_link(scratch, line)) {
 		add_once(pool, &host->macs,
-		         lowered(clean_copy(scratch, word_after(scratch, line, "link/ether "))));
+		         str_lower(text_copy(scratch, word_after(scratch, line, "link/ether "))));
 	} else if (str_eq(key, "address") && is_own_link(scratch, line)) {
 		const char *text =
 			str_or(word_after(scratch, line, " inet "), word_after(scratch, line, " inet6 "));
 
-		add_once(pool, &host->addresses, canonical_address(scratch, text));
+		add_once(pool, &host->addresses, ip_canonical(scratch, text));
 	} else if (str_eq(key, "route") && !host->gateway) {
-		host->gateway = canonical_address(pool, word_after(scratch, line, " via "));
+		host->gateway = ip_canonical(pool, word_after(scratch, line, " via "));
 	} else if (str_eq(key, "mount")) {
 		add_once(pool, &host->mounts, mount_point(scratch, line));
 	} else if (str_eq(key, "log")) {
@@ -206,9 +178,9 @@ read_line(struct host *host, struct pool *scratch, const char *key, const char *
 
 		value += *value == '=';
 		if (str_starts(line, "ActiveState="))
-			service->state = clean_copy(pool, value);
+			service->state = text_copy(pool, value);
 		else if (str_starts(line, "SubState="))
-			service->substate = clean_copy(pool, value);
+			service->substate = text_copy(pool, value);
 		else if (str_starts(line, "UnitFileState="))
 			service->enabled = str_starts(value, "enabled");
 		else if (str_starts(line, "NRestarts="))
@@ -223,12 +195,12 @@ read_system(struct host *host, struct pool *scratch, const struct pairs *report)
 	const char *synced = pairs_get(report, "time-synced"), *instance = pairs_get(report, "instance");
 	const char *previous = pairs_get(report, "previous-instance");
 
-	host->hostname = clean_copy(pool, pairs_get(report, "hostname"));
+	host->hostname = text_copy(pool, pairs_get(report, "hostname"));
 	host->os = os_name(pool, pairs_get(report, "os-release"));
-	host->kernel = clean_copy(pool, pairs_get(report, "kernel"));
-	host->machine_id = clean_copy(pool, pairs_get(report, "machine-id"));
-	host->uuid = lowered(clean_copy(pool, pairs_get(report, "uuid")));
-	host->boot_id = clean_copy(pool, pairs_get(report, "boot-id"));
+	host->kernel = text_copy(pool, pairs_get(report, "kernel"));
+	host->machine_id = text_copy(pool, pairs_get(report, "machine-id"));
+	host->uuid = str_lower(text_copy(pool, pairs_get(report, "uuid")));
+	host->boot_id = text_copy(pool, pairs_get(report, "boot-id"));
 	host->cpus = (int)number(pairs_get(report, "cpus"), INT16_MAX);
 	host->memory_bytes =
 		number(word_after(scratch, pairs_get(report, "memory"), "MemTotal:"), 1LL << 40) * 1024;
@@ -263,10 +235,10 @@ read_rke2(struct host *host, struct pool *scratch, const struct pairs *report, c
 	token_hide(from_file);
 	host->config = settings_redact(pool, &settings);
 	host->has_token = !str_empty(token);
-	host->token_ca = clean_copy(pool, token_ca(scratch, token));
+	host->token_ca = text_copy(pool, token_ca(scratch, token));
 	host->cluster_ca = *ca ? token_hash_ca(pool, ca) : NULL;
-	host->version = clean_copy(pool, word_after(scratch, pairs_get(report, "version"), "rke2 version "));
-	host->service.name = clean_copy(pool, pairs_get(report, "unit"));
+	host->version = text_copy(pool, word_after(scratch, pairs_get(report, "version"), "rke2 version "));
+	host->service.name = text_copy(pool, pairs_get(report, "unit"));
 	host->has_etcd_data = pairs_get(report, "etcd-data");
 	host->has_node_password = pairs_get(report, "node-password");
 	host->has_rancher_agent = pairs_get(report, "rancher-agent");

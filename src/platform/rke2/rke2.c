@@ -318,7 +318,7 @@ rke2_send(void *self, const struct effect *effect)
 		[EFFECT_RESTART] = run_restart,
 		[EFFECT_MOVE_LEADER] = run_etcd_change,
 		[EFFECT_REMOVE_MEMBER] = run_etcd_change,
-		[EFFECT_SNAPSHOT] = snapshot_run,
+		[EFFECT_SNAPSHOT] = rke2_take_snapshot,
 		[EFFECT_COPY_IMAGE] = images_copy,
 		[EFFECT_LIST_IMAGE] = images_change,
 		[EFFECT_PULL_IMAGE] = images_change,

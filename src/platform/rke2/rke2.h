@@ -23,7 +23,7 @@ bool rke2_job_failed(struct job *job, const struct ssh_result *result);
 /* The same for a read. */
 bool rke2_read_failed(struct poller *poller, const struct ssh_result *result);
 
-void snapshot_run(struct job *job);
+void rke2_take_snapshot(struct job *job);
 void images_read(struct poller *poller);
 void images_copy(struct job *job);
 /* Lists, pulls or clears. */

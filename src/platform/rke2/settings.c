@@ -6,25 +6,8 @@
 #include <openssl/x509v3.h>
 
 #include "base/text.h"
+#include "config/encoding.h"
 #include "config/yaml.h"
-
-const char *
-hex_of(struct pool *pool, const unsigned char *bytes, size_t len)
-{
-	char *text = pool_alloc(pool, len * 2 + 1);
-
-	for (size_t i = 0; i < len; i++)
-		str_format(text + i * 2, 3, "%02x", bytes[i]);
-	return text;
-}
-
-static const char *
-digest_of(struct pool *pool, const char *text)
-{
-	unsigned char digest[SHA256_DIGEST_LENGTH];
-
-	return hex_of(pool, SHA256((const unsigned char *)text, strlen(text), digest), sizeof(digest));
-}
 
 /* A full token is "K10HASH::USER:PASSWORD". */
 static const char *
@@ -71,7 +54,7 @@ token_hash_ca(struct pool *pool, const char *pem)
 	BIO_free(input);
 	/* The last read always fails, and libcurl would take that error for its own. */
 	ERR_clear_error();
-	return count > 1 && rooted ? hex_of(pool, digest, sizeof(digest)) : digest_of(pool, pem);
+	return count > 1 && rooted ? encoding_hex(pool, digest, sizeof(digest)) : encoding_sha256(pool, pem);
 }
 
 int
@@ -124,7 +107,8 @@ settings_redact(struct pool *pool, const struct pairs *settings)
 		/* A full token and its bare password are the same secret, and get the same digest. */
 		if (is_secret(setting->key) && *value) {
 			token_hide(value);
-			value = pool_printf(pool, "sha256:%.8s", digest_of(pool, token_password(value)));
+			value = pool_printf(pool, "sha256:%.8s",
+			                    encoding_sha256(pool, token_password(value)));
 		}
 		pairs_add(pool, &redacted, setting->key, value);
 	}

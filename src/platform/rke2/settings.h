@@ -18,6 +18,3 @@ void token_hide(const char *token);
 const char *token_ca(struct pool *pool, const char *token);
 /* The hash that tokens carry for this server-ca.crt. */
 const char *token_hash_ca(struct pool *pool, const char *pem);
-
-/* Lower-case hexadecimal. */
-const char *hex_of(struct pool *pool, const unsigned char *bytes, size_t len);

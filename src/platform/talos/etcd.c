@@ -1,4 +1,5 @@
 /* What one member says. Listing members and alarms goes through raft, and so proves a quorum. */
+#include "base/ip.h"
 #include "platform/talos/talos.h"
 
 enum {
@@ -17,15 +18,6 @@ static const struct question questions[] = {
 	[ALARMS] = { MACHINE "EtcdAlarmList", &talos__alarm_lists__descriptor, .optional = true },
 };
 
-static const char *
-host_of(struct pool *pool, const char *url)
-{
-	const char *scheme = strstr(url, "://"), *host = scheme ? scheme + 3 : url;
-	bool bracketed = *host == '[';
-
-	return pool_strn(pool, host + bracketed, strcspn(host + bracketed, bracketed ? "]" : ":/"));
-}
-
 static void
 read_members(struct etcd *etcd, const Talos__MemberList *list)
 {
@@ -37,7 +29,7 @@ read_members(struct etcd *etcd, const Talos__MemberList *list)
 		*list_add(pool, &etcd->members) = (struct member){
 			.id = member->id,
 			.name = pool_str(pool, str_or(member->hostname, NULL)),
-			.address = member->n_peer_urls ? host_of(pool, member->peer_urls[0]) : NULL,
+			.address = member->n_peer_urls ? ip_of_url(pool, member->peer_urls[0]) : NULL,
 			.learner = member->learner,
 		};
 	}

@@ -2,7 +2,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <libgen.h>
-#include <openssl/sha.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -10,10 +9,10 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "config/encoding.h"
 #include "config/talconfig_edit.h"
 #include "config/values.h"
 #include "net/child.h"
-#include "platform/rke2/settings.h"
 #include "platform/talos/talos.h"
 
 enum {
@@ -38,14 +37,6 @@ talos_scrub(struct pool *pool, const char *text)
 }
 
 static const char *
-digest_of(struct pool *pool, const char *text)
-{
-	unsigned char sum[SHA256_DIGEST_LENGTH];
-
-	return hex_of(pool, SHA256((const unsigned char *)text, strlen(text), sum), sizeof(sum));
-}
-
-static const char *
 rendered_path(const struct window *window, const struct talconfig *config, int index)
 {
 	const char *beside = pool_printf(config->pool, "%s/clusterconfig", config->root->file->directory);
@@ -66,7 +57,7 @@ talos_load_rendered(const struct window *window, const char *hostname, const cha
 	if (index >= 0)
 		status = file_read(rendered_path(window, &config, index), YAML_MAX_BYTES, out, err);
 	if (status == 0 &&
-	    (!str_eq(digest_of(&pool, buf_text(out)), digest) || strlen(buf_text(out)) != out->len))
+	    (!str_eq(encoding_sha256(&pool, buf_text(out)), digest) || strlen(buf_text(out)) != out->len))
 		status = err_set(err, "the config of %s has changed since it was checked", hostname);
 	pool_fini(&pool);
 	return status;
@@ -92,12 +83,21 @@ node_copy(struct pool *pool, const struct talos_node *node)
 	};
 }
 
+/* One look at the files, which another thread takes. */
+struct reading {
+	const struct window *window;
+	const struct talosconfig *client; /* NULL, with the cause in `err`, if it cannot be read */
+	struct talconfig_fact *fact;      /* the same, for the talconfig */
+	struct err err;
+};
+
 static void
-read_rendered(struct talconfig_fact *fact, struct talos *talos, const struct talconfig *config, int index)
+read_rendered(const struct reading *reading, const struct talconfig *config, int index)
 {
+	struct talconfig_fact *fact = reading->fact;
 	struct pool *pool = &fact->fact.pool;
-	const char *path = pool_str(pool, rendered_path(talos->pollers.env->window, config, index));
-	const struct talosconfig *client = NULL;
+	const char *path = pool_str(pool, rendered_path(reading->window, config, index));
+	const struct talosconfig *client = reading->client;
 	struct talconfig_rendered rendered;
 	struct buf text = { 0 };
 	struct err err;
@@ -106,11 +106,12 @@ read_rendered(struct talconfig_fact *fact, struct talos *talos, const struct tal
 	if (access(path, F_OK) < 0)
 		return;
 	if (file_read(path, YAML_MAX_BYTES, &text, &err) < 0 ||
-	    talconfig_read_rendered(&rendered, config->pool, path, buf_text(&text), &err) < 0 ||
-	    !(client = talos_config(talos, &err))) {
+	    talconfig_read_rendered(&rendered, config->pool, path, buf_text(&text), &err) < 0) {
 		fact->rendered.error = pool_str(pool, err.text);
+	} else if (!client) {
+		fact->rendered.error = pool_str(pool, reading->err.text);
 	} else {
-		fact->rendered.digest = digest_of(pool, buf_text(&text));
+		fact->rendered.digest = encoding_sha256(pool, buf_text(&text));
 		fact->rendered.node = node_copy(pool, &rendered.node);
 		fact->rendered.ours =
 			strstr(client->ca_pem, str_trim(pool_str(config->pool, rendered.ca_pem))) &&
@@ -122,8 +123,8 @@ read_rendered(struct talconfig_fact *fact, struct talos *talos, const struct tal
 static const char *
 edit_digest(const struct talconfig *config, const struct splice *splice)
 {
-	return digest_of(config->pool,
-	                 pool_printf(config->pool, "%s%s", config->text, splice_apply(config, splice)));
+	return encoding_sha256(config->pool,
+	                       pool_printf(config->pool, "%s%s", config->text, splice_apply(config, splice)));
 }
 
 static void
@@ -149,22 +150,22 @@ read_edit(struct talconfig_fact *fact, const struct talconfig *config, const str
 	fact->edit.notes = names_copy(pool, &splice.notes);
 }
 
-void
-talos_read_talconfig(struct poller *poller)
+static void
+read_files(void *arg)
 {
-	struct talos *talos = poller->platform;
-	const char *path = talos->pollers.env->window->talos.talconfig;
+	const struct poller *poller = arg;
+	struct reading *reading = poller->reading;
 	struct pool scratch = { 0 };
 	struct talconfig config;
 	struct err err;
 
-	if (talconfig_load(&config, &scratch, path, &err) < 0) {
-		poller_fail(poller, FEED_FAILED, "%s", err.text);
+	if (talconfig_load(&config, &scratch, reading->window->talos.talconfig, &err) < 0) {
+		reading->err = err;
 		pool_fini(&scratch);
 		return;
 	}
 
-	struct talconfig_fact *fact = fact_new(struct talconfig_fact);
+	struct talconfig_fact *fact = reading->fact = fact_new(struct talconfig_fact);
 	struct pool *pool = &fact->fact.pool;
 	int index = talconfig_find(&config, poller->want.target.name);
 
@@ -174,9 +175,31 @@ talos_read_talconfig(struct poller *poller)
 		*list_add(pool, &fact->nodes) = node_copy(pool, node);
 	read_edit(fact, &config, &poller->want);
 	if (index >= 0)
-		read_rendered(fact, talos, &config, index);
+		read_rendered(reading, &config, index);
 	pool_fini(&scratch);
-	poller_put_take(poller, fact);
+}
+
+static void
+on_files_read(void *arg)
+{
+	struct poller *poller = arg;
+	const struct reading *reading = poller->reading;
+
+	if (reading->fact)
+		poller_put_take(poller, reading->fact);
+	else
+		poller_fail(poller, FEED_FAILED, "%s", reading->err.text);
+}
+
+void
+talos_read_talconfig(struct poller *poller)
+{
+	struct talos *talos = poller->platform;
+	struct reading *reading = poller->reading = pool_alloc(&poller->pool, sizeof(*reading));
+
+	reading->window = talos->pollers.env->window;
+	reading->client = talos_config(talos, &reading->err);
+	pollers_work(&talos->pollers, read_files, on_files_read, poller);
 }
 
 /* In one step, through any symbolic link, and with the file's own mode. */
@@ -264,31 +287,64 @@ plan_edit(struct job *job, const struct talconfig *config, struct splice *splice
 	return removes ? 0 : remember(job, *splice, err);
 }
 
+struct edit {
+	struct splice splice;
+	bool failed;
+	struct err err;
+};
+
+static const char *
+talconfig_path(const struct job *job)
+{
+	return ((struct pollers *)job->platform)->env->window->talos.talconfig;
+}
+
+static int
+make_edit(struct job *job, struct splice *splice, struct err *err)
+{
+	struct talconfig config;
+
+	if (talconfig_load(&config, &job->pool, talconfig_path(job), err) < 0 ||
+	    plan_edit(job, &config, splice, err) < 0)
+		return -1;
+
+	const char *text = splice_apply(&config, splice);
+
+	if (!str_eq(text, config.text) && replace_file(&job->pool, config.path, text, strlen(text), err) < 0)
+		return -1;
+	if (job->effect.kind == EFFECT_RESTORE_BLOCK)
+		unlink(undo_path(job));
+	return 0;
+}
+
+static void
+edit_files(void *arg)
+{
+	struct job *job = arg;
+	struct edit *edit = job->state;
+
+	edit->failed = make_edit(job, &edit->splice, &edit->err) < 0;
+}
+
+static void
+on_edited(void *arg)
+{
+	struct job *job = arg;
+	const struct edit *edit = job->state;
+	const char *text = talconfig_path(job);
+
+	EACH (note, &edit->splice.notes)
+		text = pool_printf(&job->pool, "%s%s %s", text, note == edit->splice.notes.at ? "." : "",
+		                   *note);
+	job_end(job, edit->failed ? OUTCOME_FAILED : OUTCOME_DONE, "%s",
+	        edit->failed ? edit->err.text : text);
+}
+
 void
 talos_edit_talconfig(struct job *job)
 {
-	const char *path = ((struct pollers *)job->platform)->env->window->talos.talconfig;
-	struct talconfig config;
-	struct splice splice;
-	struct err err;
-
-	if (talconfig_load(&config, &job->pool, path, &err) < 0 ||
-	    plan_edit(job, &config, &splice, &err) < 0) {
-		job_end(job, OUTCOME_FAILED, "%s", err.text);
-		return;
-	}
-
-	const char *text = splice_apply(&config, &splice);
-
-	if (!str_eq(text, config.text) && replace_file(&job->pool, path, text, strlen(text), &err) < 0) {
-		job_end(job, OUTCOME_FAILED, "%s", err.text);
-		return;
-	}
-	if (job->effect.kind == EFFECT_RESTORE_BLOCK)
-		unlink(undo_path(job));
-	EACH (note, &splice.notes)
-		path = pool_printf(&job->pool, "%s%s %s", path, note == splice.notes.at ? "." : "", *note);
-	job_end(job, OUTCOME_DONE, "%s", path);
+	job->state = pool_alloc(&job->pool, sizeof(struct edit));
+	pollers_work(job->platform, edit_files, on_edited, job);
 }
 
 static void
@@ -298,10 +354,7 @@ on_rendered(void *arg, const struct child_result *result)
 	struct talos *talos = job->platform;
 	const char *words = str_or(last_line(&job->pool, &result->err), last_line(&job->pool, &result->out));
 
-	for (size_t i = talos->renders.len; i--;) {
-		if (talos->renders.at[i] == job->state)
-			vec_remove(&talos->renders, i);
-	}
+	vec_forget(&talos->renders, job->state);
 	if (result->error)
 		job_end(job, result->cancelled ? OUTCOME_UNKNOWN : OUTCOME_FAILED, "%s", result->error);
 	else if (result->status)
@@ -317,7 +370,7 @@ talos_render(struct job *job)
 	struct talos *talos = job->platform;
 	struct child_request request = {
 		.argv = (const char *[]){ "/bin/sh", "-c", job->effect.line, NULL },
-		.directory = dirname(pool_str(&job->pool, talos->pollers.env->window->talos.talconfig)),
+		.directory = dirname(pool_str(&job->pool, talconfig_path(job))),
 		.environment = job->effect.values,
 		.timeout_ms = job_timeout_ms(job, MINUTES(5)),
 		.done = on_rendered,

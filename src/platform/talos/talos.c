@@ -64,22 +64,45 @@ change(struct job *job, const char *method, const ProtobufCMessage *request)
 	talos_call(job->platform, &call);
 }
 
+struct loading {
+	struct buf config;
+	bool failed;
+	struct err err;
+};
+
+static void
+load_config(void *arg)
+{
+	const struct job *job = arg;
+	struct loading *loading = job->state;
+
+	loading->failed =
+		talos_load_rendered(((struct pollers *)job->platform)->env->window, job->effect.target.name,
+	                            job->effect.uid, &loading->config, &loading->err) < 0;
+}
+
+static void
+on_config_loaded(void *arg)
+{
+	struct job *job = arg;
+	struct loading *loading = job->state;
+	Talos__Apply request = TALOS__APPLY__INIT;
+
+	request.data = (ProtobufCBinaryData){ loading->config.len, (uint8_t *)loading->config.at };
+	request.mode =
+		((struct pollers *)job->platform)->env->window->talos.no_reboot ? MODE_NO_REBOOT : MODE_AUTO;
+	if (loading->failed)
+		job_end(job, OUTCOME_FAILED, "%s", loading->err.text);
+	else
+		change(job, MACHINE "ApplyConfiguration", &request.base);
+	buf_fini(&loading->config);
+}
+
 static void
 apply(struct job *job)
 {
-	const struct window *window = ((struct pollers *)job->platform)->env->window;
-	Talos__Apply request = TALOS__APPLY__INIT;
-	struct buf config = { 0 };
-	struct err err;
-
-	if (talos_load_rendered(window, job->effect.target.name, job->effect.uid, &config, &err) < 0) {
-		job_end(job, OUTCOME_FAILED, "%s", err.text);
-	} else {
-		request.data = (ProtobufCBinaryData){ config.len, (uint8_t *)config.at };
-		request.mode = window->talos.no_reboot ? MODE_NO_REBOOT : MODE_AUTO;
-		change(job, MACHINE "ApplyConfiguration", &request.base);
-	}
-	buf_fini(&config);
+	job->state = pool_alloc(&job->pool, sizeof(struct loading));
+	pollers_work(job->platform, load_config, on_config_loaded, job);
 }
 
 /* What the request leaves out means: wipe the system disk and no other, then power off. */

@@ -1,25 +1,9 @@
 /* The names and addresses with which a planned VM would boot. */
-#include <arpa/inet.h>
-#include <openssl/evp.h>
 
+#include "base/ip.h"
+#include "config/encoding.h"
 #include "config/yaml.h"
 #include "platform/terraform/change.h"
-
-const char *
-terraform_address(struct pool *pool, const char *text)
-{
-	static const int families[] = { AF_INET, AF_INET6 };
-	char bare[INET6_ADDRSTRLEN + 1];
-	struct in6_addr bytes;
-
-	text = str_or(text, "");
-	str_set(bare, "%.*s", (int)strcspn(text, "/"), text);
-	for (size_t i = 0; i < COUNT(families); i++) {
-		if (inet_pton(families[i], bare, &bytes) == 1)
-			return pool_str(pool, inet_ntop(families[i], &bytes, bare, sizeof(bare)));
-	}
-	return NULL;
-}
 
 static void
 add_name(struct pool *pool, struct drift_birth *birth, const char *name)
@@ -31,7 +15,7 @@ add_name(struct pool *pool, struct drift_birth *birth, const char *name)
 static void
 add_address(struct pool *pool, struct drift_birth *birth, const char *text)
 {
-	const char *address = terraform_address(pool, text);
+	const char *address = ip_canonical(pool, text);
 
 	if (address)
 		names_add(pool, &birth->addresses, address);
@@ -59,14 +43,9 @@ decode(struct pool *scratch, const char *text, const char *encoding)
 
 	if (!len || len > YAML_MAX_BYTES)
 		return NULL;
-	if (str_eq(encoding, "base64") || str_eq(encoding, "b64")) {
-		unsigned char *plain = pool_alloc(scratch, len + 1);
-
-		if (EVP_DecodeBlock(plain, (const unsigned char *)text, (int)len) < 0)
-			return NULL;
-		text = (const char *)plain;
-	}
-	return yaml_parse(scratch, "/metadata", text, strlen(text), YAML_LENIENT, &ignored);
+	if (str_eq(encoding, "base64") || str_eq(encoding, "b64"))
+		text = encoding_unbase64(scratch, text);
+	return text ? yaml_parse(scratch, "/metadata", text, strlen(text), YAML_LENIENT, &ignored) : NULL;
 }
 
 static void

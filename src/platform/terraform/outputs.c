@@ -1,7 +1,7 @@
 /* Outputs have no schema, so a machine is any object that has an address or a VM's path, by a usual name. */
 #include "platform/terraform/outputs.h"
 
-#include <ctype.h>
+#include "base/ip.h"
 
 #define KEYS(...) ((const char *const[]){ __VA_ARGS__, NULL })
 
@@ -30,15 +30,6 @@ text_of(struct pool *pool, json_t *object, const char *const *keys)
 			text = pool_printf(pool, "%s%s%s", str_or(text, ""), text ? ", " : "",
 			                   json_string_value(item));
 	}
-	return text;
-}
-
-/* A Node's name is in lower case, whatever its host's is. */
-static char *
-lowered(char *text)
-{
-	for (char *at = text; at && *at; at++)
-		*at = (char)tolower((unsigned char)*at);
 	return text;
 }
 
@@ -72,24 +63,25 @@ static bool
 add_machine(struct inventory *inventory, struct pool *pool, const char *key, json_t *object)
 {
 	const char *vm = text_of(pool, object, KEYS("vm", "vm_path", "inventory_path", "path"));
-	const char *ip = terraform_address(
-		pool, json_string_value(member(object, KEYS("ip", "ip_address", "ipv4_address",
-	                                                    "default_ip_address", "address"))));
+	const char *ip =
+		ip_canonical(pool, json_string_value(member(object, KEYS("ip", "ip_address", "ipv4_address",
+	                                                                 "default_ip_address", "address"))));
 	const char *name = text_of(pool, object, KEYS("node_name", "hostname", "name", "vm_name"));
 
 	vm = vm && strstr(vm, "/vm/") ? vm : NULL;
 	name = str_or(name, str_or(key, vm ? basename(vm) : NULL));
 	if (!name || (!vm && !ip))
 		return false;
+	/* A Node's name is in lower case, whatever its host's is. */
 	*list_add(pool, &inventory->machines) = (struct listed_machine){
-		.machine = { .name = lowered(pool_str(pool, name)),
+		.machine = { .name = str_lower(pool_str(pool, name)),
 		             .ip = ip,
 		             .vm = vm,
 		             .roles = roles_of(text_of(pool, object, KEYS("role", "roles", "intended_role"))),
 		             .os = text_of(pool, object, KEYS("os")),
 		             .version = text_of(pool, object, KEYS("rke2_version")),
 		             .host_key = text_of(pool, object, KEYS("host_key")) },
-		.replaces = lowered(text_of(pool, object, KEYS("replaces", "old_node"))),
+		.replaces = str_lower(text_of(pool, object, KEYS("replaces", "old_node"))),
 		.replaces_vm = text_of(pool, object, KEYS("replaces_vm", "old_vm")),
 		.notes = text_of(pool, object, KEYS("notes", "note", "maintenance_notes")),
 	};

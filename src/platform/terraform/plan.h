@@ -14,8 +14,6 @@ enum {
 
 /* `remedy` is the command that prints what is wanted. NULL on failure. Safe on any thread. */
 json_t *terraform_parse(const struct buf *bytes, const char *remedy, struct err *err);
-/* An IP address in its canonical form, without any prefix length. NULL for other text, and for NULL. */
-const char *terraform_address(struct pool *pool, const char *text);
 /* The text under a key, or NULL. */
 const char *terraform_text(json_t *object, const char *key);
 

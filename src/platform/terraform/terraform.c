@@ -11,17 +11,17 @@ enum {
 	RETRY_MS = SECONDS(15),
 };
 
-/* There is one plan, so one read at a time. While `work` is queued, its thread owns all from `path` on. */
+/* There is one plan, so one read at a time. During `audit`, its thread owns all from `path` on. */
 struct terraform {
 	struct pollers pollers;
 	struct poller *poller;
 	struct child *child;
-	uv_work_t work;
 
 	const char *path;
 	struct stat known; /* of the file that `document` is from */
 	struct buf bytes;
 	json_t *document; /* only the parts that are read */
+	struct drift *drift;
 	struct err err;
 };
 
@@ -32,11 +32,9 @@ same_file(const struct stat *a, const struct stat *b)
 	       a->st_ctim.tv_nsec == b->st_ctim.tv_nsec;
 }
 
-/* Off the loop: a large plan takes seconds. */
 static void
-parse(uv_work_t *work)
+parse(struct terraform *self)
 {
-	struct terraform *self = work->data;
 	struct stat now = { 0 };
 	int failed = 0;
 
@@ -65,14 +63,23 @@ fail(struct terraform *self, const char *why)
 	            why);
 }
 
+/* Off the loop: a large plan takes seconds. */
 static void
-on_parsed(uv_work_t *work, int status)
+audit(void *arg)
 {
-	struct terraform *self = work->data;
-	struct drift *drift = self->document ? plan_read(self->document, &self->err) : NULL;
+	struct terraform *self = arg;
 
-	if (drift)
-		poller_put_take(self->poller, drift);
+	parse(self);
+	self->drift = self->document ? plan_read(self->document, &self->err) : NULL;
+}
+
+static void
+on_audited(void *arg)
+{
+	struct terraform *self = arg;
+
+	if (self->drift)
+		poller_put_take(self->poller, self->drift);
 	else
 		fail(self, self->err.text);
 }
@@ -111,7 +118,7 @@ on_exited(void *arg, const struct child_result *result)
 		buf_fini(&self->bytes);
 		fail(self, complaint);
 	} else {
-		uv_queue_work(self->pollers.env->loop, &self->work, parse, on_parsed);
+		pollers_work(&self->pollers, audit, on_audited, self);
 	}
 	pool_fini(&pool);
 }
@@ -125,7 +132,7 @@ read_plan(struct poller *poller)
 
 	self->poller = poller;
 	if (self->path) {
-		uv_queue_work(env->loop, &self->work, parse, on_parsed);
+		pollers_work(&self->pollers, audit, on_audited, self);
 		return;
 	}
 	poller->rest_ms = window->terraform.every_ms ? window->terraform.every_ms : REST_MS;
@@ -158,12 +165,6 @@ terraform_subscribe(void *self, const struct want *want, struct feed *feed)
 	return want->source == SOURCE_TERRAFORM ? poller_start(self, &kind, want, feed) : NULL;
 }
 
-static bool
-terraform_send(void *self, const struct effect *effect)
-{
-	return false;
-}
-
 static void
 terraform_free(void *arg)
 {
@@ -179,7 +180,6 @@ terraform_open(const struct platform_env *env)
 	struct terraform *self = xcalloc(1, sizeof(*self));
 
 	self->pollers = (struct pollers){ .env = env, .free = terraform_free };
-	self->work.data = self;
 	self->path = env->window->terraform.plan;
 	return self;
 }
@@ -194,6 +194,5 @@ const struct platform platform_terraform = {
 	.name = "terraform",
 	.open = terraform_open,
 	.subscribe = terraform_subscribe,
-	.send = terraform_send,
 	.close = terraform_close,
 };

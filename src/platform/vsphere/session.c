@@ -118,10 +118,7 @@ on_reply(void *arg, const struct http_reply *reply)
 	struct session_result result = result_of(&call->pool, reply);
 	bool lapsed = str_eq(result.reply.fault, "NotAuthenticated");
 
-	for (size_t i = session->sent.len; i--;) {
-		if (session->sent.at[i] == call)
-			vec_remove(&session->sent, i);
-	}
+	vec_forget(&session->sent, call);
 	if (lapsed && call->login == session->logins) {
 		free(session->cookie);
 		session->cookie = NULL;

@@ -1,7 +1,6 @@
 /* A virtual machine's properties, as a fact. */
-#include <arpa/inet.h>
-#include <ctype.h>
 
+#include "base/ip.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "platform/vsphere/soap.h"
@@ -26,17 +25,7 @@ const char *const vm_properties[] = {
 static char *
 property(struct pool *pool, const struct xml *value, const char *name, const char *path)
 {
-	const char *text = xml_text(soap_property(value, name), path);
-
-	return str_empty(text) ? NULL : text_clean(pool_str(pool, text));
-}
-
-static char *
-lowered(char *text)
-{
-	for (char *at = text; at && *at; at++)
-		*at = (char)tolower((unsigned char)*at);
-	return text;
+	return text_copy(pool, xml_text(soap_property(value, name), path));
 }
 
 static const char *
@@ -50,14 +39,10 @@ size_text(struct pool *pool, const char *count, int64_t unit)
 static void
 add_address(struct power *power, const char *text)
 {
-	unsigned char bytes[sizeof(struct in6_addr)];
-	char canonical[INET6_ADDRSTRLEN];
-	int family = text && strchr(text, ':') ? AF_INET6 : AF_INET;
+	const char *address = ip_canonical(&power->fact.pool, text);
 
-	if (text && inet_pton(family, text, bytes) == 1 &&
-	    inet_ntop(family, bytes, canonical, sizeof(canonical)) &&
-	    !names_has(&power->addresses, canonical))
-		names_add(&power->fact.pool, &power->addresses, canonical);
+	if (address && !names_has(&power->addresses, address))
+		names_add(&power->fact.pool, &power->addresses, address);
 }
 
 static void
@@ -94,7 +79,7 @@ read_devices(struct power *power, const struct xml *devices)
 			                             xml_text(device, "backing/opaqueNetworkId"));
 
 			if (*mac)
-				names_add(pool, &power->macs, lowered(text_clean(pool_str(pool, mac))));
+				names_add(pool, &power->macs, str_lower(text_clean(pool_str(pool, mac))));
 			add_shape(power, "networks",
 			          str_or(xml_text(device, "backing/deviceName"), str_or(network, "none")));
 		} else if (str_eq(device->xsi_type, "VirtualDisk") && !is_volume(device)) {
@@ -138,8 +123,8 @@ vm_parse(const struct xml *value)
 	power->on = str_eq(power->state, "poweredOn")    ? ANSWER_YES
 	            : str_eq(power->state, "poweredOff") ? ANSWER_NO
 	                                                 : ANSWER_UNKNOWN;
-	power->uuid = lowered(property(pool, value, "config.instanceUuid", ""));
-	power->bios_uuid = lowered(property(pool, value, "config.uuid", ""));
+	power->uuid = str_lower(property(pool, value, "config.instanceUuid", ""));
+	power->bios_uuid = str_lower(property(pool, value, "config.uuid", ""));
 	power->question = property(pool, value, "runtime.question", "text");
 	power->booted = property(pool, value, "summary.runtime.bootTime", "");
 	power->is_template = str_eq(property(pool, value, "config.template", ""), "true");
