@@ -3,7 +3,10 @@
 #include "base/str.h"
 #include "base/units.h"
 
+/* Weak, since the fuzzer links the core too. */
+__attribute__((weak))
 const char *const pane_names[] = { "identity", "service", "etcd", "storage", "pods", "cluster" };
+__attribute__((weak))
 const char *const standing_names[] = { "WATCHING", "GO",   "NO-GO",        "RUNNING", "PAUSED",
 	                               "HALTED",   "STOP", "ROLLING BACK", "HELD",    "FINISHED" };
 

@@ -1,44 +1,68 @@
 """Each form of kubeconfig that kubectl takes, with kubectl as the witness that it is one."""
 
 import base64
+import contextlib
 import json
 import os
+import select
 import socket
 import socketserver
+import ssl
 import threading
+import urllib.parse
 
 import pytest
 import yaml
 from harness import run
 
+from labkit import pki  # isort: skip
+
+HIDDEN = "kubernetes.default.svc"
+TLS_HANDSHAKE = b"\x16"
+
 
 class Tunnel(socketserver.StreamRequestHandler):
-    """An HTTP proxy that knows only CONNECT."""
+    """A proxy that speaks SOCKS5, or HTTP's CONNECT with or without TLS. It alone can resolve HIDDEN."""
 
-    def handle(self):
-        target = self.rfile.readline().split()[1].decode()
+    def setup(self):
+        if self.request.recv(1, socket.MSG_PEEK) == TLS_HANDSHAKE:
+            self.request = self.server.tls.wrap_socket(self.request, server_side=True)
+        super().setup()
+
+    def socks(self):
+        self.rfile.read(self.rfile.read(1)[0])
+        self.wfile.write(b"\5\0")
+        if self.rfile.read(4)[3] == 1:
+            host = socket.inet_ntoa(self.rfile.read(4))
+        else:
+            host = self.rfile.read(self.rfile.read(1)[0]).decode()
+        return host, int.from_bytes(self.rfile.read(2)), b"\5\0\0\1" + bytes(6)
+
+    def connect(self):
+        host, port = self.rfile.readline().split()[1].decode().split(":")
         while self.rfile.readline().strip():
             pass
-        self.server.targets.append(target)
-        host, port = target.split(":")
-        with socket.create_connection((host, int(port))) as server:
-            self.wfile.write(b"HTTP/1.1 200 OK\r\n\r\n")
-            threading.Thread(target=self.copy, args=(server, self.connection), daemon=True).start()
-            self.copy(self.connection, server)
+        return host, int(port), b"HTTP/1.1 200 OK\r\n\r\n"
 
-    @staticmethod
-    def copy(source, sink):
-        try:
-            while data := source.recv(65536):
-                sink.sendall(data)
-        except OSError:
-            pass
+    def handle(self):
+        host, port, accepted = self.socks() if self.rfile.read(1) == b"\5" else self.connect()
+        assert host == HIDDEN
+        with socket.create_connection((self.server.api, port)) as server, contextlib.suppress(OSError):
+            self.wfile.write(accepted)
+            other = {server: self.connection, self.connection: server}
+            while True:
+                for source in select.select(list(other), [], [])[0]:
+                    if not (data := source.recv(1 << 20)):
+                        return
+                    other[source].sendall(data)
 
 
 @pytest.fixture
 def proxy(lab):
     with socketserver.ThreadingTCPServer(("127.0.0.1", 0), Tunnel) as server:
-        server.targets, server.daemon_threads = [], True
+        pki.issue(lab.directory / "pki/server-ca", lab.scratch / "proxy", "/CN=proxy", ["127.0.0.1"])
+        server.tls, server.daemon_threads = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER), True
+        server.tls.load_cert_chain(lab.scratch / "proxy.crt", lab.scratch / "proxy.key")
         threading.Thread(target=server.serve_forever, daemon=True).start()
         yield server
         server.shutdown()
@@ -93,8 +117,10 @@ def test_every_form_that_kubectl_takes(lab, tmp_path, proxy):
         assert state(cluster, plugin({"token": token})) == "read"
         assert state(cluster, plugin(by_plugin)) == "read"
         assert state(cluster, user | {"as": account}) == "read"
-        assert state(cluster | {"proxy-url": f"http://127.0.0.1:{proxy.server_address[1]}"}, user) == "read"
-        assert len(proxy.targets) >= 2
+        proxy.api = urllib.parse.urlsplit(cluster["server"]).hostname
+        for scheme in ("http", "https", "socks5"):
+            url = f"{scheme}://127.0.0.1:{proxy.server_address[1]}"
+            assert state(cluster | {"server": f"https://{HIDDEN}:6443", "proxy-url": url}, user) == "read"
 
         assert 'user "nobody" cannot list' in state(cluster, user | {"as": "nobody"})
         assert "certificate" in state(cluster | {"tls-server-name": "another.example.com"}, user)

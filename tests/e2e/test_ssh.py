@@ -10,6 +10,8 @@ from harness import Background, run, wait_until
 
 ADDRESS = "192.0.2.21"
 AUTHORIZED = "/etc/ssh/operator.keys"
+SETTINGS = "/etc/ssh/sshd_config"
+PUBLISHED = "/etc/ssh/ssh_host_ed25519_key.pub"
 # An old host that cannot be read may be why it is being replaced, so that alone is no failure.
 UNREADABLE = "warn"
 
@@ -94,6 +96,42 @@ def test_an_rsa_key_logs_in_through_the_systems_ssh(operator, lab, started):
     wait_until(lambda: run("ssh-add", key, env=operator.env))
     assert operator.check(key=operator.home / "absent")[0] == "pass"
     assert operator.used_system_ssh()
+
+
+@pytest.mark.soak
+def test_a_users_certificate_logs_in(operator, lab):
+    authority, key = operator.new_key("ecdsa"), operator.new_key("ed25519")
+    lab.on("worker-1", f"cat >>{AUTHORIZED}", stdin=f"cert-authority {public(authority)}\n")
+    assert operator.check(key=key)[0] == UNREADABLE
+    run("ssh-keygen", "-q", "-s", authority, "-I", "night", "-n", "operator", f"{key}.pub")
+    assert operator.check(key=key)[0] == "pass"
+    assert operator.used_system_ssh()
+
+
+@pytest.mark.soak
+def test_a_hosts_certificate_is_believed_only_from_its_authority(operator, lab):
+    authority, settings = operator.new_key("ecdsa"), lab.on("worker-1", "cat", SETTINGS)
+    (operator.home / "host.pub").write_text(operator.host_key)
+    run("ssh-keygen", "-q", "-h", "-s", authority, "-I", "host", "-n", ADDRESS, operator.home / "host.pub")
+    lab.on("worker-1", "cat >/run/host-cert.pub", stdin=public(operator.home / "host-cert"))
+
+    def serve(text):
+        lab.on("worker-1", f"cat >{SETTINGS} && kill -HUP $(cat /run/sshd.pid)", stdin=text)
+        wait_until(lambda: run("ssh-keyscan", "-c", ADDRESS, check=False).returncode == (text == settings))
+        wait_until(lambda: run("ssh-keyscan", ADDRESS))
+
+    serve(f"HostCertificate /run/host-cert.pub\n{settings}")
+    try:
+        operator.known_hosts.write_text(f"@cert-authority * {public(operator.new_key('ed25519'))}\n")
+        assert "unknown host key" in operator.check()[1]
+        operator.known_hosts.write_text(f"@cert-authority * {public(authority)}\n")
+        assert "give it as host-key" in operator.check()[1]
+        assert operator.check(pin=operator.host_key)[0] == "pass"
+        lab.on("worker-1", f"cat >{PUBLISHED}", stdin=operator.host_key + "\n")
+        assert operator.check()[0] == "pass"
+    finally:
+        lab.on("worker-1", "rm", "-f", PUBLISHED)
+        serve(settings)
 
 
 def test_a_jump_host_is_used(operator):

@@ -10,12 +10,26 @@
 static char directory[] = "/tmp/pitwall-fuzz.XXXXXX";
 static struct pool seed_pool;
 static LIST(struct fuzz_input) seeds;
+static struct err refusal;
 
-static void
-die(const char *why)
+void
+fuzz_die(const char *why)
 {
 	fprintf(stderr, "fuzz: %s\n", why);
 	abort();
+}
+
+bool
+fuzz_refuse(const char *why)
+{
+	err_format(&refusal, "%s", why);
+	return false;
+}
+
+const char *
+fuzz_refusal(void)
+{
+	return refusal.text;
 }
 
 static int
@@ -39,14 +53,15 @@ fuzz_prepare(const char *from)
 		struct err err;
 
 		if (file_read(pool_printf(&seed_pool, "%s/%s", from, target->name), 1 << 20, &seed, &err))
-			die(err.text);
+			fuzz_die(err.text);
 		*list_add(&seed_pool, &seeds) =
 			(struct fuzz_input){ NULL, pool_strn(&seed_pool, seed.at, seed.len), seed.len };
 		buf_fini(&seed);
 	}
 	if (!mkdtemp(directory) || chdir(directory) || setenv("HOME", directory, 1) ||
+	    setenv("TMPDIR", directory, 1) || setenv("FUZZ_SECRET", "sample-secret", 1) ||
 	    unsetenv("XDG_CONFIG_HOME") || atexit(clean_up))
-		die("cannot make a directory");
+		fuzz_die("cannot make a directory");
 }
 
 struct fuzz_input
@@ -81,7 +96,7 @@ fuzz_file(const char *name, struct fuzz_input input)
 	FILE *file = fopen(name, "w");
 
 	if (!file || fwrite(input.bytes, 1, input.len, file) != input.len || fclose(file))
-		die("cannot write a file");
+		fuzz_die("cannot write a file");
 	return name;
 }
 
@@ -93,8 +108,8 @@ fuzz_expect_clean(const char *text)
 		size_t len = text_decode(at, &code);
 
 		if (!len || code < ' ' || (code >= 0x7f && code < 0xa0) || code == 0x202e)
-			die(pool_printf(&seed_pool, "unclean byte %#x after '%.*s'", (unsigned char)*at,
-			                (int)(at - text), text));
+			fuzz_die(pool_printf(&seed_pool, "unclean byte %#x after '%.*s'", (unsigned char)*at,
+			                     (int)(at - text), text));
 		at += len;
 	}
 }

@@ -3,7 +3,8 @@ EXTRA_DIST += tests/fuzz/seeds
 check_PROGRAMS += tests/unit/test_fuzz
 TESTS += tests/unit/test_fuzz
 tests_unit_test_fuzz_SOURCES = tests/unit/test_fuzz.c tests/fuzz/fuzz.c tests/fuzz/fuzz.h \
-	tests/fuzz/replies.c tests/fuzz/targets.c
+	tests/fuzz/clients.c tests/fuzz/replies.c tests/fuzz/targets.c tests/fuzz/typing.c tests/fuzz/wire.c \
+	$(console_rig) src/cli/report_gather.c src/cli/report_markdown.c
 tests_unit_test_fuzz_LDADD = $(pitwall_libs) $(CMOCKA_LIBS)
 
 SOAK += soak-fuzz

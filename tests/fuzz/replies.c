@@ -9,12 +9,12 @@
 #include "platform/vsphere/soap.h"
 #include "tests/fuzz/fuzz.h"
 
-#define NOW_MS INT64_C(1800000000000)
-
 struct world {
 	struct pool *pool;
 	struct fuzz_input cluster, host, etcd, soap, journal;
-	struct store store;
+	struct store *store;
+	void (*ask)(void *arg, const struct wants *wants);
+	void *arg;
 	struct feed *listing;
 	bool refused;
 };
@@ -27,7 +27,7 @@ take_item(void *arg, const char *bytes, size_t len)
 
 	if (!decode_item(decode_kind(world->listing->source, ""), bytes, len, &item))
 		return false;
-	store_put_take(&world->store, world->listing, item.fact);
+	store_put_take(world->store, world->listing, item.fact);
 	return true;
 }
 
@@ -44,7 +44,7 @@ read_cluster(struct world *world)
 		struct decoded list;
 
 		next = next ? next : end;
-		world->listing = store_open(&world->store, source, NULL);
+		world->listing = store_open(world->store, source, NULL);
 		world->refused |= !split_feed(&split, at, (size_t)(next - at)) || !split_whole(&split) ||
 		                  !decode_list(decode_kind(source, ""), &split.rest, &list, &next_page);
 		buf_fini(&next_page);
@@ -72,7 +72,7 @@ read_journal(struct world *world, struct core *core)
 static void
 answer(struct world *world, const struct want *want)
 {
-	struct feed *feed = store_open(&world->store, want->source, want->subject);
+	struct feed *feed = store_open(world->store, want->source, want->subject);
 	struct soap_reply reply;
 	struct etcd *etcd = NULL;
 	struct err err;
@@ -88,13 +88,13 @@ answer(struct world *world, const struct want *want)
 		fact = read && reply.value ? vm_parse(reply.value) : NULL;
 	} else {
 		if (want->source >= SOURCE_NODES && want->source <= SOURCE_RESOURCES)
-			store_seen(&world->store, feed, NOW_MS);
+			store_seen(world->store, feed, FUZZ_NOW_MS);
 		return;
 	}
 	world->refused |= !fact;
 	if (fact) {
-		store_put_take(&world->store, feed, fact);
-		store_seen(&world->store, feed, NOW_MS);
+		store_put_take(world->store, feed, fact);
+		store_seen(world->store, feed, FUZZ_NOW_MS);
 	}
 }
 
@@ -122,6 +122,55 @@ show(struct core *core)
 	vec_fini(&verdicts);
 }
 
+static void
+judge(struct world *world, const struct window *window)
+{
+	struct err err;
+	struct core *core = core_new(window, world->store, &(struct core_options){ "lab", "me", "me" });
+
+	read_journal(world, core);
+	world->refused = world->refused || core_start(core, FUZZ_NOW_MS, &err);
+	if (!world->refused)
+		read_cluster(world);
+	/* What the core wants depends on what it has been told. */
+	for (int pass = 0; pass < 2 && !world->refused; pass++) {
+		struct wants wants = { 0 };
+
+		core_wants(core, &wants);
+		if (world->ask)
+			world->ask(world->arg, &wants);
+		EACH (want, &wants.list) {
+			if (store_feed(world->store, want->source, want->subject)->state == FEED_LOADING)
+				answer(world, want);
+		}
+		pool_fini(&wants.pool);
+		core_tick(core, FUZZ_NOW_MS);
+	}
+	if (!world->refused)
+		show(core);
+	core_free(core);
+}
+
+static struct world
+seeded(struct pool *pool, struct store *store)
+{
+	return (struct world){
+		pool,          fuzz_seed("cluster"), fuzz_seed("host"), fuzz_seed("etcd"), fuzz_seed("soap"),
+		.store = store
+	};
+}
+
+void
+fuzz_judge(struct pool *pool, const struct window *window, struct store *store,
+           void (*ask)(void *arg, const struct wants *wants), void *arg)
+{
+	struct world world = seeded(pool, store);
+
+	world.ask = ask;
+	world.arg = arg;
+	judge(&world, window);
+}
+
 static bool
 play(struct world *world)
 {
@@ -137,37 +186,15 @@ play(struct world *world)
 	    window_load(&window, fuzz_file("tonight.yaml", (struct fuzz_input){ NULL, text, strlen(text) }),
 	                &err))
 		abort();
-
-	struct core *core = core_new(&window, &world->store, &(struct core_options){ "lab", "me", "me" });
-
-	read_journal(world, core);
-	world->refused = world->refused || core_start(core, NOW_MS, &err);
-	if (!world->refused)
-		read_cluster(world);
-	/* What the core wants depends on what it has been told. */
-	for (int pass = 0; pass < 2 && !world->refused; pass++) {
-		struct wants wants = { 0 };
-
-		core_wants(core, &wants);
-		EACH (want, &wants.list) {
-			if (store_feed(&world->store, want->source, want->subject)->state != FEED_LIVE)
-				answer(world, want);
-		}
-		pool_fini(&wants.pool);
-		core_tick(core, NOW_MS);
-	}
-	if (!world->refused)
-		show(core);
-	core_free(core);
-	store_fini(&world->store);
+	judge(world, &window);
+	store_fini(world->store);
 	return !world->refused;
 }
 
 #define FUZZ_PART(part)                                                                                      \
 	bool fuzz_##part(struct fuzz_input input)                                                            \
 	{                                                                                                    \
-		struct world world = { input.pool, fuzz_seed("cluster"), fuzz_seed("host"),                  \
-			               fuzz_seed("etcd"), fuzz_seed("soap") };                               \
+		struct world world = seeded(input.pool, &(struct store){ 0 });                               \
 		world.part = input;                                                                          \
 		return play(&world);                                                                         \
 	}

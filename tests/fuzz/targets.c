@@ -1,6 +1,9 @@
 #include "base/ip.h"
+#include <sys/stat.h>
+
 #include "base/text.h"
 #include "base/units.h"
+#include "cli/report.h"
 #include "config/config.h"
 #include "config/kubeconfig.h"
 #include "config/runbook.h"
@@ -8,12 +11,16 @@
 #include "config/talosconfig.h"
 #include "core/images.h"
 #include "core/talos/address.h"
+#include "engine/pairing.h"
+#include "net/http_route.h"
 #include "net/known_hosts.h"
 #include "platform/kube/decode.h"
 #include "platform/kube/split.h"
 #include "platform/redfish/schema.h"
 #include "platform/rke2/report.h"
+#include "platform/talos/talos.h"
 #include "platform/terraform/outputs.h"
+#include "platform/vsphere/endpoint.h"
 #include "tests/fuzz/fuzz.h"
 #include "ui/keys.h"
 #include "ui/ui.h"
@@ -260,6 +267,61 @@ keys(struct fuzz_input input)
 	return true;
 }
 
+/* The first line is $GOVC_URL, and the whole is the file of thumbprints. */
+static bool
+govc(struct fuzz_input input)
+{
+	struct endpoint endpoint;
+
+	setenv("GOVC_URL", pool_strn(input.pool, input.bytes, strcspn(input.bytes, "\n")), 1);
+	setenv("GOVC_TLS_KNOWN_HOSTS", fuzz_file("thumbprints", input), 1);
+	return !endpoint_load(input.pool, &(struct window){ 0 }, &endpoint, &err) && endpoint.thumbprint;
+}
+
+static void
+on_message(void *arg, const struct request *request)
+{
+	fuzz_expect_clean(request->by);
+	fuzz_expect_clean(request->text);
+}
+
+/* A driver's presence file, and a co-pilot's message. */
+static bool
+pairing(struct fuzz_input input)
+{
+	struct pairing files;
+	struct presence presence;
+
+	pairing_init(&files, input.pool, ".", "tonight");
+	mkdir(files.inbox, 0700);
+	fuzz_file(files.presence, input);
+	fuzz_file(pool_printf(input.pool, "%s/1.json", files.inbox), input);
+	pairing_collect(&files, on_message, NULL);
+	return pairing_read(&files, &presence);
+}
+
+static bool
+report(struct fuzz_input input)
+{
+	json_t *gathered = report_gather(fuzz_file("tonight.jsonl", input), &err);
+	struct buf text = { 0 };
+
+	if (!gathered)
+		return false;
+	report_markdown(gathered, &text);
+	for (char *rest = text.at; rest;)
+		fuzz_expect_clean(strsep(&rest, "\n"));
+	buf_fini(&text);
+	json_decref(gathered);
+	return true;
+}
+
+static bool
+journal(struct fuzz_input input)
+{
+	return report(input) && fuzz_journal(input);
+}
+
 /* Each line goes to every parser of a single value. */
 static bool
 values(struct fuzz_input input)
@@ -284,6 +346,11 @@ values(struct fuzz_input input)
 		ip_canonical(input.pool, text);
 		schema_origin(input.pool, text);
 		schema_path(text);
+		ip_of_url(input.pool, text);
+		talosconfig_authority(input.pool, text);
+		talos_scrub(input.pool, text);
+		http_host_listed("192.0.2.7", text);
+		http_host_listed("api.example.com", text);
 		fuzz_expect_clean(text_clean(text));
 		free(text);
 	}
@@ -313,6 +380,21 @@ const struct fuzz_target fuzz_targets[] = {
 	{ "host", fuzz_host },
 	{ "etcd", fuzz_etcd },
 	{ "soap", fuzz_soap },
-	{ "journal", fuzz_journal },
+	{ "journal", journal },
+	{ "typing", fuzz_typing, .slow = true },
+	{ "govc", govc },
+	{ "pairing", pairing },
+	{ "kube", fuzz_kube, .slow = true },
+	{ "exec-plugin", fuzz_exec_plugin, .slow = true },
+	{ "api-servers", fuzz_api_servers, .slow = true },
+	{ "talos", fuzz_talos, .slow = true },
+	{ "grpc", fuzz_grpc },
+	{ "ssh", fuzz_ssh, .slow = true },
+	{ "agent", fuzz_agent },
+	{ "rancher", fuzz_rancher, .slow = true },
+	{ "netbox", fuzz_netbox, .slow = true },
+	{ "vcenter", fuzz_vcenter, .slow = true },
+	{ "bmc", fuzz_bmc, .slow = true },
+	{ "site", fuzz_site, .slow = true },
 	{ NULL },
 };

@@ -1,4 +1,7 @@
-/* Damages each seed of tests/fuzz, the same way on every run. FUZZ_ROUNDS and FUZZ_SEED change that. */
+/*
+ * Damages each seed of tests/fuzz, the same way on every run. FUZZ_ROUNDS and FUZZ_SEED change that. Built
+ * with -fsanitize-coverage=trace-pc, it goes on from each input that has reached new code.
+ */
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stddef.h>
@@ -9,6 +12,26 @@
 #include "tests/fuzz/fuzz.h"
 
 static unsigned random_state;
+static bool reached[1 << 20];
+static size_t reached_count;
+
+/* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl*): the compiler calls it by this name. */
+void __sanitizer_cov_trace_pc(void);
+
+#ifdef __clang__
+__attribute__((no_sanitize("coverage", "address", "undefined")))
+#elif __GNUC__ >= 12
+__attribute__((no_sanitize_coverage, no_sanitize("address", "undefined")))
+#endif
+void
+__sanitizer_cov_trace_pc(void)
+{
+	bool *place = &reached[(uintptr_t)__builtin_return_address(0) / 4 % COUNT(reached)];
+
+	reached_count += !*place;
+	*place = true;
+}
+/* NOLINTEND(bugprone-reserved-identifier,cert-dcl*) */
 
 static size_t
 below(size_t limit)
@@ -102,19 +125,31 @@ survives(void **state)
 {
 	const struct fuzz_target *target = *state;
 	struct fuzz_input seed = fuzz_seed(target->name);
-	long rounds = setting("FUZZ_ROUNDS", "150"), accepted = 0;
+	long rounds = setting("FUZZ_ROUNDS", "150") / (target->slow ? 3 : 1), accepted = 0;
+	struct pool pool = { 0 };
+	LIST(struct fuzz_input) corpus = { 0 };
 
 	random_state = (unsigned)setting("FUZZ_SEED", "1");
-	assert_true(fuzz_run(target, seed.bytes, seed.len));
+	if (!fuzz_run(target, seed.bytes, seed.len))
+		fail_msg("the seed is refused: %s", fuzz_refusal());
+	*list_add(&pool, &corpus) = seed;
 	for (long round = 0; round < rounds; round++) {
+		struct fuzz_input from = corpus.at[corpus.len > 1 ? below(corpus.len) : 0];
 		struct buf text = { 0 };
 
-		buf_add(&text, seed.bytes, seed.len);
+		buf_add(&text, from.bytes, from.len);
 		for (long i = 0; i <= round % 4; i++)
 			damage(&text, seed);
+
+		size_t before = reached_count;
+
 		accepted += fuzz_run(target, text.at, text.len);
+		if (reached_count > before)
+			*list_add(&pool, &corpus) =
+				(struct fuzz_input){ NULL, pool_strn(&pool, text.at, text.len), text.len };
 		buf_fini(&text);
 	}
+	pool_fini(&pool);
 	/* Or the damage never gets past the first check. */
 	assert_true(accepted > 0);
 }

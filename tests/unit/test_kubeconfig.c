@@ -186,7 +186,7 @@ keeps_a_plugins_token_until_rejected_or_expired(void **state)
 
 	put_credential("\"token\": \"one\"");
 	assert_string_equal(authorization(credentials, config.server), "Authorization: Bearer one");
-	assert_holds(kubeconfig_read_file(&pool, "info"),
+	assert_holds(kubeconfig_read_file(&pool, "info", &(struct err){ 0 }),
 	             "\"interactive\":false,\"cluster\":{\"server\":\"https://api.test\"");
 	put_credential("\"token\": \"two\", \"expirationTimestamp\": \"2020-01-01T00:00:00Z\"");
 	credentials->rest_until_ms = 0;

@@ -1,0 +1,351 @@
+/* The real platforms, reading and changing through wire.c. What they read goes on to the gates and views. */
+#include <libssh2.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+#include "base/text.h"
+#include "config/config.h"
+#include "config/kubeconfig.h"
+#include "engine/feeds.h"
+#include "net/grpc.h"
+#include "net/ssh_login.h"
+#include "tests/fuzz/fuzz.h"
+
+#define OF(source) (1U << SOURCE_##source)
+#define WORKERS(old, new)                                                                                    \
+	"replacements: [{runbook: rke2-worker, old: {name: worker-1, " old                                   \
+	"}, new: {name: worker-4, ip: 192.0.2.24, " new "}}]\n"
+#define BY_HAND WORKERS("power: manual", "power: manual")
+#define COMMANDS "power: {on: switch, off: switch, status: look}"
+
+struct visit {
+	const char *window;       /* without its name */
+	unsigned sources;         /* those that a platform reads, of all that the core wants */
+	struct want wants[5];     /* more of them, each about the new machine */
+	struct effect effects[6]; /* the same; each has an object */
+
+	struct window loaded;
+	struct store store;
+	struct feeds *feeds;
+	int64_t since_ms;
+	bool refused;
+	int unanswered;
+};
+
+static int64_t
+now_ms(void *visit)
+{
+	return FUZZ_NOW_MS;
+}
+
+static void
+on_outcome(void *arg, uint64_t effect_id, enum outcome outcome, const char *text)
+{
+	struct visit *visit = arg;
+
+	visit->unanswered--;
+	if (outcome != OUTCOME_DONE)
+		visit->refused = !fuzz_refuse(text);
+}
+
+static void
+on_notice(void *visit, const char *text)
+{
+}
+
+static struct target
+new_machine(const struct visit *visit)
+{
+	const struct machine *spec = &visit->loaded.replacements.at->new;
+
+	return (struct target){ "new/machine", spec->name, spec->ip, .spec = spec };
+}
+
+static void
+ask(void *arg, const struct wants *all)
+{
+	struct visit *visit = arg;
+	struct wants wants = { 0 };
+
+	EACH (want, &all->list) {
+		if (visit->sources & 1U << want->source)
+			*list_add(&wants.pool, &wants.list) = *want;
+	}
+	for (struct want *want = visit->wants; want->subject; want++) {
+		want->target = new_machine(visit);
+		*list_add(&wants.pool, &wants.list) = *want;
+	}
+	/* Asking anew wakes a platform that would wait for its next tick. */
+	for (int turn = 0; turn < 2; turn++) {
+		EACH (want, &wants.list)
+			want->since_ms = ++visit->since_ms;
+		feeds_sync(visit->feeds, &wants);
+		wire_settle(uv_default_loop());
+	}
+	EACH (want, &wants.list) {
+		const struct feed *feed = store_feed(&visit->store, want->source, want->subject);
+
+		if (feed->state != FEED_LIVE)
+			visit->refused = !fuzz_refuse(str_or(feed->error, source_name(want->source)));
+	}
+	pool_fini(&wants.pool);
+}
+
+/* The input comes before the sections of the seed `rest`, if one is named. */
+static bool
+pay(struct visit visit, struct fuzz_input input, const char *rest)
+{
+	char *text = pool_printf(input.pool, "name: tonight\n%s", visit.window);
+	const struct kubeconfig kubeconfig = {
+		.server = "https://192.0.2.11:6443",
+		.ca_pem = "",
+		.plugin = { "get-token", "client.authentication.k8s.io/v1", .wants_cluster = true },
+	};
+	const struct platform_env env = {
+		uv_default_loop(), &visit.store, &visit.loaded, &kubeconfig, ".", &visit, now_ms,
+		on_outcome,        on_notice,
+	};
+	struct err err;
+
+	if (window_parse(&visit.loaded, "tonight.yaml", &(struct buf){ text, strlen(text) }, &err))
+		fuzz_die(err.text);
+	wire_play(input, rest ? fuzz_seed(rest) : (struct fuzz_input){ 0 });
+	visit.feeds = feeds_open(&env);
+	fuzz_judge(input.pool, &visit.loaded, &visit.store, ask, &visit);
+	for (struct effect *effect = visit.effects; effect->object; effect++) {
+		effect->target = new_machine(&visit);
+		visit.unanswered++;
+		if (!feeds_send(visit.feeds, effect))
+			fuzz_die("no platform takes an effect");
+		wire_settle(env.loop);
+	}
+	feeds_sync(visit.feeds, &(struct wants){ 0 });
+	feeds_close(visit.feeds);
+	while (uv_loop_alive(env.loop) || visit.unanswered) {
+		wire_settle(env.loop);
+		if (!uv_loop_alive(env.loop) && visit.unanswered)
+			fuzz_die("an effect has no outcome, or has two");
+	}
+	wire_settle(env.loop);
+	store_fini(&visit.store);
+	window_fini(&visit.loaded);
+	return !visit.refused;
+}
+
+static struct visit
+kubernetes(void)
+{
+	static struct pair lease[] = { { "holder", "me" }, { "operator", "me" } };
+	static struct pair taint = { "retired:NoSchedule", "" };
+
+	return (struct visit){
+		BY_HAND,
+		OF(API),
+		{ { SOURCE_LEASE, "", .values = { lease, COUNT(lease) } },
+		  { SOURCE_RIGHT, "create pods/eviction" },
+		  { SOURCE_POD_LOG, "shop/web-1/web" },
+		  { SOURCE_RESOURCES, "/apis/example.com/v1/things" } },
+		{ { .kind = EFFECT_TAINT, .object = "worker-1", .uid = "n1", .values = { &taint, 1 } },
+		  { .kind = EFFECT_EVICT, .object = "shop/web-1", .uid = "p1" } },
+	};
+}
+
+bool
+fuzz_kube(struct fuzz_input input)
+{
+	fuzz_file("api-servers", fuzz_seed("api-servers"));
+	return pay(kubernetes(), input, "exec-plugin");
+}
+
+bool
+fuzz_exec_plugin(struct fuzz_input input)
+{
+	fuzz_file("api-servers", fuzz_seed("api-servers"));
+	return pay(kubernetes(), input, "kube");
+}
+
+bool
+fuzz_api_servers(struct fuzz_input input)
+{
+	struct fuzz_input plugin = fuzz_seed("exec-plugin");
+
+	fuzz_file("api-servers", input);
+	plugin.pool = input.pool;
+	return pay(kubernetes(), plugin, "kube");
+}
+
+bool
+fuzz_talos(struct fuzz_input input)
+{
+	struct visit visit = {
+		"talos: {talconfig: talconfig.yaml, config: talosconfig}\n"
+		"replacements: [{runbook: talos-rename, old: {name: server-1, power: manual},\n"
+		"  new: {name: k8s-4, ip: 192.0.2.14, power: manual}}]\n",
+		OF(HOST) | OF(ETCD) | OF(TALCONFIG),
+		{ { SOURCE_IMAGES, "new/machine" } },
+		{ { .kind = EFFECT_REMOVE_MEMBER, .object = "", .uid = "1f" },
+		  { .kind = EFFECT_SNAPSHOT, .object = "snapshot" } },
+	};
+
+	fuzz_file("talconfig.yaml", fuzz_seed("talconfig"));
+	fuzz_file("talenv.yaml", fuzz_seed("talenv"));
+	fuzz_file("talosconfig", fuzz_seed("talosconfig"));
+	return pay(visit, input, NULL);
+}
+
+/* What `ssh -G` prints, the system ssh's log, a script's framing, and the replies to changes on a host. */
+bool
+fuzz_ssh(struct fuzz_input input)
+{
+	static struct pair old[] = { { "id", "old/worker-1" }, { "address", "192.0.2.21" } };
+	struct visit visit = {
+		BY_HAND,
+		0,
+		{ { SOURCE_IMAGES, "new/machine" } },
+		{ { .kind = EFFECT_REMOVE_MEMBER, .object = "", .uid = "1f" },
+		  { .kind = EFFECT_SNAPSHOT, .object = "snapshot" },
+		  { .kind = EFFECT_COPY_IMAGE, .object = "app:1", .values = { old, COUNT(old) } } },
+	};
+
+	fuzz_file("known_hosts", fuzz_seed("known-hosts"));
+	return pay(visit, input, NULL);
+}
+
+bool
+fuzz_rancher(struct fuzz_input input)
+{
+	struct visit visit = {
+		"rancher: {url: 'https://rancher.test', cluster: lab, token: 'env:FUZZ_SECRET'}\n" BY_HAND,
+		OF(RANCHER),
+		.effects = { { .kind = EFFECT_DELETE_MACHINE, .object = "fleet-default/m1", .uid = "u1" } },
+	};
+
+	return pay(visit, input, NULL);
+}
+
+bool
+fuzz_netbox(struct fuzz_input input)
+{
+	return pay((struct visit){ "netbox: {url: 'https://netbox.test', token: 'env:FUZZ_SECRET'}\n" BY_HAND,
+	                           OF(NETBOX) },
+	           input, NULL);
+}
+
+static bool
+switch_power(const char *window, struct fuzz_input input)
+{
+	return pay((struct visit){ window, OF(POWER) | OF(CHECK),
+	                           .effects = { { .kind = EFFECT_POWER_OFF, .object = "" } } },
+	           input, NULL);
+}
+
+bool
+fuzz_vcenter(struct fuzz_input input)
+{
+	return switch_power(
+		"vsphere: {url: vcenter.test, username: me, password: 'env:FUZZ_SECRET'}\n" WORKERS(
+			"vm: /dc1/vm/worker-1", "vm: /dc1/vm/worker-4"),
+		input);
+}
+
+bool
+fuzz_bmc(struct fuzz_input input)
+{
+	return switch_power(
+		WORKERS("power: manual",
+	                "bmc: {url: bmc.test, username: me, password: 'env:FUZZ_SECRET', system: '1'}"),
+		input);
+}
+
+bool
+fuzz_site(struct fuzz_input input)
+{
+	return switch_power("gates: [{name: backups, command: ./idle}]\n" WORKERS(COMMANDS, COMMANDS), input);
+}
+
+static bool
+on_message(void *accepted, const uint8_t *bytes, size_t len)
+{
+	return text_clean((char[]){ (char)(len ? bytes[len - 1] : 0), '\0' });
+}
+
+static void
+on_grpc_done(void *accepted, const struct grpc_reply *reply)
+{
+	if ((reply->status == GRPC_OK) != !reply->error)
+		fuzz_die("a gRPC status and its error disagree");
+	*(bool *)accepted |= !reply->error;
+}
+
+bool
+fuzz_grpc(struct fuzz_input input)
+{
+	static const char *const methods[] = { "Stream", "Refuse" };
+	bool accepted = false;
+
+	wire_play(input, (struct fuzz_input){ 0 });
+	for (size_t i = 0; i < COUNT(methods); i++)
+		grpc_start(http_new(NULL),
+		           &(struct grpc_request){ "node.test", methods[i], .message = on_message,
+		                                   .done = on_grpc_done, .arg = &accepted });
+	wire_settle(uv_default_loop());
+	return accepted;
+}
+
+static int agent;
+static struct fuzz_input agent_replies;
+
+/* The first reply goes by its own length; the second is all the rest. */
+static void
+agent_reply(size_t len)
+{
+	len = MIN(len, agent_replies.len);
+	send(agent, agent_replies.bytes, len, MSG_NOSIGNAL | MSG_DONTWAIT);
+	agent_replies.bytes += len;
+	agent_replies.len -= len;
+}
+
+/* In place of libssh2's, which would need a server: it only has the agent sign. */
+int
+libssh2_userauth_publickey(LIBSSH2_SESSION *session, const char *username, const unsigned char *pubkeydata,
+                           size_t pubkeydata_len, LIBSSH2_USERAUTH_PUBLICKEY_SIGN_FUNC((*sign_callback)),
+                           void **abstract)
+{
+	unsigned char *signature = NULL;
+	size_t len;
+
+	agent_reply(SIZE_MAX);
+
+	int code = sign_callback(session, &signature, &len, pubkeydata, pubkeydata_len, abstract);
+
+	free(signature);
+	return code;
+}
+
+bool
+fuzz_agent(struct fuzz_input input)
+{
+	struct sockaddr_un address = { AF_UNIX, "agent" };
+	struct ssh_settings settings = { .agent = address.sun_path };
+	int listener = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+	uint32_t first = 0;
+
+	unlink(address.sun_path);
+	if (bind(listener, (struct sockaddr *)&address, sizeof(address)) || listen(listener, 1))
+		fuzz_die("cannot listen");
+
+	struct ssh_login *login = ssh_login_new(uv_default_loop(), NULL, &settings, NULL, NULL);
+
+	agent = accept4(listener, NULL, NULL, SOCK_CLOEXEC);
+	agent_replies = input;
+	memcpy(&first, input.bytes, MIN(sizeof(first), input.len));
+	agent_reply(sizeof(first) + ntohl(first));
+
+	bool accepted = ssh_login_step(login, &(struct err){ 0 }) == 0;
+
+	ssh_login_close(login);
+	wire_settle(uv_default_loop());
+	close(agent);
+	close(listener);
+	return accepted;
+}
