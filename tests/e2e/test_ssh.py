@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 from pathlib import Path
 
@@ -116,7 +117,8 @@ def test_a_hosts_certificate_is_believed_only_from_its_authority(operator, lab):
     lab.on("worker-1", "cat >/run/host-cert.pub", stdin=public(operator.home / "host-cert"))
 
     def serve(text):
-        lab.on("worker-1", f"cat >{SETTINGS} && kill -HUP $(cat /run/sshd.pid)", stdin=text)
+        listener = re.search(r"pid=(\d+)", lab.on("worker-1", "ss", "-ltnp", "sport = :22"))[1]
+        lab.on("worker-1", f"cat >{SETTINGS} && kill -HUP {listener}", stdin=text)
         wait_until(lambda: run("ssh-keyscan", "-c", ADDRESS, check=False).returncode == (text == settings))
         wait_until(lambda: run("ssh-keyscan", ADDRESS))
 

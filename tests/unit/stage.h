@@ -97,3 +97,13 @@ void stage_silence(struct stage *stage, const char *id);
 const struct scene *stage_scene(struct stage *stage);
 /* `id` is NULL for a gate on the cluster. */
 enum verdict stage_judge(struct stage *stage, const struct gate *gate, const char *id);
+
+/* The parts of a machine, for stage_course.c. */
+struct node *stage_register_node(struct stage *stage, const char *name, const char *machine,
+                                 const char *address, unsigned roles);
+struct host *stage_add_host(struct stage *stage, const char *id, const char *machine, const char *address,
+                            unsigned roles);
+void stage_add_power(struct stage *stage, const char *id, const char *machine, bool on);
+void stage_add_report(struct stage *stage, const char *id, uint64_t member_id);
+void stage_seat(struct stage *stage, const char *id, struct node *node, unsigned suffix);
+void stage_publish_members(struct stage *stage);

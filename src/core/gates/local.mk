@@ -33,7 +33,7 @@ src_core_libcore_a_SOURCES += \
 	src/core/gates/volumes.c
 
 # For any test of the core: list $(stage_sources) in its _SOURCES.
-stage_sources = tests/unit/stage.c tests/unit/stage.h
+stage_sources = tests/unit/stage.c tests/unit/stage.h tests/unit/stage_course.c
 gate_tests = tests/unit/test_gates tests/unit/test_gates_etcd tests/unit/test_gates_identity \
 	tests/unit/test_gates_pods tests/unit/test_gate_images
 check_PROGRAMS += $(gate_tests)

@@ -7,5 +7,5 @@ src_core_libcore_a_SOURCES += \
 
 check_PROGRAMS += tests/unit/test_show
 TESTS += tests/unit/test_show
-tests_unit_test_show_SOURCES = tests/unit/test_show.c
+tests_unit_test_show_SOURCES = tests/unit/test_show.c tests/unit/show_world.h
 tests_unit_test_show_LDADD = $(core_libs)

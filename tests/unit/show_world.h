@@ -1,0 +1,226 @@
+/* A hand-built cluster, and what is shown of it as text. */
+#pragma once
+
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include <cmocka.h>
+
+#include "base/str.h"
+#include "base/text.h"
+#include "core/panes.h"
+#include "core/show/lines.h"
+
+/* worker-1 is being replaced by worker-4, beside three servers. */
+static struct {
+	struct pool pool;
+	struct store store;
+	struct replacement replacement;
+	struct window window;
+	struct run run;
+	struct progress *progress;
+	struct readings readings;
+	struct scene scene;
+	int64_t now_ms;
+	const char *log_subject;
+} world;
+
+#define OLD "old/worker-1"
+#define NEW "new/worker-4"
+
+#define text(...) pool_printf(&world.pool, __VA_ARGS__)
+#define assert_has(all, part) assert_string_equal(strstr(all, part) ? (part) : (all), part)
+#define assert_lacks(all, part) assert_null(strstr(all, part))
+
+static inline void *
+put(enum source source, const char *subject, void *fact, const char *key, const char *node)
+{
+	struct feed *feed = store_open(&world.store, source, subject);
+
+	((struct fact *)fact)->key = key;
+	((struct fact *)fact)->node = node;
+	store_put_take(&world.store, feed, fact);
+	store_seen(&world.store, feed, world.now_ms);
+	return fact;
+}
+
+static inline struct node *
+add_node(const char *name, const char *address)
+{
+	struct node *node = put(SOURCE_NODES, NULL, fact_new(struct node), name, NULL);
+
+	node->meta.name = node->meta.uid = node->machine_id = name;
+	node->ready = ANSWER_YES;
+	node->os = "Ubuntu 20.04.6 LTS";
+	node->version = "v1.33.4";
+	names_add(&world.pool, &node->addresses, address);
+	return node;
+}
+
+static inline struct node *
+old_node(void)
+{
+	return (struct node *)feed_get(store_feed(&world.store, SOURCE_NODES, NULL), "worker-1");
+}
+
+static inline struct pod *
+add_pod(const char *name, const char *node, const char *trouble)
+{
+	struct pod *pod = put(SOURCE_PODS, NULL, fact_new(struct pod), text("shop/%s", name), node);
+
+	pod->meta = (struct meta){ .space = "shop", .name = name, .uid = name };
+	pod->phase = node ? PHASE_RUNNING : PHASE_PENDING;
+	pod->ready = !trouble;
+	pod->trouble = trouble;
+	return pod;
+}
+
+static inline struct host *
+add_host(const char *id, const char *name)
+{
+	struct host *host = put(SOURCE_HOST, id, fact_new(struct host), "", NULL);
+
+	host->hostname = host->machine_id = name;
+	host->os = "Ubuntu 24.04.1 LTS";
+	host->service = (struct service){ .name = "rke2-agent", .state = "active", .substate = "running" };
+	return host;
+}
+
+static inline struct node *
+join_new(void)
+{
+	add_host(NEW, "worker-4");
+	return add_node("worker-4", "192.0.2.24");
+}
+
+static inline void
+set_power(const char *id, enum answer on)
+{
+	((struct power *)put(SOURCE_POWER, id, fact_new(struct power), "", NULL))->on = on;
+}
+
+static inline struct etcd *
+add_report(int server, bool quorum)
+{
+	struct etcd *report =
+		put(SOURCE_ETCD, text("node/server-%d", server), fact_new(struct etcd), "", NULL);
+
+	report->member_id = 0xa0 + server;
+	report->leader_id = quorum ? 0xa1 : 0;
+	report->quorum = quorum;
+	report->version = "3.5.26";
+	for (int i = 1; i <= 3; i++) {
+		*list_add(&world.pool, &report->members) = (struct member){
+			.id = 0xa0 + i, .name = text("server-%d", i), .address = text("192.0.2.1%d", i)
+		};
+	}
+	return report;
+}
+
+static inline void
+lose(enum source source, const char *subject)
+{
+	store_fail(&world.store, store_open(&world.store, source, subject), FEED_FAILED, world.now_ms,
+	           "refused");
+}
+
+static inline const struct scene *
+look(void)
+{
+	scene_init(&world.scene, &world.pool, &world.store, &world.window, &world.run, world.progress,
+	           world.now_ms);
+	return &world.scene;
+}
+
+static inline struct reason *
+add_reading(const char *name, enum pane pane, const char *id, enum state state, const char *reason)
+{
+	struct gate *gate = pool_alloc(&world.pool, sizeof(*gate));
+	struct reading *reading = list_add(&world.pool, &world.readings);
+
+	*gate = (struct gate){ .name = name, .pane = pane, .help = text("Help for %s.", name) };
+	*reading = (struct reading){ .gate = gate, .party = scene_party(look(), id), .state = state };
+	str_set(reading->why.text, "%s", reason);
+	return &reading->why;
+}
+
+static inline const struct view_node *
+view(const char *id)
+{
+	struct view_node *out = pool_alloc(&world.pool, sizeof(*out));
+	const struct scene *scene = look();
+
+	panes_show(scene, scene_party(scene, id), &world.readings, out);
+	return out;
+}
+
+static inline const char *
+joined(const struct line *rows, size_t count)
+{
+	const char *all = "";
+
+	for (size_t i = 0; i < count; i++)
+		all = text("%s%s\n", all, rows[i].text);
+	return all;
+}
+
+/* "state: summary", and then its lines. */
+static inline const char *
+pane(const char *id, enum pane which)
+{
+	const struct view_pane *out = &view(id)->panes[which];
+
+	return text("%s: %s\n%s", state_names[out->state], out->summary, joined(out->lines, out->line_count));
+}
+
+static inline const char *
+evidence(const char *id, enum pane which)
+{
+	static struct text_page page;
+	const struct scene *scene = look();
+
+	world.log_subject = evidence_show(scene, scene_party(scene, id), &world.readings, which, 0, &page);
+	return joined(page.rows, page.count);
+}
+
+static inline int
+set_up(void **state)
+{
+	memset(&world, 0, sizeof(world));
+	world.now_ms = MINUTES(1000);
+	world.replacement = (struct replacement){
+		.rke2 = true,
+		.old = { .name = "worker-1", .power = POWER_VSPHERE, .vm = "/dc1/vm/worker-1" },
+		.new = { .name = "worker-4",
+		         .power = POWER_VSPHERE,
+		         .vm = "/dc 1/vm/it's",
+		         .ip = "192.0.2.24" },
+	};
+	world.window.replacements.at = &world.replacement;
+	world.window.replacements.len = 1;
+	run_init(&world.run, &world.window);
+	world.progress = world.run.replacements.at;
+	for (enum source source = SOURCE_API; source <= SOURCE_EVENTS; source++)
+		store_seen(&world.store, store_open(&world.store, source, NULL), world.now_ms);
+	add_node("worker-1", "192.0.2.21");
+	add_host(OLD, "worker-1");
+	set_power(OLD, ANSWER_YES);
+	for (int i = 1; i <= 3; i++) {
+		struct node *server = add_node(text("server-%d", i), text("192.0.2.1%d", i));
+
+		pairs_add(&world.pool, &server->meta.labels, "node-role.kubernetes.io/etcd", "true");
+		add_report(i, true);
+	}
+	return 0;
+}
+
+static inline int
+tear_down(void **state)
+{
+	run_fini(&world.run);
+	store_fini(&world.store);
+	pool_fini(&world.pool);
+	return 0;
+}

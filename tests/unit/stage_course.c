@@ -1,0 +1,193 @@
+/* A replacement on the stage, and each step of its course. */
+#include "base/str.h"
+#include "core/pods.h"
+#include "tests/unit/stage.h"
+
+struct stage *
+stage_drain_only(struct stage *stage, const char *old)
+{
+	stage->replacement = list_add(&stage->pool, &stage->window.replacements);
+	stage->replacement->runbook = "drain";
+	stage->replacement->old.name = old;
+	stage->old = old ? pool_printf(&stage->pool, "old/%s", old) : NULL;
+	run_fini(&stage->run);
+	run_init(&stage->run, &stage->window);
+	stage->progress = &stage->run.replacements.at[0];
+	return stage;
+}
+
+struct stage *
+stage_replace(struct stage *stage, const char *old, const char *new)
+{
+	struct replacement *replacement = stage_drain_only(stage, old)->replacement;
+	const struct node *node = NODE(stage, old);
+	const struct etcd *report = ETCD(stage, pool_printf(&stage->pool, "node/%s", str_or(old, "")));
+
+	replacement->runbook = "rke2";
+	replacement->rke2 = true;
+	replacement->takeover = str_eq(old, new);
+	stage->window.rke2.server = "https://10.0.0.13:9345";
+	stage_feed(stage, SOURCE_RESOURCES, SNAPSHOT_FILES);
+	if (old) {
+		replacement->old = (struct machine){ .name = old, .power = POWER_VSPHERE, .vm = "/vm/old" };
+		stage_add_power(stage, stage->old, old, true);
+		stage_add_host(stage, stage->old, old, node->addresses.at[0], node_roles(node));
+	}
+	if (report)
+		stage_add_report(stage, stage->old, report->member_id);
+	if (new) {
+		replacement->new = (struct machine){ .name = new, .power = POWER_VSPHERE, .vm = "/vm/new" };
+		replacement->new.ip = replacement->takeover ? node->addresses.at[0] : "10.0.0.40";
+		stage->new = pool_printf(&stage->pool, "new/%s", new);
+		stage_add_power(stage, stage->new, "new", false);
+		stage_feed(stage, SOURCE_RESOURCES, scene_password_subject(stage_scene(stage), new));
+	}
+	return stage;
+}
+
+static void
+pin(struct stage *stage, struct identity *identity, const char *id)
+{
+	const struct scene *scene = stage_scene(stage);
+	const struct party *party = scene_party(scene, id);
+	const struct seat *own_seat = council_seat(&scene->council, party);
+
+	identity->node_uid = party->node->meta.uid;
+	identity->machine_id = party->node->machine_id;
+	identity->uuid = party->node->system_uuid;
+	identity->address = party->node->addresses.at[0];
+	identity->member_id = own_seat ? own_seat->member->id : 0;
+	identity->roles = party->target.roles;
+	identity->labels = pairs_copy(&stage->pool, &party->node->meta.labels);
+}
+
+struct stage *
+stage_begin(struct stage *stage)
+{
+	const struct gate *const noting[] = { &gate_old_vms,    &gate_node_identity, &gate_csi,
+		                              &gate_volumes,    &gate_terraform,     &gate_storage_redundancy,
+		                              &gate_image_cache };
+
+	if (stage->run.has_baseline)
+		return stage;
+	for (size_t i = 0; i < COUNT(noting); i++)
+		noting[i]->baseline(stage_scene(stage), &stage->run.baseline);
+	if (stage->old)
+		pin(stage, &stage->progress->old.identity, stage->old);
+	stage->run.has_baseline = true;
+	stage->run.latest = stage->progress;
+	stage->progress->course = COURSE_OPEN;
+	return stage;
+}
+
+static unsigned
+new_roles(struct stage *stage)
+{
+	return stage_scene(stage)->new->target.roles;
+}
+
+struct stage *
+stage_power_on(struct stage *stage)
+{
+	struct machine_state *state = &stage_begin(stage)->progress->new;
+	struct host *host =
+		stage_add_host(stage, stage->new, "new", stage->replacement->new.ip, new_roles(stage));
+
+	host->service = (struct service){ host->service.name, "inactive", "dead" };
+	host->cluster_ca = NULL;
+	POWER(stage, stage->new)->on = ANSWER_YES;
+	state->expect.power = EXPECT_YES;
+	state->power_touched = true;
+	return stage;
+}
+
+struct stage *
+stage_start(struct stage *stage)
+{
+	struct host *host = HOST(stage_power_on(stage), stage->new);
+
+	host->service = (struct service){ host->service.name, "activating", "start", true };
+	stage->progress->new.expect = (struct expectation){ EXPECT_YES, EXPECT_YES, EXPECT_YES, EXPECT_YES };
+	return stage;
+}
+
+struct stage *
+stage_join(struct stage *stage)
+{
+	const struct machine *spec = &stage_start(stage)->replacement->new;
+	unsigned roles = new_roles(stage);
+	struct node *node = stage_register_node(stage, spec->name, "new", spec->ip, roles);
+
+	node->ready_changed_ms = AGO(MINUTES(20));
+	HOST(stage, stage->new)->service.state = "active";
+	if (roles & ROLE_ETCD)
+		stage_seat(stage, stage->new, node, 0xb);
+	pin(stage, &stage->progress->new.identity, stage->new);
+	return stage;
+}
+
+struct stage *
+stage_remove_member(struct stage *stage)
+{
+	struct machine_state *state = &stage_begin(stage)->progress->old;
+	size_t kept = 0;
+
+	EACH (member, &stage->members) {
+		if (member->id != state->identity.member_id)
+			stage->members.at[kept++] = *member;
+	}
+	stage->members.len = kept;
+	stage_silence(stage, stage->old);
+	stage_publish_members(stage);
+	state->expect.member = EXPECT_NO;
+	return stage;
+}
+
+static void
+go_dark(struct stage *stage)
+{
+	const char *name = stage->replacement->old.name;
+
+	NODE(stage, name)->ready = ANSWER_UNKNOWN;
+	EACH_FACT (struct pod, pod, feed_on_node(stage_feed(stage, SOURCE_PODS, NULL), name))
+		stage_unready((struct pod *)pod, NULL, MINUTES(30));
+	stage_fail(stage, SOURCE_HOST, stage->old, FEED_FAILED, "connection timed out");
+	stage_silence(stage, stage->old);
+}
+
+struct stage *
+stage_power_off(struct stage *stage)
+{
+	struct machine_state *state = &stage_begin(stage)->progress->old;
+
+	go_dark(stage);
+	POWER(stage, stage->old)->on = ANSWER_NO;
+	state->expect.power = EXPECT_NO;
+	state->power_touched = true;
+	return stage;
+}
+
+struct stage *
+stage_delete_node(struct stage *stage)
+{
+	stage_remove_member(stage);
+	stage_delete(stage, SOURCE_NODES, stage->replacement->old.name);
+	stage_delete(stage, SOURCE_CSI_NODES, stage->replacement->old.name);
+	stage->progress->old.expect.node = EXPECT_NO;
+	return stage;
+}
+
+struct stage *
+stage_kill(struct stage *stage)
+{
+	go_dark(stage);
+	stage->replacement->old.dead = true;
+	return stage;
+}
+
+void
+stage_moved(struct stage *stage, const char *workload, int ready)
+{
+	*list_add(&stage->pool, &stage->progress->moved) = (struct moved){ workload, ready };
+	stage->progress->evicted_ms = AGO(SECONDS(5));
+}

@@ -1,0 +1,110 @@
+/* A snapshot is kept only whole and verified, and leaves no draft behind. */
+#include <openssl/sha.h>
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cmocka.h>
+
+#include "base/file.h"
+#include "config/encoding.h"
+#include "platform/snapshot.h"
+
+enum {
+	BODY = 4 * 512,
+	SIZE = BODY + SHA256_DIGEST_LENGTH,
+};
+
+static const struct trial {
+	const char *title, *name;
+	size_t len;
+	bool damaged, misdigested, unwritable;
+	enum outcome ending, outcome;
+	const char *words;
+} trials[] = {
+	{ "whole", "a.db", SIZE, .ending = OUTCOME_DONE, OUTCOME_DONE, "/a.db" },
+	{ "damaged", "a.db", SIZE, .damaged = true, .ending = OUTCOME_DONE, OUTCOME_FAILED, "etcd's own checksum" },
+	{ "short", "a.db", BODY, .ending = OUTCOME_DONE, OUTCOME_FAILED, "etcd's own checksum" },
+	{ "empty", "a.db", 0, .ending = OUTCOME_DONE, OUTCOME_FAILED, "etcd's own checksum" },
+	{ "compressed", "a.zip", 700, .ending = OUTCOME_DONE, OUTCOME_DONE, "/a.zip" },
+	{ "not the sender's", "a.zip", 700, .misdigested = true, .ending = OUTCOME_DONE, OUTCOME_FAILED, "differs" },
+	{ "broken off", "a.db", SIZE, .ending = OUTCOME_NOT_NOW, OUTCOME_NOT_NOW, "the line broke" },
+	{ "unwritable", "a.db", SIZE, .unwritable = true, .ending = OUTCOME_NOT_NOW, OUTCOME_FAILED, "Not a directory" },
+}, *trial;
+
+static unsigned char bytes[SIZE];
+static enum outcome outcome;
+static struct err said;
+
+static void
+send_all(struct job *job)
+{
+	unsigned char sum[SHA256_DIGEST_LENGTH];
+	const char *digest =
+		encoding_hex(&job->pool, SHA256(bytes, trial->len - trial->misdigested, sum), sizeof(sum));
+	struct snapshot *snapshot = snapshot_begin(job, (struct snapshot_source){ trial->name, digest });
+
+	for (size_t at = 0; at < trial->len; at += 23)
+		snapshot_add(snapshot, bytes + at, MIN(23, trial->len - at));
+	snapshot_end(snapshot, trial->ending, trial->ending == OUTCOME_DONE ? NULL : "the line broke");
+}
+
+static void
+on_outcome(void *pollers, uint64_t id, enum outcome result, const char *text)
+{
+	outcome = result;
+	err_format(&said, "%s", text);
+	pollers_close(pollers);
+}
+
+static void
+on_free(void *pollers)
+{
+}
+
+static void
+keeps_only_what_is_right(void **state)
+{
+	char directory[] = "/tmp/pitwall-snapshot.XXXXXX";
+	struct window window = { 0 };
+	struct pollers pollers = { .free = on_free };
+	struct buf kept = { 0 };
+	struct stat file;
+
+	trial = *state;
+	assert_non_null(mkdtemp(directory));
+	window.snapshot.directory = trial->unwritable ? "/dev/null/snapshots" : directory;
+	pollers.env = &(struct platform_env){ uv_default_loop(), .window = &window, .engine = &pollers,
+		                              .outcome = on_outcome };
+	memset(bytes, 'e', BODY);
+	SHA256(bytes, BODY, bytes + BODY);
+	bytes[7] += trial->damaged;
+
+	job_start(&pollers, &(struct effect){ .kind = EFFECT_SNAPSHOT }, send_all);
+	uv_run(uv_default_loop(), UV_RUN_DEFAULT);
+	assert_int_equal(outcome, trial->outcome);
+	assert_non_null(strstr(said.text, trial->words));
+	if (outcome == OUTCOME_DONE) {
+		assert_int_equal(stat(said.text, &file) ? 0 : file.st_mode & 0777, 0600);
+		assert_int_equal(file_read(said.text, SIZE, &kept, &said), 0);
+		assert_int_equal(kept.len, trial->len);
+		assert_memory_equal(kept.at, bytes, kept.len);
+		unlink(said.text);
+		buf_fini(&kept);
+	}
+	assert_int_equal(rmdir(directory), 0);
+}
+
+int
+main(void)
+{
+	struct CMUnitTest tests[COUNT(trials)];
+
+	for (size_t i = 0; i < COUNT(trials); i++)
+		tests[i] = (struct CMUnitTest){ trials[i].title, keeps_only_what_is_right,
+			                        .initial_state = (void *)&trials[i] };
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
