@@ -217,7 +217,9 @@ mismatch(const struct council *council, const struct scene *scene, const struct 
 	bool settled = (!party_is_new(server) || server->progress->course == COURSE_FINISHED) &&
 	               !party_is_dead(server) && expect->member == EXPECT_YES;
 
-	if (seat && expect->member == EXPECT_NO)
+	/* One that someone starts again in mid-rollback joins again, and the rollback must take it out. */
+	if (seat && expect->member == EXPECT_NO &&
+	    !(party_is_new(server) && server->progress->course == COURSE_ROLLING_BACK))
 		return pool_printf(scene->pool, "%s is a member, and should not be", name);
 	if (!seat && settled)
 		return pool_printf(scene->pool, "%s has no member", name);

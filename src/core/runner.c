@@ -64,6 +64,9 @@ close_as(struct core *core, const struct progress *progress, enum course course)
 	if (course != COURSE_AHEAD)
 		runner_take_census(core, scene, "after");
 	core_commit(core, &record);
+	/* An action that was confirmed now would begin the replacement all over again. */
+	if (core->proposal.progress == progress && core->proposal.kind != PROPOSAL_ROLLBACK)
+		core->proposal.kind = PROPOSAL_NONE;
 }
 
 static void

@@ -120,6 +120,19 @@ has_outlived_its_node(const struct job *job, const struct host *host)
 	       MIN(feed->seen_ms, job->seen_ms) >= job->since_ms + REGISTER_MS;
 }
 
+/* A Node stays Ready for a while after its machine has gone: only a boot that is alive counts. */
+static bool
+is_back(const struct party *party, const struct host *host)
+{
+	const char *boot = party->node->boot_id;
+
+	if (party->node->ready != ANSWER_YES)
+		return false;
+	/* A person may have been asked to power on a machine that was on all along. */
+	return !str_eq(boot, party->state->ended_boot) ||
+	       (host && (host->talos ? host->talos->ready : str_eq(boot, host->boot_id)));
+}
+
 static enum turn
 enable_next(struct job *job)
 {
@@ -135,8 +148,7 @@ enable_next(struct job *job)
 		return job_send(job, (struct effect){ .kind = EFFECT_RESTART }, NULL);
 	if (!node || node->meta.deleting)
 		return job_wait(job, "%s has not registered", party->target.name);
-	/* A Node stays Ready for a while after its machine has gone: only a new boot's word counts. */
-	if (node->ready != ANSWER_YES || str_eq(node->boot_id, party->state->ended_boot))
+	if (!is_back(party, host))
 		return job_wait(job, "%s is not Ready yet", party->target.name);
 	if (!host && party->state->expect.service != EXPECT_YES)
 		return job_wait(job, "%s does not answer over SSH", party->target.name);
@@ -165,6 +177,7 @@ enable_describe(const struct job *job, struct brief *brief)
 	           job->party->target.name);
 	if (job->party->state->expect.node != EXPECT_YES)
 		brief_line(brief, TONE_DIM, "If its kubelet runs without a Node, that is restarted.");
+	brief_votes(job, brief, VOTE_RETURNS);
 }
 
 const struct action action_enable = {

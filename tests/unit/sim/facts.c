@@ -102,6 +102,7 @@ read_host(const struct world *world, int m, struct answer_to_want *answer)
 	host->host_key = pool_str(pool, world_host_key(world, m).text);
 	host->machine_id = pool_printf(pool, "machine-%d", m);
 	host->uuid = pool_printf(pool, "bios-%d", m);
+	host->boot_id = pool_printf(pool, "boot-%d-%d", m, machine->boots);
 	host->hostname = machine->faults & FAULT_HOSTNAME ? "template" : pool_str(pool, machine->name);
 	names_add(pool, &host->addresses, machine->address);
 	host->os = "Ubuntu 24.04";

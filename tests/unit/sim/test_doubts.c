@@ -146,6 +146,21 @@ test_a_power_off_by_hand_is_undone_although_the_host_has_just_answered(void **st
 	sim_free(sim);
 }
 
+static void
+test_a_power_on_by_hand_may_find_the_machine_on(void **state)
+{
+	struct sim *sim = sim_at("manual-power", "cordon");
+
+	world_set_faults(sim->world, machine("worker-1"), FAULT_SSH);
+	sim_wait(sim, 5);
+	expect_ok(sim_do(sim, "power-on", "worker-1", NULL));
+	world_set_faults(sim->world, machine("worker-1"), 0);
+	sim_wait(sim, 5);
+	expect_ok(sim_roll_back(sim));
+	expect_ok(amiss_when_rolled_back(sim));
+	sim_free(sim);
+}
+
 int
 main(void)
 {
@@ -159,6 +174,7 @@ main(void)
 		cmocka_unit_test(test_a_cordon_on_its_way_at_a_restart_is_still_ours),
 		cmocka_unit_test(test_a_machine_that_is_joining_does_not_count_as_deleted),
 		cmocka_unit_test(test_a_power_off_by_hand_is_undone_although_the_host_has_just_answered),
+		cmocka_unit_test(test_a_power_on_by_hand_may_find_the_machine_on),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -211,6 +211,29 @@ test_a_machine_whose_reset_never_ends_is_powered_off(void **state)
 	}
 }
 
+static void
+test_a_server_that_joins_in_mid_rollback_is_taken_out(void **state)
+{
+	struct sim *sim = sim_at("talos-rename", "apply");
+
+	expect_ok(sim_start_step(sim));
+	while (!sim->world->machines[machine("server-7")].enabled)
+		sim_wait(sim, 1);
+	world_switch_power(sim->world, machine("server-7"), false);
+	sim_wait(sim, 3);
+	expect_ok(sim_propose(sim, REQUEST_ROLLBACK, NULL, NULL, NULL));
+	expect_ok(sim_confirm(sim));
+	while (core_run(sim->core)->latest->new.expect.member != EXPECT_NO)
+		sim_wait(sim, 1);
+	expect_ok(sim_propose(sim, REQUEST_HALT, NULL, NULL, NULL));
+	world_switch_power(sim->world, machine("server-7"), true);
+	sim_wait(sim, 15);
+	expect_machine("server-7", "ready, voter");
+	expect_ok(sim_roll_back(sim));
+	expect_ok(amiss_when_rolled_back(sim));
+	sim_free(sim);
+}
+
 int
 main(void)
 {
@@ -227,6 +250,7 @@ main(void)
 		cmocka_unit_test(test_a_member_that_someone_removed_never_starts_again),
 		cmocka_unit_test(test_a_machine_that_is_silent_after_its_reset_is_powered_off),
 		cmocka_unit_test(test_a_machine_whose_reset_never_ends_is_powered_off),
+		cmocka_unit_test(test_a_server_that_joins_in_mid_rollback_is_taken_out),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -308,6 +308,23 @@ hides_a_lost_reset(const struct sim *sim, int m)
 	       str_eq(latest->replacement->old.name, machine->label) && !is_past_return(sim);
 }
 
+/* A machine that was booted unwiped has joined with no join sent. That is for a person to settle. */
+static void
+expel_if_unasked(struct sim *sim, int m)
+{
+	const struct progress *latest = core_run(sim->core)->latest;
+	struct fake_machine *machine = &sim->world->machines[m];
+
+	if (!latest || !machine->is_new || latest->new.expect.service != EXPECT_NO ||
+	    latest->new.identity.host_key || sim->window->replacements.len > 1 ||
+	    (machine->membership != VOTER && machine->membership != LEARNER) ||
+	    !world_remove_member(sim->world, m))
+		return;
+	sim_tell(sim, "someone takes %s out by hand", machine->label);
+	world_switch_power(sim->world, m, false);
+	sim->world->nodes[m].deleting = sim->world->nodes[m].uid;
+}
+
 static void
 mend_everything(struct sim *sim)
 {
@@ -331,8 +348,11 @@ mend_everything(struct sim *sim)
 		if (!named || hides_a_lost_reset(sim, m))
 			world_switch_power(world, m, true);
 	}
-	for (int i = 0; i < 5; i++)
+	for (int i = 0; i < 5; i++) {
 		sim_tick(sim, SECONDS(4));
+		if (i == 2)
+			expel_if_unasked(sim, world->machine_count - 1);
+	}
 }
 
 /* Whatever has happened, once the faults are mended the rollback goes through and the old node serves. */

@@ -160,6 +160,21 @@ test_a_failed_command_stops_and_is_undone(void **state)
 	sim_free(sim);
 }
 
+static void
+test_a_dialog_does_not_outlast_its_replacement(void **state)
+{
+	struct sim *sim = sim_at("worker", "delete-node");
+
+	expect_ok(sim_start_step(sim));
+	while (run_active(core_run(sim->core)))
+		sim_wait(sim, 1);
+	expect_ok(sim_propose(sim, REQUEST_VERB, "cordon", "worker-3", NULL));
+	sim_wait(sim, 5);
+	expect_in(sim_confirm(sim), "nothing is proposed");
+	expect_ok(amiss_when_finished(sim));
+	sim_free(sim);
+}
+
 int
 main(void)
 {
@@ -173,6 +188,7 @@ main(void)
 		cmocka_unit_test(test_a_lease_that_was_released_is_taken_again),
 		cmocka_unit_test(test_a_full_disk_refuses_the_change),
 		cmocka_unit_test(test_a_failed_command_stops_and_is_undone),
+		cmocka_unit_test(test_a_dialog_does_not_outlast_its_replacement),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
