@@ -45,14 +45,15 @@ report_of(const struct stage *stage, const struct progress *progress)
 }
 
 static json_t *
-image_json(const struct image *image)
+image_json(const struct image *image, bool talos)
 {
 	const struct attempt *copy = image->attempt;
 	bool failed = copy && copy->outcome == OUTCOME_FAILED;
 
 	return json_pack("{s:s, s:s, s:b, s:s?}", "image", image->name, "state",
 	                 image_place_names[image->place], "mutable", image->is_mutable, "reason",
-	                 failed                        ? copy->text
+	                 talos                         ? "Talos keeps no images until it is installed"
+	                 : failed                      ? copy->text
 	                 : image->place < IMAGE_STAGED ? "there is no old node to copy it from"
 	                                               : NULL);
 }
@@ -67,7 +68,8 @@ observe(struct stage *stage, struct core *core, struct report *report)
 	if (staging_images(core, &images)) {
 		json_array_clear(report->images);
 		EACH (image, &images)
-			json_array_append_new(report->images, image_json(image));
+			json_array_append_new(report->images,
+			                      image_json(image, stage->current->replacement->talos));
 	}
 	core_check(core, &verdicts);
 	report->warnings = (struct names){ 0 };
@@ -85,7 +87,10 @@ note_staged(struct stage *stage, const struct progress *progress)
 	const char *cut = "it did not shut down cleanly, so its power was cut";
 
 	report->result = RESULT_STAGED;
-	report->reason = "its identity held over two boots";
+	report->reason = progress->replacement->talos
+	                         ? "its hardware held over two boots in maintenance mode; its name, address "
+	                           "and install show only once its config is applied"
+	                         : "its identity held over two boots";
 	for (size_t i = progress->attempts_before; i < progress->attempts.len; i++) {
 		if (progress->attempts.at[i].kind == EFFECT_POWER_OFF && !names_has(&report->warnings, cut) &&
 		    progress->replacement->new.power != POWER_MANUAL)
@@ -247,9 +252,7 @@ why_skipped(const struct progress *progress)
 		return "its replacement is finished";
 	if (progress->new.expect.node != EXPECT_NO)
 		return "it has joined";
-	if (replacement->talos)
-		return "a Talos machine has no identity until its configuration is applied";
-	if (!replacement->rke2)
+	if (!replacement->rke2 && !replacement->talos)
 		return "its runbook reads no host";
 	if (replacement->new.power == POWER_NONE || !replacement->new.ip)
 		return "the window does not give both its power and its ip";

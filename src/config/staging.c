@@ -67,12 +67,14 @@ staging_derive(struct window *window, struct err *err)
 {
 	static const struct gate *parked[] = { &gate_parked };
 	struct pool *pool = &window->pool;
-	const char *path = data_find(pool, "runbooks", "rke2-stage", err);
-	struct runbook runbook;
 
-	if (!path || runbook_load(&runbook, pool, path, err) < 0 || check_steps(&runbook, err) < 0)
-		return -1;
 	EACH (replacement, &window->replacements) {
+		const char *path =
+			data_find(pool, "runbooks", replacement->talos ? "talos-stage" : "rke2-stage", err);
+		struct runbook runbook;
+
+		if (!path || runbook_load(&runbook, pool, path, err) < 0 || check_steps(&runbook, err) < 0)
+			return -1;
 		replacement->runbook = runbook.name;
 		replacement->caveat = NULL;
 		replacement->stops = runbook.stops;

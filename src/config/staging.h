@@ -9,6 +9,6 @@ yaml_reader staging_read_images;
 
 /*
  * Makes a loaded window the one that stages it: NAME.stage, in which each replacement has the steps of
- * the runbook rke2-stage. They must all be RKE2's, and have a new machine with an address and power.
+ * the runbook rke2-stage or talos-stage. Each must have a new machine with an address and power.
  */
 int staging_derive(struct window *window, struct err *err);

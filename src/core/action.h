@@ -65,6 +65,8 @@ struct action {
 	int64_t timeout_ms;
 	unsigned reads; /* NEEDS(...): fresh, and read after the confirmation, before `next` is called */
 	struct guard guards[16];
+	const struct gate
+		*proof; /* on the target, of the action's work: `check` shows it once it has failed */
 	struct expectation after;
 	enum hosts hosts;
 	bool needs_power, needs_host;

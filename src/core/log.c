@@ -37,6 +37,7 @@ static const struct {
 	const char *words;
 } wordings[] = {
 	{ RECORD_BEGIN, "runbook", "rke2-stage", TONE_HEADING, "staging {new}" },
+	{ RECORD_BEGIN, "runbook", "talos-stage", TONE_HEADING, "staging {new}" },
 	{ RECORD_CLOSE, "staging", NULL, TONE_PLAIN, "staging of {new}: {staging}[: {reason}]" },
 	{ RECORD_CLOSE, "parked", NULL, TONE_PLAIN, "{parked} is parked" },
 	{ RECORD_BEGIN, NULL, NULL, TONE_HEADING, "{runbook} begins[: {old} out][, {new} in]" },

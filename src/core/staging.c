@@ -79,7 +79,8 @@ staging_images(struct core *core, struct images *images)
 
 	const struct scene *scene = core_scene(core, core_focus(core));
 
-	if (!images_apply(scene, scene->new) || !party_fact(scene, scene->new, SOURCE_IMAGES))
+	if (!images_apply(scene, scene->new) ||
+	    !(party_is_talos(scene->new) || party_fact(scene, scene->new, SOURCE_IMAGES)))
 		return false;
 	*images = images_survey(scene, scene->new);
 	return true;

@@ -276,9 +276,14 @@ core_check(struct core *core, struct verdicts *verdicts)
 		struct job job =
 			task_job(core, progress, task_draft(core, progress, step_move(scene, step), false));
 		struct appraisal appraisal = task_appraise(core, &job);
+		const struct reading *proof =
+			step->action->proof ? judge_read(&core->judge, scene, step->action->proof, job.party)
+					    : NULL;
 
 		EACH (reading, &appraisal.readings)
 			readings_add(&readings, scene, reading);
+		if (proof && proof->verdict == BROKEN)
+			readings_add(&readings, scene, proof);
 		if (appraisal.refusal)
 			str_set(next.reason, "%s: %s", move_title(scene, &job.task->move), appraisal.refusal);
 		next.state = appraisal.final ? STATE_FAIL : STATE_UNKNOWN;

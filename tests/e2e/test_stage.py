@@ -95,11 +95,14 @@ def test_a_node_that_cannot_pull_is_given_no_pods(lab, console):
     assert done.returncode == 1 and f"cannot pull {big}" in done.stderr and "403" in done.stderr
     assert stored(lab, "worker-4")[big] == stored(lab, "worker-1")[big]
     assert not cordoned(lab, "worker-1")
+    done = lab.pitwall("check", window)
+    assert done.returncode == 1 and f"cannot pull {big}" in done.stdout
     screen = console(window, "--read-only")
     screen.wait_for(r"identity FAIL 0/2 images")
 
     reason = ["--reason", "no registry here", "--yes"]
     assert lab.pitwall("do", window, "waive", "image-cache", "worker-4", *reason).returncode == 0
+    assert lab.pitwall("check", window, "--wait=60s").returncode == 0
     assert lab.pitwall("run", window, "--yes", "--irreversible", "--resume").returncode == 0
     assert lab.get("deployment", "--namespace=shop", "big")["status"]["readyReplicas"] == 1
 
@@ -201,10 +204,28 @@ def test_staging_is_refused_while_a_replacement_is_open(lab):
 
 
 @pytest.mark.soak
+def test_talos_machines_are_staged_in_maintenance_mode(talos_lab):
+    lab, talconfig = talos_lab, talos_lab.site / "talconfig.yaml"
+    declared = talconfig.read_text()
+    assert [each["result"] for each in stage(lab, lab.window("talos-add"))] == ["staged", "staged"]
+    assert len(sent(lab, "power-on")) == 4
+
+    (machine,) = stage(lab, lab.window("talos-rename", new={"disk": {"serial": "ANOTHER"}}))
+    assert machine["result"] == "failed" and "no disk matches" in machine["reason"]
+    (machine,) = stage(lab, lab.window("talos-replace-dead"))
+    assert machine["result"] == "not-staged" and "192.0.2.13" in machine["reason"]
+
+    assert {lab.power("status", vm) for vm in ("k8s-4", "worker-1", "k8s-3-new")} == {"off"}
+    assert not lab.requests() and talconfig.read_text() == declared
+
+
+@pytest.mark.soak
 def test_a_talos_node_pulls_into_the_kubelets_namespace(talos_lab):
     lab, image, address = talos_lab, "lab.test/extra:3", talos_lab.machine("worker-1").ip
     window = lab.window("talos-add", only=1, images=image)
-    assert stage(lab, window)[0]["result"] == "skipped"
+    (machine,) = stage(lab, window)
+    assert (machine["result"], machine["images"][0]["state"]) == ("staged", "missing")
+    assert "Talos keeps no images" in machine["images"][0]["reason"]
     done = lab.pitwall("run", window, "--yes", timeout=400)
     assert done.returncode == 1 and f"cannot pull {image}" in done.stderr
 

@@ -174,6 +174,7 @@ const struct action action_pull_images = {
 	.timeout_ms = MINUTES(30),
 	.reads = NEEDS(NODES) | NEEDS(PODS) | NEEDS(IMAGES),
 	.guards = { { &gate_host_identity }, { &gate_node_identity } },
+	.proof = &gate_image_cache,
 	.next = pull_next,
 	.describe = pull_describe,
 	.refuse = pull_refuse,

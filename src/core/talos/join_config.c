@@ -15,7 +15,7 @@ talos_render_is_ahead(const struct scene *scene)
 		if (action == &action_render || action == &action_apply)
 			return action == &action_render;
 	}
-	return false;
+	return scene->window->staging;
 }
 
 static void
@@ -91,6 +91,7 @@ static void
 check_members(struct tally *tally, const struct scene *scene, const struct party *party)
 {
 	const struct seat *inherited = council_seat(&scene->council, party_taken_over(scene, party));
+	bool seeks_seat = party->target.roles & ROLE_ETCD && !scene->window->staging;
 
 	EACH (seat, &scene->council.seats) {
 		if (seat == inherited)
@@ -99,11 +100,11 @@ check_members(struct tally *tally, const struct scene *scene, const struct party
 			tally_add(tally, BROKEN, "a member of etcd has its name");
 		else if (address_equals(seat->member->address, party->target.address))
 			tally_add(tally, BROKEN, "member %s has its address", seat_name(scene, seat));
-		else if (party->target.roles & ROLE_ETCD && (!seat->healthy || seat->member->learner))
+		else if (seeks_seat && (!seat->healthy || seat->member->learner))
 			tally_add(tally, UNMET, "member %s %s, and etcd admits nobody meanwhile",
 			          seat_name(scene, seat), str_or(seat->trouble, "is a learner"));
 	}
-	if (party->target.roles & ROLE_ETCD && !scene->council.quorum)
+	if (seeks_seat && !scene->council.quorum)
 		tally_add(tally, scene->council.leaderless ? UNMET : UNKNOWN, "etcd proves no quorum");
 }
 
