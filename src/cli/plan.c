@@ -81,10 +81,12 @@ item_json(struct pool *pool, const struct outlook_item *item)
 		                         each->step->title, "gates", names_json(&gates), "done", each->done));
 	}
 	EACH (prospect, &item->forecast.pods)
-		json_array_append_new(pods, json_pack("{s:s, s:s, s:s, s:s?}", "pod",
-		                                      clean(pool, prospect->pod->fact.key), "outcome",
-		                                      fate_names[prospect->fate], "reason",
-		                                      clean(pool, prospect->reason), "fix", prospect->fix));
+		json_array_append_new(pods,
+		                      json_pack("{s:s, s:s, s:s, s:s?, s:o?}", "pod",
+		                                clean(pool, prospect->pod->fact.key), "outcome",
+		                                fate_names[prospect->fate], "reason",
+		                                clean(pool, prospect->reason), "fix", prospect->fix, "wave",
+		                                prospect->wave ? json_integer(prospect->wave) : NULL));
 	return json_pack("{s:s?, s:s?, s:s, s:s, s:o, s:o, s:o, s:o, s:o, s:s?}", "old",
 	                 replacement->old.name, "new", replacement->new.name, "runbook", replacement->runbook,
 	                 "state", course_names[item->course], "steps", steps, "forecast", pods,
@@ -186,8 +188,12 @@ print_forecast(struct pool *pool, const struct outlook_item *item)
 	print_wrapped(pool, 4, "  Pods on %s: %s", replacement_name(item->replacement),
 	              forecast_totals(forecast, pool));
 	EACH (prospect, &forecast->pods) {
-		print_wrapped(pool, 8, "    %s %s: %s", prospect->pod->fact.key, fate_names[prospect->fate],
-		              prospect->reason);
+		const char *wave = prospect->wave && forecast_waves(forecast) > 1
+		                           ? pool_printf(pool, " (wave %d)", prospect->wave)
+		                           : "";
+
+		print_wrapped(pool, 8, "    %s %s%s: %s", prospect->pod->fact.key, fate_names[prospect->fate],
+		              wave, prospect->reason);
 		if (prospect->fix)
 			print_wrapped(pool, 8, "        fix: %s", prospect->fix);
 	}

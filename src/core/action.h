@@ -35,7 +35,7 @@ struct brief {
 	struct pool *pool;
 	LIST(struct line) lines;
 	LIST(struct view_consent) consents;
-	struct pairs pods, workloads;
+	struct pairs pods, workloads, waves;
 	const char *pinned; /* anything else whose change must void the confirmation */
 };
 
@@ -126,6 +126,19 @@ void brief_line(struct brief *brief, enum tone tone, const char *format, ...) PR
 void brief_consent(struct brief *brief, enum consent consent, const char *format, ...) PRINTF(3, 4);
 /* Asks for what the window has not already agreed to lose with the brief's pods. */
 void brief_losses(const struct job *job, struct brief *brief);
+
+struct forecast;
+
+/* The last wave of a drain that may be evicted now, and a pod that the later ones wait for. */
+struct wave {
+	long number;
+	const char *awaited;
+};
+
+/* Pins the forecast's order of the brief's pods, if it has one. */
+void brief_waves(const struct job *job, struct brief *brief, const struct forecast *forecast);
+struct wave wave_open(const struct job *job);
+bool wave_has(const struct job *job, struct wave open, const struct pod *pod);
 
 enum vote {
 	VOTE_REMOVED,

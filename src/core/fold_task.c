@@ -104,6 +104,7 @@ fold_start(const struct fold *fold)
 		.node_uid = fold_field(fold, "node-uid"),
 		.pinned = fold_field(fold, "pinned"),
 		.pods = fold_group(fold, "pods"),
+		.waves = fold_group(fold, "waves"),
 		.first_attempt = first_attempt,
 		.after_id = fold->run->last_effect_id,
 		.started_ms = fold->record->at_ms,

@@ -5,6 +5,7 @@ src_core_libcore_a_SOURCES = \
 	src/core/actions/command.c \
 	src/core/actions/cordon.c \
 	src/core/actions/drain.c \
+	src/core/actions/waves.c \
 	src/core/actions/etcd.c \
 	src/core/actions/images.c \
 	src/core/actions/node.c \

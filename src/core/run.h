@@ -84,6 +84,7 @@ struct task {
 	const char *node_uid;
 	const char *pinned;   /* by its confirmation */
 	struct pairs pods;    /* those confirmed: "namespace/name" -> UID */
+	struct pairs waves;   /* their order, where it matters */
 	size_t first_attempt; /* a task taken up again keeps the attempts of its earlier tries */
 	uint64_t after_id;    /* the last effect that was sent before it started */
 	int64_t started_ms;   /* or when it was last confirmed */

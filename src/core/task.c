@@ -303,6 +303,7 @@ task_start(struct core *core, const struct job *job, const struct brief *brief, 
 	record_set(&record, "pinned", brief->pinned);
 	record_consents(&record, consents);
 	record_set_group(&record, "pods", &brief->pods);
+	record_set_group(&record, "waves", &brief->waves);
 	record_set_group(&record, "workloads", &brief->workloads);
 	core_commit(core, &record);
 	core->hindered_ms = 0;

@@ -1,13 +1,13 @@
-/* Times the forecast on a cluster in memory: forecast [NODES [REPLACEMENTS]], with 30 pods a node. */
+/* Times the forecast on a cluster in memory: forecast [NODES [REPLACEMENTS [PODS-A-NODE]]]. */
 #include <stdio.h>
 #include <time.h>
 
 #include "tests/unit/outlook_stage.h"
 
 enum {
-	PODS_A_NODE = 30,
 	REPLICAS = 10,
 	ROUNDS = 5,
+	KINDS = 5, /* of workload */
 };
 
 static double
@@ -38,12 +38,12 @@ add_app(struct stage *s, int index, int nodes)
 
 		stage_set(s, &pod->meta.labels, "app", app);
 		stage_set(s, &pod->meta.labels, "pod-template-hash", "5d9c8b7f6");
-		set_amount(s, &pod->placement.requests, "cpu", 50 + index % 5 * 25);
+		set_amount(s, &pod->placement.requests, "cpu", 50 + index % KINDS * 25);
 		set_amount(s, &pod->placement.requests, "memory", (INT64_C(256) << 20) * 1000);
-		if (index % 5 == 1)
+		if (index % KINDS == 1)
 			*list_add(&s->pool, &pod->placement.anti_affinity) =
 				(struct pod_term){ own, .topology_key = HOSTNAME };
-		if (index % 5 == 2)
+		if (index % KINDS == 2)
 			*list_add(&s->pool, &pod->placement.spreads) =
 				(struct spread){ own, .topology_key = ZONE, .max_skew = 2 };
 	}
@@ -65,7 +65,7 @@ time_window(struct stage *s)
 	double began = cpu_ms();
 	struct outlook outlook = core_outlook(core);
 
-	printf("window of %zu: %.1f ms;", outlook.items.len, cpu_ms() - began);
+	printf("  window of %zu: %.1f ms;", outlook.items.len, cpu_ms() - began);
 	EACH (item, &outlook.items) {
 		EACH (prospect, &item->forecast.pods)
 			counts[prospect->fate]++;
@@ -76,14 +76,70 @@ time_window(struct stage *s)
 	core_free(core);
 }
 
+/* The slowest of the first nodes, which differ in their kinds of workload. */
 static void
 time_gate(struct stage *s)
 {
-	double began = cpu_ms();
+	struct reason why = { 0 };
+	double most = 0;
 
-	for (int i = 0; i < ROUNDS; i++)
-		stage_judge(s, &gate_drain_forecast, "node/node-00000");
-	printf("gate: %.2f ms; %s\n", (cpu_ms() - began) / ROUNDS, s->why.text);
+	for (int node = 0; node < KINDS; node++) {
+		double began = cpu_ms();
+
+		for (int i = 0; i < ROUNDS; i++)
+			stage_judge(s, &gate_drain_forecast,
+			            pool_printf(&s->pool, "node/%s", node_name(s, node)));
+
+		double took = (cpu_ms() - began) / ROUNDS;
+
+		why = took > most ? s->why : why;
+		most = MAX(most, took);
+	}
+	printf("  gate: %.2f ms; %.70s\n", most, why.text);
+}
+
+/* Each node gets CPU for its own pods, and `spare` thousandths more. */
+static void
+run(const char *title, int nodes, int replacements, int pods_a_node, int64_t spare, int pending)
+{
+	struct stage *s = sized_stage();
+
+	for (int i = 1; i <= 3; i++)
+		add_taint(s, pool_printf(&s->pool, "worker-%d", i), "apart");
+	for (int i = 0; i < nodes; i++) {
+		struct node *node =
+			stage_add_node(s, node_name(s, i), node_name(s, i), "10.1.0.1", ROLE_WORKER);
+
+		stage_set(s, &size_node(s, node)->meta.labels, ZONE,
+		          pool_printf(&s->pool, "%c", 'a' + i % 3));
+		stage_add_pod(s, pool_printf(&s->pool, "kube-system/canal-%d", i), node_name(s, i),
+		              "DaemonSet/kube-system/canal");
+		set_amount(s, &node->allocatable, "memory", (INT64_C(64) << 30) * 1000);
+		set_amount(s, &node->allocatable, "pods", 250000);
+	}
+	for (int i = 0; i < nodes * pods_a_node / REPLICAS; i++)
+		add_app(s, i, nodes);
+	for (int i = 0; i < nodes; i++) {
+		int64_t cpu = spare;
+
+		EACH_FACT (struct pod, pod, feed_on_node(stage_feed(s, SOURCE_PODS, NULL), node_name(s, i)))
+			cpu += pod->placement.requests.len ? pod->placement.requests.at->milli : 0;
+		set_amount(s, &NODE(s, node_name(s, i))->allocatable, "cpu", cpu);
+	}
+	stage_add_workload(s, "Deployment/shop/queue", pending);
+	for (int i = 0; i < pending; i++) {
+		struct pod *pod = stage_add_pod(s, pool_printf(&s->pool, "shop/queue-%d", i), NULL,
+		                                "Deployment/shop/queue");
+
+		set_amount(s, &pod->placement.requests, "cpu", i % 2 ? 100 : 64000);
+	}
+	printf("%s: %d nodes with %lldm spare, %d pods and %d Pending; processor time\n", title, nodes,
+	       (long long)spare, nodes * pods_a_node, pending);
+	time_gate(s);
+	for (int i = 0; i < MIN(replacements, nodes); i++)
+		add_replacement(s, REPLACE, node_name(s, i), node_name(s, nodes + i));
+	time_window(s);
+	stage_free(s);
 }
 
 int
@@ -91,22 +147,11 @@ main(int argc, char **argv)
 {
 	int nodes = argc > 1 ? (int)strtol(argv[1], NULL, 10) : 500;
 	int replacements = argc > 2 ? (int)strtol(argv[2], NULL, 10) : 50;
-	struct stage *s = sized_stage();
+	int pods_a_node = argc > 3 ? (int)strtol(argv[3], NULL, 10) : 30;
 
-	for (int i = 0; i < nodes; i++) {
-		struct node *node =
-			stage_add_node(s, node_name(s, i), node_name(s, i), "10.1.0.1", ROLE_WORKER);
-
-		stage_set(s, &size_node(s, node)->meta.labels, ZONE,
-		          pool_printf(&s->pool, "%c", 'a' + i % 3));
-	}
-	for (int i = 0; i < nodes * PODS_A_NODE / REPLICAS; i++)
-		add_app(s, i, nodes);
-	printf("%d nodes, %d pods; processor time\n", nodes, nodes * PODS_A_NODE);
-	time_gate(s);
-	for (int i = 0; i < MIN(replacements, nodes); i++)
-		add_replacement(s, REPLACE, node_name(s, i), node_name(s, nodes + i));
-	time_window(s);
-	stage_free(s);
+	run("roomy", nodes, replacements, pods_a_node, 1000, 0);
+	run("tight", nodes, replacements, pods_a_node, 150, 0);
+	run("full", nodes, replacements, pods_a_node, 60, 0);
+	run("backlog", nodes, replacements, pods_a_node, 150, nodes);
 	return 0;
 }

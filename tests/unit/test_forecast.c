@@ -33,9 +33,10 @@ expect_fate(struct stage *s, const char *key, enum fate fate, const char *words,
 	EACH (item, &outlook.items) {
 		EACH (prospect, &item->forecast.pods) {
 			if (!got && str_eq(prospect->pod->fact.key, key))
-				got = pool_printf(&s->pool, "%s: %s; fix: %s; again: %s",
+				got = pool_printf(&s->pool, "%s: %s; fix: %s; again: %s; wave %d%s",
 				                  fate_names[prospect->fate], prospect->reason,
-				                  str_or(prospect->fix, "-"), str_or(prospect->again, "-"));
+				                  str_or(prospect->fix, "-"), str_or(prospect->again, "-"),
+				                  prospect->wave, prospect->leads ? " leads" : ".");
 		}
 	}
 	core_free(core);
@@ -212,9 +213,6 @@ room(void **state)
 	        twin(s, asks(s, p, "cpu", 1000), "worker-1"));
 	FATE_OF("shop/app-1", FATE_UNSCHEDULABLE, "cpu for only 1 such pod", crowd(s, 3000, 4000),
 	        twin(s, asks(s, p, "cpu", 1000), "worker-1"));
-	/* Both fit, unless the small one is placed first and takes the larger gap. */
-	FATE(FATE_UNKNOWN, "depends on where the other pods go", crowd(s, 2000, 3000),
-	     asks(s, p, "cpu", 2000), asks(s, add(s, DB, "worker-1"), "cpu", 1000));
 	FATE(FATE_UNKNOWN, "", crowd(s, 3000, 4000), asks(s, p, "cpu", 1000),
 	     asks(s, add(s, DB, NULL), "cpu", 500));
 }
@@ -292,6 +290,40 @@ constraints(void **state)
 	FATE(FATE_UNSCHEDULABLE, "nodeTaintsPolicy", spreads(s, p, HOSTNAME), on_the_others(s, p));
 	FATE(FATE_MOVES, "", spreads(s, p, HOSTNAME)->honours_taints = true, on_the_others(s, p));
 	FATE(FATE_MOVES, "worker-2", spreads(s, p, ZONE), twin(s, p, "worker-3"));
+}
+
+/* Both fit, unless the small one is placed first and takes the larger gap. */
+static struct pod *
+contest(struct stage *s, struct pod *pod)
+{
+	crowd(s, 2000, 3000);
+	asks(s, pod, "cpu", 2000);
+	return asks(s, add(s, DB, "worker-1"), "cpu", 1000);
+}
+
+static void
+waves(void **state)
+{
+	given = drained;
+	FATE(FATE_MOVES, "wave 1.", asks(s, add(s, DB, "worker-1"), "cpu", 1000));
+	FATE(FATE_MOVES, "wave 1 leads", contest(s, p));
+	FATE_OF("shop/db-0", FATE_MOVES, "wave 2.", contest(s, p));
+	/* Of two that want the one gap, the larger goes last, unless it has priority. */
+	FATE(FATE_UNSCHEDULABLE, "wave 2.", contest(s, p), CORDON("worker-3"));
+	FATE_OF("shop/db-0", FATE_MOVES, "wave 1 leads", contest(s, p), CORDON("worker-3"));
+	FATE(FATE_UNKNOWN, "preempt", contest(s, p), CORDON("worker-3"), p->priority = 10);
+	FATE_OF("shop/db-0", FATE_UNSCHEDULABLE, "the pods that go before it leave it no node",
+	        CORDON("worker-3"), listens(s, p, "TCP"),
+	        asks(s, listens(s, add(s, DB, "worker-1"), "TCP"), "cpu", 100));
+	/* A follower goes after its leader, which the drain would otherwise wait for in vain. */
+	FATE_OF("shop/db-0", FATE_MOVES, "wave 1", contest(s, p),
+	        seeks(s, add(s, "Deployment/shop/cache", "worker-1"), "db"));
+	/* A group that seeks itself starts anew once all of it has left, which a budget can prevent. */
+	FATE(FATE_MOVES, "", seeks(s, p, "app"), twin(s, p, "worker-1"));
+	FATE(FATE_UNKNOWN, "", seeks(s, p, "app"), twin(s, p, "worker-1"), guard(s, NULL, "1", 2, 1));
+	/* Nothing orders the pods of a dead node. */
+	given = replaced;
+	FATE(FATE_UNKNOWN, "wave 1.", contest(s, p), FIRST->old.dead = true, FIRST->new.cpus = 1);
 }
 
 static struct volume *
@@ -401,7 +433,8 @@ main(void)
 		cmocka_unit_test(owners),  cmocka_unit_test(budgets),
 		cmocka_unit_test(room),    cmocka_unit_test(constraints),
 		cmocka_unit_test(volumes), cmocka_unit_test(local_data_is_listed_even_without_a_pod),
-		cmocka_unit_test(windows), cmocka_unit_test(gate),
+		cmocka_unit_test(windows), cmocka_unit_test(waves),
+		cmocka_unit_test(gate),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -73,6 +73,16 @@ is_held_for_good(const struct job *job, const struct pod *pod)
 	       job->scene->now_ms >= last->ended_ms + STUCK_MS;
 }
 
+/* Whoever waives the forecast knows that a pod cannot be evicted, and wants the others gone first. */
+static bool
+is_refused_as_foretold(const struct job *job, const struct pod *pod)
+{
+	const struct attempt *last = job_attempt(job, EFFECT_EVICT, pod->fact.key);
+
+	return last && last->outcome == OUTCOME_FAILED && !pod->meta.deleting &&
+	       judge_waived(job->scene, &gate_drain_forecast, job->party);
+}
+
 /* With a pace, whether the next eviction must wait for the one before. */
 static bool
 is_paced(struct job *job)
@@ -95,8 +105,9 @@ static enum turn
 evict_confirmed(struct job *job)
 {
 	const struct feed *pods = scene_feed(job->scene, SOURCE_PODS);
-	const struct pod *leaving = NULL, *awaited = NULL;
-	size_t left = 0;
+	const struct pod *leaving = NULL, *awaited = NULL, *refused = NULL;
+	struct wave open = wave_open(job);
+	size_t left = 0, refusals = 0;
 
 	EACH (confirmed, &job->task->pods) {
 		const struct pod *pod = feed_get(pods, confirmed->key);
@@ -104,6 +115,11 @@ evict_confirmed(struct job *job)
 		if (!pod || !str_eq(pod->meta.uid, confirmed->value))
 			continue;
 		left++;
+		if (is_refused_as_foretold(job, pod)) {
+			refused = pod;
+			refusals++;
+			continue;
+		}
 		if (pod->meta.deleting)
 			leaving = pod;
 		else if (!job->task->rolls_back && pod_is_awaited(job->scene, pod))
@@ -111,15 +127,20 @@ evict_confirmed(struct job *job)
 		else if (job->task->rolls_back && is_held_for_good(job, pod))
 			return job_fail(job, "%s is unready, and its budget will not let it go",
 			                pod->fact.key);
-		else if (!is_paced(job) && job_in_flight(job) + job->orders.len < MOST_IN_FLIGHT &&
+		else if (wave_has(job, open, pod) && !is_paced(job) &&
+		         job_in_flight(job) + job->orders.len < MOST_IN_FLIGHT &&
 		         evict(job, pod) == TURN_FAILED)
 			return TURN_FAILED;
 	}
 	if (!left)
 		return TURN_DONE;
+	if (refused && left == refusals)
+		return evict(job, refused);
 	if (!job->status && awaited)
 		job_wait(job, "waiting for Job %s/%s to finish", awaited->meta.space,
 		         awaited->meta.owner_name);
+	if (!job->status && open.awaited)
+		job_wait(job, "wave %ld: %s is yet to get a node", open.number, open.awaited);
 	if (!job->status)
 		job_wait(job, "%s is terminating", leaving ? leaving->fact.key : "a pod");
 	return job_wait(job, "%zu of %zu pods left; %s", left, job->task->pods.len, job->status);
@@ -204,6 +225,7 @@ describe_forecast(const struct job *job, struct brief *brief)
 	const char *fix = NULL;
 
 	offer_uncordon(job, &forecast, brief);
+	brief_waves(job, brief, &forecast);
 	EACH (prospect, &forecast.pods) {
 		bool plain = prospect_is_plain(prospect);
 

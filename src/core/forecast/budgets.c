@@ -217,8 +217,8 @@ charge(struct world *world, const struct account *account)
 		struct trip *trip = *each;
 		int ahead = toll->at_risk;
 
-		for (const struct trip *twin = trip->next_twin; twin; twin = twin->next_twin)
-			ahead -= may_not_come_back(twin);
+		EACH (other, &account->evicted)
+			ahead -= trip_precedes(trip, *other) && may_not_come_back(*other);
 		if (trip->prospect.fate == FATE_MOVES && trip->pod->ready && ahead >= spare)
 			trip_conclude(world, trip, FATE_UNKNOWN, NULL,
 			              "budget %s holds it if %s goes first and does not come back",

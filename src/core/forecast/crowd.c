@@ -27,7 +27,8 @@ with_arrivals(struct world *world, struct site *site)
 	EACH (each, &world->trips) {
 		struct trip *trip = *each;
 
-		if (trip->moving && !trip->may_be_on[site->index] && trip_bar(world, trip, site) == BAR_NONE)
+		if (trip->moving && !trip->set_back && !trip->may_be_on[site->index] &&
+		    trip_bar(world, trip, site) == BAR_NONE)
 			load_add(world, trip->homeless ? &stock->homeless : &stock->evicted, &trip->need, 1);
 	}
 	return stock;
@@ -40,7 +41,7 @@ worst_load(struct world *world, struct trip *trip, struct site *site, size_t r)
 	const struct stock *stock = with_arrivals(world, site);
 	int64_t load = stock->evicted.of[r];
 
-	for (struct trip *twin = trip->next_twin; twin; twin = twin->next_twin)
+	for (struct trip *twin = trip->next_twin; twin && !twin->set_back; twin = twin->next_twin)
 		load -= trip_bar(world, twin, site) == BAR_NONE ? twin->need.of[r] : 0;
 	return MIN(load, world->most_sent.of[r]) + stock->homeless.of[r] + stock->strays.of[r];
 }
@@ -77,20 +78,26 @@ ascending(const void *a, const void *b)
 }
 
 /* All that the others may bring to these sites. */
-static void
-sum_others(struct world *world, struct trip *trip, const bool *sites, struct load *sum)
+static struct load
+sum_others(struct world *world, struct trip *trip, const bool *sites)
 {
+	struct load sum = { 0 };
+
 	EACH (each, &world->trips) {
 		struct trip *other = *each;
 		bool competes = false;
 
 		if (other == trip || trip_precedes(trip, other))
 			continue;
-		for (size_t i = 0; i < world->sites.len && !competes; i++)
+		while (other->first_open < world->sites.len &&
+		       !trip_may_be_on(world, other, &world->sites.at[other->first_open]))
+			other->first_open++;
+		for (size_t i = other->first_open; i < world->sites.len && !competes; i++)
 			competes = sites[i] && trip_may_be_on(world, other, &world->sites.at[i]);
 		if (competes)
-			load_add(world, sum, &other->need, 1);
+			load_add(world, &sum, &other->need, 1);
 	}
+	return sum;
 }
 
 /* How many of the sites can be filled with one resource, taking the fullest first. */
@@ -135,13 +142,20 @@ most_shut(struct world *world, struct trip *trip, const struct topology *topolog
 bool
 crowd_leaves_one_of(struct world *world, struct trip *trip, const bool *sites)
 {
-	int64_t *slacks = pool_alloc(&world->scratch, world->sites.len * sizeof(*slacks));
-	struct load supply = { 0 };
-	size_t count = 0, taken = 0;
+	struct load supply = sum_others(world, trip, sites);
+	size_t count = 0, ebbing = 0, taken = 0;
 
-	sum_others(world, trip, sites, &supply);
-	EACH (site, &world->sites)
+	EACH (site, &world->sites) {
 		count += sites[site->index];
+		ebbing += sites[site->index] && site->stock->ebbing.of[RESOURCE_PODS];
+	}
+	for (size_t i = 0; trip->rivals.len && i < world->topologies.len; i++)
+		taken += most_shut(world, trip, world->topologies.at[i], sites);
+	if (taken + ebbing + (size_t)supply.of[RESOURCE_PODS] < count)
+		return true;
+
+	int64_t *slacks = pool_alloc(&world->scratch, count * sizeof(*slacks));
+
 	EACH_RESOURCE (r, world) {
 		size_t at_risk = 0;
 
@@ -153,8 +167,6 @@ crowd_leaves_one_of(struct world *world, struct trip *trip, const bool *sites)
 		}
 		taken += most_filled(slacks, at_risk, supply.of[r]);
 	}
-	for (size_t i = 0; trip->rivals.len && i < world->topologies.len; i++)
-		taken += most_shut(world, trip, world->topologies.at[i], sites);
 	return taken < count;
 }
 
@@ -164,7 +176,8 @@ is_confined(struct world *world, struct trip *trip, const bool *sites)
 {
 	enum fate fate = trip->prospect.fate;
 
-	if (trip->homeless || (trip->resident && (fate < FATE_UNKNOWN || fate == FATE_RETURNS)))
+	if (trip->homeless || trip->set_back ||
+	    (trip->resident && (fate < FATE_UNKNOWN || fate == FATE_RETURNS)))
 		return false;
 	EACH (site, &world->sites) {
 		if (!sites[site->index] && site != world->leaving && trip_may_be_on(world, trip, site))
@@ -278,16 +291,14 @@ outranks_rivals(struct world *world, const struct trip *trip, const struct site 
 static bool
 can_preempt_on(struct world *world, struct trip *trip, struct site *site)
 {
-	const struct stock *stock = site_stock(world, site);
-	struct load kept = stock->settled, need;
+	struct load kept = { 0 };
 	bool any = false;
 
-	EACH (resident, &stock->residents) {
-		if ((*resident)->pod->priority >= trip->pod->priority)
-			continue;
-		any = true;
-		pod_need(world, (*resident)->pod, &need);
-		load_add(world, &kept, &need, -1);
+	EACH (resident, &site_stock(world, site)->residents) {
+		if ((*resident)->priority >= trip->pod->priority)
+			pod_need(world, *resident, &kept);
+		else
+			any = true;
 	}
 	EACH_RESOURCE (r, world)
 		any &= !trip->need.of[r] || kept.of[r] + trip->need.of[r] <= site_limit(world, site, r);

@@ -49,13 +49,14 @@ gather(struct drain *drain)
 	size_t kept = 0;
 
 	EACH (each, &world->trips) {
+		(*each)->first_open = 0;
 		if ((*each)->homeless || (*each)->may_be_on[drain->site->index])
 			trip_start(world, *each);
 		if ((*each)->moving && !(*each)->homeless)
 			*list_add(&world->scratch, &drain->strays) = *each;
 	}
 	EACH (resident, &stock->residents) {
-		const struct pod *pod = (*resident)->pod;
+		const struct pod *pod = *resident;
 		const char *why = exemption(drain, pod);
 
 		if (why)
@@ -65,10 +66,13 @@ gather(struct drain *drain)
 			stock->residents.at[kept++] = *resident;
 			continue;
 		}
-		add_evicted(drain, trip_of(world, *resident));
-		load_add(world, &known, &(*resident)->trip->need, 1);
+
+		struct trip *trip = trip_of(world, world_tenant(world, pod));
+
+		add_evicted(drain, trip);
+		load_add(world, &known, &trip->need, 1);
 		if (pod->meta.deleting)
-			load_add(world, &stock->ebbing, &(*resident)->trip->need, -1);
+			load_add(world, &stock->ebbing, &trip->need, -1);
 	}
 	stock->residents.len = kept;
 	load_add(world, &stock->settled, &known, -1);
@@ -139,7 +143,7 @@ static void
 place_all(struct drain *drain)
 {
 	struct world *world = drain->world;
-	struct trips undecided = { 0 }, unplaced = { 0 };
+	struct trips seeking = { 0 }, unplaced = { 0 };
 
 	EACH (each, &drain->evicted) {
 		trip_tie(world, *each);
@@ -151,21 +155,18 @@ place_all(struct drain *drain)
 			trip_conclude(world, *each, FATE_RETURNS, "narrow its tolerations",
 			              "it tolerates the cordon, and may come back to the same node");
 	}
-	/* Those that follow other pods come second, when it is known whether those have a node. */
-	for (int follows = 0; follows < 2; follows++) {
-		EACH (each, &drain->evicted) {
-			struct trip *trip = *each;
+	EACH (each, &drain->evicted) {
+		enum fate fate = (*each)->prospect.fate;
 
-			if (trip->prospect.reason || (trip->pod->placement.affinity.len > 0) != follows)
-				continue;
-			place(world, trip);
-			if (trip->prospect.fate == FATE_UNKNOWN)
-				*list_add(&world->scratch, &undecided) = trip;
-			if (trip->prospect.fate != FATE_MOVES)
-				*list_add(&world->scratch, &unplaced) = trip;
-		}
+		if (!(*each)->prospect.reason || fate == FATE_INTERRUPTED || fate == FATE_RETURNS)
+			*list_add(&world->scratch, &seeking) = *each;
 	}
-	crowd_find_surplus(world, &undecided);
+	/* A dead node's pods are not evicted, and all go at once. */
+	waves_place(world, &seeking, !drain->dead);
+	EACH (each, &seeking) {
+		if ((*each)->prospect.fate <= FATE_UNKNOWN)
+			*list_add(&world->scratch, &unplaced) = *each;
+	}
 	allow_for_preemption(drain, &unplaced);
 	EACH (each, &drain->evicted) {
 		if ((*each)->prospect.fate == FATE_MOVES)
@@ -325,6 +326,7 @@ evacuate(struct world *world, struct site *site, bool dead, bool last, struct fo
 			obstacle_in_line(world, *each);
 	}
 	hold_followers(&drain);
+	waves_number(world, &drain.evicted);
 	EACH (each, &drain.evicted) {
 		annotate(&drain, *each);
 		report(&drain, (*each)->prospect);

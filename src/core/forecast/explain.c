@@ -27,9 +27,9 @@ resource_name(struct world *world, size_t resource)
 {
 	const struct resource_kind *kind = &world->resources[resource];
 
-	return kind->of_driver ? SAY(world, "%s attachments", kind->name)
-	       : resource      ? kind->name
-	                       : "pod slots";
+	return kind->of_driver             ? SAY(world, "%s attachments", kind->name)
+	       : resource != RESOURCE_PODS ? kind->name
+	                                   : "pod slots";
 }
 
 const char *

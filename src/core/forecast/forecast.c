@@ -36,6 +36,16 @@ prospect_tone(const struct prospect *prospect)
 	return prospect_is_plain(prospect) ? TONE_DIM : TONE_WARN;
 }
 
+int
+forecast_waves(const struct forecast *forecast)
+{
+	int waves = 1;
+
+	EACH (prospect, &forecast->pods)
+		waves = MAX(waves, prospect->wave);
+	return waves;
+}
+
 const char *
 forecast_totals(const struct forecast *forecast, struct pool *pool)
 {
@@ -48,6 +58,8 @@ forecast_totals(const struct forecast *forecast, struct pool *pool)
 		if (counts[fate])
 			str_append(text, "%s%s %zu", *text ? ", " : "", fate_names[fate], counts[fate]);
 	}
+	if (forecast_waves(forecast) > 1)
+		str_append(text, "; in %d waves", forecast_waves(forecast));
 	return pool_str(pool, str_or(text, "no pods"));
 }
 

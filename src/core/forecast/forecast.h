@@ -1,6 +1,6 @@
 /*
- * What a drain will do to each pod. The scheduler's scores and order cannot be known, so a pod `moves`
- * only if it has a node however the others are placed, and is `unschedulable` only if it has none.
+ * What a drain will do to each pod. The scheduler's scores cannot be known, so a pod `moves` only if it
+ * has a node however those evicted before it or with it are placed, and is `unschedulable` if it has none.
  */
 #pragma once
 
@@ -33,6 +33,8 @@ struct prospect {
 	const char *again;   /* a node that it may move to and that the window drains later, or NULL */
 	const char *drops;   /* its workload, if the drain may leave that without a ready pod */
 	const char *opening; /* a cordoned node that could take it, if no other can; or NULL */
+	int wave;            /* of its eviction, from 1; 0 for one that is not evicted */
+	bool leads;          /* later waves wait until the scheduler has ruled on the pod that replaces it */
 	bool for_now;        /* blocked, but only until pods that are still starting become ready */
 	bool presumed;       /* unschedulable, but only if a machine that has yet to join is as assumed */
 	bool in_wake;        /* blocked, but only because others do not come back */
@@ -53,5 +55,7 @@ bool prospect_refuses(const struct prospect *prospect);
 enum tone prospect_tone(const struct prospect *prospect);
 /* "blocked 2, moves 14, stays 3" */
 const char *forecast_totals(const struct forecast *forecast, struct pool *pool);
+/* How many waves the drain has. */
+int forecast_waves(const struct forecast *forecast);
 /* Nothing more to say of it than that it moves or stays. */
 bool prospect_is_plain(const struct prospect *prospect);

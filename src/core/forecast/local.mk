@@ -12,6 +12,7 @@ src_core_libcore_a_SOURCES += \
 	src/core/forecast/spread.c \
 	src/core/forecast/ties.c \
 	src/core/forecast/trip.c \
+	src/core/forecast/waves.c \
 	src/core/forecast/world.c src/core/forecast/world.h \
 	src/core/gates/drain_forecast.c \
 	src/core/order.c src/core/order.h

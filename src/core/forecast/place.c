@@ -2,6 +2,7 @@
 #include "base/str.h"
 #include "core/forecast/world.h"
 #include "core/labels.h"
+#include "core/pods.h"
 
 struct search {
 	struct world *world;
@@ -24,16 +25,32 @@ bar_from(struct search *search, struct site *site, enum bar bar)
 		search->trip->bars[site->index] = bar;
 }
 
+/*
+ * A group that seeks only its own kind is bound to the old node's domain until its last pod has gone, and
+ * may then start anywhere. The first replica can count on that unless a budget keeps a twin behind, or a
+ * later wave may take its room while it waits.
+ */
+static bool
+starts_anew(struct world *world, const struct trip *trip)
+{
+	return !world->waves && (!trip->next_twin || !pod_budget(world->scene, trip->pod));
+}
+
 static void
 weigh_affinity(struct search *search)
 {
 	struct world *world = search->world;
 	struct trip *trip = search->trip;
 	/* The first of a group that seeks only its own kind may go anywhere. */
-	bool founder = trip_seeks_itself(trip);
+	bool founder = trip_seeks_itself(trip), first = founder;
 
-	EACH (tie, &trip->companions)
+	EACH (tie, &trip->companions) {
+		const struct trip *other = tie->other->trip;
+
 		founder &= !tie_site(world, tie);
+		first &= other && other->rank && trip_precedes(trip, other);
+	}
+	trip->founds = first && starts_anew(world, trip);
 	search->near = memset(new_flags(search, world->sites.len), true, world->sites.len);
 	EACH (term, &trip->pod->placement.affinity) {
 		const struct topology *topology = world_topology(world, term->topology_key);
@@ -47,8 +64,9 @@ weigh_affinity(struct search *search)
 		}
 		EACH (site, &world->sites) {
 			int domain = topology->of_site[site->index];
+			bool home = first && domain == topology->of_site[world->leaving->index];
 
-			search->near[site->index] &= domain >= 0 && surely[domain];
+			search->near[site->index] &= domain >= 0 && (surely[domain] || home || trip->founds);
 			if (domain < 0 || !(founder || perhaps[domain]))
 				bar_from(search, site, BAR_AFFINITY);
 		}
@@ -168,6 +186,7 @@ find_leader(const struct search *search)
 	EACH (tie, &search->trip->companions) {
 		struct trip *leader = tie->other->trip;
 		bool follows = tie->sure && leader && !leader->homeless && !leader->gone &&
+		               !(leader->founds && world->waves) &&
 		               (leader->moving ? leader->prospect.fate == FATE_MOVES : leader->displaced);
 
 		for (size_t i = 0; follows && i < world->sites.len; i++) {

@@ -1,10 +1,12 @@
 /* Where counting proves nothing: tries every way in which the other pods could shut a pod out. */
+#include <string.h>
+
 #include "core/forecast/world.h"
 
 enum {
 	SITES_MOST = 16,
 	FOES_MOST = 48,
-	EFFORT_MOST = 200000, /* looks at a foe in one drain, which must not hold up the loop */
+	EFFORT_MOST = 50000, /* looks at a foe in one search */
 };
 
 /* A place that another pod may take. Sets of sites are bits, by their index in the siege. */
@@ -17,6 +19,8 @@ struct foe {
 	const struct trip *trip;
 	LIST(struct post) posts;
 	bool placed;
+	bool repeats; /* it is the same as the foe before it */
+	bool roams;   /* it may also go where it does no harm */
 };
 
 struct siege {
@@ -24,7 +28,8 @@ struct siege {
 	struct trip *trip;
 	struct site *sites[SITES_MOST];
 	struct load free[SITES_MOST];
-	int count, effort;
+	int count;
+	int64_t give_up_at; /* of the world's effort */
 	LIST(struct foe) foes;
 };
 
@@ -43,7 +48,7 @@ shut_by(const struct siege *siege, const struct tenant *other, const struct site
 }
 
 static void
-add_foe(struct siege *siege, struct trip *other)
+add_foe(struct siege *siege, struct trip *other, bool lingers)
 {
 	struct world *world = siege->world;
 	struct foe foe = { other };
@@ -52,17 +57,19 @@ add_foe(struct siege *siege, struct trip *other)
 		struct post post = { -1 };
 		bool known = false;
 
-		if (!tie_may_be_on(world, &(struct tie){ other->tenant }, site))
+		if (!trip_may_be_on(world, other, site) &&
+		    !(site == world->leaving && other->resident && lingers))
 			continue;
 		for (int i = 0; i < siege->count; i++)
 			post.site = siege->sites[i] == site ? i : post.site;
 		post.shuts = shut_by(siege, other->tenant, site);
+		foe.roams |= post.site < 0 && !post.shuts;
 		EACH (earlier, &foe.posts)
 			known |= earlier->site == post.site && earlier->shuts == post.shuts;
 		if (!known && (post.site >= 0 || post.shuts))
 			*list_add(&world->scratch, &foe.posts) = post;
 	}
-	if (foe.posts.len)
+	if (foe.posts.len && (lingers || !foe.roams))
 		*list_add(&world->scratch, &siege->foes) = foe;
 }
 
@@ -102,6 +109,54 @@ can_fall(const struct siege *siege, int at, size_t first)
 	return false;
 }
 
+/* How much of the way it goes towards filling a site. */
+static double
+share_of(const struct siege *siege, const struct trip *foe, int at)
+{
+	const struct load *need = &siege->trip->need;
+	double share = 0;
+
+	EACH_RESOURCE (r, siege->world) {
+		if (need->of[r])
+			share = MAX(share, (double)foe->need.of[r] /
+			                           (double)(siege->free[at].of[r] - need->of[r] + 1));
+	}
+	return MIN(share, 1);
+}
+
+/* Whether the foes that are left can shut all open sites from `at` on, if each gave its best share of one. */
+static bool
+are_enough(const struct siege *siege, unsigned shut, int at)
+{
+	double shares = 1e-9;
+
+	for (int i = 0; i < siege->count; i++) {
+		shut |= (unsigned)(i < at || !fits(siege, siege->trip, i, false)) << i;
+		shares -= !(shut & 1U << i);
+	}
+	EACH (foe, &siege->foes) {
+		double best = 0;
+
+		for (size_t i = 0; !foe->placed && i < foe->posts.len; i++) {
+			const struct post *post = &foe->posts.at[i];
+			double share = 0;
+
+			if (post->site >= 0 && !(shut & 1U << post->site))
+				share = share_of(siege, foe->trip, post->site);
+			best = MAX(best, share + __builtin_popcount(post->shuts & ~shut));
+		}
+		shares += best;
+	}
+	return shares >= 0;
+}
+
+static void
+take_post(struct siege *siege, const struct foe *foe, const struct post *post, int sign)
+{
+	if (post->site >= 0)
+		load_add(siege->world, &siege->free[post->site], &foe->trip->need, -sign);
+}
+
 static bool falls(struct siege *siege, unsigned shut, int at, size_t first);
 
 static bool
@@ -110,13 +165,11 @@ falls_with(struct siege *siege, unsigned shut, int at, struct foe *foe, const st
 	if (post->site >= 0 && !fits(siege, foe->trip, post->site, true))
 		return false;
 	foe->placed = true;
-	if (post->site >= 0)
-		load_add(siege->world, &siege->free[post->site], &foe->trip->need, -1);
+	take_post(siege, foe, post, 1);
 
 	bool fell = falls(siege, shut | post->shuts, at, (size_t)(foe - siege->foes.at) + 1);
 
-	if (post->site >= 0)
-		load_add(siege->world, &siege->free[post->site], &foe->trip->need, 1);
+	take_post(siege, foe, post, -1);
 	foe->placed = false;
 	return fell;
 }
@@ -127,16 +180,22 @@ falls(struct siege *siege, unsigned shut, int at, size_t first)
 {
 	for (; at < siege->count && (shut & 1U << at || !fits(siege, siege->trip, at, false)); at++)
 		first = 0;
-	if (at == siege->count || siege->effort < 0)
+	if (at == siege->count || siege->world->effort <= siege->give_up_at)
 		return true;
-	siege->effort -= (siege->count - at) * (int)siege->foes.len;
-	for (int later = at; later < siege->count; later++) {
-		if (!(shut & 1U << later) && !can_fall(siege, later, later == at ? first : 0))
+	siege->world->effort -= (first ? 1 : siege->count - at) * (int)siege->foes.len;
+	if (!can_fall(siege, at, first))
+		return false;
+	for (int later = at + 1; !first && later < siege->count; later++) {
+		if (!(shut & 1U << later) && !can_fall(siege, later, 0))
 			return false;
 	}
+	if (!first && !are_enough(siege, shut, at))
+		return false;
 	for (size_t i = first; i < siege->foes.len; i++) {
 		struct foe *foe = &siege->foes.at[i];
 
+		if (foe->repeats && !foe[-1].placed)
+			continue;
 		EACH (post, &foe->posts) {
 			if (!foe->placed && (post->site == at || post->shuts & 1U << at) &&
 			    falls_with(siege, shut, at, foe, post))
@@ -160,35 +219,101 @@ by_need(const void *a, const void *b)
 	return 0;
 }
 
+static bool
+add_site(struct siege *siege, struct site *site)
+{
+	if (siege->count == SITES_MOST)
+		return false;
+	EACH_RESOURCE (r, siege->world)
+		siege->free[siege->count].of[r] =
+			site_limit(siege->world, site, r) - site->stock->settled.of[r];
+	siege->sites[siege->count++] = site;
+	return true;
+}
+
+static bool
+sort_foes(struct siege *siege)
+{
+	if (siege->foes.len)
+		qsort(siege->foes.at, siege->foes.len, sizeof(*siege->foes.at), by_need);
+	for (size_t i = 1; i < siege->foes.len; i++) {
+		struct foe *foe = &siege->foes.at[i];
+
+		foe->repeats = !by_need(foe, foe - 1) && foe->posts.len == foe[-1].posts.len &&
+		               !memcmp(foe->posts.at, foe[-1].posts.at, foe->posts.len * sizeof(struct post));
+	}
+	return siege->foes.len <= FOES_MOST;
+}
+
 bool
 siege_leaves_one_of(struct world *world, struct trip *trip, const bool *sites)
 {
-	struct siege siege = { world, trip, .effort = EFFORT_MOST / (int)MAX(world->trips.len, 8) };
+	struct siege siege = { world, trip, .give_up_at = MAX(world->effort - EFFORT_MOST, 0) };
 	unsigned shut = 0;
 
 	EACH (site, &world->sites) {
-		if (!sites[site->index])
-			continue;
-		if (siege.count == SITES_MOST)
+		if (sites[site->index] && !add_site(&siege, site))
 			return false;
-		EACH_RESOURCE (r, world)
-			siege.free[siege.count].of[r] =
-				site_limit(world, site, r) - site->stock->settled.of[r];
-		siege.sites[siege.count++] = site;
 	}
 	EACH (other, &world->trips) {
-		if (*other != trip && !trip_precedes(trip, *other))
-			add_foe(&siege, *other);
-		if (siege.foes.len > FOES_MOST)
-			return false;
+		if (*other != trip && !trip_precedes(trip, *other) && siege.foes.len <= FOES_MOST)
+			add_foe(&siege, *other, true);
 	}
-	/* A rival that stays put, but that is not certainly one, is taken to be. */
+	/* A rival that stays put, or is yet to leave, is taken to be one even if that is not certain. */
 	EACH (tie, &trip->rivals) {
 		const struct site *site = tenant_site(world, tie->other);
 
+		if (tie->other->trip && trip_precedes(trip, tie->other->trip))
+			site = world->leaving;
 		shut |= site && site->present ? shut_by(&siege, tie->other, site) : 0;
 	}
-	if (siege.foes.len)
-		qsort(siege.foes.at, siege.foes.len, sizeof(*siege.foes.at), by_need);
-	return !falls(&siege, shut, 0, 0);
+	return sort_foes(&siege) && !falls(&siege, shut, 0, 0);
+}
+
+/* Whether the foes from `first` on can all have a post that spares one site. As above, too long is yes. */
+static bool
+spares(struct siege *siege, unsigned shut, size_t first)
+{
+	bool open = false;
+
+	for (int at = 0; at < siege->count; at++)
+		open |= !(shut & 1U << at) && fits(siege, siege->trip, at, true);
+	siege->world->effort -= siege->count;
+	if (!open || first == siege->foes.len || siege->world->effort <= siege->give_up_at)
+		return open;
+
+	const struct foe *foe = &siege->foes.at[first];
+
+	EACH (post, &foe->posts) {
+		if (post->site >= 0 && !fits(siege, foe->trip, post->site, true))
+			continue;
+		take_post(siege, foe, post, 1);
+
+		bool spared = spares(siege, shut | post->shuts, first + 1);
+
+		take_post(siege, foe, post, -1);
+		if (spared)
+			return true;
+	}
+	return false;
+}
+
+bool
+siege_leaves_none(struct world *world, struct trip *trip)
+{
+	struct siege siege = { world, trip, .give_up_at = MAX(world->effort - EFFORT_MOST, 0) };
+
+	EACH (tie, &trip->rivals) {
+		if (!tie->sure)
+			return false;
+	}
+	EACH (site, &world->sites) {
+		if (trip_bar(world, trip, site) == BAR_NONE && !add_site(&siege, site))
+			return false;
+	}
+	EACH (other, &world->trips) {
+		if (trip_precedes(*other, trip) && (*other)->prospect.fate == FATE_MOVES)
+			add_foe(&siege, *other, false);
+	}
+	return sort_foes(&siege) && !spares(&siege, 0, 0);
 }

@@ -214,7 +214,9 @@ tie_may_be_on(struct world *world, const struct tie *tie, struct site *site)
 		return false;
 	if (!trip || !(trip->displaced || trip->moving))
 		return tenant_site(world, tie->other) == site;
-	return trip_may_be_on(world, trip, site) || (trip->resident && site == world->leaving);
+	if (trip->resident && site == world->leaving)
+		return true;
+	return !(trip->resident && trip->set_back) && trip_may_be_on(world, trip, site);
 }
 
 bool

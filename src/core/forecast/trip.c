@@ -35,9 +35,10 @@ trip_start(struct world *world, struct trip *trip)
 {
 	trip->moving = true;
 	trip->next_twin = NULL;
-	trip->rank = 0;
+	trip->rank = trip->set_back = 0;
 	trip->shunned = NULL;
 	trip->leader = NULL;
+	trip->founds = false;
 	trip->prospect = trip->delay = (struct prospect){ .pod = trip->pod };
 	memset(trip->bars, BAR_UNASKED, world->sites.len);
 }
@@ -127,8 +128,8 @@ is_shunned(struct world *world, struct trip *trip, const struct site *site)
 	return trip->shunned[site->index];
 }
 
-static enum bar
-find_bar(struct world *world, struct trip *trip, struct site *site)
+enum bar
+trip_find_bar(struct world *world, struct trip *trip, struct site *site)
 {
 	if (!trip->fixed[site->index])
 		trip->fixed[site->index] = fixed_bar(trip, site);
@@ -143,24 +144,14 @@ find_bar(struct world *world, struct trip *trip, struct site *site)
 	return site == world->leaving || (site->cordoned && !trip->tolerates_cordon) ? BAR_CORDON : BAR_NONE;
 }
 
-enum bar
-trip_bar(struct world *world, struct trip *trip, struct site *site)
-{
-	if (!trip->bars[site->index])
-		trip->bars[site->index] = find_bar(world, trip, site);
-	return trip->bars[site->index];
-}
-
-bool
-trip_may_be_on(struct world *world, struct trip *trip, struct site *site)
-{
-	return trip->may_be_on[site->index] || (trip->moving && trip_bar(world, trip, site) == BAR_NONE);
-}
-
 bool
 trip_precedes(const struct trip *trip, const struct trip *other)
 {
-	return other->moving && other->resident && trip->next_twin && other->rank > trip->rank &&
+	if (!other->moving || !other->resident || !trip->resident)
+		return false;
+	if (other->set_back != trip->set_back)
+		return other->set_back && (!trip->set_back || other->set_back < trip->set_back);
+	return trip->next_twin && other->rank > trip->rank &&
 	       str_eq(other->pod->fact.owner, trip->pod->fact.owner);
 }
 
@@ -201,7 +192,7 @@ trip_end(struct world *world, struct trip *trip)
 		return;
 	trip->displaced = trip->may_be_on[only->index] = false;
 	trip->tenant->site = only;
-	*list_add(&world->pool, &only->stock->residents) = trip->tenant;
+	*list_add(&world->pool, &only->stock->residents) = trip->pod;
 	load_add(world, &only->stock->strays, &trip->need, -1);
 	load_add(world, &only->stock->settled, &trip->need, 1);
 }

@@ -60,7 +60,8 @@ world_begin(struct world *world, const struct scene *scene, size_t futures)
 	struct facts nodes = feed_all(scene_feed(scene, SOURCE_NODES));
 	const struct feed *csi_nodes = scene_feed(scene, SOURCE_CSI_NODES);
 
-	*world = (struct world){ .scene = scene, .resources = { { "pods" } }, .resource_count = 1 };
+	*world =
+		(struct world){ .scene = scene, .resources = { { "pods" }, { "cpu" } }, .resource_count = 2 };
 	world->sites.at = pool_alloc(&world->pool, (nodes.len + futures) * sizeof(struct site));
 	EACH_FACT (struct node, node, nodes) {
 		struct site *site = world_add_site(world, node);
@@ -102,15 +103,12 @@ add_tenant(struct world *world, const struct pod *pod)
 }
 
 static void
-add_resident(struct world *world, struct stock *stock, struct tenant *tenant)
+add_resident(struct world *world, struct stock *stock, const struct pod *pod)
 {
-	struct load need;
-
-	pod_need(world, tenant->pod, &need);
-	*list_add(&world->pool, &stock->residents) = tenant;
-	load_add(world, &stock->settled, &need, 1);
-	if (tenant->pod->meta.deleting)
-		load_add(world, &stock->ebbing, &need, 1);
+	*list_add(&world->pool, &stock->residents) = pod;
+	pod_need(world, pod, &stock->settled);
+	if (pod->meta.deleting)
+		pod_need(world, pod, &stock->ebbing);
 }
 
 void
@@ -144,7 +142,7 @@ world_populate(struct world *world)
 
 			tenant->site = site;
 			tenant->imagined = true;
-			add_resident(world, site_stock(world, site), tenant);
+			add_resident(world, site_stock(world, site), *daemon);
 		}
 	}
 }
@@ -158,7 +156,7 @@ site_take_stock(struct world *world, struct site *site)
 	EACH_FACT (struct pod, pod,
 	           feed_on_node(scene_feed(world->scene, SOURCE_PODS), site->node->meta.name)) {
 		if (!pod_is_finished(pod))
-			add_resident(world, site->stock, world_tenant(world, pod));
+			add_resident(world, site->stock, pod);
 	}
 	return site->stock;
 }
@@ -177,9 +175,9 @@ tenant_site(const struct world *world, struct tenant *tenant)
 }
 
 static int64_t
-in_units(const char *resource, int64_t milli)
+in_units(size_t resource, int64_t milli)
 {
-	return MIN(str_eq(resource, "cpu") ? milli : milli / 1000 + (milli % 1000 > 0), AMOUNT_MOST);
+	return MIN(resource == RESOURCE_CPU ? milli : milli / 1000 + (milli % 1000 > 0), AMOUNT_MOST);
 }
 
 int64_t
@@ -192,7 +190,7 @@ site_read_limit(struct world *world, struct site *site, size_t resource)
 	                                 : -1;
 	bool unlimited = kind->of_driver || !site->node->allocatable.len;
 
-	stock->limit.of[resource] = milli >= 0 ? in_units(kind->name, milli) : unlimited ? AMOUNT_MOST : 0;
+	stock->limit.of[resource] = milli >= 0 ? in_units(resource, milli) : unlimited ? AMOUNT_MOST : 0;
 	stock->limits_read |= 1U << resource;
 	return stock->limit.of[resource];
 }
@@ -209,20 +207,35 @@ claim_volume(const struct scene *scene, const struct claim *claim)
 	return claim && claim->volume ? feed_get(scene_feed(scene, SOURCE_VOLUMES), claim->volume) : NULL;
 }
 
-static bool
-add_need(struct world *world, struct load *need, struct resource_kind kind, int64_t amount)
+/* Most names are constants that the decoder shares, so that their addresses tell them apart. */
+static size_t
+resource_index(struct world *world, struct resource_kind kind)
 {
-	size_t r = 0;
+	EACH_RESOURCE (r, world) {
+		if (world->resources[r].name == kind.name && world->resources[r].of_driver == kind.of_driver)
+			return r;
+	}
+	EACH_RESOURCE (r, world) {
+		if (world->resources[r].of_driver == kind.of_driver &&
+		    str_eq(world->resources[r].name, kind.name)) {
+			world->resources[r] = kind;
+			return r;
+		}
+	}
+	if (world->resource_count == RESOURCES_MOST)
+		return RESOURCES_MOST;
+	world->resources[world->resource_count] = kind;
+	return world->resource_count++;
+}
 
-	while (r < world->resource_count && !(world->resources[r].of_driver == kind.of_driver &&
-	                                      str_eq(world->resources[r].name, kind.name)))
-		r++;
-	if (r == RESOURCES_MOST)
-		return false;
-	if (r == world->resource_count)
-		world->resources[world->resource_count++] = kind;
-	need->of[r] += amount;
-	return true;
+static bool
+add_need(struct world *world, struct load *need, struct resource_kind kind, int64_t milli)
+{
+	size_t r = resource_index(world, kind);
+
+	if (r < RESOURCES_MOST)
+		need->of[r] += in_units(r, milli);
+	return r < RESOURCES_MOST;
 }
 
 bool
@@ -230,17 +243,18 @@ pod_need(struct world *world, const struct pod *pod, struct load *need)
 {
 	bool counted = true;
 
-	*need = (struct load){ { 1 } };
+	need->of[RESOURCE_PODS]++;
 	EACH (request, &pod->placement.requests) {
 		if (request->milli > 0)
 			counted &= add_need(world, need, (struct resource_kind){ request->name },
-			                    in_units(request->name, request->milli));
+			                    request->milli);
 	}
 	EACH (name, &pod->claims) {
 		const struct volume *volume = claim_volume(world->scene, pod_claim(world->scene, pod, *name));
 
 		if (volume && volume->driver)
-			counted &= add_need(world, need, (struct resource_kind){ volume->driver, true }, 1);
+			counted &=
+				add_need(world, need, (struct resource_kind){ volume->driver, true }, 1000);
 	}
 	return counted;
 }

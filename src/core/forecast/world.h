@@ -4,6 +4,8 @@
 #include "core/forecast/forecast.h"
 
 enum {
+	RESOURCE_PODS,
+	RESOURCE_CPU,
 	RESOURCES_MOST = 32,
 };
 
@@ -35,7 +37,7 @@ struct site {
 };
 
 struct stock {
-	LIST(struct tenant *) residents;
+	LIST(const struct pod *) residents;
 	struct load limit;
 	uint32_t limits_read;
 	struct load settled; /* by the residents */
@@ -99,15 +101,18 @@ struct trip {
 	bool gone;            /* nothing takes its place */
 	bool moving;          /* in this drain */
 	bool resident;        /* and certainly from the node being drained */
+	bool founds;          /* its group starts anew elsewhere, once all of it has left the node */
 	bool overflows;       /* it asks for more kinds of resource than are counted */
 	bool *may_be_on;      /* after the drains so far */
 	unsigned char *fixed; /* enum bar, by volumes, labels and taints alone */
 	unsigned char *bars;  /* enum bar, in this drain */
+	size_t first_open;    /* in this drain, it cannot be on a site before this one */
 	bool *shunned;        /* in this drain, a rival is certainly in the site's domain */
 
 	/* Replicas cannot be told apart, so the nth stands for the nth that the scheduler places. */
 	struct trip *next_twin;
 	int rank;
+	int set_back; /* its wave, counted from the last; 0 for the first */
 
 	bool tied;
 	struct ties rivals;        /* by anti-affinity, either way round, or by a host port */
@@ -153,7 +158,9 @@ struct world {
 	int lowest_priority;
 	struct trips trips; /* those that are displaced or moving */
 
-	unsigned round;
+	unsigned round; /* changes whenever the pods that may arrive do */
+	int waves;      /* that have been set back in this drain */
+	int64_t effort; /* that its searches may yet spend */
 	struct site *leaving;
 	struct site *newest;   /* the likeliest to have room, so the first to try */
 	struct site *awaited;  /* a replacement that joins only after this drain */
@@ -177,7 +184,7 @@ int64_t site_read_limit(struct world *world, struct site *site, size_t resource)
 struct site *tenant_site(const struct world *world, struct tenant *tenant);
 const struct claim *pod_claim(const struct scene *scene, const struct pod *pod, const char *name);
 const struct volume *claim_volume(const struct scene *scene, const struct claim *claim);
-/* False if it asks for more kinds of resource than are counted. */
+/* Adds what it asks for. False if that is more kinds of resource than are counted. */
 bool pod_need(struct world *world, const struct pod *pod, struct load *need);
 /* -1 where it is not named. */
 int64_t amounts_get(const struct amounts *amounts, const char *name);
@@ -214,15 +221,28 @@ struct trip *trip_of(struct world *world, struct tenant *tenant);
 /* Enters it in this drain. */
 void trip_start(struct world *world, struct trip *trip);
 /* What certainly keeps it off a site in this drain, wherever the other moving pods go. */
-enum bar trip_bar(struct world *world, struct trip *trip, struct site *site);
+enum bar trip_find_bar(struct world *world, struct trip *trip, struct site *site);
 /* The first resource that it certainly lacks there, or -1. */
 int trip_lacks(struct world *world, const struct trip *trip, struct site *site);
-bool trip_may_be_on(struct world *world, struct trip *trip, struct site *site);
-/* Whether `other` is a replica that is placed after it. */
+/* Whether `other` is placed after it: it is in a later wave, or a later replica. */
 bool trip_precedes(const struct trip *trip, const struct trip *other);
 /* After the drain it may be on any site that did not bar it. Widen every trip, and only then end each. */
 void trip_widen(struct world *world, struct trip *trip);
 void trip_end(struct world *world, struct trip *trip);
+
+static inline enum bar
+trip_bar(struct world *world, struct trip *trip, struct site *site)
+{
+	if (!trip->bars[site->index])
+		trip->bars[site->index] = trip_find_bar(world, trip, site);
+	return trip->bars[site->index];
+}
+
+static inline bool
+trip_may_be_on(struct world *world, struct trip *trip, struct site *site)
+{
+	return trip->may_be_on[site->index] || (trip->moving && trip_bar(world, trip, site) == BAR_NONE);
+}
 
 /* ties.c */
 uint64_t selector_signature(const struct selector *selector);
@@ -269,6 +289,11 @@ int64_t balance_capacity(const struct balance *balance, const bool *domains);
 /* place.c: sets the fate to moves, unschedulable or unknown, the last for want of a proof of either. */
 void place(struct world *world, struct trip *trip);
 
+/* waves.c: places the pods, if `ordered` in the order that promises the most of them a node. */
+void waves_place(struct world *world, const struct trips *trips, bool ordered);
+/* Once their fates are final. */
+void waves_number(const struct world *world, const struct trips *evicted);
+
 /* crowd.c: the packing arguments. `sites` are those where only other moving pods can be in the way. */
 bool crowd_leaves_room(struct world *world, struct trip *trip, struct site *site);
 bool crowd_leaves_one_of(struct world *world, struct trip *trip, const bool *sites);
@@ -279,6 +304,8 @@ bool crowd_yields_to(struct world *world, struct trip *trip);
 
 /* siege.c: as crowd_leaves_one_of, but exact, and only for a few sites and pods. */
 bool siege_leaves_one_of(struct world *world, struct trip *trip, const bool *sites);
+/* Whether the pods that move before it leave it no node, wherever they go. */
+bool siege_leaves_none(struct world *world, struct trip *trip);
 
 /* explain.c */
 const char *resource_name(struct world *world, size_t resource);

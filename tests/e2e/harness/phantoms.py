@@ -1,7 +1,7 @@
 """Scenarios on the lab's real scheduler and controllers. Their nodes have no machine: this is the kubelet."""
 
 import contextlib
-import random
+import signal
 import threading
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
@@ -31,6 +31,10 @@ def node_of(pod):
     return pod["spec"].get("nodeName")
 
 
+def uids(pods):
+    return {pod["metadata"]["uid"] for pod in pods}
+
+
 def selects(budget, pod):
     app = budget["spec"]["selector"].get("matchLabels", {}).get("app", app_of(pod)[1])
     return app_of(pod) == (budget["metadata"]["namespace"], app)
@@ -52,10 +56,13 @@ class Phantoms:
     def __init__(self, scenarios):
         self.kube, self.scenarios = administrator(), {each.name: each for each in scenarios}
         self.kube.timeout = 60
-        self.nodes = [node for each in scenarios for node in each.nodes]
         self.ended = threading.Event()
         self.heart = threading.Thread(target=self.beat)
-        self.pods = []
+        self.pods, self.held = [], set()
+
+    @property
+    def nodes(self):
+        return [node for each in self.scenarios.values() for node in each.nodes]
 
     def __enter__(self):
         self.heart.start()
@@ -95,11 +102,33 @@ class Phantoms:
     def create(self, made):
         self.kube.create(collection(made), made)
 
+    def register(self, node):
+        node["status"]["conditions"] = [{"type": "Ready", "status": "True"}]
+        self.create(node)
+
+    def join(self, scenario, node):
+        """Its DaemonSets' pods come first, since a drain awaits them."""
+        self.register(node)
+        scenario.nodes.append(node)
+        wait_until(lambda: not self.tainted("not-ready"))
+        self.settle()
+        self.scheduler_relents(scenario.name)
+
+    def retire(self, scenario, name, deletes):
+        """A window goes on only once someone has let go the pods that hold its drain."""
+        if deletes:
+            scenario.nodes = [node for node in scenario.nodes if node["metadata"]["name"] != name]
+            self.kube.delete(f"{NODES}/{name}")
+        for pod in self.pods:
+            if node_of(pod) == name and (deletes or pod_path(pod) in self.held):
+                self.kube.delete(pod_path(pod), gracePeriodSeconds=0)
+        self.settle()
+        self.scheduler_relents(scenario.name)
+
     def populate(self):
         """Workloads that do not fit even before the drain are taken out again."""
         for node in self.nodes:
-            node["status"]["conditions"] = [{"type": "Ready", "status": "True"}]
-            self.create(node)
+            self.register(node)
         for name in self.scenarios:
             self.create(manifest("Namespace", name))
             self.create(manifest("ServiceAccount", f"{name}/default"))
@@ -175,53 +204,64 @@ class Phantoms:
         wait_until(at_rest, PATIENCE_S, "the cluster to come to rest", longest_pause=1)
         return self.pods
 
-    def evict(self, pod):
+    def is_evictable(self, pod):
         meta = {key: pod["metadata"][key] for key in ("name", "namespace")}
         try:
-            self.kube.call("POST", f"{pod_path(pod)}/eviction", {"metadata": meta})
+            self.kube.call("POST", f"{pod_path(pod)}/eviction?dryRun=All", {"metadata": meta})
         except Refused as refusal:
+            if refusal.status == 404:
+                return True
             if refusal.status != 429 and "more than one PodDisruptionBudget" not in str(refusal):
                 raise
             return False
         return True
 
-    def scheduler_relents(self):
+    def scheduler_relents(self, space):
         """Has pods without a node made anew, so that the verdict on each is one on the cluster at rest."""
         placed = sum(map(bool, map(node_of, self.pods)))
         for pod in self.pods:
-            if not node_of(pod) and pod["metadata"]["ownerReferences"][0]["kind"] != "Job":
+            if not node_of(pod) and self.kind_of(app_of(pod)) != "Job" and app_of(pod)[0] == space:
                 self.kube.delete(pod_path(pod))
         return sum(map(bool, map(node_of, self.settle()))) > placed
 
-    def drain(self):
-        """Evicts as kubectl does, until nothing more can happen. Returns each workload's outcomes."""
-        drained = [each.drained for each in self.scenarios.values()]
-        for name in drained:
-            self.kube.patch(f"{NODES}/{name}", {"spec": {"unschedulable": True}})
-        wait_until(lambda: self.tainted("unschedulable") >= set(drained))
+    def drain(self, scenario, name, start):
+        """Has `start` begin pitwall's drain, and ends that once nothing more can happen.
+
+        Returns the pods that were on the node, and each workload's outcomes.
+        """
         before = self.settle()
-        leaving = [pod for pod in before if node_of(pod) in drained]
-        held = [pod for pod in leaving if self.kind_of(app_of(pod)) != "DaemonSet"]
-        random.Random(0).shuffle(held)
-        while True:
-            count, held = len(held), [pod for pod in held if not self.evict(pod)]
-            self.settle()
-            if len(held) == count and not self.scheduler_relents():
-                return {app: self.outcomes(app, before, leaving) for app in set(map(app_of, leaving))}
+        leaving = [pod for pod in before if node_of(pod) == name]
+        evicted = uids(pod for pod in leaving if self.kind_of(app_of(pod)) != "DaemonSet")
+        program = start(name)
+
+        def is_over():
+            running = program.running()
+            held = [pod for pod in self.settle() if pod["metadata"]["uid"] in evicted]
+            if any(map(self.is_evictable, held)):
+                if not running:
+                    raise LabError(f"the drain gave up: {program}")
+                return False
+            self.held = set(map(pod_path, held))
+            return uids(self.pods) == uids(self.settle()) and not self.scheduler_relents(scenario.name)
+
+        wait_until(is_over, PATIENCE_S, f"the drain of {name}", longest_pause=0.2)
+        program.signal(signal.SIGTERM)
+        program.wait()
+        return leaving, {app: self.outcomes(app, before, leaving) for app in set(map(app_of, leaving))}
 
     def kind_of(self, app):
         return self.scenarios[app[0]].workloads[app[1]]["kind"]
 
     def outcomes(self, app, before, leaving):
-        def uids(pods):
-            return {pod["metadata"]["uid"] for pod in pods if app_of(pod) == app}
+        def own(pods):
+            return uids(pod for pod in pods if app_of(pod) == app)
 
-        kind, drained = self.kind_of(app), self.scenarios[app[0]].drained
-        stayed, gone = len(uids(leaving) & uids(self.pods)), len(uids(leaving) - uids(self.pods))
+        kind, drained = self.kind_of(app), node_of(leaving[0])
+        stayed, gone = len(own(leaving) & own(self.pods)), len(own(leaving) - own(self.pods))
         found = Counter({"stays" if kind == "DaemonSet" else "blocked": stayed})
         if kind in ("Pod", "Job"):
             return found + Counter({"lost" if kind == "Pod" else "interrupted": gone})
-        made = uids(self.pods) - uids(before)
-        homes = [node_of(pod) for pod in self.pods if pod["metadata"]["uid"] in made and node_of(pod)]
+        made = own(self.pods) - own(filter(node_of, before))
+        homes = [node_of(pod) for pod in self.pods if pod["metadata"]["uid"] in made and node_of(pod)][:gone]
         found.update("returns" if home == drained else "moves" for home in homes)
         return found + Counter(unschedulable=gone - len(homes))

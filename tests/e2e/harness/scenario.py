@@ -1,6 +1,7 @@
 """Seeded pools of nodes with workloads on them. Each pool has a namespace, and keeps to its own nodes."""
 
 import random
+from typing import NamedTuple
 
 from .manifests import (
     HOSTNAME,
@@ -22,6 +23,14 @@ BUDGETS = [
     *[{"maxUnavailable": amount} for amount in (0, 1, 1, 1, 2, "25%")],
     *[{"minAvailable": amount} for amount in (1, 1, 2, "50%", "100%")],
 ]
+
+
+class Turn(NamedTuple):
+    """One replacement of a window: a node's name, and the Node that joins before its drain, if any."""
+
+    scenario: "Scenario"
+    old: str
+    new: dict | None
 
 
 class Scenario:
@@ -54,6 +63,20 @@ class Scenario:
         taints = [{"key": "dedicated", "effect": "NoSchedule"}] if not first and self.chance(0.2) else []
         spec = {"taints": taints, "unschedulable": not first and self.chance(0.1)}
         return manifest("Node", name, labels, spec=spec, status={"capacity": size, "allocatable": size})
+
+    def first_drain(self):
+        return [Turn(self, self.drained, None)]
+
+    def whole_window(self):
+        """Three of its nodes in any order. Most are replaced, by one of any size that joins first."""
+        turns = []
+        for old in self.random.sample(self.nodes[:3], 3):
+            new = self.node(len(self.nodes) + len(turns)) if self.chance(0.7) else None
+            if new:
+                new["metadata"]["labels"] = old["metadata"]["labels"] | {HOSTNAME: new["metadata"]["name"]}
+                new["spec"] = {"taints": old["spec"]["taints"]}
+            turns.append(Turn(self, old["metadata"]["name"], new))
+        return turns
 
     def requests(self):
         cpu = self.pick(2500, 3000, 4500) if self.chance(0.06) else self.pick(10, 50, 100, 100, 250, 500)
