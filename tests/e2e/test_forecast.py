@@ -22,7 +22,10 @@ def replacement(turn):
         return {"runbook": "drain", "old": {"name": turn.old}}
     labels = {key: turn.new["metadata"]["labels"][key] for key in ("pool", "disk")}
     new = {"name": turn.new["metadata"]["name"], "allocatable": turn.new["status"]["allocatable"]}
-    new |= {"labels": labels, "taints": [f"{each['key']}:{each['effect']}" for each in turn.new["spec"]["taints"]]}
+    new |= {
+        "labels": labels,
+        "taints": [f"{each['key']}:{each['effect']}" for each in turn.new["spec"]["taints"]],
+    }
     return {
         "runbook": "rke2-worker",
         "old": {"name": turn.old, "power": "manual"},

@@ -301,6 +301,19 @@ contest(struct stage *s, struct pod *pod)
 	return asks(s, add(s, DB, "worker-1"), "cpu", 1000);
 }
 
+/* Shutting a small pod out takes every large one on worker-2, and then every lean one on worker-3. */
+static void
+brim(struct stage *s, struct pod *pod)
+{
+	const int64_t gib = (INT64_C(1) << 30) * 1000;
+
+	for (int i = 0; i < 8; i++) {
+		asks(s, asks(s, i ? add(s, APP, "worker-1") : pod, "cpu", 10), "memory", 2 * gib);
+		asks(s, asks(s, add(s, "Deployment/shop/lean", "worker-1"), "cpu", 500), "memory", 1000);
+	}
+	asks(s, asks(s, add(s, DB, "worker-1"), "cpu", 10), "memory", 1000);
+}
+
 static void
 waves(void **state)
 {
@@ -316,14 +329,46 @@ waves(void **state)
 	        CORDON("worker-3"), listens(s, p, "TCP"),
 	        asks(s, listens(s, add(s, DB, "worker-1"), "TCP"), "cpu", 100));
 	/* A follower goes after its leader, which the drain would otherwise wait for in vain. */
-	FATE_OF("shop/db-0", FATE_MOVES, "wave 1", contest(s, p),
+	FATE_OF("shop/db-0", FATE_MOVES, "wave 2 leads", contest(s, p),
 	        seeks(s, add(s, "Deployment/shop/cache", "worker-1"), "db"));
 	/* A group that seeks itself starts anew once all of it has left, which a budget can prevent. */
 	FATE(FATE_MOVES, "", seeks(s, p, "app"), twin(s, p, "worker-1"));
 	FATE(FATE_UNKNOWN, "", seeks(s, p, "app"), twin(s, p, "worker-1"), guard(s, NULL, "1", 2, 1));
+	FATE_OF("shop/db-0", FATE_MOVES, "in each of 300 rehearsals", brim(s, p));
 	/* Nothing orders the pods of a dead node. */
 	given = replaced;
 	FATE(FATE_UNKNOWN, "wave 1.", contest(s, p), FIRST->old.dead = true, FIRST->new.cpus = 1);
+}
+
+static void
+the_drain_keeps_to_the_waves(void **state)
+{
+	struct stage *s = drained();
+	struct pod *first = POD(s, "shop/app-0"), *second = contest(s, first);
+	struct brief brief = { &s->pool };
+	struct task task = { 0 };
+	struct job job = { .scene = stage_scene(s), .task = &task };
+	struct forecast forecast = forecast_node(job.scene, job.scene->old);
+
+	WORKLOAD("ReplicaSet/shop/app-rs")->desired = 1;
+	pairs_add(&s->pool, &brief.pods, first->fact.key, first->meta.uid);
+	pairs_add(&s->pool, &brief.pods, second->fact.key, second->meta.uid);
+	brief_waves(&job, &brief, &forecast);
+	task = (struct task){ .pods = brief.pods, .waves = brief.waves };
+	assert_true(wave_has(&job, wave_open(&job), first));
+	assert_false(wave_has(&job, wave_open(&job), second));
+
+	first->meta.deleting = true;
+	assert_string_equal(wave_open(&job).awaited, "shop/app-0");
+
+	struct pod *successor = stage_unready(stage_add_pod(s, "shop/app-1", NULL, APP), "Pending", 0);
+
+	assert_false(wave_has(&job, wave_open(&job), second));
+	successor->trouble = "Unschedulable";
+	assert_true(wave_has(&job, wave_open(&job), second));
+	stage_add_pod(s, "shop/app-1", "worker-2", APP);
+	assert_null(wave_open(&job).awaited);
+	stage_free(s);
 }
 
 static struct volume *
@@ -434,7 +479,7 @@ main(void)
 		cmocka_unit_test(room),    cmocka_unit_test(constraints),
 		cmocka_unit_test(volumes), cmocka_unit_test(local_data_is_listed_even_without_a_pod),
 		cmocka_unit_test(windows), cmocka_unit_test(waves),
-		cmocka_unit_test(gate),
+		cmocka_unit_test(gate),    cmocka_unit_test(the_drain_keeps_to_the_waves),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -140,10 +140,10 @@ most_shut(struct world *world, struct trip *trip, const struct topology *topolog
  * them is in only one place, which bounds the sites that they can take in each of those ways.
  */
 bool
-crowd_leaves_one_of(struct world *world, struct trip *trip, const bool *sites)
+crowd_leaves_one_of(struct world *world, struct trip *trip, const bool *sites, bool singly)
 {
 	struct load supply = sum_others(world, trip, sites);
-	size_t count = 0, ebbing = 0, taken = 0;
+	size_t count = 0, ebbing = 0, taken = 0, filled = 0;
 
 	EACH (site, &world->sites) {
 		count += sites[site->index];
@@ -165,9 +165,12 @@ crowd_leaves_one_of(struct world *world, struct trip *trip, const bool *sites)
 			if (sites[i] && may_fill(world, site, r))
 				slacks[at_risk++] = free_on(world, site, r) - trip->need.of[r];
 		}
-		taken += most_filled(slacks, at_risk, supply.of[r]);
+
+		size_t by_this = most_filled(slacks, at_risk, supply.of[r]);
+
+		filled = singly ? MAX(filled, by_this) : filled + by_this;
 	}
-	return taken < count;
+	return taken + filled < count;
 }
 
 /* It is to have a node, and can get one only among these. */

@@ -215,10 +215,11 @@ conclude_by_count(const struct search *search)
 		if (trip_bar(world, trip, site) == BAR_NONE)
 			possible = site;
 	}
+	trip->firm = firm;
 	if (!possible)
 		explain_homeless(world, trip);
 	else if (firm_count &&
-	         (crowd_leaves_one_of(world, trip, firm) || siege_leaves_one_of(world, trip, firm)))
+	         (crowd_leaves_one_of(world, trip, firm, false) || siege_leaves_one_of(world, trip, firm)))
 		trip_conclude(world, trip, FATE_MOVES, NULL,
 		              "a node has room for it, wherever the others go");
 	else

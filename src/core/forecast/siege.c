@@ -6,6 +6,7 @@
 enum {
 	SITES_MOST = 16,
 	FOES_MOST = 48,
+	LOSSES_MOST = 10,    /* in rehearsals, after which its odds are plain */
 	EFFORT_MOST = 50000, /* looks at a foe in one search */
 };
 
@@ -29,6 +30,7 @@ struct siege {
 	struct site *sites[SITES_MOST];
 	struct load free[SITES_MOST];
 	int count;
+	unsigned shut;      /* from the start */
 	int64_t give_up_at; /* of the world's effort */
 	LIST(struct foe) foes;
 };
@@ -245,19 +247,21 @@ sort_foes(struct siege *siege)
 	return siege->foes.len <= FOES_MOST;
 }
 
-bool
-siege_leaves_one_of(struct world *world, struct trip *trip, const bool *sites)
+/* False if there are too many sites or foes. */
+static bool
+lay_siege(struct siege *siege, const bool *sites)
 {
-	struct siege siege = { world, trip, .give_up_at = MAX(world->effort - EFFORT_MOST, 0) };
-	unsigned shut = 0;
+	struct world *world = siege->world;
+	struct trip *trip = siege->trip;
 
 	EACH (site, &world->sites) {
-		if (sites[site->index] && !add_site(&siege, site))
+		if (sites[site->index] && !add_site(siege, site))
 			return false;
 	}
 	EACH (other, &world->trips) {
-		if (*other != trip && !trip_precedes(trip, *other) && siege.foes.len <= FOES_MOST)
-			add_foe(&siege, *other, true);
+		if (siege->count && *other != trip && !trip_precedes(trip, *other) &&
+		    siege->foes.len <= FOES_MOST)
+			add_foe(siege, *other, true);
 	}
 	/* A rival that stays put, or is yet to leave, is taken to be one even if that is not certain. */
 	EACH (tie, &trip->rivals) {
@@ -265,9 +269,103 @@ siege_leaves_one_of(struct world *world, struct trip *trip, const bool *sites)
 
 		if (tie->other->trip && trip_precedes(trip, tie->other->trip))
 			site = world->leaving;
-		shut |= site && site->present ? shut_by(&siege, tie->other, site) : 0;
+		siege->shut |= site && site->present ? shut_by(siege, tie->other, site) : 0;
 	}
-	return sort_foes(&siege) && !falls(&siege, shut, 0, 0);
+	return sort_foes(siege);
+}
+
+bool
+siege_leaves_one_of(struct world *world, struct trip *trip, const bool *sites)
+{
+	struct siege siege = { world, trip, .give_up_at = MAX(world->effort - EFFORT_MOST, 0) };
+
+	return world->effort > 0 && lay_siege(&siege, sites) && !falls(&siege, siege.shut, 0, 0);
+}
+
+/* From 0 to 1, and the same in every forecast. */
+static double
+draw(uint64_t *seed)
+{
+	*seed = *seed * UINT64_C(6364136223846793005) + 1442695040888963407;
+	return (double)(*seed >> 40) / (1 << 24);
+}
+
+/* The mean share of CPU, memory and the like that a foe would leave free. */
+static double
+emptiness(struct siege *siege, const struct trip *foe, int at)
+{
+	double sum = 0, count = 1e-9;
+
+	for (size_t r = RESOURCE_CPU; r < siege->world->resource_count; r++) {
+		if (!foe->need.of[r])
+			continue;
+		sum += (double)(siege->free[at].of[r] - foe->need.of[r]) /
+		       (double)MAX(site_limit(siege->world, siege->sites[at], r), 1);
+		count++;
+	}
+	return sum / count;
+}
+
+/* A scheduler that spreads, packs or does neither, and more or less by chance, as preferences would have it.
+ */
+static bool
+survives(struct siege *siege, int taste, uint64_t *seed)
+{
+	const struct foe *order[FOES_MOST];
+	const struct post *taken[FOES_MOST] = { 0 };
+	double chance = draw(seed);
+	unsigned shut = siege->shut;
+	bool open = false;
+
+	for (size_t i = 0; i < siege->foes.len; i++) {
+		size_t other = (size_t)(draw(seed) * (double)(i + 1));
+
+		order[i] = other < i ? order[other] : NULL;
+		order[other] = &siege->foes.at[i];
+	}
+	for (size_t i = 0; i < siege->foes.len; i++) {
+		double best = 0;
+
+		EACH (post, &order[i]->posts) {
+			if (post->site >= 0 && !fits(siege, order[i]->trip, post->site, true))
+				continue;
+
+			double score =
+				chance * draw(seed) +
+				(post->site < 0 ? 1 : taste * emptiness(siege, order[i]->trip, post->site));
+
+			if (!taken[i] || score > best) {
+				taken[i] = post;
+				best = score;
+			}
+		}
+		siege->world->effort -= 2 * (int64_t)order[i]->posts.len;
+		if (taken[i]) {
+			take_post(siege, order[i], taken[i], 1);
+			shut |= taken[i]->shuts;
+		}
+	}
+	for (int at = 0; at < siege->count; at++)
+		open |= !(shut & 1U << at) && fits(siege, siege->trip, at, false);
+	for (size_t i = 0; i < siege->foes.len; i++) {
+		if (taken[i])
+			take_post(siege, order[i], taken[i], -1);
+	}
+	return open;
+}
+
+int
+siege_rehearse(struct world *world, struct trip *trip, const bool *sites)
+{
+	struct siege siege = { world, trip };
+	uint64_t seed = 0;
+	int survived = 0;
+
+	if (world->effort <= 0 || !lay_siege(&siege, sites))
+		return 0;
+	for (int i = 0; i < REHEARSALS && i - survived < LOSSES_MOST; i++)
+		survived += survives(&siege, i % 3 - 1, &seed);
+	return survived;
 }
 
 /* Whether the foes from `first` on can all have a post that spares one site. As above, too long is yes. */

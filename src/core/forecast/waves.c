@@ -13,6 +13,10 @@ enum {
 	TRIES_MOST = 1000000,  /* after the first round: looks at a pod on a site */
 };
 
+enum {
+	ODDS_FAIR = 30,
+};
+
 struct queue {
 	struct world *world;
 	struct trips crowd; /* those without a wave yet */
@@ -116,21 +120,47 @@ bulk_of(struct world *world, const struct trip *trip)
 	return bulk;
 }
 
-/* The pod to go last without a promise: of the lowest priority, the one that is most in the others' way. */
+/*
+ * To shut a pod out may take the others filling some nodes in one resource and the rest in another, each
+ * to the brim. No proof excludes that, so rehearsals must.
+ */
+static void
+rehearse(struct world *world, const struct trips *undecided)
+{
+	EACH (each, undecided) {
+		struct trip *trip = *each;
+
+		trip->odds = is_undecided(trip) ? siege_rehearse(world, trip, trip->firm) : 0;
+		if (trip->odds == REHEARSALS && crowd_leaves_one_of(world, trip, trip->firm, true))
+			trip_conclude(world, trip, FATE_MOVES, NULL,
+			              "room is tight, but it had a node in each of %d rehearsals",
+			              REHEARSALS);
+	}
+}
+
+/* Of the lowest priority: the likeliest to find a node still, or if none is likely, the one that frees most.
+ */
+static bool
+goes_later(struct world *world, const struct trip *trip, const struct trip *other)
+{
+	if (trip->pod->priority != other->pod->priority)
+		return trip->pod->priority < other->pod->priority;
+	if (trip->odds != other->odds && MAX(trip->odds, other->odds) >= ODDS_FAIR)
+		return trip->odds > other->odds;
+	return bulk_of(world, trip) > bulk_of(world, other);
+}
+
+/* The pod to go last without a promise. */
 static struct trip *
 choose_victim(const struct queue *queue, const struct trips *undecided)
 {
-	struct world *world = queue->world;
 	struct trip *victim = NULL;
 
 	EACH (each, undecided) {
 		struct trip *trip = *each;
 
-		if ((trip->next_twin && !trip->next_twin->set_back) || is_sought(queue, trip))
-			continue;
-		if (!victim || trip->pod->priority < victim->pod->priority ||
-		    (trip->pod->priority == victim->pod->priority &&
-		     bulk_of(world, trip) > bulk_of(world, victim)))
+		if ((!trip->next_twin || trip->next_twin->set_back) && !is_sought(queue, trip) &&
+		    (!victim || goes_later(queue->world, trip, victim)))
 			victim = trip;
 	}
 	return victim;
@@ -142,9 +172,12 @@ thin_out(struct queue *queue, const struct trips *undecided)
 {
 	if (set_back(queue, NULL))
 		return true;
-	crowd_find_surplus(queue->world, undecided);
 	if (is_unsettled(queue->world, undecided))
 		return false;
+	crowd_find_surplus(queue->world, undecided);
+	if (set_back(queue, NULL))
+		return true;
+	rehearse(queue->world, undecided);
 	return set_back(queue, NULL) || set_back(queue, choose_victim(queue, undecided));
 }
 

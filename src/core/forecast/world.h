@@ -9,6 +9,10 @@ enum {
 	RESOURCES_MOST = 32,
 };
 
+enum {
+	REHEARSALS = 300,
+};
+
 /* By the index of a resource in the world: thousandths of a CPU, and whole units of anything else. */
 struct load {
 	int64_t of[RESOURCES_MOST];
@@ -106,6 +110,8 @@ struct trip {
 	bool *may_be_on;      /* after the drains so far */
 	unsigned char *fixed; /* enum bar, by volumes, labels and taints alone */
 	unsigned char *bars;  /* enum bar, in this drain */
+	bool *firm;           /* while it is undecided: only other moving pods can be in its way there */
+	int odds;             /* and it had one of those in so many rehearsals */
 	size_t first_open;    /* in this drain, it cannot be on a site before this one */
 	bool *shunned;        /* in this drain, a rival is certainly in the site's domain */
 
@@ -296,7 +302,8 @@ void waves_number(const struct world *world, const struct trips *evicted);
 
 /* crowd.c: the packing arguments. `sites` are those where only other moving pods can be in the way. */
 bool crowd_leaves_room(struct world *world, struct trip *trip, struct site *site);
-bool crowd_leaves_one_of(struct world *world, struct trip *trip, const bool *sites);
+/* With `singly`, only that no one resource can run out on them all. */
+bool crowd_leaves_one_of(struct world *world, struct trip *trip, const bool *sites, bool singly);
 /* Of the pods that `place` left unknown, makes unschedulable as many as certainly find no room. */
 void crowd_find_surplus(struct world *world, const struct trips *undecided);
 /* Whether it could get a node by evicting pods of lower priority. */
@@ -304,6 +311,8 @@ bool crowd_yields_to(struct world *world, struct trip *trip);
 
 /* siege.c: as crowd_leaves_one_of, but exact, and only for a few sites and pods. */
 bool siege_leaves_one_of(struct world *world, struct trip *trip, const bool *sites);
+/* In how many of REHEARSALS, by schedulers of many tastes, the others leave it one of the sites. */
+int siege_rehearse(struct world *world, struct trip *trip, const bool *sites);
 /* Whether the pods that move before it leave it no node, wherever they go. */
 bool siege_leaves_none(struct world *world, struct trip *trip);
 
