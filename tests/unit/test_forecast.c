@@ -436,6 +436,8 @@ windows(void **state)
 	FATE(FATE_UNKNOWN, "only if that has no taint x", CORDON("worker-2"), CORDON("worker-3"),
 	     add_taint(s, "worker-1", "x"));
 	FATE(FATE_MOVES, "again: worker-2", add_replacement(s, REPLACE, "worker-2", "worker-5"));
+	FATE(FATE_BLOCKED, "again: worker-2", add_replacement(s, REPLACE, "worker-2", "worker-5"),
+	     guard(s, "1", NULL, 1, 1));
 	FATE(FATE_MOVES, "again: -", add_replacement(s, REPLACE, "worker-2", "worker-5"),
 	     s->window.drain.others = OTHERS_CORDONED);
 	FATE(FATE_MOVES, "", FIRST->old.dead = true, guard(s, "1", NULL, 1, 1));

@@ -223,7 +223,7 @@ annotate(struct drain *drain, struct trip *trip)
 	struct prospect *prospect = &trip->prospect;
 	const char *loss = obstacle_loss(trip);
 
-	for (size_t i = 0; prospect->fate >= FATE_UNKNOWN && !prospect->again && i < world->sites.len; i++) {
+	for (size_t i = 0; prospect->fate != FATE_LOST && !prospect->again && i < world->sites.len; i++) {
 		struct site *site = &world->sites.at[i];
 
 		if (site->doomed && trip_bar(world, trip, site) == BAR_NONE)
