@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "cli/init.h"
 #include "config/config.h"
+#include "core/labels.h"
 #include "core/order.h"
 
 void
@@ -27,7 +28,7 @@ node_named(const struct sketch *sketch, const char *name)
 	const struct node *exact = name ? feed_get(sketch_nodes(sketch), name) : NULL;
 
 	EACH_FACT (struct node, node, feed_all(sketch_nodes(sketch))) {
-		if (!exact && drift_same_host(node->meta.name, name))
+		if (!exact && host_names_match(node->meta.name, name))
 			return node;
 	}
 	return exact;
@@ -88,7 +89,7 @@ find_vms(struct sketch *sketch, struct entry *entry, const struct listed_machine
 	struct machine *old = &entry->replacement.old, *new = &entry->replacement.new;
 	const char *folder = sketch->folder;
 
-	if (folder && !new->vm && !drift_same_host(old->name, new->name))
+	if (folder && !new->vm && !host_names_match(old->name, new->name))
 		new->vm = vm_in(sketch, folder, new->name);
 	if (!entry->node)
 		return;
@@ -124,7 +125,7 @@ entry_for(struct sketch *sketch, const struct node *node, const struct listed_ma
 	}
 	if (replacement->takeover) {
 		/* The window tells a takeover by what its two machines share. */
-		if (drift_same_host(node->meta.name, replacement->new.name))
+		if (host_names_match(node->meta.name, replacement->new.name))
 			replacement->new.name = node->meta.name;
 		else
 			replacement->old.ip = replacement->new.ip;

@@ -2,6 +2,7 @@
 #include "base/text.h"
 #include "cli/init.h"
 #include "config/values.h"
+#include "core/labels.h"
 #include "core/references.h"
 #include "core/scene.h"
 
@@ -145,7 +146,7 @@ registration_url(struct page *page)
 	             !str_eq(host, "localhost") && !str_eq(host, "::1");
 
 	EACH_FACT (struct node, node, feed_all(sketch_nodes(sketch))) {
-		fixed &= !names_has(&node->addresses, host) && !drift_same_host(node->meta.name, host);
+		fixed &= !names_has(&node->addresses, host) && !host_names_match(node->meta.name, host);
 		if (!staying && node_roles(node) & ROLE_CONTROL_PLANE && node->ready == ANSWER_YES &&
 		    node->addresses.len && !retires(sketch, node))
 			staying = *node->addresses.at;

@@ -69,10 +69,18 @@ struct action {
 		*proof; /* on the target, of the action's work: `check` shows it once it has failed */
 	struct expectation after;
 	enum hosts hosts;
+	const struct action *on_talos; /* what its name and key mean for a Talos machine, if another action */
 	bool needs_power, needs_host;
 	bool holds;            /* its cordons and taints are this window's to lift */
 	bool asks_in_rollback; /* it changes membership or can lose data */
 	bool despite_stop;     /* it exists to clear up after a stop */
+	bool upsets_guards;    /* once it has begun, its guards can never pass again */
+	bool rechecks;         /* `refuse` is asked before every change, and not only the first */
+	bool pins_pods;        /* it acts on the pods that its confirmation listed */
+	bool admits;           /* it lets a host into the cluster, so that host's identity is pinned */
+	bool lifts;            /* it ends this window's cordon */
+	bool invisible;        /* nothing shows whether it has been done */
+	bool on_bystanders;    /* also allowed on another node while a replacement is open */
 	bool unlisted;         /* for runbooks and rollbacks only */
 
 	enum turn (*next)(struct job *job);
@@ -151,7 +159,7 @@ void brief_votes(const struct job *job, struct brief *brief, enum vote change);
 
 /* Why a machine may not be taken out of service yet, or NULL: pods or volumes are still on it. */
 const char *party_occupied(const struct job *job);
-/* Why the old machine of a takeover may not give up its identity yet, or NULL: the new one is unproven. */
+/* Why the old machine may not go for good yet, or NULL: the new one has not joined, or is unproven. */
 const char *party_lacks_heir(const struct job *job);
 /* The other machine of its takeover, or NULL. */
 const struct party *party_twin(const struct scene *scene, const struct party *party);

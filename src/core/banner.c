@@ -195,8 +195,8 @@ show_lost_quorum(const struct scene *scene, struct view_banner *out)
 	EACH (party, &scene->servers) {
 		const struct seat *seat = council_seat(&scene->council, party);
 
-		if ((seat && (seat->report || seat->member->learner)) || party_is_dead(party) ||
-		    party->state->expect.member != EXPECT_YES || party_power(scene, party) == ANSWER_YES)
+		if ((seat && (seat->report || seat->member->learner)) || !party_could_vote_again(party) ||
+		    party_power(scene, party) == ANSWER_YES)
 			continue;
 		str_append(out->headline, "%s %s", joint, party->target.name);
 		joint = ",";

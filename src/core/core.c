@@ -86,28 +86,6 @@ core_focus(struct core *core)
 	return current ? current : core->run.latest ? core->run.latest : &core->run.loose;
 }
 
-const char *
-core_holder(const struct core *core)
-{
-	return str_or(core->run.holder, core->options.holder);
-}
-
-const struct lease *
-core_rival(const struct core *core, const struct scene *scene)
-{
-	const struct lease *lease = feed_one(scene_feed(scene, SOURCE_LEASE));
-	bool held = lease && lease->holder && (lease->replacement || !lease->lapsed);
-
-	return held && !str_eq(lease->holder, core_holder(core)) ? lease : NULL;
-}
-
-const char *
-rival_text(const struct lease *lease, struct pool *pool)
-{
-	return pool_printf(pool, "%s holds the Lease%s%s", str_or(lease->operator_name, lease->holder),
-	                   lease->replacement ? " for " : "", str_or(lease->replacement, ""));
-}
-
 const struct run *
 core_run(const struct core *core)
 {
@@ -208,10 +186,11 @@ core_start(struct core *core, int64_t now_ms, struct err *err)
 	/* The first list of Nodes is newer than every change in the journal. */
 	EACH (hold, &run->holds)
 		hold->seen = true;
-	if (core->options.read_only || !run->attached || (!run_active(run) && !progress_is_open(run->latest)))
+	if (core->options.read_only || !run->attached)
 		return 0;
 	settle(core, 0, OUTCOME_UNKNOWN, "pitwall was interrupted");
-	runner_halt(core, NULL, "pitwall was interrupted");
+	if (run_active(run) || progress_is_open(run->latest))
+		runner_halt(core, NULL, "pitwall was interrupted");
 	return 0;
 }
 
@@ -247,6 +226,8 @@ core_tick(struct core *core, int64_t now_ms)
 	core_look(core);
 	if (!core->options.read_only && !core->leaving)
 		runner_advance(core);
+	if (!lease_is_needed(core))
+		core->released_ms = core->now_ms;
 
 	const struct scene *scene = core_scene(core, core_focus(core));
 	const char *late = core->warned == scene->progress ? NULL : deadline_warning(scene);

@@ -1,8 +1,7 @@
 #include "core/criteria.h"
 
 #include "base/str.h"
-#include "core/catalog.h"
-#include "core/gate.h"
+#include "core/action.h"
 #include "core/talos/plan.h"
 
 struct checklist {
@@ -25,22 +24,21 @@ add_gate(struct checklist *list, const char *name, const struct gate *gate, cons
          const char *by_hand)
 {
 	struct reason why = { 0 };
-	enum verdict verdict =
-		gate ? gate_check(gate, list->scene, gate->scope ? party : NULL, &why) : SKIPPED;
+	enum verdict verdict = gate_check(gate, list->scene, gate->scope ? party : NULL, &why);
 
 	add(list, name, verdict == MET || (verdict == DOUBTFUL && !by_hand),
 	    verdict == SKIPPED && by_hand ? by_hand : why.text);
 }
 
 static bool
-has_step(const struct scene *scene, const char *action, bool done)
+has_step(const struct scene *scene, const struct action *action, bool done)
 {
 	const struct replacement *replacement = scene->replacement;
 
 	for (size_t i = 0; i < (done ? scene->progress->step : replacement->steps.len); i++) {
 		const struct step *step = &replacement->steps.at[i];
 
-		if (step->side == SIDE_OLD && step->action && str_eq(step->title, action))
+		if (step->side == SIDE_OLD && step->action == action)
 			return true;
 	}
 	return false;
@@ -51,7 +49,7 @@ criteria_of(const struct scene *scene)
 {
 	struct checklist list = { scene };
 	const struct party *old = scene->old, *new = scene->new;
-	bool retires = old && has_step(scene, "delete-node", false);
+	bool retires = old && has_step(scene, &action_delete_node, false);
 
 	if (new)
 		add_gate(&list, "replacement node Ready", &gate_node_ready, new, NULL);
@@ -61,8 +59,8 @@ criteria_of(const struct scene *scene)
 		add_gate(&list, "representative services answer", &gate_probes, NULL, "no probe applies");
 	if (scene->window->rancher.cluster)
 		add_gate(&list, "visible in Rancher", &gate_rancher, NULL, "not read: look in Rancher");
-	if (old && !party_is_dead(old) && has_step(scene, "drain", false))
-		add(&list, "old node drained", has_step(scene, "drain", true), old->target.name);
+	if (old && !party_is_dead(old) && has_step(scene, &action_drain, false))
+		add(&list, "old node drained", has_step(scene, &action_drain, true), old->target.name);
 	if (retires) {
 		bool off = party_power(scene, old) == ANSWER_NO;
 
@@ -74,12 +72,12 @@ criteria_of(const struct scene *scene)
 	}
 	if (new &&party_is_talos(new))
 		add(&list, "addition committed", false, talos_commit(scene, new));
-	if (old && has_step(scene, "remove-block", false))
+	if (old && has_step(scene, &action_remove_block, false))
 		add(&list, "removal committed apart", false, talos_commit(scene, old));
 	if (new) {
 		add_gate(&list, "NetBox reflects the machines", &gate_netbox, new,
 		         "not read: check your source of truth");
-		add_gate(&list, "Terraform plan intentional", gate_find("terraform"), new,
+		add_gate(&list, "Terraform plan intentional", &gate_terraform, new,
 		         "not read: see `pitwall drift`");
 	}
 	return list.items;

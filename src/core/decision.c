@@ -72,9 +72,9 @@ consider_adopt(struct core *core, const struct scene *scene, struct brief *brief
 	const char *why = task_unread(&job, 0);
 
 	/* Nothing can be seen of a site's command or render, so there a person's word must do. */
-	if (!why && !step->command && step->action != &action_render && step->action->next(&job) != TURN_DONE)
+	if (!why && !step->action->invisible && step->action->next(&job) != TURN_DONE)
 		why = str_or(job.status, "it is not done");
-	if (!why && step->action == &action_drain)
+	if (!why && step->action->pins_pods)
 		why = party_occupied(&job);
 	if (why)
 		return pool_printf(scene->pool, "%s is not seen to be done: %s", move_title(scene, &move),

@@ -43,12 +43,10 @@ latest(const struct scene *scene, const struct party *party, bool (*counts)(enum
 	return found;
 }
 
-/* Pods come and go by their UIDs, and a command has its own check. */
 static bool
 changes_machine(enum effect_kind kind)
 {
-	return kind != EFFECT_EVICT && kind != EFFECT_DELETE_POD && kind != EFFECT_COMMAND &&
-	       kind != EFFECT_COPY_IMAGE && kind != EFFECT_LIST_IMAGE && kind != EFFECT_PULL_IMAGE;
+	return !effect_traits[kind].aside;
 }
 
 int64_t
@@ -62,7 +60,7 @@ doubt_before(const struct scene *scene, const struct party *party, const struct 
 static bool
 changes_power(enum effect_kind kind)
 {
-	return kind == EFFECT_POWER_ON || kind == EFFECT_SHUTDOWN || kind == EFFECT_POWER_OFF;
+	return effect_traits[kind].switches;
 }
 
 const struct attempt *
@@ -74,7 +72,7 @@ doubt_last_power_change(const struct scene *scene, const struct party *party)
 static bool
 removes_member(enum effect_kind kind)
 {
-	return kind == EFFECT_REMOVE_MEMBER || kind == EFFECT_DELETE_NODE || kind == EFFECT_RESET;
+	return effect_traits[kind].unseats;
 }
 
 const struct attempt *

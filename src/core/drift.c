@@ -3,6 +3,7 @@
 #include <strings.h>
 
 #include "base/str.h"
+#include "core/labels.h"
 
 const char *const drift_level_names[] = {
 	[DRIFT_CLEAN] = "clean",
@@ -10,25 +11,12 @@ const char *const drift_level_names[] = {
 	[DRIFT_DO_NOT_APPLY] = "do-not-apply",
 };
 
-bool
-drift_same_host(const char *a, const char *b)
-{
-	if (!a || !b)
-		return false;
-
-	size_t len = strcspn(a, ".");
-
-	if (len != strcspn(b, ".") || strncasecmp(a, b, len) != 0)
-		return false;
-	return !a[len] || !b[len] || str_eq_nocase(a, b);
-}
-
 /* "name", "address" or NULL. */
 static const char *
 shared(const struct drift_birth *birth, const struct node *node)
 {
 	EACH (name, &birth->names) {
-		if (drift_same_host(*name, node->meta.name))
+		if (host_names_match(*name, node->meta.name))
 			return "name";
 	}
 	EACH (address, &node->addresses) {

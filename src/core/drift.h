@@ -49,5 +49,3 @@ struct drift {
 /* Its findings, and one for each birth that has the name or the address of one of these nodes. */
 struct drift_findings drift_against(const struct drift *drift, struct facts nodes, struct pool *pool);
 enum drift_level drift_verdict(const struct drift_findings *findings);
-/* Whether two names are one host's: case is ignored, and so is a domain that only one of them has. */
-bool drift_same_host(const char *a, const char *b);

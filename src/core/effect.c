@@ -4,7 +4,6 @@ const char *const effect_names[EFFECT_COUNT] = {
 	[EFFECT_CORDON] = "cordon",
 	[EFFECT_UNCORDON] = "uncordon",
 	[EFFECT_LABEL] = "label",
-	[EFFECT_ANNOTATE] = "annotate",
 	[EFFECT_TAINT] = "taint",
 	[EFFECT_UNTAINT] = "untaint",
 	[EFFECT_DELETE_NODE] = "delete-node",
@@ -35,6 +34,31 @@ const char *const effect_names[EFFECT_COUNT] = {
 	[EFFECT_CLEAR_IMAGES] = "clear-images",
 	[EFFECT_START_CANARY] = "start-canary",
 	[EFFECT_REMOVE_CANARY] = "remove-canary",
+};
+
+#define EITHER(field) .unsettles.field = EXPECT_EITHER
+
+const struct effect_traits effect_traits[EFFECT_COUNT] = {
+	[EFFECT_CORDON] = { .prelude = true },
+	[EFFECT_DELETE_NODE] = { EITHER(node), EITHER(member), .unseats = true, .atomic = true },
+	[EFFECT_EVICT] = { .aside = true },
+	[EFFECT_DELETE_POD] = { .aside = true },
+	[EFFECT_POWER_ON] = { EITHER(power), .switches = true },
+	[EFFECT_SHUTDOWN] = { EITHER(power), .switches = true },
+	[EFFECT_POWER_OFF] = { EITHER(power), .switches = true },
+	[EFFECT_JOIN] = { EITHER(service), EITHER(node), EITHER(member) },
+	[EFFECT_REGISTER] = { EITHER(service), EITHER(node), EITHER(member) },
+	[EFFECT_ENABLE] = { EITHER(service) },
+	[EFFECT_DISABLE] = { EITHER(service) },
+	[EFFECT_MOVE_LEADER] = { .prelude = true },
+	[EFFECT_REMOVE_MEMBER] = { EITHER(member), .unseats = true, .atomic = true },
+	[EFFECT_DELETE_MACHINE] = { EITHER(node), EITHER(member) },
+	[EFFECT_APPLY] = { EITHER(service), EITHER(node), EITHER(member), .atomic = true },
+	[EFFECT_RESET] = { EITHER(power), EITHER(service), EITHER(member), .unseats = true, .atomic = true },
+	[EFFECT_COMMAND] = { .aside = true },
+	[EFFECT_COPY_IMAGE] = { .aside = true },
+	[EFFECT_LIST_IMAGE] = { .aside = true },
+	[EFFECT_PULL_IMAGE] = { .aside = true },
 };
 
 const char *const outcome_names[] = {

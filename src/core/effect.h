@@ -22,7 +22,7 @@ struct want {
 	/*
 	 * For a check, its environment. For the API: "cluster-uid" once pinned, and a "server" address for
 	 * each control-plane node. For the Lease: "holder", and while it is to be held "operator" and,
-	 * if one is open, "replacement".
+	 * if one is open, "replacement"; else "release".
 	 */
 	struct pairs values;
 	int64_t since_ms; /* the core waits for a read that began at or after this time */
@@ -38,10 +38,9 @@ struct wants {
 enum effect_kind {
 	EFFECT_CORDON, /* refused if it is cordoned already, so that the cordon is provably ours */
 	EFFECT_UNCORDON,
-	EFFECT_LABEL,    /* values: labels to set */
-	EFFECT_ANNOTATE, /* values: annotations to set */
-	EFFECT_TAINT,    /* values: "key:Effect" -> value; other taints are kept */
-	EFFECT_UNTAINT,  /* the same, to remove */
+	EFFECT_LABEL,   /* values: labels to set */
+	EFFECT_TAINT,   /* values: "key:Effect" -> value; other taints are kept */
+	EFFECT_UNTAINT, /* the same, to remove */
 	EFFECT_DELETE_NODE,
 	EFFECT_EVICT,      /* object: "namespace/pod" */
 	EFFECT_DELETE_POD, /* the same */
@@ -72,6 +71,33 @@ enum effect_kind {
 	EFFECT_REMOVE_CANARY,  /* the same object, by name alone; uid: the Node's that was tried */
 	EFFECT_COUNT,
 };
+
+/* What a machine should be like, given what this window has done to it. */
+enum expect {
+	EXPECT_SAME, /* only in a change of expectations: leave it as it is */
+	EXPECT_NO,
+	EXPECT_EITHER, /* a change was sent, and has not been seen through */
+	EXPECT_YES,
+};
+
+struct expectation {
+	enum expect power;
+	enum expect service; /* RKE2 is enabled and running, or Talos is installed */
+	enum expect node;    /* its Node exists */
+	enum expect member;  /* it is in etcd, if its roles include that */
+};
+
+struct effect_traits {
+	struct expectation unsettles; /* what is in doubt from the moment that it is sent */
+	bool prelude;                 /* it only prepares for its action's real change */
+	bool aside; /* it leaves the machine as it was: pods go by their UIDs, and a command has its own check
+	             */
+	bool switches; /* it changes the power, and nothing else */
+	bool unseats;  /* it can take an etcd member out */
+	bool atomic;   /* if it failed, it did nothing; a script may have got part of the way */
+};
+
+extern const struct effect_traits effect_traits[EFFECT_COUNT];
 
 /* Borrowed for the length of the call that receives it. */
 struct effect {

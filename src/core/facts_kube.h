@@ -121,7 +121,6 @@ struct node {
 	struct names addresses; /* InternalIP first, then ExternalIP */
 	struct names pressures; /* conditions that are bad when true, and true */
 	struct amounts capacity, allocatable;
-	struct names volumes_in_use;
 	enum answer ready;
 	int64_t ready_changed_ms;
 	const char *ready_message;

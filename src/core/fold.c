@@ -212,11 +212,12 @@ on_rollback(const struct fold *fold)
 
 	progress->plan = (struct plan){ .active = true,
 		                        .started_ms = fold->record->at_ms,
+		                        .removes_new = progress->plan.removes_new,
 		                        .rescue_only = record_get(fold->record, "rescue-only") };
 	EACH (text, &moves) {
 		struct move move = parse_move(pool_str(&fold->run->pool, text->value));
 
-		if (move.action && progress->plan.moves.len < COUNT(progress->plan.took_ms))
+		if (move.action)
 			*list_add(&fold->run->pool, &progress->plan.moves) = move;
 	}
 	if (progress->plan.rescue_only)

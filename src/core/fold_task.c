@@ -4,22 +4,6 @@
 #include "core/catalog.h"
 #include "core/fold.h"
 
-/* What is in doubt from the moment that an effect is sent. */
-static const struct expectation unsettles[EFFECT_COUNT] = {
-	[EFFECT_POWER_ON] = { .power = EXPECT_EITHER },
-	[EFFECT_SHUTDOWN] = { .power = EXPECT_EITHER },
-	[EFFECT_POWER_OFF] = { .power = EXPECT_EITHER },
-	[EFFECT_JOIN] = { .service = EXPECT_EITHER, .node = EXPECT_EITHER, .member = EXPECT_EITHER },
-	[EFFECT_REGISTER] = { .service = EXPECT_EITHER, .node = EXPECT_EITHER, .member = EXPECT_EITHER },
-	[EFFECT_APPLY] = { .service = EXPECT_EITHER, .node = EXPECT_EITHER, .member = EXPECT_EITHER },
-	[EFFECT_RESET] = { .power = EXPECT_EITHER, .service = EXPECT_EITHER, .member = EXPECT_EITHER },
-	[EFFECT_ENABLE] = { .service = EXPECT_EITHER },
-	[EFFECT_DISABLE] = { .service = EXPECT_EITHER },
-	[EFFECT_REMOVE_MEMBER] = { .member = EXPECT_EITHER },
-	[EFFECT_DELETE_NODE] = { .node = EXPECT_EITHER, .member = EXPECT_EITHER },
-	[EFFECT_DELETE_MACHINE] = { .node = EXPECT_EITHER, .member = EXPECT_EITHER },
-};
-
 static void
 expect_also(struct expectation *expect, struct expectation change)
 {
@@ -152,10 +136,10 @@ fold_intent(const struct fold *fold)
 	};
 	run->last_effect_id = MAX(run->last_effect_id, attempt->id);
 	task->consents &= ~(unsigned)CONSENT_REPEAT;
-	expect_also(&state->expect, unsettles[kind]);
-	if (attempt->before.member == EXPECT_NO && unsettles[kind].service == EXPECT_SAME)
+	expect_also(&state->expect, effect_traits[kind].unsettles);
+	if (attempt->before.member == EXPECT_NO && effect_traits[kind].unsettles.service == EXPECT_SAME)
 		state->expect.member = EXPECT_NO;
-	state->power_touched |= unsettles[kind].power != EXPECT_SAME;
+	state->power_touched |= effect_traits[kind].unsettles.power != EXPECT_SAME;
 	if (kind == EFFECT_POWER_ON)
 		state->ended_boot = attempt->basis;
 	if (kind == EFFECT_COMMAND && !task->rolls_back &&
@@ -195,24 +179,25 @@ note_not_done(const struct fold *fold, const struct attempt *attempt)
 {
 	const struct progress *progress = fold->progress;
 	const struct hold *hold = run_hold(fold->run, attempt->object, attempt->kind);
-	struct expectation *expect = &attempt->machine->expect, doubt = unsettles[attempt->kind];
+	struct expectation *expect = &attempt->machine->expect,
+			   doubt = effect_traits[attempt->kind].unsettles;
 
 	if (hold && hold->effect_id == attempt->id)
 		fold_drop_holds(fold->run, attempt->object, attempt->kind);
-	/* A script that failed may have got part of the way. */
-	if (attempt->outcome != OUTCOME_NOT_NOW && attempt->kind != EFFECT_REMOVE_MEMBER &&
-	    attempt->kind != EFFECT_DELETE_NODE && attempt->kind != EFFECT_APPLY &&
-	    attempt->kind != EFFECT_RESET)
+	if (attempt->outcome != OUTCOME_NOT_NOW && !effect_traits[attempt->kind].atomic)
 		return;
 	/* A later change keeps its own doubts. */
 	for (const struct attempt *later = attempt + 1;
 	     later < progress->attempts.at + progress->attempts.len; later++) {
 		if (later->machine != attempt->machine || later->outcome == OUTCOME_NOT_NOW)
 			continue;
-		doubt.power = unsettles[later->kind].power ? EXPECT_SAME : doubt.power;
-		doubt.service = unsettles[later->kind].service ? EXPECT_SAME : doubt.service;
-		doubt.node = unsettles[later->kind].node ? EXPECT_SAME : doubt.node;
-		doubt.member = unsettles[later->kind].member ? EXPECT_SAME : doubt.member;
+
+		const struct expectation *own = &effect_traits[later->kind].unsettles;
+
+		doubt.power = own->power ? EXPECT_SAME : doubt.power;
+		doubt.service = own->service ? EXPECT_SAME : doubt.service;
+		doubt.node = own->node ? EXPECT_SAME : doubt.node;
+		doubt.member = own->member ? EXPECT_SAME : doubt.member;
 	}
 	expect->power = settled(expect->power, doubt.power, attempt->before.power);
 	expect->service = settled(expect->service, doubt.service, attempt->before.service);
@@ -224,9 +209,10 @@ void
 fold_outcome(const struct fold *fold)
 {
 	int outcome = record_choice(fold->record, "outcome", outcome_names, COUNT(outcome_names));
+	uint64_t id = (uint64_t)record_number(fold->record, "id", 0);
 
 	EACH (attempt, &fold->progress->attempts) {
-		if (attempt->id != (uint64_t)record_number(fold->record, "id", 0))
+		if (attempt->id != id)
 			continue;
 		attempt->outcome = outcome < 0 ? OUTCOME_UNKNOWN : (enum outcome)outcome;
 		attempt->text = str_or(fold_field(fold, "text"), "");
@@ -269,9 +255,9 @@ fold_end(const struct fold *fold)
 		return;
 	fold_take_effect(fold->run, task->move.action, task->move.machine);
 	fold_finish_step(fold, task->step, task->started_ms);
-	if (!task->rolls_back || plan->at >= MIN(plan->moves.len, COUNT(plan->took_ms)))
+	if (!task->rolls_back || plan->at >= plan->moves.len)
 		return;
-	plan->took_ms[plan->at++] = fold->record->at_ms - task->started_ms;
+	plan->moves.at[plan->at++].took_ms = fold->record->at_ms - task->started_ms;
 	plan->active = !plan->rescue_only || plan->at < plan->moves.len;
 	for (size_t i = progress->commands.len; i--;) {
 		if (str_eq(progress->commands.at[i], task->move.command))

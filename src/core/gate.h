@@ -43,7 +43,9 @@ struct gate {
 	enum scope scope;
 	unsigned sources; /* NEEDS(NODES) | ...: cluster-wide feeds, all fresh before `check` is called */
 	int64_t timeout_ms;
-	bool vital; /* it cannot be waived, and an action that needs it takes skip for unknown */
+	bool vital;        /* it cannot be waived */
+	bool every_change; /* as a guard it is read before each change, in a rollback too */
+	bool advice;       /* it asks whether something could be done, so "no" is not a fault of the node */
 	/* `party` is NULL for a gate on the cluster. Every verdict gives a reason, MET too. */
 	enum verdict (*check)(const struct scene *scene, const struct party *party, struct reason *why);
 	/* Optional: the rule for a Talos machine, in place of `check`. */
@@ -91,7 +93,7 @@ extern const struct gate gate_terraform;
 extern const struct gate gate_host_identity, gate_node_identity, gate_node_parity, gate_version_skew;
 extern const struct gate gate_service, gate_join_config, gate_node_ready, gate_daemonsets;
 extern const struct gate gate_etcd_health, gate_etcd_quorum, gate_etcd_snapshot;
-/* etcd-quorum for remove-member alone, which takes the seat along with the vote. It is not listed. */
+/* etcd-quorum for remove-member and reset, which take the seat along with the vote. It is not listed. */
 extern const struct gate gate_etcd_removal;
 extern const struct gate gate_server_address, gate_all_nodes;
 extern const struct gate gate_csi, gate_volumes, gate_pods_healthy, gate_workloads, gate_drain_forecast;

@@ -4,8 +4,6 @@
 
 /* A gate that nobody has read for this long may have come and gone unseen. */
 #define TIMER_IDLE_MS SECONDS(10)
-/* However short a gate's timeout, pitwall's own start is no reason to stop. */
-#define LOADING_MS SECONDS(20)
 /* For one change to reach every member, and every watch. */
 #define SPREAD_MS SECONDS(3)
 

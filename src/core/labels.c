@@ -146,6 +146,18 @@ taint_is_portable(const char *key)
 }
 
 struct pairs
+labels_portable(struct pool *pool, const struct pairs *labels)
+{
+	struct pairs portable = { 0 };
+
+	EACH (label, labels) {
+		if (label_is_portable(label->key))
+			pairs_add(pool, &portable, label->key, label->value);
+	}
+	return portable;
+}
+
+struct pairs
 node_portable_taints(const struct node *node, struct pool *pool)
 {
 	struct pairs taints = { 0 };
@@ -166,4 +178,17 @@ node_has_taint(const struct node *node, const char *key)
 			return true;
 	}
 	return false;
+}
+
+bool
+host_names_match(const char *a, const char *b)
+{
+	if (!a || !b)
+		return false;
+
+	size_t len = strcspn(a, ".");
+
+	if (len != strcspn(b, ".") || strncasecmp(a, b, len) != 0)
+		return false;
+	return !a[len] || !b[len] || str_eq_nocase(a, b);
 }

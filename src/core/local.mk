@@ -38,6 +38,7 @@ src_core_libcore_a_SOURCES = \
 	src/core/images.h \
 	src/core/judge.c \
 	src/core/judge.h \
+	src/core/lease.c \
 	src/core/log.c \
 	src/core/log.h \
 	src/core/panes.h \

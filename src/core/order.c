@@ -229,7 +229,7 @@ static void
 check_machines(struct order_check *check, const struct scene *scene)
 {
 	const struct replacement *replacement = scene->replacement;
-	const struct party *sides[] = { scene->old, scene->new }, *old = scene->old;
+	const struct party *old = scene->old;
 	struct pool *pool = scene->pool;
 
 	if (old && !old->node && old->state->expect.node == EXPECT_YES)
@@ -239,15 +239,8 @@ check_machines(struct order_check *check, const struct scene *scene)
 	if (scene->new && scene->new->namesake && party_awaits_join(scene->new) &&
 	    !str_eq(replacement->new.name, replacement->old.name))
 		find(check, pool, true, "a Node named %s exists already", replacement->new.name);
-	for (size_t i = 0; i < COUNT(sides); i++) {
-		if (sides[i] && replacement->roles && sides[i]->target.roles & ~replacement->roles) {
-			find(check, pool, true, "%s is a %s, which runbook %s does not replace",
-			     sides[i]->target.name,
-			     sides[i]->target.roles & ROLE_SERVER ? "server" : "worker",
-			     replacement->runbook);
-			break;
-		}
-	}
+	if (scene_misfit(scene))
+		find(check, pool, true, "%s", scene_misfit(scene));
 }
 
 static bool

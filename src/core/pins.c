@@ -15,12 +15,9 @@ static void
 pin_marks(struct record *record, const struct scene *scene, const struct party *party)
 {
 	const struct node *node = party->node;
-	struct pairs labels = { 0 }, taints = node_portable_taints(node, scene->pool);
+	struct pairs labels = labels_portable(scene->pool, &node->meta.labels);
+	struct pairs taints = node_portable_taints(node, scene->pool);
 
-	EACH (label, &node->meta.labels) {
-		if (label_is_portable(label->key))
-			pairs_add(scene->pool, &labels, label->key, label->value);
-	}
 	record_set(record, "found-cordoned",
 	           node->cordoned && !run_hold(scene->run, node->meta.name, EFFECT_CORDON) ? "yes" : "no");
 	record_set_group(record, "labels", &labels);
@@ -46,8 +43,7 @@ pin_party(struct core *core, const struct scene *scene, const struct party *part
 	pin(&record, "uuid", identity->uuid, power ? power->uuid : NULL);
 	/* What answers at a new machine's address is not known to be that machine until it may join. */
 	if (host && (party->side == SIDE_OLD || expect->service != EXPECT_NO || node ||
-	             (task_is_running(task) &&
-	              (task->move.action == &action_join || task->move.action == &action_apply || stages)))) {
+	             (task_is_running(task) && (task->move.action->admits || stages)))) {
 		pin(&record, "host-key", identity->host_key, host->host_key);
 		pin(&record, "machine-id", identity->machine_id,
 		    party->side == SIDE_NEW ? host->machine_id : NULL);
@@ -82,15 +78,11 @@ pin_party(struct core *core, const struct scene *scene, const struct party *part
 static bool
 pin_servers(struct core *core, const struct scene *scene)
 {
-	struct pairs servers = { 0 };
-
-	if (core->run.servers.len || !feed_fresh(scene_feed(scene, SOURCE_NODES), scene->now_ms))
-		return false;
-	EACH (server, &scene->servers)
-		pairs_set(scene->pool, &servers, server->target.name, server->target.address);
-	if (!servers.len)
+	if (core->run.servers.len || !scene->servers.len ||
+	    !feed_fresh(scene_feed(scene, SOURCE_NODES), scene->now_ms))
 		return false;
 
+	struct pairs servers = scene_server_addresses(scene);
 	struct record record = core_record(core, RECORD_PIN, NULL, NULL);
 
 	record_set_group(&record, "servers", &servers);
@@ -137,8 +129,7 @@ pins_drop_lifted(struct core *core, const struct scene *scene)
 	const struct action *running =
 		active && task_is_running(&active->task) ? active->task.move.action : NULL;
 
-	if (!feed_fresh(nodes, scene->now_ms) || running == &action_uncordon ||
-	    running == &action_delete_node)
+	if (!feed_fresh(nodes, scene->now_ms) || (running && running->lifts))
 		return false;
 	EACH (hold, &core->run.holds) {
 		const struct node *node = feed_get(nodes, hold->node);

@@ -99,9 +99,8 @@ pod_tolerates_cordon(const struct pod *pod)
 const struct budget *
 pod_budget(const struct scene *scene, const struct pod *pod)
 {
-	EACH_FACT (struct budget, budget, feed_all(scene_feed(scene, SOURCE_BUDGETS))) {
-		if (str_eq(budget->meta.space, pod->meta.space) &&
-		    selector_matches(&budget->pods, &pod->meta.labels))
+	EACH_FACT (struct budget, budget, feed_in_space(scene_feed(scene, SOURCE_BUDGETS), pod->meta.space)) {
+		if (selector_matches(&budget->pods, &pod->meta.labels))
 			return budget;
 	}
 	return NULL;

@@ -110,7 +110,7 @@ offer_rollback(struct core *core, struct offer *offer)
 	                              offer->scene->replacement ? replacement_name(offer->scene->replacement)
 	                                                        : "?");
 	offer->refusal = rollback->possible ? NULL : rollback->text;
-	offer->brief.pinned = rollback->text;
+	offer->brief.pinned = pool_printf(offer->scene->pool, "%llx", (unsigned long long)rollback->id);
 	EACH (move, &rollback->moves) {
 		brief_line(&offer->brief, TONE_PLAIN, "%2td. %s%s", move - rollback->moves.at + 1,
 		           move->command ? "undo " : "", move_title(offer->scene, move));
@@ -216,15 +216,13 @@ begin(struct core *core, const struct scene *scene, const char *by)
 {
 	const struct replacement *replacement = scene->replacement;
 	struct record record = core_record(core, RECORD_BEGIN, scene->progress, NULL);
-	struct pairs baseline = { 0 }, servers = { 0 }, found = { 0 };
+	struct pairs baseline = { 0 }, servers = scene_server_addresses(scene), found = { 0 };
 	const struct gate *gate;
 
 	for (size_t i = 0; !core->run.has_baseline && (gate = gate_at(i)); i++) {
 		if (gate->baseline)
 			gate->baseline(scene, &baseline);
 	}
-	EACH (server, &scene->servers)
-		pairs_set(scene->pool, &servers, server->target.name, server->target.address);
 	record_set(&record, "by", by);
 	record_set(&record, "runbook", replacement->runbook);
 	record_set(&record, "old", replacement->old.name);

@@ -107,7 +107,7 @@ request_action(struct core *core, const struct action *action, const struct part
 	}
 	if (refuse_if_busy(core, err))
 		return -1;
-	if (!belongs && party && action != &action_cordon)
+	if (!belongs && party && !action->on_bystanders)
 		return err_set(err, "one replacement at a time: that of %s is open",
 		               replacement_name(scene->replacement));
 	if (!action->despite_stop &&
@@ -159,9 +159,8 @@ request_verb(struct core *core, const struct request *request, struct err *err)
 	if (!party)
 		return *request->node.name ? err_set(err, "there is no node %s", request->node.name)
 		                           : err_set(err, "%s needs a node", action->name);
-	/* So that one key joins on either platform. */
-	if (action == &action_join && party_is_talos(party))
-		action = &action_apply;
+	if (action->on_talos && party_is_talos(party))
+		action = action->on_talos;
 	return request_action(core, action, party, err);
 }
 

@@ -4,6 +4,10 @@
 #include "core/state.h"
 #include "core/talos/plan.h"
 
+enum {
+	MOST_NAMED = 3,
+};
+
 struct planner {
 	const struct scene *scene;
 	struct rollback *rollback;
@@ -230,8 +234,8 @@ restore_quorum(struct planner *planner)
 	struct rollback *rollback = planner->rollback;
 
 	EACH (server, &scene->servers) {
-		if (!server->target.spec || server->state->expect.member != EXPECT_YES ||
-		    party_is_dead(server) || party_power(scene, server) != ANSWER_NO)
+		if (!server->target.spec || !party_could_vote_again(server) ||
+		    party_power(scene, server) != ANSWER_NO)
 			continue;
 		if (server->side == SIDE_OLD && scene->replacement->takeover &&
 		    party_power(scene, scene->new) != ANSWER_NO) {
@@ -303,6 +307,17 @@ plan_replacement(struct planner *planner, bool asked)
 	rollback->text = past_return ? rollback->note : "nothing is left to undo";
 }
 
+/* How many moves from this one on do the same to one machine after another. */
+static size_t
+run_length(const struct move *move, const struct move *end)
+{
+	size_t len = 1;
+
+	while (move + len < end && !move->command && move[len].action == move->action)
+		len++;
+	return len;
+}
+
 /* "uncordon worker-1, then cordon, drain and power-off worker-4" */
 static const char *
 sentence(const struct scene *scene, const struct moves *moves)
@@ -315,13 +330,19 @@ sentence(const struct scene *scene, const struct moves *moves)
 		              str_eq(move->machine, move[1].machine);
 		bool goes_on = shared && move + 2 < end && !move[2].command &&
 		               str_eq(move->machine, move[2].machine);
+		size_t alike = run_length(move, end);
 
-		if (move->command)
+		/* Or a window's many cordons would push the rest of the plan off the banner. */
+		if (alike > MOST_NAMED) {
+			buf_printf(&text, "%s and %zu more", move_title(scene, move), alike - 1);
+			move += alike - 1;
+		} else if (move->command) {
 			buf_printf(&text, "undo %s", move->command);
-		else if (shared)
+		} else if (shared) {
 			buf_printf(&text, "%s%s", move->action->name, goes_on ? ", " : " and ");
-		else
+		} else {
 			buf_puts(&text, move_title(scene, move));
+		}
 		if (!shared && move + 1 < end)
 			buf_puts(&text, ", then ");
 	}
@@ -350,6 +371,8 @@ rollback_plan(struct core *core, bool asked)
 	if (rollback.possible && rollback.moves.len)
 		rollback.text = sentence(planner.scene, &rollback.moves);
 	rollback.id = rollback.possible ? str_hash(0, rollback.text) : 0;
+	EACH (move, &rollback.moves)
+		rollback.id = rollback.id ? str_hash(rollback.id, move->machine) : 0;
 	return rollback;
 }
 

@@ -136,6 +136,14 @@ run_active(const struct run *run)
 	                                                                   : NULL;
 }
 
+bool
+run_stands_by(const struct run *run, uint64_t effect_id)
+{
+	const struct progress *active = run_active(run);
+
+	return active && task_is_running(&active->task) && effect_id > active->task.after_id;
+}
+
 const struct task *
 run_last_task(const struct run *run)
 {

@@ -5,21 +5,6 @@
 #include "core/effect.h"
 #include "core/record.h"
 
-/* What a machine should be like, given what this window has done to it. */
-enum expect {
-	EXPECT_SAME, /* only in a change of expectations: leave it as it is */
-	EXPECT_NO,
-	EXPECT_EITHER, /* a change was sent, and has not been seen through */
-	EXPECT_YES,
-};
-
-struct expectation {
-	enum expect power;
-	enum expect service; /* RKE2 is enabled and running, or Talos is installed */
-	enum expect node;    /* its Node exists */
-	enum expect member;  /* it is in etcd, if its roles include that */
-};
-
 /* Who a machine is. Each is pinned when first seen, and NULL or 0 until then. */
 struct identity {
 	const char *node_uid, *machine_id, *uuid, *host_key, *address;
@@ -56,6 +41,7 @@ struct move {
 	const char *machine; /* a target's id; NULL for the cluster */
 	const char *command; /* its name */
 	bool fences;         /* the machine is out of reach, so its pods cannot leave first */
+	int64_t took_ms;     /* in a rollback, once done */
 };
 
 struct moves {
@@ -116,7 +102,7 @@ struct plan {
 	bool active;
 	bool removes_new;
 	bool rescue_only; /* it restores quorum, and leaves the rest for another plan */
-	int64_t started_ms, took_ms[48];
+	int64_t started_ms;
 };
 
 /* A workload that this replacement's drains have evicted from. */
@@ -213,6 +199,8 @@ int run_check(const struct run *run, struct err *err);
 struct progress *run_current(const struct run *run);
 /* The progress whose task or rollback is under way, or NULL. */
 struct progress *run_active(const struct run *run);
+/* Whether the task that ordered this effect is still running. */
+bool run_stands_by(const struct run *run, uint64_t effect_id);
 /* The task that started last. It has no action if there has been none. */
 const struct task *run_last_task(const struct run *run);
 const struct hold *run_hold(const struct run *run, const char *node, enum effect_kind kind);

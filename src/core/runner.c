@@ -141,17 +141,6 @@ give_up(struct core *core, const struct job *job, enum task_state state, const c
 		close_as(core, progress, COURSE_AHEAD);
 }
 
-static bool
-holds_lease(const struct core *core, const struct scene *scene)
-{
-	const struct feed *feed = scene_feed(scene, SOURCE_LEASE);
-	const struct lease *lease = feed_one(feed);
-
-	return lease && feed->proven_ms >= core->released_ms && str_eq(lease->holder, core_holder(core)) &&
-	       lease->held_until_ms > core->now_ms &&
-	       (lease->replacement || !progress_is_open(scene->progress));
-}
-
 static void
 send_order(struct core *core, const struct job *job, const struct order *order)
 {
@@ -159,8 +148,7 @@ send_order(struct core *core, const struct job *job, const struct order *order)
 	struct pool *pool = &core->outbox.pool;
 	struct record record = core_record(core, RECORD_INTENT, job->scene->progress, NULL);
 	uint64_t id = core->run.last_effect_id + 1;
-	bool by_hand = (effect->kind == EFFECT_POWER_ON || effect->kind == EFFECT_POWER_OFF) &&
-	               party_by_hand(job->scene, job->party);
+	bool by_hand = effect_traits[effect->kind].switches && party_by_hand(job->scene, job->party);
 
 	record_set_number(&record, "id", (int64_t)id);
 	record_set(&record, "effect", effect_names[effect->kind]);
@@ -226,7 +214,7 @@ send_orders(struct core *core, const struct job *job)
 {
 	const struct task *task = job->task;
 	struct appraisal appraisal = task_appraise(core, job);
-	const struct reading *blocker = readings_blocker(&appraisal.readings, true);
+	const struct reading *blocker = readings_blocker(&appraisal.readings, task_underway(job));
 	const char *why =
 		appraisal.final || !blocker ? appraisal.refusal : reading_text(blocker, job->scene->pool);
 
@@ -236,17 +224,17 @@ send_orders(struct core *core, const struct job *job)
 		core->hindered_ms = core->hindered_ms ? core->hindered_ms : core->now_ms;
 		hopeless |= core->now_ms >=
 		            core->hindered_ms + (task->rolls_back ? ROLLBACK_PATIENCE_MS : PATIENCE_MS);
-		if (!hopeless || task_underway(job))
+		if (!hopeless || task_past_guards(job))
 			return hold(core, why, true);
 		give_up(core, job, TASK_REFUSED, why);
 		return true;
 	}
 	core->hindered_ms = 0;
-	if (!task_underway(job) && older_than(&appraisal.readings, task->started_ms))
+	if (!task_past_guards(job) && older_than(&appraisal.readings, task->started_ms))
 		return hold(core, "checking the gates again", false);
 	if (needs_a_person(job))
 		return ask(core, job, "waiting for a person to confirm");
-	if (!task_rescues(job) && !holds_lease(core, job->scene))
+	if (!task_rescues(job) && !lease_is_held(core, job->scene))
 		return hold(core, task_underway(job) ? "the Lease cannot be renewed" : "taking the Lease",
 		            task_underway(job));
 	EACH (order, &job->orders)

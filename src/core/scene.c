@@ -69,6 +69,12 @@ party_is_dead(const struct party *party)
 }
 
 bool
+party_could_vote_again(const struct party *party)
+{
+	return party->state->expect.member == EXPECT_YES && !party_is_dead(party);
+}
+
+bool
 party_serves(const struct party *party)
 {
 	const struct expectation *expect = &party->state->expect;
@@ -376,4 +382,41 @@ scene_init(struct scene *scene, struct pool *pool, const struct store *store, co
 	if (rke2 || window_is_talos(window))
 		add_servers(scene);
 	council_init(&scene->council, scene);
+}
+
+/* After a takeover, the old Node's CSINode lingers under the same name until it is collected. */
+struct names
+node_csi_drivers(const struct scene *scene, const struct node *node)
+{
+	const struct csi_node *csi =
+		node ? feed_get(scene_feed(scene, SOURCE_CSI_NODES), node->meta.name) : NULL;
+
+	return csi && (!csi->fact.owner || str_eq(csi->fact.owner, node->meta.uid)) ? csi->drivers
+	                                                                            : (struct names){ 0 };
+}
+
+struct pairs
+scene_server_addresses(const struct scene *scene)
+{
+	struct pairs addresses = { 0 };
+
+	EACH (server, &scene->servers)
+		pairs_set(scene->pool, &addresses, server->target.name, server->target.address);
+	return addresses;
+}
+
+const char *
+scene_misfit(const struct scene *scene)
+{
+	const struct replacement *replacement = scene->replacement;
+	const struct party *sides[] = { scene->old, scene->new };
+
+	for (size_t i = 0; i < COUNT(sides); i++) {
+		if (sides[i] && replacement->roles && sides[i]->target.roles & ~replacement->roles)
+			return pool_printf(scene->pool, "%s is a %s, which runbook %s does not replace",
+			                   sides[i]->target.name,
+			                   sides[i]->target.roles & ROLE_SERVER ? "server" : "worker",
+			                   replacement->runbook);
+	}
+	return NULL;
 }

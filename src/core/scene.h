@@ -46,6 +46,11 @@ const struct party *scene_party_named(const struct scene *scene, const char *nam
 /* NULL if neither a Node nor the window has that name. */
 const struct party *scene_resolve(const struct scene *scene, const struct node_ref *ref);
 
+/* Name -> address, of each server. */
+struct pairs scene_server_addresses(const struct scene *scene);
+/* Why the replacement's runbook is not for one of its machines, or NULL. */
+const char *scene_misfit(const struct scene *scene);
+
 /* A cluster-wide feed, fresh or not. */
 const struct feed *scene_feed(const struct scene *scene, enum source source);
 /* The fact of a machine's feed while that is fresh, else NULL. */
@@ -55,6 +60,8 @@ enum answer party_power(const struct scene *scene, const struct party *party);
 /* It is expected to be on, running and registered. A machine declared dead is not. */
 bool party_serves(const struct party *party);
 bool party_is_dead(const struct party *party);
+/* Starting it would help a lost quorum: it is not dead, and its removal was never sent. */
+bool party_could_vote_again(const struct party *party);
 /* Its host is read over SSH. */
 bool party_has_host(const struct party *party);
 /* Its host is read through the Talos API. */
@@ -71,6 +78,8 @@ const char *party_title(const struct party *party, struct pool *pool);
 
 /* The roles that a Node's labels give it. */
 unsigned node_roles(const struct node *node);
+/* None for NULL. */
+struct names node_csi_drivers(const struct scene *scene, const struct node *node);
 
 /* The subjects of the SOURCE_RESOURCES and SOURCE_RANCHER feeds that are kept open when they apply. */
 #define SNAPSHOT_FILES "/apis/k3s.cattle.io/v1/etcdsnapshotfiles"

@@ -37,7 +37,7 @@ struct core {
 	bool attached, leaving;
 	char journal_error[LINE_SIZE];
 	struct proposal proposal;
-	int64_t released_ms; /* when the Lease was last asked to be released */
+	int64_t released_ms; /* when the Lease was last not needed: an older read of it proves nothing */
 	bool following, window_edited;
 	const struct progress *warned; /* the latest that the log says may not fit the window */
 	struct presence driver;        /* while following */
@@ -67,16 +67,20 @@ void core_set_time(struct core *core, int64_t now_ms);
 const struct scene *core_scene(struct core *core, const struct progress *progress);
 /* The replacement on show: the open one, else the next, else the last. */
 struct progress *core_focus(struct core *core);
-const char *core_holder(const struct core *core);
-/* The Lease, while it keeps this process out; else NULL. */
-const struct lease *core_rival(const struct core *core, const struct scene *scene);
-const char *rival_text(const struct lease *lease, struct pool *pool);
 /* Starts a record about a progress (or none) and a party (or none); core_commit applies and queues it. */
 struct record core_record(struct core *core, enum record_type type, const struct progress *progress,
                           const struct party *party);
 void core_commit(struct core *core, struct record *record);
 void core_settle(struct core *core, const struct progress *progress, const struct attempt *attempt,
                  enum outcome outcome, const char *text);
+
+/* lease.c */
+const char *core_holder(const struct core *core);
+/* The Lease, while it keeps this process out; else NULL. */
+const struct lease *core_rival(const struct core *core, const struct scene *scene);
+const char *rival_text(const struct lease *lease, struct pool *pool);
+bool lease_is_needed(struct core *core);
+bool lease_is_held(const struct core *core, const struct scene *scene);
 
 /* task.c */
 struct appraisal {
@@ -93,6 +97,8 @@ struct task *task_draft(struct core *core, const struct progress *progress, stru
 bool task_rescues(const struct job *job);
 /* It has made, or may have made, a change. */
 bool task_underway(const struct job *job);
+/* The same, since its latest confirmation: an action that is taken up again meets its guards again. */
+bool task_past_guards(const struct job *job);
 /* Why the facts that it reads are not fresh and newer than `since_ms`, or NULL. Sets job->seen_ms. */
 const char *task_unread(struct job *job, int64_t since_ms);
 struct appraisal task_appraise(struct core *core, const struct job *job);

@@ -9,7 +9,7 @@
 static const struct {
 	const char *name;
 	int64_t stale_ms;
-	bool slow;
+	bool slow, of_machine;
 } sources[SOURCE_COUNT] = {
 	[SOURCE_API] = { "the API server", 4500 },
 	[SOURCE_LEASE] = { "the Lease", SECONDS(15) },
@@ -27,11 +27,11 @@ static const struct {
 	[SOURCE_EVENTS] = { "events", 4500 },
 	[SOURCE_RESOURCES] = { "resources", 4500 },
 	[SOURCE_POD_LOG] = { "the pod's log", SECONDS(30) },
-	[SOURCE_POWER] = { "power state", SECONDS(15) },
-	[SOURCE_HOST] = { "the host", SECONDS(15) },
-	[SOURCE_IMAGES] = { "the images", SECONDS(30) },
-	[SOURCE_TALCONFIG] = { "the talconfig", SECONDS(15) },
-	[SOURCE_ETCD] = { "etcd", SECONDS(10) },
+	[SOURCE_POWER] = { "power state", SECONDS(15), .of_machine = true },
+	[SOURCE_HOST] = { "the host", SECONDS(15), .of_machine = true },
+	[SOURCE_IMAGES] = { "the images", SECONDS(30), .of_machine = true },
+	[SOURCE_TALCONFIG] = { "the talconfig", SECONDS(15), .of_machine = true },
+	[SOURCE_ETCD] = { "etcd", SECONDS(10), .of_machine = true },
 	[SOURCE_ADDRESS] = { "the address", SECONDS(10) },
 	[SOURCE_CHECK] = { "the check", SECONDS(90) },
 	[SOURCE_RANCHER] = { "Rancher", SECONDS(30) },
@@ -102,6 +102,30 @@ locate(const struct feed *feed, enum feed_index index, const char *group, const 
 }
 
 static void
+index_insert(struct feed *feed, enum feed_index index, struct fact *fact)
+{
+	if (!group_of(fact, index))
+		return;
+
+	size_t at = locate(feed, index, group_of(fact, index), fact->key);
+	struct fact **last = vec_add(&feed->sorted[index]), **gap = feed->sorted[index].at + at;
+
+	memmove(gap + 1, gap, (size_t)(last - gap) * sizeof(*gap));
+	*gap = fact;
+}
+
+static void
+index_remove(struct feed *feed, enum feed_index index, const struct fact *fact)
+{
+	if (!group_of(fact, index))
+		return;
+
+	size_t at = locate(feed, index, group_of(fact, index), fact->key);
+
+	vec_remove(&feed->sorted[index], at);
+}
+
+static void
 feed_clear(struct feed *feed)
 {
 	EACH (fact, &feed->sorted[BY_KEY])
@@ -162,15 +186,8 @@ store_delete(struct store *store, struct feed *feed, const char *key)
 
 	if (!fact)
 		return;
-	for (enum feed_index index = 0; index < INDEX_COUNT; index++) {
-		const char *group = group_of(fact, index);
-
-		if (group) {
-			size_t at = locate(feed, index, group, fact->key);
-
-			vec_remove(&feed->sorted[index], at);
-		}
-	}
+	for (enum feed_index index = 0; index < INDEX_COUNT; index++)
+		index_remove(feed, index, fact);
 	fact_free(fact);
 	store->revision++;
 }
@@ -178,21 +195,21 @@ store_delete(struct store *store, struct feed *feed, const char *key)
 void
 store_put_take(struct store *store, struct feed *feed, void *taken)
 {
-	struct fact *fact = taken;
+	struct fact *fact = taken, *former = (struct fact *)feed_get(feed, fact->key);
 
-	store_delete(store, feed, fact->key);
 	for (enum feed_index index = 0; index < INDEX_COUNT; index++) {
 		const char *group = group_of(fact, index);
 
-		if (!group)
+		/* Nearly every update leaves a fact where it was, and so need not shift the others. */
+		if (former && group && str_eq(group, group_of(former, index))) {
+			feed->sorted[index].at[locate(feed, index, group, fact->key)] = fact;
 			continue;
-
-		size_t at = locate(feed, index, group, fact->key);
-		struct fact **last = vec_add(&feed->sorted[index]), **gap = feed->sorted[index].at + at;
-
-		memmove(gap + 1, gap, (size_t)(last - gap) * sizeof(*gap));
-		*gap = fact;
+		}
+		if (former)
+			index_remove(feed, index, former);
+		index_insert(feed, index, fact);
 	}
+	fact_free(former);
 	store->revision++;
 }
 
@@ -255,6 +272,12 @@ source_is_slow(enum source source)
 }
 
 bool
+source_is_of_machine(enum source source)
+{
+	return sources[source].of_machine;
+}
+
+bool
 store_awaits_slow(const struct store *store)
 {
 	EACH (feed, &store->feeds) {
@@ -288,6 +311,21 @@ feed_group(const struct feed *feed, enum feed_index index, const char *group)
 	while (end < feed->sorted[index].len && str_eq(group_of(feed->sorted[index].at[end], index), group))
 		end++;
 	return (struct facts){ feed->sorted[index].at + first, end - first };
+}
+
+struct facts
+feed_in_space(const struct feed *feed, const char *space)
+{
+	char from[320], until[320];
+
+	if (!feed->sorted[BY_KEY].len)
+		return (struct facts){ 0 };
+	str_set(from, "%s/", space);
+	str_set(until, "%s%c", space, '/' + 1);
+
+	size_t first = locate(feed, BY_KEY, "", from);
+
+	return (struct facts){ feed->sorted[BY_KEY].at + first, locate(feed, BY_KEY, "", until) - first };
 }
 
 struct facts

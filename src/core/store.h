@@ -1,6 +1,7 @@
 /* Every fact, by feed. Platforms write; the core reads. */
 #pragma once
 
+#include "base/units.h"
 #include "core/facts.h"
 
 /* A feed is a source and, where noted, a subject. */
@@ -35,6 +36,10 @@ enum source {
 	SOURCE_RIGHT,        /* one struct reply; subject: "VERB RESOURCE[.GROUP][/SUB] [NAMESPACE [NAME]]" */
 	SOURCE_COUNT,
 };
+
+/* How long a first read may take. However short a gate's timeout, pitwall's own start is no reason to stop.
+ */
+#define LOADING_MS SECONDS(20)
 
 enum feed_state {
 	FEED_LOADING,
@@ -92,12 +97,15 @@ const struct feed *store_feed(const struct store *store, enum source source, con
 const char *source_name(enum source source);
 /* One read may take minutes. It is not read again for each step, and no step waits for a newer read. */
 bool source_is_slow(enum source source);
+/* Its subject is a target's id. */
+bool source_is_of_machine(enum source source);
 /* Whether a slow source has yet to give its first answer. */
 bool store_awaits_slow(const struct store *store);
 /* Whether the feed is live or absent, and proven recently enough to act on. */
 bool feed_fresh(const struct feed *feed, int64_t now_ms);
 /* Sorted by key, and valid until the store changes. */
 struct facts feed_all(const struct feed *feed);
+struct facts feed_in_space(const struct feed *feed, const char *space);
 struct facts feed_on_node(const struct feed *feed, const char *node);
 struct facts feed_owned_by(const struct feed *feed, const char *uid);
 const void *feed_get(const struct feed *feed, const char *key);

@@ -57,20 +57,31 @@ task_rescues(const struct job *job)
 	return task->step < 0 && task->move.action->rescues && task->move.action->rescues(job->party);
 }
 
-bool
-task_underway(const struct job *job)
+static bool
+has_changed_since(const struct job *job, uint64_t after_id)
 {
 	const struct progress *progress = job->scene->progress;
 
 	for (size_t i = job->task->first_attempt; i < progress->attempts.len; i++) {
 		const struct attempt *attempt = &progress->attempts.at[i];
 
-		/* A cordon or a new leader is only the prelude to a drain or a removal. */
-		if (attempt->outcome != OUTCOME_NOT_NOW && attempt->outcome != OUTCOME_FAILED &&
-		    attempt->kind != EFFECT_MOVE_LEADER && attempt->kind != EFFECT_CORDON)
+		if (attempt->id > after_id && attempt->outcome != OUTCOME_NOT_NOW &&
+		    attempt->outcome != OUTCOME_FAILED && !effect_traits[attempt->kind].prelude)
 			return true;
 	}
 	return false;
+}
+
+bool
+task_underway(const struct job *job)
+{
+	return has_changed_since(job, 0);
+}
+
+bool
+task_past_guards(const struct job *job)
+{
+	return has_changed_since(job, job->task->move.action->upsets_guards ? 0 : job->task->after_id);
 }
 
 static const char *
@@ -101,10 +112,8 @@ task_unread(struct job *job, int64_t since_ms)
 					why = unread(job, source, seat->party->target.id, since_ms);
 			}
 		} else if (source != SOURCE_POWER || !party_by_hand(scene, job->party)) {
-			bool own = source == SOURCE_POWER || source == SOURCE_HOST ||
-			           source == SOURCE_IMAGES || source == SOURCE_TALCONFIG;
-
-			why = unread(job, source, own ? job->party->target.id : NULL, since_ms);
+			why = unread(job, source, source_is_of_machine(source) ? job->party->target.id : NULL,
+			             since_ms);
 		}
 	}
 
@@ -176,20 +185,12 @@ would_end_the_api(const struct scene *scene)
 static const char *
 begin_refusal(const struct scene *scene)
 {
-	const struct replacement *replacement = scene->replacement;
-	const struct party *sides[] = { scene->old, scene->new };
+	const char *misfit = scene_misfit(scene);
 
-	for (size_t i = 0; i < COUNT(sides); i++) {
-		if (sides[i] && replacement->roles && sides[i]->target.roles & ~replacement->roles)
-			return pool_printf(scene->pool, "%s is a %s, which runbook %s does not replace",
-			                   sides[i]->target.name,
-			                   sides[i]->target.roles & ROLE_SERVER ? "server" : "worker",
-			                   replacement->runbook);
-	}
-	if (scene->old && would_end_the_api(scene))
+	if (!misfit && scene->old && would_end_the_api(scene))
 		return pool_printf(scene->pool, "%s runs the only API server: add another server first",
 		                   scene->old->target.name);
-	return NULL;
+	return misfit;
 }
 
 static const char *
@@ -201,10 +202,9 @@ own_refusal(const struct job *job)
 
 	if (why || !action->refuse)
 		return why;
-	/* There is no harm in finding a change already made. */
-	return action->next(&trial) == TURN_DONE && action != &action_drain && action != &action_delete_pod
-	               ? NULL
-	               : action->refuse(job);
+	/* There is no harm in finding a change already made. A draft has no pods yet, so it only seems done.
+	 */
+	return !action->pins_pods && action->next(&trial) == TURN_DONE ? NULL : action->refuse(job);
 }
 
 struct appraisal
@@ -214,11 +214,11 @@ task_appraise(struct core *core, const struct job *job)
 	const struct task *task = job->task;
 	const struct action *action = task->move.action;
 	struct appraisal appraisal = { 0 };
-	bool rescues = task_rescues(job), underway = task_underway(job);
+	bool rescues = task_rescues(job), underway = task_past_guards(job);
 
 	/* Guards may be upset by the action's own work, but quorum is checked before every change. */
 	for (const struct guard *guard = action->guards; guard->gate && !rescues; guard++) {
-		if (str_eq(guard->gate->name, gate_etcd_quorum.name) || (!underway && !task->rolls_back))
+		if (guard->gate->every_change || (!underway && !task->rolls_back))
 			add_guard(job, guard, &appraisal.readings);
 	}
 	if (!rescues && !task->rolls_back && !action->despite_stop) {
@@ -240,7 +240,7 @@ task_appraise(struct core *core, const struct job *job)
 		appraisal.refusal = lease_refusal(core, scene, &appraisal.final);
 	/* The Lease of a process that died must be seen to lapse. */
 	appraisal.patience_ms = appraisal.final ? 0 : appraisal.refusal ? SECONDS(20) : SECONDS(2);
-	if (!appraisal.refusal && (!underway || action == &action_power_on))
+	if (!appraisal.refusal && (!underway || action->rechecks))
 		appraisal.refusal = own_refusal(job);
 	return appraisal;
 }

@@ -49,9 +49,11 @@ show_plan(const struct scene *scene, struct view *view)
 {
 	const struct progress *progress = scene->progress;
 	const struct plan *plan = &progress->plan;
+	/* Of a plan that does not fit, the part around the move in hand. */
+	size_t end = MIN(plan->moves.len, MAX(plan->at + COUNT(view->steps) / 2, COUNT(view->steps)));
 
 	view->rollback_steps = true;
-	for (size_t i = 0; i < plan->moves.len; i++) {
+	for (size_t i = end - MIN(end, COUNT(view->steps)); i < end; i++) {
 		const struct move *move = &plan->moves.at[i];
 		struct view_step *step = add_step(view, str_or(move->command, move->action->name),
 		                                  scene_party(scene, move->machine));
@@ -61,7 +63,7 @@ show_plan(const struct scene *scene, struct view *view)
 		              : plan->active ? STEP_RUNNING
 		                             : STEP_FAILED;
 		step->took_ms = step->state == STEP_RUNNING ? scene->now_ms - progress->task.started_ms
-		                                            : plan->took_ms[i];
+		                                            : move->took_ms;
 	}
 }
 
@@ -246,8 +248,7 @@ check_cluster(struct core *core, struct verdicts *verdicts)
 		size_t known = core->judge.taken.len;
 
 		for (size_t i = 0; (gate = window_gate_at(core->window, i)); i++) {
-			if (gate_judges(gate, party) && gate != &gate_etcd_quorum &&
-			    gate != &gate_drain_forecast)
+			if (gate_judges(gate, party) && !gate->advice)
 				reading_show(judge_read(&core->judge, scene, gate, party), core->now_ms,
 				             vec_add(verdicts));
 		}

@@ -151,21 +151,6 @@ want_api(struct wanter *wanter, const struct scene *scene)
 	}
 }
 
-static bool
-needs_lease(struct core *core)
-{
-	const struct progress *active = run_active(&core->run);
-
-	if (progress_is_open(core->run.latest))
-		return true;
-	if (!active || !task_is_running(&active->task))
-		return false;
-
-	struct job job = task_job(core, active, &active->task);
-
-	return !task_rescues(&job);
-}
-
 static void
 want_lease(struct wanter *wanter, struct core *core)
 {
@@ -176,9 +161,8 @@ want_lease(struct wanter *wanter, struct core *core)
 	pairs_add(pool, values, "holder", core_holder(core));
 	if (core->options.read_only)
 		return;
-	if (!needs_lease(core)) {
+	if (!lease_is_needed(core)) {
 		pairs_add(pool, values, "release", "yes");
-		core->released_ms = core->now_ms;
 		return;
 	}
 	pairs_add(pool, values, "operator", core->options.operator_name);
@@ -186,17 +170,6 @@ want_lease(struct wanter *wanter, struct core *core)
 		pairs_add(pool, values, "replacement",
 		          pool_printf(pool, "%s/%s", core->window->name,
 		                      replacement_name(latest->replacement)));
-}
-
-bool
-core_releasing(struct core *core)
-{
-	const struct feed *feed = store_feed(core->store, SOURCE_LEASE, NULL);
-	const struct lease *lease = feed_one(feed);
-
-	core_look(core);
-	return !core->options.read_only && !needs_lease(core) && feed->state == FEED_LIVE && lease &&
-	       str_eq(lease->holder, core_holder(core));
 }
 
 static void

@@ -15,7 +15,6 @@
 #define TURN_SHARE 50 /* under churn, merely watching takes one part in this many of a core */
 #define BUSY_TURN_MS 250
 #define IDLE_TURN_MS SECONDS(1)
-#define LOADING_MS SECONDS(20)
 #define PARTING_MS SECONDS(3)
 
 struct engine {
@@ -142,7 +141,7 @@ release(void *arg, const struct effect *effect, const char *error)
 
 	read_inbox(engine);
 	/* A slow disk leaves time for a halt to come between the intent and the change. */
-	if (error || !engine->feeds || !run_active(core_run(engine->core)))
+	if (error || !engine->feeds || !run_stands_by(core_run(engine->core), effect->id))
 		note_outcome(engine, effect->id, OUTCOME_NOT_NOW,
 		             error ? error : "halted before it was sent");
 	else if (feeds_send(engine->feeds, effect))

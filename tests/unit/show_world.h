@@ -10,6 +10,7 @@
 
 #include "base/str.h"
 #include "base/text.h"
+#include "core/catalog.h"
 #include "core/panes.h"
 #include "core/show/lines.h"
 
@@ -141,6 +142,7 @@ add_reading(const char *name, enum pane pane, const char *id, enum state state, 
 	struct reading *reading = list_add(&world.pool, &world.readings);
 
 	*gate = (struct gate){ .name = name, .pane = pane, .help = text("Help for %s.", name) };
+	gate->advice = gate_find(name) && gate_find(name)->advice;
 	*reading = (struct reading){ .gate = gate, .party = scene_party(look(), id), .state = state };
 	str_set(reading->why.text, "%s", reason);
 	return &reading->why;

@@ -207,6 +207,24 @@ quorum_of_voters(void **state)
 }
 
 static struct stage *
+kubeadm(void)
+{
+	struct stage *s = stage_new();
+
+	stage_add_node(s, "master-1", "master-1", "10.0.0.31", ROLE_CONTROL_PLANE);
+	return stage_drain_only(s, "master-1");
+}
+
+static void
+a_control_plane_may_run_etcd_without_a_label(void **state)
+{
+	struct table table = { &gate_etcd_quorum, "old", kubeadm };
+
+	ROW(UNKNOWN, "no server to ask");
+	ROW(MET, "not a member", s->replacement->rke2 = true);
+}
+
+static struct stage *
 two_voters(void)
 {
 	return stage_remove_member(server());
@@ -359,6 +377,7 @@ main(void)
 		cmocka_unit_test(a_takeover_never_shares_a_seat),
 		cmocka_unit_test(the_last_membership_outlives_its_members),
 		cmocka_unit_test(quorum_of_voters),
+		cmocka_unit_test(a_control_plane_may_run_etcd_without_a_label),
 		cmocka_unit_test(a_majority_is_not_enough),
 		cmocka_unit_test(quorum_of_others),
 		cmocka_unit_test(snapshot),

@@ -113,6 +113,7 @@ const struct action action_command = {
 	.help = "Run one of the site's own commands.",
 	.timeout_ms = MINUTES(10),
 	.unlisted = true,
+	.invisible = true,
 	.next = command_next,
 	.describe = command_describe,
 };

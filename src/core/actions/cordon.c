@@ -42,6 +42,7 @@ const struct action action_cordon = {
 	.reads = NEEDS(NODES),
 	.guards = { { &gate_node_identity } },
 	.holds = true,
+	.on_bystanders = true,
 	.next = cordon_next,
 	.describe = cordon_describe,
 };
@@ -93,6 +94,7 @@ const struct action action_uncordon = {
 	.scope = ON_ANY,
 	.timeout_ms = MINUTES(1),
 	.reads = NEEDS(NODES),
+	.lifts = true,
 	.next = uncordon_next,
 	.describe = uncordon_describe,
 	.rescues = uncordon_rescues,

@@ -306,6 +306,7 @@ const struct action action_drain = {
 	            { &gate_image_cache, GUARD_NEW },
 	            { &gate_node_parity, GUARD_NEW } },
 	.holds = true,
+	.pins_pods = true,
 	.next = drain_next,
 	.describe = drain_describe,
 	.refuse = drain_refuse,

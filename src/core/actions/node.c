@@ -184,6 +184,7 @@ const struct action action_delete_node = {
 	            { &gate_etcd_snapshot, GUARD_MEMBER } },
 	.after = { .node = EXPECT_NO, .member = EXPECT_NO },
 	.needs_power = true,
+	.lifts = true,
 	.next = delete_next,
 	.describe = delete_describe,
 	.refuse = delete_refuse,

@@ -161,6 +161,7 @@ const struct action action_power_on = {
 	.guards = { { &gate_join_config } },
 	.after = { .power = EXPECT_YES },
 	.needs_power = true,
+	.rechecks = true,
 	.next = power_on_next,
 	.describe = power_on_describe,
 	.refuse = power_on_refuse,

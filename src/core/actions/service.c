@@ -34,9 +34,13 @@ join_next(struct job *job)
 	const struct host *host = party_fact(job->scene, job->party, SOURCE_HOST);
 	struct effect effect = { .kind = join_is_by_rancher(job->scene) ? EFFECT_REGISTER : EFFECT_JOIN };
 	const struct attempt *last = job_attempt(job, effect.kind, job->party->target.name);
+	/* Rancher's agent starts RKE2 only minutes after it has registered. */
+	bool accepted = last && (last->outcome == OUTCOME_DONE ||
+	                         (last->outcome == OUTCOME_UNKNOWN && effect.kind == EFFECT_REGISTER &&
+	                          host->has_rancher_agent));
 
 	/* Once the start is accepted, how the unit fares is for the gates to say. */
-	if ((last && last->outcome == OUTCOME_DONE) || is_started(host))
+	if (accepted || is_started(host))
 		return last && last->outcome == OUTCOME_PENDING ? job_wait(job, "starting RKE2")
 		                                                : label_late(job);
 	effect.values = join_is_by_rancher(job->scene) ? join_flags(job->scene, job->party)
@@ -99,6 +103,9 @@ const struct action action_join = {
 	            { &gate_etcd_snapshot, GUARD_MEMBER } },
 	.after = { .service = EXPECT_YES, .node = EXPECT_YES, .member = EXPECT_YES },
 	.needs_host = true,
+	.on_talos = &action_apply,
+	.upsets_guards = true,
+	.admits = true,
 	.next = join_next,
 	.describe = join_describe,
 	.refuse = join_refuse,

@@ -77,16 +77,31 @@ party_occupied(const struct job *job)
 	return NULL;
 }
 
+/* A machine that works goes only after its replacement has come. One that is down may have to go first. */
+static bool
+successor_is_missing(const struct scene *scene)
+{
+	const struct party *old = scene->old, *new = scene->new;
+
+	if (party_is_dead(old) || party_power(scene, old) == ANSWER_NO)
+		return false;
+	return !party_serves(new) || (new->target.roles &ROLE_ETCD && !council_seat(&scene->council, new));
+}
+
 const char *
 party_lacks_heir(const struct job *job)
 {
 	static const struct gate *const proofs[] = { &gate_host_identity, &gate_join_config };
 	const struct scene *scene = job->scene;
 
-	if (job->party != scene->old || !scene->replacement->takeover ||
+	if (job->party != scene->old || !scene->new ||
 	    !(scene->replacement->rke2 || scene->replacement->talos) ||
 	    job->party->state->expect.member != EXPECT_YES)
 		return NULL;
+	if (!scene->replacement->takeover)
+		return successor_is_missing(scene)
+		               ? pool_printf(scene->pool, "%s has not joined yet", scene->new->target.name)
+		               : NULL;
 	if (scene->new->state->expect.power != EXPECT_YES)
 		return "the new machine must be on, and pass its checks, first";
 	for (size_t i = 0; i < COUNT(proofs); i++) {
@@ -169,6 +184,7 @@ const struct action action_delete_pod = {
 	.reads = NEEDS(NODES) | NEEDS(PODS) | NEEDS(BUDGETS) | NEEDS(DAEMONSETS),
 	.asks_in_rollback = true,
 	.despite_stop = true,
+	.pins_pods = true,
 	.next = delete_pod_next,
 	.describe = delete_pod_describe,
 	.refuse = delete_pod_refuse,
@@ -257,6 +273,7 @@ const struct action action_out_of_service = {
 	.guards = { { &gate_host_identity }, { &gate_node_identity } },
 	.needs_power = true,
 	.asks_in_rollback = true,
+	.rechecks = true,
 	.next = out_of_service_next,
 	.describe = out_of_service_describe,
 	.refuse = out_of_service_refuse,

@@ -3,17 +3,6 @@
 
 #define VSPHERE_DRIVER "csi.vsphere.vmware.com"
 
-/* After a takeover, the old Node's CSINode lingers under the same name until it is collected. */
-static struct names
-drivers_on(const struct scene *scene, const struct node *node)
-{
-	const struct csi_node *csi =
-		node ? feed_get(scene_feed(scene, SOURCE_CSI_NODES), node->meta.name) : NULL;
-
-	return csi && (!csi->fact.owner || str_eq(csi->fact.owner, node->meta.uid)) ? csi->drivers
-	                                                                            : (struct names){ 0 };
-}
-
 static const char *
 prefix(const struct scene *scene, const struct party *party)
 {
@@ -24,7 +13,7 @@ static void
 baseline(const struct scene *scene, struct pairs *notes)
 {
 	EACH (party, &scene->machines) {
-		struct names drivers = drivers_on(scene, party_is_old(party) ? party->node : NULL);
+		struct names drivers = node_csi_drivers(scene, party_is_old(party) ? party->node : NULL);
 
 		EACH (driver, &drivers)
 			pairs_add(scene->pool, notes,
@@ -37,7 +26,7 @@ baseline(const struct scene *scene, struct pairs *notes)
 static struct names
 drivers_of_old(const struct scene *scene, const struct party *old)
 {
-	struct names live = drivers_on(scene, old->node), drivers = names_copy(scene->pool, &live);
+	struct names live = node_csi_drivers(scene, old->node), drivers = names_copy(scene->pool, &live);
 	const char *start = prefix(scene, old);
 
 	EACH (note, &scene->run->baseline) {
@@ -65,7 +54,7 @@ drivers_of_peers(const struct scene *scene, const struct party *party)
 		    node_roles(node) != party->target.roles)
 			continue;
 
-		struct names drivers = drivers_on(scene, node);
+		struct names drivers = node_csi_drivers(scene, node);
 
 		peers++;
 		EACH (driver, &drivers) {
@@ -99,7 +88,7 @@ check_disk_uuids(struct tally *tally, const struct scene *scene, const struct pa
 static enum verdict
 check(const struct scene *scene, const struct party *party, struct reason *why)
 {
-	struct names have = drivers_on(scene, party->node);
+	struct names have = node_csi_drivers(scene, party->node);
 	const struct party *old = party_is_old(party) ? party : party_predecessor(scene, party);
 	bool known = old && (old->node || old->state->identity.node_uid);
 	struct names wanted = known ? drivers_of_old(scene, old) : drivers_of_peers(scene, party);

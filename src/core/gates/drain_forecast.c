@@ -62,5 +62,6 @@ const struct gate gate_drain_forecast = {
 	.scope = ON_ANY & ~ON_NEW,
 	.sources = FORECAST_SOURCES,
 	.timeout_ms = MINUTES(2),
+	.advice = true,
 	.check = check,
 };

@@ -121,7 +121,8 @@ voteless(const struct scene *scene, const struct party *party)
 
 	if (council_seat(&scene->council, party) || may_hold_stray_seat(&scene->council, party))
 		return NULL;
-	if (roles && !(roles & ROLE_ETCD))
+	/* Only RKE2 and Talos say which control planes run etcd; kubeadm's do, without a label. */
+	if (roles && !(roles & ROLE_ETCD) && (scene->servers.len || !(roles & ROLE_CONTROL_PLANE)))
 		return "not a member";
 	if (party->state->expect.member != EXPECT_NO)
 		return NULL;
@@ -242,6 +243,8 @@ const struct gate gate_etcd_quorum = {
 	.scope = ON_ANY,
 	.timeout_ms = MINUTES(2),
 	.vital = true,
+	.every_change = true,
+	.advice = true,
 	.check = check_quorum,
 };
 
@@ -252,6 +255,8 @@ const struct gate gate_etcd_removal = {
 	.scope = ON_ANY,
 	.timeout_ms = MINUTES(2),
 	.vital = true,
+	.every_change = true,
+	.advice = true,
 	.check = check_removal,
 };
 
@@ -319,5 +324,6 @@ const struct gate gate_etcd_snapshot = {
 	.pane = PANE_ETCD,
 	.scope = ON_CLUSTER,
 	.timeout_ms = MINUTES(5),
+	.advice = true,
 	.check = check_snapshot,
 };

@@ -4,6 +4,7 @@
 #include "base/str.h"
 #include "core/gates/parties.h"
 #include "core/join.h"
+#include "core/labels.h"
 #include "core/talos/plan.h"
 
 /* "Ubuntu 24.04" fits "Ubuntu 24.04.1 LTS", but "6.1" does not fit "6.12". */
@@ -14,15 +15,6 @@ fits(const char *have, const char *planned)
 
 	return have && strncasecmp(have, planned, len) == 0 &&
 	       !(len && isdigit((unsigned char)planned[len - 1]) && isdigit((unsigned char)have[len]));
-}
-
-/* One of the two may carry a domain that the other leaves out. */
-static bool
-same_hostname(const char *a, const char *b)
-{
-	size_t len = MIN(strlen(a), strlen(b));
-
-	return strncasecmp(a, b, len) == 0 && (a[len] == b[len] || a[len] == '.' || b[len] == '.');
 }
 
 /* A guest never sees all the memory that it was given. */
@@ -59,7 +51,7 @@ check_plan(struct tally *tally, const struct party *party, const struct host *ho
 {
 	const struct machine *spec = party->target.spec;
 
-	if (!same_hostname(str_or(host->hostname, ""), spec->name))
+	if (!host_names_match(host->hostname, spec->name))
 		tally_add(tally, BROKEN, "hostname is %s, not %s", str_or(host->hostname, "missing"),
 		          spec->name);
 	if (spec->ip && !names_has(&host->addresses, spec->ip))

@@ -11,7 +11,7 @@ PRINTF(2, 0) static void explain(struct reason *why, const char *format, va_list
 	char text[4 * LINE_SIZE];
 
 	str_vformat(text, sizeof(text), format, args);
-	*why = (struct reason){ .seen_ms = why->seen_ms, .slow = why->slow };
+	*why = (struct reason){ .seen_ms = why->seen_ms, .slow = why->slow, .loading = why->loading };
 	because(why, MET, "%s", text);
 }
 
@@ -40,8 +40,10 @@ tally_need(struct tally *tally, const struct scene *scene, enum source source, c
 	const struct feed *feed = gate_need(scene, source, subject, &cause);
 
 	/* What a gate can do without does not age it. */
-	if (feed || otherwise != DOUBTFUL)
+	if (feed || otherwise != DOUBTFUL) {
 		tally->why->seen_ms = cause.seen_ms;
+		tally->why->loading |= cause.loading;
+	}
 	if (!feed)
 		tally_add(tally, otherwise, "%s", cause.text);
 	return feed;

@@ -2,6 +2,7 @@
 #include "base/text.h"
 #include "core/drift.h"
 #include "core/gates/parties.h"
+#include "core/labels.h"
 
 /* In the baseline, if a plan had been read by then. */
 #define NOTED "terraform"
@@ -49,7 +50,7 @@ party_of(const struct scene *scene, const char *machine)
 			return party;
 	}
 	EACH (party, &scene->machines) {
-		if (drift_same_host(party->target.name, machine))
+		if (host_names_match(party->target.name, machine))
 			return party;
 	}
 	return NULL;

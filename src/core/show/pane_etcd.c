@@ -68,7 +68,6 @@ margin(const struct sheet *sheet)
 	                 : "can spare no failure";
 }
 
-/* A member whose removal was ever sent is left out: starting it again cannot be relied on to help. */
 static void
 write_rescue(struct sheet *sheet, const char *indent)
 {
@@ -77,8 +76,7 @@ write_rescue(struct sheet *sheet, const char *indent)
 	EACH (seat, &scene->council.seats) {
 		const struct party *party = seat->party;
 
-		if (seat->report || seat->member->learner ||
-		    (party && party->state->expect.member != EXPECT_YES))
+		if (seat->report || seat->member->learner || (party && !party_could_vote_again(party)))
 			continue;
 
 		enum answer on = party ? party_power(scene, party) : ANSWER_UNKNOWN;

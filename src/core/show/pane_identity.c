@@ -232,18 +232,6 @@ write_extras(struct sheet *sheet, const char *side, const char *kind, const stru
 	}
 }
 
-static struct pairs
-portable_labels(struct pool *pool, const struct pairs *labels)
-{
-	struct pairs portable = { 0 };
-
-	EACH (label, labels) {
-		if (label_is_portable(label->key))
-			pairs_add(pool, &portable, label->key, label->value);
-	}
-	return portable;
-}
-
 static void
 write_differences(struct sheet *sheet)
 {
@@ -256,9 +244,9 @@ write_differences(struct sheet *sheet)
 	/* Once the old Node is deleted, the journal still has its labels and taints. */
 	const struct node *old = scene->old->node, *new = scene->new->node;
 	const struct identity *pinned = &scene->old->state->identity;
-	struct pairs old_labels = portable_labels(scene->pool, old ? &old->meta.labels : &pinned->labels);
+	struct pairs old_labels = labels_portable(scene->pool, old ? &old->meta.labels : &pinned->labels);
 	struct pairs old_taints = old ? node_portable_taints(old, scene->pool) : pinned->taints;
-	struct pairs new_labels = portable_labels(scene->pool, &new->meta.labels);
+	struct pairs new_labels = labels_portable(scene->pool, &new->meta.labels);
 	struct pairs new_taints = node_portable_taints(new, scene->pool);
 
 	lines_heading(&sheet->lines, "Labels and taints, old against new");

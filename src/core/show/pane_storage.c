@@ -3,14 +3,6 @@
 #include "core/pods.h"
 #include "core/show/sheet.h"
 
-static struct names
-drivers_of(const struct party *party, const struct feed *csi_nodes)
-{
-	const struct csi_node *csi = party->node ? feed_get(csi_nodes, party->target.name) : NULL;
-
-	return csi ? csi->drivers : (struct names){ 0 };
-}
-
 /* Operators know a volume by its claim. */
 static const char *
 attachment_name(const struct sheet *sheet, const struct attachment *attachment)
@@ -89,7 +81,7 @@ glance(struct sheet *sheet)
 		return;
 
 	struct facts own = party_share(sheet->party, attachments);
-	struct names drivers = drivers_of(sheet->party, csi_nodes), claims = { 0 };
+	struct names drivers = node_csi_drivers(sheet->scene, sheet->party->node), claims = { 0 };
 	size_t attached = 0;
 
 	if (!sheet->party->node && !own.len) {
@@ -125,11 +117,11 @@ write_drivers(struct sheet *sheet)
 	if (!csi_nodes)
 		return;
 
-	struct names own = drivers_of(sheet->party, csi_nodes);
+	struct names own = node_csi_drivers(sheet->scene, sheet->party->node);
 
 	sheet_field(sheet, "registered", sheet_list(sheet, &own));
 	if (sheet->party->side == SIDE_NEW && old && old->node) {
-		struct names wanted = drivers_of(old, csi_nodes);
+		struct names wanted = node_csi_drivers(sheet->scene, old->node);
 
 		sheet_field(sheet, "on the old", sheet_list(sheet, &wanted));
 	}

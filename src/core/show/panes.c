@@ -7,14 +7,6 @@ enum {
 	PANE_LINES = COUNT(((struct view_pane *)NULL)->lines)
 };
 
-/* These ask whether a vote could be given up, or the node drained. "No" is not a fault of the node. */
-static bool
-is_advice(const struct reading *reading)
-{
-	return str_eq(reading->gate->name, "etcd-quorum") || str_eq(reading->gate->name, "etcd-snapshot") ||
-	       reading->gate == &gate_drain_forecast;
-}
-
 static bool
 is_named(const struct party *party, const char *name)
 {
@@ -42,7 +34,7 @@ is_trouble(enum state state)
 static enum state
 shown_state(const struct reading *reading)
 {
-	return is_advice(reading) && is_trouble(reading->state) ? STATE_WARN : reading->state;
+	return reading->gate->advice && is_trouble(reading->state) ? STATE_WARN : reading->state;
 }
 
 static void
@@ -75,9 +67,9 @@ rank(const struct sheet *sheet, enum pane pane, const struct readings *readings)
 		}
 		if (state_is_worse(shown_state(reading), ranking.state))
 			ranking.state = shown_state(reading);
-		if (is_advice(reading) && is_trouble(reading->state)) {
+		if (reading->gate->advice && is_trouble(reading->state)) {
 			*list_add(pool, &ranking.warnings) = reading;
-		} else if (is_advice(reading) && reading->state == STATE_PASS) {
+		} else if (reading->gate->advice && reading->state == STATE_PASS) {
 			*list_add(pool, &ranking.notes) = reading;
 		} else if (is_trouble(reading->state)) {
 			*list_add(pool, &ranking.troubles) = reading;

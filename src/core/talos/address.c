@@ -61,12 +61,6 @@ address_equals(const char *a, const char *b)
 }
 
 bool
-address_is_valid(const char *text)
-{
-	return parse(text).size && !strchr(text, '-');
-}
-
-bool
 address_is_range(const char *range)
 {
 	struct address first, last;

@@ -5,7 +5,6 @@
 
 /* A prefix length on either is ignored. */
 bool address_equals(const char *a, const char *b);
-bool address_is_valid(const char *text);
 /* A range is "FIRST-LAST" or "ADDRESS/LENGTH". */
 bool address_is_range(const char *range);
 bool address_in_range(const char *address, const char *range);

@@ -180,6 +180,7 @@ const struct action action_render = {
 	.help = "Render the Talos machine configs with the site's own command.",
 	.timeout_ms = MINUTES(5),
 	.despite_stop = true,
+	.invisible = true,
 	.next = render_next,
 	.describe = render_describe,
 	.refuse = render_refuse,

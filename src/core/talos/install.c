@@ -109,6 +109,8 @@ const struct action action_apply = {
 	.after = { .service = EXPECT_YES, .node = EXPECT_YES, .member = EXPECT_YES },
 	.needs_host = true,
 	.hosts = HOSTS_TALOS,
+	.upsets_guards = true,
+	.admits = true,
 	.next = apply_next,
 	.describe = apply_describe,
 	.refuse = apply_refuse,
@@ -230,7 +232,12 @@ reset_refuse(const struct job *job)
 		return "no config has been applied to it";
 	if (party_power(job->scene, job->party) == ANSWER_NO && !reset_sent(job->scene, job->party))
 		return "it is off";
-	return job->task->move.fences || reset_sent(job->scene, job->party) ? NULL : party_occupied(job);
+	if (job->task->move.fences || reset_sent(job->scene, job->party))
+		return NULL;
+
+	const char *occupied = party_occupied(job);
+
+	return occupied ? occupied : party_lacks_heir(job);
 }
 
 static void
@@ -284,6 +291,7 @@ const struct action action_reset = {
 	.needs_host = true,
 	.hosts = HOSTS_TALOS,
 	.asks_in_rollback = true,
+	.upsets_guards = true,
 	.next = reset_next,
 	.describe = reset_describe,
 	.refuse = reset_refuse,

@@ -146,12 +146,12 @@ node_patch(struct change_sent *change, const json_t *node)
 	enum effect_kind kind = change->effect.kind;
 	json_t *metadata = json_pack("{s:s}", "uid", change->effect.uid), *spec = json_object();
 
-	if (kind == EFFECT_LABEL || kind == EFFECT_ANNOTATE) {
+	if (kind == EFFECT_LABEL) {
 		json_t *values = json_object();
 
 		EACH (value, &change->effect.values)
 			json_object_set_new(values, value->key, json_string(value->value));
-		json_object_set_new(metadata, kind == EFFECT_LABEL ? "labels" : "annotations", values);
+		json_object_set_new(metadata, "labels", values);
 	} else if (kind == EFFECT_CORDON || kind == EFFECT_UNCORDON) {
 		json_object_set_new(spec, "unschedulable", json_boolean(kind == EFFECT_CORDON));
 	} else {

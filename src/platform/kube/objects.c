@@ -239,7 +239,6 @@ object_node(const void *message)
 	read_conditions(node, status);
 	add_addresses(node, status, "InternalIP");
 	add_addresses(node, status, "ExternalIP");
-	node->volumes_in_use = object_names(pool, status->volumes_in_use, status->n_volumes_in_use);
 	node->cordoned = spec->unschedulable;
 	node->provider_id = object_text(pool, spec->provider_id);
 	node->version = object_text(pool, info->kubelet);

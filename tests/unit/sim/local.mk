@@ -16,7 +16,8 @@ sim_libs = tests/unit/sim/libsim.a $(config_libs)
 
 # The programs go beside the other tests, where they find the shipped runbooks.
 sim_tests = tests/unit/test_runbooks tests/unit/test_stops tests/unit/test_doubts tests/unit/test_meddling \
-	tests/unit/test_members tests/unit/test_decisions tests/unit/test_kill tests/unit/test_property
+	tests/unit/test_members tests/unit/test_decisions tests/unit/test_guards \
+	tests/unit/test_kill tests/unit/test_property
 check_PROGRAMS += $(sim_tests)
 TESTS += $(sim_tests)
 tests_unit_test_runbooks_SOURCES = tests/unit/sim/test_runbooks.c
@@ -31,6 +32,8 @@ tests_unit_test_members_SOURCES = tests/unit/sim/test_members.c
 tests_unit_test_members_LDADD = $(sim_libs)
 tests_unit_test_decisions_SOURCES = tests/unit/sim/test_decisions.c
 tests_unit_test_decisions_LDADD = $(sim_libs)
+tests_unit_test_guards_SOURCES = tests/unit/sim/test_guards.c
+tests_unit_test_guards_LDADD = $(sim_libs)
 tests_unit_test_kill_SOURCES = tests/unit/sim/test_kill.c
 tests_unit_test_kill_LDADD = $(sim_libs)
 tests_unit_test_property_SOURCES = tests/unit/sim/test_property.c
