@@ -158,6 +158,11 @@ owns(const struct scene *scene, const struct party *party, const struct node *no
 	const struct identity *identity = &party->state->identity;
 	const struct host *host = party_fact(scene, party, SOURCE_HOST);
 
+	/* Someone has started it again in mid-rollback, and this second Node must go too. */
+	if (is_new && party->progress->course == COURSE_ROLLING_BACK &&
+	    party->state->expect.node != EXPECT_YES && identity->machine_id &&
+	    str_eq(identity->machine_id, node->machine_id))
+		return true;
 	if (identity->node_uid)
 		return str_eq(identity->node_uid, node->meta.uid);
 	if (is_new && str_eq(party->progress->old.identity.node_uid, node->meta.uid))

@@ -234,6 +234,29 @@ test_a_server_that_joins_in_mid_rollback_is_taken_out(void **state)
 	sim_free(sim);
 }
 
+static void
+test_a_node_that_registers_again_in_mid_rollback_is_deleted_again(void **state)
+{
+	struct sim *sim = sim_at("worker-takeover", NULL);
+	int new = machine("new/worker-1");
+
+	world_set_faults(sim->world, new, FAULT_HUNG);
+	sim_wait(sim, 20);
+	expect_ok(sim_propose(sim, REQUEST_ROLLBACK, NULL, NULL, NULL));
+	for (int i = 0; i < 60 && core_run(sim->core)->latest->new.expect.node != EXPECT_NO; i++) {
+		sim_confirm(sim);
+		sim_wait(sim, 1);
+	}
+	expect_ok(sim_propose(sim, REQUEST_HALT, NULL, NULL, NULL));
+	world_set_faults(sim->world, new, 0);
+	world_switch_power(sim->world, new, true);
+	sim_wait(sim, 15);
+	expect_machine("new/worker-1", "ready");
+	expect_ok(sim_roll_back(sim));
+	expect_ok(amiss_when_rolled_back(sim));
+	sim_free(sim);
+}
+
 int
 main(void)
 {
@@ -251,6 +274,7 @@ main(void)
 		cmocka_unit_test(test_a_machine_that_is_silent_after_its_reset_is_powered_off),
 		cmocka_unit_test(test_a_machine_whose_reset_never_ends_is_powered_off),
 		cmocka_unit_test(test_a_server_that_joins_in_mid_rollback_is_taken_out),
+		cmocka_unit_test(test_a_node_that_registers_again_in_mid_rollback_is_deleted_again),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
