@@ -1,4 +1,5 @@
 summary: Replace an RKE2 worker or server with a machine that takes over its name or address.
+caveat: The old machine still starts RKE2 under this identity when it boots. Remove it once the window is over.
 platform: rke2
 takeover: true
 stop-on: [api-ready, old-vms, host-identity, node-identity, service, node-ready, daemonsets, csi,

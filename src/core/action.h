@@ -152,9 +152,11 @@ enum vote {
 	VOTE_REMOVED,
 	VOTE_SILENCED, /* it keeps its seat */
 	VOTE_RETURNS,
+	VOTE_JOINS,
+	VOTE_STAYS,
 };
 
-/* The failures that etcd can spare before and after, if the job's machine is a member. */
+/* The failures that etcd can spare before and after, if the job's machine has the etcd role. */
 void brief_votes(const struct job *job, struct brief *brief, enum vote change);
 
 /* Why a machine may not be taken out of service yet, or NULL: pods or volumes are still on it. */

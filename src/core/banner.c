@@ -185,22 +185,21 @@ show_idle(struct core *core, const struct scene *scene, struct view_banner *out)
 }
 
 /* All else that fails then is a consequence. It names members that B cannot reach, too. */
-static void
-show_lost_quorum(const struct scene *scene, struct view_banner *out)
+static const char *
+lost_quorum(const struct scene *scene)
 {
-	const char *joint = ": power on";
+	const char *text = "etcd has lost its quorum", *joint = ": power on";
 
-	out->standing = STANDING_NO_GO;
-	str_set(out->headline, "etcd has lost its quorum");
 	EACH (party, &scene->servers) {
 		const struct seat *seat = council_seat(&scene->council, party);
 
 		if ((seat && (seat->report || seat->member->learner)) || !party_could_vote_again(party) ||
 		    party_power(scene, party) == ANSWER_YES)
 			continue;
-		str_append(out->headline, "%s %s", joint, party->target.name);
+		text = pool_printf(scene->pool, "%s%s %s", text, joint, party->target.name);
 		joint = ",";
 	}
+	return text;
 }
 
 void
@@ -218,7 +217,8 @@ banner_show(struct core *core, const struct scene *scene, struct view_banner *ou
 	} else if (progress->stop.cause) {
 		show_stop(core, scene, out);
 	} else if (scene->council.leaderless) {
-		show_lost_quorum(scene, out);
+		out->standing = STANDING_NO_GO;
+		str_set(out->headline, "%s", lost_quorum(scene));
 	} else if (progress->halted) {
 		const struct step *step = step_next(scene, false);
 
@@ -229,6 +229,8 @@ banner_show(struct core *core, const struct scene *scene, struct view_banner *ou
 		(progress == run_current(&core->run) ? show_next : show_idle)(core, scene, out);
 		show_aftermath(core, scene, out);
 	}
+	if (scene->council.leaderless && out->standing != STANDING_NO_GO)
+		banner_note(out, "%s", lost_quorum(scene));
 	if (!rollback.progress->plan.active && rollback.possible) {
 		out->plan_id = rollback.id;
 		str_set(out->way_back, "%s", rollback.text);

@@ -341,6 +341,13 @@ council_spare(int voters, int healthy_voters)
 }
 
 const char *
+council_spare_text(struct pool *pool, int spare)
+{
+	return spare > 0 ? pool_printf(pool, "can spare %d failure%s", spare, str_plural(spare))
+	                 : "can spare no failure";
+}
+
+const char *
 seat_name(const struct scene *scene, const struct seat *seat)
 {
 	if (seat->party)

@@ -36,5 +36,7 @@ const struct seat *council_seat(const struct council *council, const struct part
 bool council_has_lost(const struct council *council, const struct party *old);
 /* How many more voters may fail without losing quorum; negative once it is lost. */
 int council_spare(int voters, int healthy_voters);
+/* "can spare 1 failure" */
+const char *council_spare_text(struct pool *pool, int spare);
 /* Its machine's name, else the member's, else its ID. */
 const char *seat_name(const struct scene *scene, const struct seat *seat);

@@ -23,7 +23,7 @@ def open_etcd_evidence(screen):
 def dialogs_count_the_spare_failures(screen):
     for action, after in [("remove-member", "2 of 2"), ("power-off", "2 of 3"), ("delete-node", "2 of 2")]:
         verb(screen, f"{action} server-1")
-        screen.wait_for(f"3 of 3 voters healthy, can spare 1. After: {after}")
+        screen.wait_for(rf"3 of 3 voters healthy, can spare 1 failure.*\n.*After: +{after}")
         screen.press("Escape")
         screen.wait_for_no("After: ")
 

@@ -134,7 +134,8 @@ def test_what_names_a_retiring_server_is_listed(lab):
     lab.on("worker-2", "sed -i s/192.0.2.10/192.0.2.11/ /etc/rancher/rke2/config.yaml")
     window = lab.window("rke2-server", cluster={"servers": ["https://server-1.lab.test:6443"]})
     assert gate(lab, window, "server-address") == (
-        "warn: still named by the kubeconfig, the window's cluster.servers, server: on worker-2"
+        "warn: repoint what uses its address: "
+        "the kubeconfig, the window's cluster.servers, server: on worker-2"
     )
 
 

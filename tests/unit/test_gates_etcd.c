@@ -324,13 +324,13 @@ what_names_a_retiring_server(void **state)
 {
 	struct table table = { &gate_server_address, "old", server };
 
-	ROW(MET, "nothing names it", HOME("https://10.0.0.110:6443"));
-	ROW(DOUBTFUL, "by the kubeconfig", HOME("https://10.0.0.11:6443"));
+	ROW(MET, "nothing uses its address", HOME("https://10.0.0.110:6443"));
+	ROW(DOUBTFUL, "address: the kubeconfig", HOME("https://10.0.0.11:6443"));
 	ROW(DOUBTFUL, "rke2.server", s->window.rke2.server = "https://Server-1.example.org:9345");
 	ROW(DOUBTFUL, "server: on server-2",
 	    stage_set(s, &HOST(s, SECOND)->config, "server", "https://10.0.0.11:9345"));
 	table.given = swapped_server;
-	ROW(MET, "nothing names it", HOME("https://10.0.0.11:6443"));
+	ROW(MET, "nothing uses its address", HOME("https://10.0.0.11:6443"));
 	table.given = worker;
 	ROW(SKIPPED, "no server");
 }

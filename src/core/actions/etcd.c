@@ -28,12 +28,17 @@ steadiest(const struct scene *scene, const struct seat *except)
 	return best;
 }
 
-static const char *
-margin(const struct job *job, int voters, int healthy)
+static void
+brief_margin(struct brief *brief, const char *when, int voters, int healthy)
 {
 	int spare = council_spare(voters, healthy);
 
-	return spare < 0 ? "no quorum" : pool_printf(job->scene->pool, "can spare %d", spare);
+	brief_line(brief,
+	           spare > 0    ? TONE_PLAIN
+	           : spare == 0 ? TONE_WARN
+	                        : TONE_BAD,
+	           "%-9s %d of %d voters healthy, %s.", when, healthy, voters,
+	           spare < 0 ? "no quorum" : council_spare_text(brief->pool, spare));
 }
 
 void
@@ -41,24 +46,24 @@ brief_votes(const struct job *job, struct brief *brief, enum vote change)
 {
 	const struct council *council = &job->scene->council;
 	const struct seat *seat = council_seat(council, job->party);
+	bool joins = change == VOTE_JOINS && !(seat && !seat->member->learner);
+	bool votes = seat && !seat->member->learner && change != VOTE_STAYS && change != VOTE_JOINS;
 
-	if (!seat)
+	if (!council->seats.len || (!seat && !has_etcd_role(job->scene, job->party)))
 		return;
-
-	bool votes = !seat->member->learner;
-	int voters = council->voters - (votes && change == VOTE_REMOVED);
-	int healthy = council->healthy_voters - (votes && seat->healthy) + (votes && change == VOTE_RETURNS);
-
 	/* Without a quorum no voter counts as healthy, so there is nothing to add to. */
-	if (!council->quorum)
+	if (!council->quorum) {
 		brief_line(brief, TONE_BAD, "etcd proves no quorum: it takes %d of %d voters.",
 		           council->voters / 2 + 1, council->voters);
-	else
-		brief_line(brief, council_spare(voters, healthy) > 0 ? TONE_PLAIN : TONE_WARN,
-		           "etcd now: %d of %d voters healthy, %s. After: %d of %d, %s.",
-		           council->healthy_voters, council->voters,
-		           margin(job, council->voters, council->healthy_voters), healthy, voters,
-		           margin(job, voters, healthy));
+		return;
+	}
+	if (!seat && !joins)
+		brief_line(brief, TONE_PLAIN, "It is not a member of etcd, so no vote is at stake.");
+	brief_margin(brief, "etcd now:", council->voters, council->healthy_voters);
+	if (seat || joins)
+		brief_margin(brief, "After:", council->voters + joins - (votes && change == VOTE_REMOVED),
+		             council->healthy_voters + joins - (votes && seat->healthy) +
+		                     (votes && change == VOTE_RETURNS));
 }
 
 static enum turn
@@ -86,7 +91,6 @@ move_leader_describe(const struct job *job, struct brief *brief)
 {
 	const struct seat *seat = council_seat(&job->scene->council, job->party);
 	const struct seat *heir = steadiest(job->scene, seat);
-	const struct council *council = &job->scene->council;
 
 	if (seat && seat->leader && heir)
 		brief_line(brief, TONE_PLAIN, "Hands etcd's leadership from %s to %s.",
@@ -95,8 +99,7 @@ move_leader_describe(const struct job *job, struct brief *brief)
 	else
 		brief_line(brief, TONE_PLAIN, "%s does not lead etcd now, so nothing needs to move.",
 		           job->party->target.name);
-	brief_line(brief, TONE_PLAIN, "etcd can spare %d, before and after.",
-	           council_spare(council->voters, council->healthy_voters));
+	brief_votes(job, brief, VOTE_STAYS);
 }
 
 const struct action action_move_leader = {

@@ -65,7 +65,6 @@ join_describe(const struct job *job, struct brief *brief)
 {
 	const struct party *party = job->party;
 	const struct host *host = party_fact(job->scene, party, SOURCE_HOST);
-	const struct council *council = &job->scene->council;
 	const char *role = party->target.roles & ROLE_SERVER ? "server" : "agent";
 	struct pairs settings = { 0 };
 
@@ -82,10 +81,7 @@ join_describe(const struct job *job, struct brief *brief)
 	EACH (setting, &settings)
 		brief_line(brief, TONE_DIM, "  %.*s: %s", (int)strcspn(setting->key, "["), setting->key,
 		           setting->value);
-	if (party->target.roles & ROLE_ETCD)
-		brief_line(brief, TONE_WARN, "etcd can spare %d now, and %d once it is a voter.",
-		           council_spare(council->voters, council->healthy_voters),
-		           council_spare(council->voters + 1, council->healthy_voters + 1));
+	brief_votes(job, brief, VOTE_JOINS);
 }
 
 const struct action action_join = {

@@ -11,7 +11,8 @@ check_address(const struct scene *scene, const struct party *party, struct reaso
 
 	struct references references = references_find(scene);
 
-	because(why, MET, references.found.len ? "still named by" : "nothing names it");
+	because(why, MET,
+	        references.found.len ? "repoint what uses its address:" : "nothing uses its address");
 	EACH (what, &references.found)
 		str_append(why->text, "%s %s", what == references.found.at ? "" : ",", *what);
 	if (references.read < references.nodes)

@@ -64,8 +64,7 @@ margin(const struct sheet *sheet)
 	if (!council->quorum)
 		return phrase(sheet, "no quorum: it takes %d of %d voters", council->voters / 2 + 1,
 		              council->voters);
-	return spare > 0 ? phrase(sheet, "can spare %d failure%s", spare, str_plural(spare))
-	                 : "can spare no failure";
+	return council_spare_text(sheet->scene->pool, spare);
 }
 
 static void

@@ -89,6 +89,9 @@ glance(struct sheet *sheet)
 
 	summarise(sheet, host, node);
 	talos_glance_at_services(sheet);
+	/* Its Node and its pods read as Ready for a while yet. */
+	if (party_power(sheet->scene, sheet->party) == ANSWER_NO)
+		return;
 	if (host)
 		lines_add(lines, TONE_PLAIN, "%s", unit_state(sheet, &host->service));
 	if (node)

@@ -90,8 +90,10 @@ arrange_lines(const struct sheet *sheet, const struct ranking *ranking, struct v
 		if (*reading != ranking->worst)
 			add_reading(&lines, *reading);
 	}
-	for (; fact < end && fact->tone == TONE_BAD; fact++)
-		lines_add(&lines, fact->tone, "%s", fact->text);
+	for (; fact < end && fact->tone == TONE_BAD; fact++) {
+		if (!ranking->worst || !str_eq(fact->text, ranking->worst->why.text))
+			lines_add(&lines, fact->tone, "%s", fact->text);
+	}
 	EACH (reading, &ranking->warnings)
 		add_reading(&lines, *reading);
 	if (ranking->worst && !sheet->total && !(sheet->unknown && ranking->worst->state == STATE_UNKNOWN))

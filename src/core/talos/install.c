@@ -60,7 +60,6 @@ apply_next(struct job *job)
 static void
 apply_describe(const struct job *job, struct brief *brief)
 {
-	const struct council *council = &job->scene->council;
 	const struct party *party = job->party;
 	struct talos_plan plan = talos_plan(job->scene, party);
 	const char *mode = job->scene->window->talos.no_reboot ? "no-reboot" : "auto";
@@ -72,11 +71,7 @@ apply_describe(const struct job *job, struct brief *brief)
 	           str_or(plan.mac, "unknown"));
 	if (plan.disk)
 		brief_line(brief, TONE_BAD, "Overwrites %s.", talos_disk_text(brief->pool, plan.disk));
-	if (plan.control_plane)
-		brief_line(brief, TONE_WARN, "etcd has %d voters and can spare %d; with it, %d and %d.",
-		           council->voters, council_spare(council->voters, council->healthy_voters),
-		           council->voters + 1,
-		           council_spare(council->voters + 1, council->healthy_voters + 1));
+	brief_votes(job, brief, VOTE_JOINS);
 	if (!party->target.spec->talos.fingerprint)
 		brief_line(brief, TONE_WARN, "No fingerprint is pinned: whatever answers gets the secrets.");
 	buf_shell_word(&path, str_or(plan.files ? plan.files->rendered.path : NULL, "FILE"));

@@ -31,6 +31,23 @@ learning(void)
 	return sim;
 }
 
+/* The lines of the action's dialog, joined. */
+static const char *
+dialog(struct sim *sim, const char *action)
+{
+	static char text[4 * LINE_SIZE];
+
+	expect_ok(sim_run_to(sim, action));
+	expect_ok(sim_propose(sim, REQUEST_NEXT, NULL, NULL, NULL));
+
+	const struct view_proposal *proposal = &sim_view(sim)->proposal;
+
+	*text = '\0';
+	for (size_t i = 0; i < proposal->line_count; i++)
+		str_append(text, "%s ", proposal->lines[i].text);
+	return text;
+}
+
 static void
 seat_a_stranger(struct sim *sim, enum membership membership)
 {
@@ -182,6 +199,36 @@ test_a_learner_that_rke2_evicted_joins_under_its_next_id(void **state)
 	sim_free(sim);
 }
 
+static void
+test_a_stop_does_not_hide_the_members_to_power_on(void **state)
+{
+	struct sim *sim = sim_at("server", "join");
+
+	world_switch_power(sim->world, machine("server-2"), false);
+	world_switch_power(sim->world, machine("server-3"), false);
+	sim_wait(sim, 60);
+	expect_standing("STOP");
+	expect_in(sim_view(sim)->banner.note, "etcd has lost its quorum: power on server-2, server-3");
+	sim_free(sim);
+}
+
+static void
+test_each_dialog_counts_the_votes_before_and_after(void **state)
+{
+	struct sim *sim = sim_new("server");
+
+	expect_in(dialog(sim, "join"), "3 of 3 voters healthy, can spare 1 failure. After:    4 of 4");
+	expect_in(dialog(sim, "move-leader"), "4 of 4 voters healthy, can spare 1 failure. After:    4 of 4");
+	expect_in(dialog(sim, "remove-member"), "After:    3 of 3 voters healthy, can spare 1 failure");
+	expect_in(dialog(sim, "power-off"), "no vote is at stake. etcd now: 3 of 3");
+	sim_free(sim);
+	sim = sim_new("server-takeover");
+	expect_in(dialog(sim, "power-off"), "After:    2 of 3 voters healthy, can spare no failure");
+	expect_in(dialog(sim, "remove-member"), "After:    2 of 2 voters healthy, can spare no failure");
+	expect_in(dialog(sim, "join"), "can spare no failure. After:    3 of 3 voters healthy, can spare 1");
+	sim_free(sim);
+}
+
 int
 main(void)
 {
@@ -194,6 +241,8 @@ main(void)
 		cmocka_unit_test(test_a_disagreement_that_passes_only_pauses),
 		cmocka_unit_test(test_an_old_read_alone_never_stops_the_run),
 		cmocka_unit_test(test_a_learner_that_rke2_evicted_joins_under_its_next_id),
+		cmocka_unit_test(test_a_stop_does_not_hide_the_members_to_power_on),
+		cmocka_unit_test(test_each_dialog_counts_the_votes_before_and_after),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
