@@ -188,12 +188,8 @@ print_forecast(struct pool *pool, const struct outlook_item *item)
 	print_wrapped(pool, 4, "  Pods on %s: %s", replacement_name(item->replacement),
 	              forecast_totals(forecast, pool));
 	EACH (prospect, &forecast->pods) {
-		const char *wave = prospect->wave && forecast_waves(forecast) > 1
-		                           ? pool_printf(pool, " (wave %d)", prospect->wave)
-		                           : "";
-
-		print_wrapped(pool, 8, "    %s %s%s: %s", prospect->pod->fact.key, fate_names[prospect->fate],
-		              wave, prospect->reason);
+		print_wrapped(pool, 8, "    %s: %s", prospect_title(forecast, prospect, pool),
+		              prospect->reason);
 		if (prospect->fix)
 			print_wrapped(pool, 8, "        fix: %s", prospect->fix);
 	}

@@ -5,13 +5,13 @@ src_core_libcore_a_SOURCES = \
 	src/core/actions/command.c \
 	src/core/actions/cordon.c \
 	src/core/actions/drain.c \
-	src/core/actions/waves.c \
 	src/core/actions/etcd.c \
 	src/core/actions/images.c \
 	src/core/actions/node.c \
 	src/core/actions/power.c \
 	src/core/actions/service.c \
 	src/core/actions/vacate.c \
+	src/core/actions/waves.c \
 	src/core/banner.c \
 	src/core/catalog.c \
 	src/core/catalog.h \

@@ -227,13 +227,13 @@ describe_forecast(const struct job *job, struct brief *brief)
 	offer_uncordon(job, &forecast, brief);
 	brief_waves(job, brief, &forecast);
 	EACH (prospect, &forecast.pods) {
-		bool plain = prospect_is_plain(prospect);
+		bool plain = prospect_is_plain(prospect) && prospect->fate == FATE_MOVES;
 
 		if (!pairs_get(&brief->pods, prospect->pod->fact.key))
 			continue;
-		brief_line(brief, prospect_tone(prospect), "%s %s%s%s", prospect->pod->fact.key,
-		           fate_names[prospect->fate], plain && prospect->fate == FATE_MOVES ? "" : ": ",
-		           plain && prospect->fate == FATE_MOVES ? "" : prospect->reason);
+		brief_line(brief, prospect_tone(prospect), "%s%s%s",
+		           prospect_title(&forecast, prospect, brief->pool), plain ? "" : ": ",
+		           plain ? "" : prospect->reason);
 		/* What can be consented to is asked for below. */
 		if (prospect->fix && !str_eq(prospect->fix, fix) && prospect->fate != FATE_LOST &&
 		    prospect->fate != FATE_MOVES)

@@ -47,6 +47,16 @@ forecast_waves(const struct forecast *forecast)
 }
 
 const char *
+prospect_title(const struct forecast *forecast, const struct prospect *prospect, struct pool *pool)
+{
+	const char *title = pool_printf(pool, "%s %s", prospect->pod->fact.key, fate_names[prospect->fate]);
+
+	return prospect->wave && forecast_waves(forecast) > 1
+	               ? pool_printf(pool, "%s (wave %d)", title, prospect->wave)
+	               : title;
+}
+
+const char *
 forecast_totals(const struct forecast *forecast, struct pool *pool)
 {
 	size_t counts[FATE_COUNT] = { 0 };

@@ -57,5 +57,8 @@ enum tone prospect_tone(const struct prospect *prospect);
 const char *forecast_totals(const struct forecast *forecast, struct pool *pool);
 /* How many waves the drain has. */
 int forecast_waves(const struct forecast *forecast);
+/* "shop/db-0 moves", and its wave if there are several. */
+const char *prospect_title(const struct forecast *forecast, const struct prospect *prospect,
+                           struct pool *pool);
 /* Nothing more to say of it than that it moves or stays. */
 bool prospect_is_plain(const struct prospect *prospect);

@@ -14,7 +14,7 @@ enum {
 };
 
 enum {
-	ODDS_FAIR = 30,
+	ODDS_FAIR = 30, /* rehearsals that it survives before they are given up: three in four */
 };
 
 struct queue {

@@ -111,7 +111,7 @@ struct trip {
 	unsigned char *fixed; /* enum bar, by volumes, labels and taints alone */
 	unsigned char *bars;  /* enum bar, in this drain */
 	bool *firm;           /* while it is undecided: only other moving pods can be in its way there */
-	int odds;             /* and it had one of those in so many rehearsals */
+	int odds;             /* see siege_rehearse */
 	size_t first_open;    /* in this drain, it cannot be on a site before this one */
 	bool *shunned;        /* in this drain, a rival is certainly in the site's domain */
 
@@ -311,7 +311,7 @@ bool crowd_yields_to(struct world *world, struct trip *trip);
 
 /* siege.c: as crowd_leaves_one_of, but exact, and only for a few sites and pods. */
 bool siege_leaves_one_of(struct world *world, struct trip *trip, const bool *sites);
-/* In how many of REHEARSALS, by schedulers of many tastes, the others leave it one of the sites. */
+/* In how many of REHEARSALS the others leave it one of the sites. They end early after ten losses. */
 int siege_rehearse(struct world *world, struct trip *trip, const bool *sites);
 /* Whether the pods that move before it leave it no node, wherever they go. */
 bool siege_leaves_none(struct world *world, struct trip *trip);

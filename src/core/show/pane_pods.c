@@ -192,8 +192,8 @@ write_forecast(struct sheet *sheet)
 
 	lines_heading(&sheet->lines, "Drain forecast: %s", forecast_totals(&forecast, scene->pool));
 	EACH (prospect, &forecast.pods) {
-		lines_add(&sheet->lines, prospect_tone(prospect), "  %s %s: %s", prospect->pod->fact.key,
-		          fate_names[prospect->fate], prospect->reason);
+		lines_add(&sheet->lines, prospect_tone(prospect), "  %s: %s",
+		          prospect_title(&forecast, prospect, scene->pool), prospect->reason);
 		if (prospect->fix)
 			lines_add(&sheet->lines, TONE_DIM, "    fix: %s", prospect->fix);
 	}
