@@ -138,4 +138,4 @@ def test_the_later_drains_of_a_window_go_as_forecast(lab):
     print("in all:", dict(counts))
     assert counts["pods"] >= 100
     assert counts["false_moves"] == 0
-    assert counts["exact"] >= 0.8 * counts["pods"]
+    assert counts["exact"] >= 0.9 * counts["pods"]

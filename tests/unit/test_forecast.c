@@ -283,6 +283,11 @@ constraints(void **state)
 	     shuns(s, add(s, DB, "worker-3"), "app", ZONE));
 	FATE(FATE_MOVES, "worker-3", add(s, DB, "worker-3"), seeks(s, p, "db"));
 	FATE(FATE_MOVES, "it follows shop/db-0", add(s, DB, "worker-1"), seeks(s, p, "db"));
+	FATE(FATE_MOVES, "it follows shop/db-0", stage_set(s, &NODE(s, "server-1")->meta.labels, ZONE, "b"),
+	     stage_delete(s, SOURCE_NODES, "server-2"), stage_delete(s, SOURCE_NODES, "server-3"),
+	     add(s, DB, "worker-1"),
+	     list_add(&s->pool, &POD(s, "shop/db-0")->placement.tolerations)->key = "CriticalAddonsOnly",
+	     seeks(s, p, "db"), p->placement.affinity.at->topology_key = ZONE);
 	FATE(FATE_UNSCHEDULABLE, "pod affinity", seeks(s, p, "db"));
 	FATE(FATE_UNSCHEDULABLE, "host port is taken", on_the_others(s, listens(s, p, "TCP")));
 	FATE(FATE_MOVES, "", CORDON("worker-3"), listens(s, p, "TCP"),

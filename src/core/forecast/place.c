@@ -177,23 +177,34 @@ has_safe_domain(const struct search *search)
 	return false;
 }
 
-/* A pod that is sure to have a node, and beside which there is room on any that it may get. */
+/* A pod that is sure to have a node, and near which there is room on any that it may get. */
 static const struct trip *
 find_leader(const struct search *search)
 {
 	struct world *world = search->world;
+	const struct placement *placement = &search->trip->pod->placement;
 
+	if (!search->trip->companions.len)
+		return NULL;
+
+	/* Under several terms, only its own node is sure to be near by all. */
+	const struct topology *topology = world_topology(
+		world, placement->affinity.len == 1 ? placement->affinity.at->topology_key : NULL);
+	bool *safe = new_flags(search, topology->domains);
+
+	EACH (site, &world->sites) {
+		if (topology->of_site[site->index] >= 0 && is_safe(search, site, NULL))
+			safe[topology->of_site[site->index]] = true;
+	}
 	EACH (tie, &search->trip->companions) {
 		struct trip *leader = tie->other->trip;
 		bool follows = tie->sure && leader && !leader->homeless && !leader->gone &&
 		               !(leader->founds && world->waves) &&
 		               (leader->moving ? leader->prospect.fate == FATE_MOVES : leader->displaced);
 
-		for (size_t i = 0; follows && i < world->sites.len; i++) {
-			struct site *site = &world->sites.at[i];
-
-			follows = !trip_may_be_on(world, leader, site) || is_safe(search, site, NULL);
-		}
+		for (size_t i = 0; follows && i < world->sites.len; i++)
+			follows = !trip_may_be_on(world, leader, &world->sites.at[i]) ||
+			          (topology->of_site[i] >= 0 && safe[topology->of_site[i]]);
 		if (follows)
 			return leader;
 	}
