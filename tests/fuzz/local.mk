@@ -10,3 +10,8 @@ tests_unit_test_fuzz_LDADD = $(pitwall_libs) $(CMOCKA_LIBS)
 SOAK += soak-fuzz
 soak-fuzz: tests/unit/test_fuzz$(EXEEXT)
 	FUZZ_ROUNDS=1500 FUZZ_SEED=2 tests/unit/test_fuzz
+
+# Alone, since no other program links when CFLAGS ask for coverage.
+.PHONY: fuzzer
+fuzzer: $(BUILT_SOURCES)
+	$(MAKE) $(AM_MAKEFLAGS) tests/unit/test_fuzz$(EXEEXT)
