@@ -76,7 +76,8 @@ def trial(lab, scenarios, turns_of):
             leaving, happened = cluster.drain(turn.scenario, turn.old, drainer(lab))
             sent = {app_of(pod) for pod in leaving if pod["metadata"]["uid"] not in planned}
             assert sent <= twice, "they moved twice, unannounced"
-            assert happened.keys() - sent <= foretold.keys()
+            found = {key_of(pod) for pod in leaving if pod["metadata"]["uid"] in planned}
+            assert found <= {each["pod"] for each in item["forecast"]}
             twice |= {apps[key] for key in item["may_move_twice"] if key in apps}
             results += [(forecast, happened.get(app, Counter())) for app, forecast in foretold.items()]
             if turn is not turns[-1] and turns_of is Scenario.whole_window:
