@@ -85,19 +85,6 @@ palette_complete(struct model *model)
 	pool_fini(&pool);
 }
 
-static int
-find_verb(const char *name, struct pool *pool, struct verb *verb, struct err *err)
-{
-	struct names known = { 0 };
-
-	for (size_t i = 0; verb_at(i, verb); i++) {
-		if (str_eq(verb->name, name))
-			return 0;
-		names_add(pool, &known, verb->name);
-	}
-	return err_set(err, "no verb '%s'; the nearest is '%s'", name, str_or(str_nearest(name, &known), ""));
-}
-
 /* An argument takes as many words as its description has: "GATE DURATION" takes two, and "TEXT..." all. */
 static size_t
 argument_words(const struct verb *verb)
@@ -110,13 +97,12 @@ argument_words(const struct verb *verb)
 }
 
 static int
-parse(struct model *model, const struct names *words, struct pool *pool, struct request *request,
-      struct err *err)
+parse(struct model *model, const struct names *words, struct request *request, struct err *err)
 {
 	struct verb verb;
 	size_t node_at;
 
-	if (find_verb(words->at[0], pool, &verb, err) < 0)
+	if (verb_find(words->at[0], &verb, err) < 0)
 		return -1;
 	node_at = str_ends(verb.argument, "...") ? MAX(words->len, 2) : 1 + argument_words(&verb);
 	if (words->len < node_at || words->len > node_at + (verb.on_node || verb.argument))
@@ -126,10 +112,8 @@ parse(struct model *model, const struct names *words, struct pool *pool, struct 
 		str_append(request->text, "%s%s", i > 1 ? " " : "", words->at[i]);
 	if (verb.on_node)
 		model_target(model, &request->node);
-	if (words->len > node_at && !str_eq(words->at[node_at], request->node.name)) {
-		request->node = (struct node_ref){ 0 };
-		str_set(request->node.name, "%s", words->at[node_at]);
-	}
+	if (words->len > node_at && !str_eq(words->at[node_at], request->node.name))
+		request->node = verb_node(words->at[node_at]);
 	if (verb.on_node && !verb.argument && !request->node.name[0])
 		return err_set(err, "select or name a node to %s", verb.name);
 	return 0;
@@ -148,7 +132,7 @@ palette_submit(struct model *model)
 		names_add(&pool, &words, word);
 	if (model->choice >= 0 && !strchr(model->command, ' '))
 		palette_complete(model);
-	else if (words.len && parse(model, &words, &pool, &request, &err) < 0)
+	else if (words.len && parse(model, &words, &request, &err) < 0)
 		model_notice(model, "%s", err.text);
 	else
 		model->prompt = 0;

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <libgen.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -36,16 +37,47 @@ file_write_all(int fd, const char *bytes, size_t len)
 	return 0;
 }
 
-int
-file_make_directories(const char *path)
+void
+file_share(const char *path)
 {
 	char *copy = xstrdup(path);
+	struct stat parent, own;
+
+	if (!stat(dirname(copy), &parent) && !stat(path, &own) &&
+	    (parent.st_mode & (S_IWGRP | S_ISVTX)) == S_IWGRP && !chown(path, (uid_t)-1, parent.st_gid))
+		chmod(path, (own.st_mode & ALLPERMS) | (S_ISDIR(own.st_mode) ? S_IRWXG : S_IRGRP | S_IWGRP));
+	free(copy);
+}
+
+void
+file_sync_parent(const char *path)
+{
+	char *copy = xstrdup(path);
+	int fd = open(dirname(copy), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+
+	if (fd >= 0) {
+		fsync(fd);
+		close(fd);
+	}
+	free(copy);
+}
+
+int
+file_make_parents(const char *path, mode_t mode)
+{
+	char *copy = xstrdup(path);
+	int failure = 0;
 
 	for (char *slash = copy; *copy && (slash = strchr(slash + 1, '/'));) {
 		*slash = '\0';
-		mkdir(copy, 0700);
+		failure = mkdir(copy, mode) ? errno : 0;
+		if (!failure && mode & S_IRWXG)
+			file_share(copy);
+		if (!failure)
+			file_sync_parent(copy);
 		*slash = '/';
 	}
 	free(copy);
-	return mkdir(path, 0700) && errno != EEXIST ? -1 : 0;
+	errno = failure;
+	return failure && failure != EEXIST ? -1 : 0;
 }

@@ -1,11 +1,17 @@
 /* Whole files. This blocks: on the loop, use it for small local files only. */
 #pragma once
 
+#include <sys/types.h>
+
 #include "base/err.h"
 #include "base/str.h"
 
 /* Appends the file to `out`, which the caller frees also on failure. More than `limit` bytes is an error. */
 int file_read(const char *path, size_t limit, struct buf *out, struct err *err);
-/* These two give -1 with errno set. The directory and its missing parents are the user's alone. */
+/* These two give -1 with errno set. Directories are shared, as below, if the mode lets a group in. */
 int file_write_all(int fd, const char *bytes, size_t len);
-int file_make_directories(const char *path);
+int file_make_parents(const char *path, mode_t mode);
+/* In a directory that a group may write to, lets that group write to the new file or directory too. */
+void file_share(const char *path);
+/* A new name survives a power cut only once its directory has been synced. */
+void file_sync_parent(const char *path);

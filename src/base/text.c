@@ -1,8 +1,11 @@
 #include "base/text.h"
 
+#include <ctype.h>
 #include <pthread.h>
 
 #include "base/str.h"
+
+#define WEAK_SECRET_BYTES 16
 
 static const char mask[] = "******";
 static struct pool hidden_pool;
@@ -18,9 +21,26 @@ text_hide(const char *secret)
 	pthread_mutex_unlock(&hidden_lock);
 }
 
-/* The length of the secret that starts here, or 0. */
+static const char name_bytes[] = "abcdefghijklmnopqrstuvwxyz0123456789-.";
+
+static bool
+continues_name(char next, char beyond)
+{
+	return next && strchr(name_bytes, next) && (next != '.' || isalnum((unsigned char)beyond));
+}
+
+/* Masking the password "rancher" in the node rancher-01 would give away the one and lose the other. */
+static bool
+is_within_name(const char *text, const char *at, size_t len)
+{
+	return len < WEAK_SECRET_BYTES && strspn(at, name_bytes) >= len &&
+	       ((at > text && continues_name(at[-1], at - 1 > text ? at[-2] : '\0')) ||
+	        (at[len] && continues_name(at[len], at[len + 1])));
+}
+
+/* The length of the secret that starts at this point of the text, or 0. */
 static size_t
-secret_len(const char *at)
+secret_len(const char *text, const char *at)
 {
 	size_t longest = 0;
 
@@ -32,7 +52,7 @@ secret_len(const char *at)
 		return end ? (size_t)(end - at) + strlen("PRIVATE KEY-----") : strlen(at);
 	}
 	EACH (secret, &hidden) {
-		if (**secret == *at && str_starts(at, *secret))
+		if (**secret == *at && str_starts(at, *secret) && !is_within_name(text, at, strlen(*secret)))
 			longest = MAX(longest, strlen(*secret));
 	}
 	return longest;
@@ -71,7 +91,7 @@ text_clean(char *text)
 	pthread_mutex_lock(&hidden_lock);
 	for (const char *at = text; *at;) {
 		uint32_t code;
-		size_t secret = secret_len(at), len = text_decode(at, &code);
+		size_t secret = secret_len(text, at), len = text_decode(at, &code);
 
 		if (secret) {
 			out = mempcpy(out, mask, strlen(mask));
@@ -90,7 +110,13 @@ text_clean(char *text)
 }
 
 char *
+text_cleaned(struct pool *pool, const char *text)
+{
+	return text ? text_clean(pool_str(pool, text)) : NULL;
+}
+
+char *
 text_copy(struct pool *pool, const char *text)
 {
-	return str_empty(text) ? NULL : text_clean(pool_str(pool, text));
+	return str_empty(text) ? NULL : text_cleaned(pool, text);
 }

@@ -3,7 +3,10 @@
 
 #include "base/mem.h"
 
-/* From now on text_clean masks this value. Copied; values under 6 bytes would mask plain words. */
+/*
+ * From now on text_clean masks this value, which is copied. Values under 6 bytes would mask plain words,
+ * and a short lower-case one is left where it is only part of a longer name.
+ */
 void text_hide(const char *secret);
 
 /*
@@ -11,7 +14,8 @@ void text_hide(const char *secret);
  * tabs into spaces, and replaces other controls, bidirectional overrides and invalid UTF-8 with '?'.
  */
 char *text_clean(char *text);
-/* A cleaned copy. NULL for NULL and for "". */
+/* A cleaned copy, or NULL for NULL. text_copy gives NULL for "" too. */
+char *text_cleaned(struct pool *pool, const char *text);
 char *text_copy(struct pool *pool, const char *text);
 
 /* Decodes one character and returns its length in bytes, or 0 where the UTF-8 is invalid. */

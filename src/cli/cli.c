@@ -30,6 +30,18 @@ cli_print_json_take(json_t *document)
 }
 
 json_t *
+cli_names_json(const struct names *names)
+{
+	struct pool pool = { 0 };
+	json_t *list = json_array();
+
+	EACH (name, names)
+		json_array_append_new(list, json_string(text_clean(pool_str(&pool, *name))));
+	pool_fini(&pool);
+	return list;
+}
+
+json_t *
 cli_gate_json(const struct view_gate *gate)
 {
 	return json_pack("{s:s, s:s?, s:s, s:s, s:I, s:b}", "gate", gate->name, "node",

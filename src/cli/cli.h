@@ -51,6 +51,8 @@ extern const struct cli_command cli_console, cli_plan, cli_stage, cli_check, cli
 enum exit_status cli_fail(enum exit_status status, const char *format, ...) PRINTF(2, 3);
 /* Prints one JSON document to standard output, and takes it. */
 void cli_print_json_take(json_t *document);
+/* An array of them, cleaned. */
+json_t *cli_names_json(const struct names *names);
 /* The object that `check --json` gives for a gate. */
 json_t *cli_gate_json(const struct view_gate *gate);
 

@@ -27,46 +27,23 @@ goal(struct drive *drive)
 		drive_request(drive, request);
 }
 
-static int
-find_verb(const char *name, struct verb *verb)
-{
-	struct pool pool = { 0 };
-	struct names names = { 0 };
-	bool found = false;
-
-	for (size_t i = 0; !found && verb_at(i, verb); i++) {
-		found = str_eq(verb->name, name);
-		names_add(&pool, &names, verb->name);
-	}
-	if (!found)
-		cli_fail(EXIT_USAGE, "unknown action '%s'; did you mean '%s'?", name,
-		         str_nearest(name, &names));
-	pool_fini(&pool);
-	return found ? 0 : -1;
-}
-
 static enum exit_status
 do_main(struct cli *cli)
 {
 	struct request request = { .kind = REQUEST_VERB };
 	char **word = cli->args + 2;
 	struct verb verb;
+	struct err err;
 
-	if (find_verb(cli->args[1], &verb))
-		return EXIT_USAGE;
+	if (verb_find(cli->args[1], &verb, &err))
+		return cli_fail(EXIT_USAGE, "%s", err.text);
 	if (str_ends(verb.argument, "..."))
 		return cli_fail(EXIT_USAGE, "usage: pitwall %s WINDOW %s", verb.name, verb.argument);
 	str_set(request.verb, "%s", verb.name);
 	for (const char *wanted = verb.argument; wanted && *word; wanted = strchr(wanted + 1, ' '))
 		str_append(request.text, "%s%s", *request.text ? " " : "", *word++);
-	if (*word) {
-		/* The two machines of a takeover are told apart as old/NAME and new/NAME. */
-		bool sided = str_starts(*word, "old/") || str_starts(*word, "new/");
-
-		str_set(request.node.side, "%.3s", sided ? *word : "");
-		str_set(request.node.name, "%s", *word + (sided ? strlen("old/") : 0));
-		word++;
-	}
+	if (*word)
+		request.node = verb_node(*word++);
 	if (*word || (verb.argument ? !*request.text : verb.on_node && !*request.node.name))
 		return cli_fail(EXIT_USAGE, "usage: pitwall do WINDOW %s%s%s%s", verb.name,
 		                verb.argument ? " " : "", str_or(verb.argument, ""),

@@ -120,12 +120,6 @@ judge(struct cli *cli, struct audit *audit)
 	store_fini(&store);
 }
 
-static const char *
-clean(struct audit *audit, const char *text)
-{
-	return text ? text_clean(pool_str(&audit->pool, text)) : NULL;
-}
-
 /* "no-op" only if that is all; "none" if the plan has no such resource. */
 static const char *
 summary(struct audit *audit, const struct names *actions)
@@ -140,16 +134,6 @@ summary(struct audit *audit, const struct names *actions)
 	return str_or(text, actions->len ? "no-op" : "none");
 }
 
-static json_t *
-names_json(struct audit *audit, const struct names *names)
-{
-	json_t *list = json_array();
-
-	EACH (name, names)
-		json_array_append_new(list, json_string(clean(audit, *name)));
-	return list;
-}
-
 static void
 print_json(struct audit *audit)
 {
@@ -157,21 +141,23 @@ print_json(struct audit *audit)
 	json_t *findings = json_array(), *creates = json_array();
 
 	EACH (it, &audit->findings) {
-		json_array_append_new(
-			findings,
-			json_pack("{s:s, s:s?, s:s, s:s, s:s, s:s?, s:s?, s:s?}", "address",
-		                  clean(audit, it->address), "attribute", clean(audit, it->attribute),
-		                  "effect", clean(audit, it->effect), "verdict", drift_level_names[it->level],
-		                  "kind", it->kind, "vm", clean(audit, it->machine), "before",
-		                  clean(audit, it->before), "after", clean(audit, it->after)));
+		json_array_append_new(findings,
+		                      json_pack("{s:s, s:s?, s:s, s:s, s:s, s:s?, s:s?, s:s?}", "address",
+		                                text_cleaned(&audit->pool, it->address), "attribute",
+		                                text_cleaned(&audit->pool, it->attribute), "effect",
+		                                text_cleaned(&audit->pool, it->effect), "verdict",
+		                                drift_level_names[it->level], "kind", it->kind, "vm",
+		                                text_cleaned(&audit->pool, it->machine), "before",
+		                                text_cleaned(&audit->pool, it->before), "after",
+		                                text_cleaned(&audit->pool, it->after)));
 	}
 	EACH (birth, &drift->births)
-		json_array_append_new(creates, json_string(clean(audit, birth->address)));
+		json_array_append_new(creates, json_string(text_cleaned(&audit->pool, birth->address)));
 	cli_print_json_take(json_pack(
 		"{s:s, s:o, s:{s:s, s:s, s:o}, s:o, s:o, s:s?}", "verdict", drift_level_names[audit->verdict],
 		"findings", findings, "checkpoint", "netbox", summary(audit, &drift->netbox), "vsphere",
-		summary(audit, &drift->vsphere), "destroys", names_json(audit, &drift->destroys), "creates",
-		creates, "notes", names_json(audit, &audit->notes), "advice", advice[audit->verdict]));
+		summary(audit, &drift->vsphere), "destroys", cli_names_json(&drift->destroys), "creates",
+		creates, "notes", cli_names_json(&audit->notes), "advice", advice[audit->verdict]));
 }
 
 static void
@@ -179,10 +165,11 @@ print_finding(struct audit *audit, const struct drift_finding *finding)
 {
 	printf("  %-12s  ", drift_level_names[finding->level]);
 	if (finding->attribute)
-		printf("%s", clean(audit, finding->attribute));
+		printf("%s", text_cleaned(&audit->pool, finding->attribute));
 	if (finding->before)
-		printf(" (%s -> %s)", clean(audit, finding->before), clean(audit, finding->after));
-	printf("%s%s\n", finding->attribute ? ": " : "", clean(audit, finding->effect));
+		printf(" (%s -> %s)", text_cleaned(&audit->pool, finding->before),
+		       text_cleaned(&audit->pool, finding->after));
+	printf("%s%s\n", finding->attribute ? ": " : "", text_cleaned(&audit->pool, finding->effect));
 }
 
 static void
@@ -196,16 +183,18 @@ print_text(struct audit *audit)
 	       drift->destroys.len ? pool_printf(&audit->pool, "%zu", drift->destroys.len) : "none");
 	EACH (finding, &audit->findings) {
 		if (!str_eq(address, finding->address))
-			printf("\n%s%s%s\n", clean(audit, finding->address), finding->machine ? "  " : "",
-			       clean(audit, str_or(finding->machine, "")));
+			printf("\n%s%s%s\n", text_cleaned(&audit->pool, finding->address),
+			       finding->machine ? "  " : "",
+			       text_cleaned(&audit->pool, str_or(finding->machine, "")));
 		address = finding->address;
 		print_finding(audit, finding);
 	}
 	putchar('\n');
 	EACH (birth, &drift->births)
-		printf("creates and boots %s\n", clean(audit, str_or(birth->machine, birth->address)));
+		printf("creates and boots %s\n",
+		       text_cleaned(&audit->pool, str_or(birth->machine, birth->address)));
 	EACH (note, &audit->notes)
-		printf("note: %s\n", clean(audit, *note));
+		printf("note: %s\n", text_cleaned(&audit->pool, *note));
 	if (advice[audit->verdict])
 		puts(advice[audit->verdict]);
 	puts(drift_level_names[audit->verdict]);

@@ -1,5 +1,6 @@
 #include "cli/drive.h"
 
+#include <poll.h>
 #include <time.h>
 
 #include "base/str.h"
@@ -16,6 +17,13 @@ progress_stream(const struct drive *drive)
 	return drive->cli->flags.json ? stderr : stdout;
 }
 
+/* A full pipe or a Ctrl-S must not stop the loop, which renews the Lease. The lines wait instead. */
+static bool
+can_print(const struct drive *drive)
+{
+	return poll(&(struct pollfd){ fileno(progress_stream(drive)), POLLOUT }, 1, 0) != 0;
+}
+
 static void
 print_line(const struct drive *drive, int64_t at_ms, const char *text)
 {
@@ -29,15 +37,16 @@ print_line(const struct drive *drive, int64_t at_ms, const char *text)
 }
 
 static void
-print_log(struct drive *drive)
+print_log(struct drive *drive, bool may_block)
 {
 	struct text_page *page = xcalloc(1, sizeof(*page));
+	size_t i;
 
 	do {
 		core_log(engine_core(drive->cli->engine), NULL, drive->printed, page);
-		for (size_t i = 0; i < page->count; i++, drive->printed++)
+		for (i = 0; i < page->count && (may_block || can_print(drive)); i++, drive->printed++)
 			print_line(drive, page->at_ms[i], page->rows[i].text);
-	} while (page->count);
+	} while (i);
 	free(page);
 }
 
@@ -55,7 +64,7 @@ drive_end(struct drive *drive, const char *result, const char *format, ...)
 	str_vformat(why, sizeof(why), format, args);
 	va_end(args);
 	prompt_withdraw(&drive->prompt);
-	print_log(drive);
+	print_log(drive, true);
 	if (drive->cli->flags.json)
 		cli_print_json_take(json_pack("{s:s, s:s, s:s?}", "result", result, "reason", text_clean(why),
 		                              "rollback", str_or(banner->way_back, NULL)));
@@ -229,7 +238,7 @@ answered(void *arg, const char *line)
 {
 	struct drive *drive = arg;
 	const struct view_proposal *proposal = &drive->view.proposal;
-	bool yes = str_eq_nocase(line, "y") || str_eq_nocase(line, "yes");
+	bool yes = prompt_is_yes(line);
 	bool for_consent = drive->consent_at < proposal->consent_count;
 	bool for_name = !for_consent && proposal->confirmation == CONFIRM_NAME;
 	bool for_reason = !for_consent && proposal->confirmation == CONFIRM_REASON && !*drive->answer.text;
@@ -284,6 +293,8 @@ answer(struct drive *drive)
 	drive->consent_at = 0;
 	str_set(drive->answer.text, "%s",
 	        proposal->confirmation == CONFIRM_REASON ? str_or(flags->reason, "") : proposal->node);
+	if (!drive->answer.text[strspn(drive->answer.text, " ")])
+		*drive->answer.text = '\0';
 	if (refuse_missing_consents(drive))
 		return;
 	if (!flags->yes) {
@@ -302,7 +313,8 @@ print_status(struct drive *drive)
 {
 	const char *status = str_or(drive->view.proposal.refusal, drive->view.banner.headline);
 
-	if (drive->view.now_ms < drive->status_ms + SECONDS(10) || str_eq(drive->shown, status))
+	if (drive->view.now_ms < drive->status_ms + SECONDS(10) || str_eq(drive->shown, status) ||
+	    !can_print(drive))
 		return;
 	str_set(drive->shown, "%s", status);
 	print_line(drive, drive->view.now_ms, drive->shown);
@@ -318,7 +330,17 @@ start(void *arg)
 	drive->current = run_current(core_run(engine_core(drive->cli->engine)));
 	drive->halts = core_run(engine_core(drive->cli->engine))->halts;
 	drive->printed = drive->view.log_count;
-	drive->status_ms = drive->view.now_ms;
+	drive->started_ms = drive->status_ms = drive->view.now_ms;
+}
+
+/* A rollback that is held halts itself; if it is this command's own, the goal tells of that. */
+static bool
+is_halted(const struct drive *drive)
+{
+	const struct run *run = core_run(engine_core(drive->cli->engine));
+
+	return run->halts > drive->halts && !(drive->view.banner.standing == STANDING_HELD &&
+	                                      run->latest->plan.started_ms > drive->started_ms);
 }
 
 static void
@@ -334,11 +356,12 @@ changed(void *arg)
 	if (!drive->prompt.asking) {
 		drive->status_ms =
 			drive->printed < drive->view.log_count ? drive->view.now_ms : drive->status_ms;
-		print_log(drive);
+		print_log(drive, false);
 		print_status(drive);
 	}
-	if (core_run(engine_core(engine))->halts > drive->halts &&
-	    drive->view.banner.standing != STANDING_HELD)
+	if (is_halted(drive) && drive->halted)
+		drive->halted(drive);
+	else if (is_halted(drive))
 		drive_end(drive, "halted", "nothing more is started");
 	else if (drive->view.proposal.id)
 		answer(drive);
@@ -352,7 +375,7 @@ end(void *arg)
 	struct drive *drive = arg;
 
 	prompt_close(&drive->prompt);
-	print_log(drive);
+	print_log(drive, true);
 	if (drive->ended)
 		drive->ended(drive);
 }

@@ -10,6 +10,8 @@ struct drive {
 	void (*goal)(struct drive *drive);
 	/* Optional: takes a refusal, which then does not end the command. */
 	void (*refused)(struct drive *drive, const char *why);
+	/* Optional: ends the command in its own words, after a halt. */
+	void (*halted)(struct drive *drive);
 	/* Optional: called as the command ends, while the core can still be read. */
 	void (*ended)(struct drive *drive);
 	void *state; /* the goal's own */
@@ -23,7 +25,7 @@ struct drive {
 	struct prompt prompt;
 	struct request answer;
 	size_t halts, printed, consent_at;
-	int64_t refused_ms, status_ms;
+	int64_t started_ms, refused_ms, status_ms;
 	bool started;
 	char shown[LINE_SIZE];
 };

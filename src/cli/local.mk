@@ -29,6 +29,8 @@ pitwall_SOURCES = \
 	src/cli/report_markdown.c \
 	src/cli/rollback.c \
 	src/cli/stage.c \
+	src/cli/staged.c \
+	src/cli/staged.h \
 	src/cli/status.c \
 	src/cli/tell.c \
 	src/cli/run.c

@@ -14,16 +14,6 @@ action_name(const struct step *step)
 	return step->action ? step->action->name : "await";
 }
 
-static json_t *
-names_json(const struct names *names)
-{
-	json_t *array = json_array();
-
-	EACH (name, names)
-		json_array_append_new(array, json_string(*name));
-	return array;
-}
-
 static struct names
 gate_names(struct pool *pool, const struct step *step)
 {
@@ -35,12 +25,6 @@ gate_names(struct pool *pool, const struct step *step)
 }
 
 /* NULL gives NULL. */
-static const char *
-clean(struct pool *pool, const char *text)
-{
-	return text ? text_clean(pool_str(pool, text)) : NULL;
-}
-
 static struct names
 dropped(struct pool *pool, const struct forecast *forecast)
 {
@@ -48,7 +32,7 @@ dropped(struct pool *pool, const struct forecast *forecast)
 
 	EACH (prospect, &forecast->pods) {
 		if (prospect->drops && !names_has(&names, prospect->drops))
-			names_add(pool, &names, clean(pool, prospect->drops));
+			names_add(pool, &names, text_cleaned(pool, prospect->drops));
 	}
 	return names;
 }
@@ -60,7 +44,7 @@ moving_twice(struct pool *pool, const struct forecast *forecast)
 
 	EACH (prospect, &forecast->pods) {
 		if (prospect->again)
-			names_add(pool, &names, clean(pool, prospect->pod->fact.key));
+			names_add(pool, &names, text_cleaned(pool, prospect->pod->fact.key));
 	}
 	return names;
 }
@@ -75,24 +59,25 @@ item_json(struct pool *pool, const struct outlook_item *item)
 	EACH (each, &item->steps) {
 		struct names gates = gate_names(pool, each->step);
 
-		json_array_append_new(
-			steps, json_pack("{s:s, s:s?, s:b, s:s, s:o, s:b}", "action", action_name(each->step),
-		                         "node", each->node, "reversible", each->reversible, "title",
-		                         each->step->title, "gates", names_json(&gates), "done", each->done));
+		json_array_append_new(steps,
+		                      json_pack("{s:s, s:s?, s:b, s:s, s:o, s:b}", "action",
+		                                action_name(each->step), "node", each->node, "reversible",
+		                                each->reversible, "title", each->step->title, "gates",
+		                                cli_names_json(&gates), "done", each->done));
 	}
 	EACH (prospect, &item->forecast.pods)
-		json_array_append_new(pods,
-		                      json_pack("{s:s, s:s, s:s, s:s?, s:o?}", "pod",
-		                                clean(pool, prospect->pod->fact.key), "outcome",
-		                                fate_names[prospect->fate], "reason",
-		                                clean(pool, prospect->reason), "fix", prospect->fix, "wave",
-		                                prospect->wave ? json_integer(prospect->wave) : NULL));
+		json_array_append_new(pods, json_pack("{s:s, s:s, s:s, s:s?, s:o?}", "pod",
+		                                      text_cleaned(pool, prospect->pod->fact.key), "outcome",
+		                                      fate_names[prospect->fate], "reason",
+		                                      text_cleaned(pool, prospect->reason), "fix",
+		                                      prospect->fix, "wave",
+		                                      prospect->wave ? json_integer(prospect->wave) : NULL));
 	return json_pack("{s:s?, s:s?, s:s, s:s, s:o, s:o, s:o, s:o, s:o, s:s?}", "old",
 	                 replacement->old.name, "new", replacement->new.name, "runbook", replacement->runbook,
 	                 "state", course_names[item->course], "steps", steps, "forecast", pods,
-	                 "drops_to_zero", names_json(&zero), "may_move_twice", names_json(&twice),
-	                 "local_data", names_json(&item->local_data), "assumed",
-	                 clean(pool, item->forecast.assumed));
+	                 "drops_to_zero", cli_names_json(&zero), "may_move_twice", cli_names_json(&twice),
+	                 "local_data", cli_names_json(&item->local_data), "assumed",
+	                 text_cleaned(pool, item->forecast.assumed));
 }
 
 static void
@@ -106,9 +91,10 @@ print_json(struct pool *pool, const struct outlook *outlook)
 		json_array_append_new(findings,
 		                      json_pack("{s:s, s:s}", "state", finding->blocks ? "fail" : "warn",
 		                                "reason", finding->text));
-	cli_print_json_take(json_pack("{s:s, s:o, s:o, s:o?}", "verdict", outlook->go ? "go" : "no-go",
-	                              "replacements", items, "findings", findings, "better_order",
-	                              outlook->order.better.len ? names_json(&outlook->order.better) : NULL));
+	cli_print_json_take(
+		json_pack("{s:s, s:o, s:o, s:o?}", "verdict", outlook->go ? "go" : "no-go", "replacements",
+	                  items, "findings", findings, "better_order",
+	                  outlook->order.better.len ? cli_names_json(&outlook->order.better) : NULL));
 }
 
 /* Breaks between words to fit 80 columns, and indents all lines but the first. */
@@ -210,7 +196,7 @@ print_text(struct pool *pool, const struct outlook *outlook)
 		const char *old = replacement->old.name, *new = replacement->new.name;
 
 		printf("%td. %s%s%s (%s)%s%s\n", item - outlook->items.at + 1, str_or(old, ""),
-		       old && new ? " -> " : "", str_or(new, ""), clean(pool, replacement->runbook),
+		       old && new ? " -> " : "", str_or(new, ""), text_cleaned(pool, replacement->runbook),
 		       item->course == COURSE_AHEAD ? "" : ", ",
 		       item->course == COURSE_AHEAD ? "" : course_names[item->course]);
 		print_steps(pool, item);

@@ -12,6 +12,12 @@ prompt_possible(void)
 	return isatty(STDIN_FILENO) && isatty(STDERR_FILENO);
 }
 
+bool
+prompt_is_yes(const char *line)
+{
+	return str_eq_nocase(line, "y") || str_eq_nocase(line, "yes");
+}
+
 static void
 on_input(uv_poll_t *input, int status, int events)
 {

@@ -14,6 +14,7 @@ struct prompt {
 };
 
 bool prompt_possible(void);
+bool prompt_is_yes(const char *line);
 /* What was typed before the question is thrown away. */
 void prompt_ask(struct prompt *prompt, uv_loop_t *loop, const char *format, ...) PRINTF(3, 4);
 void prompt_withdraw(struct prompt *prompt);

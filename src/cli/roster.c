@@ -29,15 +29,6 @@ on_late(uv_timer_t *timer)
 	uv_stop(timer->loop);
 }
 
-/* Moves the facts out of a feed that is about to be dropped. */
-static void
-move_facts(struct store *to, struct feed *from)
-{
-	store_replace_take(to, store_open(to, from->source, NULL), feed_all(from));
-	for (enum feed_index index = 0; index < INDEX_COUNT; index++)
-		vec_fini(&from->sorted[index]);
-}
-
 int
 roster_take(struct cli *cli, struct store *store, struct err *err)
 {
@@ -66,11 +57,11 @@ roster_take(struct cli *cli, struct store *store, struct err *err)
 	struct feeds *feeds = feeds_open(&env);
 	struct feed *nodes = store_open(&live, SOURCE_NODES, NULL);
 
-	feeds_sync(feeds, &(struct wants){ .list = { list, COUNT(list) } });
+	feeds_sync(feeds, &(struct wants){ .list = { list, COUNT(list) } }, true);
 	while (nodes->state == FEED_LOADING && uv_is_active((uv_handle_t *)&timer))
 		uv_run(&cli->loop, UV_RUN_ONCE);
 	if (nodes->state == FEED_LIVE)
-		move_facts(store, nodes);
+		store_move(store, nodes);
 	else
 		failed = err_set(err, "cannot list the nodes of %s: %s", cli->kubeconfig.context,
 		                 str_or(nodes->error, "no answer"));

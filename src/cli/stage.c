@@ -1,66 +1,34 @@
 /* Stages a window's new machines, by driving a window that is derived from it and has its own journal. */
 #include "base/str.h"
-#include "base/text.h"
 #include "cli/drive.h"
+#include "cli/staged.h"
 #include "config/staging.h"
 #include "core/action.h"
 #include "core/staging.h"
 #include "engine/journal.h"
 #include "engine/places.h"
 
-enum result {
-	RESULT_NOT_STAGED, /* it was never powered on */
-	RESULT_FAILED,
-	RESULT_STAGED,
-	RESULT_SKIPPED, /* there is nothing to stage */
-};
-
-static const char *const result_names[] = { "not-staged", "failed", "staged", "skipped" };
-
-struct report {
-	const char *name;
-	enum result result;
-	const char *reason; /* NULL until it has a result */
-	bool left_on;
-	json_t *images;
-	struct names warnings;
-};
-
 struct stage {
 	struct pool pool;
-	LIST(struct report) reports;    /* of every new machine */
+	struct staged_list reports;     /* of every new machine */
 	const struct progress *current; /* being staged, or being powered off after that failed */
 	bool ran, restarted, rolling_back;
 	const char *interruption; /* why the machines that are left get no turn */
 };
 
-static struct report *
+static struct staged *
 report_of(const struct stage *stage, const struct progress *progress)
 {
-	struct report *report = stage->reports.at;
+	struct staged *report = stage->reports.at;
 
 	while (!str_eq(report->name, progress->replacement->new.name))
 		report++;
 	return report;
 }
 
-static json_t *
-image_json(const struct image *image, bool talos)
-{
-	const struct attempt *copy = image->attempt;
-	bool failed = copy && copy->outcome == OUTCOME_FAILED;
-
-	return json_pack("{s:s, s:s, s:b, s:s?}", "image", image->name, "state",
-	                 image_place_names[image->place], "mutable", image->is_mutable, "reason",
-	                 talos                         ? "Talos keeps no images until it is installed"
-	                 : failed                      ? copy->text
-	                 : image->place < IMAGE_STAGED ? "there is no old node to copy it from"
-	                                               : NULL);
-}
-
 /* Notes what can be seen only while the machine is on. */
 static void
-observe(struct stage *stage, struct core *core, struct report *report)
+observe(struct stage *stage, struct core *core, struct staged *report)
 {
 	struct verdicts verdicts = { 0 };
 	struct images images;
@@ -69,7 +37,7 @@ observe(struct stage *stage, struct core *core, struct report *report)
 		json_array_clear(report->images);
 		EACH (image, &images)
 			json_array_append_new(report->images,
-			                      image_json(image, stage->current->replacement->talos));
+			                      staged_image(image, stage->current->replacement->talos));
 	}
 	core_check(core, &verdicts);
 	report->warnings = (struct names){ 0 };
@@ -83,34 +51,25 @@ observe(struct stage *stage, struct core *core, struct report *report)
 static void
 note_staged(struct stage *stage, const struct progress *progress)
 {
-	struct report *report = report_of(stage, progress);
-	const char *cut = "it did not shut down cleanly, so its power was cut";
+	struct staged *report = report_of(stage, progress);
 
 	report->result = RESULT_STAGED;
 	report->reason = progress->replacement->talos
 	                         ? "its hardware held over two boots in maintenance mode; its name, address "
 	                           "and install show only once its config is applied"
 	                         : "its identity held over two boots";
-	for (size_t i = progress->attempts_before; i < progress->attempts.len; i++) {
-		if (progress->attempts.at[i].kind == EFFECT_POWER_OFF && !names_has(&report->warnings, cut) &&
-		    progress->replacement->new.power != POWER_MANUAL)
-			names_add(&stage->pool, &report->warnings, cut);
-	}
+	if (staging_cut_power(progress))
+		names_add(&stage->pool, &report->warnings,
+		          "it did not shut down cleanly, so its power was cut");
 }
 
 static void
 note_failure(struct stage *stage, const char *why)
 {
 	const struct progress *progress = stage->current;
-	struct report *report = report_of(stage, progress);
-	int boots = 0;
+	struct staged *report = report_of(stage, progress);
+	int boots = staging_boots(progress);
 
-	for (size_t i = progress->attempts_before; progress_is_open(progress) && i < progress->attempts.len;
-	     i++) {
-		const struct attempt *attempt = &progress->attempts.at[i];
-
-		boots += attempt->kind == EFFECT_POWER_ON && attempt->outcome != OUTCOME_NOT_NOW;
-	}
 	report->result = boots ? RESULT_FAILED : RESULT_NOT_STAGED;
 	report->reason = pool_printf(&stage->pool, "%s%s",
 	                             !boots       ? ""
@@ -126,6 +85,21 @@ interrupt(struct drive *drive, const char *why)
 
 	stage->interruption = pool_str(&stage->pool, why);
 	cli_end(drive->cli, EXIT_NO_GO, why);
+}
+
+static void
+halted(struct drive *drive)
+{
+	interrupt(drive, "staging was halted");
+}
+
+static void
+insist(struct drive *drive, const struct request *request)
+{
+	struct err err;
+
+	if (engine_request(drive->cli->engine, request, &err))
+		interrupt(drive, err.text);
 }
 
 static void
@@ -155,32 +129,23 @@ power_off(struct drive *drive)
 	drive_request(drive, &(struct request){ .kind = REQUEST_ROLLBACK, .id = banner->plan_id });
 }
 
-static const char *
-trouble_of(struct stage *stage, const struct drive *drive)
-{
-	const struct progress *progress = stage->current;
-	const struct task *task = &progress->task;
-
-	if (progress->stop.cause)
-		return pool_printf(&stage->pool, "%s: %s", progress->stop.cause, progress->stop.reason);
-	if (drive->confirmed && task->move.action && task->state == TASK_REFUSED)
-		return pool_printf(&stage->pool, "%s: %s", task->move.action->name, task->why);
-	return progress->halted;
-}
-
 static void
 advance(struct drive *drive, struct core *core)
 {
 	struct stage *stage = drive->state;
-	struct report *report = report_of(stage, stage->current);
-	const char *trouble = report->reason ? NULL : trouble_of(stage, drive);
+	struct staged *report = report_of(stage, stage->current);
+	const char *trouble =
+		report->reason ? NULL : staging_trouble(stage->current, drive->confirmed, &stage->pool);
 
 	if (trouble)
 		note_failure(stage, trouble);
 	if (report->reason && progress_is_open(stage->current)) {
 		power_off(drive);
 	} else if (report->reason) {
-		staging_set_aside(core, report->reason);
+		struct request set_aside = { .kind = REQUEST_SET_ASIDE };
+
+		str_set(set_aside.text, "%s", report->reason);
+		insist(drive, &set_aside);
 	} else if (drive->view.banner.standing != STANDING_RUNNING) {
 		if (stage->current->new.expect.power == EXPECT_YES)
 			observe(stage, core, report);
@@ -202,7 +167,7 @@ goal(struct drive *drive)
 		return;
 	}
 	if (!stage->restarted) {
-		staging_restart(core);
+		insist(drive, &(struct request){ .kind = REQUEST_RESTAGE });
 		stage->restarted = true;
 		stage->current = NULL;
 	}
@@ -221,7 +186,7 @@ goal(struct drive *drive)
 }
 
 static void
-replay(void *run, const struct record *record)
+apply(void *run, const struct record *record)
 {
 	run_apply(run, record);
 }
@@ -237,26 +202,10 @@ read_run(struct stage *stage, const struct cli *cli, struct run *run, struct err
 		return -1;
 	journal_init(&journal, places_file(&stage->pool, directory, cli->window.name, "jsonl"));
 
-	int status = journal_read(&journal, replay, run, err);
+	int status = journal_read(&journal, apply, run, err);
 
 	journal_fini(&journal);
 	return status;
-}
-
-static const char *
-why_skipped(const struct progress *progress)
-{
-	const struct replacement *replacement = progress->replacement;
-
-	if (progress->course == COURSE_FINISHED)
-		return "its replacement is finished";
-	if (progress->new.expect.node != EXPECT_NO)
-		return "it has joined";
-	if (!replacement->rke2 && !replacement->talos)
-		return "its runbook reads no host";
-	if (replacement->new.power == POWER_NONE || !replacement->new.ip)
-		return "the window does not give both its power and its ip";
-	return NULL;
 }
 
 /* Leaves in the window only the replacements that there is a machine to stage for. */
@@ -277,11 +226,11 @@ choose(struct stage *stage, struct cli *cli)
 		                  progress_is_open(run.latest) ? replacement_name(run.latest->replacement)
 		                                               : run.stray_name);
 	EACH (progress, &run.replacements) {
-		const char *skipped = why_skipped(progress);
+		const char *skipped = staging_why_skipped(progress);
 
 		if (!progress->replacement->new.name)
 			continue;
-		*list_add(&stage->pool, &stage->reports) = (struct report){
+		*list_add(&stage->pool, &stage->reports) = (struct staged){
 			.name = progress->replacement->new.name,
 			.result = skipped ? RESULT_SKIPPED : RESULT_NOT_STAGED,
 			.reason = skipped,
@@ -292,71 +241,6 @@ choose(struct stage *stage, struct cli *cli)
 	}
 	window->replacements.len = kept;
 	run_fini(&run);
-	return status;
-}
-
-static json_t *
-report_json(const struct report *report)
-{
-	json_t *warnings = json_array();
-
-	EACH (warning, &report->warnings)
-		json_array_append_new(warnings, json_string(*warning));
-	return json_pack("{s:s, s:s, s:s, s:b, s:O, s:o}", "node", report->name, "result",
-	                 result_names[report->result], "reason", report->reason, "left_on", report->left_on,
-	                 "images", report->images, "warnings", warnings);
-}
-
-static void
-print_report(const struct report *report)
-{
-	json_t *image;
-	size_t i;
-
-	printf("%s  %s: %s\n", report->name, result_names[report->result], report->reason);
-	EACH (warning, &report->warnings)
-		printf("  warn    %s\n", *warning);
-	json_array_foreach (report->images, i, image) {
-		const char *why = json_string_value(json_object_get(image, "reason"));
-
-		printf("  %-7s %s%s%s\n", json_string_value(json_object_get(image, "state")),
-		       json_string_value(json_object_get(image, "image")),
-		       why ? ", to be pulled inside the window: "
-		       : json_is_true(json_object_get(image, "mutable"))
-		               ? ", a mutable tag: to be pulled again"
-		               : "",
-		       str_or(why, ""));
-	}
-}
-
-static enum exit_status
-conclude(struct stage *stage, const struct cli *cli, enum exit_status status)
-{
-	json_t *machines = json_array();
-
-	if (!cli->flags.json)
-		puts(stage->reports.len ? "" : "The window has no new machine.");
-	EACH (report, &stage->reports) {
-		report->reason = text_clean(pool_str(
-			&stage->pool,
-			str_or(report->reason, str_or(stage->interruption, "staging was interrupted"))));
-		if (report->result < RESULT_STAGED)
-			status = EXIT_NO_GO;
-		if (report->left_on && report->result == RESULT_NOT_STAGED)
-			report->result = RESULT_FAILED;
-		json_array_append_new(machines, report_json(report));
-		if (!cli->flags.json)
-			print_report(report);
-	}
-	EACH (report, &stage->reports) {
-		if (report->left_on)
-			cli_fail(EXIT_NO_GO, "%s; stage the window again to power %s off",
-			         str_or(stage->interruption, "staging was interrupted"), report->name);
-	}
-	if (cli->flags.json)
-		cli_print_json_take(
-			json_pack("{s:s, s:O}", "verdict", status ? "no-go" : "go", "machines", machines));
-	json_decref(machines);
 	return status;
 }
 
@@ -375,7 +259,7 @@ ended(struct drive *drive)
 static void
 answered(void *arg, const char *line)
 {
-	*(bool *)arg = str_eq_nocase(line, "y") || str_eq_nocase(line, "yes");
+	*(bool *)arg = prompt_is_yes(line);
 }
 
 /* One question for it all, so that no machine waits powered on for a person. Power by hand needs one. */
@@ -417,10 +301,15 @@ stage_main(struct cli *cli)
 	if (!status && cli->window.replacements.len && !agreed(cli))
 		status = cli_fail(EXIT_NO_GO, "refused: it was not confirmed");
 	if (!status && cli->window.replacements.len)
-		status = drive_serve(&(struct drive){
-			.cli = cli, .goal = goal, .refused = refused, .ended = ended, .state = &stage });
+		status = drive_serve(&(struct drive){ .cli = cli,
+		                                      .goal = goal,
+		                                      .refused = refused,
+		                                      .halted = halted,
+		                                      .ended = ended,
+		                                      .state = &stage });
 	if (!status || stage.ran)
-		status = conclude(&stage, cli, status);
+		status = staged_conclude(&stage.reports, cli, status,
+		                         str_or(stage.interruption, "staging was interrupted"));
 	EACH (report, &stage.reports)
 		json_decref(report->images);
 	pool_fini(&stage.pool);

@@ -8,12 +8,6 @@
 #include "engine/pairing.h"
 #include "engine/places.h"
 
-static void
-replay(void *core, const struct record *record)
-{
-	core_replay(core, record);
-}
-
 static int
 read_journal(struct cli *cli, const char *path, struct presence *presence, struct err *err)
 {
@@ -24,7 +18,7 @@ read_journal(struct cli *cli, const char *path, struct presence *presence, struc
 
 	journal_init(&journal, path);
 
-	int status = journal_read(&journal, replay, core, err) || core_start(core, SECONDS(time(NULL)), err);
+	int status = journal_replay(&journal, core, err) || core_start(core, SECONDS(time(NULL)), err);
 
 	if (!status)
 		core_presence(core, presence);

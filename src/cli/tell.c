@@ -2,6 +2,8 @@
 #include "base/str.h"
 #include "base/units.h"
 #include "cli/cli.h"
+#include "config/staging.h"
+#include "engine/pairing.h"
 
 #define DELIVERY_MS SECONDS(10)
 
@@ -47,6 +49,21 @@ changed(void *arg)
 	}
 }
 
+/* While the window's machines are being staged, it is the staging that has a driver to halt. */
+static int
+address_driver(struct cli *cli)
+{
+	const char *directory = cli_state_directory(cli), *staging = staging_name(&cli->window);
+	struct pairing pairing;
+
+	if (!directory)
+		return -1;
+	pairing_init(&pairing, &cli->window.pool, directory, staging);
+	if (pairing_read(&pairing, &(struct presence){ 0 }))
+		cli->window.name = staging;
+	return 0;
+}
+
 static enum exit_status
 tell(struct cli *cli, struct request request)
 {
@@ -55,7 +72,9 @@ tell(struct cli *cli, struct request request)
 		.mode = ENGINE_EITHER, .offline = true, .arg = &telling, .start = start, .changed = changed
 	};
 
-	return cli_load(cli, cli->args[0]) ? EXIT_USAGE : cli_serve(cli, &service);
+	if (cli_load(cli, cli->args[0]) || (request.kind == REQUEST_HALT && address_driver(cli)))
+		return EXIT_USAGE;
+	return cli_serve(cli, &service);
 }
 
 static enum exit_status

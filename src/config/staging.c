@@ -62,6 +62,12 @@ check_steps(const struct runbook *runbook, struct err *err)
 	return 0;
 }
 
+const char *
+staging_name(struct window *window)
+{
+	return pool_printf(&window->pool, "%s.stage", window->name);
+}
+
 int
 staging_derive(struct window *window, struct err *err)
 {
@@ -84,7 +90,7 @@ staging_derive(struct window *window, struct err *err)
 		for (size_t i = 0; i < runbook.steps.len; i++)
 			replacement->steps.at[i + 1] = runbook.steps.at[i].step;
 	}
-	window->name = pool_printf(pool, "%s.stage", window->name);
+	window->name = staging_name(window);
 	window->digest = replacements_digest(window);
 	window->staging = true;
 	return 0;

@@ -47,6 +47,7 @@ src_core_libcore_a_SOURCES = \
 	src/core/record.c \
 	src/core/record.h \
 	src/core/request.c \
+	src/core/verb.c \
 	src/core/request.h \
 	src/core/rollback.c \
 	src/core/run.c \

@@ -1,6 +1,7 @@
 /* Turns what an operator asks for into a proposal, or says why it cannot be one. */
 #include "base/str.h"
 #include "core/catalog.h"
+#include "core/staging.h"
 #include "core/state.h"
 
 static void
@@ -51,17 +52,6 @@ request_next(struct core *core, struct err *err)
 		return err_set(err, "%s goes on by itself once its gates are met", step->title);
 	propose_move(core, progress, step_move(scene, step));
 	return 0;
-}
-
-static int
-unknown_verb(const char *word, struct pool *pool, struct err *err)
-{
-	struct names names = { 0 };
-	struct verb verb;
-
-	for (size_t i = 0; verb_at(i, &verb); i++)
-		names_add(pool, &names, verb.name);
-	return err_set(err, "there is no action '%s'; did you mean '%s'?", word, str_nearest(word, &names));
 }
 
 static int
@@ -145,8 +135,8 @@ request_verb(struct core *core, const struct request *request, struct err *err)
 
 	for (size_t i = 0; decision_at(i); i++)
 		decision = str_eq(decision_at(i)->name, request->verb) ? decision_at(i) : decision;
-	if (!decision && (!action || action->unlisted))
-		return unknown_verb(request->verb, scene->pool, err);
+	if (verb_find(request->verb, &(struct verb){ 0 }, err))
+		return -1;
 	if (decision) {
 		proposal_open(core, PROPOSAL_DECISION, focus);
 		core->proposal.decision = decision;
@@ -215,6 +205,9 @@ dispatch(struct core *core, const struct request *request, struct err *err)
 		return request_rollback(core, request, err);
 	case REQUEST_CONFIRM:
 		return proposal_confirm(core, request, err);
+	case REQUEST_RESTAGE:
+	case REQUEST_SET_ASIDE:
+		return staging_request(core, request, err);
 	case REQUEST_CANCEL:
 	case REQUEST_HALT:
 		core->proposal.kind = PROPOSAL_NONE;

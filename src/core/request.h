@@ -1,6 +1,7 @@
 /* What an operator may ask of the core: values without pointers, like the view. */
 #pragma once
 
+#include "base/err.h"
 #include "core/view.h"
 
 enum request_kind {
@@ -10,6 +11,8 @@ enum request_kind {
 	REQUEST_CONFIRM,  /* proposal `id`, with what was typed in `text` */
 	REQUEST_CANCEL,   /* withdraws the proposal */
 	REQUEST_HALT,
+	REQUEST_RESTAGE,   /* in a staging with nothing open: every machine is due again */
+	REQUEST_SET_ASIDE, /* the same: gives up the current machine, for the reason in `text` */
 };
 
 struct request {
@@ -31,3 +34,6 @@ struct verb {
 
 /* The verbs in the order to list them; false past the last. */
 bool verb_at(size_t index, struct verb *verb);
+int verb_find(const char *name, struct verb *verb, struct err *err);
+/* The two machines of a takeover are told apart as old/NAME and new/NAME. */
+struct node_ref verb_node(const char *word);

@@ -370,7 +370,9 @@ rollback_plan(struct core *core, bool asked)
 		plan_replacement(&planner, asked);
 	if (rollback.possible && rollback.moves.len)
 		rollback.text = sentence(planner.scene, &rollback.moves);
-	rollback.id = rollback.possible ? str_hash(0, rollback.text) : 0;
+	/* The same plan under a new stop is a new question, which a key from before it must not answer. */
+	rollback.id =
+		rollback.possible ? str_hash((uint64_t)rollback.progress->stop.at_ms, rollback.text) : 0;
 	EACH (move, &rollback.moves)
 		rollback.id = rollback.id ? str_hash(rollback.id, move->machine) : 0;
 	return rollback;

@@ -54,8 +54,24 @@ close_as(struct core *core, const struct progress *progress, enum course course,
 	core_commit(core, &record);
 }
 
-void
-staging_restart(struct core *core)
+const char *
+staging_why_skipped(const struct progress *progress)
+{
+	const struct replacement *replacement = progress->replacement;
+
+	if (progress->course == COURSE_FINISHED)
+		return "its replacement is finished";
+	if (progress->new.expect.node != EXPECT_NO)
+		return "it has joined";
+	if (!replacement->rke2 && !replacement->talos)
+		return "its runbook reads no host";
+	if (replacement->new.power == POWER_NONE || !replacement->new.ip)
+		return "the window does not give both its power and its ip";
+	return NULL;
+}
+
+static void
+restart(struct core *core)
 {
 	bool begun = false;
 
@@ -66,10 +82,53 @@ staging_restart(struct core *core)
 		close_as(core, &core->run.replacements.at[i], COURSE_DEFERRED, NULL);
 }
 
-void
-staging_set_aside(struct core *core, const char *why)
+int
+staging_request(struct core *core, const struct request *request, struct err *err)
 {
-	close_as(core, run_current(&core->run), COURSE_ABANDONED, why);
+	const struct progress *current = run_current(&core->run);
+
+	if (!core->window->staging || progress_is_open(core->run.latest))
+		return err_set(err, "that is only for a staging, between its machines");
+	if (request->kind == REQUEST_RESTAGE)
+		restart(core);
+	else if (current)
+		close_as(core, current, COURSE_ABANDONED, str_or(request->text, "it was set aside"));
+	return 0;
+}
+
+const char *
+staging_trouble(const struct progress *progress, bool begun, struct pool *pool)
+{
+	const struct task *task = &progress->task;
+
+	if (progress->stop.cause)
+		return pool_printf(pool, "%s: %s", progress->stop.cause, progress->stop.reason);
+	if (begun && task->move.action && task->state == TASK_REFUSED)
+		return pool_printf(pool, "%s: %s", task->move.action->name, task->why);
+	return progress->halted;
+}
+
+static int
+count_sent(const struct progress *progress, enum effect_kind kind)
+{
+	int count = 0;
+
+	for (size_t i = progress->attempts_before; i < progress->attempts.len; i++)
+		count += progress->attempts.at[i].kind == kind &&
+		         progress->attempts.at[i].outcome != OUTCOME_NOT_NOW;
+	return count;
+}
+
+int
+staging_boots(const struct progress *progress)
+{
+	return progress_is_open(progress) ? count_sent(progress, EFFECT_POWER_ON) : 0;
+}
+
+bool
+staging_cut_power(const struct progress *progress)
+{
+	return progress->replacement->new.power != POWER_MANUAL &&count_sent(progress, EFFECT_POWER_OFF);
 }
 
 bool

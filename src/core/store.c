@@ -230,6 +230,14 @@ store_replace_take(struct store *store, struct feed *feed, struct facts facts)
 }
 
 void
+store_move(struct store *to, struct feed *from)
+{
+	store_replace_take(to, store_open(to, from->source, from->subject), feed_all(from));
+	from->sorted[BY_KEY].len = 0;
+	feed_clear(from);
+}
+
+void
 store_fail(struct store *store, struct feed *feed, enum feed_state state, int64_t at_ms, const char *why)
 {
 	char error[sizeof(feed->error) * 4];
@@ -306,10 +314,9 @@ feed_group(const struct feed *feed, enum feed_index index, const char *group)
 	if (!group || !feed->sorted[index].len)
 		return (struct facts){ 0 };
 
-	size_t first = locate(feed, index, group, ""), end = first;
+	/* No key holds this byte, since UTF-8 does not. */
+	size_t first = locate(feed, index, group, ""), end = locate(feed, index, group, "\xff");
 
-	while (end < feed->sorted[index].len && str_eq(group_of(feed->sorted[index].at[end], index), group))
-		end++;
 	return (struct facts){ feed->sorted[index].at + first, end - first };
 }
 

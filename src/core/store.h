@@ -85,6 +85,8 @@ void store_put_take(struct store *store, struct feed *feed, void *taken);
 void store_delete(struct store *store, struct feed *feed, const char *key);
 /* Swaps in a whole list. It takes the facts, but not the array. */
 void store_replace_take(struct store *store, struct feed *feed, struct facts facts);
+/* Leaves `from`, of another store, empty. */
+void store_move(struct store *to, struct feed *from);
 /* The facts were true at `at_ms`: the feed is live. */
 void store_seen(struct store *store, struct feed *feed, int64_t at_ms);
 /* Any state but live, with its cause, as learnt by a read that began at `at_ms`. */

@@ -96,12 +96,6 @@ on_notice(void *arg, const char *text)
 }
 
 static void
-replay(void *core, const struct record *record)
-{
-	core_replay(core, record);
-}
-
-static void
 deliver(void *arg, const struct request *request)
 {
 	struct err ignored;
@@ -129,7 +123,7 @@ follow(struct engine *engine)
 	struct err err;
 
 	pairing_read(&engine->pairing, &driver);
-	if (journal_read(&engine->journal, replay, engine->core, &err))
+	if (journal_replay(&engine->journal, engine->core, &err))
 		str_set(driver.doing, "%s", err.text);
 	core_follow(engine->core, &driver);
 }
@@ -156,6 +150,7 @@ on_wrote(void *arg, const char *error)
 	struct engine *engine = arg;
 
 	core_set_journal_error(engine->core, error);
+	engine->dirty |= !error;
 }
 
 static void
@@ -178,7 +173,7 @@ carry(struct engine *engine)
 	scribe_write(&engine->scribe);
 	if (!engine->options.offline)
 		core_wants(engine->core, &wants);
-	feeds_sync(engine->feeds, &wants);
+	feeds_sync(engine->feeds, &wants, scribe_is_done(&engine->scribe));
 	pool_fini(&wants.pool);
 }
 
@@ -216,7 +211,7 @@ turn(uv_timer_t *timer)
 		follow(engine);
 	/* Or it would take the driver's changes for someone else's. A bad line only ends the following. */
 	else if (engine->options.mode == ENGINE_OBSERVE && engine->options.window->name)
-		journal_read(&engine->journal, replay, engine->core, &(struct err){ 0 });
+		journal_replay(&engine->journal, engine->core, &(struct err){ 0 });
 	core_tick(engine->core, engine->turned_ms);
 	carry(engine);
 	if (drives_a_window(engine) && !engine->options.offline) {
@@ -293,7 +288,7 @@ open_core(struct engine *engine, struct err *err)
 	/* A halt must reach the driver even if the window's file no longer fits the journal. */
 	if (taken && options->offline)
 		return 0;
-	if (journal_read(&engine->journal, replay, engine->core, err))
+	if (journal_replay(&engine->journal, engine->core, err))
 		return ENGINE_BAD_FILE;
 	return core_start(engine->core, engine->opened_ms, err) ? err_wrap(err, "%s", options->window->path)
 	                                                        : 0;
@@ -405,7 +400,7 @@ request_as_copilot(struct engine *engine, struct request request, struct err *er
 		return taken < 0 ? -1
 		                 : err_set(err, "another pitwall drives this window; a co-pilot may halt and "
 		                                "add notes");
-	if (journal_read(&engine->journal, replay, engine->core, err) ||
+	if (journal_replay(&engine->journal, engine->core, err) ||
 	    core_take_over(engine->core, engine_now_ms(engine), err)) {
 		journal_unlock(&engine->journal);
 		return -1;

@@ -85,11 +85,11 @@ close_unwanted(struct feeds *feeds)
 }
 
 void
-feeds_sync(struct feeds *feeds, const struct wants *wants)
+feeds_sync(struct feeds *feeds, const struct wants *wants, bool journalled)
 {
 	EACH (want, &wants->list) {
 		struct tap *tap = open_tap(feeds, want);
-		uint64_t digest = digest_of(want);
+		uint64_t digest = want->source == SOURCE_LEASE && !journalled ? tap->digest : digest_of(want);
 
 		if (tap->subscription && tap->digest != digest)
 			tap->subscription->update(tap->subscription, want);

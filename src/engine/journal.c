@@ -2,13 +2,11 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <libgen.h>
 #include <sys/file.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/file.h"
 #include "engine/codec.h"
-#include "engine/places.h"
 
 void
 journal_init(struct journal *journal, const char *path)
@@ -30,40 +28,10 @@ fail(const struct journal *journal, const char *verb, struct err *err)
 	return err_set(err, "cannot %s the journal %s: %s", verb, journal->path, strerror(errno));
 }
 
-/* A new name survives a power cut only once its directory has been synced. */
-static void
-sync_parent(const char *path)
-{
-	char *copy = xstrdup(path);
-	int fd = open(dirname(copy), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-
-	if (fd >= 0) {
-		fsync(fd);
-		close(fd);
-	}
-	free(copy);
-}
-
-static void
-make_parents(const char *path)
-{
-	char *copy = xstrdup(path);
-
-	for (char *slash = strchr(copy + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
-		*slash = '\0';
-		if (mkdir(copy, 0777) == 0) {
-			places_share(copy);
-			sync_parent(copy);
-		}
-		*slash = '/';
-	}
-	free(copy);
-}
-
 int
 journal_lock(struct journal *journal, struct err *err)
 {
-	make_parents(journal->path);
+	file_make_parents(journal->path, 0777);
 
 	int fd = open(journal->path, O_RDWR | O_CREAT | O_CLOEXEC, 0666);
 
@@ -79,8 +47,8 @@ journal_lock(struct journal *journal, struct err *err)
 		close(journal->fd);
 	journal->fd = fd;
 	journal->locked = true;
-	places_share(journal->path);
-	sync_parent(journal->path);
+	file_share(journal->path);
+	file_sync_parent(journal->path);
 	return 0;
 }
 
@@ -117,12 +85,15 @@ journal_read(struct journal *journal, void (*each)(void *arg, const struct recor
 	while (!status && (newline = memchr(line, '\n', (size_t)(end - line)))) {
 		struct record record = { 0 };
 		size_t len = (size_t)(newline - line);
+		bool zeroed = memchr(line, '\0', len);
 
-		/* A power cut can leave zeroes where the last, unsynced write should be. Nothing was sent on
-		 * it. */
-		if (memchr(line, '\0', len))
+		/* A power cut can leave zeroes in the last, unsynced write. Nothing was sent on that. */
+		if (zeroed && !memchr(newline + 1, '\n', (size_t)(end - newline - 1)))
 			break;
-		status = codec_read(line, len, &record, err);
+		status = zeroed ? err_set(err,
+		                          "zero bytes, with records after them; if the machine lost power, "
+		                          "keep a copy and delete this line and the rest")
+		                : codec_read(line, len, &record, err);
 		if (status) {
 			err_wrap(err, "%s:%zu", journal->path, journal->lines + 1);
 		} else {
@@ -135,6 +106,18 @@ journal_read(struct journal *journal, void (*each)(void *arg, const struct recor
 	}
 	buf_fini(&rest);
 	return status;
+}
+
+static void
+replay(void *core, const struct record *record)
+{
+	core_replay(core, record);
+}
+
+int
+journal_replay(struct journal *journal, struct core *core, struct err *err)
+{
+	return journal_read(journal, replay, core, err);
 }
 
 int

@@ -5,7 +5,7 @@
 
 #include "base/err.h"
 #include "base/str.h"
-#include "core/record.h"
+#include "core/core.h"
 
 struct journal {
 	char *path;
@@ -27,5 +27,6 @@ void journal_unlock(struct journal *journal);
  */
 int journal_read(struct journal *journal, void (*each)(void *arg, const struct record *record), void *arg,
                  struct err *err);
+int journal_replay(struct journal *journal, struct core *core, struct err *err);
 /* Blocks until all of the lines are on disk, or leaves none of them. It may run off the loop. */
 int journal_append(struct journal *journal, const struct buf *lines, struct err *err);

@@ -8,6 +8,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "base/file.h"
 #include "base/str.h"
 #include "base/text.h"
 #include "base/units.h"
@@ -38,7 +39,7 @@ put_take(const char *path, json_t *document)
 	int status = json_dump_file(document, draft, JSON_COMPACT);
 
 	json_decref(document);
-	places_share(draft);
+	file_share(draft);
 	if (status == 0 && rename(draft, path) == 0)
 		return 0;
 	status = errno;
@@ -122,7 +123,7 @@ pairing_post(const struct pairing *pairing, const struct request *request, struc
 	char path[PATH_MAX], text[LINE_SIZE];
 
 	if (mkdir(pairing->inbox, 0777) == 0)
-		places_share(pairing->inbox);
+		file_share(pairing->inbox);
 	str_set(path, "%s/%020llu.json", pairing->inbox, (unsigned long long)uv_hrtime());
 	str_set(text, "%s", request->text);
 	if (put_take(path, json_pack("{s:b, s:s, s:s}", "halt", request->kind == REQUEST_HALT, "by",

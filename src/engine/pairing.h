@@ -1,6 +1,6 @@
 /*
  * How processes that share a window's state directory know of each other. The driver keeps a presence
- * file up to date and empties an inbox; nothing that a co-pilot does or fails to do can hold it up.
+ * file up to date and empties an inbox; it never waits for a co-pilot.
  */
 #pragma once
 

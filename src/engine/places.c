@@ -1,9 +1,7 @@
 #include "engine/places.h"
 
 #include <ctype.h>
-#include <libgen.h>
 #include <pwd.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/str.h"
@@ -44,18 +42,6 @@ const char *
 places_file(struct pool *pool, const char *directory, const char *window, const char *suffix)
 {
 	return pool_printf(pool, "%s/%s.%s", directory, window, suffix);
-}
-
-void
-places_share(const char *path)
-{
-	char *copy = xstrdup(path);
-	struct stat parent, own;
-
-	if (!stat(dirname(copy), &parent) && !stat(path, &own) &&
-	    (parent.st_mode & (S_IWGRP | S_ISVTX)) == S_IWGRP && !chown(path, (uid_t)-1, parent.st_gid))
-		chmod(path, (own.st_mode & ALLPERMS) | (S_ISDIR(own.st_mode) ? S_IRWXG : S_IRGRP | S_IWGRP));
-	free(copy);
 }
 
 const char *

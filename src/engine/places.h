@@ -12,7 +12,5 @@ const char *places_cluster(struct pool *pool, const char *root, const struct kub
                            struct err *err);
 /* "WINDOW.SUFFIX" in that directory. */
 const char *places_file(struct pool *pool, const char *directory, const char *window, const char *suffix);
-/* In a directory that a group may write to, lets that group write to the new file or directory too. */
-void places_share(const char *path);
 /* "user@host", seeing through sudo. */
 const char *places_operator(struct pool *pool);

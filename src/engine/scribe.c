@@ -62,6 +62,12 @@ scribe_write(struct scribe *scribe)
 	uv_queue_work(scribe->loop, &scribe->work, write_off_loop, on_written);
 }
 
+bool
+scribe_is_done(const struct scribe *scribe)
+{
+	return !scribe->lines.len && !scribe->writing.len;
+}
+
 int
 scribe_finish(struct scribe *scribe, struct err *err)
 {

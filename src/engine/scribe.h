@@ -27,5 +27,7 @@ struct scribe {
 void scribe_add_take(struct scribe *scribe, struct outbox *outbox);
 /* Starts a write, unless one is under way or there is nothing to write. */
 void scribe_write(struct scribe *scribe);
+/* Whether every record that it was given is on disk. */
+bool scribe_is_done(const struct scribe *scribe);
 /* Once the loop has run dry: writes what is left, blocking, and frees everything. */
 int scribe_finish(struct scribe *scribe, struct err *err);

@@ -108,7 +108,6 @@ netbox_open(const struct platform_env *env)
 }
 
 const struct platform platform_netbox = {
-	.name = "netbox",
 	.open = netbox_open,
 	.subscribe = netbox_subscribe,
 	.close = rest_close,

@@ -35,7 +35,6 @@ struct subscription {
 
 /* Wants and effects are borrowed for the call. */
 struct platform {
-	const char *name;
 	/* Starts nothing remote. */
 	void *(*open)(const struct platform_env *env);
 	/* NULL if the want is another platform's. */

@@ -208,7 +208,6 @@ probes_close(void *self)
 }
 
 const struct platform platform_probes = {
-	.name = "probes",
 	.open = probes_open,
 	.subscribe = probes_subscribe,
 	.close = probes_close,

@@ -167,7 +167,6 @@ rancher_open(const struct platform_env *env)
 }
 
 const struct platform platform_rancher = {
-	.name = "rancher",
 	.open = rancher_open,
 	.subscribe = rancher_subscribe,
 	.send = rancher_send,

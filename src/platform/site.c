@@ -363,7 +363,6 @@ site_close(void *self)
 }
 
 const struct platform platform_site = {
-	.name = "site",
 	.open = site_open,
 	.subscribe = site_subscribe,
 	.send = site_send,

@@ -38,7 +38,7 @@ static int
 write_out(struct snapshot *self, size_t len)
 {
 	if (self->fd < 0 &&
-	    (file_make_directories(self->directory) || (self->fd = mkostemp(self->draft, O_CLOEXEC)) < 0))
+	    (file_make_parents(self->draft, 0700) || (self->fd = mkostemp(self->draft, O_CLOEXEC)) < 0))
 		return err_set(&self->err, "%s: %s", self->directory, strerror(errno));
 	if (file_write_all(self->fd, self->piece.at, len))
 		return err_set(&self->err, "%s: %s", self->path, strerror(errno));

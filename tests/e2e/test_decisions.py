@@ -21,6 +21,7 @@ def test_defer_adopt_and_abandon_need_a_reason_and_stay_on_show(lab, console):
         return lab.pitwall("do", window, *line.split(), "--yes", *(["--reason", reason] if reason else []))
 
     assert "it needs --reason" in do("defer").stderr
+    assert "it needs --reason" in do("defer", " ").stderr
     assert do("defer", "its backup runs").returncode == 0
     assert do("cordon worker-2").returncode == 0
     assert "it has begun" in do("defer", "again").stderr

@@ -91,6 +91,7 @@ def test_another_user_halts_a_run_through_a_shared_state_directory(lab, shared):
         become = "setpriv", f"--reuid={NOBODY}", f"--regid={NOBODY}", "--clear-groups"
         return run(*become, program, command, *options, *words, env={"XDG_CONFIG_HOME": shared}).stdout
 
+    lab.pitwall("plan", *options)  # it makes the cluster's directory, before any journal does
     before = shop_pods(lab, "worker-1")
     running = lab.pitwall_background("run", *options, "--yes")
     wait_until(lambda: len(before - shop_pods(lab, "worker-1")) == 1)

@@ -195,6 +195,18 @@ def test_an_interrupted_staging_is_finished_by_the_next(lab):
 
 
 @pytest.mark.soak
+def test_a_halt_reaches_a_staging(lab):
+    window = lab.window("rke2-worker")
+    running = lab.pitwall_background("stage", window, "--yes", "--json")
+    wait_until(lambda: lab.power("status", "worker-4") == "on")
+    assert json.loads(lab.pitwall("halt", window, "--json").stdout) == {"result": "halted", "driven": True}
+    done = running.wait()
+    first, second = json.loads(done.stdout)["machines"]
+    assert (done.returncode, first["left_on"], first["reason"]) == (1, True, "staging was halted")
+    assert (second["result"], lab.power("status", second["node"])) == ("not-staged", "off")
+
+
+@pytest.mark.soak
 def test_staging_is_refused_while_a_replacement_is_open(lab):
     window = lab.window("rke2-worker")
     assert lab.pitwall("do", window, "power-on", "worker-4", "--yes").returncode == 0

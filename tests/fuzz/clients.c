@@ -79,7 +79,7 @@ ask(void *arg, const struct wants *all)
 	for (int turn = 0; turn < 2; turn++) {
 		EACH (want, &wants.list)
 			want->since_ms = ++visit->since_ms;
-		feeds_sync(visit->feeds, &wants);
+		feeds_sync(visit->feeds, &wants, true);
 		wire_settle(uv_default_loop());
 	}
 	EACH (want, &wants.list) {
@@ -119,7 +119,7 @@ pay(struct visit visit, struct fuzz_input input, const char *rest)
 			fuzz_die("no platform takes an effect");
 		wire_settle(env.loop);
 	}
-	feeds_sync(visit.feeds, &(struct wants){ 0 });
+	feeds_sync(visit.feeds, &(struct wants){ 0 }, true);
 	feeds_close(visit.feeds);
 	while (uv_loop_alive(env.loop) || visit.unanswered) {
 		wire_settle(env.loop);

@@ -210,6 +210,12 @@ secrets_are_masked(void **state)
 	text_hide("hunter2-longer");
 	text_hide("tiny");
 	assert_cleaned("a hunter2-longer hunter2 tiny", "a ****** ****** tiny");
+	assert_cleaned("u:hunter2@h, hunter2. /hunter2/", "u:******@h, ******. /******/");
+	assert_cleaned("hunter2-01 old/db.hunter2 hunter2.example",
+	               "hunter2-01 old/db.hunter2 hunter2.example");
+	text_hide("Hunter3");
+	text_hide("abcdef.0123456789abcdef");
+	assert_cleaned("xHunter3-01 xabcdef.0123456789abcdefx", "x******-01 x******x");
 	assert_cleaned(
 		"token K100123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef::server:x bad",
 		"token ****** bad");

@@ -92,6 +92,8 @@ damage_is_named_by_its_line(void **state)
 		assert_non_null(strstr(err.text, cases[i].value));
 		assert_file(cases[i].key);
 	}
+	assert_int_not_equal(OPEN(NOTE("one") "\0\0\0\0\"two\"}\n" NOTE("six")), 0);
+	assert_non_null(strstr(err.text, ":2: zero bytes, with records after them"));
 }
 
 static void

@@ -2,7 +2,8 @@
 #include "platform/kube/kube.h"
 
 enum {
-	TIMEOUT_MS = 15000
+	TIMEOUT_MS = 15000,
+	READ_MS = 4000, /* the guards were judged before the read, and must still be fresh at the write */
 };
 
 struct change_sent {
@@ -12,6 +13,7 @@ struct change_sent {
 	struct buf path;
 	struct call *call;
 	bool writing;
+	bool removes;         /* an object that is gone already will do */
 	enum outcome refusal; /* to report on the next tick, with `why` */
 	const char *why;
 };
@@ -71,8 +73,7 @@ judge(const struct change_sent *change, const struct http_reply *reply, const js
 	/* A canary's name is its own, so one that exists is from a request whose reply was lost. */
 	if (change->effect.kind == EFFECT_START_CANARY && (gone || reply->status == 409))
 		return gone ? OUTCOME_FAILED : OUTCOME_DONE;
-	if (change->writing &&
-	    (reply->status / 100 == 2 || (gone && change->effect.kind >= EFFECT_DELETE_NODE)))
+	if (change->writing && (reply->status / 100 == 2 || (gone && change->removes)))
 		return OUTCOME_DONE;
 	if (reply->error)
 		return change->writing && reply->sent ? OUTCOME_UNKNOWN : OUTCOME_NOT_NOW;
@@ -107,10 +108,11 @@ on_reply(void *arg, const struct http_reply *reply, json_t *json)
 static void
 send_request(struct change_sent *change, struct call_request request)
 {
+	int64_t limit_ms = request.method || change->effect.kind == EFFECT_UNCORDON ? TIMEOUT_MS : READ_MS;
+
 	change->writing = request.method;
 	request.path = change->path.at;
-	request.timeout_ms =
-		change->effect.timeout_ms ? MIN(change->effect.timeout_ms, TIMEOUT_MS) : TIMEOUT_MS;
+	request.timeout_ms = change->effect.timeout_ms ? MIN(change->effect.timeout_ms, limit_ms) : limit_ms;
 	request.arg = change;
 	call_start(change->kube->server, &change->call, &request);
 }
@@ -212,36 +214,20 @@ evict(struct change_sent *change)
 }
 
 static void
-start(struct change_sent *change)
+patch(struct change_sent *change)
 {
-	const struct effect *effect = &change->effect;
-
-	if (effect->kind >= EFFECT_EVICT) {
-		call_pod_path(&change->path, effect->object);
-	} else {
-		buf_puts(&change->path, "/api/v1/nodes/");
-		call_escape(&change->path, effect->object, strlen(effect->object));
-	}
-
-	json_t *options = delete_options(change);
-	const char *last = strrchr(change->path.at, '/') + 1;
-
-	/* Without a name the path is the whole collection's, and without options a delete is unconditional.
-	 */
-	if (!options || !*effect->uid || last[strspn(last, ".")] == '\0')
-		refuse(change, OUTCOME_FAILED, "the object's name and UID are not both known");
-	else if (effect->kind == EFFECT_EVICT)
-		evict(change);
-	else if (effect->kind == EFFECT_DELETE_NODE || effect->kind == EFFECT_DELETE_POD)
-		send_request(change, (struct call_request){ "DELETE", .body = json_incref(options),
-		                                            .done = on_reply });
-	else
-		send_request(change, (struct call_request){ .done = on_node });
-	json_decref(options);
+	send_request(change, (struct call_request){ .done = on_node });
 }
 
 static void
-start_canary(struct change_sent *change)
+delete_object(struct change_sent *change)
+{
+	send_request(change,
+	             (struct call_request){ "DELETE", .body = delete_options(change), .done = on_reply });
+}
+
+static void
+send_canary(struct change_sent *change)
 {
 	const struct effect *effect = &change->effect;
 	const struct window_canary *canary = &change->kube->env->window->canary;
@@ -258,17 +244,60 @@ start_canary(struct change_sent *change)
 		refuse(change, OUTCOME_FAILED, "the canary's settings are not valid text");
 }
 
+static void
+pod_path(struct buf *path, const char *key)
+{
+	call_pod_path(path, key);
+}
+
+static void
+node_path(struct buf *path, const char *name)
+{
+	buf_puts(path, "/api/v1/nodes/");
+	call_escape(path, name, strlen(name));
+}
+
+static const struct route {
+	void (*send)(struct change_sent *change);
+	void (*path)(struct buf *path, const char *object); /* of an object that has a pinned UID */
+	bool removes;
+} routes[EFFECT_COUNT] = {
+	[EFFECT_CORDON] = { patch, node_path },
+	[EFFECT_UNCORDON] = { patch, node_path },
+	[EFFECT_LABEL] = { patch, node_path },
+	[EFFECT_TAINT] = { patch, node_path },
+	[EFFECT_UNTAINT] = { patch, node_path },
+	[EFFECT_DELETE_NODE] = { delete_object, node_path, .removes = true },
+	[EFFECT_EVICT] = { evict, pod_path, .removes = true },
+	[EFFECT_DELETE_POD] = { delete_object, pod_path, .removes = true },
+	[EFFECT_START_CANARY] = { send_canary },
+	[EFFECT_REMOVE_CANARY] = { send_canary, .removes = true },
+};
+
+/* Without a name the path is the whole collection's, and without a UID a delete is unconditional. */
+static bool
+names_one_object(const struct change_sent *change)
+{
+	json_t *options = delete_options(change);
+	const char *last = strrchr(change->path.at, '/') + 1;
+	bool pinned = options && *change->effect.uid;
+
+	json_decref(options);
+	return pinned && last[strspn(last, ".")] != '\0';
+}
+
 bool
 change_send(struct kube *kube, const struct effect *effect)
 {
-	bool of_canary = effect->kind == EFFECT_START_CANARY || effect->kind == EFFECT_REMOVE_CANARY;
+	const struct route *route = &routes[effect->kind];
 
-	if (effect->kind > EFFECT_DELETE_POD && !of_canary)
+	if (!route->send)
 		return false;
 
 	struct change_sent *change = xcalloc(1, sizeof(*change));
 
 	change->kube = kube;
+	change->removes = route->removes;
 	change->effect = (struct effect){
 		.id = effect->id,
 		.kind = effect->kind,
@@ -278,15 +307,19 @@ change_send(struct kube *kube, const struct effect *effect)
 		.values = pairs_copy(&change->pool, &effect->values),
 	};
 	*vec_add(&kube->changes) = change;
-	if (!refuse_if_unusable(change))
-		(of_canary ? start_canary : start)(change);
+	if (route->path)
+		route->path(&change->path, change->effect.object);
+	if (route->path && !names_one_object(change))
+		refuse(change, OUTCOME_FAILED, "the object's name and UID are not both known");
+	else if (!refuse_if_unusable(change))
+		route->send(change);
 	return true;
 }
 
 void
 change_flush(struct kube *kube, bool closing)
 {
-	/* A change sent from within an outcome joins the end, and waits for the next tick. */
+	/* Backwards, since each that finishes leaves the list. */
 	for (size_t i = kube->changes.len; i--;) {
 		struct change_sent *change = kube->changes.at[i];
 

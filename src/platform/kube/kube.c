@@ -158,7 +158,6 @@ kube_close(void *self)
 }
 
 const struct platform platform_kube = {
-	.name = "kubernetes",
 	.open = kube_open,
 	.subscribe = kube_subscribe,
 	.send = kube_send,

@@ -1,8 +1,8 @@
 /* The servers to fail over to: the window's, the control-plane nodes, and those that an earlier run knew. */
 #include <arpa/inet.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/file.h"
 #include "platform/kube/kube.h"
 
 /* Every API server's certificate carries it, since pods connect by it; no kubelet's does. */
@@ -96,20 +96,16 @@ write_file(const struct kube *kube, struct pool *pool, const char *text)
 {
 	char *path = file_path(kube, pool);
 
-	if (!path)
+	if (!path || file_make_parents(path, 0777))
 		return;
-	for (char *slash = path; (slash = strchr(slash + 1, '/'));) {
-		*slash = '\0';
-		mkdir(path, 0700);
-		*slash = '/';
-	}
 
 	char *draft = pool_printf(pool, "%s.XXXXXX", path);
 	int fd = mkostemp(draft, O_CLOEXEC);
 
 	if (fd < 0)
 		return;
-	if (write(fd, text, strlen(text)) != (ssize_t)strlen(text) || rename(draft, path))
+	file_share(draft);
+	if (file_write_all(fd, text, strlen(text)) || rename(draft, path))
 		unlink(draft);
 	close(fd);
 }

@@ -355,7 +355,6 @@ redfish_close(void *self)
 }
 
 const struct platform platform_redfish = {
-	.name = "redfish",
 	.open = redfish_open,
 	.subscribe = redfish_subscribe,
 	.send = redfish_send,

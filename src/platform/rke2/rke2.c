@@ -390,7 +390,6 @@ rke2_close(void *self)
 }
 
 const struct platform platform_rke2 = {
-	.name = "rke2",
 	.open = rke2_open,
 	.subscribe = rke2_subscribe,
 	.send = rke2_send,

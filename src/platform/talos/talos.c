@@ -226,7 +226,6 @@ talos_close(void *self)
 }
 
 const struct platform platform_talos = {
-	.name = "talos",
 	.open = talos_open,
 	.subscribe = talos_subscribe,
 	.send = talos_send,

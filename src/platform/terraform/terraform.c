@@ -191,7 +191,6 @@ terraform_close(void *self)
 }
 
 const struct platform platform_terraform = {
-	.name = "terraform",
 	.open = terraform_open,
 	.subscribe = terraform_subscribe,
 	.close = terraform_close,

@@ -337,7 +337,6 @@ vsphere_close(void *self)
 }
 
 const struct platform platform_vsphere = {
-	.name = "vsphere",
 	.open = vsphere_open,
 	.subscribe = vsphere_subscribe,
 	.send = vsphere_send,

@@ -1,0 +1,82 @@
+#include "cli/staged.h"
+
+#include "base/str.h"
+#include "base/text.h"
+
+static const char *const result_names[] = { "not-staged", "failed", "staged", "skipped" };
+
+json_t *
+staged_image(const struct image *image, bool talos)
+{
+	const struct attempt *copy = image->attempt;
+	bool failed = copy && copy->outcome == OUTCOME_FAILED;
+
+	return json_pack("{s:s, s:s, s:b, s:s?}", "image", image->name, "state",
+	                 image_place_names[image->place], "mutable", image->is_mutable, "reason",
+	                 talos                         ? "Talos keeps no images until it is installed"
+	                 : failed                      ? copy->text
+	                 : image->place < IMAGE_STAGED ? "there is no old node to copy it from"
+	                                               : NULL);
+}
+
+static json_t *
+report_json(const struct staged *report)
+{
+	return json_pack("{s:s, s:s, s:s, s:b, s:O, s:o}", "node", report->name, "result",
+	                 result_names[report->result], "reason", report->reason, "left_on", report->left_on,
+	                 "images", report->images, "warnings", cli_names_json(&report->warnings));
+}
+
+static void
+print_report(const struct staged *report)
+{
+	json_t *image;
+	size_t i;
+
+	printf("%s  %s: %s\n", report->name, result_names[report->result], report->reason);
+	EACH (warning, &report->warnings)
+		printf("  warn    %s\n", *warning);
+	json_array_foreach (report->images, i, image) {
+		const char *why = json_string_value(json_object_get(image, "reason"));
+
+		printf("  %-7s %s%s%s\n", json_string_value(json_object_get(image, "state")),
+		       json_string_value(json_object_get(image, "image")),
+		       why ? ", to be pulled inside the window: "
+		       : json_is_true(json_object_get(image, "mutable"))
+		               ? ", a mutable tag: to be pulled again"
+		               : "",
+		       str_or(why, ""));
+	}
+}
+
+enum exit_status
+staged_conclude(struct staged_list *reports, const struct cli *cli, enum exit_status status,
+                const char *otherwise)
+{
+	json_t *machines = json_array();
+	struct pool pool = { 0 };
+
+	if (!cli->flags.json)
+		puts(reports->len ? "" : "The window has no new machine.");
+	EACH (report, reports) {
+		report->reason = text_cleaned(&pool, str_or(report->reason, otherwise));
+		if (report->result < RESULT_STAGED)
+			status = EXIT_NO_GO;
+		if (report->left_on && report->result == RESULT_NOT_STAGED)
+			report->result = RESULT_FAILED;
+		json_array_append_new(machines, report_json(report));
+		if (!cli->flags.json)
+			print_report(report);
+	}
+	EACH (report, reports) {
+		if (report->left_on)
+			cli_fail(EXIT_NO_GO, "%s; stage the window again to power %s off", otherwise,
+			         report->name);
+	}
+	if (cli->flags.json)
+		cli_print_json_take(
+			json_pack("{s:s, s:O}", "verdict", status ? "no-go" : "go", "machines", machines));
+	json_decref(machines);
+	pool_fini(&pool);
+	return status;
+}

@@ -1,0 +1,31 @@
+/* What staging made of each new machine, and how that is printed. */
+#pragma once
+
+#include "cli/cli.h"
+#include "core/images.h"
+
+enum result {
+	RESULT_NOT_STAGED, /* it was never powered on */
+	RESULT_FAILED,
+	RESULT_STAGED,
+	RESULT_SKIPPED, /* there is nothing to stage */
+};
+
+struct staged {
+	const char *name;
+	enum result result;
+	const char *reason; /* NULL until it has a result */
+	bool left_on;
+	json_t *images;
+	struct names warnings;
+};
+
+struct staged_list {
+	struct staged *at;
+	size_t len, cap;
+};
+
+json_t *staged_image(const struct image *image, bool talos);
+/* Prints them all, with `otherwise` as the reason of each that has none, and gives the exit status. */
+enum exit_status staged_conclude(struct staged_list *reports, const struct cli *cli, enum exit_status status,
+                                 const char *otherwise);

@@ -1,0 +1,31 @@
+/* The words of a request, read alike from the palette and the command line. */
+#include "base/str.h"
+#include "core/request.h"
+
+int
+verb_find(const char *name, struct verb *verb, struct err *err)
+{
+	struct pool pool = { 0 };
+	struct names known = { 0 };
+	bool found = false;
+
+	for (size_t i = 0; !found && verb_at(i, verb); i++) {
+		found = str_eq(verb->name, name);
+		names_add(&pool, &known, verb->name);
+	}
+	if (!found)
+		err_format(err, "unknown action '%s'; did you mean '%s'?", name, str_nearest(name, &known));
+	pool_fini(&pool);
+	return found ? 0 : -1;
+}
+
+struct node_ref
+verb_node(const char *word)
+{
+	bool sided = str_starts(word, "old/") || str_starts(word, "new/");
+	struct node_ref node = { 0 };
+
+	str_set(node.side, "%.3s", sided ? word : "");
+	str_set(node.name, "%s", word + (sided ? strlen("old/") : 0));
+	return node;
+}
