@@ -345,6 +345,42 @@ waves(void **state)
 	FATE(FATE_UNKNOWN, "wave 1.", contest(s, p), FIRST->old.dead = true, FIRST->new.cpus = 1);
 }
 
+/* All fit, with 110m to spare. Sending the smallest last, one by one, would leave most of them unknown. */
+static void
+few_go_without_a_promise_in_a_tight_drain(void **state)
+{
+	static const struct {
+		const char *workload, *node;
+		int replicas, cpu, mib;
+	} loads[] = {
+		{ "Deployment/shop/hog", "worker-2", 1, 2510, 14528 },
+		{ "Deployment/shop/hog", "worker-3", 1, 2960, 10432 },
+		{ "Deployment/shop/a", "worker-1", 3, 500, 512 },
+		{ "Deployment/shop/b", "worker-1", 2, 250, 256 },
+		{ "Deployment/shop/c", "worker-1", 2, 100, 64 },
+		{ "Deployment/shop/d", "worker-1", 3, 50, 256 },
+		{ "Deployment/shop/e", "worker-1", 1, 50, 1024 },
+	};
+	struct stage *s = drained();
+	size_t counts[FATE_COUNT] = { 0 };
+
+	for (size_t i = 0; i < COUNT(loads); i++) {
+		for (int n = 0; n < loads[i].replicas; n++)
+			asks(s, asks(s, add(s, loads[i].workload, loads[i].node), "cpu", loads[i].cpu),
+			     "memory", ((int64_t)loads[i].mib << 20) * 1000);
+	}
+
+	struct core *core = open_core(s);
+	struct outlook outlook = core_outlook(core);
+
+	EACH (prospect, &outlook.items.at->forecast.pods)
+		counts[prospect->fate]++;
+	assert_in_range(counts[FATE_UNKNOWN], 1, 2);
+	assert_int_equal(counts[FATE_UNSCHEDULABLE], 0);
+	core_free(core);
+	stage_free(s);
+}
+
 static void
 the_drain_keeps_to_the_waves(void **state)
 {
@@ -482,11 +518,17 @@ int
 main(void)
 {
 	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(owners),  cmocka_unit_test(budgets),
-		cmocka_unit_test(room),    cmocka_unit_test(constraints),
-		cmocka_unit_test(volumes), cmocka_unit_test(local_data_is_listed_even_without_a_pod),
-		cmocka_unit_test(windows), cmocka_unit_test(waves),
-		cmocka_unit_test(gate),    cmocka_unit_test(the_drain_keeps_to_the_waves),
+		cmocka_unit_test(owners),
+		cmocka_unit_test(budgets),
+		cmocka_unit_test(room),
+		cmocka_unit_test(constraints),
+		cmocka_unit_test(volumes),
+		cmocka_unit_test(local_data_is_listed_even_without_a_pod),
+		cmocka_unit_test(windows),
+		cmocka_unit_test(waves),
+		cmocka_unit_test(few_go_without_a_promise_in_a_tight_drain),
+		cmocka_unit_test(gate),
+		cmocka_unit_test(the_drain_keeps_to_the_waves),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

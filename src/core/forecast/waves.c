@@ -28,6 +28,12 @@ is_undecided(const struct trip *trip)
 	return !trip->prospect.reason || trip->prospect.fate == FATE_UNKNOWN;
 }
 
+static bool
+is_last_twin(const struct trip *trip)
+{
+	return !trip->next_twin || trip->next_twin->set_back;
+}
+
 /* Those that follow other pods come second, when it is known whether those have a node. */
 static struct trips
 place_undecided(struct queue *queue)
@@ -138,13 +144,34 @@ rehearse(struct world *world, const struct trips *undecided)
 	}
 }
 
-/* Of the lowest priority: the likeliest to find a node still, or if none is likely, the one that frees most.
+/* Whether its going last leaves some other pod a node, which can then go last but one. */
+static bool
+unblocks(struct world *world, struct trip *trip, const struct trips *undecided)
+{
+	bool found = false;
+
+	trip->set_back = world->waves + 1;
+	for (size_t i = 0; !found && i < undecided->len; i++) {
+		struct trip *other = undecided->at[i];
+
+		found = other != trip && is_last_twin(other) &&
+		        siege_leaves_one_of(world, other, other->firm);
+	}
+	trip->set_back = 0;
+	return found;
+}
+
+/*
+ * Of the lowest priority, and one that unblocks others, so that few go without a promise. Then the likeliest
+ * to find a node still, or if none is likely, the one that frees most.
  */
 static bool
 goes_later(struct world *world, const struct trip *trip, const struct trip *other)
 {
 	if (trip->pod->priority != other->pod->priority)
 		return trip->pod->priority < other->pod->priority;
+	if (trip->unblocks != other->unblocks)
+		return trip->unblocks;
 	if (trip->odds != other->odds && MAX(trip->odds, other->odds) >= ODDS_FAIR)
 		return trip->odds > other->odds;
 	return bulk_of(world, trip) > bulk_of(world, other);
@@ -159,8 +186,10 @@ choose_victim(const struct queue *queue, const struct trips *undecided)
 	EACH (each, undecided) {
 		struct trip *trip = *each;
 
-		if ((!trip->next_twin || trip->next_twin->set_back) && !is_sought(queue, trip) &&
-		    (!victim || goes_later(queue->world, trip, victim)))
+		if (!is_last_twin(trip) || is_sought(queue, trip))
+			continue;
+		trip->unblocks = unblocks(queue->world, trip, undecided);
+		if (!victim || goes_later(queue->world, trip, victim))
 			victim = trip;
 	}
 	return victim;

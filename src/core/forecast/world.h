@@ -112,6 +112,7 @@ struct trip {
 	unsigned char *bars;  /* enum bar, in this drain */
 	bool *firm;           /* while it is undecided: only other moving pods can be in its way there */
 	int odds;             /* see siege_rehearse */
+	bool unblocks;        /* some pod has a node if this one goes last, and not otherwise */
 	size_t first_open;    /* in this drain, it cannot be on a site before this one */
 	bool *shunned;        /* in this drain, a rival is certainly in the site's domain */
 
