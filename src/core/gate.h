@@ -99,8 +99,6 @@ extern const struct gate gate_server_address, gate_all_nodes;
 extern const struct gate gate_csi, gate_volumes, gate_pods_healthy, gate_workloads, gate_drain_forecast;
 extern const struct gate gate_image_cache;
 extern const struct gate gate_flux;
-/* The scene's runbook names the gate flux, so these two are read. */
-bool flux_matters(const struct scene *scene);
 #define FLUX_KUSTOMIZATIONS "/apis/kustomize.toolkit.fluxcd.io/v1/kustomizations"
 #define FLUX_RELEASES "/apis/helm.toolkit.fluxcd.io/v2/helmreleases"
 extern const struct gate gate_controllers, gate_probes, gate_rancher, gate_netbox, gate_permissions;

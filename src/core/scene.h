@@ -15,9 +15,11 @@ struct party {
 	const struct node *namesake;       /* a Node with its name that is not known to be its own */
 };
 
-struct forecast_memo {
-	const struct node *node;
+/* What is costly to work out, and asked of a scene more than once. */
+struct scene_memo {
+	const struct node *drained;
 	const struct forecast *forecast;
+	struct driver_count *drivers;
 };
 
 struct scene {
@@ -32,7 +34,7 @@ struct scene {
 	LIST(struct party) servers; /* all that should or may be in etcd; none unless on RKE2 or Talos */
 	struct council council;
 	int64_t now_ms;
-	struct forecast_memo *memo; /* the gate, a dialog and the evidence all ask for the same one */
+	struct scene_memo *memo;
 };
 
 void scene_init(struct scene *scene, struct pool *pool, const struct store *store,

@@ -242,10 +242,6 @@ core_wants(struct core *core, struct wants *wants)
 	}
 	if (scene->replacement)
 		want(&wanter, SOURCE_RESOURCES, UPGRADE_PLANS);
-	if (flux_matters(scene)) {
-		want(&wanter, SOURCE_RESOURCES, FLUX_KUSTOMIZATIONS);
-		want(&wanter, SOURCE_RESOURCES, FLUX_RELEASES);
-	}
 	want_sides(&wanter, scene);
 	if (latest)
 		want_sides(&wanter, core_scene(core, latest));
@@ -254,8 +250,6 @@ core_wants(struct core *core, struct wants *wants)
 	want_for_gates(&wanter, scene);
 	if (core->window->rancher.url)
 		want(&wanter, SOURCE_RANCHER, RANCHER_MACHINES);
-	if (core->window->terraform.plan || core->window->terraform.command)
-		want(&wanter, SOURCE_TERRAFORM, NULL)->since_ms = 0;
 	if (active && task_is_running(&active->task) && !core->options.read_only)
 		want_check(&wanter, core, active);
 	if (*core->pod_log && core->now_ms < core->pod_log_ms + POD_LOG_LINGER_MS)

@@ -246,6 +246,7 @@ the_palette_completes_and_parses(void **state)
 		{ ":del\t\r", "delete-node", "", "worker-1" },
 		{ ":po\tff\tworker-49\t9\r", "power-off", "", "worker-499" },
 		{ ":waive csi worker-4\r", "waive", "csi", "worker-4" },
+		{ ":waive csi new/worker-4\r", "waive", "csi", "worker-4" },
 		{ ":extend  drain 10m\r", "extend", "drain 10m", "" },
 		{ ":abandon\r", "abandon", "", "" },
 	};
@@ -259,7 +260,7 @@ the_palette_completes_and_parses(void **state)
 		assert_string_equal(rig.fake.request.node.name, cases[i].node);
 	}
 	rig_type("n:drian\r");
-	assert_true(rig_shows("the nearest is 'drain'"));
+	assert_true(rig_shows("did you mean 'drain'?"));
 	rig_type("\025waive\r");
 	assert_true(rig_shows("usage: waive GATE [NODE]"));
 }

@@ -206,7 +206,7 @@ forecast_node(const struct scene *scene, const struct party *party)
 
 	if (!party->node)
 		return (struct forecast){ 0 };
-	if (scene->memo->node == party->node)
+	if (scene->memo->drained == party->node)
 		return *scene->memo->forecast;
 
 	struct forecast *forecast = pool_alloc(scene->pool, sizeof(*forecast));
@@ -220,6 +220,7 @@ forecast_node(const struct scene *scene, const struct party *party)
 		evacuate(&world, world_site(&world, party->node), false, true, forecast);
 		pool_fini(&world.pool);
 	}
-	*scene->memo = (struct forecast_memo){ party->node, forecast };
+	scene->memo->drained = party->node;
+	scene->memo->forecast = forecast;
 	return *forecast;
 }

@@ -41,34 +41,61 @@ struct share {
 	int nodes;
 };
 
-/* Those that most Ready nodes with its roles have: a driver of one special pool is not for all. */
-static struct names
-drivers_of_peers(const struct scene *scene, const struct party *party)
-{
-	LIST(struct share) shares = { 0 };
-	struct names common = { 0 };
-	int peers = 0;
+/* Of the Ready nodes with one set of roles. */
+struct driver_count {
+	unsigned roles;
+	int nodes;
+	LIST(struct share) shares;
+	struct driver_count *next;
+};
 
+static bool
+is_counted(const struct node *node, unsigned roles)
+{
+	return node && node->ready == ANSWER_YES && node_roles(node) == roles;
+}
+
+static const struct driver_count *
+count_drivers(const struct scene *scene, unsigned roles)
+{
+	struct driver_count *count = scene->memo->drivers;
+
+	while (count && count->roles != roles)
+		count = count->next;
+	if (count)
+		return count;
+	count = pool_alloc(scene->pool, sizeof(*count));
+	*count = (struct driver_count){ roles, .next = scene->memo->drivers };
 	EACH_FACT (struct node, node, feed_all(scene_feed(scene, SOURCE_NODES))) {
-		if (node == party->node || node->ready != ANSWER_YES ||
-		    node_roles(node) != party->target.roles)
+		if (!is_counted(node, roles))
 			continue;
 
 		struct names drivers = node_csi_drivers(scene, node);
 
-		peers++;
+		count->nodes++;
 		EACH (driver, &drivers) {
 			size_t at = 0;
 
-			while (at < shares.len && !str_eq(shares.at[at].driver, *driver))
+			while (at < count->shares.len && !str_eq(count->shares.at[at].driver, *driver))
 				at++;
-			if (at == shares.len)
-				list_add(scene->pool, &shares)->driver = *driver;
-			shares.at[at].nodes++;
+			if (at == count->shares.len)
+				list_add(scene->pool, &count->shares)->driver = *driver;
+			count->shares.at[at].nodes++;
 		}
 	}
-	EACH (share, &shares) {
-		if (2 * share->nodes > peers)
+	return scene->memo->drivers = count;
+}
+
+/* Those that most other Ready nodes with its roles have: a driver of one special pool is not for all. */
+static struct names
+drivers_of_peers(const struct scene *scene, const struct party *party)
+{
+	const struct driver_count *count = count_drivers(scene, party->target.roles);
+	bool counted = is_counted(party->node, party->target.roles);
+	struct names own = node_csi_drivers(scene, counted ? party->node : NULL), common = { 0 };
+
+	EACH (share, &count->shares) {
+		if (2 * (share->nodes - names_has(&own, share->driver)) > count->nodes - counted)
 			names_add(scene->pool, &common, share->driver);
 	}
 	return common;

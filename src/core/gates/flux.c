@@ -1,8 +1,8 @@
 #include "base/str.h"
 #include "core/gates/resources.h"
 
-bool
-flux_matters(const struct scene *scene)
+static bool
+is_asked_for(const struct scene *scene)
 {
 	const struct replacement *replacement = scene->replacement;
 	bool named = false;
@@ -53,7 +53,7 @@ check(const struct scene *scene, const struct party *party, struct reason *why)
 	struct tally tally = { why };
 	size_t count = 0;
 
-	if (!flux_matters(scene))
+	if (!is_asked_for(scene))
 		return because(why, SKIPPED, "this runbook does not ask for it");
 	for (size_t i = 0; i < COUNT(kinds); i++) {
 		const struct feed *feed =
@@ -67,6 +67,15 @@ check(const struct scene *scene, const struct party *party, struct reason *why)
 	return count ? tally_end(&tally, MET, "%zu ready", count) : tally_end(&tally, SKIPPED, "no Flux");
 }
 
+static void
+wants(const struct scene *scene, struct wanter *wanter)
+{
+	if (!is_asked_for(scene))
+		return;
+	wanter_add(wanter, SOURCE_RESOURCES, FLUX_KUSTOMIZATIONS);
+	wanter_add(wanter, SOURCE_RESOURCES, FLUX_RELEASES);
+}
+
 const struct gate gate_flux = {
 	.name = "flux",
 	.help = "Flux's Kustomizations and HelmReleases are ready.",
@@ -74,4 +83,5 @@ const struct gate gate_flux = {
 	.scope = ON_CLUSTER,
 	.timeout_ms = MINUTES(10),
 	.check = check,
+	.wants = wants,
 };

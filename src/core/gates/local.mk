@@ -3,7 +3,7 @@ src_core_libcore_a_SOURCES += \
 	src/core/join.c src/core/join.h \
 	src/core/labels.c src/core/labels.h \
 	src/core/pods.c src/core/pods.h \
-	src/core/probes.c src/core/probes.h \
+	src/core/gates/probes.c src/core/outages.c src/core/probes.h \
 	src/core/wants.h src/core/window_site.h \
 	src/core/actions/canary.c \
 	src/core/references.c src/core/references.h \

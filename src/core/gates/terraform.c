@@ -3,6 +3,7 @@
 #include "core/drift.h"
 #include "core/gates/parties.h"
 #include "core/labels.h"
+#include "core/wants.h"
 
 /* In the baseline, if a plan had been read by then. */
 #define NOTED "terraform"
@@ -154,6 +155,14 @@ check(const struct scene *scene, const struct party *unused, struct reason *why)
 	                 units_duration(MAX(scene->now_ms - drift->planned_ms, 0)).text, state);
 }
 
+/* A plan takes minutes, so no step waits for a new one. */
+static void
+wants(const struct scene *scene, struct wanter *wanter)
+{
+	if (scene->window->terraform.plan || scene->window->terraform.command)
+		wanter_add(wanter, SOURCE_TERRAFORM, NULL)->since_ms = 0;
+}
+
 const struct gate gate_terraform = {
 	.name = "terraform",
 	.help = "The Terraform plan shows no drift that is new since the window began.",
@@ -162,4 +171,5 @@ const struct gate gate_terraform = {
 	.timeout_ms = DRIFT_RUN_MS + MINUTES(5),
 	.check = check,
 	.baseline = baseline,
+	.wants = wants,
 };

@@ -138,6 +138,28 @@ test_a_rescue_remembers_that_the_new_machine_was_leaving(void **state)
 	sim_free(sim);
 }
 
+static void
+test_a_key_from_an_earlier_stop_does_not_answer_the_next(void **state)
+{
+	struct sim *sim = sim_at("worker", "cordon");
+	uint64_t plans[2];
+
+	for (size_t i = 0; i < COUNT(plans); i++) {
+		world_set_faults(sim->world, machine("worker-3"), 0);
+		sim_wait(sim, 30);
+		if (i)
+			expect_ok(sim_resume(sim));
+		world_set_faults(sim->world, machine("worker-3"), FAULT_CNI);
+		sim_wait(sim, 900);
+		expect(sim_view(sim)->banner.standing == STANDING_STOPPED);
+		plans[i] = sim_view(sim)->banner.plan_id;
+	}
+	expect(plans[0] != plans[1]);
+	expect(!sim_request(sim, &(struct request){ .kind = REQUEST_ROLLBACK, .id = plans[0] }));
+	expect(sim_view(sim)->proposal.id && !core_run(sim->core)->latest->plan.active);
+	sim_free(sim);
+}
+
 int
 main(void)
 {
@@ -147,6 +169,7 @@ main(void)
 		cmocka_unit_test(test_a_power_off_that_is_taken_up_again_needs_an_empty_node),
 		cmocka_unit_test(test_an_effect_waiting_for_the_disk_ends_with_its_task),
 		cmocka_unit_test(test_a_kill_after_a_halt_leaves_no_reply_awaited),
+		cmocka_unit_test(test_a_key_from_an_earlier_stop_does_not_answer_the_next),
 		cmocka_unit_test(test_a_long_rollback_keeps_every_move),
 		cmocka_unit_test(test_a_rescue_remembers_that_the_new_machine_was_leaving),
 	};
