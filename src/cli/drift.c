@@ -15,7 +15,7 @@ struct audit {
 
 static const char *const advice[] = {
 	[DRIFT_CLEAN] = NULL,
-	[DRIFT_REVIEW] = "No running VM would notice. Read the plan before you apply it.",
+	[DRIFT_REVIEW] = "pitwall knows of no harm to a running VM. Read the plan before you apply it.",
 	[DRIFT_DO_NOT_APPLY] = "Do not apply this plan. Replace the drifted nodes instead, one at a time.",
 };
 
@@ -105,8 +105,9 @@ judge(struct cli *cli, struct audit *audit)
 	struct pool *pool = &audit->pool;
 	struct store store = { 0 };
 	struct err err;
+	int failure = audit->drift->births.len ? roster_take(cli, &store, &err) : 0;
 
-	if (audit->drift->births.len && roster_take(cli, &store, &err))
+	if (failure)
 		names_add(pool, &audit->notes,
 		          pool_printf(pool, "new VMs were not compared with live nodes: %s", err.text));
 	EACH (birth, &audit->drift->births) {
@@ -116,6 +117,14 @@ judge(struct cli *cli, struct audit *audit)
 			                      birth->address));
 	}
 	audit->findings = drift_against(audit->drift, feed_all(store_feed(&store, SOURCE_NODES, NULL)), pool);
+	for (size_t i = 0; failure == ROSTER_UNREAD && i < audit->drift->births.len; i++)
+		*list_add(pool, &audit->findings) = (struct drift_finding){
+			.address = audit->drift->births.at[i].address,
+			.machine = audit->drift->births.at[i].machine,
+			.kind = "collision",
+			.effect = "creates and boots a VM, and the cluster did not say which nodes are live",
+			.level = DRIFT_REVIEW,
+		};
 	audit->verdict = drift_verdict(&audit->findings);
 	store_fini(&store);
 }

@@ -32,9 +32,10 @@ on_late(uv_timer_t *timer)
 int
 roster_take(struct cli *cli, struct store *store, struct err *err)
 {
-	if (kubeconfig_load(&cli->kubeconfig, cli->flags.kubeconfig, cli->flags.context, err) ||
-	    kube_login(&cli->kubeconfig, err))
-		return -1;
+	if (kubeconfig_load(&cli->kubeconfig, cli->flags.kubeconfig, cli->flags.context, err))
+		return ROSTER_NO_CLUSTER;
+	if (kube_login(&cli->kubeconfig, err))
+		return ROSTER_UNREAD;
 
 	struct store live = { 0 };
 	struct platform_env env = {
@@ -70,5 +71,5 @@ roster_take(struct cli *cli, struct store *store, struct err *err)
 	uv_run(&cli->loop, UV_RUN_DEFAULT);
 	uv_loop_close(&cli->loop);
 	store_fini(&live);
-	return failed;
+	return failed ? ROSTER_UNREAD : 0;
 }

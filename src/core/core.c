@@ -181,7 +181,7 @@ core_start(struct core *core, int64_t now_ms, struct err *err)
 	core->now_ms = 0;
 	core_set_time(core, now_ms);
 	run_rewind(run, now_ms);
-	if (run_check(run, err))
+	if (run_check(run, core->window, err))
 		return -1;
 	/* The first list of Nodes is newer than every change in the journal. */
 	EACH (hold, &run->holds)

@@ -10,7 +10,7 @@
 
 enum drift_level {
 	DRIFT_CLEAN,
-	DRIFT_REVIEW,       /* no running VM would notice */
+	DRIFT_REVIEW,       /* it is not known to harm a running VM */
 	DRIFT_DO_NOT_APPLY, /* it reboots, moves, rewires, replaces or destroys a VM or a disk */
 };
 

@@ -102,6 +102,7 @@ struct pod {
 	struct placement placement;
 	enum phase phase;
 	bool ready, mirror, empty_dir;
+	bool host_data; /* it mounts a directory of its node that is not the system's own */
 	int restarts, priority;
 	int64_t ready_changed_ms, restarted_ms;
 	const char *priority_class;
@@ -137,6 +138,7 @@ struct workload {
 	struct placement placement; /* of a DaemonSet's template */
 	const char *priority_class; /* the same */
 	const char *pinned_to;      /* the nodeName in a ReplicaSet's or StatefulSet's template */
+	bool gated;                 /* that template has scheduling gates */
 	const char *revision;       /* a StatefulSet's latest */
 	bool ordered;               /* a StatefulSet that makes a pod only while those before it are ready */
 };

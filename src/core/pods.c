@@ -19,12 +19,6 @@ pod_is_finished(const struct pod *pod)
 	return pod->phase == PHASE_SUCCEEDED || pod->phase == PHASE_FAILED;
 }
 
-bool
-pod_is_ruled_on(const struct pod *pod)
-{
-	return pod->fact.node || str_eq(pod->trouble, "Unschedulable");
-}
-
 struct drain_verdict
 pod_drain_verdict(const struct scene *scene, const struct pod *pod)
 {

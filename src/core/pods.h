@@ -13,8 +13,6 @@ struct drain_verdict {
 
 struct drain_verdict pod_drain_verdict(const struct scene *scene, const struct pod *pod);
 bool pod_is_finished(const struct pod *pod);
-/* The scheduler has given it a node, or has found none. */
-bool pod_is_ruled_on(const struct pod *pod);
 bool pod_is_critical(const struct scene *scene, const struct pod *pod);
 /* A running Job's, which the window has the drain wait for. */
 bool pod_is_awaited(const struct scene *scene, const struct pod *pod);

@@ -63,7 +63,7 @@ core_follow(struct core *core, const struct presence *driver)
 int
 core_take_over(struct core *core, int64_t now_ms, struct err *err)
 {
-	if (run_check(&core->run, err))
+	if (run_check(&core->run, core->window, err))
 		return -1;
 	core->following = false;
 	core->options.read_only = NULL;

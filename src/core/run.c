@@ -57,7 +57,7 @@ replacement_shape(const struct replacement *replacement, struct pool *pool)
 }
 
 int
-run_check(const struct run *run, struct err *err)
+run_check(const struct run *run, const struct window *window, struct err *err)
 {
 	const struct progress *progress = run_current(run);
 	struct pool pool = { 0 };
@@ -67,7 +67,8 @@ run_check(const struct run *run, struct err *err)
 		return err_set(
 			err, "the replacement of %s is open, but the window no longer lists it: put it back",
 			run->stray_name);
-	if (progress_is_open(progress) &&
+	/* A staging never resumes: it powers the pinned machine off, and starts again. */
+	if (progress_is_open(progress) && !window->staging &&
 	    !str_eq(progress->shape, replacement_shape(progress->replacement, &pool)))
 		status = err_set(err,
 		                 "the replacement of %s is open, but its machines or steps have been edited: "

@@ -193,7 +193,7 @@ void run_apply(struct run *run, const struct record *record);
 /* After a replay: brings back to `now_ms` any time that is ahead of it. */
 void run_rewind(struct run *run, int64_t now_ms);
 /* After a replay: fails if the window no longer describes the replacement that the journal left open. */
-int run_check(const struct run *run, struct err *err);
+int run_check(const struct run *run, const struct window *window, struct err *err);
 
 /* The open replacement, else the next to begin, else NULL. */
 struct progress *run_current(const struct run *run);

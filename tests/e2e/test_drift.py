@@ -6,6 +6,7 @@ own output, for built-in resources.
 
 import base64
 import json
+import socket
 from pathlib import Path
 
 import pytest
@@ -135,6 +136,9 @@ def test_the_text_starts_with_the_checkpoint_and_ends_with_the_verdict(tmp_path)
         (update({"datastore_id": None}, after_unknown={"datastore_id": True}), STOP, 0),
         (entry("delete", {"name": "d"}, None, "vsphere_virtual_disk"), STOP, 1),
         (entry("update", {"name": "n"}, {"vlan_id": 7}, "vsphere_distributed_port_group"), STOP, 0),
+        (entry("update", {"name": "h"}, {"maintenance": True}, "vsphere_host"), STOP, 0),
+        (update({"extra_config": VM["extra_config"] | {"guestinfo.ssh.key": "b"}}), STOP, 0),
+        (update({"cpu_share_count": 7}, {"power_state": "off"}), STOP, 0),
         (entry("delete", {"name": "w"}, None, "netbox_virtual_machine"), REVIEW, 1),
         (entry("delete", {"name": "w"}, None, "proxmox_vm_qemu"), STOP, 1),
     ],
@@ -209,6 +213,18 @@ def test_without_a_cluster_a_creation_is_clean_and_says_so():
     assert (result["verdict"], result["findings"], len(result["creates"])) == ("clean", [], 1)
     assert "not compared with live nodes" in result["notes"][0]
     assert "does not tell the address" in result["notes"][1]
+
+
+def test_a_creation_is_not_clean_if_the_cluster_does_not_answer(tmp_path):
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        cluster = {"name": "c", "cluster": {"server": f"https://127.0.0.1:{closed.getsockname()[1]}"}}
+        context = {"name": "c", "context": {"cluster": "c"}}
+        path = tmp_path / "kubeconfig"
+        path.write_text(json.dumps({"current-context": "c", "clusters": [cluster], "contexts": [context]}))
+        done = drift(plan(create("worker-1")), "--kubeconfig", path)
+    assert (done.returncode, done.stdout.split()[-1]) == (1, REVIEW)
+    assert "did not say which nodes are live" in done.stdout
 
 
 @pytest.mark.parametrize(

@@ -158,6 +158,16 @@ def test_short_capacity_refuses_the_drain_and_offers_to_uncordon(lab, console):
     wait_until(lambda: not shop_pods(lab, "worker-1"), timeout=120)
 
 
+def test_a_pods_own_host_path_is_data_unless_it_is_the_systems(lab):
+    for name, path in (("keeper", "/srv"), ("watcher", "/var/log")):
+        volumes = [{"name": "host", "hostPath": {"path": path, "type": "DirectoryOrCreate"}}]
+        lab.apply(workload("Deployment", f"shop/{name}", pod_spec("worker-1", volumes=volumes)))
+        await_running(lab, "worker-1", name)
+    pods = plan(lab, lab.window("drain"))["replacements"][0]["forecast"]
+    losers = [each["pod"].split("-")[0] for each in pods if "hostPath" in each["reason"]]
+    assert losers == ["shop/keeper"]
+
+
 def test_a_drain_waits_for_a_job_when_told_to(lab):
     script = {"command": ["sh", "-c", "trap 'exit 1' TERM; until test -e /host/go; do sleep 0.2; done"]}
     script["volumeMounts"] = [{"name": "host", "mountPath": "/host"}]

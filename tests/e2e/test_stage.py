@@ -3,6 +3,7 @@
 import json
 import os
 import signal
+from pathlib import Path
 
 import pytest
 from harness import wait_until
@@ -183,12 +184,16 @@ def test_a_running_machine_is_left_alone(lab):
 
 @pytest.mark.soak
 def test_an_interrupted_staging_is_finished_by_the_next(lab):
-    window = lab.window("rke2-worker", only=0)
+    window = Path(lab.window("rke2-worker", only=0))
+    mended = window.read_text()
+    window.write_text(mended.replace("192.0.2.24", "192.0.2.124"))
+    assert window.read_text() != mended
     running = lab.pitwall_background("stage", window, "--yes")
     wait_until(lambda: lab.power("status", "worker-4") == "on")
     running.signal(signal.SIGTERM)
     done = running.wait()
     assert done.returncode == 1 and "stage the window again to power worker-4 off" in done.stderr
+    window.write_text(mended)
     assert stage(lab, window)[0]["result"] == "staged"
     assert lab.power("status", "worker-4") == "off"
     assert not lease(lab)

@@ -127,6 +127,8 @@ owners(void **state)
 	     s->window.drain.wait_for_jobs = true);
 	FATE(FATE_UNKNOWN, "up to Cluster", p->meta.owner_kind = "Cluster");
 	FATE(FATE_UNSCHEDULABLE, "nodeName", WORKLOAD("ReplicaSet/shop/app-rs")->pinned_to = "worker-1");
+	FATE(FATE_UNKNOWN, "scheduling gate", WORKLOAD("ReplicaSet/shop/app-rs")->gated = true);
+	FATE(FATE_MOVES, "loses the data of its hostPath", p->host_data = true);
 	FATE(FATE_UNKNOWN, "does not model scheduler x", p->placement.unmodelled = "scheduler x");
 	FATE(FATE_RETURNS, "tolerates the cordon",
 	     list_add(&s->pool, &p->placement.tolerations)->exists = true);
@@ -329,10 +331,12 @@ waves(void **state)
 	/* Of two that want the one gap, the larger goes last, unless it has priority. */
 	FATE(FATE_UNSCHEDULABLE, "wave 2.", contest(s, p), CORDON("worker-3"));
 	FATE_OF("shop/db-0", FATE_MOVES, "wave 1 leads", contest(s, p), CORDON("worker-3"));
-	FATE(FATE_UNKNOWN, "preempt", contest(s, p), CORDON("worker-3"), p->priority = 10);
+	FATE(FATE_MOVES, "wave 1 leads", contest(s, p), CORDON("worker-3"), p->priority = 10);
 	FATE_OF("shop/db-0", FATE_UNSCHEDULABLE, "the pods that go before it leave it no node",
 	        CORDON("worker-3"), listens(s, p, "TCP"),
 	        asks(s, listens(s, add(s, DB, "worker-1"), "TCP"), "cpu", 100));
+	FATE_OF("shop/db-0", FATE_UNSCHEDULABLE, "", contest(s, p), CORDON("worker-3"), p->priority = 10,
+	        POD(s, "shop/hog-0")->priority = 10);
 	/* A follower goes after its leader, which the drain would otherwise wait for in vain. */
 	FATE_OF("shop/db-0", FATE_MOVES, "wave 2 leads", contest(s, p),
 	        seeks(s, add(s, "Deployment/shop/cache", "worker-1"), "db"));
@@ -392,7 +396,7 @@ the_drain_keeps_to_the_waves(void **state)
 	struct forecast forecast = forecast_node(job.scene, job.scene->old);
 
 	WORKLOAD("ReplicaSet/shop/app-rs")->desired = 1;
-	pairs_add(&s->pool, &brief.pods, first->fact.key, first->meta.uid);
+	pairs_add(&s->pool, &brief.pods, "shop/app-0", pool_str(&s->pool, first->meta.uid));
 	pairs_add(&s->pool, &brief.pods, second->fact.key, second->meta.uid);
 	brief_waves(&job, &brief, &forecast);
 	task = (struct task){ .pods = brief.pods, .waves = brief.waves };
@@ -406,6 +410,11 @@ the_drain_keeps_to_the_waves(void **state)
 
 	assert_false(wave_has(&job, wave_open(&job), second));
 	successor->trouble = "Unschedulable";
+	assert_false(wave_has(&job, wave_open(&job), second));
+	store_delete(&s->store, store_open(&s->store, SOURCE_PODS, NULL), "shop/app-0");
+	task.started_ms = job.scene->now_ms;
+	assert_false(wave_has(&job, wave_open(&job), second));
+	task.started_ms -= SECONDS(20);
 	assert_true(wave_has(&job, wave_open(&job), second));
 	stage_add_pod(s, "shop/app-1", "worker-2", APP);
 	assert_null(wave_open(&job).awaited);

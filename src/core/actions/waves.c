@@ -9,14 +9,29 @@
 #include "core/forecast/forecast.h"
 #include "core/pods.h"
 
-/* An owner's pods that have a node, or that the scheduler has found none for; or else all its live ones. */
+/* The scheduler backs off for up to 10 s before it tries a pod again. */
+#define RETRY_MS SECONDS(20)
+
+enum milestone {
+	MADE,
+	RULED_ON, /* the scheduler has given it a node, or has found none */
+	PLACED,
+};
+
+static bool
+has_come(const struct pod *pod, enum milestone far)
+{
+	return !pod->meta.deleting && !pod_is_finished(pod) &&
+	       (far == MADE || pod->fact.node || (far == RULED_ON && str_eq(pod->trouble, "Unschedulable")));
+}
+
 static int
-count_pods(const struct scene *scene, const char *owner_uid, bool ruled_on)
+count_pods(const struct scene *scene, const char *owner_uid, enum milestone far)
 {
 	int count = 0;
 
 	EACH_FACT (struct pod, pod, feed_owned_by(scene_feed(scene, SOURCE_PODS), owner_uid))
-		count += !pod->meta.deleting && !pod_is_finished(pod) && (!ruled_on || pod_is_ruled_on(pod));
+		count += has_come(pod, far);
 	return count;
 }
 
@@ -36,27 +51,37 @@ brief_waves(const struct job *job, struct brief *brief, const struct forecast *f
 		if (prospect->leads)
 			entry = pool_printf(brief->pool, "%s %s/%s/%s %d", entry, pod->meta.owner_kind,
 			                    pod->meta.space, pod->meta.owner_name,
-			                    count_pods(job->scene, pod->fact.owner, false));
+			                    count_pods(job->scene, pod->fact.owner, MADE) +
+			                            pod->meta.deleting);
 		if (pairs_get(&brief->pods, pod->fact.key))
 			pairs_add(brief->pool, &brief->waves, pod->fact.key, entry);
 	}
 }
 
-/* `owner` is the rest of its entry. A StatefulSet's pod is made anew under the same name. */
+/*
+ * `owner` is the rest of its entry. A StatefulSet's pod is made anew under the same name. "No node" is not
+ * final while the evicted pod still holds its zone or its volume, nor before the scheduler has tried again.
+ */
 static bool
-is_replaced(const struct job *job, const char *key, const char *owner)
+is_settled(const struct job *job, const char *key, const char *owner)
 {
 	const struct scene *scene = job->scene;
 	const struct pod *pod = feed_get(scene_feed(scene, SOURCE_PODS), key);
+	const struct attempt *eviction = job_attempt(job, EFFECT_EVICT, key);
 	size_t len = strcspn(owner, " ");
 	const struct workload *workload = workload_find(scene, pool_strn(scene->pool, owner, len));
+	bool lingers = pod && str_eq(pod->meta.uid, pairs_get(&job->task->pods, key));
+	bool retried = scene->now_ms >= (eviction ? eviction->ended_ms : job->task->started_ms) + RETRY_MS;
+	enum milestone enough = retried && !lingers ? RULED_ON : PLACED;
 
-	if (pod && !str_eq(pod->meta.uid, pairs_get(&job->task->pods, key)))
-		return pod_is_ruled_on(pod);
+	if (pod && !lingers)
+		return has_come(pod, enough);
 	if (!workload || workload->meta.deleting)
 		return true;
-	return (!pod || pod->meta.deleting) && count_pods(scene, workload->meta.uid, true) >=
-	                                               MIN(strtol(owner + len, NULL, 10), workload->desired);
+	if (pod && !pod->meta.deleting)
+		return eviction && eviction->outcome == OUTCOME_FAILED;
+	return count_pods(scene, workload->meta.uid, enough) >=
+	       MIN(strtol(owner + len, NULL, 10), workload->desired);
 }
 
 struct wave
@@ -68,7 +93,7 @@ wave_open(const struct job *job)
 		char *owner;
 		long number = strtol(entry->value, &owner, 10);
 
-		if (*owner && number < open.number && !is_replaced(job, entry->key, owner + 1))
+		if (*owner && number < open.number && !is_settled(job, entry->key, owner + 1))
 			open = (struct wave){ number, entry->key };
 	}
 	return open;

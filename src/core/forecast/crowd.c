@@ -258,23 +258,38 @@ count_amounts(struct world *world, struct trip *trip, size_t resource)
 	return true;
 }
 
-void
-crowd_find_surplus(struct world *world, const struct trips *undecided)
+static void
+find_surplus_among(struct world *world, const struct trips *peers)
 {
-	for (size_t i = undecided->len; i--;)
-		count_places(world, undecided->at[i]);
+	for (size_t i = peers->len; i--;)
+		count_places(world, peers->at[i]);
 	EACH_RESOURCE (r, world) {
 		struct trip *largest;
 
 		do {
 			largest = NULL;
-			EACH (each, undecided) {
+			EACH (each, peers) {
 				if ((*each)->prospect.fate == FATE_UNKNOWN &&
 				    (*each)->need.of[r] >= (largest ? largest->need.of[r] : 1))
 					largest = *each;
 			}
 		} while (largest && count_amounts(world, largest, r));
 	}
+}
+
+/* Only those of the lowest priority, since any other would take the place of one of them. */
+void
+crowd_find_surplus(struct world *world, const struct trips *undecided)
+{
+	struct trips lowest = { 0 };
+
+	EACH (each, undecided) {
+		if (lowest.len && (*each)->pod->priority < lowest.at[0]->pod->priority)
+			lowest = (struct trips){ 0 };
+		if (!lowest.len || (*each)->pod->priority == lowest.at[0]->pod->priority)
+			*list_add(&world->scratch, &lowest) = *each;
+	}
+	find_surplus_among(world, &lowest);
 }
 
 static bool
@@ -303,6 +318,8 @@ can_preempt_on(struct world *world, struct trip *trip, struct site *site)
 		else
 			any = true;
 	}
+	EACH (other, &world->trips)
+		any |= (*other)->pod->priority < trip->pod->priority && trip_may_be_on(world, *other, site);
 	EACH_RESOURCE (r, world)
 		any &= !trip->need.of[r] || kept.of[r] + trip->need.of[r] <= site_limit(world, site, r);
 	return any && outranks_rivals(world, trip, site);

@@ -38,6 +38,9 @@ decided_by_owner(struct world *world, struct trip *trip)
 		trip_conclude(world, trip, FATE_UNSCHEDULABLE, "remove nodeName from the template",
 		              "its template has nodeName %s, so it comes straight back past the cordon",
 		              owner->pinned_to);
+	else if (owner->gated)
+		trip_conclude(world, trip, FATE_UNKNOWN, NULL,
+		              "it comes back behind a scheduling gate, which something else must lift");
 	else if (owner->revision && revision && !str_eq(owner->revision, revision))
 		trip_conclude(world, trip, FATE_UNKNOWN, "finish the rollout first",
 		              "it may come back from a newer template of %s", owner->fact.key);
@@ -142,9 +145,11 @@ obstacle_in_line(struct world *world, struct trip *trip)
 const char *
 obstacle_loss(const struct trip *trip)
 {
-	EACH (volume, &trip->volumes) {
-		if ((*volume)->local && !(*volume)->node_terms.len)
-			return "the data of its hostPath volume";
-	}
-	return trip->pod->empty_dir ? "its emptyDir data" : NULL;
+	bool on_host = trip->pod->host_data;
+
+	EACH (volume, &trip->volumes)
+		on_host |= (*volume)->local && !(*volume)->node_terms.len;
+	return on_host                ? "the data of its hostPath volume"
+	       : trip->pod->empty_dir ? "its emptyDir data"
+	                              : NULL;
 }

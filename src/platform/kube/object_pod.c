@@ -1,4 +1,6 @@
 /* Pods: where one may run, what it asks for, and why it is not ready. */
+#include <fnmatch.h>
+
 #include "platform/kube/objects.h"
 
 /* The arithmetic runs one resource at a time, so that only the results take room in the fact. */
@@ -206,6 +208,15 @@ object_placement(struct pool *pool, struct placement *placement, const PodSpec *
 		placement->unmodelled = "scheduling gates";
 }
 
+/* Agents mount the system's directories to watch or serve their node, and the next node has its own. */
+static bool
+holds_data(const char *path)
+{
+	return fnmatch("/?(@(boot|dev|etc|lib|lib64|proc|run|sys|tmp|usr|opt/cni|var/@(log|run)|"
+	               "var/lib/@(cni|containerd|docker|kubelet|rancher))?(/*))",
+	               path, FNM_EXTMATCH) != 0;
+}
+
 /* The first cause found is the one kept. */
 static void
 blame(struct pod *pod, const char *trouble, const char *message)
@@ -311,6 +322,7 @@ object_pod(const void *message)
 		const PodVolume__Source *source = OR_EMPTY(volume->source);
 
 		pod->empty_dir |= source->empty_dir != NULL;
+		pod->host_data |= source->host_path && holds_data(str_or(source->host_path->text, "/"));
 		if (source->claim)
 			names_add(pool, &pod->claims, str_or(source->claim->text, ""));
 		if (source->ephemeral)

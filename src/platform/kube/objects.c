@@ -276,8 +276,10 @@ set_new(const Meta *meta, const Replicas *spec, int ready, int64_t observed)
 {
 	struct workload *set = workload_new(meta, spec->replicas, ready, observed);
 
-	if (spec->pod && spec->pod->spec)
+	if (spec->pod && spec->pod->spec) {
 		set->pinned_to = object_text(&set->fact.pool, spec->pod->spec->node);
+		set->gated = spec->pod->spec->n_scheduling_gates;
+	}
 	return set;
 }
 

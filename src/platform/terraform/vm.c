@@ -23,7 +23,8 @@ static const struct rule {
 } rules[] = {
 	{ "@(id|uuid|moid|change_version|reboot_required|vmx_path|vapp_transport|vmware_tools_status)",
 	  IGNORE },
-	{ "@(default_ip_address|guest_ip_addresses|*.key|*.device_address|disk.uuid|*_share_count)", IGNORE },
+	{ "@(default_ip_address|guest_ip_addresses|disk.uuid)", IGNORE },
+	{ "@(disk|network_interface|cdrom).@(key|device_address)", IGNORE },
 	{ "@(clone|disk|network_interface|extra_config)", DESCEND },
 	{ "power_state", RECORD, "power", STATE_ONLY },
 	{ "cpu_hot_@(add|remove)_enabled", DISRUPT, "cpu-hot-add", REBOOTS },
@@ -47,7 +48,7 @@ static const struct rule {
 	{ "network_interface.bandwidth_*", ADJUST, "other", "changes the NIC's share of bandwidth" },
 	{ "network_interface.*", DISRUPT, "nic", "rewires the NIC, and may reboot the VM" },
 	{ "disk.size", ADJUST, "disk", "grows the disk while the VM runs" },
-	{ "@(disk.io_*|@(cpu|memory)_@(limit|reservation*|share_level))", ADJUST, "other",
+	{ "@(disk.io_*|@(cpu|memory)_@(limit|reservation*|share_*))", ADJUST, "other",
 	  "changes its share of the host" },
 	{ "@(annotation|boot_delay|boot_retry_*|sync_time_with_host*)", ADJUST, "other",
 	  "reconfigures the VM while it runs", true },
@@ -318,6 +319,10 @@ compare(struct walk *walk, struct place place, struct delta delta)
 
 	const struct rule *rule = rule_for(place.pattern);
 
+	/* vSphere works out share counts from the level and the size. */
+	if (str_ends(place.pattern, "_share_count") && rule->treatment == ADJUST &&
+	    (walk->planned || json_is_true(delta.unknown) || !json_is_number(delta.after)))
+		return;
 	/* DRS moves VMs and CSI drivers move disks all day. */
 	if (rule->treatment == IGNORE ||
 	    (walk->planned && (str_eq(place.pattern, "host_system_id") || str_eq(place.pattern, "disk"))))
