@@ -43,6 +43,9 @@ struct host {
 	const char *token_ca;   /* the CA hash in the token that a join would use, if it has one */
 	bool has_token;         /* a join would have one */
 	const char *cluster_ca; /* on a server: that hash for its own cluster */
+	/* Digests: of that token's password, and on a server of those that it accepts. */
+	const char *password, *server_password, *agent_password;
+	const char *server_fault; /* before a join: why the server that it would join does not answer it */
 	bool has_etcd_data, has_node_password, has_rancher_agent;
 
 	const struct talos_host *talos; /* NULL unless the Talos API gave it */

@@ -146,7 +146,7 @@ fleet_refusal(const struct fleet *fleet, const struct scene *scene)
 	EACH (node, &fleet->nodes) {
 		bool own = str_eq(node->name, scene->replacement->old.name);
 
-		if (node->dead && !own && node->roles & roles & ROLE_ETCD && !scene->replacement->old.dead)
+		if (node->dead && !own && node->roles & roles & ROLE_ETCD)
 			return pool_printf(fleet->pool, "etcd admits no member while %s is dead", node->name);
 		if (!node->roles || node->dead)
 			continue;

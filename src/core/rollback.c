@@ -1,6 +1,7 @@
 /* The way back, worked out from what this window did and how things stand now. */
 #include "base/str.h"
 #include "core/doubt.h"
+#include "core/join.h"
 #include "core/state.h"
 #include "core/talos/plan.h"
 
@@ -186,8 +187,9 @@ take_new_out(struct planner *planner)
 	bool joined = has_joined(new), drains = new->node && !party_unreachable(scene, new);
 	bool seated = new->target.roles &ROLE_ETCD &&
 	              (expect->member != EXPECT_NO || council_seat(&scene->council, new));
-	bool leaves_first = seated && drains && is_healthy_voter(scene, new);
 	bool fences = joined && !drains, talos = party_is_talos(new), resets = can_be_reset(scene, new);
+	/* A member may vote though its kubelet is gone. It loses its seat, by name, before its power. */
+	bool leaves_first = seated && is_healthy_voter(scene, new) && (drains || !resets);
 
 	undo_commands(planner, true);
 	if (drains) {
@@ -199,13 +201,17 @@ take_new_out(struct planner *planner)
 	if (leaves_first)
 		add(planner, &action_move_leader, new, false);
 	if (leaves_first && !resets)
-		add(planner, &action_remove_member, new, false);
+		add(planner, &action_remove_member, new, fences);
 	if (!talos && (expect->service != EXPECT_NO || drains))
 		add(planner, &action_disable, new, fences);
 	if (talos && !resets && expect->service != EXPECT_NO)
 		planner->rollback->note =
 			pool_printf(scene->pool, "%s cannot be reset: wipe its disk before it boots again",
 		                    new->target.name);
+	if (joined && !new->node && join_is_by_rancher(scene))
+		planner->rollback->note = pool_printf(
+			scene->pool, "%s has no Node, so delete any Machine of it in Rancher by hand",
+			new->target.name);
 	if (resets)
 		add(planner, &action_reset, new, fences);
 	else if (expect->power != EXPECT_NO || (joined && party_power(scene, new) == ANSWER_YES))

@@ -6,6 +6,7 @@
 
 #define SPEC (s->replacement->new)
 #define NEW_HOST HOST(s, s->new)
+#define PEER HOST(s, "node/server-2")
 #define OLD_HOST HOST(s, s->old)
 #define NEW_VM POWER(s, s->new)
 #define OLD_VM POWER(s, s->old)
@@ -216,6 +217,8 @@ skew_rule(void **state)
 		{ "1.33.4", "1.33.4", "3.5.25", "1.33.10", ROLE_SERVER, true, MET },
 		{ "1.33.4", "1.33.4", "3.5.25", "1.33.11", ROLE_SERVER, true, BROKEN },
 		{ "1.33.4", "1.33.4", "3.5.25", "1.34.1", ROLE_CONTROL_PLANE, true, MET },
+		{ "1.33.11", "1.33.11", "3.6.7", "1.33.10", ROLE_SERVER, true, BROKEN },
+		{ "1.33.11", "1.33.11", "3.6.7", "1.33.10", ROLE_CONTROL_PLANE, true, MET },
 		{ "1.33.4", "1.33.4", "0.0.0", "1.34.1", ROLE_SERVER, true, UNKNOWN },
 		{ "1.33.4", "1.33.4", "3.5.21", "1.33.4", ROLE_WORKER, false, MET },
 		{ "1.33.4", "1.33.4", "3.5.21", "1.33.5", ROLE_WORKER, false, BROKEN },
@@ -290,6 +293,11 @@ join_config(void **state)
 	ROW(BROKEN, "being retired", SERVER("https://10.0.0.11:9345"));
 	ROW(BROKEN, "being retired", SERVER("https://server-1.example.com:9345"));
 	ROW(MET, "", SERVER("https://server-10:9345"));
+	ROW(BROKEN, "embedded-registry is true", OWN("embedded-registry", "true"));
+	ROW(DOUBTFUL, "does not answer it: refused", NEW_HOST->server_fault = "refused");
+	ROW(BROKEN, "server token", NEW_HOST->password = PEER->agent_password = "a",
+	    PEER->server_password = "b");
+	ROW(MET, "", NEW_HOST->password = PEER->server_password = "b");
 	ROW(BROKEN, "old etcd data", NEW_HOST->has_etcd_data = true);
 	ROW(BROKEN, "cluster-cidr is 10.9.0.0/16; server-1 has 10.42.0.0/16",
 	    OWN("cluster-cidr", "10.9.0.0/16"));

@@ -93,6 +93,8 @@ ranks(void **state)
 	ORDER("<no-go; server-1-new cannot join in its turn: etcd admits no member while server-2 is dead; "
 	      "order: server-2 server-1>",
 	      replace(s, "server-1", NULL), replace(s, "server-2", NULL)->old.dead = true);
+	ORDER("etcd admits no member while server-2 is dead; no order",
+	      replace(s, "server-1", NULL)->old.dead = true, replace(s, "server-2", NULL)->old.dead = true);
 }
 
 static void

@@ -184,11 +184,11 @@ member_ids_are_exact(void **state)
 	struct etcd *etcd;
 	struct err err;
 
-	assert_int_equal(
-		etcd_parse("alarms 0 {\"alarms\":[{\"alarm\":\"NOSPACE\"},{\"alarm\":\"NOSPACE\"}]}\n" MEMBERS
-	                           STATUS ",\"leader\":\"9223372036854775809\"}\n",
-	                   &etcd, &err),
-		FEED_LIVE);
+	assert_int_equal(etcd_parse("alarms 0 {\"alarms\":[{\"alarm\":\"NOSPACE\"},{\"alarm\":\"NOSPACE\"},"
+	                            "{\"alarm\":\"CORRUPT\",\"memberID\":\"7\"}]}\n" MEMBERS STATUS
+	                            ",\"leader\":\"9223372036854775809\"}\n",
+	                            &etcd, &err),
+	                 FEED_LIVE);
 	assert_true(etcd->cluster_id == UINT64_MAX && etcd->member_id == 0x8000000000000001);
 	assert_true(etcd->leader_id == etcd->member_id && etcd->members.at[0].id == etcd->member_id);
 	assert_true(etcd->members.at[1].id == 0x0123456789abcdef);

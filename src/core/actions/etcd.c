@@ -142,7 +142,7 @@ remove_next(struct job *job)
 static const char *
 remove_refuse(const struct job *job)
 {
-	const char *occupied = party_occupied(job);
+	const char *occupied = job->task->move.fences ? NULL : party_occupied(job);
 
 	return occupied ? occupied : party_lacks_heir(job);
 }

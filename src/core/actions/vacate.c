@@ -91,7 +91,8 @@ successor_is_missing(const struct scene *scene)
 const char *
 party_lacks_heir(const struct job *job)
 {
-	static const struct gate *const proofs[] = { &gate_host_identity, &gate_join_config };
+	static const struct gate *const proofs[] = { &gate_host_identity, &gate_join_config,
+		                                     &gate_version_skew };
 	const struct scene *scene = job->scene;
 
 	if (job->party != scene->old || !scene->new ||
@@ -107,7 +108,7 @@ party_lacks_heir(const struct job *job)
 	for (size_t i = 0; i < COUNT(proofs); i++) {
 		const struct reading *reading = judge_read(job->judge, scene, proofs[i], scene->new);
 
-		if (!state_is_go(reading->state) || reading->state == STATE_SKIP)
+		if (!state_is_go(reading->state) || (reading->state == STATE_SKIP && proofs[i]->vital))
 			return reading_text(reading, scene->pool);
 	}
 	return NULL;

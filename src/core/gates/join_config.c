@@ -18,6 +18,9 @@ static const struct {
 	{ "disable-cloud-controller", "false", BROKEN },
 	{ "disable-kube-proxy", "false", BROKEN },
 	{ "egress-selector-mode", "agent", BROKEN },
+	{ "embedded-registry", "false", BROKEN },
+	{ "secrets-encryption-provider", "aescbc", BROKEN },
+	{ "supervisor-metrics", "false", BROKEN },
 	{ "cni", "canal", BROKEN },
 	{ "disable", "", DOUBTFUL },
 	{ "ingress-controller", "", DOUBTFUL },
@@ -127,6 +130,32 @@ find_peer(struct tally *tally, const struct scene *scene, const struct party *pa
 	return found;
 }
 
+/*
+ * After a rotation some servers may still keep the old password on file, so any server's will do. A worker
+ * may hold a bootstrap token, which is in no file.
+ */
+static void
+check_password(struct tally *tally, const struct scene *scene, const struct party *party,
+               const struct host *host)
+{
+	bool is_server = party->target.roles & ROLE_SERVER, compared = false;
+
+	EACH (server, &scene->servers) {
+		const struct host *peer =
+			party_serves(server) ? party_fact(scene, server, SOURCE_HOST) : NULL;
+
+		if (!peer || !peer->server_password)
+			continue;
+		if (str_eq(host->password, peer->server_password) ||
+		    (!is_server && str_eq(host->password, peer->agent_password)))
+			return;
+		compared = true;
+	}
+	if (compared && host->password)
+		tally_add(tally, is_server ? BROKEN : DOUBTFUL, "token's password is not this cluster's%s",
+		          is_server ? " server token" : "");
+}
+
 static void
 check_settings(struct tally *tally, const struct scene *scene, const struct party *party,
                const struct host *host)
@@ -137,16 +166,18 @@ check_settings(struct tally *tally, const struct scene *scene, const struct part
 	check_server_url(tally, scene, party, join_setting(scene, &settings, host, "server"));
 	if (!host->has_token)
 		tally_add(tally, BROKEN, "no token, on the host or in the window");
+	if (host->server_fault)
+		tally_add(tally, DOUBTFUL, "its server does not answer it: %s", host->server_fault);
 
 	const struct party *peer = is_server || host->token_ca ? find_peer(tally, scene, party) : NULL;
 	const struct host *model = peer ? party_fact(scene, peer, SOURCE_HOST) : NULL;
 
-	if (!model)
-		return;
-	if (host->token_ca && model->cluster_ca && !str_eq(host->token_ca, model->cluster_ca))
+	if (model && host->token_ca && model->cluster_ca && !str_eq(host->token_ca, model->cluster_ca))
 		tally_add(tally, BROKEN, "token is for another cluster: its CA is not %s's",
 		          peer->target.name);
-	for (size_t i = 0; is_server && i < COUNT(shared); i++) {
+	else if (host->has_token)
+		check_password(tally, scene, party, host);
+	for (size_t i = 0; model && is_server && i < COUNT(shared); i++) {
 		const char *key = shared[i].key;
 		const char *own = str_or(join_setting(scene, &settings, host, key), shared[i].otherwise);
 		const char *theirs = str_or(pairs_get(&model->config, key), shared[i].otherwise);

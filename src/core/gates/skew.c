@@ -104,6 +104,7 @@ enum verdict
 skew_judge(const struct skew *skew, struct version version, unsigned roles, bool replaces, struct reason *why)
 {
 	struct short_text own = spell(version), oldest = spell(skew->oldest), newest = spell(skew->newest);
+	struct version etcd = skew->joiner_etcd.major ? skew->joiner_etcd : skew_etcd_of(version);
 	bool serves_api = roles & ROLE_CONTROL_PLANE;
 	int ahead = version.minor - skew->oldest.minor, behind = skew->newest.minor - version.minor;
 
@@ -117,8 +118,10 @@ skew_judge(const struct skew *skew, struct version version, unsigned roles, bool
 		return because(why, BROKEN, "v%s is too far behind API server v%s", own.text, newest.text);
 	if (!replaces && (before(version, skew->oldest) || before(skew->newest, version)))
 		return because(why, BROKEN, "v%s is not the cluster's own v%s", own.text, oldest.text);
-	if (roles & ROLE_ETCD &&
-	    !before(skew->joiner_etcd.major ? skew->joiner_etcd : skew_etcd_of(version), etcd_next)) {
+	if (roles & ROLE_ETCD && before(etcd, etcd_next) && !before(skew->oldest_etcd, etcd_next))
+		return because(why, BROKEN, "v%s brings etcd %d.%d, which cannot join members of %s",
+		               own.text, etcd.major, etcd.minor, spell(skew->oldest_etcd).text);
+	if (roles & ROLE_ETCD && !before(etcd, etcd_next)) {
 		if (!skew->oldest_etcd.major)
 			return because(why, UNKNOWN, "v%s brings etcd 3.6, and a member's version is unknown",
 			               own.text);

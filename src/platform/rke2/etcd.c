@@ -96,8 +96,10 @@ read_alarms(struct etcd *etcd, const json_t *reply)
 	etcd->quorum = reply != NULL;
 	json_array_foreach (json_object_get(reply, "alarms"), i, alarm) {
 		const char *name = text_copy(&etcd->fact.pool, text_of(alarm, "alarm"));
+		uint64_t owner = number_of(alarm, "memberID");
 
-		if (name && !names_has(&etcd->alarms, name))
+		/* The list is the whole cluster's. The others' alarms show among the errors, by their IDs. */
+		if (name && (!owner || owner == etcd->member_id) && !names_has(&etcd->alarms, name))
 			names_add(&etcd->fact.pool, &etcd->alarms, name);
 	}
 }

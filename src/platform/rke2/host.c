@@ -214,13 +214,19 @@ read_system(struct host *host, struct pool *scratch, const struct pairs *report)
 		host->resolvers = resolvers_in(pool, scratch, pairs_get(report, "upstream"));
 }
 
+static const char *
+token_in(struct pool *scratch, const struct pairs *report, const char *key)
+{
+	return str_trim(pool_str(scratch, content_of(pairs_get(report, key))));
+}
+
 static int
 read_rke2(struct host *host, struct pool *scratch, const struct pairs *report, const char *token,
           struct err *err)
 {
 	struct pool *pool = &host->fact.pool;
 	const char *ca = content_of(pairs_get(report, "server-ca"));
-	const char *from_file = str_trim(pool_str(scratch, content_of(pairs_get(report, "token-file"))));
+	const char *from_file = token_in(scratch, report, "token-file");
 	struct pairs settings = { 0 };
 
 	EACH (file, report) {
@@ -231,8 +237,11 @@ read_rke2(struct host *host, struct pool *scratch, const struct pairs *report, c
 			return -1;
 	}
 	token = str_or(token, str_or(pairs_get(&settings, "token"), from_file));
-	token_hide(token);
 	token_hide(from_file);
+	host->password = token_digest(pool, token);
+	host->server_password = token_digest(pool, token_in(scratch, report, "server-token"));
+	host->agent_password = token_digest(pool, token_in(scratch, report, "agent-token"));
+	host->server_fault = text_copy(pool, pairs_get(report, "server-fault"));
 	host->config = settings_redact(pool, &settings);
 	host->has_token = !str_empty(token);
 	host->token_ca = text_copy(pool, token_ca(scratch, token));

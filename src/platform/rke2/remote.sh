@@ -54,7 +54,8 @@ each_config() {
 scan_setting() {
 	while IFS= read -r line || [ -n "$line" ]; do
 		case $line in
-		"$1":* | \""$1"\":*) value=/${line#*/} && value=${value%%[\"\'[:space:]]*} ;;
+		\#*) ;;
+		"$1":* | *\""$1"\":*) line=${line#*"$1"} && value=/${line#*/} && value=${value%%[\"\'[:space:]]*} ;;
 		esac
 	done <"$2"
 }
@@ -132,13 +133,24 @@ read_rke2() {
 	say_file token-file "$value"
 	find_data
 	say_file server-ca "$data/server/tls/server-ca.crt"
+	say_file server-token "$data/server/token"
+	say_file agent-token "$data/server/agent-token"
 	[ ! -e "$data/server/db/etcd/member/wal" ] || echo 'etcd-data yes'
 	[ ! -e /etc/rancher/node/password ] || echo 'node-password yes'
 	! has_rancher_agent || echo 'rancher-agent yes'
 }
 
+# Before a join: whether the window's server, else the host's own, answers. The join checks its certificate.
+ping_server() {
+	path_setting server ''
+	url=${1:-${value:+https:$value}}
+	case $state in *ActiveState=inactive*) ;; *) return 0 ;; esac
+	[ -n "$url" ] && command -v curl >/dev/null || return 0
+	curl -q -gfksS --noproxy '*' --max-time 2 -o /dev/null --url "${url%/}/ping" 2>&1 | say_lines server-fault
+}
+
 read_host() {
-	{ read_system; read_cloud_init; read_rke2 "$1"; } 2>/dev/null
+	{ read_system; read_cloud_init; read_rke2 "$1"; ping_server "$2"; } 2>/dev/null
 	return 0
 }
 
@@ -148,15 +160,15 @@ find_etcd() {
 	find_data
 	[ -e "$data/server/db/etcd/config" ] || return 1
 	command -v curl >/dev/null || die 'curl is not installed'
-	port=$(sed -n 's/^listen-client-http-urls:.*:\([0-9][0-9]*\).*/\1/p' "$data/server/db/etcd/config")
+	url=$(sed -n 's/^listen-client-http-urls:[^h]*\(https:[^,]*:[0-9][0-9]*\).*/\1/p' "$data/server/db/etcd/config")
 	tls=$data/server/tls/etcd
 }
 
 # ask_etcd KEY SECONDS PATH BODY prints "KEY CURL-STATUS REPLY" in one write, so that several can run at once.
 ask_etcd() {
-	reply=$(curl -q -sS --noproxy '*' --max-time "$2" --cacert "$tls/server-ca.crt" \
+	reply=$(curl -q -gsS --noproxy '*' --max-time "$2" --cacert "$tls/server-ca.crt" \
 		--cert "$tls/server-client.crt" --key "$tls/server-client.key" \
-		--data "$4" "https://127.0.0.1:${port:-2379}/v3/$3" 2>&1)
+		--data "$4" "${url:-https://127.0.0.1:2379}/v3/$3" 2>&1)
 	printf '%s %s %s\n' "$1" $? "$(printf %s "$reply" | tr '\n' ' ')"
 }
 

@@ -29,6 +29,15 @@ token_hide(const char *token)
 }
 
 const char *
+token_digest(struct pool *pool, const char *token)
+{
+	token_hide(token);
+	return str_empty(token)
+	               ? NULL
+	               : pool_printf(pool, "sha256:%.8s", encoding_sha256(pool, token_password(token)));
+}
+
+const char *
 token_ca(struct pool *pool, const char *token)
 {
 	const char *end = str_starts(token, "K10") ? strstr(token, "::") : NULL;
@@ -101,17 +110,10 @@ settings_redact(struct pool *pool, const struct pairs *settings)
 {
 	struct pairs redacted = { 0 };
 
-	EACH (setting, settings) {
-		const char *value = setting->value;
-
-		/* A full token and its bare password are the same secret, and get the same digest. */
-		if (is_secret(setting->key) && *value) {
-			token_hide(value);
-			value = pool_printf(pool, "sha256:%.8s",
-			                    encoding_sha256(pool, token_password(value)));
-		}
-		pairs_add(pool, &redacted, setting->key, value);
-	}
+	EACH (setting, settings)
+		pairs_add(pool, &redacted, setting->key,
+		          is_secret(setting->key) && *setting->value ? token_digest(pool, setting->value)
+		                                                     : setting->value);
 	return redacted;
 }
 

@@ -14,6 +14,8 @@ void settings_write(struct buf *yaml, const struct pairs *values);
 
 /* Hides a token, and the password in it. */
 void token_hide(const char *token);
+/* Hides it too. A full token and its bare password get the same; NULL for none. */
+const char *token_digest(struct pool *pool, const char *token);
 /* The CA hash in a token, or NULL for a bare password. */
 const char *token_ca(struct pool *pool, const char *token);
 /* The hash that tokens carry for this server-ca.crt. */

@@ -62,6 +62,7 @@ static const struct plot extras[] = {
 	{ "failing-hook", "sss",
 	  "hooks: {before-drain: [{name: page, run: 'false', check: none, undo: clear page}]}\n" ONE(
 		  "drain", "old: {name: worker-1}") },
+	{ "single-server", "s", SERVER },
 	{ "patient-server", "sss", "timeouts: {}\n" SERVER },
 	{ "wrong-runbook", "sss", ONE("rke2-worker", OLD("server-1", "") ", " NEW("worker-3", "23")) },
 };

@@ -121,6 +121,25 @@ test_a_stuck_learner_rolls_back_to_three_voters(void **state)
 	sim_free(sim);
 }
 
+/* Of two voters, neither may be stopped; so it must be taken out of etcd first, though it cannot be drained.
+ */
+static void
+test_a_voter_without_a_kubelet_loses_its_seat_before_its_power(void **state)
+{
+	static const char *const plots_of[] = { "server", "single-server" };
+
+	for (size_t i = 0; i < COUNT(plots_of); i++) {
+		struct sim *sim = sim_at(plots_of[i], "cordon");
+
+		world_set_faults(sim->world, machine("server-7"), FAULT_KUBELET);
+		sim_wait(sim, 900);
+		expect_in(sim_view(sim)->banner.way_back, "move-leader, remove-member, disable, power-off");
+		expect_ok(sim_roll_back(sim));
+		expect_ok(amiss_when_rolled_back(sim));
+		sim_free(sim);
+	}
+}
+
 static void
 test_a_disagreement_that_later_reads_repeat_stops_the_run(void **state)
 {
@@ -237,6 +256,7 @@ main(void)
 		cmocka_unit_test(test_a_takeover_that_was_swapped_back_keeps_the_old_member),
 		cmocka_unit_test(test_a_first_start_without_quorum_finds_the_member_to_power_on),
 		cmocka_unit_test(test_a_stuck_learner_rolls_back_to_three_voters),
+		cmocka_unit_test(test_a_voter_without_a_kubelet_loses_its_seat_before_its_power),
 		cmocka_unit_test(test_a_disagreement_that_later_reads_repeat_stops_the_run),
 		cmocka_unit_test(test_a_disagreement_that_passes_only_pauses),
 		cmocka_unit_test(test_an_old_read_alone_never_stops_the_run),

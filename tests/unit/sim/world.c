@@ -152,7 +152,7 @@ world_kubelet_runs(const struct world *world, int m)
 {
 	const struct fake_machine *machine = &world->machines[m];
 
-	return world_is_up(world, m) && machine->started &&
+	return world_is_up(world, m) && machine->started && !(machine->faults & FAULT_KUBELET) &&
 	       world->now_ms >= machine->started_ms + SECONDS(1) &&
 	       (!(machine->roles & ROLE_ETCD) || machine->membership == VOTER);
 }

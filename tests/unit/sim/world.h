@@ -31,7 +31,8 @@ enum fault {
 	FAULT_DEAF = 1 << 11,      /* it ignores a request to shut down */
 	FAULT_RESIZED = 1 << 12,   /* someone has changed its VM */
 	FAULT_POWER_API = 1 << 13, /* its power can be neither read nor changed */
-	FAULT_KINDS = 14,
+	FAULT_KUBELET = 1 << 14,   /* it has died, and its member votes on */
+	FAULT_KINDS = 15,
 };
 
 enum membership {
