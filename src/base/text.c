@@ -21,21 +21,19 @@ text_hide(const char *secret)
 	pthread_mutex_unlock(&hidden_lock);
 }
 
-static const char name_bytes[] = "abcdefghijklmnopqrstuvwxyz0123456789-.";
-
 static bool
-continues_name(char next, char beyond)
+joins(char mark, char beyond)
 {
-	return next && strchr(name_bytes, next) && (next != '.' || isalnum((unsigned char)beyond));
+	return (mark == '-' || mark == '.') && isalnum((unsigned char)beyond);
 }
 
 /* Masking the password "rancher" in the node rancher-01 would give away the one and lose the other. */
 static bool
 is_within_name(const char *text, const char *at, size_t len)
 {
-	return len < WEAK_SECRET_BYTES && strspn(at, name_bytes) >= len &&
-	       ((at > text && continues_name(at[-1], at - 1 > text ? at[-2] : '\0')) ||
-	        (at[len] && continues_name(at[len], at[len + 1])));
+	return len < WEAK_SECRET_BYTES && strspn(at, "abcdefghijklmnopqrstuvwxyz0123456789-.") >= len &&
+	       ((at - text > 1 && joins(at[-1], at[-2])) || isdigit((unsigned char)at[len]) ||
+	        (at[len] && joins(at[len], at[len + 1])));
 }
 
 /* The length of the secret that starts at this point of the text, or 0. */

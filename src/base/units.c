@@ -101,7 +101,12 @@ units_parse_time(const char *text, int64_t *ms)
 	const char *form = strchr(at, ':') || strlen(at) != strlen("+0200") ? "%H:%M" : "%H%M";
 
 	at = sign ? strptime(at + 1, form, &zone) : toupper((unsigned char)*at) == 'Z' ? at + 1 : NULL;
-	if (!at || *at)
+
+	struct tm day = { .tm_year = time.tm_year, .tm_mon = time.tm_mon, .tm_mday = time.tm_mday };
+
+	/* timegm would make the 30th of February a day in March. */
+	timegm(&day);
+	if (!at || *at || day.tm_mday != time.tm_mday || strspn(text, "0123456789") != 4)
 		return false;
 	*ms = SECONDS(timegm(&time)) - sign * MINUTES(zone.tm_hour * 60 + zone.tm_min) +
 	      (int64_t)(fraction * 1000 + 1e-6);

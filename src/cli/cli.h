@@ -21,6 +21,7 @@ struct flags {
 };
 
 struct cli {
+	struct pool pool;
 	struct flags flags;
 	char **args; /* after the command's name; ends with NULL */
 	size_t arg_count;

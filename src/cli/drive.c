@@ -18,63 +18,76 @@ progress_stream(const struct drive *drive)
 }
 
 /* A full pipe or a Ctrl-S must not stop the loop, which renews the Lease. The lines wait instead. */
-static bool
-can_print(const struct drive *drive)
+static void
+print_backlog(struct drive *drive)
 {
-	return poll(&(struct pollfd){ fileno(progress_stream(drive)), POLLOUT }, 1, 0) != 0;
+	FILE *stream = progress_stream(drive);
+
+	while (drive->backlog.len && poll(&(struct pollfd){ fileno(stream), POLLOUT }, 1, 0)) {
+		size_t len = strcspn(drive->backlog.at, "\n") + 1;
+
+		fwrite(drive->backlog.at, 1, len, stream);
+		fflush(stream);
+		buf_drop(&drive->backlog, len);
+	}
 }
 
 static void
-print_line(const struct drive *drive, int64_t at_ms, const char *text)
+add_line(struct drive *drive, int64_t at_ms, const char *text)
 {
 	time_t seconds = at_ms / 1000;
 	struct tm local;
 	char clock[16];
 
 	strftime(clock, sizeof(clock), "%H:%M:%S", localtime_r(&seconds, &local));
-	fprintf(progress_stream(drive), "%s  %s\n", clock, text);
-	fflush(progress_stream(drive));
+	buf_printf(&drive->backlog, "%s  %s\n", clock, text);
 }
 
 static void
-print_log(struct drive *drive, bool may_block)
+add_log(struct drive *drive)
 {
 	struct text_page *page = xcalloc(1, sizeof(*page));
-	size_t i;
 
 	do {
 		core_log(engine_core(drive->cli->engine), NULL, drive->printed, page);
-		for (i = 0; i < page->count && (may_block || can_print(drive)); i++, drive->printed++)
-			print_line(drive, page->at_ms[i], page->rows[i].text);
-	} while (i);
+		for (size_t i = 0; i < page->count; i++, drive->printed++)
+			add_line(drive, page->at_ms[i], page->rows[i].text);
+	} while (page->count);
 	free(page);
 }
 
 void
 drive_end(struct drive *drive, const char *result, const char *format, ...)
 {
-	const struct view_banner *banner = &drive->view.banner;
-	bool done = str_eq(result, "done");
-	bool latched = !done && (banner->standing == STANDING_STOPPED ||
-	                         banner->standing == STANDING_HALTED || banner->standing == STANDING_HELD);
-	char why[3 * LINE_SIZE];
 	va_list args;
 
+	if (drive->cli->ending)
+		return;
 	va_start(args, format);
-	str_vformat(why, sizeof(why), format, args);
+	str_vformat(drive->why, sizeof(drive->why), format, args);
 	va_end(args);
-	prompt_withdraw(&drive->prompt);
-	print_log(drive, true);
+	drive->result = result;
+	cli_end(drive->cli, str_eq(result, "done") ? EXIT_GO : EXIT_NO_GO, text_clean(drive->why));
+}
+
+/* Once the loop has run dry, and printing may block. */
+static void
+print_result(const struct drive *drive)
+{
+	const struct view_banner *banner = &drive->view.banner;
+	bool done = str_eq(drive->result, "done");
+	bool latched = !done && (banner->standing == STANDING_STOPPED ||
+	                         banner->standing == STANDING_HALTED || banner->standing == STANDING_HELD);
+
 	if (drive->cli->flags.json)
-		cli_print_json_take(json_pack("{s:s, s:s, s:s?}", "result", result, "reason", text_clean(why),
-		                              "rollback", str_or(banner->way_back, NULL)));
+		cli_print_json_take(json_pack("{s:s, s:s, s:s?}", "result", drive->result, "reason",
+		                              drive->why, "rollback", str_or(banner->way_back, NULL)));
 	else if (done)
-		puts(text_clean(why));
+		puts(drive->why);
 	if (!done)
-		cli_fail(EXIT_NO_GO, "%s: %s", result, why);
+		cli_fail(EXIT_NO_GO, "%s: %s", drive->result, drive->why);
 	if (latched && *banner->way_back)
 		cli_fail(EXIT_NO_GO, "`pitwall rollback` would %s", banner->way_back);
-	cli_end(drive->cli, done ? EXIT_GO : EXIT_NO_GO, why);
 }
 
 static void
@@ -309,15 +322,14 @@ answer(struct drive *drive)
 
 /* A long wait is explained, without repeating each small change. */
 static void
-print_status(struct drive *drive)
+add_status(struct drive *drive)
 {
 	const char *status = str_or(drive->view.proposal.refusal, drive->view.banner.headline);
 
-	if (drive->view.now_ms < drive->status_ms + SECONDS(10) || str_eq(drive->shown, status) ||
-	    !can_print(drive))
+	if (drive->view.now_ms < drive->status_ms + SECONDS(10) || str_eq(drive->shown, status))
 		return;
 	str_set(drive->shown, "%s", status);
-	print_line(drive, drive->view.now_ms, drive->shown);
+	add_line(drive, drive->view.now_ms, drive->shown);
 	drive->status_ms = drive->view.now_ms;
 }
 
@@ -356,8 +368,9 @@ changed(void *arg)
 	if (!drive->prompt.asking) {
 		drive->status_ms =
 			drive->printed < drive->view.log_count ? drive->view.now_ms : drive->status_ms;
-		print_log(drive, false);
-		print_status(drive);
+		add_log(drive);
+		add_status(drive);
+		print_backlog(drive);
 	}
 	if (is_halted(drive) && drive->halted)
 		drive->halted(drive);
@@ -375,7 +388,8 @@ end(void *arg)
 	struct drive *drive = arg;
 
 	prompt_close(&drive->prompt);
-	print_log(drive, true);
+	add_log(drive);
+	print_backlog(drive);
 	if (drive->ended)
 		drive->ended(drive);
 }
@@ -390,7 +404,15 @@ drive_serve(struct drive *drive)
 	if (!cli->flags.yes && !prompt_possible())
 		return cli_fail(EXIT_USAGE, "there is no terminal to ask on: give --yes");
 	drive->prompt = (struct prompt){ .answered = answered, .arg = drive };
-	return cli_serve(cli, &(struct cli_service){ ENGINE_DRIVE, drive, start, changed, end });
+
+	enum exit_status status =
+		cli_serve(cli, &(struct cli_service){ ENGINE_DRIVE, drive, start, changed, end });
+
+	fputs(buf_text(&drive->backlog), progress_stream(drive));
+	buf_fini(&drive->backlog);
+	if (drive->result)
+		print_result(drive);
+	return status;
 }
 
 enum exit_status

@@ -27,7 +27,9 @@ struct drive {
 	size_t halts, printed, consent_at;
 	int64_t started_ms, refused_ms, status_ms;
 	bool started;
-	char shown[LINE_SIZE];
+	struct buf backlog;
+	const char *result;
+	char shown[LINE_SIZE], why[3 * LINE_SIZE];
 };
 
 /* Loads the window, and runs until the goal ends it. */

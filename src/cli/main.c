@@ -127,6 +127,15 @@ take_flag(struct cli *cli, char ***word)
 	return unknown("flag", **word, true);
 }
 
+/* A shell leaves the tilde of --state-dir=~/state as it is. */
+static const char *
+from_home(struct cli *cli, const char *path)
+{
+	return str_starts(path, "~/") && getenv("HOME")
+	               ? pool_printf(&cli->pool, "%s%s", getenv("HOME"), path + 1)
+	               : path;
+}
+
 static enum exit_status
 dispatch(struct cli *cli, bool help)
 {
@@ -188,10 +197,13 @@ main(int argc, char **argv)
 			return EXIT_USAGE;
 	}
 	cli.args[cli.arg_count] = NULL;
+	cli.flags.state_dir = from_home(&cli, cli.flags.state_dir);
+	cli.flags.kubeconfig = from_home(&cli, cli.flags.kubeconfig);
 
 	enum exit_status status = dispatch(&cli, help);
 
 	kubeconfig_fini(&cli.kubeconfig);
 	window_fini(&cli.window);
+	pool_fini(&cli.pool);
 	return (int)status;
 }

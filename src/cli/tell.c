@@ -3,7 +3,9 @@
 #include "base/units.h"
 #include "cli/cli.h"
 #include "config/staging.h"
+#include "engine/journal.h"
 #include "engine/pairing.h"
+#include "engine/places.h"
 
 #define DELIVERY_MS SECONDS(10)
 
@@ -11,6 +13,7 @@ struct telling {
 	struct cli *cli;
 	struct request request;
 	int64_t sent_ms;
+	bool staged;
 };
 
 static void
@@ -31,7 +34,7 @@ changed(void *arg)
 	struct telling *telling = arg;
 	struct cli *cli = telling->cli;
 	const char *result = telling->request.kind == REQUEST_HALT ? "halted" : "noted";
-	bool driven = engine_is_copilot(cli->engine);
+	bool driven = engine_is_copilot(cli->engine) || telling->staged;
 
 	if (engine_delivered(cli->engine)) {
 		if (cli->flags.json)
@@ -49,18 +52,22 @@ changed(void *arg)
 	}
 }
 
-/* While the window's machines are being staged, it is the staging that has a driver to halt. */
+/* A staging of the window has a journal and a driver of its own. */
 static int
-address_driver(struct cli *cli)
+halt_staging(struct telling *telling)
 {
+	struct cli *cli = telling->cli;
 	const char *directory = cli_state_directory(cli), *staging = staging_name(&cli->window);
 	struct pairing pairing;
+	struct err err;
 
 	if (!directory)
 		return -1;
-	pairing_init(&pairing, &cli->window.pool, directory, staging);
-	if (pairing_read(&pairing, &(struct presence){ 0 }))
-		cli->window.name = staging;
+	telling->staged = journal_is_taken(places_file(&cli->pool, directory, staging, "jsonl"));
+	pairing_init(&pairing, &cli->pool, directory, staging);
+	str_set(telling->request.by, "%s", places_operator(&cli->pool));
+	if (telling->staged && pairing_post(&pairing, &telling->request, &err))
+		return cli_fail(EXIT_NO_GO, "%s", err.text);
 	return 0;
 }
 
@@ -72,7 +79,8 @@ tell(struct cli *cli, struct request request)
 		.mode = ENGINE_EITHER, .offline = true, .arg = &telling, .start = start, .changed = changed
 	};
 
-	if (cli_load(cli, cli->args[0]) || (request.kind == REQUEST_HALT && address_driver(cli)))
+	if (cli_load(cli, cli->args[0]) ||
+	    (request.kind == REQUEST_HALT && !cli->flags.read_only && halt_staging(&telling)))
 		return EXIT_USAGE;
 	return cli_serve(cli, &service);
 }

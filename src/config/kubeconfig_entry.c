@@ -147,14 +147,20 @@ read_extensions(struct kubeconfig *config, const struct yaml *extensions)
 	}
 }
 
-static int
-check_proxy(const struct yaml *cluster, const char *proxy, struct pool *pool, struct err *err)
+static void
+hide_password(const char *url, struct pool *pool)
 {
-	const char *user = strstr(proxy, "://"), *end = strrchr(proxy, '@');
+	const char *user = strstr(url, "://"), *end = strrchr(url, '@');
 	const char *colon = user ? strchr(user + 1, ':') : NULL;
 
 	if (colon && end && colon < end)
 		text_hide(pool_strn(pool, colon + 1, (size_t)(end - colon - 1)));
+}
+
+static int
+check_proxy(const struct yaml *cluster, const char *proxy, struct pool *pool, struct err *err)
+{
+	hide_password(proxy, pool);
 	if (str_starts(proxy, "http://") || str_starts(proxy, "https://") || str_starts(proxy, "socks5://"))
 		return 0;
 	return yaml_fail(given(cluster, "proxy-url"), err, "proxy-url must be http, https or socks5");
@@ -190,6 +196,7 @@ kubeconfig_read_cluster(struct kubeconfig *config, const struct yaml *cluster, s
 	if ((!str_starts(url, "https://") && !str_starts(url, "http://")) || strpbrk(url, " \t\r\n?#"))
 		return yaml_fail(given(cluster, "server"), err, "server must be an http or https URL");
 	config->server = url;
+	hide_password(url, &config->pool);
 	if (given(cluster, "extensions"))
 		read_extensions(config, given(cluster, "extensions"));
 	return 0;

@@ -221,11 +221,12 @@ finish_condition(const struct yaml *node, struct gate_draft *draft, struct err *
 	if (!draft->condition == !rule->field || (rule->field && !rule->value))
 		return yaml_fail(node, err, "gate %s needs either 'condition', or 'field' and 'equals'",
 		                 draft->gate.name);
+	rule->truth = yaml_truth(rule->value);
 	if (draft->condition) {
 		rule->field = pool_printf(node->file->pool, "status.conditions.%s.status", draft->condition);
-		rule->value = str_eq_nocase(rule->value, "false")  ? "False"
-		              : str_eq_nocase(rule->value, "true") ? "True"
-		                                                   : str_or(rule->value, "True");
+		rule->value = !rule->truth                  ? str_or(rule->value, "True")
+		              : str_eq(rule->truth, "true") ? "True"
+		                                            : "False";
 	}
 	draft->gate.help = pool_printf(node->file->pool, "The site's own: %s of %s is %s.", rule->field,
 	                               draft->resource, rule->value);

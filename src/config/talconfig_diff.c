@@ -13,21 +13,48 @@ lines_of(struct pool *pool, const char *text)
 	return lines;
 }
 
-/* A block may hold a WireGuard key or an extension's token. */
-static void
-add_line(struct pool *pool, struct names *diff, char sign, const char *line)
+/* How much of a line may be shown. Sets whether it speaks of a secret at all. */
+static size_t
+open_len(const char *line, bool *secret)
 {
 	static const char *const words[] = { "key", "token", "secret", "pass", "auth" };
 	size_t len = strlen(line);
 
+	*secret = false;
 	for (size_t i = 0; i < COUNT(words); i++) {
 		const char *word = strcasestr(line, words[i]), *mark = word ? strpbrk(word, ":=") : NULL;
 
+		*secret |= word != NULL;
 		if (mark && mark[1])
 			len = MIN(len, (size_t)(mark + 1 - line));
 	}
-	names_add(pool, diff,
-	          pool_printf(pool, "%c%.*s%s", sign, (int)len, line, line[len] ? " (hidden)" : ""));
+	return len;
+}
+
+/* A block may hold a WireGuard key or a token: behind its key, below it, or as the value of a patch's path.
+ */
+static const char **
+masked(struct pool *pool, const struct names *lines)
+{
+	struct names shown = { 0 };
+	size_t below = SIZE_MAX;
+	bool of_path = false, secret;
+
+	EACH (line, lines) {
+		size_t indent = strspn(*line, " -"), len = open_len(*line, &secret);
+		bool is_value = of_path && str_starts(*line + indent, "value:");
+
+		if (indent > below) {
+			len = indent - 1;
+		} else {
+			len = is_value ? indent + strlen("value:") : len;
+			of_path = secret && str_starts(*line + indent, "path:");
+			below = is_value || (secret && !of_path) ? indent : SIZE_MAX;
+		}
+		names_add(pool, &shown,
+		          pool_printf(pool, "%.*s%s", (int)len, *line, (*line)[len] ? " (hidden)" : ""));
+	}
+	return shown.at;
 }
 
 struct names
@@ -36,6 +63,7 @@ splice_diff(const struct talconfig *config, const struct splice *splice)
 	struct pool *pool = config->pool;
 	struct names diff = { 0 }, removed = lines_of(pool, splice->removed),
 		     added = lines_of(pool, splice->added);
+	const char **old = masked(pool, &removed), **new = masked(pool, &added);
 	size_t lead = strspn(str_or(splice->added, splice->removed), "\r\n"), line = 1;
 
 	if (str_eq(splice->removed, splice->added))
@@ -52,11 +80,16 @@ splice_diff(const struct talconfig *config, const struct splice *splice)
 		bool keeps = removed.len && !drops && str_eq(*removed.at, *added.at);
 
 		if (!keeps)
-			add_line(pool, &diff, drops ? '-' : '+', drops ? *removed.at : *added.at);
-		if (drops || keeps)
+			names_add(pool, &diff,
+			          pool_printf(pool, "%c%s", drops ? '-' : '+', drops ? *old : *new));
+		if (drops || keeps) {
 			removed = (struct names){ removed.at + 1, removed.len - 1 };
-		if (!drops)
+			old++;
+		}
+		if (!drops) {
 			added = (struct names){ added.at + 1, added.len - 1 };
+			new ++;
+		}
 	}
 	return diff;
 }

@@ -1,7 +1,11 @@
 #include "config/values.h"
 
+#include <sys/stat.h>
+
+#include "base/file.h"
 #include "base/ip.h"
 #include "base/str.h"
+#include "base/text.h"
 #include "core/window.h"
 
 #define LOWER "abcdefghijklmnopqrstuvwxyz"
@@ -121,6 +125,21 @@ value_url(const struct yaml *node, void *out, struct err *err)
 	return 0;
 }
 
+/* A site's command may print a secret before anything has needed it. A pipe is left for its one reader. */
+static void
+hide_early(struct pool *pool, const char *value, const char *path)
+{
+	struct buf bytes = { 0 };
+	struct stat status;
+
+	if (path && !stat(path, &status) && S_ISREG(status.st_mode) &&
+	    !file_read(path, 1 << 16, &bytes, &(struct err){ 0 }))
+		value = bytes.at;
+	if (value)
+		text_hide(str_trim(pool_str(pool, value)));
+	buf_fini(&bytes);
+}
+
 int
 value_secret(const struct yaml *node, void *out, struct err *err)
 {
@@ -136,10 +155,12 @@ value_secret(const struct yaml *node, void *out, struct err *err)
 		if (!path)
 			return -1;
 		*secret = pool_printf(pool, "file:%s", path);
+		hide_early(pool, NULL, path);
 	} else if (*source && str_starts(text, "command:")) {
 		*secret = pool_printf(pool, "command:%s", source);
 	} else if (*source && str_starts(text, "env:") && !source[strspn(source, ALPHANUMERIC "_")]) {
 		*secret = pool_printf(pool, "env:%s", source);
+		hide_early(pool, getenv(source), NULL);
 	} else {
 		return yaml_fail(
 			node, err,
@@ -186,10 +207,7 @@ add_setting(const struct yaml *node, const char *name, struct pairs *config, str
 	if (strpbrk(value, "\r\n"))
 		return yaml_fail(node, err, "'%s' must be on one line", name);
 	/* One spelling, so that it compares equal to the host's. */
-	if (str_eq_nocase(value, "true") || str_eq_nocase(value, "yes"))
-		value = "true";
-	else if (str_eq_nocase(value, "false") || str_eq_nocase(value, "no"))
-		value = "false";
+	value = str_or(yaml_truth(value), value);
 	pairs_add(pool, config, node->key ? name : pool_printf(pool, "%s[]", name), value);
 	return 0;
 }

@@ -62,6 +62,16 @@ read_time(const struct yaml *node, void *out, struct err *err)
 }
 
 static int
+read_vsphere_insecure(const struct yaml *node, void *out, struct err *err)
+{
+	struct window *window = out;
+	int status = yaml_bool(node, &window->vsphere.insecure, err);
+
+	window->vsphere.verifies = !window->vsphere.insecure;
+	return status;
+}
+
+static int
 read_others(const struct yaml *node, void *out, struct err *err)
 {
 	static const char *const words[] = {
@@ -143,9 +153,12 @@ static const struct yaml_field ssh_fields[] = {
 };
 
 static const struct yaml_field vsphere_fields[] = {
-	{ "url", value_endpoint, AT(vsphere.url) },         { "username", yaml_text, AT(vsphere.username) },
-	{ "password", value_secret, AT(vsphere.password) }, { "ca-file", yaml_path, AT(vsphere.ca_file) },
-	{ "insecure", yaml_bool, AT(vsphere.insecure) },    { 0 },
+	{ "url", value_endpoint, AT(vsphere.url) },
+	{ "username", yaml_text, AT(vsphere.username) },
+	{ "password", value_secret, AT(vsphere.password) },
+	{ "ca-file", yaml_path, AT(vsphere.ca_file) },
+	{ "insecure", read_vsphere_insecure },
+	{ 0 },
 };
 
 static const struct yaml_field rke2_fields[] = {

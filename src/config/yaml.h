@@ -96,3 +96,5 @@ struct yaml_field {
  * is the same when lenient; when strict it is an empty list or mapping, and otherwise an error.
  */
 int yaml_read(const struct yaml *map, const struct yaml_field *fields, void *out, struct err *err);
+/* "true" or "false" for any word that YAML takes for one, else NULL. */
+const char *yaml_truth(const char *text);

@@ -128,19 +128,27 @@ yaml_choice(const struct yaml *node, const char *what, const char *const *words,
 	return yaml_unknown(node, what, word, &known, err);
 }
 
+const char *
+yaml_truth(const char *text)
+{
+	static const char *const words[] = { "false", "true", "no", "yes", "off", "on" };
+
+	for (size_t i = 0; i < COUNT(words); i++) {
+		if (str_eq_nocase(text, words[i]))
+			return words[i % 2];
+	}
+	return NULL;
+}
+
 int
 yaml_bool(const struct yaml *node, void *out, struct err *err)
 {
-	static const char *const words[] = { "false", "true", "no", "yes", "off", "on" };
-	const char *text = trimmed(node);
+	const char *truth = yaml_truth(trimmed(node));
 
-	for (size_t i = 0; i < COUNT(words); i++) {
-		if (str_eq_nocase(text, words[i])) {
-			*(bool *)out = i % 2;
-			return 0;
-		}
-	}
-	return must_be(node, "true or false", err);
+	if (!truth)
+		return must_be(node, "true or false", err);
+	*(bool *)out = str_eq(truth, "true");
+	return 0;
 }
 
 int

@@ -126,7 +126,7 @@ struct window {
 	struct {
 		const char *url, *username, *ca_file;
 		secret_ref password;
-		bool insecure;
+		bool insecure, verifies; /* neither, if the window does not say */
 	} vsphere;
 	struct {
 		const char *server;

@@ -36,5 +36,6 @@ struct site_rule {
 	int64_t every_ms;
 	const char *subject; /* of SOURCE_RESOURCES */
 	const char *field, *value;
-	const char *hook; /* where it is awaited; NULL: it is a stop gate throughout */
+	const char *hook;  /* where it is awaited; NULL: it is a stop gate throughout */
+	const char *truth; /* the value as JSON spells it, if it is a word for true or false */
 };

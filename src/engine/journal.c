@@ -59,6 +59,17 @@ journal_unlock(struct journal *journal)
 	journal->locked = false;
 }
 
+bool
+journal_is_taken(const char *path)
+{
+	int fd = open(path, O_RDONLY | O_CLOEXEC);
+	bool taken = fd >= 0 && flock(fd, LOCK_SH | LOCK_NB) && errno == EWOULDBLOCK;
+
+	if (fd >= 0)
+		close(fd);
+	return taken;
+}
+
 static int
 read_rest(const struct journal *journal, struct buf *rest, struct err *err)
 {

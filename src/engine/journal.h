@@ -21,6 +21,8 @@ void journal_fini(struct journal *journal);
 /* Creates the file and becomes its writer. Gives 1 if another process is. */
 int journal_lock(struct journal *journal, struct err *err);
 void journal_unlock(struct journal *journal);
+/* Whether some process is the writer of the journal at this path. */
+bool journal_is_taken(const char *path);
 /*
  * Passes on each record that has been added since the last call. A missing file has none. A torn last
  * line is left for the writer to finish or replace; damage anywhere else is an error.

@@ -16,6 +16,26 @@ default_root(struct pool *pool)
 	return str_empty(home) ? NULL : pool_printf(pool, "%s/.local/state/pitwall", home);
 }
 
+/* The same however it was saved: with a byte order mark, CRLF, or blank lines at either end. */
+static const char *
+tidy(struct pool *pool, const char *pem)
+{
+	char *copy = pool_str(pool, pem + (str_starts(pem, "\xef\xbb\xbf") ? 3 : 0)), *out = copy;
+
+	for (const char *at = copy; *at; at++) {
+		if (*at != '\r')
+			*out++ = *at;
+	}
+	*out = '\0';
+	return pool_printf(pool, "%s\n", str_trim(copy));
+}
+
+static const char *
+directory_of(struct pool *pool, const char *root, const char *name, uint64_t hash)
+{
+	return pool_printf(pool, "%s/%s-%08x", root, name, (unsigned)(hash >> 32));
+}
+
 const char *
 places_cluster(struct pool *pool, const char *root, const struct kubeconfig *config, struct err *err)
 {
@@ -31,11 +51,17 @@ places_cluster(struct pool *pool, const char *root, const struct kubeconfig *con
 	for (char *at = name; *at; at++)
 		*at = isascii(*at) && (isalnum(*at) || *at == '-') ? *at : '_';
 
-	/* Rancher serves many clusters under one certificate, told apart by the path. */
-	uint64_t hash =
-		config->ca_pem ? str_hash(str_hash(0, config->ca_pem), path) : str_hash(0, config->server);
+	if (!config->ca_pem)
+		return directory_of(pool, root, name, str_hash(0, config->server));
 
-	return pool_printf(pool, "%s/%s-%08x", root, name, (unsigned)(hash >> 32));
+	/* Rancher serves many clusters under one certificate, told apart by the path. */
+	const char *as_saved = directory_of(pool, root, name, str_hash(str_hash(0, config->ca_pem), path));
+
+	/* A directory that is named by the CA's very bytes may hold journals, and stays in use. */
+	return access(as_saved, F_OK) == 0
+	               ? as_saved
+	               : directory_of(pool, root, name,
+	                              str_hash(str_hash(0, tidy(pool, config->ca_pem)), path));
 }
 
 const char *

@@ -131,7 +131,7 @@ on_resolved(uv_getaddrinfo_t *resolver, int status, struct addrinfo *addresses)
 }
 
 static void
-on_unresolvable(uv_timer_t *timer)
+on_known(uv_timer_t *timer)
 {
 	try_next(timer->data);
 }
@@ -147,11 +147,17 @@ dial_start(uv_loop_t *loop, const char *host, int port, uint64_t timeout_ms, voi
 	uv_timer_init(loop, &dial->timer);
 	dial->resolver.data = dial->timer.data = dial->tcp.data = dial->connect.data = dial;
 	str_set(service, "%d", port);
-	dial->result = uv_getaddrinfo(loop, &dial->resolver, on_resolved, host, service,
-	                              &(struct addrinfo){ .ai_socktype = SOCK_STREAM });
-	dial->resolving = dial->result == 0;
+	/* An address must not queue behind names that a silent resolver holds up. */
+	if (!uv_getaddrinfo(loop, &dial->resolver, NULL, host, service,
+	                    &(struct addrinfo){ .ai_flags = AI_NUMERICHOST, .ai_socktype = SOCK_STREAM })) {
+		dial->addresses = dial->next = dial->resolver.addrinfo;
+	} else {
+		dial->result = uv_getaddrinfo(loop, &dial->resolver, on_resolved, host, service,
+		                              &(struct addrinfo){ .ai_socktype = SOCK_STREAM });
+		dial->resolving = dial->result == 0;
+	}
 	if (!dial->resolving)
-		uv_timer_start(&dial->timer, on_unresolvable, 0, 0);
+		uv_timer_start(&dial->timer, on_known, 0, 0);
 	return dial;
 }
 

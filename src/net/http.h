@@ -16,6 +16,7 @@ struct http_tls {
 	const char *thumbprint;  /* "AA:BB:...", SHA-1 or SHA-256 of a certificate to trust without a chain */
 	const char *public_key;  /* the only one that may answer, even if insecure: its SHA-256 in base64 */
 	bool insecure;
+	bool names_host; /* the server name goes in the Host header too */
 };
 
 struct http_reply {

@@ -102,15 +102,17 @@ set_tls(CURL *easy, const struct http_tls *tls)
 
 /* libcurl verifies the URL's host, so the name goes there and the connection is sent to the real one. */
 static bool
-set_server_name(CURLU *url, const char *host, const char *name, struct http_lists *lists)
+set_server_name(CURLU *url, const char *host, const struct http_tls *tls, struct http_lists *lists)
 {
+	const char *name = tls->server_name;
 	char *port = NULL, line[320];
 
 	curl_url_get(url, CURLUPART_PORT, &port, 0);
 	str_set(line, "::%s:", host);
 	lists->connect_to = curl_slist_append(NULL, line);
 	str_set(line, "Host: %s%s%s", host, port ? ":" : "", str_or(port, ""));
-	lists->headers = curl_slist_append(lists->headers, line);
+	if (!tls->names_host)
+		lists->headers = curl_slist_append(lists->headers, line);
 	curl_free(port);
 	str_set(line, strchr(name, ':') ? "[%s]" : "%s", name);
 	return curl_url_set(url, CURLUPART_HOST, line, 0) == CURLUE_OK;
@@ -126,7 +128,7 @@ http_route(CURL *easy, const struct http_request *request, struct http_lists *li
 	if (curl_url_set(url, CURLUPART_URL, str_or(request->url, ""), 0) ||
 	    curl_url_get(url, CURLUPART_HOST, &host, 0)) {
 		error = "the URL is not valid";
-	} else if (request->tls.server_name && !set_server_name(url, host, request->tls.server_name, lists)) {
+	} else if (request->tls.server_name && !set_server_name(url, host, &request->tls, lists)) {
 		error = "the TLS server name is not valid";
 	} else {
 		curl_url_get(url, CURLUPART_URL, &whole, 0);

@@ -1,9 +1,11 @@
 """A killed process, a torn journal, a full disk, an edited window; and secrets that must show nowhere."""
 
 import contextlib
+import fcntl
 import json
 import os
 import signal
+import subprocess
 import threading
 from collections import Counter
 from pathlib import Path
@@ -164,3 +166,15 @@ def test_planted_secrets_show_nowhere(lab, console):
         done = lab.pitwall(*command, window)
         shown |= {done.stdout, done.stderr}
     assert not [each for each in shown if any(secret in each for secret in secrets)]
+
+
+def test_output_that_nobody_reads_holds_up_no_run(lab):
+    reader, writer = os.pipe()
+    os.write(writer, b"\n" * fcntl.fcntl(writer, fcntl.F_GETPIPE_SZ))
+    argv = [pitwall_program(), "run", lab.window("drain"), "--yes"]
+    with subprocess.Popen(argv, stdin=subprocess.DEVNULL, stdout=writer) as process, open(reader) as output:
+        os.close(writer)
+        wait_until(lambda: records(lab, "detach"), timeout=180)
+        assert "drain worker-1" in output.read()
+    assert process.returncode == 0
+    assert records(lab, "close", result="finished")

@@ -2,6 +2,8 @@
 
 import json
 import signal
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import pytest
@@ -222,3 +224,22 @@ def test_probes_netbox_and_own_gates_say_what_is_wrong(lab):
     assert "backup: a backup is running" in refused.stderr
     (lab.scratch / "idle").touch()
     assert lab.pitwall("check", window).returncode == 0
+
+
+def test_a_probe_on_a_node_asks_for_the_services_own_name(lab):
+    class Ingress(BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.send_response(200 if self.headers["Host"] == host else 404)
+            self.end_headers()
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Ingress) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        host = f"shop.example:{server.server_port}"
+        window = lab.window(
+            "drain",
+            probes=[{"name": "shop", "url": f"http://{host}/", "node": "old"}],
+            replacements=[{"runbook": "drain", "old": {"name": "worker-1", "ip": "127.0.0.1"}}],
+        )
+        verdict = gate(lab, "probes", window)
+        server.shutdown()
+    assert verdict.startswith("pass: 1 up")

@@ -112,3 +112,26 @@ def test_quitting_in_the_middle_of_a_key_exchange_leaks_nothing(files, started):
             assert stream.read(6)[-1] == 30
             check.signal(signal.SIGTERM)
             assert check.wait().stderr == ""
+
+
+def test_one_ca_has_one_journal_however_it_was_saved(files):
+    new = "req -x509 -newkey ed25519 -nodes -keyout key -out ca -subj /CN=ca"
+    run("openssl", *new.split())
+    config, pem = files / "kubeconfig", (files / "ca").read_bytes()
+    config.write_text(config.read_text().replace("cluster: {", "cluster: {certificate-authority: ca, "))
+    for saved in (pem.replace(b"\n", b"\r\n"), pem, pem + b"\n", pem.strip()):
+        (files / "ca").write_bytes(saved)
+        run(pitwall_program(), "note", "window.yaml", "hello", "--state-dir=~/state", env={"HOME": files})
+    [journal] = files.glob("state/*/tonight.jsonl")
+    assert journal.read_text().count("hello") == 4
+
+
+def test_a_secret_is_masked_before_anything_has_needed_it(files):
+    (files / "token").write_text("From-A-File\n")
+    gates = "gates: [{name: leaky, command: 'echo $HOOK $(cat token) >&2; false'}]\n"
+    (files / "window.yaml").write_text(f"{WINDOW}webhook: env:HOOK\nrke2: {{token: 'file:token'}}\n{gates}")
+    config = files / "kubeconfig"
+    config.write_text(config.read_text().replace("https://", "https://me:In-The-Url@"))
+    done = run(pitwall_program(), "check", "window.yaml", env={"HOOK": "In-The-Environment"}, check=False)
+    assert "****** ******" in done.stdout
+    assert "In-The-" not in done.stdout + done.stderr

@@ -213,6 +213,7 @@ secrets_are_masked(void **state)
 	assert_cleaned("u:hunter2@h, hunter2. /hunter2/", "u:******@h, ******. /******/");
 	assert_cleaned("hunter2-01 old/db.hunter2 hunter2.example",
 	               "hunter2-01 old/db.hunter2 hunter2.example");
+	assert_cleaned("-phunter2 %20hunter2 \\nhunter2", "-p****** %20****** \\n******");
 	text_hide("Hunter3");
 	text_hide("abcdef.0123456789abcdef");
 	assert_cleaned("xHunter3-01 xabcdef.0123456789abcdefx", "x******-01 x******x");
@@ -254,6 +255,8 @@ times(void **state)
 		{ "2024-02-29 04:00:00.007-08:00", 1709208000007 },
 		{ "2024-02-29T12:00:00", REFUSED },
 		{ "2024-02-29", REFUSED },
+		{ "2023-02-29T12:00:00Z", REFUSED },
+		{ "24-02-28T12:00:00Z", REFUSED },
 		{ "2024-13-01T12:00:00Z", REFUSED },
 		{ "2024-02-29T14:30:00+0230", 1709208000000 },
 		{ "2024-02-29T12:00:00+230", REFUSED },

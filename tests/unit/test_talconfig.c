@@ -291,6 +291,12 @@ a_diff_shows_no_secret(void **state)
 	load(HEAD FIRST OLD_SECOND "    wireguard:\n      privateKey: c2VjcmV0\n");
 	succeeds(talconfig_remove(&config, "b", &splice, &err));
 	assert_has(joined(splice_diff(&config, &splice)), "privateKey: (hidden)\n");
+	load(HEAD FIRST OLD_SECOND
+	     "    wireguard:\n      privateKey: >-\n        c2VjcmV0\n      port: 7\n"
+	     "    patches:\n      - |-\n        - path: /auth/password\n          value: c2VjcmV0\n");
+	succeeds(talconfig_remove(&config, "b", &splice, &err));
+	assert_has(joined(splice_diff(&config, &splice)), "port: 7\n");
+	assert_null(strstr(joined(splice_diff(&config, &splice)), "c2VjcmV0"));
 }
 
 static void

@@ -65,7 +65,7 @@ check_objects(const struct scene *scene, const struct site_rule *rule, struct re
 	EACH_FACT (struct resource, object, objects) {
 		const char *value = resource_text(object, rule->field);
 
-		if (!str_eq(value, rule->value))
+		if (!str_eq(value, rule->value) && !(rule->truth && str_eq(value, rule->truth)))
 			tally_add(&tally, UNMET, "%s: %s is %s, not %s", object->fact.key, rule->field,
 			          str_or(value, "absent"), rule->value);
 	}

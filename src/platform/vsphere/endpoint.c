@@ -108,7 +108,8 @@ endpoint_load(struct pool *pool, const struct window *window, struct endpoint *e
 		str_or(window->vsphere.username, str_or(getenv("GOVC_USERNAME"), endpoint->username));
 	endpoint->password = str_or(getenv("GOVC_PASSWORD"), endpoint->password);
 	endpoint->insecure =
-		window->vsphere.insecure || str_eq(insecure, "1") || str_eq_nocase(insecure, "true");
+		window->vsphere.insecure || (!window->vsphere.verifies && !ca_file &&
+	                                     (str_eq(insecure, "1") || str_eq_nocase(insecure, "true")));
 	endpoint->thumbprint = find_thumbprint(pool, getenv("GOVC_TLS_KNOWN_HOSTS"), authority);
 	if (str_empty(endpoint->username))
 		return err_set(
