@@ -43,7 +43,9 @@ shut_by(const struct siege *siege, const struct tenant *other, const struct site
 	EACH (tie, &siege->trip->rivals) {
 		const int *of_site = tie->topology->of_site;
 
-		for (int i = 0; tie->other == other && of_site[site->index] >= 0 && i < siege->count; i++)
+		if (tie->other != other || of_site[site->index] < 0)
+			continue;
+		for (int i = 0; i < MIN(siege->count, SITES_MOST); i++)
 			shut |= (unsigned)(of_site[siege->sites[i]->index] == of_site[site->index]) << i;
 	}
 	return shut;
