@@ -99,7 +99,8 @@ def test_a_worker_forwards_nothing_and_shuts_down(talos_lab):
     install(lab, "worker-1")
     wait_until(lambda: lab.ready("worker-1"), 180)
     assert "no request forwarding" in refusal(lab, "-e", address, "-n", K8S_1, "service")
-    assert "only available on control plane" in refusal(lab, "-n", address, "etcd", "status")
+    # The first call may meet a connection to the machine that had this address before.
+    wait_until(lambda: "only available on control plane" in refusal(lab, "-n", address, "etcd", "status"))
     (lab.directory / "registry/shop:2").write_text("shop")
     lab.talosctl("-n", address, "image", "pull", "lab.test/shop:2")
     assert "lab.test/shop:2" in lab.talosctl("-n", address, "image", "list").stdout
@@ -147,7 +148,13 @@ def test_new_hardware_takes_a_dead_nodes_place(talos_lab):
     lab.fault("power-cut", "k8s-3")
     partial = lab.talosctl("-e", K8S_1, "-n", f"{K8S_2},{K8S_3}", "service", check=False)
     assert K8S_2 in partial.stdout and K8S_3 in partial.stderr
-    wait_until(lambda: lab.talosctl("-e", K8S_1, "-n", K8S_1, "etcd", "remove-member", f"{dead:x}"))
+
+    def removed():
+        """A removal that times out in the election may still land."""
+        lab.talosctl("-e", K8S_1, "-n", K8S_1, "etcd", "remove-member", f"{dead:x}", check=False)
+        return "k8s-3" not in voters(lab)
+
+    wait_until(removed)
     lab.kubectl("delete", "node", "k8s-3")
     install(lab, "k8s-3-new")
     wait_until(lambda: "k8s-3" in voters(lab) and lab.ready("k8s-3"), 180)

@@ -46,13 +46,15 @@ def node_obstacle(kube, names):
 
 
 def misplaced(pods):
+    """Counts each revision apart, or a rollout would lose its new pod again and again."""
     seen = Counter()
     for pod in pods:
         labels, node = pod["metadata"].get("labels", {}), pod["spec"].get("nodeName")
         application = labels.get("app") or labels.get("k8s-app")
         if application in PLACES and node and "deletionTimestamp" not in pod["metadata"]:
-            seen[application, node] += 1
-            if seen[application, node] > PLACES[application].get(node, 0):
+            place = application, labels.get("pod-template-hash"), node
+            seen[place] += 1
+            if seen[place] > PLACES[application].get(node, 0):
                 yield pod
 
 

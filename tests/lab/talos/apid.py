@@ -12,6 +12,8 @@ from .calls import CALLS
 from .resources import Status
 
 OPTIONS = [("grpc.max_receive_message_length", 32 << 20), ("grpc.use_local_subchannel_pool", 1)]
+# Without these, a call to a node that has lost its power would never end.
+OPTIONS += [("grpc.keepalive_time_ms", 600_000), ("grpc.keepalive_timeout_ms", 20_000)]
 ENVELOPE = wire.schema(messages=[bytes])
 LABEL = wire.schema(metadata=wire.METADATA)
 
