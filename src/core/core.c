@@ -53,6 +53,7 @@ core_look(struct core *core)
 	core->scenes.len = core->judge.taken.len = 0;
 	core->revision = core->store->revision;
 	core->stale = false;
+	core->answers = 0;
 }
 
 void

@@ -48,6 +48,7 @@ struct core {
 	struct judge judge;
 	uint64_t revision;
 	bool stale;
+	int answers; /* to queries, from this scratch */
 
 	/* Of the running task, as of the last tick. */
 	char status[LINE_SIZE];

@@ -296,6 +296,17 @@ store_awaits_slow(const struct store *store)
 }
 
 bool
+store_is_loading(const struct store *store, int64_t opened_ms, int64_t now_ms)
+{
+	EACH (feed, &store->feeds) {
+		if ((*feed)->state == FEED_LOADING && !source_is_slow((*feed)->source) &&
+		    now_ms < MAX(opened_ms, (*feed)->paged_ms) + LOADING_MS)
+			return true;
+	}
+	return false;
+}
+
+bool
 feed_fresh(const struct feed *feed, int64_t now_ms)
 {
 	return (feed->state == FEED_LIVE || feed->state == FEED_ABSENT) &&

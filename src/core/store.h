@@ -68,6 +68,7 @@ struct feed {
 	char error[256];
 	int64_t seen_ms;   /* when the latest read began, whether or not it failed */
 	int64_t proven_ms; /* when the latest that succeeded did */
+	int64_t paged_ms;  /* when the latest part of a long list arrived */
 	VEC(struct fact *) sorted[INDEX_COUNT];
 };
 
@@ -103,6 +104,8 @@ bool source_is_slow(enum source source);
 bool source_is_of_machine(enum source source);
 /* Whether a slow source has yet to give its first answer. */
 bool store_awaits_slow(const struct store *store);
+/* Whether any other is on its first read, and has not been silent for LOADING_MS. */
+bool store_is_loading(const struct store *store, int64_t opened_ms, int64_t now_ms);
 /* Whether the feed is live or absent, and proven recently enough to act on. */
 bool feed_fresh(const struct feed *feed, int64_t now_ms);
 /* Sorted by key, and valid until the store changes. */

@@ -5,6 +5,10 @@
 #include "core/panes.h"
 #include "core/state.h"
 
+enum {
+	MOST_ANSWERS = 8,
+};
+
 /* Every gate on the cluster, and on the party if there is one. */
 static struct readings
 read_all(struct core *core, const struct scene *scene, const struct party *party)
@@ -192,6 +196,8 @@ core_view(struct core *core, struct view *view)
 static const struct scene *
 focus_scene(struct core *core)
 {
+	/* Each answer leaves scratch behind, and a held key asks for many between two ticks. */
+	core->stale |= ++core->answers > MOST_ANSWERS;
 	core_look(core);
 	return core_scene(core, core_focus(core));
 }

@@ -445,9 +445,8 @@ engine_awaits_slow(const struct engine *engine)
 bool
 engine_loaded(const struct engine *engine)
 {
-	bool loading = !engine->store.feeds.len;
+	int64_t now_ms = engine_now_ms(engine);
 
-	EACH (feed, &engine->store.feeds)
-		loading |= (*feed)->state == FEED_LOADING && !source_is_slow((*feed)->source);
-	return !loading || engine_now_ms(engine) >= engine->opened_ms + LOADING_MS;
+	return engine->store.feeds.len ? !store_is_loading(&engine->store, engine->opened_ms, now_ms)
+	                               : now_ms >= engine->opened_ms + LOADING_MS;
 }

@@ -187,6 +187,20 @@ a_first_read_outlasts_a_short_timeout(void **state)
 }
 
 static void
+a_long_list_is_awaited_while_it_advances(void **state)
+{
+	struct store store = { 0 };
+	struct feed *pods = store_open(&store, SOURCE_PODS, NULL);
+
+	assert_true(store_is_loading(&store, 0, SECONDS(19)));
+	assert_false(store_is_loading(&store, 0, SECONDS(20)));
+	pods->paged_ms = SECONDS(50);
+	assert_true(store_is_loading(&store, 0, SECONDS(69)));
+	assert_false(store_is_loading(&store, 0, SECONDS(70)));
+	store_fini(&store);
+}
+
+static void
 the_manual_lists_every_gate(void **state)
 {
 	char line[1024], row[sizeof(line)], path[PATH_MAX];
@@ -227,6 +241,7 @@ main(void)
 		cmocka_unit_test(a_plain_drain_needs_no_host_or_power),
 		cmocka_unit_test(without_news_every_stop_gate_is_unknown),
 		cmocka_unit_test(a_first_read_outlasts_a_short_timeout),
+		cmocka_unit_test(a_long_list_is_awaited_while_it_advances),
 		cmocka_unit_test(the_manual_lists_every_gate),
 	};
 

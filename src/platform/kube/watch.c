@@ -213,6 +213,7 @@ on_page(void *arg, const struct http_reply *reply, json_t *json)
 
 	if (call_ok(reply) && split_whole(&watch->split) &&
 	    decode_list(watch->kind, &watch->split.rest, &list, &watch->next_page)) {
+		watch->reader.feed->paged_ms = kube_now(watch->reader.kube);
 		if (!watch->next_page.len) {
 			swap_in(watch);
 			str_set(watch->version, "%s", list.version);
