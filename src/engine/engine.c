@@ -11,8 +11,8 @@
 #include "engine/scribe.h"
 
 #define TURN_MS 50
-#define SLOW_TURN_MS 150
-#define TURN_SHARE 50 /* under churn, merely watching takes one part in this many of a core */
+#define SLOW_TURN_MS 180
+#define TURN_SHARE 80 /* under churn, merely watching takes one part in this many of a core */
 #define BUSY_TURN_MS 250
 #define IDLE_TURN_MS SECONDS(1)
 #define PARTING_MS SECONDS(3)

@@ -193,6 +193,17 @@ hold_followers(struct drain *drain)
 	}
 }
 
+/* Its first few pods settle it for a large workload, which spares counting them all. */
+static bool
+has_more_ready(const struct scene *scene, const char *owner_uid, int count)
+{
+	EACH_FACT (struct pod, pod, feed_owned_by(scene_feed(scene, SOURCE_PODS), owner_uid)) {
+		if (pod->ready && !pod->meta.deleting && !count--)
+			return true;
+	}
+	return false;
+}
+
 /* "shop/web" if every ready pod of its workload may be in this drain, with no budget to pace them. */
 static const char *
 dropped_workload(const struct drain *drain, const struct trip *trip)
@@ -207,7 +218,7 @@ dropped_workload(const struct drain *drain, const struct trip *trip)
 	EACH (each, &drain->world->trips)
 		here += (*each)->moving && (*each)->pod->ready &&
 		        str_eq((*each)->pod->fact.owner, pod->fact.owner);
-	if (here < workload_ready_pods(scene, workload))
+	if (has_more_ready(scene, pod->fact.owner, here) || here < workload_ready_pods(scene, workload))
 		return NULL;
 
 	const struct budget *budget = here > 1 ? pod_budget(scene, pod) : NULL;
