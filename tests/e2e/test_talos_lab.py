@@ -99,8 +99,7 @@ def test_a_worker_forwards_nothing_and_shuts_down(talos_lab):
     install(lab, "worker-1")
     wait_until(lambda: lab.ready("worker-1"), 180)
     assert "no request forwarding" in refusal(lab, "-e", address, "-n", K8S_1, "service")
-    # The first call may meet a connection to the machine that had this address before.
-    wait_until(lambda: "only available on control plane" in refusal(lab, "-n", address, "etcd", "status"))
+    assert "only available on control plane" in refusal(lab, "-n", address, "etcd", "status")
     (lab.directory / "registry/shop:2").write_text("shop")
     lab.talosctl("-n", address, "image", "pull", "lab.test/shop:2")
     assert "lab.test/shop:2" in lab.talosctl("-n", address, "image", "list").stdout

@@ -75,14 +75,19 @@ class Apid(grpc.GenericRpcHandler):
     def forward(self, target, path, data, roles, timeout):
         """A channel is kept until it fails, since one that has failed waits before it dials again."""
         peer = f"ipv4:{resolve(target)}:50000"
-        channel = self.channels.get(peer) or grpc.secure_channel(peer, self.credentials, OPTIONS)
+        kept = self.channels.get(peer)
+        channel = kept or grpc.secure_channel(peer, self.credentials, OPTIONS)
         self.channels[peer] = channel
         try:
             yield from channel.unary_stream(path)(data, timeout, [("talos-role", it) for it in roles])
         except grpc.RpcError as error:
             if error.code() in (StatusCode.UNAVAILABLE, StatusCode.DEADLINE_EXCEEDED):
                 self.channels.pop(peer, None)
-            raise Status(error.code(), error.details()) from error
+            # A kept channel may lead to a boot that has ended. A plain read is safe to send again.
+            reads = path in CALLS and not (CALLS[path].changes or CALLS[path].streams)
+            if not (kept and reads and "reset by peer" in error.details()):
+                raise Status(error.code(), error.details()) from error
+            yield from self.forward(target, path, data, roles, timeout)
 
     def execute(self, path, data, roles):
         if not (call := CALLS.get(path)):
