@@ -36,7 +36,7 @@ open_len(const char *line, bool *secret)
 static const char **
 masked(struct pool *pool, const struct names *lines)
 {
-	struct names shown = { 0 };
+	const char **shown = pool_alloc(pool, (lines->len + 1) * sizeof(*shown));
 	size_t below = SIZE_MAX;
 	bool of_path = false, secret;
 
@@ -51,10 +51,10 @@ masked(struct pool *pool, const struct names *lines)
 			of_path = secret && str_starts(*line + indent, "path:");
 			below = is_value || (secret && !of_path) ? indent : SIZE_MAX;
 		}
-		names_add(pool, &shown,
-		          pool_printf(pool, "%.*s%s", (int)len, *line, (*line)[len] ? " (hidden)" : ""));
+		shown[line - lines->at] =
+			pool_printf(pool, "%.*s%s", (int)len, *line, (*line)[len] ? " (hidden)" : "");
 	}
-	return shown.at;
+	return shown;
 }
 
 struct names

@@ -67,7 +67,7 @@ add_frame(struct buf *body, const void *bytes, size_t len)
 static void
 add_resources(struct buf *body, struct pool *pool, char *text)
 {
-	for (char *next; str_starts(text, "--- "); text = next) {
+	for (char *next; text && str_starts(text, "--- "); text = next) {
 		Talos__ResourceMeta meta = TALOS__RESOURCE_META__INIT;
 		Talos__ResourceSpec spec = TALOS__RESOURCE_SPEC__INIT;
 		Talos__Resource resource = { PROTOBUF_C_MESSAGE_INIT(&talos__resource__descriptor), &meta,

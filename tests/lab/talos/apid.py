@@ -84,7 +84,9 @@ class Apid(grpc.GenericRpcHandler):
             if error.code() in (StatusCode.UNAVAILABLE, StatusCode.DEADLINE_EXCEEDED):
                 self.channels.pop(peer, None)
             # A kept channel may lead to a boot that has ended. A plain read is safe to send again.
-            reads = path in CALLS and not (CALLS[path].changes or CALLS[path].streams)
+            reads = path.startswith("/cosi.") or (
+                path in CALLS and not (CALLS[path].changes or CALLS[path].streams)
+            )
             if not (kept and reads and "reset by peer" in error.details()):
                 raise Status(error.code(), error.details()) from error
             yield from self.forward(target, path, data, roles, timeout)
