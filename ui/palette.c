@@ -126,7 +126,7 @@ palette_submit(struct model *model)
 	struct pool pool = { 0 };
 	struct names words = { 0 };
 	struct err err;
-	char *rest = text_clean(pool_str(&pool, model->command));
+	char *rest = text_cleaned(&pool, model->command);
 
 	for (char *word; (word = strtok_r(rest, " ", &rest));)
 		names_add(&pool, &words, word);

@@ -36,7 +36,7 @@ cli_names_json(const struct names *names)
 	json_t *list = json_array();
 
 	EACH (name, names)
-		json_array_append_new(list, json_string(text_clean(pool_str(&pool, *name))));
+		json_array_append_new(list, json_string(text_cleaned(&pool, *name)));
 	pool_fini(&pool);
 	return list;
 }

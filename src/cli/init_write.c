@@ -20,7 +20,7 @@ struct page {
 static char *
 plain(struct page *page, const char *text)
 {
-	return text_clean(pool_str(page->pool, text));
+	return text_cleaned(page->pool, text);
 }
 
 static const char *

@@ -25,7 +25,7 @@ struct gatherer {
 static json_t *
 text(struct gatherer *gatherer, const char *value)
 {
-	return value ? json_string(text_clean(pool_str(&gatherer->pool, value))) : json_null();
+	return value ? json_string(text_cleaned(&gatherer->pool, value)) : json_null();
 }
 
 static const char *
@@ -251,7 +251,7 @@ census_of(struct gatherer *gatherer)
 		json_t *entries = pairs_get(&unread, set->group) ? NULL : json_object();
 
 		EACH (member, &members)
-			json_object_set_new(entries, text_clean(pool_str(&gatherer->pool, member->key)),
+			json_object_set_new(entries, text_cleaned(&gatherer->pool, member->key),
 			                    text(gatherer, member->value));
 		json_object_set_new(census, set->group, entries);
 	}

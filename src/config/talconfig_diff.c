@@ -63,7 +63,7 @@ splice_diff(const struct talconfig *config, const struct splice *splice)
 	struct pool *pool = config->pool;
 	struct names diff = { 0 }, removed = lines_of(pool, splice->removed),
 		     added = lines_of(pool, splice->added);
-	const char **old = masked(pool, &removed), **new = masked(pool, &added);
+	const char **minus = masked(pool, &removed), **plus = masked(pool, &added);
 	size_t lead = strspn(str_or(splice->added, splice->removed), "\r\n"), line = 1;
 
 	if (str_eq(splice->removed, splice->added))
@@ -81,14 +81,14 @@ splice_diff(const struct talconfig *config, const struct splice *splice)
 
 		if (!keeps)
 			names_add(pool, &diff,
-			          pool_printf(pool, "%c%s", drops ? '-' : '+', drops ? *old : *new));
+			          pool_printf(pool, "%c%s", drops ? '-' : '+', drops ? *minus : *plus));
 		if (drops || keeps) {
 			removed = (struct names){ removed.at + 1, removed.len - 1 };
-			old++;
+			minus++;
 		}
 		if (!drops) {
 			added = (struct names){ added.at + 1, added.len - 1 };
-			new ++;
+			plus++;
 		}
 	}
 	return diff;

@@ -152,7 +152,7 @@ core_settle(struct core *core, const struct progress *progress, const struct att
 	record_set(&record, "effect", effect_names[attempt->kind]);
 	record_set(&record, "object", attempt->object);
 	record_set(&record, "outcome", outcome_names[outcome]);
-	record_set(&record, "text", text ? text_clean(pool_str(&record.pool, text)) : NULL);
+	record_set(&record, "text", text_cleaned(&record.pool, text));
 	core_commit(core, &record);
 }
 

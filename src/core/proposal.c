@@ -263,7 +263,7 @@ accept(struct core *core, const struct offer *offer, const struct request *reque
 	record_set(&record, "by", by);
 	record_consents(&record, consents);
 	if (kind == PROPOSAL_DECISION) {
-		record_set(&record, "reason", text_clean(pool_str(&record.pool, request->text)));
+		record_set(&record, "reason", text_cleaned(&record.pool, request->text));
 		core->proposal.decision->consider(core, offer->scene, &unused, &record);
 	}
 	if (record.type == RECORD_CLOSE && progress_is_open(progress))

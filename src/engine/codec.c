@@ -15,13 +15,13 @@ is_number(const char *key)
 static json_t *
 text_of(struct pool *pool, const char *text)
 {
-	return json_string(text_clean(pool_str(pool, text)));
+	return json_string(text_cleaned(pool, text));
 }
 
 static void
 put_field(json_t *object, const struct pair *field, struct pool *pool)
 {
-	char *name = text_clean(pool_str(pool, field->key));
+	char *name = text_cleaned(pool, field->key);
 	const char *key = strsep(&name, ".");
 
 	if (!name) {

@@ -43,8 +43,7 @@ conclude(struct sample *sample, const char *fault)
 
 	samples->latency_ms = env->now_ms(env->engine) - sample->began_ms;
 	samples->down_ms = !fault ? 0 : before && before->down_ms ? before->down_ms : sample->began_ms;
-	samples->fault =
-		text_clean(pool_str(&samples->fact.pool, str_or(fault, before ? before->fault : "")));
+	samples->fault = text_cleaned(&samples->fact.pool, str_or(fault, before ? before->fault : ""));
 	samples->history =
 		pool_printf(&samples->fact.pool, "%s%c", history + (strlen(history) >= SAMPLES_KEPT),
 	                    fault ? SAMPLE_FAILED : SAMPLE_ANSWERED);

@@ -19,7 +19,7 @@ trip_conclude(const struct world *world, struct trip *trip, enum fate fate, cons
 	trip->prospect.fate = fate;
 	trip->prospect.opening = NULL;
 	trip->prospect.for_now = trip->prospect.presumed = false;
-	trip->prospect.fix = fix ? text_clean(pool_str(pool, fix)) : NULL;
+	trip->prospect.fix = fix ? text_cleaned(pool, fix) : NULL;
 }
 
 const char *

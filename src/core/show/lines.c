@@ -72,7 +72,7 @@ lines_command(struct lines *lines, const struct names *words)
 
 	EACH (word, words) {
 		/* Cleaned first, since masking a quoted word could take its closing quote. */
-		buf_shell_word(&quoted, text_clean(pool_str(&pool, *word)));
+		buf_shell_word(&quoted, text_cleaned(&pool, *word));
 		if (row.len && row.len + quoted.len + sizeof("  \\") > LINE_SIZE) {
 			buf_puts(&row, " \\");
 			add_text(lines, TONE_COMMAND, row.at);

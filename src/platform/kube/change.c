@@ -23,10 +23,7 @@ finish(struct change_sent *change, enum outcome outcome, const char *text)
 {
 	struct kube *kube = change->kube;
 
-	for (size_t i = kube->changes.len; i--;) {
-		if (kube->changes.at[i] == change)
-			vec_remove(&kube->changes, i);
-	}
+	vec_forget(&kube->changes, change);
 	call_abandon(&change->call);
 	kube->env->outcome(kube->env->engine, change->effect.id, outcome, text);
 	buf_fini(&change->path);

@@ -41,7 +41,7 @@ on_log(void *arg, const struct http_reply *reply, json_t *json)
 	fact->ok = call_ok(reply);
 	fact->status = (int)reply->status;
 	fact->latency_ms = kube_now(kube) - log->began_ms;
-	fact->text = !fact->ok       ? text_clean(pool_str(pool, call_cause(reply, json).text))
+	fact->text = !fact->ok       ? text_cleaned(pool, call_cause(reply, json).text)
 	             : log->previous ? "from before its last crash"
 	                             : NULL;
 	fact->fact.digest = str_hash(str_hash(0, body), str_or(fact->text, ""));

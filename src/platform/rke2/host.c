@@ -170,7 +170,7 @@ read_line(struct host *host, struct pool *scratch, const char *key, const char *
 	} else if (str_eq(key, "mount")) {
 		add_once(pool, &host->mounts, mount_point(scratch, line));
 	} else if (str_eq(key, "log")) {
-		names_add(pool, &service->log, text_clean(pool_str(scratch, line)));
+		names_add(pool, &service->log, text_cleaned(scratch, line));
 	} else if (str_eq(key, "cloud-init") && str_starts(line, "status: ")) {
 		host->cloud_init = cloud_init_state(pool, line);
 	} else if (str_eq(key, "state")) {

@@ -142,9 +142,9 @@ read_rke2() {
 
 # Before a join: whether the window's server, else the host's own, answers. The join checks its certificate.
 ping_server() {
+	case $state in *ActiveState=inactive*) ;; *) return 0 ;; esac
 	path_setting server ''
 	url=${1:-${value:+https:$value}}
-	case $state in *ActiveState=inactive*) ;; *) return 0 ;; esac
 	[ -n "$url" ] && command -v curl >/dev/null || return 0
 	curl -q -gfksS --noproxy '*' --max-time 2 -o /dev/null --url "${url%/}/ping" 2>&1 | say_lines server-fault
 }

@@ -79,7 +79,7 @@ read_devices(struct power *power, const struct xml *devices)
 			                             xml_text(device, "backing/opaqueNetworkId"));
 
 			if (*mac)
-				names_add(pool, &power->macs, str_lower(text_clean(pool_str(pool, mac))));
+				names_add(pool, &power->macs, str_lower(text_cleaned(pool, mac)));
 			add_shape(power, "networks",
 			          str_or(xml_text(device, "backing/deviceName"), str_or(network, "none")));
 		} else if (str_eq(device->xsi_type, "VirtualDisk") && !is_volume(device)) {
