@@ -26,7 +26,7 @@ src/platform/rke2/remote.c: $(srcdir)/src/platform/rke2/remote.sh
 
 check_PROGRAMS += tests/unit/test_rke2 tests/unit/test_vsphere
 TESTS += tests/unit/test_rke2 tests/unit/test_vsphere
-tests_unit_test_rke2_LDADD = src/platform/libplatform.a $(config_libs)
+tests_unit_test_rke2_LDADD = src/platform/libplatform.a $(net_libs)
 tests_unit_test_vsphere_LDADD = src/platform/libplatform.a $(core_libs) $(CURL_LIBS) $(EXPAT_LIBS)
 
 check_PROGRAMS += tests/unit/test_snapshot

@@ -6,7 +6,9 @@
 #include <cmocka.h>
 
 #include "base/text.h"
+#include "net/child.h"
 #include "platform/rke2/report.h"
+#include "platform/rke2/rke2.h"
 #include "platform/rke2/settings.h"
 
 /* The SHA-256 of "abc". */
@@ -234,6 +236,78 @@ only_the_alarm_list_proves_quorum(void **state)
 }
 
 static void
+on_script(void *out, const struct child_result *result)
+{
+	buf_printf(out, "%s%s%s", str_or(result->error, ""), buf_text(&result->err), buf_text(&result->out));
+}
+
+/* Runs `lines` after remote.sh, in a scratch directory that holds its config. curl only prints its URL. */
+static void
+assert_script_prints(const char *lines, const char *argument, const char *expected)
+{
+	static const char host[] = "set -e; scratch=$(mktemp -d); trap 'rm -r \"$scratch\"' EXIT\n"
+				   "cd \"$scratch\"; config=$PWD/config.yaml; mkdir config.yaml.d; set +e\n"
+				   "is_root() { :; }\n"
+				   "curl() { for word; do :; done; echo \"$word\"; }\n";
+	struct buf script = { 0 }, out = { 0 };
+
+	buf_printf(&script, "%s%s%s", rke2_remote_script, host, lines);
+	child_start(uv_default_loop(),
+	            &(struct child_request){ (const char *[]){ "sh", "-s", "--", argument, NULL },
+	                                     .input = script.at, .input_len = script.len, .timeout_ms = 60000,
+	                                     .done = on_script, .arg = &out });
+	uv_run(uv_default_loop(), UV_RUN_DEFAULT);
+	assert_string_equal(str_trim(out.at), expected);
+	buf_fini(&script);
+	buf_fini(&out);
+}
+
+static void
+etcd_is_asked_where_it_listens(void **state)
+{
+#define ASKED(url) "status 0 " url "/v3/maintenance/status"
+	static const struct pair cases[] = {
+		{ "listen-client-http-urls: https://127.0.0.1:2382", ASKED("https://127.0.0.1:2382") },
+		{ "listen-client-http-urls: https://[::1]:2382", ASKED("https://[::1]:2382") },
+		{ "listen-client-http-urls: 'https://[::1]:2382,https://127.0.0.1:2383'",
+		  ASKED("https://[::1]:2382") },
+		{ "listen-client-urls: https://127.0.0.1:2379,https://192.0.2.11:2379",
+		  ASKED("https://127.0.0.1:2379") },
+		{ "listen-client-urls: https://[::1]:2379,https://[2001:db8::11]:2379",
+		  ASKED("https://[::1]:2379") },
+		{ "listen-client-http-urls: https://[::1]:2382\nlisten-client-urls: https://[::1]:2379",
+		  ASKED("https://[::1]:2382") },
+	};
+
+	for (size_t i = 0; i < COUNT(cases); i++)
+		assert_script_prints("echo \"data-dir: $PWD\" >config.yaml; mkdir -p server/db/etcd\n"
+		                     "echo \"$1\" >server/db/etcd/config; read_etcd | grep ^status\n",
+		                     cases[i].key, cases[i].value);
+}
+
+static void
+the_data_dir_is_found_in_yaml_and_in_ranchers_json(void **state)
+{
+	static const struct pair cases[] = {
+		{ "", "/var/lib/rancher/rke2" },
+		{ "data-dir: /data/rke2 # roomy\n", "/data/rke2" },
+		{ "data-dir: '/data/rke2'", "/data/rke2" },
+		{ "# \"data-dir\": \"/data/rke2\"\n", "/var/lib/rancher/rke2" },
+		{ "{\n  \"cni\": \"calico\",\n  \"data-dir\": \"/data/rke2\",\n  \"token-file\": \"/t\"\n}",
+		  "/data/rke2" },
+		{ "{\"node-label\":[\"cattle.io/os=linux\"],\"data-dir\":\"/data/rke2\",\"token-file\":\"/"
+		  "t\"}",
+		  "/data/rke2" },
+		{ "{\"etcd-arg\":[\"data-dir=/etcd\"],\"data-dir\":\"/data/rke2\"}", "/data/rke2" },
+	};
+
+	for (size_t i = 0; i < COUNT(cases); i++)
+		assert_script_prints(
+			"printf %s \"$1\" >config.yaml.d/50-rancher.yaml; find_data; echo \"$data\"\n",
+			cases[i].key, cases[i].value);
+}
+
+static void
 a_change_to_etcd_is_done_refused_or_unknown(void **state)
 {
 	static const struct {
@@ -276,6 +350,8 @@ main(void)
 		cmocka_unit_test(written_settings_read_back_unchanged),
 		cmocka_unit_test(member_ids_are_exact),
 		cmocka_unit_test(only_the_alarm_list_proves_quorum),
+		cmocka_unit_test(etcd_is_asked_where_it_listens),
+		cmocka_unit_test(the_data_dir_is_found_in_yaml_and_in_ranchers_json),
 		cmocka_unit_test(a_change_to_etcd_is_done_refused_or_unknown),
 	};
 

@@ -54,9 +54,12 @@ each_config() {
 scan_setting() {
 	while IFS= read -r line || [ -n "$line" ]; do
 		case $line in
-		\#*) ;;
-		"$1":* | *\""$1"\":*) line=${line#*"$1"} && value=/${line#*/} && value=${value%%[\"\'[:space:]]*} ;;
+		\#*) continue ;;
+		"$1":*) ;;
+		*\""$1"\":*) line=${line#*\""$1"\":} ;;
+		*) continue ;;
 		esac
+		value=/${line#*/} && value=${value%%[\"\'[:space:]]*}
 	done <"$2"
 }
 
@@ -154,13 +157,19 @@ read_host() {
 	return 0
 }
 
+# etcd_url SETTING HOST-PATTERN prints the setting's first URL on such a host.
+etcd_url() {
+	grep "^$1:" "$data/server/db/etcd/config" | grep -o "https://$2:[0-9][0-9]*" | head -n 1
+}
+
 # Fails where the host has no member. With a listener for HTTP of its own, 2379 speaks only gRPC.
 find_etcd() {
 	need_root
 	find_data
 	[ -e "$data/server/db/etcd/config" ] || return 1
 	command -v curl >/dev/null || die 'curl is not installed'
-	url=$(sed -n 's/^listen-client-http-urls:[^h]*\(https:[^,]*:[0-9][0-9]*\).*/\1/p' "$data/server/db/etcd/config")
+	url=$(etcd_url listen-client-http-urls '[^,]*')
+	[ -n "$url" ] || url=$(etcd_url listen-client-urls '\[::1]')
 	tls=$data/server/tls/etcd
 }
 
