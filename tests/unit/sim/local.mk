@@ -40,6 +40,12 @@ tests_unit_test_property_SOURCES = tests/unit/sim/test_property.c
 tests_unit_test_property_LDADD = $(sim_libs)
 tests_unit_test_property_LDFLAGS = $(AM_LDFLAGS) -Wl,--wrap=gate_check
 
+check_PROGRAMS += tests/unit/test_engine
+TESTS += tests/unit/test_engine
+tests_unit_test_engine_SOURCES = tests/unit/sim/test_engine.c
+tests_unit_test_engine_LDADD = tests/unit/sim/libsim.a $(pitwall_libs) $(CMOCKA_LIBS)
+tests_unit_test_engine_LDFLAGS = $(AM_LDFLAGS) -Wl,--wrap=fdatasync
+
 SOAK += soak-core
 soak-core: $(sim_tests:=$(EXEEXT))
 	EVERY_PLOT=1 tests/unit/test_runbooks

@@ -136,7 +136,7 @@ struct world {
 	int64_t api_ms; /* when the API last answered */
 
 	struct {
-		char holder[24], operator_name[24], replacement[48];
+		char holder[32], operator_name[24], replacement[48];
 		int64_t renewed_ms;
 	} lease;
 	char switches[4][16]; /* what the site's commands have set */

@@ -1,0 +1,190 @@
+/* The real engine and journal, on a disk that can stall, with the fake world as their Kubernetes. */
+#include "tests/unit/sim/expect.h"
+
+#include <ftw.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "engine/engine.h"
+#include "platform/platform.h"
+
+/* The alarm ends a test that would wait for ever. */
+#define RUN_UNTIL(condition)                                                                                 \
+	for (alarm(60); !(condition);)                                                                       \
+	uv_run(uv_default_loop(), UV_RUN_ONCE)
+
+struct tap {
+	struct subscription subscription;
+	struct pool pool;
+	struct want want;
+	struct feed *feed; /* NULL once cancelled */
+};
+
+static const struct platform_env *env;
+static VEC(struct tap *) taps;
+static struct world world;
+static struct engine *engine;
+static struct view view;
+static int turns;
+static uv_mutex_t disk;
+
+int stalling_fdatasync(int fd) __asm__("__wrap_fdatasync");
+
+int
+stalling_fdatasync(int fd)
+{
+	uv_mutex_lock(&disk);
+	uv_mutex_unlock(&disk);
+	return fsync(fd);
+}
+
+static void
+update(struct subscription *subscription, const struct want *want)
+{
+	struct tap *tap = (struct tap *)subscription;
+
+	tap->want = (struct want){ want->source, pool_str(&tap->pool, want->subject),
+		                   .values = pairs_copy(&tap->pool, &want->values) };
+}
+
+static void
+cancel(struct subscription *subscription)
+{
+	((struct tap *)subscription)->feed = NULL;
+}
+
+static void *
+fake_open(const struct platform_env *given)
+{
+	env = given;
+	return NULL;
+}
+
+static struct subscription *
+fake_subscribe(void *self, const struct want *want, struct feed *feed)
+{
+	struct tap *tap = xcalloc(1, sizeof(*tap));
+
+	*tap = (struct tap){ { update, cancel }, .feed = feed };
+	update(&tap->subscription, want);
+	*vec_add(&taps) = tap;
+	return &tap->subscription;
+}
+
+static void
+fake_close(void *self)
+{
+	EACH (tap, &taps) {
+		pool_fini(&(*tap)->pool);
+		free(*tap);
+	}
+	vec_fini(&taps);
+}
+
+/* Linked in place of the library's. It sends nothing, so each action fails. */
+const struct platform platform_kube = { .open = fake_open, .subscribe = fake_subscribe, .close = fake_close };
+
+/* After each turn everything is read, and so the Lease is taken or released as its want asks. */
+static void
+changed(void *arg)
+{
+	world.now_ms = engine_now_ms(engine);
+	EACH (each, &taps) {
+		struct feed *feed = (*each)->feed;
+
+		if (!feed)
+			continue;
+
+		struct answer_to_want answer = facts_read(&world, &(*each)->want);
+
+		store_replace_take(env->store, feed, (struct facts){ answer.facts.at, answer.facts.len });
+		store_fail(env->store, feed, answer.state, world.now_ms, str_or(answer.error, ""));
+		vec_fini(&answer.facts);
+	}
+	core_view(engine_core(engine), &view);
+	turns++;
+}
+
+static void
+ask(struct request request)
+{
+	struct err err;
+
+	if (engine_request(engine, &request, &err))
+		fail_msg("%s", err.text);
+	core_view(engine_core(engine), &view);
+}
+
+/* Whether the Lease is held, some turns after a confirmation whose records are not on disk yet. */
+static bool
+is_held_while_writing(struct request request)
+{
+	struct err err;
+
+	ask(request);
+	RUN_UNTIL(view.proposal.id && !*view.proposal.refusal);
+	request = (struct request){ REQUEST_CONFIRM, .id = view.proposal.id, .text = "it is known" };
+	uv_mutex_lock(&disk);
+
+	int refused = engine_request(engine, &request, &err), before = turns;
+
+	RUN_UNTIL(turns >= before + 3);
+	uv_mutex_unlock(&disk);
+	if (refused)
+		fail_msg("%s", err.text);
+	return *world.lease.holder;
+}
+
+static void
+test_the_lease_waits_for_the_journal(void **state)
+{
+	RUN_UNTIL(engine_loaded(engine));
+	assert_false(is_held_while_writing((struct request){ REQUEST_NEXT }));
+	RUN_UNTIL(*world.lease.holder);
+	RUN_UNTIL(!view.busy);
+	assert_true(is_held_while_writing((struct request){ REQUEST_VERB, .verb = "abandon" }));
+	RUN_UNTIL(!*world.lease.holder);
+}
+
+static char scratch[] = "/tmp/pitwall-engine.XXXXXX";
+
+static int
+set_up(void **state)
+{
+	static const struct kubeconfig config = { .context = "prod",
+		                                  .cluster_name = "prod",
+		                                  .server = "https://127.0.0.1" };
+	const struct plot *plot = plot_find("drain");
+	struct engine_options options = { plot_window(plot), &config, mkdtemp(scratch), ENGINE_DRIVE,
+		                          .changed = changed };
+
+	world_init(&world, plot->servers, options.window);
+	if (!options.state_root || uv_mutex_init(&disk))
+		return -1;
+	return engine_open(&engine, uv_default_loop(), &options, &(struct err){ 0 });
+}
+
+static int
+remove_entry(const char *path, const struct stat *status, int type, struct FTW *place)
+{
+	return remove(path);
+}
+
+static int
+tear_down(void **state)
+{
+	engine_stop(engine, "the test is over");
+	uv_run(uv_default_loop(), UV_RUN_DEFAULT);
+	return engine_free(engine, &(struct err){ 0 }) || uv_loop_close(uv_default_loop()) ||
+	       nftw(scratch, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
+}
+
+int
+main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test_setup_teardown(test_the_lease_waits_for_the_journal, set_up, tear_down),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
