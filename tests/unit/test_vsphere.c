@@ -153,6 +153,16 @@ only_a_connected_vm_is_surely_off(void **state)
 	}
 }
 
+static bool
+is_insecure(const struct window *window)
+{
+	struct endpoint endpoint;
+	struct err err;
+
+	assert_int_equal(endpoint_load(&pool, window, &endpoint, &err), 0);
+	return endpoint.insecure;
+}
+
 static void
 the_window_wins_over_govcs_variables(void **state)
 {
@@ -182,6 +192,19 @@ the_window_wins_over_govcs_variables(void **state)
 	assert_int_equal(endpoint_load(&pool, &window, &endpoint, &err), 0);
 	assert_string_equal(endpoint.url, window.vsphere.url);
 	assert_string_equal(endpoint.username, "me");
+
+	setenv("GOVC_INSECURE", "1", 1);
+	assert_true(is_insecure(&window));
+	window.vsphere.verifies = true;
+	assert_false(is_insecure(&window));
+	window.vsphere.verifies = false;
+	window.vsphere.ca_file = "/dev/null";
+	assert_false(is_insecure(&window));
+	setenv("GOVC_INSECURE", "false", 1);
+	window.vsphere.ca_file = NULL;
+	assert_false(is_insecure(&window));
+	window.vsphere.insecure = true;
+	assert_true(is_insecure(&window));
 }
 
 int

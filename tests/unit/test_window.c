@@ -16,6 +16,7 @@
 #include "config/data.h"
 #include "config/runbook.h"
 #include "core/catalog.h"
+#include "tests/unit/stage.h"
 
 #define HEAD "summary: A test.\nstop-on: [api-ready]\n"
 #define COMMAND(name) "{name: " name ", run: x, check: none, undo: none}"
@@ -104,6 +105,12 @@ settings_are_read(void **state)
 	assert_int_equal(window.drain.others, OTHERS_AVOIDED);
 	assert_true(names_has(&window.critical, "db/postgres"));
 	assert_int_equal(window.timeouts.at[1].ms, MINUTES(90));
+
+	/* Only a window that does not say leaves it to GOVC_INSECURE. */
+	load(TOP("vsphere: {insecure: false}"));
+	assert_true(window.vsphere.verifies && !window.vsphere.insecure);
+	load(TOP("vsphere: {url: vc.example.com}"));
+	assert_false(window.vsphere.verifies || window.vsphere.insecure);
 }
 
 static void
@@ -187,6 +194,41 @@ digest(const char *text)
 {
 	load(text);
 	return pool_str(&pool, window.digest);
+}
+
+static void
+a_gate_takes_any_word_for_true_and_false(void **state)
+{
+	static const struct {
+		const char *rule, *found;
+		enum verdict verdict;
+	} cases[] = {
+		{ "condition: Ready", "True", MET },
+		{ "condition: Ready, equals: yes", "True", MET },
+		{ "condition: Ready, equals: TRUE", "True", MET },
+		{ "condition: Ready, equals: Off", "False", MET },
+		{ "condition: Ready, equals: no", "True", UNMET },
+		{ "condition: Ready, equals: Unknown", "Unknown", MET },
+		{ "field: spec.paused, equals: True", "true", MET },
+		{ "field: spec.paused, equals: no", "false", MET },
+		{ "field: spec.paused, equals: yes", "false", UNMET },
+		{ "field: spec.mode, equals: On", "On", MET },
+		{ "field: spec.mode, equals: Auto", "auto", UNMET },
+	};
+
+	for (size_t i = 0; i < COUNT(cases); i++) {
+		load(pool_printf(&pool, TOP("gates: [{name: own, resource: x.test/v1/things, %s}]"),
+		                 cases[i].rule));
+
+		const struct gate *gate = window.gates.at[0];
+		struct stage *s = stage_new();
+
+		stage_add_resource(s, SOURCE_RESOURCES, gate->rule->subject, "a",
+		                   FIELDS(gate->rule->field, cases[i].found));
+		if (stage_judge(s, gate, NULL) != cases[i].verdict)
+			fail_msg("%s: %s", cases[i].rule, s->why.text);
+		stage_free(s);
+	}
 }
 
 static void
@@ -464,6 +506,7 @@ main(void)
 		cmocka_unit_test(machines_are_read),
 		cmocka_unit_test(runbooks_are_resolved),
 		cmocka_unit_test(hooks_go_where_a_runbook_has_their_point),
+		cmocka_unit_test(a_gate_takes_any_word_for_true_and_false),
 		cmocka_unit_test(digest_follows_meaning),
 		cmocka_unit_test(bad_settings_are_refused),
 		cmocka_unit_test(secrets_are_refused_unseen),
