@@ -52,6 +52,12 @@ str_trim(char *text)
 	return text + strspn(text, " \t\r\n\f\v");
 }
 
+size_t
+str_bom_len(const char *text)
+{
+	return str_starts(text, "\xef\xbb\xbf") ? 3 : 0;
+}
+
 char *
 str_lower(char *text)
 {

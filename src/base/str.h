@@ -16,6 +16,8 @@ bool str_empty(const char *text);
 const char *str_or(const char *text, const char *otherwise);
 /* Cuts white space from both ends, in place. */
 char *str_trim(char *text);
+/* The length of the byte order mark that some editors put first, or 0. */
+size_t str_bom_len(const char *text);
 /* In place. NULL gives NULL. */
 char *str_lower(char *text);
 /* "" for one, "s" for any other count. */

@@ -75,7 +75,7 @@ substitute(struct pool *pool, const char *text, const struct pairs *variables)
 static void
 read_variable(struct talconfig *config, char *line)
 {
-	line += str_starts(line, "\xef\xbb\xbf") ? 3 : 0;
+	line += str_bom_len(line);
 	line += str_starts(line, "export ") ? strlen("export ") : 0;
 
 	size_t len = strspn(line, NAME_LETTERS);

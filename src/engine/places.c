@@ -20,7 +20,7 @@ default_root(struct pool *pool)
 static const char *
 tidy(struct pool *pool, const char *pem)
 {
-	char *copy = pool_str(pool, pem + (str_starts(pem, "\xef\xbb\xbf") ? 3 : 0)), *out = copy;
+	char *copy = pool_str(pool, pem + str_bom_len(pem)), *out = copy;
 
 	for (const char *at = copy; *at; at++) {
 		if (*at != '\r')

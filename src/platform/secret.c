@@ -23,7 +23,7 @@ static void
 settle(struct secret *secret, const char *text, const char *error)
 {
 	char *copy = xstrdup(str_or(text, ""));
-	const char *value = str_trim(copy + (str_starts(copy, "\xef\xbb\xbf") ? 3 : 0));
+	const char *value = str_trim(copy + str_bom_len(copy));
 
 	forget(secret);
 	secret->expires_ms = uv_now(secret->env->loop) + KEEP_MS;

@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "base/str.h"
+#include "base/text.h"
 #include "base/units.h"
 #include "config/config.h"
 #include "config/data.h"
@@ -328,6 +329,21 @@ secrets_are_refused_unseen(void **state)
 }
 
 static void
+a_secrets_file_is_masked_however_it_was_saved(void **state)
+{
+	static const struct pair cases[] = {
+		{ "Saved-Plainly\n", "Saved-Plainly" },
+		{ "\xef\xbb\xbfSaved-On-Windows\r\n", "Saved-On-Windows" },
+	};
+
+	for (size_t i = 0; i < COUNT(cases); i++) {
+		write_file("secret", cases[i].key);
+		load(TOP("rke2: {token: 'file:secret'}"));
+		assert_string_equal(text_cleaned(&pool, cases[i].value), "******");
+	}
+}
+
+static void
 bad_machines_are_refused(void **state)
 {
 	static const struct pair cases[] = {
@@ -510,6 +526,7 @@ main(void)
 		cmocka_unit_test(digest_follows_meaning),
 		cmocka_unit_test(bad_settings_are_refused),
 		cmocka_unit_test(secrets_are_refused_unseen),
+		cmocka_unit_test(a_secrets_file_is_masked_however_it_was_saved),
 		cmocka_unit_test(bad_machines_are_refused),
 		cmocka_unit_test(machines_must_suit_their_runbook),
 		cmocka_unit_test(bad_runbooks_are_refused),
