@@ -71,6 +71,21 @@ def test_a_copilot_follows_halts_and_takes_over(lab, console, tmp_path):
     assert {each["holder"] for each in records(lab, "attach")} == {holder}
 
 
+def test_a_halt_ends_a_command_while_an_earlier_rollback_is_held(lab, console):
+    hook = {"name": "stubborn", "run": "false", "check": "none", "undo": "false"}
+    window = lab.window("drain", hooks={"before-drain": [hook]})
+    assert "stopped: stubborn" in lab.pitwall("run", window, "--yes").stderr
+    # A rollback that is held halts itself, which is not to be taken for an operator's halt.
+    assert json.loads(lab.pitwall("rollback", window, "--yes", "--json").stdout)["result"] == "held"
+
+    again = console("rollback", window, size=(160, 50))
+    again.wait_for(r"Go ahead\?")
+    assert lab.pitwall("halt", window).stdout == "halted\n"
+    assert again.wait_exit() == 1
+    assert "halted: nothing more is started" in again.screen()
+    assert len(records(lab, "rollback")) == 1
+
+
 @pytest.fixture
 def shared():
     """A directory of a group's, which pytest's own are too private to be."""
