@@ -140,7 +140,7 @@ evict_confirmed(struct job *job)
 		job_wait(job, "waiting for Job %s/%s to finish", awaited->meta.space,
 		         awaited->meta.owner_name);
 	if (!job->status && open.awaited)
-		job_wait(job, "wave %ld: %s is yet to get a node", open.number, open.awaited);
+		job_wait(job, "wave %ld: %s is yet to get a node", MAX(open.number, 1), open.awaited);
 	if (!job->status)
 		job_wait(job, "%s is terminating", leaving ? leaving->fact.key : "a pod");
 	return job_wait(job, "%zu of %zu pods left; %s", left, job->task->pods.len, job->status);

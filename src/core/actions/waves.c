@@ -35,15 +35,39 @@ count_pods(const struct scene *scene, const char *owner_uid, enum milestone far)
 	return count;
 }
 
+/*
+ * The forecast leaves out a ReplicaSet's pod that is terminating, though its successor may still need its
+ * room. So one that led the earlier try of this drain goes on leading, as wave 0.
+ */
+static void
+keep_leaders(const struct job *job, struct brief *brief)
+{
+	const struct task *earlier = &job->scene->progress->task;
+
+	EACH (entry, &earlier->waves) {
+		const struct pod *pod = feed_get(scene_feed(job->scene, SOURCE_PODS), entry->key);
+		const char *owner = strchr(entry->value, ' ');
+
+		if (owner && pod && pod->meta.deleting && str_eq(pod->meta.owner_kind, "ReplicaSet") &&
+		    pairs_get(&brief->pods, entry->key))
+			pairs_add(brief->pool, &brief->waves, entry->key,
+			          pool_printf(brief->pool, "0%s", owner));
+	}
+}
+
 void
 brief_waves(const struct job *job, struct brief *brief, const struct forecast *forecast)
 {
 	int waves = forecast_waves(forecast);
 
-	if (waves == 1 || job->task->rolls_back)
+	if (job->task->rolls_back)
 		return;
-	brief_line(brief, TONE_PLAIN, "Room is tight, so they go in %d waves, the hardest to place first.",
-	           waves);
+	keep_leaders(job, brief);
+	if (waves == 1 && !brief->waves.len)
+		return;
+	if (waves > 1)
+		brief_line(brief, TONE_PLAIN,
+		           "Room is tight, so they go in %d waves, the hardest to place first.", waves);
 	EACH (prospect, &forecast->pods) {
 		const struct pod *pod = prospect->pod;
 		const char *entry = pool_printf(brief->pool, "%d", prospect->wave);

@@ -1,0 +1,155 @@
+/* A drain in waves whose leader does not simply leave. */
+#include "core/pods.h"
+#include "tests/unit/gate_cases.h"
+#include "tests/unit/outlook_stage.h"
+
+#define APP "Deployment/shop/app"
+#define LEADER "shop/app-0"
+#define FOLLOWER "shop/db-0"
+
+static struct pod *
+add(struct stage *s, const char *key, const char *node, const char *workload, int64_t cpu)
+{
+	struct pod *pod = stage_add_pod(s, key, node, workload);
+
+	set_amount(s, &pod->placement.requests, "cpu", cpu);
+	return pod;
+}
+
+/* The leader fits only on worker-2, where the follower would shut it out. Its twin fills worker-3. */
+static struct stage *
+tight(const char *app)
+{
+	struct stage *s = sized_stage();
+
+	stage_delete(s, SOURCE_PODS, "shop/web-a");
+	stage_add_workload(s, app, 2);
+	if (str_eq(app, APP))
+		((struct workload *)stage_get(s, SOURCE_REPLICASETS, NULL, "shop/app-rs"))->desired = 2;
+	stage_add_workload(s, "StatefulSet/shop/db", 1);
+	add(s, LEADER, "worker-1", app, 2500);
+	add(s, FOLLOWER, "worker-1", "StatefulSet/shop/db", 1000);
+	add(s, "shop/hog", "worker-2", NULL, 1500);
+	add(s, "shop/app-1", "worker-3", app, 2500);
+	add_replacement(s, DRAIN, "worker-1", NULL);
+	NODE(s, "worker-1")->cordoned = true;
+	return s;
+}
+
+static struct job
+job_of(struct stage *s)
+{
+	const struct scene *scene = stage_scene(s);
+
+	return (struct job){ .scene = scene, .task = &s->progress->task, .party = scene->old };
+}
+
+/* At a resume too, the pods and their order are pinned as they are by then. */
+static void
+confirm(struct stage *s)
+{
+	struct brief brief = { &s->pool };
+	struct task task = { .move.action = &action_drain, .started_ms = STAGE_NOW_MS };
+	struct job job = job_of(s);
+
+	job.task = &task;
+	action_drain.describe(&job, &brief);
+	task.pods = brief.pods;
+	task.waves = brief.waves;
+	s->progress->task = task;
+}
+
+/* What the drain does now: "evict POD", or its status after "wait: " or "fail: ". */
+static const char *
+next(struct stage *s)
+{
+	struct job job = job_of(s);
+	enum turn turn = action_drain.next(&job);
+
+	assert_in_range(job.orders.len, 0, 1);
+	if (job.orders.len)
+		return pool_printf(&s->pool, "%s %s", effect_names[job.orders.at->effect.kind],
+		                   job.orders.at->effect.object);
+	return pool_printf(&s->pool, "%s: %s", turn == TURN_FAILED ? "fail" : "wait", str_or(job.status, ""));
+}
+
+static struct attempt *
+evicted(struct stage *s, const char *key, enum outcome outcome)
+{
+	struct attempt *attempt = list_add(&s->pool, &s->progress->attempts);
+
+	*attempt = (struct attempt){ .id = s->progress->attempts.len,
+		                     .kind = EFFECT_EVICT,
+		                     .object = key,
+		                     .uid = POD(s, key)->meta.uid,
+		                     .text = "denied",
+		                     .outcome = outcome,
+		                     .sent_ms = STAGE_NOW_MS,
+		                     .ended_ms = STAGE_NOW_MS };
+	return attempt;
+}
+
+static void
+a_refused_leader_holds_up_nobody_under_a_waiver(void **state)
+{
+	struct stage *s = tight(APP);
+
+	confirm(s);
+	assert_string_equal(next(s), "evict " LEADER);
+
+	struct attempt *eviction = evicted(s, LEADER, OUTCOME_HELD);
+
+	assert_string_equal(next(s), "wait: 2 of 2 pods left; " LEADER " is held: denied");
+	eviction->outcome = OUTCOME_FAILED;
+	assert_string_equal(next(s), "fail: evict " LEADER ": denied");
+	*list_add(&s->pool, &s->run.exceptions) =
+		(struct exception){ RECORD_WAIVE, gate_drain_forecast.name, stage_scene(s)->old->target.id,
+		                    s->progress };
+	assert_string_equal(next(s), "evict " FOLLOWER);
+	stage_delete(s, SOURCE_PODS, FOLLOWER);
+	assert_string_equal(next(s), "fail: evict " LEADER ": denied");
+	stage_free(s);
+}
+
+static void
+a_leader_that_is_terminating_at_a_resume_is_still_awaited(void **state)
+{
+	static const struct {
+		const char *app, *successor;
+		bool made; /* by the time of the resume */
+	} cases[] = {
+		{ "StatefulSet/shop/app", LEADER },
+		{ APP, "shop/app-2" },
+		{ APP, "shop/app-2", .made = true },
+	};
+
+	for (size_t i = 0; i < COUNT(cases); i++) {
+		struct stage *s = tight(cases[i].app);
+
+		confirm(s);
+		evicted(s, LEADER, OUTCOME_DONE);
+		POD(s, LEADER)->meta.deleting = true;
+		if (cases[i].made)
+			stage_unready(add(s, cases[i].successor, NULL, cases[i].app, 2500), "Unschedulable",
+			              0);
+		for (int resumes = 0; resumes < 2; resumes++) {
+			confirm(s);
+			assert_string_equal(next(s), "wait: 2 of 2 pods left; wave 1: " LEADER
+			                             " is yet to get a node");
+		}
+		add(s, cases[i].successor, "worker-2", cases[i].app, 2500)->meta.uid = "successor";
+		assert_string_equal(next(s), "evict " FOLLOWER);
+		stage_free(s);
+	}
+}
+
+int
+main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(a_refused_leader_holds_up_nobody_under_a_waiver),
+		cmocka_unit_test(a_leader_that_is_terminating_at_a_resume_is_still_awaited),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
