@@ -114,19 +114,27 @@ set_switch(struct pool *pool, struct pairs *settings, const struct host *host, c
 }
 
 struct pairs
+join_stated(struct pool *pool, const struct window *window, const struct machine *spec)
+{
+	struct pairs own = spec ? spec->config : (struct pairs){ 0 }, settings = pairs_copy(pool, &own);
+
+	EACH (setting, &window->rke2.config) {
+		if (!states(&own, setting->key))
+			pairs_add(pool, &settings, setting->key, setting->value);
+	}
+	if (!states(&settings, "server"))
+		pairs_add(pool, &settings, "server", window->rke2.server);
+	return settings;
+}
+
+struct pairs
 join_settings(const struct scene *scene, const struct party *party, const struct host *host)
 {
 	const struct target *target = &party->target;
 	struct pool *pool = scene->pool;
-	struct pairs settings = pairs_copy(pool, &target->spec->config);
+	struct pairs settings = join_stated(pool, scene->window, target->spec);
 	struct names own_addresses = split(pool, pairs_get(&host->config, "node-ip"));
 
-	EACH (setting, &scene->window->rke2.config) {
-		if (!states(&target->spec->config, setting->key))
-			pairs_add(pool, &settings, setting->key, setting->value);
-	}
-	if (!states(&settings, "server"))
-		pairs_add(pool, &settings, "server", scene->window->rke2.server);
 	if (!states(&settings, "node-name") &&
 	    !str_eq_nocase(str_or(pairs_get(&host->config, "node-name"), host->hostname), target->name))
 		pairs_add(pool, &settings, "node-name", target->name);

@@ -3,6 +3,8 @@
 
 #include "core/scene.h"
 
+/* The settings that the window states: the machine's own, if any, over rke2.config over rke2.server. */
+struct pairs join_stated(struct pool *pool, const struct window *window, const struct machine *spec);
 /*
  * The settings that a join writes, for EFFECT_JOIN: the window's and the machine's, and what follows
  * from its name, address, roles, labels and taints, where the host's own files do not say so already.

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "core/join.h"
 #include "platform/rke2/report.h"
 #include "platform/rke2/settings.h"
 
@@ -89,16 +90,6 @@ on_host(void *arg, const struct ssh_result *result)
 	poller_put_take(poller, host);
 }
 
-static const char *
-stated_server(const struct rke2 *rke2, const struct target *target)
-{
-	const struct window *window = rke2->pollers.env->window;
-	const char *own = target->spec ? pairs_get(&target->spec->config, "server") : NULL;
-
-	return str_or(own,
-	              str_or(pairs_get(&window->rke2.config, "server"), str_or(window->rke2.server, "")));
-}
-
 static void
 ask_host(void *arg, const char *token, const char *error)
 {
@@ -113,9 +104,14 @@ ask_host(void *arg, const char *token, const char *error)
 	if (error && !rke2->token_failing)
 		rke2->pollers.env->notice(rke2->pollers.env->engine, error);
 	rke2->token_failing = error != NULL;
-	rke2_call(rke2, target,
-	          (const char *[]){ "read_host", unit_of(target), stated_server(rke2, target), NULL },
+
+	struct pool pool = { 0 };
+	struct pairs stated = join_stated(&pool, rke2->pollers.env->window, target->spec);
+	const char *server = str_or(pairs_get(&stated, "server"), "");
+
+	rke2_call(rke2, target, (const char *[]){ "read_host", unit_of(target), server, NULL },
 	          (struct ssh_request){ .timeout_ms = HOST_MS, .done = on_host, .arg = poller });
+	pool_fini(&pool);
 }
 
 static void
