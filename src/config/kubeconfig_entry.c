@@ -184,19 +184,19 @@ kubeconfig_read_cluster(struct kubeconfig *config, const struct yaml *cluster, s
 		return yaml_fail(given(cluster, "insecure-skip-tls-verify"), err,
 		                 "give a certificate authority or insecure-skip-tls-verify, not both");
 
-	const char *scheme = strstr(server, "://")                ? ""
+	struct pool *pool = &config->pool;
+	const char *text = str_trim(pool_str(pool, server)), *rest = strstr(text, "://");
+	const char *scheme = rest ? str_lower(pool_strn(pool, text, (size_t)(rest - text)))
 	                     : config->ca_pem || config->insecure ? "https://"
 	                                                          : "http://";
-	char *url = pool_printf(&config->pool, "%s%s", scheme, str_trim(pool_str(&config->pool, server)));
+	char *url = pool_printf(pool, "%s%s", scheme, rest ? rest : text);
 
-	for (char *letter = url; *letter != ':'; letter++)
-		*letter = (char)tolower((unsigned char)*letter);
 	while (str_ends(url, "/"))
 		url[strlen(url) - 1] = '\0';
 	if ((!str_starts(url, "https://") && !str_starts(url, "http://")) || strpbrk(url, " \t\r\n?#"))
 		return yaml_fail(given(cluster, "server"), err, "server must be an http or https URL");
 	config->server = url;
-	hide_password(url, &config->pool);
+	hide_password(url, pool);
 	if (given(cluster, "extensions"))
 		read_extensions(config, given(cluster, "extensions"));
 	return 0;

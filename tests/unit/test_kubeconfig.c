@@ -78,6 +78,10 @@ reads_files_and_data(void **state)
 	assert_string_equal(config.basic, "YW5uOnNlc2FtZQ==");
 	assert_int_equal(load(SERVER, "auth-provider: {name: oidc, config: {id-token: issued}}"), 0);
 	assert_string_equal(config.token, "issued");
+	assert_int_equal(load("server: ' HTTPS://Api.test/Prod/'", ""), 0);
+	assert_string_equal(config.server, "https://Api.test/Prod");
+	assert_int_equal(load("server: 'Api.test:8080'", ""), 0);
+	assert_string_equal(config.server, "http://Api.test:8080");
 }
 
 static void
