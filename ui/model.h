@@ -74,7 +74,7 @@ struct model {
 	int64_t notice_ms;
 
 	/* Keys answer the frame that the operator saw, whatever has happened since. */
-	struct {
+	struct drawn {
 		enum mode mode;
 		uint64_t proposal_id, plan_id;
 		bool plan_whole;

@@ -8,30 +8,43 @@
 #include <signal.h>
 #include <sys/ioctl.h>
 #include <term.h>
+#include <termios.h>
 #include <unistd.h>
+
+#include "ui/spool.h"
 
 static struct {
 	SCREEN *screen;
+	struct spool spool;
+	struct termios shell_modes;
 	bool ascii, titled;
 	char title[256];
 	attr_t attributes[ROLE_COUNT];
 	short pairs[ROLE_COUNT];
 } terminal;
 
+/* Flushed, to keep its place among what ncurses writes. */
 static void
-send_now(const char *text)
+put(const char *text)
 {
-	fputs(text, stdout);
-	fflush(stdout);
+	fputs(text, terminal.spool.file);
+	fflush(terminal.spool.file);
 }
 
-/* Bracketed paste, and the terminal's stack of titles. */
+/* Raw input, which ncurses cannot set through the spool; bracketed paste; and the stack of titles. */
 static void
 set_modes(bool on)
 {
-	send_now(on ? "\033[?2004h" : "\033[?2004l");
+	struct termios modes = terminal.shell_modes;
+
+	if (on) {
+		cfmakeraw(&modes);
+		modes.c_cflag = terminal.shell_modes.c_cflag; /* a serial line keeps its parity */
+	}
+	tcsetattr(STDOUT_FILENO, TCSANOW, &modes);
+	put(on ? "\033[?2004h" : "\033[?2004l");
 	if (terminal.titled)
-		send_now(on ? "\033[22;2t" : "\033]2;\a\033[23;2t");
+		put(on ? "\033[22;2t" : "\033]2;\a\033[23;2t");
 	terminal.title[0] = '\0';
 }
 
@@ -74,26 +87,44 @@ check_type(const char *type, struct err *err)
 	return 0;
 }
 
+/* Blocks, so it is only for when the loop stands still anyway. Keys typed meanwhile are not the shell's. */
+static void
+drain(void)
+{
+	while (!terminal_flush()) {
+		poll(&(struct pollfd){ .fd = STDOUT_FILENO, .events = POLLOUT }, 1, -1);
+		tcflush(STDIN_FILENO, TCIFLUSH);
+	}
+}
+
+static void
+at_exit(void)
+{
+	terminal_close();
+	drain();
+}
+
 int
 terminal_open(const struct theme *theme, struct err *err)
 {
-	static bool registered;
 	const char *type = str_or(getenv("TERM"), "");
 
 	if (!isatty(STDIN_FILENO) || !isatty(STDOUT_FILENO))
 		return err_set(err, "the console needs a terminal; `pitwall check` and `pitwall run` do not");
 	if (check_type(type, err) < 0)
 		return -1;
+	if (!terminal.spool.file) {
+		if (spool_init(&terminal.spool, err) < 0)
+			return -1;
+		atexit(at_exit);
+	}
 	setlocale(LC_CTYPE, "");
-	terminal.screen = newterm(NULL, stdout, stdin);
+	terminal.screen = newterm(NULL, terminal.spool.file, stdin);
 	if (!terminal.screen)
 		return err_set(err, "cannot set up a terminal of type '%s'", type);
 	terminal.ascii = !str_eq(nl_langinfo(CODESET), "UTF-8");
 	terminal.titled = !str_starts(type, "linux") && !str_starts(type, "vt");
-	if (!registered)
-		registered = atexit(terminal_close) == 0;
-	raw();
-	noecho();
+	tcgetattr(STDOUT_FILENO, &terminal.shell_modes);
 	nonl();
 	typeahead(-1);
 	curs_set(0);
@@ -109,8 +140,9 @@ static void
 leave(void)
 {
 	set_modes(false);
-	flushinp();
+	tcflush(STDIN_FILENO, TCIFLUSH);
 	endwin();
+	terminal_flush();
 }
 
 void
@@ -129,10 +161,10 @@ terminal_suspend(void)
 	struct sigaction stop = { .sa_handler = SIG_DFL }, handler;
 
 	leave();
+	drain();
 	sigaction(SIGTSTP, &stop, &handler);
 	kill(0, SIGTSTP);
 	sigaction(SIGTSTP, &handler, NULL);
-	reset_prog_mode();
 	set_modes(true);
 	terminal_invalidate();
 }
@@ -147,20 +179,12 @@ terminal_invalidate(void)
 	clearok(curscr, TRUE);
 }
 
-static bool
-can(int fd, short event)
-{
-	struct pollfd wanted = { .fd = fd, .events = event };
-
-	return poll(&wanted, 1, 0) > 0;
-}
-
 ssize_t
 terminal_read(char *bytes, size_t size)
 {
 	ssize_t len;
 
-	if (!can(STDIN_FILENO, POLLIN))
+	if (poll(&(struct pollfd){ .fd = STDIN_FILENO, .events = POLLIN }, 1, 0) <= 0)
 		return 0;
 	len = read(STDIN_FILENO, bytes, size);
 	if (len < 0 && (errno == EINTR || errno == EAGAIN))
@@ -169,9 +193,9 @@ terminal_read(char *bytes, size_t size)
 }
 
 bool
-terminal_ready(void)
+terminal_flush(void)
 {
-	return can(STDOUT_FILENO, POLLOUT);
+	return spool_send(&terminal.spool);
 }
 
 void
@@ -187,10 +211,10 @@ set_title(const char *title)
 	if (!terminal.titled || str_eq(title, terminal.title))
 		return;
 	str_set(terminal.title, "%s", title);
-	fputs("\033]2;", stdout);
+	put("\033]2;");
 	for (const char *at = terminal.title; *at; at++)
-		putchar(terminal.ascii && (*at & 0x80) ? '?' : *at);
-	send_now("\a");
+		fputc(terminal.ascii && (*at & 0x80) ? '?' : *at, terminal.spool.file);
+	put("\a");
 }
 
 void
@@ -211,6 +235,6 @@ terminal_show(const struct canvas *canvas, const char *title, bool ring)
 	}
 	set_title(title);
 	if (ring)
-		send_now("\a");
+		put("\a");
 	refresh();
 }

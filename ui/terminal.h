@@ -8,7 +8,7 @@
 
 /* Set up any handlers for SIGINT, SIGTSTP and SIGWINCH first, or ncurses installs its own. */
 int terminal_open(const struct theme *theme, struct err *err);
-/* Also runs at exit. */
+/* Never waits. It also runs at exit, which does wait until the terminal has taken the last output. */
 void terminal_close(void);
 /* Stops the process group, and takes the terminal back when it is continued. */
 void terminal_suspend(void);
@@ -17,9 +17,9 @@ void terminal_invalidate(void);
 
 /* Never waits. Gives 0 when nothing has come, and -1 once the terminal is lost. */
 ssize_t terminal_read(char *bytes, size_t size);
-/* False while the terminal takes no output, when a frame would block the loop. */
-bool terminal_ready(void);
+/* Sends what the terminal takes without waiting. False while some is left: show no new frame until then. */
+bool terminal_flush(void);
 /* Makes the canvas blank, with the terminal's size and character set. */
 void terminal_prepare(struct canvas *canvas);
-/* Sends only what changed. The title must be clean text. */
+/* Queues only what changed, for terminal_flush. The title must be clean text. */
 void terminal_show(const struct canvas *canvas, const char *title, bool ring);

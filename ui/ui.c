@@ -17,7 +17,7 @@ struct ui {
 	struct model model;
 	struct decoder decoder;
 	struct canvas canvas;
-	uv_poll_t input;
+	uv_poll_t input, output;
 	uv_timer_t escape, farewell;
 	uv_signal_t signals[COUNT(caught)];
 	int handles; /* not yet closed */
@@ -104,18 +104,33 @@ take_input(struct ui *ui)
 	return true;
 }
 
+static void
+on_writable(uv_poll_t *poll, int status, int events)
+{
+	uv_poll_stop(poll);
+	ui_refresh(poll->data);
+}
+
+/* Says whether the terminal has taken everything. If not, keys are void until it has, and a frame more. */
+static bool
+flush(struct ui *ui)
+{
+	if (terminal_flush())
+		return true;
+	ui->model.unseen = true;
+	uv_poll_start(&ui->output, UV_WRITABLE, on_writable);
+	return false;
+}
+
 void
 ui_refresh(struct ui *ui)
 {
 	struct model *model = &ui->model;
+	struct drawn seen = model->drawn;
 	char title[LINE_SIZE];
 
-	if (ui->pressing || ui->closed)
+	if (ui->pressing || ui->closed || !flush(ui))
 		return;
-	if (!terminal_ready()) {
-		model->unseen = true;
-		return;
-	}
 	model_update(model);
 	/* Spent just before the frame goes out, not after, so that a key that answers it is kept. */
 	for (int reads = 0; model->unseen && reads < 64 && take_input(ui); reads++)
@@ -126,7 +141,11 @@ ui_refresh(struct ui *ui)
 	draw_screen(model, &ui->canvas);
 	str_set(title, "pitwall %s: %s", model->view.cluster, standing_names[model->view.banner.standing]);
 	terminal_show(&ui->canvas, title, model->bell);
-	model_shown(model);
+	model->bell = false;
+	if (flush(ui))
+		model_shown(model);
+	else
+		model->drawn = seen; /* or typing would fill the field of a dialog that is still on its way */
 }
 
 static void
@@ -170,16 +189,15 @@ adopt(struct ui *ui, void *handle)
 }
 
 static int
-watch_input(struct ui *ui, uv_loop_t *loop, struct err *err)
+watch(struct ui *ui, uv_loop_t *loop, uv_poll_t *poll, int fd, struct err *err)
 {
-	int flags = fcntl(STDIN_FILENO, F_GETFL), status = uv_poll_init(loop, &ui->input, STDIN_FILENO);
+	int flags = fcntl(fd, F_GETFL), status = uv_poll_init(loop, poll, fd);
 
 	if (status < 0)
 		return err_set(err, "cannot watch the terminal: %s", uv_strerror(status));
-	/* libuv made it non-blocking, which standard output and the shell would share. */
-	fcntl(STDIN_FILENO, F_SETFL, flags);
-	adopt(ui, &ui->input);
-	uv_poll_start(&ui->input, UV_READABLE, on_input);
+	/* libuv made it non-blocking, which the shell would share. */
+	fcntl(fd, F_SETFL, flags);
+	adopt(ui, poll);
 	return 0;
 }
 
@@ -201,10 +219,12 @@ ui_open(uv_loop_t *loop, const struct console_link *link, const struct theme *th
 		adopt(ui, &ui->signals[i]);
 		uv_signal_start(&ui->signals[i], on_signal, caught[i]);
 	}
-	if (terminal_open(theme, err) < 0 || watch_input(ui, loop, err) < 0) {
+	if (terminal_open(theme, err) < 0 || watch(ui, loop, &ui->input, STDIN_FILENO, err) < 0 ||
+	    watch(ui, loop, &ui->output, STDOUT_FILENO, err) < 0) {
 		ui_close(ui);
 		return NULL;
 	}
+	uv_poll_start(&ui->input, UV_READABLE, on_input);
 	model_init(&ui->model, link);
 	ui_refresh(ui);
 	return ui;
@@ -231,6 +251,8 @@ ui_close(struct ui *ui)
 	terminal_close();
 	if (ui->input.data)
 		uv_close((uv_handle_t *)&ui->input, on_closed);
+	if (ui->output.data)
+		uv_close((uv_handle_t *)&ui->output, on_closed);
 	uv_close((uv_handle_t *)&ui->escape, on_closed);
 	uv_close((uv_handle_t *)&ui->farewell, on_closed);
 	for (size_t i = 0; i < COUNT(caught); i++)

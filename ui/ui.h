@@ -27,5 +27,8 @@ struct ui *ui_open(uv_loop_t *loop, const struct console_link *link, const struc
 /* Call when the view may have changed: at most every 50 ms, and at least once a second. */
 void ui_refresh(struct ui *ui);
 
-/* Restores the terminal at once. The memory is freed when the loop next runs. NULL is ignored. */
+/*
+ * Restores the terminal at once or, if it takes no output, at exit. The memory is freed when the loop next
+ * runs. NULL is ignored.
+ */
 void ui_close(struct ui *ui);

@@ -1,4 +1,4 @@
-/* The console over a fake core: `fixture SCENE [THEME]`. SIGUSR1 fires a stop. */
+/* The console over a fake core: `fixture SCENE [THEME]`. SIGUSR1 fires a stop, and SIGTERM quits. */
 #include <signal.h>
 #include <stdio.h>
 
@@ -8,7 +8,7 @@
 static struct fake fake;
 static struct ui *ui;
 static uv_timer_t timer;
-static uv_signal_t stopper;
+static uv_signal_t stopper, ender;
 
 /* As often as the engine ever would, with an age that keeps changing. */
 static void
@@ -31,6 +31,13 @@ on_quit(void *arg)
 	ui_close(ui);
 	uv_close((uv_handle_t *)&timer, NULL);
 	uv_close((uv_handle_t *)&stopper, NULL);
+	uv_close((uv_handle_t *)&ender, NULL);
+}
+
+static void
+on_end(uv_signal_t *handle, int number)
+{
+	on_quit(NULL);
 }
 
 int
@@ -45,6 +52,8 @@ main(int argc, char **argv)
 	uv_timer_start(&timer, on_tick, 50, 50);
 	uv_signal_init(loop, &stopper);
 	uv_signal_start(&stopper, on_stop, SIGUSR1);
+	uv_signal_init(loop, &ender);
+	uv_signal_start(&ender, on_end, SIGTERM);
 	ui = theme ? ui_open(loop, &link, theme, on_quit, NULL, &err) : NULL;
 	theme_free(theme);
 	if (!ui) {

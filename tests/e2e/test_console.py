@@ -1,11 +1,13 @@
 """The console against a real cluster: what it shows, and what must never count as a key."""
 
+import json
 import os
 import re
+import signal
 from pathlib import Path
 
 from harness import wait_until
-from harness.keys import confirm, insist, verb
+from harness.keys import confirm, insist, step, verb
 from harness.witness import changes, cordoned, lease
 
 
@@ -78,6 +80,29 @@ def test_a_frozen_api_turns_gates_unknown_and_keys_still_work(lab, console):
     finally:
         lab.clear("freeze-api")
     screen.wait_for("every gate allows cordon")
+    assert not cordoned(lab, "worker-1")
+
+
+def test_behind_a_frozen_terminal_the_lease_is_renewed_and_a_halt_is_heard(lab, console):
+    def renewed():
+        return lab.get("lease", "pitwall", "--namespace=kube-system")["spec"]["renewTime"]
+
+    window = lab.window("drain")
+    screen = console(window, size=(160, 50))
+    step(screen, "cordon worker-1")
+    screen.wait_for("every gate allows drain")
+    with screen.frozen():
+        before = renewed()
+        wait_until(lambda: renewed() != before, what="the Lease to be renewed")
+        assert lab.pitwall("halt", window, "--reason", "from afar").stdout == "halted\n"
+    screen.wait_for(r"\A pitwall (.*\n)+.*HALTED .*from afar(.*\n)+.*q quit")
+
+    with screen.frozen():
+        screen.signal(signal.SIGTERM)
+        wait_until(lambda: not json.loads(lab.pitwall("status", window, "--json").stdout)["driver"])
+        assert lab.pitwall("rollback", window, "--yes").returncode == 0
+    assert screen.wait_exit() == 1
+    assert screen.ask("alternate_on") == "0"
     assert not cordoned(lab, "worker-1")
 
 

@@ -1,36 +1,93 @@
 /* The console on a real pseudo-terminal. Its title tells the test where it stands. */
+#include <fcntl.h>
 #include <poll.h>
 #include <pty.h>
 #include <signal.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
+#include <utmp.h>
 
 #include "tests/console/rig.h"
 
 static char fixture[4096];
 static struct buf output;
-static int master;
+static size_t awaited;    /* how much of the output lies behind */
+static int master, slave; /* the slave is the shell's: it shares its flags with the console */
 static pid_t child;
 
-/* Reads until the text has come, and forgets all before it. */
-static void
-await(const char *text)
+enum {
+	PATIENCE_MS = 30000
+};
+
+static int64_t
+now_ms(void)
 {
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return (int64_t)now.tv_sec * 1000 + now.tv_nsec / 1000000;
+}
+
+/* Reads until the text has come, after what was last awaited. */
+static bool
+comes(const char *text, int64_t within_ms)
+{
+	int64_t end_ms = now_ms() + within_ms;
 	const char *at;
 
-	while (!(at = strstr(buf_text(&output), text))) {
+	while (!(at = strstr(buf_text(&output) + awaited, text))) {
 		char bytes[4096];
-		ssize_t len = poll(&(struct pollfd){ master, POLLIN, 0 }, 1, 30000) > 0
+		int left_ms = (int)(end_ms - now_ms());
+		ssize_t len = left_ms > 0 && poll(&(struct pollfd){ master, POLLIN, 0 }, 1, left_ms) > 0
 		                      ? read(master, bytes, sizeof(bytes))
 		                      : 0;
 
-		if (len <= 0) {
-			fail_msg("the console never wrote '%s'", text);
-			return;
-		}
+		if (len <= 0)
+			return false;
 		buf_add(&output, bytes, (size_t)len);
 	}
-	buf_drop(&output, (size_t)(at - output.at) + strlen(text));
+	awaited = (size_t)(at - output.at) + strlen(text);
+	return true;
+}
+
+static void
+await(const char *text)
+{
+	if (!comes(text, PATIENCE_MS))
+		fail_msg("the console never wrote '%s'", text);
+}
+
+static void
+until(bool (*holds)(void), const char *what)
+{
+	for (int ms = 0; !holds(); ms++) {
+		if (ms == PATIENCE_MS)
+			fail_msg("waited in vain for %s", what);
+		poll(NULL, 0, 1);
+	}
+}
+
+static bool
+input_is_read(void)
+{
+	return poll(&(struct pollfd){ slave, POLLIN, 0 }, 1, 0) == 0;
+}
+
+static bool
+output_is_full(void)
+{
+	return poll(&(struct pollfd){ slave, POLLOUT, 0 }, 1, 0) == 0;
+}
+
+static bool
+modes_are_the_shells(void)
+{
+	struct termios modes;
+
+	assert_int_equal(tcgetattr(slave, &modes), 0);
+	return modes.c_lflag & ICANON && modes.c_lflag & ECHO && modes.c_oflag & OPOST &&
+	       !(fcntl(slave, F_GETFL) & O_NONBLOCK);
 }
 
 static void
@@ -39,18 +96,64 @@ send_keys(const char *bytes)
 	assert_int_equal(write(master, bytes, strlen(bytes)), strlen(bytes));
 }
 
+/* Only a loop that still turns reads them. */
 static void
-start(const char *scene, const char *type)
+deliver_keys(const char *bytes)
+{
+	send_keys(bytes);
+	until(input_is_read, "the console to read a key");
+}
+
+/* For a key that is void if it comes while the console is still catching up. */
+static void
+insist(const char *key, const char *text)
+{
+	for (int ms = 0; ms < PATIENCE_MS; ms += 500) {
+		send_keys(key);
+		if (comes(text, 500))
+			return;
+	}
+	fail_msg("the console never wrote '%s'", text);
+}
+
+static void
+resize(unsigned short columns, unsigned short rows)
+{
+	assert_int_equal(ioctl(master, TIOCSWINSZ, &(struct winsize){ rows, columns, 0, 0 }), 0);
+}
+
+/* With a frame that is more than the terminal holds. The next `await` ends the stall. */
+static void
+stall(void)
+{
+	resize(200, 3000);
+	await("\033[H\033[J");
+	until(output_is_full, "the terminal to fill");
+}
+
+static void
+start_sized(const char *scene, const char *type, unsigned short columns, unsigned short rows)
 {
 	buf_fini(&output);
-	child = forkpty(&master, NULL, NULL, &(struct winsize){ 24, 80, 0, 0 });
+	awaited = 0;
+	assert_int_equal(openpty(&master, &slave, NULL, NULL, NULL), 0);
+	resize(columns, rows);
+	child = fork();
 	assert_true(child >= 0);
 	if (!child) {
+		close(master);
+		login_tty(slave);
 		signal(SIGHUP, SIG_IGN);
 		setenv("TERM", type, 1);
 		execl(fixture, fixture, scene, NULL);
 		_exit(127);
 	}
+}
+
+static void
+start(const char *scene, const char *type)
+{
+	start_sized(scene, type, 80, 24);
 }
 
 static void
@@ -66,8 +169,6 @@ assert_exit(int code)
 static void
 a_stop_rings_and_only_a_typed_key_rolls_it_back(void **state)
 {
-	struct termios modes;
-
 	start("running", "xterm-256color");
 	await("\033[?2004h");
 	await("quit");
@@ -85,8 +186,7 @@ a_stop_rings_and_only_a_typed_key_rolls_it_back(void **state)
 	send_keys("q");
 	await("\033[?2004l");
 	assert_exit(0);
-	assert_int_equal(tcgetattr(master, &modes), 0);
-	assert_true(modes.c_lflag & ICANON && modes.c_lflag & ECHO);
+	assert_true(modes_are_the_shells());
 	close(master);
 }
 
@@ -95,12 +195,93 @@ it_follows_a_resize_and_quits_when_the_terminal_is_lost(void **state)
 {
 	start("running", "screen");
 	await("quit");
-	assert_int_equal(ioctl(master, TIOCSWINSZ, &(struct winsize){ 10, 40, 0, 0 }), 0);
+	resize(40, 10);
 	await("small");
-	assert_int_equal(ioctl(master, TIOCSWINSZ, &(struct winsize){ 40, 140, 0, 0 }), 0);
+	resize(140, 40);
 	await("UTC");
 	close(master);
 	assert_exit(0);
+}
+
+static void
+a_stalled_terminal_skips_frames_and_no_key_answers_an_unseen_stop(void **state)
+{
+	start("running", "screen");
+	await("quit");
+	stall();
+	deliver_keys("\003");
+	kill(child, SIGUSR1);
+	resize(80, 24);
+	deliver_keys("j");
+	deliver_keys("B");
+	await("pitwall prod: STOP\a\a");
+	await("unregistered");
+	assert_null(strstr(buf_text(&output), "HALTED"));
+	assert_null(strstr(buf_text(&output), "ROLLING"));
+	insist("B", "pitwall prod: ROLLING BACK");
+	close(master);
+	assert_exit(0);
+}
+
+static void
+only_a_halt_acts_on_a_dialog_that_is_still_on_its_way(void **state)
+{
+	start_sized("dialog", "screen", 40, 10);
+	await("small");
+	stall();
+	deliver_keys("$");
+	deliver_keys("\003");
+	resize(80, 24);
+	await("pitwall prod: HALTED");
+	await("to confirm");
+	insist("&", "&");
+	assert_null(strstr(buf_text(&output), "$"));
+	close(master);
+	assert_exit(0);
+}
+
+static void
+a_stalled_terminal_is_restored_as_far_as_it_can_be_and_the_rest_follows(void **state)
+{
+	start("running", "screen");
+	await("quit");
+	stall();
+	kill(child, SIGTERM);
+	until(modes_are_the_shells, "the shell's modes");
+	await("\033[?2004l");
+	await("\033[?1049l");
+	assert_exit(0);
+	assert_true(modes_are_the_shells());
+	close(master);
+}
+
+static void
+a_stalled_terminal_that_is_lost_ends_the_console(void **state)
+{
+	start("running", "screen");
+	await("quit");
+	stall();
+	close(master);
+	assert_exit(0);
+}
+
+/* Its process group is an orphan, which the kernel does not stop. */
+static void
+it_leaves_the_screen_to_suspend_and_takes_it_back(void **state)
+{
+	start("single", "screen");
+	await("quit");
+	send_keys("\032");
+	await("\033[?2004l");
+	await("\033[?1049l");
+	await("\033[?2004h");
+	await("\033[?1049h");
+	await("quit");
+	assert_false(modes_are_the_shells());
+	send_keys("q");
+	assert_exit(0);
+	assert_true(modes_are_the_shells());
+	close(master);
 }
 
 static void
@@ -122,6 +303,11 @@ main(int argc, char **argv)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_stop_rings_and_only_a_typed_key_rolls_it_back),
 		cmocka_unit_test(it_follows_a_resize_and_quits_when_the_terminal_is_lost),
+		cmocka_unit_test(a_stalled_terminal_skips_frames_and_no_key_answers_an_unseen_stop),
+		cmocka_unit_test(only_a_halt_acts_on_a_dialog_that_is_still_on_its_way),
+		cmocka_unit_test(a_stalled_terminal_is_restored_as_far_as_it_can_be_and_the_rest_follows),
+		cmocka_unit_test(a_stalled_terminal_that_is_lost_ends_the_console),
+		cmocka_unit_test(it_leaves_the_screen_to_suspend_and_takes_it_back),
 		cmocka_unit_test(an_unfit_terminal_is_named),
 	};
 	const char *slash = strrchr(argv[0], '/');

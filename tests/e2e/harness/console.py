@@ -102,6 +102,24 @@ class Console:
     def signal(self, number):
         os.kill(self.pid, number)
 
+    @contextlib.contextmanager
+    def frozen(self):
+        """As behind a dead connection: nothing reads the terminal, and it is full."""
+        server = int(self.ask("pid"))
+        terminal = os.open(self.ask("pane_tty"), os.O_WRONLY | os.O_NOCTTY)
+
+        def full():
+            self.signal(signal.SIGWINCH)  # for a whole frame
+            return not select.select([], [terminal], [], 0.2)[1]
+
+        os.kill(server, signal.SIGSTOP)
+        try:
+            wait_until(full, what="the terminal to fill", longest_pause=0.1)
+            yield
+        finally:
+            os.kill(server, signal.SIGCONT)
+            os.close(terminal)
+
     def close(self):
         with contextlib.suppress(AssertionError, ProcessLookupError):
             if not self.ending():
