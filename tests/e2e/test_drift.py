@@ -215,6 +215,100 @@ def test_without_a_cluster_a_creation_is_clean_and_says_so():
     assert "does not tell the address" in result["notes"][1]
 
 
+def guest(host=None, ip=None, domain=None):
+    linux = {"host_name": host, "domain": domain}
+    return {
+        "clone": [
+            CLONE | {"customize": [{"network_interface": [{"ipv4_address": ip}], "linux_options": [linux]}]}
+        ]
+    }
+
+
+def guestinfo(host, *addresses):
+    network = {"ethernets": {"e": {"addresses": addresses, "nameservers": {"addresses": ["192.0.2.53"]}}}}
+    return {"extra_config": {"guestinfo.metadata": json.dumps({"local-hostname": host, "network": network})}}
+
+
+def kept(**more):
+    return entry("no-op", VM | more, VM | more)
+
+
+def created(name, **more):
+    return create(name, **more) | {"address": "vsphere_virtual_machine.new"}
+
+
+NOBODYS = guestinfo("localhost", "0.0.0.0", "::", "127.0.0.1/8", "::1", "169.254.20.10/32", "fe80::1/64")
+
+# Another resource, the VM to be created, and what they share. `kept` is worker-1 at 192.0.2.21.
+# fmt: off
+TWINS = {
+    "reported address": (kept(), created("a", ip="192.0.2.21"), "address"),
+    "second address": (
+        kept(guest_ip_addresses=["2001:db8::1"]),
+        created("a", **guestinfo("a", "2001:DB8:0::1/64")), "address"),
+    "address of a VM that is off": (
+        kept(power_state="off", default_ip_address="", guest_ip_addresses=[], **guest("w", "192.0.2.9")),
+        created("a", ip="192.0.2.9"), "address"),
+    "host name": (kept(**guestinfo("db")), created("a", **guest("DB.example.com")), "name"),
+    "imported VM's name": (kept(), created("worker-1-v2", **guest("worker-1")), "name"),
+    "VM names alone": (kept(), created("worker-1", clone=[]), "name"),
+    "updated VM": (update({"annotation": "x"}), created("a", ip="192.0.2.21"), "address"),
+    "next address": (update(guestinfo("w", "192.0.2.9")), created("a", ip="192.0.2.9"), "address"),
+    "forgotten VM": (entry("forget", VM, None), created("worker-1"), "name"),
+    "replacement": (entry("delete create", VM, {"name": "b"}), created("b"), "name"),
+    "new address": (create("b", "192.0.2.9"), created("a", ip="192.0.2.9"), "address"),
+    "new name": (create("b"), created("a", **guestinfo("b")), "name"),
+    "nothing": (kept(), created("worker-10", ip="192.0.2.210"), None),
+    "destroyed VM": (entry("delete", VM, None), created("worker-1", ip="192.0.2.21"), None),
+    "replaced VM": (entry("create delete", VM, {"name": "b"}), created("worker-1", ip="192.0.2.21"), None),
+    "NetBox's record": (entry("create", None, {"name": "a"}, "netbox_virtual_machine"), created("a"), None),
+    "DHCP": (create("b", ""), created("a", ip=""), None),
+    "unknown": (create("b", **guest()), created("a", **guest()), None),
+    "no machine's own": (create("b", **NOBODYS), created("a", **NOBODYS), None),
+    "template": (create("b", **guestinfo("{{ v1.id }}")), created("a", **guestinfo("{{ v1.id }}")), None),
+    "another folder and host name": (kept(), created("worker-1", folder="test", **guest("test-1")), None),
+    "another domain": (
+        kept(**guest("w", domain="prod.example")), created("a", **guest("w", domain="test.example")), None),
+}
+# fmt: on
+
+
+def collisions(*changes):
+    return [each for each in audit(plan(*changes))["findings"] if each["kind"] == "collision"]
+
+
+@pytest.mark.parametrize("other, new, shared", TWINS.values(), ids=TWINS)
+def test_a_creation_must_not_be_another_vm_of_the_plan(other, new, shared):
+    for changes in ((other, new), (new, other)):
+        found = collisions(*changes)
+        assert [(each["attribute"], each["verdict"]) for each in found] == [(shared, STOP)] * bool(shared)
+        for each in found:
+            assert all(one["address"] in each["address"] + each["effect"] for one in changes)
+
+
+def test_a_vm_is_its_own_twin_only_if_the_old_one_is_left_running():
+    assert not collisions(entry("create delete", VM, VM), create("a"))
+    assert not collisions(kept(), kept() | {"address": "vsphere_virtual_machine.takeover"}, create("a"))
+    (finding,) = collisions(entry("create forget", VM, VM))
+    assert "which the plan forgets but does not destroy" in finding["effect"]
+
+
+def test_vm_names_alone_in_different_folders_are_for_review():
+    new = created("worker-1", folder="test", clone=[])
+    assert [each["verdict"] for each in collisions(kept(), new)] == [REVIEW]
+    assert [each["verdict"] for each in collisions(kept(), kept(folder="test"), new)] == [STOP]
+
+
+@pytest.mark.parametrize("flags", [[], ["--json"]])
+def test_a_sensitive_twin_is_found_and_not_shown(flags):
+    twins = [create(name, **guest(SECRET, "192.0.2.99")) for name in "ab"]
+    for each in twins:
+        each["change"]["after_sensitive"] = {"clone": True}
+    done = drift(plan(*twins), *flags)
+    assert done.returncode == 1 and "which the plan also creates" in done.stdout
+    assert SECRET not in done.stdout and "192.0.2.99" not in done.stdout
+
+
 def test_a_creation_is_not_clean_if_the_cluster_does_not_answer(tmp_path):
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))

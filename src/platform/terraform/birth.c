@@ -1,37 +1,50 @@
-/* The names and addresses with which a planned VM would boot. */
+/* The names and addresses with which a planned VM would boot, and who else in the plan has them. */
+#include <fnmatch.h>
 
 #include "base/ip.h"
 #include "config/encoding.h"
 #include "config/yaml.h"
+#include "core/labels.h"
 #include "platform/terraform/change.h"
 
+/* One side of a VM's change. It borrows from the plan's document. */
+struct guest {
+	struct change change;
+	const char *name, *folder, *domain;
+	struct names hosts, addresses;
+	const char *fate; /* what the plan does to it, in words */
+	bool is_birth;
+};
+
+/* Many machines may have "localhost", or a template that cloud-init fills in. */
 static void
-add_name(struct pool *pool, struct drift_birth *birth, const char *name)
+add_name(struct pool *pool, struct guest *guest, const char *name)
 {
-	if (!str_empty(name))
-		names_add(pool, &birth->names, name);
+	if (!str_empty(name) && !strpbrk(name, "{$") && !host_names_match(name, "localhost"))
+		names_add(pool, &guest->hosts, name);
 }
 
+/* Unspecified, loopback and link-local addresses are no one machine's either. */
 static void
-add_address(struct pool *pool, struct drift_birth *birth, const char *text)
+add_address(struct pool *pool, struct guest *guest, const char *text)
 {
 	const char *address = ip_canonical(pool, text);
 
-	if (address)
-		names_add(pool, &birth->addresses, address);
+	if (address && fnmatch("@(0.0.0.0|127.*|169.254.*|::|::1|fe80:*)", address, FNM_EXTMATCH) != 0)
+		names_add(pool, &guest->addresses, address);
 }
 
 /* cloud-init's network configuration, of either version. Resolvers have an "address" too. */
 static void
-scan_network(struct pool *pool, struct drift_birth *birth, const struct yaml *node, bool wanted)
+scan_network(struct pool *pool, struct guest *guest, const struct yaml *node, bool wanted)
 {
 	if (str_eq(node->key, "nameservers") || str_eq(yaml_get_text(node, "type"), "nameserver"))
 		return;
 	wanted = wanted || str_eq(node->key, "address") || str_eq(node->key, "addresses");
 	if (wanted)
-		add_address(pool, birth, str_or(node->text, node->key));
+		add_address(pool, guest, str_or(node->text, node->key));
 	EACH (item, &node->items)
-		scan_network(pool, birth, item, wanted);
+		scan_network(pool, guest, item, wanted);
 }
 
 /* NULL for what is absent, compressed or no YAML. */
@@ -49,7 +62,7 @@ decode(struct pool *scratch, const char *text, const char *encoding)
 }
 
 static void
-read_guestinfo(struct pool *pool, struct drift_birth *birth, json_t *extra)
+read_guestinfo(struct pool *pool, struct guest *guest, json_t *extra)
 {
 	struct pool scratch = { 0 };
 	const struct yaml *meta = decode(&scratch, terraform_text(extra, "guestinfo.metadata"),
@@ -58,13 +71,13 @@ read_guestinfo(struct pool *pool, struct drift_birth *birth, json_t *extra)
 	                                 terraform_text(extra, "guestinfo.userdata.encoding"));
 	const struct yaml *network = yaml_get(meta, "network");
 
-	add_name(pool, birth, yaml_get_text(meta, "local-hostname"));
-	add_name(pool, birth, yaml_get_text(meta, "hostname"));
-	add_name(pool, birth, yaml_get_text(user, "hostname"));
+	add_name(pool, guest, yaml_get_text(meta, "local-hostname"));
+	add_name(pool, guest, yaml_get_text(meta, "hostname"));
+	add_name(pool, guest, yaml_get_text(user, "hostname"));
 	if (network && network->text)
 		network = decode(&scratch, network->text, yaml_get_text(meta, "network.encoding"));
 	if (network)
-		scan_network(pool, birth, network, false);
+		scan_network(pool, guest, network, false);
 	pool_fini(&scratch);
 }
 
@@ -74,23 +87,147 @@ block(json_t *object, const char *key)
 	return json_array_get(json_object_get(object, key), 0);
 }
 
+static struct guest
+guest_of(struct pool *pool, json_t *vm)
+{
+	json_t *customize = block(block(vm, "clone"), "customize"), *nic;
+	struct guest guest = { .name = terraform_text(vm, "name"),
+		               .folder = str_or(terraform_text(vm, "folder"), ""),
+		               .domain = terraform_text(block(customize, "linux_options"), "domain") };
+	size_t i;
+
+	add_name(pool, &guest, terraform_text(block(customize, "linux_options"), "host_name"));
+	add_name(pool, &guest, terraform_text(block(customize, "windows_options"), "computer_name"));
+	add_name(pool, &guest, terraform_text(json_object_get(block(vm, "vapp"), "properties"), "hostname"));
+	json_array_foreach (json_object_get(customize, "network_interface"), i, nic) {
+		add_address(pool, &guest, terraform_text(nic, "ipv4_address"));
+		add_address(pool, &guest, terraform_text(nic, "ipv6_address"));
+	}
+	read_guestinfo(pool, &guest, json_object_get(vm, "extra_config"));
+	return guest;
+}
+
 void
 vm_create(struct change *change)
 {
 	struct pool *pool = change->pool;
-	struct drift_birth *birth = list_add(pool, &change->drift->births);
-	json_t *vm = change->delta.after, *customize = block(block(vm, "clone"), "customize"), *nic;
+	struct guest guest = guest_of(pool, change->delta.after);
+
+	if (!str_empty(guest.name))
+		names_add(pool, &guest.hosts, guest.name);
+	*list_add(pool, &change->drift->births) =
+		(struct drift_birth){ change->address, change->machine, guest.hosts, guest.addresses };
+}
+
+static struct guest *
+enlist(struct census *census, const struct change *change, json_t *vm, const char *fate)
+{
+	struct guest *guest = list_add(&census->pool, &census->guests);
+
+	*guest = guest_of(&census->pool, vm);
+	guest->change = *change;
+	guest->fate = fate;
+	return guest;
+}
+
+void
+census_add(struct census *census, const struct change *change, const char *action)
+{
+	bool creates = str_eq(action, "create"), replaces = str_eq(action, "replace");
+	json_t *before = change->delta.before, *address;
 	size_t i;
 
-	birth->address = change->address;
-	birth->machine = change->machine;
-	add_name(pool, birth, terraform_text(vm, "name"));
-	add_name(pool, birth, terraform_text(block(customize, "linux_options"), "host_name"));
-	add_name(pool, birth, terraform_text(block(customize, "windows_options"), "computer_name"));
-	add_name(pool, birth, terraform_text(json_object_get(block(vm, "vapp"), "properties"), "hostname"));
-	json_array_foreach (json_object_get(customize, "network_interface"), i, nic) {
-		add_address(pool, birth, terraform_text(nic, "ipv4_address"));
-		add_address(pool, birth, terraform_text(nic, "ipv6_address"));
+	if (json_is_object(before) && !replaces && !str_eq(action, "delete")) {
+		bool forgets = creates || str_eq(action, "forget");
+		struct guest *guest =
+			enlist(census, change, before, forgets ? "forgets but does not destroy" : "keeps");
+
+		add_address(&census->pool, guest, terraform_text(before, "default_ip_address"));
+		json_array_foreach (json_object_get(before, "guest_ip_addresses"), i, address)
+			add_address(&census->pool, guest, json_string_value(address));
 	}
-	read_guestinfo(pool, birth, json_object_get(vm, "extra_config"));
+	if (creates || replaces)
+		enlist(census, change, change->delta.after, "also creates")->is_birth = creates;
+	else if (str_eq(action, "update"))
+		enlist(census, change, change->delta.after, "keeps");
+}
+
+static bool
+has_name(const struct guest *guest, const char *name)
+{
+	EACH (host, &guest->hosts) {
+		if (host_names_match(*host, name))
+			return true;
+	}
+	return !guest->hosts.len && host_names_match(guest->name, name);
+}
+
+/* A VM's name stands in for a host name that the plan does not tell. */
+static bool
+share_name(const struct guest *a, const struct guest *b)
+{
+	if (!str_empty(a->domain) && !str_empty(b->domain) && !str_eq_nocase(a->domain, b->domain))
+		return false;
+	EACH (host, &a->hosts) {
+		if (has_name(b, *host))
+			return true;
+	}
+	return !a->hosts.len && !str_empty(a->name) && has_name(b, a->name);
+}
+
+/* Clean if they share nothing. */
+static struct drift_finding
+compare(const struct guest *a, const struct guest *b)
+{
+	EACH (address, &a->addresses) {
+		if (names_has(&b->addresses, *address))
+			return (struct drift_finding){ .attribute = "address", .level = DRIFT_DO_NOT_APPLY };
+	}
+	if (!share_name(a, b))
+		return (struct drift_finding){ .level = DRIFT_CLEAN };
+
+	/* Two clusters, each in its folder, may well name their VMs alike. */
+	bool doubtful = !a->hosts.len && !b->hosts.len && !str_eq(a->folder, b->folder);
+
+	return (struct drift_finding){ .attribute = "name",
+		                       .level = doubtful ? DRIFT_REVIEW : DRIFT_DO_NOT_APPLY };
+}
+
+/* Only the worst, or a mistake in a `count` would bring a finding for each pair. */
+static void
+note_twin(const struct census *census, const struct guest *birth)
+{
+	struct change change = birth->change;
+	struct drift_finding worst = { .level = DRIFT_CLEAN };
+	const struct guest *twin = NULL;
+
+	EACH (other, &census->guests) {
+		if (other->is_birth && other >= birth)
+			continue;
+
+		struct drift_finding finding = compare(birth, other);
+
+		if (finding.level > worst.level) {
+			worst = finding;
+			twin = other;
+		}
+	}
+	if (!twin)
+		return;
+	worst.kind = "collision";
+	worst.key = pool_printf(change.pool, "as %s", twin->change.address);
+	worst.effect =
+		pool_printf(change.pool, "creates and boots a VM with the %s of %s, which the plan %s%s",
+	                    worst.attribute, twin->change.address, twin->fate,
+	                    worst.level == DRIFT_REVIEW ? "; it tells the host name of neither" : "");
+	change_note(&change, worst);
+}
+
+void
+census_note_twins(const struct census *census)
+{
+	EACH (guest, &census->guests) {
+		if (guest->is_birth)
+			note_twin(census, guest);
+	}
 }

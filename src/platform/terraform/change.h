@@ -33,3 +33,13 @@ void vm_replace(struct change *change, json_t *path);
 /* Given an entry of resource_drift, and the same VM's planned change. */
 void vm_changed_outside(struct change *change, struct delta planned);
 void vm_create(struct change *change);
+
+/* The VMs that would be there after applying. Zeroed, it is empty; pool_fini ends it. */
+struct census {
+	struct pool pool;
+	LIST(struct guest) guests;
+};
+
+void census_add(struct census *census, const struct change *change, const char *action);
+/* Notes each VM to be created that has the name or the address of another. */
+void census_note_twins(const struct census *census);

@@ -173,6 +173,26 @@ read_planned(struct drift *drift, json_t *entry)
 }
 
 static void
+find_twins(struct drift *drift, json_t *entries)
+{
+	struct census census = { 0 };
+	json_t *entry;
+	size_t i;
+
+	json_array_foreach (entries, i, entry) {
+		if (!str_eq(terraform_text(entry, "type"), VM) ||
+		    str_eq(terraform_text(entry, "mode"), "data"))
+			continue;
+
+		struct change change = change_of(drift, entry);
+
+		census_add(&census, &change, action_of(entry));
+	}
+	census_note_twins(&census);
+	pool_fini(&census.pool);
+}
+
+static void
 read_outside(struct drift *drift, json_t *entry, json_t *planned)
 {
 	struct change change = change_of(drift, entry);
@@ -245,6 +265,8 @@ plan_read(json_t *document, struct err *err)
 		read_planned(drift, entry);
 		json_object_set(planned, terraform_text(entry, "address"), entry);
 	}
+	if (drift->births.len)
+		find_twins(drift, json_object_get(document, "resource_changes"));
 	json_array_foreach (json_object_get(document, "resource_drift"), i, entry) {
 		if (!str_eq(terraform_text(entry, "mode"), "data"))
 			read_outside(drift, entry, planned);
