@@ -120,18 +120,18 @@ vm_create(struct change *change)
 }
 
 static struct guest *
-enlist(struct census *census, const struct change *change, json_t *vm, const char *fate)
+enlist(struct roster *roster, const struct change *change, json_t *vm, const char *fate)
 {
-	struct guest *guest = list_add(&census->pool, &census->guests);
+	struct guest *guest = list_add(&roster->pool, &roster->guests);
 
-	*guest = guest_of(&census->pool, vm);
+	*guest = guest_of(&roster->pool, vm);
 	guest->change = *change;
 	guest->fate = fate;
 	return guest;
 }
 
 void
-census_add(struct census *census, const struct change *change, const char *action)
+roster_add(struct roster *roster, const struct change *change, const char *action)
 {
 	bool creates = str_eq(action, "create"), replaces = str_eq(action, "replace");
 	json_t *before = change->delta.before, *address;
@@ -140,16 +140,16 @@ census_add(struct census *census, const struct change *change, const char *actio
 	if (json_is_object(before) && !replaces && !str_eq(action, "delete")) {
 		bool forgets = creates || str_eq(action, "forget");
 		struct guest *guest =
-			enlist(census, change, before, forgets ? "forgets but does not destroy" : "keeps");
+			enlist(roster, change, before, forgets ? "forgets but does not destroy" : "keeps");
 
-		add_address(&census->pool, guest, terraform_text(before, "default_ip_address"));
+		add_address(&roster->pool, guest, terraform_text(before, "default_ip_address"));
 		json_array_foreach (json_object_get(before, "guest_ip_addresses"), i, address)
-			add_address(&census->pool, guest, json_string_value(address));
+			add_address(&roster->pool, guest, json_string_value(address));
 	}
 	if (creates || replaces)
-		enlist(census, change, change->delta.after, "also creates")->is_birth = creates;
+		enlist(roster, change, change->delta.after, "also creates")->is_birth = creates;
 	else if (str_eq(action, "update"))
-		enlist(census, change, change->delta.after, "keeps");
+		enlist(roster, change, change->delta.after, "keeps");
 }
 
 static bool
@@ -195,13 +195,13 @@ compare(const struct guest *a, const struct guest *b)
 
 /* Only the worst, or a mistake in a `count` would bring a finding for each pair. */
 static void
-note_twin(const struct census *census, const struct guest *birth)
+note_twin(const struct roster *roster, const struct guest *birth)
 {
 	struct change change = birth->change;
 	struct drift_finding worst = { .level = DRIFT_CLEAN };
 	const struct guest *twin = NULL;
 
-	EACH (other, &census->guests) {
+	EACH (other, &roster->guests) {
 		if (other->is_birth && other >= birth)
 			continue;
 
@@ -224,10 +224,10 @@ note_twin(const struct census *census, const struct guest *birth)
 }
 
 void
-census_note_twins(const struct census *census)
+roster_note_twins(const struct roster *roster)
 {
-	EACH (guest, &census->guests) {
+	EACH (guest, &roster->guests) {
 		if (guest->is_birth)
-			note_twin(census, guest);
+			note_twin(roster, guest);
 	}
 }

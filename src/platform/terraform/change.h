@@ -35,11 +35,11 @@ void vm_changed_outside(struct change *change, struct delta planned);
 void vm_create(struct change *change);
 
 /* The VMs that would be there after applying. Zeroed, it is empty; pool_fini ends it. */
-struct census {
+struct roster {
 	struct pool pool;
 	LIST(struct guest) guests;
 };
 
-void census_add(struct census *census, const struct change *change, const char *action);
+void roster_add(struct roster *roster, const struct change *change, const char *action);
 /* Notes each VM to be created that has the name or the address of another. */
-void census_note_twins(const struct census *census);
+void roster_note_twins(const struct roster *roster);

@@ -175,7 +175,7 @@ read_planned(struct drift *drift, json_t *entry)
 static void
 find_twins(struct drift *drift, json_t *entries)
 {
-	struct census census = { 0 };
+	struct roster roster = { 0 };
 	json_t *entry;
 	size_t i;
 
@@ -186,10 +186,10 @@ find_twins(struct drift *drift, json_t *entries)
 
 		struct change change = change_of(drift, entry);
 
-		census_add(&census, &change, action_of(entry));
+		roster_add(&roster, &change, action_of(entry));
 	}
-	census_note_twins(&census);
-	pool_fini(&census.pool);
+	roster_note_twins(&roster);
+	pool_fini(&roster.pool);
 }
 
 static void
@@ -283,7 +283,7 @@ json_t *
 terraform_parse(const struct buf *bytes, const char *remedy, struct err *err)
 {
 	const char *text = buf_text(bytes);
-	size_t skip = str_starts(text, "\xef\xbb\xbf") ? 3 : 0;
+	size_t skip = str_bom_len(text);
 	json_error_t error;
 	json_t *document =
 		json_loadb(text + skip, bytes->len - skip, JSON_ALLOW_NUL | JSON_DECODE_INT_AS_REAL, &error);
