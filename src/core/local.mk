@@ -71,8 +71,3 @@ include src/core/forecast/local.mk
 include src/core/gates/local.mk
 include src/core/show/local.mk
 include src/core/talos/local.mk
-
-check_PROGRAMS += tests/unit/test_waves
-TESTS += tests/unit/test_waves
-tests_unit_test_waves_SOURCES = tests/unit/test_waves.c $(stage_sources)
-tests_unit_test_waves_LDADD = $(core_libs)

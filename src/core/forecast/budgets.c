@@ -232,15 +232,29 @@ is_open(const struct account *account)
 	return account->expected && account->healthy > account->wanted;
 }
 
+/* Unready pods may go beyond the limit, and an operator may raise it. */
+static int
+most_away(const struct account *account)
+{
+	const struct budget *budget = account->budget;
+	bool firm = is_open(account) && budget->current && !budget->meta.owner_kind;
+
+	EACH (each, &account->evicted)
+		firm &= (*each)->pod->ready;
+	return firm ? MAX(budget->expected, account->healthy) - account->wanted : 0;
+}
+
 static void
 hold(struct world *world, const struct account *account)
 {
+	int abreast = most_away(account);
 	bool lets_unready_go = account->budget->always_allows_unhealthy ||
 	                       (account->healthy >= account->wanted && account->wanted > 0);
 
 	EACH (each, &account->evicted) {
 		struct trip *trip = *each;
 
+		trip->abreast = abreast;
 		if (!is_open(account) && (trip->pod->ready || !lets_unready_go))
 			refuse(world, account, trip);
 		else if (!account->budget->current)

@@ -158,7 +158,8 @@ place_all(struct drain *drain)
 	EACH (each, &drain->evicted) {
 		enum fate fate = (*each)->prospect.fate;
 
-		if (!(*each)->prospect.reason || fate == FATE_INTERRUPTED || fate == FATE_RETURNS)
+		if (!(*each)->prospect.reason || (*each)->gone || fate == FATE_INTERRUPTED ||
+		    fate == FATE_RETURNS)
 			*list_add(&world->scratch, &seeking) = *each;
 	}
 	/* A dead node's pods are not evicted, and all go at once. */

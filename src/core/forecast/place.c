@@ -8,6 +8,7 @@ struct search {
 	struct world *world;
 	struct trip *trip;
 	bool *near;      /* by site: a pod that stays there, or nearby, meets its affinity */
+	bool *home;      /* by site: a pod on the leaving node would */
 	bool *contested; /* by site: a rival may come into its domain */
 	LIST(struct balance) balances;
 };
@@ -36,13 +37,41 @@ starts_anew(struct world *world, const struct trip *trip)
 	return !world->waves && (!trip->next_twin || !pod_budget(world->scene, trip->pod));
 }
 
+/* Its budget never lets all of such a group be away at once, so that cannot leave the domain at all. */
+static bool
+is_anchored(const struct trip *trip)
+{
+	bool anchored = trip->abreast && trip->companions.len >= (size_t)trip->abreast;
+
+	EACH (tie, &trip->companions) {
+		const struct trip *other = tie->other->trip;
+
+		anchored &= tie->sure && other && other->resident && other->abreast &&
+		            str_eq(other->pod->fact.owner, trip->pod->fact.owner);
+	}
+	return anchored && trip_seeks_itself(trip);
+}
+
+/* Where a companion certainly is when the pod is placed, or NULL. */
+static const struct site *
+companion_site(const struct world *world, const struct trip *trip, const struct tie *tie)
+{
+	const struct trip *other = tie->other->trip;
+	const struct site *site = tie_site(world, tie);
+
+	if (tie->sure && other && other->resident && (!other->moving || trip_leaves_behind(trip, other)))
+		return world->leaving;
+	return site == world->leaving ? NULL : site;
+}
+
 static void
 weigh_affinity(struct search *search)
 {
 	struct world *world = search->world;
 	struct trip *trip = search->trip;
+	bool anchored = is_anchored(trip);
 	/* The first of a group that seeks only its own kind may go anywhere. */
-	bool founder = trip_seeks_itself(trip), first = founder;
+	bool founder = !anchored && trip_seeks_itself(trip), first = founder;
 
 	EACH (tie, &trip->companions) {
 		const struct trip *other = tie->other->trip;
@@ -52,22 +81,29 @@ weigh_affinity(struct search *search)
 	}
 	trip->founds = first && starts_anew(world, trip);
 	search->near = memset(new_flags(search, world->sites.len), true, world->sites.len);
+	search->home = memset(new_flags(search, world->sites.len), true, world->sites.len);
 	EACH (term, &trip->pod->placement.affinity) {
 		const struct topology *topology = world_topology(world, term->topology_key);
 		bool *surely = new_flags(search, topology->domains),
 		     *perhaps = new_flags(search, topology->domains);
 
 		EACH (tie, &trip->companions) {
-			tie_mark(world, tie, topology, perhaps);
-			if (tie_site(world, tie) && tie_site(world, tie) != world->leaving)
-				tie_mark(world, tie, topology, surely);
+			const struct site *site = companion_site(world, trip, tie);
+
+			if (!anchored)
+				tie_mark(world, tie, topology, perhaps);
+			if (site && topology->of_site[site->index] >= 0)
+				surely[topology->of_site[site->index]] = true;
 		}
 		EACH (site, &world->sites) {
 			int domain = topology->of_site[site->index];
-			bool home = first && domain == topology->of_site[world->leaving->index];
+			bool home = domain >= 0 && domain == topology->of_site[world->leaving->index];
 
-			search->near[site->index] &= domain >= 0 && (surely[domain] || home || trip->founds);
-			if (domain < 0 || !(founder || perhaps[domain]))
+			search->home[site->index] &= home;
+			search->near[site->index] &=
+				domain >= 0 &&
+				(surely[domain] || (home && (first || anchored)) || trip->founds);
+			if (domain < 0 || !(founder || perhaps[domain] || (home && anchored)))
 				bar_from(search, site, BAR_AFFINITY);
 		}
 	}
@@ -211,6 +247,16 @@ find_leader(const struct search *search)
 	return NULL;
 }
 
+static bool
+is_safe_at_home(const struct search *search)
+{
+	for (size_t i = 0; search->home && i < search->world->sites.len; i++) {
+		if (search->home[i] && is_safe(search, &search->world->sites.at[i], NULL))
+			return true;
+	}
+	return false;
+}
+
 static void
 conclude_by_count(const struct search *search)
 {
@@ -262,4 +308,5 @@ place(struct world *world, struct trip *trip)
 		              "its topology spread leaves a node with room for it");
 	else
 		conclude_by_count(&search);
+	trip->can_go_ahead = trip->prospect.fate == FATE_UNKNOWN && is_safe_at_home(&search);
 }

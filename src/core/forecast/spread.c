@@ -1,8 +1,10 @@
 /* Topology spread, where some of the pods that are counted could be in any of several domains. */
 #include <limits.h>
 
+#include "base/str.h"
 #include "core/forecast/world.h"
 #include "core/labels.h"
+#include "core/pods.h"
 
 /* By default a node's domain counts even though the node is cordoned or tainted. */
 static bool
@@ -25,6 +27,25 @@ counts(struct world *world, const struct trip *trip, const struct spread *spread
 	return !site->cordoned || trip->tolerates_cordon;
 }
 
+/*
+ * A pod that is placed later can only be still on the node. It stays there until this one is ready if their
+ * budget is spent by then, and only until this one has had its turn if it is merely in a later wave.
+ */
+static void
+count_lingerer(struct world *world, const struct trip *trip, struct balance *balance,
+               const struct trip *other)
+{
+	int home = balance->topology->of_site[world->leaving->index];
+	bool held = trip->abreast && other->abreast && other->rank >= trip->rank + trip->abreast &&
+	            str_eq(other->pod->fact.owner, trip->pod->fact.owner);
+
+	balance->most[home]++;
+	balance->least[home] += held;
+	balance->at_first[home] += !held && trip_leaves_behind(trip, other);
+	/* Without a budget or a wave to keep it, it is gone before that can matter. */
+	balance->floating += !held && (other->set_back || pod_budget(world->scene, other->pod));
+}
+
 static void
 count_peer(struct world *world, struct trip *trip, struct balance *balance, const struct tie *peer,
            const bool *counted)
@@ -41,10 +62,9 @@ count_peer(struct world *world, struct trip *trip, struct balance *balance, cons
 		}
 		return;
 	}
-	/* A replica that is placed later can only be still on the node, waiting for its budget. */
 	if (trip_precedes(trip, other)) {
 		if (counted[world->leaving->index])
-			balance->most[of_site[world->leaving->index]]++;
+			count_lingerer(world, trip, balance, other);
 		return;
 	}
 
@@ -74,6 +94,7 @@ balance_of(struct world *world, struct trip *trip, size_t constraint)
 		.exists = pool_alloc(&world->scratch, topology->domains),
 		.least = pool_alloc(&world->scratch, topology->domains * sizeof(int)),
 		.most = pool_alloc(&world->scratch, topology->domains * sizeof(int)),
+		.at_first = pool_alloc(&world->scratch, topology->domains * sizeof(int)),
 		.least_floor = INT_MAX,
 		.most_floor = INT_MAX,
 	};
@@ -90,7 +111,8 @@ balance_of(struct world *world, struct trip *trip, size_t constraint)
 		if (!balance.exists[d])
 			continue;
 		domains++;
-		balance.least_floor = MIN(balance.least_floor, balance.least[d]);
+		balance.at_first[d] += balance.least[d];
+		balance.least_floor = MIN(balance.least_floor, balance.at_first[d]);
 		balance.most_floor = MIN(balance.most_floor, balance.most[d]);
 	}
 	balance.floored = domains < MAX(spread->min_domains, 1);
@@ -131,8 +153,8 @@ floor_outside(const struct balance *balance, const bool *domains, const int *cou
 bool
 balance_admits_one_of(const struct balance *balance, const bool *domains)
 {
-	int64_t shut_at = (int64_t)floor_outside(balance, domains, balance->least) + balance->max_skew + 1 -
-	                  balance->self;
+	int64_t shut_at = (int64_t)floor_outside(balance, domains, balance->at_first) + balance->max_skew +
+	                  1 - balance->self;
 	int64_t needed = 0;
 
 	for (size_t d = 0; d < balance->topology->domains; d++) {

@@ -35,10 +35,10 @@ trip_start(struct world *world, struct trip *trip)
 {
 	trip->moving = true;
 	trip->next_twin = NULL;
-	trip->rank = trip->set_back = 0;
+	trip->rank = trip->set_back = trip->abreast = 0;
 	trip->shunned = NULL;
 	trip->leader = NULL;
-	trip->founds = false;
+	trip->founds = trip->can_go_ahead = false;
 	trip->prospect = trip->delay = (struct prospect){ .pod = trip->pod };
 	memset(trip->bars, BAR_UNASKED, world->sites.len);
 }
@@ -153,6 +153,12 @@ trip_precedes(const struct trip *trip, const struct trip *other)
 		return other->set_back && (!trip->set_back || other->set_back < trip->set_back);
 	return trip->next_twin && other->rank > trip->rank &&
 	       str_eq(other->pod->fact.owner, trip->pod->fact.owner);
+}
+
+bool
+trip_leaves_behind(const struct trip *trip, const struct trip *other)
+{
+	return other->set_back != trip->set_back && trip_precedes(trip, other) && !other->pod->meta.deleting;
 }
 
 void

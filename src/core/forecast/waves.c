@@ -53,12 +53,13 @@ place_undecided(struct queue *queue)
 	return left;
 }
 
+/* Some pod can count on a node only if this one has been placed before it. */
 static bool
 is_sought(const struct queue *queue, const struct trip *trip)
 {
 	EACH (other, &queue->crowd) {
 		EACH (tie, &(*other)->companions) {
-			if (tie->other == trip->tenant &&
+			if (tie->other == trip->tenant && !((*other)->can_go_ahead && tie->sure) &&
 			    !str_eq((*other)->pod->fact.owner, trip->pod->fact.owner))
 				return true;
 		}
@@ -75,7 +76,7 @@ can_go_last(const struct queue *queue, const struct trip *trip)
 	if (twin && (!twin->set_back ||
 	             (twin->set_back == queue->world->waves && twin->prospect.fate != trip->prospect.fate)))
 		return false;
-	return trip->prospect.fate == FATE_UNSCHEDULABLE || !is_sought(queue, trip);
+	return trip->prospect.fate <= FATE_LOST || !is_sought(queue, trip);
 }
 
 /* Makes a wave of those that are decided, or of `victim` alone. False if there are none. */

@@ -106,6 +106,7 @@ struct trip {
 	bool moving;          /* in this drain */
 	bool resident;        /* and certainly from the node being drained */
 	bool founds;          /* its group starts anew elsewhere, once all of it has left the node */
+	bool can_go_ahead;    /* of the pods that it seeks, since there is room for it near their node */
 	bool overflows;       /* it asks for more kinds of resource than are counted */
 	bool *may_be_on;      /* after the drains so far */
 	unsigned char *fixed; /* enum bar, by volumes, labels and taints alone */
@@ -120,6 +121,7 @@ struct trip {
 	struct trip *next_twin;
 	int rank;
 	int set_back; /* its wave, counted from the last; 0 for the first */
+	int abreast;  /* how many its budget lets be away at once; 0 where there is no sure limit */
 
 	bool tied;
 	struct ties rivals;        /* by anti-affinity, either way round, or by a host port */
@@ -233,6 +235,8 @@ enum bar trip_find_bar(struct world *world, struct trip *trip, struct site *site
 int trip_lacks(struct world *world, const struct trip *trip, struct site *site);
 /* Whether `other` is placed after it: it is in a later wave, or a later replica. */
 bool trip_precedes(const struct trip *trip, const struct trip *other);
+/* Whether `other` is still on the node when it is placed, since that is evicted in a later wave. */
+bool trip_leaves_behind(const struct trip *trip, const struct trip *other);
 /* After the drain it may be on any site that did not bar it. Widen every trip, and only then end each. */
 void trip_widen(struct world *world, struct trip *trip);
 void trip_end(struct world *world, struct trip *trip);
@@ -282,7 +286,8 @@ struct balance {
 	bool floored; /* there are too few domains, so the emptiest counts as 0 */
 	bool *exists;
 	int *least, *most; /* pods that it counts */
-	int least_floor;   /* the emptiest domain's count, at least */
+	int *at_first;     /* as least, with those that leave in a later wave */
+	int least_floor;   /* the emptiest domain's count at first, at least */
 	int most_floor;    /* and at most */
 };
 

@@ -143,6 +143,9 @@ class Phantoms:
             for space, app in misfits:
                 made = self.scenarios[space].workloads.pop(app)
                 self.kube.delete(f"{collection(made)}/{app}", propagationPolicy="Background")
+        for scenario in self.scenarios.values():
+            if scenario.latecomer:
+                self.join(scenario, scenario.latecomer)
 
     def tend(self):
         """Starts and ends pods as a kubelet would. Returns whether there were none to."""

@@ -46,6 +46,7 @@ class Scenario:
             self.add_workload(f"app{index}")
         if self.chance(0.05):
             self.extras.append(budget(f"{self.name}/all", None, minAvailable=2))
+        self.latecomer = self.late_node(random.Random(f"late {seed}"))
 
     def chance(self, probability):
         return self.random.random() < probability
@@ -63,6 +64,13 @@ class Scenario:
         taints = [{"key": "dedicated", "effect": "NoSchedule"}] if not first and self.chance(0.2) else []
         spec = {"taints": taints, "unschedulable": not first and self.chance(0.1)}
         return manifest("Node", name, labels, spec=spec, status={"capacity": size, "allocatable": size})
+
+    def late_node(self, dice):
+        """One that joins after the pods have settled, and so may leave their spread beyond its skew."""
+        self.random, own = dice, self.random
+        node = self.node("late") if self.chance(0.3) else None
+        self.random = own
+        return node
 
     def first_drain(self):
         return [Turn(self, self.drained, None)]

@@ -1,0 +1,280 @@
+/* The forecast, where a pod's place depends on other pods. */
+#include "tests/unit/forecast_cases.h"
+
+static struct pod *
+shuns(struct stage *s, struct pod *pod, const char *app, const char *key)
+{
+	*list_add(&s->pool, &pod->placement.anti_affinity) =
+		(struct pod_term){ selector_of(s, "app", app), .topology_key = key };
+	return pod;
+}
+
+static void
+seeks(struct stage *s, struct pod *pod, const char *app)
+{
+	*list_add(&s->pool, &pod->placement.affinity) =
+		(struct pod_term){ selector_of(s, "app", app), .topology_key = HOSTNAME };
+}
+
+static struct spread *
+spreads(struct stage *s, struct pod *pod, const char *key)
+{
+	struct spread *spread = list_add(&s->pool, &pod->placement.spreads);
+
+	*spread = (struct spread){ selector_of(s, "app", "app"), .topology_key = key, .max_skew = 1 };
+	stage_set(s, &pod->placement.node_selector, "pool", "main");
+	for (int i = 1; i <= 3; i++)
+		stage_set(s, &NODE(s, pool_printf(&s->pool, "worker-%d", i))->meta.labels, "pool", "main");
+	return spread;
+}
+
+static struct pod *
+listens(struct stage *s, struct pod *pod, const char *protocol)
+{
+	*list_add(&s->pool, &pod->placement.host_ports) = (struct host_port){ NULL, protocol, 443 };
+	return pod;
+}
+
+static void
+on_the_others(struct stage *s, const struct pod *pod)
+{
+	twin(s, pod, "worker-2");
+	twin(s, pod, "worker-3");
+}
+
+static void
+constraints(void **state)
+{
+	given = drained;
+	FATE(FATE_UNSCHEDULABLE, "needs the label disk=ssd", needs_label(s, p));
+	FATE(FATE_MOVES, "worker-3",
+	     *list_add(&s->pool, &p->placement.node_terms) = selector_of(s, ZONE, "b"));
+	FATE(FATE_UNSCHEDULABLE, "does not tolerate the taint", add_taint(s, "worker-2", "x"),
+	     add_taint(s, "worker-3", "x"));
+	FATE(FATE_MOVES, "worker-3", twin(s, shuns(s, p, "app", HOSTNAME), "worker-2"));
+	FATE(FATE_UNSCHEDULABLE, "anti-affinity with shop/app-1",
+	     on_the_others(s, shuns(s, p, "app", HOSTNAME)));
+	FATE(FATE_MOVES, "worker-2", twin(s, shuns(s, p, "app", ZONE), "worker-3"));
+	FATE(FATE_UNSCHEDULABLE, "anti-affinity with shop/db-0",
+	     shuns(s, add(s, DB, "worker-2"), "app", HOSTNAME),
+	     shuns(s, add(s, DB, "worker-3"), "app", ZONE));
+	FATE(FATE_MOVES, "worker-3", add(s, DB, "worker-3"), seeks(s, p, "db"));
+	FATE(FATE_MOVES, "it follows shop/db-0", add(s, DB, "worker-1"), seeks(s, p, "db"));
+	FATE(FATE_MOVES, "it follows shop/db-0", stage_set(s, &NODE(s, "server-1")->meta.labels, ZONE, "b"),
+	     stage_delete(s, SOURCE_NODES, "server-2"), stage_delete(s, SOURCE_NODES, "server-3"),
+	     add(s, DB, "worker-1"),
+	     list_add(&s->pool, &POD(s, "shop/db-0")->placement.tolerations)->key = "CriticalAddonsOnly",
+	     seeks(s, p, "db"), p->placement.affinity.at->topology_key = ZONE);
+	FATE(FATE_UNSCHEDULABLE, "pod affinity", seeks(s, p, "db"));
+	FATE(FATE_UNSCHEDULABLE, "host port is taken", on_the_others(s, listens(s, p, "TCP")));
+	FATE(FATE_MOVES, "", CORDON("worker-3"), listens(s, p, "TCP"),
+	     listens(s, add(s, DB, "worker-2"), "UDP"));
+	FATE(FATE_UNSCHEDULABLE, "nodeTaintsPolicy", spreads(s, p, HOSTNAME), on_the_others(s, p));
+	FATE(FATE_MOVES, "", spreads(s, p, HOSTNAME)->honours_taints = true, on_the_others(s, p));
+	FATE(FATE_MOVES, "worker-2", spreads(s, p, ZONE), twin(s, p, "worker-3"));
+}
+
+/* shop/db-0 is on worker-1 too, and the pod must be in its zone. */
+static struct pod *
+near_db(struct stage *s, struct pod *pod)
+{
+	seeks(s, pod, "db");
+	pod->placement.affinity.at->topology_key = ZONE;
+	return add(s, DB, "worker-1");
+}
+
+static void
+holds_db(struct stage *s)
+{
+	struct budget *budget = add_budget(s, "shop/db", "db");
+
+	budget->min_available = "1";
+	budget->expected = budget->healthy = budget->desired_healthy = 1;
+}
+
+/* Two replicas on worker-1 that seek each other, under a budget that lets one go at a time. */
+static void
+huddles(struct stage *s, struct pod *pod, const char *key)
+{
+	seeks(s, pod, "app");
+	pod->placement.affinity.at->topology_key = key;
+	twin(s, pod, "worker-1");
+	guard(s, NULL, "1", 2, 1);
+}
+
+static void
+followers(void **state)
+{
+	given = drained;
+	/* A leader that a budget holds keeps its zone open. */
+	FATE(FATE_MOVES, "worker-2 has room", near_db(s, p), holds_db(s));
+	FATE(FATE_UNSCHEDULABLE, "pod affinity", near_db(s, p), holds_db(s), add_taint(s, "worker-2", "x"));
+	/* So does one that will not come back, for as long as its eviction is put off. */
+	FATE(FATE_MOVES, "wave 1 leads", near_db(s, p)->meta.owner_kind = NULL);
+	FATE_OF("shop/db-0", FATE_LOST, "wave 2.", near_db(s, p)->meta.owner_kind = NULL);
+	FATE(FATE_MOVES, "wave 1 leads", asks(s, near_db(s, p), "gpu", 1000));
+	/* One that might leave for a zone without room waits too, unless its own zone has none. */
+	FATE(FATE_MOVES, "wave 1 leads", near_db(s, p), crowd(s, 0, 3500), asks(s, p, "cpu", 1000));
+	FATE_OF("shop/db-0", FATE_MOVES, "wave 2.", near_db(s, p), crowd(s, 0, 3500),
+	        asks(s, p, "cpu", 1000));
+	FATE(FATE_UNKNOWN, "", near_db(s, p), crowd(s, 3500, 0), asks(s, p, "cpu", 1000));
+	/* A group that seeks itself starts anew once all of it has left, which a budget prevents. */
+	FATE(FATE_MOVES, "", seeks(s, p, "app"), twin(s, p, "worker-1"));
+	FATE(FATE_UNSCHEDULABLE, "pod affinity", huddles(s, p, HOSTNAME));
+	FATE_OF("shop/app-1", FATE_BLOCKED, "is spent", huddles(s, p, HOSTNAME));
+	FATE_OF("shop/app-1", FATE_MOVES, "worker-2 has room", huddles(s, p, ZONE));
+	FATE(FATE_UNKNOWN, "", huddles(s, p, HOSTNAME), CRASH(POD(s, "shop/app-1")));
+	/* A dead node's pods all go at once. */
+	given = replaced;
+	FATE(FATE_UNSCHEDULABLE, "pod affinity", asks(s, near_db(s, p), "gpu", 1000), FIRST->old.dead = true);
+}
+
+/* The scheduler counts them in the old node's domain, which may shut that domain or open another. */
+static void
+replicas_that_are_yet_to_leave(void **state)
+{
+	given = drained;
+	FATE(FATE_MOVES, "", spreads(s, p, ZONE), CORDON("worker-3"), twin(s, p, "worker-1"));
+	FATE(FATE_UNSCHEDULABLE, "fix: uncordon worker-3", spreads(s, p, ZONE), CORDON("worker-3"),
+	     twin(s, p, "worker-1"), guard(s, NULL, "1", 2, 1));
+	FATE(FATE_UNKNOWN, "", spreads(s, p, ZONE), CORDON("worker-3"), twin(s, p, "worker-1"),
+	     guard(s, NULL, "1", 2, 1)->meta.owner_kind = "Cluster");
+	FATE(FATE_MOVES, "wave 1 leads", spreads(s, p, ZONE), stage_delete(s, SOURCE_NODES, "worker-2"),
+	     twin(s, p, "worker-1"), twin(s, p, "worker-3"));
+	FATE_OF("shop/app-1", FATE_UNSCHEDULABLE, "wave 2.", spreads(s, p, ZONE),
+	        stage_delete(s, SOURCE_NODES, "worker-2"), twin(s, p, "worker-1"), twin(s, p, "worker-3"));
+}
+
+/* Both fit, unless the small one is placed first and takes the larger gap. */
+static struct pod *
+contest(struct stage *s, struct pod *pod)
+{
+	crowd(s, 2000, 3000);
+	asks(s, pod, "cpu", 2000);
+	return asks(s, add(s, DB, "worker-1"), "cpu", 1000);
+}
+
+/* Shutting a small pod out takes every large one on worker-2, and then every lean one on worker-3. */
+static void
+brim(struct stage *s, struct pod *pod)
+{
+	const int64_t gib = (INT64_C(1) << 30) * 1000;
+
+	for (int i = 0; i < 8; i++) {
+		asks(s, asks(s, i ? add(s, APP, "worker-1") : pod, "cpu", 10), "memory", 2 * gib);
+		asks(s, asks(s, add(s, "Deployment/shop/lean", "worker-1"), "cpu", 500), "memory", 1000);
+	}
+	asks(s, asks(s, add(s, DB, "worker-1"), "cpu", 10), "memory", 1000);
+}
+
+static void
+waves(void **state)
+{
+	given = drained;
+	FATE(FATE_MOVES, "wave 1.", asks(s, add(s, DB, "worker-1"), "cpu", 1000));
+	FATE(FATE_MOVES, "wave 1 leads", contest(s, p));
+	FATE_OF("shop/db-0", FATE_MOVES, "wave 2.", contest(s, p));
+	/* Of two that want the one gap, the larger goes last, unless it has priority. */
+	FATE(FATE_UNSCHEDULABLE, "wave 2.", contest(s, p), CORDON("worker-3"));
+	FATE_OF("shop/db-0", FATE_MOVES, "wave 1 leads", contest(s, p), CORDON("worker-3"));
+	FATE(FATE_MOVES, "wave 1 leads", contest(s, p), CORDON("worker-3"), p->priority = 10);
+	FATE_OF("shop/db-0", FATE_UNSCHEDULABLE, "the pods that go before it leave it no node",
+	        CORDON("worker-3"), listens(s, p, "TCP"),
+	        asks(s, listens(s, add(s, DB, "worker-1"), "TCP"), "cpu", 100));
+	FATE_OF("shop/db-0", FATE_UNSCHEDULABLE, "", contest(s, p), CORDON("worker-3"), p->priority = 10,
+	        POD(s, "shop/hog-0")->priority = 10);
+	/* A follower goes after its leader, which the drain would otherwise wait for in vain. */
+	FATE_OF("shop/db-0", FATE_MOVES, "wave 2 leads", contest(s, p),
+	        seeks(s, add(s, "Deployment/shop/cache", "worker-1"), "db"));
+	FATE_OF("shop/db-0", FATE_MOVES, "in each of 300 rehearsals", brim(s, p));
+	/* Nothing orders the pods of a dead node. */
+	given = replaced;
+	FATE(FATE_UNKNOWN, "wave 1.", contest(s, p), FIRST->old.dead = true, FIRST->new.cpus = 1);
+}
+
+/* All fit, with 110m to spare. Sending the smallest last, one by one, would leave most of them unknown. */
+static void
+few_go_without_a_promise_in_a_tight_drain(void **state)
+{
+	static const struct {
+		const char *workload, *node;
+		int replicas, cpu, mib;
+	} loads[] = {
+		{ "Deployment/shop/hog", "worker-2", 1, 2510, 14528 },
+		{ "Deployment/shop/hog", "worker-3", 1, 2960, 10432 },
+		{ "Deployment/shop/a", "worker-1", 3, 500, 512 },
+		{ "Deployment/shop/b", "worker-1", 2, 250, 256 },
+		{ "Deployment/shop/c", "worker-1", 2, 100, 64 },
+		{ "Deployment/shop/d", "worker-1", 3, 50, 256 },
+		{ "Deployment/shop/e", "worker-1", 1, 50, 1024 },
+	};
+	struct stage *s = drained();
+	size_t counts[FATE_COUNT] = { 0 };
+
+	for (size_t i = 0; i < COUNT(loads); i++) {
+		for (int n = 0; n < loads[i].replicas; n++)
+			asks(s, asks(s, add(s, loads[i].workload, loads[i].node), "cpu", loads[i].cpu),
+			     "memory", ((int64_t)loads[i].mib << 20) * 1000);
+	}
+
+	struct core *core = open_core(s);
+	struct outlook outlook = core_outlook(core);
+
+	EACH (prospect, &outlook.items.at->forecast.pods)
+		counts[prospect->fate]++;
+	assert_in_range(counts[FATE_UNKNOWN], 1, 2);
+	assert_int_equal(counts[FATE_UNSCHEDULABLE], 0);
+	core_free(core);
+	stage_free(s);
+}
+
+static void
+the_drain_keeps_to_the_waves(void **state)
+{
+	struct stage *s = drained();
+	struct pod *first = POD(s, "shop/app-0"), *second = contest(s, first);
+	struct brief brief = { &s->pool };
+	struct task task = { 0 };
+	struct job job = { .scene = stage_scene(s), .task = &task };
+	struct forecast forecast = forecast_node(job.scene, job.scene->old);
+
+	WORKLOAD("ReplicaSet/shop/app-rs")->desired = 1;
+	pairs_add(&s->pool, &brief.pods, "shop/app-0", pool_str(&s->pool, first->meta.uid));
+	pairs_add(&s->pool, &brief.pods, second->fact.key, second->meta.uid);
+	brief_waves(&job, &brief, &forecast);
+	task = (struct task){ .pods = brief.pods, .waves = brief.waves };
+	assert_true(wave_has(&job, wave_open(&job), first));
+	assert_false(wave_has(&job, wave_open(&job), second));
+
+	first->meta.deleting = true;
+	assert_string_equal(wave_open(&job).awaited, "shop/app-0");
+
+	struct pod *successor = stage_unready(stage_add_pod(s, "shop/app-1", NULL, APP), "Pending", 0);
+
+	assert_false(wave_has(&job, wave_open(&job), second));
+	successor->trouble = "Unschedulable";
+	assert_false(wave_has(&job, wave_open(&job), second));
+	store_delete(&s->store, store_open(&s->store, SOURCE_PODS, NULL), "shop/app-0");
+	task.started_ms = job.scene->now_ms;
+	assert_false(wave_has(&job, wave_open(&job), second));
+	task.started_ms -= SECONDS(20);
+	assert_true(wave_has(&job, wave_open(&job), second));
+	stage_add_pod(s, "shop/app-1", "worker-2", APP);
+	assert_null(wave_open(&job).awaited);
+	stage_free(s);
+}
+
+int
+main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(constraints),
+		cmocka_unit_test(followers),
+		cmocka_unit_test(replicas_that_are_yet_to_leave),
+		cmocka_unit_test(waves),
+		cmocka_unit_test(few_go_without_a_promise_in_a_tight_drain),
+		cmocka_unit_test(the_drain_keeps_to_the_waves),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
