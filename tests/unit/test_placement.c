@@ -16,6 +16,14 @@ seeks(struct stage *s, struct pod *pod, const char *app)
 		(struct pod_term){ selector_of(s, "app", app), .topology_key = HOSTNAME };
 }
 
+static struct pod *
+seeks_by(struct stage *s, struct pod *pod, const char *app, const char *key)
+{
+	seeks(s, pod, app);
+	pod->placement.affinity.at->topology_key = key;
+	return pod;
+}
+
 static struct spread *
 spreads(struct stage *s, struct pod *pod, const char *key)
 {
@@ -78,8 +86,7 @@ constraints(void **state)
 static struct pod *
 near_db(struct stage *s, struct pod *pod)
 {
-	seeks(s, pod, "db");
-	pod->placement.affinity.at->topology_key = ZONE;
+	seeks_by(s, pod, "db", ZONE);
 	return add(s, DB, "worker-1");
 }
 
@@ -96,9 +103,7 @@ holds_db(struct stage *s)
 static void
 huddles(struct stage *s, struct pod *pod, const char *key)
 {
-	seeks(s, pod, "app");
-	pod->placement.affinity.at->topology_key = key;
-	twin(s, pod, "worker-1");
+	twin(s, seeks_by(s, pod, "app", key), "worker-1");
 	guard(s, NULL, "1", 2, 1);
 }
 
@@ -143,6 +148,95 @@ replicas_that_are_yet_to_leave(void **state)
 	     twin(s, p, "worker-1"), twin(s, p, "worker-3"));
 	FATE_OF("shop/app-1", FATE_UNSCHEDULABLE, "wave 2.", spreads(s, p, ZONE),
 	        stage_delete(s, SOURCE_NODES, "worker-2"), twin(s, p, "worker-1"), twin(s, p, "worker-3"));
+}
+
+#define CACHE "Deployment/shop/cache"
+
+static void
+groups_that_seek_themselves(void **state)
+{
+	given = drained;
+	/* The pod that is terminating keeps its zone open for a while. */
+	FATE(FATE_UNKNOWN, "worker-2", twin(s, seeks_by(s, p, "app", ZONE), "worker-3"),
+	     add_taint(s, "worker-3", "x"));
+	/* One on a node without the label binds the group to nothing. */
+	FATE(FATE_UNKNOWN, "", twin(s, seeks_by(s, p, "app", ZONE), "server-1"),
+	     add_taint(s, "worker-2", "x"));
+	FATE(FATE_UNKNOWN, "", huddles(s, p, "rack"),
+	     stage_set(s, &NODE(s, "worker-2")->meta.labels, "rack", "1"));
+}
+
+/* One budget for the whole namespace, which lets one pod go at a time. */
+static void
+share_budget(struct stage *s)
+{
+	struct budget *budget = add_budget(s, "shop/all", NULL);
+
+	budget->min_available = "1";
+	budget->expected = budget->healthy = 2;
+	budget->desired_healthy = budget->allowed = 1;
+}
+
+/* A NULL key is any. */
+static void
+tolerates(struct stage *s, struct pod *pod, const char *key)
+{
+	*list_add(&s->pool, &pod->placement.tolerations) = (struct toleration){ key, .exists = true };
+}
+
+/* Three replicas that seek shop/db, which seeks them, so that no wave can part them. One is sure of room. */
+static void
+entangle(struct stage *s, struct pod *pod)
+{
+	stage_set(s, &NODE(s, "worker-2")->meta.labels, ZONE, "b");
+	set_amount(s, &NODE(s, "worker-3")->allocatable, "cpu", 16000);
+	seeks(s, asks(s, pod, "cpu", 1600), "db");
+	twin(s, pod, "worker-1");
+	twin(s, pod, "worker-1");
+	guard(s, NULL, "1", 3, 2);
+	asks(s, seeks_by(s, add(s, DB, "worker-1"), "app", ZONE), "cpu", 1000);
+	asks(s, add(s, DB, "worker-2"), "cpu", 1000);
+	add(s, CACHE, "worker-1");
+}
+
+static void
+budgets_that_another_pod_may_spend(void **state)
+{
+	given = drained;
+	/* A follower that went first would keep its leader from going. */
+	FATE_OF("shop/db-0", FATE_MOVES, "wave 1 leads", add(s, DB, "worker-1"), seeks(s, p, "db"),
+	        share_budget(s));
+	FATE(FATE_UNKNOWN, "holds it if shop/db-0", seeks(s, add(s, DB, "worker-1"), "nobody"),
+	     tolerates(s, POD(s, "shop/db-0"), NULL), share_budget(s));
+	FATE(FATE_UNKNOWN, "holds it if shop/db-1", CRASH(add(s, DB, "worker-2")), add(s, DB, "worker-1"),
+	     WORKLOAD(DB)->ordered = true, share_budget(s));
+	/* Of those that do not come back, the one that is called blocked may be the first to go. */
+	FATE(FATE_UNKNOWN, "holds it", spreads(s, p, HOSTNAME), twin(s, p, "worker-1"),
+	     twin(s, p, "worker-3"), seeks(s, add(s, DB, "worker-1"), "nobody"), share_budget(s));
+	FATE(FATE_UNKNOWN, "holds it if shop/app-", entangle(s, p));
+}
+
+/* Three that must share a node, where only two fit. */
+static void
+outgrows(struct stage *s)
+{
+	for (int i = 0; i < 3; i++)
+		seeks(s, asks(s, add(s, CACHE, "worker-1"), "cpu", 1500), "cache");
+	CORDON("worker-3");
+}
+
+/* The next wave goes once a pod has found no node for a while, and may take what it was waiting for. */
+static void
+waits_that_a_later_wave_cuts_short(void **state)
+{
+	given = drained;
+	FATE(FATE_UNKNOWN, "", crowd(s, 3000, 0), asks(s, p, "cpu", 1000),
+	     asks(s, shuns(s, add(s, CACHE, "worker-1"), "app", ZONE), "cpu", 1000),
+	     asks(s, add(s, DB, "worker-1"), "cpu", 500));
+	FATE(FATE_UNKNOWN, "", spreads(s, asks(s, p, "cpu", 3000), ZONE)->max_skew = 2,
+	     twin(s, p, "worker-1"), twin(s, p, "worker-1"), CORDON("worker-3"),
+	     tolerates(s, asks(s, add(s, DB, "worker-1"), "cpu", 1500), "CriticalAddonsOnly"));
+	FATE(FATE_UNKNOWN, "", outgrows(s), seeks(s, asks(s, p, "cpu", 500), "cache"));
 }
 
 /* Both fit, unless the small one is placed first and takes the larger gap. */
@@ -271,6 +365,9 @@ main(void)
 		cmocka_unit_test(constraints),
 		cmocka_unit_test(followers),
 		cmocka_unit_test(replicas_that_are_yet_to_leave),
+		cmocka_unit_test(groups_that_seek_themselves),
+		cmocka_unit_test(budgets_that_another_pod_may_spend),
+		cmocka_unit_test(waits_that_a_later_wave_cuts_short),
 		cmocka_unit_test(waves),
 		cmocka_unit_test(few_go_without_a_promise_in_a_tight_drain),
 		cmocka_unit_test(the_drain_keeps_to_the_waves),

@@ -10,6 +10,7 @@
 struct account {
 	const struct budget *budget;
 	int expected, wanted, healthy;
+	int at_risk;              /* those that earlier drains let go, and that may not come back */
 	bool scaleless;           /* one of them has an owner without a count of replicas */
 	const struct pod *ailing; /* an unready one, a stuck one first */
 	struct trips evicted;     /* those that it rules on in this drain */
@@ -172,11 +173,28 @@ toll_of(struct world *world, const struct budget *budget)
 	return toll;
 }
 
+/* One that tolerates the cordon has room on its old node, but other pods may keep it off that too. */
 static bool
 may_not_come_back(const struct trip *trip)
 {
-	return trip->pod->ready && trip->prospect.fate > FATE_BLOCKED &&
-	       trip->prospect.fate < FATE_INTERRUPTED;
+	const struct placement *placement = &trip->pod->placement;
+	enum fate fate = trip->prospect.fate;
+
+	if (fate == FATE_RETURNS)
+		return trip->pod->ready &&
+		       (trip->rivals.len || placement->affinity.len || placement->spreads.len);
+	return trip->pod->ready && (fate > FATE_BLOCKED || trip->prospect.in_wake) && fate < FATE_INTERRUPTED;
+}
+
+/*
+ * Any replica can keep the promise to the first of them. But a later wave waits for that very pod, which a
+ * twin that is evicted sooner could hold.
+ */
+static bool
+goes_before(const struct world *world, const struct trip *trip, const struct trip *other)
+{
+	return trip_precedes(trip, other) &&
+	       (other->set_back != trip->set_back || trip->set_back == MIN(world->waves, 1));
 }
 
 /* What would mend its first fate still would, so only the outcome and the reason change. */
@@ -195,13 +213,14 @@ hold_back(struct world *world, struct trip *trip, const struct budget *budget)
 
 /* A pod that is evicted and does not come back keeps its share of the budget, and holds the rest. */
 static void
-charge(struct world *world, const struct account *account)
+charge(struct world *world, struct account *account)
 {
 	struct toll *toll = toll_of(world, account->budget);
 	int spare = account->healthy - account->wanted;
 
+	account->at_risk = toll->at_risk;
 	EACH (each, &account->evicted) {
-		bool certain = (*each)->prospect.fate != FATE_UNKNOWN;
+		bool certain = (*each)->prospect.fate < FATE_UNKNOWN;
 
 		if (!may_not_come_back(*each))
 			continue;
@@ -213,17 +232,22 @@ charge(struct world *world, const struct account *account)
 		toll->at_risk++;
 		toll->example = (*each)->pod;
 	}
-	EACH (each, &account->evicted) {
-		struct trip *trip = *each;
-		int ahead = toll->at_risk;
+}
 
-		EACH (other, &account->evicted)
-			ahead -= trip_precedes(trip, *other) && may_not_come_back(*other);
-		if (trip->prospect.fate == FATE_MOVES && trip->pod->ready && ahead >= spare)
-			trip_conclude(world, trip, FATE_UNKNOWN, NULL,
-			              "budget %s holds it if %s goes first and does not come back",
-			              account->budget->fact.key, toll->example->fact.key);
+/* A pod that may not come back, if enough such can go before this one to spend the budget; or NULL. */
+static const struct pod *
+find_spender(struct world *world, const struct account *account, const struct trip *trip)
+{
+	const struct pod *example = toll_of(world, account->budget)->example;
+	int ahead = account->at_risk;
+
+	EACH (other, &account->evicted) {
+		if (may_not_come_back(*other) && !goes_before(world, trip, *other)) {
+			example = example ? example : (*other)->pod;
+			ahead++;
+		}
 	}
+	return ahead >= account->healthy - account->wanted ? example : NULL;
 }
 
 static bool
@@ -327,4 +351,25 @@ budgets_charge(struct world *world, const struct ledger *ledger)
 				(*each)->prospect = (*each)->delay;
 		}
 	}
+}
+
+bool
+budgets_doubt(struct world *world, const struct ledger *ledger)
+{
+	bool changed = false;
+
+	EACH (account, ledger) {
+		EACH (each, &account->evicted) {
+			bool ruled = is_open(account) && (*each)->prospect.fate == FATE_MOVES &&
+			             (*each)->pod->ready;
+			const struct pod *spender = ruled ? find_spender(world, account, *each) : NULL;
+
+			if (spender)
+				trip_conclude(world, *each, FATE_UNKNOWN, NULL,
+				              "budget %s holds it if %s goes first and does not come back",
+				              account->budget->fact.key, spender->fact.key);
+			changed |= spender != NULL;
+		}
+	}
+	return changed;
 }

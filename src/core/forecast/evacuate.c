@@ -177,19 +177,27 @@ place_all(struct drain *drain)
 
 /* A pod that was to follow another stays behind, or waits, if that one does. */
 static void
-hold_followers(struct drain *drain)
+hold_follower(struct world *world, struct trip *trip)
+{
+	const struct trip *leader = trip->leader;
+
+	if (leader && leader->resident && leader->prospect.fate != FATE_MOVES)
+		trip_conclude(world, trip, FATE_UNKNOWN, NULL, "it must follow %s, which may not move",
+		              leader->pod->fact.key);
+}
+
+/* Each promise that is taken back may have been what another rested on. */
+static void
+withdraw_promises(struct drain *drain, const struct ledger *ledger)
 {
 	for (bool changed = true; changed;) {
-		changed = false;
+		changed = budgets_doubt(drain->world, ledger);
 		EACH (each, &drain->evicted) {
-			const struct trip *leader = (*each)->leader;
-
-			if ((*each)->prospect.fate != FATE_MOVES || !leader || !leader->resident ||
-			    leader->prospect.fate == FATE_MOVES)
+			if ((*each)->prospect.fate != FATE_MOVES)
 				continue;
-			trip_conclude(drain->world, *each, FATE_UNKNOWN, NULL,
-			              "it must follow %s, which may not move", leader->pod->fact.key);
-			changed = true;
+			hold_follower(drain->world, *each);
+			obstacle_in_line(drain->world, *each);
+			changed |= (*each)->prospect.fate != FATE_MOVES;
 		}
 	}
 }
@@ -333,11 +341,7 @@ evacuate(struct world *world, struct site *site, bool dead, bool last, struct fo
 	line_up(&drain);
 	place_all(&drain);
 	budgets_charge(world, ledger);
-	EACH (each, &drain.evicted) {
-		if ((*each)->prospect.fate == FATE_MOVES)
-			obstacle_in_line(world, *each);
-	}
-	hold_followers(&drain);
+	withdraw_promises(&drain, ledger);
 	waves_number(world, &drain.evicted);
 	EACH (each, &drain.evicted) {
 		annotate(&drain, *each);

@@ -64,19 +64,32 @@ companion_site(const struct world *world, const struct trip *trip, const struct 
 	return site == world->leaving ? NULL : site;
 }
 
+/* The scheduler overlooks a companion on a node that has none of the terms' labels. */
+static bool
+is_in_a_domain(struct world *world, const struct trip *trip, const struct site *site)
+{
+	EACH (term, &trip->pod->placement.affinity) {
+		if (site && world_topology(world, term->topology_key)->of_site[site->index] >= 0)
+			return true;
+	}
+	return false;
+}
+
 static void
 weigh_affinity(struct search *search)
 {
 	struct world *world = search->world;
 	struct trip *trip = search->trip;
-	bool anchored = is_anchored(trip);
+	bool anchored = is_anchored(trip) && is_in_a_domain(world, trip, world->leaving);
+	/* A ReplicaSet's pod can be drawn by the one that it replaces, while that is terminating. */
+	bool drawn_home = anchored || (trip_seeks_itself(trip) && trip_overlaps(trip));
 	/* The first of a group that seeks only its own kind may go anywhere. */
 	bool founder = !anchored && trip_seeks_itself(trip), first = founder;
 
 	EACH (tie, &trip->companions) {
 		const struct trip *other = tie->other->trip;
 
-		founder &= !tie_site(world, tie);
+		founder &= !is_in_a_domain(world, trip, tie_site(world, tie));
 		first &= other && other->rank && trip_precedes(trip, other);
 	}
 	trip->founds = first && starts_anew(world, trip);
@@ -103,7 +116,7 @@ weigh_affinity(struct search *search)
 			search->near[site->index] &=
 				domain >= 0 &&
 				(surely[domain] || (home && (first || anchored)) || trip->founds);
-			if (domain < 0 || !(founder || perhaps[domain] || (home && anchored)))
+			if (domain < 0 || !(founder || perhaps[domain] || (home && drawn_home)))
 				bar_from(search, site, BAR_AFFINITY);
 		}
 	}
@@ -213,6 +226,23 @@ has_safe_domain(const struct search *search)
 	return false;
 }
 
+/*
+ * Whether the leader, or one that it follows in turn, may be unable to go first: this pod may have spent its
+ * budget, or it founds a group that a later wave keeps at home.
+ */
+static bool
+may_lag(const struct world *world, const struct trip *trip, const struct trip *leader)
+{
+	const struct budget *budget = pod_budget(world->scene, trip->pod);
+
+	for (; leader && leader->moving; leader = leader->leader) {
+		if ((leader->founds && world->waves) || (budget && !trip_precedes(leader, trip) &&
+		                                         pod_budget(world->scene, leader->pod) == budget))
+			return true;
+	}
+	return false;
+}
+
 /* A pod that is sure to have a node, and near which there is room on any that it may get. */
 static const struct trip *
 find_leader(const struct search *search)
@@ -235,13 +265,12 @@ find_leader(const struct search *search)
 	EACH (tie, &search->trip->companions) {
 		struct trip *leader = tie->other->trip;
 		bool follows = tie->sure && leader && !leader->homeless && !leader->gone &&
-		               !(leader->founds && world->waves) &&
 		               (leader->moving ? leader->prospect.fate == FATE_MOVES : leader->displaced);
 
 		for (size_t i = 0; follows && i < world->sites.len; i++)
 			follows = !trip_may_be_on(world, leader, &world->sites.at[i]) ||
 			          (topology->of_site[i] >= 0 && safe[topology->of_site[i]]);
-		if (follows)
+		if (follows && !may_lag(world, search->trip, leader))
 			return leader;
 	}
 	return NULL;
@@ -257,6 +286,23 @@ is_safe_at_home(const struct search *search)
 	return false;
 }
 
+/* A rival can shut its old domain and its new one at once, and a later wave does not wait that out. */
+static bool
+is_haunted(const struct search *search, const struct site *site)
+{
+	const struct world *world = search->world;
+
+	for (size_t i = 0; world->waves && i < search->trip->rivals.len; i++) {
+		const struct tie *tie = &search->trip->rivals.at[i];
+		int domain = tie->topology->of_site[site->index];
+
+		if (tie->other->trip && trip_overlaps(tie->other->trip) && domain >= 0 &&
+		    domain == tie->topology->of_site[world->leaving->index])
+			return true;
+	}
+	return false;
+}
+
 static void
 conclude_by_count(const struct search *search)
 {
@@ -267,7 +313,8 @@ conclude_by_count(const struct search *search)
 	size_t firm_count = 0;
 
 	EACH (site, &world->sites) {
-		firm[site->index] = is_near(search, site) && is_firm(search, site, NULL);
+		firm[site->index] =
+			is_near(search, site) && is_firm(search, site, NULL) && !is_haunted(search, site);
 		firm_count += firm[site->index];
 		if (trip_bar(world, trip, site) == BAR_NONE)
 			possible = site;

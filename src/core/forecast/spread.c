@@ -42,8 +42,8 @@ count_lingerer(struct world *world, const struct trip *trip, struct balance *bal
 	balance->most[home]++;
 	balance->least[home] += held;
 	balance->at_first[home] += !held && trip_leaves_behind(trip, other);
-	/* Without a budget or a wave to keep it, it is gone before that can matter. */
-	balance->floating += !held && (other->set_back || pod_budget(world->scene, other->pod));
+	/* Without a budget to keep it or a later wave to take the room, its going late cannot matter. */
+	balance->floating += !held && (world->waves || pod_budget(world->scene, other->pod));
 }
 
 static void

@@ -161,6 +161,12 @@ trip_leaves_behind(const struct trip *trip, const struct trip *other)
 	return other->set_back != trip->set_back && trip_precedes(trip, other) && !other->pod->meta.deleting;
 }
 
+bool
+trip_overlaps(const struct trip *trip)
+{
+	return trip->resident && str_eq(trip->pod->meta.owner_kind, "ReplicaSet");
+}
+
 void
 trip_widen(struct world *world, struct trip *trip)
 {

@@ -237,6 +237,8 @@ int trip_lacks(struct world *world, const struct trip *trip, struct site *site);
 bool trip_precedes(const struct trip *trip, const struct trip *other);
 /* Whether `other` is still on the node when it is placed, since that is evicted in a later wave. */
 bool trip_leaves_behind(const struct trip *trip, const struct trip *other);
+/* Whether the pod that replaces it is made while it is still terminating. */
+bool trip_overlaps(const struct trip *trip);
 /* After the drain it may be on any site that did not bar it. Widen every trip, and only then end each. */
 void trip_widen(struct world *world, struct trip *trip);
 void trip_end(struct world *world, struct trip *trip);
@@ -346,6 +348,8 @@ const char *obstacle_loss(const struct trip *trip);
 struct ledger *budgets_hold(struct world *world, const struct trips *evicted);
 /* Once the rest are placed. */
 void budgets_charge(struct world *world, const struct ledger *ledger);
+/* Takes back a `moves` that the pods without one could hold. Says whether it did. */
+bool budgets_doubt(struct world *world, const struct ledger *ledger);
 
 /* evacuate.c: empties a site. With `last`, the world is not used again and need not be brought up to date. */
 void evacuate(struct world *world, struct site *site, bool dead, bool last, struct forecast *forecast);
