@@ -1,0 +1,344 @@
+/*
+ * No false `moves`: the forecast for random small clusters, against many plays of each drain in
+ * drain_model.c. CLUSTERS of them run, from FIRST on; SEED replays one, aloud.
+ */
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "tests/unit/drain_model.h"
+#include "tests/unit/gate_cases.h"
+#include "tests/unit/outlook_stage.h"
+
+enum {
+	SAMPLE = 5000,
+	SEEDS_SHOWN = 10,
+	PLAYS = 40,
+	PLAYS_IN_DOUBT = 1000, /* before it is believed that a refused pod always gets a node */
+};
+
+#define CHANCE(percent) (roll(dice, 100) < (percent))
+#define PICK(...) ((const int[]){ __VA_ARGS__ }[roll(dice, COUNT(((const int[]){ __VA_ARGS__ })))])
+
+/* Mostly one app, and that its own as often as `own` says. */
+static unsigned
+draw_apps(uint64_t *dice, const struct model *model, int app, int own)
+{
+	unsigned apps = 1U << (CHANCE(own) ? app : roll(dice, (int)model->apps.len));
+
+	return CHANCE(10) ? apps | 1U << roll(dice, (int)model->apps.len) : apps;
+}
+
+static struct model_rule
+draw_rule(uint64_t *dice, const struct model *model, int app, int own)
+{
+	struct model_rule rule = { 0 };
+
+	if (CHANCE(25)) {
+		rule.apps = draw_apps(dice, model, app, own);
+		rule.by_zone = CHANCE(55);
+	}
+	return rule;
+}
+
+/* Its pods are wherever a kubelet would run them: rules bind only when a pod is scheduled. */
+static void
+draw_app(uint64_t *dice, struct model *model, int index)
+{
+	struct model_app *app = &model->apps.at[index];
+
+	app->kind = PICK(REPLICA_SET, REPLICA_SET, REPLICA_SET, REPLICA_SET, REPLICA_SET, STATEFUL_SET,
+	                 ORDERED_SET, BARE_POD);
+	app->cpu = PICK(1, 1, 1, 2, 3, 5);
+	app->memory = PICK(1, 1, 1, 2, 3, 5);
+	app->needs_ssd = CHANCE(12);
+	app->tolerates_taint = CHANCE(25);
+	app->tolerates_cordon = CHANCE(6);
+	app->has_port = CHANCE(10);
+	app->seeks = draw_rule(dice, model, index, 20);
+	app->shuns = draw_rule(dice, model, index, 50);
+	app->spreads = draw_rule(dice, model, index, 85);
+	app->max_skew = PICK(1, 1, 2);
+	app->honours_taints = CHANCE(30);
+	for (int left = app->kind == BARE_POD ? 1 : 1 + roll(dice, REPLICAS_MOST); left; left--) {
+		int node = CHANCE(45) ? DRAINED : roll(dice, (int)model->nodes.len);
+
+		if (model_has_room(model, index, node))
+			model->pods.at[model->pods.len++] =
+				(struct model_pod){ index, CHANCE(3) ? NOWHERE : node };
+	}
+}
+
+static int
+count_pods(const struct model *model, unsigned apps)
+{
+	int count = 0;
+
+	EACH (pod, &model->pods)
+		count += (apps & 1U << pod->app) != 0;
+	return count;
+}
+
+static struct model
+draw_model(uint64_t *dice)
+{
+	struct model model = { 0 };
+
+	model.nodes.len = PICK(3, 4, 5);
+	model.apps.len = PICK(2, 3, 4, 5, 6);
+	EACH (node, &model.nodes) {
+		bool drained = node == &model.nodes.at[DRAINED];
+
+		node->zone = CHANCE(3) ? 0 : PICK(1, 1, 2, 2, 3);
+		node->cpu = drained ? 20 : PICK(4, 8, 12, 20);
+		node->memory = drained ? 20 : PICK(4, 8, 12, 20);
+		node->ssd = CHANCE(60);
+		node->tainted = CHANCE(12);
+		node->cordoned = CHANCE(10);
+	}
+	for (int app = 0; app < (int)model.apps.len; app++)
+		draw_app(dice, &model, app);
+	for (int app = 0; app < (int)model.apps.len; app++) {
+		unsigned apps = draw_apps(dice, &model, app, 100);
+		int wanted = count_pods(&model, apps) - PICK(0, 1, 1, 1, 1, 2);
+
+		if (CHANCE(30))
+			model.budgets.at[model.budgets.len++] = (struct model_budget){ apps, MAX(wanted, 0) };
+	}
+	return model;
+}
+
+/* The same cluster as facts. */
+
+#define NAME(...) pool_printf(&s->pool, __VA_ARGS__)
+
+static struct selector
+select_apps(struct stage *s, unsigned apps)
+{
+	struct selector selector = selector_of(s, "app", NAME("app%d", __builtin_ctz(apps)));
+
+	while (apps &= apps - 1)
+		stage_add_name(s, &selector.at->values, NAME("app%d", __builtin_ctz(apps)));
+	return selector;
+}
+
+static struct pod_term
+term_of(struct stage *s, struct model_rule rule)
+{
+	return (struct pod_term){ select_apps(s, rule.apps), .topology_key = rule.by_zone ? ZONE : HOSTNAME };
+}
+
+static struct placement
+placement_of(struct stage *s, const struct model_app *app)
+{
+	struct placement placement = { 0 };
+
+	set_amount(s, &placement.requests, "cpu", app->cpu * INT64_C(1000));
+	set_amount(s, &placement.requests, "memory", app->memory * INT64_C(1000));
+	if (app->needs_ssd)
+		stage_set(s, &placement.node_selector, "disk", "ssd");
+	if (app->tolerates_taint)
+		list_add(&s->pool, &placement.tolerations)->key = "dedicated";
+	if (app->tolerates_cordon)
+		list_add(&s->pool, &placement.tolerations)->key = "node.kubernetes.io/unschedulable";
+	if (app->has_port)
+		*list_add(&s->pool, &placement.host_ports) = (struct host_port){ NULL, "TCP", 443 };
+	if (app->seeks.apps)
+		*list_add(&s->pool, &placement.affinity) = term_of(s, app->seeks);
+	if (app->shuns.apps)
+		*list_add(&s->pool, &placement.anti_affinity) = term_of(s, app->shuns);
+	if (app->spreads.apps)
+		*list_add(&s->pool, &placement.spreads) = (struct spread){
+			select_apps(s, app->spreads.apps),
+			.topology_key = app->spreads.by_zone ? ZONE : HOSTNAME,
+			.max_skew = app->max_skew,
+			.honours_taints = app->honours_taints,
+		};
+	return placement;
+}
+
+static void
+stage_nodes(struct stage *s, const struct model *model)
+{
+	for (int i = 1; i <= 3; i++)
+		stage_delete(s, SOURCE_NODES, NAME("server-%d", i));
+	EACH (from, &model->nodes) {
+		const char *name = NAME("worker-%td", from - model->nodes.at + 1);
+		struct node *node = size_node(s, stage_add_node(s, name, name, name, ROLE_WORKER));
+
+		set_amount(s, &node->allocatable, "cpu", from->cpu * INT64_C(1000));
+		set_amount(s, &node->allocatable, "memory", from->memory * INT64_C(1000));
+		stage_set(s, &node->meta.labels, "disk", from->ssd ? "ssd" : "hdd");
+		node->cordoned = from->cordoned;
+		if (from->zone)
+			stage_set(s, &node->meta.labels, ZONE, NAME("%d", from->zone));
+		if (from->tainted)
+			add_taint(s, name, "dedicated");
+	}
+}
+
+static void
+stage_app(struct stage *s, const struct model *model, int index)
+{
+	const struct model_app *app = &model->apps.at[index];
+	const char *owner =
+		NAME("%s/shop/app%d", app->kind == REPLICA_SET ? "Deployment" : "StatefulSet", index);
+
+	stage_add_workload(s, owner, count_pods(model, 1U << index))->ordered = app->kind == ORDERED_SET;
+	EACH (from, &model->pods) {
+		if (from->app != index)
+			continue;
+
+		struct pod *pod =
+			stage_add_pod(s, NAME("shop/app%d-%td", index, from - model->pods.at),
+		                      from->node == NOWHERE ? NULL : NAME("worker-%d", from->node + 1),
+		                      app->kind == BARE_POD ? NULL : owner);
+
+		stage_set(s, &pod->meta.labels, "app", NAME("app%d", index));
+		pod->placement = placement_of(s, app);
+		if (from->node == NOWHERE)
+			stage_unready(pod, NULL, SECONDS(1));
+	}
+}
+
+static struct stage *
+stage_model(const struct model *model)
+{
+	struct stage *s = stage_new();
+
+	stage_delete(s, SOURCE_PODS, "shop/web-a");
+	stage_delete(s, SOURCE_PODS, "shop/web-b");
+	stage_nodes(s, model);
+	for (int app = 0; app < (int)model->apps.len; app++)
+		stage_app(s, model, app);
+	EACH (from, &model->budgets) {
+		struct budget *budget = add_budget(s, NAME("shop/budget%td", from - model->budgets.at), NULL);
+
+		budget->pods = select_apps(s, from->apps);
+		budget->min_available = NAME("%d", from->min_available);
+		budget->desired_healthy = from->min_available;
+		budget->expected = count_pods(model, from->apps);
+		EACH (pod, &model->pods)
+			budget->healthy += from->apps & 1U << pod->app && pod->node != NOWHERE;
+		budget->allowed = MAX(budget->healthy - budget->desired_healthy, 0);
+	}
+	add_replacement(s, DRAIN, "worker-1", NULL);
+	return s;
+}
+
+/* The comparison. Replicas cannot be told apart, so it is by app. */
+
+enum ruling {
+	SOUND,
+	FALSE_MOVES,
+	NEEDLESS_REFUSAL, /* every pod moves in every play */
+	WRONG_BLAME,      /* the drain does fail, but never on one of the apps that it is refused for */
+	RULINGS,
+};
+
+static const char *const ruling_names[] = { "sound", "false moves", "needless refusal", "wrong blame" };
+
+struct tally {
+	size_t fates[FATE_COUNT], pods, plays;
+	size_t rulings[RULINGS];
+};
+
+struct claims {
+	int evicted[APPS_MOST], promised[APPS_MOST];
+	unsigned refused;
+};
+
+/* Also gives the model's pods their waves. */
+static struct claims
+take_forecast(struct model *model, struct tally *tally, bool aloud)
+{
+	struct stage *s = stage_model(model);
+	const struct scene *scene = stage_scene(s);
+	struct forecast forecast = forecast_node(scene, scene->old);
+	struct claims claims = { 0 };
+
+	EACH (prospect, &forecast.pods) {
+		if (prospect->fate == FATE_STAYS)
+			continue;
+
+		struct model_pod *pod =
+			&model->pods.at[strtol(strchr(prospect->pod->meta.name, '-') + 1, NULL, 10)];
+
+		pod->wave = prospect->wave;
+		pod->leads = prospect->leads;
+		claims.evicted[pod->app]++;
+		claims.promised[pod->app] +=
+			prospect->fate == FATE_MOVES && !strstr(prospect->reason, "rehearsals");
+		claims.refused |= (unsigned)prospect_refuses(prospect) << pod->app;
+		tally->fates[prospect->fate]++;
+		tally->pods++;
+		if (aloud)
+			printf("%s%s: %s\n", prospect_title(&forecast, prospect, &s->pool),
+			       prospect->leads ? " and leads" : "", prospect->reason);
+	}
+	stage_free(s);
+	return claims;
+}
+
+static enum ruling
+try_model(struct model *model, struct tally *tally, bool aloud)
+{
+	struct claims claims = take_forecast(model, tally, aloud);
+	bool all_move = true;
+
+	for (uint64_t play = 0; play < (claims.refused ? PLAYS_IN_DOUBT : PLAYS); play++) {
+		int moved[APPS_MOST] = { 0 };
+
+		model_play(model, play, false, moved);
+		tally->plays++;
+		for (int app = 0; app < APPS_MOST; app++) {
+			all_move &= moved[app] == claims.evicted[app];
+			if (moved[app] < claims.evicted[app])
+				claims.refused &= ~(1U << app);
+			if (moved[app] >= claims.promised[app])
+				continue;
+			if (aloud)
+				model_play(model, play, true, moved);
+			return FALSE_MOVES;
+		}
+	}
+	return !claims.refused ? SOUND : all_move ? NEEDLESS_REFUSAL : WRONG_BLAME;
+}
+
+static uint64_t
+setting(const char *name, uint64_t otherwise)
+{
+	const char *text = getenv(name);
+
+	return text ? strtoull(text, NULL, 10) : otherwise;
+}
+
+static void
+a_pod_that_moves_gets_a_node_in_every_play(void **state)
+{
+	bool aloud = getenv("SEED");
+	uint64_t first = setting("SEED", setting("FIRST", 1)),
+		 count = aloud ? 1 : setting("CLUSTERS", SAMPLE);
+	struct tally tally = { 0 };
+
+	for (uint64_t seed = first; seed < first + count; seed++) {
+		struct model model = draw_model(&(uint64_t){ seed });
+		enum ruling ruling = try_model(&model, &tally, aloud);
+
+		if (tally.rulings[ruling]++ < SEEDS_SHOWN && ruling != SOUND)
+			printf("SEED=%" PRIu64 ": %s\n", seed, ruling_names[ruling]);
+	}
+	printf("%" PRIu64 " clusters, %zu plays; of %zu pods, %zu move and %zu are unknown\n", count,
+	       tally.plays, tally.pods, tally.fates[FATE_MOVES], tally.fates[FATE_UNKNOWN]);
+	for (size_t i = 0; i < RULINGS; i++)
+		printf("%s: %zu\n", ruling_names[i], tally.rulings[i]);
+	fflush(stdout);
+	assert_int_equal(tally.rulings[FALSE_MOVES], 0);
+}
+
+int
+main(void)
+{
+	const struct CMUnitTest tests[] = { cmocka_unit_test(a_pod_that_moves_gets_a_node_in_every_play) };
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
