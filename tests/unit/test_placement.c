@@ -43,6 +43,13 @@ listens(struct stage *s, struct pod *pod, const char *protocol)
 	return pod;
 }
 
+/* A NULL key is any. */
+static void
+tolerates(struct stage *s, struct pod *pod, const char *key)
+{
+	*list_add(&s->pool, &pod->placement.tolerations) = (struct toleration){ key, .exists = true };
+}
+
 static void
 on_the_others(struct stage *s, const struct pod *pod)
 {
@@ -66,6 +73,10 @@ constraints(void **state)
 	FATE(FATE_UNSCHEDULABLE, "anti-affinity with shop/db-0",
 	     shuns(s, add(s, DB, "worker-2"), "app", HOSTNAME),
 	     shuns(s, add(s, DB, "worker-3"), "app", ZONE));
+	/* A Pending rival has no room but on the node being drained, and would shut its zone from there. */
+	FATE(FATE_UNKNOWN, "", CORDON("worker-3"), crowd(s, 3000, 3000),
+	     tolerates(s, asks(s, shuns(s, add(s, DB, NULL), "app", ZONE), "cpu", 2000),
+	               "node.kubernetes.io/unschedulable"));
 	FATE(FATE_MOVES, "worker-3", add(s, DB, "worker-3"), seeks(s, p, "db"));
 	FATE(FATE_MOVES, "it follows shop/db-0", add(s, DB, "worker-1"), seeks(s, p, "db"));
 	FATE(FATE_MOVES, "it follows shop/db-0", stage_set(s, &NODE(s, "server-1")->meta.labels, ZONE, "b"),
@@ -175,13 +186,6 @@ share_budget(struct stage *s)
 	budget->min_available = "1";
 	budget->expected = budget->healthy = 2;
 	budget->desired_healthy = budget->allowed = 1;
-}
-
-/* A NULL key is any. */
-static void
-tolerates(struct stage *s, struct pod *pod, const char *key)
-{
-	*list_add(&s->pool, &pod->placement.tolerations) = (struct toleration){ key, .exists = true };
 }
 
 /* Three replicas that seek shop/db, which seeks them, so that no wave can part them. One is sure of room. */

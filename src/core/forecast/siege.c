@@ -62,7 +62,7 @@ add_foe(struct siege *siege, struct trip *other, bool lingers)
 		bool known = false;
 
 		if (!trip_may_be_on(world, other, site) &&
-		    !(site == world->leaving && other->resident && lingers))
+		    !(site == world->leaving && trip_may_be_home(other) && lingers))
 			continue;
 		for (int i = 0; i < siege->count; i++)
 			post.site = siege->sites[i] == site ? i : post.site;

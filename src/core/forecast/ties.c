@@ -214,7 +214,7 @@ tie_may_be_on(struct world *world, const struct tie *tie, struct site *site)
 		return false;
 	if (!trip || !(trip->displaced || trip->moving))
 		return tenant_site(world, tie->other) == site;
-	if (trip->resident && site == world->leaving)
+	if (site == world->leaving && trip_may_be_home(trip))
 		return true;
 	return !(trip->resident && trip->set_back) && trip_may_be_on(world, trip, site);
 }

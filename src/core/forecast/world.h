@@ -251,6 +251,13 @@ trip_bar(struct world *world, struct trip *trip, struct site *site)
 	return trip->bars[site->index];
 }
 
+/* On the node being drained, which a Pending pod that tolerates the cordon may yet get. */
+static inline bool
+trip_may_be_home(const struct trip *trip)
+{
+	return trip->resident || (trip->moving && trip->tolerates_cordon);
+}
+
 static inline bool
 trip_may_be_on(struct world *world, struct trip *trip, struct site *site)
 {
