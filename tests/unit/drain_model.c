@@ -58,8 +58,7 @@ share_domain(const struct model *model, struct model_rule rule, int one, int oth
 static bool
 is_near(const struct play *play, struct model_rule rule, int node)
 {
-	EACH_INDEX(app, play->model->apps)
-	{
+	EACH_INDEX (app, play->model->apps) {
 		for (int other = 0; selects(rule.apps, app) && other < NODES_MOST; other++) {
 			if (play->all[app][other] && share_domain(play->model, rule, node, other))
 				return true;
@@ -73,8 +72,7 @@ has_room(const struct play *play, const struct model_app *app, int node)
 {
 	int cpu = app->cpu, memory = app->memory;
 
-	EACH_INDEX(i, play->model->apps)
-	{
+	EACH_INDEX (i, play->model->apps) {
 		const struct model_app *other = &play->model->apps.at[i];
 
 		cpu += play->all[i][node] * other->cpu;
@@ -105,16 +103,15 @@ meets_affinity(const struct play *play, int app, int node)
 	struct model_rule rule = play->model->apps.at[app].seeks;
 	bool first = selects(rule.apps, app) && share_domain(play->model, rule, node, node);
 
-	EACH_INDEX(other, play->model->nodes)
-	first = first && !is_near(play, rule, other);
+	EACH_INDEX (other, play->model->nodes)
+		first = first && !is_near(play, rule, other);
 	return !rule.apps || first || is_near(play, rule, node);
 }
 
 static bool
 meets_anti_affinity(const struct play *play, int app, int node)
 {
-	EACH_INDEX(other, play->model->apps)
-	{
+	EACH_INDEX (other, play->model->apps) {
 		struct model_rule rule = play->model->apps.at[other].shuns;
 
 		if (selects(rule.apps, app) &&
@@ -132,14 +129,13 @@ count_in_domain(const struct play *play, const struct model_app *app, int node)
 	int count = 0;
 	bool exists = false;
 
-	EACH_INDEX(other, model->nodes)
-	{
+	EACH_INDEX (other, model->nodes) {
 		if (!share_domain(model, app->spreads, node, other) || !suits(model, app, other) ||
 		    (app->honours_taints && !tolerates(model, app, other)))
 			continue;
 		exists = true;
-		EACH_INDEX(peer, model->apps)
-		count += selects(app->spreads.apps, peer) ? play->live[peer][other] : 0;
+		EACH_INDEX (peer, model->apps)
+			count += selects(app->spreads.apps, peer) ? play->live[peer][other] : 0;
 	}
 	return exists ? count : INT_MAX;
 }
@@ -152,8 +148,8 @@ meets_spread(const struct play *play, int index, int node)
 
 	if (!app->spreads.apps)
 		return true;
-	EACH_INDEX(other, play->model->nodes)
-	fewest = MIN(fewest, count_in_domain(play, app, other));
+	EACH_INDEX (other, play->model->nodes)
+		fewest = MIN(fewest, count_in_domain(play, app, other));
 	return share_domain(play->model, app->spreads, node, node) &&
 	       count_in_domain(play, app, node) - fewest + selects(app->spreads.apps, index) <= app->max_skew;
 }
@@ -171,8 +167,7 @@ is_feasible(const struct play *play, int index, int node)
 static bool
 is_schedulable(const struct play *play, const struct seat *seat)
 {
-	EACH_INDEX(node, play->model->nodes)
-	{
+	EACH_INDEX (node, play->model->nodes) {
 		if (seat->new == PENDING && is_feasible(play, seat->pod.app, node))
 			return true;
 	}
