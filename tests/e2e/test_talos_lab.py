@@ -108,6 +108,18 @@ def test_a_worker_forwards_nothing_and_shuts_down(talos_lab):
 
 
 @pytest.mark.soak
+@pytest.mark.parametrize("call", ["service", "image list", "shutdown --wait=false"])
+def test_a_call_is_forwarded_to_a_node_that_has_lost_its_power_since_the_last(talos_lab, call):
+    lab = talos_lab
+    lab.talosctl("-e", K8S_1, "-n", K8S_2, "service")
+    lab.fault("power-cut", "k8s-2")
+    lab.power("on", "k8s-2")
+    wait_until(lambda: spec(lab, "machinestatus", "-e", K8S_2, "-n", K8S_2)["status"]["ready"], 180)
+    done = lab.talosctl("-e", K8S_1, "-n", K8S_2, *call.split(), check=False)
+    assert done.returncode == 0, done.stderr
+
+
+@pytest.mark.soak
 def test_faults_show_where_an_operator_looks(talos_lab):
     lab = talos_lab
     lab.fault("flux-broken")

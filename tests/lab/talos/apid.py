@@ -75,7 +75,11 @@ class Apid(grpc.GenericRpcHandler):
     def forward(self, target, path, data, roles, timeout):
         """A channel is kept until it fails, since one that has failed waits before it dials again."""
         peer = f"ipv4:{resolve(target)}:50000"
-        kept = self.channels.get(peer)
+        # A kept channel may lead to a boot that has ended, so it is only for what is safe to send again.
+        reads = path.startswith("/cosi.") or (
+            path in CALLS and not (CALLS[path].changes or CALLS[path].streams)
+        )
+        kept = self.channels.get(peer) if reads else None
         channel = kept or grpc.secure_channel(peer, self.credentials, OPTIONS)
         self.channels[peer] = channel
         try:
@@ -83,11 +87,7 @@ class Apid(grpc.GenericRpcHandler):
         except grpc.RpcError as error:
             if error.code() in (StatusCode.UNAVAILABLE, StatusCode.DEADLINE_EXCEEDED):
                 self.channels.pop(peer, None)
-            # A kept channel may lead to a boot that has ended. A plain read is safe to send again.
-            reads = path.startswith("/cosi.") or (
-                path in CALLS and not (CALLS[path].changes or CALLS[path].streams)
-            )
-            if not (kept and reads and "reset by peer" in error.details()):
+            if not (kept and "reset by peer" in error.details()):
                 raise Status(error.code(), error.details()) from error
             yield from self.forward(target, path, data, roles, timeout)
 
