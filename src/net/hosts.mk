@@ -9,3 +9,7 @@ src_net_libnet_a_SOURCES += \
 check_PROGRAMS += tests/unit/test_known_hosts
 TESTS += tests/unit/test_known_hosts
 tests_unit_test_known_hosts_LDADD = src/net/libnet.a src/base/libbase.a $(OPENSSL_LIBS) $(CMOCKA_LIBS)
+
+check_PROGRAMS += tests/unit/test_ssh_library
+TESTS += tests/unit/test_ssh_library
+tests_unit_test_ssh_library_LDADD = $(net_libs) $(SSH2_LIBS)

@@ -42,7 +42,7 @@ struct connection {
 	LIBSSH2_SESSION *session;
 	const char *host_key;
 	struct ssh_login *login;
-	bool shaking, ready, received;
+	bool shaking, ready, received, closing;
 	VEC(struct channel) channels;
 	struct ssh_call *writer; /* libssh2 holds half of its packet, and takes no other until that is out */
 };
@@ -66,6 +66,11 @@ static ssize_t
 receive(libssh2_socket_t fd, void *bytes, size_t size, int flags, void **abstract)
 {
 	struct connection *connection = *abstract;
+
+	/* libssh2 leaks a host key that it has read if the exchange then fails. */
+	if (connection->closing)
+		return -ECONNRESET;
+
 	ssize_t len = recv(fd, bytes, size, flags);
 
 	connection->received = connection->received || len > 0;
@@ -358,6 +363,7 @@ library_close(void *self)
 			libssh2_session_disconnect(connection->session, "done");
 		/* On a dead socket, freeing the channels waits for nothing. */
 		shutdown(connection->fd, SHUT_RDWR);
+		connection->closing = true;
 		/* Only a key exchange that runs on into its failure frees its keys. */
 		if (connection->shaking)
 			libssh2_session_handshake(connection->session, connection->fd);
