@@ -12,4 +12,5 @@ tests_unit_test_known_hosts_LDADD = src/net/libnet.a src/base/libbase.a $(OPENSS
 
 check_PROGRAMS += tests/unit/test_ssh_library
 TESTS += tests/unit/test_ssh_library
+tests_unit_test_ssh_library_SOURCES = tests/unit/test_ssh_library.c $(loopback_sources)
 tests_unit_test_ssh_library_LDADD = $(net_libs) $(SSH2_LIBS)

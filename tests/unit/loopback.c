@@ -3,8 +3,8 @@
 #include <openssl/ssl.h>
 #include <unistd.h>
 
-static int
-listen_anywhere(char url[static 40], const char *scheme)
+int
+loopback_listen(int *port)
 {
 	struct sockaddr_in address = { .sin_family = AF_INET, .sin_addr.s_addr = htonl(INADDR_LOOPBACK) };
 	socklen_t len = sizeof(address);
@@ -13,7 +13,16 @@ listen_anywhere(char url[static 40], const char *scheme)
 	if (bind(fd, (struct sockaddr *)&address, len) || listen(fd, 16) ||
 	    getsockname(fd, (struct sockaddr *)&address, &len))
 		abort();
-	str_format(url, 40, "%s://127.0.0.1:%d", scheme, ntohs(address.sin_port));
+	*port = ntohs(address.sin_port);
+	return fd;
+}
+
+static int
+listen_anywhere(char url[static 40], const char *scheme)
+{
+	int port, fd = loopback_listen(&port);
+
+	str_format(url, 40, "%s://127.0.0.1:%d", scheme, port);
 	return fd;
 }
 

@@ -6,6 +6,9 @@
 
 #include "base/str.h"
 
+/* A blocking socket that listens on a free port. */
+int loopback_listen(int *port);
+
 struct peer {
 	uv_tcp_t tcp;
 	struct loopback *server;

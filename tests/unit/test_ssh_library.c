@@ -6,10 +6,12 @@
 
 #include <cmocka.h>
 
+#include <fcntl.h>
 #include <openssl/crypto.h>
 #include <unistd.h>
 
 #include "net/ssh_link.h"
+#include "tests/unit/loopback.h"
 
 enum {
 	KEX_ECDH_INIT = 30,
@@ -69,13 +71,9 @@ await_packet(int fd, unsigned char packet[static 4096])
 static void
 close_with_the_reply_unread(void)
 {
-	struct sockaddr_in address = { .sin_family = AF_INET, .sin_addr.s_addr = htonl(INADDR_LOOPBACK) };
-	socklen_t size = sizeof(address);
-	int listener = socket(AF_INET, SOCK_STREAM | SOCK_NONBLOCK, 0), peer;
+	int port, listener = loopback_listen(&port), peer;
 
-	assert_int_equal(bind(listener, (struct sockaddr *)&address, size), 0);
-	assert_int_equal(listen(listener, 1), 0);
-	assert_int_equal(getsockname(listener, (struct sockaddr *)&address, &size), 0);
+	assert_int_equal(fcntl(listener, F_SETFL, O_NONBLOCK), 0);
 
 	struct pair values[] = {
 		{ "kexalgorithms", "curve25519-sha256" },
@@ -84,7 +82,7 @@ close_with_the_reply_unread(void)
 	};
 	struct ssh_settings settings = {
 		.hostname = "127.0.0.1",
-		.port = ntohs(address.sin_port),
+		.port = port,
 		.values = { values, COUNT(values) },
 	};
 	void *connection = ssh_library.open(uv_default_loop(), NULL, &settings);
