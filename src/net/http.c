@@ -41,6 +41,8 @@ struct http {
 	VEC(struct http_call *) calls;
 	VEC(struct socket *) sockets;
 	uint64_t heard_ms;
+	bool tunnelled; /* A connection has gone through a proxy's CONNECT. */
+	bool buffered;  /* libcurl may hold input that polling does not show. */
 	bool due, resetting, closing;
 	int handles;
 };
@@ -219,6 +221,14 @@ on_closed(uv_handle_t *handle)
 }
 
 static void
+read_buffered(struct http *http)
+{
+	http->buffered = false;
+	for (size_t i = 0; i < http->sockets.len; i++)
+		act(http, http->sockets.at[i]->fd, CURL_CSELECT_IN);
+}
+
+static void
 on_settle(uv_idle_t *idle)
 {
 	struct http *http = idle->data;
@@ -226,6 +236,8 @@ on_settle(uv_idle_t *idle)
 
 	uv_idle_stop(idle);
 	http->due = false;
+	if (http->buffered)
+		read_buffered(http);
 	if (due && http->multi)
 		act(http, CURL_SOCKET_TIMEOUT, 0);
 	/* A callback may end any other call, so the search starts over after each. */
@@ -261,7 +273,10 @@ static int
 on_connected(void *arg, char *peer_ip, char *local_ip, int peer_port, int local_port)
 {
 	struct http_call *call = arg;
+	long connect_status = 0;
 
+	curl_easy_getinfo(call->easy, CURLINFO_HTTP_CONNECTCODE, &connect_status);
+	call->http->tunnelled |= connect_status != 0;
 	if (call->request.once && call->reply.sent)
 		call_end(call, "the connection was lost before the reply");
 	if (call->thumbprint && !http_peer_matches(call->easy, call->thumbprint))
@@ -270,12 +285,25 @@ on_connected(void *arg, char *peer_ip, char *local_ip, int peer_port, int local_
 	return call->ended ? CURL_PREREQFUNC_ABORT : CURL_PREREQFUNC_OK;
 }
 
+/*
+ * One TLS record of an HTTPS proxy can hold several of the server's. libcurl 7.88 stops after the first that
+ * has data, and waits for a socket that is already empty. So tunnels are read until nothing more comes.
+ */
+static void
+note_input(struct http *http)
+{
+	http->heard_ms = uv_now(http->loop);
+	http->buffered = http->tunnelled;
+	if (http->buffered)
+		uv_idle_start(&http->settle, on_settle);
+}
+
 static size_t
 on_header(char *bytes, size_t one, size_t len, void *arg)
 {
 	struct http_call *call = arg;
 
-	call->http->heard_ms = uv_now(call->http->loop);
+	note_input(call->http);
 	call->header_bytes += len;
 	if (call->header_bytes > HEADERS_MOST)
 		call_end(call, "the reply's headers are too large");
@@ -301,7 +329,7 @@ on_body(char *bytes, size_t one, size_t len, void *arg)
 {
 	struct http_call *call = arg;
 
-	call->http->heard_ms = uv_now(call->http->loop);
+	note_input(call->http);
 	if (call->ended)
 		return len;
 	if (call->request.chunk && call->reply.status / 100 == 2) {

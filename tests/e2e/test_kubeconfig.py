@@ -9,6 +9,7 @@ import socket
 import socketserver
 import ssl
 import threading
+import time
 import urllib.parse
 
 import pytest
@@ -19,10 +20,14 @@ from labkit import pki  # isort: skip
 
 HIDDEN = "kubernetes.default.svc"
 TLS_HANDSHAKE = b"\x16"
+LATENCY_S = 0.02
 
 
 class Tunnel(socketserver.StreamRequestHandler):
-    """A proxy that speaks SOCKS5, or HTTP's CONNECT with or without TLS. It alone can resolve HIDDEN."""
+    """A proxy that speaks SOCKS5, or HTTP's CONNECT with or without TLS. It alone can resolve HIDDEN.
+
+    Like a distant proxy, it passes on several of the server's TLS records at once.
+    """
 
     def setup(self):
         if self.request.recv(1, socket.MSG_PEEK) == TLS_HANDSHAKE:
@@ -52,6 +57,7 @@ class Tunnel(socketserver.StreamRequestHandler):
             other = {server: self.connection, self.connection: server}
             while True:
                 for source in select.select(list(other), [], [])[0]:
+                    time.sleep(LATENCY_S if source is server else 0)
                     if not (data := source.recv(1 << 20)):
                         return
                     other[source].sendall(data)
@@ -118,7 +124,8 @@ def test_every_form_that_kubectl_takes(lab, tmp_path, proxy):
         assert state(cluster, plugin(by_plugin)) == "read"
         assert state(cluster, user | {"as": account}) == "read"
         proxy.api = urllib.parse.urlsplit(cluster["server"]).hostname
-        for scheme in ("http", "https", "socks5"):
+        # With TLS inside TLS, a reply can be left in a buffer. That depends on how records fall together.
+        for scheme in ("http", "socks5", *["https"] * 8):
             url = f"{scheme}://127.0.0.1:{proxy.server_address[1]}"
             assert state(cluster | {"server": f"https://{HIDDEN}:6443", "proxy-url": url}, user) == "read"
 
