@@ -11,7 +11,14 @@
 #include <termios.h>
 #include <unistd.h>
 
+#include "base/file.h"
 #include "ui/spool.h"
+
+#define PASTE_OFF "\033[?2004l"
+#define TITLE_BACK "\033]2;\a\033[23;2t"
+
+static const int fatal_signals[] = { SIGABRT, SIGBUS, SIGFPE,  SIGILL, SIGQUIT,
+	                             SIGSEGV, SIGSYS, SIGTRAP, SIGXCPU };
 
 static struct {
 	SCREEN *screen;
@@ -21,6 +28,11 @@ static struct {
 	char title[256];
 	attr_t attributes[ROLE_COUNT];
 	short pairs[ROLE_COUNT];
+
+	/* For a crash, when ncurses can no longer be called. */
+	volatile sig_atomic_t raw;
+	char reset[256];
+	struct sigaction before[COUNT(fatal_signals)];
 } terminal;
 
 /* Flushed, to keep its place among what ncurses writes. */
@@ -41,10 +53,12 @@ set_modes(bool on)
 		cfmakeraw(&modes);
 		modes.c_cflag = terminal.shell_modes.c_cflag; /* a serial line keeps its parity */
 	}
+	terminal.raw |= on;
 	tcsetattr(STDOUT_FILENO, TCSANOW, &modes);
-	put(on ? "\033[?2004h" : "\033[?2004l");
+	terminal.raw = on;
+	put(on ? "\033[?2004h" : PASTE_OFF);
 	if (terminal.titled)
-		put(on ? "\033[22;2t" : "\033]2;\a\033[23;2t");
+		put(on ? "\033[22;2t" : TITLE_BACK);
 	terminal.title[0] = '\0';
 }
 
@@ -104,6 +118,59 @@ at_exit(void)
 	drain();
 }
 
+/* The signal then takes its course, so that a core dump or a sanitizer's report still follows. */
+static void
+on_fatal_signal(int number, siginfo_t *info, void *context)
+{
+	size_t at = 0;
+
+	if (terminal.raw) {
+		struct pollfd device = { terminal.spool.device, POLLOUT };
+
+		terminal.raw = false;
+		tcsetattr(STDOUT_FILENO, TCSANOW, &terminal.shell_modes);
+		tcflush(STDIN_FILENO, TCIFLUSH);
+		if (poll(&device, 1, 1000) > 0)
+			file_write_all(device.fd, terminal.reset, strlen(terminal.reset));
+	}
+	while (fatal_signals[at] != number)
+		at++;
+	sigaction(number, &terminal.before[at], NULL);
+	if (terminal.before[at].sa_flags & SA_SIGINFO)
+		terminal.before[at].sa_sigaction(number, info, context);
+	raise(number);
+}
+
+/* On a stack of its own, since the crash may be that the usual one has run out. */
+static void
+catch_crashes(void)
+{
+	static char bytes[128 * 1024];
+	struct sigaction action = { .sa_sigaction = on_fatal_signal, .sa_flags = SA_SIGINFO | SA_ONSTACK };
+	stack_t stack;
+
+	if (sigaltstack(NULL, &stack) == 0 && stack.ss_flags & SS_DISABLE)
+		sigaltstack(&(stack_t){ .ss_sp = bytes, .ss_size = sizeof(bytes) }, NULL);
+	for (size_t i = 0; i < COUNT(fatal_signals); i++) {
+		sigaction(fatal_signals[i], NULL, &terminal.before[i]);
+		if (terminal.before[i].sa_handler != SIG_IGN)
+			sigaction(fatal_signals[i], &action, NULL);
+	}
+}
+
+/* CAN comes first, to end any sequence that was sent in part. Padding such as "$<5>" is left out. */
+static void
+prepare_reset(void)
+{
+	const char *parts[] = { exit_attribute_mode, cursor_normal, exit_ca_mode };
+
+	str_set(terminal.reset, "\030" PASTE_OFF "%s", terminal.titled ? TITLE_BACK : "");
+	for (size_t i = 0; i < COUNT(parts); i++) {
+		if (parts[i])
+			str_append(terminal.reset, "%.*s", (int)strcspn(parts[i], "$"), parts[i]);
+	}
+}
+
 int
 terminal_open(const struct theme *theme, struct err *err)
 {
@@ -117,6 +184,7 @@ terminal_open(const struct theme *theme, struct err *err)
 		if (spool_init(&terminal.spool, err) < 0)
 			return -1;
 		atexit(at_exit);
+		catch_crashes();
 	}
 	setlocale(LC_CTYPE, "");
 	terminal.screen = newterm(NULL, terminal.spool.file, stdin);
@@ -130,6 +198,7 @@ terminal_open(const struct theme *theme, struct err *err)
 	curs_set(0);
 	leaveok(stdscr, TRUE);
 	set_styles(theme);
+	prepare_reset();
 	set_modes(true);
 	terminal_invalidate();
 	return 0;

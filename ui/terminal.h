@@ -8,7 +8,10 @@
 
 /* Set up any handlers for SIGINT, SIGTSTP and SIGWINCH first, or ncurses installs its own. */
 int terminal_open(const struct theme *theme, struct err *err);
-/* Never waits. It also runs at exit, which does wait until the terminal has taken the last output. */
+/*
+ * Never waits. It also runs at exit, which does wait until the terminal has taken the last output.
+ * A crash restores the terminal too.
+ */
 void terminal_close(void);
 /* Stops the process group, and takes the terminal back when it is continued. */
 void terminal_suspend(void);

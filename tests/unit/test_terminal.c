@@ -3,6 +3,7 @@
 #include <poll.h>
 #include <pty.h>
 #include <signal.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
@@ -144,6 +145,7 @@ start_sized(const char *scene, const char *type, unsigned short columns, unsigne
 		close(master);
 		login_tty(slave);
 		signal(SIGHUP, SIG_IGN);
+		signal(SIGQUIT, SIG_DFL);
 		setenv("TERM", type, 1);
 		execl(fixture, fixture, scene, NULL);
 		_exit(127);
@@ -285,6 +287,29 @@ it_leaves_the_screen_to_suspend_and_takes_it_back(void **state)
 }
 
 static void
+a_crash_gives_the_terminal_back(void **state)
+{
+	static const int numbers[] = { SIGSEGV, SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGQUIT };
+	int status;
+
+	assert_int_equal(setrlimit(RLIMIT_CORE, &(struct rlimit){ 0 }), 0);
+	for (size_t i = 0; i < COUNT(numbers); i++) {
+		start("running", "screen");
+		await("quit");
+		kill(child, numbers[i]);
+		await("\033[?2004l");
+		await("\033[?25h");
+		await("\033[?1049l");
+		/* A sanitizer's report must not fill the terminal. */
+		while (waitpid(child, &status, WNOHANG) != child)
+			comes("the end", 10);
+		assert_true(WIFSIGNALED(status) || WEXITSTATUS(status));
+		assert_true(modes_are_the_shells());
+		close(master);
+	}
+}
+
+static void
 an_unfit_terminal_is_named(void **state)
 {
 	start("running", "dumb");
@@ -308,6 +333,7 @@ main(int argc, char **argv)
 		cmocka_unit_test(a_stalled_terminal_is_restored_as_far_as_it_can_be_and_the_rest_follows),
 		cmocka_unit_test(a_stalled_terminal_that_is_lost_ends_the_console),
 		cmocka_unit_test(it_leaves_the_screen_to_suspend_and_takes_it_back),
+		cmocka_unit_test(a_crash_gives_the_terminal_back),
 		cmocka_unit_test(an_unfit_terminal_is_named),
 	};
 	const char *slash = strrchr(argv[0], '/');
