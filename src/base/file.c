@@ -1,5 +1,6 @@
 #include "base/file.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <libgen.h>
@@ -25,6 +26,22 @@ file_read(const char *path, size_t limit, struct buf *out, struct err *err)
 	if (fd >= 0)
 		close(fd);
 	return code;
+}
+
+struct names
+file_list(struct pool *pool, const char *directory)
+{
+	struct names paths = { 0 };
+	struct dirent **entries = NULL;
+	int count = scandir(directory, &entries, NULL, alphasort);
+
+	for (int i = 0; i < count; i++) {
+		if (*entries[i]->d_name != '.')
+			*list_add(pool, &paths) = pool_printf(pool, "%s/%s", directory, entries[i]->d_name);
+		free(entries[i]);
+	}
+	free((void *)entries);
+	return paths;
 }
 
 int

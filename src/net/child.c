@@ -5,12 +5,14 @@
 #include <unistd.h>
 
 #include "base/units.h"
+#include "net/process.h"
 
 enum {
 	OUTPUT_MOST = 16 << 20,
 	READ_SIZE = 64 << 10,
 	/* How long after its exit something that it left behind may keep its output open. */
 	LINGER_MS = 200,
+	GROUP_POLL_MS = 50,
 };
 
 struct child {
@@ -21,6 +23,8 @@ struct child {
 	struct pool pool;
 	struct child_request request; /* its scalars and callbacks only */
 	struct child_result result;
+	const char *pid_file;
+	uint64_t kill_ms; /* on the loop's clock, while an interrupted group has time to end; else 0 */
 	bool running;
 	int handles, open_outputs;
 };
@@ -32,6 +36,8 @@ on_closed(uv_handle_t *handle)
 
 	if (--child->handles)
 		return;
+	if (child->pid_file)
+		unlink(child->pid_file);
 	child->request.done(child->request.arg, &child->result);
 	buf_fini(&child->result.out);
 	buf_fini(&child->result.err);
@@ -49,6 +55,8 @@ release(void *handle)
 static void
 finish(struct child *child)
 {
+	if (child->kill_ms)
+		return;
 	if (child->process.loop)
 		release(&child->process);
 	release(&child->timer);
@@ -56,16 +64,43 @@ finish(struct child *child)
 		release(&child->pipes[i]);
 }
 
+/*
+ * The shell may end long before the tool that it started. The pipes stay open meanwhile, or the tool's
+ * next line of output would kill it.
+ */
+static void
+await_group(uv_timer_t *timer)
+{
+	struct child *child = timer->data;
+	bool runs = process_group_runs(child->process.pid);
+
+	if (runs && uv_now(timer->loop) < child->kill_ms)
+		return;
+	if (runs)
+		kill(-child->process.pid, SIGKILL);
+	uv_timer_stop(timer);
+	child->kill_ms = 0;
+	if (!child->running)
+		finish(child);
+}
+
 /* The first cause wins. Once it is reaped its ID may be another's, so only a running one is signalled. */
 static void
 fail(struct child *child, const char *error)
 {
-	if (!child->result.error)
-		child->result.error = error;
-	if (child->running)
-		kill(child->request.terminal ? child->process.pid : -child->process.pid, SIGKILL);
-	else
+	/* A second interrupt would make Terraform exit at once, with its lock held. */
+	if (child->result.error)
+		return;
+	child->result.error = error;
+	if (!child->running) {
 		finish(child);
+	} else if (child->request.interrupt_ms && !child->request.terminal) {
+		kill(-child->process.pid, SIGINT);
+		child->kill_ms = uv_now(child->timer.loop) + (uint64_t)child->request.interrupt_ms;
+		uv_timer_start(&child->timer, await_group, GROUP_POLL_MS, GROUP_POLL_MS);
+	} else {
+		kill(child->request.terminal ? child->process.pid : -child->process.pid, SIGKILL);
+	}
 }
 
 static void
@@ -175,10 +210,32 @@ merge_environment(struct pool *pool, const struct pairs *added)
 	return merged.at;
 }
 
+/* The child writes its own PID file, so that there is one however soon after the fork we are killed. */
+static const char *const *
+with_pid_file(struct child *child, const struct child_request *request)
+{
+	static const char script[] = "{ read -r pitwall_stat </proc/$$/stat; "
+				     "printf '%s\\n%s\\n' \"$2\" \"$pitwall_stat\" >\"$1\"; } 2>/dev/null; "
+				     "shift 2; exec \"$@\"";
+	const char *first[] = {
+		"/bin/sh", "-c", script, "sh", request->pid_file, str_or(request->label, "")
+	};
+	struct names argv = { 0 };
+
+	child->pid_file = pool_str(&child->pool, request->pid_file);
+	for (size_t i = 0; i < COUNT(first); i++)
+		*list_add(&child->pool, &argv) = first[i];
+	for (const char *const *word = request->argv; *word; word++)
+		*list_add(&child->pool, &argv) = *word;
+	*list_add(&child->pool, &argv) = NULL;
+	return argv.at;
+}
+
 /* Real pipes, not libuv's socket pairs, which a script cannot open as /dev/stdin or /dev/stderr. */
 static int
 spawn(uv_loop_t *loop, struct child *child, const struct child_request *request)
 {
+	const char *const *argv = request->pid_file ? with_pid_file(child, request) : request->argv;
 	uv_stdio_container_t stdio[3];
 	int opened = 0, code = 0;
 
@@ -194,8 +251,8 @@ spawn(uv_loop_t *loop, struct child *child, const struct child_request *request)
 		child->handles++;
 		code = uv_spawn(loop, &child->process,
 		                &(uv_process_options_t){
-					.file = request->argv[0],
-					.args = (char **)request->argv,
+					.file = argv[0],
+					.args = (char **)argv,
 					.env = merge_environment(&child->pool, &request->environment),
 					.cwd = request->directory,
 					.flags = request->terminal ? 0 : UV_PROCESS_DETACHED,

@@ -22,6 +22,10 @@ struct child_request {
 	const void *input;
 	size_t input_len;
 	int64_t timeout_ms;
+	/* If set, a timeout or cancel sends SIGINT first, and gives the whole group this long to end. */
+	int64_t interrupt_ms;
+	/* If set, a file that holds `label` and the child's line of /proc/PID/stat for as long as it runs. */
+	const char *pid_file, *label;
 	bool terminal; /* the exception, for a login: it shares our session, standard input and error */
 	/* If set, takes standard output as it arrives, uncapped; false ends the child with an error. */
 	bool (*chunk)(void *arg, const char *bytes, size_t len);
@@ -29,6 +33,6 @@ struct child_request {
 	void *arg;
 };
 
-/* `done` runs exactly once, and never inside these calls. A timeout or cancel kills its process group. */
+/* `done` runs exactly once, and never inside these calls. A timeout or cancel ends its process group. */
 struct child *child_start(uv_loop_t *loop, const struct child_request *request);
 void child_cancel(struct child *child);

@@ -1,5 +1,6 @@
 src_net_libnet_a_SOURCES += \
 	src/net/child.c src/net/child.h \
+	src/net/process.c src/net/process.h \
 	src/net/http.c src/net/http.h \
 	src/net/http_route.c src/net/http_route.h
 

@@ -113,6 +113,60 @@ cancel_ends_its_whole_group(void **state)
 	close(ends[0]);
 }
 
+static bool
+cancel_once_started(void *arg, const char *bytes, size_t len)
+{
+	child_cancel(running);
+	child_cancel(running);
+	return true;
+}
+
+/* What the line wrote to descriptor 9, once the child and all that it started have ended. */
+static const char *
+interrupt(const char *line, int64_t interrupt_ms)
+{
+	static char text[64];
+	int ends[2];
+
+	assert_int_equal(pipe(ends), 0);
+	assert_int_equal(dup2(ends[1], 9), 9);
+	close(ends[1]);
+	run(line, (struct child_request){ .chunk = cancel_once_started, .interrupt_ms = interrupt_ms });
+	assert_true(last.cancelled);
+	close(9);
+	memset(text, 0, sizeof(text));
+	for (size_t len = 0; read(ends[0], text + len, 1) > 0;)
+		len++;
+	close(ends[0]);
+	return text;
+}
+
+static void
+an_interrupted_tool_has_time_to_clean_up_after_its_shell_has_gone(void **state)
+{
+	assert_string_equal(interrupt("sh -c 'trap \"sleep 0.3; echo bye >&2; echo unlocked >&9; exit\" INT; "
+	                              "echo started; while :; do sleep 0.05; done'; true",
+	                              50000),
+	                    "unlocked\n");
+	assert_string_equal(interrupt("trap '' INT; echo started; sleep 100; echo late >&9", 100), "");
+}
+
+static void
+a_pid_file_names_the_child_while_it_runs(void **state)
+{
+	char path[] = "/tmp/pitwall-pid.XXXXXX";
+	struct pair file = { "FILE", path };
+
+	close(mkstemp(path));
+	run("{ read -r label; read -r pid rest; } <$FILE; echo $label $((pid - $$))",
+	    (struct child_request){ .environment = { &file, 1 }, .pid_file = path, .label = "a hook" });
+	assert_string_equal(last.out, "a hook 0\n");
+	assert_int_not_equal(access(path, F_OK), 0);
+	run("echo ran", (struct child_request){ .pid_file = "/no/such/directory/file" });
+	assert_string_equal(last.out, "ran\n");
+	assert_string_equal(last.err, "");
+}
+
 static void
 does_not_wait_for_what_it_left_behind(void **state)
 {
@@ -134,6 +188,8 @@ main(void)
 		cmocka_unit_test(names_what_cannot_start),
 		cmocka_unit_test(ends_a_hang_and_a_flood),
 		cmocka_unit_test(cancel_ends_its_whole_group),
+		cmocka_unit_test(an_interrupted_tool_has_time_to_clean_up_after_its_shell_has_gone),
+		cmocka_unit_test(a_pid_file_names_the_child_while_it_runs),
 		cmocka_unit_test(does_not_wait_for_what_it_left_behind),
 	};
 
