@@ -4,6 +4,7 @@ import json
 import os
 import signal
 import subprocess
+import time
 from pathlib import Path
 
 import pytest
@@ -133,6 +134,71 @@ def test_a_reset_undoes_a_replacement(lab):
     assert lab.get("-n", "kube-system", "lease", "pitwall") is None
     assert lab.get("-n", "shop", "pdb", "web")["status"]["disruptionsAllowed"] == 1
     assert not list(lab.directory.glob("machines/*/faults/*"))
+
+
+@pytest.mark.soak
+def test_a_machine_can_be_slow_to_shut_down_and_to_boot(lab):
+    lab.fault("slow-shutdown", "worker-1")
+    lab.fault("slow-boot", "worker-1")
+    lab.power("shutdown", "worker-1")
+    lab.kubectl("wait", "--namespace=shop", "--for=condition=Ready=False", "pod/db-0", "--timeout=60s")
+    assert lab.power("status", "worker-1") == "on"
+    assert not lab.ssh("worker-1", "hostname", check=False)
+    wait_until(lambda: lab.power("status", "worker-1") == "off")
+
+    started = time.monotonic()
+    lab.power("on", "worker-1")
+    assert lab.power("status", "worker-1") == "on"
+    wait_until(lambda: lab.ssh("worker-1", "hostname"))
+    assert time.monotonic() - started > 15
+
+    lab.power("shutdown", "worker-1")
+    lab.power("off", "worker-1")
+    assert lab.power("status", "worker-1") == "off", "a power cut overtakes a shutdown"
+    lab.power("shutdown", "worker-2")
+    assert lab.power("status", "worker-2") == "off", "a machine without the fault is off at once"
+
+
+@pytest.mark.soak
+def test_a_sites_workloads_can_be_harmed_and_a_reset_removes_them(lab):
+    def everything():
+        kinds = "namespaces,deployments,services,persistentvolumes,volumeattachments,crds"
+        return lab.kubectl("get", f"{kinds},validatingwebhookconfigurations", "-A", "--output=name")
+
+    def database():
+        return lab.get("clusters.postgresql.cnpg.io", "pg", "--namespace=data")["status"]
+
+    def admits_pods():
+        return lab.kubectl("run", "trial", "--image=lab.test/busybox:1", "--dry-run=server", check=False)
+
+    before = everything()
+    lab.add_workloads()
+    assert admits_pods()
+    primary = database()["currentPrimary"]
+    first = lab.get("pod", primary, "--namespace=data")
+    assert first["spec"]["nodeName"] == "worker-1"
+    assert lab.get("pdb", "pg-primary", "--namespace=data")["status"]["disruptionsAllowed"] == 0
+
+    lab.kubectl("drain", "worker-1", "--pod-selector=cnpg.io/cluster=pg")
+    assert database()["currentPrimary"] != primary
+    wait_until(lambda: "Unschedulable" in json.dumps(lab.get("pod", primary, "--namespace=data")))
+    lab.kubectl("delete", "pods", "--namespace=tigera-operator", "--all")
+    wait_until(
+        lambda: lab.get("pods", "--namespace=tigera-operator", "--field-selector=spec.nodeName=worker-1")
+    )
+    lab.kubectl("uncordon", "worker-1")
+    wait_until(lambda: database()["readyInstances"] == 2)
+
+    lab.kubectl(
+        "patch", "service", "admission", "--namespace=policy", '--patch={"spec":{"selector":{"app":"none"}}}'
+    )
+    wait_until(lambda: not admits_pods())
+    lab.kubectl("delete", "pods", "--namespace=policy", "--all")
+    wait_until(lambda: "failed calling webhook" in lab.kubectl("get", "events", "--namespace=policy"))
+
+    assert lab.reset()
+    assert admits_pods()
+    wait_until(lambda: everything() == before)
 
 
 @pytest.mark.soak

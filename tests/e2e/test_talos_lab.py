@@ -76,6 +76,22 @@ def test_a_bmc_boots_a_machine_into_maintenance_mode(talos_lab):
 
 
 @pytest.mark.soak
+def test_a_bmc_shows_a_slow_shutdown_and_can_cut_it_short(talos_lab):
+    lab = talos_lab
+
+    def state():
+        return json.loads(redfishtool(lab, "k8s-4", "get").stdout)["PowerState"]
+
+    lab.fault("slow-shutdown", "k8s-4")
+    lab.boot("k8s-4")
+    redfishtool(lab, "k8s-4", "reset", "GracefulShutdown")
+    wait_until(lambda: "machined" not in lab.on("k8s-4", "ps -e -o args"))
+    assert state() == "PoweringOff" and lab.power("status", "k8s-4") == "on"
+    redfishtool(lab, "k8s-4", "reset", "ForceOff")
+    wait_until(lambda: state() == "Off", 10)
+
+
+@pytest.mark.soak
 def test_a_control_plane_joins_and_a_graceful_reset_takes_it_out(talos_lab):
     lab, machine = talos_lab, talos_lab.machine("k8s-4")
     config = install(lab, "k8s-4")

@@ -120,7 +120,7 @@ class Lab:
     # Changing the lab.
 
     def power(self, verb, node):
-        """on, off or status, which returns "on" or "off"."""
+        """on, off, shutdown or status, which returns "on" or "off"."""
         return run(TOOLS / "power", verb, node).stdout.strip()
 
     def fault(self, name, *node):
@@ -128,6 +128,10 @@ class Lab:
 
     def clear(self, name, *node):
         run(TOOLS / "fault", "--clear", name, *node)
+
+    def add_workloads(self):
+        """Adds workloads like a real site's, and returns once they serve."""
+        run(TOOLS / "add-workloads", timeout=300)
 
     # The product.
 

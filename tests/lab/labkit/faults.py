@@ -87,6 +87,8 @@ def freeze_api(machine, planted):
 
 FAULTS = [
     Fault("power-cut", "The VM loses power. Clearing powers it on.", cut_power),
+    Fault("slow-shutdown", "A guest shutdown ends the host's programs, and the VM stays on for 20 s."),
+    Fault("slow-boot", "The host is silent for 15 s after its power comes on."),
     Fault("wrong-hostname", "The host calls itself ubuntu-template.", settle),
     Fault("wrong-ip", "The host's address is 100 above the planned one.", settle),
     Fault("cloned-machine-id", "The host has the machine-id of the one that it replaces.", settle),

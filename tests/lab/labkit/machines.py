@@ -67,7 +67,7 @@ class Machine:
         return os.readlink(f"/proc/{pid}/ns/net") == os.readlink(f"/proc/{self.pid}/ns/net")
 
     def await_boot(self):
-        await_none(lambda: not (self.home / "guest").exists() and f"{self.name} has not booted", 30, 0.05)
+        await_none(lambda: not (self.home / "guest").exists() and f"{self.name} has not booted", 45, 0.05)
 
     def path(self, path):
         """Where a file of the host's /etc or /var/lib is, whether the host runs or not."""

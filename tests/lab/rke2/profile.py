@@ -11,7 +11,7 @@ from labkit.balancer import Pool
 from labkit.clients import NODES, Etcd, Kube, administrator, etcd_context, tls_context
 from labkit.machines import Machine, everyone, power
 
-from . import DATA, ETCD, SHARED, SNAPSHOTS, dns, netbox, password_secret, rancher
+from . import DATA, ETCD, SHARED, SNAPSHOTS, dns, netbox, password_secret, rancher, site_workloads
 from .config import FILE, Token, full_token
 from .faults import FAULTS
 
@@ -169,6 +169,13 @@ def undisturbed(machine, node):
     )
 
 
+def restore(kube, names):
+    """Stray pods go too, since one on a machine that is gone would hold its namespace for a minute."""
+    if reason := baseline.restore(kube):
+        baseline.remove_stray_pods(kube, names)
+    return reason
+
+
 def reset():
     """Takes a running lab back to its first state. Workers are rebuilt if need be; servers cannot be."""
     kube, inventory = administrator(), everyone()
@@ -177,6 +184,7 @@ def reset():
     if not all(server.is_on for server in servers) or members(servers[0]) != lab_path("members").read_text():
         raise LabError("a server is off, or etcd's membership has changed: start a new lab")
 
+    site_workloads.stop(kube)
     # A twin that has run, or that has a stale password on record, spoils its namesake too.
     spoilt = {
         each.hostname for each in inventory if (each.twin and each.is_on) or "stale-password" in each.faults
@@ -210,7 +218,7 @@ def reset():
     power("on", *(machine for machine in rebuilt if machine.joined))
 
     netbox.record_machines()
-    await_none(lambda: baseline.restore(kube), 60)
+    await_none(lambda: restore(kube, names), 60)
     await_none(lambda: workloads.node_obstacle(kube, names), 60)
     await_none(lambda: baseline.remove_stray_pods(kube, names) or settle(kube, joined), 60, 0.3)
     kube.delete("/apis/coordination.k8s.io/v1/namespaces/kube-system/leases/pitwall")

@@ -17,7 +17,13 @@ from .chassis import Chassis
 ROOT = "/redfish/v1"
 SESSIONS = f"{ROOT}/SessionService/Sessions"
 MAX_SESSIONS = 4
-VERBS = {"On": "on", "ForceOn": "on", "ForceOff": "off", "GracefulShutdown": "off", "ForceRestart": "reboot"}
+VERBS = {
+    "On": "on",
+    "ForceOn": "on",
+    "ForceOff": "off",
+    "GracefulShutdown": "shutdown",
+    "ForceRestart": "reboot",
+}
 
 
 @dataclass(frozen=True)
@@ -138,9 +144,11 @@ class Bmc(ThreadingHTTPServer):
         state = self.chassis.state
         if kind not in self.make.types.split():
             raise Refusal(400, "Base.1.13.ActionParameterValueNotInList")
+        if (kind, state) == ("ForceOff", "PoweringOff"):
+            state = "On"  # a power cut overtakes a shutdown
         if "bmc-busy" in self.machine.faults or state not in ("On", "Off"):
             raise Refusal(*self.make.busy)
-        verb = VERBS.get(kind, "off" if state == "On" else "on")  # the button toggles
+        verb = VERBS.get(kind, "shutdown" if state == "On" else "on")  # the button toggles
         if (verb == "on") != (state == "On"):
             self.chassis.switch(verb)
         elif self.make.no_change:

@@ -35,21 +35,28 @@ class Chassis:
         """Returns at once; the state follows."""
 
         def work():
+            if verb == "shutdown":
+                self.hypervisor("shutdown")  # without the lock, since a power cut may overtake it
             with self.lock:
                 try:
-                    self.restart() if verb == "reboot" else machines.power(verb, self.machine)
+                    if verb == "reboot":
+                        self.restart()
+                    else:
+                        machines.power("on" if verb == "on" else "off", self.machine)
                 finally:
                     self.transition = None
 
-        self.transition = {"on": "PoweringOn", "off": "PoweringOff", "reboot": "On"}[verb]
+        self.transition = {"on": "PoweringOn", "reboot": "On"}.get(verb, "PoweringOff")
         threading.Thread(target=work).start()
+
+    def hypervisor(self, verb):
+        run(lab_path("code/labkit/hypervisor"), verb, self.machine.name)
 
     def restart(self, partitions=()):
         """Passes vCenter by, since a machine that reboots never loses power."""
-        hypervisor = lab_path("code/labkit/hypervisor")
-        run(hypervisor, "off", self.machine.name)
+        self.hypervisor("off")
         wipe(self.machine, partitions)
-        run(hypervisor, "on", self.machine.name)
+        self.hypervisor("on")
 
     def obey(self):
         """Carries out what the host has asked for: partitions to wipe, then `reboot` or `off`."""
@@ -58,6 +65,7 @@ class Chassis:
             *partitions, verb = request.read_text().split()
             self.transition = "On"
             try:
+                self.hypervisor("shutdown")
                 if verb == "reboot" and self.machine.is_on:
                     self.restart(partitions)
                 else:

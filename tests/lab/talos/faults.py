@@ -12,6 +12,7 @@ from labkit.faults import Fault
 from . import flux
 
 COMMON = ["power-cut", "clock-unsynced", "never-ready", "broken-csi", "unready-pods", "freeze-api"]
+COMMON += ["slow-shutdown", "slow-boot"]
 
 
 def stop_etcd(machine, planted):

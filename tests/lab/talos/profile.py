@@ -116,6 +116,7 @@ def write_windows():
         machine = named(name)
         hardware = {
             "maintenance-ip": maintenance_ip(machine),
+            "fingerprint": (machine.home / "fingerprint").read_text().strip(),
             "mac": machine.mac,
             "disk": {"serial": serial(machine)},
         }
@@ -197,9 +198,9 @@ def up():
     found_cluster()
 
     start_bmcs()
-    write_windows()
     for machine in MACHINES:
         prepare_maintenance(machine)
+    write_windows()
     addresses = [machine.ip for machine in FOUNDERS]
     for role in ("reader", "operator"):
         client = certificates.talosconfig("lab", ca, f"os:{role}", addresses, addresses)

@@ -1,7 +1,7 @@
 // The lab's vCenter: VMware's simulator, whose power state boots and kills the lab's hosts.
 //
 //	lab-vsphere serve MACHINES.json CERT KEY HYPERVISOR
-//	lab-vsphere on|off|status VM...
+//	lab-vsphere on|off|shutdown|status VM...
 //	lab-vsphere set VM memoryMB|EXTRA-CONFIG-KEY VALUE
 //
 // The address and the login come from GOVC_URL, GOVC_USERNAME and GOVC_PASSWORD.
@@ -62,6 +62,8 @@ func power(vm *object.VirtualMachine, verb string) {
 		check(must(vm.PowerOn(ctx)).Wait(ctx))
 	case "off":
 		check(must(vm.PowerOff(ctx)).Wait(ctx))
+	case "shutdown":
+		check(vm.ShutdownGuest(ctx))
 	default:
 		fmt.Println(state)
 	}
@@ -81,7 +83,7 @@ func main() {
 	log.SetFlags(0)
 	log.SetPrefix("lab-vsphere: ")
 	if len(os.Args) < 3 {
-		log.Fatal("usage: lab-vsphere serve|on|off|status|set ARGUMENT...")
+		log.Fatal("usage: lab-vsphere serve|on|off|shutdown|status|set ARGUMENT...")
 	}
 	verb, args := os.Args[1], os.Args[2:]
 	if verb == "serve" {

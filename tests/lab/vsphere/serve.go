@@ -77,12 +77,53 @@ func (h *hypervisor) UpdateObject(object mo.Reference, changes []types.PropertyC
 			vm.Runtime.BootTime = &now
 			h.run("on", vm.Name)
 			go h.followGuest(vm, vm.Name, &now)
+		} else if isGuestShutdown(changes) && exists(machineFile(vm.Name, "faults/slow-shutdown")) {
+			// The simulator has switched the VM off at once. It is still locked, so nobody has read that.
+			vm.Runtime.PowerState = types.VirtualMachinePowerStatePoweredOn
+			vm.Summary.Runtime.PowerState = types.VirtualMachinePowerStatePoweredOn
+			// VMware Tools stop with the other programs, and so report nothing more.
+			check(os.WriteFile(machineFile(vm.Name, "guest"), nil, 0o644))
+			h.setGuest(vm, "", "")
+			go h.finishShutdown(vm, vm.Name, vm.Runtime.BootTime)
 		} else {
 			vm.Runtime.BootTime, vm.Summary.Runtime.BootTime = nil, nil
 			h.run("off", vm.Name)
 			h.setGuest(vm, "", "")
 		}
 	}
+}
+
+// A power task also changes the boot time, which ShutdownGuest does not.
+func isGuestShutdown(changes []types.PropertyChange) bool {
+	for _, change := range changes {
+		if change.Name == "summary.runtime.bootTime" {
+			return false
+		}
+	}
+	return true
+}
+
+// Switches the VM off once its guest has halted, unless its power was cut in the meantime.
+func (h *hypervisor) finishShutdown(vm *simulator.VirtualMachine, name string, boot *time.Time) {
+	h.run("shutdown", name)
+	simulator.Map.WithLock(vm, func() {
+		if vm.Runtime.BootTime == boot {
+			simulator.Map.Update(vm, []types.PropertyChange{
+				{Name: "runtime.powerState", Val: types.VirtualMachinePowerStatePoweredOff},
+				{Name: "summary.runtime.powerState", Val: types.VirtualMachinePowerStatePoweredOff},
+				{Name: "summary.runtime.bootTime"},
+			})
+		}
+	})
+}
+
+func machineFile(name, file string) string {
+	return filepath.Join(os.Getenv("LAB_DIR"), "machines", name, file)
+}
+
+func exists(file string) bool {
+	_, err := os.Stat(file)
+	return err == nil
 }
 
 func (h *hypervisor) run(verb, name string) {
@@ -95,7 +136,7 @@ func (h *hypervisor) run(verb, name string) {
 
 // Plays VMware Tools for one boot: the host keeps its hostname and its address in a file.
 func (h *hypervisor) followGuest(vm *simulator.VirtualMachine, name string, boot *time.Time) {
-	file := filepath.Join(os.Getenv("LAB_DIR"), "machines", name, "guest")
+	file := machineFile(name, "guest")
 	for running := true; running; time.Sleep(250 * time.Millisecond) {
 		simulator.Map.WithLock(vm, func() {
 			running = vm.Runtime.BootTime == boot
