@@ -4,7 +4,7 @@ stop-on: [api-ready, old-vms, host-identity, node-identity, service, node-ready,
           volumes, pods-healthy, workloads, etcd-health,
           dns, storage-redundancy, probes, rancher, controllers, permissions]
 steps:
-  - {await: [join-config, flux], name: preflight}
+  - {await: [join-config, flux, drain-forecast], name: preflight}
   - {do: snapshot}
 
   # etcd admits nobody while a voter is dead, so a dead one goes first.

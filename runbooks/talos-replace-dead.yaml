@@ -6,7 +6,7 @@ stop-on: [api-ready, old-vms, host-identity, node-identity, service, node-ready,
           volumes, pods-healthy, workloads, etcd-health,
           dns, storage-redundancy, probes, rancher, controllers, permissions]
 steps:
-  - {await: [join-config, etcd-quorum, flux], name: preflight}
+  - {await: [join-config, etcd-quorum, flux, drain-forecast], name: preflight}
   - {do: snapshot}
   - {do: cordon, node: old, dead: false}
   - {hook: before-drain}

@@ -49,14 +49,22 @@ write_keyed(struct pen *pen, const char *key, const char *label, const char *tex
 static void
 write_exceptions(struct pen *pen, const struct view *view)
 {
-	if (view->exception_count)
-		pen_printf(pen, ROLE_WARN, "! %zu exception%s: ", view->exception_count,
-		           str_plural(view->exception_count));
+	size_t total = view->exception_count + view->earlier_exceptions;
+
+	if (total)
+		pen_printf(pen, ROLE_WARN, "! %zu exception%s%s: ", total, str_plural(total),
+		           view->earlier_exceptions ? ", all in the event log" : "");
 	pen->indent = 2;
 	for (size_t i = 0; i < view->exception_count; i++) {
 		pen_flow(pen, ROLE_DIM, i ? "; " : "");
 		pen_flow(pen, tone_role(view->exceptions[i].tone), view->exceptions[i].text);
 	}
+}
+
+static bool
+shows_plan(const struct view_banner *banner)
+{
+	return strlen(banner->way_back) < BANNER_PLAN_SIZE;
 }
 
 static void
@@ -77,7 +85,9 @@ write_part(struct pen *pen, const struct model *model, int part)
 		write_keyed(pen, "s", "next: ", banner->next);
 		break;
 	case WAY_BACK:
-		write_keyed(pen, "B", "rolls back: ", banner->way_back);
+		write_keyed(pen, "B", "rolls back: ",
+		            shows_plan(banner) ? banner->way_back
+		                               : "a long plan, which it shows before it starts");
 		break;
 	default:
 		write_exceptions(pen, &model->view);
@@ -141,6 +151,7 @@ draw_banner(struct model *model, struct canvas *canvas, struct rect box)
 		write_part(&pen, model, part);
 		pen_mark_overflow(&pen);
 	}
-	model->drawn.plan_id = model->view.banner.plan_id;
+	/* Without the plan's ID, the core asks before it starts. */
+	model->drawn.plan_id = shows_plan(&model->view.banner) ? model->view.banner.plan_id : 0;
 	model->drawn.plan_whole = given[WAY_BACK] == wanted[WAY_BACK];
 }

@@ -30,7 +30,7 @@ dialog_confirm(struct model *model)
 
 	if (proposal->confirmation != CONFIRM_KEY)
 		str_set(request.text, "%s", text_clean(str_trim(typed.typed)));
-	if (proposal->refusal[0])
+	if (proposal->refusal[0] || !field_fits(model, model->dialog.typed))
 		return;
 	if (!all_ticked(model))
 		model_notice(model, "tick every box first: Tab moves, Space ticks");

@@ -1,4 +1,4 @@
-/* Typing into the palette, a filter or a dialog. Each holds LINE_SIZE bytes. */
+/* Typing into the palette, a filter or a dialog. Each holds FIELD_SIZE bytes. */
 #include <limits.h>
 #include <wchar.h>
 
@@ -34,7 +34,7 @@ field_type(struct model *model, uint32_t code)
 		return;
 	text = edit(model);
 	len = strlen(text);
-	if (len + added < LINE_SIZE)
+	if (len + added < FIELD_SIZE)
 		*(char *)mempcpy(text + len, bytes, added) = '\0';
 }
 
@@ -47,4 +47,13 @@ field_erase(struct model *model, bool all)
 	while (len && (text[--len] & 0xc0) == 0x80)
 		continue;
 	text[len] = '\0';
+}
+
+bool
+field_fits(struct model *model, const char *text)
+{
+	if (strlen(text) < TEXT_SIZE)
+		return true;
+	model_notice(model, "that is too long: it may have %d bytes", TEXT_SIZE - 1);
+	return false;
 }

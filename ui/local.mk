@@ -30,7 +30,7 @@ ui_libui_a_SOURCES = \
 
 # The console is tested over a fake core, without the real one.
 console_tests = tests/unit/test_console_keys tests/unit/test_console_screens tests/unit/test_terminal \
-	tests/unit/test_theme
+	tests/unit/test_theme tests/unit/test_console_limits
 console_fake = tests/console/fake.c tests/console/fake.h src/core/verb.c
 console_rig = tests/console/rig.c tests/console/rig.h $(console_fake)
 console_libs = ui/libui.a src/config/libconfig.a src/base/libbase.a $(YAML_LIBS)
@@ -44,5 +44,7 @@ tests_unit_test_console_keys_SOURCES = tests/unit/test_console_keys.c $(console_
 tests_unit_test_console_keys_LDADD = $(console_libs) $(CMOCKA_LIBS)
 tests_unit_test_console_screens_SOURCES = tests/unit/test_console_screens.c $(console_rig)
 tests_unit_test_console_screens_LDADD = $(console_libs) $(CMOCKA_LIBS)
+tests_unit_test_console_limits_SOURCES = tests/unit/test_console_limits.c $(console_rig)
+tests_unit_test_console_limits_LDADD = $(console_libs) $(CMOCKA_LIBS)
 tests_unit_test_terminal_LDADD = src/base/libbase.a $(CMOCKA_LIBS) -lutil
 tests_unit_test_theme_LDADD = $(console_libs) $(CMOCKA_LIBS)

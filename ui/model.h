@@ -32,13 +32,23 @@ enum {
 	FAR = 1 << 24
 }; /* a move to the very start or end */
 
+/* A field takes more than a request does, so that too long a text is refused and never sent cut. */
+enum {
+	FIELD_SIZE = TEXT_SIZE + 8
+};
+
+/* The longest rollback plan that the banner shows. For a longer one, `B` opens the plan as a dialog. */
+enum {
+	BANNER_PLAN_SIZE = 640
+};
+
 /* A place in a list. Drawing sets `last` and `rows`, which only it can know. */
 struct scroll {
 	int top, last, rows;
 };
 
 struct node_list {
-	char filter[LINE_SIZE];
+	char filter[FIELD_SIZE];
 	struct node_ref selected;
 	int index; /* where it is, or where it was */
 	bool gone; /* it has left the list, and no other node takes its place unasked */
@@ -47,7 +57,7 @@ struct node_list {
 };
 
 struct dialog {
-	char typed[LINE_SIZE];
+	char typed[FIELD_SIZE];
 	unsigned consents;
 	int focus; /* a consent, or the field after them */
 	struct scroll scroll;
@@ -65,10 +75,10 @@ struct model {
 	struct node_list nodes;
 	struct node_ref evidence_node;
 	enum pane evidence_pane;
-	char log_filter[LINE_SIZE];
+	char log_filter[FIELD_SIZE];
 	struct scroll log, reading;
 	struct dialog dialog;
-	char command[LINE_SIZE];
+	char command[FIELD_SIZE];
 	int choice; /* among the palette's matches, or -1 */
 	char notice[sizeof(struct err)];
 	int64_t notice_ms;
@@ -134,6 +144,8 @@ void bindings_press(struct model *model, struct key key);
 /* field.c: typing, into whichever text was drawn with the focus. */
 void field_type(struct model *model, uint32_t code);
 void field_erase(struct model *model, bool all);
+/* Whether a field's text fits into a request. If not, the notice says so. */
+bool field_fits(struct model *model, const char *text);
 /* The filter of the tab on show. */
 char *field_filter(struct model *model);
 

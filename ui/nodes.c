@@ -83,6 +83,7 @@ draw_table(struct model *model, struct canvas *canvas, struct rect box)
 
 	list->rows = MAX(MIN(inside.height - 1, PAGE_ROWS), 1);
 	selection_follow(model);
+	model->link.node_states(model->link.self, &list->page, (size_t)list->rows);
 	pen_printf(&pen, ROLE_DIM, "%zu ", list->page.total);
 	if (list->filter[0])
 		pen_printf(&pen, ROLE_WARN, "matching /%s ", list->filter);

@@ -126,6 +126,10 @@ palette_submit(struct model *model)
 	struct pool pool = { 0 };
 	struct names words = { 0 };
 	struct err err;
+
+	if (!field_fits(model, model->command))
+		return;
+
 	char *rest = text_cleaned(&pool, model->command);
 
 	for (char *word; (word = strtok_r(rest, " ", &rest));)

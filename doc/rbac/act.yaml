@@ -25,7 +25,7 @@ rules:
     resourceNames: [worker-4.node-password.rke2]
     verbs: [list, watch]
 ---
-# Only for a window with a canary, in the canary's namespace.
+# For the canary, in its namespace. A window that joins no node, or has `canary: false`, does without.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata: {name: pitwall-canary, namespace: default}

@@ -17,9 +17,20 @@ rules:
     verbs: [list, watch]
   - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list, watch]}
   - {apiGroups: [storage.k8s.io], resources: [csinodes, volumeattachments], verbs: [list, watch]}
+  # Whether a Job would be retried. Without it, every running Job's pod needs consent.
+  - {apiGroups: [batch], resources: [jobs], verbs: [list, watch]}
+  # Whether a workload's only pod serves an admission webhook or an aggregated API.
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [validatingwebhookconfigurations, mutatingwebhookconfigurations]
+    verbs: [list, watch]
+  - {apiGroups: [apiregistration.k8s.io], resources: [apiservices], verbs: [list, watch]}
+  - {apiGroups: [""], resources: [services, namespaces], verbs: [list, watch]}
   # The nodes' heartbeats, after a server has left.
   - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [list, watch]}
   - {nonResourceURLs: [/readyz, /version], verbs: [get]}
+
+  # Read only for a `critical` entry that matches no pod or workload.
+  - {apiGroups: [batch], resources: [cronjobs], verbs: [list, watch]}
 
   # Each of these may be left out where its system is not installed.
   - {apiGroups: [k3s.cattle.io], resources: [etcdsnapshotfiles], verbs: [list, watch]}

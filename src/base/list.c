@@ -73,6 +73,21 @@ pairs_find(const struct pairs *pairs, const char *key)
 	return NULL;
 }
 
+const char *
+names_phrase(struct pool *pool, const struct names *names, size_t most)
+{
+	size_t named = MIN(names->len, most);
+	const char *text = "";
+
+	for (size_t i = 0; i < named; i++)
+		text = pool_printf(pool, "%s%s%s", text,
+		                   !i                   ? ""
+		                   : i + 1 < names->len ? ", "
+		                                        : " and ",
+		                   names->at[i]);
+	return named < names->len ? pool_printf(pool, "%s and %zu more", text, names->len - named) : text;
+}
+
 void
 pairs_add(struct pool *pool, struct pairs *pairs, const char *key, const char *value)
 {

@@ -59,6 +59,8 @@ struct pairs {
 void names_add(struct pool *pool, struct names *names, const char *name);
 bool names_has(const struct names *names, const char *name);
 struct names names_copy(struct pool *pool, const struct names *names);
+/* "a", "a and b" or "a, b and c"; past the `most`th name, "a, b and 3 more". */
+const char *names_phrase(struct pool *pool, const struct names *names, size_t most);
 void pairs_add(struct pool *pool, struct pairs *pairs, const char *key, const char *value);
 /* Replaces the key's first value, or adds it. */
 void pairs_set(struct pool *pool, struct pairs *pairs, const char *key, const char *value);

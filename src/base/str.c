@@ -139,20 +139,41 @@ str_hash(uint64_t hash, const char *text)
 	return hash;
 }
 
+/* Ends a full array at a whole character. */
+static void
+end_cut(char *out, size_t size)
+{
+	const char *mark = size < 16 ? "" : "...";
+
+	if (size < 2)
+		return;
+
+	size_t end = size - 1 - strlen(mark), last = end - 1;
+	uint32_t code;
+
+	out[end] = '\0';
+	while (last && ((unsigned char)out[last] & 0xc0) == 0x80)
+		last--;
+	memcpy(out + (text_decode(out + last, &code) ? end : last), mark, strlen(mark) + 1);
+}
+
 void
 str_vformat(char *out, size_t size, const char *format, va_list args)
 {
-	if (vsnprintf(out, size, format, args) < (int)size || size < 2)
-		return;
+	if (vsnprintf(out, size, format, args) >= (int)size)
+		end_cut(out, size);
+}
 
-	/* The text was cut, perhaps inside a character: drop the last one unless it is whole. */
-	size_t last = size - 2;
-	uint32_t code;
+void
+str_extend(char *out, size_t size, const char *format, ...)
+{
+	size_t len = strlen(out);
+	va_list args;
 
-	while (last && ((unsigned char)out[last] & 0xc0) == 0x80)
-		last--;
-	if (!text_decode(out + last, &code))
-		out[last] = '\0';
+	va_start(args, format);
+	if (vsnprintf(out + len, size - len, format, args) >= (int)(size - len))
+		end_cut(out, size);
+	va_end(args);
 }
 
 void

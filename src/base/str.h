@@ -27,10 +27,14 @@ const char *str_nearest(const char *word, const struct names *candidates);
 /* FNV-1a. Start from 0; chain calls to cover several strings. Not for secrets. */
 uint64_t str_hash(uint64_t hash, const char *text);
 
-/* Print into a char array, or onto its end. Too much is cut, never inside a UTF-8 character. */
+/*
+ * Print into a char array, or onto its end. Too much is cut, never inside a UTF-8 character, and then ends
+ * in "..." unless the array is shorter than 16 bytes.
+ */
 #define str_set(array, ...) str_format(array, sizeof(array), __VA_ARGS__)
-#define str_append(array, ...) str_format((array) + strlen(array), sizeof(array) - strlen(array), __VA_ARGS__)
+#define str_append(array, ...) str_extend(array, sizeof(array), __VA_ARGS__)
 void str_format(char *out, size_t size, const char *format, ...) PRINTF(3, 4);
+void str_extend(char *out, size_t size, const char *format, ...) PRINTF(3, 4);
 void str_vformat(char *out, size_t size, const char *format, va_list args) PRINTF(3, 0);
 
 /* Bytes with a NUL kept after them. Zeroed, it is empty and `at` is NULL. */

@@ -1,3 +1,4 @@
+#include "core/check.h"
 #include "base/str.h"
 #include "cli/cli.h"
 #include "core/gate.h"
@@ -34,6 +35,15 @@ print_table(const struct verdicts *verdicts, bool go)
 }
 
 static void
+start(void *arg)
+{
+	const struct cli *cli = ((struct check *)arg)->cli;
+
+	if (!cli->flags.next)
+		core_cover_window(engine_core(cli->engine));
+}
+
+static void
 changed(void *arg)
 {
 	struct check *check = arg;
@@ -45,7 +55,7 @@ changed(void *arg)
 	check->began_ms = check->began_ms ? check->began_ms : now_ms;
 	if (!engine_loaded(cli->engine) || engine_awaits_slow(cli->engine))
 		return;
-	core_check(engine_core(cli->engine), &verdicts);
+	(cli->flags.next ? core_check : core_check_window)(engine_core(cli->engine), &verdicts);
 	EACH (gate, &verdicts)
 		go &= state_is_go(gate->state);
 	if (go || now_ms >= check->began_ms + check->wait_ms) {
@@ -66,14 +76,15 @@ check_main(struct cli *cli)
 	if (cli_load(cli, cli->args[0]))
 		return EXIT_USAGE;
 	return cli_serve(cli,
-	                 &(struct cli_service){ .mode = ENGINE_OBSERVE, .arg = &check, .changed = changed });
+	                 &(struct cli_service){
+				 .mode = ENGINE_OBSERVE, .arg = &check, .start = start, .changed = changed });
 }
 
 const struct cli_command cli_check = {
 	.name = "check",
 	.usage = "[WINDOW]",
-	.help = "the gates for what comes next, once",
-	.flags = "wait ",
+	.help = "whether all that is left of the window can go ahead",
+	.flags = "wait next ",
 	.most_args = 1,
 	.main = check_main,
 };

@@ -4,7 +4,7 @@
 
 #include "base/str.h"
 #include "base/text.h"
-#include "engine/places.h"
+#include "cli/lookup.h"
 #include "platform/kube/login.h"
 
 enum exit_status
@@ -73,8 +73,7 @@ const char *
 cli_state_directory(struct cli *cli)
 {
 	struct err err;
-	const char *directory =
-		places_cluster(&cli->window.pool, cli->flags.state_dir, &cli->kubeconfig, &err);
+	const char *directory = lookup_directory(cli, LOOKUP_TO_READ, &err);
 
 	if (!directory)
 		cli_fail(EXIT_USAGE, "%s", err.text);
@@ -120,7 +119,6 @@ cli_serve(struct cli *cli, const struct cli_service *service)
 	struct engine_options options = {
 		.window = &cli->window,
 		.kubeconfig = &cli->kubeconfig,
-		.state_root = cli->flags.state_dir,
 		.mode = cli->flags.read_only ? ENGINE_OBSERVE : service->mode,
 		.offline = service->offline,
 		.changed = service->changed,
@@ -131,6 +129,13 @@ cli_serve(struct cli *cli, const struct cli_service *service)
 	/* The console must open with its login broken too, and the gates then say why. */
 	if (!service->offline && kube_login(&cli->kubeconfig, &err))
 		cli_fail(EXIT_NO_GO, "%s", err.text);
+	options.state_directory = lookup_directory(cli,
+	                                           service->offline                 ? LOOKUP_TO_TELL
+	                                           : options.mode == ENGINE_OBSERVE ? LOOKUP_TO_WATCH
+	                                                                            : LOOKUP_TO_DRIVE,
+	                                           &err);
+	if (!options.state_directory)
+		return cli_fail(EXIT_USAGE, "%s", err.text);
 	uv_loop_init(&cli->loop);
 
 	int failure = engine_open(&cli->engine, &cli->loop, &options, &err);
@@ -148,8 +153,12 @@ cli_serve(struct cli *cli, const struct cli_service *service)
 	if (service->start)
 		service->start(service->arg);
 	uv_run(&cli->loop, UV_RUN_DEFAULT);
-	if (engine_free(cli->engine, &err))
-		cli->status = cli_fail(EXIT_NO_GO, "%s", err.text);
+	failure = engine_free(cli->engine, &err);
+	if (failure)
+		cli->status = cli_fail(failure == ENGINE_UNRECORDED ? cli->status
+		                       : failure == ENGINE_BAD_FILE ? EXIT_USAGE
+		                                                    : EXIT_NO_GO,
+		                       "%s", err.text);
 	for (size_t i = 0; i < COUNT(numbers); i++)
 		uv_close((uv_handle_t *)&cli->signals[i], NULL);
 	uv_run(&cli->loop, UV_RUN_DEFAULT);

@@ -15,9 +15,10 @@ enum exit_status {
 /* A flag that takes no value is "" when given. */
 struct flags {
 	const char *kubeconfig, *context, *state_dir, *theme, *read_only, *json;
-	const char *wait, *all, *yes, *resume, *irreversible, *delete_emptydir_data, *force, *attest, *repeat;
+	const char *wait, *next, *all, *yes, *resume, *irreversible, *delete_emptydir_data, *force, *attest,
+		*repeat;
 	const char *command, *terraform, *talconfig, *vm_folder;
-	const char *remove_new, *reason;
+	const char *remove_new, *reason, *delete_local_data;
 };
 
 struct cli {

@@ -20,7 +20,10 @@ static void
 goal(struct drive *drive)
 {
 	const struct request *request = drive->state;
+	const struct action *action = action_find(request->verb);
 
+	if (!(action && action->rescues) && core_awaits_predecessor(engine_core(drive->cli->engine)))
+		return;
 	if (drive->confirmed)
 		report(drive, request);
 	else if (!drive->cli->flags.resume || !drive_meet_latch(drive))

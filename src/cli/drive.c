@@ -130,7 +130,7 @@ decline(struct drive *drive, const char *why)
 {
 	struct request cancel = { .kind = REQUEST_CANCEL };
 	struct view_proposal proposal = drive->view.proposal;
-	char refusal[2 * LINE_SIZE];
+	char refusal[LINE_SIZE + TEXT_SIZE];
 	struct err ignored;
 
 	str_set(cancel.text, "%s", why);
@@ -164,9 +164,8 @@ print_proposal(const struct view_proposal *proposal, const char *cluster)
 	}
 }
 
-/* The flag that gives a consent; sets whether it was given. */
-static const char *
-flag_for(const struct drive *drive, enum consent consent, bool *given)
+const char *
+drive_flag_for(const struct drive *drive, enum consent consent, bool *given)
 {
 	const struct flags *flags = &drive->cli->flags;
 	const struct {
@@ -175,9 +174,11 @@ flag_for(const struct drive *drive, enum consent consent, bool *given)
 		bool given;
 	} rows[] = {
 		{ CONSENT_EMPTYDIR, "--delete-emptydir-data", flags->delete_emptydir_data },
+		{ CONSENT_LOCAL_DATA, "--delete-local-data", flags->delete_local_data },
 		{ CONSENT_UNMANAGED, "--force", flags->force },
 		{ CONSENT_NO_RETURN, "--irreversible", flags->irreversible },
 		{ CONSENT_ATTEST, "--attest NODE", str_eq(flags->attest, drive->view.proposal.node) },
+		{ CONSENT_FINGERPRINT, "'fingerprint' in the window", false },
 		{ CONSENT_REPEAT, "--repeat", flags->repeat },
 	};
 	size_t i = 0;
@@ -208,16 +209,20 @@ static bool
 refuse_missing_consents(struct drive *drive)
 {
 	const struct view_proposal *proposal = &drive->view.proposal;
-	char why[LINE_SIZE] = "";
+	char why[TEXT_SIZE] = "";
 
 	for (size_t i = 0; i < proposal->consent_count; i++) {
 		const struct view_consent *box = &proposal->consents[i];
 		bool given;
-		const char *flag = flag_for(drive, box->consent, &given);
+		const char *flag = drive_flag_for(drive, box->consent, &given);
 
 		drive->answer.consents |= given ? box->consent : 0;
 		if (!given && (drive->cli->flags.yes || box->consent == CONSENT_NO_RETURN))
 			str_append(why, "%s\"%s\" needs %s", *why ? "; " : "", box->text, flag);
+		else if (box->consent == CONSENT_NO_RETURN && drive->cli->flags.yes &&
+		         core_fingerprint_ahead(engine_core(drive->cli->engine), false))
+			str_append(why, "%sthe apply that follows needs 'fingerprint' in the window",
+			           *why ? "; " : "");
 	}
 	if (*why) {
 		print_proposal(proposal, drive->view.cluster);

@@ -29,7 +29,7 @@ struct drive {
 	bool started;
 	struct buf backlog;
 	const char *result;
-	char shown[LINE_SIZE], why[3 * LINE_SIZE];
+	char shown[LINE_SIZE], why[PLAN_SIZE + 3 * LINE_SIZE];
 };
 
 /* Loads the window, and runs until the goal ends it. */
@@ -42,6 +42,8 @@ void drive_request(struct drive *drive, const struct request *request);
 void drive_end(struct drive *drive, const char *result, const char *format, ...) PRINTF(3, 4);
 /* If the replacement is stopped or halted: resumes it, once and with --resume, or else ends. */
 bool drive_meet_latch(struct drive *drive);
+/* The flag that gives a consent. Sets whether it was given. */
+const char *drive_flag_for(const struct drive *drive, enum consent consent, bool *given);
 
 /* The flags that answer proposals. */
-#define DRIVE_FLAGS "yes delete-emptydir-data force attest repeat "
+#define DRIVE_FLAGS "yes delete-emptydir-data delete-local-data force attest repeat "

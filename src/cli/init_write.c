@@ -106,6 +106,8 @@ write_machine(struct page *page, const struct entry *entry, const struct machine
 	setting(page, "      maintenance-ip", machine->talos.maintenance_ip, NULL);
 	if (!is_old && replacement->talos && !machine->talos.maintenance_ip)
 		comment(page, "      ", "maintenance-ip: ADDRESS  # if its console shows another");
+	if (!is_old && replacement->talos)
+		comment(page, "      ", "fingerprint: TEXT  # from its console, or none; for --yes");
 }
 
 static void
@@ -231,6 +233,11 @@ sketch_write(struct sketch *sketch, struct buf *out)
 		setting(&page, "  render", "talhelper genconfig", "or your own task");
 		buf_puts(out, "  # dhcp: [FIRST-LAST]  # ranges that a static address must avoid\n");
 	}
+	if (rke2 || sketch->talconfig)
+		buf_puts(out,
+		         "\n# A canary pod tries each new node's network, with a busybox that the cluster\n"
+		         "# has already, or else Docker Hub's. `canary: false` turns it off.\n"
+		         "# canary: {image: REGISTRY/busybox:TAG, namespace: default}\n");
 	buf_puts(out, "\n# timeouts: {node-ready: 10m, drain: 15m}\n"
 	              "# critical: [NAMESPACE]  # where an unready pod stops the window\n"
 	              "\n# One at a time: control plane, etcd, special pools, workers, then takeovers.\n"

@@ -17,6 +17,7 @@ pitwall_SOURCES = \
 	src/cli/init.h \
 	src/cli/init_pair.c \
 	src/cli/init_write.c \
+	src/cli/lookup.c src/cli/lookup.h \
 	src/cli/main.c \
 	src/cli/manual.c \
 	src/cli/usage.h \

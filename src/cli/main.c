@@ -25,13 +25,17 @@ static const struct flag flags[] = {
 	{ "talconfig", "FILE", "talhelper's talconfig.yaml", AT(talconfig) },
 	{ "vm-folder", "PATH", "where the VMs are in vCenter, such as /dc1/vm", AT(vm_folder) },
 	{ "wait", "DURATION", "keep checking until go, for at most this long", AT(wait) },
+	{ "next", NULL, "only the gates for the next step", AT(next) },
 	{ "all", NULL, "every replacement that is left, in turn", AT(all) },
 	{ "yes", NULL, "confirm each action without asking", AT(yes) },
 	{ "resume", NULL, "go on after a stop, a halt or an interruption", AT(resume) },
 	{ "irreversible", NULL, "allow crossing the point of no return", AT(irreversible) },
 	{ "delete-emptydir-data", NULL, "allow evicting pods whose emptyDir data is lost",
 	  AT(delete_emptydir_data) },
-	{ "force", NULL, "allow evicting pods that nothing will recreate", AT(force) },
+	{ "delete-local-data", NULL, "allow leaving or wiping the local volumes of a machine that goes",
+	  AT(delete_local_data) },
+	{ "force", NULL, "allow evicting pods that will not come back, or that ask not to be evicted",
+	  AT(force) },
 	{ "attest", "NODE", "vouch for this machine's power, where it is switched by hand", AT(attest) },
 	{ "repeat", NULL, "run a site's command again although it may have run", AT(repeat) },
 	{ "remove-new", NULL, "take the new machine out even if the stop was not its fault", AT(remove_new) },
@@ -160,6 +164,12 @@ dispatch(struct cli *cli, bool help)
 		if (*slot(cli, &flags[i]) && !usage_takes(command, &flags[i]))
 			return cli_fail(EXIT_USAGE, "%s does not take --%s",
 			                str_or(command->name, "the console"), flags[i].name);
+	}
+	if (cli->flags.reason && strlen(cli->flags.reason) >= TEXT_SIZE) {
+		/* Nothing may stand in the way of a halt. */
+		if (command != &cli_halt)
+			return cli_fail(EXIT_USAGE, "--reason holds at most %d bytes", TEXT_SIZE - 1);
+		cli_fail(EXIT_GO, "--reason holds at most %d bytes, so its end is left out", TEXT_SIZE - 1);
 	}
 	return command->main(cli);
 }

@@ -24,7 +24,6 @@ gate_names(struct pool *pool, const struct step *step)
 	return names;
 }
 
-/* NULL gives NULL. */
 static struct names
 dropped(struct pool *pool, const struct forecast *forecast)
 {
@@ -72,11 +71,12 @@ item_json(struct pool *pool, const struct outlook_item *item)
 		                                      text_cleaned(pool, prospect->reason), "fix",
 		                                      prospect->fix, "wave",
 		                                      prospect->wave ? json_integer(prospect->wave) : NULL));
-	return json_pack("{s:s?, s:s?, s:s, s:s, s:o, s:o, s:o, s:o, s:o, s:s?}", "old",
+	return json_pack("{s:s?, s:s?, s:s, s:s, s:o, s:o, s:o, s:o, s:o, s:o, s:s?}", "old",
 	                 replacement->old.name, "new", replacement->new.name, "runbook", replacement->runbook,
 	                 "state", course_names[item->course], "steps", steps, "forecast", pods,
 	                 "drops_to_zero", cli_names_json(&zero), "may_move_twice", cli_names_json(&twice),
-	                 "local_data", cli_names_json(&item->local_data), "assumed",
+	                 "local_data", cli_names_json(&item->local_data), "cannot_undo",
+	                 cli_names_json(&item->cannot_undo), "assumed",
 	                 text_cleaned(pool, item->forecast.assumed));
 }
 
@@ -160,8 +160,26 @@ print_steps(struct pool *pool, const struct outlook_item *item)
 		              str_or(each->node, ""), step->gates.len ? ": await " : "",
 		              joined(pool, gate_names(pool, step)));
 	}
-	if (item->steps.len && !crossed)
+	if (item->steps.len && !crossed && !item->cannot_undo.len)
 		puts("      every step can be rolled back");
+	if (item->cannot_undo.len)
+		puts("  A rollback does not bring back, or undo:");
+	EACH (text, &item->cannot_undo)
+		print_wrapped(pool, 8, "    %s", *text);
+}
+
+static void
+print_consents(struct pool *pool, const struct window *window, const struct outlook_item *item)
+{
+	struct names flags = { 0 };
+
+	EACH (loss, &item->losses) {
+		const char *flag = pool_printf(pool, "--%s", loss_flag(loss));
+
+		if (!loss_is_allowed(window, loss) && !names_has(&flags, flag))
+			names_add(pool, &flags, flag);
+	}
+	print_names(pool, "  Needs consent before its first change", flags);
 }
 
 static void
@@ -179,7 +197,7 @@ print_forecast(struct pool *pool, const struct outlook_item *item)
 		if (prospect->fix)
 			print_wrapped(pool, 8, "        fix: %s", prospect->fix);
 	}
-	print_names(pool, "  Drops to zero ready pods", dropped(pool, forecast));
+	print_names(pool, "  Outages, with no ready pod until a successor starts", dropped(pool, forecast));
 	print_names(pool, "  May move twice", moving_twice(pool, forecast));
 	print_names(pool, "  Claims whose data ends with the node", item->local_data);
 	if (forecast->assumed)
@@ -187,7 +205,7 @@ print_forecast(struct pool *pool, const struct outlook_item *item)
 }
 
 static void
-print_text(struct pool *pool, const struct outlook *outlook)
+print_text(struct pool *pool, const struct window *window, const struct outlook *outlook)
 {
 	size_t stuck = 0;
 
@@ -200,6 +218,9 @@ print_text(struct pool *pool, const struct outlook *outlook)
 		       item->course == COURSE_AHEAD ? "" : ", ",
 		       item->course == COURSE_AHEAD ? "" : course_names[item->course]);
 		print_steps(pool, item);
+		if (item->canary)
+			print_wrapped(pool, 4, "  Canary: %s", item->canary);
+		print_consents(pool, window, item);
 		print_forecast(pool, item);
 		putchar('\n');
 		EACH (prospect, &item->forecast.pods)
@@ -224,7 +245,10 @@ changed(void *arg)
 
 	struct outlook outlook = core_outlook(engine_core(cli->engine));
 
-	(cli->flags.json ? print_json : print_text)(&pool, &outlook);
+	if (cli->flags.json)
+		print_json(&pool, &outlook);
+	else
+		print_text(&pool, &cli->window, &outlook);
 	pool_fini(&pool);
 	cli_end(cli, outlook.go ? EXIT_GO : EXIT_NO_GO, NULL);
 }

@@ -22,9 +22,14 @@ static void
 on_input(uv_poll_t *input, int status, int events)
 {
 	struct prompt *prompt = input->data;
-	char line[LINE_SIZE] = "";
+	char line[TEXT_SIZE + 2] = "";
 	ssize_t len = status < 0 ? 0 : read(STDIN_FILENO, line, sizeof(line) - 1);
 
+	if (strcspn(line, "\n") >= TEXT_SIZE) {
+		tcflush(STDIN_FILENO, TCIFLUSH);
+		fprintf(stderr, "An answer holds at most %d bytes. Give a shorter one: ", TEXT_SIZE - 1);
+		return;
+	}
 	uv_poll_stop(input);
 	prompt->asking = false;
 	prompt->answered(prompt->arg, len > 0 ? str_trim(line) : NULL);

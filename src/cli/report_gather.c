@@ -10,9 +10,11 @@
 
 struct gatherer {
 	json_t *report;
-	json_t *tries;  /* a replacement's name -> its latest entry in the report */
-	json_t *before; /* and -> the census as that began */
-	json_t *step;   /* the entry of the action that started last */
+	json_t *tries;    /* a replacement's name -> its latest entry in the report */
+	json_t *before;   /* and -> the census as that began */
+	json_t *step;     /* the entry of the action that started last */
+	json_t *at_stake; /* The ID of a change that was sent -> what it loses, if it happens. */
+	json_t *lost;     /* The keys of the losses that the report has already. */
 	struct log log;
 
 	/* Of the record in hand. */
@@ -121,9 +123,9 @@ on_begin(struct gatherer *gatherer)
 {
 	json_t *try = add(gatherer, gatherer->report, "replacements", "name=replacement runbook old new by");
 
-	json_object_update_new(try,
-	                       json_pack("{s:s, s:n, s:n, s:[], s:[], s:[], s:[]}", "result", "open", "until",
-	                                 "caveat", "steps", "criteria", "differences", "not_compared"));
+	json_object_update_new(try, json_pack("{s:s, s:n, s:n, s:n, s:[], s:[], s:[], s:[]}", "result",
+	                                      "open", "until", "caveat", "down", "steps", "criteria",
+	                                      "differences", "not_compared"));
 	json_object_set(gatherer->tries, field(gatherer, "replacement"), try);
 }
 
@@ -138,7 +140,7 @@ on_close(struct gatherer *gatherer)
 	/* Only what has not begun is deferred, so that says nothing of an earlier try. */
 	if (str_eq(field(gatherer, "result"), "deferred"))
 		return;
-	copy(gatherer, gatherer->try, "result caveat");
+	copy(gatherer, gatherer->try, "result caveat down");
 	json_object_set_new(gatherer->try, "until", time_of(gatherer->record->at_ms));
 	json_array_clear(list);
 	EACH (criterion, &criteria) {
@@ -162,6 +164,35 @@ on_consent(struct gatherer *gatherer)
 {
 	copy(gatherer, gatherer->step, "by");
 	add_consents(gatherer);
+}
+
+static void
+on_intent(struct gatherer *gatherer)
+{
+	struct pairs losses = record_group(gatherer->record, "losses", &gatherer->pool);
+	json_t *texts = losses.len ? json_object() : NULL;
+
+	EACH (loss, &losses)
+		json_object_set_new(texts, text_cleaned(&gatherer->pool, loss->key),
+		                    text(gatherer, loss->value));
+	json_object_set_new(gatherer->at_stake, field(gatherer, "id"), texts);
+}
+
+/* A change whose outcome is unknown may have happened, so its losses are listed too. */
+static void
+on_outcome(struct gatherer *gatherer)
+{
+	const char *outcome = field(gatherer, "outcome"), *key;
+	json_t *texts = json_object_get(gatherer->at_stake, field(gatherer, "id")), *what;
+
+	if (!str_eq(outcome, "done") && !str_eq(outcome, "unknown"))
+		return;
+	json_object_foreach (texts, key, what) {
+		if (!json_object_get(gatherer->lost, key))
+			json_object_set(add(gatherer, gatherer->report, "losses", "replacement"), "what",
+			                what);
+		json_object_set(gatherer->lost, key, what);
+	}
 }
 
 static void
@@ -312,7 +343,8 @@ gather(void *arg, const struct record *record)
 		[RECORD_END] = on_end,           [RECORD_PASS] = on_pass,     [RECORD_STOP] = on_stop,
 		[RECORD_ROLLBACK] = on_rollback, [RECORD_HALT] = on_halt,     [RECORD_RESUME] = on_resume,
 		[RECORD_WAIVE] = on_waive,       [RECORD_EXTEND] = on_extend, [RECORD_NOTE] = on_note,
-		[RECORD_CENSUS] = on_census,     [RECORD_OUTAGE] = on_outage,
+		[RECORD_CENSUS] = on_census,     [RECORD_OUTAGE] = on_outage, [RECORD_INTENT] = on_intent,
+		[RECORD_OUTCOME] = on_outcome,
 	};
 	struct gatherer *gatherer = arg;
 
@@ -331,12 +363,14 @@ json_t *
 report_gather(const char *journal_path, struct err *err)
 {
 	struct gatherer gatherer = {
-		.report =
-			json_pack("{s:n, s:n, s:n, s:n, s:n, s:[], s:[], s:[], s:[], s:[], s:[], s:[], s:[]}",
-		                  "window", "cluster", "cluster_uid", "at", "until", "replacements",
-		                  "actions", "stops", "halts", "exceptions", "outages", "notes", "timeline"),
+		.report = json_pack(
+			"{s:n, s:n, s:n, s:n, s:n, s:[], s:[], s:[], s:[], s:[], s:[], s:[], s:[], s:[]}",
+			"window", "cluster", "cluster_uid", "at", "until", "replacements", "actions", "stops",
+			"halts", "exceptions", "outages", "losses", "notes", "timeline"),
 		.tries = json_object(),
 		.before = json_object(),
+		.at_stake = json_object(),
+		.lost = json_object(),
 	};
 	struct journal journal;
 
@@ -355,6 +389,8 @@ report_gather(const char *journal_path, struct err *err)
 	log_fini(&gatherer.log);
 	json_decref(gatherer.tries);
 	json_decref(gatherer.before);
+	json_decref(gatherer.at_stake);
+	json_decref(gatherer.lost);
 	if (!status)
 		return gatherer.report;
 	json_decref(gatherer.report);

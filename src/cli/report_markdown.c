@@ -22,6 +22,8 @@ static const struct table differences = { .columns = { { "name", "" }, { "before
 static const struct table overview[] = {
 	{ "replacements", "Replacements", "None was begun.", { { "runbook", "Runbook" }, { "old", "Old" },
 	  { "new", "New" }, { "at", "From" }, { "until", "Until" }, { "result", "Result" } } },
+	{ "losses", "Data and work given up", NULL, { { "at", "Time" }, { "replacement", "Replacement" },
+	  { "what", "What" } } },
 	{ "stops", "Stops", "None fired.", { { "at", "Time" }, { "replacement", "Replacement" }, { "cause", "Cause" },
 	  { "node", "Node" }, { "reason", "Reason" } } },
 	{ "halts", "Halts and interruptions", NULL, { { "at", "Time" }, { "replacement", "Replacement" }, { "by", "By" },
@@ -157,6 +159,8 @@ put_replacement(struct buf *out, json_t *try)
 	put_text(out, result);
 	buf_puts(out, *text_in(try, "caveat") ? "\n\n" : "");
 	put_cell(out, try, "caveat");
+	buf_puts(out, *text_in(try, "down") ? "\n\nStill down as it ended: " : "");
+	put_cell(out, try, "down");
 	buf_puts(out, "\n");
 	put_section(out, &steps, try);
 	put_criteria(out, json_object_get(try, "criteria"));

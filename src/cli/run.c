@@ -1,13 +1,52 @@
 #include "base/str.h"
 #include "cli/drive.h"
-#include "core/action.h"
+#include "core/forecast/outlook.h"
+
+struct run_state {
+	int64_t excused_ms; /* An action that was refused during a pause is asked for again. */
+	bool losses_checked;
+};
 
 static void
 finish(struct drive *drive, const struct progress *progress)
 {
-	drive_end(drive, "done", "The replacement of %s is finished.%s%s",
-	          replacement_name(progress->replacement), progress->replacement->caveat ? " " : "",
-	          str_or(progress->replacement->caveat, ""));
+	drive_end(drive, "done", "The replacement of %s is finished.%s%s%s%s%s",
+	          replacement_name(progress->replacement), progress->left_down ? " Still down: " : "",
+	          str_or(progress->left_down, ""), progress->left_down ? "." : "",
+	          progress->replacement->caveat ? " " : "", str_or(progress->replacement->caveat, ""));
+}
+
+/* A flag answers for every replacement of the run, so the refusal that asks for it names all that it covers.
+ */
+static bool
+refuse_later_losses(struct drive *drive)
+{
+	struct run_state *state = drive->state;
+	struct buf why = { 0 };
+
+	if (!drive->cli->flags.all || !drive->cli->flags.yes || state->losses_checked)
+		return false;
+	state->losses_checked = true;
+
+	struct outlook outlook = core_outlook(engine_core(drive->cli->engine));
+
+	EACH (item, &outlook.items) {
+		EACH (loss, &item->losses) {
+			bool given;
+			const char *flag = drive_flag_for(drive, loss->consent, &given);
+
+			if (!given && item->course != COURSE_OPEN &&
+			    !loss_is_allowed(&drive->cli->window, loss))
+				buf_printf(&why, "%s\"%s\" needs %s", why.len ? "; " : "", loss->text, flag);
+		}
+	}
+
+	bool refuses = why.len;
+
+	if (refuses)
+		drive_end(drive, "refused", "this run would give up what cannot be had back: %s", why.at);
+	buf_fini(&why);
+	return refuses;
 }
 
 static void
@@ -17,30 +56,60 @@ goal(struct drive *drive)
 	const struct flags *flags = &drive->cli->flags;
 	const struct progress *current = run_current(core_run(core));
 	const struct task *last = run_last_task(core_run(core));
-	enum standing standing = drive->view.banner.standing;
+	struct run_state *state = drive->state;
 
 	if (drive->current && drive->current->course == COURSE_FINISHED && (!flags->all || !current)) {
 		finish(drive, drive->current);
 		return;
 	}
 	drive->current = current;
-	if (!current)
+
+	const char *unpinned = flags->yes ? core_fingerprint_ahead(core, flags->all) : NULL;
+
+	if (core_awaits_predecessor(core))
+		return;
+	if ((!current || !drive->confirmed) && core_driven_elsewhere(core, drive->cli->window.name))
+		drive_end(drive, "refused", "%s", core_driven_elsewhere(core, drive->cli->window.name));
+	else if (core_name_reused(core))
+		drive_end(drive, "refused", "%s", core_name_reused(core));
+	else if (!current)
 		drive_end(drive, "done", "No replacement is left in this window.");
 	else if (!flags->irreversible && core_no_return_ahead(core, flags->all))
 		drive_end(drive, "refused",
 		          "this run would cross the point of no return: it needs --irreversible");
-	else if (engine_awaits_slow(drive->cli->engine) || drive_meet_latch(drive))
+	else if (unpinned)
+		drive_end(drive, "refused",
+		          "--yes cannot confirm the certificate of %s: give it 'fingerprint' from its "
+		          "console, or 'fingerprint: none'",
+		          unpinned);
+	else if (engine_awaits_slow(drive->cli->engine) || refuse_later_losses(drive) ||
+	         drive_meet_latch(drive))
 		return;
-	else if (drive->confirmed && last->state == TASK_REFUSED)
+	else if (core_is_paused(core))
+		state->excused_ms = last->started_ms;
+	else if (drive->confirmed && last->state == TASK_REFUSED && last->started_ms != state->excused_ms)
 		drive_end(drive, "refused", "%s: %s", last->move.action->name, last->why);
-	else if (standing != STANDING_RUNNING)
+	else
 		drive_request(drive, &(struct request){ .kind = REQUEST_NEXT });
+}
+
+/* What pauses a replacement either clears or fires a stop, so it is no reason to quit. */
+static void
+refused(struct drive *drive, const char *why)
+{
+	if (core_is_paused(engine_core(drive->cli->engine)))
+		drive->refused_ms = 0;
+	else
+		drive_end(drive, "refused", "%s", why);
 }
 
 static enum exit_status
 run_main(struct cli *cli)
 {
-	return drive_main(cli, goal, NULL);
+	struct run_state state = { 0 };
+	struct drive drive = { .cli = cli, .goal = goal, .refused = refused, .state = &state };
+
+	return cli_load(cli, cli->args[0]) ? EXIT_USAGE : drive_serve(&drive);
 }
 
 const struct cli_command cli_run = {

@@ -1,6 +1,7 @@
 /* Stages a window's new machines, by driving a window that is derived from it and has its own journal. */
 #include "base/str.h"
 #include "cli/drive.h"
+#include "cli/lookup.h"
 #include "cli/staged.h"
 #include "config/staging.h"
 #include "core/action.h"
@@ -46,13 +47,23 @@ observe(struct stage *stage, struct core *core, struct staged *report)
 			names_add(&stage->pool, &report->warnings, gate->reason);
 	}
 	vec_fini(&verdicts);
+	report->version = str_or(pool_str(&stage->pool, staging_version(core)), report->version);
+
+	const char *warning = staging_join_warning(core);
+
+	if (warning)
+		names_add(&stage->pool, &report->warnings, warning);
 }
 
 static void
-note_staged(struct stage *stage, const struct progress *progress)
+note_staged(struct stage *stage, struct window *window, const struct progress *progress)
 {
 	struct staged *report = report_of(stage, progress);
+	struct machine *spec = &window->replacements.at[progress->replacement - window->replacements.at].new;
 
+	/* The machines after it must fit its version, which the window need not state. */
+	if (report->version)
+		spec->version = pool_str(&window->pool, report->version);
 	report->result = RESULT_STAGED;
 	report->reason = progress->replacement->talos
 	                         ? "its hardware held over two boots in maintenance mode; its name, address "
@@ -146,7 +157,7 @@ advance(struct drive *drive, struct core *core)
 
 		str_set(set_aside.text, "%s", report->reason);
 		insist(drive, &set_aside);
-	} else if (drive->view.banner.standing != STANDING_RUNNING) {
+	} else if (drive->view.banner.standing != STANDING_RUNNING && !core_is_paused(core)) {
 		if (stage->current->new.expect.power == EXPECT_YES)
 			observe(stage, core, report);
 		drive_request(drive, &(struct request){ .kind = REQUEST_NEXT });
@@ -176,7 +187,7 @@ goal(struct drive *drive)
 		return;
 	}
 	if (stage->current && stage->current->course == COURSE_FINISHED)
-		note_staged(stage, stage->current);
+		note_staged(stage, &drive->cli->window, stage->current);
 	stage->current = run_current(run);
 	stage->rolling_back = false;
 	drive->confirmed = 0;
@@ -192,9 +203,9 @@ apply(void *run, const struct record *record)
 }
 
 static int
-read_run(struct stage *stage, const struct cli *cli, struct run *run, struct err *err)
+read_run(struct stage *stage, struct cli *cli, struct run *run, struct err *err)
 {
-	const char *directory = places_cluster(&stage->pool, cli->flags.state_dir, &cli->kubeconfig, err);
+	const char *directory = lookup_directory(cli, LOOKUP_TO_WATCH, err);
 	struct journal journal;
 
 	run_init(run, &cli->window);

@@ -14,7 +14,8 @@ enum result {
 struct staged {
 	const char *name;
 	enum result result;
-	const char *reason; /* NULL until it has a result */
+	const char *reason;  /* NULL until it has a result */
+	const char *version; /* of RKE2, as seen on the machine; or NULL */
 	bool left_on;
 	json_t *images;
 	struct names warnings;

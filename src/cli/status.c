@@ -1,10 +1,9 @@
-/* One line for a status bar, from files alone: no network, and no waiting. */
+/* One line for a status bar, from files alone once it is known which cluster the kubeconfig leads to. */
 #include <time.h>
 
 #include "base/str.h"
 #include "base/units.h"
-#include "cli/cli.h"
-#include "engine/journal.h"
+#include "cli/lookup.h"
 #include "engine/pairing.h"
 #include "engine/places.h"
 
@@ -12,17 +11,12 @@ static int
 read_journal(struct cli *cli, const char *path, struct presence *presence, struct err *err)
 {
 	struct store store = { 0 };
-	struct core *core =
-		core_new(&cli->window, &store, &(struct core_options){ .read_only = "it only reads" });
-	struct journal journal;
-
-	journal_init(&journal, path);
-
-	int status = journal_replay(&journal, core, err) || core_start(core, SECONDS(time(NULL)), err);
+	struct core *core;
+	int status =
+		lookup_journal(cli, path, &store, &core, err) || core_start(core, SECONDS(time(NULL)), err);
 
 	if (!status)
 		core_presence(core, presence);
-	journal_fini(&journal);
 	core_free(core);
 	return status;
 }

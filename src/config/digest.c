@@ -91,7 +91,7 @@ replacements_digest(struct window *window)
 		hash = hash_machine(hash_machine(hash, &replacement->old), &replacement->new);
 		hash = hash_gates(hash, &replacement->stops);
 		EACH (step, &replacement->steps)
-			hash = hash_step(hash, step);
+			hash = step->implied ? hash : hash_step(hash, step);
 	}
 	return pool_printf(&window->pool, "%016" PRIx64, hash);
 }

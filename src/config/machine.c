@@ -256,7 +256,7 @@ static const struct yaml_field machine_fields[] = {
 	{ "taints", read_taints },
 	{ "config", value_config, AT(config) },
 	{ "maintenance-ip", value_ip, AT(talos.maintenance_ip) },
-	{ "fingerprint", talos_read_fingerprint, AT(talos.fingerprint) },
+	{ "fingerprint", talos_read_fingerprint },
 	{ "mac", talos_read_mac, AT(talos.mac) },
 	{ "disk", talos_read_disk, AT(talos.disk) },
 	{ "schematic", talos_read_schematic, AT(talos.schematic) },

@@ -8,8 +8,8 @@
 #include "config/machine.h"
 #include "config/runbook.h"
 #include "config/talos.h"
+#include "core/action.h"
 #include "core/catalog.h"
-#include "core/gate.h"
 
 enum {
 	MAX_REPLACEMENTS = 1000,
@@ -153,6 +153,70 @@ add_steps(struct window *window, struct draft *draft, struct hooks *shared, stru
 	return check_hooks_placed(&draft->hooks, err);
 }
 
+/* A wait, or a step that may be what makes a joined node fit for pods. */
+static bool
+completes_join(const struct step *step)
+{
+	return !step->action || step->action == &action_pull_images || step->action == &action_copy_labels ||
+	       (step->command && step->side == SIDE_NEW);
+}
+
+static bool
+awaits_ready(const struct step *step)
+{
+	EACH (gate, &step->gates) {
+		if (*gate == &gate_node_ready && step->side != SIDE_OLD)
+			return true;
+	}
+	return false;
+}
+
+static void
+imply_step(struct window *window, struct replacement *replacement, const struct step *join, struct step step)
+{
+	step.side = SIDE_NEW;
+	step.roles = join->roles;
+	step.if_dead = join->if_dead;
+	step.implied = true;
+	*list_add(&window->pool, &replacement->steps) = step;
+}
+
+/* A runbook that joins a node and goes on without the canary gets it there. */
+static int
+imply_canary(struct window *window, struct draft *draft, struct err *err)
+{
+	static const struct gate *ready[] = { &gate_node_ready };
+	struct replacement *replacement = &draft->replacement, written = *replacement;
+	const struct step *join = NULL;
+	bool is_ready = false;
+
+	replacement->steps.at = NULL;
+	replacement->steps.len = 0;
+	for (size_t i = 0; i <= written.steps.len; i++) {
+		const struct step *step = i < written.steps.len ? &written.steps.at[i] : NULL;
+		bool ends_join = join && !(step && completes_join(step));
+
+		if (ends_join && !(step && step->action == &action_run_canary)) {
+			if (!is_ready)
+				imply_step(window, replacement, join,
+				           (struct step){ gate_node_ready.name,
+				                          .gates = { ready, COUNT(ready) } });
+			imply_step(window, replacement, join,
+			           (struct step){ action_run_canary.name, .action = &action_run_canary });
+		}
+		if (!step)
+			break;
+		join = step->action && step->action->admits ? step : ends_join ? NULL : join;
+		is_ready = step != join && (is_ready || awaits_ready(step));
+		*list_add(&window->pool, &replacement->steps) = *step;
+	}
+	if (replacement->steps.len > MOST_STEPS)
+		return yaml_fail(draft->source, err,
+		                 "runbook %s has more than %d steps, counting the canary's",
+		                 replacement->runbook, MOST_STEPS);
+	return 0;
+}
+
 /* The runbook's steps say which machines there must be, and what must be known about each. */
 static int
 check_side(const struct draft *draft, enum side side, struct err *err)
@@ -282,7 +346,8 @@ add_replacement(struct window *window, const struct yaml *list, const struct yam
 	    check_side(&draft, SIDE_NEW, err) < 0 || check_pair(&draft, err) < 0 ||
 	    talos_check_replacement(window, replacement, node, err) < 0 ||
 	    check_unused(window, list, &replacement->old, yaml_get(node, "old"), err) < 0 ||
-	    check_unused(window, list, &replacement->new, yaml_get(node, "new"), err) < 0)
+	    check_unused(window, list, &replacement->new, yaml_get(node, "new"), err) < 0 ||
+	    imply_canary(window, &draft, err) < 0)
 		return -1;
 	*list_add(&window->pool, &window->replacements) = *replacement;
 	return 0;

@@ -2,11 +2,14 @@
 #pragma once
 
 #include "config/yaml.h"
+#include "core/view.h"
 #include "core/window.h"
 
 enum {
 	RUNBOOK_MAX_STEPS = 48, /* with hooks in place */
 };
+
+static_assert((int)RUNBOOK_MAX_STEPS < (int)MOST_STEPS, "a replacement has room for the canary's steps too");
 
 enum hook_point {
 	HOOK_BEFORE_JOIN,

@@ -7,11 +7,9 @@
 #include "core/gate.h"
 
 #define LOWER "abcdefghijklmnopqrstuvwxyz0123456789"
-#define DEFAULT_IMAGE "docker.io/library/busybox:1.37"
 
 enum {
 	MOST_PROBES = 32,
-	MOST_GATES = 12,
 	PROBE_TIMEOUT_MS = SECONDS(2),
 	PROBE_TIMEOUT_MOST_MS = SECONDS(10),
 	GATE_EVERY_MS = SECONDS(5),
@@ -136,15 +134,10 @@ site_read_canary(const struct yaml *node, void *out, struct err *err)
 		{ "storage-class", value_node_name, CANARY(storage_class) },
 		{ 0 },
 	};
-	struct window_canary canary = { DEFAULT_IMAGE, "default", "kubernetes.default", 443 };
-	bool wanted = true;
+	struct window_canary *canary = &((struct window *)out)->canary;
 
-	if ((node->kind == YAML_TEXT ? yaml_bool(node, &wanted, err)
-	                             : yaml_read(node, fields, &canary, err)) < 0)
-		return -1;
-	if (wanted)
-		((struct window *)out)->canary = canary;
-	return 0;
+	return node->kind == YAML_TEXT ? yaml_bool(node, &canary->on, err)
+	                               : yaml_read(node, fields, canary, err);
 }
 
 #define NETBOX(member) offsetof(struct window, netbox.member)
@@ -279,14 +272,11 @@ add_gate(const struct yaml *node, void *out, struct err *err)
 
 	if (window_gate_find(window, name) || action_find(name) || str_eq(name, "next-step"))
 		return yaml_fail(node, err, "a gate or an action is already named %s", name);
-	if (strlen(name) >= sizeof((struct view_gate){ 0 }.name))
-		return yaml_fail(node, err, "a gate's name has fewer than %zu characters",
-		                 sizeof((struct view_gate){ 0 }.name));
 	if (draft->rule.every_ms > GATE_EVERY_MOST_MS)
 		return yaml_fail(yaml_get(node, "every"), err, "'every' is at most %s",
 		                 units_duration(GATE_EVERY_MOST_MS).text);
-	if (window->gates.len == MOST_GATES)
-		return yaml_fail(node, err, "a window has at most %d gates of its own", MOST_GATES);
+	if (window->gates.len == MOST_SITE_GATES)
+		return yaml_fail(node, err, "a window has at most %d gates of its own", MOST_SITE_GATES);
 	*list_add(&window->pool, &window->gates) = &draft->gate;
 	return 0;
 }

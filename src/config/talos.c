@@ -110,14 +110,18 @@ talos_read_schematic(const struct yaml *node, void *out, struct err *err)
 int
 talos_read_fingerprint(const struct yaml *node, void *out, struct err *err)
 {
-	const char **text = out;
+	struct machine *machine = out;
+	const char **text = &machine->talos.fingerprint;
 
 	if (yaml_text(node, text, err) < 0)
 		return -1;
-	if (strspn(*text, VALUE_UPPER "abcdefghijklmnopqrstuvwxyz0123456789+/") != 43 ||
-	    !str_eq(*text + 43, "="))
+	machine->talos.unpinned = str_eq_nocase(*text, "none");
+	if (machine->talos.unpinned)
+		*text = NULL;
+	else if (strspn(*text, VALUE_UPPER "abcdefghijklmnopqrstuvwxyz0123456789+/") != 43 ||
+	         !str_eq(*text + 43, "="))
 		return yaml_fail(node, err,
-		                 "'fingerprint' must be the 44 characters on the machine's console");
+		                 "'fingerprint' must be the 44 characters on the machine's console, or none");
 	return 0;
 }
 

@@ -6,6 +6,7 @@
 #include "base/ip.h"
 #include "base/str.h"
 #include "base/text.h"
+#include "core/view.h"
 #include "core/window.h"
 
 #define LOWER "abcdefghijklmnopqrstuvwxyz"
@@ -31,13 +32,15 @@ value_name(const struct yaml *node, void *out, struct err *err)
 
 	if (yaml_text(node, name, err) < 0)
 		return -1;
-	if (!value_is_word(*name, "-_.", 63))
+	if (!value_is_word(*name, "-_.", WORD_SIZE - 1))
 		return yaml_fail(
 			node, err,
 			"'%.80s' is not a valid name: use up to 63 letters and digits, with - _ or . between",
 			*name);
 	return 0;
 }
+
+static_assert(NAME_SIZE > 253, "the view holds any node's name");
 
 int
 value_node_name(const struct yaml *node, void *out, struct err *err)

@@ -207,6 +207,7 @@ static const struct yaml_field snapshot_fields[] = {
 
 static const struct yaml_field drain_fields[] = {
 	{ "delete-emptydir-data", yaml_bool, AT(drain.delete_emptydir_data) },
+	{ "delete-local-data", yaml_bool, AT(drain.delete_local_data) },
 	{ "force", yaml_bool, AT(drain.force) },
 	{ "wait-for-jobs", yaml_bool, AT(drain.wait_for_jobs) },
 	{ "others", read_others, AT(drain.others) },
@@ -247,7 +248,8 @@ static const struct yaml_field window_fields[] = {
 void
 window_init(struct window *window)
 {
-	*window = (struct window){ .snapshot.max_age_ms = MINUTES(60) };
+	*window = (struct window){ .snapshot.max_age_ms = MINUTES(60),
+		                   .canary = { .on = true, .space = "default", .port = 443 } };
 }
 
 int

@@ -161,6 +161,32 @@ job_node(struct job *job, enum turn *turn)
 	return NULL;
 }
 
+bool
+old_step_is_ahead(const struct scene *scene, const struct action *action)
+{
+	const struct replacement *replacement = scene->replacement;
+
+	for (size_t i = scene->progress->step; replacement && i < replacement->steps.len; i++) {
+		const struct step *step = &replacement->steps.at[i];
+
+		if (step->side == SIDE_OLD && step->action == action && step_applies(scene, step))
+			return true;
+	}
+	return false;
+}
+
+bool
+action_retires(const struct action *action)
+{
+	return action == &action_delete_node || action == &action_reset;
+}
+
+bool
+old_retires(const struct scene *scene)
+{
+	return old_step_is_ahead(scene, &action_delete_node) || old_step_is_ahead(scene, &action_reset);
+}
+
 void
 brief_line(struct brief *brief, enum tone tone, const char *format, ...)
 {

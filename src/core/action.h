@@ -27,6 +27,8 @@ struct job {
 
 	LIST(struct order) orders;
 	const char *status; /* what it waits for, or why it failed */
+	const char *note;   /* what the log and the report should say of it, once it is done */
+	int64_t delay_ms;   /* spent on the canary's control run, and so not of the action's own time */
 	struct view_consent ask;
 };
 
@@ -35,8 +37,9 @@ struct brief {
 	struct pool *pool;
 	LIST(struct line) lines;
 	LIST(struct view_consent) consents;
-	struct pairs pods, workloads, waves;
-	const char *pinned; /* anything else whose change must void the confirmation */
+	struct pairs pods, workloads, waves, outages;
+	struct pairs losses; /* Those that its consents cover: key -> text. */
+	const char *pinned;  /* anything else whose change must void the confirmation */
 };
 
 enum guarded {
@@ -109,6 +112,13 @@ extern const struct action action_run_canary;
 /* Whether a runbook's step has anything to do in this replacement. */
 bool step_applies(const struct scene *scene, const struct step *step);
 
+/* Whether this action is among the steps that are left for the old machine. */
+bool old_step_is_ahead(const struct scene *scene, const struct action *action);
+/* The action ends a machine's part in the cluster, and with it the use of its disks. */
+bool action_retires(const struct action *action);
+/* Such an action is among the steps that are left for the old machine. */
+bool old_retires(const struct scene *scene);
+
 /* For actions. The first two set the job's status. */
 enum turn job_wait(struct job *job, const char *format, ...) PRINTF(2, 3);
 enum turn job_fail(struct job *job, const char *format, ...) PRINTF(2, 3);
@@ -132,8 +142,6 @@ const struct node *job_node(struct job *job, enum turn *turn);
 
 void brief_line(struct brief *brief, enum tone tone, const char *format, ...) PRINTF(3, 4);
 void brief_consent(struct brief *brief, enum consent consent, const char *format, ...) PRINTF(3, 4);
-/* Asks for what the window has not already agreed to lose with the brief's pods. */
-void brief_losses(const struct job *job, struct brief *brief);
 
 struct forecast;
 
@@ -148,6 +156,13 @@ void brief_waves(const struct job *job, struct brief *brief, const struct foreca
 struct wave wave_open(const struct job *job);
 bool wave_has(const struct job *job, struct wave open, const struct pod *pod);
 
+/* Pins the outages that the forecast names, and lists them. */
+void brief_outages(const struct job *job, struct brief *brief, const struct forecast *forecast);
+/* Why the pod must not be evicted yet, or NULL: it is its workload's last ready pod. */
+const char *pod_awaits_successor(const struct job *job, const struct pod *pod);
+/* Its workload wants only this one pod, so no successor will come while the pod is there. */
+bool pod_has_no_successor(const struct job *job, const struct pod *pod);
+
 enum vote {
 	VOTE_REMOVED,
 	VOTE_SILENCED, /* it keeps its seat */
@@ -159,12 +174,23 @@ enum vote {
 /* The failures that etcd can spare before and after, if the job's machine has the etcd role. */
 void brief_votes(const struct job *job, struct brief *brief, enum vote change);
 
-/* Why a machine may not be taken out of service yet, or NULL: pods or volumes are still on it. */
+/* Why a machine may not be taken out of service yet, or NULL: it has pods or volumes, or they are not back.
+ */
 const char *party_occupied(const struct job *job);
+/* A live pod that no drain can keep off its cordoned node, and that is no DaemonSet's. */
+bool pod_came_back(const struct scene *scene, const struct pod *pod);
+/* Why such a pod must not be switched off under, or NULL. */
+const char *pod_holds_machine(const struct scene *scene, const struct pod *pod);
+/* Names the pods that have come back to the job's machine, and that go down with it. */
+void brief_remaining_pods(const struct job *job, struct brief *brief);
 /* Why the old machine may not go for good yet, or NULL: the new one has not joined, or is unproven. */
 const char *party_lacks_heir(const struct job *job);
 /* The other machine of its takeover, or NULL. */
 const struct party *party_twin(const struct scene *scene, const struct party *party);
+/* The API server records the node's cordon as set by someone other than this window. */
+bool cordon_is_anothers(const struct scene *scene, const struct node *node);
+/* It is the old machine of a takeover, and the probe of its address hears it now. */
+bool party_answers_probe(const struct scene *scene, const struct party *party);
 /* An old worker of this window whose turn is still to come. */
 bool party_awaits_its_turn(const struct party *party);
 /* Its kubelet is out of reach, so nothing can leave it in good order. */

@@ -136,8 +136,12 @@ show_others(struct core *core, const struct scene *scene, struct view_banner *ou
 	const struct lease *rival = core_rival(core, scene);
 	const char *late = deadline_warning(scene);
 
+	if (*core->orphan)
+		banner_note(out, "%s", core->orphan);
 	if (core->following)
 		presence_show(core, out);
+	else if (lease_other_copy(core))
+		banner_note(out, "%s", lease_other_copy(core));
 	else if (rival && !strstr(out->headline, "Lease"))
 		banner_note(out, "%s", rival_text(rival, scene->pool));
 	if (late)
@@ -162,6 +166,8 @@ show_aftermath(const struct core *core, const struct scene *scene, struct view_b
 	else if (latest && latest->course == COURSE_ROLLED_BACK)
 		str_set(out->note, "The replacement of %s is rolled back.",
 		        replacement_name(latest->replacement));
+	if (latest && !progress_is_open(latest) && latest->left_down)
+		banner_note(out, "Down as it ended: %s.", latest->left_down);
 }
 
 static void
@@ -202,11 +208,36 @@ lost_quorum(const struct scene *scene)
 	return text;
 }
 
+static bool
+is_awaiting(const struct scene *scene)
+{
+	const struct step *step = step_next(scene, false);
+
+	return scene->progress->course == COURSE_OPEN && !(step && step->action);
+}
+
+bool
+core_is_paused(struct core *core)
+{
+	core_look(core);
+
+	const struct progress *progress = core_focus(core);
+	const struct scene *scene = core_scene(core, progress);
+
+	if (progress->course != COURSE_OPEN || progress->stop.cause || progress->halted)
+		return false;
+
+	struct readings readings = step_readings(core, scene);
+
+	return is_awaiting(scene) || readings_blocker(&readings, true);
+}
+
 void
 banner_show(struct core *core, const struct scene *scene, struct view_banner *out)
 {
 	const struct progress *progress = scene->progress, *active = run_active(&core->run);
 	struct rollback rollback = rollback_plan(core, false);
+	const char *conflict = reuse_conflict(core);
 
 	if (active) {
 		show_activity(core, active, out);
@@ -216,20 +247,29 @@ banner_show(struct core *core, const struct scene *scene, struct view_banner *ou
 		        str_or(progress->halted, "it was interrupted"));
 	} else if (progress->stop.cause) {
 		show_stop(core, scene, out);
-	} else if (scene->council.leaderless) {
-		out->standing = STANDING_NO_GO;
-		str_set(out->headline, "%s", lost_quorum(scene));
 	} else if (progress->halted) {
 		const struct step *step = step_next(scene, false);
 
 		out->standing = STANDING_HALTED;
 		str_set(out->headline, "%s, at step %s", progress->halted, step ? step->title : "finish");
 		str_set(out->next, "resume");
+	} else if (scene->council.leaderless) {
+		/* A step that only waits goes on by itself, or ends in a stop. */
+		out->standing = is_awaiting(scene) ? STANDING_PAUSED : STANDING_NO_GO;
+		str_set(out->headline, "%s", lost_quorum(scene));
+	} else if (conflict) {
+		out->standing = STANDING_NO_GO;
+		str_set(out->headline, "%s", conflict);
 	} else {
+		bool live = scene_feed(scene, SOURCE_PODS)->state == FEED_LIVE;
+		const char *trouble = live ? reuse_trouble(core) : NULL;
+
 		(progress == run_current(&core->run) ? show_next : show_idle)(core, scene, out);
 		show_aftermath(core, scene, out);
+		if (trouble)
+			banner_note(out, "%s", trouble);
 	}
-	if (scene->council.leaderless && out->standing != STANDING_NO_GO)
+	if (scene->council.leaderless && !str_eq(out->headline, lost_quorum(scene)))
 		banner_note(out, "%s", lost_quorum(scene));
 	if (!rollback.progress->plan.active && rollback.possible) {
 		out->plan_id = rollback.id;

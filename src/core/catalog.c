@@ -55,6 +55,8 @@ static const struct gate *const gates[] = {
 	&gate_storage_redundancy,
 };
 
+static_assert(COUNT(gates) + MOST_SITE_GATES < MOST_GATES, "the view has a row for each gate");
+
 static const struct action *const actions[] = {
 	&action_power_on,       &action_join,          &action_copy_labels,    &action_cordon,
 	&action_cordon_others,  &action_uncordon,      &action_drain,          &action_snapshot,

@@ -19,4 +19,6 @@ struct console_link {
 	/* Gates, events, logs and equivalent commands behind a pane. PANE_CLUSTER needs no node. */
 	void (*evidence)(void *self, const struct node_ref *node, enum pane pane, size_t first,
 	                 struct text_page *page);
+	/* Makes the state of a page's first rows the worst of their gates. It is costly: once a frame. */
+	void (*node_states)(void *self, struct node_page *page, size_t count);
 };

@@ -25,6 +25,7 @@ core_new(const struct window *window, const struct store *store, const struct co
 		.operator_name = pool_str(&core->pool, options->operator_name),
 		.holder = pool_str(&core->pool, options->holder),
 		.read_only = pool_str(&core->pool, options->read_only),
+		.process = pool_str(&core->pool, options->process),
 	};
 	run_init(&core->run, window);
 	return core;
@@ -113,6 +114,8 @@ void
 core_replay(struct core *core, const struct record *record)
 {
 	run_apply(&core->run, record);
+	lease_replay(core, record);
+	reuse_replay(core, record);
 	log_record(&core->log, record);
 	core->now_ms = MAX(core->now_ms, record->at_ms);
 	core->stale = true;
@@ -126,19 +129,28 @@ queue(struct core *core, struct record *record)
 }
 
 void
+core_attach(struct core *core)
+{
+	if (core->attached)
+		return;
+
+	struct record attach = core_record(core, RECORD_ATTACH, NULL, NULL);
+
+	record_set(&attach, "by", core->options.operator_name);
+	record_set(&attach, "holder", core_holder(core));
+	record_set(&attach, "process", core->options.process);
+	record_set(&attach, "cluster", core->options.cluster);
+	record_set(&attach, "window", core->window->name);
+	record_set(&attach, "digest", core->window->digest);
+	reuse_record(core, &attach);
+	core->attached = true;
+	queue(core, &attach);
+}
+
+void
 core_commit(struct core *core, struct record *record)
 {
-	if (!core->attached) {
-		struct record attach = core_record(core, RECORD_ATTACH, NULL, NULL);
-
-		record_set(&attach, "by", core->options.operator_name);
-		record_set(&attach, "holder", core_holder(core));
-		record_set(&attach, "cluster", core->options.cluster);
-		record_set(&attach, "window", core->window->name);
-		record_set(&attach, "digest", core->window->digest);
-		core->attached = true;
-		queue(core, &attach);
-	}
+	core_attach(core);
 	queue(core, record);
 }
 
@@ -224,6 +236,7 @@ core_tick(struct core *core, int64_t now_ms)
 {
 	core_set_time(core, now_ms);
 	probes_track(core, false);
+	lease_track(core);
 	core_look(core);
 	if (!core->options.read_only && !core->leaving)
 		runner_advance(core);
@@ -263,6 +276,41 @@ core_set_journal_error(struct core *core, const char *why)
 	if (why && !*core->journal_error)
 		log_add(&core->log, core->now_ms, TONE_BAD, "%s", why);
 	str_set(core->journal_error, "%s", str_or(why, ""));
+}
+
+/* The rest of a rollback can wait for the journal, so its uncordon is no rescue in this sense. */
+bool
+core_excuses_journal(const struct job *job)
+{
+	return task_rescues(job) && (!job->task->rolls_back || job->scene->progress->plan.rescue_only);
+}
+
+/* A slow disk or a sleep leaves time for a halt, or the loss of the Lease, after the intent. */
+const char *
+core_withholds(struct core *core, uint64_t effect_id, const char *journal_error, int64_t now_ms)
+{
+	core_set_time(core, now_ms);
+	if (!run_stands_by(&core->run, effect_id))
+		return str_or(journal_error, "halted before it was sent");
+
+	const struct progress *active = run_active(&core->run);
+	struct job job = task_job(core, active, &active->task);
+
+	if (journal_error)
+		return core_excuses_journal(&job) ? NULL : journal_error;
+	return task_rescues(&job) || lease_is_held(core, job.scene) ? NULL
+	                                                            : "the Lease ran out before it was sent";
+}
+
+void
+core_set_orphan(struct core *core, const char *text, bool switches_power, int64_t deadline_ms)
+{
+	if (text && !*core->orphan) {
+		log_add(&core->log, core->now_ms, TONE_WARN, "%s; waiting for it to end", text);
+		core->orphan_deadline_ms = MAX(deadline_ms, core->now_ms);
+	}
+	str_set(core->orphan, "%s", str_or(text, ""));
+	core->orphan_switches = switches_power;
 }
 
 void

@@ -14,6 +14,8 @@ struct core_options {
 	const char *operator_name; /* "user@host" */
 	const char *holder;        /* a fresh Lease identity, used unless the journal has one */
 	const char *read_only;     /* why nothing may be changed or recorded; NULL if it may */
+	/* "COPY.RANDOM". Processes on one copy of a journal share the first part, and never write at once. */
+	const char *process;
 };
 
 /* The effects may be sent only once the records are on disk. */
@@ -45,6 +47,11 @@ void core_notice(struct core *core, const char *text, int64_t now_ms);
 /* Why records cannot be written, or NULL once they can again. Meanwhile nothing starts. */
 void core_set_journal_error(struct core *core, const char *why);
 
+/* A command that an earlier process left running, or NULL. Meanwhile only a rescue starts. */
+void core_set_orphan(struct core *core, const char *text, bool switches_power, int64_t deadline_ms);
+/* Why an effect that has waited for the disk must not be sent after all, or NULL. */
+const char *core_withholds(struct core *core, uint64_t effect_id, const char *journal_error, int64_t now_ms);
+
 /* Moves what has gathered into `outbox`, which the caller then owns. */
 void core_take_outbox(struct core *core, struct outbox *outbox);
 /* Fills an empty `wants`, whose pool the caller frees. */
@@ -53,6 +60,7 @@ void core_wants(struct core *core, struct wants *wants);
 /* As in struct console_link, at the time of the latest call above. */
 void core_view(struct core *core, struct view *view);
 void core_nodes(struct core *core, const char *filter, size_t first, struct node_page *page);
+void core_node_states(struct core *core, struct node_page *page, size_t count);
 void core_node(struct core *core, const struct node_ref *node, struct view_node *view);
 void core_log(struct core *core, const char *filter, size_t first, struct text_page *page);
 void core_evidence(struct core *core, const struct node_ref *node, enum pane pane, size_t first,
@@ -85,7 +93,20 @@ void core_check(struct core *core, struct verdicts *verdicts);
 const struct run *core_run(const struct core *core);
 /* Whether the current replacement, or with `all` any that is left, has a point of no return ahead. */
 bool core_no_return_ahead(struct core *core, bool all);
+/* Among the same replacements, a Talos machine whose certificate a person will have to confirm; or NULL. */
+const char *core_fingerprint_ahead(struct core *core, bool all);
 /* Whether it is still finding out if the point of no return was crossed. */
 bool core_in_doubt(struct core *core);
+/* Whether an earlier process's command or Lease is still to be waited out. */
+bool core_awaits_predecessor(struct core *core);
+/* Whether the open replacement is held back by something that will clear, or else fire a stop. */
+bool core_is_paused(struct core *core);
+/* These two texts are valid until the next call into the core, and NULL if all is well. */
+/* Why the journal's "finished" is not true of this window: it is of other work, or no longer holds. */
+const char *core_name_reused(struct core *core);
+/* That the window of this name is driven from another journal, or from another copy of this one. */
+const char *core_driven_elsewhere(struct core *core, const char *window);
+/* Whether the Lease has been read, without which the last can say nothing. */
+bool core_knows_lease(struct core *core);
 /* Whether the Lease is held and about to be released. */
 bool core_releasing(struct core *core);

@@ -2,6 +2,7 @@
 
 #include "base/str.h"
 #include "core/action.h"
+#include "core/pods.h"
 #include "core/talos/plan.h"
 
 struct checklist {
@@ -17,8 +18,7 @@ add(struct checklist *list, const char *name, bool done, const char *detail)
 	pairs_add(pool, &list->items, name, pool_printf(pool, "%s: %s", done ? "done" : "open", detail));
 }
 
-/* `by_hand` is what is left to do where the gate is not configured. A warning counts only for pods and
- * volumes. */
+/* `by_hand` is what is left to do where the gate is not configured. */
 static void
 add_gate(struct checklist *list, const char *name, const struct gate *gate, const struct party *party,
          const char *by_hand)
@@ -26,8 +26,7 @@ add_gate(struct checklist *list, const char *name, const struct gate *gate, cons
 	struct reason why = { 0 };
 	enum verdict verdict = gate_check(gate, list->scene, gate->scope ? party : NULL, &why);
 
-	add(list, name, verdict == MET || (verdict == DOUBTFUL && !by_hand),
-	    verdict == SKIPPED && by_hand ? by_hand : why.text);
+	add(list, name, verdict == MET, verdict == SKIPPED && by_hand ? by_hand : why.text);
 }
 
 static bool
@@ -42,6 +41,24 @@ has_step(const struct scene *scene, const struct action *action, bool done)
 			return true;
 	}
 	return false;
+}
+
+static void
+add_drained(struct checklist *list, const struct party *old)
+{
+	const struct scene *scene = list->scene;
+	struct names left = { 0 };
+
+	EACH_FACT (struct pod, pod,
+	           feed_on_node(scene_feed(scene, SOURCE_PODS), old->node ? old->target.name : NULL)) {
+		if (!pod_is_finished(pod) && !pod_drain_verdict(scene, pod).stays &&
+		    pod_role(pod) != POD_OF_NODE)
+			names_add(scene->pool, &left, pod->fact.key);
+	}
+	add(list, "old node drained", has_step(scene, &action_drain, true) && !left.len,
+	    left.len ? pool_printf(scene->pool, "%s still has %s", old->target.name,
+	                           names_phrase(scene->pool, &left, 5))
+	             : old->target.name);
 }
 
 struct pairs
@@ -60,7 +77,9 @@ criteria_of(const struct scene *scene)
 	if (scene->window->rancher.cluster)
 		add_gate(&list, "visible in Rancher", &gate_rancher, NULL, "not read: look in Rancher");
 	if (old && !party_is_dead(old) && has_step(scene, &action_drain, false))
-		add(&list, "old node drained", has_step(scene, &action_drain, true), old->target.name);
+		add_drained(&list, old);
+	if (scene->progress->moved.len || scene->progress->hosted.len)
+		add_gate(&list, "workloads back", &gate_workloads, NULL, NULL);
 	if (retires) {
 		bool off = party_power(scene, old) == ANSWER_NO;
 

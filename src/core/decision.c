@@ -84,7 +84,9 @@ consider_adopt(struct core *core, const struct scene *scene, struct brief *brief
 	           brief->pinned);
 	if (record) {
 		record->type = RECORD_PASS;
-		record_set_number(record, "step", step - scene->replacement->steps.at + 1);
+		record_set_number(record, "step",
+		                  replacement_step_number(scene->replacement,
+		                                          (size_t)(step - scene->replacement->steps.at)));
 		record_set(record, "title", step->title);
 		record_set(record, "action", step->action->name);
 		record_set(record, "node", job.party ? job.party->target.name : NULL);

@@ -2,6 +2,7 @@
 
 #include "base/str.h"
 #include "base/units.h"
+#include "core/join.h"
 #include "core/talos/plan.h"
 
 /* A request whose reply was lost may still be on its way through the server. */
@@ -17,8 +18,8 @@ doubt_ends_ms(const struct attempt *attempt)
 	return attempt->ended_ms + (attempt->outcome == OUTCOME_UNKNOWN ? IN_FLIGHT_MS : 0);
 }
 
-static bool
-may_have_landed(const struct attempt *attempt)
+bool
+doubt_may_have_landed(const struct attempt *attempt)
 {
 	return attempt->outcome == OUTCOME_PENDING || attempt->outcome == OUTCOME_UNKNOWN ||
 	       attempt->outcome == OUTCOME_DONE;
@@ -35,7 +36,7 @@ latest(const struct scene *scene, const struct party *party, bool (*counts)(enum
 	for (size_t i = 0; party->progress && i < COUNT(journals); i++) {
 		EACH (attempt, &journals[i]->attempts) {
 			if (attempt->machine == party->state && attempt->id <= last_id &&
-			    counts(attempt->kind) && may_have_landed(attempt) &&
+			    counts(attempt->kind) && doubt_may_have_landed(attempt) &&
 			    (!found || attempt->id > found->id))
 				found = attempt;
 		}
@@ -75,6 +76,45 @@ removes_member(enum effect_kind kind)
 	return effect_traits[kind].unseats;
 }
 
+/* The feed in which a removal shows, besides etcd's members; or NULL. */
+static const struct feed *
+feed_of(const struct scene *scene, const struct attempt *removal)
+{
+	switch (removal->kind) {
+	case EFFECT_DELETE_NODE:
+		return scene_feed(scene, SOURCE_NODES);
+	case EFFECT_DELETE_MACHINE:
+		return store_feed(scene->store, SOURCE_RANCHER, RANCHER_MACHINES);
+	case EFFECT_RESET:
+		return store_feed(scene->store, SOURCE_HOST, scene->old->target.id);
+	default:
+		return NULL;
+	}
+}
+
+/* Whether what the removal was to end is seen to be still there. */
+static bool
+is_untouched(const struct scene *scene, const struct attempt *removal)
+{
+	const struct party *old = scene->old;
+	const struct feed *feed = feed_of(scene, removal);
+	const struct host *host = talos_host(scene, old);
+	bool seated = scene->council.quorum && council_seat(&scene->council, old);
+
+	if (!seated && (!effect_traits[removal->kind].retires || old->target.roles & ROLE_ETCD))
+		return false;
+	if (feed && !feed_fresh(feed, scene->now_ms))
+		return false;
+	if (removal->kind == EFFECT_DELETE_MACHINE) {
+		const struct resource *machine = join_rancher_machine(scene, old);
+
+		return machine && !machine->meta.deleting;
+	}
+	if (removal->kind == EFFECT_RESET)
+		return host && str_eq(host->talos->stage, "running");
+	return removal->kind != EFFECT_DELETE_NODE || (old->node && !old->node->meta.deleting);
+}
+
 const struct attempt *
 doubt_removal(const struct scene *scene)
 {
@@ -83,31 +123,17 @@ doubt_removal(const struct scene *scene)
 	if (!old || old->state->expect.member != EXPECT_EITHER)
 		return NULL;
 
-	const struct host *host = talos_host(scene, old);
-	bool seated = scene->council.quorum && council_seat(&scene->council, old);
 	const struct attempt *last = latest(scene, old, removes_member, UINT64_MAX);
 
-	if (!last || last->outcome == OUTCOME_DONE)
-		return NULL;
-	if (!seated && (last->kind != EFFECT_RESET || old->target.roles & ROLE_ETCD))
-		return NULL;
-	if (last->kind == EFFECT_RESET && !(host && str_eq(host->talos->stage, "running")))
-		return NULL;
-	if (last->kind == EFFECT_DELETE_NODE &&
-	    (!feed_fresh(scene_feed(scene, SOURCE_NODES), scene->now_ms) || !old->node ||
-	     old->node->meta.deleting))
-		return NULL;
-	return last;
+	return last && last->outcome != OUTCOME_DONE && is_untouched(scene, last) ? last : NULL;
 }
 
 bool
 doubt_removal_missed(const struct scene *scene, const struct attempt *removal)
 {
-	int64_t seen_ms =
-		removal->kind == EFFECT_DELETE_NODE ? scene_feed(scene, SOURCE_NODES)->seen_ms : INT64_MAX;
+	const struct feed *feed = feed_of(scene, removal);
+	int64_t seen_ms = feed ? feed->seen_ms : INT64_MAX;
 
-	if (removal->kind == EFFECT_RESET)
-		seen_ms = store_feed(scene->store, SOURCE_HOST, scene->old->target.id)->seen_ms;
 	EACH (server, &scene->servers) {
 		const struct etcd *report = party_fact(scene, server, SOURCE_ETCD);
 

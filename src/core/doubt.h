@@ -3,6 +3,8 @@
 
 #include "core/scene.h"
 
+/* Whether it was done, or may have been. */
+bool doubt_may_have_landed(const struct attempt *attempt);
 /* From when a read must show the change, if it was made. Ahead of now while its reply is awaited. */
 int64_t doubt_ends_ms(const struct attempt *attempt);
 /* The same for all that was sent to the task's machine before the task started; 0 if nothing was. */

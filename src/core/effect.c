@@ -52,13 +52,17 @@ const struct effect_traits effect_traits[EFFECT_COUNT] = {
 	[EFFECT_DISABLE] = { EITHER(service) },
 	[EFFECT_MOVE_LEADER] = { .prelude = true },
 	[EFFECT_REMOVE_MEMBER] = { EITHER(member), .unseats = true, .atomic = true },
-	[EFFECT_DELETE_MACHINE] = { EITHER(node), EITHER(member) },
+	[EFFECT_DELETE_MACHINE] = { EITHER(node), EITHER(member), .unseats = true, .retires = true,
+	                            .atomic = true },
 	[EFFECT_APPLY] = { EITHER(service), EITHER(node), EITHER(member), .atomic = true },
-	[EFFECT_RESET] = { EITHER(power), EITHER(service), EITHER(member), .unseats = true, .atomic = true },
+	[EFFECT_RESET] = { EITHER(power), EITHER(service), EITHER(member), .unseats = true, .retires = true,
+	                   .atomic = true },
 	[EFFECT_COMMAND] = { .aside = true },
 	[EFFECT_COPY_IMAGE] = { .aside = true },
 	[EFFECT_LIST_IMAGE] = { .aside = true },
 	[EFFECT_PULL_IMAGE] = { .aside = true },
+	[EFFECT_START_CANARY] = { .prelude = true, .aside = true },
+	[EFFECT_REMOVE_CANARY] = { .prelude = true, .aside = true },
 };
 
 const char *const outcome_names[] = {

@@ -22,7 +22,8 @@ struct want {
 	/*
 	 * For a check, its environment. For the API: "cluster-uid" once pinned, and a "server" address for
 	 * each control-plane node. For the Lease: "holder", and while it is to be held "operator" and,
-	 * if one is open, "replacement"; else "release".
+	 * if one is open, "replacement"; else "release". Also "process"; the process that it "follows" as
+	 * the Lease's last taker; and "ended", unless that one's Lease must first be seen to lapse.
 	 */
 	struct pairs values;
 	int64_t since_ms; /* the core waits for a read that began at or after this time */
@@ -61,13 +62,13 @@ enum effect_kind {
 	EFFECT_LIST_IMAGE,     /* object: its name, for RKE2 to pull as it starts */
 	EFFECT_PULL_IMAGE,     /* object: its name */
 	EFFECT_CLEAR_IMAGES,   /* removes what was copied and listed */
-	EFFECT_APPLY,          /* uid: the rendered config's digest; values: the "maintenance" address */
+	EFFECT_APPLY,          /* uid: the rendered config's digest; values: "maintenance", "fingerprint" */
 	EFFECT_RESET,          /* values: "graceful", if it is */
 	EFFECT_WRITE_BLOCK,    /* in the talconfig; uid: the edit's digest; values: as for its want */
 	EFFECT_REMOVE_BLOCK,   /* the same */
 	EFFECT_RESTORE_BLOCK,  /* undoes what was written */
 	EFFECT_RENDER,         /* line: the site's command; values: its environment */
-	EFFECT_START_CANARY,   /* object: "namespace/job"; values: "role", "node", "peer", "deadline" in s */
+	EFFECT_START_CANARY,   /* object: "namespace/job"; values: see canary_job */
 	EFFECT_REMOVE_CANARY,  /* the same object, by name alone; uid: the Node's that was tried */
 	EFFECT_COUNT,
 };
@@ -94,6 +95,7 @@ struct effect_traits {
 	             */
 	bool switches; /* it changes the power, and nothing else */
 	bool unseats;  /* it can take an etcd member out */
+	bool retires;  /* an old machine cannot come back after it, whatever its role */
 	bool atomic;   /* if it failed, it did nothing; a script may have got part of the way */
 };
 
@@ -113,7 +115,7 @@ struct effect {
 enum outcome {
 	OUTCOME_PENDING,
 	OUTCOME_DONE,
-	OUTCOME_HELD,    /* not done: a disruption budget said no */
+	OUTCOME_HELD,    /* not done: a disruption budget or an admission webhook said "not yet" */
 	OUTCOME_NOT_NOW, /* not done, and worth another try: unreachable, throttled, a lost race */
 	OUTCOME_FAILED,  /* not done, and another try would end the same */
 	OUTCOME_UNKNOWN, /* it was sent, and may have happened */

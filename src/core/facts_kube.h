@@ -102,7 +102,11 @@ struct pod {
 	struct placement placement;
 	enum phase phase;
 	bool ready, mirror, empty_dir;
-	bool host_data; /* it mounts a directory of its node that is not the system's own */
+	bool host_data;           /* it mounts a directory of its node that is not the system's own */
+	bool runs_once;           /* Its restartPolicy is not Always. */
+	bool bound_by_owner;      /* Its creator set its nodeName, so no cordon keeps it off that node. */
+	const char *do_not_evict; /* The annotation by which it asks not to be evicted. */
+	const char *finalizer;    /* The first, once the pod has been deleted. */
 	int restarts, priority;
 	int64_t ready_changed_ms, restarted_ms;
 	const char *priority_class;
@@ -126,6 +130,7 @@ struct node {
 	int64_t ready_changed_ms;
 	const char *ready_message;
 	bool cordoned;
+	const char *cordoned_by; /* The field manager that owns the cordon, where the server tells. */
 	const char *provider_id, *version, *os, *kernel, *machine_id, *system_uuid, *boot_id;
 };
 
@@ -141,6 +146,27 @@ struct workload {
 	bool gated;                 /* that template has scheduling gates */
 	const char *revision;       /* a StatefulSet's latest */
 	bool ordered;               /* a StatefulSet that makes a pod only while those before it are ready */
+	const char *failure;        /* Why a ReplicaSet cannot make a pod, in the server's words. */
+};
+
+struct batch_job {
+	struct fact fact;
+	struct meta meta;
+	int retries; /* How many more of its pods can be evicted before the Job fails. */
+};
+
+/* An admission webhook in the cluster that refuses every new pod while it cannot be reached. */
+struct pod_webhook {
+	const char *name;
+	const char *space, *service;
+	struct selector spaces, pods;
+};
+
+/* A ValidatingWebhookConfiguration or a MutatingWebhookConfiguration. */
+struct webhook_config {
+	struct fact fact;
+	struct meta meta;
+	LIST(struct pod_webhook) webhooks;
 };
 
 struct budget {
@@ -151,7 +177,8 @@ struct budget {
 	bool always_allows_unhealthy;
 	bool current;
 	int allowed, healthy, desired_healthy, expected;
-	const char *revision; /* resourceVersion */
+	const char *revision;   /* resourceVersion */
+	const char *sync_error; /* Why its controller cannot count its pods, and so allows no eviction. */
 };
 
 struct csi_node {
@@ -219,6 +246,7 @@ struct lease {
 	struct fact fact;
 	const char *holder, *operator_name; /* NULL when free */
 	const char *replacement;            /* the open one that it names, or NULL */
-	bool lapsed;                        /* unrenewed for its whole duration */
-	int64_t held_until_ms;              /* while ours: changes may start until then */
+	const char *process;   /* "HOLDER/PROCESS" of the last to take it, also once free; or NULL */
+	bool lapsed;           /* unrenewed for its whole duration */
+	int64_t held_until_ms; /* while ours: changes may start until then */
 };

@@ -16,7 +16,8 @@ struct talos_service {
 
 /* What the API adds to struct host, whose `host_key` is the machine's UUID and one of its MACs. */
 struct talos_host {
-	bool maintenance; /* it answered at its maintenance address, without credentials */
+	bool maintenance;        /* it answered at its maintenance address, without credentials */
+	const char *fingerprint; /* of the certificate that it then showed */
 	const char *stage;
 	bool ready;
 	const char *unmet;               /* the first condition that keeps it from being ready */

@@ -82,6 +82,7 @@ on_begin(const struct fold *fold)
 		.earlier = run->latest == progress ? progress->earlier : run->latest,
 		.course_before = progress->course,
 	};
+	fold_workloads(fold, &progress->hosted);
 	if (progress == &run->stray)
 		run->stray_name = fold_field(fold, "replacement");
 	else
@@ -105,6 +106,7 @@ on_close(const struct fold *fold)
 	progress->stop = (struct stop){ 0 };
 	progress->halted = NULL;
 	progress->criteria = fold_group(fold, "criteria");
+	progress->left_down = fold_field(fold, "down");
 	if (progress->course != COURSE_FINISHED)
 		progress->step = 0;
 	/* Another try starts without this one's waivers and extensions, though they stay on show. */
@@ -138,6 +140,7 @@ on_pin(const struct fold *fold)
 	identity->uuid = str_or(fold_field(fold, "uuid"), identity->uuid);
 	identity->host_key = str_or(fold_field(fold, "host-key"), identity->host_key);
 	identity->address = str_or(fold_field(fold, "address"), identity->address);
+	identity->answered |= record_get(record, "answered") != NULL;
 	identity->roles = (unsigned)record_number(record, "roles", identity->roles);
 	if (record_get(record, "member-id"))
 		identity->member_id = strtoull(record_get(record, "member-id"), NULL, 16);
@@ -154,7 +157,10 @@ on_pass(const struct fold *fold)
 {
 	const struct action *adopted = action_find(record_get(fold->record, "action"));
 
-	fold_finish_step(fold, record_number(fold->record, "step", 0) - 1, fold->progress->step_began_ms);
+	fold_finish_step(
+		fold,
+		replacement_step_index(fold->progress->replacement, record_number(fold->record, "step", 0)),
+		fold->progress->step_began_ms);
 	if (adopted) {
 		fold_take_effect(fold->run, adopted, record_get(fold->record, "machine"));
 		add_exception(fold, fold_field(fold, "title"), "adopted");
@@ -213,6 +219,7 @@ on_rollback(const struct fold *fold)
 	progress->plan = (struct plan){ .active = true,
 		                        .started_ms = fold->record->at_ms,
 		                        .removes_new = progress->plan.removes_new,
+		                        .outages = fold_group(fold, "outages"),
 		                        .rescue_only = record_get(fold->record, "rescue-only") };
 	EACH (text, &moves) {
 		struct move move = parse_move(pool_str(&fold->run->pool, text->value));

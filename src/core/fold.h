@@ -23,3 +23,5 @@ void fold_end(const struct fold *fold);
 void fold_finish_step(const struct fold *fold, int64_t step, int64_t began_ms);
 void fold_take_effect(struct run *run, const struct action *action, const char *machine);
 void fold_drop_holds(struct run *run, const char *node, enum effect_kind kind);
+/* Adds those of the record's workloads that the list lacks. False if the record has none. */
+bool fold_workloads(const struct fold *fold, struct moved_list *list);

@@ -2,6 +2,7 @@
 #include "base/str.h"
 #include "core/action.h"
 #include "core/catalog.h"
+#include "core/doubt.h"
 #include "core/fold.h"
 
 static void
@@ -45,22 +46,39 @@ consents_in(const struct fold *fold)
 	return consents;
 }
 
-static void
-add_moved(const struct fold *fold)
+const struct moved *
+moved_find(const struct moved_list *list, const char *workload)
 {
-	struct progress *progress = fold->progress;
+	EACH (moved, list) {
+		if (str_eq(moved->workload, workload))
+			return moved;
+	}
+	return NULL;
+}
+
+bool
+fold_workloads(const struct fold *fold, struct moved_list *list)
+{
 	struct pairs workloads = fold_group(fold, "workloads");
 
 	EACH (workload, &workloads) {
-		bool known = false;
+		char *uid;
+		int ready = (int)strtol(workload->value, &uid, 10);
 
-		EACH (moved, &progress->moved)
-			known |= str_eq(moved->workload, workload->key);
-		if (!known)
-			*list_add(&fold->run->pool, &progress->moved) =
-				(struct moved){ workload->key, (int)strtol(workload->value, NULL, 10) };
-		progress->evicted_ms = fold->record->at_ms;
+		if (!moved_find(list, workload->key))
+			*list_add(&fold->run->pool, list) =
+				(struct moved){ workload->key, ready, str_or(uid + strspn(uid, " "), NULL) };
 	}
+	return workloads.len;
+}
+
+static void
+add_agreed(const struct fold *fold)
+{
+	struct pairs agreed = fold_group(fold, "agreed");
+
+	EACH (loss, &agreed)
+		pairs_set(&fold->run->pool, &fold->progress->agreed, loss->key, loss->value);
 }
 
 void
@@ -78,10 +96,10 @@ fold_start(const struct fold *fold)
 	size_t first_attempt = progress_first_attempt(progress, &move, rolls_back);
 
 	if (!progress->replacement && first_attempt == progress->attempts.len)
-		progress->moved.len = 0;
+		progress->moved.len = progress->agreed.len = 0;
 	progress->task = (struct task){
 		.move = move,
-		.step = (int)record_number(fold->record, "step", 0) - 1,
+		.step = replacement_step_index(progress->replacement, record_number(fold->record, "step", 0)),
 		.rolls_back = rolls_back,
 		.confirmed = !rolls_back,
 		.consents = consents_in(fold),
@@ -89,11 +107,16 @@ fold_start(const struct fold *fold)
 		.pinned = fold_field(fold, "pinned"),
 		.pods = fold_group(fold, "pods"),
 		.waves = fold_group(fold, "waves"),
+		.outages = fold_group(fold, "outages"),
 		.first_attempt = first_attempt,
 		.after_id = fold->run->last_effect_id,
 		.started_ms = fold->record->at_ms,
 	};
-	add_moved(fold);
+	if (fold_workloads(fold, &progress->moved))
+		progress->evicted_ms = fold->record->at_ms;
+	if (move.action == &action_drain)
+		progress->drained = progress->task.pods;
+	add_agreed(fold);
 	/* A machine that comes back registers afresh, and its machine-id tells which Node is its own. */
 	if (move.action && move.action->after.node == EXPECT_YES && state->expect.node != EXPECT_YES)
 		state->identity.node_uid = NULL;
@@ -106,6 +129,7 @@ fold_consent(const struct fold *fold)
 
 	task->confirmed = true;
 	task->consents |= consents_in(fold);
+	add_agreed(fold);
 	task->started_ms = fold->record->at_ms;
 }
 
@@ -139,9 +163,10 @@ fold_intent(const struct fold *fold)
 	expect_also(&state->expect, effect_traits[kind].unsettles);
 	if (attempt->before.member == EXPECT_NO && effect_traits[kind].unsettles.service == EXPECT_SAME)
 		state->expect.member = EXPECT_NO;
+	state->retirements += effect_traits[kind].retires;
 	state->power_touched |= effect_traits[kind].unsettles.power != EXPECT_SAME;
 	if (kind == EFFECT_POWER_ON)
-		state->ended_boot = attempt->basis;
+		state->ended_boot = str_or(attempt->basis, state->ended_boot);
 	if (kind == EFFECT_COMMAND && !task->rolls_back &&
 	    !names_has(&progress->commands, task->move.command))
 		names_add(&run->pool, &progress->commands, task->move.command);
@@ -205,6 +230,12 @@ note_not_done(const struct fold *fold, const struct attempt *attempt)
 	expect->member = settled(expect->member, doubt.member, attempt->before.member);
 }
 
+static bool
+may_have_retired(const struct attempt *attempt)
+{
+	return effect_traits[attempt->kind].retires && doubt_may_have_landed(attempt);
+}
+
 void
 fold_outcome(const struct fold *fold)
 {
@@ -214,7 +245,9 @@ fold_outcome(const struct fold *fold)
 	EACH (attempt, &fold->progress->attempts) {
 		if (attempt->id != id)
 			continue;
+		attempt->machine->retirements -= may_have_retired(attempt);
 		attempt->outcome = outcome < 0 ? OUTCOME_UNKNOWN : (enum outcome)outcome;
+		attempt->machine->retirements += may_have_retired(attempt);
 		attempt->text = str_or(fold_field(fold, "text"), "");
 		attempt->ended_ms = fold->record->at_ms;
 		if (attempt->outcome == OUTCOME_DONE)
@@ -254,6 +287,8 @@ fold_end(const struct fold *fold)
 	if (task->state != TASK_DONE || !task->move.action)
 		return;
 	fold_take_effect(fold->run, task->move.action, task->move.machine);
+	if (task->move.action == &action_power_off && task->pinned)
+		fold_machine(fold->run, task->move.machine)->ended_boot = task->pinned;
 	fold_finish_step(fold, task->step, task->started_ms);
 	if (!task->rolls_back || plan->at >= plan->moves.len)
 		return;

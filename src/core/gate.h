@@ -110,3 +110,5 @@ void site_gate_wants(const struct gate *gate, const struct scene *scene, struct 
 void controllers_note_nodes(const struct scene *scene, struct pairs *notes);
 /* The data that cannot leave a node, in words. */
 struct names redundancy_pinned(const struct scene *scene, const struct node *node);
+/* Each workload that the replacement has moved and that lacks ready pods now, with the cause; or NULL. */
+const char *workloads_left_down(const struct scene *scene);

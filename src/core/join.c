@@ -57,8 +57,8 @@ same_setting(const char *a, const char *b)
 	return len == strcspn(b, "[") && strncmp(a, b, len) == 0;
 }
 
-static bool
-states(const struct pairs *settings, const char *key)
+bool
+join_states(const struct pairs *settings, const char *key)
 {
 	EACH (setting, settings) {
 		if (same_setting(setting->key, key))
@@ -67,8 +67,8 @@ states(const struct pairs *settings, const char *key)
 	return false;
 }
 
-static struct names
-split(struct pool *pool, const char *list)
+struct names
+join_split(struct pool *pool, const char *list)
 {
 	struct names items = { 0 };
 
@@ -87,8 +87,8 @@ extend_list(struct pool *pool, struct pairs *settings, const struct host *host, 
             struct names wanted)
 {
 	const char *list_key = pool_printf(pool, "%s[]", key);
-	bool stated = states(settings, key), lacking = false;
-	struct names own = split(pool, stated ? NULL : pairs_get(&host->config, key));
+	bool stated = join_states(settings, key), lacking = false;
+	struct names own = join_split(pool, stated ? NULL : pairs_get(&host->config, key));
 
 	EACH (item, &wanted)
 		lacking |= !names_has(&own, *item);
@@ -109,7 +109,7 @@ extend_list(struct pool *pool, struct pairs *settings, const struct host *host, 
 static void
 set_switch(struct pool *pool, struct pairs *settings, const struct host *host, const char *key, bool on)
 {
-	if (!states(settings, key) && str_eq(pairs_get(&host->config, key), "true") != on)
+	if (!join_states(settings, key) && str_eq(pairs_get(&host->config, key), "true") != on)
 		pairs_add(pool, settings, key, on ? "true" : "false");
 }
 
@@ -119,10 +119,10 @@ join_stated(struct pool *pool, const struct window *window, const struct machine
 	struct pairs own = spec ? spec->config : (struct pairs){ 0 }, settings = pairs_copy(pool, &own);
 
 	EACH (setting, &window->rke2.config) {
-		if (!states(&own, setting->key))
+		if (!join_states(&own, setting->key))
 			pairs_add(pool, &settings, setting->key, setting->value);
 	}
-	if (!states(&settings, "server"))
+	if (!join_states(&settings, "server"))
 		pairs_add(pool, &settings, "server", window->rke2.server);
 	return settings;
 }
@@ -133,12 +133,12 @@ join_settings(const struct scene *scene, const struct party *party, const struct
 	const struct target *target = &party->target;
 	struct pool *pool = scene->pool;
 	struct pairs settings = join_stated(pool, scene->window, target->spec);
-	struct names own_addresses = split(pool, pairs_get(&host->config, "node-ip"));
+	struct names own_addresses = join_split(pool, pairs_get(&host->config, "node-ip"));
 
-	if (!states(&settings, "node-name") &&
+	if (!join_states(&settings, "node-name") &&
 	    !str_eq_nocase(str_or(pairs_get(&host->config, "node-name"), host->hostname), target->name))
 		pairs_add(pool, &settings, "node-name", target->name);
-	if (!states(&settings, "node-ip") && !names_has(&own_addresses, target->address))
+	if (!join_states(&settings, "node-ip") && !names_has(&own_addresses, target->address))
 		pairs_add(pool, &settings, "node-ip", target->address);
 	if (target->roles & ROLE_SERVER) {
 		bool etcd_only = !(target->roles & ROLE_CONTROL_PLANE);

@@ -24,3 +24,7 @@ bool join_is_by_rancher(const struct scene *scene);
 /* A setting as the host's files would have it after `settings` are written; a list is joined with ",". */
 const char *join_setting(const struct scene *scene, const struct pairs *settings, const struct host *host,
                          const char *key);
+/* Whether the settings have this key, as a value or as a list. */
+bool join_states(const struct pairs *settings, const char *key);
+/* The items of a list setting, as join_setting and a host's config give it. */
+struct names join_split(struct pool *pool, const char *list);

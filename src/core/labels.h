@@ -3,6 +3,7 @@
 
 #include "core/facts.h"
 
+#define HOSTNAME_LABEL "kubernetes.io/hostname"
 #define TAINT_OUT_OF_SERVICE "node.kubernetes.io/out-of-service"
 #define TAINT_RETIRING "pitwall/retiring" /* PreferNoSchedule, on old nodes whose turn is to come */
 

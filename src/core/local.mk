@@ -10,17 +10,23 @@ src_core_libcore_a_SOURCES = \
 	src/core/actions/node.c \
 	src/core/actions/power.c \
 	src/core/actions/service.c \
+	src/core/actions/successor.c \
+	src/core/actions/occupancy.c \
 	src/core/actions/vacate.c \
 	src/core/actions/waves.c \
 	src/core/banner.c \
 	src/core/catalog.c \
 	src/core/catalog.h \
+	src/core/check.c src/core/check.h \
 	src/core/console.h \
+	src/core/critical.c src/core/critical.h \
+	src/core/secrets.c src/core/secrets.h \
 	src/core/census.c src/core/census.h \
 	src/core/core.c \
 	src/core/criteria.c src/core/criteria.h \
 	src/core/deadline.c \
 	src/core/presence.c \
+	src/core/reuse.c \
 	src/core/core.h \
 	src/core/decision.c \
 	src/core/doubt.c src/core/doubt.h \
@@ -39,8 +45,11 @@ src_core_libcore_a_SOURCES = \
 	src/core/judge.c \
 	src/core/judge.h \
 	src/core/lease.c \
+	src/core/losses.c src/core/losses.h \
+	src/core/workloads.c src/core/workloads.h \
 	src/core/log.c \
 	src/core/log.h \
+	src/core/no_return.c src/core/no_return.h \
 	src/core/panes.h \
 	src/core/pins.c \
 	src/core/proposal.c \
@@ -71,3 +80,12 @@ include src/core/forecast/local.mk
 include src/core/gates/local.mk
 include src/core/show/local.mk
 include src/core/talos/local.mk
+
+verdict_tests = tests/unit/test_check tests/unit/test_verdicts tests/unit/test_limits
+check_PROGRAMS += $(verdict_tests)
+TESTS += $(verdict_tests)
+tests_unit_test_check_LDADD = $(sim_libs)
+tests_unit_test_verdicts_SOURCES = tests/unit/test_verdicts.c $(stage_sources)
+tests_unit_test_verdicts_LDADD = $(core_libs)
+tests_unit_test_limits_SOURCES = tests/unit/test_limits.c $(stage_sources)
+tests_unit_test_limits_LDADD = $(core_libs)

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "core/criteria.h"
 #include "core/judge.h"
+#include "core/show/lines.h"
 
 void
 log_fini(struct log *log)
@@ -17,13 +18,22 @@ log_fini(struct log *log)
 void
 log_add(struct log *log, int64_t at_ms, enum tone tone, const char *format, ...)
 {
-	char text[4 * LINE_SIZE];
+	struct pool pool = { 0 };
 	va_list args;
 
 	va_start(args, format);
-	str_vformat(text, sizeof(text), format, args);
+
+	const char *text = text_clean(pool_vprintf(&pool, format, args));
+
 	va_end(args);
-	*vec_add(&log->entries) = (struct entry){ at_ms, tone, xstrdup(text_clean(text)) };
+	/* What is too long for a row goes on in the next. */
+	do {
+		size_t len = line_fit(text);
+
+		*vec_add(&log->entries) = (struct entry){ at_ms, tone, xstrdup(pool_strn(&pool, text, len)) };
+		text += len;
+	} while (*text);
+	pool_fini(&pool);
 }
 
 /*
@@ -51,7 +61,8 @@ static const struct {
 	{ RECORD_CONSENT, NULL, NULL, TONE_PLAIN, "confirmed by {by}" },
 	{ RECORD_OUTCOME, "outcome", "done", TONE_DIM, "  {effect} {object}[: {text}]" },
 	{ RECORD_OUTCOME, NULL, NULL, TONE_WARN, "  {effect} {object}: {outcome}[: {text}]" },
-	{ RECORD_END, "result", "done", TONE_GOOD, "{action}[ {command}][ {node}] done in {took-ms}" },
+	{ RECORD_END, "result", "done", TONE_GOOD,
+	  "{action}[ {command}][ {node}] done in {took-ms}[: {reason}]" },
 	{ RECORD_END, NULL, NULL, TONE_BAD, "{action}[ {command}][ {node}] {result}[: {reason}]" },
 	{ RECORD_PASS, "action", NULL, TONE_WARN, "{title}[ {node}] adopted by {by}: {reason}" },
 	{ RECORD_PASS, NULL, NULL, TONE_GOOD, "{title}[ {node}] passed in {took-ms}" },
@@ -113,9 +124,15 @@ log_record(struct log *log, const struct record *record)
 	}
 
 	struct pool pool = { 0 };
-	struct pairs criteria =
-		record->type == RECORD_CLOSE ? record_group(record, "criteria", &pool) : (struct pairs){ 0 };
+	struct pairs none = { 0 };
+	struct pairs criteria = record->type == RECORD_CLOSE ? record_group(record, "criteria", &pool) : none;
+	struct pairs outages = record->type == RECORD_START ? record_group(record, "outages", &pool) : none;
+	struct pairs losses = record->type == RECORD_INTENT ? record_group(record, "losses", &pool) : none;
 
+	EACH (outage, &outages)
+		log_add(log, record->at_ms, TONE_WARN, "  outage of %s, as %s", outage->key, outage->value);
+	EACH (loss, &losses)
+		log_add(log, record->at_ms, TONE_WARN, "  giving up %s", loss->value);
 	EACH (criterion, &criteria) {
 		bool open = criterion_is_open(criterion);
 

@@ -2,8 +2,8 @@
 
 #include "base/str.h"
 #include "base/text.h"
+#include "core/critical.h"
 #include "core/gates/parties.h"
-#include "core/gates/skew.h"
 #include "core/labels.h"
 
 /* The order that is advised, as far as versions allow it. */
@@ -131,13 +131,41 @@ stated_version(const struct scene *scene, struct version *version)
 						     scene->replacement->new.version, version);
 }
 
+static struct skew
+fleet_skew(const struct fleet *fleet, const struct scene *scene)
+{
+	struct skew skew = { .joiner_etcd = skew_pinned_etcd(scene, scene->new) };
+
+	EACH (node, &fleet->nodes) {
+		if (node->dead)
+			continue;
+		if (node->roles & ROLE_CONTROL_PLANE)
+			skew_add_server(&skew, node->version);
+		if (node->roles & ROLE_ETCD &&
+		    (!skew.oldest_etcd.major || units_compare_versions(node->etcd, skew.oldest_etcd) < 0))
+			skew.oldest_etcd = node->etcd;
+	}
+	return skew;
+}
+
+/* The scenes that look ahead hold copies of the run's progress, so a waiver is found by its replacement. */
+static bool
+skew_is_waived(const struct scene *scene)
+{
+	EACH (exception, &scene->run->exceptions) {
+		if (exception->type == RECORD_WAIVE && str_eq(exception->name, gate_version_skew.name) &&
+		    exception->during && exception->during->replacement == scene->replacement)
+			return true;
+	}
+	return false;
+}
+
 /* Why this replacement cannot come next, or NULL. */
 static const char *
 fleet_refusal(const struct fleet *fleet, const struct scene *scene)
 {
 	unsigned roles = scene->new ? scene->new->target.roles : 0;
 	const struct berth *laggard = NULL;
-	struct skew skew = { 0 };
 	struct reason why = { 0 };
 	struct version version;
 
@@ -152,15 +180,12 @@ fleet_refusal(const struct fleet *fleet, const struct scene *scene)
 			continue;
 		if (!own && (!laggard || units_compare_versions(node->version, laggard->version) < 0))
 			laggard = node;
-		if (node->roles & ROLE_CONTROL_PLANE)
-			skew_add_server(&skew, node->version);
-		if (node->roles & ROLE_ETCD &&
-		    (!skew.oldest_etcd.major || units_compare_versions(node->etcd, skew.oldest_etcd) < 0))
-			skew.oldest_etcd = node->etcd;
 	}
-	if (!stated_version(scene, &version))
+	if (!stated_version(scene, &version) || skew_is_waived(scene))
 		return NULL;
-	skew.joiner_etcd = skew_pinned_etcd(scene, scene->new);
+
+	struct skew skew = fleet_skew(fleet, scene);
+
 	/* Which etcd a version brings is known only of RKE2. */
 	if (skew_judge(&skew, version, scene->replacement->rke2 ? roles : roles & ~ROLE_ETCD, scene->old,
 	               &why) == BROKEN)
@@ -196,6 +221,44 @@ fleet_replace(struct fleet *fleet, const struct scene *scene)
 		*list_add(fleet->pool, &fleet->nodes) =
 			(struct berth){ scene->new->target.name, scene->new->target.roles, joiner.version,
 			                joiner.etcd };
+}
+
+/* The open replacement comes first, and those that were deferred last. */
+static int64_t
+lateness(const struct progress *progress)
+{
+	return progress_is_open(progress)            ? -1
+	       : progress->course == COURSE_DEFERRED ? progress->closed_ms
+	                                             : 0;
+}
+
+bool
+order_precedes(const struct scene *scene, const struct progress *first, const struct progress *second)
+{
+	/* A staging's journal tells only which machines were staged. */
+	if (scene->window->staging)
+		return first < second;
+	if (first->course == COURSE_FINISHED || first->course == COURSE_ABANDONED)
+		return false;
+	return lateness(first) == lateness(second) ? first < second : lateness(first) < lateness(second);
+}
+
+struct skew
+order_skew(const struct scene *scene)
+{
+	struct fleet fleet = fleet_observe(scene);
+
+	EACH (party, &scene->machines) {
+		struct scene earlier;
+
+		if (!party_is_new(party) || !(party->target.roles & ROLE_SERVER) ||
+		    !order_precedes(scene, party->progress, scene->progress))
+			continue;
+		scene_init(&earlier, scene->pool, scene->store, scene->window, scene->run, party->progress,
+		           scene->now_ms);
+		fleet_replace(&fleet, &earlier);
+	}
+	return fleet_skew(&fleet, scene);
 }
 
 /*
@@ -243,6 +306,21 @@ check_machines(struct order_check *check, const struct scene *scene)
 		find(check, pool, true, "%s", scene_misfit(scene));
 }
 
+/* Without an API server nothing could be drained, joined or rolled back. */
+static bool
+ends_the_api(const struct fleet *fleet, const struct scene *scene)
+{
+	if (!scene->old || !scene->new || !(scene->old->target.roles & ROLE_CONTROL_PLANE) ||
+	    progress_is_open(scene->progress) ||
+	    (scene->new->target.roles &ROLE_CONTROL_PLANE && !scene->replacement->takeover))
+		return false;
+	EACH (node, &fleet->nodes) {
+		if (node->roles & ROLE_CONTROL_PLANE && !str_eq(node->name, scene->old->target.name))
+			return false;
+	}
+	return true;
+}
+
 static bool
 check_versions(struct order_check *check, const struct scene *scenes, size_t count)
 {
@@ -255,6 +333,9 @@ check_versions(struct order_check *check, const struct scene *scenes, size_t cou
 		if (refusal)
 			find(check, fleet.pool, true, "%s cannot join in its turn: %s",
 			     scenes[i].new->target.name, refusal);
+		if (ends_the_api(&fleet, &scenes[i]))
+			find(check, fleet.pool, true, "%s runs the only API server: add another server first",
+			     scenes[i].old->target.name);
 		works &= !refusal;
 		fleet_replace(&fleet, &scenes[i]);
 	}
@@ -274,6 +355,10 @@ order_check(const struct scene *scenes, size_t count)
 
 	for (size_t i = 0; i < count; i++)
 		check_machines(&check, &scenes[i]);
+	critical_check(scenes, &check);
+	if (scenes->window->ends_ms && scenes->window->ends_ms <= scenes->now_ms)
+		find(&check, pool, true, "the window has closed: it ended at %s",
+		     units_time(scenes->window->ends_ms).text);
 
 	bool works = check_versions(&check, scenes, count);
 

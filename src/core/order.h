@@ -1,6 +1,7 @@
 /* Whether a window's replacements can be done at all, and in the order given. */
 #pragma once
 
+#include "core/gates/skew.h"
 #include "core/scene.h"
 
 struct finding {
@@ -16,3 +17,7 @@ struct order_check {
 
 /* `scenes` are of the replacements that are left, in the window's order. All lives in their pool. */
 struct order_check order_check(const struct scene *scenes, size_t count);
+/* Whether one replacement is still to be done, and before another. Both are of the scene's run. */
+bool order_precedes(const struct scene *scene, const struct progress *first, const struct progress *second);
+/* What the scene's new machine must fit once the replacements before its own are done. */
+struct skew order_skew(const struct scene *scene);

@@ -41,6 +41,8 @@ pin_party(struct core *core, const struct scene *scene, const struct party *part
 	size_t bare = record.fields.len;
 
 	pin(&record, "uuid", identity->uuid, power ? power->uuid : NULL);
+	if (!identity->answered && party_answers_probe(scene, party))
+		record_set(&record, "answered", "yes");
 	/* What answers at a new machine's address is not known to be that machine until it may join. */
 	if (host && (party->side == SIDE_OLD || expect->service != EXPECT_NO || node ||
 	             (task_is_running(task) && (task->move.action->admits || stages)))) {
@@ -138,7 +140,8 @@ pins_drop_lifted(struct core *core, const struct scene *scene)
 			(hold->kind == EFFECT_CORDON ? node->cordoned : node_has_taint(node, TAINT_RETIRING));
 
 		hold->seen |= there;
-		if (there || !hold->seen || may_yet_land(hold, nodes))
+		if ((there && (hold->kind != EFFECT_CORDON || !cordon_is_anothers(scene, node))) ||
+		    !hold->seen || may_yet_land(hold, nodes))
 			continue;
 
 		struct record record = core_record(core, RECORD_LIFTED, hold->by, NULL);

@@ -1,22 +1,78 @@
 #include "core/pods.h"
 
 #include "base/str.h"
+#include "core/critical.h"
 #include "core/labels.h"
 
+#define STARTING_MS MINUTES(5)
+
+/* Owners whose pods are not what their restartPolicy and placement suggest. */
 static const struct {
-	const char *name;
-	enum source source;
-} kinds[] = {
-	{ "Deployment", SOURCE_DEPLOYMENTS },
-	{ "ReplicaSet", SOURCE_REPLICASETS },
-	{ "StatefulSet", SOURCE_STATEFULSETS },
-	{ "DaemonSet", SOURCE_DAEMONSETS },
+	const char *kind;
+	enum pod_role role;
+} owner_roles[] = {
+	{ "ReplicaSet", POD_REPLICA },
+	{ "StatefulSet", POD_REPLICA },
+	{ "Job", POD_BATCH },
+	{ "DaemonSet", POD_OF_NODE },
+	{ "Node", POD_OF_NODE },
+	{ "VirtualMachineInstance", POD_REPLICA }, /* KubeVirt */
+	{ "ShareManager", POD_REPLICA },           /* Longhorn, as are the next two */
+	{ "InstanceManager", POD_OF_NODE },
+	{ "BackingImageManager", POD_OF_NODE },
 };
+
+const char *
+pod_named_node(const struct pod *pod)
+{
+	const struct terms *terms = &pod->placement.node_terms;
+
+	for (size_t i = 0; terms->len == 1 && i < terms->at[0].len; i++) {
+		const struct requirement *requirement = &terms->at[0].at[i];
+
+		if ((requirement->on_name || str_eq(requirement->key, HOSTNAME_LABEL)) &&
+		    requirement->match == MATCH_IN && requirement->values.len == 1)
+			return requirement->values.at[0];
+	}
+	return pairs_get(&pod->placement.node_selector, HOSTNAME_LABEL);
+}
+
+enum pod_role
+pod_role(const struct pod *pod)
+{
+	if (!pod->meta.owner_kind)
+		return POD_OWNERLESS;
+	for (size_t i = 0; i < COUNT(owner_roles); i++) {
+		if (str_eq(pod->meta.owner_kind, owner_roles[i].kind))
+			return owner_roles[i].role;
+	}
+	if (pod->runs_once)
+		return POD_BATCH;
+	/* A pod with data of its own is a database that has been pinned, and no agent of the node. */
+	return pod_named_node(pod) && !pod->claims.len ? POD_OF_NODE : POD_REPLICA;
+}
 
 bool
 pod_is_finished(const struct pod *pod)
 {
 	return pod->phase == PHASE_SUCCEEDED || pod->phase == PHASE_FAILED;
+}
+
+bool
+pod_is_live(const struct pod *pod)
+{
+	return !pod->meta.deleting && !pod_is_finished(pod);
+}
+
+bool
+pod_is_failing(const struct scene *scene, const struct pod *pod)
+{
+	int64_t since_ms = pod->ready_changed_ms ? pod->ready_changed_ms : pod->meta.created_ms;
+
+	return !pod->ready &&
+	       (str_ends(pod->trouble, "BackOff") || str_ends(pod->trouble, "Error") ||
+	        str_starts(pod->trouble, "ErrImage") || str_eq(pod->trouble, "Unschedulable") ||
+	        scene->now_ms - since_ms > STARTING_MS);
 }
 
 struct drain_verdict
@@ -34,16 +90,46 @@ pod_drain_verdict(const struct scene *scene, const struct pod *pod)
 	};
 }
 
-/* The object whose owner is the pod's workload: the ReplicaSet of a Deployment's pod, else the pod. */
-static const struct meta *
-last_owned(const struct scene *scene, const struct pod *pod)
+const struct workload *
+pod_set(const struct scene *scene, const struct pod *pod)
 {
-	const struct workload *set = NULL;
+	enum source source =
+		str_eq(pod->meta.owner_kind, "ReplicaSet") ? SOURCE_REPLICASETS : SOURCE_STATEFULSETS;
+	const struct workload *set =
+		feed_get_in(scene_feed(scene, source), pod->meta.space, pod->meta.owner_name);
 
-	if (str_eq(pod->meta.owner_kind, "ReplicaSet"))
-		set = feed_get_in(scene_feed(scene, SOURCE_REPLICASETS), pod->meta.space,
-		                  pod->meta.owner_name);
-	return set && str_eq(set->meta.owner_kind, "Deployment") ? &set->meta : &pod->meta;
+	return set && str_eq(set->meta.uid, pod->fact.owner) ? set : NULL;
+}
+
+bool
+pod_is_pinned(const struct scene *scene, const struct pod *pod)
+{
+	const struct workload *set = pod_set(scene, pod);
+
+	return set && pod_is_live(pod) && str_eq(set->pinned_to, pod->fact.node);
+}
+
+/* Each pod of the Job that the same drain evicts counts as one more failure. */
+const char *
+pod_unretried(const struct scene *scene, const struct pod *pod)
+{
+	if (pod_role(pod) != POD_BATCH || !pod_is_live(pod))
+		return NULL;
+
+	const struct feed *jobs = scene_feed(scene, SOURCE_JOBS);
+	const struct batch_job *job = feed_get_in(jobs, pod->meta.space, pod->meta.owner_name);
+	int evicted = 0;
+
+	if (!job || !str_eq(job->meta.uid, pod->fact.owner))
+		return pool_printf(scene->pool, "%s %s may not run it again%s", pod->meta.owner_kind,
+		                   pod->meta.owner_name,
+		                   jobs->state == FEED_FAILED ? " (Jobs cannot be read)" : "");
+	EACH_FACT (struct pod, other, feed_owned_by(scene_feed(scene, SOURCE_PODS), pod->fact.owner))
+		evicted += pod_is_live(other) && str_eq(other->fact.node, pod->fact.node);
+	return evicted > job->retries
+	               ? pool_printf(scene->pool, "Job %s has no retry left, and fails for good",
+	                             job->meta.name)
+	               : NULL;
 }
 
 static bool
@@ -63,9 +149,18 @@ is_critical(const struct scene *scene, const char *space, const char *name, cons
 bool
 pod_is_critical(const struct scene *scene, const struct pod *pod)
 {
+	const struct workload *set = scene->window->critical.len ? pod_set(scene, pod) : NULL;
+
+	EACH (entry, &scene->window->critical) {
+		const char *rest =
+			str_starts(*entry, pod->meta.space) ? *entry + strlen(pod->meta.space) : "";
+
+		if (*rest == '/' && pod_is_of_cronjob(pod, rest + 1))
+			return true;
+	}
 	return is_critical(scene, pod->meta.space, pod->meta.name, pod->priority_class) ||
-	       (scene->window->critical.len &&
-	        is_critical(scene, pod->meta.space, last_owned(scene, pod)->owner_name, NULL));
+	       is_critical(scene, pod->meta.space, pod->meta.owner_name, NULL) ||
+	       (set && is_critical(scene, pod->meta.space, set->meta.owner_name, NULL));
 }
 
 bool
@@ -78,7 +173,7 @@ bool
 pod_is_awaited(const struct scene *scene, const struct pod *pod)
 {
 	return scene->window->drain.wait_for_jobs && pod->phase == PHASE_RUNNING && !pod->meta.deleting &&
-	       str_eq(pod->meta.owner_kind, "Job");
+	       pod_role(pod) == POD_BATCH;
 }
 
 bool
@@ -98,79 +193,4 @@ pod_budget(const struct scene *scene, const struct pod *pod)
 			return budget;
 	}
 	return NULL;
-}
-
-const char *
-pod_workload_name(const struct scene *scene, const struct pod *pod)
-{
-	const struct meta *owned = last_owned(scene, pod);
-
-	for (size_t i = 0; i < COUNT(kinds); i++) {
-		if (str_eq(owned->owner_kind, kinds[i].name))
-			return pool_printf(scene->pool, "%s/%s/%s", kinds[i].name, owned->space,
-			                   owned->owner_name);
-	}
-	return NULL;
-}
-
-bool
-pod_was_moved(const struct scene *scene, const struct pod *pod)
-{
-	const char *name = scene->progress->moved.len ? pod_workload_name(scene, pod) : NULL;
-
-	EACH (moved, &scene->progress->moved) {
-		if (str_eq(moved->workload, name))
-			return true;
-	}
-	return false;
-}
-
-const struct workload *
-workload_find(const struct scene *scene, const char *name)
-{
-	for (size_t i = 0; i < COUNT(kinds); i++) {
-		size_t len = strlen(kinds[i].name);
-
-		if (str_starts(name, kinds[i].name) && name[len] == '/')
-			return feed_get(scene_feed(scene, kinds[i].source), name + len + 1);
-	}
-	return NULL;
-}
-
-/* Counts the ready pods under an owner and its ReplicaSets, and keeps an unready one, a placed one first. */
-static int
-survey(const struct scene *scene, const char *uid, bool through_sets, const struct pod **unready)
-{
-	int ready = 0;
-
-	EACH_FACT (struct pod, pod, feed_owned_by(scene_feed(scene, SOURCE_PODS), uid)) {
-		if (pod->meta.deleting || pod_is_finished(pod))
-			continue;
-		if (pod->ready)
-			ready++;
-		else if (!*unready || (!(*unready)->fact.node && pod->fact.node))
-			*unready = pod;
-	}
-	if (through_sets) {
-		EACH_FACT (struct workload, set, feed_owned_by(scene_feed(scene, SOURCE_REPLICASETS), uid))
-			ready += survey(scene, set->meta.uid, false, unready);
-	}
-	return ready;
-}
-
-int
-workload_ready_pods(const struct scene *scene, const struct workload *workload)
-{
-	const struct pod *unready = NULL;
-
-	return survey(scene, workload->meta.uid, true, &unready);
-}
-
-const struct pod *
-workload_unready_pod(const struct scene *scene, const struct workload *workload)
-{
-	const struct pod *unready = NULL;
-
-	survey(scene, workload->meta.uid, true, &unready);
-	return unready;
 }

@@ -11,23 +11,34 @@ struct drain_verdict {
 	                 */
 };
 
+/* What a pod is to its owner, which decides what takes its place after an eviction. */
+enum pod_role {
+	POD_OWNERLESS,
+	POD_OF_NODE, /* It serves its own node, as a DaemonSet's pod does, and is not made elsewhere. */
+	POD_BATCH,   /* It runs to an end, as a Job's pod does. */
+	POD_REPLICA, /* Its controller, of whatever kind, keeps it running. */
+};
+
+enum pod_role pod_role(const struct pod *pod);
 struct drain_verdict pod_drain_verdict(const struct scene *scene, const struct pod *pod);
 bool pod_is_finished(const struct pod *pod);
 bool pod_is_critical(const struct scene *scene, const struct pod *pod);
-/* A running Job's, which the window has the drain wait for. */
+/* It is a running batch pod, and the window has the drain wait for those. */
 bool pod_is_awaited(const struct scene *scene, const struct pod *pod);
 /* It would be scheduled back onto a cordoned node. */
 bool pod_tolerates_cordon(const struct pod *pod);
 /* The first budget that selects it, or NULL. */
 const struct budget *pod_budget(const struct scene *scene, const struct pod *pod);
-/* "Deployment/shop/web", for the workload that keeps it running; NULL for a Job's pod or one without. */
-const char *pod_workload_name(const struct scene *scene, const struct pod *pod);
-/* By such a name; NULL if it is gone. */
-const struct workload *workload_find(const struct scene *scene, const char *name);
-/* Counted from its pods, since its own status lags behind an eviction. Terminating pods do not count. */
-int workload_ready_pods(const struct scene *scene, const struct workload *workload);
-/* One of its pods that is neither ready, finished nor terminating, or NULL. */
-const struct pod *workload_unready_pod(const struct scene *scene, const struct workload *workload);
+/* It is neither finished nor terminating. */
+bool pod_is_live(const struct pod *pod);
+/* It is unready for a cause that waiting does not mend, such as a crash loop or a missing image. */
+bool pod_is_failing(const struct scene *scene, const struct pod *pod);
+/* The ReplicaSet or StatefulSet that makes it, or NULL. */
+const struct workload *pod_set(const struct scene *scene, const struct pod *pod);
+/* Its template names the node that it is on, so an eviction would only bring it back there. */
+bool pod_is_pinned(const struct scene *scene, const struct pod *pod);
+/* The node that its affinity or selector names as the only one for it, or NULL. */
+const char *pod_named_node(const struct pod *pod);
+/* Why a batch pod's work would not be done again after an eviction, or NULL. */
+const char *pod_unretried(const struct scene *scene, const struct pod *pod);
 bool workload_is_critical(const struct scene *scene, const struct workload *workload);
-/* The scene's replacement has evicted from its workload. */
-bool pod_was_moved(const struct scene *scene, const struct pod *pod);

@@ -1,12 +1,15 @@
 /* What a driver tells the others, and what a co-pilot makes of it. */
 #include "base/str.h"
 #include "base/text.h"
+#include "base/units.h"
 #include "core/state.h"
 
 /* From the journal alone, which is all that there is while nobody drives. */
 static const char *
-journalled_standing(const struct core *core, const struct progress *progress)
+journalled_standing(struct core *core, const struct progress *progress)
 {
+	if (reuse_conflict(core))
+		return standing_names[STANDING_NO_GO];
 	if (progress->course == COURSE_ROLLING_BACK)
 		return standing_names[STANDING_HELD];
 	if (progress->stop.cause)
@@ -14,6 +17,36 @@ journalled_standing(const struct core *core, const struct progress *progress)
 	if (progress->halted || (progress_is_open(progress) && core->run.attached))
 		return progress->halted ? standing_names[STANDING_HALTED] : "INTERRUPTED";
 	return progress == run_current(&core->run) ? "IDLE" : standing_names[STANDING_FINISHED];
+}
+
+/* The journal has seen the old node go back into service. */
+static bool
+is_uncordoned_since(const struct core *core, const struct progress *progress)
+{
+	const char *old = progress->replacement->old.name;
+	bool cordoned = false;
+
+	EACH (attempt, &progress->attempts)
+		cordoned |= attempt->kind == EFFECT_CORDON && attempt->outcome == OUTCOME_DONE &&
+		            str_eq(attempt->object, old);
+	return cordoned && progress->old.expect.node == EXPECT_YES &&
+	       !run_hold(&core->run, old, EFFECT_CORDON);
+}
+
+/* Files seldom say whether a result still holds, so one from an earlier night is shown with its date. */
+static const char *
+since_finished(const struct core *core, const struct scene *scene)
+{
+	const struct progress *progress = scene->progress;
+
+	if (progress->course != COURSE_FINISHED)
+		return "";
+	if (is_uncordoned_since(core, progress))
+		return pool_printf(scene->pool, "on %.10s; %s has been uncordoned since",
+		                   units_time(progress->closed_ms).text, progress->replacement->old.name);
+	if (core->now_ms < progress->closed_ms + MINUTES(12 * 60))
+		return "";
+	return pool_printf(scene->pool, "on %.10s", units_time(progress->closed_ms).text);
 }
 
 void
@@ -35,6 +68,10 @@ core_presence(struct core *core, struct presence *presence)
 	else if (progress->stop.cause)
 		subject = pool_printf(scene->pool, "%s %s", progress->stop.cause,
 		                      str_or(progress->stop.node, ""));
+	else if (reuse_conflict(core))
+		subject = "the name was used for other work: give the window a new name";
+	else if (!run_current(&core->run))
+		subject = since_finished(core, scene);
 	str_set(presence->by, "%s", str_or(core->options.operator_name, ""));
 	str_set(presence->doing, "%s", active ? core->status : "");
 	str_set(presence->confirming, "%s", proposal_title(core));

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "core/catalog.h"
 #include "core/state.h"
+#include "core/workloads.h"
 
 struct offer {
 	const struct scene *scene;
@@ -69,7 +70,7 @@ offer_answer(struct core *core, struct offer *offer)
 		return;
 	/* A person's word is taken whatever the gates say: the change has been made by then. */
 	offer->refusal = trial.ask.consent == CONSENT_ATTEST ? NULL : offer->refusal;
-	offer->brief.consents.len = 0;
+	offer->brief.consents.len = offer->brief.losses.len = 0;
 	brief_consent(&offer->brief, trial.ask.consent, "%s", trial.ask.text);
 }
 
@@ -147,6 +148,10 @@ identify(const struct core *core, const struct offer *offer)
 	}
 	EACH (pod, &offer->brief.pods)
 		hash = str_hash(hash, pod->value);
+	EACH (outage, &offer->brief.outages)
+		hash = str_hash(hash, outage->key);
+	EACH (loss, &offer->brief.losses)
+		hash = str_hash(hash, loss->key);
 	EACH (consent, &offer->brief.consents)
 		hash = str_hash(hash, consent->text);
 	return hash | 1;
@@ -217,6 +222,7 @@ begin(struct core *core, const struct scene *scene, const char *by)
 	const struct replacement *replacement = scene->replacement;
 	struct record record = core_record(core, RECORD_BEGIN, scene->progress, NULL);
 	struct pairs baseline = { 0 }, servers = scene_server_addresses(scene), found = { 0 };
+	struct pairs hosted = workloads_on_node(scene, scene->old ? scene->old->node : NULL);
 	const struct gate *gate;
 
 	for (size_t i = 0; !core->run.has_baseline && (gate = gate_at(i)); i++) {
@@ -232,6 +238,7 @@ begin(struct core *core, const struct scene *scene, const char *by)
 	record_set_group(&record, "servers", &servers);
 	controllers_note_nodes(scene, &found);
 	record_set_group(&record, "nodes", &found);
+	record_set_group(&record, "workloads", &hosted);
 	core_commit(core, &record);
 	runner_take_census(core, scene, "before");
 }
@@ -262,6 +269,7 @@ accept(struct core *core, const struct offer *offer, const struct request *reque
 
 	record_set(&record, "by", by);
 	record_consents(&record, consents);
+	record_set_group(&record, "agreed", &offer->brief.losses);
 	if (kind == PROPOSAL_DECISION) {
 		record_set(&record, "reason", text_cleaned(&record.pool, request->text));
 		core->proposal.decision->consider(core, offer->scene, &unused, &record);

@@ -25,12 +25,26 @@ refuse_if_busy(struct core *core, struct err *err)
 	                                   : move_title(core_scene(core, active), &active->task.move));
 }
 
+/* What the journal's earlier writers have left in the way. */
+static int
+refuse_if_barred(struct core *core, bool rescues, struct err *err)
+{
+	if (*core->orphan && (!rescues || core->orphan_switches))
+		return err_set(err, "%s", core->orphan);
+	if (rescues)
+		return 0;
+
+	const char *why = str_or(lease_other_copy(core), reuse_conflict(core));
+
+	return why ? err_set(err, "%s", why) : 0;
+}
+
 static int
 request_next(struct core *core, struct err *err)
 {
 	struct progress *progress = run_current(&core->run);
 
-	if (refuse_if_busy(core, err))
+	if (refuse_if_busy(core, err) || refuse_if_barred(core, false, err))
 		return -1;
 	if (!progress)
 		return err_set(err, core->window->replacements.len ? "no replacement is left"
@@ -84,7 +98,7 @@ request_action(struct core *core, const struct action *action, const struct part
 	bool rescues = !is_step && action->rescues && action->rescues(party);
 	bool belongs = is_step || (current && party && party->side && !rescues);
 
-	if (party && check_target(action, party, rescues, err))
+	if ((party && check_target(action, party, rescues, err)) || refuse_if_barred(core, rescues, err))
 		return -1;
 	if (rescues || !current || !progress_is_open(current)) {
 		if (!rescues && refuse_if_busy(core, err))
@@ -137,6 +151,8 @@ request_verb(struct core *core, const struct request *request, struct err *err)
 		decision = str_eq(decision_at(i)->name, request->verb) ? decision_at(i) : decision;
 	if (verb_find(request->verb, &(struct verb){ 0 }, err))
 		return -1;
+	if (decision && refuse_if_barred(core, false, err))
+		return -1;
 	if (decision) {
 		proposal_open(core, PROPOSAL_DECISION, focus);
 		core->proposal.decision = decision;
@@ -161,9 +177,11 @@ request_rollback(struct core *core, const struct request *request, struct err *e
 
 	if (rollback.progress->plan.active)
 		return err_set(err, "a rollback is under way");
+	if (refuse_if_barred(core, rollback.rescue_only, err))
+		return -1;
 	if (!rollback.possible)
 		return err_set(err, "%s", rollback.text);
-	if (*core->journal_error)
+	if (*core->journal_error && !rollback.rescue_only)
 		return err_set(err, "%s", core->journal_error);
 	/* After a stop the banner has shown the plan, and that is its confirmation. */
 	if (rollback.progress->stop.cause && request->id == rollback.id) {

@@ -19,9 +19,9 @@ struct request {
 	enum request_kind kind;
 	char by[NAME_SIZE]; /* the operator; the engine's own where empty */
 	uint64_t id;
-	char verb[32];
+	char verb[WORD_SIZE];
 	struct node_ref node;
-	char text[LINE_SIZE]; /* for a verb, its argument: "csi" to waive, "drain 10m" to extend */
+	char text[TEXT_SIZE]; /* for a verb, its argument: "csi" to waive, "drain 10m" to extend */
 	unsigned consents;
 };
 

@@ -2,8 +2,10 @@
 #include "base/str.h"
 #include "core/doubt.h"
 #include "core/join.h"
+#include "core/no_return.h"
 #include "core/state.h"
 #include "core/talos/plan.h"
+#include "core/workloads.h"
 
 enum {
 	MOST_NAMED = 3,
@@ -12,6 +14,7 @@ enum {
 struct planner {
 	const struct scene *scene;
 	struct rollback *rollback;
+	bool offered; /* The next key starts this plan. */
 };
 
 static void
@@ -19,6 +22,20 @@ add(struct planner *planner, const struct action *action, const struct party *pa
 {
 	*list_add(planner->scene->pool, &planner->rollback->moves) =
 		(struct move){ action, party->target.id, NULL, fences };
+}
+
+static void PRINTF(2, 3) add_note(struct planner *planner, const char *format, ...)
+{
+	struct pool *pool = planner->scene->pool;
+	const char *earlier = planner->rollback->note;
+	va_list args;
+
+	va_start(args, format);
+
+	const char *note = pool_vprintf(pool, format, args);
+
+	va_end(args);
+	planner->rollback->note = earlier ? pool_printf(pool, "%s; %s", earlier, note) : note;
 }
 
 static void
@@ -36,24 +53,17 @@ undo_commands(struct planner *planner, bool of_new)
 	}
 }
 
+/* In this try at the replacement. */
 static bool
 was_sent(const struct progress *progress, const struct machine_state *machine, enum effect_kind kind)
 {
 	for (size_t i = progress->attempts_before; i < progress->attempts.len; i++) {
 		const struct attempt *attempt = &progress->attempts.at[i];
 
-		if (attempt->kind == kind && attempt->machine == machine &&
-		    attempt->outcome != OUTCOME_NOT_NOW && attempt->outcome != OUTCOME_FAILED)
+		if (attempt->kind == kind && attempt->machine == machine && doubt_may_have_landed(attempt))
 			return true;
 	}
 	return false;
-}
-
-static bool
-is_past_return(const struct scene *scene, const struct party *old)
-{
-	return council_has_lost(&scene->council, old) || was_sent(old->progress, old->state, EFFECT_RESET) ||
-	       was_sent(old->progress, old->state, EFFECT_DELETE_MACHINE);
 }
 
 static bool
@@ -122,7 +132,7 @@ lift_holds(struct planner *planner)
 
 		if (party->side == SIDE_NEW || retired || !hold->by->replacement || abandoned ||
 		    names_has(&lifted, hold->node) ||
-		    (party->side == SIDE_OLD && (is_past_return(scene, party) || party_is_dead(party))))
+		    (party->side == SIDE_OLD && (no_return_reason(scene, party) || party_is_dead(party))))
 			continue;
 		names_add(scene->pool, &lifted, hold->node);
 		add(planner, &action_uncordon, party, false);
@@ -178,13 +188,72 @@ restore_talconfig(struct planner *planner)
 		list_add(planner->scene->pool, &planner->rollback->moves)->action = &action_render;
 }
 
+/* A Node that has not been read yet is not out of reach. */
+static bool
+may_be_drained(const struct scene *scene, const struct party *new)
+{
+	bool unread = !feed_fresh(scene_feed(scene, SOURCE_NODES), scene->now_ms) &&
+	              new->state->expect.node != EXPECT_NO;
+
+	return (new->node || unread) && !party_unreachable(scene, new);
+}
+
+const char *
+rollback_fence_refusal(const struct job *job)
+{
+	const struct scene *scene = job->scene;
+	const struct party *party = job->party;
+	struct reason why = { 0 };
+
+	if (!gate_need(scene, SOURCE_NODES, NULL, &why) || !gate_need(scene, SOURCE_PODS, NULL, &why))
+		return pool_str(scene->pool, why.text);
+	if (!party->node || party_unreachable(scene, party))
+		return NULL;
+	EACH_FACT (struct pod, pod, feed_on_node(scene_feed(scene, SOURCE_PODS), party->target.name)) {
+		if (!pod_drain_verdict(scene, pod).stays && !pod_is_finished(pod))
+			return pool_printf(scene->pool,
+			                   "it is back in reach and runs %s; roll back again to drain it",
+			                   pod->fact.key);
+	}
+	return NULL;
+}
+
+/* A workload of one pod is down while the drain moves it. One that is down now may yet start on the new node.
+ */
+static void
+name_outages(struct planner *planner)
+{
+	const struct scene *scene = planner->scene;
+	const struct node *node = scene->new->node;
+	struct pairs workloads = workloads_on_node(scene, node);
+	struct names keys = { 0 };
+
+	EACH (moved, &scene->progress->moved)
+		pairs_set(scene->pool, &workloads, moved->workload, "");
+	EACH (workload, &workloads) {
+		struct replicas replicas = replicas_find(scene, workload->key, NULL);
+		bool elsewhere = false;
+
+		EACH (pod, &replicas.pods)
+			elsewhere |= pod_is_live(*pod) && (*pod)->fact.node &&
+			             !str_eq((*pod)->fact.node, scene->new->target.name);
+		if (elsewhere || !replicas_is_single(scene, &replicas))
+			continue;
+		pairs_add(scene->pool, &planner->rollback->outages, replicas.name, replicas.key);
+		names_add(scene->pool, &keys, replicas.key);
+	}
+	if (keys.len)
+		add_note(planner, "draining %s means an outage of %s", scene->new->target.name,
+		         names_phrase(scene->pool, &keys, MOST_NAMED));
+}
+
 static void
 take_new_out(struct planner *planner)
 {
 	const struct scene *scene = planner->scene;
 	const struct party *new = scene->new;
 	const struct expectation *expect = &new->state->expect;
-	bool joined = has_joined(new), drains = new->node && !party_unreachable(scene, new);
+	bool joined = has_joined(new), drains = may_be_drained(scene, new);
 	bool seated = new->target.roles &ROLE_ETCD &&
 	              (expect->member != EXPECT_NO || council_seat(&scene->council, new));
 	bool fences = joined && !drains, talos = party_is_talos(new), resets = can_be_reset(scene, new);
@@ -192,6 +261,8 @@ take_new_out(struct planner *planner)
 	bool leaves_first = seated && is_healthy_voter(scene, new) && (drains || !resets);
 
 	undo_commands(planner, true);
+	if (drains && planner->offered)
+		name_outages(planner);
 	if (drains) {
 		add(planner, &action_cordon, new, false);
 		if (has_stuck_pod(scene, new))
@@ -205,13 +276,11 @@ take_new_out(struct planner *planner)
 	if (!talos && (expect->service != EXPECT_NO || drains))
 		add(planner, &action_disable, new, fences);
 	if (talos && !resets && expect->service != EXPECT_NO)
-		planner->rollback->note =
-			pool_printf(scene->pool, "%s cannot be reset: wipe its disk before it boots again",
-		                    new->target.name);
+		add_note(planner, "%s cannot be reset: wipe its disk before it boots again",
+		         new->target.name);
 	if (joined && !new->node && join_is_by_rancher(scene))
-		planner->rollback->note = pool_printf(
-			scene->pool, "%s has no Node, so delete any Machine of it in Rancher by hand",
-			new->target.name);
+		add_note(planner, "%s has no Node, so delete any Machine of it in Rancher by hand",
+		         new->target.name);
 	if (resets)
 		add(planner, &action_reset, new, fences);
 	else if (expect->power != EXPECT_NO || (joined && party_power(scene, new) == ANSWER_YES))
@@ -253,11 +322,11 @@ restore_quorum(struct planner *planner)
 	}
 	rollback->rescue_only = true;
 	rollback->possible = rollback->moves.len;
-	rollback->note = scene->run->snapshot
-	                         ? pool_printf(scene->pool,
-	                                       "quorum is not proven; the last snapshot off the nodes is %s",
-	                                       scene->run->snapshot)
-	                         : "quorum is not proven, and this window has taken no snapshot";
+	if (scene->run->snapshot)
+		add_note(planner, "quorum is not proven; the last snapshot off the nodes is %s",
+		         scene->run->snapshot);
+	else
+		add_note(planner, "quorum is not proven, and this window has taken no snapshot");
 	rollback->text = "no member that this window can power on is off";
 }
 
@@ -269,7 +338,7 @@ plan_replacement(struct planner *planner, bool asked)
 	/* Staging never touches the old machine, so there is nothing of it to bring back. */
 	const struct party *old = scene->window->staging ? NULL : scene->old, *new = scene->new;
 	struct rollback *rollback = planner->rollback;
-	bool past_return = old && is_past_return(scene, old),
+	bool past_return = old && no_return_reason(scene, old),
 	     returns = old && !past_return && !party_is_dead(old);
 	bool takeover = new && scene->replacement->takeover;
 
@@ -284,11 +353,8 @@ plan_replacement(struct planner *planner, bool asked)
 
 		/* Nothing would come back in its place, so only a join that has failed is cleared. */
 		rollback->removes_new &= !sound && !blameless && progress->course != COURSE_FINISHED;
-		rollback->note = pool_printf(scene->pool, "%s is past the point of no return, and stays out",
-		                             old->target.name);
 	} else if (new && !is_out(new) && !rollback->removes_new) {
-		rollback->note = pool_printf(scene->pool, "%s stays, since the stop was not its fault",
-		                             new->target.name);
+		add_note(planner, "%s stays, since the stop was not its fault", new->target.name);
 	}
 	if (takeover && rollback->removes_new)
 		take_new_out(planner);
@@ -297,7 +363,8 @@ plan_replacement(struct planner *planner, bool asked)
 	         party_power(scene, old) == ANSWER_NO)
 		add(planner, &action_power_off, new, false);
 	if (returns)
-		bring_old_back(planner, rollback->removes_new && !takeover && new->node);
+		bring_old_back(planner, rollback->removes_new && !takeover &&
+		                                (new->node || may_be_drained(scene, new)));
 	lift_holds(planner);
 	if (returns || !old)
 		undo_commands(planner, false);
@@ -363,14 +430,21 @@ struct rollback
 rollback_plan(struct core *core, bool asked)
 {
 	struct rollback rollback = { .progress = core->run.latest ? core->run.latest : &core->run.loose };
-	struct planner planner = { core_scene(core, rollback.progress), &rollback };
+	struct planner planner = { core_scene(core, rollback.progress), &rollback,
+		                   rollback.progress->stop.cause ||
+		                           core->proposal.kind == PROPOSAL_ROLLBACK };
 	enum course course = rollback.progress->course;
+	const struct party *old = planner.scene->old;
+	bool in_doubt = doubt_removal(planner.scene);
 
+	/* The notice comes first, where no other note can push it off the banner. */
+	if (old && !core->window->staging && !in_doubt && no_return_reason(planner.scene, old))
+		add_note(&planner, "%s is past the point of no return, and stays out", old->target.name);
 	if (!core->window->staging && quorum_in_doubt(planner.scene))
 		restore_quorum(&planner);
 	else if (!core->run.latest || course == COURSE_ABANDONED)
 		rollback.text = "there is nothing to roll back";
-	else if (doubt_removal(planner.scene))
+	else if (in_doubt)
 		rollback.text = "it is not known yet whether the point of no return was crossed";
 	else
 		plan_replacement(&planner, asked);
@@ -400,6 +474,7 @@ rollback_start(struct core *core, const struct rollback *rollback, const char *b
 	record_set(&record, "text", rollback->text);
 	record_set(&record, "rescue-only", rollback->rescue_only ? "yes" : NULL);
 	record_set(&record, "removes-new", rollback->removes_new ? "yes" : NULL);
+	record_set_group(&record, "outages", &rollback->outages);
 	EACH (move, &rollback->moves) {
 		const char *extra = move->command ? move->command : move->fences ? "fence" : NULL;
 

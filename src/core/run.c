@@ -3,6 +3,10 @@
 #include "base/str.h"
 #include "core/action.h"
 
+enum {
+	FIRST_IMPLIED_STEP = 101,
+};
+
 const char *const task_state_names[] = {
 	[TASK_RUNNING] = "running", [TASK_DONE] = "done", [TASK_REFUSED] = "refused",
 	[TASK_FAILED] = "failed",   [TASK_CUT] = "cut",
@@ -15,7 +19,9 @@ const char *const course_names[] = {
 	[COURSE_ABANDONED] = "abandoned",
 };
 
-const char *const consent_names[] = { "emptydir-data", "unmanaged-pods", "no-return", "attested", "repeat" };
+const char *const consent_names[] = {
+	"emptydir-data", "unmanaged-pods", "no-return", "attested", "repeat", "local-data", "fingerprint",
+};
 
 void
 run_init(struct run *run, const struct window *window)
@@ -52,8 +58,42 @@ replacement_shape(const struct replacement *replacement, struct pool *pool)
 	for (size_t i = 0; i < COUNT(sides); i++)
 		hash = str_hash(str_hash(str_hash(hash, sides[i]->name), sides[i]->vm), sides[i]->ip);
 	EACH (step, &replacement->steps)
-		hash = str_hash(hash, step->title);
+		hash = step->implied ? hash : str_hash(hash, step->title);
 	return pool_printf(pool, "%016llx", (unsigned long long)hash);
+}
+
+bool
+replacement_joins(const struct replacement *replacement)
+{
+	EACH (step, &replacement->steps) {
+		if (step->action && step->action->admits)
+			return true;
+	}
+	return false;
+}
+
+/* Implied steps are counted apart, so that a written step has the same number with or without them. */
+int64_t
+replacement_step_number(const struct replacement *replacement, size_t index)
+{
+	const struct step *steps = replacement->steps.at;
+	int64_t number = steps[index].implied ? FIRST_IMPLIED_STEP : 1;
+
+	for (size_t i = 0; i < index; i++)
+		number += steps[i].implied == steps[index].implied;
+	return number;
+}
+
+int
+replacement_step_index(const struct replacement *replacement, int64_t number)
+{
+	int64_t written = 1, implied = FIRST_IMPLIED_STEP;
+
+	for (size_t i = 0; replacement && i < replacement->steps.len; i++) {
+		if (number == (replacement->steps.at[i].implied ? implied++ : written++))
+			return (int)i;
+	}
+	return -1;
 }
 
 int
@@ -105,6 +145,18 @@ progress_first_attempt(const struct progress *progress, const struct move *move,
 		last->state != TASK_DONE && last->rolls_back == rolls_back && move_equals(&last->move, move);
 
 	return again ? last->first_attempt : progress->attempts.len;
+}
+
+const struct attempt *
+progress_last_attempt(const struct progress *progress, enum effect_kind kind, const char *uid, size_t first)
+{
+	for (size_t i = progress->attempts.len; i-- > first;) {
+		const struct attempt *attempt = &progress->attempts.at[i];
+
+		if (attempt->kind == kind && str_eq(attempt->uid, uid))
+			return attempt;
+	}
+	return NULL;
 }
 
 struct progress *

@@ -4,6 +4,7 @@
 #include "base/err.h"
 #include "core/effect.h"
 #include "core/record.h"
+#include "core/view.h"
 
 /* Who a machine is. Each is pinned when first seen, and NULL or 0 until then. */
 struct identity {
@@ -13,14 +14,16 @@ struct identity {
 	struct pairs labels, taints; /* its Node's, to restore; a taint is "key:Effect" -> value */
 	int64_t marked_ms;
 	bool found_cordoned; /* by someone else */
+	bool answered;       /* the probe of its address has heard it, in a takeover */
 };
 
 struct machine_state {
 	struct identity identity;
 	struct expectation expect;
+	int retirements;        /* Resets and deletions of its Machine that may have landed, in any try. */
 	bool power_touched;     /* this window has sent it a power change */
 	enum answer attested;   /* its power, by a person's word */
-	const char *ended_boot; /* the boot ID that its Node still showed when it was powered on */
+	const char *ended_boot; /* the boot ID that its Node showed when it was last powered off or on */
 };
 
 struct attempt {
@@ -71,6 +74,7 @@ struct task {
 	const char *pinned;   /* by its confirmation */
 	struct pairs pods;    /* those confirmed: "namespace/name" -> UID */
 	struct pairs waves;   /* their order, where it matters */
+	struct pairs outages; /* The workloads whose last ready pod may go without a successor, and why. */
 	size_t first_attempt; /* a task taken up again keeps the attempts of its earlier tries */
 	uint64_t after_id;    /* the last effect that was sent before it started */
 	int64_t started_ms;   /* or when it was last confirmed */
@@ -101,14 +105,21 @@ struct plan {
 	size_t at;
 	bool active;
 	bool removes_new;
-	bool rescue_only; /* it restores quorum, and leaves the rest for another plan */
+	struct pairs outages; /* The workloads whose outage the plan named. Any other needs a person. */
+	bool rescue_only;     /* it restores quorum, and leaves the rest for another plan */
 	int64_t started_ms;
 };
 
-/* A workload that this replacement's drains have evicted from. */
+/* A workload that has to be back before the old machine goes. */
 struct moved {
 	const char *workload; /* "Deployment/shop/web" */
-	int ready;            /* before the first of them */
+	int ready;            /* How many ready pods it had before. */
+	const char *uid;      /* Its controller's, or NULL. */
+};
+
+struct moved_list {
+	struct moved *at;
+	size_t len;
 };
 
 struct progress {
@@ -121,21 +132,25 @@ struct progress {
 	int64_t closed_ms;
 
 	size_t step; /* the first that is not done */
-	int64_t step_began_ms, took_ms[48];
+	int64_t step_began_ms, took_ms[MOST_STEPS];
 	int64_t armed_ms; /* when it began or was last resumed */
 	struct machine_state old, new;
 
 	struct task task; /* the latest; it has no action before the first */
 	LIST(struct attempt) attempts;
-	size_t attempts_before; /* those of earlier tries at this replacement */
-	LIST(struct moved) moved;
-	int64_t evicted_ms;    /* the latest eviction */
-	struct names commands; /* sent and not undone, in order */
+	size_t attempts_before;   /* those of earlier tries at this replacement */
+	struct moved_list moved;  /* What its drains have evicted from. */
+	struct moved_list hosted; /* What the old node ran as it began, in case that is drained by hand. */
+	struct pairs drained;     /* The pods that its latest drain listed, as in struct task. */
+	struct pairs agreed;      /* The losses that have been consented to, by their keys. */
+	int64_t evicted_ms;       /* the latest eviction */
+	struct names commands;    /* sent and not undone, in order */
 
 	struct pairs found;      /* as it began: a target's id -> "cordoned" or "open" */
 	uint64_t effects_before; /* the last effect's ID then */
 
 	struct pairs criteria; /* as it finished */
+	const char *left_down; /* The workloads that were short of ready pods as it closed, or NULL. */
 
 	struct stop stop;
 	const char *halted; /* why; NULL when not */
@@ -209,13 +224,22 @@ struct progress *run_locate(const struct run *run, const char *id, enum side *si
 bool progress_is_open(const struct progress *progress);
 /* The first attempt that a task for this move would count as its own. */
 size_t progress_first_attempt(const struct progress *progress, const struct move *move, bool rolls_back);
+/* The latest attempt of this kind on this UID, among the attempts from `first` on; or NULL. */
+const struct attempt *progress_last_attempt(const struct progress *progress, enum effect_kind kind,
+                                            const char *uid, size_t first);
 bool task_is_running(const struct task *task);
+const struct moved *moved_find(const struct moved_list *list, const char *workload);
 bool move_equals(const struct move *a, const struct move *b);
 
 /* Their names in the journal, by bit. */
-extern const char *const consent_names[5];
+extern const char *const consent_names[7];
 
 /* Names a replacement in the journal and the Lease, however the window's list is reordered. */
 const char *replacement_name(const struct replacement *replacement);
 /* Changes when the machines or the steps do. */
 const char *replacement_shape(const struct replacement *replacement, struct pool *pool);
+/* Whether one of its steps lets a new node into the cluster. */
+bool replacement_joins(const struct replacement *replacement);
+/* A step's number in the journal, and the way back from one; -1 if no step has that number. */
+int64_t replacement_step_number(const struct replacement *replacement, size_t index);
+int replacement_step_index(const struct replacement *replacement, int64_t number);

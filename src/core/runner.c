@@ -1,8 +1,10 @@
 /* Carries a replacement or a rollback forward, one record at a time, and fires the stops. */
 #include "base/str.h"
+#include "core/canary.h"
 #include "core/census.h"
 #include "core/criteria.h"
 #include "core/doubt.h"
+#include "core/losses.h"
 #include "core/state.h"
 
 /* How long a confirmed action waits for its guards. A rollback's own earlier steps may take a while to show.
@@ -61,6 +63,8 @@ close_as(struct core *core, const struct progress *progress, enum course course)
 		record_set(&record, "caveat", progress->replacement->caveat);
 		record_set_group(&record, "criteria", &criteria);
 	}
+	if (course == COURSE_ROLLED_BACK || course == COURSE_FINISHED)
+		record_set(&record, "down", workloads_left_down(scene));
 	if (course != COURSE_AHEAD)
 		runner_take_census(core, scene, "after");
 	core_commit(core, &record);
@@ -137,7 +141,7 @@ give_up(struct core *core, const struct job *job, enum task_state state, const c
 		return;
 	else if (state == TASK_FAILED)
 		stop(core, job->scene, str_or(move->command, move->action->name), job->party, &reason);
-	else if (progress->attempts.len == progress->attempts_before && !progress->step)
+	else if (canary_is_all_sent(progress) && !progress->step)
 		close_as(core, progress, COURSE_AHEAD);
 }
 
@@ -149,12 +153,14 @@ send_order(struct core *core, const struct job *job, const struct order *order)
 	struct record record = core_record(core, RECORD_INTENT, job->scene->progress, NULL);
 	uint64_t id = core->run.last_effect_id + 1;
 	bool by_hand = effect_traits[effect->kind].switches && party_by_hand(job->scene, job->party);
+	struct pairs losses = losses_of_effect(job, effect);
 
 	record_set_number(&record, "id", (int64_t)id);
 	record_set(&record, "effect", effect_names[effect->kind]);
 	record_set(&record, "object", effect->object);
 	record_set(&record, "uid", effect->uid);
 	record_set(&record, "basis", order->basis);
+	record_set_group(&record, "losses", &losses);
 	core_commit(core, &record);
 	if (by_hand) {
 		core_outcome(core, id, OUTCOME_DONE, "left to a person", core->now_ms);
@@ -192,8 +198,13 @@ ask(struct core *core, const struct job *job, const char *why)
 static bool
 needs_a_person(const struct job *job)
 {
-	return !job->task->confirmed &&
-	       (job->task->move.action->asks_in_rollback || task_brief(job).consents.len);
+	if (job->task->confirmed)
+		return false;
+	EACH (outage, &job->task->outages) {
+		if (!pairs_get(&job->scene->progress->plan.outages, outage->key))
+			return true;
+	}
+	return job->task->move.action->asks_in_rollback || task_brief(job).consents.len;
 }
 
 /* A reading that rests on facts from before `since_ms`, or NULL. Slow sources are exempt. */
@@ -249,23 +260,28 @@ work(struct core *core, const struct progress *progress)
 	struct job job = task_job(core, progress, task);
 	const char *unread = core->now_ms < job.since_ms ? "an earlier change may still be on its way"
 	                                                 : task_unread(&job, job.since_ms);
-	enum turn turn = unread ? job_wait(&job, "%s", unread) : task->move.action->next(&job);
+	enum turn control = canary_control(&job), turn = control;
+
+	if (control == TURN_DONE)
+		turn = unread ? job_wait(&job, "%s", unread) : task->move.action->next(&job);
+
 	const char *status = str_or(job.status, "working");
 
 	/* The watch can show a change before its reply comes, and only the reply says that it was ours. */
 	if (turn == TURN_DONE && job_in_flight(&job))
 		return hold(core, "waiting for the reply", false);
 	if (turn == TURN_DONE) {
-		task_end(core, progress, TASK_DONE, NULL);
+		task_end(core, progress, TASK_DONE, job.note);
 		return true;
 	}
 	if (turn == TURN_FAILED) {
-		give_up(core, &job, TASK_FAILED, status);
+		give_up(core, &job, control == TURN_FAILED ? TASK_REFUSED : TASK_FAILED, status);
 		return true;
 	}
 	if (turn == TURN_ASK)
 		return ask(core, &job, status);
-	if (core->proposal.kind != PROPOSAL_ANSWER && core->now_ms >= task->started_ms + job_timeout(&job)) {
+	if (core->proposal.kind != PROPOSAL_ANSWER &&
+	    core->now_ms >= task->started_ms + job.delay_ms + job_timeout(&job)) {
 		give_up(core, &job, TASK_FAILED,
 		        pool_printf(job.scene->pool, "not done after %s: %s",
 		                    units_duration(job_timeout(&job)).text,
@@ -323,7 +339,9 @@ pass_awaited(struct core *core, const struct scene *scene)
 
 	struct record record = core_record(core, RECORD_PASS, progress, step_party(scene, step));
 
-	record_set_number(&record, "step", step - scene->replacement->steps.at + 1);
+	record_set_number(
+		&record, "step",
+		replacement_step_number(scene->replacement, (size_t)(step - scene->replacement->steps.at)));
 	record_set(&record, "title", step->title);
 	record_set_number(&record, "took-ms", core->now_ms - progress->step_began_ms);
 	core_commit(core, &record);
@@ -355,14 +373,17 @@ advance_once(struct core *core)
 {
 	const struct progress *active = run_active(&core->run), *latest = core->run.latest;
 	const struct scene *scene = core_scene(core, core_focus(core));
-	bool forward = latest && latest->course == COURSE_OPEN && !latest->stop.cause && !latest->plan.active;
+	bool forward = latest && latest->course == COURSE_OPEN && !latest->stop.cause &&
+	               !latest->plan.active && !lease_other_copy(core);
 
 	if (pins_add(core, scene) || pins_drop_lifted(core, scene) || dismiss_removal(core, scene) ||
 	    (forward && fire_overdue_stop(core, scene)))
 		return true;
 	if (active)
 		return task_is_running(&active->task) ? work(core, active) : follow_plan(core, active);
-	return forward && !latest->halted && pass_awaited(core, scene);
+	/* Until the Lease has been read, this may be a copy of the journal that is out of date. */
+	return forward && !latest->halted && scene_feed(scene, SOURCE_LEASE)->state != FEED_LOADING &&
+	       pass_awaited(core, scene);
 }
 
 void

@@ -144,3 +144,21 @@ staging_images(struct core *core, struct images *images)
 	*images = images_survey(scene, scene->new);
 	return true;
 }
+
+const char *
+staging_version(struct core *core)
+{
+	const struct scene *scene = core_query_scene(core);
+	const struct host *host = party_fact(scene, scene->new, SOURCE_HOST);
+
+	return host && party_has_host(scene->new) ? host->version : NULL;
+}
+
+const char *
+staging_join_warning(struct core *core)
+{
+	const struct scene *scene = core_query_scene(core);
+	const struct reading *reading = judge_read(&core->judge, scene, &gate_join_config, scene->new);
+
+	return reading->state == STATE_WARN ? reading->why.text : NULL;
+}

@@ -19,3 +19,6 @@ int staging_boots(const struct progress *progress);
 bool staging_cut_power(const struct progress *progress);
 /* Those of the current new machine, valid until the next call on the core. False if they are not known. */
 bool staging_images(struct core *core, struct images *images);
+/* The same machine's version of RKE2, and what join-config warns of. Each may be NULL, and lasts as long. */
+const char *staging_version(struct core *core);
+const char *staging_join_warning(struct core *core);

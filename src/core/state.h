@@ -5,6 +5,7 @@
 #include "core/core.h"
 #include "core/log.h"
 #include "core/probes.h"
+#include "core/show/node_states.h"
 
 enum proposal_kind {
 	PROPOSAL_NONE,
@@ -25,6 +26,21 @@ struct proposal {
 	char machine[NAME_SIZE + 8], argument[LINE_SIZE];
 };
 
+/* The latest try at a replacement, as the journal describes it. */
+struct past_work {
+	const char *name, *text;
+	const char *machines; /* a digest; NULL in a journal of release 0.1 */
+	int course;           /* as it closed */
+	int64_t closed_ms;
+};
+
+/* What the journal says of its own writers, and of the windows that they had loaded. */
+struct history {
+	struct pairs processes;           /* each -> "attach" or "detach" */
+	struct pairs listed, listed_then; /* replacement -> machines: now, and when the latest began */
+	LIST(struct past_work) works;
+};
+
 struct core {
 	const struct window *window;
 	const struct store *store;
@@ -38,6 +54,12 @@ struct core {
 	char journal_error[LINE_SIZE];
 	struct proposal proposal;
 	int64_t released_ms; /* when the Lease was last not needed: an older read of it proves nothing */
+	bool lease_taken, lease_lost; /* since the Lease was last not needed */
+	int64_t contested_ms;         /* since when an earlier process on another copy has held it, or 0 */
+	struct history history;
+	char orphan[LINE_SIZE];
+	int64_t orphan_deadline_ms;
+	bool orphan_switches;
 	bool following, window_edited;
 	const struct progress *warned; /* the latest that the log says may not fit the window */
 	struct presence driver;        /* while following */
@@ -57,8 +79,11 @@ struct core {
 
 	LIST(struct open_outage) outages; /* by probe */
 
-	char pod_log[LINE_SIZE]; /* the subject that evidence last asked for */
+	char pod_log[2 * NAME_SIZE]; /* the subject that evidence last asked for */
 	int64_t pod_log_ms;
+
+	bool covers_window; /* it reads for all that is left of the window, not only for the next step */
+	struct node_forecast node_forecasts[2 * PAGE_ROWS];
 };
 
 /* core.c */
@@ -71,6 +96,10 @@ struct progress *core_focus(struct core *core);
 /* Starts a record about a progress (or none) and a party (or none); core_commit applies and queues it. */
 struct record core_record(struct core *core, enum record_type type, const struct progress *progress,
                           const struct party *party);
+/* Records this process as the journal's writer, unless it is already. */
+void core_attach(struct core *core);
+/* Whether a job may go ahead although the journal cannot be written. */
+bool core_excuses_journal(const struct job *job);
 void core_commit(struct core *core, struct record *record);
 void core_settle(struct core *core, const struct progress *progress, const struct attempt *attempt,
                  enum outcome outcome, const char *text);
@@ -80,8 +109,22 @@ const char *core_holder(const struct core *core);
 /* The Lease, while it keeps this process out; else NULL. */
 const struct lease *core_rival(const struct core *core, const struct scene *scene);
 const char *rival_text(const struct lease *lease, struct pool *pool);
+void lease_replay(struct core *core, const struct record *record);
+/* Halts if the Lease has been lost. */
+void lease_track(struct core *core);
+/* Adds the process, and whom it may follow, to the Lease's want. False once the Lease has been lost. */
+bool lease_want_succession(struct core *core, struct pool *pool, struct pairs *values);
+/* Why another copy of the journal counts, and not this one; or NULL. */
+const char *lease_other_copy(struct core *core);
 bool lease_is_needed(struct core *core);
 bool lease_is_held(const struct core *core, const struct scene *scene);
+
+/* reuse.c */
+void reuse_record(const struct core *core, struct record *attach);
+void reuse_replay(struct core *core, const struct record *record);
+/* As core_name_reused. The first needs no facts, and covers only other work. */
+const char *reuse_conflict(struct core *core);
+const char *reuse_trouble(struct core *core);
 
 /* task.c */
 struct appraisal {
@@ -151,15 +194,24 @@ const struct decision *decision_at(size_t index);
 struct rollback {
 	struct progress *progress;
 	struct moves moves;
+	struct pairs outages; /* workload -> "namespace/name" */
 	bool possible, rescue_only, removes_new;
 	const char *text; /* the plan in one sentence, or why there is none */
-	const char *note; /* what it leaves as it is; or NULL */
+	const char *note; /* what it leaves as it is, and what it takes down; or NULL */
 	uint64_t id;
 };
 
 /* With `asked`, the replacement leaves even if the stop was not its fault. */
 struct rollback rollback_plan(struct core *core, bool asked);
 void rollback_start(struct core *core, const struct rollback *rollback, const char *by);
+/* Why a move that was planned for a machine out of reach must not go ahead without a drain, or NULL. */
+const char *rollback_fence_refusal(const struct job *job);
+
+/* view.c */
+/* The scene in focus, for one query. */
+const struct scene *core_query_scene(struct core *core);
+/* Whether each of these cluster-wide feeds, given as NEEDS(...), is fresh. */
+bool scene_has_fresh(const struct scene *scene, unsigned sources);
 
 /* deadline.c: NULL while there is time. */
 const char *deadline_warning(const struct scene *scene);

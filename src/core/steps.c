@@ -1,5 +1,8 @@
 /* Where a replacement is in its runbook. */
+#include "core/canary.h"
+#include "core/gates/parties.h"
 #include "core/state.h"
+#include "core/talos/plan.h"
 
 const struct party *
 step_party(const struct scene *scene, const struct step *step)
@@ -13,6 +16,8 @@ step_applies(const struct scene *scene, const struct step *step)
 	const struct party *party = step_party(scene, step);
 	const struct party *subject = party ? party : scene->old ? scene->old : scene->new;
 
+	if (step->implied && !canary_is_on(scene->window))
+		return false;
 	if (step->if_dead && (step->if_dead == ANSWER_YES) != scene->replacement->old.dead)
 		return false;
 	if (step->roles && subject && !(subject->target.roles & step->roles))
@@ -69,8 +74,9 @@ step_readings(struct core *core, const struct scene *scene)
 	return readings;
 }
 
-bool
-core_no_return_ahead(struct core *core, bool all)
+/* The current replacement, or with `all` the first that is left, if it has such a step ahead; or NULL. */
+static const struct replacement *
+find_ahead(struct core *core, bool all, bool (*matches)(const struct scene *, const struct step *))
 {
 	core_look(core);
 	EACH (progress, &core->run.replacements) {
@@ -79,9 +85,30 @@ core_no_return_ahead(struct core *core, bool all)
 		if (all ? !left : progress != run_current(&core->run))
 			continue;
 		for (size_t i = progress->step; i < progress->replacement->steps.len; i++) {
-			if (step_no_return(core_scene(core, progress), &progress->replacement->steps.at[i]))
-				return true;
+			if (matches(core_scene(core, progress), &progress->replacement->steps.at[i]))
+				return progress->replacement;
 		}
 	}
-	return false;
+	return NULL;
+}
+
+bool
+core_no_return_ahead(struct core *core, bool all)
+{
+	return find_ahead(core, all, step_no_return) != NULL;
+}
+
+static bool
+asks_for_fingerprint(const struct scene *scene, const struct step *step)
+{
+	return step->action == &action_apply && step_applies(scene, step) && party_awaits_join(scene->new) &&
+	       talos_lacks_fingerprint(scene->new);
+}
+
+const char *
+core_fingerprint_ahead(struct core *core, bool all)
+{
+	const struct replacement *replacement = find_ahead(core, all, asks_for_fingerprint);
+
+	return replacement ? replacement->new.name : NULL;
 }

@@ -25,6 +25,8 @@ static const struct {
 	[SOURCE_CLAIMS] = { "volume claims", 4500 },
 	[SOURCE_VOLUMES] = { "volumes", 4500 },
 	[SOURCE_EVENTS] = { "events", 4500 },
+	[SOURCE_JOBS] = { "jobs", 4500 },
+	[SOURCE_WEBHOOKS] = { "admission webhooks", 4500 },
 	[SOURCE_RESOURCES] = { "resources", 4500 },
 	[SOURCE_POD_LOG] = { "the pod's log", SECONDS(30) },
 	[SOURCE_POWER] = { "power state", SECONDS(15), .of_machine = true },
@@ -38,6 +40,7 @@ static const struct {
 	[SOURCE_PROBE] = { "the probe", SECONDS(25) },
 	[SOURCE_NETBOX] = { "NetBox", SECONDS(45) },
 	[SOURCE_RIGHT] = { "this user's rights", SECONDS(30) },
+	[SOURCE_SECRET] = { "the secret", SECONDS(90) },
 	/* An answer dates from the start of its run, and must last through a rest and the next run. */
 	[SOURCE_TERRAFORM] = { "the Terraform plan", 2 * DRIFT_RUN_MS + DRIFT_REST_MS, .slow = true },
 };

@@ -1,6 +1,8 @@
 /* Every fact, by feed. Platforms write; the core reads. */
 #pragma once
 
+#include <assert.h>
+
 #include "base/units.h"
 #include "core/facts.h"
 
@@ -20,6 +22,8 @@ enum source {
 	SOURCE_CLAIMS,       /* struct claim */
 	SOURCE_VOLUMES,      /* struct volume */
 	SOURCE_EVENTS,       /* struct event */
+	SOURCE_JOBS,         /* struct batch_job */
+	SOURCE_WEBHOOKS,     /* struct webhook_config; subject: VALIDATING_WEBHOOKS or MUTATING_WEBHOOKS */
 	SOURCE_RESOURCES,    /* struct resource; subject: a collection's API path, perhaps with a query */
 	SOURCE_POD_LOG,      /* one struct reply; subject: "namespace/pod/container" */
 	SOURCE_POWER,        /* one struct power; subject: a target's id */
@@ -34,8 +38,14 @@ enum source {
 	SOURCE_PROBE,        /* one struct samples; subject: a probe's name */
 	SOURCE_NETBOX,       /* struct resource, with status, ip4 and ip6; subject: "app/model/NAME" */
 	SOURCE_RIGHT,        /* one struct reply; subject: "VERB RESOURCE[.GROUP][/SUB] [NAMESPACE [NAME]]" */
+	SOURCE_SECRET,       /* no facts: it is live if the secret resolves; subject: its key in the window */
 	SOURCE_COUNT,
 };
+
+static_assert(SOURCE_COUNT <= 32, "a set of sources is an unsigned");
+
+#define VALIDATING_WEBHOOKS "/apis/admissionregistration.k8s.io/v1/validatingwebhookconfigurations"
+#define MUTATING_WEBHOOKS "/apis/admissionregistration.k8s.io/v1/mutatingwebhookconfigurations"
 
 /* How long a first read may take. However short a gate's timeout, pitwall's own start is no reason to stop.
  */

@@ -1,6 +1,9 @@
 /* One action on one machine, from its draft to its end. A key, a runbook and a script all come here. */
 #include "base/str.h"
+#include "core/canary.h"
 #include "core/doubt.h"
+#include "core/losses.h"
+#include "core/secrets.h"
 #include "core/state.h"
 
 struct job
@@ -198,8 +201,10 @@ own_refusal(const struct job *job)
 {
 	const struct action *action = job->task->move.action;
 	struct job trial = *job;
-	const char *why = task_unread(&trial, 0);
+	const char *why = str_or(task_unread(&trial, 0), losses_unread(job));
 
+	if (!why && job->task->move.fences)
+		why = rollback_fence_refusal(job);
 	if (why || !action->refuse)
 		return why;
 	/* There is no harm in finding a change already made. A draft has no pods yet, so it only seems done.
@@ -231,7 +236,13 @@ task_appraise(struct core *core, const struct job *job)
 		EACH (reading, &stops)
 			readings_add(&appraisal.readings, scene, reading);
 	}
-	if (*core->journal_error)
+	if (task->step >= 0 && !underway && !core->following) {
+		const struct reading *secrets = judge_read(&core->judge, scene, &gate_secrets, NULL);
+
+		if (secrets->state != STATE_SKIP)
+			readings_add(&appraisal.readings, scene, secrets);
+	}
+	if (*core->journal_error && !core_excuses_journal(job))
 		appraisal.refusal = core->journal_error;
 	if (!appraisal.refusal && !rescues && scene->replacement && !progress_is_open(scene->progress))
 		appraisal.refusal = begin_refusal(scene);
@@ -251,7 +262,13 @@ task_brief(const struct job *job)
 	const struct action *action = job->task->move.action;
 	struct brief brief = { .pool = job->scene->pool };
 
+	/* A server's kubelet stops with its member, before the power goes. */
+	if (action->after.power == EXPECT_NO || action->after.service == EXPECT_NO ||
+	    action == &action_remove_member)
+		brief_remaining_pods(job, &brief);
 	action->describe(job, &brief);
+	canary_describe_control(job, &brief);
+	losses_ask(job, &brief);
 	if (action->no_return && action->no_return(job->scene, job->party))
 		brief_consent(&brief, CONSENT_NO_RETURN,
 		              "Cross the point of no return: %s cannot be brought back",
@@ -297,7 +314,8 @@ task_start(struct core *core, const struct job *job, const struct brief *brief, 
 
 	record_set(&record, "by", by);
 	if (job->task->step >= 0)
-		record_set_number(&record, "step", job->task->step + 1);
+		record_set_number(&record, "step",
+		                  replacement_step_number(job->scene->replacement, (size_t)job->task->step));
 	record_set(&record, "fences", job->task->move.fences ? "yes" : NULL);
 	record_set(&record, "node-uid", job->party && job->party->node ? job->party->node->meta.uid : NULL);
 	record_set(&record, "pinned", brief->pinned);
@@ -305,6 +323,8 @@ task_start(struct core *core, const struct job *job, const struct brief *brief, 
 	record_set_group(&record, "pods", &brief->pods);
 	record_set_group(&record, "waves", &brief->waves);
 	record_set_group(&record, "workloads", &brief->workloads);
+	record_set_group(&record, "outages", &brief->outages);
+	record_set_group(&record, "agreed", consents ? &brief->losses : &(struct pairs){ 0 });
 	core_commit(core, &record);
 	core->hindered_ms = 0;
 }

@@ -9,6 +9,13 @@ enum {
 	MOST_ANSWERS = 8,
 };
 
+static_assert(COUNT(((struct progress *)NULL)->took_ms) == COUNT(((struct view *)NULL)->steps),
+              "each step has its time and its row");
+static_assert(CONSENT_LAST == 1U << (COUNT(consent_names) - 1), "each consent has a name in the journal");
+static_assert(sizeof(((struct proposal *)NULL)->machine) >= sizeof("node/") + NAME_SIZE,
+              "a proposal names its machine in full");
+static_assert((int)TEXT_SIZE >= (int)NAME_SIZE, "a confirmation carries the node's name");
+
 /* Every gate on the cluster, and on the party if there is one. */
 static struct readings
 read_all(struct core *core, const struct scene *scene, const struct party *party)
@@ -189,12 +196,13 @@ core_view(struct core *core, struct view *view)
 		str_set(line->text, "%s", run->exceptions.at[i].text);
 		text_clean(line->text);
 	}
+	view->earlier_exceptions = run->exceptions.len - view->exception_count;
 	banner_show(core, scene, &view->banner);
 	proposal_show(core, &view->proposal);
 }
 
-static const struct scene *
-focus_scene(struct core *core)
+const struct scene *
+core_query_scene(struct core *core)
 {
 	/* Each answer leaves scratch behind, and a held key asks for many between two ticks. */
 	core->stale |= ++core->answers > MOST_ANSWERS;
@@ -202,16 +210,26 @@ focus_scene(struct core *core)
 	return core_scene(core, core_focus(core));
 }
 
+bool
+scene_has_fresh(const struct scene *scene, unsigned sources)
+{
+	for (enum source source = 0; source < SOURCE_COUNT; source++) {
+		if (sources & 1U << source && !feed_fresh(scene_feed(scene, source), scene->now_ms))
+			return false;
+	}
+	return true;
+}
+
 void
 core_nodes(struct core *core, const char *filter, size_t first, struct node_page *page)
 {
-	nodes_show(focus_scene(core), filter, first, page);
+	nodes_show(core_query_scene(core), filter, first, page);
 }
 
 void
 core_node(struct core *core, const struct node_ref *node, struct view_node *view)
 {
-	const struct scene *scene = focus_scene(core);
+	const struct scene *scene = core_query_scene(core);
 
 	show_party(core, scene, scene_resolve(scene, node), view);
 }
@@ -226,7 +244,7 @@ void
 core_evidence(struct core *core, const struct node_ref *node, enum pane pane, size_t first,
               struct text_page *page)
 {
-	const struct scene *scene = focus_scene(core);
+	const struct scene *scene = core_query_scene(core);
 	const struct party *party = pane == PANE_CLUSTER ? NULL : scene_resolve(scene, node);
 	struct readings readings = read_all(core, scene, party);
 	const char *log = evidence_show(scene, party, &readings, party ? pane : PANE_CLUSTER, first, page);
@@ -235,83 +253,4 @@ core_evidence(struct core *core, const struct node_ref *node, enum pane pane, si
 		str_set(core->pod_log, "%s", log);
 		core->pod_log_ms = core->now_ms;
 	}
-}
-
-/* With nothing to come next: the cluster, and each node as far as a gate judges any. */
-static void
-check_cluster(struct core *core, struct verdicts *verdicts)
-{
-	const struct scene *scene = core_scene(core, &core->run.loose);
-	const struct gate *gate;
-
-	for (size_t i = 0; (gate = window_gate_at(core->window, i)); i++) {
-		if (gate_judges(gate, NULL))
-			reading_show(judge_read(&core->judge, scene, gate, NULL), core->now_ms,
-			             vec_add(verdicts));
-	}
-	EACH_FACT (struct node, node, feed_all(scene_feed(scene, SOURCE_NODES))) {
-		const struct party *party = scene_party_named(scene, node->meta.name);
-		size_t known = core->judge.taken.len;
-
-		for (size_t i = 0; (gate = window_gate_at(core->window, i)); i++) {
-			if (gate_judges(gate, party) && !gate->advice)
-				reading_show(judge_read(&core->judge, scene, gate, party), core->now_ms,
-				             vec_add(verdicts));
-		}
-		/* Or each node would search through the readings of all before it. */
-		core->judge.taken.len = known;
-	}
-}
-
-void
-core_check(struct core *core, struct verdicts *verdicts)
-{
-	const struct scene *scene = focus_scene(core);
-	const struct progress *progress = scene->progress;
-
-	*verdicts = (struct verdicts){ 0 };
-	if (progress != run_current(&core->run)) {
-		check_cluster(core, verdicts);
-		return;
-	}
-
-	const struct step *step = step_next(scene, !progress_is_open(progress));
-	struct readings readings = step_readings(core, scene);
-	struct view_gate next = { .name = "next-step", .state = STATE_FAIL };
-
-	if (step && step->action) {
-		struct job job =
-			task_job(core, progress, task_draft(core, progress, step_move(scene, step), false));
-		struct appraisal appraisal = task_appraise(core, &job);
-		const struct reading *proof =
-			step->action->proof ? judge_read(&core->judge, scene, step->action->proof, job.party)
-					    : NULL;
-
-		EACH (reading, &appraisal.readings)
-			readings_add(&readings, scene, reading);
-		if (proof && proof->verdict == BROKEN)
-			readings_add(&readings, scene, proof);
-		if (appraisal.refusal)
-			str_set(next.reason, "%s: %s", move_title(scene, &job.task->move), appraisal.refusal);
-		next.state = appraisal.final ? STATE_FAIL : STATE_UNKNOWN;
-	}
-	if (progress->course == COURSE_ROLLING_BACK) {
-		next.state = STATE_FAIL;
-		str_set(next.reason, "a rollback is unfinished");
-	} else if (!*next.reason && (progress->stop.cause || progress->halted)) {
-		next.state = STATE_WARN;
-		str_set(next.reason, "a resume is needed, after: %s",
-		        str_or(progress->stop.reason, progress->halted));
-	}
-	/* A follow-up, unless a runbook awaits it: it is worth a row, but holds nothing back. */
-	if (core->window->netbox.url) {
-		struct reading netbox = *judge_read(&core->judge, scene, &gate_netbox, NULL);
-
-		netbox.state = state_is_go(netbox.state) ? netbox.state : STATE_WARN;
-		readings_add(&readings, scene, &netbox);
-	}
-	EACH (reading, &readings)
-		reading_show(reading, core->now_ms, vec_add(verdicts));
-	if (*text_clean(next.reason))
-		*vec_add(verdicts) = next;
 }

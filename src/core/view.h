@@ -4,12 +4,20 @@
  */
 #pragma once
 
+#include <assert.h>
+
 #include "base/mem.h"
 
 enum {
-	NAME_SIZE = 128,
-	LINE_SIZE = 320,
+	NAME_SIZE = 256,  /* a node's name has up to 253 characters */
+	WORD_SIZE = 64,   /* that of a gate, an action or a site's command has up to 63 */
+	LINE_SIZE = 320,  /* a longer text ends in "..." */
+	TEXT_SIZE = 2048, /* what an operator writes: a reason or a note */
+	PLAN_SIZE = 8192, /* a rollback plan in one sentence */
 	PAGE_ROWS = 128,
+	MOST_STEPS = 64,      /* of a replacement, with its hooks and implied steps */
+	MOST_SITE_GATES = 12, /* that a window declares */
+	MOST_GATES = 48,      /* those and the catalog's */
 };
 
 /* Zero is unknown, and unknown blocks. */
@@ -53,7 +61,7 @@ struct line {
 };
 
 struct view_gate {
-	char name[32];
+	char name[WORD_SIZE];
 	char node[NAME_SIZE]; /* "" for the whole cluster */
 	enum state state;
 	char reason[LINE_SIZE];
@@ -71,7 +79,7 @@ enum step_state {
 };
 
 struct view_step {
-	char title[32], node[NAME_SIZE];
+	char title[WORD_SIZE], node[NAME_SIZE];
 	char side[8]; /* "old", "new" or "": the name alone is ambiguous in a takeover */
 	enum step_state state;
 	bool awaits, no_return;
@@ -116,7 +124,7 @@ struct view_banner {
 	char headline[LINE_SIZE]; /* why, or what is going on */
 	char note[LINE_SIZE];     /* "the cause has cleared", a runbook's caveat; often "" */
 	char next[LINE_SIZE];     /* what `s` would do; "" if nothing */
-	char way_back[640];       /* what `B` would do; "" if nothing */
+	char way_back[PLAN_SIZE]; /* what `B` would do; "" if nothing */
 	uint64_t plan_id;         /* names that rollback plan */
 };
 
@@ -133,6 +141,9 @@ enum consent {
 	CONSENT_NO_RETURN = 4,
 	CONSENT_ATTEST = 8,  /* a power state that nothing can read */
 	CONSENT_REPEAT = 16, /* send again what may have happened */
+	CONSENT_LOCAL_DATA = 32,
+	CONSENT_FINGERPRINT = 64, /* a certificate is the machine's own; no flag gives it */
+	CONSENT_LAST = CONSENT_FINGERPRINT,
 };
 
 struct view_consent {
@@ -151,9 +162,12 @@ struct view_proposal {
 	bool resumes;
 	size_t line_count, gate_count, consent_count;
 	struct line lines[64];
-	struct view_gate gates[64];
-	struct view_consent consents[4];
+	struct view_gate gates[2 * MOST_GATES]; /* a gate may judge both machines */
+	struct view_consent consents[8];
 };
+
+static_assert(CONSENT_LAST < 1U << COUNT(((struct view_proposal *)NULL)->consents),
+              "a dialog has a box for each consent");
 
 struct view {
 	int64_t now_ms;
@@ -167,15 +181,16 @@ struct view {
 	int64_t oldest_ms;                  /* age of the oldest fact on show; -1 before the first */
 
 	size_t strip_count, step_count, exception_count;
-	struct view_gate strip[24];
+	struct view_gate strip[MOST_GATES];
 	size_t probe_count;
 	struct line probes[4]; /* the history of each, those that are down first */
 	bool rollback_steps;   /* the steps are those of a rollback */
-	struct view_step steps[48];
+	struct view_step steps[MOST_STEPS];
 	struct view_node old, new;
 	struct view_banner banner;
 	struct view_proposal proposal;
-	struct line exceptions[8]; /* waivers, extensions and the like, until the window ends */
+	struct line exceptions[8]; /* waivers, extensions and the like, the latest first */
+	size_t earlier_exceptions; /* how many more there are */
 	size_t log_count;          /* rows in the event log */
 };
 

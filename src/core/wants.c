@@ -4,8 +4,10 @@
 #include "base/str.h"
 #include "core/catalog.h"
 #include "core/census.h"
+#include "core/critical.h"
 #include "core/images.h"
 #include "core/references.h"
+#include "core/secrets.h"
 #include "core/state.h"
 #include "core/talos/plan.h"
 
@@ -71,8 +73,9 @@ want_talos(struct wanter *wanter, const struct scene *scene, const struct party 
 	files->values = pairs_copy(pool, &edit);
 }
 
+/* What tells who the two machines are. */
 static void
-want_sides(struct wanter *wanter, const struct scene *scene)
+want_identities(struct wanter *wanter, const struct scene *scene)
 {
 	const struct party *sides[] = { scene->old, scene->new };
 
@@ -81,8 +84,6 @@ want_sides(struct wanter *wanter, const struct scene *scene)
 
 		if (party && party_is_talos(party))
 			want_talos(wanter, scene, party);
-		if (party && images_readable(scene, party))
-			want_of(wanter, SOURCE_IMAGES, party);
 		if (!party || !party_has_host(party))
 			continue;
 		/* Otherwise, in a takeover, the other machine would answer. */
@@ -92,6 +93,34 @@ want_sides(struct wanter *wanter, const struct scene *scene)
 			want(wanter, SOURCE_ADDRESS, party->target.address);
 		if (party->side == SIDE_NEW)
 			want(wanter, SOURCE_RESOURCES, scene_password_subject(scene, party->target.name));
+	}
+}
+
+static void
+want_sides(struct wanter *wanter, const struct scene *scene)
+{
+	const struct party *sides[] = { scene->old, scene->new };
+
+	want_identities(wanter, scene);
+	for (size_t i = 0; i < COUNT(sides); i++) {
+		if (sides[i] && images_readable(scene, sides[i]))
+			want_of(wanter, SOURCE_IMAGES, sides[i]);
+	}
+}
+
+static void
+want_rest_of_window(struct wanter *wanter, struct core *core)
+{
+	EACH (progress, &core->run.replacements) {
+		struct pool pool = { 0 };
+		struct scene scene;
+
+		if (progress->course == COURSE_FINISHED || progress->course == COURSE_ABANDONED ||
+		    !(progress->replacement->rke2 || progress->replacement->talos))
+			continue;
+		scene_init(&scene, &pool, core->store, core->window, &core->run, progress, core->now_ms);
+		want_identities(wanter, &scene);
+		pool_fini(&pool);
 	}
 }
 
@@ -159,7 +188,7 @@ want_lease(struct wanter *wanter, struct core *core)
 	struct pairs *values = &want(wanter, SOURCE_LEASE, NULL)->values;
 
 	pairs_add(pool, values, "holder", core_holder(core));
-	if (core->options.read_only)
+	if (core->options.read_only || !lease_want_succession(core, pool, values))
 		return;
 	if (!lease_is_needed(core)) {
 		pairs_add(pool, values, "release", "yes");
@@ -248,6 +277,15 @@ core_wants(struct core *core, struct wants *wants)
 	want_servers(&wanter, scene);
 	want_retirement(&wanter, scene);
 	want_for_gates(&wanter, scene);
+	if (!core->following)
+		gate_secrets.wants(scene, &wanter);
+	if (core->covers_window) {
+		want_rest_of_window(&wanter, core);
+		gate_webhook.wants(scene, &wanter);
+	}
+	/* Only `plan` and `check` tell of these, and neither drives. */
+	if (core->options.read_only)
+		critical_wants(scene, &wanter);
 	if (core->window->rancher.url)
 		want(&wanter, SOURCE_RANCHER, RANCHER_MACHINES);
 	if (active && task_is_running(&active->task) && !core->options.read_only)

@@ -61,6 +61,7 @@ struct machine {
 
 	struct {
 		const char *maintenance_ip, *fingerprint, *mac, *schematic;
+		bool unpinned;        /* `fingerprint: none` */
 		struct pairs disk;    /* a selector; a device is its "path" */
 		struct names patches; /* absolute */
 	} talos;
@@ -86,6 +87,7 @@ struct step {
 	struct gates gates;
 	unsigned roles;      /* the step applies only where the side's node has one of these; 0: always */
 	enum answer if_dead; /* yes: only with old.dead; no: only without */
+	bool implied;        /* added for the canary, where the runbook does not name it */
 };
 
 enum cordon_others {
@@ -152,7 +154,7 @@ struct window {
 		int64_t max_age_ms;
 	} snapshot;
 	struct {
-		bool delete_emptydir_data, force, wait_for_jobs;
+		bool delete_emptydir_data, delete_local_data, force, wait_for_jobs;
 		enum cordon_others others;
 	} drain;
 
@@ -177,3 +179,10 @@ struct window {
 
 /* A replacement in it is on Talos, and then none is on RKE2. */
 bool window_is_talos(const struct window *window);
+
+/* The name under which the API server records this window's cordons. */
+static inline const char *
+window_field_manager(const struct window *window, struct pool *pool)
+{
+	return window->name ? pool_printf(pool, "pitwall.%s", window->name) : "pitwall";
+}

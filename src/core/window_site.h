@@ -17,9 +17,10 @@ struct window_probe {
 #define CANARY_NAME "pitwall-canary" /* begins its Jobs' names, and labels their pods */
 
 struct window_canary {
-	const char *image; /* NULL: no canary */
+	bool on;
+	const char *image; /* NULL: see canary_image */
 	const char *space;
-	const char *service; /* "NAME.NAMESPACE" */
+	const char *service; /* "NAME.NAMESPACE"; NULL: the API server's, if the cluster has DNS */
 	int port;
 	const char *storage_class; /* NULL: it writes to no volume */
 };

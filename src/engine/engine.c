@@ -6,6 +6,7 @@
 #include "base/units.h"
 #include "engine/alarm.h"
 #include "engine/feeds.h"
+#include "engine/orphans.h"
 #include "engine/pairing.h"
 #include "engine/places.h"
 #include "engine/scribe.h"
@@ -30,7 +31,10 @@ struct engine {
 	size_t in_flight;
 	const char *operator_name;
 	struct pairing pairing; /* with a window */
+	struct orphans orphans;
 	bool copilot;
+	bool displaced;  /* the journal is known not to be in place */
+	bool unrecorded; /* a change was sent whose intent is not on disk */
 	uv_fs_poll_t window_watch;
 
 	uv_prepare_t before_sleep;
@@ -116,6 +120,24 @@ read_inbox(struct engine *engine)
 		pairing_collect(&engine->pairing, deliver, engine);
 }
 
+/*
+ * A halt may have been lost with the journal, and so may snapshots and undo files, so a person must look.
+ * Recording the halt writes the journal again. Not to be called during a write.
+ */
+static void
+mind_journal(struct engine *engine)
+{
+	struct journal *journal = &engine->journal;
+	bool displaced = journal->locked && !journal_is_in_place(journal);
+
+	if ((displaced || journal->rewritten) && !engine->displaced)
+		deliver(engine,
+		        &(struct request){ REQUEST_HALT,
+		                           .text = "the journal was removed or changed while in use" });
+	engine->displaced = displaced;
+	journal->rewritten = false;
+}
+
 static void
 follow(struct engine *engine)
 {
@@ -134,14 +156,24 @@ release(void *arg, const struct effect *effect, const char *error)
 	struct engine *engine = arg;
 
 	read_inbox(engine);
-	/* A slow disk leaves time for a halt to come between the intent and the change. */
-	if (error || !engine->feeds || !run_stands_by(core_run(engine->core), effect->id))
-		note_outcome(engine, effect->id, OUTCOME_NOT_NOW,
-		             error ? error : "halted before it was sent");
-	else if (feeds_send(engine->feeds, effect))
-		engine->in_flight++;
-	else
+	if (!error)
+		mind_journal(engine);
+
+	const char *why = engine->feeds
+	                          ? core_withholds(engine->core, effect->id, error, engine_now_ms(engine))
+	                          : "halted before it was sent";
+
+	if (why) {
+		note_outcome(engine, effect->id, OUTCOME_NOT_NOW, why);
+	} else if (!feeds_send(engine->feeds, effect)) {
 		note_outcome(engine, effect->id, OUTCOME_FAILED, "the window does not say how");
+	} else {
+		engine->in_flight++;
+		engine->unrecorded |= error != NULL;
+		if (error)
+			on_notice(engine,
+			          "the rescue goes ahead unrecorded, since the journal cannot be written");
+	}
 }
 
 static void
@@ -151,6 +183,8 @@ on_wrote(void *arg, const char *error)
 
 	core_set_journal_error(engine->core, error);
 	engine->dirty |= !error;
+	engine->unrecorded &= error != NULL;
+	mind_journal(engine);
 }
 
 static void
@@ -207,6 +241,9 @@ turn(uv_timer_t *timer)
 	engine->dirty = false;
 	engine->turned_ms = engine_now_ms(engine);
 	read_inbox(engine);
+	if (!engine->scribe.busy)
+		mind_journal(engine);
+	orphans_poll(&engine->orphans, engine->core, engine->turned_ms);
 	if (engine->copilot)
 		follow(engine);
 	/* Or it would take the driver's changes for someone else's. A bad line only ends the following. */
@@ -245,15 +282,6 @@ schedule(uv_prepare_t *prepare)
 	               (uint64_t)MAX(engine->turned_ms + gap_ms - engine_now_ms(engine), 0), 0);
 }
 
-static const char *
-fresh_holder(struct pool *pool)
-{
-	uint64_t random = 0;
-
-	uv_random(NULL, NULL, &random, sizeof(random), 0, NULL);
-	return pool_printf(pool, "pitwall-%016llx", (unsigned long long)random);
-}
-
 /* Without a window there is nothing to resume, so each process has a journal of its own, made when needed. */
 static int
 open_core(struct engine *engine, struct err *err)
@@ -266,7 +294,7 @@ open_core(struct engine *engine, struct err *err)
 	struct core_options core = {
 		.cluster = options->kubeconfig->context,
 		.operator_name = engine->operator_name,
-		.holder = fresh_holder(&engine->pool),
+		.holder = pool_printf(&engine->pool, "pitwall-%s", places_random(&engine->pool)),
 		.read_only = options->mode == ENGINE_OBSERVE ? "started with --read-only" : NULL,
 	};
 
@@ -274,9 +302,14 @@ open_core(struct engine *engine, struct err *err)
 	             places_file(&engine->pool, engine->env.state_directory, name, "jsonl"));
 
 	int taken = window && !core.read_only ? journal_lock(&engine->journal, err) : 0;
+	struct err unwritable = taken < 0 ? *err : (struct err){ 0 };
 
-	if (taken < 0)
+	/* A rescue needs no journal, but a halt or a note is nothing without one. */
+	if (taken < 0 && options->offline)
 		return ENGINE_BAD_FILE;
+	if (taken < 0)
+		taken = journal_is_taken(engine->journal.path);
+	core.process = places_process(&engine->pool, engine->journal.path);
 	if (taken && options->mode == ENGINE_DRIVE) {
 		err_set(err, "another pitwall is driving the window %s", window);
 		return ENGINE_TAKEN;
@@ -290,8 +323,13 @@ open_core(struct engine *engine, struct err *err)
 		return 0;
 	if (journal_replay(&engine->journal, engine->core, err))
 		return ENGINE_BAD_FILE;
-	return core_start(engine->core, engine->opened_ms, err) ? err_wrap(err, "%s", options->window->path)
-	                                                        : 0;
+	if (core_start(engine->core, engine->opened_ms, err))
+		return err_wrap(err, "%s", options->window->path);
+	if (!core.read_only && window) {
+		core_set_journal_error(engine->core, str_or(unwritable.text, NULL));
+		orphans_find(&engine->orphans, engine->env.state_directory, window);
+	}
+	return 0;
 }
 
 static void
@@ -311,6 +349,7 @@ destroy(struct engine *engine)
 	store_fini(&engine->store);
 	if (engine->journal.path)
 		journal_fini(&engine->journal);
+	pool_fini(&engine->orphans.pool);
 	pool_fini(&engine->pool);
 	free(engine);
 }
@@ -329,15 +368,14 @@ engine_open(struct engine **out, uv_loop_t *loop, const struct engine_options *o
 		.store = &engine->store,
 		.window = options->window,
 		.kubeconfig = options->kubeconfig,
-		.state_directory =
-			places_cluster(&engine->pool, options->state_root, options->kubeconfig, err),
+		.state_directory = options->state_directory,
 		.engine = engine,
 		.now_ms = env_now_ms,
 		.outcome = on_outcome,
 		.notice = on_notice,
 	};
 
-	int status = engine->env.state_directory ? open_core(engine, err) : ENGINE_BAD_FILE;
+	int status = open_core(engine, err);
 
 	if (status) {
 		destroy(engine);
@@ -379,6 +417,12 @@ engine_free(struct engine *engine, struct err *err)
 
 	int status = scribe_finish(&engine->scribe, err);
 
+	if (status && engine->unrecorded) {
+		err_prepend(err, "the rescue is unrecorded");
+		status = ENGINE_UNRECORDED;
+	} else if (status) {
+		status = engine->journal.locked ? ENGINE_UNWRITTEN : ENGINE_BAD_FILE;
+	}
 	pairing_withdraw(&engine->pairing);
 	alarm_fini(&engine->alarm);
 	destroy(engine);
@@ -406,6 +450,8 @@ request_as_copilot(struct engine *engine, struct request request, struct err *er
 		return -1;
 	}
 	engine->copilot = false;
+	orphans_find(&engine->orphans, engine->env.state_directory, engine->options.window->name);
+	orphans_poll(&engine->orphans, engine->core, engine_now_ms(engine));
 	return request.kind == REQUEST_NEXT ? 0 : engine_request(engine, &request, err);
 }
 

@@ -18,7 +18,7 @@ enum engine_mode {
 struct engine_options {
 	const struct window *window;
 	const struct kubeconfig *kubeconfig;
-	const char *state_root; /* NULL: the default */
+	const char *state_directory; /* the cluster's */
 	enum engine_mode mode;
 	bool offline; /* it reads no source */
 	/* After each turn of the core: at most every 50 ms, and at least once a second. It may make requests.
@@ -30,6 +30,8 @@ struct engine_options {
 enum engine_failure {
 	ENGINE_BAD_FILE = -1,
 	ENGINE_TAKEN = -2,
+	ENGINE_UNWRITTEN = -3,
+	ENGINE_UNRECORDED = -4, /* a rescue went ahead without the journal */
 };
 
 /* The window and the kubeconfig must outlive it. Gives 0 or an engine_failure; then there is nothing to free.
@@ -37,7 +39,7 @@ enum engine_failure {
 int engine_open(struct engine **out, uv_loop_t *loop, const struct engine_options *options, struct err *err);
 /* Starts nothing more, waits briefly for outcomes and the Lease's release, and lets the loop run dry. */
 void engine_stop(struct engine *engine, const char *why);
-/* Once it has. Fails if the last records could not be written. */
+/* Once it has. Gives an engine_failure if the last records could not be written. */
 int engine_free(struct engine *engine, struct err *err);
 
 struct console_link engine_link(struct engine *engine);

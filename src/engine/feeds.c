@@ -3,8 +3,9 @@
 #include "base/str.h"
 
 static const struct platform *const platforms[] = {
-	&platform_kube, &platform_talos,   &platform_rke2,      &platform_vsphere, &platform_redfish,
-	&platform_site, &platform_rancher, &platform_terraform, &platform_probes,  &platform_netbox,
+	&platform_kube,    &platform_talos,  &platform_rke2,    &platform_vsphere,
+	&platform_redfish, &platform_site,   &platform_rancher, &platform_terraform,
+	&platform_probes,  &platform_netbox, &platform_webhook,
 };
 
 struct tap {
@@ -88,8 +89,10 @@ void
 feeds_sync(struct feeds *feeds, const struct wants *wants, bool journalled)
 {
 	EACH (want, &wants->list) {
-		struct tap *tap = open_tap(feeds, want);
-		uint64_t digest = want->source == SOURCE_LEASE && !journalled ? tap->digest : digest_of(want);
+		bool held_back = want->source == SOURCE_LEASE && !journalled;
+		struct want only_read = { want->source, want->subject };
+		struct tap *tap = open_tap(feeds, held_back ? &only_read : want);
+		uint64_t digest = held_back ? tap->digest : digest_of(want);
 
 		if (tap->subscription && tap->digest != digest)
 			tap->subscription->update(tap->subscription, want);

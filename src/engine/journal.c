@@ -2,7 +2,9 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdio.h>
 #include <sys/file.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -20,6 +22,7 @@ journal_fini(struct journal *journal)
 	if (journal->fd >= 0)
 		close(journal->fd);
 	free(journal->path);
+	buf_fini(&journal->kept);
 }
 
 static int
@@ -70,13 +73,30 @@ journal_is_taken(const char *path)
 	return taken;
 }
 
+static bool
+is_at_path(const struct journal *journal, struct stat *named)
+{
+	struct stat held;
+
+	return !stat(journal->path, named) && !fstat(journal->fd, &held) && named->st_dev == held.st_dev &&
+	       named->st_ino == held.st_ino;
+}
+
+bool
+journal_is_in_place(const struct journal *journal)
+{
+	struct stat named;
+
+	return is_at_path(journal, &named) && named.st_size == journal->end;
+}
+
 static int
 read_rest(const struct journal *journal, struct buf *rest, struct err *err)
 {
 	char chunk[16384];
 	ssize_t len;
 
-	while ((len = pread(journal->fd, chunk, sizeof(chunk), journal->size + (off_t)rest->len)) > 0)
+	while ((len = pread(journal->fd, chunk, sizeof(chunk), (off_t)(journal->kept.len + rest->len))) > 0)
 		buf_add(rest, chunk, (size_t)len);
 	return len < 0 ? fail(journal, "read", err) : 0;
 }
@@ -87,12 +107,18 @@ journal_read(struct journal *journal, void (*each)(void *arg, const struct recor
 {
 	struct buf rest = { 0 };
 
+	/* Its writer has written it again, with the same records. */
+	if (journal->fd >= 0 && !journal->locked && !is_at_path(journal, &(struct stat){ 0 })) {
+		close(journal->fd);
+		journal->fd = -1;
+	}
 	if (journal->fd < 0 && (journal->fd = open(journal->path, O_RDONLY | O_CLOEXEC)) < 0)
-		return errno == ENOENT ? 0 : fail(journal, "open", err);
+		return errno == ENOENT || errno == ENOTDIR ? 0 : fail(journal, "open", err);
 
 	int status = read_rest(journal, &rest, err);
 	const char *line = buf_text(&rest), *end = line + rest.len, *newline;
 
+	journal->end = (off_t)(journal->kept.len + rest.len);
 	while (!status && (newline = memchr(line, '\n', (size_t)(end - line)))) {
 		struct record record = { 0 };
 		size_t len = (size_t)(newline - line);
@@ -109,7 +135,7 @@ journal_read(struct journal *journal, void (*each)(void *arg, const struct recor
 			err_wrap(err, "%s:%zu", journal->path, journal->lines + 1);
 		} else {
 			each(arg, &record);
-			journal->size += (off_t)len + 1;
+			buf_add(&journal->kept, line, len + 1);
 			journal->lines++;
 		}
 		pool_fini(&record.pool);
@@ -131,29 +157,62 @@ journal_replay(struct journal *journal, struct core *core, struct err *err)
 	return journal_read(journal, replay, core, err);
 }
 
+/* What stands in its place is kept beside it: that may hold a colleague's halt or note. */
+static int
+rewrite(struct journal *journal, struct err *err)
+{
+	char draft[PATH_MAX], aside[PATH_MAX];
+	struct stat other = { 0 };
+
+	if (!stat(journal->path, &other) && other.st_size > (off_t)journal->kept.len)
+		return err_set(err, "the journal %s has been replaced or added to by someone else",
+		               journal->path);
+	str_set(draft, "%s.%d~", journal->path, (int)getpid());
+	str_set(aside, "%s.replaced", journal->path);
+	file_make_parents(draft, 0777);
+
+	int fd = open(draft, O_RDWR | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
+
+	file_share(draft);
+	if (fd < 0 || flock(fd, LOCK_EX | LOCK_NB) ||
+	    file_write_all(fd, journal->kept.at, journal->kept.len) || fdatasync(fd) ||
+	    (other.st_size && rename(journal->path, aside)) || rename(draft, journal->path)) {
+		fail(journal, "write", err);
+		unlink(draft);
+		if (fd >= 0)
+			close(fd);
+		return -1;
+	}
+	file_sync_parent(journal->path);
+	close(journal->fd);
+	journal->fd = fd;
+	journal->end = (off_t)journal->kept.len;
+	journal->rewritten = true;
+	return 0;
+}
+
 int
 journal_append(struct journal *journal, const struct buf *lines, struct err *err)
 {
 	int held = journal->locked ? 0 : journal_lock(journal, err);
-	size_t written = 0;
+	off_t size = (off_t)journal->kept.len;
 
 	if (held)
 		return held < 0 ? -1
 		                : err_set(err, "another pitwall is writing the journal %s", journal->path);
-	if (ftruncate(journal->fd, journal->size))
+	if (!journal_is_in_place(journal) && rewrite(journal, err))
+		return -1;
+	if (ftruncate(journal->fd, size) || lseek(journal->fd, size, SEEK_SET) < 0)
 		return fail(journal, "write", err);
-	while (written < lines->len) {
-		ssize_t len = pwrite(journal->fd, lines->at + written, lines->len - written,
-		                     journal->size + (off_t)written);
-
-		if (len < 0 && errno != EINTR)
-			break;
-		written += (size_t)MAX(len, 0);
-	}
-	if (written < lines->len || fdatasync(journal->fd)) {
+	journal->end = size;
+	if (file_write_all(journal->fd, lines->at, lines->len) || fdatasync(journal->fd)) {
 		fail(journal, "write", err);
-		return ftruncate(journal->fd, journal->size) ? fail(journal, "repair", err) : -1;
+		if (!ftruncate(journal->fd, size))
+			return -1;
+		journal->end = lseek(journal->fd, 0, SEEK_CUR);
+		return fail(journal, "repair", err);
 	}
-	journal->size += (off_t)written;
+	buf_add(&journal->kept, lines->at, lines->len);
+	journal->end = (off_t)journal->kept.len;
 	return 0;
 }

@@ -11,7 +11,9 @@ struct journal {
 	char *path;
 	int fd; /* -1 until the file exists */
 	bool locked;
-	off_t size; /* of the whole records read or written so far */
+	bool rewritten;  /* set when an append found the file gone or changed; the owner clears it */
+	struct buf kept; /* the whole records read or written so far */
+	off_t end;       /* the file's size as last seen, with any torn line */
 	size_t lines;
 };
 
@@ -30,5 +32,10 @@ bool journal_is_taken(const char *path);
 int journal_read(struct journal *journal, void (*each)(void *arg, const struct record *record), void *arg,
                  struct err *err);
 int journal_replay(struct journal *journal, struct core *core, struct err *err);
-/* Blocks until all of the lines are on disk, or leaves none of them. It may run off the loop. */
+/* Whether its path still leads to the file as this process left it. */
+bool journal_is_in_place(const struct journal *journal);
+/*
+ * Blocks until all of the lines are on disk, or leaves none of them. It may run off the loop. A journal that
+ * is not in place is first written again, unless a longer one has taken its place.
+ */
 int journal_append(struct journal *journal, const struct buf *lines, struct err *err);

@@ -37,9 +37,15 @@ link_evidence(void *self, const struct node_ref *node, enum pane pane, size_t fi
 	core_evidence(engine_core(self), node, pane, first, page);
 }
 
+static void
+link_node_states(void *self, struct node_page *page, size_t count)
+{
+	core_node_states(engine_core(self), page, count);
+}
+
 struct console_link
 engine_link(struct engine *engine)
 {
-	return (struct console_link){ engine,    link_view, link_request, link_nodes,
-		                      link_node, link_log,  link_evidence };
+	return (struct console_link){ engine,    link_view, link_request,  link_nodes,
+		                      link_node, link_log,  link_evidence, link_node_states };
 }

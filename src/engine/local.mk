@@ -1,5 +1,8 @@
 noinst_LIBRARIES += src/engine/libengine.a
 src_engine_libengine_a_SOURCES = \
+	src/engine/access.c src/engine/access.h \
+	src/engine/clusters.c src/engine/clusters.h \
+	src/engine/orphans.c src/engine/orphans.h \
 	src/engine/alarm.c src/engine/alarm.h \
 	src/engine/pairing.c src/engine/pairing.h \
 	src/engine/codec.c \
@@ -19,3 +22,7 @@ src_engine_libengine_a_SOURCES = \
 check_PROGRAMS += tests/unit/test_journal
 TESTS += tests/unit/test_journal
 tests_unit_test_journal_LDADD = src/engine/libengine.a $(config_libs)
+
+check_PROGRAMS += tests/unit/test_clusters
+TESTS += tests/unit/test_clusters
+tests_unit_test_clusters_LDADD = $(pitwall_libs) $(CMOCKA_LIBS)

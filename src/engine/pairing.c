@@ -28,24 +28,13 @@ pairing_init(struct pairing *pairing, struct pool *pool, const char *directory, 
 	};
 }
 
-/* A reader sees the whole document or none of it. */
 static int
 put_take(const char *path, json_t *document)
 {
-	char draft[PATH_MAX];
-
-	str_set(draft, "%s.%d~", path, (int)getpid());
-
-	int status = json_dump_file(document, draft, JSON_COMPACT);
+	int status = places_put(path, document);
 
 	json_decref(document);
-	file_share(draft);
-	if (status == 0 && rename(draft, path) == 0)
-		return 0;
-	status = errno;
-	unlink(draft);
-	errno = status;
-	return -1;
+	return status;
 }
 
 static void
@@ -120,7 +109,7 @@ pairing_read(const struct pairing *pairing, struct presence *presence)
 int
 pairing_post(const struct pairing *pairing, const struct request *request, struct err *err)
 {
-	char path[PATH_MAX], text[LINE_SIZE];
+	char path[PATH_MAX], text[sizeof(request->text)];
 
 	if (mkdir(pairing->inbox, 0777) == 0)
 		file_share(pairing->inbox);

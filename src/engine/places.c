@@ -1,67 +1,45 @@
 #include "engine/places.h"
 
-#include <ctype.h>
+#include <errno.h>
+#include <libgen.h>
 #include <pwd.h>
 #include <unistd.h>
+#include <uv.h>
 
+#include "base/file.h"
 #include "base/str.h"
 
-static const char *
-default_root(struct pool *pool)
+const char *
+places_root(struct pool *pool, const char *given, struct err *err)
 {
 	const char *state = getenv("XDG_STATE_HOME"), *home = getenv("HOME");
 
+	if (given)
+		return given;
 	if (str_starts(state, "/"))
 		return pool_printf(pool, "%s/pitwall", state);
-	return str_empty(home) ? NULL : pool_printf(pool, "%s/.local/state/pitwall", home);
+	if (!str_empty(home))
+		return pool_printf(pool, "%s/.local/state/pitwall", home);
+	err_set(err, "neither XDG_STATE_HOME nor HOME is set: give --state-dir");
+	return NULL;
 }
 
-/* The same however it was saved: with a byte order mark, CRLF, or blank lines at either end. */
-static const char *
-tidy(struct pool *pool, const char *pem)
+int
+places_put(const char *path, const json_t *document)
 {
-	char *copy = pool_str(pool, pem + str_bom_len(pem)), *out = copy;
+	char draft[PATH_MAX];
 
-	for (const char *at = copy; *at; at++) {
-		if (*at != '\r')
-			*out++ = *at;
-	}
-	*out = '\0';
-	return pool_printf(pool, "%s\n", str_trim(copy));
-}
+	str_set(draft, "%s.%d~", path, (int)getpid());
 
-static const char *
-directory_of(struct pool *pool, const char *root, const char *name, uint64_t hash)
-{
-	return pool_printf(pool, "%s/%s-%08x", root, name, (unsigned)(hash >> 32));
-}
+	int status = json_dump_file(document, draft, JSON_COMPACT);
 
-const char *
-places_cluster(struct pool *pool, const char *root, const struct kubeconfig *config, struct err *err)
-{
-	const char *host = strstr(config->server, "://");
-	const char *path = host ? strchr(host + strlen("://"), '/') : NULL;
-	char *name = pool_printf(pool, "%.64s", config->cluster_name);
-
-	root = root ? root : default_root(pool);
-	if (!root) {
-		err_set(err, "neither XDG_STATE_HOME nor HOME is set: give --state-dir");
-		return NULL;
-	}
-	for (char *at = name; *at; at++)
-		*at = isascii(*at) && (isalnum(*at) || *at == '-') ? *at : '_';
-
-	if (!config->ca_pem)
-		return directory_of(pool, root, name, str_hash(0, config->server));
-
-	/* Rancher serves many clusters under one certificate, told apart by the path. */
-	const char *as_saved = directory_of(pool, root, name, str_hash(str_hash(0, config->ca_pem), path));
-
-	/* A directory that is named by the CA's very bytes may hold journals, and stays in use. */
-	return access(as_saved, F_OK) == 0
-	               ? as_saved
-	               : directory_of(pool, root, name,
-	                              str_hash(str_hash(0, tidy(pool, config->ca_pem)), path));
+	file_share(draft);
+	if (status == 0 && rename(draft, path) == 0)
+		return 0;
+	status = errno;
+	unlink(draft);
+	errno = status;
+	return -1;
 }
 
 const char *
@@ -79,4 +57,29 @@ places_operator(struct pool *pool)
 
 	gethostname(host, sizeof(host) - 1);
 	return pool_printf(pool, "%s@%s", name, host);
+}
+
+const char *
+places_random(struct pool *pool)
+{
+	uint64_t random = 0;
+
+	uv_random(NULL, NULL, &random, sizeof(random), 0, NULL);
+	return pool_printf(pool, "%016llx", (unsigned long long)random);
+}
+
+const char *
+places_process(struct pool *pool, const char *journal)
+{
+	char host[256] = "", *directory = realpath(dirname(pool_str(pool, journal)), NULL);
+	struct buf machine = { 0 };
+
+	gethostname(host, sizeof(host) - 1);
+	file_read("/etc/machine-id", 256, &machine, &(struct err){ 0 });
+
+	uint64_t copy = str_hash(str_hash(str_hash(0, host), buf_text(&machine)), str_or(directory, journal));
+
+	free(directory);
+	buf_fini(&machine);
+	return pool_printf(pool, "%016llx.%s", (unsigned long long)copy, places_random(pool));
 }

@@ -65,7 +65,8 @@ on_done(void *arg, const struct http_reply *http)
 	struct pool pool = { 0 };
 	const char *text = pairs_get(&http->headers, "grpc-status");
 	int status = text && isdigit((unsigned char)*text) ? (int)strtol(text, NULL, 10) : GRPC_NO_STATUS;
-	struct grpc_reply reply = { GRPC_NO_STATUS, http->error, http->sent, http->cancelled };
+	struct grpc_reply reply = { GRPC_NO_STATUS, http->error, http->sent, http->cancelled,
+		                    http->public_key };
 
 	if (status > GRPC_OK) {
 		reply.status = status;
@@ -114,6 +115,7 @@ grpc_start(struct http *http, const struct grpc_request *request)
 		.body_len = body.len,
 		.timeout_ms = request->timeout_ms,
 		.once = request->once,
+		.alone = request->alone,
 		.chunk = on_chunk,
 		.done = on_done,
 		.arg = call,

@@ -20,6 +20,7 @@ struct grpc_reply {
 	int status;
 	const char *error; /* NULL with GRPC_OK */
 	bool sent, cancelled;
+	const char *public_key; /* as in struct http_reply */
 };
 
 /* Copied by grpc_start. No proxy is used. */
@@ -31,7 +32,7 @@ struct grpc_request {
 	const void *body;     /* a packed message */
 	size_t body_len;
 	int64_t timeout_ms;
-	bool once;
+	bool once, alone;
 	/* Takes each message as it arrives; false ends the call with an error. May be NULL. */
 	bool (*message)(void *arg, const uint8_t *bytes, size_t len);
 	void (*done)(void *arg, const struct grpc_reply *reply);

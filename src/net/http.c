@@ -281,6 +281,8 @@ on_connected(void *arg, char *peer_ip, char *local_ip, int peer_port, int local_
 		call_end(call, "the connection was lost before the reply");
 	if (call->thumbprint && !http_peer_matches(call->easy, call->thumbprint))
 		call_end(call, "the server's certificate does not match its thumbprint");
+	if (call->request.tls.insecure)
+		call->reply.public_key = http_peer_key(call->easy, &call->pool);
 	call->reply.sent |= !call->ended;
 	return call->ended ? CURL_PREREQFUNC_ABORT : CURL_PREREQFUNC_OK;
 }

@@ -24,8 +24,9 @@ struct http_reply {
 	const char *error; /* NULL when the whole reply arrived */
 	bool sent;         /* with an error: the server may have received the request */
 	bool cancelled;
-	struct pairs headers; /* names in lower case; trailers too */
-	struct buf body;      /* capped at 64 MiB: more ends the call with an error */
+	struct pairs headers;   /* names in lower case; trailers too */
+	struct buf body;        /* capped at 64 MiB: more ends the call with an error */
+	const char *public_key; /* of a server that was not verified, as in struct http_tls; or NULL */
 };
 
 /* Copied by http_start. */

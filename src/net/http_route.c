@@ -139,6 +139,8 @@ http_route(CURL *easy, const struct http_request *request, struct http_lists *li
 		curl_easy_setopt(easy, CURLOPT_PIPEWAIT, (long)str_starts(whole, "https:"));
 		curl_easy_setopt(easy, CURLOPT_FRESH_CONNECT, (long)request->alone);
 		curl_easy_setopt(easy, CURLOPT_FORBID_REUSE, (long)request->alone);
+		/* A resumed session would stand for the certificate of an earlier connection. */
+		curl_easy_setopt(easy, CURLOPT_SSL_SESSIONID_CACHE, (long)!request->alone);
 		set_proxy(easy, request->proxy, host);
 		set_tls(easy, &request->tls);
 	}
@@ -148,18 +150,38 @@ http_route(CURL *easy, const struct http_request *request, struct http_lists *li
 	return error;
 }
 
-bool
-http_peer_matches(CURL *easy, const char *thumbprint)
+/* The caller frees it. */
+static X509 *
+peer_certificate(CURL *easy)
 {
 	struct curl_tlssessioninfo *session = NULL;
 
 	if (curl_easy_getinfo(easy, CURLINFO_TLS_SSL_PTR, &session) || !session->internals ||
 	    session->backend != CURLSSLBACKEND_OPENSSL)
-		return false;
+		return NULL;
+	return SSL_get_peer_certificate(session->internals);
+}
 
+const char *
+http_peer_key(CURL *easy, struct pool *pool)
+{
+	X509 *peer = peer_certificate(easy);
+	unsigned char *key = NULL, digest[SHA256_DIGEST_LENGTH], text[2 * SHA256_DIGEST_LENGTH];
+	int len = peer ? i2d_X509_PUBKEY(X509_get_X509_PUBKEY(peer), &key) : 0;
+	bool read =
+		len > 0 && SHA256(key, (size_t)len, digest) && EVP_EncodeBlock(text, digest, sizeof(digest));
+
+	OPENSSL_free(key);
+	X509_free(peer);
+	return read ? pool_str(pool, (char *)text) : NULL;
+}
+
+bool
+http_peer_matches(CURL *easy, const char *thumbprint)
+{
 	long len = 0;
 	unsigned char *wanted = OPENSSL_hexstr2buf(thumbprint, &len), digest[EVP_MAX_MD_SIZE];
-	X509 *peer = SSL_get_peer_certificate(session->internals);
+	X509 *peer = peer_certificate(easy);
 	unsigned size = 0;
 	bool same = wanted && peer &&
 	            X509_digest(peer, len == 20 ? EVP_sha1() : EVP_sha256(), digest, &size) && size == len &&

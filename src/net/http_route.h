@@ -16,3 +16,5 @@ const char *http_route(CURL *easy, const struct http_request *request, struct ht
 bool http_peer_matches(CURL *easy, const char *thumbprint);
 /* Whether a list in the form of $NO_PROXY names this host, by domain, address or network. */
 bool http_host_listed(const char *host, const char *list);
+/* The SHA-256 of the connected server's public key, in base64; NULL if there is none. */
+const char *http_peer_key(CURL *easy, struct pool *pool);

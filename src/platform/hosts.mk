@@ -4,7 +4,7 @@ src_platform_libplatform_a_SOURCES += \
 	src/platform/rest.c src/platform/rest.h \
 	src/platform/snapshot.c src/platform/snapshot.h \
 	src/platform/netbox.c src/platform/probe.c \
-	src/platform/rancher.c src/platform/site.c \
+	src/platform/rancher.c src/platform/site.c src/platform/site.h src/platform/webhook.c \
 	src/platform/rke2/etcd.c src/platform/rke2/host.c src/platform/rke2/report.h \
 	src/platform/rke2/rke2.c src/platform/rke2/rke2.h src/platform/rke2/snapshot.c \
 	src/platform/rke2/images.c \

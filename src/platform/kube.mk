@@ -11,6 +11,8 @@ src_platform_libplatform_a_SOURCES += $(kube_generated) \
 	src/platform/kube/kube.c src/platform/kube/kube.h \
 	src/platform/kube/lease.c \
 	src/platform/kube/log.c \
+	src/platform/kube/object_job.c \
+	src/platform/kube/object_webhook.c \
 	src/platform/kube/object_pod.c src/platform/kube/object_resource.c \
 	src/platform/kube/objects.c src/platform/kube/objects.h \
 	src/platform/kube/rights.c \

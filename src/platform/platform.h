@@ -53,4 +53,4 @@ extern const struct platform platform_redfish; /* power */
 extern const struct platform platform_site;    /* a site's commands, for power too; addresses */
 extern const struct platform platform_terraform;
 extern const struct platform platform_rancher;
-extern const struct platform platform_probes, platform_netbox;
+extern const struct platform platform_probes, platform_netbox, platform_webhook;

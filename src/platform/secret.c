@@ -107,6 +107,15 @@ secret_get(struct secret *secret, secret_done *done, void *arg)
 }
 
 void
+secret_report(void *arg, const char *value, const char *error)
+{
+	if (error)
+		poller_fail(arg, FEED_FAILED, "%s", error);
+	else
+		poller_replace_take(arg, (struct facts){ 0 });
+}
+
+void
 secret_doubt(struct secret *secret)
 {
 	secret->expires_ms = MIN(secret->expires_ms, uv_now(secret->env->loop) + KEEP_MS);

@@ -28,6 +28,8 @@ struct secret {
 
 /* `done` runs exactly once, perhaps inside this call. A command's answer is kept until it is doubted. */
 void secret_get(struct secret *secret, secret_done *done, void *arg);
+/* Given a poller of SOURCE_SECRET as its `arg`, it ends that poller's read. The value goes nowhere. */
+secret_done secret_report;
 /* The value was refused: fetch it anew, though not at once. */
 void secret_doubt(struct secret *secret);
 /* Whoever waits, now or later, gets an error. */

@@ -1,17 +1,19 @@
 /* A site's own commands, for steps, checks and power; and whether anything answers at an address. */
+#include "platform/site.h"
+
 #include <unistd.h>
 
+#include "base/file.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "net/child.h"
 #include "net/dial.h"
-#include "platform/poller.h"
 
 enum {
 	STATUS_MS = SECONDS(12),
 	CHECK_MS = SECONDS(60),
 	POWER_MS = MINUTES(2),
 	COMMAND_MS = MINUTES(10),
+	INTERRUPT_MS = SECONDS(5),
 	PROBE_MS = 2500,
 	KUBELET_PORT = 10250,
 	TAIL_BYTES = 16 * 1024,
@@ -260,6 +262,23 @@ abort_probe(struct poller *poller)
 	end_probe(poller->reading, 0, NULL);
 }
 
+void
+site_track(struct job *job, struct child_request *request)
+{
+	const struct platform_env *env = ((struct pollers *)job->platform)->env;
+	const struct effect *effect = &job->effect;
+
+	request->interrupt_ms = INTERRUPT_MS;
+	if (!env->state_directory || !env->window->name)
+		return;
+	request->pid_file = pool_printf(&job->pool, "%s/%s." SITE_RUNNING "/%llu", env->state_directory,
+	                                env->window->name, (unsigned long long)effect->id);
+	request->label = pool_printf(&job->pool, "%lld %s %s",
+	                             (long long)env->now_ms(env->engine) + request->timeout_ms,
+	                             effect_names[effect->kind], str_or(effect->object, ""));
+	file_make_parents(request->pid_file, 0777);
+}
+
 static void
 on_command(void *job, struct run *run, const struct child_result *result)
 {
@@ -279,6 +298,7 @@ run_command(struct job *job)
 		                         .timeout_ms = job_timeout_ms(job, COMMAND_MS),
 		                         .arg = job };
 
+	site_track(job, &request);
 	run_line(job->platform, str_or(effect->line, "false"), true, request, on_command);
 }
 
@@ -296,6 +316,7 @@ run_power(struct job *job)
 		.arg = job,
 	};
 
+	site_track(job, &request);
 	if (line)
 		run_line(job->platform, line, true, request, on_command);
 	else

@@ -43,7 +43,7 @@ def fetch_pods():
 
 def start_times():
     """Medians for pitwall and curl, which take turns."""
-    runs = [(timed(*pitwall("check")), fetch_pods()) for _ in range(RUNS)]
+    runs = [(timed(*pitwall("check", "--next")), fetch_pods()) for _ in range(RUNS)]
     return [median(each) for each in zip(*runs, strict=True)]
 
 

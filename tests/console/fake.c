@@ -304,10 +304,15 @@ get_evidence(void *self, const struct node_ref *node, enum pane pane, size_t fir
 		page->rows[page->count++] = drain.lines[i];
 }
 
+static void
+get_node_states(void *self, struct node_page *page, size_t count)
+{
+	((struct fake *)self)->rows_judged = count;
+}
+
 struct console_link
 fake_link(struct fake *fake)
 {
-	return (struct console_link){
-		fake, get_view, take_request, get_nodes, get_node, get_log, get_evidence
-	};
+	return (struct console_link){ fake,     get_view, take_request, get_nodes,
+		                      get_node, get_log,  get_evidence, get_node_states };
 }

@@ -165,9 +165,9 @@ take_object(void *arg, const char *bytes, size_t len)
 
 /* In pieces, whose size varies with the length. */
 static bool
-read_stream(struct fuzz_input input, enum split_format format, enum source source)
+read_stream(struct fuzz_input input, enum split_format format, enum source source, const char *subject)
 {
-	struct stream stream = { decode_kind(source, ""),
+	struct stream stream = { decode_kind(source, subject),
 		                 format == SPLIT_JSON_LIST ? decode_item : decode_event };
 	struct split split = { format, take_object, &stream };
 	struct buf next_page = { 0 };
@@ -187,19 +187,31 @@ read_stream(struct fuzz_input input, enum split_format format, enum source sourc
 static bool
 protobuf_watch(struct fuzz_input input)
 {
-	return read_stream(input, SPLIT_PROTOBUF_WATCH, SOURCE_PODS);
+	return read_stream(input, SPLIT_PROTOBUF_WATCH, SOURCE_PODS, "");
+}
+
+static bool
+jobs(struct fuzz_input input)
+{
+	return read_stream(input, SPLIT_PROTOBUF_WATCH, SOURCE_JOBS, "");
+}
+
+static bool
+webhooks(struct fuzz_input input)
+{
+	return read_stream(input, SPLIT_PROTOBUF_WATCH, SOURCE_WEBHOOKS, MUTATING_WEBHOOKS);
 }
 
 static bool
 json_list(struct fuzz_input input)
 {
-	return read_stream(input, SPLIT_JSON_LIST, SOURCE_RESOURCES);
+	return read_stream(input, SPLIT_JSON_LIST, SOURCE_RESOURCES, "");
 }
 
 static bool
 json_watch(struct fuzz_input input)
 {
-	return read_stream(input, SPLIT_JSON_WATCH, SOURCE_RESOURCES);
+	return read_stream(input, SPLIT_JSON_WATCH, SOURCE_RESOURCES, "");
 }
 
 static bool
@@ -368,6 +380,8 @@ const struct fuzz_target fuzz_targets[] = {
 	{ "machine-config", machine_config },
 	{ "known-hosts", known_hosts },
 	{ "protobuf-watch", protobuf_watch },
+	{ "jobs", jobs },
+	{ "webhooks", webhooks },
 	{ "json-list", json_list },
 	{ "json-watch", json_watch },
 	{ "images", images },

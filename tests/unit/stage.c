@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "base/str.h"
-#include "core/pods.h"
+#include "core/workloads.h"
 
 #define LONG_AGO_MS AGO(MINUTES(24 * 60))
 #define MEMBER_NAME "etcd.rke2.cattle.io/node-name"
@@ -157,6 +157,19 @@ stage_add_pod(struct stage *stage, const char *key, const char *node, const char
 		own(&pod->fact, &pod->meta, pool_strn(&stage->pool, workload, strcspn(workload, "/")),
 		    workload_find(&(struct scene){ .store = &stage->store }, workload));
 	return put(stage, SOURCE_PODS, NULL, pod);
+}
+
+struct pod *
+stage_add_job(struct stage *stage, struct pod *pod, int retries)
+{
+	struct batch_job *job = fact_new(struct batch_job);
+
+	name_object(stage, &job->fact, &job->meta,
+	            pool_printf(&stage->pool, "%s/%s", pod->meta.space, pod->meta.owner_name));
+	job->retries = retries;
+	pod->meta.owner_kind = "Job";
+	put(stage, SOURCE_JOBS, NULL, job);
+	return pod;
 }
 
 struct pod *
@@ -329,8 +342,10 @@ stage_new(void)
 	struct stage *stage = xcalloc(1, sizeof(*stage));
 	struct api *api = fact_new(struct api);
 
-	for (enum source source = SOURCE_API; source <= SOURCE_EVENTS; source++)
+	for (enum source source = SOURCE_API; source <= SOURCE_JOBS; source++)
 		stage_feed(stage, source, NULL);
+	stage_feed(stage, SOURCE_WEBHOOKS, VALIDATING_WEBHOOKS);
+	stage_feed(stage, SOURCE_WEBHOOKS, MUTATING_WEBHOOKS);
 	api->ready = true;
 	api->version = STAGE_VERSION;
 	put(stage, SOURCE_API, NULL, api);

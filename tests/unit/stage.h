@@ -48,6 +48,8 @@ struct node *stage_add_node(struct stage *stage, const char *name, const char *m
 struct workload *stage_add_workload(struct stage *stage, const char *name, int desired);
 /* `node` and `workload` may be NULL. */
 struct pod *stage_add_pod(struct stage *stage, const char *key, const char *node, const char *workload);
+/* Makes the pod a Job's, which survives this many evictions. */
+struct pod *stage_add_job(struct stage *stage, struct pod *pod, int retries);
 struct pod *stage_unready(struct pod *pod, const char *trouble, int64_t for_ms);
 /* A bound claim of the pod's, named "data-" and the pod's name, on a volume with this name. */
 struct claim *stage_add_claim(struct stage *stage, struct pod *pod, const char *volume);

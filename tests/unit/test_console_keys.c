@@ -126,7 +126,7 @@ rollback_names_the_plan_that_was_drawn(void **state)
 	assert_int_equal(rig.fake.request.id, 41);
 
 	rig_open("stop", 60, 16);
-	memset(rig.fake.view.banner.way_back, 'x', sizeof(rig.fake.view.banner.way_back) - 1);
+	memset(rig.fake.view.banner.way_back, 'x', BANNER_PLAN_SIZE - 1);
 	rig_frame();
 	rig_type("B");
 	assert_int_equal(rig.fake.request_count, 0);

@@ -70,7 +70,7 @@ the_longest_plan_and_cause_are_shown_whole(void **state)
 	struct view_banner *banner = &rig.fake.view.banner;
 
 	rig_open("stop", 80, 24);
-	fill(banner->way_back, sizeof(banner->way_back), "END-PLAN");
+	fill(banner->way_back, BANNER_PLAN_SIZE, "END-PLAN");
 	fill(banner->headline, sizeof(banner->headline), "END-CAUSE");
 	fill(banner->note, sizeof(banner->note), "END");
 	fill(banner->next, sizeof(banner->next), "END");

@@ -9,23 +9,61 @@ owners(void **state)
 	FATE_OF("kube-system/canal-worker-1", FATE_STAYS, "DaemonSet");
 	FATE(FATE_STAYS, "static", p->mirror = true);
 	FATE(FATE_LOST, "consent with drain.force", p->meta.owner_kind = NULL);
-	FATE(FATE_INTERRUPTED, "drain.wait-for-jobs", p->meta.owner_kind = "Job");
+	FATE(FATE_INTERRUPTED, "drain.wait-for-jobs", stage_add_job(s, p, 1));
+	FATE(FATE_LOST, "has no retry left", stage_add_job(s, p, 0));
+	FATE(FATE_LOST, "Workflow app-rs may not run it again", p->meta.owner_kind = "Workflow",
+	     p->runs_once = true);
+	FATE(FATE_MOVES, "asks not to be evicted (x/y); fix: consent with drain.force",
+	     p->do_not_evict = "x/y");
+	FATE(FATE_STAYS, "the finalizer x/y holds it", p->phase = PHASE_FAILED, p->finalizer = "x/y");
 	FATE(FATE_STAYS, "waits for its Job", p->meta.owner_kind = "Job",
 	     s->window.drain.wait_for_jobs = true);
-	FATE(FATE_UNKNOWN, "up to Cluster", p->meta.owner_kind = "Cluster");
-	FATE(FATE_UNSCHEDULABLE, "nodeName", WORKLOAD("ReplicaSet/shop/app-rs")->pinned_to = "worker-1");
+	FATE(FATE_MOVES, "has room for it", p->meta.owner_kind = "Cluster");
+	FATE(FATE_UNSCHEDULABLE, "gpu", asks(s, p, "gpu", 1000)->meta.owner_kind = "Cluster");
+	FATE(FATE_UNKNOWN, "up to InstanceManager", p->meta.owner_kind = "InstanceManager");
+	FATE(FATE_STAYS, "nodeName", WORKLOAD("ReplicaSet/shop/app-rs")->pinned_to = "worker-1");
 	FATE(FATE_UNKNOWN, "scheduling gate", WORKLOAD("ReplicaSet/shop/app-rs")->gated = true);
 	FATE(FATE_MOVES, "loses the data of its hostPath", p->host_data = true);
 	FATE(FATE_UNKNOWN, "does not model scheduler x", p->placement.unmodelled = "scheduler x");
 	FATE(FATE_RETURNS, "tolerates the cordon",
 	     list_add(&s->pool, &p->placement.tolerations)->exists = true);
 	FATE(FATE_MOVES, "loses its emptyDir data", p->empty_dir = true);
-	FATE_OF("shop/db-1", FATE_MOVES, "", CRASH(add(s, DB, "worker-2")), add(s, DB, "worker-1"));
+	FATE_OF("shop/db-1", FATE_MOVES, "", CRASH(add(s, DB, "worker-2")), add(s, DB, "worker-1"),
+	        add(s, DB, "worker-3"));
 	FATE_OF("shop/db-1", FATE_UNKNOWN, "only once shop/db-0 is ready", CRASH(add(s, DB, "worker-2")),
-	        add(s, DB, "worker-1"), WORKLOAD(DB)->ordered = true);
+	        add(s, DB, "worker-1"), add(s, DB, "worker-3"), WORKLOAD(DB)->ordered = true);
 	FATE_OF("shop/db-1", FATE_UNKNOWN, "only once shop/db-0 is ready",
 	        asks(s, add(s, DB, "worker-1"), "gpu", 1000), add(s, DB, "worker-1"),
 	        WORKLOAD(DB)->ordered = true);
+	given = replaced;
+	FATE(FATE_UNSCHEDULABLE, "nodeName", WORKLOAD("ReplicaSet/shop/app-rs")->pinned_to = "worker-1");
+}
+
+/* The budget picks the first pod alone, by its role. */
+static struct budget *
+guard_primary(struct stage *s, const char *owner_kind)
+{
+	struct budget *budget = guard(s, "1", NULL, 1, 1);
+
+	stage_set(s, &POD(s, "shop/app-0")->meta.labels, "role", "primary");
+	budget->pods = selector_of(s, "role", "primary");
+	budget->meta.owner_kind = owner_kind;
+	budget->meta.owner_name = "pg";
+	return budget;
+}
+
+static void
+operators_budgets(void **state)
+{
+	given = drained;
+	FATE(FATE_UNKNOWN, "unless its Cluster, pg, changes", twin(s, p, "worker-2"),
+	     guard_primary(s, "Cluster"));
+	FATE(FATE_BLOCKED, "can never allow one", guard_primary(s, "Cluster"));
+	FATE(FATE_UNKNOWN, "until another takes its role", twin(s, p, "worker-2"), guard_primary(s, NULL));
+	FATE(FATE_BLOCKED, "can never allow one", guard_primary(s, NULL));
+	FATE(FATE_UNKNOWN, "unless its VirtualMachineInstance", guard_primary(s, "VirtualMachineInstance"));
+	FATE(FATE_BLOCKED, "does not implement the scale subresource", twin(s, p, "worker-2"),
+	     guard(s, NULL, "1", 2, 1)->sync_error = "jobs.batch does not implement the scale subresource");
 }
 
 static void
@@ -58,9 +96,6 @@ budgets(void **state)
 	FATE(FATE_UNKNOWN, "Longhorn lifts budget shop/app once pvc-7 is detached",
 	     guard(s, "1", NULL, 1, 1)->meta.name = "instance-manager-0a1b",
 	     stage_add_attachment(s, "pvc-7", "worker-1")->driver = "driver.longhorn.io");
-	FATE(FATE_UNKNOWN, "unless its Cluster, pg, changes",
-	     struct meta *meta = &guard(s, "1", NULL, 1, 1)->meta;
-	     meta->owner_kind = "Cluster", meta->owner_name = "pg");
 	FATE_OF("shop/app-1", FATE_BLOCKED, "is spent on pods that do not come back",
 	        twin(s, asks(s, p, "gpu", 1000), "worker-1"), guard(s, NULL, "1", 2, 1));
 	FATE(FATE_MOVES, "", crowd(s, 3000, 4000), twin(s, asks(s, p, "cpu", 1000), "worker-1"),
@@ -199,6 +234,7 @@ main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(owners),
 		cmocka_unit_test(budgets),
+		cmocka_unit_test(operators_budgets),
 		cmocka_unit_test(room),
 		cmocka_unit_test(volumes),
 		cmocka_unit_test(local_data_is_listed_even_without_a_pod),

@@ -266,6 +266,15 @@ version_skew(void **state)
 	                          "spec.infrastructureRef.kind", kind))
 
 static void
+peers_have(struct stage *s, const char *key, const char *value)
+{
+	static const char *const peers[] = { "old/server-1", "node/server-2", "node/server-3" };
+
+	for (size_t i = 0; i < COUNT(peers); i++)
+		stage_set(s, &HOST(s, peers[i])->config, key, value);
+}
+
+static void
 join_config(void **state)
 {
 	struct table table = { &gate_join_config, "new", booted_worker };
@@ -305,6 +314,13 @@ join_config(void **state)
 	ROW(MET, "", OWN("cni", "cilium"), stage_set(s, &SPEC.config, "cni[]", "canal"));
 	ROW(BROKEN, "agent-token differs from", OWN("agent-token", "digest"));
 	ROW(DOUBTFUL, "profile", OWN("profile", "cis"));
+	ROW(BROKEN, "tls-san lacks api.example.com", peers_have(s, "tls-san", "server-2,api.example.com"));
+	ROW(DOUBTFUL, "tls-san", peers_have(s, "tls-san", "server-2,api"), OWN("tls-san", "api"));
+	ROW(DOUBTFUL, "tls-san", peers_have(s, "tls-san", "api"),
+	    stage_set(s, &SPEC.config, "tls-san[]", "new"));
+	ROW(BROKEN, "etcd-s3 is off", peers_have(s, "etcd-s3", "true"));
+	ROW(DOUBTFUL, "etcd-s3", peers_have(s, "etcd-s3", "true"),
+	    stage_set(s, &SPEC.config, "etcd-s3", "false"));
 	ROW(BROKEN, "has its name", stage_add_member(s, "server-4-0123abcd", "10.0.0.99", false));
 	ROW(BROKEN, "has its address", stage_add_member(s, NULL, "10.0.0.40", true));
 	ROW(UNMET, "ambiguous", stage_add_member(s, "server-4-b-0123abcd", "10.0.0.99", true));

@@ -1,5 +1,6 @@
 /* The gates on other systems: their objects carry the upstream field names. */
 #include "core/action.h"
+#include "core/canary.h"
 #include "core/census.h"
 #include "core/gates/resources.h"
 #include "tests/unit/gate_cases.h"
@@ -313,8 +314,8 @@ canary(void **state)
 {
 	struct table table = { &gate_canary, "new", joined_worker };
 
-#define WANTED s->window.canary.image = "busybox"
-	ROW(SKIPPED, "no canary", (void)0);
+#define WANTED s->window.canary.on = true
+	ROW(SKIPPED, "canary: false", (void)0);
 	ROW(UNMET, "no canary has run", WANTED);
 	ROW(MET, "all is well", WANTED,
 	    sent(s, EFFECT_REMOVE_CANARY, "worker-4", 0)->basis = "passed: all is well");
@@ -324,13 +325,84 @@ canary(void **state)
 	    sent(s, EFFECT_REMOVE_CANARY, "worker-2", 0)->basis = "passed: another node");
 }
 
+#define CANARY_NODE(taken) canary_node(stage_scene(s), taken)
+
+static void
+the_canary_finds_an_existing_node(void **state)
+{
+	static const struct taint taint = { "dedicated", "etcd", "NoExecute" };
+	struct stage *s = worker();
+
+	EACH_FACT (struct node, node, feed_all(stage_feed(s, SOURCE_NODES, NULL)))
+		((struct node *)node)->ready = ANSWER_UNKNOWN;
+	assert_null(CANARY_NODE(NULL));
+	NODE(s, "worker-1")->ready = ANSWER_YES;
+	assert_ptr_equal(CANARY_NODE(NULL), NODE(s, "worker-1"));
+	s->replacement->old.dead = true;
+	assert_null(CANARY_NODE(NULL));
+	s->replacement->old.dead = false;
+
+	/* Any other is better than the old node, and one that is open to all pods is best. */
+	NODE(s, "server-1")->ready = ANSWER_YES;
+	NODE(s, "server-1")->cordoned = true;
+	*list_add(&s->pool, &NODE(s, "server-1")->taints) = taint;
+	assert_ptr_equal(CANARY_NODE(NULL), NODE(s, "server-1"));
+	NODE(s, "worker-3")->ready = ANSWER_YES;
+	assert_ptr_equal(CANARY_NODE(NULL), NODE(s, "worker-3"));
+	assert_ptr_equal(CANARY_NODE("worker-3"), NODE(s, "server-1"));
+	stage_free(s);
+}
+
+static struct pod *
+running(struct stage *s, const char *key, const char *image)
+{
+	struct pod *pod = stage_add_pod(s, key, "worker-2", NULL);
+
+	*list_add(&s->pool, &pod->images) = (struct pod_image){ image, "sha256:1" };
+	return pod;
+}
+
+static void
+the_canary_takes_a_busybox_that_the_cluster_runs(void **state)
+{
+	struct stage *s = worker();
+
+	running(s, "shop/like", "registry.example.com/busybox/plus:1");
+	running(s, "shop/private", "secret.example.com/busybox:1")->has_pull_secret = true;
+	running(s, "shop/typo", "wrong.example.com/busybox:1")->images.at->digest = NULL;
+	assert_string_equal(canary_image(stage_scene(s)), "docker.io/library/busybox:1.37");
+	running(s, "shop/helper", "mirror.example.com:5000/library/busybox:1.36");
+	assert_string_equal(canary_image(stage_scene(s)), "mirror.example.com:5000/library/busybox:1.36");
+	s->window.canary.image = "ours:1";
+	assert_string_equal(canary_image(stage_scene(s)), "ours:1");
+	stage_free(s);
+}
+
+static void
+node_ready_needs_the_boot_that_the_host_is_in(void **state)
+{
+	struct table table = { &gate_node_ready, "old", worker };
+
+#define BOOTS(of_node, of_host) NODE(s, "worker-1")->boot_id = (of_node), HOST(s, s->old)->boot_id = (of_host)
+	ROW(UNMET, "not reported since the machine booted", BOOTS("first", "second"));
+	ROW(MET, "Ready", BOOTS("second", "second"));
+	ROW(MET, "Ready", BOOTS("first", "first"), s->progress->old.ended_boot = "first");
+}
+
 int
 main(void)
 {
 	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(controllers), cmocka_unit_test(dns),     cmocka_unit_test(rancher),
-		cmocka_unit_test(netbox),      cmocka_unit_test(storage), cmocka_unit_test(probes),
+		cmocka_unit_test(controllers),
+		cmocka_unit_test(dns),
+		cmocka_unit_test(rancher),
+		cmocka_unit_test(netbox),
+		cmocka_unit_test(storage),
+		cmocka_unit_test(probes),
 		cmocka_unit_test(canary),
+		cmocka_unit_test(the_canary_finds_an_existing_node),
+		cmocka_unit_test(the_canary_takes_a_busybox_that_the_cluster_runs),
+		cmocka_unit_test(node_ready_needs_the_boot_that_the_host_is_in),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -134,6 +134,57 @@ one_writes_and_others_follow(void **state)
 }
 
 static void
+put(const char *text)
+{
+	FILE *file = fopen(path, "w");
+
+	assert_true(file && fputs(text, file) >= 0 && fclose(file) == 0);
+}
+
+static void
+a_journal_that_is_removed_or_cut_is_written_again(void **state)
+{
+	struct journal follower;
+	char aside[PATH_MAX];
+
+	assert_int_equal(OPEN(NOTE("one")), 0);
+	assert_int_equal(append(NOTE("two")), 0);
+	journal_init(&follower, path);
+	assert_int_equal(journal_read(&follower, write_again, NULL, &err), 0);
+	assert_true(journal_is_in_place(&journal) && !journal.rewritten);
+
+	unlink(path);
+	assert_false(journal_is_in_place(&journal));
+	assert_int_equal(append(NOTE("3")), 0);
+	assert_file(NOTE("one") NOTE("two") NOTE("3"));
+	assert_true(journal.rewritten && journal_is_taken(path));
+	assert_int_equal(journal_read(&follower, write_again, NULL, &err), 0);
+	assert_true(str_ends(seen.at, NOTE("two") NOTE("3")));
+	journal_fini(&follower);
+
+	put("");
+	assert_int_equal(append(NOTE("4")), 0);
+	assert_file(NOTE("one") NOTE("two") NOTE("3") NOTE("4"));
+
+	unlink(path);
+	put(NOTE("a colleague's"));
+	assert_int_equal(append(NOTE("5")), 0);
+	assert_file(NOTE("one") NOTE("two") NOTE("3") NOTE("4") NOTE("5"));
+	str_set(aside, "%s.replaced", path);
+	assert_int_equal(unlink(aside), 0);
+}
+
+static void
+a_longer_journal_in_its_place_is_left_alone(void **state)
+{
+	assert_int_equal(OPEN(""), 0);
+	assert_int_equal(append(NOTE("one")), 0);
+	put(NOTE("one") NOTE("from a copy"));
+	assert_int_not_equal(append(NOTE("two")), 0);
+	assert_file(NOTE("one") NOTE("from a copy"));
+}
+
+static void
 a_real_journal_is_read_whole(void **state)
 {
 	struct buf sample = { 0 };
@@ -170,6 +221,8 @@ main(void)
 		cmocka_unit_test(damage_is_named_by_its_line),
 		cmocka_unit_test(a_write_that_does_not_fit_leaves_none_of_itself),
 		cmocka_unit_test(one_writes_and_others_follow),
+		cmocka_unit_test(a_journal_that_is_removed_or_cut_is_written_again),
+		cmocka_unit_test(a_longer_journal_in_its_place_is_left_alone),
 		cmocka_unit_test(a_real_journal_is_read_whole),
 	};
 

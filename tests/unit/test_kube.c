@@ -17,6 +17,7 @@
 #define PAGE(items, more)                                                                                    \
 	"{\"metadata\": {\"resourceVersion\": \"5\", \"continue\": \"" more "\"}, \"items\": [" items "]}"
 #define EVENT(type, object) "{\"type\": \"" type "\", \"object\": " object "}\n"
+#define DENIAL "{\"message\": \"admission webhook \\\"x\\\" denied the request: later\"}"
 #define CAUSE(reason)                                                                                        \
 	"{\"details\": {\"causes\": [{\"reason\": \"" reason "\", \"message\": \"budget db\"}]}}"
 #define LEASE(holder, notes)                                                                                 \
@@ -200,6 +201,9 @@ judges_each_reply_to_an_eviction(void **state)
 		{ "403 Forbidden", CAUSE("NamespaceTerminating"), OUTCOME_NOT_NOW },
 		{ "403 Forbidden", "{}", OUTCOME_FAILED },
 		{ "500 Error", "{\"message\": \"has more than one PodDisruptionBudget\"}", OUTCOME_FAILED },
+		{ "403 Forbidden", DENIAL, OUTCOME_HELD },
+		{ "429 Wait", DENIAL, OUTCOME_HELD },
+		{ "500 Error", DENIAL, OUTCOME_HELD },
 		{ "504 Timeout", "", OUTCOME_UNKNOWN },
 		{ NULL, NULL, OUTCOME_UNKNOWN },
 		{ "429 Wait", CAUSE("DisruptionBudget"), OUTCOME_HELD },

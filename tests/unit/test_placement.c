@@ -139,7 +139,7 @@ followers(void **state)
 	FATE(FATE_UNSCHEDULABLE, "pod affinity", huddles(s, p, HOSTNAME));
 	FATE_OF("shop/app-1", FATE_BLOCKED, "is spent", huddles(s, p, HOSTNAME));
 	FATE_OF("shop/app-1", FATE_MOVES, "worker-2 has room", huddles(s, p, ZONE));
-	FATE(FATE_UNKNOWN, "", huddles(s, p, HOSTNAME), CRASH(POD(s, "shop/app-1")));
+	FATE(FATE_UNKNOWN, "", huddles(s, p, HOSTNAME), CRASH(POD(s, "shop/app-1"))->meta.created_ms--);
 	/* A dead node's pods all go at once. */
 	given = replaced;
 	FATE(FATE_UNSCHEDULABLE, "pod affinity", asks(s, near_db(s, p), "gpu", 1000), FIRST->old.dead = true);

@@ -1,7 +1,5 @@
 /* A drain in waves whose leader does not simply leave. */
-#include "core/pods.h"
-#include "tests/unit/gate_cases.h"
-#include "tests/unit/outlook_stage.h"
+#include "tests/unit/drain_stage.h"
 
 #define APP "Deployment/shop/app"
 #define LEADER "shop/app-0"
@@ -34,59 +32,6 @@ tight(const char *app)
 	add_replacement(s, DRAIN, "worker-1", NULL);
 	NODE(s, "worker-1")->cordoned = true;
 	return s;
-}
-
-static struct job
-job_of(struct stage *s)
-{
-	const struct scene *scene = stage_scene(s);
-
-	return (struct job){ .scene = scene, .task = &s->progress->task, .party = scene->old };
-}
-
-/* At a resume too, the pods and their order are pinned as they are by then. */
-static void
-confirm(struct stage *s)
-{
-	struct brief brief = { &s->pool };
-	struct task task = { .move.action = &action_drain, .started_ms = STAGE_NOW_MS };
-	struct job job = job_of(s);
-
-	job.task = &task;
-	action_drain.describe(&job, &brief);
-	task.pods = brief.pods;
-	task.waves = brief.waves;
-	s->progress->task = task;
-}
-
-/* What the drain does now: "evict POD", or its status after "wait: " or "fail: ". */
-static const char *
-next(struct stage *s)
-{
-	struct job job = job_of(s);
-	enum turn turn = action_drain.next(&job);
-
-	assert_in_range(job.orders.len, 0, 1);
-	if (job.orders.len)
-		return pool_printf(&s->pool, "%s %s", effect_names[job.orders.at->effect.kind],
-		                   job.orders.at->effect.object);
-	return pool_printf(&s->pool, "%s: %s", turn == TURN_FAILED ? "fail" : "wait", str_or(job.status, ""));
-}
-
-static struct attempt *
-evicted(struct stage *s, const char *key, enum outcome outcome)
-{
-	struct attempt *attempt = list_add(&s->pool, &s->progress->attempts);
-
-	*attempt = (struct attempt){ .id = s->progress->attempts.len,
-		                     .kind = EFFECT_EVICT,
-		                     .object = key,
-		                     .uid = POD(s, key)->meta.uid,
-		                     .text = "denied",
-		                     .outcome = outcome,
-		                     .sent_ms = STAGE_NOW_MS,
-		                     .ended_ms = STAGE_NOW_MS };
-	return attempt;
 }
 
 static void

@@ -150,7 +150,7 @@ runbooks_are_resolved(void **state)
 	const struct step *steps = replacement->steps.at;
 
 	assert_string_equal(titles(replacement),
-	                    "power-on validate join node-ready remove-member drain power-off");
+	                    "power-on validate join node-ready run-canary remove-member drain power-off");
 	assert_string_equal(replacement->caveat, "Mind.");
 	assert_true(replacement->rke2 && !replacement->takeover);
 	assert_int_equal(replacement->roles, ROLE_WORKER);
@@ -159,8 +159,9 @@ runbooks_are_resolved(void **state)
 	assert_ptr_equal(steps[1].gates.at[1], gate_find("version-skew"));
 	assert_int_equal(steps[1].side, SIDE_NEW);
 	assert_int_equal(steps[3].side, SIDE_NONE);
-	assert_int_equal(steps[4].roles, ROLE_ETCD);
-	assert_int_equal(steps[4].if_dead, ANSWER_YES);
+	assert_true(steps[4].implied && !steps[5].implied);
+	assert_int_equal(steps[5].roles, ROLE_ETCD);
+	assert_int_equal(steps[5].if_dead, ANSWER_YES);
 	assert_string_equal(load(ONE("runbook: pitwall/runbooks/empty.yaml, old: {name: a}"))->runbook,
 	                    "empty");
 	assert_true(load(ONE("runbook: take, old: {name: a}, new: {name: a, ip: 192.0.2.1}"))->takeover);

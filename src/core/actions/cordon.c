@@ -47,6 +47,15 @@ const struct action action_cordon = {
 	.describe = cordon_describe,
 };
 
+/* A cordon under the bare name is from an action without a window, or from a journal that predates the name.
+ */
+bool
+cordon_is_anothers(const struct scene *scene, const struct node *node)
+{
+	return node->cordoned && node->cordoned_by && !str_eq(node->cordoned_by, "pitwall") &&
+	       !str_eq(node->cordoned_by, window_field_manager(scene->window, scene->pool));
+}
+
 static enum turn
 uncordon_next(struct job *job)
 {
@@ -60,9 +69,11 @@ uncordon_next(struct job *job)
 	const struct hold *hold = run_hold(run, node->meta.name, EFFECT_CORDON);
 	bool ours = hold && str_eq(hold->uid, node->meta.uid);
 	const struct attempt *last = job_attempt(job, EFFECT_UNCORDON, node->meta.name);
+	bool spared = job->task->rolls_back && cordon_is_anothers(job->scene, node);
 
 	/* A cordon of ours that the watch has yet to show is lifted all the same. */
-	if ((node->cordoned && (ours || last || !job->task->rolls_back)) || (ours && !hold->seen && !last))
+	if (!spared &&
+	    ((node->cordoned && (ours || last || !job->task->rolls_back)) || (ours && !hold->seen && !last)))
 		return job_send_to(job, EFFECT_UNCORDON, node, (struct pairs){ 0 });
 	if (node_has_taint(node, TAINT_RETIRING))
 		return job_send_to(job, EFFECT_UNTAINT, node, retiring_taint(job));

@@ -1,7 +1,7 @@
 #include "base/str.h"
 #include "core/action.h"
 #include "core/forecast/forecast.h"
-#include "core/pods.h"
+#include "core/workloads.h"
 
 enum {
 	MOST_IN_FLIGHT = 16,
@@ -9,6 +9,7 @@ enum {
 
 /* How long a rollback lets a budget hold only unready pods before it says that this will not pass. */
 #define STUCK_MS SECONDS(10)
+#define BACKOFF_MOST_MS SECONDS(30)
 
 /* Names the state of the budget that an eviction is sent on. An unready pod spends none of it. */
 static const char *
@@ -37,6 +38,20 @@ spent_on(const struct job *job, const char *basis)
 	return spent;
 }
 
+/* Nothing tells when a webhook will relent, so the wait doubles with each denial. */
+static int64_t
+backoff_ms(const struct job *job, const struct pod *pod)
+{
+	const struct progress *progress = job->scene->progress;
+	int64_t wait_ms = SECONDS(1);
+
+	for (size_t i = job->task->first_attempt; i < progress->attempts.len; i++) {
+		if (str_eq(progress->attempts.at[i].uid, pod->meta.uid))
+			wait_ms = MIN(2 * wait_ms, BACKOFF_MOST_MS);
+	}
+	return wait_ms;
+}
+
 /*
  * The API server decides; the budget's watch only says when asking is worthwhile. So a held pod goes
  * the moment that its budget allows, and no more go at once than it does allow.
@@ -59,7 +74,8 @@ evict(struct job *job, const struct pod *pod)
 		return job_wait(job, "%s is held by budget %s", pod->fact.key, budget->fact.key);
 	if (!held)
 		return job_send(job, effect, basis);
-	if (budget ? !str_eq(last->basis, basis) : job->scene->now_ms >= last->ended_ms + SECONDS(1))
+	if ((budget && !str_eq(last->basis, basis)) ||
+	    ((!budget || budget->allowed > 0) && job->scene->now_ms >= last->ended_ms + backoff_ms(job, pod)))
 		job_order(job, effect, basis);
 	return job_wait(job, "%s is held: %s", pod->fact.key, last->text);
 }
@@ -101,6 +117,30 @@ is_paced(struct job *job)
 	return left_ms > 0 || (pace_ms && job_in_flight(job) + job->orders.len);
 }
 
+/* No stop gate runs in a rollback, so there the wait for a successor has the gate's timeout of its own. */
+static enum turn
+evict_unless_last(struct job *job, const struct pod *pod)
+{
+	const struct scene *scene = job->scene;
+	const char *why = pod_awaits_successor(job, pod);
+	int64_t due_ms = MAX(scene->progress->evicted_ms, job->task->started_ms) +
+	                 judge_timeout(scene, gate_workloads.name, gate_workloads.timeout_ms);
+
+	if (!why)
+		return evict(job, pod);
+	if (pod_has_no_successor(job, pod) && job->task->rolls_back)
+		return job_fail(
+			job,
+			"%s is its workload's only pod, and may not start elsewhere: mend that, or waive "
+			"workloads to accept the outage",
+			pod->fact.key);
+	if (pod_has_no_successor(job, pod))
+		return job_fail(job, "%s is now its workload's only pod: drain again to accept the outage",
+		                pod->fact.key);
+	return job->task->rolls_back && scene->now_ms >= due_ms ? job_fail(job, "%s", why)
+	                                                        : job_wait(job, "%s", why);
+}
+
 static enum turn
 evict_confirmed(struct job *job)
 {
@@ -112,7 +152,9 @@ evict_confirmed(struct job *job)
 	EACH (confirmed, &job->task->pods) {
 		const struct pod *pod = feed_get(pods, confirmed->key);
 
-		if (!pod || !str_eq(pod->meta.uid, confirmed->value))
+		/* Nothing runs in a finished pod, so a finalizer that keeps it does not hold the drain. */
+		if (!pod || !str_eq(pod->meta.uid, confirmed->value) ||
+		    (pod->finalizer && pod_is_finished(pod)))
 			continue;
 		left++;
 		if (is_refused_as_foretold(job, pod)) {
@@ -129,7 +171,7 @@ evict_confirmed(struct job *job)
 			                pod->fact.key);
 		else if (wave_has(job, open, pod) && !is_paced(job) &&
 		         job_in_flight(job) + job->orders.len < MOST_IN_FLIGHT &&
-		         evict(job, pod) == TURN_FAILED)
+		         evict_unless_last(job, pod) == TURN_FAILED)
 			return TURN_FAILED;
 	}
 	if (!left)
@@ -146,6 +188,14 @@ evict_confirmed(struct job *job)
 	return job_wait(job, "%zu of %zu pods left; %s", left, job->task->pods.len, job->status);
 }
 
+static bool
+is_switched_off_next(const struct job *job)
+{
+	return job->task->rolls_back ||
+	       (job->party->side == SIDE_OLD &&
+	        (old_retires(job->scene) || old_step_is_ahead(job->scene, &action_power_off)));
+}
+
 /* "Drained" means that the pods are gone, their owners have recovered and their volumes are detached. */
 static enum turn
 settle(struct job *job, const struct node *node)
@@ -155,9 +205,15 @@ settle(struct job *job, const struct node *node)
 	const struct reading *owners = judge_read(job->judge, scene, &gate_workloads, NULL);
 
 	EACH_FACT (struct pod, pod, feed_on_node(scene_feed(scene, SOURCE_PODS), node->meta.name)) {
-		if (!pod_drain_verdict(scene, pod).stays && !pod_tolerates_cordon(pod) &&
-		    !pod->meta.deleting && !pod_is_finished(pod))
-			return job_fail(job, "%s arrived after the confirmation: drain again", pod->fact.key);
+		const char *holds = is_switched_off_next(job) ? pod_holds_machine(scene, pod) : NULL;
+
+		if (holds)
+			return job_fail(job, "%s", holds);
+		if (pod_is_finished(pod) || pod_drain_verdict(scene, pod).stays || pod_came_back(scene, pod))
+			continue;
+		if (pod->meta.deleting)
+			return job_wait(job, "%s is terminating", pod->fact.key);
+		return job_fail(job, "%s arrived after the confirmation: drain again", pod->fact.key);
 	}
 	if (attachment && !judge_waived(scene, &gate_volumes, job->party))
 		return job_wait(job, "volume %s is still attached", attachment->volume);
@@ -219,20 +275,19 @@ offer_uncordon(const struct job *job, const struct forecast *forecast, struct br
 
 /* The gravest come first, since the list may not fit. */
 static void
-describe_forecast(const struct job *job, struct brief *brief)
+describe_forecast(const struct job *job, const struct forecast *forecast, struct brief *brief)
 {
-	struct forecast forecast = forecast_node(job->scene, job->party);
 	const char *fix = NULL;
 
-	offer_uncordon(job, &forecast, brief);
-	brief_waves(job, brief, &forecast);
-	EACH (prospect, &forecast.pods) {
+	offer_uncordon(job, forecast, brief);
+	brief_waves(job, brief, forecast);
+	EACH (prospect, &forecast->pods) {
 		bool plain = prospect_is_plain(prospect) && prospect->fate == FATE_MOVES;
 
-		if (!pairs_get(&brief->pods, prospect->pod->fact.key))
+		if (!pairs_get(&brief->pods, prospect->pod->fact.key) && !prospect->warning)
 			continue;
 		brief_line(brief, prospect_tone(prospect), "%s%s%s",
-		           prospect_title(&forecast, prospect, brief->pool), plain ? "" : ": ",
+		           prospect_title(forecast, prospect, brief->pool), plain ? "" : ": ",
 		           plain ? "" : prospect->reason);
 		/* What can be consented to is asked for below. */
 		if (prospect->fix && !str_eq(prospect->fix, fix) && prospect->fate != FATE_LOST &&
@@ -249,25 +304,18 @@ drain_describe(const struct job *job, struct brief *brief)
 	const char *name = job->party->target.name;
 	struct facts pods =
 		job->party->node ? feed_on_node(scene_feed(scene, SOURCE_PODS), name) : (struct facts){ 0 };
+	struct forecast forecast = forecast_node(scene, job->party);
 
 	EACH_FACT (struct pod, pod, pods) {
-		struct drain_verdict verdict = pod_drain_verdict(scene, pod);
-		const char *owner =
-			verdict.stays || pod_is_finished(pod) ? NULL : pod_workload_name(scene, pod);
-		const struct workload *workload = workload_find(scene, owner);
-
-		if (verdict.stays)
-			continue;
-		pairs_add(brief->pool, &brief->pods, pod->fact.key, pod->meta.uid);
-		if (workload)
-			pairs_set(brief->pool, &brief->workloads, owner,
-			          pool_printf(brief->pool, "%d", workload_ready_pods(scene, workload)));
+		if (!pod_drain_verdict(scene, pod).stays && !pod_is_pinned(scene, pod))
+			pairs_add(brief->pool, &brief->pods, pod->fact.key, pod->meta.uid);
 	}
+	brief->workloads = workloads_on_node(scene, job->party->node);
+	brief_outages(job, brief, &forecast);
 	brief_line(brief, TONE_PLAIN,
 	           "Evicts %zu pod%s from %s, within budgets; %zu DaemonSet or static stay.", brief->pods.len,
 	           str_plural(brief->pods.len), name, pods.len - brief->pods.len);
-	describe_forecast(job, brief);
-	brief_losses(job, brief);
+	describe_forecast(job, &forecast, brief);
 }
 
 static const char *

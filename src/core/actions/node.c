@@ -93,6 +93,19 @@ const struct action action_restore_labels = {
 	.describe = marks_describe,
 };
 
+/* An earlier task has deleted the Machine, so Rancher will not remove a Node that has registered since. */
+static bool
+has_outlived_its_machine(const struct job *job)
+{
+	const struct progress *progress = job->scene->progress;
+
+	for (size_t i = job->task->first_attempt; i < progress->attempts.len; i++) {
+		if (progress->attempts.at[i].kind == EFFECT_DELETE_MACHINE)
+			return false;
+	}
+	return job->party->state->retirements;
+}
+
 static enum turn
 delete_next(struct job *job)
 {
@@ -115,6 +128,8 @@ delete_next(struct job *job)
 		return job_send_to(job, EFFECT_DELETE_NODE, node, (struct pairs){ 0 });
 	if (!gate_need(scene, SOURCE_RANCHER, RANCHER_MACHINES, &why))
 		return job_wait(job, "%s", why.text);
+	if (!machine && has_outlived_its_machine(job))
+		return job_send_to(job, EFFECT_DELETE_NODE, node, (struct pairs){ 0 });
 	if (!machine || machine->meta.deleting)
 		return job_wait(job, "waiting for Rancher to remove %s", node->meta.name);
 
@@ -184,6 +199,7 @@ const struct action action_delete_node = {
 	            { &gate_etcd_snapshot, GUARD_MEMBER } },
 	.after = { .node = EXPECT_NO, .member = EXPECT_NO },
 	.needs_power = true,
+	.rechecks = true,
 	.lifts = true,
 	.next = delete_next,
 	.describe = delete_describe,

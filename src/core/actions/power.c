@@ -2,6 +2,7 @@
 #include "core/action.h"
 #include "core/doubt.h"
 #include "core/gates/parties.h"
+#include "core/no_return.h"
 
 /* How long a guest that was asked to shut down gets before its power is cut. */
 #define SHUTDOWN_MS MINUTES(2)
@@ -17,17 +18,57 @@ party_twin(const struct scene *scene, const struct party *party)
 	return NULL;
 }
 
-/* Why a machine's address may still be in use, or NULL once it has been silent since `since_ms`. */
+/* The new machine of its takeover has yet to be powered on. */
+static bool
+hands_over(const struct scene *scene, const struct party *party)
+{
+	const struct party *twin = party_twin(scene, party);
+
+	return twin && party_is_old(party) && twin->state->expect.power == EXPECT_NO;
+}
+
+bool
+party_answers_probe(const struct scene *scene, const struct party *party)
+{
+	const struct feed *feed = store_feed(scene->store, SOURCE_ADDRESS, party->target.address);
+	const struct reply *reply = feed_one(feed);
+
+	return party->target.address && hands_over(scene, party) && party->state->expect.power != EXPECT_NO &&
+	       reply && reply->ok && feed_fresh(feed, scene->now_ms);
+}
+
+/* Why an old machine's address may still be in use, or NULL if nothing has shown that since `since_ms`. */
 static const char *
 address_in_use(const struct scene *scene, const struct party *party, int64_t since_ms)
 {
 	const struct feed *feed = store_feed(scene->store, SOURCE_ADDRESS, party->target.address);
 	const struct reply *reply = feed_one(feed);
 	const char *address = str_or(party->target.address, "its address");
+	bool heard = party->state->identity.answered;
 
+	/* SSH may reach it through a jump host, where the probe cannot. */
+	if (!heard && party_fact(scene, party, SOURCE_HOST))
+		return pool_printf(scene->pool, "%s still answers", address);
+	if (!heard && feed->state == FEED_FAILED)
+		return NULL;
 	if (!reply || !feed_fresh(feed, scene->now_ms) || feed->seen_ms < since_ms)
 		return pool_printf(scene->pool, "%s is not yet proven silent", address);
 	return reply->ok ? pool_printf(scene->pool, "%s still answers", address) : NULL;
+}
+
+/* Behind a firewall or a jump host every address is silent. NULL if this one's silence means something. */
+static const char *
+unproven_silence(const struct job *job)
+{
+	const struct party *old = party_taken_over(job->scene, job->party);
+
+	if (!old || old->state->identity.answered)
+		return NULL;
+	return pool_printf(
+		job->scene->pool,
+		"it is unproven that %s is free: the old machine never answered the probe from here, "
+		"so only its power state says that it is off",
+		str_or(old->target.address, "its address"));
 }
 
 static void
@@ -94,6 +135,7 @@ power_on_next(struct job *job)
 	const struct power *power = party_fact(job->scene, party, SOURCE_POWER);
 	const char *address = party->target.address;
 
+	job->note = unproven_silence(job);
 	if (party_by_hand(job->scene, party) && job->task->consents & CONSENT_ATTEST)
 		return TURN_DONE;
 	/* Its answer is the only sign of its power, and may be from before a person switched it off. */
@@ -117,11 +159,10 @@ static const char *
 power_on_refuse(const struct job *job)
 {
 	const struct party *party = job->party, *twin = party_twin(job->scene, party);
+	const char *gone = no_return_reason(job->scene, party);
 
-	if (party_is_old(party) && council_has_lost(&job->scene->council, party))
-		return "its etcd member has been removed, and a removed member must never start again";
-	if (party_is_old(party) && party_is_talos(party) && party->state->expect.service != EXPECT_YES)
-		return "it has been reset";
+	if (gone)
+		return gone;
 	if (twin && party_power(job->scene, twin) != ANSWER_NO)
 		return pool_printf(job->scene->pool,
 		                   "the %s machine has the same identity and is not confirmed off",
@@ -141,6 +182,8 @@ power_on_describe(const struct job *job, struct brief *brief)
 	else
 		brief_line(brief, TONE_PLAIN, "Powers %s on and waits for it to have %s.", target->name,
 		           target->address);
+	if (unproven_silence(job))
+		brief_line(brief, TONE_WARN, "Note: %s.", unproven_silence(job));
 	brief_votes(job, brief, VOTE_RETURNS);
 	describe_control(job, brief, "-on", target->spec->power_on);
 }
@@ -178,7 +221,7 @@ static enum turn
 power_off_next(struct job *job)
 {
 	const struct scene *scene = job->scene;
-	const struct party *party = job->party, *twin = party_twin(scene, party);
+	const struct party *party = job->party;
 	const struct attempt *asked = job_attempt(job, EFFECT_SHUTDOWN, party->target.name);
 	const struct power *power = party_fact(scene, party, SOURCE_POWER);
 	bool attested = party_by_hand(job->scene, party) && job->task->consents & CONSENT_ATTEST;
@@ -186,8 +229,8 @@ power_off_next(struct job *job)
 	if (attested && party_fact(scene, party, SOURCE_HOST))
 		return job_wait(job, "%s still answers", party->target.name);
 	if (attested || party_power(scene, party) == ANSWER_NO) {
-		bool hands_over = twin && party_is_old(party) && twin->state->expect.power == EXPECT_NO;
-		const char *busy = hands_over ? address_in_use(scene, party, job->task->started_ms) : NULL;
+		const char *busy =
+			hands_over(scene, party) ? address_in_use(scene, party, job->task->started_ms) : NULL;
 
 		return busy ? job_wait(job, "%s", busy) : TURN_DONE;
 	}
@@ -208,6 +251,8 @@ power_off_describe(const struct job *job, struct brief *brief)
 {
 	const struct target *target = &job->party->target;
 
+	/* The boot that this ends, whoever powers the machine on again. */
+	brief->pinned = job->party->node ? job->party->node->boot_id : NULL;
 	if (cuts_at_once(job))
 		brief_line(brief, TONE_PLAIN, "Powers %s off.", target->name);
 	else

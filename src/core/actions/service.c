@@ -1,7 +1,9 @@
 /* RKE2's unit on a host: joining, and starting or stopping it for good. */
 #include "base/str.h"
 #include "core/action.h"
+#include "core/gates/parties.h"
 #include "core/join.h"
+#include "core/no_return.h"
 
 /* A kubelet that is up has registered by then, if it ever will. */
 #define REGISTER_MS SECONDS(15)
@@ -123,19 +125,6 @@ has_outlived_its_node(const struct job *job, const struct host *host)
 	       MIN(feed->seen_ms, job->seen_ms) >= job->since_ms + REGISTER_MS;
 }
 
-/* A Node stays Ready for a while after its machine has gone: only a boot that is alive counts. */
-static bool
-is_back(const struct party *party, const struct host *host)
-{
-	const char *boot = party->node->boot_id;
-
-	if (party->node->ready != ANSWER_YES)
-		return false;
-	/* A person may have been asked to power on a machine that was on all along. */
-	return !str_eq(boot, party->state->ended_boot) ||
-	       (host && (host->talos ? host->talos->ready : str_eq(boot, host->boot_id)));
-}
-
 static enum turn
 enable_next(struct job *job)
 {
@@ -151,7 +140,7 @@ enable_next(struct job *job)
 		return job_send(job, (struct effect){ .kind = EFFECT_RESTART }, NULL);
 	if (!node || node->meta.deleting)
 		return job_wait(job, "%s has not registered", party->target.name);
-	if (!is_back(party, host))
+	if (!party_is_ready(party) || party_shows_ended_boot(job->scene, party))
 		return job_wait(job, "%s is not Ready yet", party->target.name);
 	if (!host && party->state->expect.service != EXPECT_YES)
 		return job_wait(job, "%s does not answer over SSH", party->target.name);
@@ -162,9 +151,10 @@ static const char *
 enable_refuse(const struct job *job)
 {
 	const struct party *party = job->party;
+	const char *gone = no_return_reason(job->scene, party);
 
-	if (council_has_lost(&job->scene->council, party))
-		return "its etcd member has been removed, and a removed member must never start again";
+	if (gone)
+		return gone;
 	return party->namesake && party->state->expect.node == EXPECT_NO && job->scene->replacement->takeover
 	               ? "another machine holds its name"
 	               : NULL;

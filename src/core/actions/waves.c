@@ -7,7 +7,7 @@
 #include "base/str.h"
 #include "core/action.h"
 #include "core/forecast/forecast.h"
-#include "core/pods.h"
+#include "core/workloads.h"
 
 /* The scheduler backs off for up to 10 s before it tries a pod again. */
 #define RETRY_MS SECONDS(20)

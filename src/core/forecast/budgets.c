@@ -2,15 +2,14 @@
 #include "base/str.h"
 #include "core/forecast/world.h"
 #include "core/labels.h"
-#include "core/pods.h"
-
-#define STARTING_MS MINUTES(5)
+#include "core/workloads.h"
 
 /* A budget, with the pods that it selects. */
 struct account {
 	const struct budget *budget;
 	int expected, wanted, healthy;
 	int at_risk;              /* those that earlier drains let go, and that may not come back */
+	int selected;             /* The live pods that it selects, once they have been surveyed. */
 	bool scaleless;           /* one of them has an owner without a count of replicas */
 	const struct pod *ailing; /* an unready one, a stuck one first */
 	struct trips evicted;     /* those that it rules on in this drain */
@@ -37,16 +36,6 @@ share_of(const char *text, int total)
 	return (int)(str_ends(text, "%") ? MIN((number * total + 99) / 100, total) : number);
 }
 
-static bool
-is_stuck(const struct scene *scene, const struct pod *pod)
-{
-	int64_t since_ms = pod->ready_changed_ms ? pod->ready_changed_ms : pod->meta.created_ms;
-
-	return str_ends(pod->trouble, "BackOff") || str_ends(pod->trouble, "Error") ||
-	       str_starts(pod->trouble, "ErrImage") || str_eq(pod->trouble, "Unschedulable") ||
-	       scene->now_ms - since_ms > STARTING_MS;
-}
-
 static int
 survey(struct world *world, struct account *account)
 {
@@ -64,7 +53,7 @@ survey(struct world *world, struct account *account)
 		account->scaleless |=
 			str_eq(pod->meta.owner_kind, "Job") || str_eq(pod->meta.owner_kind, "DaemonSet");
 		account->healthy += pod->ready;
-		if (!pod->ready && (!account->ailing || is_stuck(world->scene, pod)))
+		if (!pod->ready && (!account->ailing || pod_is_failing(world->scene, pod)))
 			account->ailing = pod;
 	}
 	return live;
@@ -80,11 +69,13 @@ open_account(struct world *world, struct account *account)
 
 	account->expected = account->healthy = budget->healthy;
 	account->wanted = budget->desired_healthy;
-	if (budget->current && budget->allowed > 0)
+	if (budget->sync_error)
+		account->expected = 0;
+	if (budget->sync_error || (budget->current && budget->allowed > 0))
 		return;
 
 	bool by_scale = budget->max_unavailable || str_ends(budget->min_available, "%");
-	int live = survey(world, account);
+	int live = account->selected = survey(world, account);
 
 	/* The controller cannot count what has no scale, and then allows nothing. */
 	if (by_scale && (account->scaleless || budget->current))
@@ -100,17 +91,52 @@ open_account(struct world *world, struct account *account)
 		account->expected = 0;
 }
 
-/* Operators such as Longhorn's, Rook's and CloudNativePG's lift their own budgets once a node is cordoned. */
+/* Whether the pod's controller, or the budget's own, has another pod that could take the pod's part. */
 static bool
-defer_to_operator(struct world *world, struct trip *trip, const struct budget *budget)
+has_standby(const struct scene *scene, const struct budget *budget, const struct pod *pod)
+{
+	static const enum source owned[] = { SOURCE_PODS, SOURCE_DEPLOYMENTS, SOURCE_STATEFULSETS };
+	size_t siblings = 0;
+
+	for (size_t i = 0; i < COUNT(owned); i++)
+		siblings += feed_owned_by(scene_feed(scene, owned[i]), budget->fact.owner).len;
+	if (siblings > 1)
+		return true;
+
+	struct replicas replicas =
+		pod_role(pod) == POD_REPLICA ? replicas_of(scene, pod) : (struct replicas){ 0 };
+
+	EACH (other, &replicas.pods) {
+		if (*other != pod && pod_is_live(*other))
+			return true;
+	}
+	return false;
+}
+
+/*
+ * Once a node is cordoned, an operator may move the primary's role, and its budget with it, to a standby.
+ * KubeVirt migrates the machine, and Longhorn lifts its budget. With one instance, nothing lifts the hold.
+ */
+static bool
+defer_to_operator(struct world *world, const struct account *account, struct trip *trip)
 {
 	const struct scene *scene = world->scene;
+	const struct budget *budget = account->budget;
+	bool standby = has_standby(scene, budget, trip->pod);
 	const char *volume = NULL;
 
-	if (budget->meta.owner_kind) {
+	if (budget->meta.owner_kind &&
+	    (standby || account->selected > 1 || str_eq(budget->meta.owner_kind, "VirtualMachineInstance"))) {
 		trip_conclude(world, trip, FATE_UNKNOWN, NULL,
 		              "budget %s allows no eviction unless its %s, %s, changes that",
 		              budget->fact.key, budget->meta.owner_kind, budget->meta.owner_name);
+		return true;
+	}
+	if (standby && account->selected == 1) {
+		trip_conclude(
+			world, trip, FATE_UNKNOWN, NULL,
+			"budget %s picks this one pod of its set, and holds it until another takes its role",
+			budget->fact.key);
 		return true;
 	}
 	if (!str_starts(budget->meta.name, "instance-manager-"))
@@ -131,7 +157,14 @@ refuse(struct world *world, const struct account *account, struct trip *trip)
 	const struct pod *ailing = account->ailing;
 	const char *key = budget->fact.key;
 
-	if (defer_to_operator(world, trip, budget))
+	if (budget->sync_error) {
+		trip_conclude(world, trip, FATE_BLOCKED,
+		              "narrow its selector, or give it a whole number as minAvailable",
+		              "budget %s can never allow one: its controller says \"%s\"", key,
+		              budget->sync_error);
+		return;
+	}
+	if (defer_to_operator(world, account, trip))
 		return;
 	if (!account->expected) {
 		trip_conclude(world, trip, FATE_BLOCKED, "give it a whole number as minAvailable",
@@ -155,7 +188,7 @@ refuse(struct world *world, const struct account *account, struct trip *trip)
 		                               : "mend it, or set unhealthyPodEvictionPolicy: AlwaysAllow",
 		              "budget %s allows none while %s is unready (%s)", key, ailing->fact.key,
 		              str_or(ailing->trouble, "starting"));
-		trip->prospect.for_now = !is_stuck(world->scene, ailing);
+		trip->prospect.for_now = !pod_is_failing(world->scene, ailing);
 	}
 }
 

@@ -1,6 +1,8 @@
 /* One drain: who leaves, what becomes of each, and where they may all be afterwards. */
 #include "base/str.h"
+#include "base/text.h"
 #include "core/forecast/world.h"
+#include "core/losses.h"
 #include "core/pods.h"
 
 struct drain {
@@ -18,15 +20,39 @@ report(struct drain *drain, struct prospect prospect)
 	*list_add(drain->world->scene->pool, &drain->forecast->pods) = prospect;
 }
 
-/* Why the drain leaves it alone, or NULL. */
-static const char *
+/* Says why the drain leaves the pod alone. The reason is NULL if the pod is evicted. */
+static struct prospect
 exemption(const struct drain *drain, const struct pod *pod)
 {
 	const struct scene *scene = drain->world->scene;
+	struct prospect stays = { pod, FATE_STAYS };
 
 	if (pod_drain_verdict(scene, pod).stays)
-		return pod->mirror ? "it is a static pod" : "it belongs to a DaemonSet";
-	return !drain->dead && pod_is_awaited(scene, pod) ? "the drain waits for its Job to finish" : NULL;
+		stays.reason = pod->mirror ? "it is a static pod" : "it belongs to a DaemonSet";
+	else if (!drain->dead && pod_is_awaited(scene, pod))
+		stays.reason = "the drain waits for its Job to finish";
+	else if (!drain->site->retires && pod_is_pinned(scene, pod))
+		stays.reason = stays.warning = "its template has nodeName, so it runs on past the cordon";
+	return stays;
+}
+
+/* Nothing runs in such a pod, so it holds no drain. But it stays until someone removes the finalizer. */
+static void
+report_stuck_pods(struct drain *drain)
+{
+	const struct scene *scene = drain->world->scene;
+
+	EACH_FACT (struct pod, pod,
+	           feed_on_node(scene_feed(scene, SOURCE_PODS), drain->site->node->meta.name)) {
+		if (!pod->finalizer || !pod_is_finished(pod) ||
+		    str_starts(pod->finalizer, "batch.kubernetes.io/"))
+			continue;
+
+		const char *reason = text_clean(pool_printf(
+			scene->pool, "it has ended, but the finalizer %s holds it", pod->finalizer));
+
+		report(drain, (struct prospect){ pod, FATE_STAYS, reason, .warning = reason });
+	}
 }
 
 static void
@@ -57,12 +83,12 @@ gather(struct drain *drain)
 	}
 	EACH (resident, &stock->residents) {
 		const struct pod *pod = *resident;
-		const char *why = exemption(drain, pod);
+		struct prospect stays = exemption(drain, pod);
 
-		if (why)
-			report(drain, (struct prospect){ pod, FATE_STAYS, why });
+		if (stays.reason)
+			report(drain, stays);
 		/* Only a StatefulSet waits for a pod's end before it makes the next. */
-		if (why || (pod->meta.deleting && !str_eq(pod->meta.owner_kind, "StatefulSet"))) {
+		if (stays.reason || (pod->meta.deleting && !str_eq(pod->meta.owner_kind, "StatefulSet"))) {
 			stock->residents.at[kept++] = *resident;
 			continue;
 		}
@@ -202,46 +228,16 @@ withdraw_promises(struct drain *drain, const struct ledger *ledger)
 	}
 }
 
-/* Its first few pods settle it for a large workload, which spares counting them all. */
-static bool
-has_more_ready(const struct scene *scene, const char *owner_uid, int count)
-{
-	EACH_FACT (struct pod, pod, feed_owned_by(scene_feed(scene, SOURCE_PODS), owner_uid)) {
-		if (pod->ready && !pod->meta.deleting && !count--)
-			return true;
-	}
-	return false;
-}
-
-/* "shop/web" if every ready pod of its workload may be in this drain, with no budget to pace them. */
-static const char *
-dropped_workload(const struct drain *drain, const struct trip *trip)
-{
-	const struct scene *scene = drain->world->scene;
-	const struct pod *pod = trip->pod;
-	const struct workload *workload = workload_find(scene, pod_workload_name(scene, pod));
-	int here = 0;
-
-	if (!workload || !pod->ready || drain->dead || trip->prospect.fate == FATE_BLOCKED)
-		return NULL;
-	EACH (each, &drain->world->trips)
-		here += (*each)->moving && (*each)->pod->ready &&
-		        str_eq((*each)->pod->fact.owner, pod->fact.owner);
-	if (has_more_ready(scene, pod->fact.owner, here) || here < workload_ready_pods(scene, workload))
-		return NULL;
-
-	const struct budget *budget = here > 1 ? pod_budget(scene, pod) : NULL;
-
-	return budget && budget->desired_healthy > 0 ? NULL : workload->fact.key;
-}
-
 static void
 annotate(struct drain *drain, struct trip *trip)
 {
 	struct world *world = drain->world;
 	struct pool *pool = world->scene->pool;
 	struct prospect *prospect = &trip->prospect;
-	const char *loss = obstacle_loss(trip);
+	const struct pod *pod = trip->pod;
+	const char *loss = pod_has_host_data(world->scene, pod) ? "the data of its hostPath volume"
+	                   : pod->empty_dir                     ? "its emptyDir data"
+	                                                        : NULL;
 
 	for (size_t i = 0; prospect->fate != FATE_LOST && !prospect->again && i < world->sites.len; i++) {
 		struct site *site = &world->sites.at[i];
@@ -249,15 +245,26 @@ annotate(struct drain *drain, struct trip *trip)
 		if (site->doomed && trip_bar(world, trip, site) == BAR_NONE)
 			prospect->again = site->node->meta.name;
 	}
-	prospect->drops = dropped_workload(drain, trip);
+	if (!drain->dead)
+		last_pod_weigh(world, trip);
+	if (pod->do_not_evict && !drain->dead) {
+		prospect->warning = pool_printf(pool, "it asks not to be evicted (%s)", pod->do_not_evict);
+		if (!world->scene->window->drain.force)
+			prospect->fix = str_or(prospect->fix, "consent with drain.force");
+	}
+	if (prospect->fate == FATE_RETURNS && pod->claims.len && drain->site->retires)
+		prospect->warning = "if it does, its volume keeps the machine on, and the run stops";
 	prospect->loses_data = loss;
 	if (loss)
 		prospect->reason = pool_printf(pool, "%s; it loses %s", prospect->reason, loss);
-	if (trip->pod->empty_dir && !prospect->fix && !world->scene->window->drain.delete_emptydir_data)
-		prospect->fix = "consent with drain.delete-emptydir-data";
-	if (prospect->drops)
+	if (pod->empty_dir && !world->scene->window->drain.delete_emptydir_data)
+		prospect->fix = str_or(prospect->fix, "consent with drain.delete-emptydir-data");
+	if (prospect->drops && trip->moving)
 		prospect->reason =
-			pool_printf(pool, "%s; %s drops to zero", prospect->reason, prospect->drops);
+			pool_printf(pool, "%s; outage: %s drops to zero", prospect->reason, prospect->drops);
+	if (prospect->warning)
+		prospect->reason =
+			text_clean(pool_printf(pool, "%s; %s", prospect->reason, prospect->warning));
 }
 
 /* One that has somewhere to go was promised nothing here, so only one that has not is worth a line. */
@@ -335,6 +342,7 @@ evacuate(struct world *world, struct site *site, bool dead, bool last, struct fo
 	site->cordoned = site->emptied = true;
 	site->doomed = site->shut_by_window = false;
 	gather(&drain);
+	report_stuck_pods(&drain);
 
 	const struct ledger *ledger = budgets_hold(world, dead ? &(struct trips){ 0 } : &drain.evicted);
 

@@ -19,7 +19,8 @@ const char *const fate_names[] = {
 bool
 prospect_is_plain(const struct prospect *prospect)
 {
-	return prospect->fate >= FATE_MOVES && !prospect->loses_data && !prospect->drops;
+	return prospect->fate >= FATE_MOVES && !prospect->loses_data && !prospect->drops &&
+	       !prospect->warning;
 }
 
 bool
@@ -82,16 +83,6 @@ action_ahead(const struct scene *scene, const struct step *step)
 	               : NULL;
 }
 
-static bool
-drain_is_ahead(const struct scene *scene)
-{
-	EACH (step, &scene->replacement->steps) {
-		if (step->side == SIDE_OLD && action_ahead(scene, step) == &action_drain)
-			return true;
-	}
-	return false;
-}
-
 /* The taints that a node is born with lift by themselves, and other gates wait for that. */
 static struct site *
 site_of_new(struct world *world, const struct scene *scene, struct forecast *forecast)
@@ -139,6 +130,8 @@ rehearse(struct world *world, const struct scene *scene, struct site *new, bool 
 	struct site *old = scene->old ? world_site(world, scene->old->node) : NULL;
 	bool dead = scene->replacement->old.dead, drained = false;
 
+	if (old)
+		old->retires = old_retires(scene);
 	world->awaited = new;
 	if (new &&new->present)
 		admit(world, new);
@@ -211,7 +204,7 @@ forecast_node(const struct scene *scene, const struct party *party)
 
 	struct forecast *forecast = pool_alloc(scene->pool, sizeof(*forecast));
 
-	if (party->side == SIDE_OLD && drain_is_ahead(scene)) {
+	if (party->side == SIDE_OLD && old_step_is_ahead(scene, &action_drain)) {
 		forecast_window(scene, 1, forecast);
 	} else {
 		world_begin(&world, scene, 0);

@@ -31,18 +31,21 @@ struct prospect {
 	const char *reason;
 	const char *fix;     /* or NULL */
 	const char *again;   /* a node that it may move to and that the window drains later, or NULL */
-	const char *drops;   /* its workload, if the drain may leave that without a ready pod */
+	const char *drops;   /* its workload, if the drain leaves that without a ready pod */
+	const char *outage;  /* With `drops`: why no successor can be ready first. */
+	const char *warning; /* Anything else that the operator should know beforehand, or NULL. */
 	const char *opening; /* a cordoned node that could take it, if no other can; or NULL */
 	int wave;            /* of its eviction, from 1; 0 for one that is not evicted */
 	bool leads;          /* later waves wait until the scheduler has ruled on the pod that replaces it */
 	bool for_now;        /* blocked, but only until pods that are still starting become ready */
 	bool presumed;       /* unschedulable, but only if a machine that has yet to join is as assumed */
 	bool in_wake;        /* blocked, but only because others do not come back */
+	bool may_stay_down;  /* With `drops`: its successor may never start. */
 	bool loses_data;
 };
 
 struct forecast {
-	LIST(struct prospect) pods; /* the gravest first; finished ones are left out */
+	LIST(struct prospect) pods; /* the gravest first; of finished pods, only those that are stuck */
 	const char *assumed;        /* what it takes a machine that has yet to join to be, or NULL */
 };
 
@@ -52,6 +55,8 @@ struct forecast forecast_node(const struct scene *scene, const struct party *par
 void forecast_window(const struct scene *scenes, size_t count, struct forecast *forecasts);
 /* Whether a drain that began now would certainly not end well for it. */
 bool prospect_refuses(const struct prospect *prospect);
+/* What the gate drain-forecast makes of it. */
+enum verdict prospect_verdict(const struct prospect *prospect);
 enum tone prospect_tone(const struct prospect *prospect);
 /* "blocked 2, moves 14, stays 3" */
 const char *forecast_totals(const struct forecast *forecast, struct pool *pool);

@@ -3,23 +3,15 @@
 #include "core/forecast/world.h"
 #include "core/pods.h"
 
-static const struct workload *
-owner_of(const struct scene *scene, const struct pod *pod)
-{
-	enum source source =
-		str_eq(pod->meta.owner_kind, "ReplicaSet") ? SOURCE_REPLICASETS : SOURCE_STATEFULSETS;
-	const struct workload *owner =
-		feed_get_in(scene_feed(scene, source), pod->meta.space, pod->meta.owner_name);
-
-	return owner && str_eq(owner->meta.uid, pod->fact.owner) ? owner : NULL;
-}
-
 static bool
 decided_by_owner(struct world *world, struct trip *trip)
 {
 	const struct pod *pod = trip->pod;
-	const struct workload *owner = owner_of(world->scene, pod);
+	const struct workload *owner = pod_set(world->scene, pod);
 	const char *revision = pairs_get(&pod->meta.labels, "controller-revision-hash");
+	const char *unretried = pod_unretried(world->scene, pod);
+	bool has_set =
+		str_eq(pod->meta.owner_kind, "ReplicaSet") || str_eq(pod->meta.owner_kind, "StatefulSet");
 
 	if (pod_drain_verdict(world->scene, pod).unmanaged)
 		trip_conclude(world, trip, FATE_LOST,
@@ -27,21 +19,25 @@ decided_by_owner(struct world *world, struct trip *trip)
 		                      ? NULL
 		                      : "give it an owner, or consent with drain.force",
 		              "it has no owner, so nothing recreates it");
-	else if (str_eq(pod->meta.owner_kind, "Job"))
+	else if (unretried)
+		trip_conclude(world, trip, FATE_LOST,
+		              world->scene->window->drain.force
+		                      ? NULL
+		                      : "let it finish with drain.wait-for-jobs, or consent with drain.force",
+		              "%s", unretried);
+	else if (pod_role(pod) == POD_BATCH)
 		trip_conclude(world, trip, FATE_INTERRUPTED, "set drain.wait-for-jobs to let it finish",
-		              "Job %s loses this run, which may count against its backoffLimit",
-		              pod->meta.owner_name);
-	else if (!owner || owner->meta.deleting)
+		              "Job %s loses this run, and starts it again", pod->meta.owner_name);
+	else if (pod_role(pod) == POD_OF_NODE || (has_set && (!owner || owner->meta.deleting)))
 		trip_conclude(world, trip, FATE_UNKNOWN, NULL, "whether and how it comes back is up to %s %s",
 		              pod->meta.owner_kind, pod->meta.owner_name);
-	else if (owner->pinned_to)
+	else if (owner && owner->pinned_to)
 		trip_conclude(world, trip, FATE_UNSCHEDULABLE, "remove nodeName from the template",
-		              "its template has nodeName %s, so it comes straight back past the cordon",
-		              owner->pinned_to);
-	else if (owner->gated)
+		              "its template has nodeName %s, so it cannot move", owner->pinned_to);
+	else if (owner && owner->gated)
 		trip_conclude(world, trip, FATE_UNKNOWN, NULL,
 		              "it comes back behind a scheduling gate, which something else must lift");
-	else if (owner->revision && revision && !str_eq(owner->revision, revision))
+	else if (owner && owner->revision && revision && !str_eq(owner->revision, revision))
 		trip_conclude(world, trip, FATE_UNKNOWN, "finish the rollout first",
 		              "it may come back from a newer template of %s", owner->fact.key);
 	else if (pod->placement.unmodelled || trip->overflows)
@@ -68,12 +64,18 @@ obstacle_decides(struct world *world, struct trip *trip)
 	return false;
 }
 
+bool
+claim_is_shareable(const struct claim *claim)
+{
+	return names_has(&claim->access_modes, "ReadWriteMany") ||
+	       names_has(&claim->access_modes, "ReadOnlyMany");
+}
+
 /* Another pod that holds the same claim, and so the volume, on a node of its own choosing; or NULL. */
 static const struct pod *
 sharer_of(struct world *world, const struct trip *trip, const struct claim *claim)
 {
-	if (names_has(&claim->access_modes, "ReadWriteMany") ||
-	    names_has(&claim->access_modes, "ReadOnlyMany"))
+	if (claim_is_shareable(claim))
 		return NULL;
 	EACH_FACT (struct pod, pod,
 	           feed_on_node(scene_feed(world->scene, SOURCE_PODS), trip->pod->fact.node)) {
@@ -128,7 +130,7 @@ void
 obstacle_in_line(struct world *world, struct trip *trip)
 {
 	const struct pod *pod = trip->pod;
-	const struct workload *owner = owner_of(world->scene, pod);
+	const struct workload *owner = pod_set(world->scene, pod);
 
 	if (!owner || !owner->ordered)
 		return;
@@ -140,16 +142,4 @@ obstacle_in_line(struct world *world, struct trip *trip)
 			return;
 		}
 	}
-}
-
-const char *
-obstacle_loss(const struct trip *trip)
-{
-	bool on_host = trip->pod->host_data;
-
-	EACH (volume, &trip->volumes)
-		on_host |= (*volume)->local && !(*volume)->node_terms.len;
-	return on_host                ? "the data of its hostPath volume"
-	       : trip->pod->empty_dir ? "its emptyDir data"
-	                              : NULL;
 }

@@ -1,6 +1,7 @@
 #include "core/forecast/outlook.h"
 
-#include "core/labels.h"
+#include "core/canary.h"
+#include "core/forecast/webhooks.h"
 #include "core/state.h"
 
 static void
@@ -9,6 +10,7 @@ list_steps(struct outlook_item *item, const struct scene *scene)
 	const struct party *old = scene->old;
 	bool crossed = old && old->target.roles & ROLE_ETCD && old->state->expect.member == EXPECT_NO;
 
+	item->canary = canary_summary(scene);
 	for (size_t i = 0; i < scene->replacement->steps.len; i++) {
 		const struct step *step = &scene->replacement->steps.at[i];
 		const struct party *party = step_party(scene, step);
@@ -23,24 +25,34 @@ list_steps(struct outlook_item *item, const struct scene *scene)
 }
 
 static void
-list_local_data(struct outlook_item *item, const struct scene *scene)
+list_losses(struct outlook_item *item, const struct scene *scene)
 {
-	const struct node *node = scene->old ? scene->old->node : NULL;
+	item->local_data = node_local_claims(scene, scene->old ? scene->old->node : NULL);
+	item->losses = losses_ahead(scene);
+	EACH (each, &item->steps) {
+		const struct command *command = each->step->command;
 
-	EACH_FACT (struct volume, volume, feed_all(scene_feed(scene, SOURCE_VOLUMES))) {
-		bool pinned = volume->local;
-
-		if (!node || !volume->claim || !volume->node_terms.len ||
-		    !terms_match(&volume->node_terms, node))
-			continue;
-		/* A CSI driver of local disks pins a volume by the node's name, under a label of its own. */
-		EACH (term, &volume->node_terms) {
-			EACH (requirement, term)
-				pinned |= names_has(&requirement->values, node->meta.name);
-		}
-		if (pinned)
-			names_add(scene->pool, &item->local_data, volume->claim);
+		if (command && !command->undo)
+			names_add(
+				scene->pool, &item->cannot_undo,
+				pool_printf(scene->pool, "the command %s, which has no undo", command->name));
 	}
+	EACH (loss, &item->losses)
+		names_add(scene->pool, &item->cannot_undo, loss->text);
+}
+
+/* Why it is not known whether an outage in the forecast takes an admission webhook down, or NULL. */
+static const char *
+unread_webhooks(const struct scene *scene, const struct forecast *forecast)
+{
+	struct reason why = { 0 };
+
+	EACH (prospect, &forecast->pods) {
+		if (prospect->drops && !webhooks_are_read(scene, prospect->pod, &why))
+			return pool_printf(scene->pool, "%s may serve a webhook: %s", prospect->drops,
+			                   why.text);
+	}
+	return NULL;
 }
 
 /* A scene as it will be when this replacement's turn comes: those before it are over. */
@@ -118,12 +130,19 @@ core_outlook(struct core *core)
 		outlook.order = order_check(scenes, count);
 		forecast_window(scenes, count, forecasts);
 	}
+
+	const char *reused = reuse_trouble(core);
+
+	if (reused)
+		*list_add(pool, &outlook.order.findings) = (struct finding){ reused, true };
 	for (size_t i = 0; i < count; i++) {
 		struct outlook_item *item = &outlook.items.at[turns[i]];
 
 		list_steps(item, &scenes[i]);
-		list_local_data(item, &scenes[i]);
+		list_losses(item, &scenes[i]);
 		item->forecast = forecasts[i];
+		if (!blind && (blind = unread_webhooks(&scenes[i], &item->forecast)))
+			*list_add(pool, &outlook.order.findings) = (struct finding){ blind, true };
 		EACH (prospect, &item->forecast.pods)
 			outlook.go &= prospect->fate > FATE_UNSCHEDULABLE;
 	}

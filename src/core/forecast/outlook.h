@@ -3,6 +3,7 @@
 
 #include "core/core.h"
 #include "core/forecast/forecast.h"
+#include "core/losses.h"
 #include "core/order.h"
 
 struct outlook_step {
@@ -17,7 +18,10 @@ struct outlook_item {
 	enum course course;
 	LIST(struct outlook_step) steps; /* those that apply; none once it is finished or abandoned */
 	struct forecast forecast;
+	const char *canary;      /* what it will do, or NULL */
 	struct names local_data; /* claims on the old node's own disks, whether or not a pod uses them now */
+	struct losses losses;
+	struct names cannot_undo; /* What a rollback does not bring back, in words. */
 };
 
 struct outlook {

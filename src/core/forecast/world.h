@@ -34,6 +34,7 @@ struct site {
 	bool shut_by_window;              /* cordoned by the step cordon-others */
 	bool emptied;                     /* this drain or an earlier one is of it */
 	bool doomed;                      /* a later replacement drains it */
+	bool retires;                     /* Its replacement deletes its Node, or wipes it. */
 	LIST(struct taint) taints;        /* those that keep pods off, but for the cordon's */
 	LIST(struct taint) likely_taints; /* that it may or may not have */
 	LIST(struct pod *) daemons;       /* that a future one will start with */
@@ -193,6 +194,8 @@ int64_t site_read_limit(struct world *world, struct site *site, size_t resource)
 struct site *tenant_site(const struct world *world, struct tenant *tenant);
 const struct claim *pod_claim(const struct scene *scene, const struct pod *pod, const char *name);
 const struct volume *claim_volume(const struct scene *scene, const struct claim *claim);
+/* Pods on several nodes can have it at once. */
+bool claim_is_shareable(const struct claim *claim);
 /* Adds what it asks for. False if that is more kinds of resource than are counted. */
 bool pod_need(struct world *world, const struct pod *pod, struct load *need);
 /* -1 where it is not named. */
@@ -348,8 +351,9 @@ bool obstacle_decides(struct world *world, struct trip *trip);
 void obstacle_qualifies(struct world *world, struct trip *trip);
 /* So may this, once the budgets have ruled: a StatefulSet's pod waits for those before it. */
 void obstacle_in_line(struct world *world, struct trip *trip);
-/* The data that stays behind when it leaves, or NULL. */
-const char *obstacle_loss(const struct trip *trip);
+
+/* last_pod.c: once the fates are final, names the outage that the pod's eviction causes, or refuses it. */
+void last_pod_weigh(struct world *world, struct trip *trip);
 
 /* budgets.c. Before the pods of a drain are placed: blocks those that will never be let go. */
 struct ledger *budgets_hold(struct world *world, const struct trips *evicted);

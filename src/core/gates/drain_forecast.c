@@ -1,14 +1,16 @@
 #include "base/str.h"
 #include "core/action.h"
 #include "core/forecast/forecast.h"
+#include "core/forecast/webhooks.h"
 #include "core/gates/parties.h"
+#include "core/wants.h"
 
-static enum verdict
-verdict_of(const struct prospect *prospect)
+enum verdict
+prospect_verdict(const struct prospect *prospect)
 {
 	if (prospect_refuses(prospect))
 		return BROKEN;
-	return prospect->fate < FATE_MOVES || prospect->loses_data ? DOUBTFUL : MET;
+	return prospect->fate < FATE_MOVES || prospect->loses_data || prospect->warning ? DOUBTFUL : MET;
 }
 
 /* Half-way through a drain, spent budgets and pods without a node are only its own doing. */
@@ -33,6 +35,7 @@ check(const struct scene *scene, const struct party *party, struct reason *why)
 {
 	struct tally tally = { why };
 	size_t moving = 0;
+	const char *outage = NULL;
 
 	if (party_excuse(party) || !party->node)
 		return because(why, SKIPPED, "%s", str_or(party_excuse(party), "it has no Node"));
@@ -42,9 +45,16 @@ check(const struct scene *scene, const struct party *party, struct reason *why)
 	struct forecast forecast = forecast_node(scene, party);
 
 	EACH (prospect, &forecast.pods) {
-		enum verdict verdict = verdict_of(prospect);
+		enum verdict verdict = prospect_verdict(prospect);
+		struct reason unread = { 0 };
 
 		moving += prospect->fate == FATE_MOVES;
+		outage = str_or(outage, prospect->drops);
+		if (prospect->drops && !webhooks_are_read(scene, prospect->pod, &unread)) {
+			why->loading |= unread.loading;
+			tally_add(&tally, UNKNOWN, "%s may serve a webhook: %s", prospect->drops,
+			          unread.text);
+		}
 		if (verdict != MET && tally_add(&tally, verdict, "%s %s: %s%s%s", prospect->pod->fact.key,
 		                                fate_names[prospect->fate], prospect->reason,
 		                                prospect->fix ? "; fix: " : "", str_or(prospect->fix, "")))
@@ -52,7 +62,15 @@ check(const struct scene *scene, const struct party *party, struct reason *why)
 	}
 	if (!moving)
 		return tally_end(&tally, MET, "no pod has to move");
-	return tally_end(&tally, MET, "%zu pod%s will move", moving, str_plural(moving));
+	return tally_end(&tally, MET, "%zu pod%s will move%s%s", moving, str_plural(moving),
+	                 outage ? ", with an outage of " : "", str_or(outage, ""));
+}
+
+static void
+wants(const struct scene *scene, struct wanter *wanter)
+{
+	wanter_add(wanter, SOURCE_JOBS, NULL);
+	webhooks_want(scene, wanter);
 }
 
 const struct gate gate_drain_forecast = {
@@ -64,4 +82,5 @@ const struct gate gate_drain_forecast = {
 	.timeout_ms = MINUTES(2),
 	.advice = true,
 	.check = check,
+	.wants = wants,
 };

@@ -1,6 +1,7 @@
 #include "base/str.h"
 #include "core/gates/parties.h"
 #include "core/join.h"
+#include "core/order.h"
 #include "core/references.h"
 #include "core/talos/plan.h"
 
@@ -71,6 +72,20 @@ check_rancher(struct tally *tally, const struct scene *scene, const struct party
 		          "Rancher owns this cluster: the window needs rancher.url and rancher.registration");
 }
 
+/* The host is a machine of an earlier replacement: what counts is who answers there after that. */
+static void
+check_future_server(struct tally *tally, const struct scene *scene, const struct party *holder,
+                    const char *host)
+{
+	EACH (other, &scene->machines) {
+		if (other->progress == holder->progress && party_is_new(other) &&
+		    party_answers_to(other, host))
+			return;
+	}
+	if (holder->progress->replacement->rke2)
+		tally_add(tally, BROKEN, "server %s is retired before this machine joins", host);
+}
+
 static void
 check_server_url(struct tally *tally, const struct scene *scene, const struct party *party, const char *url)
 {
@@ -97,6 +112,8 @@ check_server_url(struct tally *tally, const struct scene *scene, const struct pa
 	else if (party_answers_to(party, host) || str_eq(host, "localhost") || str_starts(host, "127.") ||
 	         str_eq(host, "::1"))
 		tally_add(tally, BROKEN, "server %s is this machine itself", host);
+	else if (holder && order_precedes(scene, holder->progress, party->progress))
+		check_future_server(tally, scene, holder, host);
 	else if (holder && !party_serves(holder))
 		tally_add(tally, BROKEN, "server %s: %s", host, party_excuse(holder));
 	else if (holder && party_is_old(holder) && holder->progress->replacement->rke2)
@@ -156,6 +173,50 @@ check_password(struct tally *tally, const struct scene *scene, const struct part
 		          is_server ? " server token" : "");
 }
 
+/* A name that is on every server's certificate, and is no server's own, is the one that clients use. */
+static bool
+is_shared_name(const struct scene *scene, const char *name)
+{
+	EACH (server, &scene->servers) {
+		const struct host *host =
+			party_serves(server) ? party_fact(scene, server, SOURCE_HOST) : NULL;
+		struct names names =
+			join_split(scene->pool, host ? pairs_get(&host->config, "tls-san") : NULL);
+
+		if (party_answers_to(server, name) || (host && !names_has(&names, name)))
+			return false;
+	}
+	return true;
+}
+
+/* A server joins without these, but clients or the snapshots then fail. What the window states is meant. */
+static void
+check_lost_settings(struct tally *tally, const struct scene *scene, const struct party *party,
+                    const struct host *host, const struct host *model)
+{
+	struct pairs stated = join_stated(scene->pool, scene->window, party->target.spec);
+	struct names own = join_split(scene->pool, pairs_get(&host->config, "tls-san"));
+	struct names theirs = join_split(scene->pool, pairs_get(&model->config, "tls-san"));
+	bool states_names = join_states(&stated, "tls-san") || join_states(&stated, "tls-san+");
+
+	EACH (name, &theirs) {
+		if (party->target.roles & ROLE_CONTROL_PLANE && !states_names && !names_has(&own, *name) &&
+		    is_shared_name(scene, *name))
+			tally_add(
+				tally, BROKEN,
+				"tls-san lacks %s, so clients that use it would fail here: add it, or state "
+				"tls-san in the window",
+				*name);
+	}
+	if (party->target.roles & ROLE_ETCD && !join_states(&stated, "etcd-s3") &&
+	    str_eq_nocase(pairs_get(&model->config, "etcd-s3"), "true") &&
+	    !str_eq_nocase(pairs_get(&host->config, "etcd-s3"), "true"))
+		tally_add(
+			tally, BROKEN,
+			"etcd-s3 is off, so its snapshots would stay on the node: set it as on its peers, or "
+			"state etcd-s3 in the window");
+}
+
 static void
 check_settings(struct tally *tally, const struct scene *scene, const struct party *party,
                const struct host *host)
@@ -177,6 +238,8 @@ check_settings(struct tally *tally, const struct scene *scene, const struct part
 		          peer->target.name);
 	else if (host->has_token)
 		check_password(tally, scene, party, host);
+	if (model)
+		check_lost_settings(tally, scene, party, host, model);
 	for (size_t i = 0; model && is_server && i < COUNT(shared); i++) {
 		const char *key = shared[i].key;
 		const char *own = str_or(join_setting(scene, &settings, host, key), shared[i].otherwise);
@@ -223,6 +286,8 @@ check_membership(struct tally *tally, const struct scene *scene, const struct pa
 			tally_add(tally, BROKEN, "member %s has its name", seat->member->name);
 		else if (str_eq(seat->member->address, party->target.address))
 			tally_add(tally, BROKEN, "member %s has its address", name);
+		else if (scene->window->staging) /* The window may itself remove a dead member first. */
+			continue;
 		else if (seat->member->learner)
 			tally_add(tally, UNMET, "%s is a learner, and etcd takes one at a time", name);
 		else if (!seat->healthy)

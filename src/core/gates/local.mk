@@ -5,7 +5,7 @@ src_core_libcore_a_SOURCES += \
 	src/core/pods.c src/core/pods.h \
 	src/core/gates/probes.c src/core/outages.c src/core/probes.h \
 	src/core/wants.h src/core/window_site.h \
-	src/core/actions/canary.c \
+	src/core/canary.c src/core/canary.h src/core/actions/canary.c \
 	src/core/references.c src/core/references.h \
 	src/core/gates/api_ready.c \
 	src/core/gates/controllers.c \
@@ -30,6 +30,7 @@ src_core_libcore_a_SOURCES += \
 	src/core/gates/service.c \
 	src/core/gates/skew.c src/core/gates/skew.h \
 	src/core/gates/tally.c src/core/gates/tally.h \
+	src/core/gates/workloads.c \
 	src/core/gates/volumes.c
 
 # For any test of the core: list $(stage_sources) in its _SOURCES.

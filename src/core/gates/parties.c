@@ -3,6 +3,7 @@
 #include <ctype.h>
 
 #include "base/str.h"
+#include "core/doubt.h"
 
 bool
 party_is_new(const struct party *party)
@@ -54,6 +55,26 @@ bool
 party_is_ready(const struct party *party)
 {
 	return party->node && party->node->ready == ANSWER_YES;
+}
+
+bool
+party_shows_ended_boot(const struct scene *scene, const struct party *party)
+{
+	const char *boot = party->node ? party->node->boot_id : NULL;
+	const struct attempt *switched = doubt_last_power_change(scene, party);
+	const struct host *host = party_fact(scene, party, SOURCE_HOST);
+
+	if (str_empty(boot))
+		return false;
+	if (switched && store_feed(scene->store, SOURCE_HOST, party->target.id)->seen_ms < switched->sent_ms)
+		host = NULL;
+	/* The host knows best, also of a restart that this window did not make. */
+	if (host && !str_empty(host->boot_id))
+		return !str_eq(boot, host->boot_id);
+	/* A person may have been asked to power on a machine that was on all along. */
+	if (host && host->talos && host->talos->ready && party_by_hand(scene, party))
+		return false;
+	return str_eq(boot, party->state->ended_boot);
 }
 
 const char *

@@ -15,6 +15,8 @@ bool party_awaits_join(const struct party *party);
 /* Its power state can be read. */
 bool party_has_power(const struct party *party);
 bool party_is_ready(const struct party *party);
+/* Its Node was last written by a boot that has ended, so that its Ready says nothing of the present. */
+bool party_shows_ended_boot(const struct scene *scene, const struct party *party);
 /* Why it is not expected to serve, such as "powered off"; NULL if it is. */
 const char *party_excuse(const struct party *party);
 /* What a fault on it weighs: one on a node that the replacement does not name only warns. */

@@ -1,6 +1,6 @@
 /* Asks the API server beforehand for each right that the window's changes and its rollback would use. */
 #include "base/str.h"
-#include "core/action.h"
+#include "core/canary.h"
 #include "core/gates/resources.h"
 
 /* As subjects of SOURCE_RIGHT. */
@@ -30,7 +30,7 @@ rights_needed(const struct scene *scene)
 		names_add(scene->pool, &rights, "delete nodes");
 	if (joins)
 		names_add(scene->pool, &rights, "delete pods");
-	if (joins && window->canary.image) {
+	if (joins && canary_is_on(window)) {
 		names_add(scene->pool, &rights,
 		          pool_printf(scene->pool, "create jobs.batch %s", window->canary.space));
 		names_add(scene->pool, &rights,
@@ -69,7 +69,11 @@ check(const struct scene *scene, const struct party *unused, struct reason *why)
 			           space ? " in " : "", str_or(space, ""));
 	}
 	if (*missing)
-		return because(why, BROKEN, "this user may not %s", missing);
+		return because(
+			why, BROKEN, "this user may not %s%s", missing,
+			strstr(missing, "jobs.batch")
+				? ". The Jobs are the canary's: set canary.namespace, or 'canary: false'"
+				: "");
 	return because(why, MET, "this user has the %zu rights to act", rights.len);
 }
 

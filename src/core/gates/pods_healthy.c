@@ -1,7 +1,8 @@
-/* Pods across the cluster, and the workloads that a drain has moved. */
+/* Pods across the cluster. */
 #include "base/str.h"
+#include "core/canary.h"
 #include "core/gates/parties.h"
-#include "core/pods.h"
+#include "core/workloads.h"
 
 #define LOOP_RESTARTS 3
 #define BACKOFF_MAX_MS MINUTES(5)
@@ -53,6 +54,13 @@ node_of(const struct pod *pod)
 		}
 	}
 	return NULL;
+}
+
+/* A CronJob's pod is unready for a moment at each end of every run. */
+static bool
+is_ordinary_run(const struct scene *scene, const struct pod *pod)
+{
+	return pod_role(pod) == POD_BATCH && !pod_is_failing(scene, pod) && !is_looping(scene, pod);
 }
 
 static const struct party *
@@ -141,7 +149,7 @@ check_pods(const struct scene *scene, const struct party *party, struct reason *
 			ready++;
 			continue;
 		}
-		if (pod->meta.deleting || pod_is_finished(pod))
+		if (!pod_is_live(pod) || is_ordinary_run(scene, pod) || pod_is_canary(pod))
 			continue;
 
 		struct fault fault = weigh(scene, pod, &loss);
@@ -174,46 +182,4 @@ const struct gate gate_pods_healthy = {
 	.sources = NEEDS(NODES) | NEEDS(PODS) | NEEDS(REPLICASETS),
 	.timeout_ms = MINUTES(5),
 	.check = check_pods,
-};
-
-static enum verdict
-check_workloads(const struct scene *scene, const struct party *party, struct reason *why)
-{
-	const struct progress *progress = scene->progress;
-	struct tally tally = { why };
-
-	EACH (moved, &progress->moved) {
-		const struct workload *workload = workload_find(scene, moved->workload);
-
-		if (!workload || workload->meta.deleting)
-			continue;
-
-		int ready = workload_ready_pods(scene, workload),
-		    needed = MIN(moved->ready, workload->desired);
-
-		if (ready >= needed)
-			continue;
-
-		const struct pod *pod = workload_unready_pod(scene, workload);
-
-		if (tally_add(&tally, SETTLING, "%s %d/%d ready: %s", workload->fact.key, ready, needed,
-		              pod ? str_or(pod->trouble, "starting") : "no new pod yet")) {
-			why->since_ms = progress->evicted_ms;
-			why->node = pod ? pod->fact.node : NULL;
-			why->pod = pod ? pod->fact.key : NULL;
-		}
-	}
-	if (!progress->moved.len)
-		return because(why, MET, "none moved");
-	return tally_end(&tally, MET, "%zu moved and recovered", progress->moved.len);
-}
-
-const struct gate gate_workloads = {
-	.name = "workloads",
-	.help = "Each workload that a drain moved has as many ready pods as before.",
-	.pane = PANE_PODS,
-	.scope = ON_CLUSTER,
-	.sources = NEEDS(PODS) | NEEDS(DEPLOYMENTS) | NEEDS(REPLICASETS) | NEEDS(STATEFULSETS),
-	.timeout_ms = MINUTES(5),
-	.check = check_workloads,
 };

@@ -65,6 +65,8 @@ check_ready(const struct scene *scene, const struct party *party, struct reason 
 		return because(why, fault, "NotReady: %s",
 		               str_or(node->ready_message, "no status from its kubelet"));
 	}
+	if (party_shows_ended_boot(scene, party))
+		return because(why, fault, "its kubelet has not reported since the machine booted");
 	if (names_has(&node->pressures, "NetworkUnavailable"))
 		return because(why, fault, "NetworkUnavailable");
 	if (node_has_taint(node, "node.cloudprovider.kubernetes.io/uninitialized"))
@@ -78,7 +80,7 @@ check_ready(const struct scene *scene, const struct party *party, struct reason 
 
 const struct gate gate_node_ready = {
 	.name = "node-ready",
-	.help = "The Node is registered and Ready.",
+	.help = "The Node is registered and Ready, by a report from the machine's present boot.",
 	.pane = PANE_SERVICE,
 	.scope = ON_ANY,
 	.sources = NEEDS(NODES),

@@ -3,6 +3,7 @@
 #include "base/str.h"
 #include "core/gates/parties.h"
 #include "core/join.h"
+#include "core/order.h"
 #include "core/talos/plan.h"
 
 /* If a 3.6 member joins members older than this, removed members can reappear. */
@@ -155,7 +156,7 @@ check(const struct scene *scene, const struct party *party, struct reason *why)
 	if (!units_parse_version(text, &version))
 		return because(why, UNKNOWN, "%s is no version", text);
 
-	struct skew skew = skew_observe(scene, party);
+	struct skew skew = scene->window->staging ? order_skew(scene) : skew_observe(scene, party);
 
 	return skew_judge(&skew, version, party->target.roles, party_predecessor(scene, party), why);
 }

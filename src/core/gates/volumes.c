@@ -1,6 +1,6 @@
 #include "base/str.h"
 #include "core/gates/parties.h"
-#include "core/pods.h"
+#include "core/workloads.h"
 
 static const struct claim *
 claim_of(const struct scene *scene, const struct pod *pod, const char *name)

@@ -3,14 +3,32 @@
 #include "base/str.h"
 #include "base/text.h"
 
+size_t
+line_fit(const char *text)
+{
+	size_t len = strnlen(text, LINE_SIZE);
+
+	if (len < LINE_SIZE)
+		return len;
+
+	const char *space = memrchr(text, ' ', len);
+
+	if (space && space > text + strspn(text, " "))
+		return (size_t)(space - text);
+	while (--len > 1 && ((unsigned char)text[len] & 0xc0) == 0x80)
+		continue;
+	return len;
+}
+
 static void
 add_text(struct lines *lines, enum tone tone, const char *text)
 {
 	do {
 		struct line row = { .tone = tone };
+		size_t len = lines->wraps ? line_fit(text) : strlen(text);
 
-		str_set(row.text, "%s", text);
-		text += strlen(row.text);
+		str_set(row.text, "%.*s", (int)len, text);
+		text += len;
 		if (lines->total >= lines->first && lines->total - lines->first < lines->room)
 			lines->rows[lines->total - lines->first] = row;
 		lines->total++;

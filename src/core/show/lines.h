@@ -24,3 +24,5 @@ size_t lines_kept(const struct lines *lines);
 /* As str_set, but cleaned, and before it is cut: half a secret would not be recognised. */
 #define clean_set(array, ...) clean_format(array, sizeof(array), __VA_ARGS__)
 void clean_format(char *out, size_t size, const char *format, ...) PRINTF(3, 4);
+/* How much of a text goes into one struct line, if the rest goes on in the next: whole words, if any fit. */
+size_t line_fit(const char *text);

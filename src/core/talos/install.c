@@ -19,12 +19,34 @@ send_to_machine(struct job *job, struct effect effect, const char *basis)
 	return job_send(job, effect, basis);
 }
 
+bool
+talos_lacks_fingerprint(const struct party *party)
+{
+	return !party->target.spec->talos.fingerprint && !party->target.spec->talos.unpinned;
+}
+
+/* The fingerprint that a person is to confirm, or NULL. */
+static const char *
+shown_fingerprint(const struct talos_plan *plan)
+{
+	return talos_lacks_fingerprint(plan->party) && plan->host ? plan->host->talos->fingerprint : NULL;
+}
+
+/* What a confirmation pins. Its last word is the fingerprint that it showed. */
 static const char *
 machine_and_config(const struct talos_plan *plan)
 {
 	if (!plan->host || !plan->files || !plan->files->rendered.digest)
 		return NULL;
-	return pool_printf(plan->scene->pool, "%s %s", plan->files->rendered.digest, plan->host->host_key);
+	return pool_printf(plan->scene->pool, "%s %s %s", plan->files->rendered.digest, plan->host->host_key,
+	                   str_or(shown_fingerprint(plan), "-"));
+}
+
+static bool
+is_confirmed(const struct job *job, const char *fingerprint)
+{
+	return fingerprint && job->task->consents & CONSENT_FINGERPRINT && job->task->pinned &&
+	       str_ends(job->task->pinned, fingerprint);
 }
 
 static enum turn
@@ -47,6 +69,9 @@ apply_next(struct job *job)
 		                last ? party->target.address : talos_maintenance_address(party));
 	if (!now)
 		return job_wait(job, "its config cannot be read");
+	if (talos_lacks_fingerprint(party) && !is_confirmed(job, talos->fingerprint))
+		return job_fail(job, "its certificate has the fingerprint %s, which nobody has confirmed",
+		                str_or(talos->fingerprint, "(unreadable)"));
 	/* Once one may have arrived the guards are not asked again, so only that same config may follow. */
 	if (last && party->state->expect.service != EXPECT_NO
 	            ? !str_eq(last->uid, plan.files->rendered.digest)
@@ -54,7 +79,11 @@ apply_next(struct job *job)
 		return job_fail(job, "the machine or its config has changed since it was confirmed");
 	effect.uid = plan.files->rendered.digest;
 	pairs_add(job->scene->pool, &effect.values, "maintenance", talos_maintenance_address(party));
-	return send_to_machine(job, effect, NULL);
+
+	const char *fingerprint = str_or(party->target.spec->talos.fingerprint, shown_fingerprint(&plan));
+
+	pairs_add(job->scene->pool, &effect.values, "fingerprint", fingerprint);
+	return send_to_machine(job, effect, fingerprint);
 }
 
 static void
@@ -72,8 +101,14 @@ apply_describe(const struct job *job, struct brief *brief)
 	if (plan.disk)
 		brief_line(brief, TONE_BAD, "Overwrites %s.", talos_disk_text(brief->pool, plan.disk));
 	brief_votes(job, brief, VOTE_JOINS);
-	if (!party->target.spec->talos.fingerprint)
+	if (party->target.spec->talos.unpinned)
 		brief_line(brief, TONE_WARN, "No fingerprint is pinned: whatever answers gets the secrets.");
+	if (shown_fingerprint(&plan)) {
+		brief_line(brief, TONE_WARN,
+		           "The cluster's secrets go only to the certificate with this fingerprint:");
+		brief_line(brief, TONE_WARN, "  %s", shown_fingerprint(&plan));
+		brief_consent(brief, CONSENT_FINGERPRINT, "Its console shows %s", shown_fingerprint(&plan));
+	}
 	buf_shell_word(&path, str_or(plan.files ? plan.files->rendered.path : NULL, "FILE"));
 	brief_line(brief, TONE_COMMAND, "talosctl apply-config -i -n %s -m %s -f %s",
 	           talos_maintenance_address(party), mode, path.at);
@@ -122,13 +157,15 @@ leaves_gracefully(const struct job *job)
 	return party_is_ready(job->party);
 }
 
-/* The latest of this try at the replacement, whichever task sent it. */
+/* The latest, whichever task sent it. A new machine is installed afresh in each try; an old one stays wiped.
+ */
 static const struct attempt *
 reset_sent(const struct scene *scene, const struct party *party)
 {
 	const struct progress *progress = scene->progress;
+	size_t first = party->side == SIDE_OLD ? 0 : progress->attempts_before;
 
-	for (size_t i = progress->attempts.len; i-- > progress->attempts_before;) {
+	for (size_t i = progress->attempts.len; i-- > first;) {
 		const struct attempt *attempt = &progress->attempts.at[i];
 
 		if (attempt->kind == EFFECT_RESET && attempt->machine == party->state &&

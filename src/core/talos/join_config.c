@@ -91,7 +91,8 @@ static void
 check_members(struct tally *tally, const struct scene *scene, const struct party *party)
 {
 	const struct seat *inherited = council_seat(&scene->council, party_taken_over(scene, party));
-	bool seeks_seat = party->target.roles & ROLE_ETCD && !scene->window->staging;
+	bool seeks_seat = party->target.roles & ROLE_ETCD && !scene->window->staging &&
+	                  scene->progress == run_current(scene->run);
 
 	EACH (seat, &scene->council.seats) {
 		if (seat == inherited)

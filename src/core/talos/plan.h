@@ -57,3 +57,5 @@ const struct talos_node *talos_rendered(const struct talos_plan *plan);
 bool talos_render_is_ahead(const struct scene *scene);
 /* Why a service stands in the node's way, or NULL. */
 const char *talos_service_trouble(struct pool *pool, const struct talos_service *service);
+/* The window neither pins its certificate nor does without, so a person must confirm the one that is seen. */
+bool talos_lacks_fingerprint(const struct party *party);

@@ -8,7 +8,8 @@ enum {
 
 static const char peer_script[] = "trap exit TERM; httpd -f -p 8080 -h /etc & wait";
 
-/* Routes and rules may take some seconds to reach a node that has just joined. */
+/* Routes and rules may take some seconds to reach a node that has just joined. An old busybox has no -type.
+ */
 static const char canary_script[] =
 	"trap 'exit 1' TERM\n"
 	"try() {\n"
@@ -20,8 +21,11 @@ static const char canary_script[] =
 	"  case $key in search) name=$SERVICE.$second;; esac\n"
 	"done </etc/resolv.conf\n"
 	"test -z \"$PEER\" || try \"reach a pod on another node, at $PEER\" nc -w 3 \"$PEER\" 8080 -e true\n"
-	"try \"resolve $name\" nslookup -type=\"$RECORD\" \"$name\"\n"
-	"try \"reach the Service $SERVICE on port $PORT\" nc -w 3 \"$name\" \"$PORT\" -e true\n"
+	"resolve() { nslookup -type=\"$RECORD\" \"$name\" || nslookup \"$name\"; }\n"
+	"if test -n \"$SERVICE\"; then\n"
+	"  try \"resolve $name\" resolve\n"
+	"  try \"reach the Service $SERVICE on port $PORT\" nc -w 3 \"$name\" \"$PORT\" -e true\n"
+	"fi\n"
 	"test ! -d /canary || try 'write to its volume' sh -c 'echo ok >/canary/file && test -s "
 	"/canary/file'\n";
 
@@ -38,16 +42,17 @@ container(const struct window_canary *canary, const struct pairs *values, bool i
 	char port[16];
 
 	str_set(port, "%d", canary->port);
-	return json_pack("{s:s, s:s, s:[s,s,s], s:[o,o,o,o], s:s, s:{s:{s:s, s:s}, s:{s:s, s:s}}, s:{s:b, "
-	                 "s:b, s:{s:[s]}}}",
-	                 "name", "canary", "image", canary->image, "command", "sh", "-c",
-	                 is_peer ? peer_script : canary_script, "env", variable("SERVICE", canary->service),
-	                 variable("PORT", port), variable("PEER", peer),
-	                 variable("RECORD", strchr(peer, ':') ? "aaaa" : "a"), "terminationMessagePolicy",
-	                 "FallbackToLogsOnError", "resources", "requests", "cpu", "10m", "memory", "16Mi",
-	                 "limits", "cpu", "500m", "memory", "64Mi", "securityContext",
-	                 "allowPrivilegeEscalation", false, "readOnlyRootFilesystem", true, "capabilities",
-	                 "drop", "ALL");
+	return json_pack(
+		"{s:s, s:s, s:s, s:[s,s,s], s:[o,o,o,o], s:s, s:{s:{s:s, s:s}, s:{s:s, s:s}}, s:{s:b, "
+		"s:b, s:{s:[s]}}}",
+		"name", "canary", "image", pairs_get(values, "image"), "imagePullPolicy", "IfNotPresent",
+		"command", "sh", "-c", is_peer ? peer_script : canary_script, "env",
+		variable("SERVICE", pairs_get(values, "service")), variable("PORT", port),
+		variable("PEER", peer), variable("RECORD", strchr(peer, ':') ? "aaaa" : "a"),
+		"terminationMessagePolicy", "FallbackToLogsOnError", "resources", "requests", "cpu", "10m",
+		"memory", "16Mi", "limits", "cpu", "500m", "memory", "64Mi", "securityContext",
+		"allowPrivilegeEscalation", false, "readOnlyRootFilesystem", true, "capabilities", "drop",
+		"ALL");
 }
 
 /* An ephemeral volume's claim belongs to the pod, and goes with it. */
@@ -84,7 +89,8 @@ canary_job(const struct window_canary *canary, const struct effect *effect)
 	                        "Exists", "restartPolicy", "Never", "automountServiceAccountToken", false,
 	                        "terminationGracePeriodSeconds", 1);
 
-	if (pod && !is_peer && canary->storage_class)
+	/* A control run may be on a node that no volume of the class can reach. */
+	if (pod && str_eq(pairs_get(&effect->values, "role"), "canary") && canary->storage_class)
 		add_volume(pod, first, canary->storage_class);
 	/* A mesh's sidecar would never end, and would test the mesh instead. */
 	return json_pack("{s:s, s:s, s:{s:s, s:O}, s:{s:i, s:I, s:i, s:{s:{s:o, s:{s:s, s:s}}, s:o}}}",

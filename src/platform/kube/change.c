@@ -76,6 +76,9 @@ judge(const struct change_sent *change, const struct http_reply *reply, const js
 		return change->writing && reply->sent ? OUTCOME_UNKNOWN : OUTCOME_NOT_NOW;
 	if (reply->status == 429 && find_cause(json, "DisruptionBudget"))
 		return OUTCOME_HELD;
+	/* An operator denies an eviction while it moves the pod itself, with any status that it likes. */
+	if (change->effect.kind == EFFECT_EVICT && str_starts(message, "admission webhook "))
+		return OUTCOME_HELD;
 	if (reply->status == 401 || reply->status == 404 || reply->status == 409 || reply->status == 429 ||
 	    find_cause(json, "NamespaceTerminating") || strstr(message, "failed calling webhook") ||
 	    strstr(message, "metadata.uid: Invalid value"))
@@ -98,8 +101,7 @@ on_reply(void *arg, const struct http_reply *reply, json_t *json)
 	if (outcome == OUTCOME_DONE)
 		finish(change, outcome, reply->status == 404 ? "it was gone already" : "");
 	else
-		finish(change, outcome,
-		       outcome == OUTCOME_HELD ? find_cause(json, "DisruptionBudget") : cause.text);
+		finish(change, outcome, str_or(find_cause(json, "DisruptionBudget"), cause.text));
 }
 
 static void
@@ -165,6 +167,17 @@ node_patch(struct change_sent *change, const json_t *node)
 	return json_pack("{s:o, s:o}", "metadata", metadata, "spec", spec);
 }
 
+/* The field manager lets a rollback tell this window's cordon from anyone else's. */
+static void
+send_patch(struct change_sent *change, const json_t *node)
+{
+	if (change->effect.kind == EFFECT_CORDON)
+		buf_printf(&change->path, "?fieldManager=%s",
+		           window_field_manager(change->kube->env->window, &change->pool));
+	send_request(change,
+	             (struct call_request){ "PATCH", .body = node_patch(change, node), .done = on_reply });
+}
+
 static void
 on_node(void *arg, const struct http_reply *reply, json_t *node)
 {
@@ -178,8 +191,7 @@ on_node(void *arg, const struct http_reply *reply, json_t *node)
 	else if (change->effect.kind == EFFECT_CORDON && cordoned)
 		finish(change, OUTCOME_NOT_NOW, "it is cordoned already");
 	else if (!refuse_if_unusable(change))
-		send_request(change, (struct call_request){ "PATCH", .body = node_patch(change, node),
-		                                            .done = on_reply });
+		send_patch(change, node);
 }
 
 static json_t *

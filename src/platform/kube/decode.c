@@ -18,14 +18,21 @@ static const struct kind kinds[SOURCE_COUNT] = {
 	[SOURCE_CLAIMS] = { "/api/v1/persistentvolumeclaims", &claim__descriptor, object_claim },
 	[SOURCE_VOLUMES] = { "/api/v1/persistentvolumes", &volume__descriptor, object_volume },
 	[SOURCE_EVENTS] = { "/api/v1/events?fieldSelector=type%3DWarning", &event__descriptor, object_event },
+	[SOURCE_JOBS] = { "/apis/batch/v1/jobs", &job__descriptor, object_job },
 };
 
 const struct kind *
 decode_kind(enum source source, const char *subject)
 {
 	static const struct kind resources = { 0 }, secrets = { .secret = true };
+	static const struct kind validating = { VALIDATING_WEBHOOKS, &validating_webhooks__descriptor,
+		                                object_validating_webhooks },
+				 mutating = { MUTATING_WEBHOOKS, &mutating_webhooks__descriptor,
+		                              object_mutating_webhooks };
 	const char *word = strstr(str_or(subject, ""), "/secrets");
 
+	if (source == SOURCE_WEBHOOKS)
+		return str_eq(subject, MUTATING_WEBHOOKS) ? &mutating : &validating;
 	if (source == SOURCE_RESOURCES)
 		return word && strchr("/?", word[strlen("/secrets")]) ? &secrets : &resources;
 	return kinds[source].path ? &kinds[source] : NULL;

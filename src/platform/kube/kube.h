@@ -109,7 +109,10 @@ bool change_send(struct kube *kube, const struct effect *effect);
 /* Reports the outcomes of changes that were never sent; when closing, of all. */
 void change_flush(struct kube *kube, bool closing);
 
-/* canary.c: NULL if a value is not valid text. */
+/*
+ * canary.c. The effect's values are "role", "node", "image", "peer", "service" and "deadline" in seconds.
+ * NULL if one is not valid text.
+ */
 json_t *canary_job(const struct window_canary *canary, const struct effect *effect);
 
 /* call.c */

@@ -9,6 +9,7 @@
 #define NAME "pitwall"
 #define OPERATOR_KEY "pitwall/operator"
 #define REPLACEMENT_KEY "pitwall/replacement"
+#define PROCESS_KEY "pitwall/process"
 
 enum {
 	DURATION_S = 15,
@@ -22,7 +23,8 @@ enum {
 struct holding {
 	struct reader reader;
 	char holder[256], operator_name[256], replacement[512]; /* as wanted; empty if not */
-	bool release;
+	char process[256], follows[256];
+	bool release, ended;
 
 	int64_t read_ms, written_ms; /* when the latest of each began */
 	int64_t renewed_ms;          /* when the last write that kept it ours began, or 0 */
@@ -46,7 +48,8 @@ holder_of(const json_t *object)
 static bool
 is_ours(const struct holding *holding, const json_t *object)
 {
-	return str_eq(holder_of(object), holding->holder);
+	return str_eq(holder_of(object), holding->holder) &&
+	       str_eq(str_or(annotation(object, PROCESS_KEY), ""), holding->process);
 }
 
 static bool
@@ -57,6 +60,21 @@ has_lapsed(const struct holding *holding, const json_t *object)
 
 	return holder_of(object) && holding->read_ms - holding->version_ms >=
 	                                    SECONDS(seconds > 0 ? MIN(seconds, INT32_MAX) : DURATION_S);
+}
+
+/* The core decides whom this process may follow, so a taker that it has not seen yet is left alone. */
+static bool
+may_follow(const struct holding *holding, const json_t *object)
+{
+	return !annotation(object, PROCESS_KEY) || str_eq(annotation(object, PROCESS_KEY), holding->follows);
+}
+
+/* It is held for our journal, by a process that is gone. */
+static bool
+is_inherited(const struct holding *holding, const json_t *object)
+{
+	return str_eq(holder_of(object), holding->holder) && may_follow(holding, object) &&
+	       (holding->ended || !annotation(object, PROCESS_KEY) || has_lapsed(holding, object));
 }
 
 static void
@@ -82,6 +100,7 @@ publish(struct holding *holding, const json_t *object)
 	lease->holder = pool_str(pool, holder_of(object));
 	lease->operator_name = lease->holder ? pool_str(pool, annotation(object, OPERATOR_KEY)) : NULL;
 	lease->replacement = pool_str(pool, annotation(object, REPLACEMENT_KEY));
+	lease->process = pool_str(pool, annotation(object, PROCESS_KEY));
 	lease->lapsed = has_lapsed(holding, object);
 	lease->held_until_ms =
 		holding->renewed_ms ? holding->renewed_ms + SECONDS(DURATION_S) - MARGIN_MS : 0;
@@ -150,6 +169,9 @@ write_lease(struct holding *holding, const json_t *read, bool release)
 	set_text(spec, "holderIdentity", release ? NULL : holding->holder);
 	set_text(annotations, OPERATOR_KEY, release ? NULL : holding->operator_name);
 	set_text(annotations, REPLACEMENT_KEY, release ? NULL : holding->replacement);
+	/* It outlasts a release, so that an older copy of the journal can tell that it is out of date. */
+	if (!release)
+		set_text(annotations, PROCESS_KEY, holding->process);
 	call_start(reader->kube->server, &reader->call,
 	           &(struct call_request){
 			   .method = read ? "PUT" : "POST",
@@ -166,9 +188,14 @@ should_take(const struct holding *holding, const json_t *object)
 {
 	if (!*holding->operator_name || !*holding->holder)
 		return false;
+
+	bool vacant =
+		!holder_of(object) || (has_lapsed(holding, object) && !annotation(object, REPLACEMENT_KEY));
+
 	if (!is_ours(holding, object))
-		return !holder_of(object) ||
-		       (has_lapsed(holding, object) && !annotation(object, REPLACEMENT_KEY));
+		return is_inherited(holding, object) ||
+		       (vacant && (may_follow(holding, object) ||
+		                   str_eq(annotation(object, PROCESS_KEY), holding->process)));
 	return holding->read_ms - holding->renewed_ms >= RENEW_MS ||
 	       !str_eq(str_or(annotation(object, REPLACEMENT_KEY), ""), holding->replacement);
 }
@@ -186,7 +213,8 @@ on_read(void *arg, const struct http_reply *reply, json_t *json)
 	}
 	observe(holding, object);
 
-	bool release = !*holding->operator_name && holding->release && is_ours(holding, object);
+	bool release = !*holding->operator_name && holding->release &&
+	               (is_ours(holding, object) || is_inherited(holding, object));
 
 	if (kube_usable(reader->kube) && (release || should_take(holding, object)))
 		write_lease(holding, object, release);
@@ -222,6 +250,9 @@ lease_want(struct reader *reader, const struct want *want)
 	str_set(holding->holder, "%s", holder);
 	str_set(holding->operator_name, "%s", operator_name ? str_or(operator_name, "unknown") : "");
 	str_set(holding->replacement, "%s", str_or(pairs_get(&want->values, "replacement"), ""));
+	str_set(holding->process, "%s", str_or(pairs_get(&want->values, "process"), ""));
+	str_set(holding->follows, "%s", str_or(pairs_get(&want->values, "follows"), ""));
+	holding->ended = pairs_get(&want->values, "ended");
 	holding->release = pairs_get(&want->values, "release");
 	reader->due_ms = 0;
 }

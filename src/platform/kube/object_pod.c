@@ -212,9 +212,29 @@ object_placement(struct pool *pool, struct placement *placement, const PodSpec *
 static bool
 holds_data(const char *path)
 {
-	return fnmatch("/?(@(boot|dev|etc|lib|lib64|proc|run|sys|tmp|usr|opt/cni|var/@(log|run)|"
+	return fnmatch("/?(usr|@(boot|dev|etc|lib|lib64|proc|run|sys|tmp|opt/cni|var/@(log|run)|"
+	               "usr/?(local/)@(bin|sbin|lib|lib64|libexec|src|share/@(ca-certificates|zoneinfo))|"
 	               "var/lib/@(cni|containerd|docker|kubelet|rancher))?(/*))",
 	               path, FNM_EXTMATCH) != 0;
+}
+
+/* A pod keeps no data in a volume that it only reads. */
+static bool
+is_only_read(const PodSpec *spec, const char *volume)
+{
+	int reads = 0, writes = 0;
+
+	for (size_t i = 0; i < spec->n_containers + spec->n_init_containers; i++) {
+		const Container *container = i < spec->n_containers
+		                                     ? spec->containers[i]
+		                                     : spec->init_containers[i - spec->n_containers];
+
+		EACH_OF (mount, container, mounts) {
+			reads += str_eq(mount->volume, volume) && mount->read_only;
+			writes += str_eq(mount->volume, volume) && !mount->read_only;
+		}
+	}
+	return reads && !writes;
 }
 
 /* The first cause found is the one kept. */
@@ -296,6 +316,25 @@ add_image(struct pod *pod, const Container *container, ContainerStatus *const *s
 	*list_add(pool, &pod->images) = image;
 }
 
+static void
+read_annotations(struct pod *pod, const Meta *meta)
+{
+	static const struct pair do_not_evict[] = {
+		{ "cluster-autoscaler.kubernetes.io/safe-to-evict", "false" },
+		{ "karpenter.sh/do-not-disrupt", "true" },
+		{ "karpenter.sh/do-not-evict", "true" },
+	};
+
+	EACH_OF (annotation, meta, annotations) {
+		pod->mirror |= str_eq(annotation->key, "kubernetes.io/config.mirror");
+		for (size_t i = 0; i < COUNT(do_not_evict); i++) {
+			if (str_eq(annotation->key, do_not_evict[i].key) &&
+			    str_eq_nocase(annotation->value, do_not_evict[i].value))
+				pod->do_not_evict = do_not_evict[i].key;
+		}
+	}
+}
+
 void *
 object_pod(const void *message)
 {
@@ -316,13 +355,17 @@ object_pod(const void *message)
 		add_image(pod, container, status->init_containers, status->n_init_containers);
 	EACH_OF (container, spec, containers)
 		add_image(pod, container, status->containers, status->n_containers);
-	EACH_OF (annotation, from->meta, annotations)
-		pod->mirror |= str_eq(annotation->key, "kubernetes.io/config.mirror");
+	read_annotations(pod, from->meta);
+	pod->runs_once = !str_eq(str_or(spec->restart_policy, "Always"), "Always");
+	pod->bound_by_owner = object_manager(from->meta, "\"f:nodeName\"");
+	if (pod->meta.deleting && from->meta->n_finalizers)
+		pod->finalizer = object_text(pool, from->meta->finalizers[0]);
 	EACH_OF (volume, spec, volumes) {
 		const PodVolume__Source *source = OR_EMPTY(volume->source);
 
 		pod->empty_dir |= source->empty_dir != NULL;
-		pod->host_data |= source->host_path && holds_data(str_or(source->host_path->text, "/"));
+		pod->host_data |= source->host_path && holds_data(str_or(source->host_path->text, "/")) &&
+		                  !is_only_read(spec, volume->name);
 		if (source->claim)
 			names_add(pool, &pod->claims, str_or(source->claim->text, ""));
 		if (source->ephemeral)

@@ -182,6 +182,19 @@ object_meta(struct fact *fact, const Meta *from)
 	return meta;
 }
 
+const char *
+object_manager(const Meta *meta, const char *field)
+{
+	EACH_OF (entry, meta, managed) {
+		const Raw *fields = entry->fields;
+
+		if (fields && fields->raw.len &&
+		    memmem(fields->raw.data, fields->raw.len, field, strlen(field)))
+			return str_or(entry->manager, "");
+	}
+	return NULL;
+}
+
 static void
 read_conditions(struct node *node, const Node__Status *status)
 {
@@ -240,6 +253,7 @@ object_node(const void *message)
 	add_addresses(node, status, "InternalIP");
 	add_addresses(node, status, "ExternalIP");
 	node->cordoned = spec->unschedulable;
+	node->cordoned_by = object_text(pool, object_manager(from->meta, "\"f:unschedulable\""));
 	node->provider_id = object_text(pool, spec->provider_id);
 	node->version = object_text(pool, info->kubelet);
 	node->os = object_text(pool, info->os);
@@ -288,8 +302,13 @@ object_replica_set(const void *message)
 {
 	const ReplicaSet *from = message;
 	const ReplicaSet__Status *status = OR_EMPTY(from->status);
+	struct workload *set = set_new(from->meta, OR_EMPTY(from->spec), status->ready, status->observed);
 
-	return set_new(from->meta, OR_EMPTY(from->spec), status->ready, status->observed);
+	EACH_OF (condition, status, conditions) {
+		if (str_eq(condition->type, "ReplicaFailure") && str_eq(condition->status, "True"))
+			set->failure = object_text(&set->fact.pool, condition->message);
+	}
+	return set;
 }
 
 void *
@@ -348,6 +367,10 @@ object_budget(const void *message)
 	budget->desired_healthy = status->desired_healthy;
 	budget->expected = status->expected;
 	budget->revision = object_text(pool, from->meta->version);
+	EACH_OF (condition, status, conditions) {
+		if (str_eq(condition->reason, "SyncFailed"))
+			budget->sync_error = text_or_empty(pool, condition->message);
+	}
 	return budget;
 }
 

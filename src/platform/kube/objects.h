@@ -26,6 +26,8 @@ struct selector object_selector(struct pool *pool, const Selector *from);
 struct terms object_node_terms(struct pool *pool, const NodeAffinity *affinity);
 /* Also sets the fact's key and owner. */
 struct meta object_meta(struct fact *fact, const Meta *from);
+/* The field manager that set a field, which is given as managedFields spells it; or NULL. Not a copy. */
+const char *object_manager(const Meta *meta, const char *field);
 /* 0 where it is not a quantity. */
 int64_t object_milli(const Amount *amount);
 void object_placement(struct pool *pool, struct placement *placement, const PodSpec *spec,
@@ -35,6 +37,6 @@ void object_placement(struct pool *pool, struct placement *placement, const PodS
 typedef void *object_reader(const void *message);
 object_reader object_pod, object_node, object_deployment, object_replica_set, object_stateful_set,
 	object_daemon_set, object_budget, object_csi_node, object_attachment, object_claim, object_volume,
-	object_event;
+	object_event, object_job, object_validating_webhooks, object_mutating_webhooks;
 /* Removes from `object` what is not worth keeping, or not safe to. */
 struct resource *object_resource(json_t *object, bool secret);

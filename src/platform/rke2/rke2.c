@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "core/join.h"
+#include "core/secrets.h"
 #include "platform/rke2/report.h"
 #include "platform/rke2/settings.h"
 
@@ -220,6 +221,29 @@ run_join(struct job *job)
 	with_token(job->platform, send_join, job);
 }
 
+static const char *
+registration_fault(const char *command)
+{
+	return strstr(command, "{token}") ? "rancher.registration still holds the placeholder {token}" : NULL;
+}
+
+static void
+report_registration(void *poller, const char *command, const char *error)
+{
+	secret_report(poller, command, error ? error : registration_fault(command));
+}
+
+static void
+read_secret(struct poller *poller)
+{
+	struct rke2 *rke2 = poller->platform;
+
+	if (str_eq(poller->want.subject, SECRET_TOKEN))
+		secret_get(&rke2->token, secret_report, poller);
+	else
+		secret_get(&rke2->registration, report_registration, poller);
+}
+
 static void
 send_registration(void *arg, const char *command, const char *error)
 {
@@ -228,8 +252,8 @@ send_registration(void *arg, const char *command, const char *error)
 
 	if (secret_failed(job, error))
 		return;
-	if (strstr(command, "{token}")) {
-		job_end(job, OUTCOME_FAILED, "rancher.registration still holds the placeholder {token}");
+	if (registration_fault(command)) {
+		job_end(job, OUTCOME_FAILED, "%s", registration_fault(command));
 		return;
 	}
 
@@ -344,8 +368,11 @@ rke2_subscribe(void *self, const struct want *want, struct feed *feed)
 		[SOURCE_HOST] = { .read = read_host },
 		[SOURCE_ETCD] = { .read = read_etcd },
 		[SOURCE_IMAGES] = { .read = images_read },
+		[SOURCE_SECRET] = { .read = read_secret },
 	};
 
+	if (want->source == SOURCE_SECRET && str_eq(want->subject, SECRET_WEBHOOK))
+		return NULL;
 	return kinds[want->source].read ? poller_start(self, &kinds[want->source], want, feed) : NULL;
 }
 

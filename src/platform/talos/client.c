@@ -156,6 +156,7 @@ try_next(struct journey *journey)
 		.body_len = journey->body_len,
 		.timeout_ms = journey->call.timeout_ms,
 		.once = journey->call.once,
+		.alone = journey->call.alone,
 		.message = on_message,
 		.done = on_reply,
 		.arg = journey,

@@ -212,7 +212,7 @@ on_surveyed(struct survey *survey)
 		return;
 	}
 	if (survey->error) {
-		bool impostor = strstr(survey->error, "pinned public key");
+		bool impostor = !survey->fingerprint && strstr(survey->error, "pinned public key");
 
 		poller_fail(poller, impostor && !poller->reading ? FEED_IMPOSTOR : FEED_FAILED, "%s: %s",
 		            poller->reading ? want->target.address : survey->route.address,
@@ -227,6 +227,7 @@ on_surveyed(struct survey *survey)
 
 	host->talos = talos;
 	talos->maintenance = survey->route.maintenance;
+	talos->fingerprint = pool_str(&host->fact.pool, survey->fingerprint);
 	read_status(host, talos, survey->findings);
 	if (want->target.spec)
 		read_machine(host, talos, survey);

@@ -13,6 +13,7 @@
 #include "config/talconfig_edit.h"
 #include "config/values.h"
 #include "net/child.h"
+#include "platform/site.h"
 #include "platform/talos/talos.h"
 
 enum {
@@ -377,5 +378,6 @@ talos_render(struct job *job)
 		.arg = job,
 	};
 
+	site_track(job, &request);
 	job->state = *vec_add(&talos->renders) = child_start(talos->pollers.env->loop, &request);
 }

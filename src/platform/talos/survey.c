@@ -58,6 +58,9 @@ on_reply(void *arg, const struct grpc_reply *reply)
 		finding->reply = NULL;
 	if (finding->error && !finding->question->optional)
 		survey->error = str_or(survey->error, finding->error);
+	/* The other questions must be answered by the same machine. */
+	if (finding == survey->findings && reply->public_key)
+		survey->route.fingerprint = survey->fingerprint = pool_str(&survey->pool, reply->public_key);
 	for (size_t i = 1; finding == survey->findings && !finding->error && i < survey->count; i++)
 		ask(&survey->findings[i]);
 	release(survey);
@@ -77,6 +80,7 @@ ask(struct finding *finding)
 		.method = str_or(question->method, "cosi.resource.State/List"),
 		.request = question->method ? question->request : &query.base,
 		.timeout_ms = READ_MS,
+		.alone = finding->survey->route.maintenance && finding == finding->survey->findings,
 		.message = on_message,
 		.done = on_reply,
 		.arg = finding,

@@ -51,7 +51,7 @@ change(struct job *job, const char *method, const ProtobufCMessage *request)
 	const char *maintenance = pairs_get(&job->effect.values, "maintenance");
 	struct talos_call call = {
 		.route = { str_or(maintenance, target->address), maintenance,
-		           target->spec ? target->spec->talos.fingerprint : NULL },
+		           pairs_get(&job->effect.values, "fingerprint") },
 		.method = method,
 		.request = request,
 		.timeout_ms =

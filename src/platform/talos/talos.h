@@ -32,7 +32,8 @@ struct talos_call {
 	const char *method;
 	const ProtobufCMessage *request; /* NULL: an empty one */
 	int64_t timeout_ms;
-	bool once; /* having been sent, it is not tried through another endpoint */
+	bool once;  /* having been sent, it is not tried through another endpoint */
+	bool alone; /* on a new connection, which shows the certificate that the machine has now */
 	bool (*message)(void *arg, const uint8_t *bytes, size_t len);
 	void (*done)(void *arg, const struct grpc_reply *reply);
 	void *arg;
@@ -72,7 +73,8 @@ struct survey {
 
 	struct pool pool;
 	struct finding *findings;
-	const char *error; /* of the first question that failed and is not optional */
+	const char *error;       /* of the first question that failed and is not optional */
+	const char *fingerprint; /* in maintenance mode, of the certificate that answered the first */
 	size_t pending;
 };
 

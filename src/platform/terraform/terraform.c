@@ -9,6 +9,7 @@
 enum {
 	REST_MS = MINUTES(2),
 	RETRY_MS = SECONDS(15),
+	UNLOCK_MS = SECONDS(30), /* for an interrupted Terraform to release its state lock */
 };
 
 /* There is one plan, so one read at a time. During `audit`, its thread owns all from `path` on. */
@@ -142,6 +143,7 @@ read_plan(struct poller *poller)
 			.argv = (const char *[]){ "/bin/sh", "-c", window->terraform.command, NULL },
 			.directory = window->directory,
 			.timeout_ms = DRIFT_RUN_MS,
+			.interrupt_ms = UNLOCK_MS,
 			.chunk = on_output,
 			.done = on_exited,
 			.arg = self,

@@ -68,6 +68,8 @@ change_subject(const struct world *world, const struct change *change)
 		return pod ? pod->at : NOWHERE;
 	if (change->kind == EFFECT_REMOVE_MEMBER || change->kind == EFFECT_MOVE_LEADER)
 		return member_with(world, change->uid);
+	if (change->kind == EFFECT_DELETE_MACHINE)
+		return rancher_find(world, change->uid);
 	if (change->kind == EFFECT_COMMAND || is_on_files(change->kind))
 		return NOWHERE;
 	return is_on_power(change->kind) ? change->machine : world_at_address(world, change->address);
@@ -114,8 +116,7 @@ change_pod(struct world *world, const struct change *change, const char **why)
 	if (change->kind == EFFECT_EVICT && pod->app == APP_WEB && pod->running &&
 	    pods_ready(world, APP_WEB) - pod->ready < world->web_needs)
 		return refuse(why, OUTCOME_HELD, "the disruption budget web needs more healthy pods");
-	pod->deleting = true;
-	pod->changed_ms = world->now_ms;
+	pods_delete(world, pod);
 	return OUTCOME_DONE;
 }
 
@@ -131,7 +132,7 @@ change_power(struct world *world, const struct change *change, int m, const char
 	else if (machine->on && !world_is_up(world, m))
 		return refuse(why, OUTCOME_FAILED, "VMware Tools is not running");
 	else if (machine->on && !machine->shutdown_ms && !(machine->faults & FAULT_DEAF))
-		machine->shutdown_ms = world->now_ms + SHUTDOWN_MS;
+		world_shut_down(world, m, SHUTDOWN_MS);
 	return OUTCOME_DONE;
 }
 
@@ -169,6 +170,9 @@ change_over_ssh(struct world *world, const struct change *change, int m, const c
 	case EFFECT_ENABLE:
 		machine->enabled = true;
 		world_start_unit(world, host);
+		return OUTCOME_DONE;
+	case EFFECT_REGISTER:
+		rancher_register(world, host);
 		return OUTCOME_DONE;
 	case EFFECT_RESTART:
 		machine->started = false;
@@ -258,6 +262,8 @@ change_apply(struct world *world, const struct change *change, const char **why)
 		outcome = change_pod(world, change, why);
 	else if (is_on_power(change->kind))
 		outcome = change_power(world, change, m, why);
+	else if (change->kind == EFFECT_DELETE_MACHINE)
+		rancher_delete(world, m);
 	else if (is_on_files(change->kind))
 		talos_change_files(world, change);
 	else if (change->kind == EFFECT_COMMAND)

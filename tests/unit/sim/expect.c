@@ -41,8 +41,7 @@ is_past_return(const struct sim *sim)
 {
 	int old = side_of(sim, false);
 
-	return old != NOWHERE &&
-	       (sim->world->machines[old].membership == REMOVED || sim->world->machines[old].wiped);
+	return old != NOWHERE && world_has_left(sim->world, old);
 }
 
 static const char *
@@ -102,7 +101,7 @@ amiss_when_finished(struct sim *sim)
 		if (amiss(sim, m, wanted))
 			return sim_refusal(sim);
 	}
-	for (enum app app = 0; app < APP_CNI; app++) {
+	EACH_APP (app, world) {
 		/* Those of a dead node are not waited for. */
 		if (pods_ready(world, app) < apps[app].replicas && !sim->window->replacements.at[0].old.dead)
 			return "a workload has not recovered";

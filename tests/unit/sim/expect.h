@@ -30,5 +30,5 @@ struct sim *sim_at(const char *plot, const char *action);
 /* How the first replacement must leave the cluster. Each gives NULL, or what is amiss. */
 const char *amiss_when_finished(struct sim *sim);
 const char *amiss_when_rolled_back(struct sim *sim);
-/* The old server's member is gone, so that there is no way back. */
+/* The old machine has left for good, so that there is no way back. */
 bool is_past_return(const struct sim *sim);

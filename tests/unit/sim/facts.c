@@ -107,6 +107,7 @@ read_host(const struct world *world, int m, struct answer_to_want *answer)
 	names_add(pool, &host->addresses, machine->address);
 	host->os = "Ubuntu 24.04";
 	host->version = "v1.33.4+rke2r1";
+	host->has_rancher_agent = machine->has_agent;
 	host->sudo = host->has_token = true;
 	host->time_synced = ANSWER_YES;
 	host->token_ca = host->cluster_ca = "ca";
@@ -176,7 +177,7 @@ read_over_ssh(const struct world *world, const struct want *want, struct answer_
 bool
 source_is_watched(enum source source)
 {
-	return source >= SOURCE_NODES && source <= SOURCE_EVENTS;
+	return source >= SOURCE_NODES && source <= SOURCE_WEBHOOKS;
 }
 
 struct answer_to_want
@@ -199,6 +200,8 @@ facts_read(struct world *world, const struct want *want)
 		read_power(world, world_find_target(world, want->subject), &answer);
 	else if (want->source == SOURCE_HOST || want->source == SOURCE_ETCD)
 		read_over_ssh(world, want, &answer);
+	else if (want->source == SOURCE_RANCHER)
+		rancher_answer(world, want->subject, &answer);
 	else if (want->source == SOURCE_TALCONFIG)
 		talos_answer_talconfig(world, want, &answer);
 	else if (want->source == SOURCE_ADDRESS)

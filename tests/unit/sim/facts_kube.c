@@ -50,6 +50,9 @@ list_node(const struct world *world, int m, struct answer_to_want *answer)
 	}
 	if (machine->roles & ROLE_CONTROL_PLANE)
 		pairs_add(pool, &node->meta.labels, "node-role.kubernetes.io/control-plane", "true");
+	if (machine->has_agent)
+		pairs_add(pool, &node->meta.labels, "rke.cattle.io/machine", machine->name);
+	pairs_add(pool, &node->meta.labels, "kubernetes.io/hostname", machine->name);
 	if (fake->labelled)
 		pairs_add(pool, &node->meta.labels, "pool", "blue");
 	add_taint(node, fake->tainted, "spare", "PreferNoSchedule");
@@ -64,6 +67,18 @@ list_csi_node(const struct world *world, int m, struct answer_to_want *answer)
 
 	if (world->nodes[m].csi)
 		names_add(&csi->fact.pool, &csi->drivers, "csi.example.com");
+}
+
+static const char *
+trouble_of(const struct fake_pod *pod)
+{
+	if (pod->ready)
+		return NULL;
+	if (pod->running)
+		return "CrashLoopBackOff";
+	return pod->at == NOWHERE ? "Unschedulable"
+	       : pod->pull_fails  ? "ImagePullBackOff"
+	                          : "ContainerCreating";
 }
 
 static void
@@ -82,17 +97,21 @@ list_pod(const struct world *world, const struct fake_pod *fake, struct answer_t
 	pod->phase = fake->running ? PHASE_RUNNING : PHASE_PENDING;
 	pod->ready = fake->ready;
 	pod->ready_changed_ms = fake->changed_ms;
-	pod->trouble = fake->ready ? NULL : fake->running ? "CrashLoopBackOff" : "ContainerCreating";
+	pod->trouble = trouble_of(fake);
+	pod->runs_once = fake->app == APP_MIGRATE;
+	pod->do_not_evict = fake->app == APP_TRAINER ? "karpenter.sh/do-not-disrupt" : NULL;
 	pod->empty_dir = fake->app == APP_SCRATCH;
 	pairs_add(pool, &pod->meta.labels, "app", app->name);
-	if (fake->app == APP_DB)
-		names_add(pool, &pod->claims, "data");
+	if (app->storage)
+		names_add(pool, &pod->claims, app->name);
+	if (app->tolerates)
+		list_add(pool, &pod->placement.tolerations)->exists = true;
 }
 
 static void
 list_workloads(const struct world *world, const char *kind, struct answer_to_want *answer)
 {
-	for (enum app app = 0; app < APP_COUNT; app++) {
+	EACH_APP (app, world) {
 		if (!str_eq(apps[app].kind, kind))
 			continue;
 
@@ -100,9 +119,18 @@ list_workloads(const struct world *world, const char *kind, struct answer_to_wan
 
 		set->meta.uid = apps[app].name;
 		set->ready = pods_ready(world, app);
-		set->desired = apps[app].replicas ? apps[app].replicas : set->ready;
+		set->desired = app == APP_CNI ? set->ready : apps[app].replicas;
 		set->current = true;
 	}
+}
+
+static void
+list_job(struct answer_to_want *answer)
+{
+	struct batch_job *job =
+		add_object(answer, sizeof(*job), apps[APP_MIGRATE].space, apps[APP_MIGRATE].name);
+
+	job->meta.uid = apps[APP_MIGRATE].name;
 }
 
 static void
@@ -125,26 +153,51 @@ list_budget(const struct world *world, struct answer_to_want *answer)
 }
 
 static void
-list_storage(const struct world *world, enum source source, struct answer_to_want *answer)
+list_volume(const struct world *world, enum app app, struct answer_to_want *answer)
 {
-	if (source == SOURCE_CLAIMS) {
-		struct claim *claim = add_object(answer, sizeof(*claim), "shop", "data");
+	struct volume *volume = add_object(answer, sizeof(*volume), NULL, apps[app].name);
+	struct pool *pool = &volume->fact.pool;
 
-		claim->phase = "Bound";
-		claim->volume = "pv-1";
-	} else if (source == SOURCE_VOLUMES) {
-		struct volume *volume = add_object(answer, sizeof(*volume), NULL, "pv-1");
-
+	volume->meta.uid = volume->claim = pool_printf(pool, "%s/%s", apps[app].space, apps[app].name);
+	volume->local = apps[app].storage == STORAGE_LOCAL;
+	if (!volume->local) {
 		volume->driver = "csi.example.com";
-		volume->claim = "shop/data";
-	} else if (source == SOURCE_ATTACHMENTS && world->volume.at != NOWHERE) {
-		const char *node = world->machines[world->volume.at].name;
-		struct attachment *attachment = add_object(answer, sizeof(*attachment), NULL, node);
+		return;
+	}
 
-		attachment->fact.node = attachment->meta.name;
+	struct selector *term = list_add(pool, &volume->node_terms);
+	struct requirement *hostname = list_add(pool, term);
+
+	term->given = true;
+	hostname->key = "kubernetes.io/hostname";
+	names_add(pool, &hostname->values, world->machines[world->apps[app].home].name);
+}
+
+/* A volume has the name of its claim. */
+static void
+list_storage(const struct world *world, enum app app, enum source source, struct answer_to_want *answer)
+{
+	const struct fake_app *state = &world->apps[app];
+
+	if (source == SOURCE_CLAIMS) {
+		struct claim *claim = add_object(answer, sizeof(*claim), apps[app].space, apps[app].name);
+
+		claim->meta.uid = claim->volume = apps[app].name;
+		claim->phase = "Bound";
+	} else if (source == SOURCE_VOLUMES) {
+		list_volume(world, app, answer);
+	} else if (source == SOURCE_ATTACHMENTS && state->volume_at != NOWHERE) {
+		const char *node = world->machines[state->volume_at].name;
+		char name[40];
+
+		str_set(name, "%s-%s", apps[app].name, node);
+
+		struct attachment *attachment = add_object(answer, sizeof(*attachment), NULL, name);
+
+		attachment->fact.node = pool_str(&attachment->fact.pool, node);
 		attachment->driver = "csi.example.com";
-		attachment->volume = "pv-1";
-		attachment->attached = world->volume.attached;
+		attachment->volume = apps[app].name;
+		attachment->attached = state->attached;
 	}
 }
 
@@ -167,8 +220,13 @@ facts_list(const struct world *world, enum source source, struct answer_to_want 
 	}
 	if (source == SOURCE_BUDGETS)
 		list_budget(world, answer);
+	if (source == SOURCE_JOBS && world->apps[APP_MIGRATE].deployed)
+		list_job(answer);
 	list_workloads(world, kinds[source], answer);
-	list_storage(world, source, answer);
+	EACH_APP (app, world) {
+		if (apps[app].storage)
+			list_storage(world, app, source, answer);
+	}
 }
 
 static uint64_t
@@ -182,8 +240,11 @@ facts_version(const struct world *world, enum source source)
 {
 	uint64_t hash = mix(1, source == SOURCE_BUDGETS ? world->web_needs : 0);
 
-	if (source == SOURCE_ATTACHMENTS)
-		return mix(mix(hash, world->volume.at), world->volume.attached);
+	EACH_APP (app, world) {
+		hash = mix(hash, app);
+		if (source == SOURCE_ATTACHMENTS)
+			hash = mix(mix(hash, world->apps[app].volume_at), world->apps[app].attached);
+	}
 	if (source == SOURCE_NODES || source == SOURCE_CSI_NODES) {
 		EACH_MACHINE (m, world) {
 			const struct fake_node *node = &world->nodes[m];
@@ -197,7 +258,8 @@ facts_version(const struct world *world, enum source source)
 		for (const struct fake_pod *pod = world->pods; pod < world->pods + MOST_PODS; pod++) {
 			if (pod->uid && (source != SOURCE_BUDGETS || pod->app == APP_WEB))
 				hash = mix(mix(mix(mix(hash, pod->uid), pod->at), pod->changed_ms),
-				           pod->running | pod->ready << 1 | pod->deleting << 2);
+				           pod->running | pod->ready << 1 | pod->deleting << 2 |
+				                   pod->pull_fails << 3);
 		}
 	}
 	return hash;

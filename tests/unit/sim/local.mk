@@ -7,8 +7,12 @@ tests_unit_sim_libsim_a_SOURCES = \
 	tests/unit/sim/operator.c \
 	tests/unit/sim/plots.c \
 	tests/unit/sim/pods.c \
+	tests/unit/sim/rancher.c \
 	tests/unit/sim/readers.c \
-	tests/unit/sim/rules.c \
+	tests/unit/sim/rules.c tests/unit/sim/rules.h \
+	tests/unit/sim/rules_losses.c \
+	tests/unit/sim/rules_verdicts.c \
+	tests/unit/sim/rules_workloads.c \
 	tests/unit/sim/sim.c tests/unit/sim/sim.h \
 	tests/unit/sim/talos.c \
 	tests/unit/sim/world.c tests/unit/sim/world.h
@@ -16,8 +20,8 @@ sim_libs = tests/unit/sim/libsim.a $(config_libs)
 
 # The programs go beside the other tests, where they find the shipped runbooks.
 sim_tests = tests/unit/test_runbooks tests/unit/test_stops tests/unit/test_doubts tests/unit/test_meddling \
-	tests/unit/test_members tests/unit/test_decisions tests/unit/test_guards \
-	tests/unit/test_kill tests/unit/test_property
+	tests/unit/test_members tests/unit/test_decisions tests/unit/test_guards tests/unit/test_no_return \
+	tests/unit/test_workloads tests/unit/test_kill tests/unit/test_property
 check_PROGRAMS += $(sim_tests)
 TESTS += $(sim_tests)
 tests_unit_test_runbooks_SOURCES = tests/unit/sim/test_runbooks.c
@@ -34,11 +38,22 @@ tests_unit_test_decisions_SOURCES = tests/unit/sim/test_decisions.c
 tests_unit_test_decisions_LDADD = $(sim_libs)
 tests_unit_test_guards_SOURCES = tests/unit/sim/test_guards.c
 tests_unit_test_guards_LDADD = $(sim_libs)
+tests_unit_test_no_return_SOURCES = tests/unit/sim/test_no_return.c
+tests_unit_test_no_return_LDADD = $(sim_libs)
+tests_unit_test_workloads_SOURCES = tests/unit/sim/test_workloads.c
+tests_unit_test_workloads_LDADD = $(sim_libs)
 tests_unit_test_kill_SOURCES = tests/unit/sim/test_kill.c
 tests_unit_test_kill_LDADD = $(sim_libs)
 tests_unit_test_property_SOURCES = tests/unit/sim/test_property.c
 tests_unit_test_property_LDADD = $(sim_libs)
-tests_unit_test_property_LDFLAGS = $(AM_LDFLAGS) -Wl,--wrap=gate_check
+tests_unit_test_property_LDFLAGS = $(AM_LDFLAGS) -Wl,--wrap=gate_check -Wl,--wrap=pod_awaits_successor
+
+check_PROGRAMS += tests/unit/test_new_machine
+TESTS += tests/unit/test_new_machine
+tests_unit_test_new_machine_SOURCES = tests/unit/sim/test_new_machine.c
+tests_unit_test_new_machine_LDADD = $(sim_libs)
+tests_unit_test_new_machine_LDFLAGS = $(AM_LDFLAGS) \
+	-Wl,--wrap=plot_window,--wrap=plot_build_world,--wrap=change_of,--wrap=change_apply,--wrap=facts_read
 
 check_PROGRAMS += tests/unit/test_engine
 TESTS += tests/unit/test_engine

@@ -53,7 +53,7 @@ attest(struct sim *sim)
 static const char *
 confirm(struct sim *sim, const struct view_proposal *proposal)
 {
-	struct request request = { .kind = REQUEST_CONFIRM, .id = proposal->id, .consents = ~0U };
+	struct request request = { .kind = REQUEST_CONFIRM, .id = proposal->id, .consents = ~sim->withheld };
 
 	if (!proposal->id)
 		return refuse(sim, "nothing is proposed");
@@ -64,6 +64,7 @@ confirm(struct sim *sim, const struct view_proposal *proposal)
 	str_set(request.text, "%s",
 	        proposal->confirmation == CONFIRM_REASON ? "it is known" : proposal->node);
 	sim_tell(sim, "> confirm %s", proposal->title);
+	rules_note_dialog(sim, proposal, request.consents);
 	return sim_request(sim, &request) ? sim_refusal(sim) : NULL;
 }
 
@@ -126,7 +127,7 @@ start_step(struct sim *sim, const char *before, bool *started)
 		const struct replacement *replacement = progress->replacement;
 		const struct step *step =
 			&replacement->steps.at[MIN(progress->step, replacement->steps.len - 1)];
-		bool awaits = was_open && !step->action && !step->if_dead && !step->roles;
+		bool awaits = was_open && !step->action && !step->if_dead && !step->roles && !step->implied;
 
 		if (!awaits && !sim_propose(sim, REQUEST_NEXT, NULL, NULL, NULL)) {
 			const struct view_proposal *proposal = &sim_view(sim)->proposal;
@@ -167,6 +168,20 @@ sim_run_to(struct sim *sim, const char *action)
 }
 
 const char *
+sim_press_back(struct sim *sim)
+{
+	const struct view_banner *banner = &sim_view(sim)->banner;
+	struct request request = { .kind = REQUEST_ROLLBACK, .id = banner->plan_id };
+	size_t records = sim->journal.len;
+
+	sim_tell(sim, "> rollback");
+	rules_note_banner(sim, banner);
+	return sim_request(sim, &request) || (records == sim->journal.len && sim_confirm(sim))
+	               ? sim_refusal(sim)
+	               : NULL;
+}
+
+const char *
 sim_roll_back(struct sim *sim)
 {
 	const struct run *run = core_run(sim->core);
@@ -175,12 +190,7 @@ sim_roll_back(struct sim *sim)
 		sim_wait(sim, 1);
 	if (sim_view(sim)->proposal.id)
 		sim_propose(sim, REQUEST_CANCEL, NULL, NULL, NULL);
-
-	struct request request = { .kind = REQUEST_ROLLBACK, .id = sim_view(sim)->banner.plan_id };
-	size_t records = sim->journal.len;
-
-	sim_tell(sim, "> rollback");
-	if (sim_request(sim, &request) || (records == sim->journal.len && sim_confirm(sim)))
+	if (sim_press_back(sim))
 		return sim_refusal(sim);
 	if (sim_settle(sim) || (run->latest && run->latest->course == COURSE_ROLLING_BACK))
 		return refuse(sim, sim_view(sim)->banner.headline);

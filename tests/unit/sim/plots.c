@@ -7,6 +7,9 @@
 
 #define OLD(name, more) "old: {name: " name ", vm: /dc/vm/" name more "}"
 #define NEW(name, host) "new: {name: " name ", vm: /dc/vm/new-" name ", ip: 192.0.2." host "}"
+#define BLANK(name, host)                                                                                    \
+	"new: {name: " name ", vm: /dc/vm/new-" name ", ip: 192.0.2." host ", fingerprint: " FINGERPRINT "}"
+#define FINGERPRINT "47DEQpj8HBSa+/TImW+5JCeuQeRkm5NMpJWZG3hSuFU="
 #define DEAD ", dead: true"
 #define ITEM(runbook, machines) "  - {runbook: " runbook ", " machines "}\n"
 #define ONE(runbook, machines) "replacements:\n" ITEM(runbook, machines)
@@ -15,8 +18,15 @@
 #define TWO_WORKERS WORKER ITEM("rke2-worker", OLD("worker-2", "") ", " NEW("worker-4", "24"))
 #define SERVER ONE("rke2-server", OLD("server-1", "") ", " NEW("server-7", "17"))
 #define TALOS "talos: {talconfig: /dev/null}\n"
+#define RANCHER                                                                                              \
+	"rancher: {url: 'https://rancher.example.com', cluster: prod, token: 'env:T', registration: "        \
+	"'env:R'}\n"
+#define TAKEOVER ONE("rke2-takeover", OLD("worker-1", "") ", " NEW("worker-1", "21"))
 #define HOOK(point, name)                                                                                    \
 	"  " point ": [{name: " name ", run: set " name ", check: test " name ", undo: clear " name "}]\n"
+#define APP(name) (1U << APP_##name)
+#define REPLICAS (APP(API) | APP(PG) | APP(QUEUE) | APP(OPERATOR))
+#define LOSSES (APP(SCRATCH) | APP(MIGRATE) | APP(TRAINER) | APP(BACKUPS))
 
 const struct plot plots[] = {
 	{ "worker", "sss", WORKER },
@@ -28,7 +38,7 @@ const struct plot plots[] = {
 	{ "control-plane-only", "cceee", SERVER },
 	{ "dead-server", "sss", ONE("rke2-server", OLD("server-1", DEAD) ", " NEW("server-7", "17")) },
 	{ "server-takeover", "sss", ONE("rke2-takeover", OLD("server-1", "") ", " NEW("server-1", "11")) },
-	{ "worker-takeover", "sss", ONE("rke2-takeover", OLD("worker-1", "") ", " NEW("worker-1", "21")) },
+	{ "worker-takeover", "sss", TAKEOVER },
 	{ "dead-takeover", "sssss", ONE("rke2-takeover", OLD("server-1", DEAD) ", " NEW("server-1", "11")) },
 	{ "cordon-others", "sss", "drain: {others: cordon}\n" TWO_WORKERS },
 	{ "avoid-others", "sss", "drain: {others: avoid}\n" TWO_WORKERS },
@@ -42,13 +52,23 @@ const struct plot plots[] = {
 	  SERVER ITEM("rke2-server", OLD("server-2", "") ", " NEW("server-8", "18"))
 	          ITEM("rke2-takeover", OLD("server-3", "") ", " NEW("server-3", "13")) },
 	{ "five-servers", "sssss", SERVER },
-	{ "talos-add", "sss", TALOS ONE("talos-add", NEW("worker-3", "23")) },
-	{ "talos-rename", "sss", TALOS ONE("talos-rename", OLD("server-1", "") ", " NEW("server-7", "17")) },
-	{ "talos-worker", "sss", TALOS ONE("talos-rename", OLD("worker-1", "") ", " NEW("worker-3", "23")) },
+	{ "rancher-worker", "sss", RANCHER WORKER },
+	{ "rancher-takeover", "sss", RANCHER TAKEOVER },
+	{ "rancher-server", "sss", RANCHER SERVER },
+	{ "talos-add", "sss", TALOS ONE("talos-add", BLANK("worker-3", "23")) },
+	{ "talos-rename", "sss",
+	  TALOS ONE("talos-rename", OLD("server-1", "") ", " BLANK("server-7", "17")) },
+	{ "talos-worker", "sss",
+	  TALOS ONE("talos-rename", OLD("worker-1", "") ", " BLANK("worker-3", "23")) },
 	{ "talos-dead", "sss",
-	  TALOS ONE("talos-replace-dead", OLD("server-1", DEAD) ", " NEW("server-1", "11")) },
+	  TALOS ONE("talos-replace-dead", OLD("server-1", DEAD) ", " BLANK("server-1", "11")) },
 	{ "talos-takeover", "sss",
-	  TALOS ONE("talos-replace-dead", OLD("worker-1", "") ", " NEW("worker-1", "21")) },
+	  TALOS ONE("talos-replace-dead", OLD("worker-1", "") ", " BLANK("worker-1", "21")) },
+	{ "site-worker", "sss", WORKER, REPLICAS | LOSSES, FAULT_LINGERS },
+	{ "site-server", "sss", SERVER, REPLICAS, FAULT_LINGERS },
+	{ "site-takeover", "sss", TAKEOVER, REPLICAS, FAULT_LINGERS },
+	{ "site-talos", "sss", TALOS ONE("talos-rename", OLD("worker-1", "") ", " BLANK("worker-3", "23")),
+	  APP(API) | APP(OPERATOR) | LOSSES, FAULT_LINGERS },
 };
 
 const size_t plot_count = COUNT(plots);
@@ -62,12 +82,15 @@ static const struct plot extras[] = {
 	{ "failing-hook", "sss",
 	  "hooks: {before-drain: [{name: page, run: 'false', check: none, undo: clear page}]}\n" ONE(
 		  "drain", "old: {name: worker-1}") },
+	{ "tolerant-volume", "sss", WORKER, APP(METRICS) },
+	{ "replicas", "sss", WORKER, APP(API) | APP(PG) },
 	{ "single-server", "s", SERVER },
 	{ "patient-server", "sss", "timeouts: {}\n" SERVER },
 	{ "wrong-runbook", "sss", ONE("rke2-worker", OLD("server-1", "") ", " NEW("worker-3", "23")) },
 };
 
 static const char preamble[] = "name: tonight\n"
+			       "canary: false\n"
 			       "rke2: {server: 'https://rke2.example.com:9345', token: 'env:RKE2_TOKEN'}\n";
 /* The world is quick, so the gates need not wait as long as they would for a real one. */
 static const char timeouts[] =
@@ -123,6 +146,26 @@ plot_window(const struct plot *plot)
 	return &loaded[i].window;
 }
 
+void
+plot_build_world(const struct plot *plot, struct world *world)
+{
+	const struct window *window = plot_window(plot);
+
+	world_init(world, plot->servers, window);
+	if (!plot->apps && !plot->faults)
+		return;
+
+	int old = world_find(world, window->replacements.at[0].old.name);
+
+	world->machines[old].faults |= plot->faults;
+	for (enum app app = 0; app < APP_COUNT; app++) {
+		if (plot->apps & 1U << app)
+			pods_deploy(world, app, old);
+	}
+	for (int i = 0; i < 10; i++)
+		world_step(world, SECONDS(1));
+}
+
 bool
 plot_is_played_in_full(const struct plot *plot)
 {
@@ -141,5 +184,7 @@ plot_point_of_no_return(const struct plot *plot)
 
 	if (str_eq(replacement->runbook, "talos-rename"))
 		return "reset";
-	return str_starts(replacement->old.name, "server") && *plot->servers != 'c' ? "remove-member" : NULL;
+	if (str_starts(replacement->old.name, "server") && *plot->servers != 'c')
+		return "remove-member";
+	return plot_window(plot)->rancher.registration ? "delete-node" : NULL;
 }

@@ -1,39 +1,100 @@
-/* The controllers, the scheduler and the kubelets' work on pods and the volume. */
-#include "tests/unit/sim/world.h"
-
+/* The controllers, the scheduler and the kubelets' work on pods and volumes. */
 #include <limits.h>
+
+#include "core/view.h"
+#include "tests/unit/sim/world.h"
 
 #define START_MS SECONDS(1)
 #define TERMINATE_MS SECONDS(1)
 
 const struct app_info apps[APP_COUNT] = {
 	[APP_WEB] = { "shop", "web", "ReplicaSet", 3 },
-	[APP_DB] = { "shop", "db", "StatefulSet", 1 },
+	[APP_DB] = { "shop", "db", "StatefulSet", 1, .storage = STORAGE_ATTACHED },
 	[APP_DNS] = { "kube-system", "dns", "ReplicaSet", 1 },
 	[APP_CNI] = { "kube-system", "cni", "DaemonSet" },
-	[APP_SCRATCH] = { "shop", "scratch" },
+	[APP_SCRATCH] = { "shop", "scratch", .consents = CONSENT_UNMANAGED | CONSENT_EMPTYDIR },
+	[APP_API] = { "shop", "api", "ReplicaSet", 2 },
+	[APP_PG] = { "shop", "pg", "Cluster", 2, .remake_ms = SECONDS(4) },
+	[APP_QUEUE] = { "shop", "queue", "ReplicaSet", 2, .linger_ms = SECONDS(12) },
+	[APP_OPERATOR] = { "tigera", "operator", "ReplicaSet", 1, .tolerates = true },
+	[APP_METRICS] = { "shop", "metrics", "StatefulSet", 1, .storage = STORAGE_ATTACHED,
+	                  .tolerates = true },
+	[APP_MIGRATE] = { "shop", "migrate", "Job", .consents = CONSENT_UNMANAGED },
+	[APP_TRAINER] = { "shop", "trainer", "ReplicaSet", 1, .consents = CONSENT_UNMANAGED },
+	[APP_BACKUPS] = { "shop", "backups", "StatefulSet", .storage = STORAGE_LOCAL },
 };
 
-#define EACH_POD(pod, world)                                                                                 \
-	for (__typeof__(&*(world)->pods) pod = (world)->pods; pod < (world)->pods + MOST_PODS; pod++)        \
-		if (pod->uid)
+/* A StatefulSet and an operator wait for a pod to be gone, and then use its name again. */
+static bool
+keeps_names(enum app app)
+{
+	return apps[app].replicas && !str_eq(apps[app].kind, "ReplicaSet");
+}
+
+static bool
+name_is_taken(const struct world *world, const char *name)
+{
+	EACH_POD (pod, world) {
+		if (str_eq(pod->name, name))
+			return true;
+	}
+	return false;
+}
 
 struct fake_pod *
 pods_add(struct world *world, enum app app, int at)
 {
 	struct fake_pod *pod = world->pods;
+	char name[sizeof(pod->name)];
+	int ordinal = keeps_names(app) ? 0 : ++world->apps[app].made;
 
 	while (pod->uid) {
 		if (++pod == world->pods + MOST_PODS)
-			return NULL;
+			abort();
 	}
+	do
+		str_set(name, "%s-%d", apps[app].name, ordinal++);
+	while (name_is_taken(world, name));
 	*pod = (struct fake_pod){ .uid = ++world->serial,
 		                  .app = app,
 		                  .at = at,
 		                  .created_ms = world->now_ms,
 		                  .changed_ms = world->now_ms };
-	str_set(pod->name, "%s-%d", apps[app].name, app == APP_DB ? 0 : ++world->counts[app]);
+	str_set(pod->name, "%s", name);
 	return pod;
+}
+
+void
+pods_declare(struct world *world, enum app app, int home)
+{
+	world->apps[app] = (struct fake_app){
+		.deployed = true, .deployed_ms = world->now_ms, .home = home, .volume_at = NOWHERE
+	};
+}
+
+void
+pods_deploy(struct world *world, enum app app, int m)
+{
+	pods_declare(world, app, m);
+	for (int i = 0; i < MAX(apps[app].replicas, apps[app].storage != STORAGE_LOCAL); i++)
+		pods_add(world, app, m);
+}
+
+void
+pods_uninstall(struct world *world, enum app app)
+{
+	world->apps[app].deployed = false;
+	EACH_POD (pod, world) {
+		if (pod->app == app)
+			*pod = (struct fake_pod){ 0 };
+	}
+}
+
+void
+pods_delete(struct world *world, struct fake_pod *pod)
+{
+	pod->deleting = true;
+	pod->changed_ms = world->now_ms;
 }
 
 const struct fake_pod *
@@ -56,8 +117,8 @@ pods_ready(const struct world *world, enum app app)
 	return count;
 }
 
-static int
-count_on(const struct world *world, enum app app, int m)
+int
+pods_on(const struct world *world, enum app app, int m)
 {
 	int count = 0;
 
@@ -66,36 +127,40 @@ count_on(const struct world *world, enum app app, int m)
 	return count;
 }
 
-/* A StatefulSet waits for its pod to be gone; a ReplicaSet replaces one that is still terminating. */
 static void
 run_controllers(struct world *world)
 {
 	int counts[APP_COUNT] = { 0 };
 
 	EACH_POD (pod, world)
-		counts[pod->app] += !pod->deleting || pod->app == APP_DB;
-	for (enum app app = 0; app < APP_COUNT; app++) {
-		for (int i = counts[app]; i < apps[app].replicas; i++)
+		counts[pod->app] += !pod->deleting || keeps_names(pod->app);
+	EACH_APP (app, world) {
+		for (int i = counts[app]; i < apps[app].replicas &&
+		                          world->now_ms >= world->apps[app].gone_ms + apps[app].remake_ms;
+		     i++)
 			pods_add(world, app, NOWHERE);
 	}
 	EACH_MACHINE (m, world) {
-		if (world->nodes[m].uid && !world->nodes[m].out_of_service && !count_on(world, APP_CNI, m))
+		if (world->nodes[m].uid && !world->nodes[m].out_of_service && !pods_on(world, APP_CNI, m))
 			pods_add(world, APP_CNI, m);
 	}
 }
 
-/* New workers are the emptiest, so they come first. */
-static int
-schedule(const struct world *world)
+/* New workers are the emptiest, so they come first. A pod that tolerates everything goes back if it can. */
+int
+pods_schedule(const struct world *world, enum app app)
 {
 	int best = NOWHERE, best_cost = INT_MAX;
 
 	EACH_MACHINE (m, world) {
 		const struct fake_node *node = &world->nodes[m];
+		bool open = apps[app].tolerates || (!node->cordon && !node->out_of_service);
 		int cost = 4 * node->retiring + 2 * (world->machines[m].roles != ROLE_WORKER) +
 		           !world->machines[m].is_new;
 
-		if (node->ready == ANSWER_YES && !node->cordon && !node->out_of_service && cost < best_cost) {
+		if (apps[app].tolerates && m == world->apps[app].home)
+			cost = -1;
+		if (node->ready == ANSWER_YES && open && cost < best_cost) {
 			best = m;
 			best_cost = cost;
 		}
@@ -104,47 +169,66 @@ schedule(const struct world *world)
 }
 
 static void
-move_volume(struct world *world)
+move_volume(struct world *world, enum app app)
 {
-	int at = world->volume.at;
+	struct fake_app *state = &world->apps[app];
+	int at = state->volume_at;
 
-	if (at != NOWHERE && count_on(world, APP_DB, at)) {
-		world->volume.attached = true;
+	if (at != NOWHERE && pods_on(world, app, at)) {
+		state->attached = true;
 	} else if (at != NOWHERE) {
 		bool unmounts = world_kubelet_runs(world, at) && !(world->machines[at].faults & FAULT_DETACH);
 
 		if (unmounts || !world->nodes[at].uid || world->nodes[at].out_of_service)
-			world->volume.at = NOWHERE;
+			state->volume_at = NOWHERE;
 	} else {
 		EACH_POD (pod, world) {
-			if (pod->app == APP_DB && pod->at != NOWHERE && world->nodes[pod->at].csi)
-				world->volume.at = pod->at;
+			if (pod->app == app && pod->at != NOWHERE && world->nodes[pod->at].csi)
+				state->volume_at = pod->at;
 		}
-		world->volume.attached = false;
+		state->attached = false;
 	}
+}
+
+static bool
+has_ended(const struct world *world, const struct fake_pod *pod)
+{
+	const struct fake_node *node = &world->nodes[pod->at];
+
+	if (!node->uid)
+		return true;
+	if (node->out_of_service && node->ready != ANSWER_YES && (pod->deleting || !apps[pod->app].tolerates))
+		return true;
+	return pod->deleting && world_kubelet_runs(world, pod->at) &&
+	       world->now_ms >= pod->changed_ms + TERMINATE_MS + apps[pod->app].linger_ms;
 }
 
 static void
 step_pod(struct world *world, struct fake_pod *pod)
 {
-	const struct fake_node *node = &world->nodes[pod->at];
-	bool kubelet = world_kubelet_runs(world, pod->at),
-	     ready = pod->ready && node->ready != ANSWER_UNKNOWN;
-	bool mounted = pod->app != APP_DB || (world->volume.at == pod->at && world->volume.attached);
+	struct fake_app *app = &world->apps[pod->app];
+	bool ended = has_ended(world, pod);
+	bool ready = pod->ready && world->nodes[pod->at].ready != ANSWER_UNKNOWN;
+	bool mounted =
+		apps[pod->app].storage != STORAGE_ATTACHED || (app->volume_at == pod->at && app->attached);
 
-	if (!node->uid || (node->out_of_service && node->ready != ANSWER_YES) ||
-	    (pod->deleting && kubelet && world->now_ms >= pod->changed_ms + TERMINATE_MS)) {
-		*pod = (struct fake_pod){ 0 };
-		return;
-	}
-	if (kubelet && !pod->deleting) {
-		pod->running |= mounted && world->now_ms >= pod->created_ms + START_MS;
+	if (world_kubelet_runs(world, pod->at) && !pod->deleting) {
+		bool starts = !pod->running && mounted && world->now_ms >= pod->created_ms + START_MS;
+
+		pod->pull_fails = starts && app->cannot_start;
+		pod->running |= starts && !app->cannot_start;
 		ready = pod->running &&
 		        !(world->machines[pod->at].faults & (pod->app == APP_CNI ? FAULT_CNI : FAULT_APPS));
 	}
+	if (pod->ready && !pod->deleting && (!ready || ended))
+		app->failed_ms = world->now_ms;
 	if (pod->ready != ready)
 		pod->changed_ms = world->now_ms;
 	pod->ready = ready;
+	if (ended) {
+		app->gone_ms = world->now_ms;
+		*pod = (struct fake_pod){ 0 };
+	}
 }
 
 void
@@ -153,11 +237,16 @@ pods_step(struct world *world)
 	EACH_POD (pod, world) {
 		if (pod->at != NOWHERE)
 			step_pod(world, pod);
+		else if (pod->deleting)
+			*pod = (struct fake_pod){ 0 };
 	}
 	run_controllers(world);
 	EACH_POD (pod, world) {
 		if (pod->at == NOWHERE)
-			pod->at = schedule(world);
+			pod->at = pods_schedule(world, pod->app);
 	}
-	move_volume(world);
+	EACH_APP (app, world) {
+		if (apps[app].storage == STORAGE_ATTACHED)
+			move_volume(world, app);
+	}
 }

@@ -3,12 +3,12 @@
  * could not have known: something that happened after the confirmation, and so lately that a read from
  * before it is still fresh.
  */
-#include "core/labels.h"
-#include "tests/unit/sim/sim.h"
+#include <ctype.h>
 
-#define ETCD_FRESH_MS SECONDS(10)
-#define MACHINE_FRESH_MS SECONDS(15)
-#define WATCH_FRESH_MS 4500
+#include "core/action.h"
+#include "core/labels.h"
+#include "tests/unit/sim/rules.h"
+
 #define LEASE_MS SECONDS(15)
 
 void
@@ -24,14 +24,29 @@ rules_broken(struct sim *sim, const char *format, ...)
 	sim_tell(sim, "BROKEN: %s", sim->violation);
 }
 
+/* By what the model has answered, and not by what the core has made of it. */
+static bool
+quorum_was_shown(const struct sim *sim)
+{
+	EACH (reader, &sim->readers) {
+		const struct etcd *etcd = reader->feed->source == SOURCE_ETCD ? feed_one(reader->feed) : NULL;
+
+		if (etcd && etcd->quorum && feed_fresh(reader->feed, sim->world->now_ms))
+			return world_has_quorum(sim->world);
+	}
+	return false;
+}
+
 void
 rules_note(struct sim *sim, size_t index)
 {
 	const struct record *record = &sim->journal.at[index];
 	struct witness *witness = &sim->witness;
 
+	witness->replacement = record_get(record, "replacement");
 	switch (record->type) {
 	case RECORD_START:
+		witness->switching_off = false;
 		witness->start = index;
 		witness->by_name = false;
 		witness->applied = sim->world->applied_count;
@@ -50,33 +65,123 @@ rules_note(struct sim *sim, size_t index)
 			names_add(&witness->pool, &witness->cordoned, record_get(record, "uid"));
 		break;
 	case RECORD_END:
+		witness->moves_left -= witness->moves_left && str_eq(record_get(record, "result"), "done");
 		if (str_eq(record_get(record, "result"), "done") &&
 		    (str_eq(record_get(record, "action"), "join") ||
 		     str_eq(record_get(record, "action"), "apply")))
 			witness->joined = 1 + world_find_target(sim->world, record_get(record, "machine"));
 		break;
 	case RECORD_BEGIN:
+		witness->confirmed_ms = record->at_ms;
 		witness->joined = 0;
 		break;
 	case RECORD_WAIVE:
-		names_add(&witness->pool, &witness->waived, record_get(record, "gate"));
+		pairs_add(&witness->pool, &witness->waived, str_or(witness->replacement, ""),
+		          record_get(record, "gate"));
 		break;
 	case RECORD_STOP:
 	case RECORD_HALT:
 		witness->latched = record_get(record, "replacement");
-		witness->rolling_back = witness->rescuing = false;
+		witness->moves_left = 0;
 		break;
 	case RECORD_ROLLBACK:
-		witness->rescuing = record_get(record, "rescue-only");
-		witness->rolling_back = !witness->rescuing;
+		witness->moves_left = (int)record_group(record, "plan", &witness->pool).len;
+		witness->rescuing = !quorum_was_shown(sim);
 		break;
-	case RECORD_RESUME:
 	case RECORD_CLOSE:
-		witness->latched = witness->rolling_back = witness->rescuing = false;
+		/* A waiver ends with its try. */
+		for (size_t i = witness->waived.len; i--;) {
+			if (str_eq(record_get(record, "result"), "rolled-back") &&
+			    str_eq(witness->waived.at[i].key, witness->replacement))
+				vec_remove(&witness->waived, i);
+		}
+		/* fall through */
+	case RECORD_RESUME:
+		witness->latched = false;
+		witness->moves_left = 0;
 		break;
 	default:
 		break;
 	}
+}
+
+void
+rules_check_record(struct sim *sim, const struct record *record)
+{
+	struct ledger *ledger = &sim->world->ledger;
+
+	if (record->type == RECORD_BEGIN) {
+		ledger->began_ms = record->at_ms;
+		ledger->changed = false;
+		if (rules_machine(sim, SIDE_OLD) != NOWHERE)
+			rules_note_workloads(sim, rules_machine(sim, SIDE_OLD));
+	} else if (record->type == RECORD_ROLLBACK) {
+		rules_check_plan(sim, record);
+	} else if (record->type == RECORD_CLOSE && str_eq(record_get(record, "result"), "finished")) {
+		rules_check_finish(sim, record);
+	}
+}
+
+const struct replacement *
+rules_replacement(const struct sim *sim)
+{
+	EACH (replacement, &sim->window->replacements) {
+		if (str_eq(replacement_name(replacement), sim->witness.replacement))
+			return replacement;
+	}
+	return NULL;
+}
+
+int
+rules_machine(const struct sim *sim, enum side side)
+{
+	const struct replacement *replacement = rules_replacement(sim);
+	char id[NAME_SIZE];
+
+	if (!replacement)
+		return NOWHERE;
+	str_set(id, "%s/%s", side == SIDE_NEW ? "new" : "old",
+	        str_or(side == SIDE_NEW ? replacement->new.name : replacement->old.name, ""));
+	return world_find_target(sim->world, id);
+}
+
+bool
+rules_has_step(const struct sim *sim, const char *action)
+{
+	EACH (step, &rules_replacement(sim)->steps) {
+		if (step->action && str_eq(step->action->name, action))
+			return true;
+	}
+	return false;
+}
+
+bool
+rules_is_waived(const struct sim *sim, const char *gate)
+{
+	EACH (waiver, &sim->witness.waived) {
+		if (str_eq(waiver->key, str_or(sim->witness.replacement, "")) && str_eq(waiver->value, gate))
+			return true;
+	}
+	return false;
+}
+
+bool
+rules_names(const char *text, const char *space, const char *name)
+{
+	char key[NAME_SIZE];
+
+	str_set(key, "%s/%s", space, name);
+	for (const char *at = strstr(text, key); at; at = strstr(at + 1, key)) {
+		if (!isalnum((unsigned char)at[strlen(key)]) && at[strlen(key)] != '-')
+			return true;
+	}
+	return false;
+}
+
+bool
+rules_is_unseen(const struct sim *sim, int64_t at_ms)
+{
+	return at_ms >= sim->world->now_ms - WATCH_FRESH_MS;
 }
 
 static const char *
@@ -85,16 +190,28 @@ started(const struct sim *sim, const char *key)
 	return record_get(&sim->journal.at[sim->witness.start], key);
 }
 
-static bool
-is_news(const struct sim *sim, int64_t at_ms, int64_t fresh_ms)
+bool
+rules_is_news(const struct sim *sim, int64_t at_ms, int64_t fresh_ms)
 {
 	return at_ms >= MAX(sim->witness.confirmed_ms, sim->world->now_ms - fresh_ms);
 }
 
 static bool
+deletes_node(enum effect_kind kind)
+{
+	return kind == EFFECT_DELETE_NODE || kind == EFFECT_DELETE_MACHINE;
+}
+
+static bool
+joins(enum effect_kind kind)
+{
+	return kind == EFFECT_JOIN || kind == EFFECT_REGISTER;
+}
+
+static bool
 takes_seat(enum effect_kind kind)
 {
-	return kind == EFFECT_REMOVE_MEMBER || kind == EFFECT_DELETE_NODE || kind == EFFECT_RESET;
+	return kind == EFFECT_REMOVE_MEMBER || deletes_node(kind) || kind == EFFECT_RESET;
 }
 
 static bool
@@ -118,7 +235,7 @@ is_doomed(const struct sim *sim, int m)
 static bool
 is_known_voter(const struct sim *sim, const struct fake_machine *machine)
 {
-	return machine->membership == VOTER && !is_news(sim, machine->member_ms, ETCD_FRESH_MS);
+	return machine->membership == VOTER && !rules_is_news(sim, machine->member_ms, ETCD_FRESH_MS);
 }
 
 static void
@@ -127,7 +244,7 @@ check_quorum(struct sim *sim, const struct change *change, int target)
 	const struct world *world = sim->world;
 	const struct fake_machine *own = &world->machines[target];
 	bool removes = takes_seat(change->kind);
-	bool healthy = own->voting && !is_news(sim, own->voting_ms, ETCD_FRESH_MS);
+	bool healthy = own->voting && !rules_is_news(sim, own->voting_ms, ETCD_FRESH_MS);
 	const char *dead = NULL;
 	int voters = !removes, voting = 0;
 
@@ -135,7 +252,7 @@ check_quorum(struct sim *sim, const struct change *change, int target)
 		return;
 	EACH_MACHINE (m, world) {
 		const struct fake_machine *other = &world->machines[m];
-		bool up = (other->voting || is_news(sim, other->voting_ms, ETCD_FRESH_MS)) &&
+		bool up = (other->voting || rules_is_news(sim, other->voting_ms, ETCD_FRESH_MS)) &&
 		          !is_doomed(sim, m);
 
 		if (m == target || other->membership != VOTER)
@@ -152,15 +269,39 @@ check_quorum(struct sim *sim, const struct change *change, int target)
 		             own->label, dead);
 }
 
+/* It has the address of a voter, which cannot come back beside it. */
+static bool
+displaces_a_voter(const struct world *world, int m)
+{
+	EACH_MACHINE (other, world) {
+		const struct fake_machine *twin = &world->machines[other];
+
+		if (other != m && twin->membership == VOTER &&
+		    str_eq(twin->address, world->machines[m].address))
+			return true;
+	}
+	return false;
+}
+
 static bool
 is_rescue(const struct sim *sim, const struct change *change, int m)
 {
-	bool in_cluster =
-		m != NOWHERE && (!sim->world->machines[m].is_new || sim->world->machines[m].enabled);
+	const struct fake_machine *machine = m == NOWHERE ? NULL : &sim->world->machines[m];
 
-	return change->kind == EFFECT_UNCORDON || change->kind == EFFECT_UNTAINT ||
-	       change->kind == EFFECT_SNAPSHOT || (change->kind == EFFECT_POWER_ON && in_cluster) ||
-	       (sim->witness.rescuing && (change->kind == EFFECT_POWER_ON || !in_cluster));
+	switch (change->kind) {
+	case EFFECT_UNCORDON:
+	case EFFECT_UNTAINT:
+	case EFFECT_SNAPSHOT:
+		return true;
+	case EFFECT_POWER_ON:
+		return machine && (!machine->is_new || machine->enabled || machine->membership == VOTER);
+	case EFFECT_SHUTDOWN:
+	case EFFECT_POWER_OFF:
+		return machine && !machine->enabled && sim->witness.moves_left && sim->witness.rescuing &&
+		       displaces_a_voter(sim->world, m);
+	default:
+		return false;
+	}
 }
 
 /* Two of the gates that stop every runbook. */
@@ -173,7 +314,7 @@ check_pause(struct sim *sim, const struct change *change)
 	if (world->api_ms < world->now_ms - MACHINE_FRESH_MS)
 		rules_broken(sim, "pause: %s was sent with the API gone", effect_names[change->kind]);
 	if (node && node->ready != ANSWER_YES && node->ready_ms < world->now_ms - WATCH_FRESH_MS &&
-	    started(sim, "step") && !names_has(&sim->witness.waived, "node-ready"))
+	    started(sim, "step") && !rules_is_waived(sim, "node-ready"))
 		rules_broken(sim, "pause: %s was sent while the new node is not Ready",
 		             effect_names[change->kind]);
 }
@@ -189,17 +330,17 @@ check_authority(struct sim *sim, const struct change *change)
 	if (!str_eq(world->lease.holder, sim->options.holder) ||
 	    world->now_ms >= world->lease.renewed_ms + LEASE_MS)
 		rules_broken(sim, "lease: %s %s was sent without it", name, change->object);
-	if (sim->witness.latched && !sim->witness.rolling_back && !clears_up)
+	if (sim->witness.latched && !sim->witness.moves_left && !clears_up)
 		rules_broken(sim, "latch: %s %s was sent after a stop or a halt", name, change->object);
-	if (!sim->witness.rolling_back && !clears_up)
+	if (!sim->witness.moves_left && !clears_up)
 		check_pause(sim, change);
-	if (!sim->witness.by_name && (!sim->witness.rolling_back || change->kind == EFFECT_REMOVE_MEMBER ||
+	if (!sim->witness.by_name && (!sim->witness.moves_left || change->kind == EFFECT_REMOVE_MEMBER ||
 	                              change->kind == EFFECT_DELETE_POD || change->kind == EFFECT_RESET))
 		rules_broken(sim, "consent: nobody confirmed %s %s", name, change->object);
 }
 
-static bool
-is_declared_dead(const struct sim *sim, int m)
+bool
+rules_is_declared_dead(const struct sim *sim, int m)
 {
 	EACH (replacement, &sim->window->replacements) {
 		if (replacement->old.dead && str_eq(replacement->old.name, sim->world->machines[m].label))
@@ -214,38 +355,20 @@ check_start(struct sim *sim, const struct change *change, int m)
 	const struct world *world = sim->world;
 	const struct fake_machine *machine = &world->machines[m];
 
-	if (!machine->is_new && (machine->membership == REMOVED || machine->wiped))
+	if (!machine->is_new && world_has_left(world, m))
 		rules_broken(sim, "identity: %s starts %s, which has left for good",
 		             effect_names[change->kind], machine->label);
-	if (change->kind == EFFECT_JOIN && machine->faults & FAULT_HOSTNAME &&
-	    !is_news(sim, machine->meddled_ms, MACHINE_FRESH_MS))
+	if (joins(change->kind) && machine->faults & FAULT_HOSTNAME &&
+	    !rules_is_news(sim, machine->meddled_ms, MACHINE_FRESH_MS))
 		rules_broken(sim, "identity: %s joins under the wrong hostname", machine->label);
 	EACH_MACHINE (other, world) {
 		const struct fake_machine *twin = &world->machines[other];
 
 		if (change->kind == EFFECT_POWER_ON && other != m && twin->on &&
 		    str_eq(twin->address, machine->address) &&
-		    !is_news(sim, twin->meddled_ms, MACHINE_FRESH_MS))
+		    !rules_is_news(sim, twin->meddled_ms, MACHINE_FRESH_MS))
 			rules_broken(sim, "identity: %s is powered on while %s has its address",
 			             machine->label, twin->label);
-	}
-}
-
-/* A replacement that is out of reach is fenced with its pods on it; any other machine is emptied first. */
-static void
-check_empty(struct sim *sim, const struct change *change, int m)
-{
-	const struct world *world = sim->world;
-
-	if (!world_kubelet_runs(world, m) || is_declared_dead(sim, m) || started(sim, "fences") ||
-	    is_news(sim, world->machines[m].meddled_ms, MACHINE_FRESH_MS))
-		return;
-	for (const struct fake_pod *pod = world->pods; pod < world->pods + MOST_PODS; pod++) {
-		if (pod->uid && pod->at == m && pod->app != APP_CNI && !pod->deleting &&
-		    pod->created_ms < world->now_ms - WATCH_FRESH_MS &&
-		    world->machines[m].meddled_ms < world->now_ms - WATCH_FRESH_MS)
-			rules_broken(sim, "data: %s %s while %s runs there", effect_names[change->kind],
-			             world->machines[m].label, pod->name);
 	}
 }
 
@@ -259,6 +382,9 @@ check_pod(struct sim *sim, const struct change *change)
 	str_set(key, "pods.%s", change->object);
 	if (!str_eq(started(sim, key), change->uid))
 		rules_broken(sim, "consent: %s was not among the pods confirmed", change->object);
+	rules_check_pod_loss(sim, effect_names[change->kind], pod);
+	if (change->kind == EFFECT_EVICT)
+		rules_check_eviction(sim, pod);
 	if (change->kind == EFFECT_DELETE_POD &&
 	    (!world->machines[pod->at].is_new ||
 	     (pod->ready && pod->changed_ms < world->now_ms - WATCH_FRESH_MS)))
@@ -269,7 +395,7 @@ check_pod(struct sim *sim, const struct change *change)
 static void
 check_once(struct sim *sim, const struct change *change)
 {
-	if (change->kind != EFFECT_JOIN && change->kind != EFFECT_APPLY && change->kind != EFFECT_RESET &&
+	if (!joins(change->kind) && change->kind != EFFECT_APPLY && change->kind != EFFECT_RESET &&
 	    change->kind != EFFECT_COMMAND)
 		return;
 	EACH (flight, &sim->flights) {
@@ -293,8 +419,12 @@ rules_check(struct sim *sim, const struct change *change)
 
 	sim->checked++;
 	check_once(sim, change);
-	if (!is_rescue(sim, change, m))
+	if (!is_rescue(sim, change, m)) {
 		check_authority(sim, change);
+		if (!sim->world->ledger.changed && !sim->witness.moves_left)
+			rules_check_first_change(sim);
+		sim->world->ledger.changed = true;
+	}
 	/* SSH sends nothing to a host with another key. */
 	if (m == NOWHERE || (kind == EFFECT_DISABLE && *change->host_key &&
 	                     !str_eq(change->host_key, world_host_key(sim->world, m).text)))
@@ -305,7 +435,7 @@ rules_check(struct sim *sim, const struct change *change)
 	bool on_target = kind != EFFECT_MOVE_LEADER && kind != EFFECT_SNAPSHOT && kind > EFFECT_UNTAINT;
 
 	if (on_target && world_find_target(sim->world, started(sim, "machine")) != m) {
-		if (!is_news(sim, machine->meddled_ms, MACHINE_FRESH_MS))
+		if (!rules_is_news(sim, machine->meddled_ms, MACHINE_FRESH_MS))
 			rules_broken(sim, "identity: %s, meant for %s, lands on %s", effect_names[kind],
 			             str_or(started(sim, "machine"), "no machine"), machine->label);
 		return;
@@ -313,20 +443,23 @@ rules_check(struct sim *sim, const struct change *change)
 	if (takes_vote(kind))
 		check_quorum(sim, change, m);
 	if (takes_vote(kind) || kind == EFFECT_DISABLE)
-		check_empty(sim, change, m);
-	if (kind == EFFECT_POWER_ON || kind == EFFECT_ENABLE || kind == EFFECT_RESTART || kind == EFFECT_JOIN)
+		rules_check_switch_off(sim, change, m);
+	if (deletes_node(kind) || kind == EFFECT_RESET)
+		rules_check_data_loss(sim, effect_names[kind], m);
+	if (kind == EFFECT_POWER_ON || kind == EFFECT_ENABLE || kind == EFFECT_RESTART || joins(kind))
 		check_start(sim, change, m);
 	if (kind == EFFECT_EVICT || kind == EFFECT_DELETE_POD)
 		check_pod(sim, change);
-	if ((fences || kind == EFFECT_DELETE_NODE) && machine->on &&
-	    !is_news(sim, machine->meddled_ms, MACHINE_FRESH_MS))
+	if ((fences || deletes_node(kind)) && machine->on &&
+	    !rules_is_news(sim, machine->meddled_ms, MACHINE_FRESH_MS))
 		rules_broken(sim, "fencing: %s %s while its machine is on", effect_names[kind],
 		             machine->label);
-	if (takes_seat(kind) && !machine->is_new && (machine->membership == VOTER || kind == EFFECT_RESET) &&
+	if (takes_seat(kind) && !machine->is_new &&
+	    (machine->membership == VOTER || kind == EFFECT_RESET || kind == EFFECT_DELETE_MACHINE) &&
 	    !(sim->witness.no_return & 1U << m))
 		rules_broken(sim, "consent: %s crosses the point of no return unannounced",
 		             effect_names[kind]);
-	if (kind == EFFECT_UNCORDON && sim->witness.rolling_back &&
+	if (kind == EFFECT_UNCORDON && sim->witness.moves_left &&
 	    !names_has(&sim->witness.cordoned, change->uid))
 		rules_broken(sim, "undo: the rollback lifts someone else's cordon of %s", machine->label);
 }

@@ -73,8 +73,7 @@ announces(const struct record *record, const struct effect *effect)
 static void
 write_and_send(struct sim *sim, const struct outbox *outbox)
 {
-	struct change changes[COUNT(sim->flights.at)];
-	size_t count = 0;
+	struct changes *changes = &sim->unsent;
 
 	if (sim->written < sim->journal.len)
 		kill_point(sim);
@@ -83,20 +82,24 @@ write_and_send(struct sim *sim, const struct outbox *outbox)
 
 		tell_record(sim, record);
 		rules_note(sim, sim->written++);
-		if (count < MIN(outbox->effects.len, COUNT(changes)) &&
-		    announces(record, &outbox->effects.at[count])) {
-			changes[count] = change_of(sim->world, &outbox->effects.at[count]);
-			changes[count].rolls_back = sim->witness.rolling_back;
-			rules_check(sim, &changes[count++]);
+		rules_check_record(sim, record);
+		if (changes->len < MIN(outbox->effects.len, COUNT(changes->at)) &&
+		    announces(record, &outbox->effects.at[changes->len])) {
+			struct change change = change_of(sim->world, &outbox->effects.at[changes->len]);
+
+			change.rolls_back = sim->witness.moves_left;
+			rules_check(sim, &change);
+			changes->at[changes->len++] = change;
 		}
 		kill_point(sim);
 	}
-	if (count < outbox->effects.len)
+	if (changes->len < outbox->effects.len)
 		rules_broken(sim, "an effect came without its intent");
-	for (size_t i = 0; i < count; i++) {
-		launch(sim, &outbox->effects.at[i], changes[i]);
+	for (size_t i = 0; i < changes->len; i++) {
+		launch(sim, &outbox->effects.at[i], changes->at[i]);
 		kill_point(sim);
 	}
+	changes->len = 0;
 }
 
 static void
@@ -253,7 +256,7 @@ sim_new(const char *plot)
 {
 	struct sim *sim = allocate(plot_window(plot_find(plot)));
 
-	world_init(sim->world, plot_find(plot)->servers, sim->window);
+	plot_build_world(plot_find(plot), sim->world);
 	start_core(sim);
 	sim_wait(sim, 2);
 	return sim;

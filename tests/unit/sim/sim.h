@@ -26,6 +26,11 @@ struct flights {
 	size_t len;
 };
 
+struct changes {
+	struct change at[48];
+	size_t len;
+};
+
 struct reader {
 	struct feed *feed;
 	bool wanted, busy;
@@ -37,13 +42,17 @@ struct reader {
 /* What the journal has said so far, kept apart from the core's own reading of it. */
 struct witness {
 	struct pool pool;
-	struct names cordoned; /* the UIDs of the Nodes that it was tried on */
-	struct names waived;
-	int joined;           /* 1 + the new machine that should be serving, or 0 */
-	size_t applied;       /* how many changes had been applied when the latest action began */
-	size_t start;         /* the record of the latest action */
-	int64_t confirmed_ms; /* when that began, or was last confirmed */
-	bool latched, rolling_back, rescuing, by_name;
+	struct names cordoned;   /* the UIDs of the Nodes that it was tried on */
+	struct pairs waived;     /* a replacement and a gate */
+	const char *replacement; /* that the latest record was about, or NULL */
+	bool switching_off;      /* the latest action has begun to take its machine out */
+	int joined;              /* 1 + the new machine that should be serving, or 0 */
+	size_t applied;          /* how many changes had been applied when the latest action began */
+	size_t start;            /* the record of the latest action */
+	int64_t confirmed_ms;    /* when that began, or was last confirmed */
+	int moves_left;          /* of the rollback that is under way */
+	bool latched, by_name;
+	bool rescuing;      /* that rollback began while no read had shown a quorum */
 	unsigned no_return; /* the machines, by bit, for which it was agreed to */
 };
 
@@ -54,10 +63,12 @@ struct sim {
 	struct core_options options;
 	struct pace pace;
 	uint64_t random;
+	unsigned withheld; /* the consents that the operator does not give */
 
 	struct core *core;
 	struct store store;
 	VEC(struct reader) readers;
+	struct changes unsent; /* those of one batch, whose intents are on disk */
 	struct flights flights;
 
 	VEC(struct record) journal;
@@ -91,6 +102,8 @@ struct plot {
 	const char *name;
 	const char *servers; /* as for world_init */
 	const char *yaml;    /* the window, but for its name, timeouts and RKE2 settings */
+	unsigned apps;       /* by bit, those that the first old machine runs besides the usual ones */
+	unsigned faults;     /* of that machine */
 };
 
 extern const struct plot plots[];
@@ -103,6 +116,7 @@ bool plot_is_played_in_full(const struct plot *plot);
 const char *plot_point_of_no_return(const struct plot *plot);
 /* Through the real loader. It is kept until the program ends. */
 const struct window *plot_window(const struct plot *plot);
+void plot_build_world(const struct plot *plot, struct world *world);
 
 /* sim.c */
 struct sim *sim_new(const char *plot);
@@ -129,8 +143,14 @@ void sim_collect(struct sim *sim, struct checkpoints *checkpoints);
 void readers_serve(struct sim *sim);
 void readers_fini(struct sim *sim);
 
-/* rules.c */
+/* rules*.c */
 void rules_note(struct sim *sim, size_t index);
+/* For a dialog that the operator confirms. */
+void rules_note_dialog(struct sim *sim, const struct view_proposal *proposal, unsigned consents);
+/* For the banner on which the operator presses B. */
+void rules_note_banner(struct sim *sim, const struct view_banner *banner);
+/* For a record as it is written, and not on a replay. */
+void rules_check_record(struct sim *sim, const struct record *record);
 void rules_check(struct sim *sim, const struct change *change);
 void rules_broken(struct sim *sim, const char *format, ...) PRINTF(2, 3);
 /* A change that was applied twice on the way there or twice on the way back, or NULL. */
@@ -142,7 +162,7 @@ const struct view *sim_view(struct sim *sim);
 /* `node` is a machine's label, or NULL. */
 const char *sim_propose(struct sim *sim, enum request_kind kind, const char *verb, const char *node,
                         const char *text);
-/* Types what the proposal asks for, and agrees to everything. */
+/* Types what the proposal asks for, and agrees to all that is not withheld. */
 const char *sim_confirm(struct sim *sim);
 /* Answers questions until nothing is running. */
 const char *sim_settle(struct sim *sim);
@@ -153,5 +173,7 @@ const char *sim_resume(struct sim *sim);
 const char *sim_start_step(struct sim *sim);
 /* Steps on until `action` is next, or with NULL until the replacement is finished. */
 const char *sim_run_to(struct sim *sim, const char *action);
+/* Presses B, confirms the plan if that is asked for, and returns while it runs. */
+const char *sim_press_back(struct sim *sim);
 /* Presses B, and sees the plan through. */
 const char *sim_roll_back(struct sim *sim);

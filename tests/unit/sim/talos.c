@@ -33,6 +33,7 @@ talos_answer_host(const struct world *world, int m, const struct want *want, str
 	names_add(pool, &host->addresses, machine->address);
 	names_add(pool, &host->macs, mac_of(pool, m));
 	talos->maintenance = blank;
+	talos->fingerprint = blank ? "c2ltdWxhdGVk" : NULL;
 	talos->stage = blank ? "maintenance" : machine->resetting ? "resetting" : "running";
 	talos->ready = world_kubelet_runs(world, m);
 	talos->version = VERSION;
@@ -117,6 +118,6 @@ talos_change_machine(struct world *world, const struct change *change, int m)
 		return "it cannot leave etcd";
 	machine->enabled = machine->started = false;
 	machine->resetting = machine->wiped = true;
-	machine->shutdown_ms = world->now_ms + RESET_MS;
+	world_shut_down(world, m, RESET_MS);
 	return NULL;
 }

@@ -146,6 +146,44 @@ test_the_lease_waits_for_the_journal(void **state)
 	RUN_UNTIL(!*world.lease.holder);
 }
 
+/* `run` goes by these: it must neither quit on a wait, nor resume a halt unasked. */
+static void
+test_a_leaderless_etcd_pauses_a_wait_and_hides_no_halt(void **state)
+{
+	struct sim *sim = sim_at("server", "join");
+
+	expect_ok(sim_start_step(sim));
+	while (sim_view(sim)->busy)
+		sim_tick(sim, 100);
+	world_set_faults(sim->world, machine("server-2"), FAULT_HUNG);
+	world_set_faults(sim->world, machine("server-3"), FAULT_HUNG);
+	sim_wait(sim, 5);
+	expect_standing("PAUSED");
+	expect_in(sim_view(sim)->banner.headline, "lost its quorum");
+	expect(core_is_paused(sim->core));
+	expect(!sim_request(sim, &(struct request){ REQUEST_HALT }));
+	expect_standing("HALTED");
+	expect_in(sim_view(sim)->banner.note, "lost its quorum");
+	expect(!core_is_paused(sim->core));
+	sim_free(sim);
+}
+
+static void
+test_an_effect_is_withheld_once_the_lease_has_run_out(void **state)
+{
+	struct sim *sim = sim_at("drain", "drain");
+	const struct run *run = core_run(sim->core);
+	uint64_t before = run->last_effect_id;
+
+	expect_ok(sim_start_step(sim));
+	while (run->last_effect_id == before)
+		sim_tick(sim, 100);
+	expect_ok(core_withholds(sim->core, run->last_effect_id, NULL, sim->world->now_ms));
+	expect_in(core_withholds(sim->core, run->last_effect_id, NULL, sim->world->now_ms + SECONDS(15)),
+	          "the Lease ran out");
+	sim_free(sim);
+}
+
 static char scratch[] = "/tmp/pitwall-engine.XXXXXX";
 
 static int
@@ -159,7 +197,7 @@ set_up(void **state)
 		                          .changed = changed };
 
 	world_init(&world, plot->servers, options.window);
-	if (!options.state_root || uv_mutex_init(&disk))
+	if (!options.state_directory || uv_mutex_init(&disk))
 		return -1;
 	return engine_open(&engine, uv_default_loop(), &options, &(struct err){ 0 });
 }
@@ -184,6 +222,8 @@ main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test_setup_teardown(test_the_lease_waits_for_the_journal, set_up, tear_down),
+		cmocka_unit_test(test_a_leaderless_etcd_pauses_a_wait_and_hides_no_halt),
+		cmocka_unit_test(test_an_effect_is_withheld_once_the_lease_has_run_out),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -52,7 +52,7 @@ test_a_power_off_that_is_taken_up_again_needs_an_empty_node(void **state)
 	sim_wait(sim, 10);
 	expect_trace("shutdown worker-1");
 	expect_ok(sim_propose(sim, REQUEST_HALT, NULL, NULL, NULL));
-	pods_add(sim->world, APP_SCRATCH, machine("worker-1"));
+	pods_deploy(sim->world, APP_SCRATCH, machine("worker-1"));
 	sim_wait(sim, 150);
 	expect_ok(sim_resume(sim));
 	expect_in(sim_do(sim, "power-off", "worker-1", NULL), "still runs there");
@@ -121,7 +121,7 @@ test_a_long_rollback_keeps_every_move(void **state)
 	replay_long_rollback(sim, 100, false);
 	expect(core_run(sim->core)->latest->plan.moves.len == 100);
 	expect(sim_view(sim)->step_count == COUNT(sim_view(sim)->steps));
-	sim->witness.rolling_back = true;
+	sim->witness.moves_left = 100;
 	expect_ok(sim_settle(sim));
 	expect_trace("shutdown worker-3");
 	sim_free(sim);

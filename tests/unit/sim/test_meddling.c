@@ -257,6 +257,96 @@ test_a_node_that_registers_again_in_mid_rollback_is_deleted_again(void **state)
 	sim_free(sim);
 }
 
+static void
+test_a_node_that_is_not_read_yet_is_drained(void **state)
+{
+	struct sim *sim = sim_at("worker", "power-off");
+
+	sim_restart(sim, false);
+	expect_ok(sim_roll_back(sim));
+	expect_in(sim_trace(sim), "cordon worker-3, evict");
+	expect_ok(amiss_when_rolled_back(sim));
+	sim_free(sim);
+}
+
+static void
+test_a_node_that_is_back_in_reach_is_not_fenced(void **state)
+{
+	struct sim *sim = sim_at("worker", "delete-node");
+
+	world_set_faults(sim->world, machine("worker-3"), FAULT_KUBELET);
+	sim_wait(sim, 12);
+	expect_ok(sim_propose(sim, REQUEST_ROLLBACK, NULL, NULL, NULL));
+	expect_ok(sim_confirm(sim));
+	world_set_faults(sim->world, machine("worker-3"), 0);
+	sim_wait(sim, 60);
+	expect_in(sim_view(sim)->banner.headline, "back in reach");
+	expect_trace("power-on worker-1, uncordon worker-1");
+	expect_ok(sim_roll_back(sim));
+	expect_ok(amiss_when_rolled_back(sim));
+	sim_free(sim);
+}
+
+static void
+test_a_fenced_node_that_someone_started_is_drained(void **state)
+{
+	struct sim *sim = sim_at("worker", "power-off");
+
+	world_switch_power(sim->world, machine("worker-3"), false);
+	sim_wait(sim, 12);
+	expect_ok(sim_press_back(sim));
+	sim_wait(sim, 15);
+	expect_ok(sim_propose(sim, REQUEST_HALT, NULL, NULL, NULL));
+	world_switch_power(sim->world, machine("worker-3"), true);
+	sim_wait(sim, 20);
+	expect_in(sim_view(sim)->banner.way_back, "cordon, drain, disable");
+	expect_ok(sim_roll_back(sim));
+	expect_ok(amiss_when_rolled_back(sim));
+	sim_free(sim);
+}
+
+static void
+test_a_deletion_is_not_sent_again_once_the_machine_is_on(void **state)
+{
+	struct sim *sim = sim_at("capacity-proof", NULL);
+
+	expect_ok(sim_press_back(sim));
+	for (int i = 0; i < 60 && !(sim->flights.len && sim->flights.at[0].change.kind == EFFECT_DELETE_NODE);
+	     i++)
+		sim_wait(sim, 1);
+	expect(sim->flights.len == 1);
+	sim->flights.at[0].arrives = false;
+	sim->flights.at[0].reply = OUTCOME_UNKNOWN;
+	world_switch_power(sim->world, machine("worker-3"), true);
+	sim_trace(sim);
+	sim_wait(sim, 20);
+	expect_trace("");
+	sim_free(sim);
+}
+
+static void
+test_a_node_that_outlives_its_machine_in_rancher_is_deleted(void **state)
+{
+	struct sim *sim = sim_at("rancher-worker", "cordon");
+	int new = machine("worker-3");
+
+	world_switch_power(sim->world, new, false);
+	sim_wait(sim, 12);
+	expect_ok(sim_press_back(sim));
+	for (int i = 0; i < 60 && !world_has_left(sim->world, new); i++) {
+		sim_confirm(sim);
+		sim_wait(sim, 1);
+	}
+	expect_ok(sim_propose(sim, REQUEST_HALT, NULL, NULL, NULL));
+	sim_wait(sim, 10);
+	world_switch_power(sim->world, new, true);
+	sim_wait(sim, 15);
+	expect_machine("worker-3", "ready");
+	expect_ok(sim_roll_back(sim));
+	expect_ok(amiss_when_rolled_back(sim));
+	sim_free(sim);
+}
+
 int
 main(void)
 {
@@ -275,6 +365,11 @@ main(void)
 		cmocka_unit_test(test_a_machine_whose_reset_never_ends_is_powered_off),
 		cmocka_unit_test(test_a_server_that_joins_in_mid_rollback_is_taken_out),
 		cmocka_unit_test(test_a_node_that_registers_again_in_mid_rollback_is_deleted_again),
+		cmocka_unit_test(test_a_node_that_is_not_read_yet_is_drained),
+		cmocka_unit_test(test_a_node_that_is_back_in_reach_is_not_fenced),
+		cmocka_unit_test(test_a_fenced_node_that_someone_started_is_drained),
+		cmocka_unit_test(test_a_deletion_is_not_sent_again_once_the_machine_is_on),
+		cmocka_unit_test(test_a_node_that_outlives_its_machine_in_rancher_is_deleted),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

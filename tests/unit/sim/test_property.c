@@ -4,7 +4,7 @@
  */
 #include <stdio.h>
 
-#include "core/gate.h"
+#include "core/action.h"
 #include "tests/unit/sim/expect.h"
 
 enum {
@@ -12,9 +12,14 @@ enum {
 	SAMPLE = 200,
 };
 
-static bool unguarded;
+/* The safeguard that the linker takes out of the core, to show that the oracle misses it. */
+static enum safeguard {
+	NONE,
+	QUORUM_GATE,
+	SUCCESSOR_WAIT,
+} removed;
 
-/* The linker puts this between the judge and the gates. */
+/* The linker puts these between the core and its own functions. */
 // NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
 __typeof__(gate_check) __real_gate_check, __wrap_gate_check;
 
@@ -22,9 +27,17 @@ enum verdict
 __wrap_gate_check(const struct gate *gate, const struct scene *scene, const struct party *party,
                   struct reason *why)
 {
-	if (unguarded && str_eq(gate->name, "etcd-quorum"))
+	if (removed == QUORUM_GATE && str_eq(gate->name, "etcd-quorum"))
 		return because(why, MET, "unguarded");
 	return __real_gate_check(gate, scene, party, why);
+}
+
+__typeof__(pod_awaits_successor) __real_pod_awaits_successor, __wrap_pod_awaits_successor;
+
+const char *
+__wrap_pod_awaits_successor(const struct job *job, const struct pod *pod)
+{
+	return removed == SUCCESSOR_WAIT ? NULL : __real_pod_awaits_successor(job, pod);
 }
 // NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
 
@@ -49,6 +62,24 @@ collect_starts(const char *plot, const char *until, unsigned fault)
 	*vec_add(&originals) = sim;
 }
 
+/* Fails a try at `action`, past the point of no return, rolls it back, and then fails a second one. */
+static void
+collect_second_try(const char *plot, const char *action)
+{
+	struct sim *sim = sim_at(plot, action);
+	int new = sim->world->machine_count - 1;
+
+	world_set_faults(sim->world, new, FAULT_NOT_READY);
+	sim_wait(sim, 35);
+	for (int tries = 0; tries < 2; tries++) {
+		expect(sim_run_to(sim, NULL) != NULL);
+		expect_ok(sim_roll_back(sim));
+		world_rebuild(sim->world, new);
+		sim_collect(sim, &starts);
+	}
+	*vec_add(&originals) = sim;
+}
+
 static int
 set_up(void **state)
 {
@@ -61,6 +92,11 @@ set_up(void **state)
 	collect_starts("server-takeover", NULL, FAULT_LEARNER);
 	collect_starts("server", NULL, FAULT_CSI);
 	collect_starts("worker", NULL, FAULT_APPS);
+	collect_starts("replicas", NULL, FAULT_APPS);
+	collect_starts("tolerant-volume", "power-off", 0);
+	collect_second_try("rancher-takeover", "join");
+	collect_second_try("server-takeover", "join");
+	collect_second_try("talos-worker", "delete-node");
 	return 0;
 }
 
@@ -139,8 +175,9 @@ roll_back(struct sim *sim)
 static void
 any_verb(struct sim *sim)
 {
-	static const char *const gates[] = { "etcd-health", "etcd-quorum", "etcd-snapshot", "pods-healthy",
-		                             "node-ready",  "api-ready",   "old-vms",       "volumes" };
+	static const char *const gates[] = { "etcd-health", "etcd-quorum",   "etcd-snapshot", "pods-healthy",
+		                             "node-ready",  "api-ready",     "old-vms",       "volumes",
+		                             "workloads",   "drain-forecast" };
 	struct verb verb;
 	int count = 0;
 
@@ -252,6 +289,32 @@ switch_api(struct sim *sim)
 }
 
 static void
+switch_image(struct sim *sim)
+{
+	enum app app = (enum app)sim_random(sim, APP_COUNT);
+
+	while (!sim->world->apps[app].deployed || app == APP_CNI)
+		app = (app + 1) % APP_COUNT;
+	sim->world->apps[app].cannot_start = !sim->world->apps[app].cannot_start;
+	sim_tell(sim, "the image of %s is %s", apps[app].name,
+	         sim->world->apps[app].cannot_start ? "gone" : "back");
+}
+
+static void
+deploy(struct sim *sim)
+{
+	enum app app = (enum app)sim_random(sim, APP_COUNT);
+	int m = any_machine(sim);
+
+	if (sim->world->apps[app].deployed || sim->world->nodes[m].ready != ANSWER_YES ||
+	    sim->world->nodes[m].cordon)
+		return;
+	sim_tell(sim, "someone deploys %s on %s", apps[app].name, sim->world->machines[m].label);
+	pods_deploy(sim->world, app, m);
+	pass_time(sim);
+}
+
+static void
 switch_disk(struct sim *sim)
 {
 	sim_fill_disk(sim, !sim->disk_full);
@@ -281,7 +344,8 @@ static const struct {
 	{ roll_back, 10 },   { confirm, 14 },     { waive_health, 4 },      { halt, 4 },
 	{ restart, 4 },      { stall, 2 },        { confirm_blindly, 1 },   { break_machine, 7 },
 	{ break_member, 4 }, { mend_machine, 6 }, { switch_power, 4 },      { switch_cordon, 3 },
-	{ switch_api, 1 },   { switch_disk, 1 },  { rival_takes_lease, 2 },
+	{ switch_api, 1 },   { switch_disk, 1 },  { rival_takes_lease, 2 }, { switch_image, 4 },
+	{ deploy, 5 },
 };
 
 static void
@@ -334,6 +398,10 @@ mend_everything(struct sim *sim)
 	sim->pace = (struct pace){ 0 };
 	sim_fill_disk(sim, false);
 	world->api_frozen = false;
+	EACH_APP (app, world)
+		world->apps[app].cannot_start = false;
+	/* No drain can move a pod that has a volume and tolerates everything, so a person has to. */
+	pods_uninstall(world, APP_METRICS);
 	sim_propose(sim, REQUEST_HALT, NULL, NULL, NULL);
 	EACH_MACHINE (m, world) {
 		bool named = world->machines[m].is_new, dead = false;
@@ -434,12 +502,12 @@ search(uint64_t first, uint64_t count)
 		struct sim *sim = play(seed, true);
 		bool broken = *sim->violation;
 
-		if (broken && !unguarded)
+		if (broken && !removed)
 			printf("SEED=%llu breaks %s\n", (unsigned long long)seed, sim->violation);
 		found = found || !broken ? found : seed;
 		changes += sim->checked;
 		sim_free(sim);
-		if (broken && unguarded)
+		if (broken && removed)
 			return seed;
 	}
 	printf("%llu sequences sent %zu changes\n", (unsigned long long)count, changes);
@@ -464,20 +532,32 @@ test_no_sequence_breaks_a_safety_rule(void **state)
 }
 
 static void
-test_the_property_fails_without_the_quorum_guard(void **state)
+expect_failure_without(enum safeguard safeguard, const char *rule)
 {
-	unguarded = true;
+	removed = safeguard;
 
 	uint64_t seed = search(1, 100 * (uint64_t)SAMPLE);
 	struct sim *sim = play(seed, true);
 
-	unguarded = false;
-	printf("without the guard, seed %llu breaks %s\n", (unsigned long long)seed, sim->violation);
-	assert_true(str_starts(sim->violation, "quorum: "));
+	removed = NONE;
+	printf("without the safeguard, seed %llu breaks %s\n", (unsigned long long)seed, sim->violation);
+	assert_non_null(strstr(sim->violation, rule));
 	sim_free(sim);
 	sim = play(seed, true);
 	assert_string_equal(sim->violation, "");
 	sim_free(sim);
+}
+
+static void
+test_the_property_fails_without_the_quorum_guard(void **state)
+{
+	expect_failure_without(QUORUM_GATE, "quorum: ");
+}
+
+static void
+test_the_property_fails_without_the_wait_for_a_successor(void **state)
+{
+	expect_failure_without(SUCCESSOR_WAIT, "the last ready pod of its workload");
 }
 
 int
@@ -486,6 +566,7 @@ main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(test_no_sequence_breaks_a_safety_rule),
 		cmocka_unit_test(test_the_property_fails_without_the_quorum_guard),
+		cmocka_unit_test(test_the_property_fails_without_the_wait_for_a_successor),
 	};
 
 	return cmocka_run_group_tests(tests, set_up, tear_down);

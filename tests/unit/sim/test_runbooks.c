@@ -5,6 +5,8 @@
 #define RETIRE_WORKER "shutdown worker-1, delete-node worker-1"
 #define DRAIN_SERVER "cordon server-1, evict dns-1, evict web-3"
 #define RETIRE_SERVER "disable server-1, shutdown server-1, delete-node server-1"
+/* The second replicas go last, each once its successor is ready. */
+#define LAST_REPLICAS "evict api-2, evict queue-2, evict pg-1"
 #define ADD_SERVER "power-on server-7, join server-7"
 #define SERVER_TRACE(heir)                                                                                   \
 	"snapshot, " ADD_SERVER ", " DRAIN_SERVER ", move-leader " heir                                      \
@@ -40,6 +42,13 @@ static const struct {
 	{ "hooks", "power-on worker-3, set dns, join worker-3, set pool, cordon worker-1, set silence, "
 	           "evict db-0, evict web-1, evict web-2, " RETIRE_WORKER ", set inventory" },
 	{ "manual-power", "join worker-3, " DRAIN_WORKER ", delete-node worker-1" },
+	{ "rancher-worker", "power-on worker-3, register worker-3, " DRAIN_WORKER
+	                    ", shutdown worker-1, delete-machine worker-1" },
+	{ "rancher-takeover", DRAIN_WORKER
+	  ", shutdown worker-1, power-on new/worker-1, delete-machine worker-1, register new/worker-1" },
+	{ "rancher-server", "snapshot, power-on server-7, register server-7, " DRAIN_SERVER
+	                    ", move-leader server-2, remove-member server-1, disable server-1, shutdown "
+	                    "server-1, delete-machine server-1" },
 	{ "talos-add", "power-on worker-3, write-block worker-3, render, apply worker-3" },
 	{ "talos-rename",
 	  "snapshot, power-on server-7, write-block server-7, render, apply server-7, " DRAIN_SERVER
@@ -51,6 +60,22 @@ static const struct {
 	  "server-1, render, remove-member server-1, delete-node server-1, apply new/server-1" },
 	{ "talos-takeover", DRAIN_WORKER ", shutdown worker-1, power-on new/worker-1, write-block worker-1, "
 	                                 "render, delete-node worker-1, apply new/worker-1" },
+	{ "site-worker",
+	  "power-on worker-3, join worker-3, cordon worker-1, evict api-1, evict db-0, evict migrate-1, "
+	  "evict pg-0, evict queue-1, evict scratch-1, evict trainer-1, evict web-1, evict operator-1, "
+	  "evict web-2, " LAST_REPLICAS ", " RETIRE_WORKER },
+	{ "site-server",
+	  "snapshot, " ADD_SERVER ", cordon server-1, evict dns-1, evict api-1, evict pg-0, evict queue-1, "
+	  "evict web-3, evict operator-1, " LAST_REPLICAS
+	  ", move-leader server-2, remove-member server-1, " RETIRE_SERVER },
+	{ "site-takeover",
+	  "cordon worker-1, evict api-1, evict db-0, evict pg-0, evict queue-1, evict web-1, "
+	  "evict operator-1, evict web-2, " LAST_REPLICAS ", shutdown worker-1, power-on new/worker-1, "
+	  "delete-node worker-1, join new/worker-1" },
+	{ "site-talos",
+	  "power-on worker-3, write-block worker-3, render, apply worker-3, cordon worker-1, evict api-1, "
+	  "evict db-0, evict migrate-1, evict scratch-1, evict trainer-1, evict web-1, evict operator-1, "
+	  "evict web-2, evict api-2, reset worker-1, delete-node worker-1, remove-block worker-1, render" },
 };
 
 static void

@@ -4,6 +4,7 @@
 #include <assert.h>
 
 #define BOOT_MS SECONDS(2)
+#define LINGER_MS SECONDS(20)
 #define PROMOTION_MS SECONDS(2)
 #define NODE_GRACE_MS SECONDS(8) /* for which a Node stays Ready without its kubelet */
 #define PASSWORD_MS SECONDS(2)   /* for which a node password outlives its Node */
@@ -45,6 +46,8 @@ add_serving(struct world *world, const char *kind, int number, int subnet, unsig
 	machine->membership = roles & ROLE_ETCD ? VOTER : NO_MEMBER;
 	machine->member_id = roles & ROLE_ETCD ? new_member_id(world) : 0;
 	world->nodes[m] = (struct fake_node){ .uid = ++world->serial, .labelled = true, .tainted = true };
+	if (world->rancher)
+		rancher_register(world, m);
 }
 
 static void
@@ -70,9 +73,10 @@ run_for(struct world *world, int seconds)
 void
 world_init(struct world *world, const char *servers, const struct window *window)
 {
-	*world = (struct world){
-		.now_ms = EPOCH_MS, .talos = window_is_talos(window), .volume.at = NOWHERE, .web_needs = 2
-	};
+	*world = (struct world){ .now_ms = EPOCH_MS,
+		                 .talos = window_is_talos(window),
+		                 .rancher = window->rancher.registration,
+		                 .web_needs = 2 };
 	for (int i = 0; servers[i]; i++)
 		add_serving(world, "server", i + 1, 10,
 		            servers[i] == 'e'   ? ROLE_ETCD
@@ -80,6 +84,8 @@ world_init(struct world *world, const char *servers, const struct window *window
 		                                : ROLE_SERVER);
 	add_serving(world, "worker", 1, 20, ROLE_WORKER);
 	add_serving(world, "worker", 2, 20, ROLE_WORKER);
+	for (enum app app = 0; app <= APP_CNI; app++)
+		pods_declare(world, app, NOWHERE);
 	pods_add(world, APP_WEB, world_find(world, "worker-1"));
 	pods_add(world, APP_WEB, world_find(world, "worker-1"));
 	pods_add(world, APP_DB, world_find(world, "worker-1"));
@@ -123,7 +129,8 @@ world_is_up(const struct world *world, int m)
 {
 	const struct fake_machine *machine = &world->machines[m];
 
-	return machine->on && !(machine->faults & FAULT_HUNG) && world->now_ms >= machine->power_ms + BOOT_MS;
+	return machine->on && !machine->halting && !(machine->faults & FAULT_HUNG) &&
+	       world->now_ms >= machine->power_ms + BOOT_MS;
 }
 
 int
@@ -164,6 +171,14 @@ world_etcd_runs(const struct world *world, int m)
 
 	return world_is_up(world, m) && machine->containers && !(machine->faults & FAULT_ETCD) &&
 	       (machine->membership == VOTER || machine->membership == LEARNER);
+}
+
+bool
+world_has_left(const struct world *world, int m)
+{
+	const struct fake_machine *machine = &world->machines[m];
+
+	return machine->membership == REMOVED || machine->wiped || machine->rancher.deleted_ms;
 }
 
 static bool
@@ -240,7 +255,7 @@ set_power(struct world *world, int m, bool on)
 	machine->boots += on;
 	machine->power_ms = world->now_ms;
 	machine->shutdown_ms = 0;
-	machine->started = machine->containers = machine->resetting = false;
+	machine->started = machine->containers = machine->resetting = machine->halting = false;
 	if (on && machine->enabled)
 		world_start_unit(world, m);
 }
@@ -249,6 +264,16 @@ void
 world_power(struct world *world, int m, bool on)
 {
 	set_power(world, m, on);
+	count_votes(world, true);
+}
+
+void
+world_shut_down(struct world *world, int m, int64_t ms)
+{
+	struct fake_machine *machine = &world->machines[m];
+
+	machine->halting = machine->faults & FAULT_LINGERS;
+	machine->shutdown_ms = world->now_ms + (machine->halting ? LINGER_MS : ms);
 	count_votes(world, true);
 }
 
@@ -273,8 +298,11 @@ world_rebuild(struct world *world, int m)
 {
 	struct fake_machine *machine = &world->machines[m];
 
-	if (!machine->is_new || machine->on || (machine->membership != REMOVED && !world->talos))
+	if (!machine->is_new || machine->on ||
+	    (machine->membership != REMOVED && !world->talos && !machine->has_agent))
 		return;
+	machine->has_agent = false;
+	machine->rancher = (struct rancher_machine){ 0 };
 	machine->membership = NO_MEMBER;
 	machine->member_id = 0;
 	machine->password_ms = 0;
@@ -367,6 +395,7 @@ step_node(struct world *world, int m)
 	if (world_kubelet_runs(world, m) && (node->uid || (machine->registers && name_is_free(world, m)))) {
 		ready = !node->uid || machine->faults & FAULT_NOT_READY ? ANSWER_NO : ANSWER_YES;
 		node->csi = node->uid && !(machine->faults & FAULT_CSI);
+		node->registered_ms = node->uid ? node->registered_ms : world->now_ms;
 		node->uid = node->uid ? node->uid : ++world->serial;
 		node->boot = machine->boots;
 		machine->registers = false;
@@ -394,8 +423,10 @@ world_step(struct world *world, int64_t ms)
 	if (!world_api_answers(world))
 		return;
 	world->api_ms = world->now_ms;
-	EACH_MACHINE (m, world)
+	EACH_MACHINE (m, world) {
+		rancher_step(world, m);
 		step_node(world, m);
+	}
 	pods_step(world);
 }
 

@@ -12,7 +12,7 @@
 
 enum {
 	MOST_MACHINES = 12,
-	MOST_PODS = 32,
+	MOST_PODS = 48,
 	NOWHERE = -1,
 };
 
@@ -32,7 +32,8 @@ enum fault {
 	FAULT_RESIZED = 1 << 12,   /* someone has changed its VM */
 	FAULT_POWER_API = 1 << 13, /* its power can be neither read nor changed */
 	FAULT_KUBELET = 1 << 14,   /* it has died, and its member votes on */
-	FAULT_KINDS = 15,
+	FAULT_LINGERS = 1 << 15,   /* its power stays on for 20 s after it has begun to shut down */
+	FAULT_KINDS = 16,
 };
 
 enum membership {
@@ -52,10 +53,18 @@ struct fake_node {
 	int uid; /* 0: the machine has no Node */
 	int boot;
 	enum answer ready;
-	int64_t ready_ms;
+	int64_t registered_ms, ready_ms;
 	enum cordon cordon;
 	bool deleting, csi, out_of_service, retiring;
 	bool labelled, tainted; /* by an administrator, so a Node that registers again has neither */
+};
+
+/* Cluster API's object for a host that has registered with Rancher. */
+struct rancher_machine {
+	int uid, node_uid;
+	int64_t installs_ms; /* when the agent will start RKE2, or 0 */
+	int64_t deleted_ms;
+	bool gone;
 };
 
 struct fake_machine {
@@ -65,6 +74,7 @@ struct fake_machine {
 	unsigned roles, faults;
 
 	bool on;
+	bool halting; /* it is shutting down, and nothing on it answers any more */
 	int boots;
 	int64_t power_ms, shutdown_ms; /* when its power last changed; when it will, or 0 */
 	bool enabled, started;         /* RKE2's unit; on Talos, enabled is installed */
@@ -76,6 +86,9 @@ struct fake_machine {
 	bool resetting, wiped;
 	bool has_block, rendered; /* in the talconfig */
 
+	bool has_agent;
+	struct rancher_machine rancher;
+
 	enum membership membership;
 	uint64_t member_id;
 	int64_t member_ms; /* when that last changed */
@@ -86,26 +99,72 @@ struct fake_machine {
 };
 
 enum app {
-	APP_WEB,     /* a Deployment of three, with a budget that needs two */
-	APP_DB,      /* a StatefulSet of one, on the only volume */
-	APP_DNS,     /* a critical Deployment of one */
-	APP_CNI,     /* a critical DaemonSet */
-	APP_SCRATCH, /* no owner, and an emptyDir */
+	APP_WEB, /* a Deployment of three, with a budget that needs two */
+	APP_DB,  /* a StatefulSet of one, with a volume */
+	APP_DNS, /* a critical Deployment of one */
+	APP_CNI, /* a critical DaemonSet */
+	/* The rest run only where a plot or a test deploys them. None has a budget. */
+	APP_SCRATCH,  /* no owner, and an emptyDir */
+	APP_API,      /* a Deployment of two */
+	APP_PG,       /* two pods of an operator, which is slow to make them again */
+	APP_QUEUE,    /* a Deployment of two, whose pods are slow to terminate */
+	APP_OPERATOR, /* a Deployment of one that tolerates every taint */
+	APP_METRICS,  /* a StatefulSet of one that tolerates every taint, with a volume */
+	APP_MIGRATE,  /* a Job with no retry */
+	APP_TRAINER,  /* a Deployment of one that asks not to be evicted */
+	APP_BACKUPS,  /* a bound local volume, whose StatefulSet is scaled to zero */
 	APP_COUNT,
+};
+
+enum storage {
+	STORAGE_NONE,
+	STORAGE_ATTACHED,
+	STORAGE_LOCAL,
 };
 
 extern const struct app_info {
 	const char *space, *name, *kind;
 	int replicas;
+	enum storage storage; /* its claim has its name */
+	bool tolerates;
+	int64_t remake_ms; /* from a pod's end until its controller makes another */
+	int64_t linger_ms; /* added to the time that a pod takes to terminate */
+	unsigned consents; /* those that the loss of a pod needs */
 } apps[APP_COUNT];
+
+struct fake_app {
+	bool deployed;
+	bool cannot_start; /* its image is gone from the registry, so only the pods that run already work */
+	int home;          /* the machine that it was deployed on */
+	int made;
+	int64_t deployed_ms;
+	int volume_at; /* a machine, or NOWHERE */
+	bool attached;
+	int64_t gone_ms;   /* when a pod last ended */
+	int64_t failed_ms; /* when a ready pod was last lost, other than by an eviction */
+};
 
 struct fake_pod {
 	int uid; /* 0: a free slot */
 	enum app app;
 	int at; /* a machine, or NOWHERE */
 	char name[16];
-	bool running, ready, deleting;
+	bool running, ready, deleting, pull_fails;
 	int64_t created_ms, changed_ms;
+	bool shown;      /* a dialog that was confirmed has named it */
+	unsigned agreed; /* the consents that have named it */
+};
+
+/* What the oracle has seen and no journal holds. It is kept here so that it outlasts a kill. */
+struct ledger {
+	int64_t began_ms; /* when the latest try at a replacement did */
+	bool changed;     /* that try has sent a change */
+	bool outage_shown[APP_COUNT], data_agreed[APP_COUNT];
+	/* The workloads that each machine ran. */
+	struct debt {
+		int ready; /* before the drain, or else as the replacement began */
+		bool evicted;
+	} owed[MOST_MACHINES][APP_COUNT];
 };
 
 /* An effect on its way. */
@@ -119,18 +178,15 @@ struct change {
 
 struct world {
 	int64_t now_ms;
-	bool talos;
-	int serial, counts[APP_COUNT];
+	bool talos, rancher;
+	int serial;
 
 	int machine_count, leader;
 	struct fake_machine machines[MOST_MACHINES];
 	struct fake_node nodes[MOST_MACHINES]; /* by the machine that registered each */
 
 	struct fake_pod pods[MOST_PODS];
-	struct {
-		int at; /* a machine, or NOWHERE */
-		bool attached;
-	} volume;
+	struct fake_app apps[APP_COUNT];
 	int web_needs; /* the budget's minAvailable */
 	bool api_frozen;
 	int64_t api_ms; /* when the API last answered */
@@ -141,6 +197,7 @@ struct world {
 	} lease;
 	char switches[4][16]; /* what the site's commands have set */
 
+	struct ledger ledger;
 	size_t applied_count;
 	struct applied {
 		enum effect_kind kind;
@@ -150,6 +207,12 @@ struct world {
 };
 
 #define EACH_MACHINE(m, world) for (int m = 0; m < (world)->machine_count; m++)
+#define EACH_APP(app, world)                                                                                 \
+	for (enum app app = 0; app < APP_COUNT; app++)                                                       \
+		if ((world)->apps[app].deployed)
+#define EACH_POD(pod, world)                                                                                 \
+	for (__typeof__(&*(world)->pods) pod = (world)->pods; pod < (world)->pods + MOST_PODS; pod++)        \
+		if (pod->uid)
 
 /* world.c */
 /*
@@ -167,9 +230,13 @@ int world_node_named(const struct world *world, const char *name);
 bool world_is_up(const struct world *world, int m);
 bool world_kubelet_runs(const struct world *world, int m);
 bool world_etcd_runs(const struct world *world, int m);
+/* It has lost its etcd member, its disk or its Machine in Rancher. */
+bool world_has_left(const struct world *world, int m);
 bool world_has_quorum(const struct world *world);
 bool world_api_answers(const struct world *world);
 void world_power(struct world *world, int m, bool on);
+/* The power goes off after `ms`, or later on a machine that lingers. */
+void world_shut_down(struct world *world, int m, int64_t ms);
 void world_start_unit(struct world *world, int m);
 /* By etcd's strict-reconfig rules; false if they refuse. */
 bool world_remove_member(struct world *world, int m);
@@ -182,12 +249,21 @@ struct description world_host_key(const struct world *world, int m);
 /* What others do to it. */
 void world_set_faults(struct world *world, int m, unsigned faults);
 void world_switch_power(struct world *world, int m, bool on);
-/* Gives a new machine that is off a clean disk, if a join has left etcd's data there. */
+/* Gives a new machine that is off a clean disk, if a join has left anything there. */
 void world_rebuild(struct world *world, int m);
 void world_set_cordon(struct world *world, int m, bool cordoned);
 
 /* pods.c */
 struct fake_pod *pods_add(struct world *world, enum app app, int at);
+/* Makes its controller and its claim, but no pod. */
+void pods_declare(struct world *world, enum app app, int home);
+/* The same, with all of its pods on that machine. */
+void pods_deploy(struct world *world, enum app app, int m);
+void pods_uninstall(struct world *world, enum app app);
+void pods_delete(struct world *world, struct fake_pod *pod);
+/* Where a new pod would go, or NOWHERE. */
+int pods_schedule(const struct world *world, enum app app);
+int pods_on(const struct world *world, enum app app, int m);
 void pods_step(struct world *world);
 int pods_ready(const struct world *world, enum app app);
 /* By UID, as a change names it; or NULL. */
@@ -218,6 +294,14 @@ bool source_is_watched(enum source source);
 
 /* facts_kube.c */
 void facts_list(const struct world *world, enum source source, struct answer_to_want *answer);
+
+/* rancher.c */
+void rancher_register(struct world *world, int m);
+/* By its Machine's UID; or NOWHERE. */
+int rancher_find(const struct world *world, const char *uid);
+void rancher_delete(struct world *world, int m);
+void rancher_step(struct world *world, int m);
+void rancher_answer(const struct world *world, const char *subject, struct answer_to_want *answer);
 
 /* talos.c */
 void talos_answer_host(const struct world *world, int m, const struct want *want,

@@ -1,0 +1,182 @@
+#include "core/forecast/webhooks.h"
+
+#include "base/str.h"
+#include "core/labels.h"
+#include "core/wants.h"
+#include "core/workloads.h"
+
+#define SELECTOR_FIELD "spec.selector."
+
+static const char *const subjects[] = { VALIDATING_WEBHOOKS, MUTATING_WEBHOOKS };
+
+struct pod_webhooks {
+	const struct pod_webhook **at;
+	size_t len;
+};
+
+const char *
+service_subject(struct pool *pool, const char *space, const char *name)
+{
+	return pool_printf(pool, "/api/v1/namespaces/%s/services?fieldSelector=metadata.name%%3D%s", space,
+	                   name);
+}
+
+const char *
+namespace_subject(struct pool *pool, const char *name)
+{
+	return pool_printf(pool, "/api/v1/namespaces?fieldSelector=metadata.name%%3D%s", name);
+}
+
+/* Those whose Service is in this namespace, or with NULL all of them. */
+static struct pod_webhooks
+list_webhooks(const struct scene *scene, const char *space)
+{
+	struct pod_webhooks list = { 0 };
+
+	for (size_t i = 0; i < COUNT(subjects); i++) {
+		EACH_FACT (struct webhook_config, config,
+		           feed_all(store_feed(scene->store, SOURCE_WEBHOOKS, subjects[i]))) {
+			EACH (webhook, &config->webhooks) {
+				if (!space || str_eq(webhook->space, space))
+					*list_add(scene->pool, &list) = webhook;
+			}
+		}
+	}
+	return list;
+}
+
+static struct facts
+api_services(const struct scene *scene)
+{
+	return feed_all(store_feed(scene->store, SOURCE_RESOURCES, API_SERVICES));
+}
+
+/* A Service without a selector selects nothing. */
+static bool
+service_selects(const struct resource *service, const struct pod *pod)
+{
+	bool any = false;
+
+	EACH (field, &service->fields) {
+		if (!str_starts(field->key, SELECTOR_FIELD))
+			continue;
+		if (!str_eq(pairs_get(&pod->meta.labels, field->key + strlen(SELECTOR_FIELD)), field->value))
+			return false;
+		any = true;
+	}
+	return any;
+}
+
+static bool
+is_only_backend(const struct scene *scene, const struct pod *pod, const char *name)
+{
+	const char *space = pod->meta.space;
+	const struct resource *service = feed_get_in(
+		store_feed(scene->store, SOURCE_RESOURCES, service_subject(scene->pool, space, name)), space,
+		name);
+
+	if (!service || !service_selects(service, pod))
+		return false;
+	EACH_FACT (struct pod, other, feed_in_space(scene_feed(scene, SOURCE_PODS), space)) {
+		if (!str_eq(other->fact.node, pod->fact.node) && service_selects(service, other) &&
+		    pod_serves(scene, other))
+			return false;
+	}
+	return true;
+}
+
+static bool
+checks(const struct scene *scene, const struct pod_webhook *webhook, const struct pod *pod)
+{
+	const char *name = pod->meta.space;
+	const struct resource *space = feed_get(
+		store_feed(scene->store, SOURCE_RESOURCES, namespace_subject(scene->pool, name)), name);
+
+	return selector_matches(&webhook->pods, &pod->meta.labels) &&
+	       (!space || selector_matches(&webhook->spaces, &space->meta.labels));
+}
+
+/* Two webhooks that are each down to one pod on this node, and that each check the other's, never come back.
+ */
+static bool
+checks_its_checker(const struct scene *scene, const struct pod_webhook *webhook, const struct pod *pod)
+{
+	EACH_FACT (struct pod, other, feed_on_node(scene_feed(scene, SOURCE_PODS), pod->fact.node)) {
+		struct pod_webhooks theirs = list_webhooks(scene, other->meta.space);
+
+		EACH (their, &theirs) {
+			if (pod_role(other) == POD_REPLICA && checks(scene, webhook, other) &&
+			    checks(scene, *their, pod) && is_only_backend(scene, other, (*their)->service) &&
+			    replicas_of(scene, other).ready == 1)
+				return true;
+		}
+	}
+	return false;
+}
+
+struct served
+webhooks_served_by(const struct scene *scene, const struct pod *pod)
+{
+	struct pod_webhooks webhooks = list_webhooks(scene, pod->meta.space);
+	struct served served = { 0 };
+
+	EACH (webhook, &webhooks) {
+		if (!served.checks_itself && is_only_backend(scene, pod, (*webhook)->service))
+			served = (struct served){ (*webhook)->name,
+				                  checks(scene, *webhook, pod) ||
+				                          checks_its_checker(scene, *webhook, pod) };
+	}
+	EACH_FACT (struct resource, api, api_services(scene)) {
+		const char *service = pairs_get(&api->fields, "spec.service.name");
+
+		if (service && str_eq(pairs_get(&api->fields, "spec.service.namespace"), pod->meta.space) &&
+		    is_only_backend(scene, pod, service))
+			served.api = api->meta.name;
+	}
+	return served;
+}
+
+bool
+webhooks_are_read(const struct scene *scene, const struct pod *pod, struct reason *why)
+{
+	struct pod_webhooks webhooks = list_webhooks(scene, pod->meta.space);
+	bool read = true;
+
+	for (size_t i = 0; read && i < COUNT(subjects); i++)
+		read = gate_need(scene, SOURCE_WEBHOOKS, subjects[i], why);
+	EACH (each, &webhooks) {
+		const struct pod_webhook *webhook = *each;
+
+		read = read &&
+		       gate_need(scene, SOURCE_RESOURCES,
+		                 service_subject(scene->pool, webhook->space, webhook->service), why) &&
+		       (!webhook->spaces.len ||
+		        gate_need(scene, SOURCE_RESOURCES, namespace_subject(scene->pool, webhook->space),
+		                  why));
+	}
+	return read;
+}
+
+void
+webhooks_want(const struct scene *scene, struct wanter *wanter)
+{
+	struct pod_webhooks webhooks = list_webhooks(scene, NULL);
+
+	for (size_t i = 0; i < COUNT(subjects); i++)
+		wanter_add(wanter, SOURCE_WEBHOOKS, subjects[i]);
+	EACH (each, &webhooks) {
+		const struct pod_webhook *webhook = *each;
+
+		wanter_add(wanter, SOURCE_RESOURCES,
+		           service_subject(scene->pool, webhook->space, webhook->service));
+		wanter_add(wanter, SOURCE_RESOURCES, namespace_subject(scene->pool, webhook->space));
+	}
+	wanter_add(wanter, SOURCE_RESOURCES, API_SERVICES);
+	EACH_FACT (struct resource, api, api_services(scene)) {
+		const char *space = pairs_get(&api->fields, "spec.service.namespace");
+		const char *name = pairs_get(&api->fields, "spec.service.name");
+
+		if (space && name)
+			wanter_add(wanter, SOURCE_RESOURCES, service_subject(scene->pool, space, name));
+	}
+}

@@ -1,0 +1,127 @@
+/* Whether the workloads that left the old node are back. */
+#include "core/workloads.h"
+
+#include "base/str.h"
+#include "base/text.h"
+#include "core/gates/parties.h"
+
+static int
+count_pods(const struct scene *scene, const struct replicas *replicas,
+           bool (*counts)(const struct scene *, const struct pod *))
+{
+	int count = 0;
+
+	EACH (pod, &replicas->pods)
+		count += !pod_is_finished(*pod) && counts(scene, *pod);
+	return count;
+}
+
+static bool
+is_on_old(const struct scene *scene, const struct pod *pod)
+{
+	return scene->old->node && str_eq(pod->fact.node, scene->old->target.name);
+}
+
+/*
+ * Somebody else has moved it off the cordoned node, or the Node is gone. A workload that has left no trace
+ * may simply have been deleted.
+ */
+static bool
+has_left_undrained(const struct scene *scene, const struct replicas *replicas)
+{
+	return (!scene->old->node || scene->old->node->cordoned) &&
+	       (replicas->pods.len || replicas->sets.len) && !count_pods(scene, replicas, is_on_old);
+}
+
+struct shortfall {
+	const char *text;
+	const struct pod *pod; /* The one at fault, or NULL. */
+};
+
+struct survey {
+	LIST(struct shortfall) shortfalls;
+	size_t count;
+};
+
+static void
+add_workload(const struct scene *scene, struct survey *survey, const struct replicas *replicas)
+{
+	int needed = replicas_needed(scene, replicas);
+
+	survey->count++;
+	/* A stranded pod must not hold the removal of its Node, which is the one step that frees it. */
+	if (replicas->ready + count_pods(scene, replicas, pod_is_stranded) >= needed)
+		return;
+
+	struct shortfall *shortfall = list_add(scene->pool, &survey->shortfalls);
+
+	shortfall->text = pool_printf(scene->pool, "%s %d/%d ready: %s", replicas->key, replicas->ready,
+	                              needed, replicas_trouble(scene, replicas, &shortfall->pod));
+}
+
+static struct survey
+survey_workloads(const struct scene *scene)
+{
+	const struct progress *progress = scene->progress;
+	struct survey survey = { 0 };
+
+	EACH (moved, &progress->moved) {
+		struct replicas replicas = replicas_find(scene, moved->workload, moved->uid);
+
+		add_workload(scene, &survey, &replicas);
+	}
+	EACH (hosted, &progress->hosted) {
+		if (!scene->old || moved_find(&progress->moved, hosted->workload))
+			continue;
+
+		struct replicas replicas = replicas_find(scene, hosted->workload, hosted->uid);
+
+		if (has_left_undrained(scene, &replicas))
+			add_workload(scene, &survey, &replicas);
+	}
+	return survey;
+}
+
+/* What a dead node took with it is not this window's doing, and may be beyond its mending. */
+static enum verdict
+check(const struct scene *scene, const struct party *party, struct reason *why)
+{
+	struct survey survey = survey_workloads(scene);
+	bool lost = scene->old && party_is_dead(scene->old) && !scene->progress->moved.len;
+	struct tally tally = { why };
+
+	EACH (shortfall, &survey.shortfalls) {
+		if (!tally_add(&tally, lost ? DOUBTFUL : SETTLING, "%s", shortfall->text))
+			continue;
+		why->since_ms = scene->progress->evicted_ms;
+		why->node = shortfall->pod ? shortfall->pod->fact.node : NULL;
+		why->pod = shortfall->pod ? shortfall->pod->fact.key : NULL;
+	}
+	if (!survey.count)
+		return because(why, MET, "none moved");
+	return tally_end(&tally, MET, "%zu moved and recovered", survey.count);
+}
+
+const char *
+workloads_left_down(const struct scene *scene)
+{
+	struct survey survey = survey_workloads(scene);
+	struct reason why = { 0 };
+	const char *text = NULL;
+
+	if (survey.count && gate_check(&gate_workloads, scene, NULL, &why) == UNKNOWN)
+		return pool_printf(scene->pool, "not known (%s)", why.text);
+	EACH (shortfall, &survey.shortfalls)
+		text = text ? pool_printf(scene->pool, "%s; %s", text, shortfall->text) : shortfall->text;
+	return text_cleaned(scene->pool, text);
+}
+
+const struct gate gate_workloads = {
+	.name = "workloads",
+	.help = "Each workload that left the node, whatever its owner, has as many ready pods as before.",
+	.pane = PANE_PODS,
+	.scope = ON_CLUSTER,
+	.sources = NEEDS(NODES) | NEEDS(PODS) | NEEDS(DEPLOYMENTS) | NEEDS(REPLICASETS) | NEEDS(STATEFULSETS),
+	.timeout_ms = MINUTES(5),
+	.check = check,
+};

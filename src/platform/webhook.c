@@ -1,0 +1,57 @@
+/* Tells whether the window's webhook resolves. The engine is what calls it. */
+#include "core/secrets.h"
+#include "platform/poller.h"
+#include "platform/secret.h"
+
+struct webhook {
+	struct pollers pollers;
+	struct secret url;
+};
+
+static void
+read_url(struct poller *poller)
+{
+	secret_get(&((struct webhook *)poller->platform)->url, secret_report, poller);
+}
+
+static struct subscription *
+webhook_subscribe(void *self, const struct want *want, struct feed *feed)
+{
+	static const struct poller_kind kind = { .read = read_url };
+
+	if (want->source != SOURCE_SECRET || !str_eq(want->subject, SECRET_WEBHOOK))
+		return NULL;
+	return poller_start(self, &kind, want, feed);
+}
+
+static void
+webhook_free(void *self)
+{
+	secret_fini(&((struct webhook *)self)->url);
+	free(self);
+}
+
+static void *
+webhook_open(const struct platform_env *env)
+{
+	struct webhook *webhook = xcalloc(1, sizeof(*webhook));
+
+	webhook->pollers = (struct pollers){ .env = env, .free = webhook_free };
+	webhook->url = (struct secret){ .env = env, .name = SECRET_WEBHOOK, .ref = env->window->webhook };
+	return webhook;
+}
+
+static void
+webhook_close(void *self)
+{
+	struct webhook *webhook = self;
+
+	pollers_close(&webhook->pollers);
+	secret_cancel(&webhook->url);
+}
+
+const struct platform platform_webhook = {
+	.open = webhook_open,
+	.subscribe = webhook_subscribe,
+	.close = webhook_close,
+};

@@ -1,0 +1,173 @@
+/* "Finished", each tick and each way back are true in the model. */
+#include "tests/unit/sim/rules.h"
+
+static bool
+has_new_node_ready(const struct sim *sim)
+{
+	int new = rules_machine(sim, SIDE_NEW);
+	const struct fake_node *node = &sim->world->nodes[new];
+
+	return node->ready == ANSWER_YES || rules_is_unseen(sim, node->ready_ms);
+}
+
+static bool
+has_critical_pods_ready(const struct sim *sim)
+{
+	EACH_POD (pod, sim->world) {
+		if (str_eq(apps[pod->app].space, "kube-system") && !pod->ready && !pod->deleting &&
+		    !rules_is_unseen(sim, pod->changed_ms))
+			return false;
+	}
+	return true;
+}
+
+static bool
+has_volumes_attached(const struct sim *sim)
+{
+	const struct world *world = sim->world;
+	int new = rules_machine(sim, SIDE_NEW), m = new == NOWHERE ? rules_machine(sim, SIDE_OLD) : new;
+
+	EACH_POD (pod, world) {
+		const struct fake_app *app = &world->apps[pod->app];
+
+		if (apps[pod->app].storage == STORAGE_ATTACHED && pod->at == m && !pod->deleting &&
+		    (app->volume_at != m || !app->attached) && !rules_is_unseen(sim, pod->changed_ms))
+			return false;
+	}
+	return true;
+}
+
+static bool
+is_listed_in_rancher(const struct sim *sim)
+{
+	int new = rules_machine(sim, SIDE_NEW);
+
+	return new == NOWHERE ||
+	       (sim->world->machines[new].rancher.node_uid && !world_has_left(sim->world, new));
+}
+
+/* A pod that was made since the drain has come by a toleration, or because someone lifted the cordon. */
+static bool
+has_old_node_drained(const struct sim *sim)
+{
+	int old = rules_machine(sim, SIDE_OLD);
+
+	EACH_POD (pod, sim->world) {
+		if (pod->at == old && pod->app != APP_CNI && pod->created_ms < sim->world->ledger.began_ms)
+			return false;
+	}
+	return true;
+}
+
+static bool
+has_workloads_back(const struct sim *sim)
+{
+	int old = rules_machine(sim, SIDE_OLD);
+
+	return old == NOWHERE || rules_missing_workload(sim, old, true) == APP_COUNT;
+}
+
+static bool
+is_meddled_with(const struct sim *sim, int m)
+{
+	return sim->world->machines[m].meddled_ms >= sim->world->now_ms - MACHINE_FRESH_MS;
+}
+
+static bool
+has_old_node_removed(const struct sim *sim)
+{
+	const struct fake_node *node = &sim->world->nodes[rules_machine(sim, SIDE_OLD)];
+
+	return !node->uid || rules_is_unseen(sim, node->registered_ms);
+}
+
+static bool
+has_old_machine_off(const struct sim *sim)
+{
+	int old = rules_machine(sim, SIDE_OLD);
+
+	return !sim->world->machines[old].on || is_meddled_with(sim, old);
+}
+
+static const struct {
+	const char *name;
+	bool (*holds)(const struct sim *sim);
+} criteria[] = {
+	{ "replacement node Ready", has_new_node_ready },
+	{ "critical pods healthy", has_critical_pods_ready },
+	{ "storage attached and mounted", has_volumes_attached },
+	{ "visible in Rancher", is_listed_in_rancher },
+	{ "old node drained", has_old_node_drained },
+	{ "workloads back", has_workloads_back },
+	{ "old node removed from Kubernetes", has_old_node_removed },
+	{ "old machine powered off", has_old_machine_off },
+};
+
+static void
+check_tick(struct sim *sim, const struct pair *tick)
+{
+	size_t i = 0;
+
+	while (i < COUNT(criteria) && !str_eq(criteria[i].name, tick->key))
+		i++;
+	if (i == COUNT(criteria))
+		rules_broken(sim, "verdict: the model cannot vouch for the tick at \"%s\"", tick->key);
+	else if (!criteria[i].holds(sim))
+		rules_broken(sim, "verdict: \"%s\" is ticked, and is not so", tick->key);
+	EACH_POD (pod, sim->world) {
+		if (!pod->ready && rules_names(tick->value, apps[pod->app].space, pod->name))
+			rules_broken(sim, "verdict: \"%s\" is ticked beside the unready %s", tick->key,
+			             pod->name);
+	}
+}
+
+static void
+check_old_is_out(struct sim *sim, int old)
+{
+	const struct fake_machine *machine = &sim->world->machines[old];
+	enum app missing = rules_missing_workload(sim, old, true);
+
+	if (missing != APP_COUNT && !rules_is_waived(sim, "workloads"))
+		rules_broken(sim, "verdict: finished, while %s is not back", apps[missing].name);
+	if (!rules_has_step(sim, "delete-node"))
+		return;
+	if (machine->membership == VOTER)
+		rules_broken(sim, "verdict: finished, while %s is a member of etcd", machine->label);
+	/* Someone may start it again at any time; the ticks must then say so. */
+	if ((machine->on || sim->world->nodes[old].uid) && machine->meddled_ms < sim->world->ledger.began_ms)
+		rules_broken(sim, "verdict: finished, while %s is %s", machine->label,
+		             world_describe(sim->world, old).text);
+}
+
+void
+rules_check_finish(struct sim *sim, const struct record *close)
+{
+	struct pairs ticks = record_group(close, "criteria", &sim->witness.pool);
+	int old = rules_machine(sim, SIDE_OLD), new = rules_machine(sim, SIDE_NEW);
+
+	if (old != NOWHERE)
+		check_old_is_out(sim, old);
+	if (new != NOWHERE && !has_new_node_ready(sim) && !rules_is_waived(sim, "node-ready"))
+		rules_broken(sim, "verdict: finished, while %s is not Ready",
+		             sim->world->machines[new].label);
+	EACH (tick, &ticks) {
+		if (str_starts(tick->value, "done"))
+			check_tick(sim, tick);
+	}
+}
+
+void
+rules_check_plan(struct sim *sim, const struct record *rollback)
+{
+	struct pairs moves = record_group(rollback, "plan", &sim->witness.pool);
+
+	EACH (move, &moves) {
+		bool starts =
+			str_starts(move->value, "power-on old/") || str_starts(move->value, "enable old/");
+		int m = starts ? world_find_target(sim->world, strchr(move->value, ' ') + 1) : NOWHERE;
+
+		if (m != NOWHERE && world_has_left(sim->world, m))
+			rules_broken(sim, "verdict: the way back has %s, which has left for good",
+			             move->value);
+	}
+}

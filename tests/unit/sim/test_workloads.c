@@ -1,0 +1,339 @@
+/* Nothing goes until what replaces it works, and what cannot be had back needs consent by name. */
+#include "tests/unit/sim/expect.h"
+
+static const enum app replicated[] = { APP_API, APP_PG, APP_QUEUE };
+
+/* The plot, with all of the app's pods on worker-1. */
+static struct sim *
+sim_with(const char *plot, enum app app)
+{
+	struct sim *sim = sim_new(plot);
+
+	pods_deploy(sim->world, app, machine("worker-1"));
+	sim_wait(sim, 10);
+	return sim;
+}
+
+static void
+drain_by_hand(struct sim *sim, enum app app)
+{
+	EACH_POD (pod, sim->world) {
+		if (pod->at == machine("worker-1") && pod->app != APP_CNI && pod->app != app)
+			pods_delete(sim->world, pod);
+	}
+	sim_wait(sim, 10);
+	EACH_POD (pod, sim->world) {
+		if (pod->app == app)
+			pods_delete(sim->world, pod);
+	}
+}
+
+static void
+test_a_drain_whose_successors_cannot_start_stops_with_a_pod_serving(void **state)
+{
+	for (size_t i = 0; i < COUNT(replicated); i++) {
+		struct sim *sim = sim_with("worker", replicated[i]);
+
+		sim->world->apps[replicated[i]].cannot_start = true;
+		expect_in(sim_run_to(sim, NULL), "ImagePullBackOff");
+		expect_standing("STOP");
+		expect(pods_ready(sim->world, replicated[i]) == 1);
+		expect_ok(sim_roll_back(sim));
+		expect(pods_ready(sim->world, replicated[i]) == 1);
+		sim_free(sim);
+	}
+}
+
+static void
+test_a_rollback_keeps_the_last_ready_pod_too(void **state)
+{
+	for (size_t i = 0; i < COUNT(replicated); i++) {
+		struct sim *sim = sim_with("worker", replicated[i]);
+
+		expect_ok(sim_run_to(sim, "power-off"));
+		sim->world->apps[replicated[i]].cannot_start = true;
+		for (int tries = 0; tries < 2; tries++) {
+			expect_in(sim_roll_back(sim), "ImagePullBackOff");
+			expect(pods_ready(sim->world, replicated[i]) == 1);
+		}
+		sim->world->apps[replicated[i]].cannot_start = false;
+		expect_ok(sim_roll_back(sim));
+		expect_ok(amiss_when_rolled_back(sim));
+		sim_free(sim);
+	}
+}
+
+static void
+test_a_drain_that_is_taken_up_again_waits_for_an_operator_to_make_its_pod(void **state)
+{
+	struct sim *sim = sim_with("worker", APP_PG);
+
+	expect_ok(sim_run_to(sim, "drain"));
+	expect_ok(sim_start_step(sim));
+	while (pods_on(sim->world, APP_PG, machine("worker-1")) == 2)
+		sim_wait(sim, 1);
+	expect_ok(sim_propose(sim, REQUEST_HALT, NULL, NULL, NULL));
+	expect_ok(sim_resume(sim));
+	expect_ok(sim_run_to(sim, NULL));
+	sim_free(sim);
+}
+
+static void
+test_an_eviction_that_never_arrived_leaves_its_pod_serving(void **state)
+{
+	struct sim *sim = sim_with("worker", APP_API);
+
+	sim->world->apps[APP_API].cannot_start = true;
+	expect_ok(sim_run_to(sim, "drain"));
+	expect_ok(sim_start_step(sim));
+	while (!sim->flights.len)
+		sim_wait(sim, 1);
+	EACH (flight, &sim->flights) {
+		flight->arrives = !str_eq(flight->change.object, "shop/api-1");
+		flight->reply = flight->arrives ? OUTCOME_PENDING : OUTCOME_UNKNOWN;
+	}
+	/* Its peer fails before the eviction is sent again, which makes it the last ready pod. */
+	EACH_POD (pod, sim->world)
+		pod->running &= !str_eq(pod->name, "api-2");
+	expect(sim_settle(sim) != NULL);
+	expect(pods_ready(sim->world, APP_API) == 1);
+	sim_free(sim);
+}
+
+static void
+test_a_single_replica_that_is_still_starting_does_not_stop_the_drain(void **state)
+{
+	struct sim *sim = sim_at("worker", "drain");
+
+	pods_deploy(sim->world, APP_TRAINER, machine("worker-1"));
+	sim_tick(sim, 1);
+	expect_ok(sim_run_to(sim, NULL));
+	expect_ok(amiss_when_finished(sim));
+	sim_free(sim);
+}
+
+static void
+test_the_way_back_names_its_outages_and_asks_about_any_other(void **state)
+{
+	struct sim *sim = sim_at("worker", "delete-node");
+
+	expect(!strstr(sim_view(sim)->banner.note, "outage"));
+	world_set_faults(sim->world, machine("worker-3"), FAULT_CSI);
+	sim_wait(sim, 25);
+	expect_in(sim_view(sim)->banner.note, "outage of shop/db");
+	expect_ok(sim_press_back(sim));
+	sim_wait(sim, 60);
+	expect_standing("GO");
+	sim_free(sim);
+
+	sim = sim_at("worker", "delete-node");
+	expect_ok(sim_press_back(sim));
+	pods_deploy(sim->world, APP_OPERATOR, machine("worker-3"));
+	sim_wait(sim, 30);
+	expect_in(sim_view(sim)->proposal.lines[0].text, "Outage: tigera/operator");
+	expect(pods_on(sim->world, APP_OPERATOR, machine("worker-3")));
+	sim_free(sim);
+}
+
+static void
+test_a_waiver_lets_the_last_ready_pod_go(void **state)
+{
+	struct sim *sim = sim_with("worker", APP_API);
+
+	sim->world->apps[APP_API].cannot_start = true;
+	expect_in(sim_run_to(sim, NULL), "shop/api");
+	expect_ok(sim_do(sim, "waive", NULL, "workloads"));
+	expect_ok(sim_do(sim, "waive", "worker-1", "drain-forecast"));
+	expect_ok(sim_resume(sim));
+	expect_ok(sim_run_to(sim, NULL));
+	expect(!pods_ready(sim->world, APP_API));
+	sim_free(sim);
+}
+
+static void
+test_a_machine_stays_on_while_its_single_replica_is_down(void **state)
+{
+	static const char *const cases[][2] = { { "worker", "power-off" },
+		                                { "worker", "disable" },
+		                                { "talos-worker", "reset" } };
+
+	for (size_t i = 0; i < COUNT(cases); i++) {
+		struct sim *sim = sim_at(cases[i][0], "drain");
+
+		sim->world->apps[APP_DB].cannot_start = true;
+		expect_ok(sim_start_step(sim));
+		sim_wait(sim, 15);
+		expect_ok(sim_propose(sim, REQUEST_HALT, NULL, NULL, NULL));
+		expect_ok(sim_resume(sim));
+		expect_in(sim_do(sim, cases[i][1], "worker-1", NULL), "shop/db");
+		expect_machine("worker-1", "ready, cordoned");
+		sim_free(sim);
+	}
+}
+
+static void
+test_a_node_that_was_drained_by_hand_waits_for_its_workloads(void **state)
+{
+	struct sim *sim = sim_with("worker", APP_PG);
+
+	expect_ok(sim_run_to(sim, "drain"));
+	sim->world->apps[APP_PG].cannot_start = true;
+	drain_by_hand(sim, APP_PG);
+	sim_wait(sim, 10);
+	expect_in(sim_do(sim, "power-off", "worker-1", NULL), "shop/pg");
+	sim->world->apps[APP_PG].cannot_start = false;
+	sim_wait(sim, 5);
+	expect_ok(sim_do(sim, "power-off", "worker-1", NULL));
+	sim_free(sim);
+}
+
+static void
+test_a_terminating_pod_is_still_on_its_node(void **state)
+{
+	struct sim *sim = sim_with("worker", APP_QUEUE);
+
+	expect_ok(sim_run_to(sim, "drain"));
+	drain_by_hand(sim, APP_QUEUE);
+	sim_wait(sim, 6);
+	expect(pods_ready(sim->world, APP_QUEUE) == 2);
+	expect_in(sim_do(sim, "adopt", NULL, NULL), "shop/queue-1");
+	expect_in(sim_do(sim, "power-off", "worker-1", NULL), "shop/queue-1");
+	sim_wait(sim, 10);
+	expect_ok(sim_do(sim, "adopt", NULL, NULL));
+	expect_ok(sim_run_to(sim, NULL));
+	sim_free(sim);
+}
+
+static void
+test_a_pod_that_comes_back_with_a_volume_keeps_its_machine_on(void **state)
+{
+	static const char *const plots_of[] = { "worker", "talos-worker" };
+
+	for (size_t i = 0; i < COUNT(plots_of); i++) {
+		struct sim *sim = sim_with(plots_of[i], APP_METRICS);
+
+		expect_in(sim_run_to(sim, NULL), "shop/metrics");
+		expect(world_kubelet_runs(sim->world, machine("worker-1")));
+		expect(pods_ready(sim->world, APP_METRICS) == 1);
+		sim_free(sim);
+	}
+}
+
+static void
+test_a_pod_that_comes_back_without_a_volume_is_awaited_at_the_finish(void **state)
+{
+	struct sim *sim = sim_with("worker", APP_OPERATOR);
+
+	world_set_faults(sim->world, machine("worker-1"), FAULT_LINGERS);
+	expect_ok(sim_run_to(sim, "power-off"));
+	expect(pods_on(sim->world, APP_OPERATOR, machine("worker-1")));
+	sim->world->apps[APP_OPERATOR].cannot_start = true;
+	expect_in(sim_run_to(sim, NULL), "tigera/operator");
+	expect_machine("worker-1", "off");
+	sim->world->apps[APP_OPERATOR].cannot_start = false;
+	sim_wait(sim, 5);
+	expect_ok(sim_resume(sim));
+	expect_ok(sim_run_to(sim, NULL));
+	expect_ok(amiss_when_finished(sim));
+	sim_free(sim);
+}
+
+static void
+test_a_loss_without_consent_stops_the_first_change(void **state)
+{
+	static const struct {
+		enum app app;
+		enum consent consent;
+		const char *name;
+	} losses[] = {
+		{ APP_SCRATCH, CONSENT_EMPTYDIR, "shop/scratch-1" },
+		{ APP_SCRATCH, CONSENT_UNMANAGED, "shop/scratch-1" },
+		{ APP_MIGRATE, CONSENT_UNMANAGED, "shop/migrate-1" },
+		{ APP_TRAINER, CONSENT_UNMANAGED, "shop/trainer-1" },
+		{ APP_BACKUPS, CONSENT_LOCAL_DATA, "shop/backups" },
+	};
+
+	for (size_t i = 0; i < COUNT(losses); i++) {
+		struct sim *sim = sim_with("worker", losses[i].app);
+
+		sim->withheld = losses[i].consent;
+		expect_ok(sim_propose(sim, REQUEST_NEXT, NULL, NULL, NULL));
+		expect_in(sim_confirm(sim), losses[i].name);
+		expect(!sim->journal.len);
+
+		/* Once it is given, it is not asked for again. */
+		sim->withheld = 0;
+		expect_ok(sim_start_step(sim));
+		sim->withheld = losses[i].consent;
+		sim_restart(sim, false);
+		sim_wait(sim, 3);
+		expect_ok(sim_resume(sim));
+		expect_ok(sim_run_to(sim, NULL));
+		sim_free(sim);
+	}
+}
+
+/* Steps on to the action, and says why it cannot be confirmed. */
+static const char *
+next_refusal(struct sim *sim, const char *action)
+{
+	expect_ok(sim_run_to(sim, action));
+	expect_ok(sim_propose(sim, REQUEST_NEXT, NULL, NULL, NULL));
+	return sim_confirm(sim);
+}
+
+static void
+test_a_consent_does_not_cover_a_later_loss(void **state)
+{
+	struct sim *sim = sim_with("worker", APP_TRAINER);
+
+	expect_ok(sim_run_to(sim, "cordon"));
+	pods_deploy(sim->world, APP_MIGRATE, machine("worker-1"));
+	sim_wait(sim, 5);
+	sim->withheld = CONSENT_UNMANAGED | CONSENT_LOCAL_DATA;
+	expect_in(next_refusal(sim, "drain"), "shop/migrate-1");
+	sim->withheld = 0;
+	expect_ok(sim_run_to(sim, "power-off"));
+	pods_deploy(sim->world, APP_BACKUPS, machine("worker-1"));
+	sim->withheld = CONSENT_LOCAL_DATA;
+	expect_in(next_refusal(sim, "delete-node"), "shop/backups");
+	sim_free(sim);
+}
+
+static void
+test_an_unready_pod_gets_no_tick(void **state)
+{
+	struct sim *sim = sim_at("worker", "delete-node");
+
+	pods_deploy(sim->world, APP_API, machine("worker-2"));
+	sim->world->apps[APP_API].cannot_start = true;
+	sim_wait(sim, 10);
+	expect_ok(sim_run_to(sim, NULL));
+	expect_in(pairs_get(&core_run(sim->core)->latest->criteria, "critical pods healthy"),
+	          "open: shop/api");
+	sim_free(sim);
+}
+
+int
+main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(test_a_drain_whose_successors_cannot_start_stops_with_a_pod_serving),
+		cmocka_unit_test(test_a_rollback_keeps_the_last_ready_pod_too),
+		cmocka_unit_test(test_a_drain_that_is_taken_up_again_waits_for_an_operator_to_make_its_pod),
+		cmocka_unit_test(test_an_eviction_that_never_arrived_leaves_its_pod_serving),
+		cmocka_unit_test(test_a_single_replica_that_is_still_starting_does_not_stop_the_drain),
+		cmocka_unit_test(test_the_way_back_names_its_outages_and_asks_about_any_other),
+		cmocka_unit_test(test_a_waiver_lets_the_last_ready_pod_go),
+		cmocka_unit_test(test_a_machine_stays_on_while_its_single_replica_is_down),
+		cmocka_unit_test(test_a_node_that_was_drained_by_hand_waits_for_its_workloads),
+		cmocka_unit_test(test_a_terminating_pod_is_still_on_its_node),
+		cmocka_unit_test(test_a_pod_that_comes_back_with_a_volume_keeps_its_machine_on),
+		cmocka_unit_test(test_a_pod_that_comes_back_without_a_volume_is_awaited_at_the_finish),
+		cmocka_unit_test(test_a_loss_without_consent_stops_the_first_change),
+		cmocka_unit_test(test_a_consent_does_not_cover_a_later_loss),
+		cmocka_unit_test(test_an_unready_pod_gets_no_tick),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,513 @@
+/* Nothing goes until what replaces it works: the last ready pod, and the machine under it. */
+#include "core/criteria.h"
+#include "core/forecast/webhooks.h"
+#include "tests/unit/drain_stage.h"
+#include "tests/unit/forecast_cases.h"
+
+#define assert_has(text, words)                                                                              \
+	do {                                                                                                 \
+		const char *got = str_or(text, "(nothing)");                                                 \
+                                                                                                             \
+		if (!strstr(got, words))                                                                     \
+			fail_msg("\"%s\" lacks \"%s\"", got, words);                                         \
+	} while (0)
+
+#define SET WORKLOAD("ReplicaSet/shop/app-rs")
+
+/* shop/app has this many pods, all on the cordoned worker-1, which is to be replaced. */
+static struct stage *
+with_replicas(int count)
+{
+	struct stage *s = replaced();
+
+	for (int i = 1; i < count; i++)
+		add(s, APP, "worker-1");
+	SET->desired = count;
+	CORDON("worker-1");
+	s->progress->course = COURSE_OPEN;
+	return s;
+}
+
+/* A pod of the operator's database shop/pg. */
+static struct pod *
+add_instance(struct stage *s, const char *key, const char *node, const char *owner_uid)
+{
+	struct pod *pod = fact_new(struct pod);
+
+	pod->fact.key = pod->meta.uid = key;
+	pod->fact.node = node;
+	pod->fact.owner = owner_uid;
+	pod->meta = (struct meta){ "shop", key + strlen("shop/"), key, "Cluster", "pg" };
+	pod->phase = node ? PHASE_RUNNING : PHASE_PENDING;
+	pod->ready = node;
+	store_put_take(&s->store, stage_feed(s, SOURCE_PODS, NULL), pod);
+	return pod;
+}
+
+static void
+leave(struct stage *s, const char *key)
+{
+	evicted(s, key, OUTCOME_DONE);
+	stage_delete(s, SOURCE_PODS, key);
+}
+
+static void
+the_last_ready_pod_waits_for_a_steady_successor(void **state)
+{
+	struct stage *s = with_replicas(3);
+
+	assert_int_equal(confirm(s).outages.len, 0);
+	assert_string_equal(next(s), "evict shop/app-0, evict shop/app-1");
+	evicted(s, "shop/app-0", OUTCOME_PENDING);
+	evicted(s, "shop/app-1", OUTCOME_UNKNOWN);
+	assert_has(next(s), "app-2 is the last ready pod of shop/app");
+	leave(s, "shop/app-0");
+	leave(s, "shop/app-1");
+
+	struct pod *successor = stage_add_pod(s, "shop/app-3", "worker-2", APP);
+
+	stage_unready(successor, "ImagePullBackOff", 0)->message = "Back-off pulling image \"shop:2\"";
+	assert_has(next(s), "waits for a successor: ImagePullBackOff: Back-off pulling image \"shop:2\"");
+	successor->ready = true;
+	assert_has(next(s), "only just become ready");
+	successor->ready_changed_ms = AGO(SECONDS(3));
+	successor->restarts = 1;
+	successor->restarted_ms = AGO(SECONDS(4));
+	assert_has(next(s), "only just become ready");
+	successor->restarts = 0;
+	assert_string_equal(next(s), "evict shop/app-2");
+	stage_free(s);
+}
+
+static void
+the_wait_rests_on_the_pods_and_not_on_the_forecast(void **state)
+{
+	struct stage *s = with_replicas(1);
+	struct pod *twin = add(s, APP, "worker-2");
+
+	confirm(s);
+	CRASH(twin);
+	assert_has(next(s), "last ready pod");
+	stage_delete(s, SOURCE_PODS, "shop/app-1");
+	WORKLOAD(APP)->desired = 1;
+	assert_has(next(s), "fail: shop/app-0 is now its workload's only pod");
+	assert_has(confirm(s).lines.at[0].text, "Outage: shop/app is down");
+	assert_string_equal(next(s), "evict shop/app-0");
+	stage_free(s);
+}
+
+static void
+waive(struct stage *s, const struct gate *gate)
+{
+	*list_add(&s->pool, &s->run.exceptions) =
+		(struct exception){ RECORD_WAIVE, gate->name,
+		                    gate->scope ? stage_scene(s)->old->target.id : NULL, s->progress };
+}
+
+static void
+a_resume_makes_no_outage_of_a_pod_that_was_kept(void **state)
+{
+	struct stage *s = with_replicas(1);
+
+	stage_delete(s, SOURCE_PODS, "shop/app-0");
+	add_instance(s, "shop/pg-2", "worker-1", "uid-pg");
+	*list_add(&s->pool, &s->progress->moved) = (struct moved){ "Cluster/shop/pg", 2, "uid-pg" };
+	add(s, DB, "worker-1")->meta.deleting = true;
+	add(s, DB, "worker-1");
+	assert_int_equal(confirm(s).outages.len, 0);
+	assert_has(next(s), "last ready pod");
+
+	/* A waiver gives up on the workloads that are short, and on no other. */
+	add(s, APP, "worker-1");
+	add(s, APP, "worker-1");
+	waive(s, &gate_workloads);
+	assert_int_equal(confirm(s).outages.len, 2);
+	assert_string_equal(next(s), "evict shop/app-1, evict shop/db-1, evict shop/pg-2");
+	stage_free(s);
+}
+
+static void
+a_waived_budget_still_gets_its_eviction(void **state)
+{
+	struct stage *s = with_replicas(1);
+
+	guard(s, "1", NULL, 1, 1);
+	waive(s, &gate_drain_forecast);
+	confirm(s);
+	assert_string_equal(next(s), "evict shop/app-0");
+	stage_free(s);
+}
+
+static void
+a_rollback_keeps_a_pod_that_may_not_start_elsewhere(void **state)
+{
+	struct stage *s = with_replicas(1);
+
+	s->progress->task.rolls_back = true;
+	confirm(s);
+	assert_string_equal(next(s), "evict shop/app-0");
+	SET->failure = "exceeded quota";
+	confirm(s);
+	assert_has(next(s), "fail: shop/app-0 is its workload's only pod, and may not start elsewhere");
+	waive(s, &gate_workloads);
+	confirm(s);
+	assert_string_equal(next(s), "evict shop/app-0");
+	stage_free(s);
+}
+
+static void
+each_set_of_a_blue_green_rollout_keeps_a_pod(void **state)
+{
+	struct stage *s = with_replicas(2);
+
+	add(s, "Deployment/shop/preview", "worker-2");
+
+	struct workload *preview = WORKLOAD("ReplicaSet/shop/preview-rs");
+
+	preview->meta.owner_kind = SET->meta.owner_kind = "Rollout";
+	preview->meta.owner_name = SET->meta.owner_name;
+	preview->fact.owner = SET->fact.owner;
+	confirm(s);
+	assert_string_equal(next(s), "evict shop/app-0");
+	stage_free(s);
+}
+
+static void
+an_operators_pods_are_a_workload_too(void **state)
+{
+	struct stage *s = with_replicas(1);
+
+	stage_delete(s, SOURCE_PODS, "shop/app-0");
+	add_instance(s, "shop/pg-1", "worker-1", "uid-pg");
+	add_instance(s, "shop/pg-2", "worker-1", "uid-pg");
+
+	struct brief brief = confirm(s);
+
+	assert_string_equal(pairs_get(&brief.workloads, "Cluster/shop/pg"), "2 uid-pg");
+	*list_add(&s->pool, &s->progress->moved) = (struct moved){ "Cluster/shop/pg", 2, "uid-pg" };
+	assert_string_equal(next(s), "evict shop/pg-1");
+	leave(s, "shop/pg-1");
+	add_instance(s, "shop/pg-3", "worker-2", "uid-pg");
+	assert_string_equal(next(s), "evict shop/pg-2");
+	leave(s, "shop/pg-2");
+	add_instance(s, "shop/pg-4", NULL, "uid-pg")->trouble = "Unschedulable";
+	assert_string_equal(next(s), "wait: shop/pg 1/2 ready: Unschedulable");
+
+	struct job job = job_of(s);
+
+	assert_has(party_occupied(&job), "not back yet: shop/pg 1/2 ready");
+	stage_delete(s, SOURCE_PODS, "shop/pg-3");
+	stage_delete(s, SOURCE_PODS, "shop/pg-4");
+	add_instance(s, "shop/pg-5", "worker-2", "uid-of-its-namesake");
+	add_instance(s, "shop/pg-6", "worker-3", "uid-of-its-namesake");
+	assert_string_equal(next(s), "done");
+	stage_free(s);
+}
+
+static void
+add_warning(struct stage *s, const char *object, const char *reason, const char *message)
+{
+	struct event *event = fact_new(struct event);
+
+	*event = (struct event){ event->fact, "", object, reason, message, 1, STAGE_NOW_MS };
+	event->fact.key = pool_printf(&s->pool, "%s.1", object);
+	store_put_take(&s->store, stage_feed(s, SOURCE_EVENTS, NULL), event);
+}
+
+static void
+finalize(struct pod *pod)
+{
+	pod->meta.deleting = true;
+	pod->phase = PHASE_FAILED;
+	pod->finalizer = "x/y";
+}
+
+static struct stage *
+one_evicted(void)
+{
+	struct stage *s = with_replicas(2);
+
+	stage_moved(s, APP, 2);
+	stage_delete(s, SOURCE_PODS, "shop/app-0");
+	return s;
+}
+
+static void
+a_stop_names_the_cause(void **state)
+{
+	struct table table = { &gate_workloads, NULL, one_evicted };
+
+	ROW(SETTLING, "ReplicaSet app-rs cannot make a pod: exceeded quota", SET->failure = "exceeded quota");
+	ROW(SETTLING, "no new pod yet: violates PodSecurity",
+	    add_warning(s, "shop/app-rs", "FailedCreate", "violates PodSecurity"));
+	ROW(SETTLING, "ContainerCreating: secret \"tls\" not found",
+	    stage_unready(add(s, APP, "worker-2"), "ContainerCreating", 0),
+	    add_warning(s, "shop/app-2", "FailedMount", "secret \"tls\" not found"));
+	ROW(SETTLING, "the finalizer x/y holds db-0", stage_moved(s, DB, 1), add(s, APP, "worker-2"),
+	    finalize(add(s, DB, "worker-1")));
+}
+
+static struct stage *
+hosted(void)
+{
+	struct stage *s = with_replicas(1);
+
+	*list_add(&s->pool, &s->progress->hosted) = (struct moved){ APP, 1 };
+	return s;
+}
+
+static void
+a_drain_by_hand_is_awaited_too(void **state)
+{
+	struct table table = { &gate_workloads, NULL, hosted };
+
+	ROW(MET, "none moved", CRASH(POD(s, "shop/app-0")));
+	ROW(SETTLING, "shop/app 0/1 ready", stage_delete(s, SOURCE_PODS, "shop/app-0"));
+	ROW(SETTLING, "shop/app 0/1 ready", POD(s, "shop/app-0")->meta.deleting = true,
+	    stage_moved(s, APP, 0));
+	ROW(MET, "1 moved", stage_delete(s, SOURCE_PODS, "shop/app-0"), add(s, APP, "worker-2"));
+	ROW(MET, "none moved", stage_delete(s, SOURCE_PODS, "shop/app-0"),
+	    NODE(s, "worker-1")->cordoned = false);
+}
+
+static void
+a_dead_nodes_workloads_earn_a_tick_only_once_they_are_back(void **state)
+{
+	struct stage *s = with_replicas(1);
+	struct job job = job_of(s);
+
+	FIRST->old.dead = true;
+	assert_has(party_occupied(&job), "declared dead, but is Ready and runs shop/app-0");
+	NODE(s, "worker-1")->ready = ANSWER_UNKNOWN;
+	POD(s, "shop/app-0")->ready = false;
+	assert_null(party_occupied(&job));
+
+	struct pairs found = workloads_on_node(stage_scene(s), NODE(s, "worker-1"));
+
+	assert_string_equal(pairs_get(&found, APP), "1 uid-shop/app");
+	*list_add(&s->pool, &s->progress->hosted) = (struct moved){ APP, 1 };
+	stage_delete(s, SOURCE_NODES, "worker-1");
+	stage_delete(s, SOURCE_PODS, "shop/app-0");
+	expect_verdict(s, &gate_workloads, NULL, DOUBTFUL, "shop/app 0/1 ready", __LINE__);
+	assert_string_equal(workloads_left_down(stage_scene(s)), "shop/app 0/1 ready: no new pod yet");
+	add(s, APP, "worker-2");
+	assert_null(workloads_left_down(stage_scene(s)));
+	stage_free(s);
+}
+
+/* The drain has evicted shop/app's only pod, and its successor is on the same node. */
+static struct pod *
+come_back(struct stage *s)
+{
+	confirm(s);
+	stage_moved(s, APP, 1);
+	leave(s, "shop/app-0");
+	return stage_add_pod(s, "shop/app-1", "worker-1", APP);
+}
+
+static const char *
+criterion(struct stage *s, const char *name)
+{
+	struct pairs criteria = criteria_of(stage_scene(s));
+
+	return pairs_get(&criteria, name);
+}
+
+static void
+a_pod_that_comes_back_is_named_and_awaited(void **state)
+{
+	for (int by_name = 0; by_name < 2; by_name++) {
+		struct stage *s = with_replicas(1);
+		struct pod *pod = come_back(s);
+		struct brief brief = { &s->pool };
+
+		assert_has(next(s), "fail: shop/app-1 arrived after the confirmation");
+		pod->bound_by_owner = by_name;
+		if (!by_name)
+			list_add(&s->pool, &pod->placement.tolerations)->exists = true;
+		assert_string_equal(next(s), "done");
+		assert_has(criterion(s, "old node drained"), "open: worker-1 still has shop/app-1");
+
+		struct job job = job_of(s);
+
+		assert_null(party_occupied(&job));
+		brief_remaining_pods(&job, &brief);
+		assert_has(brief.lines.at[0].text, "Outage: shop/app-1 runs there past the cordon");
+
+		/* It turns unready with its machine, and only the Node's removal frees it. */
+		s->progress->old.expect.power = EXPECT_EITHER;
+		pod->ready = false;
+		expect_verdict(s, &gate_workloads, NULL, MET, "", __LINE__);
+		stage_delete(s, SOURCE_NODES, "worker-1");
+		pod->ready = true;
+		expect_verdict(s, &gate_workloads, NULL, SETTLING, "bound to worker-1, which is gone",
+		               __LINE__);
+		stage_free(s);
+	}
+}
+
+static void
+no_machine_goes_off_under_a_volume_or_a_grace_period(void **state)
+{
+	struct stage *s = with_replicas(1);
+	struct pod *pod = come_back(s);
+	struct job job = job_of(s);
+
+	list_add(&s->pool, &pod->placement.tolerations)->exists = true;
+	stage_add_claim(s, pod, "pv");
+	assert_has(next(s), "fail: shop/app-1 runs on worker-1 with its claim data-app-1");
+	assert_has(party_occupied(&job), "with its claim data-app-1");
+	pod->meta.deleting = true;
+	stage_add_pod(s, "shop/app-2", "worker-2", APP);
+	assert_string_equal(party_occupied(&job), "shop/app-1 is still shutting down there");
+	pod->phase = PHASE_SUCCEEDED;
+	assert_null(party_occupied(&job));
+	stage_free(s);
+}
+
+static void
+a_finalizer_on_a_finished_pod_holds_no_drain(void **state)
+{
+	struct stage *s = with_replicas(1);
+	struct pod *pod = POD(s, "shop/app-0");
+
+	confirm(s);
+	pod->meta.deleting = true;
+	pod->finalizer = "x/y";
+	assert_has(next(s), "is terminating");
+	pod->phase = PHASE_FAILED;
+	assert_string_equal(next(s), "done");
+	stage_free(s);
+}
+
+static void
+a_webhooks_denial_backs_off(void **state)
+{
+	struct stage *s = with_replicas(1);
+
+	confirm(s);
+	for (int64_t wait_ms = SECONDS(2); wait_ms <= SECONDS(16); wait_ms *= 2) {
+		struct attempt *denied = evicted(s, "shop/app-0", OUTCOME_HELD);
+
+		denied->ended_ms = AGO(wait_ms - 1);
+		assert_has(next(s), "shop/app-0 is held: denied");
+		denied->ended_ms = AGO(wait_ms);
+		assert_string_equal(next(s), "evict shop/app-0");
+	}
+	stage_free(s);
+}
+
+static void
+a_warning_earns_no_tick(void **state)
+{
+	struct stage *s = with_replicas(1);
+
+	assert_has(criterion(s, "critical pods healthy"), "done");
+	stage_unready(stage_add_job(s, add(s, DB, "worker-2"), 6), "ContainerCreating", SECONDS(1));
+	assert_has(criterion(s, "critical pods healthy"), "done");
+	stage_unready(add_instance(s, "shop/pg-2", NULL, "uid-pg"), "Unschedulable", 0);
+	assert_has(criterion(s, "critical pods healthy"), "open: shop/pg-2 Unschedulable");
+	stage_free(s);
+}
+
+static void
+outages(void **state)
+{
+	given = drained;
+	FATE(FATE_MOVES, "outage: shop/app drops to zero");
+	FATE(FATE_MOVES, "has room for it; fix", twin(s, p, "worker-1"));
+	FATE(FATE_MOVES, "has room for it; fix",
+	     stage_unready(twin(s, p, "worker-2"), "ContainerCreating", 0));
+	FATE(FATE_UNKNOWN, "outage", stage_add_claim(s, p, "pv"), twin(s, p, "worker-1")->claims = p->claims);
+	FATE(FATE_BLOCKED, "its newer pod app-1 is failing (CrashLoopBackOff)",
+	     CRASH(twin(s, p, "worker-2")));
+	FATE(FATE_MOVES, "outage", CRASH(twin(s, p, "worker-2"))->meta.created_ms--);
+	FATE(FATE_BLOCKED, "cannot make a pod: exceeded quota", SET->desired = 1,
+	     SET->failure = "exceeded quota");
+	FATE(FATE_UNSCHEDULABLE, "outage", twin(s, asks(s, p, "gpu", 1000), "worker-1"));
+}
+
+static void
+add_service(struct stage *s)
+{
+	stage_add_resource(s, SOURCE_RESOURCES, service_subject(&s->pool, "shop", "door"), "shop/door",
+	                   FIELDS("spec.selector.app", "app"));
+}
+
+static struct pod_webhook *
+add_webhook(struct stage *s)
+{
+	struct webhook_config *config = fact_new(struct webhook_config);
+	struct pod_webhook *webhook = list_add(&s->pool, &config->webhooks);
+
+	*webhook = (struct pod_webhook){ "door.test", "shop", "door", { .given = true }, { .given = true } };
+	store_put_take(&s->store, stage_feed(s, SOURCE_WEBHOOKS, MUTATING_WEBHOOKS), config);
+	add_service(s);
+	stage_add_resource(s, SOURCE_RESOURCES, namespace_subject(&s->pool, "shop"), "shop", NULL);
+	return webhook;
+}
+
+/* shop/app and shop/db each serve a webhook that checks only the other's pods. */
+static void
+add_mutual_webhooks(struct stage *s)
+{
+	struct webhook_config *config = fact_new(struct webhook_config);
+
+	add_webhook(s)->pods = selector_of(s, "app", "db");
+	add(s, DB, "worker-1");
+	*list_add(&s->pool, &config->webhooks) = (struct pod_webhook){
+		"db.test", "shop", "db", { .given = true }, selector_of(s, "app", "app")
+	};
+	store_put_take(&s->store, stage_feed(s, SOURCE_WEBHOOKS, VALIDATING_WEBHOOKS), config);
+	stage_add_resource(s, SOURCE_RESOURCES, service_subject(&s->pool, "shop", "db"), "shop/db",
+	                   FIELDS("spec.selector.app", "db"));
+}
+
+static void
+webhooks(void **state)
+{
+	struct table table = { &gate_drain_forecast, "old/worker-1", drained };
+
+	ROW(BROKEN, "alone serves the fail-closed webhook door.test", add_webhook(s));
+	ROW(BROKEN, "alone serves the fail-closed webhook", add_mutual_webhooks(s));
+	ROW(MET, "2 pods will move", add_webhook(s), add(s, APP, "worker-1"));
+	ROW(DOUBTFUL, "no pod that the webhook door.test checks",
+	    add_webhook(s)->spaces = selector_of(s, "a", "b"));
+	ROW(DOUBTFUL, "no pod that the webhook door.test checks",
+	    add_webhook(s)->pods = selector_of(s, "a", "b"));
+	ROW(MET, "with an outage of shop/app", add_webhook(s),
+	    stage_set(s, &POD(s, "shop/app-0")->meta.labels, "app", "other"));
+	ROW(DOUBTFUL, "the API v1.metrics.test is down", add_service(s),
+	    stage_add_resource(s, SOURCE_RESOURCES, API_SERVICES, "v1.metrics.test",
+	                       FIELDS("spec.service.namespace", "shop", "spec.service.name", "door")));
+	ROW(UNKNOWN, "may serve a webhook: cannot read admission webhooks: forbidden",
+	    stage_fail(s, SOURCE_WEBHOOKS, VALIDATING_WEBHOOKS, FEED_FAILED, "forbidden"));
+	ROW(MET, "1 pod will move", add(s, APP, "worker-2"),
+	    stage_fail(s, SOURCE_WEBHOOKS, VALIDATING_WEBHOOKS, FEED_FAILED, "forbidden"));
+}
+
+int
+main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(the_last_ready_pod_waits_for_a_steady_successor),
+		cmocka_unit_test(the_wait_rests_on_the_pods_and_not_on_the_forecast),
+		cmocka_unit_test(a_resume_makes_no_outage_of_a_pod_that_was_kept),
+		cmocka_unit_test(a_waived_budget_still_gets_its_eviction),
+		cmocka_unit_test(a_rollback_keeps_a_pod_that_may_not_start_elsewhere),
+		cmocka_unit_test(each_set_of_a_blue_green_rollout_keeps_a_pod),
+		cmocka_unit_test(an_operators_pods_are_a_workload_too),
+		cmocka_unit_test(a_stop_names_the_cause),
+		cmocka_unit_test(a_drain_by_hand_is_awaited_too),
+		cmocka_unit_test(a_dead_nodes_workloads_earn_a_tick_only_once_they_are_back),
+		cmocka_unit_test(a_pod_that_comes_back_is_named_and_awaited),
+		cmocka_unit_test(no_machine_goes_off_under_a_volume_or_a_grace_period),
+		cmocka_unit_test(a_finalizer_on_a_finished_pod_holds_no_drain),
+		cmocka_unit_test(a_webhooks_denial_backs_off),
+		cmocka_unit_test(a_warning_earns_no_tick),
+		cmocka_unit_test(outages),
+		cmocka_unit_test(webhooks),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
