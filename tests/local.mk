@@ -15,7 +15,7 @@ include tests/fuzz/local.mk
 
 SOAK += soak-e2e
 soak-e2e: pitwall
-	PITWALL=$(abs_builddir)/pitwall $(srcdir)/build-aux/e2e --numprocesses=auto -m soak tests/e2e
+	PITWALL=$(abs_builddir)/pitwall $(srcdir)/build-aux/e2e --numprocesses=auto -m 'soak or ci' tests/e2e
 
 # BENCH chooses among the parts that tests/bench/bench lists.
 EXTRA_DIST += tests/bench

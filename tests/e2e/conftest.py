@@ -4,9 +4,11 @@ import os
 
 import pytest
 from harness import BareLab, Console, Lab, TalosLab, pitwall_program
+from harness.witness import finished_runbooks
 
 PARALLEL_LABS = 3
 LABS = ("talos_lab", "ha_lab", "lab", "bare_lab")
+LONG = ("ci", "soak")
 SKIPS_FAIL = bool(os.environ.get("CI"))
 
 
@@ -106,14 +108,28 @@ def pytest_xdist_make_scheduler(config, log):
 
 
 def pytest_configure(config):
-    config.addinivalue_line("markers", "soak: a long scenario, which runs with -m soak, -k or by name")
+    for line in (
+        "ci: a long scenario that CI and the soak run; it also runs with -m ci, -k or by name",
+        "soak: a long scenario that only the soak runs; it also runs with -m soak, -k or by name",
+        "finishes(runbook): the test runs that shipped runbook to its end, which its journal must show",
+    ):
+        config.addinivalue_line("markers", line)
 
 
 def pytest_collection_modifyitems(config, items):
     """The long tests go first, and each process changes its kind of lab only once."""
     if not (config.option.markexpr or config.option.keyword or any("::" in each for each in config.args)):
-        items[:] = [item for item in items if not item.get_closest_marker("soak")]
+        items[:] = [item for item in items if not any(map(item.get_closest_marker, LONG))]
     items.sort(key=lambda item: [name not in item.fixturenames for name in LABS])
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_runtest_call(item):
+    """Runs once the test itself has passed, so that the marker `finishes` cannot outlive its truth."""
+    for marker in item.iter_markers("finishes"):
+        (name,) = item.funcargs.keys() & LABS
+        finished = finished_runbooks(item.funcargs[name])
+        assert marker.args[0] in finished, "the test did not finish the runbook that its marker names"
 
 
 def fail_if_skipped(report):

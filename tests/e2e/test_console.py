@@ -102,7 +102,7 @@ def test_behind_a_frozen_terminal_the_lease_is_renewed_and_a_halt_is_heard(lab, 
         wait_until(lambda: not json.loads(lab.pitwall("status", window, "--json").stdout)["driver"])
         assert lab.pitwall("rollback", window, "--yes").returncode == 0
     assert screen.wait_exit() == 1
-    assert screen.ask("alternate_on") == "0"
+    wait_until(lambda: screen.ask("alternate_on") == "0", what="tmux to read the last of the output")
     assert not cordoned(lab, "worker-1")
 
 

@@ -1,7 +1,9 @@
 """A drain's filters, budgets and consents, and the Lease that keeps two operators apart."""
 
+import json
 import signal
 
+import pytest
 from harness import wait_until
 from harness.keys import confirm, step
 from harness.witness import changes, cordoned, lease, records, shop_is_whole, shop_pods
@@ -17,6 +19,7 @@ def bare_pod(name, **spec):
     }
 
 
+@pytest.mark.finishes("drain")
 def test_lost_data_is_named_and_needs_its_own_consent(lab, console):
     lab.apply(bare_pod("scratch", volumes=[{"name": "tmp", "emptyDir": {}}]))
     lab.kubectl("wait", "--namespace=shop", "--for=condition=Ready", "pod/scratch")
@@ -29,18 +32,20 @@ def test_lost_data_is_named_and_needs_its_own_consent(lab, console):
         assert word in refused.stderr
     assert lab.pitwall("run", window, "--yes", "--force").returncode == 1
     assert shop_pods(lab, "worker-1") == before
+    assert not changes(lab), "consent is asked for before the first change"
 
     screen = console(window)
-    screen.wait_for("every gate allows drain")
-    screen.press("r")
-    screen.wait_for(r"shop/scratch(.*\n)+.*\[ \] Delete the emptyDir(.*\n)+.*\[ \] Delete 1 pod that nothing")
+    screen.wait_for("every gate allows cordon")
+    screen.press("s")
+    screen.wait_for(r"\[ \] Delete the emptyDir data of shop/scratch(.*\n)+.*\[ \] Force the eviction")
     screen.press("Space")
     screen.wait_for(r"\[x\] Delete the emptyDir")
     screen.press("Tab")
-    screen.wait_for(r"▸ \[ \] Delete 1 pod")
+    screen.wait_for(r"▸ \[ \] Force")
     screen.press("Space")
-    screen.wait_for(r"\[x\] Delete 1 pod")
-    confirm(screen, "drain worker-1")
+    screen.wait_for(r"\[x\] Force")
+    confirm(screen, "cordon worker-1")
+    step(screen, "drain worker-1")
     screen.wait_for("worker-1 is finished", timeout=120)
 
     assert not shop_pods(lab, "worker-1")
@@ -50,6 +55,11 @@ def test_lost_data_is_named_and_needs_its_own_consent(lab, console):
         "DaemonSet",
         "DaemonSet",
         "Node",
+    ]
+    lost = json.loads(lab.pitwall("report", window, "--json").stdout)["losses"]
+    assert [each["what"] for each in lost] == [
+        "the emptyDir data of shop/scratch",
+        "the pod shop/scratch: nothing recreates it",
     ]
 
 

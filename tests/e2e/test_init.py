@@ -44,6 +44,7 @@ def test_the_cluster_alone_gives_one_drain_and_an_example_for_each_node(lab):
     path = keep(lab, done := init())
     assert planned(lab, path) == [("drain", "worker-2", None)]
     assert "only drains worker-2" in done.stderr
+    assert "`canary: false`" in done.stdout
     examples = done.stdout.split("in place of the above.\n")[1].replace("\n# ", "\n")
     assert [(each["runbook"], each["old"]["name"]) for each in yaml.safe_load(examples)] == [
         ("rke2-server", "server-1"),
@@ -141,11 +142,14 @@ def test_a_talconfig_gives_its_new_blocks_in_a_safe_order(talos_lab):
 
     path = keep(lab, init(*source, "worker-1", "--vm-folder", "/dc1/vm"))
     address = lab.machine("worker-1").maintenance_ip
-    path.write_text(path.read_text().replace("# maintenance-ip: ADDRESS", f"maintenance-ip: {address}"))
+    text = path.read_text().replace("# maintenance-ip: ADDRESS", f"maintenance-ip: {address}")
+    path.write_text(text.replace("# fingerprint: TEXT", "fingerprint: none"))
     assert lab.pitwall("run", path, "--yes", timeout=400).returncode == 0
     assert lab.ready("worker-1")
 
     lab.fault("power-cut", "k8s-3")
     wait_until(lambda: not lab.ready("k8s-3"))
     path = keep(lab, init(*source, "k8s-3=k8s-3"))
+    # init names a window by its day, and that name now stands for the work above.
+    path.write_text(path.read_text().replace("\nname: ", "\nname: second-"))
     assert planned(lab, path) == [("talos-replace-dead", "k8s-3", "k8s-3")]

@@ -55,6 +55,7 @@ def test_every_window_of_the_lab_is_go_and_has_the_promised_shape(lab):
     assert [(step["action"], step["node"]) for step in first["steps"] if step["action"] != "await"] == [
         ("power-on", "worker-4"),
         ("join", "worker-4"),
+        ("run-canary", "worker-4"),
         ("cordon", "worker-1"),
         ("drain", "worker-1"),
         ("power-off", "worker-1"),
@@ -189,5 +190,6 @@ def test_a_drain_waits_for_a_job_when_told_to(lab):
     assert not [change for change in changes(lab) if "report" in change]
     lab.on("worker-1", "touch", f"/run/{lab.scratch.name}/go")
     assert run.wait().returncode == 0
+    lab.kubectl("wait", "job/report", "--namespace=shop", "--for=condition=Complete")
     status = lab.get("job", "report", "--namespace=shop")["status"]
     assert (status.get("succeeded"), status.get("failed")) == (1, None)

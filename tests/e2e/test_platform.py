@@ -10,7 +10,7 @@ import pytest
 import yaml
 from harness import TOOLS, wait_until
 from harness.site import IMAGE, NODE_PORT, define, expose_shop, gate, resource
-from harness.witness import changes, cordoned, records, shop_pods
+from harness.witness import changes, cordoned, lease, records, shop_pods
 
 RBAC = TOOLS.parents[1] / "doc/rbac"
 CANARY = {"image": IMAGE, "namespace": "restricted", "storage-class": "canary"}
@@ -87,9 +87,10 @@ def test_the_least_rights_replace_a_worker_with_every_gate_on(lab):
 
     assert lab.get("node", "worker-1") is None
     assert not lab.get("jobs,pods", "--namespace=restricted")
-    assert "wrote to a volume" in records(lab, "intent", effect="remove-canary")[0]["basis"]
-    done = [each.split()[0] for each in changes(lab)]
-    assert done.index("remove-canary") < done.index("cordon")
+    verdict = records(lab, "intent", effect="remove-canary")[-1]
+    assert "resolved and reached kubernetes.default" in verdict["basis"]
+    assert "wrote to a volume" in verdict["basis"]
+    assert verdict["id"] < records(lab, "intent", effect="cordon")[0]["id"]
     assert records(lab, "pass", title="joined")
     criteria = records(lab, "close")[0]["criteria"]
     assert criteria["visible in Rancher"] == "done: connected and ready, with worker-4 listed"
@@ -97,11 +98,33 @@ def test_the_least_rights_replace_a_worker_with_every_gate_on(lab):
     assert criteria["NetBox reflects the machines"] == "open: retired worker-1 is still active"
 
 
-@pytest.mark.soak
+@pytest.mark.ci
+def test_a_site_that_cannot_run_the_canary_is_refused_before_the_power_on(lab):
+    def refusal(**canary):
+        window = lab.window("rke2-takeover", canary=canary, timeouts={"canary": "10s"})
+        done = lab.pitwall("run", window, "--yes", "--irreversible")
+        assert done.returncode == 1 and "the canary fails on existing nodes" in done.stderr
+        assert "or set 'canary: false'" in done.stderr
+        return done.stderr
+
+    quota = {"metadata": {"name": "no-pods", "namespace": "closed"}, "spec": {"hard": {"pods": "0"}}}
+    lab.apply(
+        {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "closed"}},
+        {"apiVersion": "v1", "kind": "ResourceQuota"} | quota,
+    )
+    assert "Set canary.image" in refusal(image="lab.test/absent:1")
+    assert "quota" in refusal(namespace="closed")
+    assert 'namespaces "absent" not found' in refusal(namespace="absent")
+    assert not changes(lab) and not cordoned(lab, "worker-2") and lab.power("status", "worker-2") == "on"
+    wait_until(lambda: not lab.get("jobs", "--all-namespaces") and not lease(lab))
+
+
+@pytest.mark.ci
 def test_a_ready_node_without_pod_traffic_stops_before_any_drain(lab):
     lab.fault("pod-network-dead", "worker-4")
     before = shop_pods(lab, "worker-1")
-    window = lab.window("rke2-worker", only=0, canary={"image": IMAGE})
+    window = lab.window("rke2-worker", only=0)
+    assert f"Canary: {IMAGE}" in lab.pitwall("plan", window).stdout
     stopped = lab.pitwall("run", window, "--yes")
     assert stopped.returncode == 1
     assert "run-canary on worker-4: cannot reach a pod on another node" in stopped.stderr
@@ -120,7 +143,7 @@ def test_a_canary_is_tried_again_and_is_removed_even_after_a_crash(lab):
 
     lab.fault("pod-network-dead", "worker-4")
     run = lab.pitwall_background("run", window, "--yes")
-    wait_until(lambda: len(lab.get("pods", "--namespace=default")) == 2, timeout=180)
+    wait_until(lambda: len(records(lab, "outcome", effect="start-canary")) == 4, timeout=180)
     run.signal(signal.SIGKILL)
     wait_until(lambda: not lab.get("jobs,pods", "--namespace=default"), timeout=180)
 

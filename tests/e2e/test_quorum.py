@@ -1,9 +1,15 @@
 """etcd in trouble: the API gone, quorum lost, a member dead. One lab goes through all three."""
 
+import contextlib
+import os
+import signal
+from pathlib import Path
+
 import pytest
 from harness import wait_until
 from harness.keys import confirm, verb, way_back
 from harness.servers import GO, expect, gate, member_ids, sent, servers, voters
+from harness.witness import records
 
 FIRST = ["server-1", "server-2", "server-3"]
 
@@ -87,7 +93,7 @@ def the_dead_one_is_replaced(lab):
     assert sent(lab).index("remove-member server-3") < sent(lab).index("join server-6")
 
 
-@pytest.mark.soak
+@pytest.mark.ci
 def test_quorum_is_shown_restored_and_guarded(ha_lab, console):
     lab = ha_lab
     screen = console(lab.window("rke2-server"))
@@ -101,3 +107,42 @@ def test_quorum_is_shown_restored_and_guarded(ha_lab, console):
     lab.fault("power-cut", "server-3")
     no_healthy_voter_may_go(lab)
     the_dead_one_is_replaced(lab)
+
+
+def etcd_processes(pid):
+    """Those that descend from this process."""
+    found = []
+    with contextlib.suppress(OSError):
+        if Path(f"/proc/{pid}/comm").read_text() == "etcd\n":
+            return [pid]
+        for children in Path(f"/proc/{pid}/task").glob("*/children"):
+            found += [each for child in children.read_text().split() for each in etcd_processes(int(child))]
+    return found
+
+
+@pytest.mark.ci
+def test_a_run_sits_out_some_seconds_without_a_leader(ha_lab):
+    lab = ha_lab
+    (runbook := lab.scratch / "wait.yaml").write_text(
+        "summary: Wait, then cordon.\nplatform: rke2\nstop-on: [api-ready, etcd-health]\nsteps:\n"
+        "  - {do: cordon, node: old}\n  - {hook: before-drain}\n  - {do: uncordon, node: old}\n"
+    )
+    window = lab.window(
+        "rke2-worker",
+        replacements=[{"runbook": str(runbook), "old": {"name": "worker-1"}}],
+        gates=[{"name": "hold", "at": "before-drain", "command": "test -e go", "every": "2s"}],
+        timeouts={"api-ready": "3m"},
+    )
+    running = lab.pitwall_background("run", window, "--yes")
+    wait_until(lambda: records(lab, "end", action="cordon"))
+    _, *frozen = etcd_processes(lab.process.pid)
+    assert len(frozen) == 2
+    try:
+        for pid in frozen:
+            os.kill(pid, signal.SIGSTOP)
+        wait_until(lambda: "PAUSED" in lab.pitwall("status", window).stdout or not running.running())
+    finally:
+        for pid in frozen:
+            os.kill(pid, signal.SIGCONT)
+    (lab.scratch / "go").touch()
+    expect(running.wait(), 0, "finished")

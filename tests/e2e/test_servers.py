@@ -142,7 +142,8 @@ def test_what_names_a_retiring_server_is_listed(lab):
     )
 
 
-@pytest.mark.soak
+@pytest.mark.ci
+@pytest.mark.finishes("rke2-server")
 def test_a_single_server_is_rolled_back_and_then_replaced(lab):
     window = lab.window("rke2-server")
     for step in (["snapshot"], ["power-on", "server-4"], ["join", "server-4"]):

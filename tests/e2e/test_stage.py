@@ -58,6 +58,7 @@ def sent(lab, effect):
     return records(lab, "intent", effect=effect)
 
 
+@pytest.mark.finishes("rke2-stage")
 def test_a_staged_machine_joins_with_its_images_and_pulls_a_moved_tag_again(lab):
     big, extra = publish(lab, "big:1", os.urandom(4 << 20)), publish(lab, "extra:1", b"extra")
     run_on(lab, "worker-1", big)
@@ -110,7 +111,7 @@ def test_a_node_that_cannot_pull_is_given_no_pods(lab, console):
 
 @pytest.mark.soak
 def test_a_drain_by_hand_waits_for_the_images(lab):
-    window = lab.window("rke2-worker", only=0, images=publish(lab, "extra:2", b"extra"))
+    window = lab.window("rke2-worker", only=0, images=publish(lab, "extra:2", b"extra"), canary=False)
     for action in ("power-on", "join"):
         wait_until(lambda verb=action: not lab.pitwall("do", window, verb, "worker-4", "--yes").returncode)
     wait_until(lambda: lab.ready("worker-4"))
@@ -143,6 +144,16 @@ def test_a_takeover_is_not_booted_while_its_address_is_live(lab):
     (machine,) = stage(lab, lab.window("rke2-takeover"))
     assert machine["result"] == "not-staged" and "192.0.2.22" in machine["reason"]
     assert not sent(lab, "power-on") and lab.power("status", "worker-2-new") == "off"
+
+
+def test_a_machine_that_could_not_join_is_not_staged(lab):
+    window = lab.window("rke2-worker", only=0, rke2={"token": "env:TOKEN"})
+    other = "K10" + 64 * "0" + "::server:of-another-cluster"
+    done = lab.pitwall("stage", window, "--yes", "--json", env={"TOKEN": other})
+    (machine,) = json.loads(done.stdout)["machines"]
+    assert (done.returncode, machine["result"]) == (1, "failed")
+    assert "join-config" in machine["reason"] and "another cluster" in machine["reason"]
+    assert lab.power("status", "worker-4") == "off"
 
 
 def test_without_yes_nothing_is_booted(lab):
@@ -220,7 +231,8 @@ def test_staging_is_refused_while_a_replacement_is_open(lab):
     assert lab.power("status", "worker-5") == "off"
 
 
-@pytest.mark.soak
+@pytest.mark.ci
+@pytest.mark.finishes("talos-stage")
 def test_talos_machines_are_staged_in_maintenance_mode(talos_lab):
     lab, talconfig = talos_lab, talos_lab.site / "talconfig.yaml"
     declared = talconfig.read_text()

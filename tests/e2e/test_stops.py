@@ -116,7 +116,7 @@ def test_a_stuck_critical_pod_stops_and_the_stop_outlives_the_process(lab, conso
 @pytest.mark.soak
 def test_a_changed_old_vm_stops_and_the_blameless_replacement_stays_until_asked(lab, console):
     screen = console(lab.window("rke2-worker"))
-    for title in ("power-on worker-4", "join worker-4", "cordon worker-1"):
+    for title in ("power-on worker-4", "join worker-4", "run-canary worker-4", "cordon worker-1"):
         step(screen, title)
     screen.wait_for("every gate allows drain")
     lab.fault("vm-changed", "worker-2")

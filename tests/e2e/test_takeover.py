@@ -47,6 +47,7 @@ def it_is_taken_over(lab, window, name):
     return [each.split()[0] for each in sent(lab)[already:] if each.endswith(f" {name}")]
 
 
+@pytest.mark.finishes("rke2-takeover")
 def test_a_worker_is_taken_over(lab):
     steps = it_is_taken_over(lab, lab.window("rke2-takeover"), "worker-2")
     assert steps == ["cordon", "shutdown", "power-on", "delete-node", "join"]

@@ -96,6 +96,34 @@ def test_a_wrong_plan_is_refused_before_any_change(talos_lab):
     assert_untouched(lab, before)
 
 
+@pytest.mark.ci
+def test_a_person_confirms_the_certificate_that_no_window_pins(talos_lab, console):
+    lab, before = talos_lab, talconfig(talos_lab)
+    window = lab.window("talos-add", only=1, new={"fingerprint": None})
+    assert "give it 'fingerprint' from its console, or 'fingerprint: none'" in run(lab, window, status=1)
+    assert_untouched(lab, before)
+    assert lab.power("status", "worker-1") == "off"
+
+    for action in (["power-on", "worker-1"], ["scaffold", "worker-1"], ["render"]):
+        assert lab.pitwall("check", window, "--wait=2m").returncode == 0
+        assert lab.pitwall("do", window, *action, "--yes").returncode == 0
+    pin = (lab.directory / "machines/worker-1/fingerprint").read_text().strip()
+    refused = lab.pitwall("do", window, "apply", "worker-1", "--yes", "--repeat", "--force")
+    assert refused.returncode == 1 and f"{pin}\" needs 'fingerprint' in the window" in refused.stderr
+    assert not lab.requests("ApplyConfiguration")
+
+    screen = console(window)
+    screen.wait_for("every gate allows", timeout=60)
+    keys.verb(screen, "apply worker-1")
+    screen.wait_for(rf"\[ \] Its console shows {re.escape(pin)}")
+    screen.press("Space")
+    screen.wait_for(r"\[x\] Its console")
+    screen.press("Tab")
+    keys.confirm(screen, "apply worker-1")
+    wait_until(lambda: lab.requests("ApplyConfiguration"))
+    assert [each["basis"] for each in lab.journal() if each.get("basis") == pin]
+
+
 @pytest.mark.soak
 def test_a_dead_endpoint_is_passed_over_and_omni_is_refused(talos_lab, tmp_path):
     lab = talos_lab
@@ -155,9 +183,9 @@ def test_a_rename_from_the_keys(talos_lab, console):
     screen.press("I")
     screen.wait_for(r"Overwrites /dev/sda, .* serial SYS-k8s-4")
     keys.confirm(screen, "apply k8s-4")
-    screen.wait_for("every gate allows cordon k8s-3", timeout=400)
+    screen.wait_for("every gate allows run-canary k8s-4", timeout=400)
     assert voters(lab) == [*FOUNDERS, "k8s-4"]
-    steps(screen, "cordon k8s-3", "drain k8s-3")
+    steps(screen, "run-canary k8s-4", "cordon k8s-3", "drain k8s-3")
 
     screen.wait_for("every gate allows move-leader", timeout=300)
     old = next(each["ID"] for each in lab.members() if each["name"] == "k8s-3")
@@ -170,7 +198,8 @@ def test_a_rename_from_the_keys(talos_lab, console):
     assert sent(lab, "EtcdForfeitLeadership") == ("k8s-3", as_talosctl(lab, "etcd", "forfeit-leadership"))
 
 
-@pytest.mark.soak
+@pytest.mark.ci
+@pytest.mark.finishes("talos-rename")
 def test_a_rename_runs_through_vsphere(talos_lab):
     lab, before = talos_lab, talconfig(talos_lab)
     old, new = ({"bmc": None, "vm": f"/dc1/vm/{name}"} for name in ("k8s-3", "k8s-4"))
@@ -197,7 +226,8 @@ def assert_replaced(lab, before, dead):
     assert sent(lab, "EtcdRemoveMemberByID")[1] == as_talosctl(lab, "etcd", "remove-member", f"{dead:x}")
 
 
-@pytest.mark.soak
+@pytest.mark.ci
+@pytest.mark.finishes("talos-replace-dead")
 def test_a_dead_node_with_a_dead_bmc_is_replaced(talos_lab, tmp_path):
     lab, before = talos_lab, talconfig(talos_lab)
     dead = kill(lab)
@@ -225,11 +255,14 @@ def test_a_dead_node_is_replaced_from_the_keys(talos_lab, console):
     steps(screen, "power-on the new k8s-3", "scaffold the new k8s-3", "render")
     cross(screen, "remove-member the old k8s-3")
     steps(screen, "delete-node the old k8s-3", "apply the new k8s-3")
-    screen.wait_for("FINISHED", timeout=400)
+    screen.wait_for("every gate allows run-canary", timeout=400)
+    steps(screen, "run-canary the new k8s-3")
+    screen.wait_for("FINISHED", timeout=120)
     assert_replaced(lab, before, dead)
 
 
-@pytest.mark.soak
+@pytest.mark.ci
+@pytest.mark.finishes("talos-add")
 def test_a_control_plane_and_a_worker_are_added(talos_lab):
     lab = talos_lab
     run(lab, lab.window("talos-add"), "--all")
@@ -245,7 +278,9 @@ def test_a_worker_is_added_from_the_keys_with_its_patch(talos_lab, console):
         lab.window("talos-add", only=1, new={"mac": None, "patches": [f"{patches}/labels.yaml"]})
     )
     steps(screen, "power-on worker-1", "scaffold worker-1", "render", "apply worker-1")
-    screen.wait_for("FINISHED", timeout=400)
+    screen.wait_for("every gate allows run-canary", timeout=400)
+    steps(screen, "run-canary worker-1")
+    screen.wait_for("FINISHED", timeout=120)
     assert '"@./patches/worker-1/labels.yaml"' in talconfig(lab)
     new, model = (lab.get("node", name)["metadata"]["labels"] for name in ("worker-1", "k8s-3"))
     assert {key for key in model if "kubernetes.io" not in key} <= new.keys()

@@ -135,3 +135,18 @@ def test_a_secret_is_masked_before_anything_has_needed_it(files):
     done = run(pitwall_program(), "check", "window.yaml", env={"HOOK": "In-The-Environment"}, check=False)
     assert "****** ******" in done.stdout
     assert "In-The-" not in done.stdout + done.stderr
+
+
+def test_a_long_reason_is_kept_whole_or_refused(files):
+    def halt(reason):
+        """It exits with 1 here, since no cluster can say that nobody drives the window elsewhere."""
+        arguments = "halt", "window.yaml", "--state-dir=state", "--reason", reason
+        return run(pitwall_program(), *arguments, check=False)
+
+    whole = "a long story " * 150 + "and its end"
+    halt(whole)
+    [journal] = files.glob("state/*/tonight.jsonl")
+    assert whole in journal.read_text()
+    assert "its end is left out" in halt(2 * whole).stderr
+    done = run(pitwall_program(), "do", "window.yaml", "defer", "--yes", "--reason", 2 * whole, check=False)
+    assert done.returncode == 2 and "--reason holds at most 2047 bytes" in done.stderr

@@ -10,6 +10,7 @@ from harness.witness import assert_rolled_back, changes, cordoned, lease, record
 STEPS = [
     "power-on worker-4",
     "join worker-4",
+    "run-canary worker-4",
     "cordon worker-1",
     "drain worker-1",
     "power-off worker-1",
@@ -42,17 +43,18 @@ def roll_back(lab, screen):
     screen.wait_for("worker-1 is rolled back")
 
 
+@pytest.mark.finishes("rke2-worker")
 def test_a_worker_is_replaced_and_even_then_can_be_brought_back(lab, console):
     lab.kubectl("label", "node", "worker-1", "example.com/rack=b7")
     lab.kubectl("taint", "node", "worker-1", "example.com/slow=yes:PreferNoSchedule")
     screen = console(window := lab.window("rke2-worker"))
     screen.wait_for("1/1 voters")
 
-    advance(screen, 3)
+    advance(screen, 4)
     assert lab.ready("worker-4")
     assert cordoned(lab, "worker-1")
     assert lease(lab)
-    for title in STEPS[3:]:
+    for title in STEPS[4:]:
         step(screen, title)
     screen.wait_for("replacement 2 of 2")
 
@@ -85,7 +87,7 @@ def test_a_worker_is_replaced_and_even_then_can_be_brought_back(lab, console):
 
 
 @pytest.mark.parametrize(
-    "counts", [(1, 2, 3), pytest.param((4, 5), marks=pytest.mark.soak)], ids=["before the drain", "after it"]
+    "counts", [(1, 2, 4), pytest.param((5, 6), marks=pytest.mark.soak)], ids=["before the drain", "after it"]
 )
 def test_rollback_from_every_step(lab, console, counts):
     screen = console(lab.window("rke2-worker", only=0))
@@ -97,7 +99,7 @@ def test_rollback_from_every_step(lab, console, counts):
 
 def test_rollback_with_the_replacement_dead(lab, console):
     screen = console(lab.window("rke2-worker", only=0))
-    advance(screen, 4)
+    advance(screen, 5)
     screen = reopen(screen, console, lab.window("rke2-worker", only=0, timeouts={"node-ready": "2s"}))
     assert "worker-4" in {each["spec"]["nodeName"] for each in lab.get("volumeattachments")}
     lab.fault("power-cut", "worker-4")
@@ -115,7 +117,7 @@ def test_rollback_with_the_replacement_dead(lab, console):
 def test_rollback_with_unready_pods_that_a_budget_holds(lab, console):
     lab.kubectl("cordon", "worker-2")
     screen = console(lab.window("rke2-worker", only=0))
-    advance(screen, 4)
+    advance(screen, 5)
     window = lab.window("rke2-worker", only=0, critical=["shop/web"], timeouts={"pods-healthy": "1s"})
     screen = reopen(screen, console, window)
     lab.fault("unready-pods", "worker-4")
@@ -136,7 +138,7 @@ def test_rollback_lifts_only_this_windows_cordons(lab):
     lab.kubectl("cordon", "worker-1")
     window = lab.window("rke2-worker", drain={"others": "cordon"})
     before = shop_pods(lab, "worker-1")
-    for action in ("power-on worker-4", "join worker-4", "cordon worker-1", "cordon-others"):
+    for action in (*STEPS[:4], "cordon-others"):
         assert lab.pitwall("check", window, "--wait", "90s").returncode == 0
         assert lab.pitwall("do", window, *action.split(), "--yes").returncode == 0
     assert cordoned(lab, "worker-2")
@@ -148,6 +150,7 @@ def test_rollback_lifts_only_this_windows_cordons(lab):
     assert shop_pods(lab, "worker-1") == before
 
 
+@pytest.mark.finishes("rke2-capacity-proof")
 def test_a_capacity_proof_with_a_sites_own_power_and_hooks(lab, tmp_path):
     power = {verb: f"{TOOLS}/power {verb} worker-4" for verb in ("on", "off", "status")}
     hook = {"name": "announce", "run": 'echo "$PITWALL_NEW $PITWALL_NEW_IP" >joined', "undo": "rm joined"}

@@ -20,7 +20,7 @@ def gate(lab, window, name, *flags):
     """The gate's gravest row in `check`, as "state: reason"."""
     rows = [
         row
-        for row in json.loads(lab.pitwall("check", window, "--json", *flags).stdout)["gates"]
+        for row in json.loads(lab.pitwall("check", window, "--next", "--json", *flags).stdout)["gates"]
         if row["gate"] == name
     ]
     row = max(rows, key=lambda row: ["skip", "pass", "warn", "unknown", "wait", "fail"].index(row["state"]))
@@ -28,8 +28,9 @@ def gate(lab, window, name, *flags):
 
 
 def sent(lab):
-    """The changes in the journal, as "effect object"."""
-    return [f"{each['effect']} {each.get('object')}" for each in lab.journal() if each["type"] == "intent"]
+    """The changes in the journal, as "effect object". The canary's Jobs are left out."""
+    intents = [each for each in lab.journal() if each["type"] == "intent"]
+    return [f"{it['effect']} {it.get('object')}" for it in intents if not it["effect"].endswith("-canary")]
 
 
 def voters(lab):

@@ -45,8 +45,20 @@ def records(lab, kind, **fields):
 
 
 def changes(lab):
-    """Each change that the journal says was made, as "effect object"."""
-    return [f"{each['effect']} {each['object']}" for each in records(lab, "outcome", outcome="done")]
+    """Each change that the journal says was made, as "effect object". The canary's Jobs are left out."""
+    done = records(lab, "outcome", outcome="done")
+    return [f"{each['effect']} {each['object']}" for each in done if not each["effect"].endswith("-canary")]
+
+
+def finished_runbooks(lab):
+    """The runbooks of the replacements that were closed as finished."""
+    runbooks, finished = {}, set()
+    for record in lab.journal():
+        if record["type"] == "begin":
+            runbooks[record["replacement"]] = record["runbook"]
+        elif record["type"] == "close" and record["result"] == "finished":
+            finished.add(runbooks[record["replacement"]])
+    return finished
 
 
 def seconds_between(earlier, later):
