@@ -5,7 +5,7 @@ check_PROGRAMS =
 TESTS =
 BUILT_SOURCES =
 CLEANFILES =
-EXTRA_DIST = bootstrap build-aux .ci .clang-format .clang-tidy ruff.toml doc $(data_kinds)
+EXTRA_DIST = CHANGELOG bootstrap build-aux .ci .clang-format .clang-tidy ruff.toml doc $(data_kinds)
 # Targets that `make soak` runs, one after another.
 SOAK =
 
@@ -47,14 +47,14 @@ install-data-local:
 		$(INSTALL_DATA) $(srcdir)/$$kind/*.yaml "$(DESTDIR)$(pkgdatadir)/$$kind" || exit; \
 	done
 	$(MKDIR_P) "$(DESTDIR)$(docdir)/rbac"
-	$(INSTALL_DATA) $(srcdir)/doc/*.md "$(DESTDIR)$(docdir)"
+	$(INSTALL_DATA) $(srcdir)/CHANGELOG $(srcdir)/doc/*.md "$(DESTDIR)$(docdir)"
 	$(INSTALL_DATA) $(srcdir)/doc/rbac/*.yaml "$(DESTDIR)$(docdir)/rbac"
 
 uninstall-local:
 	for kind in $(data_kinds); do \
 		for file in $(srcdir)/$$kind/*.yaml; do rm -f "$(DESTDIR)$(pkgdatadir)/$$kind/$${file##*/}"; done; \
 	done
-	for file in $$(cd $(srcdir)/doc && echo *.md rbac/*.yaml); do rm -f "$(DESTDIR)$(docdir)/$$file"; done
+	for file in CHANGELOG $$(cd $(srcdir)/doc && echo *.md rbac/*.yaml); do rm -f "$(DESTDIR)$(docdir)/$$file"; done
 
 dist-hook:
 	chmod -R u+w $(distdir)
