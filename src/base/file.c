@@ -29,14 +29,14 @@ file_read(const char *path, size_t limit, struct buf *out, struct err *err)
 }
 
 struct names
-file_list(struct pool *pool, const char *directory)
+file_list(struct pool *pool, const char *directory, const char *suffix)
 {
 	struct names paths = { 0 };
 	struct dirent **entries = NULL;
 	int count = scandir(directory, &entries, NULL, alphasort);
 
 	for (int i = 0; i < count; i++) {
-		if (*entries[i]->d_name != '.')
+		if (*entries[i]->d_name != '.' && str_ends(entries[i]->d_name, suffix))
 			*list_add(pool, &paths) = pool_printf(pool, "%s/%s", directory, entries[i]->d_name);
 		free(entries[i]);
 	}

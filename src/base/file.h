@@ -8,8 +8,8 @@
 
 /* Appends the file to `out`, which the caller frees also on failure. More than `limit` bytes is an error. */
 int file_read(const char *path, size_t limit, struct buf *out, struct err *err);
-/* The paths of a directory's entries, sorted, without hidden ones. None if it cannot be read. */
-struct names file_list(struct pool *pool, const char *directory);
+/* The paths of a directory's entries that end so, sorted, without hidden ones. None if it cannot be read. */
+struct names file_list(struct pool *pool, const char *directory, const char *suffix);
 /* These two give -1 with errno set. Directories are shared, as below, if the mode lets a group in. */
 int file_write_all(int fd, const char *bytes, size_t len);
 int file_make_parents(const char *path, mode_t mode);

@@ -1,8 +1,8 @@
 #include "config/data.h"
 
-#include <dirent.h>
 #include <unistd.h>
 
+#include "base/file.h"
 #include "base/str.h"
 #include "base/text.h"
 
@@ -50,21 +50,15 @@ data_list(struct pool *pool, const char *kind)
 	struct names places = directories(pool, kind), found = { 0 };
 
 	EACH (place, &places) {
-		DIR *directory = opendir(*place);
+		struct names paths = file_list(pool, *place, ".yaml");
 
-		if (!directory)
-			continue;
-		for (const struct dirent *entry; (entry = readdir(directory));) {
-			if (entry->d_name[0] == '.' || !str_ends(entry->d_name, ".yaml"))
-				continue;
-
-			const char *name =
-				pool_strn(pool, entry->d_name, strlen(entry->d_name) - strlen(".yaml"));
+		EACH (path, &paths) {
+			const char *file = basename(*path);
+			const char *name = pool_strn(pool, file, strlen(file) - strlen(".yaml"));
 
 			if (!names_has(&found, name))
 				names_add(pool, &found, name);
 		}
-		closedir(directory);
 	}
 	if (found.len)
 		qsort((void *)found.at, found.len, sizeof(*found.at), compare_names);

@@ -173,7 +173,7 @@ struct cluster_match
 clusters_find(struct pool *pool, const struct cluster_query *query)
 {
 	struct access access = access_of(pool, query->kubeconfig);
-	struct names directories = file_list(pool, query->root);
+	struct names directories = file_list(pool, query->root, "");
 	struct candidates candidates = { 0 };
 	struct cluster_match match = { 0 };
 	const char *suffix = access.suffix;

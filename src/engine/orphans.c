@@ -47,7 +47,7 @@ void
 orphans_find(struct orphans *orphans, const char *directory, const char *window)
 {
 	struct pool *pool = &orphans->pool;
-	struct names paths = file_list(pool, places_file(pool, directory, window, SITE_RUNNING));
+	struct names paths = file_list(pool, places_file(pool, directory, window, SITE_RUNNING), "");
 	struct orphan orphan;
 
 	EACH (path, &paths) {

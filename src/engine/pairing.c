@@ -1,7 +1,6 @@
 #include "engine/pairing.h"
 
 #include <errno.h>
-#include <glob.h>
 #include <jansson.h>
 #include <signal.h>
 #include <sys/stat.h>
@@ -122,28 +121,15 @@ pairing_post(const struct pairing *pairing, const struct request *request, struc
 	return 0;
 }
 
-static void
-list_messages(const struct pairing *pairing, glob_t *found)
-{
-	struct buf pattern = { 0 };
-
-	for (const char *at = pairing->inbox; *at; at++)
-		buf_printf(&pattern, "%s%c", strchr("*?[\\", *at) ? "\\" : "", *at);
-	buf_puts(&pattern, "/*.json");
-	*found = (glob_t){ 0 };
-	glob(pattern.at, 0, NULL, found);
-	buf_fini(&pattern);
-}
-
 void
 pairing_collect(const struct pairing *pairing, void (*each)(void *arg, const struct request *request),
                 void *arg)
 {
-	glob_t found;
+	struct pool pool = { 0 };
+	struct names paths = file_list(&pool, pairing->inbox, ".json");
 
-	list_messages(pairing, &found);
-	for (size_t i = 0; i < found.gl_pathc; i++) {
-		json_t *document = json_load_file(found.gl_pathv[i], 0, NULL);
+	EACH (path, &paths) {
+		json_t *document = json_load_file(*path, 0, NULL);
 		struct request request = { .kind = REQUEST_VERB, .verb = "note" };
 
 		/* One that cannot be read may well be a halt, and halting is always safe. */
@@ -152,21 +138,18 @@ pairing_collect(const struct pairing *pairing, void (*each)(void *arg, const str
 		get_text(document, "by", request.by, sizeof(request.by));
 		get_text(document, "text", request.text, sizeof(request.text));
 		json_decref(document);
-		if (unlink(found.gl_pathv[i]) == 0 || request.kind == REQUEST_HALT)
+		if (unlink(*path) == 0 || request.kind == REQUEST_HALT)
 			each(arg, &request);
 	}
-	globfree(&found);
+	pool_fini(&pool);
 }
 
 bool
 pairing_delivered(const struct pairing *pairing)
 {
-	glob_t found;
+	struct pool pool = { 0 };
+	size_t left = file_list(&pool, pairing->inbox, ".json").len;
 
-	list_messages(pairing, &found);
-
-	size_t left = found.gl_pathc;
-
-	globfree(&found);
+	pool_fini(&pool);
 	return !left;
 }
