@@ -262,7 +262,7 @@ banner_show(struct core *core, const struct scene *scene, struct view_banner *ou
 		str_set(out->headline, "%s", conflict);
 	} else {
 		bool live = scene_feed(scene, SOURCE_PODS)->state == FEED_LIVE;
-		const char *trouble = live ? reuse_trouble(core) : NULL;
+		const char *trouble = live ? reuse_lapsed(core) : NULL;
 
 		(progress == run_current(&core->run) ? show_next : show_idle)(core, scene, out);
 		show_aftermath(core, scene, out);

@@ -300,7 +300,7 @@ is_readable(struct job *job)
 	const struct scene *scene = job->scene;
 	struct reason why = { 0 }, of_dns = { 0 };
 
-	if (!gate_need(scene, SOURCE_NODES, NULL, &why) || !gate_need(scene, SOURCE_PODS, NULL, &why) ||
+	if (!gate_need_all(scene, NEEDS(NODES) | NEEDS(PODS), &why) ||
 	    !gate_need(scene, SOURCE_RESOURCES, canary_pods(scene), &why))
 		job_wait(job, "%s", why.text);
 	else if (gate_check(&gate_dns, scene, NULL, &of_dns) == UNKNOWN && of_dns.loading)

@@ -254,8 +254,8 @@ review_outlook(struct review *review, const struct scene *scene)
 {
 	struct outlook outlook = core_outlook(review->core);
 	/* Without its facts, the outlook's one finding says which could not be read. */
-	enum state blocked =
-		scene_has_fresh(scene, FORECAST_SOURCES | NEEDS(API)) ? STATE_FAIL : STATE_UNKNOWN;
+	bool read = gate_need_all(scene, FORECAST_SOURCES | NEEDS(API), &(struct reason){ 0 });
+	enum state blocked = read ? STATE_FAIL : STATE_UNKNOWN;
 
 	EACH (item, &outlook.items) {
 		/* The gate itself knows of a waiver, and of a drain that is under way. */
@@ -291,7 +291,7 @@ core_check_window(struct core *core, struct verdicts *verdicts)
 	*verdicts = (struct verdicts){ 0 };
 	review.shown = check_next(core, scene, verdicts);
 	EACH (progress, &core->run.replacements) {
-		if (progress->course == COURSE_FINISHED || progress->course == COURSE_ABANDONED)
+		if (course_is_final(progress->course))
 			continue;
 		review_replacement(&review, progress);
 		left++;

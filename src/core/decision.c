@@ -84,9 +84,7 @@ consider_adopt(struct core *core, const struct scene *scene, struct brief *brief
 	           brief->pinned);
 	if (record) {
 		record->type = RECORD_PASS;
-		record_set_number(record, "step",
-		                  replacement_step_number(scene->replacement,
-		                                          (size_t)(step - scene->replacement->steps.at)));
+		record_set_number(record, "step", replacement_step_number(scene->replacement, step));
 		record_set(record, "title", step->title);
 		record_set(record, "action", step->action->name);
 		record_set(record, "node", job.party ? job.party->target.name : NULL);

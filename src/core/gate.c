@@ -37,14 +37,22 @@ gate_need(const struct scene *scene, enum source source, const char *subject, st
 	return NULL;
 }
 
+bool
+gate_need_all(const struct scene *scene, unsigned sources, struct reason *why)
+{
+	for (enum source source = 0; source < SOURCE_COUNT; source++) {
+		if (sources & 1U << source && !gate_need(scene, source, NULL, why))
+			return false;
+	}
+	return true;
+}
+
 enum verdict
 gate_check(const struct gate *gate, const struct scene *scene, const struct party *party, struct reason *why)
 {
 	*why = (struct reason){ 0 };
-	for (enum source source = 0; source < SOURCE_COUNT; source++) {
-		if (gate->sources & 1U << source && !gate_need(scene, source, NULL, why))
-			return UNKNOWN;
-	}
+	if (!gate_need_all(scene, gate->sources, why))
+		return UNKNOWN;
 	if (party && gate->on_talos && party_is_talos(party))
 		return gate->on_talos(scene, party, why);
 	return gate->rule ? site_gate_check(gate, scene, why) : gate->check(scene, party, why);

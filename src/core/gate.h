@@ -62,6 +62,8 @@ enum verdict because(struct reason *why, enum verdict verdict, const char *forma
 /* A feed while it is fresh. Otherwise NULL, with the cause in `why`: return UNKNOWN. */
 const struct feed *gate_need(const struct scene *scene, enum source source, const char *subject,
                              struct reason *why);
+/* Whether each of these cluster-wide feeds, given as NEEDS(...), is fresh. If not, `why` says so. */
+bool gate_need_all(const struct scene *scene, unsigned sources, struct reason *why);
 
 /* A gate's verdict after timeouts and waivers. */
 struct reading {

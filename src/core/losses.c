@@ -107,10 +107,7 @@ bool
 pod_has_host_data(const struct scene *scene, const struct pod *pod)
 {
 	EACH (name, &pod->claims) {
-		const struct claim *claim =
-			feed_get_in(scene_feed(scene, SOURCE_CLAIMS), pod->meta.space, *name);
-		const struct volume *volume =
-			claim ? feed_get(scene_feed(scene, SOURCE_VOLUMES), claim->volume) : NULL;
+		const struct volume *volume = claim_volume(scene, pod_claim(scene, pod, *name));
 
 		if (volume && volume->local && !volume->node_terms.len)
 			return true;

@@ -238,7 +238,7 @@ order_precedes(const struct scene *scene, const struct progress *first, const st
 	/* A staging's journal tells only which machines were staged. */
 	if (scene->window->staging)
 		return first < second;
-	if (first->course == COURSE_FINISHED || first->course == COURSE_ABANDONED)
+	if (course_is_final(first->course))
 		return false;
 	return lateness(first) == lateness(second) ? first < second : lateness(first) < lateness(second);
 }

@@ -22,7 +22,8 @@ static const struct {
 	{ "BackingImageManager", POD_OF_NODE },
 };
 
-const char *
+/* The node that its affinity or selector names as the only one for it, or NULL. */
+static const char *
 pod_named_node(const struct pod *pod)
 {
 	const struct terms *terms = &pod->placement.node_terms;
@@ -193,4 +194,16 @@ pod_budget(const struct scene *scene, const struct pod *pod)
 			return budget;
 	}
 	return NULL;
+}
+
+const struct claim *
+pod_claim(const struct scene *scene, const struct pod *pod, const char *name)
+{
+	return feed_get_in(scene_feed(scene, SOURCE_CLAIMS), pod->meta.space, name);
+}
+
+const struct volume *
+claim_volume(const struct scene *scene, const struct claim *claim)
+{
+	return claim && claim->volume ? feed_get(scene_feed(scene, SOURCE_VOLUMES), claim->volume) : NULL;
 }

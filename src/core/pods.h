@@ -37,8 +37,9 @@ bool pod_is_failing(const struct scene *scene, const struct pod *pod);
 const struct workload *pod_set(const struct scene *scene, const struct pod *pod);
 /* Its template names the node that it is on, so an eviction would only bring it back there. */
 bool pod_is_pinned(const struct scene *scene, const struct pod *pod);
-/* The node that its affinity or selector names as the only one for it, or NULL. */
-const char *pod_named_node(const struct pod *pod);
 /* Why a batch pod's work would not be done again after an eviction, or NULL. */
 const char *pod_unretried(const struct scene *scene, const struct pod *pod);
 bool workload_is_critical(const struct scene *scene, const struct workload *workload);
+/* Each gives NULL if there is none. `claim` may be NULL. */
+const struct claim *pod_claim(const struct scene *scene, const struct pod *pod, const char *name);
+const struct volume *claim_volume(const struct scene *scene, const struct claim *claim);

@@ -16,12 +16,7 @@ work_text(struct pool *pool, const char *runbook, const char *old, const char *n
 static const char *
 machines_digest(struct pool *pool, const struct replacement *replacement)
 {
-	const struct machine *sides[] = { &replacement->old, &replacement->new };
-	uint64_t hash = 0;
-
-	for (size_t i = 0; i < COUNT(sides); i++)
-		hash = str_hash(str_hash(str_hash(hash, sides[i]->name), sides[i]->vm), sides[i]->ip);
-	return pool_printf(pool, "%016llx", (unsigned long long)hash);
+	return pool_printf(pool, "%016llx", (unsigned long long)replacement_machines_hash(replacement));
 }
 
 void
@@ -93,7 +88,7 @@ other_work(struct core *core)
 		const struct past_work *work = work_named(core, replacement_name(replacement));
 
 		continues |= work || pairs_get(&history->listed_then, replacement_name(replacement));
-		if (!work || (work->course != COURSE_FINISHED && work->course != COURSE_ABANDONED))
+		if (!work || !course_is_final(work->course))
 			continue;
 		if (!str_eq(work->text, work_text(pool, replacement->runbook, replacement->old.name,
 		                                  replacement->new.name)))
@@ -181,8 +176,8 @@ undone(const struct scene *scene, const struct party *party)
 }
 
 /* While some replacement is left, an operator may well have put an earlier one's node back in service. */
-static const char *
-lapsed(struct core *core)
+const char *
+reuse_lapsed(struct core *core)
 {
 	const struct scene *scene = core_scene(core, &core->run.loose);
 	struct reason why = { 0 };
@@ -195,7 +190,7 @@ lapsed(struct core *core)
 
 		if (!work || work->course != COURSE_FINISHED || is_succeeded(scene, party))
 			continue;
-		if (!gate_need(scene, SOURCE_NODES, NULL, &why) || !gate_need(scene, SOURCE_PODS, NULL, &why))
+		if (!gate_need_all(scene, NEEDS(NODES) | NEEDS(PODS), &why))
 			return pool_printf(scene->pool, "%s, but whether that still holds is unknown: %s",
 			                   told(scene->pool, work), why.text);
 
@@ -213,7 +208,7 @@ reuse_trouble(struct core *core)
 {
 	const char *conflict = reuse_conflict(core);
 
-	return conflict ? conflict : lapsed(core);
+	return conflict ? conflict : reuse_lapsed(core);
 }
 
 const char *

@@ -205,7 +205,7 @@ rollback_fence_refusal(const struct job *job)
 	const struct party *party = job->party;
 	struct reason why = { 0 };
 
-	if (!gate_need(scene, SOURCE_NODES, NULL, &why) || !gate_need(scene, SOURCE_PODS, NULL, &why))
+	if (!gate_need_all(scene, NEEDS(NODES) | NEEDS(PODS), &why))
 		return pool_str(scene->pool, why.text);
 	if (!party->node || party_unreachable(scene, party))
 		return NULL;

@@ -49,14 +49,22 @@ replacement_name(const struct replacement *replacement)
 	return str_or(replacement->old.name, replacement->new.name);
 }
 
-const char *
-replacement_shape(const struct replacement *replacement, struct pool *pool)
+uint64_t
+replacement_machines_hash(const struct replacement *replacement)
 {
 	const struct machine *sides[] = { &replacement->old, &replacement->new };
 	uint64_t hash = 0;
 
 	for (size_t i = 0; i < COUNT(sides); i++)
 		hash = str_hash(str_hash(str_hash(hash, sides[i]->name), sides[i]->vm), sides[i]->ip);
+	return hash;
+}
+
+const char *
+replacement_shape(const struct replacement *replacement, struct pool *pool)
+{
+	uint64_t hash = replacement_machines_hash(replacement);
+
 	EACH (step, &replacement->steps)
 		hash = step->implied ? hash : str_hash(hash, step->title);
 	return pool_printf(pool, "%016llx", (unsigned long long)hash);
@@ -74,13 +82,12 @@ replacement_joins(const struct replacement *replacement)
 
 /* Implied steps are counted apart, so that a written step has the same number with or without them. */
 int64_t
-replacement_step_number(const struct replacement *replacement, size_t index)
+replacement_step_number(const struct replacement *replacement, const struct step *step)
 {
-	const struct step *steps = replacement->steps.at;
-	int64_t number = steps[index].implied ? FIRST_IMPLIED_STEP : 1;
+	int64_t number = step->implied ? FIRST_IMPLIED_STEP : 1;
 
-	for (size_t i = 0; i < index; i++)
-		number += steps[i].implied == steps[index].implied;
+	for (const struct step *earlier = replacement->steps.at; earlier < step; earlier++)
+		number += earlier->implied == step->implied;
 	return number;
 }
 
@@ -116,6 +123,12 @@ run_check(const struct run *run, const struct window *window, struct err *err)
 		                 replacement_name(progress->replacement));
 	pool_fini(&pool);
 	return status;
+}
+
+bool
+course_is_final(enum course course)
+{
+	return course == COURSE_FINISHED || course == COURSE_ABANDONED;
 }
 
 bool

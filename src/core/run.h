@@ -91,6 +91,8 @@ enum course {
 };
 
 extern const char *const course_names[COURSE_ABANDONED + 1];
+/* The replacement is finished or abandoned, so it has no turn left in the window. */
+bool course_is_final(enum course course);
 
 struct stop {
 	const char *cause; /* a gate's or an action's name; NULL: there is no stop */
@@ -236,10 +238,12 @@ extern const char *const consent_names[7];
 
 /* Names a replacement in the journal and the Lease, however the window's list is reordered. */
 const char *replacement_name(const struct replacement *replacement);
+/* Changes when a name, a VM or an address does. Journals hold it, so it must stay as it is. */
+uint64_t replacement_machines_hash(const struct replacement *replacement);
 /* Changes when the machines or the steps do. */
 const char *replacement_shape(const struct replacement *replacement, struct pool *pool);
 /* Whether one of its steps lets a new node into the cluster. */
 bool replacement_joins(const struct replacement *replacement);
 /* A step's number in the journal, and the way back from one; -1 if no step has that number. */
-int64_t replacement_step_number(const struct replacement *replacement, size_t index);
+int64_t replacement_step_number(const struct replacement *replacement, const struct step *step);
 int replacement_step_index(const struct replacement *replacement, int64_t number);

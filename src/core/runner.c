@@ -339,9 +339,7 @@ pass_awaited(struct core *core, const struct scene *scene)
 
 	struct record record = core_record(core, RECORD_PASS, progress, step_party(scene, step));
 
-	record_set_number(
-		&record, "step",
-		replacement_step_number(scene->replacement, (size_t)(step - scene->replacement->steps.at)));
+	record_set_number(&record, "step", replacement_step_number(scene->replacement, step));
 	record_set(&record, "title", step->title);
 	record_set_number(&record, "took-ms", core->now_ms - progress->step_began_ms);
 	core_commit(core, &record);

@@ -8,7 +8,7 @@ join_is_ahead(const struct scene *scene, const struct progress *progress)
 {
 	const struct replacement *replacement = progress->replacement;
 
-	if (!replacement->rke2 || progress->course == COURSE_FINISHED || progress->course == COURSE_ABANDONED)
+	if (!replacement->rke2 || course_is_final(progress->course))
 		return false;
 	/* A staging joins nothing, but it vouches for the join. */
 	if (scene->window->staging)

@@ -122,8 +122,11 @@ bool lease_is_held(const struct core *core, const struct scene *scene);
 /* reuse.c */
 void reuse_record(const struct core *core, struct record *attach);
 void reuse_replay(struct core *core, const struct record *record);
-/* As core_name_reused. The first needs no facts, and covers only other work. */
+/* That the window's name was used for other work, or NULL. It needs no facts. */
 const char *reuse_conflict(struct core *core);
+/* That a finished result no longer holds, or NULL. */
+const char *reuse_lapsed(struct core *core);
+/* The conflict, or else the lapse. */
 const char *reuse_trouble(struct core *core);
 
 /* task.c */
@@ -210,8 +213,6 @@ const char *rollback_fence_refusal(const struct job *job);
 /* view.c */
 /* The scene in focus, for one query. */
 const struct scene *core_query_scene(struct core *core);
-/* Whether each of these cluster-wide feeds, given as NEEDS(...), is fresh. */
-bool scene_has_fresh(const struct scene *scene, unsigned sources);
 
 /* deadline.c: NULL while there is time. */
 const char *deadline_warning(const struct scene *scene);

@@ -80,9 +80,7 @@ find_ahead(struct core *core, bool all, bool (*matches)(const struct scene *, co
 {
 	core_look(core);
 	EACH (progress, &core->run.replacements) {
-		bool left = progress->course != COURSE_FINISHED && progress->course != COURSE_ABANDONED;
-
-		if (all ? !left : progress != run_current(&core->run))
+		if (all ? course_is_final(progress->course) : progress != run_current(&core->run))
 			continue;
 		for (size_t i = progress->step; i < progress->replacement->steps.len; i++) {
 			if (matches(core_scene(core, progress), &progress->replacement->steps.at[i]))

@@ -313,9 +313,12 @@ task_start(struct core *core, const struct job *job, const struct brief *brief, 
 	struct record record = move_record(core, RECORD_START, job);
 
 	record_set(&record, "by", by);
-	if (job->task->step >= 0)
-		record_set_number(&record, "step",
-		                  replacement_step_number(job->scene->replacement, (size_t)job->task->step));
+	if (job->task->step >= 0) {
+		const struct replacement *replacement = job->scene->replacement;
+		const struct step *step = &replacement->steps.at[job->task->step];
+
+		record_set_number(&record, "step", replacement_step_number(replacement, step));
+	}
 	record_set(&record, "fences", job->task->move.fences ? "yes" : NULL);
 	record_set(&record, "node-uid", job->party && job->party->node ? job->party->node->meta.uid : NULL);
 	record_set(&record, "pinned", brief->pinned);

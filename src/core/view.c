@@ -210,16 +210,6 @@ core_query_scene(struct core *core)
 	return core_scene(core, core_focus(core));
 }
 
-bool
-scene_has_fresh(const struct scene *scene, unsigned sources)
-{
-	for (enum source source = 0; source < SOURCE_COUNT; source++) {
-		if (sources & 1U << source && !feed_fresh(scene_feed(scene, source), scene->now_ms))
-			return false;
-	}
-	return true;
-}
-
 void
 core_nodes(struct core *core, const char *filter, size_t first, struct node_page *page)
 {

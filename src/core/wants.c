@@ -115,7 +115,7 @@ want_rest_of_window(struct wanter *wanter, struct core *core)
 		struct pool pool = { 0 };
 		struct scene scene;
 
-		if (progress->course == COURSE_FINISHED || progress->course == COURSE_ABANDONED ||
+		if (course_is_final(progress->course) ||
 		    !(progress->replacement->rke2 || progress->replacement->talos))
 			continue;
 		scene_init(&scene, &pool, core->store, core->window, &core->run, progress, core->now_ms);

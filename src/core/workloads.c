@@ -141,6 +141,12 @@ replicas_needed(const struct scene *scene, const struct replicas *replicas)
 	return MIN(MAX(moved ? moved->ready : 0, hosted ? hosted->ready : 0), replicas->desired);
 }
 
+int
+replicas_expected(const struct scene *scene, const struct replicas *replicas)
+{
+	return replicas->desired < INT_MAX ? replicas->desired : replicas_needed(scene, replicas);
+}
+
 bool
 replicas_is_single(const struct scene *scene, const struct replicas *replicas)
 {
@@ -148,8 +154,7 @@ replicas_is_single(const struct scene *scene, const struct replicas *replicas)
 
 	EACH (pod, &replicas->pods)
 		live += pod_is_live(*pod);
-	return MAX(live,
-	           replicas->desired < INT_MAX ? replicas->desired : replicas_needed(scene, replicas)) == 1;
+	return MAX(live, replicas_expected(scene, replicas)) == 1;
 }
 
 /* The message of the object's latest warning, or NULL. With a `reason`, only such warnings count. */

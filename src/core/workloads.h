@@ -33,6 +33,8 @@ struct replicas replicas_find(const struct scene *scene, const char *name, const
 struct replicas replicas_of(const struct scene *scene, const struct pod *pod);
 /* How many ready pods it had before the scene's replacement moved any, as far as it still wants them. */
 int replicas_needed(const struct scene *scene, const struct replicas *replicas);
+/* How many pods it should have: what it desires, or what it needs where its kind does not tell. */
+int replicas_expected(const struct scene *scene, const struct replicas *replicas);
 /* It should have exactly one pod, and has no more. */
 bool replicas_is_single(const struct scene *scene, const struct replicas *replicas);
 /* Why one of its sets cannot make a pod, in the server's words; or NULL. */

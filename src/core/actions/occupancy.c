@@ -105,7 +105,6 @@ dead_but_serving(const struct scene *scene, const struct party *party)
 const char *
 party_occupied(const struct job *job)
 {
-	static const enum source needed[] = { SOURCE_NODES, SOURCE_PODS, SOURCE_ATTACHMENTS };
 	const struct scene *scene = job->scene;
 	const struct party *party = job->party;
 	struct reason why = { 0 };
@@ -116,10 +115,8 @@ party_occupied(const struct job *job)
 		return NULL;
 	if (party_is_dead(party))
 		return dead_but_serving(scene, party);
-	for (size_t i = 0; i < COUNT(needed); i++) {
-		if (!gate_need(scene, needed[i], NULL, &why))
-			return pool_str(scene->pool, why.text);
-	}
+	if (!gate_need_all(scene, NEEDS(NODES) | NEEDS(PODS) | NEEDS(ATTACHMENTS), &why))
+		return pool_str(scene->pool, why.text);
 	if (!party->node)
 		return NULL;
 	if (!party->node->cordoned)

@@ -21,7 +21,7 @@ enum milestone {
 static bool
 has_come(const struct pod *pod, enum milestone far)
 {
-	return !pod->meta.deleting && !pod_is_finished(pod) &&
+	return pod_is_live(pod) &&
 	       (far == MADE || pod->fact.node || (far == RULED_ON && str_eq(pod->trouble, "Unschedulable")));
 }
 

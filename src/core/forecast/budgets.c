@@ -47,7 +47,7 @@ survey(struct world *world, struct account *account)
 		const struct pod *pod = tenant->pod;
 
 		if (!tenant_may_match(tenant, signature) || tenant->imagined ||
-		    !selects(account->budget, pod) || pod->meta.deleting || pod_is_finished(pod))
+		    !selects(account->budget, pod) || !pod_is_live(pod))
 			continue;
 		live++;
 		account->scaleless |=

@@ -165,7 +165,7 @@ doom_later(struct world *world, const struct scene *scene)
 		const struct progress *progress = party->progress;
 		struct site *site = party_is_old(party) ? world_site(world, party->node) : NULL;
 
-		if (site && progress->course != COURSE_FINISHED && progress->course != COURSE_ABANDONED)
+		if (site && !course_is_final(progress->course))
 			site->doomed = true;
 	}
 }

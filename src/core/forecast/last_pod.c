@@ -2,8 +2,6 @@
  * A workload whose ready pods are all on the node that is drained. The drain keeps the last of them until a
  * successor is ready. Where no successor can start first, that is an outage, and the forecast names it.
  */
-#include <limits.h>
-
 #include "base/str.h"
 #include "core/forecast/webhooks.h"
 #include "core/forecast/world.h"
@@ -70,9 +68,7 @@ is_failing(const struct world *world, const struct pod *pod)
 static int
 expected_pods(const struct scene *scene, const struct replicas *replicas)
 {
-	if (judge_waived(scene, &gate_workloads, NULL))
-		return 0;
-	return replicas->desired < INT_MAX ? replicas->desired : replicas_needed(scene, replicas);
+	return judge_waived(scene, &gate_workloads, NULL) ? 0 : replicas_expected(scene, replicas);
 }
 
 static struct siblings

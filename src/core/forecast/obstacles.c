@@ -79,8 +79,8 @@ sharer_of(struct world *world, const struct trip *trip, const struct claim *clai
 		return NULL;
 	EACH_FACT (struct pod, pod,
 	           feed_on_node(scene_feed(world->scene, SOURCE_PODS), trip->pod->fact.node)) {
-		if (pod != trip->pod && !pod_is_finished(pod) && !pod->meta.deleting &&
-		    str_eq(pod->meta.space, claim->meta.space) && names_has(&pod->claims, claim->meta.name))
+		if (pod != trip->pod && pod_is_live(pod) && str_eq(pod->meta.space, claim->meta.space) &&
+		    names_has(&pod->claims, claim->meta.name))
 			return pod;
 	}
 	return NULL;

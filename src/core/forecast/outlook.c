@@ -95,10 +95,8 @@ unread(const struct scene *scene)
 {
 	struct reason why = { 0 };
 
-	for (enum source source = 0; source < SOURCE_COUNT; source++) {
-		if ((FORECAST_SOURCES | NEEDS(API)) & 1U << source && !gate_need(scene, source, NULL, &why))
-			return pool_str(scene->pool, why.text);
-	}
+	if (!gate_need_all(scene, FORECAST_SOURCES | NEEDS(API), &why))
+		return pool_str(scene->pool, why.text);
 	return NULL;
 }
 

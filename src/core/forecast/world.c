@@ -129,7 +129,7 @@ world_populate(struct world *world)
 		struct tenant *tenant = add_tenant(world, pod);
 
 		/* One that is Pending now competes for whatever room the window makes. */
-		if (!pod->fact.node && !pod->meta.deleting && !pod_is_finished(pod)) {
+		if (!pod->fact.node && pod_is_live(pod)) {
 			struct trip *trip = trip_of(world, tenant);
 
 			trip->displaced = trip->homeless = true;
@@ -193,18 +193,6 @@ site_read_limit(struct world *world, struct site *site, size_t resource)
 	stock->limit.of[resource] = milli >= 0 ? in_units(resource, milli) : unlimited ? AMOUNT_MOST : 0;
 	stock->limits_read |= 1U << resource;
 	return stock->limit.of[resource];
-}
-
-const struct claim *
-pod_claim(const struct scene *scene, const struct pod *pod, const char *name)
-{
-	return feed_get_in(scene_feed(scene, SOURCE_CLAIMS), pod->meta.space, name);
-}
-
-const struct volume *
-claim_volume(const struct scene *scene, const struct claim *claim)
-{
-	return claim && claim->volume ? feed_get(scene_feed(scene, SOURCE_VOLUMES), claim->volume) : NULL;
 }
 
 /* Most names are constants that the decoder shares, so that their addresses tell them apart. */

@@ -192,8 +192,6 @@ struct stock *site_take_stock(struct world *world, struct site *site);
 int64_t site_read_limit(struct world *world, struct site *site, size_t resource);
 /* Where it certainly is, or NULL. */
 struct site *tenant_site(const struct world *world, struct tenant *tenant);
-const struct claim *pod_claim(const struct scene *scene, const struct pod *pod, const char *name);
-const struct volume *claim_volume(const struct scene *scene, const struct claim *claim);
 /* Pods on several nodes can have it at once. */
 bool claim_is_shareable(const struct claim *claim);
 /* Adds what it asks for. False if that is more kinds of resource than are counted. */

@@ -81,8 +81,7 @@ static void
 check_nodes(struct tally *tally, const struct scene *scene)
 {
 	EACH (party, &scene->machines) {
-		enum course course = party->progress->course;
-		bool released = course == COURSE_FINISHED || course == COURSE_ABANDONED;
+		bool released = course_is_final(party->progress->course);
 		const char *change = released || !party_serves(party) ? NULL : outside_change(scene, party);
 
 		if (change)

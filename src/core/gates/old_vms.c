@@ -80,10 +80,9 @@ check(const struct scene *scene, const struct party *unused, struct reason *why)
 	size_t count = 0;
 
 	EACH (party, &scene->machines) {
-		enum course course = party->progress->course;
 		bool off = party->state->expect.power == EXPECT_NO;
 		bool retired = off && party->state->expect.node == EXPECT_NO;
-		bool released = !off && (course == COURSE_FINISHED || course == COURSE_ABANDONED);
+		bool released = !off && course_is_final(party->progress->course);
 
 		if (!party_is_old(party) || !party_has_power(party) || released)
 			continue;

@@ -2,12 +2,6 @@
 #include "core/gates/parties.h"
 #include "core/workloads.h"
 
-static const struct claim *
-claim_of(const struct scene *scene, const struct pod *pod, const char *name)
-{
-	return feed_get_in(scene_feed(scene, SOURCE_CLAIMS), pod->meta.space, name);
-}
-
 static struct names
 volumes_used_on(const struct scene *scene, const char *node)
 {
@@ -15,7 +9,7 @@ volumes_used_on(const struct scene *scene, const char *node)
 
 	EACH_FACT (struct pod, pod, feed_on_node(scene_feed(scene, SOURCE_PODS), node)) {
 		EACH (name, &pod->claims) {
-			const struct claim *claim = claim_of(scene, pod, *name);
+			const struct claim *claim = pod_claim(scene, pod, *name);
 
 			if (claim && claim->volume && !pod_is_finished(pod))
 				*list_add(scene->pool, &volumes) = claim->volume;
@@ -96,7 +90,7 @@ static void
 check_claims(struct tally *tally, const struct scene *scene, const struct party *party, const struct pod *pod)
 {
 	EACH (name, &pod->claims) {
-		const char *cause = obstacle(scene, claim_of(scene, pod, *name), pod->fact.node);
+		const char *cause = obstacle(scene, pod_claim(scene, pod, *name), pod->fact.node);
 
 		if (cause && tally_add(tally, party_fault(party, SETTLING), "claim %s/%s %s", pod->meta.space,
 		                       *name, cause)) {

@@ -94,7 +94,7 @@ core_node_states(struct core *core, struct node_page *page, size_t count)
 	const struct scene *scene = core_query_scene(core);
 	const struct party *parties[PAGE_ROWS];
 	struct node_forecast *slots[PAGE_ROWS];
-	bool forecasts = scene_has_fresh(scene, gate_drain_forecast.sources);
+	bool forecasts = gate_need_all(scene, gate_drain_forecast.sources, &(struct reason){ 0 });
 
 	count = MIN(count, page->count);
 	for (size_t i = 0; i < count; i++) {
