@@ -126,3 +126,12 @@ amiss_when_rolled_back(struct sim *sim)
 	}
 	return amiss_in_cluster(sim, false);
 }
+
+void
+send_next(struct sim *sim)
+{
+	expect_ok(sim_start_step(sim));
+	for (int i = 0; i < 5 && !sim->flights.len; i++)
+		sim_wait(sim, 1);
+	expect(sim->flights.len == 1);
+}

@@ -26,6 +26,8 @@ void expect_text(struct sim *sim, const char *found, const char *wanted, bool wh
 
 /* The plot, played until `action` is next, with an empty trace. */
 struct sim *sim_at(const char *plot, const char *action);
+/* Starts the next step, and returns once its change has been sent and has not arrived. */
+void send_next(struct sim *sim);
 
 /* How the first replacement must leave the cluster. Each gives NULL, or what is amiss. */
 const char *amiss_when_finished(struct sim *sim);

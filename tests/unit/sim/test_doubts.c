@@ -1,16 +1,6 @@
 /* A change that is still on its way, or whose reply was lost, is not forgotten. */
 #include "tests/unit/sim/expect.h"
 
-/* Starts the next step, and returns once its change has been sent and has not arrived. */
-static void
-send_next(struct sim *sim)
-{
-	expect_ok(sim_start_step(sim));
-	for (int i = 0; i < 5 && !sim->flights.len; i++)
-		sim_wait(sim, 1);
-	expect(sim->flights.len == 1);
-}
-
 static void
 test_a_rollback_waits_for_a_change_on_its_way(void **state)
 {

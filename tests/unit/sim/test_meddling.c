@@ -144,9 +144,7 @@ test_a_kubelet_that_outlived_its_node_is_restarted(void **state)
 	for (size_t i = 0; i < COUNT(takeovers); i++) {
 		struct sim *sim = sim_at(takeovers[i], "delete-node");
 
-		expect_ok(sim_start_step(sim));
-		while (!sim->flights.len)
-			sim_wait(sim, 1);
+		send_next(sim);
 		sim->flights.at[0].lands_ms += SECONDS(8);
 		world_switch_power(sim->world, machine("worker-1"), true);
 		sim_wait(sim, 20);

@@ -79,9 +79,7 @@ test_a_deletion_that_never_reached_rancher_leaves_the_way_back(void **state)
 {
 	struct sim *sim = sim_at("rancher-worker", "delete-node");
 
-	expect_ok(sim_start_step(sim));
-	while (!sim->flights.len)
-		sim_wait(sim, 1);
+	send_next(sim);
 	sim->flights.len = 0;
 	sim_restart(sim, false);
 	sim_wait(sim, 1);
