@@ -101,6 +101,7 @@ def test_a_halt_starts_nothing_more(lab, console):
     screen.press("u")
     confirm(screen, "uncordon worker-1")
     wait_until(lambda: not cordoned(lab, "worker-1"))
+    wait_until(lambda: records(lab, "end", action="uncordon"))
     assert [each.split()[0] for each in changes(lab)] == ["cordon", "evict", "uncordon"]
 
 

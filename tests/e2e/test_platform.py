@@ -206,6 +206,7 @@ def test_a_drain_waits_for_longhorn_and_other_controllers_are_seen(lab):
     lab.apply(engine(None))
     run = lab.pitwall_background("run", window, "--yes")
     wait_until(lambda: "wait storage-redundancy on worker-1: holds the last healthy replica" in run.output())
+    wait_until(lambda: records(lab, "end", action="cordon"))
     assert (changes(lab), shop_pods(lab, "worker-1")) == (["cordon worker-1"], before)
     lab.apply(replica("pvc-1-r-b", "worker-2"))
     assert run.wait(120).returncode == 0
