@@ -91,8 +91,8 @@ draw_board(struct model *model, struct canvas *canvas, struct rect box)
 
 	if (view->old.name[0])
 		columns[count++] = (struct node_column){ .node = &view->old, .aimed = !model->on_new };
-	if (view->new.name[0])
-		columns[count++] = (struct node_column){ .node = &view->new, .aimed = model->on_new };
+	if (view->successor.name[0])
+		columns[count++] = (struct node_column){ .node = &view->successor, .aimed = model->on_new };
 	steps.width = steps_width(view, canvas, box.width, count, &node_x);
 	if (!count)
 		steps.width = box.width;

@@ -42,16 +42,16 @@ aim(struct model *model)
 	const struct view *view = &model->view;
 	size_t current = model_current_step(model);
 
-	if (!str_eq(model->picked, model->on_new ? view->new.name : view->old.name))
+	if (!str_eq(model->picked, model->on_new ? view->successor.name : view->old.name))
 		model->picked[0] = '\0';
 	if (!model->picked[0] && current < view->step_count && view->steps[current].node[0]) {
 		const struct view_step *step = &view->steps[current];
 
 		model->on_new =
-			step->side[0] ? str_eq(step->side, "new") : str_eq(step->node, view->new.name);
+			step->side[0] ? str_eq(step->side, "new") : str_eq(step->node, view->successor.name);
 	}
-	if (!view->old.name[0] || !view->new.name[0])
-		model->on_new = view->new.name[0];
+	if (!view->old.name[0] || !view->successor.name[0])
+		model->on_new = view->successor.name[0];
 }
 
 /* So that Enter, after a stop, opens its evidence. */
@@ -65,7 +65,8 @@ select_failure(struct model *model)
 			model->pane = PANE_CLUSTER;
 	}
 	for (int pane = PANE_CLUSTER - 1; pane >= 0; pane--) {
-		if (view->old.panes[pane].state == STATE_FAIL || view->new.panes[pane].state == STATE_FAIL)
+		if (view->old.panes[pane].state == STATE_FAIL ||
+		    view->successor.panes[pane].state == STATE_FAIL)
 			model->pane = pane;
 	}
 }
@@ -144,7 +145,7 @@ model_request(struct model *model, const struct request *request)
 bool
 model_target(const struct model *model, struct node_ref *node)
 {
-	const struct view_node *column = model->on_new ? &model->view.new : &model->view.old;
+	const struct view_node *column = model->on_new ? &model->view.successor : &model->view.old;
 
 	*node = (struct node_ref){ 0 };
 	if (model->page == MODE_EVIDENCE && model->evidence_node.name[0]) {
@@ -189,7 +190,7 @@ model_move(struct model *model, int rows)
 void
 model_move_across(struct model *model, int columns)
 {
-	const struct view_node *column = columns > 0 ? &model->view.new : &model->view.old;
+	const struct view_node *column = columns > 0 ? &model->view.successor : &model->view.old;
 
 	if (model->page == MODE_NODES) {
 		move_pane(model, columns);

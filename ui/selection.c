@@ -15,7 +15,7 @@ row_ref(const struct view *view, const struct view_row *row)
 	struct node_ref ref = { 0 };
 
 	str_set(ref.name, "%s", row->name);
-	if (str_eq(row->name, view->old.name) && str_eq(row->name, view->new.name))
+	if (str_eq(row->name, view->old.name) && str_eq(row->name, view->successor.name))
 		str_set(ref.side, "%.3s", row->plan);
 	return ref;
 }

@@ -29,15 +29,16 @@ offer_nodes(struct completion *completion)
 	if (!completion->arguments.len || window_load(&window, completion->arguments.at[0], &ignored))
 		return;
 	EACH (each, &window.replacements) {
-		bool twins = str_eq(each->old.name, each->new.name);
+		bool twins = str_eq(each->old.name, each->successor.name);
 
 		if (each->old.name)
 			offer(completion,
 			      pool_printf(&completion->pool, "%s%s", twins ? "old/" : "", each->old.name),
 			      "old");
-		if (each->new.name)
+		if (each->successor.name)
 			offer(completion,
-			      pool_printf(&completion->pool, "%s%s", twins ? "new/" : "", each->new.name),
+			      pool_printf(&completion->pool, "%s%s", twins ? "new/" : "",
+			                  each->successor.name),
 			      "new");
 	}
 	window_fini(&window);
@@ -58,7 +59,7 @@ offer_kind(struct completion *completion, const char *kind)
 	for (size_t i = 0; str_eq(kind, "ACTION") && verb_at(i, &verb); i++)
 		offer(completion, verb.name, verb.help);
 	for (size_t i = 0; str_eq(kind, "GATE") && gate_at(i); i++) {
-		if (!gate_at(i)->vital)
+		if (!gate_at(i)->unwaivable)
 			offer(completion, gate_at(i)->name, gate_at(i)->help);
 	}
 }

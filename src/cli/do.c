@@ -6,14 +6,14 @@
 static void
 report(struct drive *drive, const struct request *request)
 {
-	const struct task *task = run_last_task(core_run(engine_core(drive->cli->engine)));
+	const struct action_run *action_run = run_last_action(core_run(engine_core(drive->cli->engine)));
 
-	if (!action_find(request->verb) || task->state == TASK_DONE)
+	if (!action_find(request->verb) || action_run->state == ACTION_DONE)
 		drive_end(drive, "done", "Done: %s %s", request->verb,
 		          str_or(request->text, request->node.name));
-	else if (task->state != TASK_CUT || !drive_meet_latch(drive))
-		drive_end(drive, task->state == TASK_REFUSED ? "refused" : "failed", "%s: %s", request->verb,
-		          task->why);
+	else if (action_run->state != ACTION_CUT || !drive_meet_latch(drive))
+		drive_end(drive, action_run->state == ACTION_REFUSED ? "refused" : "failed", "%s: %s",
+		          request->verb, action_run->why);
 }
 
 static void

@@ -357,7 +357,7 @@ is_halted(const struct drive *drive)
 	const struct run *run = core_run(engine_core(drive->cli->engine));
 
 	return run->halts > drive->halts && !(drive->view.banner.standing == STANDING_HELD &&
-	                                      run->latest->plan.started_ms > drive->started_ms);
+	                                      run->latest->rollback.started_ms > drive->started_ms);
 }
 
 static void

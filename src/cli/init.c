@@ -50,7 +50,7 @@ read_talconfig(struct sketch *sketch, const char *path, struct err *err)
 
 		EACH (prefix, &node->prefixes)
 			own = str_eq(ip_canonical(pool, *prefix), reached) ? reached : own;
-		list_add(pool, &sketch->inventory.machines)->machine = (struct machine){
+		list_add(pool, &sketch->inventory.machines)->machine = (struct machine_spec){
 			.name = node->hostname,
 			.ip = str_or(own, reached),
 			.roles = node->control_plane ? ROLE_CONTROL_PLANE : ROLE_WORKER,

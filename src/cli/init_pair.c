@@ -36,7 +36,7 @@ node_named(const struct sketch *sketch, const char *name)
 
 /* The node that has the machine's name, or else its address. */
 static const struct node *
-node_like(const struct sketch *sketch, const struct machine *machine)
+node_like(const struct sketch *sketch, const struct machine_spec *machine)
 {
 	const struct node *named = node_named(sketch, machine->name);
 
@@ -62,7 +62,7 @@ runbook_for(const struct entry *entry)
 {
 	const struct replacement *replacement = &entry->replacement;
 
-	if (!replacement->new.name)
+	if (!replacement->successor.name)
 		return "drain";
 	if (replacement->talos)
 		return !entry->node            ? "talos-add"
@@ -86,23 +86,24 @@ vm_in(struct sketch *sketch, const char *folder, const char *name)
 static void
 find_vms(struct sketch *sketch, struct entry *entry, const struct listed_machine *listed)
 {
-	struct machine *old = &entry->replacement.old, *new = &entry->replacement.new;
+	struct machine_spec *old = &entry->replacement.old, *successor = &entry->replacement.successor;
 	const char *folder = sketch->folder;
 
-	if (folder && !new->vm && !host_names_match(old->name, new->name))
-		new->vm = vm_in(sketch, folder, new->name);
+	if (folder && !successor->vm && !host_names_match(old->name, successor->name))
+		successor->vm = vm_in(sketch, folder, successor->name);
 	if (!entry->node)
 		return;
 	old->vm = listed->replaces_vm;
 	EACH (other, &sketch->inventory.machines) {
-		if (!old->vm && !str_eq(other->machine.vm, new->vm) &&
+		if (!old->vm && !str_eq(other->machine.vm, successor->vm) &&
 		    node_named(sketch, other->machine.name) == entry->node &&
 		    node_named(sketch, other->replaces) != entry->node)
 			old->vm = other->machine.vm;
 	}
-	if (!folder && new->vm)
-		folder = pool_strn(&sketch->pool, new->vm, (size_t)(basename(new->vm) - new->vm));
-	if (old->vm || !folder || str_eq(vm_in(sketch, folder, old->name), new->vm))
+	if (!folder && successor->vm)
+		folder = pool_strn(&sketch->pool, successor->vm,
+		                   (size_t)(basename(successor->vm) - successor->vm));
+	if (old->vm || !folder || str_eq(vm_in(sketch, folder, old->name), successor->vm))
 		return;
 	old->vm = vm_in(sketch, folder, old->name);
 	entry->guessed_vm = !sketch->folder;
@@ -117,7 +118,7 @@ entry_for(struct sketch *sketch, const struct node *node, const struct listed_ma
 
 	if (listed) {
 		entry.notes = listed->notes;
-		replacement->new = listed->machine;
+		replacement->successor = listed->machine;
 		replacement->talos = sketch->talconfig;
 		replacement->rke2 = !sketch->talconfig;
 		replacement->takeover = node && node_like(sketch, &listed->machine) == node;
@@ -125,22 +126,22 @@ entry_for(struct sketch *sketch, const struct node *node, const struct listed_ma
 	}
 	if (replacement->takeover) {
 		/* The window tells a takeover by what its two machines share. */
-		if (host_names_match(node->meta.name, replacement->new.name))
-			replacement->new.name = node->meta.name;
+		if (host_names_match(node->meta.name, replacement->successor.name))
+			replacement->successor.name = node->meta.name;
 		else
-			replacement->old.ip = replacement->new.ip;
+			replacement->old.ip = replacement->successor.ip;
 		replacement->old.dead = replacement->talos;
 	}
 	/* Sites say "control-plane" of a server that runs etcd too. The old node knows. */
-	if (node && replacement->new.roles &node_roles(node))
-		replacement->new.roles = 0;
+	if (node && replacement->successor.roles & node_roles(node))
+		replacement->successor.roles = 0;
 	replacement->runbook = runbook_for(&entry);
 	return entry;
 }
 
 /* Why the machine cannot replace the node, or be added without one; or NULL. */
 static const char *
-obstacle(struct sketch *sketch, const struct node *node, const struct machine *machine)
+obstacle(struct sketch *sketch, const struct node *node, const struct machine_spec *machine)
 {
 	const struct node *twin = node_like(sketch, machine);
 	struct pool *pool = &sketch->pool;
@@ -182,18 +183,18 @@ add_word(struct sketch *sketch, const char *word, struct err *err)
 {
 	struct pool *pool = &sketch->pool;
 	char *ip = pool_str(pool, word);
-	const char *old = strsep(&ip, "="), *new = strsep(&ip, "@");
+	const char *old = strsep(&ip, "="), *successor = strsep(&ip, "@");
 	const struct node *node = node_named(sketch, old);
-	const struct listed_machine *listed = successor_of(sketch, node, node || new ? new : old);
-	struct listed_machine given = listed ? *listed : (struct listed_machine){ .machine.name = new };
+	const struct listed_machine *listed = successor_of(sketch, node, node || successor ? successor : old);
+	struct listed_machine given = listed ? *listed : (struct listed_machine){ .machine.name = successor };
 	struct names names = { 0 };
 
 	EACH_FACT (struct node, each, feed_all(sketch_nodes(sketch)))
 		names_add(pool, &names, each->meta.name);
-	if (!node && (new || !listed))
+	if (!node && (successor || !listed))
 		return err_set(err, "there is no node '%s'; did you mean '%s'?", old,
 		               str_nearest(old, &names));
-	if (new && (!*new || (!listed && !ip)))
+	if (successor && (!*successor || (!listed && !ip)))
 		return err_set(err, "%s: give the new machine's name and address, as OLD=NEW@IP", word);
 	if (ip && !(given.machine.ip = ip_canonical(pool, ip)))
 		return err_set(err, "%s: '%s' is not an IP address", word, ip);
@@ -221,7 +222,7 @@ add_listed(struct sketch *sketch, const struct listed_machine *listed)
 	/* Two outputs may describe one machine. */
 	EACH (entry, &sketch->entries) {
 		if ((!node || entry->node == node) &&
-		    str_eq(entry->replacement.new.name, listed->machine.name))
+		    str_eq(entry->replacement.successor.name, listed->machine.name))
 			return;
 	}
 	if (why)
@@ -235,7 +236,7 @@ static void
 arrange(struct sketch *sketch, struct entries *entries)
 {
 	struct pool *pool = &sketch->pool;
-	struct scene *scenes = pool_alloc(pool, entries->len * sizeof(*scenes));
+	struct context *contexts = pool_alloc(pool, entries->len * sizeof(*contexts));
 	struct entries arranged = { 0 };
 	struct window window;
 	struct run run;
@@ -245,9 +246,9 @@ arrange(struct sketch *sketch, struct entries *entries)
 		*list_add(pool, &window.replacements) = entry->replacement;
 	run_init(&run, &window);
 	for (size_t i = 0; i < entries->len; i++)
-		scene_init(&scenes[i], pool, &sketch->store, &window, &run, &run.replacements.at[i], 0);
+		context_init(&contexts[i], pool, &sketch->store, &window, &run, &run.replacements.at[i], 0);
 
-	struct order_check check = order_check(scenes, entries->len);
+	struct order_check check = order_check(contexts, entries->len);
 
 	EACH (name, &check.better) {
 		EACH (entry, entries) {

@@ -82,7 +82,7 @@ role_name(unsigned roles)
 }
 
 static void
-write_machine(struct page *page, const struct entry *entry, const struct machine *machine)
+write_machine(struct page *page, const struct entry *entry, const struct machine_spec *machine)
 {
 	const struct replacement *replacement = &entry->replacement;
 	bool is_old = machine == &replacement->old;
@@ -93,7 +93,7 @@ write_machine(struct page *page, const struct entry *entry, const struct machine
 	setting(page, "      name", machine->name, NULL);
 	setting(page, "      ip", machine->ip, NULL);
 	setting(page, "      vm", machine->vm, is_old && entry->guessed_vm ? "guessed: check it" : NULL);
-	if (replacement->new.name && !machine->vm)
+	if (replacement->successor.name && !machine->vm)
 		setting(page, "      power", "manual", "you switch it; or give vm or bmc");
 	if (machine->dead)
 		setting(page, "      dead", "true", NULL);
@@ -125,14 +125,14 @@ write_entry(struct page *page, const struct entry *entry)
 		comment(page, "  ", "%s", entry->notes);
 	setting(page, "  - runbook", entry->replacement.runbook, NULL);
 	write_machine(page, entry, &entry->replacement.old);
-	write_machine(page, entry, &entry->replacement.new);
+	write_machine(page, entry, &entry->replacement.successor);
 }
 
 static bool
 retires(const struct sketch *sketch, const struct node *node)
 {
 	EACH (entry, &sketch->entries) {
-		if (entry->node == node && entry->replacement.new.name)
+		if (entry->node == node && entry->replacement.successor.name)
 			return true;
 	}
 	return false;

@@ -48,7 +48,8 @@ lookup_source(struct cli *cli, enum source source, int64_t patience_ms, struct s
 		.now_ms = now_ms,
 		.notice = on_notice,
 	};
-	struct want list[] = { { .source = SOURCE_API, .subject = "" }, { .source = source, .subject = "" } };
+	struct subscription list[] = { { .source = SOURCE_API, .subject = "" },
+		                       { .source = source, .subject = "" } };
 	int failed = 0;
 
 	uv_loop_init(&loop);
@@ -58,7 +59,7 @@ lookup_source(struct cli *cli, enum source source, int64_t patience_ms, struct s
 	struct feeds *feeds = feeds_open(&env);
 	struct feed *feed = store_open(&live, source, NULL);
 
-	feeds_sync(feeds, &(struct wants){ .list = { list, COUNT(list) } }, true);
+	feeds_sync(feeds, &(struct subscriptions){ .list = { list, COUNT(list) } }, true);
 	while (feed->state == FEED_LOADING && uv_is_active((uv_handle_t *)&timer))
 		uv_run(&loop, UV_RUN_ONCE);
 	if (feed->state == FEED_LIVE)

@@ -29,9 +29,9 @@ dropped(struct pool *pool, const struct forecast *forecast)
 {
 	struct names names = { 0 };
 
-	EACH (prospect, &forecast->pods) {
-		if (prospect->drops && !names_has(&names, prospect->drops))
-			names_add(pool, &names, text_cleaned(pool, prospect->drops));
+	EACH (pod_forecast, &forecast->pods) {
+		if (pod_forecast->drops && !names_has(&names, pod_forecast->drops))
+			names_add(pool, &names, text_cleaned(pool, pod_forecast->drops));
 	}
 	return names;
 }
@@ -41,15 +41,15 @@ moving_twice(struct pool *pool, const struct forecast *forecast)
 {
 	struct names names = { 0 };
 
-	EACH (prospect, &forecast->pods) {
-		if (prospect->again)
-			names_add(pool, &names, text_cleaned(pool, prospect->pod->fact.key));
+	EACH (pod_forecast, &forecast->pods) {
+		if (pod_forecast->again)
+			names_add(pool, &names, text_cleaned(pool, pod_forecast->pod->fact.key));
 	}
 	return names;
 }
 
 static json_t *
-item_json(struct pool *pool, const struct outlook_item *item)
+item_json(struct pool *pool, const struct replacement_plan *item)
 {
 	const struct replacement *replacement = item->replacement;
 	struct names zero = dropped(pool, &item->forecast), twice = moving_twice(pool, &item->forecast);
@@ -64,37 +64,38 @@ item_json(struct pool *pool, const struct outlook_item *item)
 		                                each->reversible, "title", each->step->title, "gates",
 		                                cli_names_json(&gates), "done", each->done));
 	}
-	EACH (prospect, &item->forecast.pods)
-		json_array_append_new(pods, json_pack("{s:s, s:s, s:s, s:s?, s:o?}", "pod",
-		                                      text_cleaned(pool, prospect->pod->fact.key), "outcome",
-		                                      fate_names[prospect->fate], "reason",
-		                                      text_cleaned(pool, prospect->reason), "fix",
-		                                      prospect->fix, "wave",
-		                                      prospect->wave ? json_integer(prospect->wave) : NULL));
+	EACH (pod_forecast, &item->forecast.pods)
+		json_array_append_new(
+			pods,
+			json_pack("{s:s, s:s, s:s, s:s?, s:o?}", "pod",
+		                  text_cleaned(pool, pod_forecast->pod->fact.key), "outcome",
+		                  pod_outcome_names[pod_forecast->outcome], "reason",
+		                  text_cleaned(pool, pod_forecast->reason), "fix", pod_forecast->fix, "wave",
+		                  pod_forecast->wave ? json_integer(pod_forecast->wave) : NULL));
 	return json_pack("{s:s?, s:s?, s:s, s:s, s:o, s:o, s:o, s:o, s:o, s:o, s:s?}", "old",
-	                 replacement->old.name, "new", replacement->new.name, "runbook", replacement->runbook,
-	                 "state", course_names[item->course], "steps", steps, "forecast", pods,
-	                 "drops_to_zero", cli_names_json(&zero), "may_move_twice", cli_names_json(&twice),
-	                 "local_data", cli_names_json(&item->local_data), "cannot_undo",
-	                 cli_names_json(&item->cannot_undo), "assumed",
+	                 replacement->old.name, "new", replacement->successor.name, "runbook",
+	                 replacement->runbook, "state", progress_state_names[item->state], "steps", steps,
+	                 "forecast", pods, "drops_to_zero", cli_names_json(&zero), "may_move_twice",
+	                 cli_names_json(&twice), "local_data", cli_names_json(&item->local_data),
+	                 "cannot_undo", cli_names_json(&item->cannot_undo), "assumed",
 	                 text_cleaned(pool, item->forecast.assumed));
 }
 
 static void
-print_json(struct pool *pool, const struct outlook *outlook)
+print_json(struct pool *pool, const struct window_plan *window_plan)
 {
 	json_t *items = json_array(), *findings = json_array();
 
-	EACH (item, &outlook->items)
+	EACH (item, &window_plan->items)
 		json_array_append_new(items, item_json(pool, item));
-	EACH (finding, &outlook->order.findings)
+	EACH (finding, &window_plan->order.findings)
 		json_array_append_new(findings,
 		                      json_pack("{s:s, s:s}", "state", finding->blocks ? "fail" : "warn",
 		                                "reason", finding->text));
 	cli_print_json_take(
-		json_pack("{s:s, s:o, s:o, s:o?}", "verdict", outlook->go ? "go" : "no-go", "replacements",
-	                  items, "findings", findings, "better_order",
-	                  outlook->order.better.len ? cli_names_json(&outlook->order.better) : NULL));
+		json_pack("{s:s, s:o, s:o, s:o?}", "verdict", window_plan->go ? "go" : "no-go",
+	                  "replacements", items, "findings", findings, "better_order",
+	                  window_plan->order.better.len ? cli_names_json(&window_plan->order.better) : NULL));
 }
 
 /* Breaks between words to fit 80 columns, and indents all lines but the first. */
@@ -144,7 +145,7 @@ print_names(struct pool *pool, const char *title, struct names names)
 }
 
 static void
-print_steps(struct pool *pool, const struct outlook_item *item)
+print_steps(struct pool *pool, const struct replacement_plan *item)
 {
 	bool crossed = false;
 
@@ -169,7 +170,7 @@ print_steps(struct pool *pool, const struct outlook_item *item)
 }
 
 static void
-print_consents(struct pool *pool, const struct window *window, const struct outlook_item *item)
+print_consents(struct pool *pool, const struct window *window, const struct replacement_plan *item)
 {
 	struct names flags = { 0 };
 
@@ -183,7 +184,7 @@ print_consents(struct pool *pool, const struct window *window, const struct outl
 }
 
 static void
-print_forecast(struct pool *pool, const struct outlook_item *item)
+print_forecast(struct pool *pool, const struct replacement_plan *item)
 {
 	const struct forecast *forecast = &item->forecast;
 
@@ -191,11 +192,11 @@ print_forecast(struct pool *pool, const struct outlook_item *item)
 		return;
 	print_wrapped(pool, 4, "  Pods on %s: %s", replacement_name(item->replacement),
 	              forecast_totals(forecast, pool));
-	EACH (prospect, &forecast->pods) {
-		print_wrapped(pool, 8, "    %s: %s", prospect_title(forecast, prospect, pool),
-		              prospect->reason);
-		if (prospect->fix)
-			print_wrapped(pool, 8, "        fix: %s", prospect->fix);
+	EACH (pod_forecast, &forecast->pods) {
+		print_wrapped(pool, 8, "    %s: %s", pod_forecast_title(forecast, pod_forecast, pool),
+		              pod_forecast->reason);
+		if (pod_forecast->fix)
+			print_wrapped(pool, 8, "        fix: %s", pod_forecast->fix);
 	}
 	print_names(pool, "  Outages, with no ready pod until a successor starts", dropped(pool, forecast));
 	print_names(pool, "  May move twice", moving_twice(pool, forecast));
@@ -205,33 +206,33 @@ print_forecast(struct pool *pool, const struct outlook_item *item)
 }
 
 static void
-print_text(struct pool *pool, const struct window *window, const struct outlook *outlook)
+print_text(struct pool *pool, const struct window *window, const struct window_plan *window_plan)
 {
 	size_t stuck = 0;
 
-	EACH (item, &outlook->items) {
+	EACH (item, &window_plan->items) {
 		const struct replacement *replacement = item->replacement;
-		const char *old = replacement->old.name, *new = replacement->new.name;
+		const char *old = replacement->old.name, *successor = replacement->successor.name;
 
-		printf("%td. %s%s%s (%s)%s%s\n", item - outlook->items.at + 1, str_or(old, ""),
-		       old && new ? " -> " : "", str_or(new, ""), text_cleaned(pool, replacement->runbook),
-		       item->course == COURSE_AHEAD ? "" : ", ",
-		       item->course == COURSE_AHEAD ? "" : course_names[item->course]);
+		printf("%td. %s%s%s (%s)%s%s\n", item - window_plan->items.at + 1, str_or(old, ""),
+		       old && successor ? " -> " : "", str_or(successor, ""),
+		       text_cleaned(pool, replacement->runbook), item->state == PROGRESS_AHEAD ? "" : ", ",
+		       item->state == PROGRESS_AHEAD ? "" : progress_state_names[item->state]);
 		print_steps(pool, item);
 		if (item->canary)
 			print_wrapped(pool, 4, "  Canary: %s", item->canary);
 		print_consents(pool, window, item);
 		print_forecast(pool, item);
 		putchar('\n');
-		EACH (prospect, &item->forecast.pods)
-			stuck += prospect->fate <= FATE_UNSCHEDULABLE;
+		EACH (pod_forecast, &item->forecast.pods)
+			stuck += pod_forecast->outcome <= POD_UNSCHEDULABLE;
 	}
-	EACH (finding, &outlook->order.findings)
+	EACH (finding, &window_plan->order.findings)
 		print_wrapped(pool, 6, "%s  %s", finding->blocks ? "fail" : "warn", finding->text);
-	print_names(pool, "An order that works", outlook->order.better);
+	print_names(pool, "An order that works", window_plan->order.better);
 	if (stuck)
 		printf("fail  %zu pod%s would hold a drain\n", stuck, str_plural(stuck));
-	puts(outlook->go ? "go" : "no-go");
+	puts(window_plan->go ? "go" : "no-go");
 }
 
 static void
@@ -243,14 +244,14 @@ changed(void *arg)
 	if (!engine_loaded(cli->engine))
 		return;
 
-	struct outlook outlook = core_outlook(engine_core(cli->engine));
+	struct window_plan window_plan = core_plan(engine_core(cli->engine));
 
 	if (cli->flags.json)
-		print_json(&pool, &outlook);
+		print_json(&pool, &window_plan);
 	else
-		print_text(&pool, &cli->window, &outlook);
+		print_text(&pool, &cli->window, &window_plan);
 	pool_fini(&pool);
-	cli_end(cli, outlook.go ? EXIT_GO : EXIT_NO_GO, NULL);
+	cli_end(cli, window_plan.go ? EXIT_GO : EXIT_NO_GO, NULL);
 }
 
 static enum exit_status

@@ -11,7 +11,7 @@
 struct gatherer {
 	json_t *report;
 	json_t *tries;    /* a replacement's name -> its latest entry in the report */
-	json_t *before;   /* and -> the census as that began */
+	json_t *before;   /* and -> the inventory as that began */
 	json_t *step;     /* the entry of the action that started last */
 	json_t *at_stake; /* The ID of a change that was sent -> what it loses, if it happens. */
 	json_t *lost;     /* The keys of the losses that the report has already. */
@@ -66,7 +66,7 @@ add(struct gatherer *gatherer, json_t *parent, const char *list, const char *key
 }
 
 static void
-add_exception(struct gatherer *gatherer, const char *decision, const char *subject)
+add_override(struct gatherer *gatherer, const char *decision, const char *subject)
 {
 	json_t *entry = add(gatherer, gatherer->report, "exceptions", "replacement by node reason");
 
@@ -136,7 +136,7 @@ on_close(struct gatherer *gatherer)
 	json_t *list = json_object_get(gatherer->try, "criteria");
 
 	if (field(gatherer, "reason"))
-		add_exception(gatherer, field(gatherer, "result"), field(gatherer, "replacement"));
+		add_override(gatherer, field(gatherer, "result"), field(gatherer, "replacement"));
 	/* Only what has not begun is deferred, so that says nothing of an earlier try. */
 	if (str_eq(field(gatherer, "result"), "deferred"))
 		return;
@@ -209,7 +209,7 @@ on_pass(struct gatherer *gatherer)
 
 	set_took(gatherer, add_step(gatherer, field(gatherer, "title"), adopted ? "adopted" : "passed"));
 	if (adopted)
-		add_exception(gatherer, "adopted", field(gatherer, "title"));
+		add_override(gatherer, "adopted", field(gatherer, "title"));
 }
 
 static void
@@ -242,15 +242,15 @@ on_halt(struct gatherer *gatherer)
 static void
 on_waive(struct gatherer *gatherer)
 {
-	add_exception(gatherer, "waived", field(gatherer, "gate"));
+	add_override(gatherer, "waived", field(gatherer, "gate"));
 }
 
 static void
 on_extend(struct gatherer *gatherer)
 {
-	add_exception(gatherer, "extended",
-	              pool_printf(&gatherer->pool, "%s by %s", str_or(field(gatherer, "name"), "?"),
-	                          units_duration(record_number(gatherer->record, "extra-ms", 0)).text));
+	add_override(gatherer, "extended",
+	             pool_printf(&gatherer->pool, "%s by %s", str_or(field(gatherer, "name"), "?"),
+	                         units_duration(record_number(gatherer->record, "extra-ms", 0)).text));
 }
 
 static void
@@ -271,22 +271,22 @@ on_outage(struct gatherer *gatherer)
 
 /* Each set that was read -> its members. */
 static json_t *
-census_of(struct gatherer *gatherer)
+inventory_of(struct gatherer *gatherer)
 {
 	struct pairs unread = record_group(gatherer->record, "unread", &gatherer->pool);
-	json_t *census = json_object();
-	const struct census_set *set;
+	json_t *inventory = json_object();
+	const struct inventory_set *set;
 
-	for (size_t i = 0; (set = census_set_at(i)); i++) {
+	for (size_t i = 0; (set = inventory_set_at(i)); i++) {
 		struct pairs members = record_group(gatherer->record, set->group, &gatherer->pool);
 		json_t *entries = pairs_get(&unread, set->group) ? NULL : json_object();
 
 		EACH (member, &members)
 			json_object_set_new(entries, text_cleaned(&gatherer->pool, member->key),
 			                    text(gatherer, member->value));
-		json_object_set_new(census, set->group, entries);
+		json_object_set_new(inventory, set->group, entries);
 	}
-	return census;
+	return inventory;
 }
 
 static void
@@ -308,42 +308,45 @@ compare(json_t *differences, const char *set, json_t *before, json_t *after)
 }
 
 static void
-on_census(struct gatherer *gatherer)
+on_inventory(struct gatherer *gatherer)
 {
 	const char *name = field(gatherer, "replacement");
-	json_t *census = census_of(gatherer), *earlier = json_object_get(gatherer->before, name);
+	json_t *inventory = inventory_of(gatherer), *earlier = json_object_get(gatherer->before, name);
 	json_t *differences = json_object_get(gatherer->try, "differences");
 	json_t *not_compared = json_object_get(gatherer->try, "not_compared");
-	const struct census_set *set;
+	const struct inventory_set *set;
 
 	if (str_eq(field(gatherer, "when"), "before")) {
-		json_object_set_new(gatherer->before, name, census);
+		json_object_set_new(gatherer->before, name, inventory);
 		return;
 	}
 	json_array_clear(differences);
 	json_array_clear(not_compared);
-	for (size_t i = 0; (set = census_set_at(i)); i++) {
+	for (size_t i = 0; (set = inventory_set_at(i)); i++) {
 		json_t *before = json_object_get(earlier, set->group),
-		       *after = json_object_get(census, set->group);
+		       *after = json_object_get(inventory, set->group);
 
 		if (before && after)
 			compare(differences, set->group, before, after);
 		else
 			json_array_append_new(not_compared, json_string(set->group));
 	}
-	json_decref(census);
+	json_decref(inventory);
 }
 
 static void
 gather(void *arg, const struct record *record)
 {
 	static void (*const handlers[RECORD_TYPE_COUNT])(struct gatherer *) = {
-		[RECORD_ATTACH] = on_attach,     [RECORD_PIN] = on_pin,       [RECORD_BEGIN] = on_begin,
-		[RECORD_CLOSE] = on_close,       [RECORD_START] = on_start,   [RECORD_CONSENT] = on_consent,
-		[RECORD_END] = on_end,           [RECORD_PASS] = on_pass,     [RECORD_STOP] = on_stop,
-		[RECORD_ROLLBACK] = on_rollback, [RECORD_HALT] = on_halt,     [RECORD_RESUME] = on_resume,
-		[RECORD_WAIVE] = on_waive,       [RECORD_EXTEND] = on_extend, [RECORD_NOTE] = on_note,
-		[RECORD_CENSUS] = on_census,     [RECORD_OUTAGE] = on_outage, [RECORD_INTENT] = on_intent,
+		[RECORD_ATTACH] = on_attach,   [RECORD_PIN] = on_pin,
+		[RECORD_BEGIN] = on_begin,     [RECORD_CLOSE] = on_close,
+		[RECORD_START] = on_start,     [RECORD_CONSENT] = on_consent,
+		[RECORD_END] = on_end,         [RECORD_PASS] = on_pass,
+		[RECORD_STOP] = on_stop,       [RECORD_ROLLBACK] = on_rollback,
+		[RECORD_HALT] = on_halt,       [RECORD_RESUME] = on_resume,
+		[RECORD_WAIVE] = on_waive,     [RECORD_EXTEND] = on_extend,
+		[RECORD_NOTE] = on_note,       [RECORD_INVENTORY] = on_inventory,
+		[RECORD_OUTAGE] = on_outage,   [RECORD_INTENT] = on_intent,
 		[RECORD_OUTCOME] = on_outcome,
 	};
 	struct gatherer *gatherer = arg;

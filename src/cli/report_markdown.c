@@ -127,7 +127,7 @@ put_criteria(struct buf *out, json_t *criteria)
 }
 
 static void
-put_set(struct buf *out, const struct census_set *set, json_t *try)
+put_set(struct buf *out, const struct inventory_set *set, json_t *try)
 {
 	json_t *rows = json_array(), *item;
 	bool compared = true;
@@ -167,8 +167,8 @@ put_replacement(struct buf *out, json_t *try)
 	if (!str_eq(result, "finished") && !str_eq(result, "rolled-back") && !str_eq(result, "abandoned"))
 		return;
 	buf_puts(out, "\n### Before and after\n");
-	for (size_t i = 0; census_set_at(i); i++)
-		put_set(out, census_set_at(i), try);
+	for (size_t i = 0; inventory_set_at(i); i++)
+		put_set(out, inventory_set_at(i), try);
 }
 
 void

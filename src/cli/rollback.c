@@ -9,9 +9,9 @@ goal(struct drive *drive)
 	const struct view_banner *banner = &drive->view.banner;
 	const char *remove_new = drive->cli->flags.remove_new;
 	struct request request = { .kind = REQUEST_ROLLBACK };
-	bool rolled_back = latest && latest->course == COURSE_ROLLED_BACK;
+	bool rolled_back = latest && latest->state == PROGRESS_ROLLED_BACK;
 
-	if (core_in_doubt(core) || core_awaits_predecessor(core))
+	if (core_removal_in_flight(core) || core_awaits_predecessor(core))
 		return;
 
 	const char *elsewhere =

@@ -28,14 +28,14 @@ refuse_later_losses(struct drive *drive)
 		return false;
 	state->losses_checked = true;
 
-	struct outlook outlook = core_outlook(engine_core(drive->cli->engine));
+	struct window_plan window_plan = core_plan(engine_core(drive->cli->engine));
 
-	EACH (item, &outlook.items) {
+	EACH (item, &window_plan.items) {
 		EACH (loss, &item->losses) {
 			bool given;
 			const char *flag = drive_flag_for(drive, loss->consent, &given);
 
-			if (!given && item->course != COURSE_OPEN &&
+			if (!given && item->state != PROGRESS_OPEN &&
 			    !loss_is_allowed(&drive->cli->window, loss))
 				buf_printf(&why, "%s\"%s\" needs %s", why.len ? "; " : "", loss->text, flag);
 		}
@@ -55,10 +55,10 @@ goal(struct drive *drive)
 	struct core *core = engine_core(drive->cli->engine);
 	const struct flags *flags = &drive->cli->flags;
 	const struct progress *current = run_current(core_run(core));
-	const struct task *last = run_last_task(core_run(core));
+	const struct action_run *last = run_last_action(core_run(core));
 	struct run_state *state = drive->state;
 
-	if (drive->current && drive->current->course == COURSE_FINISHED && (!flags->all || !current)) {
+	if (drive->current && drive->current->state == PROGRESS_FINISHED && (!flags->all || !current)) {
 		finish(drive, drive->current);
 		return;
 	}
@@ -87,8 +87,8 @@ goal(struct drive *drive)
 		return;
 	else if (core_is_paused(core))
 		state->excused_ms = last->started_ms;
-	else if (drive->confirmed && last->state == TASK_REFUSED && last->started_ms != state->excused_ms)
-		drive_end(drive, "refused", "%s: %s", last->move.action->name, last->why);
+	else if (drive->confirmed && last->state == ACTION_REFUSED && last->started_ms != state->excused_ms)
+		drive_end(drive, "refused", "%s: %s", last->call.action->name, last->why);
 	else
 		drive_request(drive, &(struct request){ .kind = REQUEST_NEXT });
 }

@@ -22,7 +22,7 @@ report_of(const struct stage *stage, const struct progress *progress)
 {
 	struct staged *report = stage->reports.at;
 
-	while (!str_eq(report->name, progress->replacement->new.name))
+	while (!str_eq(report->name, progress->replacement->successor.name))
 		report++;
 	return report;
 }
@@ -59,12 +59,13 @@ static void
 note_staged(struct stage *stage, struct window *window, const struct progress *progress)
 {
 	struct staged *report = report_of(stage, progress);
-	struct machine *spec = &window->replacements.at[progress->replacement - window->replacements.at].new;
+	struct machine_spec *spec =
+		&window->replacements.at[progress->replacement - window->replacements.at].successor;
 
 	/* The machines after it must fit its version, which the window need not state. */
 	if (report->version)
 		spec->version = pool_str(&window->pool, report->version);
-	report->result = RESULT_STAGED;
+	report->result = STAGING_DONE;
 	report->reason = progress->replacement->talos
 	                         ? "its hardware held over two boots in maintenance mode; its name, address "
 	                           "and install show only once its config is applied"
@@ -81,7 +82,7 @@ note_failure(struct stage *stage, const char *why)
 	struct staged *report = report_of(stage, progress);
 	int boots = staging_boots(progress);
 
-	report->result = boots ? RESULT_FAILED : RESULT_NOT_STAGED;
+	report->result = boots ? STAGING_FAILED : STAGING_NOT_BEGUN;
 	report->reason = pool_printf(&stage->pool, "%s%s",
 	                             !boots       ? ""
 	                             : boots == 1 ? "on the first boot: "
@@ -120,7 +121,7 @@ refused(struct drive *drive, const char *why)
 
 	if (stage->rolling_back)
 		interrupt(drive, pool_printf(&stage->pool, "%s could not be powered off: %s",
-		                             stage->current->replacement->new.name, why));
+		                             stage->current->replacement->successor.name, why));
 	else
 		note_failure(stage, why);
 }
@@ -158,7 +159,7 @@ advance(struct drive *drive, struct core *core)
 		str_set(set_aside.text, "%s", report->reason);
 		insist(drive, &set_aside);
 	} else if (drive->view.banner.standing != STANDING_RUNNING && !core_is_paused(core)) {
-		if (stage->current->new.expect.power == EXPECT_YES)
+		if (stage->current->successor.expect.power == EXPECT_YES)
 			observe(stage, core, report);
 		drive_request(drive, &(struct request){ .kind = REQUEST_NEXT });
 	}
@@ -186,7 +187,7 @@ goal(struct drive *drive)
 		advance(drive, core);
 		return;
 	}
-	if (stage->current && stage->current->course == COURSE_FINISHED)
+	if (stage->current && stage->current->state == PROGRESS_FINISHED)
 		note_staged(stage, &drive->cli->window, stage->current);
 	stage->current = run_current(run);
 	stage->rolling_back = false;
@@ -231,19 +232,19 @@ choose(struct stage *stage, struct cli *cli)
 
 	if (read_run(stage, cli, &run, &err))
 		status = cli_fail(EXIT_USAGE, "%s", err.text);
-	else if (progress_is_open(run.latest) || progress_is_open(&run.stray))
+	else if (progress_is_open(run.latest) || progress_is_open(&run.unlisted))
 		status = cli_fail(EXIT_NO_GO,
 		                  "refused: the replacement of %s is open: finish it or roll it back first",
 		                  progress_is_open(run.latest) ? replacement_name(run.latest->replacement)
-		                                               : run.stray_name);
+		                                               : run.unlisted_name);
 	EACH (progress, &run.replacements) {
 		const char *skipped = staging_why_skipped(progress);
 
-		if (!progress->replacement->new.name)
+		if (!progress->replacement->successor.name)
 			continue;
 		*list_add(&stage->pool, &stage->reports) = (struct staged){
-			.name = progress->replacement->new.name,
-			.result = skipped ? RESULT_SKIPPED : RESULT_NOT_STAGED,
+			.name = progress->replacement->successor.name,
+			.result = skipped ? STAGING_SKIPPED : STAGING_NOT_BEGUN,
 			.reason = skipped,
 			.images = json_array(),
 		};
@@ -284,12 +285,12 @@ agreed(struct cli *cli)
 	if (cli->flags.yes || cli->flags.read_only || !prompt_possible())
 		return true;
 	EACH (replacement, &cli->window.replacements) {
-		if (replacement->new.power == POWER_MANUAL)
+		if (replacement->successor.power == POWER_MANUAL)
 			return true;
 	}
 	fputs("Each is booted twice, and ends powered off. None joins.\n", stderr);
 	EACH (replacement, &cli->window.replacements)
-		fprintf(stderr, "  %s  %s\n", replacement->new.name, replacement->new.ip);
+		fprintf(stderr, "  %s  %s\n", replacement->successor.name, replacement->successor.ip);
 	uv_loop_init(&loop);
 	prompt_ask(&prompt, &loop, "Go ahead? [y/N] ");
 	uv_run(&loop, UV_RUN_DEFAULT);

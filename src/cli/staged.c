@@ -8,7 +8,7 @@ static const char *const result_names[] = { "not-staged", "failed", "staged", "s
 json_t *
 staged_image(const struct image *image, bool talos)
 {
-	const struct attempt *copy = image->attempt;
+	const struct sent_effect *copy = image->sent;
 	bool failed = copy && copy->outcome == OUTCOME_FAILED;
 
 	return json_pack("{s:s, s:s, s:b, s:s?}", "image", image->name, "state",
@@ -60,10 +60,10 @@ staged_conclude(struct staged_list *reports, const struct cli *cli, enum exit_st
 		puts(reports->len ? "" : "The window has no new machine.");
 	EACH (report, reports) {
 		report->reason = text_cleaned(&pool, str_or(report->reason, otherwise));
-		if (report->result < RESULT_STAGED)
+		if (report->result < STAGING_DONE)
 			status = EXIT_NO_GO;
-		if (report->left_on && report->result == RESULT_NOT_STAGED)
-			report->result = RESULT_FAILED;
+		if (report->left_on && report->result == STAGING_NOT_BEGUN)
+			report->result = STAGING_FAILED;
 		json_array_append_new(machines, report_json(report));
 		if (!cli->flags.json)
 			print_report(report);

@@ -5,10 +5,10 @@
 #include "core/images.h"
 
 enum result {
-	RESULT_NOT_STAGED, /* it was never powered on */
-	RESULT_FAILED,
-	RESULT_STAGED,
-	RESULT_SKIPPED, /* there is nothing to stage */
+	STAGING_NOT_BEGUN, /* it was never powered on */
+	STAGING_FAILED,
+	STAGING_DONE,
+	STAGING_SKIPPED, /* there is nothing to stage */
 };
 
 struct staged {

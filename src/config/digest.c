@@ -46,7 +46,7 @@ hash_gates(uint64_t hash, const struct gates *gates)
 }
 
 static uint64_t
-hash_machine(uint64_t hash, const struct machine *machine)
+hash_machine(uint64_t hash, const struct machine_spec *machine)
 {
 	const char *texts[] = {
 		machine->name,     machine->ip,        machine->host_key,       machine->vm,
@@ -88,7 +88,7 @@ replacements_digest(struct window *window)
 	EACH (replacement, &window->replacements) {
 		hash = hash_number(str_hash(hash, replacement->runbook), replacement->roles);
 		hash = hash_number(hash_number(hash, replacement->rke2), replacement->takeover);
-		hash = hash_machine(hash_machine(hash, &replacement->old), &replacement->new);
+		hash = hash_machine(hash_machine(hash, &replacement->old), &replacement->successor);
 		hash = hash_gates(hash, &replacement->stops);
 		EACH (step, &replacement->steps)
 			hash = step->implied ? hash : hash_step(hash, step);

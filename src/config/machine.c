@@ -6,7 +6,7 @@
 #include "config/values.h"
 #include "core/window.h"
 
-#define AT(member) offsetof(struct machine, member)
+#define AT(member) offsetof(struct machine_spec, member)
 
 static int
 read_power(const struct yaml *node, void *out, struct err *err)
@@ -18,7 +18,7 @@ read_power(const struct yaml *node, void *out, struct err *err)
 		{ "shutdown", yaml_text, AT(power_shutdown) },
 		{ 0 },
 	};
-	struct machine *machine = out;
+	struct machine_spec *machine = out;
 
 	if (machine->vm)
 		return yaml_fail(node, err, "give 'vm' or 'power', not both");
@@ -35,7 +35,7 @@ read_power(const struct yaml *node, void *out, struct err *err)
 static int
 read_vm(const struct yaml *node, void *out, struct err *err)
 {
-	struct machine *machine = out;
+	struct machine_spec *machine = out;
 
 	machine->power = POWER_VSPHERE;
 	return yaml_text(node, &machine->vm, err);
@@ -53,7 +53,7 @@ read_bmc(const struct yaml *node, void *out, struct err *err)
 		{ "system", yaml_text, AT(bmc.system) },
 		{ 0 },
 	};
-	struct machine *machine = out;
+	struct machine_spec *machine = out;
 
 	if (machine->power != POWER_NONE)
 		return yaml_fail(node, err, "give only one of 'vm', 'power' and 'bmc'");
@@ -207,7 +207,7 @@ add_taint(const struct yaml *node, void *out, struct err *err)
 {
 	static const char *effects[] = { "NoSchedule", "PreferNoSchedule", "NoExecute" };
 	static const struct names known = { effects, COUNT(effects) };
-	struct machine *machine = out;
+	struct machine_spec *machine = out;
 	char *key = str_trim(pool_str(node->file->pool, str_or(node->text, "")));
 	char *effect = strrchr(key, ':');
 

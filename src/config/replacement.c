@@ -222,7 +222,7 @@ static int
 check_side(const struct draft *draft, enum side side, struct err *err)
 {
 	const struct replacement *replacement = &draft->replacement;
-	const struct machine *machine = side == SIDE_OLD ? &replacement->old : &replacement->new;
+	const struct machine_spec *machine = side == SIDE_OLD ? &replacement->old : &replacement->successor;
 	const char *key = side == SIDE_OLD ? "old" : "new";
 	const struct yaml *node = yaml_get(draft->source, key);
 	enum answer skipped = replacement->old.dead ? ANSWER_NO : ANSWER_YES;
@@ -255,7 +255,7 @@ check_side(const struct draft *draft, enum side side, struct err *err)
 
 /* The key by which two machines would be taken for one, or NULL. */
 static const char *
-shared_key(const struct machine *a, const struct machine *b, const char **value)
+shared_key(const struct machine_spec *a, const struct machine_spec *b, const char **value)
 {
 	bool two_systems = a->bmc.system && b->bmc.system && !str_eq(a->bmc.system, b->bmc.system);
 	const struct pair same[] = {
@@ -276,36 +276,37 @@ static int
 check_pair(const struct draft *draft, struct err *err)
 {
 	const struct replacement *replacement = &draft->replacement;
-	const struct yaml *new = yaml_get(draft->source, "new");
-	const char *value, *key = shared_key(&replacement->old, &replacement->new, &value);
+	const struct yaml *successor = yaml_get(draft->source, "new");
+	const char *value, *key = shared_key(&replacement->old, &replacement->successor, &value);
 
 	if (str_eq(key, "vm"))
-		return yaml_fail(yaml_get(new, key), err, "old and new are the same VM, %s", value);
+		return yaml_fail(yaml_get(successor, key), err, "old and new are the same VM, %s", value);
 	if (str_eq(key, "bmc"))
-		return yaml_fail(yaml_get(new, key), err, "old and new have the same BMC, %s", value);
+		return yaml_fail(yaml_get(successor, key), err, "old and new have the same BMC, %s", value);
 	if (key && !replacement->takeover)
-		return yaml_fail(yaml_get(new, key), err,
+		return yaml_fail(yaml_get(successor, key), err,
 		                 "old and new share the %s %s, but runbook %s is no takeover", key, value,
 		                 replacement->runbook);
 	if (!key && replacement->takeover)
 		return yaml_fail(draft->source, err,
 		                 "runbook %s is a takeover: give old and new the same name or the same ip",
 		                 replacement->runbook);
-	if (replacement->roles && replacement->new.roles && !(replacement->roles & replacement->new.roles))
-		return yaml_fail(yaml_get(new, "roles"), err, "runbook %s is not for nodes with these roles",
-		                 replacement->runbook);
+	if (replacement->roles && replacement->successor.roles &&
+	    !(replacement->roles & replacement->successor.roles))
+		return yaml_fail(yaml_get(successor, "roles"), err,
+		                 "runbook %s is not for nodes with these roles", replacement->runbook);
 	return 0;
 }
 
 static int
-check_unused(const struct window *window, const struct yaml *list, const struct machine *machine,
+check_unused(const struct window *window, const struct yaml *list, const struct machine_spec *machine,
              const struct yaml *node, struct err *err)
 {
 	for (size_t i = 0; i < window->replacements.len; i++) {
 		const struct replacement *earlier = &window->replacements.at[i];
 		const char *value, *key = shared_key(machine, &earlier->old, &value);
 
-		if (key || (key = shared_key(machine, &earlier->new, &value)))
+		if (key || (key = shared_key(machine, &earlier->successor, &value)))
 			return yaml_fail(yaml_get(node, key), err,
 			                 "%s %s is already in the replacement on line %d", key, value,
 			                 list->items.at[i].line);
@@ -320,7 +321,7 @@ add_replacement(struct window *window, const struct yaml *list, const struct yam
 	static const struct yaml_field fields[] = {
 		{ "runbook", read_runbook, offsetof(struct draft, runbook), .required = true },
 		{ "old", machine_read_old, offsetof(struct draft, replacement.old) },
-		{ "new", machine_read_new, offsetof(struct draft, replacement.new) },
+		{ "new", machine_read_new, offsetof(struct draft, replacement.successor) },
 		{ "hooks", read_hooks, offsetof(struct draft, hooks) },
 		{ 0 },
 	};
@@ -333,8 +334,8 @@ add_replacement(struct window *window, const struct yaml *list, const struct yam
 	replacement->caveat = draft.runbook.caveat;
 	replacement->rke2 = draft.runbook.rke2;
 	replacement->talos = draft.runbook.talos;
-	if (replacement->talos && replacement->new.roles &ROLE_CONTROL_PLANE)
-		replacement->new.roles |= ROLE_ETCD;
+	if (replacement->talos && replacement->successor.roles & ROLE_CONTROL_PLANE)
+		replacement->successor.roles |= ROLE_ETCD;
 	replacement->roles = draft.runbook.roles;
 	replacement->takeover = draft.runbook.takeover;
 	replacement->stops = draft.runbook.stops;
@@ -346,7 +347,7 @@ add_replacement(struct window *window, const struct yaml *list, const struct yam
 	    check_side(&draft, SIDE_NEW, err) < 0 || check_pair(&draft, err) < 0 ||
 	    talos_check_replacement(window, replacement, node, err) < 0 ||
 	    check_unused(window, list, &replacement->old, yaml_get(node, "old"), err) < 0 ||
-	    check_unused(window, list, &replacement->new, yaml_get(node, "new"), err) < 0 ||
+	    check_unused(window, list, &replacement->successor, yaml_get(node, "new"), err) < 0 ||
 	    imply_canary(window, &draft, err) < 0)
 		return -1;
 	*list_add(&window->pool, &window->replacements) = *replacement;

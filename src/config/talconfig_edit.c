@@ -185,7 +185,7 @@ own_line(const struct revision *revision, const struct yaml *node)
 }
 
 static int
-replace_word(struct revision *revision, const struct yaml *node, const char *old, const char *new)
+replace_word(struct revision *revision, const struct yaml *node, const char *old, const char *successor)
 {
 	const char *text = revision->config.text;
 	size_t start = own_line(revision, node);
@@ -202,7 +202,7 @@ replace_word(struct revision *revision, const struct yaml *node, const char *old
 	bool quoted = at[-1] == '"' || at[-1] == '\'', part = !str_eq(old, node->text);
 
 	return revise(revision, start - (quoted && !part), start + strlen(old) + (quoted && !part),
-	              part ? new : scaffold_quote(revision->config.pool, new));
+	              part ? successor : scaffold_quote(revision->config.pool, successor));
 }
 
 /* The column of the block's keys. */

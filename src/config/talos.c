@@ -110,7 +110,7 @@ talos_read_schematic(const struct yaml *node, void *out, struct err *err)
 int
 talos_read_fingerprint(const struct yaml *node, void *out, struct err *err)
 {
-	struct machine *machine = out;
+	struct machine_spec *machine = out;
 	const char **text = &machine->talos.fingerprint;
 
 	if (yaml_text(node, text, err) < 0)
@@ -154,7 +154,7 @@ talos_check_replacement(const struct window *window, const struct replacement *r
 		                                   "resolvers", "mounts", "cpus", "memory",
 		                                   "labels",    "taints", NULL };
 	const struct yaml *sides[] = { yaml_get(node, "old"), yaml_get(node, "new") };
-	unsigned roles = replacement->new.roles;
+	unsigned roles = replacement->successor.roles;
 
 	for (const char *const *key = replacement->talos ? never_talos : only_talos; *key; key++) {
 		for (size_t i = 0; i < COUNT(sides); i++) {

@@ -9,167 +9,168 @@
 
 PRINTF(2, 0)
 static void
-set_status(struct job *job, const char *format, va_list args)
+set_status(struct action_context *act, const char *format, va_list args)
 {
-	job->status = text_clean(pool_vprintf(job->scene->pool, format, args));
+	act->status = text_clean(pool_vprintf(act->context->pool, format, args));
 }
 
-enum turn
-job_wait(struct job *job, const char *format, ...)
+enum action_result
+action_wait(struct action_context *act, const char *format, ...)
 {
 	va_list args;
 
 	va_start(args, format);
-	set_status(job, format, args);
+	set_status(act, format, args);
 	va_end(args);
-	return TURN_WAIT;
+	return RESULT_WAIT;
 }
 
-enum turn
-job_fail(struct job *job, const char *format, ...)
+enum action_result
+action_fail(struct action_context *act, const char *format, ...)
 {
 	va_list args;
 
 	va_start(args, format);
-	set_status(job, format, args);
+	set_status(act, format, args);
 	va_end(args);
-	return TURN_FAILED;
+	return RESULT_FAILED;
 }
 
-enum turn
-job_ask(struct job *job, enum consent consent, const char *format, ...)
+enum action_result
+action_ask(struct action_context *act, enum consent consent, const char *format, ...)
 {
 	va_list args;
 
 	va_start(args, format);
-	set_status(job, format, args);
+	set_status(act, format, args);
 	va_end(args);
-	job->ask.consent = consent;
-	str_set(job->ask.text, "%s", job->status);
-	return TURN_ASK;
+	act->ask.consent = consent;
+	str_set(act->ask.text, "%s", act->status);
+	return RESULT_ASK;
 }
 
 int64_t
-job_timeout(const struct job *job)
+action_timeout_ms(const struct action_context *act)
 {
-	const struct action *action = job->task->move.action;
+	const struct action *action = act->run->call.action;
 
 	/* A command is killed at its own timeout; its check then gets as long again. */
-	return judge_timeout(job->scene, action->name,
-	                     MAX(action->timeout_ms, job->command ? 2 * job->command->timeout_ms : 0)) +
-	       (int64_t)job->task->pods.len * job->scene->window->pace_ms;
+	return context_timeout_ms(act->context, action->name,
+	                          MAX(action->timeout_ms, act->command ? 2 * act->command->timeout_ms : 0)) +
+	       (int64_t)act->run->pods.len * act->context->window->pace_ms;
 }
 
 size_t
-job_in_flight(const struct job *job)
+action_in_flight(const struct action_context *act)
 {
-	const struct progress *progress = job->scene->progress;
+	const struct progress *progress = act->context->progress;
 	size_t count = 0;
 
-	for (size_t i = job->task->first_attempt; i < progress->attempts.len; i++)
-		count += progress->attempts.at[i].outcome == OUTCOME_PENDING;
+	for (size_t i = act->run->first_sent; i < progress->sent_effects.len; i++)
+		count += progress->sent_effects.at[i].outcome == OUTCOME_PENDING;
 	return count;
 }
 
-const struct attempt *
-job_attempt(const struct job *job, enum effect_kind kind, const char *object)
+const struct sent_effect *
+action_last_sent(const struct action_context *act, enum effect_kind kind, const char *object)
 {
-	const struct progress *progress = job->scene->progress;
+	const struct progress *progress = act->context->progress;
 	/* Nothing but the journal remembers a command, whichever actions have run since. */
-	size_t first = kind == EFFECT_COMMAND ? progress->attempts_before : job->task->first_attempt;
+	size_t first = kind == EFFECT_COMMAND ? progress->sent_before : act->run->first_sent;
 
-	for (size_t i = progress->attempts.len; i-- > first;) {
-		const struct attempt *attempt = &progress->attempts.at[i];
+	for (size_t i = progress->sent_effects.len; i-- > first;) {
+		const struct sent_effect *sent = &progress->sent_effects.at[i];
 
-		if (attempt->kind != kind || !str_eq(attempt->object, object))
+		if (sent->kind != kind || !str_eq(sent->object, object))
 			continue;
-		if (attempt->rolls_back != job->task->rolls_back)
+		if (sent->rolls_back != act->run->rolls_back)
 			return NULL;
 		/* A person has since asked for another try. */
-		return attempt->outcome == OUTCOME_FAILED && attempt->sent_ms < job->task->started_ms
-		               ? NULL
-		               : attempt;
+		return sent->outcome == OUTCOME_FAILED && sent->sent_ms < act->run->started_ms ? NULL : sent;
 	}
 	return NULL;
 }
 
 static struct effect
-completed(const struct job *job, struct effect effect)
+completed(const struct action_context *act, struct effect effect)
 {
-	if (!effect.target.id && job->party)
-		effect.target = job->party->target;
+	if (!effect.target.id && act->machine)
+		effect.target = act->machine->target;
 	effect.object = str_or(effect.object, effect.target.name);
 	return effect;
 }
 
 void
-job_order(struct job *job, struct effect effect, const char *basis)
+action_queue(struct action_context *act, struct effect effect, const char *basis)
 {
-	*list_add(job->scene->pool, &job->orders) = (struct order){ completed(job, effect), basis };
+	*list_add(act->context->pool, &act->pending) =
+		(struct pending_effect){ completed(act, effect), basis };
 }
 
-enum turn
-job_send(struct job *job, struct effect effect, const char *basis)
+enum action_result
+action_send(struct action_context *act, struct effect effect, const char *basis)
 {
-	effect = completed(job, effect);
+	effect = completed(act, effect);
 
-	const struct attempt *last = job_attempt(job, effect.kind, effect.object);
+	const struct sent_effect *last = action_last_sent(act, effect.kind, effect.object);
 	const char *name = effect_names[effect.kind];
-	int64_t now_ms = job->scene->now_ms;
+	int64_t now_ms = act->context->now_ms;
 
 	if (last && last->outcome == OUTCOME_FAILED)
-		return job_fail(job, "%s %s: %s", name, effect.object, last->text);
+		return action_fail(act, "%s %s: %s", name, effect.object, last->text);
 	/* What an earlier try changed would have shown by now, so someone has changed it back. */
-	if (last && last->outcome == OUTCOME_DONE && last->id <= job->task->after_id &&
-	    MIN(now_ms, job->seen_ms) >= last->ended_ms + SHOW_MS)
+	if (last && last->outcome == OUTCOME_DONE && last->id <= act->run->after_id &&
+	    MIN(now_ms, act->seen_ms) >= last->ended_ms + SHOW_MS)
 		last = NULL;
 	if (!last || (last->outcome == OUTCOME_NOT_NOW && now_ms >= last->ended_ms + RETRY_MS) ||
-	    (last->outcome == OUTCOME_UNKNOWN && MIN(now_ms, job->seen_ms) >= doubt_ends_ms(last)))
-		job_order(job, effect, basis);
+	    (last->outcome == OUTCOME_UNKNOWN && MIN(now_ms, act->seen_ms) >= sent_shows_by_ms(last)))
+		action_queue(act, effect, basis);
 	if (last && last->outcome != OUTCOME_DONE && !str_empty(last->text))
-		return job_wait(job, "%s %s: %s", name, effect.object, last->text);
+		return action_wait(act, "%s %s: %s", name, effect.object, last->text);
 	if (last && last->outcome == OUTCOME_DONE)
-		return job_wait(job, "waiting for the %s of %s to show", name, effect.object);
-	return job_wait(job, "sending the %s of %s", name, effect.object);
+		return action_wait(act, "waiting for the %s of %s to show", name, effect.object);
+	return action_wait(act, "sending the %s of %s", name, effect.object);
 }
 
-enum turn
-job_send_to(struct job *job, enum effect_kind kind, const struct node *node, struct pairs values)
+enum action_result
+action_send_to(struct action_context *act, enum effect_kind kind, const struct node *node,
+               struct pairs values)
 {
 	struct effect effect = {
 		.kind = kind, .object = node->meta.name, .uid = node->meta.uid, .values = values
 	};
 
-	return job_send(job, effect, NULL);
+	return action_send(act, effect, NULL);
 }
 
 const struct node *
-job_node(struct job *job, enum turn *turn)
+action_node(struct action_context *act, enum action_result *result)
 {
-	const struct party *party = job->party;
-	const char *confirmed = job->task->node_uid;
+	const struct machine *machine = act->machine;
+	const char *confirmed = act->run->node_uid;
 
-	if (party->node && (!confirmed || str_eq(confirmed, party->node->meta.uid)))
-		return party->node;
-	if (party->node ||
-	    (party->namesake && party->state->expect.node == EXPECT_YES && !job->task->rolls_back))
-		*turn = job_fail(job, "the Node %s is not the one that was pinned", party->target.name);
-	else if (party->state->expect.node == EXPECT_YES && !job->task->rolls_back)
-		*turn = job_fail(job, "there is no Node %s", party->target.name);
+	if (machine->node && (!confirmed || str_eq(confirmed, machine->node->meta.uid)))
+		return machine->node;
+	if (machine->node ||
+	    (machine->namesake && machine->state->expect.node == EXPECT_YES && !act->run->rolls_back))
+		*result =
+			action_fail(act, "the Node %s is not the one that was pinned", machine->target.name);
+	else if (machine->state->expect.node == EXPECT_YES && !act->run->rolls_back)
+		*result = action_fail(act, "there is no Node %s", machine->target.name);
 	else
-		*turn = TURN_DONE;
+		*result = RESULT_DONE;
 	return NULL;
 }
 
 bool
-old_step_is_ahead(const struct scene *scene, const struct action *action)
+old_step_is_ahead(const struct context *context, const struct action *action)
 {
-	const struct replacement *replacement = scene->replacement;
+	const struct replacement *replacement = context->replacement;
 
-	for (size_t i = scene->progress->step; replacement && i < replacement->steps.len; i++) {
+	for (size_t i = context->progress->step; replacement && i < replacement->steps.len; i++) {
 		const struct step *step = &replacement->steps.at[i];
 
-		if (step->side == SIDE_OLD && step->action == action && step_applies(scene, step))
+		if (step->side == SIDE_OLD && step->action == action && step_applies(context, step))
 			return true;
 	}
 	return false;
@@ -182,31 +183,31 @@ action_retires(const struct action *action)
 }
 
 bool
-old_retires(const struct scene *scene)
+old_retires(const struct context *context)
 {
-	return old_step_is_ahead(scene, &action_delete_node) || old_step_is_ahead(scene, &action_reset);
+	return old_step_is_ahead(context, &action_delete_node) || old_step_is_ahead(context, &action_reset);
 }
 
 void
-brief_line(struct brief *brief, enum tone tone, const char *format, ...)
+preview_line(struct preview *preview, enum tone tone, const char *format, ...)
 {
-	struct line *line = list_add(brief->pool, &brief->lines);
+	struct line *line = list_add(preview->pool, &preview->lines);
 	va_list args;
 
 	va_start(args, format);
-	str_set(line->text, "%s", text_clean(pool_vprintf(brief->pool, format, args)));
+	str_set(line->text, "%s", text_clean(pool_vprintf(preview->pool, format, args)));
 	va_end(args);
 	line->tone = tone;
 }
 
 void
-brief_consent(struct brief *brief, enum consent consent, const char *format, ...)
+preview_consent(struct preview *preview, enum consent consent, const char *format, ...)
 {
-	struct view_consent *box = list_add(brief->pool, &brief->consents);
+	struct view_consent *box = list_add(preview->pool, &preview->consents);
 	va_list args;
 
 	va_start(args, format);
-	str_set(box->text, "%s", text_clean(pool_vprintf(brief->pool, format, args)));
+	str_set(box->text, "%s", text_clean(pool_vprintf(preview->pool, format, args)));
 	va_end(args);
 	box->consent = consent;
 }

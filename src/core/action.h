@@ -3,29 +3,29 @@
 
 #include "core/judge.h"
 
-enum turn {
-	TURN_WAIT, /* perhaps with effects to send */
-	TURN_DONE,
-	TURN_FAILED,
-	TURN_ASK, /* it cannot go on without job.ask */
+enum action_result {
+	RESULT_WAIT, /* perhaps with effects to send */
+	RESULT_DONE,
+	RESULT_FAILED,
+	RESULT_ASK, /* it cannot go on without job.ask */
 };
 
-struct order {
+struct pending_effect {
 	struct effect effect;
 	const char *basis;
 };
 
-/* One look at a task, which may be running or only proposed. Everything lives in the scene's pool. */
-struct job {
-	struct judge *judge;
-	const struct scene *scene;
-	const struct task *task;
-	const struct party *party;     /* NULL for an action on the cluster */
+/* One look at a task, which may be running or only proposed. Everything lives in the context's pool. */
+struct action_context {
+	struct evaluator *evaluator;
+	const struct context *context;
+	const struct action_run *run;
+	const struct machine *machine; /* NULL for an action on the cluster */
 	const struct command *command; /* for the action `command` */
 	int64_t since_ms; /* older facts predate the confirmation, or a change that was on its way */
 	int64_t seen_ms;  /* of the oldest fact that the action reads */
 
-	LIST(struct order) orders;
+	LIST(struct pending_effect) pending;
 	const char *status; /* what it waits for, or why it failed */
 	const char *note;   /* what the log and the report should say of it, once it is done */
 	int64_t delay_ms;   /* spent on the canary's control run, and so not of the action's own time */
@@ -33,7 +33,7 @@ struct job {
 };
 
 /* What a confirmation shows, and what it pins. */
-struct brief {
+struct preview {
 	struct pool *pool;
 	LIST(struct line) lines;
 	LIST(struct view_consent) consents;
@@ -83,18 +83,18 @@ struct action {
 	bool admits;           /* it lets a host into the cluster, so that host's identity is pinned */
 	bool lifts;            /* it ends this window's cordon */
 	bool invisible;        /* nothing shows whether it has been done */
-	bool on_bystanders;    /* also allowed on another node while a replacement is open */
+	bool on_other_nodes;   /* also allowed on another node while a replacement is open */
 	bool unlisted;         /* for runbooks and rollbacks only */
 
-	enum turn (*next)(struct job *job);
-	void (*describe)(const struct job *job, struct brief *brief);
+	enum action_result (*next)(struct action_context *act);
+	void (*describe)(const struct action_context *act, struct preview *preview);
 	/* The rest are optional. `refuse` says why it must not start, or NULL. */
-	const char *(*refuse)(const struct job *job);
+	const char *(*refuse)(const struct action_context *act);
 	/* Whether a runbook's step has anything to do in this window. */
-	bool (*applies)(const struct scene *scene, const struct party *party);
+	bool (*applies)(const struct context *context, const struct machine *machine);
 	/* Whether it is a way back, which no gate, latch or Lease may block. */
-	bool (*rescues)(const struct party *party);
-	bool (*no_return)(const struct scene *scene, const struct party *party);
+	bool (*rescues)(const struct machine *machine);
+	bool (*no_return)(const struct context *context, const struct machine *machine);
 };
 
 extern const struct action action_power_on, action_power_off;
@@ -110,38 +110,41 @@ extern const struct action action_stage_images, action_pull_images;
 extern const struct action action_run_canary;
 
 /* Whether a runbook's step has anything to do in this replacement. */
-bool step_applies(const struct scene *scene, const struct step *step);
+bool step_applies(const struct context *context, const struct step *step);
 
 /* Whether this action is among the steps that are left for the old machine. */
-bool old_step_is_ahead(const struct scene *scene, const struct action *action);
+bool old_step_is_ahead(const struct context *context, const struct action *action);
 /* The action ends a machine's part in the cluster, and with it the use of its disks. */
 bool action_retires(const struct action *action);
 /* Such an action is among the steps that are left for the old machine. */
-bool old_retires(const struct scene *scene);
+bool old_retires(const struct context *context);
 
 /* For actions. The first two set the job's status. */
-enum turn job_wait(struct job *job, const char *format, ...) PRINTF(2, 3);
-enum turn job_fail(struct job *job, const char *format, ...) PRINTF(2, 3);
-enum turn job_ask(struct job *job, enum consent consent, const char *format, ...) PRINTF(3, 4);
-int64_t job_timeout(const struct job *job);
+enum action_result action_wait(struct action_context *act, const char *format, ...) PRINTF(2, 3);
+enum action_result action_fail(struct action_context *act, const char *format, ...) PRINTF(2, 3);
+enum action_result action_ask(struct action_context *act, enum consent consent, const char *format, ...)
+	PRINTF(3, 4);
+int64_t action_timeout_ms(const struct action_context *act);
 /* How many of the task's effects have no outcome yet. */
-size_t job_in_flight(const struct job *job);
+size_t action_in_flight(const struct action_context *act);
 /* The task's latest attempt of this kind on this object, or NULL. */
-const struct attempt *job_attempt(const struct job *job, enum effect_kind kind, const char *object);
+const struct sent_effect *action_last_sent(const struct action_context *act, enum effect_kind kind,
+                                           const char *object);
 /* Adds an order, whatever came before. The target defaults to the job's, the object to the target's name. */
-void job_order(struct job *job, struct effect effect, const char *basis);
+void action_queue(struct action_context *act, struct effect effect, const char *basis);
 /*
  * For a change that the facts show to be still needed: orders it, unless it is under way or has been
  * made and is yet to show. One whose outcome was lost goes again only on facts read well after it.
  */
-enum turn job_send(struct job *job, struct effect effect, const char *basis);
+enum action_result action_send(struct action_context *act, struct effect effect, const char *basis);
 /* The same, for a change to a Node. */
-enum turn job_send_to(struct job *job, enum effect_kind kind, const struct node *node, struct pairs values);
+enum action_result action_send_to(struct action_context *act, enum effect_kind kind, const struct node *node,
+                                  struct pairs values);
 /* The job's Node. If there is none, NULL, with `*turn` done or failed by what was expected. */
-const struct node *job_node(struct job *job, enum turn *turn);
+const struct node *action_node(struct action_context *act, enum action_result *result);
 
-void brief_line(struct brief *brief, enum tone tone, const char *format, ...) PRINTF(3, 4);
-void brief_consent(struct brief *brief, enum consent consent, const char *format, ...) PRINTF(3, 4);
+void preview_line(struct preview *preview, enum tone tone, const char *format, ...) PRINTF(3, 4);
+void preview_consent(struct preview *preview, enum consent consent, const char *format, ...) PRINTF(3, 4);
 
 struct forecast;
 
@@ -152,16 +155,18 @@ struct wave {
 };
 
 /* Pins the forecast's order of the brief's pods, if it has one. */
-void brief_waves(const struct job *job, struct brief *brief, const struct forecast *forecast);
-struct wave wave_open(const struct job *job);
-bool wave_has(const struct job *job, struct wave open, const struct pod *pod);
+void preview_waves(const struct action_context *act, struct preview *preview,
+                   const struct forecast *forecast);
+struct wave wave_open(const struct action_context *act);
+bool wave_has(const struct action_context *act, struct wave open, const struct pod *pod);
 
 /* Pins the outages that the forecast names, and lists them. */
-void brief_outages(const struct job *job, struct brief *brief, const struct forecast *forecast);
+void preview_outages(const struct action_context *act, struct preview *preview,
+                     const struct forecast *forecast);
 /* Why the pod must not be evicted yet, or NULL: it is its workload's last ready pod. */
-const char *pod_awaits_successor(const struct job *job, const struct pod *pod);
+const char *pod_awaits_successor(const struct action_context *act, const struct pod *pod);
 /* Its workload wants only this one pod, so no successor will come while the pod is there. */
-bool pod_has_no_successor(const struct job *job, const struct pod *pod);
+bool pod_has_no_successor(const struct action_context *act, const struct pod *pod);
 
 enum vote {
 	VOTE_REMOVED,
@@ -172,36 +177,36 @@ enum vote {
 };
 
 /* The failures that etcd can spare before and after, if the job's machine has the etcd role. */
-void brief_votes(const struct job *job, struct brief *brief, enum vote change);
+void preview_votes(const struct action_context *act, struct preview *preview, enum vote change);
 
 /* Why a machine may not be taken out of service yet, or NULL: it has pods or volumes, or they are not back.
  */
-const char *party_occupied(const struct job *job);
+const char *machine_occupied(const struct action_context *act);
 /* A live pod that no drain can keep off its cordoned node, and that is no DaemonSet's. */
-bool pod_came_back(const struct scene *scene, const struct pod *pod);
+bool pod_came_back(const struct context *context, const struct pod *pod);
 /* Why such a pod must not be switched off under, or NULL. */
-const char *pod_holds_machine(const struct scene *scene, const struct pod *pod);
+const char *pod_holds_machine(const struct context *context, const struct pod *pod);
 /* Names the pods that have come back to the job's machine, and that go down with it. */
-void brief_remaining_pods(const struct job *job, struct brief *brief);
+void preview_remaining_pods(const struct action_context *act, struct preview *preview);
 /* Why the old machine may not go for good yet, or NULL: the new one has not joined, or is unproven. */
-const char *party_lacks_heir(const struct job *job);
+const char *machine_lacks_successor(const struct action_context *act);
 /* The other machine of its takeover, or NULL. */
-const struct party *party_twin(const struct scene *scene, const struct party *party);
+const struct machine *machine_twin(const struct context *context, const struct machine *machine);
 /* The API server records the node's cordon as set by someone other than this window. */
-bool cordon_is_anothers(const struct scene *scene, const struct node *node);
+bool cordon_is_anothers(const struct context *context, const struct node *node);
 /* It is the old machine of a takeover, and the probe of its address hears it now. */
-bool party_answers_probe(const struct scene *scene, const struct party *party);
+bool machine_answers_probe(const struct context *context, const struct machine *machine);
 /* An old worker of this window whose turn is still to come. */
-bool party_awaits_its_turn(const struct party *party);
+bool machine_awaits_its_turn(const struct machine *machine);
 /* Its kubelet is out of reach, so nothing can leave it in good order. */
-bool party_unreachable(const struct scene *scene, const struct party *party);
+bool machine_unreachable(const struct context *context, const struct machine *machine);
 /* A reset was sent to the Talos machine, which is still on and shows no sign of finishing it. */
-bool reset_has_stalled(const struct scene *scene, const struct party *party);
+bool reset_has_stalled(const struct context *context, const struct machine *machine);
 /* A running, unready pod that its budget will not let go. */
-bool pod_is_stuck(const struct scene *scene, const struct pod *pod);
+bool pod_is_stuck(const struct context *context, const struct pod *pod);
 /* An attachment on the node that no pod there, or none that is to stay, accounts for; or NULL. */
-const struct attachment *node_stray_attachment(const struct scene *scene, const char *node);
+const struct attachment *node_stray_attachment(const struct context *context, const char *node);
 /* The latest run of the job's command, or of its undo in a rollback, even by an earlier task; or NULL. */
-const struct attempt *command_last(const struct job *job);
+const struct sent_effect *command_last(const struct action_context *act);
 /* A site command's environment. */
-struct pairs command_environment(const struct scene *scene, const struct party *party);
+struct pairs command_environment(const struct context *context, const struct machine *machine);

@@ -5,17 +5,17 @@
 #include "core/criteria.h"
 #include "core/state.h"
 
-const struct reading *
-stop_cause(struct core *core, const struct scene *scene)
+const struct gate_result *
+stop_cause(struct core *core, const struct context *context)
 {
-	const struct stop *stop = &scene->progress->stop;
+	const struct stop *stop = &context->progress->stop;
 	const struct gate *gate = window_gate_find(core->window, stop->cause);
-	const struct party *party = scene_party(scene, stop->machine);
-	const struct reading *reading =
-		gate && gate_judges(gate, party) ? judge_read(&core->judge, scene, gate, party) : NULL;
+	const struct machine *machine = context_machine(context, stop->target_id);
+	const struct gate_result *result = gate && gate_applies_to(gate, machine)
+	                                           ? gate_evaluate(&core->evaluator, context, gate, machine)
+	                                           : NULL;
 
-	return reading && !state_is_go(reading->state) && (!stop->extended || reading->overdue) ? reading
-	                                                                                        : NULL;
+	return result && !state_is_go(result->state) && (!stop->extended || result->overdue) ? result : NULL;
 }
 
 void
@@ -35,48 +35,48 @@ banner_note(struct view_banner *banner, const char *format, ...)
 }
 
 static const char *
-with_countdown(const struct reading *reading, bool stops)
+with_countdown(const struct gate_result *result, bool stops)
 {
-	const char *text = reading_text(reading, reading->scene->pool);
+	const char *text = result_text(result, result->context->pool);
 
-	if (!stops || !reading->left_ms)
+	if (!stops || !result->left_ms)
 		return text;
-	return pool_printf(reading->scene->pool, "%s (stop in %s)", text,
-	                   units_duration(MAX(reading->left_ms, 1000)).text);
+	return pool_printf(result->context->pool, "%s (stop in %s)", text,
+	                   units_duration(MAX(result->left_ms, 1000)).text);
 }
 
 static void
 show_activity(struct core *core, const struct progress *active, struct view_banner *out)
 {
-	const struct scene *scene = core_scene(core, active);
-	const struct plan *plan = &active->plan;
-	bool running = task_is_running(&active->task);
-	struct readings readings = plan->active ? (struct readings){ 0 } : step_readings(core, scene);
-	const struct reading *blocker =
-		active->course == COURSE_OPEN ? readings_blocker(&readings, true) : NULL;
+	const struct context *context = core_context(core, active);
+	const struct rollback_run *plan = &active->rollback;
+	bool running = action_is_running(&active->action_run);
+	struct gate_results results = plan->active ? (struct gate_results){ 0 } : step_results(core, context);
+	const struct gate_result *blocker =
+		active->state == PROGRESS_OPEN ? results_blocker(&results, true) : NULL;
 
 	out->standing = plan->active   ? STANDING_ROLLING_BACK
 	                : core->paused ? STANDING_PAUSED
 	                               : STANDING_RUNNING;
-	str_set(out->headline, "%s: %s", running ? move_title(scene, &active->task.move) : "rollback",
+	str_set(out->headline, "%s: %s", running ? call_title(context, &active->action_run.call) : "rollback",
 	        str_or(core->status, "under way in another process"));
 	if (blocker)
 		str_set(out->note, "%s", with_countdown(blocker, true));
 }
 
 static void
-show_stop(struct core *core, const struct scene *scene, struct view_banner *out)
+show_stop(struct core *core, const struct context *context, struct view_banner *out)
 {
-	const struct stop *stop = &scene->progress->stop;
-	const struct reading *cause = stop_cause(core, scene);
-	const struct party *party = scene_party(scene, stop->machine);
+	const struct stop *stop = &context->progress->stop;
+	const struct gate_result *cause = stop_cause(core, context);
+	const struct machine *machine = context_machine(context, stop->target_id);
 
 	out->standing = STANDING_STOPPED;
-	str_set(out->headline, "%s%s%s: %s", stop->cause, party ? " on " : "",
-	        party ? party_title(party, scene->pool) : "", stop->reason);
+	str_set(out->headline, "%s%s%s: %s", stop->cause, machine ? " on " : "",
+	        machine ? machine_title(machine, context->pool) : "", stop->reason);
 	if (cause)
 		str_set(out->next, "resume, once %s passes%s", stop->cause,
-		        cause->gate->vital ? "" : " or is waived");
+		        cause->gate->unwaivable ? "" : " or is waived");
 	else
 		str_set(out->next, "resume");
 	if (!cause && window_gate_find(core->window, stop->cause))
@@ -84,27 +84,28 @@ show_stop(struct core *core, const struct scene *scene, struct view_banner *out)
 }
 
 static void
-show_next(struct core *core, const struct scene *scene, struct view_banner *out)
+show_next(struct core *core, const struct context *context, struct view_banner *out)
 {
-	const struct progress *progress = scene->progress;
-	const struct step *step = step_next(scene, !progress_is_open(progress));
-	struct appraisal appraisal = { .readings = step_readings(core, scene) };
+	const struct progress *progress = context->progress;
+	const struct step *step = step_next(context, !progress_is_open(progress));
+	struct readiness readiness = { .results = step_results(core, context) };
 	const char *title = step ? step->title : "finish";
 
 	if (step && step->action) {
-		struct job job =
-			task_job(core, progress, task_draft(core, progress, step_move(scene, step), false));
+		struct action_context act = action_context_of(
+			core, progress, action_draft(core, progress, step_call(context, step), false));
 
-		appraisal = task_appraise(core, &job);
-		title = move_title(scene, &job.task->move);
+		readiness = action_readiness(core, &act);
+		title = call_title(context, &act.run->call);
 		str_set(out->next, "%s%s", title,
-		        step_no_return(scene, step) ? " (the point of no return)" : "");
+		        step_no_return(context, step) ? " (the point of no return)" : "");
 	}
 
-	const struct reading *blocker = appraisal.final ? NULL : readings_blocker(&appraisal.readings, false);
-	struct readings stops = step_readings(core, scene);
-	bool stops_it = progress_is_open(progress) && readings_blocker(&stops, false);
-	const char *why = blocker ? with_countdown(blocker, stops_it) : appraisal.refusal;
+	const struct gate_result *blocker =
+		readiness.final ? NULL : results_blocker(&readiness.results, false);
+	struct gate_results stops = step_results(core, context);
+	bool stops_it = progress_is_open(progress) && results_blocker(&stops, false);
+	const char *why = blocker ? with_countdown(blocker, stops_it) : readiness.refusal;
 
 	if (!*out->next) {
 		out->standing = STANDING_RUNNING;
@@ -112,7 +113,7 @@ show_next(struct core *core, const struct scene *scene, struct view_banner *out)
 		return;
 	}
 	out->standing = why ? STANDING_NO_GO : STANDING_GO;
-	str_set(out->headline, "%s", why ? why : pool_printf(scene->pool, "every gate allows %s", title));
+	str_set(out->headline, "%s", why ? why : pool_printf(context->pool, "every gate allows %s", title));
 }
 
 static void
@@ -131,10 +132,10 @@ show_finished(const struct progress *progress, struct view_banner *out)
 }
 
 static void
-show_others(struct core *core, const struct scene *scene, struct view_banner *out)
+show_others(struct core *core, const struct context *context, struct view_banner *out)
 {
-	const struct lease *rival = core_rival(core, scene);
-	const char *late = deadline_warning(scene);
+	const struct lease *rival = core_rival(core, context);
+	const char *late = deadline_warning(context);
 
 	if (*core->orphan)
 		banner_note(out, "%s", core->orphan);
@@ -143,7 +144,7 @@ show_others(struct core *core, const struct scene *scene, struct view_banner *ou
 	else if (lease_other_copy(core))
 		banner_note(out, "%s", lease_other_copy(core));
 	else if (rival && !strstr(out->headline, "Lease"))
-		banner_note(out, "%s", rival_text(rival, scene->pool));
+		banner_note(out, "%s", rival_text(rival, context->pool));
 	if (late)
 		banner_note(out, "%s", late);
 	if (core->window_edited)
@@ -152,18 +153,20 @@ show_others(struct core *core, const struct scene *scene, struct view_banner *ou
 
 /* What last happened, while nothing else has. */
 static void
-show_aftermath(const struct core *core, const struct scene *scene, struct view_banner *out)
+show_aftermath(const struct core *core, const struct context *context, struct view_banner *out)
 {
 	const struct progress *latest = core->run.latest;
-	const struct task *own = &scene->progress->task, *loose = &core->run.loose.task;
-	const struct task *task = loose->started_ms > own->started_ms ? loose : own;
+	const struct action_run *own = &context->progress->action_run,
+				*outside = &core->run.outside.action_run;
+	const struct action_run *action_run = outside->started_ms > own->started_ms ? outside : own;
 
-	if (task->move.action && (task->state == TASK_REFUSED || task->state == TASK_FAILED))
-		str_set(out->note, "%s %s: %s", move_title(scene, &task->move), task_state_names[task->state],
-		        task->why);
-	else if (latest && latest->course == COURSE_FINISHED)
+	if (action_run->call.action &&
+	    (action_run->state == ACTION_REFUSED || action_run->state == ACTION_FAILED))
+		str_set(out->note, "%s %s: %s", call_title(context, &action_run->call),
+		        action_state_names[action_run->state], action_run->why);
+	else if (latest && latest->state == PROGRESS_FINISHED)
 		show_finished(latest, out);
-	else if (latest && latest->course == COURSE_ROLLED_BACK)
+	else if (latest && latest->state == PROGRESS_ROLLED_BACK)
 		str_set(out->note, "The replacement of %s is rolled back.",
 		        replacement_name(latest->replacement));
 	if (latest && !progress_is_open(latest) && latest->left_down)
@@ -171,18 +174,18 @@ show_aftermath(const struct core *core, const struct scene *scene, struct view_b
 }
 
 static void
-show_idle(struct core *core, const struct scene *scene, struct view_banner *out)
+show_idle(struct core *core, const struct context *context, struct view_banner *out)
 {
-	const struct reading *api = judge_read(&core->judge, scene, &gate_api_ready, NULL);
-	const struct reading *pods = judge_read(&core->judge, scene, &gate_pods_healthy, NULL);
-	const struct reading *worst = api->state != STATE_PASS    ? api
-	                              : pods->state != STATE_PASS ? pods
-	                                                          : NULL;
-	size_t nodes = feed_all(scene_feed(scene, SOURCE_NODES)).len;
+	const struct gate_result *api = gate_evaluate(&core->evaluator, context, &gate_api_ready, NULL);
+	const struct gate_result *pods = gate_evaluate(&core->evaluator, context, &gate_pods_healthy, NULL);
+	const struct gate_result *worst = api->state != STATE_PASS    ? api
+	                                  : pods->state != STATE_PASS ? pods
+	                                                              : NULL;
+	size_t nodes = feed_all(context_feed(context, SOURCE_NODES)).len;
 
 	out->standing = core->window->replacements.len ? STANDING_FINISHED : STANDING_WATCHING;
 	if (worst)
-		str_set(out->headline, "%s", reading_text(worst, scene->pool));
+		str_set(out->headline, "%s", result_text(worst, context->pool));
 	else if (core->window->replacements.len)
 		str_set(out->headline, "no replacement is left in this window");
 	else
@@ -192,28 +195,28 @@ show_idle(struct core *core, const struct scene *scene, struct view_banner *out)
 
 /* All else that fails then is a consequence. It names members that B cannot reach, too. */
 static const char *
-lost_quorum(const struct scene *scene)
+lost_quorum(const struct context *context)
 {
 	const char *text = "etcd has lost its quorum", *joint = ": power on";
 
-	EACH (party, &scene->servers) {
-		const struct seat *seat = council_seat(&scene->council, party);
+	EACH (machine, &context->servers) {
+		const struct member_status *status = etcd_member_of(&context->etcd, machine);
 
-		if ((seat && (seat->report || seat->member->learner)) || !party_could_vote_again(party) ||
-		    party_power(scene, party) == ANSWER_YES)
+		if ((status && (status->report || status->member->learner)) ||
+		    !machine_could_vote_again(machine) || machine_power(context, machine) == ANSWER_YES)
 			continue;
-		text = pool_printf(scene->pool, "%s%s %s", text, joint, party->target.name);
+		text = pool_printf(context->pool, "%s%s %s", text, joint, machine->target.name);
 		joint = ",";
 	}
 	return text;
 }
 
 static bool
-is_awaiting(const struct scene *scene)
+is_awaiting(const struct context *context)
 {
-	const struct step *step = step_next(scene, false);
+	const struct step *step = step_next(context, false);
 
-	return scene->progress->course == COURSE_OPEN && !(step && step->action);
+	return context->progress->state == PROGRESS_OPEN && !(step && step->action);
 }
 
 bool
@@ -222,63 +225,63 @@ core_is_paused(struct core *core)
 	core_look(core);
 
 	const struct progress *progress = core_focus(core);
-	const struct scene *scene = core_scene(core, progress);
+	const struct context *context = core_context(core, progress);
 
-	if (progress->course != COURSE_OPEN || progress->stop.cause || progress->halted)
+	if (progress->state != PROGRESS_OPEN || progress->stop.cause || progress->halted)
 		return false;
 
-	struct readings readings = step_readings(core, scene);
+	struct gate_results results = step_results(core, context);
 
-	return is_awaiting(scene) || readings_blocker(&readings, true);
+	return is_awaiting(context) || results_blocker(&results, true);
 }
 
 void
-banner_show(struct core *core, const struct scene *scene, struct view_banner *out)
+banner_show(struct core *core, const struct context *context, struct view_banner *out)
 {
-	const struct progress *progress = scene->progress, *active = run_active(&core->run);
-	struct rollback rollback = rollback_plan(core, false);
+	const struct progress *progress = context->progress, *active = run_active(&core->run);
+	struct rollback_plan rollback = rollback_compose(core, false);
 	const char *conflict = reuse_conflict(core);
 
 	if (active) {
 		show_activity(core, active, out);
-	} else if (progress->course == COURSE_ROLLING_BACK) {
+	} else if (progress->state == PROGRESS_ROLLING_BACK) {
 		out->standing = STANDING_HELD;
 		str_set(out->headline, "the rollback is held: %s",
 		        str_or(progress->halted, "it was interrupted"));
 	} else if (progress->stop.cause) {
-		show_stop(core, scene, out);
+		show_stop(core, context, out);
 	} else if (progress->halted) {
-		const struct step *step = step_next(scene, false);
+		const struct step *step = step_next(context, false);
 
 		out->standing = STANDING_HALTED;
 		str_set(out->headline, "%s, at step %s", progress->halted, step ? step->title : "finish");
 		str_set(out->next, "resume");
-	} else if (scene->council.leaderless) {
+	} else if (context->etcd.leaderless) {
 		/* A step that only waits goes on by itself, or ends in a stop. */
-		out->standing = is_awaiting(scene) ? STANDING_PAUSED : STANDING_NO_GO;
-		str_set(out->headline, "%s", lost_quorum(scene));
+		out->standing = is_awaiting(context) ? STANDING_PAUSED : STANDING_NO_GO;
+		str_set(out->headline, "%s", lost_quorum(context));
 	} else if (conflict) {
 		out->standing = STANDING_NO_GO;
 		str_set(out->headline, "%s", conflict);
 	} else {
-		bool live = scene_feed(scene, SOURCE_PODS)->state == FEED_LIVE;
+		bool live = context_feed(context, SOURCE_PODS)->state == FEED_LIVE;
 		const char *trouble = live ? reuse_lapsed(core) : NULL;
 
-		(progress == run_current(&core->run) ? show_next : show_idle)(core, scene, out);
-		show_aftermath(core, scene, out);
+		(progress == run_current(&core->run) ? show_next : show_idle)(core, context, out);
+		show_aftermath(core, context, out);
 		if (trouble)
 			banner_note(out, "%s", trouble);
 	}
-	if (scene->council.leaderless && !str_eq(out->headline, lost_quorum(scene)))
-		banner_note(out, "%s", lost_quorum(scene));
-	if (!rollback.progress->plan.active && rollback.possible) {
+	if (context->etcd.leaderless && !str_eq(out->headline, lost_quorum(context)))
+		banner_note(out, "%s", lost_quorum(context));
+	if (!rollback.progress->rollback.active && rollback.possible) {
 		out->plan_id = rollback.id;
 		str_set(out->way_back, "%s", rollback.text);
 	}
-	if (rollback.note && !rollback.progress->plan.active &&
+	if (rollback.note && !rollback.progress->rollback.active &&
 	    (progress_is_open(progress) || rollback.rescue_only))
 		banner_note(out, "%s", rollback.note);
-	show_others(core, scene, out);
+	show_others(core, context, out);
 	text_clean(out->headline);
 	text_clean(out->note);
 	text_clean(out->way_back);

@@ -4,69 +4,70 @@
 #include "core/pods.h"
 
 static const char *
-describe_node(const struct scene *scene, const void *fact)
+describe_node(const struct context *context, const void *fact)
 {
 	const struct node *node = fact;
 
-	return pool_printf(scene->pool, "%s%s, %s, %s, %s", node->ready == ANSWER_YES ? "Ready" : "NotReady",
+	return pool_printf(context->pool, "%s%s, %s, %s, %s",
+	                   node->ready == ANSWER_YES ? "Ready" : "NotReady",
 	                   node->cordoned ? ", cordoned" : "", str_or(node->version, "?"),
 	                   node->addresses.len ? node->addresses.at[0] : "no address", str_or(node->os, "?"));
 }
 
 static const char *
-describe_pod(const struct scene *scene, const struct pod *pod)
+describe_pod(const struct context *context, const struct pod *pod)
 {
-	return pool_printf(scene->pool, "%s on %s", pod->ready ? "ready" : str_or(pod->trouble, "unready"),
+	return pool_printf(context->pool, "%s on %s", pod->ready ? "ready" : str_or(pod->trouble, "unready"),
 	                   str_or(pod->fact.node, "no node"));
 }
 
 static const char *
-describe_unhealthy_pod(const struct scene *scene, const void *fact)
+describe_unhealthy_pod(const struct context *context, const void *fact)
 {
 	const struct pod *pod = fact;
 
-	return pod->ready || pod_is_finished(pod) ? NULL : describe_pod(scene, pod);
+	return pod->ready || pod_is_finished(pod) ? NULL : describe_pod(context, pod);
 }
 
 static const char *
-describe_system_pod(const struct scene *scene, const void *fact)
+describe_system_pod(const struct context *context, const void *fact)
 {
 	const struct pod *pod = fact;
 
-	return str_eq(pod->meta.space, "kube-system") && !pod_is_finished(pod) ? describe_pod(scene, pod)
+	return str_eq(pod->meta.space, "kube-system") && !pod_is_finished(pod) ? describe_pod(context, pod)
 	                                                                       : NULL;
 }
 
 static const char *
-describe_claim(const struct scene *scene, const void *fact)
+describe_claim(const struct context *context, const void *fact)
 {
 	const struct claim *claim = fact;
 
-	return pool_printf(scene->pool, "%s, %s", str_or(claim->phase, "?"),
+	return pool_printf(context->pool, "%s, %s", str_or(claim->phase, "?"),
 	                   str_or(claim->volume, "no volume"));
 }
 
 static const char *
-describe_attachment(const struct scene *scene, const void *fact)
+describe_attachment(const struct context *context, const void *fact)
 {
 	const struct attachment *attachment = fact;
 
-	return pool_printf(scene->pool, "%s %s %s", str_or(attachment->volume, "an inline volume"),
+	return pool_printf(context->pool, "%s %s %s", str_or(attachment->volume, "an inline volume"),
 	                   attachment->attached ? "attached to" : "not attached to",
 	                   str_or(attachment->fact.node, "?"));
 }
 
 static const char *
-describe_plan(const struct scene *scene, const void *fact)
+describe_plan(const struct context *context, const void *fact)
 {
 	const struct pairs *fields = &((const struct resource *)fact)->fields;
 
-	return pool_printf(scene->pool, "%s, %s",
+	return pool_printf(context->pool, "%s, %s",
 	                   str_or(pairs_get(fields, "status.latestVersion"), "no version"),
 	                   pairs_get(fields, "status.applying.0") ? "applying" : "idle");
 }
 
-static const struct census_set sets[] = {
+static const struct inventory_set sets[] = {
 	{ "nodes", "Nodes", SOURCE_NODES, NULL, describe_node },
 	{ "unhealthy-pods", "Unhealthy pods", SOURCE_PODS, NULL, describe_unhealthy_pod },
 	{ "claims", "PersistentVolumeClaims", SOURCE_CLAIMS, NULL, describe_claim },
@@ -76,47 +77,47 @@ static const struct census_set sets[] = {
 	{ "etcd", "etcd members", SOURCE_ETCD },
 };
 
-const struct census_set *
-census_set_at(size_t index)
+const struct inventory_set *
+inventory_set_at(size_t index)
 {
 	return index < COUNT(sets) ? &sets[index] : NULL;
 }
 
 static bool
-count_members(const struct scene *scene, struct pairs *members)
+count_members(const struct context *context, struct pairs *members)
 {
-	EACH (seat, &scene->council.seats) {
-		pairs_add(scene->pool, members,
-		          pool_printf(scene->pool, "%016llx", (unsigned long long)seat->member->id),
-		          pool_printf(scene->pool, "%s, %s, %s", seat_name(scene, seat),
-		                      seat->member->learner ? "learner" : "voter",
-		                      seat->healthy ? "healthy" : "unhealthy"));
+	EACH (status, &context->etcd.members) {
+		pairs_add(context->pool, members,
+		          pool_printf(context->pool, "%016llx", (unsigned long long)status->member->id),
+		          pool_printf(context->pool, "%s, %s, %s", member_name(context, status),
+		                      status->member->learner ? "learner" : "voter",
+		                      status->healthy ? "healthy" : "unhealthy"));
 	}
-	return scene->council.quorum;
+	return context->etcd.quorum;
 }
 
 static bool
-count_facts(const struct scene *scene, const struct census_set *set, struct pairs *members)
+count_facts(const struct context *context, const struct inventory_set *set, struct pairs *members)
 {
-	const struct feed *feed = store_feed(scene->store, set->source, set->subject);
+	const struct feed *feed = store_feed(context->store, set->source, set->subject);
 
 	EACH_FACT (struct fact, fact, feed_all(feed))
-		pairs_add(scene->pool, members, fact->key, set->describe(scene, fact));
-	return feed_fresh(feed, scene->now_ms);
+		pairs_add(context->pool, members, fact->key, set->describe(context, fact));
+	return feed_fresh(feed, context->now_ms);
 }
 
 void
-census_take(const struct scene *scene, struct record *record)
+inventory_take(const struct context *context, struct record *record)
 {
 	struct pairs unread = { 0 };
 
-	for (const struct census_set *set = sets; set < sets + COUNT(sets); set++) {
+	for (const struct inventory_set *set = sets; set < sets + COUNT(sets); set++) {
 		struct pairs members = { 0 };
 
-		if (set->describe ? count_facts(scene, set, &members) : count_members(scene, &members))
+		if (set->describe ? count_facts(context, set, &members) : count_members(context, &members))
 			record_set_group(record, set->group, &members);
 		else
-			pairs_add(scene->pool, &unread, set->group, "yes");
+			pairs_add(context->pool, &unread, set->group, "yes");
 	}
 	record_set_group(record, "unread", &unread);
 }

@@ -6,15 +6,15 @@
 #define UPGRADE_PLANS "/apis/upgrade.cattle.io/v1/plans"
 
 /* Adds one group to the record for each set. A set that cannot be read is named under "unread" instead. */
-void census_take(const struct scene *scene, struct record *record);
+void inventory_take(const struct context *context, struct record *record);
 
-struct census_set {
+struct inventory_set {
 	const char *group, *title;
 	enum source source;
 	const char *subject;
 	/* One member in a few words, or NULL to leave it out. */
-	const char *(*describe)(const struct scene *scene, const void *fact);
+	const char *(*describe)(const struct context *context, const void *fact);
 };
 
 /* NULL past the last. */
-const struct census_set *census_set_at(size_t index);
+const struct inventory_set *inventory_set_at(size_t index);

@@ -24,54 +24,56 @@ add_row(struct verdicts *verdicts, const char *name, const char *node, enum stat
 static void
 check_cluster(struct core *core, struct verdicts *verdicts)
 {
-	const struct scene *scene = core_scene(core, &core->run.loose);
+	const struct context *context = core_context(core, &core->run.outside);
 	const struct gate *gate;
 
 	for (size_t i = 0; (gate = window_gate_at(core->window, i)); i++) {
-		if (gate_judges(gate, NULL))
-			reading_show(judge_read(&core->judge, scene, gate, NULL), core->now_ms,
-			             vec_add(verdicts));
+		if (gate_applies_to(gate, NULL))
+			result_show(gate_evaluate(&core->evaluator, context, gate, NULL), core->now_ms,
+			            vec_add(verdicts));
 	}
-	EACH_FACT (struct node, node, feed_all(scene_feed(scene, SOURCE_NODES))) {
-		const struct party *party = scene_party_named(scene, node->meta.name);
-		size_t known = core->judge.taken.len;
+	EACH_FACT (struct node, node, feed_all(context_feed(context, SOURCE_NODES))) {
+		const struct machine *machine = context_machine_named(context, node->meta.name);
+		size_t known = core->evaluator.taken.len;
 
 		for (size_t i = 0; (gate = window_gate_at(core->window, i)); i++) {
-			if (gate_judges(gate, party) && !gate->advice)
-				reading_show(judge_read(&core->judge, scene, gate, party), core->now_ms,
-				             vec_add(verdicts));
+			if (gate_applies_to(gate, machine) && !gate->advice)
+				result_show(gate_evaluate(&core->evaluator, context, gate, machine),
+				            core->now_ms, vec_add(verdicts));
 		}
 		/* Or each node would search through the readings of all before it. */
-		core->judge.taken.len = known;
+		core->evaluator.taken.len = known;
 	}
 }
 
 /* Gives the readings that it has made rows of. */
-static struct readings
-check_next(struct core *core, const struct scene *scene, struct verdicts *verdicts)
+static struct gate_results
+check_next(struct core *core, const struct context *context, struct verdicts *verdicts)
 {
-	const struct progress *progress = scene->progress;
-	const struct step *step = step_next(scene, !progress_is_open(progress));
-	struct readings readings = step_readings(core, scene);
+	const struct progress *progress = context->progress;
+	const struct step *step = step_next(context, !progress_is_open(progress));
+	struct gate_results results = step_results(core, context);
 	struct view_gate next = { .name = "next-step", .state = STATE_FAIL };
 
 	if (step && step->action) {
-		struct job job =
-			task_job(core, progress, task_draft(core, progress, step_move(scene, step), false));
-		struct appraisal appraisal = task_appraise(core, &job);
-		const struct reading *proof =
-			step->action->proof ? judge_read(&core->judge, scene, step->action->proof, job.party)
-					    : NULL;
+		struct action_context act = action_context_of(
+			core, progress, action_draft(core, progress, step_call(context, step), false));
+		struct readiness readiness = action_readiness(core, &act);
+		const struct gate_result *proof =
+			step->action->proof
+				? gate_evaluate(&core->evaluator, context, step->action->proof, act.machine)
+				: NULL;
 
-		EACH (reading, &appraisal.readings)
-			readings_add(&readings, scene, reading);
+		EACH (result, &readiness.results)
+			results_add(&results, context, result);
 		if (proof && proof->verdict == BROKEN)
-			readings_add(&readings, scene, proof);
-		if (appraisal.refusal)
-			str_set(next.reason, "%s: %s", move_title(scene, &job.task->move), appraisal.refusal);
-		next.state = appraisal.final ? STATE_FAIL : STATE_UNKNOWN;
+			results_add(&results, context, proof);
+		if (readiness.refusal)
+			str_set(next.reason, "%s: %s", call_title(context, &act.run->call),
+			        readiness.refusal);
+		next.state = readiness.final ? STATE_FAIL : STATE_UNKNOWN;
 	}
-	if (progress->course == COURSE_ROLLING_BACK) {
+	if (progress->state == PROGRESS_ROLLING_BACK) {
 		next.state = STATE_FAIL;
 		str_set(next.reason, "a rollback is unfinished");
 	} else if (!*next.reason && (progress->stop.cause || progress->halted)) {
@@ -81,29 +83,29 @@ check_next(struct core *core, const struct scene *scene, struct verdicts *verdic
 	}
 	/* A follow-up, unless a runbook awaits it: it is worth a row, but holds nothing back. */
 	if (core->window->netbox.url) {
-		struct reading netbox = *judge_read(&core->judge, scene, &gate_netbox, NULL);
+		struct gate_result netbox = *gate_evaluate(&core->evaluator, context, &gate_netbox, NULL);
 
 		netbox.state = state_is_go(netbox.state) ? netbox.state : STATE_WARN;
-		readings_add(&readings, scene, &netbox);
+		results_add(&results, context, &netbox);
 	}
-	EACH (reading, &readings)
-		reading_show(reading, core->now_ms, vec_add(verdicts));
+	EACH (result, &results)
+		result_show(result, core->now_ms, vec_add(verdicts));
 	if (*text_clean(next.reason))
 		*vec_add(verdicts) = next;
-	return readings;
+	return results;
 }
 
 void
 core_check(struct core *core, struct verdicts *verdicts)
 {
-	const struct scene *scene = core_query_scene(core);
+	const struct context *context = core_query_context(core);
 	const char *reused = reuse_trouble(core);
 
 	*verdicts = (struct verdicts){ 0 };
 	if (reused)
 		add_row(verdicts, "window-name", NULL, STATE_FAIL, reused);
-	if (scene->progress == run_current(&core->run))
-		check_next(core, scene, verdicts);
+	if (context->progress == run_current(&core->run))
+		check_next(core, context, verdicts);
 	else
 		check_cluster(core, verdicts);
 }
@@ -112,100 +114,101 @@ core_check(struct core *core, struct verdicts *verdicts)
 struct review {
 	struct core *core;
 	struct verdicts *verdicts;
-	struct readings shown;   /* of the next step */
-	struct names on_cluster; /* the gates on the cluster that have been read since */
+	struct gate_results shown; /* of the next step */
+	struct names on_cluster;   /* the gates on the cluster that have been read since */
 };
 
 static bool
-is_shown(const struct review *review, const struct gate *gate, const struct party *party)
+is_shown(const struct review *review, const struct gate *gate, const struct machine *machine)
 {
-	EACH (reading, &review->shown) {
-		if (reading->gate == gate && (!party || str_eq(reading->party->target.id, party->target.id)))
+	EACH (result, &review->shown) {
+		if (result->gate == gate &&
+		    (!machine || str_eq(result->machine->target.id, machine->target.id)))
 			return true;
 	}
-	return !party && names_has(&review->on_cluster, gate->name);
+	return !machine && names_has(&review->on_cluster, gate->name);
 }
 
 /* A gate that passes gets no row, or a long window would bury the few that matter. */
 static void
-review_gate(struct review *review, const struct scene *scene, const struct gate *gate,
-            const struct party *party)
+review_gate(struct review *review, const struct context *context, const struct gate *gate,
+            const struct machine *machine)
 {
-	if (!gate_judges(gate, party) || is_shown(review, gate, party))
+	if (!gate_applies_to(gate, machine) || is_shown(review, gate, machine))
 		return;
 
-	const struct reading *reading = judge_read(&review->core->judge, scene, gate, party);
+	const struct gate_result *result = gate_evaluate(&review->core->evaluator, context, gate, machine);
 
-	if (reading->state != STATE_PASS && reading->state != STATE_SKIP)
-		reading_show(reading, scene->now_ms, vec_add(review->verdicts));
+	if (result->state != STATE_PASS && result->state != STATE_SKIP)
+		result_show(result, context->now_ms, vec_add(review->verdicts));
 	/* One that skips this replacement may still judge a later one. */
-	if (!party && reading->state != STATE_SKIP)
+	if (!machine && result->state != STATE_SKIP)
 		names_add(&review->core->scratch, &review->on_cluster, gate->name);
 }
 
 /* Its address is still that of a node which an earlier replacement takes out. */
 static bool
-inherits_address(const struct scene *scene, const struct party *party)
+inherits_address(const struct context *context, const struct machine *machine)
 {
-	EACH (other, &scene->machines) {
-		if (party_is_old(other) && order_precedes(scene, other->progress, party->progress) &&
-		    str_eq(other->target.address, party->target.address))
+	EACH (other, &context->machines) {
+		if (machine_is_old(other) && order_precedes(context, other->progress, machine->progress) &&
+		    str_eq(other->target.address, machine->target.address))
 			return true;
 	}
 	return false;
 }
 
 static void
-review_party(struct review *review, const struct scene *scene, const struct party *party)
+review_machine(struct review *review, const struct context *context, const struct machine *machine)
 {
 	/* The actions meet these as their guards, whatever the runbook stops on. */
 	static const struct gate *const guards[] = { &gate_host_identity, &gate_node_identity,
 		                                     &gate_join_config, &gate_version_skew };
 	struct gates gates = { 0 };
 
-	if (party && party_is_new(party) && inherits_address(scene, party)) {
-		review_gate(review, scene, &gate_host_identity, party);
+	if (machine && machine_is_new(machine) && inherits_address(context, machine)) {
+		review_gate(review, context, &gate_host_identity, machine);
 		return;
 	}
-	EACH (stop, &scene->replacement->stops)
-		*list_add(scene->pool, &gates) = *stop;
+	EACH (stop, &context->replacement->stops)
+		*list_add(context->pool, &gates) = *stop;
 	for (size_t i = 0; i < COUNT(guards); i++) {
 		/* On RKE2 the order check judges the version, against the servers as they will be by then. */
-		bool known = guards[i] == &gate_version_skew && !scene->replacement->talos;
+		bool known = guards[i] == &gate_version_skew && !context->replacement->talos;
 
 		EACH (gate, &gates)
 			known |= *gate == guards[i];
 		if (!known)
-			*list_add(scene->pool, &gates) = guards[i];
+			*list_add(context->pool, &gates) = guards[i];
 	}
 	EACH (gate, &gates)
-		review_gate(review, scene, *gate, party);
+		review_gate(review, context, *gate, machine);
 }
 
-/* The scene is freed at once, since each holds every machine of the window. */
+/* The context is freed at once, since each holds every machine of the window. */
 static void
 review_replacement(struct review *review, const struct progress *progress)
 {
 	struct core *core = review->core;
-	size_t known = core->judge.taken.len;
+	size_t known = core->evaluator.taken.len;
 	struct pool pool = { 0 };
-	struct scene scene;
+	struct context context;
 
-	scene_init(&scene, &pool, core->store, core->window, &core->run, progress, core->now_ms);
-	review_party(review, &scene, NULL);
-	if (scene.old)
-		review_party(review, &scene, scene.old);
-	if (scene.new)
-		review_party(review, &scene, scene.new);
-	review_gate(review, &scene, &gate_secrets, NULL);
-	review_gate(review, &scene, &gate_permissions, NULL);
-	review_gate(review, &scene, &gate_webhook, NULL);
-	core->judge.taken.len = known;
+	context_init(&context, &pool, core->store, core->window, &core->run, progress, core->now_ms);
+	review_machine(review, &context, NULL);
+	if (context.old)
+		review_machine(review, &context, context.old);
+	if (context.successor)
+		review_machine(review, &context, context.successor);
+	review_gate(review, &context, &gate_secrets, NULL);
+	review_gate(review, &context, &gate_permissions, NULL);
+	review_gate(review, &context, &gate_webhook, NULL);
+	core->evaluator.taken.len = known;
 	pool_fini(&pool);
 }
 
 static bool
-drain_is_left(const struct outlook_item *item)
+drain_is_left(const struct replacement_plan *item)
 {
 	EACH (each, &item->steps) {
 		if (!each->done && each->step->action == &action_drain && each->step->side == SIDE_OLD)
@@ -216,22 +219,23 @@ drain_is_left(const struct outlook_item *item)
 
 /* A later drain, on the cluster as the earlier ones will leave it. A dead node's pods refuse nothing. */
 static void
-review_forecast(struct review *review, const struct outlook_item *item)
+review_forecast(struct review *review, const struct replacement_plan *item)
 {
 	struct reason why = { 0 };
-	struct tally tally = { &why };
+	struct findings findings = { &why };
 	bool drains = drain_is_left(item);
 
-	EACH (prospect, &item->forecast.pods) {
-		enum verdict verdict = prospect_verdict(prospect);
+	EACH (pod_forecast, &item->forecast.pods) {
+		enum verdict verdict = pod_forecast_verdict(pod_forecast);
 
 		if (drains ? verdict != MET : verdict == BROKEN)
-			tally_add(&tally, drains ? verdict : DOUBTFUL, "%s %s: %s%s%s",
-			          prospect->pod->fact.key, fate_names[prospect->fate], prospect->reason,
-			          prospect->fix ? "; fix: " : "", str_or(prospect->fix, ""));
+			findings_add(&findings, drains ? verdict : DOUBTFUL, "%s %s: %s%s%s",
+			             pod_forecast->pod->fact.key, pod_outcome_names[pod_forecast->outcome],
+			             pod_forecast->reason, pod_forecast->fix ? "; fix: " : "",
+			             str_or(pod_forecast->fix, ""));
 	}
 
-	enum verdict verdict = tally_end(&tally, MET, "every pod can move");
+	enum verdict verdict = findings_end(&findings, MET, "every pod can move");
 
 	if (verdict != MET)
 		add_row(review->verdicts, gate_drain_forecast.name, item->replacement->old.name,
@@ -240,32 +244,33 @@ review_forecast(struct review *review, const struct outlook_item *item)
 
 /* A person can still agree on the night, so this only warns. A script needs the flag. */
 static void
-review_losses(struct review *review, const struct scene *scene, const struct outlook_item *item)
+review_losses(struct review *review, const struct context *context, const struct replacement_plan *item)
 {
 	EACH (loss, &item->losses) {
-		if (!loss_is_allowed(scene->window, loss) && !pairs_get(&scene->progress->agreed, loss->key))
+		if (!loss_is_allowed(context->window, loss) &&
+		    !pairs_get(&context->progress->agreed, loss->key))
 			add_row(review->verdicts, "consent", item->replacement->old.name, STATE_WARN,
-			        pool_printf(scene->pool, "--%s gives up %s", loss_flag(loss), loss->text));
+			        pool_printf(context->pool, "--%s gives up %s", loss_flag(loss), loss->text));
 	}
 }
 
 static void
-review_outlook(struct review *review, const struct scene *scene)
+review_plan(struct review *review, const struct context *context)
 {
-	struct outlook outlook = core_outlook(review->core);
+	struct window_plan window_plan = core_plan(review->core);
 	/* Without its facts, the outlook's one finding says which could not be read. */
-	bool read = gate_need_all(scene, FORECAST_SOURCES | NEEDS(API), &(struct reason){ 0 });
+	bool read = gate_need_all(context, FORECAST_SOURCES | NEEDS(API), &(struct reason){ 0 });
 	enum state blocked = read ? STATE_FAIL : STATE_UNKNOWN;
 
-	EACH (item, &outlook.items) {
+	EACH (item, &window_plan.items) {
 		/* The gate itself knows of a waiver, and of a drain that is under way. */
-		if (item->replacement == scene->replacement && drain_is_left(item))
-			review_gate(review, scene, &gate_drain_forecast, scene->old);
+		if (item->replacement == context->replacement && drain_is_left(item))
+			review_gate(review, context, &gate_drain_forecast, context->old);
 		else
 			review_forecast(review, item);
-		review_losses(review, scene, item);
+		review_losses(review, context, item);
 	}
-	EACH (finding, &outlook.order.findings)
+	EACH (finding, &window_plan.order.findings)
 		add_row(review->verdicts, "plan", NULL, finding->blocks ? blocked : STATE_WARN,
 		        finding->text);
 }
@@ -279,24 +284,24 @@ core_cover_window(struct core *core)
 void
 core_check_window(struct core *core, struct verdicts *verdicts)
 {
-	const struct scene *scene = core_query_scene(core);
+	const struct context *context = core_query_context(core);
 	struct review review = { core, verdicts };
 	size_t left = 0;
 	bool go = true;
 
-	if (scene->progress != run_current(&core->run)) {
+	if (context->progress != run_current(&core->run)) {
 		core_check(core, verdicts);
 		return;
 	}
 	*verdicts = (struct verdicts){ 0 };
-	review.shown = check_next(core, scene, verdicts);
+	review.shown = check_next(core, context, verdicts);
 	EACH (progress, &core->run.replacements) {
-		if (course_is_final(progress->course))
+		if (progress_state_is_final(progress->state))
 			continue;
 		review_replacement(&review, progress);
 		left++;
 	}
-	review_outlook(&review, scene);
+	review_plan(&review, context);
 
 	const char *unpinned = core_fingerprint_ahead(core, true);
 
@@ -307,7 +312,7 @@ core_check_window(struct core *core, struct verdicts *verdicts)
 		go &= state_is_go(row->state);
 	if (go)
 		add_row(verdicts, "plan", NULL, STATE_PASS,
-		        pool_printf(scene->pool,
+		        pool_printf(context->pool,
 		                    "nothing is known to stand in the way of the %zu replacement%s left",
 		                    left, str_plural(left)));
 }

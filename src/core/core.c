@@ -38,7 +38,7 @@ core_free(struct core *core)
 		return;
 	outbox_fini(&core->outbox);
 	log_fini(&core->log);
-	judge_fini(&core->judge);
+	evaluator_fini(&core->evaluator);
 	run_fini(&core->run);
 	pool_fini(&core->scratch);
 	pool_fini(&core->pool);
@@ -51,7 +51,7 @@ core_look(struct core *core)
 	if (!core->stale && core->revision == core->store->revision)
 		return;
 	pool_fini(&core->scratch);
-	core->scenes.len = core->judge.taken.len = 0;
+	core->contexts.len = core->evaluator.taken.len = 0;
 	core->revision = core->store->revision;
 	core->stale = false;
 	core->answers = 0;
@@ -65,19 +65,19 @@ core_set_time(struct core *core, int64_t now_ms)
 	core_look(core);
 }
 
-const struct scene *
-core_scene(struct core *core, const struct progress *progress)
+const struct context *
+core_context(struct core *core, const struct progress *progress)
 {
-	EACH (scene, &core->scenes) {
-		if ((*scene)->progress == progress)
-			return *scene;
+	EACH (context, &core->contexts) {
+		if ((*context)->progress == progress)
+			return *context;
 	}
 
-	struct scene *scene = pool_alloc(&core->scratch, sizeof(*scene));
+	struct context *context = pool_alloc(&core->scratch, sizeof(*context));
 
-	scene_init(scene, &core->scratch, core->store, core->window, &core->run, progress, core->now_ms);
-	*list_add(&core->scratch, &core->scenes) = scene;
-	return scene;
+	context_init(context, &core->scratch, core->store, core->window, &core->run, progress, core->now_ms);
+	*list_add(&core->scratch, &core->contexts) = context;
+	return context;
 }
 
 struct progress *
@@ -85,7 +85,7 @@ core_focus(struct core *core)
 {
 	struct progress *current = run_current(&core->run);
 
-	return current ? current : core->run.latest ? core->run.latest : &core->run.loose;
+	return current ? current : core->run.latest ? core->run.latest : &core->run.outside;
 }
 
 const struct run *
@@ -96,16 +96,16 @@ core_run(const struct core *core)
 
 struct record
 core_record(struct core *core, enum record_type type, const struct progress *progress,
-            const struct party *party)
+            const struct machine *machine)
 {
 	struct record record = { .type = type, .at_ms = core->now_ms };
 
 	if (progress && progress->replacement)
 		record_set(&record, "replacement", replacement_name(progress->replacement));
-	if (party) {
-		record_set(&record, "node", party->target.name);
-		record_set(&record, "machine", party->target.id);
-		record_set(&record, "twin", party_twin_side(party));
+	if (machine) {
+		record_set(&record, "node", machine->target.name);
+		record_set(&record, "machine", machine->target.id);
+		record_set(&record, "twin", machine_twin_side(machine));
 	}
 	return record;
 }
@@ -155,14 +155,14 @@ core_commit(struct core *core, struct record *record)
 }
 
 void
-core_settle(struct core *core, const struct progress *progress, const struct attempt *attempt,
+core_settle(struct core *core, const struct progress *progress, const struct sent_effect *sent,
             enum outcome outcome, const char *text)
 {
 	struct record record = core_record(core, RECORD_OUTCOME, progress, NULL);
 
-	record_set_number(&record, "id", (int64_t)attempt->id);
-	record_set(&record, "effect", effect_names[attempt->kind]);
-	record_set(&record, "object", attempt->object);
+	record_set_number(&record, "id", (int64_t)sent->id);
+	record_set(&record, "effect", effect_names[sent->kind]);
+	record_set(&record, "object", sent->object);
 	record_set(&record, "outcome", outcome_names[outcome]);
 	record_set(&record, "text", text_cleaned(&record.pool, text));
 	core_commit(core, &record);
@@ -176,11 +176,11 @@ settle(struct core *core, uint64_t id, enum outcome outcome, const char *text)
 
 	for (size_t i = 0; i <= run->replacements.len; i++) {
 		const struct progress *progress =
-			i < run->replacements.len ? &run->replacements.at[i] : &run->loose;
+			i < run->replacements.len ? &run->replacements.at[i] : &run->outside;
 
-		EACH (attempt, &progress->attempts) {
-			if (attempt->outcome == OUTCOME_PENDING && (!id || attempt->id == id))
-				core_settle(core, progress, attempt, outcome, text);
+		EACH (sent, &progress->sent_effects) {
+			if (sent->outcome == OUTCOME_PENDING && (!id || sent->id == id))
+				core_settle(core, progress, sent, outcome, text);
 		}
 	}
 }
@@ -243,17 +243,17 @@ core_tick(struct core *core, int64_t now_ms)
 	if (!lease_is_needed(core))
 		core->released_ms = core->now_ms;
 
-	const struct scene *scene = core_scene(core, core_focus(core));
-	const char *late = core->warned == scene->progress ? NULL : deadline_warning(scene);
+	const struct context *context = core_context(core, core_focus(core));
+	const char *late = core->warned == context->progress ? NULL : deadline_warning(context);
 
 	if (late) {
 		log_add(&core->log, core->now_ms, TONE_WARN, "%s", late);
-		core->warned = scene->progress;
+		core->warned = context->progress;
 	}
-	if (scene->progress->course == COURSE_OPEN && !scene->progress->plan.active) {
-		struct readings readings = step_readings(core, scene);
+	if (context->progress->state == PROGRESS_OPEN && !context->progress->rollback.active) {
+		struct gate_results results = step_results(core, context);
 
-		log_readings(&core->log, &readings, core->now_ms);
+		log_results(&core->log, &results, core->now_ms);
 	}
 }
 
@@ -280,9 +280,9 @@ core_set_journal_error(struct core *core, const char *why)
 
 /* The rest of a rollback can wait for the journal, so its uncordon is no rescue in this sense. */
 bool
-core_excuses_journal(const struct job *job)
+core_excuses_journal(const struct action_context *act)
 {
-	return task_rescues(job) && (!job->task->rolls_back || job->scene->progress->plan.rescue_only);
+	return action_rescues(act) && (!act->run->rolls_back || act->context->progress->rollback.rescue_only);
 }
 
 /* A slow disk or a sleep leaves time for a halt, or the loss of the Lease, after the intent. */
@@ -294,12 +294,13 @@ core_withholds(struct core *core, uint64_t effect_id, const char *journal_error,
 		return str_or(journal_error, "halted before it was sent");
 
 	const struct progress *active = run_active(&core->run);
-	struct job job = task_job(core, active, &active->task);
+	struct action_context act = action_context_of(core, active, &active->action_run);
 
 	if (journal_error)
-		return core_excuses_journal(&job) ? NULL : journal_error;
-	return task_rescues(&job) || lease_is_held(core, job.scene) ? NULL
-	                                                            : "the Lease ran out before it was sent";
+		return core_excuses_journal(&act) ? NULL : journal_error;
+	return action_rescues(&act) || lease_is_held(core, act.context)
+	               ? NULL
+	               : "the Lease ran out before it was sent";
 }
 
 void

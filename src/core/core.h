@@ -54,8 +54,8 @@ const char *core_withholds(struct core *core, uint64_t effect_id, const char *jo
 
 /* Moves what has gathered into `outbox`, which the caller then owns. */
 void core_take_outbox(struct core *core, struct outbox *outbox);
-/* Fills an empty `wants`, whose pool the caller frees. */
-void core_wants(struct core *core, struct wants *wants);
+/* Fills an empty `subscriptions`, whose pool the caller frees. */
+void core_subscriptions(struct core *core, struct subscriptions *subscriptions);
 
 /* As in struct console_link, at the time of the latest call above. */
 void core_view(struct core *core, struct view *view);
@@ -96,7 +96,7 @@ bool core_no_return_ahead(struct core *core, bool all);
 /* Among the same replacements, a Talos machine whose certificate a person will have to confirm; or NULL. */
 const char *core_fingerprint_ahead(struct core *core, bool all);
 /* Whether it is still finding out if the point of no return was crossed. */
-bool core_in_doubt(struct core *core);
+bool core_removal_in_flight(struct core *core);
 /* Whether an earlier process's command or Lease is still to be waited out. */
 bool core_awaits_predecessor(struct core *core);
 /* Whether the open replacement is held back by something that will clear, or else fire a stop. */

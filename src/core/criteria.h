@@ -4,7 +4,7 @@
 #include "core/scene.h"
 
 /* Each criterion that applies -> "done: how" or "open: what is left". */
-struct pairs criteria_of(const struct scene *scene);
+struct pairs criteria_of(const struct context *context);
 bool criterion_is_open(const struct pair *criterion);
 /* What follows its first word. */
 const char *criterion_detail(const struct pair *criterion);

@@ -39,10 +39,10 @@ meta_of(enum source source, const struct fact *fact)
 }
 
 static bool
-matches_object(const struct scene *scene, struct pattern pattern)
+matches_object(const struct context *context, struct pattern pattern)
 {
 	for (size_t i = 0; i < COUNT(sources); i++) {
-		struct facts facts = feed_in_space(scene_feed(scene, sources[i]), pattern.space);
+		struct facts facts = feed_in_space(context_feed(context, sources[i]), pattern.space);
 
 		EACH (fact, &facts) {
 			const struct meta *meta = meta_of(sources[i], *fact);
@@ -57,41 +57,41 @@ matches_object(const struct scene *scene, struct pattern pattern)
 
 /* NULL for what cannot be a namespace's name, which must not become part of a path. */
 static const char *
-cronjobs_subject(const struct scene *scene, const char *space)
+cronjobs_subject(const struct context *context, const char *space)
 {
 	if (!*space || space[strspn(space, "abcdefghijklmnopqrstuvwxyz0123456789-")])
 		return NULL;
-	return pool_printf(scene->pool, "/apis/batch/v1/namespaces/%s/cronjobs", space);
+	return pool_printf(context->pool, "/apis/batch/v1/namespaces/%s/cronjobs", space);
 }
 
 void
-critical_wants(const struct scene *scene, struct wanter *wanter)
+critical_subscribe(const struct context *context, struct subscriber *subscriber)
 {
 	for (size_t i = 0; i < COUNT(sources); i++) {
-		if (scene_feed(scene, sources[i])->state == FEED_LOADING)
+		if (context_feed(context, sources[i])->state == FEED_LOADING)
 			return;
 	}
-	EACH (entry, &scene->window->critical) {
-		struct pattern pattern = pattern_of(scene->pool, *entry);
-		const char *subject = cronjobs_subject(scene, pattern.space);
+	EACH (entry, &context->window->critical) {
+		struct pattern pattern = pattern_of(context->pool, *entry);
+		const char *subject = cronjobs_subject(context, pattern.space);
 
-		if (subject && !matches_object(scene, pattern))
-			wanter_add(wanter, SOURCE_RESOURCES, subject);
+		if (subject && !matches_object(context, pattern))
+			subscribe(subscriber, SOURCE_RESOURCES, subject);
 	}
 }
 
 /* The entry that was most likely meant, or NULL in a cluster without workloads. */
 static const char *
-nearest_entry(const struct scene *scene, const char *entry)
+nearest_entry(const struct context *context, const char *entry)
 {
 	struct names candidates = { 0 };
 
 	for (enum source source = SOURCE_DEPLOYMENTS; source <= SOURCE_DAEMONSETS; source++) {
-		EACH_FACT (struct workload, workload, feed_all(scene_feed(scene, source))) {
+		EACH_FACT (struct workload, workload, feed_all(context_feed(context, source))) {
 			if (source == SOURCE_REPLICASETS)
 				break;
-			names_add(scene->pool, &candidates, workload->meta.space);
-			names_add(scene->pool, &candidates, workload->fact.key);
+			names_add(context->pool, &candidates, workload->meta.space);
+			names_add(context->pool, &candidates, workload->fact.key);
 		}
 	}
 	return str_nearest(entry, &candidates);
@@ -108,26 +108,26 @@ matches_cronjob(const struct feed *cronjobs, struct pattern pattern)
 }
 
 void
-critical_check(const struct scene *scene, struct order_check *check)
+critical_check(const struct context *context, struct order_check *check)
 {
-	struct pool *pool = scene->pool;
+	struct pool *pool = context->pool;
 
-	EACH (entry, &scene->window->critical) {
+	EACH (entry, &context->window->critical) {
 		struct pattern pattern = pattern_of(pool, *entry);
 
-		if (matches_object(scene, pattern))
+		if (matches_object(context, pattern))
 			continue;
 
 		/* A CronJob has no pod between its runs. */
-		const char *subject = cronjobs_subject(scene, pattern.space);
+		const char *subject = cronjobs_subject(context, pattern.space);
 		struct reason why = { 0 };
 		const struct feed *cronjobs =
-			subject ? gate_need(scene, SOURCE_RESOURCES, subject, &why) : NULL;
+			subject ? gate_need(context, SOURCE_RESOURCES, subject, &why) : NULL;
 
 		if (cronjobs && matches_cronjob(cronjobs, pattern))
 			continue;
 
-		const char *nearest = nearest_entry(scene, *entry);
+		const char *nearest = nearest_entry(context, *entry);
 		bool certain = cronjobs || !subject;
 		char *text = pool_printf(pool, "critical: %s matches no pod or workload", *entry);
 
@@ -135,6 +135,6 @@ critical_check(const struct scene *scene, struct order_check *check)
 			text = pool_printf(pool, "%s, unless it is a CronJob: %s", text, why.text);
 		else if (nearest)
 			text = pool_printf(pool, "%s; did you mean %s?", text, nearest);
-		*list_add(pool, &check->findings) = (struct finding){ text_clean(text), certain };
+		*list_add(pool, &check->findings) = (struct order_finding){ text_clean(text), certain };
 	}
 }

@@ -23,18 +23,18 @@ usual_ms(const struct run *run, const struct step *step)
 }
 
 const char *
-deadline_warning(const struct scene *scene)
+deadline_warning(const struct context *context)
 {
-	const struct progress *progress = scene->progress;
-	int64_t left_ms = scene->window->ends_ms - scene->now_ms, ahead_ms = 0, whole_ms = 0;
+	const struct progress *progress = context->progress;
+	int64_t left_ms = context->window->ends_ms - context->now_ms, ahead_ms = 0, whole_ms = 0;
 
-	if (!scene->window->ends_ms || progress != run_current(scene->run))
+	if (!context->window->ends_ms || progress != run_current(context->run))
 		return NULL;
 	if (left_ms <= 0)
 		return "the window has closed";
-	for (size_t i = 0; i < scene->replacement->steps.len; i++) {
-		const struct step *step = &scene->replacement->steps.at[i];
-		int64_t ms = step_applies(scene, step) ? usual_ms(scene->run, step) : 0;
+	for (size_t i = 0; i < context->replacement->steps.len; i++) {
+		const struct step *step = &context->replacement->steps.at[i];
+		int64_t ms = step_applies(context, step) ? usual_ms(context->run, step) : 0;
 
 		whole_ms += ms;
 		ahead_ms += i >= progress->step ? ms : 0;
@@ -42,6 +42,6 @@ deadline_warning(const struct scene *scene)
 	/* A rollback from the end retraces every step, so it is taken to last as long as the way in. */
 	if (ahead_ms + whole_ms <= left_ms)
 		return NULL;
-	return pool_printf(scene->pool, "%s are left, but finishing and rolling back would take about %s",
+	return pool_printf(context->pool, "%s are left, but finishing and rolling back would take about %s",
 	                   units_duration(left_ms).text, units_duration(ahead_ms + whole_ms).text);
 }

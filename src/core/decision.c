@@ -4,51 +4,53 @@
 #include "core/state.h"
 
 static const char *
-consider_waive(struct core *core, const struct scene *scene, struct brief *brief, struct record *record)
+consider_waive(struct core *core, const struct context *context, struct preview *preview,
+               struct record *record)
 {
 	const struct gate *gate = window_gate_find(core->window, core->proposal.argument);
-	const struct party *party = scene_party(scene, str_or(core->proposal.machine, NULL));
+	const struct machine *machine = context_machine(context, str_or(core->proposal.target_id, NULL));
 
 	if (!gate)
 		return "name the gate to waive";
-	if (gate->vital)
-		return pool_printf(scene->pool, "%s guards quorum or identity, and cannot be waived",
+	if (gate->unwaivable)
+		return pool_printf(context->pool, "%s guards quorum or identity, and cannot be waived",
 		                   gate->name);
-	party = gate->scope == ON_CLUSTER ? NULL : party;
-	if (!gate_judges(gate, party))
-		return pool_printf(scene->pool, "name the node that %s is to be waived on", gate->name);
+	machine = gate->scope == ON_CLUSTER ? NULL : machine;
+	if (!gate_applies_to(gate, machine))
+		return pool_printf(context->pool, "name the node that %s is to be waived on", gate->name);
 
-	const struct reading *reading = judge_read(&core->judge, scene, gate, party);
+	const struct gate_result *result = gate_evaluate(&core->evaluator, context, gate, machine);
 
-	brief_line(brief, TONE_WARN, "%s", reading_text(reading, scene->pool));
-	brief_line(brief, TONE_PLAIN,
-	           "Once waived it only warns, whatever it finds, until this replacement ends.");
+	preview_line(preview, TONE_WARN, "%s", result_text(result, context->pool));
+	preview_line(preview, TONE_PLAIN,
+	             "Once waived it only warns, whatever it finds, until this replacement ends.");
 	if (record) {
 		record->type = RECORD_WAIVE;
 		record_set(record, "gate", gate->name);
-		record_set(record, "node", party ? party->target.name : NULL);
-		record_set(record, "machine", party ? party->target.id : NULL);
-		record_set(record, "found", reading->why.text);
+		record_set(record, "node", machine ? machine->target.name : NULL);
+		record_set(record, "machine", machine ? machine->target.id : NULL);
+		record_set(record, "found", result->why.text);
 	}
 	return NULL;
 }
 
 static const char *
-consider_extend(struct core *core, const struct scene *scene, struct brief *brief, struct record *record)
+consider_extend(struct core *core, const struct context *context, struct preview *preview,
+                struct record *record)
 {
-	char *rest = pool_str(scene->pool, core->proposal.argument);
+	char *rest = pool_str(context->pool, core->proposal.argument);
 	const char *name = strsep(&rest, " ");
 	const struct gate *gate = window_gate_find(core->window, name);
 	const struct action *action = action_find(name);
 	int64_t default_ms = gate ? gate->timeout_ms : action ? action->timeout_ms : 0;
-	int64_t now_ms = judge_timeout(scene, name, default_ms), extra_ms = now_ms;
+	int64_t now_ms = context_timeout_ms(context, name, default_ms), extra_ms = now_ms;
 
 	if (!gate && !action)
 		return "name the gate or action that needs more time";
 	if (!str_empty(rest) && !units_parse_duration(str_trim(rest), &extra_ms))
-		return pool_printf(scene->pool, "'%s' is not a duration such as 90s or 10m", rest);
-	brief_line(brief, TONE_PLAIN, "%s gets %s in place of %s, for this replacement.", name,
-	           units_duration(now_ms + extra_ms).text, units_duration(now_ms).text);
+		return pool_printf(context->pool, "'%s' is not a duration such as 90s or 10m", rest);
+	preview_line(preview, TONE_PLAIN, "%s gets %s in place of %s, for this replacement.", name,
+	             units_duration(now_ms + extra_ms).text, units_duration(now_ms).text);
 	if (record) {
 		record->type = RECORD_EXTEND;
 		record_set(record, "name", name);
@@ -58,45 +60,48 @@ consider_extend(struct core *core, const struct scene *scene, struct brief *brie
 }
 
 static const char *
-consider_adopt(struct core *core, const struct scene *scene, struct brief *brief, struct record *record)
+consider_adopt(struct core *core, const struct context *context, struct preview *preview,
+               struct record *record)
 {
-	const struct step *step = step_next(scene, false);
+	const struct step *step = step_next(context, false);
 
-	if (scene->progress->course != COURSE_OPEN || !step || run_active(&core->run))
+	if (context->progress->state != PROGRESS_OPEN || !step || run_active(&core->run))
 		return "no step of an open replacement is waiting to be done";
 	if (!step->action)
 		return "the next step only awaits gates: waive the one that is in the way";
 
-	struct move move = step_move(scene, step);
-	struct job job = task_job(core, scene->progress, task_draft(core, scene->progress, move, false));
-	const char *why = task_unread(&job, 0);
+	struct action_call call = step_call(context, step);
+	struct action_context act = action_context_of(core, context->progress,
+	                                              action_draft(core, context->progress, call, false));
+	const char *why = action_unread(&act, 0);
 
 	/* Nothing can be seen of a site's command or render, so there a person's word must do. */
-	if (!why && !step->action->invisible && step->action->next(&job) != TURN_DONE)
-		why = str_or(job.status, "it is not done");
+	if (!why && !step->action->invisible && step->action->next(&act) != RESULT_DONE)
+		why = str_or(act.status, "it is not done");
 	if (!why && step->action->pins_pods)
-		why = party_occupied(&job);
+		why = machine_occupied(&act);
 	if (why)
-		return pool_printf(scene->pool, "%s is not seen to be done: %s", move_title(scene, &move),
+		return pool_printf(context->pool, "%s is not seen to be done: %s", call_title(context, &call),
 		                   why);
-	brief->pinned = move_title(scene, &move);
-	brief_line(brief, TONE_PLAIN, "Counts %s as done by hand, and goes on to the step after it.",
-	           brief->pinned);
+	preview->pinned = call_title(context, &call);
+	preview_line(preview, TONE_PLAIN, "Counts %s as done by hand, and goes on to the step after it.",
+	             preview->pinned);
 	if (record) {
 		record->type = RECORD_PASS;
-		record_set_number(record, "step", replacement_step_number(scene->replacement, step));
+		record_set_number(record, "step", replacement_step_number(context->replacement, step));
 		record_set(record, "title", step->title);
 		record_set(record, "action", step->action->name);
-		record_set(record, "node", job.party ? job.party->target.name : NULL);
-		record_set(record, "machine", move.machine);
+		record_set(record, "node", act.machine ? act.machine->target.name : NULL);
+		record_set(record, "machine", call.target_id);
 	}
 	return NULL;
 }
 
 static const char *
-consider_closing(struct core *core, const struct scene *scene, struct brief *brief, struct record *record)
+consider_closing(struct core *core, const struct context *context, struct preview *preview,
+                 struct record *record)
 {
-	const struct progress *progress = scene->progress;
+	const struct progress *progress = context->progress;
 	bool defers = str_eq(core->proposal.decision->name, "defer");
 
 	if (progress != run_current(&core->run))
@@ -105,17 +110,18 @@ consider_closing(struct core *core, const struct scene *scene, struct brief *bri
 		return "halt what is running first";
 	if (defers && progress_is_open(progress))
 		return "it has begun: finish it, roll it back or abandon it";
-	brief->pinned = replacement_name(scene->replacement);
-	brief_line(brief, TONE_PLAIN,
-	           defers ? "Puts the replacement of %s after all the others."
-	                  : "Gives up the replacement of %s for this window.",
-	           brief->pinned);
+	preview->pinned = replacement_name(context->replacement);
+	preview_line(preview, TONE_PLAIN,
+	             defers ? "Puts the replacement of %s after all the others."
+	                    : "Gives up the replacement of %s for this window.",
+	             preview->pinned);
 	if (progress_is_open(progress))
-		brief_line(brief, TONE_BAD,
-		           "Both machines stay exactly as they are now. It cannot be rolled back later.");
+		preview_line(preview, TONE_BAD,
+		             "Both machines stay exactly as they are now. It cannot be rolled back later.");
 	if (record) {
 		record->type = RECORD_CLOSE;
-		record_set(record, "result", course_names[defers ? COURSE_DEFERRED : COURSE_ABANDONED]);
+		record_set(record, "result",
+		           progress_state_names[defers ? PROGRESS_DEFERRED : PROGRESS_ABANDONED]);
 	}
 	return NULL;
 }

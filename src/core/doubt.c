@@ -11,34 +11,34 @@
 #define REPLY_MS SECONDS(30)
 
 int64_t
-doubt_ends_ms(const struct attempt *attempt)
+sent_shows_by_ms(const struct sent_effect *sent)
 {
-	if (attempt->outcome == OUTCOME_PENDING)
-		return attempt->sent_ms + REPLY_MS;
-	return attempt->ended_ms + (attempt->outcome == OUTCOME_UNKNOWN ? IN_FLIGHT_MS : 0);
+	if (sent->outcome == OUTCOME_PENDING)
+		return sent->sent_ms + REPLY_MS;
+	return sent->ended_ms + (sent->outcome == OUTCOME_UNKNOWN ? IN_FLIGHT_MS : 0);
 }
 
 bool
-doubt_may_have_landed(const struct attempt *attempt)
+sent_may_have_landed(const struct sent_effect *sent)
 {
-	return attempt->outcome == OUTCOME_PENDING || attempt->outcome == OUTCOME_UNKNOWN ||
-	       attempt->outcome == OUTCOME_DONE;
+	return sent->outcome == OUTCOME_PENDING || sent->outcome == OUTCOME_UNKNOWN ||
+	       sent->outcome == OUTCOME_DONE;
 }
 
 /* A rescue outside any replacement is journalled apart from the machine's own. */
-static const struct attempt *
-latest(const struct scene *scene, const struct party *party, bool (*counts)(enum effect_kind),
+static const struct sent_effect *
+latest(const struct context *context, const struct machine *machine, bool (*counts)(enum effect_kind),
        uint64_t last_id)
 {
-	const struct progress *journals[] = { party->progress, scene->progress, &scene->run->loose };
-	const struct attempt *found = NULL;
+	const struct progress *journals[] = { machine->progress, context->progress, &context->run->outside };
+	const struct sent_effect *found = NULL;
 
-	for (size_t i = 0; party->progress && i < COUNT(journals); i++) {
-		EACH (attempt, &journals[i]->attempts) {
-			if (attempt->machine == party->state && attempt->id <= last_id &&
-			    counts(attempt->kind) && doubt_may_have_landed(attempt) &&
-			    (!found || attempt->id > found->id))
-				found = attempt;
+	for (size_t i = 0; machine->progress && i < COUNT(journals); i++) {
+		EACH (sent, &journals[i]->sent_effects) {
+			if (sent->machine_state == machine->state && sent->id <= last_id &&
+			    counts(sent->kind) && sent_may_have_landed(sent) &&
+			    (!found || sent->id > found->id))
+				found = sent;
 		}
 	}
 	return found;
@@ -51,11 +51,13 @@ changes_machine(enum effect_kind kind)
 }
 
 int64_t
-doubt_before(const struct scene *scene, const struct party *party, const struct task *task)
+in_flight_until_ms(const struct context *context, const struct machine *machine,
+                   const struct action_run *action_run)
 {
-	const struct attempt *last = party ? latest(scene, party, changes_machine, task->after_id) : NULL;
+	const struct sent_effect *last =
+		machine ? latest(context, machine, changes_machine, action_run->after_id) : NULL;
 
-	return last ? MIN(doubt_ends_ms(last), last->sent_ms + REPLY_MS + IN_FLIGHT_MS) : 0;
+	return last ? MIN(sent_shows_by_ms(last), last->sent_ms + REPLY_MS + IN_FLIGHT_MS) : 0;
 }
 
 static bool
@@ -64,29 +66,29 @@ changes_power(enum effect_kind kind)
 	return effect_traits[kind].switches;
 }
 
-const struct attempt *
-doubt_last_power_change(const struct scene *scene, const struct party *party)
+const struct sent_effect *
+machine_last_power_change(const struct context *context, const struct machine *machine)
 {
-	return latest(scene, party, changes_power, UINT64_MAX);
+	return latest(context, machine, changes_power, UINT64_MAX);
 }
 
 static bool
-removes_member(enum effect_kind kind)
+is_removal(enum effect_kind kind)
 {
-	return effect_traits[kind].unseats;
+	return effect_traits[kind].removes_member;
 }
 
 /* The feed in which a removal shows, besides etcd's members; or NULL. */
 static const struct feed *
-feed_of(const struct scene *scene, const struct attempt *removal)
+feed_of(const struct context *context, const struct sent_effect *removal)
 {
 	switch (removal->kind) {
 	case EFFECT_DELETE_NODE:
-		return scene_feed(scene, SOURCE_NODES);
+		return context_feed(context, SOURCE_NODES);
 	case EFFECT_DELETE_MACHINE:
-		return store_feed(scene->store, SOURCE_RANCHER, RANCHER_MACHINES);
+		return store_feed(context->store, SOURCE_RANCHER, RANCHER_MACHINES);
 	case EFFECT_RESET:
-		return store_feed(scene->store, SOURCE_HOST, scene->old->target.id);
+		return store_feed(context->store, SOURCE_HOST, context->old->target.id);
 	default:
 		return NULL;
 	}
@@ -94,52 +96,52 @@ feed_of(const struct scene *scene, const struct attempt *removal)
 
 /* Whether what the removal was to end is seen to be still there. */
 static bool
-is_untouched(const struct scene *scene, const struct attempt *removal)
+is_untouched(const struct context *context, const struct sent_effect *removal)
 {
-	const struct party *old = scene->old;
-	const struct feed *feed = feed_of(scene, removal);
-	const struct host *host = talos_host(scene, old);
-	bool seated = scene->council.quorum && council_seat(&scene->council, old);
+	const struct machine *old = context->old;
+	const struct feed *feed = feed_of(context, removal);
+	const struct host *host = talos_host(context, old);
+	bool is_member = context->etcd.quorum && etcd_member_of(&context->etcd, old);
 
-	if (!seated && (!effect_traits[removal->kind].retires || old->target.roles & ROLE_ETCD))
+	if (!is_member && (!effect_traits[removal->kind].retires || old->target.roles & ROLE_ETCD))
 		return false;
-	if (feed && !feed_fresh(feed, scene->now_ms))
+	if (feed && !feed_fresh(feed, context->now_ms))
 		return false;
 	if (removal->kind == EFFECT_DELETE_MACHINE) {
-		const struct resource *machine = join_rancher_machine(scene, old);
+		const struct resource *rancher_machine = join_rancher_machine(context, old);
 
-		return machine && !machine->meta.deleting;
+		return rancher_machine && !rancher_machine->meta.deleting;
 	}
 	if (removal->kind == EFFECT_RESET)
 		return host && str_eq(host->talos->stage, "running");
 	return removal->kind != EFFECT_DELETE_NODE || (old->node && !old->node->meta.deleting);
 }
 
-const struct attempt *
-doubt_removal(const struct scene *scene)
+const struct sent_effect *
+in_flight_removal(const struct context *context)
 {
-	const struct party *old = scene->old;
+	const struct machine *old = context->old;
 
 	if (!old || old->state->expect.member != EXPECT_EITHER)
 		return NULL;
 
-	const struct attempt *last = latest(scene, old, removes_member, UINT64_MAX);
+	const struct sent_effect *last = latest(context, old, is_removal, UINT64_MAX);
 
-	return last && last->outcome != OUTCOME_DONE && is_untouched(scene, last) ? last : NULL;
+	return last && last->outcome != OUTCOME_DONE && is_untouched(context, last) ? last : NULL;
 }
 
 bool
-doubt_removal_missed(const struct scene *scene, const struct attempt *removal)
+removal_was_missed(const struct context *context, const struct sent_effect *removal)
 {
-	const struct feed *feed = feed_of(scene, removal);
+	const struct feed *feed = feed_of(context, removal);
 	int64_t seen_ms = feed ? feed->seen_ms : INT64_MAX;
 
-	EACH (server, &scene->servers) {
-		const struct etcd *report = party_fact(scene, server, SOURCE_ETCD);
+	EACH (server, &context->servers) {
+		const struct etcd_report *report = machine_fact(context, server, SOURCE_ETCD);
 
 		if (report && report->quorum)
 			seen_ms = MIN(seen_ms,
-			              store_feed(scene->store, SOURCE_ETCD, server->target.id)->seen_ms);
+			              store_feed(context->store, SOURCE_ETCD, server->target.id)->seen_ms);
 	}
-	return removal->outcome == OUTCOME_UNKNOWN && seen_ms >= doubt_ends_ms(removal);
+	return removal->outcome == OUTCOME_UNKNOWN && seen_ms >= sent_shows_by_ms(removal);
 }

@@ -4,14 +4,16 @@
 #include "core/scene.h"
 
 /* Whether it was done, or may have been. */
-bool doubt_may_have_landed(const struct attempt *attempt);
+bool sent_may_have_landed(const struct sent_effect *sent);
 /* From when a read must show the change, if it was made. Ahead of now while its reply is awaited. */
-int64_t doubt_ends_ms(const struct attempt *attempt);
+int64_t sent_shows_by_ms(const struct sent_effect *sent);
 /* The same for all that was sent to the task's machine before the task started; 0 if nothing was. */
-int64_t doubt_before(const struct scene *scene, const struct party *party, const struct task *task);
+int64_t in_flight_until_ms(const struct context *context, const struct machine *machine,
+                           const struct action_run *action_run);
 /* The latest power change that may have reached the machine, or NULL. */
-const struct attempt *doubt_last_power_change(const struct scene *scene, const struct party *party);
+const struct sent_effect *machine_last_power_change(const struct context *context,
+                                                    const struct machine *machine);
 /* A removal or reset of the old machine whose outcome is not known and does not show; or NULL. */
-const struct attempt *doubt_removal(const struct scene *scene);
+const struct sent_effect *in_flight_removal(const struct context *context);
 /* Whether the facts were all read after it would have shown. */
-bool doubt_removal_missed(const struct scene *scene, const struct attempt *removal);
+bool removal_was_missed(const struct context *context, const struct sent_effect *removal);

@@ -11,10 +11,11 @@ struct target {
 	const char *host_key; /* when set, the only key that may answer */
 	const char *uuid;     /* when set, power acts only on the machine that has it */
 	unsigned roles;
-	const struct machine *spec; /* lives as long as the window; NULL for a node that it does not name */
+	const struct machine_spec
+		*spec; /* lives as long as the window; NULL for a node that it does not name */
 };
 
-struct want {
+struct subscription {
 	enum source source;
 	const char *subject;
 	struct target target; /* for power, host and etcd */
@@ -30,9 +31,9 @@ struct want {
 	int64_t every_ms; /* between polls; 0 for the usual */
 };
 
-struct wants {
+struct subscriptions {
 	struct pool pool;
-	LIST(struct want) list;
+	LIST(struct subscription) list;
 };
 
 /* Unless noted, `object` is a node's name. Every change to an object is conditional on its `uid`. */
@@ -48,12 +49,12 @@ enum effect_kind {
 	EFFECT_POWER_ON,
 	EFFECT_SHUTDOWN, /* asks the guest */
 	EFFECT_POWER_OFF,
-	EFFECT_JOIN,           /* values: settings to write, as in struct machine; then enable and start */
-	EFFECT_REGISTER,       /* runs Rancher's registration command; values: flags to add, a bare one "" */
-	EFFECT_ENABLE,         /* the unit, now and at boot */
-	EFFECT_DISABLE,        /* the same */
-	EFFECT_RESTART,        /* the unit, or Talos's kubelet, so that it registers again */
-	EFFECT_MOVE_LEADER,    /* on the leader's host; uid: the next leader's ID, in hexadecimal */
+	EFFECT_JOIN,        /* values: settings to write, as in struct machine_spec; then enable and start */
+	EFFECT_REGISTER,    /* runs Rancher's registration command; values: flags to add, a bare one "" */
+	EFFECT_ENABLE,      /* the unit, now and at boot */
+	EFFECT_DISABLE,     /* the same */
+	EFFECT_RESTART,     /* the unit, or Talos's kubelet, so that it registers again */
+	EFFECT_MOVE_LEADER, /* on the leader's host; uid: the next leader's ID, in hexadecimal */
 	EFFECT_REMOVE_MEMBER,  /* on a healthy member's host; uid: the ID to remove, in hexadecimal */
 	EFFECT_SNAPSHOT,       /* object: its name. Done once verified off the node; the text says where */
 	EFFECT_DELETE_MACHINE, /* in Rancher; object: "namespace/name" */
@@ -93,10 +94,10 @@ struct effect_traits {
 	bool prelude;                 /* it only prepares for its action's real change */
 	bool aside; /* it leaves the machine as it was: pods go by their UIDs, and a command has its own check
 	             */
-	bool switches; /* it changes the power, and nothing else */
-	bool unseats;  /* it can take an etcd member out */
-	bool retires;  /* an old machine cannot come back after it, whatever its role */
-	bool atomic;   /* if it failed, it did nothing; a script may have got part of the way */
+	bool switches;       /* it changes the power, and nothing else */
+	bool removes_member; /* it can take an etcd member out */
+	bool retires;        /* an old machine cannot come back after it, whatever its role */
+	bool atomic;         /* if it failed, it did nothing; a script may have got part of the way */
 };
 
 extern const struct effect_traits effect_traits[EFFECT_COUNT];

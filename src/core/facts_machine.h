@@ -59,7 +59,7 @@ struct member {
 };
 
 /* What one member says, asked on its own host. */
-struct etcd {
+struct etcd_report {
 	struct fact fact;
 	uint64_t cluster_id, member_id, leader_id, raft_index, applied_index;
 	int64_t size_bytes;

@@ -7,139 +7,141 @@
 #include "core/catalog.h"
 
 const char *
-fold_field(const struct fold *fold, const char *key)
+replay_field(const struct replay *replay, const char *key)
 {
-	return pool_str(&fold->run->pool, record_get(fold->record, key));
+	return pool_str(&replay->run->pool, record_get(replay->record, key));
 }
 
 struct pairs
-fold_group(const struct fold *fold, const char *name)
+replay_group(const struct replay *replay, const char *name)
 {
-	return record_group(fold->record, name, &fold->run->pool);
+	return record_group(replay->record, name, &replay->run->pool);
 }
 
-/* For a bystander, a state that nothing reads. */
+/* For a other node, a state that nothing reads. */
 struct machine_state *
-fold_machine(struct run *run, const char *id)
+replay_machine(struct run *run, const char *id)
 {
 	enum side side;
 	struct progress *progress = run_locate(run, id, &side);
 
-	return !progress ? &run->stray.old : side == SIDE_OLD ? &progress->old : &progress->new;
+	return !progress ? &run->unlisted.old : side == SIDE_OLD ? &progress->old : &progress->successor;
 }
 
-static struct exception *
-add_exception(const struct fold *fold, const char *name, const char *what)
+static struct override *
+add_override(const struct replay *replay, const char *name, const char *what)
 {
-	struct run *run = fold->run;
-	struct exception *exception = list_add(&run->pool, &run->exceptions);
-	const char *node = record_get(fold->record, "node");
+	struct run *run = replay->run;
+	struct override *override = list_add(&run->pool, &run->overrides);
+	const char *node = record_get(replay->record, "node");
 
-	*exception = (struct exception){
-		.type = fold->record->type,
+	*override = (struct override){
+		.type = replay->record->type,
 		.name = str_or(name, ""),
-		.machine = fold_field(fold, "machine"),
-		.during = fold->progress,
+		.target_id = replay_field(replay, "machine"),
+		.during = replay->progress,
 		.text = pool_printf(&run->pool, "%s%s%s %s by %s: %s", str_or(name, "?"), node ? " on " : "",
-		                    str_or(node, ""), what, str_or(fold_field(fold, "by"), "?"),
-		                    str_or(fold_field(fold, "reason"), "")),
+		                    str_or(node, ""), what, str_or(replay_field(replay, "by"), "?"),
+		                    str_or(replay_field(replay, "reason"), "")),
 	};
-	return exception;
+	return override;
 }
 
 static void
-on_attach(const struct fold *fold)
+on_attach(const struct replay *replay)
 {
-	fold->run->holder = str_or(fold->run->holder, fold_field(fold, "holder"));
-	fold->run->attached = true;
+	replay->run->holder = str_or(replay->run->holder, replay_field(replay, "holder"));
+	replay->run->attached = true;
 }
 
 static void
-on_detach(const struct fold *fold)
+on_detach(const struct replay *replay)
 {
-	fold->run->attached = false;
+	replay->run->attached = false;
 }
 
 static void
-on_begin(const struct fold *fold)
+on_begin(const struct replay *replay)
 {
-	struct run *run = fold->run;
-	struct progress *progress = fold->progress;
+	struct run *run = replay->run;
+	struct progress *progress = replay->progress;
 
 	*progress = (struct progress){
 		.replacement = progress->replacement,
-		.course = COURSE_OPEN,
-		.shape = fold_field(fold, "shape"),
-		.found = fold_group(fold, "nodes"),
+		.state = PROGRESS_OPEN,
+		.shape = replay_field(replay, "shape"),
+		.found = replay_group(replay, "nodes"),
 		.effects_before = run->last_effect_id,
-		.step_began_ms = fold->record->at_ms,
-		.armed_ms = fold->record->at_ms,
+		.step_began_ms = replay->record->at_ms,
+		.armed_ms = replay->record->at_ms,
 		.old = progress->old,
-		.new = progress->new,
-		.attempts = { progress->attempts.at, progress->attempts.len },
-		.attempts_before = progress->attempts.len,
+		.successor = progress->successor,
+		.sent_effects = { progress->sent_effects.at, progress->sent_effects.len },
+		.sent_before = progress->sent_effects.len,
 		.commands = progress->commands,
 		.earlier = run->latest == progress ? progress->earlier : run->latest,
-		.course_before = progress->course,
+		.state_before = progress->state,
 	};
-	fold_workloads(fold, &progress->hosted);
-	if (progress == &run->stray)
-		run->stray_name = fold_field(fold, "replacement");
+	replay_workloads(replay, &progress->hosted);
+	if (progress == &run->unlisted)
+		run->unlisted_name = replay_field(replay, "replacement");
 	else
 		run->latest = progress;
 	if (!run->has_baseline)
-		run->baseline = fold_group(fold, "baseline");
+		run->baseline = replay_group(replay, "baseline");
 	run->has_baseline = true;
-	run->servers = fold_group(fold, "servers");
+	run->servers = replay_group(replay, "servers");
 }
 
 static void
-on_close(const struct fold *fold)
+on_close(const struct replay *replay)
 {
-	struct run *run = fold->run;
-	struct progress *progress = fold->progress;
-	int course = record_choice(fold->record, "result", course_names, COUNT(course_names));
+	struct run *run = replay->run;
+	struct progress *progress = replay->progress;
+	int state =
+		record_choice(replay->record, "result", progress_state_names, COUNT(progress_state_names));
 
-	progress->course = course < 0 ? COURSE_ABANDONED : (enum course)course;
-	progress->closed_ms = fold->record->at_ms;
-	progress->plan.active = false;
+	progress->state = state < 0 ? PROGRESS_ABANDONED : (enum progress_state)state;
+	progress->closed_ms = replay->record->at_ms;
+	progress->rollback.active = false;
 	progress->stop = (struct stop){ 0 };
 	progress->halted = NULL;
-	progress->criteria = fold_group(fold, "criteria");
-	progress->left_down = fold_field(fold, "down");
-	if (progress->course != COURSE_FINISHED)
+	progress->criteria = replay_group(replay, "criteria");
+	progress->left_down = replay_field(replay, "down");
+	if (progress->state != PROGRESS_FINISHED)
 		progress->step = 0;
 	/* Another try starts without this one's waivers and extensions, though they stay on show. */
-	EACH (exception, &run->exceptions) {
-		if (exception->during == progress && progress->course == COURSE_ROLLED_BACK)
-			exception->during = NULL;
+	EACH (override, &run->overrides) {
+		if (override->during == progress && progress->state == PROGRESS_ROLLED_BACK)
+			override->during = NULL;
 	}
-	if (progress->course == COURSE_AHEAD && run->latest == progress) {
-		progress->course = progress->course_before;
-		run->latest = progress->course == COURSE_AHEAD ? progress->earlier : progress;
+	if (progress->state == PROGRESS_AHEAD && run->latest == progress) {
+		progress->state = progress->state_before;
+		run->latest = progress->state == PROGRESS_AHEAD ? progress->earlier : progress;
 		run->has_baseline = run->latest != NULL;
 	}
 	/* A machine that is wholly out may be rebuilt, or swapped for another, before the next try. */
-	if (progress->new.expect.power == EXPECT_NO && progress->new.expect.node == EXPECT_NO)
-		progress->new.identity = (struct identity){ 0 };
-	if (record_get(fold->record, "reason"))
-		add_exception(fold, fold_field(fold, "replacement"), course_names[progress->course]);
+	if (progress->successor.expect.power == EXPECT_NO && progress->successor.expect.node == EXPECT_NO)
+		progress->successor.identity = (struct identity){ 0 };
+	if (record_get(replay->record, "reason"))
+		add_override(replay, replay_field(replay, "replacement"),
+		             progress_state_names[progress->state]);
 }
 
 static void
-on_pin(const struct fold *fold)
+on_pin(const struct replay *replay)
 {
-	const struct record *record = fold->record;
-	struct identity *identity = &fold_machine(fold->run, record_get(record, "machine"))->identity;
+	const struct record *record = replay->record;
+	struct identity *identity = &replay_machine(replay->run, record_get(record, "machine"))->identity;
 
-	fold->run->cluster_uid = str_or(fold->run->cluster_uid, fold_field(fold, "cluster-uid"));
-	if (!fold->run->servers.len)
-		fold->run->servers = fold_group(fold, "servers");
-	identity->node_uid = str_or(fold_field(fold, "node-uid"), identity->node_uid);
-	identity->machine_id = str_or(fold_field(fold, "machine-id"), identity->machine_id);
-	identity->uuid = str_or(fold_field(fold, "uuid"), identity->uuid);
-	identity->host_key = str_or(fold_field(fold, "host-key"), identity->host_key);
-	identity->address = str_or(fold_field(fold, "address"), identity->address);
+	replay->run->cluster_uid = str_or(replay->run->cluster_uid, replay_field(replay, "cluster-uid"));
+	if (!replay->run->servers.len)
+		replay->run->servers = replay_group(replay, "servers");
+	identity->node_uid = str_or(replay_field(replay, "node-uid"), identity->node_uid);
+	identity->machine_id = str_or(replay_field(replay, "machine-id"), identity->machine_id);
+	identity->uuid = str_or(replay_field(replay, "uuid"), identity->uuid);
+	identity->host_key = str_or(replay_field(replay, "host-key"), identity->host_key);
+	identity->address = str_or(replay_field(replay, "address"), identity->address);
 	identity->answered |= record_get(record, "answered") != NULL;
 	identity->roles = (unsigned)record_number(record, "roles", identity->roles);
 	if (record_get(record, "member-id"))
@@ -147,148 +149,159 @@ on_pin(const struct fold *fold)
 	if (record_get(record, "found-cordoned")) {
 		identity->found_cordoned = str_eq(record_get(record, "found-cordoned"), "yes");
 		identity->marked_ms = record->at_ms;
-		identity->labels = fold_group(fold, "labels");
-		identity->taints = fold_group(fold, "taints");
+		identity->labels = replay_group(replay, "labels");
+		identity->taints = replay_group(replay, "taints");
 	}
 }
 
 static void
-on_pass(const struct fold *fold)
+on_pass(const struct replay *replay)
 {
-	const struct action *adopted = action_find(record_get(fold->record, "action"));
+	const struct action *adopted = action_find(record_get(replay->record, "action"));
 
-	fold_finish_step(
-		fold,
-		replacement_step_index(fold->progress->replacement, record_number(fold->record, "step", 0)),
-		fold->progress->step_began_ms);
+	replay_finish_step(replay,
+	                   replacement_step_index(replay->progress->replacement,
+	                                          record_number(replay->record, "step", 0)),
+	                   replay->progress->step_began_ms);
 	if (adopted) {
-		fold_take_effect(fold->run, adopted, record_get(fold->record, "machine"));
-		add_exception(fold, fold_field(fold, "title"), "adopted");
+		replay_take_effect(replay->run, adopted, record_get(replay->record, "machine"));
+		add_override(replay, replay_field(replay, "title"), "adopted");
 	}
 }
 
 static void
-on_stop(const struct fold *fold)
+on_stop(const struct replay *replay)
 {
-	fold->progress->stop = (struct stop){
-		.cause = str_or(fold_field(fold, "cause"), "?"),
-		.node = fold_field(fold, "node"),
-		.machine = fold_field(fold, "machine"),
-		.reason = str_or(fold_field(fold, "reason"), ""),
-		.at_ms = fold->record->at_ms,
-		.implicates_new = record_get(fold->record, "implicates"),
+	replay->progress->stop = (struct stop){
+		.cause = str_or(replay_field(replay, "cause"), "?"),
+		.node = replay_field(replay, "node"),
+		.target_id = replay_field(replay, "machine"),
+		.reason = str_or(replay_field(replay, "reason"), ""),
+		.at_ms = replay->record->at_ms,
+		.implicates_new = record_get(replay->record, "implicates"),
 	};
 }
 
 static void
-on_halt(const struct fold *fold)
+on_halt(const struct replay *replay)
 {
-	fold->run->halts++;
-	fold->progress->plan.active = false;
-	if (progress_is_open(fold->progress))
-		fold->progress->halted = str_or(fold_field(fold, "reason"), "halted");
+	replay->run->halts++;
+	replay->progress->rollback.active = false;
+	if (progress_is_open(replay->progress))
+		replay->progress->halted = str_or(replay_field(replay, "reason"), "halted");
 }
 
 static void
-on_resume(const struct fold *fold)
+on_resume(const struct replay *replay)
 {
-	fold->progress->stop = (struct stop){ 0 };
-	fold->progress->halted = NULL;
-	fold->progress->armed_ms = fold->progress->step_began_ms = fold->record->at_ms;
+	replay->progress->stop = (struct stop){ 0 };
+	replay->progress->halted = NULL;
+	replay->progress->armed_ms = replay->progress->step_began_ms = replay->record->at_ms;
 }
 
 /* Each move is "action machine [fence]", or "command machine name"; "-" stands for no machine. */
-static struct move
-parse_move(char *text)
+static struct action_call
+parse_call(char *text)
 {
-	struct move move = { .action = action_find(strsep(&text, " ")) };
-	const char *machine = strsep(&text, " ");
+	struct action_call call = { .action = action_find(strsep(&text, " ")) };
+	const char *target_id = strsep(&text, " ");
 
-	move.machine = str_eq(machine, "-") ? NULL : machine;
-	move.command = move.action == &action_command ? text : NULL;
-	move.fences = text && !move.command;
-	return move;
+	call.target_id = str_eq(target_id, "-") ? NULL : target_id;
+	call.command = call.action == &action_command ? text : NULL;
+	call.fences = text && !call.command;
+	return call;
 }
 
 static void
-on_rollback(const struct fold *fold)
+on_rollback(const struct replay *replay)
 {
-	struct progress *progress = fold->progress;
-	struct pairs moves = fold_group(fold, "plan");
+	struct progress *progress = replay->progress;
+	struct pairs calls = replay_group(replay, "plan");
 
-	progress->plan = (struct plan){ .active = true,
-		                        .started_ms = fold->record->at_ms,
-		                        .removes_new = progress->plan.removes_new,
-		                        .outages = fold_group(fold, "outages"),
-		                        .rescue_only = record_get(fold->record, "rescue-only") };
-	EACH (text, &moves) {
-		struct move move = parse_move(pool_str(&fold->run->pool, text->value));
+	progress->rollback =
+		(struct rollback_run){ .active = true,
+		                       .started_ms = replay->record->at_ms,
+		                       .removes_new = progress->rollback.removes_new,
+		                       .outages = replay_group(replay, "outages"),
+		                       .rescue_only = record_get(replay->record, "rescue-only") };
+	EACH (text, &calls) {
+		struct action_call call = parse_call(pool_str(&replay->run->pool, text->value));
 
-		if (move.action)
-			*list_add(&fold->run->pool, &progress->plan.moves) = move;
+		if (call.action)
+			*list_add(&replay->run->pool, &progress->rollback.calls) = call;
 	}
-	if (progress->plan.rescue_only)
+	if (progress->rollback.rescue_only)
 		return;
-	progress->course = COURSE_ROLLING_BACK;
-	progress->plan.removes_new = record_get(fold->record, "removes-new");
+	progress->state = PROGRESS_ROLLING_BACK;
+	progress->rollback.removes_new = record_get(replay->record, "removes-new");
 	progress->halted = NULL;
 }
 
 static void
-on_lifted(const struct fold *fold)
+on_lifted(const struct replay *replay)
 {
-	bool taint = str_eq(record_get(fold->record, "effect"), effect_names[EFFECT_TAINT]);
+	bool taint = str_eq(record_get(replay->record, "effect"), effect_names[EFFECT_TAINT]);
 
-	fold_drop_holds(fold->run, record_get(fold->record, "node"), taint ? EFFECT_TAINT : EFFECT_CORDON);
+	replay_drop_holds(replay->run, record_get(replay->record, "node"),
+	                  taint ? EFFECT_TAINT : EFFECT_CORDON);
 }
 
 static void
-on_waive(const struct fold *fold)
+on_waive(const struct replay *replay)
 {
-	add_exception(fold, fold_field(fold, "gate"), "waived");
+	add_override(replay, replay_field(replay, "gate"), "waived");
 }
 
 static void
-on_extend(const struct fold *fold)
+on_extend(const struct replay *replay)
 {
-	int64_t extra_ms = record_number(fold->record, "extra-ms", 0);
-	const char *what = pool_printf(&fold->run->pool, "given %s more", units_duration(extra_ms).text);
-	struct exception *exception = add_exception(fold, fold_field(fold, "name"), what);
+	int64_t extra_ms = record_number(replay->record, "extra-ms", 0);
+	const char *what = pool_printf(&replay->run->pool, "given %s more", units_duration(extra_ms).text);
+	struct override *override = add_override(replay, replay_field(replay, "name"), what);
 
-	exception->extra_ms = extra_ms;
-	fold->progress->stop.extended |= str_eq(fold->progress->stop.cause, exception->name);
+	override->extra_ms = extra_ms;
+	replay->progress->stop.extended |= str_eq(replay->progress->stop.cause, override->name);
 }
 
 static void
-on_outage(const struct fold *fold)
+on_outage(const struct replay *replay)
 {
-	*list_add(&fold->run->pool, &fold->run->outages) =
-		(struct outage){ fold_field(fold, "probe"), record_number(fold->record, "from", 0),
-		                 record_number(fold->record, "until", 0) };
+	*list_add(&replay->run->pool, &replay->run->outages) =
+		(struct outage){ replay_field(replay, "probe"), record_number(replay->record, "from", 0),
+		                 record_number(replay->record, "until", 0) };
 }
 
 void
 run_apply(struct run *run, const struct record *record)
 {
-	static void (*const handlers[RECORD_TYPE_COUNT])(const struct fold *) = {
-		[RECORD_ATTACH] = on_attach,     [RECORD_DETACH] = on_detach,
-		[RECORD_BEGIN] = on_begin,       [RECORD_CLOSE] = on_close,
-		[RECORD_PIN] = on_pin,           [RECORD_START] = fold_start,
-		[RECORD_CONSENT] = fold_consent, [RECORD_INTENT] = fold_intent,
-		[RECORD_OUTCOME] = fold_outcome, [RECORD_END] = fold_end,
-		[RECORD_PASS] = on_pass,         [RECORD_STOP] = on_stop,
-		[RECORD_HALT] = on_halt,         [RECORD_RESUME] = on_resume,
-		[RECORD_ROLLBACK] = on_rollback, [RECORD_LIFTED] = on_lifted,
-		[RECORD_WAIVE] = on_waive,       [RECORD_EXTEND] = on_extend,
+	static void (*const handlers[RECORD_TYPE_COUNT])(const struct replay *) = {
+		[RECORD_ATTACH] = on_attach,
+		[RECORD_DETACH] = on_detach,
+		[RECORD_BEGIN] = on_begin,
+		[RECORD_CLOSE] = on_close,
+		[RECORD_PIN] = on_pin,
+		[RECORD_START] = replay_start,
+		[RECORD_CONSENT] = replay_consent,
+		[RECORD_INTENT] = replay_intent,
+		[RECORD_OUTCOME] = replay_outcome,
+		[RECORD_END] = replay_end,
+		[RECORD_PASS] = on_pass,
+		[RECORD_STOP] = on_stop,
+		[RECORD_HALT] = on_halt,
+		[RECORD_RESUME] = on_resume,
+		[RECORD_ROLLBACK] = on_rollback,
+		[RECORD_LIFTED] = on_lifted,
+		[RECORD_WAIVE] = on_waive,
+		[RECORD_EXTEND] = on_extend,
 		[RECORD_OUTAGE] = on_outage,
 	};
 	const char *name = record_get(record, "replacement");
-	struct fold fold = { run, name ? &run->stray : &run->loose, record };
+	struct replay replay = { run, name ? &run->unlisted : &run->outside, record };
 
 	EACH (progress, &run->replacements) {
 		if (str_eq(replacement_name(progress->replacement), name))
-			fold.progress = progress;
+			replay.progress = progress;
 	}
 	if (handlers[record->type])
-		handlers[record->type](&fold);
+		handlers[record->type](&replay);
 }

@@ -3,25 +3,25 @@
 
 #include "core/run.h"
 
-struct fold {
+struct replay {
 	struct run *run;
 	struct progress *progress;
 	const struct record *record;
 };
 
 /* fold.c. The first two copy into the run's pool. */
-const char *fold_field(const struct fold *fold, const char *key);
-struct pairs fold_group(const struct fold *fold, const char *name);
-struct machine_state *fold_machine(struct run *run, const char *id);
+const char *replay_field(const struct replay *replay, const char *key);
+struct pairs replay_group(const struct replay *replay, const char *name);
+struct machine_state *replay_machine(struct run *run, const char *id);
 
 /* fold_task.c */
-void fold_start(const struct fold *fold);
-void fold_consent(const struct fold *fold);
-void fold_intent(const struct fold *fold);
-void fold_outcome(const struct fold *fold);
-void fold_end(const struct fold *fold);
-void fold_finish_step(const struct fold *fold, int64_t step, int64_t began_ms);
-void fold_take_effect(struct run *run, const struct action *action, const char *machine);
-void fold_drop_holds(struct run *run, const char *node, enum effect_kind kind);
+void replay_start(const struct replay *replay);
+void replay_consent(const struct replay *replay);
+void replay_intent(const struct replay *replay);
+void replay_outcome(const struct replay *replay);
+void replay_end(const struct replay *replay);
+void replay_finish_step(const struct replay *replay, int64_t step, int64_t began_ms);
+void replay_take_effect(struct run *run, const struct action *action, const char *target_id);
+void replay_drop_holds(struct run *run, const char *node, enum effect_kind kind);
 /* Adds those of the record's workloads that the list lacks. False if the record has none. */
-bool fold_workloads(const struct fold *fold, struct moved_list *list);
+bool replay_workloads(const struct replay *replay, struct moved_list *list);

@@ -1,4 +1,4 @@
-/* A gate is a pure rule over a scene. Timeouts and waivers are the judge's job. */
+/* A gate is a pure rule over a context. Timeouts and waivers are the judge's job. */
 #pragma once
 
 #include "base/units.h"
@@ -35,7 +35,7 @@ enum scope {
 
 #define NEEDS(source) (1U << SOURCE_##source)
 
-struct wanter;
+struct subscriber;
 
 struct gate {
 	const char *name, *help;
@@ -43,33 +43,35 @@ struct gate {
 	enum scope scope;
 	unsigned sources; /* NEEDS(NODES) | ...: cluster-wide feeds, all fresh before `check` is called */
 	int64_t timeout_ms;
-	bool vital;        /* it cannot be waived */
+	bool unwaivable;   /* it cannot be waived */
 	bool every_change; /* as a guard it is read before each change, in a rollback too */
 	bool advice;       /* it asks whether something could be done, so "no" is not a fault of the node */
-	/* `party` is NULL for a gate on the cluster. Every verdict gives a reason, MET too. */
-	enum verdict (*check)(const struct scene *scene, const struct party *party, struct reason *why);
+	/* `machine` is NULL for a gate on the cluster. Every verdict gives a reason, MET too. */
+	enum verdict (*check)(const struct context *context, const struct machine *machine,
+	                      struct reason *why);
 	/* Optional: the rule for a Talos machine, in place of `check`. */
-	enum verdict (*on_talos)(const struct scene *scene, const struct party *party, struct reason *why);
+	enum verdict (*on_talos)(const struct context *context, const struct machine *machine,
+	                         struct reason *why);
 	/* Optional: notes how things stand as the window's first replacement begins, for run.baseline. */
-	void (*baseline)(const struct scene *scene, struct pairs *notes);
+	void (*baseline)(const struct context *context, struct pairs *notes);
 	/* Optional: asks for the sources that only it reads. */
-	void (*wants)(const struct scene *scene, struct wanter *wanter);
+	void (*subscribe)(const struct context *context, struct subscriber *subscriber);
 	const struct site_rule *rule; /* in place of the functions, for a gate that the window declares */
 };
 
 /* Sets the reason's text and returns the verdict. */
 enum verdict because(struct reason *why, enum verdict verdict, const char *format, ...) PRINTF(3, 4);
 /* A feed while it is fresh. Otherwise NULL, with the cause in `why`: return UNKNOWN. */
-const struct feed *gate_need(const struct scene *scene, enum source source, const char *subject,
+const struct feed *gate_need(const struct context *context, enum source source, const char *subject,
                              struct reason *why);
 /* Whether each of these cluster-wide feeds, given as NEEDS(...), is fresh. If not, `why` says so. */
-bool gate_need_all(const struct scene *scene, unsigned sources, struct reason *why);
+bool gate_need_all(const struct context *context, unsigned sources, struct reason *why);
 
 /* A gate's verdict after timeouts and waivers. */
-struct reading {
-	const struct scene *scene;
+struct gate_result {
+	const struct context *context;
 	const struct gate *gate;
-	const struct party *party;
+	const struct machine *machine;
 	enum verdict verdict;
 	enum state state;
 	struct reason why;
@@ -77,18 +79,18 @@ struct reading {
 	bool overdue, waived;
 };
 
-struct readings {
-	struct reading *at;
+struct gate_results {
+	struct gate_result *at;
 	size_t len;
 };
 
 /* Pass, warn or skip. */
 bool state_is_go(enum state state);
 /* The verdict alone, with the gate's sources checked first. */
-enum verdict gate_check(const struct gate *gate, const struct scene *scene, const struct party *party,
+enum verdict gate_check(const struct gate *gate, const struct context *context, const struct machine *machine,
                         struct reason *why);
-bool gate_judges(const struct gate *gate, const struct party *party);
-void reading_show(const struct reading *reading, int64_t now_ms, struct view_gate *out);
+bool gate_applies_to(const struct gate *gate, const struct machine *machine);
+void result_show(const struct gate_result *result, int64_t now_ms, struct view_gate *out);
 
 extern const struct gate gate_api_ready, gate_old_vms;
 extern const struct gate gate_terraform;
@@ -106,11 +108,12 @@ extern const struct gate gate_flux;
 extern const struct gate gate_controllers, gate_probes, gate_rancher, gate_netbox, gate_permissions;
 extern const struct gate gate_dns, gate_canary, gate_storage_redundancy;
 
-enum verdict site_gate_check(const struct gate *gate, const struct scene *scene, struct reason *why);
-void site_gate_wants(const struct gate *gate, const struct scene *scene, struct wanter *wanter);
+enum verdict site_gate_check(const struct gate *gate, const struct context *context, struct reason *why);
+void site_gate_subscribe(const struct gate *gate, const struct context *context,
+                         struct subscriber *subscriber);
 /* Whether each of the window's Nodes is cordoned as a replacement begins, for progress.found. */
-void controllers_note_nodes(const struct scene *scene, struct pairs *notes);
+void controllers_note_nodes(const struct context *context, struct pairs *notes);
 /* The data that cannot leave a node, in words. */
-struct names redundancy_pinned(const struct scene *scene, const struct node *node);
+struct names redundancy_pinned(const struct context *context, const struct node *node);
 /* Each workload that the replacement has moved and that lacks ready pods now, with the cause; or NULL. */
-const char *workloads_left_down(const struct scene *scene);
+const char *workloads_left_down(const struct context *context);

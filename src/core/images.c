@@ -84,19 +84,20 @@ image_store_fill(struct image_store *store, const struct pairs *digests)
 }
 
 bool
-images_apply(const struct scene *scene, const struct party *party)
+images_apply(const struct context *context, const struct machine *machine)
 {
-	const struct window *window = scene->window;
+	const struct window *window = context->window;
 
-	return party && party_is_new(party) && (party_has_host(party) || party_is_talos(party)) &&
-	       (window->images.names.len || (window->images.of_old && party_predecessor(scene, party)));
+	return machine && machine_is_new(machine) &&
+	       (machine_has_host(machine) || machine_is_talos(machine)) &&
+	       (window->images.names.len || (window->images.of_old && machine_predecessor(context, machine)));
 }
 
 bool
-images_readable(const struct scene *scene, const struct party *party)
+images_readable(const struct context *context, const struct machine *machine)
 {
-	return images_apply(scene, party) && party->state->expect.power == EXPECT_YES &&
-	       !(party_is_talos(party) && party_awaits_join(party));
+	return images_apply(context, machine) && machine->state->expect.power == EXPECT_YES &&
+	       !(machine_is_talos(machine) && machine_awaits_join(machine));
 }
 
 static struct image *
@@ -110,7 +111,7 @@ find(const struct images *images, const char *name)
 }
 
 static void
-add(const struct scene *scene, struct images *images, struct image image)
+add(const struct context *context, struct images *images, struct image image)
 {
 	struct image *known = find(images, image.name);
 
@@ -118,7 +119,7 @@ add(const struct scene *scene, struct images *images, struct image image)
 		return;
 	if (!known) {
 		image.is_mutable = !strchr(image.name, '@');
-		*list_add(scene->pool, images) = image;
+		*list_add(context->pool, images) = image;
 		return;
 	}
 	known->digest = str_or(known->digest, image.digest);
@@ -129,18 +130,18 @@ add(const struct scene *scene, struct images *images, struct image image)
 
 /* Static pods are left out: they belong to the version of RKE2, and a new node brings its own. */
 static struct images
-images_of_pods(const struct scene *scene, const struct party *old, int64_t late_ms)
+images_of_pods(const struct context *context, const struct machine *old, int64_t late_ms)
 {
 	struct images images = { 0 };
 
 	if (!old || !old->node)
 		return images;
-	EACH_FACT (struct pod, pod, feed_on_node(scene_feed(scene, SOURCE_PODS), old->target.name)) {
+	EACH_FACT (struct pod, pod, feed_on_node(context_feed(context, SOURCE_PODS), old->target.name)) {
 		if (pod->mirror || pod_is_finished(pod))
 			continue;
 		EACH (used, &pod->images) {
-			add(scene, &images,
-			    (struct image){ .name = image_full_name(scene->pool, used->name),
+			add(context, &images,
+			    (struct image){ .name = image_full_name(context->pool, used->name),
 			                    .digest = used->digest,
 			                    .has_secret = pod->has_pull_secret,
 			                    .never_pulled = used->never_pulled,
@@ -151,32 +152,33 @@ images_of_pods(const struct scene *scene, const struct party *old, int64_t late_
 }
 
 static const char *
-baseline_prefix(const struct scene *scene, const struct party *old)
+baseline_prefix(const struct context *context, const struct machine *old)
 {
-	return pool_printf(scene->pool, "image/%s/", old->target.name);
+	return pool_printf(context->pool, "image/%s/", old->target.name);
 }
 
 static bool
-empties_first(const struct scene *scene, const struct party *old)
+empties_first(const struct context *context, const struct machine *old)
 {
-	return !scene->window->staging && (old->progress->replacement->takeover || party_is_dead(old));
+	return !context->window->staging && (old->progress->replacement->takeover || machine_is_dead(old));
 }
 
 void
-images_baseline(const struct scene *scene, struct pairs *notes)
+images_baseline(const struct context *context, struct pairs *notes)
 {
-	EACH (party, &scene->machines) {
-		const struct party *old = party_predecessor(scene, party);
+	EACH (machine, &context->machines) {
+		const struct machine *old = machine_predecessor(context, machine);
 
-		if (!old || !images_apply(scene, party) || !empties_first(scene, old))
+		if (!old || !images_apply(context, machine) || !empties_first(context, old))
 			continue;
 
-		struct images images = images_of_pods(scene, old, INT64_MAX);
+		struct images images = images_of_pods(context, old, INT64_MAX);
 
 		EACH (image, &images) {
-			pairs_add(scene->pool, notes,
-			          pool_printf(scene->pool, "%s%s", baseline_prefix(scene, old), image->name),
-			          pool_printf(scene->pool, "%s%s%s", str_or(image->digest, "-"),
+			pairs_add(context->pool, notes,
+			          pool_printf(context->pool, "%s%s", baseline_prefix(context, old),
+			                      image->name),
+			          pool_printf(context->pool, "%s%s%s", str_or(image->digest, "-"),
 			                      image->has_secret ? " secret" : "",
 			                      image->never_pulled ? " never" : ""));
 		}
@@ -184,18 +186,18 @@ images_baseline(const struct scene *scene, struct pairs *notes)
 }
 
 static void
-add_baseline(const struct scene *scene, const struct party *old, struct images *images)
+add_baseline(const struct context *context, const struct machine *old, struct images *images)
 {
-	const char *prefix = baseline_prefix(scene, old);
+	const char *prefix = baseline_prefix(context, old);
 
-	EACH (note, &scene->run->baseline) {
+	EACH (note, &context->run->baseline) {
 		if (!str_starts(note->key, prefix))
 			continue;
 
-		const char *digest = pool_strn(scene->pool, note->value, strcspn(note->value, " "));
+		const char *digest = pool_strn(context->pool, note->value, strcspn(note->value, " "));
 
-		add(scene, images,
-		    (struct image){ .name = image_full_name(scene->pool, note->key + strlen(prefix)),
+		add(context, images,
+		    (struct image){ .name = image_full_name(context->pool, note->key + strlen(prefix)),
 		                    .digest = str_eq(digest, "-") ? NULL : digest,
 		                    .has_secret = strstr(note->value, " secret"),
 		                    .never_pulled = strstr(note->value, " never") });
@@ -221,9 +223,9 @@ locate(struct image *image, const struct image_store *store)
 static int64_t
 pulls_began_ms(const struct progress *progress)
 {
-	for (size_t i = progress->attempts_before; i < progress->attempts.len; i++) {
-		if (progress->attempts.at[i].kind == EFFECT_PULL_IMAGE)
-			return progress->attempts.at[i].sent_ms / SECONDS(1) * SECONDS(1);
+	for (size_t i = progress->sent_before; i < progress->sent_effects.len; i++) {
+		if (progress->sent_effects.at[i].kind == EFFECT_PULL_IMAGE)
+			return progress->sent_effects.at[i].sent_ms / SECONDS(1) * SECONDS(1);
 	}
 	return INT64_MAX;
 }
@@ -235,31 +237,31 @@ by_name(const void *a, const void *b)
 }
 
 struct images
-images_survey(const struct scene *scene, const struct party *party)
+images_survey(const struct context *context, const struct machine *machine)
 {
-	const struct progress *progress = party->progress;
-	const struct party *old = party_predecessor(scene, party);
-	const struct image_store *store = party_fact(scene, party, SOURCE_IMAGES);
-	struct images used = images_of_pods(scene, old, pulls_began_ms(progress)), images = { 0 };
+	const struct progress *progress = machine->progress;
+	const struct machine *old = machine_predecessor(context, machine);
+	const struct image_store *store = machine_fact(context, machine, SOURCE_IMAGES);
+	struct images used = images_of_pods(context, old, pulls_began_ms(progress)), images = { 0 };
 
-	if (old && empties_first(scene, old))
-		add_baseline(scene, old, &used);
-	if (scene->window->images.of_old)
+	if (old && empties_first(context, old))
+		add_baseline(context, old, &used);
+	if (context->window->images.of_old)
 		images = used;
-	EACH (name, &scene->window->images.names) {
+	EACH (name, &context->window->images.names) {
 		const struct image *known = find(&used, *name);
 		struct image image = known ? *known : (struct image){ .name = *name };
 
 		image.is_late = false;
-		add(scene, &images, image);
+		add(context, &images, image);
 	}
-	for (size_t i = progress->attempts_before; i < progress->attempts.len; i++) {
-		const struct attempt *attempt = &progress->attempts.at[i];
-		bool fetches = attempt->kind == EFFECT_PULL_IMAGE || attempt->kind == EFFECT_COPY_IMAGE;
-		struct image *image = fetches ? find(&images, attempt->object) : NULL;
+	for (size_t i = progress->sent_before; i < progress->sent_effects.len; i++) {
+		const struct sent_effect *sent = &progress->sent_effects.at[i];
+		bool fetches = sent->kind == EFFECT_PULL_IMAGE || sent->kind == EFFECT_COPY_IMAGE;
+		struct image *image = fetches ? find(&images, sent->object) : NULL;
 
 		if (image)
-			image->attempt = attempt;
+			image->sent = sent;
 	}
 	EACH (image, &images) {
 		if (store)
@@ -273,8 +275,8 @@ images_survey(const struct scene *scene, const struct party *party)
 bool
 image_is_due(const struct image *image)
 {
-	const struct attempt *attempt = image->attempt;
-	bool pulled = attempt && attempt->kind == EFFECT_PULL_IMAGE && attempt->outcome == OUTCOME_DONE;
+	const struct sent_effect *sent = image->sent;
+	bool pulled = sent && sent->kind == EFFECT_PULL_IMAGE && sent->outcome == OUTCOME_DONE;
 
 	return image->place != IMAGE_STORED || (image->is_mutable && !image->never_pulled && !pulled);
 }

@@ -12,8 +12,8 @@ struct image {
 	bool is_late;       /* its pods came to the old node only after the pulls began */
 
 	enum image_place place;
-	const char *other_digest;      /* the machine's, where that is not the old node's */
-	const struct attempt *attempt; /* the latest to copy or to pull it */
+	const char *other_digest;       /* the machine's, where that is not the old node's */
+	const struct sent_effect *sent; /* the latest to copy or to pull it */
 };
 
 struct images {
@@ -31,12 +31,12 @@ struct stored_image *image_store_add(struct image_store *store, const char *name
 void image_store_fill(struct image_store *store, const struct pairs *digests);
 
 /* Whether the window asks for images on this machine. */
-bool images_apply(const struct scene *scene, const struct party *party);
+bool images_apply(const struct context *context, const struct machine *machine);
 /* And it has a store by now: Talos has none in maintenance mode. */
-bool images_readable(const struct scene *scene, const struct party *party);
+bool images_readable(const struct context *context, const struct machine *machine);
 /* By name. All are missing while the store is not fresh. */
-struct images images_survey(const struct scene *scene, const struct party *party);
+struct images images_survey(const struct context *context, const struct machine *machine);
 /* It is yet to be pulled in this window, or must be there without a pull and is not. */
 bool image_is_due(const struct image *image);
 /* A gate's baseline: keeps the images of old nodes whose pods will be gone before the new one starts. */
-void images_baseline(const struct scene *scene, struct pairs *notes);
+void images_baseline(const struct context *context, struct pairs *notes);

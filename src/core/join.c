@@ -24,7 +24,7 @@ kubelet_may_set(const char *key)
 }
 
 static struct names
-early_labels(struct pool *pool, const struct machine *spec)
+early_labels(struct pool *pool, const struct machine_spec *spec)
 {
 	struct names labels = { 0 };
 
@@ -36,7 +36,7 @@ early_labels(struct pool *pool, const struct machine *spec)
 }
 
 static struct names
-early_taints(struct pool *pool, const struct machine *spec)
+early_taints(struct pool *pool, const struct machine_spec *spec)
 {
 	struct names taints = { 0 };
 
@@ -114,7 +114,7 @@ set_switch(struct pool *pool, struct pairs *settings, const struct host *host, c
 }
 
 struct pairs
-join_stated(struct pool *pool, const struct window *window, const struct machine *spec)
+join_stated(struct pool *pool, const struct window *window, const struct machine_spec *spec)
 {
 	struct pairs own = spec ? spec->config : (struct pairs){ 0 }, settings = pairs_copy(pool, &own);
 
@@ -128,11 +128,11 @@ join_stated(struct pool *pool, const struct window *window, const struct machine
 }
 
 struct pairs
-join_settings(const struct scene *scene, const struct party *party, const struct host *host)
+join_settings(const struct context *context, const struct machine *machine, const struct host *host)
 {
-	const struct target *target = &party->target;
-	struct pool *pool = scene->pool;
-	struct pairs settings = join_stated(pool, scene->window, target->spec);
+	const struct target *target = &machine->target;
+	struct pool *pool = context->pool;
+	struct pairs settings = join_stated(pool, context->window, target->spec);
 	struct names own_addresses = join_split(pool, pairs_get(&host->config, "node-ip"));
 
 	if (!join_states(&settings, "node-name") &&
@@ -154,14 +154,14 @@ join_settings(const struct scene *scene, const struct party *party, const struct
 }
 
 const char *
-join_setting(const struct scene *scene, const struct pairs *settings, const struct host *host,
+join_setting(const struct context *context, const struct pairs *settings, const struct host *host,
              const char *key)
 {
 	const char *value = NULL;
 
 	EACH (setting, settings) {
 		if (same_setting(setting->key, key))
-			value = value ? pool_printf(scene->pool, "%s,%s", value, setting->value)
+			value = value ? pool_printf(context->pool, "%s,%s", value, setting->value)
 			              : setting->value;
 	}
 	return value ? value : pairs_get(&host->config, key);
@@ -169,18 +169,18 @@ join_setting(const struct scene *scene, const struct pairs *settings, const stru
 
 /* Rancher's servers run workloads only if they are workers too, which its label on the old node tells. */
 static bool
-is_worker(const struct party *party)
+is_worker(const struct machine *machine)
 {
-	return party->target.roles & ROLE_WORKER ||
-	       (!party->target.spec->roles &&
-	        pairs_get(&party->progress->old.identity.labels, "node-role.kubernetes.io/worker"));
+	return machine->target.roles & ROLE_WORKER ||
+	       (!machine->target.spec->roles &&
+	        pairs_get(&machine->progress->old.identity.labels, "node-role.kubernetes.io/worker"));
 }
 
 struct pairs
-join_flags(const struct scene *scene, const struct party *party)
+join_flags(const struct context *context, const struct machine *machine)
 {
-	const struct target *target = &party->target;
-	struct pool *pool = scene->pool;
+	const struct target *target = &machine->target;
+	struct pool *pool = context->pool;
 	struct names labels = early_labels(pool, target->spec), taints = early_taints(pool, target->spec);
 	struct pairs flags = { 0 };
 
@@ -188,7 +188,7 @@ join_flags(const struct scene *scene, const struct party *party)
 		pairs_add(pool, &flags, "--etcd", "");
 	if (target->roles & ROLE_CONTROL_PLANE)
 		pairs_add(pool, &flags, "--controlplane", "");
-	if (is_worker(party))
+	if (is_worker(machine))
 		pairs_add(pool, &flags, "--worker", "");
 	pairs_add(pool, &flags, "--node-name", target->name);
 	pairs_add(pool, &flags, "--internal-address", target->address);
@@ -200,57 +200,60 @@ join_flags(const struct scene *scene, const struct party *party)
 }
 
 struct pairs
-join_late_labels(const struct scene *scene, const struct party *party)
+join_late_labels(const struct context *context, const struct machine *machine)
 {
 	struct pairs labels = { 0 };
 
-	if (!party->target.spec)
+	if (!machine->target.spec)
 		return labels;
-	EACH (label, &party->target.spec->labels) {
+	EACH (label, &machine->target.spec->labels) {
 		if (!kubelet_may_set(label->key))
-			pairs_add(scene->pool, &labels, label->key, label->value);
+			pairs_add(context->pool, &labels, label->key, label->value);
 	}
 	return labels;
 }
 
 bool
-join_is_by_rancher(const struct scene *scene)
+join_is_by_rancher(const struct context *context)
 {
-	return scene->window->rancher.registration;
+	return context->window->rancher.registration;
 }
 
 bool
-join_rancher_owns(const struct scene *scene, const struct party *party)
+join_rancher_owns(const struct context *context, const struct machine *machine)
 {
-	const struct host *host = party_fact(scene, party, SOURCE_HOST);
+	const struct host *host = machine_fact(context, machine, SOURCE_HOST);
 
 	return (host && host->has_rancher_agent) ||
-	       (party->node && pairs_get(&party->node->meta.labels, "rke.cattle.io/machine"));
+	       (machine->node && pairs_get(&machine->node->meta.labels, "rke.cattle.io/machine"));
 }
 
 /* Rancher lists the Machines of all its clusters together, so a node's name alone proves nothing. */
 static bool
-machine_is_for(const struct scene *scene, const struct resource *machine, const struct party *party)
+machine_is_for(const struct context *context, const struct resource *rancher_machine,
+               const struct machine *machine)
 {
-	const char *uid = party->node ? party->node->meta.uid : party->state->identity.node_uid;
-	const char *its_uid = pairs_get(&machine->fields, "status.nodeRef.uid");
-	const struct pairs *notes = party->node ? &party->node->annotations : &(struct pairs){ 0 };
+	const char *uid = machine->node ? machine->node->meta.uid : machine->state->identity.node_uid;
+	const char *its_uid = pairs_get(&rancher_machine->fields, "status.nodeRef.uid");
+	const struct pairs *notes = machine->node ? &machine->node->annotations : &(struct pairs){ 0 };
 
 	if (its_uid)
 		return str_eq(its_uid, uid);
 	if (pairs_get(notes, "cluster.x-k8s.io/machine"))
-		return str_eq(pairs_get(notes, "cluster.x-k8s.io/machine"), machine->meta.name);
-	return uid && str_eq(pairs_get(&machine->fields, "status.nodeRef.name"), party->target.name) &&
-	       str_eq(pairs_get(&machine->fields, "spec.clusterName"), scene->window->rancher.cluster);
+		return str_eq(pairs_get(notes, "cluster.x-k8s.io/machine"), rancher_machine->meta.name);
+	return uid &&
+	       str_eq(pairs_get(&rancher_machine->fields, "status.nodeRef.name"), machine->target.name) &&
+	       str_eq(pairs_get(&rancher_machine->fields, "spec.clusterName"),
+	              context->window->rancher.cluster);
 }
 
 const struct resource *
-join_rancher_machine(const struct scene *scene, const struct party *party)
+join_rancher_machine(const struct context *context, const struct machine *machine)
 {
-	EACH_FACT (struct resource, machine,
-	           feed_all(store_feed(scene->store, SOURCE_RANCHER, RANCHER_MACHINES))) {
-		if (machine_is_for(scene, machine, party))
-			return machine;
+	EACH_FACT (struct resource, rancher_machine,
+	           feed_all(store_feed(context->store, SOURCE_RANCHER, RANCHER_MACHINES))) {
+		if (machine_is_for(context, rancher_machine, machine))
+			return rancher_machine;
 	}
 	return NULL;
 }

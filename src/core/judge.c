@@ -8,43 +8,43 @@
 #define SPREAD_MS SECONDS(3)
 
 void
-judge_fini(struct judge *judge)
+evaluator_fini(struct evaluator *evaluator)
 {
-	EACH (timer, &judge->timers)
-		free(timer->machine);
-	vec_fini(&judge->timers);
-	vec_fini(&judge->taken);
+	EACH (timer, &evaluator->timers)
+		free(timer->target_id);
+	vec_fini(&evaluator->timers);
+	vec_fini(&evaluator->taken);
 }
 
 static const char *
-id_of(const struct party *party)
+id_of(const struct machine *machine)
 {
-	return party ? party->target.id : "";
+	return machine ? machine->target.id : "";
 }
 
 int64_t
-judge_timeout(const struct scene *scene, const char *name, int64_t default_ms)
+context_timeout_ms(const struct context *context, const char *name, int64_t default_ms)
 {
 	int64_t ms = default_ms;
 
-	EACH (timeout, &scene->window->timeouts) {
+	EACH (timeout, &context->window->timeouts) {
 		if (str_eq(timeout->name, name))
 			ms = timeout->ms;
 	}
-	EACH (exception, &scene->run->exceptions) {
-		if (exception->during == scene->progress && str_eq(exception->name, name))
-			ms += exception->extra_ms;
+	EACH (override, &context->run->overrides) {
+		if (override->during == context->progress && str_eq(override->name, name))
+			ms += override->extra_ms;
 	}
 	return ms;
 }
 
 bool
-judge_waived(const struct scene *scene, const struct gate *gate, const struct party *party)
+gate_is_waived(const struct context *context, const struct gate *gate, const struct machine *machine)
 {
-	EACH (exception, &scene->run->exceptions) {
-		if (exception->type == RECORD_WAIVE && !gate->vital && exception->during == scene->progress &&
-		    str_eq(exception->name, gate->name) &&
-		    str_eq(str_or(exception->machine, ""), id_of(party)))
+	EACH (override, &context->run->overrides) {
+		if (override->type == RECORD_WAIVE && !gate->unwaivable &&
+		    override->during == context->progress && str_eq(override->name, gate->name) &&
+		    str_eq(str_or(override->target_id, ""), id_of(machine)))
 			return true;
 	}
 	return false;
@@ -52,18 +52,19 @@ judge_waived(const struct scene *scene, const struct gate *gate, const struct pa
 
 /* A gate that is met loses its timer, and gets NULL. */
 static struct timer *
-timer_of(struct judge *judge, const struct scene *scene, const struct reading *reading, bool unmet)
+timer_of(struct evaluator *evaluator, const struct context *context, const struct gate_result *result,
+         bool unmet)
 {
 	struct timer *found = NULL;
 
-	for (size_t i = judge->timers.len; i--;) {
-		struct timer *timer = &judge->timers.at[i];
-		bool same = timer->gate == reading->gate && timer->progress == scene->progress &&
-		            str_eq(timer->machine, id_of(reading->party));
+	for (size_t i = evaluator->timers.len; i--;) {
+		struct timer *timer = &evaluator->timers.at[i];
+		bool same = timer->gate == result->gate && timer->progress == context->progress &&
+		            str_eq(timer->target_id, id_of(result->machine));
 
-		if ((same && !unmet) || scene->now_ms - timer->read_ms > TIMER_IDLE_MS) {
-			free(timer->machine);
-			vec_remove(&judge->timers, i);
+		if ((same && !unmet) || context->now_ms - timer->read_ms > TIMER_IDLE_MS) {
+			free(timer->target_id);
+			vec_remove(&evaluator->timers, i);
 		} else if (same) {
 			found = timer;
 			break;
@@ -72,29 +73,29 @@ timer_of(struct judge *judge, const struct scene *scene, const struct reading *r
 	if (!unmet)
 		return NULL;
 	if (!found) {
-		found = vec_add(&judge->timers);
-		*found = (struct timer){ reading->gate, scene->progress, xstrdup(id_of(reading->party)),
-			                 scene->now_ms };
+		found = vec_add(&evaluator->timers);
+		*found = (struct timer){ result->gate, context->progress, xstrdup(id_of(result->machine)),
+			                 context->now_ms };
 	}
-	found->read_ms = scene->now_ms;
+	found->read_ms = context->now_ms;
 	return found;
 }
 
 /* Reads of different moments may disagree. Those that all began well after it was first seen may not. */
 static bool
-dispute_stands(struct timer *timer, const struct reading *reading)
+dispute_stands(struct timer *timer, const struct gate_result *result)
 {
-	if (!reading->why.disputed_ms)
+	if (!result->why.disputed_ms)
 		timer->disputed_ms = 0;
 	else if (!timer->disputed_ms)
-		timer->disputed_ms = reading->scene->now_ms;
-	return timer->disputed_ms && reading->why.disputed_ms >= timer->disputed_ms + SPREAD_MS;
+		timer->disputed_ms = result->context->now_ms;
+	return timer->disputed_ms && result->why.disputed_ms >= timer->disputed_ms + SPREAD_MS;
 }
 
 static bool
-is_stop_gate(const struct scene *scene, const struct gate *gate)
+is_stop_gate(const struct context *context, const struct gate *gate)
 {
-	EACH (stop, &scene->replacement->stops) {
+	EACH (stop, &context->replacement->stops) {
 		if (*stop == gate)
 			return true;
 	}
@@ -106,20 +107,21 @@ is_stop_gate(const struct scene *scene, const struct gate *gate)
  * has itself waited counts, so that a skewed cluster clock cannot fire a stop.
  */
 static int64_t
-fault_began(const struct scene *scene, const struct reading *reading, int64_t seen_ms)
+fault_began(const struct context *context, const struct gate_result *result, int64_t seen_ms)
 {
-	const struct progress *progress = scene->progress;
+	const struct progress *progress = context->progress;
 
 	if (!progress_is_open(progress))
-		return reading->why.since_ms ? reading->why.since_ms : seen_ms;
+		return result->why.since_ms ? result->why.since_ms : seen_ms;
 
-	int64_t armed_ms = is_stop_gate(scene, reading->gate) ? progress->armed_ms : progress->step_began_ms;
+	int64_t armed_ms = is_stop_gate(context, result->gate) ? progress->armed_ms : progress->step_began_ms;
 
-	return MAX(MAX(seen_ms, armed_ms), MIN(reading->why.since_ms, scene->now_ms));
+	return MAX(MAX(seen_ms, armed_ms), MIN(result->why.since_ms, context->now_ms));
 }
 
-const struct reading *
-judge_read(struct judge *judge, const struct scene *scene, const struct gate *gate, const struct party *party)
+const struct gate_result *
+gate_evaluate(struct evaluator *evaluator, const struct context *context, const struct gate *gate,
+              const struct machine *machine)
 {
 	static const enum state states[] = {
 		[UNKNOWN] = STATE_UNKNOWN, [MET] = STATE_PASS,   [DOUBTFUL] = STATE_WARN,
@@ -127,99 +129,96 @@ judge_read(struct judge *judge, const struct scene *scene, const struct gate *ga
 		[SKIPPED] = STATE_SKIP,
 	};
 
-	EACH (taken, &judge->taken) {
-		if ((*taken)->gate == gate && (*taken)->scene == scene &&
-		    str_eq(id_of((*taken)->party), id_of(party)))
+	EACH (taken, &evaluator->taken) {
+		if ((*taken)->gate == gate && (*taken)->context == context &&
+		    str_eq(id_of((*taken)->machine), id_of(machine)))
 			return *taken;
 	}
 
-	struct reading *reading = pool_alloc(scene->pool, sizeof(*reading));
+	struct gate_result *result = pool_alloc(context->pool, sizeof(*result));
 
-	*reading = (struct reading){ .gate = gate, .party = party, .scene = scene };
-	reading->verdict = gate_check(gate, scene, party, &reading->why);
-	reading->state = states[reading->verdict];
-	*vec_add(&judge->taken) = reading;
+	*result = (struct gate_result){ .gate = gate, .machine = machine, .context = context };
+	result->verdict = gate_check(gate, context, machine, &result->why);
+	result->state = states[result->verdict];
+	*vec_add(&evaluator->taken) = result;
 
-	struct timer *timer = timer_of(judge, scene, reading, !state_is_go(reading->state));
+	struct timer *timer = timer_of(evaluator, context, result, !state_is_go(result->state));
 
 	if (!timer)
-		return reading;
-	if (dispute_stands(timer, reading))
-		reading->verdict = BROKEN;
-	if (judge_waived(scene, gate, party)) {
-		reading->waived = true;
-		reading->state = STATE_WARN;
-		return reading;
+		return result;
+	if (dispute_stands(timer, result))
+		result->verdict = BROKEN;
+	if (gate_is_waived(context, gate, machine)) {
+		result->waived = true;
+		result->state = STATE_WARN;
+		return result;
 	}
 
-	int64_t least_ms = reading->verdict == UNKNOWN && reading->why.loading ? LOADING_MS : 0;
-	int64_t due_ms = fault_began(scene, reading, timer->since_ms) +
-	                 MAX(judge_timeout(scene, gate->name, gate->timeout_ms), least_ms);
+	int64_t least_ms = result->verdict == UNKNOWN && result->why.loading ? LOADING_MS : 0;
+	int64_t due_ms = fault_began(context, result, timer->since_ms) +
+	                 MAX(context_timeout_ms(context, gate->name, gate->timeout_ms), least_ms);
 
-	reading->overdue = reading->verdict == BROKEN || scene->now_ms >= due_ms;
-	reading->left_ms = reading->overdue ? 0 : due_ms - scene->now_ms;
-	if (reading->overdue && reading->state == STATE_WAIT)
-		reading->state = STATE_FAIL;
-	return reading;
+	result->overdue = result->verdict == BROKEN || context->now_ms >= due_ms;
+	result->left_ms = result->overdue ? 0 : due_ms - context->now_ms;
+	if (result->overdue && result->state == STATE_WAIT)
+		result->state = STATE_FAIL;
+	return result;
 }
 
 void
-readings_add(struct readings *readings, const struct scene *scene, const struct reading *reading)
+results_add(struct gate_results *results, const struct context *context, const struct gate_result *result)
 {
-	EACH (known, readings) {
-		if (known->gate == reading->gate && str_eq(id_of(known->party), id_of(reading->party))) {
+	EACH (known, results) {
+		if (known->gate == result->gate && str_eq(id_of(known->machine), id_of(result->machine))) {
 			/* An action may take a stricter view of the same verdict. */
-			if (!state_is_go(reading->state))
-				*known = *reading;
+			if (!state_is_go(result->state))
+				*known = *result;
 			return;
 		}
 	}
-	*list_add(scene->pool, readings) = *reading;
+	*list_add(context->pool, results) = *result;
 }
 
 void
-judge_read_all(struct judge *judge, const struct scene *scene, const struct gates *gates, enum side side,
-               struct readings *out)
+gate_evaluate_all(struct evaluator *evaluator, const struct context *context, const struct gates *gates,
+                  enum side side, struct gate_results *out)
 {
-	const struct party *sides[] = { scene->old, scene->new };
+	const struct machine *sides[] = { context->old, context->successor };
 
 	EACH (gate, gates) {
-		if (gate_judges(*gate, NULL))
-			readings_add(out, scene, judge_read(judge, scene, *gate, NULL));
+		if (gate_applies_to(*gate, NULL))
+			results_add(out, context, gate_evaluate(evaluator, context, *gate, NULL));
 		for (size_t i = 0; i < COUNT(sides); i++) {
-			if (sides[i] && (!side || sides[i]->side == side) && gate_judges(*gate, sides[i]))
-				readings_add(out, scene, judge_read(judge, scene, *gate, sides[i]));
+			if (sides[i] && (!side || sides[i]->side == side) && gate_applies_to(*gate, sides[i]))
+				results_add(out, context, gate_evaluate(evaluator, context, *gate, sides[i]));
 		}
 	}
 }
 
 static int
-gravity(const struct reading *reading)
+gravity(const struct gate_result *result)
 {
-	return reading->state == STATE_FAIL      ? 4
-	       : reading->overdue                ? 3
-	       : reading->state == STATE_UNKNOWN ? 2
-	                                         : 1;
+	return result->state == STATE_FAIL ? 4 : result->overdue ? 3 : result->state == STATE_UNKNOWN ? 2 : 1;
 }
 
-const struct reading *
-readings_blocker(const struct readings *readings, bool settling)
+const struct gate_result *
+results_blocker(const struct gate_results *results, bool settling)
 {
-	const struct reading *worst = NULL;
+	const struct gate_result *worst = NULL;
 
-	EACH (reading, readings) {
-		if (state_is_go(reading->state) ||
-		    (settling && reading->verdict == SETTLING && !reading->overdue))
+	EACH (result, results) {
+		if (state_is_go(result->state) ||
+		    (settling && result->verdict == SETTLING && !result->overdue))
 			continue;
-		if (!worst || gravity(reading) > gravity(worst))
-			worst = reading;
+		if (!worst || gravity(result) > gravity(worst))
+			worst = result;
 	}
 	return worst;
 }
 
 const char *
-reading_text(const struct reading *reading, struct pool *pool)
+result_text(const struct gate_result *result, struct pool *pool)
 {
-	return pool_printf(pool, "%s%s%s: %s", reading->gate->name, reading->party ? " on " : "",
-	                   reading->party ? party_title(reading->party, pool) : "", reading->why.text);
+	return pool_printf(pool, "%s%s%s: %s", result->gate->name, result->machine ? " on " : "",
+	                   result->machine ? machine_title(result->machine, pool) : "", result->why.text);
 }

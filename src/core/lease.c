@@ -71,9 +71,9 @@ is_contested(const struct core *core, const struct lease *lease)
 }
 
 const struct lease *
-core_rival(const struct core *core, const struct scene *scene)
+core_rival(const struct core *core, const struct context *context)
 {
-	const struct lease *lease = feed_one(scene_feed(scene, SOURCE_LEASE));
+	const struct lease *lease = feed_one(context_feed(context, SOURCE_LEASE));
 	bool held = lease && lease->holder && (lease->replacement || !lease->lapsed);
 
 	if (taker_of(core, lease) == TAKER_LATER || is_contested(core, lease))
@@ -130,14 +130,14 @@ core_knows_lease(struct core *core)
 }
 
 bool
-lease_is_held(const struct core *core, const struct scene *scene)
+lease_is_held(const struct core *core, const struct context *context)
 {
-	const struct feed *feed = scene_feed(scene, SOURCE_LEASE);
+	const struct feed *feed = context_feed(context, SOURCE_LEASE);
 	const struct lease *lease = feed_one(feed);
 
 	return lease && !core->lease_lost && feed->proven_ms >= core->released_ms &&
 	       str_eq(lease->holder, core_holder(core)) && lease->held_until_ms > core->now_ms &&
-	       (lease->replacement || !progress_is_open(scene->progress));
+	       (lease->replacement || !progress_is_open(context->progress));
 }
 
 void
@@ -161,7 +161,7 @@ lease_track(struct core *core)
 	if (!lease || !lease->process || core->lease_lost)
 		return;
 	if (taker_of(core, lease) == TAKER_SELF) {
-		core->lease_taken |= lease_is_held(core, core_scene(core, core_focus(core)));
+		core->lease_taken |= lease_is_held(core, core_context(core, core_focus(core)));
 	} else if (core->lease_taken) {
 		core->lease_lost = true;
 		runner_halt(core, NULL,
@@ -171,7 +171,7 @@ lease_track(struct core *core)
 }
 
 bool
-lease_want_succession(struct core *core, struct pool *pool, struct pairs *values)
+lease_add_succession(struct core *core, struct pool *pool, struct pairs *values)
 {
 	const struct lease *lease = lease_fact(core);
 	enum taker taker = taker_of(core, lease);
@@ -198,7 +198,7 @@ core_awaits_predecessor(struct core *core)
 	bool orphan = *core->orphan && core->now_ms < core->orphan_deadline_ms + KILL_MS;
 	bool contested = core->contested_ms && core->now_ms < core->contested_ms + LAPSE_MS;
 
-	if ((orphan || contested) && rollback_plan(core, false).rescue_only)
+	if ((orphan || contested) && rollback_compose(core, false).rescue_only)
 		return orphan && core->orphan_switches;
 	return orphan || contested;
 }
@@ -210,12 +210,12 @@ lease_is_needed(struct core *core)
 
 	if (progress_is_open(core->run.latest))
 		return true;
-	if (!active || !task_is_running(&active->task))
+	if (!active || !action_is_running(&active->action_run))
 		return false;
 
-	struct job job = task_job(core, active, &active->task);
+	struct action_context act = action_context_of(core, active, &active->action_run);
 
-	return !task_rescues(&job);
+	return !action_rescues(&act);
 }
 
 bool

@@ -143,12 +143,12 @@ log_record(struct log *log, const struct record *record)
 }
 
 void
-log_readings(struct log *log, const struct readings *readings, int64_t now_ms)
+log_results(struct log *log, const struct gate_results *results, int64_t now_ms)
 {
-	EACH (reading, readings) {
-		uint64_t subject = str_hash(str_hash(0, reading->gate->name),
-		                            reading->party ? reading->party->target.id : NULL);
-		enum state state = state_is_go(reading->state) ? STATE_PASS : reading->state;
+	EACH (result, results) {
+		uint64_t subject = str_hash(str_hash(0, result->gate->name),
+		                            result->machine ? result->machine->target.id : NULL);
+		enum state state = state_is_go(result->state) ? STATE_PASS : result->state;
 		struct noted_state *noted = NULL;
 
 		EACH (known, &log->states)
@@ -158,11 +158,11 @@ log_readings(struct log *log, const struct readings *readings, int64_t now_ms)
 			*noted = (struct noted_state){ subject, STATE_PASS };
 		}
 		/* Every source starts out loading, which is no news. */
-		if (noted->state == state || (state == STATE_UNKNOWN && reading->why.loading))
+		if (noted->state == state || (state == STATE_UNKNOWN && result->why.loading))
 			continue;
 		noted->state = state;
 		log_add(log, now_ms, state == STATE_FAIL ? TONE_BAD : TONE_DIM, "  %s %s",
-		        state_names[reading->state], reading_text(reading, reading->scene->pool));
+		        state_names[result->state], result_text(result, result->context->pool));
 	}
 }
 

@@ -23,5 +23,5 @@ void log_fini(struct log *log);
 void log_add(struct log *log, int64_t at_ms, enum tone tone, const char *format, ...) PRINTF(4, 5);
 void log_record(struct log *log, const struct record *record);
 /* Adds a line for each gate that has begun or ceased to block. */
-void log_readings(struct log *log, const struct readings *readings, int64_t now_ms);
+void log_results(struct log *log, const struct gate_results *results, int64_t now_ms);
 void log_page(const struct log *log, const char *filter, size_t first, struct text_page *page);

@@ -45,12 +45,12 @@ loss_is_allowed(const struct window *window, const struct loss *loss)
 }
 
 static void
-add(const struct scene *scene, struct losses *losses, enum consent consent, const char *uid, const char *name,
-    const char *text)
+add(const struct context *context, struct losses *losses, enum consent consent, const char *uid,
+    const char *name, const char *text)
 {
-	const char *key = pool_printf(scene->pool, "%s/%s", kind_of(consent)->flag, uid);
+	const char *key = pool_printf(context->pool, "%s/%s", kind_of(consent)->flag, uid);
 
-	*list_add(scene->pool, losses) = (struct loss){ consent, key, name, text };
+	*list_add(context->pool, losses) = (struct loss){ consent, key, name, text };
 }
 
 /* A CSI driver of local disks pins a volume by the node's name, under a label of its own. */
@@ -71,43 +71,43 @@ is_local_to(const struct volume *volume, const struct node *node)
 
 /* Such a volume is meant to end with its pod. */
 static bool
-is_ephemeral(const struct scene *scene, const struct volume *volume)
+is_ephemeral(const struct context *context, const struct volume *volume)
 {
-	const struct claim *claim = feed_get(scene_feed(scene, SOURCE_CLAIMS), volume->claim);
+	const struct claim *claim = feed_get(context_feed(context, SOURCE_CLAIMS), volume->claim);
 
 	return claim && str_eq(claim->meta.owner_kind, "Pod");
 }
 
 static void
-add_local_volumes(const struct scene *scene, struct losses *losses, const struct node *node)
+add_local_volumes(const struct context *context, struct losses *losses, const struct node *node)
 {
 	EACH_FACT (struct volume, volume,
-	           node ? feed_all(scene_feed(scene, SOURCE_VOLUMES)) : (struct facts){ 0 }) {
-		if (is_local_to(volume, node) && !is_ephemeral(scene, volume))
-			add(scene, losses, CONSENT_LOCAL_DATA, str_or(volume->meta.uid, volume->fact.key),
+	           node ? feed_all(context_feed(context, SOURCE_VOLUMES)) : (struct facts){ 0 }) {
+		if (is_local_to(volume, node) && !is_ephemeral(context, volume))
+			add(context, losses, CONSENT_LOCAL_DATA, str_or(volume->meta.uid, volume->fact.key),
 			    volume->claim,
-			    pool_printf(scene->pool, "the local volume of claim %s, on %s", volume->claim,
+			    pool_printf(context->pool, "the local volume of claim %s, on %s", volume->claim,
 			                node->meta.name));
 	}
 }
 
 struct names
-node_local_claims(const struct scene *scene, const struct node *node)
+node_local_claims(const struct context *context, const struct node *node)
 {
 	struct losses losses = { 0 };
 	struct names claims = { 0 };
 
-	add_local_volumes(scene, &losses, node);
+	add_local_volumes(context, &losses, node);
 	EACH (loss, &losses)
-		names_add(scene->pool, &claims, loss->name);
+		names_add(context->pool, &claims, loss->name);
 	return claims;
 }
 
 bool
-pod_has_host_data(const struct scene *scene, const struct pod *pod)
+pod_has_host_data(const struct context *context, const struct pod *pod)
 {
 	EACH (name, &pod->claims) {
-		const struct volume *volume = claim_volume(scene, pod_claim(scene, pod, *name));
+		const struct volume *volume = claim_volume(context, pod_claim(context, pod, *name));
 
 		if (volume && volume->local && !volume->node_terms.len)
 			return true;
@@ -117,146 +117,148 @@ pod_has_host_data(const struct scene *scene, const struct pod *pod)
 
 /* What is left on a node that stays can be had back, so a hostPath counts only if the node `retires`. */
 static void
-add_pod(const struct scene *scene, struct losses *losses, const struct pod *pod, bool retires)
+add_pod(const struct context *context, struct losses *losses, const struct pod *pod, bool retires)
 {
-	struct drain_verdict verdict = pod_drain_verdict(scene, pod);
+	struct drain_verdict verdict = pod_drain_verdict(context, pod);
 	const char *key = pod->fact.key, *uid = pod->meta.uid;
-	const char *forced = verdict.unmanaged ? "nothing recreates it" : pod_unretried(scene, pod);
+	const char *forced = verdict.unmanaged ? "nothing recreates it" : pod_unretried(context, pod);
 
 	if (verdict.stays || !pod_is_live(pod) || pod_is_canary(pod))
 		return;
 	if (!forced && pod->do_not_evict)
-		forced = pool_printf(scene->pool, "it asks not to be evicted (%s)", pod->do_not_evict);
+		forced = pool_printf(context->pool, "it asks not to be evicted (%s)", pod->do_not_evict);
 	if (verdict.empty_dir)
-		add(scene, losses, CONSENT_EMPTYDIR, uid, key,
-		    pool_printf(scene->pool, "the emptyDir data of %s", key));
+		add(context, losses, CONSENT_EMPTYDIR, uid, key,
+		    pool_printf(context->pool, "the emptyDir data of %s", key));
 	if (forced)
-		add(scene, losses, CONSENT_UNMANAGED, uid, key,
-		    pool_printf(scene->pool, "the pod %s: %s", key, forced));
-	if (retires && pod_role(pod) != POD_OF_NODE && pod_has_host_data(scene, pod))
-		add(scene, losses, CONSENT_LOCAL_DATA, uid, key,
-		    pool_printf(scene->pool, "the hostPath data of %s, on %s", key, pod->fact.node));
+		add(context, losses, CONSENT_UNMANAGED, uid, key,
+		    pool_printf(context->pool, "the pod %s: %s", key, forced));
+	if (retires && pod_role(pod) != POD_OF_NODE && pod_has_host_data(context, pod))
+		add(context, losses, CONSENT_LOCAL_DATA, uid, key,
+		    pool_printf(context->pool, "the hostPath data of %s, on %s", key, pod->fact.node));
 }
 
 struct losses
-losses_ahead(const struct scene *scene)
+losses_ahead(const struct context *context)
 {
-	const struct node *node = scene->old ? scene->old->node : NULL;
-	bool retires = old_retires(scene);
+	const struct node *node = context->old ? context->old->node : NULL;
+	bool retires = old_retires(context);
 	struct losses losses = { 0 };
 
-	if (node && old_step_is_ahead(scene, &action_drain)) {
-		EACH_FACT (struct pod, pod, feed_on_node(scene_feed(scene, SOURCE_PODS), node->meta.name)) {
-			if (!pod_is_awaited(scene, pod) && !pod_is_pinned(scene, pod))
-				add_pod(scene, &losses, pod, retires);
+	if (node && old_step_is_ahead(context, &action_drain)) {
+		EACH_FACT (struct pod, pod,
+		           feed_on_node(context_feed(context, SOURCE_PODS), node->meta.name)) {
+			if (!pod_is_awaited(context, pod) && !pod_is_pinned(context, pod))
+				add_pod(context, &losses, pod, retires);
 		}
 	}
 	if (retires)
-		add_local_volumes(scene, &losses, node);
+		add_local_volumes(context, &losses, node);
 	return losses;
 }
 
 static bool
-party_retires(const struct job *job)
+machine_retires(const struct action_context *act)
 {
-	return job->party->side == SIDE_OLD ? old_retires(job->scene)
-	                                    : job->party->side == SIDE_NEW && job->task->rolls_back;
+	return act->machine->side == SIDE_OLD ? old_retires(act->context)
+	                                      : act->machine->side == SIDE_NEW && act->run->rolls_back;
 }
 
 static bool
-is_first_action(const struct job *job)
+is_first_action(const struct action_context *act)
 {
-	return job->scene->replacement && !progress_is_open(job->scene->progress) && !job->task->rolls_back;
+	return act->context->replacement && !progress_is_open(act->context->progress) &&
+	       !act->run->rolls_back;
 }
 
 static struct losses
-losses_of_job(const struct job *job, const struct pairs *pods)
+losses_of_action(const struct action_context *act, const struct pairs *pods)
 {
-	const struct scene *scene = job->scene;
-	bool awaits_jobs = job->task->move.action == &action_drain && !job->task->rolls_back;
-	struct losses losses = is_first_action(job) ? losses_ahead(scene) : (struct losses){ 0 };
+	const struct context *context = act->context;
+	bool awaits_jobs = act->run->call.action == &action_drain && !act->run->rolls_back;
+	struct losses losses = is_first_action(act) ? losses_ahead(context) : (struct losses){ 0 };
 
 	EACH (listed, pods) {
-		const struct pod *pod = feed_get(scene_feed(scene, SOURCE_PODS), listed->key);
+		const struct pod *pod = feed_get(context_feed(context, SOURCE_PODS), listed->key);
 
-		if (!awaits_jobs || !pod_is_awaited(scene, pod))
-			add_pod(scene, &losses, pod, party_retires(job));
+		if (!awaits_jobs || !pod_is_awaited(context, pod))
+			add_pod(context, &losses, pod, machine_retires(act));
 	}
-	if (action_retires(job->task->move.action))
-		add_local_volumes(scene, &losses, job->party->node);
+	if (action_retires(act->run->call.action))
+		add_local_volumes(context, &losses, act->machine->node);
 	return losses;
 }
 
 struct pairs
-losses_of_effect(const struct job *job, const struct effect *effect)
+losses_of_effect(const struct action_context *act, const struct effect *effect)
 {
-	const struct scene *scene = job->scene;
-	const struct pod *pod = feed_get(scene_feed(scene, SOURCE_PODS), effect->object);
+	const struct context *context = act->context;
+	const struct pod *pod = feed_get(context_feed(context, SOURCE_PODS), effect->object);
 	struct losses losses = { 0 };
 	struct pairs texts = { 0 };
 
 	if (pod && (effect->kind == EFFECT_EVICT || effect->kind == EFFECT_DELETE_POD))
-		add_pod(scene, &losses, pod, party_retires(job));
-	else if (action_retires(job->task->move.action) && !effect_traits[effect->kind].prelude)
-		add_local_volumes(scene, &losses, job->party->node);
+		add_pod(context, &losses, pod, machine_retires(act));
+	else if (action_retires(act->run->call.action) && !effect_traits[effect->kind].prelude)
+		add_local_volumes(context, &losses, act->machine->node);
 	EACH (loss, &losses)
-		pairs_add(scene->pool, &texts, loss->key, loss->text);
+		pairs_add(context->pool, &texts, loss->key, loss->text);
 	return texts;
 }
 
 const char *
-losses_unread(const struct job *job)
+losses_unread(const struct action_context *act)
 {
 	static const enum source needed[] = { SOURCE_NODES, SOURCE_PODS, SOURCE_VOLUMES, SOURCE_CLAIMS,
 		                              SOURCE_DAEMONSETS };
-	const struct scene *scene = job->scene;
+	const struct context *context = act->context;
 	bool looks_ahead =
-		is_first_action(job) && (old_retires(scene) || old_step_is_ahead(scene, &action_drain));
+		is_first_action(act) && (old_retires(context) || old_step_is_ahead(context, &action_drain));
 	struct reason why = { 0 };
 
 	/* A rollback must be able to take a machine out while the API is down. */
-	if (!looks_ahead && (!action_retires(job->task->move.action) || job->task->rolls_back))
+	if (!looks_ahead && (!action_retires(act->run->call.action) || act->run->rolls_back))
 		return NULL;
 	for (size_t i = 0; i < COUNT(needed); i++) {
-		if (!gate_need(scene, needed[i], NULL, &why))
-			return pool_str(scene->pool, why.text);
+		if (!gate_need(context, needed[i], NULL, &why))
+			return pool_str(context->pool, why.text);
 	}
 	return NULL;
 }
 
 static bool
-is_agreed(const struct job *job, const struct loss *loss)
+is_agreed(const struct action_context *act, const struct loss *loss)
 {
-	const struct progress *progress = job->scene->progress;
-	bool remembers = progress_is_open(progress) || task_is_running(&progress->task);
+	const struct progress *progress = act->context->progress;
+	bool remembers = progress_is_open(progress) || action_is_running(&progress->action_run);
 
-	return loss_is_allowed(job->scene->window, loss) ||
+	return loss_is_allowed(act->context->window, loss) ||
 	       (remembers && pairs_get(&progress->agreed, loss->key));
 }
 
 void
-losses_ask(const struct job *job, struct brief *brief)
+losses_ask(const struct action_context *act, struct preview *preview)
 {
-	struct losses losses = losses_of_job(job, &brief->pods);
+	struct losses losses = losses_of_action(act, &preview->pods);
 	struct names asked[COUNT(kinds)] = { 0 }, listed = { 0 };
-	struct brief head = { .pool = brief->pool };
+	struct preview head = { .pool = preview->pool };
 
 	EACH (loss, &losses) {
 		if (names_has(&listed, loss->key))
 			continue;
-		names_add(brief->pool, &listed, loss->key);
-		brief_line(&head, TONE_BAD, "Loses %s.", loss->text);
-		if (is_agreed(job, loss))
+		names_add(preview->pool, &listed, loss->key);
+		preview_line(&head, TONE_BAD, "Loses %s.", loss->text);
+		if (is_agreed(act, loss))
 			continue;
-		names_add(brief->pool, &asked[kind_of(loss->consent) - kinds], loss->name);
-		pairs_add(brief->pool, &brief->losses, loss->key, loss->text);
+		names_add(preview->pool, &asked[kind_of(loss->consent) - kinds], loss->name);
+		pairs_add(preview->pool, &preview->losses, loss->key, loss->text);
 	}
-	EACH (line, &brief->lines)
-		*list_add(brief->pool, &head.lines) = *line;
-	brief->lines = head.lines;
+	EACH (line, &preview->lines)
+		*list_add(preview->pool, &head.lines) = *line;
+	preview->lines = head.lines;
 	for (size_t i = 0; i < COUNT(kinds); i++) {
 		if (asked[i].len)
-			brief_consent(brief, kinds[i].consent, "%s %s", kinds[i].question,
-			              names_phrase(brief->pool, &asked[i], MOST_NAMED));
+			preview_consent(preview, kinds[i].consent, "%s %s", kinds[i].question,
+			                names_phrase(preview->pool, &asked[i], MOST_NAMED));
 	}
 }

@@ -5,4 +5,4 @@
 #include "core/scene.h"
 
 /* Why the machine must never start again, or NULL. Only an old machine of the window can have a reason. */
-const char *no_return_reason(const struct scene *scene, const struct party *party);
+const char *no_return_reason(const struct context *context, const struct machine *machine);

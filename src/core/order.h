@@ -4,20 +4,21 @@
 #include "core/gates/skew.h"
 #include "core/scene.h"
 
-struct finding {
+struct order_finding {
 	const char *text;
 	bool blocks;
 };
 
 struct order_check {
-	LIST(struct finding) findings;
+	LIST(struct order_finding) findings;
 	/* Replacements by name, where the window's order is faulted and another works. Otherwise empty. */
 	struct names better;
 };
 
-/* `scenes` are of the replacements that are left, in the window's order. All lives in their pool. */
-struct order_check order_check(const struct scene *scenes, size_t count);
-/* Whether one replacement is still to be done, and before another. Both are of the scene's run. */
-bool order_precedes(const struct scene *scene, const struct progress *first, const struct progress *second);
-/* What the scene's new machine must fit once the replacements before its own are done. */
-struct skew order_skew(const struct scene *scene);
+/* `contexts` are of the replacements that are left, in the window's order. All lives in their pool. */
+struct order_check order_check(const struct context *contexts, size_t count);
+/* Whether one replacement is still to be done, and before another. Both are of the context's run. */
+bool order_precedes(const struct context *context, const struct progress *first,
+                    const struct progress *second);
+/* What the context's new machine must fit once the replacements before its own are done. */
+struct skew order_skew(const struct context *context);

@@ -66,24 +66,24 @@ pod_is_live(const struct pod *pod)
 }
 
 bool
-pod_is_failing(const struct scene *scene, const struct pod *pod)
+pod_is_failing(const struct context *context, const struct pod *pod)
 {
 	int64_t since_ms = pod->ready_changed_ms ? pod->ready_changed_ms : pod->meta.created_ms;
 
 	return !pod->ready &&
 	       (str_ends(pod->trouble, "BackOff") || str_ends(pod->trouble, "Error") ||
 	        str_starts(pod->trouble, "ErrImage") || str_eq(pod->trouble, "Unschedulable") ||
-	        scene->now_ms - since_ms > STARTING_MS);
+	        context->now_ms - since_ms > STARTING_MS);
 }
 
 struct drain_verdict
-pod_drain_verdict(const struct scene *scene, const struct pod *pod)
+pod_drain_verdict(const struct context *context, const struct pod *pod)
 {
 	bool finished = pod_is_finished(pod);
 	bool of_daemonset = !finished && str_eq(pod->meta.owner_kind, "DaemonSet");
 
-	if (pod->mirror || (of_daemonset && feed_get_in(scene_feed(scene, SOURCE_DAEMONSETS), pod->meta.space,
-	                                                pod->meta.owner_name)))
+	if (pod->mirror || (of_daemonset && feed_get_in(context_feed(context, SOURCE_DAEMONSETS),
+	                                                pod->meta.space, pod->meta.owner_name)))
 		return (struct drain_verdict){ .stays = true };
 	return (struct drain_verdict){
 		.empty_dir = !finished && pod->empty_dir,
@@ -92,53 +92,53 @@ pod_drain_verdict(const struct scene *scene, const struct pod *pod)
 }
 
 const struct workload *
-pod_set(const struct scene *scene, const struct pod *pod)
+pod_set(const struct context *context, const struct pod *pod)
 {
 	enum source source =
 		str_eq(pod->meta.owner_kind, "ReplicaSet") ? SOURCE_REPLICASETS : SOURCE_STATEFULSETS;
 	const struct workload *set =
-		feed_get_in(scene_feed(scene, source), pod->meta.space, pod->meta.owner_name);
+		feed_get_in(context_feed(context, source), pod->meta.space, pod->meta.owner_name);
 
 	return set && str_eq(set->meta.uid, pod->fact.owner) ? set : NULL;
 }
 
 bool
-pod_is_pinned(const struct scene *scene, const struct pod *pod)
+pod_is_pinned(const struct context *context, const struct pod *pod)
 {
-	const struct workload *set = pod_set(scene, pod);
+	const struct workload *set = pod_set(context, pod);
 
 	return set && pod_is_live(pod) && str_eq(set->pinned_to, pod->fact.node);
 }
 
 /* Each pod of the Job that the same drain evicts counts as one more failure. */
 const char *
-pod_unretried(const struct scene *scene, const struct pod *pod)
+pod_unretried(const struct context *context, const struct pod *pod)
 {
 	if (pod_role(pod) != POD_BATCH || !pod_is_live(pod))
 		return NULL;
 
-	const struct feed *jobs = scene_feed(scene, SOURCE_JOBS);
+	const struct feed *jobs = context_feed(context, SOURCE_JOBS);
 	const struct batch_job *job = feed_get_in(jobs, pod->meta.space, pod->meta.owner_name);
 	int evicted = 0;
 
 	if (!job || !str_eq(job->meta.uid, pod->fact.owner))
-		return pool_printf(scene->pool, "%s %s may not run it again%s", pod->meta.owner_kind,
+		return pool_printf(context->pool, "%s %s may not run it again%s", pod->meta.owner_kind,
 		                   pod->meta.owner_name,
 		                   jobs->state == FEED_FAILED ? " (Jobs cannot be read)" : "");
-	EACH_FACT (struct pod, other, feed_owned_by(scene_feed(scene, SOURCE_PODS), pod->fact.owner))
+	EACH_FACT (struct pod, other, feed_owned_by(context_feed(context, SOURCE_PODS), pod->fact.owner))
 		evicted += pod_is_live(other) && str_eq(other->fact.node, pod->fact.node);
 	return evicted > job->retries
-	               ? pool_printf(scene->pool, "Job %s has no retry left, and fails for good",
+	               ? pool_printf(context->pool, "Job %s has no retry left, and fails for good",
 	                             job->meta.name)
 	               : NULL;
 }
 
 static bool
-is_critical(const struct scene *scene, const char *space, const char *name, const char *priority_class)
+is_critical(const struct context *context, const char *space, const char *name, const char *priority_class)
 {
 	if (str_eq(space, "kube-system") || str_starts(priority_class, "system-"))
 		return true;
-	EACH (entry, &scene->window->critical) {
+	EACH (entry, &context->window->critical) {
 		const char *rest = str_starts(*entry, space) ? *entry + strlen(space) : NULL;
 
 		if (rest && (!*rest || (*rest == '/' && str_eq(rest + 1, name))))
@@ -148,32 +148,32 @@ is_critical(const struct scene *scene, const char *space, const char *name, cons
 }
 
 bool
-pod_is_critical(const struct scene *scene, const struct pod *pod)
+pod_is_critical(const struct context *context, const struct pod *pod)
 {
-	const struct workload *set = scene->window->critical.len ? pod_set(scene, pod) : NULL;
+	const struct workload *set = context->window->critical.len ? pod_set(context, pod) : NULL;
 
-	EACH (entry, &scene->window->critical) {
+	EACH (entry, &context->window->critical) {
 		const char *rest =
 			str_starts(*entry, pod->meta.space) ? *entry + strlen(pod->meta.space) : "";
 
 		if (*rest == '/' && pod_is_of_cronjob(pod, rest + 1))
 			return true;
 	}
-	return is_critical(scene, pod->meta.space, pod->meta.name, pod->priority_class) ||
-	       is_critical(scene, pod->meta.space, pod->meta.owner_name, NULL) ||
-	       (set && is_critical(scene, pod->meta.space, set->meta.owner_name, NULL));
+	return is_critical(context, pod->meta.space, pod->meta.name, pod->priority_class) ||
+	       is_critical(context, pod->meta.space, pod->meta.owner_name, NULL) ||
+	       (set && is_critical(context, pod->meta.space, set->meta.owner_name, NULL));
 }
 
 bool
-workload_is_critical(const struct scene *scene, const struct workload *workload)
+workload_is_critical(const struct context *context, const struct workload *workload)
 {
-	return is_critical(scene, workload->meta.space, workload->meta.name, workload->priority_class);
+	return is_critical(context, workload->meta.space, workload->meta.name, workload->priority_class);
 }
 
 bool
-pod_is_awaited(const struct scene *scene, const struct pod *pod)
+pod_is_awaited(const struct context *context, const struct pod *pod)
 {
-	return scene->window->drain.wait_for_jobs && pod->phase == PHASE_RUNNING && !pod->meta.deleting &&
+	return context->window->drain.wait_for_jobs && pod->phase == PHASE_RUNNING && !pod->meta.deleting &&
 	       pod_role(pod) == POD_BATCH;
 }
 
@@ -187,9 +187,10 @@ pod_tolerates_cordon(const struct pod *pod)
 }
 
 const struct budget *
-pod_budget(const struct scene *scene, const struct pod *pod)
+pod_budget(const struct context *context, const struct pod *pod)
 {
-	EACH_FACT (struct budget, budget, feed_in_space(scene_feed(scene, SOURCE_BUDGETS), pod->meta.space)) {
+	EACH_FACT (struct budget, budget,
+	           feed_in_space(context_feed(context, SOURCE_BUDGETS), pod->meta.space)) {
 		if (selector_matches(&budget->pods, &pod->meta.labels))
 			return budget;
 	}
@@ -197,13 +198,13 @@ pod_budget(const struct scene *scene, const struct pod *pod)
 }
 
 const struct claim *
-pod_claim(const struct scene *scene, const struct pod *pod, const char *name)
+pod_claim(const struct context *context, const struct pod *pod, const char *name)
 {
-	return feed_get_in(scene_feed(scene, SOURCE_CLAIMS), pod->meta.space, name);
+	return feed_get_in(context_feed(context, SOURCE_CLAIMS), pod->meta.space, name);
 }
 
 const struct volume *
-claim_volume(const struct scene *scene, const struct claim *claim)
+claim_volume(const struct context *context, const struct claim *claim)
 {
-	return claim && claim->volume ? feed_get(scene_feed(scene, SOURCE_VOLUMES), claim->volume) : NULL;
+	return claim && claim->volume ? feed_get(context_feed(context, SOURCE_VOLUMES), claim->volume) : NULL;
 }

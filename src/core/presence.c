@@ -10,7 +10,7 @@ journalled_standing(struct core *core, const struct progress *progress)
 {
 	if (reuse_conflict(core))
 		return standing_names[STANDING_NO_GO];
-	if (progress->course == COURSE_ROLLING_BACK)
+	if (progress->state == PROGRESS_ROLLING_BACK)
 		return standing_names[STANDING_HELD];
 	if (progress->stop.cause)
 		return standing_names[STANDING_STOPPED];
@@ -26,27 +26,27 @@ is_uncordoned_since(const struct core *core, const struct progress *progress)
 	const char *old = progress->replacement->old.name;
 	bool cordoned = false;
 
-	EACH (attempt, &progress->attempts)
-		cordoned |= attempt->kind == EFFECT_CORDON && attempt->outcome == OUTCOME_DONE &&
-		            str_eq(attempt->object, old);
+	EACH (sent, &progress->sent_effects)
+		cordoned |= sent->kind == EFFECT_CORDON && sent->outcome == OUTCOME_DONE &&
+		            str_eq(sent->object, old);
 	return cordoned && progress->old.expect.node == EXPECT_YES &&
 	       !run_hold(&core->run, old, EFFECT_CORDON);
 }
 
 /* Files seldom say whether a result still holds, so one from an earlier night is shown with its date. */
 static const char *
-since_finished(const struct core *core, const struct scene *scene)
+since_finished(const struct core *core, const struct context *context)
 {
-	const struct progress *progress = scene->progress;
+	const struct progress *progress = context->progress;
 
-	if (progress->course != COURSE_FINISHED)
+	if (progress->state != PROGRESS_FINISHED)
 		return "";
 	if (is_uncordoned_since(core, progress))
-		return pool_printf(scene->pool, "on %.10s; %s has been uncordoned since",
+		return pool_printf(context->pool, "on %.10s; %s has been uncordoned since",
 		                   units_time(progress->closed_ms).text, progress->replacement->old.name);
 	if (core->now_ms < progress->closed_ms + MINUTES(12 * 60))
 		return "";
-	return pool_printf(scene->pool, "on %.10s", units_time(progress->closed_ms).text);
+	return pool_printf(context->pool, "on %.10s", units_time(progress->closed_ms).text);
 }
 
 void
@@ -55,23 +55,23 @@ core_presence(struct core *core, struct presence *presence)
 	core_look(core);
 
 	const struct progress *progress = core_focus(core), *active = run_active(&core->run);
-	const struct scene *scene = core_scene(core, progress);
-	const struct step *step = progress == run_current(&core->run) ? step_next(scene, false) : NULL;
+	const struct context *context = core_context(core, progress);
+	const struct step *step = progress == run_current(&core->run) ? step_next(context, false) : NULL;
 	const char *subject = step ? step->title : "";
 	struct view_banner banner = { 0 };
 
 	*presence = (struct presence){ 0 };
 	if (!core->options.read_only)
-		banner_show(core, scene, &banner);
-	if (active && task_is_running(&active->task))
-		subject = move_title(core_scene(core, active), &active->task.move);
+		banner_show(core, context, &banner);
+	if (active && action_is_running(&active->action_run))
+		subject = call_title(core_context(core, active), &active->action_run.call);
 	else if (progress->stop.cause)
-		subject = pool_printf(scene->pool, "%s %s", progress->stop.cause,
+		subject = pool_printf(context->pool, "%s %s", progress->stop.cause,
 		                      str_or(progress->stop.node, ""));
 	else if (reuse_conflict(core))
 		subject = "the name was used for other work: give the window a new name";
 	else if (!run_current(&core->run))
-		subject = since_finished(core, scene);
+		subject = since_finished(core, context);
 	str_set(presence->by, "%s", str_or(core->options.operator_name, ""));
 	str_set(presence->doing, "%s", active ? core->status : "");
 	str_set(presence->confirming, "%s", proposal_title(core));

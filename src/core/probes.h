@@ -17,6 +17,6 @@ struct open_outage {
 };
 
 /* "shop ....XX..  12 ms  4s of outage" */
-struct line probe_line(const struct scene *scene, const struct window_probe *probe, int samples);
+struct line probe_line(const struct context *context, const struct window_probe *probe, int samples);
 /* Records each outage that has ended, and with `leaving` those that go on too. */
 void probes_track(struct core *core, bool leaving);

@@ -6,15 +6,15 @@
 #include "core/workloads.h"
 
 struct offer {
-	const struct scene *scene;
+	const struct context *context;
 	const char *title, *refusal;
-	const struct party *party;
+	const struct machine *machine;
 	enum confirmation confirmation;
-	struct brief brief;
-	struct readings readings;
-	struct job job;
-	struct rollback rollback;
-	const struct reading *blocker; /* behind the refusal */
+	struct preview preview;
+	struct gate_results results;
+	struct action_context act;
+	struct rollback_plan rollback;
+	const struct gate_result *blocker; /* behind the refusal */
 	int64_t patience_ms;
 	uint64_t id;
 };
@@ -27,99 +27,102 @@ proposal_open(struct core *core, enum proposal_kind kind, struct progress *progr
 }
 
 static void
-appraise(struct core *core, struct offer *offer)
+check_readiness(struct core *core, struct offer *offer)
 {
-	struct appraisal appraisal = task_appraise(core, &offer->job);
-	const struct reading *blocker = readings_blocker(&appraisal.readings, task_underway(&offer->job));
+	struct readiness readiness = action_readiness(core, &offer->act);
+	const struct gate_result *blocker =
+		results_blocker(&readiness.results, action_is_underway(&offer->act));
 
-	offer->party = offer->job.party;
-	offer->title = move_title(offer->scene, &offer->job.task->move);
-	offer->confirmation = offer->party ? offer->job.task->move.action->confirmation : CONFIRM_KEY;
-	offer->brief = task_brief(&offer->job);
-	offer->readings = appraisal.readings;
-	offer->blocker = appraisal.final ? NULL : blocker;
-	offer->patience_ms = appraisal.patience_ms;
+	offer->machine = offer->act.machine;
+	offer->title = call_title(offer->context, &offer->act.run->call);
+	offer->confirmation = offer->machine ? offer->act.run->call.action->confirmation : CONFIRM_KEY;
+	offer->preview = action_preview(&offer->act);
+	offer->results = readiness.results;
+	offer->blocker = readiness.final ? NULL : blocker;
+	offer->patience_ms = readiness.patience_ms;
 	offer->refusal =
-		blocker && !appraisal.final ? reading_text(blocker, offer->scene->pool) : appraisal.refusal;
+		blocker && !readiness.final ? result_text(blocker, offer->context->pool) : readiness.refusal;
 }
 
 static void
-offer_move(struct core *core, struct offer *offer)
+offer_call(struct core *core, struct offer *offer)
 {
 	const struct proposal *proposal = &core->proposal;
 	const struct progress *active = run_active(&core->run);
-	struct move move = { proposal->action, str_or(proposal->machine, NULL),
-		             str_or(proposal->argument, NULL) };
+	struct action_call call = { proposal->action, str_or(proposal->target_id, NULL),
+		                    str_or(proposal->argument, NULL) };
 
-	offer->job = task_job(core, proposal->progress, task_draft(core, proposal->progress, move, false));
-	appraise(core, offer);
-	if (active && task_rescues(&offer->job))
-		brief_line(&offer->brief, TONE_WARN, "What is running now is halted first.");
+	offer->act = action_context_of(core, proposal->progress,
+	                               action_draft(core, proposal->progress, call, false));
+	check_readiness(core, offer);
+	if (active && action_rescues(&offer->act))
+		preview_line(&offer->preview, TONE_WARN, "What is running now is halted first.");
 }
 
 static void
 offer_answer(struct core *core, struct offer *offer)
 {
 	const struct progress *progress = core->proposal.progress;
-	struct job trial = task_job(core, progress, &progress->task);
+	struct action_context trial = action_context_of(core, progress, &progress->action_run);
 
-	offer->job = trial;
-	appraise(core, offer);
-	offer->confirmation = offer->party ? CONFIRM_NAME : CONFIRM_KEY;
-	if (task_unread(&trial, 0) || progress->task.move.action->next(&trial) != TURN_ASK)
+	offer->act = trial;
+	check_readiness(core, offer);
+	offer->confirmation = offer->machine ? CONFIRM_NAME : CONFIRM_KEY;
+	if (action_unread(&trial, 0) || progress->action_run.call.action->next(&trial) != RESULT_ASK)
 		return;
 	/* A person's word is taken whatever the gates say: the change has been made by then. */
 	offer->refusal = trial.ask.consent == CONSENT_ATTEST ? NULL : offer->refusal;
-	offer->brief.consents.len = offer->brief.losses.len = 0;
-	brief_consent(&offer->brief, trial.ask.consent, "%s", trial.ask.text);
+	offer->preview.consents.len = offer->preview.losses.len = 0;
+	preview_consent(&offer->preview, trial.ask.consent, "%s", trial.ask.text);
 }
 
 static void
 offer_resume(struct core *core, struct offer *offer)
 {
-	const struct progress *progress = offer->scene->progress;
-	const struct reading *cause = stop_cause(core, offer->scene);
-	const struct step *step = step_next(offer->scene, false);
+	const struct progress *progress = offer->context->progress;
+	const struct gate_result *cause = stop_cause(core, offer->context);
+	const struct step *step = step_next(offer->context, false);
 
-	offer->title = pool_printf(offer->scene->pool, "resume the replacement of %s",
+	offer->title = pool_printf(offer->context->pool, "resume the replacement of %s",
 	                           replacement_name(progress->replacement));
-	offer->readings = step_readings(core, offer->scene);
+	offer->results = step_results(core, offer->context);
 	if (progress->stop.cause)
-		brief_line(&offer->brief, TONE_WARN, "It stopped on %s: %s", progress->stop.cause,
-		           progress->stop.reason);
+		preview_line(&offer->preview, TONE_WARN, "It stopped on %s: %s", progress->stop.cause,
+		             progress->stop.reason);
 	else
-		brief_line(&offer->brief, TONE_WARN, "It was halted: %s", str_or(progress->halted, ""));
+		preview_line(&offer->preview, TONE_WARN, "It was halted: %s", str_or(progress->halted, ""));
 	if (step)
-		brief_line(&offer->brief, TONE_PLAIN,
-		           "It goes on from %s. Each action asks again before it starts.", step->title);
+		preview_line(&offer->preview, TONE_PLAIN,
+		             "It goes on from %s. Each action asks again before it starts.", step->title);
 	offer->patience_ms = SECONDS(2);
 	if (cause)
-		offer->refusal = pool_printf(offer->scene->pool, "the cause has not cleared: %s",
-		                             reading_text(cause, offer->scene->pool));
+		offer->refusal = pool_printf(offer->context->pool, "the cause has not cleared: %s",
+		                             result_text(cause, offer->context->pool));
 }
 
 static void
 offer_rollback(struct core *core, struct offer *offer)
 {
-	const struct rollback *rollback = &offer->rollback;
+	const struct rollback_plan *rollback = &offer->rollback;
 
-	offer->rollback = rollback_plan(core, *core->proposal.argument);
-	offer->title =
-		rollback->rescue_only
-			? "restore etcd's quorum"
-			: pool_printf(offer->scene->pool, "roll back the replacement of %s",
-	                              offer->scene->replacement ? replacement_name(offer->scene->replacement)
-	                                                        : "?");
+	offer->rollback = rollback_compose(core, *core->proposal.argument);
+	offer->title = rollback->rescue_only
+	                       ? "restore etcd's quorum"
+	                       : pool_printf(offer->context->pool, "roll back the replacement of %s",
+	                                     offer->context->replacement
+	                                             ? replacement_name(offer->context->replacement)
+	                                             : "?");
 	offer->refusal = rollback->possible ? NULL : rollback->text;
-	offer->brief.pinned = pool_printf(offer->scene->pool, "%llx", (unsigned long long)rollback->id);
-	EACH (move, &rollback->moves) {
-		brief_line(&offer->brief, TONE_PLAIN, "%2td. %s%s", move - rollback->moves.at + 1,
-		           move->command ? "undo " : "", move_title(offer->scene, move));
+	offer->preview.pinned = pool_printf(offer->context->pool, "%llx", (unsigned long long)rollback->id);
+	EACH (call, &rollback->calls) {
+		preview_line(&offer->preview, TONE_PLAIN, "%2td. %s%s", call - rollback->calls.at + 1,
+		             call->command ? "undo " : "", call_title(offer->context, call));
 	}
-	if (!rollback->moves.len)
-		brief_line(&offer->brief, TONE_PLAIN, "Nothing needs undoing; this closes the replacement.");
+	if (!rollback->calls.len)
+		preview_line(&offer->preview, TONE_PLAIN,
+		             "Nothing needs undoing; this closes the replacement.");
 	if (rollback->note)
-		brief_line(&offer->brief, TONE_WARN, "Note: %s.", rollback->note);
+		preview_line(&offer->preview, TONE_WARN, "Note: %s.", rollback->note);
 }
 
 static void
@@ -127,9 +130,10 @@ offer_decision(struct core *core, struct offer *offer)
 {
 	const struct proposal *proposal = &core->proposal;
 
-	offer->title = pool_printf(offer->scene->pool, "%s %s", proposal->decision->name, proposal->argument);
+	offer->title =
+		pool_printf(offer->context->pool, "%s %s", proposal->decision->name, proposal->argument);
 	offer->confirmation = CONFIRM_REASON;
-	offer->refusal = proposal->decision->consider(core, offer->scene, &offer->brief, NULL);
+	offer->refusal = proposal->decision->consider(core, offer->context, &offer->preview, NULL);
 }
 
 /* Anything that would make a confirmation mean something else gives the proposal another ID. */
@@ -137,22 +141,22 @@ static uint64_t
 identify(const struct core *core, const struct offer *offer)
 {
 	uint64_t hash = str_hash(core->proposal.serial, offer->title);
-	const struct party *party = offer->party;
+	const struct machine *machine = offer->machine;
 
-	hash = str_hash(hash, offer->brief.pinned);
-	if (party) {
-		const struct power *power = party_fact(offer->scene, party, SOURCE_POWER);
+	hash = str_hash(hash, offer->preview.pinned);
+	if (machine) {
+		const struct power *power = machine_fact(offer->context, machine, SOURCE_POWER);
 
-		hash = str_hash(str_hash(hash, party->node ? party->node->meta.uid : NULL),
+		hash = str_hash(str_hash(hash, machine->node ? machine->node->meta.uid : NULL),
 		                power ? power->uuid : NULL);
 	}
-	EACH (pod, &offer->brief.pods)
+	EACH (pod, &offer->preview.pods)
 		hash = str_hash(hash, pod->value);
-	EACH (outage, &offer->brief.outages)
+	EACH (outage, &offer->preview.outages)
 		hash = str_hash(hash, outage->key);
-	EACH (loss, &offer->brief.losses)
+	EACH (loss, &offer->preview.losses)
 		hash = str_hash(hash, loss->key);
-	EACH (consent, &offer->brief.consents)
+	EACH (consent, &offer->preview.consents)
 		hash = str_hash(hash, consent->text);
 	return hash | 1;
 }
@@ -161,14 +165,14 @@ static struct offer *
 make_offer(struct core *core)
 {
 	static void (*const makers[])(struct core *, struct offer *) = {
-		[PROPOSAL_MOVE] = offer_move,         [PROPOSAL_ANSWER] = offer_answer,
+		[PROPOSAL_CALL] = offer_call,         [PROPOSAL_ANSWER] = offer_answer,
 		[PROPOSAL_RESUME] = offer_resume,     [PROPOSAL_ROLLBACK] = offer_rollback,
 		[PROPOSAL_DECISION] = offer_decision,
 	};
 	struct offer *offer = pool_alloc(&core->scratch, sizeof(*offer));
 
-	offer->scene = core_scene(core, core->proposal.progress);
-	offer->brief.pool = offer->scene->pool;
+	offer->context = core_context(core, core->proposal.progress);
+	offer->preview.pool = offer->context->pool;
 	makers[core->proposal.kind](core, offer);
 	offer->id = identify(core, offer);
 	return offer;
@@ -187,7 +191,7 @@ proposal_show(struct core *core, struct view_proposal *out)
 		return;
 
 	const struct offer *offer = make_offer(core);
-	const struct brief *brief = &offer->brief;
+	const struct preview *preview = &offer->preview;
 
 	out->id = offer->id;
 	out->confirmation = offer->confirmation;
@@ -196,86 +200,86 @@ proposal_show(struct core *core, struct view_proposal *out)
 	out->patience_ms = offer->blocker ? MIN(offer->blocker->left_ms, SECONDS(10)) : offer->patience_ms;
 	str_set(out->title, "%s", offer->title);
 	str_set(out->refusal, "%s", str_or(offer->refusal, ""));
-	if (offer->party) {
-		str_set(out->node, "%s", offer->party->target.name);
-		str_set(out->address, "%s", str_or(offer->party->target.address, ""));
+	if (offer->machine) {
+		str_set(out->node, "%s", offer->machine->target.name);
+		str_set(out->address, "%s", str_or(offer->machine->target.address, ""));
 	}
 	text_clean(out->title);
 	text_clean(out->refusal);
 	text_clean(out->address);
-	for (; out->line_count < MIN(brief->lines.len, COUNT(out->lines)); out->line_count++)
-		out->lines[out->line_count] = brief->lines.at[out->line_count];
-	if (brief->lines.len > COUNT(out->lines))
+	for (; out->line_count < MIN(preview->lines.len, COUNT(out->lines)); out->line_count++)
+		out->lines[out->line_count] = preview->lines.at[out->line_count];
+	if (preview->lines.len > COUNT(out->lines))
 		str_set(out->lines[out->line_count - 1].text, "  and %zu more",
-		        brief->lines.len - out->line_count + 1);
-	for (; out->consent_count < MIN(brief->consents.len, COUNT(out->consents)); out->consent_count++)
-		out->consents[out->consent_count] = brief->consents.at[out->consent_count];
-	EACH (reading, &offer->readings) {
-		if (out->gate_count < COUNT(out->gates) && reading->state != STATE_SKIP)
-			reading_show(reading, core->now_ms, &out->gates[out->gate_count++]);
+		        preview->lines.len - out->line_count + 1);
+	for (; out->consent_count < MIN(preview->consents.len, COUNT(out->consents)); out->consent_count++)
+		out->consents[out->consent_count] = preview->consents.at[out->consent_count];
+	EACH (result, &offer->results) {
+		if (out->gate_count < COUNT(out->gates) && result->state != STATE_SKIP)
+			result_show(result, core->now_ms, &out->gates[out->gate_count++]);
 	}
 }
 
 static void
-begin(struct core *core, const struct scene *scene, const char *by)
+begin(struct core *core, const struct context *context, const char *by)
 {
-	const struct replacement *replacement = scene->replacement;
-	struct record record = core_record(core, RECORD_BEGIN, scene->progress, NULL);
-	struct pairs baseline = { 0 }, servers = scene_server_addresses(scene), found = { 0 };
-	struct pairs hosted = workloads_on_node(scene, scene->old ? scene->old->node : NULL);
+	const struct replacement *replacement = context->replacement;
+	struct record record = core_record(core, RECORD_BEGIN, context->progress, NULL);
+	struct pairs baseline = { 0 }, servers = context_server_addresses(context), found = { 0 };
+	struct pairs hosted = workloads_on_node(context, context->old ? context->old->node : NULL);
 	const struct gate *gate;
 
 	for (size_t i = 0; !core->run.has_baseline && (gate = gate_at(i)); i++) {
 		if (gate->baseline)
-			gate->baseline(scene, &baseline);
+			gate->baseline(context, &baseline);
 	}
 	record_set(&record, "by", by);
 	record_set(&record, "runbook", replacement->runbook);
 	record_set(&record, "old", replacement->old.name);
-	record_set(&record, "new", replacement->new.name);
-	record_set(&record, "shape", replacement_shape(replacement, scene->pool));
+	record_set(&record, "new", replacement->successor.name);
+	record_set(&record, "shape", replacement_shape(replacement, context->pool));
 	record_set_group(&record, "baseline", &baseline);
 	record_set_group(&record, "servers", &servers);
-	controllers_note_nodes(scene, &found);
+	controllers_note_nodes(context, &found);
 	record_set_group(&record, "nodes", &found);
 	record_set_group(&record, "workloads", &hosted);
 	core_commit(core, &record);
-	runner_take_census(core, scene, "before");
+	runner_take_inventory(core, context, "before");
 }
 
 static void
 accept(struct core *core, const struct offer *offer, const struct request *request, const char *by,
        unsigned consents)
 {
-	const struct progress *progress = offer->scene->progress;
+	const struct progress *progress = offer->context->progress;
 	enum proposal_kind kind = core->proposal.kind;
 
 	if (kind == PROPOSAL_ROLLBACK) {
 		rollback_start(core, &offer->rollback, by);
 		return;
 	}
-	if (kind == PROPOSAL_MOVE) {
+	if (kind == PROPOSAL_CALL) {
 		if (run_active(&core->run))
-			runner_halt(core, by, pool_printf(offer->scene->pool, "to %s", offer->title));
+			runner_halt(core, by, pool_printf(offer->context->pool, "to %s", offer->title));
 		if (progress->replacement && !progress_is_open(progress))
-			begin(core, offer->scene, by);
-		task_start(core, &offer->job, &offer->brief, consents, by);
+			begin(core, offer->context, by);
+		action_start(core, &offer->act, &offer->preview, consents, by);
 		return;
 	}
 
 	struct record record = core_record(core, kind == PROPOSAL_ANSWER ? RECORD_CONSENT : RECORD_RESUME,
-	                                   progress, offer->party);
-	struct brief unused = { .pool = offer->scene->pool };
+	                                   progress, offer->machine);
+	struct preview unused = { .pool = offer->context->pool };
 
 	record_set(&record, "by", by);
 	record_consents(&record, consents);
-	record_set_group(&record, "agreed", &offer->brief.losses);
+	record_set_group(&record, "agreed", &offer->preview.losses);
 	if (kind == PROPOSAL_DECISION) {
 		record_set(&record, "reason", text_cleaned(&record.pool, request->text));
-		core->proposal.decision->consider(core, offer->scene, &unused, &record);
+		core->proposal.decision->consider(core, offer->context, &unused, &record);
 	}
 	if (record.type == RECORD_CLOSE && progress_is_open(progress))
-		runner_take_census(core, offer->scene, "after");
+		runner_take_inventory(core, offer->context, "after");
 	core_commit(core, &record);
 }
 
@@ -289,11 +293,11 @@ proposal_confirm(struct core *core, const struct request *request, struct err *e
 		return err_set(err, "what was to be confirmed has changed; look again");
 	if (offer->refusal)
 		return err_set(err, "%s", offer->refusal);
-	if (offer->confirmation == CONFIRM_NAME && !str_eq(request->text, offer->party->target.name))
-		return err_set(err, "type %s to confirm", offer->party->target.name);
+	if (offer->confirmation == CONFIRM_NAME && !str_eq(request->text, offer->machine->target.name))
+		return err_set(err, "type %s to confirm", offer->machine->target.name);
 	if (offer->confirmation == CONFIRM_REASON && !request->text[strspn(request->text, " ")])
 		return err_set(err, "a reason is needed");
-	EACH (box, &offer->brief.consents) {
+	EACH (box, &offer->preview.consents) {
 		if (!(request->consents & box->consent))
 			return err_set(err, "not agreed to: %s", box->text);
 		consents |= box->consent;

@@ -9,7 +9,7 @@ const char *const record_names[RECORD_TYPE_COUNT] = {
 	[RECORD_PASS] = "pass",       [RECORD_STOP] = "stop",         [RECORD_HALT] = "halt",
 	[RECORD_RESUME] = "resume",   [RECORD_ROLLBACK] = "rollback", [RECORD_LIFTED] = "lifted",
 	[RECORD_CONSENT] = "consent", [RECORD_WAIVE] = "waive",       [RECORD_EXTEND] = "extend",
-	[RECORD_NOTE] = "note",       [RECORD_CENSUS] = "census",     [RECORD_OUTAGE] = "outage",
+	[RECORD_NOTE] = "note",       [RECORD_INVENTORY] = "census",  [RECORD_OUTAGE] = "outage",
 };
 
 void

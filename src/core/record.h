@@ -23,8 +23,8 @@ enum record_type {
 	RECORD_WAIVE,
 	RECORD_EXTEND,
 	RECORD_NOTE,
-	RECORD_CENSUS, /* the cluster before or after a replacement */
-	RECORD_OUTAGE, /* of a probe, once it is over */
+	RECORD_INVENTORY, /* the cluster before or after a replacement */
+	RECORD_OUTAGE,    /* of a probe, once it is over */
 	RECORD_TYPE_COUNT,
 };
 

@@ -23,89 +23,90 @@ url_host(struct pool *pool, const char *url)
 }
 
 bool
-party_answers_to(const struct party *party, const char *host)
+machine_answers_to(const struct machine *machine, const char *host)
 {
-	size_t len = strlen(party->target.name);
+	size_t len = strlen(machine->target.name);
 
-	return str_eq(host, party->target.address) ||
-	       (party->node && names_has(&party->node->addresses, host)) ||
-	       (strncasecmp(host, party->target.name, len) == 0 && (!host[len] || host[len] == '.'));
+	return str_eq(host, machine->target.address) ||
+	       (machine->node && names_has(&machine->node->addresses, host)) ||
+	       (strncasecmp(host, machine->target.name, len) == 0 && (!host[len] || host[len] == '.'));
 }
 
 static bool
-replaces_server(const struct scene *scene)
+replaces_server(const struct context *context)
 {
-	return scene->old && party_has_host(scene->old) && scene->old->target.roles & ROLE_SERVER;
+	return context->old && machine_has_host(context->old) && context->old->target.roles & ROLE_SERVER;
 }
 
 bool
-references_matter(const struct scene *scene)
+references_matter(const struct context *context)
 {
-	return replaces_server(scene) && scene->old->state->expect.node != EXPECT_NO;
+	return replaces_server(context) && context->old->state->expect.node != EXPECT_NO;
 }
 
 bool
-server_has_retired(const struct scene *scene)
+server_has_retired(const struct context *context)
 {
-	return replaces_server(scene) && !references_matter(scene) && progress_is_open(scene->progress);
+	return replaces_server(context) && !references_matter(context) && progress_is_open(context->progress);
 }
 
-struct parties
-references_nodes(const struct scene *scene)
+struct machines
+references_nodes(const struct context *context)
 {
-	struct parties parties = { 0 };
+	struct machines machines = { 0 };
 	int agents = 0;
 
-	EACH_FACT (struct node, node, feed_all(scene_feed(scene, SOURCE_NODES))) {
-		if (node == scene->old->node || (node_roles(node) == ROLE_WORKER && ++agents > AGENTS_READ))
+	EACH_FACT (struct node, node, feed_all(context_feed(context, SOURCE_NODES))) {
+		if (node == context->old->node || (node_roles(node) == ROLE_WORKER && ++agents > AGENTS_READ))
 			continue;
 
-		const struct party *party = scene_party_named(scene, node->meta.name);
+		const struct machine *machine = context_machine_named(context, node->meta.name);
 
-		if (party_serves(party))
-			*list_add(scene->pool, &parties) = party;
+		if (machine_serves(machine))
+			*list_add(context->pool, &machines) = machine;
 	}
-	return parties;
+	return machines;
 }
 
 static void
-note(const struct scene *scene, struct references *references, const char *url, const char *what)
+note(const struct context *context, struct references *references, const char *url, const char *what)
 {
-	const char *host = url_host(scene->pool, url);
+	const char *host = url_host(context->pool, url);
 
-	if (party_answers_to(scene->old, host) && !(scene->new &&party_answers_to(scene->new, host)) &&
+	if (machine_answers_to(context->old, host) &&
+	    !(context->successor && machine_answers_to(context->successor, host)) &&
 	    !names_has(&references->found, what))
-		names_add(scene->pool, &references->found, what);
+		names_add(context->pool, &references->found, what);
 }
 
 struct references
-references_find(const struct scene *scene)
+references_find(const struct context *context)
 {
-	const struct window *window = scene->window;
-	const struct api *api = feed_one(scene_feed(scene, SOURCE_API));
-	struct parties nodes = references_nodes(scene);
+	const struct window *window = context->window;
+	const struct api *api = feed_one(context_feed(context, SOURCE_API));
+	struct machines nodes = references_nodes(context);
 	struct references references = {
-		.nodes = feed_all(scene_feed(scene, SOURCE_NODES)).len - (scene->old->node != NULL),
+		.nodes = feed_all(context_feed(context, SOURCE_NODES)).len - (context->old->node != NULL),
 	};
 
-	note(scene, &references, api ? api->home : NULL, "the kubeconfig");
-	note(scene, &references, window->rke2.server, "the window's rke2.server");
-	note(scene, &references, pairs_get(&window->rke2.config, "server"), "the window's rke2.config");
+	note(context, &references, api ? api->home : NULL, "the kubeconfig");
+	note(context, &references, window->rke2.server, "the window's rke2.server");
+	note(context, &references, pairs_get(&window->rke2.config, "server"), "the window's rke2.config");
 	EACH (url, &window->servers)
-		note(scene, &references, *url, "the window's cluster.servers");
-	EACH (party, &scene->machines) {
-		if (party_awaits_join(party))
-			note(scene, &references, pairs_get(&party->target.spec->config, "server"),
-			     pool_printf(scene->pool, "the window's config for %s", party->target.name));
+		note(context, &references, *url, "the window's cluster.servers");
+	EACH (machine, &context->machines) {
+		if (machine_awaits_join(machine))
+			note(context, &references, pairs_get(&machine->target.spec->config, "server"),
+			     pool_printf(context->pool, "the window's config for %s", machine->target.name));
 	}
-	EACH (party, &nodes) {
+	EACH (machine, &nodes) {
 		/* A configuration file ages slowly, so the last reading will do. */
 		const struct host *host =
-			feed_one(store_feed(scene->store, SOURCE_HOST, (*party)->target.id));
+			feed_one(store_feed(context->store, SOURCE_HOST, (*machine)->target.id));
 
 		references.read += host != NULL;
-		note(scene, &references, host ? pairs_get(&host->config, "server") : NULL,
-		     pool_printf(scene->pool, "server: on %s", (*party)->target.name));
+		note(context, &references, host ? pairs_get(&host->config, "server") : NULL,
+		     pool_printf(context->pool, "server: on %s", (*machine)->target.name));
 	}
 	return references;
 }

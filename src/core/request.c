@@ -5,12 +5,12 @@
 #include "core/state.h"
 
 static void
-propose_move(struct core *core, struct progress *progress, struct move move)
+propose_call(struct core *core, struct progress *progress, struct action_call call)
 {
-	proposal_open(core, PROPOSAL_MOVE, progress);
-	core->proposal.action = move.action;
-	str_set(core->proposal.machine, "%s", str_or(move.machine, ""));
-	str_set(core->proposal.argument, "%s", str_or(move.command, ""));
+	proposal_open(core, PROPOSAL_CALL, progress);
+	core->proposal.action = call.action;
+	str_set(core->proposal.target_id, "%s", str_or(call.target_id, ""));
+	str_set(core->proposal.argument, "%s", str_or(call.command, ""));
 }
 
 static int
@@ -21,8 +21,9 @@ refuse_if_busy(struct core *core, struct err *err)
 	if (!active)
 		return 0;
 	return err_set(err, "%s is under way; X halts it",
-	               active->plan.active ? "a rollback"
-	                                   : move_title(core_scene(core, active), &active->task.move));
+	               active->rollback.active
+	                       ? "a rollback"
+	                       : call_title(core_context(core, active), &active->action_run.call));
 }
 
 /* What the journal's earlier writers have left in the way. */
@@ -49,56 +50,56 @@ request_next(struct core *core, struct err *err)
 	if (!progress)
 		return err_set(err, core->window->replacements.len ? "no replacement is left"
 		                                                   : "there is no window to step through");
-	if (progress->course == COURSE_ROLLING_BACK)
+	if (progress->state == PROGRESS_ROLLING_BACK)
 		return err_set(err, "a rollback has begun: finish it, or abandon the replacement");
 	if (progress->stop.cause || progress->halted) {
 		proposal_open(core, PROPOSAL_RESUME, progress);
 		return 0;
 	}
 
-	const struct scene *scene = core_scene(core, progress);
-	const struct step *step = step_next(scene, !progress_is_open(progress));
+	const struct context *context = core_context(core, progress);
+	const struct step *step = step_next(context, !progress_is_open(progress));
 
 	if (!step)
 		return err_set(err, "runbook %s has no step that applies here",
 		               progress->replacement->runbook);
 	if (!step->action)
 		return err_set(err, "%s goes on by itself once its gates are met", step->title);
-	propose_move(core, progress, step_move(scene, step));
+	propose_call(core, progress, step_call(context, step));
 	return 0;
 }
 
 static int
-check_target(const struct action *action, const struct party *party, bool rescues, struct err *err)
+check_target(const struct action *action, const struct machine *machine, bool rescues, struct err *err)
 {
-	const struct machine *spec = party->target.spec;
+	const struct machine_spec *spec = machine->target.spec;
 
-	if (!rescues && !(action->scope & 1U << party->side))
+	if (!rescues && !(action->scope & 1U << machine->side))
 		return err_set(err, "%s is only for the %s machine of the current replacement", action->name,
 		               action->scope == ON_NEW   ? "new"
 		               : action->scope == ON_OLD ? "old"
 		                                         : "old or new");
 	if (action->needs_power && (!spec || spec->power == POWER_NONE))
-		return err_set(err, "the window gives %s no vm or power", party->target.name);
-	if (action->needs_host && !(party_has_host(party) && action->hosts != HOSTS_TALOS) &&
-	    !(party_is_talos(party) && action->hosts != HOSTS_RKE2))
+		return err_set(err, "the window gives %s no vm or power", machine->target.name);
+	if (action->needs_host && !(machine_has_host(machine) && action->hosts != HOSTS_TALOS) &&
+	    !(machine_is_talos(machine) && action->hosts != HOSTS_RKE2))
 		return err_set(err, "%s needs %s runbook", action->name,
 		               action->hosts == HOSTS_TALOS ? "a Talos" : "an RKE2");
 	return 0;
 }
 
 static int
-request_action(struct core *core, const struct action *action, const struct party *party, struct err *err)
+request_action(struct core *core, const struct action *action, const struct machine *machine, struct err *err)
 {
 	struct progress *current = run_current(&core->run);
-	const struct scene *scene = core_scene(core, core_focus(core));
-	struct move move = { action, party ? party->target.id : NULL };
+	const struct context *context = core_context(core, core_focus(core));
+	struct action_call call = { action, machine ? machine->target.id : NULL };
 	bool is_step =
-		current && task_draft(core, current, move, false)->step >= 0 && !run_active(&core->run);
-	bool rescues = !is_step && action->rescues && action->rescues(party);
-	bool belongs = is_step || (current && party && party->side && !rescues);
+		current && action_draft(core, current, call, false)->step >= 0 && !run_active(&core->run);
+	bool rescues = !is_step && action->rescues && action->rescues(machine);
+	bool belongs = is_step || (current && machine && machine->side && !rescues);
 
-	if ((party && check_target(action, party, rescues, err)) || refuse_if_barred(core, rescues, err))
+	if ((machine && check_target(action, machine, rescues, err)) || refuse_if_barred(core, rescues, err))
 		return -1;
 	if (rescues || !current || !progress_is_open(current)) {
 		if (!rescues && refuse_if_busy(core, err))
@@ -106,46 +107,46 @@ request_action(struct core *core, const struct action *action, const struct part
 		if (!belongs && !rescues && action->scope != ON_ANY)
 			return err_set(err, "%s is only for a replacement that is still to be done",
 			               action->name);
-		propose_move(core, belongs || progress_is_open(current) ? current : &core->run.loose, move);
+		propose_call(core, belongs || progress_is_open(current) ? current : &core->run.outside, call);
 		return 0;
 	}
 	if (refuse_if_busy(core, err))
 		return -1;
-	if (!belongs && party && !action->on_bystanders)
+	if (!belongs && machine && !action->on_other_nodes)
 		return err_set(err, "one replacement at a time: that of %s is open",
-		               replacement_name(scene->replacement));
+		               replacement_name(context->replacement));
 	if (!action->despite_stop &&
-	    (current->stop.cause || current->halted || current->course == COURSE_ROLLING_BACK))
+	    (current->stop.cause || current->halted || current->state == PROGRESS_ROLLING_BACK))
 		return err_set(err, "the replacement of %s is %s: resume it or roll it back first",
-		               replacement_name(scene->replacement),
+		               replacement_name(context->replacement),
 		               current->stop.cause ? "stopped" : "halted");
-	propose_move(core, current, move);
+	propose_call(core, current, call);
 	return 0;
 }
 
 /* In a takeover the name alone is not enough, so it means the machine that the action can be meant for. */
-static const struct party *
-resolve(const struct scene *scene, const struct action *action, const struct node_ref *ref)
+static const struct machine *
+resolve(const struct context *context, const struct action *action, const struct node_ref *ref)
 {
-	const struct step *step = step_next(scene, true);
-	const struct party *party = scene_resolve(scene, ref);
+	const struct step *step = step_next(context, true);
+	const struct machine *machine = context_resolve(context, ref);
 
-	if (!party || *ref->side || !party->side || !action || !scene->replacement->takeover ||
-	    !str_eq(scene->old->target.name, scene->new->target.name))
-		return party;
+	if (!machine || *ref->side || !machine->side || !action || !context->replacement->takeover ||
+	    !str_eq(context->old->target.name, context->successor->target.name))
+		return machine;
 	if (step && step->action == action)
-		return step_party(scene, step);
-	return action->scope == ON_NEW ? scene->new : party;
+		return step_machine(context, step);
+	return action->scope == ON_NEW ? context->successor : machine;
 }
 
 static int
 request_verb(struct core *core, const struct request *request, struct err *err)
 {
 	struct progress *focus = core_focus(core);
-	const struct scene *scene = core_scene(core, focus);
+	const struct context *context = core_context(core, focus);
 	const struct action *action = action_find(request->verb);
 	const struct decision *decision = NULL;
-	const struct party *party = *request->node.name ? resolve(scene, action, &request->node) : NULL;
+	const struct machine *machine = *request->node.name ? resolve(context, action, &request->node) : NULL;
 
 	for (size_t i = 0; decision_at(i); i++)
 		decision = str_eq(decision_at(i)->name, request->verb) ? decision_at(i) : decision;
@@ -156,26 +157,26 @@ request_verb(struct core *core, const struct request *request, struct err *err)
 	if (decision) {
 		proposal_open(core, PROPOSAL_DECISION, focus);
 		core->proposal.decision = decision;
-		str_set(core->proposal.machine, "%s", party ? party->target.id : "");
+		str_set(core->proposal.target_id, "%s", machine ? machine->target.id : "");
 		str_set(core->proposal.argument, "%s", request->text);
 		return 0;
 	}
 	if (action->scope == ON_CLUSTER)
 		return request_action(core, action, NULL, err);
-	if (!party)
+	if (!machine)
 		return *request->node.name ? err_set(err, "there is no node %s", request->node.name)
 		                           : err_set(err, "%s needs a node", action->name);
-	if (action->on_talos && party_is_talos(party))
+	if (action->on_talos && machine_is_talos(machine))
 		action = action->on_talos;
-	return request_action(core, action, party, err);
+	return request_action(core, action, machine, err);
 }
 
 static int
 request_rollback(struct core *core, const struct request *request, struct err *err)
 {
-	struct rollback rollback = rollback_plan(core, *request->text);
+	struct rollback_plan rollback = rollback_compose(core, *request->text);
 
-	if (rollback.progress->plan.active)
+	if (rollback.progress->rollback.active)
 		return err_set(err, "a rollback is under way");
 	if (refuse_if_barred(core, rollback.rescue_only, err))
 		return -1;

@@ -6,10 +6,10 @@
 #include "core/state.h"
 
 static const char *
-work_text(struct pool *pool, const char *runbook, const char *old, const char *new)
+work_text(struct pool *pool, const char *runbook, const char *old, const char *successor)
 {
 	return pool_printf(pool, "%s of %s%s%s", str_or(runbook, "?"), str_or(old, ""),
-	                   old && new ? " by " : "", str_or(new, ""));
+	                   old && successor ? " by " : "", str_or(successor, ""));
 }
 
 /* Unlike its shape, this leaves out the steps: hooks and runbooks may be edited once it is finished. */
@@ -64,7 +64,8 @@ reuse_replay(struct core *core, const struct record *record)
 		};
 		history->listed_then = history->listed;
 	} else if (work) {
-		work->course = record_choice(record, "result", course_names, COUNT(course_names));
+		work->state =
+			record_choice(record, "result", progress_state_names, COUNT(progress_state_names));
 		work->closed_ms = record->at_ms;
 	}
 }
@@ -72,7 +73,7 @@ reuse_replay(struct core *core, const struct record *record)
 static const char *
 told(struct pool *pool, const struct past_work *work)
 {
-	return pool_printf(pool, "%s was %s on %.10s", work->text, course_names[work->course],
+	return pool_printf(pool, "%s was %s on %.10s", work->text, progress_state_names[work->state],
 	                   units_time(work->closed_ms).text);
 }
 
@@ -88,16 +89,16 @@ other_work(struct core *core)
 		const struct past_work *work = work_named(core, replacement_name(replacement));
 
 		continues |= work || pairs_get(&history->listed_then, replacement_name(replacement));
-		if (!work || !course_is_final(work->course))
+		if (!work || !progress_state_is_final(work->state))
 			continue;
 		if (!str_eq(work->text, work_text(pool, replacement->runbook, replacement->old.name,
-		                                  replacement->new.name)))
+		                                  replacement->successor.name)))
 			return told(pool, work);
 		if (work->machines && !str_eq(work->machines, machines_digest(pool, replacement)))
 			return pool_printf(pool, "%s, with another vm or ip", told(pool, work));
 	}
 	EACH (work, &history->works) {
-		if (!continues && work->course == COURSE_FINISHED)
+		if (!continues && work->state == PROGRESS_FINISHED)
 			return told(pool, work);
 	}
 	return NULL;
@@ -137,13 +138,13 @@ leaves_drained(const struct replacement *replacement)
 
 /* Then the Node of that name is the other machine's to account for. */
 static bool
-is_succeeded(const struct scene *scene, const struct party *party)
+is_succeeded(const struct context *context, const struct machine *machine)
 {
-	EACH (other, &scene->machines) {
-		if (other != party && str_eq(other->target.name, party->target.name) &&
-		    (other->progress == party->progress
-		             ? other > party
-		             : other->progress->closed_ms > party->progress->closed_ms))
+	EACH (other, &context->machines) {
+		if (other != machine && str_eq(other->target.name, machine->target.name) &&
+		    (other->progress == machine->progress
+		             ? other > machine
+		             : other->progress->closed_ms > machine->progress->closed_ms))
 			return true;
 	}
 	return false;
@@ -151,26 +152,27 @@ is_succeeded(const struct scene *scene, const struct party *party)
 
 /* How the machine differs from what its finished replacement left, or NULL. */
 static const char *
-undone(const struct scene *scene, const struct party *party)
+undone(const struct context *context, const struct machine *machine)
 {
-	const struct progress *progress = party->progress;
-	const struct node *node = party->node ? party->node : party->namesake;
-	const char *name = party->target.name;
-	enum expect expected = party->state->expect.node;
+	const struct progress *progress = machine->progress;
+	const struct node *node = machine->node ? machine->node : machine->namesake;
+	const char *name = machine->target.name;
+	enum expect expected = machine->state->expect.node;
 
-	if (party->target.spec == &progress->replacement->new)
-		return expected == EXPECT_YES && !node ? pool_printf(scene->pool, "there is no Node %s", name)
-		                                       : NULL;
+	if (machine->target.spec == &progress->replacement->successor)
+		return expected == EXPECT_YES && !node
+		               ? pool_printf(context->pool, "there is no Node %s", name)
+		               : NULL;
 	if (node && expected == EXPECT_NO && !node->meta.deleting)
-		return pool_printf(scene->pool, "there is a Node %s again", name);
+		return pool_printf(context->pool, "there is a Node %s again", name);
 	if (!node || expected != EXPECT_YES || !leaves_drained(progress->replacement))
 		return NULL;
 	if (!node->cordoned)
-		return pool_printf(scene->pool, "%s is not cordoned now", name);
-	EACH_FACT (struct pod, pod, feed_on_node(scene_feed(scene, SOURCE_PODS), name)) {
+		return pool_printf(context->pool, "%s is not cordoned now", name);
+	EACH_FACT (struct pod, pod, feed_on_node(context_feed(context, SOURCE_PODS), name)) {
 		if (pod->meta.created_ms + SECONDS(1) > progress->closed_ms && !pod_is_finished(pod) &&
-		    !pod_drain_verdict(scene, pod).stays && !pod_tolerates_cordon(pod))
-			return pool_printf(scene->pool, "%s runs on %s now", pod->fact.key, name);
+		    !pod_drain_verdict(context, pod).stays && !pod_tolerates_cordon(pod))
+			return pool_printf(context->pool, "%s runs on %s now", pod->fact.key, name);
 	}
 	return NULL;
 }
@@ -179,26 +181,26 @@ undone(const struct scene *scene, const struct party *party)
 const char *
 reuse_lapsed(struct core *core)
 {
-	const struct scene *scene = core_scene(core, &core->run.loose);
+	const struct context *context = core_context(core, &core->run.outside);
 	struct reason why = { 0 };
 
 	if (core->window->staging || run_current(&core->run))
 		return NULL;
-	EACH (party, &scene->machines) {
+	EACH (machine, &context->machines) {
 		const struct past_work *work =
-			work_named(core, replacement_name(party->progress->replacement));
+			work_named(core, replacement_name(machine->progress->replacement));
 
-		if (!work || work->course != COURSE_FINISHED || is_succeeded(scene, party))
+		if (!work || work->state != PROGRESS_FINISHED || is_succeeded(context, machine))
 			continue;
-		if (!gate_need_all(scene, NEEDS(NODES) | NEEDS(PODS), &why))
-			return pool_printf(scene->pool, "%s, but whether that still holds is unknown: %s",
-			                   told(scene->pool, work), why.text);
+		if (!gate_need_all(context, NEEDS(NODES) | NEEDS(PODS), &why))
+			return pool_printf(context->pool, "%s, but whether that still holds is unknown: %s",
+			                   told(context->pool, work), why.text);
 
-		const char *change = undone(scene, party);
+		const char *change = undone(context, machine);
 
 		if (change)
-			return with_remedy(core, pool_printf(scene->pool, "%s, but %s",
-			                                     told(scene->pool, work), change));
+			return with_remedy(core, pool_printf(context->pool, "%s, but %s",
+			                                     told(context->pool, work), change));
 	}
 	return NULL;
 }

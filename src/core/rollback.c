@@ -12,21 +12,21 @@ enum {
 };
 
 struct planner {
-	const struct scene *scene;
-	struct rollback *rollback;
+	const struct context *context;
+	struct rollback_plan *rollback;
 	bool offered; /* The next key starts this plan. */
 };
 
 static void
-add(struct planner *planner, const struct action *action, const struct party *party, bool fences)
+add(struct planner *planner, const struct action *action, const struct machine *machine, bool fences)
 {
-	*list_add(planner->scene->pool, &planner->rollback->moves) =
-		(struct move){ action, party->target.id, NULL, fences };
+	*list_add(planner->context->pool, &planner->rollback->calls) =
+		(struct action_call){ action, machine->target.id, NULL, fences };
 }
 
 static void PRINTF(2, 3) add_note(struct planner *planner, const char *format, ...)
 {
-	struct pool *pool = planner->scene->pool;
+	struct pool *pool = planner->context->pool;
 	const char *earlier = planner->rollback->note;
 	va_list args;
 
@@ -41,78 +41,79 @@ static void PRINTF(2, 3) add_note(struct planner *planner, const char *format, .
 static void
 undo_commands(struct planner *planner, bool of_new)
 {
-	const struct scene *scene = planner->scene;
-	const struct names *sent = &scene->progress->commands;
+	const struct context *context = planner->context;
+	const struct names *sent = &context->progress->commands;
 
 	for (size_t i = sent->len; i--;) {
-		EACH (step, &scene->replacement->steps) {
+		EACH (step, &context->replacement->steps) {
 			if (step->command && step->command->undo &&
 			    str_eq(step->command->name, sent->at[i]) && (step->side == SIDE_NEW) == of_new)
-				*list_add(scene->pool, &planner->rollback->moves) = step_move(scene, step);
+				*list_add(context->pool, &planner->rollback->calls) =
+					step_call(context, step);
 		}
 	}
 }
 
 /* In this try at the replacement. */
 static bool
-was_sent(const struct progress *progress, const struct machine_state *machine, enum effect_kind kind)
+was_sent(const struct progress *progress, const struct machine_state *state, enum effect_kind kind)
 {
-	for (size_t i = progress->attempts_before; i < progress->attempts.len; i++) {
-		const struct attempt *attempt = &progress->attempts.at[i];
+	for (size_t i = progress->sent_before; i < progress->sent_effects.len; i++) {
+		const struct sent_effect *sent = &progress->sent_effects.at[i];
 
-		if (attempt->kind == kind && attempt->machine == machine && doubt_may_have_landed(attempt))
+		if (sent->kind == kind && sent->machine_state == state && sent_may_have_landed(sent))
 			return true;
 	}
 	return false;
 }
 
 static bool
-has_joined(const struct party *new)
+has_joined(const struct machine *successor)
 {
-	const struct expectation *expect = &new->state->expect;
+	const struct expectation *expect = &successor->state->expect;
 
-	return new->node || expect->service != EXPECT_NO || expect->node != EXPECT_NO ||
+	return successor->node || expect->service != EXPECT_NO || expect->node != EXPECT_NO ||
 	       expect->member != EXPECT_NO;
 }
 
 static bool
-is_out(const struct party *new)
+is_out(const struct machine *successor)
 {
-	return !has_joined(new) && new->state->expect.power == EXPECT_NO;
+	return !has_joined(successor) && successor->state->expect.power == EXPECT_NO;
 }
 
 static bool
-is_healthy_voter(const struct scene *scene, const struct party *party)
+is_healthy_voter(const struct context *context, const struct machine *machine)
 {
-	const struct seat *seat = council_seat(&scene->council, party);
+	const struct member_status *status = etcd_member_of(&context->etcd, machine);
 
-	return seat && seat->healthy && !seat->member->learner;
+	return status && status->healthy && !status->member->learner;
 }
 
 static bool
-party_is_sound(const struct scene *scene, const struct party *party)
+machine_is_sound(const struct context *context, const struct machine *machine)
 {
-	return party && party->node && party->node->ready == ANSWER_YES &&
-	       (is_healthy_voter(scene, party) || !(party->target.roles & ROLE_ETCD));
+	return machine && machine->node && machine->node->ready == ANSWER_YES &&
+	       (is_healthy_voter(context, machine) || !(machine->target.roles & ROLE_ETCD));
 }
 
 static void
 bring_old_back(struct planner *planner, bool new_is_drained)
 {
-	const struct scene *scene = planner->scene;
-	const struct party *old = scene->old;
-	bool off = old->state->expect.power != EXPECT_YES || party_power(scene, old) == ANSWER_NO;
+	const struct context *context = planner->context;
+	const struct machine *old = context->old;
+	bool off = old->state->expect.power != EXPECT_YES || machine_power(context, old) == ANSWER_NO;
 	bool ready = old->node && old->node->ready == ANSWER_YES &&
 	             !str_eq(old->node->boot_id, old->state->ended_boot);
 	/* A rescue has powered it on, and did not wait for it. */
-	bool booting = old->state->power_touched && progress_is_open(scene->progress);
+	bool booting = old->state->power_touched && progress_is_open(context->progress);
 
 	if (off)
 		add(planner, &action_power_on, old, false);
-	if (off || !party_serves(old) || ((new_is_drained || booting) && !ready))
+	if (off || !machine_serves(old) || ((new_is_drained || booting) && !ready))
 		add(planner, &action_enable, old, false);
-	if (was_sent(scene->progress, old->state, EFFECT_DELETE_NODE) &&
-	    scene->progress->course != COURSE_ROLLED_BACK)
+	if (was_sent(context->progress, old->state, EFFECT_DELETE_NODE) &&
+	    context->progress->state != PROGRESS_ROLLED_BACK)
 		add(planner, &action_restore_labels, old, false);
 }
 
@@ -120,30 +121,31 @@ bring_old_back(struct planner *planner, bool new_is_drained)
 static void
 lift_holds(struct planner *planner)
 {
-	const struct scene *scene = planner->scene;
+	const struct context *context = planner->context;
 	struct names lifted = { 0 };
 
-	EACH (hold, &scene->run->holds) {
-		const struct party *party = scene_party_named(scene, hold->node);
-		bool retired = party->side == SIDE_NONE && party->progress &&
-		               party->progress->course == COURSE_FINISHED &&
-		               party->target.spec == &party->progress->replacement->old;
-		bool abandoned = party->side != SIDE_OLD && hold->by->course == COURSE_ABANDONED;
+	EACH (hold, &context->run->holds) {
+		const struct machine *machine = context_machine_named(context, hold->node);
+		bool retired = machine->side == SIDE_NONE && machine->progress &&
+		               machine->progress->state == PROGRESS_FINISHED &&
+		               machine->target.spec == &machine->progress->replacement->old;
+		bool abandoned = machine->side != SIDE_OLD && hold->by->state == PROGRESS_ABANDONED;
 
-		if (party->side == SIDE_NEW || retired || !hold->by->replacement || abandoned ||
+		if (machine->side == SIDE_NEW || retired || !hold->by->replacement || abandoned ||
 		    names_has(&lifted, hold->node) ||
-		    (party->side == SIDE_OLD && (no_return_reason(scene, party) || party_is_dead(party))))
+		    (machine->side == SIDE_OLD &&
+		     (no_return_reason(context, machine) || machine_is_dead(machine))))
 			continue;
-		names_add(scene->pool, &lifted, hold->node);
-		add(planner, &action_uncordon, party, false);
+		names_add(context->pool, &lifted, hold->node);
+		add(planner, &action_uncordon, machine, false);
 	}
 }
 
 static bool
-has_stuck_pod(const struct scene *scene, const struct party *party)
+has_stuck_pod(const struct context *context, const struct machine *machine)
 {
-	EACH_FACT (struct pod, pod, feed_on_node(scene_feed(scene, SOURCE_PODS), party->target.name)) {
-		if (pod_is_stuck(scene, pod))
+	EACH_FACT (struct pod, pod, feed_on_node(context_feed(context, SOURCE_PODS), machine->target.name)) {
+		if (pod_is_stuck(context, pod))
 			return true;
 	}
 	return false;
@@ -151,67 +153,68 @@ has_stuck_pod(const struct scene *scene, const struct party *party)
 
 /* A configured Talos machine would join again at its next boot, so it is wiped if it can be reached. */
 static bool
-can_be_reset(const struct scene *scene, const struct party *new)
+can_be_reset(const struct context *context, const struct machine *successor)
 {
-	const struct feed *feed = store_feed(scene->store, SOURCE_HOST, new->target.id);
+	const struct feed *feed = store_feed(context->store, SOURCE_HOST, successor->target.id);
 	const struct host *host = feed_one(feed);
 	/* A read that is slow, or one that was missed, must not cost it the wipe. */
 	bool answers = feed->state == FEED_LOADING ||
 	               (host && host->talos && !host->talos->maintenance && feed->state != FEED_IMPOSTOR &&
-	                scene->now_ms < feed->proven_ms + TALOS_SILENCE_MS);
+	                context->now_ms < feed->proven_ms + TALOS_SILENCE_MS);
 
-	if (!party_is_talos(new) || new->state->expect.service == EXPECT_NO || reset_has_stalled(scene, new))
+	if (!machine_is_talos(successor) || successor->state->expect.service == EXPECT_NO ||
+	    reset_has_stalled(context, successor))
 		return false;
-	return was_sent(scene->progress, new->state, EFFECT_RESET) ||
-	       (answers && party_power(scene, new) != ANSWER_NO);
+	return was_sent(context->progress, successor->state, EFFECT_RESET) ||
+	       (answers && machine_power(context, successor) != ANSWER_NO);
 }
 
 static void
 restore_talconfig(struct planner *planner)
 {
-	const struct progress *progress = planner->scene->progress;
+	const struct progress *progress = planner->context->progress;
 	bool written = false, stale = false;
 
-	for (size_t i = progress->attempts_before; i < progress->attempts.len; i++) {
-		const struct attempt *attempt = &progress->attempts.at[i];
-		bool done = attempt->outcome == OUTCOME_DONE;
+	for (size_t i = progress->sent_before; i < progress->sent_effects.len; i++) {
+		const struct sent_effect *sent = &progress->sent_effects.at[i];
+		bool done = sent->outcome == OUTCOME_DONE;
 
-		written |= attempt->kind == EFFECT_WRITE_BLOCK && attempt->outcome != OUTCOME_FAILED;
-		written &= !(attempt->kind == EFFECT_RESTORE_BLOCK && done);
+		written |= sent->kind == EFFECT_WRITE_BLOCK && sent->outcome != OUTCOME_FAILED;
+		written &= !(sent->kind == EFFECT_RESTORE_BLOCK && done);
 		/* One that was interrupted or failed may have written some files. */
-		if (attempt->kind == EFFECT_RENDER && attempt->outcome != OUTCOME_NOT_NOW)
+		if (sent->kind == EFFECT_RENDER && sent->outcome != OUTCOME_NOT_NOW)
 			stale = written || (stale && !done);
 	}
 	if (written)
-		add(planner, &action_restore_block, planner->scene->new, false);
+		add(planner, &action_restore_block, planner->context->successor, false);
 	if (stale)
-		list_add(planner->scene->pool, &planner->rollback->moves)->action = &action_render;
+		list_add(planner->context->pool, &planner->rollback->calls)->action = &action_render;
 }
 
 /* A Node that has not been read yet is not out of reach. */
 static bool
-may_be_drained(const struct scene *scene, const struct party *new)
+may_be_drained(const struct context *context, const struct machine *successor)
 {
-	bool unread = !feed_fresh(scene_feed(scene, SOURCE_NODES), scene->now_ms) &&
-	              new->state->expect.node != EXPECT_NO;
+	bool unread = !feed_fresh(context_feed(context, SOURCE_NODES), context->now_ms) &&
+	              successor->state->expect.node != EXPECT_NO;
 
-	return (new->node || unread) && !party_unreachable(scene, new);
+	return (successor->node || unread) && !machine_unreachable(context, successor);
 }
 
 const char *
-rollback_fence_refusal(const struct job *job)
+rollback_fence_refusal(const struct action_context *act)
 {
-	const struct scene *scene = job->scene;
-	const struct party *party = job->party;
+	const struct context *context = act->context;
+	const struct machine *machine = act->machine;
 	struct reason why = { 0 };
 
-	if (!gate_need_all(scene, NEEDS(NODES) | NEEDS(PODS), &why))
-		return pool_str(scene->pool, why.text);
-	if (!party->node || party_unreachable(scene, party))
+	if (!gate_need_all(context, NEEDS(NODES) | NEEDS(PODS), &why))
+		return pool_str(context->pool, why.text);
+	if (!machine->node || machine_unreachable(context, machine))
 		return NULL;
-	EACH_FACT (struct pod, pod, feed_on_node(scene_feed(scene, SOURCE_PODS), party->target.name)) {
-		if (!pod_drain_verdict(scene, pod).stays && !pod_is_finished(pod))
-			return pool_printf(scene->pool,
+	EACH_FACT (struct pod, pod, feed_on_node(context_feed(context, SOURCE_PODS), machine->target.name)) {
+		if (!pod_drain_verdict(context, pod).stays && !pod_is_finished(pod))
+			return pool_printf(context->pool,
 			                   "it is back in reach and runs %s; roll back again to drain it",
 			                   pod->fact.key);
 	}
@@ -223,108 +226,109 @@ rollback_fence_refusal(const struct job *job)
 static void
 name_outages(struct planner *planner)
 {
-	const struct scene *scene = planner->scene;
-	const struct node *node = scene->new->node;
-	struct pairs workloads = workloads_on_node(scene, node);
+	const struct context *context = planner->context;
+	const struct node *node = context->successor->node;
+	struct pairs workloads = workloads_on_node(context, node);
 	struct names keys = { 0 };
 
-	EACH (moved, &scene->progress->moved)
-		pairs_set(scene->pool, &workloads, moved->workload, "");
+	EACH (moved, &context->progress->moved)
+		pairs_set(context->pool, &workloads, moved->workload, "");
 	EACH (workload, &workloads) {
-		struct replicas replicas = replicas_find(scene, workload->key, NULL);
+		struct replicas replicas = replicas_find(context, workload->key, NULL);
 		bool elsewhere = false;
 
 		EACH (pod, &replicas.pods)
 			elsewhere |= pod_is_live(*pod) && (*pod)->fact.node &&
-			             !str_eq((*pod)->fact.node, scene->new->target.name);
-		if (elsewhere || !replicas_is_single(scene, &replicas))
+			             !str_eq((*pod)->fact.node, context->successor->target.name);
+		if (elsewhere || !replicas_is_single(context, &replicas))
 			continue;
-		pairs_add(scene->pool, &planner->rollback->outages, replicas.name, replicas.key);
-		names_add(scene->pool, &keys, replicas.key);
+		pairs_add(context->pool, &planner->rollback->outages, replicas.name, replicas.key);
+		names_add(context->pool, &keys, replicas.key);
 	}
 	if (keys.len)
-		add_note(planner, "draining %s means an outage of %s", scene->new->target.name,
-		         names_phrase(scene->pool, &keys, MOST_NAMED));
+		add_note(planner, "draining %s means an outage of %s", context->successor->target.name,
+		         names_phrase(context->pool, &keys, MOST_NAMED));
 }
 
 static void
 take_new_out(struct planner *planner)
 {
-	const struct scene *scene = planner->scene;
-	const struct party *new = scene->new;
-	const struct expectation *expect = &new->state->expect;
-	bool joined = has_joined(new), drains = may_be_drained(scene, new);
-	bool seated = new->target.roles &ROLE_ETCD &&
-	              (expect->member != EXPECT_NO || council_seat(&scene->council, new));
-	bool fences = joined && !drains, talos = party_is_talos(new), resets = can_be_reset(scene, new);
+	const struct context *context = planner->context;
+	const struct machine *successor = context->successor;
+	const struct expectation *expect = &successor->state->expect;
+	bool joined = has_joined(successor), drains = may_be_drained(context, successor);
+	bool is_member = successor->target.roles & ROLE_ETCD &&
+	                 (expect->member != EXPECT_NO || etcd_member_of(&context->etcd, successor));
+	bool fences = joined && !drains, talos = machine_is_talos(successor),
+	     resets = can_be_reset(context, successor);
 	/* A member may vote though its kubelet is gone. It loses its seat, by name, before its power. */
-	bool leaves_first = seated && is_healthy_voter(scene, new) && (drains || !resets);
+	bool leaves_first = is_member && is_healthy_voter(context, successor) && (drains || !resets);
 
 	undo_commands(planner, true);
 	if (drains && planner->offered)
 		name_outages(planner);
 	if (drains) {
-		add(planner, &action_cordon, new, false);
-		if (has_stuck_pod(scene, new))
-			add(planner, &action_delete_pod, new, false);
-		add(planner, &action_drain, new, false);
+		add(planner, &action_cordon, successor, false);
+		if (has_stuck_pod(context, successor))
+			add(planner, &action_delete_pod, successor, false);
+		add(planner, &action_drain, successor, false);
 	}
 	if (leaves_first)
-		add(planner, &action_move_leader, new, false);
+		add(planner, &action_move_leader, successor, false);
 	if (leaves_first && !resets)
-		add(planner, &action_remove_member, new, fences);
+		add(planner, &action_remove_member, successor, fences);
 	if (!talos && (expect->service != EXPECT_NO || drains))
-		add(planner, &action_disable, new, fences);
+		add(planner, &action_disable, successor, fences);
 	if (talos && !resets && expect->service != EXPECT_NO)
 		add_note(planner, "%s cannot be reset: wipe its disk before it boots again",
-		         new->target.name);
-	if (joined && !new->node && join_is_by_rancher(scene))
+		         successor->target.name);
+	if (joined && !successor->node && join_is_by_rancher(context))
 		add_note(planner, "%s has no Node, so delete any Machine of it in Rancher by hand",
-		         new->target.name);
+		         successor->target.name);
 	if (resets)
-		add(planner, &action_reset, new, fences);
-	else if (expect->power != EXPECT_NO || (joined && party_power(scene, new) == ANSWER_YES))
-		add(planner, &action_power_off, new, fences);
+		add(planner, &action_reset, successor, fences);
+	else if (expect->power != EXPECT_NO || (joined && machine_power(context, successor) == ANSWER_YES))
+		add(planner, &action_power_off, successor, fences);
 	/* A learner that was still running would only add itself again. */
-	if (seated && !leaves_first && !resets)
-		add(planner, &action_remove_member, new, false);
+	if (is_member && !leaves_first && !resets)
+		add(planner, &action_remove_member, successor, false);
 	if (fences)
-		add(planner, &action_out_of_service, new, false);
+		add(planner, &action_out_of_service, successor, false);
 	if (joined)
-		add(planner, &action_delete_node, new, false);
+		add(planner, &action_delete_node, successor, false);
 }
 
 static bool
-quorum_in_doubt(const struct scene *scene)
+quorum_is_unproven(const struct context *context)
 {
-	bool touches_etcd = progress_is_open(scene->progress) && action_snapshot.applies(scene, NULL);
+	bool touches_etcd = progress_is_open(context->progress) && action_snapshot.applies(context, NULL);
 
-	return !scene->council.quorum && (scene->council.leaderless || touches_etcd);
+	return !context->etcd.quorum && (context->etcd.leaderless || touches_etcd);
 }
 
 static void
 restore_quorum(struct planner *planner)
 {
-	const struct scene *scene = planner->scene;
-	struct rollback *rollback = planner->rollback;
+	const struct context *context = planner->context;
+	struct rollback_plan *rollback = planner->rollback;
 
-	EACH (server, &scene->servers) {
-		if (!server->target.spec || !party_could_vote_again(server) ||
-		    party_power(scene, server) != ANSWER_NO)
+	EACH (server, &context->servers) {
+		if (!server->target.spec || !machine_could_vote_again(server) ||
+		    machine_power(context, server) != ANSWER_NO)
 			continue;
-		if (server->side == SIDE_OLD && scene->replacement->takeover &&
-		    party_power(scene, scene->new) != ANSWER_NO) {
-			if (has_joined(scene->new))
+		if (server->side == SIDE_OLD && context->replacement->takeover &&
+		    machine_power(context, context->successor) != ANSWER_NO) {
+			if (has_joined(context->successor))
 				continue;
-			add(planner, &action_power_off, scene->new, false);
+			add(planner, &action_power_off, context->successor, false);
 		}
 		add(planner, &action_power_on, server, false);
 	}
 	rollback->rescue_only = true;
-	rollback->possible = rollback->moves.len;
-	if (scene->run->snapshot)
+	rollback->possible = rollback->calls.len;
+	if (context->run->snapshot)
 		add_note(planner, "quorum is not proven; the last snapshot off the nodes is %s",
-		         scene->run->snapshot);
+		         context->run->snapshot);
 	else
 		add_note(planner, "quorum is not proven, and this window has taken no snapshot");
 	rollback->text = "no member that this window can power on is off";
@@ -333,47 +337,48 @@ restore_quorum(struct planner *planner)
 static void
 plan_replacement(struct planner *planner, bool asked)
 {
-	const struct scene *scene = planner->scene;
-	const struct progress *progress = scene->progress;
+	const struct context *context = planner->context;
+	const struct progress *progress = context->progress;
 	/* Staging never touches the old machine, so there is nothing of it to bring back. */
-	const struct party *old = scene->window->staging ? NULL : scene->old, *new = scene->new;
-	struct rollback *rollback = planner->rollback;
-	bool past_return = old && no_return_reason(scene, old),
-	     returns = old && !past_return && !party_is_dead(old);
-	bool takeover = new && scene->replacement->takeover;
+	const struct machine *old = context->window->staging ? NULL : context->old,
+			     *successor = context->successor;
+	struct rollback_plan *rollback = planner->rollback;
+	bool past_return = old && no_return_reason(context, old),
+	     returns = old && !past_return && !machine_is_dead(old);
+	bool takeover = successor && context->replacement->takeover;
 
 	rollback->removes_new =
-		new && !is_out(new) &&
+		successor && !is_out(successor) &&
 		(asked || takeover || !progress->stop.cause || progress->stop.implicates_new ||
-	         !has_joined(new) || progress->plan.removes_new);
+	         !has_joined(successor) || progress->rollback.removes_new);
 	if (past_return) {
-		bool sound = party_is_sound(scene, new);
+		bool sound = machine_is_sound(context, successor);
 		bool blameless = progress->stop.cause && !progress->stop.implicates_new && !asked &&
-		                 !progress->plan.removes_new;
+		                 !progress->rollback.removes_new;
 
 		/* Nothing would come back in its place, so only a join that has failed is cleared. */
-		rollback->removes_new &= !sound && !blameless && progress->course != COURSE_FINISHED;
-	} else if (new && !is_out(new) && !rollback->removes_new) {
-		add_note(planner, "%s stays, since the stop was not its fault", new->target.name);
+		rollback->removes_new &= !sound && !blameless && progress->state != PROGRESS_FINISHED;
+	} else if (successor && !is_out(successor) && !rollback->removes_new) {
+		add_note(planner, "%s stays, since the stop was not its fault", successor->target.name);
 	}
 	if (takeover && rollback->removes_new)
 		take_new_out(planner);
 	/* Whoever has powered it on, the old machine cannot come back beside it. */
-	else if (takeover && returns && party_power(scene, new) == ANSWER_YES &&
-	         party_power(scene, old) == ANSWER_NO)
-		add(planner, &action_power_off, new, false);
+	else if (takeover && returns && machine_power(context, successor) == ANSWER_YES &&
+	         machine_power(context, old) == ANSWER_NO)
+		add(planner, &action_power_off, successor, false);
 	if (returns)
 		bring_old_back(planner, rollback->removes_new && !takeover &&
-		                                (new->node || may_be_drained(scene, new)));
+		                                (successor->node || may_be_drained(context, successor)));
 	lift_holds(planner);
 	if (returns || !old)
 		undo_commands(planner, false);
 	if (!takeover && rollback->removes_new)
 		take_new_out(planner);
-	if (new && (rollback->removes_new || is_out(new)))
+	if (successor && (rollback->removes_new || is_out(successor)))
 		restore_talconfig(planner);
-	rollback->possible = rollback->moves.len || (progress_is_open(progress) && !past_return);
-	if (past_return && progress->course != COURSE_ROLLING_BACK)
+	rollback->possible = rollback->calls.len || (progress_is_open(progress) && !past_return);
+	if (past_return && progress->state != PROGRESS_ROLLING_BACK)
 		rollback->possible &= rollback->removes_new;
 	else if (past_return)
 		rollback->possible = true;
@@ -382,89 +387,90 @@ plan_replacement(struct planner *planner, bool asked)
 
 /* How many moves from this one on do the same to one machine after another. */
 static size_t
-run_length(const struct move *move, const struct move *end)
+run_length(const struct action_call *call, const struct action_call *end)
 {
 	size_t len = 1;
 
-	while (move + len < end && !move->command && move[len].action == move->action)
+	while (call + len < end && !call->command && call[len].action == call->action)
 		len++;
 	return len;
 }
 
 /* "uncordon worker-1, then cordon, drain and power-off worker-4" */
 static const char *
-sentence(const struct scene *scene, const struct moves *moves)
+sentence(const struct context *context, const struct action_calls *calls)
 {
-	const struct move *end = moves->at + moves->len;
+	const struct action_call *end = calls->at + calls->len;
 	struct buf text = { 0 };
 
-	for (const struct move *move = moves->at; move < end; move++) {
-		bool shared = move + 1 < end && !move->command && !move[1].command &&
-		              str_eq(move->machine, move[1].machine);
-		bool goes_on = shared && move + 2 < end && !move[2].command &&
-		               str_eq(move->machine, move[2].machine);
-		size_t alike = run_length(move, end);
+	for (const struct action_call *call = calls->at; call < end; call++) {
+		bool shared = call + 1 < end && !call->command && !call[1].command &&
+		              str_eq(call->target_id, call[1].target_id);
+		bool goes_on = shared && call + 2 < end && !call[2].command &&
+		               str_eq(call->target_id, call[2].target_id);
+		size_t alike = run_length(call, end);
 
 		/* Or a window's many cordons would push the rest of the plan off the banner. */
 		if (alike > MOST_NAMED) {
-			buf_printf(&text, "%s and %zu more", move_title(scene, move), alike - 1);
-			move += alike - 1;
-		} else if (move->command) {
-			buf_printf(&text, "undo %s", move->command);
+			buf_printf(&text, "%s and %zu more", call_title(context, call), alike - 1);
+			call += alike - 1;
+		} else if (call->command) {
+			buf_printf(&text, "undo %s", call->command);
 		} else if (shared) {
-			buf_printf(&text, "%s%s", move->action->name, goes_on ? ", " : " and ");
+			buf_printf(&text, "%s%s", call->action->name, goes_on ? ", " : " and ");
 		} else {
-			buf_puts(&text, move_title(scene, move));
+			buf_puts(&text, call_title(context, call));
 		}
-		if (!shared && move + 1 < end)
+		if (!shared && call + 1 < end)
 			buf_puts(&text, ", then ");
 	}
 
-	const char *copy = pool_str(scene->pool, buf_text(&text));
+	const char *copy = pool_str(context->pool, buf_text(&text));
 
 	buf_fini(&text);
 	return copy;
 }
 
-struct rollback
-rollback_plan(struct core *core, bool asked)
+struct rollback_plan
+rollback_compose(struct core *core, bool asked)
 {
-	struct rollback rollback = { .progress = core->run.latest ? core->run.latest : &core->run.loose };
-	struct planner planner = { core_scene(core, rollback.progress), &rollback,
+	struct rollback_plan rollback = { .progress =
+		                                  core->run.latest ? core->run.latest : &core->run.outside };
+	struct planner planner = { core_context(core, rollback.progress), &rollback,
 		                   rollback.progress->stop.cause ||
 		                           core->proposal.kind == PROPOSAL_ROLLBACK };
-	enum course course = rollback.progress->course;
-	const struct party *old = planner.scene->old;
-	bool in_doubt = doubt_removal(planner.scene);
+	enum progress_state state = rollback.progress->state;
+	const struct machine *old = planner.context->old;
+	bool in_flight = in_flight_removal(planner.context);
 
 	/* The notice comes first, where no other note can push it off the banner. */
-	if (old && !core->window->staging && !in_doubt && no_return_reason(planner.scene, old))
+	if (old && !core->window->staging && !in_flight && no_return_reason(planner.context, old))
 		add_note(&planner, "%s is past the point of no return, and stays out", old->target.name);
-	if (!core->window->staging && quorum_in_doubt(planner.scene))
+	if (!core->window->staging && quorum_is_unproven(planner.context))
 		restore_quorum(&planner);
-	else if (!core->run.latest || course == COURSE_ABANDONED)
+	else if (!core->run.latest || state == PROGRESS_ABANDONED)
 		rollback.text = "there is nothing to roll back";
-	else if (in_doubt)
+	else if (in_flight)
 		rollback.text = "it is not known yet whether the point of no return was crossed";
 	else
 		plan_replacement(&planner, asked);
-	if (rollback.possible && rollback.moves.len)
-		rollback.text = sentence(planner.scene, &rollback.moves);
+	if (rollback.possible && rollback.calls.len)
+		rollback.text = sentence(planner.context, &rollback.calls);
 	/* The same plan under a new stop is a new question, which a key from before it must not answer. */
 	rollback.id =
 		rollback.possible ? str_hash((uint64_t)rollback.progress->stop.at_ms, rollback.text) : 0;
-	EACH (move, &rollback.moves)
-		rollback.id = rollback.id ? str_hash(rollback.id, move->machine) : 0;
+	EACH (call, &rollback.calls)
+		rollback.id = rollback.id ? str_hash(rollback.id, call->target_id) : 0;
 	return rollback;
 }
 
 void
-rollback_start(struct core *core, const struct rollback *rollback, const char *by)
+rollback_start(struct core *core, const struct rollback_plan *rollback, const char *by)
 {
 	const struct progress *active = run_active(&core->run);
 
-	if (active && active == rollback->progress && task_is_running(&active->task))
-		task_end(core, active, TASK_CUT, "a rollback began");
+	if (active && active == rollback->progress && action_is_running(&active->action_run))
+		action_end(core, active, ACTION_CUT, "a rollback began");
 	else if (active)
 		runner_halt(core, by, "a rollback began");
 
@@ -475,12 +481,12 @@ rollback_start(struct core *core, const struct rollback *rollback, const char *b
 	record_set(&record, "rescue-only", rollback->rescue_only ? "yes" : NULL);
 	record_set(&record, "removes-new", rollback->removes_new ? "yes" : NULL);
 	record_set_group(&record, "outages", &rollback->outages);
-	EACH (move, &rollback->moves) {
-		const char *extra = move->command ? move->command : move->fences ? "fence" : NULL;
+	EACH (call, &rollback->calls) {
+		const char *extra = call->command ? call->command : call->fences ? "fence" : NULL;
 
-		record_set(&record, pool_printf(&record.pool, "plan.%td", move - rollback->moves.at + 1),
-		           pool_printf(&record.pool, "%s %s%s%s", move->action->name,
-		                       str_or(move->machine, "-"), extra ? " " : "", str_or(extra, "")));
+		record_set(&record, pool_printf(&record.pool, "plan.%td", call - rollback->calls.at + 1),
+		           pool_printf(&record.pool, "%s %s%s%s", call->action->name,
+		                       str_or(call->target_id, "-"), extra ? " " : "", str_or(extra, "")));
 	}
 	core_commit(core, &record);
 	core->proposal.kind = PROPOSAL_NONE;

@@ -7,16 +7,16 @@ enum {
 	FIRST_IMPLIED_STEP = 101,
 };
 
-const char *const task_state_names[] = {
-	[TASK_RUNNING] = "running", [TASK_DONE] = "done", [TASK_REFUSED] = "refused",
-	[TASK_FAILED] = "failed",   [TASK_CUT] = "cut",
+const char *const action_state_names[] = {
+	[ACTION_RUNNING] = "running", [ACTION_DONE] = "done", [ACTION_REFUSED] = "refused",
+	[ACTION_FAILED] = "failed",   [ACTION_CUT] = "cut",
 };
 
-const char *const course_names[] = {
-	[COURSE_AHEAD] = "untouched",     [COURSE_OPEN] = "open",
-	[COURSE_FINISHED] = "finished",   [COURSE_ROLLING_BACK] = "rolling-back",
-	[COURSE_DEFERRED] = "deferred",   [COURSE_ROLLED_BACK] = "rolled-back",
-	[COURSE_ABANDONED] = "abandoned",
+const char *const progress_state_names[] = {
+	[PROGRESS_AHEAD] = "untouched",     [PROGRESS_OPEN] = "open",
+	[PROGRESS_FINISHED] = "finished",   [PROGRESS_ROLLING_BACK] = "rolling-back",
+	[PROGRESS_DEFERRED] = "deferred",   [PROGRESS_ROLLED_BACK] = "rolled-back",
+	[PROGRESS_ABANDONED] = "abandoned",
 };
 
 const char *const consent_names[] = {
@@ -31,7 +31,7 @@ run_init(struct run *run, const struct window *window)
 		*list_add(&run->pool, &run->replacements) = (struct progress){
 			.replacement = replacement,
 			.old.expect = { EXPECT_YES, EXPECT_YES, EXPECT_YES, EXPECT_YES },
-			.new.expect = { EXPECT_NO, EXPECT_NO, EXPECT_NO, EXPECT_NO },
+			.successor.expect = { EXPECT_NO, EXPECT_NO, EXPECT_NO, EXPECT_NO },
 		};
 	}
 }
@@ -46,13 +46,13 @@ run_fini(struct run *run)
 const char *
 replacement_name(const struct replacement *replacement)
 {
-	return str_or(replacement->old.name, replacement->new.name);
+	return str_or(replacement->old.name, replacement->successor.name);
 }
 
 uint64_t
 replacement_machines_hash(const struct replacement *replacement)
 {
-	const struct machine *sides[] = { &replacement->old, &replacement->new };
+	const struct machine_spec *sides[] = { &replacement->old, &replacement->successor };
 	uint64_t hash = 0;
 
 	for (size_t i = 0; i < COUNT(sides); i++)
@@ -110,10 +110,10 @@ run_check(const struct run *run, const struct window *window, struct err *err)
 	struct pool pool = { 0 };
 	int status = 0;
 
-	if (progress_is_open(&run->stray))
+	if (progress_is_open(&run->unlisted))
 		return err_set(
 			err, "the replacement of %s is open, but the window no longer lists it: put it back",
-			run->stray_name);
+			run->unlisted_name);
 	/* A staging never resumes: it powers the pinned machine off, and starts again. */
 	if (progress_is_open(progress) && !window->staging &&
 	    !str_eq(progress->shape, replacement_shape(progress->replacement, &pool)))
@@ -126,48 +126,48 @@ run_check(const struct run *run, const struct window *window, struct err *err)
 }
 
 bool
-course_is_final(enum course course)
+progress_state_is_final(enum progress_state state)
 {
-	return course == COURSE_FINISHED || course == COURSE_ABANDONED;
+	return state == PROGRESS_FINISHED || state == PROGRESS_ABANDONED;
 }
 
 bool
 progress_is_open(const struct progress *progress)
 {
-	return progress && (progress->course == COURSE_OPEN || progress->course == COURSE_ROLLING_BACK);
+	return progress && (progress->state == PROGRESS_OPEN || progress->state == PROGRESS_ROLLING_BACK);
 }
 
 bool
-task_is_running(const struct task *task)
+action_is_running(const struct action_run *action_run)
 {
-	return task->move.action && task->state == TASK_RUNNING;
+	return action_run->call.action && action_run->state == ACTION_RUNNING;
 }
 
 bool
-move_equals(const struct move *a, const struct move *b)
+call_equals(const struct action_call *a, const struct action_call *b)
 {
-	return a->action == b->action && str_eq(str_or(a->machine, ""), str_or(b->machine, "")) &&
+	return a->action == b->action && str_eq(str_or(a->target_id, ""), str_or(b->target_id, "")) &&
 	       str_eq(str_or(a->command, ""), str_or(b->command, ""));
 }
 
 size_t
-progress_first_attempt(const struct progress *progress, const struct move *move, bool rolls_back)
+progress_first_sent(const struct progress *progress, const struct action_call *call, bool rolls_back)
 {
-	const struct task *last = &progress->task;
-	bool again =
-		last->state != TASK_DONE && last->rolls_back == rolls_back && move_equals(&last->move, move);
+	const struct action_run *last = &progress->action_run;
+	bool again = last->state != ACTION_DONE && last->rolls_back == rolls_back &&
+	             call_equals(&last->call, call);
 
-	return again ? last->first_attempt : progress->attempts.len;
+	return again ? last->first_sent : progress->sent_effects.len;
 }
 
-const struct attempt *
-progress_last_attempt(const struct progress *progress, enum effect_kind kind, const char *uid, size_t first)
+const struct sent_effect *
+progress_last_sent(const struct progress *progress, enum effect_kind kind, const char *uid, size_t first)
 {
-	for (size_t i = progress->attempts.len; i-- > first;) {
-		const struct attempt *attempt = &progress->attempts.at[i];
+	for (size_t i = progress->sent_effects.len; i-- > first;) {
+		const struct sent_effect *sent = &progress->sent_effects.at[i];
 
-		if (attempt->kind == kind && str_eq(attempt->uid, uid))
-			return attempt;
+		if (sent->kind == kind && str_eq(sent->uid, uid))
+			return sent;
 	}
 	return NULL;
 }
@@ -178,14 +178,15 @@ run_current(const struct run *run)
 	if (progress_is_open(run->latest))
 		return run->latest;
 	EACH (progress, &run->replacements) {
-		if (progress->course == COURSE_AHEAD || progress->course == COURSE_ROLLED_BACK)
+		if (progress->state == PROGRESS_AHEAD || progress->state == PROGRESS_ROLLED_BACK)
 			return progress;
 	}
 
 	struct progress *first = NULL;
 
 	EACH (progress, &run->replacements) {
-		if (progress->course == COURSE_DEFERRED && (!first || progress->closed_ms < first->closed_ms))
+		if (progress->state == PROGRESS_DEFERRED &&
+		    (!first || progress->closed_ms < first->closed_ms))
 			first = progress;
 	}
 	return first;
@@ -195,11 +196,12 @@ struct progress *
 run_active(const struct run *run)
 {
 	EACH (progress, &run->replacements) {
-		if (task_is_running(&progress->task) || progress->plan.active)
+		if (action_is_running(&progress->action_run) || progress->rollback.active)
 			return progress;
 	}
-	return task_is_running(&run->loose.task) || run->loose.plan.active ? (struct progress *)&run->loose
-	                                                                   : NULL;
+	return action_is_running(&run->outside.action_run) || run->outside.rollback.active
+	               ? (struct progress *)&run->outside
+	               : NULL;
 }
 
 bool
@@ -207,16 +209,16 @@ run_stands_by(const struct run *run, uint64_t effect_id)
 {
 	const struct progress *active = run_active(run);
 
-	return active && task_is_running(&active->task) && effect_id > active->task.after_id;
+	return active && action_is_running(&active->action_run) && effect_id > active->action_run.after_id;
 }
 
-const struct task *
-run_last_task(const struct run *run)
+const struct action_run *
+run_last_action(const struct run *run)
 {
-	const struct task *last = &run->loose.task;
+	const struct action_run *last = &run->outside.action_run;
 
 	EACH (progress, &run->replacements)
-		last = progress->task.started_ms > last->started_ms ? &progress->task : last;
+		last = progress->action_run.started_ms > last->started_ms ? &progress->action_run : last;
 	return last;
 }
 
@@ -238,7 +240,7 @@ run_locate(const struct run *run, const char *id, enum side *side)
 		const struct replacement *replacement = progress->replacement;
 
 		if (*side && str_eq(id + strlen("old/"),
-		                    *side == SIDE_OLD ? replacement->old.name : replacement->new.name))
+		                    *side == SIDE_OLD ? replacement->old.name : replacement->successor.name))
 			return progress;
 	}
 	return NULL;
@@ -250,17 +252,17 @@ rewind_progress(struct progress *progress, int64_t now_ms)
 	progress->armed_ms = MIN(progress->armed_ms, now_ms);
 	progress->step_began_ms = MIN(progress->step_began_ms, now_ms);
 	progress->evicted_ms = MIN(progress->evicted_ms, now_ms);
-	progress->task.started_ms = MIN(progress->task.started_ms, now_ms);
-	EACH (attempt, &progress->attempts) {
-		attempt->sent_ms = MIN(attempt->sent_ms, now_ms);
-		attempt->ended_ms = MIN(attempt->ended_ms, now_ms);
+	progress->action_run.started_ms = MIN(progress->action_run.started_ms, now_ms);
+	EACH (sent, &progress->sent_effects) {
+		sent->sent_ms = MIN(sent->sent_ms, now_ms);
+		sent->ended_ms = MIN(sent->ended_ms, now_ms);
 	}
 }
 
 void
 run_rewind(struct run *run, int64_t now_ms)
 {
-	rewind_progress(&run->loose, now_ms);
+	rewind_progress(&run->outside, now_ms);
 	EACH (progress, &run->replacements)
 		rewind_progress(progress, now_ms);
 }

@@ -26,45 +26,45 @@ struct machine_state {
 	const char *ended_boot; /* the boot ID that its Node showed when it was last powered off or on */
 };
 
-struct attempt {
+struct sent_effect {
 	uint64_t id;
 	enum effect_kind kind;
 	const char *object, *uid, *text;
 	enum outcome outcome;
 	int64_t sent_ms, ended_ms;
 	bool rolls_back;
-	struct machine_state *machine; /* whose expectations it changed, and from what */
+	struct machine_state *machine_state; /* whose expectations it changed, and from what */
 	struct expectation before;
 	const char *basis; /* what it was sent on: a budget's revision, a boot ID */
 };
 
 /* An action on a machine: a runbook's step, a rollback's, or one asked for by name. */
-struct move {
+struct action_call {
 	const struct action *action;
-	const char *machine; /* a target's id; NULL for the cluster */
-	const char *command; /* its name */
-	bool fences;         /* the machine is out of reach, so its pods cannot leave first */
-	int64_t took_ms;     /* in a rollback, once done */
+	const char *target_id; /* a target's id; NULL for the cluster */
+	const char *command;   /* its name */
+	bool fences;           /* the machine is out of reach, so its pods cannot leave first */
+	int64_t took_ms;       /* in a rollback, once done */
 };
 
-struct moves {
-	struct move *at;
+struct action_calls {
+	struct action_call *at;
 	size_t len;
 };
 
-enum task_state {
-	TASK_RUNNING,
-	TASK_DONE,
-	TASK_REFUSED, /* by a guard, before it changed anything */
-	TASK_FAILED,
-	TASK_CUT, /* by a stop, a halt or an interruption */
+enum action_state {
+	ACTION_RUNNING,
+	ACTION_DONE,
+	ACTION_REFUSED, /* by a guard, before it changed anything */
+	ACTION_FAILED,
+	ACTION_CUT, /* by a stop, a halt or an interruption */
 };
 
-extern const char *const task_state_names[TASK_CUT + 1];
+extern const char *const action_state_names[ACTION_CUT + 1];
 
-struct task {
-	struct move move;
-	enum task_state state;
+struct action_run {
+	struct action_call call;
+	enum action_state state;
 	const char *why; /* it did not get done */
 	int step;        /* in the runbook, or -1 */
 	bool rolls_back;
@@ -75,35 +75,35 @@ struct task {
 	struct pairs pods;    /* those confirmed: "namespace/name" -> UID */
 	struct pairs waves;   /* their order, where it matters */
 	struct pairs outages; /* The workloads whose last ready pod may go without a successor, and why. */
-	size_t first_attempt; /* a task taken up again keeps the attempts of its earlier tries */
+	size_t first_sent;    /* a task taken up again keeps the attempts of its earlier tries */
 	uint64_t after_id;    /* the last effect that was sent before it started */
 	int64_t started_ms;   /* or when it was last confirmed */
 };
 
-enum course {
-	COURSE_AHEAD,
-	COURSE_OPEN,
-	COURSE_ROLLING_BACK,
-	COURSE_FINISHED,
-	COURSE_ROLLED_BACK,
-	COURSE_DEFERRED,
-	COURSE_ABANDONED,
+enum progress_state {
+	PROGRESS_AHEAD,
+	PROGRESS_OPEN,
+	PROGRESS_ROLLING_BACK,
+	PROGRESS_FINISHED,
+	PROGRESS_ROLLED_BACK,
+	PROGRESS_DEFERRED,
+	PROGRESS_ABANDONED,
 };
 
-extern const char *const course_names[COURSE_ABANDONED + 1];
+extern const char *const progress_state_names[PROGRESS_ABANDONED + 1];
 /* The replacement is finished or abandoned, so it has no turn left in the window. */
-bool course_is_final(enum course course);
+bool progress_state_is_final(enum progress_state state);
 
 struct stop {
 	const char *cause; /* a gate's or an action's name; NULL: there is no stop */
-	const char *node, *machine, *reason;
+	const char *node, *target_id, *reason;
 	int64_t at_ms;
 	bool implicates_new;
 	bool extended; /* its cause has since been given more time */
 };
 
-struct plan {
-	struct moves moves;
+struct rollback_run {
+	struct action_calls calls;
 	size_t at;
 	bool active;
 	bool removes_new;
@@ -126,24 +126,24 @@ struct moved_list {
 
 struct progress {
 	const struct replacement *replacement; /* NULL for actions outside any */
-	enum course course;
+	enum progress_state state;
 	const char *shape; /* of the replacement when it began */
 	/* How things stood before it began, in case its first action is refused. */
 	struct progress *earlier;
-	enum course course_before;
+	enum progress_state state_before;
 	int64_t closed_ms;
 
 	size_t step; /* the first that is not done */
 	int64_t step_began_ms, took_ms[MOST_STEPS];
 	int64_t armed_ms; /* when it began or was last resumed */
-	struct machine_state old, new;
+	struct machine_state old, successor;
 
-	struct task task; /* the latest; it has no action before the first */
-	LIST(struct attempt) attempts;
-	size_t attempts_before;   /* those of earlier tries at this replacement */
+	struct action_run action_run; /* the latest; it has no action before the first */
+	LIST(struct sent_effect) sent_effects;
+	size_t sent_before;       /* those of earlier tries at this replacement */
 	struct moved_list moved;  /* What its drains have evicted from. */
 	struct moved_list hosted; /* What the old node ran as it began, in case that is drained by hand. */
-	struct pairs drained;     /* The pods that its latest drain listed, as in struct task. */
+	struct pairs drained;     /* The pods that its latest drain listed, as in struct action_run. */
 	struct pairs agreed;      /* The losses that have been consented to, by their keys. */
 	int64_t evicted_ms;       /* the latest eviction */
 	struct names commands;    /* sent and not undone, in order */
@@ -156,7 +156,7 @@ struct progress {
 
 	struct stop stop;
 	const char *halted; /* why; NULL when not */
-	struct plan plan;
+	struct rollback_run rollback;
 };
 
 /* A cordon or a PreferNoSchedule taint that this window put on a node. */
@@ -168,10 +168,10 @@ struct hold {
 	bool seen; /* on the Node, so that its absence now means something. Not journalled */
 };
 
-struct exception {
+struct override {
 	enum record_type type; /* waive, extend, pass or close */
 	const char *name;      /* of the gate, action, step or replacement */
-	const char *machine;   /* a target's id; NULL for the cluster */
+	const char *target_id; /* a target's id; NULL for the cluster */
 	const struct progress *during;
 	int64_t extra_ms;
 	const char *text; /* who, what and why, in one line */
@@ -185,9 +185,9 @@ struct outage {
 struct run {
 	struct pool pool;
 	LIST(struct progress) replacements; /* in the window's order */
-	struct progress loose;
-	struct progress stray; /* takes the records of replacements that the window no longer lists */
-	const char *stray_name;
+	struct progress outside;
+	struct progress unlisted; /* takes the records of replacements that the window no longer lists */
+	const char *unlisted_name;
 	struct progress *latest; /* the replacement that began last, or NULL */
 	const char *holder, *cluster_uid;
 	bool attached; /* the last writer has not detached */
@@ -198,7 +198,7 @@ struct run {
 	struct pairs baseline; /* what the gates noted when the first replacement began */
 	struct pairs servers;  /* name -> address of each etcd node, for when the API is down */
 	VEC(struct hold) holds;
-	LIST(struct exception) exceptions;
+	LIST(struct override) overrides;
 	LIST(struct outage) outages;
 	const char *snapshot; /* where the latest that this window took is kept */
 	int64_t snapshot_ms;
@@ -219,19 +219,19 @@ struct progress *run_active(const struct run *run);
 /* Whether the task that ordered this effect is still running. */
 bool run_stands_by(const struct run *run, uint64_t effect_id);
 /* The task that started last. It has no action if there has been none. */
-const struct task *run_last_task(const struct run *run);
+const struct action_run *run_last_action(const struct run *run);
 const struct hold *run_hold(const struct run *run, const char *node, enum effect_kind kind);
 /* The progress and side of a target's id; NULL for a node that the window does not name. */
 struct progress *run_locate(const struct run *run, const char *id, enum side *side);
 bool progress_is_open(const struct progress *progress);
 /* The first attempt that a task for this move would count as its own. */
-size_t progress_first_attempt(const struct progress *progress, const struct move *move, bool rolls_back);
+size_t progress_first_sent(const struct progress *progress, const struct action_call *call, bool rolls_back);
 /* The latest attempt of this kind on this UID, among the attempts from `first` on; or NULL. */
-const struct attempt *progress_last_attempt(const struct progress *progress, enum effect_kind kind,
-                                            const char *uid, size_t first);
-bool task_is_running(const struct task *task);
+const struct sent_effect *progress_last_sent(const struct progress *progress, enum effect_kind kind,
+                                             const char *uid, size_t first);
+bool action_is_running(const struct action_run *action_run);
 const struct moved *moved_find(const struct moved_list *list, const char *workload);
-bool move_equals(const struct move *a, const struct move *b);
+bool call_equals(const struct action_call *a, const struct action_call *b);
 
 /* Their names in the journal, by bit. */
 extern const char *const consent_names[7];

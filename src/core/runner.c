@@ -27,46 +27,46 @@ runner_halt(struct core *core, const char *by, const char *why)
 {
 	const struct progress *active = run_active(&core->run), *latest = core->run.latest;
 
-	if (active && task_is_running(&active->task))
-		task_end(core, active, TASK_CUT, why);
-	if (active && active->plan.active)
+	if (active && action_is_running(&active->action_run))
+		action_end(core, active, ACTION_CUT, why);
+	if (active && active->rollback.active)
 		record_halt(core, active, by, why);
 	if (progress_is_open(latest) && !latest->halted)
 		record_halt(core, latest, by, why);
 	/* Between two replacements there is nothing to latch, but `run --all` must still hear of it. */
 	else if (!active && core->window->name)
-		record_halt(core, &core->run.loose, by, why);
+		record_halt(core, &core->run.outside, by, why);
 }
 
 void
-runner_take_census(struct core *core, const struct scene *scene, const char *when)
+runner_take_inventory(struct core *core, const struct context *context, const char *when)
 {
-	struct record record = core_record(core, RECORD_CENSUS, scene->progress, NULL);
+	struct record record = core_record(core, RECORD_INVENTORY, context->progress, NULL);
 
 	record_set(&record, "when", when);
-	census_take(scene, &record);
+	inventory_take(context, &record);
 	core_commit(core, &record);
 }
 
 static void
-close_as(struct core *core, const struct progress *progress, enum course course)
+close_as(struct core *core, const struct progress *progress, enum progress_state state)
 {
-	const struct scene *scene = core_scene(core, progress);
+	const struct context *context = core_context(core, progress);
 	struct record record = core_record(core, RECORD_CLOSE, progress, NULL);
 
-	record_set(&record, "result", course_names[course]);
+	record_set(&record, "result", progress_state_names[state]);
 	if (core->window->staging) {
-		record_set(&record, "parked", progress->replacement->new.name);
-	} else if (course == COURSE_FINISHED) {
-		struct pairs criteria = criteria_of(scene);
+		record_set(&record, "parked", progress->replacement->successor.name);
+	} else if (state == PROGRESS_FINISHED) {
+		struct pairs criteria = criteria_of(context);
 
 		record_set(&record, "caveat", progress->replacement->caveat);
 		record_set_group(&record, "criteria", &criteria);
 	}
-	if (course == COURSE_ROLLED_BACK || course == COURSE_FINISHED)
-		record_set(&record, "down", workloads_left_down(scene));
-	if (course != COURSE_AHEAD)
-		runner_take_census(core, scene, "after");
+	if (state == PROGRESS_ROLLED_BACK || state == PROGRESS_FINISHED)
+		record_set(&record, "down", workloads_left_down(context));
+	if (state != PROGRESS_AHEAD)
+		runner_take_inventory(core, context, "after");
 	core_commit(core, &record);
 	/* An action that was confirmed now would begin the replacement all over again. */
 	if (core->proposal.progress == progress && core->proposal.kind != PROPOSAL_ROLLBACK)
@@ -74,92 +74,93 @@ close_as(struct core *core, const struct progress *progress, enum course course)
 }
 
 static void
-stop(struct core *core, const struct scene *scene, const char *cause, const struct party *party,
+stop(struct core *core, const struct context *context, const char *cause, const struct machine *machine,
      const struct reason *why)
 {
-	const struct party *new = scene->new;
-	struct record record = core_record(core, RECORD_STOP, scene->progress, party);
-	bool implicates = new && (party ? party == new : str_eq(why->node, new->target.name));
+	const struct machine *successor = context->successor;
+	struct record record = core_record(core, RECORD_STOP, context->progress, machine);
+	bool implicates =
+		successor && (machine ? machine == successor : str_eq(why->node, successor->target.name));
 
 	record_set(&record, "cause", cause);
 	record_set(&record, "reason", why->text);
-	record_set(&record, "implicates", implicates ? new->target.name : NULL);
+	record_set(&record, "implicates", implicates ? successor->target.name : NULL);
 	core_commit(core, &record);
 	core->proposal.kind = PROPOSAL_NONE;
 }
 
 /* A verdict that needs no timeout must not rest on facts from before the step that was to put it right. */
 static bool
-is_premature(const struct scene *scene, const struct reading *reading)
+is_premature(const struct context *context, const struct gate_result *result)
 {
-	int64_t began_ms = scene->progress->step_began_ms;
+	int64_t began_ms = context->progress->step_began_ms;
 
-	return reading->verdict == BROKEN && !reading->why.slow && reading->why.seen_ms &&
-	       reading->why.seen_ms < began_ms && scene->now_ms < began_ms + PATIENCE_MS;
+	return result->verdict == BROKEN && !result->why.slow && result->why.seen_ms &&
+	       result->why.seen_ms < began_ms && context->now_ms < began_ms + PATIENCE_MS;
 }
 
 static bool
-fire_overdue_stop(struct core *core, const struct scene *scene)
+fire_overdue_stop(struct core *core, const struct context *context)
 {
-	const struct progress *progress = scene->progress;
-	struct readings readings = step_readings(core, scene);
-	const struct reading *cause = NULL;
+	const struct progress *progress = context->progress;
+	struct gate_results results = step_results(core, context);
+	const struct gate_result *cause = NULL;
 
 	/* Of several at once, one on the new machine says best what to roll back. */
-	EACH (reading, &readings) {
-		if (reading->overdue && !is_premature(scene, reading) &&
-		    (!cause ||
-		     (reading->party && reading->party == scene->new && cause->party != scene->new)))
-			cause = reading;
+	EACH (result, &results) {
+		if (result->overdue && !is_premature(context, result) &&
+		    (!cause || (result->machine && result->machine == context->successor &&
+		                cause->machine != context->successor)))
+			cause = result;
 	}
 	if (!cause)
 		return false;
-	stop(core, scene, cause->gate->name, cause->party, &cause->why);
-	if (task_is_running(&progress->task)) {
-		struct job job = task_job(core, progress, &progress->task);
+	stop(core, context, cause->gate->name, cause->machine, &cause->why);
+	if (action_is_running(&progress->action_run)) {
+		struct action_context act = action_context_of(core, progress, &progress->action_run);
 
-		if (!task_rescues(&job))
-			task_end(core, progress, TASK_CUT, "a stop fired");
+		if (!action_rescues(&act))
+			action_end(core, progress, ACTION_CUT, "a stop fired");
 	}
 	return true;
 }
 
 /* Ends a task that did not get done, and with it whatever it was part of. */
 static void
-give_up(struct core *core, const struct job *job, enum task_state state, const char *why)
+give_up(struct core *core, const struct action_context *act, enum action_state state, const char *why)
 {
-	const struct progress *progress = job->scene->progress;
-	const struct move *move = &job->task->move;
+	const struct progress *progress = act->context->progress;
+	const struct action_call *call = &act->run->call;
 	struct reason reason = { 0 };
 
 	because(&reason, BROKEN, "%s", why);
-	task_end(core, progress, state, reason.text);
-	if (progress->plan.active)
+	action_end(core, progress, state, reason.text);
+	if (progress->rollback.active)
 		record_halt(core, progress, NULL,
-		            pool_printf(job->scene->pool, "%s: %s", move_title(job->scene, move), why));
-	else if (progress->course != COURSE_OPEN || progress->stop.cause || task_rescues(job))
+		            pool_printf(act->context->pool, "%s: %s", call_title(act->context, call), why));
+	else if (progress->state != PROGRESS_OPEN || progress->stop.cause || action_rescues(act))
 		return;
-	else if (state == TASK_FAILED)
-		stop(core, job->scene, str_or(move->command, move->action->name), job->party, &reason);
+	else if (state == ACTION_FAILED)
+		stop(core, act->context, str_or(call->command, call->action->name), act->machine, &reason);
 	else if (canary_is_all_sent(progress) && !progress->step)
-		close_as(core, progress, COURSE_AHEAD);
+		close_as(core, progress, PROGRESS_AHEAD);
 }
 
 static void
-send_order(struct core *core, const struct job *job, const struct order *order)
+send_effect(struct core *core, const struct action_context *act, const struct pending_effect *pending)
 {
-	const struct effect *effect = &order->effect;
+	const struct effect *effect = &pending->effect;
 	struct pool *pool = &core->outbox.pool;
-	struct record record = core_record(core, RECORD_INTENT, job->scene->progress, NULL);
+	struct record record = core_record(core, RECORD_INTENT, act->context->progress, NULL);
 	uint64_t id = core->run.last_effect_id + 1;
-	bool by_hand = effect_traits[effect->kind].switches && party_by_hand(job->scene, job->party);
-	struct pairs losses = losses_of_effect(job, effect);
+	bool by_hand = effect_traits[effect->kind].switches && machine_by_hand(act->context, act->machine);
+	struct pairs losses = losses_of_effect(act, effect);
 
 	record_set_number(&record, "id", (int64_t)id);
 	record_set(&record, "effect", effect_names[effect->kind]);
 	record_set(&record, "object", effect->object);
 	record_set(&record, "uid", effect->uid);
-	record_set(&record, "basis", order->basis);
+	record_set(&record, "basis", pending->basis);
 	record_set_group(&record, "losses", &losses);
 	core_commit(core, &record);
 	if (by_hand) {
@@ -173,7 +174,7 @@ send_order(struct core *core, const struct job *job, const struct order *order)
 		.object = pool_str(pool, effect->object),
 		.uid = pool_str(pool, effect->uid),
 		.line = pool_str(pool, effect->line),
-		.timeout_ms = effect->timeout_ms ? effect->timeout_ms : job_timeout(job),
+		.timeout_ms = effect->timeout_ms ? effect->timeout_ms : action_timeout_ms(act),
 		.values = pairs_copy(pool, &effect->values),
 	};
 }
@@ -187,159 +188,162 @@ hold(struct core *core, const char *why, bool paused)
 }
 
 static bool
-ask(struct core *core, const struct job *job, const char *why)
+ask(struct core *core, const struct action_context *act, const char *why)
 {
 	if (core->proposal.kind != PROPOSAL_ANSWER)
-		proposal_open(core, PROPOSAL_ANSWER, (struct progress *)job->scene->progress);
+		proposal_open(core, PROPOSAL_ANSWER, (struct progress *)act->context->progress);
 	return hold(core, why, false);
 }
 
 /* A rollback's plan confirms its steps, but not one that changes membership or loses something. */
 static bool
-needs_a_person(const struct job *job)
+needs_a_person(const struct action_context *act)
 {
-	if (job->task->confirmed)
+	if (act->run->confirmed)
 		return false;
-	EACH (outage, &job->task->outages) {
-		if (!pairs_get(&job->scene->progress->plan.outages, outage->key))
+	EACH (outage, &act->run->outages) {
+		if (!pairs_get(&act->context->progress->rollback.outages, outage->key))
 			return true;
 	}
-	return job->task->move.action->asks_in_rollback || task_brief(job).consents.len;
+	return act->run->call.action->asks_in_rollback || action_preview(act).consents.len;
 }
 
 /* A reading that rests on facts from before `since_ms`, or NULL. Slow sources are exempt. */
-static const struct reading *
-older_than(const struct readings *readings, int64_t since_ms)
+static const struct gate_result *
+older_than(const struct gate_results *results, int64_t since_ms)
 {
-	EACH (reading, readings) {
-		if (reading->why.seen_ms && reading->why.seen_ms < since_ms && !reading->waived &&
-		    !reading->why.slow)
-			return reading;
+	EACH (result, results) {
+		if (result->why.seen_ms && result->why.seen_ms < since_ms && !result->waived &&
+		    !result->why.slow)
+			return result;
 	}
 	return NULL;
 }
 
 /* Sends the job's orders, if its guards, the stop gates and the Lease all allow that now. */
 static bool
-send_orders(struct core *core, const struct job *job)
+send_pending(struct core *core, const struct action_context *act)
 {
-	const struct task *task = job->task;
-	struct appraisal appraisal = task_appraise(core, job);
-	const struct reading *blocker = readings_blocker(&appraisal.readings, task_underway(job));
+	const struct action_run *action_run = act->run;
+	struct readiness readiness = action_readiness(core, act);
+	const struct gate_result *blocker = results_blocker(&readiness.results, action_is_underway(act));
 	const char *why =
-		appraisal.final || !blocker ? appraisal.refusal : reading_text(blocker, job->scene->pool);
+		readiness.final || !blocker ? readiness.refusal : result_text(blocker, act->context->pool);
 
 	if (why) {
-		bool hopeless = appraisal.final || (blocker && blocker->overdue && !task->rolls_back);
+		bool hopeless = readiness.final || (blocker && blocker->overdue && !action_run->rolls_back);
 
 		core->hindered_ms = core->hindered_ms ? core->hindered_ms : core->now_ms;
 		hopeless |= core->now_ms >=
-		            core->hindered_ms + (task->rolls_back ? ROLLBACK_PATIENCE_MS : PATIENCE_MS);
-		if (!hopeless || task_past_guards(job))
+		            core->hindered_ms + (action_run->rolls_back ? ROLLBACK_PATIENCE_MS : PATIENCE_MS);
+		if (!hopeless || action_is_past_guards(act))
 			return hold(core, why, true);
-		give_up(core, job, TASK_REFUSED, why);
+		give_up(core, act, ACTION_REFUSED, why);
 		return true;
 	}
 	core->hindered_ms = 0;
-	if (!task_past_guards(job) && older_than(&appraisal.readings, task->started_ms))
+	if (!action_is_past_guards(act) && older_than(&readiness.results, action_run->started_ms))
 		return hold(core, "checking the gates again", false);
-	if (needs_a_person(job))
-		return ask(core, job, "waiting for a person to confirm");
-	if (!task_rescues(job) && !lease_is_held(core, job->scene))
-		return hold(core, task_underway(job) ? "the Lease cannot be renewed" : "taking the Lease",
-		            task_underway(job));
-	EACH (order, &job->orders)
-		send_order(core, job, order);
+	if (needs_a_person(act))
+		return ask(core, act, "waiting for a person to confirm");
+	if (!action_rescues(act) && !lease_is_held(core, act->context))
+		return hold(core,
+		            action_is_underway(act) ? "the Lease cannot be renewed" : "taking the Lease",
+		            action_is_underway(act));
+	EACH (pending, &act->pending)
+		send_effect(core, act, pending);
 	return true;
 }
 
 static bool
 work(struct core *core, const struct progress *progress)
 {
-	const struct task *task = &progress->task;
-	struct job job = task_job(core, progress, task);
-	const char *unread = core->now_ms < job.since_ms ? "an earlier change may still be on its way"
-	                                                 : task_unread(&job, job.since_ms);
-	enum turn control = canary_control(&job), turn = control;
+	const struct action_run *action_run = &progress->action_run;
+	struct action_context act = action_context_of(core, progress, action_run);
+	const char *unread = core->now_ms < act.since_ms ? "an earlier change may still be on its way"
+	                                                 : action_unread(&act, act.since_ms);
+	enum action_result control = canary_control(&act), result = control;
 
-	if (control == TURN_DONE)
-		turn = unread ? job_wait(&job, "%s", unread) : task->move.action->next(&job);
+	if (control == RESULT_DONE)
+		result = unread ? action_wait(&act, "%s", unread) : action_run->call.action->next(&act);
 
-	const char *status = str_or(job.status, "working");
+	const char *status = str_or(act.status, "working");
 
 	/* The watch can show a change before its reply comes, and only the reply says that it was ours. */
-	if (turn == TURN_DONE && job_in_flight(&job))
+	if (result == RESULT_DONE && action_in_flight(&act))
 		return hold(core, "waiting for the reply", false);
-	if (turn == TURN_DONE) {
-		task_end(core, progress, TASK_DONE, job.note);
+	if (result == RESULT_DONE) {
+		action_end(core, progress, ACTION_DONE, act.note);
 		return true;
 	}
-	if (turn == TURN_FAILED) {
-		give_up(core, &job, control == TURN_FAILED ? TASK_REFUSED : TASK_FAILED, status);
+	if (result == RESULT_FAILED) {
+		give_up(core, &act, control == RESULT_FAILED ? ACTION_REFUSED : ACTION_FAILED, status);
 		return true;
 	}
-	if (turn == TURN_ASK)
-		return ask(core, &job, status);
+	if (result == RESULT_ASK)
+		return ask(core, &act, status);
 	if (core->proposal.kind != PROPOSAL_ANSWER &&
-	    core->now_ms >= task->started_ms + job.delay_ms + job_timeout(&job)) {
-		give_up(core, &job, TASK_FAILED,
-		        pool_printf(job.scene->pool, "not done after %s: %s",
-		                    units_duration(job_timeout(&job)).text,
+	    core->now_ms >= action_run->started_ms + act.delay_ms + action_timeout_ms(&act)) {
+		give_up(core, &act, ACTION_FAILED,
+		        pool_printf(act.context->pool, "not done after %s: %s",
+		                    units_duration(action_timeout_ms(&act)).text,
 		                    core->paused ? core->status : status));
 		return true;
 	}
 	hold(core, status, false);
-	return job.orders.len && send_orders(core, &job);
+	return act.pending.len && send_pending(core, &act);
 }
 
 static bool
 follow_plan(struct core *core, const struct progress *progress)
 {
-	const struct plan *plan = &progress->plan;
+	const struct rollback_run *plan = &progress->rollback;
 
-	if (plan->at == plan->moves.len) {
-		close_as(core, progress, COURSE_ROLLED_BACK);
+	if (plan->at == plan->calls.len) {
+		close_as(core, progress, PROGRESS_ROLLED_BACK);
 		return true;
 	}
 
-	struct job job = task_job(core, progress, task_draft(core, progress, plan->moves.at[plan->at], true));
-	bool lists_pods = job.task->move.action->reads & NEEDS(PODS);
-	const char *unread = lists_pods ? task_unread(&job, 0) : NULL;
+	struct action_context act = action_context_of(
+		core, progress, action_draft(core, progress, plan->calls.at[plan->at], true));
+	bool lists_pods = act.run->call.action->reads & NEEDS(PODS);
+	const char *unread = lists_pods ? action_unread(&act, 0) : NULL;
 
 	/* Its pods are pinned as it starts, so they must be known. */
-	if (unread && core->now_ms < MAX(plan->started_ms, progress->task.started_ms) + job_timeout(&job))
+	if (unread &&
+	    core->now_ms < MAX(plan->started_ms, progress->action_run.started_ms) + action_timeout_ms(&act))
 		return hold(core, unread, true);
 	if (unread) {
 		record_halt(core, progress, NULL, unread);
 		return true;
 	}
 
-	struct brief brief = task_brief(&job);
+	struct preview preview = action_preview(&act);
 
-	task_start(core, &job, &brief, 0, NULL);
+	action_start(core, &act, &preview, 0, NULL);
 	return true;
 }
 
 static bool
-pass_awaited(struct core *core, const struct scene *scene)
+pass_awaited(struct core *core, const struct context *context)
 {
-	const struct progress *progress = scene->progress;
-	const struct step *step = step_next(scene, false);
-	struct readings readings = { 0 };
+	const struct progress *progress = context->progress;
+	const struct step *step = step_next(context, false);
+	struct gate_results results = { 0 };
 
 	if (!step) {
-		close_as(core, progress, COURSE_FINISHED);
+		close_as(core, progress, PROGRESS_FINISHED);
 		return true;
 	}
 	if (step->action)
 		return false;
-	judge_read_all(&core->judge, scene, &step->gates, step->side, &readings);
-	if (readings_blocker(&readings, false) || older_than(&readings, progress->step_began_ms))
+	gate_evaluate_all(&core->evaluator, context, &step->gates, step->side, &results);
+	if (results_blocker(&results, false) || older_than(&results, progress->step_began_ms))
 		return false;
 
-	struct record record = core_record(core, RECORD_PASS, progress, step_party(scene, step));
+	struct record record = core_record(core, RECORD_PASS, progress, step_machine(context, step));
 
-	record_set_number(&record, "step", replacement_step_number(scene->replacement, step));
+	record_set_number(&record, "step", replacement_step_number(context->replacement, step));
 	record_set(&record, "title", step->title);
 	record_set_number(&record, "took-ms", core->now_ms - progress->step_began_ms);
 	core_commit(core, &record);
@@ -348,40 +352,41 @@ pass_awaited(struct core *core, const struct scene *scene)
 
 /* A removal that never arrived has not crossed the point of no return. */
 static bool
-dismiss_removal(struct core *core, const struct scene *scene)
+dismiss_removal(struct core *core, const struct context *context)
 {
-	const struct attempt *removal = doubt_removal(scene);
+	const struct sent_effect *removal = in_flight_removal(context);
 
-	if (!removal || !doubt_removal_missed(scene, removal))
+	if (!removal || !removal_was_missed(context, removal))
 		return false;
-	core_settle(core, scene->progress, removal, OUTCOME_NOT_NOW, "it never took effect");
+	core_settle(core, context->progress, removal, OUTCOME_NOT_NOW, "it never took effect");
 	return true;
 }
 
 bool
-core_in_doubt(struct core *core)
+core_removal_in_flight(struct core *core)
 {
 	core_look(core);
-	return progress_is_open(core->run.latest) && doubt_removal(core_scene(core, core->run.latest));
+	return progress_is_open(core->run.latest) && in_flight_removal(core_context(core, core->run.latest));
 }
 
-/* Whether it committed anything, which makes every scene out of date. */
+/* Whether it committed anything, which makes every context out of date. */
 static bool
 advance_once(struct core *core)
 {
 	const struct progress *active = run_active(&core->run), *latest = core->run.latest;
-	const struct scene *scene = core_scene(core, core_focus(core));
-	bool forward = latest && latest->course == COURSE_OPEN && !latest->stop.cause &&
-	               !latest->plan.active && !lease_other_copy(core);
+	const struct context *context = core_context(core, core_focus(core));
+	bool forward = latest && latest->state == PROGRESS_OPEN && !latest->stop.cause &&
+	               !latest->rollback.active && !lease_other_copy(core);
 
-	if (pins_add(core, scene) || pins_drop_lifted(core, scene) || dismiss_removal(core, scene) ||
-	    (forward && fire_overdue_stop(core, scene)))
+	if (pins_add(core, context) || pins_drop_lifted(core, context) || dismiss_removal(core, context) ||
+	    (forward && fire_overdue_stop(core, context)))
 		return true;
 	if (active)
-		return task_is_running(&active->task) ? work(core, active) : follow_plan(core, active);
+		return action_is_running(&active->action_run) ? work(core, active)
+		                                              : follow_plan(core, active);
 	/* Until the Lease has been read, this may be a copy of the journal that is out of date. */
-	return forward && !latest->halted && scene_feed(scene, SOURCE_LEASE)->state != FEED_LOADING &&
-	       pass_awaited(core, scene);
+	return forward && !latest->halted && context_feed(context, SOURCE_LEASE)->state != FEED_LOADING &&
+	       pass_awaited(core, context);
 }
 
 void

@@ -3,8 +3,8 @@
 #include "base/str.h"
 #include "core/gates/parties.h"
 
-static const struct machine_state bystander = { .expect = { EXPECT_YES, EXPECT_YES, EXPECT_YES,
-	                                                    EXPECT_YES } };
+static const struct machine_state other_node_state = { .expect = { EXPECT_YES, EXPECT_YES, EXPECT_YES,
+	                                                           EXPECT_YES } };
 
 unsigned
 node_roles(const struct node *node)
@@ -24,75 +24,76 @@ node_roles(const struct node *node)
 }
 
 const struct feed *
-scene_feed(const struct scene *scene, enum source source)
+context_feed(const struct context *context, enum source source)
 {
-	return store_feed(scene->store, source, NULL);
+	return store_feed(context->store, source, NULL);
 }
 
 const void *
-party_fact(const struct scene *scene, const struct party *party, enum source source)
+machine_fact(const struct context *context, const struct machine *machine, enum source source)
 {
-	const struct feed *feed = store_feed(scene->store, source, party->target.id);
+	const struct feed *feed = store_feed(context->store, source, machine->target.id);
 
-	return feed->state == FEED_LIVE && feed_fresh(feed, scene->now_ms) ? feed_one(feed) : NULL;
+	return feed->state == FEED_LIVE && feed_fresh(feed, context->now_ms) ? feed_one(feed) : NULL;
 }
 
 bool
-party_by_hand(const struct scene *scene, const struct party *party)
+machine_by_hand(const struct context *context, const struct machine *machine)
 {
-	const struct machine *spec = party->target.spec;
+	const struct machine_spec *spec = machine->target.spec;
 
-	if (party_is_dead(party) && spec->power == POWER_REDFISH)
-		return store_feed(scene->store, SOURCE_POWER, party->target.id)->state == FEED_FAILED;
+	if (machine_is_dead(machine) && spec->power == POWER_REDFISH)
+		return store_feed(context->store, SOURCE_POWER, machine->target.id)->state == FEED_FAILED;
 	return spec && spec->power == POWER_MANUAL;
 }
 
 enum answer
-party_power(const struct scene *scene, const struct party *party)
+machine_power(const struct context *context, const struct machine *machine)
 {
-	const struct power *power = party_fact(scene, party, SOURCE_POWER);
+	const struct power *power = machine_fact(context, machine, SOURCE_POWER);
 
 	if (power)
 		return power->on;
-	if (!party_by_hand(scene, party))
+	if (!machine_by_hand(context, machine))
 		return ANSWER_UNKNOWN;
-	if (party_fact(scene, party, SOURCE_HOST))
+	if (machine_fact(context, machine, SOURCE_HOST))
 		return ANSWER_YES;
 	/* The last word no longer holds once a person has been asked to switch it. */
-	return party->state->expect.power == EXPECT_EITHER ? ANSWER_UNKNOWN : party->state->attested;
+	return machine->state->expect.power == EXPECT_EITHER ? ANSWER_UNKNOWN : machine->state->attested;
 }
 
 bool
-party_is_dead(const struct party *party)
+machine_is_dead(const struct machine *machine)
 {
-	return party->target.spec && party->target.spec->dead;
+	return machine->target.spec && machine->target.spec->dead;
 }
 
 bool
-party_could_vote_again(const struct party *party)
+machine_could_vote_again(const struct machine *machine)
 {
-	return party->state->expect.member == EXPECT_YES && !party_is_dead(party);
+	return machine->state->expect.member == EXPECT_YES && !machine_is_dead(machine);
 }
 
 bool
-party_serves(const struct party *party)
+machine_serves(const struct machine *machine)
 {
-	const struct expectation *expect = &party->state->expect;
+	const struct expectation *expect = &machine->state->expect;
 
 	return expect->power == EXPECT_YES && expect->service == EXPECT_YES && expect->node == EXPECT_YES &&
-	       (expect->member == EXPECT_YES || !(party->target.roles & ROLE_ETCD)) && !party_is_dead(party);
+	       (expect->member == EXPECT_YES || !(machine->target.roles & ROLE_ETCD)) &&
+	       !machine_is_dead(machine);
 }
 
 bool
-party_has_host(const struct party *party)
+machine_has_host(const struct machine *machine)
 {
-	return party->progress && party->progress->replacement->rke2;
+	return machine->progress && machine->progress->replacement->rke2;
 }
 
 bool
-party_is_talos(const struct party *party)
+machine_is_talos(const struct machine *machine)
 {
-	return party->progress && party->progress->replacement->talos;
+	return machine->progress && machine->progress->replacement->talos;
 }
 
 bool
@@ -106,72 +107,72 @@ window_is_talos(const struct window *window)
 }
 
 const char *
-restore_needs(const struct scene *scene)
+restore_needs(const struct context *context)
 {
-	return window_is_talos(scene->window) ? "cluster's secrets" : "server token";
+	return window_is_talos(context->window) ? "cluster's secrets" : "server token";
 }
 
 const char *
-party_twin_side(const struct party *party)
+machine_twin_side(const struct machine *machine)
 {
-	const struct replacement *replacement = party->progress ? party->progress->replacement : NULL;
+	const struct replacement *replacement = machine->progress ? machine->progress->replacement : NULL;
 
-	if (!replacement || !str_eq(replacement->old.name, replacement->new.name))
+	if (!replacement || !str_eq(replacement->old.name, replacement->successor.name))
 		return NULL;
-	return party->target.spec == &replacement->old ? "old" : "new";
+	return machine->target.spec == &replacement->old ? "old" : "new";
 }
 
 const char *
-party_title(const struct party *party, struct pool *pool)
+machine_title(const struct machine *machine, struct pool *pool)
 {
-	const char *side = party_twin_side(party);
+	const char *side = machine_twin_side(machine);
 
-	return side ? pool_printf(pool, "the %s %s", side, party->target.name) : party->target.name;
+	return side ? pool_printf(pool, "the %s %s", side, machine->target.name) : machine->target.name;
 }
 
 const char *
-scene_password_subject(const struct scene *scene, const char *node)
+context_password_subject(const struct context *context, const char *node)
 {
 	return pool_printf(
-		scene->pool,
+		context->pool,
 		"/api/v1/namespaces/kube-system/secrets?fieldSelector=metadata.name%%3D%s.node-password.rke2",
 		node);
 }
 
 /* Talos does not tell its machine-id. Its host key starts with its UUID, or with "-" if it has none. */
 static bool
-talos_owns(const struct scene *scene, const struct party *party, const struct node *node)
+talos_owns(const struct context *context, const struct machine *machine, const struct node *node)
 {
-	const char *key = party->state->identity.host_key;
+	const char *key = machine->state->identity.host_key;
 
-	if (!key || party->state->expect.node == EXPECT_NO)
+	if (!key || machine->state->expect.node == EXPECT_NO)
 		return false;
 	if (*key == '-' || str_empty(node->system_uuid))
-		return names_has(&node->addresses, party->target.address);
-	return uuid_equals(pool_strn(scene->pool, key, strcspn(key, " ")), node->system_uuid);
+		return names_has(&node->addresses, machine->target.address);
+	return uuid_equals(pool_strn(context->pool, key, strcspn(key, " ")), node->system_uuid);
 }
 
 /* A name proves nothing: a Node is a machine's own by its pinned UID, or else by its machine-id. */
 static bool
-owns(const struct scene *scene, const struct party *party, const struct node *node, bool is_new)
+owns(const struct context *context, const struct machine *machine, const struct node *node, bool is_new)
 {
-	const struct identity *identity = &party->state->identity;
-	const struct host *host = party_fact(scene, party, SOURCE_HOST);
+	const struct identity *identity = &machine->state->identity;
+	const struct host *host = machine_fact(context, machine, SOURCE_HOST);
 
 	/* Someone has started it again in mid-rollback, and this second Node must go too. */
-	if (is_new && party->progress->course == COURSE_ROLLING_BACK &&
-	    party->state->expect.node != EXPECT_YES && identity->machine_id &&
+	if (is_new && machine->progress->state == PROGRESS_ROLLING_BACK &&
+	    machine->state->expect.node != EXPECT_YES && identity->machine_id &&
 	    str_eq(identity->machine_id, node->machine_id))
 		return true;
 	if (identity->node_uid)
 		return str_eq(identity->node_uid, node->meta.uid);
-	if (is_new && str_eq(party->progress->old.identity.node_uid, node->meta.uid))
+	if (is_new && str_eq(machine->progress->old.identity.node_uid, node->meta.uid))
 		return false;
-	if (is_new && party_is_talos(party))
-		return talos_owns(scene, party, node);
+	if (is_new && machine_is_talos(machine))
+		return talos_owns(context, machine, node);
 	/* If someone starts the old machine, it answers at the new one's address and registers again. */
-	if (is_new && party->progress->replacement->takeover && !identity->machine_id && node->machine_id &&
-	    str_eq(party->progress->old.identity.machine_id, node->machine_id))
+	if (is_new && machine->progress->replacement->takeover && !identity->machine_id && node->machine_id &&
+	    str_eq(machine->progress->old.identity.machine_id, node->machine_id))
 		return false;
 	if (identity->machine_id || is_new)
 		return str_eq(node->machine_id, str_or(identity->machine_id, host ? host->machine_id : NULL));
@@ -179,199 +180,201 @@ owns(const struct scene *scene, const struct party *party, const struct node *no
 }
 
 static unsigned
-roles_of(const struct party *party, const struct party *old)
+roles_of(const struct machine *machine, const struct machine *old)
 {
-	const struct replacement *replacement = party->progress->replacement;
+	const struct replacement *replacement = machine->progress->replacement;
 
-	if (party->state->identity.roles)
-		return party->state->identity.roles;
-	if (party->target.spec == &replacement->old)
-		return party->node ? node_roles(party->node) : 0;
-	if (party->target.spec->roles)
-		return party->target.spec->roles;
+	if (machine->state->identity.roles)
+		return machine->state->identity.roles;
+	if (machine->target.spec == &replacement->old)
+		return machine->node ? node_roles(machine->node) : 0;
+	if (machine->target.spec->roles)
+		return machine->target.spec->roles;
 	return old && old->target.roles ? old->target.roles
 	       : replacement->roles     ? replacement->roles
 	                                : ROLE_WORKER;
 }
 
-static struct party
-machine_party(const struct scene *scene, const struct progress *progress, enum side side,
-              const struct party *old)
+static struct machine
+window_machine(const struct context *context, const struct progress *progress, enum side side,
+               const struct machine *old)
 {
 	bool is_new = side == SIDE_NEW;
-	const struct machine *spec = is_new ? &progress->replacement->new : &progress->replacement->old;
-	const struct machine_state *state = is_new ? &progress->new : &progress->old;
-	const struct node *node = feed_get(scene_feed(scene, SOURCE_NODES), spec->name);
-	struct party party = {
+	const struct machine_spec *spec =
+		is_new ? &progress->replacement->successor : &progress->replacement->old;
+	const struct machine_state *state = is_new ? &progress->successor : &progress->old;
+	const struct node *node = feed_get(context_feed(context, SOURCE_NODES), spec->name);
+	struct machine machine = {
 		.target = {
-			.id = pool_printf(scene->pool, "%s/%s", is_new ? "new" : "old", spec->name),
+			.id = pool_printf(context->pool, "%s/%s", is_new ? "new" : "old", spec->name),
 			.name = spec->name,
 			.address = str_or(spec->ip, state->identity.address),
 			.host_key = state->identity.host_key,
 			.uuid = state->identity.uuid,
 			.spec = spec,
 		},
-		.side = progress == scene->progress ? side : SIDE_NONE,
+		.side = progress == context->progress ? side : SIDE_NONE,
 		.state = state,
 		.progress = progress,
 	};
 
-	if (node && owns(scene, &party, node, is_new))
-		party.node = node;
+	if (node && owns(context, &machine, node, is_new))
+		machine.node = node;
 	else
-		party.namesake = node;
-	if (!party.target.address && party.node && party.node->addresses.len)
-		party.target.address = party.node->addresses.at[0];
-	party.target.roles = roles_of(&party, old);
-	return party;
+		machine.namesake = node;
+	if (!machine.target.address && machine.node && machine.node->addresses.len)
+		machine.target.address = machine.node->addresses.at[0];
+	machine.target.roles = roles_of(&machine, old);
+	return machine;
 }
 
-static const struct party *
-bystander_party(const struct scene *scene, const char *name)
+static const struct machine *
+other_node(const struct context *context, const char *name)
 {
-	struct party *party = pool_alloc(scene->pool, sizeof(*party));
-	const struct node *node = feed_get(scene_feed(scene, SOURCE_NODES), name);
-	const char *pinned = pairs_get(&scene->run->servers, name);
+	struct machine *machine = pool_alloc(context->pool, sizeof(*machine));
+	const struct node *node = feed_get(context_feed(context, SOURCE_NODES), name);
+	const char *pinned = pairs_get(&context->run->servers, name);
 
-	party->target = (struct target){
-		.id = pool_printf(scene->pool, "node/%s", name),
-		.name = pool_str(scene->pool, name),
+	machine->target = (struct target){
+		.id = pool_printf(context->pool, "node/%s", name),
+		.name = pool_str(context->pool, name),
 		.address = node && node->addresses.len ? node->addresses.at[0] : pinned,
 		.roles = node     ? node_roles(node)
 		         : pinned ? ROLE_SERVER
 		                  : 0,
 	};
-	party->state = &bystander;
-	party->node = node;
-	return party;
+	machine->state = &other_node_state;
+	machine->node = node;
+	return machine;
 }
 
-static const struct party *
-machine_named(const struct scene *scene, const char *name)
+static const struct machine *
+machine_named(const struct context *context, const char *name)
 {
-	const struct party *found = NULL;
+	const struct machine *found = NULL;
 
-	EACH (party, &scene->machines) {
+	EACH (machine, &context->machines) {
 		/* In a takeover the old machine comes first, and keeps the name for as long as its Node. */
-		if (str_eq(party->target.name, name) &&
-		    (!found || party->node || (!found->node && found->state->expect.node == EXPECT_NO)))
-			found = party;
+		if (str_eq(machine->target.name, name) &&
+		    (!found || machine->node || (!found->node && found->state->expect.node == EXPECT_NO)))
+			found = machine;
 	}
 	return found;
 }
 
-const struct party *
-scene_party_named(const struct scene *scene, const char *name)
+const struct machine *
+context_machine_named(const struct context *context, const char *name)
 {
-	const struct party *party = machine_named(scene, name);
+	const struct machine *machine = machine_named(context, name);
 
-	return party ? party : bystander_party(scene, name);
+	return machine ? machine : other_node(context, name);
 }
 
-const struct party *
-scene_party(const struct scene *scene, const char *id)
+const struct machine *
+context_machine(const struct context *context, const char *id)
 {
 	const char *slash = id ? strchr(id, '/') : NULL;
 
-	EACH (party, &scene->machines) {
-		if (str_eq(party->target.id, id))
-			return party;
+	EACH (machine, &context->machines) {
+		if (str_eq(machine->target.id, id))
+			return machine;
 	}
-	return slash ? bystander_party(scene, slash + 1) : NULL;
+	return slash ? other_node(context, slash + 1) : NULL;
 }
 
-const struct party *
-scene_resolve(const struct scene *scene, const struct node_ref *ref)
+const struct machine *
+context_resolve(const struct context *context, const struct node_ref *ref)
 {
-	const struct party *party =
-		scene_party(scene, pool_printf(scene->pool, "%s/%s", ref->side, ref->name));
+	const struct machine *machine =
+		context_machine(context, pool_printf(context->pool, "%s/%s", ref->side, ref->name));
 
-	if (!party->progress)
-		party = scene_party_named(scene, ref->name);
-	return party->progress || party->node ? party : NULL;
+	if (!machine->progress)
+		machine = context_machine_named(context, ref->name);
+	return machine->progress || machine->node ? machine : NULL;
 }
 
 static void
-add_machines(struct scene *scene)
+add_machines(struct context *context)
 {
-	EACH (progress, &scene->run->replacements) {
-		struct party old = { 0 };
+	EACH (progress, &context->run->replacements) {
+		struct machine old = { 0 };
 
 		if (progress->replacement->old.name) {
-			old = machine_party(scene, progress, SIDE_OLD, NULL);
-			*list_add(scene->pool, &scene->machines) = old;
+			old = window_machine(context, progress, SIDE_OLD, NULL);
+			*list_add(context->pool, &context->machines) = old;
 		}
-		if (progress->replacement->new.name) {
-			struct party new = machine_party(scene, progress, SIDE_NEW, &old);
+		if (progress->replacement->successor.name) {
+			struct machine successor = window_machine(context, progress, SIDE_NEW, &old);
 
-			*list_add(scene->pool, &scene->machines) = new;
+			*list_add(context->pool, &context->machines) = successor;
 		}
 	}
-	EACH (party, &scene->machines) {
-		if (party->side == SIDE_OLD)
-			scene->old = party;
-		if (party->side == SIDE_NEW)
-			scene->new = party;
+	EACH (machine, &context->machines) {
+		if (machine->side == SIDE_OLD)
+			context->old = machine;
+		if (machine->side == SIDE_NEW)
+			context->successor = machine;
 	}
 }
 
 static void
-add_bystanding_server(struct scene *scene, const char *name)
+add_other_server(struct context *context, const char *name)
 {
-	if (!machine_named(scene, name))
-		*list_add(scene->pool, &scene->servers) = *bystander_party(scene, name);
+	if (!machine_named(context, name))
+		*list_add(context->pool, &context->servers) = *other_node(context, name);
 }
 
 /* With the API down from the start and no journal, only the runbook says what an old machine is. */
 static bool
-is_presumed_server(const struct scene *scene, const struct party *party)
+is_presumed_server(const struct context *context, const struct machine *machine)
 {
-	const struct replacement *replacement = party->progress->replacement;
+	const struct replacement *replacement = machine->progress->replacement;
 
-	return !scene->run->servers.len && !feed_all(scene_feed(scene, SOURCE_NODES)).len &&
-	       scene_feed(scene, SOURCE_API)->state == FEED_FAILED && replacement->roles == ROLE_SERVER &&
-	       !party_is_dead(party);
+	return !context->run->servers.len && !feed_all(context_feed(context, SOURCE_NODES)).len &&
+	       context_feed(context, SOURCE_API)->state == FEED_FAILED && replacement->roles == ROLE_SERVER &&
+	       !machine_is_dead(machine);
 }
 
 static void
-add_servers(struct scene *scene)
+add_servers(struct context *context)
 {
-	const struct feed *nodes = scene_feed(scene, SOURCE_NODES);
+	const struct feed *nodes = context_feed(context, SOURCE_NODES);
 
-	EACH (party, &scene->machines) {
-		bool pinned = party->target.spec == &party->progress->replacement->old &&
-		              (pairs_get(&scene->run->servers, party->target.name) ||
-		               is_presumed_server(scene, party));
+	EACH (machine, &context->machines) {
+		bool pinned = machine->target.spec == &machine->progress->replacement->old &&
+		              (pairs_get(&context->run->servers, machine->target.name) ||
+		               is_presumed_server(context, machine));
 
-		if (!(party->target.roles & ROLE_ETCD) && !(pinned && !party->target.roles))
+		if (!(machine->target.roles & ROLE_ETCD) && !(pinned && !machine->target.roles))
 			continue;
-		if (party->state->expect.member == EXPECT_NO && !party->node)
+		if (machine->state->expect.member == EXPECT_NO && !machine->node)
 			continue;
 
-		struct party *server = list_add(scene->pool, &scene->servers);
+		struct machine *server = list_add(context->pool, &context->servers);
 
-		*server = *party;
+		*server = *machine;
 		server->target.roles |= ROLE_ETCD;
-		server->target.address =
-			str_or(party->target.address, pairs_get(&scene->run->servers, party->target.name));
+		server->target.address = str_or(machine->target.address,
+		                                pairs_get(&context->run->servers, machine->target.name));
 	}
 	EACH_FACT (struct node, node, feed_all(nodes)) {
 		if (node_roles(node) & ROLE_ETCD)
-			add_bystanding_server(scene, node->meta.name);
+			add_other_server(context, node->meta.name);
 	}
 	if (!feed_all(nodes).len) {
-		EACH (server, &scene->run->servers)
-			add_bystanding_server(scene, server->key);
+		EACH (server, &context->run->servers)
+			add_other_server(context, server->key);
 	}
 }
 
 void
-scene_init(struct scene *scene, struct pool *pool, const struct store *store, const struct window *window,
-           const struct run *run, const struct progress *progress, int64_t now_ms)
+context_init(struct context *context, struct pool *pool, const struct store *store,
+             const struct window *window, const struct run *run, const struct progress *progress,
+             int64_t now_ms)
 {
 	bool rke2 = false;
 
-	*scene = (struct scene){
+	*context = (struct context){
 		.pool = pool,
 		.store = store,
 		.window = window,
@@ -379,46 +382,46 @@ scene_init(struct scene *scene, struct pool *pool, const struct store *store, co
 		.progress = progress,
 		.replacement = progress->replacement,
 		.now_ms = now_ms,
-		.memo = pool_alloc(pool, sizeof(*scene->memo)),
+		.memo = pool_alloc(pool, sizeof(*context->memo)),
 	};
-	add_machines(scene);
+	add_machines(context);
 	EACH (replacement, &window->replacements)
 		rke2 |= replacement->rke2;
 	if (rke2 || window_is_talos(window))
-		add_servers(scene);
-	council_init(&scene->council, scene);
+		add_servers(context);
+	etcd_cluster_init(&context->etcd, context);
 }
 
 /* After a takeover, the old Node's CSINode lingers under the same name until it is collected. */
 struct names
-node_csi_drivers(const struct scene *scene, const struct node *node)
+node_csi_drivers(const struct context *context, const struct node *node)
 {
 	const struct csi_node *csi =
-		node ? feed_get(scene_feed(scene, SOURCE_CSI_NODES), node->meta.name) : NULL;
+		node ? feed_get(context_feed(context, SOURCE_CSI_NODES), node->meta.name) : NULL;
 
 	return csi && (!csi->fact.owner || str_eq(csi->fact.owner, node->meta.uid)) ? csi->drivers
 	                                                                            : (struct names){ 0 };
 }
 
 struct pairs
-scene_server_addresses(const struct scene *scene)
+context_server_addresses(const struct context *context)
 {
 	struct pairs addresses = { 0 };
 
-	EACH (server, &scene->servers)
-		pairs_set(scene->pool, &addresses, server->target.name, server->target.address);
+	EACH (server, &context->servers)
+		pairs_set(context->pool, &addresses, server->target.name, server->target.address);
 	return addresses;
 }
 
 const char *
-scene_misfit(const struct scene *scene)
+context_misfit(const struct context *context)
 {
-	const struct replacement *replacement = scene->replacement;
-	const struct party *sides[] = { scene->old, scene->new };
+	const struct replacement *replacement = context->replacement;
+	const struct machine *sides[] = { context->old, context->successor };
 
 	for (size_t i = 0; i < COUNT(sides); i++) {
 		if (sides[i] && replacement->roles && sides[i]->target.roles & ~replacement->roles)
-			return pool_printf(scene->pool, "%s is a %s, which runbook %s does not replace",
+			return pool_printf(context->pool, "%s is a %s, which runbook %s does not replace",
 			                   sides[i]->target.name,
 			                   sides[i]->target.roles & ROLE_SERVER ? "server" : "worker",
 			                   replacement->runbook);

@@ -4,43 +4,43 @@
 #include "core/join.h"
 
 static bool
-join_is_ahead(const struct scene *scene, const struct progress *progress)
+join_is_ahead(const struct context *context, const struct progress *progress)
 {
 	const struct replacement *replacement = progress->replacement;
 
-	if (!replacement->rke2 || course_is_final(progress->course))
+	if (!replacement->rke2 || progress_state_is_final(progress->state))
 		return false;
 	/* A staging joins nothing, but it vouches for the join. */
-	if (scene->window->staging)
+	if (context->window->staging)
 		return true;
 	for (size_t i = progress->step; i < replacement->steps.len; i++) {
 		if (replacement->steps.at[i].action == &action_join)
-			return progress->new.expect.service == EXPECT_NO;
+			return progress->successor.expect.service == EXPECT_NO;
 	}
 	return false;
 }
 
 /* The secret that the joins ahead need, or NULL. An open replacement is not held up for a later one. */
 static const char *
-join_secret(const struct scene *scene, bool whole_window)
+join_secret(const struct context *context, bool whole_window)
 {
-	const char *key = join_is_by_rancher(scene)   ? SECRET_REGISTRATION
-	                  : scene->window->rke2.token ? SECRET_TOKEN
-	                                              : NULL;
+	const char *key = join_is_by_rancher(context)   ? SECRET_REGISTRATION
+	                  : context->window->rke2.token ? SECRET_TOKEN
+	                                                : NULL;
 
-	EACH (progress, &scene->run->replacements) {
-		if ((whole_window || progress == scene->progress) && join_is_ahead(scene, progress))
+	EACH (progress, &context->run->replacements) {
+		if ((whole_window || progress == context->progress) && join_is_ahead(context, progress))
 			return key;
 	}
 	return NULL;
 }
 
 static enum verdict
-check_resolved(const struct scene *scene, const char *key, struct reason *why)
+check_resolved(const struct context *context, const char *key, struct reason *why)
 {
-	const struct feed *feed = store_feed(scene->store, SOURCE_SECRET, key);
+	const struct feed *feed = store_feed(context->store, SOURCE_SECRET, key);
 
-	if (gate_need(scene, SOURCE_SECRET, key, why))
+	if (gate_need(context, SOURCE_SECRET, key, why))
 		return because(why, MET, "%s resolves", key);
 	if (feed->state == FEED_FAILED)
 		return because(why, BROKEN, "%s", feed->error);
@@ -48,20 +48,20 @@ check_resolved(const struct scene *scene, const char *key, struct reason *why)
 }
 
 static enum verdict
-check_secrets(const struct scene *scene, const struct party *unused, struct reason *why)
+check_secrets(const struct context *context, const struct machine *unused, struct reason *why)
 {
-	const char *key = join_secret(scene, !progress_is_open(scene->progress));
+	const char *key = join_secret(context, !progress_is_open(context->progress));
 
-	return key ? check_resolved(scene, key, why) : because(why, SKIPPED, "no join ahead needs one");
+	return key ? check_resolved(context, key, why) : because(why, SKIPPED, "no join ahead needs one");
 }
 
 static void
-want_secrets(const struct scene *scene, struct wanter *wanter)
+subscribe_secrets(const struct context *context, struct subscriber *subscriber)
 {
-	const char *key = join_secret(scene, true);
+	const char *key = join_secret(context, true);
 
 	if (key)
-		wanter_add(wanter, SOURCE_SECRET, key);
+		subscribe(subscriber, SOURCE_SECRET, key);
 }
 
 const struct gate gate_secrets = {
@@ -70,23 +70,23 @@ const struct gate gate_secrets = {
 	.pane = PANE_CLUSTER,
 	.scope = ON_CLUSTER,
 	.timeout_ms = MINUTES(2),
-	.vital = true,
+	.unwaivable = true,
 	.check = check_secrets,
-	.wants = want_secrets,
+	.subscribe = subscribe_secrets,
 };
 
 static enum verdict
-check_webhook(const struct scene *scene, const struct party *unused, struct reason *why)
+check_webhook(const struct context *context, const struct machine *unused, struct reason *why)
 {
-	return scene->window->webhook ? check_resolved(scene, SECRET_WEBHOOK, why)
-	                              : because(why, SKIPPED, "the window gives no webhook");
+	return context->window->webhook ? check_resolved(context, SECRET_WEBHOOK, why)
+	                                : because(why, SKIPPED, "the window gives no webhook");
 }
 
 static void
-want_webhook(const struct scene *scene, struct wanter *wanter)
+subscribe_webhook(const struct context *context, struct subscriber *subscriber)
 {
-	if (scene->window->webhook)
-		wanter_add(wanter, SOURCE_SECRET, SECRET_WEBHOOK);
+	if (context->window->webhook)
+		subscribe(subscriber, SOURCE_SECRET, SECRET_WEBHOOK);
 }
 
 const struct gate gate_webhook = {
@@ -96,5 +96,5 @@ const struct gate gate_webhook = {
 	.scope = ON_CLUSTER,
 	.timeout_ms = MINUTES(2),
 	.check = check_webhook,
-	.wants = want_webhook,
+	.subscribe = subscribe_webhook,
 };

@@ -9,7 +9,7 @@
 
 enum proposal_kind {
 	PROPOSAL_NONE,
-	PROPOSAL_MOVE,
+	PROPOSAL_CALL,
 	PROPOSAL_ANSWER, /* the running task needs a person */
 	PROPOSAL_RESUME,
 	PROPOSAL_ROLLBACK,
@@ -23,14 +23,14 @@ struct proposal {
 	struct progress *progress;
 	const struct action *action;
 	const struct decision *decision;
-	char machine[NAME_SIZE + 8], argument[LINE_SIZE];
+	char target_id[NAME_SIZE + 8], argument[LINE_SIZE];
 };
 
 /* The latest try at a replacement, as the journal describes it. */
 struct past_work {
 	const char *name, *text;
 	const char *machines; /* a digest; NULL in a journal of release 0.1 */
-	int course;           /* as it closed */
+	int state;            /* as it closed */
 	int64_t closed_ms;
 };
 
@@ -64,10 +64,10 @@ struct core {
 	const struct progress *warned; /* the latest that the log says may not fit the window */
 	struct presence driver;        /* while following */
 
-	/* Scenes and readings are kept until the store, the run or the time moves on. */
+	/* Contexts and readings are kept until the store, the run or the time moves on. */
 	struct pool scratch;
-	LIST(struct scene *) scenes;
-	struct judge judge;
+	LIST(struct context *) contexts;
+	struct evaluator evaluator;
 	uint64_t revision;
 	bool stale;
 	int answers; /* to queries, from this scratch */
@@ -87,37 +87,37 @@ struct core {
 };
 
 /* core.c */
-/* Ends the scenes if they are out of date. Nothing from an earlier one may be used afterwards. */
+/* Ends the contexts if they are out of date. Nothing from an earlier one may be used afterwards. */
 void core_look(struct core *core);
 void core_set_time(struct core *core, int64_t now_ms);
-const struct scene *core_scene(struct core *core, const struct progress *progress);
+const struct context *core_context(struct core *core, const struct progress *progress);
 /* The replacement on show: the open one, else the next, else the last. */
 struct progress *core_focus(struct core *core);
-/* Starts a record about a progress (or none) and a party (or none); core_commit applies and queues it. */
+/* Starts a record about a progress (or none) and a machine (or none); core_commit applies and queues it. */
 struct record core_record(struct core *core, enum record_type type, const struct progress *progress,
-                          const struct party *party);
+                          const struct machine *machine);
 /* Records this process as the journal's writer, unless it is already. */
 void core_attach(struct core *core);
 /* Whether a job may go ahead although the journal cannot be written. */
-bool core_excuses_journal(const struct job *job);
+bool core_excuses_journal(const struct action_context *act);
 void core_commit(struct core *core, struct record *record);
-void core_settle(struct core *core, const struct progress *progress, const struct attempt *attempt,
+void core_settle(struct core *core, const struct progress *progress, const struct sent_effect *sent,
                  enum outcome outcome, const char *text);
 
 /* lease.c */
 const char *core_holder(const struct core *core);
 /* The Lease, while it keeps this process out; else NULL. */
-const struct lease *core_rival(const struct core *core, const struct scene *scene);
+const struct lease *core_rival(const struct core *core, const struct context *context);
 const char *rival_text(const struct lease *lease, struct pool *pool);
 void lease_replay(struct core *core, const struct record *record);
 /* Halts if the Lease has been lost. */
 void lease_track(struct core *core);
 /* Adds the process, and whom it may follow, to the Lease's want. False once the Lease has been lost. */
-bool lease_want_succession(struct core *core, struct pool *pool, struct pairs *values);
+bool lease_add_succession(struct core *core, struct pool *pool, struct pairs *values);
 /* Why another copy of the journal counts, and not this one; or NULL. */
 const char *lease_other_copy(struct core *core);
 bool lease_is_needed(struct core *core);
-bool lease_is_held(const struct core *core, const struct scene *scene);
+bool lease_is_held(const struct core *core, const struct context *context);
 
 /* reuse.c */
 void reuse_record(const struct core *core, struct record *attach);
@@ -130,50 +130,51 @@ const char *reuse_lapsed(struct core *core);
 const char *reuse_trouble(struct core *core);
 
 /* task.c */
-struct appraisal {
-	struct readings readings; /* guards, and the gates that stop the runbook */
-	const char *refusal;      /* why it cannot start, gates aside; or NULL */
-	bool final;               /* and waiting would not help */
-	int64_t patience_ms;      /* otherwise, how long it might */
+struct readiness {
+	struct gate_results results; /* guards, and the gates that stop the runbook */
+	const char *refusal;         /* why it cannot start, gates aside; or NULL */
+	bool final;                  /* and waiting would not help */
+	int64_t patience_ms;         /* otherwise, how long it might */
 };
 
-struct job task_job(struct core *core, const struct progress *progress, const struct task *task);
+struct action_context action_context_of(struct core *core, const struct progress *progress,
+                                        const struct action_run *action_run);
 /* The task that a move would become if it were confirmed now. */
-struct task *task_draft(struct core *core, const struct progress *progress, struct move move,
-                        bool rolls_back);
-bool task_rescues(const struct job *job);
+struct action_run *action_draft(struct core *core, const struct progress *progress, struct action_call call,
+                                bool rolls_back);
+bool action_rescues(const struct action_context *act);
 /* It has made, or may have made, a change. */
-bool task_underway(const struct job *job);
+bool action_is_underway(const struct action_context *act);
 /* The same, since its latest confirmation: an action that is taken up again meets its guards again. */
-bool task_past_guards(const struct job *job);
+bool action_is_past_guards(const struct action_context *act);
 /* Why the facts that it reads are not fresh and newer than `since_ms`, or NULL. Sets job->seen_ms. */
-const char *task_unread(struct job *job, int64_t since_ms);
-struct appraisal task_appraise(struct core *core, const struct job *job);
-struct brief task_brief(const struct job *job);
-void task_start(struct core *core, const struct job *job, const struct brief *brief, unsigned consents,
-                const char *by);
-void task_end(struct core *core, const struct progress *progress, enum task_state state, const char *why);
-const char *move_title(const struct scene *scene, const struct move *move);
+const char *action_unread(struct action_context *act, int64_t since_ms);
+struct readiness action_readiness(struct core *core, const struct action_context *act);
+struct preview action_preview(const struct action_context *act);
+void action_start(struct core *core, const struct action_context *act, const struct preview *preview,
+                  unsigned consents, const char *by);
+void action_end(struct core *core, const struct progress *progress, enum action_state state, const char *why);
+const char *call_title(const struct context *context, const struct action_call *call);
 void record_consents(struct record *record, unsigned consents);
 
 /* steps.c */
-const struct party *step_party(const struct scene *scene, const struct step *step);
+const struct machine *step_machine(const struct context *context, const struct step *step);
 /* The first that is left and applies, or with `acting` the first such action; NULL if there is none. */
-const struct step *step_next(const struct scene *scene, bool acting);
-struct move step_move(const struct scene *scene, const struct step *step);
-bool step_no_return(const struct scene *scene, const struct step *step);
+const struct step *step_next(const struct context *context, bool acting);
+struct action_call step_call(const struct context *context, const struct step *step);
+bool step_no_return(const struct context *context, const struct step *step);
 /* The stop gates, and the gates that are awaited before the next action. */
-struct readings step_readings(struct core *core, const struct scene *scene);
+struct gate_results step_results(struct core *core, const struct context *context);
 
 /* runner.c */
 void runner_advance(struct core *core);
-void runner_take_census(struct core *core, const struct scene *scene, const char *when);
+void runner_take_inventory(struct core *core, const struct context *context, const char *when);
 /* Cuts short whatever runs, and latches a halt on the open replacement. */
 void runner_halt(struct core *core, const char *by, const char *why);
 
 /* pins.c: each commits at most one record, and says whether it did. */
-bool pins_add(struct core *core, const struct scene *scene);
-bool pins_drop_lifted(struct core *core, const struct scene *scene);
+bool pins_add(struct core *core, const struct context *context);
+bool pins_drop_lifted(struct core *core, const struct context *context);
 
 /* proposal.c */
 void proposal_open(struct core *core, enum proposal_kind kind, struct progress *progress);
@@ -187,16 +188,16 @@ struct decision {
 	const char *name, *help, *argument;
 	bool on_node;
 	/* Describes it, or says why not. With a record, also fills that in. */
-	const char *(*consider)(struct core *core, const struct scene *scene, struct brief *brief,
+	const char *(*consider)(struct core *core, const struct context *context, struct preview *preview,
 	                        struct record *record);
 };
 
 const struct decision *decision_at(size_t index);
 
 /* rollback.c */
-struct rollback {
+struct rollback_plan {
 	struct progress *progress;
-	struct moves moves;
+	struct action_calls calls;
 	struct pairs outages; /* workload -> "namespace/name" */
 	bool possible, rescue_only, removes_new;
 	const char *text; /* the plan in one sentence, or why there is none */
@@ -205,23 +206,23 @@ struct rollback {
 };
 
 /* With `asked`, the replacement leaves even if the stop was not its fault. */
-struct rollback rollback_plan(struct core *core, bool asked);
-void rollback_start(struct core *core, const struct rollback *rollback, const char *by);
+struct rollback_plan rollback_compose(struct core *core, bool asked);
+void rollback_start(struct core *core, const struct rollback_plan *rollback, const char *by);
 /* Why a move that was planned for a machine out of reach must not go ahead without a drain, or NULL. */
-const char *rollback_fence_refusal(const struct job *job);
+const char *rollback_fence_refusal(const struct action_context *act);
 
 /* view.c */
-/* The scene in focus, for one query. */
-const struct scene *core_query_scene(struct core *core);
+/* The context in focus, for one query. */
+const struct context *core_query_context(struct core *core);
 
 /* deadline.c: NULL while there is time. */
-const char *deadline_warning(const struct scene *scene);
+const char *deadline_warning(const struct context *context);
 
 /* presence.c */
 void presence_show(const struct core *core, struct view_banner *banner);
 
 /* banner.c */
 void banner_note(struct view_banner *banner, const char *format, ...) PRINTF(2, 3);
-void banner_show(struct core *core, const struct scene *scene, struct view_banner *out);
+void banner_show(struct core *core, const struct context *context, struct view_banner *out);
 /* The reading behind a stop while it still stands in the way of a resume, else NULL. */
-const struct reading *stop_cause(struct core *core, const struct scene *scene);
+const struct gate_result *stop_cause(struct core *core, const struct context *context);

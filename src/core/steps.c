@@ -4,86 +4,86 @@
 #include "core/state.h"
 #include "core/talos/plan.h"
 
-const struct party *
-step_party(const struct scene *scene, const struct step *step)
+const struct machine *
+step_machine(const struct context *context, const struct step *step)
 {
-	return step->side == SIDE_OLD ? scene->old : step->side == SIDE_NEW ? scene->new : NULL;
+	return step->side == SIDE_OLD ? context->old : step->side == SIDE_NEW ? context->successor : NULL;
 }
 
 bool
-step_applies(const struct scene *scene, const struct step *step)
+step_applies(const struct context *context, const struct step *step)
 {
-	const struct party *party = step_party(scene, step);
-	const struct party *subject = party ? party : scene->old ? scene->old : scene->new;
+	const struct machine *machine = step_machine(context, step);
+	const struct machine *subject = machine ? machine : context->old ? context->old : context->successor;
 
-	if (step->implied && !canary_is_on(scene->window))
+	if (step->implied && !canary_is_on(context->window))
 		return false;
-	if (step->if_dead && (step->if_dead == ANSWER_YES) != scene->replacement->old.dead)
+	if (step->if_dead && (step->if_dead == ANSWER_YES) != context->replacement->old.dead)
 		return false;
 	if (step->roles && subject && !(subject->target.roles & step->roles))
 		return false;
-	return !step->action || !step->action->applies || step->action->applies(scene, party);
+	return !step->action || !step->action->applies || step->action->applies(context, machine);
 }
 
 const struct step *
-step_next(const struct scene *scene, bool acting)
+step_next(const struct context *context, bool acting)
 {
-	const struct replacement *replacement = scene->replacement;
+	const struct replacement *replacement = context->replacement;
 
-	for (size_t i = scene->progress->step; replacement && i < replacement->steps.len; i++) {
+	for (size_t i = context->progress->step; replacement && i < replacement->steps.len; i++) {
 		const struct step *step = &replacement->steps.at[i];
 
-		if (step_applies(scene, step) && (step->action || !acting))
+		if (step_applies(context, step) && (step->action || !acting))
 			return step;
 	}
 	return NULL;
 }
 
-struct move
-step_move(const struct scene *scene, const struct step *step)
+struct action_call
+step_call(const struct context *context, const struct step *step)
 {
-	const struct party *party = step_party(scene, step);
+	const struct machine *machine = step_machine(context, step);
 
-	return (struct move){ step->action, party ? party->target.id : NULL,
-		              step->command ? step->command->name : NULL };
+	return (struct action_call){ step->action, machine ? machine->target.id : NULL,
+		                     step->command ? step->command->name : NULL };
 }
 
 bool
-step_no_return(const struct scene *scene, const struct step *step)
+step_no_return(const struct context *context, const struct step *step)
 {
-	return step->action && step->action->no_return && step_applies(scene, step) &&
-	       step->action->no_return(scene, step_party(scene, step));
+	return step->action && step->action->no_return && step_applies(context, step) &&
+	       step->action->no_return(context, step_machine(context, step));
 }
 
-struct readings
-step_readings(struct core *core, const struct scene *scene)
+struct gate_results
+step_results(struct core *core, const struct context *context)
 {
-	struct readings readings = { 0 };
-	const struct step *step = step_next(scene, false);
+	struct gate_results results = { 0 };
+	const struct step *step = step_next(context, false);
 
-	if (!scene->replacement)
-		return readings;
-	judge_read_all(&core->judge, scene, &scene->replacement->stops, SIDE_NONE, &readings);
-	for (; step && step < scene->replacement->steps.at + scene->replacement->steps.len; step++) {
-		if (!step_applies(scene, step))
+	if (!context->replacement)
+		return results;
+	gate_evaluate_all(&core->evaluator, context, &context->replacement->stops, SIDE_NONE, &results);
+	for (; step && step < context->replacement->steps.at + context->replacement->steps.len; step++) {
+		if (!step_applies(context, step))
 			continue;
 		if (step->action)
 			break;
-		judge_read_all(&core->judge, scene, &step->gates, step->side, &readings);
+		gate_evaluate_all(&core->evaluator, context, &step->gates, step->side, &results);
 	}
-	return readings;
+	return results;
 }
 
 /* The current replacement, or with `all` the first that is left, if it has such a step ahead; or NULL. */
 static const struct replacement *
-find_ahead(struct core *core, bool all, bool (*matches)(const struct scene *, const struct step *))
+find_ahead(struct core *core, bool all, bool (*matches)(const struct context *, const struct step *))
 {
 	core_look(core);
 	EACH (progress, &core->run.replacements) {
-		if (all ? course_is_final(progress->course) : progress != run_current(&core->run))
+		if (all ? progress_state_is_final(progress->state) : progress != run_current(&core->run))
 			continue;
 		for (size_t i = progress->step; i < progress->replacement->steps.len; i++) {
-			if (matches(core_scene(core, progress), &progress->replacement->steps.at[i]))
+			if (matches(core_context(core, progress), &progress->replacement->steps.at[i]))
 				return progress->replacement;
 		}
 	}
@@ -97,10 +97,10 @@ core_no_return_ahead(struct core *core, bool all)
 }
 
 static bool
-asks_for_fingerprint(const struct scene *scene, const struct step *step)
+asks_for_fingerprint(const struct context *context, const struct step *step)
 {
-	return step->action == &action_apply && step_applies(scene, step) && party_awaits_join(scene->new) &&
-	       talos_lacks_fingerprint(scene->new);
+	return step->action == &action_apply && step_applies(context, step) &&
+	       machine_awaits_join(context->successor) && talos_lacks_fingerprint(context->successor);
 }
 
 const char *
@@ -108,5 +108,5 @@ core_fingerprint_ahead(struct core *core, bool all)
 {
 	const struct replacement *replacement = find_ahead(core, all, asks_for_fingerprint);
 
-	return replacement ? replacement->new.name : NULL;
+	return replacement ? replacement->successor.name : NULL;
 }

@@ -28,7 +28,7 @@ enum source {
 	SOURCE_POD_LOG,      /* one struct reply; subject: "namespace/pod/container" */
 	SOURCE_POWER,        /* one struct power; subject: a target's id */
 	SOURCE_HOST,         /* one struct host; the same */
-	SOURCE_ETCD,         /* one struct etcd; the same */
+	SOURCE_ETCD,         /* one struct etcd_report; the same */
 	SOURCE_ADDRESS,      /* one struct reply, ok when anything answers; subject: an IP address */
 	SOURCE_CHECK,        /* one struct reply from a site's command; subject: any name for it */
 	SOURCE_RANCHER,      /* struct resource; subject: a collection's path in Rancher's own cluster */

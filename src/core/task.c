@@ -6,179 +6,181 @@
 #include "core/secrets.h"
 #include "core/state.h"
 
-struct job
-task_job(struct core *core, const struct progress *progress, const struct task *task)
+struct action_context
+action_context_of(struct core *core, const struct progress *progress, const struct action_run *action_run)
 {
-	const struct scene *scene = core_scene(core, progress);
-	struct job job = {
-		.judge = &core->judge,
-		.scene = scene,
-		.task = task,
-		.party = scene_party(scene, task->move.machine),
+	const struct context *context = core_context(core, progress);
+	struct action_context act = {
+		.evaluator = &core->evaluator,
+		.context = context,
+		.run = action_run,
+		.machine = context_machine(context, action_run->call.target_id),
 		.seen_ms = INT64_MAX,
 	};
 
-	job.since_ms = MAX(task->started_ms, doubt_before(scene, job.party, task));
-	for (size_t i = 0; task->move.command && i < scene->replacement->steps.len; i++) {
-		const struct command *command = scene->replacement->steps.at[i].command;
+	act.since_ms = MAX(action_run->started_ms, in_flight_until_ms(context, act.machine, action_run));
+	for (size_t i = 0; action_run->call.command && i < context->replacement->steps.len; i++) {
+		const struct command *command = context->replacement->steps.at[i].command;
 
-		if (command && str_eq(command->name, task->move.command))
-			job.command = command;
+		if (command && str_eq(command->name, action_run->call.command))
+			act.command = command;
 	}
-	return job;
+	return act;
 }
 
-struct task *
-task_draft(struct core *core, const struct progress *progress, struct move move, bool rolls_back)
+struct action_run *
+action_draft(struct core *core, const struct progress *progress, struct action_call call, bool rolls_back)
 {
-	const struct scene *scene = core_scene(core, progress);
-	const struct step *step = step_next(scene, progress->course != COURSE_OPEN);
-	struct move next = step && step->action ? step_move(scene, step) : (struct move){ 0 };
-	bool latched = progress->stop.cause || progress->halted || progress->course == COURSE_ROLLING_BACK;
-	struct task *task = pool_alloc(scene->pool, sizeof(*task));
+	const struct context *context = core_context(core, progress);
+	const struct step *step = step_next(context, progress->state != PROGRESS_OPEN);
+	struct action_call next = step && step->action ? step_call(context, step) : (struct action_call){ 0 };
+	bool latched = progress->stop.cause || progress->halted || progress->state == PROGRESS_ROLLING_BACK;
+	struct action_run *action_run = pool_alloc(context->pool, sizeof(*action_run));
 
-	*task = (struct task){
-		.move = move,
-		.step = !rolls_back && !latched && move_equals(&move, &next)
-		                ? (int)(step - scene->replacement->steps.at)
+	*action_run = (struct action_run){
+		.call = call,
+		.step = !rolls_back && !latched && call_equals(&call, &next)
+		                ? (int)(step - context->replacement->steps.at)
 		                : -1,
 		.rolls_back = rolls_back,
-		.first_attempt = progress_first_attempt(progress, &move, rolls_back),
+		.first_sent = progress_first_sent(progress, &call, rolls_back),
 		.after_id = core->run.last_effect_id,
-		.started_ms = scene->now_ms,
+		.started_ms = context->now_ms,
 	};
-	return task;
+	return action_run;
 }
 
 bool
-task_rescues(const struct job *job)
+action_rescues(const struct action_context *act)
 {
-	const struct task *task = job->task;
+	const struct action_run *action_run = act->run;
 
-	if (task->rolls_back && job->scene->progress->plan.rescue_only)
+	if (action_run->rolls_back && act->context->progress->rollback.rescue_only)
 		return true;
-	return task->step < 0 && task->move.action->rescues && task->move.action->rescues(job->party);
+	return action_run->step < 0 && action_run->call.action->rescues &&
+	       action_run->call.action->rescues(act->machine);
 }
 
 static bool
-has_changed_since(const struct job *job, uint64_t after_id)
+has_changed_since(const struct action_context *act, uint64_t after_id)
 {
-	const struct progress *progress = job->scene->progress;
+	const struct progress *progress = act->context->progress;
 
-	for (size_t i = job->task->first_attempt; i < progress->attempts.len; i++) {
-		const struct attempt *attempt = &progress->attempts.at[i];
+	for (size_t i = act->run->first_sent; i < progress->sent_effects.len; i++) {
+		const struct sent_effect *sent = &progress->sent_effects.at[i];
 
-		if (attempt->id > after_id && attempt->outcome != OUTCOME_NOT_NOW &&
-		    attempt->outcome != OUTCOME_FAILED && !effect_traits[attempt->kind].prelude)
+		if (sent->id > after_id && sent->outcome != OUTCOME_NOT_NOW &&
+		    sent->outcome != OUTCOME_FAILED && !effect_traits[sent->kind].prelude)
 			return true;
 	}
 	return false;
 }
 
 bool
-task_underway(const struct job *job)
+action_is_underway(const struct action_context *act)
 {
-	return has_changed_since(job, 0);
+	return has_changed_since(act, 0);
 }
 
 bool
-task_past_guards(const struct job *job)
+action_is_past_guards(const struct action_context *act)
 {
-	return has_changed_since(job, job->task->move.action->upsets_guards ? 0 : job->task->after_id);
+	return has_changed_since(act, act->run->call.action->upsets_guards ? 0 : act->run->after_id);
 }
 
 static const char *
-unread(struct job *job, enum source source, const char *subject, int64_t since_ms)
+unread(struct action_context *act, enum source source, const char *subject, int64_t since_ms)
 {
 	struct reason why = { 0 };
 
-	if (!gate_need(job->scene, source, subject, &why))
-		return pool_str(job->scene->pool, why.text);
-	job->seen_ms = MIN(job->seen_ms, why.seen_ms);
-	return why.seen_ms < since_ms ? pool_printf(job->scene->pool, "reading %s again", source_name(source))
-	                              : NULL;
+	if (!gate_need(act->context, source, subject, &why))
+		return pool_str(act->context->pool, why.text);
+	act->seen_ms = MIN(act->seen_ms, why.seen_ms);
+	return why.seen_ms < since_ms
+	               ? pool_printf(act->context->pool, "reading %s again", source_name(source))
+	               : NULL;
 }
 
 const char *
-task_unread(struct job *job, int64_t since_ms)
+action_unread(struct action_context *act, int64_t since_ms)
 {
-	const struct scene *scene = job->scene;
+	const struct context *context = act->context;
 	const char *why = NULL;
 
 	for (enum source source = 0; source < SOURCE_COUNT && !why; source++) {
-		if (!(job->task->move.action->reads & 1U << source))
+		if (!(act->run->call.action->reads & 1U << source))
 			continue;
 		if (source == SOURCE_ETCD) {
-			why = scene->council.quorum ? NULL : "etcd's quorum is not proven";
-			EACH (seat, &scene->council.seats) {
-				if (!why && seat->report && seat->party)
-					why = unread(job, source, seat->party->target.id, since_ms);
+			why = context->etcd.quorum ? NULL : "etcd's quorum is not proven";
+			EACH (status, &context->etcd.members) {
+				if (!why && status->report && status->machine)
+					why = unread(act, source, status->machine->target.id, since_ms);
 			}
-		} else if (source != SOURCE_POWER || !party_by_hand(scene, job->party)) {
-			why = unread(job, source, source_is_of_machine(source) ? job->party->target.id : NULL,
-			             since_ms);
+		} else if (source != SOURCE_POWER || !machine_by_hand(context, act->machine)) {
+			why = unread(act, source,
+			             source_is_of_machine(source) ? act->machine->target.id : NULL, since_ms);
 		}
 	}
 
-	const struct party *twin = job->party && job->task->move.action->reads & NEEDS(POWER)
-	                                   ? party_twin(scene, job->party)
-	                                   : NULL;
+	const struct machine *twin = act->machine && act->run->call.action->reads & NEEDS(POWER)
+	                                     ? machine_twin(context, act->machine)
+	                                     : NULL;
 
 	/* A change that goes to an address relies on the other machine with it being off, as of now. */
-	if (!why && twin && party_fact(scene, twin, SOURCE_POWER))
-		why = unread(job, SOURCE_POWER, twin->target.id, since_ms);
+	if (!why && twin && machine_fact(context, twin, SOURCE_POWER))
+		why = unread(act, SOURCE_POWER, twin->target.id, since_ms);
 	return why;
 }
 
 static void
-add_guard(const struct job *job, const struct guard *guard, struct readings *readings)
+add_guard(const struct action_context *act, const struct guard *guard, struct gate_results *results)
 {
-	const struct scene *scene = job->scene;
-	const struct party *party = job->party;
+	const struct context *context = act->context;
+	const struct machine *machine = act->machine;
 
 	if (guard->on == GUARD_MEMBER &&
-	    (!(party->target.roles & ROLE_ETCD) ||
-	     (party->side == SIDE_OLD && party->state->expect.member == EXPECT_NO)))
+	    (!(machine->target.roles & ROLE_ETCD) ||
+	     (machine->side == SIDE_OLD && machine->state->expect.member == EXPECT_NO)))
 		return;
 	if (guard->on == GUARD_NEW) {
-		if (party->side != SIDE_OLD || !scene->new || !party_serves(scene->new))
+		if (machine->side != SIDE_OLD || !context->successor || !machine_serves(context->successor))
 			return;
-		party = scene->new;
+		machine = context->successor;
 	}
-	party = guard->gate->scope == ON_CLUSTER ? NULL : party;
-	if (!gate_judges(guard->gate, party))
+	machine = guard->gate->scope == ON_CLUSTER ? NULL : machine;
+	if (!gate_applies_to(guard->gate, machine))
 		return;
 
-	struct reading reading = *judge_read(job->judge, scene, guard->gate, party);
+	struct gate_result result = *gate_evaluate(act->evaluator, context, guard->gate, machine);
 
-	if (guard->on == GUARD_STRICT && reading.state == STATE_SKIP)
-		reading.state = STATE_UNKNOWN;
-	readings_add(readings, scene, &reading);
+	if (guard->on == GUARD_STRICT && result.state == STATE_SKIP)
+		result.state = STATE_UNKNOWN;
+	results_add(results, context, &result);
 }
 
 static const char *
-lease_refusal(const struct core *core, const struct scene *scene, bool *final)
+lease_refusal(const struct core *core, const struct context *context, bool *final)
 {
 	struct reason why = { 0 };
-	const struct lease *rival = core_rival(core, scene);
+	const struct lease *rival = core_rival(core, context);
 
-	if (!gate_need(scene, SOURCE_LEASE, NULL, &why))
-		return pool_str(scene->pool, why.text);
+	if (!gate_need(context, SOURCE_LEASE, NULL, &why))
+		return pool_str(context->pool, why.text);
 	if (!rival)
 		return NULL;
 	*final = rival->replacement;
-	return rival_text(rival, scene->pool);
+	return rival_text(rival, context->pool);
 }
 
 /* Without an API server nothing could be drained, joined or rolled back. */
 static bool
-would_end_the_api(const struct scene *scene)
+would_end_the_api(const struct context *context)
 {
-	if (!scene->old || !scene->new || !(scene->old->target.roles & ROLE_CONTROL_PLANE) ||
-	    (scene->new->target.roles &ROLE_CONTROL_PLANE && !scene->replacement->takeover))
+	if (!context->old || !context->successor || !(context->old->target.roles & ROLE_CONTROL_PLANE) ||
+	    (context->successor->target.roles & ROLE_CONTROL_PLANE && !context->replacement->takeover))
 		return false;
-	EACH_FACT (struct node, node, feed_all(scene_feed(scene, SOURCE_NODES))) {
-		if (node != scene->old->node && node_roles(node) & ROLE_CONTROL_PLANE)
+	EACH_FACT (struct node, node, feed_all(context_feed(context, SOURCE_NODES))) {
+		if (node != context->old->node && node_roles(node) & ROLE_CONTROL_PLANE)
 			return false;
 	}
 	return true;
@@ -186,104 +188,106 @@ would_end_the_api(const struct scene *scene)
 
 /* What a runbook may be used on, checked before its first change. */
 static const char *
-begin_refusal(const struct scene *scene)
+begin_refusal(const struct context *context)
 {
-	const char *misfit = scene_misfit(scene);
+	const char *misfit = context_misfit(context);
 
-	if (!misfit && scene->old && would_end_the_api(scene))
-		return pool_printf(scene->pool, "%s runs the only API server: add another server first",
-		                   scene->old->target.name);
+	if (!misfit && context->old && would_end_the_api(context))
+		return pool_printf(context->pool, "%s runs the only API server: add another server first",
+		                   context->old->target.name);
 	return misfit;
 }
 
 static const char *
-own_refusal(const struct job *job)
+own_refusal(const struct action_context *act)
 {
-	const struct action *action = job->task->move.action;
-	struct job trial = *job;
-	const char *why = str_or(task_unread(&trial, 0), losses_unread(job));
+	const struct action *action = act->run->call.action;
+	struct action_context trial = *act;
+	const char *why = str_or(action_unread(&trial, 0), losses_unread(act));
 
-	if (!why && job->task->move.fences)
-		why = rollback_fence_refusal(job);
+	if (!why && act->run->call.fences)
+		why = rollback_fence_refusal(act);
 	if (why || !action->refuse)
 		return why;
 	/* There is no harm in finding a change already made. A draft has no pods yet, so it only seems done.
 	 */
-	return !action->pins_pods && action->next(&trial) == TURN_DONE ? NULL : action->refuse(job);
+	return !action->pins_pods && action->next(&trial) == RESULT_DONE ? NULL : action->refuse(act);
 }
 
-struct appraisal
-task_appraise(struct core *core, const struct job *job)
+struct readiness
+action_readiness(struct core *core, const struct action_context *act)
 {
-	const struct scene *scene = job->scene;
-	const struct task *task = job->task;
-	const struct action *action = task->move.action;
-	struct appraisal appraisal = { 0 };
-	bool rescues = task_rescues(job), underway = task_past_guards(job);
+	const struct context *context = act->context;
+	const struct action_run *action_run = act->run;
+	const struct action *action = action_run->call.action;
+	struct readiness readiness = { 0 };
+	bool rescues = action_rescues(act), underway = action_is_past_guards(act);
 
 	/* Guards may be upset by the action's own work, but quorum is checked before every change. */
 	for (const struct guard *guard = action->guards; guard->gate && !rescues; guard++) {
-		if (guard->gate->every_change || (!underway && !task->rolls_back))
-			add_guard(job, guard, &appraisal.readings);
+		if (guard->gate->every_change || (!underway && !action_run->rolls_back))
+			add_guard(act, guard, &readiness.results);
 	}
-	if (!rescues && !task->rolls_back && !action->despite_stop) {
-		struct readings stops = { 0 };
+	if (!rescues && !action_run->rolls_back && !action->despite_stop) {
+		struct gate_results stops = { 0 };
 
-		if (task->step >= 0 && !progress_is_open(scene->progress))
-			stops = step_readings(core, scene);
-		else if (scene->replacement)
-			judge_read_all(&core->judge, scene, &scene->replacement->stops, SIDE_NONE, &stops);
-		EACH (reading, &stops)
-			readings_add(&appraisal.readings, scene, reading);
+		if (action_run->step >= 0 && !progress_is_open(context->progress))
+			stops = step_results(core, context);
+		else if (context->replacement)
+			gate_evaluate_all(&core->evaluator, context, &context->replacement->stops, SIDE_NONE,
+			                  &stops);
+		EACH (result, &stops)
+			results_add(&readiness.results, context, result);
 	}
-	if (task->step >= 0 && !underway && !core->following) {
-		const struct reading *secrets = judge_read(&core->judge, scene, &gate_secrets, NULL);
+	if (action_run->step >= 0 && !underway && !core->following) {
+		const struct gate_result *secrets =
+			gate_evaluate(&core->evaluator, context, &gate_secrets, NULL);
 
 		if (secrets->state != STATE_SKIP)
-			readings_add(&appraisal.readings, scene, secrets);
+			results_add(&readiness.results, context, secrets);
 	}
-	if (*core->journal_error && !core_excuses_journal(job))
-		appraisal.refusal = core->journal_error;
-	if (!appraisal.refusal && !rescues && scene->replacement && !progress_is_open(scene->progress))
-		appraisal.refusal = begin_refusal(scene);
-	appraisal.final = appraisal.refusal;
-	if (!appraisal.refusal && !rescues)
-		appraisal.refusal = lease_refusal(core, scene, &appraisal.final);
+	if (*core->journal_error && !core_excuses_journal(act))
+		readiness.refusal = core->journal_error;
+	if (!readiness.refusal && !rescues && context->replacement && !progress_is_open(context->progress))
+		readiness.refusal = begin_refusal(context);
+	readiness.final = readiness.refusal;
+	if (!readiness.refusal && !rescues)
+		readiness.refusal = lease_refusal(core, context, &readiness.final);
 	/* The Lease of a process that died must be seen to lapse. */
-	appraisal.patience_ms = appraisal.final ? 0 : appraisal.refusal ? SECONDS(20) : SECONDS(2);
-	if (!appraisal.refusal && (!underway || action->rechecks))
-		appraisal.refusal = own_refusal(job);
-	return appraisal;
+	readiness.patience_ms = readiness.final ? 0 : readiness.refusal ? SECONDS(20) : SECONDS(2);
+	if (!readiness.refusal && (!underway || action->rechecks))
+		readiness.refusal = own_refusal(act);
+	return readiness;
 }
 
-struct brief
-task_brief(const struct job *job)
+struct preview
+action_preview(const struct action_context *act)
 {
-	const struct action *action = job->task->move.action;
-	struct brief brief = { .pool = job->scene->pool };
+	const struct action *action = act->run->call.action;
+	struct preview preview = { .pool = act->context->pool };
 
 	/* A server's kubelet stops with its member, before the power goes. */
 	if (action->after.power == EXPECT_NO || action->after.service == EXPECT_NO ||
 	    action == &action_remove_member)
-		brief_remaining_pods(job, &brief);
-	action->describe(job, &brief);
-	canary_describe_control(job, &brief);
-	losses_ask(job, &brief);
-	if (action->no_return && action->no_return(job->scene, job->party))
-		brief_consent(&brief, CONSENT_NO_RETURN,
-		              "Cross the point of no return: %s cannot be brought back",
-		              job->party->target.name);
-	return brief;
+		preview_remaining_pods(act, &preview);
+	action->describe(act, &preview);
+	canary_describe_control(act, &preview);
+	losses_ask(act, &preview);
+	if (action->no_return && action->no_return(act->context, act->machine))
+		preview_consent(&preview, CONSENT_NO_RETURN,
+		                "Cross the point of no return: %s cannot be brought back",
+		                act->machine->target.name);
+	return preview;
 }
 
 const char *
-move_title(const struct scene *scene, const struct move *move)
+call_title(const struct context *context, const struct action_call *call)
 {
-	const struct party *party = scene_party(scene, move->machine);
+	const struct machine *machine = context_machine(context, call->target_id);
 
-	if (move->command || !party)
-		return str_or(move->command, move->action->name);
-	return pool_printf(scene->pool, "%s %s", move->action->name, party_title(party, scene->pool));
+	if (call->command || !machine)
+		return str_or(call->command, call->action->name);
+	return pool_printf(context->pool, "%s %s", call->action->name, machine_title(machine, context->pool));
 }
 
 void
@@ -297,50 +301,51 @@ record_consents(struct record *record, unsigned consents)
 }
 
 static struct record
-move_record(struct core *core, enum record_type type, const struct job *job)
+call_record(struct core *core, enum record_type type, const struct action_context *act)
 {
-	struct record record = core_record(core, type, job->scene->progress, job->party);
+	struct record record = core_record(core, type, act->context->progress, act->machine);
 
-	record_set(&record, "action", job->task->move.action->name);
-	record_set(&record, "command", job->task->move.command);
+	record_set(&record, "action", act->run->call.action->name);
+	record_set(&record, "command", act->run->call.command);
 	return record;
 }
 
 void
-task_start(struct core *core, const struct job *job, const struct brief *brief, unsigned consents,
-           const char *by)
+action_start(struct core *core, const struct action_context *act, const struct preview *preview,
+             unsigned consents, const char *by)
 {
-	struct record record = move_record(core, RECORD_START, job);
+	struct record record = call_record(core, RECORD_START, act);
 
 	record_set(&record, "by", by);
-	if (job->task->step >= 0) {
-		const struct replacement *replacement = job->scene->replacement;
-		const struct step *step = &replacement->steps.at[job->task->step];
+	if (act->run->step >= 0) {
+		const struct replacement *replacement = act->context->replacement;
+		const struct step *step = &replacement->steps.at[act->run->step];
 
 		record_set_number(&record, "step", replacement_step_number(replacement, step));
 	}
-	record_set(&record, "fences", job->task->move.fences ? "yes" : NULL);
-	record_set(&record, "node-uid", job->party && job->party->node ? job->party->node->meta.uid : NULL);
-	record_set(&record, "pinned", brief->pinned);
+	record_set(&record, "fences", act->run->call.fences ? "yes" : NULL);
+	record_set(&record, "node-uid",
+	           act->machine && act->machine->node ? act->machine->node->meta.uid : NULL);
+	record_set(&record, "pinned", preview->pinned);
 	record_consents(&record, consents);
-	record_set_group(&record, "pods", &brief->pods);
-	record_set_group(&record, "waves", &brief->waves);
-	record_set_group(&record, "workloads", &brief->workloads);
-	record_set_group(&record, "outages", &brief->outages);
-	record_set_group(&record, "agreed", consents ? &brief->losses : &(struct pairs){ 0 });
+	record_set_group(&record, "pods", &preview->pods);
+	record_set_group(&record, "waves", &preview->waves);
+	record_set_group(&record, "workloads", &preview->workloads);
+	record_set_group(&record, "outages", &preview->outages);
+	record_set_group(&record, "agreed", consents ? &preview->losses : &(struct pairs){ 0 });
 	core_commit(core, &record);
 	core->hindered_ms = 0;
 }
 
 void
-task_end(struct core *core, const struct progress *progress, enum task_state state, const char *why)
+action_end(struct core *core, const struct progress *progress, enum action_state state, const char *why)
 {
-	struct job job = task_job(core, progress, &progress->task);
-	struct record record = move_record(core, RECORD_END, &job);
+	struct action_context act = action_context_of(core, progress, &progress->action_run);
+	struct record record = call_record(core, RECORD_END, &act);
 
-	record_set(&record, "result", task_state_names[state]);
+	record_set(&record, "result", action_state_names[state]);
 	record_set(&record, "reason", why);
-	record_set_number(&record, "took-ms", core->now_ms - progress->task.started_ms);
+	record_set_number(&record, "took-ms", core->now_ms - progress->action_run.started_ms);
 	core_commit(core, &record);
 	if (core->proposal.kind == PROPOSAL_ANSWER)
 		core->proposal.kind = PROPOSAL_NONE;

@@ -186,7 +186,7 @@ struct view {
 	struct line probes[4]; /* the history of each, those that are down first */
 	bool rollback_steps;   /* the steps are those of a rollback */
 	struct view_step steps[MOST_STEPS];
-	struct view_node old, new;
+	struct view_node old, successor;
 	struct view_banner banner;
 	struct view_proposal proposal;
 	struct line exceptions[8]; /* waivers, extensions and the like, the latest first */

@@ -13,182 +13,185 @@
 
 #define POD_LOG_LINGER_MS SECONDS(15)
 
-static struct want *
-want(struct wanter *wanter, enum source source, const char *subject)
+struct subscription *
+subscribe(struct subscriber *subscriber, enum source source, const char *subject)
 {
-	struct wants *wants = wanter->wants;
+	struct subscriptions *subscriptions = subscriber->subscriptions;
 
-	EACH (known, &wants->list) {
+	EACH (known, &subscriptions->list) {
 		if (known->source == source && str_eq(known->subject, str_or(subject, "")))
 			return known;
 	}
 
-	struct want *added = list_add(&wants->pool, &wants->list);
+	struct subscription *added = list_add(&subscriptions->pool, &subscriptions->list);
 
-	*added = (struct want){
+	*added = (struct subscription){
 		.source = source,
-		.subject = pool_str(&wants->pool, str_or(subject, "")),
-		.since_ms = wanter->since_ms,
+		.subject = pool_str(&subscriptions->pool, str_or(subject, "")),
+		.since_ms = subscriber->since_ms,
 	};
 	return added;
 }
 
 static void
-want_of(struct wanter *wanter, enum source source, const struct party *party)
+subscribe_machine(struct subscriber *subscriber, enum source source, const struct machine *machine)
 {
-	if (source == SOURCE_POWER || party->target.address)
-		want(wanter, source, party->target.id)->target =
-			target_copy(&wanter->wants->pool, &party->target);
+	if (source == SOURCE_POWER || machine->target.address)
+		subscribe(subscriber, source, machine->target.id)->target =
+			target_copy(&subscriber->subscriptions->pool, &machine->target);
 }
 
 /* Someone may power a new machine on again while a rollback is taking it out. */
 static bool
-may_be_on(const struct scene *scene, const struct party *party)
+may_be_on(const struct context *context, const struct machine *machine)
 {
-	return party->state->expect.power != EXPECT_NO ||
-	       (party_is_new(party) && !party_awaits_join(party) && party_power(scene, party) == ANSWER_YES);
+	return machine->state->expect.power != EXPECT_NO ||
+	       (machine_is_new(machine) && !machine_awaits_join(machine) &&
+	        machine_power(context, machine) == ANSWER_YES);
 }
 
 /* A new machine may have been booted by hand, so it is asked unless it is known to be off. */
 static void
-want_talos(struct wanter *wanter, const struct scene *scene, const struct party *party)
+subscribe_talos(struct subscriber *subscriber, const struct context *context, const struct machine *machine)
 {
-	struct pool *pool = &wanter->wants->pool;
-	struct pairs host = talos_host_values(scene, party), edit = talos_edit_values(scene, party);
-	bool is_new = party->side == SIDE_NEW;
+	struct pool *pool = &subscriber->subscriptions->pool;
+	struct pairs host = talos_host_values(context, machine), edit = talos_edit_values(context, machine);
+	bool is_new = machine->side == SIDE_NEW;
 
-	if (party->target.address &&
-	    (party->state->expect.power != EXPECT_NO || (is_new && party_power(scene, party) != ANSWER_NO))) {
-		want_of(wanter, SOURCE_HOST, party);
-		want(wanter, SOURCE_HOST, party->target.id)->values = pairs_copy(pool, &host);
+	if (machine->target.address && (machine->state->expect.power != EXPECT_NO ||
+	                                (is_new && machine_power(context, machine) != ANSWER_NO))) {
+		subscribe_machine(subscriber, SOURCE_HOST, machine);
+		subscribe(subscriber, SOURCE_HOST, machine->target.id)->values = pairs_copy(pool, &host);
 	}
-	if (party->target.address && (is_new || scene->replacement->takeover))
-		want(wanter, SOURCE_ADDRESS, party->target.address);
-	if (!scene->window->talos.talconfig)
+	if (machine->target.address && (is_new || context->replacement->takeover))
+		subscribe(subscriber, SOURCE_ADDRESS, machine->target.address);
+	if (!context->window->talos.talconfig)
 		return;
 
-	struct want *files = want(wanter, SOURCE_TALCONFIG, party->target.id);
+	struct subscription *files = subscribe(subscriber, SOURCE_TALCONFIG, machine->target.id);
 
-	files->target = target_copy(pool, &party->target);
+	files->target = target_copy(pool, &machine->target);
 	files->values = pairs_copy(pool, &edit);
 }
 
 /* What tells who the two machines are. */
 static void
-want_identities(struct wanter *wanter, const struct scene *scene)
+subscribe_identities(struct subscriber *subscriber, const struct context *context)
 {
-	const struct party *sides[] = { scene->old, scene->new };
+	const struct machine *sides[] = { context->old, context->successor };
 
 	for (size_t i = 0; i < COUNT(sides); i++) {
-		const struct party *party = sides[i];
+		const struct machine *machine = sides[i];
 
-		if (party && party_is_talos(party))
-			want_talos(wanter, scene, party);
-		if (!party || !party_has_host(party))
+		if (machine && machine_is_talos(machine))
+			subscribe_talos(subscriber, context, machine);
+		if (!machine || !machine_has_host(machine))
 			continue;
 		/* Otherwise, in a takeover, the other machine would answer. */
-		if (may_be_on(scene, party))
-			want_of(wanter, SOURCE_HOST, party);
-		if (party->target.address && (party->side == SIDE_NEW || scene->replacement->takeover))
-			want(wanter, SOURCE_ADDRESS, party->target.address);
-		if (party->side == SIDE_NEW)
-			want(wanter, SOURCE_RESOURCES, scene_password_subject(scene, party->target.name));
+		if (may_be_on(context, machine))
+			subscribe_machine(subscriber, SOURCE_HOST, machine);
+		if (machine->target.address && (machine->side == SIDE_NEW || context->replacement->takeover))
+			subscribe(subscriber, SOURCE_ADDRESS, machine->target.address);
+		if (machine->side == SIDE_NEW)
+			subscribe(subscriber, SOURCE_RESOURCES,
+			          context_password_subject(context, machine->target.name));
 	}
 }
 
 static void
-want_sides(struct wanter *wanter, const struct scene *scene)
+subscribe_sides(struct subscriber *subscriber, const struct context *context)
 {
-	const struct party *sides[] = { scene->old, scene->new };
+	const struct machine *sides[] = { context->old, context->successor };
 
-	want_identities(wanter, scene);
+	subscribe_identities(subscriber, context);
 	for (size_t i = 0; i < COUNT(sides); i++) {
-		if (sides[i] && images_readable(scene, sides[i]))
-			want_of(wanter, SOURCE_IMAGES, sides[i]);
+		if (sides[i] && images_readable(context, sides[i]))
+			subscribe_machine(subscriber, SOURCE_IMAGES, sides[i]);
 	}
 }
 
 static void
-want_rest_of_window(struct wanter *wanter, struct core *core)
+subscribe_rest_of_window(struct subscriber *subscriber, struct core *core)
 {
 	EACH (progress, &core->run.replacements) {
 		struct pool pool = { 0 };
-		struct scene scene;
+		struct context context;
 
-		if (course_is_final(progress->course) ||
+		if (progress_state_is_final(progress->state) ||
 		    !(progress->replacement->rke2 || progress->replacement->talos))
 			continue;
-		scene_init(&scene, &pool, core->store, core->window, &core->run, progress, core->now_ms);
-		want_identities(wanter, &scene);
+		context_init(&context, &pool, core->store, core->window, &core->run, progress, core->now_ms);
+		subscribe_identities(subscriber, &context);
 		pool_fini(&pool);
 	}
 }
 
 static void
-want_servers(struct wanter *wanter, const struct scene *scene)
+subscribe_servers(struct subscriber *subscriber, const struct context *context)
 {
-	bool joins_server = scene->new && scene->new->target.roles &ROLE_SERVER;
+	bool joins_server = context->successor && context->successor->target.roles & ROLE_SERVER;
 
-	EACH (server, &scene->servers) {
-		if (!may_be_on(scene, server))
+	EACH (server, &context->servers) {
+		if (!may_be_on(context, server))
 			continue;
-		want_of(wanter, SOURCE_ETCD, server);
-		want_of(wanter, SOURCE_HOST, server);
+		subscribe_machine(subscriber, SOURCE_ETCD, server);
+		subscribe_machine(subscriber, SOURCE_HOST, server);
 	}
-	if (action_snapshot.applies(scene, NULL))
-		want(wanter, SOURCE_RESOURCES, SNAPSHOT_FILES);
+	if (action_snapshot.applies(context, NULL))
+		subscribe(subscriber, SOURCE_RESOURCES, SNAPSHOT_FILES);
 	if (!joins_server)
 		return;
-	EACH_FACT (struct node, node, feed_all(scene_feed(scene, SOURCE_NODES))) {
-		const struct party *peer = node_roles(node) == ROLE_CONTROL_PLANE
-		                                   ? scene_party_named(scene, node->meta.name)
-		                                   : NULL;
+	EACH_FACT (struct node, node, feed_all(context_feed(context, SOURCE_NODES))) {
+		const struct machine *peer = node_roles(node) == ROLE_CONTROL_PLANE
+		                                     ? context_machine_named(context, node->meta.name)
+		                                     : NULL;
 
 		if (peer && peer->state->expect.power != EXPECT_NO)
-			want_of(wanter, SOURCE_HOST, peer);
+			subscribe_machine(subscriber, SOURCE_HOST, peer);
 	}
 }
 
 /* A host that is read only for its `server:` is read rarely. */
 static void
-want_retirement(struct wanter *wanter, const struct scene *scene)
+subscribe_retirement(struct subscriber *subscriber, const struct context *context)
 {
-	struct parties nodes = references_matter(scene) ? references_nodes(scene) : (struct parties){ 0 };
-	struct wants *wants = wanter->wants;
-	size_t before = wants->list.len;
+	struct machines nodes =
+		references_matter(context) ? references_nodes(context) : (struct machines){ 0 };
+	struct subscriptions *subscriptions = subscriber->subscriptions;
+	size_t before = subscriptions->list.len;
 
-	EACH (party, &nodes)
-		want_of(wanter, SOURCE_HOST, *party);
-	for (size_t i = before; i < wants->list.len; i++) {
-		wants->list.at[i].since_ms = 0;
-		wants->list.at[i].every_ms = MINUTES(1);
+	EACH (machine, &nodes)
+		subscribe_machine(subscriber, SOURCE_HOST, *machine);
+	for (size_t i = before; i < subscriptions->list.len; i++) {
+		subscriptions->list.at[i].since_ms = 0;
+		subscriptions->list.at[i].every_ms = MINUTES(1);
 	}
-	if (server_has_retired(scene))
-		want(wanter, SOURCE_RESOURCES, NODE_LEASES);
+	if (server_has_retired(context))
+		subscribe(subscriber, SOURCE_RESOURCES, NODE_LEASES);
 }
 
 static void
-want_api(struct wanter *wanter, const struct scene *scene)
+subscribe_api(struct subscriber *subscriber, const struct context *context)
 {
-	struct pool *pool = &wanter->wants->pool;
-	struct want *api = want(wanter, SOURCE_API, NULL);
+	struct pool *pool = &subscriber->subscriptions->pool;
+	struct subscription *api = subscribe(subscriber, SOURCE_API, NULL);
 
-	pairs_add(pool, &api->values, "cluster-uid", scene->run->cluster_uid);
-	EACH_FACT (struct node, node, feed_all(scene_feed(scene, SOURCE_NODES))) {
+	pairs_add(pool, &api->values, "cluster-uid", context->run->cluster_uid);
+	EACH_FACT (struct node, node, feed_all(context_feed(context, SOURCE_NODES))) {
 		if (node_roles(node) & ROLE_CONTROL_PLANE && node->addresses.len)
 			pairs_add(pool, &api->values, "server", node->addresses.at[0]);
 	}
 }
 
 static void
-want_lease(struct wanter *wanter, struct core *core)
+subscribe_lease(struct subscriber *subscriber, struct core *core)
 {
 	const struct progress *latest = core->run.latest;
-	struct pool *pool = &wanter->wants->pool;
-	struct pairs *values = &want(wanter, SOURCE_LEASE, NULL)->values;
+	struct pool *pool = &subscriber->subscriptions->pool;
+	struct pairs *values = &subscribe(subscriber, SOURCE_LEASE, NULL)->values;
 
 	pairs_add(pool, values, "holder", core_holder(core));
-	if (core->options.read_only || !lease_want_succession(core, pool, values))
+	if (core->options.read_only || !lease_add_succession(core, pool, values))
 		return;
 	if (!lease_is_needed(core)) {
 		pairs_add(pool, values, "release", "yes");
@@ -202,94 +205,89 @@ want_lease(struct wanter *wanter, struct core *core)
 }
 
 static void
-want_check(struct wanter *wanter, struct core *core, const struct progress *active)
+subscribe_check(struct subscriber *subscriber, struct core *core, const struct progress *active)
 {
-	struct job job = task_job(core, active, &active->task);
-	const struct attempt *last = job.command ? command_last(&job) : NULL;
+	struct action_context act = action_context_of(core, active, &active->action_run);
+	const struct sent_effect *last = act.command ? command_last(&act) : NULL;
 
-	if (!last || !job.command->check || last->outcome == OUTCOME_PENDING)
+	if (!last || !act.command->check || last->outcome == OUTCOME_PENDING)
 		return;
 
-	struct want *check = want(wanter, SOURCE_CHECK, job.command->name);
-	struct pairs environment = command_environment(job.scene, job.party);
+	struct subscription *check = subscribe(subscriber, SOURCE_CHECK, act.command->name);
+	struct pairs environment = command_environment(act.context, act.machine);
 
-	check->line = job.command->check;
-	check->values = pairs_copy(&wanter->wants->pool, &environment);
-}
-
-struct want *
-wanter_add(struct wanter *wanter, enum source source, const char *subject)
-{
-	return want(wanter, source, subject);
+	check->line = act.command->check;
+	check->values = pairs_copy(&subscriber->subscriptions->pool, &environment);
 }
 
 static void
-want_for_gates(struct wanter *wanter, const struct scene *scene)
+subscribe_for_gates(struct subscriber *subscriber, const struct context *context)
 {
 	const struct gate *gate;
 
-	for (size_t i = 0; !scene->window->staging && (gate = window_gate_at(scene->window, i)); i++) {
+	for (size_t i = 0; !context->window->staging && (gate = window_gate_at(context->window, i)); i++) {
 		if (gate->rule)
-			site_gate_wants(gate, scene, wanter);
-		else if (gate->wants)
-			gate->wants(scene, wanter);
+			site_gate_subscribe(gate, context, subscriber);
+		else if (gate->subscribe)
+			gate->subscribe(context, subscriber);
 	}
 }
 
 /* The latest moment after which the runner needs everything read again. */
 static int64_t
-last_turn_ms(const struct progress *progress)
+last_change_ms(const struct progress *progress)
 {
-	int64_t ms = progress ? MAX(progress->task.started_ms, progress->step_began_ms) : 0;
+	int64_t ms = progress ? MAX(progress->action_run.started_ms, progress->step_began_ms) : 0;
 
 	/* Evictions show through the watch; any other change is worth a look at once. */
-	for (size_t i = progress ? progress->task.first_attempt : 0; progress && i < progress->attempts.len;
-	     i++) {
-		if (progress->attempts.at[i].kind != EFFECT_EVICT)
-			ms = MAX(ms, progress->attempts.at[i].ended_ms);
+	for (size_t i = progress ? progress->action_run.first_sent : 0;
+	     progress && i < progress->sent_effects.len; i++) {
+		if (progress->sent_effects.at[i].kind != EFFECT_EVICT)
+			ms = MAX(ms, progress->sent_effects.at[i].ended_ms);
 	}
 	return ms;
 }
 
 void
-core_wants(struct core *core, struct wants *wants)
+core_subscriptions(struct core *core, struct subscriptions *subscriptions)
 {
 	const struct progress *active = run_active(&core->run), *latest = core->run.latest;
-	struct wanter wanter = { wants, MAX(last_turn_ms(latest), last_turn_ms(&core->run.loose)) };
+	struct subscriber subscriber = { subscriptions,
+		                         MAX(last_change_ms(latest), last_change_ms(&core->run.outside)) };
 
 	core_look(core);
 
-	const struct scene *scene = core_scene(core, core_focus(core));
+	const struct context *context = core_context(core, core_focus(core));
 
-	want_api(&wanter, scene);
-	want_lease(&wanter, core);
+	subscribe_api(&subscriber, context);
+	subscribe_lease(&subscriber, core);
 	for (enum source source = SOURCE_NODES; source <= SOURCE_EVENTS; source++)
-		want(&wanter, source, NULL);
-	EACH (party, &scene->machines) {
-		if (party->target.spec->power != POWER_NONE && party->target.spec->power != POWER_MANUAL)
-			want_of(&wanter, SOURCE_POWER, party);
+		subscribe(&subscriber, source, NULL);
+	EACH (machine, &context->machines) {
+		if (machine->target.spec->power != POWER_NONE && machine->target.spec->power != POWER_MANUAL)
+			subscribe_machine(&subscriber, SOURCE_POWER, machine);
 	}
-	if (scene->replacement)
-		want(&wanter, SOURCE_RESOURCES, UPGRADE_PLANS);
-	want_sides(&wanter, scene);
+	if (context->replacement)
+		subscribe(&subscriber, SOURCE_RESOURCES, UPGRADE_PLANS);
+	subscribe_sides(&subscriber, context);
 	if (latest)
-		want_sides(&wanter, core_scene(core, latest));
-	want_servers(&wanter, scene);
-	want_retirement(&wanter, scene);
-	want_for_gates(&wanter, scene);
+		subscribe_sides(&subscriber, core_context(core, latest));
+	subscribe_servers(&subscriber, context);
+	subscribe_retirement(&subscriber, context);
+	subscribe_for_gates(&subscriber, context);
 	if (!core->following)
-		gate_secrets.wants(scene, &wanter);
+		gate_secrets.subscribe(context, &subscriber);
 	if (core->covers_window) {
-		want_rest_of_window(&wanter, core);
-		gate_webhook.wants(scene, &wanter);
+		subscribe_rest_of_window(&subscriber, core);
+		gate_webhook.subscribe(context, &subscriber);
 	}
 	/* Only `plan` and `check` tell of these, and neither drives. */
 	if (core->options.read_only)
-		critical_wants(scene, &wanter);
+		critical_subscribe(context, &subscriber);
 	if (core->window->rancher.url)
-		want(&wanter, SOURCE_RANCHER, RANCHER_MACHINES);
-	if (active && task_is_running(&active->task) && !core->options.read_only)
-		want_check(&wanter, core, active);
+		subscribe(&subscriber, SOURCE_RANCHER, RANCHER_MACHINES);
+	if (active && action_is_running(&active->action_run) && !core->options.read_only)
+		subscribe_check(&subscriber, core, active);
 	if (*core->pod_log && core->now_ms < core->pod_log_ms + POD_LOG_LINGER_MS)
-		want(&wanter, SOURCE_POD_LOG, core->pod_log);
+		subscribe(&subscriber, SOURCE_POD_LOG, core->pod_log);
 }

@@ -3,10 +3,10 @@
 
 #include "core/effect.h"
 
-struct wanter {
-	struct wants *wants;
+struct subscriber {
+	struct subscriptions *subscriptions;
 	int64_t since_ms;
 };
 
 /* Adds a want unless it is there. Valid until the next call; its text must live in the wants' pool. */
-struct want *wanter_add(struct wanter *wanter, enum source source, const char *subject);
+struct subscription *subscribe(struct subscriber *subscriber, enum source source, const char *subject);

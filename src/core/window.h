@@ -39,7 +39,7 @@ enum role {
 };
 
 /* NULL, zero and empty mean "not stated". */
-struct machine {
+struct machine_spec {
 	const char *name; /* NULL: the replacement has no such side */
 	const char *ip, *host_key;
 	bool dead;
@@ -103,7 +103,7 @@ struct replacement {
 	bool talos;         /* they run Talos and are read through its API */
 	unsigned roles;     /* the roles that the runbook may replace; 0: any */
 	bool takeover;      /* the new machine has the old one's name or address */
-	struct machine old, new;
+	struct machine_spec old, successor;
 	LIST(struct step) steps; /* flat, with the window's hooks in place */
 	struct gates stops;
 };
@@ -133,7 +133,7 @@ struct window {
 	struct {
 		const char *server;
 		secret_ref token;
-		struct pairs config; /* as in struct machine, which wins */
+		struct pairs config; /* as in struct machine_spec, which wins */
 	} rke2;
 	struct {
 		const char *config, *context, *talconfig, *render, *rendered;

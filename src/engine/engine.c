@@ -201,14 +201,14 @@ collect(struct engine *engine)
 static void
 carry(struct engine *engine)
 {
-	struct wants wants = { 0 };
+	struct subscriptions subscriptions = { 0 };
 
 	collect(engine);
 	scribe_write(&engine->scribe);
 	if (!engine->options.offline)
-		core_wants(engine->core, &wants);
-	feeds_sync(engine->feeds, &wants, scribe_is_done(&engine->scribe));
-	pool_fini(&wants.pool);
+		core_subscriptions(engine->core, &subscriptions);
+	feeds_sync(engine->feeds, &subscriptions, scribe_is_done(&engine->scribe));
+	pool_fini(&subscriptions.pool);
 }
 
 static uint64_t

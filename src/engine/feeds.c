@@ -10,7 +10,7 @@ static const struct platform *const platforms[] = {
 
 struct tap {
 	struct feed *feed;
-	struct subscription *subscription; /* NULL if no platform serves it */
+	struct source_reader *source_reader; /* NULL if no platform serves it */
 	uint64_t digest;
 	bool wanted;
 };
@@ -33,38 +33,40 @@ feeds_open(const struct platform_env *env)
 }
 
 static uint64_t
-digest_of(const struct want *want)
+digest_of(const struct subscription *subscription)
 {
-	const char *parts[] = { want->target.address, want->target.host_key, want->target.uuid, want->line };
-	uint64_t hash = (uint64_t)(want->since_ms - want->every_ms) * 8 + want->target.roles;
+	const char *parts[] = { subscription->target.address, subscription->target.host_key,
+		                subscription->target.uuid, subscription->line };
+	uint64_t hash =
+		(uint64_t)(subscription->since_ms - subscription->every_ms) * 8 + subscription->target.roles;
 
 	for (size_t i = 0; i < COUNT(parts); i++)
 		hash = str_hash(hash, parts[i]);
-	EACH (value, &want->values)
+	EACH (value, &subscription->values)
 		hash = str_hash(str_hash(hash, value->key), value->value);
 	return hash;
 }
 
 static struct tap *
-open_tap(struct feeds *feeds, const struct want *want)
+open_tap(struct feeds *feeds, const struct subscription *subscription)
 {
 	const struct platform_env *env = feeds->env;
-	struct feed *feed = store_open(env->store, want->source, want->subject);
-	struct subscription *subscription = NULL;
+	struct feed *feed = store_open(env->store, subscription->source, subscription->subject);
+	struct source_reader *source_reader = NULL;
 
 	EACH (tap, &feeds->taps) {
 		if (tap->feed == feed)
 			return tap;
 	}
-	for (size_t i = 0; i < COUNT(platforms) && !subscription; i++)
-		subscription = platforms[i]->subscribe(feeds->selves[i], want, feed);
-	if (!subscription)
+	for (size_t i = 0; i < COUNT(platforms) && !source_reader; i++)
+		source_reader = platforms[i]->subscribe(feeds->selves[i], subscription, feed);
+	if (!source_reader)
 		store_fail(env->store, feed, FEED_FAILED, env->now_ms(env->engine),
 		           "the window does not say how");
 
 	struct tap *tap = vec_add(&feeds->taps);
 
-	*tap = (struct tap){ feed, subscription, digest_of(want) };
+	*tap = (struct tap){ feed, source_reader, digest_of(subscription) };
 	return tap;
 }
 
@@ -78,24 +80,24 @@ close_unwanted(struct feeds *feeds)
 			tap->wanted = false;
 			continue;
 		}
-		if (tap->subscription)
-			tap->subscription->cancel(tap->subscription);
+		if (tap->source_reader)
+			tap->source_reader->cancel(tap->source_reader);
 		store_drop(feeds->env->store, tap->feed);
 		vec_remove(&feeds->taps, i);
 	}
 }
 
 void
-feeds_sync(struct feeds *feeds, const struct wants *wants, bool journalled)
+feeds_sync(struct feeds *feeds, const struct subscriptions *subscriptions, bool journalled)
 {
-	EACH (want, &wants->list) {
-		bool held_back = want->source == SOURCE_LEASE && !journalled;
-		struct want only_read = { want->source, want->subject };
-		struct tap *tap = open_tap(feeds, held_back ? &only_read : want);
-		uint64_t digest = held_back ? tap->digest : digest_of(want);
+	EACH (subscription, &subscriptions->list) {
+		bool held_back = subscription->source == SOURCE_LEASE && !journalled;
+		struct subscription only_read = { subscription->source, subscription->subject };
+		struct tap *tap = open_tap(feeds, held_back ? &only_read : subscription);
+		uint64_t digest = held_back ? tap->digest : digest_of(subscription);
 
-		if (tap->subscription && tap->digest != digest)
-			tap->subscription->update(tap->subscription, want);
+		if (tap->source_reader && tap->digest != digest)
+			tap->source_reader->update(tap->source_reader, subscription);
 		tap->digest = digest;
 		tap->wanted = true;
 	}

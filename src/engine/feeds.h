@@ -10,7 +10,7 @@ struct feeds *feeds_open(const struct platform_env *env);
  * Subscribes, updates and cancels until exactly these are being read. Taking or releasing the Lease is a
  * change, so that waits until every record is `journalled`.
  */
-void feeds_sync(struct feeds *feeds, const struct wants *wants, bool journalled);
+void feeds_sync(struct feeds *feeds, const struct subscriptions *subscriptions, bool journalled);
 /* False if no platform takes it. */
 bool feeds_send(struct feeds *feeds, const struct effect *effect);
 /* Frees it. The platforms report their last outcomes as the loop runs dry. */

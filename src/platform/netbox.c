@@ -38,7 +38,7 @@ put_records(struct poller *poller, const json_t *results)
 	/* A filter that NetBox does not know is ignored, and every record comes back. */
 	json_array_foreach (results, index, record) {
 		if (str_eq_nocase(json_string_value(json_object_get(record, "name")),
-		                  basename(poller->want.subject)))
+		                  basename(poller->subscription.subject)))
 			*vec_add(&facts) = record_fact(record, index);
 	}
 	poller_replace_take(poller, (struct facts){ facts.at, facts.len });
@@ -66,7 +66,7 @@ ask(void *arg, const char *token, const char *error)
 {
 	struct poller *poller = arg;
 	struct rest *rest = poller->platform;
-	const char *subject = poller->want.subject, *name = basename(subject);
+	const char *subject = poller->subscription.subject, *name = basename(subject);
 	int cluster_id = rest->pollers.env->window->netbox.cluster_id;
 	struct buf path = { 0 };
 
@@ -90,12 +90,12 @@ read_records(struct poller *poller)
 	rest_token(poller->platform, ask, poller);
 }
 
-static struct subscription *
-netbox_subscribe(void *self, const struct want *want, struct feed *feed)
+static struct source_reader *
+netbox_subscribe(void *self, const struct subscription *subscription, struct feed *feed)
 {
 	static const struct poller_kind kind = { .read = read_records };
 
-	return want->source == SOURCE_NETBOX ? poller_start(self, &kind, want, feed) : NULL;
+	return subscription->source == SOURCE_NETBOX ? poller_start(self, &kind, subscription, feed) : NULL;
 }
 
 static void *

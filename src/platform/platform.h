@@ -26,11 +26,11 @@ struct platform_env {
 };
 
 /* The first member of whatever a platform keeps for one want. */
-struct subscription {
+struct source_reader {
 	/* The want's target, values or since_ms changed. A later since_ms asks for a read at once. */
-	void (*update)(struct subscription *subscription, const struct want *want);
+	void (*update)(struct source_reader *source_reader, const struct subscription *subscription);
 	/* Frees it, now or later. Its feed must not be touched again. */
-	void (*cancel)(struct subscription *subscription);
+	void (*cancel)(struct source_reader *source_reader);
 };
 
 /* Wants and effects are borrowed for the call. */
@@ -38,7 +38,8 @@ struct platform {
 	/* Starts nothing remote. */
 	void *(*open)(const struct platform_env *env);
 	/* NULL if the want is another platform's. */
-	struct subscription *(*subscribe)(void *self, const struct want *want, struct feed *feed);
+	struct source_reader *(*subscribe)(void *self, const struct subscription *subscription,
+	                                   struct feed *feed);
 	/* False if the effect is another platform's. NULL where it only reads. */
 	bool (*send)(void *self, const struct effect *effect);
 	/* After every subscription is cancelled. Frees it once the loop has run dry, which must be prompt. */

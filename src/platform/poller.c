@@ -25,31 +25,32 @@ free_if_done(struct pollers *pollers)
 		uv_close((uv_handle_t *)&pollers->last, on_last_closed);
 }
 
-static struct want
-want_copy(struct pool *pool, const struct want *want)
+static struct subscription
+subscription_copy(struct pool *pool, const struct subscription *subscription)
 {
-	return (struct want){
-		.source = want->source,
-		.subject = pool_str(pool, want->subject),
-		.target = target_copy(pool, &want->target),
-		.line = pool_str(pool, want->line),
-		.values = pairs_copy(pool, &want->values),
-		.since_ms = want->since_ms,
-		.every_ms = want->every_ms,
+	return (struct subscription){
+		.source = subscription->source,
+		.subject = pool_str(pool, subscription->subject),
+		.target = target_copy(pool, &subscription->target),
+		.line = pool_str(pool, subscription->line),
+		.values = pairs_copy(pool, &subscription->values),
+		.since_ms = subscription->since_ms,
+		.every_ms = subscription->every_ms,
 	};
 }
 
 /* Equal for two wants that ask the same question of the same machine. */
 static uint64_t
-want_hash(const struct want *want)
+subscription_hash(const struct subscription *subscription)
 {
-	const struct target *target = &want->target;
-	const char *parts[] = { target->name, target->address, target->host_key, target->uuid, want->line };
+	const struct target *target = &subscription->target;
+	const char *parts[] = { target->name, target->address, target->host_key, target->uuid,
+		                subscription->line };
 	uint64_t hash = 0;
 
 	for (size_t i = 0; i < COUNT(parts); i++)
 		hash = str_hash(hash, parts[i]);
-	EACH (value, &want->values)
+	EACH (value, &subscription->values)
 		hash = str_hash(str_hash(hash, value->key), value->value);
 	return hash;
 }
@@ -74,7 +75,7 @@ on_due(uv_timer_t *timer)
 	const struct platform_env *env = ((struct pollers *)poller->platform)->env;
 
 	pool_fini(&poller->pool);
-	poller->want = want_copy(&poller->pool, &poller->next);
+	poller->subscription = subscription_copy(&poller->pool, &poller->next);
 	poller->began_ms = env->now_ms(env->engine);
 	poller->busy = true;
 	poller->again = poller->superseded = false;
@@ -148,23 +149,23 @@ poller_fail(struct poller *poller, enum feed_state state, const char *format, ..
 }
 
 static void
-poller_update(struct subscription *subscription, const struct want *want)
+poller_update(struct source_reader *source_reader, const struct subscription *subscription)
 {
-	struct poller *poller = (struct poller *)subscription;
-	bool changed = want_hash(want) != want_hash(&poller->next);
+	struct poller *poller = (struct poller *)source_reader;
+	bool changed = subscription_hash(subscription) != subscription_hash(&poller->next);
 
 	poller->superseded = poller->superseded || changed;
-	if (changed || want->every_ms < poller->next.every_ms ||
-	    (want->since_ms > poller->next.since_ms && want->since_ms > poller->began_ms))
+	if (changed || subscription->every_ms < poller->next.every_ms ||
+	    (subscription->since_ms > poller->next.since_ms && subscription->since_ms > poller->began_ms))
 		read_soon(poller);
 	pool_fini(&poller->next_pool);
-	poller->next = want_copy(&poller->next_pool, want);
+	poller->next = subscription_copy(&poller->next_pool, subscription);
 }
 
 static void
-poller_cancel(struct subscription *subscription)
+poller_cancel(struct source_reader *source_reader)
 {
-	struct poller *poller = (struct poller *)subscription;
+	struct poller *poller = (struct poller *)source_reader;
 
 	poller->feed = NULL;
 	if (!poller->busy)
@@ -173,22 +174,22 @@ poller_cancel(struct subscription *subscription)
 		poller->kind->abort(poller);
 }
 
-struct subscription *
-poller_start(struct pollers *pollers, const struct poller_kind *kind, const struct want *want,
+struct source_reader *
+poller_start(struct pollers *pollers, const struct poller_kind *kind, const struct subscription *subscription,
              struct feed *feed)
 {
 	struct poller *poller = xcalloc(1, sizeof(*poller));
 
-	poller->subscription = (struct subscription){ .update = poller_update, .cancel = poller_cancel };
+	poller->source_reader = (struct source_reader){ .update = poller_update, .cancel = poller_cancel };
 	poller->platform = pollers;
 	poller->kind = kind;
 	poller->feed = feed;
-	poller->next = want_copy(&poller->next_pool, want);
+	poller->next = subscription_copy(&poller->next_pool, subscription);
 	uv_timer_init(pollers->env->loop, &poller->timer);
 	poller->timer.data = poller;
 	*vec_add(&pollers->all) = poller;
 	read_soon(poller);
-	return &poller->subscription;
+	return &poller->source_reader;
 }
 
 static void
@@ -216,9 +217,10 @@ job_end(struct job *job, enum outcome outcome, const char *format, ...)
 
 	/* A change to one etcd member shows on all; checks and Rancher's objects name no machine. */
 	EACH (poller, &pollers->all) {
-		const struct want *want = &(*poller)->next;
+		const struct subscription *subscription = &(*poller)->next;
 
-		if (!want->target.id || str_eq(want->target.id, id) || want->source == SOURCE_ETCD)
+		if (!subscription->target.id || str_eq(subscription->target.id, id) ||
+		    subscription->source == SOURCE_ETCD)
 			read_soon(*poller);
 	}
 	uv_close((uv_handle_t *)&job->timer, on_job_closed);

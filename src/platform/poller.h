@@ -26,24 +26,24 @@ struct poller_kind {
 
 /* A subscription that reads about every two seconds, and never twice at once. */
 struct poller {
-	struct subscription subscription;
+	struct source_reader source_reader;
 	void *platform;
-	struct want want; /* does not change during a read */
-	void *reading;    /* the kind's own */
-	int64_t rest_ms;  /* if the kind sets it, the pause after each read, in place of the usual pace */
+	struct subscription subscription; /* does not change during a read */
+	void *reading;                    /* the kind's own */
+	int64_t rest_ms; /* if the kind sets it, the pause after each read, in place of the usual pace */
 
 	/* The rest is private. */
 	const struct poller_kind *kind;
 	struct feed *feed; /* NULL once cancelled */
 	uv_timer_t timer;
 	struct pool pool, next_pool;
-	struct want next;
+	struct subscription next;
 	int64_t began_ms;
 	bool busy, again, superseded;
 };
 
-struct subscription *poller_start(struct pollers *pollers, const struct poller_kind *kind,
-                                  const struct want *want, struct feed *feed);
+struct source_reader *poller_start(struct pollers *pollers, const struct poller_kind *kind,
+                                   const struct subscription *subscription, struct feed *feed);
 /* The feed is stamped with the time at which the read began. */
 void poller_put_take(struct poller *poller, void *fact);
 void poller_replace_take(struct poller *poller, struct facts facts);

@@ -139,7 +139,7 @@ read_probe(struct poller *poller)
 	const struct window_probe *probe = env->window->probes.at;
 	struct err err;
 
-	while (!str_eq(probe->name, poller->want.subject))
+	while (!str_eq(probe->name, poller->subscription.subject))
 		probe++;
 	if (read_authority(probes, probe->ca_file, &err)) {
 		poller_fail(poller, FEED_FAILED, "%s", err.text);
@@ -147,7 +147,7 @@ read_probe(struct poller *poller)
 	}
 
 	struct sample *sample = xcalloc(1, sizeof(*sample));
-	const char *host = str_or(poller->want.target.address, probe->host);
+	const char *host = str_or(poller->subscription.target.address, probe->host);
 
 	*sample = (struct sample){ poller, probe, env->now_ms(env->engine) };
 	poller->reading = sample;
@@ -171,12 +171,12 @@ abort_probe(struct poller *poller)
 	conclude(sample, NULL);
 }
 
-static struct subscription *
-probes_subscribe(void *self, const struct want *want, struct feed *feed)
+static struct source_reader *
+probes_subscribe(void *self, const struct subscription *subscription, struct feed *feed)
 {
 	static const struct poller_kind kind = { .read = read_probe, .abort = abort_probe };
 
-	return want->source == SOURCE_PROBE ? poller_start(self, &kind, want, feed) : NULL;
+	return subscription->source == SOURCE_PROBE ? poller_start(self, &kind, subscription, feed) : NULL;
 }
 
 static void

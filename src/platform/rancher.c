@@ -13,7 +13,7 @@ put_objects(struct poller *poller, json_t *root)
 	json_t *items = json_object_get(root, "items");
 	size_t count = items ? json_array_size(items) : 1;
 	struct facts facts = { .at = xcalloc(count, sizeof(*facts.at)) };
-	bool secret = strstr(poller->want.subject, "/secrets");
+	bool secret = strstr(poller->subscription.subject, "/secrets");
 
 	for (size_t i = 0; i < count; i++) {
 		struct resource *resource = object_resource(items ? json_array_get(items, i) : root, secret);
@@ -55,7 +55,7 @@ static void
 ask_objects(void *arg, const char *token, const char *error)
 {
 	struct poller *poller = arg;
-	const char *path = pool_printf(&poller->pool, LOCAL "%s", poller->want.subject);
+	const char *path = pool_printf(&poller->pool, LOCAL "%s", poller->subscription.subject);
 
 	if (error)
 		poller_fail(poller, FEED_FAILED, "%s", error);
@@ -149,12 +149,12 @@ rancher_send(void *self, const struct effect *effect)
 	return effect->kind == EFFECT_DELETE_MACHINE;
 }
 
-static struct subscription *
-rancher_subscribe(void *self, const struct want *want, struct feed *feed)
+static struct source_reader *
+rancher_subscribe(void *self, const struct subscription *subscription, struct feed *feed)
 {
 	static const struct poller_kind kind = { .read = read_objects };
 
-	return want->source == SOURCE_RANCHER ? poller_start(self, &kind, want, feed) : NULL;
+	return subscription->source == SOURCE_RANCHER ? poller_start(self, &kind, subscription, feed) : NULL;
 }
 
 static void *

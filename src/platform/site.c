@@ -144,7 +144,7 @@ on_status(void *poller, struct run *run, const struct child_result *result)
 static void
 read_power(struct poller *poller)
 {
-	const struct target *target = &poller->want.target;
+	const struct target *target = &poller->subscription.target;
 	struct pool pool = { 0 };
 	struct child_request request = { .environment = power_environment(&pool, target),
 		                         .timeout_ms = STATUS_MS,
@@ -185,19 +185,19 @@ on_check(void *poller, struct run *run, const struct child_result *result)
 static void
 read_check(struct poller *poller)
 {
-	struct child_request request = { .environment = poller->want.values,
+	struct child_request request = { .environment = poller->subscription.values,
 		                         .timeout_ms = CHECK_MS,
 		                         .arg = poller };
 
-	poller->reading =
-		run_line(poller->platform, str_or(poller->want.line, "false"), true, request, on_check);
+	poller->reading = run_line(poller->platform, str_or(poller->subscription.line, "false"), true,
+	                           request, on_check);
 }
 
 static void
 end_probe(struct probe *probe, int port, const char *answer)
 {
 	struct poller *poller = probe->poller;
-	const char *address = poller->want.subject;
+	const char *address = poller->subscription.subject;
 
 	for (size_t i = 0; i < COUNT(probe->knocks); i++) {
 		if (probe->knocks[i].dial)
@@ -251,8 +251,8 @@ read_address(struct poller *poller)
 		struct knock *knock = &probe->knocks[i];
 
 		*knock = (struct knock){ .probe = probe, .port = ports[i] };
-		knock->dial =
-			dial_start(env->loop, poller->want.subject, ports[i], PROBE_MS, on_knock, knock);
+		knock->dial = dial_start(env->loop, poller->subscription.subject, ports[i], PROBE_MS,
+		                         on_knock, knock);
 	}
 }
 
@@ -306,7 +306,7 @@ static void
 run_power(struct job *job)
 {
 	const struct effect *effect = &job->effect;
-	const struct machine *spec = effect->target.spec;
+	const struct machine_spec *spec = effect->target.spec;
 	const char *line = effect->kind == EFFECT_POWER_ON   ? spec->power_on
 	                   : effect->kind == EFFECT_SHUTDOWN ? spec->power_shutdown
 	                                                     : spec->power_off;
@@ -341,8 +341,8 @@ site_send(void *self, const struct effect *effect)
 	return true;
 }
 
-static struct subscription *
-site_subscribe(void *self, const struct want *want, struct feed *feed)
+static struct source_reader *
+site_subscribe(void *self, const struct subscription *subscription, struct feed *feed)
 {
 	static const struct poller_kind kinds[SOURCE_COUNT] = {
 		[SOURCE_POWER] = { .read = read_power, .abort = abort_run },
@@ -350,9 +350,10 @@ site_subscribe(void *self, const struct want *want, struct feed *feed)
 		[SOURCE_ADDRESS] = { .read = read_address, .abort = abort_probe },
 	};
 
-	if (!kinds[want->source].read || (want->source == SOURCE_POWER && !has_power_commands(&want->target)))
+	if (!kinds[subscription->source].read ||
+	    (subscription->source == SOURCE_POWER && !has_power_commands(&subscription->target)))
 		return NULL;
-	return poller_start(self, &kinds[want->source], want, feed);
+	return poller_start(self, &kinds[subscription->source], subscription, feed);
 }
 
 static void

@@ -14,14 +14,14 @@ read_url(struct poller *poller)
 	secret_get(&((struct webhook *)poller->platform)->url, secret_report, poller);
 }
 
-static struct subscription *
-webhook_subscribe(void *self, const struct want *want, struct feed *feed)
+static struct source_reader *
+webhook_subscribe(void *self, const struct subscription *subscription, struct feed *feed)
 {
 	static const struct poller_kind kind = { .read = read_url };
 
-	if (want->source != SOURCE_SECRET || !str_eq(want->subject, SECRET_WEBHOOK))
+	if (subscription->source != SOURCE_SECRET || !str_eq(subscription->subject, SECRET_WEBHOOK))
 		return NULL;
-	return poller_start(self, &kind, want, feed);
+	return poller_start(self, &kind, subscription, feed);
 }
 
 static void

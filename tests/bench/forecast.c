@@ -60,18 +60,18 @@ add_app(struct stage *s, int index, int nodes)
 static void
 time_window(struct stage *s)
 {
-	size_t counts[FATE_COUNT] = { 0 };
+	size_t counts[POD_COUNT] = { 0 };
 	struct core *core = open_core(s);
 	double began = cpu_ms();
-	struct outlook outlook = core_outlook(core);
+	struct window_plan window_plan = core_plan(core);
 
-	printf("  window of %zu: %.1f ms;", outlook.items.len, cpu_ms() - began);
-	EACH (item, &outlook.items) {
-		EACH (prospect, &item->forecast.pods)
-			counts[prospect->fate]++;
+	printf("  window of %zu: %.1f ms;", window_plan.items.len, cpu_ms() - began);
+	EACH (item, &window_plan.items) {
+		EACH (pod_forecast, &item->forecast.pods)
+			counts[pod_forecast->outcome]++;
 	}
-	for (size_t fate = 0; fate < FATE_COUNT; fate++)
-		printf(" %s %zu", fate_names[fate], counts[fate]);
+	for (size_t outcome = 0; outcome < POD_COUNT; outcome++)
+		printf(" %s %zu", pod_outcome_names[outcome], counts[outcome]);
 	putchar('\n');
 	core_free(core);
 }
@@ -87,8 +87,8 @@ time_gate(struct stage *s)
 		double began = cpu_ms();
 
 		for (int i = 0; i < ROUNDS; i++)
-			stage_judge(s, &gate_drain_forecast,
-			            pool_printf(&s->pool, "node/%s", node_name(s, node)));
+			stage_evaluate(s, &gate_drain_forecast,
+			               pool_printf(&s->pool, "node/%s", node_name(s, node)));
 
 		double took = (cpu_ms() - began) / ROUNDS;
 

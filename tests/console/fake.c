@@ -80,31 +80,31 @@ static const struct view running = {
 	             { { TONE_WARN, "shop/db-0 held by budget shop/db" },
 	               { TONE_PLAIN, "shop/web-7d9f-x2k4p terminating" },
 	               { TONE_PLAIN, "shop/web-7d9f-m8q1z queued" } } } } },
-	.new = { "worker-4",
-	         "new",
-	         "192.0.2.24",
-	         "Ready",
-	         { { STATE_PASS,
-	             "Ubuntu 24.04, v1.33.4",
-	             0,
-	             0,
-	             1,
-	             { { TONE_PLAIN, "8 CPUs, 32 GiB, kernel 6.8.0" } } },
-	           { STATE_PASS,
-	             "rke2-agent active",
-	             0,
-	             0,
-	             1,
-	             { { TONE_PLAIN, "4 of 4 DaemonSets ready" } } },
-	           { STATE_SKIP, "not a member" },
-	           { STATE_PASS, "1 driver, 2 volumes" },
-	           { STATE_WAIT,
-	             "2 pending",
-	             0,
-	             0,
-	             2,
-	             { { TONE_PLAIN, "shop/cart-0 ContainerCreating" },
-	               { TONE_PLAIN, "shop/web-7d9f-t5v7c pulling its image" } } } } },
+	.successor = { "worker-4",
+	               "new",
+	               "192.0.2.24",
+	               "Ready",
+	               { { STATE_PASS,
+	                   "Ubuntu 24.04, v1.33.4",
+	                   0,
+	                   0,
+	                   1,
+	                   { { TONE_PLAIN, "8 CPUs, 32 GiB, kernel 6.8.0" } } },
+	                 { STATE_PASS,
+	                   "rke2-agent active",
+	                   0,
+	                   0,
+	                   1,
+	                   { { TONE_PLAIN, "4 of 4 DaemonSets ready" } } },
+	                 { STATE_SKIP, "not a member" },
+	                 { STATE_PASS, "1 driver, 2 volumes" },
+	                 { STATE_WAIT,
+	                   "2 pending",
+	                   0,
+	                   0,
+	                   2,
+	                   { { TONE_PLAIN, "shop/cart-0 ContainerCreating" },
+	                     { TONE_PLAIN, "shop/web-7d9f-t5v7c pulling its image" } } } } },
 	.banner = { STANDING_RUNNING, "draining worker-1: 14 of 20 pods moved, 12m29s left", "", "",
 	            "uncordon worker-1, then drain, power off and delete worker-4", 41 },
 	.log_count = 300,
@@ -172,7 +172,7 @@ stop(struct view *view)
 {
 	view->busy = false;
 	view->steps[6].state = STEP_FAILED;
-	view->new.panes[PANE_STORAGE] = (struct view_pane){
+	view->successor.panes[PANE_STORAGE] = (struct view_pane){
 		STATE_FAIL,
 		"driver csi.vsphere.vmware.com is not registered",
 		.line_count = 1,
@@ -187,7 +187,7 @@ stop(struct view *view)
 }
 
 bool
-fake_scene(struct fake *fake, const char *name)
+fake_context(struct fake *fake, const char *name)
 {
 	struct view *view = &fake->view;
 
@@ -204,11 +204,11 @@ fake_scene(struct fake *fake, const char *name)
 		if (str_eq(name, "dialog"))
 			fake_propose(fake, "drain", "worker-1");
 		else
-			memset(&view->new, 0, sizeof(view->new));
+			memset(&view->successor, 0, sizeof(view->successor));
 	} else if (str_eq(name, "nodes")) {
 		view->window[0] = view->runbook[0] = '\0';
 		view->step_count = view->replacement = view->replacement_count = 0;
-		view->old = view->new = (struct view_node){ 0 };
+		view->old = view->successor = (struct view_node){ 0 };
 		view->busy = false;
 		view->read_only = true;
 		view->banner = (struct view_banner){ STANDING_WATCHING, "500 nodes, 499 Ready; 15,000 pods" };
@@ -274,7 +274,7 @@ get_nodes(void *self, const char *filter, size_t first, struct node_page *page)
 static void
 get_node(void *self, const struct node_ref *node, struct view_node *view)
 {
-	*view = running.new;
+	*view = running.successor;
 	view->side[0] = '\0';
 	str_set(view->name, "%s", node->name);
 }

@@ -14,7 +14,7 @@ struct fake {
 };
 
 /* "running", "stop", "dialog", "single" or "nodes"; false for any other name. */
-bool fake_scene(struct fake *fake, const char *name);
+bool fake_context(struct fake *fake, const char *name);
 /* Raises a proposal: to drain asks for the name and two consents, to waive for a reason, others for `y`. */
 void fake_propose(struct fake *fake, const char *verb, const char *node);
 struct console_link fake_link(struct fake *fake);

@@ -22,7 +22,7 @@ on_tick(uv_timer_t *handle)
 static void
 on_stop(uv_signal_t *handle, int number)
 {
-	fake_scene(&fake, "stop");
+	fake_context(&fake, "stop");
 }
 
 static void
@@ -46,7 +46,7 @@ main(int argc, char **argv)
 	uv_loop_t *loop = uv_default_loop();
 	struct console_link link = fake_link(&fake);
 	struct err err = { "usage: fixture running|stop|dialog|single|nodes [THEME]" };
-	struct theme *theme = argc > 1 && fake_scene(&fake, argv[1]) ? theme_load(argv[2], &err) : NULL;
+	struct theme *theme = argc > 1 && fake_context(&fake, argv[1]) ? theme_load(argv[2], &err) : NULL;
 
 	uv_timer_init(loop, &timer);
 	uv_timer_start(&timer, on_tick, 50, 50);

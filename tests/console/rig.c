@@ -6,7 +6,7 @@
 struct rig rig;
 
 void
-rig_open(const char *scene, int width, int height)
+rig_open(const char *context, int width, int height)
 {
 	struct console_link link = fake_link(&rig.fake);
 
@@ -15,7 +15,7 @@ rig_open(const char *scene, int width, int height)
 	canvas_fini(&rig.canvas);
 	buf_fini(&rig.screen);
 	memset(&rig, 0, sizeof(rig));
-	assert_true(fake_scene(&rig.fake, scene));
+	assert_true(fake_context(&rig.fake, context));
 	model_init(&rig.model, &link);
 	rig_resize(width, height);
 }

@@ -21,7 +21,7 @@ extern struct rig {
 } rig;
 
 /* Starts afresh, and draws the first frame. */
-void rig_open(const char *scene, int width, int height);
+void rig_open(const char *context, int width, int height);
 void rig_resize(int width, int height);
 void rig_frame(void);
 /* One read, `after_ms` after the last, and then a frame. */

@@ -12,17 +12,17 @@
 #include "tests/fuzz/fuzz.h"
 
 #define OF(source) (1U << SOURCE_##source)
-#define WORKERS(old, new)                                                                                    \
+#define WORKERS(old, successor)                                                                              \
 	"replacements: [{runbook: rke2-worker, old: {name: worker-1, " old                                   \
-	"}, new: {name: worker-4, ip: 192.0.2.24, " new "}}]\n"
+	"}, new: {name: worker-4, ip: 192.0.2.24, " successor "}}]\n"
 #define BY_HAND WORKERS("power: manual", "power: manual")
 #define COMMANDS "power: {on: switch, off: switch, status: look}"
 
 struct visit {
-	const char *window;       /* without its name */
-	unsigned sources;         /* those that a platform reads, of all that the core wants */
-	struct want wants[5];     /* more of them, each about the new machine */
-	struct effect effects[6]; /* the same; each has an object */
+	const char *window;                   /* without its name */
+	unsigned sources;                     /* those that a platform reads, of all that the core wants */
+	struct subscription subscriptions[5]; /* more of them, each about the new machine */
+	struct effect effects[6];             /* the same; each has an object */
 
 	struct window loaded;
 	struct store store;
@@ -56,39 +56,41 @@ on_notice(void *visit, const char *text)
 static struct target
 new_machine(const struct visit *visit)
 {
-	const struct machine *spec = &visit->loaded.replacements.at->new;
+	const struct machine_spec *spec = &visit->loaded.replacements.at->successor;
 
 	return (struct target){ "new/machine", spec->name, spec->ip, .spec = spec };
 }
 
 static void
-ask(void *arg, const struct wants *all)
+ask(void *arg, const struct subscriptions *all)
 {
 	struct visit *visit = arg;
-	struct wants wants = { 0 };
+	struct subscriptions subscriptions = { 0 };
 
-	EACH (want, &all->list) {
-		if (visit->sources & 1U << want->source)
-			*list_add(&wants.pool, &wants.list) = *want;
+	EACH (subscription, &all->list) {
+		if (visit->sources & 1U << subscription->source)
+			*list_add(&subscriptions.pool, &subscriptions.list) = *subscription;
 	}
-	for (struct want *want = visit->wants; want->subject; want++) {
-		want->target = new_machine(visit);
-		*list_add(&wants.pool, &wants.list) = *want;
+	for (struct subscription *subscription = visit->subscriptions; subscription->subject;
+	     subscription++) {
+		subscription->target = new_machine(visit);
+		*list_add(&subscriptions.pool, &subscriptions.list) = *subscription;
 	}
 	/* Asking anew wakes a platform that would wait for its next tick. */
 	for (int turn = 0; turn < 2; turn++) {
-		EACH (want, &wants.list)
-			want->since_ms = ++visit->since_ms;
-		feeds_sync(visit->feeds, &wants, true);
+		EACH (subscription, &subscriptions.list)
+			subscription->since_ms = ++visit->since_ms;
+		feeds_sync(visit->feeds, &subscriptions, true);
 		wire_settle(uv_default_loop());
 	}
-	EACH (want, &wants.list) {
-		const struct feed *feed = store_feed(&visit->store, want->source, want->subject);
+	EACH (subscription, &subscriptions.list) {
+		const struct feed *feed =
+			store_feed(&visit->store, subscription->source, subscription->subject);
 
 		if (feed->state != FEED_LIVE)
-			visit->refused = !fuzz_refuse(str_or(feed->error, source_name(want->source)));
+			visit->refused = !fuzz_refuse(str_or(feed->error, source_name(subscription->source)));
 	}
-	pool_fini(&wants.pool);
+	pool_fini(&subscriptions.pool);
 }
 
 /* The input comes before the sections of the seed `rest`, if one is named. */
@@ -119,7 +121,7 @@ pay(struct visit visit, struct fuzz_input input, const char *rest)
 			fuzz_die("no platform takes an effect");
 		wire_settle(env.loop);
 	}
-	feeds_sync(visit.feeds, &(struct wants){ 0 }, true);
+	feeds_sync(visit.feeds, &(struct subscriptions){ 0 }, true);
 	feeds_close(visit.feeds);
 	while (uv_loop_alive(env.loop) || visit.unanswered) {
 		wire_settle(env.loop);

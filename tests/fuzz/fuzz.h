@@ -5,7 +5,7 @@
 
 struct store;
 struct uv_loop_s;
-struct wants;
+struct subscriptions;
 struct window;
 
 #define FUZZ_NOW_MS INT64_C(1800000000000)
@@ -48,7 +48,7 @@ bool fuzz_journal(struct fuzz_input input);
 /* The same for facts from elsewhere: `ask` may serve any of the core's wants, and the seeds serve the rest.
  */
 void fuzz_judge(struct pool *pool, const struct window *window, struct store *store,
-                void (*ask)(void *arg, const struct wants *wants), void *arg);
+                void (*ask)(void *arg, const struct subscriptions *subscriptions), void *arg);
 
 /* wire.c. The replies that follow come from these two scripts. */
 void wire_play(struct fuzz_input first, struct fuzz_input second);

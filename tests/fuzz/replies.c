@@ -13,7 +13,7 @@ struct world {
 	struct pool *pool;
 	struct fuzz_input cluster, host, etcd, soap, journal;
 	struct store *store;
-	void (*ask)(void *arg, const struct wants *wants);
+	void (*ask)(void *arg, const struct subscriptions *subscriptions);
 	void *arg;
 	struct feed *listing;
 	bool refused;
@@ -70,24 +70,24 @@ read_journal(struct world *world, struct core *core)
 }
 
 static void
-answer(struct world *world, const struct want *want)
+answer(struct world *world, const struct subscription *subscription)
 {
-	struct feed *feed = store_open(world->store, want->source, want->subject);
+	struct feed *feed = store_open(world->store, subscription->source, subscription->subject);
 	struct soap_reply reply;
-	struct etcd *etcd = NULL;
+	struct etcd_report *etcd = NULL;
 	struct err err;
 	void *fact;
 
-	if (want->source == SOURCE_HOST) {
+	if (subscription->source == SOURCE_HOST) {
 		fact = host_parse(world->host.bytes, NULL, &err);
-	} else if (want->source == SOURCE_ETCD) {
+	} else if (subscription->source == SOURCE_ETCD) {
 		fact = etcd_parse(world->etcd.bytes, &etcd, &err) == FEED_LIVE ? etcd : NULL;
-	} else if (want->source == SOURCE_POWER) {
+	} else if (subscription->source == SOURCE_POWER) {
 		bool read = !soap_parse(world->pool, world->soap.bytes, world->soap.len, &reply, &err);
 
 		fact = read && reply.value ? vm_parse(reply.value) : NULL;
 	} else {
-		if (want->source >= SOURCE_NODES && want->source <= SOURCE_RESOURCES)
+		if (subscription->source >= SOURCE_NODES && subscription->source <= SOURCE_RESOURCES)
 			store_seen(world->store, feed, FUZZ_NOW_MS);
 		return;
 	}
@@ -134,16 +134,17 @@ judge(struct world *world, const struct window *window)
 		read_cluster(world);
 	/* What the core wants depends on what it has been told. */
 	for (int pass = 0; pass < 2 && !world->refused; pass++) {
-		struct wants wants = { 0 };
+		struct subscriptions subscriptions = { 0 };
 
-		core_wants(core, &wants);
+		core_subscriptions(core, &subscriptions);
 		if (world->ask)
-			world->ask(world->arg, &wants);
-		EACH (want, &wants.list) {
-			if (store_feed(world->store, want->source, want->subject)->state == FEED_LOADING)
-				answer(world, want);
+			world->ask(world->arg, &subscriptions);
+		EACH (subscription, &subscriptions.list) {
+			if (store_feed(world->store, subscription->source, subscription->subject)->state ==
+			    FEED_LOADING)
+				answer(world, subscription);
 		}
-		pool_fini(&wants.pool);
+		pool_fini(&subscriptions.pool);
 		core_tick(core, FUZZ_NOW_MS);
 	}
 	if (!world->refused)
@@ -162,7 +163,7 @@ seeded(struct pool *pool, struct store *store)
 
 void
 fuzz_judge(struct pool *pool, const struct window *window, struct store *store,
-           void (*ask)(void *arg, const struct wants *wants), void *arg)
+           void (*ask)(void *arg, const struct subscriptions *subscriptions), void *arg)
 {
 	struct world world = seeded(pool, store);
 

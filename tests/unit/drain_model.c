@@ -4,7 +4,7 @@
 #include <stdio.h>
 
 /* A pod's place in its workload, which the pod that replaces it takes over. */
-struct seat {
+struct member_status {
 	struct model_pod pod;
 	enum {
 		RUNNING,
@@ -16,13 +16,13 @@ struct seat {
 		PENDING,
 		STARTING,
 		READY
-	} new;
+	} successor;
 	int new_node;
 };
 
 struct play {
 	const struct model *model;
-	FEW(struct seat, PODS_MOST) seats;
+	FEW(struct member_status, PODS_MOST) members;
 	int all[APPS_MOST][NODES_MOST];  /* the pods that have a node */
 	int live[APPS_MOST][NODES_MOST]; /* those that are not terminating */
 };
@@ -165,10 +165,10 @@ is_feasible(const struct play *play, int index, int node)
 }
 
 static bool
-is_schedulable(const struct play *play, const struct seat *seat)
+is_schedulable(const struct play *play, const struct member_status *status)
 {
 	EACH_INDEX (node, play->model->nodes) {
-		if (seat->new == PENDING && is_feasible(play, seat->pod.app, node))
+		if (status->successor == PENDING && is_feasible(play, status->pod.app, node))
 			return true;
 	}
 	return false;
@@ -177,9 +177,9 @@ is_schedulable(const struct play *play, const struct seat *seat)
 /* The API server and the controllers. */
 
 static bool
-is_ready(const struct seat *seat)
+is_ready(const struct member_status *status)
 {
-	return seat->old == RUNNING || seat->new == READY;
+	return status->old == RUNNING || status->successor == READY;
 }
 
 static bool
@@ -192,23 +192,24 @@ budget_allows(const struct play *play, int app)
 			continue;
 		ruling++;
 		spare = -budget->min_available;
-		EACH (seat, &play->seats)
-			spare += selects(budget->apps, seat->pod.app) && is_ready(seat);
+		EACH (status, &play->members)
+			spare += selects(budget->apps, status->pod.app) && is_ready(status);
 	}
 	return !ruling || (ruling == 1 && spare > 0);
 }
 
 static bool
-is_due(const struct play *play, const struct seat *seat)
+is_due(const struct play *play, const struct member_status *status)
 {
-	int kind = play->model->apps.at[seat->pod.app].kind;
+	int kind = play->model->apps.at[status->pod.app].kind;
 
-	for (const struct seat *earlier = play->seats.at; kind == ORDERED_SET && earlier < seat; earlier++) {
-		if (earlier->pod.app == seat->pod.app && !is_ready(earlier))
+	for (const struct member_status *earlier = play->members.at; kind == ORDERED_SET && earlier < status;
+	     earlier++) {
+		if (earlier->pod.app == status->pod.app && !is_ready(earlier))
 			return false;
 	}
-	return kind != BARE_POD && seat->new == UNMADE &&
-	       (kind == REPLICA_SET ? seat->old != RUNNING : seat->old == GONE);
+	return kind != BARE_POD && status->successor == UNMADE &&
+	       (kind == REPLICA_SET ? status->old != RUNNING : status->old == GONE);
 }
 
 /*
@@ -216,27 +217,28 @@ is_due(const struct play *play, const struct seat *seat)
  * it waits for them all. Its 20 s stand for the scheduler having tried again.
  */
 static bool
-is_settled(const struct play *play, const struct seat *leader)
+is_settled(const struct play *play, const struct member_status *leader)
 {
 	bool counts = play->model->apps.at[leader->pod.app].kind == REPLICA_SET;
 
-	EACH (seat, &play->seats) {
-		if (seat != leader && !(counts && seat->pod.app == leader->pod.app && seat->old != RUNNING))
+	EACH (status, &play->members) {
+		if (status != leader &&
+		    !(counts && status->pod.app == leader->pod.app && status->old != RUNNING))
 			continue;
-		if (seat->new == UNMADE ||
-		    (seat->new == PENDING && (leader->old != GONE || is_schedulable(play, seat))))
+		if (status->successor == UNMADE ||
+		    (status->successor == PENDING && (leader->old != GONE || is_schedulable(play, status))))
 			return false;
 	}
 	return true;
 }
 
 static bool
-can_evict(const struct play *play, const struct seat *seat)
+can_evict(const struct play *play, const struct member_status *status)
 {
-	if (seat->old != RUNNING || !budget_allows(play, seat->pod.app))
+	if (status->old != RUNNING || !budget_allows(play, status->pod.app))
 		return false;
-	EACH (other, &play->seats) {
-		if (other->pod.leads && other->pod.wave < seat->pod.wave && !is_settled(play, other))
+	EACH (other, &play->members) {
+		if (other->pod.leads && other->pod.wave < status->pod.wave && !is_settled(play, other))
 			return false;
 	}
 	return true;
@@ -252,35 +254,35 @@ enum event {
 };
 
 static bool
-can_happen(const struct play *play, const struct seat *seat, enum event event)
+can_happen(const struct play *play, const struct member_status *status, enum event event)
 {
-	return event == EVICT  ? can_evict(play, seat)
-	       : event == END  ? seat->old == TERMINATING
-	       : event == MAKE ? is_due(play, seat)
-	       : event == BIND ? is_schedulable(play, seat)
-	                       : seat->new == STARTING;
+	return event == EVICT  ? can_evict(play, status)
+	       : event == END  ? status->old == TERMINATING
+	       : event == MAKE ? is_due(play, status)
+	       : event == BIND ? is_schedulable(play, status)
+	                       : status->successor == STARTING;
 }
 
 static void
-happen(struct play *play, struct seat *seat, enum event event, uint64_t *dice)
+happen(struct play *play, struct member_status *status, enum event event, uint64_t *dice)
 {
-	int app = seat->pod.app;
+	int app = status->pod.app;
 
 	if (event == EVICT) {
-		seat->old = TERMINATING;
+		status->old = TERMINATING;
 		play->live[app][DRAINED]--;
 	} else if (event == END) {
-		seat->old = GONE;
+		status->old = GONE;
 		play->all[app][DRAINED]--;
 	} else if (event == BIND) {
 		do
-			seat->new_node = roll(dice, (int)play->model->nodes.len);
-		while (!is_feasible(play, app, seat->new_node));
-		seat->new = STARTING;
-		play->all[app][seat->new_node]++;
-		play->live[app][seat->new_node]++;
+			status->new_node = roll(dice, (int)play->model->nodes.len);
+		while (!is_feasible(play, app, status->new_node));
+		status->successor = STARTING;
+		play->all[app][status->new_node]++;
+		play->live[app][status->new_node]++;
 	} else {
-		seat->new = event == MAKE ? PENDING : READY;
+		status->successor = event == MAKE ? PENDING : READY;
 	}
 }
 
@@ -290,13 +292,13 @@ play_of(const struct model *model)
 	struct play play = { model };
 
 	EACH (pod, &model->pods) {
-		struct seat *seat = &play.seats.at[play.seats.len++];
+		struct member_status *status = &play.members.at[play.members.len++];
 
 		if (pod->node == NOWHERE) {
-			*seat = (struct seat){ *pod, GONE, PENDING };
+			*status = (struct member_status){ *pod, GONE, PENDING };
 			continue;
 		}
-		*seat = (struct seat){ *pod };
+		*status = (struct member_status){ *pod };
 		play.all[pod->app][pod->node]++;
 		play.live[pod->app][pod->node]++;
 	}
@@ -311,8 +313,8 @@ model_has_room(const struct model *model, int app, int node)
 	return has_room(&play, &model->apps.at[app], node);
 }
 
-struct move {
-	struct seat *seat;
+struct action_call {
+	struct member_status *status;
 	enum event event;
 };
 
@@ -322,30 +324,30 @@ model_play(const struct model *model, uint64_t dice, bool aloud, int moved[APPS_
 {
 	static const char *const words[] = { "is evicted", "ends", "is made anew", "is bound", "is ready" };
 	struct play play = play_of(model);
-	FEW(struct move, EVENTS * PODS_MOST) moves = { 0 };
+	FEW(struct action_call, EVENTS * PODS_MOST) moves = { 0 };
 
-	EACH (seat, &play.seats) {
-		for (enum event event = EVICT; seat->pod.node <= DRAINED && event < EVENTS; event++) {
+	EACH (status, &play.members) {
+		for (enum event event = EVICT; status->pod.node <= DRAINED && event < EVENTS; event++) {
 			int at = roll(&dice, (int)++moves.len);
 
 			moves.at[moves.len - 1] = moves.at[at];
-			moves.at[at] = (struct move){ seat, event };
+			moves.at[at] = (struct action_call){ status, event };
 		}
 	}
 	for (size_t i = 0; i < moves.len;) {
-		struct move move = moves.at[i++];
+		struct action_call call = moves.at[i++];
 
-		if (!can_happen(&play, move.seat, move.event))
+		if (!can_happen(&play, call.status, call.event))
 			continue;
-		happen(&play, move.seat, move.event, &dice);
+		happen(&play, call.status, call.event, &dice);
 		if (aloud)
-			printf("app%d-%td %s%s%.0d\n", move.seat->pod.app, move.seat - play.seats.at,
-			       words[move.event], move.event == BIND ? " to worker-" : "",
-			       move.event == BIND ? move.seat->new_node + 1 : 0);
+			printf("app%d-%td %s%s%.0d\n", call.status->pod.app, call.status - play.members.at,
+			       words[call.event], call.event == BIND ? " to worker-" : "",
+			       call.event == BIND ? call.status->new_node + 1 : 0);
 		vec_remove(&moves, i - 1);
 		i = 0;
 	}
-	EACH (seat, &play.seats)
-		moved[seat->pod.app] +=
-			seat->pod.node == DRAINED && seat->new >= STARTING && seat->new_node != DRAINED;
+	EACH (status, &play.members)
+		moved[status->pod.app] += status->pod.node == DRAINED && status->successor >= STARTING &&
+		                          status->new_node != DRAINED;
 }

@@ -5,66 +5,69 @@
 #include "tests/unit/gate_cases.h"
 #include "tests/unit/outlook_stage.h"
 
-static inline struct job
+static inline struct action_context
 job_of(struct stage *s)
 {
-	const struct scene *scene = stage_scene(s);
+	const struct context *context = stage_context(s);
 
-	return (struct job){ .scene = scene, .task = &s->progress->task, .party = scene->old };
+	return (struct action_context){ .context = context,
+		                        .run = &s->progress->action_run,
+		                        .machine = context->old };
 }
 
 /* At a resume too, the pods, their order and the outages are pinned as they are by then. */
-static inline struct brief
+static inline struct preview
 confirm(struct stage *s)
 {
-	struct brief brief = { &s->pool };
-	struct task task = { .move.action = &action_drain,
-		             .rolls_back = s->progress->task.rolls_back,
-		             .started_ms = STAGE_NOW_MS };
-	struct job job = job_of(s);
+	struct preview preview = { &s->pool };
+	struct action_run action_run = { .call.action = &action_drain,
+		                         .rolls_back = s->progress->action_run.rolls_back,
+		                         .started_ms = STAGE_NOW_MS };
+	struct action_context act = job_of(s);
 
-	job.task = &task;
-	action_drain.describe(&job, &brief);
-	task.pods = s->progress->drained = brief.pods;
-	task.waves = brief.waves;
-	task.outages = brief.outages;
-	s->progress->task = task;
-	return brief;
+	act.run = &action_run;
+	action_drain.describe(&act, &preview);
+	action_run.pods = s->progress->drained = preview.pods;
+	action_run.waves = preview.waves;
+	action_run.outages = preview.outages;
+	s->progress->action_run = action_run;
+	return preview;
 }
 
 /* What the drain does now: "evict POD" for each pod, "done", or its status after "wait: " or "fail: ". */
 static inline const char *
 next(struct stage *s)
 {
-	struct judge judge = { 0 };
-	struct job job = job_of(s);
+	struct evaluator evaluator = { 0 };
+	struct action_context act = job_of(s);
 	const char *text = "";
 
-	job.judge = &judge;
+	act.evaluator = &evaluator;
 
-	enum turn turn = action_drain.next(&job);
+	enum action_result result = action_drain.next(&act);
 
-	judge_fini(&judge);
-	EACH (order, &job.orders)
+	evaluator_fini(&evaluator);
+	EACH (order, &act.pending)
 		text = pool_printf(&s->pool, "%s%s%s %s", text, *text ? ", " : "",
 		                   effect_names[order->effect.kind], order->effect.object);
-	if (*text || turn == TURN_DONE)
+	if (*text || result == RESULT_DONE)
 		return str_or(text, "done");
-	return pool_printf(&s->pool, "%s: %s", turn == TURN_FAILED ? "fail" : "wait", str_or(job.status, ""));
+	return pool_printf(&s->pool, "%s: %s", result == RESULT_FAILED ? "fail" : "wait",
+	                   str_or(act.status, ""));
 }
 
-static inline struct attempt *
+static inline struct sent_effect *
 evicted(struct stage *s, const char *key, enum outcome outcome)
 {
-	struct attempt *attempt = list_add(&s->pool, &s->progress->attempts);
+	struct sent_effect *sent = list_add(&s->pool, &s->progress->sent_effects);
 
-	*attempt = (struct attempt){ .id = s->progress->attempts.len,
-		                     .kind = EFFECT_EVICT,
-		                     .object = key,
-		                     .uid = POD(s, key)->meta.uid,
-		                     .text = "denied",
-		                     .outcome = outcome,
-		                     .sent_ms = STAGE_NOW_MS,
-		                     .ended_ms = STAGE_NOW_MS };
-	return attempt;
+	*sent = (struct sent_effect){ .id = s->progress->sent_effects.len,
+		                      .kind = EFFECT_EVICT,
+		                      .object = key,
+		                      .uid = POD(s, key)->meta.uid,
+		                      .text = "denied",
+		                      .outcome = outcome,
+		                      .sent_ms = STAGE_NOW_MS,
+		                      .ended_ms = STAGE_NOW_MS };
+	return sent;
 }

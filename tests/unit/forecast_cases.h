@@ -7,45 +7,46 @@
 
 #define APP "Deployment/shop/app"
 #define DB "StatefulSet/shop/db"
-#define WORKLOAD(name) ((struct workload *)workload_find(stage_scene(s), name))
+#define WORKLOAD(name) ((struct workload *)workload_find(stage_context(s), name))
 #define CORDON(name) (NODE(s, name)->cordoned = true)
 #define CRASH(pod) stage_unready(pod, "CrashLoopBackOff", MINUTES(6))
 #define FIRST (&s->window.replacements.at[0])
 
 /* One row: `p`, the only pod of shop/app, is on worker-1. After the changes, a pod's fate and a part of
  * "reason; fix: fix", in the first drain that lists it. */
-#define FATE_OF(key, fate, words, ...)                                                                       \
+#define POD_OF(key, outcome, words, ...)                                                                     \
 	do {                                                                                                 \
 		struct stage *s = given();                                                                   \
 		struct pod *p = POD(s, "shop/app-0");                                                        \
                                                                                                              \
 		(void)p;                                                                                     \
 		__VA_ARGS__;                                                                                 \
-		expect_fate(s, key, fate, words, __LINE__);                                                  \
+		expect_fate(s, key, outcome, words, __LINE__);                                               \
 		stage_free(s);                                                                               \
 	} while (0)
-#define FATE(...) FATE_OF("shop/app-0", __VA_ARGS__)
+#define FATE(...) POD_OF("shop/app-0", __VA_ARGS__)
 
 static inline void
-expect_fate(struct stage *s, const char *key, enum fate fate, const char *words, int line)
+expect_fate(struct stage *s, const char *key, enum pod_outcome outcome, const char *words, int line)
 {
 	struct core *core = open_core(s);
-	struct outlook outlook = core_outlook(core);
+	struct window_plan window_plan = core_plan(core);
 	const char *got = NULL;
 
-	EACH (item, &outlook.items) {
-		EACH (prospect, &item->forecast.pods) {
-			if (!got && str_eq(prospect->pod->fact.key, key))
+	EACH (item, &window_plan.items) {
+		EACH (pod_forecast, &item->forecast.pods) {
+			if (!got && str_eq(pod_forecast->pod->fact.key, key))
 				got = pool_printf(&s->pool, "%s: %s; fix: %s; again: %s; wave %d%s",
-				                  fate_names[prospect->fate], prospect->reason,
-				                  str_or(prospect->fix, "-"), str_or(prospect->again, "-"),
-				                  prospect->wave, prospect->leads ? " leads" : ".");
+				                  pod_outcome_names[pod_forecast->outcome],
+				                  pod_forecast->reason, str_or(pod_forecast->fix, "-"),
+				                  str_or(pod_forecast->again, "-"), pod_forecast->wave,
+				                  pod_forecast->leads ? " leads" : ".");
 		}
 	}
 	core_free(core);
-	if (!got || !str_starts(got, fate_names[fate]) || !strstr(got, words))
-		fail_msg("line %d: \"%s\", not %s \"%s\"", line, str_or(got, "unlisted"), fate_names[fate],
-		         words);
+	if (!got || !str_starts(got, pod_outcome_names[outcome]) || !strstr(got, words))
+		fail_msg("line %d: \"%s\", not %s \"%s\"", line, str_or(got, "unlisted"),
+		         pod_outcome_names[outcome], words);
 }
 
 /* The next pod of a workload. Its label `app` is the workload's name. */
@@ -86,13 +87,13 @@ crowd(struct stage *s, int64_t second, int64_t third)
 }
 
 static inline struct stage *
-planned(enum recipe recipe, const char *new)
+planned(enum recipe recipe, const char *successor)
 {
 	struct stage *s = sized_stage();
 
 	stage_delete(s, SOURCE_PODS, "shop/web-a");
 	add(s, APP, "worker-1");
-	add_replacement(s, recipe, "worker-1", new);
+	add_replacement(s, recipe, "worker-1", successor);
 	return s;
 }
 

@@ -34,7 +34,10 @@ expect_verdict(struct stage *s, const struct gate *gate, const char *id, enum ve
 {
 	static const char *const names[] = { "UNKNOWN", "MET",    "DOUBTFUL", "SETTLING",
 		                             "UNMET",   "BROKEN", "SKIPPED" };
-	enum verdict got = stage_judge(s, gate, str_eq(id, "old") ? s->old : str_eq(id, "new") ? s->new : id);
+	enum verdict got = stage_evaluate(s, gate,
+	                                  str_eq(id, "old")   ? s->old
+	                                  : str_eq(id, "new") ? s->successor
+	                                                      : id);
 
 	if (got != verdict || !*s->why.text || !strstr(s->why.text, reason))
 		fail_msg("line %d: %s gave %s \"%s\", not %s \"%s\"", line, gate->name, names[got],

@@ -86,7 +86,7 @@ add_budget(struct stage *s, const char *key, const char *app)
 }
 
 static inline struct replacement *
-add_replacement(struct stage *s, enum recipe recipe, const char *old, const char *new)
+add_replacement(struct stage *s, enum recipe recipe, const char *old, const char *successor)
 {
 	static const struct step join = { "join", SIDE_NEW, &action_join },
 				 others = { "cordon-others", SIDE_NONE, &action_cordon_others },
@@ -104,7 +104,7 @@ add_replacement(struct stage *s, enum recipe recipe, const char *old, const char
 		                             .rke2 = recipe != DRAIN,
 		                             .takeover = recipe == TAKE_OVER,
 		                             .old.name = old,
-		                             .new.name = new };
+		                             .successor.name = successor };
 	for (const struct step *const *step = recipes[recipe]; *step; step++)
 		*list_add(&s->pool, &replacement->steps) = **step;
 	run_fini(&s->run);

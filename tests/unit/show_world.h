@@ -22,8 +22,8 @@ static struct {
 	struct window window;
 	struct run run;
 	struct progress *progress;
-	struct readings readings;
-	struct scene scene;
+	struct gate_results results;
+	struct context context;
 	int64_t now_ms;
 	const char *log_subject;
 } world;
@@ -102,11 +102,11 @@ set_power(const char *id, enum answer on)
 	((struct power *)put(SOURCE_POWER, id, fact_new(struct power), "", NULL))->on = on;
 }
 
-static inline struct etcd *
+static inline struct etcd_report *
 add_report(int server, bool quorum)
 {
-	struct etcd *report =
-		put(SOURCE_ETCD, text("node/server-%d", server), fact_new(struct etcd), "", NULL);
+	struct etcd_report *report =
+		put(SOURCE_ETCD, text("node/server-%d", server), fact_new(struct etcd_report), "", NULL);
 
 	report->member_id = 0xa0 + server;
 	report->leader_id = quorum ? 0xa1 : 0;
@@ -127,34 +127,35 @@ lose(enum source source, const char *subject)
 	           "refused");
 }
 
-static inline const struct scene *
+static inline const struct context *
 look(void)
 {
-	scene_init(&world.scene, &world.pool, &world.store, &world.window, &world.run, world.progress,
-	           world.now_ms);
-	return &world.scene;
+	context_init(&world.context, &world.pool, &world.store, &world.window, &world.run, world.progress,
+	             world.now_ms);
+	return &world.context;
 }
 
 static inline struct reason *
 add_reading(const char *name, enum pane pane, const char *id, enum state state, const char *reason)
 {
 	struct gate *gate = pool_alloc(&world.pool, sizeof(*gate));
-	struct reading *reading = list_add(&world.pool, &world.readings);
+	struct gate_result *result = list_add(&world.pool, &world.results);
 
 	*gate = (struct gate){ .name = name, .pane = pane, .help = text("Help for %s.", name) };
 	gate->advice = gate_find(name) && gate_find(name)->advice;
-	*reading = (struct reading){ .gate = gate, .party = scene_party(look(), id), .state = state };
-	str_set(reading->why.text, "%s", reason);
-	return &reading->why;
+	*result =
+		(struct gate_result){ .gate = gate, .machine = context_machine(look(), id), .state = state };
+	str_set(result->why.text, "%s", reason);
+	return &result->why;
 }
 
 static inline const struct view_node *
 view(const char *id)
 {
 	struct view_node *out = pool_alloc(&world.pool, sizeof(*out));
-	const struct scene *scene = look();
+	const struct context *context = look();
 
-	panes_show(scene, scene_party(scene, id), &world.readings, out);
+	panes_show(context, context_machine(context, id), &world.results, out);
 	return out;
 }
 
@@ -181,9 +182,10 @@ static inline const char *
 evidence(const char *id, enum pane which)
 {
 	static struct text_page page;
-	const struct scene *scene = look();
+	const struct context *context = look();
 
-	world.log_subject = evidence_show(scene, scene_party(scene, id), &world.readings, which, 0, &page);
+	world.log_subject =
+		evidence_show(context, context_machine(context, id), &world.results, which, 0, &page);
 	return joined(page.rows, page.count);
 }
 
@@ -195,10 +197,10 @@ set_up(void **state)
 	world.replacement = (struct replacement){
 		.rke2 = true,
 		.old = { .name = "worker-1", .power = POWER_VSPHERE, .vm = "/dc1/vm/worker-1" },
-		.new = { .name = "worker-4",
-		         .power = POWER_VSPHERE,
-		         .vm = "/dc 1/vm/it's",
-		         .ip = "192.0.2.24" },
+		.successor = { .name = "worker-4",
+		               .power = POWER_VSPHERE,
+		               .vm = "/dc 1/vm/it's",
+		               .ip = "192.0.2.24" },
 	};
 	world.window.replacements.at = &world.replacement;
 	world.window.replacements.len = 1;

@@ -155,7 +155,7 @@ stage_add_pod(struct stage *stage, const char *key, const char *node, const char
 		workload = pool_printf(&stage->pool, "ReplicaSet%s-rs", strchr(workload, '/'));
 	if (workload)
 		own(&pod->fact, &pod->meta, pool_strn(&stage->pool, workload, strcspn(workload, "/")),
-		    workload_find(&(struct scene){ .store = &stage->store }, workload));
+		    workload_find(&(struct context){ .store = &stage->store }, workload));
 	return put(stage, SOURCE_PODS, NULL, pod);
 }
 
@@ -284,7 +284,8 @@ stage_publish_members(struct stage *stage)
 {
 	stage->raft_index += 100000;
 	EACH (feed, &stage->store.feeds) {
-		struct etcd *report = (*feed)->source == SOURCE_ETCD ? (struct etcd *)feed_one(*feed) : NULL;
+		struct etcd_report *report =
+			(*feed)->source == SOURCE_ETCD ? (struct etcd_report *)feed_one(*feed) : NULL;
 
 		if (!report || (*feed)->state != FEED_LIVE)
 			continue;
@@ -310,7 +311,7 @@ stage_add_member(struct stage *stage, const char *name, const char *address, boo
 void
 stage_add_report(struct stage *stage, const char *id, uint64_t member_id)
 {
-	struct etcd *report = fact_new(struct etcd);
+	struct etcd_report *report = fact_new(struct etcd_report);
 
 	report->cluster_id = 7;
 	report->member_id = member_id;
@@ -322,7 +323,7 @@ stage_add_report(struct stage *stage, const char *id, uint64_t member_id)
 }
 
 void
-stage_seat(struct stage *stage, const char *id, struct node *node, unsigned suffix)
+stage_member(struct stage *stage, const char *id, struct node *node, unsigned suffix)
 {
 	const char *name = pool_printf(&stage->pool, "%s-%08x", node->meta.name, suffix);
 
@@ -360,7 +361,7 @@ stage_new(void)
 
 		if (roles == ROLE_SERVER) {
 			stage_add_host(stage, id, name, address, roles);
-			stage_seat(stage, id, node, 0xa);
+			stage_member(stage, id, node, 0xa);
 		}
 	}
 	stage_add_workload(stage, "Deployment/shop/web", 2);
@@ -380,18 +381,18 @@ stage_free(struct stage *stage)
 	free(stage);
 }
 
-const struct scene *
-stage_scene(struct stage *stage)
+const struct context *
+stage_context(struct stage *stage)
 {
-	scene_init(&stage->scene, &stage->pool, &stage->store, &stage->window, &stage->run,
-	           stage->progress ? stage->progress : &stage->run.loose, STAGE_NOW_MS);
-	return &stage->scene;
+	context_init(&stage->context, &stage->pool, &stage->store, &stage->window, &stage->run,
+	             stage->progress ? stage->progress : &stage->run.outside, STAGE_NOW_MS);
+	return &stage->context;
 }
 
 enum verdict
-stage_judge(struct stage *stage, const struct gate *gate, const char *id)
+stage_evaluate(struct stage *stage, const struct gate *gate, const char *id)
 {
-	const struct scene *scene = stage_scene(stage);
+	const struct context *context = stage_context(stage);
 
-	return gate_check(gate, scene, scene_party(scene, id), &stage->why);
+	return gate_check(gate, context, context_machine(context, id), &stage->why);
 }

@@ -16,13 +16,13 @@ struct stage {
 	struct store store;
 	struct window window;
 	struct run run;
-	struct scene scene;
-	struct reason why; /* of the latest stage_judge */
+	struct context context;
+	struct reason why; /* of the latest stage_evaluate */
 
 	/* The one replacement that stage_replace made. */
 	struct replacement *replacement;
 	struct progress *progress;
-	const char *old, *new; /* its machines' ids */
+	const char *old, *successor; /* its machines' ids */
 	LIST(struct member) members;
 	uint64_t raft_index;
 };
@@ -64,14 +64,14 @@ void stage_add_name(struct stage *stage, struct names *names, const char *name);
 #define POD(stage, key) ((struct pod *)stage_get(stage, SOURCE_PODS, NULL, key))
 #define HOST(stage, id) ((struct host *)stage_get(stage, SOURCE_HOST, id, ""))
 #define POWER(stage, id) ((struct power *)stage_get(stage, SOURCE_POWER, id, ""))
-#define ETCD(stage, id) ((struct etcd *)stage_get(stage, SOURCE_ETCD, id, ""))
+#define ETCD(stage, id) ((struct etcd_report *)stage_get(stage, SOURCE_ETCD, id, ""))
 #define FIELDS(...) ((const char *const[]){ __VA_ARGS__, NULL })
 
 /*
  * Gives the window one RKE2 replacement on vSphere, not yet begun. Either name may be NULL. The same
  * name twice is a takeover; otherwise the new machine is at 10.0.0.40.
  */
-struct stage *stage_replace(struct stage *stage, const char *old, const char *new);
+struct stage *stage_replace(struct stage *stage, const char *old, const char *successor);
 /* A replacement by the `drain` runbook: no SSH, no power. */
 struct stage *stage_drain_only(struct stage *stage, const char *old);
 
@@ -96,9 +96,9 @@ uint64_t stage_add_member(struct stage *stage, const char *name, const char *add
 void stage_silence(struct stage *stage, const char *id);
 
 /* As things stand now. Valid until the next call. */
-const struct scene *stage_scene(struct stage *stage);
+const struct context *stage_context(struct stage *stage);
 /* `id` is NULL for a gate on the cluster. */
-enum verdict stage_judge(struct stage *stage, const struct gate *gate, const char *id);
+enum verdict stage_evaluate(struct stage *stage, const struct gate *gate, const char *id);
 
 /* The parts of a machine, for stage_course.c. */
 struct node *stage_register_node(struct stage *stage, const char *name, const char *machine,
@@ -107,5 +107,5 @@ struct host *stage_add_host(struct stage *stage, const char *id, const char *mac
                             unsigned roles);
 void stage_add_power(struct stage *stage, const char *id, const char *machine, bool on);
 void stage_add_report(struct stage *stage, const char *id, uint64_t member_id);
-void stage_seat(struct stage *stage, const char *id, struct node *node, unsigned suffix);
+void stage_member(struct stage *stage, const char *id, struct node *node, unsigned suffix);
 void stage_publish_members(struct stage *stage);

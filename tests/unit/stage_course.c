@@ -17,30 +17,33 @@ stage_drain_only(struct stage *stage, const char *old)
 }
 
 struct stage *
-stage_replace(struct stage *stage, const char *old, const char *new)
+stage_replace(struct stage *stage, const char *old, const char *successor)
 {
 	struct replacement *replacement = stage_drain_only(stage, old)->replacement;
 	const struct node *node = NODE(stage, old);
-	const struct etcd *report = ETCD(stage, pool_printf(&stage->pool, "node/%s", str_or(old, "")));
+	const struct etcd_report *report = ETCD(stage, pool_printf(&stage->pool, "node/%s", str_or(old, "")));
 
 	replacement->runbook = "rke2";
 	replacement->rke2 = true;
-	replacement->takeover = str_eq(old, new);
+	replacement->takeover = str_eq(old, successor);
 	stage->window.rke2.server = "https://10.0.0.13:9345";
 	stage_feed(stage, SOURCE_RESOURCES, SNAPSHOT_FILES);
 	if (old) {
-		replacement->old = (struct machine){ .name = old, .power = POWER_VSPHERE, .vm = "/vm/old" };
+		replacement->old =
+			(struct machine_spec){ .name = old, .power = POWER_VSPHERE, .vm = "/vm/old" };
 		stage_add_power(stage, stage->old, old, true);
 		stage_add_host(stage, stage->old, old, node->addresses.at[0], node_roles(node));
 	}
 	if (report)
 		stage_add_report(stage, stage->old, report->member_id);
-	if (new) {
-		replacement->new = (struct machine){ .name = new, .power = POWER_VSPHERE, .vm = "/vm/new" };
-		replacement->new.ip = replacement->takeover ? node->addresses.at[0] : "10.0.0.40";
-		stage->new = pool_printf(&stage->pool, "new/%s", new);
-		stage_add_power(stage, stage->new, "new", false);
-		stage_feed(stage, SOURCE_RESOURCES, scene_password_subject(stage_scene(stage), new));
+	if (successor) {
+		replacement->successor =
+			(struct machine_spec){ .name = successor, .power = POWER_VSPHERE, .vm = "/vm/new" };
+		replacement->successor.ip = replacement->takeover ? node->addresses.at[0] : "10.0.0.40";
+		stage->successor = pool_printf(&stage->pool, "new/%s", successor);
+		stage_add_power(stage, stage->successor, "new", false);
+		stage_feed(stage, SOURCE_RESOURCES,
+		           context_password_subject(stage_context(stage), successor));
 	}
 	return stage;
 }
@@ -48,17 +51,17 @@ stage_replace(struct stage *stage, const char *old, const char *new)
 static void
 pin(struct stage *stage, struct identity *identity, const char *id)
 {
-	const struct scene *scene = stage_scene(stage);
-	const struct party *party = scene_party(scene, id);
-	const struct seat *own_seat = council_seat(&scene->council, party);
+	const struct context *context = stage_context(stage);
+	const struct machine *machine = context_machine(context, id);
+	const struct member_status *own_member = etcd_member_of(&context->etcd, machine);
 
-	identity->node_uid = party->node->meta.uid;
-	identity->machine_id = party->node->machine_id;
-	identity->uuid = party->node->system_uuid;
-	identity->address = party->node->addresses.at[0];
-	identity->member_id = own_seat ? own_seat->member->id : 0;
-	identity->roles = party->target.roles;
-	identity->labels = pairs_copy(&stage->pool, &party->node->meta.labels);
+	identity->node_uid = machine->node->meta.uid;
+	identity->machine_id = machine->node->machine_id;
+	identity->uuid = machine->node->system_uuid;
+	identity->address = machine->node->addresses.at[0];
+	identity->member_id = own_member ? own_member->member->id : 0;
+	identity->roles = machine->target.roles;
+	identity->labels = pairs_copy(&stage->pool, &machine->node->meta.labels);
 }
 
 struct stage *
@@ -71,31 +74,31 @@ stage_begin(struct stage *stage)
 	if (stage->run.has_baseline)
 		return stage;
 	for (size_t i = 0; i < COUNT(noting); i++)
-		noting[i]->baseline(stage_scene(stage), &stage->run.baseline);
+		noting[i]->baseline(stage_context(stage), &stage->run.baseline);
 	if (stage->old)
 		pin(stage, &stage->progress->old.identity, stage->old);
 	stage->run.has_baseline = true;
 	stage->run.latest = stage->progress;
-	stage->progress->course = COURSE_OPEN;
+	stage->progress->state = PROGRESS_OPEN;
 	return stage;
 }
 
 static unsigned
 new_roles(struct stage *stage)
 {
-	return stage_scene(stage)->new->target.roles;
+	return stage_context(stage)->successor->target.roles;
 }
 
 struct stage *
 stage_power_on(struct stage *stage)
 {
-	struct machine_state *state = &stage_begin(stage)->progress->new;
-	struct host *host =
-		stage_add_host(stage, stage->new, "new", stage->replacement->new.ip, new_roles(stage));
+	struct machine_state *state = &stage_begin(stage)->progress->successor;
+	struct host *host = stage_add_host(stage, stage->successor, "new", stage->replacement->successor.ip,
+	                                   new_roles(stage));
 
 	host->service = (struct service){ host->service.name, "inactive", "dead" };
 	host->cluster_ca = NULL;
-	POWER(stage, stage->new)->on = ANSWER_YES;
+	POWER(stage, stage->successor)->on = ANSWER_YES;
 	state->expect.power = EXPECT_YES;
 	state->power_touched = true;
 	return stage;
@@ -104,25 +107,26 @@ stage_power_on(struct stage *stage)
 struct stage *
 stage_start(struct stage *stage)
 {
-	struct host *host = HOST(stage_power_on(stage), stage->new);
+	struct host *host = HOST(stage_power_on(stage), stage->successor);
 
 	host->service = (struct service){ host->service.name, "activating", "start", true };
-	stage->progress->new.expect = (struct expectation){ EXPECT_YES, EXPECT_YES, EXPECT_YES, EXPECT_YES };
+	stage->progress->successor.expect =
+		(struct expectation){ EXPECT_YES, EXPECT_YES, EXPECT_YES, EXPECT_YES };
 	return stage;
 }
 
 struct stage *
 stage_join(struct stage *stage)
 {
-	const struct machine *spec = &stage_start(stage)->replacement->new;
+	const struct machine_spec *spec = &stage_start(stage)->replacement->successor;
 	unsigned roles = new_roles(stage);
 	struct node *node = stage_register_node(stage, spec->name, "new", spec->ip, roles);
 
 	node->ready_changed_ms = AGO(MINUTES(20));
-	HOST(stage, stage->new)->service.state = "active";
+	HOST(stage, stage->successor)->service.state = "active";
 	if (roles & ROLE_ETCD)
-		stage_seat(stage, stage->new, node, 0xb);
-	pin(stage, &stage->progress->new.identity, stage->new);
+		stage_member(stage, stage->successor, node, 0xb);
+	pin(stage, &stage->progress->successor.identity, stage->successor);
 	return stage;
 }
 

@@ -100,7 +100,7 @@ static void
 test_a_later_join_must_name_a_server_that_is_there_by_then(void **state)
 {
 	struct window *window = (struct window *)plot_window(plot_find("three-servers"));
-	struct pairs *config = &window->replacements.at[1].new.config;
+	struct pairs *config = &window->replacements.at[1].successor.config;
 	struct sim *sim = covered("three-servers");
 
 	pairs_set(&window->pool, config, "server", "https://server-1:9345");
@@ -120,9 +120,9 @@ test_the_order_and_the_end_of_the_window_count(void **state)
 	struct window *window = (struct window *)plot_window(plot_find("avoid-others"));
 	struct sim *sim = covered("avoid-others");
 
-	window->replacements.at[1].new.version = "v1.99.0+rke2r1";
+	window->replacements.at[1].successor.version = "v1.99.0+rke2r1";
 	expect_only_ahead("fail plan : worker-4 cannot join in its turn");
-	window->replacements.at[1].new.version = NULL;
+	window->replacements.at[1].successor.version = NULL;
 	window->ends_ms = sim->world->now_ms - MINUTES(1);
 	expect_only_ahead("fail plan : the window has closed");
 	window->ends_ms = 0;

@@ -96,7 +96,7 @@ static void
 keys_from_before_a_stop_or_dialog_do_nothing(void **state)
 {
 	rig_open("running", 80, 24);
-	fake_scene(&rig.fake, "stop");
+	fake_context(&rig.fake, "stop");
 	rig_type("B");
 	assert_int_equal(rig.fake.request_count, 0);
 	rig.fake.view.banner.plan_id = 43;

@@ -4,7 +4,7 @@
 #include "tests/console/rig.h"
 
 static const struct {
-	const char *name, *scene, *keys;
+	const char *name, *context, *keys;
 	int width, height;
 } screens[] = {
 	{ "running", "running", "", 80, 24 },      { "stop", "stop", "l", 80, 24 },
@@ -21,7 +21,7 @@ screens_match_their_dumps(void **state)
 		char path[256];
 		FILE *file;
 
-		rig_open(screens[i].scene, screens[i].width, screens[i].height);
+		rig_open(screens[i].context, screens[i].width, screens[i].height);
 		rig_type(screens[i].keys);
 		str_set(path, "%s/tests/console/screens/%s.txt", str_or(getenv("srcdir"), "."),
 		        screens[i].name);
@@ -42,7 +42,7 @@ every_size_draws_and_ascii_is_ascii(void **state)
 		                        { 80, 23 }, { 132, 17 }, { 250, 150 } };
 
 	for (size_t i = 0; i < COUNT(screens); i++) {
-		rig_open(screens[i].scene, 80, 24);
+		rig_open(screens[i].context, 80, 24);
 		rig_type(screens[i].keys);
 		rig.canvas.ascii = true;
 		for (size_t size = 0; size < COUNT(sizes); size++) {
@@ -112,7 +112,7 @@ wide_and_hostile_text_keeps_the_borders_in_place(void **state)
 
 	rig_open("running", 80, 24);
 	str_set(view->old.name, "節点節点節点節点節点節点節点節点節点");
-	str_set(view->new.panes[0].summary, "e\xcc\x81 節点節点節点節点節点節点節点節点節点節点");
+	str_set(view->successor.panes[0].summary, "e\xcc\x81 節点節点節点節点節点節点節点節点節点節点");
 	str_set(view->banner.headline, "\033]52;c;x\a %%s \xff");
 	rig_frame();
 	assert_true(rig_shows("e\xcc\x81") && rig_shows("?]52;c;x? %s ?"));
@@ -146,7 +146,7 @@ static void
 a_stop_rings_once(void **state)
 {
 	rig_open("running", 80, 24);
-	fake_scene(&rig.fake, "stop");
+	fake_context(&rig.fake, "stop");
 	model_update(&rig.model);
 	assert_true(rig.model.bell);
 	rig_frame();

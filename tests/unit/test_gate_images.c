@@ -11,14 +11,14 @@
 static struct image_store *
 store(struct stage *s)
 {
-	return stage_get(s, SOURCE_IMAGES, s->new, "");
+	return stage_get(s, SOURCE_IMAGES, s->successor, "");
 }
 
 static struct stage *
 with_store(struct stage *s, bool running)
 {
 	s->window.images.of_old = true;
-	store_put_take(&s->store, stage_feed(s, SOURCE_IMAGES, s->new), fact_new(struct image_store));
+	store_put_take(&s->store, stage_feed(s, SOURCE_IMAGES, s->successor), fact_new(struct image_store));
 	store(s)->running = running;
 	return s;
 }
@@ -53,7 +53,7 @@ has(struct stage *s, const char *image, enum image_place place, const char *dige
 static void
 tried(struct stage *s, enum effect_kind kind, const char *image, enum outcome outcome)
 {
-	*list_add(&s->pool, &s->progress->attempts) = (struct attempt){
+	*list_add(&s->pool, &s->progress->sent_effects) = (struct sent_effect){
 		.kind = kind, .object = image, .outcome = outcome, .text = "403", .sent_ms = AGO(SECONDS(5))
 	};
 }
@@ -125,7 +125,7 @@ after_it(void **state)
 	ROW(MET, "0 images", runs(s, TAGGED)->mirror = true);
 	ROW(MET, "0 images", runs(s, TAGGED)->phase = PHASE_SUCCEEDED);
 	ROW(UNMET, "not running", store(s)->running = false);
-	ROW(UNKNOWN, "no news", stage_stale(s, SOURCE_IMAGES, s->new));
+	ROW(UNKNOWN, "no news", stage_stale(s, SOURCE_IMAGES, s->successor));
 }
 
 static void
@@ -134,7 +134,8 @@ answers(struct stage *s, bool ok)
 	struct reply *reply = fact_new(struct reply);
 
 	reply->ok = ok;
-	store_put_take(&s->store, stage_feed(s, SOURCE_ADDRESS, stage_scene(s)->new->target.address), reply);
+	store_put_take(&s->store, stage_feed(s, SOURCE_ADDRESS, stage_context(s)->successor->target.address),
+	               reply);
 }
 
 static struct stage *
@@ -150,8 +151,8 @@ only_a_parked_machine_is_staged(void **state)
 
 	ROW(MET, "silent", answers(s, false));
 	ROW(UNMET, "is live", answers(s, true));
-	ROW(UNKNOWN, "", stage_stale(s, SOURCE_POWER, s->new), answers(s, false));
-	ROW(BROKEN, "not powered off", answers(s, false), POWER(s, s->new)->on = ANSWER_YES);
+	ROW(UNKNOWN, "", stage_stale(s, SOURCE_POWER, s->successor), answers(s, false));
+	ROW(BROKEN, "not powered off", answers(s, false), POWER(s, s->successor)->on = ANSWER_YES);
 	table.given = takeover;
 	ROW(BROKEN, "still holds", answers(s, false));
 }

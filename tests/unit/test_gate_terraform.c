@@ -106,9 +106,9 @@ no_step_waits_for_a_newer_plan(void **state)
 	struct stage *s = planned();
 
 	find(s, "worker-1", "reboot", DRIFT_DO_NOT_APPLY);
-	stage_judge(s, &gate_terraform, NULL);
+	stage_evaluate(s, &gate_terraform, NULL);
 	assert_true(s->why.slow);
-	stage_judge(s, &gate_api_ready, NULL);
+	stage_evaluate(s, &gate_api_ready, NULL);
 	assert_false(s->why.slow);
 	stage_free(s);
 }

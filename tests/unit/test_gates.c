@@ -12,19 +12,19 @@ static const struct gate *const stops[] = {
 };
 
 static void
-expect_go(struct stage *s, const char *course, size_t step)
+expect_go(struct stage *s, const char *state, size_t step)
 {
-	const char *ids[] = { NULL, s->old, s->new };
+	const char *ids[] = { NULL, s->old, s->successor };
 
 	for (size_t i = 0; i < COUNT(stops); i++) {
 		for (size_t j = 0; j < COUNT(ids); j++) {
-			if (!gate_judges(stops[i], scene_party(stage_scene(s), ids[j])))
+			if (!gate_applies_to(stops[i], context_machine(stage_context(s), ids[j])))
 				continue;
 
-			enum verdict verdict = stage_judge(s, stops[i], ids[j]);
+			enum verdict verdict = stage_evaluate(s, stops[i], ids[j]);
 
 			if ((verdict != MET && verdict != DOUBTFUL && verdict != SKIPPED) || !*s->why.text)
-				fail_msg("%s, after %zu steps: %s on %s: %s", course, step, stops[i]->name,
+				fail_msg("%s, after %zu steps: %s on %s: %s", state, step, stops[i]->name,
 				         str_or(ids[j], "the cluster"), s->why.text);
 		}
 	}
@@ -41,7 +41,7 @@ disable(struct stage *s)
 static struct stage *
 finish(struct stage *s)
 {
-	s->progress->course = COURSE_FINISHED;
+	s->progress->state = PROGRESS_FINISHED;
 	return s;
 }
 
@@ -49,7 +49,7 @@ static void
 no_resting_point_is_a_stop(void **state)
 {
 	static const struct {
-		const char *name, *old, *new;
+		const char *name, *old, *successor;
 		bool dead;
 		struct stage *(*steps[8])(struct stage *);
 	} courses[] = {
@@ -96,7 +96,7 @@ no_resting_point_is_a_stop(void **state)
 	};
 
 	for (size_t i = 0; i < COUNT(courses); i++) {
-		struct stage *s = stage_replace(stage_new(), courses[i].old, courses[i].new);
+		struct stage *s = stage_replace(stage_new(), courses[i].old, courses[i].successor);
 
 		expect_go(courses[i].dead ? stage_kill(s) : s, courses[i].name, 0);
 		for (size_t step = 0; courses[i].steps[step]; step++)
@@ -110,9 +110,9 @@ a_change_under_way_is_no_stop(void **state)
 {
 	struct stage *s = server();
 
-	s->progress->new.expect.power = EXPECT_EITHER;
+	s->progress->successor.expect.power = EXPECT_EITHER;
 	expect_go(s, "power-on", 0);
-	stage_start(s)->progress->new.expect =
+	stage_start(s)->progress->successor.expect =
 		(struct expectation){ EXPECT_YES, EXPECT_EITHER, EXPECT_EITHER, EXPECT_EITHER };
 	expect_go(s, "join", 0);
 	stage_add_member(s, NULL, "10.0.0.40", true);
@@ -150,7 +150,8 @@ without_news_every_stop_gate_is_unknown(void **state)
 		(*feed)->seen_ms = AGO(MINUTES(2));
 	for (size_t i = 0; i < COUNT(stops); i++) {
 		expect_verdict(s, stops[i], stops[i]->scope ? s->old : NULL, UNKNOWN, "no news", __LINE__);
-		expect_verdict(s, stops[i], stops[i]->scope ? s->new : NULL, UNKNOWN, "no news", __LINE__);
+		expect_verdict(s, stops[i], stops[i]->scope ? s->successor : NULL, UNKNOWN, "no news",
+		               __LINE__);
 	}
 	stage_free(s);
 }
@@ -158,15 +159,15 @@ without_news_every_stop_gate_is_unknown(void **state)
 static bool
 overdue_after(struct stage *s, int64_t ms)
 {
-	struct scene scene = *stage_scene(s);
-	struct judge judge = { 0 };
+	struct context context = *stage_context(s);
+	struct evaluator evaluator = { 0 };
 	bool overdue = false;
 
-	for (; scene.now_ms <= STAGE_NOW_MS + ms; scene.now_ms += SECONDS(1)) {
-		judge.taken.len = 0;
-		overdue = judge_read(&judge, &scene, &gate_api_ready, NULL)->overdue;
+	for (; context.now_ms <= STAGE_NOW_MS + ms; context.now_ms += SECONDS(1)) {
+		evaluator.taken.len = 0;
+		overdue = gate_evaluate(&evaluator, &context, &gate_api_ready, NULL)->overdue;
 	}
-	judge_fini(&judge);
+	evaluator_fini(&evaluator);
 	return overdue;
 }
 
@@ -219,7 +220,7 @@ the_manual_lists_every_gate(void **state)
 
 		assert_non_null(gate);
 		str_set(row, "| `%s` | %s | %s | %s |\n", gate->name, units_duration(gate->timeout_ms).text,
-		        gate->vital ? "no" : "yes", gate->help);
+		        gate->unwaivable ? "no" : "yes", gate->help);
 		assert_string_equal(line, row);
 	}
 	assert_null(gate_at(count));

@@ -30,7 +30,7 @@ silence_all(struct stage *s)
 }
 
 /* This member's poll came just before the latest change. */
-static struct etcd *
+static struct etcd_report *
 earlier(struct stage *s, const char *id)
 {
 	ETCD(s, id)->applied_index -= 10;
@@ -96,7 +96,7 @@ polls_may_differ_by_our_own_change(void **state)
 	ROW(MET, "4/4", earlier(s, SECOND)->members.at[3].learner = true);
 	ROW(UNMET, "different members", earlier(s, SECOND)->members.at[2].learner = true);
 	ROW(MET, "3/4", s->progress->old.expect.member = EXPECT_EITHER, stage_silence(s, s->old));
-	ROW(MET, "3/3", struct etcd before = *ETCD(s, SECOND); stage_remove_member(s);
+	ROW(MET, "3/3", struct etcd_report before = *ETCD(s, SECOND); stage_remove_member(s);
 	    earlier(s, SECOND)->members = before.members);
 	ROW(UNMET, "server-4 has no Node yet", stage_delete(s, SOURCE_NODES, "server-4"));
 }
@@ -150,16 +150,18 @@ a_learner_is_implicated(void **state)
 }
 
 static void
-a_takeover_never_shares_a_seat(void **state)
+a_takeover_never_shares_a_member(void **state)
 {
 	struct stage *s = swapped_server();
-	const struct scene *scene = stage_scene(s);
+	const struct context *context = stage_context(s);
 
-	assert_int_equal(council_seat(&scene->council, scene->old)->member->id, UINT64_C(0xf00000000000a001));
-	assert_null(council_seat(&scene->council, scene->new));
-	scene = stage_scene(stage_join(stage_delete_node(s)));
-	assert_null(council_seat(&scene->council, scene->old));
-	assert_string_equal(council_seat(&scene->council, scene->new)->member->name, "server-1-0000000b");
+	assert_int_equal(etcd_member_of(&context->etcd, context->old)->member->id,
+	                 UINT64_C(0xf00000000000a001));
+	assert_null(etcd_member_of(&context->etcd, context->successor));
+	context = stage_context(stage_join(stage_delete_node(s)));
+	assert_null(etcd_member_of(&context->etcd, context->old));
+	assert_string_equal(etcd_member_of(&context->etcd, context->successor)->member->name,
+	                    "server-1-0000000b");
 	stage_free(s);
 }
 
@@ -170,11 +172,11 @@ the_last_membership_outlives_its_members(void **state)
 
 	silence_all(s);
 
-	const struct council *council = &stage_scene(s)->council;
+	const struct etcd_cluster *etcd = &stage_context(s)->etcd;
 
-	assert_int_equal(council->voters, 3);
-	assert_int_equal(council->healthy_voters, 0);
-	assert_false(council->quorum || council->leaderless);
+	assert_int_equal(etcd->voters, 3);
+	assert_int_equal(etcd->healthy_voters, 0);
+	assert_false(etcd->quorum || etcd->leaderless);
 	stage_free(s);
 }
 
@@ -279,7 +281,7 @@ quorum_of_others(void **state)
 	ROW(UNKNOWN, "", stage_start(s), silence_all(s));
 	table.given = learning;
 	ROW(MET, "a learner has no vote");
-	ROW(MET, "a learner", s->progress->new.identity.member_id = 1);
+	ROW(MET, "a learner", s->progress->successor.identity.member_id = 1);
 	table.given = swapped_server;
 	ROW(MET, "not a member yet");
 
@@ -374,7 +376,7 @@ main(void)
 		cmocka_unit_test(polls_may_differ_by_our_own_change),
 		cmocka_unit_test(only_an_ambiguity_that_nothing_explains_can_stop_early),
 		cmocka_unit_test(a_learner_is_implicated),
-		cmocka_unit_test(a_takeover_never_shares_a_seat),
+		cmocka_unit_test(a_takeover_never_shares_a_member),
 		cmocka_unit_test(the_last_membership_outlives_its_members),
 		cmocka_unit_test(quorum_of_voters),
 		cmocka_unit_test(a_control_plane_may_run_etcd_without_a_label),

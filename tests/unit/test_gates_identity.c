@@ -4,14 +4,14 @@
 #include "core/labels.h"
 #include "tests/unit/gate_cases.h"
 
-#define SPEC (s->replacement->new)
-#define NEW_HOST HOST(s, s->new)
+#define SPEC (s->replacement->successor)
+#define NEW_HOST HOST(s, s->successor)
 #define PEER HOST(s, "node/server-2")
 #define OLD_HOST HOST(s, s->old)
-#define NEW_VM POWER(s, s->new)
+#define NEW_VM POWER(s, s->successor)
 #define OLD_VM POWER(s, s->old)
 #define API ((struct api *)stage_get(s, SOURCE_API, NULL, ""))
-#define SECRETS scene_password_subject(stage_scene(s), SPEC.name)
+#define SECRETS context_password_subject(stage_context(s), SPEC.name)
 
 static void
 api_ready(void **state)
@@ -95,16 +95,16 @@ new_host_itself(void **state)
 	ROW(BROKEN, "guest's UUID", NEW_HOST->uuid = "52010203-0405-0607-0809-0a0b0c0d0e0f");
 	ROW(MET, "", NEW_VM->bios_uuid = "42010203-0405-0607-0809-0a0b0c0d0e0f",
 	    NEW_HOST->uuid = "03020142-0504-0706-0809-0A0B0C0D0E0F");
-	ROW(BROKEN, "key changed", stage_fail(s, SOURCE_HOST, s->new, FEED_IMPOSTOR, "key changed"));
-	ROW(UNKNOWN, "refused", stage_fail(s, SOURCE_HOST, s->new, FEED_FAILED, "refused"));
-	ROW(UNKNOWN, "no news", stage_stale(s, SOURCE_HOST, s->new));
+	ROW(BROKEN, "key changed", stage_fail(s, SOURCE_HOST, s->successor, FEED_IMPOSTOR, "key changed"));
+	ROW(UNKNOWN, "refused", stage_fail(s, SOURCE_HOST, s->successor, FEED_FAILED, "refused"));
+	ROW(UNKNOWN, "no news", stage_stale(s, SOURCE_HOST, s->successor));
 	ROW(UNKNOWN, "nodes", stage_stale(s, SOURCE_NODES, NULL));
 	ROW(UNMET, "powered off", NEW_VM->on = ANSWER_NO);
 
 	table.given = worker;
 	ROW(SKIPPED, "parked");
 	ROW(BROKEN, "template", NEW_VM->is_template = true);
-	ROW(BROKEN, "/vm/new not found", stage_fail(s, SOURCE_POWER, s->new, FEED_ABSENT, ""));
+	ROW(BROKEN, "/vm/new not found", stage_fail(s, SOURCE_POWER, s->successor, FEED_ABSENT, ""));
 	ROW(BROKEN, "is node worker-2", NEW_VM->bios_uuid = NODE(s, "worker-2")->system_uuid);
 
 	table.given = swapped_worker;
@@ -234,7 +234,7 @@ skew_rule(void **state)
 		assert_true(units_parse_version(cases[i].newest, &skew.newest));
 		assert_true(units_parse_version(cases[i].etcd, &skew.oldest_etcd));
 		assert_true(units_parse_version(cases[i].version, &version));
-		if (skew_judge(&skew, version, cases[i].roles, cases[i].replaces, &why) != cases[i].verdict)
+		if (skew_check(&skew, version, cases[i].roles, cases[i].replaces, &why) != cases[i].verdict)
 			fail_msg("case %zu: %s", i, why.text);
 	}
 }
@@ -249,7 +249,7 @@ version_skew(void **state)
 	table.given = booted_worker;
 	ROW(MET, "fits");
 	ROW(BROKEN, "ahead of API server v1.32.9", NODE(s, "server-2")->version = "v1.32.9+rke2r1");
-	ROW(UNKNOWN, "host", stage_stale(s, SOURCE_HOST, s->new));
+	ROW(UNKNOWN, "host", stage_stale(s, SOURCE_HOST, s->successor));
 	table.given = booted_server;
 	ROW(BROKEN, "3.5.26", NEW_HOST->version = "v1.34.1+rke2r1");
 	ROW(UNKNOWN, "member's version", NEW_HOST->version = "v1.34.1+rke2r1",
@@ -287,7 +287,7 @@ join_config(void **state)
 	ROW(BROKEN, "6443", SERVER("https://10.0.0.12:6443"));
 	ROW(BROKEN, "no token", NEW_HOST->has_token = false);
 	ROW(BROKEN, "another cluster", NEW_HOST->token_ca = "other");
-	ROW(UNKNOWN, "host", stage_stale(s, SOURCE_HOST, s->new));
+	ROW(UNKNOWN, "host", stage_stale(s, SOURCE_HOST, s->successor));
 	ROW(MET, "joined", stage_start(s), SERVER(NULL));
 	ROW(BROKEN, "Rancher owns", RANCHERS);
 	ROW(MET, "Rancher writes", RANCHERS, WITH_RANCHER, SERVER(NULL),
@@ -358,13 +358,13 @@ join_writes_what_the_host_lacks(void **state)
 	stage_set(s, &SPEC.labels, "node-role.kubernetes.io/infra", "true");
 	*list_add(&s->pool, &SPEC.taints) = (struct taint){ "only", NULL, "NoSchedule" };
 
-	const struct scene *scene = stage_scene(s);
+	const struct context *context = stage_context(s);
 
-	assert_pairs(join_settings(scene, scene->new, NEW_HOST),
+	assert_pairs(join_settings(context, context->successor, NEW_HOST),
 	             "tls-san[]=machine server=https://10.0.0.13:9345 node-name=server-4 disable-etcd=true "
 	             "node-label[]=rack=7 node-label[]=pool=a node-taint[]=only:NoSchedule ");
-	assert_pairs(join_late_labels(scene, scene->new), "node-role.kubernetes.io/infra=true ");
-	assert_pairs(join_flags(scene, scene->new),
+	assert_pairs(join_late_labels(context, context->successor), "node-role.kubernetes.io/infra=true ");
+	assert_pairs(join_flags(context, context->successor),
 	             "--controlplane= --node-name=server-4 --internal-address=10.0.0.40 "
 	             "--label=pool=a --taints=only:NoSchedule ");
 	stage_free(s);

@@ -19,10 +19,10 @@ service(void **state)
 
 	ROW(MET, "rke2-agent active");
 	ROW(UNMET, "rke2-agent activating, 3 restarts: bad token",
-	    struct service *unit = &HOST(s, s->new)->service;
+	    struct service *unit = &HOST(s, s->successor)->service;
 	    unit->state = "activating", unit->restarts = 3, stage_add_name(s, &unit->log, "bad token"));
-	ROW(DOUBTFUL, "at boot", HOST(s, s->new)->service.enabled = false);
-	ROW(UNKNOWN, "no news", stage_stale(s, SOURCE_HOST, s->new));
+	ROW(DOUBTFUL, "at boot", HOST(s, s->successor)->service.enabled = false);
+	ROW(UNKNOWN, "no news", stage_stale(s, SOURCE_HOST, s->successor));
 	table.id = "old";
 	ROW(DOUBTFUL, "refused", stage_fail(s, SOURCE_HOST, s->old, FEED_FAILED, "refused"));
 	ROW(UNMET, "failed", HOST(s, s->old)->service.state = "failed");
@@ -99,8 +99,8 @@ csi(void **state)
 	ROW(UNKNOWN, "CSI nodes", stage_stale(s, SOURCE_CSI_NODES, NULL));
 	table.given = worker;
 	ROW(SKIPPED, "not joined");
-	ROW(BROKEN, "disk.EnableUUID", POWER(s, s->new)->disk_uuids = ANSWER_NO);
-	ROW(SKIPPED, "", POWER(s, s->new)->disk_uuids = ANSWER_NO, s->run.baseline.len = 0,
+	ROW(BROKEN, "disk.EnableUUID", POWER(s, s->successor)->disk_uuids = ANSWER_NO);
+	ROW(SKIPPED, "", POWER(s, s->successor)->disk_uuids = ANSWER_NO, s->run.baseline.len = 0,
 	    DRIVERS("worker-1").len = 0);
 	table.given = added_worker;
 	ROW(UNMET, "driver", DRIVERS("worker-4").len = 0);
@@ -114,11 +114,11 @@ a_slow_join_does_not_spend_other_timeouts(void **state)
 {
 	struct stage *s = stage_start(worker());
 
-	assert_int_equal(stage_judge(s, &gate_csi, s->new), UNMET);
+	assert_int_equal(stage_evaluate(s, &gate_csi, s->successor), UNMET);
 	assert_int_equal(s->why.since_ms, STAGE_NOW_MS);
 	stage_join(s);
 	DRIVERS("worker-4").len = 0;
-	assert_int_equal(stage_judge(s, &gate_csi, s->new), UNMET);
+	assert_int_equal(stage_evaluate(s, &gate_csi, s->successor), UNMET);
 	assert_int_equal(s->why.since_ms, NODE(s, "worker-4")->ready_changed_ms);
 	stage_free(s);
 }
@@ -266,20 +266,21 @@ static void
 drain_filters(void **state)
 {
 	struct stage *s = stage_new();
-	const struct scene *scene = stage_scene(s);
+	const struct context *context = stage_context(s);
 	struct pod *bare = stage_add_pod(s, "shop/bare", "worker-1", NULL);
 
 	bare->empty_dir = true;
-	assert_true(pod_drain_verdict(scene, bare).unmanaged && pod_drain_verdict(scene, bare).empty_dir);
+	assert_true(pod_drain_verdict(context, bare).unmanaged && pod_drain_verdict(context, bare).empty_dir);
 	bare->phase = PHASE_SUCCEEDED;
-	assert_false(pod_drain_verdict(scene, bare).unmanaged || pod_drain_verdict(scene, bare).empty_dir);
+	assert_false(pod_drain_verdict(context, bare).unmanaged ||
+	             pod_drain_verdict(context, bare).empty_dir);
 	bare->mirror = true;
-	assert_true(pod_drain_verdict(scene, bare).stays);
-	assert_true(pod_drain_verdict(scene, CANAL("worker-1")).stays);
+	assert_true(pod_drain_verdict(context, bare).stays);
+	assert_true(pod_drain_verdict(context, CANAL("worker-1")).stays);
 	stage_delete(s, SOURCE_DAEMONSETS, "kube-system/canal");
-	assert_true(pod_drain_verdict(scene, CANAL("worker-1")).unmanaged);
-	assert_string_equal(pod_workload_name(scene, POD(s, "shop/web-a")), WEB);
-	assert_null(pod_workload_name(scene, bare));
+	assert_true(pod_drain_verdict(context, CANAL("worker-1")).unmanaged);
+	assert_string_equal(pod_workload_name(context, POD(s, "shop/web-a")), WEB);
+	assert_null(pod_workload_name(context, bare));
 	assert_false(pod_tolerates_cordon(bare));
 	list_add(&s->pool, &bare->placement.tolerations)->exists = true;
 	assert_true(pod_tolerates_cordon(bare));

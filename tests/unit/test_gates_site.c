@@ -28,7 +28,7 @@ begun(void)
 {
 	struct stage *s = read_all(worker());
 
-	controllers_note_nodes(stage_scene(s), &s->progress->found);
+	controllers_note_nodes(stage_context(s), &s->progress->found);
 	s->progress->found = pairs_copy(&s->pool, &s->progress->found);
 	return s;
 }
@@ -39,16 +39,16 @@ ahead(void)
 	return read_all(stage_replace(stage_new(), "worker-1", "worker-4"));
 }
 
-static struct attempt *
-sent(struct stage *s, enum effect_kind kind, const char *node, int64_t ago_ms)
+static struct sent_effect *
+last(struct stage *s, enum effect_kind kind, const char *node, int64_t ago_ms)
 {
-	struct attempt *attempt = list_add(&s->pool, &s->progress->attempts);
+	struct sent_effect *sent = list_add(&s->pool, &s->progress->sent_effects);
 
-	*attempt = (struct attempt){
-		s->progress->attempts.len, kind, node, NODE(s, node)->meta.uid, .outcome = OUTCOME_DONE,
+	*sent = (struct sent_effect){
+		s->progress->sent_effects.len, kind, node, NODE(s, node)->meta.uid, .outcome = OUTCOME_DONE,
 		.ended_ms = AGO(ago_ms)
 	};
-	return attempt;
+	return sent;
 }
 
 static void
@@ -85,7 +85,7 @@ controllers(void **state)
 	ROW(DOUBTFUL, "would take", plan(s, "In"),
 	    stage_set(s, &NODE(s, "worker-1")->meta.labels, "plan.upgrade.cattle.io/agents", "f00d"));
 	ROW(MET, "", plan(s, "In"),
-	    stage_set(s, &s->replacement->new.labels, "plan.upgrade.cattle.io/agents", "disabled"));
+	    stage_set(s, &s->replacement->successor.labels, "plan.upgrade.cattle.io/agents", "disabled"));
 	ROW(DOUBTFUL, "kured is not paused", kured(s, ""));
 	ROW(MET, "kured is paused", kured(s, "{\"nodeID\": \"manual\"}"));
 	ROW(UNMET, "kured is rebooting worker-2",
@@ -98,11 +98,11 @@ controllers(void **state)
 	ROW(BROKEN, "worker-4 was cordoned", stage_join(s), NODE(s, "worker-4")->cordoned = true);
 	ROW(BROKEN, "worker-1 was deleted", stage_delete(s, SOURCE_NODES, "worker-1"));
 	ROW(MET, "", stage_delete_node(stage_power_off(s)));
-	ROW(BROKEN, "worker-1 was uncordoned", sent(s, EFFECT_CORDON, "worker-1", 0));
-	ROW(MET, "", sent(s, EFFECT_CORDON, "worker-1", 0)->outcome = OUTCOME_UNKNOWN);
-	ROW(MET, "", sent(s, EFFECT_CORDON, "worker-1", 9000), sent(s, EFFECT_UNCORDON, "worker-1", 5000));
-	ROW(MET, "", sent(s, EFFECT_UNCORDON, "worker-1", 500), NODE(s, "worker-1")->cordoned = true);
-	ROW(BROKEN, "was cordoned", sent(s, EFFECT_UNCORDON, "worker-1", 5000),
+	ROW(BROKEN, "worker-1 was uncordoned", last(s, EFFECT_CORDON, "worker-1", 0));
+	ROW(MET, "", last(s, EFFECT_CORDON, "worker-1", 0)->outcome = OUTCOME_UNKNOWN);
+	ROW(MET, "", last(s, EFFECT_CORDON, "worker-1", 9000), last(s, EFFECT_UNCORDON, "worker-1", 5000));
+	ROW(MET, "", last(s, EFFECT_UNCORDON, "worker-1", 500), NODE(s, "worker-1")->cordoned = true);
+	ROW(BROKEN, "was cordoned", last(s, EFFECT_UNCORDON, "worker-1", 5000),
 	    NODE(s, "worker-1")->cordoned = true);
 	ROW(MET, "", stage_set(s, &s->progress->found, s->old, "cordoned"),
 	    NODE(s, "worker-1")->cordoned = true);
@@ -177,7 +177,7 @@ replaced(void)
 	struct stage *s = stage_delete_node(stage_power_off(joined_worker()));
 
 	s->replacement->old.vm = "/dc/vm/old";
-	s->replacement->new.vm = "/dc/vm/new";
+	s->replacement->successor.vm = "/dc/vm/new";
 	stage_feed(s, SOURCE_NETBOX, VMS "old");
 	stage_feed(s, SOURCE_NETBOX, VMS "new");
 	return s;
@@ -318,14 +318,14 @@ canary(void **state)
 	ROW(SKIPPED, "canary: false", (void)0);
 	ROW(UNMET, "no canary has run", WANTED);
 	ROW(MET, "all is well", WANTED,
-	    sent(s, EFFECT_REMOVE_CANARY, "worker-4", 0)->basis = "passed: all is well");
+	    last(s, EFFECT_REMOVE_CANARY, "worker-4", 0)->basis = "passed: all is well");
 	ROW(BROKEN, "cannot resolve", WANTED,
-	    sent(s, EFFECT_REMOVE_CANARY, "worker-4", 0)->basis = "cannot resolve");
+	    last(s, EFFECT_REMOVE_CANARY, "worker-4", 0)->basis = "cannot resolve");
 	ROW(UNMET, "no canary has run", WANTED,
-	    sent(s, EFFECT_REMOVE_CANARY, "worker-2", 0)->basis = "passed: another node");
+	    last(s, EFFECT_REMOVE_CANARY, "worker-2", 0)->basis = "passed: another node");
 }
 
-#define CANARY_NODE(taken) canary_node(stage_scene(s), taken)
+#define CANARY_NODE(taken) canary_node(stage_context(s), taken)
 
 static void
 the_canary_finds_an_existing_node(void **state)
@@ -370,11 +370,11 @@ the_canary_takes_a_busybox_that_the_cluster_runs(void **state)
 	running(s, "shop/like", "registry.example.com/busybox/plus:1");
 	running(s, "shop/private", "secret.example.com/busybox:1")->has_pull_secret = true;
 	running(s, "shop/typo", "wrong.example.com/busybox:1")->images.at->digest = NULL;
-	assert_string_equal(canary_image(stage_scene(s)), "docker.io/library/busybox:1.37");
+	assert_string_equal(canary_image(stage_context(s)), "docker.io/library/busybox:1.37");
 	running(s, "shop/helper", "mirror.example.com:5000/library/busybox:1.36");
-	assert_string_equal(canary_image(stage_scene(s)), "mirror.example.com:5000/library/busybox:1.36");
+	assert_string_equal(canary_image(stage_context(s)), "mirror.example.com:5000/library/busybox:1.36");
 	s->window.canary.image = "ours:1";
-	assert_string_equal(canary_image(stage_scene(s)), "ours:1");
+	assert_string_equal(canary_image(stage_context(s)), "ours:1");
 	stage_free(s);
 }
 

@@ -5,10 +5,10 @@
 
 #define ID "c9078f9419961640"
 #define MAC "02:00:00:00:00:40"
-#define TALOS(s) ((struct talos_host *)HOST(s, (s)->new)->talos)
-#define FILES(s) ((struct talconfig_fact *)stage_get(s, SOURCE_TALCONFIG, (s)->new, ""))
+#define TALOS(s) ((struct talos_host *)HOST(s, (s)->successor)->talos)
+#define FILES(s) ((struct talconfig_fact *)stage_get(s, SOURCE_TALCONFIG, (s)->successor, ""))
 #define RENDERED(s) (&FILES(s)->rendered.node)
-#define SPEC(s) (&(s)->replacement->new)
+#define SPEC(s) (&(s)->replacement->successor)
 #define ONE(...) ((struct names){ (const char *[]){ __VA_ARGS__ }, 1 })
 
 static struct pairs
@@ -54,14 +54,14 @@ describe_site(struct stage *s)
 	files->rendered.node.kubernetes = "v1.33.4";
 	files->rendered.digest = "digest";
 	files->rendered.ours = true;
-	store_put_take(&s->store, stage_feed(s, SOURCE_TALCONFIG, s->new), files);
+	store_put_take(&s->store, stage_feed(s, SOURCE_TALCONFIG, s->successor), files);
 }
 
 static struct stage *
 dress(struct stage *s)
 {
 	struct talos_host *talos = pool_alloc(&s->pool, sizeof(*talos));
-	struct host *host = HOST(s, s->new);
+	struct host *host = HOST(s, s->successor);
 
 	s->replacement->rke2 = false;
 	s->replacement->talos = true;
@@ -99,7 +99,7 @@ installed(void)
 	talos->stage = "running";
 	talos->ready = true;
 	talos->system_disk = "/dev/sda";
-	HOST(s, s->new)->hostname = "k8s-4";
+	HOST(s, s->successor)->hostname = "k8s-4";
 	*list_add(&s->pool, &talos->services) = (struct talos_service){ "etcd", "Running", "ok", ANSWER_YES };
 	return s;
 }
@@ -123,20 +123,20 @@ the_hardware_is_the_windows(void **state)
 	ROW(MET, "/dev/sdb", SPEC(s)->talos.disk.len = 0, TALOS(s)->disks.at[0].transport = "usb");
 	ROW(BROKEN, "no link has the MAC 02:00:00:00:00:99", SPEC(s)->talos.mac = "02:00:00:00:00:99");
 	ROW(BROKEN, "is also server-2's", FILES(s)->nodes.at[1].macs.at[0] = MAC);
-	ROW(BROKEN, "another machine answers", HOST(s, s->new)->uuid = "other");
+	ROW(BROKEN, "another machine answers", HOST(s, s->successor)->uuid = "other");
 	ROW(BROKEN, "not its peers' c9078f94", TALOS(s)->schematic = "other");
 	ROW(MET, "maintenance", TALOS(s)->schematic = NULL);
 	ROW(MET, "maintenance", SPEC(s)->talos.schematic = "other");
 	ROW(UNMET, "not in maintenance mode", TALOS(s)->stage = "installing");
-	ROW(UNMET, "clock", HOST(s, s->new)->time_synced = ANSWER_NO);
-	ROW(UNKNOWN, "host", stage_stale(s, SOURCE_HOST, s->new));
-	ROW(UNKNOWN, "talconfig", stage_stale(s, SOURCE_TALCONFIG, s->new));
-	ROW(BROKEN, "no disk", s->progress->new.expect.power = EXPECT_NO, TALOS(s)->disks.len = 0);
+	ROW(UNMET, "clock", HOST(s, s->successor)->time_synced = ANSWER_NO);
+	ROW(UNKNOWN, "host", stage_stale(s, SOURCE_HOST, s->successor));
+	ROW(UNKNOWN, "talconfig", stage_stale(s, SOURCE_TALCONFIG, s->successor));
+	ROW(BROKEN, "no disk", s->progress->successor.expect.power = EXPECT_NO, TALOS(s)->disks.len = 0);
 
 	table.given = installed;
 	ROW(MET, "");
 	ROW(BROKEN, "installed on /dev/sdb, not /dev/sda", TALOS(s)->system_disk = "/dev/sdb");
-	ROW(BROKEN, "hostname is k8s, not k8s-4", HOST(s, s->new)->hostname = "k8s");
+	ROW(BROKEN, "hostname is k8s, not k8s-4", HOST(s, s->successor)->hostname = "k8s");
 	ROW(BROKEN, "runs schematic none", TALOS(s)->schematic = NULL);
 	ROW(BROKEN, "not the window's other", SPEC(s)->talos.schematic = "other");
 }
@@ -213,7 +213,7 @@ versions_and_services_are_judged(void **state)
 	ROW(MET, "running", TALOS(s)->services.at[0].state = "Finished");
 	ROW(UNMET, "is booting", TALOS(s)->stage = "booting");
 	ROW(UNMET, "not ready: time", TALOS(s)->ready = false, TALOS(s)->unmet = "time");
-	ROW(UNKNOWN, "host", stage_stale(s, SOURCE_HOST, s->new));
+	ROW(UNKNOWN, "host", stage_stale(s, SOURCE_HOST, s->successor));
 }
 
 static struct stage *
@@ -259,13 +259,13 @@ a_live_namesake_is_never_the_new_machines(void **state)
 {
 	struct stage *s = dress(stage_power_on(stage_replace(stage_new(), "server-1", "server-2")));
 
-	s->progress->new.identity.host_key =
+	s->progress->successor.identity.host_key =
 		pool_printf(&s->pool, "%s " MAC, NODE(s, "server-2")->system_uuid);
-	assert_null(stage_scene(s)->new->node);
-	s->progress->new.expect.node = EXPECT_YES;
-	assert_non_null(stage_scene(s)->new->node);
-	s->progress->new.identity.host_key = "other " MAC;
-	assert_null(stage_scene(s)->new->node);
+	assert_null(stage_context(s)->successor->node);
+	s->progress->successor.expect.node = EXPECT_YES;
+	assert_non_null(stage_context(s)->successor->node);
+	s->progress->successor.identity.host_key = "other " MAC;
+	assert_null(stage_context(s)->successor->node);
 	stage_free(s);
 }
 
@@ -273,17 +273,17 @@ static void
 a_node_is_not_wiped_until_it_is_empty(void **state)
 {
 	struct stage *s = installed();
-	struct job job = { .scene = stage_scene(s), .task = &s->progress->task };
+	struct action_context act = { .context = stage_context(s), .run = &s->progress->action_run };
 
-	job.party = job.scene->old;
-	assert_string_equal(action_reset.refuse(&job), "it is not cordoned: drain it first");
+	act.machine = act.context->old;
+	assert_string_equal(action_reset.refuse(&act), "it is not cordoned: drain it first");
 	NODE(s, "server-1")->cordoned = true;
 	stage_add_pod(s, "shop/web-9", "server-1", "Deployment/shop/web");
-	assert_string_equal(action_reset.refuse(&job), "shop/web-9 still runs there: drain it first");
+	assert_string_equal(action_reset.refuse(&act), "shop/web-9 still runs there: drain it first");
 	stage_delete(s, SOURCE_PODS, "shop/web-9");
-	assert_null(action_reset.refuse(&job));
+	assert_null(action_reset.refuse(&act));
 	stage_add_attachment(s, "pv-1", "server-1");
-	assert_string_equal(action_reset.refuse(&job), "volume pv-1 is still attached to it");
+	assert_string_equal(action_reset.refuse(&act), "volume pv-1 is still attached to it");
 	stage_free(s);
 }
 

@@ -35,7 +35,7 @@ static struct store store;
 static struct window window;
 static struct kubeconfig config;
 static void *kube;
-static struct subscription *subscriptions[SOURCE_COUNT];
+static struct source_reader *subscriptions[SOURCE_COUNT];
 static const struct exchange *script;
 static const char *cluster_uid, *readiness;
 static struct peer *stream;
@@ -92,9 +92,9 @@ on_outcome(void *engine, uint64_t id, enum outcome result, const char *text)
 }
 
 static const struct feed *
-want(enum source source, const char *subject, struct pairs values)
+subscription(enum source source, const char *subject, struct pairs values)
 {
-	struct want wanted = { source, subject, .values = values, .since_ms = now_ms(NULL) };
+	struct subscription wanted = { source, subject, .values = values, .since_ms = now_ms(NULL) };
 	struct feed *feed = store_open(&store, source, subject);
 
 	if (subscriptions[source])
@@ -117,7 +117,7 @@ set_up(void **state)
 	readiness = "";
 	kube = platform_kube.open(&env);
 
-	const struct feed *api = want(SOURCE_API, NULL, (struct pairs){ 0 });
+	const struct feed *api = subscription(SOURCE_API, NULL, (struct pairs){ 0 });
 
 	RUN_UNTIL(api->state == FEED_LIVE);
 	return 0;
@@ -141,7 +141,7 @@ tear_down(void **state)
 static void
 pages_resumes_and_relists(void **state)
 {
-	const struct feed *feed = want(SOURCE_RESOURCES, THINGS, (struct pairs){ 0 });
+	const struct feed *feed = subscription(SOURCE_RESOURCES, THINGS, (struct pairs){ 0 });
 
 	PLAY({ "?limit=", "200 OK", PAGE(THING("a", "1"), "x+y") }, { "continue=x%2By", "429 Wait", "" });
 	assert_true(feed->state == FEED_LOADING && !feed_all(feed).len);
@@ -163,7 +163,7 @@ pages_resumes_and_relists(void **state)
 static void
 a_source_fails_alone_and_recovers(void **state)
 {
-	const struct feed *feed = want(SOURCE_RESOURCES, THINGS, (struct pairs){ 0 });
+	const struct feed *feed = subscription(SOURCE_RESOURCES, THINGS, (struct pairs){ 0 });
 
 	PLAY({ "?limit=", "403 Forbidden",
 	       "{\"message\": \"things is forbidden: User \\\"ann\\\" cannot list\"}" });
@@ -223,7 +223,7 @@ changes_nothing_in_another_cluster(void **state)
 {
 	cluster_uid = "theirs";
 
-	const struct feed *feed = want(SOURCE_API, NULL, (struct pairs){ 0 });
+	const struct feed *feed = subscription(SOURCE_API, NULL, (struct pairs){ 0 });
 
 	RUN_UNTIL(feed->state == FEED_IMPOSTOR);
 	evict();
@@ -247,7 +247,7 @@ takes_a_lapsed_lease_unless_it_names_a_replacement(void **state)
 {
 	struct pair values[] = { { "holder", "us" }, { "operator", "ann" } };
 
-	want(SOURCE_LEASE, NULL, (struct pairs){ values, 2 });
+	subscription(SOURCE_LEASE, NULL, (struct pairs){ values, 2 });
 	PLAY({ "GET ", "200 OK", LEASE("them", "") });
 	RUN_UNTIL(lease());
 	assert_true(!lease()->lapsed && !lease()->held_until_ms);
@@ -261,7 +261,7 @@ takes_a_lapsed_lease_unless_it_names_a_replacement(void **state)
 	RUN_UNTIL(lease()->held_until_ms);
 	assert_true(lease()->held_until_ms < now_ms(NULL) + 15000);
 	values[1] = (struct pair){ "release", "" };
-	want(SOURCE_LEASE, NULL, (struct pairs){ values, 2 });
+	subscription(SOURCE_LEASE, NULL, (struct pairs){ values, 2 });
 	PLAY({ "GET ", "200 OK", LEASE("us", "") }, { "PUT ", "200 OK", LEASE("", "") });
 	RUN_UNTIL(!lease()->holder);
 	assert_int_equal(lease()->held_until_ms, 0);

@@ -15,27 +15,27 @@
 		stage_free(s);                                                                               \
 	} while (0)
 
-static struct brief
+static struct preview
 ask(struct stage *s, const struct action *action)
 {
-	struct task task = { .move.action = action };
-	struct brief brief = { &s->pool };
-	struct job job = job_of(s);
+	struct action_run action_run = { .call.action = action };
+	struct preview preview = { &s->pool };
+	struct action_context act = job_of(s);
 
-	job.task = &task;
+	act.run = &action_run;
 	if (action->pins_pods)
-		action->describe(&job, &brief);
-	losses_ask(&job, &brief);
-	return brief;
+		action->describe(&act, &preview);
+	losses_ask(&act, &preview);
+	return preview;
 }
 
 static const char *
 consents(struct stage *s, const struct action *action)
 {
-	struct brief brief = ask(s, action);
+	struct preview preview = ask(s, action);
 	const char *text = "";
 
-	EACH (consent, &brief.consents)
+	EACH (consent, &preview.consents)
 		text = pool_printf(&s->pool, "%s%s%s", text, *text ? "; " : "", consent->text);
 	return text;
 }
@@ -95,7 +95,7 @@ a_later_action_asks_only_for_new_names(void **state)
 	add_volume(s, "shop/backups", HOSTNAME, "worker-1");
 	s->progress->agreed = ask(s, &action_power_on).losses;
 	assert_string_not_equal(consents(s, &action_power_on), "");
-	s->progress->course = COURSE_OPEN;
+	s->progress->state = PROGRESS_OPEN;
 	assert_string_equal(consents(s, &action_drain), "");
 	assert_string_equal(ask(s, &action_drain).lines.at[0].text, "Loses the emptyDir data of shop/app-0.");
 	assert_string_equal(consents(s, &action_delete_node), "");
@@ -112,13 +112,13 @@ static void
 nothing_begins_on_facts_that_are_not_read(void **state)
 {
 	struct stage *s = replaced();
-	struct task task = { .move.action = &action_power_on };
-	struct job job = job_of(s);
+	struct action_run action_run = { .call.action = &action_power_on };
+	struct action_context act = job_of(s);
 
-	job.task = &task;
-	assert_null(losses_unread(&job));
+	act.run = &action_run;
+	assert_null(losses_unread(&act));
 	stage_fail(s, SOURCE_VOLUMES, NULL, FEED_FAILED, "forbidden");
-	assert_string_equal(losses_unread(&job), "cannot read volumes: forbidden");
+	assert_string_equal(losses_unread(&act), "cannot read volumes: forbidden");
 	stage_free(s);
 }
 
@@ -133,7 +133,7 @@ the_plan_names_what_a_rollback_cannot_undo(void **state)
 		(struct step){ "purge-cache", SIDE_NONE, &action_command, &command };
 
 	struct core *core = open_core(s);
-	struct names named = core_outlook(core).items.at[0].cannot_undo;
+	struct names named = core_plan(core).items.at[0].cannot_undo;
 
 	assert_int_equal(named.len, 2);
 	assert_string_equal(named.at[0], "the command purge-cache, which has no undo");

@@ -18,14 +18,14 @@ static void
 expect_order(struct stage *s, const char *words, int line)
 {
 	struct core *core = open_core(s);
-	struct outlook outlook = core_outlook(core);
+	struct window_plan window_plan = core_plan(core);
 	char got[2048];
 
-	str_set(got, "<%s", outlook.go ? "go" : "no-go");
-	EACH (finding, &outlook.order.findings)
+	str_set(got, "<%s", window_plan.go ? "go" : "no-go");
+	EACH (finding, &window_plan.order.findings)
 		str_append(got, "; %s", finding->text);
-	EACH (name, &outlook.order.better)
-		str_append(got, "%s %s", name == outlook.order.better.at ? "; order:" : "", *name);
+	EACH (name, &window_plan.order.better)
+		str_append(got, "%s %s", name == window_plan.order.better.at ? "; order:" : "", *name);
 	str_append(got, ">");
 	core_free(core);
 	if (!strstr(got, words))
@@ -38,14 +38,14 @@ replace(struct stage *s, const char *old, const char *version)
 	struct replacement *replacement =
 		add_replacement(s, REPLACE, old, pool_printf(&s->pool, "%s-new", old));
 
-	replacement->new.version = version;
+	replacement->successor.version = version;
 	return replacement;
 }
 
 static void
 take_over(struct stage *s, const char *old, const char *version)
 {
-	add_replacement(s, TAKE_OVER, old, old)->new.version = version;
+	add_replacement(s, TAKE_OVER, old, old)->successor.version = version;
 }
 
 static void
@@ -59,8 +59,8 @@ static void
 etcd_is(struct stage *s, const char *version)
 {
 	for (int i = 1; i <= 3; i++) {
-		struct etcd *report = ETCD(s, pool_printf(&s->pool, "node/server-%d", i));
-		struct etcd *own = fact_new(struct etcd);
+		struct etcd_report *report = ETCD(s, pool_printf(&s->pool, "node/server-%d", i));
+		struct etcd_report *own = fact_new(struct etcd_report);
 		struct fact fact = own->fact;
 
 		/* A machine that the window names is read under another id. */
@@ -144,9 +144,9 @@ only_a_server_has_a_point_of_no_return(void **state)
 	replace(s, "worker-1", NULL);
 
 	struct core *core = open_core(s);
-	struct outlook outlook = core_outlook(core);
+	struct window_plan window_plan = core_plan(core);
 
-	EACH (item, &outlook.items) {
+	EACH (item, &window_plan.items) {
 		EACH (each, &item->steps)
 			str_append(got, "%s%s ", each->step->title, each->reversible ? "" : "!");
 	}

@@ -61,36 +61,36 @@ static void
 constraints(void **state)
 {
 	given = drained;
-	FATE(FATE_UNSCHEDULABLE, "needs the label disk=ssd", needs_label(s, p));
-	FATE(FATE_MOVES, "worker-3",
+	FATE(POD_UNSCHEDULABLE, "needs the label disk=ssd", needs_label(s, p));
+	FATE(POD_MOVES, "worker-3",
 	     *list_add(&s->pool, &p->placement.node_terms) = selector_of(s, ZONE, "b"));
-	FATE(FATE_UNSCHEDULABLE, "does not tolerate the taint", add_taint(s, "worker-2", "x"),
+	FATE(POD_UNSCHEDULABLE, "does not tolerate the taint", add_taint(s, "worker-2", "x"),
 	     add_taint(s, "worker-3", "x"));
-	FATE(FATE_MOVES, "worker-3", twin(s, shuns(s, p, "app", HOSTNAME), "worker-2"));
-	FATE(FATE_UNSCHEDULABLE, "anti-affinity with shop/app-1",
+	FATE(POD_MOVES, "worker-3", twin(s, shuns(s, p, "app", HOSTNAME), "worker-2"));
+	FATE(POD_UNSCHEDULABLE, "anti-affinity with shop/app-1",
 	     on_the_others(s, shuns(s, p, "app", HOSTNAME)));
-	FATE(FATE_MOVES, "worker-2", twin(s, shuns(s, p, "app", ZONE), "worker-3"));
-	FATE(FATE_UNSCHEDULABLE, "anti-affinity with shop/db-0",
+	FATE(POD_MOVES, "worker-2", twin(s, shuns(s, p, "app", ZONE), "worker-3"));
+	FATE(POD_UNSCHEDULABLE, "anti-affinity with shop/db-0",
 	     shuns(s, add(s, DB, "worker-2"), "app", HOSTNAME),
 	     shuns(s, add(s, DB, "worker-3"), "app", ZONE));
 	/* A Pending rival has no room but on the node being drained, and would shut its zone from there. */
-	FATE(FATE_UNKNOWN, "", CORDON("worker-3"), crowd(s, 3000, 3000),
+	FATE(POD_UNKNOWN, "", CORDON("worker-3"), crowd(s, 3000, 3000),
 	     tolerates(s, asks(s, shuns(s, add(s, DB, NULL), "app", ZONE), "cpu", 2000),
 	               "node.kubernetes.io/unschedulable"));
-	FATE(FATE_MOVES, "worker-3", add(s, DB, "worker-3"), seeks(s, p, "db"));
-	FATE(FATE_MOVES, "it follows shop/db-0", add(s, DB, "worker-1"), seeks(s, p, "db"));
-	FATE(FATE_MOVES, "it follows shop/db-0", stage_set(s, &NODE(s, "server-1")->meta.labels, ZONE, "b"),
+	FATE(POD_MOVES, "worker-3", add(s, DB, "worker-3"), seeks(s, p, "db"));
+	FATE(POD_MOVES, "it follows shop/db-0", add(s, DB, "worker-1"), seeks(s, p, "db"));
+	FATE(POD_MOVES, "it follows shop/db-0", stage_set(s, &NODE(s, "server-1")->meta.labels, ZONE, "b"),
 	     stage_delete(s, SOURCE_NODES, "server-2"), stage_delete(s, SOURCE_NODES, "server-3"),
 	     add(s, DB, "worker-1"),
 	     list_add(&s->pool, &POD(s, "shop/db-0")->placement.tolerations)->key = "CriticalAddonsOnly",
 	     seeks(s, p, "db"), p->placement.affinity.at->topology_key = ZONE);
-	FATE(FATE_UNSCHEDULABLE, "pod affinity", seeks(s, p, "db"));
-	FATE(FATE_UNSCHEDULABLE, "host port is taken", on_the_others(s, listens(s, p, "TCP")));
-	FATE(FATE_MOVES, "", CORDON("worker-3"), listens(s, p, "TCP"),
+	FATE(POD_UNSCHEDULABLE, "pod affinity", seeks(s, p, "db"));
+	FATE(POD_UNSCHEDULABLE, "host port is taken", on_the_others(s, listens(s, p, "TCP")));
+	FATE(POD_MOVES, "", CORDON("worker-3"), listens(s, p, "TCP"),
 	     listens(s, add(s, DB, "worker-2"), "UDP"));
-	FATE(FATE_UNSCHEDULABLE, "nodeTaintsPolicy", spreads(s, p, HOSTNAME), on_the_others(s, p));
-	FATE(FATE_MOVES, "", spreads(s, p, HOSTNAME)->honours_taints = true, on_the_others(s, p));
-	FATE(FATE_MOVES, "worker-2", spreads(s, p, ZONE), twin(s, p, "worker-3"));
+	FATE(POD_UNSCHEDULABLE, "nodeTaintsPolicy", spreads(s, p, HOSTNAME), on_the_others(s, p));
+	FATE(POD_MOVES, "", spreads(s, p, HOSTNAME)->honours_taints = true, on_the_others(s, p));
+	FATE(POD_MOVES, "worker-2", spreads(s, p, ZONE), twin(s, p, "worker-3"));
 }
 
 /* shop/db-0 is on worker-1 too, and the pod must be in its zone. */
@@ -123,26 +123,25 @@ followers(void **state)
 {
 	given = drained;
 	/* A leader that a budget holds keeps its zone open. */
-	FATE(FATE_MOVES, "worker-2 has room", near_db(s, p), holds_db(s));
-	FATE(FATE_UNSCHEDULABLE, "pod affinity", near_db(s, p), holds_db(s), add_taint(s, "worker-2", "x"));
+	FATE(POD_MOVES, "worker-2 has room", near_db(s, p), holds_db(s));
+	FATE(POD_UNSCHEDULABLE, "pod affinity", near_db(s, p), holds_db(s), add_taint(s, "worker-2", "x"));
 	/* So does one that will not come back, for as long as its eviction is put off. */
-	FATE(FATE_MOVES, "wave 1 leads", near_db(s, p)->meta.owner_kind = NULL);
-	FATE_OF("shop/db-0", FATE_LOST, "wave 2.", near_db(s, p)->meta.owner_kind = NULL);
-	FATE(FATE_MOVES, "wave 1 leads", asks(s, near_db(s, p), "gpu", 1000));
+	FATE(POD_MOVES, "wave 1 leads", near_db(s, p)->meta.owner_kind = NULL);
+	POD_OF("shop/db-0", POD_LOST, "wave 2.", near_db(s, p)->meta.owner_kind = NULL);
+	FATE(POD_MOVES, "wave 1 leads", asks(s, near_db(s, p), "gpu", 1000));
 	/* One that might leave for a zone without room waits too, unless its own zone has none. */
-	FATE(FATE_MOVES, "wave 1 leads", near_db(s, p), crowd(s, 0, 3500), asks(s, p, "cpu", 1000));
-	FATE_OF("shop/db-0", FATE_MOVES, "wave 2.", near_db(s, p), crowd(s, 0, 3500),
-	        asks(s, p, "cpu", 1000));
-	FATE(FATE_UNKNOWN, "", near_db(s, p), crowd(s, 3500, 0), asks(s, p, "cpu", 1000));
+	FATE(POD_MOVES, "wave 1 leads", near_db(s, p), crowd(s, 0, 3500), asks(s, p, "cpu", 1000));
+	POD_OF("shop/db-0", POD_MOVES, "wave 2.", near_db(s, p), crowd(s, 0, 3500), asks(s, p, "cpu", 1000));
+	FATE(POD_UNKNOWN, "", near_db(s, p), crowd(s, 3500, 0), asks(s, p, "cpu", 1000));
 	/* A group that seeks itself starts anew once all of it has left, which a budget prevents. */
-	FATE(FATE_MOVES, "", seeks(s, p, "app"), twin(s, p, "worker-1"));
-	FATE(FATE_UNSCHEDULABLE, "pod affinity", huddles(s, p, HOSTNAME));
-	FATE_OF("shop/app-1", FATE_BLOCKED, "is spent", huddles(s, p, HOSTNAME));
-	FATE_OF("shop/app-1", FATE_MOVES, "worker-2 has room", huddles(s, p, ZONE));
-	FATE(FATE_UNKNOWN, "", huddles(s, p, HOSTNAME), CRASH(POD(s, "shop/app-1"))->meta.created_ms--);
+	FATE(POD_MOVES, "", seeks(s, p, "app"), twin(s, p, "worker-1"));
+	FATE(POD_UNSCHEDULABLE, "pod affinity", huddles(s, p, HOSTNAME));
+	POD_OF("shop/app-1", POD_BLOCKED, "is spent", huddles(s, p, HOSTNAME));
+	POD_OF("shop/app-1", POD_MOVES, "worker-2 has room", huddles(s, p, ZONE));
+	FATE(POD_UNKNOWN, "", huddles(s, p, HOSTNAME), CRASH(POD(s, "shop/app-1"))->meta.created_ms--);
 	/* A dead node's pods all go at once. */
 	given = replaced;
-	FATE(FATE_UNSCHEDULABLE, "pod affinity", asks(s, near_db(s, p), "gpu", 1000), FIRST->old.dead = true);
+	FATE(POD_UNSCHEDULABLE, "pod affinity", asks(s, near_db(s, p), "gpu", 1000), FIRST->old.dead = true);
 }
 
 /* The scheduler counts them in the old node's domain, which may shut that domain or open another. */
@@ -150,15 +149,15 @@ static void
 replicas_that_are_yet_to_leave(void **state)
 {
 	given = drained;
-	FATE(FATE_MOVES, "", spreads(s, p, ZONE), CORDON("worker-3"), twin(s, p, "worker-1"));
-	FATE(FATE_UNSCHEDULABLE, "fix: uncordon worker-3", spreads(s, p, ZONE), CORDON("worker-3"),
+	FATE(POD_MOVES, "", spreads(s, p, ZONE), CORDON("worker-3"), twin(s, p, "worker-1"));
+	FATE(POD_UNSCHEDULABLE, "fix: uncordon worker-3", spreads(s, p, ZONE), CORDON("worker-3"),
 	     twin(s, p, "worker-1"), guard(s, NULL, "1", 2, 1));
-	FATE(FATE_UNKNOWN, "", spreads(s, p, ZONE), CORDON("worker-3"), twin(s, p, "worker-1"),
+	FATE(POD_UNKNOWN, "", spreads(s, p, ZONE), CORDON("worker-3"), twin(s, p, "worker-1"),
 	     guard(s, NULL, "1", 2, 1)->meta.owner_kind = "Cluster");
-	FATE(FATE_MOVES, "wave 1 leads", spreads(s, p, ZONE), stage_delete(s, SOURCE_NODES, "worker-2"),
+	FATE(POD_MOVES, "wave 1 leads", spreads(s, p, ZONE), stage_delete(s, SOURCE_NODES, "worker-2"),
 	     twin(s, p, "worker-1"), twin(s, p, "worker-3"));
-	FATE_OF("shop/app-1", FATE_UNSCHEDULABLE, "wave 2.", spreads(s, p, ZONE),
-	        stage_delete(s, SOURCE_NODES, "worker-2"), twin(s, p, "worker-1"), twin(s, p, "worker-3"));
+	POD_OF("shop/app-1", POD_UNSCHEDULABLE, "wave 2.", spreads(s, p, ZONE),
+	       stage_delete(s, SOURCE_NODES, "worker-2"), twin(s, p, "worker-1"), twin(s, p, "worker-3"));
 }
 
 #define CACHE "Deployment/shop/cache"
@@ -168,12 +167,12 @@ groups_that_seek_themselves(void **state)
 {
 	given = drained;
 	/* The pod that is terminating keeps its zone open for a while. */
-	FATE(FATE_UNKNOWN, "worker-2", twin(s, seeks_by(s, p, "app", ZONE), "worker-3"),
+	FATE(POD_UNKNOWN, "worker-2", twin(s, seeks_by(s, p, "app", ZONE), "worker-3"),
 	     add_taint(s, "worker-3", "x"));
 	/* One on a node without the label binds the group to nothing. */
-	FATE(FATE_UNKNOWN, "", twin(s, seeks_by(s, p, "app", ZONE), "server-1"),
+	FATE(POD_UNKNOWN, "", twin(s, seeks_by(s, p, "app", ZONE), "server-1"),
 	     add_taint(s, "worker-2", "x"));
-	FATE(FATE_UNKNOWN, "", huddles(s, p, "rack"),
+	FATE(POD_UNKNOWN, "", huddles(s, p, "rack"),
 	     stage_set(s, &NODE(s, "worker-2")->meta.labels, "rack", "1"));
 }
 
@@ -208,16 +207,16 @@ budgets_that_another_pod_may_spend(void **state)
 {
 	given = drained;
 	/* A follower that went first would keep its leader from going. */
-	FATE_OF("shop/db-0", FATE_MOVES, "wave 1 leads", add(s, DB, "worker-1"), seeks(s, p, "db"),
-	        share_budget(s));
-	FATE(FATE_UNKNOWN, "holds it if shop/db-0", seeks(s, add(s, DB, "worker-1"), "nobody"),
+	POD_OF("shop/db-0", POD_MOVES, "wave 1 leads", add(s, DB, "worker-1"), seeks(s, p, "db"),
+	       share_budget(s));
+	FATE(POD_UNKNOWN, "holds it if shop/db-0", seeks(s, add(s, DB, "worker-1"), "nobody"),
 	     tolerates(s, POD(s, "shop/db-0"), NULL), share_budget(s));
-	FATE(FATE_UNKNOWN, "holds it if shop/db-1", CRASH(add(s, DB, "worker-2")), add(s, DB, "worker-1"),
+	FATE(POD_UNKNOWN, "holds it if shop/db-1", CRASH(add(s, DB, "worker-2")), add(s, DB, "worker-1"),
 	     WORKLOAD(DB)->ordered = true, share_budget(s));
 	/* Of those that do not come back, the one that is called blocked may be the first to go. */
-	FATE(FATE_UNKNOWN, "holds it", spreads(s, p, HOSTNAME), twin(s, p, "worker-1"),
-	     twin(s, p, "worker-3"), seeks(s, add(s, DB, "worker-1"), "nobody"), share_budget(s));
-	FATE(FATE_UNKNOWN, "holds it if shop/app-", entangle(s, p));
+	FATE(POD_UNKNOWN, "holds it", spreads(s, p, HOSTNAME), twin(s, p, "worker-1"), twin(s, p, "worker-3"),
+	     seeks(s, add(s, DB, "worker-1"), "nobody"), share_budget(s));
+	FATE(POD_UNKNOWN, "holds it if shop/app-", entangle(s, p));
 }
 
 /* Three that must share a node, where only two fit. */
@@ -234,13 +233,13 @@ static void
 waits_that_a_later_wave_cuts_short(void **state)
 {
 	given = drained;
-	FATE(FATE_UNKNOWN, "", crowd(s, 3000, 0), asks(s, p, "cpu", 1000),
+	FATE(POD_UNKNOWN, "", crowd(s, 3000, 0), asks(s, p, "cpu", 1000),
 	     asks(s, shuns(s, add(s, CACHE, "worker-1"), "app", ZONE), "cpu", 1000),
 	     asks(s, add(s, DB, "worker-1"), "cpu", 500));
-	FATE(FATE_UNKNOWN, "", spreads(s, asks(s, p, "cpu", 3000), ZONE)->max_skew = 2,
-	     twin(s, p, "worker-1"), twin(s, p, "worker-1"), CORDON("worker-3"),
+	FATE(POD_UNKNOWN, "", spreads(s, asks(s, p, "cpu", 3000), ZONE)->max_skew = 2, twin(s, p, "worker-1"),
+	     twin(s, p, "worker-1"), CORDON("worker-3"),
 	     tolerates(s, asks(s, add(s, DB, "worker-1"), "cpu", 1500), "CriticalAddonsOnly"));
-	FATE(FATE_UNKNOWN, "", outgrows(s), seeks(s, asks(s, p, "cpu", 500), "cache"));
+	FATE(POD_UNKNOWN, "", outgrows(s), seeks(s, asks(s, p, "cpu", 500), "cache"));
 }
 
 /* Both fit, unless the small one is placed first and takes the larger gap. */
@@ -269,25 +268,25 @@ static void
 waves(void **state)
 {
 	given = drained;
-	FATE(FATE_MOVES, "wave 1.", asks(s, add(s, DB, "worker-1"), "cpu", 1000));
-	FATE(FATE_MOVES, "wave 1 leads", contest(s, p));
-	FATE_OF("shop/db-0", FATE_MOVES, "wave 2.", contest(s, p));
+	FATE(POD_MOVES, "wave 1.", asks(s, add(s, DB, "worker-1"), "cpu", 1000));
+	FATE(POD_MOVES, "wave 1 leads", contest(s, p));
+	POD_OF("shop/db-0", POD_MOVES, "wave 2.", contest(s, p));
 	/* Of two that want the one gap, the larger goes last, unless it has priority. */
-	FATE(FATE_UNSCHEDULABLE, "wave 2.", contest(s, p), CORDON("worker-3"));
-	FATE_OF("shop/db-0", FATE_MOVES, "wave 1 leads", contest(s, p), CORDON("worker-3"));
-	FATE(FATE_MOVES, "wave 1 leads", contest(s, p), CORDON("worker-3"), p->priority = 10);
-	FATE_OF("shop/db-0", FATE_UNSCHEDULABLE, "the pods that go before it leave it no node",
-	        CORDON("worker-3"), listens(s, p, "TCP"),
-	        asks(s, listens(s, add(s, DB, "worker-1"), "TCP"), "cpu", 100));
-	FATE_OF("shop/db-0", FATE_UNSCHEDULABLE, "", contest(s, p), CORDON("worker-3"), p->priority = 10,
-	        POD(s, "shop/hog-0")->priority = 10);
+	FATE(POD_UNSCHEDULABLE, "wave 2.", contest(s, p), CORDON("worker-3"));
+	POD_OF("shop/db-0", POD_MOVES, "wave 1 leads", contest(s, p), CORDON("worker-3"));
+	FATE(POD_MOVES, "wave 1 leads", contest(s, p), CORDON("worker-3"), p->priority = 10);
+	POD_OF("shop/db-0", POD_UNSCHEDULABLE, "the pods that go before it leave it no node",
+	       CORDON("worker-3"), listens(s, p, "TCP"),
+	       asks(s, listens(s, add(s, DB, "worker-1"), "TCP"), "cpu", 100));
+	POD_OF("shop/db-0", POD_UNSCHEDULABLE, "", contest(s, p), CORDON("worker-3"), p->priority = 10,
+	       POD(s, "shop/hog-0")->priority = 10);
 	/* A follower goes after its leader, which the drain would otherwise wait for in vain. */
-	FATE_OF("shop/db-0", FATE_MOVES, "wave 2 leads", contest(s, p),
-	        seeks(s, add(s, "Deployment/shop/cache", "worker-1"), "db"));
-	FATE_OF("shop/db-0", FATE_MOVES, "in each of 300 rehearsals", brim(s, p));
+	POD_OF("shop/db-0", POD_MOVES, "wave 2 leads", contest(s, p),
+	       seeks(s, add(s, "Deployment/shop/cache", "worker-1"), "db"));
+	POD_OF("shop/db-0", POD_MOVES, "in each of 300 rehearsals", brim(s, p));
 	/* Nothing orders the pods of a dead node. */
 	given = replaced;
-	FATE(FATE_UNKNOWN, "wave 1.", contest(s, p), FIRST->old.dead = true, FIRST->new.cpus = 1);
+	FATE(POD_UNKNOWN, "wave 1.", contest(s, p), FIRST->old.dead = true, FIRST->successor.cpus = 1);
 }
 
 /* All fit, with 110m to spare. Sending the smallest last, one by one, would leave most of them unknown. */
@@ -307,7 +306,7 @@ few_go_without_a_promise_in_a_tight_drain(void **state)
 		{ "Deployment/shop/e", "worker-1", 1, 50, 1024 },
 	};
 	struct stage *s = drained();
-	size_t counts[FATE_COUNT] = { 0 };
+	size_t counts[POD_COUNT] = { 0 };
 
 	for (size_t i = 0; i < COUNT(loads); i++) {
 		for (int n = 0; n < loads[i].replicas; n++)
@@ -316,12 +315,12 @@ few_go_without_a_promise_in_a_tight_drain(void **state)
 	}
 
 	struct core *core = open_core(s);
-	struct outlook outlook = core_outlook(core);
+	struct window_plan window_plan = core_plan(core);
 
-	EACH (prospect, &outlook.items.at->forecast.pods)
-		counts[prospect->fate]++;
-	assert_in_range(counts[FATE_UNKNOWN], 1, 2);
-	assert_int_equal(counts[FATE_UNSCHEDULABLE], 0);
+	EACH (pod_forecast, &window_plan.items.at->forecast.pods)
+		counts[pod_forecast->outcome]++;
+	assert_in_range(counts[POD_UNKNOWN], 1, 2);
+	assert_int_equal(counts[POD_UNSCHEDULABLE], 0);
 	core_free(core);
 	stage_free(s);
 }
@@ -331,34 +330,34 @@ the_drain_keeps_to_the_waves(void **state)
 {
 	struct stage *s = drained();
 	struct pod *first = POD(s, "shop/app-0"), *second = contest(s, first);
-	struct brief brief = { &s->pool };
-	struct task task = { 0 };
-	struct job job = { .scene = stage_scene(s), .task = &task };
-	struct forecast forecast = forecast_node(job.scene, job.scene->old);
+	struct preview preview = { &s->pool };
+	struct action_run action_run = { 0 };
+	struct action_context act = { .context = stage_context(s), .run = &action_run };
+	struct forecast forecast = forecast_node(act.context, act.context->old);
 
 	WORKLOAD("ReplicaSet/shop/app-rs")->desired = 1;
-	pairs_add(&s->pool, &brief.pods, "shop/app-0", pool_str(&s->pool, first->meta.uid));
-	pairs_add(&s->pool, &brief.pods, second->fact.key, second->meta.uid);
-	brief_waves(&job, &brief, &forecast);
-	task = (struct task){ .pods = brief.pods, .waves = brief.waves };
-	assert_true(wave_has(&job, wave_open(&job), first));
-	assert_false(wave_has(&job, wave_open(&job), second));
+	pairs_add(&s->pool, &preview.pods, "shop/app-0", pool_str(&s->pool, first->meta.uid));
+	pairs_add(&s->pool, &preview.pods, second->fact.key, second->meta.uid);
+	preview_waves(&act, &preview, &forecast);
+	action_run = (struct action_run){ .pods = preview.pods, .waves = preview.waves };
+	assert_true(wave_has(&act, wave_open(&act), first));
+	assert_false(wave_has(&act, wave_open(&act), second));
 
 	first->meta.deleting = true;
-	assert_string_equal(wave_open(&job).awaited, "shop/app-0");
+	assert_string_equal(wave_open(&act).awaited, "shop/app-0");
 
 	struct pod *successor = stage_unready(stage_add_pod(s, "shop/app-1", NULL, APP), "Pending", 0);
 
-	assert_false(wave_has(&job, wave_open(&job), second));
+	assert_false(wave_has(&act, wave_open(&act), second));
 	successor->trouble = "Unschedulable";
-	assert_false(wave_has(&job, wave_open(&job), second));
+	assert_false(wave_has(&act, wave_open(&act), second));
 	store_delete(&s->store, store_open(&s->store, SOURCE_PODS, NULL), "shop/app-0");
-	task.started_ms = job.scene->now_ms;
-	assert_false(wave_has(&job, wave_open(&job), second));
-	task.started_ms -= SECONDS(20);
-	assert_true(wave_has(&job, wave_open(&job), second));
+	action_run.started_ms = act.context->now_ms;
+	assert_false(wave_has(&act, wave_open(&act), second));
+	action_run.started_ms -= SECONDS(20);
+	assert_true(wave_has(&act, wave_open(&act), second));
 	stage_add_pod(s, "shop/app-1", "worker-2", APP);
-	assert_null(wave_open(&job).awaited);
+	assert_null(wave_open(&act).awaited);
 	stage_free(s);
 }
 

@@ -13,7 +13,7 @@ enum {
 	SAMPLE = 5000,
 	SEEDS_SHOWN = 10,
 	PLAYS = 40,
-	PLAYS_IN_DOUBT = 1000, /* before it is believed that a refused pod always gets a node */
+	PLAYS_UNKNOWN = 1000, /* before it is believed that a refused pod always gets a node */
 };
 
 #define CHANCE(percent) (roll(dice, 100) < (percent))
@@ -237,8 +237,8 @@ enum ruling {
 
 static const char *const ruling_names[] = { "sound", "false moves", "needless refusal", "wrong blame" };
 
-struct tally {
-	size_t fates[FATE_COUNT], pods, plays;
+struct findings {
+	size_t fates[POD_COUNT], pods, plays;
 	size_t rulings[RULINGS];
 };
 
@@ -249,47 +249,47 @@ struct claims {
 
 /* Also gives the model's pods their waves. */
 static struct claims
-take_forecast(struct model *model, struct tally *tally, bool aloud)
+take_forecast(struct model *model, struct findings *findings, bool aloud)
 {
 	struct stage *s = stage_model(model);
-	const struct scene *scene = stage_scene(s);
-	struct forecast forecast = forecast_node(scene, scene->old);
+	const struct context *context = stage_context(s);
+	struct forecast forecast = forecast_node(context, context->old);
 	struct claims claims = { 0 };
 
-	EACH (prospect, &forecast.pods) {
-		if (prospect->fate == FATE_STAYS)
+	EACH (pod_forecast, &forecast.pods) {
+		if (pod_forecast->outcome == POD_STAYS)
 			continue;
 
 		struct model_pod *pod =
-			&model->pods.at[strtol(strchr(prospect->pod->meta.name, '-') + 1, NULL, 10)];
+			&model->pods.at[strtol(strchr(pod_forecast->pod->meta.name, '-') + 1, NULL, 10)];
 
-		pod->wave = prospect->wave;
-		pod->leads = prospect->leads;
+		pod->wave = pod_forecast->wave;
+		pod->leads = pod_forecast->leads;
 		claims.evicted[pod->app]++;
 		claims.promised[pod->app] +=
-			prospect->fate == FATE_MOVES && !strstr(prospect->reason, "rehearsals");
-		claims.refused |= (unsigned)prospect_refuses(prospect) << pod->app;
-		tally->fates[prospect->fate]++;
-		tally->pods++;
+			pod_forecast->outcome == POD_MOVES && !strstr(pod_forecast->reason, "rehearsals");
+		claims.refused |= (unsigned)pod_forecast_refuses(pod_forecast) << pod->app;
+		findings->fates[pod_forecast->outcome]++;
+		findings->pods++;
 		if (aloud)
-			printf("%s%s: %s\n", prospect_title(&forecast, prospect, &s->pool),
-			       prospect->leads ? " and leads" : "", prospect->reason);
+			printf("%s%s: %s\n", pod_forecast_title(&forecast, pod_forecast, &s->pool),
+			       pod_forecast->leads ? " and leads" : "", pod_forecast->reason);
 	}
 	stage_free(s);
 	return claims;
 }
 
 static enum ruling
-try_model(struct model *model, struct tally *tally, bool aloud)
+try_model(struct model *model, struct findings *findings, bool aloud)
 {
-	struct claims claims = take_forecast(model, tally, aloud);
+	struct claims claims = take_forecast(model, findings, aloud);
 	bool all_move = true;
 
-	for (uint64_t play = 0; play < (claims.refused ? PLAYS_IN_DOUBT : PLAYS); play++) {
+	for (uint64_t play = 0; play < (claims.refused ? PLAYS_UNKNOWN : PLAYS); play++) {
 		int moved[APPS_MOST] = { 0 };
 
 		model_play(model, play, false, moved);
-		tally->plays++;
+		findings->plays++;
 		for (int app = 0; app < APPS_MOST; app++) {
 			all_move &= moved[app] == claims.evicted[app];
 			if (moved[app] < claims.evicted[app])
@@ -318,21 +318,21 @@ a_pod_that_moves_gets_a_node_in_every_play(void **state)
 	bool aloud = getenv("SEED");
 	uint64_t first = setting("SEED", setting("FIRST", 1)),
 		 count = aloud ? 1 : setting("CLUSTERS", SAMPLE);
-	struct tally tally = { 0 };
+	struct findings findings = { 0 };
 
 	for (uint64_t seed = first; seed < first + count; seed++) {
 		struct model model = draw_model(&(uint64_t){ seed });
-		enum ruling ruling = try_model(&model, &tally, aloud);
+		enum ruling ruling = try_model(&model, &findings, aloud);
 
-		if (tally.rulings[ruling]++ < SEEDS_SHOWN && ruling != SOUND)
+		if (findings.rulings[ruling]++ < SEEDS_SHOWN && ruling != SOUND)
 			printf("SEED=%" PRIu64 ": %s\n", seed, ruling_names[ruling]);
 	}
 	printf("%" PRIu64 " clusters, %zu plays; of %zu pods, %zu move and %zu are unknown\n", count,
-	       tally.plays, tally.pods, tally.fates[FATE_MOVES], tally.fates[FATE_UNKNOWN]);
+	       findings.plays, findings.pods, findings.fates[POD_MOVES], findings.fates[POD_UNKNOWN]);
 	for (size_t i = 0; i < RULINGS; i++)
-		printf("%s: %zu\n", ruling_names[i], tally.rulings[i]);
+		printf("%s: %zu\n", ruling_names[i], findings.rulings[i]);
 	fflush(stdout);
-	assert_int_equal(tally.rulings[FALSE_MOVES], 0);
+	assert_int_equal(findings.rulings[FALSE_MOVES], 0);
 }
 
 int

@@ -29,7 +29,7 @@ static struct script {
 static struct loopback server;
 static struct store store;
 static struct window window;
-static struct machine machine;
+static struct machine_spec machine;
 static struct target target;
 static void *redfish;
 static enum outcome outcome;
@@ -130,7 +130,7 @@ set_up(void **state)
 	};
 	setenv("BMC_PASSWORD", "hunter22", 1);
 	loopback_start(&server, handle);
-	machine = (struct machine){
+	machine = (struct machine_spec){
 		.power = POWER_REDFISH,
 		.bmc = { .url = server.url, .username = "root", .password = "env:BMC_PASSWORD" }
 	};
@@ -178,11 +178,11 @@ static const struct feed *
 read_once(const char *subject)
 {
 	struct feed *feed = store_open(&store, SOURCE_POWER, subject);
-	struct subscription *subscription = platform_redfish.subscribe(
-		redfish, &(struct want){ .source = SOURCE_POWER, .target = target }, feed);
+	struct source_reader *source_reader = platform_redfish.subscribe(
+		redfish, &(struct subscription){ .source = SOURCE_POWER, .target = target }, feed);
 
 	RUN_UNTIL(feed->state != FEED_LOADING);
-	subscription->cancel(subscription);
+	source_reader->cancel(source_reader);
 	return feed;
 }
 

@@ -183,7 +183,7 @@ written_settings_read_back_unchanged(void **state)
 static void
 member_ids_are_exact(void **state)
 {
-	struct etcd *etcd;
+	struct etcd_report *etcd;
 	struct err err;
 
 	assert_int_equal(etcd_parse("alarms 0 {\"alarms\":[{\"alarm\":\"NOSPACE\"},{\"alarm\":\"NOSPACE\"},"
@@ -225,7 +225,7 @@ only_the_alarm_list_proves_quorum(void **state)
 	};
 
 	for (size_t i = 0; i < COUNT(cases); i++) {
-		struct etcd *etcd = NULL;
+		struct etcd_report *etcd = NULL;
 		struct err err;
 
 		if (etcd_parse(cases[i].report, &etcd, &err) != cases[i].state ||

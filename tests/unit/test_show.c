@@ -147,18 +147,19 @@ static void
 a_drain_shows_what_moved_and_what_is_held(void **state)
 {
 	struct budget *budget = put(SOURCE_BUDGETS, NULL, fact_new(struct budget), "shop/db", NULL);
-	struct task *task = &world.progress->task;
+	struct action_run *action_run = &world.progress->action_run;
 
 	budget->meta = (struct meta){ .space = "shop", .name = "db" };
 	budget->pods.given = true;
-	task->move.machine = OLD;
-	pairs_add(&world.pool, &task->pods, "shop/db-0", add_pod("db-0", "worker-1", NULL)->meta.uid);
-	pairs_add(&world.pool, &task->pods, add_pod("db-1", "server-1", NULL)->fact.key, "its predecessor");
-	pairs_add(&world.pool, &task->pods, "shop/gone", "gone");
-	*list_add(&world.pool, &world.progress->attempts) =
-		(struct attempt){ .kind = EFFECT_EVICT, .uid = "db-0", .outcome = OUTCOME_HELD };
-	*list_add(&world.pool, &world.progress->attempts) =
-		(struct attempt){ .kind = EFFECT_EVICT, .uid = "db-0" };
+	action_run->call.target_id = OLD;
+	pairs_add(&world.pool, &action_run->pods, "shop/db-0", add_pod("db-0", "worker-1", NULL)->meta.uid);
+	pairs_add(&world.pool, &action_run->pods, add_pod("db-1", "server-1", NULL)->fact.key,
+	          "its predecessor");
+	pairs_add(&world.pool, &action_run->pods, "shop/gone", "gone");
+	*list_add(&world.pool, &world.progress->sent_effects) =
+		(struct sent_effect){ .kind = EFFECT_EVICT, .uid = "db-0", .outcome = OUTCOME_HELD };
+	*list_add(&world.pool, &world.progress->sent_effects) =
+		(struct sent_effect){ .kind = EFFECT_EVICT, .uid = "db-0" };
 
 	assert_string_equal(pane(OLD, PANE_PODS),
 	                    "wait: 2/3 moved\nshop/db-0  held by budget shop/db\n1 pod\n");
@@ -168,8 +169,8 @@ a_drain_shows_what_moved_and_what_is_held(void **state)
 	assert_has(evidence(OLD, PANE_PODS), "held by budget shop/db\n    the budget allows 0");
 	add_reading("workloads", PANE_PODS, NULL, STATE_WAIT, "web 1/2 ready");
 	assert_has(pane(OLD, PANE_PODS), "wait: 2/3 moved  web 1/2 ready\n");
-	world.readings.at[0].why.node = "worker-4";
-	task->pods.len = 0;
+	world.results.at[0].why.node = "worker-4";
+	action_run->pods.len = 0;
 	assert_has(pane(OLD, PANE_PODS), "pass: 1 pod\n");
 }
 
@@ -191,7 +192,7 @@ a_takeover_keeps_its_machines_apart(void **state)
 {
 	static struct node_page page;
 
-	world.replacement.new.name = "worker-1";
+	world.replacement.successor.name = "worker-1";
 	add_pod("web", "worker-1", "CrashLoopBackOff");
 	assert_string_equal(pane("new/worker-1", PANE_PODS), "skip: not joined\n");
 	nodes_show(look(), "worker-1", 0, &page);

@@ -24,7 +24,7 @@ with_replicas(int count)
 		add(s, APP, "worker-1");
 	SET->desired = count;
 	CORDON("worker-1");
-	s->progress->course = COURSE_OPEN;
+	s->progress->state = PROGRESS_OPEN;
 	return s;
 }
 
@@ -99,9 +99,9 @@ the_wait_rests_on_the_pods_and_not_on_the_forecast(void **state)
 static void
 waive(struct stage *s, const struct gate *gate)
 {
-	*list_add(&s->pool, &s->run.exceptions) =
-		(struct exception){ RECORD_WAIVE, gate->name,
-		                    gate->scope ? stage_scene(s)->old->target.id : NULL, s->progress };
+	*list_add(&s->pool, &s->run.overrides) =
+		(struct override){ RECORD_WAIVE, gate->name,
+		                   gate->scope ? stage_context(s)->old->target.id : NULL, s->progress };
 }
 
 static void
@@ -143,7 +143,7 @@ a_rollback_keeps_a_pod_that_may_not_start_elsewhere(void **state)
 {
 	struct stage *s = with_replicas(1);
 
-	s->progress->task.rolls_back = true;
+	s->progress->action_run.rolls_back = true;
 	confirm(s);
 	assert_string_equal(next(s), "evict shop/app-0");
 	SET->failure = "exceeded quota";
@@ -181,9 +181,9 @@ an_operators_pods_are_a_workload_too(void **state)
 	add_instance(s, "shop/pg-1", "worker-1", "uid-pg");
 	add_instance(s, "shop/pg-2", "worker-1", "uid-pg");
 
-	struct brief brief = confirm(s);
+	struct preview preview = confirm(s);
 
-	assert_string_equal(pairs_get(&brief.workloads, "Cluster/shop/pg"), "2 uid-pg");
+	assert_string_equal(pairs_get(&preview.workloads, "Cluster/shop/pg"), "2 uid-pg");
 	*list_add(&s->pool, &s->progress->moved) = (struct moved){ "Cluster/shop/pg", 2, "uid-pg" };
 	assert_string_equal(next(s), "evict shop/pg-1");
 	leave(s, "shop/pg-1");
@@ -193,9 +193,9 @@ an_operators_pods_are_a_workload_too(void **state)
 	add_instance(s, "shop/pg-4", NULL, "uid-pg")->trouble = "Unschedulable";
 	assert_string_equal(next(s), "wait: shop/pg 1/2 ready: Unschedulable");
 
-	struct job job = job_of(s);
+	struct action_context act = job_of(s);
 
-	assert_has(party_occupied(&job), "not back yet: shop/pg 1/2 ready");
+	assert_has(machine_occupied(&act), "not back yet: shop/pg 1/2 ready");
 	stage_delete(s, SOURCE_PODS, "shop/pg-3");
 	stage_delete(s, SOURCE_PODS, "shop/pg-4");
 	add_instance(s, "shop/pg-5", "worker-2", "uid-of-its-namesake");
@@ -274,24 +274,24 @@ static void
 a_dead_nodes_workloads_earn_a_tick_only_once_they_are_back(void **state)
 {
 	struct stage *s = with_replicas(1);
-	struct job job = job_of(s);
+	struct action_context act = job_of(s);
 
 	FIRST->old.dead = true;
-	assert_has(party_occupied(&job), "declared dead, but is Ready and runs shop/app-0");
+	assert_has(machine_occupied(&act), "declared dead, but is Ready and runs shop/app-0");
 	NODE(s, "worker-1")->ready = ANSWER_UNKNOWN;
 	POD(s, "shop/app-0")->ready = false;
-	assert_null(party_occupied(&job));
+	assert_null(machine_occupied(&act));
 
-	struct pairs found = workloads_on_node(stage_scene(s), NODE(s, "worker-1"));
+	struct pairs found = workloads_on_node(stage_context(s), NODE(s, "worker-1"));
 
 	assert_string_equal(pairs_get(&found, APP), "1 uid-shop/app");
 	*list_add(&s->pool, &s->progress->hosted) = (struct moved){ APP, 1 };
 	stage_delete(s, SOURCE_NODES, "worker-1");
 	stage_delete(s, SOURCE_PODS, "shop/app-0");
 	expect_verdict(s, &gate_workloads, NULL, DOUBTFUL, "shop/app 0/1 ready", __LINE__);
-	assert_string_equal(workloads_left_down(stage_scene(s)), "shop/app 0/1 ready: no new pod yet");
+	assert_string_equal(workloads_left_down(stage_context(s)), "shop/app 0/1 ready: no new pod yet");
 	add(s, APP, "worker-2");
-	assert_null(workloads_left_down(stage_scene(s)));
+	assert_null(workloads_left_down(stage_context(s)));
 	stage_free(s);
 }
 
@@ -308,7 +308,7 @@ come_back(struct stage *s)
 static const char *
 criterion(struct stage *s, const char *name)
 {
-	struct pairs criteria = criteria_of(stage_scene(s));
+	struct pairs criteria = criteria_of(stage_context(s));
 
 	return pairs_get(&criteria, name);
 }
@@ -319,7 +319,7 @@ a_pod_that_comes_back_is_named_and_awaited(void **state)
 	for (int by_name = 0; by_name < 2; by_name++) {
 		struct stage *s = with_replicas(1);
 		struct pod *pod = come_back(s);
-		struct brief brief = { &s->pool };
+		struct preview preview = { &s->pool };
 
 		assert_has(next(s), "fail: shop/app-1 arrived after the confirmation");
 		pod->bound_by_owner = by_name;
@@ -328,11 +328,11 @@ a_pod_that_comes_back_is_named_and_awaited(void **state)
 		assert_string_equal(next(s), "done");
 		assert_has(criterion(s, "old node drained"), "open: worker-1 still has shop/app-1");
 
-		struct job job = job_of(s);
+		struct action_context act = job_of(s);
 
-		assert_null(party_occupied(&job));
-		brief_remaining_pods(&job, &brief);
-		assert_has(brief.lines.at[0].text, "Outage: shop/app-1 runs there past the cordon");
+		assert_null(machine_occupied(&act));
+		preview_remaining_pods(&act, &preview);
+		assert_has(preview.lines.at[0].text, "Outage: shop/app-1 runs there past the cordon");
 
 		/* It turns unready with its machine, and only the Node's removal frees it. */
 		s->progress->old.expect.power = EXPECT_EITHER;
@@ -351,17 +351,17 @@ no_machine_goes_off_under_a_volume_or_a_grace_period(void **state)
 {
 	struct stage *s = with_replicas(1);
 	struct pod *pod = come_back(s);
-	struct job job = job_of(s);
+	struct action_context act = job_of(s);
 
 	list_add(&s->pool, &pod->placement.tolerations)->exists = true;
 	stage_add_claim(s, pod, "pv");
 	assert_has(next(s), "fail: shop/app-1 runs on worker-1 with its claim data-app-1");
-	assert_has(party_occupied(&job), "with its claim data-app-1");
+	assert_has(machine_occupied(&act), "with its claim data-app-1");
 	pod->meta.deleting = true;
 	stage_add_pod(s, "shop/app-2", "worker-2", APP);
-	assert_string_equal(party_occupied(&job), "shop/app-1 is still shutting down there");
+	assert_string_equal(machine_occupied(&act), "shop/app-1 is still shutting down there");
 	pod->phase = PHASE_SUCCEEDED;
-	assert_null(party_occupied(&job));
+	assert_null(machine_occupied(&act));
 	stage_free(s);
 }
 
@@ -387,7 +387,7 @@ a_webhooks_denial_backs_off(void **state)
 
 	confirm(s);
 	for (int64_t wait_ms = SECONDS(2); wait_ms <= SECONDS(16); wait_ms *= 2) {
-		struct attempt *denied = evicted(s, "shop/app-0", OUTCOME_HELD);
+		struct sent_effect *denied = evicted(s, "shop/app-0", OUTCOME_HELD);
 
 		denied->ended_ms = AGO(wait_ms - 1);
 		assert_has(next(s), "shop/app-0 is held: denied");
@@ -414,17 +414,16 @@ static void
 outages(void **state)
 {
 	given = drained;
-	FATE(FATE_MOVES, "outage: shop/app drops to zero");
-	FATE(FATE_MOVES, "has room for it; fix", twin(s, p, "worker-1"));
-	FATE(FATE_MOVES, "has room for it; fix",
+	FATE(POD_MOVES, "outage: shop/app drops to zero");
+	FATE(POD_MOVES, "has room for it; fix", twin(s, p, "worker-1"));
+	FATE(POD_MOVES, "has room for it; fix",
 	     stage_unready(twin(s, p, "worker-2"), "ContainerCreating", 0));
-	FATE(FATE_UNKNOWN, "outage", stage_add_claim(s, p, "pv"), twin(s, p, "worker-1")->claims = p->claims);
-	FATE(FATE_BLOCKED, "its newer pod app-1 is failing (CrashLoopBackOff)",
-	     CRASH(twin(s, p, "worker-2")));
-	FATE(FATE_MOVES, "outage", CRASH(twin(s, p, "worker-2"))->meta.created_ms--);
-	FATE(FATE_BLOCKED, "cannot make a pod: exceeded quota", SET->desired = 1,
+	FATE(POD_UNKNOWN, "outage", stage_add_claim(s, p, "pv"), twin(s, p, "worker-1")->claims = p->claims);
+	FATE(POD_BLOCKED, "its newer pod app-1 is failing (CrashLoopBackOff)", CRASH(twin(s, p, "worker-2")));
+	FATE(POD_MOVES, "outage", CRASH(twin(s, p, "worker-2"))->meta.created_ms--);
+	FATE(POD_BLOCKED, "cannot make a pod: exceeded quota", SET->desired = 1,
 	     SET->failure = "exceeded quota");
-	FATE(FATE_UNSCHEDULABLE, "outage", twin(s, asks(s, p, "gpu", 1000), "worker-1"));
+	FATE(POD_UNSCHEDULABLE, "outage", twin(s, asks(s, p, "gpu", 1000), "worker-1"));
 }
 
 static void

@@ -125,8 +125,8 @@ an_entry_that_names_a_cronjob_covers_its_pods(void **state)
 	const struct pod *other = add_owned_pod(s, "batch/b", "Job", "nightly-report-29000000");
 
 	critical(s, "batch/nightly");
-	assert_true(pod_is_critical(stage_scene(s), own));
-	assert_false(pod_is_critical(stage_scene(s), other));
+	assert_true(pod_is_critical(stage_context(s), own));
+	assert_false(pod_is_critical(stage_context(s), other));
 	stage_free(s);
 }
 
@@ -139,8 +139,8 @@ upgrade_staging(int servers)
 	for (int i = 1; i <= servers; i++)
 		add_replacement(s, REPLACE, pool_printf(&s->pool, "server-%d", i),
 		                pool_printf(&s->pool, "server-%d", i + 3))
-			->new.version = NEXT;
-	add_replacement(s, REPLACE, "worker-1", "worker-4")->new.version = NEXT;
+			->successor.version = NEXT;
+	add_replacement(s, REPLACE, "worker-1", "worker-4")->successor.version = NEXT;
 	s->progress = &s->run.replacements.at[servers];
 	s->window.staging = true;
 	return s;

@@ -42,14 +42,14 @@ a_refused_leader_holds_up_nobody_under_a_waiver(void **state)
 	confirm(s);
 	assert_string_equal(next(s), "evict " LEADER);
 
-	struct attempt *eviction = evicted(s, LEADER, OUTCOME_HELD);
+	struct sent_effect *eviction = evicted(s, LEADER, OUTCOME_HELD);
 
 	assert_string_equal(next(s), "wait: 2 of 2 pods left; " LEADER " is held: denied");
 	eviction->outcome = OUTCOME_FAILED;
 	assert_string_equal(next(s), "fail: evict " LEADER ": denied");
-	*list_add(&s->pool, &s->run.exceptions) =
-		(struct exception){ RECORD_WAIVE, gate_drain_forecast.name, stage_scene(s)->old->target.id,
-		                    s->progress };
+	*list_add(&s->pool, &s->run.overrides) =
+		(struct override){ RECORD_WAIVE, gate_drain_forecast.name, stage_context(s)->old->target.id,
+		                   s->progress };
 	assert_string_equal(next(s), "evict " FOLLOWER);
 	stage_delete(s, SOURCE_PODS, FOLLOWER);
 	assert_string_equal(next(s), "fail: evict " LEADER ": denied");

@@ -124,23 +124,23 @@ machines_are_read(void **state)
 	                 "roles: [worker, etcd],"
 	                 "version: 1.30, resolvers: 192.0.2.53, mounts: [/data/], cpus: 4, memory: 1.5Gi,"
 	                 "labels: {example.com/pool: gpu}, taints: ['k=v:NoSchedule', 'bare:NoExecute']}"));
-	const struct machine *new = &replacement->new;
+	const struct machine_spec *successor = &replacement->successor;
 
 	assert_true(replacement->old.dead);
 	assert_int_equal(replacement->old.power, POWER_MANUAL);
-	assert_string_equal(new->ip, "2001:db8::2");
-	assert_int_equal(new->power, POWER_COMMAND);
-	assert_string_equal(new->power_on, "up");
-	assert_null(new->power_shutdown);
-	assert_string_equal(new->host_key, "ssh-ed25519 AAAAC3");
-	assert_int_equal(new->roles, ROLE_WORKER | ROLE_ETCD);
-	assert_string_equal(new->version, "1.30");
-	assert_true(names_has(&new->resolvers, "192.0.2.53") && names_has(&new->mounts, "/data"));
-	assert_int_equal(new->memory_bytes, 3 << 29);
-	assert_string_equal(pairs_get(&new->labels, "example.com/pool"), "gpu");
-	assert_string_equal(new->taints.at[0].value, "v");
-	assert_null(new->taints.at[1].value);
-	assert_string_equal(new->taints.at[1].effect, "NoExecute");
+	assert_string_equal(successor->ip, "2001:db8::2");
+	assert_int_equal(successor->power, POWER_COMMAND);
+	assert_string_equal(successor->power_on, "up");
+	assert_null(successor->power_shutdown);
+	assert_string_equal(successor->host_key, "ssh-ed25519 AAAAC3");
+	assert_int_equal(successor->roles, ROLE_WORKER | ROLE_ETCD);
+	assert_string_equal(successor->version, "1.30");
+	assert_true(names_has(&successor->resolvers, "192.0.2.53") && names_has(&successor->mounts, "/data"));
+	assert_int_equal(successor->memory_bytes, 3 << 29);
+	assert_string_equal(pairs_get(&successor->labels, "example.com/pool"), "gpu");
+	assert_string_equal(successor->taints.at[0].value, "v");
+	assert_null(successor->taints.at[1].value);
+	assert_string_equal(successor->taints.at[1].effect, "NoExecute");
 }
 
 static void
@@ -227,7 +227,7 @@ a_gate_takes_any_word_for_true_and_false(void **state)
 
 		stage_add_resource(s, SOURCE_RESOURCES, gate->rule->subject, "a",
 		                   FIELDS(gate->rule->field, cases[i].found));
-		if (stage_judge(s, gate, NULL) != cases[i].verdict)
+		if (stage_evaluate(s, gate, NULL) != cases[i].verdict)
 			fail_msg("%s: %s", cases[i].rule, s->why.text);
 		stage_free(s);
 	}
@@ -384,7 +384,7 @@ bad_machines_are_refused(void **state)
 static void
 machines_must_suit_their_runbook(void **state)
 {
-#define SWAP(new) "runbook: swap, old: {name: a, vm: a, ip: '::1'}, new: {" new "}"
+#define SWAP(successor) "runbook: swap, old: {name: a, vm: a, ip: '::1'}, new: {" successor "}"
 #define THEN(old)                                                                                            \
 	"name: w\nreplacements: [{" SWAP("name: b, vm: b, ip: '::2'") "}, {runbook: empty, old: {" old "}}]"
 	static const struct pair cases[] = {

@@ -7,52 +7,54 @@
 #define OFF "the window has 'canary: false'"
 
 static bool
-applies(const struct scene *scene, const struct party *party)
+applies(const struct context *context, const struct machine *machine)
 {
-	return canary_is_on(scene->window);
+	return canary_is_on(context->window);
 }
 
 static bool
-join_is_ahead(const struct scene *scene)
+join_is_ahead(const struct context *context)
 {
-	return scene->new &&party_awaits_join(scene->new) && replacement_joins(scene->replacement);
+	return context->successor && machine_awaits_join(context->successor) &&
+	       replacement_joins(context->replacement);
 }
 
 /* It precedes whichever step comes first, so no runbook and no script has to name it. */
 static bool
-control_precedes(const struct job *job)
+control_precedes(const struct action_context *act)
 {
-	const struct scene *scene = job->scene;
-	const struct action *action = job->task->move.action;
-	bool brings_in = job->party == scene->new && (action == &action_power_on || action->admits);
+	const struct context *context = act->context;
+	const struct action *action = act->run->call.action;
+	bool brings_in = act->machine == context->successor && (action == &action_power_on || action->admits);
 
-	return canary_is_on(scene->window) && !job->task->rolls_back && (job->task->step >= 0 || brings_in) &&
-	       join_is_ahead(scene);
+	return canary_is_on(context->window) && !act->run->rolls_back && (act->run->step >= 0 || brings_in) &&
+	       join_is_ahead(context);
 }
 
 static bool
-control_is_due(const struct scene *scene)
+control_is_due(const struct context *context)
 {
-	return !str_starts(canary_verdict(scene->progress, NULL), CANARY_PASSED) &&
-	       !judge_waived(scene, &gate_canary, scene->new) &&
-	       (!feed_fresh(scene_feed(scene, SOURCE_NODES), scene->now_ms) || canary_node(scene, NULL));
+	return !str_starts(canary_verdict(context->progress, NULL), CANARY_PASSED) &&
+	       !gate_is_waived(context, &gate_canary, context->successor) &&
+	       (!feed_fresh(context_feed(context, SOURCE_NODES), context->now_ms) ||
+	        canary_node(context, NULL));
 }
 
 static bool
-is_of_canary(const struct attempt *attempt)
+is_of_canary(const struct sent_effect *sent)
 {
-	return attempt->kind == EFFECT_START_CANARY || attempt->kind == EFFECT_REMOVE_CANARY;
+	return sent->kind == EFFECT_START_CANARY || sent->kind == EFFECT_REMOVE_CANARY;
 }
 
 /* When the task last sent something for the canary; 0 if it has not. */
 static int64_t
-last_sent_ms(const struct job *job)
+last_sent_ms(const struct action_context *act)
 {
-	const struct progress *progress = job->scene->progress;
+	const struct progress *progress = act->context->progress;
 
-	for (size_t i = progress->attempts.len; i-- > job->task->first_attempt;) {
-		if (is_of_canary(&progress->attempts.at[i]))
-			return progress->attempts.at[i].sent_ms;
+	for (size_t i = progress->sent_effects.len; i-- > act->run->first_sent;) {
+		if (is_of_canary(&progress->sent_effects.at[i]))
+			return progress->sent_effects.at[i].sent_ms;
 	}
 	return 0;
 }
@@ -67,114 +69,114 @@ remedy(const char *verdict)
 	return "Set canary.namespace or canary.image to one that is admitted";
 }
 
-enum turn
-canary_control(struct job *job)
+enum action_result
+canary_control(struct action_context *act)
 {
-	const struct scene *scene = job->scene;
+	const struct context *context = act->context;
 
-	if (!control_precedes(job) || (!last_sent_ms(job) && !control_is_due(scene)))
-		return TURN_DONE;
+	if (!control_precedes(act) || (!last_sent_ms(act) && !control_is_due(context)))
+		return RESULT_DONE;
 
-	bool waived = judge_waived(scene, &gate_canary, scene->new);
+	bool waived = gate_is_waived(context, &gate_canary, context->successor);
 	const char *verdict = waived ? "waived" : NULL;
-	enum turn turn = canary_try(job, NULL, &verdict);
+	enum action_result result = canary_try(act, NULL, &verdict);
 
-	job->delay_ms = turn == TURN_WAIT ? canary_timeout_ms(scene)
-	                                  : MAX(last_sent_ms(job) - job->task->started_ms, 0);
-	if (turn == TURN_WAIT)
-		return job_wait(job, "control run of the canary: %s", job->status);
-	if (turn == TURN_DONE && (waived || str_starts(verdict, CANARY_PASSED)))
-		return TURN_DONE;
-	verdict = turn == TURN_FAILED && str_starts(verdict, CANARY_PASSED) ? job->status : verdict;
+	act->delay_ms = result == RESULT_WAIT ? canary_timeout_ms(context)
+	                                      : MAX(last_sent_ms(act) - act->run->started_ms, 0);
+	if (result == RESULT_WAIT)
+		return action_wait(act, "control run of the canary: %s", act->status);
+	if (result == RESULT_DONE && (waived || str_starts(verdict, CANARY_PASSED)))
+		return RESULT_DONE;
+	verdict = result == RESULT_FAILED && str_starts(verdict, CANARY_PASSED) ? act->status : verdict;
 	/* The cause is cut short rather than the way out. */
-	return job_fail(job, "the canary fails on existing nodes: %.165s. %s, or set 'canary: false'",
-	                verdict, remedy(verdict));
+	return action_fail(act, "the canary fails on existing nodes: %.165s. %s, or set 'canary: false'",
+	                   verdict, remedy(verdict));
 }
 
 void
-canary_describe_control(const struct job *job, struct brief *brief)
+canary_describe_control(const struct action_context *act, struct preview *preview)
 {
-	if (control_precedes(job) && control_is_due(job->scene))
-		brief_line(brief, TONE_DIM,
-		           "First the canary must pass on existing nodes: %s, in the namespace %s.",
-		           canary_image(job->scene), job->scene->window->canary.space);
+	if (control_precedes(act) && control_is_due(act->context))
+		preview_line(preview, TONE_DIM,
+		             "First the canary must pass on existing nodes: %s, in the namespace %s.",
+		             canary_image(act->context), act->context->window->canary.space);
 }
 
 bool
 canary_is_all_sent(const struct progress *progress)
 {
-	for (size_t i = progress->attempts_before; i < progress->attempts.len; i++) {
-		if (!is_of_canary(&progress->attempts.at[i]))
+	for (size_t i = progress->sent_before; i < progress->sent_effects.len; i++) {
+		if (!is_of_canary(&progress->sent_effects.at[i]))
 			return false;
 	}
 	return true;
 }
 
 const char *
-canary_summary(const struct scene *scene)
+canary_summary(const struct context *context)
 {
-	if (!join_is_ahead(scene))
+	if (!join_is_ahead(context))
 		return NULL;
-	if (!canary_is_on(scene->window))
-		return pool_printf(scene->pool, "off, so nothing tries the pod network of %s",
-		                   scene->new->target.name);
+	if (!canary_is_on(context->window))
+		return pool_printf(context->pool, "off, so nothing tries the pod network of %s",
+		                   context->successor->target.name);
 	return pool_printf(
-		scene->pool,
+		context->pool,
 		"%s, in the namespace %s. It must pass on existing nodes before the first change, and "
 		"on %s after its join.",
-		canary_image(scene), scene->window->canary.space, scene->new->target.name);
+		canary_image(context), context->window->canary.space, context->successor->target.name);
 }
 
-static enum turn
-canary_next(struct job *job)
+static enum action_result
+canary_next(struct action_context *act)
 {
-	const struct scene *scene = job->scene;
-	bool waived = judge_waived(scene, &gate_canary, job->party);
+	const struct context *context = act->context;
+	bool waived = gate_is_waived(context, &gate_canary, act->machine);
 	const char *verdict = waived ? "waived" : NULL;
-	enum turn turn = TURN_DONE;
+	enum action_result result = RESULT_DONE;
 
-	if (!canary_is_on(scene->window))
-		return job_fail(job, OFF);
-	if (!job_node(job, &turn))
-		return turn;
-	turn = canary_try(job, job->party->node, &verdict);
-	job->note = verdict;
-	return turn != TURN_DONE || waived || str_starts(verdict, CANARY_PASSED)
-	               ? turn
-	               : job_fail(job, "%s", verdict);
+	if (!canary_is_on(context->window))
+		return action_fail(act, OFF);
+	if (!action_node(act, &result))
+		return result;
+	result = canary_try(act, act->machine->node, &verdict);
+	act->note = verdict;
+	return result != RESULT_DONE || waived || str_starts(verdict, CANARY_PASSED)
+	               ? result
+	               : action_fail(act, "%s", verdict);
 }
 
 static const char *
-canary_refuse(const struct job *job)
+canary_refuse(const struct action_context *act)
 {
-	if (!canary_is_on(job->scene->window))
+	if (!canary_is_on(act->context->window))
 		return OFF;
-	return party_is_ready(job->party) ? NULL : "it is not Ready";
+	return machine_is_ready(act->machine) ? NULL : "it is not Ready";
 }
 
 static void
-canary_describe(const struct job *job, struct brief *brief)
+canary_describe(const struct action_context *act, struct preview *preview)
 {
-	const struct scene *scene = job->scene;
-	const struct window_canary *canary = &scene->window->canary;
+	const struct context *context = act->context;
+	const struct window_canary *canary = &context->window->canary;
 
-	if (!canary_is_on(scene->window))
+	if (!canary_is_on(context->window))
 		return;
 
-	const char *service = canary_service(scene, false);
+	const char *service = canary_service(context, false);
 
-	brief_line(brief, TONE_PLAIN, "Runs %s on %s, in the namespace %s, to:", canary_image(scene),
-	           job->party->target.name, canary->space);
+	preview_line(preview, TONE_PLAIN, "Runs %s on %s, in the namespace %s, to:", canary_image(context),
+	             act->machine->target.name, canary->space);
 	if (service)
-		brief_line(brief, TONE_PLAIN, "  resolve %s and connect to its port %d", service,
-		           canary->port);
-	if (canary_node(scene, job->party->target.name))
-		brief_line(brief, TONE_PLAIN, "  connect to a second pod, on another node");
+		preview_line(preview, TONE_PLAIN, "  resolve %s and connect to its port %d", service,
+		             canary->port);
+	if (canary_node(context, act->machine->target.name))
+		preview_line(preview, TONE_PLAIN, "  connect to a second pod, on another node");
 	if (canary->storage_class)
-		brief_line(brief, TONE_PLAIN, "  write to a fresh volume of the class %s",
-		           canary->storage_class);
-	brief_line(brief, TONE_DIM,
-	           "Its Jobs are then deleted. If pitwall dies first, the cluster deletes them.");
+		preview_line(preview, TONE_PLAIN, "  write to a fresh volume of the class %s",
+		             canary->storage_class);
+	preview_line(preview, TONE_DIM,
+	             "Its Jobs are then deleted. If pitwall dies first, the cluster deletes them.");
 }
 
 const struct action action_run_canary = {
@@ -201,13 +203,15 @@ step_is_behind(const struct progress *progress)
 }
 
 static enum verdict
-check(const struct scene *scene, const struct party *party, struct reason *why)
+check(const struct context *context, const struct machine *machine, struct reason *why)
 {
-	const char *verdict = party->node ? canary_verdict(scene->progress, party->node->meta.uid) : NULL;
+	const char *verdict =
+		machine->node ? canary_verdict(context->progress, machine->node->meta.uid) : NULL;
 
-	if (!canary_is_on(scene->window) || party_excuse(party))
-		return because(why, SKIPPED, "%s", canary_is_on(scene->window) ? party_excuse(party) : OFF);
-	if (!verdict && step_is_behind(scene->progress))
+	if (!canary_is_on(context->window) || machine_excuse(machine))
+		return because(why, SKIPPED, "%s",
+		               canary_is_on(context->window) ? machine_excuse(machine) : OFF);
+	if (!verdict && step_is_behind(context->progress))
 		return because(why, SKIPPED, "the canary was off when its step came");
 	if (!verdict)
 		return because(why, UNMET, "no canary has run here yet");
@@ -216,10 +220,10 @@ check(const struct scene *scene, const struct party *party, struct reason *why)
 }
 
 static void
-wants(const struct scene *scene, struct wanter *wanter)
+subscribe_sources(const struct context *context, struct subscriber *subscriber)
 {
-	if (canary_is_on(scene->window) && scene->new)
-		wanter_add(wanter, SOURCE_RESOURCES, canary_pods(scene));
+	if (canary_is_on(context->window) && context->successor)
+		subscribe(subscriber, SOURCE_RESOURCES, canary_pods(context));
 }
 
 const struct gate gate_canary = {
@@ -230,5 +234,5 @@ const struct gate gate_canary = {
 	.sources = NEEDS(NODES),
 	.timeout_ms = MINUTES(3),
 	.check = check,
-	.wants = wants,
+	.subscribe = subscribe_sources,
 };

@@ -4,108 +4,109 @@
 #include "core/doubt.h"
 
 struct pairs
-command_environment(const struct scene *scene, const struct party *party)
+command_environment(const struct context *context, const struct machine *machine)
 {
 	const struct {
 		const char *prefix;
-		const struct party *party;
-	} sides[] = { { "PITWALL_OLD", scene->old },
-		      { "PITWALL_NEW", scene->new },
-		      { "PITWALL_NODE", party } };
+		const struct machine *machine;
+	} sides[] = { { "PITWALL_OLD", context->old },
+		      { "PITWALL_NEW", context->successor },
+		      { "PITWALL_NODE", machine } };
 	struct pairs environment = { 0 };
 
-	pairs_add(scene->pool, &environment, "PITWALL_WINDOW", scene->window->name);
+	pairs_add(context->pool, &environment, "PITWALL_WINDOW", context->window->name);
 	for (size_t i = 0; i < COUNT(sides); i++) {
-		if (!sides[i].party)
+		if (!sides[i].machine)
 			continue;
-		pairs_add(scene->pool, &environment, sides[i].prefix, sides[i].party->target.name);
-		pairs_add(scene->pool, &environment, pool_printf(scene->pool, "%s_IP", sides[i].prefix),
-		          sides[i].party->target.address);
+		pairs_add(context->pool, &environment, sides[i].prefix, sides[i].machine->target.name);
+		pairs_add(context->pool, &environment, pool_printf(context->pool, "%s_IP", sides[i].prefix),
+		          sides[i].machine->target.address);
 	}
 	return environment;
 }
 
 static const char *
-direction(const struct job *job)
+direction(const struct action_context *act)
 {
-	return job->task->rolls_back ? "undo" : NULL;
+	return act->run->rolls_back ? "undo" : NULL;
 }
 
-const struct attempt *
-command_last(const struct job *job)
+const struct sent_effect *
+command_last(const struct action_context *act)
 {
-	const struct progress *progress = job->scene->progress;
+	const struct progress *progress = act->context->progress;
 
-	for (size_t i = progress->attempts.len; i-- > progress->attempts_before;) {
-		const struct attempt *attempt = &progress->attempts.at[i];
+	for (size_t i = progress->sent_effects.len; i-- > progress->sent_before;) {
+		const struct sent_effect *sent = &progress->sent_effects.at[i];
 
-		if (attempt->kind != EFFECT_COMMAND || !str_eq(attempt->object, job->command->name))
+		if (sent->kind != EFFECT_COMMAND || !str_eq(sent->object, act->command->name))
 			continue;
-		return i >= job->task->first_attempt || !attempt->basis == !direction(job) ? attempt : NULL;
+		return i >= act->run->first_sent || !sent->basis == !direction(act) ? sent : NULL;
 	}
 	return NULL;
 }
 
 /* What the command's check says of the time since it ended. */
 static enum answer
-checked(const struct job *job, const struct attempt *last)
+checked(const struct action_context *act, const struct sent_effect *last)
 {
-	const struct feed *feed = store_feed(job->scene->store, SOURCE_CHECK, job->command->name);
+	const struct feed *feed = store_feed(act->context->store, SOURCE_CHECK, act->command->name);
 	const struct reply *reply = feed_one(feed);
 
-	if (!reply || feed->state != FEED_LIVE || feed->seen_ms < doubt_ends_ms(last))
+	if (!reply || feed->state != FEED_LIVE || feed->seen_ms < sent_shows_by_ms(last))
 		return ANSWER_UNKNOWN;
 	return reply->ok ? ANSWER_YES : ANSWER_NO;
 }
 
-static enum turn
-command_next(struct job *job)
+static enum action_result
+command_next(struct action_context *act)
 {
-	const struct command *command = job->command;
-	bool undoes = job->task->rolls_back;
+	const struct command *command = act->command;
+	bool undoes = act->run->rolls_back;
 	struct effect effect = {
 		.kind = EFFECT_COMMAND,
 		.object = command->name,
 		.line = undoes ? command->undo : command->run,
 		.timeout_ms = command->timeout_ms,
-		.values = command_environment(job->scene, job->party),
+		.values = command_environment(act->context, act->machine),
 	};
-	const struct attempt *last = command_last(job);
+	const struct sent_effect *last = command_last(act);
 
 	/* An undo must not overtake what it undoes. */
-	EACH (attempt, &job->scene->progress->attempts) {
-		if (attempt->kind == EFFECT_COMMAND && attempt->outcome == OUTCOME_PENDING)
-			return job_wait(job, "%s is running", attempt->object);
+	EACH (sent, &act->context->progress->sent_effects) {
+		if (sent->kind == EFFECT_COMMAND && sent->outcome == OUTCOME_PENDING)
+			return action_wait(act, "%s is running", sent->object);
 	}
 	if (!last || (last->outcome != OUTCOME_DONE && last->outcome != OUTCOME_UNKNOWN))
-		return job_send(job, effect, direction(job));
+		return action_send(act, effect, direction(act));
 	if (last->outcome == OUTCOME_DONE && (undoes || !command->check))
-		return TURN_DONE;
+		return RESULT_DONE;
 	if (command->check) {
-		enum answer in_effect = checked(job, last);
+		enum answer in_effect = checked(act, last);
 
 		if (in_effect == (undoes ? ANSWER_NO : ANSWER_YES))
-			return TURN_DONE;
+			return RESULT_DONE;
 		if (in_effect == ANSWER_UNKNOWN || last->outcome == OUTCOME_DONE)
-			return job_wait(job, "the check of %s has not passed", command->name);
-	} else if (!(job->task->consents & CONSENT_REPEAT)) {
-		return job_ask(job, CONSENT_REPEAT, "Run %s again, although it may have run already",
-		               command->name);
+			return action_wait(act, "the check of %s has not passed", command->name);
+	} else if (!(act->run->consents & CONSENT_REPEAT)) {
+		return action_ask(act, CONSENT_REPEAT, "Run %s again, although it may have run already",
+		                  command->name);
 	}
-	job_order(job, effect, direction(job));
-	return job_wait(job, "command %s", command->name);
+	action_queue(act, effect, direction(act));
+	return action_wait(act, "command %s", command->name);
 }
 
 static void
-command_describe(const struct job *job, struct brief *brief)
+command_describe(const struct action_context *act, struct preview *preview)
 {
-	const struct command *command = job->command;
+	const struct command *command = act->command;
 
-	brief_line(brief, TONE_PLAIN, "%s the site's command %s:", job->task->rolls_back ? "Undoes" : "Runs",
-	           command->name);
-	brief_line(brief, TONE_COMMAND, "%s", job->task->rolls_back ? command->undo : command->run);
+	preview_line(preview, TONE_PLAIN,
+	             "%s the site's command %s:", act->run->rolls_back ? "Undoes" : "Runs", command->name);
+	preview_line(preview, TONE_COMMAND, "%s", act->run->rolls_back ? command->undo : command->run);
 	if (!command->undo)
-		brief_line(brief, TONE_WARN, "It declares no undo, so a rollback leaves its work as it is.");
+		preview_line(preview, TONE_WARN,
+		             "It declares no undo, so a rollback leaves its work as it is.");
 }
 
 const struct action action_command = {

@@ -3,35 +3,36 @@
 #include "core/labels.h"
 
 static struct pairs
-retiring_taint(const struct job *job)
+retiring_taint(const struct action_context *act)
 {
 	struct pairs taint = { 0 };
 
-	pairs_add(job->scene->pool, &taint, TAINT_RETIRING ":PreferNoSchedule", "");
+	pairs_add(act->context->pool, &taint, TAINT_RETIRING ":PreferNoSchedule", "");
 	return taint;
 }
 
-static enum turn
-cordon_next(struct job *job)
+static enum action_result
+cordon_next(struct action_context *act)
 {
-	enum turn turn = TURN_DONE;
-	const struct node *node = job_node(job, &turn);
+	enum action_result result = RESULT_DONE;
+	const struct node *node = action_node(act, &result);
 
-	return node && !node->cordoned ? job_send_to(job, EFFECT_CORDON, node, (struct pairs){ 0 }) : turn;
+	return node && !node->cordoned ? action_send_to(act, EFFECT_CORDON, node, (struct pairs){ 0 })
+	                               : result;
 }
 
 static void
-cordon_describe(const struct job *job, struct brief *brief)
+cordon_describe(const struct action_context *act, struct preview *preview)
 {
-	const struct party *party = job->party;
+	const struct machine *machine = act->machine;
 
-	brief_line(brief, TONE_PLAIN, "Keeps new pods off %s. Those that are there stay.",
-	           party->target.name);
-	if (party->node && party->node->cordoned &&
-	    !run_hold(job->scene->run, party->target.name, EFFECT_CORDON))
-		brief_line(brief, TONE_WARN,
-		           "Someone else has cordoned it already, so a rollback will leave it cordoned.");
-	brief_line(brief, TONE_COMMAND, "kubectl cordon %s", party->target.name);
+	preview_line(preview, TONE_PLAIN, "Keeps new pods off %s. Those that are there stay.",
+	             machine->target.name);
+	if (machine->node && machine->node->cordoned &&
+	    !run_hold(act->context->run, machine->target.name, EFFECT_CORDON))
+		preview_line(preview, TONE_WARN,
+		             "Someone else has cordoned it already, so a rollback will leave it cordoned.");
+	preview_line(preview, TONE_COMMAND, "kubectl cordon %s", machine->target.name);
 }
 
 const struct action action_cordon = {
@@ -42,7 +43,7 @@ const struct action action_cordon = {
 	.reads = NEEDS(NODES),
 	.guards = { { &gate_node_identity } },
 	.holds = true,
-	.on_bystanders = true,
+	.on_other_nodes = true,
 	.next = cordon_next,
 	.describe = cordon_describe,
 };
@@ -50,53 +51,53 @@ const struct action action_cordon = {
 /* A cordon under the bare name is from an action without a window, or from a journal that predates the name.
  */
 bool
-cordon_is_anothers(const struct scene *scene, const struct node *node)
+cordon_is_anothers(const struct context *context, const struct node *node)
 {
 	return node->cordoned && node->cordoned_by && !str_eq(node->cordoned_by, "pitwall") &&
-	       !str_eq(node->cordoned_by, window_field_manager(scene->window, scene->pool));
+	       !str_eq(node->cordoned_by, window_field_manager(context->window, context->pool));
 }
 
-static enum turn
-uncordon_next(struct job *job)
+static enum action_result
+uncordon_next(struct action_context *act)
 {
-	const struct run *run = job->scene->run;
-	enum turn turn = TURN_DONE;
-	const struct node *node = job_node(job, &turn);
+	const struct run *run = act->context->run;
+	enum action_result result = RESULT_DONE;
+	const struct node *node = action_node(act, &result);
 
 	if (!node)
-		return turn;
+		return result;
 
 	const struct hold *hold = run_hold(run, node->meta.name, EFFECT_CORDON);
 	bool ours = hold && str_eq(hold->uid, node->meta.uid);
-	const struct attempt *last = job_attempt(job, EFFECT_UNCORDON, node->meta.name);
-	bool spared = job->task->rolls_back && cordon_is_anothers(job->scene, node);
+	const struct sent_effect *last = action_last_sent(act, EFFECT_UNCORDON, node->meta.name);
+	bool spared = act->run->rolls_back && cordon_is_anothers(act->context, node);
 
 	/* A cordon of ours that the watch has yet to show is lifted all the same. */
 	if (!spared &&
-	    ((node->cordoned && (ours || last || !job->task->rolls_back)) || (ours && !hold->seen && !last)))
-		return job_send_to(job, EFFECT_UNCORDON, node, (struct pairs){ 0 });
+	    ((node->cordoned && (ours || last || !act->run->rolls_back)) || (ours && !hold->seen && !last)))
+		return action_send_to(act, EFFECT_UNCORDON, node, (struct pairs){ 0 });
 	if (node_has_taint(node, TAINT_RETIRING))
-		return job_send_to(job, EFFECT_UNTAINT, node, retiring_taint(job));
-	return last && last->outcome == OUTCOME_PENDING ? job_wait(job, "uncordon %s", node->meta.name)
-	                                                : TURN_DONE;
+		return action_send_to(act, EFFECT_UNTAINT, node, retiring_taint(act));
+	return last && last->outcome == OUTCOME_PENDING ? action_wait(act, "uncordon %s", node->meta.name)
+	                                                : RESULT_DONE;
 }
 
 static void
-uncordon_describe(const struct job *job, struct brief *brief)
+uncordon_describe(const struct action_context *act, struct preview *preview)
 {
-	const struct party *party = job->party;
+	const struct machine *machine = act->machine;
 
-	brief_line(brief, TONE_PLAIN, "Lets pods be scheduled on %s again.", party->target.name);
-	if (party->node && party->node->cordoned &&
-	    !run_hold(job->scene->run, party->target.name, EFFECT_CORDON))
-		brief_line(brief, TONE_WARN, "This cordon is not from this window.");
-	brief_line(brief, TONE_COMMAND, "kubectl uncordon %s", party->target.name);
+	preview_line(preview, TONE_PLAIN, "Lets pods be scheduled on %s again.", machine->target.name);
+	if (machine->node && machine->node->cordoned &&
+	    !run_hold(act->context->run, machine->target.name, EFFECT_CORDON))
+		preview_line(preview, TONE_WARN, "This cordon is not from this window.");
+	preview_line(preview, TONE_COMMAND, "kubectl uncordon %s", machine->target.name);
 }
 
 static bool
-uncordon_rescues(const struct party *party)
+uncordon_rescues(const struct machine *machine)
 {
-	return party->side != SIDE_NEW;
+	return machine->side != SIDE_NEW;
 }
 
 const struct action action_uncordon = {
@@ -112,51 +113,53 @@ const struct action action_uncordon = {
 };
 
 bool
-party_awaits_its_turn(const struct party *party)
+machine_awaits_its_turn(const struct machine *machine)
 {
-	return party->side == SIDE_NONE && party->node && party->target.roles == ROLE_WORKER &&
-	       party->target.spec == &party->progress->replacement->old &&
-	       (party->progress->course == COURSE_AHEAD || party->progress->course == COURSE_ROLLED_BACK);
+	return machine->side == SIDE_NONE && machine->node && machine->target.roles == ROLE_WORKER &&
+	       machine->target.spec == &machine->progress->replacement->old &&
+	       (machine->progress->state == PROGRESS_AHEAD ||
+	        machine->progress->state == PROGRESS_ROLLED_BACK);
 }
 
-static enum turn
-others_next(struct job *job)
+static enum action_result
+others_next(struct action_context *act)
 {
-	bool avoid = job->scene->window->drain.others == OTHERS_AVOIDED;
-	enum turn turn = TURN_DONE;
+	bool avoid = act->context->window->drain.others == OTHERS_AVOIDED;
+	enum action_result result = RESULT_DONE;
 
-	EACH (party, &job->scene->machines) {
-		if (!party_awaits_its_turn(party) || party->node->cordoned || turn == TURN_FAILED)
+	EACH (machine, &act->context->machines) {
+		if (!machine_awaits_its_turn(machine) || machine->node->cordoned || result == RESULT_FAILED)
 			continue;
 		if (!avoid)
-			turn = job_send_to(job, EFFECT_CORDON, party->node, (struct pairs){ 0 });
-		else if (!node_has_taint(party->node, TAINT_RETIRING))
-			turn = job_send_to(job, EFFECT_TAINT, party->node, retiring_taint(job));
+			result = action_send_to(act, EFFECT_CORDON, machine->node, (struct pairs){ 0 });
+		else if (!node_has_taint(machine->node, TAINT_RETIRING))
+			result = action_send_to(act, EFFECT_TAINT, machine->node, retiring_taint(act));
 	}
-	return turn;
+	return result;
 }
 
 static void
-others_describe(const struct job *job, struct brief *brief)
+others_describe(const struct action_context *act, struct preview *preview)
 {
-	brief_line(brief, TONE_PLAIN, "So that no pod moves twice, %s the old workers whose turn is to come:",
-	           job->scene->window->drain.others == OTHERS_AVOIDED ? "taints (PreferNoSchedule)"
-	                                                              : "cordons");
-	EACH (party, &job->scene->machines) {
-		if (party_awaits_its_turn(party))
-			brief_line(brief, TONE_PLAIN, "  %s", party->target.name);
+	preview_line(preview, TONE_PLAIN,
+	             "So that no pod moves twice, %s the old workers whose turn is to come:",
+	             act->context->window->drain.others == OTHERS_AVOIDED ? "taints (PreferNoSchedule)"
+	                                                                  : "cordons");
+	EACH (machine, &act->context->machines) {
+		if (machine_awaits_its_turn(machine))
+			preview_line(preview, TONE_PLAIN, "  %s", machine->target.name);
 	}
-	brief_line(brief, TONE_DIM, "The nodes that remain open must have room for all that is evicted.");
+	preview_line(preview, TONE_DIM, "The nodes that remain open must have room for all that is evicted.");
 }
 
 static bool
-others_apply(const struct scene *scene, const struct party *party)
+others_apply(const struct context *context, const struct machine *machine)
 {
 	bool any = false;
 
-	EACH (other, &scene->machines)
-		any |= party_awaits_its_turn(other);
-	return any && scene->window->drain.others != OTHERS_STAY;
+	EACH (other, &context->machines)
+		any |= machine_awaits_its_turn(other);
+	return any && context->window->drain.others != OTHERS_STAY;
 }
 
 const struct action action_cordon_others = {

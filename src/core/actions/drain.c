@@ -13,40 +13,40 @@ enum {
 
 /* Names the state of the budget that an eviction is sent on. An unready pod spends none of it. */
 static const char *
-basis_of(const struct job *job, const struct pod *pod, const struct budget *budget)
+basis_of(const struct action_context *act, const struct pod *pod, const struct budget *budget)
 {
 	if (!budget)
 		return NULL;
-	return pool_printf(job->scene->pool, "%s@%s%s", budget->fact.key, budget->revision,
+	return pool_printf(act->context->pool, "%s@%s%s", budget->fact.key, budget->revision,
 	                   pod->ready ? "" : " unready");
 }
 
 static int
-spent_on(const struct job *job, const char *basis)
+spent_on(const struct action_context *act, const char *basis)
 {
-	const struct progress *progress = job->scene->progress;
+	const struct progress *progress = act->context->progress;
 	int spent = 0;
 
-	for (size_t i = job->task->first_attempt; i < progress->attempts.len; i++) {
-		const struct attempt *attempt = &progress->attempts.at[i];
+	for (size_t i = act->run->first_sent; i < progress->sent_effects.len; i++) {
+		const struct sent_effect *sent = &progress->sent_effects.at[i];
 
-		spent += str_eq(attempt->basis, basis) &&
-		         (attempt->outcome == OUTCOME_PENDING || attempt->outcome == OUTCOME_DONE);
+		spent += str_eq(sent->basis, basis) &&
+		         (sent->outcome == OUTCOME_PENDING || sent->outcome == OUTCOME_DONE);
 	}
-	EACH (order, &job->orders)
-		spent += str_eq(order->basis, basis);
+	EACH (pending, &act->pending)
+		spent += str_eq(pending->basis, basis);
 	return spent;
 }
 
 /* Nothing tells when a webhook will relent, so the wait doubles with each denial. */
 static int64_t
-backoff_ms(const struct job *job, const struct pod *pod)
+backoff_ms(const struct action_context *act, const struct pod *pod)
 {
-	const struct progress *progress = job->scene->progress;
+	const struct progress *progress = act->context->progress;
 	int64_t wait_ms = SECONDS(1);
 
-	for (size_t i = job->task->first_attempt; i < progress->attempts.len; i++) {
-		if (str_eq(progress->attempts.at[i].uid, pod->meta.uid))
+	for (size_t i = act->run->first_sent; i < progress->sent_effects.len; i++) {
+		if (str_eq(progress->sent_effects.at[i].uid, pod->meta.uid))
 			wait_ms = MIN(2 * wait_ms, BACKOFF_MOST_MS);
 	}
 	return wait_ms;
@@ -56,100 +56,101 @@ backoff_ms(const struct job *job, const struct pod *pod)
  * The API server decides; the budget's watch only says when asking is worthwhile. So a held pod goes
  * the moment that its budget allows, and no more go at once than it does allow.
  */
-static enum turn
-evict(struct job *job, const struct pod *pod)
+static enum action_result
+evict(struct action_context *act, const struct pod *pod)
 {
-	const struct budget *budget = pod_budget(job->scene, pod);
-	const struct attempt *last = job_attempt(job, EFFECT_EVICT, pod->fact.key);
-	const char *basis = basis_of(job, pod, budget);
+	const struct budget *budget = pod_budget(act->context, pod);
+	const struct sent_effect *last = action_last_sent(act, EFFECT_EVICT, pod->fact.key);
+	const char *basis = basis_of(act, pod, budget);
 	struct effect effect = { .kind = EFFECT_EVICT, .object = pod->fact.key, .uid = pod->meta.uid };
 	bool held = last && last->outcome == OUTCOME_HELD;
 	bool counts = budget && pod->ready;
 
 	if (last && !str_eq(last->uid, pod->meta.uid)) {
-		job_order(job, effect, basis);
-		return job_wait(job, "evict %s", pod->fact.key);
+		action_queue(act, effect, basis);
+		return action_wait(act, "evict %s", pod->fact.key);
 	}
-	if (counts && (held || budget->allowed > 0) && spent_on(job, basis) >= budget->allowed)
-		return job_wait(job, "%s is held by budget %s", pod->fact.key, budget->fact.key);
+	if (counts && (held || budget->allowed > 0) && spent_on(act, basis) >= budget->allowed)
+		return action_wait(act, "%s is held by budget %s", pod->fact.key, budget->fact.key);
 	if (!held)
-		return job_send(job, effect, basis);
+		return action_send(act, effect, basis);
 	if ((budget && !str_eq(last->basis, basis)) ||
-	    ((!budget || budget->allowed > 0) && job->scene->now_ms >= last->ended_ms + backoff_ms(job, pod)))
-		job_order(job, effect, basis);
-	return job_wait(job, "%s is held: %s", pod->fact.key, last->text);
+	    ((!budget || budget->allowed > 0) &&
+	     act->context->now_ms >= last->ended_ms + backoff_ms(act, pod)))
+		action_queue(act, effect, basis);
+	return action_wait(act, "%s is held: %s", pod->fact.key, last->text);
 }
 
 static bool
-is_held_for_good(const struct job *job, const struct pod *pod)
+is_held_for_good(const struct action_context *act, const struct pod *pod)
 {
-	const struct attempt *last = job_attempt(job, EFFECT_EVICT, pod->fact.key);
+	const struct sent_effect *last = action_last_sent(act, EFFECT_EVICT, pod->fact.key);
 
-	return last && last->outcome == OUTCOME_HELD && pod_is_stuck(job->scene, pod) &&
-	       job->scene->now_ms >= last->ended_ms + STUCK_MS;
+	return last && last->outcome == OUTCOME_HELD && pod_is_stuck(act->context, pod) &&
+	       act->context->now_ms >= last->ended_ms + STUCK_MS;
 }
 
 /* Whoever waives the forecast knows that a pod cannot be evicted, and wants the others gone first. */
 static bool
-is_refused_as_foretold(const struct job *job, const struct pod *pod)
+is_refused_as_foretold(const struct action_context *act, const struct pod *pod)
 {
-	const struct attempt *last = job_attempt(job, EFFECT_EVICT, pod->fact.key);
+	const struct sent_effect *last = action_last_sent(act, EFFECT_EVICT, pod->fact.key);
 
 	return last && last->outcome == OUTCOME_FAILED && !pod->meta.deleting &&
-	       judge_waived(job->scene, &gate_drain_forecast, job->party);
+	       gate_is_waived(act->context, &gate_drain_forecast, act->machine);
 }
 
 /* With a pace, whether the next eviction must wait for the one before. */
 static bool
-is_paced(struct job *job)
+is_paced(struct action_context *act)
 {
-	const struct progress *progress = job->scene->progress;
-	int64_t pace_ms = job->task->rolls_back ? 0 : job->scene->window->pace_ms, left_ms = 0;
+	const struct progress *progress = act->context->progress;
+	int64_t pace_ms = act->run->rolls_back ? 0 : act->context->window->pace_ms, left_ms = 0;
 
-	for (size_t i = job->task->first_attempt; pace_ms && i < progress->attempts.len; i++) {
-		const struct attempt *attempt = &progress->attempts.at[i];
+	for (size_t i = act->run->first_sent; pace_ms && i < progress->sent_effects.len; i++) {
+		const struct sent_effect *sent = &progress->sent_effects.at[i];
 
-		if (attempt->kind == EFFECT_EVICT && attempt->outcome == OUTCOME_DONE)
-			left_ms = attempt->ended_ms + pace_ms - job->scene->now_ms;
+		if (sent->kind == EFFECT_EVICT && sent->outcome == OUTCOME_DONE)
+			left_ms = sent->ended_ms + pace_ms - act->context->now_ms;
 	}
 	if (left_ms > 0)
-		job_wait(job, "the next eviction in %s", units_duration(MAX(left_ms, SECONDS(1))).text);
-	return left_ms > 0 || (pace_ms && job_in_flight(job) + job->orders.len);
+		action_wait(act, "the next eviction in %s", units_duration(MAX(left_ms, SECONDS(1))).text);
+	return left_ms > 0 || (pace_ms && action_in_flight(act) + act->pending.len);
 }
 
 /* No stop gate runs in a rollback, so there the wait for a successor has the gate's timeout of its own. */
-static enum turn
-evict_unless_last(struct job *job, const struct pod *pod)
+static enum action_result
+evict_unless_last(struct action_context *act, const struct pod *pod)
 {
-	const struct scene *scene = job->scene;
-	const char *why = pod_awaits_successor(job, pod);
-	int64_t due_ms = MAX(scene->progress->evicted_ms, job->task->started_ms) +
-	                 judge_timeout(scene, gate_workloads.name, gate_workloads.timeout_ms);
+	const struct context *context = act->context;
+	const char *why = pod_awaits_successor(act, pod);
+	int64_t due_ms = MAX(context->progress->evicted_ms, act->run->started_ms) +
+	                 context_timeout_ms(context, gate_workloads.name, gate_workloads.timeout_ms);
 
 	if (!why)
-		return evict(job, pod);
-	if (pod_has_no_successor(job, pod) && job->task->rolls_back)
-		return job_fail(
-			job,
+		return evict(act, pod);
+	if (pod_has_no_successor(act, pod) && act->run->rolls_back)
+		return action_fail(
+			act,
 			"%s is its workload's only pod, and may not start elsewhere: mend that, or waive "
 			"workloads to accept the outage",
 			pod->fact.key);
-	if (pod_has_no_successor(job, pod))
-		return job_fail(job, "%s is now its workload's only pod: drain again to accept the outage",
-		                pod->fact.key);
-	return job->task->rolls_back && scene->now_ms >= due_ms ? job_fail(job, "%s", why)
-	                                                        : job_wait(job, "%s", why);
+	if (pod_has_no_successor(act, pod))
+		return action_fail(act, "%s is now its workload's only pod: drain again to accept the outage",
+		                   pod->fact.key);
+	return act->run->rolls_back && context->now_ms >= due_ms ? action_fail(act, "%s", why)
+	                                                         : action_wait(act, "%s", why);
 }
 
-static enum turn
-evict_confirmed(struct job *job)
+static enum action_result
+evict_confirmed(struct action_context *act)
 {
-	const struct feed *pods = scene_feed(job->scene, SOURCE_PODS);
+	const struct feed *pods = context_feed(act->context, SOURCE_PODS);
 	const struct pod *leaving = NULL, *awaited = NULL, *refused = NULL;
-	struct wave open = wave_open(job);
+	struct wave open = wave_open(act);
 	size_t left = 0, refusals = 0;
 
-	EACH (confirmed, &job->task->pods) {
+	EACH (confirmed, &act->run->pods) {
 		const struct pod *pod = feed_get(pods, confirmed->key);
 
 		/* Nothing runs in a finished pod, so a finalizer that keeps it does not hold the drain. */
@@ -157,180 +158,183 @@ evict_confirmed(struct job *job)
 		    (pod->finalizer && pod_is_finished(pod)))
 			continue;
 		left++;
-		if (is_refused_as_foretold(job, pod)) {
+		if (is_refused_as_foretold(act, pod)) {
 			refused = pod;
 			refusals++;
 			continue;
 		}
 		if (pod->meta.deleting)
 			leaving = pod;
-		else if (!job->task->rolls_back && pod_is_awaited(job->scene, pod))
+		else if (!act->run->rolls_back && pod_is_awaited(act->context, pod))
 			awaited = pod;
-		else if (job->task->rolls_back && is_held_for_good(job, pod))
-			return job_fail(job, "%s is unready, and its budget will not let it go",
-			                pod->fact.key);
-		else if (wave_has(job, open, pod) && !is_paced(job) &&
-		         job_in_flight(job) + job->orders.len < MOST_IN_FLIGHT &&
-		         evict_unless_last(job, pod) == TURN_FAILED)
-			return TURN_FAILED;
+		else if (act->run->rolls_back && is_held_for_good(act, pod))
+			return action_fail(act, "%s is unready, and its budget will not let it go",
+			                   pod->fact.key);
+		else if (wave_has(act, open, pod) && !is_paced(act) &&
+		         action_in_flight(act) + act->pending.len < MOST_IN_FLIGHT &&
+		         evict_unless_last(act, pod) == RESULT_FAILED)
+			return RESULT_FAILED;
 	}
 	if (!left)
-		return TURN_DONE;
+		return RESULT_DONE;
 	if (refused && left == refusals)
-		return evict(job, refused);
-	if (!job->status && awaited)
-		job_wait(job, "waiting for Job %s/%s to finish", awaited->meta.space,
-		         awaited->meta.owner_name);
-	if (!job->status && open.awaited)
-		job_wait(job, "wave %ld: %s is yet to get a node", MAX(open.number, 1), open.awaited);
-	if (!job->status)
-		job_wait(job, "%s is terminating", leaving ? leaving->fact.key : "a pod");
-	return job_wait(job, "%zu of %zu pods left; %s", left, job->task->pods.len, job->status);
+		return evict(act, refused);
+	if (!act->status && awaited)
+		action_wait(act, "waiting for Job %s/%s to finish", awaited->meta.space,
+		            awaited->meta.owner_name);
+	if (!act->status && open.awaited)
+		action_wait(act, "wave %ld: %s is yet to get a node", MAX(open.number, 1), open.awaited);
+	if (!act->status)
+		action_wait(act, "%s is terminating", leaving ? leaving->fact.key : "a pod");
+	return action_wait(act, "%zu of %zu pods left; %s", left, act->run->pods.len, act->status);
 }
 
 static bool
-is_switched_off_next(const struct job *job)
+is_switched_off_next(const struct action_context *act)
 {
-	return job->task->rolls_back ||
-	       (job->party->side == SIDE_OLD &&
-	        (old_retires(job->scene) || old_step_is_ahead(job->scene, &action_power_off)));
+	return act->run->rolls_back ||
+	       (act->machine->side == SIDE_OLD &&
+	        (old_retires(act->context) || old_step_is_ahead(act->context, &action_power_off)));
 }
 
 /* "Drained" means that the pods are gone, their owners have recovered and their volumes are detached. */
-static enum turn
-settle(struct job *job, const struct node *node)
+static enum action_result
+settle(struct action_context *act, const struct node *node)
 {
-	const struct scene *scene = job->scene;
-	const struct attachment *attachment = node_stray_attachment(scene, node->meta.name);
-	const struct reading *owners = judge_read(job->judge, scene, &gate_workloads, NULL);
+	const struct context *context = act->context;
+	const struct attachment *attachment = node_stray_attachment(context, node->meta.name);
+	const struct gate_result *owners = gate_evaluate(act->evaluator, context, &gate_workloads, NULL);
 
-	EACH_FACT (struct pod, pod, feed_on_node(scene_feed(scene, SOURCE_PODS), node->meta.name)) {
-		const char *holds = is_switched_off_next(job) ? pod_holds_machine(scene, pod) : NULL;
+	EACH_FACT (struct pod, pod, feed_on_node(context_feed(context, SOURCE_PODS), node->meta.name)) {
+		const char *holds = is_switched_off_next(act) ? pod_holds_machine(context, pod) : NULL;
 
 		if (holds)
-			return job_fail(job, "%s", holds);
-		if (pod_is_finished(pod) || pod_drain_verdict(scene, pod).stays || pod_came_back(scene, pod))
+			return action_fail(act, "%s", holds);
+		if (pod_is_finished(pod) || pod_drain_verdict(context, pod).stays ||
+		    pod_came_back(context, pod))
 			continue;
 		if (pod->meta.deleting)
-			return job_wait(job, "%s is terminating", pod->fact.key);
-		return job_fail(job, "%s arrived after the confirmation: drain again", pod->fact.key);
+			return action_wait(act, "%s is terminating", pod->fact.key);
+		return action_fail(act, "%s arrived after the confirmation: drain again", pod->fact.key);
 	}
-	if (attachment && !judge_waived(scene, &gate_volumes, job->party))
-		return job_wait(job, "volume %s is still attached", attachment->volume);
-	if (!job->task->rolls_back && !state_is_go(owners->state))
-		return job_wait(job, "%s", owners->why.text);
-	return TURN_DONE;
+	if (attachment && !gate_is_waived(context, &gate_volumes, act->machine))
+		return action_wait(act, "volume %s is still attached", attachment->volume);
+	if (!act->run->rolls_back && !state_is_go(owners->state))
+		return action_wait(act, "%s", owners->why.text);
+	return RESULT_DONE;
 }
 
-static enum turn
-drain_next(struct job *job)
+static enum action_result
+drain_next(struct action_context *act)
 {
-	enum turn turn;
-	const struct node *node = job_node(job, &turn);
+	enum action_result result;
+	const struct node *node = action_node(act, &result);
 
 	if (!node)
-		return turn;
+		return result;
 	if (!node->cordoned) {
-		const struct attempt *cordon = job_attempt(job, EFFECT_CORDON, node->meta.name);
-		const struct progress *progress = job->scene->progress;
-		bool ours = run_hold(job->scene->run, node->meta.name, EFFECT_CORDON);
-		bool evicting =
-			progress->attempts.len > job->task->first_attempt &&
-			progress->attempts.at[progress->attempts.len - 1].sent_ms >= job->task->started_ms;
+		const struct sent_effect *cordon = action_last_sent(act, EFFECT_CORDON, node->meta.name);
+		const struct progress *progress = act->context->progress;
+		bool ours = run_hold(act->context->run, node->meta.name, EFFECT_CORDON);
+		bool evicting = progress->sent_effects.len > act->run->first_sent &&
+		                progress->sent_effects.at[progress->sent_effects.len - 1].sent_ms >=
+		                        act->run->started_ms;
 
 		if (ours || (cordon && cordon->outcome != OUTCOME_DONE))
-			return job_send_to(job, EFFECT_CORDON, node, (struct pairs){ 0 });
+			return action_send_to(act, EFFECT_CORDON, node, (struct pairs){ 0 });
 		if (evicting)
-			return job_fail(job, "someone has uncordoned %s", node->meta.name);
-		job_order(job, (struct effect){ .kind = EFFECT_CORDON, .uid = node->meta.uid }, NULL);
-		return job_wait(job, "cordon %s", node->meta.name);
+			return action_fail(act, "someone has uncordoned %s", node->meta.name);
+		action_queue(act, (struct effect){ .kind = EFFECT_CORDON, .uid = node->meta.uid }, NULL);
+		return action_wait(act, "cordon %s", node->meta.name);
 	}
-	turn = evict_confirmed(job);
-	turn = turn == TURN_DONE ? settle(job, node) : turn;
-	if (turn == TURN_WAIT && job->task->rolls_back && party_unreachable(job->scene, job->party)) {
-		job->orders.len = 0;
-		return job_fail(job, "%s is out of reach, so its pods cannot leave", node->meta.name);
+	result = evict_confirmed(act);
+	result = result == RESULT_DONE ? settle(act, node) : result;
+	if (result == RESULT_WAIT && act->run->rolls_back &&
+	    machine_unreachable(act->context, act->machine)) {
+		act->pending.len = 0;
+		return action_fail(act, "%s is out of reach, so its pods cannot leave", node->meta.name);
 	}
-	return turn;
+	return result;
 }
 
 static void
-offer_uncordon(const struct job *job, const struct forecast *forecast, struct brief *brief)
+offer_uncordon(const struct action_context *act, const struct forecast *forecast, struct preview *preview)
 {
-	const struct party *party = job->party;
+	const struct machine *machine = act->machine;
 	const char *opening = NULL;
 	bool refused = false;
 
-	EACH (prospect, &forecast->pods) {
-		opening = str_or(opening, prospect->opening);
-		refused |= prospect_refuses(prospect);
+	EACH (pod_forecast, &forecast->pods) {
+		opening = str_or(opening, pod_forecast->opening);
+		refused |= pod_forecast_refuses(pod_forecast);
 	}
 	if (opening)
-		brief_line(brief, TONE_COMMAND, "To make room: cancel, then :uncordon %s", opening);
-	else if (refused && party->node && party->node->cordoned &&
-	         !judge_waived(job->scene, &gate_drain_forecast, party))
-		brief_line(brief, TONE_COMMAND, "To put it back in service: cancel, then :uncordon %s",
-		           party->target.name);
+		preview_line(preview, TONE_COMMAND, "To make room: cancel, then :uncordon %s", opening);
+	else if (refused && machine->node && machine->node->cordoned &&
+	         !gate_is_waived(act->context, &gate_drain_forecast, machine))
+		preview_line(preview, TONE_COMMAND, "To put it back in service: cancel, then :uncordon %s",
+		             machine->target.name);
 }
 
 /* The gravest come first, since the list may not fit. */
 static void
-describe_forecast(const struct job *job, const struct forecast *forecast, struct brief *brief)
+describe_forecast(const struct action_context *act, const struct forecast *forecast, struct preview *preview)
 {
 	const char *fix = NULL;
 
-	offer_uncordon(job, forecast, brief);
-	brief_waves(job, brief, forecast);
-	EACH (prospect, &forecast->pods) {
-		bool plain = prospect_is_plain(prospect) && prospect->fate == FATE_MOVES;
+	offer_uncordon(act, forecast, preview);
+	preview_waves(act, preview, forecast);
+	EACH (pod_forecast, &forecast->pods) {
+		bool plain = pod_forecast_is_plain(pod_forecast) && pod_forecast->outcome == POD_MOVES;
 
-		if (!pairs_get(&brief->pods, prospect->pod->fact.key) && !prospect->warning)
+		if (!pairs_get(&preview->pods, pod_forecast->pod->fact.key) && !pod_forecast->warning)
 			continue;
-		brief_line(brief, prospect_tone(prospect), "%s%s%s",
-		           prospect_title(forecast, prospect, brief->pool), plain ? "" : ": ",
-		           plain ? "" : prospect->reason);
+		preview_line(preview, pod_forecast_tone(pod_forecast), "%s%s%s",
+		             pod_forecast_title(forecast, pod_forecast, preview->pool), plain ? "" : ": ",
+		             plain ? "" : pod_forecast->reason);
 		/* What can be consented to is asked for below. */
-		if (prospect->fix && !str_eq(prospect->fix, fix) && prospect->fate != FATE_LOST &&
-		    prospect->fate != FATE_MOVES)
-			brief_line(brief, TONE_DIM, "  fix: %s", prospect->fix);
-		fix = prospect->fix;
+		if (pod_forecast->fix && !str_eq(pod_forecast->fix, fix) &&
+		    pod_forecast->outcome != POD_LOST && pod_forecast->outcome != POD_MOVES)
+			preview_line(preview, TONE_DIM, "  fix: %s", pod_forecast->fix);
+		fix = pod_forecast->fix;
 	}
 }
 
 static void
-drain_describe(const struct job *job, struct brief *brief)
+drain_describe(const struct action_context *act, struct preview *preview)
 {
-	const struct scene *scene = job->scene;
-	const char *name = job->party->target.name;
-	struct facts pods =
-		job->party->node ? feed_on_node(scene_feed(scene, SOURCE_PODS), name) : (struct facts){ 0 };
-	struct forecast forecast = forecast_node(scene, job->party);
+	const struct context *context = act->context;
+	const char *name = act->machine->target.name;
+	struct facts pods = act->machine->node ? feed_on_node(context_feed(context, SOURCE_PODS), name)
+	                                       : (struct facts){ 0 };
+	struct forecast forecast = forecast_node(context, act->machine);
 
 	EACH_FACT (struct pod, pod, pods) {
-		if (!pod_drain_verdict(scene, pod).stays && !pod_is_pinned(scene, pod))
-			pairs_add(brief->pool, &brief->pods, pod->fact.key, pod->meta.uid);
+		if (!pod_drain_verdict(context, pod).stays && !pod_is_pinned(context, pod))
+			pairs_add(preview->pool, &preview->pods, pod->fact.key, pod->meta.uid);
 	}
-	brief->workloads = workloads_on_node(scene, job->party->node);
-	brief_outages(job, brief, &forecast);
-	brief_line(brief, TONE_PLAIN,
-	           "Evicts %zu pod%s from %s, within budgets; %zu DaemonSet or static stay.", brief->pods.len,
-	           str_plural(brief->pods.len), name, pods.len - brief->pods.len);
-	describe_forecast(job, &forecast, brief);
+	preview->workloads = workloads_on_node(context, act->machine->node);
+	preview_outages(act, preview, &forecast);
+	preview_line(preview, TONE_PLAIN,
+	             "Evicts %zu pod%s from %s, within budgets; %zu DaemonSet or static stay.",
+	             preview->pods.len, str_plural(preview->pods.len), name, pods.len - preview->pods.len);
+	describe_forecast(act, &forecast, preview);
 }
 
 static const char *
-drain_refuse(const struct job *job)
+drain_refuse(const struct action_context *act)
 {
-	const struct scene *scene = job->scene;
-	const struct party *party = job->party;
+	const struct context *context = act->context;
+	const struct machine *machine = act->machine;
 
-	EACH_FACT (struct pod, pod, feed_on_node(scene_feed(scene, SOURCE_PODS), party->target.name)) {
-		if (party->node && party_unreachable(scene, party) && !pod_drain_verdict(scene, pod).stays)
+	EACH_FACT (struct pod, pod, feed_on_node(context_feed(context, SOURCE_PODS), machine->target.name)) {
+		if (machine->node && machine_unreachable(context, machine) &&
+		    !pod_drain_verdict(context, pod).stays)
 			return "its kubelet is out of reach, so its pods would never finish terminating";
 	}
-	if (party->side == SIDE_OLD && scene->new && !scene->replacement->takeover &&
-	    !party_serves(scene->new))
-		return pool_printf(scene->pool, "%s has not joined yet", scene->new->target.name);
+	if (machine->side == SIDE_OLD && context->successor && !context->replacement->takeover &&
+	    !machine_serves(context->successor))
+		return pool_printf(context->pool, "%s has not joined yet", context->successor->target.name);
 	return NULL;
 }
 

@@ -2,104 +2,105 @@
 #include "core/action.h"
 
 static const char *
-hex(const struct job *job, uint64_t id)
+hex(const struct action_context *act, uint64_t id)
 {
-	return pool_printf(job->scene->pool, "%016llx", (unsigned long long)id);
+	return pool_printf(act->context->pool, "%016llx", (unsigned long long)id);
 }
 
 static bool
-has_etcd_role(const struct scene *scene, const struct party *party)
+has_etcd_role(const struct context *context, const struct machine *machine)
 {
-	return party->target.roles & ROLE_ETCD;
+	return machine->target.roles & ROLE_ETCD;
 }
 
 /* The healthy voter best placed to act for the cluster: one that is not due to be replaced, if any. */
-static const struct seat *
-steadiest(const struct scene *scene, const struct seat *except)
+static const struct member_status *
+steadiest(const struct context *context, const struct member_status *except)
 {
-	const struct seat *best = NULL;
+	const struct member_status *best = NULL;
 
-	EACH (seat, &scene->council.seats) {
-		if (seat == except || !seat->healthy || seat->member->learner || !seat->party)
+	EACH (status, &context->etcd.members) {
+		if (status == except || !status->healthy || status->member->learner || !status->machine)
 			continue;
-		if (!best || str_starts(best->party->target.id, "old/"))
-			best = seat;
+		if (!best || str_starts(best->machine->target.id, "old/"))
+			best = status;
 	}
 	return best;
 }
 
 static void
-brief_margin(struct brief *brief, const char *when, int voters, int healthy)
+preview_margin(struct preview *preview, const char *when, int voters, int healthy)
 {
-	int spare = council_spare(voters, healthy);
+	int spare = etcd_spare(voters, healthy);
 
-	brief_line(brief,
-	           spare > 0    ? TONE_PLAIN
-	           : spare == 0 ? TONE_WARN
-	                        : TONE_BAD,
-	           "%-9s %d of %d voters healthy, %s.", when, healthy, voters,
-	           spare < 0 ? "no quorum" : council_spare_text(brief->pool, spare));
+	preview_line(preview,
+	             spare > 0    ? TONE_PLAIN
+	             : spare == 0 ? TONE_WARN
+	                          : TONE_BAD,
+	             "%-9s %d of %d voters healthy, %s.", when, healthy, voters,
+	             spare < 0 ? "no quorum" : etcd_spare_text(preview->pool, spare));
 }
 
 void
-brief_votes(const struct job *job, struct brief *brief, enum vote change)
+preview_votes(const struct action_context *act, struct preview *preview, enum vote change)
 {
-	const struct council *council = &job->scene->council;
-	const struct seat *seat = council_seat(council, job->party);
-	bool joins = change == VOTE_JOINS && !(seat && !seat->member->learner);
-	bool votes = seat && !seat->member->learner && change != VOTE_STAYS && change != VOTE_JOINS;
+	const struct etcd_cluster *etcd = &act->context->etcd;
+	const struct member_status *status = etcd_member_of(etcd, act->machine);
+	bool joins = change == VOTE_JOINS && !(status && !status->member->learner);
+	bool votes = status && !status->member->learner && change != VOTE_STAYS && change != VOTE_JOINS;
 
-	if (!council->seats.len || (!seat && !has_etcd_role(job->scene, job->party)))
+	if (!etcd->members.len || (!status && !has_etcd_role(act->context, act->machine)))
 		return;
 	/* Without a quorum no voter counts as healthy, so there is nothing to add to. */
-	if (!council->quorum) {
-		brief_line(brief, TONE_BAD, "etcd proves no quorum: it takes %d of %d voters.",
-		           council->voters / 2 + 1, council->voters);
+	if (!etcd->quorum) {
+		preview_line(preview, TONE_BAD, "etcd proves no quorum: it takes %d of %d voters.",
+		             etcd->voters / 2 + 1, etcd->voters);
 		return;
 	}
-	if (!seat && !joins)
-		brief_line(brief, TONE_PLAIN, "It is not a member of etcd, so no vote is at stake.");
-	brief_margin(brief, "etcd now:", council->voters, council->healthy_voters);
-	if (seat || joins)
-		brief_margin(brief, "After:", council->voters + joins - (votes && change == VOTE_REMOVED),
-		             council->healthy_voters + joins - (votes && seat->healthy) +
-		                     (votes && change == VOTE_RETURNS));
+	if (!status && !joins)
+		preview_line(preview, TONE_PLAIN, "It is not a member of etcd, so no vote is at stake.");
+	preview_margin(preview, "etcd now:", etcd->voters, etcd->healthy_voters);
+	if (status || joins)
+		preview_margin(preview, "After:", etcd->voters + joins - (votes && change == VOTE_REMOVED),
+		               etcd->healthy_voters + joins - (votes && status->healthy) +
+		                       (votes && change == VOTE_RETURNS));
 }
 
-static enum turn
-move_leader_next(struct job *job)
+static enum action_result
+move_leader_next(struct action_context *act)
 {
-	const struct seat *seat = council_seat(&job->scene->council, job->party);
-	const struct seat *heir = steadiest(job->scene, seat);
+	const struct member_status *status = etcd_member_of(&act->context->etcd, act->machine);
+	const struct member_status *successor = steadiest(act->context, status);
 
-	if (!seat || !seat->leader)
-		return TURN_DONE;
-	if (!heir)
-		return job_wait(job, "no other voter is healthy enough to lead");
+	if (!status || !status->leader)
+		return RESULT_DONE;
+	if (!successor)
+		return action_wait(act, "no other voter is healthy enough to lead");
 
 	/* An election may hand the leadership straight back. */
-	const struct attempt *last = job_attempt(job, EFFECT_MOVE_LEADER, job->party->target.name);
-	struct effect effect = { .kind = EFFECT_MOVE_LEADER, .uid = hex(job, heir->member->id) };
+	const struct sent_effect *last = action_last_sent(act, EFFECT_MOVE_LEADER, act->machine->target.name);
+	struct effect effect = { .kind = EFFECT_MOVE_LEADER, .uid = hex(act, successor->member->id) };
 
-	if (last && last->outcome == OUTCOME_DONE && job->seen_ms > last->ended_ms + SECONDS(5))
-		job_order(job, effect, NULL);
-	return job_send(job, effect, NULL);
+	if (last && last->outcome == OUTCOME_DONE && act->seen_ms > last->ended_ms + SECONDS(5))
+		action_queue(act, effect, NULL);
+	return action_send(act, effect, NULL);
 }
 
 static void
-move_leader_describe(const struct job *job, struct brief *brief)
+move_leader_describe(const struct action_context *act, struct preview *preview)
 {
-	const struct seat *seat = council_seat(&job->scene->council, job->party);
-	const struct seat *heir = steadiest(job->scene, seat);
+	const struct member_status *status = etcd_member_of(&act->context->etcd, act->machine);
+	const struct member_status *successor = steadiest(act->context, status);
 
-	if (seat && seat->leader && heir)
-		brief_line(brief, TONE_PLAIN, "Hands etcd's leadership from %s to %s.",
-		           job->party->target.name,
-		           party_is_talos(job->party) ? "another voter" : heir->party->target.name);
+	if (status && status->leader && successor)
+		preview_line(preview, TONE_PLAIN, "Hands etcd's leadership from %s to %s.",
+		             act->machine->target.name,
+		             machine_is_talos(act->machine) ? "another voter"
+		                                            : successor->machine->target.name);
 	else
-		brief_line(brief, TONE_PLAIN, "%s does not lead etcd now, so nothing needs to move.",
-		           job->party->target.name);
-	brief_votes(job, brief, VOTE_STAYS);
+		preview_line(preview, TONE_PLAIN, "%s does not lead etcd now, so nothing needs to move.",
+		             act->machine->target.name);
+	preview_votes(act, preview, VOTE_STAYS);
 }
 
 const struct action action_move_leader = {
@@ -115,62 +116,62 @@ const struct action action_move_leader = {
 	.applies = has_etcd_role,
 };
 
-static enum turn
-remove_next(struct job *job)
+static enum action_result
+remove_next(struct action_context *act)
 {
-	const struct seat *seat = council_seat(&job->scene->council, job->party);
-	const struct seat *agent = steadiest(job->scene, seat);
+	const struct member_status *status = etcd_member_of(&act->context->etcd, act->machine);
+	const struct member_status *agent = steadiest(act->context, status);
 
-	if (!seat)
-		return TURN_DONE;
-	if (seat->leader)
-		return move_leader_next(job);
+	if (!status)
+		return RESULT_DONE;
+	if (status->leader)
+		return move_leader_next(act);
 	if (!agent)
-		return job_wait(job, "no other voter is healthy");
+		return action_wait(act, "no other voter is healthy");
 
 	struct effect effect = {
 		.kind = EFFECT_REMOVE_MEMBER,
-		.target = agent->party->target,
-		.object = job->party->target.name,
-		.uid = hex(job, seat->member->id),
+		.target = agent->machine->target,
+		.object = act->machine->target.name,
+		.uid = hex(act, status->member->id),
 	};
 
-	return job_send(job, effect, NULL);
+	return action_send(act, effect, NULL);
 }
 
 /* Its kubelet goes with its member, so a drain could never finish afterwards. */
 static const char *
-remove_refuse(const struct job *job)
+remove_refuse(const struct action_context *act)
 {
-	const char *occupied = job->task->move.fences ? NULL : party_occupied(job);
+	const char *occupied = act->run->call.fences ? NULL : machine_occupied(act);
 
-	return occupied ? occupied : party_lacks_heir(job);
+	return occupied ? occupied : machine_lacks_successor(act);
 }
 
 static void
-remove_describe(const struct job *job, struct brief *brief)
+remove_describe(const struct action_context *act, struct preview *preview)
 {
-	const struct seat *seat = council_seat(&job->scene->council, job->party);
+	const struct member_status *status = etcd_member_of(&act->context->etcd, act->machine);
 
-	if (!seat) {
-		brief_line(brief, TONE_PLAIN, "%s is not a member of etcd.", job->party->target.name);
+	if (!status) {
+		preview_line(preview, TONE_PLAIN, "%s is not a member of etcd.", act->machine->target.name);
 		return;
 	}
-	brief->pinned = hex(job, seat->member->id);
-	brief_line(brief, TONE_PLAIN, "Removes the %s %s (%s) from etcd, for good.",
-	           seat->member->learner ? "learner" : "voter",
-	           str_or(seat->member->name, "that never started"), brief->pinned);
-	brief_votes(job, brief, VOTE_REMOVED);
-	brief_line(brief, TONE_COMMAND, "%s %s",
-	           party_is_talos(job->party) ? "talosctl etcd remove-member" : "etcdctl member remove",
-	           brief->pinned);
+	preview->pinned = hex(act, status->member->id);
+	preview_line(preview, TONE_PLAIN, "Removes the %s %s (%s) from etcd, for good.",
+	             status->member->learner ? "learner" : "voter",
+	             str_or(status->member->name, "that never started"), preview->pinned);
+	preview_votes(act, preview, VOTE_REMOVED);
+	preview_line(preview, TONE_COMMAND, "%s %s",
+	             machine_is_talos(act->machine) ? "talosctl etcd remove-member" : "etcdctl member remove",
+	             preview->pinned);
 }
 
 static bool
-remove_no_return(const struct scene *scene, const struct party *party)
+remove_no_return(const struct context *context, const struct machine *machine)
 {
-	return party->side == SIDE_OLD && has_etcd_role(scene, party) &&
-	       party->state->expect.member == EXPECT_YES;
+	return machine->side == SIDE_OLD && has_etcd_role(context, machine) &&
+	       machine->state->expect.member == EXPECT_YES;
 }
 
 const struct action action_remove_member = {
@@ -196,56 +197,56 @@ const struct action action_remove_member = {
 };
 
 /* A healthy voter if there is one; but with quorum lost, any member's data is worth saving. */
-static const struct party *
-snapshot_source(const struct scene *scene)
+static const struct machine *
+snapshot_source(const struct context *context)
 {
-	const struct seat *best = steadiest(scene, NULL);
+	const struct member_status *best = steadiest(context, NULL);
 
-	EACH (seat, &scene->council.seats)
-		best = !best && seat->report && seat->party ? seat : best;
-	return best ? best->party : NULL;
+	EACH (status, &context->etcd.members)
+		best = !best && status->report && status->machine ? status : best;
+	return best ? best->machine : NULL;
 }
 
-static enum turn
-snapshot_next(struct job *job)
+static enum action_result
+snapshot_next(struct action_context *act)
 {
-	const struct party *source = snapshot_source(job->scene);
+	const struct machine *source = snapshot_source(act->context);
 	const char *name =
-		pool_printf(job->scene->pool, "pitwall-%lld", (long long)job->task->started_ms / 1000);
-	const struct attempt *last = job_attempt(job, EFFECT_SNAPSHOT, name);
+		pool_printf(act->context->pool, "pitwall-%lld", (long long)act->run->started_ms / 1000);
+	const struct sent_effect *last = action_last_sent(act, EFFECT_SNAPSHOT, name);
 
 	if (last && last->outcome == OUTCOME_DONE)
-		return TURN_DONE;
+		return RESULT_DONE;
 	if (!source)
-		return job_wait(job, "no etcd member answers");
+		return action_wait(act, "no etcd member answers");
 
 	struct effect effect = { .kind = EFFECT_SNAPSHOT, .target = source->target, .object = name };
 
-	return job_send(job, effect, NULL);
+	return action_send(act, effect, NULL);
 }
 
 static void
-snapshot_describe(const struct job *job, struct brief *brief)
+snapshot_describe(const struct action_context *act, struct preview *preview)
 {
-	const struct party *source = snapshot_source(job->scene);
+	const struct machine *source = snapshot_source(act->context);
 
-	brief_line(brief, TONE_PLAIN, "Saves an etcd snapshot on %s, copies it to %s and verifies it.",
-	           source ? source->target.name : "a server",
-	           str_or(job->scene->window->snapshot.directory, "pitwall's state directory"));
-	brief_line(brief, TONE_DIM, "It holds every Secret. A restore also needs the %s.",
-	           restore_needs(job->scene));
+	preview_line(preview, TONE_PLAIN, "Saves an etcd snapshot on %s, copies it to %s and verifies it.",
+	             source ? source->target.name : "a server",
+	             str_or(act->context->window->snapshot.directory, "pitwall's state directory"));
+	preview_line(preview, TONE_DIM, "It holds every Secret. A restore also needs the %s.",
+	             restore_needs(act->context));
 }
 
 static bool
-snapshot_applies(const struct scene *scene, const struct party *party)
+snapshot_applies(const struct context *context, const struct machine *machine)
 {
-	return (scene->old && has_etcd_role(scene, scene->old)) ||
-	       (scene->new &&has_etcd_role(scene, scene->new));
+	return (context->old && has_etcd_role(context, context->old)) ||
+	       (context->successor && has_etcd_role(context, context->successor));
 }
 
 /* The worse things stand, the more it is needed. */
 static bool
-snapshot_rescues(const struct party *party)
+snapshot_rescues(const struct machine *machine)
 {
 	return true;
 }

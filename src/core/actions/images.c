@@ -9,89 +9,90 @@ enum {
 };
 
 static bool
-ended(const struct attempt *attempt, enum outcome outcome)
+ended(const struct sent_effect *sent, enum outcome outcome)
 {
-	return attempt && attempt->outcome == outcome;
+	return sent && sent->outcome == outcome;
 }
 
 /* The machine that images can be exported from, or NULL. */
-static const struct party *
-source_of(const struct job *job)
+static const struct machine *
+source_of(const struct action_context *act)
 {
-	const struct party *old = party_predecessor(job->scene, job->party);
+	const struct machine *old = machine_predecessor(act->context, act->machine);
 
-	return old && old->target.address && party_serves(old) ? old : NULL;
+	return old && old->target.address && machine_serves(old) ? old : NULL;
 }
 
-static enum turn
-copy(struct job *job, const struct image *image, const struct party *old)
+static enum action_result
+copy(struct action_context *act, const struct image *image, const struct machine *old)
 {
 	struct effect effect = { .kind = EFFECT_COPY_IMAGE, .object = image->name };
 
-	pairs_add(job->scene->pool, &effect.values, "id", old->target.id);
-	pairs_add(job->scene->pool, &effect.values, "address", old->target.address);
-	pairs_add(job->scene->pool, &effect.values, "host-key", old->target.host_key);
-	return job_send(job, effect, NULL);
+	pairs_add(act->context->pool, &effect.values, "id", old->target.id);
+	pairs_add(act->context->pool, &effect.values, "address", old->target.address);
+	pairs_add(act->context->pool, &effect.values, "host-key", old->target.host_key);
+	return action_send(act, effect, NULL);
 }
 
 /* One at a time, since each takes room on the old node while it is copied. */
-static enum turn
-stage_next(struct job *job)
+static enum action_result
+stage_next(struct action_context *act)
 {
-	const struct progress *progress = job->scene->progress;
-	const struct party *old = source_of(job);
-	struct images images = images_survey(job->scene, job->party);
+	const struct progress *progress = act->context->progress;
+	const struct machine *old = source_of(act);
+	struct images images = images_survey(act->context, act->machine);
 
-	if (job_in_flight(job))
-		return job_wait(job, "staging %s", progress->attempts.at[progress->attempts.len - 1].object);
+	if (action_in_flight(act))
+		return action_wait(act, "staging %s",
+		                   progress->sent_effects.at[progress->sent_effects.len - 1].object);
 	EACH (image, &images) {
-		const struct attempt *copied = job_attempt(job, EFFECT_COPY_IMAGE, image->name);
+		const struct sent_effect *copied = action_last_sent(act, EFFECT_COPY_IMAGE, image->name);
 
 		if (ended(copied, OUTCOME_DONE) || (image->place >= IMAGE_STAGED && !image->other_digest))
 			continue;
 		if (old && !ended(copied, OUTCOME_FAILED))
-			return copy(job, image, old);
+			return copy(act, image, old);
 		if (image->place == IMAGE_MISSING && !image->never_pulled &&
-		    !ended(job_attempt(job, EFFECT_LIST_IMAGE, image->name), OUTCOME_DONE))
-			return job_send(job,
-			                (struct effect){ .kind = EFFECT_LIST_IMAGE, .object = image->name },
-			                NULL);
+		    !ended(action_last_sent(act, EFFECT_LIST_IMAGE, image->name), OUTCOME_DONE))
+			return action_send(
+				act, (struct effect){ .kind = EFFECT_LIST_IMAGE, .object = image->name },
+				NULL);
 	}
-	return TURN_DONE;
+	return RESULT_DONE;
 }
 
 static const char *
-stage_refuse(const struct job *job)
+stage_refuse(const struct action_context *act)
 {
-	if (party_is_talos(job->party))
+	if (machine_is_talos(act->machine))
 		return "Talos keeps no images before it is installed: use pull-images";
-	if (job->party->state->expect.power != EXPECT_YES)
+	if (act->machine->state->expect.power != EXPECT_YES)
 		return "it has not been powered on by this window";
-	return party_awaits_join(job->party) ? NULL : "it has joined: use pull-images";
+	return machine_awaits_join(act->machine) ? NULL : "it has joined: use pull-images";
 }
 
 static void
-list_images(const struct job *job, struct brief *brief)
+list_images(const struct action_context *act, struct preview *preview)
 {
-	struct images images = images_survey(job->scene, job->party);
+	struct images images = images_survey(act->context, act->machine);
 
-	if (!images_apply(job->scene, job->party))
-		brief_line(brief, TONE_WARN, "The window names no images for it.");
+	if (!images_apply(act->context, act->machine))
+		preview_line(preview, TONE_WARN, "The window names no images for it.");
 	EACH (image, &images)
-		brief_line(brief, TONE_DIM, "  %-7s %s%s", image_place_names[image->place], image->name,
-		           image->is_mutable ? " (mutable tag)" : "");
+		preview_line(preview, TONE_DIM, "  %-7s %s%s", image_place_names[image->place], image->name,
+		             image->is_mutable ? " (mutable tag)" : "");
 }
 
 static void
-stage_describe(const struct job *job, struct brief *brief)
+stage_describe(const struct action_context *act, struct preview *preview)
 {
-	const struct party *old = source_of(job);
+	const struct machine *old = source_of(act);
 
 	if (old)
-		brief_line(brief, TONE_PLAIN, "Copies images from %s into agent/images on %s.",
-		           old->target.name, job->party->target.name);
-	brief_line(brief, TONE_PLAIN, "What cannot be copied is listed, for RKE2 to pull as it starts.");
-	list_images(job, brief);
+		preview_line(preview, TONE_PLAIN, "Copies images from %s into agent/images on %s.",
+		             old->target.name, act->machine->target.name);
+	preview_line(preview, TONE_PLAIN, "What cannot be copied is listed, for RKE2 to pull as it starts.");
+	list_images(act, preview);
 }
 
 const struct action action_stage_images = {
@@ -109,29 +110,30 @@ const struct action action_stage_images = {
 };
 
 /* RKE2 imports the tarballs again at each start, which would turn a tag back to its staged digest. */
-static enum turn
-clear_staged(struct job *job, const struct image_store *store)
+static enum action_result
+clear_staged(struct action_context *act, const struct image_store *store)
 {
-	const struct attempt *last = job_attempt(job, EFFECT_CLEAR_IMAGES, job->party->target.name);
+	const struct sent_effect *last =
+		action_last_sent(act, EFFECT_CLEAR_IMAGES, act->machine->target.name);
 
 	if (!store->has_staged || ended(last, OUTCOME_DONE))
-		return TURN_DONE;
-	return job_send(job, (struct effect){ .kind = EFFECT_CLEAR_IMAGES }, NULL);
+		return RESULT_DONE;
+	return action_send(act, (struct effect){ .kind = EFFECT_CLEAR_IMAGES }, NULL);
 }
 
-static enum turn
-pull_next(struct job *job)
+static enum action_result
+pull_next(struct action_context *act)
 {
-	const struct image_store *store = party_fact(job->scene, job->party, SOURCE_IMAGES);
-	struct images images = images_survey(job->scene, job->party);
-	bool waived = judge_waived(job->scene, &gate_image_cache, job->party);
-	const struct attempt *failure = NULL;
+	const struct image_store *store = machine_fact(act->context, act->machine, SOURCE_IMAGES);
+	struct images images = images_survey(act->context, act->machine);
+	bool waived = gate_is_waived(act->context, &gate_image_cache, act->machine);
+	const struct sent_effect *failure = NULL;
 	size_t left = 0;
 
 	if (!store || !store->running)
-		return job_wait(job, "containerd is not running on %s", job->party->target.name);
+		return action_wait(act, "containerd is not running on %s", act->machine->target.name);
 	EACH (image, &images) {
-		const struct attempt *last = job_attempt(job, EFFECT_PULL_IMAGE, image->name);
+		const struct sent_effect *last = action_last_sent(act, EFFECT_PULL_IMAGE, image->name);
 
 		if (image->never_pulled || ended(last, OUTCOME_DONE) ||
 		    (!image->is_mutable && image->place == IMAGE_STORED))
@@ -141,30 +143,30 @@ pull_next(struct job *job)
 			continue;
 		}
 		left++;
-		if (job_in_flight(job) + job->orders.len < PULLS_AT_ONCE)
-			job_send(job, (struct effect){ .kind = EFFECT_PULL_IMAGE, .object = image->name },
-			         NULL);
+		if (action_in_flight(act) + act->pending.len < PULLS_AT_ONCE)
+			action_send(act, (struct effect){ .kind = EFFECT_PULL_IMAGE, .object = image->name },
+			            NULL);
 	}
 	if (left)
-		return job_wait(job, "%zu of %zu images left to pull", left, images.len);
+		return action_wait(act, "%zu of %zu images left to pull", left, images.len);
 	if (failure)
-		return job_fail(job, "cannot pull %s: %s", failure->object, failure->text);
-	return clear_staged(job, store);
+		return action_fail(act, "cannot pull %s: %s", failure->object, failure->text);
+	return clear_staged(act, store);
 }
 
 /* Before that, RKE2 may still be importing what was staged. */
 static const char *
-pull_refuse(const struct job *job)
+pull_refuse(const struct action_context *act)
 {
-	return party_is_ready(job->party) ? NULL : "it is not Ready";
+	return machine_is_ready(act->machine) ? NULL : "it is not Ready";
 }
 
 static void
-pull_describe(const struct job *job, struct brief *brief)
+pull_describe(const struct action_context *act, struct preview *preview)
 {
-	brief_line(brief, TONE_PLAIN, "Has %s pull each image that it lacks, and each mutable tag again.",
-	           job->party->target.name);
-	list_images(job, brief);
+	preview_line(preview, TONE_PLAIN, "Has %s pull each image that it lacks, and each mutable tag again.",
+	             act->machine->target.name);
+	list_images(act, preview);
 }
 
 const struct action action_pull_images = {

@@ -7,12 +7,12 @@
 /* How long a guest that was asked to shut down gets before its power is cut. */
 #define SHUTDOWN_MS MINUTES(2)
 
-const struct party *
-party_twin(const struct scene *scene, const struct party *party)
+const struct machine *
+machine_twin(const struct context *context, const struct machine *machine)
 {
-	EACH (other, &scene->machines) {
-		if (party->progress && other->progress == party->progress &&
-		    other->target.spec != party->target.spec && party->progress->replacement->takeover)
+	EACH (other, &context->machines) {
+		if (machine->progress && other->progress == machine->progress &&
+		    other->target.spec != machine->target.spec && machine->progress->replacement->takeover)
 			return other;
 	}
 	return NULL;
@@ -20,179 +20,185 @@ party_twin(const struct scene *scene, const struct party *party)
 
 /* The new machine of its takeover has yet to be powered on. */
 static bool
-hands_over(const struct scene *scene, const struct party *party)
+hands_over(const struct context *context, const struct machine *machine)
 {
-	const struct party *twin = party_twin(scene, party);
+	const struct machine *twin = machine_twin(context, machine);
 
-	return twin && party_is_old(party) && twin->state->expect.power == EXPECT_NO;
+	return twin && machine_is_old(machine) && twin->state->expect.power == EXPECT_NO;
 }
 
 bool
-party_answers_probe(const struct scene *scene, const struct party *party)
+machine_answers_probe(const struct context *context, const struct machine *machine)
 {
-	const struct feed *feed = store_feed(scene->store, SOURCE_ADDRESS, party->target.address);
+	const struct feed *feed = store_feed(context->store, SOURCE_ADDRESS, machine->target.address);
 	const struct reply *reply = feed_one(feed);
 
-	return party->target.address && hands_over(scene, party) && party->state->expect.power != EXPECT_NO &&
-	       reply && reply->ok && feed_fresh(feed, scene->now_ms);
+	return machine->target.address && hands_over(context, machine) &&
+	       machine->state->expect.power != EXPECT_NO && reply && reply->ok &&
+	       feed_fresh(feed, context->now_ms);
 }
 
 /* Why an old machine's address may still be in use, or NULL if nothing has shown that since `since_ms`. */
 static const char *
-address_in_use(const struct scene *scene, const struct party *party, int64_t since_ms)
+address_in_use(const struct context *context, const struct machine *machine, int64_t since_ms)
 {
-	const struct feed *feed = store_feed(scene->store, SOURCE_ADDRESS, party->target.address);
+	const struct feed *feed = store_feed(context->store, SOURCE_ADDRESS, machine->target.address);
 	const struct reply *reply = feed_one(feed);
-	const char *address = str_or(party->target.address, "its address");
-	bool heard = party->state->identity.answered;
+	const char *address = str_or(machine->target.address, "its address");
+	bool heard = machine->state->identity.answered;
 
 	/* SSH may reach it through a jump host, where the probe cannot. */
-	if (!heard && party_fact(scene, party, SOURCE_HOST))
-		return pool_printf(scene->pool, "%s still answers", address);
+	if (!heard && machine_fact(context, machine, SOURCE_HOST))
+		return pool_printf(context->pool, "%s still answers", address);
 	if (!heard && feed->state == FEED_FAILED)
 		return NULL;
-	if (!reply || !feed_fresh(feed, scene->now_ms) || feed->seen_ms < since_ms)
-		return pool_printf(scene->pool, "%s is not yet proven silent", address);
-	return reply->ok ? pool_printf(scene->pool, "%s still answers", address) : NULL;
+	if (!reply || !feed_fresh(feed, context->now_ms) || feed->seen_ms < since_ms)
+		return pool_printf(context->pool, "%s is not yet proven silent", address);
+	return reply->ok ? pool_printf(context->pool, "%s still answers", address) : NULL;
 }
 
 /* Behind a firewall or a jump host every address is silent. NULL if this one's silence means something. */
 static const char *
-unproven_silence(const struct job *job)
+unproven_silence(const struct action_context *act)
 {
-	const struct party *old = party_taken_over(job->scene, job->party);
+	const struct machine *old = machine_taken_over(act->context, act->machine);
 
 	if (!old || old->state->identity.answered)
 		return NULL;
 	return pool_printf(
-		job->scene->pool,
+		act->context->pool,
 		"it is unproven that %s is free: the old machine never answered the probe from here, "
 		"so only its power state says that it is off",
 		str_or(old->target.address, "its address"));
 }
 
 static void
-describe_control(const struct job *job, struct brief *brief, const char *flag, const char *line)
+describe_control(const struct action_context *act, struct preview *preview, const char *flag,
+                 const char *line)
 {
-	const struct machine *spec = job->party->target.spec;
-	const struct power *power = party_fact(job->scene, job->party, SOURCE_POWER);
+	const struct machine_spec *spec = act->machine->target.spec;
+	const struct power *power = machine_fact(act->context, act->machine, SOURCE_POWER);
 	struct buf command = { 0 };
 
 	if (power && power->uuid)
-		brief_line(brief, TONE_DIM, "%s is %s, UUID %s", str_or(spec->vm, spec->bmc.url),
-		           str_or(power->state, "?"), power->uuid);
+		preview_line(preview, TONE_DIM, "%s is %s, UUID %s", str_or(spec->vm, spec->bmc.url),
+		             str_or(power->state, "?"), power->uuid);
 	if (spec->power == POWER_VSPHERE) {
 		buf_shell_word(&command, spec->vm);
-		brief_line(brief, TONE_COMMAND, "govc vm.power %s %s", flag, command.at);
-	} else if (spec->power == POWER_REDFISH && party_by_hand(job->scene, job->party)) {
-		brief_line(brief, TONE_WARN, "Its BMC cannot be read: %s",
-		           store_feed(job->scene->store, SOURCE_POWER, job->party->target.id)->error);
-		brief_line(brief, TONE_WARN, "A person does this instead; pitwall then asks for their word.");
+		preview_line(preview, TONE_COMMAND, "govc vm.power %s %s", flag, command.at);
+	} else if (spec->power == POWER_REDFISH && machine_by_hand(act->context, act->machine)) {
+		preview_line(preview, TONE_WARN, "Its BMC cannot be read: %s",
+		             store_feed(act->context->store, SOURCE_POWER, act->machine->target.id)->error);
+		preview_line(preview, TONE_WARN,
+		             "A person does this instead; pitwall then asks for their word.");
 	} else if (spec->power == POWER_REDFISH) {
-		brief_line(brief, TONE_DIM, "Through Redfish, as %s at %s.", spec->bmc.username,
-		           spec->bmc.url);
+		preview_line(preview, TONE_DIM, "Through Redfish, as %s at %s.", spec->bmc.username,
+		             spec->bmc.url);
 	} else if (spec->power == POWER_COMMAND) {
-		brief_line(brief, TONE_COMMAND, "%s", line);
+		preview_line(preview, TONE_COMMAND, "%s", line);
 	} else {
-		brief_line(brief, TONE_WARN,
-		           "A person does this, after you confirm; pitwall then asks for their word.");
+		preview_line(preview, TONE_WARN,
+		             "A person does this, after you confirm; pitwall then asks for their word.");
 	}
 	buf_fini(&command);
 }
 
 /* Sends a power change, which for a machine without power control means asking for a person's word. */
-static enum turn
-change_power(struct job *job, enum effect_kind kind, const char *basis)
+static enum action_result
+change_power(struct action_context *act, enum effect_kind kind, const char *basis)
 {
-	const struct party *party = job->party;
-	const struct power *power = party_fact(job->scene, party, SOURCE_POWER);
-	enum turn turn = job_send(job, (struct effect){ .kind = kind }, basis);
+	const struct machine *machine = act->machine;
+	const struct power *power = machine_fact(act->context, machine, SOURCE_POWER);
+	enum action_result result = action_send(act, (struct effect){ .kind = kind }, basis);
 
 	if (power && power->question)
-		return job_wait(job, "the VM waits for an answer in vCenter: %s", power->question);
-	if (!party_by_hand(job->scene, party) || job->orders.len || job->task->consents & CONSENT_ATTEST)
-		return turn;
-	return job_ask(job, CONSENT_ATTEST, "%s is powered %s", party->target.name,
-	               kind == EFFECT_POWER_ON ? "on" : "off");
+		return action_wait(act, "the VM waits for an answer in vCenter: %s", power->question);
+	if (!machine_by_hand(act->context, machine) || act->pending.len ||
+	    act->run->consents & CONSENT_ATTEST)
+		return result;
+	return action_ask(act, CONSENT_ATTEST, "%s is powered %s", machine->target.name,
+	                  kind == EFFECT_POWER_ON ? "on" : "off");
 }
 
 /* A guest that was asked to shut down still reads as on, until it has. */
 static bool
-is_shutting_down(const struct scene *scene, const struct party *party, const struct power *power)
+is_shutting_down(const struct context *context, const struct machine *machine, const struct power *power)
 {
-	const struct attempt *last = doubt_last_power_change(scene, party);
+	const struct sent_effect *last = machine_last_power_change(context, machine);
 
 	return power && last && last->kind == EFFECT_SHUTDOWN &&
-	       party->state->expect.power == EXPECT_EITHER &&
+	       machine->state->expect.power == EXPECT_EITHER &&
 	       str_eq(str_or(last->basis, ""), str_or(power->booted, "")) &&
-	       scene->now_ms < last->sent_ms + SHUTDOWN_MS;
+	       context->now_ms < last->sent_ms + SHUTDOWN_MS;
 }
 
-static enum turn
-power_on_next(struct job *job)
+static enum action_result
+power_on_next(struct action_context *act)
 {
-	const struct party *party = job->party;
-	const struct power *power = party_fact(job->scene, party, SOURCE_POWER);
-	const char *address = party->target.address;
+	const struct machine *machine = act->machine;
+	const struct power *power = machine_fact(act->context, machine, SOURCE_POWER);
+	const char *address = machine->target.address;
 
-	job->note = unproven_silence(job);
-	if (party_by_hand(job->scene, party) && job->task->consents & CONSENT_ATTEST)
-		return TURN_DONE;
+	act->note = unproven_silence(act);
+	if (machine_by_hand(act->context, machine) && act->run->consents & CONSENT_ATTEST)
+		return RESULT_DONE;
 	/* Its answer is the only sign of its power, and may be from before a person switched it off. */
-	if (party_by_hand(job->scene, party) && party_fact(job->scene, party, SOURCE_HOST) &&
-	    store_feed(job->scene->store, SOURCE_HOST, party->target.id)->seen_ms < job->since_ms)
-		return job_wait(job, "reading %s", party->target.name);
-	if (party_power(job->scene, party) != ANSWER_YES)
-		return change_power(job, EFFECT_POWER_ON, party->node ? party->node->boot_id : NULL);
-	if (is_shutting_down(job->scene, party, power))
-		return job_wait(job, "%s was asked to shut down, and may still do so", party->target.name);
-	if (party_is_old(party) || !power || !power->reports_addresses ||
-	    names_has(&power->addresses, address) || party_fact(job->scene, party, SOURCE_HOST))
-		return TURN_DONE;
+	if (machine_by_hand(act->context, machine) && machine_fact(act->context, machine, SOURCE_HOST) &&
+	    store_feed(act->context->store, SOURCE_HOST, machine->target.id)->seen_ms < act->since_ms)
+		return action_wait(act, "reading %s", machine->target.name);
+	if (machine_power(act->context, machine) != ANSWER_YES)
+		return change_power(act, EFFECT_POWER_ON, machine->node ? machine->node->boot_id : NULL);
+	if (is_shutting_down(act->context, machine, power))
+		return action_wait(act, "%s was asked to shut down, and may still do so",
+		                   machine->target.name);
+	if (machine_is_old(machine) || !power || !power->reports_addresses ||
+	    names_has(&power->addresses, address) || machine_fact(act->context, machine, SOURCE_HOST))
+		return RESULT_DONE;
 	if (power->addresses.len)
-		return job_wait(job, "%s reports %s, not the planned %s", party->target.name,
-		                power->addresses.at[0], address);
-	return job_wait(job, "%s has not reported its address %s", party->target.name, address);
+		return action_wait(act, "%s reports %s, not the planned %s", machine->target.name,
+		                   power->addresses.at[0], address);
+	return action_wait(act, "%s has not reported its address %s", machine->target.name, address);
 }
 
 static const char *
-power_on_refuse(const struct job *job)
+power_on_refuse(const struct action_context *act)
 {
-	const struct party *party = job->party, *twin = party_twin(job->scene, party);
-	const char *gone = no_return_reason(job->scene, party);
+	const struct machine *machine = act->machine, *twin = machine_twin(act->context, machine);
+	const char *gone = no_return_reason(act->context, machine);
 
 	if (gone)
 		return gone;
-	if (twin && party_power(job->scene, twin) != ANSWER_NO)
-		return pool_printf(job->scene->pool,
+	if (twin && machine_power(act->context, twin) != ANSWER_NO)
+		return pool_printf(act->context->pool,
 		                   "the %s machine has the same identity and is not confirmed off",
-		                   party_is_old(twin) ? "old" : "new");
-	return twin && !party_is_old(party) ? address_in_use(job->scene, twin, 0) : NULL;
+		                   machine_is_old(twin) ? "old" : "new");
+	return twin && !machine_is_old(machine) ? address_in_use(act->context, twin, 0) : NULL;
 }
 
 static void
-power_on_describe(const struct job *job, struct brief *brief)
+power_on_describe(const struct action_context *act, struct preview *preview)
 {
-	const struct target *target = &job->party->target;
+	const struct target *target = &act->machine->target;
 
-	if (party_is_old(job->party))
-		brief_line(brief, TONE_PLAIN, "Powers %s on again.", target->name);
-	else if (party_is_talos(job->party))
-		brief_line(brief, TONE_PLAIN, "Powers %s on, to boot into maintenance mode.", target->name);
+	if (machine_is_old(act->machine))
+		preview_line(preview, TONE_PLAIN, "Powers %s on again.", target->name);
+	else if (machine_is_talos(act->machine))
+		preview_line(preview, TONE_PLAIN, "Powers %s on, to boot into maintenance mode.",
+		             target->name);
 	else
-		brief_line(brief, TONE_PLAIN, "Powers %s on and waits for it to have %s.", target->name,
-		           target->address);
-	if (unproven_silence(job))
-		brief_line(brief, TONE_WARN, "Note: %s.", unproven_silence(job));
-	brief_votes(job, brief, VOTE_RETURNS);
-	describe_control(job, brief, "-on", target->spec->power_on);
+		preview_line(preview, TONE_PLAIN, "Powers %s on and waits for it to have %s.", target->name,
+		             target->address);
+	if (unproven_silence(act))
+		preview_line(preview, TONE_WARN, "Note: %s.", unproven_silence(act));
+	preview_votes(act, preview, VOTE_RETURNS);
+	describe_control(act, preview, "-on", target->spec->power_on);
 }
 
 /* An old node, or a new one that has since become part of the cluster. */
 static bool
-power_on_rescues(const struct party *party)
+power_on_rescues(const struct machine *machine)
 {
-	return party_is_old(party) || party_serves(party);
+	return machine_is_old(machine) || machine_serves(machine);
 }
 
 const struct action action_power_on = {
@@ -212,57 +218,59 @@ const struct action action_power_on = {
 };
 
 static bool
-cuts_at_once(const struct job *job)
+cuts_at_once(const struct action_context *act)
 {
-	return job->task->move.fences || party_is_dead(job->party) || party_by_hand(job->scene, job->party);
+	return act->run->call.fences || machine_is_dead(act->machine) ||
+	       machine_by_hand(act->context, act->machine);
 }
 
-static enum turn
-power_off_next(struct job *job)
+static enum action_result
+power_off_next(struct action_context *act)
 {
-	const struct scene *scene = job->scene;
-	const struct party *party = job->party;
-	const struct attempt *asked = job_attempt(job, EFFECT_SHUTDOWN, party->target.name);
-	const struct power *power = party_fact(scene, party, SOURCE_POWER);
-	bool attested = party_by_hand(job->scene, party) && job->task->consents & CONSENT_ATTEST;
+	const struct context *context = act->context;
+	const struct machine *machine = act->machine;
+	const struct sent_effect *asked = action_last_sent(act, EFFECT_SHUTDOWN, machine->target.name);
+	const struct power *power = machine_fact(context, machine, SOURCE_POWER);
+	bool attested = machine_by_hand(act->context, machine) && act->run->consents & CONSENT_ATTEST;
 
-	if (attested && party_fact(scene, party, SOURCE_HOST))
-		return job_wait(job, "%s still answers", party->target.name);
-	if (attested || party_power(scene, party) == ANSWER_NO) {
-		const char *busy =
-			hands_over(scene, party) ? address_in_use(scene, party, job->task->started_ms) : NULL;
+	if (attested && machine_fact(context, machine, SOURCE_HOST))
+		return action_wait(act, "%s still answers", machine->target.name);
+	if (attested || machine_power(context, machine) == ANSWER_NO) {
+		const char *busy = hands_over(context, machine)
+		                           ? address_in_use(context, machine, act->run->started_ms)
+		                           : NULL;
 
-		return busy ? job_wait(job, "%s", busy) : TURN_DONE;
+		return busy ? action_wait(act, "%s", busy) : RESULT_DONE;
 	}
-	if (cuts_at_once(job) ||
-	    (asked && (asked->outcome == OUTCOME_FAILED || scene->now_ms >= asked->sent_ms + SHUTDOWN_MS)))
-		return change_power(job, EFFECT_POWER_OFF, NULL);
-	return change_power(job, EFFECT_SHUTDOWN, power ? power->booted : NULL);
+	if (cuts_at_once(act) ||
+	    (asked && (asked->outcome == OUTCOME_FAILED || context->now_ms >= asked->sent_ms + SHUTDOWN_MS)))
+		return change_power(act, EFFECT_POWER_OFF, NULL);
+	return change_power(act, EFFECT_SHUTDOWN, power ? power->booted : NULL);
 }
 
 static const char *
-power_off_refuse(const struct job *job)
+power_off_refuse(const struct action_context *act)
 {
-	return job->task->move.fences ? NULL : party_occupied(job);
+	return act->run->call.fences ? NULL : machine_occupied(act);
 }
 
 static void
-power_off_describe(const struct job *job, struct brief *brief)
+power_off_describe(const struct action_context *act, struct preview *preview)
 {
-	const struct target *target = &job->party->target;
+	const struct target *target = &act->machine->target;
 
 	/* The boot that this ends, whoever powers the machine on again. */
-	brief->pinned = job->party->node ? job->party->node->boot_id : NULL;
-	if (cuts_at_once(job))
-		brief_line(brief, TONE_PLAIN, "Powers %s off.", target->name);
+	preview->pinned = act->machine->node ? act->machine->node->boot_id : NULL;
+	if (cuts_at_once(act))
+		preview_line(preview, TONE_PLAIN, "Powers %s off.", target->name);
 	else
-		brief_line(brief, TONE_PLAIN,
-		           "Shuts %s down, and cuts its power if that fails or takes over %s.", target->name,
-		           units_duration(SHUTDOWN_MS).text);
-	brief_votes(job, brief, VOTE_SILENCED);
+		preview_line(preview, TONE_PLAIN,
+		             "Shuts %s down, and cuts its power if that fails or takes over %s.",
+		             target->name, units_duration(SHUTDOWN_MS).text);
+	preview_votes(act, preview, VOTE_SILENCED);
 	describe_control(
-		job, brief, cuts_at_once(job) ? "-off" : "-s",
-		str_or(cuts_at_once(job) ? NULL : target->spec->power_shutdown, target->spec->power_off));
+		act, preview, cuts_at_once(act) ? "-off" : "-s",
+		str_or(cuts_at_once(act) ? NULL : target->spec->power_shutdown, target->spec->power_off));
 }
 
 const struct action action_power_off = {

@@ -15,27 +15,27 @@ is_started(const struct host *host)
 	       (str_eq(host->service.state, "active") || str_eq(host->service.state, "activating"));
 }
 
-static enum turn
-label_late(struct job *job)
+static enum action_result
+label_late(struct action_context *act)
 {
-	struct pairs labels = join_late_labels(job->scene, job->party);
-	const struct node *node = job->party->node;
+	struct pairs labels = join_late_labels(act->context, act->machine);
+	const struct node *node = act->machine->node;
 
 	if (labels.len && !node)
-		return job_wait(job, "%s has not registered", job->party->target.name);
+		return action_wait(act, "%s has not registered", act->machine->target.name);
 	EACH (label, &labels) {
 		if (!str_eq(pairs_get(&node->meta.labels, label->key), label->value))
-			return job_send_to(job, EFFECT_LABEL, node, labels);
+			return action_send_to(act, EFFECT_LABEL, node, labels);
 	}
-	return TURN_DONE;
+	return RESULT_DONE;
 }
 
-static enum turn
-join_next(struct job *job)
+static enum action_result
+join_next(struct action_context *act)
 {
-	const struct host *host = party_fact(job->scene, job->party, SOURCE_HOST);
-	struct effect effect = { .kind = join_is_by_rancher(job->scene) ? EFFECT_REGISTER : EFFECT_JOIN };
-	const struct attempt *last = job_attempt(job, effect.kind, job->party->target.name);
+	const struct host *host = machine_fact(act->context, act->machine, SOURCE_HOST);
+	struct effect effect = { .kind = join_is_by_rancher(act->context) ? EFFECT_REGISTER : EFFECT_JOIN };
+	const struct sent_effect *last = action_last_sent(act, effect.kind, act->machine->target.name);
 	/* Rancher's agent starts RKE2 only minutes after it has registered. */
 	bool accepted = last && (last->outcome == OUTCOME_DONE ||
 	                         (last->outcome == OUTCOME_UNKNOWN && effect.kind == EFFECT_REGISTER &&
@@ -43,47 +43,47 @@ join_next(struct job *job)
 
 	/* Once the start is accepted, how the unit fares is for the gates to say. */
 	if (accepted || is_started(host))
-		return last && last->outcome == OUTCOME_PENDING ? job_wait(job, "starting RKE2")
-		                                                : label_late(job);
-	effect.values = join_is_by_rancher(job->scene) ? join_flags(job->scene, job->party)
-	                                               : join_settings(job->scene, job->party, host);
-	return job_send(job, effect, NULL);
+		return last && last->outcome == OUTCOME_PENDING ? action_wait(act, "starting RKE2")
+		                                                : label_late(act);
+	effect.values = join_is_by_rancher(act->context) ? join_flags(act->context, act->machine)
+	                                                 : join_settings(act->context, act->machine, host);
+	return action_send(act, effect, NULL);
 }
 
 static const char *
-join_refuse(const struct job *job)
+join_refuse(const struct action_context *act)
 {
-	const struct scene *scene = job->scene;
+	const struct context *context = act->context;
 
-	if (job->party->state->expect.power != EXPECT_YES)
+	if (act->machine->state->expect.power != EXPECT_YES)
 		return "it has not been powered on by this window";
-	if (scene->replacement->takeover && scene->old->state->expect.node != EXPECT_NO)
+	if (context->replacement->takeover && context->old->state->expect.node != EXPECT_NO)
 		return "the old machine's Node must be deleted first";
 	return NULL;
 }
 
 static void
-join_describe(const struct job *job, struct brief *brief)
+join_describe(const struct action_context *act, struct preview *preview)
 {
-	const struct party *party = job->party;
-	const struct host *host = party_fact(job->scene, party, SOURCE_HOST);
-	const char *role = party->target.roles & ROLE_SERVER ? "server" : "agent";
+	const struct machine *machine = act->machine;
+	const struct host *host = machine_fact(act->context, machine, SOURCE_HOST);
+	const char *role = machine->target.roles & ROLE_SERVER ? "server" : "agent";
 	struct pairs settings = { 0 };
 
-	if (join_is_by_rancher(job->scene)) {
-		brief_line(brief, TONE_PLAIN,
-		           "Runs Rancher's registration command on %s; Rancher picks the version.",
-		           party->target.name);
-		settings = join_flags(job->scene, party);
+	if (join_is_by_rancher(act->context)) {
+		preview_line(preview, TONE_PLAIN,
+		             "Runs Rancher's registration command on %s; Rancher picks the version.",
+		             machine->target.name);
+		settings = join_flags(act->context, machine);
 	} else {
-		brief_line(brief, TONE_PLAIN, "Starts rke2-%s %s on %s, with these settings added:", role,
-		           str_or(host ? host->version : NULL, "(version unknown)"), party->target.name);
-		settings = host ? join_settings(job->scene, party, host) : settings;
+		preview_line(preview, TONE_PLAIN, "Starts rke2-%s %s on %s, with these settings added:", role,
+		             str_or(host ? host->version : NULL, "(version unknown)"), machine->target.name);
+		settings = host ? join_settings(act->context, machine, host) : settings;
 	}
 	EACH (setting, &settings)
-		brief_line(brief, TONE_DIM, "  %.*s: %s", (int)strcspn(setting->key, "["), setting->key,
-		           setting->value);
-	brief_votes(job, brief, VOTE_JOINS);
+		preview_line(preview, TONE_DIM, "  %.*s: %s", (int)strcspn(setting->key, "["), setting->key,
+		             setting->value);
+	preview_votes(act, preview, VOTE_JOINS);
 }
 
 const struct action action_join = {
@@ -114,63 +114,64 @@ const struct action action_join = {
  * deletion is undone: someone else's may have taken an etcd member with it.
  */
 static bool
-has_outlived_its_node(const struct job *job, const struct host *host)
+has_outlived_its_node(const struct action_context *act, const struct host *host)
 {
-	const struct party *party = job->party;
-	const struct feed *feed = store_feed(job->scene->store, SOURCE_HOST, party->target.id);
+	const struct machine *machine = act->machine;
+	const struct feed *feed = store_feed(act->context->store, SOURCE_HOST, machine->target.id);
 
-	return host && !party->node && !party->namesake && party->state->expect.node != EXPECT_YES &&
+	return host && !machine->node && !machine->namesake && machine->state->expect.node != EXPECT_YES &&
 	       (host->talos ? str_eq(host->talos->stage, "running")
 	                    : str_eq(host->service.state, "active")) &&
-	       MIN(feed->seen_ms, job->seen_ms) >= job->since_ms + REGISTER_MS;
+	       MIN(feed->seen_ms, act->seen_ms) >= act->since_ms + REGISTER_MS;
 }
 
-static enum turn
-enable_next(struct job *job)
+static enum action_result
+enable_next(struct action_context *act)
 {
-	const struct party *party = job->party;
-	const struct host *host = party_fact(job->scene, party, SOURCE_HOST);
-	const struct node *node = party->node;
+	const struct machine *machine = act->machine;
+	const struct host *host = machine_fact(act->context, machine, SOURCE_HOST);
+	const struct node *node = machine->node;
 
-	if (host && store_feed(job->scene->store, SOURCE_HOST, party->target.id)->seen_ms < job->since_ms)
-		return job_wait(job, "reading %s", party->target.name);
+	if (host && store_feed(act->context->store, SOURCE_HOST, machine->target.id)->seen_ms < act->since_ms)
+		return action_wait(act, "reading %s", machine->target.name);
 	if (host && host->version && !is_started(host))
-		return job_send(job, (struct effect){ .kind = EFFECT_ENABLE }, NULL);
-	if (has_outlived_its_node(job, host))
-		return job_send(job, (struct effect){ .kind = EFFECT_RESTART }, NULL);
+		return action_send(act, (struct effect){ .kind = EFFECT_ENABLE }, NULL);
+	if (has_outlived_its_node(act, host))
+		return action_send(act, (struct effect){ .kind = EFFECT_RESTART }, NULL);
 	if (!node || node->meta.deleting)
-		return job_wait(job, "%s has not registered", party->target.name);
-	if (!party_is_ready(party) || party_shows_ended_boot(job->scene, party))
-		return job_wait(job, "%s is not Ready yet", party->target.name);
-	if (!host && party->state->expect.service != EXPECT_YES)
-		return job_wait(job, "%s does not answer over SSH", party->target.name);
-	return TURN_DONE;
+		return action_wait(act, "%s has not registered", machine->target.name);
+	if (!machine_is_ready(machine) || machine_shows_ended_boot(act->context, machine))
+		return action_wait(act, "%s is not Ready yet", machine->target.name);
+	if (!host && machine->state->expect.service != EXPECT_YES)
+		return action_wait(act, "%s does not answer over SSH", machine->target.name);
+	return RESULT_DONE;
 }
 
 static const char *
-enable_refuse(const struct job *job)
+enable_refuse(const struct action_context *act)
 {
-	const struct party *party = job->party;
-	const char *gone = no_return_reason(job->scene, party);
+	const struct machine *machine = act->machine;
+	const char *gone = no_return_reason(act->context, machine);
 
 	if (gone)
 		return gone;
-	return party->namesake && party->state->expect.node == EXPECT_NO && job->scene->replacement->takeover
+	return machine->namesake && machine->state->expect.node == EXPECT_NO &&
+	                       act->context->replacement->takeover
 	               ? "another machine holds its name"
 	               : NULL;
 }
 
 static void
-enable_describe(const struct job *job, struct brief *brief)
+enable_describe(const struct action_context *act, struct preview *preview)
 {
-	brief_line(brief, TONE_PLAIN,
-	           party_is_talos(job->party)
-	                   ? "Waits until %s is Ready."
-	                   : "Starts RKE2 on %s again, now and at boot, and waits until it is Ready.",
-	           job->party->target.name);
-	if (job->party->state->expect.node != EXPECT_YES)
-		brief_line(brief, TONE_DIM, "If its kubelet runs without a Node, that is restarted.");
-	brief_votes(job, brief, VOTE_RETURNS);
+	preview_line(preview, TONE_PLAIN,
+	             machine_is_talos(act->machine)
+	                     ? "Waits until %s is Ready."
+	                     : "Starts RKE2 on %s again, now and at boot, and waits until it is Ready.",
+	             act->machine->target.name);
+	if (act->machine->state->expect.node != EXPECT_YES)
+		preview_line(preview, TONE_DIM, "If its kubelet runs without a Node, that is restarted.");
+	preview_votes(act, preview, VOTE_RETURNS);
 }
 
 const struct action action_enable = {
@@ -185,45 +186,45 @@ const struct action action_enable = {
 	.refuse = enable_refuse,
 };
 
-static enum turn
-disable_next(struct job *job)
+static enum action_result
+disable_next(struct action_context *act)
 {
-	const struct party *party = job->party;
-	const struct feed *feed = store_feed(job->scene->store, SOURCE_HOST, party->target.id);
-	const struct host *host = party_fact(job->scene, party, SOURCE_HOST);
-	const struct attempt *last = job_attempt(job, EFFECT_DISABLE, party->target.name);
+	const struct machine *machine = act->machine;
+	const struct feed *feed = store_feed(act->context->store, SOURCE_HOST, machine->target.id);
+	const struct host *host = machine_fact(act->context, machine, SOURCE_HOST);
+	const struct sent_effect *last = action_last_sent(act, EFFECT_DISABLE, machine->target.name);
 
-	if ((last && last->outcome == OUTCOME_DONE) || party_power(job->scene, party) == ANSWER_NO)
-		return TURN_DONE;
-	if (feed->seen_ms < job->since_ms)
-		return job_wait(job, "reading %s", party->target.name);
+	if ((last && last->outcome == OUTCOME_DONE) || machine_power(act->context, machine) == ANSWER_NO)
+		return RESULT_DONE;
+	if (feed->seen_ms < act->since_ms)
+		return action_wait(act, "reading %s", machine->target.name);
 	if (host && !host->service.enabled &&
 	    (!host->service.state || str_eq(host->service.state, "inactive")))
-		return TURN_DONE;
+		return RESULT_DONE;
 	if (host)
-		return job_send(job, (struct effect){ .kind = EFFECT_DISABLE }, NULL);
+		return action_send(act, (struct effect){ .kind = EFFECT_DISABLE }, NULL);
 	/* Its power is cut next, which is all that can be done for a host out of reach. */
-	if (job->task->move.fences || party_is_dead(party) ||
-	    (job->task->rolls_back && feed->state == FEED_IMPOSTOR))
-		return TURN_DONE;
-	return job_wait(job, "cannot reach %s: %s", party->target.name, feed->error);
+	if (act->run->call.fences || machine_is_dead(machine) ||
+	    (act->run->rolls_back && feed->state == FEED_IMPOSTOR))
+		return RESULT_DONE;
+	return action_wait(act, "cannot reach %s: %s", machine->target.name, feed->error);
 }
 
 static const char *
-disable_refuse(const struct job *job)
+disable_refuse(const struct action_context *act)
 {
-	return job->task->move.fences ? NULL : party_occupied(job);
+	return act->run->call.fences ? NULL : machine_occupied(act);
 }
 
 static void
-disable_describe(const struct job *job, struct brief *brief)
+disable_describe(const struct action_context *act, struct preview *preview)
 {
-	brief_line(brief, TONE_PLAIN, "Stops RKE2 on %s, and keeps it from starting at boot.",
-	           job->party->target.name);
-	brief_line(brief, TONE_DIM, "Its containers run on until it is powered off.");
-	if (council_seat(&job->scene->council, job->party))
-		brief_line(brief, TONE_WARN, "Once its etcd member stops, nothing starts it again.");
-	brief_votes(job, brief, VOTE_SILENCED);
+	preview_line(preview, TONE_PLAIN, "Stops RKE2 on %s, and keeps it from starting at boot.",
+	             act->machine->target.name);
+	preview_line(preview, TONE_DIM, "Its containers run on until it is powered off.");
+	if (etcd_member_of(&act->context->etcd, act->machine))
+		preview_line(preview, TONE_WARN, "Once its etcd member stops, nothing starts it again.");
+	preview_votes(act, preview, VOTE_SILENCED);
 }
 
 const struct action action_disable = {

@@ -13,27 +13,28 @@
 #define WATCH_LAG_MS SECONDS(5)
 
 static void
-add_outage(const struct job *job, struct brief *brief, const struct pod *pod, const char *cause)
+add_outage(const struct action_context *act, struct preview *preview, const struct pod *pod,
+           const char *cause)
 {
-	struct replicas replicas = replicas_of(job->scene, pod);
+	struct replicas replicas = replicas_of(act->context, pod);
 
-	if (pairs_get(&brief->outages, replicas.name) || !pairs_get(&brief->pods, pod->fact.key))
+	if (pairs_get(&preview->outages, replicas.name) || !pairs_get(&preview->pods, pod->fact.key))
 		return;
-	pairs_add(brief->pool, &brief->outages, replicas.name, cause);
-	brief_line(brief, TONE_BAD, "Outage: %s is down until its successor is ready, as %s.", replicas.key,
-	           cause);
+	pairs_add(preview->pool, &preview->outages, replicas.name, cause);
+	preview_line(preview, TONE_BAD, "Outage: %s is down until its successor is ready, as %s.",
+	             replicas.key, cause);
 }
 
 /* It may be ready by the time of its eviction, and would then wait for a successor that cannot come. */
 static bool
-is_only_pod_and_unready(const struct scene *scene, const struct pod *pod)
+is_only_pod_and_unready(const struct context *context, const struct pod *pod)
 {
 	if (pod_role(pod) != POD_REPLICA || !pod_is_live(pod) || pod->ready)
 		return false;
 
-	struct replicas replicas = replicas_of(scene, pod);
+	struct replicas replicas = replicas_of(context, pod);
 
-	return replicas_is_single(scene, &replicas);
+	return replicas_is_single(context, &replicas);
 }
 
 /*
@@ -41,88 +42,90 @@ is_only_pod_and_unready(const struct scene *scene, const struct pod *pod)
  * is kept, unless the old machine can come back only once this one has gone.
  */
 static bool
-is_acceptable(const struct job *job, const struct prospect *prospect)
+is_acceptable(const struct action_context *act, const struct pod_forecast *pod_forecast)
 {
-	return !job->task->rolls_back || !prospect->may_stay_down || job->scene->replacement->takeover ||
-	       judge_waived(job->scene, &gate_workloads, NULL);
+	return !act->run->rolls_back || !pod_forecast->may_stay_down || act->context->replacement->takeover ||
+	       gate_is_waived(act->context, &gate_workloads, NULL);
 }
 
 void
-brief_outages(const struct job *job, struct brief *brief, const struct forecast *forecast)
+preview_outages(const struct action_context *act, struct preview *preview, const struct forecast *forecast)
 {
-	EACH (prospect, &forecast->pods) {
-		if (prospect->drops && is_acceptable(job, prospect))
-			add_outage(job, brief, prospect->pod, prospect->outage);
-		else if (is_only_pod_and_unready(job->scene, prospect->pod))
-			add_outage(job, brief, prospect->pod, "this is its only pod");
+	EACH (pod_forecast, &forecast->pods) {
+		if (pod_forecast->drops && is_acceptable(act, pod_forecast))
+			add_outage(act, preview, pod_forecast->pod, pod_forecast->outage);
+		else if (is_only_pod_and_unready(act->context, pod_forecast->pod))
+			add_outage(act, preview, pod_forecast->pod, "this is its only pod");
 	}
 }
 
 /* The pod's latest eviction, by whichever task; or NULL. */
-static const struct attempt *
-eviction_of(const struct job *job, const struct pod *pod)
+static const struct sent_effect *
+eviction_of(const struct action_context *act, const struct pod *pod)
 {
-	return progress_last_attempt(job->scene->progress, EFFECT_EVICT, pod->meta.uid, 0);
+	return progress_last_sent(act->context->progress, EFFECT_EVICT, pod->meta.uid, 0);
 }
 
 /* The watch shows an eviction only some time after it was sent. One that never shows has not arrived. */
 static bool
-is_being_evicted(const struct job *job, const struct pod *pod)
+is_being_evicted(const struct action_context *act, const struct pod *pod)
 {
-	const struct attempt *last = eviction_of(job, pod);
+	const struct sent_effect *last = eviction_of(act, pod);
 
-	EACH (order, &job->orders) {
-		if (str_eq(order->effect.uid, pod->meta.uid))
+	EACH (pending, &act->pending) {
+		if (str_eq(pending->effect.uid, pod->meta.uid))
 			return true;
 	}
 	if (last && last->outcome == OUTCOME_UNKNOWN)
-		return scene_feed(job->scene, SOURCE_PODS)->seen_ms < doubt_ends_ms(last) + WATCH_LAG_MS;
-	return last && doubt_may_have_landed(last);
+		return context_feed(act->context, SOURCE_PODS)->seen_ms <
+		       sent_shows_by_ms(last) + WATCH_LAG_MS;
+	return last && sent_may_have_landed(last);
 }
 
 /* The time is the cluster's. A clock that is far off only costs the wait, and never prolongs it. */
 static bool
-is_steady(const struct scene *scene, const struct pod *pod)
+is_steady(const struct context *context, const struct pod *pod)
 {
-	bool crashed_lately = pod->restarts && scene->now_ms - pod->restarted_ms < 10 * STEADY_MS;
+	bool crashed_lately = pod->restarts && context->now_ms - pod->restarted_ms < 10 * STEADY_MS;
 
-	return llabs(scene->now_ms - pod->ready_changed_ms) >= (crashed_lately ? 10 * STEADY_MS : STEADY_MS);
+	return llabs(context->now_ms - pod->ready_changed_ms) >=
+	       (crashed_lately ? 10 * STEADY_MS : STEADY_MS);
 }
 
 const char *
-pod_awaits_successor(const struct job *job, const struct pod *pod)
+pod_awaits_successor(const struct action_context *act, const struct pod *pod)
 {
-	const struct scene *scene = job->scene;
-	const struct attempt *own = eviction_of(job, pod);
+	const struct context *context = act->context;
+	const struct sent_effect *own = eviction_of(act, pod);
 	/* An eviction whose reply was lost is sent again, and so must wait like the first. */
 	bool sent = own && (own->outcome == OUTCOME_PENDING || own->outcome == OUTCOME_DONE);
 	const struct pod *blamed;
 
-	if (pod_role(pod) != POD_REPLICA || !pod_serves(scene, pod) || sent)
+	if (pod_role(pod) != POD_REPLICA || !pod_serves(context, pod) || sent)
 		return NULL;
 
-	struct replicas replicas = replicas_of(scene, pod);
+	struct replicas replicas = replicas_of(context, pod);
 	bool fresh = false;
 
-	if (!replicas.desired || pairs_get(&job->task->outages, replicas.name))
+	if (!replicas.desired || pairs_get(&act->run->outages, replicas.name))
 		return NULL;
 	EACH (other, &replicas.pods) {
-		if (*other == pod || !pod_serves(scene, *other) || is_being_evicted(job, *other))
+		if (*other == pod || !pod_serves(context, *other) || is_being_evicted(act, *other))
 			continue;
-		if (is_steady(scene, *other))
+		if (is_steady(context, *other))
 			return NULL;
 		fresh = true;
 	}
-	return pool_printf(scene->pool, "%s is the last ready pod of %s, and waits for a successor: %s",
+	return pool_printf(context->pool, "%s is the last ready pod of %s, and waits for a successor: %s",
 	                   pod->meta.name, replicas.key,
 	                   fresh ? "that has only just become ready"
-	                         : replicas_trouble(scene, &replicas, &blamed));
+	                         : replicas_trouble(context, &replicas, &blamed));
 }
 
 bool
-pod_has_no_successor(const struct job *job, const struct pod *pod)
+pod_has_no_successor(const struct action_context *act, const struct pod *pod)
 {
-	struct replicas replicas = replicas_of(job->scene, pod);
+	struct replicas replicas = replicas_of(act->context, pod);
 
 	return replicas.desired == 1 && replicas.pods.len == 1;
 }

@@ -5,65 +5,66 @@
 #include "core/pods.h"
 
 static struct facts
-pods_on(const struct scene *scene, const struct party *party)
+pods_on(const struct context *context, const struct machine *machine)
 {
-	return party->node ? feed_on_node(scene_feed(scene, SOURCE_PODS), party->target.name)
-	                   : (struct facts){ 0 };
+	return machine->node ? feed_on_node(context_feed(context, SOURCE_PODS), machine->target.name)
+	                     : (struct facts){ 0 };
 }
 
 bool
-pod_is_stuck(const struct scene *scene, const struct pod *pod)
+pod_is_stuck(const struct context *context, const struct pod *pod)
 {
 	if (pod->phase != PHASE_RUNNING || pod->ready || pod->meta.deleting ||
-	    pod_drain_verdict(scene, pod).stays)
+	    pod_drain_verdict(context, pod).stays)
 		return false;
 
-	const struct budget *budget = pod_budget(scene, pod);
+	const struct budget *budget = pod_budget(context, pod);
 
 	return budget && !budget->always_allows_unhealthy && budget->healthy < budget->desired_healthy;
 }
 
-static enum turn
-delete_pod_next(struct job *job)
+static enum action_result
+delete_pod_next(struct action_context *act)
 {
-	enum turn turn = TURN_DONE;
+	enum action_result result = RESULT_DONE;
 
-	EACH (confirmed, &job->task->pods) {
-		const struct pod *pod = feed_get(scene_feed(job->scene, SOURCE_PODS), confirmed->key);
+	EACH (confirmed, &act->run->pods) {
+		const struct pod *pod = feed_get(context_feed(act->context, SOURCE_PODS), confirmed->key);
 		struct effect effect = { .kind = EFFECT_DELETE_POD,
 			                 .object = confirmed->key,
 			                 .uid = confirmed->value };
 
 		/* One that has become ready since is serving someone, and must go through its budget. */
 		if (pod && str_eq(pod->meta.uid, confirmed->value) && !pod->ready && !pod->meta.deleting &&
-		    turn != TURN_FAILED)
-			turn = job_send(job, effect, NULL);
+		    result != RESULT_FAILED)
+			result = action_send(act, effect, NULL);
 	}
-	return turn;
+	return result;
 }
 
 static const char *
-delete_pod_refuse(const struct job *job)
+delete_pod_refuse(const struct action_context *act)
 {
-	const struct progress *progress = job->scene->progress;
+	const struct progress *progress = act->context->progress;
 
-	if (!progress->stop.cause && progress->course != COURSE_ROLLING_BACK)
+	if (!progress->stop.cause && progress->state != PROGRESS_ROLLING_BACK)
 		return "this is only for a replacement that has failed";
-	return job->party->node && !job->party->node->cordoned ? "cordon it first, or the pods may come back"
-	                                                       : NULL;
+	return act->machine->node && !act->machine->node->cordoned
+	               ? "cordon it first, or the pods may come back"
+	               : NULL;
 }
 
 static void
-delete_pod_describe(const struct job *job, struct brief *brief)
+delete_pod_describe(const struct action_context *act, struct preview *preview)
 {
-	brief_line(brief, TONE_PLAIN,
-	           "Deletes the unready pods on %s that their budgets will not let be evicted:",
-	           job->party->target.name);
-	EACH_FACT (struct pod, pod, pods_on(job->scene, job->party)) {
-		if (!pod_is_stuck(job->scene, pod))
+	preview_line(preview, TONE_PLAIN,
+	             "Deletes the unready pods on %s that their budgets will not let be evicted:",
+	             act->machine->target.name);
+	EACH_FACT (struct pod, pod, pods_on(act->context, act->machine)) {
+		if (!pod_is_stuck(act->context, pod))
 			continue;
-		pairs_add(brief->pool, &brief->pods, pod->fact.key, pod->meta.uid);
-		brief_line(brief, TONE_WARN, "  %s  %s", pod->fact.key, str_or(pod->trouble, "unready"));
+		pairs_add(preview->pool, &preview->pods, pod->fact.key, pod->meta.uid);
+		preview_line(preview, TONE_WARN, "  %s  %s", pod->fact.key, str_or(pod->trouble, "unready"));
 	}
 }
 
@@ -83,51 +84,51 @@ const struct action action_delete_pod = {
 };
 
 static bool
-is_stranded(const struct scene *scene, const struct pod *pod)
+is_stranded(const struct context *context, const struct pod *pod)
 {
 	static const struct taint taint = { TAINT_OUT_OF_SERVICE, "nodeshutdown", "NoExecute" };
 
-	return !pod_drain_verdict(scene, pod).stays && !pod_is_finished(pod) &&
+	return !pod_drain_verdict(context, pod).stays && !pod_is_finished(pod) &&
 	       !placement_tolerates(&pod->placement, &taint);
 }
 
-static enum turn
-out_of_service_next(struct job *job)
+static enum action_result
+out_of_service_next(struct action_context *act)
 {
-	const struct scene *scene = job->scene;
-	enum turn turn = TURN_DONE;
-	const struct node *node = job_node(job, &turn);
-	const struct attachment *attachment = node ? node_stray_attachment(scene, node->meta.name) : NULL;
+	const struct context *context = act->context;
+	enum action_result result = RESULT_DONE;
+	const struct node *node = action_node(act, &result);
+	const struct attachment *attachment = node ? node_stray_attachment(context, node->meta.name) : NULL;
 	const char *waiting = attachment ? attachment->volume : NULL;
 	struct pairs taint = { 0 };
 
-	EACH_FACT (struct pod, pod, pods_on(scene, job->party))
-		waiting = is_stranded(scene, pod) ? pod->fact.key : waiting;
+	EACH_FACT (struct pod, pod, pods_on(context, act->machine))
+		waiting = is_stranded(context, pod) ? pod->fact.key : waiting;
 	if (!node || !waiting)
-		return turn;
+		return result;
 	if (node_has_taint(node, TAINT_OUT_OF_SERVICE))
-		return job_wait(job, "%s has not been released yet", waiting);
-	pairs_add(scene->pool, &taint, TAINT_OUT_OF_SERVICE ":NoExecute", "nodeshutdown");
-	return job_send_to(job, EFFECT_TAINT, node, taint);
+		return action_wait(act, "%s has not been released yet", waiting);
+	pairs_add(context->pool, &taint, TAINT_OUT_OF_SERVICE ":NoExecute", "nodeshutdown");
+	return action_send_to(act, EFFECT_TAINT, node, taint);
 }
 
 static const char *
-out_of_service_refuse(const struct job *job)
+out_of_service_refuse(const struct action_context *act)
 {
-	return party_power(job->scene, job->party) == ANSWER_NO
+	return machine_power(act->context, act->machine) == ANSWER_NO
 	               ? NULL
 	               : "it is not confirmed off, and detaching the volumes of a running host corrupts them";
 }
 
 static void
-out_of_service_describe(const struct job *job, struct brief *brief)
+out_of_service_describe(const struct action_context *act, struct preview *preview)
 {
-	brief_line(brief, TONE_PLAIN,
-	           "Taints %s out of service: its pods are deleted and its volumes detached at once.",
-	           job->party->target.name);
-	EACH_FACT (struct pod, pod, pods_on(job->scene, job->party)) {
-		if (is_stranded(job->scene, pod))
-			brief_line(brief, TONE_WARN, "  %s", pod->fact.key);
+	preview_line(preview, TONE_PLAIN,
+	             "Taints %s out of service: its pods are deleted and its volumes detached at once.",
+	             act->machine->target.name);
+	EACH_FACT (struct pod, pod, pods_on(act->context, act->machine)) {
+		if (is_stranded(act->context, pod))
+			preview_line(preview, TONE_WARN, "  %s", pod->fact.key);
 	}
 }
 

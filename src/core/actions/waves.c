@@ -26,11 +26,11 @@ has_come(const struct pod *pod, enum milestone far)
 }
 
 static int
-count_pods(const struct scene *scene, const char *owner_uid, enum milestone far)
+count_pods(const struct context *context, const char *owner_uid, enum milestone far)
 {
 	int count = 0;
 
-	EACH_FACT (struct pod, pod, feed_owned_by(scene_feed(scene, SOURCE_PODS), owner_uid))
+	EACH_FACT (struct pod, pod, feed_owned_by(context_feed(context, SOURCE_PODS), owner_uid))
 		count += has_come(pod, far);
 	return count;
 }
@@ -40,45 +40,45 @@ count_pods(const struct scene *scene, const char *owner_uid, enum milestone far)
  * room. So one that led the earlier try of this drain goes on leading, as wave 0.
  */
 static void
-keep_leaders(const struct job *job, struct brief *brief)
+keep_leaders(const struct action_context *act, struct preview *preview)
 {
-	const struct task *earlier = &job->scene->progress->task;
+	const struct action_run *earlier = &act->context->progress->action_run;
 
 	EACH (entry, &earlier->waves) {
-		const struct pod *pod = feed_get(scene_feed(job->scene, SOURCE_PODS), entry->key);
+		const struct pod *pod = feed_get(context_feed(act->context, SOURCE_PODS), entry->key);
 		const char *owner = strchr(entry->value, ' ');
 
 		if (owner && pod && pod->meta.deleting && str_eq(pod->meta.owner_kind, "ReplicaSet") &&
-		    pairs_get(&brief->pods, entry->key))
-			pairs_add(brief->pool, &brief->waves, entry->key,
-			          pool_printf(brief->pool, "0%s", owner));
+		    pairs_get(&preview->pods, entry->key))
+			pairs_add(preview->pool, &preview->waves, entry->key,
+			          pool_printf(preview->pool, "0%s", owner));
 	}
 }
 
 void
-brief_waves(const struct job *job, struct brief *brief, const struct forecast *forecast)
+preview_waves(const struct action_context *act, struct preview *preview, const struct forecast *forecast)
 {
 	int waves = forecast_waves(forecast);
 
-	if (job->task->rolls_back)
+	if (act->run->rolls_back)
 		return;
-	keep_leaders(job, brief);
-	if (waves == 1 && !brief->waves.len)
+	keep_leaders(act, preview);
+	if (waves == 1 && !preview->waves.len)
 		return;
 	if (waves > 1)
-		brief_line(brief, TONE_PLAIN,
-		           "Room is tight, so they go in %d waves, the hardest to place first.", waves);
-	EACH (prospect, &forecast->pods) {
-		const struct pod *pod = prospect->pod;
-		const char *entry = pool_printf(brief->pool, "%d", prospect->wave);
+		preview_line(preview, TONE_PLAIN,
+		             "Room is tight, so they go in %d waves, the hardest to place first.", waves);
+	EACH (pod_forecast, &forecast->pods) {
+		const struct pod *pod = pod_forecast->pod;
+		const char *entry = pool_printf(preview->pool, "%d", pod_forecast->wave);
 
-		if (prospect->leads)
-			entry = pool_printf(brief->pool, "%s %s/%s/%s %d", entry, pod->meta.owner_kind,
+		if (pod_forecast->leads)
+			entry = pool_printf(preview->pool, "%s %s/%s/%s %d", entry, pod->meta.owner_kind,
 			                    pod->meta.space, pod->meta.owner_name,
-			                    count_pods(job->scene, pod->fact.owner, MADE) +
+			                    count_pods(act->context, pod->fact.owner, MADE) +
 			                            pod->meta.deleting);
-		if (pairs_get(&brief->pods, pod->fact.key))
-			pairs_add(brief->pool, &brief->waves, pod->fact.key, entry);
+		if (pairs_get(&preview->pods, pod->fact.key))
+			pairs_add(preview->pool, &preview->waves, pod->fact.key, entry);
 	}
 }
 
@@ -87,15 +87,15 @@ brief_waves(const struct job *job, struct brief *brief, const struct forecast *f
  * final while the evicted pod still holds its zone or its volume, nor before the scheduler has tried again.
  */
 static bool
-is_settled(const struct job *job, const char *key, const char *owner)
+is_settled(const struct action_context *act, const char *key, const char *owner)
 {
-	const struct scene *scene = job->scene;
-	const struct pod *pod = feed_get(scene_feed(scene, SOURCE_PODS), key);
-	const struct attempt *eviction = job_attempt(job, EFFECT_EVICT, key);
+	const struct context *context = act->context;
+	const struct pod *pod = feed_get(context_feed(context, SOURCE_PODS), key);
+	const struct sent_effect *eviction = action_last_sent(act, EFFECT_EVICT, key);
 	size_t len = strcspn(owner, " ");
-	const struct workload *workload = workload_find(scene, pool_strn(scene->pool, owner, len));
-	bool lingers = pod && str_eq(pod->meta.uid, pairs_get(&job->task->pods, key));
-	bool retried = scene->now_ms >= (eviction ? eviction->ended_ms : job->task->started_ms) + RETRY_MS;
+	const struct workload *workload = workload_find(context, pool_strn(context->pool, owner, len));
+	bool lingers = pod && str_eq(pod->meta.uid, pairs_get(&act->run->pods, key));
+	bool retried = context->now_ms >= (eviction ? eviction->ended_ms : act->run->started_ms) + RETRY_MS;
 	enum milestone enough = retried && !lingers ? RULED_ON : PLACED;
 
 	if (pod && !lingers)
@@ -104,27 +104,27 @@ is_settled(const struct job *job, const char *key, const char *owner)
 		return true;
 	if (pod && !pod->meta.deleting)
 		return eviction && eviction->outcome == OUTCOME_FAILED;
-	return count_pods(scene, workload->meta.uid, enough) >=
+	return count_pods(context, workload->meta.uid, enough) >=
 	       MIN(strtol(owner + len, NULL, 10), workload->desired);
 }
 
 struct wave
-wave_open(const struct job *job)
+wave_open(const struct action_context *act)
 {
 	struct wave open = { INT_MAX };
 
-	EACH (entry, &job->task->waves) {
+	EACH (entry, &act->run->waves) {
 		char *owner;
 		long number = strtol(entry->value, &owner, 10);
 
-		if (*owner && number < open.number && !is_settled(job, entry->key, owner + 1))
+		if (*owner && number < open.number && !is_settled(act, entry->key, owner + 1))
 			open = (struct wave){ number, entry->key };
 	}
 	return open;
 }
 
 bool
-wave_has(const struct job *job, struct wave open, const struct pod *pod)
+wave_has(const struct action_context *act, struct wave open, const struct pod *pod)
 {
-	return strtol(str_or(pairs_get(&job->task->waves, pod->fact.key), "0"), NULL, 10) <= open.number;
+	return strtol(str_or(pairs_get(&act->run->waves, pod->fact.key), "0"), NULL, 10) <= open.number;
 }

@@ -53,7 +53,7 @@ survey(struct world *world, struct account *account)
 		account->scaleless |=
 			str_eq(pod->meta.owner_kind, "Job") || str_eq(pod->meta.owner_kind, "DaemonSet");
 		account->healthy += pod->ready;
-		if (!pod->ready && (!account->ailing || pod_is_failing(world->scene, pod)))
+		if (!pod->ready && (!account->ailing || pod_is_failing(world->context, pod)))
 			account->ailing = pod;
 	}
 	return live;
@@ -65,7 +65,8 @@ open_account(struct world *world, struct account *account)
 {
 	const struct budget *budget = account->budget;
 	const struct pod *pod = account->evicted.at[0]->pod;
-	const struct workload *workload = workload_find(world->scene, pod_workload_name(world->scene, pod));
+	const struct workload *workload =
+		workload_find(world->context, pod_workload_name(world->context, pod));
 
 	account->expected = account->healthy = budget->healthy;
 	account->wanted = budget->desired_healthy;
@@ -93,18 +94,18 @@ open_account(struct world *world, struct account *account)
 
 /* Whether the pod's controller, or the budget's own, has another pod that could take the pod's part. */
 static bool
-has_standby(const struct scene *scene, const struct budget *budget, const struct pod *pod)
+has_standby(const struct context *context, const struct budget *budget, const struct pod *pod)
 {
 	static const enum source owned[] = { SOURCE_PODS, SOURCE_DEPLOYMENTS, SOURCE_STATEFULSETS };
 	size_t siblings = 0;
 
 	for (size_t i = 0; i < COUNT(owned); i++)
-		siblings += feed_owned_by(scene_feed(scene, owned[i]), budget->fact.owner).len;
+		siblings += feed_owned_by(context_feed(context, owned[i]), budget->fact.owner).len;
 	if (siblings > 1)
 		return true;
 
 	struct replicas replicas =
-		pod_role(pod) == POD_REPLICA ? replicas_of(scene, pod) : (struct replicas){ 0 };
+		pod_role(pod) == POD_REPLICA ? replicas_of(context, pod) : (struct replicas){ 0 };
 
 	EACH (other, &replicas.pods) {
 		if (*other != pod && pod_is_live(*other))
@@ -120,21 +121,21 @@ has_standby(const struct scene *scene, const struct budget *budget, const struct
 static bool
 defer_to_operator(struct world *world, const struct account *account, struct trip *trip)
 {
-	const struct scene *scene = world->scene;
+	const struct context *context = world->context;
 	const struct budget *budget = account->budget;
-	bool standby = has_standby(scene, budget, trip->pod);
+	bool standby = has_standby(context, budget, trip->pod);
 	const char *volume = NULL;
 
 	if (budget->meta.owner_kind &&
 	    (standby || account->selected > 1 || str_eq(budget->meta.owner_kind, "VirtualMachineInstance"))) {
-		trip_conclude(world, trip, FATE_UNKNOWN, NULL,
+		trip_conclude(world, trip, POD_UNKNOWN, NULL,
 		              "budget %s allows no eviction unless its %s, %s, changes that",
 		              budget->fact.key, budget->meta.owner_kind, budget->meta.owner_name);
 		return true;
 	}
 	if (standby && account->selected == 1) {
 		trip_conclude(
-			world, trip, FATE_UNKNOWN, NULL,
+			world, trip, POD_UNKNOWN, NULL,
 			"budget %s picks this one pod of its set, and holds it until another takes its role",
 			budget->fact.key);
 		return true;
@@ -142,9 +143,9 @@ defer_to_operator(struct world *world, const struct account *account, struct tri
 	if (!str_starts(budget->meta.name, "instance-manager-"))
 		return false;
 	EACH_FACT (struct attachment, attachment,
-	           feed_on_node(scene_feed(scene, SOURCE_ATTACHMENTS), world->leaving->node->meta.name))
+	           feed_on_node(context_feed(context, SOURCE_ATTACHMENTS), world->leaving->node->meta.name))
 		volume = str_eq(attachment->driver, "driver.longhorn.io") ? attachment->volume : volume;
-	trip_conclude(world, trip, FATE_UNKNOWN, NULL,
+	trip_conclude(world, trip, POD_UNKNOWN, NULL,
 	              "Longhorn lifts budget %s once %s%s detached and no last replica is on the node",
 	              budget->fact.key, str_or(volume, "its volumes are"), volume ? " is" : "");
 	return true;
@@ -158,7 +159,7 @@ refuse(struct world *world, const struct account *account, struct trip *trip)
 	const char *key = budget->fact.key;
 
 	if (budget->sync_error) {
-		trip_conclude(world, trip, FATE_BLOCKED,
+		trip_conclude(world, trip, POD_BLOCKED,
 		              "narrow its selector, or give it a whole number as minAvailable",
 		              "budget %s can never allow one: its controller says \"%s\"", key,
 		              budget->sync_error);
@@ -167,10 +168,10 @@ refuse(struct world *world, const struct account *account, struct trip *trip)
 	if (defer_to_operator(world, account, trip))
 		return;
 	if (!account->expected) {
-		trip_conclude(world, trip, FATE_BLOCKED, "give it a whole number as minAvailable",
+		trip_conclude(world, trip, POD_BLOCKED, "give it a whole number as minAvailable",
 		              "budget %s can never allow one: it cannot tell how many pods to expect", key);
 	} else if (account->expected <= account->wanted) {
-		trip_conclude(world, trip, FATE_BLOCKED,
+		trip_conclude(world, trip, POD_BLOCKED,
 		              budget->max_unavailable ? "raise its maxUnavailable"
 		                                      : "add a replica, or lower its minAvailable",
 		              "budget %s can never allow one: %s is %s, with %d pod%s", key,
@@ -178,17 +179,17 @@ refuse(struct world *world, const struct account *account, struct trip *trip)
 		              str_or(budget->max_unavailable, budget->min_available), account->expected,
 		              str_plural((size_t)account->expected));
 	} else if (!ailing) {
-		trip_conclude(world, trip, FATE_BLOCKED, NULL,
+		trip_conclude(world, trip, POD_BLOCKED, NULL,
 		              "budget %s allows none while only %d of %d are ready", key, account->healthy,
 		              account->expected);
-		trip->prospect.for_now = true;
+		trip->pod_forecast.for_now = true;
 	} else {
-		trip_conclude(world, trip, FATE_BLOCKED,
+		trip_conclude(world, trip, POD_BLOCKED,
 		              trip->pod->ready ? "mend that pod"
 		                               : "mend it, or set unhealthyPodEvictionPolicy: AlwaysAllow",
 		              "budget %s allows none while %s is unready (%s)", key, ailing->fact.key,
 		              str_or(ailing->trouble, "starting"));
-		trip->prospect.for_now = !pod_is_failing(world->scene, ailing);
+		trip->pod_forecast.for_now = !pod_is_failing(world->context, ailing);
 	}
 }
 
@@ -211,12 +212,13 @@ static bool
 may_not_come_back(const struct trip *trip)
 {
 	const struct placement *placement = &trip->pod->placement;
-	enum fate fate = trip->prospect.fate;
+	enum pod_outcome outcome = trip->pod_forecast.outcome;
 
-	if (fate == FATE_RETURNS)
+	if (outcome == POD_RETURNS)
 		return trip->pod->ready &&
 		       (trip->rivals.len || placement->affinity.len || placement->spreads.len);
-	return trip->pod->ready && (fate > FATE_BLOCKED || trip->prospect.in_wake) && fate < FATE_INTERRUPTED;
+	return trip->pod->ready && (outcome > POD_BLOCKED || trip->pod_forecast.in_wake) &&
+	       outcome < POD_INTERRUPTED;
 }
 
 /*
@@ -234,14 +236,14 @@ goes_before(const struct world *world, const struct trip *trip, const struct tri
 static void
 hold_back(struct world *world, struct trip *trip, const struct budget *budget)
 {
-	struct prospect *prospect = &trip->prospect;
+	struct pod_forecast *pod_forecast = &trip->pod_forecast;
 
-	prospect->reason =
-		pool_printf(world->scene->pool, "budget %s is spent on pods that do not come back: %s",
-	                    budget->fact.key, prospect->reason);
-	prospect->fix = prospect->fate == FATE_LOST ? "lower its minAvailable" : prospect->fix;
-	prospect->fate = FATE_BLOCKED;
-	prospect->in_wake = true;
+	pod_forecast->reason =
+		pool_printf(world->context->pool, "budget %s is spent on pods that do not come back: %s",
+	                    budget->fact.key, pod_forecast->reason);
+	pod_forecast->fix = pod_forecast->outcome == POD_LOST ? "lower its minAvailable" : pod_forecast->fix;
+	pod_forecast->outcome = POD_BLOCKED;
+	pod_forecast->in_wake = true;
 }
 
 /* A pod that is evicted and does not come back keeps its share of the budget, and holds the rest. */
@@ -253,7 +255,7 @@ charge(struct world *world, struct account *account)
 
 	account->at_risk = toll->at_risk;
 	EACH (each, &account->evicted) {
-		bool certain = (*each)->prospect.fate < FATE_UNKNOWN;
+		bool certain = (*each)->pod_forecast.outcome < POD_UNKNOWN;
 
 		if (!may_not_come_back(*each))
 			continue;
@@ -315,11 +317,11 @@ hold(struct world *world, const struct account *account)
 		if (!is_open(account) && (trip->pod->ready || !lets_unready_go))
 			refuse(world, account, trip);
 		else if (!account->budget->current)
-			trip_conclude(world, trip, FATE_UNKNOWN, NULL, "budget %s has no status yet",
+			trip_conclude(world, trip, POD_UNKNOWN, NULL, "budget %s has no status yet",
 			              account->budget->fact.key);
-		if (trip->prospect.reason && !prospect_refuses(&trip->prospect)) {
-			trip->delay = trip->prospect;
-			trip->prospect = (struct prospect){ .pod = trip->pod };
+		if (trip->pod_forecast.reason && !pod_forecast_refuses(&trip->pod_forecast)) {
+			trip->delay = trip->pod_forecast;
+			trip->pod_forecast = (struct pod_forecast){ .pod = trip->pod };
 		}
 	}
 }
@@ -333,11 +335,11 @@ ruling_budget(struct world *world, struct trip *trip)
 
 	if (trip->pod->phase == PHASE_PENDING || trip->pod->meta.deleting)
 		return NULL;
-	EACH_FACT (struct budget, budget, feed_all(scene_feed(world->scene, SOURCE_BUDGETS))) {
+	EACH_FACT (struct budget, budget, feed_all(context_feed(world->context, SOURCE_BUDGETS))) {
 		if (!tenant_may_match(trip->tenant, *signature++) || !selects(budget, trip->pod))
 			continue;
 		if (found) {
-			trip_conclude(world, trip, FATE_BLOCKED, "narrow the selector of one",
+			trip_conclude(world, trip, POD_BLOCKED, "narrow the selector of one",
 			              "budgets %s and %s overlap, and no pod under two can be evicted",
 			              found->fact.key, budget->fact.key);
 			return NULL;
@@ -378,10 +380,10 @@ budgets_charge(struct world *world, const struct ledger *ledger)
 		if (is_open(account))
 			charge(world, account);
 		EACH (each, &account->evicted) {
-			enum fate fate = (*each)->prospect.fate;
+			enum pod_outcome outcome = (*each)->pod_forecast.outcome;
 
-			if ((*each)->delay.reason && fate >= FATE_UNKNOWN)
-				(*each)->prospect = (*each)->delay;
+			if ((*each)->delay.reason && outcome >= POD_UNKNOWN)
+				(*each)->pod_forecast = (*each)->delay;
 		}
 	}
 }
@@ -393,12 +395,12 @@ budgets_doubt(struct world *world, const struct ledger *ledger)
 
 	EACH (account, ledger) {
 		EACH (each, &account->evicted) {
-			bool ruled = is_open(account) && (*each)->prospect.fate == FATE_MOVES &&
+			bool ruled = is_open(account) && (*each)->pod_forecast.outcome == POD_MOVES &&
 			             (*each)->pod->ready;
 			const struct pod *spender = ruled ? find_spender(world, account, *each) : NULL;
 
 			if (spender)
-				trip_conclude(world, *each, FATE_UNKNOWN, NULL,
+				trip_conclude(world, *each, POD_UNKNOWN, NULL,
 				              "budget %s holds it if %s goes first and does not come back",
 				              account->budget->fact.key, spender->fact.key);
 			changed |= spender != NULL;

@@ -177,10 +177,10 @@ crowd_leaves_one_of(struct world *world, struct trip *trip, const bool *sites, b
 static bool
 is_confined(struct world *world, struct trip *trip, const bool *sites)
 {
-	enum fate fate = trip->prospect.fate;
+	enum pod_outcome outcome = trip->pod_forecast.outcome;
 
 	if (trip->homeless || trip->set_back ||
-	    (trip->resident && (fate < FATE_UNKNOWN || fate == FATE_RETURNS)))
+	    (trip->resident && (outcome < POD_UNKNOWN || outcome == POD_RETURNS)))
 		return false;
 	EACH (site, &world->sites) {
 		if (!sites[site->index] && site != world->leaving && trip_may_be_on(world, trip, site))
@@ -269,7 +269,7 @@ find_surplus_among(struct world *world, const struct trips *peers)
 		do {
 			largest = NULL;
 			EACH (each, peers) {
-				if ((*each)->prospect.fate == FATE_UNKNOWN &&
+				if ((*each)->pod_forecast.outcome == POD_UNKNOWN &&
 				    (*each)->need.of[r] >= (largest ? largest->need.of[r] : 1))
 					largest = *each;
 			}

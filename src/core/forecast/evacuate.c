@@ -15,23 +15,23 @@ struct drain {
 };
 
 static void
-report(struct drain *drain, struct prospect prospect)
+report(struct drain *drain, struct pod_forecast pod_forecast)
 {
-	*list_add(drain->world->scene->pool, &drain->forecast->pods) = prospect;
+	*list_add(drain->world->context->pool, &drain->forecast->pods) = pod_forecast;
 }
 
 /* Says why the drain leaves the pod alone. The reason is NULL if the pod is evicted. */
-static struct prospect
+static struct pod_forecast
 exemption(const struct drain *drain, const struct pod *pod)
 {
-	const struct scene *scene = drain->world->scene;
-	struct prospect stays = { pod, FATE_STAYS };
+	const struct context *context = drain->world->context;
+	struct pod_forecast stays = { pod, POD_STAYS };
 
-	if (pod_drain_verdict(scene, pod).stays)
+	if (pod_drain_verdict(context, pod).stays)
 		stays.reason = pod->mirror ? "it is a static pod" : "it belongs to a DaemonSet";
-	else if (!drain->dead && pod_is_awaited(scene, pod))
+	else if (!drain->dead && pod_is_awaited(context, pod))
 		stays.reason = "the drain waits for its Job to finish";
-	else if (!drain->site->retires && pod_is_pinned(scene, pod))
+	else if (!drain->site->retires && pod_is_pinned(context, pod))
 		stays.reason = stays.warning = "its template has nodeName, so it runs on past the cordon";
 	return stays;
 }
@@ -40,18 +40,18 @@ exemption(const struct drain *drain, const struct pod *pod)
 static void
 report_stuck_pods(struct drain *drain)
 {
-	const struct scene *scene = drain->world->scene;
+	const struct context *context = drain->world->context;
 
 	EACH_FACT (struct pod, pod,
-	           feed_on_node(scene_feed(scene, SOURCE_PODS), drain->site->node->meta.name)) {
+	           feed_on_node(context_feed(context, SOURCE_PODS), drain->site->node->meta.name)) {
 		if (!pod->finalizer || !pod_is_finished(pod) ||
 		    str_starts(pod->finalizer, "batch.kubernetes.io/"))
 			continue;
 
 		const char *reason = text_clean(pool_printf(
-			scene->pool, "it has ended, but the finalizer %s holds it", pod->finalizer));
+			context->pool, "it has ended, but the finalizer %s holds it", pod->finalizer));
 
-		report(drain, (struct prospect){ pod, FATE_STAYS, reason, .warning = reason });
+		report(drain, (struct pod_forecast){ pod, POD_STAYS, reason, .warning = reason });
 	}
 }
 
@@ -83,7 +83,7 @@ gather(struct drain *drain)
 	}
 	EACH (resident, &stock->residents) {
 		const struct pod *pod = *resident;
-		struct prospect stays = exemption(drain, pod);
+		struct pod_forecast stays = exemption(drain, pod);
 
 		if (stays.reason)
 			report(drain, stays);
@@ -118,7 +118,7 @@ line_up(struct drain *drain)
 	EACH (each, &drain->evicted) {
 		struct trip *trip = *each;
 
-		trip->moving = !trip->prospect.reason;
+		trip->moving = !trip->pod_forecast.reason;
 		for (struct trip **twin = drain->evicted.at; trip->moving && twin < each; twin++) {
 			if ((*twin)->moving && !(*twin)->next_twin &&
 			    str_eq(trip->pod->meta.owner_kind, "ReplicaSet") &&
@@ -155,11 +155,12 @@ allow_for_preemption(struct drain *drain, const struct trips *unplaced)
 
 		if (!crowd_yields_to(world, *each))
 			continue;
-		trip_conclude(world, *each, FATE_UNKNOWN, "add capacity",
+		trip_conclude(world, *each, POD_UNKNOWN, "add capacity",
 		              "it may have to preempt pods of lower priority to find a node");
 		EACH (other, &drain->evicted) {
-			if ((*other)->prospect.fate == FATE_MOVES && (*other)->pod->priority < pod->priority)
-				trip_conclude(world, *other, FATE_UNKNOWN, "add capacity",
+			if ((*other)->pod_forecast.outcome == POD_MOVES &&
+			    (*other)->pod->priority < pod->priority)
+				trip_conclude(world, *other, POD_UNKNOWN, "add capacity",
 				              "pods that %s preempts may take its place", pod->fact.key);
 		}
 	}
@@ -175,28 +176,28 @@ place_all(struct drain *drain)
 		trip_tie(world, *each);
 		if (!(*each)->moving)
 			continue;
-		if (obstacle_decides(world, *each) && (*each)->prospect.fate <= FATE_LOST)
+		if (obstacle_decides(world, *each) && (*each)->pod_forecast.outcome <= POD_LOST)
 			retire(world, *each);
-		else if (may_return(drain, *each) && (*each)->prospect.fate != FATE_INTERRUPTED)
-			trip_conclude(world, *each, FATE_RETURNS, "narrow its tolerations",
+		else if (may_return(drain, *each) && (*each)->pod_forecast.outcome != POD_INTERRUPTED)
+			trip_conclude(world, *each, POD_RETURNS, "narrow its tolerations",
 			              "it tolerates the cordon, and may come back to the same node");
 	}
 	EACH (each, &drain->evicted) {
-		enum fate fate = (*each)->prospect.fate;
+		enum pod_outcome outcome = (*each)->pod_forecast.outcome;
 
-		if (!(*each)->prospect.reason || (*each)->gone || fate == FATE_INTERRUPTED ||
-		    fate == FATE_RETURNS)
+		if (!(*each)->pod_forecast.reason || (*each)->gone || outcome == POD_INTERRUPTED ||
+		    outcome == POD_RETURNS)
 			*list_add(&world->scratch, &seeking) = *each;
 	}
 	/* A dead node's pods are not evicted, and all go at once. */
 	waves_place(world, &seeking, !drain->dead);
 	EACH (each, &seeking) {
-		if ((*each)->prospect.fate <= FATE_UNKNOWN)
+		if ((*each)->pod_forecast.outcome <= POD_UNKNOWN)
 			*list_add(&world->scratch, &unplaced) = *each;
 	}
 	allow_for_preemption(drain, &unplaced);
 	EACH (each, &drain->evicted) {
-		if ((*each)->prospect.fate == FATE_MOVES)
+		if ((*each)->pod_forecast.outcome == POD_MOVES)
 			obstacle_qualifies(world, *each);
 	}
 }
@@ -207,8 +208,8 @@ hold_follower(struct world *world, struct trip *trip)
 {
 	const struct trip *leader = trip->leader;
 
-	if (leader && leader->resident && leader->prospect.fate != FATE_MOVES)
-		trip_conclude(world, trip, FATE_UNKNOWN, NULL, "it must follow %s, which may not move",
+	if (leader && leader->resident && leader->pod_forecast.outcome != POD_MOVES)
+		trip_conclude(world, trip, POD_UNKNOWN, NULL, "it must follow %s, which may not move",
 		              leader->pod->fact.key);
 }
 
@@ -219,11 +220,11 @@ withdraw_promises(struct drain *drain, const struct ledger *ledger)
 	for (bool changed = true; changed;) {
 		changed = budgets_doubt(drain->world, ledger);
 		EACH (each, &drain->evicted) {
-			if ((*each)->prospect.fate != FATE_MOVES)
+			if ((*each)->pod_forecast.outcome != POD_MOVES)
 				continue;
 			hold_follower(drain->world, *each);
 			obstacle_in_line(drain->world, *each);
-			changed |= (*each)->prospect.fate != FATE_MOVES;
+			changed |= (*each)->pod_forecast.outcome != POD_MOVES;
 		}
 	}
 }
@@ -232,39 +233,41 @@ static void
 annotate(struct drain *drain, struct trip *trip)
 {
 	struct world *world = drain->world;
-	struct pool *pool = world->scene->pool;
-	struct prospect *prospect = &trip->prospect;
+	struct pool *pool = world->context->pool;
+	struct pod_forecast *pod_forecast = &trip->pod_forecast;
 	const struct pod *pod = trip->pod;
-	const char *loss = pod_has_host_data(world->scene, pod) ? "the data of its hostPath volume"
-	                   : pod->empty_dir                     ? "its emptyDir data"
-	                                                        : NULL;
+	const char *loss = pod_has_host_data(world->context, pod) ? "the data of its hostPath volume"
+	                   : pod->empty_dir                       ? "its emptyDir data"
+	                                                          : NULL;
 
-	for (size_t i = 0; prospect->fate != FATE_LOST && !prospect->again && i < world->sites.len; i++) {
+	for (size_t i = 0; pod_forecast->outcome != POD_LOST && !pod_forecast->again && i < world->sites.len;
+	     i++) {
 		struct site *site = &world->sites.at[i];
 
 		if (site->doomed && trip_bar(world, trip, site) == BAR_NONE)
-			prospect->again = site->node->meta.name;
+			pod_forecast->again = site->node->meta.name;
 	}
 	if (!drain->dead)
 		last_pod_weigh(world, trip);
 	if (pod->do_not_evict && !drain->dead) {
-		prospect->warning = pool_printf(pool, "it asks not to be evicted (%s)", pod->do_not_evict);
-		if (!world->scene->window->drain.force)
-			prospect->fix = str_or(prospect->fix, "consent with drain.force");
+		pod_forecast->warning =
+			pool_printf(pool, "it asks not to be evicted (%s)", pod->do_not_evict);
+		if (!world->context->window->drain.force)
+			pod_forecast->fix = str_or(pod_forecast->fix, "consent with drain.force");
 	}
-	if (prospect->fate == FATE_RETURNS && pod->claims.len && drain->site->retires)
-		prospect->warning = "if it does, its volume keeps the machine on, and the run stops";
-	prospect->loses_data = loss;
+	if (pod_forecast->outcome == POD_RETURNS && pod->claims.len && drain->site->retires)
+		pod_forecast->warning = "if it does, its volume keeps the machine on, and the run stops";
+	pod_forecast->loses_data = loss;
 	if (loss)
-		prospect->reason = pool_printf(pool, "%s; it loses %s", prospect->reason, loss);
-	if (pod->empty_dir && !world->scene->window->drain.delete_emptydir_data)
-		prospect->fix = str_or(prospect->fix, "consent with drain.delete-emptydir-data");
-	if (prospect->drops && trip->moving)
-		prospect->reason =
-			pool_printf(pool, "%s; outage: %s drops to zero", prospect->reason, prospect->drops);
-	if (prospect->warning)
-		prospect->reason =
-			text_clean(pool_printf(pool, "%s; %s", prospect->reason, prospect->warning));
+		pod_forecast->reason = pool_printf(pool, "%s; it loses %s", pod_forecast->reason, loss);
+	if (pod->empty_dir && !world->context->window->drain.delete_emptydir_data)
+		pod_forecast->fix = str_or(pod_forecast->fix, "consent with drain.delete-emptydir-data");
+	if (pod_forecast->drops && trip->moving)
+		pod_forecast->reason = pool_printf(pool, "%s; outage: %s drops to zero", pod_forecast->reason,
+		                                   pod_forecast->drops);
+	if (pod_forecast->warning)
+		pod_forecast->reason =
+			text_clean(pool_printf(pool, "%s; %s", pod_forecast->reason, pod_forecast->warning));
 }
 
 /* One that has somewhere to go was promised nothing here, so only one that has not is worth a line. */
@@ -278,9 +281,9 @@ report_stray(struct drain *drain, struct trip *trip)
 			return;
 	}
 	explain_homeless(world, trip);
-	trip_conclude(world, trip, FATE_UNKNOWN, trip->prospect.fix, "if an earlier drain sent it here: %s",
-	              trip->prospect.reason);
-	report(drain, trip->prospect);
+	trip_conclude(world, trip, POD_UNKNOWN, trip->pod_forecast.fix,
+	              "if an earlier drain sent it here: %s", trip->pod_forecast.reason);
+	report(drain, trip->pod_forecast);
 }
 
 /* The window goes on only once a drain is done, so a blocked pod is taken to have been let go. */
@@ -294,7 +297,7 @@ disperse(struct drain *drain)
 		if ((*each)->moving)
 			continue;
 		trip_start(world, *each);
-		if (obstacle_decides(world, *each) && (*each)->prospect.fate <= FATE_LOST)
+		if (obstacle_decides(world, *each) && (*each)->pod_forecast.outcome <= POD_LOST)
 			retire(world, *each);
 	}
 	EACH (each, &world->trips) {
@@ -305,8 +308,8 @@ disperse(struct drain *drain)
 		struct trip *trip = *each;
 
 		trip->homeless |= trip->resident && !trip->gone &&
-		                  (trip->prospect.fate == FATE_UNSCHEDULABLE ||
-		                   trip->prospect.fate == FATE_INTERRUPTED);
+		                  (trip->pod_forecast.outcome == POD_UNSCHEDULABLE ||
+		                   trip->pod_forecast.outcome == POD_INTERRUPTED);
 		if (trip->moving)
 			trip_end(world, trip);
 		if (trip->displaced && !trip->gone)
@@ -317,18 +320,18 @@ disperse(struct drain *drain)
 
 /* A cause comes before what follows from it. */
 static int
-rank_of(const struct prospect *prospect)
+rank_of(const struct pod_forecast *pod_forecast)
 {
-	return prospect->in_wake ? 2 * FATE_LOST + 1 : 2 * (int)prospect->fate;
+	return pod_forecast->in_wake ? 2 * POD_LOST + 1 : 2 * (int)pod_forecast->outcome;
 }
 
 static int
 by_gravity(const void *a, const void *b)
 {
-	const struct prospect *one = a, *other = b;
+	const struct pod_forecast *one = a, *other = b;
 	int order = rank_of(one) - rank_of(other);
 
-	order = order ? order : prospect_is_plain(one) - prospect_is_plain(other);
+	order = order ? order : pod_forecast_is_plain(one) - pod_forecast_is_plain(other);
 	return order ? order : strcmp(one->pod->fact.key, other->pod->fact.key);
 }
 
@@ -353,7 +356,7 @@ evacuate(struct world *world, struct site *site, bool dead, bool last, struct fo
 	waves_number(world, &drain.evicted);
 	EACH (each, &drain.evicted) {
 		annotate(&drain, *each);
-		report(&drain, (*each)->prospect);
+		report(&drain, (*each)->pod_forecast);
 	}
 	EACH (each, &drain.strays)
 		report_stray(&drain, *each);

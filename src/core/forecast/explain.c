@@ -7,19 +7,19 @@
 #define SAY(world, ...) pool_printf(&(world)->scratch, __VA_ARGS__)
 
 void
-trip_conclude(const struct world *world, struct trip *trip, enum fate fate, const char *fix,
+trip_conclude(const struct world *world, struct trip *trip, enum pod_outcome outcome, const char *fix,
               const char *format, ...)
 {
-	struct pool *pool = world->scene->pool;
+	struct pool *pool = world->context->pool;
 	va_list args;
 
 	va_start(args, format);
-	trip->prospect.reason = text_clean(pool_vprintf(pool, format, args));
+	trip->pod_forecast.reason = text_clean(pool_vprintf(pool, format, args));
 	va_end(args);
-	trip->prospect.fate = fate;
-	trip->prospect.opening = NULL;
-	trip->prospect.for_now = trip->prospect.presumed = false;
-	trip->prospect.fix = fix ? text_cleaned(pool, fix) : NULL;
+	trip->pod_forecast.outcome = outcome;
+	trip->pod_forecast.opening = NULL;
+	trip->pod_forecast.for_now = trip->pod_forecast.presumed = false;
+	trip->pod_forecast.fix = fix ? text_cleaned(pool, fix) : NULL;
 }
 
 const char *
@@ -198,10 +198,10 @@ conclude_homeless(struct world *world, struct trip *trip, struct miss miss)
 	if (opening)
 		miss.fix = opening->shut_by_window ? "set drain.others to avoid"
 		                                   : SAY(world, "uncordon %s", opening->node->meta.name);
-	trip_conclude(world, trip, FATE_UNSCHEDULABLE, miss.fix, "%s", miss.cause);
+	trip_conclude(world, trip, POD_UNSCHEDULABLE, miss.fix, "%s", miss.cause);
 	if (opening && opening->node->cordoned)
-		trip->prospect.opening = opening->node->meta.name;
-	trip->prospect.presumed = newest && newest->future && trip_bar(world, trip, newest) != BAR_VOLUME;
+		trip->pod_forecast.opening = opening->node->meta.name;
+	trip->pod_forecast.presumed = newest && newest->future && trip_bar(world, trip, newest) != BAR_VOLUME;
 }
 
 static struct miss
@@ -257,13 +257,13 @@ explain_doubt(struct world *world, struct trip *trip, const struct site *site)
 	const char *name = site->node->meta.name;
 
 	if (taint)
-		trip_conclude(world, trip, FATE_UNKNOWN, NULL, "it fits on %s only if that has no taint %s",
+		trip_conclude(world, trip, POD_UNKNOWN, NULL, "it fits on %s only if that has no taint %s",
 		              name, taint->key);
 	else if (site->doubtful)
-		trip_conclude(world, trip, FATE_UNKNOWN, NULL, "it may fit on %s, %s", name,
+		trip_conclude(world, trip, POD_UNKNOWN, NULL, "it may fit on %s, %s", name,
 		              site->node->allocatable.len ? "which is not Ready" : "whose size is not known");
 	else
-		trip_conclude(world, trip, FATE_UNKNOWN,
+		trip_conclude(world, trip, POD_UNKNOWN,
 		              trip->pod->placement.affinity.len ? NULL : "add capacity",
 		              "whether it fits, on %s for one, depends on where the other pods go", name);
 }

@@ -5,36 +5,38 @@
 #include "core/labels.h"
 #include "core/state.h"
 
-const char *const fate_names[] = {
-	[FATE_BLOCKED] = "blocked",
-	[FATE_UNSCHEDULABLE] = "unschedulable",
-	[FATE_LOST] = "lost",
-	[FATE_UNKNOWN] = "unknown",
-	[FATE_INTERRUPTED] = "interrupted",
-	[FATE_RETURNS] = "returns",
-	[FATE_MOVES] = "moves",
-	[FATE_STAYS] = "stays",
+const char *const pod_outcome_names[] = {
+	[POD_BLOCKED] = "blocked",
+	[POD_UNSCHEDULABLE] = "unschedulable",
+	[POD_LOST] = "lost",
+	[POD_UNKNOWN] = "unknown",
+	[POD_INTERRUPTED] = "interrupted",
+	[POD_RETURNS] = "returns",
+	[POD_MOVES] = "moves",
+	[POD_STAYS] = "stays",
 };
 
 bool
-prospect_is_plain(const struct prospect *prospect)
+pod_forecast_is_plain(const struct pod_forecast *pod_forecast)
 {
-	return prospect->fate >= FATE_MOVES && !prospect->loses_data && !prospect->drops &&
-	       !prospect->warning;
+	return pod_forecast->outcome >= POD_MOVES && !pod_forecast->loses_data && !pod_forecast->drops &&
+	       !pod_forecast->warning;
 }
 
 bool
-prospect_refuses(const struct prospect *prospect)
+pod_forecast_refuses(const struct pod_forecast *pod_forecast)
 {
-	return prospect->fate <= FATE_UNSCHEDULABLE && !prospect->for_now && !prospect->presumed;
+	return pod_forecast->outcome <= POD_UNSCHEDULABLE && !pod_forecast->for_now &&
+	       !pod_forecast->presumed;
 }
 
 enum tone
-prospect_tone(const struct prospect *prospect)
+pod_forecast_tone(const struct pod_forecast *pod_forecast)
 {
-	if (prospect_refuses(prospect) || prospect->fate == FATE_LOST || prospect->loses_data)
+	if (pod_forecast_refuses(pod_forecast) || pod_forecast->outcome == POD_LOST ||
+	    pod_forecast->loses_data)
 		return TONE_BAD;
-	return prospect_is_plain(prospect) ? TONE_DIM : TONE_WARN;
+	return pod_forecast_is_plain(pod_forecast) ? TONE_DIM : TONE_WARN;
 }
 
 int
@@ -42,32 +44,35 @@ forecast_waves(const struct forecast *forecast)
 {
 	int waves = 1;
 
-	EACH (prospect, &forecast->pods)
-		waves = MAX(waves, prospect->wave);
+	EACH (pod_forecast, &forecast->pods)
+		waves = MAX(waves, pod_forecast->wave);
 	return waves;
 }
 
 const char *
-prospect_title(const struct forecast *forecast, const struct prospect *prospect, struct pool *pool)
+pod_forecast_title(const struct forecast *forecast, const struct pod_forecast *pod_forecast,
+                   struct pool *pool)
 {
-	const char *title = pool_printf(pool, "%s %s", prospect->pod->fact.key, fate_names[prospect->fate]);
+	const char *title = pool_printf(pool, "%s %s", pod_forecast->pod->fact.key,
+	                                pod_outcome_names[pod_forecast->outcome]);
 
-	return prospect->wave && forecast_waves(forecast) > 1
-	               ? pool_printf(pool, "%s (wave %d)", title, prospect->wave)
+	return pod_forecast->wave && forecast_waves(forecast) > 1
+	               ? pool_printf(pool, "%s (wave %d)", title, pod_forecast->wave)
 	               : title;
 }
 
 const char *
 forecast_totals(const struct forecast *forecast, struct pool *pool)
 {
-	size_t counts[FATE_COUNT] = { 0 };
+	size_t counts[POD_COUNT] = { 0 };
 	char text[LINE_SIZE] = "";
 
-	EACH (prospect, &forecast->pods)
-		counts[prospect->fate]++;
-	for (size_t fate = 0; fate < FATE_COUNT; fate++) {
-		if (counts[fate])
-			str_append(text, "%s%s %zu", *text ? ", " : "", fate_names[fate], counts[fate]);
+	EACH (pod_forecast, &forecast->pods)
+		counts[pod_forecast->outcome]++;
+	for (size_t outcome = 0; outcome < POD_COUNT; outcome++) {
+		if (counts[outcome])
+			str_append(text, "%s%s %zu", *text ? ", " : "", pod_outcome_names[outcome],
+			           counts[outcome]);
 	}
 	if (forecast_waves(forecast) > 1)
 		str_append(text, "; in %d waves", forecast_waves(forecast));
@@ -76,22 +81,22 @@ forecast_totals(const struct forecast *forecast, struct pool *pool)
 
 /* The action of a step that is still to be done, or NULL. */
 static const struct action *
-action_ahead(const struct scene *scene, const struct step *step)
+action_ahead(const struct context *context, const struct step *step)
 {
-	return step >= scene->replacement->steps.at + scene->progress->step && step_applies(scene, step)
+	return step >= context->replacement->steps.at + context->progress->step && step_applies(context, step)
 	               ? step->action
 	               : NULL;
 }
 
 /* The taints that a node is born with lift by themselves, and other gates wait for that. */
 static struct site *
-site_of_new(struct world *world, const struct scene *scene, struct forecast *forecast)
+site_of_new(struct world *world, const struct context *context, struct forecast *forecast)
 {
-	struct site *site = scene->new ? world_site(world, scene->new->node) : NULL;
+	struct site *site = context->successor ? world_site(world, context->successor->node) : NULL;
 	size_t kept = 0;
 
 	if (!site)
-		return scene->new ? joiner_add(world, scene, &forecast->assumed) : NULL;
+		return context->successor ? joiner_add(world, context, &forecast->assumed) : NULL;
 	EACH (taint, &site->taints) {
 		if (taint_is_portable(taint->key))
 			site->taints.at[kept++] = *taint;
@@ -103,45 +108,46 @@ site_of_new(struct world *world, const struct scene *scene, struct forecast *for
 }
 
 static void
-cordon_others(struct world *world, const struct scene *scene)
+cordon_others(struct world *world, const struct context *context)
 {
-	EACH (party, &scene->machines) {
-		struct site *site = party_awaits_its_turn(party) ? world_site(world, party->node) : NULL;
+	EACH (machine, &context->machines) {
+		struct site *site =
+			machine_awaits_its_turn(machine) ? world_site(world, machine->node) : NULL;
 
-		if (site && !site->cordoned && scene->window->drain.others == OTHERS_CORDONED)
+		if (site && !site->cordoned && context->window->drain.others == OTHERS_CORDONED)
 			site->cordoned = site->shut_by_window = true;
 	}
 }
 
 static void
-admit(struct world *world, struct site *new)
+admit(struct world *world, struct site *successor)
 {
-	if (new) {
-		new->present = true;
-		world->newest = new;
+	if (successor) {
+		successor->present = true;
+		world->newest = successor;
 	}
 	world->awaited = NULL;
 }
 
 static void
-rehearse(struct world *world, const struct scene *scene, struct site *new, bool last,
+rehearse(struct world *world, const struct context *context, struct site *successor, bool last,
          struct forecast *forecast)
 {
-	struct site *old = scene->old ? world_site(world, scene->old->node) : NULL;
-	bool dead = scene->replacement->old.dead, drained = false;
+	struct site *old = context->old ? world_site(world, context->old->node) : NULL;
+	bool dead = context->replacement->old.dead, drained = false;
 
 	if (old)
-		old->retires = old_retires(scene);
-	world->awaited = new;
-	if (new &&new->present)
-		admit(world, new);
-	EACH (step, &scene->replacement->steps) {
-		const struct action *action = action_ahead(scene, step);
+		old->retires = old_retires(context);
+	world->awaited = successor;
+	if (successor && successor->present)
+		admit(world, successor);
+	EACH (step, &context->replacement->steps) {
+		const struct action *action = action_ahead(context, step);
 
 		if (action == &action_cordon_others)
-			cordon_others(world, scene);
+			cordon_others(world, context);
 		if (action && step->side == SIDE_NEW && action->after.node == EXPECT_YES)
-			admit(world, new);
+			admit(world, successor);
 		if (!action || !old || step->side != SIDE_OLD)
 			continue;
 		if (action == &action_drain && !drained) {
@@ -152,68 +158,68 @@ rehearse(struct world *world, const struct scene *scene, struct site *new, bool 
 			old->cordoned = action == &action_cordon;
 		old->present &= action->after.node != EXPECT_NO;
 	}
-	admit(world, new);
+	admit(world, successor);
 	/* A dead node's pods are not evicted, and can wait for its replacement. */
 	if (old && !old->present && !drained)
 		evacuate(world, old, true, last, forecast);
 }
 
 static void
-doom_later(struct world *world, const struct scene *scene)
+doom_later(struct world *world, const struct context *context)
 {
-	EACH (party, &scene->machines) {
-		const struct progress *progress = party->progress;
-		struct site *site = party_is_old(party) ? world_site(world, party->node) : NULL;
+	EACH (machine, &context->machines) {
+		const struct progress *progress = machine->progress;
+		struct site *site = machine_is_old(machine) ? world_site(world, machine->node) : NULL;
 
-		if (site && !course_is_final(progress->course))
+		if (site && !progress_state_is_final(progress->state))
 			site->doomed = true;
 	}
 }
 
 void
-forecast_window(const struct scene *scenes, size_t count, struct forecast *forecasts)
+forecast_window(const struct context *contexts, size_t count, struct forecast *forecasts)
 {
 	struct world world;
 
 	if (!count)
 		return;
-	world_begin(&world, scenes, count);
+	world_begin(&world, contexts, count);
 
 	struct site **joiners = (struct site **)pool_alloc(&world.pool, count * sizeof(*joiners));
 
 	for (size_t i = 0; i < count; i++) {
 		forecasts[i] = (struct forecast){ 0 };
-		joiners[i] = site_of_new(&world, &scenes[i], &forecasts[i]);
+		joiners[i] = site_of_new(&world, &contexts[i], &forecasts[i]);
 	}
-	doom_later(&world, scenes);
+	doom_later(&world, contexts);
 	world_populate(&world);
 	for (size_t i = 0; i < count; i++)
-		rehearse(&world, &scenes[i], joiners[i], i + 1 == count, &forecasts[i]);
+		rehearse(&world, &contexts[i], joiners[i], i + 1 == count, &forecasts[i]);
 	pool_fini(&world.pool);
 }
 
 struct forecast
-forecast_node(const struct scene *scene, const struct party *party)
+forecast_node(const struct context *context, const struct machine *machine)
 {
 	struct world world;
 
-	if (!party->node)
+	if (!machine->node)
 		return (struct forecast){ 0 };
-	if (scene->memo->drained == party->node)
-		return *scene->memo->forecast;
+	if (context->memo->drained == machine->node)
+		return *context->memo->forecast;
 
-	struct forecast *forecast = pool_alloc(scene->pool, sizeof(*forecast));
+	struct forecast *forecast = pool_alloc(context->pool, sizeof(*forecast));
 
-	if (party->side == SIDE_OLD && old_step_is_ahead(scene, &action_drain)) {
-		forecast_window(scene, 1, forecast);
+	if (machine->side == SIDE_OLD && old_step_is_ahead(context, &action_drain)) {
+		forecast_window(context, 1, forecast);
 	} else {
-		world_begin(&world, scene, 0);
-		doom_later(&world, scene);
+		world_begin(&world, context, 0);
+		doom_later(&world, context);
 		world_populate(&world);
-		evacuate(&world, world_site(&world, party->node), false, true, forecast);
+		evacuate(&world, world_site(&world, machine->node), false, true, forecast);
 		pool_fini(&world.pool);
 	}
-	scene->memo->drained = party->node;
-	scene->memo->forecast = forecast;
+	context->memo->drained = machine->node;
+	context->memo->forecast = forecast;
 	return *forecast;
 }

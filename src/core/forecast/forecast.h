@@ -11,23 +11,23 @@
 	 NEEDS(DEPLOYMENTS) | NEEDS(STATEFULSETS) | NEEDS(CLAIMS) | NEEDS(VOLUMES) | NEEDS(CSI_NODES))
 
 /* The gravest first. */
-enum fate {
-	FATE_BLOCKED,
-	FATE_UNSCHEDULABLE,
-	FATE_LOST,
-	FATE_UNKNOWN,
-	FATE_INTERRUPTED,
-	FATE_RETURNS,
-	FATE_MOVES,
-	FATE_STAYS,
-	FATE_COUNT,
+enum pod_outcome {
+	POD_BLOCKED,
+	POD_UNSCHEDULABLE,
+	POD_LOST,
+	POD_UNKNOWN,
+	POD_INTERRUPTED,
+	POD_RETURNS,
+	POD_MOVES,
+	POD_STAYS,
+	POD_COUNT,
 };
 
-extern const char *const fate_names[FATE_COUNT];
+extern const char *const pod_outcome_names[POD_COUNT];
 
-struct prospect {
+struct pod_forecast {
 	const struct pod *pod;
-	enum fate fate;
+	enum pod_outcome outcome;
 	const char *reason;
 	const char *fix;     /* or NULL */
 	const char *again;   /* a node that it may move to and that the window drains later, or NULL */
@@ -45,25 +45,25 @@ struct prospect {
 };
 
 struct forecast {
-	LIST(struct prospect) pods; /* the gravest first; of finished pods, only those that are stuck */
-	const char *assumed;        /* what it takes a machine that has yet to join to be, or NULL */
+	LIST(struct pod_forecast) pods; /* the gravest first; of finished pods, only those that are stuck */
+	const char *assumed;            /* what it takes a machine that has yet to join to be, or NULL */
 };
 
-/* For a node that is drained now or, if it is the scene's old one, when its runbook comes to that. */
-struct forecast forecast_node(const struct scene *scene, const struct party *party);
-/* For replacements done in this order, each after the drains before it. All lives in the scenes' pool. */
-void forecast_window(const struct scene *scenes, size_t count, struct forecast *forecasts);
+/* For a node that is drained now or, if it is the context's old one, when its runbook comes to that. */
+struct forecast forecast_node(const struct context *context, const struct machine *machine);
+/* For replacements done in this order, each after the drains before it. All lives in the contexts' pool. */
+void forecast_window(const struct context *contexts, size_t count, struct forecast *forecasts);
 /* Whether a drain that began now would certainly not end well for it. */
-bool prospect_refuses(const struct prospect *prospect);
+bool pod_forecast_refuses(const struct pod_forecast *pod_forecast);
 /* What the gate drain-forecast makes of it. */
-enum verdict prospect_verdict(const struct prospect *prospect);
-enum tone prospect_tone(const struct prospect *prospect);
+enum verdict pod_forecast_verdict(const struct pod_forecast *pod_forecast);
+enum tone pod_forecast_tone(const struct pod_forecast *pod_forecast);
 /* "blocked 2, moves 14, stays 3" */
 const char *forecast_totals(const struct forecast *forecast, struct pool *pool);
 /* How many waves the drain has. */
 int forecast_waves(const struct forecast *forecast);
 /* "shop/db-0 moves", and its wave if there are several. */
-const char *prospect_title(const struct forecast *forecast, const struct prospect *prospect,
-                           struct pool *pool);
+const char *pod_forecast_title(const struct forecast *forecast, const struct pod_forecast *pod_forecast,
+                               struct pool *pool);
 /* Nothing more to say of it than that it moves or stays. */
-bool prospect_is_plain(const struct prospect *prospect);
+bool pod_forecast_is_plain(const struct pod_forecast *pod_forecast);

@@ -34,7 +34,7 @@ reserved(const struct node *old, const char *name)
 }
 
 static struct amounts
-allocatable_of(struct pool *pool, const struct machine *spec, const struct node *old)
+allocatable_of(struct pool *pool, const struct machine_spec *spec, const struct node *old)
 {
 	struct amounts amounts = { 0 };
 	int64_t percent = spec->memory_bytes * 10,
@@ -58,9 +58,10 @@ allocatable_of(struct pool *pool, const struct machine *spec, const struct node 
 
 /* The items of an RKE2 setting that the join writes. The machine's hide the window's. */
 static struct names
-setting(struct pool *pool, const struct scene *scene, const char *key)
+setting(struct pool *pool, const struct context *context, const char *key)
 {
-	const struct pairs *sources[] = { &scene->new->target.spec->config, &scene->window->rke2.config };
+	const struct pairs *sources[] = { &context->successor->target.spec->config,
+		                          &context->window->rke2.config };
 	const char *list_key = pool_printf(pool, "%s[]", key);
 	struct names items = { 0 };
 
@@ -100,16 +101,16 @@ copies_labels(const struct replacement *replacement)
  * node do not come by themselves.
  */
 static void
-add_labels(struct pool *pool, struct node *node, const struct scene *scene, const struct node *old)
+add_labels(struct pool *pool, struct node *node, const struct context *context, const struct node *old)
 {
 	struct pairs *labels = &node->meta.labels;
-	struct names configured = setting(pool, scene, "node-label");
-	unsigned roles = scene->new->target.roles;
+	struct names configured = setting(pool, context, "node-label");
+	unsigned roles = context->successor->target.roles;
 
 	for (size_t i = 0; old && i < old->meta.labels.len; i++) {
 		const struct pair *label = &old->meta.labels.at[i];
 
-		if (label_is_portable(label->key) ? copies_labels(scene->replacement)
+		if (label_is_portable(label->key) ? copies_labels(context->replacement)
 		                                  : !str_starts(label->key, ROLE_LABEL))
 			pairs_add(pool, labels, label->key,
 			          str_eq(label->value, old->meta.name) ? node->meta.name : label->value);
@@ -129,16 +130,16 @@ add_labels(struct pool *pool, struct node *node, const struct scene *scene, cons
 
 		pairs_set(pool, labels, key, value);
 	}
-	EACH (label, &scene->new->target.spec->labels)
+	EACH (label, &context->successor->target.spec->labels)
 		pairs_set(pool, labels, label->key, label->value);
 }
 
 static void
-add_taints(struct pool *pool, struct node *node, const struct scene *scene, const struct node *old)
+add_taints(struct pool *pool, struct node *node, const struct context *context, const struct node *old)
 {
-	struct names configured = setting(pool, scene, "node-taint");
+	struct names configured = setting(pool, context, "node-taint");
 
-	EACH (taint, &scene->new->target.spec->taints)
+	EACH (taint, &context->successor->target.spec->taints)
 		*list_add(pool, &node->taints) = *taint;
 	EACH (item, &configured) {
 		char *key = pool_str(pool, *item);
@@ -146,7 +147,7 @@ add_taints(struct pool *pool, struct node *node, const struct scene *scene, cons
 
 		*list_add(pool, &node->taints) = (struct taint){ key, value, effect };
 	}
-	for (size_t i = 0; old && copies_labels(scene->replacement) && i < old->taints.len; i++) {
+	for (size_t i = 0; old && copies_labels(context->replacement) && i < old->taints.len; i++) {
 		if (taint_is_portable(old->taints.at[i].key))
 			*list_add(pool, &node->taints) = old->taints.at[i];
 	}
@@ -155,7 +156,7 @@ add_taints(struct pool *pool, struct node *node, const struct scene *scene, cons
 static void
 add_daemon(struct world *world, struct site *site, const struct workload *set)
 {
-	struct facts pods = feed_owned_by(scene_feed(world->scene, SOURCE_PODS), set->meta.uid);
+	struct facts pods = feed_owned_by(context_feed(world->context, SOURCE_PODS), set->meta.uid);
 	struct pod *pod;
 
 	if (!placement_selects(&set->placement, site->node))
@@ -177,40 +178,40 @@ add_daemon(struct world *world, struct site *site, const struct workload *set)
 }
 
 static const char *
-describe(const struct scene *scene, const struct node *node, const struct node *old)
+describe(const struct context *context, const struct node *node, const struct node *old)
 {
-	const struct machine *spec = scene->new->target.spec;
+	const struct machine_spec *spec = context->successor->target.spec;
 	int64_t cpu = amounts_get(&node->allocatable, "cpu"),
 		memory = amounts_get(&node->allocatable, "memory");
 	bool stated = spec->cpus || spec->memory_bytes || spec->allocatable.len;
 
 	if (!node->allocatable.len)
-		return pool_printf(scene->pool, "%s is of unknown size: state its cpus and memory",
+		return pool_printf(context->pool, "%s is of unknown size: state its cpus and memory",
 		                   spec->name);
-	return pool_printf(scene->pool, "%s will offer %g CPUs and %s, as %s%s", spec->name,
+	return pool_printf(context->pool, "%s will offer %g CPUs and %s, as %s%s", spec->name,
 	                   (double)cpu / 1000, units_bytes(memory / 1000).text,
 	                   stated || !old ? "the window" : old->meta.name, stated ? " states" : " does");
 }
 
 struct site *
-joiner_add(struct world *world, const struct scene *scene, const char **assumed)
+joiner_add(struct world *world, const struct context *context, const char **assumed)
 {
-	const struct node *old = scene->old ? scene->old->node : NULL;
+	const struct node *old = context->old ? context->old->node : NULL;
 	const struct site *old_site = world_site(world, old);
 	struct pool *pool = &world->pool;
 	struct node *node = pool_alloc(pool, sizeof(*node));
 
-	node->meta.name = scene->new->target.name;
+	node->meta.name = context->successor->target.name;
 	node->ready = ANSWER_YES;
-	node->allocatable = allocatable_of(pool, scene->new->target.spec, old);
-	add_labels(pool, node, scene, old);
-	add_taints(pool, node, scene, old);
-	*assumed = describe(scene, node, old);
+	node->allocatable = allocatable_of(pool, context->successor->target.spec, old);
+	add_labels(pool, node, context, old);
+	add_taints(pool, node, context, old);
+	*assumed = describe(context, node, old);
 
 	struct site *site = world_add_site(world, node);
 
 	site->future = true;
-	EACH_FACT (struct workload, set, feed_all(scene_feed(scene, SOURCE_DAEMONSETS)))
+	EACH_FACT (struct workload, set, feed_all(context_feed(context, SOURCE_DAEMONSETS)))
 		add_daemon(world, site, set);
 	if (!old || !old_site)
 		return site;
@@ -220,7 +221,7 @@ joiner_add(struct world *world, const struct scene *scene, const char **assumed)
 		if (taint_is_portable(taint->key))
 			*list_add(pool, &site->likely_taints) = *taint;
 	}
-	EACH_FACT (struct pod, pod, feed_on_node(scene_feed(scene, SOURCE_PODS), old->meta.name)) {
+	EACH_FACT (struct pod, pod, feed_on_node(context_feed(context, SOURCE_PODS), old->meta.name)) {
 		if (pod->mirror && !pod_is_finished(pod))
 			*list_add(pool, &site->daemons) =
 				memcpy(pool_alloc(pool, sizeof(*pod)), pod, sizeof(*pod));

@@ -19,14 +19,15 @@ leaving_trip(const struct world *world, const struct pod *pod)
 static bool
 keeps_serving(const struct world *world, const struct pod *pod)
 {
-	return pod_serves(world->scene, pod) && !leaving_trip(world, pod);
+	return pod_serves(world->context, pod) && !leaving_trip(world, pod);
 }
 
 /* The first few pods settle this for a large workload, which spares listing them all. */
 static bool
 has_twin_elsewhere(const struct world *world, const struct pod *pod)
 {
-	EACH_FACT (struct pod, twin, feed_owned_by(scene_feed(world->scene, SOURCE_PODS), pod->fact.owner)) {
+	EACH_FACT (struct pod, twin,
+	           feed_owned_by(context_feed(world->context, SOURCE_PODS), pod->fact.owner)) {
 		if (twin != pod && keeps_serving(world, twin))
 			return true;
 	}
@@ -45,10 +46,10 @@ struct siblings {
 
 /* A claim of the pod's that only one node can have at a time, and that the other pod has too; or NULL. */
 static const char *
-shared_claim(const struct scene *scene, const struct pod *pod, const struct pod *other)
+shared_claim(const struct context *context, const struct pod *pod, const struct pod *other)
 {
 	EACH (name, &pod->claims) {
-		const struct claim *claim = pod_claim(scene, pod, *name);
+		const struct claim *claim = pod_claim(context, pod, *name);
 
 		if (claim && names_has(&other->claims, *name) && !claim_is_shareable(claim))
 			return *name;
@@ -60,22 +61,22 @@ shared_claim(const struct scene *scene, const struct pod *pod, const struct pod 
 static bool
 is_failing(const struct world *world, const struct pod *pod)
 {
-	return pod_is_failing(world->scene, pod) &&
+	return pod_is_failing(world->context, pod) &&
 	       (pod->fact.node || !world->newest || !world->newest->future);
 }
 
 /* Whoever waives `workloads` has given up on the pods that are missing. */
 static int
-expected_pods(const struct scene *scene, const struct replicas *replicas)
+expected_pods(const struct context *context, const struct replicas *replicas)
 {
-	return judge_waived(scene, &gate_workloads, NULL) ? 0 : replicas_expected(scene, replicas);
+	return gate_is_waived(context, &gate_workloads, NULL) ? 0 : replicas_expected(context, replicas);
 }
 
 static struct siblings
 survey_siblings(const struct world *world, const struct trip *trip, const struct replicas *replicas)
 {
 	const struct pod *last = trip->pod;
-	struct siblings siblings = { .has_node = trip->prospect.fate != FATE_UNSCHEDULABLE };
+	struct siblings siblings = { .has_node = trip->pod_forecast.outcome != POD_UNSCHEDULABLE };
 	int live = 1;
 
 	EACH (each, &replicas->pods) {
@@ -91,12 +92,13 @@ survey_siblings(const struct world *world, const struct trip *trip, const struct
 		siblings.serves |= keeps_serving(world, pod);
 		siblings.leaves_ready |= other && pod->ready;
 		siblings.may_become_ready |= evicted || !is_failing(world, pod);
-		siblings.has_node |= other && other->prospect.fate > FATE_UNSCHEDULABLE;
-		siblings.shared_claim = str_or(siblings.shared_claim, shared_claim(world->scene, last, pod));
+		siblings.has_node |= other && other->pod_forecast.outcome > POD_UNSCHEDULABLE;
+		siblings.shared_claim =
+			str_or(siblings.shared_claim, shared_claim(world->context, last, pod));
 		if (is_failing(world, pod) && pod->meta.created_ms >= last->meta.created_ms)
 			siblings.failing = pod;
 	}
-	siblings.may_become_ready |= live < expected_pods(world->scene, replicas);
+	siblings.may_become_ready |= live < expected_pods(world->context, replicas);
 	return siblings;
 }
 
@@ -125,7 +127,7 @@ static const char *
 outage_cause(struct world *world, struct trip *trip, const struct siblings *siblings, bool cannot_grow)
 {
 	if (siblings->shared_claim)
-		return pool_printf(world->scene->pool, "its pods share the ReadWriteOnce claim %s",
+		return pool_printf(world->context->pool, "its pods share the ReadWriteOnce claim %s",
 		                   siblings->shared_claim);
 	if (!siblings->leaves_ready && (siblings->failing || cannot_grow || !siblings->may_become_ready))
 		return "this is its only ready pod";
@@ -137,54 +139,54 @@ outage_cause(struct world *world, struct trip *trip, const struct siblings *sibl
 static void
 weigh_api_server(struct world *world, struct trip *trip)
 {
-	struct served served = webhooks_served_by(world->scene, trip->pod);
-	struct prospect *prospect = &trip->prospect;
-	struct pool *pool = world->scene->pool;
+	struct served served = webhooks_served_by(world->context, trip->pod);
+	struct pod_forecast *pod_forecast = &trip->pod_forecast;
+	struct pool *pool = world->context->pool;
 
 	if (served.checks_itself)
 		trip_conclude(
-			world, trip, FATE_BLOCKED, "add a replica, or exempt its namespace from the webhook",
+			world, trip, POD_BLOCKED, "add a replica, or exempt its namespace from the webhook",
 			"it alone serves the fail-closed webhook %s, without which no pod is made, not even "
 			"its successor",
 			served.webhook);
 	else if (served.webhook)
-		prospect->warning =
+		pod_forecast->warning =
 			pool_printf(pool, "no pod that the webhook %s checks can be made until it is back",
 		                    served.webhook);
 	else if (served.api)
-		prospect->warning = pool_printf(pool, "the API %s is down until it is back", served.api);
+		pod_forecast->warning = pool_printf(pool, "the API %s is down until it is back", served.api);
 }
 
 void
 last_pod_weigh(struct world *world, struct trip *trip)
 {
-	const struct scene *scene = world->scene;
+	const struct context *context = world->context;
 	const struct pod *pod = trip->pod;
 
-	if (pod_role(pod) != POD_REPLICA || !pod_serves(scene, pod) || has_twin_elsewhere(world, pod))
+	if (pod_role(pod) != POD_REPLICA || !pod_serves(context, pod) || has_twin_elsewhere(world, pod))
 		return;
 
-	struct replicas replicas = replicas_of(scene, pod);
+	struct replicas replicas = replicas_of(context, pod);
 	struct siblings siblings = survey_siblings(world, trip, &replicas);
-	const char *failure = replicas_failure(scene, &replicas);
+	const char *failure = replicas_failure(context, &replicas);
 	const char *cause =
 		siblings.serves || !replicas.desired ? NULL : outage_cause(world, trip, &siblings, failure);
 
 	if (!cause)
 		return;
-	trip->prospect.drops = replicas.key;
-	trip->prospect.outage = cause;
-	trip->prospect.may_stay_down = !siblings.has_node;
-	if (prospect_refuses(&trip->prospect))
+	trip->pod_forecast.drops = replicas.key;
+	trip->pod_forecast.outage = cause;
+	trip->pod_forecast.may_stay_down = !siblings.has_node;
+	if (pod_forecast_refuses(&trip->pod_forecast))
 		return;
 	if (siblings.failing)
-		failure = pool_printf(scene->pool, "its newer pod %s is failing (%s)",
+		failure = pool_printf(context->pool, "its newer pod %s is failing (%s)",
 		                      siblings.failing->meta.name,
 		                      str_or(siblings.failing->trouble, "not ready"));
 	if (failure)
-		trip_conclude(world, trip, FATE_BLOCKED, "mend the workload first",
+		trip_conclude(world, trip, POD_BLOCKED, "mend the workload first",
 		              "its successor may never start, since %s", failure);
 	else
 		weigh_api_server(world, trip);
-	trip->prospect.may_stay_down |= prospect_refuses(&trip->prospect);
+	trip->pod_forecast.may_stay_down |= pod_forecast_refuses(&trip->pod_forecast);
 }

@@ -7,43 +7,43 @@ static bool
 decided_by_owner(struct world *world, struct trip *trip)
 {
 	const struct pod *pod = trip->pod;
-	const struct workload *owner = pod_set(world->scene, pod);
+	const struct workload *owner = pod_set(world->context, pod);
 	const char *revision = pairs_get(&pod->meta.labels, "controller-revision-hash");
-	const char *unretried = pod_unretried(world->scene, pod);
+	const char *unretried = pod_unretried(world->context, pod);
 	bool has_set =
 		str_eq(pod->meta.owner_kind, "ReplicaSet") || str_eq(pod->meta.owner_kind, "StatefulSet");
 
-	if (pod_drain_verdict(world->scene, pod).unmanaged)
-		trip_conclude(world, trip, FATE_LOST,
-		              world->scene->window->drain.force
+	if (pod_drain_verdict(world->context, pod).unmanaged)
+		trip_conclude(world, trip, POD_LOST,
+		              world->context->window->drain.force
 		                      ? NULL
 		                      : "give it an owner, or consent with drain.force",
 		              "it has no owner, so nothing recreates it");
 	else if (unretried)
-		trip_conclude(world, trip, FATE_LOST,
-		              world->scene->window->drain.force
+		trip_conclude(world, trip, POD_LOST,
+		              world->context->window->drain.force
 		                      ? NULL
 		                      : "let it finish with drain.wait-for-jobs, or consent with drain.force",
 		              "%s", unretried);
 	else if (pod_role(pod) == POD_BATCH)
-		trip_conclude(world, trip, FATE_INTERRUPTED, "set drain.wait-for-jobs to let it finish",
+		trip_conclude(world, trip, POD_INTERRUPTED, "set drain.wait-for-jobs to let it finish",
 		              "Job %s loses this run, and starts it again", pod->meta.owner_name);
 	else if (pod_role(pod) == POD_OF_NODE || (has_set && (!owner || owner->meta.deleting)))
-		trip_conclude(world, trip, FATE_UNKNOWN, NULL, "whether and how it comes back is up to %s %s",
+		trip_conclude(world, trip, POD_UNKNOWN, NULL, "whether and how it comes back is up to %s %s",
 		              pod->meta.owner_kind, pod->meta.owner_name);
 	else if (owner && owner->pinned_to)
-		trip_conclude(world, trip, FATE_UNSCHEDULABLE, "remove nodeName from the template",
+		trip_conclude(world, trip, POD_UNSCHEDULABLE, "remove nodeName from the template",
 		              "its template has nodeName %s, so it cannot move", owner->pinned_to);
 	else if (owner && owner->gated)
-		trip_conclude(world, trip, FATE_UNKNOWN, NULL,
+		trip_conclude(world, trip, POD_UNKNOWN, NULL,
 		              "it comes back behind a scheduling gate, which something else must lift");
 	else if (owner && owner->revision && revision && !str_eq(owner->revision, revision))
-		trip_conclude(world, trip, FATE_UNKNOWN, "finish the rollout first",
+		trip_conclude(world, trip, POD_UNKNOWN, "finish the rollout first",
 		              "it may come back from a newer template of %s", owner->fact.key);
 	else if (pod->placement.unmodelled || trip->overflows)
-		trip_conclude(world, trip, FATE_UNKNOWN, NULL, "the forecast does not model %s",
+		trip_conclude(world, trip, POD_UNKNOWN, NULL, "the forecast does not model %s",
 		              str_or(pod->placement.unmodelled, "so many kinds of resource"));
-	return trip->prospect.reason;
+	return trip->pod_forecast.reason;
 }
 
 bool
@@ -52,10 +52,10 @@ obstacle_decides(struct world *world, struct trip *trip)
 	if (decided_by_owner(world, trip))
 		return true;
 	EACH (name, &trip->pod->claims) {
-		const struct claim *claim = pod_claim(world->scene, trip->pod, *name);
+		const struct claim *claim = pod_claim(world->context, trip->pod, *name);
 
 		if (!claim || claim->meta.deleting) {
-			trip_conclude(world, trip, FATE_UNSCHEDULABLE,
+			trip_conclude(world, trip, POD_UNSCHEDULABLE,
 			              "save its data, and make the claim again", "claim %s %s", *name,
 			              claim ? "is being deleted, and goes with the pod" : "is missing");
 			return true;
@@ -78,7 +78,7 @@ sharer_of(struct world *world, const struct trip *trip, const struct claim *clai
 	if (claim_is_shareable(claim))
 		return NULL;
 	EACH_FACT (struct pod, pod,
-	           feed_on_node(scene_feed(world->scene, SOURCE_PODS), trip->pod->fact.node)) {
+	           feed_on_node(context_feed(world->context, SOURCE_PODS), trip->pod->fact.node)) {
 		if (pod != trip->pod && pod_is_live(pod) && str_eq(pod->meta.space, claim->meta.space) &&
 		    names_has(&pod->claims, claim->meta.name))
 			return pod;
@@ -90,17 +90,17 @@ void
 obstacle_qualifies(struct world *world, struct trip *trip)
 {
 	EACH (name, &trip->pod->claims) {
-		const struct claim *claim = pod_claim(world->scene, trip->pod, *name);
-		const struct volume *volume = claim_volume(world->scene, claim);
+		const struct claim *claim = pod_claim(world->context, trip->pod, *name);
+		const struct volume *volume = claim_volume(world->context, claim);
 		const struct pod *sharer = volume && !volume->local ? sharer_of(world, trip, claim) : NULL;
 
 		if (!volume || str_eq(claim->meta.owner_kind, "Pod"))
 			trip_conclude(
-				world, trip, FATE_UNKNOWN, NULL,
+				world, trip, POD_UNKNOWN, NULL,
 				"claim %s needs a new volume, and where that can be made is not modelled",
 				*name);
 		else if (sharer)
-			trip_conclude(world, trip, FATE_UNKNOWN, "keep them together with pod affinity",
+			trip_conclude(world, trip, POD_UNKNOWN, "keep them together with pod affinity",
 			              "it shares the ReadWriteOnce claim %s with %s, and starts only on the "
 			              "same node",
 			              *name, sharer->fact.key);
@@ -123,20 +123,22 @@ is_dependable(const struct world *world, const struct pod *pod)
 
 	if (!trip || !trip->resident)
 		return pod->ready;
-	return pod->ready && (trip->prospect.fate == FATE_BLOCKED || trip->prospect.fate >= FATE_RETURNS);
+	return pod->ready &&
+	       (trip->pod_forecast.outcome == POD_BLOCKED || trip->pod_forecast.outcome >= POD_RETURNS);
 }
 
 void
 obstacle_in_line(struct world *world, struct trip *trip)
 {
 	const struct pod *pod = trip->pod;
-	const struct workload *owner = pod_set(world->scene, pod);
+	const struct workload *owner = pod_set(world->context, pod);
 
 	if (!owner || !owner->ordered)
 		return;
-	EACH_FACT (struct pod, other, feed_owned_by(scene_feed(world->scene, SOURCE_PODS), pod->fact.owner)) {
+	EACH_FACT (struct pod, other,
+	           feed_owned_by(context_feed(world->context, SOURCE_PODS), pod->fact.owner)) {
 		if (ordinal_of(other) < ordinal_of(pod) && !is_dependable(world, other)) {
-			trip_conclude(world, trip, FATE_UNKNOWN, other->ready ? NULL : "mend that pod first",
+			trip_conclude(world, trip, POD_UNKNOWN, other->ready ? NULL : "mend that pod first",
 			              "its StatefulSet makes it again only once %s is ready",
 			              other->fact.key);
 			return;

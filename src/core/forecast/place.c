@@ -34,7 +34,7 @@ bar_from(struct search *search, struct site *site, enum bar bar)
 static bool
 starts_anew(struct world *world, const struct trip *trip)
 {
-	return !world->waves && (!trip->next_twin || !pod_budget(world->scene, trip->pod));
+	return !world->waves && (!trip->next_twin || !pod_budget(world->context, trip->pod));
 }
 
 /* Its budget never lets all of such a group be away at once, so that cannot leave the domain at all. */
@@ -233,11 +233,11 @@ has_safe_domain(const struct search *search)
 static bool
 may_lag(const struct world *world, const struct trip *trip, const struct trip *leader)
 {
-	const struct budget *budget = pod_budget(world->scene, trip->pod);
+	const struct budget *budget = pod_budget(world->context, trip->pod);
 
 	for (; leader && leader->moving; leader = leader->leader) {
 		if ((leader->founds && world->waves) || (budget && !trip_precedes(leader, trip) &&
-		                                         pod_budget(world->scene, leader->pod) == budget))
+		                                         pod_budget(world->context, leader->pod) == budget))
 			return true;
 	}
 	return false;
@@ -264,8 +264,9 @@ find_leader(const struct search *search)
 	}
 	EACH (tie, &search->trip->companions) {
 		struct trip *leader = tie->other->trip;
-		bool follows = tie->sure && leader && !leader->homeless && !leader->gone &&
-		               (leader->moving ? leader->prospect.fate == FATE_MOVES : leader->displaced);
+		bool follows =
+			tie->sure && leader && !leader->homeless && !leader->gone &&
+			(leader->moving ? leader->pod_forecast.outcome == POD_MOVES : leader->displaced);
 
 		for (size_t i = 0; follows && i < world->sites.len; i++)
 			follows = !trip_may_be_on(world, leader, &world->sites.at[i]) ||
@@ -324,8 +325,7 @@ conclude_by_count(const struct search *search)
 		explain_homeless(world, trip);
 	else if (firm_count &&
 	         (crowd_leaves_one_of(world, trip, firm, false) || siege_leaves_one_of(world, trip, firm)))
-		trip_conclude(world, trip, FATE_MOVES, NULL,
-		              "a node has room for it, wherever the others go");
+		trip_conclude(world, trip, POD_MOVES, NULL, "a node has room for it, wherever the others go");
 	else
 		explain_doubt(world, trip, possible);
 }
@@ -347,13 +347,13 @@ place(struct world *world, struct trip *trip)
 
 	trip->leader = site ? NULL : find_leader(&search);
 	if (site)
-		trip_conclude(world, trip, FATE_MOVES, NULL, "%s has room for it", site->node->meta.name);
+		trip_conclude(world, trip, POD_MOVES, NULL, "%s has room for it", site->node->meta.name);
 	else if (trip->leader)
-		trip_conclude(world, trip, FATE_MOVES, NULL, "it follows %s", trip->leader->pod->fact.key);
+		trip_conclude(world, trip, POD_MOVES, NULL, "it follows %s", trip->leader->pod->fact.key);
 	else if (has_safe_domain(&search))
-		trip_conclude(world, trip, FATE_MOVES, NULL,
+		trip_conclude(world, trip, POD_MOVES, NULL,
 		              "its topology spread leaves a node with room for it");
 	else
 		conclude_by_count(&search);
-	trip->can_go_ahead = trip->prospect.fate == FATE_UNKNOWN && is_safe_at_home(&search);
+	trip->can_go_ahead = trip->pod_forecast.outcome == POD_UNKNOWN && is_safe_at_home(&search);
 }

@@ -412,7 +412,7 @@ siege_leaves_none(struct world *world, struct trip *trip)
 			return false;
 	}
 	EACH (other, &world->trips) {
-		if (trip_precedes(*other, trip) && (*other)->prospect.fate == FATE_MOVES)
+		if (trip_precedes(*other, trip) && (*other)->pod_forecast.outcome == POD_MOVES)
 			add_foe(&siege, *other, false);
 	}
 	return sort_foes(&siege) && !spares(&siege, 0, 0);

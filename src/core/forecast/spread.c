@@ -43,7 +43,7 @@ count_lingerer(struct world *world, const struct trip *trip, struct balance *bal
 	balance->least[home] += held;
 	balance->at_first[home] += !held && trip_leaves_behind(trip, other);
 	/* Without a budget to keep it or a later wave to take the room, its going late cannot matter. */
-	balance->floating += !held && (world->waves || pod_budget(world->scene, other->pod));
+	balance->floating += !held && (world->waves || pod_budget(world->context, other->pod));
 }
 
 static void

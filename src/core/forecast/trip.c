@@ -20,8 +20,8 @@ trip_of(struct world *world, struct tenant *tenant)
 	trip->fixed = pool_alloc(&world->pool, world->sites.len);
 	trip->bars = pool_alloc(&world->pool, world->sites.len);
 	EACH (name, &trip->pod->claims) {
-		const struct claim *claim = pod_claim(world->scene, trip->pod, *name);
-		const struct volume *volume = claim_volume(world->scene, claim);
+		const struct claim *claim = pod_claim(world->context, trip->pod, *name);
+		const struct volume *volume = claim_volume(world->context, claim);
 
 		/* An ephemeral volume ends with its pod, and the next one's is made anew. */
 		if (volume && !str_eq(claim->meta.owner_kind, "Pod"))
@@ -39,7 +39,7 @@ trip_start(struct world *world, struct trip *trip)
 	trip->shunned = NULL;
 	trip->leader = NULL;
 	trip->founds = trip->can_go_ahead = false;
-	trip->prospect = trip->delay = (struct prospect){ .pod = trip->pod };
+	trip->pod_forecast = trip->delay = (struct pod_forecast){ .pod = trip->pod };
 	memset(trip->bars, BAR_UNASKED, world->sites.len);
 }
 

@@ -25,7 +25,7 @@ struct queue {
 static bool
 is_undecided(const struct trip *trip)
 {
-	return !trip->prospect.reason || trip->prospect.fate == FATE_UNKNOWN;
+	return !trip->pod_forecast.reason || trip->pod_forecast.outcome == POD_UNKNOWN;
 }
 
 static bool
@@ -73,10 +73,10 @@ can_go_last(const struct queue *queue, const struct trip *trip)
 {
 	const struct trip *twin = trip->next_twin;
 
-	if (twin && (!twin->set_back ||
-	             (twin->set_back == queue->world->waves && twin->prospect.fate != trip->prospect.fate)))
+	if (twin && (!twin->set_back || (twin->set_back == queue->world->waves &&
+	                                 twin->pod_forecast.outcome != trip->pod_forecast.outcome)))
 		return false;
-	return trip->prospect.fate <= FATE_LOST || !is_sought(queue, trip);
+	return trip->pod_forecast.outcome <= POD_LOST || !is_sought(queue, trip);
 }
 
 /* Makes a wave of those that are decided, or of `victim` alone. False if there are none. */
@@ -139,7 +139,7 @@ rehearse(struct world *world, const struct trips *undecided)
 
 		trip->odds = is_undecided(trip) ? siege_rehearse(world, trip, trip->firm) : 0;
 		if (trip->odds == REHEARSALS && crowd_leaves_one_of(world, trip, trip->firm, true))
-			trip_conclude(world, trip, FATE_MOVES, NULL,
+			trip_conclude(world, trip, POD_MOVES, NULL,
 			              "room is tight, but it had a node in each of %d rehearsals",
 			              REHEARSALS);
 	}
@@ -243,9 +243,9 @@ is_worth_awaiting(const struct world *world, const struct trip *trip)
 {
 	const struct pod *pod = trip->pod;
 
-	return trip->prospect.fate == FATE_MOVES ||
-	       (trip->prospect.fate == FATE_UNKNOWN && trip->set_back &&
-	        str_eq(pod->meta.owner_kind, "ReplicaSet") && !pod_budget(world->scene, pod));
+	return trip->pod_forecast.outcome == POD_MOVES ||
+	       (trip->pod_forecast.outcome == POD_UNKNOWN && trip->set_back &&
+	        str_eq(pod->meta.owner_kind, "ReplicaSet") && !pod_budget(world->context, pod));
 }
 
 /* A wave that nobody waits for is one with the next. */
@@ -258,13 +258,13 @@ waves_number(const struct world *world, const struct trips *evicted)
 		bool led = false;
 
 		EACH (each, evicted) {
-			struct prospect *prospect = &(*each)->prospect;
+			struct pod_forecast *pod_forecast = &(*each)->pod_forecast;
 
 			if ((*each)->set_back != back % (world->waves + 1))
 				continue;
-			prospect->wave = wave;
-			prospect->leads = back > 1 && is_worth_awaiting(world, *each);
-			led |= prospect->leads;
+			pod_forecast->wave = wave;
+			pod_forecast->leads = back > 1 && is_worth_awaiting(world, *each);
+			led |= pod_forecast->leads;
 		}
 		wave += led;
 	}

@@ -29,16 +29,16 @@ namespace_subject(struct pool *pool, const char *name)
 
 /* Those whose Service is in this namespace, or with NULL all of them. */
 static struct pod_webhooks
-list_webhooks(const struct scene *scene, const char *space)
+list_webhooks(const struct context *context, const char *space)
 {
 	struct pod_webhooks list = { 0 };
 
 	for (size_t i = 0; i < COUNT(subjects); i++) {
 		EACH_FACT (struct webhook_config, config,
-		           feed_all(store_feed(scene->store, SOURCE_WEBHOOKS, subjects[i]))) {
+		           feed_all(store_feed(context->store, SOURCE_WEBHOOKS, subjects[i]))) {
 			EACH (webhook, &config->webhooks) {
 				if (!space || str_eq(webhook->space, space))
-					*list_add(scene->pool, &list) = webhook;
+					*list_add(context->pool, &list) = webhook;
 			}
 		}
 	}
@@ -46,9 +46,9 @@ list_webhooks(const struct scene *scene, const char *space)
 }
 
 static struct facts
-api_services(const struct scene *scene)
+api_services(const struct context *context)
 {
-	return feed_all(store_feed(scene->store, SOURCE_RESOURCES, API_SERVICES));
+	return feed_all(store_feed(context->store, SOURCE_RESOURCES, API_SERVICES));
 }
 
 /* A Service without a selector selects nothing. */
@@ -68,29 +68,29 @@ service_selects(const struct resource *service, const struct pod *pod)
 }
 
 static bool
-is_only_backend(const struct scene *scene, const struct pod *pod, const char *name)
+is_only_backend(const struct context *context, const struct pod *pod, const char *name)
 {
 	const char *space = pod->meta.space;
 	const struct resource *service = feed_get_in(
-		store_feed(scene->store, SOURCE_RESOURCES, service_subject(scene->pool, space, name)), space,
-		name);
+		store_feed(context->store, SOURCE_RESOURCES, service_subject(context->pool, space, name)),
+		space, name);
 
 	if (!service || !service_selects(service, pod))
 		return false;
-	EACH_FACT (struct pod, other, feed_in_space(scene_feed(scene, SOURCE_PODS), space)) {
+	EACH_FACT (struct pod, other, feed_in_space(context_feed(context, SOURCE_PODS), space)) {
 		if (!str_eq(other->fact.node, pod->fact.node) && service_selects(service, other) &&
-		    pod_serves(scene, other))
+		    pod_serves(context, other))
 			return false;
 	}
 	return true;
 }
 
 static bool
-checks(const struct scene *scene, const struct pod_webhook *webhook, const struct pod *pod)
+checks(const struct context *context, const struct pod_webhook *webhook, const struct pod *pod)
 {
 	const char *name = pod->meta.space;
 	const struct resource *space = feed_get(
-		store_feed(scene->store, SOURCE_RESOURCES, namespace_subject(scene->pool, name)), name);
+		store_feed(context->store, SOURCE_RESOURCES, namespace_subject(context->pool, name)), name);
 
 	return selector_matches(&webhook->pods, &pod->meta.labels) &&
 	       (!space || selector_matches(&webhook->spaces, &space->meta.labels));
@@ -99,15 +99,16 @@ checks(const struct scene *scene, const struct pod_webhook *webhook, const struc
 /* Two webhooks that are each down to one pod on this node, and that each check the other's, never come back.
  */
 static bool
-checks_its_checker(const struct scene *scene, const struct pod_webhook *webhook, const struct pod *pod)
+checks_its_checker(const struct context *context, const struct pod_webhook *webhook, const struct pod *pod)
 {
-	EACH_FACT (struct pod, other, feed_on_node(scene_feed(scene, SOURCE_PODS), pod->fact.node)) {
-		struct pod_webhooks theirs = list_webhooks(scene, other->meta.space);
+	EACH_FACT (struct pod, other, feed_on_node(context_feed(context, SOURCE_PODS), pod->fact.node)) {
+		struct pod_webhooks theirs = list_webhooks(context, other->meta.space);
 
 		EACH (their, &theirs) {
-			if (pod_role(other) == POD_REPLICA && checks(scene, webhook, other) &&
-			    checks(scene, *their, pod) && is_only_backend(scene, other, (*their)->service) &&
-			    replicas_of(scene, other).ready == 1)
+			if (pod_role(other) == POD_REPLICA && checks(context, webhook, other) &&
+			    checks(context, *their, pod) &&
+			    is_only_backend(context, other, (*their)->service) &&
+			    replicas_of(context, other).ready == 1)
 				return true;
 		}
 	}
@@ -115,68 +116,68 @@ checks_its_checker(const struct scene *scene, const struct pod_webhook *webhook,
 }
 
 struct served
-webhooks_served_by(const struct scene *scene, const struct pod *pod)
+webhooks_served_by(const struct context *context, const struct pod *pod)
 {
-	struct pod_webhooks webhooks = list_webhooks(scene, pod->meta.space);
+	struct pod_webhooks webhooks = list_webhooks(context, pod->meta.space);
 	struct served served = { 0 };
 
 	EACH (webhook, &webhooks) {
-		if (!served.checks_itself && is_only_backend(scene, pod, (*webhook)->service))
+		if (!served.checks_itself && is_only_backend(context, pod, (*webhook)->service))
 			served = (struct served){ (*webhook)->name,
-				                  checks(scene, *webhook, pod) ||
-				                          checks_its_checker(scene, *webhook, pod) };
+				                  checks(context, *webhook, pod) ||
+				                          checks_its_checker(context, *webhook, pod) };
 	}
-	EACH_FACT (struct resource, api, api_services(scene)) {
+	EACH_FACT (struct resource, api, api_services(context)) {
 		const char *service = pairs_get(&api->fields, "spec.service.name");
 
 		if (service && str_eq(pairs_get(&api->fields, "spec.service.namespace"), pod->meta.space) &&
-		    is_only_backend(scene, pod, service))
+		    is_only_backend(context, pod, service))
 			served.api = api->meta.name;
 	}
 	return served;
 }
 
 bool
-webhooks_are_read(const struct scene *scene, const struct pod *pod, struct reason *why)
+webhooks_are_read(const struct context *context, const struct pod *pod, struct reason *why)
 {
-	struct pod_webhooks webhooks = list_webhooks(scene, pod->meta.space);
+	struct pod_webhooks webhooks = list_webhooks(context, pod->meta.space);
 	bool read = true;
 
 	for (size_t i = 0; read && i < COUNT(subjects); i++)
-		read = gate_need(scene, SOURCE_WEBHOOKS, subjects[i], why);
+		read = gate_need(context, SOURCE_WEBHOOKS, subjects[i], why);
 	EACH (each, &webhooks) {
 		const struct pod_webhook *webhook = *each;
 
 		read = read &&
-		       gate_need(scene, SOURCE_RESOURCES,
-		                 service_subject(scene->pool, webhook->space, webhook->service), why) &&
+		       gate_need(context, SOURCE_RESOURCES,
+		                 service_subject(context->pool, webhook->space, webhook->service), why) &&
 		       (!webhook->spaces.len ||
-		        gate_need(scene, SOURCE_RESOURCES, namespace_subject(scene->pool, webhook->space),
+		        gate_need(context, SOURCE_RESOURCES, namespace_subject(context->pool, webhook->space),
 		                  why));
 	}
 	return read;
 }
 
 void
-webhooks_want(const struct scene *scene, struct wanter *wanter)
+webhooks_subscribe(const struct context *context, struct subscriber *subscriber)
 {
-	struct pod_webhooks webhooks = list_webhooks(scene, NULL);
+	struct pod_webhooks webhooks = list_webhooks(context, NULL);
 
 	for (size_t i = 0; i < COUNT(subjects); i++)
-		wanter_add(wanter, SOURCE_WEBHOOKS, subjects[i]);
+		subscribe(subscriber, SOURCE_WEBHOOKS, subjects[i]);
 	EACH (each, &webhooks) {
 		const struct pod_webhook *webhook = *each;
 
-		wanter_add(wanter, SOURCE_RESOURCES,
-		           service_subject(scene->pool, webhook->space, webhook->service));
-		wanter_add(wanter, SOURCE_RESOURCES, namespace_subject(scene->pool, webhook->space));
+		subscribe(subscriber, SOURCE_RESOURCES,
+		          service_subject(context->pool, webhook->space, webhook->service));
+		subscribe(subscriber, SOURCE_RESOURCES, namespace_subject(context->pool, webhook->space));
 	}
-	wanter_add(wanter, SOURCE_RESOURCES, API_SERVICES);
-	EACH_FACT (struct resource, api, api_services(scene)) {
+	subscribe(subscriber, SOURCE_RESOURCES, API_SERVICES);
+	EACH_FACT (struct resource, api, api_services(context)) {
 		const char *space = pairs_get(&api->fields, "spec.service.namespace");
 		const char *name = pairs_get(&api->fields, "spec.service.name");
 
 		if (space && name)
-			wanter_add(wanter, SOURCE_RESOURCES, service_subject(scene->pool, space, name));
+			subscribe(subscriber, SOURCE_RESOURCES, service_subject(context->pool, space, name));
 	}
 }

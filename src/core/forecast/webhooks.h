@@ -16,7 +16,7 @@ struct served {
 	const char *api;
 };
 
-struct served webhooks_served_by(const struct scene *scene, const struct pod *pod);
+struct served webhooks_served_by(const struct context *context, const struct pod *pod);
 /* Whether all that decides `served.webhook` is fresh. If it is not, `why` says so. */
-bool webhooks_are_read(const struct scene *scene, const struct pod *pod, struct reason *why);
-void webhooks_want(const struct scene *scene, struct wanter *wanter);
+bool webhooks_are_read(const struct context *context, const struct pod *pod, struct reason *why);
+void webhooks_subscribe(const struct context *context, struct subscriber *subscriber);

@@ -17,7 +17,7 @@ compare_key(const void *key, const void *fact)
 static ptrdiff_t
 index_of(const struct world *world, enum source source, const char *key)
 {
-	struct facts all = feed_all(scene_feed(world->scene, source));
+	struct facts all = feed_all(context_feed(world->context, source));
 	struct fact **found = key && all.len ? (struct fact **)bsearch(key, (void *)all.at, all.len,
 	                                                               sizeof(*all.at), compare_key)
 	                                     : NULL;
@@ -55,13 +55,14 @@ world_add_site(struct world *world, const struct node *node)
 }
 
 void
-world_begin(struct world *world, const struct scene *scene, size_t futures)
+world_begin(struct world *world, const struct context *context, size_t futures)
 {
-	struct facts nodes = feed_all(scene_feed(scene, SOURCE_NODES));
-	const struct feed *csi_nodes = scene_feed(scene, SOURCE_CSI_NODES);
+	struct facts nodes = feed_all(context_feed(context, SOURCE_NODES));
+	const struct feed *csi_nodes = context_feed(context, SOURCE_CSI_NODES);
 
-	*world =
-		(struct world){ .scene = scene, .resources = { { "pods" }, { "cpu" } }, .resource_count = 2 };
+	*world = (struct world){ .context = context,
+		                 .resources = { { "pods" }, { "cpu" } },
+		                 .resource_count = 2 };
 	world->sites.at = pool_alloc(&world->pool, (nodes.len + futures) * sizeof(struct site));
 	EACH_FACT (struct node, node, nodes) {
 		struct site *site = world_add_site(world, node);
@@ -114,8 +115,8 @@ add_resident(struct world *world, struct stock *stock, const struct pod *pod)
 void
 world_populate(struct world *world)
 {
-	struct facts pods = feed_all(scene_feed(world->scene, SOURCE_PODS));
-	struct facts budgets = feed_all(scene_feed(world->scene, SOURCE_BUDGETS));
+	struct facts pods = feed_all(context_feed(world->context, SOURCE_PODS));
+	struct facts budgets = feed_all(context_feed(world->context, SOURCE_BUDGETS));
 	size_t count = pods.len;
 
 	world->budget_signatures = pool_alloc(&world->pool, budgets.len * sizeof(uint64_t));
@@ -154,7 +155,7 @@ site_take_stock(struct world *world, struct site *site)
 	if (site->future)
 		return site->stock;
 	EACH_FACT (struct pod, pod,
-	           feed_on_node(scene_feed(world->scene, SOURCE_PODS), site->node->meta.name)) {
+	           feed_on_node(context_feed(world->context, SOURCE_PODS), site->node->meta.name)) {
 		if (!pod_is_finished(pod))
 			add_resident(world, site->stock, pod);
 	}
@@ -238,7 +239,8 @@ pod_need(struct world *world, const struct pod *pod, struct load *need)
 			                    request->milli);
 	}
 	EACH (name, &pod->claims) {
-		const struct volume *volume = claim_volume(world->scene, pod_claim(world->scene, pod, *name));
+		const struct volume *volume =
+			claim_volume(world->context, pod_claim(world->context, pod, *name));
 
 		if (volume && volume->driver)
 			counted &=

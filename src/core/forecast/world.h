@@ -129,8 +129,8 @@ struct trip {
 	struct ties companions;    /* that satisfy its affinity */
 	struct ties *peers;        /* by spread constraint: those that it counts */
 	const struct trip *leader; /* the companion on whose move its own depends */
-	struct prospect prospect;
-	struct prospect delay; /* by a budget that may yet open; it counts unless there is worse to say */
+	struct pod_forecast pod_forecast;
+	struct pod_forecast delay; /* by a budget that may yet open; it counts unless there is worse to say */
 };
 
 struct trips {
@@ -154,9 +154,9 @@ struct toll {
 
 struct world {
 	struct pool pool;
-	struct pool scratch;       /* ends with each drain */
-	const struct scene *scene; /* words that outlive the world go in its pool */
-	LIST(struct site) sites;   /* as the feed of nodes, then the future ones */
+	struct pool scratch;           /* ends with each drain */
+	const struct context *context; /* words that outlive the world go in its pool */
+	LIST(struct site) sites;       /* as the feed of nodes, then the future ones */
 	LIST(struct tenant) tenants;
 	LIST(struct grudge) grudges;
 	LIST(struct tenant *) listeners; /* with host ports */
@@ -180,7 +180,7 @@ struct world {
 #define EACH_RESOURCE(r, world) for (size_t r = 0; r < (world)->resource_count; r++)
 
 /* world.c. Between the two, add up to `futures` sites. */
-void world_begin(struct world *world, const struct scene *scene, size_t futures);
+void world_begin(struct world *world, const struct context *context, size_t futures);
 void world_populate(struct world *world);
 struct site *world_add_site(struct world *world, const struct node *node);
 /* The site of a Node that exists now, or NULL. */
@@ -222,8 +222,8 @@ load_add(const struct world *world, struct load *sum, const struct load *part, i
 		sum->of[r] += sign * part->of[r];
 }
 
-/* joiner.c: the scene's new machine as it will join, not yet present. Says what is assumed of it. */
-struct site *joiner_add(struct world *world, const struct scene *scene, const char **assumed);
+/* joiner.c: the context's new machine as it will join, not yet present. Says what is assumed of it. */
+struct site *joiner_add(struct world *world, const struct context *context, const char **assumed);
 
 /* trip.c */
 bool volume_reaches(const struct volume *volume, const struct site *site);
@@ -335,7 +335,7 @@ bool siege_leaves_none(struct world *world, struct trip *trip);
 /* explain.c */
 const char *resource_name(struct world *world, size_t resource);
 const char *resource_amount(struct world *world, size_t resource, int64_t amount);
-void trip_conclude(const struct world *world, struct trip *trip, enum fate fate, const char *fix,
+void trip_conclude(const struct world *world, struct trip *trip, enum pod_outcome outcome, const char *fix,
                    const char *format, ...) PRINTF(5, 6);
 /* Concludes that it is unschedulable, by its nearest miss. */
 void explain_homeless(struct world *world, struct trip *trip);

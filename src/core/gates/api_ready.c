@@ -2,14 +2,14 @@
 #include "core/gate.h"
 
 static enum verdict
-check(const struct scene *scene, const struct party *party, struct reason *why)
+check(const struct context *context, const struct machine *machine, struct reason *why)
 {
-	const struct feed *feed = scene_feed(scene, SOURCE_API);
+	const struct feed *feed = context_feed(context, SOURCE_API);
 	const struct api *api = feed_one(feed);
 
 	if (feed->state == FEED_IMPOSTOR)
 		return because(why, BROKEN, "another cluster answers: %s", feed->error);
-	if (!gate_need(scene, SOURCE_API, NULL, why))
+	if (!gate_need(context, SOURCE_API, NULL, why))
 		return UNKNOWN;
 	if (!api)
 		return because(why, UNKNOWN, "the API server has not answered");

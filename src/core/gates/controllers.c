@@ -9,29 +9,29 @@
 #define WATCH_LAG_MS SECONDS(2)
 
 void
-controllers_note_nodes(const struct scene *scene, struct pairs *notes)
+controllers_note_nodes(const struct context *context, struct pairs *notes)
 {
-	EACH (party, &scene->machines) {
-		if (party->node && party_serves(party))
-			pairs_add(scene->pool, notes, party->target.id,
-			          party->node->cordoned ? "cordoned" : "open");
+	EACH (machine, &context->machines) {
+		if (machine->node && machine_serves(machine))
+			pairs_add(context->pool, notes, machine->target.id,
+			          machine->node->cordoned ? "cordoned" : "open");
 	}
 }
 
 /* The latest cordon or uncordon that this window may have made since the replacement began. */
-static const struct attempt *
-last_own_change(const struct scene *scene, const struct node *node)
+static const struct sent_effect *
+last_own_change(const struct context *context, const struct node *node)
 {
-	const struct progress *sources[] = { scene->progress, &scene->run->loose };
-	const struct attempt *last = NULL;
+	const struct progress *sources[] = { context->progress, &context->run->outside };
+	const struct sent_effect *last = NULL;
 
 	for (size_t i = 0; i < COUNT(sources); i++) {
-		EACH (attempt, &sources[i]->attempts) {
-			if ((attempt->kind == EFFECT_CORDON || attempt->kind == EFFECT_UNCORDON) &&
-			    attempt->id > scene->progress->effects_before &&
-			    (!last || attempt->id > last->id) && attempt->outcome != OUTCOME_NOT_NOW &&
-			    attempt->outcome != OUTCOME_FAILED && str_eq(attempt->uid, node->meta.uid))
-				last = attempt;
+		EACH (sent, &sources[i]->sent_effects) {
+			if ((sent->kind == EFFECT_CORDON || sent->kind == EFFECT_UNCORDON) &&
+			    sent->id > context->progress->effects_before && (!last || sent->id > last->id) &&
+			    sent->outcome != OUTCOME_NOT_NOW && sent->outcome != OUTCOME_FAILED &&
+			    str_eq(sent->uid, node->meta.uid))
+				last = sent;
 		}
 	}
 	return last;
@@ -39,66 +39,67 @@ last_own_change(const struct scene *scene, const struct node *node)
 
 /* The runbook has come to its cordon, so one made by hand is that step, ready to be adopted. */
 static bool
-cordon_is_due(const struct scene *scene, const struct party *party)
+cordon_is_due(const struct context *context, const struct machine *machine)
 {
-	const struct replacement *replacement = scene->replacement;
+	const struct replacement *replacement = context->replacement;
 
-	for (size_t i = 0; party->side && i < replacement->steps.len; i++) {
+	for (size_t i = 0; machine->side && i < replacement->steps.len; i++) {
 		const struct step *step = &replacement->steps.at[i];
 
-		if (step->side == party->side &&
+		if (step->side == machine->side &&
 		    (step->action == &action_cordon || step->action == &action_drain))
 			return true;
-		if (i >= scene->progress->step && step->action && step_applies(scene, step))
+		if (i >= context->progress->step && step->action && step_applies(context, step))
 			break;
 	}
 	return false;
 }
 
 static const char *
-outside_change(const struct scene *scene, const struct party *party)
+outside_change(const struct context *context, const struct machine *machine)
 {
-	const char *found = pairs_get(&scene->progress->found, party->target.id);
-	const struct node *node = party->node;
+	const char *found = pairs_get(&context->progress->found, machine->target.id);
+	const struct node *node = machine->node;
 
 	if (!node)
 		return found ? "deleted" : NULL;
-	if (run_hold(scene->run, node->meta.name, EFFECT_CORDON) || (!found && party->side != SIDE_NEW))
+	if (run_hold(context->run, node->meta.name, EFFECT_CORDON) || (!found && machine->side != SIDE_NEW))
 		return NULL;
 
-	const struct attempt *own = last_own_change(scene, node);
+	const struct sent_effect *own = last_own_change(context, node);
 
 	if (own && (own->outcome != OUTCOME_DONE ||
 	            (own->kind == EFFECT_UNCORDON &&
-	             scene_feed(scene, SOURCE_NODES)->seen_ms < own->ended_ms + WATCH_LAG_MS)))
+	             context_feed(context, SOURCE_NODES)->seen_ms < own->ended_ms + WATCH_LAG_MS)))
 		return NULL;
 	if (node->cordoned == (own ? own->kind == EFFECT_CORDON : str_eq(found, "cordoned")))
 		return NULL;
-	return !node->cordoned ? "uncordoned" : cordon_is_due(scene, party) ? NULL : "cordoned";
+	return !node->cordoned ? "uncordoned" : cordon_is_due(context, machine) ? NULL : "cordoned";
 }
 
 static void
-check_nodes(struct tally *tally, const struct scene *scene)
+check_nodes(struct findings *findings, const struct context *context)
 {
-	EACH (party, &scene->machines) {
-		bool released = course_is_final(party->progress->course);
-		const char *change = released || !party_serves(party) ? NULL : outside_change(scene, party);
+	EACH (machine, &context->machines) {
+		bool released = progress_state_is_final(machine->progress->state);
+		const char *change =
+			released || !machine_serves(machine) ? NULL : outside_change(context, machine);
 
 		if (change)
-			tally_add(tally, BROKEN, "%s was %s, and not by this window", party->target.name,
-			          change);
+			findings_add(findings, BROKEN, "%s was %s, and not by this window",
+			             machine->target.name, change);
 	}
 }
 
 static struct selector
-plan_selector(const struct scene *scene, const struct resource *plan)
+plan_selector(const struct context *context, const struct resource *plan)
 {
 	static const char *const operators[] = { [MATCH_IN] = "In",
 		                                 [MATCH_NOT_IN] = "NotIn",
 		                                 [MATCH_EXISTS] = "Exists",
 		                                 [MATCH_ABSENT] = "DoesNotExist" };
 	static const char labels[] = "spec.nodeSelector.matchLabels.";
-	struct pool *pool = scene->pool;
+	struct pool *pool = context->pool;
 	struct selector selector = { 0 };
 
 	EACH (field, &plan->fields) {
@@ -130,65 +131,65 @@ plan_selector(const struct scene *scene, const struct resource *plan)
 
 /* Before the join: the old node's, less what a Plan has left there, with those that the window gives. */
 static struct pairs
-labels_to_come(const struct scene *scene, const struct party *new)
+labels_to_come(const struct context *context, const struct machine *successor)
 {
 	struct pairs labels = { 0 };
 
-	if (new->node && !party_awaits_join(new))
-		return new->node->meta.labels;
-	if (scene->old && scene->old->node) {
-		EACH (label, &scene->old->node->meta.labels) {
+	if (successor->node && !machine_awaits_join(successor))
+		return successor->node->meta.labels;
+	if (context->old && context->old->node) {
+		EACH (label, &context->old->node->meta.labels) {
 			if (!str_starts(label->key, "plan.upgrade.cattle.io/"))
-				pairs_add(scene->pool, &labels, label->key, label->value);
+				pairs_add(context->pool, &labels, label->key, label->value);
 		}
 	}
-	pairs_set(scene->pool, &labels, "kubernetes.io/os", "linux");
-	pairs_set(scene->pool, &labels, "kubernetes.io/hostname", new->target.name);
-	EACH (label, &new->target.spec->labels)
-		pairs_set(scene->pool, &labels, label->key, label->value);
+	pairs_set(context->pool, &labels, "kubernetes.io/os", "linux");
+	pairs_set(context->pool, &labels, "kubernetes.io/hostname", successor->target.name);
+	EACH (label, &successor->target.spec->labels)
+		pairs_set(context->pool, &labels, label->key, label->value);
 	return labels;
 }
 
 static void
-check_plan(struct tally *tally, const struct scene *scene, const struct resource *plan)
+check_plan(struct findings *findings, const struct context *context, const struct resource *plan)
 {
 	const char *applying = resource_text(plan, "status.applying.0");
 
 	if (*applying) {
-		tally_add(tally, unless_mourning(scene, UNMET), "Plan %s is upgrading %s", plan->meta.name,
-		          applying);
+		findings_add(findings, unless_old_is_dead(context, UNMET), "Plan %s is upgrading %s",
+		             plan->meta.name, applying);
 		return;
 	}
-	if (!scene->new)
+	if (!context->successor)
 		return;
 
-	struct pairs labels = labels_to_come(scene, scene->new);
-	struct selector selector = plan_selector(scene, plan);
+	struct pairs labels = labels_to_come(context, context->successor);
+	struct selector selector = plan_selector(context, plan);
 	const char *mark =
-		pairs_get(&labels, pool_printf(scene->pool, "plan.upgrade.cattle.io/%s", plan->meta.name));
+		pairs_get(&labels, pool_printf(context->pool, "plan.upgrade.cattle.io/%s", plan->meta.name));
 
 	if (selector_matches(&selector, &labels) && !str_eq(mark, "disabled") &&
 	    !str_eq(mark, resource_text(plan, "status.latestHash")))
-		tally_add(tally, DOUBTFUL, "Plan %s would take %s to %s", plan->meta.name,
-		          scene->new->target.name,
-		          str_or(resource_text(plan, "status.latestVersion"), "its version"));
+		findings_add(findings, DOUBTFUL, "Plan %s would take %s to %s", plan->meta.name,
+		             context->successor->target.name,
+		             str_or(resource_text(plan, "status.latestVersion"), "its version"));
 }
 
 static const char *
-kured_subject(const struct scene *scene)
+kured_subject(const struct context *context)
 {
-	const struct workload *kured = workload_named_like(scene, "kured");
+	const struct workload *kured = workload_named_like(context, "kured");
 
-	if (!kured || feed_get(scene_feed(scene, SOURCE_DAEMONSETS), kured->fact.key) != kured)
+	if (!kured || feed_get(context_feed(context, SOURCE_DAEMONSETS), kured->fact.key) != kured)
 		return NULL;
-	return pool_printf(scene->pool,
+	return pool_printf(context->pool,
 	                   "/apis/apps/v1/namespaces/%s/daemonsets?fieldSelector=metadata.name%%3D%s",
 	                   kured->meta.space, kured->meta.name);
 }
 
 /* The lock is JSON that names each holder as "nodeID". A holder that is no node has paused kured. */
 static void
-check_kured(struct tally *tally, const struct scene *scene, const struct resource *kured)
+check_kured(struct findings *findings, const struct context *context, const struct resource *kured)
 {
 	static const char key[] = "\"nodeID\"";
 	bool held = false;
@@ -198,46 +199,48 @@ check_kured(struct tally *tally, const struct scene *scene, const struct resourc
 		at += strspn(at, " :");
 		at += *at == '"';
 
-		const char *holder = pool_strn(scene->pool, at, strcspn(at, "\""));
+		const char *holder = pool_strn(context->pool, at, strcspn(at, "\""));
 
 		held |= *holder != '\0';
-		if (feed_get(scene_feed(scene, SOURCE_NODES), holder))
-			tally_add(tally, unless_mourning(scene, UNMET), "kured is rebooting %s", holder);
+		if (feed_get(context_feed(context, SOURCE_NODES), holder))
+			findings_add(findings, unless_old_is_dead(context, UNMET), "kured is rebooting %s",
+			             holder);
 	}
 	if (!held)
-		tally_add(tally, DOUBTFUL, "kured is not paused, and may reboot any node");
+		findings_add(findings, DOUBTFUL, "kured is not paused, and may reboot any node");
 }
 
 static enum verdict
-check(const struct scene *scene, const struct party *unused, struct reason *why)
+check(const struct context *context, const struct machine *unused, struct reason *why)
 {
-	struct tally tally = { why };
-	const char *subject = kured_subject(scene);
+	struct findings findings = { why };
+	const char *subject = kured_subject(context);
 	const struct feed *plans =
-		resources_optional(&tally, scene, UPGRADE_PLANS, "system-upgrade-controller");
+		resources_optional(&findings, context, UPGRADE_PLANS, "system-upgrade-controller");
 	const struct feed *kured =
-		subject ? tally_need(&tally, scene, SOURCE_RESOURCES, subject, UNKNOWN) : NULL;
-	bool open = scene->progress->course == COURSE_OPEN;
+		subject ? findings_need(&findings, context, SOURCE_RESOURCES, subject, UNKNOWN) : NULL;
+	bool open = context->progress->state == PROGRESS_OPEN;
 
 	if (open)
-		check_nodes(&tally, scene);
+		check_nodes(&findings, context);
 	EACH_FACT (struct resource, plan, plans ? feed_all(plans) : (struct facts){ 0 })
-		check_plan(&tally, scene, plan);
+		check_plan(&findings, context, plan);
 	EACH_FACT (struct resource, set, kured ? feed_all(kured) : (struct facts){ 0 })
-		check_kured(&tally, scene, set);
+		check_kured(&findings, context, set);
 	if (!open && !plans && !kured)
-		return tally_end(&tally, SKIPPED, "no upgrade Plan, and no kured");
-	return tally_end(&tally, MET, "nothing else is changing nodes%s", kured ? "; kured is paused" : "");
+		return findings_end(&findings, SKIPPED, "no upgrade Plan, and no kured");
+	return findings_end(&findings, MET, "nothing else is changing nodes%s",
+	                    kured ? "; kured is paused" : "");
 }
 
 static void
-wants(const struct scene *scene, struct wanter *wanter)
+subscribe_sources(const struct context *context, struct subscriber *subscriber)
 {
-	const char *kured = kured_subject(scene);
+	const char *kured = kured_subject(context);
 
-	wanter_add(wanter, SOURCE_RESOURCES, UPGRADE_PLANS);
+	subscribe(subscriber, SOURCE_RESOURCES, UPGRADE_PLANS);
 	if (kured)
-		wanter_add(wanter, SOURCE_RESOURCES, kured);
+		subscribe(subscriber, SOURCE_RESOURCES, kured);
 }
 
 const struct gate gate_controllers = {
@@ -248,5 +251,5 @@ const struct gate gate_controllers = {
 	.sources = NEEDS(NODES) | NEEDS(DAEMONSETS),
 	.timeout_ms = MINUTES(15),
 	.check = check,
-	.wants = wants,
+	.subscribe = subscribe_sources,
 };

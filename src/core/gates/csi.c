@@ -4,34 +4,35 @@
 #define VSPHERE_DRIVER "csi.vsphere.vmware.com"
 
 static const char *
-prefix(const struct scene *scene, const struct party *party)
+prefix(const struct context *context, const struct machine *machine)
 {
-	return pool_printf(scene->pool, "csi/%s/", party->target.name);
+	return pool_printf(context->pool, "csi/%s/", machine->target.name);
 }
 
 static void
-baseline(const struct scene *scene, struct pairs *notes)
+baseline(const struct context *context, struct pairs *notes)
 {
-	EACH (party, &scene->machines) {
-		struct names drivers = node_csi_drivers(scene, party_is_old(party) ? party->node : NULL);
+	EACH (machine, &context->machines) {
+		struct names drivers =
+			node_csi_drivers(context, machine_is_old(machine) ? machine->node : NULL);
 
 		EACH (driver, &drivers)
-			pairs_add(scene->pool, notes,
-			          pool_printf(scene->pool, "%s%s", prefix(scene, party), *driver),
+			pairs_add(context->pool, notes,
+			          pool_printf(context->pool, "%s%s", prefix(context, machine), *driver),
 			          "registered");
 	}
 }
 
 /* Those that it has, and those that it had when the window began. */
 static struct names
-drivers_of_old(const struct scene *scene, const struct party *old)
+drivers_of_old(const struct context *context, const struct machine *old)
 {
-	struct names live = node_csi_drivers(scene, old->node), drivers = names_copy(scene->pool, &live);
-	const char *start = prefix(scene, old);
+	struct names live = node_csi_drivers(context, old->node), drivers = names_copy(context->pool, &live);
+	const char *start = prefix(context, old);
 
-	EACH (note, &scene->run->baseline) {
+	EACH (note, &context->run->baseline) {
 		if (str_starts(note->key, start) && !names_has(&drivers, note->key + strlen(start)))
-			names_add(scene->pool, &drivers, note->key + strlen(start));
+			names_add(context->pool, &drivers, note->key + strlen(start));
 	}
 	return drivers;
 }
@@ -56,21 +57,21 @@ is_counted(const struct node *node, unsigned roles)
 }
 
 static const struct driver_count *
-count_drivers(const struct scene *scene, unsigned roles)
+count_drivers(const struct context *context, unsigned roles)
 {
-	struct driver_count *count = scene->memo->drivers;
+	struct driver_count *count = context->memo->drivers;
 
 	while (count && count->roles != roles)
 		count = count->next;
 	if (count)
 		return count;
-	count = pool_alloc(scene->pool, sizeof(*count));
-	*count = (struct driver_count){ roles, .next = scene->memo->drivers };
-	EACH_FACT (struct node, node, feed_all(scene_feed(scene, SOURCE_NODES))) {
+	count = pool_alloc(context->pool, sizeof(*count));
+	*count = (struct driver_count){ roles, .next = context->memo->drivers };
+	EACH_FACT (struct node, node, feed_all(context_feed(context, SOURCE_NODES))) {
 		if (!is_counted(node, roles))
 			continue;
 
-		struct names drivers = node_csi_drivers(scene, node);
+		struct names drivers = node_csi_drivers(context, node);
 
 		count->nodes++;
 		EACH (driver, &drivers) {
@@ -79,62 +80,62 @@ count_drivers(const struct scene *scene, unsigned roles)
 			while (at < count->shares.len && !str_eq(count->shares.at[at].driver, *driver))
 				at++;
 			if (at == count->shares.len)
-				list_add(scene->pool, &count->shares)->driver = *driver;
+				list_add(context->pool, &count->shares)->driver = *driver;
 			count->shares.at[at].nodes++;
 		}
 	}
-	return scene->memo->drivers = count;
+	return context->memo->drivers = count;
 }
 
 /* Those that most other Ready nodes with its roles have: a driver of one special pool is not for all. */
 static struct names
-drivers_of_peers(const struct scene *scene, const struct party *party)
+drivers_of_peers(const struct context *context, const struct machine *machine)
 {
-	const struct driver_count *count = count_drivers(scene, party->target.roles);
-	bool counted = is_counted(party->node, party->target.roles);
-	struct names own = node_csi_drivers(scene, counted ? party->node : NULL), common = { 0 };
+	const struct driver_count *count = count_drivers(context, machine->target.roles);
+	bool counted = is_counted(machine->node, machine->target.roles);
+	struct names own = node_csi_drivers(context, counted ? machine->node : NULL), common = { 0 };
 
 	EACH (share, &count->shares) {
 		if (2 * (share->nodes - names_has(&own, share->driver)) > count->nodes - counted)
-			names_add(scene->pool, &common, share->driver);
+			names_add(context->pool, &common, share->driver);
 	}
 	return common;
 }
 
 /* The setting can be changed only while the VM is off, so it is worth knowing before the power-on. */
 static void
-check_disk_uuids(struct tally *tally, const struct scene *scene, const struct party *party)
+check_disk_uuids(struct findings *findings, const struct context *context, const struct machine *machine)
 {
-	const struct power *power = party_need_power(tally, scene, party);
+	const struct power *power = machine_need_power(findings, context, machine);
 
 	if (power && power->disk_uuids != ANSWER_YES)
-		tally_add(tally, power->disk_uuids == ANSWER_NO ? BROKEN : DOUBTFUL,
-		          "disk.EnableUUID is not set, and vSphere volumes need it");
+		findings_add(findings, power->disk_uuids == ANSWER_NO ? BROKEN : DOUBTFUL,
+		             "disk.EnableUUID is not set, and vSphere volumes need it");
 }
 
 static enum verdict
-check(const struct scene *scene, const struct party *party, struct reason *why)
+check(const struct context *context, const struct machine *machine, struct reason *why)
 {
-	struct names have = node_csi_drivers(scene, party->node);
-	const struct party *old = party_is_old(party) ? party : party_predecessor(scene, party);
+	struct names have = node_csi_drivers(context, machine->node);
+	const struct machine *old = machine_is_old(machine) ? machine : machine_predecessor(context, machine);
 	bool known = old && (old->node || old->state->identity.node_uid);
-	struct names wanted = known ? drivers_of_old(scene, old) : drivers_of_peers(scene, party);
-	struct tally tally = { why };
+	struct names wanted = known ? drivers_of_old(context, old) : drivers_of_peers(context, machine);
+	struct findings findings = { why };
 
-	if (party->side == SIDE_NEW && party->target.spec->power == POWER_VSPHERE &&
-	    party->state->expect.power != EXPECT_EITHER && names_has(&wanted, VSPHERE_DRIVER))
-		check_disk_uuids(&tally, scene, party);
-	if (party_excuse(party))
-		return tally_end(&tally, SKIPPED, "%s", party_excuse(party));
+	if (machine->side == SIDE_NEW && machine->target.spec->power == POWER_VSPHERE &&
+	    machine->state->expect.power != EXPECT_EITHER && names_has(&wanted, VSPHERE_DRIVER))
+		check_disk_uuids(&findings, context, machine);
+	if (machine_excuse(machine))
+		return findings_end(&findings, SKIPPED, "%s", machine_excuse(machine));
 	EACH (driver, &wanted) {
-		if (!names_has(&have, *driver) &&
-		    tally_add(&tally, party_fault(party, UNMET), "driver %s is not registered", *driver))
-			why->since_ms = party_grace_ms(scene, party);
+		if (!names_has(&have, *driver) && findings_add(&findings, machine_fault(machine, UNMET),
+		                                               "driver %s is not registered", *driver))
+			why->since_ms = machine_grace_ms(context, machine);
 	}
 	if (have.len > 1)
-		return tally_end(&tally, MET, "%zu drivers", have.len);
-	return have.len ? tally_end(&tally, MET, "%s", have.at[0])
-	                : tally_end(&tally, SKIPPED, "no driver in use");
+		return findings_end(&findings, MET, "%zu drivers", have.len);
+	return have.len ? findings_end(&findings, MET, "%s", have.at[0])
+	                : findings_end(&findings, SKIPPED, "no driver in use");
 }
 
 const struct gate gate_csi = {

@@ -4,30 +4,30 @@
 #include "core/workloads.h"
 
 static bool
-dns_was_moved(const struct scene *scene)
+dns_was_moved(const struct context *context)
 {
-	EACH_FACT (struct pod, pod, feed_all(scene_feed(scene, SOURCE_PODS))) {
+	EACH_FACT (struct pod, pod, feed_all(context_feed(context, SOURCE_PODS))) {
 		if (!pod->ready && str_eq(pairs_get(&pod->meta.labels, "k8s-app"), "kube-dns") &&
-		    pod_was_moved(scene, pod))
+		    pod_was_moved(context, pod))
 			return true;
 	}
 	return false;
 }
 
 static enum verdict
-check(const struct scene *scene, const struct party *unused, struct reason *why)
+check(const struct context *context, const struct machine *unused, struct reason *why)
 {
-	struct tally tally = { why };
-	const struct feed *slices = resources_optional(&tally, scene, DNS_SLICES, "coredns");
-	const struct node *old = scene->old ? scene->old->node : NULL;
+	struct findings findings = { why };
+	const struct feed *slices = resources_optional(&findings, context, DNS_SLICES, "coredns");
+	const struct node *old = context->old ? context->old->node : NULL;
 	struct names seen = { 0 };
 	int ready = 0, on_old = 0;
 
 	if (!slices)
-		return tally_end(&tally, SKIPPED, "no Service is labelled k8s-app=kube-dns");
+		return findings_end(&findings, SKIPPED, "no Service is labelled k8s-app=kube-dns");
 	EACH_FACT (struct resource, slice, feed_all(slices)) {
 		for (int i = 0;; i++) {
-#define PART(name) resource_text(slice, pool_printf(scene->pool, "endpoints.%d." name, i))
+#define PART(name) resource_text(slice, pool_printf(context->pool, "endpoints.%d." name, i))
 			/* With two address families a pod is listed twice. */
 			const char *who = str_or(PART("targetRef.name"), PART("addresses.0"));
 
@@ -35,7 +35,7 @@ check(const struct scene *scene, const struct party *unused, struct reason *why)
 				break;
 			if (names_has(&seen, who))
 				continue;
-			names_add(scene->pool, &seen, who);
+			names_add(context->pool, &seen, who);
 			if (str_eq(PART("conditions.ready"), "false"))
 				continue;
 			ready++;
@@ -44,7 +44,7 @@ check(const struct scene *scene, const struct party *unused, struct reason *why)
 		}
 	}
 	if (!ready)
-		return because(why, unless_mourning(scene, dns_was_moved(scene) ? SETTLING : UNMET),
+		return because(why, unless_old_is_dead(context, dns_was_moved(context) ? SETTLING : UNMET),
 		               "the DNS Service has no ready endpoint");
 	if (ready == on_old)
 		return because(why, DOUBTFUL, "DNS runs only on %s", old->meta.name);
@@ -52,9 +52,9 @@ check(const struct scene *scene, const struct party *unused, struct reason *why)
 }
 
 static void
-wants(const struct scene *scene, struct wanter *wanter)
+subscribe_sources(const struct context *context, struct subscriber *subscriber)
 {
-	wanter_add(wanter, SOURCE_RESOURCES, DNS_SLICES);
+	subscribe(subscriber, SOURCE_RESOURCES, DNS_SLICES);
 }
 
 const struct gate gate_dns = {
@@ -64,5 +64,5 @@ const struct gate gate_dns = {
 	.scope = ON_CLUSTER,
 	.timeout_ms = MINUTES(2),
 	.check = check,
-	.wants = wants,
+	.subscribe = subscribe_sources,
 };

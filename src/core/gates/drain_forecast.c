@@ -6,71 +6,75 @@
 #include "core/wants.h"
 
 enum verdict
-prospect_verdict(const struct prospect *prospect)
+pod_forecast_verdict(const struct pod_forecast *pod_forecast)
 {
-	if (prospect_refuses(prospect))
+	if (pod_forecast_refuses(pod_forecast))
 		return BROKEN;
-	return prospect->fate < FATE_MOVES || prospect->loses_data || prospect->warning ? DOUBTFUL : MET;
+	return pod_forecast->outcome < POD_MOVES || pod_forecast->loses_data || pod_forecast->warning
+	               ? DOUBTFUL
+	               : MET;
 }
 
 /* Half-way through a drain, spent budgets and pods without a node are only its own doing. */
 static bool
-is_draining(const struct scene *scene, const struct party *party)
+is_draining(const struct context *context, const struct machine *machine)
 {
-	const struct progress *active = run_active(scene->run);
+	const struct progress *active = run_active(context->run);
 
-	if (!active || !task_is_running(&active->task) || active->task.move.action != &action_drain ||
-	    !str_eq(active->task.move.machine, party->target.id))
+	if (!active || !action_is_running(&active->action_run) ||
+	    active->action_run.call.action != &action_drain ||
+	    !str_eq(active->action_run.call.target_id, machine->target.id))
 		return false;
-	for (size_t i = active->task.first_attempt; i < active->attempts.len; i++) {
-		if (active->attempts.at[i].kind == EFFECT_EVICT &&
-		    active->attempts.at[i].outcome == OUTCOME_DONE)
+	for (size_t i = active->action_run.first_sent; i < active->sent_effects.len; i++) {
+		if (active->sent_effects.at[i].kind == EFFECT_EVICT &&
+		    active->sent_effects.at[i].outcome == OUTCOME_DONE)
 			return true;
 	}
 	return false;
 }
 
 static enum verdict
-check(const struct scene *scene, const struct party *party, struct reason *why)
+check(const struct context *context, const struct machine *machine, struct reason *why)
 {
-	struct tally tally = { why };
+	struct findings findings = { why };
 	size_t moving = 0;
 	const char *outage = NULL;
 
-	if (party_excuse(party) || !party->node)
-		return because(why, SKIPPED, "%s", str_or(party_excuse(party), "it has no Node"));
-	if (is_draining(scene, party))
+	if (machine_excuse(machine) || !machine->node)
+		return because(why, SKIPPED, "%s", str_or(machine_excuse(machine), "it has no Node"));
+	if (is_draining(context, machine))
 		return because(why, SKIPPED, "its drain is under way");
 
-	struct forecast forecast = forecast_node(scene, party);
+	struct forecast forecast = forecast_node(context, machine);
 
-	EACH (prospect, &forecast.pods) {
-		enum verdict verdict = prospect_verdict(prospect);
+	EACH (pod_forecast, &forecast.pods) {
+		enum verdict verdict = pod_forecast_verdict(pod_forecast);
 		struct reason unread = { 0 };
 
-		moving += prospect->fate == FATE_MOVES;
-		outage = str_or(outage, prospect->drops);
-		if (prospect->drops && !webhooks_are_read(scene, prospect->pod, &unread)) {
+		moving += pod_forecast->outcome == POD_MOVES;
+		outage = str_or(outage, pod_forecast->drops);
+		if (pod_forecast->drops && !webhooks_are_read(context, pod_forecast->pod, &unread)) {
 			why->loading |= unread.loading;
-			tally_add(&tally, UNKNOWN, "%s may serve a webhook: %s", prospect->drops,
-			          unread.text);
+			findings_add(&findings, UNKNOWN, "%s may serve a webhook: %s", pod_forecast->drops,
+			             unread.text);
 		}
-		if (verdict != MET && tally_add(&tally, verdict, "%s %s: %s%s%s", prospect->pod->fact.key,
-		                                fate_names[prospect->fate], prospect->reason,
-		                                prospect->fix ? "; fix: " : "", str_or(prospect->fix, "")))
-			why->pod = prospect->pod->fact.key;
+		if (verdict != MET &&
+		    findings_add(&findings, verdict, "%s %s: %s%s%s", pod_forecast->pod->fact.key,
+		                 pod_outcome_names[pod_forecast->outcome], pod_forecast->reason,
+		                 pod_forecast->fix ? "; fix: " : "", str_or(pod_forecast->fix, "")))
+			why->pod = pod_forecast->pod->fact.key;
 	}
 	if (!moving)
-		return tally_end(&tally, MET, "no pod has to move");
-	return tally_end(&tally, MET, "%zu pod%s will move%s%s", moving, str_plural(moving),
-	                 outage ? ", with an outage of " : "", str_or(outage, ""));
+		return findings_end(&findings, MET, "no pod has to move");
+	return findings_end(&findings, MET, "%zu pod%s will move%s%s", moving, str_plural(moving),
+	                    outage ? ", with an outage of " : "", str_or(outage, ""));
 }
 
 static void
-wants(const struct scene *scene, struct wanter *wanter)
+subscribe_sources(const struct context *context, struct subscriber *subscriber)
 {
-	wanter_add(wanter, SOURCE_JOBS, NULL);
-	webhooks_want(scene, wanter);
+	subscribe(subscriber, SOURCE_JOBS, NULL);
+	webhooks_subscribe(context, subscriber);
 }
 
 const struct gate gate_drain_forecast = {
@@ -82,5 +86,5 @@ const struct gate gate_drain_forecast = {
 	.timeout_ms = MINUTES(2),
 	.advice = true,
 	.check = check,
-	.wants = wants,
+	.subscribe = subscribe_sources,
 };

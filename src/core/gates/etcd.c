@@ -3,91 +3,91 @@
 
 /* MET while a quorum is proven. Otherwise the verdict, with its reason. */
 static enum verdict
-need_quorum(const struct scene *scene, struct reason *why)
+need_quorum(const struct context *context, struct reason *why)
 {
-	const struct council *council = &scene->council;
+	const struct etcd_cluster *etcd = &context->etcd;
 	const char *silent = NULL;
 
-	EACH (server, &scene->servers) {
-		if (party_fact(scene, server, SOURCE_ETCD))
-			gate_need(scene, SOURCE_ETCD, server->target.id, why);
-		else if (!silent && party_serves(server))
+	EACH (server, &context->servers) {
+		if (machine_fact(context, server, SOURCE_ETCD))
+			gate_need(context, SOURCE_ETCD, server->target.id, why);
+		else if (!silent && machine_serves(server))
 			silent = server->target.id;
 	}
-	if (council->quorum)
+	if (etcd->quorum)
 		return MET;
-	if (council->leaderless)
+	if (etcd->leaderless)
 		return because(why, UNMET, "quorum is lost: no member can prove one");
 	because(why, UNKNOWN,
-	        scene->servers.len ? "no member answers"
-	                           : "no server to ask: etcd is read on RKE2 and Talos hosts");
+	        context->servers.len ? "no member answers"
+	                             : "no server to ask: etcd is read on RKE2 and Talos hosts");
 	if (silent)
-		gate_need(scene, SOURCE_ETCD, silent, why);
+		gate_need(context, SOURCE_ETCD, silent, why);
 	return UNKNOWN;
 }
 
 static void
-check_server(struct tally *tally, const struct scene *scene, const struct party *server)
+check_server(struct findings *findings, const struct context *context, const struct machine *server)
 {
-	const struct seat *seat = council_seat(&scene->council, server);
-	const struct feed *feed = store_feed(scene->store, SOURCE_ETCD, server->target.id);
+	const struct member_status *status = etcd_member_of(&context->etcd, server);
+	const struct feed *feed = store_feed(context->store, SOURCE_ETCD, server->target.id);
 	const char *name = server->target.name;
-	enum verdict fault = party_serves(server) ? UNMET : DOUBTFUL;
+	enum verdict fault = machine_serves(server) ? UNMET : DOUBTFUL;
 	bool taken = false;
 
-	if (server->state->expect.member != EXPECT_YES || (!seat && fault == DOUBTFUL))
+	if (server->state->expect.member != EXPECT_YES || (!status && fault == DOUBTFUL))
 		return;
-	if (!seat)
-		taken = tally_add(tally, UNMET, "%s has not joined yet", name);
-	else if (seat->member->learner)
-		taken = tally_add(tally, fault, "%s is still a learner%s%s", name,
-		                  seat->trouble ? ", and " : "", str_or(seat->trouble, ""));
-	else if (!seat->healthy && party_power(scene, server) == ANSWER_NO)
-		taken = tally_add(tally, fault, "%s %s", name, seat->trouble);
-	else if (!seat->healthy && feed->state == FEED_FAILED && fault == UNMET)
-		taken = tally_add(tally, UNMET, "%s %s: %s", name, seat->trouble, feed->error);
-	else if (!seat->healthy)
-		taken = tally_add(tally, fault == UNMET && !feed_fresh(feed, scene->now_ms) ? UNKNOWN : fault,
-		                  "%s %s", name, seat->trouble);
+	if (!status)
+		taken = findings_add(findings, UNMET, "%s has not joined yet", name);
+	else if (status->member->learner)
+		taken = findings_add(findings, fault, "%s is still a learner%s%s", name,
+		                     status->trouble ? ", and " : "", str_or(status->trouble, ""));
+	else if (!status->healthy && machine_power(context, server) == ANSWER_NO)
+		taken = findings_add(findings, fault, "%s %s", name, status->trouble);
+	else if (!status->healthy && feed->state == FEED_FAILED && fault == UNMET)
+		taken = findings_add(findings, UNMET, "%s %s: %s", name, status->trouble, feed->error);
+	else if (!status->healthy)
+		taken = findings_add(findings,
+		                     fault == UNMET && !feed_fresh(feed, context->now_ms) ? UNKNOWN : fault,
+		                     "%s %s", name, status->trouble);
 	else if (fault == UNMET && !server->node &&
-	         feed_fresh(scene_feed(scene, SOURCE_NODES), scene->now_ms))
-		taken = tally_add(tally, UNMET, "%s has no Node yet", name);
+	         feed_fresh(context_feed(context, SOURCE_NODES), context->now_ms))
+		taken = findings_add(findings, UNMET, "%s has no Node yet", name);
 	if (taken)
-		tally->why->node = name;
+		findings->why->node = name;
 }
 
 static enum verdict
-check_health(const struct scene *scene, const struct party *party, struct reason *why)
+check_health(const struct context *context, const struct machine *machine, struct reason *why)
 {
-	const struct council *council = &scene->council;
-	struct tally tally = { why };
+	const struct etcd_cluster *etcd = &context->etcd;
+	struct findings findings = { why };
 
-	if (!scene->servers.len) {
+	if (!context->servers.len) {
 		/* Without Nodes or a journal, nothing says yet who the servers are. */
-		if (scene->replacement && (scene->replacement->rke2 || scene->replacement->talos) &&
-		    !gate_need(scene, SOURCE_NODES, NULL, why))
+		if (context->replacement && (context->replacement->rke2 || context->replacement->talos) &&
+		    !gate_need(context, SOURCE_NODES, NULL, why))
 			return UNKNOWN;
 		return because(why, SKIPPED, "no RKE2 server to ask");
 	}
 
-	enum verdict quorum = need_quorum(scene, why);
+	enum verdict quorum = need_quorum(context, why);
 
 	if (quorum != MET)
 		return quorum;
-	if (council->ambiguity) {
-		why->node = council->odd_one;
-		why->disputed_ms = council->ambiguous_ms;
-		return because(why, UNMET, "ambiguous: %s", council->ambiguity);
+	if (etcd->ambiguity) {
+		why->node = etcd->odd_one;
+		why->disputed_ms = etcd->ambiguous_ms;
+		return because(why, UNMET, "ambiguous: %s", etcd->ambiguity);
 	}
-	EACH (server, &scene->servers)
-		check_server(&tally, scene, server);
+	EACH (server, &context->servers)
+		check_server(&findings, context, server);
 
-	const char *count =
-		pool_printf(scene->pool, "%d/%d voters, %d to spare", council->healthy_voters,
-	                    council->voters, MAX(council_spare(council->voters, council->healthy_voters), 0));
-	enum verdict verdict = tally_end(&tally, MET, "%s", count);
+	const char *count = pool_printf(context->pool, "%d/%d voters, %d to spare", etcd->healthy_voters,
+	                                etcd->voters, MAX(etcd_spare(etcd->voters, etcd->healthy_voters), 0));
+	enum verdict verdict = findings_end(&findings, MET, "%s", count);
 
-	if (verdict != MET && council->healthy_voters < council->voters)
+	if (verdict != MET && etcd->healthy_voters < etcd->voters)
 		str_append(why->text, "; %s", count);
 	return verdict;
 }
@@ -103,11 +103,11 @@ const struct gate gate_etcd_health = {
 
 /* A member that no other machine accounts for, and that has this one's ID or address. */
 static bool
-may_hold_stray_seat(const struct council *council, const struct party *party)
+may_be_unmatched_member(const struct etcd_cluster *etcd, const struct machine *machine)
 {
-	EACH (seat, &council->seats) {
-		if (!seat->party && (seat->member->id == party->state->identity.member_id ||
-		                     str_eq(seat->member->address, party->target.address)))
+	EACH (status, &etcd->members) {
+		if (!status->machine && (status->member->id == machine->state->identity.member_id ||
+		                         str_eq(status->member->address, machine->target.address)))
 			return true;
 	}
 	return false;
@@ -115,82 +115,81 @@ may_hold_stray_seat(const struct council *council, const struct party *party)
 
 /* Why the machine has no vote, where that needs no word from etcd; else NULL. */
 static const char *
-voteless(const struct scene *scene, const struct party *party)
+voteless(const struct context *context, const struct machine *machine)
 {
-	unsigned roles = party->target.roles | (party->node ? node_roles(party->node) : 0);
+	unsigned roles = machine->target.roles | (machine->node ? node_roles(machine->node) : 0);
 
-	if (council_seat(&scene->council, party) || may_hold_stray_seat(&scene->council, party))
+	if (etcd_member_of(&context->etcd, machine) || may_be_unmatched_member(&context->etcd, machine))
 		return NULL;
 	/* Only RKE2 and Talos say which control planes run etcd; kubeadm's do, without a label. */
-	if (roles && !(roles & ROLE_ETCD) && (scene->servers.len || !(roles & ROLE_CONTROL_PLANE)))
+	if (roles && !(roles & ROLE_ETCD) && (context->servers.len || !(roles & ROLE_CONTROL_PLANE)))
 		return "not a member";
-	if (party->state->expect.member != EXPECT_NO)
+	if (machine->state->expect.member != EXPECT_NO)
 		return NULL;
-	if (party_is_old(party) || party->state->identity.member_id)
+	if (machine_is_old(machine) || machine->state->identity.member_id)
 		return "no longer a member";
-	return party->node && party_awaits_join(party) ? NULL : "not a member yet";
+	return machine->node && machine_awaits_join(machine) ? NULL : "not a member yet";
 }
 
 /* Quorum is proven, and the membership does not list the machine. */
 static enum verdict
-judge_unlisted(const struct scene *scene, const struct party *party, struct reason *why)
+check_unlisted(const struct context *context, const struct machine *machine, struct reason *why)
 {
-	const struct council *council = &scene->council;
-	const struct etcd *own = party_fact(scene, party, SOURCE_ETCD);
+	const struct etcd_cluster *etcd = &context->etcd;
+	const struct etcd_report *own = machine_fact(context, machine, SOURCE_ETCD);
 	/* A join that went astray makes all ambiguous, and must still be undone. */
-	bool outsider = party_is_new(party);
+	bool outsider = machine_is_new(machine);
 
-	EACH (seat, &council->seats)
-		outsider &= seat->party && !(own && own->member_id == seat->member->id);
-	if (council->ambiguity && !outsider)
-		return because(why, UNMET, "ambiguous: %s", council->ambiguity);
+	EACH (status, &etcd->members)
+		outsider &= status->machine && !(own && own->member_id == status->member->id);
+	if (etcd->ambiguity && !outsider)
+		return because(why, UNMET, "ambiguous: %s", etcd->ambiguity);
 	return because(why, MET, "not a member");
 }
 
 /* Silence alone proves nothing: a member that SSH cannot reach may be voting. */
 static bool
-is_down(const struct scene *scene, const struct seat *seat)
+is_down(const struct context *context, const struct member_status *status)
 {
-	return !seat->healthy &&
-	       (seat->report || party_is_dead(seat->party) || party_power(scene, seat->party) == ANSWER_NO);
+	return !status->healthy && (status->report || machine_is_dead(status->machine) ||
+	                            machine_power(context, status->machine) == ANSWER_NO);
 }
 
 static enum verdict
-judge_voter(const struct scene *scene, const struct seat *own, bool removes, struct reason *why)
+check_voter(const struct context *context, const struct member_status *own, bool removes, struct reason *why)
 {
-	const struct council *council = &scene->council;
+	const struct etcd_cluster *etcd = &context->etcd;
 	const char *weak = NULL;
 	int rest = 0;
 
-	EACH (seat, &council->seats) {
-		const struct expectation *expect = &seat->party->state->expect;
+	EACH (status, &etcd->members) {
+		const struct expectation *expect = &status->machine->state->expect;
 		/* A change that was sent may land at any moment. */
 		bool leaving = expect->power != EXPECT_YES || expect->member != EXPECT_YES;
-		const char *trouble = seat->trouble           ? seat->trouble
-		                      : seat->member->learner ? "is still a learner"
-		                      : leaving               ? "is leaving"
-		                                              : NULL;
+		const char *trouble = status->trouble           ? status->trouble
+		                      : status->member->learner ? "is still a learner"
+		                      : leaving                 ? "is leaving"
+		                                                : NULL;
 
-		if (seat == own)
+		if (status == own)
 			continue;
 		rest += !trouble;
 		if (trouble && !weak)
-			weak = pool_printf(scene->pool, "%s %s", seat_name(scene, seat), trouble);
+			weak = pool_printf(context->pool, "%s %s", member_name(context, status), trouble);
 	}
 
 	/* A power-off leaves the seat in the membership, so the rest must be a majority with it counted. */
-	int now = council_spare(council->voters, council->healthy_voters);
-	int silenced = council_spare(council->voters, rest),
-	    removed = council_spare(council->voters - 1, rest);
+	int now = etcd_spare(etcd->voters, etcd->healthy_voters);
+	int silenced = etcd_spare(etcd->voters, rest), removed = etcd_spare(etcd->voters - 1, rest);
 
 	/* Two healthy voters can become one, but only by agreeing to it while both are up. */
 	bool shrinks = !weak && own->healthy && removed >= 0;
 
 	if (silenced < 0 && !(removes && shrinks))
 		return because(why, UNMET, "%s%s%d of %d voters would be left: no quorum%s", str_or(weak, ""),
-		               weak ? "; " : "", rest, council->voters,
+		               weak ? "; " : "", rest, etcd->voters,
 		               shrinks ? ", unless its member is removed first" : "");
-	if (weak && !is_down(scene, own))
+	if (weak && !is_down(context, own))
 		return because(why, UNMET, "%s: no other voter may go; spare failures %d now", weak, now);
 	if (silenced != removed && !removes)
 		return because(why, MET, "spare failures %d now, %d after removal, %d if only powered off",
@@ -199,41 +198,41 @@ judge_voter(const struct scene *scene, const struct seat *own, bool removes, str
 }
 
 static enum verdict
-judge_loss(const struct scene *scene, const struct party *party, bool removes, struct reason *why)
+check_loss(const struct context *context, const struct machine *machine, bool removes, struct reason *why)
 {
-	const struct seat *seat = council_seat(&scene->council, party);
-	const char *none = voteless(scene, party);
-	bool by_labels = !party->state->identity.roles && !party_is_new(party);
+	const struct member_status *status = etcd_member_of(&context->etcd, machine);
+	const char *none = voteless(context, machine);
+	bool by_labels = !machine->state->identity.roles && !machine_is_new(machine);
 
 	if (none)
-		return by_labels && !gate_need(scene, SOURCE_NODES, NULL, why)
+		return by_labels && !gate_need(context, SOURCE_NODES, NULL, why)
 		               ? UNKNOWN
 		               : because(why, MET, "%s", none);
 
-	enum verdict quorum = need_quorum(scene, why);
+	enum verdict quorum = need_quorum(context, why);
 
 	if (quorum != MET)
 		return quorum;
-	if (!seat)
-		return judge_unlisted(scene, party, why);
-	if (scene->council.ambiguity)
-		return because(why, UNMET, "ambiguous: %s", scene->council.ambiguity);
-	if (seat->member->learner)
+	if (!status)
+		return check_unlisted(context, machine, why);
+	if (context->etcd.ambiguity)
+		return because(why, UNMET, "ambiguous: %s", context->etcd.ambiguity);
+	if (status->member->learner)
 		return because(why, MET, "a learner has no vote; spare failures stay at %d",
-		               council_spare(scene->council.voters, scene->council.healthy_voters));
-	return judge_voter(scene, seat, removes, why);
+		               etcd_spare(context->etcd.voters, context->etcd.healthy_voters));
+	return check_voter(context, status, removes, why);
 }
 
 static enum verdict
-check_quorum(const struct scene *scene, const struct party *party, struct reason *why)
+check_quorum(const struct context *context, const struct machine *machine, struct reason *why)
 {
-	return judge_loss(scene, party, false, why);
+	return check_loss(context, machine, false, why);
 }
 
 static enum verdict
-check_removal(const struct scene *scene, const struct party *party, struct reason *why)
+check_removal(const struct context *context, const struct machine *machine, struct reason *why)
 {
-	return judge_loss(scene, party, true, why);
+	return check_loss(context, machine, true, why);
 }
 
 const struct gate gate_etcd_quorum = {
@@ -242,7 +241,7 @@ const struct gate gate_etcd_quorum = {
 	.pane = PANE_ETCD,
 	.scope = ON_ANY,
 	.timeout_ms = MINUTES(2),
-	.vital = true,
+	.unwaivable = true,
 	.every_change = true,
 	.advice = true,
 	.check = check_quorum,
@@ -254,17 +253,17 @@ const struct gate gate_etcd_removal = {
 	.pane = PANE_ETCD,
 	.scope = ON_ANY,
 	.timeout_ms = MINUTES(2),
-	.vital = true,
+	.unwaivable = true,
 	.every_change = true,
 	.advice = true,
 	.check = check_removal,
 };
 
 static bool
-may_touch_etcd(const struct party *party)
+may_touch_etcd(const struct machine *machine)
 {
-	return party && (party_has_host(party) || party_is_talos(party)) &&
-	       (!party->target.roles || party->target.roles & ROLE_ETCD);
+	return machine && (machine_has_host(machine) || machine_is_talos(machine)) &&
+	       (!machine->target.roles || machine->target.roles & ROLE_ETCD);
 }
 
 /* When the newest usable snapshot in S3 was made, or 0. One on a server's own disk dies with it. */
@@ -288,16 +287,16 @@ newest_in_s3(const struct feed *files, const char **where)
 }
 
 static enum verdict
-check_snapshot(const struct scene *scene, const struct party *party, struct reason *why)
+check_snapshot(const struct context *context, const struct machine *machine, struct reason *why)
 {
-	int64_t max_age_ms = scene->window->snapshot.max_age_ms;
-	const char *where = scene->run->snapshot;
-	int64_t at_ms = where ? scene->run->snapshot_ms : 0;
+	int64_t max_age_ms = context->window->snapshot.max_age_ms;
+	const char *where = context->run->snapshot;
+	int64_t at_ms = where ? context->run->snapshot_ms : 0;
 
-	if (!may_touch_etcd(scene->old) && !may_touch_etcd(scene->new))
+	if (!may_touch_etcd(context->old) && !may_touch_etcd(context->successor))
 		return because(why, SKIPPED, "no etcd node is replaced");
-	if (!at_ms || scene->now_ms - at_ms >= max_age_ms) {
-		const struct feed *files = gate_need(scene, SOURCE_RESOURCES, SNAPSHOT_FILES, why);
+	if (!at_ms || context->now_ms - at_ms >= max_age_ms) {
+		const struct feed *files = gate_need(context, SOURCE_RESOURCES, SNAPSHOT_FILES, why);
 
 		if (!files)
 			return UNKNOWN;
@@ -307,7 +306,7 @@ check_snapshot(const struct scene *scene, const struct party *party, struct reas
 		at_ms = MAX(at_ms, s3_ms);
 	}
 
-	int64_t age_ms = MAX(scene->now_ms - at_ms, 0);
+	int64_t age_ms = MAX(context->now_ms - at_ms, 0);
 
 	if (!at_ms)
 		return because(why, UNMET, "none off the node; snapshot takes one");
@@ -315,7 +314,7 @@ check_snapshot(const struct scene *scene, const struct party *party, struct reas
 		return because(why, UNMET, "the last off the node is %s old; snapshot takes one",
 		               units_duration(age_ms).text);
 	return because(why, MET, "%s old; a restore also needs the %s; %s", units_duration(age_ms).text,
-	               restore_needs(scene), where);
+	               restore_needs(context), where);
 }
 
 const struct gate gate_etcd_snapshot = {

@@ -2,9 +2,9 @@
 #include "core/gates/resources.h"
 
 static bool
-is_asked_for(const struct scene *scene)
+is_asked_for(const struct context *context)
 {
-	const struct replacement *replacement = scene->replacement;
+	const struct replacement *replacement = context->replacement;
 	bool named = false;
 
 	if (!replacement)
@@ -20,14 +20,16 @@ is_asked_for(const struct scene *scene)
 
 /* A dead node can stall a rollout or a health check, but it breaks nobody's manifests. */
 static bool
-is_excused(const struct scene *scene, const char *reason)
+is_excused(const struct context *context, const char *reason)
 {
-	return scene->old && party_is_dead(scene->old) && !(scene->new &&party_is_ready(scene->new)) &&
+	return context->old && machine_is_dead(context->old) &&
+	       !(context->successor && machine_is_ready(context->successor)) &&
 	       !str_eq(reason, "BuildFailed");
 }
 
 static void
-check_object(struct tally *tally, const struct scene *scene, const char *kind, const struct resource *object)
+check_object(struct findings *findings, const struct context *context, const char *kind,
+             const struct resource *object)
 {
 	const struct pairs *fields = &object->fields;
 	const char *reason = str_or(pairs_get(fields, "status.conditions.Ready.reason"), "not reconciled");
@@ -36,13 +38,13 @@ check_object(struct tally *tally, const struct scene *scene, const char *kind, c
 
 	if (str_eq(pairs_get(fields, "status.conditions.Ready.status"), "True"))
 		return;
-	tally_add(tally, suspended || is_excused(scene, reason) ? DOUBTFUL : UNMET, "%s %s %s%s%s", kind,
-	          object->fact.key, suspended ? "is suspended" : reason, message ? ": " : "",
-	          str_or(message, ""));
+	findings_add(findings, suspended || is_excused(context, reason) ? DOUBTFUL : UNMET, "%s %s %s%s%s",
+	             kind, object->fact.key, suspended ? "is suspended" : reason, message ? ": " : "",
+	             str_or(message, ""));
 }
 
 static enum verdict
-check(const struct scene *scene, const struct party *party, struct reason *why)
+check(const struct context *context, const struct machine *machine, struct reason *why)
 {
 	static const struct {
 		const char *name, *subject, *controller;
@@ -50,30 +52,31 @@ check(const struct scene *scene, const struct party *party, struct reason *why)
 		{ "Kustomization", FLUX_KUSTOMIZATIONS, "kustomize-controller" },
 		{ "HelmRelease", FLUX_RELEASES, "helm-controller" },
 	};
-	struct tally tally = { why };
+	struct findings findings = { why };
 	size_t count = 0;
 
-	if (!is_asked_for(scene))
+	if (!is_asked_for(context))
 		return because(why, SKIPPED, "this runbook does not ask for it");
 	for (size_t i = 0; i < COUNT(kinds); i++) {
 		const struct feed *feed =
-			resources_optional(&tally, scene, kinds[i].subject, kinds[i].controller);
+			resources_optional(&findings, context, kinds[i].subject, kinds[i].controller);
 
 		EACH_FACT (struct resource, object, feed ? feed_all(feed) : (struct facts){ 0 }) {
-			check_object(&tally, scene, kinds[i].name, object);
+			check_object(&findings, context, kinds[i].name, object);
 			count++;
 		}
 	}
-	return count ? tally_end(&tally, MET, "%zu ready", count) : tally_end(&tally, SKIPPED, "no Flux");
+	return count ? findings_end(&findings, MET, "%zu ready", count)
+	             : findings_end(&findings, SKIPPED, "no Flux");
 }
 
 static void
-wants(const struct scene *scene, struct wanter *wanter)
+subscribe_sources(const struct context *context, struct subscriber *subscriber)
 {
-	if (!is_asked_for(scene))
+	if (!is_asked_for(context))
 		return;
-	wanter_add(wanter, SOURCE_RESOURCES, FLUX_KUSTOMIZATIONS);
-	wanter_add(wanter, SOURCE_RESOURCES, FLUX_RELEASES);
+	subscribe(subscriber, SOURCE_RESOURCES, FLUX_KUSTOMIZATIONS);
+	subscribe(subscriber, SOURCE_RESOURCES, FLUX_RELEASES);
 }
 
 const struct gate gate_flux = {
@@ -83,5 +86,5 @@ const struct gate gate_flux = {
 	.scope = ON_CLUSTER,
 	.timeout_ms = MINUTES(10),
 	.check = check,
-	.wants = wants,
+	.subscribe = subscribe_sources,
 };

@@ -31,43 +31,44 @@ without_v(const char *version)
 }
 
 static void
-expect_text(struct tally *tally, const char *what, const char *have, const char *planned)
+expect_text(struct findings *findings, const char *what, const char *have, const char *planned)
 {
 	if (planned && !fits(have, planned))
-		tally_add(tally, BROKEN, "%s is %s, not %s", what, str_or(have, "missing"), planned);
+		findings_add(findings, BROKEN, "%s is %s, not %s", what, str_or(have, "missing"), planned);
 }
 
 static void
-expect_all(struct tally *tally, const char *what, const struct names *have, const struct names *planned)
+expect_all(struct findings *findings, const char *what, const struct names *have, const struct names *planned)
 {
 	EACH (item, planned) {
 		if (!names_has(have, *item))
-			tally_add(tally, BROKEN, "%s %s is missing", what, *item);
+			findings_add(findings, BROKEN, "%s %s is missing", what, *item);
 	}
 }
 
 static void
-check_plan(struct tally *tally, const struct party *party, const struct host *host)
+check_plan(struct findings *findings, const struct machine *machine, const struct host *host)
 {
-	const struct machine *spec = party->target.spec;
+	const struct machine_spec *spec = machine->target.spec;
 
 	if (!host_names_match(host->hostname, spec->name))
-		tally_add(tally, BROKEN, "hostname is %s, not %s", str_or(host->hostname, "missing"),
-		          spec->name);
+		findings_add(findings, BROKEN, "hostname is %s, not %s", str_or(host->hostname, "missing"),
+		             spec->name);
 	if (spec->ip && !names_has(&host->addresses, spec->ip))
-		tally_add(tally, BROKEN, "address %s is missing", spec->ip);
-	expect_text(tally, "OS", host->os, spec->os);
-	expect_text(tally, "kernel", host->kernel, spec->kernel);
-	expect_text(tally, "gateway", host->gateway, spec->gateway);
+		findings_add(findings, BROKEN, "address %s is missing", spec->ip);
+	expect_text(findings, "OS", host->os, spec->os);
+	expect_text(findings, "kernel", host->kernel, spec->kernel);
+	expect_text(findings, "gateway", host->gateway, spec->gateway);
 	if (spec->version && host->version && !fits(without_v(host->version), without_v(spec->version)))
-		tally_add(tally, BROKEN, "RKE2 is %s, not %s", host->version, spec->version);
-	expect_all(tally, "resolver", &host->resolvers, &spec->resolvers);
-	expect_all(tally, "mount", &host->mounts, &spec->mounts);
+		findings_add(findings, BROKEN, "RKE2 is %s, not %s", host->version, spec->version);
+	expect_all(findings, "resolver", &host->resolvers, &spec->resolvers);
+	expect_all(findings, "mount", &host->mounts, &spec->mounts);
 	if (spec->cpus && host->cpus != spec->cpus)
-		tally_add(tally, BROKEN, "%d CPU%s, not %d", host->cpus, str_plural(host->cpus), spec->cpus);
+		findings_add(findings, BROKEN, "%d CPU%s, not %d", host->cpus, str_plural(host->cpus),
+		             spec->cpus);
 	if (spec->memory_bytes && !about(host->memory_bytes, spec->memory_bytes))
-		tally_add(tally, BROKEN, "memory is %s, not %s", units_bytes(host->memory_bytes).text,
-		          units_bytes(spec->memory_bytes).text);
+		findings_add(findings, BROKEN, "memory is %s, not %s", units_bytes(host->memory_bytes).text,
+		             units_bytes(spec->memory_bytes).text);
 }
 
 static bool
@@ -79,46 +80,47 @@ is_data_mount(const char *path)
 
 /* Where the window says nothing, the old host is the best guess at what was meant. */
 static void
-check_likeness(struct tally *tally, const struct machine *spec, const struct host *host,
+check_likeness(struct findings *findings, const struct machine_spec *spec, const struct host *host,
                const struct host *old)
 {
 	if (!spec->cpus && host->cpus != old->cpus)
-		tally_add(tally, DOUBTFUL, "%d CPU%s; the old host has %d", host->cpus,
-		          str_plural(host->cpus), old->cpus);
+		findings_add(findings, DOUBTFUL, "%d CPU%s; the old host has %d", host->cpus,
+		             str_plural(host->cpus), old->cpus);
 	if (!spec->memory_bytes && !about(host->memory_bytes, old->memory_bytes))
-		tally_add(tally, DOUBTFUL, "memory is %s; the old host has %s",
-		          units_bytes(host->memory_bytes).text, units_bytes(old->memory_bytes).text);
+		findings_add(findings, DOUBTFUL, "memory is %s; the old host has %s",
+		             units_bytes(host->memory_bytes).text, units_bytes(old->memory_bytes).text);
 	EACH (mount, &old->mounts) {
 		if (!spec->mounts.len && is_data_mount(*mount) && !names_has(&host->mounts, *mount))
-			tally_add(tally, DOUBTFUL, "mount %s is only on the old host", *mount);
+			findings_add(findings, DOUBTFUL, "mount %s is only on the old host", *mount);
 	}
 	if (old->gateway && !host->gateway)
-		tally_add(tally, DOUBTFUL, "no default route; the old host has one");
+		findings_add(findings, DOUBTFUL, "no default route; the old host has one");
 	if (old->resolvers.len && !host->resolvers.len)
-		tally_add(tally, DOUBTFUL, "no resolver; the old host has one");
+		findings_add(findings, DOUBTFUL, "no resolver; the old host has one");
 }
 
 static void
-check_boot(struct tally *tally, const struct scene *scene, const struct party *party, const struct host *host)
+check_boot(struct findings *findings, const struct context *context, const struct machine *machine,
+           const struct host *host)
 {
 	const struct service *unit = &host->service;
-	bool ahead = party_awaits_join(party);
+	bool ahead = machine_awaits_join(machine);
 
 	if (!host->sudo)
-		tally_add(tally, BROKEN, "sudo needs a password, or is refused");
+		findings_add(findings, BROKEN, "sudo needs a password, or is refused");
 	if (host->cloud_init_fresh)
-		tally_add(tally, BROKEN, "cloud-init ran afresh on this boot");
+		findings_add(findings, BROKEN, "cloud-init ran afresh on this boot");
 	if (str_eq(host->cloud_init, "error"))
-		tally_add(tally, DOUBTFUL, "cloud-init ended in an error");
-	if (!host->version && !join_is_by_rancher(scene))
-		tally_add(tally, BROKEN, "RKE2 is not installed");
+		findings_add(findings, DOUBTFUL, "cloud-init ended in an error");
+	if (!host->version && !join_is_by_rancher(context))
+		findings_add(findings, BROKEN, "RKE2 is not installed");
 	if (ahead && (unit->enabled || str_eq(unit->state, "active") || str_eq(unit->state, "activating")))
-		tally_add(tally, BROKEN, "%s is %s before its join", str_or(unit->name, "RKE2"),
-		          unit->enabled ? "enabled" : "running");
+		findings_add(findings, BROKEN, "%s is %s before its join", str_or(unit->name, "RKE2"),
+		             unit->enabled ? "enabled" : "running");
 	if (host->time_synced == ANSWER_NO)
-		tally_add(tally, ahead ? UNMET : DOUBTFUL, "clock is not synchronised");
+		findings_add(findings, ahead ? UNMET : DOUBTFUL, "clock is not synchronised");
 	if (host->time_synced == ANSWER_UNKNOWN)
-		tally_add(tally, DOUBTFUL, "clock has no time service to ask");
+		findings_add(findings, DOUBTFUL, "clock has no time service to ask");
 }
 
 /* What tells one machine from another, as far as each is known. */
@@ -128,11 +130,11 @@ struct marks {
 };
 
 static struct marks
-marks_of(const struct scene *scene, const struct party *party)
+marks_of(const struct context *context, const struct machine *machine)
 {
-	const struct host *host = party_fact(scene, party, SOURCE_HOST);
-	const struct power *power = party_fact(scene, party, SOURCE_POWER);
-	struct marks marks = { party->state->identity.machine_id };
+	const struct host *host = machine_fact(context, machine, SOURCE_HOST);
+	const struct power *power = machine_fact(context, machine, SOURCE_POWER);
+	struct marks marks = { machine->state->identity.machine_id };
 
 	if (host)
 		marks = (struct marks){ host->machine_id, host->uuid, host->macs };
@@ -144,175 +146,185 @@ marks_of(const struct scene *scene, const struct party *party)
 }
 
 static void
-check_distinct(struct tally *tally, const struct marks *own, const struct marks *other, const char *name)
+check_distinct(struct findings *findings, const struct marks *own, const struct marks *other,
+               const char *name)
 {
 	if (!str_empty(own->machine_id) && str_eq(own->machine_id, other->machine_id))
-		tally_add(tally, BROKEN, "machine-id is also %s's", name);
+		findings_add(findings, BROKEN, "machine-id is also %s's", name);
 	if (uuid_equals(own->uuid, other->uuid))
-		tally_add(tally, BROKEN, "UUID is also %s's", name);
+		findings_add(findings, BROKEN, "UUID is also %s's", name);
 	EACH (mac, &own->macs) {
 		/* Calico gives all of its interfaces one address. */
 		if (str_eq(*mac, "ee:ee:ee:ee:ee:ee") || str_eq(*mac, "00:00:00:00:00:00"))
 			continue;
 		EACH (theirs, &other->macs) {
 			if (str_eq_nocase(*mac, *theirs))
-				tally_add(tally, BROKEN, "MAC %s is also %s's", *mac, name);
+				findings_add(findings, BROKEN, "MAC %s is also %s's", *mac, name);
 		}
 	}
 }
 
 static void
-check_unique(struct tally *tally, const struct scene *scene, const struct party *party)
+check_unique(struct findings *findings, const struct context *context, const struct machine *machine)
 {
-	const struct party *old = party_taken_over(scene, party);
-	const char *address = party->target.address;
-	struct marks own = marks_of(scene, party);
+	const struct machine *old = machine_taken_over(context, machine);
+	const char *address = machine->target.address;
+	struct marks own = marks_of(context, machine);
 
-	EACH_FACT (struct node, node, feed_all(scene_feed(scene, SOURCE_NODES))) {
+	EACH_FACT (struct node, node, feed_all(context_feed(context, SOURCE_NODES))) {
 		/* Whose a Node with its own name is, node-identity decides. */
-		if (str_eq(node->meta.name, party->target.name) && !(old && node == old->node))
+		if (str_eq(node->meta.name, machine->target.name) && !(old && node == old->node))
 			continue;
-		check_distinct(tally, &own, &(struct marks){ node->machine_id, node->system_uuid },
+		check_distinct(findings, &own, &(struct marks){ node->machine_id, node->system_uuid },
 		               node->meta.name);
 		if (names_has(&node->addresses, address) && !(old && node == old->node))
-			tally_add(tally, BROKEN, "address %s is also %s's", address, node->meta.name);
+			findings_add(findings, BROKEN, "address %s is also %s's", address, node->meta.name);
 	}
-	EACH (other, &scene->machines) {
+	EACH (other, &context->machines) {
 		bool yields =
-			other == old || (party_is_old(other) && other->state->expect.power == EXPECT_NO);
-		struct marks marks = marks_of(scene, other);
+			other == old || (machine_is_old(other) && other->state->expect.power == EXPECT_NO);
+		struct marks marks = marks_of(context, other);
 
-		if (str_eq(other->target.id, party->target.id))
+		if (str_eq(other->target.id, machine->target.id))
 			continue;
 		if (other->node)
 			marks.machine_id = marks.uuid = NULL;
 		if (yields)
 			marks.macs.len = 0;
-		check_distinct(tally, &own, &marks, other->target.name);
+		check_distinct(findings, &own, &marks, other->target.name);
 		if (!yields && !other->node && str_eq(address, other->target.address))
-			tally_add(tally, BROKEN, "address %s is also %s's", address, other->target.name);
+			findings_add(findings, BROKEN, "address %s is also %s's", address,
+			             other->target.name);
 	}
 }
 
 static void
-check_pins(struct tally *tally, const struct party *party, const struct host *host)
+check_pins(struct findings *findings, const struct machine *machine, const struct host *host)
 {
-	const struct identity *pinned = &party->state->identity;
-	const char *machine_id = str_or(pinned->machine_id, party->node ? party->node->machine_id : NULL);
+	const struct identity *pinned = &machine->state->identity;
+	const char *machine_id = str_or(pinned->machine_id, machine->node ? machine->node->machine_id : NULL);
 
 	if (pinned->host_key && host->host_key && !str_eq(pinned->host_key, host->host_key))
-		tally_add(tally, BROKEN, "host key has changed");
+		findings_add(findings, BROKEN, "host key has changed");
 	if (!str_empty(machine_id) && host->machine_id && !str_eq(machine_id, host->machine_id))
-		tally_add(tally, BROKEN, "machine-id is %.8s, not %.8s: another machine answers",
-		          host->machine_id, machine_id);
+		findings_add(findings, BROKEN, "machine-id is %.8s, not %.8s: another machine answers",
+		             host->machine_id, machine_id);
 }
 
 static enum verdict
-check_new(const struct scene *scene, const struct party *party, struct reason *why)
+check_new(const struct context *context, const struct machine *machine, struct reason *why)
 {
-	enum expect powered = party->state->expect.power;
-	struct tally tally = { why };
+	enum expect powered = machine->state->expect.power;
+	struct findings findings = { why };
 
 	if (powered == EXPECT_EITHER)
 		return because(why, MET, "a change of power is under way");
 
-	const struct power *power = party_has_power(party) ? party_need_power(&tally, scene, party) : NULL;
+	const struct power *power =
+		machine_has_power(machine) ? machine_need_power(&findings, context, machine) : NULL;
 
 	if (power && power->is_template)
-		tally_add(&tally, BROKEN, "VM %s is a template",
-		          str_or(party->target.spec->vm, party->target.name));
+		findings_add(&findings, BROKEN, "VM %s is a template",
+		             str_or(machine->target.spec->vm, machine->target.name));
 	if (powered == EXPECT_NO) {
 		/* Were it a live node's VM, a rollback would power that node off. */
-		EACH_FACT (struct node, node, feed_all(scene_feed(scene, SOURCE_NODES))) {
-			if (power && node != party->node && uuid_equals(power->bios_uuid, node->system_uuid))
-				tally_add(&tally, BROKEN, "its %s is node %s",
-				          party->target.spec->vm ? "VM" : "machine", node->meta.name);
+		EACH_FACT (struct node, node, feed_all(context_feed(context, SOURCE_NODES))) {
+			if (power && node != machine->node &&
+			    uuid_equals(power->bios_uuid, node->system_uuid))
+				findings_add(&findings, BROKEN, "its %s is node %s",
+				             machine->target.spec->vm ? "VM" : "machine", node->meta.name);
 		}
-		return party->state->expect.node == EXPECT_NO ? tally_end(&tally, SKIPPED, "parked")
-		                                              : tally_end(&tally, MET, "powered off");
+		return machine->state->expect.node == EXPECT_NO ? findings_end(&findings, SKIPPED, "parked")
+		                                                : findings_end(&findings, MET, "powered off");
 	}
 	if (power && power->on == ANSWER_NO)
-		tally_add(&tally, UNMET, "powered off, and not by this window");
-	if (!party_has_host(party))
-		return tally_end(&tally, SKIPPED, "this runbook reads no host");
+		findings_add(&findings, UNMET, "powered off, and not by this window");
+	if (!machine_has_host(machine))
+		return findings_end(&findings, SKIPPED, "this runbook reads no host");
 
-	const struct host *host = party_need_host(&tally, scene, party);
+	const struct host *host = machine_need_host(&findings, context, machine);
 
 	/* Until cloud-init is done, the name and the address may still change. */
 	if (host && str_eq(host->cloud_init, "running"))
-		tally_add(&tally, UNMET, "cloud-init is still running");
+		findings_add(&findings, UNMET, "cloud-init is still running");
 	if (!host || str_eq(host->cloud_init, "running"))
-		return tally_end(&tally, UNKNOWN, "the host was not read");
+		return findings_end(&findings, UNKNOWN, "the host was not read");
 
-	const struct party *old = party_predecessor(scene, party);
+	const struct machine *old = machine_predecessor(context, machine);
 	const struct host *old_host =
-		old ? feed_one(store_feed(scene->store, SOURCE_HOST, old->target.id)) : NULL;
+		old ? feed_one(store_feed(context->store, SOURCE_HOST, old->target.id)) : NULL;
 
 	if (power && power->bios_uuid && host->uuid && !uuid_equals(power->bios_uuid, host->uuid))
-		tally_add(&tally, BROKEN, "the guest's UUID is not its VM's: another machine answers");
+		findings_add(&findings, BROKEN, "the guest's UUID is not its VM's: another machine answers");
 	if (str_empty(host->machine_id))
-		tally_add(&tally, BROKEN, "machine-id is missing");
-	check_pins(&tally, party, host);
-	check_plan(&tally, party, host);
-	check_boot(&tally, scene, party, host);
-	if (tally_need(&tally, scene, SOURCE_NODES, NULL, UNKNOWN))
-		check_unique(&tally, scene, party);
+		findings_add(&findings, BROKEN, "machine-id is missing");
+	check_pins(&findings, machine, host);
+	check_plan(&findings, machine, host);
+	check_boot(&findings, context, machine, host);
+	if (findings_need(&findings, context, SOURCE_NODES, NULL, UNKNOWN))
+		check_unique(&findings, context, machine);
 	if (old_host)
-		check_likeness(&tally, party->target.spec, host, old_host);
-	return tally_end(&tally, MET, "%s  %s", str_or(host->os, host->hostname), str_or(host->version, ""));
+		check_likeness(&findings, machine->target.spec, host, old_host);
+	return findings_end(&findings, MET, "%s  %s", str_or(host->os, host->hostname),
+	                    str_or(host->version, ""));
 }
 
 /* A window that names the wrong VM would drain one node and power off another. */
 static void
-check_old_vm(struct tally *tally, const struct party *party, const struct power *power,
+check_old_vm(struct findings *findings, const struct machine *machine, const struct power *power,
              const struct host *host)
 {
-	const char *vm = str_or(party->target.spec->vm, "its machine"), *address = party->target.address;
-	const char *uuid = str_or(party->node ? party->node->system_uuid : NULL, host ? host->uuid : NULL);
+	const char *vm = str_or(machine->target.spec->vm, "its machine"), *address = machine->target.address;
+	const char *uuid =
+		str_or(machine->node ? machine->node->system_uuid : NULL, host ? host->uuid : NULL);
 
 	if (uuid && power->bios_uuid) {
 		if (!uuid_equals(uuid, power->bios_uuid))
-			tally_add(tally, BROKEN, "%s is not this node: their UUIDs differ", vm);
+			findings_add(findings, BROKEN, "%s is not this node: their UUIDs differ", vm);
 	} else if (address && power->addresses.len) {
 		if (!names_has(&power->addresses, address))
-			tally_add(tally, BROKEN, "%s is not this node: it lacks %s", vm, address);
-	} else if (party->target.spec->power == POWER_VSPHERE) {
-		tally_add(tally, party_is_dead(party) || power->on == ANSWER_NO ? DOUBTFUL : UNKNOWN,
-		          "%s shows no UUID or address of this node", vm);
+			findings_add(findings, BROKEN, "%s is not this node: it lacks %s", vm, address);
+	} else if (machine->target.spec->power == POWER_VSPHERE) {
+		findings_add(findings,
+		             machine_is_dead(machine) || power->on == ANSWER_NO ? DOUBTFUL : UNKNOWN,
+		             "%s shows no UUID or address of this node", vm);
 	}
 }
 
 static enum verdict
-check_old(const struct scene *scene, const struct party *party, struct reason *why)
+check_old(const struct context *context, const struct machine *machine, struct reason *why)
 {
-	const struct expectation *expect = &party->state->expect;
-	bool up = expect->power == EXPECT_YES && !party_is_dead(party);
-	struct tally tally = { why };
+	const struct expectation *expect = &machine->state->expect;
+	bool up = expect->power == EXPECT_YES && !machine_is_dead(machine);
+	struct findings findings = { why };
 
-	if (!party_has_host(party) && !party_has_power(party))
+	if (!machine_has_host(machine) && !machine_has_power(machine))
 		return because(why, SKIPPED, "no host or VM is named");
 	if (expect->power == EXPECT_NO && expect->node == EXPECT_NO)
 		return because(why, MET, "retired");
 
-	const struct host *host = up && party_has_host(party) ? party_need_host(&tally, scene, party) : NULL;
-	const struct power *power = party_has_power(party) ? party_need_power(&tally, scene, party) : NULL;
+	const struct host *host =
+		up && machine_has_host(machine) ? machine_need_host(&findings, context, machine) : NULL;
+	const struct power *power =
+		machine_has_power(machine) ? machine_need_power(&findings, context, machine) : NULL;
 
 	if (host)
-		check_pins(&tally, party, host);
+		check_pins(&findings, machine, host);
 	/* Once this window has changed its power, the pinned UUID vouches for the VM. */
-	if (power && !(party->state->power_touched && party->target.uuid) &&
-	    tally_need(&tally, scene, SOURCE_NODES, NULL, UNKNOWN))
-		check_old_vm(&tally, party, power, host);
+	if (power && !(machine->state->power_touched && machine->target.uuid) &&
+	    findings_need(&findings, context, SOURCE_NODES, NULL, UNKNOWN))
+		check_old_vm(&findings, machine, power, host);
 	if (host)
-		return tally_end(&tally, MET, "%s  %s", str_or(host->os, party->target.name),
-		                 str_or(host->version, ""));
-	return tally_end(&tally, MET, "%s", str_or(party_excuse(party), "its machine is this node"));
+		return findings_end(&findings, MET, "%s  %s", str_or(host->os, machine->target.name),
+		                    str_or(host->version, ""));
+	return findings_end(&findings, MET, "%s",
+	                    str_or(machine_excuse(machine), "its machine is this node"));
 }
 
 static enum verdict
-check(const struct scene *scene, const struct party *party, struct reason *why)
+check(const struct context *context, const struct machine *machine, struct reason *why)
 {
-	return party_is_new(party) ? check_new(scene, party, why) : check_old(scene, party, why);
+	return machine_is_new(machine) ? check_new(context, machine, why) : check_old(context, machine, why);
 }
 
 const struct gate gate_host_identity = {
@@ -321,7 +333,7 @@ const struct gate gate_host_identity = {
 	.pane = PANE_IDENTITY,
 	.scope = ON_OLD | ON_NEW,
 	.timeout_ms = MINUTES(5),
-	.vital = true,
+	.unwaivable = true,
 	.check = check,
 	.on_talos = talos_host_identity,
 };

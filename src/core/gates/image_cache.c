@@ -3,93 +3,96 @@
 #include "core/images.h"
 
 static void
-check_digest(struct tally *tally, const struct image *image)
+check_digest(struct findings *findings, const struct image *image)
 {
 	if (image->other_digest)
-		tally_add(tally, DOUBTFUL, "%s is %.19s here, but the old node runs %.19s", image->name,
-		          image->other_digest, image->digest);
+		findings_add(findings, DOUBTFUL, "%s is %.19s here, but the old node runs %.19s", image->name,
+		             image->other_digest, image->digest);
 }
 
 /* What is not staged only costs time in the window. */
 static enum verdict
-check_staged(struct tally *tally, const struct scene *scene, const struct images *images)
+check_staged(struct findings *findings, const struct context *context, const struct images *images)
 {
 	size_t tags = 0;
 
 	EACH (image, images) {
-		bool copied = image->attempt && image->attempt->outcome == OUTCOME_DONE;
+		bool copied = image->sent && image->sent->outcome == OUTCOME_DONE;
 
 		tags += image->is_mutable && !image->never_pulled;
 		if (image->place >= IMAGE_STAGED)
-			check_digest(tally, image);
-		else if (copied && scene->window->staging)
-			tally_add(tally, UNMET, "%s was staged, and is gone", image->name);
+			check_digest(findings, image);
+		else if (copied && context->window->staging)
+			findings_add(findings, UNMET, "%s was staged, and is gone", image->name);
 		else
-			tally_add(tally, DOUBTFUL, "%s is %s: it is pulled inside the window", image->name,
-			          image->place == IMAGE_LISTED ? "only listed" : "not staged");
+			findings_add(findings, DOUBTFUL, "%s is %s: it is pulled inside the window",
+			             image->name,
+			             image->place == IMAGE_LISTED ? "only listed" : "not staged");
 	}
 	if (tags)
-		return tally_end(tally, DOUBTFUL, "%zu staged; %zu by a mutable tag, to be pulled again",
-		                 images->len, tags);
-	return tally_end(tally, MET, "%zu image%s staged", images->len, str_plural(images->len));
+		return findings_end(findings, DOUBTFUL,
+		                    "%zu staged; %zu by a mutable tag, to be pulled again", images->len,
+		                    tags);
+	return findings_end(findings, MET, "%zu image%s staged", images->len, str_plural(images->len));
 }
 
 static enum verdict
-check_stored(struct tally *tally, const struct images *images)
+check_stored(struct findings *findings, const struct images *images)
 {
 	size_t tags = 0;
 
 	EACH (image, images) {
-		const struct attempt *pull =
-			image->attempt && image->attempt->kind == EFFECT_PULL_IMAGE ? image->attempt : NULL;
+		const struct sent_effect *pull =
+			image->sent && image->sent->kind == EFFECT_PULL_IMAGE ? image->sent : NULL;
 
 		tags += image->is_mutable && !image->never_pulled;
 		if (!image_is_due(image))
-			check_digest(tally, image);
+			check_digest(findings, image);
 		else if (image->never_pulled)
-			tally_add(tally, BROKEN, "%s is missing, and its pods never pull", image->name);
+			findings_add(findings, BROKEN, "%s is missing, and its pods never pull", image->name);
 		else if (pull && pull->outcome == OUTCOME_FAILED && image->has_secret)
-			tally_add(tally, DOUBTFUL, "%s is left to its pods, which have a pull secret",
-			          image->name);
+			findings_add(findings, DOUBTFUL, "%s is left to its pods, which have a pull secret",
+			             image->name);
 		else if (pull && pull->outcome == OUTCOME_FAILED)
-			tally_add(tally, BROKEN, "cannot pull %s: %s", image->name, pull->text);
+			findings_add(findings, BROKEN, "cannot pull %s: %s", image->name, pull->text);
 		else if (pull)
-			tally_add(tally, UNMET, "pulling %s", image->name);
+			findings_add(findings, UNMET, "pulling %s", image->name);
 		else if (image->is_late)
-			tally_add(tally, DOUBTFUL, "%s came to the old node after the pulls", image->name);
+			findings_add(findings, DOUBTFUL, "%s came to the old node after the pulls",
+			             image->name);
 		else
-			tally_add(tally, UNMET, "%s is %s; pull-images pulls it", image->name,
-			          image->place == IMAGE_STORED ? "a mutable tag" : "missing");
+			findings_add(findings, UNMET, "%s is %s; pull-images pulls it", image->name,
+			             image->place == IMAGE_STORED ? "a mutable tag" : "missing");
 	}
-	return tally_end(tally, MET, "%zu image%s in containerd; %zu mutable tag%s pulled again", images->len,
-	                 str_plural(images->len), tags, str_plural(tags));
+	return findings_end(findings, MET, "%zu image%s in containerd; %zu mutable tag%s pulled again",
+	                    images->len, str_plural(images->len), tags, str_plural(tags));
 }
 
 static enum verdict
-check(const struct scene *scene, const struct party *party, struct reason *why)
+check(const struct context *context, const struct machine *machine, struct reason *why)
 {
-	struct tally tally = { why };
+	struct findings findings = { why };
 
-	if (!scene->window->images.of_old && !scene->window->images.names.len)
+	if (!context->window->images.of_old && !context->window->images.names.len)
 		return because(why, SKIPPED, "the window names no images");
-	if (!images_apply(scene, party))
+	if (!images_apply(context, machine))
 		return because(why, SKIPPED, "no images apply to this replacement");
-	if (party->state->expect.power != EXPECT_YES)
+	if (machine->state->expect.power != EXPECT_YES)
 		return because(why, SKIPPED, "not powered on");
-	if (!images_readable(scene, party))
+	if (!images_readable(context, machine))
 		return because(why, SKIPPED, "not installed yet");
-	if (!gate_need(scene, SOURCE_PODS, NULL, why) ||
-	    !gate_need(scene, SOURCE_IMAGES, party->target.id, why))
+	if (!gate_need(context, SOURCE_PODS, NULL, why) ||
+	    !gate_need(context, SOURCE_IMAGES, machine->target.id, why))
 		return UNKNOWN;
 
-	const struct image_store *store = party_fact(scene, party, SOURCE_IMAGES);
-	struct images images = images_survey(scene, party);
+	const struct image_store *store = machine_fact(context, machine, SOURCE_IMAGES);
+	struct images images = images_survey(context, machine);
 
-	if (party_awaits_join(party))
-		return check_staged(&tally, scene, &images);
+	if (machine_awaits_join(machine))
+		return check_staged(&findings, context, &images);
 	if (!store || !store->running)
 		return because(why, UNMET, "containerd is not running");
-	return check_stored(&tally, &images);
+	return check_stored(&findings, &images);
 }
 
 const struct gate gate_image_cache = {

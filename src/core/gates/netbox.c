@@ -3,32 +3,32 @@
 #include "core/gates/resources.h"
 
 static bool
-is_looked_up(const struct scene *scene, const struct party *party)
+is_looked_up(const struct context *context, const struct machine *machine)
 {
-	if (party_is_old(party))
-		return party->state->expect.node == EXPECT_NO;
-	return party->progress == scene->progress || party->progress->course == COURSE_FINISHED;
+	if (machine_is_old(machine))
+		return machine->state->expect.node == EXPECT_NO;
+	return machine->progress == context->progress || machine->progress->state == PROGRESS_FINISHED;
 }
 
 /* NetBox knows a VM by the name that vSphere gives it, and a machine with a BMC as a device. */
 static const char *
-subject_of(const struct scene *scene, const struct party *party)
+subject_of(const struct context *context, const struct machine *machine)
 {
-	const struct machine *spec = party->target.spec;
+	const struct machine_spec *spec = machine->target.spec;
 
-	return pool_printf(scene->pool, "%s/%s",
+	return pool_printf(context->pool, "%s/%s",
 	                   spec->power == POWER_REDFISH ? "dcim/devices" : "virtualization/virtual-machines",
 	                   spec->vm ? basename(spec->vm) : spec->name);
 }
 
 static bool
-is_awaited(const struct scene *scene)
+is_awaited(const struct context *context)
 {
-	const struct replacement *replacement = scene->replacement;
+	const struct replacement *replacement = context->replacement;
 
-	if (scene->progress->course != COURSE_OPEN || scene->progress->step >= replacement->steps.len)
+	if (context->progress->state != PROGRESS_OPEN || context->progress->step >= replacement->steps.len)
 		return false;
-	EACH (gate, &replacement->steps.at[scene->progress->step].gates) {
+	EACH (gate, &replacement->steps.at[context->progress->step].gates) {
 		if (*gate == &gate_netbox)
 			return true;
 	}
@@ -37,75 +37,77 @@ is_awaited(const struct scene *scene)
 
 /* In a takeover, one record may pass from the old machine to the new. */
 static bool
-passes_on(const struct scene *scene, const struct party *old)
+passes_on(const struct context *context, const struct machine *old)
 {
-	EACH (party, &scene->machines) {
-		if (party_taken_over(scene, party) == old &&
-		    str_eq(subject_of(scene, party), subject_of(scene, old)))
+	EACH (machine, &context->machines) {
+		if (machine_taken_over(context, machine) == old &&
+		    str_eq(subject_of(context, machine), subject_of(context, old)))
 			return true;
 	}
 	return false;
 }
 
 static void
-compare(struct tally *tally, const struct scene *scene, const struct party *party, const struct feed *feed)
+compare(struct findings *findings, const struct context *context, const struct machine *machine,
+        const struct feed *feed)
 {
-	enum verdict fault = is_awaited(scene) ? UNMET : DOUBTFUL;
-	const char *name = basename(feed->subject), *planned = party->target.spec->ip;
+	enum verdict fault = is_awaited(context) ? UNMET : DOUBTFUL;
+	const char *name = basename(feed->subject), *planned = machine->target.spec->ip;
 	struct facts records = feed_all(feed);
 	const struct resource *record = records.len ? (const struct resource *)records.at[0] : NULL;
 	const char *status = record ? resource_text(record, "status") : NULL;
 	bool in_use = str_eq(status, "active");
 
 	if (records.len > 1) {
-		tally_add(tally, fault, "%zu records are named %s: give netbox.cluster-id", records.len,
-		          name);
-	} else if (party_is_old(party)) {
-		if (in_use && !passes_on(scene, party))
-			tally_add(tally, fault, "retired %s is still active", name);
+		findings_add(findings, fault, "%zu records are named %s: give netbox.cluster-id", records.len,
+		             name);
+	} else if (machine_is_old(machine)) {
+		if (in_use && !passes_on(context, machine))
+			findings_add(findings, fault, "retired %s is still active", name);
 	} else if (!record) {
-		tally_add(tally, fault, "%s is not recorded", name);
+		findings_add(findings, fault, "%s is not recorded", name);
 	} else {
 		const char *ip = resource_text(record, planned && strchr(planned, ':') ? "ip6" : "ip4");
 
 		if (planned && !str_eq(ip, planned))
-			tally_add(tally, fault, "%s has the primary IP %s, not %s", name, str_or(ip, "none"),
-			          planned);
-		else if (!in_use && party_serves(party))
-			tally_add(tally, fault, "%s serves, but is recorded as %s", name, status);
+			findings_add(findings, fault, "%s has the primary IP %s, not %s", name,
+			             str_or(ip, "none"), planned);
+		else if (!in_use && machine_serves(machine))
+			findings_add(findings, fault, "%s serves, but is recorded as %s", name, status);
 	}
 }
 
 static enum verdict
-check(const struct scene *scene, const struct party *unused, struct reason *why)
+check(const struct context *context, const struct machine *unused, struct reason *why)
 {
-	struct tally tally = { why };
+	struct findings findings = { why };
 	size_t count = 0;
 
-	if (!scene->window->netbox.url)
+	if (!context->window->netbox.url)
 		return because(why, SKIPPED, "the window gives no netbox.url");
-	EACH (party, &scene->machines) {
-		if (!is_looked_up(scene, party))
+	EACH (machine, &context->machines) {
+		if (!is_looked_up(context, machine))
 			continue;
 
-		const struct feed *feed =
-			tally_need(&tally, scene, SOURCE_NETBOX, subject_of(scene, party), UNKNOWN);
+		const struct feed *feed = findings_need(&findings, context, SOURCE_NETBOX,
+		                                        subject_of(context, machine), UNKNOWN);
 
 		count++;
 		if (feed)
-			compare(&tally, scene, party, feed);
+			compare(&findings, context, machine, feed);
 	}
 	if (!count)
 		return because(why, SKIPPED, "no machine comes or has gone");
-	return tally_end(&tally, MET, "%zu machine%s as recorded", count, str_plural(count));
+	return findings_end(&findings, MET, "%zu machine%s as recorded", count, str_plural(count));
 }
 
 static void
-wants(const struct scene *scene, struct wanter *wanter)
+subscribe_sources(const struct context *context, struct subscriber *subscriber)
 {
-	EACH (party, &scene->machines) {
-		if (scene->window->netbox.url && is_looked_up(scene, party))
-			wanter_add(wanter, SOURCE_NETBOX, subject_of(scene, party))->every_ms = SECONDS(15);
+	EACH (machine, &context->machines) {
+		if (context->window->netbox.url && is_looked_up(context, machine))
+			subscribe(subscriber, SOURCE_NETBOX, subject_of(context, machine))->every_ms =
+				SECONDS(15);
 	}
 }
 
@@ -116,5 +118,5 @@ const struct gate gate_netbox = {
 	.scope = ON_CLUSTER,
 	.timeout_ms = MINUTES(15),
 	.check = check,
-	.wants = wants,
+	.subscribe = subscribe_sources,
 };

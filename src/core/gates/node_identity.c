@@ -4,25 +4,26 @@
 #define VSPHERE_SCHEME "vsphere://"
 
 static const char *
-provider_key(const struct scene *scene, const struct party *party)
+provider_key(const struct context *context, const struct machine *machine)
 {
-	return pool_printf(scene->pool, "provider/%s", party->target.name);
+	return pool_printf(context->pool, "provider/%s", machine->target.name);
 }
 
 static void
-baseline(const struct scene *scene, struct pairs *notes)
+baseline(const struct context *context, struct pairs *notes)
 {
-	EACH (party, &scene->machines) {
-		if (party_is_old(party) && party->node)
-			pairs_add(scene->pool, notes, provider_key(scene, party), party->node->provider_id);
+	EACH (machine, &context->machines) {
+		if (machine_is_old(machine) && machine->node)
+			pairs_add(context->pool, notes, provider_key(context, machine),
+			          machine->node->provider_id);
 	}
 }
 
 static bool
-name_is_claimed(const struct scene *scene, const char *name)
+name_is_claimed(const struct context *context, const char *name)
 {
-	EACH (party, &scene->machines) {
-		if (party->state->expect.node != EXPECT_NO && str_eq(party->target.name, name))
+	EACH (machine, &context->machines) {
+		if (machine->state->expect.node != EXPECT_NO && str_eq(machine->target.name, name))
 			return true;
 	}
 	return false;
@@ -30,146 +31,149 @@ name_is_claimed(const struct scene *scene, const char *name)
 
 /* A kubelet that restarts registers again: uncordoned, and without its labels. */
 static void
-check_retired(struct tally *tally, const struct scene *scene)
+check_retired(struct findings *findings, const struct context *context)
 {
-	EACH (party, &scene->machines) {
-		const struct identity *identity = &party->state->identity;
-		const struct node *node = party->node ? party->node : party->namesake;
-		bool has_served = party_is_old(party) || identity->node_uid ||
-		                  (party->state->power_touched && !progress_is_open(party->progress));
+	EACH (machine, &context->machines) {
+		const struct identity *identity = &machine->state->identity;
+		const struct node *node = machine->node ? machine->node : machine->namesake;
+		bool has_served = machine_is_old(machine) || identity->node_uid ||
+		                  (machine->state->power_touched && !progress_is_open(machine->progress));
 
-		if (!node || !has_served || party->state->expect.node != EXPECT_NO)
+		if (!node || !has_served || machine->state->expect.node != EXPECT_NO)
 			continue;
-		if (!name_is_claimed(scene, node->meta.name) ||
+		if (!name_is_claimed(context, node->meta.name) ||
 		    str_eq(identity->machine_id, node->machine_id)) {
-			if (tally_add(tally, BROKEN, "retired %s has registered again", node->meta.name))
-				tally->why->node = node->meta.name;
+			if (findings_add(findings, BROKEN, "retired %s has registered again",
+			                 node->meta.name))
+				findings->why->node = node->meta.name;
 		}
 	}
 }
 
 static void
-check_address_is_free(struct tally *tally, const struct scene *scene, const char *address,
+check_address_is_free(struct findings *findings, const struct context *context, const char *address,
                       const struct node *holder)
 {
-	EACH_FACT (struct node, node, feed_all(scene_feed(scene, SOURCE_NODES))) {
+	EACH_FACT (struct node, node, feed_all(context_feed(context, SOURCE_NODES))) {
 		if (node != holder && node->addresses.len && str_eq(node->addresses.at[0], address))
-			tally_add(tally, BROKEN, "address %s is also %s's", address, node->meta.name);
+			findings_add(findings, BROKEN, "address %s is also %s's", address, node->meta.name);
 	}
 }
 
 static void
-check_provider(struct tally *tally, const struct scene *scene, const struct party *party)
+check_provider(struct findings *findings, const struct context *context, const struct machine *machine)
 {
-	const struct party *old = party_predecessor(scene, party);
-	const char *id = party->node->provider_id;
+	const struct machine *old = machine_predecessor(context, machine);
+	const char *id = machine->node->provider_id;
 
 	if (str_empty(id) && old &&
 	    !str_empty(old->node ? old->node->provider_id
-	                         : pairs_get(&scene->run->baseline, provider_key(scene, old))))
-		tally_add(tally, UNMET, "no provider ID; the old node had one");
-	if (!str_starts(id, VSPHERE_SCHEME) || !party->target.spec ||
-	    party->target.spec->power != POWER_VSPHERE)
+	                         : pairs_get(&context->run->baseline, provider_key(context, old))))
+		findings_add(findings, UNMET, "no provider ID; the old node had one");
+	if (!str_starts(id, VSPHERE_SCHEME) || !machine->target.spec ||
+	    machine->target.spec->power != POWER_VSPHERE)
 		return;
 
-	const struct power *power = party_need_power(tally, scene, party);
+	const struct power *power = machine_need_power(findings, context, machine);
 	const char *uuid = id + strlen(VSPHERE_SCHEME);
 
 	if (power && !uuid_equals(uuid, power->bios_uuid) && !uuid_equals(uuid, power->uuid))
-		tally_add(tally, BROKEN, "provider ID names another VM: %s", uuid);
+		findings_add(findings, BROKEN, "provider ID names another VM: %s", uuid);
 }
 
 static void
-check_node(struct tally *tally, const struct scene *scene, const struct party *party)
+check_node(struct findings *findings, const struct context *context, const struct machine *machine)
 {
-	const struct node *node = party->node;
-	const char *machine_id = party->state->identity.machine_id;
-	const char *planned = party->target.spec ? party->target.spec->ip : NULL;
+	const struct node *node = machine->node;
+	const char *machine_id = machine->state->identity.machine_id;
+	const char *planned = machine->target.spec ? machine->target.spec->ip : NULL;
 
 	if (node->meta.deleting)
-		tally_add(tally, BROKEN, "Node is being deleted, and not by this window");
+		findings_add(findings, BROKEN, "Node is being deleted, and not by this window");
 	if (machine_id && !str_empty(node->machine_id) && !str_eq(machine_id, node->machine_id))
-		tally_add(tally, BROKEN, "Node was adopted by another machine");
+		findings_add(findings, BROKEN, "Node was adopted by another machine");
 	if (planned && !node->addresses.len)
-		tally_add(tally, party_is_new(party) ? UNMET : DOUBTFUL, "Node has no address yet");
+		findings_add(findings, machine_is_new(machine) ? UNMET : DOUBTFUL, "Node has no address yet");
 	else if (planned && !names_has(&node->addresses, planned))
-		tally_add(tally, BROKEN, "Node's address is %s, not %s", node->addresses.at[0], planned);
+		findings_add(findings, BROKEN, "Node's address is %s, not %s", node->addresses.at[0],
+		             planned);
 	if (node->addresses.len)
-		check_address_is_free(tally, scene, node->addresses.at[0], node);
-	check_provider(tally, scene, party);
+		check_address_is_free(findings, context, node->addresses.at[0], node);
+	check_provider(findings, context, machine);
 }
 
 static void
-check_missing(struct tally *tally, const struct scene *scene, const struct party *party)
+check_missing(struct findings *findings, const struct context *context, const struct machine *machine)
 {
-	const struct identity *identity = &party->state->identity;
-	const struct node *namesake = party->namesake;
-	const struct seat *seat = council_seat(&scene->council, party);
+	const struct identity *identity = &machine->state->identity;
+	const struct node *namesake = machine->namesake;
+	const struct member_status *status = etcd_member_of(&context->etcd, machine);
 
 	if (identity->node_uid && namesake)
-		tally_add(tally, BROKEN, "Node was replaced: its UID is now %.8s", namesake->meta.uid);
-	else if (party_is_dead(party) && !namesake)
-		tally_add(tally, DOUBTFUL, "Node is already gone");
+		findings_add(findings, BROKEN, "Node was replaced: its UID is now %.8s", namesake->meta.uid);
+	else if (machine_is_dead(machine) && !namesake)
+		findings_add(findings, DOUBTFUL, "Node is already gone");
 	else if (identity->node_uid)
-		tally_add(tally, BROKEN, "Node was deleted, and not by this window");
-	else if (!party_is_new(party))
-		tally_add(tally, BROKEN, "no Node of this machine is named %s", party->target.name);
+		findings_add(findings, BROKEN, "Node was deleted, and not by this window");
+	else if (!machine_is_new(machine))
+		findings_add(findings, BROKEN, "no Node of this machine is named %s", machine->target.name);
 	else if (!namesake || str_empty(namesake->machine_id))
-		tally_add(tally, UNMET, "not registered yet%s",
-		          seat && seat->member->learner ? ": it is still a learner in etcd" : "");
-	else if (identity->machine_id || party_need_host(tally, scene, party))
-		tally_add(tally, BROKEN, "Node %s is another machine's", party->target.name);
+		findings_add(findings, UNMET, "not registered yet%s",
+		             status && status->member->learner ? ": it is still a learner in etcd" : "");
+	else if (identity->machine_id || machine_need_host(findings, context, machine))
+		findings_add(findings, BROKEN, "Node %s is another machine's", machine->target.name);
 }
 
 /* RKE2 turns away a new machine for as long as the Secret holds another's password. */
 static void
-check_password(struct tally *tally, const struct scene *scene, const struct party *party,
-               const struct party *old)
+check_password(struct findings *findings, const struct context *context, const struct machine *machine,
+               const struct machine *old)
 {
-	const char *name = party->target.name, *subject = scene_password_subject(scene, name);
-	const struct feed *feed = store_feed(scene->store, SOURCE_RESOURCES, subject);
+	const char *name = machine->target.name, *subject = context_password_subject(context, name);
+	const struct feed *feed = store_feed(context->store, SOURCE_RESOURCES, subject);
 
 	if (feed_is_forbidden(feed))
-		tally_add(tally, old ? UNKNOWN : DOUBTFUL,
-		          "no right to look for Secret %s.node-password.rke2", name);
-	else if (tally_need(tally, scene, SOURCE_RESOURCES, subject, UNKNOWN) && feed_all(feed).len &&
+		findings_add(findings, old ? UNKNOWN : DOUBTFUL,
+		             "no right to look for Secret %s.node-password.rke2", name);
+	else if (findings_need(findings, context, SOURCE_RESOURCES, subject, UNKNOWN) && feed_all(feed).len &&
 	         !(old && str_eq(old->target.name, name) && old->state->expect.node != EXPECT_NO))
-		tally_add(tally, UNMET, "Secret kube-system/%s.node-password.rke2 is left over", name);
+		findings_add(findings, UNMET, "Secret kube-system/%s.node-password.rke2 is left over", name);
 }
 
 static enum verdict
-check_vacancy(struct tally *tally, const struct scene *scene, const struct party *party)
+check_vacancy(struct findings *findings, const struct context *context, const struct machine *machine)
 {
-	const struct party *old = party_taken_over(scene, party);
+	const struct machine *old = machine_taken_over(context, machine);
 	const struct node *holder = old ? old->node : NULL;
 
-	if (party->node && party->node != holder)
-		tally_add(tally, BROKEN, "registered before its join");
-	if (party->namesake && party->namesake != holder)
-		tally_add(tally, BROKEN, "a Node named %s exists already", party->target.name);
-	check_address_is_free(tally, scene, party->target.address, holder);
-	if (party_has_host(party))
-		check_password(tally, scene, party, old);
-	return tally_end(tally, MET, holder ? "takes over from the old Node" : "name and address are free");
+	if (machine->node && machine->node != holder)
+		findings_add(findings, BROKEN, "registered before its join");
+	if (machine->namesake && machine->namesake != holder)
+		findings_add(findings, BROKEN, "a Node named %s exists already", machine->target.name);
+	check_address_is_free(findings, context, machine->target.address, holder);
+	if (machine_has_host(machine))
+		check_password(findings, context, machine, old);
+	return findings_end(findings, MET,
+	                    holder ? "takes over from the old Node" : "name and address are free");
 }
 
 static enum verdict
-check(const struct scene *scene, const struct party *party, struct reason *why)
+check(const struct context *context, const struct machine *machine, struct reason *why)
 {
-	enum expect expect = party->state->expect.node;
-	struct tally tally = { why };
+	enum expect expect = machine->state->expect.node;
+	struct findings findings = { why };
 
-	check_retired(&tally, scene);
+	check_retired(&findings, context);
 	if (expect == EXPECT_EITHER)
-		return tally_end(&tally, MET, "a change is under way");
+		return findings_end(&findings, MET, "a change is under way");
 	if (expect == EXPECT_NO)
-		return party_is_new(party) ? check_vacancy(&tally, scene, party)
-		                           : tally_end(&tally, MET, "Node is gone");
-	if (party->node)
-		check_node(&tally, scene, party);
+		return machine_is_new(machine) ? check_vacancy(&findings, context, machine)
+		                               : findings_end(&findings, MET, "Node is gone");
+	if (machine->node)
+		check_node(&findings, context, machine);
 	else
-		check_missing(&tally, scene, party);
-	return tally_end(&tally, MET, "Node %.8s", party->node ? party->node->meta.uid : "");
+		check_missing(&findings, context, machine);
+	return findings_end(&findings, MET, "Node %.8s", machine->node ? machine->node->meta.uid : "");
 }
 
 const struct gate gate_node_identity = {
@@ -179,7 +183,7 @@ const struct gate gate_node_identity = {
 	.scope = ON_OLD | ON_NEW,
 	.sources = NEEDS(NODES),
 	.timeout_ms = MINUTES(10),
-	.vital = true,
+	.unwaivable = true,
 	.check = check,
 	.baseline = baseline,
 };

@@ -5,7 +5,7 @@
 
 /* It asks for the label, and so has no place on the new node. */
 static bool
-depends_on(const struct placement *placement, const struct pair *label, const struct node *new)
+depends_on(const struct placement *placement, const struct pair *label, const struct node *successor)
 {
 	bool asks = str_eq(pairs_get(&placement->node_selector, label->key), label->value);
 
@@ -19,53 +19,53 @@ depends_on(const struct placement *placement, const struct pair *label, const st
 			asks |= match != MATCH_IN || names_has(&requirement->values, label->value);
 		}
 	}
-	return asks && !placement_selects(placement, new);
+	return asks && !placement_selects(placement, successor);
 }
 
 /* "namespace/name" of something that would have no node left without the old one's label, or NULL. */
 static const char *
-stranded_by(const struct scene *scene, const struct pair *label, const struct node *old,
-            const struct node *new)
+stranded_by(const struct context *context, const struct pair *label, const struct node *old,
+            const struct node *successor)
 {
-	EACH_FACT (struct node, node, feed_all(scene_feed(scene, SOURCE_NODES))) {
+	EACH_FACT (struct node, node, feed_all(context_feed(context, SOURCE_NODES))) {
 		if (node != old && str_eq(pairs_get(&node->meta.labels, label->key), label->value))
 			return NULL;
 	}
-	EACH_FACT (struct workload, set, feed_all(scene_feed(scene, SOURCE_DAEMONSETS))) {
-		if (depends_on(&set->placement, label, new))
+	EACH_FACT (struct workload, set, feed_all(context_feed(context, SOURCE_DAEMONSETS))) {
+		if (depends_on(&set->placement, label, successor))
 			return set->fact.key;
 	}
-	EACH_FACT (struct pod, pod, feed_all(scene_feed(scene, SOURCE_PODS))) {
-		if (depends_on(&pod->placement, label, new) && !pod_is_finished(pod) &&
-		    !pod_drain_verdict(scene, pod).stays)
+	EACH_FACT (struct pod, pod, feed_all(context_feed(context, SOURCE_PODS))) {
+		if (depends_on(&pod->placement, label, successor) && !pod_is_finished(pod) &&
+		    !pod_drain_verdict(context, pod).stays)
 			return pod->fact.key;
 	}
 	return NULL;
 }
 
 static void
-compare_taints(struct tally *tally, const struct pairs *old, const struct pairs *new)
+compare_taints(struct findings *findings, const struct pairs *old, const struct pairs *successor)
 {
 	EACH (taint, old) {
-		if (!str_eq(pairs_get(new, taint->key), taint->value))
-			tally_add(tally, DOUBTFUL, "lacks taint %s; copy-labels adds it", taint->key);
+		if (!str_eq(pairs_get(successor, taint->key), taint->value))
+			findings_add(findings, DOUBTFUL, "lacks taint %s; copy-labels adds it", taint->key);
 	}
-	EACH (taint, new) {
+	EACH (taint, successor) {
 		if (!pairs_get(old, taint->key))
-			tally_add(tally, DOUBTFUL, "taint %s is not on the old node", taint->key);
+			findings_add(findings, DOUBTFUL, "taint %s is not on the old node", taint->key);
 	}
 }
 
 static enum verdict
-check(const struct scene *scene, const struct party *party, struct reason *why)
+check(const struct context *context, const struct machine *machine, struct reason *why)
 {
-	const struct party *old = party_predecessor(scene, party);
-	struct tally tally = { why };
+	const struct machine *old = machine_predecessor(context, machine);
+	struct findings findings = { why };
 
-	if (!old || party_excuse(party))
-		return because(why, SKIPPED, "%s", old ? party_excuse(party) : "it replaces no node");
-	if (!party->node) {
-		why->since_ms = party_grace_ms(scene, party);
+	if (!old || machine_excuse(machine))
+		return because(why, SKIPPED, "%s", old ? machine_excuse(machine) : "it replaces no node");
+	if (!machine->node) {
+		why->since_ms = machine_grace_ms(context, machine);
 		return because(why, UNMET, "not registered yet");
 	}
 	if (!old->node && !old->state->identity.node_uid)
@@ -73,26 +73,26 @@ check(const struct scene *scene, const struct party *party, struct reason *why)
 
 	const struct identity *kept = &old->state->identity;
 	const struct pairs *labels = old->node ? &old->node->meta.labels : &kept->labels;
-	struct pairs old_taints = old->node ? node_portable_taints(old->node, scene->pool) : kept->taints;
-	struct pairs new_taints = node_portable_taints(party->node, scene->pool);
+	struct pairs old_taints = old->node ? node_portable_taints(old->node, context->pool) : kept->taints;
+	struct pairs new_taints = node_portable_taints(machine->node, context->pool);
 
 	EACH (label, labels) {
 		if (!label_is_portable(label->key) ||
-		    str_eq(pairs_get(&party->node->meta.labels, label->key), label->value))
+		    str_eq(pairs_get(&machine->node->meta.labels, label->key), label->value))
 			continue;
 
-		const char *stranded = stranded_by(scene, label, old->node, party->node);
+		const char *stranded = stranded_by(context, label, old->node, machine->node);
 
 		if (stranded)
-			tally_add(&tally, UNMET,
-			          "lacks %s=%s, which %s needs and no other node has; copy-labels adds it",
-			          label->key, label->value, stranded);
+			findings_add(&findings, UNMET,
+			             "lacks %s=%s, which %s needs and no other node has; copy-labels adds it",
+			             label->key, label->value, stranded);
 		else
-			tally_add(&tally, DOUBTFUL, "lacks %s=%s; copy-labels adds it", label->key,
-			          label->value);
+			findings_add(&findings, DOUBTFUL, "lacks %s=%s; copy-labels adds it", label->key,
+			             label->value);
 	}
-	compare_taints(&tally, &old_taints, &new_taints);
-	return tally_end(&tally, MET, "labels and taints match");
+	compare_taints(&findings, &old_taints, &new_taints);
+	return findings_end(&findings, MET, "labels and taints match");
 }
 
 const struct gate gate_node_parity = {

@@ -2,47 +2,49 @@
 #include "core/gates/parties.h"
 
 static const char *
-prefix(const struct scene *scene, const struct party *party)
+prefix(const struct context *context, const struct machine *machine)
 {
-	return pool_printf(scene->pool, "vm/%s/", party->target.name);
+	return pool_printf(context->pool, "vm/%s/", machine->target.name);
 }
 
 static struct pairs
-describe(const struct scene *scene, const struct power *power)
+describe(const struct context *context, const struct power *power)
 {
-	struct pairs fields = pairs_copy(scene->pool, &power->shape);
+	struct pairs fields = pairs_copy(context->pool, &power->shape);
 
 	if (power->on != ANSWER_UNKNOWN)
-		pairs_add(scene->pool, &fields, "power", power->on == ANSWER_YES ? "on" : "off");
-	pairs_add(scene->pool, &fields, "boot", power->booted);
+		pairs_add(context->pool, &fields, "power", power->on == ANSWER_YES ? "on" : "off");
+	pairs_add(context->pool, &fields, "boot", power->booted);
 	return fields;
 }
 
 static void
-baseline(const struct scene *scene, struct pairs *notes)
+baseline(const struct context *context, struct pairs *notes)
 {
-	EACH (party, &scene->machines) {
+	EACH (machine, &context->machines) {
 		const struct power *power =
-			party_is_old(party) ? party_fact(scene, party, SOURCE_POWER) : NULL;
-		struct pairs fields = power ? describe(scene, power) : (struct pairs){ 0 };
+			machine_is_old(machine) ? machine_fact(context, machine, SOURCE_POWER) : NULL;
+		struct pairs fields = power ? describe(context, power) : (struct pairs){ 0 };
 
 		EACH (field, &fields) {
-			const char *key = pool_printf(scene->pool, "%s%s", prefix(scene, party), field->key);
+			const char *key =
+				pool_printf(context->pool, "%s%s", prefix(context, machine), field->key);
 
-			pairs_add(scene->pool, notes, key, field->value);
+			pairs_add(context->pool, notes, key, field->value);
 		}
 	}
 }
 
 static void
-compare(struct tally *tally, const struct scene *scene, const struct party *party, const struct power *power)
+compare(struct findings *findings, const struct context *context, const struct machine *machine,
+        const struct power *power)
 {
-	const char *name = party->target.name, *start = prefix(scene, party);
-	bool power_is_free = party->state->power_touched || party_is_dead(party) ||
-	                     party->state->expect.power != EXPECT_YES;
-	struct pairs fields = describe(scene, power);
+	const char *name = machine->target.name, *start = prefix(context, machine);
+	bool power_is_free = machine->state->power_touched || machine_is_dead(machine) ||
+	                     machine->state->expect.power != EXPECT_YES;
+	struct pairs fields = describe(context, power);
 
-	EACH (note, &scene->run->baseline) {
+	EACH (note, &context->run->baseline) {
 		if (!str_starts(note->key, start))
 			continue;
 
@@ -52,54 +54,56 @@ compare(struct tally *tally, const struct scene *scene, const struct party *part
 		if (str_eq(str_or(now, ""), note->value) || ((of_boot || of_power) && power_is_free))
 			continue;
 		if (of_power && !now)
-			tally_add(tally, UNMET, "%s is %s", name, str_or(power->state, "neither on nor off"));
+			findings_add(findings, UNMET, "%s is %s", name,
+			             str_or(power->state, "neither on nor off"));
 		else if (!of_boot)
-			tally_add(tally, BROKEN, "%s %s changed: %s -> %s", name, field,
-			          str_or(note->value, "none"), str_or(now, "none"));
+			findings_add(findings, BROKEN, "%s %s changed: %s -> %s", name, field,
+			             str_or(note->value, "none"), str_or(now, "none"));
 		else if (now && power->on == ANSWER_YES)
-			tally_add(tally, BROKEN, "%s was restarted", name);
+			findings_add(findings, BROKEN, "%s was restarted", name);
 	}
 }
 
 /* Its owner may destroy a retired VM. All that matters is that it does not run. */
 static const struct power *
-read_retired(struct tally *tally, const struct scene *scene, const struct party *party)
+read_retired(struct findings *findings, const struct context *context, const struct machine *machine)
 {
-	enum feed_state state = store_feed(scene->store, SOURCE_POWER, party->target.id)->state;
+	enum feed_state state = store_feed(context->store, SOURCE_POWER, machine->target.id)->state;
 
 	if (state != FEED_IMPOSTOR)
-		tally_need(tally, scene, SOURCE_POWER, party->target.id,
-		           state == FEED_FAILED ? DOUBTFUL : UNKNOWN);
-	return party_fact(scene, party, SOURCE_POWER);
+		findings_need(findings, context, SOURCE_POWER, machine->target.id,
+		              state == FEED_FAILED ? DOUBTFUL : UNKNOWN);
+	return machine_fact(context, machine, SOURCE_POWER);
 }
 
 static enum verdict
-check(const struct scene *scene, const struct party *unused, struct reason *why)
+check(const struct context *context, const struct machine *unused, struct reason *why)
 {
-	struct tally tally = { why };
+	struct findings findings = { why };
 	size_t count = 0;
 
-	EACH (party, &scene->machines) {
-		bool off = party->state->expect.power == EXPECT_NO;
-		bool retired = off && party->state->expect.node == EXPECT_NO;
-		bool released = !off && course_is_final(party->progress->course);
+	EACH (machine, &context->machines) {
+		bool off = machine->state->expect.power == EXPECT_NO;
+		bool retired = off && machine->state->expect.node == EXPECT_NO;
+		bool released = !off && progress_state_is_final(machine->progress->state);
 
-		if (!party_is_old(party) || !party_has_power(party) || released)
+		if (!machine_is_old(machine) || !machine_has_power(machine) || released)
 			continue;
 		count++;
 
-		const struct power *power =
-			retired ? read_retired(&tally, scene, party) : party_need_power(&tally, scene, party);
+		const struct power *power = retired ? read_retired(&findings, context, machine)
+		                                    : machine_need_power(&findings, context, machine);
 
 		if (power && off && power->on == ANSWER_YES)
-			tally_add(&tally, BROKEN, "%s runs again after its power-off", party->target.name);
+			findings_add(&findings, BROKEN, "%s runs again after its power-off",
+			             machine->target.name);
 		if (power && !retired)
-			compare(&tally, scene, party, power);
+			compare(&findings, context, machine, power);
 	}
 	if (!count)
 		return because(why, SKIPPED, "no old VM to watch");
-	return tally_end(&tally, MET, "%zu VM%s %s", count, str_plural(count),
-	                 scene->run->has_baseline ? "unchanged" : "found");
+	return findings_end(&findings, MET, "%zu VM%s %s", count, str_plural(count),
+	                    context->run->has_baseline ? "unchanged" : "found");
 }
 
 const struct gate gate_old_vms = {

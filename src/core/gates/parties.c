@@ -6,142 +6,146 @@
 #include "core/doubt.h"
 
 bool
-party_is_new(const struct party *party)
+machine_is_new(const struct machine *machine)
 {
-	return party->progress && party->target.spec == &party->progress->replacement->new;
+	return machine->progress && machine->target.spec == &machine->progress->replacement->successor;
 }
 
 bool
-party_is_old(const struct party *party)
+machine_is_old(const struct machine *machine)
 {
-	return party->progress && !party_is_new(party);
+	return machine->progress && !machine_is_new(machine);
 }
 
-const struct party *
-party_predecessor(const struct scene *scene, const struct party *party)
+const struct machine *
+machine_predecessor(const struct context *context, const struct machine *machine)
 {
-	EACH (other, &scene->machines) {
-		if (party_is_new(party) && other->progress == party->progress && party_is_old(other))
+	EACH (other, &context->machines) {
+		if (machine_is_new(machine) && other->progress == machine->progress && machine_is_old(other))
 			return other;
 	}
 	return NULL;
 }
 
-const struct party *
-party_taken_over(const struct scene *scene, const struct party *party)
+const struct machine *
+machine_taken_over(const struct context *context, const struct machine *machine)
 {
-	const struct party *old = party_predecessor(scene, party);
+	const struct machine *old = machine_predecessor(context, machine);
 
-	return old && party->progress->replacement->takeover ? old : NULL;
+	return old && machine->progress->replacement->takeover ? old : NULL;
 }
 
 bool
-party_awaits_join(const struct party *party)
+machine_awaits_join(const struct machine *machine)
 {
-	const struct expectation *expect = &party->state->expect;
+	const struct expectation *expect = &machine->state->expect;
 
-	return party_is_new(party) && expect->service == EXPECT_NO && expect->node == EXPECT_NO;
+	return machine_is_new(machine) && expect->service == EXPECT_NO && expect->node == EXPECT_NO;
 }
 
 bool
-party_has_power(const struct party *party)
+machine_has_power(const struct machine *machine)
 {
-	const struct machine *spec = party->target.spec;
+	const struct machine_spec *spec = machine->target.spec;
 
 	return spec && spec->power != POWER_NONE && spec->power != POWER_MANUAL;
 }
 
 bool
-party_is_ready(const struct party *party)
+machine_is_ready(const struct machine *machine)
 {
-	return party->node && party->node->ready == ANSWER_YES;
+	return machine->node && machine->node->ready == ANSWER_YES;
 }
 
 bool
-party_shows_ended_boot(const struct scene *scene, const struct party *party)
+machine_shows_ended_boot(const struct context *context, const struct machine *machine)
 {
-	const char *boot = party->node ? party->node->boot_id : NULL;
-	const struct attempt *switched = doubt_last_power_change(scene, party);
-	const struct host *host = party_fact(scene, party, SOURCE_HOST);
+	const char *boot = machine->node ? machine->node->boot_id : NULL;
+	const struct sent_effect *switched = machine_last_power_change(context, machine);
+	const struct host *host = machine_fact(context, machine, SOURCE_HOST);
 
 	if (str_empty(boot))
 		return false;
-	if (switched && store_feed(scene->store, SOURCE_HOST, party->target.id)->seen_ms < switched->sent_ms)
+	if (switched &&
+	    store_feed(context->store, SOURCE_HOST, machine->target.id)->seen_ms < switched->sent_ms)
 		host = NULL;
 	/* The host knows best, also of a restart that this window did not make. */
 	if (host && !str_empty(host->boot_id))
 		return !str_eq(boot, host->boot_id);
 	/* A person may have been asked to power on a machine that was on all along. */
-	if (host && host->talos && host->talos->ready && party_by_hand(scene, party))
+	if (host && host->talos && host->talos->ready && machine_by_hand(context, machine))
 		return false;
-	return str_eq(boot, party->state->ended_boot);
+	return str_eq(boot, machine->state->ended_boot);
 }
 
 const char *
-party_excuse(const struct party *party)
+machine_excuse(const struct machine *machine)
 {
-	const struct expectation *expect = &party->state->expect;
+	const struct expectation *expect = &machine->state->expect;
 
-	if (party_serves(party))
+	if (machine_serves(machine))
 		return NULL;
-	if (party_awaits_join(party))
+	if (machine_awaits_join(machine))
 		return "not joined yet";
 	if (expect->node == EXPECT_NO)
 		return "retired";
-	if (party_is_dead(party))
+	if (machine_is_dead(machine))
 		return "declared dead";
 	if (expect->power == EXPECT_NO)
 		return "powered off";
 	if (expect->service == EXPECT_NO)
 		return "service disabled";
-	if (expect->member == EXPECT_NO && party->target.roles & ROLE_ETCD)
+	if (expect->member == EXPECT_NO && machine->target.roles & ROLE_ETCD)
 		return "removed from etcd";
 	return "a change is under way";
 }
 
 enum verdict
-party_fault(const struct party *party, enum verdict verdict)
+machine_fault(const struct machine *machine, enum verdict verdict)
 {
-	return party->side == SIDE_NONE ? DOUBTFUL : verdict;
+	return machine->side == SIDE_NONE ? DOUBTFUL : verdict;
 }
 
 const struct host *
-party_need_host(struct tally *tally, const struct scene *scene, const struct party *party)
+machine_need_host(struct findings *findings, const struct context *context, const struct machine *machine)
 {
-	enum feed_state state = store_feed(scene->store, SOURCE_HOST, party->target.id)->state;
-	bool dispensable = party_is_old(party) && party->target.roles == ROLE_WORKER && state != FEED_LOADING;
+	enum feed_state state = store_feed(context->store, SOURCE_HOST, machine->target.id)->state;
+	bool dispensable =
+		machine_is_old(machine) && machine->target.roles == ROLE_WORKER && state != FEED_LOADING;
 	enum verdict otherwise = state == FEED_IMPOSTOR ? BROKEN : dispensable ? DOUBTFUL : UNKNOWN;
-	const struct feed *feed = tally_need(tally, scene, SOURCE_HOST, party->target.id, otherwise);
-	const struct host *host = party_fact(scene, party, SOURCE_HOST);
+	const struct feed *feed =
+		findings_need(findings, context, SOURCE_HOST, machine->target.id, otherwise);
+	const struct host *host = machine_fact(context, machine, SOURCE_HOST);
 
 	if (feed && !host)
-		tally_add(tally, otherwise, "cannot read the host: %s", str_or(feed->error, "no answer"));
+		findings_add(findings, otherwise, "cannot read the host: %s",
+		             str_or(feed->error, "no answer"));
 	return host;
 }
 
 const struct power *
-party_need_power(struct tally *tally, const struct scene *scene, const struct party *party)
+machine_need_power(struct findings *findings, const struct context *context, const struct machine *machine)
 {
-	const struct feed *feed = store_feed(scene->store, SOURCE_POWER, party->target.id);
-	const struct power *power = party_fact(scene, party, SOURCE_POWER);
-	const char *vm = str_or(party->target.spec->vm, party->target.name);
-	bool dead = party_is_dead(party);
+	const struct feed *feed = store_feed(context->store, SOURCE_POWER, machine->target.id);
+	const struct power *power = machine_fact(context, machine, SOURCE_POWER);
+	const char *vm = str_or(machine->target.spec->vm, machine->target.name);
+	bool dead = machine_is_dead(machine);
 
 	if (feed->state == FEED_IMPOSTOR)
-		tally_add(tally, BROKEN, "%s is another machine now: %s", vm, feed->error);
-	else if (tally_need(tally, scene, SOURCE_POWER, party->target.id,
-	                    dead && feed->state != FEED_LOADING ? DOUBTFUL : UNKNOWN) &&
+		findings_add(findings, BROKEN, "%s is another machine now: %s", vm, feed->error);
+	else if (findings_need(findings, context, SOURCE_POWER, machine->target.id,
+	                       dead && feed->state != FEED_LOADING ? DOUBTFUL : UNKNOWN) &&
 	         !power)
-		tally_add(tally, dead ? DOUBTFUL : BROKEN, "VM %s not found", vm);
+		findings_add(findings, dead ? DOUBTFUL : BROKEN, "VM %s not found", vm);
 	return power;
 }
 
 int64_t
-party_grace_ms(const struct scene *scene, const struct party *party)
+machine_grace_ms(const struct context *context, const struct machine *machine)
 {
-	if (party->side != SIDE_NEW)
+	if (machine->side != SIDE_NEW)
 		return 0;
-	return party_is_ready(party) ? party->node->ready_changed_ms : scene->now_ms;
+	return machine_is_ready(machine) ? machine->node->ready_changed_ms : context->now_ms;
 }
 
 enum {

@@ -5,7 +5,7 @@
 
 /* As subjects of SOURCE_RIGHT. */
 static struct names
-rights_needed(const struct scene *scene)
+rights_needed(const struct context *context)
 {
 	static const char *const always[] = {
 		"get leases.coordination.k8s.io kube-system pitwall",
@@ -15,50 +15,50 @@ rights_needed(const struct scene *scene)
 		"patch nodes",
 		"create pods/eviction",
 	};
-	const struct window *window = scene->window;
+	const struct window *window = context->window;
 	struct names rights = { 0 };
 	bool joins = false, deletes = false;
 
 	for (size_t i = 0; i < COUNT(always); i++)
-		names_add(scene->pool, &rights, always[i]);
+		names_add(context->pool, &rights, always[i]);
 	EACH (replacement, &window->replacements) {
-		joins |= replacement->new.name != NULL;
+		joins |= replacement->successor.name != NULL;
 		EACH (step, &replacement->steps)
 			deletes |= step->action == &action_delete_node;
 	}
 	if (joins || deletes)
-		names_add(scene->pool, &rights, "delete nodes");
+		names_add(context->pool, &rights, "delete nodes");
 	if (joins)
-		names_add(scene->pool, &rights, "delete pods");
+		names_add(context->pool, &rights, "delete pods");
 	if (joins && canary_is_on(window)) {
-		names_add(scene->pool, &rights,
-		          pool_printf(scene->pool, "create jobs.batch %s", window->canary.space));
-		names_add(scene->pool, &rights,
-		          pool_printf(scene->pool, "delete jobs.batch %s", window->canary.space));
+		names_add(context->pool, &rights,
+		          pool_printf(context->pool, "create jobs.batch %s", window->canary.space));
+		names_add(context->pool, &rights,
+		          pool_printf(context->pool, "delete jobs.batch %s", window->canary.space));
 	}
 	return rights;
 }
 
 /* An open replacement was checked as it began. What is refused later fails with its own reason. */
 static bool
-is_due(const struct scene *scene)
+is_due(const struct context *context)
 {
-	return scene->replacement && scene->progress == run_current(scene->run) &&
-	       !progress_is_open(scene->progress) && !scene->window->staging;
+	return context->replacement && context->progress == run_current(context->run) &&
+	       !progress_is_open(context->progress) && !context->window->staging;
 }
 
 static enum verdict
-check(const struct scene *scene, const struct party *unused, struct reason *why)
+check(const struct context *context, const struct machine *unused, struct reason *why)
 {
-	struct names rights = rights_needed(scene);
+	struct names rights = rights_needed(context);
 	char missing[LINE_SIZE] = "";
 
-	if (!is_due(scene))
+	if (!is_due(context))
 		return because(why, SKIPPED, "checked before each replacement begins");
 	EACH (right, &rights) {
-		const struct feed *feed = gate_need(scene, SOURCE_RIGHT, *right, why);
+		const struct feed *feed = gate_need(context, SOURCE_RIGHT, *right, why);
 		const struct reply *reply = feed ? feed_one(feed) : NULL;
-		char *rest = pool_str(scene->pool, *right);
+		char *rest = pool_str(context->pool, *right);
 		const char *verb = strsep(&rest, " "), *resource = strsep(&rest, " "),
 			   *space = strsep(&rest, " ");
 
@@ -78,12 +78,12 @@ check(const struct scene *scene, const struct party *unused, struct reason *why)
 }
 
 static void
-wants(const struct scene *scene, struct wanter *wanter)
+subscribe_sources(const struct context *context, struct subscriber *subscriber)
 {
-	struct names rights = is_due(scene) ? rights_needed(scene) : (struct names){ 0 };
+	struct names rights = is_due(context) ? rights_needed(context) : (struct names){ 0 };
 
 	EACH (right, &rights)
-		wanter_add(wanter, SOURCE_RIGHT, *right);
+		subscribe(subscriber, SOURCE_RIGHT, *right);
 }
 
 const struct gate gate_permissions = {
@@ -93,5 +93,5 @@ const struct gate gate_permissions = {
 	.scope = ON_CLUSTER,
 	.timeout_ms = MINUTES(2),
 	.check = check,
-	.wants = wants,
+	.subscribe = subscribe_sources,
 };

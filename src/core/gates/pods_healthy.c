@@ -9,11 +9,11 @@
 #define STEADY_MS SECONDS(30) /* a looping pod has recovered once it stays ready this long */
 
 static bool
-is_looping(const struct scene *scene, const struct pod *pod)
+is_looping(const struct context *context, const struct pod *pod)
 {
 	return pod->restarts >= LOOP_RESTARTS &&
-	       scene->now_ms - pod->restarted_ms < BACKOFF_MAX_MS + 2 * STEADY_MS &&
-	       (!pod->ready || scene->now_ms - pod->ready_changed_ms < STEADY_MS);
+	       context->now_ms - pod->restarted_ms < BACKOFF_MAX_MS + 2 * STEADY_MS &&
+	       (!pod->ready || context->now_ms - pod->ready_changed_ms < STEADY_MS);
 }
 
 /* How long a crash loop takes to come to this many restarts and wait out the next backoff. */
@@ -29,11 +29,11 @@ loop_span_ms(int restarts)
 
 /* 0 where the facts cannot tell, which leaves it to the judge's own clock. */
 static int64_t
-unwell_since_ms(const struct scene *scene, const struct pod *pod)
+unwell_since_ms(const struct context *context, const struct pod *pod)
 {
-	if (!is_looping(scene, pod))
+	if (!is_looping(context, pod))
 		return pod->ready_changed_ms ? pod->ready_changed_ms : pod->meta.created_ms;
-	if (scene->now_ms - pod->meta.created_ms <= loop_span_ms(pod->restarts))
+	if (context->now_ms - pod->meta.created_ms <= loop_span_ms(pod->restarts))
 		return pod->meta.created_ms;
 	/* Each Ready moment moves the condition's time, so that counts only if it outlasted a restart. */
 	return !pod->ready && pod->ready_changed_ms < pod->restarted_ms - STEADY_MS ? pod->ready_changed_ms
@@ -58,17 +58,17 @@ node_of(const struct pod *pod)
 
 /* A CronJob's pod is unready for a moment at each end of every run. */
 static bool
-is_ordinary_run(const struct scene *scene, const struct pod *pod)
+is_ordinary_run(const struct context *context, const struct pod *pod)
 {
-	return pod_role(pod) == POD_BATCH && !pod_is_failing(scene, pod) && !is_looping(scene, pod);
+	return pod_role(pod) == POD_BATCH && !pod_is_failing(context, pod) && !is_looping(context, pod);
 }
 
-static const struct party *
-machine_of(const struct scene *scene, const char *node)
+static const struct machine *
+machine_of(const struct context *context, const char *node)
 {
-	EACH (party, &scene->machines) {
-		if (str_eq(party->target.name, node))
-			return scene_party_named(scene, node);
+	EACH (machine, &context->machines) {
+		if (str_eq(machine->target.name, node))
+			return context_machine_named(context, node);
 	}
 	return NULL;
 }
@@ -81,19 +81,21 @@ struct loss {
 };
 
 static struct loss
-survey_loss(const struct scene *scene)
+survey_loss(const struct context *context)
 {
 	struct loss loss = { 0 };
 
-	EACH (party, &scene->machines) {
-		const struct party *old = party_is_old(party) ? party : party_predecessor(scene, party);
+	EACH (machine, &context->machines) {
+		const struct machine *old =
+			machine_is_old(machine) ? machine : machine_predecessor(context, machine);
 
-		if (!old || !party_is_dead(old) || party->progress->course == COURSE_FINISHED)
+		if (!old || !machine_is_dead(old) || machine->progress->state == PROGRESS_FINISHED)
 			continue;
 		loss.any = true;
 		loss.volumes |= old->node != NULL;
-		if (party_is_new(party) || !party->progress->replacement->new.name)
-			loss.room |= party_is_old(party) || !party_serves(party) || !party_is_ready(party);
+		if (machine_is_new(machine) || !machine->progress->replacement->successor.name)
+			loss.room |= machine_is_old(machine) || !machine_serves(machine) ||
+			             !machine_is_ready(machine);
 	}
 	return loss;
 }
@@ -106,28 +108,28 @@ struct fault {
 };
 
 static struct fault
-weigh(const struct scene *scene, const struct pod *pod, const struct loss *loss)
+weigh(const struct context *context, const struct pod *pod, const struct loss *loss)
 {
-	struct fault fault = { pod, node_of(pod), DOUBTFUL, unwell_since_ms(scene, pod) };
-	const struct party *machine = machine_of(scene, fault.node);
-	const struct node *node = feed_get(scene_feed(scene, SOURCE_NODES), fault.node);
+	struct fault fault = { pod, node_of(pod), DOUBTFUL, unwell_since_ms(context, pod) };
+	const struct machine *machine = machine_of(context, fault.node);
+	const struct node *node = feed_get(context_feed(context, SOURCE_NODES), fault.node);
 	bool homeless = !fault.node, unmounted = pod->phase == PHASE_PENDING && pod->claims.len;
 
-	if ((fault.node && !node) || (machine && !party_serves(machine))) {
-		fault.verdict = node && party_is_dead(machine) ? DOUBTFUL : MET;
+	if ((fault.node && !node) || (machine && !machine_serves(machine))) {
+		fault.verdict = node && machine_is_dead(machine) ? DOUBTFUL : MET;
 		return fault;
 	}
-	if (!pod_is_critical(scene, pod) || (homeless && loss->room) || (unmounted && loss->volumes))
+	if (!pod_is_critical(context, pod) || (homeless && loss->room) || (unmounted && loss->volumes))
 		return fault;
 	if (node && node->ready != ANSWER_YES && (!machine || machine->side == SIDE_NONE) &&
 	    (pod->mirror || str_eq(pod->meta.owner_kind, "DaemonSet")))
 		return fault;
-	fault.verdict = pod_was_moved(scene, pod) ? SETTLING : UNMET;
+	fault.verdict = pod_was_moved(context, pod) ? SETTLING : UNMET;
 	/* The time for which a dead node explained it does not count against it. */
 	if (loss->any && (homeless || unmounted))
 		fault.since_ms = 0;
 	if (machine && fault.since_ms)
-		fault.since_ms = MAX(fault.since_ms, party_grace_ms(scene, machine));
+		fault.since_ms = MAX(fault.since_ms, machine_grace_ms(context, machine));
 	return fault;
 }
 
@@ -138,21 +140,21 @@ is_older(const struct fault *a, const struct fault *b)
 }
 
 static enum verdict
-check_pods(const struct scene *scene, const struct party *party, struct reason *why)
+check_pods(const struct context *context, const struct machine *machine, struct reason *why)
 {
-	struct loss loss = survey_loss(scene);
+	struct loss loss = survey_loss(context);
 	struct fault worst = { .verdict = MET };
 	int ready = 0, alike = 0;
 
-	EACH_FACT (struct pod, pod, feed_all(scene_feed(scene, SOURCE_PODS))) {
-		if (pod->ready && !is_looping(scene, pod)) {
+	EACH_FACT (struct pod, pod, feed_all(context_feed(context, SOURCE_PODS))) {
+		if (pod->ready && !is_looping(context, pod)) {
 			ready++;
 			continue;
 		}
-		if (!pod_is_live(pod) || is_ordinary_run(scene, pod) || pod_is_canary(pod))
+		if (!pod_is_live(pod) || is_ordinary_run(context, pod) || pod_is_canary(pod))
 			continue;
 
-		struct fault fault = weigh(scene, pod, &loss);
+		struct fault fault = weigh(context, pod, &loss);
 
 		if (fault.verdict == MET || fault.verdict < worst.verdict)
 			continue;
@@ -164,8 +166,8 @@ check_pods(const struct scene *scene, const struct party *party, struct reason *
 		return because(why, MET, "%d ready", ready);
 	because(why, worst.verdict, "%s %s", worst.pod->fact.key,
 	        worst.pod->ready ? "keeps restarting" : str_or(worst.pod->trouble, "is not ready"));
-	if (worst.since_ms && worst.since_ms < scene->now_ms)
-		str_append(why->text, " for %s", units_duration(scene->now_ms - worst.since_ms).text);
+	if (worst.since_ms && worst.since_ms < context->now_ms)
+		str_append(why->text, " for %s", units_duration(context->now_ms - worst.since_ms).text);
 	if (alike > 1)
 		str_append(why->text, " (+%d more)", alike - 1);
 	why->node = worst.node;

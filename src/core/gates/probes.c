@@ -10,49 +10,50 @@ enum {
 	FLAPPING_FAILURES = 3,
 };
 
-static const struct party *
-probed_party(const struct scene *scene, const struct window_probe *probe)
+static const struct machine *
+probed_machine(const struct context *context, const struct window_probe *probe)
 {
 	if (str_eq(probe->node, "old") || str_eq(probe->node, "new"))
-		return str_eq(probe->node, "old") ? scene->old : scene->new;
-	return probe->node ? scene_party_named(scene, probe->node) : NULL;
+		return str_eq(probe->node, "old") ? context->old : context->successor;
+	return probe->node ? context_machine_named(context, probe->node) : NULL;
 }
 
 /* Why a probe of one node rests, or NULL: nothing is expected of a node that is coming or going. */
 static const char *
-excuse(const struct scene *scene, const struct window_probe *probe)
+excuse(const struct context *context, const struct window_probe *probe)
 {
-	const struct party *party = probed_party(scene, probe);
+	const struct machine *machine = probed_machine(context, probe);
 	struct reason why;
 
 	if (!probe->node)
 		return NULL;
-	if (!party)
+	if (!machine)
 		return "there is no such side";
-	if (party_excuse(party))
-		return party_excuse(party);
-	if (party_is_old(party) && party->node && party->node->cordoned)
+	if (machine_excuse(machine))
+		return machine_excuse(machine);
+	if (machine_is_old(machine) && machine->node && machine->node->cordoned)
 		return "cordoned";
 	/* Its ingress is one of them, and they have a timeout of their own. */
-	if (party == scene->new &&
-	    (!party_is_ready(party) || gate_check(&gate_daemonsets, scene, party, &why) == UNMET))
+	if (machine == context->successor &&
+	    (!machine_is_ready(machine) || gate_check(&gate_daemonsets, context, machine, &why) == UNMET))
 		return "its DaemonSets are starting";
 	return NULL;
 }
 
 static const struct samples *
-samples_of(const struct scene *scene, const struct window_probe *probe)
+samples_of(const struct context *context, const struct window_probe *probe)
 {
-	return excuse(scene, probe) ? NULL : feed_one(store_feed(scene->store, SOURCE_PROBE, probe->name));
+	return excuse(context, probe) ? NULL
+	                              : feed_one(store_feed(context->store, SOURCE_PROBE, probe->name));
 }
 
 static int64_t
-outage_ms(const struct scene *scene, const struct window_probe *probe)
+outage_ms(const struct context *context, const struct window_probe *probe)
 {
-	const struct samples *samples = samples_of(scene, probe);
-	int64_t ms = samples && samples->down_ms ? scene->now_ms - samples->down_ms : 0;
+	const struct samples *samples = samples_of(context, probe);
+	int64_t ms = samples && samples->down_ms ? context->now_ms - samples->down_ms : 0;
 
-	EACH (outage, &scene->run->outages)
+	EACH (outage, &context->run->outages)
 		ms += str_eq(outage->probe, probe->name) ? outage->until_ms - outage->from_ms : 0;
 	return ms;
 }
@@ -66,18 +67,18 @@ latest(const struct samples *samples, size_t count)
 }
 
 struct line
-probe_line(const struct scene *scene, const struct window_probe *probe, int samples)
+probe_line(const struct context *context, const struct window_probe *probe, int samples)
 {
-	const struct samples *seen = samples_of(scene, probe);
-	int64_t lost_ms = outage_ms(scene, probe);
+	const struct samples *seen = samples_of(context, probe);
+	int64_t lost_ms = outage_ms(context, probe);
 	struct line line = { .tone = !seen ? TONE_DIM : seen->down_ms ? TONE_BAD : TONE_PLAIN };
 	int width = 0;
 
-	EACH (other, &scene->window->probes)
+	EACH (other, &context->window->probes)
 		width = MAX(width, (int)strlen(other->name));
 	str_set(line.text, "%-*s  ", width, probe->name);
 	if (!seen)
-		str_append(line.text, "%s", str_or(excuse(scene, probe), "not asked yet"));
+		str_append(line.text, "%s", str_or(excuse(context, probe), "not asked yet"));
 	else if (seen->down_ms)
 		str_append(line.text, "%-*s  down", samples, latest(seen, (size_t)samples));
 	else
@@ -91,11 +92,11 @@ probe_line(const struct scene *scene, const struct window_probe *probe, int samp
 }
 
 static void
-check_probe(struct tally *tally, const struct scene *scene, const struct window_probe *probe,
+check_probe(struct findings *findings, const struct context *context, const struct window_probe *probe,
             const struct samples *samples)
 {
-	const struct party *party = probed_party(scene, probe);
-	enum verdict verdict = unless_mourning(scene, UNMET);
+	const struct machine *machine = probed_machine(context, probe);
+	enum verdict verdict = unless_old_is_dead(context, UNMET);
 	int failures = 0, spells = 0;
 	bool blamed = false;
 
@@ -104,61 +105,65 @@ check_probe(struct tally *tally, const struct scene *scene, const struct window_
 		spells += *mark == SAMPLE_FAILED && mark[1] != SAMPLE_FAILED;
 	}
 	if (samples->down_ms)
-		blamed = tally_add(tally, verdict, "%s down for %s: %s", probe->name,
-		                   units_duration(scene->now_ms - samples->down_ms).text, samples->fault);
+		blamed =
+			findings_add(findings, verdict, "%s down for %s: %s", probe->name,
+		                     units_duration(context->now_ms - samples->down_ms).text, samples->fault);
 	else if (failures >= FLAPPING_FAILURES && spells > 1)
-		blamed = tally_add(tally, verdict, "%s failed %d of its last %d: %s", probe->name, failures,
-		                   RECENT_SAMPLES, samples->fault);
-	if (blamed && party)
-		tally->why->node = party->target.name;
+		blamed = findings_add(findings, verdict, "%s failed %d of its last %d: %s", probe->name,
+		                      failures, RECENT_SAMPLES, samples->fault);
+	if (blamed && machine)
+		findings->why->node = machine->target.name;
 }
 
 static enum verdict
-check(const struct scene *scene, const struct party *unused, struct reason *why)
+check(const struct context *context, const struct machine *unused, struct reason *why)
 {
-	struct tally tally = { why };
+	struct findings findings = { why };
 	int64_t slowest_ms = 0, lost_ms = 0;
 	int count = 0;
 
-	EACH (probe, &scene->window->probes) {
-		lost_ms = MAX(lost_ms, outage_ms(scene, probe));
-		if (excuse(scene, probe))
+	EACH (probe, &context->window->probes) {
+		lost_ms = MAX(lost_ms, outage_ms(context, probe));
+		if (excuse(context, probe))
 			continue;
 		count++;
-		if (probe->node && !probed_party(scene, probe)->target.address) {
-			tally_add(&tally, UNKNOWN, "%s: no address of %s is known", probe->name, probe->node);
+		if (probe->node && !probed_machine(context, probe)->target.address) {
+			findings_add(&findings, UNKNOWN, "%s: no address of %s is known", probe->name,
+			             probe->node);
 			continue;
 		}
 
-		const struct samples *samples = tally_need(&tally, scene, SOURCE_PROBE, probe->name, UNKNOWN)
-		                                        ? samples_of(scene, probe)
-		                                        : NULL;
+		const struct samples *samples =
+			findings_need(&findings, context, SOURCE_PROBE, probe->name, UNKNOWN)
+				? samples_of(context, probe)
+				: NULL;
 
 		if (samples) {
 			slowest_ms = MAX(slowest_ms, samples->latency_ms);
-			check_probe(&tally, scene, probe, samples);
+			check_probe(&findings, context, probe, samples);
 		}
 	}
 	if (!count)
 		return because(why, SKIPPED,
-		               scene->window->probes.len ? "none applies at this step"
-		                                         : "the window names no probes");
-	return tally_end(&tally, MET, "%d up, within %lld ms; %s outage", count, (long long)slowest_ms,
-	                 lost_ms ? units_duration(lost_ms).text : "no");
+		               context->window->probes.len ? "none applies at this step"
+		                                           : "the window names no probes");
+	return findings_end(&findings, MET, "%d up, within %lld ms; %s outage", count, (long long)slowest_ms,
+	                    lost_ms ? units_duration(lost_ms).text : "no");
 }
 
 static void
-wants(const struct scene *scene, struct wanter *wanter)
+subscribe_sources(const struct context *context, struct subscriber *subscriber)
 {
-	EACH (probe, &scene->window->probes) {
-		const struct party *party = probed_party(scene, probe);
+	EACH (probe, &context->window->probes) {
+		const struct machine *machine = probed_machine(context, probe);
 
-		if (excuse(scene, probe) || (party && !party->target.address))
+		if (excuse(context, probe) || (machine && !machine->target.address))
 			continue;
 
-		struct want *want = wanter_add(wanter, SOURCE_PROBE, probe->name);
+		struct subscription *subscription = subscribe(subscriber, SOURCE_PROBE, probe->name);
 
-		want->target.address = pool_str(&wanter->wants->pool, party ? party->target.address : NULL);
+		subscription->target.address =
+			pool_str(&subscriber->subscriptions->pool, machine ? machine->target.address : NULL);
 	}
 }
 
@@ -169,5 +174,5 @@ const struct gate gate_probes = {
 	.scope = ON_CLUSTER,
 	.timeout_ms = MINUTES(2),
 	.check = check,
-	.wants = wants,
+	.subscribe = subscribe_sources,
 };

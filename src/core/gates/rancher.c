@@ -6,22 +6,22 @@
 
 /* A user who is no administrator may get the cluster by its ID, though not list them all. */
 static const char *
-cluster_subject(const struct scene *scene)
+cluster_subject(const struct context *context)
 {
-	const char *name = scene->window->rancher.cluster;
+	const char *name = context->window->rancher.cluster;
 	bool is_id = (str_starts(name, "c-m-") && strlen(name) == strlen("c-m-xxxxxxxx")) ||
 	             (str_starts(name, "c-") && strlen(name) == strlen("c-xxxxx"));
 
 	return is_id && !name[strspn(name, "abcdefghijklmnopqrstuvwxyz0123456789-")]
-	               ? pool_printf(scene->pool, MANAGEMENT "/clusters/%s", name)
+	               ? pool_printf(context->pool, MANAGEMENT "/clusters/%s", name)
 	               : MANAGEMENT "/clusters";
 }
 
 static const struct resource *
-find_cluster(const struct scene *scene)
+find_cluster(const struct context *context)
 {
-	const struct feed *feed = store_feed(scene->store, SOURCE_RANCHER, cluster_subject(scene));
-	const char *name = scene->window->rancher.cluster;
+	const struct feed *feed = store_feed(context->store, SOURCE_RANCHER, cluster_subject(context));
+	const char *name = context->window->rancher.cluster;
 
 	EACH_FACT (struct resource, cluster, feed_all(feed)) {
 		if (str_eq(cluster->meta.name, name) ||
@@ -33,18 +33,19 @@ find_cluster(const struct scene *scene)
 
 /* NULL until there is a new node that Rancher should list. */
 static const char *
-nodes_subject(const struct scene *scene, const struct resource *cluster)
+nodes_subject(const struct context *context, const struct resource *cluster)
 {
-	if (!cluster || !scene->new || !party_serves(scene->new) || !party_is_ready(scene->new))
+	if (!cluster || !context->successor || !machine_serves(context->successor) ||
+	    !machine_is_ready(context->successor))
 		return NULL;
-	return pool_printf(scene->pool, MANAGEMENT "/namespaces/%s/nodes", cluster->meta.name);
+	return pool_printf(context->pool, MANAGEMENT "/namespaces/%s/nodes", cluster->meta.name);
 }
 
 /* Evicting Rancher's agent drops its tunnel until the next pod has dialled. */
 static bool
-agent_was_moved(const struct scene *scene)
+agent_was_moved(const struct context *context)
 {
-	EACH (moved, &scene->progress->moved) {
+	EACH (moved, &context->progress->moved) {
 		if (str_ends(moved->workload, "/cattle-system/cattle-cluster-agent"))
 			return true;
 	}
@@ -52,10 +53,10 @@ agent_was_moved(const struct scene *scene)
 }
 
 static enum verdict
-check_listed(const struct scene *scene, const char *subject, struct reason *why)
+check_listed(const struct context *context, const char *subject, struct reason *why)
 {
-	const struct feed *nodes = gate_need(scene, SOURCE_RANCHER, subject, why);
-	const char *name = scene->new->target.name;
+	const struct feed *nodes = gate_need(context, SOURCE_RANCHER, subject, why);
+	const char *name = context->successor->target.name;
 
 	if (!nodes)
 		return UNKNOWN;
@@ -67,47 +68,48 @@ check_listed(const struct scene *scene, const char *subject, struct reason *why)
 }
 
 static enum verdict
-check(const struct scene *scene, const struct party *unused, struct reason *why)
+check(const struct context *context, const struct machine *unused, struct reason *why)
 {
 	static const char *const conditions[] = { "Connected", "Ready" };
-	const char *name = scene->window->rancher.cluster;
+	const char *name = context->window->rancher.cluster;
 
-	if (!scene->window->rancher.url || !name)
+	if (!context->window->rancher.url || !name)
 		return because(why, SKIPPED, "the window gives no rancher.%s",
-		               scene->window->rancher.url ? "cluster" : "url");
-	if (!gate_need(scene, SOURCE_RANCHER, cluster_subject(scene), why))
+		               context->window->rancher.url ? "cluster" : "url");
+	if (!gate_need(context, SOURCE_RANCHER, cluster_subject(context), why))
 		return UNKNOWN;
 
-	const struct resource *cluster = find_cluster(scene);
+	const struct resource *cluster = find_cluster(context);
 
 	if (!cluster)
 		return because(why, BROKEN, "Rancher has no cluster %s", name);
 	/* Rancher's own cluster needs no tunnel. */
 	for (size_t i = str_eq(cluster->meta.name, "local"); i < COUNT(conditions); i++) {
-		const char *message = resource_condition(scene, cluster, conditions[i], "message");
+		const char *message = resource_condition(context, cluster, conditions[i], "message");
 
-		if (!str_eq(resource_condition(scene, cluster, conditions[i], "status"), "True"))
-			return because(why, unless_mourning(scene, agent_was_moved(scene) ? SETTLING : UNMET),
-			               "%s is %s%s%s", name, i ? "not ready" : "disconnected",
-			               *message ? ": " : "", message);
+		if (!str_eq(resource_condition(context, cluster, conditions[i], "status"), "True"))
+			return because(
+				why, unless_old_is_dead(context, agent_was_moved(context) ? SETTLING : UNMET),
+				"%s is %s%s%s", name, i ? "not ready" : "disconnected", *message ? ": " : "",
+				message);
 	}
 
-	const char *nodes = nodes_subject(scene, cluster);
+	const char *nodes = nodes_subject(context, cluster);
 
-	return nodes ? check_listed(scene, nodes, why) : because(why, MET, "connected and ready");
+	return nodes ? check_listed(context, nodes, why) : because(why, MET, "connected and ready");
 }
 
 static void
-wants(const struct scene *scene, struct wanter *wanter)
+subscribe_sources(const struct context *context, struct subscriber *subscriber)
 {
-	if (!scene->window->rancher.url || !scene->window->rancher.cluster)
+	if (!context->window->rancher.url || !context->window->rancher.cluster)
 		return;
 
-	const char *nodes = nodes_subject(scene, find_cluster(scene));
+	const char *nodes = nodes_subject(context, find_cluster(context));
 
-	wanter_add(wanter, SOURCE_RANCHER, cluster_subject(scene));
+	subscribe(subscriber, SOURCE_RANCHER, cluster_subject(context));
 	if (nodes)
-		wanter_add(wanter, SOURCE_RANCHER, nodes);
+		subscribe(subscriber, SOURCE_RANCHER, nodes);
 }
 
 const struct gate gate_rancher = {
@@ -117,5 +119,5 @@ const struct gate gate_rancher = {
 	.scope = ON_CLUSTER,
 	.timeout_ms = MINUTES(3),
 	.check = check,
-	.wants = wants,
+	.subscribe = subscribe_sources,
 };

@@ -35,27 +35,27 @@ copies_of(const struct survey *survey, const struct resource *instance)
 }
 
 static struct facts
-objects(const struct scene *scene, const char *subject)
+objects(const struct context *context, const char *subject)
 {
-	return feed_all(store_feed(scene->store, SOURCE_RESOURCES, subject));
+	return feed_all(store_feed(context->store, SOURCE_RESOURCES, subject));
 }
 
 /* Counted from the replicas: a volume's own robustness lags, and is unknown while it is detached. */
 static struct survey
-survey_longhorn(const struct scene *scene, const struct node *here)
+survey_longhorn(const struct context *context, const struct node *here)
 {
 	struct survey survey = { 0 };
 
-	EACH_FACT (struct resource, volume, objects(scene, LONGHORN_VOLUMES)) {
+	EACH_FACT (struct resource, volume, objects(context, LONGHORN_VOLUMES)) {
 		if (!volume->meta.deleting)
-			*list_add(scene->pool, &survey) =
+			*list_add(context->pool, &survey) =
 				(struct copies){ volume,
 				                 .wanted = resource_number(volume, "spec.numberOfReplicas") };
 	}
-	EACH_FACT (struct resource, replica, objects(scene, LONGHORN_REPLICAS)) {
+	EACH_FACT (struct resource, replica, objects(context, LONGHORN_REPLICAS)) {
 		struct copies *copies = copies_of(&survey, replica);
 		const struct node *node =
-			feed_get(scene_feed(scene, SOURCE_NODES), resource_text(replica, "spec.nodeID"));
+			feed_get(context_feed(context, SOURCE_NODES), resource_text(replica, "spec.nodeID"));
 		bool healthy = *resource_text(replica, "spec.healthyAt") &&
 		               !*resource_text(replica, "spec.failedAt");
 
@@ -65,7 +65,7 @@ survey_longhorn(const struct scene *scene, const struct node *here)
 		copies->healthy_here += healthy && node == here;
 		copies->healthy += healthy && (node == here || node->ready == ANSWER_YES);
 	}
-	EACH_FACT (struct resource, engine, objects(scene, LONGHORN_ENGINES)) {
+	EACH_FACT (struct resource, engine, objects(context, LONGHORN_ENGINES)) {
 		struct copies *copies = copies_of(&survey, engine);
 
 		EACH (field, &engine->fields) {
@@ -76,7 +76,7 @@ survey_longhorn(const struct scene *scene, const struct node *here)
 			int len = (int)(strlen(field->key) - strlen("isRebuilding"));
 
 			copies->rebuild =
-				str_or(resource_text(engine, pool_printf(scene->pool, "%.*sprogress", len,
+				str_or(resource_text(engine, pool_printf(context->pool, "%.*sprogress", len,
 			                                                 field->key)),
 			               "0");
 		}
@@ -85,66 +85,67 @@ survey_longhorn(const struct scene *scene, const struct node *here)
 }
 
 static const char *
-note_key(const struct scene *scene, const struct resource *resource, const char *part)
+note_key(const struct context *context, const struct resource *resource, const char *part)
 {
-	return pool_printf(scene->pool, "redundancy/%s/%s", resource->fact.key, part);
+	return pool_printf(context->pool, "redundancy/%s/%s", resource->fact.key, part);
 }
 
 /* The name of the health check whose message this field is, or NULL. */
 static const char *
-ceph_check(const struct scene *scene, const struct pair *field)
+ceph_check(const struct context *context, const struct pair *field)
 {
 	if (!str_starts(field->key, CEPH_DETAILS) || !str_ends(field->key, ".message"))
 		return NULL;
 
 	const char *name = field->key + strlen(CEPH_DETAILS);
 
-	return pool_strn(scene->pool, name, strcspn(name, "."));
+	return pool_strn(context->pool, name, strcspn(name, "."));
 }
 
 static void
-baseline(const struct scene *scene, struct pairs *notes)
+baseline(const struct context *context, struct pairs *notes)
 {
-	struct survey survey = survey_longhorn(scene, NULL);
+	struct survey survey = survey_longhorn(context, NULL);
 
 	EACH (copies, &survey) {
 		if (copies->healthy < copies->wanted && !copies->rebuild)
-			pairs_add(scene->pool, notes, note_key(scene, copies->volume, "healthy"),
-			          pool_printf(scene->pool, "%d", copies->healthy));
+			pairs_add(context->pool, notes, note_key(context, copies->volume, "healthy"),
+			          pool_printf(context->pool, "%d", copies->healthy));
 	}
-	EACH_FACT (struct resource, cluster, objects(scene, CEPH_CLUSTERS)) {
+	EACH_FACT (struct resource, cluster, objects(context, CEPH_CLUSTERS)) {
 		EACH (field, &cluster->fields) {
-			const char *name = ceph_check(scene, field);
+			const char *name = ceph_check(context, field);
 
 			if (name)
-				pairs_add(scene->pool, notes, note_key(scene, cluster, name), field->value);
+				pairs_add(context->pool, notes, note_key(context, cluster, name),
+				          field->value);
 		}
 	}
 }
 
 /* What lost redundancy weighs. Once the drain has begun it is expected, and holds only the next node. */
 static enum verdict
-shortage(const struct scene *scene, const struct party *party)
+shortage(const struct context *context, const struct machine *machine)
 {
-	const struct progress *progress = scene->progress;
+	const struct progress *progress = context->progress;
 
-	if (party->side != SIDE_OLD || (progress_is_open(progress) && progress->evicted_ms))
+	if (machine->side != SIDE_OLD || (progress_is_open(progress) && progress->evicted_ms))
 		return DOUBTFUL;
 	return UNMET;
 }
 
 /* A last replica may need the new node to move to, so it blocks only once its own is cordoned. */
 static enum verdict
-last_copy(const struct scene *scene, const struct party *party)
+last_copy(const struct context *context, const struct machine *machine)
 {
-	bool leaving = party->side ? party->node->cordoned
-	                           : run_hold(scene->run, party->target.name, EFFECT_CORDON) != NULL;
+	bool leaving = machine->side ? machine->node->cordoned
+	                             : run_hold(context->run, machine->target.name, EFFECT_CORDON) != NULL;
 
 	return leaving ? UNMET : DOUBTFUL;
 }
 
 static void
-check_volume(struct tally *tally, const struct scene *scene, const struct party *party,
+check_volume(struct findings *findings, const struct context *context, const struct machine *machine,
              const struct copies *copies)
 {
 	const struct resource *volume = copies->volume;
@@ -153,45 +154,47 @@ check_volume(struct tally *tally, const struct scene *scene, const struct party 
 	bool attached = str_eq(resource_text(volume, "status.state"), "attached");
 	bool last = copies->healthy_here ? copies->healthy == copies->healthy_here : copies->here && faulted;
 
-	if (!last && (copies->healthy >= copies->wanted || (party->side != SIDE_OLD && !copies->here)))
+	if (!last && (copies->healthy >= copies->wanted || (machine->side != SIDE_OLD && !copies->here)))
 		return;
 
 	const char *name =
-		*claim ? pool_printf(scene->pool, "%s/%s",
+		*claim ? pool_printf(context->pool, "%s/%s",
 	                             resource_text(volume, "status.kubernetesStatus.namespace"), claim)
 		       : volume->meta.name;
-	const char *before = pairs_get(&scene->run->baseline, note_key(scene, volume, "healthy"));
-	bool old_news = !scene->run->has_baseline || (before && copies->healthy >= strtol(before, NULL, 10));
+	const char *before = pairs_get(&context->run->baseline, note_key(context, volume, "healthy"));
+	bool old_news =
+		!context->run->has_baseline || (before && copies->healthy >= strtol(before, NULL, 10));
 
 	if (last &&
-	    tally_add(tally, last_copy(scene, party), "holds the last %sreplica of %s%s",
-	              faulted ? "" : "healthy ", name,
-	              copies->rebuild ? pool_printf(scene->pool, ", rebuild at %s%%", copies->rebuild)
-	                              : "") &&
-	    tally->worst == UNMET)
+	    findings_add(findings, last_copy(context, machine), "holds the last %sreplica of %s%s",
+	                 faulted ? "" : "healthy ", name,
+	                 copies->rebuild ? pool_printf(context->pool, ", rebuild at %s%%", copies->rebuild)
+	                                 : "") &&
+	    findings->worst == UNMET)
 		return;
 	if (copies->rebuild)
-		tally_add(tally, shortage(scene, party),
-		          "%s is rebuilding, at %s%%: %d of %d replicas healthy", name, copies->rebuild,
-		          copies->healthy, copies->wanted);
+		findings_add(findings, shortage(context, machine),
+		             "%s is rebuilding, at %s%%: %d of %d replicas healthy", name, copies->rebuild,
+		             copies->healthy, copies->wanted);
 	/* A detached volume is not rebuilt, and one that was never attached has no healthy replica yet. */
 	else if (copies->healthy < copies->wanted && (attached || faulted || copies->healthy))
-		tally_add(tally, old_news || !(attached || faulted) ? DOUBTFUL : shortage(scene, party),
-		          "%s has %d of %d replicas healthy", name, copies->healthy, copies->wanted);
+		findings_add(findings,
+		             old_news || !(attached || faulted) ? DOUBTFUL : shortage(context, machine),
+		             "%s has %d of %d replicas healthy", name, copies->healthy, copies->wanted);
 }
 
 static void
-check_ceph(struct tally *tally, const struct scene *scene, const struct party *party,
+check_ceph(struct findings *findings, const struct context *context, const struct machine *machine,
            const struct resource *cluster)
 {
 	const char *health = resource_text(cluster, "status.ceph.health");
-	enum verdict grave = party->side == SIDE_OLD ? UNMET : DOUBTFUL;
+	enum verdict grave = machine->side == SIDE_OLD ? UNMET : DOUBTFUL;
 	int64_t checked_ms = 0;
 
 	units_parse_time(resource_text(cluster, "status.ceph.lastChecked"), &checked_ms);
-	if (!*health || (checked_ms && scene->now_ms - checked_ms > CEPH_SILENCE_MS)) {
-		tally_add(tally, grave == UNMET ? UNKNOWN : DOUBTFUL, "Rook has no recent health of Ceph %s",
-		          cluster->meta.name);
+	if (!*health || (checked_ms && context->now_ms - checked_ms > CEPH_SILENCE_MS)) {
+		findings_add(findings, grave == UNMET ? UNKNOWN : DOUBTFUL,
+		             "Rook has no recent health of Ceph %s", cluster->meta.name);
 		return;
 	}
 	if (str_eq(health, "HEALTH_OK"))
@@ -200,35 +203,35 @@ check_ceph(struct tally *tally, const struct scene *scene, const struct party *p
 	bool error = !str_eq(health, "HEALTH_WARN"), explained = false;
 
 	EACH (field, &cluster->fields) {
-		const char *name = ceph_check(scene, field);
+		const char *name = ceph_check(context, field);
 
 		if (!name)
 			continue;
 
 		bool at_risk = str_eq(name, "PG_DEGRADED") || str_eq(name, "PG_AVAILABILITY") ||
 		               str_eq(name, "MON_DOWN");
-		bool newly_down = str_starts(name, "OSD_") && str_ends(name, "_DOWN") &&
-		                  scene->run->has_baseline &&
-		                  !str_eq(pairs_get(&scene->run->baseline, note_key(scene, cluster, name)),
-		                          field->value);
+		bool newly_down =
+			str_starts(name, "OSD_") && str_ends(name, "_DOWN") && context->run->has_baseline &&
+			!str_eq(pairs_get(&context->run->baseline, note_key(context, cluster, name)),
+		                field->value);
 
 		explained = true;
-		tally_add(tally,
-		          error                   ? grave
-		          : at_risk || newly_down ? shortage(scene, party)
-		                                  : DOUBTFUL,
-		          "Ceph %s: %s", health, field->value);
+		findings_add(findings,
+		             error                   ? grave
+		             : at_risk || newly_down ? shortage(context, machine)
+		                                     : DOUBTFUL,
+		             "Ceph %s: %s", health, field->value);
 	}
 	if (!explained)
-		tally_add(tally, error ? grave : DOUBTFUL, "Ceph %s", health);
+		findings_add(findings, error ? grave : DOUBTFUL, "Ceph %s", health);
 }
 
 static bool
-is_only_on(const struct scene *scene, const struct volume *volume, const struct node *here)
+is_only_on(const struct context *context, const struct volume *volume, const struct node *here)
 {
 	if (!volume->claim || !volume->node_terms.len || !terms_match(&volume->node_terms, here))
 		return false;
-	EACH_FACT (struct node, node, feed_all(scene_feed(scene, SOURCE_NODES))) {
+	EACH_FACT (struct node, node, feed_all(context_feed(context, SOURCE_NODES))) {
 		if (node != here && terms_match(&volume->node_terms, node))
 			return false;
 	}
@@ -236,63 +239,64 @@ is_only_on(const struct scene *scene, const struct volume *volume, const struct 
 }
 
 struct names
-redundancy_pinned(const struct scene *scene, const struct node *node)
+redundancy_pinned(const struct context *context, const struct node *node)
 {
 	struct names pinned = { 0 };
 
-	EACH_FACT (struct volume, volume, feed_all(scene_feed(scene, SOURCE_VOLUMES))) {
-		if (is_only_on(scene, volume, node))
-			names_add(scene->pool, &pinned,
-			          pool_printf(scene->pool, "the volume of %s", volume->claim));
+	EACH_FACT (struct volume, volume, feed_all(context_feed(context, SOURCE_VOLUMES))) {
+		if (is_only_on(context, volume, node))
+			names_add(context->pool, &pinned,
+			          pool_printf(context->pool, "the volume of %s", volume->claim));
 	}
-	EACH_FACT (struct pod, pod, feed_on_node(scene_feed(scene, SOURCE_PODS), node->meta.name)) {
+	EACH_FACT (struct pod, pod, feed_on_node(context_feed(context, SOURCE_PODS), node->meta.name)) {
 		const char *app = pairs_get(&pod->meta.labels, "app");
 
 		if (!pod->claims.len && (str_eq(app, "rook-ceph-osd") || str_eq(app, "rook-ceph-mon")))
-			names_add(scene->pool, &pinned,
-			          pool_printf(scene->pool, "the data of %s", pod->fact.key));
+			names_add(context->pool, &pinned,
+			          pool_printf(context->pool, "the data of %s", pod->fact.key));
 	}
 	return pinned;
 }
 
 static enum verdict
-check(const struct scene *scene, const struct party *party, struct reason *why)
+check(const struct context *context, const struct machine *machine, struct reason *why)
 {
-	struct tally tally = { why };
+	struct findings findings = { why };
 
-	if (party_excuse(party) || !party->node)
-		return because(why, SKIPPED, "%s", str_or(party_excuse(party), "it has no Node"));
+	if (machine_excuse(machine) || !machine->node)
+		return because(why, SKIPPED, "%s", str_or(machine_excuse(machine), "it has no Node"));
 
-	const struct feed *longhorn = resources_optional(&tally, scene, LONGHORN_VOLUMES, "longhorn-manager");
-	const struct feed *ceph = resources_optional(&tally, scene, CEPH_CLUSTERS, "rook-ceph-operator");
+	const struct feed *longhorn =
+		resources_optional(&findings, context, LONGHORN_VOLUMES, "longhorn-manager");
+	const struct feed *ceph = resources_optional(&findings, context, CEPH_CLUSTERS, "rook-ceph-operator");
 	struct names pinned =
-		party->side == SIDE_OLD ? redundancy_pinned(scene, party->node) : (struct names){ 0 };
+		machine->side == SIDE_OLD ? redundancy_pinned(context, machine->node) : (struct names){ 0 };
 	struct survey survey = { 0 };
 
-	if (longhorn && tally_need(&tally, scene, SOURCE_RESOURCES, LONGHORN_REPLICAS, UNKNOWN) &&
-	    tally_need(&tally, scene, SOURCE_RESOURCES, LONGHORN_ENGINES, UNKNOWN))
-		survey = survey_longhorn(scene, party->node);
+	if (longhorn && findings_need(&findings, context, SOURCE_RESOURCES, LONGHORN_REPLICAS, UNKNOWN) &&
+	    findings_need(&findings, context, SOURCE_RESOURCES, LONGHORN_ENGINES, UNKNOWN))
+		survey = survey_longhorn(context, machine->node);
 	EACH (copies, &survey)
-		check_volume(&tally, scene, party, copies);
+		check_volume(&findings, context, machine, copies);
 	EACH_FACT (struct resource, cluster, ceph ? feed_all(ceph) : (struct facts){ 0 })
-		check_ceph(&tally, scene, party, cluster);
+		check_ceph(&findings, context, machine, cluster);
 	EACH (data, &pinned)
-		tally_add(&tally, DOUBTFUL, "%s ends with this node", *data);
+		findings_add(&findings, DOUBTFUL, "%s ends with this node", *data);
 	if (longhorn)
-		return tally_end(&tally, MET, "%zu Longhorn volume%s in order%s", survey.len,
-		                 str_plural(survey.len), ceph ? "; Ceph HEALTH_OK" : "");
-	return ceph ? tally_end(&tally, MET, "Ceph HEALTH_OK")
-	            : tally_end(&tally, SKIPPED, "no Longhorn or Rook Ceph");
+		return findings_end(&findings, MET, "%zu Longhorn volume%s in order%s", survey.len,
+		                    str_plural(survey.len), ceph ? "; Ceph HEALTH_OK" : "");
+	return ceph ? findings_end(&findings, MET, "Ceph HEALTH_OK")
+	            : findings_end(&findings, SKIPPED, "no Longhorn or Rook Ceph");
 }
 
 static void
-wants(const struct scene *scene, struct wanter *wanter)
+subscribe_sources(const struct context *context, struct subscriber *subscriber)
 {
-	wanter_add(wanter, SOURCE_RESOURCES, CEPH_CLUSTERS);
-	wanter_add(wanter, SOURCE_RESOURCES, LONGHORN_VOLUMES);
-	if (objects(scene, LONGHORN_VOLUMES).len) {
-		wanter_add(wanter, SOURCE_RESOURCES, LONGHORN_REPLICAS);
-		wanter_add(wanter, SOURCE_RESOURCES, LONGHORN_ENGINES);
+	subscribe(subscriber, SOURCE_RESOURCES, CEPH_CLUSTERS);
+	subscribe(subscriber, SOURCE_RESOURCES, LONGHORN_VOLUMES);
+	if (objects(context, LONGHORN_VOLUMES).len) {
+		subscribe(subscriber, SOURCE_RESOURCES, LONGHORN_REPLICAS);
+		subscribe(subscriber, SOURCE_RESOURCES, LONGHORN_ENGINES);
 	}
 }
 
@@ -305,5 +309,5 @@ const struct gate gate_storage_redundancy = {
 	.timeout_ms = MINUTES(45),
 	.check = check,
 	.baseline = baseline,
-	.wants = wants,
+	.subscribe = subscribe_sources,
 };

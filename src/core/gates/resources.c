@@ -15,19 +15,19 @@ resource_number(const struct resource *resource, const char *field)
 }
 
 const char *
-resource_condition(const struct scene *scene, const struct resource *resource, const char *type,
+resource_condition(const struct context *context, const struct resource *resource, const char *type,
                    const char *part)
 {
-	return resource_text(resource, pool_printf(scene->pool, "status.conditions.%s.%s", type, part));
+	return resource_text(resource, pool_printf(context->pool, "status.conditions.%s.%s", type, part));
 }
 
 const struct workload *
-workload_named_like(const struct scene *scene, const char *word)
+workload_named_like(const struct context *context, const char *word)
 {
 	static const enum source sources[] = { SOURCE_DAEMONSETS, SOURCE_DEPLOYMENTS };
 
 	for (size_t i = 0; i < COUNT(sources); i++) {
-		EACH_FACT (struct workload, workload, feed_all(scene_feed(scene, sources[i]))) {
+		EACH_FACT (struct workload, workload, feed_all(context_feed(context, sources[i]))) {
 			if (strstr(workload->meta.name, word))
 				return workload;
 		}
@@ -43,24 +43,25 @@ feed_is_forbidden(const struct feed *feed)
 }
 
 const struct feed *
-resources_optional(struct tally *tally, const struct scene *scene, const char *subject, const char *workload)
+resources_optional(struct findings *findings, const struct context *context, const char *subject,
+                   const char *workload)
 {
-	if (feed_is_forbidden(store_feed(scene->store, SOURCE_RESOURCES, subject)) &&
-	    feed_fresh(scene_feed(scene, SOURCE_DAEMONSETS), scene->now_ms) &&
-	    feed_fresh(scene_feed(scene, SOURCE_DEPLOYMENTS), scene->now_ms) &&
-	    !workload_named_like(scene, workload))
+	if (feed_is_forbidden(store_feed(context->store, SOURCE_RESOURCES, subject)) &&
+	    feed_fresh(context_feed(context, SOURCE_DAEMONSETS), context->now_ms) &&
+	    feed_fresh(context_feed(context, SOURCE_DEPLOYMENTS), context->now_ms) &&
+	    !workload_named_like(context, workload))
 		return NULL;
 
-	const struct feed *feed = tally_need(tally, scene, SOURCE_RESOURCES, subject, UNKNOWN);
+	const struct feed *feed = findings_need(findings, context, SOURCE_RESOURCES, subject, UNKNOWN);
 
 	return feed && feed_all(feed).len ? feed : NULL;
 }
 
 enum verdict
-unless_mourning(const struct scene *scene, enum verdict verdict)
+unless_old_is_dead(const struct context *context, enum verdict verdict)
 {
-	const struct party *new = scene->new;
-	bool replaced = new &&party_serves(new) && party_is_ready(new);
+	const struct machine *successor = context->successor;
+	bool replaced = successor && machine_serves(successor) && machine_is_ready(successor);
 
-	return scene->old && party_is_dead(scene->old) && !replaced ? DOUBTFUL : verdict;
+	return context->old && machine_is_dead(context->old) && !replaced ? DOUBTFUL : verdict;
 }

@@ -8,19 +8,19 @@
 const char *resource_text(const struct resource *resource, const char *field);
 int resource_number(const struct resource *resource, const char *field);
 /* A part of a condition, such as "status" or "message". Never NULL. */
-const char *resource_condition(const struct scene *scene, const struct resource *resource, const char *type,
-                               const char *part);
+const char *resource_condition(const struct context *context, const struct resource *resource,
+                               const char *type, const char *part);
 /* The Deployment or DaemonSet whose name holds this word, or NULL. */
-const struct workload *workload_named_like(const struct scene *scene, const char *word);
+const struct workload *workload_named_like(const struct context *context, const char *word);
 /*
  * The collection of a system that may not be installed; NULL, with a finding unless it is absent. The
  * server refuses a user before it looks for the type, so a refusal counts only if `workload` runs.
  */
-const struct feed *resources_optional(struct tally *tally, const struct scene *scene, const char *subject,
-                                      const char *workload);
+const struct feed *resources_optional(struct findings *findings, const struct context *context,
+                                      const char *subject, const char *workload);
 bool feed_is_forbidden(const struct feed *feed);
 /* A fault that a dead old node may explain only warns, until its replacement is Ready. */
-enum verdict unless_mourning(const struct scene *scene, enum verdict verdict);
+enum verdict unless_old_is_dead(const struct context *context, enum verdict verdict);
 
 /* Subjects of SOURCE_RESOURCES. */
 #define DNS_SLICES                                                                                           \

@@ -4,12 +4,12 @@
 #include "core/references.h"
 
 static enum verdict
-check_address(const struct scene *scene, const struct party *party, struct reason *why)
+check_address(const struct context *context, const struct machine *machine, struct reason *why)
 {
-	if (party != scene->old || !references_matter(scene))
+	if (machine != context->old || !references_matter(context))
 		return because(why, SKIPPED, "no server is about to retire");
 
-	struct references references = references_find(scene);
+	struct references references = references_find(context);
 
 	because(why, MET,
 	        references.found.len ? "repoint what uses its address:" : "nothing uses its address");
@@ -35,21 +35,22 @@ static void
 find_times(const struct progress *progress, int64_t *began_ms, int64_t *gone_ms)
 {
 	*began_ms = *gone_ms = progress->armed_ms;
-	for (size_t i = progress->attempts_before; i < progress->attempts.len; i++) {
-		const struct attempt *attempt = &progress->attempts.at[i];
+	for (size_t i = progress->sent_before; i < progress->sent_effects.len; i++) {
+		const struct sent_effect *sent = &progress->sent_effects.at[i];
 
-		*began_ms = MIN(*began_ms, attempt->sent_ms);
-		if (attempt->machine == &progress->old &&
-		    (attempt->kind == EFFECT_DELETE_NODE || attempt->kind == EFFECT_DELETE_MACHINE))
-			*gone_ms = attempt->sent_ms;
+		*began_ms = MIN(*began_ms, sent->sent_ms);
+		if (sent->machine_state == &progress->old &&
+		    (sent->kind == EFFECT_DELETE_NODE || sent->kind == EFFECT_DELETE_MACHINE))
+			*gone_ms = sent->sent_ms;
 	}
 }
 
 /* A Node stays Ready for most of a minute after its kubelet is cut off. Its Lease tells at once. */
 static bool
-silent_since(const struct scene *scene, const struct feed *leases, const char *node, int64_t since_ms)
+silent_since(const struct context *context, const struct feed *leases, const char *node, int64_t since_ms)
 {
-	const struct resource *lease = feed_get(leases, pool_printf(scene->pool, "kube-node-lease/%s", node));
+	const struct resource *lease =
+		feed_get(leases, pool_printf(context->pool, "kube-node-lease/%s", node));
 	int64_t renewed_ms;
 
 	return lease &&
@@ -58,37 +59,37 @@ silent_since(const struct scene *scene, const struct feed *leases, const char *n
 }
 
 static enum verdict
-check_nodes(const struct scene *scene, const struct party *party, struct reason *why)
+check_nodes(const struct context *context, const struct machine *machine, struct reason *why)
 {
-	struct tally tally = { why };
+	struct findings findings = { why };
 	int64_t began_ms, gone_ms;
 	int count = 0;
 
-	if (!server_has_retired(scene))
+	if (!server_has_retired(context))
 		return because(why, SKIPPED, "no server has just retired");
 
-	const struct feed *leases = gate_need(scene, SOURCE_RESOURCES, NODE_LEASES, why);
+	const struct feed *leases = gate_need(context, SOURCE_RESOURCES, NODE_LEASES, why);
 
-	if (!leases || !gate_need(scene, SOURCE_NODES, NULL, why))
+	if (!leases || !gate_need(context, SOURCE_NODES, NULL, why))
 		return UNKNOWN;
-	find_times(scene->progress, &began_ms, &gone_ms);
-	EACH_FACT (struct node, node, feed_all(scene_feed(scene, SOURCE_NODES))) {
+	find_times(context->progress, &began_ms, &gone_ms);
+	EACH_FACT (struct node, node, feed_all(context_feed(context, SOURCE_NODES))) {
 		const char *name = node->meta.name;
 		bool ready = node->ready == ANSWER_YES;
 
 		count++;
-		if ((ready && !silent_since(scene, leases, name, gone_ms)) ||
-		    party_excuse(scene_party_named(scene, name)))
+		if ((ready && !silent_since(context, leases, name, gone_ms)) ||
+		    machine_excuse(context_machine_named(context, name)))
 			continue;
 		if (ready)
-			tally_add(&tally, UNMET, "%s has not reported since %s left", name,
-			          scene->old->target.name);
+			findings_add(&findings, UNMET, "%s has not reported since %s left", name,
+			             context->old->target.name);
 		else if (node->ready_changed_ms < began_ms)
-			tally_add(&tally, DOUBTFUL, "%s is NotReady, as it was before", name);
+			findings_add(&findings, DOUBTFUL, "%s is NotReady, as it was before", name);
 		else
-			tally_add(&tally, UNMET, "%s is NotReady", name);
+			findings_add(&findings, UNMET, "%s is NotReady", name);
 	}
-	return tally_end(&tally, MET, "%d node%s Ready and reporting", count, str_plural(count));
+	return findings_end(&findings, MET, "%d node%s Ready and reporting", count, str_plural(count));
 }
 
 const struct gate gate_all_nodes = {

@@ -6,17 +6,18 @@
 #include "core/talos/plan.h"
 
 static enum verdict
-check_service(const struct scene *scene, const struct party *party, struct reason *why)
+check_service(const struct context *context, const struct machine *machine, struct reason *why)
 {
-	struct tally tally = { why };
+	struct findings findings = { why };
 
-	if (!party_has_host(party) || party_excuse(party))
-		return because(why, SKIPPED, "%s", str_or(party_excuse(party), "this runbook reads no host"));
+	if (!machine_has_host(machine) || machine_excuse(machine))
+		return because(why, SKIPPED, "%s",
+		               str_or(machine_excuse(machine), "this runbook reads no host"));
 
-	const struct host *host = party_need_host(&tally, scene, party);
+	const struct host *host = machine_need_host(&findings, context, machine);
 
 	if (!host)
-		return tally_end(&tally, UNKNOWN, "the host was not read");
+		return findings_end(&findings, UNKNOWN, "the host was not read");
 
 	const struct service *unit = &host->service;
 	const char *name = str_or(unit->name, "RKE2");
@@ -49,23 +50,24 @@ const struct gate gate_service = {
 };
 
 static enum verdict
-check_ready(const struct scene *scene, const struct party *party, struct reason *why)
+check_ready(const struct context *context, const struct machine *machine, struct reason *why)
 {
-	const struct node *node = party->node;
-	enum verdict fault = party_fault(party, UNMET);
+	const struct node *node = machine->node;
+	enum verdict fault = machine_fault(machine, UNMET);
 
-	if (party_is_dead(party) && party_is_ready(party))
+	if (machine_is_dead(machine) && machine_is_ready(machine))
 		return because(why, DOUBTFUL, "declared dead, but Ready");
-	if (party_excuse(party))
-		return because(why, SKIPPED, "%s", party_excuse(party));
+	if (machine_excuse(machine))
+		return because(why, SKIPPED, "%s", machine_excuse(machine));
 	if (!node)
-		return because(why, fault, party_is_new(party) ? "not registered yet" : "Node is missing");
+		return because(why, fault,
+		               machine_is_new(machine) ? "not registered yet" : "Node is missing");
 	if (node->ready != ANSWER_YES) {
 		why->since_ms = node->ready_changed_ms;
 		return because(why, fault, "NotReady: %s",
 		               str_or(node->ready_message, "no status from its kubelet"));
 	}
-	if (party_shows_ended_boot(scene, party))
+	if (machine_shows_ended_boot(context, machine))
 		return because(why, fault, "its kubelet has not reported since the machine booted");
 	if (names_has(&node->pressures, "NetworkUnavailable"))
 		return because(why, fault, "NetworkUnavailable");
@@ -74,7 +76,7 @@ check_ready(const struct scene *scene, const struct party *party, struct reason 
 	if (node->pressures.len)
 		return because(why, DOUBTFUL, "Ready, with %s", node->pressures.at[0]);
 	if (node->cordoned)
-		return because(why, party_is_new(party) ? DOUBTFUL : MET, "Ready, cordoned");
+		return because(why, machine_is_new(machine) ? DOUBTFUL : MET, "Ready, cordoned");
 	return because(why, MET, "Ready");
 }
 
@@ -118,41 +120,42 @@ pod_among(struct facts pods, const struct workload *set)
 
 /* It works on no other node, or not on the one being replaced: then this node is not to blame. */
 static bool
-broken_elsewhere(const struct scene *scene, const struct workload *set, const struct party *party)
+broken_elsewhere(const struct context *context, const struct workload *set, const struct machine *machine)
 {
-	const struct party *old = party_predecessor(scene, party);
+	const struct machine *old = machine_predecessor(context, machine);
 	bool others = false, works = false;
 
-	EACH_FACT (struct pod, pod, feed_owned_by(scene_feed(scene, SOURCE_PODS), set->meta.uid)) {
-		const struct node *node = feed_get(scene_feed(scene, SOURCE_NODES), pod->fact.node);
+	EACH_FACT (struct pod, pod, feed_owned_by(context_feed(context, SOURCE_PODS), set->meta.uid)) {
+		const struct node *node = feed_get(context_feed(context, SOURCE_NODES), pod->fact.node);
 
-		if (!node || node == party->node || node->ready != ANSWER_YES || pod->meta.deleting)
+		if (!node || node == machine->node || node->ready != ANSWER_YES || pod->meta.deleting)
 			continue;
-		if (!pod->ready && old && node == old->node && party_serves(old))
+		if (!pod->ready && old && node == old->node && machine_serves(old))
 			return true;
 		others = true;
 		works |= pod->ready;
 	}
 	/* One that has no pods at all, though other nodes should have them, is refused at admission. */
 	return others ? !works
-	              : set->desired > 1 && !feed_owned_by(scene_feed(scene, SOURCE_PODS), set->meta.uid).len;
+	              : set->desired > 1 &&
+	                        !feed_owned_by(context_feed(context, SOURCE_PODS), set->meta.uid).len;
 }
 
 static enum verdict
-check_daemonsets(const struct scene *scene, const struct party *party, struct reason *why)
+check_daemonsets(const struct context *context, const struct machine *machine, struct reason *why)
 {
-	struct facts pods = feed_on_node(scene_feed(scene, SOURCE_PODS), party->target.name);
-	struct tally tally = { why };
+	struct facts pods = feed_on_node(context_feed(context, SOURCE_PODS), machine->target.name);
+	struct findings findings = { why };
 	int expected = 0;
 
-	if (party_excuse(party))
-		return because(why, SKIPPED, "%s", party_excuse(party));
-	if (!party->node) {
-		why->since_ms = party_grace_ms(scene, party);
-		return because(why, party_fault(party, UNMET), "not registered yet");
+	if (machine_excuse(machine))
+		return because(why, SKIPPED, "%s", machine_excuse(machine));
+	if (!machine->node) {
+		why->since_ms = machine_grace_ms(context, machine);
+		return because(why, machine_fault(machine, UNMET), "not registered yet");
 	}
-	EACH_FACT (struct workload, set, feed_all(scene_feed(scene, SOURCE_DAEMONSETS))) {
-		if (!belongs_on(set, party->node))
+	EACH_FACT (struct workload, set, feed_all(context_feed(context, SOURCE_DAEMONSETS))) {
+		if (!belongs_on(set, machine->node))
 			continue;
 		expected++;
 
@@ -161,18 +164,18 @@ check_daemonsets(const struct scene *scene, const struct party *party, struct re
 		if (pod && pod->ready)
 			continue;
 
-		bool matters = party->side == SIDE_NEW ||
-		               (party->side == SIDE_OLD && workload_is_critical(scene, set));
-		bool shared = matters && broken_elsewhere(scene, set, party);
+		bool matters = machine->side == SIDE_NEW ||
+		               (machine->side == SIDE_OLD && workload_is_critical(context, set));
+		bool shared = matters && broken_elsewhere(context, set, machine);
 
-		if (tally_add(&tally, matters && !shared ? UNMET : DOUBTFUL, "%s %s%s", set->meta.name,
-		              pod ? str_or(pod->trouble, "is not ready") : "has no pod here",
-		              shared ? ", as elsewhere" : "")) {
+		if (findings_add(&findings, matters && !shared ? UNMET : DOUBTFUL, "%s %s%s", set->meta.name,
+		                 pod ? str_or(pod->trouble, "is not ready") : "has no pod here",
+		                 shared ? ", as elsewhere" : "")) {
 			why->pod = pod ? pod->fact.key : NULL;
-			why->since_ms = party_grace_ms(scene, party);
+			why->since_ms = machine_grace_ms(context, machine);
 		}
 	}
-	return tally_end(&tally, MET, "%d of %d ready", expected, expected);
+	return findings_end(&findings, MET, "%d of %d ready", expected, expected);
 }
 
 const struct gate gate_daemonsets = {

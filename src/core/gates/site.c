@@ -9,34 +9,34 @@ enum {
 };
 
 static const char *
-check_subject(const struct scene *scene, const struct gate *gate)
+check_subject(const struct context *context, const struct gate *gate)
 {
-	return pool_printf(scene->pool, "gate/%s", gate->name);
+	return pool_printf(context->pool, "gate/%s", gate->name);
 }
 
 /* One that is awaited at a hook is not run before its time. */
 static bool
-is_due(const struct scene *scene, const struct gate *gate)
+is_due(const struct context *context, const struct gate *gate)
 {
-	const struct replacement *replacement = scene->replacement;
+	const struct replacement *replacement = context->replacement;
 
 	if (!gate->rule->hook)
 		return true;
-	for (size_t i = scene->progress->step; replacement && i < replacement->steps.len; i++) {
+	for (size_t i = context->progress->step; replacement && i < replacement->steps.len; i++) {
 		const struct step *step = &replacement->steps.at[i];
 
 		if (step->gates.len && step->gates.at[0] == gate)
 			return true;
-		if (step->action && step_applies(scene, step))
+		if (step->action && step_applies(context, step))
 			break;
 	}
 	return false;
 }
 
 static enum verdict
-check_command(const struct scene *scene, const struct gate *gate, struct reason *why)
+check_command(const struct context *context, const struct gate *gate, struct reason *why)
 {
-	const struct feed *feed = gate_need(scene, SOURCE_CHECK, check_subject(scene, gate), why);
+	const struct feed *feed = gate_need(context, SOURCE_CHECK, check_subject(context, gate), why);
 	const struct reply *reply = feed ? feed_one(feed) : NULL;
 
 	if (!reply)
@@ -47,10 +47,10 @@ check_command(const struct scene *scene, const struct gate *gate, struct reason 
 }
 
 static enum verdict
-check_objects(const struct scene *scene, const struct site_rule *rule, struct reason *why)
+check_objects(const struct context *context, const struct site_rule *rule, struct reason *why)
 {
-	const struct feed *feed = gate_need(scene, SOURCE_RESOURCES, rule->subject, why);
-	struct tally tally = { why };
+	const struct feed *feed = gate_need(context, SOURCE_RESOURCES, rule->subject, why);
+	struct findings findings = { why };
 
 	if (!feed)
 		return UNKNOWN;
@@ -66,31 +66,33 @@ check_objects(const struct scene *scene, const struct site_rule *rule, struct re
 		const char *value = resource_text(object, rule->field);
 
 		if (!str_eq(value, rule->value) && !(rule->truth && str_eq(value, rule->truth)))
-			tally_add(&tally, UNMET, "%s: %s is %s, not %s", object->fact.key, rule->field,
-			          str_or(value, "absent"), rule->value);
+			findings_add(&findings, UNMET, "%s: %s is %s, not %s", object->fact.key, rule->field,
+			             str_or(value, "absent"), rule->value);
 	}
-	return tally_end(&tally, MET, "%zu with %s %s", objects.len, rule->field, rule->value);
+	return findings_end(&findings, MET, "%zu with %s %s", objects.len, rule->field, rule->value);
 }
 
 enum verdict
-site_gate_check(const struct gate *gate, const struct scene *scene, struct reason *why)
+site_gate_check(const struct gate *gate, const struct context *context, struct reason *why)
 {
-	if (!is_due(scene, gate))
+	if (!is_due(context, gate))
 		return because(why, SKIPPED, "awaited at %s", gate->rule->hook);
-	return gate->rule->command ? check_command(scene, gate, why) : check_objects(scene, gate->rule, why);
+	return gate->rule->command ? check_command(context, gate, why)
+	                           : check_objects(context, gate->rule, why);
 }
 
 void
-site_gate_wants(const struct gate *gate, const struct scene *scene, struct wanter *wanter)
+site_gate_subscribe(const struct gate *gate, const struct context *context, struct subscriber *subscriber)
 {
 	if (!gate->rule->command) {
-		wanter_add(wanter, SOURCE_RESOURCES, gate->rule->subject);
-	} else if (is_due(scene, gate)) {
-		struct pairs environment = command_environment(scene, NULL);
-		struct want *check = wanter_add(wanter, SOURCE_CHECK, check_subject(scene, gate));
+		subscribe(subscriber, SOURCE_RESOURCES, gate->rule->subject);
+	} else if (is_due(context, gate)) {
+		struct pairs environment = command_environment(context, NULL);
+		struct subscription *check =
+			subscribe(subscriber, SOURCE_CHECK, check_subject(context, gate));
 
 		check->line = gate->rule->command;
 		check->every_ms = gate->rule->every_ms;
-		check->values = pairs_copy(&wanter->wants->pool, &environment);
+		check->values = pairs_copy(&subscriber->subscriptions->pool, &environment);
 	}
 }

@@ -43,22 +43,22 @@ skew_etcd_of(struct version rke2)
 }
 
 static bool
-counts(const struct party *party, const struct party *joiner)
+counts(const struct machine *machine, const struct machine *joiner)
 {
-	return !party_is_dead(party) && party->state->expect.power != EXPECT_NO &&
-	       !(joiner && str_eq(party->target.id, joiner->target.id));
+	return !machine_is_dead(machine) && machine->state->expect.power != EXPECT_NO &&
+	       !(joiner && str_eq(machine->target.id, joiner->target.id));
 }
 
 static struct version
-oldest_etcd(const struct scene *scene, const struct party *joiner)
+oldest_etcd(const struct context *context, const struct machine *joiner)
 {
 	struct version oldest = { 0 }, version;
 
-	EACH (seat, &scene->council.seats) {
-		if (seat->party && !counts(seat->party, joiner))
+	EACH (status, &context->etcd.members) {
+		if (status->machine && !counts(status->machine, joiner))
 			continue;
-		if (!seat->report || !seat->report->version ||
-		    !units_parse_version(seat->report->version, &version))
+		if (!status->report || !status->report->version ||
+		    !units_parse_version(status->report->version, &version))
 			return (struct version){ 0 };
 		if (!oldest.major || before(version, oldest))
 			oldest = version;
@@ -67,12 +67,12 @@ oldest_etcd(const struct scene *scene, const struct party *joiner)
 }
 
 struct version
-skew_pinned_etcd(const struct scene *scene, const struct party *joiner)
+skew_pinned_etcd(const struct context *context, const struct machine *joiner)
 {
 	static const struct host unread;
-	const struct host *host = party_fact(scene, joiner, SOURCE_HOST);
-	struct pairs settings = join_settings(scene, joiner, host ? host : &unread);
-	const char *image = join_setting(scene, &settings, host ? host : &unread, "etcd-image");
+	const struct host *host = machine_fact(context, joiner, SOURCE_HOST);
+	struct pairs settings = join_settings(context, joiner, host ? host : &unread);
+	const char *image = join_setting(context, &settings, host ? host : &unread, "etcd-image");
 	const char *tag = strrchr(str_or(image, ""), ':');
 	struct version version;
 
@@ -81,20 +81,20 @@ skew_pinned_etcd(const struct scene *scene, const struct party *joiner)
 }
 
 struct skew
-skew_observe(const struct scene *scene, const struct party *joiner)
+skew_observe(const struct context *context, const struct machine *joiner)
 {
-	const struct api *api = feed_one(scene_feed(scene, SOURCE_API));
-	struct skew skew = { .oldest_etcd = oldest_etcd(scene, joiner) };
+	const struct api *api = feed_one(context_feed(context, SOURCE_API));
+	struct skew skew = { .oldest_etcd = oldest_etcd(context, joiner) };
 	struct version version;
 
-	if (joiner && party_is_new(joiner))
-		skew.joiner_etcd = skew_pinned_etcd(scene, joiner);
+	if (joiner && machine_is_new(joiner))
+		skew.joiner_etcd = skew_pinned_etcd(context, joiner);
 	/* /version speaks only for the server that answered. On RKE2 each server's kubelet tells its own. */
 	if (api && api->version && units_parse_version(api->version, &version))
 		skew_add_server(&skew, version);
-	EACH_FACT (struct node, node, feed_all(scene_feed(scene, SOURCE_NODES))) {
+	EACH_FACT (struct node, node, feed_all(context_feed(context, SOURCE_NODES))) {
 		if (node_roles(node) & ROLE_CONTROL_PLANE &&
-		    counts(scene_party_named(scene, node->meta.name), joiner) && node->version &&
+		    counts(context_machine_named(context, node->meta.name), joiner) && node->version &&
 		    units_parse_version(node->version, &version))
 			skew_add_server(&skew, version);
 	}
@@ -102,7 +102,7 @@ skew_observe(const struct scene *scene, const struct party *joiner)
 }
 
 enum verdict
-skew_judge(const struct skew *skew, struct version version, unsigned roles, bool replaces, struct reason *why)
+skew_check(const struct skew *skew, struct version version, unsigned roles, bool replaces, struct reason *why)
 {
 	struct short_text own = spell(version), oldest = spell(skew->oldest), newest = spell(skew->newest);
 	struct version etcd = skew->joiner_etcd.major ? skew->joiner_etcd : skew_etcd_of(version);
@@ -135,17 +135,17 @@ skew_judge(const struct skew *skew, struct version version, unsigned roles, bool
 }
 
 static enum verdict
-check(const struct scene *scene, const struct party *party, struct reason *why)
+check(const struct context *context, const struct machine *machine, struct reason *why)
 {
-	const char *text = party->target.spec ? party->target.spec->version : NULL;
+	const char *text = machine->target.spec ? machine->target.spec->version : NULL;
 	struct version version;
 
-	if (join_is_by_rancher(scene))
+	if (join_is_by_rancher(context))
 		return because(why, SKIPPED, "Rancher picks the version");
-	if (party->state->expect.power == EXPECT_YES && party_has_host(party)) {
-		const struct host *host = party_fact(scene, party, SOURCE_HOST);
+	if (machine->state->expect.power == EXPECT_YES && machine_has_host(machine)) {
+		const struct host *host = machine_fact(context, machine, SOURCE_HOST);
 
-		if (!gate_need(scene, SOURCE_HOST, party->target.id, why))
+		if (!gate_need(context, SOURCE_HOST, machine->target.id, why))
 			return UNKNOWN;
 		text = host ? host->version : NULL;
 		if (!text)
@@ -156,9 +156,9 @@ check(const struct scene *scene, const struct party *party, struct reason *why)
 	if (!units_parse_version(text, &version))
 		return because(why, UNKNOWN, "%s is no version", text);
 
-	struct skew skew = scene->window->staging ? order_skew(scene) : skew_observe(scene, party);
+	struct skew skew = context->window->staging ? order_skew(context) : skew_observe(context, machine);
 
-	return skew_judge(&skew, version, party->target.roles, party_predecessor(scene, party), why);
+	return skew_check(&skew, version, machine->target.roles, machine_predecessor(context, machine), why);
 }
 
 const struct gate gate_version_skew = {

@@ -15,13 +15,13 @@ struct skew {
 };
 
 /* The cluster as it stands, without its dead and powered-off machines and without `joiner`, if given. */
-struct skew skew_observe(const struct scene *scene, const struct party *joiner);
+struct skew skew_observe(const struct context *context, const struct machine *joiner);
 /* Counts one more API server. */
 void skew_add_server(struct skew *skew, struct version version);
 /* The oldest etcd that a release of RKE2 may carry, as far as the rule tells versions apart. */
 struct version skew_etcd_of(struct version rke2);
 /* The tag of the `etcd-image` that a new machine will join with, or zeros. */
-struct version skew_pinned_etcd(const struct scene *scene, const struct party *joiner);
+struct version skew_pinned_etcd(const struct context *context, const struct machine *joiner);
 /* MET, BROKEN or UNKNOWN for a node with these roles. One that replaces none may not bring a new version. */
-enum verdict skew_judge(const struct skew *skew, struct version version, unsigned roles, bool replaces,
+enum verdict skew_check(const struct skew *skew, struct version version, unsigned roles, bool replaces,
                         struct reason *why);

@@ -16,50 +16,50 @@ PRINTF(2, 0) static void explain(struct reason *why, const char *format, va_list
 }
 
 bool
-tally_add(struct tally *tally, enum verdict verdict, const char *format, ...)
+findings_add(struct findings *findings, enum verdict verdict, const char *format, ...)
 {
 	va_list args;
 
-	if (tally->count && gravity[verdict] <= gravity[tally->worst]) {
-		tally->count += verdict == tally->worst;
+	if (findings->count && gravity[verdict] <= gravity[findings->worst]) {
+		findings->count += verdict == findings->worst;
 		return false;
 	}
-	tally->worst = verdict;
-	tally->count = 1;
+	findings->worst = verdict;
+	findings->count = 1;
 	va_start(args, format);
-	explain(tally->why, format, args);
+	explain(findings->why, format, args);
 	va_end(args);
 	return true;
 }
 
 const struct feed *
-tally_need(struct tally *tally, const struct scene *scene, enum source source, const char *subject,
-           enum verdict otherwise)
+findings_need(struct findings *findings, const struct context *context, enum source source,
+              const char *subject, enum verdict otherwise)
 {
-	struct reason cause = { .seen_ms = tally->why->seen_ms };
-	const struct feed *feed = gate_need(scene, source, subject, &cause);
+	struct reason cause = { .seen_ms = findings->why->seen_ms };
+	const struct feed *feed = gate_need(context, source, subject, &cause);
 
 	/* What a gate can do without does not age it. */
 	if (feed || otherwise != DOUBTFUL) {
-		tally->why->seen_ms = cause.seen_ms;
-		tally->why->loading |= cause.loading;
+		findings->why->seen_ms = cause.seen_ms;
+		findings->why->loading |= cause.loading;
 	}
 	if (!feed)
-		tally_add(tally, otherwise, "%s", cause.text);
+		findings_add(findings, otherwise, "%s", cause.text);
 	return feed;
 }
 
 enum verdict
-tally_end(struct tally *tally, enum verdict verdict, const char *format, ...)
+findings_end(struct findings *findings, enum verdict verdict, const char *format, ...)
 {
 	va_list args;
 
-	if (tally->count > 1)
-		str_append(tally->why->text, " (+%d more)", tally->count - 1);
-	if (tally->count)
-		return tally->worst;
+	if (findings->count > 1)
+		str_append(findings->why->text, " (+%d more)", findings->count - 1);
+	if (findings->count)
+		return findings->worst;
 	va_start(args, format);
-	explain(tally->why, format, args);
+	explain(findings->why, format, args);
 	va_end(args);
 	return verdict;
 }

@@ -6,20 +6,20 @@
 #include "core/gates/parties.h"
 
 static int
-count_pods(const struct scene *scene, const struct replicas *replicas,
-           bool (*counts)(const struct scene *, const struct pod *))
+count_pods(const struct context *context, const struct replicas *replicas,
+           bool (*counts)(const struct context *, const struct pod *))
 {
 	int count = 0;
 
 	EACH (pod, &replicas->pods)
-		count += !pod_is_finished(*pod) && counts(scene, *pod);
+		count += !pod_is_finished(*pod) && counts(context, *pod);
 	return count;
 }
 
 static bool
-is_on_old(const struct scene *scene, const struct pod *pod)
+is_on_old(const struct context *context, const struct pod *pod)
 {
-	return scene->old->node && str_eq(pod->fact.node, scene->old->target.name);
+	return context->old->node && str_eq(pod->fact.node, context->old->target.name);
 }
 
 /*
@@ -27,10 +27,10 @@ is_on_old(const struct scene *scene, const struct pod *pod)
  * may simply have been deleted.
  */
 static bool
-has_left_undrained(const struct scene *scene, const struct replicas *replicas)
+has_left_undrained(const struct context *context, const struct replicas *replicas)
 {
-	return (!scene->old->node || scene->old->node->cordoned) &&
-	       (replicas->pods.len || replicas->sets.len) && !count_pods(scene, replicas, is_on_old);
+	return (!context->old->node || context->old->node->cordoned) &&
+	       (replicas->pods.len || replicas->sets.len) && !count_pods(context, replicas, is_on_old);
 }
 
 struct shortfall {
@@ -44,76 +44,76 @@ struct survey {
 };
 
 static void
-add_workload(const struct scene *scene, struct survey *survey, const struct replicas *replicas)
+add_workload(const struct context *context, struct survey *survey, const struct replicas *replicas)
 {
-	int needed = replicas_needed(scene, replicas);
+	int needed = replicas_needed(context, replicas);
 
 	survey->count++;
 	/* A stranded pod must not hold the removal of its Node, which is the one step that frees it. */
-	if (replicas->ready + count_pods(scene, replicas, pod_is_stranded) >= needed)
+	if (replicas->ready + count_pods(context, replicas, pod_is_stranded) >= needed)
 		return;
 
-	struct shortfall *shortfall = list_add(scene->pool, &survey->shortfalls);
+	struct shortfall *shortfall = list_add(context->pool, &survey->shortfalls);
 
-	shortfall->text = pool_printf(scene->pool, "%s %d/%d ready: %s", replicas->key, replicas->ready,
-	                              needed, replicas_trouble(scene, replicas, &shortfall->pod));
+	shortfall->text = pool_printf(context->pool, "%s %d/%d ready: %s", replicas->key, replicas->ready,
+	                              needed, replicas_trouble(context, replicas, &shortfall->pod));
 }
 
 static struct survey
-survey_workloads(const struct scene *scene)
+survey_workloads(const struct context *context)
 {
-	const struct progress *progress = scene->progress;
+	const struct progress *progress = context->progress;
 	struct survey survey = { 0 };
 
 	EACH (moved, &progress->moved) {
-		struct replicas replicas = replicas_find(scene, moved->workload, moved->uid);
+		struct replicas replicas = replicas_find(context, moved->workload, moved->uid);
 
-		add_workload(scene, &survey, &replicas);
+		add_workload(context, &survey, &replicas);
 	}
 	EACH (hosted, &progress->hosted) {
-		if (!scene->old || moved_find(&progress->moved, hosted->workload))
+		if (!context->old || moved_find(&progress->moved, hosted->workload))
 			continue;
 
-		struct replicas replicas = replicas_find(scene, hosted->workload, hosted->uid);
+		struct replicas replicas = replicas_find(context, hosted->workload, hosted->uid);
 
-		if (has_left_undrained(scene, &replicas))
-			add_workload(scene, &survey, &replicas);
+		if (has_left_undrained(context, &replicas))
+			add_workload(context, &survey, &replicas);
 	}
 	return survey;
 }
 
 /* What a dead node took with it is not this window's doing, and may be beyond its mending. */
 static enum verdict
-check(const struct scene *scene, const struct party *party, struct reason *why)
+check(const struct context *context, const struct machine *machine, struct reason *why)
 {
-	struct survey survey = survey_workloads(scene);
-	bool lost = scene->old && party_is_dead(scene->old) && !scene->progress->moved.len;
-	struct tally tally = { why };
+	struct survey survey = survey_workloads(context);
+	bool lost = context->old && machine_is_dead(context->old) && !context->progress->moved.len;
+	struct findings findings = { why };
 
 	EACH (shortfall, &survey.shortfalls) {
-		if (!tally_add(&tally, lost ? DOUBTFUL : SETTLING, "%s", shortfall->text))
+		if (!findings_add(&findings, lost ? DOUBTFUL : SETTLING, "%s", shortfall->text))
 			continue;
-		why->since_ms = scene->progress->evicted_ms;
+		why->since_ms = context->progress->evicted_ms;
 		why->node = shortfall->pod ? shortfall->pod->fact.node : NULL;
 		why->pod = shortfall->pod ? shortfall->pod->fact.key : NULL;
 	}
 	if (!survey.count)
 		return because(why, MET, "none moved");
-	return tally_end(&tally, MET, "%zu moved and recovered", survey.count);
+	return findings_end(&findings, MET, "%zu moved and recovered", survey.count);
 }
 
 const char *
-workloads_left_down(const struct scene *scene)
+workloads_left_down(const struct context *context)
 {
-	struct survey survey = survey_workloads(scene);
+	struct survey survey = survey_workloads(context);
 	struct reason why = { 0 };
 	const char *text = NULL;
 
-	if (survey.count && gate_check(&gate_workloads, scene, NULL, &why) == UNKNOWN)
-		return pool_printf(scene->pool, "not known (%s)", why.text);
+	if (survey.count && gate_check(&gate_workloads, context, NULL, &why) == UNKNOWN)
+		return pool_printf(context->pool, "not known (%s)", why.text);
 	EACH (shortfall, &survey.shortfalls)
-		text = text ? pool_printf(scene->pool, "%s; %s", text, shortfall->text) : shortfall->text;
-	return text_cleaned(scene->pool, text);
+		text = text ? pool_printf(context->pool, "%s; %s", text, shortfall->text) : shortfall->text;
+	return text_cleaned(context->pool, text);
 }
 
 const struct gate gate_workloads = {

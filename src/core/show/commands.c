@@ -15,7 +15,7 @@ static void
 finish(struct sheet *sheet, struct names *line, const char *const *words)
 {
 	for (; *words; words++)
-		names_add(sheet->scene->pool, line, *words);
+		names_add(sheet->context->pool, line, *words);
 	lines_command(&sheet->lines, line);
 }
 
@@ -28,21 +28,21 @@ sheet_run(struct sheet *sheet, const char *const *words)
 void
 sheet_kubectl(struct sheet *sheet, const char *const *words)
 {
-	struct pool *pool = sheet->scene->pool;
+	struct pool *pool = sheet->context->pool;
 	struct names line = { 0 };
 
 	names_add(pool, &line, "kubectl");
-	add_option(pool, &line, "--kubeconfig", sheet->scene->window->kubeconfig);
-	add_option(pool, &line, "--context", sheet->scene->window->context);
+	add_option(pool, &line, "--kubeconfig", sheet->context->window->kubeconfig);
+	add_option(pool, &line, "--context", sheet->context->window->context);
 	finish(sheet, &line, words);
 }
 
 void
-sheet_ssh(struct sheet *sheet, const struct party *party, const char *const *words)
+sheet_ssh(struct sheet *sheet, const struct machine *machine, const char *const *words)
 {
-	const struct window *window = sheet->scene->window;
+	const struct window *window = sheet->context->window;
 	const char *known_hosts = window->ssh.known_hosts;
-	struct pool *pool = sheet->scene->pool;
+	struct pool *pool = sheet->context->pool;
 	struct names line = { 0 };
 
 	names_add(pool, &line, "ssh");
@@ -52,7 +52,7 @@ sheet_ssh(struct sheet *sheet, const struct party *party, const char *const *wor
 	           known_hosts ? phrase(sheet, "UserKnownHostsFile=%s", known_hosts) : NULL);
 	add_option(pool, &line, "-p", window->ssh.port ? phrase(sheet, "%d", window->ssh.port) : NULL);
 	add_option(pool, &line, "-l", window->ssh.user);
-	add_option(pool, &line, "--", str_or(party->target.address, party->target.name));
+	add_option(pool, &line, "--", str_or(machine->target.address, machine->target.name));
 
 	/* The host's shell reads each word a second time. */
 	for (; *words; words++) {
@@ -66,19 +66,19 @@ sheet_ssh(struct sheet *sheet, const struct party *party, const char *const *wor
 }
 
 void
-sheet_talosctl(struct sheet *sheet, const struct party *party, const char *const *words)
+sheet_talosctl(struct sheet *sheet, const struct machine *machine, const char *const *words)
 {
-	const struct window *window = sheet->scene->window;
-	struct pool *pool = sheet->scene->pool;
-	bool blank = party_awaits_join(party);
+	const struct window *window = sheet->context->window;
+	struct pool *pool = sheet->context->pool;
+	bool blank = machine_awaits_join(machine);
 	struct names line = { 0 };
 
 	names_add(pool, &line, "talosctl");
 	add_option(pool, &line, "--talosconfig", blank ? NULL : window->talos.config);
 	add_option(pool, &line, "--context", blank ? NULL : window->talos.context);
-	add_option(
-		pool, &line, "-n",
-		str_or(blank ? talos_maintenance_address(party) : party->target.address, party->target.name));
+	add_option(pool, &line, "-n",
+	           str_or(blank ? talos_maintenance_address(machine) : machine->target.address,
+	                  machine->target.name));
 	for (; *words; words++)
 		names_add(pool, &line, *words);
 	finish(sheet, &line, WORDS(blank ? "--insecure" : NULL));

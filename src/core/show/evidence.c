@@ -4,13 +4,13 @@
 #include "core/show/sheet.h"
 
 static void
-write_gate(struct sheet *sheet, const struct reading *reading)
+write_gate(struct sheet *sheet, const struct gate_result *result)
 {
 	const char *age = "", *left = "";
 	struct view_gate gate;
 
-	reading_show(reading, sheet->scene->now_ms, &gate);
-	if (reading->why.seen_ms)
+	result_show(result, sheet->context->now_ms, &gate);
+	if (result->why.seen_ms)
 		age = phrase(sheet, ", read %s ago", units_duration(gate.age_ms).text);
 	if (gate.left_ms > 0 && !state_is_go(gate.state))
 		left = phrase(sheet, ", times out in %s", units_duration(gate.left_ms).text);
@@ -18,32 +18,32 @@ write_gate(struct sheet *sheet, const struct reading *reading)
 	          str_or(gate.node, "the cluster"), state_names[gate.state], gate.waived ? ", waived" : "",
 	          age, left);
 	lines_add(&sheet->lines, TONE_PLAIN, "    %s", gate.reason);
-	lines_add(&sheet->lines, TONE_DIM, "    %s", reading->gate->help);
+	lines_add(&sheet->lines, TONE_DIM, "    %s", result->gate->help);
 }
 
 /* Writes the worst first, and returns the pod that it blames, or else the next one does. */
 static const char *
-write_gates(struct sheet *sheet, const struct readings *readings, enum pane pane)
+write_gates(struct sheet *sheet, const struct gate_results *results, enum pane pane)
 {
-	LIST(const struct reading *) sorted = { 0 };
+	LIST(const struct gate_result *) sorted = { 0 };
 	const char *blamed = NULL;
 
-	EACH (reading, readings) {
-		if (!reading_in_pane(reading, sheet->party, pane))
+	EACH (result, results) {
+		if (!result_in_pane(result, sheet->machine, pane))
 			continue;
 
-		const struct reading **slot = list_add(sheet->scene->pool, &sorted);
+		const struct gate_result **slot = list_add(sheet->context->pool, &sorted);
 
-		for (; slot > sorted.at && state_is_worse(reading->state, slot[-1]->state); slot--)
+		for (; slot > sorted.at && state_is_worse(result->state, slot[-1]->state); slot--)
 			*slot = slot[-1];
-		*slot = reading;
+		*slot = result;
 	}
 	lines_heading(&sheet->lines, "Gates");
-	EACH (reading, &sorted) {
-		write_gate(sheet, *reading);
-		sheet_involve(sheet, "Pod", (*reading)->why.pod);
-		sheet_involve(sheet, "Node", (*reading)->why.node);
-		blamed = str_or(blamed, (*reading)->why.pod);
+	EACH (result, &sorted) {
+		write_gate(sheet, *result);
+		sheet_involve(sheet, "Pod", (*result)->why.pod);
+		sheet_involve(sheet, "Node", (*result)->why.node);
+		blamed = str_or(blamed, (*result)->why.pod);
 	}
 	if (!sorted.len)
 		lines_add(&sheet->lines, TONE_DIM, "  none applies here");
@@ -77,7 +77,7 @@ write_event(struct sheet *sheet, const struct event *event)
 	const char *age = "";
 
 	if (event->at_ms)
-		age = phrase(sheet, ", %s ago", units_duration(sheet->scene->now_ms - event->at_ms).text);
+		age = phrase(sheet, ", %s ago", units_duration(sheet->context->now_ms - event->at_ms).text);
 	lines_add(&sheet->lines, TONE_WARN, "  %s %s: %s%s%s", event->kind, event->object,
 	          str_or(event->reason, "warning"), times, age);
 	if (event->message)
@@ -97,7 +97,7 @@ write_events(struct sheet *sheet)
 		return;
 	EACH_FACT (struct event, event, feed_all(events)) {
 		if (is_involved(sheet, event))
-			*list_add(sheet->scene->pool, &found) = event;
+			*list_add(sheet->context->pool, &found) = event;
 	}
 	if (found.len)
 		qsort((void *)found.at, found.len, sizeof(*found.at), compare_newest_first);
@@ -142,12 +142,12 @@ write_pod_commands(struct sheet *sheet, const struct pod *pod)
 }
 
 const char *
-evidence_show(const struct scene *scene, const struct party *party, const struct readings *readings,
-              enum pane pane, size_t first, struct text_page *page)
+evidence_show(const struct context *context, const struct machine *machine,
+              const struct gate_results *results, enum pane pane, size_t first, struct text_page *page)
 {
 	struct sheet sheet = {
-		.scene = scene,
-		.party = party,
+		.context = context,
+		.machine = machine,
 		.lines = { .rows = page->rows, .room = PAGE_ROWS, .first = first, .wraps = true },
 	};
 	const struct pane_writer *writer = pane_writers[pane];
@@ -156,7 +156,7 @@ evidence_show(const struct scene *scene, const struct party *party, const struct
 		writer->facts(&sheet);
 
 	const struct pod *blamed =
-		feed_get(scene_feed(scene, SOURCE_PODS), write_gates(&sheet, readings, pane));
+		feed_get(context_feed(context, SOURCE_PODS), write_gates(&sheet, results, pane));
 
 	if (!writer->facts_lead)
 		writer->facts(&sheet);

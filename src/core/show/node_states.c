@@ -11,9 +11,10 @@ enum {
 };
 
 static struct node_forecast *
-forecast_slot(struct core *core, const struct party *party)
+forecast_slot(struct core *core, const struct machine *machine)
 {
-	uint64_t node = str_hash(str_hash(0, party->target.id), party->node ? party->node->meta.uid : NULL);
+	uint64_t node =
+		str_hash(str_hash(0, machine->target.id), machine->node ? machine->node->meta.uid : NULL);
 	struct node_forecast *oldest = core->node_forecasts;
 
 	for (size_t i = 0; i < COUNT(core->node_forecasts); i++) {
@@ -36,11 +37,11 @@ waited_ms(const struct node_forecast *slot, int64_t now_ms)
 }
 
 static void
-renew_forecasts(struct core *core, const struct scene *scene, const struct party **parties,
+renew_forecasts(struct core *core, const struct context *context, const struct machine **machines,
                 struct node_forecast **slots, size_t count)
 {
-	size_t size = 1 + feed_all(scene_feed(scene, SOURCE_PODS)).len +
-	              feed_all(scene_feed(scene, SOURCE_NODES)).len;
+	size_t size = 1 + feed_all(context_feed(context, SOURCE_PODS)).len +
+	              feed_all(context_feed(context, SOURCE_NODES)).len;
 
 	for (size_t left = MIN(MAX(SIZE_PER_FRAME / size, 1), count); left; left--) {
 		int64_t longest_ms = (int64_t)size * KEEP_MS_PER_SIZE;
@@ -55,7 +56,7 @@ renew_forecasts(struct core *core, const struct scene *scene, const struct party
 		if (due == count)
 			return;
 		slots[due]->state =
-			judge_read(&core->judge, scene, &gate_drain_forecast, parties[due])->state;
+			gate_evaluate(&core->evaluator, context, &gate_drain_forecast, machines[due])->state;
 		slots[due]->at_ms = core->now_ms;
 		slots[due]->judged = true;
 	}
@@ -71,30 +72,31 @@ worsen(struct view_row *row, enum state state)
 
 /* A gate on the cluster counts for the node that it blames. */
 static void
-judge_row(struct core *core, const struct scene *scene, const struct party *party, struct view_row *row)
+evaluate_row(struct core *core, const struct context *context, const struct machine *machine,
+             struct view_row *row)
 {
 	const struct gate *gate;
 
 	for (size_t i = 0; (gate = window_gate_at(core->window, i)); i++) {
-		const struct party *subject = gate_judges(gate, NULL) ? NULL : party;
+		const struct machine *subject = gate_applies_to(gate, NULL) ? NULL : machine;
 
-		if (gate == &gate_drain_forecast || !gate_judges(gate, subject))
+		if (gate == &gate_drain_forecast || !gate_applies_to(gate, subject))
 			continue;
 
-		const struct reading *reading = judge_read(&core->judge, scene, gate, subject);
+		const struct gate_result *result = gate_evaluate(&core->evaluator, context, gate, subject);
 
-		if (subject || (party->node && str_eq(reading->why.node, party->target.name)))
-			worsen(row, reading->state);
+		if (subject || (machine->node && str_eq(result->why.node, machine->target.name)))
+			worsen(row, result->state);
 	}
 }
 
 void
 core_node_states(struct core *core, struct node_page *page, size_t count)
 {
-	const struct scene *scene = core_query_scene(core);
-	const struct party *parties[PAGE_ROWS];
+	const struct context *context = core_query_context(core);
+	const struct machine *machines[PAGE_ROWS];
 	struct node_forecast *slots[PAGE_ROWS];
-	bool forecasts = gate_need_all(scene, gate_drain_forecast.sources, &(struct reason){ 0 });
+	bool forecasts = gate_need_all(context, gate_drain_forecast.sources, &(struct reason){ 0 });
 
 	count = MIN(count, page->count);
 	for (size_t i = 0; i < count; i++) {
@@ -102,18 +104,18 @@ core_node_states(struct core *core, struct node_page *page, size_t count)
 
 		str_set(ref.name, "%s", page->rows[i].name);
 		str_set(ref.side, "%.3s", page->rows[i].plan);
-		parties[i] = scene_resolve(scene, &ref);
-		slots[i] = parties[i] && gate_judges(&gate_drain_forecast, parties[i])
-		                   ? forecast_slot(core, parties[i])
+		machines[i] = context_resolve(context, &ref);
+		slots[i] = machines[i] && gate_applies_to(&gate_drain_forecast, machines[i])
+		                   ? forecast_slot(core, machines[i])
 		                   : NULL;
 	}
 	if (forecasts)
-		renew_forecasts(core, scene, parties, slots, count);
+		renew_forecasts(core, context, machines, slots, count);
 	for (size_t i = 0; i < count; i++) {
-		if (!parties[i])
+		if (!machines[i])
 			continue;
-		judge_row(core, scene, parties[i], &page->rows[i]);
-		if (slots[i] && parties[i]->node)
+		evaluate_row(core, context, machines[i], &page->rows[i]);
+		if (slots[i] && machines[i]->node)
 			worsen(&page->rows[i], forecasts ? slots[i]->state : STATE_UNKNOWN);
 	}
 }

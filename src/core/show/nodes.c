@@ -4,7 +4,7 @@
 #include "core/pods.h"
 #include "core/show/sheet.h"
 
-/* A row, still pointing into the scene. No text is NULL. */
+/* A row, still pointing into the context. No text is NULL. */
 struct entry {
 	const char *name, *roles, *address, *version, *os, *status, *plan;
 	enum state state;
@@ -12,7 +12,7 @@ struct entry {
 };
 
 struct listing {
-	const struct scene *scene;
+	const struct context *context;
 	const char *filter;
 	const char *doubt;       /* about nodes */
 	const struct feed *pods; /* NULL unless fresh */
@@ -52,28 +52,28 @@ node_entry(const struct listing *listing, const struct node *node)
 }
 
 static struct entry
-machine_entry(const struct listing *listing, const struct party *party)
+machine_entry(const struct listing *listing, const struct machine *machine)
 {
-	const struct scene *scene = listing->scene;
+	const struct context *context = listing->context;
 	struct entry entry = {
-		.name = party->target.name,
-		.roles = roles_name(party->target.roles),
-		.address = str_or(party->target.address, ""),
+		.name = machine->target.name,
+		.roles = roles_name(machine->target.roles),
+		.address = str_or(machine->target.address, ""),
 		.version = "",
 		.os = "",
 		.state = listing->doubt ? STATE_UNKNOWN : STATE_FAIL,
 	};
 
-	if (party->node)
-		entry = node_entry(listing, party->node);
-	if (party_power(scene, party) == ANSWER_NO)
+	if (machine->node)
+		entry = node_entry(listing, machine->node);
+	if (machine_power(context, machine) == ANSWER_NO)
 		entry.state = STATE_FAIL;
-	if (entry.state == STATE_FAIL && !party_serves(party))
+	if (entry.state == STATE_FAIL && !machine_serves(machine))
 		entry.state = STATE_SKIP;
-	entry.status = party_status(scene, party);
-	entry.plan = pool_printf(scene->pool, "%s %td/%zu", party_side_name(party),
-	                         party->progress->replacement - scene->window->replacements.at + 1,
-	                         scene->window->replacements.len);
+	entry.status = machine_status(context, machine);
+	entry.plan = pool_printf(context->pool, "%s %td/%zu", machine_side_name(machine),
+	                         machine->progress->replacement - context->window->replacements.at + 1,
+	                         context->window->replacements.len);
 	return entry;
 }
 
@@ -124,33 +124,34 @@ add_entry(const struct listing *listing, struct entry entry)
 static int
 compare_machines(const void *a, const void *b)
 {
-	const struct party *left = *(const struct party *const *)a, *right = *(const struct party *const *)b;
+	const struct machine *left = *(const struct machine *const *)a,
+			     *right = *(const struct machine *const *)b;
 	int order = strcmp(left->target.name, right->target.name);
 
 	return order ? order : (left > right) - (left < right);
 }
 
 void
-nodes_show(const struct scene *scene, const char *filter, size_t first, struct node_page *page)
+nodes_show(const struct context *context, const char *filter, size_t first, struct node_page *page)
 {
 	const struct listing listing = {
-		.scene = scene,
+		.context = context,
 		.filter = str_or(filter, ""),
-		.doubt = feed_doubt(scene, SOURCE_NODES, NULL),
-		.pods = feed_doubt(scene, SOURCE_PODS, NULL) ? NULL : scene_feed(scene, SOURCE_PODS),
+		.doubt = feed_trouble(context, SOURCE_NODES, NULL),
+		.pods = feed_trouble(context, SOURCE_PODS, NULL) ? NULL : context_feed(context, SOURCE_PODS),
 		.page = page,
 	};
-	LIST(const struct party *) machines = { 0 };
+	LIST(const struct machine *) machines = { 0 };
 	size_t next = 0;
 
 	page->total = page->count = 0;
 	page->first = first;
-	EACH (party, &scene->machines)
-		*list_add(scene->pool, &machines) = party;
+	EACH (machine, &context->machines)
+		*list_add(context->pool, &machines) = machine;
 	if (machines.len)
 		qsort((void *)machines.at, machines.len, sizeof(*machines.at), compare_machines);
 
-	EACH_FACT (struct node, node, feed_all(scene_feed(scene, SOURCE_NODES))) {
+	EACH_FACT (struct node, node, feed_all(context_feed(context, SOURCE_NODES))) {
 		bool listed = false;
 
 		for (; next < machines.len && strcmp(machines.at[next]->target.name, node->meta.name) <= 0;

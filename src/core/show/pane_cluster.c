@@ -7,7 +7,7 @@
 static void
 write_api(struct sheet *sheet)
 {
-	const struct api *api = feed_one(scene_feed(sheet->scene, SOURCE_API));
+	const struct api *api = feed_one(context_feed(sheet->context, SOURCE_API));
 
 	lines_heading(&sheet->lines, "API server");
 	if (!sheet_feed(sheet, SOURCE_API, NULL)) {
@@ -38,7 +38,7 @@ write_lease(struct sheet *sheet)
 	if (!feed)
 		return;
 	if (lease && lease->holder) {
-		bool ours = str_eq(lease->holder, sheet->scene->run->holder);
+		bool ours = str_eq(lease->holder, sheet->context->run->holder);
 
 		sheet_field(sheet, "held by",
 		            phrase(sheet, "%s (%s)", ours ? "this window" : "another window", lease->holder));
@@ -55,8 +55,8 @@ write_lease(struct sheet *sheet)
 static void
 write_criteria(struct sheet *sheet, const struct progress *progress)
 {
-	bool live = progress == sheet->scene->progress && progress->course == COURSE_OPEN;
-	struct pairs criteria = live ? criteria_of(sheet->scene) : progress->criteria;
+	bool live = progress == sheet->context->progress && progress->state == PROGRESS_OPEN;
+	struct pairs criteria = live ? criteria_of(sheet->context) : progress->criteria;
 
 	if (criteria.len)
 		lines_heading(&sheet->lines, "Finish criteria for %s",
@@ -72,21 +72,21 @@ write_criteria(struct sheet *sheet, const struct progress *progress)
 static void
 write_probes(struct sheet *sheet)
 {
-	const struct scene *scene = sheet->scene;
+	const struct context *context = sheet->context;
 
-	if (scene->window->probes.len)
+	if (context->window->probes.len)
 		lines_heading(&sheet->lines, "Probes, one mark a sample: X failed");
-	EACH (probe, &scene->window->probes) {
-		struct line line = probe_line(scene, probe, 2 * PROBE_GLANCE);
+	EACH (probe, &context->window->probes) {
+		struct line line = probe_line(context, probe, 2 * PROBE_GLANCE);
 
 		lines_add(&sheet->lines, line.tone, "  %s", line.text);
 		lines_add(&sheet->lines, TONE_DIM, "    %s%s%s", probe->url,
 		          probe->node ? " on the node " : "", str_or(probe->node, ""));
-		EACH (outage, &scene->run->outages) {
+		EACH (outage, &context->run->outages) {
 			if (str_eq(outage->probe, probe->name))
 				lines_add(&sheet->lines, TONE_WARN, "    down for %s, until %s ago",
 				          units_duration(outage->until_ms - outage->from_ms).text,
-				          units_duration(scene->now_ms - outage->until_ms).text);
+				          units_duration(context->now_ms - outage->until_ms).text);
 		}
 	}
 }
@@ -97,10 +97,10 @@ facts(struct sheet *sheet)
 	write_probes(sheet);
 	write_api(sheet);
 	write_lease(sheet);
-	EACH (progress, &sheet->scene->run->replacements)
+	EACH (progress, &sheet->context->run->replacements)
 		write_criteria(sheet, progress);
-	EACH (party, &sheet->scene->machines)
-		sheet_involve(sheet, "Node", party->target.name);
+	EACH (machine, &sheet->context->machines)
+		sheet_involve(sheet, "Node", machine->target.name);
 }
 
 static void
@@ -109,7 +109,7 @@ commands(struct sheet *sheet)
 	sheet_kubectl(sheet, WORDS("get", "--raw", "/readyz?verbose"));
 	sheet_kubectl(sheet, WORDS("get", "nodes", "-o", "wide"));
 	sheet_kubectl(sheet, WORDS("-n", "kube-system", "get", "lease", "pitwall", "-o", "yaml"));
-	if (feed_all(store_feed(sheet->scene->store, SOURCE_RESOURCES, UPGRADE_PLANS)).len)
+	if (feed_all(store_feed(sheet->context->store, SOURCE_RESOURCES, UPGRADE_PLANS)).len)
 		sheet_kubectl(sheet, WORDS("get", "plans.upgrade.cattle.io", "-A"));
 }
 

@@ -10,9 +10,9 @@
 static const char not_read[] = "etcd is read only in a window on RKE2 or Talos";
 
 static bool
-is_read(const struct scene *scene)
+is_read(const struct context *context)
 {
-	EACH (replacement, &scene->window->replacements) {
+	EACH (replacement, &context->window->replacements) {
 		if (replacement->rke2 || replacement->talos)
 			return true;
 	}
@@ -20,10 +20,10 @@ is_read(const struct scene *scene)
 }
 
 static bool
-anyone_answers(const struct scene *scene)
+anyone_answers(const struct context *context)
 {
-	EACH (server, &scene->servers) {
-		if (party_fact(scene, server, SOURCE_ETCD))
+	EACH (server, &context->servers) {
+		if (machine_fact(context, server, SOURCE_ETCD))
 			return true;
 	}
 	return false;
@@ -31,13 +31,13 @@ anyone_answers(const struct scene *scene)
 
 /* Why nobody answers, going by the server that was heard from last. */
 static const char *
-silence(const struct scene *scene)
+silence(const struct context *context)
 {
 	const char *subject = NULL;
 	int64_t latest_ms = -1;
 
-	EACH (server, &scene->servers) {
-		int64_t seen_ms = store_feed(scene->store, SOURCE_ETCD, server->target.id)->seen_ms;
+	EACH (server, &context->servers) {
+		int64_t seen_ms = store_feed(context->store, SOURCE_ETCD, server->target.id)->seen_ms;
 
 		if (seen_ms > latest_ms) {
 			latest_ms = seen_ms;
@@ -45,61 +45,63 @@ silence(const struct scene *scene)
 		}
 	}
 	if (!subject)
-		return str_or(feed_doubt(scene, SOURCE_NODES, NULL), "unknown: no node has the etcd role");
-	return str_or(feed_doubt(scene, SOURCE_ETCD, subject), "unknown: no member answers");
+		return str_or(feed_trouble(context, SOURCE_NODES, NULL),
+		              "unknown: no node has the etcd role");
+	return str_or(feed_trouble(context, SOURCE_ETCD, subject), "unknown: no member answers");
 }
 
 static const char *
-seat_role(const struct seat *seat)
+member_role(const struct member_status *status)
 {
-	return seat->member->learner ? "learner" : seat->leader && seat->report ? "leader" : "voter";
+	return status->member->learner ? "learner" : status->leader && status->report ? "leader" : "voter";
 }
 
 static const char *
 margin(const struct sheet *sheet)
 {
-	const struct council *council = &sheet->scene->council;
-	int spare = council_spare(council->voters, council->healthy_voters);
+	const struct etcd_cluster *etcd = &sheet->context->etcd;
+	int spare = etcd_spare(etcd->voters, etcd->healthy_voters);
 
-	if (!council->quorum)
-		return phrase(sheet, "no quorum: it takes %d of %d voters", council->voters / 2 + 1,
-		              council->voters);
-	return council_spare_text(sheet->scene->pool, spare);
+	if (!etcd->quorum)
+		return phrase(sheet, "no quorum: it takes %d of %d voters", etcd->voters / 2 + 1,
+		              etcd->voters);
+	return etcd_spare_text(sheet->context->pool, spare);
 }
 
 static void
 write_rescue(struct sheet *sheet, const char *indent)
 {
-	const struct scene *scene = sheet->scene;
+	const struct context *context = sheet->context;
 
-	EACH (seat, &scene->council.seats) {
-		const struct party *party = seat->party;
+	EACH (status, &context->etcd.members) {
+		const struct machine *machine = status->machine;
 
-		if (seat->report || seat->member->learner || (party && !party_could_vote_again(party)))
+		if (status->report || status->member->learner ||
+		    (machine && !machine_could_vote_again(machine)))
 			continue;
 
-		enum answer on = party ? party_power(scene, party) : ANSWER_UNKNOWN;
+		enum answer on = machine ? machine_power(context, machine) : ANSWER_UNKNOWN;
 
 		if (on == ANSWER_NO)
 			lines_add(&sheet->lines, TONE_BAD, "%spower on %s", indent,
-			          seat_name(sheet->scene, seat));
+			          member_name(sheet->context, status));
 		else if (on == ANSWER_YES)
 			lines_add(&sheet->lines, TONE_BAD, "%s%s is on, but silent", indent,
-			          seat_name(sheet->scene, seat));
-		else if (anyone_answers(scene))
+			          member_name(sheet->context, status));
+		else if (anyone_answers(context))
 			lines_add(&sheet->lines, TONE_BAD, "%spower on %s if it is off", indent,
-			          seat_name(sheet->scene, seat));
+			          member_name(sheet->context, status));
 	}
 }
 
 static void
-glance_at_seat(struct sheet *sheet, const struct seat *seat)
+glance_at_member(struct sheet *sheet, const struct member_status *status)
 {
-	const struct etcd *report = seat->report;
+	const struct etcd_report *report = status->report;
 
-	lines_add(&sheet->lines, TONE_PLAIN, "ID %016" PRIx64, seat->member->id);
+	lines_add(&sheet->lines, TONE_PLAIN, "ID %016" PRIx64, status->member->id);
 	if (report) {
-		lines_add(&sheet->lines, TONE_PLAIN, "lag %" PRIu64 "  %s  %s", seat->lag,
+		lines_add(&sheet->lines, TONE_PLAIN, "lag %" PRIu64 "  %s  %s", status->lag,
 		          units_bytes(report->size_bytes).text, str_or(report->version, ""));
 	}
 }
@@ -107,56 +109,54 @@ glance_at_seat(struct sheet *sheet, const struct seat *seat)
 static void
 glance(struct sheet *sheet)
 {
-	const struct council *council = &sheet->scene->council;
-	const struct seat *own = council_seat(council, sheet->party);
+	const struct etcd_cluster *etcd = &sheet->context->etcd;
+	const struct member_status *own = etcd_member_of(etcd, sheet->machine);
 	struct lines *lines = &sheet->lines;
 
-	if (!is_read(sheet->scene)) {
-		sheet->summary = sheet->party->target.roles == ROLE_WORKER ? "not a member" : "not read";
+	if (!is_read(sheet->context)) {
+		sheet->summary = sheet->machine->target.roles == ROLE_WORKER ? "not a member" : "not read";
 		lines_add(lines, TONE_DIM, "%s", not_read);
 		return;
 	}
-	if (!council->quorum)
+	if (!etcd->quorum)
 		write_rescue(sheet, "");
-	if (!anyone_answers(sheet->scene) || !council->seats.len) {
-		sheet->summary = silence(sheet->scene);
+	if (!anyone_answers(sheet->context) || !etcd->members.len) {
+		sheet->summary = silence(sheet->context);
 		sheet->unknown = true;
 		return;
 	}
-	sheet->summary =
-		phrase(sheet, "%s%s  %d/%d voters", council->quorum ? "" : "no quorum  ",
-	               own ? seat_role(own) : "not a member", council->healthy_voters, council->voters);
+	sheet->summary = phrase(sheet, "%s%s  %d/%d voters", etcd->quorum ? "" : "no quorum  ",
+	                        own ? member_role(own) : "not a member", etcd->healthy_voters, etcd->voters);
 	if (own && own->report && own->report->alarms.len)
 		lines_add(lines, TONE_BAD, "alarm %s", sheet_list(sheet, &own->report->alarms));
-	if (council->ambiguity)
-		lines_add(lines, TONE_BAD, "ambiguous: %s", council->ambiguity);
+	if (etcd->ambiguity)
+		lines_add(lines, TONE_BAD, "ambiguous: %s", etcd->ambiguity);
 	lines_add(lines,
-	          council->quorum && council_spare(council->voters, council->healthy_voters) > 0 ? TONE_PLAIN
-	                                                                                         : TONE_WARN,
+	          etcd->quorum && etcd_spare(etcd->voters, etcd->healthy_voters) > 0 ? TONE_PLAIN : TONE_WARN,
 	          "%s", margin(sheet));
 	if (own)
-		glance_at_seat(sheet, own);
-	EACH (seat, &council->seats) {
-		if (!seat->healthy && council->quorum)
-			lines_add(lines, TONE_WARN, "%s %s", seat_name(sheet->scene, seat),
-			          str_or(seat->trouble, "is unhealthy"));
+		glance_at_member(sheet, own);
+	EACH (status, &etcd->members) {
+		if (!status->healthy && etcd->quorum)
+			lines_add(lines, TONE_WARN, "%s %s", member_name(sheet->context, status),
+			          str_or(status->trouble, "is unhealthy"));
 	}
 }
 
 static void
-write_seat(struct sheet *sheet, const struct seat *seat, int width)
+write_member(struct sheet *sheet, const struct member_status *status, int width)
 {
-	const struct etcd *report = seat->report;
+	const struct etcd_report *report = status->report;
 	const char *live = "";
 
 	if (report) {
-		live = phrase(sheet, "  %5" PRIu64 "  %9s  %s", seat->lag,
+		live = phrase(sheet, "  %5" PRIu64 "  %9s  %s", status->lag,
 		              units_bytes(report->size_bytes).text, str_or(report->version, ""));
 	}
-	lines_add(&sheet->lines, seat->healthy ? TONE_PLAIN : TONE_WARN, "  %-*s  %016" PRIx64 "  %-7s%s",
-	          width, seat_name(sheet->scene, seat), seat->member->id, seat_role(seat), live);
-	if (seat->trouble && !(report && report->alarms.len))
-		lines_add(&sheet->lines, TONE_WARN, "    %s", seat->trouble);
+	lines_add(&sheet->lines, status->healthy ? TONE_PLAIN : TONE_WARN, "  %-*s  %016" PRIx64 "  %-7s%s",
+	          width, member_name(sheet->context, status), status->member->id, member_role(status), live);
+	if (status->trouble && !(report && report->alarms.len))
+		lines_add(&sheet->lines, TONE_WARN, "    %s", status->trouble);
 	if (!report)
 		return;
 	EACH (alarm, &report->alarms)
@@ -168,62 +168,62 @@ write_seat(struct sheet *sheet, const struct seat *seat, int width)
 static void
 write_members(struct sheet *sheet)
 {
-	const struct scene *scene = sheet->scene;
+	const struct context *context = sheet->context;
 	int width = (int)strlen("NODE");
 
-	EACH (seat, &scene->council.seats)
-		width = MAX(width, (int)strlen(seat_name(sheet->scene, seat)));
-	lines_heading(&sheet->lines, "Members%s", anyone_answers(scene) ? "" : ", as last seen");
+	EACH (status, &context->etcd.members)
+		width = MAX(width, (int)strlen(member_name(sheet->context, status)));
+	lines_heading(&sheet->lines, "Members%s", anyone_answers(context) ? "" : ", as last seen");
 	lines_add(&sheet->lines, TONE_DIM, "  %-*s  %-16s  %-7s  %5s  %9s  VERSION", width, "NODE", "ID",
 	          "ROLE", "LAG", "SIZE");
-	EACH (seat, &scene->council.seats)
-		write_seat(sheet, seat, width);
+	EACH (status, &context->etcd.members)
+		write_member(sheet, status, width);
 }
 
 static void
 facts(struct sheet *sheet)
 {
-	const struct scene *scene = sheet->scene;
-	const struct council *council = &scene->council;
+	const struct context *context = sheet->context;
+	const struct etcd_cluster *etcd = &context->etcd;
 
 	lines_heading(&sheet->lines, "Quorum");
-	if (!is_read(scene)) {
+	if (!is_read(context)) {
 		lines_add(&sheet->lines, TONE_DIM, "  %s", not_read);
 		return;
 	}
-	if (anyone_answers(scene) && council->seats.len) {
-		lines_add(&sheet->lines, council->quorum ? TONE_PLAIN : TONE_BAD,
-		          "  %d/%d voters healthy, %s", council->healthy_voters, council->voters,
-		          margin(sheet));
+	if (anyone_answers(context) && etcd->members.len) {
+		lines_add(&sheet->lines, etcd->quorum ? TONE_PLAIN : TONE_BAD, "  %d/%d voters healthy, %s",
+		          etcd->healthy_voters, etcd->voters, margin(sheet));
 	} else {
-		lines_add(&sheet->lines, TONE_WARN, "  %s", silence(scene));
+		lines_add(&sheet->lines, TONE_WARN, "  %s", silence(context));
 	}
-	if (council->ambiguity)
-		lines_add(&sheet->lines, TONE_BAD, "  ambiguous: %s", council->ambiguity);
-	if (!council->quorum)
+	if (etcd->ambiguity)
+		lines_add(&sheet->lines, TONE_BAD, "  ambiguous: %s", etcd->ambiguity);
+	if (!etcd->quorum)
 		write_rescue(sheet, "  ");
-	if (scene->run->snapshot) {
+	if (context->run->snapshot) {
 		lines_add(&sheet->lines, TONE_PLAIN, "  snapshot taken %s ago: %s",
-		          units_duration(scene->now_ms - scene->run->snapshot_ms).text, scene->run->snapshot);
+		          units_duration(context->now_ms - context->run->snapshot_ms).text,
+		          context->run->snapshot);
 	}
-	if (council->seats.len)
+	if (etcd->members.len)
 		write_members(sheet);
-	EACH (server, &scene->servers) {
+	EACH (server, &context->servers) {
 		sheet_involve(sheet, "Node", server->target.name);
 		sheet_involve(sheet, "Pod", phrase(sheet, "kube-system/etcd-%s", server->target.name));
 	}
 }
 
 /* The node's own member if that answers, else any that does, else any server. */
-static const struct party *
+static const struct machine *
 server_to_ask(const struct sheet *sheet)
 {
-	const struct party *best = sheet->scene->servers.at;
+	const struct machine *best = sheet->context->servers.at;
 
-	EACH (seat, &sheet->scene->council.seats) {
-		if (seat->report && seat->party && !seat->member->learner) {
-			best = seat->party;
-			if (str_eq(best->target.id, sheet->party->target.id))
+	EACH (status, &sheet->context->etcd.members) {
+		if (status->report && status->machine && !status->member->learner) {
+			best = status->machine;
+			if (str_eq(best->target.id, sheet->machine->target.id))
 				break;
 		}
 	}
@@ -233,13 +233,13 @@ server_to_ask(const struct sheet *sheet)
 static void
 commands(struct sheet *sheet)
 {
-	const struct party *server = server_to_ask(sheet);
+	const struct machine *server = server_to_ask(sheet);
 
 	if (!server) {
 		sheet_kubectl(sheet, WORDS("get", "--raw", "/readyz/etcd"));
 		return;
 	}
-	if (window_is_talos(sheet->scene->window)) {
+	if (window_is_talos(sheet->context->window)) {
 		sheet_talosctl(sheet, server, WORDS("etcd", "members"));
 		sheet_talosctl(sheet, server, WORDS("etcd", "status"));
 		return;

@@ -48,8 +48,9 @@ node_size(const struct sheet *sheet, const struct node *node)
 static void
 glance_at_power(struct sheet *sheet)
 {
-	const struct power *power = party_has_power(sheet->party) ? sheet_fact(sheet, SOURCE_POWER) : NULL;
-	enum answer on = party_power(sheet->scene, sheet->party);
+	const struct power *power =
+		machine_has_power(sheet->machine) ? sheet_fact(sheet, SOURCE_POWER) : NULL;
+	enum answer on = machine_power(sheet->context, sheet->machine);
 
 	if (on != ANSWER_UNKNOWN)
 		lines_add(&sheet->lines, TONE_PLAIN, "power %s", on == ANSWER_YES ? "on" : "off");
@@ -71,12 +72,12 @@ summarise(struct sheet *sheet, const char *os, const char *version)
 static void
 glance_at_images(struct sheet *sheet)
 {
-	if (!images_apply(sheet->scene, sheet->party) ||
-	    !party_fact(sheet->scene, sheet->party, SOURCE_IMAGES))
+	if (!images_apply(sheet->context, sheet->machine) ||
+	    !machine_fact(sheet->context, sheet->machine, SOURCE_IMAGES))
 		return;
 
-	struct images images = images_survey(sheet->scene, sheet->party);
-	bool ahead = party_awaits_join(sheet->party);
+	struct images images = images_survey(sheet->context, sheet->machine);
+	bool ahead = machine_awaits_join(sheet->machine);
 	int done = 0;
 
 	EACH (image, &images)
@@ -114,9 +115,9 @@ glance(struct sheet *sheet)
 		lines_add(lines, TONE_PLAIN, "kernel %s", str_or(node->kernel, "unknown"));
 		if (size)
 			lines_add(lines, TONE_PLAIN, "%s allocatable", size);
-	} else if (party_power(sheet->scene, sheet->party) == ANSWER_NO ||
+	} else if (machine_power(sheet->context, sheet->machine) == ANSWER_NO ||
 	           (!talos_glance_at_machine(sheet) && sheet_need(sheet, SOURCE_NODES))) {
-		sheet->summary = party_status(sheet->scene, sheet->party);
+		sheet->summary = machine_status(sheet->context, sheet->machine);
 	}
 	glance_at_images(sheet);
 	glance_at_power(sheet);
@@ -158,8 +159,8 @@ static void
 write_power(struct sheet *sheet)
 {
 	lines_heading(&sheet->lines, "Power");
-	sheet_field(sheet, "VM", sheet->party->target.spec->vm);
-	sheet_field(sheet, "BMC", sheet->party->target.spec->bmc.url);
+	sheet_field(sheet, "VM", sheet->machine->target.spec->vm);
+	sheet_field(sheet, "BMC", sheet->machine->target.spec->bmc.url);
 
 	const struct power *power = sheet_fact(sheet, SOURCE_POWER);
 
@@ -177,13 +178,13 @@ write_power(struct sheet *sheet)
 static void
 write_node(struct sheet *sheet)
 {
-	const struct node *node = sheet->party->node;
+	const struct node *node = sheet->machine->node;
 
 	lines_heading(&sheet->lines, "Node");
 	if (!sheet_feed(sheet, SOURCE_NODES, NULL))
 		return;
-	sheet_field(sheet, "status", party_status(sheet->scene, sheet->party));
-	if (sheet->party->namesake)
+	sheet_field(sheet, "status", machine_status(sheet->context, sheet->machine));
+	if (sheet->machine->namesake)
 		lines_add(&sheet->lines, TONE_WARN,
 		          "  the Node of this name is not known to be this machine's");
 	if (!node)
@@ -205,7 +206,7 @@ write_images(struct sheet *sheet)
 	if (!sheet_fact(sheet, SOURCE_IMAGES))
 		return;
 
-	struct images images = images_survey(sheet->scene, sheet->party);
+	struct images images = images_survey(sheet->context, sheet->machine);
 
 	EACH (image, &images) {
 		const char *tag = !image->is_mutable    ? ""
@@ -235,19 +236,19 @@ write_extras(struct sheet *sheet, const char *side, const char *kind, const stru
 static void
 write_differences(struct sheet *sheet)
 {
-	const struct scene *scene = sheet->scene;
+	const struct context *context = sheet->context;
 
-	if (sheet->party->side == SIDE_NONE || !scene->old || !scene->new || !scene->new->node ||
-	    feed_doubt(scene, SOURCE_NODES, NULL))
+	if (sheet->machine->side == SIDE_NONE || !context->old || !context->successor ||
+	    !context->successor->node || feed_trouble(context, SOURCE_NODES, NULL))
 		return;
 
 	/* Once the old Node is deleted, the journal still has its labels and taints. */
-	const struct node *old = scene->old->node, *new = scene->new->node;
-	const struct identity *pinned = &scene->old->state->identity;
-	struct pairs old_labels = labels_portable(scene->pool, old ? &old->meta.labels : &pinned->labels);
-	struct pairs old_taints = old ? node_portable_taints(old, scene->pool) : pinned->taints;
-	struct pairs new_labels = labels_portable(scene->pool, &new->meta.labels);
-	struct pairs new_taints = node_portable_taints(new, scene->pool);
+	const struct node *old = context->old->node, *successor = context->successor->node;
+	const struct identity *pinned = &context->old->state->identity;
+	struct pairs old_labels = labels_portable(context->pool, old ? &old->meta.labels : &pinned->labels);
+	struct pairs old_taints = old ? node_portable_taints(old, context->pool) : pinned->taints;
+	struct pairs new_labels = labels_portable(context->pool, &successor->meta.labels);
+	struct pairs new_taints = node_portable_taints(successor, context->pool);
 
 	lines_heading(&sheet->lines, "Labels and taints, old against new");
 
@@ -264,34 +265,34 @@ write_differences(struct sheet *sheet)
 static void
 facts(struct sheet *sheet)
 {
-	if (party_has_host(sheet->party) && party_power(sheet->scene, sheet->party) != ANSWER_NO)
+	if (machine_has_host(sheet->machine) && machine_power(sheet->context, sheet->machine) != ANSWER_NO)
 		write_host(sheet);
 	talos_write_machine(sheet);
-	if (party_has_power(sheet->party))
+	if (machine_has_power(sheet->machine))
 		write_power(sheet);
-	if (images_readable(sheet->scene, sheet->party))
+	if (images_readable(sheet->context, sheet->machine))
 		write_images(sheet);
 	write_node(sheet);
 	write_differences(sheet);
-	sheet_involve(sheet, "Node", sheet->party->target.name);
+	sheet_involve(sheet, "Node", sheet->machine->target.name);
 }
 
 static void
 commands(struct sheet *sheet)
 {
-	const struct party *party = sheet->party;
-	const struct machine *spec = party->target.spec;
+	const struct machine *machine = sheet->machine;
+	const struct machine_spec *spec = machine->target.spec;
 
-	sheet_kubectl(sheet, WORDS("get", "node", party->target.name, "-o", "wide", "--show-labels"));
-	if (party_has_host(party)) {
-		sheet_ssh(sheet, party, WORDS("hostnamectl"));
-		sheet_ssh(sheet, party, WORDS("timedatectl"));
-		sheet_ssh(sheet, party, WORDS("ip", "route"));
+	sheet_kubectl(sheet, WORDS("get", "node", machine->target.name, "-o", "wide", "--show-labels"));
+	if (machine_has_host(machine)) {
+		sheet_ssh(sheet, machine, WORDS("hostnamectl"));
+		sheet_ssh(sheet, machine, WORDS("timedatectl"));
+		sheet_ssh(sheet, machine, WORDS("ip", "route"));
 	}
-	if (party_is_talos(party)) {
-		sheet_talosctl(sheet, party, WORDS("get", "disks"));
-		sheet_talosctl(sheet, party, WORDS("get", "links"));
-		sheet_talosctl(sheet, party, WORDS("get", "extensions"));
+	if (machine_is_talos(machine)) {
+		sheet_talosctl(sheet, machine, WORDS("get", "disks"));
+		sheet_talosctl(sheet, machine, WORDS("get", "links"));
+		sheet_talosctl(sheet, machine, WORDS("get", "extensions"));
 	}
 	if (spec && spec->power == POWER_VSPHERE)
 		sheet_run(sheet, WORDS("govc", "vm.info", "-r", spec->vm));

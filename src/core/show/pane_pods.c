@@ -8,16 +8,16 @@ static const struct progress *
 drain_of(const struct sheet *sheet)
 {
 	const struct progress *const candidates[] = {
-		sheet->scene->progress,
-		sheet->party->progress,
-		&sheet->scene->run->loose,
+		sheet->context->progress,
+		sheet->machine->progress,
+		&sheet->context->run->outside,
 	};
 
 	for (size_t i = 0; i < COUNT(candidates); i++) {
 		const struct progress *progress = candidates[i];
 
-		if (progress && progress->task.pods.len &&
-		    str_eq(progress->task.move.machine, sheet->party->target.id))
+		if (progress && progress->action_run.pods.len &&
+		    str_eq(progress->action_run.call.target_id, sheet->machine->target.id))
 			return progress;
 	}
 	return NULL;
@@ -33,21 +33,21 @@ remaining(const struct feed *pods, const struct pair *confirmed)
 }
 
 /* The latest answer to its eviction, if that was a refusal which still stands. */
-static const struct attempt *
+static const struct sent_effect *
 refusal_of(const struct progress *drain, const struct pod *pod)
 {
-	for (size_t i = drain->attempts.len; !pod->meta.deleting && i-- > drain->task.first_attempt;) {
-		const struct attempt *attempt = &drain->attempts.at[i];
+	for (size_t i = drain->sent_effects.len; !pod->meta.deleting && i-- > drain->action_run.first_sent;) {
+		const struct sent_effect *sent = &drain->sent_effects.at[i];
 
-		if (attempt->kind == EFFECT_EVICT && str_eq(attempt->uid, pod->meta.uid) &&
-		    attempt->outcome != OUTCOME_PENDING)
-			return attempt->outcome == OUTCOME_DONE ? NULL : attempt;
+		if (sent->kind == EFFECT_EVICT && str_eq(sent->uid, pod->meta.uid) &&
+		    sent->outcome != OUTCOME_PENDING)
+			return sent->outcome == OUTCOME_DONE ? NULL : sent;
 	}
 	return NULL;
 }
 
 static const char *
-drain_status(const struct sheet *sheet, const struct pod *pod, const struct attempt *refusal)
+drain_status(const struct sheet *sheet, const struct pod *pod, const struct sent_effect *refusal)
 {
 	if (!refusal)
 		return pod->meta.deleting ? "Terminating" : "not yet evicted";
@@ -55,7 +55,7 @@ drain_status(const struct sheet *sheet, const struct pod *pod, const struct atte
 		return phrase(sheet, "not evicted: %s",
 		              str_or(refusal->text, outcome_names[refusal->outcome]));
 
-	const struct budget *budget = pod_budget(sheet->scene, pod);
+	const struct budget *budget = pod_budget(sheet->context, pod);
 
 	return budget ? phrase(sheet, "held by budget %s", budget->fact.key) : "held by a budget";
 }
@@ -64,7 +64,7 @@ drain_status(const struct sheet *sheet, const struct pod *pod, const struct atte
 static bool
 shows_unscheduled(const struct sheet *sheet)
 {
-	return sheet->party->side == (sheet->scene->new ? SIDE_NEW : SIDE_OLD);
+	return sheet->machine->side == (sheet->context->successor ? SIDE_NEW : SIDE_OLD);
 }
 
 static bool
@@ -76,10 +76,10 @@ is_unscheduled(const struct pod *pod)
 static void
 glance_at_drain(struct sheet *sheet, const struct feed *pods, const struct progress *drain)
 {
-	sheet->total = (int)drain->task.pods.len;
-	EACH (confirmed, &drain->task.pods) {
+	sheet->total = (int)drain->action_run.pods.len;
+	EACH (confirmed, &drain->action_run.pods) {
 		const struct pod *pod = remaining(pods, confirmed);
-		const struct attempt *refusal = pod ? refusal_of(drain, pod) : NULL;
+		const struct sent_effect *refusal = pod ? refusal_of(drain, pod) : NULL;
 
 		sheet->done += !pod;
 		if (refusal)
@@ -107,7 +107,7 @@ glance(struct sheet *sheet)
 		return;
 	if (drain)
 		glance_at_drain(sheet, pods, drain);
-	EACH_FACT (struct pod, pod, party_share(sheet->party, pods)) {
+	EACH_FACT (struct pod, pod, machine_share(sheet->machine, pods)) {
 		count += !pod_is_finished(pod);
 		if (!pod_is_unready(pod) || pod->meta.deleting)
 			continue;
@@ -121,27 +121,27 @@ glance(struct sheet *sheet)
 			glance_at_pod(sheet, pod);
 		}
 	}
-	EACH_FACT (struct pod, pod, party_share(sheet->party, pods)) {
+	EACH_FACT (struct pod, pod, machine_share(sheet->machine, pods)) {
 		if (pod->meta.deleting && !pod_is_finished(pod))
 			glance_at_pod(sheet, pod);
 	}
 
-	const char *tally =
+	const char *findings =
 		phrase(sheet, "%s%s%s", pending ? phrase(sheet, "%zu pending  ", pending) : "",
 	               unready ? phrase(sheet, "%zu unready  ", unready) : "",
-	               sheet->party->node || count ? phrase(sheet, "%zu pod%s", count, str_plural(count))
-	                                           : party_status(sheet->scene, sheet->party));
+	               sheet->machine->node || count ? phrase(sheet, "%zu pod%s", count, str_plural(count))
+	                                             : machine_status(sheet->context, sheet->machine));
 
 	if (drain)
-		lines_add(&sheet->lines, TONE_PLAIN, "%s", tally);
+		lines_add(&sheet->lines, TONE_PLAIN, "%s", findings);
 	else
-		sheet->summary = tally;
+		sheet->summary = findings;
 }
 
 static void
 write_budget(struct sheet *sheet, const struct pod *pod)
 {
-	const struct budget *budget = pod_budget(sheet->scene, pod);
+	const struct budget *budget = pod_budget(sheet->context, pod);
 
 	if (!budget || !sheet_feed(sheet, SOURCE_BUDGETS, NULL))
 		return;
@@ -155,12 +155,12 @@ write_drain(struct sheet *sheet, const struct feed *pods, const struct progress 
 {
 	size_t moved = 0;
 
-	EACH (confirmed, &drain->task.pods)
+	EACH (confirmed, &drain->action_run.pods)
 		moved += !remaining(pods, confirmed);
-	lines_heading(&sheet->lines, "Drain: %zu/%zu moved", moved, drain->task.pods.len);
-	EACH (confirmed, &drain->task.pods) {
+	lines_heading(&sheet->lines, "Drain: %zu/%zu moved", moved, drain->action_run.pods.len);
+	EACH (confirmed, &drain->action_run.pods) {
 		const struct pod *pod = remaining(pods, confirmed);
-		const struct attempt *refusal = pod ? refusal_of(drain, pod) : NULL;
+		const struct sent_effect *refusal = pod ? refusal_of(drain, pod) : NULL;
 
 		if (!pod)
 			continue;
@@ -170,7 +170,7 @@ write_drain(struct sheet *sheet, const struct feed *pods, const struct progress 
 			write_budget(sheet, pod);
 		sheet_involve(sheet, "Pod", pod->fact.key);
 	}
-	EACH (confirmed, &drain->task.pods) {
+	EACH (confirmed, &drain->action_run.pods) {
 		if (!remaining(pods, confirmed))
 			lines_add(&sheet->lines, TONE_DIM, "  %s  moved", confirmed->key);
 	}
@@ -179,23 +179,23 @@ write_drain(struct sheet *sheet, const struct feed *pods, const struct progress 
 static void
 write_forecast(struct sheet *sheet)
 {
-	const struct scene *scene = sheet->scene;
+	const struct context *context = sheet->context;
 	struct reason why;
-	enum verdict verdict = gate_judges(&gate_drain_forecast, sheet->party)
-	                               ? gate_check(&gate_drain_forecast, scene, sheet->party, &why)
+	enum verdict verdict = gate_applies_to(&gate_drain_forecast, sheet->machine)
+	                               ? gate_check(&gate_drain_forecast, context, sheet->machine, &why)
 	                               : SKIPPED;
 
 	if (verdict == SKIPPED || verdict == UNKNOWN)
 		return;
 
-	struct forecast forecast = forecast_node(scene, sheet->party);
+	struct forecast forecast = forecast_node(context, sheet->machine);
 
-	lines_heading(&sheet->lines, "Drain forecast: %s", forecast_totals(&forecast, scene->pool));
-	EACH (prospect, &forecast.pods) {
-		lines_add(&sheet->lines, prospect_tone(prospect), "  %s: %s",
-		          prospect_title(&forecast, prospect, scene->pool), prospect->reason);
-		if (prospect->fix)
-			lines_add(&sheet->lines, TONE_DIM, "    fix: %s", prospect->fix);
+	lines_heading(&sheet->lines, "Drain forecast: %s", forecast_totals(&forecast, context->pool));
+	EACH (pod_forecast, &forecast.pods) {
+		lines_add(&sheet->lines, pod_forecast_tone(pod_forecast), "  %s: %s",
+		          pod_forecast_title(&forecast, pod_forecast, context->pool), pod_forecast->reason);
+		if (pod_forecast->fix)
+			lines_add(&sheet->lines, TONE_DIM, "    fix: %s", pod_forecast->fix);
 	}
 	if (forecast.assumed)
 		lines_add(&sheet->lines, TONE_DIM, "  assumed: %s", forecast.assumed);
@@ -204,7 +204,7 @@ write_forecast(struct sheet *sheet)
 static void
 write_unready(struct sheet *sheet, const struct pod *pod, const char *where)
 {
-	bool critical = pod_is_critical(sheet->scene, pod);
+	bool critical = pod_is_critical(sheet->context, pod);
 
 	lines_add(&sheet->lines, critical ? TONE_BAD : TONE_WARN, "  %s  %s%s%s", pod->fact.key,
 	          pod_trouble(sheet, pod), where, critical ? "  critical" : "");
@@ -215,7 +215,7 @@ write_unready(struct sheet *sheet, const struct pod *pod, const char *where)
 static void
 write_own(struct sheet *sheet, const struct feed *pods)
 {
-	struct facts own = party_share(sheet->party, pods);
+	struct facts own = machine_share(sheet->machine, pods);
 	size_t before = sheet->lines.total;
 
 	EACH_FACT (struct pod, pod, own) {
@@ -236,11 +236,12 @@ write_own(struct sheet *sheet, const struct feed *pods)
 static void
 write_elsewhere(struct sheet *sheet, const struct feed *pods)
 {
-	const struct party *party = sheet->party;
+	const struct machine *machine = sheet->machine;
 	size_t before = sheet->lines.total;
 
 	EACH_FACT (struct pod, pod, feed_all(pods)) {
-		if (!pod_is_unready(pod) || (!party->namesake && str_eq(pod->fact.node, party->target.name)))
+		if (!pod_is_unready(pod) ||
+		    (!machine->namesake && str_eq(pod->fact.node, machine->target.name)))
 			continue;
 		write_unready(sheet, pod,
 		              is_unscheduled(pod) ? "  on no node"
@@ -255,13 +256,13 @@ write_elsewhere(struct sheet *sheet, const struct feed *pods)
 static void
 facts(struct sheet *sheet)
 {
-	const struct feed *pods = scene_feed(sheet->scene, SOURCE_PODS);
+	const struct feed *pods = context_feed(sheet->context, SOURCE_PODS);
 	const struct progress *drain = drain_of(sheet);
 
-	if (drain && feed_fresh(pods, sheet->scene->now_ms))
+	if (drain && feed_fresh(pods, sheet->context->now_ms))
 		write_drain(sheet, pods, drain);
 	write_forecast(sheet);
-	lines_heading(&sheet->lines, "Pods on %s", sheet->party->target.name);
+	lines_heading(&sheet->lines, "Pods on %s", sheet->machine->target.name);
 	if (!sheet_feed(sheet, SOURCE_PODS, NULL))
 		return;
 	write_own(sheet, pods);
@@ -272,7 +273,7 @@ facts(struct sheet *sheet)
 static void
 commands(struct sheet *sheet)
 {
-	const char *on_node = phrase(sheet, "spec.nodeName=%s", sheet->party->target.name);
+	const char *on_node = phrase(sheet, "spec.nodeName=%s", sheet->machine->target.name);
 
 	sheet_kubectl(sheet, WORDS("get", "pods", "-A", "-o", "wide", "--field-selector", on_node));
 	sheet_kubectl(sheet, WORDS("get", "pods", "-A", "--field-selector", "status.phase=Pending"));

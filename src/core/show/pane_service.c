@@ -4,10 +4,10 @@
 #include "core/show/sheet.h"
 
 static const char *
-unit_name(const struct party *party, const struct host *host)
+unit_name(const struct machine *machine, const struct host *host)
 {
 	return str_or(host ? host->service.name : NULL,
-	              party->target.roles & ROLE_SERVER ? "rke2-server" : "rke2-agent");
+	              machine->target.roles & ROLE_SERVER ? "rke2-server" : "rke2-agent");
 }
 
 static const char *
@@ -28,7 +28,7 @@ readiness(const struct sheet *sheet, const struct node *node)
 static const char *
 cordoner(const struct sheet *sheet, const struct node *node)
 {
-	const struct hold *hold = run_hold(sheet->scene->run, node->meta.name, EFFECT_CORDON);
+	const struct hold *hold = run_hold(sheet->context->run, node->meta.name, EFFECT_CORDON);
 
 	return hold && str_eq(hold->uid, node->meta.uid) ? "by this window" : "by someone else";
 }
@@ -47,7 +47,7 @@ glance_at_daemons(struct sheet *sheet)
 
 	if (!pods)
 		return;
-	EACH_FACT (struct pod, pod, party_share(sheet->party, pods)) {
+	EACH_FACT (struct pod, pod, machine_share(sheet->machine, pods)) {
 		total += is_daemon(pod);
 		ready += is_daemon(pod) && pod->ready;
 	}
@@ -59,19 +59,19 @@ glance_at_daemons(struct sheet *sheet)
 static void
 summarise(struct sheet *sheet, const struct host *host, const struct node *node)
 {
-	const char *status = party_status(sheet->scene, sheet->party);
+	const char *status = machine_status(sheet->context, sheet->machine);
 
-	sheet->unknown = !host && party_power(sheet->scene, sheet->party) != ANSWER_NO &&
-	                 feed_doubt(sheet->scene, SOURCE_NODES, NULL);
+	sheet->unknown = !host && machine_power(sheet->context, sheet->machine) != ANSWER_NO &&
+	                 feed_trouble(sheet->context, SOURCE_NODES, NULL);
 	if (!host)
 		sheet->summary = status;
 	else if (!str_eq(host->service.state, "active"))
-		sheet->summary = phrase(sheet, "%s %s  %s", unit_name(sheet->party, host),
+		sheet->summary = phrase(sheet, "%s %s  %s", unit_name(sheet->machine, host),
 		                        str_or(host->service.state, "unknown"), status);
 	else if (node && node->ready == ANSWER_YES && node->cordoned)
-		sheet->summary = phrase(sheet, "%s  cordoned", unit_name(sheet->party, host));
+		sheet->summary = phrase(sheet, "%s  cordoned", unit_name(sheet->machine, host));
 	else
-		sheet->summary = phrase(sheet, "%s  %s", unit_name(sheet->party, host), status);
+		sheet->summary = phrase(sheet, "%s  %s", unit_name(sheet->machine, host), status);
 }
 
 static void
@@ -90,7 +90,7 @@ glance(struct sheet *sheet)
 	summarise(sheet, host, node);
 	talos_glance_at_services(sheet);
 	/* Its Node and its pods read as Ready for a while yet. */
-	if (party_power(sheet->scene, sheet->party) == ANSWER_NO)
+	if (machine_power(sheet->context, sheet->machine) == ANSWER_NO)
 		return;
 	if (host)
 		lines_add(lines, TONE_PLAIN, "%s", unit_state(sheet, &host->service));
@@ -114,24 +114,24 @@ write_unit(struct sheet *sheet)
 
 	if (!host)
 		return;
-	sheet_field(sheet, unit_name(sheet->party, host), unit_state(sheet, &host->service));
+	sheet_field(sheet, unit_name(sheet->machine, host), unit_state(sheet, &host->service));
 	sheet_field(sheet, "restarts", phrase(sheet, "%d", host->service.restarts));
 	sheet_field(sheet, "server", pairs_get(&host->config, "server"));
 	sheet_field(sheet, "token", host->has_token ? "present" : "none");
 	sheet_field(sheet, "etcd data", host->has_etcd_data ? "present" : NULL);
-	lines_heading(&sheet->lines, "Log of %s", unit_name(sheet->party, host));
+	lines_heading(&sheet->lines, "Log of %s", unit_name(sheet->machine, host));
 	lines_log(&sheet->lines, &host->service.log);
 }
 
 static void
 write_node(struct sheet *sheet)
 {
-	const struct node *node = sheet->party->node;
+	const struct node *node = sheet->machine->node;
 
 	lines_heading(&sheet->lines, "Node");
 	if (!sheet_feed(sheet, SOURCE_NODES, NULL))
 		return;
-	sheet_field(sheet, "status", party_status(sheet->scene, sheet->party));
+	sheet_field(sheet, "status", machine_status(sheet->context, sheet->machine));
 	if (!node)
 		return;
 	sheet_field(sheet, "condition", readiness(sheet, node));
@@ -156,7 +156,7 @@ write_daemons(struct sheet *sheet)
 
 	if (!pods)
 		return;
-	EACH_FACT (struct pod, pod, party_share(sheet->party, pods)) {
+	EACH_FACT (struct pod, pod, machine_share(sheet->machine, pods)) {
 		if (!is_daemon(pod) && !pod->mirror)
 			continue;
 		lines_add(&sheet->lines, pod->ready ? TONE_PLAIN : TONE_WARN, "  %s  %s", pod->fact.key,
@@ -170,7 +170,7 @@ write_daemons(struct sheet *sheet)
 static void
 write_references(struct sheet *sheet)
 {
-	struct references references = references_find(sheet->scene);
+	struct references references = references_find(sheet->context);
 
 	lines_heading(&sheet->lines, "Its address is named by");
 	EACH (what, &references.found)
@@ -183,29 +183,30 @@ static void
 facts(struct sheet *sheet)
 {
 	write_node(sheet);
-	if (sheet->party == sheet->scene->old && references_matter(sheet->scene))
+	if (sheet->machine == sheet->context->old && references_matter(sheet->context))
 		write_references(sheet);
 	talos_write_services(sheet);
 	write_daemons(sheet);
-	if (party_has_host(sheet->party) && party_power(sheet->scene, sheet->party) != ANSWER_NO)
+	if (machine_has_host(sheet->machine) && machine_power(sheet->context, sheet->machine) != ANSWER_NO)
 		write_unit(sheet);
-	sheet_involve(sheet, "Node", sheet->party->target.name);
+	sheet_involve(sheet, "Node", sheet->machine->target.name);
 }
 
 static void
 commands(struct sheet *sheet)
 {
-	const struct party *party = sheet->party;
-	const char *unit = unit_name(party, party_fact(sheet->scene, party, SOURCE_HOST));
+	const struct machine *machine = sheet->machine;
+	const char *unit = unit_name(machine, machine_fact(sheet->context, machine, SOURCE_HOST));
 
-	sheet_kubectl(sheet, WORDS("describe", "node", party->target.name));
+	sheet_kubectl(sheet, WORDS("describe", "node", machine->target.name));
 	sheet_kubectl(sheet, WORDS("get", "daemonsets", "-A"));
-	if (party_is_talos(party))
-		sheet_talosctl(sheet, party,
-		               party_awaits_join(party) ? WORDS("get", "machinestatus") : WORDS("service"));
-	if (party_has_host(party)) {
-		sheet_ssh(sheet, party, WORDS("systemctl", "status", unit));
-		sheet_ssh(sheet, party, WORDS("sudo", "journalctl", "-u", unit, "-n", "100"));
+	if (machine_is_talos(machine))
+		sheet_talosctl(sheet, machine,
+		               machine_awaits_join(machine) ? WORDS("get", "machinestatus")
+		                                            : WORDS("service"));
+	if (machine_has_host(machine)) {
+		sheet_ssh(sheet, machine, WORDS("systemctl", "status", unit));
+		sheet_ssh(sheet, machine, WORDS("sudo", "journalctl", "-u", unit, "-n", "100"));
 	}
 }
 

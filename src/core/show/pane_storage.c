@@ -7,7 +7,8 @@
 static const char *
 attachment_name(const struct sheet *sheet, const struct attachment *attachment)
 {
-	const struct volume *volume = feed_get(scene_feed(sheet->scene, SOURCE_VOLUMES), attachment->volume);
+	const struct volume *volume =
+		feed_get(context_feed(sheet->context, SOURCE_VOLUMES), attachment->volume);
 
 	return str_or(volume ? volume->claim : NULL, str_or(attachment->volume, attachment->fact.key));
 }
@@ -34,7 +35,7 @@ find_claims(struct sheet *sheet, struct names *keys)
 
 	if (!pods || !sheet_feed(sheet, SOURCE_CLAIMS, NULL))
 		return false;
-	EACH_FACT (struct pod, pod, party_share(sheet->party, pods)) {
+	EACH_FACT (struct pod, pod, machine_share(sheet->machine, pods)) {
 		if (pod_is_finished(pod) || !pod->claims.len)
 			continue;
 		sheet_involve(sheet, "Pod", pod->fact.key);
@@ -42,7 +43,7 @@ find_claims(struct sheet *sheet, struct names *keys)
 			const char *key = phrase(sheet, "%s/%s", pod->meta.space, *name);
 
 			if (!names_has(keys, key))
-				names_add(sheet->scene->pool, keys, key);
+				names_add(sheet->context->pool, keys, key);
 		}
 	}
 	return true;
@@ -64,7 +65,7 @@ static void
 glance_at_claims(struct sheet *sheet, const struct names *keys, enum tone tone)
 {
 	EACH (key, keys) {
-		const struct claim *claim = feed_get(scene_feed(sheet->scene, SOURCE_CLAIMS), *key);
+		const struct claim *claim = feed_get(context_feed(sheet->context, SOURCE_CLAIMS), *key);
 
 		if (claim_tone(claim) == tone)
 			lines_add(&sheet->lines, tone, "%s  %s", *key, claim_phase(claim));
@@ -80,12 +81,12 @@ glance(struct sheet *sheet)
 	if (!sheet_need(sheet, SOURCE_NODES) || !csi_nodes || !attachments)
 		return;
 
-	struct facts own = party_share(sheet->party, attachments);
-	struct names drivers = node_csi_drivers(sheet->scene, sheet->party->node), claims = { 0 };
+	struct facts own = machine_share(sheet->machine, attachments);
+	struct names drivers = node_csi_drivers(sheet->context, sheet->machine->node), claims = { 0 };
 	size_t attached = 0;
 
-	if (!sheet->party->node && !own.len) {
-		sheet->summary = party_status(sheet->scene, sheet->party);
+	if (!sheet->machine->node && !own.len) {
+		sheet->summary = machine_status(sheet->context, sheet->machine);
 		return;
 	}
 	EACH_FACT (struct attachment, attachment, own) {
@@ -108,7 +109,7 @@ glance(struct sheet *sheet)
 static void
 write_drivers(struct sheet *sheet)
 {
-	const struct party *old = sheet->scene->old;
+	const struct machine *old = sheet->context->old;
 
 	lines_heading(&sheet->lines, "CSI drivers");
 
@@ -117,11 +118,11 @@ write_drivers(struct sheet *sheet)
 	if (!csi_nodes)
 		return;
 
-	struct names own = node_csi_drivers(sheet->scene, sheet->party->node);
+	struct names own = node_csi_drivers(sheet->context, sheet->machine->node);
 
 	sheet_field(sheet, "registered", sheet_list(sheet, &own));
-	if (sheet->party->side == SIDE_NEW && old && old->node) {
-		struct names wanted = node_csi_drivers(sheet->scene, old->node);
+	if (sheet->machine->side == SIDE_NEW && old && old->node) {
+		struct names wanted = node_csi_drivers(sheet->context, old->node);
 
 		sheet_field(sheet, "on the old", sheet_list(sheet, &wanted));
 	}
@@ -136,7 +137,7 @@ write_attachments(struct sheet *sheet)
 
 	if (!attachments)
 		return;
-	EACH_FACT (struct attachment, attachment, party_share(sheet->party, attachments)) {
+	EACH_FACT (struct attachment, attachment, machine_share(sheet->machine, attachments)) {
 		lines_add(&sheet->lines, attachment_tone(attachment), "  %s  %s  volume %s  driver %s",
 		          attachment_name(sheet, attachment), attachment_state(attachment),
 		          str_or(attachment->volume, "inline"), str_or(attachment->driver, "unknown"));
@@ -144,7 +145,7 @@ write_attachments(struct sheet *sheet)
 			lines_add(&sheet->lines, TONE_BAD, "    %s", attachment->error);
 		sheet_involve(sheet, "PersistentVolume", attachment->volume);
 	}
-	if (!party_share(sheet->party, attachments).len)
+	if (!machine_share(sheet->machine, attachments).len)
 		lines_add(&sheet->lines, TONE_DIM, "  none");
 }
 
@@ -157,7 +158,7 @@ write_claims(struct sheet *sheet)
 	if (find_claims(sheet, &keys) && !keys.len)
 		lines_add(&sheet->lines, TONE_DIM, "  none");
 	EACH (key, &keys) {
-		const struct claim *claim = feed_get(scene_feed(sheet->scene, SOURCE_CLAIMS), *key);
+		const struct claim *claim = feed_get(context_feed(sheet->context, SOURCE_CLAIMS), *key);
 
 		lines_add(&sheet->lines, claim_tone(claim), "  %s  %s", *key, claim_phase(claim));
 		if (claim) {
@@ -173,7 +174,7 @@ static void
 write_pinned(struct sheet *sheet)
 {
 	const struct node *node = sheet_node(sheet);
-	struct names pinned = node ? redundancy_pinned(sheet->scene, node) : (struct names){ 0 };
+	struct names pinned = node ? redundancy_pinned(sheet->context, node) : (struct names){ 0 };
 
 	if (pinned.len)
 		lines_heading(&sheet->lines, "Data that ends with this node");
@@ -193,12 +194,12 @@ facts(struct sheet *sheet)
 static void
 commands(struct sheet *sheet)
 {
-	sheet_kubectl(sheet, WORDS("describe", "csinode", sheet->party->target.name));
+	sheet_kubectl(sheet, WORDS("describe", "csinode", sheet->machine->target.name));
 	sheet_kubectl(sheet, WORDS("get", "volumeattachments"));
 	sheet_kubectl(sheet, WORDS("get", "pvc", "-A"));
-	if (feed_all(store_feed(sheet->scene->store, SOURCE_RESOURCES, LONGHORN_VOLUMES)).len)
+	if (feed_all(store_feed(sheet->context->store, SOURCE_RESOURCES, LONGHORN_VOLUMES)).len)
 		sheet_kubectl(sheet, WORDS("get", "volumes.longhorn.io,replicas.longhorn.io", "-A"));
-	if (feed_all(store_feed(sheet->scene->store, SOURCE_RESOURCES, CEPH_CLUSTERS)).len)
+	if (feed_all(store_feed(sheet->context->store, SOURCE_RESOURCES, CEPH_CLUSTERS)).len)
 		sheet_kubectl(sheet, WORDS("get", "cephclusters", "-A"));
 }
 

@@ -8,21 +8,21 @@ enum {
 };
 
 static bool
-is_named(const struct party *party, const char *name)
+is_named(const struct machine *machine, const char *name)
 {
-	return party && str_eq(party->target.name, name);
+	return machine && str_eq(machine->target.name, name);
 }
 
 /* A fault in the cluster shows on every node, unless it has a place of its own on the screen. */
 static bool
-concerns(const struct sheet *sheet, enum pane pane, const struct reading *reading)
+concerns(const struct sheet *sheet, enum pane pane, const struct gate_result *result)
 {
-	const char *node = reading->why.node;
+	const char *node = result->why.node;
 
-	if (!reading_in_pane(reading, sheet->party, pane))
+	if (!result_in_pane(result, sheet->machine, pane))
 		return false;
-	return reading->party || is_named(sheet->party, node) ||
-	       (!is_named(sheet->scene->old, node) && !is_named(sheet->scene->new, node));
+	return result->machine || is_named(sheet->machine, node) ||
+	       (!is_named(sheet->context->old, node) && !is_named(sheet->context->successor, node));
 }
 
 static bool
@@ -32,49 +32,49 @@ is_trouble(enum state state)
 }
 
 static enum state
-shown_state(const struct reading *reading)
+shown_state(const struct gate_result *result)
 {
-	return reading->gate->advice && is_trouble(reading->state) ? STATE_WARN : reading->state;
+	return result->gate->advice && is_trouble(result->state) ? STATE_WARN : result->state;
 }
 
 static void
-add_reading(struct lines *lines, const struct reading *reading)
+add_reading(struct lines *lines, const struct gate_result *result)
 {
-	enum tone tone = is_trouble(reading->state) ? state_tone(shown_state(reading)) : TONE_DIM;
+	enum tone tone = is_trouble(result->state) ? state_tone(shown_state(result)) : TONE_DIM;
 
-	lines_add(lines, tone, "%s: %s", reading->gate->name, reading->why.text);
+	lines_add(lines, tone, "%s: %s", result->gate->name, result->why.text);
 }
 
 /* The readings that concern one pane, by the place that they get in it. */
 struct ranking {
 	enum state state;
-	const struct reading *worst; /* of those in trouble; it takes the summary */
-	LIST(const struct reading *) troubles, warnings, notes;
+	const struct gate_result *worst; /* of those in trouble; it takes the summary */
+	LIST(const struct gate_result *) troubles, warnings, notes;
 };
 
 static struct ranking
-rank(const struct sheet *sheet, enum pane pane, const struct readings *readings)
+rank(const struct sheet *sheet, enum pane pane, const struct gate_results *results)
 {
-	struct pool *pool = sheet->scene->pool;
+	struct pool *pool = sheet->context->pool;
 	struct ranking ranking = { .state = STATE_SKIP };
 
-	EACH (reading, readings) {
+	EACH (result, results) {
 		/* The gate has judged this node too, and found its fault elsewhere. */
-		if (!concerns(sheet, pane, reading)) {
-			if (reading_in_pane(reading, sheet->party, pane) && ranking.state == STATE_SKIP)
+		if (!concerns(sheet, pane, result)) {
+			if (result_in_pane(result, sheet->machine, pane) && ranking.state == STATE_SKIP)
 				ranking.state = STATE_PASS;
 			continue;
 		}
-		if (state_is_worse(shown_state(reading), ranking.state))
-			ranking.state = shown_state(reading);
-		if (reading->gate->advice && is_trouble(reading->state)) {
-			*list_add(pool, &ranking.warnings) = reading;
-		} else if (reading->gate->advice && reading->state == STATE_PASS) {
-			*list_add(pool, &ranking.notes) = reading;
-		} else if (is_trouble(reading->state)) {
-			*list_add(pool, &ranking.troubles) = reading;
-			if (!ranking.worst || state_is_worse(reading->state, ranking.worst->state))
-				ranking.worst = reading;
+		if (state_is_worse(shown_state(result), ranking.state))
+			ranking.state = shown_state(result);
+		if (result->gate->advice && is_trouble(result->state)) {
+			*list_add(pool, &ranking.warnings) = result;
+		} else if (result->gate->advice && result->state == STATE_PASS) {
+			*list_add(pool, &ranking.notes) = result;
+		} else if (is_trouble(result->state)) {
+			*list_add(pool, &ranking.troubles) = result;
+			if (!ranking.worst || state_is_worse(result->state, ranking.worst->state))
+				ranking.worst = result;
 		}
 	}
 	return ranking;
@@ -86,22 +86,22 @@ arrange_lines(const struct sheet *sheet, const struct ranking *ranking, struct v
 	struct lines lines = { .rows = out->lines, .room = PANE_LINES };
 	const struct line *fact = sheet->lines.rows, *end = fact + lines_kept(&sheet->lines);
 
-	EACH (reading, &ranking->troubles) {
-		if (*reading != ranking->worst)
-			add_reading(&lines, *reading);
+	EACH (result, &ranking->troubles) {
+		if (*result != ranking->worst)
+			add_reading(&lines, *result);
 	}
 	for (; fact < end && fact->tone == TONE_BAD; fact++) {
 		if (!ranking->worst || !str_eq(fact->text, ranking->worst->why.text))
 			lines_add(&lines, fact->tone, "%s", fact->text);
 	}
-	EACH (reading, &ranking->warnings)
-		add_reading(&lines, *reading);
+	EACH (result, &ranking->warnings)
+		add_reading(&lines, *result);
 	if (ranking->worst && !sheet->total && !(sheet->unknown && ranking->worst->state == STATE_UNKNOWN))
 		lines_add(&lines, sheet->unknown ? TONE_WARN : TONE_PLAIN, "%s", sheet->summary);
 	for (; fact < end; fact++)
 		lines_add(&lines, fact->tone, "%s", fact->text);
-	EACH (reading, &ranking->notes)
-		add_reading(&lines, *reading);
+	EACH (result, &ranking->notes)
+		add_reading(&lines, *result);
 
 	size_t total = lines.total + sheet->lines.total - lines_kept(&sheet->lines);
 
@@ -113,14 +113,14 @@ arrange_lines(const struct sheet *sheet, const struct ranking *ranking, struct v
 }
 
 static void
-pane_show(const struct scene *scene, const struct party *party, const struct readings *readings,
+pane_show(const struct context *context, const struct machine *machine, const struct gate_results *results,
           enum pane pane, struct view_pane *out)
 {
 	struct line facts[PANE_LINES];
-	struct sheet sheet = { .scene = scene,
-		               .party = party,
+	struct sheet sheet = { .context = context,
+		               .machine = machine,
 		               .lines = { .rows = facts, .room = PANE_LINES } };
-	struct ranking ranking = rank(&sheet, pane, readings);
+	struct ranking ranking = rank(&sheet, pane, results);
 
 	pane_writers[pane]->glance(&sheet);
 	out->state = sheet.unknown && !is_trouble(ranking.state) ? STATE_UNKNOWN : ranking.state;
@@ -136,14 +136,14 @@ pane_show(const struct scene *scene, const struct party *party, const struct rea
 }
 
 void
-panes_show(const struct scene *scene, const struct party *party, const struct readings *readings,
+panes_show(const struct context *context, const struct machine *machine, const struct gate_results *results,
            struct view_node *out)
 {
 	memset(out, 0, sizeof(*out));
-	clean_set(out->name, "%s", party->target.name);
-	str_set(out->side, "%s", party_side_name(party));
-	clean_set(out->address, "%s", str_or(party->target.address, ""));
-	clean_set(out->status, "%s", party_status(scene, party));
+	clean_set(out->name, "%s", machine->target.name);
+	str_set(out->side, "%s", machine_side_name(machine));
+	clean_set(out->address, "%s", str_or(machine->target.address, ""));
+	clean_set(out->status, "%s", machine_status(context, machine));
 	for (enum pane pane = 0; pane < PANE_CLUSTER; pane++)
-		pane_show(scene, party, readings, pane, &out->panes[pane]);
+		pane_show(context, machine, results, pane, &out->panes[pane]);
 }

@@ -29,12 +29,12 @@ state_is_worse(enum state a, enum state b)
 }
 
 bool
-reading_in_pane(const struct reading *reading, const struct party *party, enum pane pane)
+result_in_pane(const struct gate_result *result, const struct machine *machine, enum pane pane)
 {
 	if (pane == PANE_CLUSTER)
-		return !reading->party || reading->gate->pane == PANE_CLUSTER;
-	return reading->gate->pane == pane &&
-	       (!reading->party || str_eq(reading->party->target.id, party->target.id));
+		return !result->machine || result->gate->pane == PANE_CLUSTER;
+	return result->gate->pane == pane &&
+	       (!result->machine || str_eq(result->machine->target.id, machine->target.id));
 }
 
 const char *
@@ -45,7 +45,7 @@ sheet_list(const struct sheet *sheet, const struct names *names)
 	EACH (name, names)
 		buf_printf(&list, "%s%s", list.len ? ", " : "", *name);
 
-	const char *text = pool_str(sheet->scene->pool, str_or(list.at, "none"));
+	const char *text = pool_str(sheet->context->pool, str_or(list.at, "none"));
 
 	buf_fini(&list);
 	return text;
@@ -54,7 +54,7 @@ sheet_list(const struct sheet *sheet, const struct names *names)
 const char *
 sheet_since(const struct sheet *sheet, int64_t at_ms)
 {
-	return at_ms ? phrase(sheet, " for %s", units_duration(sheet->scene->now_ms - at_ms).text) : "";
+	return at_ms ? phrase(sheet, " for %s", units_duration(sheet->context->now_ms - at_ms).text) : "";
 }
 
 void
@@ -67,30 +67,30 @@ sheet_field(struct sheet *sheet, const char *label, const char *value)
 void
 sheet_involve(struct sheet *sheet, const char *kind, const char *object)
 {
-	pairs_add(sheet->scene->pool, &sheet->involved, kind, object);
+	pairs_add(sheet->context->pool, &sheet->involved, kind, object);
 }
 
 const char *
-feed_doubt(const struct scene *scene, enum source source, const char *subject)
+feed_trouble(const struct context *context, enum source source, const char *subject)
 {
-	const struct feed *feed = store_feed(scene->store, source, subject);
+	const struct feed *feed = store_feed(context->store, source, subject);
 	struct reason why = { 0 };
 
-	if (gate_need(scene, source, subject, &why))
+	if (gate_need(context, source, subject, &why))
 		return NULL;
 	if (feed->state != FEED_LIVE && feed->state != FEED_ABSENT)
-		return pool_printf(scene->pool, "unknown: %s", why.text);
-	return pool_printf(scene->pool, "unknown for %s: no news of %s",
-	                   units_duration(scene->now_ms - feed->seen_ms).text, source_name(source));
+		return pool_printf(context->pool, "unknown: %s", why.text);
+	return pool_printf(context->pool, "unknown for %s: no news of %s",
+	                   units_duration(context->now_ms - feed->seen_ms).text, source_name(source));
 }
 
 const struct feed *
 sheet_feed(struct sheet *sheet, enum source source, const char *subject)
 {
-	const char *doubt = feed_doubt(sheet->scene, source, subject);
+	const char *doubt = feed_trouble(sheet->context, source, subject);
 
 	if (!doubt)
-		return store_feed(sheet->scene->store, source, subject);
+		return store_feed(sheet->context->store, source, subject);
 	lines_add(&sheet->lines, TONE_WARN, "%s%s", sheet->lines.wraps ? "  " : "", doubt);
 	return NULL;
 }
@@ -98,10 +98,10 @@ sheet_feed(struct sheet *sheet, enum source source, const char *subject)
 const struct feed *
 sheet_need(struct sheet *sheet, enum source source)
 {
-	const char *doubt = feed_doubt(sheet->scene, source, NULL);
+	const char *doubt = feed_trouble(sheet->context, source, NULL);
 
 	if (!doubt)
-		return scene_feed(sheet->scene, source);
+		return context_feed(sheet->context, source);
 	sheet->summary = doubt;
 	sheet->unknown = true;
 	return NULL;
@@ -110,34 +110,34 @@ sheet_need(struct sheet *sheet, enum source source)
 const void *
 sheet_fact(struct sheet *sheet, enum source source)
 {
-	sheet_feed(sheet, source, sheet->party->target.id);
-	return party_fact(sheet->scene, sheet->party, source);
+	sheet_feed(sheet, source, sheet->machine->target.id);
+	return machine_fact(sheet->context, sheet->machine, source);
 }
 
 const struct host *
 sheet_host(struct sheet *sheet)
 {
-	if (party_power(sheet->scene, sheet->party) == ANSWER_NO)
+	if (machine_power(sheet->context, sheet->machine) == ANSWER_NO)
 		return NULL;
-	return party_has_host(sheet->party) ? sheet_fact(sheet, SOURCE_HOST) : NULL;
+	return machine_has_host(sheet->machine) ? sheet_fact(sheet, SOURCE_HOST) : NULL;
 }
 
 const struct node *
 sheet_node(const struct sheet *sheet)
 {
-	return feed_doubt(sheet->scene, SOURCE_NODES, NULL) ? NULL : sheet->party->node;
+	return feed_trouble(sheet->context, SOURCE_NODES, NULL) ? NULL : sheet->machine->node;
 }
 
 struct facts
-party_share(const struct party *party, const struct feed *feed)
+machine_share(const struct machine *machine, const struct feed *feed)
 {
-	return feed_on_node(feed, party->namesake ? NULL : party->target.name);
+	return feed_on_node(feed, machine->namesake ? NULL : machine->target.name);
 }
 
 const char *
-party_side_name(const struct party *party)
+machine_side_name(const struct machine *machine)
 {
-	return party_is_new(party) ? "new" : party->progress ? "old" : "";
+	return machine_is_new(machine) ? "new" : machine->progress ? "old" : "";
 }
 
 const char *
@@ -149,20 +149,21 @@ node_status(const struct node *node)
 }
 
 const char *
-party_status(const struct scene *scene, const struct party *party)
+machine_status(const struct context *context, const struct machine *machine)
 {
-	const char *doubt = feed_doubt(scene, SOURCE_NODES, NULL);
-	bool deleted = !doubt && !party->node && party->state->identity.node_uid;
+	const char *doubt = feed_trouble(context, SOURCE_NODES, NULL);
+	bool deleted = !doubt && !machine->node && machine->state->identity.node_uid;
 
-	if (party_power(scene, party) == ANSWER_NO)
+	if (machine_power(context, machine) == ANSWER_NO)
 		return deleted ? "deleted, powered off" : "powered off";
 	/* The cause is long, and every gate gives it. */
 	if (doubt)
-		return scene_feed(scene, SOURCE_NODES)->state == FEED_FAILED ? "unknown: cannot read nodes"
-		                                                             : doubt;
-	if (party->node)
-		return node_status(party->node);
-	return deleted ? "deleted" : party_is_new(party) ? "not joined" : "no such node";
+		return context_feed(context, SOURCE_NODES)->state == FEED_FAILED
+		               ? "unknown: cannot read nodes"
+		               : doubt;
+	if (machine->node)
+		return node_status(machine->node);
+	return deleted ? "deleted" : machine_is_new(machine) ? "not joined" : "no such node";
 }
 
 bool

@@ -5,22 +5,22 @@
 static const struct host *
 read_host(struct sheet *sheet, const char *heading)
 {
-	if (!party_is_talos(sheet->party) || party_power(sheet->scene, sheet->party) == ANSWER_NO)
+	if (!machine_is_talos(sheet->machine) || machine_power(sheet->context, sheet->machine) == ANSWER_NO)
 		return NULL;
 	lines_heading(&sheet->lines, "%s", heading);
-	sheet_feed(sheet, SOURCE_HOST, sheet->party->target.id);
-	return talos_host(sheet->scene, sheet->party);
+	sheet_feed(sheet, SOURCE_HOST, sheet->machine->target.id);
+	return talos_host(sheet->context, sheet->machine);
 }
 
 bool
 talos_glance_at_machine(struct sheet *sheet)
 {
-	const struct host *host = talos_host(sheet->scene, sheet->party);
+	const struct host *host = talos_host(sheet->context, sheet->machine);
 
-	if (!host || !party_is_new(sheet->party) || sheet->party->node)
+	if (!host || !machine_is_new(sheet->machine) || sheet->machine->node)
 		return false;
 
-	struct talos_plan plan = talos_plan(sheet->scene, sheet->party);
+	struct talos_plan plan = talos_plan(sheet->context, sheet->machine);
 
 	sheet->summary = phrase(sheet, "%s  %s", host->os, host->talos->stage);
 	if (plan.disk)
@@ -29,22 +29,22 @@ talos_glance_at_machine(struct sheet *sheet)
 	if (plan.mac)
 		lines_add(&sheet->lines, TONE_PLAIN, "MAC %s", plan.mac);
 	if (host->talos->maintenance)
-		lines_add(&sheet->lines, TONE_PLAIN, "now at %s", talos_maintenance_address(sheet->party));
+		lines_add(&sheet->lines, TONE_PLAIN, "now at %s", talos_maintenance_address(sheet->machine));
 	return true;
 }
 
 void
 talos_glance_at_services(struct sheet *sheet)
 {
-	const struct host *host = talos_host(sheet->scene, sheet->party);
+	const struct host *host = talos_host(sheet->context, sheet->machine);
 	size_t well = 0;
 
-	if (!host || party_power(sheet->scene, sheet->party) == ANSWER_NO)
+	if (!host || machine_power(sheet->context, sheet->machine) == ANSWER_NO)
 		return;
 	sheet->summary =
-		phrase(sheet, "%s  %s", host->talos->stage, party_status(sheet->scene, sheet->party));
+		phrase(sheet, "%s  %s", host->talos->stage, machine_status(sheet->context, sheet->machine));
 	EACH (service, &host->talos->services) {
-		const char *trouble = talos_service_trouble(sheet->scene->pool, service);
+		const char *trouble = talos_service_trouble(sheet->context->pool, service);
 
 		well += !trouble;
 		if (trouble)
@@ -76,7 +76,7 @@ talos_write_machine(struct sheet *sheet)
 	sheet_field(sheet, "MACs", sheet_list(sheet, &host->macs));
 	EACH (disk, &talos->disks)
 		sheet_field(sheet, str_eq(disk->path, talos->system_disk) ? "system disk" : "disk",
-		            talos_disk_text(sheet->scene->pool, disk));
+		            talos_disk_text(sheet->context->pool, disk));
 	sheet_field(sheet, "UUID", host->uuid);
 }
 

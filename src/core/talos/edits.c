@@ -5,10 +5,10 @@
 
 /* What the edit would do, once the talconfig has been read with the machine's present facts; else NULL. */
 static const struct talos_edit *
-edit_of(const struct job *job)
+edit_of(const struct action_context *act)
 {
-	const struct talconfig_fact *files = party_fact(job->scene, job->party, SOURCE_TALCONFIG);
-	struct pairs values = talos_edit_values(job->scene, job->party);
+	const struct talconfig_fact *files = machine_fact(act->context, act->machine, SOURCE_TALCONFIG);
+	struct pairs values = talos_edit_values(act->context, act->machine);
 
 	if (!files || !values.len || values.len != files->asked.len)
 		return NULL;
@@ -19,60 +19,61 @@ edit_of(const struct job *job)
 	return &files->edit;
 }
 
-static enum turn
-edit_next(struct job *job)
+static enum action_result
+edit_next(struct action_context *act)
 {
-	const struct talos_edit *edit = edit_of(job);
+	const struct talos_edit *edit = edit_of(act);
 	struct effect effect = {
-		.kind = party_is_old(job->party) ? EFFECT_REMOVE_BLOCK : EFFECT_WRITE_BLOCK,
-		.uid = job->task->pinned,
-		.values = talos_edit_values(job->scene, job->party),
+		.kind = machine_is_old(act->machine) ? EFFECT_REMOVE_BLOCK : EFFECT_WRITE_BLOCK,
+		.uid = act->run->pinned,
+		.values = talos_edit_values(act->context, act->machine),
 	};
-	const struct attempt *last = job_attempt(job, effect.kind, job->party->target.name);
+	const struct sent_effect *last = action_last_sent(act, effect.kind, act->machine->target.name);
 
 	if ((last && last->outcome == OUTCOME_DONE) || (edit && !edit->error && !edit->diff.len))
-		return TURN_DONE;
-	return job_send(job, effect, NULL);
+		return RESULT_DONE;
+	return action_send(act, effect, NULL);
 }
 
 static const char *
-edit_refuse(const struct job *job)
+edit_refuse(const struct action_context *act)
 {
-	const struct party *party = job->party;
-	const struct talos_edit *edit = edit_of(job);
+	const struct machine *machine = act->machine;
+	const struct talos_edit *edit = edit_of(act);
 
-	if (party_is_old(party) && party->state->expect.node != EXPECT_NO)
+	if (machine_is_old(machine) && machine->state->expect.node != EXPECT_NO)
 		return "its Node must be deleted first";
-	if (party_is_old(party) &&
-	    str_eq(job->scene->new ? job->scene->new->target.name : NULL, party->target.name))
+	if (machine_is_old(machine) &&
+	    str_eq(act->context->successor ? act->context->successor->target.name : NULL,
+	           machine->target.name))
 		return "the block is the new machine's now";
-	if (party_is_new(party) && !party_awaits_join(party))
+	if (machine_is_new(machine) && !machine_awaits_join(machine))
 		return "its config has been applied already";
 	return edit ? edit->error : "the edit is still being worked out";
 }
 
 static void
-edit_describe(const struct job *job, struct brief *brief)
+edit_describe(const struct action_context *act, struct preview *preview)
 {
-	const struct scene *scene = job->scene;
-	const struct talos_edit *edit = edit_of(job);
+	const struct context *context = act->context;
+	const struct talos_edit *edit = edit_of(act);
 
 	if (!edit || edit->error)
 		return;
-	brief->pinned = edit->digest;
+	preview->pinned = edit->digest;
 	if (!edit->diff.len)
-		brief_line(brief, TONE_PLAIN, "The talconfig needs no change.");
-	if (edit->diff.len && party_is_old(job->party) && scene->new)
-		brief_line(brief, TONE_WARN, "Commit the addition of %s first, to keep the two apart.",
-		           scene->new->target.name);
+		preview_line(preview, TONE_PLAIN, "The talconfig needs no change.");
+	if (edit->diff.len && machine_is_old(act->machine) && context->successor)
+		preview_line(preview, TONE_WARN, "Commit the addition of %s first, to keep the two apart.",
+		             context->successor->target.name);
 	EACH (note, &edit->notes)
-		brief_line(brief, TONE_WARN, "%s", *note);
+		preview_line(preview, TONE_WARN, "%s", *note);
 	EACH (line, &edit->diff)
-		brief_line(brief,
-		           **line == '+'   ? TONE_GOOD
-		           : **line == '-' ? TONE_BAD
-		                           : TONE_DIM,
-		           "%s", *line);
+		preview_line(preview,
+		             **line == '+'   ? TONE_GOOD
+		             : **line == '-' ? TONE_BAD
+		                             : TONE_DIM,
+		             "%s", *line);
 }
 
 const struct action action_scaffold = {
@@ -104,26 +105,26 @@ const struct action action_remove_block = {
 };
 
 /* For a change that is harmless to repeat, and that no fact shows. */
-static enum turn
-send_until_done(struct job *job, struct effect effect)
+static enum action_result
+send_until_done(struct action_context *act, struct effect effect)
 {
-	const struct attempt *last = job_attempt(job, effect.kind, effect.object);
+	const struct sent_effect *last = action_last_sent(act, effect.kind, effect.object);
 
-	return last && last->outcome == OUTCOME_DONE ? TURN_DONE : job_send(job, effect, NULL);
+	return last && last->outcome == OUTCOME_DONE ? RESULT_DONE : action_send(act, effect, NULL);
 }
 
-static enum turn
-restore_next(struct job *job)
+static enum action_result
+restore_next(struct action_context *act)
 {
 	return send_until_done(
-		job, (struct effect){ .kind = EFFECT_RESTORE_BLOCK, .object = job->party->target.name });
+		act, (struct effect){ .kind = EFFECT_RESTORE_BLOCK, .object = act->machine->target.name });
 }
 
 static void
-restore_describe(const struct job *job, struct brief *brief)
+restore_describe(const struct action_context *act, struct preview *preview)
 {
-	brief_line(brief, TONE_PLAIN, "Undoes what this window wrote for %s in the talconfig.",
-	           job->party->target.name);
+	preview_line(preview, TONE_PLAIN, "Undoes what this window wrote for %s in the talconfig.",
+	             act->machine->target.name);
 }
 
 const struct action action_restore_block = {
@@ -139,40 +140,41 @@ const struct action action_restore_block = {
 };
 
 static const char *
-render_line(const struct job *job)
+render_line(const struct action_context *act)
 {
-	return str_or(job->scene->window->talos.render, "talhelper genconfig");
+	return str_or(act->context->window->talos.render, "talhelper genconfig");
 }
 
-static enum turn
-render_next(struct job *job)
+static enum action_result
+render_next(struct action_context *act)
 {
 	struct effect effect = { .kind = EFFECT_RENDER,
 		                 .object = "talconfig",
-		                 .line = render_line(job),
-		                 .values = command_environment(job->scene, NULL) };
-	const struct attempt *last = job_attempt(job, effect.kind, effect.object);
-	const struct party *new = job->scene->new;
+		                 .line = render_line(act),
+		                 .values = command_environment(act->context, NULL) };
+	const struct sent_effect *last = action_last_sent(act, effect.kind, effect.object);
+	const struct machine *successor = act->context->successor;
 
 	/* Or the next step would judge the files as they were before. */
-	if (last && last->outcome == OUTCOME_DONE && new &&party_is_talos(new) &&
-	    store_feed(job->scene->store, SOURCE_TALCONFIG, new->target.id)->seen_ms <= last->ended_ms)
-		return job_wait(job, "reading what was rendered");
-	return send_until_done(job, effect);
+	if (last && last->outcome == OUTCOME_DONE && successor && machine_is_talos(successor) &&
+	    store_feed(act->context->store, SOURCE_TALCONFIG, successor->target.id)->seen_ms <=
+	            last->ended_ms)
+		return action_wait(act, "reading what was rendered");
+	return send_until_done(act, effect);
 }
 
 static const char *
-render_refuse(const struct job *job)
+render_refuse(const struct action_context *act)
 {
-	return job->scene->window->talos.talconfig ? NULL : "the window has no talos.talconfig";
+	return act->context->window->talos.talconfig ? NULL : "the window has no talos.talconfig";
 }
 
 static void
-render_describe(const struct job *job, struct brief *brief)
+render_describe(const struct action_context *act, struct preview *preview)
 {
-	brief_line(brief, TONE_PLAIN,
-	           "Renders the machine configs, in the talconfig's directory. None is applied.");
-	brief_line(brief, TONE_COMMAND, "%s", render_line(job));
+	preview_line(preview, TONE_PLAIN,
+	             "Renders the machine configs, in the talconfig's directory. None is applied.");
+	preview_line(preview, TONE_COMMAND, "%s", render_line(act));
 }
 
 const struct action action_render = {

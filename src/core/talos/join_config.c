@@ -5,30 +5,31 @@
 #include "core/talos/plan.h"
 
 bool
-talos_render_is_ahead(const struct scene *scene)
+talos_render_is_ahead(const struct context *context)
 {
-	const struct replacement *replacement = scene->replacement;
+	const struct replacement *replacement = context->replacement;
 
-	for (size_t i = scene->progress->step; replacement && i < replacement->steps.len; i++) {
+	for (size_t i = context->progress->step; replacement && i < replacement->steps.len; i++) {
 		const struct action *action = replacement->steps.at[i].action;
 
 		if (action == &action_render || action == &action_apply)
 			return action == &action_render;
 	}
-	return scene->window->staging;
+	return context->window->staging;
 }
 
 static void
-check_name(struct tally *tally, const char *name)
+check_name(struct findings *findings, const char *name)
 {
 	size_t len = strcspn(name, ".");
 
 	if (name[strspn(name, "abcdefghijklmnopqrstuvwxyz0123456789-.")] || !len || len > 63 ||
 	    *name == '-' || name[len - 1] == '-')
-		tally_add(tally, BROKEN,
-		          "a hostname has at most 63 lower-case letters, digits and inner hyphens");
+		findings_add(findings, BROKEN,
+		             "a hostname has at most 63 lower-case letters, digits and inner hyphens");
 	if (str_eq(name, "global") || str_eq(name, "controller") || str_eq(name, "worker"))
-		tally_add(tally, BROKEN, "%s is reserved: it names a directory of shared patches", name);
+		findings_add(findings, BROKEN, "%s is reserved: it names a directory of shared patches",
+		             name);
 }
 
 static bool
@@ -43,170 +44,178 @@ has_address(const struct names *addresses, const char *address)
 
 /* Until its predecessor is off, or where maintenance mode has that address already, an answer is expected. */
 static void
-check_silence(struct tally *tally, const struct scene *scene, const struct party *party)
+check_silence(struct findings *findings, const struct context *context, const struct machine *machine)
 {
-	const struct party *old = party_taken_over(scene, party);
-	const char *address = party->target.address;
+	const struct machine *old = machine_taken_over(context, machine);
+	const char *address = machine->target.address;
 
-	if (address_equals(address, talos_maintenance_address(party)) ||
+	if (address_equals(address, talos_maintenance_address(machine)) ||
 	    (old && old->state->expect.power != EXPECT_NO))
 		return;
 
-	const struct feed *feed = tally_need(tally, scene, SOURCE_ADDRESS, address, UNKNOWN);
+	const struct feed *feed = findings_need(findings, context, SOURCE_ADDRESS, address, UNKNOWN);
 	const struct reply *reply = feed ? feed_one(feed) : NULL;
 
 	if (reply && reply->ok)
-		tally_add(tally, UNMET, "something answers at %s already", address);
+		findings_add(findings, UNMET, "something answers at %s already", address);
 }
 
 static void
-check_address(struct tally *tally, const struct talos_plan *plan)
+check_address(struct findings *findings, const struct talos_plan *plan)
 {
-	const struct party *old = party_taken_over(plan->scene, plan->party);
-	const char *address = plan->party->target.address;
+	const struct machine *old = machine_taken_over(plan->context, plan->machine);
+	const char *address = plan->machine->target.address;
 
-	EACH (range, &plan->scene->window->talos.dhcp) {
+	EACH (range, &plan->context->window->talos.dhcp) {
 		if (address_in_range(address, *range) && !(plan->block && plan->block->dhcp))
-			tally_add(tally, BROKEN, "%s is in the DHCP range %s", address, *range);
+			findings_add(findings, BROKEN, "%s is in the DHCP range %s", address, *range);
 	}
 	EACH (node, &plan->files->nodes) {
 		if (address_equals(node->vip, address) || address_equals(node->gateway, address))
-			tally_add(tally, BROKEN, "%s is the %s", address,
-			          address_equals(node->vip, address) ? "VIP" : "gateway");
+			findings_add(findings, BROKEN, "%s is the %s", address,
+			             address_equals(node->vip, address) ? "VIP" : "gateway");
 		if (node != plan->block && !(old && str_eq(node->hostname, old->target.name)) &&
 		    (has_address(&node->ips, address) || has_address(&node->prefixes, address)))
-			tally_add(tally, BROKEN, "address %s is %s's in the talconfig", address,
-			          node->hostname);
+			findings_add(findings, BROKEN, "address %s is %s's in the talconfig", address,
+			             node->hostname);
 	}
 	if (!plan->prefix && plan->host)
-		tally_add(tally, BROKEN, "%s is in no subnet of its peers or of its own links", address);
+		findings_add(findings, BROKEN, "%s is in no subnet of its peers or of its own links",
+		             address);
 	if (plan->gateway && !str_starts(plan->gateway, "fe80:") &&
 	    !address_in_range(plan->gateway, plan->prefix))
-		tally_add(tally, BROKEN, "gateway %s is outside %s", plan->gateway, plan->prefix);
-	check_silence(tally, plan->scene, plan->party);
+		findings_add(findings, BROKEN, "gateway %s is outside %s", plan->gateway, plan->prefix);
+	check_silence(findings, plan->context, plan->machine);
 }
 
 /* A joiner that has a member's hostname ejects that member. */
 static void
-check_members(struct tally *tally, const struct scene *scene, const struct party *party)
+check_members(struct findings *findings, const struct context *context, const struct machine *machine)
 {
-	const struct seat *inherited = council_seat(&scene->council, party_taken_over(scene, party));
-	bool seeks_seat = party->target.roles & ROLE_ETCD && !scene->window->staging &&
-	                  scene->progress == run_current(scene->run);
+	const struct member_status *inherited =
+		etcd_member_of(&context->etcd, machine_taken_over(context, machine));
+	bool joins_etcd = machine->target.roles & ROLE_ETCD && !context->window->staging &&
+	                  context->progress == run_current(context->run);
 
-	EACH (seat, &scene->council.seats) {
-		if (seat == inherited)
+	EACH (status, &context->etcd.members) {
+		if (status == inherited)
 			continue;
-		if (str_eq(seat->member->name, party->target.name))
-			tally_add(tally, BROKEN, "a member of etcd has its name");
-		else if (address_equals(seat->member->address, party->target.address))
-			tally_add(tally, BROKEN, "member %s has its address", seat_name(scene, seat));
-		else if (seeks_seat && (!seat->healthy || seat->member->learner))
-			tally_add(tally, UNMET, "member %s %s, and etcd admits nobody meanwhile",
-			          seat_name(scene, seat), str_or(seat->trouble, "is a learner"));
+		if (str_eq(status->member->name, machine->target.name))
+			findings_add(findings, BROKEN, "a member of etcd has its name");
+		else if (address_equals(status->member->address, machine->target.address))
+			findings_add(findings, BROKEN, "member %s has its address",
+			             member_name(context, status));
+		else if (joins_etcd && (!status->healthy || status->member->learner))
+			findings_add(findings, UNMET, "member %s %s, and etcd admits nobody meanwhile",
+			             member_name(context, status), str_or(status->trouble, "is a learner"));
 	}
-	if (seeks_seat && !scene->council.quorum)
-		tally_add(tally, scene->council.leaderless ? UNMET : UNKNOWN, "etcd proves no quorum");
+	if (joins_etcd && !context->etcd.quorum)
+		findings_add(findings, context->etcd.leaderless ? UNMET : UNKNOWN, "etcd proves no quorum");
 }
 
 /* What a block and a rendered config must both get right. */
 static void
-check_node(struct tally *tally, const struct talos_plan *plan, const struct talos_node *node,
+check_node(struct findings *findings, const struct talos_plan *plan, const struct talos_node *node,
            const char *what)
 {
-	const char *address = plan->party->target.address;
+	const char *address = plan->machine->target.address;
 
 	if (node->control_plane != plan->control_plane)
-		tally_add(tally, BROKEN, "%s is a %s's, and the window plans a %s", what,
-		          node->control_plane ? "control plane" : "worker",
-		          plan->control_plane ? "control plane" : "worker");
+		findings_add(findings, BROKEN, "%s is a %s's, and the window plans a %s", what,
+		             node->control_plane ? "control plane" : "worker",
+		             plan->control_plane ? "control plane" : "worker");
 	if (node->vip && !plan->control_plane)
-		tally_add(tally, BROKEN, "%s gives a worker the VIP %s", what, node->vip);
+		findings_add(findings, BROKEN, "%s gives a worker the VIP %s", what, node->vip);
 	if (node->prefixes.len && !node->dhcp && !has_address(&node->prefixes, address))
-		tally_add(tally, BROKEN, "%s has the address %s, not %s", what, node->prefixes.at[0],
-		          address);
+		findings_add(findings, BROKEN, "%s has the address %s, not %s", what, node->prefixes.at[0],
+		             address);
 }
 
 static void
-check_rendered_hardware(struct tally *tally, const struct talos_plan *plan, const struct talos_node *node)
+check_rendered_hardware(struct findings *findings, const struct talos_plan *plan,
+                        const struct talos_node *node)
 {
-	struct pool *pool = plan->scene->pool;
+	struct pool *pool = plan->context->pool;
 	const struct talos_disk *disk = NULL;
 	size_t count = talos_match_disks(plan->host->talos, &node->disk, &disk);
 
 	if (count != 1)
-		tally_add(tally, BROKEN, "its config selects %zu disks by %s", count,
-		          talos_selector_text(pool, &node->disk));
+		findings_add(findings, BROKEN, "its config selects %zu disks by %s", count,
+		             talos_selector_text(pool, &node->disk));
 	else if (plan->disk && disk != plan->disk)
-		tally_add(tally, BROKEN, "its config installs on %s, not %s", disk->path, plan->disk->path);
+		findings_add(findings, BROKEN, "its config installs on %s, not %s", disk->path,
+		             plan->disk->path);
 	if (node->macs.len && !talos_match_mac(plan->host, &node->macs))
-		tally_add(tally, BROKEN, "its config selects the MAC %s, which it lacks", node->macs.at[0]);
+		findings_add(findings, BROKEN, "its config selects the MAC %s, which it lacks",
+		             node->macs.at[0]);
 }
 
 static void
-check_rendered(struct tally *tally, const struct talos_plan *plan, const struct talos_node *node)
+check_rendered(struct findings *findings, const struct talos_plan *plan, const struct talos_node *node)
 {
-	const struct party *party = plan->party;
-	const char *address = party->target.address;
+	const struct machine *machine = plan->machine;
+	const char *address = machine->target.address;
 
 	if (!plan->files->rendered.ours)
-		tally_add(tally, BROKEN, "its config is for another cluster: its CA or its name differs");
-	if (!str_eq(node->hostname, party->target.name))
-		tally_add(tally, BROKEN, "its config has the hostname %s, not %s",
-		          str_or(node->hostname, "unset"), party->target.name);
-	check_node(tally, plan, node, "its config");
-	EACH_FACT (struct node, other, feed_all(scene_feed(plan->scene, SOURCE_NODES))) {
+		findings_add(findings, BROKEN,
+		             "its config is for another cluster: its CA or its name differs");
+	if (!str_eq(node->hostname, machine->target.name))
+		findings_add(findings, BROKEN, "its config has the hostname %s, not %s",
+		             str_or(node->hostname, "unset"), machine->target.name);
+	check_node(findings, plan, node, "its config");
+	EACH_FACT (struct node, other, feed_all(context_feed(plan->context, SOURCE_NODES))) {
 		if (other->addresses.len && !address_equals(other->addresses.at[0], address) &&
 		    has_address(&node->prefixes, other->addresses.at[0]))
-			tally_add(tally, BROKEN, "its config also has %s's address", other->meta.name);
+			findings_add(findings, BROKEN, "its config also has %s's address", other->meta.name);
 	}
 	if (!has_address(&node->prefixes, address) &&
-	    !address_equals(address, talos_maintenance_address(party)))
-		tally_add(tally, BROKEN, "its config leaves its address to DHCP, which gave it %s, not %s",
-		          talos_maintenance_address(party), address);
+	    !address_equals(address, talos_maintenance_address(machine)))
+		findings_add(findings, BROKEN,
+		             "its config leaves its address to DHCP, which gave it %s, not %s",
+		             talos_maintenance_address(machine), address);
 	if (plan->gateway && !node->dhcp && node->prefixes.len &&
 	    !address_equals(node->gateway, plan->gateway))
-		tally_add(tally, party->target.spec->gateway ? BROKEN : DOUBTFUL,
-		          "its config has the gateway %s, not %s", str_or(node->gateway, "unset"),
-		          plan->gateway);
+		findings_add(findings, machine->target.spec->gateway ? BROKEN : DOUBTFUL,
+		             "its config has the gateway %s, not %s", str_or(node->gateway, "unset"),
+		             plan->gateway);
 	if (plan->vip && !address_equals(node->vip, plan->vip))
-		tally_add(tally, node->vip ? BROKEN : DOUBTFUL, "its config lacks its peers' VIP %s",
-		          plan->vip);
+		findings_add(findings, node->vip ? BROKEN : DOUBTFUL, "its config lacks its peers' VIP %s",
+		             plan->vip);
 	if (plan->schematics.len && !names_has(&plan->schematics, node->schematic))
-		tally_add(tally, BROKEN, "its config installs schematic %.8s, not %.8s",
-		          str_or(node->schematic, "none"), plan->schematics.at[0]);
-	if (party_need_host(tally, plan->scene, party))
-		check_rendered_hardware(tally, plan, node);
+		findings_add(findings, BROKEN, "its config installs schematic %.8s, not %.8s",
+		             str_or(node->schematic, "none"), plan->schematics.at[0]);
+	if (machine_need_host(findings, plan->context, machine))
+		check_rendered_hardware(findings, plan, node);
 }
 
 enum verdict
-talos_join_config(const struct scene *scene, const struct party *party, struct reason *why)
+talos_join_config(const struct context *context, const struct machine *machine, struct reason *why)
 {
-	struct tally tally = { why };
+	struct findings findings = { why };
 
-	if (!party_awaits_join(party))
+	if (!machine_awaits_join(machine))
 		return because(why, MET, "applied");
-	if (!gate_need(scene, SOURCE_TALCONFIG, party->target.id, why) ||
-	    !gate_need(scene, SOURCE_NODES, NULL, why))
+	if (!gate_need(context, SOURCE_TALCONFIG, machine->target.id, why) ||
+	    !gate_need(context, SOURCE_NODES, NULL, why))
 		return UNKNOWN;
 
-	struct talos_plan plan = talos_plan(scene, party);
+	struct talos_plan plan = talos_plan(context, machine);
 	const struct talos_node *rendered = talos_rendered(&plan);
 
-	check_name(&tally, party->target.name);
-	check_members(&tally, scene, party);
-	check_address(&tally, &plan);
+	check_name(&findings, machine->target.name);
+	check_members(&findings, context, machine);
+	check_address(&findings, &plan);
 	if (plan.block)
-		check_node(&tally, &plan, plan.block, "its block");
-	if (talos_render_is_ahead(scene) || party->state->expect.power != EXPECT_YES)
-		return tally_end(&tally, SKIPPED, "name and address will do; not rendered yet");
+		check_node(&findings, &plan, plan.block, "its block");
+	if (talos_render_is_ahead(context) || machine->state->expect.power != EXPECT_YES)
+		return findings_end(&findings, SKIPPED, "name and address will do; not rendered yet");
 	if (rendered)
-		check_rendered(&tally, &plan, rendered);
+		check_rendered(&findings, &plan, rendered);
 	else if (!plan.block)
-		tally_add(&tally, BROKEN, "the talconfig has no block for it");
+		findings_add(&findings, BROKEN, "the talconfig has no block for it");
 	else if (plan.files->rendered.error)
-		tally_add(&tally, BROKEN, "%s", plan.files->rendered.error);
+		findings_add(&findings, BROKEN, "%s", plan.files->rendered.error);
 	else
-		tally_add(&tally, BROKEN, "nothing was rendered at %s", plan.files->rendered.path);
-	return tally_end(&tally, MET, "its config fits the machine and the cluster");
+		findings_add(&findings, BROKEN, "nothing was rendered at %s", plan.files->rendered.path);
+	return findings_end(&findings, MET, "its config fits the machine and the cluster");
 }

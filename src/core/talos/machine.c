@@ -5,125 +5,127 @@
 #include "core/talos/plan.h"
 
 static void
-check_distinct(struct tally *tally, const struct talos_plan *plan)
+check_distinct(struct findings *findings, const struct talos_plan *plan)
 {
 	EACH (node, &plan->files->nodes) {
 		EACH (mac, &node->macs) {
 			/* A pattern may be meant for many machines, and a takeover may keep a network card.
 			 */
 			if (node != plan->block && !strchr(*mac, '*') &&
-			    !party_taken_over(plan->scene, plan->party) &&
+			    !machine_taken_over(plan->context, plan->machine) &&
 			    talos_match_mac(plan->host, &(struct names){ mac, 1 }))
-				tally_add(tally, BROKEN, "MAC %s is also %s's", *mac, node->hostname);
+				findings_add(findings, BROKEN, "MAC %s is also %s's", *mac, node->hostname);
 		}
 	}
 }
 
 /* A declared schematic is the one to install, whichever was booted. */
 static void
-check_schematic(struct tally *tally, const struct talos_plan *plan)
+check_schematic(struct findings *findings, const struct talos_plan *plan)
 {
 	const struct talos_host *talos = plan->host->talos;
-	bool declared = plan->party->target.spec->talos.schematic;
+	bool declared = plan->machine->target.spec->talos.schematic;
 
 	if (!plan->schematics.len || names_has(&plan->schematics, talos->schematic) ||
 	    (talos->maintenance && (declared || !talos->schematic)))
 		return;
-	tally_add(tally, BROKEN, "runs schematic %.8s, not %s %.8s%s", str_or(talos->schematic, "none"),
-	          declared ? "the window's" : "its peers'", plan->schematics.at[0],
-	          talos->maintenance ? ": boot theirs, or give it a 'schematic'" : "");
+	findings_add(findings, BROKEN, "runs schematic %.8s, not %s %.8s%s", str_or(talos->schematic, "none"),
+	             declared ? "the window's" : "its peers'", plan->schematics.at[0],
+	             talos->maintenance ? ": boot theirs, or give it a 'schematic'" : "");
 }
 
 static void
-check_installed(struct tally *tally, const struct talos_plan *plan)
+check_installed(struct findings *findings, const struct talos_plan *plan)
 {
 	const struct host *host = plan->host;
-	const char *name = plan->party->target.name, *hostname = str_or(host->hostname, "missing");
+	const char *name = plan->machine->target.name, *hostname = str_or(host->hostname, "missing");
 	size_t len = strlen(hostname);
 	bool addressed = false;
 
 	/* Talos gives its hostname without the domain. */
 	if (strncmp(name, hostname, len) != 0 || (name[len] && name[len] != '.'))
-		tally_add(tally, BROKEN, "hostname is %s, not %s", hostname, name);
+		findings_add(findings, BROKEN, "hostname is %s, not %s", hostname, name);
 	EACH (address, &host->addresses)
-		addressed |= address_equals(*address, plan->party->target.address);
+		addressed |= address_equals(*address, plan->machine->target.address);
 	if (!addressed)
-		tally_add(tally, BROKEN, "address %s is missing", plan->party->target.address);
+		findings_add(findings, BROKEN, "address %s is missing", plan->machine->target.address);
 	if (plan->disk && host->talos->system_disk && !str_eq(plan->disk->path, host->talos->system_disk))
-		tally_add(tally, BROKEN, "installed on %s, not %s", host->talos->system_disk,
-		          plan->disk->path);
+		findings_add(findings, BROKEN, "installed on %s, not %s", host->talos->system_disk,
+		             plan->disk->path);
 	if (plan->gateway && !address_equals(host->gateway, plan->gateway))
-		tally_add(tally, DOUBTFUL, "gateway is %s, not %s", str_or(host->gateway, "missing"),
-		          plan->gateway);
+		findings_add(findings, DOUBTFUL, "gateway is %s, not %s", str_or(host->gateway, "missing"),
+		             plan->gateway);
 }
 
 static enum verdict
-check_new(struct tally *tally, const struct scene *scene, const struct party *party)
+check_new(struct findings *findings, const struct context *context, const struct machine *machine)
 {
-	if (!party_need_host(tally, scene, party) ||
-	    !tally_need(tally, scene, SOURCE_TALCONFIG, party->target.id, UNKNOWN))
-		return tally_end(tally, UNKNOWN, "the machine was not read");
+	if (!machine_need_host(findings, context, machine) ||
+	    !findings_need(findings, context, SOURCE_TALCONFIG, machine->target.id, UNKNOWN))
+		return findings_end(findings, UNKNOWN, "the machine was not read");
 
-	struct talos_plan plan = talos_plan(scene, party);
-	const struct power *power = party_fact(scene, party, SOURCE_POWER);
+	struct talos_plan plan = talos_plan(context, machine);
+	const struct power *power = machine_fact(context, machine, SOURCE_POWER);
 	const struct talos_host *talos = plan.host->talos;
-	bool ahead = party_awaits_join(party);
+	bool ahead = machine_awaits_join(machine);
 
 	if (power && power->bios_uuid && plan.host->uuid && !uuid_equals(power->bios_uuid, plan.host->uuid))
-		tally_add(tally, BROKEN,
-		          "its UUID is not the one that its %s reports: another machine answers",
-		          party->target.spec->vm ? "VM" : "BMC");
+		findings_add(findings, BROKEN,
+		             "its UUID is not the one that its %s reports: another machine answers",
+		             machine->target.spec->vm ? "VM" : "BMC");
 	if (ahead && !str_eq(talos->stage, "maintenance"))
-		tally_add(tally, UNMET, "is %s, not in maintenance mode", talos->stage);
+		findings_add(findings, UNMET, "is %s, not in maintenance mode", talos->stage);
 	if (ahead && plan.hardware_fault)
-		tally_add(tally, BROKEN, "%s", plan.hardware_fault);
+		findings_add(findings, BROKEN, "%s", plan.hardware_fault);
 	if (plan.host->time_synced == ANSWER_NO)
-		tally_add(tally, ahead ? UNMET : DOUBTFUL, "clock is not synchronised");
-	check_schematic(tally, &plan);
+		findings_add(findings, ahead ? UNMET : DOUBTFUL, "clock is not synchronised");
+	check_schematic(findings, &plan);
 	if (ahead)
-		check_distinct(tally, &plan);
+		check_distinct(findings, &plan);
 	else
-		check_installed(tally, &plan);
+		check_installed(findings, &plan);
 	if (ahead && plan.disk)
-		return tally_end(tally, MET, "maintenance mode; installs on %s", plan.disk->path);
-	return tally_end(tally, MET, "%s", plan.host->os);
+		return findings_end(findings, MET, "maintenance mode; installs on %s", plan.disk->path);
+	return findings_end(findings, MET, "%s", plan.host->os);
 }
 
 static enum verdict
-check_old(struct tally *tally, const struct scene *scene, const struct party *party)
+check_old(struct findings *findings, const struct context *context, const struct machine *machine)
 {
-	const struct host *host = party_need_host(tally, scene, party);
-	const char *uuid = party->node ? party->node->system_uuid : NULL;
+	const struct host *host = machine_need_host(findings, context, machine);
+	const char *uuid = machine->node ? machine->node->system_uuid : NULL;
 
 	if (host && host->uuid && !str_empty(uuid) && !uuid_equals(host->uuid, uuid))
-		tally_add(tally, BROKEN, "another machine answers at %s: its UUID is not the Node's",
-		          party->target.address);
-	return tally_end(tally, MET, "%s", host ? host->os : "");
+		findings_add(findings, BROKEN, "another machine answers at %s: its UUID is not the Node's",
+		             machine->target.address);
+	return findings_end(findings, MET, "%s", host ? host->os : "");
 }
 
 /* One that a person has booted already is judged before anything is changed. */
 static bool
-is_expected_to_answer(const struct scene *scene, const struct party *party)
+is_expected_to_answer(const struct context *context, const struct machine *machine)
 {
-	const struct expectation *expect = &party->state->expect;
-	enum feed_state state = store_feed(scene->store, SOURCE_HOST, party->target.id)->state;
+	const struct expectation *expect = &machine->state->expect;
+	enum feed_state state = store_feed(context->store, SOURCE_HOST, machine->target.id)->state;
 
-	if (party_is_new(party) && expect->power == EXPECT_NO && party_power(scene, party) == ANSWER_YES)
+	if (machine_is_new(machine) && expect->power == EXPECT_NO &&
+	    machine_power(context, machine) == ANSWER_YES)
 		return state != FEED_FAILED;
-	return expect->power == EXPECT_YES && expect->service != EXPECT_EITHER && !party_is_dead(party);
+	return expect->power == EXPECT_YES && expect->service != EXPECT_EITHER && !machine_is_dead(machine);
 }
 
 enum verdict
-talos_host_identity(const struct scene *scene, const struct party *party, struct reason *why)
+talos_host_identity(const struct context *context, const struct machine *machine, struct reason *why)
 {
-	enum verdict of_power = gate_host_identity.check(scene, party, why);
-	struct tally tally = { why, of_power, of_power != MET && of_power != SKIPPED };
+	enum verdict of_power = gate_host_identity.check(context, machine, why);
+	struct findings findings = { why, of_power, of_power != MET && of_power != SKIPPED };
 
-	if (party->state->expect.service == EXPECT_EITHER && !tally.count)
+	if (machine->state->expect.service == EXPECT_EITHER && !findings.count)
 		return because(why, MET, "a change is under way");
-	if (!is_expected_to_answer(scene, party))
+	if (!is_expected_to_answer(context, machine))
 		return of_power;
-	return party_is_new(party) ? check_new(&tally, scene, party) : check_old(&tally, scene, party);
+	return machine_is_new(machine) ? check_new(&findings, context, machine)
+	                               : check_old(&findings, context, machine);
 }
 
 const char *
@@ -139,33 +141,33 @@ talos_service_trouble(struct pool *pool, const struct talos_service *service)
 }
 
 enum verdict
-talos_service(const struct scene *scene, const struct party *party, struct reason *why)
+talos_service(const struct context *context, const struct machine *machine, struct reason *why)
 {
-	struct tally tally = { why };
+	struct findings findings = { why };
 
-	if (party_excuse(party))
-		return because(why, SKIPPED, "%s", party_excuse(party));
+	if (machine_excuse(machine))
+		return because(why, SKIPPED, "%s", machine_excuse(machine));
 
-	const struct host *host = party_need_host(&tally, scene, party);
+	const struct host *host = machine_need_host(&findings, context, machine);
 
 	if (!host)
-		return tally_end(&tally, UNKNOWN, "the machine was not read");
+		return findings_end(&findings, UNKNOWN, "the machine was not read");
 
 	const struct talos_host *talos = host->talos;
 
 	EACH (service, &talos->services) {
-		const char *trouble = talos_service_trouble(scene->pool, service);
+		const char *trouble = talos_service_trouble(context->pool, service);
 		/* An extension's fault is no reason to keep a node that is on its way out. */
-		bool leaving = party_is_old(party) && str_starts(service->id, "ext-");
+		bool leaving = machine_is_old(machine) && str_starts(service->id, "ext-");
 
 		if (trouble)
-			tally_add(&tally, leaving ? DOUBTFUL : UNMET, "%s", trouble);
+			findings_add(&findings, leaving ? DOUBTFUL : UNMET, "%s", trouble);
 	}
-	if (!tally.count && !str_eq(talos->stage, "running"))
-		tally_add(&tally, UNMET, "is %s", talos->stage);
-	else if (!talos->ready && (!tally.count || tally.worst == DOUBTFUL))
-		tally_add(&tally, UNMET, "not ready: %s", str_or(talos->unmet, "no reason given"));
-	return tally_end(&tally, MET, "running, %zu services", talos->services.len);
+	if (!findings.count && !str_eq(talos->stage, "running"))
+		findings_add(&findings, UNMET, "is %s", talos->stage);
+	else if (!talos->ready && (!findings.count || findings.worst == DOUBTFUL))
+		findings_add(&findings, UNMET, "not ready: %s", str_or(talos->unmet, "no reason given"));
+	return findings_end(&findings, MET, "running, %zu services", talos->services.len);
 }
 
 const struct talos_node *
@@ -173,8 +175,9 @@ talos_rendered(const struct talos_plan *plan)
 {
 	const struct talconfig_fact *files = plan->files;
 
-	return files && files->rendered.digest && !talos_render_is_ahead(plan->scene) ? &files->rendered.node
-	                                                                              : NULL;
+	return files && files->rendered.digest && !talos_render_is_ahead(plan->context)
+	               ? &files->rendered.node
+	               : NULL;
 }
 
 static bool
@@ -185,13 +188,13 @@ differs(const char *have, const char *planned)
 
 /* Maintenance mode may not tell its version, so the rendered config is asked too, and then the node. */
 enum verdict
-talos_version_skew(const struct scene *scene, const struct party *party, struct reason *why)
+talos_version_skew(const struct context *context, const struct machine *machine, struct reason *why)
 {
-	if (!gate_need(scene, SOURCE_TALCONFIG, party->target.id, why))
+	if (!gate_need(context, SOURCE_TALCONFIG, machine->target.id, why))
 		return UNKNOWN;
 
-	struct talos_plan plan = talos_plan(scene, party);
-	const struct talos_node *rendered = party_awaits_join(party) ? talos_rendered(&plan) : NULL;
+	struct talos_plan plan = talos_plan(context, machine);
+	const struct talos_node *rendered = machine_awaits_join(machine) ? talos_rendered(&plan) : NULL;
 	const char *kubelet = str_or(rendered ? rendered->kubernetes : NULL, plan.files->kubernetes);
 	struct version version;
 
@@ -203,9 +206,9 @@ talos_version_skew(const struct scene *scene, const struct party *party, struct 
 	if (!kubelet || !units_parse_version(kubelet, &version))
 		return because(why, rendered ? UNKNOWN : SKIPPED, "no Kubernetes version is stated");
 
-	struct skew skew = skew_observe(scene, party);
+	struct skew skew = skew_observe(context, machine);
 
 	/* Which etcd a version brings is known only of RKE2. */
-	return skew_judge(&skew, version, party->target.roles & ~ROLE_ETCD, party_predecessor(scene, party),
-	                  why);
+	return skew_check(&skew, version, machine->target.roles & ~ROLE_ETCD,
+	                  machine_predecessor(context, machine), why);
 }

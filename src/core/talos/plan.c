@@ -6,17 +6,17 @@
 #include "core/talos/address.h"
 
 const struct host *
-talos_host(const struct scene *scene, const struct party *party)
+talos_host(const struct context *context, const struct machine *machine)
 {
-	const struct host *host = party_fact(scene, party, SOURCE_HOST);
+	const struct host *host = machine_fact(context, machine, SOURCE_HOST);
 
 	return host && host->talos ? host : NULL;
 }
 
 const char *
-talos_maintenance_address(const struct party *party)
+talos_maintenance_address(const struct machine *machine)
 {
-	return str_or(party->target.spec->talos.maintenance_ip, party->target.address);
+	return str_or(machine->target.spec->talos.maintenance_ip, machine->target.address);
 }
 
 /* ">= 1TB", "4 GiB". Talos reads G as a power of ten, and Gi as one of two. */
@@ -126,12 +126,12 @@ select_only_disk(struct pool *pool, const struct talos_host *host)
 static const char *
 choose_disk(struct talos_plan *plan)
 {
-	struct pool *pool = plan->scene->pool;
+	struct pool *pool = plan->context->pool;
 	const struct talos_host *host = plan->host->talos;
 	const struct talos_disk *disk = NULL;
 	const char *listed = "";
 
-	plan->selector = plan->party->target.spec->talos.disk;
+	plan->selector = plan->machine->target.spec->talos.disk;
 	if (!plan->selector.len)
 		plan->selector = plan->block && talos_match_disks(host, &plan->block->disk, &disk) == 1
 		                         ? plan->block->disk
@@ -156,7 +156,7 @@ static const char *
 choose_mac(struct talos_plan *plan)
 {
 	const struct host *host = plan->host;
-	const char *stated = plan->party->target.spec->talos.mac, *listed = "";
+	const char *stated = plan->machine->target.spec->talos.mac, *listed = "";
 
 	if (stated)
 		plan->mac = talos_match_mac(host, &(struct names){ &stated, 1 });
@@ -164,14 +164,14 @@ choose_mac(struct talos_plan *plan)
 		plan->mac = talos_match_mac(host, &plan->block->macs);
 	EACH (prefix, &host->talos->prefixes) {
 		if (!stated && !plan->mac &&
-		    address_equals(prefix->key, talos_maintenance_address(plan->party)))
+		    address_equals(prefix->key, talos_maintenance_address(plan->machine)))
 			plan->mac = str_or(prefix->value, NULL);
 	}
 	if (plan->mac)
 		return NULL;
 	EACH (mac, &host->macs)
-		listed = pool_printf(plan->scene->pool, "%s %s", listed, *mac);
-	return pool_printf(plan->scene->pool, "%s%s; it has%s",
+		listed = pool_printf(plan->context->pool, "%s %s", listed, *mac);
+	return pool_printf(plan->context->pool, "%s%s; it has%s",
 	                   stated ? "no link has the MAC " : "the window must name its MAC",
 	                   str_or(stated, ""), str_or(listed, " none"));
 }
@@ -179,12 +179,12 @@ choose_mac(struct talos_plan *plan)
 static bool
 take_subnet(struct talos_plan *plan, const char *prefix, const char *gateway)
 {
-	const char *address = plan->party->target.address;
+	const char *address = plan->machine->target.address;
 
 	if (plan->prefix || !strchr(prefix, '/') || !address_in_range(address, prefix))
 		return false;
-	plan->prefix = pool_printf(plan->scene->pool, "%s%s", address, strchr(prefix, '/'));
-	plan->gateway = str_or(plan->party->target.spec->gateway, gateway);
+	plan->prefix = pool_printf(plan->context->pool, "%s%s", address, strchr(prefix, '/'));
+	plan->gateway = str_or(plan->machine->target.spec->gateway, gateway);
 	return true;
 }
 
@@ -199,12 +199,12 @@ take_subnet_of(struct talos_plan *plan, const struct talos_node *node)
 static void
 choose_peers(struct talos_plan *plan)
 {
-	const struct party *old = party_predecessor(plan->scene, plan->party);
+	const struct machine *old = machine_predecessor(plan->context, plan->machine);
 	const struct talos_node *predecessor = NULL;
 	bool same_role = false;
 
 	EACH (node, &plan->files->nodes) {
-		if (str_eq(node->hostname, plan->party->target.name))
+		if (str_eq(node->hostname, plan->machine->target.name))
 			plan->block = node;
 		if (old && str_eq(node->hostname, old->target.name))
 			predecessor = node;
@@ -217,14 +217,14 @@ choose_peers(struct talos_plan *plan)
 
 		/* A block may spell its schematic out, and then only the running node tells the ID. */
 		const struct host *host =
-			talos_host(plan->scene, scene_party_named(plan->scene, node->hostname));
+			talos_host(plan->context, context_machine_named(plan->context, node->hostname));
 		const char *schematic =
 			str_or(node->schematic, host && node != plan->block ? host->talos->schematic : NULL);
 
 		plan->peer = predecessor ? predecessor : node;
 		plan->vip = plan->control_plane ? str_or(plan->vip, node->vip) : NULL;
 		if (schematic && !names_has(&plan->schematics, schematic))
-			names_add(plan->scene->pool, &plan->schematics, schematic);
+			names_add(plan->context->pool, &plan->schematics, schematic);
 	}
 	take_subnet_of(plan, plan->block);
 	take_subnet_of(plan, plan->peer);
@@ -233,15 +233,15 @@ choose_peers(struct talos_plan *plan)
 }
 
 struct talos_plan
-talos_plan(const struct scene *scene, const struct party *party)
+talos_plan(const struct context *context, const struct machine *machine)
 {
-	const struct machine *spec = party->target.spec;
+	const struct machine_spec *spec = machine->target.spec;
 	struct talos_plan plan = {
-		.scene = scene,
-		.party = party,
-		.host = talos_host(scene, party),
-		.files = party_fact(scene, party, SOURCE_TALCONFIG),
-		.control_plane = party->target.roles & ROLE_CONTROL_PLANE,
+		.context = context,
+		.machine = machine,
+		.host = talos_host(context, machine),
+		.files = machine_fact(context, machine, SOURCE_TALCONFIG),
+		.control_plane = machine->target.roles & ROLE_CONTROL_PLANE,
 	};
 
 	plan.version = str_or(spec->version, plan.files ? plan.files->version : NULL);
@@ -249,7 +249,7 @@ talos_plan(const struct scene *scene, const struct party *party)
 		choose_peers(&plan);
 	if (spec->talos.schematic) {
 		plan.schematics = (struct names){ 0 };
-		names_add(scene->pool, &plan.schematics, spec->talos.schematic);
+		names_add(context->pool, &plan.schematics, spec->talos.schematic);
 	}
 	if (!plan.host)
 		return plan;
@@ -263,58 +263,59 @@ talos_plan(const struct scene *scene, const struct party *party)
 }
 
 struct pairs
-talos_host_values(const struct scene *scene, const struct party *party)
+talos_host_values(const struct context *context, const struct machine *machine)
 {
 	struct pairs values = { 0 };
-	enum expect service = party->state->expect.service;
+	enum expect service = machine->state->expect.service;
 
-	if (party_is_new(party) && service != EXPECT_YES) {
-		pairs_add(scene->pool, &values, "maintenance", talos_maintenance_address(party));
-		pairs_add(scene->pool, &values, "blank", service == EXPECT_NO ? "yes" : NULL);
+	if (machine_is_new(machine) && service != EXPECT_YES) {
+		pairs_add(context->pool, &values, "maintenance", talos_maintenance_address(machine));
+		pairs_add(context->pool, &values, "blank", service == EXPECT_NO ? "yes" : NULL);
 	}
 	return values;
 }
 
 struct pairs
-talos_edit_values(const struct scene *scene, const struct party *party)
+talos_edit_values(const struct context *context, const struct machine *machine)
 {
-	struct pool *pool = scene->pool;
+	struct pool *pool = context->pool;
 	struct pairs values = { 0 };
 
-	if (party_is_old(party)) {
+	if (machine_is_old(machine)) {
 		pairs_add(pool, &values, "remove", "yes");
 		return values;
 	}
 
-	struct talos_plan plan = talos_plan(scene, party);
+	struct talos_plan plan = talos_plan(context, machine);
 
-	if (!party_awaits_join(party) || !plan.files || !plan.disk || !plan.mac || !plan.prefix)
+	if (!machine_awaits_join(machine) || !plan.files || !plan.disk || !plan.mac || !plan.prefix)
 		return values;
-	pairs_add(pool, &values, "hostname", party->target.name);
-	pairs_add(pool, &values, "ip", party->target.address);
+	pairs_add(pool, &values, "hostname", machine->target.name);
+	pairs_add(pool, &values, "ip", machine->target.address);
 	pairs_add(pool, &values, "prefix", plan.prefix);
 	pairs_add(pool, &values, "mac", plan.mac);
 	pairs_add(pool, &values, "control-plane", plan.control_plane ? "yes" : NULL);
 	pairs_add(pool, &values, "gateway", plan.gateway);
 	pairs_add(pool, &values, "vip", plan.vip);
-	pairs_add(pool, &values, "schematic", party->target.spec->talos.schematic);
+	pairs_add(pool, &values, "schematic", machine->target.spec->talos.schematic);
 	pairs_add(pool, &values, "peer", plan.peer ? plan.peer->hostname : NULL);
 	EACH (term, &plan.selector)
 		pairs_add(pool, &values, pool_printf(pool, "disk.%s", term->key), term->value);
-	EACH (patch, &party->target.spec->talos.patches)
+	EACH (patch, &machine->target.spec->talos.patches)
 		pairs_add(pool, &values, "patch", *patch);
 	return values;
 }
 
 const char *
-talos_commit(const struct scene *scene, const struct party *party)
+talos_commit(const struct context *context, const struct machine *machine)
 {
-	const char *name = party->target.name;
+	const char *name = machine->target.name;
 
-	if (party_is_old(party))
-		return pool_printf(scene->pool, "git commit -m 'feat(talos): retire %s'", name);
-	if (party_taken_over(scene, party))
-		return pool_printf(scene->pool, "git commit -m 'feat(talos): move %s to new hardware'", name);
-	return pool_printf(scene->pool, "git commit -m 'feat(talos): join %s as %s'", name,
-	                   party->target.roles & ROLE_CONTROL_PLANE ? "control-plane" : "worker");
+	if (machine_is_old(machine))
+		return pool_printf(context->pool, "git commit -m 'feat(talos): retire %s'", name);
+	if (machine_taken_over(context, machine))
+		return pool_printf(context->pool, "git commit -m 'feat(talos): move %s to new hardware'",
+		                   name);
+	return pool_printf(context->pool, "git commit -m 'feat(talos): join %s as %s'", name,
+	                   machine->target.roles & ROLE_CONTROL_PLANE ? "control-plane" : "worker");
 }

@@ -62,14 +62,14 @@ reader_fail(struct reader *reader, int64_t at_ms, const char *why)
 }
 
 static void
-reader_update(struct subscription *subscription, const struct want *want)
+reader_update(struct source_reader *source_reader, const struct subscription *subscription)
 {
-	struct reader *reader = (struct reader *)subscription;
-	bool later = want->since_ms > reader->since_ms;
+	struct reader *reader = (struct reader *)source_reader;
+	bool later = subscription->since_ms > reader->since_ms;
 
-	reader->since_ms = want->since_ms;
-	if (reader->type->want)
-		reader->type->want(reader, want);
+	reader->since_ms = subscription->since_ms;
+	if (reader->type->subscription)
+		reader->type->subscription(reader, subscription);
 	if (later) {
 		reader->due_ms = 0;
 		session_probe(reader->kube, 0);
@@ -78,9 +78,9 @@ reader_update(struct subscription *subscription, const struct want *want)
 }
 
 static void
-reader_cancel(struct subscription *subscription)
+reader_cancel(struct source_reader *source_reader)
 {
-	struct reader *reader = (struct reader *)subscription;
+	struct reader *reader = (struct reader *)source_reader;
 	struct kube *kube = reader->kube;
 
 	for (size_t i = kube->readers.len; i--;) {
@@ -93,16 +93,17 @@ reader_cancel(struct subscription *subscription)
 	free(reader);
 }
 
-static struct subscription *
-kube_subscribe(void *self, const struct want *want, struct feed *feed)
+static struct source_reader *
+kube_subscribe(void *self, const struct subscription *subscription, struct feed *feed)
 {
 	struct kube *kube = self;
-	const struct reader_type *type = want->source == SOURCE_API                 ? &api_reader
-	                                 : want->source == SOURCE_LEASE             ? &lease_reader
-	                                 : want->source == SOURCE_RIGHT             ? &right_reader
-	                                 : want->source == SOURCE_POD_LOG           ? &log_reader
-	                                 : decode_kind(want->source, want->subject) ? &watch_reader
-	                                                                            : NULL;
+	const struct reader_type *type = subscription->source == SOURCE_API       ? &api_reader
+	                                 : subscription->source == SOURCE_LEASE   ? &lease_reader
+	                                 : subscription->source == SOURCE_RIGHT   ? &right_reader
+	                                 : subscription->source == SOURCE_POD_LOG ? &log_reader
+	                                 : decode_kind(subscription->source, subscription->subject)
+	                                         ? &watch_reader
+	                                         : NULL;
 
 	if (!type)
 		return NULL;
@@ -111,8 +112,8 @@ kube_subscribe(void *self, const struct want *want, struct feed *feed)
 
 	*reader = (struct reader){ { reader_update, reader_cancel }, type, kube, feed };
 	*vec_add(&kube->readers) = reader;
-	reader_update(&reader->subscription, want);
-	return &reader->subscription;
+	reader_update(&reader->source_reader, subscription);
+	return &reader->source_reader;
 }
 
 static bool

@@ -59,7 +59,7 @@ struct kube {
 
 /* The first member of what is kept for a want. */
 struct reader {
-	struct subscription subscription;
+	struct source_reader source_reader;
 	const struct reader_type *type;
 	struct kube *kube;
 	struct feed *feed;
@@ -71,7 +71,7 @@ struct reader {
 struct reader_type {
 	size_t size;
 	/* On subscribing, and whenever the want changes. */
-	void (*want)(struct reader *reader, const struct want *want);
+	void (*subscription)(struct reader *reader, const struct subscription *subscription);
 	/* The server is usable, no call is in flight and `due_ms` has come. */
 	void (*start)(struct reader *reader);
 	/* A probe that began at `at_ms` found the same cluster on the same connection. */

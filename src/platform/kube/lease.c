@@ -237,11 +237,11 @@ lease_start(struct reader *reader)
 }
 
 static void
-lease_want(struct reader *reader, const struct want *want)
+lease_subscribe(struct reader *reader, const struct subscription *subscription)
 {
 	struct holding *holding = (struct holding *)reader;
-	const char *holder = str_or(pairs_get(&want->values, "holder"), "");
-	const char *operator_name = pairs_get(&want->values, "operator");
+	const char *holder = str_or(pairs_get(&subscription->values, "holder"), "");
+	const char *operator_name = pairs_get(&subscription->values, "operator");
 
 	if (!str_eq(holder, holding->holder)) {
 		call_abandon(&reader->call);
@@ -249,14 +249,14 @@ lease_want(struct reader *reader, const struct want *want)
 	}
 	str_set(holding->holder, "%s", holder);
 	str_set(holding->operator_name, "%s", operator_name ? str_or(operator_name, "unknown") : "");
-	str_set(holding->replacement, "%s", str_or(pairs_get(&want->values, "replacement"), ""));
-	str_set(holding->process, "%s", str_or(pairs_get(&want->values, "process"), ""));
-	str_set(holding->follows, "%s", str_or(pairs_get(&want->values, "follows"), ""));
-	holding->ended = pairs_get(&want->values, "ended");
-	holding->release = pairs_get(&want->values, "release");
+	str_set(holding->replacement, "%s", str_or(pairs_get(&subscription->values, "replacement"), ""));
+	str_set(holding->process, "%s", str_or(pairs_get(&subscription->values, "process"), ""));
+	str_set(holding->follows, "%s", str_or(pairs_get(&subscription->values, "follows"), ""));
+	holding->ended = pairs_get(&subscription->values, "ended");
+	holding->release = pairs_get(&subscription->values, "release");
 	reader->due_ms = 0;
 }
 
 const struct reader_type lease_reader = { .size = sizeof(struct holding),
-	                                  .want = lease_want,
+	                                  .subscription = lease_subscribe,
 	                                  .start = lease_start };

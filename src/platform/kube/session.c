@@ -279,10 +279,10 @@ session_probe(struct kube *kube, int64_t within_ms)
 }
 
 static void
-api_want(struct reader *reader, const struct want *want)
+api_subscribe(struct reader *reader, const struct subscription *subscription)
 {
 	struct kube *kube = reader->kube;
-	const char *pinned = str_or(pairs_get(&want->values, "cluster-uid"), "");
+	const char *pinned = str_or(pairs_get(&subscription->values, "cluster-uid"), "");
 
 	str_set(kube->pinned_uid, "%s", pinned);
 	if (kube->connected && *pinned && !str_eq(pinned, kube->seen_uid)) {
@@ -291,7 +291,7 @@ api_want(struct reader *reader, const struct want *want)
 	}
 	if (!feed_one(reader->feed))
 		session_probe(kube, 0);
-	servers_learn(kube, &want->values);
+	servers_learn(kube, &subscription->values);
 }
 
 static void
@@ -326,5 +326,5 @@ api_proven(struct reader *reader, int64_t at_ms)
 }
 
 const struct reader_type api_reader = { .size = sizeof(struct reader),
-	                                .want = api_want,
+	                                .subscription = api_subscribe,
 	                                .proven = api_proven };

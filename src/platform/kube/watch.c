@@ -363,14 +363,14 @@ watch_proven(struct reader *reader, int64_t at_ms)
 }
 
 static void
-watch_want(struct reader *reader, const struct want *want)
+watch_subscribe(struct reader *reader, const struct subscription *subscription)
 {
-	((struct watch *)reader)->kind = decode_kind(want->source, want->subject);
+	((struct watch *)reader)->kind = decode_kind(subscription->source, subscription->subject);
 }
 
 const struct reader_type watch_reader = {
 	.size = sizeof(struct watch),
-	.want = watch_want,
+	.subscription = watch_subscribe,
 	.start = watch_start,
 	.proven = watch_proven,
 	.reset = watch_reset,

@@ -194,7 +194,7 @@ on_read(void *poller, struct look *look)
 static void
 read_power(struct poller *poller)
 {
-	look_at(poller->platform, &poller->want.target, on_read, poller);
+	look_at(poller->platform, &poller->subscription.target, on_read, poller);
 }
 
 /* A shutdown that is under way may hang, so it is no reason to withhold a power cut. */
@@ -309,13 +309,14 @@ redfish_send(void *self, const struct effect *effect)
 	return true;
 }
 
-static struct subscription *
-redfish_subscribe(void *self, const struct want *want, struct feed *feed)
+static struct source_reader *
+redfish_subscribe(void *self, const struct subscription *subscription, struct feed *feed)
 {
 	static const struct poller_kind kind = { .read = read_power };
 
-	return want->source == SOURCE_POWER && has_bmc(&want->target) ? poller_start(self, &kind, want, feed)
-	                                                              : NULL;
+	return subscription->source == SOURCE_POWER && has_bmc(&subscription->target)
+	               ? poller_start(self, &kind, subscription, feed)
+	               : NULL;
 }
 
 static void

@@ -49,7 +49,7 @@ reply_of(const char *line, struct err *err)
 }
 
 static void
-read_status(struct etcd *etcd, const json_t *status)
+read_status(struct etcd_report *etcd, const json_t *status)
 {
 	struct pool *pool = &etcd->fact.pool;
 	const json_t *header = json_object_get(status, "header"), *error;
@@ -68,7 +68,7 @@ read_status(struct etcd *etcd, const json_t *status)
 }
 
 static void
-read_members(struct etcd *etcd, const json_t *reply)
+read_members(struct etcd_report *etcd, const json_t *reply)
 {
 	struct pool *pool = &etcd->fact.pool;
 	const json_t *member;
@@ -88,7 +88,7 @@ read_members(struct etcd *etcd, const json_t *reply)
 
 /* Listing alarms goes through the raft log, so an answer proves quorum. A member list proves nothing. */
 static void
-read_alarms(struct etcd *etcd, const json_t *reply)
+read_alarms(struct etcd_report *etcd, const json_t *reply)
 {
 	const json_t *alarm;
 	size_t i;
@@ -105,7 +105,7 @@ read_alarms(struct etcd *etcd, const json_t *reply)
 }
 
 enum feed_state
-etcd_parse(const char *text, struct etcd **etcd, struct err *err)
+etcd_parse(const char *text, struct etcd_report **etcd, struct err *err)
 {
 	struct pool pool = { 0 };
 	struct pairs report = report_parse(&pool, text);
@@ -123,7 +123,7 @@ etcd_parse(const char *text, struct etcd **etcd, struct err *err)
 	} else if (!number_of(json_object_get(status, "header"), "member_id")) {
 		err_format(err, "etcd's status names no member");
 	} else {
-		*etcd = fact_new(struct etcd);
+		*etcd = fact_new(struct etcd_report);
 		read_status(*etcd, status);
 		read_members(*etcd, members);
 		read_alarms(*etcd, alarms);

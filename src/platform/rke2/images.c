@@ -92,7 +92,7 @@ on_read(void *arg, const struct ssh_result *result)
 void
 images_read(struct poller *poller)
 {
-	const struct target *target = &poller->want.target;
+	const struct target *target = &poller->subscription.target;
 
 	rke2_call(poller->platform, target,
 	          (const char *[]){ "read_images", data_directory(poller->platform, target), NULL },
@@ -255,7 +255,7 @@ images_copy(struct job *job)
 	struct copy *copy = job->state = pool_alloc(&job->pool, sizeof(*copy));
 
 	EACH (replacement, &((struct pollers *)job->platform)->env->window->replacements) {
-		if (&replacement->new == job->effect.target.spec)
+		if (&replacement->successor == job->effect.target.spec)
 			copy->from = (struct target){ .id = pairs_get(values, "id"),
 				                      .name = replacement->old.name,
 				                      .address = pairs_get(values, "address"),

@@ -11,7 +11,7 @@ struct pairs report_parse(struct pool *pool, const char *text);
 struct host *host_parse(const char *text, const char *token, struct err *err);
 
 /* Sets `*etcd` where the feed is live, and the cause where it is not. */
-enum feed_state etcd_parse(const char *text, struct etcd **etcd, struct err *err);
+enum feed_state etcd_parse(const char *text, struct etcd_report **etcd, struct err *err);
 /* What came of moving leadership or removing a member, with the cause. */
 enum outcome etcd_outcome(const char *text, enum effect_kind kind, struct err *err);
 

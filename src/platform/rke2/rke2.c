@@ -19,7 +19,7 @@ void
 rke2_call(struct rke2 *rke2, const struct target *target, const char *const *words,
           struct ssh_request request)
 {
-	const struct machine *spec = target->spec;
+	const struct machine_spec *spec = target->spec;
 	struct buf script = { 0 };
 
 	buf_puts(&script, rke2_remote_script);
@@ -96,7 +96,7 @@ ask_host(void *arg, const char *token, const char *error)
 {
 	struct poller *poller = arg;
 	struct rke2 *rke2 = poller->platform;
-	const struct target *target = &poller->want.target;
+	const struct target *target = &poller->subscription.target;
 
 	if (rke2->pollers.closing) {
 		poller_fail(poller, FEED_FAILED, "cancelled");
@@ -134,7 +134,7 @@ static void
 on_etcd(void *arg, const struct ssh_result *result)
 {
 	struct poller *poller = arg;
-	struct etcd *etcd;
+	struct etcd_report *etcd;
 	struct err err;
 
 	if (rke2_read_failed(poller, result))
@@ -151,7 +151,7 @@ on_etcd(void *arg, const struct ssh_result *result)
 static void
 read_etcd(struct poller *poller)
 {
-	rke2_call(poller->platform, &poller->want.target, (const char *[]){ "read_etcd", NULL },
+	rke2_call(poller->platform, &poller->subscription.target, (const char *[]){ "read_etcd", NULL },
 	          (struct ssh_request){ .timeout_ms = ETCD_MS, .done = on_etcd, .arg = poller });
 }
 
@@ -238,7 +238,7 @@ read_secret(struct poller *poller)
 {
 	struct rke2 *rke2 = poller->platform;
 
-	if (str_eq(poller->want.subject, SECRET_TOKEN))
+	if (str_eq(poller->subscription.subject, SECRET_TOKEN))
 		secret_get(&rke2->token, secret_report, poller);
 	else
 		secret_get(&rke2->registration, report_registration, poller);
@@ -361,8 +361,8 @@ rke2_send(void *self, const struct effect *effect)
 	return runs[effect->kind] != NULL;
 }
 
-static struct subscription *
-rke2_subscribe(void *self, const struct want *want, struct feed *feed)
+static struct source_reader *
+rke2_subscribe(void *self, const struct subscription *subscription, struct feed *feed)
 {
 	static const struct poller_kind kinds[SOURCE_COUNT] = {
 		[SOURCE_HOST] = { .read = read_host },
@@ -371,9 +371,11 @@ rke2_subscribe(void *self, const struct want *want, struct feed *feed)
 		[SOURCE_SECRET] = { .read = read_secret },
 	};
 
-	if (want->source == SOURCE_SECRET && str_eq(want->subject, SECRET_WEBHOOK))
+	if (subscription->source == SOURCE_SECRET && str_eq(subscription->subject, SECRET_WEBHOOK))
 		return NULL;
-	return kinds[want->source].read ? poller_start(self, &kinds[want->source], want, feed) : NULL;
+	return kinds[subscription->source].read
+	               ? poller_start(self, &kinds[subscription->source], subscription, feed)
+	               : NULL;
 }
 
 static void

@@ -19,7 +19,7 @@ static const struct question questions[] = {
 };
 
 static void
-read_members(struct etcd *etcd, const Talos__MemberList *list)
+read_members(struct etcd_report *etcd, const Talos__MemberList *list)
 {
 	struct pool *pool = &etcd->fact.pool;
 
@@ -36,7 +36,7 @@ read_members(struct etcd *etcd, const Talos__MemberList *list)
 }
 
 static void
-read_alarms(struct etcd *etcd, const Talos__AlarmList *list)
+read_alarms(struct etcd_report *etcd, const Talos__AlarmList *list)
 {
 	for (size_t i = 0; i < list->n_alarms; i++) {
 		const Talos__Alarm *alarm = list->alarms[i];
@@ -61,7 +61,7 @@ on_surveyed(struct survey *survey)
 		return;
 	}
 
-	struct etcd *etcd = fact_new(struct etcd);
+	struct etcd_report *etcd = fact_new(struct etcd_report);
 
 	etcd->member_id = status->id;
 	etcd->leader_id = status->leader;
@@ -84,5 +84,5 @@ void
 talos_read_etcd(struct poller *poller)
 {
 	survey_start((struct survey){
-		poller, { poller->want.target.address }, questions, COUNT(questions), on_surveyed });
+		poller, { poller->subscription.target.address }, questions, COUNT(questions), on_surveyed });
 }

@@ -204,9 +204,9 @@ static void
 on_surveyed(struct survey *survey)
 {
 	struct poller *poller = survey->poller;
-	const struct want *want = &poller->want;
+	const struct subscription *subscription = &poller->subscription;
 
-	if (survey->error && !survey->route.maintenance && pairs_get(&want->values, "maintenance")) {
+	if (survey->error && !survey->route.maintenance && pairs_get(&subscription->values, "maintenance")) {
 		poller->reading = pool_str(&poller->pool, survey->error);
 		start(poller, true);
 		return;
@@ -215,7 +215,7 @@ on_surveyed(struct survey *survey)
 		bool impostor = !survey->fingerprint && strstr(survey->error, "pinned public key");
 
 		poller_fail(poller, impostor && !poller->reading ? FEED_IMPOSTOR : FEED_FAILED, "%s: %s",
-		            poller->reading ? want->target.address : survey->route.address,
+		            poller->reading ? subscription->target.address : survey->route.address,
 		            str_or(poller->reading, impostor
 		                                            ? "its certificate lacks the window's fingerprint"
 		                                            : survey->error));
@@ -229,11 +229,11 @@ on_surveyed(struct survey *survey)
 	talos->maintenance = survey->route.maintenance;
 	talos->fingerprint = pool_str(&host->fact.pool, survey->fingerprint);
 	read_status(host, talos, survey->findings);
-	if (want->target.spec)
+	if (subscription->target.spec)
 		read_machine(host, talos, survey);
-	if (want->target.spec && !take_pin(host, want->target.host_key)) {
+	if (subscription->target.spec && !take_pin(host, subscription->target.host_key)) {
 		poller_fail(poller, FEED_IMPOSTOR, "another machine answers at %s: it is %s, not %s",
-		            survey->route.address, host->host_key, want->target.host_key);
+		            survey->route.address, host->host_key, subscription->target.host_key);
 		fact_free(host);
 		return;
 	}
@@ -243,11 +243,12 @@ on_surveyed(struct survey *survey)
 static void
 start(struct poller *poller, bool maintenance)
 {
-	const struct target *target = &poller->want.target;
+	const struct target *target = &poller->subscription.target;
 
 	survey_start((struct survey){
 		.poller = poller,
-		.route = { maintenance ? pairs_get(&poller->want.values, "maintenance") : target->address,
+		.route = { maintenance ? pairs_get(&poller->subscription.values, "maintenance")
+	                               : target->address,
 	                   maintenance, target->spec ? target->spec->talos.fingerprint : NULL },
 		.questions = questions,
 		.count = !target->spec ? BRIEFLY
@@ -260,5 +261,5 @@ start(struct poller *poller, bool maintenance)
 void
 talos_read_host(struct poller *poller)
 {
-	start(poller, pairs_get(&poller->want.values, "blank"));
+	start(poller, pairs_get(&poller->subscription.values, "blank"));
 }

@@ -51,7 +51,7 @@ talos_read_images(struct poller *poller)
 
 	listing->poller = poller;
 	request.space = TALOS_CRI_NAMESPACE;
-	talos_call(poller->platform, &(struct talos_call){ .route = { poller->want.target.address },
+	talos_call(poller->platform, &(struct talos_call){ .route = { poller->subscription.target.address },
 	                                                   .method = MACHINE "ImageList",
 	                                                   .request = &request.base,
 	                                                   .timeout_ms = READ_MS,

@@ -129,17 +129,19 @@ edit_digest(const struct talconfig *config, const struct splice *splice)
 }
 
 static void
-read_edit(struct talconfig_fact *fact, const struct talconfig *config, const struct want *want)
+read_edit(struct talconfig_fact *fact, const struct talconfig *config,
+          const struct subscription *subscription)
 {
 	struct pool *pool = &fact->fact.pool;
 	struct splice splice;
 	struct err err;
 
-	fact->asked = pairs_copy(pool, &want->values);
-	if (!want->values.len)
+	fact->asked = pairs_copy(pool, &subscription->values);
+	if (!subscription->values.len)
 		return;
-	if (pairs_get(&want->values, "remove") ? talconfig_remove(config, want->target.name, &splice, &err)
-	                                       : talconfig_declare(config, &want->values, &splice, &err)) {
+	if (pairs_get(&subscription->values, "remove")
+	            ? talconfig_remove(config, subscription->target.name, &splice, &err)
+	            : talconfig_declare(config, &subscription->values, &splice, &err)) {
 		fact->edit.error = pool_str(pool, err.text);
 		return;
 	}
@@ -168,13 +170,13 @@ read_files(void *arg)
 
 	struct talconfig_fact *fact = reading->fact = fact_new(struct talconfig_fact);
 	struct pool *pool = &fact->fact.pool;
-	int index = talconfig_find(&config, poller->want.target.name);
+	int index = talconfig_find(&config, poller->subscription.target.name);
 
 	fact->version = pool_str(pool, config.version);
 	fact->kubernetes = pool_str(pool, config.kubernetes);
 	EACH (node, &config.nodes)
 		*list_add(pool, &fact->nodes) = node_copy(pool, node);
-	read_edit(fact, &config, &poller->want);
+	read_edit(fact, &config, &poller->subscription);
 	if (index >= 0)
 		read_rendered(reading, &config, index);
 	pool_fini(&scratch);

@@ -179,8 +179,8 @@ talos_send(void *self, const struct effect *effect)
 	return true;
 }
 
-static struct subscription *
-talos_subscribe(void *self, const struct want *want, struct feed *feed)
+static struct source_reader *
+talos_subscribe(void *self, const struct subscription *subscription, struct feed *feed)
 {
 	static const struct poller_kind kinds[SOURCE_COUNT] = {
 		[SOURCE_HOST] = { .read = talos_read_host },
@@ -189,8 +189,8 @@ talos_subscribe(void *self, const struct want *want, struct feed *feed)
 		[SOURCE_TALCONFIG] = { .read = talos_read_talconfig },
 	};
 
-	return is_in_use(self) && kinds[want->source].read
-	               ? poller_start(self, &kinds[want->source], want, feed)
+	return is_in_use(self) && kinds[subscription->source].read
+	               ? poller_start(self, &kinds[subscription->source], subscription, feed)
 	               : NULL;
 }
 

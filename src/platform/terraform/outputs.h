@@ -7,7 +7,7 @@
 #define OUTPUTS_REMEDY "terraform output -json"
 
 struct listed_machine {
-	struct machine machine;
+	struct machine_spec machine;
 	const char *replaces, *replaces_vm, *notes;
 };
 

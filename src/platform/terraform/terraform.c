@@ -159,12 +159,13 @@ abort_read(struct poller *poller)
 		child_cancel(self->child);
 }
 
-static struct subscription *
-terraform_subscribe(void *self, const struct want *want, struct feed *feed)
+static struct source_reader *
+terraform_subscribe(void *self, const struct subscription *subscription, struct feed *feed)
 {
 	static const struct poller_kind kind = { .read = read_plan, .abort = abort_read };
 
-	return want->source == SOURCE_TERRAFORM ? poller_start(self, &kind, want, feed) : NULL;
+	return subscription->source == SOURCE_TERRAFORM ? poller_start(self, &kind, subscription, feed)
+	                                                : NULL;
 }
 
 static void

@@ -156,7 +156,7 @@ on_read(void *poller, struct look *look)
 static void
 read_power(struct poller *poller)
 {
-	look_at(poller->platform, &poller->want.target, on_read, poller);
+	look_at(poller->platform, &poller->subscription.target, on_read, poller);
 }
 
 static enum answer
@@ -299,13 +299,14 @@ vsphere_send(void *self, const struct effect *effect)
 	return true;
 }
 
-static struct subscription *
-vsphere_subscribe(void *self, const struct want *want, struct feed *feed)
+static struct source_reader *
+vsphere_subscribe(void *self, const struct subscription *subscription, struct feed *feed)
 {
 	static const struct poller_kind kind = { .read = read_power };
 
-	return want->source == SOURCE_POWER && is_vm(&want->target) ? poller_start(self, &kind, want, feed)
-	                                                            : NULL;
+	return subscription->source == SOURCE_POWER && is_vm(&subscription->target)
+	               ? poller_start(self, &kind, subscription, feed)
+	               : NULL;
 }
 
 static void

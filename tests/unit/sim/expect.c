@@ -29,7 +29,7 @@ static int
 side_of(const struct sim *sim, bool is_new)
 {
 	const struct replacement *replacement = &sim->window->replacements.at[0];
-	const char *name = is_new ? replacement->new.name : replacement->old.name;
+	const char *name = is_new ? replacement->successor.name : replacement->old.name;
 	char id[NAME_SIZE];
 
 	str_set(id, "%s/%s", is_new ? "new" : "old", str_or(name, ""));
@@ -86,15 +86,15 @@ amiss_when_finished(struct sim *sim)
 {
 	static const char *const others[] = { "ready", "ready, cordoned", "ready, avoided" };
 	const struct world *world = sim->world;
-	int old = side_of(sim, false), new = side_of(sim, true);
+	int old = side_of(sim, false), successor = side_of(sim, true);
 
 	sim_wait(sim, 1);
-	if (core_run(sim->core)->replacements.at[0].course != COURSE_FINISHED)
+	if (core_run(sim->core)->replacements.at[0].state != PROGRESS_FINISHED)
 		return "the replacement is not finished";
 	EACH_MACHINE (m, world) {
 		const struct fake_machine *machine = &world->machines[m];
-		const char *wanted = m == old ? (new == NOWHERE ? "ready, cordoned" : "off")
-		                     : m != new && machine->is_new       ? "off"
+		const char *wanted = m == old ? (successor == NOWHERE ? "ready, cordoned" : "off")
+		                     : m != successor && machine->is_new ? "off"
 		                     : str_eq(machine->name, "worker-2") ? others[sim->window->drain.others]
 		                                                         : serving(machine);
 

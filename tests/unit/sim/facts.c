@@ -5,14 +5,14 @@
 #define LEASE_MARGIN_MS SECONDS(5)
 
 void
-facts_fail(struct answer_to_want *answer, enum feed_state state, const char *error)
+facts_fail(struct source_answer *answer, enum feed_state state, const char *error)
 {
 	answer->state = state;
 	answer->error = error;
 }
 
 static void
-read_api(struct answer_to_want *answer)
+read_api(struct source_answer *answer)
 {
 	struct api *api = ADD_FACT(answer, struct api);
 
@@ -23,9 +23,10 @@ read_api(struct answer_to_want *answer)
 }
 
 static void
-read_lease(struct world *world, const struct want *want, struct answer_to_want *answer)
+read_lease(struct world *world, const struct subscription *subscription, struct source_answer *answer)
 {
-	const char *holder = pairs_get(&want->values, "holder"), *name = pairs_get(&want->values, "operator");
+	const char *holder = pairs_get(&subscription->values, "holder"),
+		   *name = pairs_get(&subscription->values, "operator");
 	bool ours = str_eq(world->lease.holder, holder);
 	bool lapsed = *world->lease.holder && world->now_ms >= world->lease.renewed_ms + LEASE_MS;
 	bool takes = name && (ours || !*world->lease.holder || (lapsed && !*world->lease.replacement));
@@ -35,10 +36,11 @@ read_lease(struct world *world, const struct want *want, struct answer_to_want *
 	if (takes) {
 		str_set(world->lease.holder, "%s", holder);
 		str_set(world->lease.operator_name, "%s", name);
-		str_set(world->lease.replacement, "%s", str_or(pairs_get(&want->values, "replacement"), ""));
+		str_set(world->lease.replacement, "%s",
+		        str_or(pairs_get(&subscription->values, "replacement"), ""));
 		world->lease.renewed_ms = world->now_ms;
 		lease->held_until_ms = world->now_ms + LEASE_MS - LEASE_MARGIN_MS;
-	} else if (ours && pairs_get(&want->values, "release")) {
+	} else if (ours && pairs_get(&subscription->values, "release")) {
 		memset(&world->lease, 0, sizeof(world->lease));
 	}
 	lease->holder = pool_str(pool, str_or(world->lease.holder, NULL));
@@ -49,7 +51,7 @@ read_lease(struct world *world, const struct want *want, struct answer_to_want *
 
 /* Of other resources there are only node passwords; no add-on is installed. */
 static void
-read_resources(const struct world *world, const char *subject, struct answer_to_want *answer)
+read_resources(const struct world *world, const char *subject, struct source_answer *answer)
 {
 	const char *name = strstr(subject, "%3D");
 
@@ -68,7 +70,7 @@ read_resources(const struct world *world, const char *subject, struct answer_to_
 }
 
 static void
-read_power(const struct world *world, int m, struct answer_to_want *answer)
+read_power(const struct world *world, int m, struct source_answer *answer)
 {
 	const struct fake_machine *machine = &world->machines[m];
 
@@ -93,7 +95,7 @@ read_power(const struct world *world, int m, struct answer_to_want *answer)
 }
 
 static void
-read_host(const struct world *world, int m, struct answer_to_want *answer)
+read_host(const struct world *world, int m, struct source_answer *answer)
 {
 	const struct fake_machine *machine = &world->machines[m];
 	struct host *host = ADD_FACT(answer, struct host);
@@ -123,14 +125,14 @@ read_host(const struct world *world, int m, struct answer_to_want *answer)
 }
 
 static void
-read_etcd(const struct world *world, int m, struct answer_to_want *answer)
+read_etcd(const struct world *world, int m, struct source_answer *answer)
 {
 	if (!world_etcd_runs(world, m)) {
 		facts_fail(answer, FEED_FAILED, "etcd refuses the connection");
 		return;
 	}
 
-	struct etcd *etcd = ADD_FACT(answer, struct etcd);
+	struct etcd_report *etcd = ADD_FACT(answer, struct etcd_report);
 	struct pool *pool = &etcd->fact.pool;
 	bool quorum = world_has_quorum(world);
 
@@ -157,10 +159,11 @@ read_etcd(const struct world *world, int m, struct answer_to_want *answer)
 }
 
 static void
-read_over_ssh(const struct world *world, const struct want *want, struct answer_to_want *answer)
+read_over_ssh(const struct world *world, const struct subscription *subscription,
+              struct source_answer *answer)
 {
-	int m = world_at_address(world, want->target.address);
-	const char *pinned = want->target.host_key;
+	int m = world_at_address(world, subscription->target.address);
+	const char *pinned = subscription->target.host_key;
 
 	if (m == NOWHERE || world->machines[m].faults & FAULT_SSH)
 		facts_fail(answer, FEED_FAILED, "connection refused");
@@ -168,10 +171,10 @@ read_over_ssh(const struct world *world, const struct want *want, struct answer_
 		facts_fail(answer, FEED_LOADING, NULL);
 	else if (pinned && !str_eq(pinned, world_host_key(world, m).text))
 		facts_fail(answer, FEED_IMPOSTOR, "the host key has changed");
-	else if (world->talos && want->source == SOURCE_HOST)
-		talos_answer_host(world, m, want, answer);
+	else if (world->talos && subscription->source == SOURCE_HOST)
+		talos_answer_host(world, m, subscription, answer);
 	else
-		(want->source == SOURCE_HOST ? read_host : read_etcd)(world, m, answer);
+		(subscription->source == SOURCE_HOST ? read_host : read_etcd)(world, m, answer);
 }
 
 bool
@@ -180,35 +183,36 @@ source_is_watched(enum source source)
 	return source >= SOURCE_NODES && source <= SOURCE_WEBHOOKS;
 }
 
-struct answer_to_want
-facts_read(struct world *world, const struct want *want)
+struct source_answer
+facts_read(struct world *world, const struct subscription *subscription)
 {
-	struct answer_to_want answer = { FEED_LIVE };
+	struct source_answer answer = { FEED_LIVE };
 
-	if (want->source <= SOURCE_POD_LOG && !world_api_answers(world))
+	if (subscription->source <= SOURCE_POD_LOG && !world_api_answers(world))
 		facts_fail(&answer, world->api_frozen ? FEED_LOADING : FEED_FAILED,
 		           "the API server does not answer");
-	else if (source_is_watched(want->source))
-		facts_list(world, want->source, &answer);
-	else if (want->source == SOURCE_API)
+	else if (source_is_watched(subscription->source))
+		facts_list(world, subscription->source, &answer);
+	else if (subscription->source == SOURCE_API)
 		read_api(&answer);
-	else if (want->source == SOURCE_LEASE)
-		read_lease(world, want, &answer);
-	else if (want->source == SOURCE_RESOURCES)
-		read_resources(world, want->subject, &answer);
-	else if (want->source == SOURCE_POWER)
-		read_power(world, world_find_target(world, want->subject), &answer);
-	else if (want->source == SOURCE_HOST || want->source == SOURCE_ETCD)
-		read_over_ssh(world, want, &answer);
-	else if (want->source == SOURCE_RANCHER)
-		rancher_answer(world, want->subject, &answer);
-	else if (want->source == SOURCE_TALCONFIG)
-		talos_answer_talconfig(world, want, &answer);
-	else if (want->source == SOURCE_ADDRESS)
-		ADD_FACT(&answer, struct reply)->ok = world_at_address(world, want->subject) != NOWHERE;
-	else if (want->source == SOURCE_CHECK)
+	else if (subscription->source == SOURCE_LEASE)
+		read_lease(world, subscription, &answer);
+	else if (subscription->source == SOURCE_RESOURCES)
+		read_resources(world, subscription->subject, &answer);
+	else if (subscription->source == SOURCE_POWER)
+		read_power(world, world_find_target(world, subscription->subject), &answer);
+	else if (subscription->source == SOURCE_HOST || subscription->source == SOURCE_ETCD)
+		read_over_ssh(world, subscription, &answer);
+	else if (subscription->source == SOURCE_RANCHER)
+		rancher_answer(world, subscription->subject, &answer);
+	else if (subscription->source == SOURCE_TALCONFIG)
+		talos_answer_talconfig(world, subscription, &answer);
+	else if (subscription->source == SOURCE_ADDRESS)
 		ADD_FACT(&answer, struct reply)->ok =
-			world_switch_is_set(world, want->line + strlen("test "));
+			world_at_address(world, subscription->subject) != NOWHERE;
+	else if (subscription->source == SOURCE_CHECK)
+		ADD_FACT(&answer, struct reply)->ok =
+			world_switch_is_set(world, subscription->line + strlen("test "));
 	else
 		facts_fail(&answer, FEED_ABSENT, "not found");
 	return answer;

@@ -4,7 +4,7 @@
 
 /* Every object here begins as a pod does. */
 static void *
-add_object(struct answer_to_want *answer, size_t size, const char *space, const char *name)
+add_object(struct source_answer *answer, size_t size, const char *space, const char *name)
 {
 	struct pod *object = fact_alloc(size);
 	struct pool *pool = &object->fact.pool;
@@ -24,7 +24,7 @@ add_taint(struct node *node, bool present, const char *key, const char *effect)
 }
 
 static void
-list_node(const struct world *world, int m, struct answer_to_want *answer)
+list_node(const struct world *world, int m, struct source_answer *answer)
 {
 	const struct fake_machine *machine = &world->machines[m];
 	const struct fake_node *fake = &world->nodes[m];
@@ -61,7 +61,7 @@ list_node(const struct world *world, int m, struct answer_to_want *answer)
 }
 
 static void
-list_csi_node(const struct world *world, int m, struct answer_to_want *answer)
+list_csi_node(const struct world *world, int m, struct source_answer *answer)
 {
 	struct csi_node *csi = add_object(answer, sizeof(*csi), NULL, world->machines[m].name);
 
@@ -82,7 +82,7 @@ trouble_of(const struct fake_pod *pod)
 }
 
 static void
-list_pod(const struct world *world, const struct fake_pod *fake, struct answer_to_want *answer)
+list_pod(const struct world *world, const struct fake_pod *fake, struct source_answer *answer)
 {
 	const struct app_info *app = &apps[fake->app];
 	struct pod *pod = add_object(answer, sizeof(*pod), app->space, fake->name);
@@ -109,7 +109,7 @@ list_pod(const struct world *world, const struct fake_pod *fake, struct answer_t
 }
 
 static void
-list_workloads(const struct world *world, const char *kind, struct answer_to_want *answer)
+list_workloads(const struct world *world, const char *kind, struct source_answer *answer)
 {
 	EACH_APP (app, world) {
 		if (!str_eq(apps[app].kind, kind))
@@ -125,7 +125,7 @@ list_workloads(const struct world *world, const char *kind, struct answer_to_wan
 }
 
 static void
-list_job(struct answer_to_want *answer)
+list_job(struct source_answer *answer)
 {
 	struct batch_job *job =
 		add_object(answer, sizeof(*job), apps[APP_MIGRATE].space, apps[APP_MIGRATE].name);
@@ -134,7 +134,7 @@ list_job(struct answer_to_want *answer)
 }
 
 static void
-list_budget(const struct world *world, struct answer_to_want *answer)
+list_budget(const struct world *world, struct source_answer *answer)
 {
 	struct budget *budget = add_object(answer, sizeof(*budget), "shop", "web");
 	struct pool *pool = &budget->fact.pool;
@@ -153,7 +153,7 @@ list_budget(const struct world *world, struct answer_to_want *answer)
 }
 
 static void
-list_volume(const struct world *world, enum app app, struct answer_to_want *answer)
+list_volume(const struct world *world, enum app app, struct source_answer *answer)
 {
 	struct volume *volume = add_object(answer, sizeof(*volume), NULL, apps[app].name);
 	struct pool *pool = &volume->fact.pool;
@@ -175,7 +175,7 @@ list_volume(const struct world *world, enum app app, struct answer_to_want *answ
 
 /* A volume has the name of its claim. */
 static void
-list_storage(const struct world *world, enum app app, enum source source, struct answer_to_want *answer)
+list_storage(const struct world *world, enum app app, enum source source, struct source_answer *answer)
 {
 	const struct fake_app *state = &world->apps[app];
 
@@ -202,7 +202,7 @@ list_storage(const struct world *world, enum app app, enum source source, struct
 }
 
 void
-facts_list(const struct world *world, enum source source, struct answer_to_want *answer)
+facts_list(const struct world *world, enum source source, struct source_answer *answer)
 {
 	static const char *const kinds[SOURCE_COUNT] = {
 		[SOURCE_REPLICASETS] = "ReplicaSet",

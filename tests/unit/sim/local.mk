@@ -19,7 +19,7 @@ tests_unit_sim_libsim_a_SOURCES = \
 sim_libs = tests/unit/sim/libsim.a $(config_libs)
 
 # The programs go beside the other tests, where they find the shipped runbooks.
-sim_tests = tests/unit/test_runbooks tests/unit/test_stops tests/unit/test_doubts tests/unit/test_meddling \
+sim_tests = tests/unit/test_runbooks tests/unit/test_stops tests/unit/test_in_flight tests/unit/test_meddling \
 	tests/unit/test_members tests/unit/test_decisions tests/unit/test_guards tests/unit/test_no_return \
 	tests/unit/test_workloads tests/unit/test_kill tests/unit/test_property
 check_PROGRAMS += $(sim_tests)
@@ -28,8 +28,8 @@ tests_unit_test_runbooks_SOURCES = tests/unit/sim/test_runbooks.c
 tests_unit_test_runbooks_LDADD = $(sim_libs)
 tests_unit_test_stops_SOURCES = tests/unit/sim/test_stops.c
 tests_unit_test_stops_LDADD = $(sim_libs)
-tests_unit_test_doubts_SOURCES = tests/unit/sim/test_doubts.c
-tests_unit_test_doubts_LDADD = $(sim_libs)
+tests_unit_test_in_flight_SOURCES = tests/unit/sim/test_in_flight.c
+tests_unit_test_in_flight_LDADD = $(sim_libs)
 tests_unit_test_meddling_SOURCES = tests/unit/sim/test_meddling.c
 tests_unit_test_meddling_LDADD = $(sim_libs)
 tests_unit_test_members_SOURCES = tests/unit/sim/test_members.c

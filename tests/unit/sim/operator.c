@@ -44,10 +44,10 @@ sim_propose(struct sim *sim, enum request_kind kind, const char *verb, const cha
 static void
 attest(struct sim *sim)
 {
-	const struct move *move = &run_active(core_run(sim->core))->task.move;
+	const struct action_call *call = &run_active(core_run(sim->core))->action_run.call;
 
-	world_power(sim->world, world_find_target(sim->world, move->machine),
-	            move->action == &action_power_on);
+	world_power(sim->world, world_find_target(sim->world, call->target_id),
+	            call->action == &action_power_on);
 }
 
 static const char *
@@ -89,9 +89,9 @@ sim_settle(struct sim *sim)
 		if (records == sim->journal.len && waited % 4 == 3)
 			sim_confirm(sim);
 	}
-	if (!active || !active->task.move.action || active->task.state == TASK_DONE)
+	if (!active || !active->action_run.call.action || active->action_run.state == ACTION_DONE)
 		return NULL;
-	return refuse(sim, active->task.why);
+	return refuse(sim, active->action_run.why);
 }
 
 const char *
@@ -159,12 +159,13 @@ sim_run_to(struct sim *sim, const char *action)
 	const struct progress *progress = run_current(core_run(sim->core));
 	bool started = true;
 
-	while (started && progress && progress->course != COURSE_FINISHED) {
+	while (started && progress && progress->state != PROGRESS_FINISHED) {
 		if (start_step(sim, action, &started) || sim_settle(sim))
 			return progress->stop.cause ? refuse(sim, sim_view(sim)->banner.headline)
 			                            : sim_refusal(sim);
 	}
-	return action && progress && progress->course == COURSE_FINISHED ? refuse(sim, "no such step") : NULL;
+	return action && progress && progress->state == PROGRESS_FINISHED ? refuse(sim, "no such step")
+	                                                                  : NULL;
 }
 
 const char *
@@ -186,13 +187,13 @@ sim_roll_back(struct sim *sim)
 {
 	const struct run *run = core_run(sim->core);
 
-	for (int waited = 0; waited < PATIENCE_S && core_in_doubt(sim->core); waited++)
+	for (int waited = 0; waited < PATIENCE_S && core_removal_in_flight(sim->core); waited++)
 		sim_wait(sim, 1);
 	if (sim_view(sim)->proposal.id)
 		sim_propose(sim, REQUEST_CANCEL, NULL, NULL, NULL);
 	if (sim_press_back(sim))
 		return sim_refusal(sim);
-	if (sim_settle(sim) || (run->latest && run->latest->course == COURSE_ROLLING_BACK))
+	if (sim_settle(sim) || (run->latest && run->latest->state == PROGRESS_ROLLING_BACK))
 		return refuse(sim, sim_view(sim)->banner.headline);
 	return NULL;
 }

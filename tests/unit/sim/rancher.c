@@ -59,7 +59,7 @@ rancher_step(struct world *world, int m)
 }
 
 static struct resource *
-add_resource(struct answer_to_want *answer, const char *name)
+add_resource(struct source_answer *answer, const char *name)
 {
 	struct resource *resource = ADD_FACT(answer, struct resource);
 
@@ -68,7 +68,7 @@ add_resource(struct answer_to_want *answer, const char *name)
 }
 
 static void
-list_machine(const struct world *world, int m, bool as_node, struct answer_to_want *answer)
+list_machine(const struct world *world, int m, bool as_node, struct source_answer *answer)
 {
 	const struct rancher_machine *machine = &world->machines[m].rancher;
 	char name[24];
@@ -88,7 +88,7 @@ list_machine(const struct world *world, int m, bool as_node, struct answer_to_wa
 }
 
 void
-rancher_answer(const struct world *world, const char *subject, struct answer_to_want *answer)
+rancher_answer(const struct world *world, const char *subject, struct source_answer *answer)
 {
 	if (str_ends(subject, "/clusters")) {
 		struct resource *cluster = add_resource(answer, "prod");

@@ -12,9 +12,9 @@ discard(struct reader *reader)
 }
 
 static void
-begin(struct sim *sim, struct reader *reader, const struct want *want, int most_ms)
+begin(struct sim *sim, struct reader *reader, const struct subscription *subscription, int most_ms)
 {
-	reader->answer = facts_read(sim->world, want);
+	reader->answer = facts_read(sim->world, subscription);
 	reader->busy = reader->answer.state != FEED_LOADING;
 	reader->began_ms = sim->world->now_ms;
 	reader->ends_ms = reader->began_ms + sim_random(sim, most_ms + 1);
@@ -23,7 +23,7 @@ begin(struct sim *sim, struct reader *reader, const struct want *want, int most_
 static void
 deliver(struct sim *sim, struct reader *reader)
 {
-	struct answer_to_want *answer = &reader->answer;
+	struct source_answer *answer = &reader->answer;
 
 	if (!reader->busy || reader->ends_ms > sim->world->now_ms)
 		return;
@@ -36,23 +36,24 @@ deliver(struct sim *sim, struct reader *reader)
 }
 
 static void
-poll(struct sim *sim, struct reader *reader, const struct want *want)
+poll(struct sim *sim, struct reader *reader, const struct subscription *subscription)
 {
-	bool due = sim->world->now_ms >= reader->began_ms + POLL_MS || want->since_ms > reader->began_ms;
+	bool due =
+		sim->world->now_ms >= reader->began_ms + POLL_MS || subscription->since_ms > reader->began_ms;
 
-	if (!reader->busy && (due || want->source == SOURCE_LEASE))
-		begin(sim, reader, want, sim->pace.read_ms);
+	if (!reader->busy && (due || subscription->source == SOURCE_LEASE))
+		begin(sim, reader, subscription, sim->pace.read_ms);
 }
 
 /* A probe proves the connection, so the feed counts as fresh while its events are still on their way. */
 static void
-watch(struct sim *sim, struct reader *reader, const struct want *want, bool connected)
+watch(struct sim *sim, struct reader *reader, const struct subscription *subscription, bool connected)
 {
-	uint64_t version = connected ? facts_version(sim->world, want->source) : 0;
+	uint64_t version = connected ? facts_version(sim->world, subscription->source) : 0;
 	bool fresh = feed_fresh(reader->feed, sim->world->now_ms);
 
 	if (!reader->busy && (version != reader->version || (connected && !fresh))) {
-		begin(sim, reader, want, sim->pace.watch_ms);
+		begin(sim, reader, subscription, sim->pace.watch_ms);
 		reader->version = version;
 	}
 	if (connected && fresh)
@@ -60,9 +61,9 @@ watch(struct sim *sim, struct reader *reader, const struct want *want, bool conn
 }
 
 static struct reader *
-reader_for(struct sim *sim, const struct want *want)
+reader_for(struct sim *sim, const struct subscription *subscription)
 {
-	struct feed *feed = store_open(&sim->store, want->source, want->subject);
+	struct feed *feed = store_open(&sim->store, subscription->source, subscription->subject);
 
 	EACH (reader, &sim->readers) {
 		if (reader->feed == feed)
@@ -78,19 +79,19 @@ reader_for(struct sim *sim, const struct want *want)
 void
 readers_serve(struct sim *sim)
 {
-	struct wants wants = { 0 };
+	struct subscriptions subscriptions = { 0 };
 	bool connected = world_api_answers(sim->world);
 
-	core_wants(sim->core, &wants);
-	EACH (want, &wants.list) {
-		struct reader *reader = reader_for(sim, want);
+	core_subscriptions(sim->core, &subscriptions);
+	EACH (subscription, &subscriptions.list) {
+		struct reader *reader = reader_for(sim, subscription);
 
 		reader->wanted = true;
 		deliver(sim, reader);
-		if (source_is_watched(want->source))
-			watch(sim, reader, want, connected);
+		if (source_is_watched(subscription->source))
+			watch(sim, reader, subscription, connected);
 		else
-			poll(sim, reader, want);
+			poll(sim, reader, subscription);
 		deliver(sim, reader);
 	}
 	for (size_t i = sim->readers.len; i--;) {
@@ -104,7 +105,7 @@ readers_serve(struct sim *sim)
 		store_drop(&sim->store, reader->feed);
 		vec_remove(&sim->readers, i);
 	}
-	pool_fini(&wants.pool);
+	pool_fini(&subscriptions.pool);
 }
 
 void

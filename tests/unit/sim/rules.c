@@ -29,7 +29,8 @@ static bool
 quorum_was_shown(const struct sim *sim)
 {
 	EACH (reader, &sim->readers) {
-		const struct etcd *etcd = reader->feed->source == SOURCE_ETCD ? feed_one(reader->feed) : NULL;
+		const struct etcd_report *etcd =
+			reader->feed->source == SOURCE_ETCD ? feed_one(reader->feed) : NULL;
 
 		if (etcd && etcd->quorum && feed_fresh(reader->feed, sim->world->now_ms))
 			return world_has_quorum(sim->world);
@@ -65,7 +66,7 @@ rules_note(struct sim *sim, size_t index)
 			names_add(&witness->pool, &witness->cordoned, record_get(record, "uid"));
 		break;
 	case RECORD_END:
-		witness->moves_left -= witness->moves_left && str_eq(record_get(record, "result"), "done");
+		witness->calls_left -= witness->calls_left && str_eq(record_get(record, "result"), "done");
 		if (str_eq(record_get(record, "result"), "done") &&
 		    (str_eq(record_get(record, "action"), "join") ||
 		     str_eq(record_get(record, "action"), "apply")))
@@ -82,10 +83,10 @@ rules_note(struct sim *sim, size_t index)
 	case RECORD_STOP:
 	case RECORD_HALT:
 		witness->latched = record_get(record, "replacement");
-		witness->moves_left = 0;
+		witness->calls_left = 0;
 		break;
 	case RECORD_ROLLBACK:
-		witness->moves_left = (int)record_group(record, "plan", &witness->pool).len;
+		witness->calls_left = (int)record_group(record, "plan", &witness->pool).len;
 		witness->rescuing = !quorum_was_shown(sim);
 		break;
 	case RECORD_CLOSE:
@@ -98,7 +99,7 @@ rules_note(struct sim *sim, size_t index)
 		/* fall through */
 	case RECORD_RESUME:
 		witness->latched = false;
-		witness->moves_left = 0;
+		witness->calls_left = 0;
 		break;
 	default:
 		break;
@@ -141,7 +142,7 @@ rules_machine(const struct sim *sim, enum side side)
 	if (!replacement)
 		return NOWHERE;
 	str_set(id, "%s/%s", side == SIDE_NEW ? "new" : "old",
-	        str_or(side == SIDE_NEW ? replacement->new.name : replacement->old.name, ""));
+	        str_or(side == SIDE_NEW ? replacement->successor.name : replacement->old.name, ""));
 	return world_find_target(sim->world, id);
 }
 
@@ -209,7 +210,7 @@ joins(enum effect_kind kind)
 }
 
 static bool
-takes_seat(enum effect_kind kind)
+joins_etcd(enum effect_kind kind)
 {
 	return kind == EFFECT_REMOVE_MEMBER || deletes_node(kind) || kind == EFFECT_RESET;
 }
@@ -217,7 +218,7 @@ takes_seat(enum effect_kind kind)
 static bool
 takes_vote(enum effect_kind kind)
 {
-	return kind == EFFECT_SHUTDOWN || kind == EFFECT_POWER_OFF || takes_seat(kind);
+	return kind == EFFECT_SHUTDOWN || kind == EFFECT_POWER_OFF || joins_etcd(kind);
 }
 
 /* An earlier change of pitwall's is about to silence it. */
@@ -243,7 +244,7 @@ check_quorum(struct sim *sim, const struct change *change, int target)
 {
 	const struct world *world = sim->world;
 	const struct fake_machine *own = &world->machines[target];
-	bool removes = takes_seat(change->kind);
+	bool removes = joins_etcd(change->kind);
 	bool healthy = own->voting && !rules_is_news(sim, own->voting_ms, ETCD_FRESH_MS);
 	const char *dead = NULL;
 	int voters = !removes, voting = 0;
@@ -297,7 +298,7 @@ is_rescue(const struct sim *sim, const struct change *change, int m)
 		return machine && (!machine->is_new || machine->enabled || machine->membership == VOTER);
 	case EFFECT_SHUTDOWN:
 	case EFFECT_POWER_OFF:
-		return machine && !machine->enabled && sim->witness.moves_left && sim->witness.rescuing &&
+		return machine && !machine->enabled && sim->witness.calls_left && sim->witness.rescuing &&
 		       displaces_a_voter(sim->world, m);
 	default:
 		return false;
@@ -330,11 +331,11 @@ check_authority(struct sim *sim, const struct change *change)
 	if (!str_eq(world->lease.holder, sim->options.holder) ||
 	    world->now_ms >= world->lease.renewed_ms + LEASE_MS)
 		rules_broken(sim, "lease: %s %s was sent without it", name, change->object);
-	if (sim->witness.latched && !sim->witness.moves_left && !clears_up)
+	if (sim->witness.latched && !sim->witness.calls_left && !clears_up)
 		rules_broken(sim, "latch: %s %s was sent after a stop or a halt", name, change->object);
-	if (!sim->witness.moves_left && !clears_up)
+	if (!sim->witness.calls_left && !clears_up)
 		check_pause(sim, change);
-	if (!sim->witness.by_name && (!sim->witness.moves_left || change->kind == EFFECT_REMOVE_MEMBER ||
+	if (!sim->witness.by_name && (!sim->witness.calls_left || change->kind == EFFECT_REMOVE_MEMBER ||
 	                              change->kind == EFFECT_DELETE_POD || change->kind == EFFECT_RESET))
 		rules_broken(sim, "consent: nobody confirmed %s %s", name, change->object);
 }
@@ -421,7 +422,7 @@ rules_check(struct sim *sim, const struct change *change)
 	check_once(sim, change);
 	if (!is_rescue(sim, change, m)) {
 		check_authority(sim, change);
-		if (!sim->world->ledger.changed && !sim->witness.moves_left)
+		if (!sim->world->ledger.changed && !sim->witness.calls_left)
 			rules_check_first_change(sim);
 		sim->world->ledger.changed = true;
 	}
@@ -454,12 +455,12 @@ rules_check(struct sim *sim, const struct change *change)
 	    !rules_is_news(sim, machine->meddled_ms, MACHINE_FRESH_MS))
 		rules_broken(sim, "fencing: %s %s while its machine is on", effect_names[kind],
 		             machine->label);
-	if (takes_seat(kind) && !machine->is_new &&
+	if (joins_etcd(kind) && !machine->is_new &&
 	    (machine->membership == VOTER || kind == EFFECT_RESET || kind == EFFECT_DELETE_MACHINE) &&
 	    !(sim->witness.no_return & 1U << m))
 		rules_broken(sim, "consent: %s crosses the point of no return unannounced",
 		             effect_names[kind]);
-	if (kind == EFFECT_UNCORDON && sim->witness.moves_left &&
+	if (kind == EFFECT_UNCORDON && sim->witness.calls_left &&
 	    !names_has(&sim->witness.cordoned, change->uid))
 		rules_broken(sim, "undo: the rollback lifts someone else's cordon of %s", machine->label);
 }

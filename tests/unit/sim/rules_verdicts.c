@@ -4,8 +4,8 @@
 static bool
 has_new_node_ready(const struct sim *sim)
 {
-	int new = rules_machine(sim, SIDE_NEW);
-	const struct fake_node *node = &sim->world->nodes[new];
+	int successor = rules_machine(sim, SIDE_NEW);
+	const struct fake_node *node = &sim->world->nodes[successor];
 
 	return node->ready == ANSWER_YES || rules_is_unseen(sim, node->ready_ms);
 }
@@ -25,7 +25,8 @@ static bool
 has_volumes_attached(const struct sim *sim)
 {
 	const struct world *world = sim->world;
-	int new = rules_machine(sim, SIDE_NEW), m = new == NOWHERE ? rules_machine(sim, SIDE_OLD) : new;
+	int successor = rules_machine(sim, SIDE_NEW),
+	    m = successor == NOWHERE ? rules_machine(sim, SIDE_OLD) : successor;
 
 	EACH_POD (pod, world) {
 		const struct fake_app *app = &world->apps[pod->app];
@@ -40,10 +41,10 @@ has_volumes_attached(const struct sim *sim)
 static bool
 is_listed_in_rancher(const struct sim *sim)
 {
-	int new = rules_machine(sim, SIDE_NEW);
+	int successor = rules_machine(sim, SIDE_NEW);
 
-	return new == NOWHERE ||
-	       (sim->world->machines[new].rancher.node_uid && !world_has_left(sim->world, new));
+	return successor == NOWHERE ||
+	       (sim->world->machines[successor].rancher.node_uid && !world_has_left(sim->world, successor));
 }
 
 /* A pod that was made since the drain has come by a toleration, or because someone lifted the cordon. */
@@ -143,13 +144,13 @@ void
 rules_check_finish(struct sim *sim, const struct record *close)
 {
 	struct pairs ticks = record_group(close, "criteria", &sim->witness.pool);
-	int old = rules_machine(sim, SIDE_OLD), new = rules_machine(sim, SIDE_NEW);
+	int old = rules_machine(sim, SIDE_OLD), successor = rules_machine(sim, SIDE_NEW);
 
 	if (old != NOWHERE)
 		check_old_is_out(sim, old);
-	if (new != NOWHERE && !has_new_node_ready(sim) && !rules_is_waived(sim, "node-ready"))
+	if (successor != NOWHERE && !has_new_node_ready(sim) && !rules_is_waived(sim, "node-ready"))
 		rules_broken(sim, "verdict: finished, while %s is not Ready",
-		             sim->world->machines[new].label);
+		             sim->world->machines[successor].label);
 	EACH (tick, &ticks) {
 		if (str_starts(tick->value, "done"))
 			check_tick(sim, tick);

@@ -68,7 +68,7 @@ static bool
 outage_is_unavoidable(const struct sim *sim, enum app app)
 {
 	bool hopeless = pods_schedule(sim->world, app) == NOWHERE || has_failing_pod(sim->world, app);
-	bool swaps_back = sim->witness.moves_left && rules_replacement(sim)->takeover;
+	bool swaps_back = sim->witness.calls_left && rules_replacement(sim)->takeover;
 
 	return apps[app].replicas == 1 ||
 	       (hopeless && (swaps_back || rules_is_waived(sim, "drain-forecast")));

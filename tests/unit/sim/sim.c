@@ -87,7 +87,7 @@ write_and_send(struct sim *sim, const struct outbox *outbox)
 		    announces(record, &outbox->effects.at[changes->len])) {
 			struct change change = change_of(sim->world, &outbox->effects.at[changes->len]);
 
-			change.rolls_back = sim->witness.moves_left;
+			change.rolls_back = sim->witness.calls_left;
 			rules_check(sim, &change);
 			changes->at[changes->len++] = change;
 		}

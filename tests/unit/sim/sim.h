@@ -36,7 +36,7 @@ struct reader {
 	bool wanted, busy;
 	int64_t began_ms, ends_ms;
 	uint64_t version;
-	struct answer_to_want answer;
+	struct source_answer answer;
 };
 
 /* What the journal has said so far, kept apart from the core's own reading of it. */
@@ -50,7 +50,7 @@ struct witness {
 	size_t applied;          /* how many changes had been applied when the latest action began */
 	size_t start;            /* the record of the latest action */
 	int64_t confirmed_ms;    /* when that began, or was last confirmed */
-	int moves_left;          /* of the rollback that is under way */
+	int calls_left;          /* of the rollback that is under way */
 	bool latched, by_name;
 	bool rescuing;      /* that rollback began while no read had shown a quorum */
 	unsigned no_return; /* the machines, by bit, for which it was agreed to */

@@ -11,12 +11,14 @@ mac_of(struct pool *pool, int m)
 }
 
 void
-talos_answer_host(const struct world *world, int m, const struct want *want, struct answer_to_want *answer)
+talos_answer_host(const struct world *world, int m, const struct subscription *subscription,
+                  struct source_answer *answer)
 {
 	const struct fake_machine *machine = &world->machines[m];
 	bool blank = !machine->enabled && !machine->resetting;
 
-	if (blank ? !pairs_get(&want->values, "maintenance") : pairs_get(&want->values, "blank") != NULL) {
+	if (blank ? !pairs_get(&subscription->values, "maintenance")
+	          : pairs_get(&subscription->values, "blank") != NULL) {
 		facts_fail(answer, FEED_FAILED, "the TLS handshake failed");
 		return;
 	}
@@ -56,15 +58,16 @@ block_of(struct pool *pool, const struct world *world, int m)
 }
 
 void
-talos_answer_talconfig(const struct world *world, const struct want *want, struct answer_to_want *answer)
+talos_answer_talconfig(const struct world *world, const struct subscription *subscription,
+                       struct source_answer *answer)
 {
-	int own = world_find_target(world, want->subject);
+	int own = world_find_target(world, subscription->subject);
 	struct talconfig_fact *files = ADD_FACT(answer, struct talconfig_fact);
 	struct pool *pool = &files->fact.pool;
 
 	files->version = VERSION;
 	files->kubernetes = "v1.33.4";
-	files->asked = pairs_copy(pool, &want->values);
+	files->asked = pairs_copy(pool, &subscription->values);
 	files->edit.digest = "edit";
 	files->rendered.path = "clusterconfig/node.yaml";
 	if (world->machines[own].has_block != world->machines[own].is_new)

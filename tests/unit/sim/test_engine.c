@@ -14,9 +14,9 @@
 	uv_run(uv_default_loop(), UV_RUN_ONCE)
 
 struct tap {
-	struct subscription subscription;
+	struct source_reader source_reader;
 	struct pool pool;
-	struct want want;
+	struct subscription subscription;
 	struct feed *feed; /* NULL once cancelled */
 };
 
@@ -39,18 +39,19 @@ stalling_fdatasync(int fd)
 }
 
 static void
-update(struct subscription *subscription, const struct want *want)
+update(struct source_reader *source_reader, const struct subscription *subscription)
 {
-	struct tap *tap = (struct tap *)subscription;
+	struct tap *tap = (struct tap *)source_reader;
 
-	tap->want = (struct want){ want->source, pool_str(&tap->pool, want->subject),
-		                   .values = pairs_copy(&tap->pool, &want->values) };
+	tap->subscription =
+		(struct subscription){ subscription->source, pool_str(&tap->pool, subscription->subject),
+		                       .values = pairs_copy(&tap->pool, &subscription->values) };
 }
 
 static void
-cancel(struct subscription *subscription)
+cancel(struct source_reader *source_reader)
 {
-	((struct tap *)subscription)->feed = NULL;
+	((struct tap *)source_reader)->feed = NULL;
 }
 
 static void *
@@ -60,15 +61,15 @@ fake_open(const struct platform_env *given)
 	return NULL;
 }
 
-static struct subscription *
-fake_subscribe(void *self, const struct want *want, struct feed *feed)
+static struct source_reader *
+fake_subscribe(void *self, const struct subscription *subscription, struct feed *feed)
 {
 	struct tap *tap = xcalloc(1, sizeof(*tap));
 
 	*tap = (struct tap){ { update, cancel }, .feed = feed };
-	update(&tap->subscription, want);
+	update(&tap->source_reader, subscription);
 	*vec_add(&taps) = tap;
-	return &tap->subscription;
+	return &tap->source_reader;
 }
 
 static void
@@ -95,7 +96,7 @@ changed(void *arg)
 		if (!feed)
 			continue;
 
-		struct answer_to_want answer = facts_read(&world, &(*each)->want);
+		struct source_answer answer = facts_read(&world, &(*each)->subscription);
 
 		store_replace_take(env->store, feed, (struct facts){ answer.facts.at, answer.facts.len });
 		store_fail(env->store, feed, answer.state, world.now_ms, str_or(answer.error, ""));

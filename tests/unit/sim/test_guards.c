@@ -61,7 +61,7 @@ test_a_power_off_that_is_taken_up_again_needs_an_empty_node(void **state)
 }
 
 static void
-test_an_effect_waiting_for_the_disk_ends_with_its_task(void **state)
+test_an_effect_waiting_for_the_disk_ends_with_its_action(void **state)
 {
 	struct sim *sim = sim_at("worker", "drain");
 	const struct run *run = core_run(sim->core);
@@ -114,14 +114,14 @@ replay_long_rollback(struct sim *sim, int moves, bool rescue_only)
 }
 
 static void
-test_a_long_rollback_keeps_every_move(void **state)
+test_a_long_rollback_keeps_every_call(void **state)
 {
 	struct sim *sim = sim_at("worker", "join");
 
 	replay_long_rollback(sim, 100, false);
-	expect(core_run(sim->core)->latest->plan.moves.len == 100);
+	expect(core_run(sim->core)->latest->rollback.calls.len == 100);
 	expect(sim_view(sim)->step_count == COUNT(sim_view(sim)->steps));
-	sim->witness.moves_left = 100;
+	sim->witness.calls_left = 100;
 	expect_ok(sim_settle(sim));
 	expect_trace("shutdown worker-3");
 	sim_free(sim);
@@ -134,7 +134,7 @@ test_a_rescue_remembers_that_the_new_machine_was_leaving(void **state)
 
 	replay_long_rollback(sim, 1, false);
 	replay_long_rollback(sim, 1, true);
-	expect(core_run(sim->core)->latest->plan.removes_new);
+	expect(core_run(sim->core)->latest->rollback.removes_new);
 	sim_free(sim);
 }
 
@@ -156,7 +156,7 @@ test_a_key_from_an_earlier_stop_does_not_answer_the_next(void **state)
 	}
 	expect(plans[0] != plans[1]);
 	expect(!sim_request(sim, &(struct request){ .kind = REQUEST_ROLLBACK, .id = plans[0] }));
-	expect(sim_view(sim)->proposal.id && !core_run(sim->core)->latest->plan.active);
+	expect(sim_view(sim)->proposal.id && !core_run(sim->core)->latest->rollback.active);
 	sim_free(sim);
 }
 
@@ -167,10 +167,10 @@ main(void)
 		cmocka_unit_test(test_a_live_member_stays_until_its_replacement_has_joined),
 		cmocka_unit_test(test_a_drain_that_is_taken_up_again_meets_its_guards),
 		cmocka_unit_test(test_a_power_off_that_is_taken_up_again_needs_an_empty_node),
-		cmocka_unit_test(test_an_effect_waiting_for_the_disk_ends_with_its_task),
+		cmocka_unit_test(test_an_effect_waiting_for_the_disk_ends_with_its_action),
 		cmocka_unit_test(test_a_kill_after_a_halt_leaves_no_reply_awaited),
 		cmocka_unit_test(test_a_key_from_an_earlier_stop_does_not_answer_the_next),
-		cmocka_unit_test(test_a_long_rollback_keeps_every_move),
+		cmocka_unit_test(test_a_long_rollback_keeps_every_call),
 		cmocka_unit_test(test_a_rescue_remembers_that_the_new_machine_was_leaving),
 	};
 

@@ -10,7 +10,7 @@ static void
 go_on(struct sim *sim)
 {
 	expect_ok(sim_resume(sim));
-	if (core_run(sim->core)->replacements.at[0].course != COURSE_FINISHED)
+	if (core_run(sim->core)->replacements.at[0].state != PROGRESS_FINISHED)
 		expect_ok(sim_run_to(sim, NULL));
 	expect_ok(amiss_when_finished(sim));
 }
@@ -20,7 +20,7 @@ go_back(struct sim *sim)
 {
 	const struct run *run = core_run(sim->core);
 	const char *refusal =
-		run->latest && run->latest->course != COURSE_ROLLED_BACK ? sim_roll_back(sim) : NULL;
+		run->latest && run->latest->state != PROGRESS_ROLLED_BACK ? sim_roll_back(sim) : NULL;
 
 	if (!is_past_return(sim)) {
 		expect_ok(refusal);

@@ -91,7 +91,7 @@ test_the_old_machine_is_never_pinned_as_the_new(void **state)
 	world_switch_power(sim->world, machine("worker-1"), true);
 	sim_wait(sim, 10);
 	expect(sim->world->nodes[machine("worker-1")].uid);
-	expect(!core_run(sim->core)->latest->new.identity.node_uid);
+	expect(!core_run(sim->core)->latest->successor.identity.node_uid);
 	expect_ok(sim_roll_back(sim));
 	expect(!strstr(sim_trace(sim), "delete-node"));
 	expect_ok(amiss_when_rolled_back(sim));
@@ -193,12 +193,12 @@ test_a_machine_whose_reset_never_ends_is_powered_off(void **state)
 {
 	for (int hangs = 0; hangs < 2; hangs++) {
 		struct sim *sim = sim_at("talos-rename", "cordon");
-		struct fake_machine *new = &sim->world->machines[machine("server-7")];
+		struct fake_machine *successor = &sim->world->machines[machine("server-7")];
 
 		send_reset(sim);
 		sim->flights.at[0].arrives = false;
 		sim->flights.at[0].reply = OUTCOME_DONE;
-		new->resetting = hangs;
+		successor->resetting = hangs;
 		sim_wait(sim, 100);
 		expect_standing("ROLLING BACK");
 		sim_wait(sim, hangs ? 510 : 30);
@@ -221,7 +221,7 @@ test_a_server_that_joins_in_mid_rollback_is_taken_out(void **state)
 	sim_wait(sim, 3);
 	expect_ok(sim_propose(sim, REQUEST_ROLLBACK, NULL, NULL, NULL));
 	expect_ok(sim_confirm(sim));
-	while (core_run(sim->core)->latest->new.expect.member != EXPECT_NO)
+	while (core_run(sim->core)->latest->successor.expect.member != EXPECT_NO)
 		sim_wait(sim, 1);
 	expect_ok(sim_propose(sim, REQUEST_HALT, NULL, NULL, NULL));
 	world_switch_power(sim->world, machine("server-7"), true);
@@ -236,18 +236,18 @@ static void
 test_a_node_that_registers_again_in_mid_rollback_is_deleted_again(void **state)
 {
 	struct sim *sim = sim_at("worker-takeover", NULL);
-	int new = machine("new/worker-1");
+	int successor = machine("new/worker-1");
 
-	world_set_faults(sim->world, new, FAULT_HUNG);
+	world_set_faults(sim->world, successor, FAULT_HUNG);
 	sim_wait(sim, 20);
 	expect_ok(sim_propose(sim, REQUEST_ROLLBACK, NULL, NULL, NULL));
-	for (int i = 0; i < 60 && core_run(sim->core)->latest->new.expect.node != EXPECT_NO; i++) {
+	for (int i = 0; i < 60 && core_run(sim->core)->latest->successor.expect.node != EXPECT_NO; i++) {
 		sim_confirm(sim);
 		sim_wait(sim, 1);
 	}
 	expect_ok(sim_propose(sim, REQUEST_HALT, NULL, NULL, NULL));
-	world_set_faults(sim->world, new, 0);
-	world_switch_power(sim->world, new, true);
+	world_set_faults(sim->world, successor, 0);
+	world_switch_power(sim->world, successor, true);
 	sim_wait(sim, 15);
 	expect_machine("new/worker-1", "ready");
 	expect_ok(sim_roll_back(sim));
@@ -326,18 +326,18 @@ static void
 test_a_node_that_outlives_its_machine_in_rancher_is_deleted(void **state)
 {
 	struct sim *sim = sim_at("rancher-worker", "cordon");
-	int new = machine("worker-3");
+	int successor = machine("worker-3");
 
-	world_switch_power(sim->world, new, false);
+	world_switch_power(sim->world, successor, false);
 	sim_wait(sim, 12);
 	expect_ok(sim_press_back(sim));
-	for (int i = 0; i < 60 && !world_has_left(sim->world, new); i++) {
+	for (int i = 0; i < 60 && !world_has_left(sim->world, successor); i++) {
 		sim_confirm(sim);
 		sim_wait(sim, 1);
 	}
 	expect_ok(sim_propose(sim, REQUEST_HALT, NULL, NULL, NULL));
 	sim_wait(sim, 10);
-	world_switch_power(sim->world, new, true);
+	world_switch_power(sim->world, successor, true);
 	sim_wait(sim, 15);
 	expect_machine("worker-3", "ready");
 	expect_ok(sim_roll_back(sim));

@@ -49,7 +49,7 @@ dialog(struct sim *sim, const char *action)
 }
 
 static void
-seat_a_stranger(struct sim *sim, enum membership membership)
+add_unknown_member(struct sim *sim, enum membership membership)
 {
 	sim->world->machines[machine("worker-2")].membership = membership;
 	sim->world->machines[machine("worker-2")].member_id = 7;
@@ -124,7 +124,7 @@ test_a_stuck_learner_rolls_back_to_three_voters(void **state)
 /* Of two voters, neither may be stopped; so it must be taken out of etcd first, though it cannot be drained.
  */
 static void
-test_a_voter_without_a_kubelet_loses_its_seat_before_its_power(void **state)
+test_a_voter_without_a_kubelet_is_removed_before_its_power_is_cut(void **state)
 {
 	static const char *const plots_of[] = { "server", "single-server" };
 
@@ -145,14 +145,14 @@ test_a_disagreement_that_later_reads_repeat_stops_the_run(void **state)
 {
 	struct sim *sim = patient_at("cordon");
 
-	seat_a_stranger(sim, LEARNER);
+	add_unknown_member(sim, LEARNER);
 	sim_wait(sim, 15);
 	expect_standing("STOP");
 	expect_in(sim_view(sim)->banner.headline, "etcd-health: ambiguous: member worker-2");
 	sim_restart(sim, false);
 	sim_wait(sim, 3);
 	expect_in(sim_resume(sim), "the cause has not cleared");
-	seat_a_stranger(sim, NO_MEMBER);
+	add_unknown_member(sim, NO_MEMBER);
 	sim_wait(sim, 10);
 	expect_trace("");
 	expect_ok(sim_resume(sim));
@@ -170,14 +170,14 @@ test_a_disagreement_that_passes_only_pauses(void **state)
 	/* The gate has long been unmet for another reason, and each doubt starts afresh. */
 	sim->pace = (struct pace){ 0 };
 	for (int i = 0; i < 3; i++) {
-		seat_a_stranger(sim, LEARNER);
+		add_unknown_member(sim, LEARNER);
 		sim_wait(sim, 2);
 		expect(!has_stopped(sim));
-		seat_a_stranger(sim, NO_MEMBER);
+		add_unknown_member(sim, NO_MEMBER);
 		sim_wait(sim, 6);
 	}
 	expect(!has_stopped(sim));
-	seat_a_stranger(sim, LEARNER);
+	add_unknown_member(sim, LEARNER);
 	sim_wait(sim, 8);
 	expect_in(sim_view(sim)->banner.headline, "ambiguous");
 	expect(has_stopped(sim));
@@ -189,10 +189,10 @@ test_an_old_read_alone_never_stops_the_run(void **state)
 {
 	struct sim *sim = sim_at("patient-server", "cordon");
 
-	seat_a_stranger(sim, LEARNER);
+	add_unknown_member(sim, LEARNER);
 	sim_wait(sim, 2);
 	world_set_faults(sim->world, machine("server-2"), FAULT_SLOW);
-	seat_a_stranger(sim, NO_MEMBER);
+	add_unknown_member(sim, NO_MEMBER);
 	sim_wait(sim, 7);
 	expect_in(sim_view(sim)->banner.headline, "list different members");
 	sim_wait(sim, 5);
@@ -213,7 +213,7 @@ test_a_learner_that_rke2_evicted_joins_under_its_next_id(void **state)
 	expect_ok(sim_run_to(sim, NULL));
 	sim_wait(sim, 5);
 	expect_ok(amiss_when_finished(sim));
-	expect(core_run(sim->core)->latest->new.identity.member_id ==
+	expect(core_run(sim->core)->latest->successor.identity.member_id ==
 	       sim->world->machines[machine("server-7")].member_id);
 	sim_free(sim);
 }
@@ -256,7 +256,7 @@ main(void)
 		cmocka_unit_test(test_a_takeover_that_was_swapped_back_keeps_the_old_member),
 		cmocka_unit_test(test_a_first_start_without_quorum_finds_the_member_to_power_on),
 		cmocka_unit_test(test_a_stuck_learner_rolls_back_to_three_voters),
-		cmocka_unit_test(test_a_voter_without_a_kubelet_loses_its_seat_before_its_power),
+		cmocka_unit_test(test_a_voter_without_a_kubelet_is_removed_before_its_power_is_cut),
 		cmocka_unit_test(test_a_disagreement_that_later_reads_repeat_stops_the_run),
 		cmocka_unit_test(test_a_disagreement_that_passes_only_pauses),
 		cmocka_unit_test(test_an_old_read_alone_never_stops_the_run),

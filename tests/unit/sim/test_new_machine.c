@@ -88,7 +88,7 @@ __wrap_change_apply(struct world *world, const struct change *change, const char
 }
 
 static void
-add_pod(struct answer_to_want *answer, const struct fake_job *job)
+add_pod(struct source_answer *answer, const struct fake_job *job)
 {
 	struct resource *pod = ADD_FACT(answer, struct resource);
 	struct pool *pool = &pod->fact.pool;
@@ -107,31 +107,31 @@ add_pod(struct answer_to_want *answer, const struct fake_job *job)
 	                                                                     : "Succeeded");
 }
 
-struct answer_to_want
-__wrap_facts_read(struct world *world, const struct want *want)
+struct source_answer
+__wrap_facts_read(struct world *world, const struct subscription *subscription)
 {
-	struct answer_to_want answer = { FEED_LIVE };
+	struct source_answer answer = { FEED_LIVE };
 
-	if (strstr(want->subject, CANARY_NAME)) {
+	if (strstr(subscription->subject, CANARY_NAME)) {
 		for (size_t i = 0; i < site.job_count; i++) {
 			if (site.jobs[i].exists)
 				add_pod(&answer, &site.jobs[i]);
 		}
-	} else if (site.has_dns && str_eq(want->subject, DNS_SLICES)) {
+	} else if (site.has_dns && str_eq(subscription->subject, DNS_SLICES)) {
 		struct resource *slice = ADD_FACT(&answer, struct resource);
 
 		slice->fact.key = "kube-system/kube-dns";
 		pairs_add(&slice->fact.pool, &slice->fields, "endpoints.0.addresses.0", "10.42.0.2");
-	} else if (want->source == SOURCE_ADDRESS && site.no_route) {
+	} else if (subscription->source == SOURCE_ADDRESS && site.no_route) {
 		facts_fail(&answer, FEED_FAILED, "network is unreachable");
-	} else if (want->source == SOURCE_ADDRESS && site.filtered) {
+	} else if (subscription->source == SOURCE_ADDRESS && site.filtered) {
 		ADD_FACT(&answer, struct reply)->ok = false;
 	} else {
-		answer = __real_facts_read(world, want);
+		answer = __real_facts_read(world, subscription);
 	}
 
 	const struct host *host =
-		want->source == SOURCE_HOST && answer.facts.len ? (void *)*answer.facts.at : NULL;
+		subscription->source == SOURCE_HOST && answer.facts.len ? (void *)*answer.facts.at : NULL;
 
 	if (host && host->talos && host->talos->maintenance)
 		((struct talos_host *)host->talos)->fingerprint = site.fingerprint;
@@ -262,7 +262,7 @@ test_a_site_that_cannot_run_the_canary_is_refused_untouched(void **state)
 		site.refusal = pool_printf(&site.pool, "denied by a policy %0300d", 0);
 		expect_in(sim_run_to(sim, NULL), "is admitted, or set 'canary: false'");
 		expect_trace("");
-		expect(jobs_are_gone() && core_run(sim->core)->replacements.at->course == COURSE_AHEAD);
+		expect(jobs_are_gone() && core_run(sim->core)->replacements.at->state == PROGRESS_AHEAD);
 
 		site.dead_network = site.refusal = NULL;
 		expect_ok(sim_run_to(sim, NULL));

@@ -4,7 +4,7 @@
 #define NOTICE "is past the point of no return, and stays out"
 
 static const struct {
-	const char *plot, *old, *new;
+	const char *plot, *old, *successor;
 	const char *next; /* the first action that the new machine's fault can stop afterwards */
 } crossings[] = {
 	{ "rancher-takeover", "worker-1", "new/worker-1", "join" },
@@ -13,9 +13,9 @@ static const struct {
 };
 
 static void
-fail_a_try(struct sim *sim, const char *new)
+fail_a_try(struct sim *sim, const char *successor)
 {
-	world_set_faults(sim->world, machine(new), FAULT_NOT_READY);
+	world_set_faults(sim->world, machine(successor), FAULT_NOT_READY);
 	sim_wait(sim, 35);
 	expect(sim_run_to(sim, NULL) != NULL);
 	expect_standing("STOP");
@@ -28,7 +28,7 @@ test_a_second_try_never_brings_the_old_machine_back(void **state)
 		struct sim *sim = sim_at(crossings[i].plot, crossings[i].next);
 
 		for (int tries = 0; tries < 2; tries++) {
-			fail_a_try(sim, crossings[i].new);
+			fail_a_try(sim, crossings[i].successor);
 			sim_restart(sim, false);
 			sim_wait(sim, 3);
 			expect_in(sim_view(sim)->banner.note, NOTICE);
@@ -36,9 +36,9 @@ test_a_second_try_never_brings_the_old_machine_back(void **state)
 			expect_ok(sim_roll_back(sim));
 			expect(sim_do(sim, "power-on", crossings[i].old, NULL) != NULL);
 			expect(!sim->world->machines[machine(crossings[i].old)].on);
-			world_rebuild(sim->world, machine(crossings[i].new));
+			world_rebuild(sim->world, machine(crossings[i].successor));
 		}
-		world_set_faults(sim->world, machine(crossings[i].new), 0);
+		world_set_faults(sim->world, machine(crossings[i].successor), 0);
 		expect_ok(sim_run_to(sim, NULL));
 		expect_ok(amiss_when_finished(sim));
 		sim_free(sim);

@@ -24,20 +24,20 @@ static enum safeguard {
 __typeof__(gate_check) __real_gate_check, __wrap_gate_check;
 
 enum verdict
-__wrap_gate_check(const struct gate *gate, const struct scene *scene, const struct party *party,
+__wrap_gate_check(const struct gate *gate, const struct context *context, const struct machine *machine,
                   struct reason *why)
 {
 	if (removed == QUORUM_GATE && str_eq(gate->name, "etcd-quorum"))
 		return because(why, MET, "unguarded");
-	return __real_gate_check(gate, scene, party, why);
+	return __real_gate_check(gate, context, machine, why);
 }
 
 __typeof__(pod_awaits_successor) __real_pod_awaits_successor, __wrap_pod_awaits_successor;
 
 const char *
-__wrap_pod_awaits_successor(const struct job *job, const struct pod *pod)
+__wrap_pod_awaits_successor(const struct action_context *act, const struct pod *pod)
 {
-	return removed == SUCCESSOR_WAIT ? NULL : __real_pod_awaits_successor(job, pod);
+	return removed == SUCCESSOR_WAIT ? NULL : __real_pod_awaits_successor(act, pod);
 }
 // NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
 
@@ -67,14 +67,14 @@ static void
 collect_second_try(const char *plot, const char *action)
 {
 	struct sim *sim = sim_at(plot, action);
-	int new = sim->world->machine_count - 1;
+	int successor = sim->world->machine_count - 1;
 
-	world_set_faults(sim->world, new, FAULT_NOT_READY);
+	world_set_faults(sim->world, successor, FAULT_NOT_READY);
 	sim_wait(sim, 35);
 	for (int tries = 0; tries < 2; tries++) {
 		expect(sim_run_to(sim, NULL) != NULL);
 		expect_ok(sim_roll_back(sim));
-		world_rebuild(sim->world, new);
+		world_rebuild(sim->world, successor);
 		sim_collect(sim, &starts);
 	}
 	*vec_add(&originals) = sim;
@@ -158,7 +158,7 @@ static void
 next_step(struct sim *sim)
 {
 	const struct progress *latest = core_run(sim->core)->latest;
-	bool back = latest && latest->course == COURSE_ROLLING_BACK;
+	bool back = latest && latest->state == PROGRESS_ROLLING_BACK;
 
 	if (run_active(core_run(sim->core)))
 		pass_time(sim);
@@ -323,13 +323,13 @@ switch_disk(struct sim *sim)
 static void
 rival_takes_lease(struct sim *sim)
 {
-	struct want want = { SOURCE_LEASE };
+	struct subscription subscription = { SOURCE_LEASE };
 	struct pair values[] = { { "holder", "rival" }, { "operator", "rival@laptop" } };
 
-	want.values = (struct pairs){ values, COUNT(values) };
+	subscription.values = (struct pairs){ values, COUNT(values) };
 	sim_tell(sim, "a second operator tries for the Lease");
 
-	struct answer_to_want answer = facts_read(sim->world, &want);
+	struct source_answer answer = facts_read(sim->world, &subscription);
 
 	EACH (fact, &answer.facts)
 		fact_free(*fact);
@@ -379,8 +379,8 @@ expel_if_unasked(struct sim *sim, int m)
 	const struct progress *latest = core_run(sim->core)->latest;
 	struct fake_machine *machine = &sim->world->machines[m];
 
-	if (!latest || !machine->is_new || latest->new.expect.service != EXPECT_NO ||
-	    latest->new.identity.host_key || sim->window->replacements.len > 1 ||
+	if (!latest || !machine->is_new || latest->successor.expect.service != EXPECT_NO ||
+	    latest->successor.identity.host_key || sim->window->replacements.len > 1 ||
 	    (machine->membership != VOTER && machine->membership != LEARNER) ||
 	    !world_remove_member(sim->world, m))
 		return;
@@ -438,7 +438,7 @@ recover(struct sim *sim)
 		sim_wait(sim, 4);
 	}
 
-	const struct machine *old = &latest->replacement->old;
+	const struct machine_spec *old = &latest->replacement->old;
 
 	if (is_past_return(sim) || old->dead)
 		return;

@@ -8,8 +8,8 @@
 /* The second replicas go last, each once its successor is ready. */
 #define LAST_REPLICAS "evict api-2, evict queue-2, evict pg-1"
 #define ADD_SERVER "power-on server-7, join server-7"
-#define SERVER_TRACE(heir)                                                                                   \
-	"snapshot, " ADD_SERVER ", " DRAIN_SERVER ", move-leader " heir                                      \
+#define SERVER_TRACE(successor)                                                                              \
+	"snapshot, " ADD_SERVER ", " DRAIN_SERVER ", move-leader " successor                                 \
 	", remove-member server-1, " RETIRE_SERVER
 
 static const struct {
@@ -126,7 +126,7 @@ roll_back_after(struct sim *sim, int steps, bool midway)
 
 	for (int step = 1; step <= steps; step++) {
 		if (sim_start_step(sim)) {
-			expect(progress->course == COURSE_FINISHED);
+			expect(progress->state == PROGRESS_FINISHED);
 			break;
 		}
 		if (step == steps && midway)
@@ -135,7 +135,7 @@ roll_back_after(struct sim *sim, int steps, bool midway)
 			expect_ok(sim_settle(sim));
 	}
 
-	bool more = progress->course != COURSE_FINISHED;
+	bool more = progress->state != PROGRESS_FINISHED;
 	const char *refusal = sim_roll_back(sim);
 
 	sim_wait(sim, 5);
@@ -150,7 +150,7 @@ roll_back_after(struct sim *sim, int steps, bool midway)
 	/* And then another try succeeds. */
 	EACH_MACHINE (m, sim->world)
 		world_rebuild(sim->world, m);
-	if (progress->course != COURSE_FINISHED) {
+	if (progress->state != PROGRESS_FINISHED) {
 		expect_ok(sim_run_to(sim, NULL));
 		sim_wait(sim, 5);
 		expect_ok(amiss_when_finished(sim));

@@ -53,14 +53,14 @@ add_serving(struct world *world, const char *kind, int number, int subnet, unsig
 static void
 add_parked(struct world *world, const struct replacement *replacement)
 {
-	const struct machine *new = &replacement->new;
+	const struct machine_spec *successor = &replacement->successor;
 	const char *old = replacement->old.name;
-	int m = add_machine(world, new->name, new->ip,
+	int m = add_machine(world, successor->name, successor->ip,
 	                    old ? world->machines[world_find(world, old)].roles : ROLE_WORKER);
 
 	world->machines[m].is_new = true;
-	if (str_eq(new->name, old))
-		str_set(world->machines[m].label, "new/%s", new->name);
+	if (str_eq(successor->name, old))
+		str_set(world->machines[m].label, "new/%s", successor->name);
 }
 
 static void
@@ -93,7 +93,7 @@ world_init(struct world *world, const char *servers, const struct window *window
 	pods_add(world, APP_DNS, world_find(world, "server-1"));
 	run_for(world, 10);
 	EACH (replacement, &window->replacements) {
-		if (replacement->new.name)
+		if (replacement->successor.name)
 			add_parked(world, replacement);
 		if (replacement->old.dead)
 			world_set_faults(world, world_find(world, replacement->old.name), FAULT_HUNG);

@@ -277,7 +277,7 @@ enum outcome change_apply(struct world *world, const struct change *change, cons
 bool world_switch_is_set(const struct world *world, const char *name);
 
 /* facts.c */
-struct answer_to_want {
+struct source_answer {
 	enum feed_state state; /* loading: no answer ever comes */
 	const char *error;
 	VEC(struct fact *) facts;
@@ -285,15 +285,15 @@ struct answer_to_want {
 
 #define ADD_FACT(answer, type) ((type *)(*vec_add(&(answer)->facts) = fact_alloc(sizeof(type))))
 
-void facts_fail(struct answer_to_want *answer, enum feed_state state, const char *error);
+void facts_fail(struct source_answer *answer, enum feed_state state, const char *error);
 /* Reading the Lease also takes, renews or releases it, as the want asks. */
-struct answer_to_want facts_read(struct world *world, const struct want *want);
+struct source_answer facts_read(struct world *world, const struct subscription *subscription);
 /* Changes when the objects behind a watched source do. */
 uint64_t facts_version(const struct world *world, enum source source);
 bool source_is_watched(enum source source);
 
 /* facts_kube.c */
-void facts_list(const struct world *world, enum source source, struct answer_to_want *answer);
+void facts_list(const struct world *world, enum source source, struct source_answer *answer);
 
 /* rancher.c */
 void rancher_register(struct world *world, int m);
@@ -301,13 +301,13 @@ void rancher_register(struct world *world, int m);
 int rancher_find(const struct world *world, const char *uid);
 void rancher_delete(struct world *world, int m);
 void rancher_step(struct world *world, int m);
-void rancher_answer(const struct world *world, const char *subject, struct answer_to_want *answer);
+void rancher_answer(const struct world *world, const char *subject, struct source_answer *answer);
 
 /* talos.c */
-void talos_answer_host(const struct world *world, int m, const struct want *want,
-                       struct answer_to_want *answer);
-void talos_answer_talconfig(const struct world *world, const struct want *want,
-                            struct answer_to_want *answer);
+void talos_answer_host(const struct world *world, int m, const struct subscription *subscription,
+                       struct source_answer *answer);
+void talos_answer_talconfig(const struct world *world, const struct subscription *subscription,
+                            struct source_answer *answer);
 void talos_change_files(struct world *world, const struct change *change);
 /* An apply or a reset. NULL, or why it failed. */
 const char *talos_change_machine(struct world *world, const struct change *change, int m);
