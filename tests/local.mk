@@ -1,6 +1,7 @@
 EXTRA_DIST += tests/e2e tests/journals tests/lab
 
 include tests/unit/sim/local.mk
+include tests/unit/core.mk
 
 # cmocka then prints a line for each case, which build-aux/total counts.
 AM_TESTS_ENVIRONMENT = export CMOCKA_MESSAGE_OUTPUT=stdout;

@@ -1,7 +1,7 @@
-#include "core/check.h"
+#include "core/view/check.h"
 #include "base/str.h"
 #include "cli/cli.h"
-#include "core/gate.h"
+#include "core/gates/gate.h"
 
 struct check {
 	struct cli *cli;

@@ -5,7 +5,7 @@
 
 #include "base/str.h"
 #include "base/text.h"
-#include "core/gate.h"
+#include "core/gates/gate.h"
 
 /* A command's first action waits little for its gates; a later one may be waiting on the one before. */
 #define FIRST_PATIENCE_MS SECONDS(20)

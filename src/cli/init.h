@@ -1,7 +1,7 @@
 /* A window that `pitwall init` is putting together. */
 #pragma once
 
-#include "core/store.h"
+#include "core/facts/store.h"
 #include "platform/terraform/outputs.h"
 
 struct entry {

@@ -3,8 +3,8 @@
 #include "base/text.h"
 #include "cli/init.h"
 #include "config/config.h"
-#include "core/labels.h"
-#include "core/order.h"
+#include "core/facts/labels.h"
+#include "core/plan/order.h"
 
 void
 sketch_note(struct sketch *sketch, const char *format, ...)

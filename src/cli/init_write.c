@@ -2,9 +2,9 @@
 #include "base/text.h"
 #include "cli/init.h"
 #include "config/values.h"
-#include "core/labels.h"
-#include "core/references.h"
-#include "core/scene.h"
+#include "core/cluster/context.h"
+#include "core/distro/rke2/references.h"
+#include "core/facts/labels.h"
 
 enum {
 	WIDTH = 79,

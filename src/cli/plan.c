@@ -1,8 +1,8 @@
 #include "base/str.h"
 #include "base/text.h"
 #include "cli/cli.h"
-#include "core/action.h"
-#include "core/forecast/outlook.h"
+#include "core/actions/action.h"
+#include "core/plan/window_plan.h"
 
 enum {
 	COLUMNS = 80,

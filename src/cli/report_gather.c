@@ -3,9 +3,9 @@
 
 #include "base/text.h"
 #include "base/units.h"
-#include "core/census.h"
-#include "core/criteria.h"
-#include "core/log.h"
+#include "core/cluster/inventory.h"
+#include "core/control/criteria.h"
+#include "core/control/log.h"
 #include "engine/journal.h"
 
 struct gatherer {

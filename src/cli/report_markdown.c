@@ -4,7 +4,7 @@
 #include <ctype.h>
 
 #include "base/units.h"
-#include "core/census.h"
+#include "core/cluster/inventory.h"
 
 struct table {
 	const char *key, *title;

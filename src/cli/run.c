@@ -1,6 +1,6 @@
 #include "base/str.h"
 #include "cli/drive.h"
-#include "core/forecast/outlook.h"
+#include "core/plan/window_plan.h"
 
 struct run_state {
 	int64_t excused_ms; /* An action that was refused during a pause is asked for again. */

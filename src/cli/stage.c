@@ -4,8 +4,8 @@
 #include "cli/lookup.h"
 #include "cli/staged.h"
 #include "config/staging.h"
-#include "core/action.h"
-#include "core/staging.h"
+#include "core/actions/action.h"
+#include "core/control/staging.h"
 #include "engine/journal.h"
 #include "engine/places.h"
 

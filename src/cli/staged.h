@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/cli.h"
-#include "core/images.h"
+#include "core/cluster/images.h"
 
 enum result {
 	STAGING_NOT_BEGUN, /* it was never powered on */

@@ -3,7 +3,7 @@
 
 #include "base/err.h"
 #include "base/str.h"
-#include "core/window.h"
+#include "core/spec/window.h"
 
 /* Loads a window and its runbooks. On failure there is nothing to free. */
 int window_load(struct window *window, const char *path, struct err *err);

@@ -4,7 +4,7 @@
 #include "base/units.h"
 #include "config/talos.h"
 #include "config/values.h"
-#include "core/window.h"
+#include "core/spec/window.h"
 
 #define AT(member) offsetof(struct machine_spec, member)
 

@@ -8,7 +8,7 @@
 #include "config/machine.h"
 #include "config/runbook.h"
 #include "config/talos.h"
-#include "core/action.h"
+#include "core/actions/action.h"
 #include "core/catalog.h"
 
 enum {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "config/yaml.h"
-#include "core/window.h"
+#include "core/spec/window.h"
 
 /* `hooks` is the window's, and may be NULL. The window's timeouts must have been read. */
 int replacements_read(struct window *window, const struct yaml *list, const struct yaml *hooks,

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "config/yaml.h"
+#include "core/spec/window.h"
 #include "core/view.h"
-#include "core/window.h"
 
 enum {
 	RUNBOOK_MAX_STEPS = 48, /* with hooks in place */

@@ -4,7 +4,7 @@
 #include "config/runbook.h"
 #include "config/values.h"
 #include "core/catalog.h"
-#include "core/gate.h"
+#include "core/gates/gate.h"
 
 #define LOWER "abcdefghijklmnopqrstuvwxyz0123456789"
 

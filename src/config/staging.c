@@ -4,8 +4,8 @@
 #include "config/data.h"
 #include "config/replacement.h"
 #include "config/runbook.h"
-#include "core/action.h"
-#include "core/staging.h"
+#include "core/actions/action.h"
+#include "core/control/staging.h"
 
 #define OLD_NODE "old-node"
 

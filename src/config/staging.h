@@ -2,7 +2,7 @@
 #pragma once
 
 #include "config/yaml.h"
-#include "core/window.h"
+#include "core/spec/window.h"
 
 /* The key `images`, into a struct window. */
 yaml_reader staging_read_images;

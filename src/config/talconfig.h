@@ -2,7 +2,7 @@
 #pragma once
 
 #include "config/yaml.h"
-#include "core/facts.h"
+#include "core/facts/facts.h"
 
 struct talconfig {
 	struct pool *pool; /* holds all of it, and all that is made from it */

@@ -4,10 +4,10 @@
 #include <errno.h>
 #include <unistd.h>
 
+#include "base/address.h"
 #include "base/str.h"
 #include "config/values.h"
 #include "core/catalog.h"
-#include "core/talos/address.h"
 
 #define AT(member) offsetof(struct window, talos.member)
 #define HEX "0123456789abcdef"

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "config/yaml.h"
-#include "core/window.h"
+#include "core/spec/window.h"
 
 extern const struct yaml_field talos_window_fields[]; /* read into a struct window */
 

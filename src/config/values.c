@@ -6,8 +6,8 @@
 #include "base/ip.h"
 #include "base/str.h"
 #include "base/text.h"
+#include "core/spec/window.h"
 #include "core/view.h"
-#include "core/window.h"
 
 #define LOWER "abcdefghijklmnopqrstuvwxyz"
 #define ALPHANUMERIC LOWER VALUE_UPPER "0123456789"

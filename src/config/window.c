@@ -9,7 +9,7 @@
 #include "config/talos.h"
 #include "config/values.h"
 #include "core/catalog.h"
-#include "core/drift.h"
+#include "core/facts/drift.h"
 
 #define AT(member) offsetof(struct window, member)
 

@@ -1,8 +1,8 @@
 /* The gates and actions that exist, for loaders and help. */
 #pragma once
 
+#include "core/spec/window.h"
 #include "core/view.h"
-#include "core/window.h"
 
 /* NULL past the last, or for a name that is not known. */
 const struct gate *gate_at(size_t index);

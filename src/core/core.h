@@ -4,8 +4,8 @@
  */
 #pragma once
 
+#include "core/journal/run.h"
 #include "core/request.h"
-#include "core/run.h"
 
 struct core;
 

@@ -1,7 +1,7 @@
 /* Tells the window's webhook of each stop. */
 #pragma once
 
-#include "core/record.h"
+#include "core/journal/record.h"
 #include "net/http.h"
 #include "platform/secret.h"
 

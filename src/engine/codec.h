@@ -3,7 +3,7 @@
 
 #include "base/err.h"
 #include "base/str.h"
-#include "core/record.h"
+#include "core/journal/record.h"
 
 #define JOURNAL_VERSION 1
 

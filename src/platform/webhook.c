@@ -1,5 +1,5 @@
 /* Tells whether the window's webhook resolves. The engine is what calls it. */
-#include "core/secrets.h"
+#include "core/gates/secrets.h"
 #include "platform/poller.h"
 #include "platform/secret.h"
 

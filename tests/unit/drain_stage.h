@@ -1,7 +1,7 @@
 /* A drain of the old node on a stage, one look at a time. */
 #pragma once
 
-#include "core/workloads.h"
+#include "core/cluster/workloads.h"
 #include "tests/unit/gate_cases.h"
 #include "tests/unit/outlook_stage.h"
 

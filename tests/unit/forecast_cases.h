@@ -1,7 +1,7 @@
 /* Rows that say what a drain will do to one pod, and the means to set them up. */
 #pragma once
 
-#include "core/workloads.h"
+#include "core/cluster/workloads.h"
 #include "tests/unit/gate_cases.h"
 #include "tests/unit/outlook_stage.h"
 

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "base/str.h"
-#include "core/action.h"
-#include "core/forecast/outlook.h"
+#include "core/actions/action.h"
+#include "core/plan/window_plan.h"
 #include "tests/unit/stage.h"
 
 #define HOSTNAME "kubernetes.io/hostname"

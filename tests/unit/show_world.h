@@ -11,8 +11,8 @@
 #include "base/str.h"
 #include "base/text.h"
 #include "core/catalog.h"
-#include "core/panes.h"
-#include "core/show/lines.h"
+#include "core/spec/lines.h"
+#include "core/view/panes.h"
 
 /* worker-1 is being replaced by worker-4, beside three servers. */
 static struct {

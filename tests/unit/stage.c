@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "base/str.h"
-#include "core/workloads.h"
+#include "core/cluster/workloads.h"
 
 #define LONG_AGO_MS AGO(MINUTES(24 * 60))
 #define MEMBER_NAME "etcd.rke2.cattle.io/node-name"

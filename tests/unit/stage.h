@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "core/gate.h"
+#include "core/gates/gate.h"
 
 #define STAGE_NOW_MS INT64_C(1800000000000) /* 2027-01-15T08:00:00Z */
 #define STAGE_VERSION "v1.33.4+rke2r1"

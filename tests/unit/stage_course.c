@@ -1,6 +1,6 @@
 /* A replacement on the stage, and each step of its course. */
 #include "base/str.h"
-#include "core/pods.h"
+#include "core/cluster/pods.h"
 #include "tests/unit/stage.h"
 
 struct stage *

@@ -1,5 +1,5 @@
-#include "core/images.h"
-#include "core/staging.h"
+#include "core/cluster/images.h"
+#include "core/control/staging.h"
 #include "tests/unit/gate_cases.h"
 
 #define HEX(digit) digit "123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef"

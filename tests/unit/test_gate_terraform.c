@@ -1,4 +1,4 @@
-#include "core/drift.h"
+#include "core/facts/drift.h"
 #include "tests/unit/gate_cases.h"
 
 static struct drift *

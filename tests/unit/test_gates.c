@@ -2,7 +2,7 @@
 #include <stdio.h>
 
 #include "core/catalog.h"
-#include "core/judge.h"
+#include "core/gates/evaluator.h"
 #include "tests/unit/gate_cases.h"
 
 static const struct gate *const stops[] = {

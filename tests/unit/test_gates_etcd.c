@@ -1,4 +1,4 @@
-#include "core/references.h"
+#include "core/distro/rke2/references.h"
 #include "tests/unit/gate_cases.h"
 
 #define SECOND "node/server-2"

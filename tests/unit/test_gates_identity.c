@@ -1,7 +1,7 @@
-#include "core/gates/parties.h"
+#include "core/cluster/machine.h"
+#include "core/distro/rke2/join.h"
+#include "core/facts/labels.h"
 #include "core/gates/skew.h"
-#include "core/join.h"
-#include "core/labels.h"
 #include "tests/unit/gate_cases.h"
 
 #define SPEC (s->replacement->successor)

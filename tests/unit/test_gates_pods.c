@@ -1,5 +1,5 @@
-#include "core/labels.h"
-#include "core/workloads.h"
+#include "core/cluster/workloads.h"
+#include "core/facts/labels.h"
 #include "tests/unit/gate_cases.h"
 
 #define WEB "Deployment/shop/web"

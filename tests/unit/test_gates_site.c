@@ -1,7 +1,7 @@
 /* The gates on other systems: their objects carry the upstream field names. */
-#include "core/action.h"
-#include "core/canary.h"
-#include "core/census.h"
+#include "core/actions/action.h"
+#include "core/actions/canary.h"
+#include "core/cluster/inventory.h"
 #include "core/gates/resources.h"
 #include "tests/unit/gate_cases.h"
 

@@ -1,6 +1,6 @@
 /* The gates on a Talos machine: k8s-4 at 10.0.0.40 replaces server-1, and is in maintenance mode. */
-#include "core/action.h"
-#include "core/talos/plan.h"
+#include "core/actions/action.h"
+#include "core/distro/talos/setup.h"
 #include "tests/unit/gate_cases.h"
 
 #define ID "c9078f9419961640"

@@ -1,5 +1,5 @@
 /* What cannot be had back needs consent by name, before the replacement's first change. */
-#include "core/losses.h"
+#include "core/cluster/losses.h"
 #include "tests/unit/drain_stage.h"
 #include "tests/unit/forecast_cases.h"
 

@@ -1,8 +1,8 @@
 /* Verdicts that must cover all that their reader takes them to: on later drains, a staging and a node's row.
  */
-#include "core/check.h"
+#include "core/cluster/pods.h"
 #include "core/gates/resources.h"
-#include "core/pods.h"
+#include "core/view/check.h"
 #include "tests/unit/gate_cases.h"
 #include "tests/unit/outlook_stage.h"
 

@@ -1,5 +1,5 @@
 /* The canary in a replacement: the control run before its first change, the step, and the gate. */
-#include "core/canary.h"
+#include "core/actions/canary.h"
 
 #include "base/str.h"
 #include "core/gates/resources.h"

@@ -1,7 +1,7 @@
 /* A site's own tool, and in a rollback its undo. */
 #include "base/str.h"
-#include "core/action.h"
-#include "core/doubt.h"
+#include "core/actions/action.h"
+#include "core/cluster/in_flight.h"
 
 struct pairs
 command_environment(const struct context *context, const struct machine *machine)

@@ -1,6 +1,6 @@
 #include "base/str.h"
-#include "core/action.h"
-#include "core/labels.h"
+#include "core/actions/action.h"
+#include "core/facts/labels.h"
 
 static struct pairs
 retiring_taint(const struct action_context *act)

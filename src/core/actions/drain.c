@@ -1,7 +1,7 @@
 #include "base/str.h"
-#include "core/action.h"
+#include "core/actions/action.h"
+#include "core/cluster/workloads.h"
 #include "core/forecast/forecast.h"
-#include "core/workloads.h"
 
 enum {
 	MOST_IN_FLIGHT = 16,

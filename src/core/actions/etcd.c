@@ -1,5 +1,5 @@
 #include "base/str.h"
-#include "core/action.h"
+#include "core/actions/action.h"
 
 static const char *
 hex(const struct action_context *act, uint64_t id)

@@ -1,8 +1,8 @@
 /* Images for a new machine: copied to it before the window, and pulled once it has joined. */
-#include "core/images.h"
+#include "core/cluster/images.h"
 #include "base/str.h"
-#include "core/action.h"
-#include "core/gates/parties.h"
+#include "core/actions/action.h"
+#include "core/cluster/machine.h"
 
 enum {
 	PULLS_AT_ONCE = 3,

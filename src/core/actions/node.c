@@ -1,8 +1,8 @@
 /* The Node object itself: its labels and taints, and its end. */
 #include "base/str.h"
-#include "core/action.h"
-#include "core/join.h"
-#include "core/labels.h"
+#include "core/actions/action.h"
+#include "core/distro/rke2/join.h"
+#include "core/facts/labels.h"
 
 struct marks {
 	struct pairs labels, taints;

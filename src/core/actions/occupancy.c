@@ -1,7 +1,7 @@
 /* Whether a machine may go: nothing is left on it, and what replaces it works. */
 #include "base/str.h"
-#include "core/action.h"
-#include "core/workloads.h"
+#include "core/actions/action.h"
+#include "core/cluster/workloads.h"
 
 static struct facts
 pods_on(const struct context *context, const char *node)

@@ -1,8 +1,8 @@
 #include "base/str.h"
-#include "core/action.h"
-#include "core/doubt.h"
-#include "core/gates/parties.h"
-#include "core/no_return.h"
+#include "core/actions/action.h"
+#include "core/cluster/in_flight.h"
+#include "core/cluster/machine.h"
+#include "core/cluster/no_return.h"
 
 /* How long a guest that was asked to shut down gets before its power is cut. */
 #define SHUTDOWN_MS MINUTES(2)

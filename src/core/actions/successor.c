@@ -3,10 +3,10 @@
  * where the forecast is wrong. Only an outage that the confirmation named is let through.
  */
 #include "base/str.h"
-#include "core/action.h"
-#include "core/doubt.h"
+#include "core/actions/action.h"
+#include "core/cluster/in_flight.h"
+#include "core/cluster/workloads.h"
 #include "core/forecast/forecast.h"
-#include "core/workloads.h"
 
 /* A container without a probe is Ready until it first crashes, and proxies need a moment to follow. */
 #define STEADY_MS SECONDS(3)

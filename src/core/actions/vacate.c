@@ -1,8 +1,8 @@
 /* The two ways to empty a node that cannot be drained. */
 #include "base/str.h"
-#include "core/action.h"
-#include "core/labels.h"
-#include "core/pods.h"
+#include "core/actions/action.h"
+#include "core/cluster/pods.h"
+#include "core/facts/labels.h"
 
 static struct facts
 pods_on(const struct context *context, const struct machine *machine)

@@ -5,9 +5,9 @@
 #include <limits.h>
 
 #include "base/str.h"
-#include "core/action.h"
+#include "core/actions/action.h"
+#include "core/cluster/workloads.h"
 #include "core/forecast/forecast.h"
-#include "core/workloads.h"
 
 /* The scheduler backs off for up to 10 s before it tries a pod again. */
 #define RETRY_MS SECONDS(20)

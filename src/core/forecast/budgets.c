@@ -1,8 +1,8 @@
 /* Which evictions the API server will refuse, by the rules of its eviction handler. */
 #include "base/str.h"
+#include "core/cluster/workloads.h"
+#include "core/facts/labels.h"
 #include "core/forecast/world.h"
-#include "core/labels.h"
-#include "core/workloads.h"
 
 /* A budget, with the pods that it selects. */
 struct account {

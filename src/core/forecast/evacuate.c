@@ -1,9 +1,9 @@
 /* One drain: who leaves, what becomes of each, and where they may all be afterwards. */
 #include "base/str.h"
 #include "base/text.h"
+#include "core/cluster/losses.h"
+#include "core/cluster/pods.h"
 #include "core/forecast/world.h"
-#include "core/losses.h"
-#include "core/pods.h"
 
 struct drain {
 	struct world *world;

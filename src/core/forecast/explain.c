@@ -1,8 +1,8 @@
 /* Why a pod has no node, or may have none, and what would give it one. */
 #include "base/str.h"
 #include "base/text.h"
+#include "core/facts/labels.h"
 #include "core/forecast/world.h"
-#include "core/labels.h"
 
 #define SAY(world, ...) pool_printf(&(world)->scratch, __VA_ARGS__)
 

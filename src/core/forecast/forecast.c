@@ -1,9 +1,9 @@
 /* Plays runbooks through on the model. */
 #include "base/str.h"
+#include "core/cluster/machine.h"
+#include "core/control/state.h"
+#include "core/facts/labels.h"
 #include "core/forecast/world.h"
-#include "core/gates/parties.h"
-#include "core/labels.h"
-#include "core/state.h"
 
 const char *const pod_outcome_names[] = {
 	[POD_BLOCKED] = "blocked",

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "core/gate.h"
+#include "core/gates/gate.h"
 
 #define FORECAST_SOURCES                                                                                     \
 	(NEEDS(NODES) | NEEDS(PODS) | NEEDS(BUDGETS) | NEEDS(DAEMONSETS) | NEEDS(REPLICASETS) |              \

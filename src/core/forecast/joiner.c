@@ -1,9 +1,9 @@
 /* The Node that a new machine will be, before it has joined. */
 #include "base/str.h"
-#include "core/action.h"
+#include "core/actions/action.h"
+#include "core/cluster/pods.h"
+#include "core/facts/labels.h"
 #include "core/forecast/world.h"
-#include "core/labels.h"
-#include "core/pods.h"
 
 #define ROLE_LABEL "node-role.kubernetes.io/"
 

@@ -3,10 +3,10 @@
  * successor is ready. Where no successor can start first, that is an outage, and the forecast names it.
  */
 #include "base/str.h"
+#include "core/cluster/workloads.h"
 #include "core/forecast/webhooks.h"
 #include "core/forecast/world.h"
-#include "core/judge.h"
-#include "core/workloads.h"
+#include "core/gates/evaluator.h"
 
 static const struct trip *
 leaving_trip(const struct world *world, const struct pod *pod)

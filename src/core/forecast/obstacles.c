@@ -1,7 +1,7 @@
 /* What decides a pod's fate before the scheduler is asked, or where its answer would not be the last word. */
 #include "base/str.h"
+#include "core/cluster/pods.h"
 #include "core/forecast/world.h"
-#include "core/pods.h"
 
 static bool
 decided_by_owner(struct world *world, struct trip *trip)

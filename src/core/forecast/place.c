@@ -1,8 +1,8 @@
 /* Whether the scheduler will find a node for one pod. */
 #include "base/str.h"
+#include "core/cluster/pods.h"
+#include "core/facts/labels.h"
 #include "core/forecast/world.h"
-#include "core/labels.h"
-#include "core/pods.h"
 
 struct search {
 	struct world *world;

@@ -2,9 +2,9 @@
 #include <limits.h>
 
 #include "base/str.h"
+#include "core/cluster/pods.h"
+#include "core/facts/labels.h"
 #include "core/forecast/world.h"
-#include "core/labels.h"
-#include "core/pods.h"
 
 /* By default a node's domain counts even though the node is cordoned or tainted. */
 static bool

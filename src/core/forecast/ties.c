@@ -1,8 +1,8 @@
 /* The other pods that bear on where one may run. */
 #include "base/str.h"
+#include "core/cluster/pods.h"
+#include "core/facts/labels.h"
 #include "core/forecast/world.h"
-#include "core/labels.h"
-#include "core/pods.h"
 
 /* Signatures are Bloom filters of labels, so that one AND rules out nearly every pod of a large cluster. */
 #define SIGNED (UINT64_C(1) << 63)

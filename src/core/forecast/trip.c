@@ -1,8 +1,8 @@
 /* Where a pod may go, by what is certain alone, and where it may have gone. */
 #include "base/str.h"
+#include "core/cluster/pods.h"
+#include "core/facts/labels.h"
 #include "core/forecast/world.h"
-#include "core/labels.h"
-#include "core/pods.h"
 
 struct trip *
 trip_of(struct world *world, struct tenant *tenant)

@@ -4,8 +4,8 @@
  * last but one, and so on. Each round is a wave of the drain, which runs them backwards.
  */
 #include "base/str.h"
+#include "core/cluster/pods.h"
 #include "core/forecast/world.h"
-#include "core/pods.h"
 
 /* What one drain may spend, since it must not hold up the loop. Pods that are left then stay unknown. */
 enum {

@@ -1,9 +1,9 @@
 #include "core/forecast/webhooks.h"
 
 #include "base/str.h"
-#include "core/labels.h"
-#include "core/wants.h"
-#include "core/workloads.h"
+#include "core/cluster/workloads.h"
+#include "core/facts/labels.h"
+#include "core/spec/subscription.h"
 
 #define SELECTOR_FIELD "spec.selector."
 

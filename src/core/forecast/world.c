@@ -2,7 +2,7 @@
 #include "core/forecast/world.h"
 
 #include "base/str.h"
-#include "core/pods.h"
+#include "core/cluster/pods.h"
 
 /* Small enough for the sum over any cluster to fit. */
 #define AMOUNT_MOST (INT64_C(1) << 45)

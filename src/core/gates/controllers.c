@@ -1,9 +1,9 @@
 /* Whoever else cordons, drains or reboots nodes: upgrade Plans, kured, and people. */
 #include "base/str.h"
-#include "core/action.h"
-#include "core/census.h"
+#include "core/actions/action.h"
+#include "core/cluster/inventory.h"
+#include "core/facts/labels.h"
 #include "core/gates/resources.h"
-#include "core/labels.h"
 
 #define KURED_LOCK "metadata.annotations.weave.works/kured-node-lock"
 #define WATCH_LAG_MS SECONDS(2)

@@ -1,5 +1,5 @@
 #include "base/str.h"
-#include "core/gates/parties.h"
+#include "core/cluster/machine.h"
 
 #define VSPHERE_DRIVER "csi.vsphere.vmware.com"
 

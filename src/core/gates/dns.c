@@ -1,7 +1,7 @@
 /* The cluster's DNS Service. The canary proves that a pod on the new node can use it. */
 #include "base/str.h"
+#include "core/cluster/workloads.h"
 #include "core/gates/resources.h"
-#include "core/workloads.h"
 
 static bool
 dns_was_moved(const struct context *context)

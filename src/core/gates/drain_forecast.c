@@ -1,9 +1,9 @@
 #include "base/str.h"
-#include "core/action.h"
+#include "core/actions/action.h"
+#include "core/cluster/machine.h"
 #include "core/forecast/forecast.h"
 #include "core/forecast/webhooks.h"
-#include "core/gates/parties.h"
-#include "core/wants.h"
+#include "core/spec/subscription.h"
 
 enum verdict
 pod_forecast_verdict(const struct pod_forecast *pod_forecast)

@@ -1,5 +1,5 @@
 #include "base/str.h"
-#include "core/gates/parties.h"
+#include "core/cluster/machine.h"
 
 /* MET while a quorum is proven. Otherwise the verdict, with its reason. */
 static enum verdict

@@ -2,10 +2,10 @@
 #include <strings.h>
 
 #include "base/str.h"
-#include "core/gates/parties.h"
-#include "core/join.h"
-#include "core/labels.h"
-#include "core/talos/plan.h"
+#include "core/cluster/machine.h"
+#include "core/distro/rke2/join.h"
+#include "core/distro/talos/setup.h"
+#include "core/facts/labels.h"
 
 /* "Ubuntu 24.04" fits "Ubuntu 24.04.1 LTS", but "6.1" does not fit "6.12". */
 static bool

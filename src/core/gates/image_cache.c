@@ -1,6 +1,6 @@
 #include "base/str.h"
-#include "core/gates/parties.h"
-#include "core/images.h"
+#include "core/cluster/images.h"
+#include "core/cluster/machine.h"
 
 static void
 check_digest(struct findings *findings, const struct image *image)

@@ -1,7 +1,7 @@
 #include "base/str.h"
-#include "core/gates/parties.h"
-#include "core/labels.h"
-#include "core/pods.h"
+#include "core/cluster/machine.h"
+#include "core/cluster/pods.h"
+#include "core/facts/labels.h"
 
 /* It asks for the label, and so has no place on the new node. */
 static bool

@@ -1,5 +1,5 @@
 #include "base/str.h"
-#include "core/gates/parties.h"
+#include "core/cluster/machine.h"
 
 static const char *
 prefix(const struct context *context, const struct machine *machine)

@@ -1,6 +1,6 @@
 /* Asks the API server beforehand for each right that the window's changes and its rollback would use. */
 #include "base/str.h"
-#include "core/canary.h"
+#include "core/actions/canary.h"
 #include "core/gates/resources.h"
 
 /* As subjects of SOURCE_RIGHT. */

@@ -1,4 +1,4 @@
-#include "core/probes.h"
+#include "core/gates/probes.h"
 
 #include "base/str.h"
 #include "base/text.h"

@@ -1,7 +1,7 @@
 /* Data that lives on the nodes themselves: Longhorn's replicas, Ceph, and local volumes. */
 #include "base/str.h"
+#include "core/facts/labels.h"
 #include "core/gates/resources.h"
-#include "core/labels.h"
 
 #define CEPH_DETAILS "status.ceph.details."
 #define CEPH_SILENCE_MS MINUTES(10) /* Rook looks every minute */

@@ -1,8 +1,8 @@
 /* For gates on other controllers' objects. */
 #pragma once
 
-#include "core/gates/parties.h"
-#include "core/wants.h"
+#include "core/cluster/machine.h"
+#include "core/spec/subscription.h"
 
 /* Never NULL. */
 const char *resource_text(const struct resource *resource, const char *field);

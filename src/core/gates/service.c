@@ -1,9 +1,9 @@
 /* A node at work: its unit, its Ready condition and its DaemonSets. */
 #include "base/str.h"
-#include "core/gates/parties.h"
-#include "core/labels.h"
-#include "core/pods.h"
-#include "core/talos/plan.h"
+#include "core/cluster/machine.h"
+#include "core/cluster/pods.h"
+#include "core/distro/talos/setup.h"
+#include "core/facts/labels.h"
 
 static enum verdict
 check_service(const struct context *context, const struct machine *machine, struct reason *why)

@@ -1,6 +1,6 @@
 /* The gates that a window declares. */
 #include "base/str.h"
-#include "core/action.h"
+#include "core/actions/action.h"
 #include "core/gates/resources.h"
 
 enum {

@@ -1,10 +1,10 @@
 #include "core/gates/skew.h"
 
 #include "base/str.h"
-#include "core/gates/parties.h"
-#include "core/join.h"
-#include "core/order.h"
-#include "core/talos/plan.h"
+#include "core/cluster/machine.h"
+#include "core/distro/rke2/join.h"
+#include "core/distro/talos/setup.h"
+#include "core/plan/order.h"
 
 /* If a 3.6 member joins members older than this, removed members can reappear. */
 static const struct version etcd_bridge = { 3, 5, 26 }, etcd_next = { 3, 6, 0 };

@@ -1,7 +1,7 @@
 /* Which RKE2 versions may join a cluster. */
 #pragma once
 
-#include "core/gate.h"
+#include "core/gates/gate.h"
 
 enum {
 	KUBELET_MINORS_BEHIND = 3,

@@ -1,9 +1,9 @@
 #include "base/str.h"
 #include "base/text.h"
-#include "core/drift.h"
-#include "core/gates/parties.h"
-#include "core/labels.h"
-#include "core/wants.h"
+#include "core/cluster/machine.h"
+#include "core/facts/drift.h"
+#include "core/facts/labels.h"
+#include "core/spec/subscription.h"
 
 /* In the baseline, if a plan had been read by then. */
 #define NOTED "terraform"

@@ -1,6 +1,6 @@
 #include "base/str.h"
-#include "core/gates/parties.h"
-#include "core/workloads.h"
+#include "core/cluster/machine.h"
+#include "core/cluster/workloads.h"
 
 static struct names
 volumes_used_on(const struct context *context, const char *node)

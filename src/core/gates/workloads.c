@@ -1,9 +1,9 @@
 /* Whether the workloads that left the old node are back. */
-#include "core/workloads.h"
+#include "core/cluster/workloads.h"
 
 #include "base/str.h"
 #include "base/text.h"
-#include "core/gates/parties.h"
+#include "core/cluster/machine.h"
 
 static int
 count_pods(const struct context *context, const struct replicas *replicas,

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/str.h"
-#include "core/store.h"
+#include "core/facts/store.h"
 
 /* How the objects of one source are fetched and read. */
 struct kind {

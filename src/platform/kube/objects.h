@@ -4,7 +4,7 @@
 #include <jansson.h>
 
 #include "base/str.h"
-#include "core/facts.h"
+#include "core/facts/facts.h"
 #include "platform/kube/objects.pb-c.h"
 
 /* An absent message reads as an empty one, until the end of the enclosing block. */

@@ -4,7 +4,7 @@
 #include <jansson.h>
 
 #include "base/err.h"
-#include "core/effect.h"
+#include "core/spec/effect.h"
 
 #define REDFISH_ROOT "/redfish/v1/"
 #define REDFISH_BUTTON "PushPowerButton"

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/err.h"
-#include "core/effect.h"
+#include "core/spec/effect.h"
 
 /* A report's keys and values. A file's value is its path, a newline and its content. */
 struct pairs report_parse(struct pool *pool, const char *text);

@@ -2,8 +2,8 @@
 
 #include "base/text.h"
 #include "base/units.h"
-#include "core/join.h"
-#include "core/secrets.h"
+#include "core/distro/rke2/join.h"
+#include "core/gates/secrets.h"
 #include "platform/rke2/report.h"
 #include "platform/rke2/settings.h"
 

@@ -1,5 +1,5 @@
 /* One machine, in maintenance mode or configured. */
-#include "core/talos/address.h"
+#include "base/address.h"
 #include "platform/talos/talos.h"
 
 enum {

@@ -1,4 +1,3 @@
-src_core_libcore_a_SOURCES += src/core/drift.c src/core/drift.h src/core/gates/terraform.c
 src_platform_libplatform_a_SOURCES += \
 	src/platform/terraform/birth.c \
 	src/platform/terraform/change.c src/platform/terraform/change.h \

@@ -1,7 +1,7 @@
 /* The machines that `terraform output -json` describes. Its text is not cleaned, and none is sensitive. */
 #pragma once
 
-#include "core/window.h"
+#include "core/spec/window.h"
 #include "platform/terraform/plan.h"
 
 #define OUTPUTS_REMEDY "terraform output -json"

@@ -5,7 +5,7 @@
 
 #include "base/err.h"
 #include "base/str.h"
-#include "core/drift.h"
+#include "core/facts/drift.h"
 #include "net/child.h"
 
 enum {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/err.h"
-#include "core/window.h"
+#include "core/spec/window.h"
 
 struct endpoint {
 	const char *url; /* without credentials */

@@ -3,7 +3,7 @@
 
 #include "base/err.h"
 #include "base/str.h"
-#include "core/facts.h"
+#include "core/facts/facts.h"
 
 struct xml {
 	const char *name;

@@ -1,5 +1,5 @@
 /* Effects, applied as the API server, vSphere, systemd and etcd would. */
-#include "core/labels.h"
+#include "core/facts/labels.h"
 #include "tests/unit/sim/world.h"
 
 #define SHUTDOWN_MS SECONDS(2)

@@ -1,5 +1,5 @@
 /* The world's Kubernetes objects, as a watch would deliver them. */
-#include "core/labels.h"
+#include "core/facts/labels.h"
 #include "tests/unit/sim/world.h"
 
 /* Every object here begins as a pod does. */

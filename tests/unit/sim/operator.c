@@ -1,5 +1,5 @@
 /* What a patient operator does at the console. */
-#include "core/action.h"
+#include "core/actions/action.h"
 #include "tests/unit/sim/sim.h"
 
 enum {

@@ -1,6 +1,6 @@
 /* A Rancher custom cluster: a host registers and gets a Machine, and deleting the Machine removes the Node.
  */
-#include "core/scene.h"
+#include "core/cluster/context.h"
 #include "tests/unit/sim/world.h"
 
 #define INSTALL_MS SECONDS(3) /* from the registration until Rancher's agent starts RKE2 */

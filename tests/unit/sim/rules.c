@@ -5,8 +5,8 @@
  */
 #include <ctype.h>
 
-#include "core/action.h"
-#include "core/labels.h"
+#include "core/actions/action.h"
+#include "core/facts/labels.h"
 #include "tests/unit/sim/rules.h"
 
 #define LEASE_MS SECONDS(15)

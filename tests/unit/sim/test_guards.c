@@ -1,5 +1,5 @@
 /* Each confirmation meets the guards, and nothing is sent or dropped behind a person's back. */
-#include "core/action.h"
+#include "core/actions/action.h"
 #include "tests/unit/sim/expect.h"
 
 static void

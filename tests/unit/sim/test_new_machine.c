@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "config/config.h"
-#include "core/canary.h"
+#include "core/actions/canary.h"
 #include "core/gates/resources.h"
 #include "tests/unit/sim/expect.h"
 

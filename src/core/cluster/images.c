@@ -1,0 +1,282 @@
+#include "core/cluster/images.h"
+
+#include "base/str.h"
+#include "base/units.h"
+#include "core/cluster/machine.h"
+#include "core/cluster/pods.h"
+
+#define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-:/@"
+
+const char *const image_place_names[] = {
+	[IMAGE_MISSING] = "missing",
+	[IMAGE_LISTED] = "listed",
+	[IMAGE_STAGED] = "staged",
+	[IMAGE_STORED] = "stored",
+};
+
+static bool
+is_digest(const char *text)
+{
+	const char *hex = strchr(text, ':');
+
+	return hex && hex > text && strlen(++hex) >= 64 && !hex[strspn(hex, "0123456789abcdef")];
+}
+
+const char *
+image_full_name(struct pool *pool, const char *name)
+{
+	if (str_empty(name) || name[strspn(name, NAME_CHARACTERS)] || strchr("._-:/@", *name) ||
+	    strstr(name, "//"))
+		return NULL;
+
+	char *digest = pool_str(pool, name), *path = strsep(&digest, "@");
+	const char *registry = "docker.io";
+	size_t first = strcspn(path, "/");
+
+	if (path[first] && (strcspn(path, ".:") < first || str_starts(path, "localhost/")))
+		registry = strsep(&path, "/");
+	if (str_eq(registry, "index.docker.io"))
+		registry = "docker.io";
+
+	char *tag = path;
+
+	strsep(&tag, ":");
+	if (!*path || str_ends(path, "/") || strpbrk(path, "ABCDEFGHIJKLMNOPQRSTUVWXYZ") ||
+	    (tag && (!*tag || strpbrk(tag, ":/"))) || (digest && !is_digest(digest)))
+		return NULL;
+	return pool_printf(pool, "%s/%s%s%c%s", registry,
+	                   str_eq(registry, "docker.io") && !strchr(path, '/') ? "library/" : "", path,
+	                   digest ? '@' : ':', digest ? digest : str_or(tag, "latest"));
+}
+
+struct stored_image *
+image_store_add(struct image_store *store, const char *name, enum image_place place)
+{
+	struct pool *pool = &store->fact.pool;
+	const char *full = str_or(image_full_name(pool, name), "");
+
+	EACH (known, &store->images) {
+		if (known->place == place && str_eq(known->name, full))
+			return known;
+	}
+
+	struct stored_image *image = list_add(pool, &store->images);
+
+	*image = (struct stored_image){ full, place };
+	return image;
+}
+
+/* The CRI keeps an image's ID as one more name for it. */
+void
+image_store_fill(struct image_store *store, const struct pairs *digests)
+{
+	struct pool *pool = &store->fact.pool;
+	struct pairs ids = { 0 };
+
+	EACH (each, digests) {
+		if (str_starts(each->key, "sha256:"))
+			pairs_add(pool, &ids, each->value, each->key);
+		else
+			image_store_add(store, each->key, IMAGE_STORED)->digest = pool_str(pool, each->value);
+	}
+	EACH (image, &store->images)
+		image->id = pairs_get(&ids, image->digest);
+}
+
+bool
+images_apply(const struct context *context, const struct machine *machine)
+{
+	const struct window *window = context->window;
+
+	return machine && machine_is_new(machine) &&
+	       (machine_has_host(machine) || machine_is_talos(machine)) &&
+	       (window->images.names.len || (window->images.of_old && machine_predecessor(context, machine)));
+}
+
+bool
+images_readable(const struct context *context, const struct machine *machine)
+{
+	return images_apply(context, machine) && machine->state->expect.power == EXPECT_YES &&
+	       !(machine_is_talos(machine) && machine_awaits_join(machine));
+}
+
+static struct image *
+find(const struct images *images, const char *name)
+{
+	EACH (image, images) {
+		if (str_eq(image->name, name))
+			return image;
+	}
+	return NULL;
+}
+
+static void
+add(const struct context *context, struct images *images, struct image image)
+{
+	struct image *known = find(images, image.name);
+
+	if (!image.name)
+		return;
+	if (!known) {
+		image.is_mutable = !strchr(image.name, '@');
+		*list_add(context->pool, images) = image;
+		return;
+	}
+	known->digest = str_or(known->digest, image.digest);
+	known->has_secret |= image.has_secret;
+	known->never_pulled &= image.never_pulled;
+	known->is_late &= image.is_late;
+}
+
+/* Static pods are left out: they belong to the version of RKE2, and a new node brings its own. */
+static struct images
+images_of_pods(const struct context *context, const struct machine *old, int64_t late_ms)
+{
+	struct images images = { 0 };
+
+	if (!old || !old->node)
+		return images;
+	EACH_FACT (struct pod, pod, feed_on_node(context_feed(context, SOURCE_PODS), old->target.name)) {
+		if (pod->mirror || pod_is_finished(pod))
+			continue;
+		EACH (used, &pod->images) {
+			add(context, &images,
+			    (struct image){ .name = image_full_name(context->pool, used->name),
+			                    .digest = used->digest,
+			                    .has_secret = pod->has_pull_secret,
+			                    .never_pulled = used->never_pulled,
+			                    .is_late = pod->meta.created_ms >= late_ms });
+		}
+	}
+	return images;
+}
+
+static const char *
+baseline_prefix(const struct context *context, const struct machine *old)
+{
+	return pool_printf(context->pool, "image/%s/", old->target.name);
+}
+
+static bool
+empties_first(const struct context *context, const struct machine *old)
+{
+	return !context->window->staging && (old->progress->replacement->takeover || machine_is_dead(old));
+}
+
+void
+images_baseline(const struct context *context, struct pairs *notes)
+{
+	EACH (machine, &context->machines) {
+		const struct machine *old = machine_predecessor(context, machine);
+
+		if (!old || !images_apply(context, machine) || !empties_first(context, old))
+			continue;
+
+		struct images images = images_of_pods(context, old, INT64_MAX);
+
+		EACH (image, &images) {
+			pairs_add(context->pool, notes,
+			          pool_printf(context->pool, "%s%s", baseline_prefix(context, old),
+			                      image->name),
+			          pool_printf(context->pool, "%s%s%s", str_or(image->digest, "-"),
+			                      image->has_secret ? " secret" : "",
+			                      image->never_pulled ? " never" : ""));
+		}
+	}
+}
+
+static void
+add_baseline(const struct context *context, const struct machine *old, struct images *images)
+{
+	const char *prefix = baseline_prefix(context, old);
+
+	EACH (note, &context->run->baseline) {
+		if (!str_starts(note->key, prefix))
+			continue;
+
+		const char *digest = pool_strn(context->pool, note->value, strcspn(note->value, " "));
+
+		add(context, images,
+		    (struct image){ .name = image_full_name(context->pool, note->key + strlen(prefix)),
+		                    .digest = str_eq(digest, "-") ? NULL : digest,
+		                    .has_secret = strstr(note->value, " secret"),
+		                    .never_pulled = strstr(note->value, " never") });
+	}
+}
+
+static void
+locate(struct image *image, const struct image_store *store)
+{
+	EACH (stored, &store->images) {
+		if (!str_eq(stored->name, image->name) || stored->place < image->place)
+			continue;
+
+		bool same = !image->is_mutable || !image->digest || str_eq(image->digest, stored->digest) ||
+		            str_eq(image->digest, stored->id);
+
+		image->place = stored->place;
+		image->other_digest = same ? NULL : str_or(stored->digest, stored->id);
+	}
+}
+
+/* A pod's time of creation is in whole seconds. */
+static int64_t
+pulls_began_ms(const struct progress *progress)
+{
+	for (size_t i = progress->sent_before; i < progress->sent_effects.len; i++) {
+		if (progress->sent_effects.at[i].kind == EFFECT_PULL_IMAGE)
+			return progress->sent_effects.at[i].sent_ms / SECONDS(1) * SECONDS(1);
+	}
+	return INT64_MAX;
+}
+
+static int
+by_name(const void *a, const void *b)
+{
+	return strcmp(((const struct image *)a)->name, ((const struct image *)b)->name);
+}
+
+struct images
+images_survey(const struct context *context, const struct machine *machine)
+{
+	const struct progress *progress = machine->progress;
+	const struct machine *old = machine_predecessor(context, machine);
+	const struct image_store *store = machine_fact(context, machine, SOURCE_IMAGES);
+	struct images used = images_of_pods(context, old, pulls_began_ms(progress)), images = { 0 };
+
+	if (old && empties_first(context, old))
+		add_baseline(context, old, &used);
+	if (context->window->images.of_old)
+		images = used;
+	EACH (name, &context->window->images.names) {
+		const struct image *known = find(&used, *name);
+		struct image image = known ? *known : (struct image){ .name = *name };
+
+		image.is_late = false;
+		add(context, &images, image);
+	}
+	for (size_t i = progress->sent_before; i < progress->sent_effects.len; i++) {
+		const struct sent_effect *sent = &progress->sent_effects.at[i];
+		bool fetches = sent->kind == EFFECT_PULL_IMAGE || sent->kind == EFFECT_COPY_IMAGE;
+		struct image *image = fetches ? find(&images, sent->object) : NULL;
+
+		if (image)
+			image->sent = sent;
+	}
+	EACH (image, &images) {
+		if (store)
+			locate(image, store);
+	}
+	if (images.len)
+		qsort(images.at, images.len, sizeof(*images.at), by_name);
+	return images;
+}
+
+bool
+image_is_due(const struct image *image)
+{
+	const struct sent_effect *sent = image->sent;
+	bool pulled = sent && sent->kind == EFFECT_PULL_IMAGE && sent->outcome == OUTCOME_DONE;
+
+	return image->place != IMAGE_STORED || (image->is_mutable && !image->never_pulled && !pulled);
+}

@@ -1,0 +1,20 @@
+/* How the cluster stands before and after a replacement, for the report. */
+#pragma once
+
+#include "core/cluster/context.h"
+
+#define UPGRADE_PLANS "/apis/upgrade.cattle.io/v1/plans"
+
+/* Adds one group to the record for each set. A set that cannot be read is named under "unread" instead. */
+void inventory_take(const struct context *context, struct record *record);
+
+struct inventory_set {
+	const char *group, *title;
+	enum source source;
+	const char *subject;
+	/* One member in a few words, or NULL to leave it out. */
+	const char *(*describe)(const struct context *context, const void *fact);
+};
+
+/* NULL past the last. */
+const struct inventory_set *inventory_set_at(size_t index);

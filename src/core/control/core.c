@@ -1,0 +1,332 @@
+#include "core/control/state.h"
+
+#include "base/str.h"
+#include "base/text.h"
+
+void
+outbox_fini(struct outbox *outbox)
+{
+	EACH (record, &outbox->records)
+		pool_fini(&record->pool);
+	vec_fini(&outbox->records);
+	pool_fini(&outbox->pool);
+	*outbox = (struct outbox){ 0 };
+}
+
+struct core *
+core_new(const struct window *window, const struct store *store, const struct core_options *options)
+{
+	struct core *core = xcalloc(1, sizeof(*core));
+
+	core->window = window;
+	core->store = store;
+	core->options = (struct core_options){
+		.cluster = pool_str(&core->pool, options->cluster),
+		.operator_name = pool_str(&core->pool, options->operator_name),
+		.holder = pool_str(&core->pool, options->holder),
+		.read_only = pool_str(&core->pool, options->read_only),
+		.process = pool_str(&core->pool, options->process),
+	};
+	run_init(&core->run, window);
+	return core;
+}
+
+void
+core_free(struct core *core)
+{
+	if (!core)
+		return;
+	outbox_fini(&core->outbox);
+	log_fini(&core->log);
+	evaluator_fini(&core->evaluator);
+	run_fini(&core->run);
+	pool_fini(&core->scratch);
+	pool_fini(&core->pool);
+	free(core);
+}
+
+void
+core_look(struct core *core)
+{
+	if (!core->stale && core->revision == core->store->revision)
+		return;
+	pool_fini(&core->scratch);
+	core->contexts.len = core->evaluator.taken.len = 0;
+	core->revision = core->store->revision;
+	core->stale = false;
+	core->answers = 0;
+}
+
+void
+core_set_time(struct core *core, int64_t now_ms)
+{
+	core->now_ms = MAX(core->now_ms, now_ms);
+	core->stale = true;
+	core_look(core);
+}
+
+const struct context *
+core_context(struct core *core, const struct progress *progress)
+{
+	EACH (context, &core->contexts) {
+		if ((*context)->progress == progress)
+			return *context;
+	}
+
+	struct context *context = pool_alloc(&core->scratch, sizeof(*context));
+
+	context_init(context, &core->scratch, core->store, core->window, &core->run, progress, core->now_ms);
+	*list_add(&core->scratch, &core->contexts) = context;
+	return context;
+}
+
+struct progress *
+core_focus(struct core *core)
+{
+	struct progress *current = run_current(&core->run);
+
+	return current ? current : core->run.latest ? core->run.latest : &core->run.outside;
+}
+
+const struct run *
+core_run(const struct core *core)
+{
+	return &core->run;
+}
+
+struct record
+core_record(struct core *core, enum record_type type, const struct progress *progress,
+            const struct machine *machine)
+{
+	struct record record = { .type = type, .at_ms = core->now_ms };
+
+	if (progress && progress->replacement)
+		record_set(&record, "replacement", replacement_name(progress->replacement));
+	if (machine) {
+		record_set(&record, "node", machine->target.name);
+		record_set(&record, "machine", machine->target.id);
+		record_set(&record, "twin", machine_twin_side(machine));
+	}
+	return record;
+}
+
+void
+core_replay(struct core *core, const struct record *record)
+{
+	run_apply(&core->run, record);
+	lease_replay(core, record);
+	reuse_replay(core, record);
+	log_record(&core->log, record);
+	core->now_ms = MAX(core->now_ms, record->at_ms);
+	core->stale = true;
+}
+
+static void
+queue(struct core *core, struct record *record)
+{
+	core_replay(core, record);
+	*vec_add(&core->outbox.records) = *record;
+}
+
+void
+core_attach(struct core *core)
+{
+	if (core->attached)
+		return;
+
+	struct record attach = core_record(core, RECORD_ATTACH, NULL, NULL);
+
+	record_set(&attach, "by", core->options.operator_name);
+	record_set(&attach, "holder", core_holder(core));
+	record_set(&attach, "process", core->options.process);
+	record_set(&attach, "cluster", core->options.cluster);
+	record_set(&attach, "window", core->window->name);
+	record_set(&attach, "digest", core->window->digest);
+	reuse_record(core, &attach);
+	core->attached = true;
+	queue(core, &attach);
+}
+
+void
+core_commit(struct core *core, struct record *record)
+{
+	core_attach(core);
+	queue(core, record);
+}
+
+void
+core_settle(struct core *core, const struct progress *progress, const struct sent_effect *sent,
+            enum outcome outcome, const char *text)
+{
+	struct record record = core_record(core, RECORD_OUTCOME, progress, NULL);
+
+	record_set_number(&record, "id", (int64_t)sent->id);
+	record_set(&record, "effect", effect_names[sent->kind]);
+	record_set(&record, "object", sent->object);
+	record_set(&record, "outcome", outcome_names[outcome]);
+	record_set(&record, "text", text_cleaned(&record.pool, text));
+	core_commit(core, &record);
+}
+
+/* Settles one pending attempt, or with an ID of 0 all of them. */
+static void
+settle(struct core *core, uint64_t id, enum outcome outcome, const char *text)
+{
+	struct run *run = &core->run;
+
+	for (size_t i = 0; i <= run->replacements.len; i++) {
+		const struct progress *progress =
+			i < run->replacements.len ? &run->replacements.at[i] : &run->outside;
+
+		EACH (sent, &progress->sent_effects) {
+			if (sent->outcome == OUTCOME_PENDING && (!id || sent->id == id))
+				core_settle(core, progress, sent, outcome, text);
+		}
+	}
+}
+
+int
+core_start(struct core *core, int64_t now_ms, struct err *err)
+{
+	struct run *run = &core->run;
+
+	/* The journal may come from a clock that was ahead; its times must not hold this one back. */
+	core->now_ms = 0;
+	core_set_time(core, now_ms);
+	run_rewind(run, now_ms);
+	if (run_check(run, core->window, err))
+		return -1;
+	/* The first list of Nodes is newer than every change in the journal. */
+	EACH (hold, &run->holds)
+		hold->seen = true;
+	if (core->options.read_only || !run->attached)
+		return 0;
+	settle(core, 0, OUTCOME_UNKNOWN, "pitwall was interrupted");
+	if (run_active(run) || progress_is_open(run->latest))
+		runner_halt(core, NULL, "pitwall was interrupted");
+	return 0;
+}
+
+void
+core_leave(struct core *core, const char *why, int64_t now_ms)
+{
+	core_set_time(core, now_ms);
+	if (!core->options.read_only && run_active(&core->run))
+		runner_halt(core, core->options.operator_name, why);
+	core->proposal.kind = PROPOSAL_NONE;
+	core->leaving = true;
+}
+
+void
+core_finish(struct core *core, int64_t now_ms)
+{
+	core_set_time(core, now_ms);
+	probes_track(core, true);
+	if (!core->attached)
+		return;
+	settle(core, 0, OUTCOME_UNKNOWN, "pitwall quit");
+
+	struct record record = core_record(core, RECORD_DETACH, NULL, NULL);
+
+	core_commit(core, &record);
+}
+
+void
+core_tick(struct core *core, int64_t now_ms)
+{
+	core_set_time(core, now_ms);
+	probes_track(core, false);
+	lease_track(core);
+	core_look(core);
+	if (!core->options.read_only && !core->leaving)
+		runner_advance(core);
+	if (!lease_is_needed(core))
+		core->released_ms = core->now_ms;
+
+	const struct context *context = core_context(core, core_focus(core));
+	const char *late = core->warned == context->progress ? NULL : deadline_warning(context);
+
+	if (late) {
+		log_add(&core->log, core->now_ms, TONE_WARN, "%s", late);
+		core->warned = context->progress;
+	}
+	if (context->progress->state == PROGRESS_OPEN && !context->progress->rollback.active) {
+		struct gate_results results = step_results(core, context);
+
+		log_results(&core->log, &results, core->now_ms);
+	}
+}
+
+void
+core_outcome(struct core *core, uint64_t effect_id, enum outcome outcome, const char *text, int64_t now_ms)
+{
+	core->now_ms = MAX(core->now_ms, now_ms);
+	settle(core, effect_id, outcome, text);
+}
+
+void
+core_notice(struct core *core, const char *text, int64_t now_ms)
+{
+	log_add(&core->log, now_ms, TONE_WARN, "%s", text);
+}
+
+void
+core_set_journal_error(struct core *core, const char *why)
+{
+	if (why && !*core->journal_error)
+		log_add(&core->log, core->now_ms, TONE_BAD, "%s", why);
+	str_set(core->journal_error, "%s", str_or(why, ""));
+}
+
+/* The rest of a rollback can wait for the journal, so its uncordon is no rescue in this sense. */
+bool
+core_excuses_journal(const struct action_context *act)
+{
+	return action_rescues(act) && (!act->run->rolls_back || act->context->progress->rollback.rescue_only);
+}
+
+/* A slow disk or a sleep leaves time for a halt, or the loss of the Lease, after the intent. */
+const char *
+core_withholds(struct core *core, uint64_t effect_id, const char *journal_error, int64_t now_ms)
+{
+	core_set_time(core, now_ms);
+	if (!run_stands_by(&core->run, effect_id))
+		return str_or(journal_error, "halted before it was sent");
+
+	const struct progress *active = run_active(&core->run);
+	struct action_context act = action_context_of(core, active, &active->action_run);
+
+	if (journal_error)
+		return core_excuses_journal(&act) ? NULL : journal_error;
+	return action_rescues(&act) || lease_is_held(core, act.context)
+	               ? NULL
+	               : "the Lease ran out before it was sent";
+}
+
+void
+core_set_orphan(struct core *core, const char *text, bool switches_power, int64_t deadline_ms)
+{
+	if (text && !*core->orphan) {
+		log_add(&core->log, core->now_ms, TONE_WARN, "%s; waiting for it to end", text);
+		core->orphan_deadline_ms = MAX(deadline_ms, core->now_ms);
+	}
+	str_set(core->orphan, "%s", str_or(text, ""));
+	core->orphan_switches = switches_power;
+}
+
+void
+core_window_edited(struct core *core)
+{
+	if (!core->window_edited)
+		log_add(&core->log, core->now_ms, TONE_WARN,
+		        "%s has been edited; what was loaded stays in force until a restart",
+		        core->window->path);
+	core->window_edited = true;
+}
+
+void
+core_take_outbox(struct core *core, struct outbox *outbox)
+{
+	*outbox = core->outbox;
+	core->outbox = (struct outbox){ 0 };
+}

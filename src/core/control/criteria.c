@@ -1,0 +1,117 @@
+#include "core/control/criteria.h"
+
+#include "base/str.h"
+#include "core/actions/action.h"
+#include "core/cluster/pods.h"
+#include "core/distro/talos/setup.h"
+
+struct checklist {
+	const struct context *context;
+	struct pairs items;
+};
+
+static void
+add(struct checklist *list, const char *name, bool done, const char *detail)
+{
+	struct pool *pool = list->context->pool;
+
+	pairs_add(pool, &list->items, name, pool_printf(pool, "%s: %s", done ? "done" : "open", detail));
+}
+
+/* `by_hand` is what is left to do where the gate is not configured. */
+static void
+add_gate(struct checklist *list, const char *name, const struct gate *gate, const struct machine *machine,
+         const char *by_hand)
+{
+	struct reason why = { 0 };
+	enum verdict verdict = gate_check(gate, list->context, gate->scope ? machine : NULL, &why);
+
+	add(list, name, verdict == MET, verdict == SKIPPED && by_hand ? by_hand : why.text);
+}
+
+static bool
+has_step(const struct context *context, const struct action *action, bool done)
+{
+	const struct replacement *replacement = context->replacement;
+
+	for (size_t i = 0; i < (done ? context->progress->step : replacement->steps.len); i++) {
+		const struct step *step = &replacement->steps.at[i];
+
+		if (step->side == SIDE_OLD && step->action == action)
+			return true;
+	}
+	return false;
+}
+
+static void
+add_drained(struct checklist *list, const struct machine *old)
+{
+	const struct context *context = list->context;
+	struct names left = { 0 };
+
+	EACH_FACT (struct pod, pod,
+	           feed_on_node(context_feed(context, SOURCE_PODS), old->node ? old->target.name : NULL)) {
+		if (!pod_is_finished(pod) && !pod_drain_verdict(context, pod).stays &&
+		    pod_role(pod) != POD_OF_NODE)
+			names_add(context->pool, &left, pod->fact.key);
+	}
+	add(list, "old node drained", has_step(context, &action_drain, true) && !left.len,
+	    left.len ? pool_printf(context->pool, "%s still has %s", old->target.name,
+	                           names_phrase(context->pool, &left, 5))
+	             : old->target.name);
+}
+
+struct pairs
+criteria_of(const struct context *context)
+{
+	struct checklist list = { context };
+	const struct machine *old = context->old, *successor = context->successor;
+	bool retires = old && has_step(context, &action_delete_node, false);
+
+	if (successor)
+		add_gate(&list, "replacement node Ready", &gate_node_ready, successor, NULL);
+	add_gate(&list, "critical pods healthy", &gate_pods_healthy, NULL, NULL);
+	add_gate(&list, "storage attached and mounted", &gate_volumes, successor ? successor : old, NULL);
+	if (context->window->probes.len)
+		add_gate(&list, "representative services answer", &gate_probes, NULL, "no probe applies");
+	if (context->window->rancher.cluster)
+		add_gate(&list, "visible in Rancher", &gate_rancher, NULL, "not read: look in Rancher");
+	if (old && !machine_is_dead(old) && has_step(context, &action_drain, false))
+		add_drained(&list, old);
+	if (context->progress->moved.len || context->progress->hosted.len)
+		add_gate(&list, "workloads back", &gate_workloads, NULL, NULL);
+	if (retires) {
+		bool off = machine_power(context, old) == ANSWER_NO;
+
+		add(&list, "old node removed from Kubernetes",
+		    !old->node && old->state->expect.node == EXPECT_NO, old->target.name);
+		add(&list, "old machine powered off", off, str_or(old->target.spec->vm, old->target.name));
+		add(&list, "old machine retired", false,
+		    "pitwall destroys nothing: retire it once the way back is not needed");
+	}
+	if (successor && machine_is_talos(successor))
+		add(&list, "addition committed", false, talos_commit(context, successor));
+	if (old && has_step(context, &action_remove_block, false))
+		add(&list, "removal committed apart", false, talos_commit(context, old));
+	if (successor) {
+		add_gate(&list, "NetBox reflects the machines", &gate_netbox, successor,
+		         "not read: check your source of truth");
+		add_gate(&list, "Terraform plan intentional", &gate_terraform, successor,
+		         "not read: see `pitwall drift`");
+	}
+	return list.items;
+}
+
+bool
+criterion_is_open(const struct pair *criterion)
+{
+	return !str_starts(criterion->value, "done");
+}
+
+const char *
+criterion_detail(const struct pair *criterion)
+{
+	const char *space = strchr(criterion->value, ' ');
+
+	return space ? space + 1 : "";
+}

@@ -1,0 +1,169 @@
+/* What an operator may decide, with a reason, so as never to be trapped. */
+#include "base/str.h"
+#include "core/catalog.h"
+#include "core/control/state.h"
+
+static const char *
+consider_waive(struct core *core, const struct context *context, struct preview *preview,
+               struct record *record)
+{
+	const struct gate *gate = window_gate_find(core->window, core->proposal.argument);
+	const struct machine *machine = context_machine(context, str_or(core->proposal.target_id, NULL));
+
+	if (!gate)
+		return "name the gate to waive";
+	if (gate->unwaivable)
+		return pool_printf(context->pool, "%s guards quorum or identity, and cannot be waived",
+		                   gate->name);
+	machine = gate->scope == ON_CLUSTER ? NULL : machine;
+	if (!gate_applies_to(gate, machine))
+		return pool_printf(context->pool, "name the node that %s is to be waived on", gate->name);
+
+	const struct gate_result *result = gate_evaluate(&core->evaluator, context, gate, machine);
+
+	preview_line(preview, TONE_WARN, "%s", result_text(result, context->pool));
+	preview_line(preview, TONE_PLAIN,
+	             "Once waived it only warns, whatever it finds, until this replacement ends.");
+	if (record) {
+		record->type = RECORD_WAIVE;
+		record_set(record, "gate", gate->name);
+		record_set(record, "node", machine ? machine->target.name : NULL);
+		record_set(record, "machine", machine ? machine->target.id : NULL);
+		record_set(record, "found", result->why.text);
+	}
+	return NULL;
+}
+
+static const char *
+consider_extend(struct core *core, const struct context *context, struct preview *preview,
+                struct record *record)
+{
+	char *rest = pool_str(context->pool, core->proposal.argument);
+	const char *name = strsep(&rest, " ");
+	const struct gate *gate = window_gate_find(core->window, name);
+	const struct action *action = action_find(name);
+	int64_t default_ms = gate ? gate->timeout_ms : action ? action->timeout_ms : 0;
+	int64_t now_ms = context_timeout_ms(context, name, default_ms), extra_ms = now_ms;
+
+	if (!gate && !action)
+		return "name the gate or action that needs more time";
+	if (!str_empty(rest) && !units_parse_duration(str_trim(rest), &extra_ms))
+		return pool_printf(context->pool, "'%s' is not a duration such as 90s or 10m", rest);
+	preview_line(preview, TONE_PLAIN, "%s gets %s in place of %s, for this replacement.", name,
+	             units_duration(now_ms + extra_ms).text, units_duration(now_ms).text);
+	if (record) {
+		record->type = RECORD_EXTEND;
+		record_set(record, "name", name);
+		record_set_number(record, "extra-ms", extra_ms);
+	}
+	return NULL;
+}
+
+static const char *
+consider_adopt(struct core *core, const struct context *context, struct preview *preview,
+               struct record *record)
+{
+	const struct step *step = step_next(context, false);
+
+	if (context->progress->state != PROGRESS_OPEN || !step || run_active(&core->run))
+		return "no step of an open replacement is waiting to be done";
+	if (!step->action)
+		return "the next step only awaits gates: waive the one that is in the way";
+
+	struct action_call call = step_call(context, step);
+	struct action_context act = action_context_of(core, context->progress,
+	                                              action_draft(core, context->progress, call, false));
+	const char *why = action_unread(&act, 0);
+
+	/* Nothing can be seen of a site's command or render, so there a person's word must do. */
+	if (!why && !step->action->invisible && step->action->next(&act) != RESULT_DONE)
+		why = str_or(act.status, "it is not done");
+	if (!why && step->action->pins_pods)
+		why = machine_occupied(&act);
+	if (why)
+		return pool_printf(context->pool, "%s is not seen to be done: %s", call_title(context, &call),
+		                   why);
+	preview->pinned = call_title(context, &call);
+	preview_line(preview, TONE_PLAIN, "Counts %s as done by hand, and goes on to the step after it.",
+	             preview->pinned);
+	if (record) {
+		record->type = RECORD_PASS;
+		record_set_number(record, "step", replacement_step_number(context->replacement, step));
+		record_set(record, "title", step->title);
+		record_set(record, "action", step->action->name);
+		record_set(record, "node", act.machine ? act.machine->target.name : NULL);
+		record_set(record, "machine", call.target_id);
+	}
+	return NULL;
+}
+
+static const char *
+consider_closing(struct core *core, const struct context *context, struct preview *preview,
+                 struct record *record)
+{
+	const struct progress *progress = context->progress;
+	bool defers = str_eq(core->proposal.decision->name, "defer");
+
+	if (progress != run_current(&core->run))
+		return "no replacement is left";
+	if (run_active(&core->run))
+		return "halt what is running first";
+	if (defers && progress_is_open(progress))
+		return "it has begun: finish it, roll it back or abandon it";
+	preview->pinned = replacement_name(context->replacement);
+	preview_line(preview, TONE_PLAIN,
+	             defers ? "Puts the replacement of %s after all the others."
+	                    : "Gives up the replacement of %s for this window.",
+	             preview->pinned);
+	if (progress_is_open(progress))
+		preview_line(preview, TONE_BAD,
+		             "Both machines stay exactly as they are now. It cannot be rolled back later.");
+	if (record) {
+		record->type = RECORD_CLOSE;
+		record_set(record, "result",
+		           progress_state_names[defers ? PROGRESS_DEFERRED : PROGRESS_ABANDONED]);
+	}
+	return NULL;
+}
+
+static const struct decision decisions[] = {
+	{ "waive", "Let one gate, on one node, only warn for the rest of this replacement.", "GATE", true,
+	  consider_waive },
+	{ "extend", "Give a gate or an action more time.", "NAME DURATION", false, consider_extend },
+	{ "adopt", "Count the next step, seen done by hand, as done.", NULL, false, consider_adopt },
+	{ "defer", "Put the next replacement after all the others.", NULL, false, consider_closing },
+	{ "abandon", "Give up the current replacement, undo nothing, and free the Lease.", NULL, false,
+	  consider_closing },
+};
+
+const struct decision *
+decision_at(size_t index)
+{
+	return index < COUNT(decisions) ? &decisions[index] : NULL;
+}
+
+bool
+verb_at(size_t index, struct verb *verb)
+{
+	const struct action *action;
+
+	for (size_t i = 0; (action = action_at(i)); i++) {
+		if (!action->unlisted && !index--) {
+			*verb = (struct verb){ action->name, action->help, NULL,
+				               action->scope != ON_CLUSTER };
+			return true;
+		}
+	}
+
+	if (!index--) {
+		*verb = (struct verb){ "note", "Add a note to the journal.", "TEXT..." };
+		return true;
+	}
+
+	const struct decision *decision = decision_at(index);
+
+	if (decision)
+		*verb = (struct verb){ decision->name, decision->help, decision->argument,
+			               decision->on_node };
+	return decision;
+}

@@ -1,0 +1,230 @@
+/*
+ * Whose turn it is: who holds the Lease, and whether this process should. The Lease's holder stands for a
+ * journal, which can be copied, so the Lease also names the process that took it.
+ */
+#include "base/str.h"
+#include "base/units.h"
+#include "core/control/state.h"
+
+/* Long enough to see a Lease lapse. */
+#define LAPSE_MS SECONDS(20)
+/* Long enough for a command that was killed to end. */
+#define KILL_MS SECONDS(5)
+
+/* The Lease's last taker, as this process sees it. */
+enum taker {
+	TAKER_STRANGER, /* of another journal, or unnamed */
+	TAKER_SELF,
+	TAKER_ENDED,   /* it detached, or it wrote the very file that this process has locked */
+	TAKER_EARLIER, /* the journal was copied from under it, and it may still run */
+	TAKER_LATER,   /* it went on from another copy, so this copy is out of date */
+};
+
+const char *
+core_holder(const struct core *core)
+{
+	return str_or(core->run.holder, core->options.holder);
+}
+
+void
+lease_replay(struct core *core, const struct record *record)
+{
+	struct pairs *processes = &core->history.processes;
+
+	if (record->type == RECORD_ATTACH)
+		pairs_add(&core->pool, processes, str_or(record_get(record, "process"), ""), "attach");
+	if (record->type == RECORD_DETACH && processes->len)
+		processes->at[processes->len - 1].value = "detach";
+}
+
+static enum taker
+taker_of(const struct core *core, const struct lease *lease)
+{
+	const char *holder = core_holder(core), *own = core->options.process;
+
+	if (!lease || !holder || !own || !str_starts(lease->process, holder) ||
+	    lease->process[strlen(holder)] != '/')
+		return TAKER_STRANGER;
+
+	const char *process = lease->process + strlen(holder) + 1;
+	const char *state = pairs_get(&core->history.processes, process);
+
+	if (str_eq(process, own))
+		return TAKER_SELF;
+	/* An older copy may have been put back at the same path, so the path alone proves nothing. */
+	if (!state)
+		return TAKER_LATER;
+	return strncmp(process, own, strcspn(own, ".") + 1) == 0 || str_eq(state, "detach") ? TAKER_ENDED
+	                                                                                    : TAKER_EARLIER;
+}
+
+static const struct lease *
+lease_fact(const struct core *core)
+{
+	return feed_one(store_feed(core->store, SOURCE_LEASE, NULL));
+}
+
+static bool
+is_contested(const struct core *core, const struct lease *lease)
+{
+	return lease && lease->holder && !lease->lapsed && taker_of(core, lease) == TAKER_EARLIER;
+}
+
+const struct lease *
+core_rival(const struct core *core, const struct context *context)
+{
+	const struct lease *lease = feed_one(context_feed(context, SOURCE_LEASE));
+	bool held = lease && lease->holder && (lease->replacement || !lease->lapsed);
+
+	if (taker_of(core, lease) == TAKER_LATER || is_contested(core, lease))
+		return lease;
+	return held && !str_eq(lease->holder, core_holder(core)) ? lease : NULL;
+}
+
+const char *
+rival_text(const struct lease *lease, struct pool *pool)
+{
+	if (!lease->holder)
+		return "the Lease was last held from another copy of this journal";
+	return pool_printf(pool, "%s holds the Lease%s%s", str_or(lease->operator_name, lease->holder),
+	                   lease->replacement ? " for " : "", str_or(lease->replacement, ""));
+}
+
+const char *
+lease_other_copy(struct core *core)
+{
+	const struct lease *lease = lease_fact(core);
+	struct pool *pool = &core->scratch;
+
+	if (taker_of(core, lease) == TAKER_LATER)
+		return pool_printf(pool,
+		                   "this copy of the journal is out of date: %s. Go on from the newer copy",
+		                   rival_text(lease, pool));
+	if (is_contested(core, lease))
+		return pool_printf(pool,
+		                   "%s, from where this journal was copied, and has not been seen to stop",
+		                   rival_text(lease, pool));
+	return core->lease_lost ? "another pitwall has taken the Lease from this one: quit, and start again"
+	                        : NULL;
+}
+
+const char *
+core_driven_elsewhere(struct core *core, const char *window)
+{
+	core_look(core);
+
+	const struct lease *lease = lease_fact(core);
+	struct pool *pool = &core->scratch;
+
+	if (lease && lease->holder && !str_eq(lease->holder, core_holder(core)) &&
+	    str_starts(lease->replacement, pool_printf(pool, "%s/", window)))
+		return pool_printf(pool, "%s, with a journal that is not in this state directory",
+		                   rival_text(lease, pool));
+	return lease_other_copy(core);
+}
+
+bool
+core_knows_lease(struct core *core)
+{
+	return store_feed(core->store, SOURCE_LEASE, NULL)->state == FEED_LIVE;
+}
+
+bool
+lease_is_held(const struct core *core, const struct context *context)
+{
+	const struct feed *feed = context_feed(context, SOURCE_LEASE);
+	const struct lease *lease = feed_one(feed);
+
+	return lease && !core->lease_lost && feed->proven_ms >= core->released_ms &&
+	       str_eq(lease->holder, core_holder(core)) && lease->held_until_ms > core->now_ms &&
+	       (lease->replacement || !progress_is_open(context->progress));
+}
+
+void
+lease_track(struct core *core)
+{
+	const struct lease *lease = lease_fact(core);
+
+	core_look(core);
+	if (!is_contested(core, lease))
+		core->contested_ms = 0;
+	else if (!core->contested_ms)
+		core->contested_ms = core->now_ms;
+	if (core->options.read_only || !core->options.process)
+		return;
+	if (!lease_is_needed(core)) {
+		core->lease_taken = core->lease_lost = false;
+		return;
+	}
+	/* A copy of the journal must know of every process that the Lease can name. */
+	core_attach(core);
+	if (!lease || !lease->process || core->lease_lost)
+		return;
+	if (taker_of(core, lease) == TAKER_SELF) {
+		core->lease_taken |= lease_is_held(core, core_context(core, core_focus(core)));
+	} else if (core->lease_taken) {
+		core->lease_lost = true;
+		runner_halt(core, NULL,
+		            pool_printf(&core->scratch, "%s has taken the Lease over",
+		                        str_or(lease->operator_name, "another pitwall")));
+	}
+}
+
+bool
+lease_add_succession(struct core *core, struct pool *pool, struct pairs *values)
+{
+	const struct lease *lease = lease_fact(core);
+	enum taker taker = taker_of(core, lease);
+
+	if (core->options.process)
+		pairs_add(pool, values, "process",
+		          pool_printf(pool, "%s/%s", core_holder(core), core->options.process));
+	if (lease && taker != TAKER_SELF && taker != TAKER_LATER)
+		pairs_add(pool, values, "follows", lease->process);
+	if (taker == TAKER_ENDED)
+		pairs_add(pool, values, "ended", "yes");
+	return !core->lease_lost;
+}
+
+/*
+ * Neither holds up the return of etcd's quorum, unless the command may yet switch a member off. A command
+ * that outlasts its deadline cannot be killed from here, so the request is refused by its name instead.
+ */
+bool
+core_awaits_predecessor(struct core *core)
+{
+	core_look(core);
+
+	bool orphan = *core->orphan && core->now_ms < core->orphan_deadline_ms + KILL_MS;
+	bool contested = core->contested_ms && core->now_ms < core->contested_ms + LAPSE_MS;
+
+	if ((orphan || contested) && rollback_compose(core, false).rescue_only)
+		return orphan && core->orphan_switches;
+	return orphan || contested;
+}
+
+bool
+lease_is_needed(struct core *core)
+{
+	const struct progress *active = run_active(&core->run);
+
+	if (progress_is_open(core->run.latest))
+		return true;
+	if (!active || !action_is_running(&active->action_run))
+		return false;
+
+	struct action_context act = action_context_of(core, active, &active->action_run);
+
+	return !action_rescues(&act);
+}
+
+bool
+core_releasing(struct core *core)
+{
+	const struct feed *feed = store_feed(core->store, SOURCE_LEASE, NULL);
+	const struct lease *lease = feed_one(feed);
+
+	core_look(core);
+	return !core->options.read_only && !lease_is_needed(core) && feed->state == FEED_LIVE && lease &&
+	       str_eq(lease->holder, core_holder(core)) && !lease_other_copy(core);
+}

@@ -1,0 +1,157 @@
+/* Records who each machine is, so that no later change can land on another. */
+#include "base/str.h"
+#include "core/cluster/in_flight.h"
+#include "core/control/state.h"
+#include "core/facts/labels.h"
+
+static void
+pin(struct record *record, const char *key, const char *pinned, const char *seen)
+{
+	if (!pinned)
+		record_set(record, key, seen);
+}
+
+static void
+pin_marks(struct record *record, const struct context *context, const struct machine *machine)
+{
+	const struct node *node = machine->node;
+	struct pairs labels = labels_portable(context->pool, &node->meta.labels);
+	struct pairs taints = node_portable_taints(node, context->pool);
+
+	record_set(record, "found-cordoned",
+	           node->cordoned && !run_hold(context->run, node->meta.name, EFFECT_CORDON) ? "yes" : "no");
+	record_set_group(record, "labels", &labels);
+	record_set_group(record, "taints", &taints);
+}
+
+static bool
+pin_machine(struct core *core, const struct context *context, const struct machine *machine)
+{
+	const struct identity *identity = &machine->state->identity;
+	const struct expectation *expect = &machine->state->expect;
+	const struct action_run *action_run = &context->progress->action_run;
+	const struct power *power = machine_fact(context, machine, SOURCE_POWER);
+	const struct host *host = machine_fact(context, machine, SOURCE_HOST);
+	const struct member_status *status = etcd_member_of(&context->etcd, machine);
+	bool nodes_known = feed_fresh(context_feed(context, SOURCE_NODES), context->now_ms);
+	const struct node *node = nodes_known && expect->power != EXPECT_NO ? machine->node : NULL;
+	/* A staging's second boot must show the machine that passed its first. */
+	bool stages = context->window->staging && !action_run->rolls_back &&
+	              action_run->call.action != &action_power_on;
+	struct record record = core_record(core, RECORD_PIN, context->progress, machine);
+	size_t bare = record.fields.len;
+
+	pin(&record, "uuid", identity->uuid, power ? power->uuid : NULL);
+	if (!identity->answered && machine_answers_probe(context, machine))
+		record_set(&record, "answered", "yes");
+	/* What answers at a new machine's address is not known to be that machine until it may join. */
+	if (host && (machine->side == SIDE_OLD || expect->service != EXPECT_NO || node ||
+	             (action_is_running(action_run) && (action_run->call.action->admits || stages)))) {
+		pin(&record, "host-key", identity->host_key, host->host_key);
+		pin(&record, "machine-id", identity->machine_id,
+		    machine->side == SIDE_NEW ? host->machine_id : NULL);
+	}
+	/* One that is coming back must not be tied to the Node that is still on its way out. */
+	if (node && !identity->node_uid && !(node->meta.deleting && expect->node != EXPECT_YES)) {
+		record_set(&record, "node-uid", node->meta.uid);
+		pin(&record, "machine-id", identity->machine_id, node->machine_id);
+		pin(&record, "address", identity->address, machine->target.address);
+	}
+	if (machine->target.roles && !identity->roles && (node || machine->side == SIDE_NEW))
+		record_set_number(&record, "roles", machine->target.roles);
+	/* A joiner that RKE2 evicted as a learner comes back under another ID. */
+	if (status && context->etcd.quorum && identity->member_id != status->member->id &&
+	    expect->member == EXPECT_YES)
+		record_set(&record, "member-id",
+		           pool_printf(context->pool, "%016llx", (unsigned long long)status->member->id));
+	/* Labels and taints are taken as late as they can be: while the Node's deletion is confirmed, but
+	 * unsent. */
+	if (nodes_known && machine->side == SIDE_OLD && machine->node && action_is_running(action_run) &&
+	    action_run->call.action == &action_delete_node && identity->marked_ms < action_run->started_ms)
+		pin_marks(&record, context, machine);
+	if (record.fields.len == bare) {
+		pool_fini(&record.pool);
+		return false;
+	}
+	core_commit(core, &record);
+	return true;
+}
+
+/* So that a console that starts with the API down, before any replacement, knows whom to ask about etcd. */
+static bool
+pin_servers(struct core *core, const struct context *context)
+{
+	if (core->run.servers.len || !context->servers.len ||
+	    !feed_fresh(context_feed(context, SOURCE_NODES), context->now_ms))
+		return false;
+
+	struct pairs servers = context_server_addresses(context);
+	struct record record = core_record(core, RECORD_PIN, NULL, NULL);
+
+	record_set_group(&record, "servers", &servers);
+	core_commit(core, &record);
+	return true;
+}
+
+bool
+pins_add(struct core *core, const struct context *context)
+{
+	const struct feed *feed = context_feed(context, SOURCE_API);
+	const struct api *api = feed->state == FEED_LIVE ? feed_one(feed) : NULL;
+
+	if (core->attached && !core->run.cluster_uid && api && api->cluster_uid) {
+		struct record record = core_record(core, RECORD_PIN, NULL, NULL);
+
+		record_set(&record, "cluster-uid", api->cluster_uid);
+		core_commit(core, &record);
+		return true;
+	}
+	if (core->attached && pin_servers(core, context))
+		return true;
+	return progress_is_open(context->progress) &&
+	       ((context->old && pin_machine(core, context, context->old)) ||
+	        (context->successor && pin_machine(core, context, context->successor)));
+}
+
+/* A change whose reply was lost may still be on its way. */
+static bool
+may_yet_land(const struct hold *hold, const struct feed *nodes)
+{
+	EACH (sent, &hold->by->sent_effects) {
+		if (sent->id == hold->effect_id)
+			return sent->outcome != OUTCOME_DONE && nodes->seen_ms < sent_shows_by_ms(sent);
+	}
+	return false;
+}
+
+/* Once someone else has lifted our cordon, a later one is theirs, and a rollback must leave it. */
+bool
+pins_drop_lifted(struct core *core, const struct context *context)
+{
+	const struct feed *nodes = context_feed(context, SOURCE_NODES);
+	const struct progress *active = run_active(&core->run);
+	const struct action *running =
+		active && action_is_running(&active->action_run) ? active->action_run.call.action : NULL;
+
+	if (!feed_fresh(nodes, context->now_ms) || (running && running->lifts))
+		return false;
+	EACH (hold, &core->run.holds) {
+		const struct node *node = feed_get(nodes, hold->node);
+		bool there =
+			node && str_eq(node->meta.uid, hold->uid) &&
+			(hold->kind == EFFECT_CORDON ? node->cordoned : node_has_taint(node, TAINT_RETIRING));
+
+		hold->seen |= there;
+		if ((there && (hold->kind != EFFECT_CORDON || !cordon_is_anothers(context, node))) ||
+		    !hold->seen || may_yet_land(hold, nodes))
+			continue;
+
+		struct record record = core_record(core, RECORD_LIFTED, hold->by, NULL);
+
+		record_set(&record, "node", hold->node);
+		record_set(&record, "effect", effect_names[hold->kind]);
+		core_commit(core, &record);
+		return true;
+	}
+	return false;
+}

@@ -1,0 +1,260 @@
+/* Turns what an operator asks for into a proposal, or says why it cannot be one. */
+#include "base/str.h"
+#include "core/catalog.h"
+#include "core/control/staging.h"
+#include "core/control/state.h"
+
+static void
+propose_call(struct core *core, struct progress *progress, struct action_call call)
+{
+	proposal_open(core, PROPOSAL_CALL, progress);
+	core->proposal.action = call.action;
+	str_set(core->proposal.target_id, "%s", str_or(call.target_id, ""));
+	str_set(core->proposal.argument, "%s", str_or(call.command, ""));
+}
+
+static int
+refuse_if_busy(struct core *core, struct err *err)
+{
+	const struct progress *active = run_active(&core->run);
+
+	if (!active)
+		return 0;
+	return err_set(err, "%s is under way; X halts it",
+	               active->rollback.active
+	                       ? "a rollback"
+	                       : call_title(core_context(core, active), &active->action_run.call));
+}
+
+/* What the journal's earlier writers have left in the way. */
+static int
+refuse_if_barred(struct core *core, bool rescues, struct err *err)
+{
+	if (*core->orphan && (!rescues || core->orphan_switches))
+		return err_set(err, "%s", core->orphan);
+	if (rescues)
+		return 0;
+
+	const char *why = str_or(lease_other_copy(core), reuse_conflict(core));
+
+	return why ? err_set(err, "%s", why) : 0;
+}
+
+static int
+request_next(struct core *core, struct err *err)
+{
+	struct progress *progress = run_current(&core->run);
+
+	if (refuse_if_busy(core, err) || refuse_if_barred(core, false, err))
+		return -1;
+	if (!progress)
+		return err_set(err, core->window->replacements.len ? "no replacement is left"
+		                                                   : "there is no window to step through");
+	if (progress->state == PROGRESS_ROLLING_BACK)
+		return err_set(err, "a rollback has begun: finish it, or abandon the replacement");
+	if (progress->stop.cause || progress->halted) {
+		proposal_open(core, PROPOSAL_RESUME, progress);
+		return 0;
+	}
+
+	const struct context *context = core_context(core, progress);
+	const struct step *step = step_next(context, !progress_is_open(progress));
+
+	if (!step)
+		return err_set(err, "runbook %s has no step that applies here",
+		               progress->replacement->runbook);
+	if (!step->action)
+		return err_set(err, "%s goes on by itself once its gates are met", step->title);
+	propose_call(core, progress, step_call(context, step));
+	return 0;
+}
+
+static int
+check_target(const struct action *action, const struct machine *machine, bool rescues, struct err *err)
+{
+	const struct machine_spec *spec = machine->target.spec;
+
+	if (!rescues && !(action->scope & 1U << machine->side))
+		return err_set(err, "%s is only for the %s machine of the current replacement", action->name,
+		               action->scope == ON_NEW   ? "new"
+		               : action->scope == ON_OLD ? "old"
+		                                         : "old or new");
+	if (action->needs_power && (!spec || spec->power == POWER_NONE))
+		return err_set(err, "the window gives %s no vm or power", machine->target.name);
+	if (action->needs_host && !(machine_has_host(machine) && action->hosts != HOSTS_TALOS) &&
+	    !(machine_is_talos(machine) && action->hosts != HOSTS_RKE2))
+		return err_set(err, "%s needs %s runbook", action->name,
+		               action->hosts == HOSTS_TALOS ? "a Talos" : "an RKE2");
+	return 0;
+}
+
+static int
+request_action(struct core *core, const struct action *action, const struct machine *machine, struct err *err)
+{
+	struct progress *current = run_current(&core->run);
+	const struct context *context = core_context(core, core_focus(core));
+	struct action_call call = { action, machine ? machine->target.id : NULL };
+	bool is_step =
+		current && action_draft(core, current, call, false)->step >= 0 && !run_active(&core->run);
+	bool rescues = !is_step && action->rescues && action->rescues(machine);
+	bool belongs = is_step || (current && machine && machine->side && !rescues);
+
+	if ((machine && check_target(action, machine, rescues, err)) || refuse_if_barred(core, rescues, err))
+		return -1;
+	if (rescues || !current || !progress_is_open(current)) {
+		if (!rescues && refuse_if_busy(core, err))
+			return -1;
+		if (!belongs && !rescues && action->scope != ON_ANY)
+			return err_set(err, "%s is only for a replacement that is still to be done",
+			               action->name);
+		propose_call(core, belongs || progress_is_open(current) ? current : &core->run.outside, call);
+		return 0;
+	}
+	if (refuse_if_busy(core, err))
+		return -1;
+	if (!belongs && machine && !action->on_other_nodes)
+		return err_set(err, "one replacement at a time: that of %s is open",
+		               replacement_name(context->replacement));
+	if (!action->despite_stop &&
+	    (current->stop.cause || current->halted || current->state == PROGRESS_ROLLING_BACK))
+		return err_set(err, "the replacement of %s is %s: resume it or roll it back first",
+		               replacement_name(context->replacement),
+		               current->stop.cause ? "stopped" : "halted");
+	propose_call(core, current, call);
+	return 0;
+}
+
+/* In a takeover the name alone is not enough, so it means the machine that the action can be meant for. */
+static const struct machine *
+resolve(const struct context *context, const struct action *action, const struct node_ref *ref)
+{
+	const struct step *step = step_next(context, true);
+	const struct machine *machine = context_resolve(context, ref);
+
+	if (!machine || *ref->side || !machine->side || !action || !context->replacement->takeover ||
+	    !str_eq(context->old->target.name, context->successor->target.name))
+		return machine;
+	if (step && step->action == action)
+		return step_machine(context, step);
+	return action->scope == ON_NEW ? context->successor : machine;
+}
+
+static int
+request_verb(struct core *core, const struct request *request, struct err *err)
+{
+	struct progress *focus = core_focus(core);
+	const struct context *context = core_context(core, focus);
+	const struct action *action = action_find(request->verb);
+	const struct decision *decision = NULL;
+	const struct machine *machine = *request->node.name ? resolve(context, action, &request->node) : NULL;
+
+	for (size_t i = 0; decision_at(i); i++)
+		decision = str_eq(decision_at(i)->name, request->verb) ? decision_at(i) : decision;
+	if (verb_find(request->verb, &(struct verb){ 0 }, err))
+		return -1;
+	if (decision && refuse_if_barred(core, false, err))
+		return -1;
+	if (decision) {
+		proposal_open(core, PROPOSAL_DECISION, focus);
+		core->proposal.decision = decision;
+		str_set(core->proposal.target_id, "%s", machine ? machine->target.id : "");
+		str_set(core->proposal.argument, "%s", request->text);
+		return 0;
+	}
+	if (action->scope == ON_CLUSTER)
+		return request_action(core, action, NULL, err);
+	if (!machine)
+		return *request->node.name ? err_set(err, "there is no node %s", request->node.name)
+		                           : err_set(err, "%s needs a node", action->name);
+	if (action->on_talos && machine_is_talos(machine))
+		action = action->on_talos;
+	return request_action(core, action, machine, err);
+}
+
+static int
+request_rollback(struct core *core, const struct request *request, struct err *err)
+{
+	struct rollback_plan rollback = rollback_compose(core, *request->text);
+
+	if (rollback.progress->rollback.active)
+		return err_set(err, "a rollback is under way");
+	if (refuse_if_barred(core, rollback.rescue_only, err))
+		return -1;
+	if (!rollback.possible)
+		return err_set(err, "%s", rollback.text);
+	if (*core->journal_error && !rollback.rescue_only)
+		return err_set(err, "%s", core->journal_error);
+	/* After a stop the banner has shown the plan, and that is its confirmation. */
+	if (rollback.progress->stop.cause && request->id == rollback.id) {
+		rollback_start(core, &rollback, str_or(request->by, core->options.operator_name));
+		return 0;
+	}
+	proposal_open(core, PROPOSAL_ROLLBACK, rollback.progress);
+	str_set(core->proposal.argument, "%s", request->text);
+	return 0;
+}
+
+static int
+request_note(struct core *core, const struct request *request, const char *by, struct err *err)
+{
+	if (!*request->text)
+		return err_set(err, "a note needs its text");
+
+	struct record record = core_record(core, RECORD_NOTE, core_focus(core), NULL);
+
+	record_set(&record, "by", by);
+	record_set(&record, "text", request->text);
+	core_commit(core, &record);
+	return 0;
+}
+
+static int
+dispatch(struct core *core, const struct request *request, struct err *err)
+{
+	const char *by = str_or(request->by, core->options.operator_name);
+	bool asked = core->proposal.kind == PROPOSAL_ANSWER;
+
+	switch (request->kind) {
+	case REQUEST_NEXT:
+		return request_next(core, err);
+	case REQUEST_VERB:
+		return str_eq(request->verb, "note") ? request_note(core, request, by, err)
+		                                     : request_verb(core, request, err);
+	case REQUEST_ROLLBACK:
+		return request_rollback(core, request, err);
+	case REQUEST_CONFIRM:
+		return proposal_confirm(core, request, err);
+	case REQUEST_RESTAGE:
+	case REQUEST_SET_ASIDE:
+		return staging_request(core, request, err);
+	case REQUEST_CANCEL:
+	case REQUEST_HALT:
+		core->proposal.kind = PROPOSAL_NONE;
+		if (request->kind == REQUEST_HALT || asked)
+			runner_halt(core, by,
+			            str_or(request->text,
+			                   asked ? "its question was not answered" : "by request"));
+	}
+	return 0;
+}
+
+int
+core_request(struct core *core, const struct request *request, int64_t now_ms, struct err *err)
+{
+	if (core->options.read_only)
+		return request->kind == REQUEST_CANCEL
+		               ? 0
+		               : err_set(err, "read-only: %s", core->options.read_only);
+	if (core->leaving)
+		return err_set(err, "pitwall is quitting");
+	/* A stop that is due fires ahead of any request; but nothing more may start ahead of a halt. */
+	if (request->kind == REQUEST_HALT)
+		core_set_time(core, now_ms);
+	else
+		core_tick(core, now_ms);
+
+	int status = dispatch(core, request, err);
+
+	core_tick(core, now_ms);
+	return status;
+}

@@ -1,0 +1,402 @@
+/* Carries a replacement or a rollback forward, one record at a time, and fires the stops. */
+#include "base/str.h"
+#include "core/actions/canary.h"
+#include "core/cluster/in_flight.h"
+#include "core/cluster/inventory.h"
+#include "core/cluster/losses.h"
+#include "core/control/criteria.h"
+#include "core/control/state.h"
+
+/* How long a confirmed action waits for its guards. A rollback's own earlier steps may take a while to show.
+ */
+#define PATIENCE_MS SECONDS(15)
+#define ROLLBACK_PATIENCE_MS SECONDS(30)
+
+static void
+record_halt(struct core *core, const struct progress *progress, const char *by, const char *why)
+{
+	struct record record = core_record(core, RECORD_HALT, progress, NULL);
+
+	record_set(&record, "by", by);
+	record_set(&record, "reason", why);
+	core_commit(core, &record);
+}
+
+void
+runner_halt(struct core *core, const char *by, const char *why)
+{
+	const struct progress *active = run_active(&core->run), *latest = core->run.latest;
+
+	if (active && action_is_running(&active->action_run))
+		action_end(core, active, ACTION_CUT, why);
+	if (active && active->rollback.active)
+		record_halt(core, active, by, why);
+	if (progress_is_open(latest) && !latest->halted)
+		record_halt(core, latest, by, why);
+	/* Between two replacements there is nothing to latch, but `run --all` must still hear of it. */
+	else if (!active && core->window->name)
+		record_halt(core, &core->run.outside, by, why);
+}
+
+void
+runner_take_inventory(struct core *core, const struct context *context, const char *when)
+{
+	struct record record = core_record(core, RECORD_INVENTORY, context->progress, NULL);
+
+	record_set(&record, "when", when);
+	inventory_take(context, &record);
+	core_commit(core, &record);
+}
+
+static void
+close_as(struct core *core, const struct progress *progress, enum progress_state state)
+{
+	const struct context *context = core_context(core, progress);
+	struct record record = core_record(core, RECORD_CLOSE, progress, NULL);
+
+	record_set(&record, "result", progress_state_names[state]);
+	if (core->window->staging) {
+		record_set(&record, "parked", progress->replacement->successor.name);
+	} else if (state == PROGRESS_FINISHED) {
+		struct pairs criteria = criteria_of(context);
+
+		record_set(&record, "caveat", progress->replacement->caveat);
+		record_set_group(&record, "criteria", &criteria);
+	}
+	if (state == PROGRESS_ROLLED_BACK || state == PROGRESS_FINISHED)
+		record_set(&record, "down", workloads_left_down(context));
+	if (state != PROGRESS_AHEAD)
+		runner_take_inventory(core, context, "after");
+	core_commit(core, &record);
+	/* An action that was confirmed now would begin the replacement all over again. */
+	if (core->proposal.progress == progress && core->proposal.kind != PROPOSAL_ROLLBACK)
+		core->proposal.kind = PROPOSAL_NONE;
+}
+
+static void
+stop(struct core *core, const struct context *context, const char *cause, const struct machine *machine,
+     const struct reason *why)
+{
+	const struct machine *successor = context->successor;
+	struct record record = core_record(core, RECORD_STOP, context->progress, machine);
+	bool implicates =
+		successor && (machine ? machine == successor : str_eq(why->node, successor->target.name));
+
+	record_set(&record, "cause", cause);
+	record_set(&record, "reason", why->text);
+	record_set(&record, "implicates", implicates ? successor->target.name : NULL);
+	core_commit(core, &record);
+	core->proposal.kind = PROPOSAL_NONE;
+}
+
+/* A verdict that needs no timeout must not rest on facts from before the step that was to put it right. */
+static bool
+is_premature(const struct context *context, const struct gate_result *result)
+{
+	int64_t began_ms = context->progress->step_began_ms;
+
+	return result->verdict == BROKEN && !result->why.slow && result->why.seen_ms &&
+	       result->why.seen_ms < began_ms && context->now_ms < began_ms + PATIENCE_MS;
+}
+
+static bool
+fire_overdue_stop(struct core *core, const struct context *context)
+{
+	const struct progress *progress = context->progress;
+	struct gate_results results = step_results(core, context);
+	const struct gate_result *cause = NULL;
+
+	/* Of several at once, one on the new machine says best what to roll back. */
+	EACH (result, &results) {
+		if (result->overdue && !is_premature(context, result) &&
+		    (!cause || (result->machine && result->machine == context->successor &&
+		                cause->machine != context->successor)))
+			cause = result;
+	}
+	if (!cause)
+		return false;
+	stop(core, context, cause->gate->name, cause->machine, &cause->why);
+	if (action_is_running(&progress->action_run)) {
+		struct action_context act = action_context_of(core, progress, &progress->action_run);
+
+		if (!action_rescues(&act))
+			action_end(core, progress, ACTION_CUT, "a stop fired");
+	}
+	return true;
+}
+
+/* Ends a task that did not get done, and with it whatever it was part of. */
+static void
+give_up(struct core *core, const struct action_context *act, enum action_state state, const char *why)
+{
+	const struct progress *progress = act->context->progress;
+	const struct action_call *call = &act->run->call;
+	struct reason reason = { 0 };
+
+	because(&reason, BROKEN, "%s", why);
+	action_end(core, progress, state, reason.text);
+	if (progress->rollback.active)
+		record_halt(core, progress, NULL,
+		            pool_printf(act->context->pool, "%s: %s", call_title(act->context, call), why));
+	else if (progress->state != PROGRESS_OPEN || progress->stop.cause || action_rescues(act))
+		return;
+	else if (state == ACTION_FAILED)
+		stop(core, act->context, str_or(call->command, call->action->name), act->machine, &reason);
+	else if (canary_is_all_sent(progress) && !progress->step)
+		close_as(core, progress, PROGRESS_AHEAD);
+}
+
+static void
+send_effect(struct core *core, const struct action_context *act, const struct pending_effect *pending)
+{
+	const struct effect *effect = &pending->effect;
+	struct pool *pool = &core->outbox.pool;
+	struct record record = core_record(core, RECORD_INTENT, act->context->progress, NULL);
+	uint64_t id = core->run.last_effect_id + 1;
+	bool by_hand = effect_traits[effect->kind].switches && machine_by_hand(act->context, act->machine);
+	struct pairs losses = losses_of_effect(act, effect);
+
+	record_set_number(&record, "id", (int64_t)id);
+	record_set(&record, "effect", effect_names[effect->kind]);
+	record_set(&record, "object", effect->object);
+	record_set(&record, "uid", effect->uid);
+	record_set(&record, "basis", pending->basis);
+	record_set_group(&record, "losses", &losses);
+	core_commit(core, &record);
+	if (by_hand) {
+		core_outcome(core, id, OUTCOME_DONE, "left to a person", core->now_ms);
+		return;
+	}
+	*list_add(pool, &core->outbox.effects) = (struct effect){
+		.id = id,
+		.kind = effect->kind,
+		.target = target_copy(pool, &effect->target),
+		.object = pool_str(pool, effect->object),
+		.uid = pool_str(pool, effect->uid),
+		.line = pool_str(pool, effect->line),
+		.timeout_ms = effect->timeout_ms ? effect->timeout_ms : action_timeout_ms(act),
+		.values = pairs_copy(pool, &effect->values),
+	};
+}
+
+static bool
+hold(struct core *core, const char *why, bool paused)
+{
+	str_set(core->status, "%s", why);
+	core->paused = paused;
+	return false;
+}
+
+static bool
+ask(struct core *core, const struct action_context *act, const char *why)
+{
+	if (core->proposal.kind != PROPOSAL_ANSWER)
+		proposal_open(core, PROPOSAL_ANSWER, (struct progress *)act->context->progress);
+	return hold(core, why, false);
+}
+
+/* A rollback's plan confirms its steps, but not one that changes membership or loses something. */
+static bool
+needs_a_person(const struct action_context *act)
+{
+	if (act->run->confirmed)
+		return false;
+	EACH (outage, &act->run->outages) {
+		if (!pairs_get(&act->context->progress->rollback.outages, outage->key))
+			return true;
+	}
+	return act->run->call.action->asks_in_rollback || action_preview(act).consents.len;
+}
+
+/* A reading that rests on facts from before `since_ms`, or NULL. Slow sources are exempt. */
+static const struct gate_result *
+older_than(const struct gate_results *results, int64_t since_ms)
+{
+	EACH (result, results) {
+		if (result->why.seen_ms && result->why.seen_ms < since_ms && !result->waived &&
+		    !result->why.slow)
+			return result;
+	}
+	return NULL;
+}
+
+/* Sends the job's orders, if its guards, the stop gates and the Lease all allow that now. */
+static bool
+send_pending(struct core *core, const struct action_context *act)
+{
+	const struct action_run *action_run = act->run;
+	struct readiness readiness = action_readiness(core, act);
+	const struct gate_result *blocker = results_blocker(&readiness.results, action_is_underway(act));
+	const char *why =
+		readiness.final || !blocker ? readiness.refusal : result_text(blocker, act->context->pool);
+
+	if (why) {
+		bool hopeless = readiness.final || (blocker && blocker->overdue && !action_run->rolls_back);
+
+		core->hindered_ms = core->hindered_ms ? core->hindered_ms : core->now_ms;
+		hopeless |= core->now_ms >=
+		            core->hindered_ms + (action_run->rolls_back ? ROLLBACK_PATIENCE_MS : PATIENCE_MS);
+		if (!hopeless || action_is_past_guards(act))
+			return hold(core, why, true);
+		give_up(core, act, ACTION_REFUSED, why);
+		return true;
+	}
+	core->hindered_ms = 0;
+	if (!action_is_past_guards(act) && older_than(&readiness.results, action_run->started_ms))
+		return hold(core, "checking the gates again", false);
+	if (needs_a_person(act))
+		return ask(core, act, "waiting for a person to confirm");
+	if (!action_rescues(act) && !lease_is_held(core, act->context))
+		return hold(core,
+		            action_is_underway(act) ? "the Lease cannot be renewed" : "taking the Lease",
+		            action_is_underway(act));
+	EACH (pending, &act->pending)
+		send_effect(core, act, pending);
+	return true;
+}
+
+static bool
+work(struct core *core, const struct progress *progress)
+{
+	const struct action_run *action_run = &progress->action_run;
+	struct action_context act = action_context_of(core, progress, action_run);
+	const char *unread = core->now_ms < act.since_ms ? "an earlier change may still be on its way"
+	                                                 : action_unread(&act, act.since_ms);
+	enum action_result control = canary_control(&act), result = control;
+
+	if (control == RESULT_DONE)
+		result = unread ? action_wait(&act, "%s", unread) : action_run->call.action->next(&act);
+
+	const char *status = str_or(act.status, "working");
+
+	/* The watch can show a change before its reply comes, and only the reply says that it was ours. */
+	if (result == RESULT_DONE && action_in_flight(&act))
+		return hold(core, "waiting for the reply", false);
+	if (result == RESULT_DONE) {
+		action_end(core, progress, ACTION_DONE, act.note);
+		return true;
+	}
+	if (result == RESULT_FAILED) {
+		give_up(core, &act, control == RESULT_FAILED ? ACTION_REFUSED : ACTION_FAILED, status);
+		return true;
+	}
+	if (result == RESULT_ASK)
+		return ask(core, &act, status);
+	if (core->proposal.kind != PROPOSAL_ANSWER &&
+	    core->now_ms >= action_run->started_ms + act.delay_ms + action_timeout_ms(&act)) {
+		give_up(core, &act, ACTION_FAILED,
+		        pool_printf(act.context->pool, "not done after %s: %s",
+		                    units_duration(action_timeout_ms(&act)).text,
+		                    core->paused ? core->status : status));
+		return true;
+	}
+	hold(core, status, false);
+	return act.pending.len && send_pending(core, &act);
+}
+
+static bool
+follow_plan(struct core *core, const struct progress *progress)
+{
+	const struct rollback_run *plan = &progress->rollback;
+
+	if (plan->at == plan->calls.len) {
+		close_as(core, progress, PROGRESS_ROLLED_BACK);
+		return true;
+	}
+
+	struct action_context act = action_context_of(
+		core, progress, action_draft(core, progress, plan->calls.at[plan->at], true));
+	bool lists_pods = act.run->call.action->reads & NEEDS(PODS);
+	const char *unread = lists_pods ? action_unread(&act, 0) : NULL;
+
+	/* Its pods are pinned as it starts, so they must be known. */
+	if (unread &&
+	    core->now_ms < MAX(plan->started_ms, progress->action_run.started_ms) + action_timeout_ms(&act))
+		return hold(core, unread, true);
+	if (unread) {
+		record_halt(core, progress, NULL, unread);
+		return true;
+	}
+
+	struct preview preview = action_preview(&act);
+
+	action_start(core, &act, &preview, 0, NULL);
+	return true;
+}
+
+static bool
+pass_awaited(struct core *core, const struct context *context)
+{
+	const struct progress *progress = context->progress;
+	const struct step *step = step_next(context, false);
+	struct gate_results results = { 0 };
+
+	if (!step) {
+		close_as(core, progress, PROGRESS_FINISHED);
+		return true;
+	}
+	if (step->action)
+		return false;
+	gate_evaluate_all(&core->evaluator, context, &step->gates, step->side, &results);
+	if (results_blocker(&results, false) || older_than(&results, progress->step_began_ms))
+		return false;
+
+	struct record record = core_record(core, RECORD_PASS, progress, step_machine(context, step));
+
+	record_set_number(&record, "step", replacement_step_number(context->replacement, step));
+	record_set(&record, "title", step->title);
+	record_set_number(&record, "took-ms", core->now_ms - progress->step_began_ms);
+	core_commit(core, &record);
+	return true;
+}
+
+/* A removal that never arrived has not crossed the point of no return. */
+static bool
+dismiss_removal(struct core *core, const struct context *context)
+{
+	const struct sent_effect *removal = in_flight_removal(context);
+
+	if (!removal || !removal_was_missed(context, removal))
+		return false;
+	core_settle(core, context->progress, removal, OUTCOME_NOT_NOW, "it never took effect");
+	return true;
+}
+
+bool
+core_removal_in_flight(struct core *core)
+{
+	core_look(core);
+	return progress_is_open(core->run.latest) && in_flight_removal(core_context(core, core->run.latest));
+}
+
+/* Whether it committed anything, which makes every context out of date. */
+static bool
+advance_once(struct core *core)
+{
+	const struct progress *active = run_active(&core->run), *latest = core->run.latest;
+	const struct context *context = core_context(core, core_focus(core));
+	bool forward = latest && latest->state == PROGRESS_OPEN && !latest->stop.cause &&
+	               !latest->rollback.active && !lease_other_copy(core);
+
+	if (pins_add(core, context) || pins_drop_lifted(core, context) || dismiss_removal(core, context) ||
+	    (forward && fire_overdue_stop(core, context)))
+		return true;
+	if (active)
+		return action_is_running(&active->action_run) ? work(core, active)
+		                                              : follow_plan(core, active);
+	/* Until the Lease has been read, this may be a copy of the journal that is out of date. */
+	return forward && !latest->halted && context_feed(context, SOURCE_LEASE)->state != FEED_LOADING &&
+	       pass_awaited(core, context);
+}
+
+void
+runner_advance(struct core *core)
+{
+	/* Each turn commits a record, so this ends; the bound is for a fault in an action's `next`. */
+	for (int turns = 0; turns < 100; turns++) {
+		core_look(core);
+		if (!advance_once(core))
+			break;
+	}
+	core_look(core);
+}

@@ -1,0 +1,168 @@
+#include "core/control/staging.h"
+
+#include "base/str.h"
+#include "core/cluster/machine.h"
+#include "core/control/state.h"
+
+static enum verdict
+check_parked(const struct context *context, const struct machine *machine, struct reason *why)
+{
+	const struct machine *twin = machine_taken_over(context, machine);
+	const char *address = machine->target.address;
+	struct findings findings = { why };
+
+	if (machine->state->expect.power != EXPECT_NO)
+		return because(why, MET, "powered on to be staged");
+
+	const struct power *power =
+		machine_has_power(machine) ? machine_need_power(&findings, context, machine) : NULL;
+
+	if (power && power->on != ANSWER_NO)
+		return because(why, BROKEN, "it is not powered off, and is left as it is");
+	if (twin && machine_power(context, twin) != ANSWER_NO && str_eq(twin->target.address, address))
+		return because(why, BROKEN, "it takes over %s, which the old %s still holds", address,
+		               twin->target.name);
+
+	const struct feed *feed = findings_need(&findings, context, SOURCE_ADDRESS, address, UNKNOWN);
+	const struct reply *reply = feed ? feed_one(feed) : NULL;
+
+	/* The answer may be its own, from just before it was powered off. */
+	if (reply && reply->ok)
+		findings_add(&findings, UNMET, "its address %s is live", address);
+	return findings_end(&findings, MET, "powered off, and %s is silent", address);
+}
+
+const struct gate gate_parked = {
+	.name = "parked",
+	.help = "The machine is off, and nothing answers at its address.",
+	.pane = PANE_IDENTITY,
+	.scope = ON_NEW,
+	.timeout_ms = MINUTES(1),
+	.unwaivable = true,
+	.check = check_parked,
+};
+
+static void
+close_as(struct core *core, const struct progress *progress, enum progress_state state, const char *why)
+{
+	struct record record = core_record(core, RECORD_CLOSE, progress, NULL);
+
+	record_set(&record, "result", progress_state_names[state]);
+	record_set(&record, "by", core->options.operator_name);
+	record_set(&record, "reason", why);
+	record_set(&record, "new", progress->replacement->successor.name);
+	record_set(&record, "staging", why ? "given up" : "due again");
+	core_commit(core, &record);
+}
+
+const char *
+staging_why_skipped(const struct progress *progress)
+{
+	const struct replacement *replacement = progress->replacement;
+
+	if (progress->state == PROGRESS_FINISHED)
+		return "its replacement is finished";
+	if (progress->successor.expect.node != EXPECT_NO)
+		return "it has joined";
+	if (!replacement->rke2 && !replacement->talos)
+		return "its runbook reads no host";
+	if (replacement->successor.power == POWER_NONE || !replacement->successor.ip)
+		return "the window does not give both its power and its ip";
+	return NULL;
+}
+
+static void
+restart(struct core *core)
+{
+	bool begun = false;
+
+	EACH (progress, &core->run.replacements)
+		begun |= progress->state != PROGRESS_AHEAD;
+	/* All or none, since those that are deferred come after the others. */
+	for (size_t i = 0; begun && i < core->run.replacements.len; i++)
+		close_as(core, &core->run.replacements.at[i], PROGRESS_DEFERRED, NULL);
+}
+
+int
+staging_request(struct core *core, const struct request *request, struct err *err)
+{
+	const struct progress *current = run_current(&core->run);
+
+	if (!core->window->staging || progress_is_open(core->run.latest))
+		return err_set(err, "that is only for a staging, between its machines");
+	if (request->kind == REQUEST_RESTAGE)
+		restart(core);
+	else if (current)
+		close_as(core, current, PROGRESS_ABANDONED, str_or(request->text, "it was set aside"));
+	return 0;
+}
+
+const char *
+staging_trouble(const struct progress *progress, bool begun, struct pool *pool)
+{
+	const struct action_run *action_run = &progress->action_run;
+
+	if (progress->stop.cause)
+		return pool_printf(pool, "%s: %s", progress->stop.cause, progress->stop.reason);
+	if (begun && action_run->call.action && action_run->state == ACTION_REFUSED)
+		return pool_printf(pool, "%s: %s", action_run->call.action->name, action_run->why);
+	return progress->halted;
+}
+
+static int
+count_sent(const struct progress *progress, enum effect_kind kind)
+{
+	int count = 0;
+
+	for (size_t i = progress->sent_before; i < progress->sent_effects.len; i++)
+		count += progress->sent_effects.at[i].kind == kind &&
+		         progress->sent_effects.at[i].outcome != OUTCOME_NOT_NOW;
+	return count;
+}
+
+int
+staging_boots(const struct progress *progress)
+{
+	return progress_is_open(progress) ? count_sent(progress, EFFECT_POWER_ON) : 0;
+}
+
+bool
+staging_cut_power(const struct progress *progress)
+{
+	return progress->replacement->successor.power != POWER_MANUAL &&
+	       count_sent(progress, EFFECT_POWER_OFF);
+}
+
+bool
+staging_images(struct core *core, struct images *images)
+{
+	core_look(core);
+
+	const struct context *context = core_context(core, core_focus(core));
+
+	if (!images_apply(context, context->successor) ||
+	    !(machine_is_talos(context->successor) ||
+	      machine_fact(context, context->successor, SOURCE_IMAGES)))
+		return false;
+	*images = images_survey(context, context->successor);
+	return true;
+}
+
+const char *
+staging_version(struct core *core)
+{
+	const struct context *context = core_query_context(core);
+	const struct host *host = machine_fact(context, context->successor, SOURCE_HOST);
+
+	return host && machine_has_host(context->successor) ? host->version : NULL;
+}
+
+const char *
+staging_join_warning(struct core *core)
+{
+	const struct context *context = core_query_context(core);
+	const struct gate_result *result =
+		gate_evaluate(&core->evaluator, context, &gate_join_config, context->successor);
+
+	return result->state == STATE_WARN ? result->why.text : NULL;
+}

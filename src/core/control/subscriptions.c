@@ -1,0 +1,293 @@
+/* The sources that the gates and actions need at this point of the window. */
+#include "core/spec/subscription.h"
+
+#include "base/str.h"
+#include "core/catalog.h"
+#include "core/cluster/critical.h"
+#include "core/cluster/images.h"
+#include "core/cluster/inventory.h"
+#include "core/control/state.h"
+#include "core/distro/rke2/references.h"
+#include "core/distro/talos/setup.h"
+#include "core/gates/secrets.h"
+
+#define POD_LOG_LINGER_MS SECONDS(15)
+
+struct subscription *
+subscribe(struct subscriber *subscriber, enum source source, const char *subject)
+{
+	struct subscriptions *subscriptions = subscriber->subscriptions;
+
+	EACH (known, &subscriptions->list) {
+		if (known->source == source && str_eq(known->subject, str_or(subject, "")))
+			return known;
+	}
+
+	struct subscription *added = list_add(&subscriptions->pool, &subscriptions->list);
+
+	*added = (struct subscription){
+		.source = source,
+		.subject = pool_str(&subscriptions->pool, str_or(subject, "")),
+		.since_ms = subscriber->since_ms,
+	};
+	return added;
+}
+
+static void
+subscribe_machine(struct subscriber *subscriber, enum source source, const struct machine *machine)
+{
+	if (source == SOURCE_POWER || machine->target.address)
+		subscribe(subscriber, source, machine->target.id)->target =
+			target_copy(&subscriber->subscriptions->pool, &machine->target);
+}
+
+/* Someone may power a new machine on again while a rollback is taking it out. */
+static bool
+may_be_on(const struct context *context, const struct machine *machine)
+{
+	return machine->state->expect.power != EXPECT_NO ||
+	       (machine_is_new(machine) && !machine_awaits_join(machine) &&
+	        machine_power(context, machine) == ANSWER_YES);
+}
+
+/* A new machine may have been booted by hand, so it is asked unless it is known to be off. */
+static void
+subscribe_talos(struct subscriber *subscriber, const struct context *context, const struct machine *machine)
+{
+	struct pool *pool = &subscriber->subscriptions->pool;
+	struct pairs host = talos_host_values(context, machine), edit = talos_edit_values(context, machine);
+	bool is_new = machine->side == SIDE_NEW;
+
+	if (machine->target.address && (machine->state->expect.power != EXPECT_NO ||
+	                                (is_new && machine_power(context, machine) != ANSWER_NO))) {
+		subscribe_machine(subscriber, SOURCE_HOST, machine);
+		subscribe(subscriber, SOURCE_HOST, machine->target.id)->values = pairs_copy(pool, &host);
+	}
+	if (machine->target.address && (is_new || context->replacement->takeover))
+		subscribe(subscriber, SOURCE_ADDRESS, machine->target.address);
+	if (!context->window->talos.talconfig)
+		return;
+
+	struct subscription *files = subscribe(subscriber, SOURCE_TALCONFIG, machine->target.id);
+
+	files->target = target_copy(pool, &machine->target);
+	files->values = pairs_copy(pool, &edit);
+}
+
+/* What tells who the two machines are. */
+static void
+subscribe_identities(struct subscriber *subscriber, const struct context *context)
+{
+	const struct machine *sides[] = { context->old, context->successor };
+
+	for (size_t i = 0; i < COUNT(sides); i++) {
+		const struct machine *machine = sides[i];
+
+		if (machine && machine_is_talos(machine))
+			subscribe_talos(subscriber, context, machine);
+		if (!machine || !machine_has_host(machine))
+			continue;
+		/* Otherwise, in a takeover, the other machine would answer. */
+		if (may_be_on(context, machine))
+			subscribe_machine(subscriber, SOURCE_HOST, machine);
+		if (machine->target.address && (machine->side == SIDE_NEW || context->replacement->takeover))
+			subscribe(subscriber, SOURCE_ADDRESS, machine->target.address);
+		if (machine->side == SIDE_NEW)
+			subscribe(subscriber, SOURCE_RESOURCES,
+			          context_password_subject(context, machine->target.name));
+	}
+}
+
+static void
+subscribe_sides(struct subscriber *subscriber, const struct context *context)
+{
+	const struct machine *sides[] = { context->old, context->successor };
+
+	subscribe_identities(subscriber, context);
+	for (size_t i = 0; i < COUNT(sides); i++) {
+		if (sides[i] && images_readable(context, sides[i]))
+			subscribe_machine(subscriber, SOURCE_IMAGES, sides[i]);
+	}
+}
+
+static void
+subscribe_rest_of_window(struct subscriber *subscriber, struct core *core)
+{
+	EACH (progress, &core->run.replacements) {
+		struct pool pool = { 0 };
+		struct context context;
+
+		if (progress_state_is_final(progress->state) ||
+		    !(progress->replacement->rke2 || progress->replacement->talos))
+			continue;
+		context_init(&context, &pool, core->store, core->window, &core->run, progress, core->now_ms);
+		subscribe_identities(subscriber, &context);
+		pool_fini(&pool);
+	}
+}
+
+static void
+subscribe_servers(struct subscriber *subscriber, const struct context *context)
+{
+	bool joins_server = context->successor && context->successor->target.roles & ROLE_SERVER;
+
+	EACH (server, &context->servers) {
+		if (!may_be_on(context, server))
+			continue;
+		subscribe_machine(subscriber, SOURCE_ETCD, server);
+		subscribe_machine(subscriber, SOURCE_HOST, server);
+	}
+	if (action_snapshot.applies(context, NULL))
+		subscribe(subscriber, SOURCE_RESOURCES, SNAPSHOT_FILES);
+	if (!joins_server)
+		return;
+	EACH_FACT (struct node, node, feed_all(context_feed(context, SOURCE_NODES))) {
+		const struct machine *peer = node_roles(node) == ROLE_CONTROL_PLANE
+		                                     ? context_machine_named(context, node->meta.name)
+		                                     : NULL;
+
+		if (peer && peer->state->expect.power != EXPECT_NO)
+			subscribe_machine(subscriber, SOURCE_HOST, peer);
+	}
+}
+
+/* A host that is read only for its `server:` is read rarely. */
+static void
+subscribe_retirement(struct subscriber *subscriber, const struct context *context)
+{
+	struct machines nodes =
+		references_matter(context) ? references_nodes(context) : (struct machines){ 0 };
+	struct subscriptions *subscriptions = subscriber->subscriptions;
+	size_t before = subscriptions->list.len;
+
+	EACH (machine, &nodes)
+		subscribe_machine(subscriber, SOURCE_HOST, *machine);
+	for (size_t i = before; i < subscriptions->list.len; i++) {
+		subscriptions->list.at[i].since_ms = 0;
+		subscriptions->list.at[i].every_ms = MINUTES(1);
+	}
+	if (server_has_retired(context))
+		subscribe(subscriber, SOURCE_RESOURCES, NODE_LEASES);
+}
+
+static void
+subscribe_api(struct subscriber *subscriber, const struct context *context)
+{
+	struct pool *pool = &subscriber->subscriptions->pool;
+	struct subscription *api = subscribe(subscriber, SOURCE_API, NULL);
+
+	pairs_add(pool, &api->values, "cluster-uid", context->run->cluster_uid);
+	EACH_FACT (struct node, node, feed_all(context_feed(context, SOURCE_NODES))) {
+		if (node_roles(node) & ROLE_CONTROL_PLANE && node->addresses.len)
+			pairs_add(pool, &api->values, "server", node->addresses.at[0]);
+	}
+}
+
+static void
+subscribe_lease(struct subscriber *subscriber, struct core *core)
+{
+	const struct progress *latest = core->run.latest;
+	struct pool *pool = &subscriber->subscriptions->pool;
+	struct pairs *values = &subscribe(subscriber, SOURCE_LEASE, NULL)->values;
+
+	pairs_add(pool, values, "holder", core_holder(core));
+	if (core->options.read_only || !lease_add_succession(core, pool, values))
+		return;
+	if (!lease_is_needed(core)) {
+		pairs_add(pool, values, "release", "yes");
+		return;
+	}
+	pairs_add(pool, values, "operator", core->options.operator_name);
+	if (progress_is_open(latest))
+		pairs_add(pool, values, "replacement",
+		          pool_printf(pool, "%s/%s", core->window->name,
+		                      replacement_name(latest->replacement)));
+}
+
+static void
+subscribe_check(struct subscriber *subscriber, struct core *core, const struct progress *active)
+{
+	struct action_context act = action_context_of(core, active, &active->action_run);
+	const struct sent_effect *last = act.command ? command_last(&act) : NULL;
+
+	if (!last || !act.command->check || last->outcome == OUTCOME_PENDING)
+		return;
+
+	struct subscription *check = subscribe(subscriber, SOURCE_CHECK, act.command->name);
+	struct pairs environment = command_environment(act.context, act.machine);
+
+	check->line = act.command->check;
+	check->values = pairs_copy(&subscriber->subscriptions->pool, &environment);
+}
+
+static void
+subscribe_for_gates(struct subscriber *subscriber, const struct context *context)
+{
+	const struct gate *gate;
+
+	for (size_t i = 0; !context->window->staging && (gate = window_gate_at(context->window, i)); i++) {
+		if (gate->rule)
+			site_gate_subscribe(gate, context, subscriber);
+		else if (gate->subscribe)
+			gate->subscribe(context, subscriber);
+	}
+}
+
+/* The latest moment after which the runner needs everything read again. */
+static int64_t
+last_change_ms(const struct progress *progress)
+{
+	int64_t ms = progress ? MAX(progress->action_run.started_ms, progress->step_began_ms) : 0;
+
+	/* Evictions show through the watch; any other change is worth a look at once. */
+	for (size_t i = progress ? progress->action_run.first_sent : 0;
+	     progress && i < progress->sent_effects.len; i++) {
+		if (progress->sent_effects.at[i].kind != EFFECT_EVICT)
+			ms = MAX(ms, progress->sent_effects.at[i].ended_ms);
+	}
+	return ms;
+}
+
+void
+core_subscriptions(struct core *core, struct subscriptions *subscriptions)
+{
+	const struct progress *active = run_active(&core->run), *latest = core->run.latest;
+	struct subscriber subscriber = { subscriptions,
+		                         MAX(last_change_ms(latest), last_change_ms(&core->run.outside)) };
+
+	core_look(core);
+
+	const struct context *context = core_context(core, core_focus(core));
+
+	subscribe_api(&subscriber, context);
+	subscribe_lease(&subscriber, core);
+	for (enum source source = SOURCE_NODES; source <= SOURCE_EVENTS; source++)
+		subscribe(&subscriber, source, NULL);
+	EACH (machine, &context->machines) {
+		if (machine->target.spec->power != POWER_NONE && machine->target.spec->power != POWER_MANUAL)
+			subscribe_machine(&subscriber, SOURCE_POWER, machine);
+	}
+	if (context->replacement)
+		subscribe(&subscriber, SOURCE_RESOURCES, UPGRADE_PLANS);
+	subscribe_sides(&subscriber, context);
+	if (latest)
+		subscribe_sides(&subscriber, core_context(core, latest));
+	subscribe_servers(&subscriber, context);
+	subscribe_retirement(&subscriber, context);
+	subscribe_for_gates(&subscriber, context);
+	if (!core->following)
+		gate_secrets.subscribe(context, &subscriber);
+	if (core->covers_window) {
+		subscribe_rest_of_window(&subscriber, core);
+		gate_webhook.subscribe(context, &subscriber);
+	}
+	/* Only `plan` and `check` tell of these, and neither drives. */
+	if (core->options.read_only)
+		critical_subscribe(context, &subscriber);
+	if (core->window->rancher.url)
+		subscribe(&subscriber, SOURCE_RANCHER, RANCHER_MACHINES);
+	if (active && action_is_running(&active->action_run) && !core->options.read_only)
+		subscribe_check(&subscriber, core, active);
+	if (*core->pod_log && core->now_ms < core->pod_log_ms + POD_LOG_LINGER_MS)
+		subscribe(&subscriber, SOURCE_POD_LOG, core->pod_log);
+}

@@ -1,0 +1,2 @@
+include src/core/distro/rke2/local.mk
+include src/core/distro/talos/local.mk

@@ -1,0 +1,6 @@
+src_core_libcore_a_SOURCES += \
+	src/core/distro/rke2/join.c src/core/distro/rke2/join.h \
+	src/core/distro/rke2/join_config.c \
+	src/core/distro/rke2/references.c src/core/distro/rke2/references.h \
+	src/core/distro/rke2/retirement.c \
+	src/core/distro/rke2/service.c

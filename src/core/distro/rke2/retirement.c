@@ -1,0 +1,102 @@
+/* What a server's end can cut off: whatever reaches the cluster through it. */
+#include "base/str.h"
+#include "core/cluster/machine.h"
+#include "core/distro/rke2/references.h"
+
+static enum verdict
+check_address(const struct context *context, const struct machine *machine, struct reason *why)
+{
+	if (machine != context->old || !references_matter(context))
+		return because(why, SKIPPED, "no server is about to retire");
+
+	struct references references = references_find(context);
+
+	because(why, MET,
+	        references.found.len ? "repoint what uses its address:" : "nothing uses its address");
+	EACH (what, &references.found)
+		str_append(why->text, "%s %s", what == references.found.at ? "" : ",", *what);
+	if (references.read < references.nodes)
+		str_append(why->text, " (read %zu of %zu nodes)", references.read, references.nodes);
+	return references.found.len ? DOUBTFUL : MET;
+}
+
+const struct gate gate_server_address = {
+	.name = "server-address",
+	.help = "Nothing that stays reaches the cluster by the address of the server that retires.",
+	.pane = PANE_SERVICE,
+	.scope = ON_OLD,
+	.sources = NEEDS(NODES),
+	.timeout_ms = MINUTES(2),
+	.check = check_address,
+};
+
+/* When this try first sent anything, and when it deleted the old Node, whose machine was off by then. */
+static void
+find_times(const struct progress *progress, int64_t *began_ms, int64_t *gone_ms)
+{
+	*began_ms = *gone_ms = progress->armed_ms;
+	for (size_t i = progress->sent_before; i < progress->sent_effects.len; i++) {
+		const struct sent_effect *sent = &progress->sent_effects.at[i];
+
+		*began_ms = MIN(*began_ms, sent->sent_ms);
+		if (sent->machine_state == &progress->old &&
+		    (sent->kind == EFFECT_DELETE_NODE || sent->kind == EFFECT_DELETE_MACHINE))
+			*gone_ms = sent->sent_ms;
+	}
+}
+
+/* A Node stays Ready for most of a minute after its kubelet is cut off. Its Lease tells at once. */
+static bool
+silent_since(const struct context *context, const struct feed *leases, const char *node, int64_t since_ms)
+{
+	const struct resource *lease =
+		feed_get(leases, pool_printf(context->pool, "kube-node-lease/%s", node));
+	int64_t renewed_ms;
+
+	return lease &&
+	       units_parse_time(str_or(pairs_get(&lease->fields, "spec.renewTime"), ""), &renewed_ms) &&
+	       renewed_ms < since_ms;
+}
+
+static enum verdict
+check_nodes(const struct context *context, const struct machine *machine, struct reason *why)
+{
+	struct findings findings = { why };
+	int64_t began_ms, gone_ms;
+	int count = 0;
+
+	if (!server_has_retired(context))
+		return because(why, SKIPPED, "no server has just retired");
+
+	const struct feed *leases = gate_need(context, SOURCE_RESOURCES, NODE_LEASES, why);
+
+	if (!leases || !gate_need(context, SOURCE_NODES, NULL, why))
+		return UNKNOWN;
+	find_times(context->progress, &began_ms, &gone_ms);
+	EACH_FACT (struct node, node, feed_all(context_feed(context, SOURCE_NODES))) {
+		const char *name = node->meta.name;
+		bool ready = node->ready == ANSWER_YES;
+
+		count++;
+		if ((ready && !silent_since(context, leases, name, gone_ms)) ||
+		    machine_excuse(context_machine_named(context, name)))
+			continue;
+		if (ready)
+			findings_add(&findings, UNMET, "%s has not reported since %s left", name,
+			             context->old->target.name);
+		else if (node->ready_changed_ms < began_ms)
+			findings_add(&findings, DOUBTFUL, "%s is NotReady, as it was before", name);
+		else
+			findings_add(&findings, UNMET, "%s is NotReady", name);
+	}
+	return findings_end(&findings, MET, "%d node%s Ready and reporting", count, str_plural(count));
+}
+
+const struct gate gate_all_nodes = {
+	.name = "all-nodes",
+	.help = "After a server has left, every node is still Ready and has reported since.",
+	.pane = PANE_SERVICE,
+	.scope = ON_CLUSTER,
+	.timeout_ms = MINUTES(5),
+	.check = check_nodes,
+};

@@ -1,0 +1,189 @@
+/* The operator's talconfig: a node's block in it, and rendering it. */
+#include "base/str.h"
+#include "core/actions/action.h"
+#include "core/distro/talos/setup.h"
+
+/* What the edit would do, once the talconfig has been read with the machine's present facts; else NULL. */
+static const struct talos_edit *
+edit_of(const struct action_context *act)
+{
+	const struct talconfig_fact *files = machine_fact(act->context, act->machine, SOURCE_TALCONFIG);
+	struct pairs values = talos_edit_values(act->context, act->machine);
+
+	if (!files || !values.len || values.len != files->asked.len)
+		return NULL;
+	for (size_t i = 0; i < values.len; i++) {
+		if (!str_eq(values.at[i].value, files->asked.at[i].value))
+			return NULL;
+	}
+	return &files->edit;
+}
+
+static enum action_result
+edit_next(struct action_context *act)
+{
+	const struct talos_edit *edit = edit_of(act);
+	struct effect effect = {
+		.kind = machine_is_old(act->machine) ? EFFECT_REMOVE_BLOCK : EFFECT_WRITE_BLOCK,
+		.uid = act->run->pinned,
+		.values = talos_edit_values(act->context, act->machine),
+	};
+	const struct sent_effect *last = action_last_sent(act, effect.kind, act->machine->target.name);
+
+	if ((last && last->outcome == OUTCOME_DONE) || (edit && !edit->error && !edit->diff.len))
+		return RESULT_DONE;
+	return action_send(act, effect, NULL);
+}
+
+static const char *
+edit_refuse(const struct action_context *act)
+{
+	const struct machine *machine = act->machine;
+	const struct talos_edit *edit = edit_of(act);
+
+	if (machine_is_old(machine) && machine->state->expect.node != EXPECT_NO)
+		return "its Node must be deleted first";
+	if (machine_is_old(machine) &&
+	    str_eq(act->context->successor ? act->context->successor->target.name : NULL,
+	           machine->target.name))
+		return "the block is the new machine's now";
+	if (machine_is_new(machine) && !machine_awaits_join(machine))
+		return "its config has been applied already";
+	return edit ? edit->error : "the edit is still being worked out";
+}
+
+static void
+edit_describe(const struct action_context *act, struct preview *preview)
+{
+	const struct context *context = act->context;
+	const struct talos_edit *edit = edit_of(act);
+
+	if (!edit || edit->error)
+		return;
+	preview->pinned = edit->digest;
+	if (!edit->diff.len)
+		preview_line(preview, TONE_PLAIN, "The talconfig needs no change.");
+	if (edit->diff.len && machine_is_old(act->machine) && context->successor)
+		preview_line(preview, TONE_WARN, "Commit the addition of %s first, to keep the two apart.",
+		             context->successor->target.name);
+	EACH (note, &edit->notes)
+		preview_line(preview, TONE_WARN, "%s", *note);
+	EACH (line, &edit->diff)
+		preview_line(preview,
+		             **line == '+'   ? TONE_GOOD
+		             : **line == '-' ? TONE_BAD
+		                             : TONE_DIM,
+		             "%s", *line);
+}
+
+const struct action action_scaffold = {
+	.name = "scaffold",
+	.help = "Write or update a Talos machine's block in the talconfig, from what it reports.",
+	.scope = ON_NEW,
+	.timeout_ms = MINUTES(1),
+	.reads = NEEDS(HOST) | NEEDS(TALCONFIG),
+	.guards = { { &gate_host_identity, GUARD_STRICT }, { &gate_node_identity } },
+	.needs_host = true,
+	.hosts = HOSTS_TALOS,
+	.despite_stop = true,
+	.next = edit_next,
+	.describe = edit_describe,
+	.refuse = edit_refuse,
+};
+
+const struct action action_remove_block = {
+	.name = "remove-block",
+	.help = "Take a retired Talos node's block out of the talconfig.",
+	.scope = ON_OLD,
+	.timeout_ms = MINUTES(1),
+	.reads = NEEDS(TALCONFIG),
+	.needs_host = true,
+	.hosts = HOSTS_TALOS,
+	.next = edit_next,
+	.describe = edit_describe,
+	.refuse = edit_refuse,
+};
+
+/* For a change that is harmless to repeat, and that no fact shows. */
+static enum action_result
+send_until_done(struct action_context *act, struct effect effect)
+{
+	const struct sent_effect *last = action_last_sent(act, effect.kind, effect.object);
+
+	return last && last->outcome == OUTCOME_DONE ? RESULT_DONE : action_send(act, effect, NULL);
+}
+
+static enum action_result
+restore_next(struct action_context *act)
+{
+	return send_until_done(
+		act, (struct effect){ .kind = EFFECT_RESTORE_BLOCK, .object = act->machine->target.name });
+}
+
+static void
+restore_describe(const struct action_context *act, struct preview *preview)
+{
+	preview_line(preview, TONE_PLAIN, "Undoes what this window wrote for %s in the talconfig.",
+	             act->machine->target.name);
+}
+
+const struct action action_restore_block = {
+	.name = "restore-block",
+	.help = "Undo a scaffold.",
+	.scope = ON_NEW,
+	.timeout_ms = MINUTES(1),
+	.needs_host = true,
+	.hosts = HOSTS_TALOS,
+	.unlisted = true,
+	.next = restore_next,
+	.describe = restore_describe,
+};
+
+static const char *
+render_line(const struct action_context *act)
+{
+	return str_or(act->context->window->talos.render, "talhelper genconfig");
+}
+
+static enum action_result
+render_next(struct action_context *act)
+{
+	struct effect effect = { .kind = EFFECT_RENDER,
+		                 .object = "talconfig",
+		                 .line = render_line(act),
+		                 .values = command_environment(act->context, NULL) };
+	const struct sent_effect *last = action_last_sent(act, effect.kind, effect.object);
+	const struct machine *successor = act->context->successor;
+
+	/* Or the next step would judge the files as they were before. */
+	if (last && last->outcome == OUTCOME_DONE && successor && machine_is_talos(successor) &&
+	    store_feed(act->context->store, SOURCE_TALCONFIG, successor->target.id)->seen_ms <=
+	            last->ended_ms)
+		return action_wait(act, "reading what was rendered");
+	return send_until_done(act, effect);
+}
+
+static const char *
+render_refuse(const struct action_context *act)
+{
+	return act->context->window->talos.talconfig ? NULL : "the window has no talos.talconfig";
+}
+
+static void
+render_describe(const struct action_context *act, struct preview *preview)
+{
+	preview_line(preview, TONE_PLAIN,
+	             "Renders the machine configs, in the talconfig's directory. None is applied.");
+	preview_line(preview, TONE_COMMAND, "%s", render_line(act));
+}
+
+const struct action action_render = {
+	.name = "render",
+	.help = "Render the Talos machine configs with the site's own command.",
+	.timeout_ms = MINUTES(5),
+	.despite_stop = true,
+	.invisible = true,
+	.next = render_next,
+	.describe = render_describe,
+	.refuse = render_refuse,
+};

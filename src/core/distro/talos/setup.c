@@ -1,0 +1,321 @@
+#include "core/distro/talos/setup.h"
+
+#include <fnmatch.h>
+
+#include "base/address.h"
+#include "base/str.h"
+
+const struct host *
+talos_host(const struct context *context, const struct machine *machine)
+{
+	const struct host *host = machine_fact(context, machine, SOURCE_HOST);
+
+	return host && host->talos ? host : NULL;
+}
+
+const char *
+talos_maintenance_address(const struct machine *machine)
+{
+	return str_or(machine->target.spec->talos.maintenance_ip, machine->target.address);
+}
+
+/* ">= 1TB", "4 GiB". Talos reads G as a power of ten, and Gi as one of two. */
+static bool
+size_matches(int64_t bytes, const char *condition)
+{
+	size_t len = strspn(condition, "<>=");
+	char *unit;
+	double size = strtod(condition + len, &unit);
+
+	unit += strspn(unit, " ");
+	for (const char *power = "KMGTP"; *unit && strcasestr(power, (char[]){ *unit, 0 }); power++)
+		size *= unit[1] == 'i' || unit[1] == 'I' ? 1024 : 1000;
+	if ((double)bytes == size)
+		return !len || condition[len - 1] == '=';
+	return *condition == ((double)bytes < size ? '<' : '>');
+}
+
+static bool
+type_matches(const struct talos_disk *disk, const char *type)
+{
+	if (str_eq(type, "nvme") || str_eq(type, "sd"))
+		return str_eq(disk->transport, str_eq(type, "sd") ? "mmc" : "nvme");
+	return str_eq(type, disk->rotational ? "hdd" : "ssd");
+}
+
+static bool
+disk_matches(const struct talos_disk *disk, const struct pair *term)
+{
+	struct pair texts[] = {
+		{ "serial", disk->serial }, { "wwid", disk->wwid },         { "model", disk->model },
+		{ "uuid", disk->uuid },     { "modalias", disk->modalias }, { "busPath", disk->bus_path },
+	};
+	const char *text = pairs_get(&(struct pairs){ texts, COUNT(texts) }, term->key);
+
+	if (str_eq(term->key, "path"))
+		return str_eq(disk->path, term->value) || names_has(&disk->symlinks, term->value);
+	if (str_eq(term->key, "size"))
+		return size_matches(disk->size_bytes, term->value);
+	if (str_eq(term->key, "type"))
+		return type_matches(disk, term->value);
+	return text && fnmatch(term->value, text, 0) == 0;
+}
+
+size_t
+talos_match_disks(const struct talos_host *host, const struct pairs *selector, const struct talos_disk **disk)
+{
+	size_t count = 0;
+
+	EACH (candidate, &host->disks) {
+		bool matches = selector->len;
+
+		EACH (term, selector)
+			matches &= disk_matches(candidate, term);
+		count += matches;
+		*disk = matches ? candidate : *disk;
+	}
+	return count;
+}
+
+const char *
+talos_match_mac(const struct host *host, const struct names *patterns)
+{
+	EACH (pattern, patterns) {
+		EACH (mac, &host->macs) {
+			if (fnmatch(*pattern, *mac, FNM_CASEFOLD) == 0)
+				return *mac;
+		}
+	}
+	return NULL;
+}
+
+const char *
+talos_disk_text(struct pool *pool, const struct talos_disk *disk)
+{
+	return pool_printf(pool, "%s, %s, %s, serial %s", disk->path, units_bytes(disk->size_bytes).text,
+	                   str_or(disk->model, "no model"), str_or(disk->serial, "unknown"));
+}
+
+const char *
+talos_selector_text(struct pool *pool, const struct pairs *selector)
+{
+	const char *text = "";
+
+	EACH (term, selector)
+		text = pool_printf(pool, "%s%s%s %s", text, *text ? ", " : "", term->key, term->value);
+	return str_or(text, "nothing");
+}
+
+/* The stick that it booted from is no candidate. */
+static struct pairs
+select_only_disk(struct pool *pool, const struct talos_host *host)
+{
+	struct pairs selector = { 0 };
+
+	EACH (disk, &host->disks) {
+		if (str_eq(disk->transport, "usb"))
+			continue;
+		if (selector.len)
+			return (struct pairs){ 0 };
+		pairs_add(pool, &selector, disk->serial ? "serial" : "path",
+		          str_or(disk->serial, disk->path));
+	}
+	return selector;
+}
+
+static const char *
+choose_disk(struct talos_plan *plan)
+{
+	struct pool *pool = plan->context->pool;
+	const struct talos_host *host = plan->host->talos;
+	const struct talos_disk *disk = NULL;
+	const char *listed = "";
+
+	plan->selector = plan->machine->target.spec->talos.disk;
+	if (!plan->selector.len)
+		plan->selector = plan->block && talos_match_disks(host, &plan->block->disk, &disk) == 1
+		                         ? plan->block->disk
+		                         : select_only_disk(pool, host);
+
+	size_t count = talos_match_disks(host, &plan->selector, &disk);
+
+	if (count == 1) {
+		plan->disk = disk;
+		return NULL;
+	}
+	EACH (each, &host->disks)
+		listed = pool_printf(pool, "%s%s%s %s", listed, *listed ? ", " : "", each->path,
+		                     str_or(each->serial, "without a serial"));
+	if (!plan->selector.len)
+		return pool_printf(pool, "the window must name its disk; it has %s", str_or(listed, "none"));
+	return pool_printf(pool, "%s %s; it has %s", count ? "several disks match" : "no disk matches",
+	                   talos_selector_text(pool, &plan->selector), str_or(listed, "none"));
+}
+
+static const char *
+choose_mac(struct talos_plan *plan)
+{
+	const struct host *host = plan->host;
+	const char *stated = plan->machine->target.spec->talos.mac, *listed = "";
+
+	if (stated)
+		plan->mac = talos_match_mac(host, &(struct names){ &stated, 1 });
+	else if (plan->block)
+		plan->mac = talos_match_mac(host, &plan->block->macs);
+	EACH (prefix, &host->talos->prefixes) {
+		if (!stated && !plan->mac &&
+		    address_equals(prefix->key, talos_maintenance_address(plan->machine)))
+			plan->mac = str_or(prefix->value, NULL);
+	}
+	if (plan->mac)
+		return NULL;
+	EACH (mac, &host->macs)
+		listed = pool_printf(plan->context->pool, "%s %s", listed, *mac);
+	return pool_printf(plan->context->pool, "%s%s; it has%s",
+	                   stated ? "no link has the MAC " : "the window must name its MAC",
+	                   str_or(stated, ""), str_or(listed, " none"));
+}
+
+static bool
+take_subnet(struct talos_plan *plan, const char *prefix, const char *gateway)
+{
+	const char *address = plan->machine->target.address;
+
+	if (plan->prefix || !strchr(prefix, '/') || !address_in_range(address, prefix))
+		return false;
+	plan->prefix = pool_printf(plan->context->pool, "%s%s", address, strchr(prefix, '/'));
+	plan->gateway = str_or(plan->machine->target.spec->gateway, gateway);
+	return true;
+}
+
+static void
+take_subnet_of(struct talos_plan *plan, const struct talos_node *node)
+{
+	for (size_t i = 0; node && i < node->prefixes.len; i++)
+		take_subnet(plan, node->prefixes.at[i], node->gateway);
+}
+
+/* The nodes that it should be like: its predecessor, else those with its role, else any. */
+static void
+choose_peers(struct talos_plan *plan)
+{
+	const struct machine *old = machine_predecessor(plan->context, plan->machine);
+	const struct talos_node *predecessor = NULL;
+	bool same_role = false;
+
+	EACH (node, &plan->files->nodes) {
+		if (str_eq(node->hostname, plan->machine->target.name))
+			plan->block = node;
+		if (old && str_eq(node->hostname, old->target.name))
+			predecessor = node;
+		same_role |= node->control_plane == plan->control_plane && node != plan->block;
+	}
+	EACH (node, &plan->files->nodes) {
+		if ((node == plan->block && node != predecessor) ||
+		    (same_role && node->control_plane != plan->control_plane))
+			continue;
+
+		/* A block may spell its schematic out, and then only the running node tells the ID. */
+		const struct host *host =
+			talos_host(plan->context, context_machine_named(plan->context, node->hostname));
+		const char *schematic =
+			str_or(node->schematic, host && node != plan->block ? host->talos->schematic : NULL);
+
+		plan->peer = predecessor ? predecessor : node;
+		plan->vip = plan->control_plane ? str_or(plan->vip, node->vip) : NULL;
+		if (schematic && !names_has(&plan->schematics, schematic))
+			names_add(plan->context->pool, &plan->schematics, schematic);
+	}
+	take_subnet_of(plan, plan->block);
+	take_subnet_of(plan, plan->peer);
+	EACH (node, &plan->files->nodes)
+		take_subnet_of(plan, node);
+}
+
+struct talos_plan
+talos_plan(const struct context *context, const struct machine *machine)
+{
+	const struct machine_spec *spec = machine->target.spec;
+	struct talos_plan plan = {
+		.context = context,
+		.machine = machine,
+		.host = talos_host(context, machine),
+		.files = machine_fact(context, machine, SOURCE_TALCONFIG),
+		.control_plane = machine->target.roles & ROLE_CONTROL_PLANE,
+	};
+
+	plan.version = str_or(spec->version, plan.files ? plan.files->version : NULL);
+	if (plan.files)
+		choose_peers(&plan);
+	if (spec->talos.schematic) {
+		plan.schematics = (struct names){ 0 };
+		names_add(context->pool, &plan.schematics, spec->talos.schematic);
+	}
+	if (!plan.host)
+		return plan;
+	EACH (prefix, &plan.host->talos->prefixes)
+		take_subnet(&plan, prefix->key, plan.host->gateway);
+
+	const char *disk_fault = choose_disk(&plan), *mac_fault = choose_mac(&plan);
+
+	plan.hardware_fault = str_or(disk_fault, mac_fault);
+	return plan;
+}
+
+struct pairs
+talos_host_values(const struct context *context, const struct machine *machine)
+{
+	struct pairs values = { 0 };
+	enum expect service = machine->state->expect.service;
+
+	if (machine_is_new(machine) && service != EXPECT_YES) {
+		pairs_add(context->pool, &values, "maintenance", talos_maintenance_address(machine));
+		pairs_add(context->pool, &values, "blank", service == EXPECT_NO ? "yes" : NULL);
+	}
+	return values;
+}
+
+struct pairs
+talos_edit_values(const struct context *context, const struct machine *machine)
+{
+	struct pool *pool = context->pool;
+	struct pairs values = { 0 };
+
+	if (machine_is_old(machine)) {
+		pairs_add(pool, &values, "remove", "yes");
+		return values;
+	}
+
+	struct talos_plan plan = talos_plan(context, machine);
+
+	if (!machine_awaits_join(machine) || !plan.files || !plan.disk || !plan.mac || !plan.prefix)
+		return values;
+	pairs_add(pool, &values, "hostname", machine->target.name);
+	pairs_add(pool, &values, "ip", machine->target.address);
+	pairs_add(pool, &values, "prefix", plan.prefix);
+	pairs_add(pool, &values, "mac", plan.mac);
+	pairs_add(pool, &values, "control-plane", plan.control_plane ? "yes" : NULL);
+	pairs_add(pool, &values, "gateway", plan.gateway);
+	pairs_add(pool, &values, "vip", plan.vip);
+	pairs_add(pool, &values, "schematic", machine->target.spec->talos.schematic);
+	pairs_add(pool, &values, "peer", plan.peer ? plan.peer->hostname : NULL);
+	EACH (term, &plan.selector)
+		pairs_add(pool, &values, pool_printf(pool, "disk.%s", term->key), term->value);
+	EACH (patch, &machine->target.spec->talos.patches)
+		pairs_add(pool, &values, "patch", *patch);
+	return values;
+}
+
+const char *
+talos_commit(const struct context *context, const struct machine *machine)
+{
+	const char *name = machine->target.name;
+
+	if (machine_is_old(machine))
+		return pool_printf(context->pool, "git commit -m 'feat(talos): retire %s'", name);
+	if (machine_taken_over(context, machine))
+		return pool_printf(context->pool, "git commit -m 'feat(talos): move %s to new hardware'",
+		                   name);
+	return pool_printf(context->pool, "git commit -m 'feat(talos): join %s as %s'", name,
+	                   machine->target.roles & ROLE_CONTROL_PLANE ? "control-plane" : "worker");
+}

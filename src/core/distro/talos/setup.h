@@ -1,0 +1,64 @@
+/* What a Talos machine is to become, from the window, the talconfig and what the machine reports. */
+#pragma once
+
+#include "core/cluster/machine.h"
+
+/* After this long without an answer, a rollback gives up wiping a machine. */
+#define TALOS_SILENCE_MS SECONDS(30)
+
+/* Whatever is not known yet is NULL or empty. */
+struct talos_plan {
+	const struct context *context;
+	const struct machine *machine;
+	const struct host *host;
+	const struct talconfig_fact *files;
+	const struct talos_node *block; /* the one with its name */
+	const struct talos_node *peer;  /* the one that a new block is modelled on */
+	bool control_plane;
+
+	const struct talos_disk *disk;
+	struct pairs selector;
+	const char *mac;
+	const char *hardware_fault; /* why there is no disk or no MAC, though the machine answers */
+
+	const char *prefix, *gateway, *vip;
+	const char *version;
+	struct names schematics; /* any of these will do */
+};
+
+struct talos_plan talos_plan(const struct context *context, const struct machine *machine);
+/* Its host while fresh, if the Talos API gave it. */
+const struct host *talos_host(const struct context *context, const struct machine *machine);
+const char *talos_maintenance_address(const struct machine *machine);
+
+/* How many of the machine's disks a selector matches. `disk` is then the last of them. */
+size_t talos_match_disks(const struct talos_host *host, const struct pairs *selector,
+                         const struct talos_disk **disk);
+/* The machine's first MAC that one of the patterns matches, or NULL. */
+const char *talos_match_mac(const struct host *host, const struct names *patterns);
+/* "/dev/sda, 238.4 GiB, LAB SSD, serial S1" */
+const char *talos_disk_text(struct pool *pool, const struct talos_disk *disk);
+/* "serial S1, type ssd" */
+const char *talos_selector_text(struct pool *pool, const struct pairs *selector);
+
+/* The values of its wants. For the host: where maintenance mode is. For the talconfig: the edit to try. */
+struct pairs talos_host_values(const struct context *context, const struct machine *machine);
+struct pairs talos_edit_values(const struct context *context, const struct machine *machine);
+/* The commit that goes with the change to its block. */
+const char *talos_commit(const struct context *context, const struct machine *machine);
+
+/* The rules of these gates on a Talos machine. */
+enum verdict talos_host_identity(const struct context *context, const struct machine *machine,
+                                 struct reason *why);
+enum verdict talos_service(const struct context *context, const struct machine *machine, struct reason *why);
+enum verdict talos_version_skew(const struct context *context, const struct machine *machine,
+                                struct reason *why);
+enum verdict talos_join_config(const struct context *context, const struct machine *machine,
+                               struct reason *why);
+/* Its rendered config, unless that is unreadable or the runbook has yet to render it. */
+const struct talos_node *talos_rendered(const struct talos_plan *plan);
+bool talos_render_is_ahead(const struct context *context);
+/* Why a service stands in the node's way, or NULL. */
+const char *talos_service_trouble(struct pool *pool, const struct talos_service *service);
+/* The window neither pins its certificate nor does without, so a person must confirm the one that is seen. */
+bool talos_lacks_fingerprint(const struct machine *machine);

@@ -1,0 +1,194 @@
+#include "core/facts/labels.h"
+
+#include "base/str.h"
+
+static bool
+parse_integer(const char *text, long long *number)
+{
+	char *end = NULL;
+
+	if (str_empty(text))
+		return false;
+	*number = strtoll(text, &end, 10);
+	return !*end;
+}
+
+/* `value` is NULL where the label is absent. */
+static bool
+requirement_holds(const struct requirement *requirement, const char *value)
+{
+	long long have, bound;
+
+	switch (requirement->match) {
+	case MATCH_IN:
+		return names_has(&requirement->values, value);
+	case MATCH_NOT_IN:
+		return !names_has(&requirement->values, value);
+	case MATCH_EXISTS:
+		return value;
+	case MATCH_ABSENT:
+		return !value;
+	case MATCH_GREATER:
+	case MATCH_LESS:
+		if (requirement->values.len != 1 || !parse_integer(value, &have) ||
+		    !parse_integer(requirement->values.at[0], &bound))
+			return false;
+		return requirement->match == MATCH_GREATER ? have > bound : have < bound;
+	}
+	return false;
+}
+
+static bool
+all_hold(const struct selector *selector, const struct pairs *labels, const char *name)
+{
+	EACH (requirement, selector) {
+		const char *value = requirement->on_name ? name : pairs_get(labels, requirement->key);
+
+		if (!requirement_holds(requirement, value))
+			return false;
+	}
+	return true;
+}
+
+bool
+selector_matches(const struct selector *selector, const struct pairs *labels)
+{
+	return selector->given && all_hold(selector, labels, NULL);
+}
+
+bool
+terms_match(const struct terms *terms, const struct node *node)
+{
+	/* Unlike a label selector, an empty node selector term matches nothing. */
+	EACH (term, terms) {
+		if (term->len && all_hold(term, &node->meta.labels, node->meta.name))
+			return true;
+	}
+	return !terms->len;
+}
+
+bool
+placement_tolerates(const struct placement *placement, const struct taint *taint)
+{
+	EACH (toleration, &placement->tolerations) {
+		if ((str_empty(toleration->effect) || str_eq(toleration->effect, taint->effect)) &&
+		    (str_empty(toleration->key) || str_eq(toleration->key, taint->key)) &&
+		    (toleration->exists || str_eq(str_or(toleration->value, ""), str_or(taint->value, ""))))
+			return true;
+	}
+	return false;
+}
+
+bool
+placement_selects(const struct placement *placement, const struct node *node)
+{
+	EACH (label, &placement->node_selector) {
+		if (!str_eq(pairs_get(&node->meta.labels, label->key), label->value))
+			return false;
+	}
+	return terms_match(&placement->node_terms, node);
+}
+
+/* A pattern that ends in '/' or '.' is a prefix. */
+static bool
+listed(const char *key, const char *const *patterns)
+{
+	for (; *patterns; patterns++) {
+		bool prefix = str_ends(*patterns, "/") || str_ends(*patterns, ".");
+
+		if (prefix ? str_starts(key, *patterns) : str_eq(key, *patterns))
+			return true;
+	}
+	return false;
+}
+
+bool
+label_is_portable(const char *key)
+{
+	/* The role "master" is portable: newer releases stop setting it, while selectors still name it. */
+	static const char *const kept[] = {
+		"kubernetes.io/hostname",
+		"kubernetes.io/os",
+		"kubernetes.io/arch",
+		"beta.kubernetes.io/",
+		"node.kubernetes.io/instance-type",
+		"node-role.kubernetes.io/etcd",
+		"node-role.kubernetes.io/control-plane",
+		"topology.",
+		"failure-domain.beta.kubernetes.io/",
+		"feature.node.kubernetes.io/",
+		"nvidia.com/",
+		"plan.upgrade.cattle.io/",
+		"rke.cattle.io/",
+		"egress.rke2.io/",
+		"p2p.rke2.cattle.io/",
+		NULL,
+	};
+
+	return !listed(key, kept);
+}
+
+bool
+taint_is_portable(const char *key)
+{
+	static const char *const kept[] = {
+		"node.kubernetes.io/",
+		"node.cloudprovider.kubernetes.io/",
+		"node.cluster.x-k8s.io/",
+		"node.cilium.io/",
+		"ToBeDeletedByClusterAutoscaler",
+		"DeletionCandidateOfClusterAutoscaler",
+		TAINT_RETIRING,
+		NULL,
+	};
+
+	return !listed(key, kept);
+}
+
+struct pairs
+labels_portable(struct pool *pool, const struct pairs *labels)
+{
+	struct pairs portable = { 0 };
+
+	EACH (label, labels) {
+		if (label_is_portable(label->key))
+			pairs_add(pool, &portable, label->key, label->value);
+	}
+	return portable;
+}
+
+struct pairs
+node_portable_taints(const struct node *node, struct pool *pool)
+{
+	struct pairs taints = { 0 };
+
+	EACH (taint, &node->taints) {
+		if (taint_is_portable(taint->key))
+			pairs_add(pool, &taints, pool_printf(pool, "%s:%s", taint->key, taint->effect),
+			          str_or(taint->value, ""));
+	}
+	return taints;
+}
+
+bool
+node_has_taint(const struct node *node, const char *key)
+{
+	EACH (taint, &node->taints) {
+		if (str_eq(taint->key, key))
+			return true;
+	}
+	return false;
+}
+
+bool
+host_names_match(const char *a, const char *b)
+{
+	if (!a || !b)
+		return false;
+
+	size_t len = strcspn(a, ".");
+
+	if (len != strcspn(b, ".") || strncasecmp(a, b, len) != 0)
+		return false;
+	return !a[len] || !b[len] || str_eq_nocase(a, b);
+}

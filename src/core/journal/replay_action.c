@@ -1,0 +1,302 @@
+/* The records of one action, from its start to its end, and what they lead the run to expect. */
+#include "base/str.h"
+#include "core/actions/action.h"
+#include "core/catalog.h"
+#include "core/cluster/in_flight.h"
+#include "core/journal/replay.h"
+
+static void
+expect_also(struct expectation *expect, struct expectation change)
+{
+	expect->power = change.power ? change.power : expect->power;
+	expect->service = change.service ? change.service : expect->service;
+	expect->node = change.node ? change.node : expect->node;
+	expect->member = change.member ? change.member : expect->member;
+}
+
+void
+replay_drop_holds(struct run *run, const char *node, enum effect_kind kind)
+{
+	for (size_t i = run->holds.len; i--;) {
+		if (run->holds.at[i].kind == kind && str_eq(run->holds.at[i].node, node))
+			vec_remove(&run->holds, i);
+	}
+}
+
+void
+replay_finish_step(const struct replay *replay, int64_t step, int64_t began_ms)
+{
+	struct progress *progress = replay->progress;
+
+	if (step < 0 || step >= (int64_t)COUNT(progress->took_ms))
+		return;
+	progress->took_ms[step] = replay->record->at_ms - began_ms;
+	progress->step = (size_t)step + 1;
+	progress->step_began_ms = replay->record->at_ms;
+}
+
+static unsigned
+consents_in(const struct replay *replay)
+{
+	struct pairs given = replay_group(replay, "consents");
+	unsigned consents = 0;
+
+	for (size_t bit = 0; bit < COUNT(consent_names); bit++)
+		consents |= pairs_get(&given, consent_names[bit]) ? 1U << bit : 0;
+	return consents;
+}
+
+const struct moved *
+moved_find(const struct moved_list *list, const char *workload)
+{
+	EACH (moved, list) {
+		if (str_eq(moved->workload, workload))
+			return moved;
+	}
+	return NULL;
+}
+
+bool
+replay_workloads(const struct replay *replay, struct moved_list *list)
+{
+	struct pairs workloads = replay_group(replay, "workloads");
+
+	EACH (workload, &workloads) {
+		char *uid;
+		int ready = (int)strtol(workload->value, &uid, 10);
+
+		if (!moved_find(list, workload->key))
+			*list_add(&replay->run->pool, list) =
+				(struct moved){ workload->key, ready, str_or(uid + strspn(uid, " "), NULL) };
+	}
+	return workloads.len;
+}
+
+static void
+add_agreed(const struct replay *replay)
+{
+	struct pairs agreed = replay_group(replay, "agreed");
+
+	EACH (loss, &agreed)
+		pairs_set(&replay->run->pool, &replay->progress->agreed, loss->key, loss->value);
+}
+
+void
+replay_start(const struct replay *replay)
+{
+	struct progress *progress = replay->progress;
+	bool rolls_back = progress->rollback.active;
+	struct action_call call = {
+		.action = action_find(record_get(replay->record, "action")),
+		.target_id = replay_field(replay, "machine"),
+		.command = replay_field(replay, "command"),
+		.fences = record_get(replay->record, "fences"),
+	};
+	struct machine_state *state = replay_machine(replay->run, call.target_id);
+	size_t first_sent = progress_first_sent(progress, &call, rolls_back);
+
+	if (!progress->replacement && first_sent == progress->sent_effects.len)
+		progress->moved.len = progress->agreed.len = 0;
+	progress->action_run = (struct action_run){
+		.call = call,
+		.step = replacement_step_index(progress->replacement,
+		                               record_number(replay->record, "step", 0)),
+		.rolls_back = rolls_back,
+		.confirmed = !rolls_back,
+		.consents = consents_in(replay),
+		.node_uid = replay_field(replay, "node-uid"),
+		.pinned = replay_field(replay, "pinned"),
+		.pods = replay_group(replay, "pods"),
+		.waves = replay_group(replay, "waves"),
+		.outages = replay_group(replay, "outages"),
+		.first_sent = first_sent,
+		.after_id = replay->run->last_effect_id,
+		.started_ms = replay->record->at_ms,
+	};
+	if (replay_workloads(replay, &progress->moved))
+		progress->evicted_ms = replay->record->at_ms;
+	if (call.action == &action_drain)
+		progress->drained = progress->action_run.pods;
+	add_agreed(replay);
+	/* A machine that comes back registers afresh, and its machine-id tells which Node is its own. */
+	if (call.action && call.action->after.node == EXPECT_YES && state->expect.node != EXPECT_YES)
+		state->identity.node_uid = NULL;
+}
+
+void
+replay_consent(const struct replay *replay)
+{
+	struct action_run *action_run = &replay->progress->action_run;
+
+	action_run->confirmed = true;
+	action_run->consents |= consents_in(replay);
+	add_agreed(replay);
+	action_run->started_ms = replay->record->at_ms;
+}
+
+void
+replay_intent(const struct replay *replay)
+{
+	struct run *run = replay->run;
+	struct progress *progress = replay->progress;
+	struct action_run *action_run = &progress->action_run;
+	struct machine_state *state = replay_machine(run, action_run->call.target_id);
+	int kind = record_choice(replay->record, "effect", effect_names, EFFECT_COUNT);
+
+	if (kind < 0 || !action_run->call.action)
+		return;
+
+	struct sent_effect *sent = list_add(&run->pool, &progress->sent_effects);
+
+	*sent = (struct sent_effect){
+		.id = (uint64_t)record_number(replay->record, "id", 0),
+		.kind = (enum effect_kind)kind,
+		.object = replay_field(replay, "object"),
+		.uid = replay_field(replay, "uid"),
+		.basis = replay_field(replay, "basis"),
+		.sent_ms = replay->record->at_ms,
+		.rolls_back = action_run->rolls_back,
+		.machine_state = state,
+		.before = state->expect,
+	};
+	run->last_effect_id = MAX(run->last_effect_id, sent->id);
+	action_run->consents &= ~(unsigned)CONSENT_REPEAT;
+	expect_also(&state->expect, effect_traits[kind].unsettles);
+	if (sent->before.member == EXPECT_NO && effect_traits[kind].unsettles.service == EXPECT_SAME)
+		state->expect.member = EXPECT_NO;
+	state->retirements += effect_traits[kind].retires;
+	state->power_touched |= effect_traits[kind].unsettles.power != EXPECT_SAME;
+	if (kind == EFFECT_POWER_ON)
+		state->ended_boot = str_or(sent->basis, state->ended_boot);
+	if (kind == EFFECT_COMMAND && !action_run->rolls_back &&
+	    !names_has(&progress->commands, action_run->call.command))
+		names_add(&run->pool, &progress->commands, action_run->call.command);
+	if ((kind == EFFECT_CORDON || kind == EFFECT_TAINT) && action_run->call.action->holds &&
+	    !run_hold(run, sent->object, sent->kind))
+		*vec_add(&run->holds) =
+			(struct hold){ sent->object, sent->uid, sent->kind, progress, sent->id };
+}
+
+static void
+note_done(const struct replay *replay, const struct sent_effect *sent)
+{
+	struct run *run = replay->run;
+
+	if (sent->kind == EFFECT_EVICT || sent->kind == EFFECT_DELETE_POD)
+		replay->progress->evicted_ms = sent->ended_ms;
+	if (sent->kind == EFFECT_UNCORDON || sent->kind == EFFECT_DELETE_NODE)
+		replay_drop_holds(run, sent->object, EFFECT_CORDON);
+	if (sent->kind == EFFECT_UNTAINT || sent->kind == EFFECT_DELETE_NODE)
+		replay_drop_holds(run, sent->object, EFFECT_TAINT);
+	if (sent->kind == EFFECT_SNAPSHOT) {
+		run->snapshot = sent->text;
+		run->snapshot_ms = sent->sent_ms;
+	}
+}
+
+static enum expect
+settled(enum expect now, enum expect unsettled, enum expect before)
+{
+	return unsettled && now == EXPECT_EITHER ? before : now;
+}
+
+static void
+note_not_done(const struct replay *replay, const struct sent_effect *sent)
+{
+	const struct progress *progress = replay->progress;
+	const struct hold *hold = run_hold(replay->run, sent->object, sent->kind);
+	struct expectation *expect = &sent->machine_state->expect,
+			   doubt = effect_traits[sent->kind].unsettles;
+
+	if (hold && hold->effect_id == sent->id)
+		replay_drop_holds(replay->run, sent->object, sent->kind);
+	if (sent->outcome != OUTCOME_NOT_NOW && !effect_traits[sent->kind].atomic)
+		return;
+	/* A later change keeps its own doubts. */
+	for (const struct sent_effect *later = sent + 1;
+	     later < progress->sent_effects.at + progress->sent_effects.len; later++) {
+		if (later->machine_state != sent->machine_state || later->outcome == OUTCOME_NOT_NOW)
+			continue;
+
+		const struct expectation *own = &effect_traits[later->kind].unsettles;
+
+		doubt.power = own->power ? EXPECT_SAME : doubt.power;
+		doubt.service = own->service ? EXPECT_SAME : doubt.service;
+		doubt.node = own->node ? EXPECT_SAME : doubt.node;
+		doubt.member = own->member ? EXPECT_SAME : doubt.member;
+	}
+	expect->power = settled(expect->power, doubt.power, sent->before.power);
+	expect->service = settled(expect->service, doubt.service, sent->before.service);
+	expect->node = settled(expect->node, doubt.node, sent->before.node);
+	expect->member = settled(expect->member, doubt.member, sent->before.member);
+}
+
+static bool
+may_have_retired(const struct sent_effect *sent)
+{
+	return effect_traits[sent->kind].retires && sent_may_have_landed(sent);
+}
+
+void
+replay_outcome(const struct replay *replay)
+{
+	int outcome = record_choice(replay->record, "outcome", outcome_names, COUNT(outcome_names));
+	uint64_t id = (uint64_t)record_number(replay->record, "id", 0);
+
+	EACH (sent, &replay->progress->sent_effects) {
+		if (sent->id != id)
+			continue;
+		sent->machine_state->retirements -= may_have_retired(sent);
+		sent->outcome = outcome < 0 ? OUTCOME_UNKNOWN : (enum outcome)outcome;
+		sent->machine_state->retirements += may_have_retired(sent);
+		sent->text = str_or(replay_field(replay, "text"), "");
+		sent->ended_ms = replay->record->at_ms;
+		if (sent->outcome == OUTCOME_DONE)
+			note_done(replay, sent);
+		else if (sent->outcome != OUTCOME_UNKNOWN)
+			note_not_done(replay, sent);
+	}
+}
+
+void
+replay_take_effect(struct run *run, const struct action *action, const char *target_id)
+{
+	struct machine_state *state = replay_machine(run, target_id);
+	enum side side;
+	const struct progress *progress = run_locate(run, target_id, &side);
+
+	expect_also(&state->expect, action->after);
+	/* Nothing disables Talos. A machine that left without a reset is to be wiped before the next try. */
+	if (action == &action_delete_node && progress && side == SIDE_NEW && progress->replacement->talos)
+		state->expect.service = EXPECT_NO;
+	if (action->after.power) {
+		state->power_touched = true;
+		state->attested = action->after.power == EXPECT_YES ? ANSWER_YES : ANSWER_NO;
+	}
+}
+
+void
+replay_end(const struct replay *replay)
+{
+	struct progress *progress = replay->progress;
+	struct action_run *action_run = &progress->action_run;
+	struct rollback_run *plan = &progress->rollback;
+	int state = record_choice(replay->record, "result", action_state_names, COUNT(action_state_names));
+
+	action_run->state = state <= ACTION_RUNNING ? ACTION_CUT : (enum action_state)state;
+	action_run->why = str_or(replay_field(replay, "reason"), "");
+	if (action_run->state != ACTION_DONE || !action_run->call.action)
+		return;
+	replay_take_effect(replay->run, action_run->call.action, action_run->call.target_id);
+	if (action_run->call.action == &action_power_off && action_run->pinned)
+		replay_machine(replay->run, action_run->call.target_id)->ended_boot = action_run->pinned;
+	replay_finish_step(replay, action_run->step, action_run->started_ms);
+	if (!action_run->rolls_back || plan->at >= plan->calls.len)
+		return;
+	plan->calls.at[plan->at++].took_ms = replay->record->at_ms - action_run->started_ms;
+	plan->active = !plan->rescue_only || plan->at < plan->calls.len;
+	for (size_t i = progress->commands.len; i--;) {
+		if (str_eq(progress->commands.at[i], action_run->call.command))
+			vec_remove(&progress->commands, i);
+	}
+}

@@ -1,0 +1,268 @@
+#include "core/journal/run.h"
+
+#include "base/str.h"
+#include "core/actions/action.h"
+
+enum {
+	FIRST_IMPLIED_STEP = 101,
+};
+
+const char *const action_state_names[] = {
+	[ACTION_RUNNING] = "running", [ACTION_DONE] = "done", [ACTION_REFUSED] = "refused",
+	[ACTION_FAILED] = "failed",   [ACTION_CUT] = "cut",
+};
+
+const char *const progress_state_names[] = {
+	[PROGRESS_AHEAD] = "untouched",     [PROGRESS_OPEN] = "open",
+	[PROGRESS_FINISHED] = "finished",   [PROGRESS_ROLLING_BACK] = "rolling-back",
+	[PROGRESS_DEFERRED] = "deferred",   [PROGRESS_ROLLED_BACK] = "rolled-back",
+	[PROGRESS_ABANDONED] = "abandoned",
+};
+
+const char *const consent_names[] = {
+	"emptydir-data", "unmanaged-pods", "no-return", "attested", "repeat", "local-data", "fingerprint",
+};
+
+void
+run_init(struct run *run, const struct window *window)
+{
+	*run = (struct run){ 0 };
+	EACH (replacement, &window->replacements) {
+		*list_add(&run->pool, &run->replacements) = (struct progress){
+			.replacement = replacement,
+			.old.expect = { EXPECT_YES, EXPECT_YES, EXPECT_YES, EXPECT_YES },
+			.successor.expect = { EXPECT_NO, EXPECT_NO, EXPECT_NO, EXPECT_NO },
+		};
+	}
+}
+
+void
+run_fini(struct run *run)
+{
+	vec_fini(&run->holds);
+	pool_fini(&run->pool);
+}
+
+const char *
+replacement_name(const struct replacement *replacement)
+{
+	return str_or(replacement->old.name, replacement->successor.name);
+}
+
+uint64_t
+replacement_machines_hash(const struct replacement *replacement)
+{
+	const struct machine_spec *sides[] = { &replacement->old, &replacement->successor };
+	uint64_t hash = 0;
+
+	for (size_t i = 0; i < COUNT(sides); i++)
+		hash = str_hash(str_hash(str_hash(hash, sides[i]->name), sides[i]->vm), sides[i]->ip);
+	return hash;
+}
+
+const char *
+replacement_shape(const struct replacement *replacement, struct pool *pool)
+{
+	uint64_t hash = replacement_machines_hash(replacement);
+
+	EACH (step, &replacement->steps)
+		hash = step->implied ? hash : str_hash(hash, step->title);
+	return pool_printf(pool, "%016llx", (unsigned long long)hash);
+}
+
+bool
+replacement_joins(const struct replacement *replacement)
+{
+	EACH (step, &replacement->steps) {
+		if (step->action && step->action->admits)
+			return true;
+	}
+	return false;
+}
+
+/* Implied steps are counted apart, so that a written step has the same number with or without them. */
+int64_t
+replacement_step_number(const struct replacement *replacement, const struct step *step)
+{
+	int64_t number = step->implied ? FIRST_IMPLIED_STEP : 1;
+
+	for (const struct step *earlier = replacement->steps.at; earlier < step; earlier++)
+		number += earlier->implied == step->implied;
+	return number;
+}
+
+int
+replacement_step_index(const struct replacement *replacement, int64_t number)
+{
+	int64_t written = 1, implied = FIRST_IMPLIED_STEP;
+
+	for (size_t i = 0; replacement && i < replacement->steps.len; i++) {
+		if (number == (replacement->steps.at[i].implied ? implied++ : written++))
+			return (int)i;
+	}
+	return -1;
+}
+
+int
+run_check(const struct run *run, const struct window *window, struct err *err)
+{
+	const struct progress *progress = run_current(run);
+	struct pool pool = { 0 };
+	int status = 0;
+
+	if (progress_is_open(&run->unlisted))
+		return err_set(
+			err, "the replacement of %s is open, but the window no longer lists it: put it back",
+			run->unlisted_name);
+	/* A staging never resumes: it powers the pinned machine off, and starts again. */
+	if (progress_is_open(progress) && !window->staging &&
+	    !str_eq(progress->shape, replacement_shape(progress->replacement, &pool)))
+		status = err_set(err,
+		                 "the replacement of %s is open, but its machines or steps have been edited: "
+		                 "undo the edit until it is finished, rolled back or abandoned",
+		                 replacement_name(progress->replacement));
+	pool_fini(&pool);
+	return status;
+}
+
+bool
+progress_state_is_final(enum progress_state state)
+{
+	return state == PROGRESS_FINISHED || state == PROGRESS_ABANDONED;
+}
+
+bool
+progress_is_open(const struct progress *progress)
+{
+	return progress && (progress->state == PROGRESS_OPEN || progress->state == PROGRESS_ROLLING_BACK);
+}
+
+bool
+action_is_running(const struct action_run *action_run)
+{
+	return action_run->call.action && action_run->state == ACTION_RUNNING;
+}
+
+bool
+call_equals(const struct action_call *a, const struct action_call *b)
+{
+	return a->action == b->action && str_eq(str_or(a->target_id, ""), str_or(b->target_id, "")) &&
+	       str_eq(str_or(a->command, ""), str_or(b->command, ""));
+}
+
+size_t
+progress_first_sent(const struct progress *progress, const struct action_call *call, bool rolls_back)
+{
+	const struct action_run *last = &progress->action_run;
+	bool again = last->state != ACTION_DONE && last->rolls_back == rolls_back &&
+	             call_equals(&last->call, call);
+
+	return again ? last->first_sent : progress->sent_effects.len;
+}
+
+const struct sent_effect *
+progress_last_sent(const struct progress *progress, enum effect_kind kind, const char *uid, size_t first)
+{
+	for (size_t i = progress->sent_effects.len; i-- > first;) {
+		const struct sent_effect *sent = &progress->sent_effects.at[i];
+
+		if (sent->kind == kind && str_eq(sent->uid, uid))
+			return sent;
+	}
+	return NULL;
+}
+
+struct progress *
+run_current(const struct run *run)
+{
+	if (progress_is_open(run->latest))
+		return run->latest;
+	EACH (progress, &run->replacements) {
+		if (progress->state == PROGRESS_AHEAD || progress->state == PROGRESS_ROLLED_BACK)
+			return progress;
+	}
+
+	struct progress *first = NULL;
+
+	EACH (progress, &run->replacements) {
+		if (progress->state == PROGRESS_DEFERRED &&
+		    (!first || progress->closed_ms < first->closed_ms))
+			first = progress;
+	}
+	return first;
+}
+
+struct progress *
+run_active(const struct run *run)
+{
+	EACH (progress, &run->replacements) {
+		if (action_is_running(&progress->action_run) || progress->rollback.active)
+			return progress;
+	}
+	return action_is_running(&run->outside.action_run) || run->outside.rollback.active
+	               ? (struct progress *)&run->outside
+	               : NULL;
+}
+
+bool
+run_stands_by(const struct run *run, uint64_t effect_id)
+{
+	const struct progress *active = run_active(run);
+
+	return active && action_is_running(&active->action_run) && effect_id > active->action_run.after_id;
+}
+
+const struct action_run *
+run_last_action(const struct run *run)
+{
+	const struct action_run *last = &run->outside.action_run;
+
+	EACH (progress, &run->replacements)
+		last = progress->action_run.started_ms > last->started_ms ? &progress->action_run : last;
+	return last;
+}
+
+const struct hold *
+run_hold(const struct run *run, const char *node, enum effect_kind kind)
+{
+	EACH (hold, &run->holds) {
+		if (hold->kind == kind && str_eq(hold->node, node))
+			return hold;
+	}
+	return NULL;
+}
+
+struct progress *
+run_locate(const struct run *run, const char *id, enum side *side)
+{
+	*side = str_starts(id, "old/") ? SIDE_OLD : str_starts(id, "new/") ? SIDE_NEW : SIDE_NONE;
+	EACH (progress, &run->replacements) {
+		const struct replacement *replacement = progress->replacement;
+
+		if (*side && str_eq(id + strlen("old/"),
+		                    *side == SIDE_OLD ? replacement->old.name : replacement->successor.name))
+			return progress;
+	}
+	return NULL;
+}
+
+static void
+rewind_progress(struct progress *progress, int64_t now_ms)
+{
+	progress->armed_ms = MIN(progress->armed_ms, now_ms);
+	progress->step_began_ms = MIN(progress->step_began_ms, now_ms);
+	progress->evicted_ms = MIN(progress->evicted_ms, now_ms);
+	progress->action_run.started_ms = MIN(progress->action_run.started_ms, now_ms);
+	EACH (sent, &progress->sent_effects) {
+		sent->sent_ms = MIN(sent->sent_ms, now_ms);
+		sent->ended_ms = MIN(sent->ended_ms, now_ms);
+	}
+}
+
+void
+run_rewind(struct run *run, int64_t now_ms)
+{
+	rewind_progress(&run->outside, now_ms);
+	EACH (progress, &run->replacements)
+		rewind_progress(progress, now_ms);
+}

@@ -1,0 +1,388 @@
+#include "core/plan/order.h"
+
+#include "base/str.h"
+#include "base/text.h"
+#include "core/cluster/critical.h"
+#include "core/cluster/machine.h"
+#include "core/facts/labels.h"
+
+/* The order that is advised, as far as versions allow it. */
+enum rank {
+	RANK_BEGUN,
+	RANK_DEAD_MEMBER,
+	RANK_DEAD,
+	RANK_CONTROL_PLANE,
+	RANK_ETCD,
+	RANK_SPECIAL,
+	RANK_WORKER,
+	RANK_TAKEOVER, /* added to one of the last four */
+};
+
+static const char *const rank_names[] = {
+	[RANK_BEGUN] = "begun",         [RANK_DEAD_MEMBER] = "a dead etcd member",
+	[RANK_DEAD] = "dead",           [RANK_CONTROL_PLANE] = "a control-plane server",
+	[RANK_ETCD] = "an etcd server", [RANK_SPECIAL] = "in a special pool",
+	[RANK_WORKER] = "a worker",
+};
+
+/* A node as the window's replacements change it. */
+struct node_version {
+	const char *name;
+	unsigned roles;
+	struct version version, etcd;
+	bool dead;
+};
+
+struct versions {
+	LIST(struct node_version) nodes;
+	struct pool *pool;
+};
+
+PRINTF(4, 5)
+static void
+find(struct order_check *check, struct pool *pool, bool blocks, const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	*list_add(pool, &check->findings) =
+		(struct order_finding){ text_clean(pool_vprintf(pool, format, args)), blocks };
+	va_end(args);
+}
+
+static const char *
+name_of(const struct context *context)
+{
+	return replacement_name(context->replacement);
+}
+
+static const struct machine *
+subject_of(const struct context *context)
+{
+	return context->old ? context->old : context->successor;
+}
+
+/* Its taints keep it for certain workloads. */
+static bool
+is_special(const struct context *context)
+{
+	const struct node *node = subject_of(context)->node;
+
+	for (size_t i = 0; node && i < node->taints.len; i++) {
+		if (taint_is_portable(node->taints.at[i].key))
+			return true;
+	}
+	return context->replacement->successor.taints.len;
+}
+
+static int
+rank_of(const struct context *context)
+{
+	unsigned roles = subject_of(context)->target.roles;
+	int rank = roles & ROLE_CONTROL_PLANE ? RANK_CONTROL_PLANE
+	           : roles & ROLE_ETCD        ? RANK_ETCD
+	           : is_special(context)      ? RANK_SPECIAL
+	                                      : RANK_WORKER;
+
+	if (progress_is_open(context->progress))
+		return RANK_BEGUN;
+	if (context->replacement->old.dead)
+		return roles & ROLE_ETCD ? RANK_DEAD_MEMBER : RANK_DEAD;
+	return rank + (context->replacement->takeover ? RANK_TAKEOVER : 0);
+}
+
+static const char *
+rank_name(int rank)
+{
+	return rank >= RANK_TAKEOVER ? "a takeover" : rank_names[rank];
+}
+
+static struct versions
+versions_observe(const struct context *context)
+{
+	const struct api *api = feed_one(context_feed(context, SOURCE_API));
+	struct versions versions = { .pool = context->pool };
+	struct version version;
+	bool hosted = true;
+
+	EACH_FACT (struct node, node, feed_all(context_feed(context, SOURCE_NODES))) {
+		const struct machine *machine = context_machine_named(context, node->meta.name);
+		const struct member_status *status = etcd_member_of(&context->etcd, machine);
+		struct node_version member = { node->meta.name, node_roles(node),
+			                       .dead = machine_is_dead(machine) };
+
+		if (!node->version || !units_parse_version(node->version, &member.version))
+			continue;
+		if (!status || !status->report || !status->report->version ||
+		    !units_parse_version(status->report->version, &member.etcd))
+			member.etcd = skew_etcd_of(member.version);
+		hosted &= !(member.roles & ROLE_CONTROL_PLANE);
+		*list_add(versions.pool, &versions.nodes) = member;
+	}
+	if (hosted && api && api->version && units_parse_version(api->version, &version))
+		*list_add(versions.pool, &versions.nodes) =
+			(struct node_version){ "", ROLE_CONTROL_PLANE, version };
+	return versions;
+}
+
+static bool
+stated_version(const struct context *context, struct version *version)
+{
+	/* On Talos that key is the version of Talos. */
+	return !context->replacement->talos && context->replacement->successor.version &&
+	       units_parse_version(context->replacement->successor.version, version);
+}
+
+static struct skew
+versions_skew(const struct versions *versions, const struct context *context)
+{
+	struct skew skew = { .joiner_etcd = skew_pinned_etcd(context, context->successor) };
+
+	EACH (node, &versions->nodes) {
+		if (node->dead)
+			continue;
+		if (node->roles & ROLE_CONTROL_PLANE)
+			skew_add_server(&skew, node->version);
+		if (node->roles & ROLE_ETCD &&
+		    (!skew.oldest_etcd.major || units_compare_versions(node->etcd, skew.oldest_etcd) < 0))
+			skew.oldest_etcd = node->etcd;
+	}
+	return skew;
+}
+
+/* The contexts that look ahead hold copies of the run's progress, so a waiver is found by its replacement. */
+static bool
+skew_is_waived(const struct context *context)
+{
+	EACH (override, &context->run->overrides) {
+		if (override->type == RECORD_WAIVE && str_eq(override->name, gate_version_skew.name) &&
+		    override->during && override->during->replacement == context->replacement)
+			return true;
+	}
+	return false;
+}
+
+/* Why this replacement cannot come next, or NULL. */
+static const char *
+versions_refusal(const struct versions *versions, const struct context *context)
+{
+	unsigned roles = context->successor ? context->successor->target.roles : 0;
+	const struct node_version *laggard = NULL;
+	struct reason why = { 0 };
+	struct version version;
+
+	if (!context->successor || context->successor->node)
+		return NULL;
+	EACH (node, &versions->nodes) {
+		bool own = str_eq(node->name, context->replacement->old.name);
+
+		if (node->dead && !own && node->roles & roles & ROLE_ETCD)
+			return pool_printf(versions->pool, "etcd admits no member while %s is dead",
+			                   node->name);
+		if (!node->roles || node->dead)
+			continue;
+		if (!own && (!laggard || units_compare_versions(node->version, laggard->version) < 0))
+			laggard = node;
+	}
+	if (!stated_version(context, &version) || skew_is_waived(context))
+		return NULL;
+
+	struct skew skew = versions_skew(versions, context);
+
+	/* Which etcd a version brings is known only of RKE2. */
+	if (skew_check(&skew, version, context->replacement->rke2 ? roles : roles & ~ROLE_ETCD, context->old,
+	               &why) == BROKEN)
+		return pool_str(versions->pool, why.text);
+	if (roles & ROLE_CONTROL_PLANE && laggard &&
+	    version.minor - laggard->version.minor > KUBELET_MINORS_BEHIND)
+		return pool_printf(versions->pool, "it leaves the kubelet of %s more than %d minors behind",
+		                   laggard->name, KUBELET_MINORS_BEHIND);
+	return NULL;
+}
+
+/* A machine that states no version is taken to have the old one's. */
+static void
+versions_replace(struct versions *versions, const struct context *context)
+{
+	struct node_version joiner = { 0 };
+
+	if (!context->successor)
+		return;
+	EACH (node, &versions->nodes) {
+		if (node->roles && str_eq(node->name, context->replacement->old.name) &&
+		    !(context->successor->node && str_eq(node->name, context->successor->target.name))) {
+			joiner = *node;
+			node->roles = 0;
+		}
+	}
+
+	struct version pinned = skew_pinned_etcd(context, context->successor);
+
+	if (stated_version(context, &joiner.version))
+		joiner.etcd = pinned.major ? pinned : skew_etcd_of(joiner.version);
+	if (joiner.version.major && !context->successor->node)
+		*list_add(versions->pool, &versions->nodes) =
+			(struct node_version){ context->successor->target.name,
+			                       context->successor->target.roles, joiner.version,
+			                       joiner.etcd };
+}
+
+/* The open replacement comes first, and those that were deferred last. */
+static int64_t
+lateness(const struct progress *progress)
+{
+	return progress_is_open(progress)             ? -1
+	       : progress->state == PROGRESS_DEFERRED ? progress->closed_ms
+	                                              : 0;
+}
+
+bool
+order_precedes(const struct context *context, const struct progress *first, const struct progress *second)
+{
+	/* A staging's journal tells only which machines were staged. */
+	if (context->window->staging)
+		return first < second;
+	if (progress_state_is_final(first->state))
+		return false;
+	return lateness(first) == lateness(second) ? first < second : lateness(first) < lateness(second);
+}
+
+struct skew
+order_skew(const struct context *context)
+{
+	struct versions versions = versions_observe(context);
+
+	EACH (machine, &context->machines) {
+		struct context earlier;
+
+		if (!machine_is_new(machine) || !(machine->target.roles & ROLE_SERVER) ||
+		    !order_precedes(context, machine->progress, context->progress))
+			continue;
+		context_init(&earlier, context->pool, context->store, context->window, context->run,
+		             machine->progress, context->now_ms);
+		versions_replace(&versions, &earlier);
+	}
+	return versions_skew(&versions, context);
+}
+
+/*
+ * Each time, the first in the advised order that can come next. Returns how many it could order. Ranks
+ * do not apply to a replacement that brings no new machine, which keeps its place.
+ */
+static size_t
+arrange(const struct context *contexts, size_t count, size_t *order)
+{
+	struct versions versions = versions_observe(contexts);
+	bool *done = pool_alloc(versions.pool, count);
+
+	for (size_t at = 0; at < count; at++) {
+		size_t best = contexts[at].successor ? count : at;
+
+		for (size_t i = 0; contexts[at].successor && i < count; i++) {
+			if (!done[i] && contexts[i].successor &&
+			    (best == count || rank_of(&contexts[i]) < rank_of(&contexts[best])) &&
+			    !versions_refusal(&versions, &contexts[i]))
+				best = i;
+		}
+		if (best == count)
+			return at;
+		done[order[at] = best] = true;
+		versions_replace(&versions, &contexts[best]);
+	}
+	return count;
+}
+
+static void
+check_machines(struct order_check *check, const struct context *context)
+{
+	const struct replacement *replacement = context->replacement;
+	const struct machine *old = context->old;
+	struct pool *pool = context->pool;
+
+	if (old && !old->node && old->state->expect.node == EXPECT_YES)
+		find(check, pool, true,
+		     old->namesake ? "the Node %s is not the one that was pinned" : "there is no Node %s",
+		     old->target.name);
+	if (context->successor && context->successor->namesake && machine_awaits_join(context->successor) &&
+	    !str_eq(replacement->successor.name, replacement->old.name))
+		find(check, pool, true, "a Node named %s exists already", replacement->successor.name);
+	if (context_misfit(context))
+		find(check, pool, true, "%s", context_misfit(context));
+}
+
+/* Without an API server nothing could be drained, joined or rolled back. */
+static bool
+ends_the_api(const struct versions *versions, const struct context *context)
+{
+	if (!context->old || !context->successor || !(context->old->target.roles & ROLE_CONTROL_PLANE) ||
+	    progress_is_open(context->progress) ||
+	    (context->successor->target.roles & ROLE_CONTROL_PLANE && !context->replacement->takeover))
+		return false;
+	EACH (node, &versions->nodes) {
+		if (node->roles & ROLE_CONTROL_PLANE && !str_eq(node->name, context->old->target.name))
+			return false;
+	}
+	return true;
+}
+
+static bool
+check_versions(struct order_check *check, const struct context *contexts, size_t count)
+{
+	struct versions versions = versions_observe(contexts);
+	bool works = true;
+
+	for (size_t i = 0; i < count; i++) {
+		const char *refusal = versions_refusal(&versions, &contexts[i]);
+
+		if (refusal)
+			find(check, versions.pool, true, "%s cannot join in its turn: %s",
+			     contexts[i].successor->target.name, refusal);
+		if (ends_the_api(&versions, &contexts[i]))
+			find(check, versions.pool, true,
+			     "%s runs the only API server: add another server first",
+			     contexts[i].old->target.name);
+		works &= !refusal;
+		versions_replace(&versions, &contexts[i]);
+	}
+	return works;
+}
+
+struct order_check
+order_check(const struct context *contexts, size_t count)
+{
+	struct order_check check = { 0 };
+
+	if (!count)
+		return check;
+
+	struct pool *pool = contexts->pool;
+	size_t *order = pool_alloc(pool, count * sizeof(*order)), first = 0;
+
+	for (size_t i = 0; i < count; i++)
+		check_machines(&check, &contexts[i]);
+	critical_check(contexts, &check);
+	if (contexts->window->ends_ms && contexts->window->ends_ms <= contexts->now_ms)
+		find(&check, pool, true, "the window has closed: it ended at %s",
+		     units_time(contexts->window->ends_ms).text);
+
+	bool works = check_versions(&check, contexts, count);
+
+	if (arrange(contexts, count, order) < count) {
+		if (!works)
+			find(&check, pool, true, "no order of these replacements works with these versions");
+		return check;
+	}
+	while (first < count && order[first] == first)
+		first++;
+	if (first == count)
+		return check;
+
+	const struct context *early = &contexts[first], *late = &contexts[order[first]];
+
+	if (works)
+		find(&check, pool, false, "%s is %s, and is better done after %s, which is %s",
+		     name_of(early), rank_name(rank_of(early)), name_of(late), rank_name(rank_of(late)));
+	for (size_t i = 0; i < count; i++)
+		names_add(pool, &check.better, name_of(&contexts[order[i]]));
+	return check;
+}

@@ -1,0 +1,150 @@
+#include "core/plan/window_plan.h"
+
+#include "core/actions/canary.h"
+#include "core/control/state.h"
+#include "core/forecast/webhooks.h"
+
+static void
+list_steps(struct replacement_plan *item, const struct context *context)
+{
+	const struct machine *old = context->old;
+	bool crossed = old && old->target.roles & ROLE_ETCD && old->state->expect.member == EXPECT_NO;
+
+	item->canary = canary_summary(context);
+	for (size_t i = 0; i < context->replacement->steps.len; i++) {
+		const struct step *step = &context->replacement->steps.at[i];
+		const struct machine *machine = step_machine(context, step);
+		bool done = i < context->progress->step;
+
+		if (!step_applies(context, step))
+			continue;
+		crossed |= step_no_return(context, step);
+		*list_add(context->pool, &item->steps) =
+			(struct planned_step){ step, machine ? machine->target.name : NULL, done, !crossed };
+	}
+}
+
+static void
+list_losses(struct replacement_plan *item, const struct context *context)
+{
+	item->local_data = node_local_claims(context, context->old ? context->old->node : NULL);
+	item->losses = losses_ahead(context);
+	EACH (each, &item->steps) {
+		const struct command *command = each->step->command;
+
+		if (command && !command->undo)
+			names_add(context->pool, &item->cannot_undo,
+			          pool_printf(context->pool, "the command %s, which has no undo",
+			                      command->name));
+	}
+	EACH (loss, &item->losses)
+		names_add(context->pool, &item->cannot_undo, loss->text);
+}
+
+/* Why it is not known whether an outage in the forecast takes an admission webhook down, or NULL. */
+static const char *
+unread_webhooks(const struct context *context, const struct forecast *forecast)
+{
+	struct reason why = { 0 };
+
+	EACH (pod_forecast, &forecast->pods) {
+		if (pod_forecast->drops && !webhooks_are_read(context, pod_forecast->pod, &why))
+			return pool_printf(context->pool, "%s may serve a webhook: %s", pod_forecast->drops,
+			                   why.text);
+	}
+	return NULL;
+}
+
+/* A context as it will be when this replacement's turn comes: those before it are over. */
+static void
+look_ahead(struct context *context, struct core *core, const size_t *turns, size_t turn)
+{
+	struct run *run = pool_alloc(&core->scratch, sizeof(*run));
+
+	*run = core->run;
+	list_make(&core->scratch, &run->replacements, core->run.replacements.len);
+	for (size_t i = 0; i < run->replacements.len; i++)
+		run->replacements.at[i] = core->run.replacements.at[i];
+	for (size_t i = 0; i < turn; i++)
+		run->replacements.at[turns[i]].state = PROGRESS_FINISHED;
+	context_init(context, &core->scratch, core->store, core->window, run,
+	             &run->replacements.at[turns[turn]], core->now_ms);
+}
+
+/* The open replacement comes first, and those that were deferred last. */
+static size_t
+list_turns(const struct run *run, size_t *turns)
+{
+	static const int lateness[] = {
+		[PROGRESS_OPEN] = 1,        [PROGRESS_ROLLING_BACK] = 1, [PROGRESS_AHEAD] = 2,
+		[PROGRESS_ROLLED_BACK] = 2, [PROGRESS_DEFERRED] = 3,     [PROGRESS_ABANDONED] = 0,
+	};
+	size_t count = 0;
+
+	for (int late = 1; late <= 3; late++) {
+		for (size_t i = 0; i < run->replacements.len; i++) {
+			if (lateness[run->replacements.at[i].state] == late)
+				turns[count++] = i;
+		}
+	}
+	return count;
+}
+
+static const char *
+unread(const struct context *context)
+{
+	struct reason why = { 0 };
+
+	if (!gate_need_all(context, FORECAST_SOURCES | NEEDS(API), &why))
+		return pool_str(context->pool, why.text);
+	return NULL;
+}
+
+struct window_plan
+core_plan(struct core *core)
+{
+	core_look(core);
+
+	struct pool *pool = &core->scratch;
+	struct window_plan window_plan = { .go = true };
+	size_t *turns = pool_alloc(pool, core->run.replacements.len * sizeof(*turns));
+	size_t count = list_turns(&core->run, turns);
+	struct context *contexts = pool_alloc(pool, count * sizeof(*contexts));
+	struct forecast *forecasts = pool_alloc(pool, count * sizeof(*forecasts));
+	const char *blind = unread(core_context(core, &core->run.outside));
+
+	window_plan.items.len = core->run.replacements.len;
+	window_plan.items.at = pool_alloc(pool, window_plan.items.len * sizeof(*window_plan.items.at));
+	for (size_t i = 0; i < window_plan.items.len; i++) {
+		const struct progress *progress = &core->run.replacements.at[i];
+
+		window_plan.items.at[i] = (struct replacement_plan){ progress->replacement, progress->state };
+	}
+	for (size_t i = 0; i < count; i++)
+		look_ahead(&contexts[i], core, turns, i);
+	if (blind) {
+		*list_add(pool, &window_plan.order.findings) = (struct order_finding){ blind, true };
+	} else {
+		window_plan.order = order_check(contexts, count);
+		forecast_window(contexts, count, forecasts);
+	}
+
+	const char *reused = reuse_trouble(core);
+
+	if (reused)
+		*list_add(pool, &window_plan.order.findings) = (struct order_finding){ reused, true };
+	for (size_t i = 0; i < count; i++) {
+		struct replacement_plan *item = &window_plan.items.at[turns[i]];
+
+		list_steps(item, &contexts[i]);
+		list_losses(item, &contexts[i]);
+		item->forecast = forecasts[i];
+		if (!blind && (blind = unread_webhooks(&contexts[i], &item->forecast)))
+			*list_add(pool, &window_plan.order.findings) = (struct order_finding){ blind, true };
+		EACH (pod_forecast, &item->forecast.pods)
+			window_plan.go &= pod_forecast->outcome > POD_UNSCHEDULABLE;
+	}
+	EACH (finding, &window_plan.order.findings)
+		window_plan.go &= !finding->blocks;
+	return window_plan;
+}

@@ -1,0 +1,288 @@
+/* Is it safe to go on? If not, why? What will the next key do? How do I get back? */
+#include "base/str.h"
+#include "base/text.h"
+#include "core/catalog.h"
+#include "core/control/criteria.h"
+#include "core/control/state.h"
+
+const struct gate_result *
+stop_cause(struct core *core, const struct context *context)
+{
+	const struct stop *stop = &context->progress->stop;
+	const struct gate *gate = window_gate_find(core->window, stop->cause);
+	const struct machine *machine = context_machine(context, stop->target_id);
+	const struct gate_result *result = gate && gate_applies_to(gate, machine)
+	                                           ? gate_evaluate(&core->evaluator, context, gate, machine)
+	                                           : NULL;
+
+	return result && !state_is_go(result->state) && (!stop->extended || result->overdue) ? result : NULL;
+}
+
+void
+banner_note(struct view_banner *banner, const char *format, ...)
+{
+	char text[LINE_SIZE];
+	va_list args;
+
+	va_start(args, format);
+	str_vformat(text, sizeof(text), format, args);
+	va_end(args);
+	str_append(banner->note, "%s%s",
+	           !*banner->note                ? ""
+	           : str_ends(banner->note, ".") ? " "
+	                                         : "; ",
+	           text);
+}
+
+static const char *
+with_countdown(const struct gate_result *result, bool stops)
+{
+	const char *text = result_text(result, result->context->pool);
+
+	if (!stops || !result->left_ms)
+		return text;
+	return pool_printf(result->context->pool, "%s (stop in %s)", text,
+	                   units_duration(MAX(result->left_ms, 1000)).text);
+}
+
+static void
+show_activity(struct core *core, const struct progress *active, struct view_banner *out)
+{
+	const struct context *context = core_context(core, active);
+	const struct rollback_run *plan = &active->rollback;
+	bool running = action_is_running(&active->action_run);
+	struct gate_results results = plan->active ? (struct gate_results){ 0 } : step_results(core, context);
+	const struct gate_result *blocker =
+		active->state == PROGRESS_OPEN ? results_blocker(&results, true) : NULL;
+
+	out->standing = plan->active   ? STANDING_ROLLING_BACK
+	                : core->paused ? STANDING_PAUSED
+	                               : STANDING_RUNNING;
+	str_set(out->headline, "%s: %s", running ? call_title(context, &active->action_run.call) : "rollback",
+	        str_or(core->status, "under way in another process"));
+	if (blocker)
+		str_set(out->note, "%s", with_countdown(blocker, true));
+}
+
+static void
+show_stop(struct core *core, const struct context *context, struct view_banner *out)
+{
+	const struct stop *stop = &context->progress->stop;
+	const struct gate_result *cause = stop_cause(core, context);
+	const struct machine *machine = context_machine(context, stop->target_id);
+
+	out->standing = STANDING_STOPPED;
+	str_set(out->headline, "%s%s%s: %s", stop->cause, machine ? " on " : "",
+	        machine ? machine_title(machine, context->pool) : "", stop->reason);
+	if (cause)
+		str_set(out->next, "resume, once %s passes%s", stop->cause,
+		        cause->gate->unwaivable ? "" : " or is waived");
+	else
+		str_set(out->next, "resume");
+	if (!cause && window_gate_find(core->window, stop->cause))
+		str_set(out->note, stop->extended ? "it has been given more time" : "the cause has cleared");
+}
+
+static void
+show_next(struct core *core, const struct context *context, struct view_banner *out)
+{
+	const struct progress *progress = context->progress;
+	const struct step *step = step_next(context, !progress_is_open(progress));
+	struct readiness readiness = { .results = step_results(core, context) };
+	const char *title = step ? step->title : "finish";
+
+	if (step && step->action) {
+		struct action_context act = action_context_of(
+			core, progress, action_draft(core, progress, step_call(context, step), false));
+
+		readiness = action_readiness(core, &act);
+		title = call_title(context, &act.run->call);
+		str_set(out->next, "%s%s", title,
+		        step_no_return(context, step) ? " (the point of no return)" : "");
+	}
+
+	const struct gate_result *blocker =
+		readiness.final ? NULL : results_blocker(&readiness.results, false);
+	struct gate_results stops = step_results(core, context);
+	bool stops_it = progress_is_open(progress) && results_blocker(&stops, false);
+	const char *why = blocker ? with_countdown(blocker, stops_it) : readiness.refusal;
+
+	if (!*out->next) {
+		out->standing = STANDING_RUNNING;
+		str_set(out->headline, "%s: %s", title, str_or(why, "checking the gates again"));
+		return;
+	}
+	out->standing = why ? STANDING_NO_GO : STANDING_GO;
+	str_set(out->headline, "%s", why ? why : pool_printf(context->pool, "every gate allows %s", title));
+}
+
+static void
+show_finished(const struct progress *progress, struct view_banner *out)
+{
+	size_t open = 0;
+
+	EACH (criterion, &progress->criteria)
+		open += criterion_is_open(criterion);
+	str_set(out->note, "The replacement of %s is finished", replacement_name(progress->replacement));
+	if (open)
+		str_append(out->note, ", with %zu follow-up%s in the event log", open, str_plural(open));
+	str_append(out->note, ".");
+	if (progress->replacement->caveat)
+		banner_note(out, "%s", progress->replacement->caveat);
+}
+
+static void
+show_others(struct core *core, const struct context *context, struct view_banner *out)
+{
+	const struct lease *rival = core_rival(core, context);
+	const char *late = deadline_warning(context);
+
+	if (*core->orphan)
+		banner_note(out, "%s", core->orphan);
+	if (core->following)
+		presence_show(core, out);
+	else if (lease_other_copy(core))
+		banner_note(out, "%s", lease_other_copy(core));
+	else if (rival && !strstr(out->headline, "Lease"))
+		banner_note(out, "%s", rival_text(rival, context->pool));
+	if (late)
+		banner_note(out, "%s", late);
+	if (core->window_edited)
+		banner_note(out, "the window's file has been edited since it was loaded");
+}
+
+/* What last happened, while nothing else has. */
+static void
+show_aftermath(const struct core *core, const struct context *context, struct view_banner *out)
+{
+	const struct progress *latest = core->run.latest;
+	const struct action_run *own = &context->progress->action_run,
+				*outside = &core->run.outside.action_run;
+	const struct action_run *action_run = outside->started_ms > own->started_ms ? outside : own;
+
+	if (action_run->call.action &&
+	    (action_run->state == ACTION_REFUSED || action_run->state == ACTION_FAILED))
+		str_set(out->note, "%s %s: %s", call_title(context, &action_run->call),
+		        action_state_names[action_run->state], action_run->why);
+	else if (latest && latest->state == PROGRESS_FINISHED)
+		show_finished(latest, out);
+	else if (latest && latest->state == PROGRESS_ROLLED_BACK)
+		str_set(out->note, "The replacement of %s is rolled back.",
+		        replacement_name(latest->replacement));
+	if (latest && !progress_is_open(latest) && latest->left_down)
+		banner_note(out, "Down as it ended: %s.", latest->left_down);
+}
+
+static void
+show_idle(struct core *core, const struct context *context, struct view_banner *out)
+{
+	const struct gate_result *api = gate_evaluate(&core->evaluator, context, &gate_api_ready, NULL);
+	const struct gate_result *pods = gate_evaluate(&core->evaluator, context, &gate_pods_healthy, NULL);
+	const struct gate_result *worst = api->state != STATE_PASS    ? api
+	                                  : pods->state != STATE_PASS ? pods
+	                                                              : NULL;
+	size_t nodes = feed_all(context_feed(context, SOURCE_NODES)).len;
+
+	out->standing = core->window->replacements.len ? STANDING_FINISHED : STANDING_WATCHING;
+	if (worst)
+		str_set(out->headline, "%s", result_text(worst, context->pool));
+	else if (core->window->replacements.len)
+		str_set(out->headline, "no replacement is left in this window");
+	else
+		str_set(out->headline, "%zu node%s; the API is ready and every pod is healthy", nodes,
+		        str_plural(nodes));
+}
+
+/* All else that fails then is a consequence. It names members that B cannot reach, too. */
+static const char *
+lost_quorum(const struct context *context)
+{
+	const char *text = "etcd has lost its quorum", *joint = ": power on";
+
+	EACH (machine, &context->servers) {
+		const struct member_status *status = etcd_member_of(&context->etcd, machine);
+
+		if ((status && (status->report || status->member->learner)) ||
+		    !machine_could_vote_again(machine) || machine_power(context, machine) == ANSWER_YES)
+			continue;
+		text = pool_printf(context->pool, "%s%s %s", text, joint, machine->target.name);
+		joint = ",";
+	}
+	return text;
+}
+
+static bool
+is_awaiting(const struct context *context)
+{
+	const struct step *step = step_next(context, false);
+
+	return context->progress->state == PROGRESS_OPEN && !(step && step->action);
+}
+
+bool
+core_is_paused(struct core *core)
+{
+	core_look(core);
+
+	const struct progress *progress = core_focus(core);
+	const struct context *context = core_context(core, progress);
+
+	if (progress->state != PROGRESS_OPEN || progress->stop.cause || progress->halted)
+		return false;
+
+	struct gate_results results = step_results(core, context);
+
+	return is_awaiting(context) || results_blocker(&results, true);
+}
+
+void
+banner_show(struct core *core, const struct context *context, struct view_banner *out)
+{
+	const struct progress *progress = context->progress, *active = run_active(&core->run);
+	struct rollback_plan rollback = rollback_compose(core, false);
+	const char *conflict = reuse_conflict(core);
+
+	if (active) {
+		show_activity(core, active, out);
+	} else if (progress->state == PROGRESS_ROLLING_BACK) {
+		out->standing = STANDING_HELD;
+		str_set(out->headline, "the rollback is held: %s",
+		        str_or(progress->halted, "it was interrupted"));
+	} else if (progress->stop.cause) {
+		show_stop(core, context, out);
+	} else if (progress->halted) {
+		const struct step *step = step_next(context, false);
+
+		out->standing = STANDING_HALTED;
+		str_set(out->headline, "%s, at step %s", progress->halted, step ? step->title : "finish");
+		str_set(out->next, "resume");
+	} else if (context->etcd.leaderless) {
+		/* A step that only waits goes on by itself, or ends in a stop. */
+		out->standing = is_awaiting(context) ? STANDING_PAUSED : STANDING_NO_GO;
+		str_set(out->headline, "%s", lost_quorum(context));
+	} else if (conflict) {
+		out->standing = STANDING_NO_GO;
+		str_set(out->headline, "%s", conflict);
+	} else {
+		bool live = context_feed(context, SOURCE_PODS)->state == FEED_LIVE;
+		const char *trouble = live ? reuse_lapsed(core) : NULL;
+
+		(progress == run_current(&core->run) ? show_next : show_idle)(core, context, out);
+		show_aftermath(core, context, out);
+		if (trouble)
+			banner_note(out, "%s", trouble);
+	}
+	if (context->etcd.leaderless && !str_eq(out->headline, lost_quorum(context)))
+		banner_note(out, "%s", lost_quorum(context));
+	if (!rollback.progress->rollback.active && rollback.possible) {
+		out->plan_id = rollback.id;
+		str_set(out->way_back, "%s", rollback.text);
+	}
+	if (rollback.note && !rollback.progress->rollback.active &&
+	    (progress_is_open(progress) || rollback.rescue_only))
+		banner_note(out, "%s", rollback.note);
+	show_others(core, context, out);
+	text_clean(out->headline);
+	text_clean(out->note);
+	text_clean(out->way_back);
+}

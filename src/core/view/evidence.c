@@ -1,0 +1,177 @@
+/* The page behind a pane: gates, facts, events, the log of the pod to blame, and commands. */
+#include "core/view/panes.h"
+
+#include "core/cluster/content.h"
+
+static void
+write_gate(struct sheet *sheet, const struct gate_result *result)
+{
+	const char *age = "", *left = "";
+	struct view_gate gate;
+
+	result_show(result, sheet->context->now_ms, &gate);
+	if (result->why.seen_ms)
+		age = phrase(sheet, ", read %s ago", units_duration(gate.age_ms).text);
+	if (gate.left_ms > 0 && !state_is_go(gate.state))
+		left = phrase(sheet, ", times out in %s", units_duration(gate.left_ms).text);
+	lines_add(&sheet->lines, state_tone(gate.state), "  %s on %s: %s%s%s%s", gate.name,
+	          str_or(gate.node, "the cluster"), state_names[gate.state], gate.waived ? ", waived" : "",
+	          age, left);
+	lines_add(&sheet->lines, TONE_PLAIN, "    %s", gate.reason);
+	lines_add(&sheet->lines, TONE_DIM, "    %s", result->gate->help);
+}
+
+/* Writes the worst first, and returns the pod that it blames, or else the next one does. */
+static const char *
+write_gates(struct sheet *sheet, const struct gate_results *results, enum pane pane)
+{
+	LIST(const struct gate_result *) sorted = { 0 };
+	const char *blamed = NULL;
+
+	EACH (result, results) {
+		if (!result_in_pane(result, sheet->machine, pane))
+			continue;
+
+		const struct gate_result **slot = list_add(sheet->context->pool, &sorted);
+
+		for (; slot > sorted.at && state_is_worse(result->state, slot[-1]->state); slot--)
+			*slot = slot[-1];
+		*slot = result;
+	}
+	lines_heading(&sheet->lines, "Gates");
+	EACH (result, &sorted) {
+		write_gate(sheet, *result);
+		sheet_involve(sheet, "Pod", (*result)->why.pod);
+		sheet_involve(sheet, "Node", (*result)->why.node);
+		blamed = str_or(blamed, (*result)->why.pod);
+	}
+	if (!sorted.len)
+		lines_add(&sheet->lines, TONE_DIM, "  none applies here");
+	return blamed;
+}
+
+static bool
+is_involved(const struct sheet *sheet, const struct event *event)
+{
+	EACH (object, &sheet->involved) {
+		if (str_eq(object->value, event->object) && str_eq(object->key, event->kind))
+			return true;
+	}
+	return false;
+}
+
+static int
+compare_newest_first(const void *a, const void *b)
+{
+	const struct event *left = *(const struct event *const *)a, *right = *(const struct event *const *)b;
+
+	if (left->at_ms == right->at_ms)
+		return strcmp(left->fact.key, right->fact.key);
+	return left->at_ms < right->at_ms ? 1 : -1;
+}
+
+static void
+write_event(struct sheet *sheet, const struct event *event)
+{
+	const char *times = event->count > 1 ? phrase(sheet, ", %d times", event->count) : "";
+	const char *age = "";
+
+	if (event->at_ms)
+		age = phrase(sheet, ", %s ago", units_duration(sheet->context->now_ms - event->at_ms).text);
+	lines_add(&sheet->lines, TONE_WARN, "  %s %s: %s%s%s", event->kind, event->object,
+	          str_or(event->reason, "warning"), times, age);
+	if (event->message)
+		lines_add(&sheet->lines, TONE_PLAIN, "    %s", event->message);
+}
+
+static void
+write_events(struct sheet *sheet)
+{
+	LIST(const struct event *) found = { 0 };
+
+	lines_heading(&sheet->lines, "Warning events");
+
+	const struct feed *events = sheet_feed(sheet, SOURCE_EVENTS, NULL);
+
+	if (!events)
+		return;
+	EACH_FACT (struct event, event, feed_all(events)) {
+		if (is_involved(sheet, event))
+			*list_add(sheet->context->pool, &found) = event;
+	}
+	if (found.len)
+		qsort((void *)found.at, found.len, sizeof(*found.at), compare_newest_first);
+	else
+		lines_add(&sheet->lines, TONE_DIM, "  none");
+	EACH (event, &found)
+		write_event(sheet, *event);
+}
+
+/* Returns the subject of the log's feed, or NULL for a pod that has no container to read. */
+static const char *
+write_pod_log(struct sheet *sheet, const struct pod *pod)
+{
+	if (!pod || !pod->container || str_empty(pod->fact.node))
+		return NULL;
+
+	const char *subject = phrase(sheet, "%s/%s", pod->fact.key, pod->container);
+
+	lines_heading(&sheet->lines, "Log of %s, container %s", pod->fact.key, pod->container);
+
+	const struct feed *feed = sheet_feed(sheet, SOURCE_POD_LOG, subject);
+	const struct reply *log = feed && feed->state == FEED_LIVE ? feed_one(feed) : NULL;
+
+	if (log && log->ok)
+		lines_log(&sheet->lines, &log->lines);
+	else if (feed)
+		lines_add(&sheet->lines, TONE_WARN, "  %s",
+		          str_or(log ? log->text : feed->error, "there is none"));
+	return subject;
+}
+
+static void
+write_pod_commands(struct sheet *sheet, const struct pod *pod)
+{
+	const struct meta *meta = &pod->meta;
+
+	sheet_kubectl(sheet, WORDS("-n", meta->space, "describe", "pod", meta->name));
+	if (pod->container) {
+		sheet_kubectl(sheet, WORDS("-n", meta->space, "logs", meta->name, "-c", pod->container,
+		                           pod->restarts ? "--previous" : NULL));
+	}
+}
+
+const char *
+evidence_show(const struct context *context, const struct machine *machine,
+              const struct gate_results *results, enum pane pane, size_t first, struct text_page *page)
+{
+	struct sheet sheet = {
+		.context = context,
+		.machine = machine,
+		.lines = { .rows = page->rows, .room = PAGE_ROWS, .first = first, .wraps = true },
+	};
+	const struct pane_writer *writer = pane_writers[pane];
+
+	if (writer->facts_lead)
+		writer->facts(&sheet);
+
+	const struct pod *blamed =
+		feed_get(context_feed(context, SOURCE_PODS), write_gates(&sheet, results, pane));
+
+	if (!writer->facts_lead)
+		writer->facts(&sheet);
+	write_events(&sheet);
+
+	const char *log_subject = write_pod_log(&sheet, blamed);
+
+	lines_heading(&sheet.lines, "See for yourself");
+	writer->commands(&sheet);
+	if (blamed)
+		write_pod_commands(&sheet, blamed);
+
+	page->total = sheet.lines.total;
+	page->first = first;
+	page->count = lines_kept(&sheet.lines);
+	memset(page->at_ms, 0, sizeof(page->at_ms));
+	return log_subject;
+}

@@ -1,0 +1,15 @@
+src_core_libcore_a_SOURCES += \
+	src/core/view/banner.c \
+	src/core/view/check.c src/core/view/check.h \
+	src/core/view/evidence.c \
+	src/core/view/node_states.c src/core/view/node_states.h \
+	src/core/view/nodes.c \
+	src/core/view/pane_cluster.c \
+	src/core/view/pane_etcd.c \
+	src/core/view/pane_identity.c \
+	src/core/view/pane_pods.c \
+	src/core/view/pane_service.c \
+	src/core/view/pane_storage.c \
+	src/core/view/panes.c src/core/view/panes.h \
+	src/core/view/presence.c \
+	src/core/view/query.c

@@ -1,0 +1,149 @@
+/* A node's panes: what its gates say, laid over the plain facts. */
+#include "core/view/panes.h"
+
+#include "core/cluster/content.h"
+
+enum {
+	PANE_LINES = COUNT(((struct view_pane *)NULL)->lines)
+};
+
+static bool
+is_named(const struct machine *machine, const char *name)
+{
+	return machine && str_eq(machine->target.name, name);
+}
+
+/* A fault in the cluster shows on every node, unless it has a place of its own on the screen. */
+static bool
+concerns(const struct sheet *sheet, enum pane pane, const struct gate_result *result)
+{
+	const char *node = result->why.node;
+
+	if (!result_in_pane(result, sheet->machine, pane))
+		return false;
+	return result->machine || is_named(sheet->machine, node) ||
+	       (!is_named(sheet->context->old, node) && !is_named(sheet->context->successor, node));
+}
+
+static bool
+is_trouble(enum state state)
+{
+	return state_is_worse(state, STATE_PASS);
+}
+
+static enum state
+shown_state(const struct gate_result *result)
+{
+	return result->gate->advice && is_trouble(result->state) ? STATE_WARN : result->state;
+}
+
+static void
+add_reading(struct lines *lines, const struct gate_result *result)
+{
+	enum tone tone = is_trouble(result->state) ? state_tone(shown_state(result)) : TONE_DIM;
+
+	lines_add(lines, tone, "%s: %s", result->gate->name, result->why.text);
+}
+
+/* The readings that concern one pane, by the place that they get in it. */
+struct ranking {
+	enum state state;
+	const struct gate_result *worst; /* of those in trouble; it takes the summary */
+	LIST(const struct gate_result *) troubles, warnings, notes;
+};
+
+static struct ranking
+rank(const struct sheet *sheet, enum pane pane, const struct gate_results *results)
+{
+	struct pool *pool = sheet->context->pool;
+	struct ranking ranking = { .state = STATE_SKIP };
+
+	EACH (result, results) {
+		/* The gate has judged this node too, and found its fault elsewhere. */
+		if (!concerns(sheet, pane, result)) {
+			if (result_in_pane(result, sheet->machine, pane) && ranking.state == STATE_SKIP)
+				ranking.state = STATE_PASS;
+			continue;
+		}
+		if (state_is_worse(shown_state(result), ranking.state))
+			ranking.state = shown_state(result);
+		if (result->gate->advice && is_trouble(result->state)) {
+			*list_add(pool, &ranking.warnings) = result;
+		} else if (result->gate->advice && result->state == STATE_PASS) {
+			*list_add(pool, &ranking.notes) = result;
+		} else if (is_trouble(result->state)) {
+			*list_add(pool, &ranking.troubles) = result;
+			if (!ranking.worst || state_is_worse(result->state, ranking.worst->state))
+				ranking.worst = result;
+		}
+	}
+	return ranking;
+}
+
+static void
+arrange_lines(const struct sheet *sheet, const struct ranking *ranking, struct view_pane *out)
+{
+	struct lines lines = { .rows = out->lines, .room = PANE_LINES };
+	const struct line *fact = sheet->lines.rows, *end = fact + lines_kept(&sheet->lines);
+
+	EACH (result, &ranking->troubles) {
+		if (*result != ranking->worst)
+			add_reading(&lines, *result);
+	}
+	for (; fact < end && fact->tone == TONE_BAD; fact++) {
+		if (!ranking->worst || !str_eq(fact->text, ranking->worst->why.text))
+			lines_add(&lines, fact->tone, "%s", fact->text);
+	}
+	EACH (result, &ranking->warnings)
+		add_reading(&lines, *result);
+	if (ranking->worst && !sheet->total && !(sheet->unknown && ranking->worst->state == STATE_UNKNOWN))
+		lines_add(&lines, sheet->unknown ? TONE_WARN : TONE_PLAIN, "%s", sheet->summary);
+	for (; fact < end; fact++)
+		lines_add(&lines, fact->tone, "%s", fact->text);
+	EACH (result, &ranking->notes)
+		add_reading(&lines, *result);
+
+	size_t total = lines.total + sheet->lines.total - lines_kept(&sheet->lines);
+
+	out->line_count = lines_kept(&lines);
+	if (total > PANE_LINES) {
+		out->lines[PANE_LINES - 1] = (struct line){ .tone = TONE_DIM };
+		str_set(out->lines[PANE_LINES - 1].text, "and %zu more", total - (PANE_LINES - 1));
+	}
+}
+
+static void
+pane_show(const struct context *context, const struct machine *machine, const struct gate_results *results,
+          enum pane pane, struct view_pane *out)
+{
+	struct line facts[PANE_LINES];
+	struct sheet sheet = { .context = context,
+		               .machine = machine,
+		               .lines = { .rows = facts, .room = PANE_LINES } };
+	struct ranking ranking = rank(&sheet, pane, results);
+
+	pane_writers[pane]->glance(&sheet);
+	out->state = sheet.unknown && !is_trouble(ranking.state) ? STATE_UNKNOWN : ranking.state;
+	if (sheet.done < sheet.total && state_is_worse(STATE_WAIT, out->state))
+		out->state = STATE_WAIT;
+	out->done = sheet.done;
+	out->total = sheet.total;
+	if (ranking.worst && sheet.total) /* a bar keeps its count beside it */
+		clean_set(out->summary, "%s  %s", sheet.summary, ranking.worst->why.text);
+	else
+		clean_set(out->summary, "%s", ranking.worst ? ranking.worst->why.text : sheet.summary);
+	arrange_lines(&sheet, &ranking, out);
+}
+
+void
+panes_show(const struct context *context, const struct machine *machine, const struct gate_results *results,
+           struct view_node *out)
+{
+	memset(out, 0, sizeof(*out));
+	clean_set(out->name, "%s", machine->target.name);
+	str_set(out->side, "%s", machine_side_name(machine));
+	clean_set(out->address, "%s", str_or(machine->target.address, ""));
+	clean_set(out->status, "%s", machine_status(context, machine));
+	for (enum pane pane = 0; pane < PANE_CLUSTER; pane++)
+		pane_show(context, machine, results, pane, &out->panes[pane]);
+}

@@ -1,0 +1,249 @@
+/* Answers the console's and the commands' questions. */
+#include "base/str.h"
+#include "base/text.h"
+#include "core/catalog.h"
+#include "core/control/state.h"
+#include "core/view/panes.h"
+
+enum {
+	MOST_ANSWERS = 8,
+};
+
+static_assert(COUNT(((struct progress *)NULL)->took_ms) == COUNT(((struct view *)NULL)->steps),
+              "each step has its time and its row");
+static_assert(CONSENT_LAST == 1U << (COUNT(consent_names) - 1), "each consent has a name in the journal");
+static_assert(sizeof(((struct proposal *)NULL)->target_id) >= sizeof("node/") + NAME_SIZE,
+              "a proposal names its machine in full");
+static_assert((int)TEXT_SIZE >= (int)NAME_SIZE, "a confirmation carries the node's name");
+
+/* Every gate on the cluster, and on the machine if there is one. */
+static struct gate_results
+read_all(struct core *core, const struct context *context, const struct machine *machine)
+{
+	struct gate_results results = { 0 };
+	const struct gate *gate;
+
+	for (size_t i = 0; (gate = window_gate_at(core->window, i)); i++) {
+		if (gate_applies_to(gate, NULL) || gate_applies_to(gate, machine))
+			results_add(&results, context,
+			            gate_evaluate(&core->evaluator, context, gate,
+			                          gate_applies_to(gate, NULL) ? NULL : machine));
+	}
+	return results;
+}
+
+static void
+show_machine(struct core *core, const struct context *context, const struct machine *machine,
+             struct view_node *out)
+{
+	*out = (struct view_node){ 0 };
+	if (machine) {
+		struct gate_results results = read_all(core, context, machine);
+
+		panes_show(context, machine, &results, out);
+	}
+}
+
+static struct view_step *
+add_step(struct view *view, const char *title, const struct machine *machine)
+{
+	struct view_step *step = &view->steps[view->step_count++];
+
+	str_set(step->title, "%s", title);
+	str_set(step->node, "%s", machine ? machine->target.name : "");
+	str_set(step->side, "%.3s", machine && machine->side ? machine->target.id : "");
+	text_clean(step->title);
+	return step;
+}
+
+static void
+show_plan(const struct context *context, struct view *view)
+{
+	const struct progress *progress = context->progress;
+	const struct rollback_run *plan = &progress->rollback;
+	/* Of a plan that does not fit, the part around the move in hand. */
+	size_t end = MIN(plan->calls.len, MAX(plan->at + COUNT(view->steps) / 2, COUNT(view->steps)));
+
+	view->rollback_steps = true;
+	for (size_t i = end - MIN(end, COUNT(view->steps)); i < end; i++) {
+		const struct action_call *call = &plan->calls.at[i];
+		struct view_step *step = add_step(view, str_or(call->command, call->action->name),
+		                                  context_machine(context, call->target_id));
+
+		step->state = i < plan->at   ? STEP_DONE
+		              : i > plan->at ? STEP_AHEAD
+		              : plan->active ? STEP_RUNNING
+		                             : STEP_FAILED;
+		step->took_ms = step->state == STEP_RUNNING
+		                        ? context->now_ms - progress->action_run.started_ms
+		                        : call->took_ms;
+	}
+}
+
+static void
+show_steps(const struct context *context, struct view *view)
+{
+	const struct progress *progress = context->progress;
+	const struct step *next = step_next(context, false);
+	bool open = progress_is_open(progress), marked = false;
+
+	for (size_t i = 0; i < context->replacement->steps.len; i++) {
+		const struct step *step = &context->replacement->steps.at[i];
+
+		if (!step_applies(context, step))
+			continue;
+
+		struct view_step *row = add_step(view, step->title, step_machine(context, step));
+		bool acting = action_is_running(&progress->action_run) && progress->action_run.step == (int)i;
+
+		row->awaits = !step->action;
+		row->no_return = !marked && step_no_return(context, step);
+		marked |= row->no_return;
+		if (i < progress->step) {
+			row->state = STEP_DONE;
+			row->took_ms = progress->took_ms[i];
+		} else if (step == next && progress->stop.cause) {
+			row->state = STEP_FAILED;
+			row->took_ms = progress->stop.at_ms - progress->step_began_ms;
+		} else if (acting || (step == next && row->awaits && open && !progress->halted)) {
+			row->state = STEP_RUNNING;
+			row->took_ms = context->now_ms -
+			               (acting ? progress->action_run.started_ms : progress->step_began_ms);
+		} else if (step == next) {
+			row->state = STEP_NEXT;
+		}
+	}
+}
+
+static int64_t
+oldest_age(const struct context *context)
+{
+	int64_t oldest_ms = -1;
+
+	EACH (feed, &context->store->feeds) {
+		enum source source = (*feed)->source;
+		/* Other nodes' hosts are read rarely, and only for a setting. */
+		bool named = source == SOURCE_HOST && context_machine(context, (*feed)->subject)->side;
+		bool shown =
+			source <= SOURCE_EVENTS || source == SOURCE_POWER || named || source == SOURCE_ETCD;
+
+		if (shown && source != SOURCE_LEASE && (*feed)->proven_ms &&
+		    (source <= SOURCE_EVENTS || (*feed)->state == FEED_LIVE))
+			oldest_ms = MAX(oldest_ms, MAX(context->now_ms - (*feed)->proven_ms, 0));
+	}
+	return oldest_ms;
+}
+
+static void
+show_probes(const struct context *context, struct view *view)
+{
+	static const enum tone order[] = { TONE_BAD, TONE_PLAIN, TONE_DIM };
+
+	for (size_t i = 0; i < COUNT(order); i++) {
+		EACH (probe, &context->window->probes) {
+			struct line line = probe_line(context, probe, PROBE_GLANCE);
+
+			if (line.tone == order[i] && view->probe_count < COUNT(view->probes))
+				view->probes[view->probe_count++] = line;
+		}
+	}
+}
+
+void
+core_view(struct core *core, struct view *view)
+{
+	core_look(core);
+
+	const struct run *run = &core->run;
+	const struct progress *progress = core_focus(core), *active = run_active(run);
+	const struct context *context = core_context(core, progress);
+	const struct api *api = feed_one(context_feed(context, SOURCE_API));
+	struct gate_results cluster = read_all(core, context, NULL);
+
+	memset(view, 0, sizeof(*view));
+	view->now_ms = core->now_ms;
+	str_set(view->cluster, "%s", core->options.cluster);
+	str_set(view->window, "%s", str_or(core->window->name, ""));
+	str_set(view->server, "%s", api && api->failed_over ? api->server : "");
+	text_clean(view->cluster);
+	text_clean(view->server);
+	view->read_only = core->options.read_only || core_rival(core, context);
+	view->copilot = core->following;
+	view->ends_ms = core->window->ends_ms;
+	view->busy = active && !core->options.read_only;
+	view->oldest_ms = oldest_age(context);
+	view->log_count = core->log.entries.len;
+	EACH (result, &cluster) {
+		if (result->gate->pane == PANE_CLUSTER && view->strip_count < COUNT(view->strip))
+			result_show(result, core->now_ms, &view->strip[view->strip_count++]);
+	}
+	show_probes(context, view);
+	if (context->replacement) {
+		str_set(view->runbook, "%s", context->replacement->runbook);
+		view->replacement = (int)(progress - run->replacements.at) + 1;
+		view->replacement_count = (int)run->replacements.len;
+		if (active && active->rollback.active)
+			show_plan(core_context(core, active), view);
+		else if (progress->state == PROGRESS_ROLLING_BACK)
+			show_plan(context, view);
+		else
+			show_steps(context, view);
+	}
+	show_machine(core, context, context->old, &view->old);
+	show_machine(core, context, context->successor, &view->successor);
+	for (size_t i = run->overrides.len; i-- && view->exception_count < COUNT(view->exceptions);) {
+		struct line *line = &view->exceptions[view->exception_count++];
+
+		line->tone = TONE_WARN;
+		str_set(line->text, "%s", run->overrides.at[i].text);
+		text_clean(line->text);
+	}
+	view->earlier_exceptions = run->overrides.len - view->exception_count;
+	banner_show(core, context, &view->banner);
+	proposal_show(core, &view->proposal);
+}
+
+const struct context *
+core_query_context(struct core *core)
+{
+	/* Each answer leaves scratch behind, and a held key asks for many between two ticks. */
+	core->stale |= ++core->answers > MOST_ANSWERS;
+	core_look(core);
+	return core_context(core, core_focus(core));
+}
+
+void
+core_nodes(struct core *core, const char *filter, size_t first, struct node_page *page)
+{
+	nodes_show(core_query_context(core), filter, first, page);
+}
+
+void
+core_node(struct core *core, const struct node_ref *node, struct view_node *view)
+{
+	const struct context *context = core_query_context(core);
+
+	show_machine(core, context, context_resolve(context, node), view);
+}
+
+void
+core_log(struct core *core, const char *filter, size_t first, struct text_page *page)
+{
+	log_page(&core->log, filter, first, page);
+}
+
+void
+core_evidence(struct core *core, const struct node_ref *node, enum pane pane, size_t first,
+              struct text_page *page)
+{
+	const struct context *context = core_query_context(core);
+	const struct machine *machine = pane == PANE_CLUSTER ? NULL : context_resolve(context, node);
+	struct gate_results results = read_all(core, context, machine);
+	const char *log =
+		evidence_show(context, machine, &results, machine ? pane : PANE_CLUSTER, first, page);
+
+	if (log) {
+		str_set(core->pod_log, "%s", log);
+		core->pod_log_ms = core->now_ms;
+	}
+}
