@@ -31,3 +31,17 @@ ip_of_url(struct pool *pool, const char *url)
 
 	return pool_strn(pool, host + bracketed, strcspn(host + bracketed, bracketed ? "]" : ":/"));
 }
+
+const char *
+url_host(struct pool *pool, const char *url)
+{
+	const char *start = strstr(str_or(url, ""), "://");
+
+	if (!start)
+		return "";
+	start += strlen("://");
+
+	bool bracketed = *start == '[';
+
+	return pool_strn(pool, start + bracketed, strcspn(start + bracketed, bracketed ? "]" : ":/"));
+}

@@ -7,3 +7,6 @@
 const char *ip_canonical(struct pool *pool, const char *text);
 /* The host of a URL, without its brackets or port. NULL for NULL. */
 char *ip_of_url(struct pool *pool, const char *url);
+
+/* The host part of a URL, without brackets; "" if there is none. */
+const char *url_host(struct pool *pool, const char *url);

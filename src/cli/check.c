@@ -1,7 +1,5 @@
-#include "core/view/check.h"
 #include "base/str.h"
 #include "cli/cli.h"
-#include "core/gates/gate.h"
 
 struct check {
 	struct cli *cli;

@@ -3,7 +3,6 @@
 #include "cli/usage.h"
 #include "config/data.h"
 #include "core/catalog.h"
-#include "core/gates/gate.h"
 
 struct completion {
 	struct pool pool;

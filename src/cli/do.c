@@ -1,6 +1,5 @@
 #include "base/str.h"
 #include "cli/drive.h"
-#include "core/actions/action.h"
 #include "core/catalog.h"
 
 static void

@@ -5,7 +5,6 @@
 
 #include "base/str.h"
 #include "base/text.h"
-#include "core/gates/gate.h"
 
 /* A command's first action waits little for its gates; a later one may be waiting on the one before. */
 #define FIRST_PATIENCE_MS SECONDS(20)
@@ -212,7 +211,7 @@ refuse_missing_consents(struct drive *drive)
 	char why[TEXT_SIZE] = "";
 
 	for (size_t i = 0; i < proposal->consent_count; i++) {
-		const struct view_consent *box = &proposal->consents[i];
+		const struct consent_box *box = &proposal->consents[i];
 		bool given;
 		const char *flag = drive_flag_for(drive, box->consent, &given);
 

@@ -3,7 +3,8 @@
 #include "base/text.h"
 #include "cli/init.h"
 #include "config/config.h"
-#include "core/facts/labels.h"
+#include "core/catalog.h"
+#include "core/facts/identifiers.h"
 #include "core/plan/order.h"
 
 void
@@ -64,7 +65,7 @@ runbook_for(const struct entry *entry)
 
 	if (!replacement->successor.name)
 		return "drain";
-	if (replacement->talos)
+	if (replacement->distro->access == ACCESS_TALOS)
 		return !entry->node            ? "talos-add"
 		       : replacement->old.dead ? "talos-replace-dead"
 		                               : "talos-rename";
@@ -72,7 +73,8 @@ runbook_for(const struct entry *entry)
 		return "rke2-capacity-proof";
 	if (replacement->takeover)
 		return "rke2-takeover";
-	return node_roles(entry->node) & ROLE_SERVER ? "rke2-server" : "rke2-worker";
+	return catalog_node_roles(&builtin_catalog, entry->node) & ROLE_SERVER ? "rke2-server"
+	                                                                       : "rke2-worker";
 }
 
 /* A VM is more likely named without the domain. */
@@ -119,8 +121,7 @@ entry_for(struct sketch *sketch, const struct node *node, const struct listed_ma
 	if (listed) {
 		entry.notes = listed->notes;
 		replacement->successor = listed->machine;
-		replacement->talos = sketch->talconfig;
-		replacement->rke2 = !sketch->talconfig;
+		replacement->distro = distro_find(sketch->talconfig ? "talos" : "rke2");
 		replacement->takeover = node && node_like(sketch, &listed->machine) == node;
 		find_vms(sketch, &entry, listed);
 	}
@@ -130,10 +131,10 @@ entry_for(struct sketch *sketch, const struct node *node, const struct listed_ma
 			replacement->successor.name = node->meta.name;
 		else
 			replacement->old.ip = replacement->successor.ip;
-		replacement->old.dead = replacement->talos;
+		replacement->old.dead = replacement->distro->access == ACCESS_TALOS;
 	}
 	/* Sites say "control-plane" of a server that runs etcd too. The old node knows. */
-	if (node && replacement->successor.roles & node_roles(node))
+	if (node && replacement->successor.roles & catalog_node_roles(&builtin_catalog, node))
 		replacement->successor.roles = 0;
 	replacement->runbook = runbook_for(&entry);
 	return entry;
@@ -154,7 +155,8 @@ obstacle(struct sketch *sketch, const struct node *node, const struct machine_sp
 		return "its address is not known";
 	if (twin && sketch->talconfig && twin->ready == ANSWER_YES)
 		return "on Talos, only a dead node's name or address can be taken over";
-	if (node && machine->roles && !(machine->roles & ROLE_SERVER) != !(node_roles(node) & ROLE_SERVER))
+	if (node && machine->roles &&
+	    !(machine->roles & ROLE_SERVER) != !(catalog_node_roles(&builtin_catalog, node) & ROLE_SERVER))
 		return pool_printf(pool, "only one of it and %s is a server", node->meta.name);
 	if (!node && !sketch->talconfig && machine->roles & ROLE_SERVER)
 		return pool_printf(pool, "name the server that it replaces, as OLD=%s", machine->name);
@@ -244,7 +246,7 @@ arrange(struct sketch *sketch, struct entries *entries)
 	window_init(&window);
 	EACH (entry, entries)
 		*list_add(pool, &window.replacements) = entry->replacement;
-	run_init(&run, &window);
+	run_init(&run, &window, &builtin_catalog);
 	for (size_t i = 0; i < entries->len; i++)
 		context_init(&contexts[i], pool, &sketch->store, &window, &run, &run.replacements.at[i], 0);
 

@@ -1,10 +1,10 @@
 /* The text of a new window. What came from elsewhere stays inside its value or its comment. */
+#include "base/ip.h"
 #include "base/text.h"
 #include "cli/init.h"
 #include "config/values.h"
-#include "core/cluster/context.h"
-#include "core/distro/rke2/references.h"
-#include "core/facts/labels.h"
+#include "core/catalog.h"
+#include "core/facts/identifiers.h"
 
 enum {
 	WIDTH = 79,
@@ -97,16 +97,17 @@ write_machine(struct page *page, const struct entry *entry, const struct machine
 		setting(page, "      power", "manual", "you switch it; or give vm or bmc");
 	if (machine->dead)
 		setting(page, "      dead", "true", NULL);
-	else if (is_old && replacement->rke2 && entry->node && entry->node->ready != ANSWER_YES)
+	else if (is_old && replacement->distro->access == ACCESS_SSH && entry->node &&
+	         entry->node->ready != ANSWER_YES)
 		comment(page, "      ", "dead: true  # if it is lost for good");
 	setting(page, "      roles", role_name(machine->roles), NULL);
 	setting(page, "      os", machine->os, NULL);
 	setting(page, "      version", machine->version, NULL);
 	setting(page, "      host-key", machine->host_key, NULL);
 	setting(page, "      maintenance-ip", machine->talos.maintenance_ip, NULL);
-	if (!is_old && replacement->talos && !machine->talos.maintenance_ip)
+	if (!is_old && replacement->distro->access == ACCESS_TALOS && !machine->talos.maintenance_ip)
 		comment(page, "      ", "maintenance-ip: ADDRESS  # if its console shows another");
-	if (!is_old && replacement->talos)
+	if (!is_old && replacement->distro->access == ACCESS_TALOS)
 		comment(page, "      ", "fingerprint: TEXT  # from its console, or none; for --yes");
 }
 
@@ -117,7 +118,8 @@ write_entry(struct page *page, const struct entry *entry)
 
 	buf_puts(page->out, "\n");
 	if (node)
-		comment(page, "  ", "%s: %s, %s, %s, %s%s", node->meta.name, role_name(node_roles(node)),
+		comment(page, "  ", "%s: %s, %s, %s, %s%s", node->meta.name,
+		        role_name(catalog_node_roles(&builtin_catalog, node)),
 		        node->addresses.len ? *node->addresses.at : "no address",
 		        str_or(node->os, "unknown OS"), str_or(node->version, "unknown version"),
 		        node->ready == ANSWER_YES ? "" : ", not Ready");
@@ -149,8 +151,8 @@ registration_url(struct page *page)
 
 	EACH_FACT (struct node, node, feed_all(sketch_nodes(sketch))) {
 		fixed &= !names_has(&node->addresses, host) && !host_names_match(node->meta.name, host);
-		if (!staying && node_roles(node) & ROLE_CONTROL_PLANE && node->ready == ANSWER_YES &&
-		    node->addresses.len && !retires(sketch, node))
+		if (!staying && catalog_node_roles(&builtin_catalog, node) & ROLE_CONTROL_PLANE &&
+		    node->ready == ANSWER_YES && node->addresses.len && !retires(sketch, node))
 			staying = *node->addresses.at;
 	}
 	host = fixed ? host : staying;
@@ -217,7 +219,7 @@ sketch_write(struct sketch *sketch, struct buf *out)
 	bool rke2 = false;
 
 	EACH (entry, shown)
-		rke2 |= entry->replacement.rke2;
+		rke2 |= entry->replacement.distro->access == ACCESS_SSH;
 	buf_puts(out, "# A pitwall window. Read it, and then see how it would go: pitwall plan FILE\n");
 	EACH (note, &sketch->notes)
 		comment(&page, "", "Note: %s.", *note);

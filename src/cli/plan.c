@@ -1,7 +1,6 @@
 #include "base/str.h"
 #include "base/text.h"
 #include "cli/cli.h"
-#include "core/actions/action.h"
 #include "core/plan/window_plan.h"
 
 enum {

@@ -1,8 +1,7 @@
 /* What each type of record adds to the report. */
-#include "cli/report.h"
-
 #include "base/text.h"
 #include "base/units.h"
+#include "cli/report.h"
 #include "core/cluster/inventory.h"
 #include "core/control/criteria.h"
 #include "core/control/log.h"

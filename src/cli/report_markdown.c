@@ -1,9 +1,8 @@
 /* The report for a change ticket. It shows nothing that the JSON does not hold. */
-#include "cli/report.h"
-
 #include <ctype.h>
 
 #include "base/units.h"
+#include "cli/report.h"
 #include "core/cluster/inventory.h"
 
 struct table {

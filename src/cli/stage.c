@@ -4,8 +4,9 @@
 #include "cli/lookup.h"
 #include "cli/staged.h"
 #include "config/staging.h"
-#include "core/actions/action.h"
+#include "core/catalog.h"
 #include "core/control/staging.h"
+#include "core/gates/gates.h"
 #include "engine/journal.h"
 #include "engine/places.h"
 
@@ -37,8 +38,10 @@ observe(struct stage *stage, struct core *core, struct staged *report)
 	if (staging_images(core, &images)) {
 		json_array_clear(report->images);
 		EACH (image, &images)
-			json_array_append_new(report->images,
-			                      staged_image(image, stage->current->replacement->talos));
+			json_array_append_new(
+				report->images,
+				staged_image(image,
+			                     stage->current->replacement->distro->access == ACCESS_TALOS));
 	}
 	core_check(core, &verdicts);
 	report->warnings = (struct names){ 0 };
@@ -66,7 +69,7 @@ note_staged(struct stage *stage, struct window *window, const struct progress *p
 	if (report->version)
 		spec->version = pool_str(&window->pool, report->version);
 	report->result = STAGING_DONE;
-	report->reason = progress->replacement->talos
+	report->reason = progress->replacement->distro->access == ACCESS_TALOS
 	                         ? "its hardware held over two boots in maintenance mode; its name, address "
 	                           "and install show only once its config is applied"
 	                         : "its identity held over two boots";
@@ -209,7 +212,7 @@ read_run(struct stage *stage, struct cli *cli, struct run *run, struct err *err)
 	const char *directory = lookup_directory(cli, LOOKUP_TO_WATCH, err);
 	struct journal journal;
 
-	run_init(run, &cli->window);
+	run_init(run, &cli->window, &builtin_catalog);
 	if (!directory)
 		return -1;
 	journal_init(&journal, places_file(&stage->pool, directory, cli->window.name, "jsonl"));

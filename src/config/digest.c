@@ -3,7 +3,7 @@
 
 #include "base/str.h"
 #include "config/replacement.h"
-#include "core/catalog.h"
+#include "core/spec/distro.h"
 
 static uint64_t
 hash_number(uint64_t hash, uint64_t number)
@@ -41,7 +41,7 @@ static uint64_t
 hash_gates(uint64_t hash, const struct gates *gates)
 {
 	EACH (gate, gates)
-		hash = str_hash(hash, gate_describe(*gate).name);
+		hash = str_hash(hash, (*gate)->name);
 	return hash_number(hash, gates->len);
 }
 
@@ -87,7 +87,8 @@ replacements_digest(struct window *window)
 
 	EACH (replacement, &window->replacements) {
 		hash = hash_number(str_hash(hash, replacement->runbook), replacement->roles);
-		hash = hash_number(hash_number(hash, replacement->rke2), replacement->takeover);
+		hash = hash_number(hash_number(hash, replacement->distro->access == ACCESS_SSH),
+		                   replacement->takeover);
 		hash = hash_machine(hash_machine(hash, &replacement->old), &replacement->successor);
 		hash = hash_gates(hash, &replacement->stops);
 		EACH (step, &replacement->steps)

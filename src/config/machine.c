@@ -4,7 +4,6 @@
 #include "base/units.h"
 #include "config/talos.h"
 #include "config/values.h"
-#include "core/spec/window.h"
 
 #define AT(member) offsetof(struct machine_spec, member)
 

@@ -8,7 +8,6 @@
 #include "config/machine.h"
 #include "config/runbook.h"
 #include "config/talos.h"
-#include "core/actions/action.h"
 #include "core/catalog.h"
 
 enum {
@@ -81,7 +80,7 @@ command_timeout_ms(const struct window *window, const struct step *step)
 		if (str_eq(timeout->name, "command"))
 			return timeout->ms;
 	}
-	return action_describe(step->action).timeout_ms;
+	return step->action->timeout_ms;
 }
 
 static int
@@ -153,19 +152,21 @@ add_steps(struct window *window, struct draft *draft, struct hooks *shared, stru
 	return check_hooks_placed(&draft->hooks, err);
 }
 
+#define READY_GATE "node-ready"
+
 /* A wait, or a step that may be what makes a joined node fit for pods. */
 static bool
 completes_join(const struct step *step)
 {
-	return !step->action || step->action == &action_pull_images || step->action == &action_copy_labels ||
-	       (step->command && step->side == SIDE_NEW);
+	return !step->action || action_does(step->action, DOES_PULL_IMAGES) ||
+	       action_does(step->action, DOES_COPY_LABELS) || (step->command && step->side == SIDE_NEW);
 }
 
 static bool
 awaits_ready(const struct step *step)
 {
 	EACH (gate, &step->gates) {
-		if (*gate == &gate_node_ready && step->side != SIDE_OLD)
+		if (str_eq((*gate)->name, READY_GATE) && step->side != SIDE_OLD)
 			return true;
 	}
 	return false;
@@ -185,28 +186,29 @@ imply_step(struct window *window, struct replacement *replacement, const struct 
 static int
 imply_canary(struct window *window, struct draft *draft, struct err *err)
 {
-	static const struct gate *ready[] = { &gate_node_ready };
+	const struct action *canary = action_find("run-canary");
+	struct gates ready = { 0 };
 	struct replacement *replacement = &draft->replacement, written = *replacement;
 	const struct step *join = NULL;
 	bool is_ready = false;
 
+	*list_add(&window->pool, &ready) = gate_find(READY_GATE);
 	replacement->steps.at = NULL;
 	replacement->steps.len = 0;
 	for (size_t i = 0; i <= written.steps.len; i++) {
 		const struct step *step = i < written.steps.len ? &written.steps.at[i] : NULL;
 		bool ends_join = join && !(step && completes_join(step));
 
-		if (ends_join && !(step && step->action == &action_run_canary)) {
+		if (ends_join && !(step && action_does(step->action, DOES_CANARY))) {
 			if (!is_ready)
 				imply_step(window, replacement, join,
-				           (struct step){ gate_node_ready.name,
-				                          .gates = { ready, COUNT(ready) } });
+				           (struct step){ READY_GATE, .gates = ready });
 			imply_step(window, replacement, join,
-			           (struct step){ action_run_canary.name, .action = &action_run_canary });
+			           (struct step){ canary->name, .action = canary });
 		}
 		if (!step)
 			break;
-		join = step->action && step->action->admits ? step : ends_join ? NULL : join;
+		join = action_does(step->action, DOES_JOIN) ? step : ends_join ? NULL : join;
 		is_ready = step != join && (is_ready || awaits_ready(step));
 		*list_add(&window->pool, &replacement->steps) = *step;
 	}
@@ -238,18 +240,38 @@ check_side(const struct draft *draft, enum side side, struct err *err)
 		if (!step->action || step->if_dead == skipped)
 			continue;
 
-		struct catalog_entry action = action_describe(step->action);
-
-		if (action.needs_power && machine->power == POWER_NONE)
+		if (step->action->needs_power && machine->power == POWER_NONE)
 			return yaml_fail(node, err, "%s needs 'vm', 'bmc' or 'power', for the step %s",
 			                 machine->name, step->title);
 		/* An old node's address can be read from the cluster. */
-		if (action.needs_host && side == SIDE_NEW && !machine->ip)
+		if (step->action->needs_host && side == SIDE_NEW && !machine->ip)
 			return yaml_fail(node, err, "%s needs 'ip', for the step %s", machine->name,
 			                 step->title);
 	}
 	if (node && !used)
 		return yaml_fail(node, err, "runbook %s has no use for '%s'", replacement->runbook, key);
+	return 0;
+}
+
+static int
+check_distro(const struct window *window, const struct replacement *replacement, const struct yaml *node,
+             struct err *err)
+{
+	const struct distro *distro = replacement->distro, *earlier = window_distro(window);
+
+	EACH (step, &replacement->steps) {
+		if (!step->action || distro_offers(distro, step->action))
+			continue;
+
+		const struct distro *needed = action_distro(step->action);
+
+		/* A runbook that names no platform may have steps that work over SSH. */
+		if (distro->access != ACCESS_NONE || needed->access != ACCESS_SSH)
+			return yaml_fail(node, err, "the step %s of runbook %s needs 'platform: %s'",
+			                 step->title, replacement->runbook, needed->name);
+	}
+	if (earlier && distro->access != ACCESS_NONE && distro != earlier)
+		return yaml_fail(node, err, "a window is for one cluster, on RKE2 or on Talos");
 	return 0;
 }
 
@@ -332,9 +354,8 @@ add_replacement(struct window *window, const struct yaml *list, const struct yam
 		return -1;
 	replacement->runbook = draft.runbook.name;
 	replacement->caveat = draft.runbook.caveat;
-	replacement->rke2 = draft.runbook.rke2;
-	replacement->talos = draft.runbook.talos;
-	if (replacement->talos && replacement->successor.roles & ROLE_CONTROL_PLANE)
+	replacement->distro = draft.runbook.distro;
+	if (replacement->distro->access == ACCESS_TALOS && replacement->successor.roles & ROLE_CONTROL_PLANE)
 		replacement->successor.roles |= ROLE_ETCD;
 	replacement->roles = draft.runbook.roles;
 	replacement->takeover = draft.runbook.takeover;
@@ -345,6 +366,7 @@ add_replacement(struct window *window, const struct yaml *list, const struct yam
 	}
 	if (add_steps(window, &draft, shared, err) < 0 || check_side(&draft, SIDE_OLD, err) < 0 ||
 	    check_side(&draft, SIDE_NEW, err) < 0 || check_pair(&draft, err) < 0 ||
+	    check_distro(window, replacement, node, err) < 0 ||
 	    talos_check_replacement(window, replacement, node, err) < 0 ||
 	    check_unused(window, list, &replacement->old, yaml_get(node, "old"), err) < 0 ||
 	    check_unused(window, list, &replacement->successor, yaml_get(node, "new"), err) < 0 ||

@@ -11,14 +11,14 @@ void
 runbook_gate_names(struct pool *pool, struct names *names)
 {
 	for (size_t i = 0; gate_at(i); i++)
-		names_add(pool, names, gate_describe(gate_at(i)).name);
+		names_add(pool, names, gate_at(i)->name);
 }
 
 void
 runbook_action_names(struct pool *pool, struct names *names)
 {
 	for (size_t i = 0; action_at(i); i++)
-		names_add(pool, names, action_describe(action_at(i)).name);
+		names_add(pool, names, action_at(i)->name);
 }
 
 static int
@@ -121,9 +121,9 @@ struct draft {
 // clang-format on
 
 static bool
-takes_side(struct catalog_entry entry, enum side side)
+takes_side(enum scope scope, enum side side)
 {
-	return side == SIDE_OLD ? entry.on_old : entry.on_new;
+	return scope & 1U << side;
 }
 
 static const char *
@@ -179,16 +179,18 @@ read_do(const struct yaml *node, struct draft *draft, struct err *err)
 	if (yaml_read(node, fields, draft, err) < 0)
 		return -1;
 
-	struct catalog_entry action = action_describe(step->action);
+	const struct action *action = step->action;
 
-	step->title = action.name;
-	if (step->side && !takes_side(action, step->side))
-		return yaml_fail(node, err, "%s does not apply to the %s node", action.name,
+	step->title = action->name;
+	if (step->side && !takes_side(action->scope, step->side))
+		return yaml_fail(node, err, "%s does not apply to the %s node", action->name,
 		                 side_name(step->side));
-	if (!step->side && action.on_old && action.on_new)
-		return yaml_fail(node, err, "%s needs 'node': old or new", action.name);
+	if (!step->side && takes_side(action->scope, SIDE_OLD) && takes_side(action->scope, SIDE_NEW))
+		return yaml_fail(node, err, "%s needs 'node': old or new", action->name);
 	if (!step->side)
-		step->side = action.on_old ? SIDE_OLD : action.on_new ? SIDE_NEW : SIDE_NONE;
+		step->side = takes_side(action->scope, SIDE_OLD)   ? SIDE_OLD
+		             : takes_side(action->scope, SIDE_NEW) ? SIDE_NEW
+		                                                   : SIDE_NONE;
 	return 0;
 }
 
@@ -208,12 +210,12 @@ read_await(const struct yaml *node, struct draft *draft, struct err *err)
 	if (!step->gates.len)
 		return yaml_fail(node, err, "'await' names no gate");
 	EACH (each, &step->gates) {
-		struct catalog_entry gate = gate_describe(*each);
+		const struct gate *gate = *each;
 
-		if (step->side && (gate.on_old || gate.on_new) && !takes_side(gate, step->side))
-			return yaml_fail(node, err, "gate %s does not judge the %s node", gate.name,
+		if (step->side && gate->scope != ON_CLUSTER && !takes_side(gate->scope, step->side))
+			return yaml_fail(node, err, "gate %s does not judge the %s node", gate->name,
 			                 side_name(step->side));
-		step->title = str_or(step->title, gate.name);
+		step->title = str_or(step->title, gate->name);
 	}
 	return 0;
 }
@@ -295,11 +297,16 @@ runbook_read_commands(const struct yaml *node, void *out, struct err *err)
 static int
 read_platform(const struct yaml *node, void *out, struct err *err)
 {
-	int index = yaml_choice(node, "platform", (const char *const[]){ "any", "rke2", "talos", NULL }, err);
 	struct runbook *runbook = out;
+	struct names known = { 0 };
 
-	runbook->rke2 = index == 1;
-	runbook->talos = index == 2;
+	EACH_DISTRO (distro, &builtin_catalog)
+		names_add(node->file->pool, &known, distro->name);
+	*list_add(node->file->pool, &known) = NULL;
+
+	int index = yaml_choice(node, "platform", known.at, err);
+
+	runbook->distro = distro_at((size_t)MAX(index, 0));
 	return index < 0 ? -1 : 0;
 }
 
@@ -322,6 +329,7 @@ runbook_load(struct runbook *runbook, struct pool *pool, const char *path, struc
 	                : str_ends(file, ".yml") ? strlen(".yml")
 	                                         : 0;
 
-	*runbook = (struct runbook){ .name = pool_strn(pool, file, strlen(file) - suffix) };
+	*runbook = (struct runbook){ .name = pool_strn(pool, file, strlen(file) - suffix),
+		                     .distro = distro_at(0) };
 	return root ? yaml_read(root, fields, runbook, err) : -1;
 }

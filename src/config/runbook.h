@@ -2,8 +2,8 @@
 #pragma once
 
 #include "config/yaml.h"
+#include "core/spec/distro.h"
 #include "core/spec/window.h"
-#include "core/view.h"
 
 enum {
 	RUNBOOK_MAX_STEPS = 48, /* with hooks in place */
@@ -36,7 +36,8 @@ struct runbook_steps {
 
 struct runbook {
 	const char *name, *summary, *caveat;
-	bool rke2, talos, takeover;
+	const struct distro *distro;
+	bool takeover;
 	unsigned roles;
 	struct gates stops;
 	struct runbook_steps steps;

@@ -4,7 +4,6 @@
 #include "config/runbook.h"
 #include "config/values.h"
 #include "core/catalog.h"
-#include "core/gates/gate.h"
 
 #define LOWER "abcdefghijklmnopqrstuvwxyz0123456789"
 

@@ -4,8 +4,7 @@
 #include "config/data.h"
 #include "config/replacement.h"
 #include "config/runbook.h"
-#include "core/actions/action.h"
-#include "core/control/staging.h"
+#include "core/catalog.h"
 
 #define OLD_NODE "old-node"
 
@@ -46,16 +45,17 @@ check_steps(const struct runbook *runbook, struct err *err)
 	EACH (each, &runbook->steps) {
 		const struct action *action = each->step.action;
 
-		if (each->is_hook || (action && (each->step.side != SIDE_NEW ||
-		                                 (action != &action_power_on && action != &action_power_off &&
-		                                  action != &action_stage_images))))
+		if (each->is_hook ||
+		    (action && (each->step.side != SIDE_NEW || (!action_does(action, DOES_POWER_ON) &&
+		                                                !action_does(action, DOES_POWER_OFF) &&
+		                                                !action_does(action, DOES_STAGE_IMAGES)))))
 			return yaml_fail(
 				each->source, err,
 				"staging can only power the new machine, stage images and await gates");
 		last = action ? each : last;
 	}
-	if (!last || last->step.action != &action_power_off || last->step.roles || last->step.if_dead ||
-	    runbook->steps.len >= RUNBOOK_MAX_STEPS)
+	if (!last || !action_does(last->step.action, DOES_POWER_OFF) || last->step.roles ||
+	    last->step.if_dead || runbook->steps.len >= RUNBOOK_MAX_STEPS)
 		return yaml_fail(runbook->steps.at->source, err,
 		                 "staging must end with power-off, in fewer than %d steps",
 		                 RUNBOOK_MAX_STEPS);
@@ -71,12 +71,16 @@ staging_name(struct window *window)
 int
 staging_derive(struct window *window, struct err *err)
 {
-	static const struct gate *parked[] = { &gate_parked };
+	struct gates parked = { 0 };
 	struct pool *pool = &window->pool;
 
+	*list_add(pool, &parked) = staging_gate;
 	EACH (replacement, &window->replacements) {
+		/* A machine whose host is not read is skipped, so any staging runbook will do for it. */
+		const struct distro *distro =
+			replacement->distro->access == ACCESS_NONE ? distro_at(1) : replacement->distro;
 		const char *path =
-			data_find(pool, "runbooks", replacement->talos ? "talos-stage" : "rke2-stage", err);
+			data_find(pool, "runbooks", pool_printf(pool, "%s-stage", distro->name), err);
 		struct runbook runbook;
 
 		if (!path || runbook_load(&runbook, pool, path, err) < 0 || check_steps(&runbook, err) < 0)
@@ -85,8 +89,7 @@ staging_derive(struct window *window, struct err *err)
 		replacement->caveat = NULL;
 		replacement->stops = runbook.stops;
 		list_make(pool, &replacement->steps, runbook.steps.len + 1);
-		replacement->steps.at[0] =
-			(struct step){ gate_parked.name, SIDE_NEW, .gates = { parked, COUNT(parked) } };
+		replacement->steps.at[0] = (struct step){ staging_gate->name, SIDE_NEW, .gates = parked };
 		for (size_t i = 0; i < runbook.steps.len; i++)
 			replacement->steps.at[i + 1] = runbook.steps.at[i].step;
 	}

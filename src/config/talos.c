@@ -7,7 +7,7 @@
 #include "base/address.h"
 #include "base/str.h"
 #include "config/values.h"
-#include "core/catalog.h"
+#include "core/spec/distro.h"
 
 #define AT(member) offsetof(struct window, talos.member)
 #define HEX "0123456789abcdef"
@@ -155,8 +155,9 @@ talos_check_replacement(const struct window *window, const struct replacement *r
 		                                   "labels",    "taints", NULL };
 	const struct yaml *sides[] = { yaml_get(node, "old"), yaml_get(node, "new") };
 	unsigned roles = replacement->successor.roles;
+	bool is_talos = replacement->distro->access == ACCESS_TALOS;
 
-	for (const char *const *key = replacement->talos ? never_talos : only_talos; *key; key++) {
+	for (const char *const *key = is_talos ? never_talos : only_talos; *key; key++) {
 		for (size_t i = 0; i < COUNT(sides); i++) {
 			if (yaml_get(sides[i], *key))
 				return yaml_fail(yaml_get(sides[i], *key), err,
@@ -164,20 +165,7 @@ talos_check_replacement(const struct window *window, const struct replacement *r
 				                 *key);
 		}
 	}
-	EACH (step, &replacement->steps) {
-		struct catalog_entry action =
-			step->action ? action_describe(step->action) : (struct catalog_entry){ 0 };
-
-		if (replacement->talos ? action.only_rke2 : action.only_talos)
-			return yaml_fail(node, err, "the step %s of runbook %s needs 'platform: %s'",
-			                 step->title, replacement->runbook,
-			                 replacement->talos ? "rke2" : "talos");
-	}
-	EACH (earlier, &window->replacements) {
-		if ((earlier->rke2 && replacement->talos) || (earlier->talos && replacement->rke2))
-			return yaml_fail(node, err, "a window is for one cluster, on RKE2 or on Talos");
-	}
-	if (!replacement->talos)
+	if (!is_talos)
 		return 0;
 	if (roles && roles != ROLE_WORKER && !(roles & ROLE_CONTROL_PLANE && !(roles & ROLE_WORKER)))
 		return yaml_fail(yaml_get(sides[1], "roles"), err,

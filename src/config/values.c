@@ -1,13 +1,14 @@
 #include "config/values.h"
 
+#include <assert.h>
 #include <sys/stat.h>
 
 #include "base/file.h"
 #include "base/ip.h"
 #include "base/str.h"
 #include "base/text.h"
+#include "core/spec/sizes.h"
 #include "core/spec/window.h"
-#include "core/view.h"
 
 #define LOWER "abcdefghijklmnopqrstuvwxyz"
 #define ALPHANUMERIC LOWER VALUE_UPPER "0123456789"

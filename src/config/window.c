@@ -1,14 +1,12 @@
-#include "config/config.h"
-
 #include "base/str.h"
 #include "base/units.h"
+#include "config/config.h"
 #include "config/replacement.h"
 #include "config/runbook.h"
 #include "config/site.h"
 #include "config/staging.h"
 #include "config/talos.h"
 #include "config/values.h"
-#include "core/catalog.h"
 #include "core/facts/drift.h"
 
 #define AT(member) offsetof(struct window, member)
@@ -123,7 +121,7 @@ read_timeouts(const struct yaml *node, void *out, struct err *err)
 	runbook_gate_names(&window->pool, &known);
 	runbook_action_names(&window->pool, &known);
 	EACH (gate, &window->gates)
-		names_add(&window->pool, &known, gate_describe(*gate).name);
+		names_add(&window->pool, &known, (*gate)->name);
 	EACH (item, &node->items) {
 		struct timeout *timeout = list_add(&window->pool, &window->timeouts);
 

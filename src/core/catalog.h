@@ -1,26 +1,23 @@
-/* The gates and actions that exist, for loaders and help. */
+/* The gates, actions and distributions that exist, for loaders and help. */
 #pragma once
 
-#include "core/spec/window.h"
-#include "core/view.h"
+#include "core/spec/catalog.h"
 
-/* NULL past the last, or for a name that is not known. */
+extern const struct catalog builtin_catalog;
+
+/* Each of these gives NULL past the last, or for a name that is not known. */
 const struct gate *gate_at(size_t index);
 const struct gate *gate_find(const char *name);
-/* The same, with the window's own after them. */
-const struct gate *window_gate_at(const struct window *window, size_t index);
-const struct gate *window_gate_find(const struct window *window, const char *name);
 const struct action *action_at(size_t index);
 const struct action *action_find(const char *name);
+const struct distro *distro_at(size_t index);
+const struct distro *distro_find(const char *name);
+/* These two also know the gates that the window declares, which come after the others. */
+const struct gate *window_gate_at(const struct window *window, size_t index);
+const struct gate *window_gate_find(const struct window *window, const char *name);
 
-struct catalog_entry {
-	const char *name, *help;
-	int64_t timeout_ms;
-	bool on_old, on_new; /* the sides that it may name; neither: it is about the cluster */
-	bool needs_power;    /* an action that needs its machine's power control */
-	bool needs_host;     /* one that needs its host */
-	bool only_rke2, only_talos;
-};
+/* The first distribution that offers the action. */
+const struct distro *action_distro(const struct action *action);
 
-struct catalog_entry gate_describe(const struct gate *gate);
-struct catalog_entry action_describe(const struct action *action);
+/* Every staging begins by awaiting this gate. It is not listed, since no runbook has a use for it. */
+extern const struct gate *const staging_gate;

@@ -1,8 +1,7 @@
 /* All that a console may do. No call waits for I/O. */
 #pragma once
 
-#include "base/err.h"
-#include "core/request.h"
+#include "core/view.h"
 
 struct console_link {
 	void *self;

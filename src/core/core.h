@@ -6,6 +6,7 @@
 
 #include "core/journal/run.h"
 #include "core/request.h"
+#include "core/spec/subscription.h"
 
 struct core;
 
@@ -57,15 +58,6 @@ void core_take_outbox(struct core *core, struct outbox *outbox);
 /* Fills an empty `subscriptions`, whose pool the caller frees. */
 void core_subscriptions(struct core *core, struct subscriptions *subscriptions);
 
-/* As in struct console_link, at the time of the latest call above. */
-void core_view(struct core *core, struct view *view);
-void core_nodes(struct core *core, const char *filter, size_t first, struct node_page *page);
-void core_node_states(struct core *core, struct node_page *page, size_t count);
-void core_node(struct core *core, const struct node_ref *node, struct view_node *view);
-void core_log(struct core *core, const char *filter, size_t first, struct text_page *page);
-void core_evidence(struct core *core, const struct node_ref *node, enum pane pane, size_t first,
-                   struct text_page *page);
-
 /* What a driver lets other processes know. `by` is empty when there is no driver. */
 struct presence {
 	char by[NAME_SIZE], doing[LINE_SIZE], confirming[LINE_SIZE];
@@ -81,15 +73,8 @@ int core_take_over(struct core *core, int64_t now_ms, struct err *err);
 /* The window's file is no longer what was loaded. */
 void core_window_edited(struct core *core);
 
-/* For commands without a screen. */
-struct verdicts {
-	struct view_gate *at;
-	size_t len, cap;
-};
-
-/* The gates for what comes next, with anything else in its way as the row "next-step".
- * The caller frees them with vec_fini. */
-void core_check(struct core *core, struct verdicts *verdicts);
+/* From now on the core also reads what core_check_window needs: every machine and every secret. */
+void core_cover_window(struct core *core);
 const struct run *core_run(const struct core *core);
 /* Whether the current replacement, or with `all` any that is left, has a point of no return ahead. */
 bool core_no_return_ahead(struct core *core, bool all);

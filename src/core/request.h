@@ -2,7 +2,13 @@
 #pragma once
 
 #include "base/err.h"
-#include "core/view.h"
+#include "core/spec/sizes.h"
+
+/* Names a node for a query or request. A side tells the two machines of a takeover apart. */
+struct node_ref {
+	char name[NAME_SIZE];
+	char side[8];
+};
 
 enum request_kind {
 	REQUEST_NEXT,     /* proposes the runbook's next step, or to resume */

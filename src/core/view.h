@@ -6,59 +6,10 @@
 
 #include <assert.h>
 
-#include "base/mem.h"
-
-enum {
-	NAME_SIZE = 256,  /* a node's name has up to 253 characters */
-	WORD_SIZE = 64,   /* that of a gate, an action or a site's command has up to 63 */
-	LINE_SIZE = 320,  /* a longer text ends in "..." */
-	TEXT_SIZE = 2048, /* what an operator writes: a reason or a note */
-	PLAN_SIZE = 8192, /* a rollback plan in one sentence */
-	PAGE_ROWS = 128,
-	MOST_STEPS = 64,      /* of a replacement, with its hooks and implied steps */
-	MOST_SITE_GATES = 12, /* that a window declares */
-	MOST_GATES = 48,      /* those and the catalog's */
-};
-
-/* Zero is unknown, and unknown blocks. */
-enum state {
-	STATE_UNKNOWN,
-	STATE_PASS,
-	STATE_WARN,
-	STATE_WAIT,
-	STATE_FAIL,
-	STATE_SKIP,
-};
-
-/* "unknown", "pass"... */
-extern const char *const state_names[STATE_SKIP + 1];
-
-enum pane {
-	PANE_IDENTITY,
-	PANE_SERVICE,
-	PANE_ETCD,
-	PANE_STORAGE,
-	PANE_PODS,
-	PANE_CLUSTER, /* the strip; also the number of panes that a node has */
-};
-
-/* "identity", "service", "etcd", "storage", "pods", "cluster" */
-extern const char *const pane_names[PANE_CLUSTER + 1];
-
-enum tone {
-	TONE_PLAIN,
-	TONE_HEADING,
-	TONE_DIM,
-	TONE_GOOD,
-	TONE_WARN,
-	TONE_BAD,
-	TONE_COMMAND, /* something to type elsewhere */
-};
-
-struct line {
-	enum tone tone;
-	char text[LINE_SIZE];
-};
+#include "core/request.h"
+#include "core/spec/consent.h"
+#include "core/spec/lines.h"
+#include "core/spec/state.h"
 
 struct view_gate {
 	char name[WORD_SIZE];
@@ -128,29 +79,6 @@ struct view_banner {
 	uint64_t plan_id;         /* names that rollback plan */
 };
 
-enum confirmation {
-	CONFIRM_KEY,    /* y */
-	CONFIRM_NAME,   /* the node's name, typed */
-	CONFIRM_REASON, /* any text */
-};
-
-/* Things that must be agreed to one by one. `--yes` gives none of them. */
-enum consent {
-	CONSENT_EMPTYDIR = 1,
-	CONSENT_UNMANAGED = 2,
-	CONSENT_NO_RETURN = 4,
-	CONSENT_ATTEST = 8,  /* a power state that nothing can read */
-	CONSENT_REPEAT = 16, /* send again what may have happened */
-	CONSENT_LOCAL_DATA = 32,
-	CONSENT_FINGERPRINT = 64, /* a certificate is the machine's own; no flag gives it */
-	CONSENT_LAST = CONSENT_FINGERPRINT,
-};
-
-struct view_consent {
-	enum consent consent;
-	char text[LINE_SIZE]; /* "Delete the emptyDir data of 2 pods" */
-};
-
 struct view_proposal {
 	uint64_t id;           /* 0: none. It changes with the target or the plan, which voids the old one */
 	char title[LINE_SIZE]; /* "drain worker-1" */
@@ -163,7 +91,7 @@ struct view_proposal {
 	size_t line_count, gate_count, consent_count;
 	struct line lines[64];
 	struct view_gate gates[2 * MOST_GATES]; /* a gate may judge both machines */
-	struct view_consent consents[8];
+	struct consent_box consents[8];
 };
 
 static_assert(CONSENT_LAST < 1U << COUNT(((struct view_proposal *)NULL)->consents),
@@ -214,8 +142,25 @@ struct text_page {
 	int64_t at_ms[PAGE_ROWS]; /* in the event log; else 0 */
 };
 
-/* Names a node for a query or request. A side tells the two machines of a takeover apart. */
-struct node_ref {
-	char name[NAME_SIZE];
-	char side[8];
+struct core;
+
+/* These answer as struct console_link describes, at the time of the latest call into the core. */
+void core_view(struct core *core, struct view *view);
+void core_nodes(struct core *core, const char *filter, size_t first, struct node_page *page);
+void core_node_states(struct core *core, struct node_page *page, size_t count);
+void core_node(struct core *core, const struct node_ref *node, struct view_node *view);
+void core_log(struct core *core, const char *filter, size_t first, struct text_page *page);
+void core_evidence(struct core *core, const struct node_ref *node, enum pane pane, size_t first,
+                   struct text_page *page);
+
+/* The rows of `pitwall check`. */
+struct verdicts {
+	struct view_gate *at;
+	size_t len, cap;
 };
+
+/* The gates for what comes next, with anything else in its way as the row "next-step".
+ * The caller frees them with vec_fini. */
+void core_check(struct core *core, struct verdicts *verdicts);
+/* The rows of core_check, and after them what would refuse or warn in all that is left of the window. */
+void core_check_window(struct core *core, struct verdicts *verdicts);

@@ -7,7 +7,7 @@
 #include <uv.h>
 
 #include "base/err.h"
-#include "core/spec/effect.h"
+#include "core/spec/subscription.h"
 
 /* Outlives every platform. No callback may be made from inside `subscribe` or `send`. */
 struct platform_env {

@@ -1,5 +1,4 @@
 /* Tells whether the window's webhook resolves. The engine is what calls it. */
-#include "core/gates/secrets.h"
 #include "platform/poller.h"
 #include "platform/secret.h"
 

@@ -1,7 +1,8 @@
 /* Replies and journals: parsed, stored, judged and shown. */
 #include "base/units.h"
 #include "config/config.h"
-#include "core/core.h"
+#include "core/control/state.h"
+#include "core/view.h"
 #include "engine/codec.h"
 #include "platform/kube/decode.h"
 #include "platform/kube/split.h"

@@ -1,7 +1,7 @@
-#include "base/ip.h"
 #include <sys/stat.h>
 
 #include "base/address.h"
+#include "base/ip.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "cli/report.h"
@@ -10,7 +10,6 @@
 #include "config/runbook.h"
 #include "config/talconfig_edit.h"
 #include "config/talosconfig.h"
-#include "core/cluster/images.h"
 #include "engine/pairing.h"
 #include "net/http_route.h"
 #include "net/known_hosts.h"

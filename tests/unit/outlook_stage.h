@@ -3,6 +3,7 @@
 
 #include "base/str.h"
 #include "core/actions/action.h"
+#include "core/actions/actions.h"
 #include "core/plan/window_plan.h"
 #include "tests/unit/stage.h"
 
@@ -101,14 +102,14 @@ add_replacement(struct stage *s, enum recipe recipe, const char *old, const char
 	struct replacement *replacement = list_add(&s->pool, &s->window.replacements);
 
 	*replacement = (struct replacement){ .runbook = "test",
-		                             .rke2 = recipe != DRAIN,
+		                             .distro = recipe == DRAIN ? &distro_generic : &distro_rke2,
 		                             .takeover = recipe == TAKE_OVER,
 		                             .old.name = old,
 		                             .successor.name = successor };
 	for (const struct step *const *step = recipes[recipe]; *step; step++)
 		*list_add(&s->pool, &replacement->steps) = **step;
 	run_fini(&s->run);
-	run_init(&s->run, &s->window);
+	run_init(&s->run, &s->window, &builtin_catalog);
 	s->progress = &s->run.replacements.at[0];
 	return replacement;
 }

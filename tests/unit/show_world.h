@@ -11,6 +11,7 @@
 #include "base/str.h"
 #include "base/text.h"
 #include "core/catalog.h"
+#include "core/distro/rke2/rke2.h"
 #include "core/spec/lines.h"
 #include "core/view/panes.h"
 
@@ -195,7 +196,7 @@ set_up(void **state)
 	memset(&world, 0, sizeof(world));
 	world.now_ms = MINUTES(1000);
 	world.replacement = (struct replacement){
-		.rke2 = true,
+		.distro = &distro_rke2,
 		.old = { .name = "worker-1", .power = POWER_VSPHERE, .vm = "/dc1/vm/worker-1" },
 		.successor = { .name = "worker-4",
 		               .power = POWER_VSPHERE,
@@ -204,7 +205,7 @@ set_up(void **state)
 	};
 	world.window.replacements.at = &world.replacement;
 	world.window.replacements.len = 1;
-	run_init(&world.run, &world.window);
+	run_init(&world.run, &world.window, &builtin_catalog);
 	world.progress = world.run.replacements.at;
 	for (enum source source = SOURCE_API; source <= SOURCE_EVENTS; source++)
 		store_seen(&world.store, store_open(&world.store, source, NULL), world.now_ms);

@@ -1,9 +1,8 @@
-#include "tests/unit/stage.h"
-
 #include <inttypes.h>
 
 #include "base/str.h"
 #include "core/cluster/workloads.h"
+#include "tests/unit/stage.h"
 
 #define LONG_AGO_MS AGO(MINUTES(24 * 60))
 #define MEMBER_NAME "etcd.rke2.cattle.io/node-name"
@@ -368,7 +367,7 @@ stage_new(void)
 	stage_add_pod(stage, "shop/web-a", "worker-1", "Deployment/shop/web");
 	stage_add_pod(stage, "shop/web-b", "worker-2", "Deployment/shop/web");
 	stage->window.snapshot.max_age_ms = MINUTES(60);
-	run_init(&stage->run, &stage->window);
+	run_init(&stage->run, &stage->window, &builtin_catalog);
 	return stage;
 }
 
@@ -395,4 +394,13 @@ stage_evaluate(struct stage *stage, const struct gate *gate, const char *id)
 	const struct context *context = stage_context(stage);
 
 	return gate_check(gate, context, context_machine(context, id), &stage->why);
+}
+
+const char *
+stage_password_subject(struct stage *stage, const char *node)
+{
+	return pool_printf(
+		&stage->window.pool,
+		"/api/v1/namespaces/kube-system/secrets?fieldSelector=metadata.name%%3D%s.node-password.rke2",
+		node);
 }

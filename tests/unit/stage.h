@@ -4,7 +4,11 @@
  */
 #pragma once
 
-#include "core/gates/gate.h"
+#include "core/catalog.h"
+#include "core/cluster/machine.h"
+#include "core/distro/generic.h"
+#include "core/distro/rke2/rke2.h"
+#include "core/gates/gates.h"
 
 #define STAGE_NOW_MS INT64_C(1800000000000) /* 2027-01-15T08:00:00Z */
 #define STAGE_VERSION "v1.33.4+rke2r1"
@@ -109,3 +113,5 @@ void stage_add_power(struct stage *stage, const char *id, const char *machine, b
 void stage_add_report(struct stage *stage, const char *id, uint64_t member_id);
 void stage_member(struct stage *stage, const char *id, struct node *node, unsigned suffix);
 void stage_publish_members(struct stage *stage);
+/* The subject of the feed that holds the node's password Secret. */
+const char *stage_password_subject(struct stage *stage, const char *node);

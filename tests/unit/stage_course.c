@@ -1,6 +1,5 @@
 /* A replacement on the stage, and each step of its course. */
 #include "base/str.h"
-#include "core/cluster/pods.h"
 #include "tests/unit/stage.h"
 
 struct stage *
@@ -8,10 +7,11 @@ stage_drain_only(struct stage *stage, const char *old)
 {
 	stage->replacement = list_add(&stage->pool, &stage->window.replacements);
 	stage->replacement->runbook = "drain";
+	stage->replacement->distro = &distro_generic;
 	stage->replacement->old.name = old;
 	stage->old = old ? pool_printf(&stage->pool, "old/%s", old) : NULL;
 	run_fini(&stage->run);
-	run_init(&stage->run, &stage->window);
+	run_init(&stage->run, &stage->window, &builtin_catalog);
 	stage->progress = &stage->run.replacements.at[0];
 	return stage;
 }
@@ -24,7 +24,7 @@ stage_replace(struct stage *stage, const char *old, const char *successor)
 	const struct etcd_report *report = ETCD(stage, pool_printf(&stage->pool, "node/%s", str_or(old, "")));
 
 	replacement->runbook = "rke2";
-	replacement->rke2 = true;
+	replacement->distro = &distro_rke2;
 	replacement->takeover = str_eq(old, successor);
 	stage->window.rke2.server = "https://10.0.0.13:9345";
 	stage_feed(stage, SOURCE_RESOURCES, SNAPSHOT_FILES);
@@ -32,7 +32,8 @@ stage_replace(struct stage *stage, const char *old, const char *successor)
 		replacement->old =
 			(struct machine_spec){ .name = old, .power = POWER_VSPHERE, .vm = "/vm/old" };
 		stage_add_power(stage, stage->old, old, true);
-		stage_add_host(stage, stage->old, old, node->addresses.at[0], node_roles(node));
+		stage_add_host(stage, stage->old, old, node->addresses.at[0],
+		               catalog_node_roles(&builtin_catalog, node));
 	}
 	if (report)
 		stage_add_report(stage, stage->old, report->member_id);
@@ -42,8 +43,7 @@ stage_replace(struct stage *stage, const char *old, const char *successor)
 		replacement->successor.ip = replacement->takeover ? node->addresses.at[0] : "10.0.0.40";
 		stage->successor = pool_printf(&stage->pool, "new/%s", successor);
 		stage_add_power(stage, stage->successor, "new", false);
-		stage_feed(stage, SOURCE_RESOURCES,
-		           context_password_subject(stage_context(stage), successor));
+		stage_feed(stage, SOURCE_RESOURCES, stage_password_subject(stage, successor));
 	}
 	return stage;
 }

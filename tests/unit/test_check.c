@@ -1,8 +1,6 @@
 /* What `check` says of a whole window, and what a run finds out before its first change. */
 #include "base/str.h"
-#include "core/actions/action.h"
-#include "core/gates/secrets.h"
-#include "core/view/check.h"
+#include "core/control/state.h"
 #include "tests/unit/sim/expect.h"
 
 static struct sim *

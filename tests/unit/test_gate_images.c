@@ -1,5 +1,3 @@
-#include "core/cluster/images.h"
-#include "core/control/staging.h"
 #include "tests/unit/gate_cases.h"
 
 #define HEX(digit) digit "123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef"

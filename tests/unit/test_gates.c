@@ -1,8 +1,6 @@
 /* What holds for all gates: no false stop, no pass on the unknown, and a row in the manual. */
 #include <stdio.h>
 
-#include "core/catalog.h"
-#include "core/gates/evaluator.h"
 #include "tests/unit/gate_cases.h"
 
 static const struct gate *const stops[] = {

@@ -223,7 +223,7 @@ a_control_plane_may_run_etcd_without_a_label(void **state)
 	struct table table = { &gate_etcd_quorum, "old", kubeadm };
 
 	ROW(UNKNOWN, "no server to ask");
-	ROW(MET, "not a member", s->replacement->rke2 = true);
+	ROW(MET, "not a member", s->replacement->distro = &distro_rke2);
 }
 
 static struct stage *

@@ -1,5 +1,5 @@
-#include "core/cluster/machine.h"
 #include "core/distro/rke2/join.h"
+#include "core/distro/rke2/rancher.h"
 #include "core/facts/labels.h"
 #include "core/gates/skew.h"
 #include "tests/unit/gate_cases.h"
@@ -11,7 +11,7 @@
 #define NEW_VM POWER(s, s->successor)
 #define OLD_VM POWER(s, s->old)
 #define API ((struct api *)stage_get(s, SOURCE_API, NULL, ""))
-#define SECRETS context_password_subject(stage_context(s), SPEC.name)
+#define SECRETS stage_password_subject(s, SPEC.name)
 
 static void
 api_ready(void **state)
@@ -226,7 +226,7 @@ skew_rule(void **state)
 	};
 
 	for (size_t i = 0; i < COUNT(cases); i++) {
-		struct skew skew = { 0 };
+		struct skew skew = { .etcd_of = distro_rke2.etcd_of };
 		struct version version;
 		struct reason why;
 
@@ -364,7 +364,7 @@ join_writes_what_the_host_lacks(void **state)
 	             "tls-san[]=machine server=https://10.0.0.13:9345 node-name=server-4 disable-etcd=true "
 	             "node-label[]=rack=7 node-label[]=pool=a node-taint[]=only:NoSchedule ");
 	assert_pairs(join_late_labels(context, context->successor), "node-role.kubernetes.io/infra=true ");
-	assert_pairs(join_flags(context, context->successor),
+	assert_pairs(rancher_join_flags(context, context->successor),
 	             "--controlplane= --node-name=server-4 --internal-address=10.0.0.40 "
 	             "--label=pool=a --taints=only:NoSchedule ");
 	stage_free(s);

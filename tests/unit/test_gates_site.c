@@ -1,6 +1,6 @@
 /* The gates on other systems: their objects carry the upstream field names. */
-#include "core/actions/action.h"
-#include "core/actions/canary.h"
+#include "core/actions/actions.h"
+#include "core/cluster/canary.h"
 #include "core/cluster/inventory.h"
 #include "core/gates/resources.h"
 #include "tests/unit/gate_cases.h"

@@ -1,6 +1,6 @@
 /* The gates on a Talos machine: k8s-4 at 10.0.0.40 replaces server-1, and is in maintenance mode. */
 #include "core/actions/action.h"
-#include "core/distro/talos/setup.h"
+#include "core/distro/talos/talos.h"
 #include "tests/unit/gate_cases.h"
 
 #define ID "c9078f9419961640"
@@ -63,8 +63,7 @@ dress(struct stage *s)
 	struct talos_host *talos = pool_alloc(&s->pool, sizeof(*talos));
 	struct host *host = HOST(s, s->successor);
 
-	s->replacement->rke2 = false;
-	s->replacement->talos = true;
+	s->replacement->distro = &distro_talos;
 	SPEC(s)->talos.maintenance_ip = "10.0.0.140";
 	SPEC(s)->talos.disk = selector(s, "serial", "SYS");
 	*talos = (struct talos_host){ .maintenance = true, .stage = "maintenance", .schematic = ID };

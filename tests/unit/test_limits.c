@@ -1,5 +1,6 @@
 /* Long names and texts are kept whole, or show that they were cut. */
-#include "core/core.h"
+#include "core/control/state.h"
+#include "core/view.h"
 #include "tests/unit/gate_cases.h"
 #include "tests/unit/outlook_stage.h"
 

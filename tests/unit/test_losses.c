@@ -1,5 +1,7 @@
 /* What cannot be had back needs consent by name, before the replacement's first change. */
-#include "core/cluster/losses.h"
+#include "core/actions/consents.h"
+#include "core/control/state.h"
+#include "core/distro/talos/talos.h"
 #include "tests/unit/drain_stage.h"
 #include "tests/unit/forecast_cases.h"
 

@@ -1,4 +1,6 @@
 /* The forecast, where a pod's place depends on other pods. */
+#include "core/actions/waves.h"
+#include "core/control/state.h"
 #include "tests/unit/forecast_cases.h"
 
 static struct pod *

@@ -1,4 +1,5 @@
 /* Nothing goes until what replaces it works: the last ready pod, and the machine under it. */
+#include "core/actions/occupancy.h"
 #include "core/control/criteria.h"
 #include "core/forecast/webhooks.h"
 #include "tests/unit/drain_stage.h"

@@ -1,8 +1,9 @@
 /* Verdicts that must cover all that their reader takes them to: on later drains, a staging and a node's row.
  */
 #include "core/cluster/pods.h"
+#include "core/control/state.h"
 #include "core/gates/resources.h"
-#include "core/view/check.h"
+#include "core/view.h"
 #include "tests/unit/gate_cases.h"
 #include "tests/unit/outlook_stage.h"
 

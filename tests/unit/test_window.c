@@ -1,14 +1,14 @@
 /* Runs in a scratch directory that is also $XDG_CONFIG_HOME, with runbooks of its own. */
+#include <ftw.h>
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stddef.h>
 #include <stdint.h>
-
-#include <cmocka.h>
-#include <ftw.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+#include <cmocka.h>
 
 #include "base/str.h"
 #include "base/text.h"
@@ -16,7 +16,6 @@
 #include "config/config.h"
 #include "config/data.h"
 #include "config/runbook.h"
-#include "core/catalog.h"
 #include "tests/unit/stage.h"
 
 #define HEAD "summary: A test.\nstop-on: [api-ready]\n"
@@ -152,7 +151,7 @@ runbooks_are_resolved(void **state)
 	assert_string_equal(titles(replacement),
 	                    "power-on validate join node-ready run-canary remove-member drain power-off");
 	assert_string_equal(replacement->caveat, "Mind.");
-	assert_true(replacement->rke2 && !replacement->takeover);
+	assert_true(replacement->distro == &distro_rke2 && !replacement->takeover);
 	assert_int_equal(replacement->roles, ROLE_WORKER);
 	assert_ptr_equal(replacement->stops.at[0], gate_find("api-ready"));
 	assert_ptr_equal(steps[0].action, action_find("power-on"));

@@ -162,32 +162,6 @@ action_node(struct action_context *act, enum action_result *result)
 	return NULL;
 }
 
-bool
-old_step_is_ahead(const struct context *context, const struct action *action)
-{
-	const struct replacement *replacement = context->replacement;
-
-	for (size_t i = context->progress->step; replacement && i < replacement->steps.len; i++) {
-		const struct step *step = &replacement->steps.at[i];
-
-		if (step->side == SIDE_OLD && step->action == action && step_applies(context, step))
-			return true;
-	}
-	return false;
-}
-
-bool
-action_retires(const struct action *action)
-{
-	return action == &action_delete_node || action == &action_reset;
-}
-
-bool
-old_retires(const struct context *context)
-{
-	return old_step_is_ahead(context, &action_delete_node) || old_step_is_ahead(context, &action_reset);
-}
-
 void
 preview_line(struct preview *preview, enum tone tone, const char *format, ...)
 {
@@ -203,7 +177,7 @@ preview_line(struct preview *preview, enum tone tone, const char *format, ...)
 void
 preview_consent(struct preview *preview, enum consent consent, const char *format, ...)
 {
-	struct view_consent *box = list_add(preview->pool, &preview->consents);
+	struct consent_box *box = list_add(preview->pool, &preview->consents);
 	va_list args;
 
 	va_start(args, format);

@@ -1,10 +1,11 @@
-/* The canary in a replacement: the control run before its first change, the step, and the gate. */
+/* The canary in a replacement: the control run before its first change, and the step. */
 #include "core/actions/canary.h"
 
 #include "base/str.h"
-#include "core/gates/resources.h"
-
-#define OFF "the window has 'canary: false'"
+#include "core/actions/actions.h"
+#include "core/cluster/canary.h"
+#include "core/cluster/machine.h"
+#include "core/gates/gates.h"
 
 static bool
 applies(const struct context *context, const struct machine *machine)
@@ -25,7 +26,8 @@ control_precedes(const struct action_context *act)
 {
 	const struct context *context = act->context;
 	const struct action *action = act->run->call.action;
-	bool brings_in = act->machine == context->successor && (action == &action_power_on || action->admits);
+	bool brings_in = act->machine == context->successor &&
+	                 (action == &action_power_on || action->does == DOES_JOIN);
 
 	return canary_is_on(context->window) && !act->run->rolls_back && (act->run->step >= 0 || brings_in) &&
 	       join_is_ahead(context);
@@ -136,7 +138,7 @@ canary_next(struct action_context *act)
 	enum action_result result = RESULT_DONE;
 
 	if (!canary_is_on(context->window))
-		return action_fail(act, OFF);
+		return action_fail(act, CANARY_OFF);
 	if (!action_node(act, &result))
 		return result;
 	result = canary_try(act, act->machine->node, &verdict);
@@ -150,7 +152,7 @@ static const char *
 canary_refuse(const struct action_context *act)
 {
 	if (!canary_is_on(act->context->window))
-		return OFF;
+		return CANARY_OFF;
 	return machine_is_ready(act->machine) ? NULL : "it is not Ready";
 }
 
@@ -182,57 +184,14 @@ canary_describe(const struct action_context *act, struct preview *preview)
 const struct action action_run_canary = {
 	.name = "run-canary",
 	.help = "Try DNS, a Service and the pod network from a short-lived pod on the new node.",
+	.does = DOES_CANARY,
 	.scope = ON_NEW,
 	.timeout_ms = MINUTES(30),
 	.reads = NEEDS(NODES) | NEEDS(PODS),
 	.guards = { { &gate_node_identity } },
+	.no_undo = "It deletes its own Jobs.",
 	.next = canary_next,
 	.describe = canary_describe,
 	.refuse = canary_refuse,
 	.applies = applies,
-};
-
-static bool
-step_is_behind(const struct progress *progress)
-{
-	for (size_t i = 0; i < MIN(progress->step, progress->replacement->steps.len); i++) {
-		if (progress->replacement->steps.at[i].action == &action_run_canary)
-			return true;
-	}
-	return false;
-}
-
-static enum verdict
-check(const struct context *context, const struct machine *machine, struct reason *why)
-{
-	const char *verdict =
-		machine->node ? canary_verdict(context->progress, machine->node->meta.uid) : NULL;
-
-	if (!canary_is_on(context->window) || machine_excuse(machine))
-		return because(why, SKIPPED, "%s",
-		               canary_is_on(context->window) ? machine_excuse(machine) : OFF);
-	if (!verdict && step_is_behind(context->progress))
-		return because(why, SKIPPED, "the canary was off when its step came");
-	if (!verdict)
-		return because(why, UNMET, "no canary has run here yet");
-	return str_starts(verdict, CANARY_PASSED) ? because(why, MET, "%s", verdict + strlen(CANARY_PASSED))
-	                                          : because(why, BROKEN, "%s", verdict);
-}
-
-static void
-subscribe_sources(const struct context *context, struct subscriber *subscriber)
-{
-	if (canary_is_on(context->window) && context->successor)
-		subscribe(subscriber, SOURCE_RESOURCES, canary_pods(context));
-}
-
-const struct gate gate_canary = {
-	.name = "canary",
-	.help = "A pod on the new node has resolved a name, and reached a Service and a pod elsewhere.",
-	.pane = PANE_SERVICE,
-	.scope = ON_NEW,
-	.sources = NEEDS(NODES),
-	.timeout_ms = MINUTES(3),
-	.check = check,
-	.subscribe = subscribe_sources,
 };

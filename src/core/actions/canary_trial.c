@@ -1,13 +1,12 @@
 /* One trial, from its Jobs to its verdict. The verdict is journalled as the basis of their deletion. */
-#include "core/actions/canary.h"
-
 #include "base/str.h"
-#include "core/cluster/images.h"
-#include "core/gates/resources.h"
+#include "core/actions/canary.h"
+#include "core/cluster/canary.h"
+#include "core/cluster/machine.h"
+#include "core/facts/resource.h"
+#include "core/gates/gates.h"
 
-#define DEFAULT_IMAGE "docker.io/library/busybox:1.37"
-#define CONTROL "control" /* stands in the journal where the UID of the Node that was tried would */
-#define PEER "-peer"      /* ends the name of its Job */
+#define PEER "-peer" /* ends the name of its Job */
 #define ENDED "status.containerStatuses.0.state.terminated."
 /* An existing node that cannot pull the image, or a pod that is refused, will not do better later. */
 #define REFUSED_MS SECONDS(20)
@@ -16,107 +15,10 @@
 /* A pod that outstays its Job is the cluster's to remove. */
 #define LEAVE_MS SECONDS(20)
 
-bool
-canary_is_on(const struct window *window)
-{
-	return window->canary.on && !window->staging;
-}
-
-const char *
-canary_pods(const struct context *context)
-{
-	return pool_printf(
-		context->pool,
-		"/api/v1/namespaces/%s/pods?labelSelector=app.kubernetes.io%%2Fname%%3D" CANARY_NAME,
-		context->window->canary.space);
-}
-
-bool
-pod_is_canary(const struct pod *pod)
-{
-	return str_eq(pairs_get(&pod->meta.labels, "app.kubernetes.io/name"), CANARY_NAME);
-}
-
 int64_t
 canary_timeout_ms(const struct context *context)
 {
 	return context_timeout_ms(context, gate_canary.name, gate_canary.timeout_ms);
-}
-
-const char *
-canary_verdict(const struct progress *progress, const char *uid)
-{
-	const struct sent_effect *removal = progress_last_sent(progress, EFFECT_REMOVE_CANARY,
-	                                                       str_or(uid, CONTROL), progress->sent_before);
-
-	return removal ? removal->basis : NULL;
-}
-
-static bool
-is_busybox(struct pool *pool, const char *image)
-{
-	const char *full = image && strstr(image, "busybox") ? image_full_name(pool, image) : NULL;
-	const char *last = full ? basename(full) : "", *name = pool_strn(pool, last, strcspn(last, ":@"));
-
-	return str_eq(name, "busybox") || str_eq(name, "mirrored-library-busybox");
-}
-
-const char *
-canary_image(const struct context *context)
-{
-	const struct progress *progress = context->progress;
-	bool proven = str_starts(canary_verdict(progress, NULL), CANARY_PASSED);
-	const char *found = NULL;
-
-	if (context->window->canary.image)
-		return context->window->canary.image;
-	for (size_t i = progress->sent_effects.len; proven && i-- > progress->sent_before;) {
-		if (progress->sent_effects.at[i].kind == EFFECT_START_CANARY &&
-		    progress->sent_effects.at[i].basis)
-			return progress->sent_effects.at[i].basis;
-	}
-	/* What runs here without credentials can be pulled and is admitted, on an air-gapped site too. */
-	EACH_FACT (struct pod, pod, feed_all(context_feed(context, SOURCE_PODS))) {
-		EACH (image, &pod->images) {
-			if (image->digest && !image->never_pulled && !pod->has_pull_secret &&
-			    is_busybox(context->pool, image->name) &&
-			    (!found || strcmp(image->name, found) > 0))
-				found = image->name;
-		}
-	}
-	return str_or(found, DEFAULT_IMAGE);
-}
-
-/* Lower is better. The pods tolerate every taint, and a cordon too. */
-static size_t
-unfitness(const struct context *context, const struct node *node)
-{
-	size_t pods = feed_on_node(context_feed(context, SOURCE_PODS), node->meta.name).len;
-	bool full = false;
-
-	EACH (amount, &node->allocatable)
-		full |= str_eq(amount->name, "pods") && (int64_t)pods * 1000 >= amount->milli;
-	/* The old node's own network may be the reason for its replacement. */
-	return (context->old && node == context->old->node ? 1U << 26 : 0) + (full ? 1U << 25 : 0) +
-	       (node->cordoned ? 1U << 24 : 0) + (node->taints.len << 16) + pods;
-}
-
-const struct node *
-canary_node(const struct context *context, const char *taken)
-{
-	const struct node *best = NULL;
-
-	EACH_FACT (struct node, node, feed_all(context_feed(context, SOURCE_NODES))) {
-		if (node->ready != ANSWER_YES || node->pressures.len || node->meta.deleting ||
-		    str_eq(node->meta.name, taken) ||
-		    str_eq(pairs_get(&node->meta.labels, "kubernetes.io/os"), "windows"))
-			continue;
-		/* A Node stays Ready for a while after its machine has gone. */
-		if ((!best || unfitness(context, node) < unfitness(context, best)) &&
-		    machine_serves(context_machine_named(context, node->meta.name)))
-			best = node;
-	}
-	return best;
 }
 
 const char *
@@ -265,7 +167,8 @@ static const char *
 advance(struct action_context *act, const struct node *tried)
 {
 	const struct context *context = act->context;
-	struct part canary = part_of(act, tried ? "canary" : CONTROL, ""), peer = part_of(act, "peer", PEER);
+	struct part canary = part_of(act, tried ? "canary" : CANARY_CONTROL, ""),
+		    peer = part_of(act, "peer", PEER);
 	const struct node *other = canary_node(context, tried ? tried->meta.name : NULL);
 	const char *service = canary_service(context, !tried), *refusal = NULL;
 	const char *peer_ip = peer.pod ? resource_text(peer.pod, "status.podIP") : "";
@@ -350,7 +253,7 @@ enum action_result
 canary_try(struct action_context *act, const struct node *node, const char **verdict)
 {
 	const struct context *context = act->context;
-	const char *uid = node ? node->meta.uid : CONTROL;
+	const char *uid = node ? node->meta.uid : CANARY_CONTROL;
 	const struct sent_effect *removal =
 		progress_last_sent(context->progress, EFFECT_REMOVE_CANARY, uid, act->run->first_sent);
 

@@ -1,29 +1,10 @@
-/* A site's own tool, and in a rollback its undo. */
+#include "core/actions/command.h"
+
 #include "base/str.h"
-#include "core/actions/action.h"
+#include "core/actions/actions.h"
+#include "core/actions/undo.h"
 #include "core/cluster/in_flight.h"
-
-struct pairs
-command_environment(const struct context *context, const struct machine *machine)
-{
-	const struct {
-		const char *prefix;
-		const struct machine *machine;
-	} sides[] = { { "PITWALL_OLD", context->old },
-		      { "PITWALL_NEW", context->successor },
-		      { "PITWALL_NODE", machine } };
-	struct pairs environment = { 0 };
-
-	pairs_add(context->pool, &environment, "PITWALL_WINDOW", context->window->name);
-	for (size_t i = 0; i < COUNT(sides); i++) {
-		if (!sides[i].machine)
-			continue;
-		pairs_add(context->pool, &environment, sides[i].prefix, sides[i].machine->target.name);
-		pairs_add(context->pool, &environment, pool_printf(context->pool, "%s_IP", sides[i].prefix),
-		          sides[i].machine->target.address);
-	}
-	return environment;
-}
+#include "core/cluster/steps.h"
 
 static const char *
 direction(const struct action_context *act)
@@ -109,12 +90,47 @@ command_describe(const struct action_context *act, struct preview *preview)
 		             "It declares no undo, so a rollback leaves its work as it is.");
 }
 
+/* The commands of one side are undone in the reverse of the order in which they were sent. */
+static void
+undo_commands(struct undo_plan *plan, bool of_new)
+{
+	const struct context *context = plan->context;
+	const struct names *sent = &context->progress->commands;
+
+	for (size_t i = sent->len; i--;) {
+		EACH (step, &context->replacement->steps) {
+			if (step->command && step->command->undo &&
+			    str_eq(step->command->name, sent->at[i]) && (step->side == SIDE_NEW) == of_new)
+				*list_add(context->pool, &plan->calls) = step_call(context, step);
+		}
+	}
+}
+
+static void
+undo_for_old(struct undo_plan *plan)
+{
+	if (!plan->old_stays_out)
+		undo_commands(plan, false);
+}
+
+static void
+undo_for_new(struct undo_plan *plan)
+{
+	if (plan->removes_new)
+		undo_commands(plan, true);
+}
+
+static const struct undo undo_command = { .in[UNDO_OLD_COMMANDS] = undo_for_old,
+	                                  .in[UNDO_NEW_COMMANDS] = undo_for_new };
+
 const struct action action_command = {
 	.name = "command",
 	.help = "Run one of the site's own commands.",
+	.does = DOES_COMMAND,
 	.timeout_ms = MINUTES(10),
 	.unlisted = true,
 	.invisible = true,
+	.undo = &undo_command,
 	.next = command_next,
 	.describe = command_describe,
 };

@@ -1,6 +1,10 @@
 #include "base/str.h"
 #include "core/actions/action.h"
+#include "core/actions/actions.h"
+#include "core/actions/undo.h"
+#include "core/cluster/no_return.h"
 #include "core/facts/labels.h"
+#include "core/gates/gates.h"
 
 static struct pairs
 retiring_taint(const struct action_context *act)
@@ -35,27 +39,51 @@ cordon_describe(const struct action_context *act, struct preview *preview)
 	preview_line(preview, TONE_COMMAND, "kubectl cordon %s", machine->target.name);
 }
 
+/* A hold on a finished replacement's old node, or one that was made outside any replacement, is not in the
+ * way. */
+static bool
+hold_is_kept(const struct context *context, const struct hold *hold, const struct machine *machine)
+{
+	if (!hold->by->replacement || machine->side == SIDE_NEW)
+		return true;
+	if (machine->side == SIDE_OLD)
+		return no_return_reason(context, machine) || machine_is_dead(machine);
+	return hold->by->state == PROGRESS_ABANDONED ||
+	       (machine_is_old(machine) && machine->progress->state == PROGRESS_FINISHED);
+}
+
+static void
+lift_holds(struct undo_plan *plan)
+{
+	const struct context *context = plan->context;
+	struct names lifted = { 0 };
+
+	EACH (hold, &context->run->holds) {
+		const struct machine *machine = context_machine_named(context, hold->node);
+
+		if (hold_is_kept(context, hold, machine) || names_has(&lifted, hold->node))
+			continue;
+		names_add(context->pool, &lifted, hold->node);
+		undo_add(plan, &action_uncordon, machine);
+	}
+}
+
+const struct undo undo_cordon = { .in[UNDO_CORDONS] = lift_holds };
+
 const struct action action_cordon = {
 	.name = "cordon",
 	.help = "Keep new pods off a node.",
+	.does = DOES_CORDON,
 	.scope = ON_ANY,
 	.timeout_ms = MINUTES(1),
 	.reads = NEEDS(NODES),
 	.guards = { { &gate_node_identity } },
 	.holds = true,
 	.on_other_nodes = true,
+	.undo = &undo_cordon,
 	.next = cordon_next,
 	.describe = cordon_describe,
 };
-
-/* A cordon under the bare name is from an action without a window, or from a journal that predates the name.
- */
-bool
-cordon_is_anothers(const struct context *context, const struct node *node)
-{
-	return node->cordoned && node->cordoned_by && !str_eq(node->cordoned_by, "pitwall") &&
-	       !str_eq(node->cordoned_by, window_field_manager(context->window, context->pool));
-}
 
 static enum action_result
 uncordon_next(struct action_context *act)
@@ -103,23 +131,16 @@ uncordon_rescues(const struct machine *machine)
 const struct action action_uncordon = {
 	.name = "uncordon",
 	.help = "Let pods onto a node again.",
+	.does = DOES_UNCORDON,
 	.scope = ON_ANY,
 	.timeout_ms = MINUTES(1),
 	.reads = NEEDS(NODES),
 	.lifts = true,
+	.no_undo = "It is itself a way back.",
 	.next = uncordon_next,
 	.describe = uncordon_describe,
 	.rescues = uncordon_rescues,
 };
-
-bool
-machine_awaits_its_turn(const struct machine *machine)
-{
-	return machine->side == SIDE_NONE && machine->node && machine->target.roles == ROLE_WORKER &&
-	       machine->target.spec == &machine->progress->replacement->old &&
-	       (machine->progress->state == PROGRESS_AHEAD ||
-	        machine->progress->state == PROGRESS_ROLLED_BACK);
-}
 
 static enum action_result
 others_next(struct action_context *act)
@@ -165,9 +186,11 @@ others_apply(const struct context *context, const struct machine *machine)
 const struct action action_cordon_others = {
 	.name = "cordon-others",
 	.help = "Keep evicted pods off the window's other old workers.",
+	.does = DOES_CORDON_OTHERS,
 	.timeout_ms = MINUTES(1),
 	.reads = NEEDS(NODES),
 	.holds = true,
+	.undo = &undo_cordon,
 	.next = others_next,
 	.describe = others_describe,
 	.applies = others_apply,

@@ -1,7 +1,12 @@
 #include "base/str.h"
-#include "core/actions/action.h"
+#include "core/actions/actions.h"
+#include "core/actions/occupancy.h"
+#include "core/actions/successor.h"
+#include "core/actions/undo.h"
+#include "core/actions/waves.h"
+#include "core/cluster/steps.h"
 #include "core/cluster/workloads.h"
-#include "core/forecast/forecast.h"
+#include "core/gates/gates.h"
 
 enum {
 	MOST_IN_FLIGHT = 16,
@@ -194,7 +199,7 @@ is_switched_off_next(const struct action_context *act)
 {
 	return act->run->rolls_back ||
 	       (act->machine->side == SIDE_OLD &&
-	        (old_retires(act->context) || old_step_is_ahead(act->context, &action_power_off)));
+	        (old_retires(act->context) || old_step_is_ahead(act->context, DOES_POWER_OFF)));
 }
 
 /* "Drained" means that the pods are gone, their owners have recovered and their volumes are detached. */
@@ -341,6 +346,7 @@ drain_refuse(const struct action_context *act)
 const struct action action_drain = {
 	.name = "drain",
 	.help = "Cordon a node and evict its pods, within their disruption budgets.",
+	.does = DOES_DRAIN,
 	.scope = ON_ANY,
 	.confirmation = CONFIRM_NAME,
 	.timeout_ms = MINUTES(15),
@@ -359,6 +365,7 @@ const struct action action_drain = {
 	            { &gate_node_parity, GUARD_NEW } },
 	.holds = true,
 	.pins_pods = true,
+	.undo = &undo_cordon,
 	.next = drain_next,
 	.describe = drain_describe,
 	.refuse = drain_refuse,

@@ -1,5 +1,9 @@
+#include "core/actions/etcd.h"
+
 #include "base/str.h"
-#include "core/actions/action.h"
+#include "core/actions/actions.h"
+#include "core/actions/occupancy.h"
+#include "core/gates/gates.h"
 
 static const char *
 hex(const struct action_context *act, uint64_t id)
@@ -95,8 +99,8 @@ move_leader_describe(const struct action_context *act, struct preview *preview)
 	if (status && status->leader && successor)
 		preview_line(preview, TONE_PLAIN, "Hands etcd's leadership from %s to %s.",
 		             act->machine->target.name,
-		             machine_is_talos(act->machine) ? "another voter"
-		                                            : successor->machine->target.name);
+		             act->context->distro->picks_leader ? "another voter"
+		                                                : successor->machine->target.name);
 	else
 		preview_line(preview, TONE_PLAIN, "%s does not lead etcd now, so nothing needs to move.",
 		             act->machine->target.name);
@@ -110,7 +114,7 @@ const struct action action_move_leader = {
 	.timeout_ms = MINUTES(1),
 	.reads = NEEDS(ETCD),
 	.needs_host = true,
-	.hosts = HOSTS_BOTH,
+	.no_undo = "Any voter may lead.",
 	.next = move_leader_next,
 	.describe = move_leader_describe,
 	.applies = has_etcd_role,
@@ -162,8 +166,7 @@ remove_describe(const struct action_context *act, struct preview *preview)
 	             status->member->learner ? "learner" : "voter",
 	             str_or(status->member->name, "that never started"), preview->pinned);
 	preview_votes(act, preview, VOTE_REMOVED);
-	preview_line(preview, TONE_COMMAND, "%s %s",
-	             machine_is_talos(act->machine) ? "talosctl etcd remove-member" : "etcdctl member remove",
+	preview_line(preview, TONE_COMMAND, "%s %s", act->context->distro->remove_member_command,
 	             preview->pinned);
 }
 
@@ -177,6 +180,7 @@ remove_no_return(const struct context *context, const struct machine *machine)
 const struct action action_remove_member = {
 	.name = "remove-member",
 	.help = "Remove a drained or dead server's member from etcd.",
+	.does = DOES_REMOVE_MEMBER,
 	.scope = ON_OLD | ON_NEW,
 	.confirmation = CONFIRM_NAME,
 	.timeout_ms = MINUTES(2),
@@ -187,8 +191,8 @@ const struct action action_remove_member = {
 	            { &gate_server_address } },
 	.after = { .member = EXPECT_NO },
 	.needs_host = true,
-	.hosts = HOSTS_BOTH,
 	.asks_in_rollback = true,
+	.no_undo = "A member that was removed must never start again.",
 	.next = remove_next,
 	.describe = remove_describe,
 	.refuse = remove_refuse,
@@ -234,7 +238,7 @@ snapshot_describe(const struct action_context *act, struct preview *preview)
 	             source ? source->target.name : "a server",
 	             str_or(act->context->window->snapshot.directory, "pitwall's state directory"));
 	preview_line(preview, TONE_DIM, "It holds every Secret. A restore also needs the %s.",
-	             restore_needs(act->context));
+	             act->context->distro->restore_needs);
 }
 
 static bool
@@ -255,6 +259,7 @@ const struct action action_snapshot = {
 	.name = "snapshot",
 	.help = "Save an etcd snapshot, and keep a verified copy on this machine.",
 	.timeout_ms = MINUTES(15),
+	.no_undo = "It changes nothing.",
 	.next = snapshot_next,
 	.describe = snapshot_describe,
 	.applies = snapshot_applies,

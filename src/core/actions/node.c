@@ -1,8 +1,11 @@
 /* The Node object itself: its labels and taints, and its end. */
 #include "base/str.h"
-#include "core/actions/action.h"
-#include "core/distro/rke2/join.h"
+#include "core/actions/actions.h"
+#include "core/actions/etcd.h"
+#include "core/actions/occupancy.h"
+#include "core/actions/undo.h"
 #include "core/facts/labels.h"
+#include "core/gates/gates.h"
 
 struct marks {
 	struct pairs labels, taints;
@@ -73,11 +76,13 @@ marks_describe(const struct action_context *act, struct preview *preview)
 const struct action action_copy_labels = {
 	.name = "copy-labels",
 	.help = "Give the new node the old one's labels and taints.",
+	.does = DOES_COPY_LABELS,
 	.scope = ON_NEW,
 	.timeout_ms = MINUTES(1),
 	.reads = NEEDS(NODES),
 	.guards = { { &gate_node_identity } },
 	.despite_stop = true,
+	.no_undo = "The labels leave with the new Node.",
 	.next = marks_next,
 	.describe = marks_describe,
 };
@@ -89,30 +94,16 @@ const struct action action_restore_labels = {
 	.timeout_ms = MINUTES(1),
 	.reads = NEEDS(NODES),
 	.unlisted = true,
+	.no_undo = "It is itself a way back.",
 	.next = marks_next,
 	.describe = marks_describe,
 };
-
-/* An earlier task has deleted the Machine, so Rancher will not remove a Node that has registered since. */
-static bool
-has_outlived_its_machine(const struct action_context *act)
-{
-	const struct progress *progress = act->context->progress;
-
-	for (size_t i = act->run->first_sent; i < progress->sent_effects.len; i++) {
-		if (progress->sent_effects.at[i].kind == EFFECT_DELETE_MACHINE)
-			return false;
-	}
-	return act->machine->state->retirements;
-}
 
 static enum action_result
 delete_next(struct action_context *act)
 {
 	const struct context *context = act->context;
 	const struct node *node = act->machine->node;
-	const struct resource *rancher_machine = join_rancher_machine(context, act->machine);
-	struct reason why = { 0 };
 
 	if (!node && act->machine->state->expect.service != EXPECT_NO &&
 	    machine_power(context, act->machine) == ANSWER_YES)
@@ -125,36 +116,27 @@ delete_next(struct action_context *act)
 		                   node->meta.name);
 	if (node->meta.deleting)
 		return action_wait(act, "a finalizer holds the Node %s", node->meta.name);
-	if (!join_is_by_rancher(context))
-		return action_send_to(act, EFFECT_DELETE_NODE, node, (struct pairs){ 0 });
-	if (!gate_need(context, SOURCE_RANCHER, RANCHER_MACHINES, &why))
-		return action_wait(act, "%s", why.text);
-	if (!rancher_machine && has_outlived_its_machine(act))
-		return action_send_to(act, EFFECT_DELETE_NODE, node, (struct pairs){ 0 });
-	if (!rancher_machine || rancher_machine->meta.deleting)
-		return action_wait(act, "waiting for Rancher to remove %s", node->meta.name);
-
-	struct effect effect = { .kind = EFFECT_DELETE_MACHINE,
-		                 .object = rancher_machine->fact.key,
-		                 .uid = rancher_machine->meta.uid };
-
-	return action_send(act, effect, NULL);
+	if (context->variant)
+		return context->variant->delete_node(act);
+	return action_send_to(act, EFFECT_DELETE_NODE, node, (struct pairs){ 0 });
 }
 
 static const char *
 delete_refuse(const struct action_context *act)
 {
 	const struct attachment *attachment = node_stray_attachment(act->context, act->machine->target.name);
-	const struct resource *rancher_machine = join_rancher_machine(act->context, act->machine);
 
-	if (rancher_machine &&
-	    !str_eq(pairs_get(&rancher_machine->fields, "spec.infrastructureRef.kind"), "CustomMachine"))
-		return "it is a node driver's, and Rancher would destroy its VM";
-	if (join_rancher_owns(act->context, act->machine) && !join_is_by_rancher(act->context))
-		return "Rancher owns it: the window needs rancher.url and rancher.registration";
+	EACH_DISTRO (distro, act->context->run->catalog) {
+		const char *refusal =
+			distro->variant ? distro->variant->refuse_delete(act->context, act->machine) : NULL;
+
+		if (refusal)
+			return refusal;
+	}
+
 	if (machine_power(act->context, act->machine) != ANSWER_NO)
 		return "its machine is not confirmed off, and a running one would register again";
-	if (machine_is_talos(act->machine) && etcd_member_of(&act->context->etcd, act->machine))
+	if (!act->context->distro->node_takes_member && etcd_member_of(&act->context->etcd, act->machine))
 		return "its etcd member would stay behind: remove-member comes first";
 	if (attachment && !gate_is_waived(act->context, &gate_volumes, act->machine))
 		return pool_printf(act->context->pool,
@@ -167,17 +149,19 @@ static void
 delete_describe(const struct action_context *act, struct preview *preview)
 {
 	const char *name = act->machine->target.name;
+	const struct distro_variant *variant = act->context->variant;
 
-	if (join_is_by_rancher(act->context)) {
-		preview_line(preview, TONE_PLAIN,
-		             "Deletes Rancher's Machine for %s. Rancher then removes the Node.", name);
+	if (variant) {
+		preview_line(preview, TONE_PLAIN, "Deletes %s's Machine for %s. %s then removes the Node.",
+		             variant->title, name, variant->title);
 	} else {
 		preview_line(preview, TONE_PLAIN,
 		             "Deletes the Node %s. Its labels and taints are kept in the journal.", name);
 		preview_line(preview, TONE_COMMAND, "kubectl delete node %s", name);
 	}
-	if (etcd_member_of(&act->context->etcd, act->machine) && !machine_is_talos(act->machine))
-		preview_line(preview, TONE_BAD, "RKE2 removes its etcd member with it.");
+	if (etcd_member_of(&act->context->etcd, act->machine) && act->context->distro->node_takes_member)
+		preview_line(preview, TONE_BAD, "%s removes its etcd member with it.",
+		             act->context->distro->title);
 	preview_votes(act, preview, VOTE_REMOVED);
 }
 
@@ -185,13 +169,26 @@ static bool
 delete_no_return(const struct context *context, const struct machine *machine)
 {
 	return action_remove_member.no_return(context, machine) ||
-	       (machine->side == SIDE_OLD && machine->state->expect.node == EXPECT_YES &&
-	        join_is_by_rancher(context));
+	       (machine->side == SIDE_OLD && machine->state->expect.node == EXPECT_YES && context->variant);
 }
+
+/* A Node that registers again has neither its labels nor its taints. */
+static void
+restore_old_labels(struct undo_plan *plan)
+{
+	const struct context *context = plan->context;
+
+	if (plan->old_returns && context->old->state->landed[EFFECT_DELETE_NODE] &&
+	    context->progress->state != PROGRESS_ROLLED_BACK)
+		undo_add(plan, &action_restore_labels, context->old);
+}
+
+static const struct undo undo_delete_node = { .in[UNDO_OLD_NODE] = restore_old_labels };
 
 const struct action action_delete_node = {
 	.name = "delete-node",
 	.help = "Delete the Node of a machine that is off.",
+	.does = DOES_DELETE_NODE,
 	.scope = ON_OLD | ON_NEW,
 	.confirmation = CONFIRM_NAME,
 	.timeout_ms = MINUTES(5),
@@ -204,6 +201,7 @@ const struct action action_delete_node = {
 	.needs_power = true,
 	.rechecks = true,
 	.lifts = true,
+	.undo = &undo_delete_node,
 	.next = delete_next,
 	.describe = delete_describe,
 	.refuse = delete_refuse,

@@ -1,7 +1,9 @@
-/* Whether a machine may go: nothing is left on it, and what replaces it works. */
+#include "core/actions/occupancy.h"
+
 #include "base/str.h"
-#include "core/actions/action.h"
-#include "core/cluster/workloads.h"
+#include "core/cluster/machine.h"
+#include "core/cluster/pods.h"
+#include "core/gates/gates.h"
 
 static struct facts
 pods_on(const struct context *context, const char *node)
@@ -55,24 +57,6 @@ node_stray_attachment(const struct context *context, const char *node)
 			return attachment;
 	}
 	return NULL;
-}
-
-/* A machine that was fenced could not be disabled, so it serves again if someone powers it on. */
-static bool
-is_seen_running(const struct context *context, const struct machine *machine)
-{
-	const struct host *host = machine_fact(context, machine, SOURCE_HOST);
-
-	return host && machine->node && machine->node->ready == ANSWER_YES &&
-	       (host->talos ? host->talos->ready : str_eq(host->service.state, "active"));
-}
-
-bool
-machine_unreachable(const struct context *context, const struct machine *machine)
-{
-	return machine_power(context, machine) == ANSWER_NO ||
-	       (machine->node && machine->node->ready == ANSWER_UNKNOWN) ||
-	       (machine->state->expect.service == EXPECT_NO && !is_seen_running(context, machine));
 }
 
 /* A kubelet that is out of reach never reports the end of a pod, so waiting for that would never end. */
@@ -174,8 +158,7 @@ machine_lacks_successor(const struct action_context *act)
 		                                     &gate_version_skew };
 	const struct context *context = act->context;
 
-	if (act->machine != context->old || !context->successor ||
-	    !(context->replacement->rke2 || context->replacement->talos) ||
+	if (act->machine != context->old || !context->successor || !machine_has_host(act->machine) ||
 	    act->machine->state->expect.member != EXPECT_YES)
 		return NULL;
 	if (!context->replacement->takeover)
@@ -191,5 +174,49 @@ machine_lacks_successor(const struct action_context *act)
 		if (!state_is_go(result->state) || (result->state == STATE_SKIP && proofs[i]->unwaivable))
 			return result_text(result, context->pool);
 	}
+	return NULL;
+}
+
+bool
+pod_is_stuck(const struct context *context, const struct pod *pod)
+{
+	if (pod->phase != PHASE_RUNNING || pod->ready || pod->meta.deleting ||
+	    pod_drain_verdict(context, pod).stays)
+		return false;
+
+	const struct budget *budget = pod_budget(context, pod);
+
+	return budget && !budget->always_allows_unhealthy && budget->healthy < budget->desired_healthy;
+}
+
+const char *
+fence_refusal(const struct action_context *act)
+{
+	const struct context *context = act->context;
+	const struct machine *machine = act->machine;
+	struct reason why = { 0 };
+
+	if (!gate_need_all(context, NEEDS(NODES) | NEEDS(PODS), &why))
+		return pool_str(context->pool, why.text);
+	if (!machine->node || machine_unreachable(context, machine))
+		return NULL;
+	EACH_FACT (struct pod, pod, feed_on_node(context_feed(context, SOURCE_PODS), machine->target.name)) {
+		if (!pod_drain_verdict(context, pod).stays && !pod_is_finished(pod))
+			return pool_printf(context->pool,
+			                   "it is back in reach and runs %s; roll back again to drain it",
+			                   pod->fact.key);
+	}
+	return NULL;
+}
+
+const char *
+join_refusal(const struct action_context *act)
+{
+	const struct context *context = act->context;
+
+	if (act->machine->state->expect.power != EXPECT_YES)
+		return "it has not been powered on by this window";
+	if (context->replacement->takeover && context->old->state->expect.node != EXPECT_NO)
+		return "the old machine's Node must be deleted first";
 	return NULL;
 }

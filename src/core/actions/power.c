@@ -1,42 +1,14 @@
 #include "base/str.h"
-#include "core/actions/action.h"
+#include "core/actions/actions.h"
+#include "core/actions/etcd.h"
+#include "core/actions/occupancy.h"
+#include "core/actions/undo.h"
 #include "core/cluster/in_flight.h"
-#include "core/cluster/machine.h"
 #include "core/cluster/no_return.h"
+#include "core/gates/gates.h"
 
 /* How long a guest that was asked to shut down gets before its power is cut. */
 #define SHUTDOWN_MS MINUTES(2)
-
-const struct machine *
-machine_twin(const struct context *context, const struct machine *machine)
-{
-	EACH (other, &context->machines) {
-		if (machine->progress && other->progress == machine->progress &&
-		    other->target.spec != machine->target.spec && machine->progress->replacement->takeover)
-			return other;
-	}
-	return NULL;
-}
-
-/* The new machine of its takeover has yet to be powered on. */
-static bool
-hands_over(const struct context *context, const struct machine *machine)
-{
-	const struct machine *twin = machine_twin(context, machine);
-
-	return twin && machine_is_old(machine) && twin->state->expect.power == EXPECT_NO;
-}
-
-bool
-machine_answers_probe(const struct context *context, const struct machine *machine)
-{
-	const struct feed *feed = store_feed(context->store, SOURCE_ADDRESS, machine->target.address);
-	const struct reply *reply = feed_one(feed);
-
-	return machine->target.address && hands_over(context, machine) &&
-	       machine->state->expect.power != EXPECT_NO && reply && reply->ok &&
-	       feed_fresh(feed, context->now_ms);
-}
 
 /* Why an old machine's address may still be in use, or NULL if nothing has shown that since `since_ms`. */
 static const char *
@@ -179,12 +151,12 @@ static void
 power_on_describe(const struct action_context *act, struct preview *preview)
 {
 	const struct target *target = &act->machine->target;
+	const char *first_boot = machine_distro(act->context, act->machine)->first_boot;
 
 	if (machine_is_old(act->machine))
 		preview_line(preview, TONE_PLAIN, "Powers %s on again.", target->name);
-	else if (machine_is_talos(act->machine))
-		preview_line(preview, TONE_PLAIN, "Powers %s on, to boot into maintenance mode.",
-		             target->name);
+	else if (first_boot)
+		preview_line(preview, TONE_PLAIN, "Powers %s on, to boot into %s.", target->name, first_boot);
 	else
 		preview_line(preview, TONE_PLAIN, "Powers %s on and waits for it to have %s.", target->name,
 		             target->address);
@@ -204,6 +176,7 @@ power_on_rescues(const struct machine *machine)
 const struct action action_power_on = {
 	.name = "power-on",
 	.help = "Power a machine on and wait for its planned address.",
+	.does = DOES_POWER_ON,
 	.scope = ON_OLD | ON_NEW,
 	.timeout_ms = MINUTES(5),
 	.reads = NEEDS(POWER),
@@ -211,6 +184,7 @@ const struct action action_power_on = {
 	.after = { .power = EXPECT_YES },
 	.needs_power = true,
 	.rechecks = true,
+	.undo = &undo_new_machine,
 	.next = power_on_next,
 	.describe = power_on_describe,
 	.refuse = power_on_refuse,
@@ -236,7 +210,7 @@ power_off_next(struct action_context *act)
 	if (attested && machine_fact(context, machine, SOURCE_HOST))
 		return action_wait(act, "%s still answers", machine->target.name);
 	if (attested || machine_power(context, machine) == ANSWER_NO) {
-		const char *busy = hands_over(context, machine)
+		const char *busy = machine_hands_over(context, machine)
 		                           ? address_in_use(context, machine, act->run->started_ms)
 		                           : NULL;
 
@@ -273,9 +247,28 @@ power_off_describe(const struct action_context *act, struct preview *preview)
 		str_or(cuts_at_once(act) ? NULL : target->spec->power_shutdown, target->spec->power_off));
 }
 
+static void
+power_old_on(struct undo_plan *plan)
+{
+	const struct context *context = plan->context;
+	const struct machine *old = context->old,
+			     *twin = plan->old_returns ? machine_twin(context, old) : NULL;
+
+	/* Whoever has powered the new machine of a takeover on, the old one cannot come back beside it. */
+	if (twin && !plan->removes_new && machine_power(context, twin) == ANSWER_YES &&
+	    machine_power(context, old) == ANSWER_NO)
+		undo_add(plan, &action_power_off, twin);
+	if (plan->old_returns && machine_may_be_off(context, old))
+		undo_add(plan, &action_power_on, old);
+}
+
+static const struct undo undo_power_off = { .in[UNDO_OLD_POWER] = power_old_on,
+	                                    .in[UNDO_OLD_SERVICE] = undo_enable_old };
+
 const struct action action_power_off = {
 	.name = "power-off",
 	.help = "Shut an empty machine down. It is never destroyed.",
+	.does = DOES_POWER_OFF,
 	.scope = ON_OLD | ON_NEW,
 	.confirmation = CONFIRM_NAME,
 	.timeout_ms = MINUTES(5),
@@ -286,6 +279,7 @@ const struct action action_power_off = {
 	            { &gate_storage_redundancy } },
 	.after = { .power = EXPECT_NO },
 	.needs_power = true,
+	.undo = &undo_power_off,
 	.next = power_off_next,
 	.describe = power_off_describe,
 	.refuse = power_off_refuse,

@@ -2,11 +2,12 @@
  * A workload's last ready pod waits for a ready successor. This rests on the pods as they are, so it holds
  * where the forecast is wrong. Only an outage that the confirmation named is let through.
  */
+#include "core/actions/successor.h"
+
 #include "base/str.h"
-#include "core/actions/action.h"
 #include "core/cluster/in_flight.h"
 #include "core/cluster/workloads.h"
-#include "core/forecast/forecast.h"
+#include "core/gates/gates.h"
 
 /* A container without a probe is Ready until it first crashes, and proxies need a moment to follow. */
 #define STEADY_MS SECONDS(3)

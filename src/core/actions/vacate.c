@@ -1,26 +1,17 @@
 /* The two ways to empty a node that cannot be drained. */
 #include "base/str.h"
-#include "core/actions/action.h"
+#include "core/actions/actions.h"
+#include "core/actions/occupancy.h"
+#include "core/cluster/machine.h"
 #include "core/cluster/pods.h"
 #include "core/facts/labels.h"
+#include "core/gates/gates.h"
 
 static struct facts
 pods_on(const struct context *context, const struct machine *machine)
 {
 	return machine->node ? feed_on_node(context_feed(context, SOURCE_PODS), machine->target.name)
 	                     : (struct facts){ 0 };
-}
-
-bool
-pod_is_stuck(const struct context *context, const struct pod *pod)
-{
-	if (pod->phase != PHASE_RUNNING || pod->ready || pod->meta.deleting ||
-	    pod_drain_verdict(context, pod).stays)
-		return false;
-
-	const struct budget *budget = pod_budget(context, pod);
-
-	return budget && !budget->always_allows_unhealthy && budget->healthy < budget->desired_healthy;
 }
 
 static enum action_result
@@ -78,6 +69,7 @@ const struct action action_delete_pod = {
 	.asks_in_rollback = true,
 	.despite_stop = true,
 	.pins_pods = true,
+	.no_undo = "The pod's owner makes another.",
 	.next = delete_pod_next,
 	.describe = delete_pod_describe,
 	.refuse = delete_pod_refuse,
@@ -144,6 +136,7 @@ const struct action action_out_of_service = {
 	.needs_power = true,
 	.asks_in_rollback = true,
 	.rechecks = true,
+	.no_undo = "The taint leaves with the Node.",
 	.next = out_of_service_next,
 	.describe = out_of_service_describe,
 	.refuse = out_of_service_refuse,

@@ -2,12 +2,12 @@
  * Holds a drain to the order that its forecast assumed. The order is pinned with the pods: each has its
  * wave, and one that leads also its owner and how many pods that had, as in "2 ReplicaSet/shop/web-5d9c 3".
  */
+#include "core/actions/waves.h"
+
 #include <limits.h>
 
 #include "base/str.h"
-#include "core/actions/action.h"
 #include "core/cluster/workloads.h"
-#include "core/forecast/forecast.h"
 
 /* The scheduler backs off for up to 10 s before it tries a pod again. */
 #define RETRY_MS SECONDS(20)

@@ -1,73 +1,39 @@
 #include "core/cluster/content.h"
 
-#include "core/cluster/machine.h"
+#include "base/str.h"
 #include "core/cluster/pods.h"
 
-const struct pane_writer *const pane_writers[PANE_CLUSTER + 1] = {
-	[PANE_IDENTITY] = &pane_identity, [PANE_SERVICE] = &pane_service, [PANE_ETCD] = &pane_etcd,
-	[PANE_STORAGE] = &pane_storage,   [PANE_PODS] = &pane_pods,       [PANE_CLUSTER] = &pane_cluster,
-};
-
-static const struct {
-	int gravity;
-	enum tone tone;
-} states[] = {
-	[STATE_SKIP] = { 0, TONE_DIM },  [STATE_PASS] = { 1, TONE_GOOD },    [STATE_WARN] = { 2, TONE_WARN },
-	[STATE_WAIT] = { 3, TONE_WARN }, [STATE_UNKNOWN] = { 4, TONE_WARN }, [STATE_FAIL] = { 5, TONE_BAD },
-};
-
-enum tone
-state_tone(enum state state)
-{
-	return states[state].tone;
-}
-
-bool
-state_is_worse(enum state a, enum state b)
-{
-	return states[a].gravity > states[b].gravity;
-}
-
-bool
-result_in_pane(const struct gate_result *result, const struct machine *machine, enum pane pane)
-{
-	if (pane == PANE_CLUSTER)
-		return !result->machine || result->gate->pane == PANE_CLUSTER;
-	return result->gate->pane == pane &&
-	       (!result->machine || str_eq(result->machine->target.id, machine->target.id));
-}
-
 const char *
-sheet_list(const struct sheet *sheet, const struct names *names)
+content_list(const struct pane_content *content, const struct names *names)
 {
 	struct buf list = { 0 };
 
 	EACH (name, names)
 		buf_printf(&list, "%s%s", list.len ? ", " : "", *name);
 
-	const char *text = pool_str(sheet->context->pool, str_or(list.at, "none"));
+	const char *text = pool_str(content->context->pool, str_or(list.at, "none"));
 
 	buf_fini(&list);
 	return text;
 }
 
 const char *
-sheet_since(const struct sheet *sheet, int64_t at_ms)
+content_since(const struct pane_content *content, int64_t at_ms)
 {
-	return at_ms ? phrase(sheet, " for %s", units_duration(sheet->context->now_ms - at_ms).text) : "";
+	return at_ms ? phrase(content, " for %s", units_duration(content->context->now_ms - at_ms).text) : "";
 }
 
 void
-sheet_field(struct sheet *sheet, const char *label, const char *value)
+content_field(struct pane_content *content, const char *label, const char *value)
 {
 	if (!str_empty(value))
-		lines_add(&sheet->lines, TONE_PLAIN, "  %-12s %s", label, value);
+		lines_add(&content->lines, TONE_PLAIN, "  %-12s %s", label, value);
 }
 
 void
-sheet_involve(struct sheet *sheet, const char *kind, const char *object)
+content_involve(struct pane_content *content, const char *kind, const char *object)
 {
-	pairs_add(sheet->context->pool, &sheet->involved, kind, object);
+	pairs_add(content->context->pool, &content->involved, kind, object);
 }
 
 const char *
@@ -85,47 +51,47 @@ feed_trouble(const struct context *context, enum source source, const char *subj
 }
 
 const struct feed *
-sheet_feed(struct sheet *sheet, enum source source, const char *subject)
+content_feed(struct pane_content *content, enum source source, const char *subject)
 {
-	const char *doubt = feed_trouble(sheet->context, source, subject);
+	const char *doubt = feed_trouble(content->context, source, subject);
 
 	if (!doubt)
-		return store_feed(sheet->context->store, source, subject);
-	lines_add(&sheet->lines, TONE_WARN, "%s%s", sheet->lines.wraps ? "  " : "", doubt);
+		return store_feed(content->context->store, source, subject);
+	lines_add(&content->lines, TONE_WARN, "%s%s", content->lines.wraps ? "  " : "", doubt);
 	return NULL;
 }
 
 const struct feed *
-sheet_need(struct sheet *sheet, enum source source)
+content_need(struct pane_content *content, enum source source)
 {
-	const char *doubt = feed_trouble(sheet->context, source, NULL);
+	const char *doubt = feed_trouble(content->context, source, NULL);
 
 	if (!doubt)
-		return context_feed(sheet->context, source);
-	sheet->summary = doubt;
-	sheet->unknown = true;
+		return context_feed(content->context, source);
+	content->summary = doubt;
+	content->unknown = true;
 	return NULL;
 }
 
 const void *
-sheet_fact(struct sheet *sheet, enum source source)
+content_fact(struct pane_content *content, enum source source)
 {
-	sheet_feed(sheet, source, sheet->machine->target.id);
-	return machine_fact(sheet->context, sheet->machine, source);
+	content_feed(content, source, content->machine->target.id);
+	return machine_fact(content->context, content->machine, source);
 }
 
 const struct host *
-sheet_host(struct sheet *sheet)
+content_host(struct pane_content *content)
 {
-	if (machine_power(sheet->context, sheet->machine) == ANSWER_NO)
+	if (machine_power(content->context, content->machine) == ANSWER_NO)
 		return NULL;
-	return machine_has_host(sheet->machine) ? sheet_fact(sheet, SOURCE_HOST) : NULL;
+	return machine_uses_ssh(content->machine) ? content_fact(content, SOURCE_HOST) : NULL;
 }
 
 const struct node *
-sheet_node(const struct sheet *sheet)
+content_node(const struct pane_content *content)
 {
-	return feed_trouble(sheet->context, SOURCE_NODES, NULL) ? NULL : sheet->machine->node;
+	return feed_trouble(content->context, SOURCE_NODES, NULL) ? NULL : content->machine->node;
 }
 
 struct facts
@@ -173,14 +139,15 @@ pod_is_unready(const struct pod *pod)
 }
 
 const char *
-pod_trouble(const struct sheet *sheet, const struct pod *pod)
+pod_trouble(const struct pane_content *content, const struct pod *pod)
 {
 	const char *trouble = str_or(pod->trouble, pod->phase == PHASE_PENDING ? "Pending" : "not ready");
-	const char *since = sheet_since(sheet, MAX(pod->ready_changed_ms, pod->meta.created_ms));
+	const char *since = content_since(content, MAX(pod->ready_changed_ms, pod->meta.created_ms));
 
 	if (pod->meta.deleting)
 		return "Terminating";
 	if (!pod->restarts)
-		return phrase(sheet, "%s%s", trouble, since);
-	return phrase(sheet, "%s%s, %d restart%s", trouble, since, pod->restarts, str_plural(pod->restarts));
+		return phrase(content, "%s%s", trouble, since);
+	return phrase(content, "%s%s, %d restart%s", trouble, since, pod->restarts,
+	              str_plural(pod->restarts));
 }

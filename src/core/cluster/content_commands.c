@@ -1,9 +1,9 @@
 /* The lines that an operator would type to see the same facts. All of them only read. */
+#include "base/str.h"
 #include "core/cluster/content.h"
-#include "core/distro/talos/setup.h"
 
-static void
-add_option(struct pool *pool, struct names *line, const char *option, const char *value)
+void
+command_add_option(struct pool *pool, struct names *line, const char *option, const char *value)
 {
 	if (str_empty(value))
 		return;
@@ -12,47 +12,48 @@ add_option(struct pool *pool, struct names *line, const char *option, const char
 }
 
 static void
-finish(struct sheet *sheet, struct names *line, const char *const *words)
+finish(struct pane_content *content, struct names *line, const char *const *words)
 {
 	for (; *words; words++)
-		names_add(sheet->context->pool, line, *words);
-	lines_command(&sheet->lines, line);
+		names_add(content->context->pool, line, *words);
+	lines_command(&content->lines, line);
 }
 
 void
-sheet_run(struct sheet *sheet, const char *const *words)
+content_run(struct pane_content *content, const char *const *words)
 {
-	finish(sheet, &(struct names){ 0 }, words);
+	finish(content, &(struct names){ 0 }, words);
 }
 
 void
-sheet_kubectl(struct sheet *sheet, const char *const *words)
+content_kubectl(struct pane_content *content, const char *const *words)
 {
-	struct pool *pool = sheet->context->pool;
+	struct pool *pool = content->context->pool;
 	struct names line = { 0 };
 
 	names_add(pool, &line, "kubectl");
-	add_option(pool, &line, "--kubeconfig", sheet->context->window->kubeconfig);
-	add_option(pool, &line, "--context", sheet->context->window->context);
-	finish(sheet, &line, words);
+	command_add_option(pool, &line, "--kubeconfig", content->context->window->kubeconfig);
+	command_add_option(pool, &line, "--context", content->context->window->context);
+	finish(content, &line, words);
 }
 
 void
-sheet_ssh(struct sheet *sheet, const struct machine *machine, const char *const *words)
+content_ssh(struct pane_content *content, const struct machine *machine, const char *const *words)
 {
-	const struct window *window = sheet->context->window;
+	const struct window *window = content->context->window;
 	const char *known_hosts = window->ssh.known_hosts;
-	struct pool *pool = sheet->context->pool;
+	struct pool *pool = content->context->pool;
 	struct names line = { 0 };
 
 	names_add(pool, &line, "ssh");
-	add_option(pool, &line, "-F", window->ssh.config);
-	add_option(pool, &line, "-i", window->ssh.identity_file);
-	add_option(pool, &line, "-o",
-	           known_hosts ? phrase(sheet, "UserKnownHostsFile=%s", known_hosts) : NULL);
-	add_option(pool, &line, "-p", window->ssh.port ? phrase(sheet, "%d", window->ssh.port) : NULL);
-	add_option(pool, &line, "-l", window->ssh.user);
-	add_option(pool, &line, "--", str_or(machine->target.address, machine->target.name));
+	command_add_option(pool, &line, "-F", window->ssh.config);
+	command_add_option(pool, &line, "-i", window->ssh.identity_file);
+	command_add_option(pool, &line, "-o",
+	                   known_hosts ? phrase(content, "UserKnownHostsFile=%s", known_hosts) : NULL);
+	command_add_option(pool, &line, "-p",
+	                   window->ssh.port ? phrase(content, "%d", window->ssh.port) : NULL);
+	command_add_option(pool, &line, "-l", window->ssh.user);
+	command_add_option(pool, &line, "--", str_or(machine->target.address, machine->target.name));
 
 	/* The host's shell reads each word a second time. */
 	for (; *words; words++) {
@@ -62,24 +63,5 @@ sheet_ssh(struct sheet *sheet, const struct machine *machine, const char *const 
 		names_add(pool, &line, quoted.at);
 		buf_fini(&quoted);
 	}
-	lines_command(&sheet->lines, &line);
-}
-
-void
-sheet_talosctl(struct sheet *sheet, const struct machine *machine, const char *const *words)
-{
-	const struct window *window = sheet->context->window;
-	struct pool *pool = sheet->context->pool;
-	bool blank = machine_awaits_join(machine);
-	struct names line = { 0 };
-
-	names_add(pool, &line, "talosctl");
-	add_option(pool, &line, "--talosconfig", blank ? NULL : window->talos.config);
-	add_option(pool, &line, "--context", blank ? NULL : window->talos.context);
-	add_option(pool, &line, "-n",
-	           str_or(blank ? talos_maintenance_address(machine) : machine->target.address,
-	                  machine->target.name));
-	for (; *words; words++)
-		names_add(pool, &line, *words);
-	finish(sheet, &line, WORDS(blank ? "--insecure" : NULL));
+	lines_command(&content->lines, &line);
 }

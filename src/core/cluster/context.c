@@ -6,150 +6,10 @@
 static const struct machine_state other_node_state = { .expect = { EXPECT_YES, EXPECT_YES, EXPECT_YES,
 	                                                           EXPECT_YES } };
 
-unsigned
-node_roles(const struct node *node)
-{
-	const struct pairs *labels = &node->meta.labels;
-	unsigned roles = 0;
-
-	if (pairs_get(labels, "node-role.kubernetes.io/etcd"))
-		roles |= ROLE_ETCD;
-	if (pairs_get(labels, "node-role.kubernetes.io/control-plane") ||
-	    pairs_get(labels, "node-role.kubernetes.io/master"))
-		roles |= ROLE_CONTROL_PLANE;
-	/* Talos has no label for it: every control plane is a member. */
-	if (roles && str_starts(node->os, "Talos"))
-		roles |= ROLE_ETCD;
-	return roles ? roles : ROLE_WORKER;
-}
-
 const struct feed *
 context_feed(const struct context *context, enum source source)
 {
 	return store_feed(context->store, source, NULL);
-}
-
-const void *
-machine_fact(const struct context *context, const struct machine *machine, enum source source)
-{
-	const struct feed *feed = store_feed(context->store, source, machine->target.id);
-
-	return feed->state == FEED_LIVE && feed_fresh(feed, context->now_ms) ? feed_one(feed) : NULL;
-}
-
-bool
-machine_by_hand(const struct context *context, const struct machine *machine)
-{
-	const struct machine_spec *spec = machine->target.spec;
-
-	if (machine_is_dead(machine) && spec->power == POWER_REDFISH)
-		return store_feed(context->store, SOURCE_POWER, machine->target.id)->state == FEED_FAILED;
-	return spec && spec->power == POWER_MANUAL;
-}
-
-enum answer
-machine_power(const struct context *context, const struct machine *machine)
-{
-	const struct power *power = machine_fact(context, machine, SOURCE_POWER);
-
-	if (power)
-		return power->on;
-	if (!machine_by_hand(context, machine))
-		return ANSWER_UNKNOWN;
-	if (machine_fact(context, machine, SOURCE_HOST))
-		return ANSWER_YES;
-	/* The last word no longer holds once a person has been asked to switch it. */
-	return machine->state->expect.power == EXPECT_EITHER ? ANSWER_UNKNOWN : machine->state->attested;
-}
-
-bool
-machine_is_dead(const struct machine *machine)
-{
-	return machine->target.spec && machine->target.spec->dead;
-}
-
-bool
-machine_could_vote_again(const struct machine *machine)
-{
-	return machine->state->expect.member == EXPECT_YES && !machine_is_dead(machine);
-}
-
-bool
-machine_serves(const struct machine *machine)
-{
-	const struct expectation *expect = &machine->state->expect;
-
-	return expect->power == EXPECT_YES && expect->service == EXPECT_YES && expect->node == EXPECT_YES &&
-	       (expect->member == EXPECT_YES || !(machine->target.roles & ROLE_ETCD)) &&
-	       !machine_is_dead(machine);
-}
-
-bool
-machine_has_host(const struct machine *machine)
-{
-	return machine->progress && machine->progress->replacement->rke2;
-}
-
-bool
-machine_is_talos(const struct machine *machine)
-{
-	return machine->progress && machine->progress->replacement->talos;
-}
-
-bool
-window_is_talos(const struct window *window)
-{
-	EACH (replacement, &window->replacements) {
-		if (replacement->talos)
-			return true;
-	}
-	return false;
-}
-
-const char *
-restore_needs(const struct context *context)
-{
-	return window_is_talos(context->window) ? "cluster's secrets" : "server token";
-}
-
-const char *
-machine_twin_side(const struct machine *machine)
-{
-	const struct replacement *replacement = machine->progress ? machine->progress->replacement : NULL;
-
-	if (!replacement || !str_eq(replacement->old.name, replacement->successor.name))
-		return NULL;
-	return machine->target.spec == &replacement->old ? "old" : "new";
-}
-
-const char *
-machine_title(const struct machine *machine, struct pool *pool)
-{
-	const char *side = machine_twin_side(machine);
-
-	return side ? pool_printf(pool, "the %s %s", side, machine->target.name) : machine->target.name;
-}
-
-const char *
-context_password_subject(const struct context *context, const char *node)
-{
-	return pool_printf(
-		context->pool,
-		"/api/v1/namespaces/kube-system/secrets?fieldSelector=metadata.name%%3D%s.node-password.rke2",
-		node);
-}
-
-/* Talos does not tell its machine-id. Its host key starts with its UUID, or with "-" if it has none. */
-static bool
-talos_owns(const struct context *context, const struct machine *machine, const struct node *node)
-{
-	const char *key = machine->state->identity.host_key;
-
-	if (!key || machine->state->expect.node == EXPECT_NO)
-		return false;
-	if (*key == '-' || str_empty(node->system_uuid))
-		return names_has(&node->addresses, machine->target.address);
-	return uuid_equals(pool_strn(context->pool, key, strcspn(key, " ")), node->system_uuid);
 }
 
 /* A name proves nothing: a Node is a machine's own by its pinned UID, or else by its machine-id. */
@@ -168,8 +28,8 @@ owns(const struct context *context, const struct machine *machine, const struct 
 		return str_eq(identity->node_uid, node->meta.uid);
 	if (is_new && str_eq(machine->progress->old.identity.node_uid, node->meta.uid))
 		return false;
-	if (is_new && machine_is_talos(machine))
-		return talos_owns(context, machine, node);
+	if (is_new && machine_distro(context, machine)->owns_node)
+		return machine_distro(context, machine)->owns_node(context, machine, node);
 	/* If someone starts the old machine, it answers at the new one's address and registers again. */
 	if (is_new && machine->progress->replacement->takeover && !identity->machine_id && node->machine_id &&
 	    str_eq(machine->progress->old.identity.machine_id, node->machine_id))
@@ -180,14 +40,14 @@ owns(const struct context *context, const struct machine *machine, const struct 
 }
 
 static unsigned
-roles_of(const struct machine *machine, const struct machine *old)
+roles_of(const struct context *context, const struct machine *machine, const struct machine *old)
 {
 	const struct replacement *replacement = machine->progress->replacement;
 
 	if (machine->state->identity.roles)
 		return machine->state->identity.roles;
 	if (machine->target.spec == &replacement->old)
-		return machine->node ? node_roles(machine->node) : 0;
+		return machine->node ? node_roles(context, machine->node) : 0;
 	if (machine->target.spec->roles)
 		return machine->target.spec->roles;
 	return old && old->target.roles ? old->target.roles
@@ -224,7 +84,7 @@ window_machine(const struct context *context, const struct progress *progress, e
 		machine.namesake = node;
 	if (!machine.target.address && machine.node && machine.node->addresses.len)
 		machine.target.address = machine.node->addresses.at[0];
-	machine.target.roles = roles_of(&machine, old);
+	machine.target.roles = roles_of(context, &machine, old);
 	return machine;
 }
 
@@ -239,7 +99,7 @@ other_node(const struct context *context, const char *name)
 		.id = pool_printf(context->pool, "node/%s", name),
 		.name = pool_str(context->pool, name),
 		.address = node && node->addresses.len ? node->addresses.at[0] : pinned,
-		.roles = node     ? node_roles(node)
+		.roles = node     ? node_roles(context, node)
 		         : pinned ? ROLE_SERVER
 		                  : 0,
 	};
@@ -280,17 +140,6 @@ context_machine(const struct context *context, const char *id)
 			return machine;
 	}
 	return slash ? other_node(context, slash + 1) : NULL;
-}
-
-const struct machine *
-context_resolve(const struct context *context, const struct node_ref *ref)
-{
-	const struct machine *machine =
-		context_machine(context, pool_printf(context->pool, "%s/%s", ref->side, ref->name));
-
-	if (!machine->progress)
-		machine = context_machine_named(context, ref->name);
-	return machine->progress || machine->node ? machine : NULL;
 }
 
 static void
@@ -358,7 +207,7 @@ add_servers(struct context *context)
 		                                pairs_get(&context->run->servers, machine->target.name));
 	}
 	EACH_FACT (struct node, node, feed_all(nodes)) {
-		if (node_roles(node) & ROLE_ETCD)
+		if (node_roles(context, node) & ROLE_ETCD)
 			add_other_server(context, node->meta.name);
 	}
 	if (!feed_all(nodes).len) {
@@ -372,22 +221,25 @@ context_init(struct context *context, struct pool *pool, const struct store *sto
              const struct window *window, const struct run *run, const struct progress *progress,
              int64_t now_ms)
 {
-	bool rke2 = false;
+	const struct distro *distro = window_distro(window);
 
 	*context = (struct context){
 		.pool = pool,
 		.store = store,
 		.window = window,
 		.run = run,
+		.distro = distro ? distro : run->catalog->distro_at(0),
 		.progress = progress,
 		.replacement = progress->replacement,
 		.now_ms = now_ms,
 		.memo = pool_alloc(pool, sizeof(*context->memo)),
 	};
+	EACH_DISTRO (each, run->catalog) {
+		if (each->variant && each->variant->is_chosen(window))
+			context->variant = each->variant;
+	}
 	add_machines(context);
-	EACH (replacement, &window->replacements)
-		rke2 |= replacement->rke2;
-	if (rke2 || window_is_talos(window))
+	if (distro)
 		add_servers(context);
 	etcd_cluster_init(&context->etcd, context);
 }
@@ -427,4 +279,69 @@ context_misfit(const struct context *context)
 			                   replacement->runbook);
 	}
 	return NULL;
+}
+
+unsigned
+node_roles(const struct context *context, const struct node *node)
+{
+	return catalog_node_roles(context->run->catalog, node);
+}
+
+const struct feed *
+gate_need(const struct context *context, enum source source, const char *subject, struct reason *why)
+{
+	const struct feed *feed = store_feed(context->store, source, subject);
+
+	if (feed->seen_ms && (!why->seen_ms || feed->seen_ms < why->seen_ms))
+		why->seen_ms = feed->seen_ms;
+	why->slow |= source_is_slow(source);
+	why->loading |= feed->state == FEED_LOADING;
+	if (feed_fresh(feed, context->now_ms))
+		return feed;
+	if (feed->state == FEED_LOADING)
+		because(why, UNKNOWN, "still reading %s", source_name(source));
+	else if (feed->state == FEED_FAILED || feed->state == FEED_IMPOSTOR)
+		because(why, UNKNOWN, "cannot read %s: %s", source_name(source), feed->error);
+	else
+		because(why, UNKNOWN, "no news of %s for %s", source_name(source),
+		        units_duration(context->now_ms - feed->seen_ms).text);
+	return NULL;
+}
+
+bool
+gate_need_all(const struct context *context, unsigned sources, struct reason *why)
+{
+	for (enum source source = 0; source < SOURCE_COUNT; source++) {
+		if (sources & 1U << source && !gate_need(context, source, NULL, why))
+			return false;
+	}
+	return true;
+}
+
+int64_t
+context_timeout_ms(const struct context *context, const char *name, int64_t default_ms)
+{
+	int64_t ms = default_ms;
+
+	EACH (timeout, &context->window->timeouts) {
+		if (str_eq(timeout->name, name))
+			ms = timeout->ms;
+	}
+	EACH (override, &context->run->overrides) {
+		if (override->during == context->progress && str_eq(override->name, name))
+			ms += override->extra_ms;
+	}
+	return ms;
+}
+
+bool
+context_waives(const struct context *context, const char *gate, const struct machine *machine)
+{
+	EACH (override, &context->run->overrides) {
+		if (override->type == RECORD_WAIVE && override->during == context->progress &&
+		    str_eq(override->name, gate) &&
+		    str_eq(str_or(override->target_id, ""), machine ? machine->target.id : ""))
+			return true;
+	}
+	return false;
 }

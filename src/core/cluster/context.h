@@ -3,7 +3,7 @@
 
 #include "core/cluster/etcd.h"
 #include "core/journal/run.h"
-#include "core/view.h"
+#include "core/spec/gate.h"
 
 /* A machine and its Node, as far as each is known. */
 struct machine {
@@ -27,11 +27,14 @@ struct context {
 	const struct store *store;
 	const struct window *window;
 	const struct run *run;
+	const struct distro *distro;           /* The window's, or the generic one if it names none. */
+	const struct distro_variant *variant;  /* The one that makes and removes the Nodes, or NULL. */
 	const struct progress *progress;       /* never NULL */
 	const struct replacement *replacement; /* NULL outside any */
 	const struct machine *old, *successor; /* NULL where there is no such side */
 	LIST(struct machine) machines;         /* all that the window names */
-	LIST(struct machine) servers; /* all that should or may be in etcd; none unless on RKE2 or Talos */
+	LIST(struct machine)
+	servers; /* all that should or may be in etcd; none on the generic distribution */
 	struct etcd_cluster etcd;
 	int64_t now_ms;
 	struct context_memo *memo;
@@ -45,8 +48,6 @@ void context_init(struct context *context, struct pool *pool, const struct store
 const struct machine *context_machine(const struct context *context, const char *id);
 /* The machine that holds a node's name now, or will next; a other node if the window does not name it. */
 const struct machine *context_machine_named(const struct context *context, const char *name);
-/* NULL if neither a Node nor the window has that name. */
-const struct machine *context_resolve(const struct context *context, const struct node_ref *ref);
 
 /* Name -> address, of each server. */
 struct pairs context_server_addresses(const struct context *context);
@@ -55,36 +56,19 @@ const char *context_misfit(const struct context *context);
 
 /* A cluster-wide feed, fresh or not. */
 const struct feed *context_feed(const struct context *context, enum source source);
-/* The fact of a machine's feed while that is fresh, else NULL. */
-const void *machine_fact(const struct context *context, const struct machine *machine, enum source source);
-/* Its power as read, or for a machine without power control as attested and not contradicted. */
-enum answer machine_power(const struct context *context, const struct machine *machine);
-/* It is expected to be on, running and registered. A machine declared dead is not. */
-bool machine_serves(const struct machine *machine);
-bool machine_is_dead(const struct machine *machine);
-/* Starting it would help a lost quorum: it is not dead, and its removal was never sent. */
-bool machine_could_vote_again(const struct machine *machine);
-/* Its host is read over SSH. */
-bool machine_has_host(const struct machine *machine);
-/* Its host is read through the Talos API. */
-bool machine_is_talos(const struct machine *machine);
-/* Only a person can switch it and tell its power: it has no control, or is dead and its BMC is too. */
-bool machine_by_hand(const struct context *context, const struct machine *machine);
-/* What a restore of etcd needs besides a snapshot. */
-const char *restore_needs(const struct context *context);
-
-/* "old" or "new" where a takeover gives two machines its name, else NULL. */
-const char *machine_twin_side(const struct machine *machine);
-/* Its name, or "the new worker-2" where that is not enough. */
-const char *machine_title(const struct machine *machine, struct pool *pool);
 
 /* The roles that a Node's labels give it. */
-unsigned node_roles(const struct node *node);
+unsigned node_roles(const struct context *context, const struct node *node);
 /* None for NULL. */
 struct names node_csi_drivers(const struct context *context, const struct node *node);
 
-/* The subjects of the SOURCE_RESOURCES and SOURCE_RANCHER feeds that are kept open when they apply. */
-#define SNAPSHOT_FILES "/apis/k3s.cattle.io/v1/etcdsnapshotfiles"
-#define RANCHER_MACHINES "/apis/cluster.x-k8s.io/v1beta1/machines"
-/* Holds at most the node-password Secret of this name. */
-const char *context_password_subject(const struct context *context, const char *node);
+/* A feed while it is fresh. Otherwise NULL, with the cause in `why`: return UNKNOWN. */
+const struct feed *gate_need(const struct context *context, enum source source, const char *subject,
+                             struct reason *why);
+/* Whether each of these cluster-wide feeds, given as NEEDS(...), is fresh. If not, `why` says so. */
+bool gate_need_all(const struct context *context, unsigned sources, struct reason *why);
+
+/* A gate's or action's timeout: the window's or else the default, plus extensions. */
+int64_t context_timeout_ms(const struct context *context, const char *name, int64_t default_ms);
+/* Whether an operator has waived the gate of this name, on the machine or with NULL on the cluster. */
+bool context_waives(const struct context *context, const char *gate, const struct machine *machine);

@@ -1,7 +1,6 @@
 #include "core/cluster/critical.h"
 
 #include "base/str.h"
-#include "base/text.h"
 
 static const enum source sources[] = { SOURCE_DEPLOYMENTS, SOURCE_STATEFULSETS, SOURCE_DAEMONSETS,
 	                               SOURCE_REPLICASETS, SOURCE_PODS };
@@ -17,18 +16,6 @@ pattern_of(struct pool *pool, const char *entry)
 	const char *slash = strchr(entry, '/');
 
 	return (struct pattern){ pool_strn(pool, entry, strcspn(entry, "/")), slash ? slash + 1 : NULL };
-}
-
-/* A CronJob names each Job after itself and the minute for which it was scheduled. */
-bool
-pod_is_of_cronjob(const struct pod *pod, const char *name)
-{
-	if (!str_eq(pod->meta.owner_kind, "Job") || !str_starts(pod->meta.owner_name, name))
-		return false;
-
-	const char *rest = pod->meta.owner_name + strlen(name);
-
-	return *rest == '-' && rest[1] && !rest[1 + strspn(rest + 1, "0123456789")];
 }
 
 static const struct meta *
@@ -107,34 +94,28 @@ matches_cronjob(const struct feed *cronjobs, struct pattern pattern)
 	return false;
 }
 
-void
-critical_check(const struct context *context, struct order_check *check)
+const char *
+critical_mismatch(const struct context *context, const char *entry, bool *certain)
 {
 	struct pool *pool = context->pool;
+	struct pattern pattern = pattern_of(pool, entry);
 
-	EACH (entry, &context->window->critical) {
-		struct pattern pattern = pattern_of(pool, *entry);
+	if (matches_object(context, pattern))
+		return NULL;
 
-		if (matches_object(context, pattern))
-			continue;
+	/* A CronJob has no pod between its runs. */
+	const char *subject = cronjobs_subject(context, pattern.space);
+	struct reason why = { 0 };
+	const struct feed *cronjobs = subject ? gate_need(context, SOURCE_RESOURCES, subject, &why) : NULL;
 
-		/* A CronJob has no pod between its runs. */
-		const char *subject = cronjobs_subject(context, pattern.space);
-		struct reason why = { 0 };
-		const struct feed *cronjobs =
-			subject ? gate_need(context, SOURCE_RESOURCES, subject, &why) : NULL;
+	if (cronjobs && matches_cronjob(cronjobs, pattern))
+		return NULL;
 
-		if (cronjobs && matches_cronjob(cronjobs, pattern))
-			continue;
+	const char *nearest = nearest_entry(context, entry);
+	const char *text = pool_printf(pool, "critical: %s matches no pod or workload", entry);
 
-		const char *nearest = nearest_entry(context, *entry);
-		bool certain = cronjobs || !subject;
-		char *text = pool_printf(pool, "critical: %s matches no pod or workload", *entry);
-
-		if (!certain)
-			text = pool_printf(pool, "%s, unless it is a CronJob: %s", text, why.text);
-		else if (nearest)
-			text = pool_printf(pool, "%s; did you mean %s?", text, nearest);
-		*list_add(pool, &check->findings) = (struct order_finding){ text_clean(text), certain };
-	}
+	*certain = cronjobs || !subject;
+	if (!*certain)
+		return pool_printf(pool, "%s, unless it is a CronJob: %s", text, why.text);
+	return nearest ? pool_printf(pool, "%s; did you mean %s?", text, nearest) : text;
 }

@@ -69,32 +69,31 @@ listed(const struct etcd_report *report, uint64_t id)
 
 enum proof {
 	BY_PIN,
-	BY_ANNOTATION,
+	BY_NAME,
 	BY_ADDRESS,
 	PROOF_COUNT,
 };
 
 /* A weaker proof counts only where no stronger one could have told. */
 static bool
-is_member(const struct machine *machine, const struct member *member, enum proof proof)
+is_member(const struct context *context, const struct machine *machine, const struct member *member,
+          enum proof proof)
 {
 	uint64_t pin = machine->state->identity.member_id;
-	const char *name = machine->node
-	                           ? pairs_get(&machine->node->annotations, "etcd.rke2.cattle.io/node-name")
-	                           : NULL;
 
 	if (proof == BY_PIN)
 		return pin == member->id;
-	/* RKE2 evicts a stalled learner, which then adds itself again under a new ID, and is promoted. */
+	/* A stalled learner may be evicted. It then adds itself again under a new ID, and is promoted. */
 	if (pin &&
 	    !(machine_is_new(machine) && (member->learner || machine->progress->state != PROGRESS_FINISHED)))
 		return false;
-	/* Talos names a member after its host. */
-	if (proof == BY_ANNOTATION && machine->node && str_starts(machine->node->os, "Talos"))
-		return str_eq(machine->target.name, member->name);
-	if (name && member->name)
-		return proof == BY_ANNOTATION && str_eq(name, member->name);
-	return proof == BY_ADDRESS && machine->state->expect.member != EXPECT_NO &&
+
+	enum answer named =
+		machine->node ? context->distro->names_member(machine->node, member) : ANSWER_UNKNOWN;
+
+	if (proof == BY_NAME)
+		return named == ANSWER_YES;
+	return named == ANSWER_UNKNOWN && machine->state->expect.member != EXPECT_NO &&
 	       str_eq(machine->target.address, member->address);
 }
 
@@ -104,7 +103,7 @@ match_members(struct etcd_cluster *etcd, const struct context *context)
 	for (enum proof proof = 0; proof < PROOF_COUNT; proof++) {
 		EACH (status, &etcd->members) {
 			EACH (server, &context->servers) {
-				if (!status->machine && is_member(server, status->member, proof) &&
+				if (!status->machine && is_member(context, server, status->member, proof) &&
 				    !etcd_member_of(etcd, server))
 					status->machine = server;
 			}
@@ -160,7 +159,7 @@ in_transit(const struct context *context, const struct member *member)
 		                 machine->progress != context->run->latest))
 			continue;
 		for (enum proof proof = 0; proof < PROOF_COUNT; proof++) {
-			if (is_member(machine, member, proof))
+			if (is_member(context, machine, member, proof))
 				return true;
 		}
 	}
@@ -358,4 +357,10 @@ member_name(const struct context *context, const struct member_status *status)
 		return status->machine->target.name;
 	return status->member->name ? status->member->name
 	                            : pool_printf(context->pool, "%" PRIx64, status->member->id);
+}
+
+bool
+member_is_healthy_voter(const struct member_status *status)
+{
+	return status && status->healthy && !status->member->learner;
 }

@@ -34,6 +34,8 @@ void etcd_cluster_init(struct etcd_cluster *etcd, const struct context *context)
 const struct member_status *etcd_member_of(const struct etcd_cluster *etcd, const struct machine *machine);
 /* Its member's removal was sent, or a proven quorum no longer lists it: someone else has removed it. */
 bool etcd_has_lost(const struct etcd_cluster *etcd, const struct machine *old);
+/* `status` may be NULL. */
+bool member_is_healthy_voter(const struct member_status *status);
 /* How many more voters may fail without losing quorum; negative once it is lost. */
 int etcd_spare(int voters, int healthy_voters);
 /* "can spare 1 failure" */

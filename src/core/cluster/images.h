@@ -21,18 +21,9 @@ struct images {
 	size_t len;
 };
 
-extern const char *const image_place_names[IMAGE_STORED + 1];
-
-/* The name as containerd has it: "nginx" is "docker.io/library/nginx:latest". NULL if it is no image's. */
-const char *image_full_name(struct pool *pool, const char *name);
-/* The store's entry for this name and place, which is added if need be. */
-struct stored_image *image_store_add(struct image_store *store, const char *name, enum image_place place);
-/* Into an empty store: what containerd lists, as name -> digest. */
-void image_store_fill(struct image_store *store, const struct pairs *digests);
-
 /* Whether the window asks for images on this machine. */
 bool images_apply(const struct context *context, const struct machine *machine);
-/* And it has a store by now: Talos has none in maintenance mode. */
+/* And it has a store by now: some distributions have none before the join. */
 bool images_readable(const struct context *context, const struct machine *machine);
 /* By name. All are missing while the store is not fresh. */
 struct images images_survey(const struct context *context, const struct machine *machine);

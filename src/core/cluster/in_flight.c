@@ -1,9 +1,6 @@
 #include "core/cluster/in_flight.h"
 
-#include "base/str.h"
-#include "base/units.h"
-#include "core/distro/rke2/join.h"
-#include "core/distro/talos/setup.h"
+#include "core/cluster/machine.h"
 
 /* A request whose reply was lost may still be on its way through the server. */
 #define IN_FLIGHT_MS SECONDS(3)
@@ -16,13 +13,6 @@ sent_shows_by_ms(const struct sent_effect *sent)
 	if (sent->outcome == OUTCOME_PENDING)
 		return sent->sent_ms + REPLY_MS;
 	return sent->ended_ms + (sent->outcome == OUTCOME_UNKNOWN ? IN_FLIGHT_MS : 0);
-}
-
-bool
-sent_may_have_landed(const struct sent_effect *sent)
-{
-	return sent->outcome == OUTCOME_PENDING || sent->outcome == OUTCOME_UNKNOWN ||
-	       sent->outcome == OUTCOME_DONE;
 }
 
 /* A rescue outside any replacement is journalled apart from the machine's own. */
@@ -86,7 +76,7 @@ feed_of(const struct context *context, const struct sent_effect *removal)
 	case EFFECT_DELETE_NODE:
 		return context_feed(context, SOURCE_NODES);
 	case EFFECT_DELETE_MACHINE:
-		return store_feed(context->store, SOURCE_RANCHER, RANCHER_MACHINES);
+		return context->variant ? context->variant->machines(context) : NULL;
 	case EFFECT_RESET:
 		return store_feed(context->store, SOURCE_HOST, context->old->target.id);
 	default:
@@ -100,7 +90,7 @@ is_untouched(const struct context *context, const struct sent_effect *removal)
 {
 	const struct machine *old = context->old;
 	const struct feed *feed = feed_of(context, removal);
-	const struct host *host = talos_host(context, old);
+	const struct host *host = machine_fact(context, old, SOURCE_HOST);
 	bool is_member = context->etcd.quorum && etcd_member_of(&context->etcd, old);
 
 	if (!is_member && (!effect_traits[removal->kind].retires || old->target.roles & ROLE_ETCD))
@@ -108,12 +98,12 @@ is_untouched(const struct context *context, const struct sent_effect *removal)
 	if (feed && !feed_fresh(feed, context->now_ms))
 		return false;
 	if (removal->kind == EFFECT_DELETE_MACHINE) {
-		const struct resource *rancher_machine = join_rancher_machine(context, old);
+		const struct resource *object = feed ? context->variant->find_machine(context, old) : NULL;
 
-		return rancher_machine && !rancher_machine->meta.deleting;
+		return object && !object->meta.deleting;
 	}
 	if (removal->kind == EFFECT_RESET)
-		return host && str_eq(host->talos->stage, "running");
+		return host && context->distro->host_is_running(host);
 	return removal->kind != EFFECT_DELETE_NODE || (old->node && !old->node->meta.deleting);
 }
 

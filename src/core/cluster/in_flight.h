@@ -3,8 +3,6 @@
 
 #include "core/cluster/context.h"
 
-/* Whether it was done, or may have been. */
-bool sent_may_have_landed(const struct sent_effect *sent);
 /* From when a read must show the change, if it was made. Ahead of now while its reply is awaited. */
 int64_t sent_shows_by_ms(const struct sent_effect *sent);
 /* The same for all that was sent to the task's machine before the task started; 0 if nothing was. */

@@ -1,4 +1,5 @@
 src_core_libcore_a_SOURCES += \
+	src/core/cluster/canary.c src/core/cluster/canary.h \
 	src/core/cluster/content.c src/core/cluster/content.h \
 	src/core/cluster/content_commands.c \
 	src/core/cluster/context.c src/core/cluster/context.h \
@@ -11,5 +12,5 @@ src_core_libcore_a_SOURCES += \
 	src/core/cluster/machine.c src/core/cluster/machine.h \
 	src/core/cluster/no_return.c src/core/cluster/no_return.h \
 	src/core/cluster/pods.c src/core/cluster/pods.h \
-	src/core/cluster/steps.c \
+	src/core/cluster/steps.c src/core/cluster/steps.h \
 	src/core/cluster/workloads.c src/core/cluster/workloads.h

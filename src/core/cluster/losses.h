@@ -1,7 +1,17 @@
 /* What cannot be had back, and therefore needs consent by name. */
 #pragma once
 
-#include "core/actions/action.h"
+#include "core/cluster/context.h"
+
+struct loss_kind {
+	enum consent consent;
+	const char *question;
+	const char *flag; /* Its key under the window's `drain` has the same name. */
+	size_t offset;    /* This is where that key is in struct window. */
+};
+
+extern const struct loss_kind loss_kinds[3];
+const struct loss_kind *loss_kind_of(enum consent consent);
 
 struct loss {
 	enum consent consent;
@@ -15,22 +25,17 @@ struct losses {
 	size_t len;
 };
 
+/* These add what is lost with a pod, and with a node's local volumes. A hostPath counts only if the node
+ * `retires`. */
+void losses_add_pod(const struct context *context, struct losses *losses, const struct pod *pod,
+                    bool retires);
+void losses_add_volumes(const struct context *context, struct losses *losses, const struct node *node);
 /* All that the replacement's remaining steps would lose, as the cluster stands now. */
 struct losses losses_ahead(const struct context *context);
-/* What one change loses, for the journal: key -> text. */
-struct pairs losses_of_effect(const struct action_context *act, const struct effect *effect);
 /* The window's file gives this consent. */
 bool loss_is_allowed(const struct window *window, const struct loss *loss);
 /* The flag that gives it, without its dashes. */
 const char *loss_flag(const struct loss *loss);
-
-/*
- * Names the job's losses at the head of the brief, and asks for those that are not agreed to yet. The first
- * action of a replacement asks for the losses of all its steps.
- */
-void losses_ask(const struct action_context *act, struct preview *preview);
-/* Why the job's losses cannot be listed yet, or NULL. */
-const char *losses_unread(const struct action_context *act);
 
 /* The claims whose volumes are on the node's own disks, whether or not a pod uses them now. */
 struct names node_local_claims(const struct context *context, const struct node *node);

@@ -1,7 +1,5 @@
 #include "core/cluster/machine.h"
 
-#include <ctype.h>
-
 #include "base/str.h"
 #include "core/cluster/in_flight.h"
 
@@ -73,7 +71,8 @@ machine_shows_ended_boot(const struct context *context, const struct machine *ma
 	if (host && !str_empty(host->boot_id))
 		return !str_eq(boot, host->boot_id);
 	/* A person may have been asked to power on a machine that was on all along. */
-	if (host && host->talos && host->talos->ready && machine_by_hand(context, machine))
+	if (host && context->distro->hides_boot_id && context->distro->host_is_ready(host) &&
+	    machine_by_hand(context, machine))
 		return false;
 	return str_eq(boot, machine->state->ended_boot);
 }
@@ -100,82 +99,197 @@ machine_excuse(const struct machine *machine)
 	return "a change is under way";
 }
 
-enum verdict
-machine_fault(const struct machine *machine, enum verdict verdict)
+const void *
+machine_fact(const struct context *context, const struct machine *machine, enum source source)
 {
-	return machine->side == SIDE_NONE ? DOUBTFUL : verdict;
-}
+	const struct feed *feed = store_feed(context->store, source, machine->target.id);
 
-const struct host *
-machine_need_host(struct findings *findings, const struct context *context, const struct machine *machine)
-{
-	enum feed_state state = store_feed(context->store, SOURCE_HOST, machine->target.id)->state;
-	bool dispensable =
-		machine_is_old(machine) && machine->target.roles == ROLE_WORKER && state != FEED_LOADING;
-	enum verdict otherwise = state == FEED_IMPOSTOR ? BROKEN : dispensable ? DOUBTFUL : UNKNOWN;
-	const struct feed *feed =
-		findings_need(findings, context, SOURCE_HOST, machine->target.id, otherwise);
-	const struct host *host = machine_fact(context, machine, SOURCE_HOST);
-
-	if (feed && !host)
-		findings_add(findings, otherwise, "cannot read the host: %s",
-		             str_or(feed->error, "no answer"));
-	return host;
-}
-
-const struct power *
-machine_need_power(struct findings *findings, const struct context *context, const struct machine *machine)
-{
-	const struct feed *feed = store_feed(context->store, SOURCE_POWER, machine->target.id);
-	const struct power *power = machine_fact(context, machine, SOURCE_POWER);
-	const char *vm = str_or(machine->target.spec->vm, machine->target.name);
-	bool dead = machine_is_dead(machine);
-
-	if (feed->state == FEED_IMPOSTOR)
-		findings_add(findings, BROKEN, "%s is another machine now: %s", vm, feed->error);
-	else if (findings_need(findings, context, SOURCE_POWER, machine->target.id,
-	                       dead && feed->state != FEED_LOADING ? DOUBTFUL : UNKNOWN) &&
-	         !power)
-		findings_add(findings, dead ? DOUBTFUL : BROKEN, "VM %s not found", vm);
-	return power;
-}
-
-int64_t
-machine_grace_ms(const struct context *context, const struct machine *machine)
-{
-	if (machine->side != SIDE_NEW)
-		return 0;
-	return machine_is_ready(machine) ? machine->node->ready_changed_ms : context->now_ms;
-}
-
-enum {
-	UUID_DIGITS = 32,
-};
-
-static bool
-uuid_digits(const char *text, char digits[UUID_DIGITS])
-{
-	size_t len = 0;
-
-	for (; text && *text; text++) {
-		if (*text == '-' || *text == ' ')
-			continue;
-		if (len == UUID_DIGITS || !isxdigit((unsigned char)*text))
-			return false;
-		digits[len++] = (char)tolower((unsigned char)*text);
-	}
-	return len == UUID_DIGITS;
+	return feed->state == FEED_LIVE && feed_fresh(feed, context->now_ms) ? feed_one(feed) : NULL;
 }
 
 bool
-uuid_equals(const char *a, const char *b)
+machine_by_hand(const struct context *context, const struct machine *machine)
 {
-	static const size_t order[UUID_DIGITS / 2] = { 3, 2, 1, 0, 5, 4, 7, 6, 8, 9, 10, 11, 12, 13, 14, 15 };
-	char one[UUID_DIGITS], other[UUID_DIGITS], swapped[UUID_DIGITS];
+	const struct machine_spec *spec = machine->target.spec;
 
-	if (!uuid_digits(a, one) || !uuid_digits(b, other))
-		return !str_empty(a) && str_eq_nocase(a, b);
-	for (size_t i = 0; i < COUNT(order); i++)
-		memcpy(swapped + 2 * i, other + 2 * order[i], 2);
-	return memcmp(one, other, UUID_DIGITS) == 0 || memcmp(one, swapped, UUID_DIGITS) == 0;
+	if (machine_is_dead(machine) && spec->power == POWER_REDFISH)
+		return store_feed(context->store, SOURCE_POWER, machine->target.id)->state == FEED_FAILED;
+	return spec && spec->power == POWER_MANUAL;
+}
+
+enum answer
+machine_power(const struct context *context, const struct machine *machine)
+{
+	const struct power *power = machine_fact(context, machine, SOURCE_POWER);
+
+	if (power)
+		return power->on;
+	if (!machine_by_hand(context, machine))
+		return ANSWER_UNKNOWN;
+	if (machine_fact(context, machine, SOURCE_HOST))
+		return ANSWER_YES;
+	/* The last word no longer holds once a person has been asked to switch it. */
+	return machine->state->expect.power == EXPECT_EITHER ? ANSWER_UNKNOWN : machine->state->attested;
+}
+
+bool
+machine_is_dead(const struct machine *machine)
+{
+	return machine->target.spec && machine->target.spec->dead;
+}
+
+bool
+machine_could_vote_again(const struct machine *machine)
+{
+	return machine->state->expect.member == EXPECT_YES && !machine_is_dead(machine);
+}
+
+bool
+machine_serves(const struct machine *machine)
+{
+	const struct expectation *expect = &machine->state->expect;
+
+	return expect->power == EXPECT_YES && expect->service == EXPECT_YES && expect->node == EXPECT_YES &&
+	       (expect->member == EXPECT_YES || !(machine->target.roles & ROLE_ETCD)) &&
+	       !machine_is_dead(machine);
+}
+
+const char *
+machine_twin_side(const struct machine *machine)
+{
+	const struct replacement *replacement = machine->progress ? machine->progress->replacement : NULL;
+
+	if (!replacement || !str_eq(replacement->old.name, replacement->successor.name))
+		return NULL;
+	return machine->target.spec == &replacement->old ? "old" : "new";
+}
+
+const char *
+machine_title(const struct machine *machine, struct pool *pool)
+{
+	const char *side = machine_twin_side(machine);
+
+	return side ? pool_printf(pool, "the %s %s", side, machine->target.name) : machine->target.name;
+}
+
+const struct distro *
+machine_distro(const struct context *context, const struct machine *machine)
+{
+	return machine->progress ? machine->progress->replacement->distro
+	                         : context->run->catalog->distro_at(0);
+}
+
+bool
+machine_has_host(const struct machine *machine)
+{
+	return machine->progress && machine->progress->replacement->distro->access != ACCESS_NONE;
+}
+
+bool
+machine_uses_ssh(const struct machine *machine)
+{
+	return machine->progress && machine->progress->replacement->distro->access == ACCESS_SSH;
+}
+
+/* Someone may power a new machine on again while a rollback is taking it out. */
+bool
+machine_may_be_on(const struct context *context, const struct machine *machine)
+{
+	return machine->state->expect.power != EXPECT_NO ||
+	       (machine_is_new(machine) && !machine_awaits_join(machine) &&
+	        machine_power(context, machine) == ANSWER_YES);
+}
+
+const struct machine *
+machine_twin(const struct context *context, const struct machine *machine)
+{
+	EACH (other, &context->machines) {
+		if (machine->progress && other->progress == machine->progress &&
+		    other->target.spec != machine->target.spec && machine->progress->replacement->takeover)
+			return other;
+	}
+	return NULL;
+}
+
+bool
+machine_hands_over(const struct context *context, const struct machine *machine)
+{
+	const struct machine *twin = machine_twin(context, machine);
+
+	return twin && machine_is_old(machine) && twin->state->expect.power == EXPECT_NO;
+}
+
+bool
+machine_answers_probe(const struct context *context, const struct machine *machine)
+{
+	const struct feed *feed = store_feed(context->store, SOURCE_ADDRESS, machine->target.address);
+	const struct reply *reply = feed_one(feed);
+
+	return machine->target.address && machine_hands_over(context, machine) &&
+	       machine->state->expect.power != EXPECT_NO && reply && reply->ok &&
+	       feed_fresh(feed, context->now_ms);
+}
+
+bool
+machine_awaits_its_turn(const struct machine *machine)
+{
+	return machine->side == SIDE_NONE && machine->node && machine->target.roles == ROLE_WORKER &&
+	       machine->target.spec == &machine->progress->replacement->old &&
+	       (machine->progress->state == PROGRESS_AHEAD ||
+	        machine->progress->state == PROGRESS_ROLLED_BACK);
+}
+
+/* A cordon under the bare name is from an action without a window, or from a journal that predates the name.
+ */
+bool
+cordon_is_anothers(const struct context *context, const struct node *node)
+{
+	return node->cordoned && node->cordoned_by && !str_eq(node->cordoned_by, "pitwall") &&
+	       !str_eq(node->cordoned_by, window_field_manager(context->window, context->pool));
+}
+
+/* A machine that was fenced could not be disabled, so it serves again if someone powers it on. */
+static bool
+is_seen_running(const struct context *context, const struct machine *machine)
+{
+	const struct host *host = machine_fact(context, machine, SOURCE_HOST);
+
+	return host && machine->node && machine->node->ready == ANSWER_YES &&
+	       context->distro->host_is_ready(host);
+}
+
+bool
+machine_unreachable(const struct context *context, const struct machine *machine)
+{
+	return machine_power(context, machine) == ANSWER_NO ||
+	       (machine->node && machine->node->ready == ANSWER_UNKNOWN) ||
+	       (machine->state->expect.service == EXPECT_NO && !is_seen_running(context, machine));
+}
+
+bool
+machine_may_be_off(const struct context *context, const struct machine *machine)
+{
+	return machine->state->expect.power != EXPECT_YES || machine_power(context, machine) == ANSWER_NO;
+}
+
+struct pairs
+command_environment(const struct context *context, const struct machine *machine)
+{
+	const struct {
+		const char *prefix;
+		const struct machine *machine;
+	} sides[] = { { "PITWALL_OLD", context->old },
+		      { "PITWALL_NEW", context->successor },
+		      { "PITWALL_NODE", machine } };
+	struct pairs environment = { 0 };
+
+	pairs_add(context->pool, &environment, "PITWALL_WINDOW", context->window->name);
+	for (size_t i = 0; i < COUNT(sides); i++) {
+		if (!sides[i].machine)
+			continue;
+		pairs_add(context->pool, &environment, sides[i].prefix, sides[i].machine->target.name);
+		pairs_add(context->pool, &environment, pool_printf(context->pool, "%s_IP", sides[i].prefix),
+		          sides[i].machine->target.address);
+	}
+	return environment;
 }

@@ -1,7 +1,7 @@
-/* What gates ask about a machine. */
+/* Questions about one machine: what it is, what is expected of it, and how it stands. */
 #pragma once
 
-#include "core/gates/findings.h"
+#include "core/cluster/context.h"
 
 /* These two hold for a machine of any replacement, whereas `side` is about the context's alone. */
 bool machine_is_new(const struct machine *machine);
@@ -19,21 +19,45 @@ bool machine_is_ready(const struct machine *machine);
 bool machine_shows_ended_boot(const struct context *context, const struct machine *machine);
 /* Why it is not expected to serve, such as "powered off"; NULL if it is. */
 const char *machine_excuse(const struct machine *machine);
-/* What a fault on it weighs: one on a node that the replacement does not name only warns. */
-enum verdict machine_fault(const struct machine *machine, enum verdict verdict);
 
-/* Its host while fresh. Otherwise a finding, which for an old worker out of reach is only a warning. */
-const struct host *machine_need_host(struct findings *findings, const struct context *context,
-                                     const struct machine *machine);
-/* Its power while fresh. Otherwise a finding, which for a machine declared dead is only a warning. */
-const struct power *machine_need_power(struct findings *findings, const struct context *context,
-                                       const struct machine *machine);
+/* The fact of a machine's feed while that is fresh, else NULL. */
+const void *machine_fact(const struct context *context, const struct machine *machine, enum source source);
+/* Only a person can switch it and tell its power: it has no control, or is dead and its BMC is too. */
+bool machine_by_hand(const struct context *context, const struct machine *machine);
+/* Its power as read, or for a machine without power control as attested and not contradicted. */
+enum answer machine_power(const struct context *context, const struct machine *machine);
+bool machine_is_dead(const struct machine *machine);
+/* Starting it would help a lost quorum: it is not dead, and its removal was never sent. */
+bool machine_could_vote_again(const struct machine *machine);
+/* It is expected to be on, running and registered. A machine declared dead is not. */
+bool machine_serves(const struct machine *machine);
+/* "old" or "new" where a takeover gives two machines its name, else NULL. */
+const char *machine_twin_side(const struct machine *machine);
+/* Its name, or "the new worker-2" where that is not enough. */
+const char *machine_title(const struct machine *machine, struct pool *pool);
 
-/*
- * A `since_ms` for what can start only on a Ready node: a new node's time to become Ready is for
- * node-ready to limit, and is not taken from this gate's timeout. 0 for any other node.
- */
-int64_t machine_grace_ms(const struct context *context, const struct machine *machine);
+/* The distribution of its replacement. Any other node has the generic one. */
+const struct distro *machine_distro(const struct context *context, const struct machine *machine);
+/* Whether its host is read at all, and whether that is done over SSH. */
+bool machine_has_host(const struct machine *machine);
+bool machine_uses_ssh(const struct machine *machine);
+/* Whether it may be running, although the window may expect it to be off. */
+bool machine_may_be_on(const struct context *context, const struct machine *machine);
+/* Whether it is off, or this window may have switched it off. */
+bool machine_may_be_off(const struct context *context, const struct machine *machine);
+/* Whether it is the old machine of a takeover whose new machine has yet to be powered on. */
+bool machine_hands_over(const struct context *context, const struct machine *machine);
 
-/* Firmware and guests disagree on the byte order of the first three fields, so either order matches. */
-bool uuid_equals(const char *a, const char *b);
+/* The other machine of its takeover, or NULL. */
+const struct machine *machine_twin(const struct context *context, const struct machine *machine);
+/* It is the old machine of a takeover, and the probe of its address hears it now. */
+bool machine_answers_probe(const struct context *context, const struct machine *machine);
+/* An old worker of this window whose turn is still to come. */
+bool machine_awaits_its_turn(const struct machine *machine);
+/* Its kubelet is out of reach, so nothing can leave it in good order. */
+bool machine_unreachable(const struct context *context, const struct machine *machine);
+/* The API server records the node's cordon as set by someone other than this window. */
+bool cordon_is_anothers(const struct context *context, const struct node *node);
+
+/* A site command's environment. */
+struct pairs command_environment(const struct context *context, const struct machine *machine);

@@ -1,7 +1,6 @@
 #include "core/cluster/pods.h"
 
 #include "base/str.h"
-#include "core/cluster/critical.h"
 #include "core/facts/labels.h"
 
 #define STARTING_MS MINUTES(5)
@@ -207,4 +206,22 @@ const struct volume *
 claim_volume(const struct context *context, const struct claim *claim)
 {
 	return claim && claim->volume ? feed_get(context_feed(context, SOURCE_VOLUMES), claim->volume) : NULL;
+}
+
+/* A CronJob names each Job after itself and the minute for which it was scheduled. */
+bool
+pod_is_of_cronjob(const struct pod *pod, const char *name)
+{
+	if (!str_eq(pod->meta.owner_kind, "Job") || !str_starts(pod->meta.owner_name, name))
+		return false;
+
+	const char *rest = pod->meta.owner_name + strlen(name);
+
+	return *rest == '-' && rest[1] && !rest[1 + strspn(rest + 1, "0123456789")];
+}
+
+bool
+pod_is_canary(const struct pod *pod)
+{
+	return str_eq(pairs_get(&pod->meta.labels, "app.kubernetes.io/name"), CANARY_NAME);
 }

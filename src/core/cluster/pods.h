@@ -43,3 +43,8 @@ bool workload_is_critical(const struct context *context, const struct workload *
 /* Each gives NULL if there is none. `claim` may be NULL. */
 const struct claim *pod_claim(const struct context *context, const struct pod *pod, const char *name);
 const struct volume *claim_volume(const struct context *context, const struct claim *claim);
+
+/* Whether the pod belongs to a run of the CronJob with this name, in the pod's own namespace. */
+bool pod_is_of_cronjob(const struct pod *pod, const char *name);
+/* Whether the pod is one of those that pitwall starts to try a node. */
+bool pod_is_canary(const struct pod *pod);

@@ -1,8 +1,6 @@
-/* Where a replacement is in its runbook. */
-#include "core/actions/canary.h"
-#include "core/cluster/machine.h"
-#include "core/control/state.h"
-#include "core/distro/talos/setup.h"
+#include "core/cluster/steps.h"
+
+#include "core/cluster/canary.h"
 
 const struct machine *
 step_machine(const struct context *context, const struct step *step)
@@ -55,58 +53,43 @@ step_no_return(const struct context *context, const struct step *step)
 	       step->action->no_return(context, step_machine(context, step));
 }
 
-struct gate_results
-step_results(struct core *core, const struct context *context)
+bool
+old_step_is_ahead(const struct context *context, enum does what)
 {
-	struct gate_results results = { 0 };
-	const struct step *step = step_next(context, false);
+	const struct replacement *replacement = context->replacement;
 
-	if (!context->replacement)
-		return results;
-	gate_evaluate_all(&core->evaluator, context, &context->replacement->stops, SIDE_NONE, &results);
-	for (; step && step < context->replacement->steps.at + context->replacement->steps.len; step++) {
-		if (!step_applies(context, step))
-			continue;
-		if (step->action)
-			break;
-		gate_evaluate_all(&core->evaluator, context, &step->gates, step->side, &results);
-	}
-	return results;
-}
+	for (size_t i = context->progress->step; replacement && i < replacement->steps.len; i++) {
+		const struct step *step = &replacement->steps.at[i];
 
-/* The current replacement, or with `all` the first that is left, if it has such a step ahead; or NULL. */
-static const struct replacement *
-find_ahead(struct core *core, bool all, bool (*matches)(const struct context *, const struct step *))
-{
-	core_look(core);
-	EACH (progress, &core->run.replacements) {
-		if (all ? progress_state_is_final(progress->state) : progress != run_current(&core->run))
-			continue;
-		for (size_t i = progress->step; i < progress->replacement->steps.len; i++) {
-			if (matches(core_context(core, progress), &progress->replacement->steps.at[i]))
-				return progress->replacement;
-		}
+		if (step->side == SIDE_OLD && action_does(step->action, what) && step_applies(context, step))
+			return true;
 	}
-	return NULL;
+	return false;
 }
 
 bool
-core_no_return_ahead(struct core *core, bool all)
+old_retires(const struct context *context)
 {
-	return find_ahead(core, all, step_no_return) != NULL;
+	return old_step_is_ahead(context, DOES_DELETE_NODE) || old_step_is_ahead(context, DOES_WIPE);
 }
 
-static bool
-asks_for_fingerprint(const struct context *context, const struct step *step)
+/* The open replacement comes first, and those that were deferred last. */
+static int64_t
+lateness(const struct progress *progress)
 {
-	return step->action == &action_apply && step_applies(context, step) &&
-	       machine_awaits_join(context->successor) && talos_lacks_fingerprint(context->successor);
+	return progress_is_open(progress)             ? -1
+	       : progress->state == PROGRESS_DEFERRED ? progress->closed_ms
+	                                              : 0;
 }
 
-const char *
-core_fingerprint_ahead(struct core *core, bool all)
+bool
+replacement_precedes(const struct context *context, const struct progress *first,
+                     const struct progress *second)
 {
-	const struct replacement *replacement = find_ahead(core, all, asks_for_fingerprint);
-
-	return replacement ? replacement->successor.name : NULL;
+	/* A staging's journal tells only which machines were staged. */
+	if (context->window->staging)
+		return first < second;
+	if (progress_state_is_final(first->state))
+		return false;
+	return lateness(first) == lateness(second) ? first < second : lateness(first) < lateness(second);
 }

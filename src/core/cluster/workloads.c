@@ -3,6 +3,7 @@
 #include <limits.h>
 
 #include "base/str.h"
+#include "core/cluster/machine.h"
 
 static const struct {
 	const char *prefix;

@@ -3,6 +3,9 @@
 
 #include "core/cluster/pods.h"
 
+/* The gate that waits for workloads to come back. Its waiver also changes the forecast. */
+#define GATE_WORKLOADS "workloads"
+
 /*
  * A pod's controller, or the Deployment above its ReplicaSet. Another owner's ReplicaSets are workloads of
  * their own, since they may serve different Services, as in a blue-green rollout. All NULL without an owner.

@@ -1,10 +1,16 @@
-/* One action on one machine, from its draft to its end. A key, a runbook and a script all come here. */
+#include "core/control/action_run.h"
+
 #include "base/str.h"
 #include "core/actions/canary.h"
+#include "core/actions/consents.h"
+#include "core/actions/occupancy.h"
 #include "core/cluster/in_flight.h"
-#include "core/cluster/losses.h"
+#include "core/cluster/machine.h"
+#include "core/cluster/steps.h"
+#include "core/control/lease.h"
 #include "core/control/state.h"
-#include "core/gates/secrets.h"
+#include "core/control/stops.h"
+#include "core/gates/gates.h"
 
 struct action_context
 action_context_of(struct core *core, const struct progress *progress, const struct action_run *action_run)
@@ -34,7 +40,7 @@ action_draft(struct core *core, const struct progress *progress, struct action_c
 	const struct context *context = core_context(core, progress);
 	const struct step *step = step_next(context, progress->state != PROGRESS_OPEN);
 	struct action_call next = step && step->action ? step_call(context, step) : (struct action_call){ 0 };
-	bool latched = progress->stop.cause || progress->halted || progress->state == PROGRESS_ROLLING_BACK;
+	bool latched = progress_is_latched(progress);
 	struct action_run *action_run = pool_alloc(context->pool, sizeof(*action_run));
 
 	*action_run = (struct action_run){
@@ -180,7 +186,7 @@ would_end_the_api(const struct context *context)
 	    (context->successor->target.roles & ROLE_CONTROL_PLANE && !context->replacement->takeover))
 		return false;
 	EACH_FACT (struct node, node, feed_all(context_feed(context, SOURCE_NODES))) {
-		if (node != context->old->node && node_roles(node) & ROLE_CONTROL_PLANE)
+		if (node != context->old->node && node_roles(context, node) & ROLE_CONTROL_PLANE)
 			return false;
 	}
 	return true;
@@ -206,7 +212,7 @@ own_refusal(const struct action_context *act)
 	const char *why = str_or(action_unread(&trial, 0), losses_unread(act));
 
 	if (!why && act->run->call.fences)
-		why = rollback_fence_refusal(act);
+		why = fence_refusal(act);
 	if (why || !action->refuse)
 		return why;
 	/* There is no harm in finding a change already made. A draft has no pods yet, so it only seems done.
@@ -268,7 +274,7 @@ action_preview(const struct action_context *act)
 
 	/* A server's kubelet stops with its member, before the power goes. */
 	if (action->after.power == EXPECT_NO || action->after.service == EXPECT_NO ||
-	    action == &action_remove_member)
+	    action->does == DOES_REMOVE_MEMBER)
 		preview_remaining_pods(act, &preview);
 	action->describe(act, &preview);
 	canary_describe_control(act, &preview);
@@ -349,4 +355,11 @@ action_end(struct core *core, const struct progress *progress, enum action_state
 	core_commit(core, &record);
 	if (core->proposal.kind == PROPOSAL_ANSWER)
 		core->proposal.kind = PROPOSAL_NONE;
+}
+
+/* The rest of a rollback can wait for the journal, so its uncordon is no rescue in this sense. */
+bool
+core_excuses_journal(const struct action_context *act)
+{
+	return action_rescues(act) && (!act->run->rolls_back || act->context->progress->rollback.rescue_only);
 }

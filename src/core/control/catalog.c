@@ -1,26 +1,19 @@
 #include "core/catalog.h"
-
 #include "base/str.h"
-#include "core/actions/action.h"
+#include "core/actions/actions.h"
+#include "core/distro/generic.h"
+#include "core/distro/rke2/rke2.h"
+#include "core/distro/talos/talos.h"
+#include "core/gates/gates.h"
 
-const char *const state_names[] = {
-	[STATE_UNKNOWN] = "unknown", [STATE_PASS] = "pass", [STATE_WARN] = "warn",
-	[STATE_WAIT] = "wait",       [STATE_FAIL] = "fail", [STATE_SKIP] = "skip",
+static const struct distro *const distros[] = {
+	&distro_generic,
+	&distro_rke2,
+	&distro_talos,
 };
 
-const char *const pane_names[] = {
-	[PANE_IDENTITY] = "identity", [PANE_SERVICE] = "service", [PANE_ETCD] = "etcd",
-	[PANE_STORAGE] = "storage",   [PANE_PODS] = "pods",       [PANE_CLUSTER] = "cluster",
-};
-
-const char *const standing_names[] = {
-	[STANDING_WATCHING] = "WATCHING", [STANDING_GO] = "GO",
-	[STANDING_NO_GO] = "NO-GO",       [STANDING_RUNNING] = "RUNNING",
-	[STANDING_PAUSED] = "PAUSED",     [STANDING_HALTED] = "HALTED",
-	[STANDING_STOPPED] = "STOP",      [STANDING_ROLLING_BACK] = "ROLLING BACK",
-	[STANDING_HELD] = "HELD",         [STANDING_FINISHED] = "FINISHED",
-};
-
+/* These two lists give the order of the screen and the manual. What only a distribution lists comes after
+ * them. */
 static const struct gate *const gates[] = {
 	&gate_api_ready,
 	&gate_old_vms,
@@ -55,8 +48,6 @@ static const struct gate *const gates[] = {
 	&gate_storage_redundancy,
 };
 
-static_assert(COUNT(gates) + MOST_SITE_GATES < MOST_GATES, "the view has a row for each gate");
-
 static const struct action *const actions[] = {
 	&action_power_on,       &action_join,          &action_copy_labels,    &action_cordon,
 	&action_cordon_others,  &action_uncordon,      &action_drain,          &action_snapshot,
@@ -67,24 +58,60 @@ static const struct action *const actions[] = {
 	&action_remove_block,   &action_restore_block, &action_run_canary,
 };
 
+const struct gate *const staging_gate = &gate_parked;
+
+const struct catalog builtin_catalog = { action_find, distro_at };
+
+const struct distro *
+distro_at(size_t index)
+{
+	return index < COUNT(distros) ? distros[index] : NULL;
+}
+
+static bool
+gate_is_listed(const struct gate *gate)
+{
+	size_t i = 0;
+
+	while (i < COUNT(gates) && gates[i] != gate)
+		i++;
+	return i < COUNT(gates);
+}
+
 const struct gate *
 gate_at(size_t index)
 {
-	return index < COUNT(gates) ? gates[index] : NULL;
+	if (index < COUNT(gates))
+		return gates[index];
+	EACH_DISTRO (distro, &builtin_catalog) {
+		for (const struct gate *const *own = distro->gates; own && *own; own++) {
+			if (!gate_is_listed(*own) && index-- == COUNT(gates))
+				return *own;
+		}
+	}
+	return NULL;
+}
+
+static bool
+action_is_listed(const struct action *action)
+{
+	size_t i = 0;
+
+	while (i < COUNT(actions) && actions[i] != action)
+		i++;
+	return i < COUNT(actions);
 }
 
 const struct action *
 action_at(size_t index)
 {
-	return index < COUNT(actions) ? actions[index] : NULL;
-}
-
-const struct gate *
-gate_find(const char *name)
-{
-	for (size_t i = 0; i < COUNT(gates); i++) {
-		if (str_eq(gates[i]->name, name))
-			return gates[i];
+	if (index < COUNT(actions))
+		return actions[index];
+	EACH_DISTRO (distro, &builtin_catalog) {
+		for (const struct action *const *own = distro->actions; own && *own; own++) {
+			if (!action_is_listed(*own) && index-- == COUNT(actions))
+				return *own;
+		}
 	}
 	return NULL;
 }
@@ -92,9 +119,24 @@ gate_find(const char *name)
 const struct gate *
 window_gate_at(const struct window *window, size_t index)
 {
-	if (index < COUNT(gates))
-		return gates[index];
-	return index - COUNT(gates) < window->gates.len ? window->gates.at[index - COUNT(gates)] : NULL;
+	const struct gate *gate = gate_at(index);
+	size_t count = COUNT(gates);
+
+	if (gate)
+		return gate;
+	while (gate_at(count))
+		count++;
+	return index - count < window->gates.len ? window->gates.at[index - count] : NULL;
+}
+
+const struct gate *
+gate_find(const char *name)
+{
+	size_t i = 0;
+
+	while (gate_at(i) && !str_eq(gate_at(i)->name, name))
+		i++;
+	return gate_at(i);
 }
 
 const struct gate *
@@ -110,30 +152,29 @@ window_gate_find(const struct window *window, const char *name)
 const struct action *
 action_find(const char *name)
 {
-	for (size_t i = 0; i < COUNT(actions); i++) {
-		if (str_eq(actions[i]->name, name))
-			return actions[i];
+	size_t i = 0;
+
+	while (action_at(i) && !str_eq(action_at(i)->name, name))
+		i++;
+	return action_at(i);
+}
+
+const struct distro *
+distro_find(const char *name)
+{
+	EACH_DISTRO (distro, &builtin_catalog) {
+		if (str_eq(distro->name, name))
+			return distro;
 	}
 	return NULL;
 }
 
-struct catalog_entry
-gate_describe(const struct gate *gate)
+const struct distro *
+action_distro(const struct action *action)
 {
-	return (struct catalog_entry){ gate->name, gate->help, gate->timeout_ms, gate->scope & ON_OLD,
-		                       gate->scope & ON_NEW };
-}
+	size_t i = 0;
 
-struct catalog_entry
-action_describe(const struct action *action)
-{
-	return (struct catalog_entry){ action->name,
-		                       action->help,
-		                       action->timeout_ms,
-		                       action->scope & ON_OLD,
-		                       action->scope & ON_NEW,
-		                       action->needs_power,
-		                       action->needs_host,
-		                       action->needs_host && action->hosts == HOSTS_RKE2,
-		                       action->hosts == HOSTS_TALOS };
+	while (!distro_offers(distros[i], action))
+		i++;
+	return distros[i];
 }

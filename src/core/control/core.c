@@ -1,7 +1,11 @@
-#include "core/control/state.h"
-
 #include "base/str.h"
-#include "base/text.h"
+#include "core/catalog.h"
+#include "core/control/action_run.h"
+#include "core/control/deadline.h"
+#include "core/control/lease.h"
+#include "core/control/runner.h"
+#include "core/control/state.h"
+#include "core/control/stops.h"
 
 void
 outbox_fini(struct outbox *outbox)
@@ -27,7 +31,7 @@ core_new(const struct window *window, const struct store *store, const struct co
 		.read_only = pool_str(&core->pool, options->read_only),
 		.process = pool_str(&core->pool, options->process),
 	};
-	run_init(&core->run, window);
+	run_init(&core->run, window, &builtin_catalog);
 	return core;
 }
 
@@ -45,127 +49,10 @@ core_free(struct core *core)
 	free(core);
 }
 
-void
-core_look(struct core *core)
-{
-	if (!core->stale && core->revision == core->store->revision)
-		return;
-	pool_fini(&core->scratch);
-	core->contexts.len = core->evaluator.taken.len = 0;
-	core->revision = core->store->revision;
-	core->stale = false;
-	core->answers = 0;
-}
-
-void
-core_set_time(struct core *core, int64_t now_ms)
-{
-	core->now_ms = MAX(core->now_ms, now_ms);
-	core->stale = true;
-	core_look(core);
-}
-
-const struct context *
-core_context(struct core *core, const struct progress *progress)
-{
-	EACH (context, &core->contexts) {
-		if ((*context)->progress == progress)
-			return *context;
-	}
-
-	struct context *context = pool_alloc(&core->scratch, sizeof(*context));
-
-	context_init(context, &core->scratch, core->store, core->window, &core->run, progress, core->now_ms);
-	*list_add(&core->scratch, &core->contexts) = context;
-	return context;
-}
-
-struct progress *
-core_focus(struct core *core)
-{
-	struct progress *current = run_current(&core->run);
-
-	return current ? current : core->run.latest ? core->run.latest : &core->run.outside;
-}
-
 const struct run *
 core_run(const struct core *core)
 {
 	return &core->run;
-}
-
-struct record
-core_record(struct core *core, enum record_type type, const struct progress *progress,
-            const struct machine *machine)
-{
-	struct record record = { .type = type, .at_ms = core->now_ms };
-
-	if (progress && progress->replacement)
-		record_set(&record, "replacement", replacement_name(progress->replacement));
-	if (machine) {
-		record_set(&record, "node", machine->target.name);
-		record_set(&record, "machine", machine->target.id);
-		record_set(&record, "twin", machine_twin_side(machine));
-	}
-	return record;
-}
-
-void
-core_replay(struct core *core, const struct record *record)
-{
-	run_apply(&core->run, record);
-	lease_replay(core, record);
-	reuse_replay(core, record);
-	log_record(&core->log, record);
-	core->now_ms = MAX(core->now_ms, record->at_ms);
-	core->stale = true;
-}
-
-static void
-queue(struct core *core, struct record *record)
-{
-	core_replay(core, record);
-	*vec_add(&core->outbox.records) = *record;
-}
-
-void
-core_attach(struct core *core)
-{
-	if (core->attached)
-		return;
-
-	struct record attach = core_record(core, RECORD_ATTACH, NULL, NULL);
-
-	record_set(&attach, "by", core->options.operator_name);
-	record_set(&attach, "holder", core_holder(core));
-	record_set(&attach, "process", core->options.process);
-	record_set(&attach, "cluster", core->options.cluster);
-	record_set(&attach, "window", core->window->name);
-	record_set(&attach, "digest", core->window->digest);
-	reuse_record(core, &attach);
-	core->attached = true;
-	queue(core, &attach);
-}
-
-void
-core_commit(struct core *core, struct record *record)
-{
-	core_attach(core);
-	queue(core, record);
-}
-
-void
-core_settle(struct core *core, const struct progress *progress, const struct sent_effect *sent,
-            enum outcome outcome, const char *text)
-{
-	struct record record = core_record(core, RECORD_OUTCOME, progress, NULL);
-
-	record_set_number(&record, "id", (int64_t)sent->id);
-	record_set(&record, "effect", effect_names[sent->kind]);
-	record_set(&record, "object", sent->object);
-	record_set(&record, "outcome", outcome_names[outcome]);
-	record_set(&record, "text", text_cleaned(&record.pool, text));
-	core_commit(core, &record);
 }
 
 /* Settles one pending attempt, or with an ID of 0 all of them. */
@@ -278,13 +165,6 @@ core_set_journal_error(struct core *core, const char *why)
 	str_set(core->journal_error, "%s", str_or(why, ""));
 }
 
-/* The rest of a rollback can wait for the journal, so its uncordon is no rescue in this sense. */
-bool
-core_excuses_journal(const struct action_context *act)
-{
-	return action_rescues(act) && (!act->run->rolls_back || act->context->progress->rollback.rescue_only);
-}
-
 /* A slow disk or a sleep leaves time for a halt, or the loss of the Lease, after the intent. */
 const char *
 core_withholds(struct core *core, uint64_t effect_id, const char *journal_error, int64_t now_ms)
@@ -329,4 +209,23 @@ core_take_outbox(struct core *core, struct outbox *outbox)
 {
 	*outbox = core->outbox;
 	core->outbox = (struct outbox){ 0 };
+}
+
+void
+core_follow(struct core *core, const struct presence *driver)
+{
+	core->following = true;
+	core->driver = *driver;
+	str_set(core->status, "%s", driver->doing);
+}
+
+int
+core_take_over(struct core *core, int64_t now_ms, struct err *err)
+{
+	if (run_check(&core->run, core->window, err))
+		return -1;
+	core->following = false;
+	core->options.read_only = NULL;
+	log_add(&core->log, now_ms, TONE_HEADING, "%s has taken over", core->options.operator_name);
+	return core_start(core, now_ms, err);
 }

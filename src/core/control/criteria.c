@@ -1,9 +1,10 @@
 #include "core/control/criteria.h"
 
 #include "base/str.h"
-#include "core/actions/action.h"
+#include "core/actions/actions.h"
+#include "core/cluster/machine.h"
 #include "core/cluster/pods.h"
-#include "core/distro/talos/setup.h"
+#include "core/gates/gates.h"
 
 struct checklist {
 	const struct context *context;
@@ -67,6 +68,7 @@ criteria_of(const struct context *context)
 	struct checklist list = { context };
 	const struct machine *old = context->old, *successor = context->successor;
 	bool retires = old && has_step(context, &action_delete_node, false);
+	struct pairs by_hand = { 0 };
 
 	if (successor)
 		add_gate(&list, "replacement node Ready", &gate_node_ready, successor, NULL);
@@ -89,10 +91,10 @@ criteria_of(const struct context *context)
 		add(&list, "old machine retired", false,
 		    "pitwall destroys nothing: retire it once the way back is not needed");
 	}
-	if (successor && machine_is_talos(successor))
-		add(&list, "addition committed", false, talos_commit(context, successor));
-	if (old && has_step(context, &action_remove_block, false))
-		add(&list, "removal committed apart", false, talos_commit(context, old));
+	if (context->replacement->distro->follow_ups)
+		context->replacement->distro->follow_ups(context, &by_hand);
+	EACH (work, &by_hand)
+		add(&list, work->key, false, work->value);
 	if (successor) {
 		add_gate(&list, "NetBox reflects the machines", &gate_netbox, successor,
 		         "not read: check your source of truth");

@@ -1,6 +1,7 @@
-/* Whether what is left of a replacement, and its rollback, fit before the window closes. */
+#include "core/control/deadline.h"
+
 #include "base/str.h"
-#include "core/control/state.h"
+#include "core/cluster/steps.h"
 
 /* The mean over this window's replacements of a step with this title; 0 if none has been timed. */
 static int64_t

@@ -1,6 +1,10 @@
-/* What an operator may decide, with a reason, so as never to be trapped. */
+#include "core/control/decision.h"
+
 #include "base/str.h"
+#include "core/actions/occupancy.h"
 #include "core/catalog.h"
+#include "core/cluster/steps.h"
+#include "core/control/action_run.h"
 #include "core/control/state.h"
 
 static const char *

@@ -2,8 +2,11 @@
  * Whose turn it is: who holds the Lease, and whether this process should. The Lease's holder stands for a
  * journal, which can be copied, so the Lease also names the process that took it.
  */
+#include "core/control/lease.h"
+
 #include "base/str.h"
-#include "base/units.h"
+#include "core/control/action_run.h"
+#include "core/control/runner.h"
 #include "core/control/state.h"
 
 /* Long enough to see a Lease lapse. */

@@ -1,20 +1,21 @@
 src_core_libcore_a_SOURCES += \
-	src/core/control/action_run.c \
+	src/core/control/action_run.c src/core/control/action_run.h \
 	src/core/control/catalog.c \
 	src/core/control/core.c \
 	src/core/control/criteria.c src/core/control/criteria.h \
-	src/core/control/deadline.c \
-	src/core/control/decision.c \
-	src/core/control/lease.c \
+	src/core/control/deadline.c src/core/control/deadline.h \
+	src/core/control/decision.c src/core/control/decision.h \
+	src/core/control/lease.c src/core/control/lease.h \
 	src/core/control/log.c src/core/control/log.h \
-	src/core/control/outages.c \
-	src/core/control/pins.c \
-	src/core/control/proposal.c \
+	src/core/control/outages.c src/core/control/outages.h \
+	src/core/control/pins.c src/core/control/pins.h \
+	src/core/control/proposal.c src/core/control/proposal.h \
 	src/core/control/request.c \
-	src/core/control/reuse.c \
-	src/core/control/rollback.c \
-	src/core/control/runner.c \
+	src/core/control/reuse.c src/core/control/reuse.h \
+	src/core/control/rollback.c src/core/control/rollback.h \
+	src/core/control/runner.c src/core/control/runner.h \
 	src/core/control/staging.c src/core/control/staging.h \
-	src/core/control/state.h \
+	src/core/control/state.c src/core/control/state.h \
+	src/core/control/stops.c src/core/control/stops.h \
 	src/core/control/subscriptions.c \
 	src/core/control/verb.c

@@ -3,8 +3,6 @@
 #include "base/str.h"
 #include "base/text.h"
 #include "core/control/criteria.h"
-#include "core/gates/evaluator.h"
-#include "core/spec/lines.h"
 
 void
 log_fini(struct log *log)
@@ -30,7 +28,8 @@ log_add(struct log *log, int64_t at_ms, enum tone tone, const char *format, ...)
 	do {
 		size_t len = line_fit(text);
 
-		*vec_add(&log->entries) = (struct entry){ at_ms, tone, xstrdup(pool_strn(&pool, text, len)) };
+		*vec_add(&log->entries) =
+			(struct log_entry){ at_ms, tone, xstrdup(pool_strn(&pool, text, len)) };
 		text += len;
 	} while (*text);
 	pool_fini(&pool);
@@ -163,21 +162,5 @@ log_results(struct log *log, const struct gate_results *results, int64_t now_ms)
 		noted->state = state;
 		log_add(log, now_ms, state == STATE_FAIL ? TONE_BAD : TONE_DIM, "  %s %s",
 		        state_names[result->state], result_text(result, result->context->pool));
-	}
-}
-
-void
-log_page(const struct log *log, const char *filter, size_t first, struct text_page *page)
-{
-	page->total = page->count = 0;
-	page->first = first;
-	EACH (entry, &log->entries) {
-		if ((!str_empty(filter) && !strcasestr(entry->text, filter)) || page->total++ < first ||
-		    page->count == PAGE_ROWS)
-			continue;
-		page->at_ms[page->count] = entry->at_ms;
-		page->rows[page->count].tone = entry->tone;
-		str_set(page->rows[page->count].text, "%s", entry->text);
-		page->count++;
 	}
 }

@@ -1,9 +1,10 @@
 /* The event log: the journal in words, with notices and the gates' changes between. */
 #pragma once
 
-#include "core/gates/gate.h"
+#include "core/gates/evaluator.h"
+#include "core/spec/lines.h"
 
-struct entry {
+struct log_entry {
 	int64_t at_ms;
 	enum tone tone;
 	char *text;
@@ -15,7 +16,7 @@ struct noted_state {
 };
 
 struct log {
-	VEC(struct entry) entries;
+	VEC(struct log_entry) entries;
 	VEC(struct noted_state) states;
 };
 
@@ -24,4 +25,3 @@ void log_add(struct log *log, int64_t at_ms, enum tone tone, const char *format,
 void log_record(struct log *log, const struct record *record);
 /* Adds a line for each gate that has begun or ceased to block. */
 void log_results(struct log *log, const struct gate_results *results, int64_t now_ms);
-void log_page(const struct log *log, const char *filter, size_t first, struct text_page *page);

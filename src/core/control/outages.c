@@ -1,7 +1,7 @@
-/* Journals the outages that the probes have seen. */
+#include "core/control/outages.h"
+
 #include "base/str.h"
 #include "core/control/state.h"
-#include "core/gates/probes.h"
 
 static void
 record_outage(struct core *core, const struct open_outage *outage, int64_t until_ms)

@@ -1,6 +1,8 @@
-/* Records who each machine is, so that no later change can land on another. */
+#include "core/control/pins.h"
+
 #include "base/str.h"
 #include "core/cluster/in_flight.h"
+#include "core/cluster/machine.h"
 #include "core/control/state.h"
 #include "core/facts/labels.h"
 
@@ -24,50 +26,92 @@ pin_marks(struct record *record, const struct context *context, const struct mac
 	record_set_group(record, "taints", &taints);
 }
 
+/* The machine's Node, if the list is fresh and the machine is not expected to be off. */
+static const struct node *
+live_node(const struct context *context, const struct machine *machine)
+{
+	bool known = feed_fresh(context_feed(context, SOURCE_NODES), context->now_ms);
+
+	return known && machine->state->expect.power != EXPECT_NO ? machine->node : NULL;
+}
+
+/* What answers at a new machine's address is not known to be that machine until it may join. */
+static bool
+host_is_the_machine(const struct context *context, const struct machine *machine)
+{
+	const struct action_run *action_run = &context->progress->action_run;
+
+	if (machine->side == SIDE_OLD || machine->state->expect.service != EXPECT_NO ||
+	    live_node(context, machine))
+		return true;
+	if (!action_is_running(action_run))
+		return false;
+	/* A staging's second boot must show the machine that passed its first. */
+	return action_run->call.action->does == DOES_JOIN ||
+	       (context->window->staging && !action_run->rolls_back &&
+	        action_run->call.action->does != DOES_POWER_ON);
+}
+
+/* A machine that is coming back must not be tied to the Node that is still on its way out. */
+static bool
+node_is_due(const struct machine *machine, const struct node *node)
+{
+	return node && !machine->state->identity.node_uid &&
+	       (!node->meta.deleting || machine->state->expect.node == EXPECT_YES);
+}
+
+/* A joiner that was evicted as a learner comes back under another ID, so this pin can change. */
+static bool
+member_is_due(const struct context *context, const struct machine *machine,
+              const struct member_status *status)
+{
+	return status && context->etcd.quorum && machine->state->expect.member == EXPECT_YES &&
+	       machine->state->identity.member_id != status->member->id;
+}
+
+/* Labels and taints are taken as late as they can be: when the Node's deletion is confirmed, but not yet
+ * sent. */
+static bool
+marks_are_due(const struct context *context, const struct machine *machine)
+{
+	const struct action_run *action_run = &context->progress->action_run;
+	bool deleting = action_is_running(action_run) && action_run->call.action->does == DOES_DELETE_NODE;
+
+	return deleting && machine->side == SIDE_OLD && machine->node &&
+	       feed_fresh(context_feed(context, SOURCE_NODES), context->now_ms) &&
+	       machine->state->identity.marked_ms < action_run->started_ms;
+}
+
 static bool
 pin_machine(struct core *core, const struct context *context, const struct machine *machine)
 {
 	const struct identity *identity = &machine->state->identity;
-	const struct expectation *expect = &machine->state->expect;
-	const struct action_run *action_run = &context->progress->action_run;
 	const struct power *power = machine_fact(context, machine, SOURCE_POWER);
 	const struct host *host = machine_fact(context, machine, SOURCE_HOST);
 	const struct member_status *status = etcd_member_of(&context->etcd, machine);
-	bool nodes_known = feed_fresh(context_feed(context, SOURCE_NODES), context->now_ms);
-	const struct node *node = nodes_known && expect->power != EXPECT_NO ? machine->node : NULL;
-	/* A staging's second boot must show the machine that passed its first. */
-	bool stages = context->window->staging && !action_run->rolls_back &&
-	              action_run->call.action != &action_power_on;
+	const struct node *node = live_node(context, machine);
 	struct record record = core_record(core, RECORD_PIN, context->progress, machine);
 	size_t bare = record.fields.len;
 
 	pin(&record, "uuid", identity->uuid, power ? power->uuid : NULL);
 	if (!identity->answered && machine_answers_probe(context, machine))
 		record_set(&record, "answered", "yes");
-	/* What answers at a new machine's address is not known to be that machine until it may join. */
-	if (host && (machine->side == SIDE_OLD || expect->service != EXPECT_NO || node ||
-	             (action_is_running(action_run) && (action_run->call.action->admits || stages)))) {
+	if (host && host_is_the_machine(context, machine)) {
 		pin(&record, "host-key", identity->host_key, host->host_key);
 		pin(&record, "machine-id", identity->machine_id,
 		    machine->side == SIDE_NEW ? host->machine_id : NULL);
 	}
-	/* One that is coming back must not be tied to the Node that is still on its way out. */
-	if (node && !identity->node_uid && !(node->meta.deleting && expect->node != EXPECT_YES)) {
+	if (node_is_due(machine, node)) {
 		record_set(&record, "node-uid", node->meta.uid);
 		pin(&record, "machine-id", identity->machine_id, node->machine_id);
 		pin(&record, "address", identity->address, machine->target.address);
 	}
 	if (machine->target.roles && !identity->roles && (node || machine->side == SIDE_NEW))
 		record_set_number(&record, "roles", machine->target.roles);
-	/* A joiner that RKE2 evicted as a learner comes back under another ID. */
-	if (status && context->etcd.quorum && identity->member_id != status->member->id &&
-	    expect->member == EXPECT_YES)
+	if (member_is_due(context, machine, status))
 		record_set(&record, "member-id",
 		           pool_printf(context->pool, "%016llx", (unsigned long long)status->member->id));
-	/* Labels and taints are taken as late as they can be: while the Node's deletion is confirmed, but
-	 * unsent. */
-	if (nodes_known && machine->side == SIDE_OLD && machine->node && action_is_running(action_run) &&
-	    action_run->call.action == &action_delete_node && identity->marked_ms < action_run->started_ms)
+	if (marks_are_due(context, machine))
 		pin_marks(&record, context, machine);
 	if (record.fields.len == bare) {
 		pool_fini(&record.pool);

@@ -1,23 +1,16 @@
-/* What is about to be confirmed. It is worked out the same way to show it and to act on it. */
+#include "core/control/proposal.h"
+
 #include "base/str.h"
 #include "base/text.h"
 #include "core/catalog.h"
+#include "core/cluster/machine.h"
+#include "core/cluster/steps.h"
 #include "core/cluster/workloads.h"
+#include "core/control/action_run.h"
+#include "core/control/runner.h"
 #include "core/control/state.h"
-
-struct offer {
-	const struct context *context;
-	const char *title, *refusal;
-	const struct machine *machine;
-	enum confirmation confirmation;
-	struct preview preview;
-	struct gate_results results;
-	struct action_context act;
-	struct rollback_plan rollback;
-	const struct gate_result *blocker; /* behind the refusal */
-	int64_t patience_ms;
-	uint64_t id;
-};
+#include "core/control/stops.h"
+#include "core/gates/gates.h"
 
 void
 proposal_open(struct core *core, enum proposal_kind kind, struct progress *progress)
@@ -161,8 +154,8 @@ identify(const struct core *core, const struct offer *offer)
 	return hash | 1;
 }
 
-static struct offer *
-make_offer(struct core *core)
+const struct offer *
+proposal_offer(struct core *core)
 {
 	static void (*const makers[])(struct core *, struct offer *) = {
 		[PROPOSAL_CALL] = offer_call,         [PROPOSAL_ANSWER] = offer_answer,
@@ -181,43 +174,7 @@ make_offer(struct core *core)
 const char *
 proposal_title(struct core *core)
 {
-	return core->proposal.kind == PROPOSAL_NONE ? "" : make_offer(core)->title;
-}
-
-void
-proposal_show(struct core *core, struct view_proposal *out)
-{
-	if (core->proposal.kind == PROPOSAL_NONE)
-		return;
-
-	const struct offer *offer = make_offer(core);
-	const struct preview *preview = &offer->preview;
-
-	out->id = offer->id;
-	out->confirmation = offer->confirmation;
-	out->resumes = core->proposal.kind == PROPOSAL_RESUME;
-	out->awaits_gate = offer->blocker;
-	out->patience_ms = offer->blocker ? MIN(offer->blocker->left_ms, SECONDS(10)) : offer->patience_ms;
-	str_set(out->title, "%s", offer->title);
-	str_set(out->refusal, "%s", str_or(offer->refusal, ""));
-	if (offer->machine) {
-		str_set(out->node, "%s", offer->machine->target.name);
-		str_set(out->address, "%s", str_or(offer->machine->target.address, ""));
-	}
-	text_clean(out->title);
-	text_clean(out->refusal);
-	text_clean(out->address);
-	for (; out->line_count < MIN(preview->lines.len, COUNT(out->lines)); out->line_count++)
-		out->lines[out->line_count] = preview->lines.at[out->line_count];
-	if (preview->lines.len > COUNT(out->lines))
-		str_set(out->lines[out->line_count - 1].text, "  and %zu more",
-		        preview->lines.len - out->line_count + 1);
-	for (; out->consent_count < MIN(preview->consents.len, COUNT(out->consents)); out->consent_count++)
-		out->consents[out->consent_count] = preview->consents.at[out->consent_count];
-	EACH (result, &offer->results) {
-		if (out->gate_count < COUNT(out->gates) && result->state != STATE_SKIP)
-			result_show(result, core->now_ms, &out->gates[out->gate_count++]);
-	}
+	return core->proposal.kind == PROPOSAL_NONE ? "" : proposal_offer(core)->title;
 }
 
 static void
@@ -286,7 +243,7 @@ accept(struct core *core, const struct offer *offer, const struct request *reque
 int
 proposal_confirm(struct core *core, const struct request *request, struct err *err)
 {
-	const struct offer *offer = core->proposal.kind == PROPOSAL_NONE ? NULL : make_offer(core);
+	const struct offer *offer = core->proposal.kind == PROPOSAL_NONE ? NULL : proposal_offer(core);
 	unsigned consents = 0;
 
 	if (!offer || offer->id != request->id)

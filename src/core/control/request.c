@@ -1,6 +1,11 @@
 /* Turns what an operator asks for into a proposal, or says why it cannot be one. */
 #include "base/str.h"
 #include "core/catalog.h"
+#include "core/cluster/machine.h"
+#include "core/cluster/steps.h"
+#include "core/control/action_run.h"
+#include "core/control/lease.h"
+#include "core/control/runner.h"
 #include "core/control/staging.h"
 #include "core/control/state.h"
 
@@ -70,7 +75,8 @@ request_next(struct core *core, struct err *err)
 }
 
 static int
-check_target(const struct action *action, const struct machine *machine, bool rescues, struct err *err)
+check_target(const struct context *context, const struct action *action, const struct machine *machine,
+             bool rescues, struct err *err)
 {
 	const struct machine_spec *spec = machine->target.spec;
 
@@ -81,10 +87,54 @@ check_target(const struct action *action, const struct machine *machine, bool re
 		                                         : "old or new");
 	if (action->needs_power && (!spec || spec->power == POWER_NONE))
 		return err_set(err, "the window gives %s no vm or power", machine->target.name);
-	if (action->needs_host && !(machine_has_host(machine) && action->hosts != HOSTS_TALOS) &&
-	    !(machine_is_talos(machine) && action->hosts != HOSTS_RKE2))
-		return err_set(err, "%s needs %s runbook", action->name,
-		               action->hosts == HOSTS_TALOS ? "a Talos" : "an RKE2");
+	if (distro_offers(machine_distro(context, machine), action))
+		return 0;
+	return err_set(err, "%s needs %s %s runbook", action->name, action_distro(action)->article,
+	               action_distro(action)->title);
+}
+
+/* What an action that is asked for by name would be. */
+enum request_role {
+	AS_RESCUE,  /* It is a way back, which nothing may hold up. */
+	AS_PART,    /* It is the current replacement's next step, or is on one of its two machines. */
+	AS_OUTSIDE, /* It is on the cluster or on another node. */
+};
+
+static enum request_role
+role_of(struct core *core, struct action_call call, const struct machine *machine)
+{
+	const struct progress *current = run_current(&core->run);
+
+	if (current && !run_active(&core->run) && action_draft(core, current, call, false)->step >= 0)
+		return AS_PART;
+	if (call.action->rescues && call.action->rescues(machine))
+		return AS_RESCUE;
+	return current && machine && machine->side ? AS_PART : AS_OUTSIDE;
+}
+
+/* Anything but a rescue must fit in with the replacement that is open, or with there being none. */
+static int
+refuse_out_of_turn(struct core *core, const struct action *action, const struct machine *machine,
+                   enum request_role role, struct err *err)
+{
+	const struct progress *current = run_current(&core->run);
+
+	if (refuse_if_busy(core, err))
+		return -1;
+	if (!progress_is_open(current)) {
+		if (role == AS_OUTSIDE && action->scope != ON_ANY)
+			return err_set(err, "%s is only for a replacement that is still to be done",
+			               action->name);
+		return 0;
+	}
+
+	const char *name = replacement_name(current->replacement);
+
+	if (role == AS_OUTSIDE && machine && !action->on_other_nodes)
+		return err_set(err, "one replacement at a time: that of %s is open", name);
+	if (progress_is_latched(current) && !action->despite_stop)
+		return err_set(err, "the replacement of %s is %s: resume it or roll it back first", name,
+		               current->stop.cause ? "stopped" : "halted");
 	return 0;
 }
 
@@ -94,33 +144,14 @@ request_action(struct core *core, const struct action *action, const struct mach
 	struct progress *current = run_current(&core->run);
 	const struct context *context = core_context(core, core_focus(core));
 	struct action_call call = { action, machine ? machine->target.id : NULL };
-	bool is_step =
-		current && action_draft(core, current, call, false)->step >= 0 && !run_active(&core->run);
-	bool rescues = !is_step && action->rescues && action->rescues(machine);
-	bool belongs = is_step || (current && machine && machine->side && !rescues);
+	enum request_role role = role_of(core, call, machine);
+	bool rescues = role == AS_RESCUE;
 
-	if ((machine && check_target(action, machine, rescues, err)) || refuse_if_barred(core, rescues, err))
+	if ((machine && check_target(context, action, machine, rescues, err)) ||
+	    refuse_if_barred(core, rescues, err) ||
+	    (!rescues && refuse_out_of_turn(core, action, machine, role, err)))
 		return -1;
-	if (rescues || !current || !progress_is_open(current)) {
-		if (!rescues && refuse_if_busy(core, err))
-			return -1;
-		if (!belongs && !rescues && action->scope != ON_ANY)
-			return err_set(err, "%s is only for a replacement that is still to be done",
-			               action->name);
-		propose_call(core, belongs || progress_is_open(current) ? current : &core->run.outside, call);
-		return 0;
-	}
-	if (refuse_if_busy(core, err))
-		return -1;
-	if (!belongs && machine && !action->on_other_nodes)
-		return err_set(err, "one replacement at a time: that of %s is open",
-		               replacement_name(context->replacement));
-	if (!action->despite_stop &&
-	    (current->stop.cause || current->halted || current->state == PROGRESS_ROLLING_BACK))
-		return err_set(err, "the replacement of %s is %s: resume it or roll it back first",
-		               replacement_name(context->replacement),
-		               current->stop.cause ? "stopped" : "halted");
-	propose_call(core, current, call);
+	propose_call(core, role == AS_PART || progress_is_open(current) ? current : &core->run.outside, call);
 	return 0;
 }
 
@@ -166,8 +197,8 @@ request_verb(struct core *core, const struct request *request, struct err *err)
 	if (!machine)
 		return *request->node.name ? err_set(err, "there is no node %s", request->node.name)
 		                           : err_set(err, "%s needs a node", action->name);
-	if (action->on_talos && machine_is_talos(machine))
-		action = action->on_talos;
+	if (str_eq(request->verb, "join") && machine_distro(context, machine)->join)
+		action = machine_distro(context, machine)->join;
 	return request_action(core, action, machine, err);
 }
 

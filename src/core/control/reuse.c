@@ -1,7 +1,8 @@
-/* A window's name that is used again. Its journal then says "finished" of work that is not done. */
+#include "core/control/reuse.h"
+
 #include "base/str.h"
 #include "base/text.h"
-#include "base/units.h"
+#include "core/actions/actions.h"
 #include "core/cluster/pods.h"
 #include "core/control/state.h"
 

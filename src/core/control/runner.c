@@ -1,11 +1,19 @@
-/* Carries a replacement or a rollback forward, one record at a time, and fires the stops. */
+#include "core/control/runner.h"
+
 #include "base/str.h"
 #include "core/actions/canary.h"
+#include "core/actions/consents.h"
 #include "core/cluster/in_flight.h"
 #include "core/cluster/inventory.h"
-#include "core/cluster/losses.h"
+#include "core/cluster/machine.h"
+#include "core/cluster/steps.h"
+#include "core/control/action_run.h"
 #include "core/control/criteria.h"
+#include "core/control/lease.h"
+#include "core/control/pins.h"
 #include "core/control/state.h"
+#include "core/control/stops.h"
+#include "core/gates/gates.h"
 
 /* How long a confirmed action waits for its guards. A rollback's own earlier steps may take a while to show.
  */

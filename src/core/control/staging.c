@@ -3,44 +3,7 @@
 #include "base/str.h"
 #include "core/cluster/machine.h"
 #include "core/control/state.h"
-
-static enum verdict
-check_parked(const struct context *context, const struct machine *machine, struct reason *why)
-{
-	const struct machine *twin = machine_taken_over(context, machine);
-	const char *address = machine->target.address;
-	struct findings findings = { why };
-
-	if (machine->state->expect.power != EXPECT_NO)
-		return because(why, MET, "powered on to be staged");
-
-	const struct power *power =
-		machine_has_power(machine) ? machine_need_power(&findings, context, machine) : NULL;
-
-	if (power && power->on != ANSWER_NO)
-		return because(why, BROKEN, "it is not powered off, and is left as it is");
-	if (twin && machine_power(context, twin) != ANSWER_NO && str_eq(twin->target.address, address))
-		return because(why, BROKEN, "it takes over %s, which the old %s still holds", address,
-		               twin->target.name);
-
-	const struct feed *feed = findings_need(&findings, context, SOURCE_ADDRESS, address, UNKNOWN);
-	const struct reply *reply = feed ? feed_one(feed) : NULL;
-
-	/* The answer may be its own, from just before it was powered off. */
-	if (reply && reply->ok)
-		findings_add(&findings, UNMET, "its address %s is live", address);
-	return findings_end(&findings, MET, "powered off, and %s is silent", address);
-}
-
-const struct gate gate_parked = {
-	.name = "parked",
-	.help = "The machine is off, and nothing answers at its address.",
-	.pane = PANE_IDENTITY,
-	.scope = ON_NEW,
-	.timeout_ms = MINUTES(1),
-	.unwaivable = true,
-	.check = check_parked,
-};
+#include "core/gates/gates.h"
 
 static void
 close_as(struct core *core, const struct progress *progress, enum progress_state state, const char *why)
@@ -64,7 +27,7 @@ staging_why_skipped(const struct progress *progress)
 		return "its replacement is finished";
 	if (progress->successor.expect.node != EXPECT_NO)
 		return "it has joined";
-	if (!replacement->rke2 && !replacement->talos)
+	if (replacement->distro->access == ACCESS_NONE)
 		return "its runbook reads no host";
 	if (replacement->successor.power == POWER_NONE || !replacement->successor.ip)
 		return "the window does not give both its power and its ip";
@@ -141,8 +104,8 @@ staging_images(struct core *core, struct images *images)
 	const struct context *context = core_context(core, core_focus(core));
 
 	if (!images_apply(context, context->successor) ||
-	    !(machine_is_talos(context->successor) ||
-	      machine_fact(context, context->successor, SOURCE_IMAGES)))
+	    (context->replacement->distro->stages_images &&
+	     !machine_fact(context, context->successor, SOURCE_IMAGES)))
 		return false;
 	*images = images_survey(context, context->successor);
 	return true;
@@ -154,7 +117,7 @@ staging_version(struct core *core)
 	const struct context *context = core_query_context(core);
 	const struct host *host = machine_fact(context, context->successor, SOURCE_HOST);
 
-	return host && machine_has_host(context->successor) ? host->version : NULL;
+	return host && machine_uses_ssh(context->successor) ? host->version : NULL;
 }
 
 const char *

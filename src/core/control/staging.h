@@ -3,10 +3,6 @@
 
 #include "core/cluster/images.h"
 #include "core/core.h"
-#include "core/gates/gate.h"
-
-/* The first step of every staging. It is not in the catalog, since no other window has a use for it. */
-extern const struct gate gate_parked;
 
 /* Of a replacement in the window itself: why there is no machine to stage for it, or NULL. */
 const char *staging_why_skipped(const struct progress *progress);

@@ -1,78 +1,17 @@
 /* The sources that the gates and actions need at this point of the window. */
-#include "core/spec/subscription.h"
-
-#include "base/str.h"
+#include "core/actions/actions.h"
+#include "core/actions/command.h"
 #include "core/catalog.h"
 #include "core/cluster/critical.h"
 #include "core/cluster/images.h"
 #include "core/cluster/inventory.h"
+#include "core/cluster/machine.h"
+#include "core/control/action_run.h"
+#include "core/control/lease.h"
 #include "core/control/state.h"
-#include "core/distro/rke2/references.h"
-#include "core/distro/talos/setup.h"
-#include "core/gates/secrets.h"
+#include "core/gates/gates.h"
 
 #define POD_LOG_LINGER_MS SECONDS(15)
-
-struct subscription *
-subscribe(struct subscriber *subscriber, enum source source, const char *subject)
-{
-	struct subscriptions *subscriptions = subscriber->subscriptions;
-
-	EACH (known, &subscriptions->list) {
-		if (known->source == source && str_eq(known->subject, str_or(subject, "")))
-			return known;
-	}
-
-	struct subscription *added = list_add(&subscriptions->pool, &subscriptions->list);
-
-	*added = (struct subscription){
-		.source = source,
-		.subject = pool_str(&subscriptions->pool, str_or(subject, "")),
-		.since_ms = subscriber->since_ms,
-	};
-	return added;
-}
-
-static void
-subscribe_machine(struct subscriber *subscriber, enum source source, const struct machine *machine)
-{
-	if (source == SOURCE_POWER || machine->target.address)
-		subscribe(subscriber, source, machine->target.id)->target =
-			target_copy(&subscriber->subscriptions->pool, &machine->target);
-}
-
-/* Someone may power a new machine on again while a rollback is taking it out. */
-static bool
-may_be_on(const struct context *context, const struct machine *machine)
-{
-	return machine->state->expect.power != EXPECT_NO ||
-	       (machine_is_new(machine) && !machine_awaits_join(machine) &&
-	        machine_power(context, machine) == ANSWER_YES);
-}
-
-/* A new machine may have been booted by hand, so it is asked unless it is known to be off. */
-static void
-subscribe_talos(struct subscriber *subscriber, const struct context *context, const struct machine *machine)
-{
-	struct pool *pool = &subscriber->subscriptions->pool;
-	struct pairs host = talos_host_values(context, machine), edit = talos_edit_values(context, machine);
-	bool is_new = machine->side == SIDE_NEW;
-
-	if (machine->target.address && (machine->state->expect.power != EXPECT_NO ||
-	                                (is_new && machine_power(context, machine) != ANSWER_NO))) {
-		subscribe_machine(subscriber, SOURCE_HOST, machine);
-		subscribe(subscriber, SOURCE_HOST, machine->target.id)->values = pairs_copy(pool, &host);
-	}
-	if (machine->target.address && (is_new || context->replacement->takeover))
-		subscribe(subscriber, SOURCE_ADDRESS, machine->target.address);
-	if (!context->window->talos.talconfig)
-		return;
-
-	struct subscription *files = subscribe(subscriber, SOURCE_TALCONFIG, machine->target.id);
-
-	files->target = target_copy(pool, &machine->target);
-	files->values = pairs_copy(pool, &edit);
-}
 
 /* What tells who the two machines are. */
 static void
@@ -83,18 +22,8 @@ subscribe_identities(struct subscriber *subscriber, const struct context *contex
 	for (size_t i = 0; i < COUNT(sides); i++) {
 		const struct machine *machine = sides[i];
 
-		if (machine && machine_is_talos(machine))
-			subscribe_talos(subscriber, context, machine);
-		if (!machine || !machine_has_host(machine))
-			continue;
-		/* Otherwise, in a takeover, the other machine would answer. */
-		if (may_be_on(context, machine))
-			subscribe_machine(subscriber, SOURCE_HOST, machine);
-		if (machine->target.address && (machine->side == SIDE_NEW || context->replacement->takeover))
-			subscribe(subscriber, SOURCE_ADDRESS, machine->target.address);
-		if (machine->side == SIDE_NEW)
-			subscribe(subscriber, SOURCE_RESOURCES,
-			          context_password_subject(context, machine->target.name));
+		if (machine && context->replacement->distro->subscribe_machine)
+			context->replacement->distro->subscribe_machine(context, machine, subscriber);
 	}
 }
 
@@ -106,7 +35,7 @@ subscribe_sides(struct subscriber *subscriber, const struct context *context)
 	subscribe_identities(subscriber, context);
 	for (size_t i = 0; i < COUNT(sides); i++) {
 		if (sides[i] && images_readable(context, sides[i]))
-			subscribe_machine(subscriber, SOURCE_IMAGES, sides[i]);
+			subscribe_target(subscriber, SOURCE_IMAGES, &sides[i]->target);
 	}
 }
 
@@ -118,7 +47,7 @@ subscribe_rest_of_window(struct subscriber *subscriber, struct core *core)
 		struct context context;
 
 		if (progress_state_is_final(progress->state) ||
-		    !(progress->replacement->rke2 || progress->replacement->talos))
+		    progress->replacement->distro->access == ACCESS_NONE)
 			continue;
 		context_init(&context, &pool, core->store, core->window, &core->run, progress, core->now_ms);
 		subscribe_identities(subscriber, &context);
@@ -132,42 +61,23 @@ subscribe_servers(struct subscriber *subscriber, const struct context *context)
 	bool joins_server = context->successor && context->successor->target.roles & ROLE_SERVER;
 
 	EACH (server, &context->servers) {
-		if (!may_be_on(context, server))
+		if (!machine_may_be_on(context, server))
 			continue;
-		subscribe_machine(subscriber, SOURCE_ETCD, server);
-		subscribe_machine(subscriber, SOURCE_HOST, server);
+		subscribe_target(subscriber, SOURCE_ETCD, &server->target);
+		subscribe_target(subscriber, SOURCE_HOST, &server->target);
 	}
 	if (action_snapshot.applies(context, NULL))
 		subscribe(subscriber, SOURCE_RESOURCES, SNAPSHOT_FILES);
 	if (!joins_server)
 		return;
 	EACH_FACT (struct node, node, feed_all(context_feed(context, SOURCE_NODES))) {
-		const struct machine *peer = node_roles(node) == ROLE_CONTROL_PLANE
+		const struct machine *peer = node_roles(context, node) == ROLE_CONTROL_PLANE
 		                                     ? context_machine_named(context, node->meta.name)
 		                                     : NULL;
 
 		if (peer && peer->state->expect.power != EXPECT_NO)
-			subscribe_machine(subscriber, SOURCE_HOST, peer);
+			subscribe_target(subscriber, SOURCE_HOST, &peer->target);
 	}
-}
-
-/* A host that is read only for its `server:` is read rarely. */
-static void
-subscribe_retirement(struct subscriber *subscriber, const struct context *context)
-{
-	struct machines nodes =
-		references_matter(context) ? references_nodes(context) : (struct machines){ 0 };
-	struct subscriptions *subscriptions = subscriber->subscriptions;
-	size_t before = subscriptions->list.len;
-
-	EACH (machine, &nodes)
-		subscribe_machine(subscriber, SOURCE_HOST, *machine);
-	for (size_t i = before; i < subscriptions->list.len; i++) {
-		subscriptions->list.at[i].since_ms = 0;
-		subscriptions->list.at[i].every_ms = MINUTES(1);
-	}
-	if (server_has_retired(context))
-		subscribe(subscriber, SOURCE_RESOURCES, NODE_LEASES);
 }
 
 static void
@@ -178,7 +88,7 @@ subscribe_api(struct subscriber *subscriber, const struct context *context)
 
 	pairs_add(pool, &api->values, "cluster-uid", context->run->cluster_uid);
 	EACH_FACT (struct node, node, feed_all(context_feed(context, SOURCE_NODES))) {
-		if (node_roles(node) & ROLE_CONTROL_PLANE && node->addresses.len)
+		if (node_roles(context, node) & ROLE_CONTROL_PLANE && node->addresses.len)
 			pairs_add(pool, &api->values, "server", node->addresses.at[0]);
 	}
 }
@@ -265,7 +175,7 @@ core_subscriptions(struct core *core, struct subscriptions *subscriptions)
 		subscribe(&subscriber, source, NULL);
 	EACH (machine, &context->machines) {
 		if (machine->target.spec->power != POWER_NONE && machine->target.spec->power != POWER_MANUAL)
-			subscribe_machine(&subscriber, SOURCE_POWER, machine);
+			subscribe_target(&subscriber, SOURCE_POWER, &machine->target);
 	}
 	if (context->replacement)
 		subscribe(&subscriber, SOURCE_RESOURCES, UPGRADE_PLANS);
@@ -273,7 +183,8 @@ core_subscriptions(struct core *core, struct subscriptions *subscriptions)
 	if (latest)
 		subscribe_sides(&subscriber, core_context(core, latest));
 	subscribe_servers(&subscriber, context);
-	subscribe_retirement(&subscriber, context);
+	if (context->replacement && context->replacement->distro->subscribe)
+		context->replacement->distro->subscribe(context, &subscriber);
 	subscribe_for_gates(&subscriber, context);
 	if (!core->following)
 		gate_secrets.subscribe(context, &subscriber);
@@ -284,10 +195,18 @@ core_subscriptions(struct core *core, struct subscriptions *subscriptions)
 	/* Only `plan` and `check` tell of these, and neither drives. */
 	if (core->options.read_only)
 		critical_subscribe(context, &subscriber);
-	if (core->window->rancher.url)
-		subscribe(&subscriber, SOURCE_RANCHER, RANCHER_MACHINES);
+	EACH_DISTRO (distro, &builtin_catalog) {
+		if (distro->variant)
+			distro->variant->subscribe(context, &subscriber);
+	}
 	if (active && action_is_running(&active->action_run) && !core->options.read_only)
 		subscribe_check(&subscriber, core, active);
 	if (*core->pod_log && core->now_ms < core->pod_log_ms + POD_LOG_LINGER_MS)
 		subscribe(&subscriber, SOURCE_POD_LOG, core->pod_log);
+}
+
+void
+core_cover_window(struct core *core)
+{
+	core->covers_window = true;
 }

@@ -2,8 +2,7 @@
 
 #include <strings.h>
 
-#include "base/str.h"
-#include "core/facts/labels.h"
+#include "core/facts/identifiers.h"
 
 const char *const drift_level_names[] = {
 	[DRIFT_CLEAN] = "clean",

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "base/list.h"
+#include "base/str.h"
 
 enum answer {
 	ANSWER_UNKNOWN,

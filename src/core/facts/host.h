@@ -24,6 +24,13 @@ struct service {
 	struct names log; /* its last lines, cleaned */
 };
 
+/* Whether the unit is enabled, and runs or is about to. */
+static inline bool
+service_is_started(const struct service *service)
+{
+	return service->enabled && (str_eq(service->state, "active") || str_eq(service->state, "activating"));
+}
+
 struct host {
 	struct fact fact;
 	const char *host_key; /* the verified one: "ssh-ed25519 AAAA..." */

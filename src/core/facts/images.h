@@ -29,3 +29,11 @@ struct image_store {
 	bool has_staged; /* files of pitwall's are in agent/images */
 	LIST(struct stored_image) images;
 };
+
+/* The name as containerd has it: "nginx" is "docker.io/library/nginx:latest". NULL if it is no image's. */
+const char *image_full_name(struct pool *pool, const char *name);
+/* The store's entry for this name and place, which is added if need be. */
+struct stored_image *image_store_add(struct image_store *store, const char *name, enum image_place place);
+/* Into an empty store: what containerd lists, as name -> digest. */
+void image_store_fill(struct image_store *store, const struct pairs *digests);
+extern const char *const image_place_names[IMAGE_STORED + 1];

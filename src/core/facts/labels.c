@@ -179,16 +179,3 @@ node_has_taint(const struct node *node, const char *key)
 	}
 	return false;
 }
-
-bool
-host_names_match(const char *a, const char *b)
-{
-	if (!a || !b)
-		return false;
-
-	size_t len = strcspn(a, ".");
-
-	if (len != strcspn(b, ".") || strncasecmp(a, b, len) != 0)
-		return false;
-	return !a[len] || !b[len] || str_eq_nocase(a, b);
-}

@@ -20,6 +20,3 @@ struct pairs labels_portable(struct pool *pool, const struct pairs *labels);
 /* Its portable taints, as "key:Effect" -> value. */
 struct pairs node_portable_taints(const struct node *node, struct pool *pool);
 bool node_has_taint(const struct node *node, const char *key);
-
-/* In any case, and where one of the two leaves out the domain. */
-bool host_names_match(const char *a, const char *b);

@@ -2,7 +2,6 @@
 
 #include "base/str.h"
 #include "base/text.h"
-#include "base/units.h"
 #include "core/facts/drift.h"
 
 /* The API is proven every 2 s and hosts are polled as often, so each limit allows one slow round. */

@@ -42,6 +42,8 @@ enum source {
 	SOURCE_COUNT,
 };
 
+/* A set of sources is written NEEDS(NODES) | NEEDS(PODS). */
+#define NEEDS(source) (1U << SOURCE_##source)
 static_assert(SOURCE_COUNT <= 32, "a set of sources is an unsigned");
 
 #define VALIDATING_WEBHOOKS "/apis/admissionregistration.k8s.io/v1/validatingwebhookconfigurations"

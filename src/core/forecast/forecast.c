@@ -1,7 +1,9 @@
 /* Plays runbooks through on the model. */
+#include "core/forecast/forecast.h"
+
 #include "base/str.h"
 #include "core/cluster/machine.h"
-#include "core/control/state.h"
+#include "core/cluster/steps.h"
 #include "core/facts/labels.h"
 #include "core/forecast/world.h"
 
@@ -144,18 +146,18 @@ rehearse(struct world *world, const struct context *context, struct site *succes
 	EACH (step, &context->replacement->steps) {
 		const struct action *action = action_ahead(context, step);
 
-		if (action == &action_cordon_others)
+		if (action_does(action, DOES_CORDON_OTHERS))
 			cordon_others(world, context);
 		if (action && step->side == SIDE_NEW && action->after.node == EXPECT_YES)
 			admit(world, successor);
 		if (!action || !old || step->side != SIDE_OLD)
 			continue;
-		if (action == &action_drain && !drained) {
+		if (action_does(action, DOES_DRAIN) && !drained) {
 			evacuate(world, old, dead, last, forecast);
 			drained = true;
 		}
-		if (action == &action_cordon || action == &action_uncordon)
-			old->cordoned = action == &action_cordon;
+		if (action_does(action, DOES_CORDON) || action_does(action, DOES_UNCORDON))
+			old->cordoned = action_does(action, DOES_CORDON);
 		old->present &= action->after.node != EXPECT_NO;
 	}
 	admit(world, successor);
@@ -210,7 +212,7 @@ forecast_node(const struct context *context, const struct machine *machine)
 
 	struct forecast *forecast = pool_alloc(context->pool, sizeof(*forecast));
 
-	if (machine->side == SIDE_OLD && old_step_is_ahead(context, &action_drain)) {
+	if (machine->side == SIDE_OLD && old_step_is_ahead(context, DOES_DRAIN)) {
 		forecast_window(context, 1, forecast);
 	} else {
 		world_begin(&world, context, 0);
@@ -222,4 +224,14 @@ forecast_node(const struct context *context, const struct machine *machine)
 	context->memo->drained = machine->node;
 	context->memo->forecast = forecast;
 	return *forecast;
+}
+
+enum verdict
+pod_forecast_verdict(const struct pod_forecast *pod_forecast)
+{
+	if (pod_forecast_refuses(pod_forecast))
+		return BROKEN;
+	return pod_forecast->outcome < POD_MOVES || pod_forecast->loses_data || pod_forecast->warning
+	               ? DOUBTFUL
+	               : MET;
 }

@@ -4,7 +4,8 @@
  */
 #pragma once
 
-#include "core/gates/gate.h"
+#include "core/cluster/context.h"
+#include "core/spec/lines.h"
 
 #define FORECAST_SOURCES                                                                                     \
 	(NEEDS(NODES) | NEEDS(PODS) | NEEDS(BUDGETS) | NEEDS(DAEMONSETS) | NEEDS(REPLICASETS) |              \

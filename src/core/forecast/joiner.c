@@ -1,6 +1,5 @@
 /* The Node that a new machine will be, before it has joined. */
 #include "base/str.h"
-#include "core/actions/action.h"
 #include "core/cluster/pods.h"
 #include "core/facts/labels.h"
 #include "core/forecast/world.h"
@@ -56,22 +55,10 @@ allocatable_of(struct pool *pool, const struct machine_spec *spec, const struct 
 	return amounts;
 }
 
-/* The items of an RKE2 setting that the join writes. The machine's hide the window's. */
 static struct names
-setting(struct pool *pool, const struct context *context, const char *key)
+registered(struct pool *pool, const struct context *context, distro_list_fn *list)
 {
-	const struct pairs *sources[] = { &context->successor->target.spec->config,
-		                          &context->window->rke2.config };
-	const char *list_key = pool_printf(pool, "%s[]", key);
-	struct names items = { 0 };
-
-	for (size_t i = 0; i < COUNT(sources) && !items.len; i++) {
-		EACH (entry, sources[i]) {
-			if (str_eq(entry->key, key) || str_eq(entry->key, list_key))
-				names_add(pool, &items, entry->value);
-		}
-	}
-	return items;
+	return list ? list(pool, context->window, context->successor->target.spec) : (struct names){ 0 };
 }
 
 /* Ends the text at the mark, and returns what followed it. */
@@ -90,7 +77,7 @@ static bool
 copies_labels(const struct replacement *replacement)
 {
 	EACH (step, &replacement->steps) {
-		if (step->action == &action_copy_labels)
+		if (action_does(step->action, DOES_COPY_LABELS))
 			return true;
 	}
 	return false;
@@ -104,7 +91,7 @@ static void
 add_labels(struct pool *pool, struct node *node, const struct context *context, const struct node *old)
 {
 	struct pairs *labels = &node->meta.labels;
-	struct names configured = setting(pool, context, "node-label");
+	struct names configured = registered(pool, context, context->replacement->distro->join_labels);
 	unsigned roles = context->successor->target.roles;
 
 	for (size_t i = 0; old && i < old->meta.labels.len; i++) {
@@ -137,7 +124,7 @@ add_labels(struct pool *pool, struct node *node, const struct context *context, 
 static void
 add_taints(struct pool *pool, struct node *node, const struct context *context, const struct node *old)
 {
-	struct names configured = setting(pool, context, "node-taint");
+	struct names configured = registered(pool, context, context->replacement->distro->join_taints);
 
 	EACH (taint, &context->successor->target.spec->taints)
 		*list_add(pool, &node->taints) = *taint;

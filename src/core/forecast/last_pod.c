@@ -6,7 +6,6 @@
 #include "core/cluster/workloads.h"
 #include "core/forecast/webhooks.h"
 #include "core/forecast/world.h"
-#include "core/gates/evaluator.h"
 
 static const struct trip *
 leaving_trip(const struct world *world, const struct pod *pod)
@@ -69,7 +68,7 @@ is_failing(const struct world *world, const struct pod *pod)
 static int
 expected_pods(const struct context *context, const struct replicas *replicas)
 {
-	return gate_is_waived(context, &gate_workloads, NULL) ? 0 : replicas_expected(context, replicas);
+	return context_waives(context, GATE_WORKLOADS, NULL) ? 0 : replicas_expected(context, replicas);
 }
 
 static struct siblings

@@ -1,6 +1,7 @@
 /* Where counting proves nothing: tries every way in which the other pods could shut a pod out. */
 #include <string.h>
 
+#include "base/str.h"
 #include "core/forecast/world.h"
 
 enum {

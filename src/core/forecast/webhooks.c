@@ -3,7 +3,6 @@
 #include "base/str.h"
 #include "core/cluster/workloads.h"
 #include "core/facts/labels.h"
-#include "core/spec/subscription.h"
 
 #define SELECTOR_FIELD "spec.selector."
 

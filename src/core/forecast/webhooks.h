@@ -1,7 +1,7 @@
 /* What the API server itself loses while a pod is down: admission webhooks and aggregated APIs. */
 #pragma once
 
-#include "core/gates/gate.h"
+#include "core/cluster/context.h"
 
 #define API_SERVICES "/apis/apiregistration.k8s.io/v1/apiservices"
 

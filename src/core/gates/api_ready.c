@@ -1,5 +1,5 @@
 #include "base/str.h"
-#include "core/gates/gate.h"
+#include "core/gates/gates.h"
 
 static enum verdict
 check(const struct context *context, const struct machine *machine, struct reason *why)

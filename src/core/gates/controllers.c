@@ -1,8 +1,9 @@
 /* Whoever else cordons, drains or reboots nodes: upgrade Plans, kured, and people. */
 #include "base/str.h"
-#include "core/actions/action.h"
 #include "core/cluster/inventory.h"
+#include "core/cluster/steps.h"
 #include "core/facts/labels.h"
+#include "core/gates/gates.h"
 #include "core/gates/resources.h"
 
 #define KURED_LOCK "metadata.annotations.weave.works/kured-node-lock"
@@ -47,7 +48,7 @@ cordon_is_due(const struct context *context, const struct machine *machine)
 		const struct step *step = &replacement->steps.at[i];
 
 		if (step->side == machine->side &&
-		    (step->action == &action_cordon || step->action == &action_drain))
+		    (action_does(step->action, DOES_CORDON) || action_does(step->action, DOES_DRAIN)))
 			return true;
 		if (i >= context->progress->step && step->action && step_applies(context, step))
 			break;

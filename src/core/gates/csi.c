@@ -1,5 +1,6 @@
 #include "base/str.h"
-#include "core/cluster/machine.h"
+#include "core/gates/findings.h"
+#include "core/gates/gates.h"
 
 #define VSPHERE_DRIVER "csi.vsphere.vmware.com"
 
@@ -51,9 +52,9 @@ struct driver_count {
 };
 
 static bool
-is_counted(const struct node *node, unsigned roles)
+is_counted(const struct context *context, const struct node *node, unsigned roles)
 {
-	return node && node->ready == ANSWER_YES && node_roles(node) == roles;
+	return node && node->ready == ANSWER_YES && node_roles(context, node) == roles;
 }
 
 static const struct driver_count *
@@ -68,7 +69,7 @@ count_drivers(const struct context *context, unsigned roles)
 	count = pool_alloc(context->pool, sizeof(*count));
 	*count = (struct driver_count){ roles, .next = context->memo->drivers };
 	EACH_FACT (struct node, node, feed_all(context_feed(context, SOURCE_NODES))) {
-		if (!is_counted(node, roles))
+		if (!is_counted(context, node, roles))
 			continue;
 
 		struct names drivers = node_csi_drivers(context, node);
@@ -92,7 +93,7 @@ static struct names
 drivers_of_peers(const struct context *context, const struct machine *machine)
 {
 	const struct driver_count *count = count_drivers(context, machine->target.roles);
-	bool counted = is_counted(machine->node, machine->target.roles);
+	bool counted = is_counted(context, machine->node, machine->target.roles);
 	struct names own = node_csi_drivers(context, counted ? machine->node : NULL), common = { 0 };
 
 	EACH (share, &count->shares) {

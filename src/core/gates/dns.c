@@ -1,6 +1,7 @@
 /* The cluster's DNS Service. The canary proves that a pod on the new node can use it. */
 #include "base/str.h"
 #include "core/cluster/workloads.h"
+#include "core/gates/gates.h"
 #include "core/gates/resources.h"
 
 static bool

@@ -1,19 +1,8 @@
 #include "base/str.h"
-#include "core/actions/action.h"
-#include "core/cluster/machine.h"
 #include "core/forecast/forecast.h"
 #include "core/forecast/webhooks.h"
-#include "core/spec/subscription.h"
-
-enum verdict
-pod_forecast_verdict(const struct pod_forecast *pod_forecast)
-{
-	if (pod_forecast_refuses(pod_forecast))
-		return BROKEN;
-	return pod_forecast->outcome < POD_MOVES || pod_forecast->loses_data || pod_forecast->warning
-	               ? DOUBTFUL
-	               : MET;
-}
+#include "core/gates/findings.h"
+#include "core/gates/gates.h"
 
 /* Half-way through a drain, spent budgets and pods without a node are only its own doing. */
 static bool
@@ -22,7 +11,7 @@ is_draining(const struct context *context, const struct machine *machine)
 	const struct progress *active = run_active(context->run);
 
 	if (!active || !action_is_running(&active->action_run) ||
-	    active->action_run.call.action != &action_drain ||
+	    !action_does(active->action_run.call.action, DOES_DRAIN) ||
 	    !str_eq(active->action_run.call.target_id, machine->target.id))
 		return false;
 	for (size_t i = active->action_run.first_sent; i < active->sent_effects.len; i++) {

@@ -1,5 +1,6 @@
 #include "base/str.h"
-#include "core/cluster/machine.h"
+#include "core/gates/findings.h"
+#include "core/gates/gates.h"
 
 /* MET while a quorum is proven. Otherwise the verdict, with its reason. */
 static enum verdict
@@ -65,7 +66,7 @@ check_health(const struct context *context, const struct machine *machine, struc
 
 	if (!context->servers.len) {
 		/* Without Nodes or a journal, nothing says yet who the servers are. */
-		if (context->replacement && (context->replacement->rke2 || context->replacement->talos) &&
+		if (context->replacement && context->replacement->distro->access != ACCESS_NONE &&
 		    !gate_need(context, SOURCE_NODES, NULL, why))
 			return UNKNOWN;
 		return because(why, SKIPPED, "no RKE2 server to ask");
@@ -117,11 +118,11 @@ may_be_unmatched_member(const struct etcd_cluster *etcd, const struct machine *m
 static const char *
 voteless(const struct context *context, const struct machine *machine)
 {
-	unsigned roles = machine->target.roles | (machine->node ? node_roles(machine->node) : 0);
+	unsigned roles = machine->target.roles | (machine->node ? node_roles(context, machine->node) : 0);
 
 	if (etcd_member_of(&context->etcd, machine) || may_be_unmatched_member(&context->etcd, machine))
 		return NULL;
-	/* Only RKE2 and Talos say which control planes run etcd; kubeadm's do, without a label. */
+	/* Only a known distribution says which control planes run etcd; kubeadm's do, without a label. */
 	if (roles && !(roles & ROLE_ETCD) && (context->servers.len || !(roles & ROLE_CONTROL_PLANE)))
 		return "not a member";
 	if (machine->state->expect.member != EXPECT_NO)
@@ -262,7 +263,7 @@ const struct gate gate_etcd_removal = {
 static bool
 may_touch_etcd(const struct machine *machine)
 {
-	return machine && (machine_has_host(machine) || machine_is_talos(machine)) &&
+	return machine && machine_has_host(machine) &&
 	       (!machine->target.roles || machine->target.roles & ROLE_ETCD);
 }
 
@@ -314,7 +315,7 @@ check_snapshot(const struct context *context, const struct machine *machine, str
 		return because(why, UNMET, "the last off the node is %s old; snapshot takes one",
 		               units_duration(age_ms).text);
 	return because(why, MET, "%s old; a restore also needs the %s; %s", units_duration(age_ms).text,
-	               restore_needs(context), where);
+	               context->distro->restore_needs, where);
 }
 
 const struct gate gate_etcd_snapshot = {

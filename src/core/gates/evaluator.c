@@ -1,6 +1,7 @@
 #include "core/gates/evaluator.h"
 
 #include "base/str.h"
+#include "core/cluster/machine.h"
 
 /* A gate that nobody has read for this long may have come and gone unseen. */
 #define TIMER_IDLE_MS SECONDS(10)
@@ -20,34 +21,6 @@ static const char *
 id_of(const struct machine *machine)
 {
 	return machine ? machine->target.id : "";
-}
-
-int64_t
-context_timeout_ms(const struct context *context, const char *name, int64_t default_ms)
-{
-	int64_t ms = default_ms;
-
-	EACH (timeout, &context->window->timeouts) {
-		if (str_eq(timeout->name, name))
-			ms = timeout->ms;
-	}
-	EACH (override, &context->run->overrides) {
-		if (override->during == context->progress && str_eq(override->name, name))
-			ms += override->extra_ms;
-	}
-	return ms;
-}
-
-bool
-gate_is_waived(const struct context *context, const struct gate *gate, const struct machine *machine)
-{
-	EACH (override, &context->run->overrides) {
-		if (override->type == RECORD_WAIVE && !gate->unwaivable &&
-		    override->during == context->progress && str_eq(override->name, gate->name) &&
-		    str_eq(str_or(override->target_id, ""), id_of(machine)))
-			return true;
-	}
-	return false;
 }
 
 /* A gate that is met loses its timer, and gets NULL. */

@@ -1,7 +1,24 @@
 /* The one place where a gate's verdict meets its timeout and its waivers. */
 #pragma once
 
-#include "core/gates/gate.h"
+#include "core/cluster/context.h"
+
+/* A gate's verdict after timeouts and waivers. */
+struct gate_result {
+	const struct context *context;
+	const struct gate *gate;
+	const struct machine *machine;
+	enum verdict verdict;
+	enum state state;
+	struct reason why;
+	int64_t left_ms;
+	bool overdue, waived;
+};
+
+struct gate_results {
+	struct gate_result *at;
+	size_t len;
+};
 
 struct timer {
 	const struct gate *gate;
@@ -32,6 +49,10 @@ const struct gate_result *results_blocker(const struct gate_results *results, bo
 /* "csi on worker-4: driver x is not registered" */
 const char *result_text(const struct gate_result *result, struct pool *pool);
 
-/* A gate's or action's timeout: the window's or else the default, plus extensions. */
-int64_t context_timeout_ms(const struct context *context, const char *name, int64_t default_ms);
 bool gate_is_waived(const struct context *context, const struct gate *gate, const struct machine *machine);
+
+/* The verdict alone, with the gate's sources checked first. */
+enum verdict gate_check(const struct gate *gate, const struct context *context, const struct machine *machine,
+                        struct reason *why);
+/* Whether the gate is about this machine, or with NULL about the cluster. */
+bool gate_applies_to(const struct gate *gate, const struct machine *machine);

@@ -63,3 +63,51 @@ findings_end(struct findings *findings, enum verdict verdict, const char *format
 	va_end(args);
 	return verdict;
 }
+
+enum verdict
+machine_fault(const struct machine *machine, enum verdict verdict)
+{
+	return machine->side == SIDE_NONE ? DOUBTFUL : verdict;
+}
+
+const struct host *
+machine_need_host(struct findings *findings, const struct context *context, const struct machine *machine)
+{
+	enum feed_state state = store_feed(context->store, SOURCE_HOST, machine->target.id)->state;
+	bool dispensable =
+		machine_is_old(machine) && machine->target.roles == ROLE_WORKER && state != FEED_LOADING;
+	enum verdict otherwise = state == FEED_IMPOSTOR ? BROKEN : dispensable ? DOUBTFUL : UNKNOWN;
+	const struct feed *feed =
+		findings_need(findings, context, SOURCE_HOST, machine->target.id, otherwise);
+	const struct host *host = machine_fact(context, machine, SOURCE_HOST);
+
+	if (feed && !host)
+		findings_add(findings, otherwise, "cannot read the host: %s",
+		             str_or(feed->error, "no answer"));
+	return host;
+}
+
+const struct power *
+machine_need_power(struct findings *findings, const struct context *context, const struct machine *machine)
+{
+	const struct feed *feed = store_feed(context->store, SOURCE_POWER, machine->target.id);
+	const struct power *power = machine_fact(context, machine, SOURCE_POWER);
+	const char *vm = str_or(machine->target.spec->vm, machine->target.name);
+	bool dead = machine_is_dead(machine);
+
+	if (feed->state == FEED_IMPOSTOR)
+		findings_add(findings, BROKEN, "%s is another machine now: %s", vm, feed->error);
+	else if (findings_need(findings, context, SOURCE_POWER, machine->target.id,
+	                       dead && feed->state != FEED_LOADING ? DOUBTFUL : UNKNOWN) &&
+	         !power)
+		findings_add(findings, dead ? DOUBTFUL : BROKEN, "VM %s not found", vm);
+	return power;
+}
+
+int64_t
+machine_grace_ms(const struct context *context, const struct machine *machine)
+{
+	if (machine->side != SIDE_NEW)
+		return 0;
+	return machine_is_ready(machine) ? machine->node->ready_changed_ms : context->now_ms;
+}

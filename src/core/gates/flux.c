@@ -1,4 +1,5 @@
 #include "base/str.h"
+#include "core/gates/gates.h"
 #include "core/gates/resources.h"
 
 static bool

@@ -2,10 +2,9 @@
 #include <strings.h>
 
 #include "base/str.h"
-#include "core/cluster/machine.h"
-#include "core/distro/rke2/join.h"
-#include "core/distro/talos/setup.h"
-#include "core/facts/labels.h"
+#include "core/facts/identifiers.h"
+#include "core/gates/findings.h"
+#include "core/gates/gates.h"
 
 /* "Ubuntu 24.04" fits "Ubuntu 24.04.1 LTS", but "6.1" does not fit "6.12". */
 static bool
@@ -60,7 +59,8 @@ check_plan(struct findings *findings, const struct machine *machine, const struc
 	expect_text(findings, "kernel", host->kernel, spec->kernel);
 	expect_text(findings, "gateway", host->gateway, spec->gateway);
 	if (spec->version && host->version && !fits(without_v(host->version), without_v(spec->version)))
-		findings_add(findings, BROKEN, "RKE2 is %s, not %s", host->version, spec->version);
+		findings_add(findings, BROKEN, "%s is %s, not %s",
+		             machine->progress->replacement->distro->title, host->version, spec->version);
 	expect_all(findings, "resolver", &host->resolvers, &spec->resolvers);
 	expect_all(findings, "mount", &host->mounts, &spec->mounts);
 	if (spec->cpus && host->cpus != spec->cpus)
@@ -112,10 +112,11 @@ check_boot(struct findings *findings, const struct context *context, const struc
 		findings_add(findings, BROKEN, "cloud-init ran afresh on this boot");
 	if (str_eq(host->cloud_init, "error"))
 		findings_add(findings, DOUBTFUL, "cloud-init ended in an error");
-	if (!host->version && !join_is_by_rancher(context))
-		findings_add(findings, BROKEN, "RKE2 is not installed");
+	if (!host->version && !context->variant)
+		findings_add(findings, BROKEN, "%s is not installed", context->distro->title);
 	if (ahead && (unit->enabled || str_eq(unit->state, "active") || str_eq(unit->state, "activating")))
-		findings_add(findings, BROKEN, "%s is %s before its join", str_or(unit->name, "RKE2"),
+		findings_add(findings, BROKEN, "%s is %s before its join",
+		             str_or(unit->name, context->distro->title),
 		             unit->enabled ? "enabled" : "running");
 	if (host->time_synced == ANSWER_NO)
 		findings_add(findings, ahead ? UNMET : DOUBTFUL, "clock is not synchronised");
@@ -239,7 +240,7 @@ check_new(const struct context *context, const struct machine *machine, struct r
 	}
 	if (power && power->on == ANSWER_NO)
 		findings_add(&findings, UNMET, "powered off, and not by this window");
-	if (!machine_has_host(machine))
+	if (!machine_uses_ssh(machine))
 		return findings_end(&findings, SKIPPED, "this runbook reads no host");
 
 	const struct host *host = machine_need_host(&findings, context, machine);
@@ -298,13 +299,13 @@ check_old(const struct context *context, const struct machine *machine, struct r
 	bool up = expect->power == EXPECT_YES && !machine_is_dead(machine);
 	struct findings findings = { why };
 
-	if (!machine_has_host(machine) && !machine_has_power(machine))
+	if (!machine_uses_ssh(machine) && !machine_has_power(machine))
 		return because(why, SKIPPED, "no host or VM is named");
 	if (expect->power == EXPECT_NO && expect->node == EXPECT_NO)
 		return because(why, MET, "retired");
 
 	const struct host *host =
-		up && machine_has_host(machine) ? machine_need_host(&findings, context, machine) : NULL;
+		up && machine_uses_ssh(machine) ? machine_need_host(&findings, context, machine) : NULL;
 	const struct power *power =
 		machine_has_power(machine) ? machine_need_power(&findings, context, machine) : NULL;
 
@@ -335,5 +336,5 @@ const struct gate gate_host_identity = {
 	.timeout_ms = MINUTES(5),
 	.unwaivable = true,
 	.check = check,
-	.on_talos = talos_host_identity,
+
 };

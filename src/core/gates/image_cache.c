@@ -1,6 +1,7 @@
 #include "base/str.h"
 #include "core/cluster/images.h"
-#include "core/cluster/machine.h"
+#include "core/gates/findings.h"
+#include "core/gates/gates.h"
 
 static void
 check_digest(struct findings *findings, const struct image *image)

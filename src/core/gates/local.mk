@@ -1,5 +1,6 @@
 src_core_libcore_a_SOURCES += \
 	src/core/gates/api_ready.c \
+	src/core/gates/canary.c \
 	src/core/gates/controllers.c \
 	src/core/gates/csi.c \
 	src/core/gates/dns.c \
@@ -8,23 +9,28 @@ src_core_libcore_a_SOURCES += \
 	src/core/gates/evaluator.c src/core/gates/evaluator.h \
 	src/core/gates/findings.c src/core/gates/findings.h \
 	src/core/gates/flux.c \
-	src/core/gates/gate.c src/core/gates/gate.h \
+	src/core/gates/gate.c \
+	src/core/gates/gates.h \
 	src/core/gates/host_identity.c \
 	src/core/gates/image_cache.c \
+	src/core/gates/join_config.c \
 	src/core/gates/netbox.c \
 	src/core/gates/node_identity.c \
 	src/core/gates/node_parity.c \
 	src/core/gates/old_vms.c \
+	src/core/gates/parked.c \
 	src/core/gates/permissions.c \
 	src/core/gates/pods_healthy.c \
 	src/core/gates/probes.c src/core/gates/probes.h \
 	src/core/gates/rancher.c \
 	src/core/gates/redundancy.c \
 	src/core/gates/resources.c src/core/gates/resources.h \
-	src/core/gates/secrets.c src/core/gates/secrets.h \
+	src/core/gates/secrets.c \
+	src/core/gates/server_address.c \
 	src/core/gates/service.c \
 	src/core/gates/site.c \
 	src/core/gates/skew.c src/core/gates/skew.h \
 	src/core/gates/terraform.c \
+	src/core/gates/versions.c src/core/gates/versions.h \
 	src/core/gates/volumes.c \
 	src/core/gates/workloads.c

@@ -1,6 +1,8 @@
 /* Whether the source of truth has caught up. Writing it is Terraform's work. */
 #include "base/str.h"
-#include "core/gates/resources.h"
+#include "core/facts/resource.h"
+#include "core/gates/findings.h"
+#include "core/gates/gates.h"
 
 static bool
 is_looked_up(const struct context *context, const struct machine *machine)

@@ -1,5 +1,7 @@
 #include "base/str.h"
-#include "core/gates/resources.h"
+#include "core/facts/identifiers.h"
+#include "core/gates/findings.h"
+#include "core/gates/gates.h"
 
 #define VSPHERE_SCHEME "vsphere://"
 
@@ -124,22 +126,6 @@ check_missing(struct findings *findings, const struct context *context, const st
 		findings_add(findings, BROKEN, "Node %s is another machine's", machine->target.name);
 }
 
-/* RKE2 turns away a new machine for as long as the Secret holds another's password. */
-static void
-check_password(struct findings *findings, const struct context *context, const struct machine *machine,
-               const struct machine *old)
-{
-	const char *name = machine->target.name, *subject = context_password_subject(context, name);
-	const struct feed *feed = store_feed(context->store, SOURCE_RESOURCES, subject);
-
-	if (feed_is_forbidden(feed))
-		findings_add(findings, old ? UNKNOWN : DOUBTFUL,
-		             "no right to look for Secret %s.node-password.rke2", name);
-	else if (findings_need(findings, context, SOURCE_RESOURCES, subject, UNKNOWN) && feed_all(feed).len &&
-	         !(old && str_eq(old->target.name, name) && old->state->expect.node != EXPECT_NO))
-		findings_add(findings, UNMET, "Secret kube-system/%s.node-password.rke2 is left over", name);
-}
-
 static enum verdict
 check_vacancy(struct findings *findings, const struct context *context, const struct machine *machine)
 {
@@ -151,8 +137,8 @@ check_vacancy(struct findings *findings, const struct context *context, const st
 	if (machine->namesake && machine->namesake != holder)
 		findings_add(findings, BROKEN, "a Node named %s exists already", machine->target.name);
 	check_address_is_free(findings, context, machine->target.address, holder);
-	if (machine_has_host(machine))
-		check_password(findings, context, machine, old);
+	if (machine_distro(context, machine)->check_vacancy)
+		machine_distro(context, machine)->check_vacancy(findings, context, machine);
 	return findings_end(findings, MET,
 	                    holder ? "takes over from the old Node" : "name and address are free");
 }

@@ -1,7 +1,8 @@
 #include "base/str.h"
-#include "core/cluster/machine.h"
 #include "core/cluster/pods.h"
 #include "core/facts/labels.h"
+#include "core/gates/findings.h"
+#include "core/gates/gates.h"
 
 /* It asks for the label, and so has no place on the new node. */
 static bool

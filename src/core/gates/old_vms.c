@@ -1,5 +1,6 @@
 #include "base/str.h"
-#include "core/cluster/machine.h"
+#include "core/gates/findings.h"
+#include "core/gates/gates.h"
 
 static const char *
 prefix(const struct context *context, const struct machine *machine)

@@ -1,7 +1,7 @@
 /* Asks the API server beforehand for each right that the window's changes and its rollback would use. */
 #include "base/str.h"
-#include "core/actions/canary.h"
-#include "core/gates/resources.h"
+#include "core/cluster/canary.h"
+#include "core/gates/gates.h"
 
 /* As subjects of SOURCE_RIGHT. */
 static struct names
@@ -24,7 +24,7 @@ rights_needed(const struct context *context)
 	EACH (replacement, &window->replacements) {
 		joins |= replacement->successor.name != NULL;
 		EACH (step, &replacement->steps)
-			deletes |= step->action == &action_delete_node;
+			deletes |= action_does(step->action, DOES_DELETE_NODE);
 	}
 	if (joins || deletes)
 		names_add(context->pool, &rights, "delete nodes");

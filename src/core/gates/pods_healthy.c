@@ -1,8 +1,8 @@
 /* Pods across the cluster. */
 #include "base/str.h"
-#include "core/actions/canary.h"
-#include "core/cluster/machine.h"
 #include "core/cluster/workloads.h"
+#include "core/gates/findings.h"
+#include "core/gates/gates.h"
 
 #define LOOP_RESTARTS 3
 #define BACKOFF_MAX_MS MINUTES(5)

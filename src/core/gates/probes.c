@@ -2,6 +2,7 @@
 
 #include "base/str.h"
 #include "base/text.h"
+#include "core/gates/gates.h"
 #include "core/gates/resources.h"
 
 /* One bad backend among several fails only some requests, so a single answer is no recovery. */

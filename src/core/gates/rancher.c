@@ -1,5 +1,6 @@
 /* The cluster as Rancher itself sees it. */
 #include "base/str.h"
+#include "core/gates/gates.h"
 #include "core/gates/resources.h"
 
 #define MANAGEMENT "/apis/management.cattle.io/v3"

@@ -1,6 +1,7 @@
 /* Data that lives on the nodes themselves: Longhorn's replicas, Ceph, and local volumes. */
 #include "base/str.h"
 #include "core/facts/labels.h"
+#include "core/gates/gates.h"
 #include "core/gates/resources.h"
 
 #define CEPH_DETAILS "status.ceph.details."

@@ -1,12 +1,9 @@
 /* For gates on other controllers' objects. */
 #pragma once
 
-#include "core/cluster/machine.h"
-#include "core/spec/subscription.h"
+#include "core/facts/resource.h"
+#include "core/gates/findings.h"
 
-/* Never NULL. */
-const char *resource_text(const struct resource *resource, const char *field);
-int resource_number(const struct resource *resource, const char *field);
 /* A part of a condition, such as "status" or "message". Never NULL. */
 const char *resource_condition(const struct context *context, const struct resource *resource,
                                const char *type, const char *part);

@@ -1,20 +1,17 @@
-#include "core/gates/secrets.h"
-
-#include "core/actions/action.h"
-#include "core/distro/rke2/join.h"
+#include "core/gates/gates.h"
 
 static bool
 join_is_ahead(const struct context *context, const struct progress *progress)
 {
 	const struct replacement *replacement = progress->replacement;
 
-	if (!replacement->rke2 || progress_state_is_final(progress->state))
+	if (!replacement->distro->join_secret || progress_state_is_final(progress->state))
 		return false;
 	/* A staging joins nothing, but it vouches for the join. */
 	if (context->window->staging)
 		return true;
 	for (size_t i = progress->step; i < replacement->steps.len; i++) {
-		if (replacement->steps.at[i].action == &action_join)
+		if (action_does(replacement->steps.at[i].action, DOES_JOIN))
 			return progress->successor.expect.service == EXPECT_NO;
 	}
 	return false;
@@ -24,13 +21,10 @@ join_is_ahead(const struct context *context, const struct progress *progress)
 static const char *
 join_secret(const struct context *context, bool whole_window)
 {
-	const char *key = join_is_by_rancher(context)   ? SECRET_REGISTRATION
-	                  : context->window->rke2.token ? SECRET_TOKEN
-	                                                : NULL;
 
 	EACH (progress, &context->run->replacements) {
 		if ((whole_window || progress == context->progress) && join_is_ahead(context, progress))
-			return key;
+			return progress->replacement->distro->join_secret(context->window);
 	}
 	return NULL;
 }

@@ -1,16 +1,16 @@
 /* A node at work: its unit, its Ready condition and its DaemonSets. */
 #include "base/str.h"
-#include "core/cluster/machine.h"
 #include "core/cluster/pods.h"
-#include "core/distro/talos/setup.h"
 #include "core/facts/labels.h"
+#include "core/gates/findings.h"
+#include "core/gates/gates.h"
 
 static enum verdict
 check_service(const struct context *context, const struct machine *machine, struct reason *why)
 {
 	struct findings findings = { why };
 
-	if (!machine_has_host(machine) || machine_excuse(machine))
+	if (!machine_uses_ssh(machine) || machine_excuse(machine))
 		return because(why, SKIPPED, "%s",
 		               str_or(machine_excuse(machine), "this runbook reads no host"));
 
@@ -20,7 +20,7 @@ check_service(const struct context *context, const struct machine *machine, stru
 		return findings_end(&findings, UNKNOWN, "the host was not read");
 
 	const struct service *unit = &host->service;
-	const char *name = str_or(unit->name, "RKE2");
+	const char *name = str_or(unit->name, context->distro->title);
 
 	if (!str_eq(unit->state, "active")) {
 		because(why, UNMET, "%s %s", name, str_or(unit->state, "is not installed"));
@@ -46,7 +46,7 @@ const struct gate gate_service = {
 	.scope = ON_OLD | ON_NEW,
 	.timeout_ms = MINUTES(10),
 	.check = check_service,
-	.on_talos = talos_service,
+
 };
 
 static enum verdict

@@ -1,7 +1,9 @@
 /* The gates that a window declares. */
 #include "base/str.h"
-#include "core/actions/action.h"
-#include "core/gates/resources.h"
+#include "core/cluster/steps.h"
+#include "core/facts/resource.h"
+#include "core/gates/findings.h"
+#include "core/gates/gates.h"
 
 enum {
 	CANNOT_EXECUTE = 126,

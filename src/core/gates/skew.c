@@ -2,9 +2,8 @@
 
 #include "base/str.h"
 #include "core/cluster/machine.h"
-#include "core/distro/rke2/join.h"
-#include "core/distro/talos/setup.h"
-#include "core/plan/order.h"
+#include "core/gates/gates.h"
+#include "core/gates/versions.h"
 
 /* If a 3.6 member joins members older than this, removed members can reappear. */
 static const struct version etcd_bridge = { 3, 5, 26 }, etcd_next = { 3, 6, 0 };
@@ -33,15 +32,6 @@ skew_add_server(struct skew *skew, struct version version)
 		skew->newest = version;
 }
 
-struct version
-skew_etcd_of(struct version rke2)
-{
-	if (!before(rke2, (struct version){ 1, 33, 11 }))
-		return etcd_next;
-	/* 1.33.7 has it only from its third build on. */
-	return before(rke2, (struct version){ 1, 33, 8 }) ? (struct version){ 3, 5, 0 } : etcd_bridge;
-}
-
 static bool
 counts(const struct machine *machine, const struct machine *joiner)
 {
@@ -66,34 +56,36 @@ oldest_etcd(const struct context *context, const struct machine *joiner)
 	return oldest;
 }
 
-struct version
-skew_pinned_etcd(const struct context *context, const struct machine *joiner)
+struct skew
+skew_for(const struct context *context, const struct machine *joiner)
 {
-	static const struct host unread;
-	const struct host *host = machine_fact(context, joiner, SOURCE_HOST);
-	struct pairs settings = join_settings(context, joiner, host ? host : &unread);
-	const char *image = join_setting(context, &settings, host ? host : &unread, "etcd-image");
-	const char *tag = strrchr(str_or(image, ""), ':');
-	struct version version;
+	const struct distro *distro = joiner ? machine_distro(context, joiner) : context->distro;
+	struct skew skew = { .etcd_of = distro->etcd_of };
 
-	return tag && tag[1] == 'v' && units_parse_version(tag + 1, &version) ? version
-	                                                                      : (struct version){ 0 };
+	if (joiner && machine_is_new(joiner) && distro->pinned_etcd)
+		skew.joiner_etcd = distro->pinned_etcd(context, joiner);
+	return skew;
+}
+
+struct version
+skew_etcd_of(const struct skew *skew, struct version version)
+{
+	return skew->joiner_etcd.major || !skew->etcd_of ? skew->joiner_etcd : skew->etcd_of(version);
 }
 
 struct skew
 skew_observe(const struct context *context, const struct machine *joiner)
 {
 	const struct api *api = feed_one(context_feed(context, SOURCE_API));
-	struct skew skew = { .oldest_etcd = oldest_etcd(context, joiner) };
+	struct skew skew = skew_for(context, joiner);
 	struct version version;
 
-	if (joiner && machine_is_new(joiner))
-		skew.joiner_etcd = skew_pinned_etcd(context, joiner);
-	/* /version speaks only for the server that answered. On RKE2 each server's kubelet tells its own. */
+	skew.oldest_etcd = oldest_etcd(context, joiner);
+	/* /version speaks only for the server that answered. Each server's kubelet tells its own. */
 	if (api && api->version && units_parse_version(api->version, &version))
 		skew_add_server(&skew, version);
 	EACH_FACT (struct node, node, feed_all(context_feed(context, SOURCE_NODES))) {
-		if (node_roles(node) & ROLE_CONTROL_PLANE &&
+		if (node_roles(context, node) & ROLE_CONTROL_PLANE &&
 		    counts(context_machine_named(context, node->meta.name), joiner) && node->version &&
 		    units_parse_version(node->version, &version))
 			skew_add_server(&skew, version);
@@ -105,8 +97,8 @@ enum verdict
 skew_check(const struct skew *skew, struct version version, unsigned roles, bool replaces, struct reason *why)
 {
 	struct short_text own = spell(version), oldest = spell(skew->oldest), newest = spell(skew->newest);
-	struct version etcd = skew->joiner_etcd.major ? skew->joiner_etcd : skew_etcd_of(version);
-	bool serves_api = roles & ROLE_CONTROL_PLANE;
+	struct version etcd = skew_etcd_of(skew, version);
+	bool serves_api = roles & ROLE_CONTROL_PLANE, joins_etcd = roles & ROLE_ETCD && etcd.major;
 	int ahead = version.minor - skew->oldest.minor, behind = skew->newest.minor - version.minor;
 
 	if (!skew->oldest.major)
@@ -119,10 +111,10 @@ skew_check(const struct skew *skew, struct version version, unsigned roles, bool
 		return because(why, BROKEN, "v%s is too far behind API server v%s", own.text, newest.text);
 	if (!replaces && (before(version, skew->oldest) || before(skew->newest, version)))
 		return because(why, BROKEN, "v%s is not the cluster's own v%s", own.text, oldest.text);
-	if (roles & ROLE_ETCD && before(etcd, etcd_next) && !before(skew->oldest_etcd, etcd_next))
+	if (joins_etcd && before(etcd, etcd_next) && !before(skew->oldest_etcd, etcd_next))
 		return because(why, BROKEN, "v%s brings etcd %d.%d, which cannot join members of %s",
 		               own.text, etcd.major, etcd.minor, spell(skew->oldest_etcd).text);
-	if (roles & ROLE_ETCD && !before(etcd, etcd_next)) {
+	if (joins_etcd && !before(etcd, etcd_next)) {
 		if (!skew->oldest_etcd.major)
 			return because(why, UNKNOWN, "v%s brings etcd 3.6, and a member's version is unknown",
 			               own.text);
@@ -140,23 +132,24 @@ check(const struct context *context, const struct machine *machine, struct reaso
 	const char *text = machine->target.spec ? machine->target.spec->version : NULL;
 	struct version version;
 
-	if (join_is_by_rancher(context))
-		return because(why, SKIPPED, "Rancher picks the version");
-	if (machine->state->expect.power == EXPECT_YES && machine_has_host(machine)) {
+	if (context->variant)
+		return because(why, SKIPPED, "%s picks the version", context->variant->title);
+	if (machine->state->expect.power == EXPECT_YES && machine_uses_ssh(machine)) {
 		const struct host *host = machine_fact(context, machine, SOURCE_HOST);
 
 		if (!gate_need(context, SOURCE_HOST, machine->target.id, why))
 			return UNKNOWN;
 		text = host ? host->version : NULL;
 		if (!text)
-			return because(why, UNKNOWN, "RKE2 is not installed");
+			return because(why, UNKNOWN, "%s is not installed", context->distro->title);
 	}
 	if (!text)
 		return because(why, SKIPPED, "the window states no version");
 	if (!units_parse_version(text, &version))
 		return because(why, UNKNOWN, "%s is no version", text);
 
-	struct skew skew = context->window->staging ? order_skew(context) : skew_observe(context, machine);
+	struct skew skew =
+		context->window->staging ? versions_skew_in_turn(context) : skew_observe(context, machine);
 
 	return skew_check(&skew, version, machine->target.roles, machine_predecessor(context, machine), why);
 }
@@ -169,5 +162,5 @@ const struct gate gate_version_skew = {
 	.sources = NEEDS(API) | NEEDS(NODES),
 	.timeout_ms = MINUTES(2),
 	.check = check,
-	.on_talos = talos_version_skew,
+
 };

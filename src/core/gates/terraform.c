@@ -1,9 +1,9 @@
 #include "base/str.h"
 #include "base/text.h"
-#include "core/cluster/machine.h"
 #include "core/facts/drift.h"
-#include "core/facts/labels.h"
-#include "core/spec/subscription.h"
+#include "core/facts/identifiers.h"
+#include "core/gates/findings.h"
+#include "core/gates/gates.h"
 
 /* In the baseline, if a plan had been read by then. */
 #define NOTED "terraform"

@@ -1,6 +1,7 @@
 #include "base/str.h"
-#include "core/cluster/machine.h"
 #include "core/cluster/workloads.h"
+#include "core/gates/findings.h"
+#include "core/gates/gates.h"
 
 static struct names
 volumes_used_on(const struct context *context, const char *node)

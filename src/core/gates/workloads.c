@@ -1,9 +1,9 @@
 /* Whether the workloads that left the old node are back. */
 #include "core/cluster/workloads.h"
-
 #include "base/str.h"
 #include "base/text.h"
-#include "core/cluster/machine.h"
+#include "core/gates/findings.h"
+#include "core/gates/gates.h"
 
 static int
 count_pods(const struct context *context, const struct replicas *replicas,
@@ -117,7 +117,7 @@ workloads_left_down(const struct context *context)
 }
 
 const struct gate gate_workloads = {
-	.name = "workloads",
+	.name = GATE_WORKLOADS,
 	.help = "Each workload that left the node, whatever its owner, has as many ready pods as before.",
 	.pane = PANE_PODS,
 	.scope = ON_CLUSTER,

@@ -2,9 +2,6 @@
 #include "core/journal/replay.h"
 
 #include "base/str.h"
-#include "base/units.h"
-#include "core/actions/action.h"
-#include "core/catalog.h"
 
 const char *
 replay_field(const struct replay *replay, const char *key)
@@ -82,6 +79,8 @@ on_begin(const struct replay *replay)
 		.earlier = run->latest == progress ? progress->earlier : run->latest,
 		.state_before = progress->state,
 	};
+	memset(progress->old.landed, 0, sizeof(progress->old.landed));
+	memset(progress->successor.landed, 0, sizeof(progress->successor.landed));
 	replay_workloads(replay, &progress->hosted);
 	if (progress == &run->unlisted)
 		run->unlisted_name = replay_field(replay, "replacement");
@@ -157,7 +156,8 @@ on_pin(const struct replay *replay)
 static void
 on_pass(const struct replay *replay)
 {
-	const struct action *adopted = action_find(record_get(replay->record, "action"));
+	const struct action *adopted =
+		replay->run->catalog->action_find(record_get(replay->record, "action"));
 
 	replay_finish_step(replay,
 	                   replacement_step_index(replay->progress->replacement,
@@ -201,13 +201,13 @@ on_resume(const struct replay *replay)
 
 /* Each move is "action machine [fence]", or "command machine name"; "-" stands for no machine. */
 static struct action_call
-parse_call(char *text)
+parse_call(const struct catalog *catalog, char *text)
 {
-	struct action_call call = { .action = action_find(strsep(&text, " ")) };
+	struct action_call call = { .action = catalog->action_find(strsep(&text, " ")) };
 	const char *target_id = strsep(&text, " ");
 
 	call.target_id = str_eq(target_id, "-") ? NULL : target_id;
-	call.command = call.action == &action_command ? text : NULL;
+	call.command = action_does(call.action, DOES_COMMAND) ? text : NULL;
 	call.fences = text && !call.command;
 	return call;
 }
@@ -225,7 +225,8 @@ on_rollback(const struct replay *replay)
 		                       .outages = replay_group(replay, "outages"),
 		                       .rescue_only = record_get(replay->record, "rescue-only") };
 	EACH (text, &calls) {
-		struct action_call call = parse_call(pool_str(&replay->run->pool, text->value));
+		struct action_call call =
+			parse_call(replay->run->catalog, pool_str(&replay->run->pool, text->value));
 
 		if (call.action)
 			*list_add(&replay->run->pool, &progress->rollback.calls) = call;

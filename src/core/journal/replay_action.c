@@ -1,8 +1,5 @@
 /* The records of one action, from its start to its end, and what they lead the run to expect. */
 #include "base/str.h"
-#include "core/actions/action.h"
-#include "core/catalog.h"
-#include "core/cluster/in_flight.h"
 #include "core/journal/replay.h"
 
 static void
@@ -87,7 +84,7 @@ replay_start(const struct replay *replay)
 	struct progress *progress = replay->progress;
 	bool rolls_back = progress->rollback.active;
 	struct action_call call = {
-		.action = action_find(record_get(replay->record, "action")),
+		.action = replay->run->catalog->action_find(record_get(replay->record, "action")),
 		.target_id = replay_field(replay, "machine"),
 		.command = replay_field(replay, "command"),
 		.fences = record_get(replay->record, "fences"),
@@ -115,7 +112,7 @@ replay_start(const struct replay *replay)
 	};
 	if (replay_workloads(replay, &progress->moved))
 		progress->evicted_ms = replay->record->at_ms;
-	if (call.action == &action_drain)
+	if (action_does(call.action, DOES_DRAIN))
 		progress->drained = progress->action_run.pods;
 	add_agreed(replay);
 	/* A machine that comes back registers afresh, and its machine-id tells which Node is its own. */
@@ -132,6 +129,18 @@ replay_consent(const struct replay *replay)
 	action_run->consents |= consents_in(replay);
 	add_agreed(replay);
 	action_run->started_ms = replay->record->at_ms;
+}
+
+/* A retirement counts for good. Any other effect counts only in the try at the replacement that sent it. */
+static void
+count_landed(const struct progress *progress, const struct sent_effect *sent, int sign)
+{
+	if (!sent_may_have_landed(sent))
+		return;
+	if (effect_traits[sent->kind].retires)
+		sent->machine_state->retirements += sign;
+	if (sent >= progress->sent_effects.at + progress->sent_before)
+		sent->machine_state->landed[sent->kind] += sign;
 }
 
 void
@@ -164,7 +173,7 @@ replay_intent(const struct replay *replay)
 	expect_also(&state->expect, effect_traits[kind].unsettles);
 	if (sent->before.member == EXPECT_NO && effect_traits[kind].unsettles.service == EXPECT_SAME)
 		state->expect.member = EXPECT_NO;
-	state->retirements += effect_traits[kind].retires;
+	count_landed(progress, sent, 1);
 	state->power_touched |= effect_traits[kind].unsettles.power != EXPECT_SAME;
 	if (kind == EFFECT_POWER_ON)
 		state->ended_boot = str_or(sent->basis, state->ended_boot);
@@ -231,12 +240,6 @@ note_not_done(const struct replay *replay, const struct sent_effect *sent)
 	expect->member = settled(expect->member, doubt.member, sent->before.member);
 }
 
-static bool
-may_have_retired(const struct sent_effect *sent)
-{
-	return effect_traits[sent->kind].retires && sent_may_have_landed(sent);
-}
-
 void
 replay_outcome(const struct replay *replay)
 {
@@ -246,9 +249,9 @@ replay_outcome(const struct replay *replay)
 	EACH (sent, &replay->progress->sent_effects) {
 		if (sent->id != id)
 			continue;
-		sent->machine_state->retirements -= may_have_retired(sent);
+		count_landed(replay->progress, sent, -1);
 		sent->outcome = outcome < 0 ? OUTCOME_UNKNOWN : (enum outcome)outcome;
-		sent->machine_state->retirements += may_have_retired(sent);
+		count_landed(replay->progress, sent, 1);
 		sent->text = str_or(replay_field(replay, "text"), "");
 		sent->ended_ms = replay->record->at_ms;
 		if (sent->outcome == OUTCOME_DONE)
@@ -266,8 +269,9 @@ replay_take_effect(struct run *run, const struct action *action, const char *tar
 	const struct progress *progress = run_locate(run, target_id, &side);
 
 	expect_also(&state->expect, action->after);
-	/* Nothing disables Talos. A machine that left without a reset is to be wiped before the next try. */
-	if (action == &action_delete_node && progress && side == SIDE_NEW && progress->replacement->talos)
+	/* Where nothing disables a machine, one that left unwiped is to be wiped before the next try. */
+	if (action->does == DOES_DELETE_NODE && progress && side == SIDE_NEW &&
+	    !progress->replacement->distro->disable)
 		state->expect.service = EXPECT_NO;
 	if (action->after.power) {
 		state->power_touched = true;
@@ -288,7 +292,7 @@ replay_end(const struct replay *replay)
 	if (action_run->state != ACTION_DONE || !action_run->call.action)
 		return;
 	replay_take_effect(replay->run, action_run->call.action, action_run->call.target_id);
-	if (action_run->call.action == &action_power_off && action_run->pinned)
+	if (action_run->call.action->does == DOES_POWER_OFF && action_run->pinned)
 		replay_machine(replay->run, action_run->call.target_id)->ended_boot = action_run->pinned;
 	replay_finish_step(replay, action_run->step, action_run->started_ms);
 	if (!action_run->rolls_back || plan->at >= plan->calls.len)

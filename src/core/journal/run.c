@@ -1,11 +1,6 @@
 #include "core/journal/run.h"
 
 #include "base/str.h"
-#include "core/actions/action.h"
-
-enum {
-	FIRST_IMPLIED_STEP = 101,
-};
 
 const char *const action_state_names[] = {
 	[ACTION_RUNNING] = "running", [ACTION_DONE] = "done", [ACTION_REFUSED] = "refused",
@@ -19,14 +14,10 @@ const char *const progress_state_names[] = {
 	[PROGRESS_ABANDONED] = "abandoned",
 };
 
-const char *const consent_names[] = {
-	"emptydir-data", "unmanaged-pods", "no-return", "attested", "repeat", "local-data", "fingerprint",
-};
-
 void
-run_init(struct run *run, const struct window *window)
+run_init(struct run *run, const struct window *window, const struct catalog *catalog)
 {
-	*run = (struct run){ 0 };
+	*run = (struct run){ .catalog = catalog };
 	EACH (replacement, &window->replacements) {
 		*list_add(&run->pool, &run->replacements) = (struct progress){
 			.replacement = replacement,
@@ -41,66 +32,6 @@ run_fini(struct run *run)
 {
 	vec_fini(&run->holds);
 	pool_fini(&run->pool);
-}
-
-const char *
-replacement_name(const struct replacement *replacement)
-{
-	return str_or(replacement->old.name, replacement->successor.name);
-}
-
-uint64_t
-replacement_machines_hash(const struct replacement *replacement)
-{
-	const struct machine_spec *sides[] = { &replacement->old, &replacement->successor };
-	uint64_t hash = 0;
-
-	for (size_t i = 0; i < COUNT(sides); i++)
-		hash = str_hash(str_hash(str_hash(hash, sides[i]->name), sides[i]->vm), sides[i]->ip);
-	return hash;
-}
-
-const char *
-replacement_shape(const struct replacement *replacement, struct pool *pool)
-{
-	uint64_t hash = replacement_machines_hash(replacement);
-
-	EACH (step, &replacement->steps)
-		hash = step->implied ? hash : str_hash(hash, step->title);
-	return pool_printf(pool, "%016llx", (unsigned long long)hash);
-}
-
-bool
-replacement_joins(const struct replacement *replacement)
-{
-	EACH (step, &replacement->steps) {
-		if (step->action && step->action->admits)
-			return true;
-	}
-	return false;
-}
-
-/* Implied steps are counted apart, so that a written step has the same number with or without them. */
-int64_t
-replacement_step_number(const struct replacement *replacement, const struct step *step)
-{
-	int64_t number = step->implied ? FIRST_IMPLIED_STEP : 1;
-
-	for (const struct step *earlier = replacement->steps.at; earlier < step; earlier++)
-		number += earlier->implied == step->implied;
-	return number;
-}
-
-int
-replacement_step_index(const struct replacement *replacement, int64_t number)
-{
-	int64_t written = 1, implied = FIRST_IMPLIED_STEP;
-
-	for (size_t i = 0; replacement && i < replacement->steps.len; i++) {
-		if (number == (replacement->steps.at[i].implied ? implied++ : written++))
-			return (int)i;
-	}
-	return -1;
 }
 
 int
@@ -135,6 +66,12 @@ bool
 progress_is_open(const struct progress *progress)
 {
 	return progress && (progress->state == PROGRESS_OPEN || progress->state == PROGRESS_ROLLING_BACK);
+}
+
+bool
+progress_is_latched(const struct progress *progress)
+{
+	return progress->stop.cause || progress->halted || progress->state == PROGRESS_ROLLING_BACK;
 }
 
 bool
@@ -265,4 +202,17 @@ run_rewind(struct run *run, int64_t now_ms)
 	rewind_progress(&run->outside, now_ms);
 	EACH (progress, &run->replacements)
 		rewind_progress(progress, now_ms);
+}
+
+bool
+sent_may_have_landed(const struct sent_effect *sent)
+{
+	return sent->outcome == OUTCOME_PENDING || sent->outcome == OUTCOME_UNKNOWN ||
+	       sent->outcome == OUTCOME_DONE;
+}
+
+bool
+sent_ended(const struct sent_effect *sent, enum outcome outcome)
+{
+	return sent && sent->outcome == outcome;
 }

@@ -3,8 +3,7 @@
 
 #include "base/err.h"
 #include "core/journal/record.h"
-#include "core/spec/effect.h"
-#include "core/view.h"
+#include "core/spec/catalog.h"
 
 /* Who a machine is. Each is pinned when first seen, and NULL or 0 until then. */
 struct identity {
@@ -20,10 +19,11 @@ struct identity {
 struct machine_state {
 	struct identity identity;
 	struct expectation expect;
-	int retirements;        /* Resets and deletions of its Machine that may have landed, in any try. */
-	bool power_touched;     /* this window has sent it a power change */
-	enum answer attested;   /* its power, by a person's word */
-	const char *ended_boot; /* the boot ID that its Node showed when it was last powered off or on */
+	int retirements;          /* Resets and deletions of its Machine that may have landed, in any try. */
+	int landed[EFFECT_COUNT]; /* How many effects of each kind may have reached it in this try. */
+	bool power_touched;       /* this window has sent it a power change */
+	enum answer attested;     /* its power, by a person's word */
+	const char *ended_boot;   /* the boot ID that its Node showed when it was last powered off or on */
 };
 
 struct sent_effect {
@@ -184,6 +184,7 @@ struct outage {
 
 struct run {
 	struct pool pool;
+	const struct catalog *catalog;
 	LIST(struct progress) replacements; /* in the window's order */
 	struct progress outside;
 	struct progress unlisted; /* takes the records of replacements that the window no longer lists */
@@ -204,7 +205,7 @@ struct run {
 	int64_t snapshot_ms;
 };
 
-void run_init(struct run *run, const struct window *window);
+void run_init(struct run *run, const struct window *window, const struct catalog *catalog);
 void run_fini(struct run *run);
 void run_apply(struct run *run, const struct record *record);
 /* After a replay: brings back to `now_ms` any time that is ahead of it. */
@@ -224,6 +225,8 @@ const struct hold *run_hold(const struct run *run, const char *node, enum effect
 /* The progress and side of a target's id; NULL for a node that the window does not name. */
 struct progress *run_locate(const struct run *run, const char *id, enum side *side);
 bool progress_is_open(const struct progress *progress);
+/* Whether a stop, a halt or a rollback keeps the replacement from going on. */
+bool progress_is_latched(const struct progress *progress);
 /* The first attempt that a task for this move would count as its own. */
 size_t progress_first_sent(const struct progress *progress, const struct action_call *call, bool rolls_back);
 /* The latest attempt of this kind on this UID, among the attempts from `first` on; or NULL. */
@@ -231,19 +234,8 @@ const struct sent_effect *progress_last_sent(const struct progress *progress, en
                                              const char *uid, size_t first);
 bool action_is_running(const struct action_run *action_run);
 const struct moved *moved_find(const struct moved_list *list, const char *workload);
+/* Whether the change was done, or may have been. */
+bool sent_may_have_landed(const struct sent_effect *sent);
+/* `sent` may be NULL. */
+bool sent_ended(const struct sent_effect *sent, enum outcome outcome);
 bool call_equals(const struct action_call *a, const struct action_call *b);
-
-/* Their names in the journal, by bit. */
-extern const char *const consent_names[7];
-
-/* Names a replacement in the journal and the Lease, however the window's list is reordered. */
-const char *replacement_name(const struct replacement *replacement);
-/* Changes when a name, a VM or an address does. Journals hold it, so it must stay as it is. */
-uint64_t replacement_machines_hash(const struct replacement *replacement);
-/* Changes when the machines or the steps do. */
-const char *replacement_shape(const struct replacement *replacement, struct pool *pool);
-/* Whether one of its steps lets a new node into the cluster. */
-bool replacement_joins(const struct replacement *replacement);
-/* A step's number in the journal, and the way back from one; -1 if no step has that number. */
-int64_t replacement_step_number(const struct replacement *replacement, const struct step *step);
-int replacement_step_index(const struct replacement *replacement, int64_t number);

@@ -5,6 +5,7 @@
 #include "core/cluster/critical.h"
 #include "core/cluster/machine.h"
 #include "core/facts/labels.h"
+#include "core/gates/versions.h"
 
 /* The order that is advised, as far as versions allow it. */
 enum rank {
@@ -23,19 +24,6 @@ static const char *const rank_names[] = {
 	[RANK_DEAD] = "dead",           [RANK_CONTROL_PLANE] = "a control-plane server",
 	[RANK_ETCD] = "an etcd server", [RANK_SPECIAL] = "in a special pool",
 	[RANK_WORKER] = "a worker",
-};
-
-/* A node as the window's replacements change it. */
-struct node_version {
-	const char *name;
-	unsigned roles;
-	struct version version, etcd;
-	bool dead;
-};
-
-struct versions {
-	LIST(struct node_version) nodes;
-	struct pool *pool;
 };
 
 PRINTF(4, 5)
@@ -95,174 +83,6 @@ static const char *
 rank_name(int rank)
 {
 	return rank >= RANK_TAKEOVER ? "a takeover" : rank_names[rank];
-}
-
-static struct versions
-versions_observe(const struct context *context)
-{
-	const struct api *api = feed_one(context_feed(context, SOURCE_API));
-	struct versions versions = { .pool = context->pool };
-	struct version version;
-	bool hosted = true;
-
-	EACH_FACT (struct node, node, feed_all(context_feed(context, SOURCE_NODES))) {
-		const struct machine *machine = context_machine_named(context, node->meta.name);
-		const struct member_status *status = etcd_member_of(&context->etcd, machine);
-		struct node_version member = { node->meta.name, node_roles(node),
-			                       .dead = machine_is_dead(machine) };
-
-		if (!node->version || !units_parse_version(node->version, &member.version))
-			continue;
-		if (!status || !status->report || !status->report->version ||
-		    !units_parse_version(status->report->version, &member.etcd))
-			member.etcd = skew_etcd_of(member.version);
-		hosted &= !(member.roles & ROLE_CONTROL_PLANE);
-		*list_add(versions.pool, &versions.nodes) = member;
-	}
-	if (hosted && api && api->version && units_parse_version(api->version, &version))
-		*list_add(versions.pool, &versions.nodes) =
-			(struct node_version){ "", ROLE_CONTROL_PLANE, version };
-	return versions;
-}
-
-static bool
-stated_version(const struct context *context, struct version *version)
-{
-	/* On Talos that key is the version of Talos. */
-	return !context->replacement->talos && context->replacement->successor.version &&
-	       units_parse_version(context->replacement->successor.version, version);
-}
-
-static struct skew
-versions_skew(const struct versions *versions, const struct context *context)
-{
-	struct skew skew = { .joiner_etcd = skew_pinned_etcd(context, context->successor) };
-
-	EACH (node, &versions->nodes) {
-		if (node->dead)
-			continue;
-		if (node->roles & ROLE_CONTROL_PLANE)
-			skew_add_server(&skew, node->version);
-		if (node->roles & ROLE_ETCD &&
-		    (!skew.oldest_etcd.major || units_compare_versions(node->etcd, skew.oldest_etcd) < 0))
-			skew.oldest_etcd = node->etcd;
-	}
-	return skew;
-}
-
-/* The contexts that look ahead hold copies of the run's progress, so a waiver is found by its replacement. */
-static bool
-skew_is_waived(const struct context *context)
-{
-	EACH (override, &context->run->overrides) {
-		if (override->type == RECORD_WAIVE && str_eq(override->name, gate_version_skew.name) &&
-		    override->during && override->during->replacement == context->replacement)
-			return true;
-	}
-	return false;
-}
-
-/* Why this replacement cannot come next, or NULL. */
-static const char *
-versions_refusal(const struct versions *versions, const struct context *context)
-{
-	unsigned roles = context->successor ? context->successor->target.roles : 0;
-	const struct node_version *laggard = NULL;
-	struct reason why = { 0 };
-	struct version version;
-
-	if (!context->successor || context->successor->node)
-		return NULL;
-	EACH (node, &versions->nodes) {
-		bool own = str_eq(node->name, context->replacement->old.name);
-
-		if (node->dead && !own && node->roles & roles & ROLE_ETCD)
-			return pool_printf(versions->pool, "etcd admits no member while %s is dead",
-			                   node->name);
-		if (!node->roles || node->dead)
-			continue;
-		if (!own && (!laggard || units_compare_versions(node->version, laggard->version) < 0))
-			laggard = node;
-	}
-	if (!stated_version(context, &version) || skew_is_waived(context))
-		return NULL;
-
-	struct skew skew = versions_skew(versions, context);
-
-	/* Which etcd a version brings is known only of RKE2. */
-	if (skew_check(&skew, version, context->replacement->rke2 ? roles : roles & ~ROLE_ETCD, context->old,
-	               &why) == BROKEN)
-		return pool_str(versions->pool, why.text);
-	if (roles & ROLE_CONTROL_PLANE && laggard &&
-	    version.minor - laggard->version.minor > KUBELET_MINORS_BEHIND)
-		return pool_printf(versions->pool, "it leaves the kubelet of %s more than %d minors behind",
-		                   laggard->name, KUBELET_MINORS_BEHIND);
-	return NULL;
-}
-
-/* A machine that states no version is taken to have the old one's. */
-static void
-versions_replace(struct versions *versions, const struct context *context)
-{
-	struct node_version joiner = { 0 };
-
-	if (!context->successor)
-		return;
-	EACH (node, &versions->nodes) {
-		if (node->roles && str_eq(node->name, context->replacement->old.name) &&
-		    !(context->successor->node && str_eq(node->name, context->successor->target.name))) {
-			joiner = *node;
-			node->roles = 0;
-		}
-	}
-
-	struct version pinned = skew_pinned_etcd(context, context->successor);
-
-	if (stated_version(context, &joiner.version))
-		joiner.etcd = pinned.major ? pinned : skew_etcd_of(joiner.version);
-	if (joiner.version.major && !context->successor->node)
-		*list_add(versions->pool, &versions->nodes) =
-			(struct node_version){ context->successor->target.name,
-			                       context->successor->target.roles, joiner.version,
-			                       joiner.etcd };
-}
-
-/* The open replacement comes first, and those that were deferred last. */
-static int64_t
-lateness(const struct progress *progress)
-{
-	return progress_is_open(progress)             ? -1
-	       : progress->state == PROGRESS_DEFERRED ? progress->closed_ms
-	                                              : 0;
-}
-
-bool
-order_precedes(const struct context *context, const struct progress *first, const struct progress *second)
-{
-	/* A staging's journal tells only which machines were staged. */
-	if (context->window->staging)
-		return first < second;
-	if (progress_state_is_final(first->state))
-		return false;
-	return lateness(first) == lateness(second) ? first < second : lateness(first) < lateness(second);
-}
-
-struct skew
-order_skew(const struct context *context)
-{
-	struct versions versions = versions_observe(context);
-
-	EACH (machine, &context->machines) {
-		struct context earlier;
-
-		if (!machine_is_new(machine) || !(machine->target.roles & ROLE_SERVER) ||
-		    !order_precedes(context, machine->progress, context->progress))
-			continue;
-		context_init(&earlier, context->pool, context->store, context->window, context->run,
-		             machine->progress, context->now_ms);
-		versions_replace(&versions, &earlier);
-	}
-	return versions_skew(&versions, context);
 }
 
 /*
@@ -360,7 +180,13 @@ order_check(const struct context *contexts, size_t count)
 
 	for (size_t i = 0; i < count; i++)
 		check_machines(&check, &contexts[i]);
-	critical_check(contexts, &check);
+	EACH (entry, &contexts->window->critical) {
+		bool certain = false;
+		const char *mismatch = critical_mismatch(contexts, *entry, &certain);
+
+		if (mismatch)
+			find(&check, pool, certain, "%s", mismatch);
+	}
 	if (contexts->window->ends_ms && contexts->window->ends_ms <= contexts->now_ms)
 		find(&check, pool, true, "the window has closed: it ended at %s",
 		     units_time(contexts->window->ends_ms).text);

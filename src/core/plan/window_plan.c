@@ -1,6 +1,7 @@
 #include "core/plan/window_plan.h"
 
 #include "core/actions/canary.h"
+#include "core/cluster/steps.h"
 #include "core/control/state.h"
 #include "core/forecast/webhooks.h"
 

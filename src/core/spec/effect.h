@@ -1,4 +1,4 @@
-/* What the core asks of platforms: sources to read, and single changes to make. */
+/* The single changes that the core asks the platforms to make. */
 #pragma once
 
 #include "core/facts/store.h"
@@ -13,27 +13,6 @@ struct target {
 	unsigned roles;
 	const struct machine_spec
 		*spec; /* lives as long as the window; NULL for a node that it does not name */
-};
-
-struct subscription {
-	enum source source;
-	const char *subject;
-	struct target target; /* for power, host and etcd */
-	const char *line;     /* for a check */
-	/*
-	 * For a check, its environment. For the API: "cluster-uid" once pinned, and a "server" address for
-	 * each control-plane node. For the Lease: "holder", and while it is to be held "operator" and,
-	 * if one is open, "replacement"; else "release". Also "process"; the process that it "follows" as
-	 * the Lease's last taker; and "ended", unless that one's Lease must first be seen to lapse.
-	 */
-	struct pairs values;
-	int64_t since_ms; /* the core waits for a read that began at or after this time */
-	int64_t every_ms; /* between polls; 0 for the usual */
-};
-
-struct subscriptions {
-	struct pool pool;
-	LIST(struct subscription) list;
 };
 
 /* Unless noted, `object` is a node's name. Every change to an object is conditional on its `uid`. */

@@ -2,7 +2,22 @@
 #pragma once
 
 #include "base/list.h"
-#include "core/view.h"
+#include "core/spec/sizes.h"
+
+enum tone {
+	TONE_PLAIN,
+	TONE_HEADING,
+	TONE_DIM,
+	TONE_GOOD,
+	TONE_WARN,
+	TONE_BAD,
+	TONE_COMMAND, /* something to type elsewhere */
+};
+
+struct line {
+	enum tone tone;
+	char text[LINE_SIZE];
+};
 
 struct lines {
 	struct line *rows;

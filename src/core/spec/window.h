@@ -98,11 +98,10 @@ enum cordon_others {
 
 struct replacement {
 	const char *runbook;
-	const char *caveat; /* the runbook's, shown when it ends */
-	bool rke2;          /* its hosts run RKE2 and are read over SSH */
-	bool talos;         /* they run Talos and are read through its API */
-	unsigned roles;     /* the roles that the runbook may replace; 0: any */
-	bool takeover;      /* the new machine has the old one's name or address */
+	const char *caveat;          /* the runbook's, shown when it ends */
+	const struct distro *distro; /* It is never NULL: a runbook that names none has the generic one. */
+	unsigned roles;              /* the roles that the runbook may replace; 0: any */
+	bool takeover;               /* the new machine has the old one's name or address */
 	struct machine_spec old, successor;
 	LIST(struct step) steps; /* flat, with the window's hooks in place */
 	struct gates stops;
@@ -177,12 +176,19 @@ struct window {
 	LIST(struct replacement) replacements;
 };
 
-/* A replacement in it is on Talos, and then none is on RKE2. */
-bool window_is_talos(const struct window *window);
-
+/* The distribution that the window's runbooks name, or NULL if they name none. A window has at most one. */
+const struct distro *window_distro(const struct window *window);
 /* The name under which the API server records this window's cordons. */
-static inline const char *
-window_field_manager(const struct window *window, struct pool *pool)
-{
-	return window->name ? pool_printf(pool, "pitwall.%s", window->name) : "pitwall";
-}
+const char *window_field_manager(const struct window *window, struct pool *pool);
+
+/* Names a replacement in the journal and the Lease, however the window's list is reordered. */
+const char *replacement_name(const struct replacement *replacement);
+/* Changes when a name, a VM or an address does. Journals hold it, so it must stay as it is. */
+uint64_t replacement_machines_hash(const struct replacement *replacement);
+/* Changes when the machines or the steps do. */
+const char *replacement_shape(const struct replacement *replacement, struct pool *pool);
+/* Whether one of its steps lets a new node into the cluster. */
+bool replacement_joins(const struct replacement *replacement);
+/* A step's number in the journal, and the way back from one; -1 if no step has that number. */
+int64_t replacement_step_number(const struct replacement *replacement, const struct step *step);
+int replacement_step_index(const struct replacement *replacement, int64_t number);

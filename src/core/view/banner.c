@@ -1,25 +1,27 @@
-/* Is it safe to go on? If not, why? What will the next key do? How do I get back? */
+#include "core/view/banner.h"
+
 #include "base/str.h"
 #include "base/text.h"
 #include "core/catalog.h"
+#include "core/cluster/machine.h"
+#include "core/cluster/steps.h"
+#include "core/control/action_run.h"
 #include "core/control/criteria.h"
+#include "core/control/deadline.h"
+#include "core/control/lease.h"
 #include "core/control/state.h"
+#include "core/control/stops.h"
+#include "core/gates/gates.h"
 
-const struct gate_result *
-stop_cause(struct core *core, const struct context *context)
-{
-	const struct stop *stop = &context->progress->stop;
-	const struct gate *gate = window_gate_find(core->window, stop->cause);
-	const struct machine *machine = context_machine(context, stop->target_id);
-	const struct gate_result *result = gate && gate_applies_to(gate, machine)
-	                                           ? gate_evaluate(&core->evaluator, context, gate, machine)
-	                                           : NULL;
+const char *const standing_names[] = {
+	[STANDING_WATCHING] = "WATCHING", [STANDING_GO] = "GO",
+	[STANDING_NO_GO] = "NO-GO",       [STANDING_RUNNING] = "RUNNING",
+	[STANDING_PAUSED] = "PAUSED",     [STANDING_HALTED] = "HALTED",
+	[STANDING_STOPPED] = "STOP",      [STANDING_ROLLING_BACK] = "ROLLING BACK",
+	[STANDING_HELD] = "HELD",         [STANDING_FINISHED] = "FINISHED",
+};
 
-	return result && !state_is_go(result->state) && (!stop->extended || result->overdue) ? result : NULL;
-}
-
-void
-banner_note(struct view_banner *banner, const char *format, ...)
+static void PRINTF(2, 3) banner_note(struct view_banner *banner, const char *format, ...)
 {
 	char text[LINE_SIZE];
 	va_list args;
@@ -132,6 +134,19 @@ show_finished(const struct progress *progress, struct view_banner *out)
 }
 
 static void
+show_driver(const struct core *core, struct view_banner *banner)
+{
+	const struct presence *driver = &core->driver;
+
+	if (!*driver->by)
+		str_set(banner->next, "take over, since the driver has gone");
+	else if (*driver->confirming)
+		banner_note(banner, "%s drives, and is about to confirm: %s", driver->by, driver->confirming);
+	else
+		banner_note(banner, "%s drives; X halts", driver->by);
+}
+
+static void
 show_others(struct core *core, const struct context *context, struct view_banner *out)
 {
 	const struct lease *rival = core_rival(core, context);
@@ -140,7 +155,7 @@ show_others(struct core *core, const struct context *context, struct view_banner
 	if (*core->orphan)
 		banner_note(out, "%s", core->orphan);
 	if (core->following)
-		presence_show(core, out);
+		show_driver(core, out);
 	else if (lease_other_copy(core))
 		banner_note(out, "%s", lease_other_copy(core));
 	else if (rival && !strstr(out->headline, "Lease"))
@@ -211,30 +226,6 @@ lost_quorum(const struct context *context)
 	return text;
 }
 
-static bool
-is_awaiting(const struct context *context)
-{
-	const struct step *step = step_next(context, false);
-
-	return context->progress->state == PROGRESS_OPEN && !(step && step->action);
-}
-
-bool
-core_is_paused(struct core *core)
-{
-	core_look(core);
-
-	const struct progress *progress = core_focus(core);
-	const struct context *context = core_context(core, progress);
-
-	if (progress->state != PROGRESS_OPEN || progress->stop.cause || progress->halted)
-		return false;
-
-	struct gate_results results = step_results(core, context);
-
-	return is_awaiting(context) || results_blocker(&results, true);
-}
-
 void
 banner_show(struct core *core, const struct context *context, struct view_banner *out)
 {
@@ -258,7 +249,7 @@ banner_show(struct core *core, const struct context *context, struct view_banner
 		str_set(out->next, "resume");
 	} else if (context->etcd.leaderless) {
 		/* A step that only waits goes on by itself, or ends in a stop. */
-		out->standing = is_awaiting(context) ? STANDING_PAUSED : STANDING_NO_GO;
+		out->standing = step_is_awaiting(context) ? STANDING_PAUSED : STANDING_NO_GO;
 		str_set(out->headline, "%s", lost_quorum(context));
 	} else if (conflict) {
 		out->standing = STANDING_NO_GO;

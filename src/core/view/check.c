@@ -1,12 +1,15 @@
-#include "core/view/check.h"
-
 #include "base/str.h"
 #include "base/text.h"
+#include "core/actions/actions.h"
 #include "core/catalog.h"
-#include "core/cluster/machine.h"
+#include "core/cluster/steps.h"
+#include "core/control/action_run.h"
 #include "core/control/state.h"
-#include "core/gates/secrets.h"
+#include "core/control/stops.h"
+#include "core/gates/findings.h"
+#include "core/gates/gates.h"
 #include "core/plan/window_plan.h"
+#include "core/view/panes.h"
 
 static void
 add_row(struct verdicts *verdicts, const char *name, const char *node, enum state state, const char *reason)
@@ -151,7 +154,8 @@ static bool
 inherits_address(const struct context *context, const struct machine *machine)
 {
 	EACH (other, &context->machines) {
-		if (machine_is_old(other) && order_precedes(context, other->progress, machine->progress) &&
+		if (machine_is_old(other) &&
+		    replacement_precedes(context, other->progress, machine->progress) &&
 		    str_eq(other->target.address, machine->target.address))
 			return true;
 	}
@@ -173,8 +177,10 @@ review_machine(struct review *review, const struct context *context, const struc
 	EACH (stop, &context->replacement->stops)
 		*list_add(context->pool, &gates) = *stop;
 	for (size_t i = 0; i < COUNT(guards); i++) {
-		/* On RKE2 the order check judges the version, against the servers as they will be by then. */
-		bool known = guards[i] == &gate_version_skew && !context->replacement->talos;
+		/* Where a machine states its Kubernetes version, the check of the order judges that in its
+		 * turn. */
+		bool known =
+			guards[i] == &gate_version_skew && !context->replacement->distro->has_own_versions;
 
 		EACH (gate, &gates)
 			known |= *gate == guards[i];
@@ -273,12 +279,6 @@ review_plan(struct review *review, const struct context *context)
 	EACH (finding, &window_plan.order.findings)
 		add_row(review->verdicts, "plan", NULL, finding->blocks ? blocked : STATE_WARN,
 		        finding->text);
-}
-
-void
-core_cover_window(struct core *core)
-{
-	core->covers_window = true;
 }
 
 void

@@ -1,59 +1,58 @@
 /* The page behind a pane: gates, facts, events, the log of the pod to blame, and commands. */
+#include "base/str.h"
 #include "core/view/panes.h"
 
-#include "core/cluster/content.h"
-
 static void
-write_gate(struct sheet *sheet, const struct gate_result *result)
+write_gate(struct pane_content *content, const struct gate_result *result)
 {
 	const char *age = "", *left = "";
 	struct view_gate gate;
 
-	result_show(result, sheet->context->now_ms, &gate);
+	result_show(result, content->context->now_ms, &gate);
 	if (result->why.seen_ms)
-		age = phrase(sheet, ", read %s ago", units_duration(gate.age_ms).text);
+		age = phrase(content, ", read %s ago", units_duration(gate.age_ms).text);
 	if (gate.left_ms > 0 && !state_is_go(gate.state))
-		left = phrase(sheet, ", times out in %s", units_duration(gate.left_ms).text);
-	lines_add(&sheet->lines, state_tone(gate.state), "  %s on %s: %s%s%s%s", gate.name,
+		left = phrase(content, ", times out in %s", units_duration(gate.left_ms).text);
+	lines_add(&content->lines, state_tone(gate.state), "  %s on %s: %s%s%s%s", gate.name,
 	          str_or(gate.node, "the cluster"), state_names[gate.state], gate.waived ? ", waived" : "",
 	          age, left);
-	lines_add(&sheet->lines, TONE_PLAIN, "    %s", gate.reason);
-	lines_add(&sheet->lines, TONE_DIM, "    %s", result->gate->help);
+	lines_add(&content->lines, TONE_PLAIN, "    %s", gate.reason);
+	lines_add(&content->lines, TONE_DIM, "    %s", result->gate->help);
 }
 
 /* Writes the worst first, and returns the pod that it blames, or else the next one does. */
 static const char *
-write_gates(struct sheet *sheet, const struct gate_results *results, enum pane pane)
+write_gates(struct pane_content *content, const struct gate_results *results, enum pane pane)
 {
 	LIST(const struct gate_result *) sorted = { 0 };
 	const char *blamed = NULL;
 
 	EACH (result, results) {
-		if (!result_in_pane(result, sheet->machine, pane))
+		if (!result_in_pane(result, content->machine, pane))
 			continue;
 
-		const struct gate_result **slot = list_add(sheet->context->pool, &sorted);
+		const struct gate_result **slot = list_add(content->context->pool, &sorted);
 
 		for (; slot > sorted.at && state_is_worse(result->state, slot[-1]->state); slot--)
 			*slot = slot[-1];
 		*slot = result;
 	}
-	lines_heading(&sheet->lines, "Gates");
+	lines_heading(&content->lines, "Gates");
 	EACH (result, &sorted) {
-		write_gate(sheet, *result);
-		sheet_involve(sheet, "Pod", (*result)->why.pod);
-		sheet_involve(sheet, "Node", (*result)->why.node);
+		write_gate(content, *result);
+		content_involve(content, "Pod", (*result)->why.pod);
+		content_involve(content, "Node", (*result)->why.node);
 		blamed = str_or(blamed, (*result)->why.pod);
 	}
 	if (!sorted.len)
-		lines_add(&sheet->lines, TONE_DIM, "  none applies here");
+		lines_add(&content->lines, TONE_DIM, "  none applies here");
 	return blamed;
 }
 
 static bool
-is_involved(const struct sheet *sheet, const struct event *event)
+is_involved(const struct pane_content *content, const struct event *event)
 {
-	EACH (object, &sheet->involved) {
+	EACH (object, &content->involved) {
 		if (str_eq(object->value, event->object) && str_eq(object->key, event->kind))
 			return true;
 	}
@@ -71,73 +70,74 @@ compare_newest_first(const void *a, const void *b)
 }
 
 static void
-write_event(struct sheet *sheet, const struct event *event)
+write_event(struct pane_content *content, const struct event *event)
 {
-	const char *times = event->count > 1 ? phrase(sheet, ", %d times", event->count) : "";
+	const char *times = event->count > 1 ? phrase(content, ", %d times", event->count) : "";
 	const char *age = "";
 
 	if (event->at_ms)
-		age = phrase(sheet, ", %s ago", units_duration(sheet->context->now_ms - event->at_ms).text);
-	lines_add(&sheet->lines, TONE_WARN, "  %s %s: %s%s%s", event->kind, event->object,
+		age = phrase(content, ", %s ago",
+		             units_duration(content->context->now_ms - event->at_ms).text);
+	lines_add(&content->lines, TONE_WARN, "  %s %s: %s%s%s", event->kind, event->object,
 	          str_or(event->reason, "warning"), times, age);
 	if (event->message)
-		lines_add(&sheet->lines, TONE_PLAIN, "    %s", event->message);
+		lines_add(&content->lines, TONE_PLAIN, "    %s", event->message);
 }
 
 static void
-write_events(struct sheet *sheet)
+write_events(struct pane_content *content)
 {
 	LIST(const struct event *) found = { 0 };
 
-	lines_heading(&sheet->lines, "Warning events");
+	lines_heading(&content->lines, "Warning events");
 
-	const struct feed *events = sheet_feed(sheet, SOURCE_EVENTS, NULL);
+	const struct feed *events = content_feed(content, SOURCE_EVENTS, NULL);
 
 	if (!events)
 		return;
 	EACH_FACT (struct event, event, feed_all(events)) {
-		if (is_involved(sheet, event))
-			*list_add(sheet->context->pool, &found) = event;
+		if (is_involved(content, event))
+			*list_add(content->context->pool, &found) = event;
 	}
 	if (found.len)
 		qsort((void *)found.at, found.len, sizeof(*found.at), compare_newest_first);
 	else
-		lines_add(&sheet->lines, TONE_DIM, "  none");
+		lines_add(&content->lines, TONE_DIM, "  none");
 	EACH (event, &found)
-		write_event(sheet, *event);
+		write_event(content, *event);
 }
 
 /* Returns the subject of the log's feed, or NULL for a pod that has no container to read. */
 static const char *
-write_pod_log(struct sheet *sheet, const struct pod *pod)
+write_pod_log(struct pane_content *content, const struct pod *pod)
 {
 	if (!pod || !pod->container || str_empty(pod->fact.node))
 		return NULL;
 
-	const char *subject = phrase(sheet, "%s/%s", pod->fact.key, pod->container);
+	const char *subject = phrase(content, "%s/%s", pod->fact.key, pod->container);
 
-	lines_heading(&sheet->lines, "Log of %s, container %s", pod->fact.key, pod->container);
+	lines_heading(&content->lines, "Log of %s, container %s", pod->fact.key, pod->container);
 
-	const struct feed *feed = sheet_feed(sheet, SOURCE_POD_LOG, subject);
+	const struct feed *feed = content_feed(content, SOURCE_POD_LOG, subject);
 	const struct reply *log = feed && feed->state == FEED_LIVE ? feed_one(feed) : NULL;
 
 	if (log && log->ok)
-		lines_log(&sheet->lines, &log->lines);
+		lines_log(&content->lines, &log->lines);
 	else if (feed)
-		lines_add(&sheet->lines, TONE_WARN, "  %s",
+		lines_add(&content->lines, TONE_WARN, "  %s",
 		          str_or(log ? log->text : feed->error, "there is none"));
 	return subject;
 }
 
 static void
-write_pod_commands(struct sheet *sheet, const struct pod *pod)
+write_pod_commands(struct pane_content *content, const struct pod *pod)
 {
 	const struct meta *meta = &pod->meta;
 
-	sheet_kubectl(sheet, WORDS("-n", meta->space, "describe", "pod", meta->name));
+	content_kubectl(content, WORDS("-n", meta->space, "describe", "pod", meta->name));
 	if (pod->container) {
-		sheet_kubectl(sheet, WORDS("-n", meta->space, "logs", meta->name, "-c", pod->container,
-		                           pod->restarts ? "--previous" : NULL));
+		content_kubectl(content, WORDS("-n", meta->space, "logs", meta->name, "-c", pod->container,
+		                               pod->restarts ? "--previous" : NULL));
 	}
 }
 
@@ -145,7 +145,7 @@ const char *
 evidence_show(const struct context *context, const struct machine *machine,
               const struct gate_results *results, enum pane pane, size_t first, struct text_page *page)
 {
-	struct sheet sheet = {
+	struct pane_content content = {
 		.context = context,
 		.machine = machine,
 		.lines = { .rows = page->rows, .room = PAGE_ROWS, .first = first, .wraps = true },
@@ -153,25 +153,25 @@ evidence_show(const struct context *context, const struct machine *machine,
 	const struct pane_writer *writer = pane_writers[pane];
 
 	if (writer->facts_lead)
-		writer->facts(&sheet);
+		writer->facts(&content);
 
 	const struct pod *blamed =
-		feed_get(context_feed(context, SOURCE_PODS), write_gates(&sheet, results, pane));
+		feed_get(context_feed(context, SOURCE_PODS), write_gates(&content, results, pane));
 
 	if (!writer->facts_lead)
-		writer->facts(&sheet);
-	write_events(&sheet);
+		writer->facts(&content);
+	write_events(&content);
 
-	const char *log_subject = write_pod_log(&sheet, blamed);
+	const char *log_subject = write_pod_log(&content, blamed);
 
-	lines_heading(&sheet.lines, "See for yourself");
-	writer->commands(&sheet);
+	lines_heading(&content.lines, "See for yourself");
+	writer->commands(&content);
 	if (blamed)
-		write_pod_commands(&sheet, blamed);
+		write_pod_commands(&content, blamed);
 
-	page->total = sheet.lines.total;
+	page->total = content.lines.total;
 	page->first = first;
-	page->count = lines_kept(&sheet.lines);
+	page->count = lines_kept(&content.lines);
 	memset(page->at_ms, 0, sizeof(page->at_ms));
 	return log_subject;
 }

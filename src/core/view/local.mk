@@ -1,8 +1,10 @@
 src_core_libcore_a_SOURCES += \
-	src/core/view/banner.c \
-	src/core/view/check.c src/core/view/check.h \
+	src/core/view/banner.c src/core/view/banner.h \
+	src/core/view/check.c \
+	src/core/view/dialog.c src/core/view/dialog.h \
+	src/core/view/distro_rows.c \
 	src/core/view/evidence.c \
-	src/core/view/node_states.c src/core/view/node_states.h \
+	src/core/view/node_states.c \
 	src/core/view/nodes.c \
 	src/core/view/pane_cluster.c \
 	src/core/view/pane_etcd.c \
@@ -12,4 +14,5 @@ src_core_libcore_a_SOURCES += \
 	src/core/view/pane_storage.c \
 	src/core/view/panes.c src/core/view/panes.h \
 	src/core/view/presence.c \
-	src/core/view/query.c
+	src/core/view/query.c \
+	src/core/view/results.c

@@ -1,8 +1,9 @@
-#include "core/view/node_states.h"
-
+/* The state of each node on screen in the list of nodes: the worst of its gates. */
+#include "base/str.h"
 #include "core/catalog.h"
-#include "core/cluster/content.h"
 #include "core/control/state.h"
+#include "core/gates/gates.h"
+#include "core/view/panes.h"
 
 /* A forecast costs in proportion to the cluster's size, which is counted in pods and nodes. */
 enum {

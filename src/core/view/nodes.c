@@ -1,8 +1,7 @@
 /* The list of all nodes. Rows are formatted only for the page. */
-#include "core/view/panes.h"
-
-#include "core/cluster/content.h"
+#include "base/str.h"
 #include "core/cluster/pods.h"
+#include "core/view/panes.h"
 
 /* A row, still pointing into the context. No text is NULL. */
 struct entry {
@@ -32,13 +31,13 @@ roles_name(unsigned roles)
 }
 
 static struct entry
-node_entry(const struct listing *listing, const struct node *node)
+node_entry(const struct context *context, const struct listing *listing, const struct node *node)
 {
 	enum state ready = node->cordoned || node->pressures.len ? STATE_WARN : STATE_PASS;
 
 	return (struct entry){
 		.name = node->meta.name,
-		.roles = roles_name(node_roles(node)),
+		.roles = roles_name(node_roles(context, node)),
 		.address = node->addresses.len ? node->addresses.at[0] : "",
 		.version = str_or(node->version, ""),
 		.os = str_or(node->os, ""),
@@ -65,7 +64,7 @@ machine_entry(const struct listing *listing, const struct machine *machine)
 	};
 
 	if (machine->node)
-		entry = node_entry(listing, machine->node);
+		entry = node_entry(context, listing, machine->node);
 	if (machine_power(context, machine) == ANSWER_NO)
 		entry.state = STATE_FAIL;
 	if (entry.state == STATE_FAIL && !machine_serves(machine))
@@ -160,7 +159,7 @@ nodes_show(const struct context *context, const char *filter, size_t first, stru
 			listed |= machines.at[next]->node == node;
 		}
 		if (!listed)
-			add_entry(&listing, node_entry(&listing, node));
+			add_entry(&listing, node_entry(context, &listing, node));
 	}
 	for (; next < machines.len; next++)
 		add_entry(&listing, machine_entry(&listing, machines.at[next]));

@@ -1,8 +1,8 @@
 /* Which machine this is: from its host, or from its Node where no host is read. */
-#include "core/cluster/content.h"
+#include "base/str.h"
 #include "core/cluster/images.h"
-#include "core/cluster/machine.h"
 #include "core/facts/labels.h"
+#include "core/view/panes.h"
 
 static const char *const clock_names[] = {
 	[ANSWER_UNKNOWN] = "sync unknown",
@@ -12,25 +12,25 @@ static const char *const clock_names[] = {
 
 /* "Ubuntu 24.04.1 LTS" becomes "Ubuntu 24.04", which leaves room for the version beside it. */
 static const char *
-short_os(const struct sheet *sheet, const char *os)
+short_os(const struct pane_content *content, const char *os)
 {
 	const char *end = os + strcspn(os, "0123456789");
 
 	end += strspn(end, "0123456789");
 	if (*end == '.')
 		end += 1 + strspn(end + 1, "0123456789");
-	return phrase(sheet, "%.*s%s", (int)(end - os), os, memchr(os, '(', (size_t)(end - os)) ? ")" : "");
+	return phrase(content, "%.*s%s", (int)(end - os), os, memchr(os, '(', (size_t)(end - os)) ? ")" : "");
 }
 
 static const char *
-host_size(const struct sheet *sheet, const struct host *host)
+host_size(const struct pane_content *content, const struct host *host)
 {
-	return phrase(sheet, "%d CPU%s  %s", host->cpus, str_plural(host->cpus),
+	return phrase(content, "%d CPU%s  %s", host->cpus, str_plural(host->cpus),
 	              units_bytes(host->memory_bytes).text);
 }
 
 static const char *
-node_size(const struct sheet *sheet, const struct node *node)
+node_size(const struct pane_content *content, const struct node *node)
 {
 	int64_t cpu_milli = 0, memory_milli = 0;
 
@@ -42,203 +42,204 @@ node_size(const struct sheet *sheet, const struct node *node)
 	}
 	if (!cpu_milli && !memory_milli)
 		return NULL;
-	return phrase(sheet, "%g CPU  %s", (double)cpu_milli / 1000, units_bytes(memory_milli / 1000).text);
+	return phrase(content, "%g CPU  %s", (double)cpu_milli / 1000, units_bytes(memory_milli / 1000).text);
 }
 
 static void
-glance_at_power(struct sheet *sheet)
+overview_of_power(struct pane_content *content)
 {
 	const struct power *power =
-		machine_has_power(sheet->machine) ? sheet_fact(sheet, SOURCE_POWER) : NULL;
-	enum answer on = machine_power(sheet->context, sheet->machine);
+		machine_has_power(content->machine) ? content_fact(content, SOURCE_POWER) : NULL;
+	enum answer on = machine_power(content->context, content->machine);
 
 	if (on != ANSWER_UNKNOWN)
-		lines_add(&sheet->lines, TONE_PLAIN, "power %s", on == ANSWER_YES ? "on" : "off");
+		lines_add(&content->lines, TONE_PLAIN, "power %s", on == ANSWER_YES ? "on" : "off");
 	else if (power)
-		lines_add(&sheet->lines, TONE_WARN, "power %s", str_or(power->state, "unknown"));
+		lines_add(&content->lines, TONE_WARN, "power %s", str_or(power->state, "unknown"));
 	if (power && power->question)
-		lines_add(&sheet->lines, TONE_BAD, "the VM asks: %s", power->question);
+		lines_add(&content->lines, TONE_BAD, "the VM asks: %s", power->question);
 }
 
 static void
-summarise(struct sheet *sheet, const char *os, const char *version)
+summarise(struct pane_content *content, const char *os, const char *version)
 {
-	sheet->summary = short_os(sheet, str_or(os, "OS not reported"));
+	content->summary = short_os(content, str_or(os, "OS not reported"));
 	if (version)
-		sheet->summary = phrase(sheet, "%s  %s", sheet->summary, version);
+		content->summary = phrase(content, "%s  %s", content->summary, version);
 }
 
 /* The bar runs from the join until the last image is pulled. */
 static void
-glance_at_images(struct sheet *sheet)
+overview_of_images(struct pane_content *content)
 {
-	if (!images_apply(sheet->context, sheet->machine) ||
-	    !machine_fact(sheet->context, sheet->machine, SOURCE_IMAGES))
+	if (!images_apply(content->context, content->machine) ||
+	    !machine_fact(content->context, content->machine, SOURCE_IMAGES))
 		return;
 
-	struct images images = images_survey(sheet->context, sheet->machine);
-	bool ahead = machine_awaits_join(sheet->machine);
+	struct images images = images_survey(content->context, content->machine);
+	bool ahead = machine_awaits_join(content->machine);
 	int done = 0;
 
 	EACH (image, &images)
 		done += ahead ? image->place >= IMAGE_STAGED : !image_is_due(image);
 	if (ahead || done == (int)images.len) {
-		lines_add(&sheet->lines, TONE_PLAIN, "images %d/%zu %s", done, images.len,
+		lines_add(&content->lines, TONE_PLAIN, "images %d/%zu %s", done, images.len,
 		          ahead ? "staged" : "in containerd");
 		return;
 	}
-	sheet->done = done;
-	sheet->total = (int)images.len;
-	sheet->summary = phrase(sheet, "%d/%d images", done, sheet->total);
+	content->done = done;
+	content->total = (int)images.len;
+	content->summary = phrase(content, "%d/%d images", done, content->total);
 }
 
 static void
-glance(struct sheet *sheet)
+overview(struct pane_content *content)
 {
-	const struct host *host = sheet_host(sheet);
-	const struct node *node = sheet_node(sheet);
-	struct lines *lines = &sheet->lines;
+	const struct host *host = content_host(content);
+	const struct node *node = content_node(content);
+	struct lines *lines = &content->lines;
 
 	if (host) {
-		summarise(sheet, host->os, str_or(node ? node->version : NULL, host->version));
+		summarise(content, host->os, str_or(node ? node->version : NULL, host->version));
 		lines_add(lines, TONE_PLAIN, "hostname %s", str_or(host->hostname, "unknown"));
 		lines_add(lines, TONE_PLAIN, "kernel %s", str_or(host->kernel, "unknown"));
-		lines_add(lines, TONE_PLAIN, "%s", host_size(sheet, host));
+		lines_add(lines, TONE_PLAIN, "%s", host_size(content, host));
 		lines_add(lines, host->time_synced == ANSWER_YES ? TONE_PLAIN : TONE_WARN, "clock %s",
 		          clock_names[host->time_synced]);
 	} else if (node) {
-		const char *size = node_size(sheet, node);
+		const char *size = node_size(content, node);
 
-		summarise(sheet, node->os, node->version);
+		summarise(content, node->os, node->version);
 		lines_add(lines, TONE_PLAIN, "hostname %s",
 		          str_or(pairs_get(&node->meta.labels, "kubernetes.io/hostname"), node->meta.name));
 		lines_add(lines, TONE_PLAIN, "kernel %s", str_or(node->kernel, "unknown"));
 		if (size)
 			lines_add(lines, TONE_PLAIN, "%s allocatable", size);
-	} else if (machine_power(sheet->context, sheet->machine) == ANSWER_NO ||
-	           (!talos_glance_at_machine(sheet) && sheet_need(sheet, SOURCE_NODES))) {
-		sheet->summary = machine_status(sheet->context, sheet->machine);
+	} else if (machine_power(content->context, content->machine) == ANSWER_NO ||
+	           (!distro_overview(content, PANE_IDENTITY) && content_need(content, SOURCE_NODES))) {
+		content->summary = machine_status(content->context, content->machine);
 	}
-	glance_at_images(sheet);
-	glance_at_power(sheet);
+	overview_of_images(content);
+	overview_of_power(content);
 }
 
 static void
-write_host(struct sheet *sheet)
+write_host(struct pane_content *content)
 {
-	lines_heading(&sheet->lines, "Host");
+	lines_heading(&content->lines, "Host");
 
-	const struct host *host = sheet_fact(sheet, SOURCE_HOST);
+	const struct host *host = content_fact(content, SOURCE_HOST);
 
 	if (!host)
 		return;
-	sheet_field(sheet, "hostname", host->hostname);
-	sheet_field(sheet, "OS", host->os);
-	sheet_field(sheet, "kernel", host->kernel);
-	sheet_field(sheet, "RKE2", str_or(host->version, "not installed"));
-	sheet_field(sheet, "size", host_size(sheet, host));
-	sheet_field(sheet, "clock", clock_names[host->time_synced]);
-	sheet_field(sheet, "addresses", sheet_list(sheet, &host->addresses));
-	sheet_field(sheet, "route",
-	            host->gateway ? phrase(sheet, "default via %s", host->gateway) : "no default");
-	sheet_field(sheet, "resolvers", sheet_list(sheet, &host->resolvers));
-	sheet_field(sheet, "mounts", sheet_list(sheet, &host->mounts));
-	sheet_field(sheet, "MACs", sheet_list(sheet, &host->macs));
-	sheet_field(sheet, "sudo", host->sudo ? "works" : "refused");
+	content_field(content, "hostname", host->hostname);
+	content_field(content, "OS", host->os);
+	content_field(content, "kernel", host->kernel);
+	content_field(content, content->context->distro->title, str_or(host->version, "not installed"));
+	content_field(content, "size", host_size(content, host));
+	content_field(content, "clock", clock_names[host->time_synced]);
+	content_field(content, "addresses", content_list(content, &host->addresses));
+	content_field(content, "route",
+	              host->gateway ? phrase(content, "default via %s", host->gateway) : "no default");
+	content_field(content, "resolvers", content_list(content, &host->resolvers));
+	content_field(content, "mounts", content_list(content, &host->mounts));
+	content_field(content, "MACs", content_list(content, &host->macs));
+	content_field(content, "sudo", host->sudo ? "works" : "refused");
 	if (host->cloud_init) {
-		sheet_field(sheet, "cloud-init",
-		            phrase(sheet, "%s%s", host->cloud_init,
-		                   host->cloud_init_fresh ? ", ran afresh" : ""));
+		content_field(content, "cloud-init",
+		              phrase(content, "%s%s", host->cloud_init,
+		                     host->cloud_init_fresh ? ", ran afresh" : ""));
 	}
-	sheet_field(sheet, "machine-id", host->machine_id);
-	sheet_field(sheet, "UUID", host->uuid);
-	sheet_field(sheet, "host key", host->host_key);
+	content_field(content, "machine-id", host->machine_id);
+	content_field(content, "UUID", host->uuid);
+	content_field(content, "host key", host->host_key);
 }
 
 static void
-write_power(struct sheet *sheet)
+write_power(struct pane_content *content)
 {
-	lines_heading(&sheet->lines, "Power");
-	sheet_field(sheet, "VM", sheet->machine->target.spec->vm);
-	sheet_field(sheet, "BMC", sheet->machine->target.spec->bmc.url);
+	lines_heading(&content->lines, "Power");
+	content_field(content, "VM", content->machine->target.spec->vm);
+	content_field(content, "BMC", content->machine->target.spec->bmc.url);
 
-	const struct power *power = sheet_fact(sheet, SOURCE_POWER);
+	const struct power *power = content_fact(content, SOURCE_POWER);
 
 	if (!power)
 		return;
-	sheet_field(sheet, "state", power->state);
-	sheet_field(sheet, "question", power->question);
-	sheet_field(sheet, "UUID", power->uuid);
+	content_field(content, "state", power->state);
+	content_field(content, "question", power->question);
+	content_field(content, "UUID", power->uuid);
 	if (power->reports_addresses)
-		sheet_field(sheet, "addresses", sheet_list(sheet, &power->addresses));
+		content_field(content, "addresses", content_list(content, &power->addresses));
 	EACH (part, &power->shape)
-		sheet_field(sheet, part->key, part->value);
+		content_field(content, part->key, part->value);
 }
 
 static void
-write_node(struct sheet *sheet)
+write_node(struct pane_content *content)
 {
-	const struct node *node = sheet->machine->node;
+	const struct node *node = content->machine->node;
 
-	lines_heading(&sheet->lines, "Node");
-	if (!sheet_feed(sheet, SOURCE_NODES, NULL))
+	lines_heading(&content->lines, "Node");
+	if (!content_feed(content, SOURCE_NODES, NULL))
 		return;
-	sheet_field(sheet, "status", machine_status(sheet->context, sheet->machine));
-	if (sheet->machine->namesake)
-		lines_add(&sheet->lines, TONE_WARN,
+	content_field(content, "status", machine_status(content->context, content->machine));
+	if (content->machine->namesake)
+		lines_add(&content->lines, TONE_WARN,
 		          "  the Node of this name is not known to be this machine's");
 	if (!node)
 		return;
-	sheet_field(sheet, "kubelet", node->version);
-	sheet_field(sheet, "OS", node->os);
-	sheet_field(sheet, "kernel", node->kernel);
-	sheet_field(sheet, "allocatable", node_size(sheet, node));
-	sheet_field(sheet, "addresses", sheet_list(sheet, &node->addresses));
-	sheet_field(sheet, "UID", node->meta.uid);
-	sheet_field(sheet, "machine-id", node->machine_id);
-	sheet_field(sheet, "provider", node->provider_id);
+	content_field(content, "kubelet", node->version);
+	content_field(content, "OS", node->os);
+	content_field(content, "kernel", node->kernel);
+	content_field(content, "allocatable", node_size(content, node));
+	content_field(content, "addresses", content_list(content, &node->addresses));
+	content_field(content, "UID", node->meta.uid);
+	content_field(content, "machine-id", node->machine_id);
+	content_field(content, "provider", node->provider_id);
 }
 
 static void
-write_images(struct sheet *sheet)
+write_images(struct pane_content *content)
 {
-	lines_heading(&sheet->lines, "Images");
-	if (!sheet_fact(sheet, SOURCE_IMAGES))
+	lines_heading(&content->lines, "Images");
+	if (!content_fact(content, SOURCE_IMAGES))
 		return;
 
-	struct images images = images_survey(sheet->context, sheet->machine);
+	struct images images = images_survey(content->context, content->machine);
 
 	EACH (image, &images) {
 		const char *tag = !image->is_mutable    ? ""
 		                  : image_is_due(image) ? "  mutable tag, to be pulled"
 		                                        : "  mutable tag";
 
-		sheet_field(sheet, image_place_names[image->place], phrase(sheet, "%s%s", image->name, tag));
+		content_field(content, image_place_names[image->place],
+		              phrase(content, "%s%s", image->name, tag));
 		if (image->other_digest)
-			lines_add(&sheet->lines, TONE_WARN, "    %.19s here, %.19s on the old node",
+			lines_add(&content->lines, TONE_WARN, "    %.19s here, %.19s on the old node",
 			          image->other_digest, image->digest);
 	}
 }
 
 /* Writes what `ours` has and `theirs` lacks. */
 static void
-write_extras(struct sheet *sheet, const char *side, const char *kind, const struct pairs *ours,
+write_extras(struct pane_content *content, const char *side, const char *kind, const struct pairs *ours,
              const struct pairs *theirs)
 {
 	EACH (pair, ours) {
 		if (!str_eq(pair->value, pairs_get(theirs, pair->key))) {
-			lines_add(&sheet->lines, TONE_WARN, "  only the %s has %s %s%s%s", side, kind,
+			lines_add(&content->lines, TONE_WARN, "  only the %s has %s %s%s%s", side, kind,
 			          pair->key, *pair->value ? "=" : "", pair->value);
 		}
 	}
 }
 
 static void
-write_differences(struct sheet *sheet)
+write_differences(struct pane_content *content)
 {
-	const struct context *context = sheet->context;
+	const struct context *context = content->context;
 
-	if (sheet->machine->side == SIDE_NONE || !context->old || !context->successor ||
+	if (content->machine->side == SIDE_NONE || !context->old || !context->successor ||
 	    !context->successor->node || feed_trouble(context, SOURCE_NODES, NULL))
 		return;
 
@@ -250,52 +251,49 @@ write_differences(struct sheet *sheet)
 	struct pairs new_labels = labels_portable(context->pool, &successor->meta.labels);
 	struct pairs new_taints = node_portable_taints(successor, context->pool);
 
-	lines_heading(&sheet->lines, "Labels and taints, old against new");
+	lines_heading(&content->lines, "Labels and taints, old against new");
 
-	size_t before = sheet->lines.total;
+	size_t before = content->lines.total;
 
-	write_extras(sheet, "old", "label", &old_labels, &new_labels);
-	write_extras(sheet, "new", "label", &new_labels, &old_labels);
-	write_extras(sheet, "old", "taint", &old_taints, &new_taints);
-	write_extras(sheet, "new", "taint", &new_taints, &old_taints);
-	if (sheet->lines.total == before)
-		lines_add(&sheet->lines, TONE_DIM, "  the same, but for those that describe the machine");
+	write_extras(content, "old", "label", &old_labels, &new_labels);
+	write_extras(content, "new", "label", &new_labels, &old_labels);
+	write_extras(content, "old", "taint", &old_taints, &new_taints);
+	write_extras(content, "new", "taint", &new_taints, &old_taints);
+	if (content->lines.total == before)
+		lines_add(&content->lines, TONE_DIM, "  the same, but for those that describe the machine");
 }
 
 static void
-facts(struct sheet *sheet)
+facts(struct pane_content *content)
 {
-	if (machine_has_host(sheet->machine) && machine_power(sheet->context, sheet->machine) != ANSWER_NO)
-		write_host(sheet);
-	talos_write_machine(sheet);
-	if (machine_has_power(sheet->machine))
-		write_power(sheet);
-	if (images_readable(sheet->context, sheet->machine))
-		write_images(sheet);
-	write_node(sheet);
-	write_differences(sheet);
-	sheet_involve(sheet, "Node", sheet->machine->target.name);
+	if (machine_uses_ssh(content->machine) &&
+	    machine_power(content->context, content->machine) != ANSWER_NO)
+		write_host(content);
+	distro_facts(content, PANE_IDENTITY);
+	if (machine_has_power(content->machine))
+		write_power(content);
+	if (images_readable(content->context, content->machine))
+		write_images(content);
+	write_node(content);
+	write_differences(content);
+	content_involve(content, "Node", content->machine->target.name);
 }
 
 static void
-commands(struct sheet *sheet)
+commands(struct pane_content *content)
 {
-	const struct machine *machine = sheet->machine;
+	const struct machine *machine = content->machine;
 	const struct machine_spec *spec = machine->target.spec;
 
-	sheet_kubectl(sheet, WORDS("get", "node", machine->target.name, "-o", "wide", "--show-labels"));
-	if (machine_has_host(machine)) {
-		sheet_ssh(sheet, machine, WORDS("hostnamectl"));
-		sheet_ssh(sheet, machine, WORDS("timedatectl"));
-		sheet_ssh(sheet, machine, WORDS("ip", "route"));
+	content_kubectl(content, WORDS("get", "node", machine->target.name, "-o", "wide", "--show-labels"));
+	if (machine_uses_ssh(machine)) {
+		content_ssh(content, machine, WORDS("hostnamectl"));
+		content_ssh(content, machine, WORDS("timedatectl"));
+		content_ssh(content, machine, WORDS("ip", "route"));
 	}
-	if (machine_is_talos(machine)) {
-		sheet_talosctl(sheet, machine, WORDS("get", "disks"));
-		sheet_talosctl(sheet, machine, WORDS("get", "links"));
-		sheet_talosctl(sheet, machine, WORDS("get", "extensions"));
-	}
+	distro_commands(content, PANE_IDENTITY);
 	if (spec && spec->power == POWER_VSPHERE)
-		sheet_run(sheet, WORDS("govc", "vm.info", "-r", spec->vm));
+		content_run(content, WORDS("govc", "vm.info", "-r", spec->vm));
 }
 
-const struct pane_writer pane_identity = { .glance = glance, .facts = facts, .commands = commands };
+const struct pane_writer pane_identity = { .overview = overview, .facts = facts, .commands = commands };

@@ -1,23 +1,25 @@
 /* The node's pods: how far a drain has come, what holds it, and which pods are unwell. */
-#include "core/cluster/content.h"
+#include "base/str.h"
 #include "core/cluster/pods.h"
 #include "core/forecast/forecast.h"
+#include "core/gates/gates.h"
+#include "core/view/panes.h"
 
 /* The progress whose latest task evicts from this machine, or NULL. */
 static const struct progress *
-drain_of(const struct sheet *sheet)
+drain_of(const struct pane_content *content)
 {
 	const struct progress *const candidates[] = {
-		sheet->context->progress,
-		sheet->machine->progress,
-		&sheet->context->run->outside,
+		content->context->progress,
+		content->machine->progress,
+		&content->context->run->outside,
 	};
 
 	for (size_t i = 0; i < COUNT(candidates); i++) {
 		const struct progress *progress = candidates[i];
 
 		if (progress && progress->action_run.pods.len &&
-		    str_eq(progress->action_run.call.target_id, sheet->machine->target.id))
+		    str_eq(progress->action_run.call.target_id, content->machine->target.id))
 			return progress;
 	}
 	return NULL;
@@ -47,24 +49,24 @@ refusal_of(const struct progress *drain, const struct pod *pod)
 }
 
 static const char *
-drain_status(const struct sheet *sheet, const struct pod *pod, const struct sent_effect *refusal)
+drain_status(const struct pane_content *content, const struct pod *pod, const struct sent_effect *refusal)
 {
 	if (!refusal)
 		return pod->meta.deleting ? "Terminating" : "not yet evicted";
 	if (refusal->outcome != OUTCOME_HELD)
-		return phrase(sheet, "not evicted: %s",
+		return phrase(content, "not evicted: %s",
 		              str_or(refusal->text, outcome_names[refusal->outcome]));
 
-	const struct budget *budget = pod_budget(sheet->context, pod);
+	const struct budget *budget = pod_budget(content->context, pod);
 
-	return budget ? phrase(sheet, "held by budget %s", budget->fact.key) : "held by a budget";
+	return budget ? phrase(content, "held by budget %s", budget->fact.key) : "held by a budget";
 }
 
 /* Pods without a node go under the one that should take them, or under the old one if there is none. */
 static bool
-shows_unscheduled(const struct sheet *sheet)
+shows_unscheduled(const struct pane_content *content)
 {
-	return sheet->machine->side == (sheet->context->successor ? SIDE_NEW : SIDE_OLD);
+	return content->machine->side == (content->context->successor ? SIDE_NEW : SIDE_OLD);
 }
 
 static bool
@@ -74,210 +76,211 @@ is_unscheduled(const struct pod *pod)
 }
 
 static void
-glance_at_drain(struct sheet *sheet, const struct feed *pods, const struct progress *drain)
+overview_of_drain(struct pane_content *content, const struct feed *pods, const struct progress *drain)
 {
-	sheet->total = (int)drain->action_run.pods.len;
+	content->total = (int)drain->action_run.pods.len;
 	EACH (confirmed, &drain->action_run.pods) {
 		const struct pod *pod = remaining(pods, confirmed);
 		const struct sent_effect *refusal = pod ? refusal_of(drain, pod) : NULL;
 
-		sheet->done += !pod;
+		content->done += !pod;
 		if (refusal)
-			lines_add(&sheet->lines, TONE_WARN, "%s  %s", pod->fact.key,
-			          drain_status(sheet, pod, refusal));
+			lines_add(&content->lines, TONE_WARN, "%s  %s", pod->fact.key,
+			          drain_status(content, pod, refusal));
 	}
-	sheet->summary = phrase(sheet, "%d/%d moved", sheet->done, sheet->total);
+	content->summary = phrase(content, "%d/%d moved", content->done, content->total);
 }
 
 static void
-glance_at_pod(struct sheet *sheet, const struct pod *pod)
+overview_of_pod(struct pane_content *content, const struct pod *pod)
 {
-	lines_add(&sheet->lines, pod->meta.deleting ? TONE_DIM : TONE_WARN, "%s  %s", pod->fact.key,
-	          pod_trouble(sheet, pod));
+	lines_add(&content->lines, pod->meta.deleting ? TONE_DIM : TONE_WARN, "%s  %s", pod->fact.key,
+	          pod_trouble(content, pod));
 }
 
 static void
-glance(struct sheet *sheet)
+overview(struct pane_content *content)
 {
-	const struct feed *nodes = sheet_need(sheet, SOURCE_NODES), *pods = sheet_need(sheet, SOURCE_PODS);
-	const struct progress *drain = drain_of(sheet);
+	const struct feed *nodes = content_need(content, SOURCE_NODES),
+			  *pods = content_need(content, SOURCE_PODS);
+	const struct progress *drain = drain_of(content);
 	size_t count = 0, pending = 0, unready = 0;
 
 	if (!nodes || !pods)
 		return;
 	if (drain)
-		glance_at_drain(sheet, pods, drain);
-	EACH_FACT (struct pod, pod, machine_share(sheet->machine, pods)) {
+		overview_of_drain(content, pods, drain);
+	EACH_FACT (struct pod, pod, machine_share(content->machine, pods)) {
 		count += !pod_is_finished(pod);
 		if (!pod_is_unready(pod) || pod->meta.deleting)
 			continue;
 		pending += pod->phase == PHASE_PENDING;
 		unready += pod->phase != PHASE_PENDING;
-		glance_at_pod(sheet, pod);
+		overview_of_pod(content, pod);
 	}
-	EACH_FACT (struct pod, pod, shows_unscheduled(sheet) ? feed_all(pods) : (struct facts){ 0 }) {
+	EACH_FACT (struct pod, pod, shows_unscheduled(content) ? feed_all(pods) : (struct facts){ 0 }) {
 		if (is_unscheduled(pod)) {
 			pending++;
-			glance_at_pod(sheet, pod);
+			overview_of_pod(content, pod);
 		}
 	}
-	EACH_FACT (struct pod, pod, machine_share(sheet->machine, pods)) {
+	EACH_FACT (struct pod, pod, machine_share(content->machine, pods)) {
 		if (pod->meta.deleting && !pod_is_finished(pod))
-			glance_at_pod(sheet, pod);
+			overview_of_pod(content, pod);
 	}
 
-	const char *findings =
-		phrase(sheet, "%s%s%s", pending ? phrase(sheet, "%zu pending  ", pending) : "",
-	               unready ? phrase(sheet, "%zu unready  ", unready) : "",
-	               sheet->machine->node || count ? phrase(sheet, "%zu pod%s", count, str_plural(count))
-	                                             : machine_status(sheet->context, sheet->machine));
+	const char *findings = phrase(
+		content, "%s%s%s", pending ? phrase(content, "%zu pending  ", pending) : "",
+		unready ? phrase(content, "%zu unready  ", unready) : "",
+		content->machine->node || count ? phrase(content, "%zu pod%s", count, str_plural(count))
+						: machine_status(content->context, content->machine));
 
 	if (drain)
-		lines_add(&sheet->lines, TONE_PLAIN, "%s", findings);
+		lines_add(&content->lines, TONE_PLAIN, "%s", findings);
 	else
-		sheet->summary = findings;
+		content->summary = findings;
 }
 
 static void
-write_budget(struct sheet *sheet, const struct pod *pod)
+write_budget(struct pane_content *content, const struct pod *pod)
 {
-	const struct budget *budget = pod_budget(sheet->context, pod);
+	const struct budget *budget = pod_budget(content->context, pod);
 
-	if (!budget || !sheet_feed(sheet, SOURCE_BUDGETS, NULL))
+	if (!budget || !content_feed(content, SOURCE_BUDGETS, NULL))
 		return;
-	lines_add(&sheet->lines, TONE_DIM, "    the budget allows %d: %d of %d healthy, and it needs %d",
+	lines_add(&content->lines, TONE_DIM, "    the budget allows %d: %d of %d healthy, and it needs %d",
 	          budget->allowed, budget->healthy, budget->expected, budget->desired_healthy);
-	sheet_involve(sheet, "PodDisruptionBudget", budget->fact.key);
+	content_involve(content, "PodDisruptionBudget", budget->fact.key);
 }
 
 static void
-write_drain(struct sheet *sheet, const struct feed *pods, const struct progress *drain)
+write_drain(struct pane_content *content, const struct feed *pods, const struct progress *drain)
 {
 	size_t moved = 0;
 
 	EACH (confirmed, &drain->action_run.pods)
 		moved += !remaining(pods, confirmed);
-	lines_heading(&sheet->lines, "Drain: %zu/%zu moved", moved, drain->action_run.pods.len);
+	lines_heading(&content->lines, "Drain: %zu/%zu moved", moved, drain->action_run.pods.len);
 	EACH (confirmed, &drain->action_run.pods) {
 		const struct pod *pod = remaining(pods, confirmed);
 		const struct sent_effect *refusal = pod ? refusal_of(drain, pod) : NULL;
 
 		if (!pod)
 			continue;
-		lines_add(&sheet->lines, refusal ? TONE_WARN : TONE_PLAIN, "  %s  %s", pod->fact.key,
-		          drain_status(sheet, pod, refusal));
+		lines_add(&content->lines, refusal ? TONE_WARN : TONE_PLAIN, "  %s  %s", pod->fact.key,
+		          drain_status(content, pod, refusal));
 		if (refusal && refusal->outcome == OUTCOME_HELD)
-			write_budget(sheet, pod);
-		sheet_involve(sheet, "Pod", pod->fact.key);
+			write_budget(content, pod);
+		content_involve(content, "Pod", pod->fact.key);
 	}
 	EACH (confirmed, &drain->action_run.pods) {
 		if (!remaining(pods, confirmed))
-			lines_add(&sheet->lines, TONE_DIM, "  %s  moved", confirmed->key);
+			lines_add(&content->lines, TONE_DIM, "  %s  moved", confirmed->key);
 	}
 }
 
 static void
-write_forecast(struct sheet *sheet)
+write_forecast(struct pane_content *content)
 {
-	const struct context *context = sheet->context;
+	const struct context *context = content->context;
 	struct reason why;
-	enum verdict verdict = gate_applies_to(&gate_drain_forecast, sheet->machine)
-	                               ? gate_check(&gate_drain_forecast, context, sheet->machine, &why)
+	enum verdict verdict = gate_applies_to(&gate_drain_forecast, content->machine)
+	                               ? gate_check(&gate_drain_forecast, context, content->machine, &why)
 	                               : SKIPPED;
 
 	if (verdict == SKIPPED || verdict == UNKNOWN)
 		return;
 
-	struct forecast forecast = forecast_node(context, sheet->machine);
+	struct forecast forecast = forecast_node(context, content->machine);
 
-	lines_heading(&sheet->lines, "Drain forecast: %s", forecast_totals(&forecast, context->pool));
+	lines_heading(&content->lines, "Drain forecast: %s", forecast_totals(&forecast, context->pool));
 	EACH (pod_forecast, &forecast.pods) {
-		lines_add(&sheet->lines, pod_forecast_tone(pod_forecast), "  %s: %s",
+		lines_add(&content->lines, pod_forecast_tone(pod_forecast), "  %s: %s",
 		          pod_forecast_title(&forecast, pod_forecast, context->pool), pod_forecast->reason);
 		if (pod_forecast->fix)
-			lines_add(&sheet->lines, TONE_DIM, "    fix: %s", pod_forecast->fix);
+			lines_add(&content->lines, TONE_DIM, "    fix: %s", pod_forecast->fix);
 	}
 	if (forecast.assumed)
-		lines_add(&sheet->lines, TONE_DIM, "  assumed: %s", forecast.assumed);
+		lines_add(&content->lines, TONE_DIM, "  assumed: %s", forecast.assumed);
 }
 
 static void
-write_unready(struct sheet *sheet, const struct pod *pod, const char *where)
+write_unready(struct pane_content *content, const struct pod *pod, const char *where)
 {
-	bool critical = pod_is_critical(sheet->context, pod);
+	bool critical = pod_is_critical(content->context, pod);
 
-	lines_add(&sheet->lines, critical ? TONE_BAD : TONE_WARN, "  %s  %s%s%s", pod->fact.key,
-	          pod_trouble(sheet, pod), where, critical ? "  critical" : "");
+	lines_add(&content->lines, critical ? TONE_BAD : TONE_WARN, "  %s  %s%s%s", pod->fact.key,
+	          pod_trouble(content, pod), where, critical ? "  critical" : "");
 	if (pod->message)
-		lines_add(&sheet->lines, TONE_DIM, "    %s", pod->message);
+		lines_add(&content->lines, TONE_DIM, "    %s", pod->message);
 }
 
 static void
-write_own(struct sheet *sheet, const struct feed *pods)
+write_own(struct pane_content *content, const struct feed *pods)
 {
-	struct facts own = machine_share(sheet->machine, pods);
-	size_t before = sheet->lines.total;
+	struct facts own = machine_share(content->machine, pods);
+	size_t before = content->lines.total;
 
 	EACH_FACT (struct pod, pod, own) {
 		if (pod_is_unready(pod)) {
-			write_unready(sheet, pod, "");
-			sheet_involve(sheet, "Pod", pod->fact.key);
+			write_unready(content, pod, "");
+			content_involve(content, "Pod", pod->fact.key);
 		}
 	}
 	EACH_FACT (struct pod, pod, own) {
 		if (pod->ready && !pod_is_finished(pod))
-			lines_add(&sheet->lines, TONE_PLAIN, "  %s  %s", pod->fact.key,
+			lines_add(&content->lines, TONE_PLAIN, "  %s  %s", pod->fact.key,
 			          pod->meta.deleting ? "Terminating" : "ready");
 	}
-	if (sheet->lines.total == before)
-		lines_add(&sheet->lines, TONE_DIM, "  none");
+	if (content->lines.total == before)
+		lines_add(&content->lines, TONE_DIM, "  none");
 }
 
 static void
-write_elsewhere(struct sheet *sheet, const struct feed *pods)
+write_elsewhere(struct pane_content *content, const struct feed *pods)
 {
-	const struct machine *machine = sheet->machine;
-	size_t before = sheet->lines.total;
+	const struct machine *machine = content->machine;
+	size_t before = content->lines.total;
 
 	EACH_FACT (struct pod, pod, feed_all(pods)) {
 		if (!pod_is_unready(pod) ||
 		    (!machine->namesake && str_eq(pod->fact.node, machine->target.name)))
 			continue;
-		write_unready(sheet, pod,
+		write_unready(content, pod,
 		              is_unscheduled(pod) ? "  on no node"
-		                                  : phrase(sheet, "  on %s", pod->fact.node));
-		if (is_unscheduled(pod) && shows_unscheduled(sheet))
-			sheet_involve(sheet, "Pod", pod->fact.key);
+		                                  : phrase(content, "  on %s", pod->fact.node));
+		if (is_unscheduled(pod) && shows_unscheduled(content))
+			content_involve(content, "Pod", pod->fact.key);
 	}
-	if (sheet->lines.total == before)
-		lines_add(&sheet->lines, TONE_DIM, "  none");
+	if (content->lines.total == before)
+		lines_add(&content->lines, TONE_DIM, "  none");
 }
 
 static void
-facts(struct sheet *sheet)
+facts(struct pane_content *content)
 {
-	const struct feed *pods = context_feed(sheet->context, SOURCE_PODS);
-	const struct progress *drain = drain_of(sheet);
+	const struct feed *pods = context_feed(content->context, SOURCE_PODS);
+	const struct progress *drain = drain_of(content);
 
-	if (drain && feed_fresh(pods, sheet->context->now_ms))
-		write_drain(sheet, pods, drain);
-	write_forecast(sheet);
-	lines_heading(&sheet->lines, "Pods on %s", sheet->machine->target.name);
-	if (!sheet_feed(sheet, SOURCE_PODS, NULL))
+	if (drain && feed_fresh(pods, content->context->now_ms))
+		write_drain(content, pods, drain);
+	write_forecast(content);
+	lines_heading(&content->lines, "Pods on %s", content->machine->target.name);
+	if (!content_feed(content, SOURCE_PODS, NULL))
 		return;
-	write_own(sheet, pods);
-	lines_heading(&sheet->lines, "Unhealthy pods elsewhere");
-	write_elsewhere(sheet, pods);
+	write_own(content, pods);
+	lines_heading(&content->lines, "Unhealthy pods elsewhere");
+	write_elsewhere(content, pods);
 }
 
 static void
-commands(struct sheet *sheet)
+commands(struct pane_content *content)
 {
-	const char *on_node = phrase(sheet, "spec.nodeName=%s", sheet->machine->target.name);
+	const char *on_node = phrase(content, "spec.nodeName=%s", content->machine->target.name);
 
-	sheet_kubectl(sheet, WORDS("get", "pods", "-A", "-o", "wide", "--field-selector", on_node));
-	sheet_kubectl(sheet, WORDS("get", "pods", "-A", "--field-selector", "status.phase=Pending"));
-	sheet_kubectl(sheet, WORDS("get", "poddisruptionbudgets", "-A"));
+	content_kubectl(content, WORDS("get", "pods", "-A", "-o", "wide", "--field-selector", on_node));
+	content_kubectl(content, WORDS("get", "pods", "-A", "--field-selector", "status.phase=Pending"));
+	content_kubectl(content, WORDS("get", "poddisruptionbudgets", "-A"));
 }
 
-const struct pane_writer pane_pods = { .glance = glance, .facts = facts, .commands = commands };
+const struct pane_writer pane_pods = { .overview = overview, .facts = facts, .commands = commands };

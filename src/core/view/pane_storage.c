@@ -1,14 +1,16 @@
 /* The node's CSI drivers, what is attached to it, and the claims of its pods. */
-#include "core/cluster/content.h"
+#include "base/str.h"
 #include "core/cluster/pods.h"
+#include "core/gates/gates.h"
 #include "core/gates/resources.h"
+#include "core/view/panes.h"
 
 /* Operators know a volume by its claim. */
 static const char *
-attachment_name(const struct sheet *sheet, const struct attachment *attachment)
+attachment_name(const struct pane_content *content, const struct attachment *attachment)
 {
 	const struct volume *volume =
-		feed_get(context_feed(sheet->context, SOURCE_VOLUMES), attachment->volume);
+		feed_get(context_feed(content->context, SOURCE_VOLUMES), attachment->volume);
 
 	return str_or(volume ? volume->claim : NULL, str_or(attachment->volume, attachment->fact.key));
 }
@@ -29,21 +31,21 @@ attachment_tone(const struct attachment *attachment)
 
 /* The keys of the claims that its pods use. False, with a line that says why, if those are unknown. */
 static bool
-find_claims(struct sheet *sheet, struct names *keys)
+find_claims(struct pane_content *content, struct names *keys)
 {
-	const struct feed *pods = sheet_feed(sheet, SOURCE_PODS, NULL);
+	const struct feed *pods = content_feed(content, SOURCE_PODS, NULL);
 
-	if (!pods || !sheet_feed(sheet, SOURCE_CLAIMS, NULL))
+	if (!pods || !content_feed(content, SOURCE_CLAIMS, NULL))
 		return false;
-	EACH_FACT (struct pod, pod, machine_share(sheet->machine, pods)) {
+	EACH_FACT (struct pod, pod, machine_share(content->machine, pods)) {
 		if (pod_is_finished(pod) || !pod->claims.len)
 			continue;
-		sheet_involve(sheet, "Pod", pod->fact.key);
+		content_involve(content, "Pod", pod->fact.key);
 		EACH (name, &pod->claims) {
-			const char *key = phrase(sheet, "%s/%s", pod->meta.space, *name);
+			const char *key = phrase(content, "%s/%s", pod->meta.space, *name);
 
 			if (!names_has(keys, key))
-				names_add(sheet->context->pool, keys, key);
+				names_add(content->context->pool, keys, key);
 		}
 	}
 	return true;
@@ -62,145 +64,145 @@ claim_tone(const struct claim *claim)
 }
 
 static void
-glance_at_claims(struct sheet *sheet, const struct names *keys, enum tone tone)
+overview_of_claims(struct pane_content *content, const struct names *keys, enum tone tone)
 {
 	EACH (key, keys) {
-		const struct claim *claim = feed_get(context_feed(sheet->context, SOURCE_CLAIMS), *key);
+		const struct claim *claim = feed_get(context_feed(content->context, SOURCE_CLAIMS), *key);
 
 		if (claim_tone(claim) == tone)
-			lines_add(&sheet->lines, tone, "%s  %s", *key, claim_phase(claim));
+			lines_add(&content->lines, tone, "%s  %s", *key, claim_phase(claim));
 	}
 }
 
 static void
-glance(struct sheet *sheet)
+overview(struct pane_content *content)
 {
-	const struct feed *csi_nodes = sheet_need(sheet, SOURCE_CSI_NODES);
-	const struct feed *attachments = sheet_need(sheet, SOURCE_ATTACHMENTS);
+	const struct feed *csi_nodes = content_need(content, SOURCE_CSI_NODES);
+	const struct feed *attachments = content_need(content, SOURCE_ATTACHMENTS);
 
-	if (!sheet_need(sheet, SOURCE_NODES) || !csi_nodes || !attachments)
+	if (!content_need(content, SOURCE_NODES) || !csi_nodes || !attachments)
 		return;
 
-	struct facts own = machine_share(sheet->machine, attachments);
-	struct names drivers = node_csi_drivers(sheet->context, sheet->machine->node), claims = { 0 };
+	struct facts own = machine_share(content->machine, attachments);
+	struct names drivers = node_csi_drivers(content->context, content->machine->node), claims = { 0 };
 	size_t attached = 0;
 
-	if (!sheet->machine->node && !own.len) {
-		sheet->summary = machine_status(sheet->context, sheet->machine);
+	if (!content->machine->node && !own.len) {
+		content->summary = machine_status(content->context, content->machine);
 		return;
 	}
 	EACH_FACT (struct attachment, attachment, own) {
 		attached += attachment->attached;
 		if (attachment_tone(attachment) == TONE_PLAIN)
 			continue;
-		lines_add(&sheet->lines, attachment_tone(attachment), "%s  %s%s%s",
-		          attachment_name(sheet, attachment), attachment_state(attachment),
+		lines_add(&content->lines, attachment_tone(attachment), "%s  %s%s%s",
+		          attachment_name(content, attachment), attachment_state(attachment),
 		          attachment->error ? ": " : "", str_or(attachment->error, ""));
 	}
-	sheet->summary =
-		phrase(sheet, "%zu attached  %zu driver%s", attached, drivers.len, str_plural(drivers.len));
-	find_claims(sheet, &claims);
-	glance_at_claims(sheet, &claims, TONE_WARN);
+	content->summary =
+		phrase(content, "%zu attached  %zu driver%s", attached, drivers.len, str_plural(drivers.len));
+	find_claims(content, &claims);
+	overview_of_claims(content, &claims, TONE_WARN);
 	EACH (driver, &drivers)
-		lines_add(&sheet->lines, TONE_PLAIN, "driver %s", *driver);
-	glance_at_claims(sheet, &claims, TONE_PLAIN);
+		lines_add(&content->lines, TONE_PLAIN, "driver %s", *driver);
+	overview_of_claims(content, &claims, TONE_PLAIN);
 }
 
 static void
-write_drivers(struct sheet *sheet)
+write_drivers(struct pane_content *content)
 {
-	const struct machine *old = sheet->context->old;
+	const struct machine *old = content->context->old;
 
-	lines_heading(&sheet->lines, "CSI drivers");
+	lines_heading(&content->lines, "CSI drivers");
 
-	const struct feed *csi_nodes = sheet_feed(sheet, SOURCE_CSI_NODES, NULL);
+	const struct feed *csi_nodes = content_feed(content, SOURCE_CSI_NODES, NULL);
 
 	if (!csi_nodes)
 		return;
 
-	struct names own = node_csi_drivers(sheet->context, sheet->machine->node);
+	struct names own = node_csi_drivers(content->context, content->machine->node);
 
-	sheet_field(sheet, "registered", sheet_list(sheet, &own));
-	if (sheet->machine->side == SIDE_NEW && old && old->node) {
-		struct names wanted = node_csi_drivers(sheet->context, old->node);
+	content_field(content, "registered", content_list(content, &own));
+	if (content->machine->side == SIDE_NEW && old && old->node) {
+		struct names wanted = node_csi_drivers(content->context, old->node);
 
-		sheet_field(sheet, "on the old", sheet_list(sheet, &wanted));
+		content_field(content, "on the old", content_list(content, &wanted));
 	}
 }
 
 static void
-write_attachments(struct sheet *sheet)
+write_attachments(struct pane_content *content)
 {
-	lines_heading(&sheet->lines, "Attachments");
+	lines_heading(&content->lines, "Attachments");
 
-	const struct feed *attachments = sheet_feed(sheet, SOURCE_ATTACHMENTS, NULL);
+	const struct feed *attachments = content_feed(content, SOURCE_ATTACHMENTS, NULL);
 
 	if (!attachments)
 		return;
-	EACH_FACT (struct attachment, attachment, machine_share(sheet->machine, attachments)) {
-		lines_add(&sheet->lines, attachment_tone(attachment), "  %s  %s  volume %s  driver %s",
-		          attachment_name(sheet, attachment), attachment_state(attachment),
+	EACH_FACT (struct attachment, attachment, machine_share(content->machine, attachments)) {
+		lines_add(&content->lines, attachment_tone(attachment), "  %s  %s  volume %s  driver %s",
+		          attachment_name(content, attachment), attachment_state(attachment),
 		          str_or(attachment->volume, "inline"), str_or(attachment->driver, "unknown"));
 		if (attachment->error)
-			lines_add(&sheet->lines, TONE_BAD, "    %s", attachment->error);
-		sheet_involve(sheet, "PersistentVolume", attachment->volume);
+			lines_add(&content->lines, TONE_BAD, "    %s", attachment->error);
+		content_involve(content, "PersistentVolume", attachment->volume);
 	}
-	if (!machine_share(sheet->machine, attachments).len)
-		lines_add(&sheet->lines, TONE_DIM, "  none");
+	if (!machine_share(content->machine, attachments).len)
+		lines_add(&content->lines, TONE_DIM, "  none");
 }
 
 static void
-write_claims(struct sheet *sheet)
+write_claims(struct pane_content *content)
 {
 	struct names keys = { 0 };
 
-	lines_heading(&sheet->lines, "Claims of its pods");
-	if (find_claims(sheet, &keys) && !keys.len)
-		lines_add(&sheet->lines, TONE_DIM, "  none");
+	lines_heading(&content->lines, "Claims of its pods");
+	if (find_claims(content, &keys) && !keys.len)
+		lines_add(&content->lines, TONE_DIM, "  none");
 	EACH (key, &keys) {
-		const struct claim *claim = feed_get(context_feed(sheet->context, SOURCE_CLAIMS), *key);
+		const struct claim *claim = feed_get(context_feed(content->context, SOURCE_CLAIMS), *key);
 
-		lines_add(&sheet->lines, claim_tone(claim), "  %s  %s", *key, claim_phase(claim));
+		lines_add(&content->lines, claim_tone(claim), "  %s  %s", *key, claim_phase(claim));
 		if (claim) {
-			lines_add(&sheet->lines, TONE_DIM, "    volume %s  class %s  %s",
+			lines_add(&content->lines, TONE_DIM, "    volume %s  class %s  %s",
 			          str_or(claim->volume, "none"), str_or(claim->storage_class, "none"),
-			          sheet_list(sheet, &claim->access_modes));
+			          content_list(content, &claim->access_modes));
 		}
-		sheet_involve(sheet, "PersistentVolumeClaim", *key);
+		content_involve(content, "PersistentVolumeClaim", *key);
 	}
 }
 
 static void
-write_pinned(struct sheet *sheet)
+write_pinned(struct pane_content *content)
 {
-	const struct node *node = sheet_node(sheet);
-	struct names pinned = node ? redundancy_pinned(sheet->context, node) : (struct names){ 0 };
+	const struct node *node = content_node(content);
+	struct names pinned = node ? redundancy_pinned(content->context, node) : (struct names){ 0 };
 
 	if (pinned.len)
-		lines_heading(&sheet->lines, "Data that ends with this node");
+		lines_heading(&content->lines, "Data that ends with this node");
 	EACH (data, &pinned)
-		lines_add(&sheet->lines, TONE_WARN, "  %s", *data);
+		lines_add(&content->lines, TONE_WARN, "  %s", *data);
 }
 
 static void
-facts(struct sheet *sheet)
+facts(struct pane_content *content)
 {
-	write_drivers(sheet);
-	write_attachments(sheet);
-	write_claims(sheet);
-	write_pinned(sheet);
+	write_drivers(content);
+	write_attachments(content);
+	write_claims(content);
+	write_pinned(content);
 }
 
 static void
-commands(struct sheet *sheet)
+commands(struct pane_content *content)
 {
-	sheet_kubectl(sheet, WORDS("describe", "csinode", sheet->machine->target.name));
-	sheet_kubectl(sheet, WORDS("get", "volumeattachments"));
-	sheet_kubectl(sheet, WORDS("get", "pvc", "-A"));
-	if (feed_all(store_feed(sheet->context->store, SOURCE_RESOURCES, LONGHORN_VOLUMES)).len)
-		sheet_kubectl(sheet, WORDS("get", "volumes.longhorn.io,replicas.longhorn.io", "-A"));
-	if (feed_all(store_feed(sheet->context->store, SOURCE_RESOURCES, CEPH_CLUSTERS)).len)
-		sheet_kubectl(sheet, WORDS("get", "cephclusters", "-A"));
+	content_kubectl(content, WORDS("describe", "csinode", content->machine->target.name));
+	content_kubectl(content, WORDS("get", "volumeattachments"));
+	content_kubectl(content, WORDS("get", "pvc", "-A"));
+	if (feed_all(store_feed(content->context->store, SOURCE_RESOURCES, LONGHORN_VOLUMES)).len)
+		content_kubectl(content, WORDS("get", "volumes.longhorn.io,replicas.longhorn.io", "-A"));
+	if (feed_all(store_feed(content->context->store, SOURCE_RESOURCES, CEPH_CLUSTERS)).len)
+		content_kubectl(content, WORDS("get", "cephclusters", "-A"));
 }
 
-const struct pane_writer pane_storage = { .glance = glance, .facts = facts, .commands = commands };
+const struct pane_writer pane_storage = { .overview = overview, .facts = facts, .commands = commands };

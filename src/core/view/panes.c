@@ -1,7 +1,7 @@
 /* A node's panes: what its gates say, laid over the plain facts. */
 #include "core/view/panes.h"
 
-#include "core/cluster/content.h"
+#include "base/str.h"
 
 enum {
 	PANE_LINES = COUNT(((struct view_pane *)NULL)->lines)
@@ -15,14 +15,14 @@ is_named(const struct machine *machine, const char *name)
 
 /* A fault in the cluster shows on every node, unless it has a place of its own on the screen. */
 static bool
-concerns(const struct sheet *sheet, enum pane pane, const struct gate_result *result)
+concerns(const struct pane_content *content, enum pane pane, const struct gate_result *result)
 {
 	const char *node = result->why.node;
 
-	if (!result_in_pane(result, sheet->machine, pane))
+	if (!result_in_pane(result, content->machine, pane))
 		return false;
-	return result->machine || is_named(sheet->machine, node) ||
-	       (!is_named(sheet->context->old, node) && !is_named(sheet->context->successor, node));
+	return result->machine || is_named(content->machine, node) ||
+	       (!is_named(content->context->old, node) && !is_named(content->context->successor, node));
 }
 
 static bool
@@ -53,15 +53,15 @@ struct ranking {
 };
 
 static struct ranking
-rank(const struct sheet *sheet, enum pane pane, const struct gate_results *results)
+rank(const struct pane_content *content, enum pane pane, const struct gate_results *results)
 {
-	struct pool *pool = sheet->context->pool;
+	struct pool *pool = content->context->pool;
 	struct ranking ranking = { .state = STATE_SKIP };
 
 	EACH (result, results) {
 		/* The gate has judged this node too, and found its fault elsewhere. */
-		if (!concerns(sheet, pane, result)) {
-			if (result_in_pane(result, sheet->machine, pane) && ranking.state == STATE_SKIP)
+		if (!concerns(content, pane, result)) {
+			if (result_in_pane(result, content->machine, pane) && ranking.state == STATE_SKIP)
 				ranking.state = STATE_PASS;
 			continue;
 		}
@@ -81,10 +81,10 @@ rank(const struct sheet *sheet, enum pane pane, const struct gate_results *resul
 }
 
 static void
-arrange_lines(const struct sheet *sheet, const struct ranking *ranking, struct view_pane *out)
+arrange_lines(const struct pane_content *content, const struct ranking *ranking, struct view_pane *out)
 {
 	struct lines lines = { .rows = out->lines, .room = PANE_LINES };
-	const struct line *fact = sheet->lines.rows, *end = fact + lines_kept(&sheet->lines);
+	const struct line *fact = content->lines.rows, *end = fact + lines_kept(&content->lines);
 
 	EACH (result, &ranking->troubles) {
 		if (*result != ranking->worst)
@@ -96,14 +96,15 @@ arrange_lines(const struct sheet *sheet, const struct ranking *ranking, struct v
 	}
 	EACH (result, &ranking->warnings)
 		add_reading(&lines, *result);
-	if (ranking->worst && !sheet->total && !(sheet->unknown && ranking->worst->state == STATE_UNKNOWN))
-		lines_add(&lines, sheet->unknown ? TONE_WARN : TONE_PLAIN, "%s", sheet->summary);
+	if (ranking->worst && !content->total &&
+	    !(content->unknown && ranking->worst->state == STATE_UNKNOWN))
+		lines_add(&lines, content->unknown ? TONE_WARN : TONE_PLAIN, "%s", content->summary);
 	for (; fact < end; fact++)
 		lines_add(&lines, fact->tone, "%s", fact->text);
 	EACH (result, &ranking->notes)
 		add_reading(&lines, *result);
 
-	size_t total = lines.total + sheet->lines.total - lines_kept(&sheet->lines);
+	size_t total = lines.total + content->lines.total - lines_kept(&content->lines);
 
 	out->line_count = lines_kept(&lines);
 	if (total > PANE_LINES) {
@@ -117,22 +118,22 @@ pane_show(const struct context *context, const struct machine *machine, const st
           enum pane pane, struct view_pane *out)
 {
 	struct line facts[PANE_LINES];
-	struct sheet sheet = { .context = context,
-		               .machine = machine,
-		               .lines = { .rows = facts, .room = PANE_LINES } };
-	struct ranking ranking = rank(&sheet, pane, results);
+	struct pane_content content = { .context = context,
+		                        .machine = machine,
+		                        .lines = { .rows = facts, .room = PANE_LINES } };
+	struct ranking ranking = rank(&content, pane, results);
 
-	pane_writers[pane]->glance(&sheet);
-	out->state = sheet.unknown && !is_trouble(ranking.state) ? STATE_UNKNOWN : ranking.state;
-	if (sheet.done < sheet.total && state_is_worse(STATE_WAIT, out->state))
+	pane_writers[pane]->overview(&content);
+	out->state = content.unknown && !is_trouble(ranking.state) ? STATE_UNKNOWN : ranking.state;
+	if (content.done < content.total && state_is_worse(STATE_WAIT, out->state))
 		out->state = STATE_WAIT;
-	out->done = sheet.done;
-	out->total = sheet.total;
-	if (ranking.worst && sheet.total) /* a bar keeps its count beside it */
-		clean_set(out->summary, "%s  %s", sheet.summary, ranking.worst->why.text);
+	out->done = content.done;
+	out->total = content.total;
+	if (ranking.worst && content.total) /* a bar keeps its count beside it */
+		clean_set(out->summary, "%s  %s", content.summary, ranking.worst->why.text);
 	else
-		clean_set(out->summary, "%s", ranking.worst ? ranking.worst->why.text : sheet.summary);
-	arrange_lines(&sheet, &ranking, out);
+		clean_set(out->summary, "%s", ranking.worst ? ranking.worst->why.text : content.summary);
+	arrange_lines(&content, &ranking, out);
 }
 
 void

@@ -1,8 +1,10 @@
 /* What a driver tells the others, and what a co-pilot makes of it. */
 #include "base/str.h"
 #include "base/text.h"
-#include "base/units.h"
+#include "core/cluster/steps.h"
+#include "core/control/action_run.h"
 #include "core/control/state.h"
+#include "core/view/banner.h"
 
 /* From the journal alone, which is all that there is while nobody drives. */
 static const char *
@@ -87,36 +89,4 @@ core_presence(struct core *core, struct presence *presence)
 	text_clean(presence->by);
 	text_clean(presence->confirming);
 	text_clean(presence->line);
-}
-
-void
-core_follow(struct core *core, const struct presence *driver)
-{
-	core->following = true;
-	core->driver = *driver;
-	str_set(core->status, "%s", driver->doing);
-}
-
-int
-core_take_over(struct core *core, int64_t now_ms, struct err *err)
-{
-	if (run_check(&core->run, core->window, err))
-		return -1;
-	core->following = false;
-	core->options.read_only = NULL;
-	log_add(&core->log, now_ms, TONE_HEADING, "%s has taken over", core->options.operator_name);
-	return core_start(core, now_ms, err);
-}
-
-void
-presence_show(const struct core *core, struct view_banner *banner)
-{
-	const struct presence *driver = &core->driver;
-
-	if (!*driver->by)
-		str_set(banner->next, "take over, since the driver has gone");
-	else if (*driver->confirming)
-		banner_note(banner, "%s drives, and is about to confirm: %s", driver->by, driver->confirming);
-	else
-		banner_note(banner, "%s drives; X halts", driver->by);
 }

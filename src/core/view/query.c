@@ -2,12 +2,13 @@
 #include "base/str.h"
 #include "base/text.h"
 #include "core/catalog.h"
+#include "core/cluster/steps.h"
+#include "core/control/lease.h"
 #include "core/control/state.h"
+#include "core/gates/probes.h"
+#include "core/view/banner.h"
+#include "core/view/dialog.h"
 #include "core/view/panes.h"
-
-enum {
-	MOST_ANSWERS = 8,
-};
 
 static_assert(COUNT(((struct progress *)NULL)->took_ms) == COUNT(((struct view *)NULL)->steps),
               "each step has its time and its row");
@@ -141,7 +142,7 @@ show_probes(const struct context *context, struct view *view)
 
 	for (size_t i = 0; i < COUNT(order); i++) {
 		EACH (probe, &context->window->probes) {
-			struct line line = probe_line(context, probe, PROBE_GLANCE);
+			struct line line = probe_line(context, probe, PROBE_SAMPLES_SHOWN);
 
 			if (line.tone == order[i] && view->probe_count < COUNT(view->probes))
 				view->probes[view->probe_count++] = line;
@@ -203,15 +204,6 @@ core_view(struct core *core, struct view *view)
 	proposal_show(core, &view->proposal);
 }
 
-const struct context *
-core_query_context(struct core *core)
-{
-	/* Each answer leaves scratch behind, and a held key asks for many between two ticks. */
-	core->stale |= ++core->answers > MOST_ANSWERS;
-	core_look(core);
-	return core_context(core, core_focus(core));
-}
-
 void
 core_nodes(struct core *core, const char *filter, size_t first, struct node_page *page)
 {
@@ -224,6 +216,22 @@ core_node(struct core *core, const struct node_ref *node, struct view_node *view
 	const struct context *context = core_query_context(core);
 
 	show_machine(core, context, context_resolve(context, node), view);
+}
+
+static void
+log_page(const struct log *log, const char *filter, size_t first, struct text_page *page)
+{
+	page->total = page->count = 0;
+	page->first = first;
+	EACH (entry, &log->entries) {
+		if ((!str_empty(filter) && !strcasestr(entry->text, filter)) || page->total++ < first ||
+		    page->count == PAGE_ROWS)
+			continue;
+		page->at_ms[page->count] = entry->at_ms;
+		page->rows[page->count].tone = entry->tone;
+		str_set(page->rows[page->count].text, "%s", entry->text);
+		page->count++;
+	}
 }
 
 void

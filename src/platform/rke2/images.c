@@ -2,7 +2,6 @@
 #include <jansson.h>
 
 #include "base/units.h"
-#include "core/cluster/images.h"
 #include "platform/rke2/report.h"
 #include "platform/rke2/rke2.h"
 

@@ -2,8 +2,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
-#include "core/distro/rke2/join.h"
-#include "core/gates/secrets.h"
+#include "core/spec/rke2.h"
 #include "platform/rke2/report.h"
 #include "platform/rke2/settings.h"
 

@@ -1,5 +1,4 @@
 /* The images in a node's CRI namespace, which is the one that its kubelet uses. */
-#include "core/cluster/images.h"
 #include "base/units.h"
 #include "platform/talos/talos.h"
 

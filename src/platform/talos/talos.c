@@ -2,6 +2,7 @@
 #include "platform/talos/talos.h"
 
 #include "base/units.h"
+#include "core/spec/distro.h"
 #include "net/child.h"
 
 enum {
@@ -153,7 +154,9 @@ pull_image(struct job *job)
 static bool
 is_in_use(const struct talos *talos)
 {
-	return window_is_talos(talos->pollers.env->window);
+	const struct distro *distro = window_distro(talos->pollers.env->window);
+
+	return distro && distro->access == ACCESS_TALOS;
 }
 
 static bool

@@ -4,7 +4,7 @@
 #include "base/ip.h"
 #include "config/encoding.h"
 #include "config/yaml.h"
-#include "core/facts/labels.h"
+#include "core/facts/identifiers.h"
 #include "platform/terraform/change.h"
 
 /* One side of a VM's change. It borrows from the plan's document. */

@@ -1,5 +1,5 @@
 /* What a patient operator does at the console. */
-#include "core/actions/action.h"
+#include "core/actions/actions.h"
 #include "tests/unit/sim/sim.h"
 
 enum {

@@ -1,7 +1,7 @@
 /* The controllers, the scheduler and the kubelets' work on pods and volumes. */
 #include <limits.h>
 
-#include "core/view.h"
+#include "core/spec/consent.h"
 #include "tests/unit/sim/world.h"
 
 #define START_MS SECONDS(1)

@@ -1,6 +1,6 @@
 /* A Rancher custom cluster: a host registers and gets a Machine, and deleting the Machine removes the Node.
  */
-#include "core/cluster/context.h"
+#include "core/distro/rke2/rancher.h"
 #include "tests/unit/sim/world.h"
 
 #define INSTALL_MS SECONDS(3) /* from the registration until Rancher's agent starts RKE2 */

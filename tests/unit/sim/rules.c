@@ -5,7 +5,6 @@
  */
 #include <ctype.h>
 
-#include "core/actions/action.h"
 #include "core/facts/labels.h"
 #include "tests/unit/sim/rules.h"
 

@@ -2,7 +2,7 @@
 #include "tests/unit/sim/rules.h"
 
 static void
-note_consent(struct world *world, const struct view_consent *box)
+note_consent(struct world *world, const struct consent_box *box)
 {
 	EACH_POD (pod, world) {
 		if (rules_names(box->text, apps[pod->app].space, pod->name))

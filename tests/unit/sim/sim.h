@@ -5,6 +5,7 @@
 #pragma once
 
 #include "core/core.h"
+#include "core/view.h"
 #include "tests/unit/sim/world.h"
 
 /* The most that each thing may take; how long it does take is random. Zeroed, all is immediate. */

@@ -1,5 +1,4 @@
 /* Each confirmation meets the guards, and nothing is sent or dropped behind a person's back. */
-#include "core/actions/action.h"
 #include "tests/unit/sim/expect.h"
 
 static void

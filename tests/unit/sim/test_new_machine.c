@@ -6,7 +6,6 @@
 #include <unistd.h>
 
 #include "config/config.h"
-#include "core/actions/canary.h"
 #include "core/gates/resources.h"
 #include "tests/unit/sim/expect.h"
 

@@ -4,7 +4,7 @@
  */
 #include <stdio.h>
 
-#include "core/actions/action.h"
+#include "core/actions/successor.h"
 #include "tests/unit/sim/expect.h"
 
 enum {

@@ -1,7 +1,8 @@
 /* Machines, RKE2, etcd and Nodes. */
-#include "tests/unit/sim/world.h"
-
 #include <assert.h>
+
+#include "core/distro/talos/talos.h"
+#include "tests/unit/sim/world.h"
 
 #define BOOT_MS SECONDS(2)
 #define LINGER_MS SECONDS(20)
@@ -74,7 +75,7 @@ void
 world_init(struct world *world, const char *servers, const struct window *window)
 {
 	*world = (struct world){ .now_ms = EPOCH_MS,
-		                 .talos = window_is_talos(window),
+		                 .talos = window_distro(window) == &distro_talos,
 		                 .rancher = window->rancher.registration,
 		                 .web_needs = 2 };
 	for (int i = 0; servers[i]; i++)

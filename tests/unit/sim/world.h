@@ -6,7 +6,7 @@
 
 #include "base/str.h"
 #include "base/units.h"
-#include "core/spec/effect.h"
+#include "core/spec/subscription.h"
 
 #define EPOCH_MS INT64_C(1780000000000)
 

@@ -1,6 +1,7 @@
 #include "core/distro/rke2/join.h"
 
 #include "base/str.h"
+#include "core/spec/rke2.h"
 
 /* In the Kubernetes namespaces, a kubelet refuses to start with any label but a few. */
 static bool
@@ -23,7 +24,7 @@ kubelet_may_set(const char *key)
 	       !(str_ends(space, ".kubernetes.io") || str_ends(space, ".k8s.io"));
 }
 
-static struct names
+struct names
 early_labels(struct pool *pool, const struct machine_spec *spec)
 {
 	struct names labels = { 0 };
@@ -35,7 +36,7 @@ early_labels(struct pool *pool, const struct machine_spec *spec)
 	return labels;
 }
 
-static struct names
+struct names
 early_taints(struct pool *pool, const struct machine_spec *spec)
 {
 	struct names taints = { 0 };
@@ -46,25 +47,6 @@ early_taints(struct pool *pool, const struct machine_spec *spec)
 		                      str_or(taint->value, ""), taint->effect));
 	}
 	return taints;
-}
-
-/* "tls-san" and "tls-san[]" name the same setting. */
-static bool
-same_setting(const char *a, const char *b)
-{
-	size_t len = strcspn(a, "[");
-
-	return len == strcspn(b, "[") && strncmp(a, b, len) == 0;
-}
-
-bool
-join_states(const struct pairs *settings, const char *key)
-{
-	EACH (setting, settings) {
-		if (same_setting(setting->key, key))
-			return true;
-	}
-	return false;
 }
 
 struct names
@@ -114,20 +96,6 @@ set_switch(struct pool *pool, struct pairs *settings, const struct host *host, c
 }
 
 struct pairs
-join_stated(struct pool *pool, const struct window *window, const struct machine_spec *spec)
-{
-	struct pairs own = spec ? spec->config : (struct pairs){ 0 }, settings = pairs_copy(pool, &own);
-
-	EACH (setting, &window->rke2.config) {
-		if (!join_states(&own, setting->key))
-			pairs_add(pool, &settings, setting->key, setting->value);
-	}
-	if (!join_states(&settings, "server"))
-		pairs_add(pool, &settings, "server", window->rke2.server);
-	return settings;
-}
-
-struct pairs
 join_settings(const struct context *context, const struct machine *machine, const struct host *host)
 {
 	const struct target *target = &machine->target;
@@ -167,38 +135,6 @@ join_setting(const struct context *context, const struct pairs *settings, const 
 	return value ? value : pairs_get(&host->config, key);
 }
 
-/* Rancher's servers run workloads only if they are workers too, which its label on the old node tells. */
-static bool
-is_worker(const struct machine *machine)
-{
-	return machine->target.roles & ROLE_WORKER ||
-	       (!machine->target.spec->roles &&
-	        pairs_get(&machine->progress->old.identity.labels, "node-role.kubernetes.io/worker"));
-}
-
-struct pairs
-join_flags(const struct context *context, const struct machine *machine)
-{
-	const struct target *target = &machine->target;
-	struct pool *pool = context->pool;
-	struct names labels = early_labels(pool, target->spec), taints = early_taints(pool, target->spec);
-	struct pairs flags = { 0 };
-
-	if (target->roles & ROLE_ETCD)
-		pairs_add(pool, &flags, "--etcd", "");
-	if (target->roles & ROLE_CONTROL_PLANE)
-		pairs_add(pool, &flags, "--controlplane", "");
-	if (is_worker(machine))
-		pairs_add(pool, &flags, "--worker", "");
-	pairs_add(pool, &flags, "--node-name", target->name);
-	pairs_add(pool, &flags, "--internal-address", target->address);
-	EACH (label, &labels)
-		pairs_add(pool, &flags, "--label", *label);
-	EACH (taint, &taints)
-		pairs_add(pool, &flags, "--taints", *taint);
-	return flags;
-}
-
 struct pairs
 join_late_labels(const struct context *context, const struct machine *machine)
 {
@@ -211,49 +147,4 @@ join_late_labels(const struct context *context, const struct machine *machine)
 			pairs_add(context->pool, &labels, label->key, label->value);
 	}
 	return labels;
-}
-
-bool
-join_is_by_rancher(const struct context *context)
-{
-	return context->window->rancher.registration;
-}
-
-bool
-join_rancher_owns(const struct context *context, const struct machine *machine)
-{
-	const struct host *host = machine_fact(context, machine, SOURCE_HOST);
-
-	return (host && host->has_rancher_agent) ||
-	       (machine->node && pairs_get(&machine->node->meta.labels, "rke.cattle.io/machine"));
-}
-
-/* Rancher lists the Machines of all its clusters together, so a node's name alone proves nothing. */
-static bool
-machine_is_for(const struct context *context, const struct resource *rancher_machine,
-               const struct machine *machine)
-{
-	const char *uid = machine->node ? machine->node->meta.uid : machine->state->identity.node_uid;
-	const char *its_uid = pairs_get(&rancher_machine->fields, "status.nodeRef.uid");
-	const struct pairs *notes = machine->node ? &machine->node->annotations : &(struct pairs){ 0 };
-
-	if (its_uid)
-		return str_eq(its_uid, uid);
-	if (pairs_get(notes, "cluster.x-k8s.io/machine"))
-		return str_eq(pairs_get(notes, "cluster.x-k8s.io/machine"), rancher_machine->meta.name);
-	return uid &&
-	       str_eq(pairs_get(&rancher_machine->fields, "status.nodeRef.name"), machine->target.name) &&
-	       str_eq(pairs_get(&rancher_machine->fields, "spec.clusterName"),
-	              context->window->rancher.cluster);
-}
-
-const struct resource *
-join_rancher_machine(const struct context *context, const struct machine *machine)
-{
-	EACH_FACT (struct resource, rancher_machine,
-	           feed_all(store_feed(context->store, SOURCE_RANCHER, RANCHER_MACHINES))) {
-		if (machine_is_for(context, rancher_machine, machine))
-			return rancher_machine;
-	}
-	return NULL;
 }

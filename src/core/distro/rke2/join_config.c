@@ -1,9 +1,13 @@
+#include "base/ip.h"
 #include "base/str.h"
-#include "core/cluster/machine.h"
+#include "core/cluster/steps.h"
 #include "core/distro/rke2/join.h"
+#include "core/distro/rke2/rancher.h"
 #include "core/distro/rke2/references.h"
-#include "core/distro/talos/setup.h"
-#include "core/plan/order.h"
+#include "core/distro/rke2/rke2.h"
+#include "core/gates/findings.h"
+#include "core/gates/gates.h"
+#include "core/spec/rke2.h"
 
 /* What servers must or should agree on. Each renders the bundled charts from its own settings. */
 static const struct {
@@ -45,18 +49,18 @@ check_rancher(struct findings *findings, const struct context *context, const st
 	const struct machine *old = machine_predecessor(context, machine);
 	/* The node whose Machine shows how this cluster gets its nodes. */
 	const struct machine *sample = old && old->node ? old : NULL;
-	bool owned = sample && join_rancher_owns(context, sample);
+	bool owned = sample && rancher_owns(context, sample);
 
 	EACH (server, &context->servers) {
-		owned |= server->node && join_rancher_owns(context, server);
+		owned |= server->node && rancher_owns(context, server);
 		if (!sample && server->node)
 			sample = server;
 	}
-	if (!owned && !join_is_by_rancher(context))
+	if (!owned && !context->variant)
 		return;
 	if (context->window->rancher.url &&
 	    findings_need(findings, context, SOURCE_RANCHER, RANCHER_MACHINES, UNKNOWN) && sample) {
-		const struct resource *rancher_machine = join_rancher_machine(context, sample);
+		const struct resource *rancher_machine = rancher_find_machine(context, sample);
 		const char *kind =
 			rancher_machine ? pairs_get(&rancher_machine->fields, "spec.infrastructureRef.kind")
 					: NULL;
@@ -68,7 +72,7 @@ check_rancher(struct findings *findings, const struct context *context, const st
 			             "node-driver cluster (%s): Rancher makes and destroys its VMs itself",
 			             str_or(kind, "no kind"));
 	}
-	if (!context->window->rancher.url || !join_is_by_rancher(context))
+	if (!context->window->rancher.url || !context->variant)
 		findings_add(
 			findings, BROKEN,
 			"Rancher owns this cluster: the window needs rancher.url and rancher.registration");
@@ -84,7 +88,7 @@ check_future_server(struct findings *findings, const struct context *context, co
 		    machine_answers_to(other, host))
 			return;
 	}
-	if (holder->progress->replacement->rke2)
+	if (machine_has_host(holder))
 		findings_add(findings, BROKEN, "server %s is retired before this machine joins", host);
 }
 
@@ -115,11 +119,11 @@ check_server_url(struct findings *findings, const struct context *context, const
 	else if (machine_answers_to(machine, host) || str_eq(host, "localhost") || str_starts(host, "127.") ||
 	         str_eq(host, "::1"))
 		findings_add(findings, BROKEN, "server %s is this machine itself", host);
-	else if (holder && order_precedes(context, holder->progress, machine->progress))
+	else if (holder && replacement_precedes(context, holder->progress, machine->progress))
 		check_future_server(findings, context, holder, host);
 	else if (holder && !machine_serves(holder))
 		findings_add(findings, BROKEN, "server %s: %s", host, machine_excuse(holder));
-	else if (holder && machine_is_old(holder) && holder->progress->replacement->rke2)
+	else if (holder && machine_is_old(holder) && machine_has_host(holder))
 		findings_add(findings, DOUBTFUL, "server %s is retired later in this window", host);
 	if (str_ends(url, ":6443") || str_ends(url, ":6443/"))
 		findings_add(findings, BROKEN, "server names port 6443; nodes join on 9345");
@@ -133,7 +137,7 @@ find_peer(struct findings *findings, const struct context *context, const struct
 	bool loading = false;
 
 	EACH_FACT (struct node, node, feed_all(context_feed(context, SOURCE_NODES))) {
-		const struct machine *peer = node_roles(node) & ROLE_SERVER
+		const struct machine *peer = node_roles(context, node) & ROLE_SERVER
 		                                     ? context_machine_named(context, node->meta.name)
 		                                     : NULL;
 
@@ -302,13 +306,13 @@ check_membership(struct findings *findings, const struct context *context, const
 	}
 }
 
-static enum verdict
-check(const struct context *context, const struct machine *machine, struct reason *why)
+enum verdict
+rke2_join_config(const struct context *context, const struct machine *machine, struct reason *why)
 {
 	struct findings findings = { why };
 
-	if (!machine_has_host(machine) || !machine_is_new(machine))
-		return because(why, SKIPPED, "no RKE2 join is planned");
+	if (!machine_is_new(machine))
+		return gate_join_config.check(context, machine, why);
 	if (!machine_awaits_join(machine))
 		return because(why, MET, "joined");
 	if (!gate_need(context, SOURCE_NODES, NULL, why))
@@ -317,7 +321,7 @@ check(const struct context *context, const struct machine *machine, struct reaso
 	if (machine->state->expect.power != EXPECT_YES) {
 		/* What the window says wins over the host's files, so it can be judged before any change. */
 		struct pairs settings = join_settings(context, machine, &(struct host){ 0 });
-		const char *url = join_is_by_rancher(context) ? NULL : pairs_get(&settings, "server");
+		const char *url = context->variant ? NULL : pairs_get(&settings, "server");
 
 		if (url)
 			check_server_url(&findings, context, machine, url);
@@ -332,23 +336,11 @@ check(const struct context *context, const struct machine *machine, struct reaso
 		findings_add(&findings, BROKEN, "old etcd data in server/db/etcd: it would not join");
 	if (host->has_rancher_agent)
 		findings_add(&findings, BROKEN, "rancher-system-agent is installed already");
-	if (!join_is_by_rancher(context))
+	if (!context->variant)
 		check_settings(&findings, context, machine, host);
 	if (machine->target.roles & ROLE_ETCD)
 		check_membership(&findings, context, machine);
 	if (host->has_node_password)
 		findings_add(&findings, DOUBTFUL, "has a node password: RKE2 ran here before");
-	return findings_end(&findings, MET,
-	                    join_is_by_rancher(context) ? "Rancher writes its config" : "ready to join");
+	return findings_end(&findings, MET, context->variant ? "Rancher writes its config" : "ready to join");
 }
-
-const struct gate gate_join_config = {
-	.name = "join-config",
-	.help = "The machine would join this cluster, with settings that match its peers'.",
-	.pane = PANE_SERVICE,
-	.scope = ON_NEW,
-	.timeout_ms = MINUTES(2),
-	.unwaivable = true,
-	.check = check,
-	.on_talos = talos_join_config,
-};

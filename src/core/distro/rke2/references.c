@@ -1,5 +1,6 @@
 #include "core/distro/rke2/references.h"
 
+#include "base/ip.h"
 #include "base/str.h"
 #include "core/cluster/machine.h"
 
@@ -7,20 +8,6 @@
 enum {
 	AGENTS_READ = 20,
 };
-
-const char *
-url_host(struct pool *pool, const char *url)
-{
-	const char *start = strstr(str_or(url, ""), "://");
-
-	if (!start)
-		return "";
-	start += strlen("://");
-
-	bool bracketed = *start == '[';
-
-	return pool_strn(pool, start + bracketed, strcspn(start + bracketed, bracketed ? "]" : ":/"));
-}
 
 bool
 machine_answers_to(const struct machine *machine, const char *host)
@@ -35,7 +22,7 @@ machine_answers_to(const struct machine *machine, const char *host)
 static bool
 replaces_server(const struct context *context)
 {
-	return context->old && machine_has_host(context->old) && context->old->target.roles & ROLE_SERVER;
+	return context->old && machine_uses_ssh(context->old) && context->old->target.roles & ROLE_SERVER;
 }
 
 bool
@@ -57,7 +44,8 @@ references_nodes(const struct context *context)
 	int agents = 0;
 
 	EACH_FACT (struct node, node, feed_all(context_feed(context, SOURCE_NODES))) {
-		if (node == context->old->node || (node_roles(node) == ROLE_WORKER && ++agents > AGENTS_READ))
+		if (node == context->old->node ||
+		    (node_roles(context, node) == ROLE_WORKER && ++agents > AGENTS_READ))
 			continue;
 
 		const struct machine *machine = context_machine_named(context, node->meta.name);

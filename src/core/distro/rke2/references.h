@@ -3,8 +3,6 @@
 
 #include "core/cluster/context.h"
 
-/* The host part of a URL, without brackets; "" if there is none. */
-const char *url_host(struct pool *pool, const char *url);
 /* By one of its addresses, its name, or its name in any domain. */
 bool machine_answers_to(const struct machine *machine, const char *host);
 

@@ -1,13 +1,15 @@
 /* What a server's end can cut off: whatever reaches the cluster through it. */
 #include "base/str.h"
-#include "core/cluster/machine.h"
 #include "core/distro/rke2/references.h"
+#include "core/distro/rke2/rke2.h"
+#include "core/gates/findings.h"
+#include "core/gates/gates.h"
 
-static enum verdict
-check_address(const struct context *context, const struct machine *machine, struct reason *why)
+enum verdict
+rke2_server_address(const struct context *context, const struct machine *machine, struct reason *why)
 {
 	if (machine != context->old || !references_matter(context))
-		return because(why, SKIPPED, "no server is about to retire");
+		return gate_server_address.check(context, machine, why);
 
 	struct references references = references_find(context);
 
@@ -19,16 +21,6 @@ check_address(const struct context *context, const struct machine *machine, stru
 		str_append(why->text, " (read %zu of %zu nodes)", references.read, references.nodes);
 	return references.found.len ? DOUBTFUL : MET;
 }
-
-const struct gate gate_server_address = {
-	.name = "server-address",
-	.help = "Nothing that stays reaches the cluster by the address of the server that retires.",
-	.pane = PANE_SERVICE,
-	.scope = ON_OLD,
-	.sources = NEEDS(NODES),
-	.timeout_ms = MINUTES(2),
-	.check = check_address,
-};
 
 /* When this try first sent anything, and when it deleted the old Node, whose machine was off by then. */
 static void

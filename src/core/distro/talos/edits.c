@@ -1,7 +1,10 @@
 /* The operator's talconfig: a node's block in it, and rendering it. */
 #include "base/str.h"
 #include "core/actions/action.h"
+#include "core/actions/undo.h"
 #include "core/distro/talos/setup.h"
+#include "core/distro/talos/talos.h"
+#include "core/gates/gates.h"
 
 /* What the edit would do, once the talconfig has been read with the machine's present facts; else NULL. */
 static const struct talos_edit *
@@ -76,6 +79,33 @@ edit_describe(const struct action_context *act, struct preview *preview)
 		             "%s", *line);
 }
 
+static void
+restore_talconfig(struct undo_plan *plan)
+{
+	const struct progress *progress = plan->context->progress;
+	bool written = false, stale = false;
+
+	if (!plan->context->successor || !(plan->removes_new || new_machine_is_out(plan->context)))
+		return;
+
+	for (size_t i = progress->sent_before; i < progress->sent_effects.len; i++) {
+		const struct sent_effect *sent = &progress->sent_effects.at[i];
+		bool done = sent->outcome == OUTCOME_DONE;
+
+		written |= sent->kind == EFFECT_WRITE_BLOCK && sent->outcome != OUTCOME_FAILED;
+		written &= !(sent->kind == EFFECT_RESTORE_BLOCK && done);
+		/* One that was interrupted or failed may have written some files. */
+		if (sent->kind == EFFECT_RENDER && sent->outcome != OUTCOME_NOT_NOW)
+			stale = written || (stale && !done);
+	}
+	if (written)
+		undo_add(plan, &action_restore_block, plan->context->successor);
+	if (stale)
+		undo_add(plan, &action_render, NULL);
+}
+
+static const struct undo undo_talconfig = { .in[UNDO_FILES] = restore_talconfig };
+
 const struct action action_scaffold = {
 	.name = "scaffold",
 	.help = "Write or update a Talos machine's block in the talconfig, from what it reports.",
@@ -84,8 +114,8 @@ const struct action action_scaffold = {
 	.reads = NEEDS(HOST) | NEEDS(TALCONFIG),
 	.guards = { { &gate_host_identity, GUARD_STRICT }, { &gate_node_identity } },
 	.needs_host = true,
-	.hosts = HOSTS_TALOS,
 	.despite_stop = true,
+	.undo = &undo_talconfig,
 	.next = edit_next,
 	.describe = edit_describe,
 	.refuse = edit_refuse,
@@ -98,7 +128,7 @@ const struct action action_remove_block = {
 	.timeout_ms = MINUTES(1),
 	.reads = NEEDS(TALCONFIG),
 	.needs_host = true,
-	.hosts = HOSTS_TALOS,
+	.no_undo = "It comes after the point of no return.",
 	.next = edit_next,
 	.describe = edit_describe,
 	.refuse = edit_refuse,
@@ -133,8 +163,8 @@ const struct action action_restore_block = {
 	.scope = ON_NEW,
 	.timeout_ms = MINUTES(1),
 	.needs_host = true,
-	.hosts = HOSTS_TALOS,
 	.unlisted = true,
+	.no_undo = "It is itself a way back.",
 	.next = restore_next,
 	.describe = restore_describe,
 };
@@ -156,7 +186,8 @@ render_next(struct action_context *act)
 	const struct machine *successor = act->context->successor;
 
 	/* Or the next step would judge the files as they were before. */
-	if (last && last->outcome == OUTCOME_DONE && successor && machine_is_talos(successor) &&
+	if (last && last->outcome == OUTCOME_DONE && successor &&
+	    machine_distro(act->context, successor) == &distro_talos &&
 	    store_feed(act->context->store, SOURCE_TALCONFIG, successor->target.id)->seen_ms <=
 	            last->ended_ms)
 		return action_wait(act, "reading what was rendered");
@@ -183,6 +214,7 @@ const struct action action_render = {
 	.timeout_ms = MINUTES(5),
 	.despite_stop = true,
 	.invisible = true,
+	.undo = &undo_talconfig,
 	.next = render_next,
 	.describe = render_describe,
 	.refuse = render_refuse,

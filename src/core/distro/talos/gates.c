@@ -1,19 +1,23 @@
 /* The gates that judge a Talos machine by what it says itself. */
+#include "core/gates/gates.h"
 #include "base/address.h"
 #include "base/str.h"
 #include "core/distro/talos/setup.h"
+#include "core/distro/talos/talos.h"
+#include "core/facts/identifiers.h"
+#include "core/gates/findings.h"
 #include "core/gates/skew.h"
 
 static void
-check_distinct(struct findings *findings, const struct talos_plan *plan)
+check_distinct(struct findings *findings, const struct talos_setup *setup)
 {
-	EACH (node, &plan->files->nodes) {
+	EACH (node, &setup->files->nodes) {
 		EACH (mac, &node->macs) {
 			/* A pattern may be meant for many machines, and a takeover may keep a network card.
 			 */
-			if (node != plan->block && !strchr(*mac, '*') &&
-			    !machine_taken_over(plan->context, plan->machine) &&
-			    talos_match_mac(plan->host, &(struct names){ mac, 1 }))
+			if (node != setup->block && !strchr(*mac, '*') &&
+			    !machine_taken_over(setup->context, setup->machine) &&
+			    talos_match_mac(setup->host, &(struct names){ mac, 1 }))
 				findings_add(findings, BROKEN, "MAC %s is also %s's", *mac, node->hostname);
 		}
 	}
@@ -21,24 +25,24 @@ check_distinct(struct findings *findings, const struct talos_plan *plan)
 
 /* A declared schematic is the one to install, whichever was booted. */
 static void
-check_schematic(struct findings *findings, const struct talos_plan *plan)
+check_schematic(struct findings *findings, const struct talos_setup *setup)
 {
-	const struct talos_host *talos = plan->host->talos;
-	bool declared = plan->machine->target.spec->talos.schematic;
+	const struct talos_host *talos = setup->host->talos;
+	bool declared = setup->machine->target.spec->talos.schematic;
 
-	if (!plan->schematics.len || names_has(&plan->schematics, talos->schematic) ||
+	if (!setup->schematics.len || names_has(&setup->schematics, talos->schematic) ||
 	    (talos->maintenance && (declared || !talos->schematic)))
 		return;
 	findings_add(findings, BROKEN, "runs schematic %.8s, not %s %.8s%s", str_or(talos->schematic, "none"),
-	             declared ? "the window's" : "its peers'", plan->schematics.at[0],
+	             declared ? "the window's" : "its peers'", setup->schematics.at[0],
 	             talos->maintenance ? ": boot theirs, or give it a 'schematic'" : "");
 }
 
 static void
-check_installed(struct findings *findings, const struct talos_plan *plan)
+check_installed(struct findings *findings, const struct talos_setup *setup)
 {
-	const struct host *host = plan->host;
-	const char *name = plan->machine->target.name, *hostname = str_or(host->hostname, "missing");
+	const struct host *host = setup->host;
+	const char *name = setup->machine->target.name, *hostname = str_or(host->hostname, "missing");
 	size_t len = strlen(hostname);
 	bool addressed = false;
 
@@ -46,15 +50,15 @@ check_installed(struct findings *findings, const struct talos_plan *plan)
 	if (strncmp(name, hostname, len) != 0 || (name[len] && name[len] != '.'))
 		findings_add(findings, BROKEN, "hostname is %s, not %s", hostname, name);
 	EACH (address, &host->addresses)
-		addressed |= address_equals(*address, plan->machine->target.address);
+		addressed |= address_equals(*address, setup->machine->target.address);
 	if (!addressed)
-		findings_add(findings, BROKEN, "address %s is missing", plan->machine->target.address);
-	if (plan->disk && host->talos->system_disk && !str_eq(plan->disk->path, host->talos->system_disk))
+		findings_add(findings, BROKEN, "address %s is missing", setup->machine->target.address);
+	if (setup->disk && host->talos->system_disk && !str_eq(setup->disk->path, host->talos->system_disk))
 		findings_add(findings, BROKEN, "installed on %s, not %s", host->talos->system_disk,
-		             plan->disk->path);
-	if (plan->gateway && !address_equals(host->gateway, plan->gateway))
+		             setup->disk->path);
+	if (setup->gateway && !address_equals(host->gateway, setup->gateway))
 		findings_add(findings, DOUBTFUL, "gateway is %s, not %s", str_or(host->gateway, "missing"),
-		             plan->gateway);
+		             setup->gateway);
 }
 
 static enum verdict
@@ -64,29 +68,29 @@ check_new(struct findings *findings, const struct context *context, const struct
 	    !findings_need(findings, context, SOURCE_TALCONFIG, machine->target.id, UNKNOWN))
 		return findings_end(findings, UNKNOWN, "the machine was not read");
 
-	struct talos_plan plan = talos_plan(context, machine);
+	struct talos_setup setup = talos_setup(context, machine);
 	const struct power *power = machine_fact(context, machine, SOURCE_POWER);
-	const struct talos_host *talos = plan.host->talos;
+	const struct talos_host *talos = setup.host->talos;
 	bool ahead = machine_awaits_join(machine);
 
-	if (power && power->bios_uuid && plan.host->uuid && !uuid_equals(power->bios_uuid, plan.host->uuid))
+	if (power && power->bios_uuid && setup.host->uuid && !uuid_equals(power->bios_uuid, setup.host->uuid))
 		findings_add(findings, BROKEN,
 		             "its UUID is not the one that its %s reports: another machine answers",
 		             machine->target.spec->vm ? "VM" : "BMC");
 	if (ahead && !str_eq(talos->stage, "maintenance"))
 		findings_add(findings, UNMET, "is %s, not in maintenance mode", talos->stage);
-	if (ahead && plan.hardware_fault)
-		findings_add(findings, BROKEN, "%s", plan.hardware_fault);
-	if (plan.host->time_synced == ANSWER_NO)
+	if (ahead && setup.hardware_fault)
+		findings_add(findings, BROKEN, "%s", setup.hardware_fault);
+	if (setup.host->time_synced == ANSWER_NO)
 		findings_add(findings, ahead ? UNMET : DOUBTFUL, "clock is not synchronised");
-	check_schematic(findings, &plan);
+	check_schematic(findings, &setup);
 	if (ahead)
-		check_distinct(findings, &plan);
+		check_distinct(findings, &setup);
 	else
-		check_installed(findings, &plan);
-	if (ahead && plan.disk)
-		return findings_end(findings, MET, "maintenance mode; installs on %s", plan.disk->path);
-	return findings_end(findings, MET, "%s", plan.host->os);
+		check_installed(findings, &setup);
+	if (ahead && setup.disk)
+		return findings_end(findings, MET, "maintenance mode; installs on %s", setup.disk->path);
+	return findings_end(findings, MET, "%s", setup.host->os);
 }
 
 static enum verdict
@@ -171,11 +175,11 @@ talos_service(const struct context *context, const struct machine *machine, stru
 }
 
 const struct talos_node *
-talos_rendered(const struct talos_plan *plan)
+talos_rendered(const struct talos_setup *setup)
 {
-	const struct talconfig_fact *files = plan->files;
+	const struct talconfig_fact *files = setup->files;
 
-	return files && files->rendered.digest && !talos_render_is_ahead(plan->context)
+	return files && files->rendered.digest && !talos_render_is_ahead(setup->context)
 	               ? &files->rendered.node
 	               : NULL;
 }
@@ -193,22 +197,21 @@ talos_version_skew(const struct context *context, const struct machine *machine,
 	if (!gate_need(context, SOURCE_TALCONFIG, machine->target.id, why))
 		return UNKNOWN;
 
-	struct talos_plan plan = talos_plan(context, machine);
-	const struct talos_node *rendered = machine_awaits_join(machine) ? talos_rendered(&plan) : NULL;
-	const char *kubelet = str_or(rendered ? rendered->kubernetes : NULL, plan.files->kubernetes);
+	struct talos_setup setup = talos_setup(context, machine);
+	const struct talos_node *rendered = machine_awaits_join(machine) ? talos_rendered(&setup) : NULL;
+	const char *kubelet = str_or(rendered ? rendered->kubernetes : NULL, setup.files->kubernetes);
 	struct version version;
 
-	if (plan.host && differs(plan.host->talos->version, plan.version))
-		return because(why, BROKEN, "runs Talos %s, not %s", plan.host->talos->version, plan.version);
-	if (rendered && differs(rendered->version, plan.version))
+	if (setup.host && differs(setup.host->talos->version, setup.version))
+		return because(why, BROKEN, "runs Talos %s, not %s", setup.host->talos->version,
+		               setup.version);
+	if (rendered && differs(rendered->version, setup.version))
 		return because(why, BROKEN, "its config installs Talos %s, not %s", rendered->version,
-		               plan.version);
+		               setup.version);
 	if (!kubelet || !units_parse_version(kubelet, &version))
 		return because(why, rendered ? UNKNOWN : SKIPPED, "no Kubernetes version is stated");
 
 	struct skew skew = skew_observe(context, machine);
 
-	/* Which etcd a version brings is known only of RKE2. */
-	return skew_check(&skew, version, machine->target.roles & ~ROLE_ETCD,
-	                  machine_predecessor(context, machine), why);
+	return skew_check(&skew, version, machine->target.roles, machine_predecessor(context, machine), why);
 }

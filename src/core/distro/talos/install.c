@@ -1,7 +1,12 @@
 /* A Talos machine's two one-way changes: installing it, and wiping it. */
 #include "base/str.h"
-#include "core/actions/action.h"
+#include "core/actions/actions.h"
+#include "core/actions/etcd.h"
+#include "core/actions/occupancy.h"
+#include "core/actions/undo.h"
 #include "core/distro/talos/setup.h"
+#include "core/distro/talos/talos.h"
+#include "core/gates/gates.h"
 
 /* The power may be seen off before the members are read again, after a graceful reset has left them. */
 #define LEAVE_MS MINUTES(2)
@@ -9,6 +14,8 @@
  */
 #define WIPE_MS MINUTES(2)
 #define RESET_MS MINUTES(10)
+/* After this long without an answer, a rollback gives up wiping a machine. */
+#define TALOS_SILENCE_MS SECONDS(30)
 
 /* Only a read of the machine itself can show that a lost request never arrived. */
 static enum action_result
@@ -19,7 +26,8 @@ send_to_machine(struct action_context *act, struct effect effect, const char *ba
 	return action_send(act, effect, basis);
 }
 
-bool
+/* The window neither pins its certificate nor does without, so a person must confirm the one that is seen. */
+static bool
 talos_lacks_fingerprint(const struct machine *machine)
 {
 	return !machine->target.spec->talos.fingerprint && !machine->target.spec->talos.unpinned;
@@ -27,19 +35,20 @@ talos_lacks_fingerprint(const struct machine *machine)
 
 /* The fingerprint that a person is to confirm, or NULL. */
 static const char *
-shown_fingerprint(const struct talos_plan *plan)
+shown_fingerprint(const struct talos_setup *setup)
 {
-	return talos_lacks_fingerprint(plan->machine) && plan->host ? plan->host->talos->fingerprint : NULL;
+	return talos_lacks_fingerprint(setup->machine) && setup->host ? setup->host->talos->fingerprint
+	                                                              : NULL;
 }
 
 /* What a confirmation pins. Its last word is the fingerprint that it showed. */
 static const char *
-machine_and_config(const struct talos_plan *plan)
+machine_and_config(const struct talos_setup *setup)
 {
-	if (!plan->host || !plan->files || !plan->files->rendered.digest)
+	if (!setup->host || !setup->files || !setup->files->rendered.digest)
 		return NULL;
-	return pool_printf(plan->context->pool, "%s %s %s", plan->files->rendered.digest,
-	                   plan->host->host_key, str_or(shown_fingerprint(plan), "-"));
+	return pool_printf(setup->context->pool, "%s %s %s", setup->files->rendered.digest,
+	                   setup->host->host_key, str_or(shown_fingerprint(setup), "-"));
 }
 
 static bool
@@ -54,9 +63,9 @@ apply_next(struct action_context *act)
 {
 	const struct machine *machine = act->machine;
 	const struct sent_effect *last = action_last_sent(act, EFFECT_APPLY, machine->target.name);
-	struct talos_plan plan = talos_plan(act->context, machine);
-	const struct talos_host *talos = plan.host ? plan.host->talos : NULL;
-	const char *now = machine_and_config(&plan);
+	struct talos_setup setup = talos_setup(act->context, machine);
+	const struct talos_host *talos = setup.host ? setup.host->talos : NULL;
+	const char *now = machine_and_config(&setup);
 	struct effect effect = { .kind = EFFECT_APPLY };
 
 	if (talos && !talos->maintenance)
@@ -74,13 +83,13 @@ apply_next(struct action_context *act)
 		                   str_or(talos->fingerprint, "(unreadable)"));
 	/* Once one may have arrived the guards are not asked again, so only that same config may follow. */
 	if (last && machine->state->expect.service != EXPECT_NO
-	            ? !str_eq(last->uid, plan.files->rendered.digest)
+	            ? !str_eq(last->uid, setup.files->rendered.digest)
 	            : !str_eq(now, act->run->pinned))
 		return action_fail(act, "the machine or its config has changed since it was confirmed");
-	effect.uid = plan.files->rendered.digest;
+	effect.uid = setup.files->rendered.digest;
 	pairs_add(act->context->pool, &effect.values, "maintenance", talos_maintenance_address(machine));
 
-	const char *fingerprint = str_or(machine->target.spec->talos.fingerprint, shown_fingerprint(&plan));
+	const char *fingerprint = str_or(machine->target.spec->talos.fingerprint, shown_fingerprint(&setup));
 
 	pairs_add(act->context->pool, &effect.values, "fingerprint", fingerprint);
 	return send_to_machine(act, effect, fingerprint);
@@ -90,28 +99,28 @@ static void
 apply_describe(const struct action_context *act, struct preview *preview)
 {
 	const struct machine *machine = act->machine;
-	struct talos_plan plan = talos_plan(act->context, machine);
+	struct talos_setup setup = talos_setup(act->context, machine);
 	const char *mode = act->context->window->talos.no_reboot ? "no-reboot" : "auto";
 	struct buf path = { 0 };
 
-	preview->pinned = machine_and_config(&plan);
+	preview->pinned = machine_and_config(&setup);
 	preview_line(preview, TONE_PLAIN, "Installs Talos %s as the %s %s, on MAC %s.",
-	             str_or(plan.version, ""), plan.control_plane ? "control plane" : "worker",
-	             machine->target.name, str_or(plan.mac, "unknown"));
-	if (plan.disk)
-		preview_line(preview, TONE_BAD, "Overwrites %s.", talos_disk_text(preview->pool, plan.disk));
+	             str_or(setup.version, ""), setup.control_plane ? "control plane" : "worker",
+	             machine->target.name, str_or(setup.mac, "unknown"));
+	if (setup.disk)
+		preview_line(preview, TONE_BAD, "Overwrites %s.", talos_disk_text(preview->pool, setup.disk));
 	preview_votes(act, preview, VOTE_JOINS);
 	if (machine->target.spec->talos.unpinned)
 		preview_line(preview, TONE_WARN,
 		             "No fingerprint is pinned: whatever answers gets the secrets.");
-	if (shown_fingerprint(&plan)) {
+	if (shown_fingerprint(&setup)) {
 		preview_line(preview, TONE_WARN,
 		             "The cluster's secrets go only to the certificate with this fingerprint:");
-		preview_line(preview, TONE_WARN, "  %s", shown_fingerprint(&plan));
+		preview_line(preview, TONE_WARN, "  %s", shown_fingerprint(&setup));
 		preview_consent(preview, CONSENT_FINGERPRINT, "Its console shows %s",
-		                shown_fingerprint(&plan));
+		                shown_fingerprint(&setup));
 	}
-	buf_shell_word(&path, str_or(plan.files ? plan.files->rendered.path : NULL, "FILE"));
+	buf_shell_word(&path, str_or(setup.files ? setup.files->rendered.path : NULL, "FILE"));
 	preview_line(preview, TONE_COMMAND, "talosctl apply-config -i -n %s -m %s -f %s",
 	             talos_maintenance_address(machine), mode, path.at);
 	buf_fini(&path);
@@ -122,12 +131,19 @@ apply_refuse(const struct action_context *act)
 {
 	if (!machine_awaits_join(act->machine))
 		return "its config has been applied already";
-	return action_join.refuse(act);
+	return join_refusal(act);
+}
+
+static bool
+asks_for_fingerprint(const struct machine *machine)
+{
+	return machine_awaits_join(machine) && talos_lacks_fingerprint(machine);
 }
 
 const struct action action_apply = {
 	.name = "apply",
 	.help = "Send a Talos machine in maintenance mode its config, and wait for it to install.",
+	.does = DOES_JOIN,
 	.scope = ON_NEW,
 	.confirmation = CONFIRM_NAME,
 	.timeout_ms = MINUTES(20),
@@ -140,12 +156,12 @@ const struct action action_apply = {
 	            { &gate_etcd_snapshot, GUARD_MEMBER } },
 	.after = { .service = EXPECT_YES, .node = EXPECT_YES, .member = EXPECT_YES },
 	.needs_host = true,
-	.hosts = HOSTS_TALOS,
 	.upsets_guards = true,
-	.admits = true,
+	.undo = &undo_new_machine,
 	.next = apply_next,
 	.describe = apply_describe,
 	.refuse = apply_refuse,
+	.asks_for_fingerprint = asks_for_fingerprint,
 };
 
 /* A graceful reset that cannot leave etcd gives up, and reboots the node unwiped. */
@@ -177,7 +193,8 @@ reset_sent(const struct context *context, const struct machine *machine)
 	return NULL;
 }
 
-bool
+/* A reset was sent to the machine, which is still on and shows no sign of finishing it. */
+static bool
 reset_has_stalled(const struct context *context, const struct machine *machine)
 {
 	const struct sent_effect *sent = reset_sent(context, machine);
@@ -312,6 +329,7 @@ reset_no_return(const struct context *context, const struct machine *machine)
 const struct action action_reset = {
 	.name = "reset",
 	.help = "Wipe one drained Talos node's system disk, take it out of etcd and power it off.",
+	.does = DOES_WIPE,
 	.scope = ON_OLD | ON_NEW,
 	.confirmation = CONFIRM_NAME,
 	.timeout_ms = MINUTES(15),
@@ -326,11 +344,28 @@ const struct action action_reset = {
 	.after = { .power = EXPECT_NO, .service = EXPECT_NO, .member = EXPECT_NO },
 	.needs_power = true,
 	.needs_host = true,
-	.hosts = HOSTS_TALOS,
 	.asks_in_rollback = true,
 	.upsets_guards = true,
+	.no_undo = "The disk is wiped.",
 	.next = reset_next,
 	.describe = reset_describe,
 	.refuse = reset_refuse,
 	.no_return = reset_no_return,
 };
+
+/* A configured Talos machine would join again at its next boot, so it is wiped if it can be reached. */
+bool
+talos_can_reset(const struct context *context, const struct machine *machine)
+{
+	const struct feed *feed = store_feed(context->store, SOURCE_HOST, machine->target.id);
+	const struct host *host = feed_one(feed);
+	/* A read that is slow, or one that was missed, must not cost it the wipe. */
+	bool answers = feed->state == FEED_LOADING ||
+	               (host && host->talos && !host->talos->maintenance && feed->state != FEED_IMPOSTOR &&
+	                context->now_ms < feed->proven_ms + TALOS_SILENCE_MS);
+
+	if (machine->state->expect.service == EXPECT_NO || reset_has_stalled(context, machine))
+		return false;
+	return machine->state->landed[EFFECT_RESET] ||
+	       (answers && machine_power(context, machine) != ANSWER_NO);
+}

@@ -1,8 +1,9 @@
 /* Whether the plan for a Talos machine is sound, and its rendered config says the same. */
 #include "base/address.h"
 #include "base/str.h"
-#include "core/actions/action.h"
 #include "core/distro/talos/setup.h"
+#include "core/distro/talos/talos.h"
+#include "core/gates/findings.h"
 
 bool
 talos_render_is_ahead(const struct context *context)
@@ -61,31 +62,31 @@ check_silence(struct findings *findings, const struct context *context, const st
 }
 
 static void
-check_address(struct findings *findings, const struct talos_plan *plan)
+check_address(struct findings *findings, const struct talos_setup *setup)
 {
-	const struct machine *old = machine_taken_over(plan->context, plan->machine);
-	const char *address = plan->machine->target.address;
+	const struct machine *old = machine_taken_over(setup->context, setup->machine);
+	const char *address = setup->machine->target.address;
 
-	EACH (range, &plan->context->window->talos.dhcp) {
-		if (address_in_range(address, *range) && !(plan->block && plan->block->dhcp))
+	EACH (range, &setup->context->window->talos.dhcp) {
+		if (address_in_range(address, *range) && !(setup->block && setup->block->dhcp))
 			findings_add(findings, BROKEN, "%s is in the DHCP range %s", address, *range);
 	}
-	EACH (node, &plan->files->nodes) {
+	EACH (node, &setup->files->nodes) {
 		if (address_equals(node->vip, address) || address_equals(node->gateway, address))
 			findings_add(findings, BROKEN, "%s is the %s", address,
 			             address_equals(node->vip, address) ? "VIP" : "gateway");
-		if (node != plan->block && !(old && str_eq(node->hostname, old->target.name)) &&
+		if (node != setup->block && !(old && str_eq(node->hostname, old->target.name)) &&
 		    (has_address(&node->ips, address) || has_address(&node->prefixes, address)))
 			findings_add(findings, BROKEN, "address %s is %s's in the talconfig", address,
 			             node->hostname);
 	}
-	if (!plan->prefix && plan->host)
+	if (!setup->prefix && setup->host)
 		findings_add(findings, BROKEN, "%s is in no subnet of its peers or of its own links",
 		             address);
-	if (plan->gateway && !str_starts(plan->gateway, "fe80:") &&
-	    !address_in_range(plan->gateway, plan->prefix))
-		findings_add(findings, BROKEN, "gateway %s is outside %s", plan->gateway, plan->prefix);
-	check_silence(findings, plan->context, plan->machine);
+	if (setup->gateway && !str_starts(setup->gateway, "fe80:") &&
+	    !address_in_range(setup->gateway, setup->prefix))
+		findings_add(findings, BROKEN, "gateway %s is outside %s", setup->gateway, setup->prefix);
+	check_silence(findings, setup->context, setup->machine);
 }
 
 /* A joiner that has a member's hostname ejects that member. */
@@ -115,16 +116,16 @@ check_members(struct findings *findings, const struct context *context, const st
 
 /* What a block and a rendered config must both get right. */
 static void
-check_node(struct findings *findings, const struct talos_plan *plan, const struct talos_node *node,
+check_node(struct findings *findings, const struct talos_setup *setup, const struct talos_node *node,
            const char *what)
 {
-	const char *address = plan->machine->target.address;
+	const char *address = setup->machine->target.address;
 
-	if (node->control_plane != plan->control_plane)
+	if (node->control_plane != setup->control_plane)
 		findings_add(findings, BROKEN, "%s is a %s's, and the window plans a %s", what,
 		             node->control_plane ? "control plane" : "worker",
-		             plan->control_plane ? "control plane" : "worker");
-	if (node->vip && !plan->control_plane)
+		             setup->control_plane ? "control plane" : "worker");
+	if (node->vip && !setup->control_plane)
 		findings_add(findings, BROKEN, "%s gives a worker the VIP %s", what, node->vip);
 	if (node->prefixes.len && !node->dhcp && !has_address(&node->prefixes, address))
 		findings_add(findings, BROKEN, "%s has the address %s, not %s", what, node->prefixes.at[0],
@@ -132,38 +133,38 @@ check_node(struct findings *findings, const struct talos_plan *plan, const struc
 }
 
 static void
-check_rendered_hardware(struct findings *findings, const struct talos_plan *plan,
+check_rendered_hardware(struct findings *findings, const struct talos_setup *setup,
                         const struct talos_node *node)
 {
-	struct pool *pool = plan->context->pool;
+	struct pool *pool = setup->context->pool;
 	const struct talos_disk *disk = NULL;
-	size_t count = talos_match_disks(plan->host->talos, &node->disk, &disk);
+	size_t count = talos_match_disks(setup->host->talos, &node->disk, &disk);
 
 	if (count != 1)
 		findings_add(findings, BROKEN, "its config selects %zu disks by %s", count,
 		             talos_selector_text(pool, &node->disk));
-	else if (plan->disk && disk != plan->disk)
+	else if (setup->disk && disk != setup->disk)
 		findings_add(findings, BROKEN, "its config installs on %s, not %s", disk->path,
-		             plan->disk->path);
-	if (node->macs.len && !talos_match_mac(plan->host, &node->macs))
+		             setup->disk->path);
+	if (node->macs.len && !talos_match_mac(setup->host, &node->macs))
 		findings_add(findings, BROKEN, "its config selects the MAC %s, which it lacks",
 		             node->macs.at[0]);
 }
 
 static void
-check_rendered(struct findings *findings, const struct talos_plan *plan, const struct talos_node *node)
+check_rendered(struct findings *findings, const struct talos_setup *setup, const struct talos_node *node)
 {
-	const struct machine *machine = plan->machine;
+	const struct machine *machine = setup->machine;
 	const char *address = machine->target.address;
 
-	if (!plan->files->rendered.ours)
+	if (!setup->files->rendered.ours)
 		findings_add(findings, BROKEN,
 		             "its config is for another cluster: its CA or its name differs");
 	if (!str_eq(node->hostname, machine->target.name))
 		findings_add(findings, BROKEN, "its config has the hostname %s, not %s",
 		             str_or(node->hostname, "unset"), machine->target.name);
-	check_node(findings, plan, node, "its config");
-	EACH_FACT (struct node, other, feed_all(context_feed(plan->context, SOURCE_NODES))) {
+	check_node(findings, setup, node, "its config");
+	EACH_FACT (struct node, other, feed_all(context_feed(setup->context, SOURCE_NODES))) {
 		if (other->addresses.len && !address_equals(other->addresses.at[0], address) &&
 		    has_address(&node->prefixes, other->addresses.at[0]))
 			findings_add(findings, BROKEN, "its config also has %s's address", other->meta.name);
@@ -173,19 +174,19 @@ check_rendered(struct findings *findings, const struct talos_plan *plan, const s
 		findings_add(findings, BROKEN,
 		             "its config leaves its address to DHCP, which gave it %s, not %s",
 		             talos_maintenance_address(machine), address);
-	if (plan->gateway && !node->dhcp && node->prefixes.len &&
-	    !address_equals(node->gateway, plan->gateway))
+	if (setup->gateway && !node->dhcp && node->prefixes.len &&
+	    !address_equals(node->gateway, setup->gateway))
 		findings_add(findings, machine->target.spec->gateway ? BROKEN : DOUBTFUL,
 		             "its config has the gateway %s, not %s", str_or(node->gateway, "unset"),
-		             plan->gateway);
-	if (plan->vip && !address_equals(node->vip, plan->vip))
+		             setup->gateway);
+	if (setup->vip && !address_equals(node->vip, setup->vip))
 		findings_add(findings, node->vip ? BROKEN : DOUBTFUL, "its config lacks its peers' VIP %s",
-		             plan->vip);
-	if (plan->schematics.len && !names_has(&plan->schematics, node->schematic))
+		             setup->vip);
+	if (setup->schematics.len && !names_has(&setup->schematics, node->schematic))
 		findings_add(findings, BROKEN, "its config installs schematic %.8s, not %.8s",
-		             str_or(node->schematic, "none"), plan->schematics.at[0]);
-	if (machine_need_host(findings, plan->context, machine))
-		check_rendered_hardware(findings, plan, node);
+		             str_or(node->schematic, "none"), setup->schematics.at[0]);
+	if (machine_need_host(findings, setup->context, machine))
+		check_rendered_hardware(findings, setup, node);
 }
 
 enum verdict
@@ -199,23 +200,23 @@ talos_join_config(const struct context *context, const struct machine *machine, 
 	    !gate_need(context, SOURCE_NODES, NULL, why))
 		return UNKNOWN;
 
-	struct talos_plan plan = talos_plan(context, machine);
-	const struct talos_node *rendered = talos_rendered(&plan);
+	struct talos_setup setup = talos_setup(context, machine);
+	const struct talos_node *rendered = talos_rendered(&setup);
 
 	check_name(&findings, machine->target.name);
 	check_members(&findings, context, machine);
-	check_address(&findings, &plan);
-	if (plan.block)
-		check_node(&findings, &plan, plan.block, "its block");
+	check_address(&findings, &setup);
+	if (setup.block)
+		check_node(&findings, &setup, setup.block, "its block");
 	if (talos_render_is_ahead(context) || machine->state->expect.power != EXPECT_YES)
 		return findings_end(&findings, SKIPPED, "name and address will do; not rendered yet");
 	if (rendered)
-		check_rendered(&findings, &plan, rendered);
-	else if (!plan.block)
+		check_rendered(&findings, &setup, rendered);
+	else if (!setup.block)
 		findings_add(&findings, BROKEN, "the talconfig has no block for it");
-	else if (plan.files->rendered.error)
-		findings_add(&findings, BROKEN, "%s", plan.files->rendered.error);
+	else if (setup.files->rendered.error)
+		findings_add(&findings, BROKEN, "%s", setup.files->rendered.error);
 	else
-		findings_add(&findings, BROKEN, "nothing was rendered at %s", plan.files->rendered.path);
+		findings_add(&findings, BROKEN, "nothing was rendered at %s", setup.files->rendered.path);
 	return findings_end(&findings, MET, "its config fits the machine and the cluster");
 }

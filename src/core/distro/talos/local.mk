@@ -3,5 +3,6 @@ src_core_libcore_a_SOURCES += \
 	src/core/distro/talos/gates.c \
 	src/core/distro/talos/install.c \
 	src/core/distro/talos/join_config.c \
-	src/core/distro/talos/panes.c \
-	src/core/distro/talos/setup.c src/core/distro/talos/setup.h
+	src/core/distro/talos/panes.c src/core/distro/talos/panes.h \
+	src/core/distro/talos/setup.c src/core/distro/talos/setup.h \
+	src/core/distro/talos/talos.c src/core/distro/talos/talos.h

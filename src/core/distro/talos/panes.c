@@ -1,95 +1,142 @@
-/* What the panes say about a Talos machine. */
-#include "core/cluster/content.h"
+#include "core/distro/talos/panes.h"
+
+#include "base/str.h"
 #include "core/distro/talos/setup.h"
 
 static const struct host *
-read_host(struct sheet *sheet, const char *heading)
+read_host(struct pane_content *content, const char *heading)
 {
-	if (!machine_is_talos(sheet->machine) || machine_power(sheet->context, sheet->machine) == ANSWER_NO)
+	if (machine_power(content->context, content->machine) == ANSWER_NO)
 		return NULL;
-	lines_heading(&sheet->lines, "%s", heading);
-	sheet_feed(sheet, SOURCE_HOST, sheet->machine->target.id);
-	return talos_host(sheet->context, sheet->machine);
+	lines_heading(&content->lines, "%s", heading);
+	content_feed(content, SOURCE_HOST, content->machine->target.id);
+	return talos_host(content->context, content->machine);
 }
 
 bool
-talos_glance_at_machine(struct sheet *sheet)
+talos_machine_overview(struct pane_content *content)
 {
-	const struct host *host = talos_host(sheet->context, sheet->machine);
+	const struct host *host = talos_host(content->context, content->machine);
 
-	if (!host || !machine_is_new(sheet->machine) || sheet->machine->node)
+	if (!host || !machine_is_new(content->machine) || content->machine->node)
 		return false;
 
-	struct talos_plan plan = talos_plan(sheet->context, sheet->machine);
+	struct talos_setup setup = talos_setup(content->context, content->machine);
 
-	sheet->summary = phrase(sheet, "%s  %s", host->os, host->talos->stage);
-	if (plan.disk)
-		lines_add(&sheet->lines, TONE_PLAIN, "disk %s %s", plan.disk->path,
-		          str_or(plan.disk->serial, ""));
-	if (plan.mac)
-		lines_add(&sheet->lines, TONE_PLAIN, "MAC %s", plan.mac);
+	content->summary = phrase(content, "%s  %s", host->os, host->talos->stage);
+	if (setup.disk)
+		lines_add(&content->lines, TONE_PLAIN, "disk %s %s", setup.disk->path,
+		          str_or(setup.disk->serial, ""));
+	if (setup.mac)
+		lines_add(&content->lines, TONE_PLAIN, "MAC %s", setup.mac);
 	if (host->talos->maintenance)
-		lines_add(&sheet->lines, TONE_PLAIN, "now at %s", talos_maintenance_address(sheet->machine));
+		lines_add(&content->lines, TONE_PLAIN, "now at %s",
+		          talos_maintenance_address(content->machine));
+	return true;
+}
+
+bool
+talos_services_overview(struct pane_content *content)
+{
+	const struct host *host = talos_host(content->context, content->machine);
+	size_t well = 0;
+
+	if (!host || machine_power(content->context, content->machine) == ANSWER_NO)
+		return false;
+	content->summary = phrase(content, "%s  %s", host->talos->stage,
+	                          machine_status(content->context, content->machine));
+	EACH (service, &host->talos->services) {
+		const char *trouble = talos_service_trouble(content->context->pool, service);
+
+		well += !trouble;
+		if (trouble)
+			lines_add(&content->lines, TONE_WARN, "%s", trouble);
+	}
+	if (host->talos->services.len)
+		lines_add(&content->lines, TONE_PLAIN, "%zu/%zu services well", well,
+		          host->talos->services.len);
 	return true;
 }
 
 void
-talos_glance_at_services(struct sheet *sheet)
+talos_machine_facts(struct pane_content *content)
 {
-	const struct host *host = talos_host(sheet->context, sheet->machine);
-	size_t well = 0;
-
-	if (!host || machine_power(sheet->context, sheet->machine) == ANSWER_NO)
-		return;
-	sheet->summary =
-		phrase(sheet, "%s  %s", host->talos->stage, machine_status(sheet->context, sheet->machine));
-	EACH (service, &host->talos->services) {
-		const char *trouble = talos_service_trouble(sheet->context->pool, service);
-
-		well += !trouble;
-		if (trouble)
-			lines_add(&sheet->lines, TONE_WARN, "%s", trouble);
-	}
-	if (host->talos->services.len)
-		lines_add(&sheet->lines, TONE_PLAIN, "%zu/%zu services well", well,
-		          host->talos->services.len);
-}
-
-void
-talos_write_machine(struct sheet *sheet)
-{
-	const struct host *host = read_host(sheet, "Machine");
+	const struct host *host = read_host(content, "Machine");
 
 	if (!host)
 		return;
 
 	const struct talos_host *talos = host->talos;
 
-	sheet_field(sheet, "hostname", host->hostname);
-	sheet_field(sheet, "Talos", str_or(talos->version, "not told"));
-	sheet_field(sheet, "schematic", str_or(talos->schematic, "none"));
-	sheet_field(sheet, "extensions", sheet_list(sheet, &talos->extensions));
-	sheet_field(sheet, "clock", host->time_synced == ANSWER_YES ? "synchronised" : "not synchronised");
+	content_field(content, "hostname", host->hostname);
+	content_field(content, "Talos", str_or(talos->version, "not told"));
+	content_field(content, "schematic", str_or(talos->schematic, "none"));
+	content_field(content, "extensions", content_list(content, &talos->extensions));
+	content_field(content, "clock",
+	              host->time_synced == ANSWER_YES ? "synchronised" : "not synchronised");
 	EACH (prefix, &talos->prefixes)
-		sheet_field(sheet, "address", phrase(sheet, "%s  %s", prefix->key, prefix->value));
-	sheet_field(sheet, "gateway", str_or(host->gateway, "none"));
-	sheet_field(sheet, "MACs", sheet_list(sheet, &host->macs));
+		content_field(content, "address", phrase(content, "%s  %s", prefix->key, prefix->value));
+	content_field(content, "gateway", str_or(host->gateway, "none"));
+	content_field(content, "MACs", content_list(content, &host->macs));
 	EACH (disk, &talos->disks)
-		sheet_field(sheet, str_eq(disk->path, talos->system_disk) ? "system disk" : "disk",
-		            talos_disk_text(sheet->context->pool, disk));
-	sheet_field(sheet, "UUID", host->uuid);
+		content_field(content, str_eq(disk->path, talos->system_disk) ? "system disk" : "disk",
+		              talos_disk_text(content->context->pool, disk));
+	content_field(content, "UUID", host->uuid);
 }
 
 void
-talos_write_services(struct sheet *sheet)
+talos_services_facts(struct pane_content *content)
 {
-	const struct host *host = read_host(sheet, "Services");
+	const struct host *host = read_host(content, "Services");
 
 	if (!host)
 		return;
-	sheet_field(sheet, "stage", host->talos->stage);
-	sheet_field(sheet, "not ready", host->talos->unmet);
+	content_field(content, "stage", host->talos->stage);
+	content_field(content, "not ready", host->talos->unmet);
 	EACH (service, &host->talos->services)
-		sheet_field(sheet, service->id,
-		            phrase(sheet, "%s  %s", service->state, str_or(service->event, "")));
+		content_field(content, service->id,
+		              phrase(content, "%s  %s", service->state, str_or(service->event, "")));
+}
+
+static void
+talosctl(struct pane_content *content, const struct machine *machine, const char *const *words)
+{
+	const struct window *window = content->context->window;
+	struct pool *pool = content->context->pool;
+	bool blank = machine_awaits_join(machine);
+	struct names line = { 0 };
+
+	names_add(pool, &line, "talosctl");
+	command_add_option(pool, &line, "--talosconfig", blank ? NULL : window->talos.config);
+	command_add_option(pool, &line, "--context", blank ? NULL : window->talos.context);
+	command_add_option(pool, &line, "-n",
+	                   str_or(blank ? talos_maintenance_address(machine) : machine->target.address,
+	                          machine->target.name));
+	for (; *words; words++)
+		names_add(pool, &line, *words);
+	if (blank)
+		names_add(pool, &line, "--insecure");
+	lines_command(&content->lines, &line);
+}
+
+void
+talos_machine_commands(struct pane_content *content)
+{
+	talosctl(content, content->machine, WORDS("get", "disks"));
+	talosctl(content, content->machine, WORDS("get", "links"));
+	talosctl(content, content->machine, WORDS("get", "extensions"));
+}
+
+void
+talos_services_commands(struct pane_content *content)
+{
+	talosctl(content, content->machine,
+	         machine_awaits_join(content->machine) ? WORDS("get", "machinestatus") : WORDS("service"));
+}
+
+void
+talos_etcd_commands(struct pane_content *content, const struct machine *server)
+{
+	talosctl(content, server, WORDS("etcd", "members"));
+	talosctl(content, server, WORDS("etcd", "status"));
 }

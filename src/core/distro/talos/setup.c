@@ -124,119 +124,119 @@ select_only_disk(struct pool *pool, const struct talos_host *host)
 }
 
 static const char *
-choose_disk(struct talos_plan *plan)
+choose_disk(struct talos_setup *setup)
 {
-	struct pool *pool = plan->context->pool;
-	const struct talos_host *host = plan->host->talos;
+	struct pool *pool = setup->context->pool;
+	const struct talos_host *host = setup->host->talos;
 	const struct talos_disk *disk = NULL;
 	const char *listed = "";
 
-	plan->selector = plan->machine->target.spec->talos.disk;
-	if (!plan->selector.len)
-		plan->selector = plan->block && talos_match_disks(host, &plan->block->disk, &disk) == 1
-		                         ? plan->block->disk
-		                         : select_only_disk(pool, host);
+	setup->selector = setup->machine->target.spec->talos.disk;
+	if (!setup->selector.len)
+		setup->selector = setup->block && talos_match_disks(host, &setup->block->disk, &disk) == 1
+		                          ? setup->block->disk
+		                          : select_only_disk(pool, host);
 
-	size_t count = talos_match_disks(host, &plan->selector, &disk);
+	size_t count = talos_match_disks(host, &setup->selector, &disk);
 
 	if (count == 1) {
-		plan->disk = disk;
+		setup->disk = disk;
 		return NULL;
 	}
 	EACH (each, &host->disks)
 		listed = pool_printf(pool, "%s%s%s %s", listed, *listed ? ", " : "", each->path,
 		                     str_or(each->serial, "without a serial"));
-	if (!plan->selector.len)
+	if (!setup->selector.len)
 		return pool_printf(pool, "the window must name its disk; it has %s", str_or(listed, "none"));
 	return pool_printf(pool, "%s %s; it has %s", count ? "several disks match" : "no disk matches",
-	                   talos_selector_text(pool, &plan->selector), str_or(listed, "none"));
+	                   talos_selector_text(pool, &setup->selector), str_or(listed, "none"));
 }
 
 static const char *
-choose_mac(struct talos_plan *plan)
+choose_mac(struct talos_setup *setup)
 {
-	const struct host *host = plan->host;
-	const char *stated = plan->machine->target.spec->talos.mac, *listed = "";
+	const struct host *host = setup->host;
+	const char *stated = setup->machine->target.spec->talos.mac, *listed = "";
 
 	if (stated)
-		plan->mac = talos_match_mac(host, &(struct names){ &stated, 1 });
-	else if (plan->block)
-		plan->mac = talos_match_mac(host, &plan->block->macs);
+		setup->mac = talos_match_mac(host, &(struct names){ &stated, 1 });
+	else if (setup->block)
+		setup->mac = talos_match_mac(host, &setup->block->macs);
 	EACH (prefix, &host->talos->prefixes) {
-		if (!stated && !plan->mac &&
-		    address_equals(prefix->key, talos_maintenance_address(plan->machine)))
-			plan->mac = str_or(prefix->value, NULL);
+		if (!stated && !setup->mac &&
+		    address_equals(prefix->key, talos_maintenance_address(setup->machine)))
+			setup->mac = str_or(prefix->value, NULL);
 	}
-	if (plan->mac)
+	if (setup->mac)
 		return NULL;
 	EACH (mac, &host->macs)
-		listed = pool_printf(plan->context->pool, "%s %s", listed, *mac);
-	return pool_printf(plan->context->pool, "%s%s; it has%s",
+		listed = pool_printf(setup->context->pool, "%s %s", listed, *mac);
+	return pool_printf(setup->context->pool, "%s%s; it has%s",
 	                   stated ? "no link has the MAC " : "the window must name its MAC",
 	                   str_or(stated, ""), str_or(listed, " none"));
 }
 
 static bool
-take_subnet(struct talos_plan *plan, const char *prefix, const char *gateway)
+take_subnet(struct talos_setup *setup, const char *prefix, const char *gateway)
 {
-	const char *address = plan->machine->target.address;
+	const char *address = setup->machine->target.address;
 
-	if (plan->prefix || !strchr(prefix, '/') || !address_in_range(address, prefix))
+	if (setup->prefix || !strchr(prefix, '/') || !address_in_range(address, prefix))
 		return false;
-	plan->prefix = pool_printf(plan->context->pool, "%s%s", address, strchr(prefix, '/'));
-	plan->gateway = str_or(plan->machine->target.spec->gateway, gateway);
+	setup->prefix = pool_printf(setup->context->pool, "%s%s", address, strchr(prefix, '/'));
+	setup->gateway = str_or(setup->machine->target.spec->gateway, gateway);
 	return true;
 }
 
 static void
-take_subnet_of(struct talos_plan *plan, const struct talos_node *node)
+take_subnet_of(struct talos_setup *setup, const struct talos_node *node)
 {
 	for (size_t i = 0; node && i < node->prefixes.len; i++)
-		take_subnet(plan, node->prefixes.at[i], node->gateway);
+		take_subnet(setup, node->prefixes.at[i], node->gateway);
 }
 
 /* The nodes that it should be like: its predecessor, else those with its role, else any. */
 static void
-choose_peers(struct talos_plan *plan)
+choose_peers(struct talos_setup *setup)
 {
-	const struct machine *old = machine_predecessor(plan->context, plan->machine);
+	const struct machine *old = machine_predecessor(setup->context, setup->machine);
 	const struct talos_node *predecessor = NULL;
 	bool same_role = false;
 
-	EACH (node, &plan->files->nodes) {
-		if (str_eq(node->hostname, plan->machine->target.name))
-			plan->block = node;
+	EACH (node, &setup->files->nodes) {
+		if (str_eq(node->hostname, setup->machine->target.name))
+			setup->block = node;
 		if (old && str_eq(node->hostname, old->target.name))
 			predecessor = node;
-		same_role |= node->control_plane == plan->control_plane && node != plan->block;
+		same_role |= node->control_plane == setup->control_plane && node != setup->block;
 	}
-	EACH (node, &plan->files->nodes) {
-		if ((node == plan->block && node != predecessor) ||
-		    (same_role && node->control_plane != plan->control_plane))
+	EACH (node, &setup->files->nodes) {
+		if ((node == setup->block && node != predecessor) ||
+		    (same_role && node->control_plane != setup->control_plane))
 			continue;
 
 		/* A block may spell its schematic out, and then only the running node tells the ID. */
 		const struct host *host =
-			talos_host(plan->context, context_machine_named(plan->context, node->hostname));
+			talos_host(setup->context, context_machine_named(setup->context, node->hostname));
 		const char *schematic =
-			str_or(node->schematic, host && node != plan->block ? host->talos->schematic : NULL);
+			str_or(node->schematic, host && node != setup->block ? host->talos->schematic : NULL);
 
-		plan->peer = predecessor ? predecessor : node;
-		plan->vip = plan->control_plane ? str_or(plan->vip, node->vip) : NULL;
-		if (schematic && !names_has(&plan->schematics, schematic))
-			names_add(plan->context->pool, &plan->schematics, schematic);
+		setup->peer = predecessor ? predecessor : node;
+		setup->vip = setup->control_plane ? str_or(setup->vip, node->vip) : NULL;
+		if (schematic && !names_has(&setup->schematics, schematic))
+			names_add(setup->context->pool, &setup->schematics, schematic);
 	}
-	take_subnet_of(plan, plan->block);
-	take_subnet_of(plan, plan->peer);
-	EACH (node, &plan->files->nodes)
-		take_subnet_of(plan, node);
+	take_subnet_of(setup, setup->block);
+	take_subnet_of(setup, setup->peer);
+	EACH (node, &setup->files->nodes)
+		take_subnet_of(setup, node);
 }
 
-struct talos_plan
-talos_plan(const struct context *context, const struct machine *machine)
+struct talos_setup
+talos_setup(const struct context *context, const struct machine *machine)
 {
 	const struct machine_spec *spec = machine->target.spec;
-	struct talos_plan plan = {
+	struct talos_setup setup = {
 		.context = context,
 		.machine = machine,
 		.host = talos_host(context, machine),
@@ -244,22 +244,22 @@ talos_plan(const struct context *context, const struct machine *machine)
 		.control_plane = machine->target.roles & ROLE_CONTROL_PLANE,
 	};
 
-	plan.version = str_or(spec->version, plan.files ? plan.files->version : NULL);
-	if (plan.files)
-		choose_peers(&plan);
+	setup.version = str_or(spec->version, setup.files ? setup.files->version : NULL);
+	if (setup.files)
+		choose_peers(&setup);
 	if (spec->talos.schematic) {
-		plan.schematics = (struct names){ 0 };
-		names_add(context->pool, &plan.schematics, spec->talos.schematic);
+		setup.schematics = (struct names){ 0 };
+		names_add(context->pool, &setup.schematics, spec->talos.schematic);
 	}
-	if (!plan.host)
-		return plan;
-	EACH (prefix, &plan.host->talos->prefixes)
-		take_subnet(&plan, prefix->key, plan.host->gateway);
+	if (!setup.host)
+		return setup;
+	EACH (prefix, &setup.host->talos->prefixes)
+		take_subnet(&setup, prefix->key, setup.host->gateway);
 
-	const char *disk_fault = choose_disk(&plan), *mac_fault = choose_mac(&plan);
+	const char *disk_fault = choose_disk(&setup), *mac_fault = choose_mac(&setup);
 
-	plan.hardware_fault = str_or(disk_fault, mac_fault);
-	return plan;
+	setup.hardware_fault = str_or(disk_fault, mac_fault);
+	return setup;
 }
 
 struct pairs
@@ -286,20 +286,20 @@ talos_edit_values(const struct context *context, const struct machine *machine)
 		return values;
 	}
 
-	struct talos_plan plan = talos_plan(context, machine);
+	struct talos_setup setup = talos_setup(context, machine);
 
-	if (!machine_awaits_join(machine) || !plan.files || !plan.disk || !plan.mac || !plan.prefix)
+	if (!machine_awaits_join(machine) || !setup.files || !setup.disk || !setup.mac || !setup.prefix)
 		return values;
 	pairs_add(pool, &values, "hostname", machine->target.name);
 	pairs_add(pool, &values, "ip", machine->target.address);
-	pairs_add(pool, &values, "prefix", plan.prefix);
-	pairs_add(pool, &values, "mac", plan.mac);
-	pairs_add(pool, &values, "control-plane", plan.control_plane ? "yes" : NULL);
-	pairs_add(pool, &values, "gateway", plan.gateway);
-	pairs_add(pool, &values, "vip", plan.vip);
+	pairs_add(pool, &values, "prefix", setup.prefix);
+	pairs_add(pool, &values, "mac", setup.mac);
+	pairs_add(pool, &values, "control-plane", setup.control_plane ? "yes" : NULL);
+	pairs_add(pool, &values, "gateway", setup.gateway);
+	pairs_add(pool, &values, "vip", setup.vip);
 	pairs_add(pool, &values, "schematic", machine->target.spec->talos.schematic);
-	pairs_add(pool, &values, "peer", plan.peer ? plan.peer->hostname : NULL);
-	EACH (term, &plan.selector)
+	pairs_add(pool, &values, "peer", setup.peer ? setup.peer->hostname : NULL);
+	EACH (term, &setup.selector)
 		pairs_add(pool, &values, pool_printf(pool, "disk.%s", term->key), term->value);
 	EACH (patch, &machine->target.spec->talos.patches)
 		pairs_add(pool, &values, "patch", *patch);

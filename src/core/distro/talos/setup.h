@@ -3,11 +3,8 @@
 
 #include "core/cluster/machine.h"
 
-/* After this long without an answer, a rollback gives up wiping a machine. */
-#define TALOS_SILENCE_MS SECONDS(30)
-
 /* Whatever is not known yet is NULL or empty. */
-struct talos_plan {
+struct talos_setup {
 	const struct context *context;
 	const struct machine *machine;
 	const struct host *host;
@@ -26,7 +23,7 @@ struct talos_plan {
 	struct names schematics; /* any of these will do */
 };
 
-struct talos_plan talos_plan(const struct context *context, const struct machine *machine);
+struct talos_setup talos_setup(const struct context *context, const struct machine *machine);
 /* Its host while fresh, if the Talos API gave it. */
 const struct host *talos_host(const struct context *context, const struct machine *machine);
 const char *talos_maintenance_address(const struct machine *machine);
@@ -47,18 +44,8 @@ struct pairs talos_edit_values(const struct context *context, const struct machi
 /* The commit that goes with the change to its block. */
 const char *talos_commit(const struct context *context, const struct machine *machine);
 
-/* The rules of these gates on a Talos machine. */
-enum verdict talos_host_identity(const struct context *context, const struct machine *machine,
-                                 struct reason *why);
-enum verdict talos_service(const struct context *context, const struct machine *machine, struct reason *why);
-enum verdict talos_version_skew(const struct context *context, const struct machine *machine,
-                                struct reason *why);
-enum verdict talos_join_config(const struct context *context, const struct machine *machine,
-                               struct reason *why);
 /* Its rendered config, unless that is unreadable or the runbook has yet to render it. */
-const struct talos_node *talos_rendered(const struct talos_plan *plan);
+const struct talos_node *talos_rendered(const struct talos_setup *setup);
 bool talos_render_is_ahead(const struct context *context);
 /* Why a service stands in the node's way, or NULL. */
 const char *talos_service_trouble(struct pool *pool, const struct talos_service *service);
-/* The window neither pins its certificate nor does without, so a person must confirm the one that is seen. */
-bool talos_lacks_fingerprint(const struct machine *machine);

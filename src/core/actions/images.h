@@ -1,0 +1,7 @@
+/* Has a new node pull its images, once it has joined. */
+#pragma once
+
+#include "core/actions/action.h"
+
+/* Lists the machine's images, each with how near it is. */
+void preview_images(const struct action_context *act, struct preview *preview);

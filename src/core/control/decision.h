@@ -1,0 +1,16 @@
+/* What an operator may decide, with a reason, so as never to be trapped. */
+#pragma once
+
+#include "core/actions/action.h"
+
+struct core;
+
+struct decision {
+	const char *name, *help, *argument;
+	bool on_node;
+	/* Describes it, or says why not. With a record, also fills that in. */
+	const char *(*consider)(struct core *core, const struct context *context, struct preview *preview,
+	                        struct record *record);
+};
+
+const struct decision *decision_at(size_t index);

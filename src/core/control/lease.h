@@ -1,0 +1,20 @@
+/* Who holds the cluster's Lease, and whether this process should. */
+#pragma once
+
+#include "core/cluster/context.h"
+
+struct core;
+
+const char *core_holder(const struct core *core);
+/* The Lease, while it keeps this process out; else NULL. */
+const struct lease *core_rival(const struct core *core, const struct context *context);
+const char *rival_text(const struct lease *lease, struct pool *pool);
+void lease_replay(struct core *core, const struct record *record);
+/* Halts if the Lease has been lost. */
+void lease_track(struct core *core);
+/* Adds the process, and whom it may follow, to the Lease's want. False once the Lease has been lost. */
+bool lease_add_succession(struct core *core, struct pool *pool, struct pairs *values);
+/* Why another copy of the journal counts, and not this one; or NULL. */
+const char *lease_other_copy(struct core *core);
+bool lease_is_needed(struct core *core);
+bool lease_is_held(const struct core *core, const struct context *context);

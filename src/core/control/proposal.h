@@ -1,0 +1,47 @@
+/* What is about to be confirmed. It is worked out the same way to show it and to act on it. */
+#pragma once
+
+#include "core/control/decision.h"
+#include "core/control/rollback.h"
+#include "core/request.h"
+
+enum proposal_kind {
+	PROPOSAL_NONE,
+	PROPOSAL_CALL,
+	PROPOSAL_ANSWER, /* the running task needs a person */
+	PROPOSAL_RESUME,
+	PROPOSAL_ROLLBACK,
+	PROPOSAL_DECISION,
+};
+
+/* Only what was asked for. What it would do is worked out afresh each time that it is shown. */
+struct proposal {
+	enum proposal_kind kind;
+	uint64_t serial;
+	struct progress *progress;
+	const struct action *action;
+	const struct decision *decision;
+	char target_id[NAME_SIZE + 8], argument[LINE_SIZE];
+};
+
+/* A proposal as it stands now: what it would do, and what is in its way. It lasts as long as its context. */
+struct offer {
+	const struct context *context;
+	const char *title, *refusal;
+	const struct machine *machine;
+	enum confirmation confirmation;
+	struct preview preview;
+	struct gate_results results;
+	struct action_context act;
+	struct rollback_plan rollback;
+	const struct gate_result *blocker; /* behind the refusal */
+	int64_t patience_ms;
+	uint64_t id;
+};
+
+void proposal_open(struct core *core, enum proposal_kind kind, struct progress *progress);
+/* There must be a proposal. */
+const struct offer *proposal_offer(struct core *core);
+/* "" if there is none. */
+const char *proposal_title(struct core *core);
+int proposal_confirm(struct core *core, const struct request *request, struct err *err);

@@ -1,0 +1,11 @@
+/* Carries a replacement or a rollback forward, one record at a time, and fires the stops. */
+#pragma once
+
+#include "core/cluster/context.h"
+
+struct core;
+
+void runner_advance(struct core *core);
+void runner_take_inventory(struct core *core, const struct context *context, const char *when);
+/* Cuts short whatever runs, and latches a halt on the open replacement. */
+void runner_halt(struct core *core, const char *by, const char *why);

@@ -1,0 +1,147 @@
+#include "core/control/state.h"
+
+#include "base/text.h"
+#include "core/cluster/machine.h"
+#include "core/control/lease.h"
+#include "core/control/state.h"
+
+enum {
+	MOST_ANSWERS = 8,
+};
+
+void
+core_look(struct core *core)
+{
+	if (!core->stale && core->revision == core->store->revision)
+		return;
+	pool_fini(&core->scratch);
+	core->contexts.len = core->evaluator.taken.len = 0;
+	core->revision = core->store->revision;
+	core->stale = false;
+	core->answers = 0;
+}
+
+void
+core_set_time(struct core *core, int64_t now_ms)
+{
+	core->now_ms = MAX(core->now_ms, now_ms);
+	core->stale = true;
+	core_look(core);
+}
+
+const struct context *
+core_context(struct core *core, const struct progress *progress)
+{
+	EACH (context, &core->contexts) {
+		if ((*context)->progress == progress)
+			return *context;
+	}
+
+	struct context *context = pool_alloc(&core->scratch, sizeof(*context));
+
+	context_init(context, &core->scratch, core->store, core->window, &core->run, progress, core->now_ms);
+	*list_add(&core->scratch, &core->contexts) = context;
+	return context;
+}
+
+const struct context *
+core_query_context(struct core *core)
+{
+	/* Each answer leaves scratch behind, and a held key asks for many between two ticks. */
+	core->stale |= ++core->answers > MOST_ANSWERS;
+	core_look(core);
+	return core_context(core, core_focus(core));
+}
+
+const struct machine *
+context_resolve(const struct context *context, const struct node_ref *ref)
+{
+	const struct machine *machine =
+		context_machine(context, pool_printf(context->pool, "%s/%s", ref->side, ref->name));
+
+	if (!machine->progress)
+		machine = context_machine_named(context, ref->name);
+	return machine->progress || machine->node ? machine : NULL;
+}
+
+struct progress *
+core_focus(struct core *core)
+{
+	struct progress *current = run_current(&core->run);
+
+	return current ? current : core->run.latest ? core->run.latest : &core->run.outside;
+}
+
+struct record
+core_record(struct core *core, enum record_type type, const struct progress *progress,
+            const struct machine *machine)
+{
+	struct record record = { .type = type, .at_ms = core->now_ms };
+
+	if (progress && progress->replacement)
+		record_set(&record, "replacement", replacement_name(progress->replacement));
+	if (machine) {
+		record_set(&record, "node", machine->target.name);
+		record_set(&record, "machine", machine->target.id);
+		record_set(&record, "twin", machine_twin_side(machine));
+	}
+	return record;
+}
+
+void
+core_replay(struct core *core, const struct record *record)
+{
+	run_apply(&core->run, record);
+	lease_replay(core, record);
+	reuse_replay(core, record);
+	log_record(&core->log, record);
+	core->now_ms = MAX(core->now_ms, record->at_ms);
+	core->stale = true;
+}
+
+static void
+queue(struct core *core, struct record *record)
+{
+	core_replay(core, record);
+	*vec_add(&core->outbox.records) = *record;
+}
+
+void
+core_attach(struct core *core)
+{
+	if (core->attached)
+		return;
+
+	struct record attach = core_record(core, RECORD_ATTACH, NULL, NULL);
+
+	record_set(&attach, "by", core->options.operator_name);
+	record_set(&attach, "holder", core_holder(core));
+	record_set(&attach, "process", core->options.process);
+	record_set(&attach, "cluster", core->options.cluster);
+	record_set(&attach, "window", core->window->name);
+	record_set(&attach, "digest", core->window->digest);
+	reuse_record(core, &attach);
+	core->attached = true;
+	queue(core, &attach);
+}
+
+void
+core_commit(struct core *core, struct record *record)
+{
+	core_attach(core);
+	queue(core, record);
+}
+
+void
+core_settle(struct core *core, const struct progress *progress, const struct sent_effect *sent,
+            enum outcome outcome, const char *text)
+{
+	struct record record = core_record(core, RECORD_OUTCOME, progress, NULL);
+
+	record_set_number(&record, "id", (int64_t)sent->id);
+	record_set(&record, "effect", effect_names[sent->kind]);
+	record_set(&record, "object", sent->object);
+	record_set(&record, "outcome", outcome_names[outcome]);
+	record_set(&record, "text", text_cleaned(&record.pool, text));
+	core_commit(core, &record);
+}

@@ -1,0 +1,61 @@
+#include "core/control/stops.h"
+
+#include "core/catalog.h"
+#include "core/cluster/steps.h"
+#include "core/control/state.h"
+
+struct gate_results
+step_results(struct core *core, const struct context *context)
+{
+	struct gate_results results = { 0 };
+	const struct step *step = step_next(context, false);
+
+	if (!context->replacement)
+		return results;
+	gate_evaluate_all(&core->evaluator, context, &context->replacement->stops, SIDE_NONE, &results);
+	for (; step && step < context->replacement->steps.at + context->replacement->steps.len; step++) {
+		if (!step_applies(context, step))
+			continue;
+		if (step->action)
+			break;
+		gate_evaluate_all(&core->evaluator, context, &step->gates, step->side, &results);
+	}
+	return results;
+}
+
+const struct gate_result *
+stop_cause(struct core *core, const struct context *context)
+{
+	const struct stop *stop = &context->progress->stop;
+	const struct gate *gate = window_gate_find(core->window, stop->cause);
+	const struct machine *machine = context_machine(context, stop->target_id);
+	const struct gate_result *result = gate && gate_applies_to(gate, machine)
+	                                           ? gate_evaluate(&core->evaluator, context, gate, machine)
+	                                           : NULL;
+
+	return result && !state_is_go(result->state) && (!stop->extended || result->overdue) ? result : NULL;
+}
+
+bool
+step_is_awaiting(const struct context *context)
+{
+	const struct step *step = step_next(context, false);
+
+	return context->progress->state == PROGRESS_OPEN && !(step && step->action);
+}
+
+bool
+core_is_paused(struct core *core)
+{
+	core_look(core);
+
+	const struct progress *progress = core_focus(core);
+	const struct context *context = core_context(core, progress);
+
+	if (progress->state != PROGRESS_OPEN || progress->stop.cause || progress->halted)
+		return false;
+
+	struct gate_results results = step_results(core, context);
+
+	return step_is_awaiting(context) || results_blocker(&results, true);
+}

@@ -1,0 +1,13 @@
+/* The gates that hold a replacement, and when it may be resumed. */
+#pragma once
+
+#include "core/gates/evaluator.h"
+
+struct core;
+
+/* The stop gates, and the gates that are awaited before the next action. */
+struct gate_results step_results(struct core *core, const struct context *context);
+/* The reading behind a stop while it still stands in the way of a resume, else NULL. */
+const struct gate_result *stop_cause(struct core *core, const struct context *context);
+/* Whether the open replacement has no action next, and so goes on by itself. */
+bool step_is_awaiting(const struct context *context);

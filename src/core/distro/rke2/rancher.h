@@ -1,0 +1,15 @@
+/* RKE2 in a custom cluster of Rancher's, which registers each host and keeps a Machine for its Node. */
+#pragma once
+
+#include "core/cluster/context.h"
+
+#define RANCHER_MACHINES "/apis/cluster.x-k8s.io/v1beta1/machines"
+
+extern const struct distro_variant variant_rancher;
+
+/* The flags for Rancher's registration command, for EFFECT_REGISTER. */
+struct pairs rancher_join_flags(const struct context *context, const struct machine *machine);
+/* Rancher's Machine for a Node, or NULL. */
+const struct resource *rancher_find_machine(const struct context *context, const struct machine *machine);
+/* Its host or its Node shows that Rancher provisioned it. */
+bool rancher_owns(const struct context *context, const struct machine *machine);

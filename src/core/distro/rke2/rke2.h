@@ -1,0 +1,14 @@
+/* RKE2: a systemd unit on a host that is read over SSH. */
+#pragma once
+
+#include "core/spec/distro.h"
+
+extern const struct distro distro_rke2;
+extern const struct action action_join, action_disable, action_stage_images;
+extern const struct gate gate_all_nodes;
+
+/* These are its rules for the gates of the same names. */
+enum verdict rke2_server_address(const struct context *context, const struct machine *machine,
+                                 struct reason *why);
+enum verdict rke2_join_config(const struct context *context, const struct machine *machine,
+                              struct reason *why);

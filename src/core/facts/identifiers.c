@@ -1,0 +1,50 @@
+#include "core/facts/identifiers.h"
+
+#include <ctype.h>
+
+#include "base/str.h"
+
+bool
+host_names_match(const char *a, const char *b)
+{
+	if (!a || !b)
+		return false;
+
+	size_t len = strcspn(a, ".");
+
+	if (len != strcspn(b, ".") || strncasecmp(a, b, len) != 0)
+		return false;
+	return !a[len] || !b[len] || str_eq_nocase(a, b);
+}
+
+enum {
+	UUID_DIGITS = 32,
+};
+
+static bool
+uuid_digits(const char *text, char digits[UUID_DIGITS])
+{
+	size_t len = 0;
+
+	for (; text && *text; text++) {
+		if (*text == '-' || *text == ' ')
+			continue;
+		if (len == UUID_DIGITS || !isxdigit((unsigned char)*text))
+			return false;
+		digits[len++] = (char)tolower((unsigned char)*text);
+	}
+	return len == UUID_DIGITS;
+}
+
+bool
+uuid_equals(const char *a, const char *b)
+{
+	static const size_t order[UUID_DIGITS / 2] = { 3, 2, 1, 0, 5, 4, 7, 6, 8, 9, 10, 11, 12, 13, 14, 15 };
+	char one[UUID_DIGITS], other[UUID_DIGITS], swapped[UUID_DIGITS];
+
+	if (!uuid_digits(a, one) || !uuid_digits(b, other))
+		return !str_empty(a) && str_eq_nocase(a, b);
+	for (size_t i = 0; i < COUNT(order); i++)
+		memcpy(swapped + 2 * i, other + 2 * order[i], 2);
+	return memcmp(one, other, UUID_DIGITS) == 0 || memcmp(one, swapped, UUID_DIGITS) == 0;
+}

@@ -1,0 +1,8 @@
+/* Reads the fields of an object whose kind pitwall has no type for. */
+#pragma once
+
+#include "core/facts/store.h"
+
+/* Never NULL. */
+const char *resource_text(const struct resource *resource, const char *field);
+int resource_number(const struct resource *resource, const char *field);

@@ -1,0 +1,49 @@
+#include "core/cluster/canary.h"
+#include "base/str.h"
+#include "core/cluster/machine.h"
+#include "core/gates/gates.h"
+
+static bool
+step_is_behind(const struct progress *progress)
+{
+	for (size_t i = 0; i < MIN(progress->step, progress->replacement->steps.len); i++) {
+		if (action_does(progress->replacement->steps.at[i].action, DOES_CANARY))
+			return true;
+	}
+	return false;
+}
+
+static enum verdict
+check(const struct context *context, const struct machine *machine, struct reason *why)
+{
+	const char *verdict =
+		machine->node ? canary_verdict(context->progress, machine->node->meta.uid) : NULL;
+
+	if (!canary_is_on(context->window) || machine_excuse(machine))
+		return because(why, SKIPPED, "%s",
+		               canary_is_on(context->window) ? machine_excuse(machine) : CANARY_OFF);
+	if (!verdict && step_is_behind(context->progress))
+		return because(why, SKIPPED, "the canary was off when its step came");
+	if (!verdict)
+		return because(why, UNMET, "no canary has run here yet");
+	return str_starts(verdict, CANARY_PASSED) ? because(why, MET, "%s", verdict + strlen(CANARY_PASSED))
+	                                          : because(why, BROKEN, "%s", verdict);
+}
+
+static void
+subscribe_sources(const struct context *context, struct subscriber *subscriber)
+{
+	if (canary_is_on(context->window) && context->successor)
+		subscribe(subscriber, SOURCE_RESOURCES, canary_pods(context));
+}
+
+const struct gate gate_canary = {
+	.name = "canary",
+	.help = "A pod on the new node has resolved a name, and reached a Service and a pod elsewhere.",
+	.pane = PANE_SERVICE,
+	.scope = ON_NEW,
+	.sources = NEEDS(NODES),
+	.timeout_ms = MINUTES(3),
+	.check = check,
+	.subscribe = subscribe_sources,
+};

@@ -1,0 +1,19 @@
+/* Only a distribution knows where its nodes name a server, so the rule for this gate is the distribution's.
+ */
+#include "core/gates/gates.h"
+
+static enum verdict
+check(const struct context *context, const struct machine *machine, struct reason *why)
+{
+	return because(why, SKIPPED, "no server is about to retire");
+}
+
+const struct gate gate_server_address = {
+	.name = "server-address",
+	.help = "Nothing that stays reaches the cluster by the address of the server that retires.",
+	.pane = PANE_SERVICE,
+	.scope = ON_OLD,
+	.sources = NEEDS(NODES),
+	.timeout_ms = MINUTES(2),
+	.check = check,
+};
