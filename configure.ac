@@ -1,6 +1,6 @@
 AC_PREREQ([2.69])
 AC_INIT([pitwall], [0.1.0])
-AC_CONFIG_SRCDIR([src/core/window.h])
+AC_CONFIG_SRCDIR([src/core/core.h])
 AC_CONFIG_AUX_DIR([build-aux])
 AM_INIT_AUTOMAKE([1.14 foreign subdir-objects tar-ustar no-define -Wall -Wno-portability])
 AM_SILENT_RULES([yes])
