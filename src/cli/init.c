@@ -5,7 +5,7 @@
 #include "base/ip.h"
 #include "cli/drift.h"
 #include "cli/roster.h"
-#include "config/talconfig.h"
+#include "config/talos/talconfig.h"
 
 #define SKETCH "window"
 

@@ -4,19 +4,17 @@ src_config_libconfig_a_SOURCES = \
 	src/config/data.c src/config/data.h \
 	src/config/digest.c \
 	src/config/encoding.c src/config/encoding.h \
+	src/config/kubeconfig.c src/config/kubeconfig.h \
+	src/config/kubeconfig_entry.c src/config/kubeconfig_entry.h \
 	src/config/machine.c src/config/machine.h \
 	src/config/replacement.c src/config/replacement.h \
 	src/config/runbook.c src/config/runbook.h \
 	src/config/site.c src/config/site.h \
 	src/config/staging.c src/config/staging.h \
-	src/config/talconfig.c src/config/talconfig.h src/config/talconfig_diff.c \
-	src/config/talconfig_edit.c src/config/talconfig_edit.h \
-	src/config/talconfig_rendered.c src/config/talconfig_scaffold.c \
-	src/config/talos.c src/config/talos.h \
-	src/config/talosconfig.c src/config/talosconfig.h \
 	src/config/values.c src/config/values.h \
 	src/config/window.c \
-	src/config/yaml.c src/config/yaml.h src/config/yaml_read.c
+	src/config/yaml.c src/config/yaml.h \
+	src/config/yaml_read.c
 
 check_PROGRAMS += tests/unit/test_yaml
 TESTS += tests/unit/test_yaml
@@ -27,10 +25,6 @@ TESTS += tests/unit/test_window
 tests_unit_test_window_SOURCES = tests/unit/test_window.c $(stage_sources)
 tests_unit_test_window_LDADD = $(config_libs)
 
-check_PROGRAMS += tests/unit/test_talconfig
-TESTS += tests/unit/test_talconfig
-tests_unit_test_talconfig_LDADD = $(config_libs)
-
 check_PROGRAMS += tests/unit/test_examples
 TESTS += tests/unit/test_examples
 tests_unit_test_examples_LDADD = $(pitwall_libs) $(CMOCKA_LIBS)
@@ -38,3 +32,5 @@ tests_unit_test_examples_LDADD = $(pitwall_libs) $(CMOCKA_LIBS)
 SOAK += soak-examples
 soak-examples: tests/unit/test_examples$(EXEEXT)
 	FUZZ_ROUNDS=200000 tests/unit/test_examples
+
+include src/config/talos/local.mk

@@ -2,7 +2,7 @@
 
 #include "base/str.h"
 #include "base/units.h"
-#include "config/talos.h"
+#include "config/talos/talos.h"
 #include "config/values.h"
 
 #define AT(member) offsetof(struct machine_spec, member)

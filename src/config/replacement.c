@@ -7,7 +7,7 @@
 #include "config/data.h"
 #include "config/machine.h"
 #include "config/runbook.h"
-#include "config/talos.h"
+#include "config/talos/talos.h"
 #include "core/catalog.h"
 
 enum {

@@ -5,7 +5,7 @@
 #include "config/runbook.h"
 #include "config/site.h"
 #include "config/staging.h"
-#include "config/talos.h"
+#include "config/talos/talos.h"
 #include "config/values.h"
 #include "core/facts/drift.h"
 

@@ -8,7 +8,7 @@
 #include "config/kubeconfig.h"
 #include "engine/feeds.h"
 #include "net/grpc.h"
-#include "net/ssh_login.h"
+#include "net/ssh/login.h"
 #include "tests/fuzz/fuzz.h"
 
 #define OF(source) (1U << SOURCE_##source)

@@ -6,8 +6,8 @@
 #include "engine/codec.h"
 #include "platform/kube/decode.h"
 #include "platform/kube/split.h"
+#include "platform/power/vsphere/soap.h"
 #include "platform/rke2/report.h"
-#include "platform/vsphere/soap.h"
 #include "tests/fuzz/fuzz.h"
 
 struct world {

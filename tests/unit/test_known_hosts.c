@@ -5,7 +5,7 @@
 
 #include <cmocka.h>
 
-#include "net/known_hosts.h"
+#include "net/ssh/known_hosts.h"
 
 #define KEY "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIOR1HXXY8rTA4PaPvruXjXAOR8h0qj9tQbEXIXo1Ok74"
 #define OTHER "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAICLvsCU+KzcBn0ncl4UHiuWWG/YnZioY1xGNhCJ+gigy"

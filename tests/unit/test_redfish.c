@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "platform/platform.h"
-#include "platform/redfish/schema.h"
+#include "platform/power/redfish/schema.h"
 #include "tests/unit/loopback.h"
 
 #define UUID "4c4c4544-0042-3510-8054-b4c04f4d3232"

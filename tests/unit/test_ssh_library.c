@@ -10,7 +10,7 @@
 #include <openssl/crypto.h>
 #include <unistd.h>
 
-#include "net/ssh_link.h"
+#include "net/ssh/link.h"
 #include "tests/unit/loopback.h"
 
 enum {

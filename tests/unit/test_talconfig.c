@@ -11,8 +11,8 @@
 #include "base/str.h"
 #include "base/text.h"
 #include "config/encoding.h"
-#include "config/talconfig_edit.h"
-#include "config/talosconfig.h"
+#include "config/talos/talconfig_edit.h"
+#include "config/talos/talosconfig.h"
 
 #define ID "c9078f9419961640c712a8bf2bb9174933dfcf1da383fd8ea2b7dc21493f8bac"
 #define OTHER_ID "376567988ad370138ad8b2698212367b8edcb69b5fd68c80be1f2ec7d603b4ba"

@@ -6,8 +6,8 @@
 #include <cmocka.h>
 
 #include "base/text.h"
-#include "platform/vsphere/endpoint.h"
-#include "platform/vsphere/soap.h"
+#include "platform/power/vsphere/endpoint.h"
+#include "platform/power/vsphere/soap.h"
 
 #define ENVELOPE(body)                                                                                       \
 	"<s:Envelope xmlns:s='http://schemas.xmlsoap.org/soap/envelope/' xmlns='urn:vim25' "                 \

@@ -1,7 +1,7 @@
 /* Within the RKE2 platform. */
 #pragma once
 
-#include "net/ssh.h"
+#include "net/ssh/ssh.h"
 #include "platform/poller.h"
 #include "platform/secret.h"
 

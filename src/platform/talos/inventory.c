@@ -10,10 +10,10 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "config/encoding.h"
-#include "config/talconfig_edit.h"
+#include "config/talos/talconfig_edit.h"
 #include "config/values.h"
 #include "net/child.h"
-#include "platform/site.h"
+#include "platform/site/site.h"
 #include "platform/talos/talos.h"
 
 enum {

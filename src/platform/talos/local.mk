@@ -2,7 +2,6 @@ talos_generated = src/platform/talos/api.pb-c.c src/platform/talos/api.pb-c.h
 BUILT_SOURCES += $(talos_generated)
 EXTRA_DIST += src/platform/talos/api.proto
 
-src_net_libnet_a_SOURCES += src/net/grpc.c src/net/grpc.h
 src_platform_libplatform_a_SOURCES += $(talos_generated) \
 	src/platform/talos/client.c \
 	src/platform/talos/etcd.c \

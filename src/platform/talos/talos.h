@@ -1,8 +1,8 @@
 /* What the files of the Talos platform share. */
 #pragma once
 
-#include "config/talconfig.h"
-#include "config/talosconfig.h"
+#include "config/talos/talconfig.h"
+#include "config/talos/talosconfig.h"
 #include "net/grpc.h"
 #include "platform/poller.h"
 #include "platform/talos/api.pb-c.h"

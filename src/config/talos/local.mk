@@ -1,0 +1,12 @@
+src_config_libconfig_a_SOURCES += \
+	src/config/talos/talconfig.c src/config/talos/talconfig.h \
+	src/config/talos/talconfig_diff.c \
+	src/config/talos/talconfig_edit.c src/config/talos/talconfig_edit.h \
+	src/config/talos/talconfig_rendered.c \
+	src/config/talos/talconfig_scaffold.c \
+	src/config/talos/talos.c src/config/talos/talos.h \
+	src/config/talos/talosconfig.c src/config/talos/talosconfig.h
+
+check_PROGRAMS += tests/unit/test_talconfig
+TESTS += tests/unit/test_talconfig
+tests_unit_test_talconfig_LDADD = $(config_libs)

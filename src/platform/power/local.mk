@@ -1,0 +1,2 @@
+include src/platform/power/redfish/local.mk
+include src/platform/power/vsphere/local.mk

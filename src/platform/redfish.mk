@@ -1,9 +1,0 @@
-src_platform_libplatform_a_SOURCES += \
-	src/platform/redfish/client.c src/platform/redfish/client.h \
-	src/platform/redfish/redfish.c \
-	src/platform/redfish/schema.c src/platform/redfish/schema.h
-
-check_PROGRAMS += tests/unit/test_redfish
-TESTS += tests/unit/test_redfish
-tests_unit_test_redfish_SOURCES = tests/unit/test_redfish.c $(loopback_sources)
-tests_unit_test_redfish_LDADD = src/platform/libplatform.a $(net_libs)
