@@ -3,9 +3,8 @@
 #include "base/str.h"
 
 static const struct platform *const platforms[] = {
-	&platform_kube,    &platform_talos,  &platform_rke2,    &platform_vsphere,
-	&platform_redfish, &platform_site,   &platform_rancher, &platform_terraform,
-	&platform_probes,  &platform_netbox, &platform_webhook,
+	&platform_kube,    &platform_talos,     &platform_rke2,   &platform_power,  &platform_site,
+	&platform_rancher, &platform_terraform, &platform_probes, &platform_netbox, &platform_webhook,
 };
 
 struct tap {

@@ -8,7 +8,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "engine/places.h"
-#include "platform/site/site.h"
+#include "platform/shell.h"
 
 /* In a shared directory, one user's file must not have another user's process killed. */
 static bool

@@ -46,12 +46,11 @@ struct platform {
 	void (*close)(void *self);
 };
 
-extern const struct platform platform_kube;    /* the Kubernetes API, and the Lease */
-extern const struct platform platform_rke2;    /* hosts and their etcd members, over SSH */
-extern const struct platform platform_talos;   /* the same in a window on Talos, and the talconfig */
-extern const struct platform platform_vsphere; /* power */
-extern const struct platform platform_redfish; /* power */
-extern const struct platform platform_site;    /* a site's commands, for power too; addresses */
+extern const struct platform platform_kube;  /* the Kubernetes API, and the Lease */
+extern const struct platform platform_rke2;  /* hosts and their etcd members, over SSH */
+extern const struct platform platform_talos; /* the same in a window on Talos, and the talconfig */
+extern const struct platform platform_power;
+extern const struct platform platform_site;
 extern const struct platform platform_terraform;
 extern const struct platform platform_rancher;
 extern const struct platform platform_probes, platform_netbox, platform_webhook;

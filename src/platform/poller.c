@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "net/child.h"
 
 enum {
 	EVERY_MS = SECONDS(2),
@@ -15,7 +16,19 @@ on_last_closed(uv_handle_t *timer)
 
 	vec_fini(&pollers->all);
 	vec_fini(&pollers->jobs);
-	pollers->free(pollers);
+	vec_fini(&pollers->children);
+	if (pollers->fini)
+		pollers->fini(pollers);
+	free(pollers);
+}
+
+void *
+pollers_new(const struct platform_env *env, size_t size, void (*fini)(void *platform))
+{
+	struct pollers *pollers = xcalloc(1, size);
+
+	*pollers = (struct pollers){ .env = env, .fini = fini };
+	return pollers;
 }
 
 static void
@@ -72,7 +85,7 @@ static void
 on_due(uv_timer_t *timer)
 {
 	struct poller *poller = timer->data;
-	const struct platform_env *env = ((struct pollers *)poller->platform)->env;
+	const struct platform_env *env = poller->env;
 
 	pool_fini(&poller->pool);
 	poller->subscription = subscription_copy(&poller->pool, &poller->next);
@@ -94,7 +107,7 @@ read_soon(struct poller *poller)
 static struct store *
 finish(struct poller *poller)
 {
-	const struct platform_env *env = ((struct pollers *)poller->platform)->env;
+	const struct platform_env *env = poller->env;
 	int64_t left_ms = poller->rest_ms ? poller->rest_ms
 	                                  : poller->began_ms + MAX(poller->next.every_ms, EVERY_MS) -
 	                                            env->now_ms(env->engine);
@@ -182,6 +195,7 @@ poller_start(struct pollers *pollers, const struct poller_kind *kind, const stru
 
 	poller->source_reader = (struct source_reader){ .update = poller_update, .cancel = poller_cancel };
 	poller->platform = pollers;
+	poller->env = pollers->env;
 	poller->kind = kind;
 	poller->feed = feed;
 	poller->next = subscription_copy(&poller->next_pool, subscription);
@@ -253,6 +267,7 @@ job_start(struct pollers *pollers, const struct effect *effect, void (*run)(stru
 	struct job *job = xcalloc(1, sizeof(*job));
 
 	job->platform = pollers;
+	job->env = pollers->env;
 	job->effect = *effect;
 	job->effect.target = target_copy(&job->pool, &effect->target);
 	job->effect.object = pool_str(&job->pool, effect->object);
@@ -299,8 +314,10 @@ pollers_work(struct pollers *pollers, void (*work)(void *arg), void (*done)(void
 }
 
 void
-pollers_close(struct pollers *pollers)
+pollers_close(void *platform)
 {
+	struct pollers *pollers = platform;
+
 	pollers->closing = true;
 	uv_timer_init(pollers->env->loop, &pollers->last);
 	pollers->last.data = pollers;
@@ -308,6 +325,8 @@ pollers_close(struct pollers *pollers)
 		if (uv_is_active((uv_handle_t *)&(*job)->timer))
 			job_pause(*job, 0, (*job)->run);
 	}
+	EACH (child, &pollers->children)
+		child_cancel(*child);
 	free_if_done(pollers);
 }
 

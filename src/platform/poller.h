@@ -7,12 +7,19 @@
 /* The first member of such a platform. */
 struct pollers {
 	const struct platform_env *env;
-	void (*free)(void *platform); /* runs after pollers_close, once every poller and job has ended */
+	void (*fini)(void *platform);
 	VEC(struct poller *) all;
 	VEC(struct job *) jobs;
-	uv_timer_t last; /* closed after all the others */
-	bool closing;    /* nothing more may be started */
+	VEC(struct child *) children; /* pollers_close cancels these. */
+	uv_timer_t last;              /* closed after all the others */
+	bool closing;                 /* nothing more may be started */
 };
+
+/*
+ * Allocates a zeroed platform of `size` bytes that starts with a struct pollers. `fini` may be NULL. It
+ * runs after pollers_close, once every poller and job has ended, and the platform is then freed.
+ */
+void *pollers_new(const struct platform_env *env, size_t size, void (*fini)(void *platform));
 
 struct poller_kind {
 	/*
@@ -28,6 +35,7 @@ struct poller_kind {
 struct poller {
 	struct source_reader source_reader;
 	void *platform;
+	const struct platform_env *env;
 	struct subscription subscription; /* does not change during a read */
 	void *reading;                    /* the kind's own */
 	int64_t rest_ms; /* if the kind sets it, the pause after each read, in place of the usual pace */
@@ -52,6 +60,7 @@ void poller_fail(struct poller *poller, enum feed_state state, const char *forma
 /* One effect on its way. */
 struct job {
 	void *platform;
+	const struct platform_env *env;
 	struct effect effect; /* a copy */
 	struct pool pool;
 	void *state; /* the starter's own */
@@ -75,7 +84,7 @@ int64_t job_timeout_ms(const struct job *job, int64_t otherwise_ms);
 void pollers_work(struct pollers *pollers, void (*work)(void *arg), void (*done)(void *arg), void *arg);
 
 /* The platform must then cancel what its pollers and jobs await. It is freed later, never in this call. */
-void pollers_close(struct pollers *pollers);
+void pollers_close(void *platform);
 
 /* The last line of a command's output that says anything, cleaned; NULL if there is none. */
 const char *last_line(struct pool *pool, const struct buf *output);

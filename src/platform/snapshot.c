@@ -143,7 +143,7 @@ on_stored(void *arg)
 struct snapshot *
 snapshot_begin(struct job *job, struct snapshot_source source)
 {
-	const struct platform_env *env = ((struct pollers *)job->platform)->env;
+	const struct platform_env *env = job->env;
 	struct snapshot *self = pool_alloc(&job->pool, sizeof(*self));
 	const char *directory = str_or(env->window->snapshot.directory,
 	                               pool_printf(&job->pool, "%s/snapshots", env->state_directory));

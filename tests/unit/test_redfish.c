@@ -137,7 +137,7 @@ set_up(void **state)
 	target = (struct target){ .id = "new/a", .name = "a", .spec = &machine };
 	store = (struct store){ 0 };
 	env.loop = uv_default_loop();
-	redfish = platform_redfish.open(&env);
+	redfish = platform_power.open(&env);
 	return 0;
 }
 
@@ -145,7 +145,7 @@ static void
 close_platform(void)
 {
 	if (redfish)
-		platform_redfish.close(redfish);
+		platform_power.close(redfish);
 	redfish = NULL;
 }
 
@@ -163,7 +163,7 @@ static void
 start(enum effect_kind kind)
 {
 	outcome = OUTCOME_PENDING;
-	assert_true(platform_redfish.send(redfish, &(struct effect){ .kind = kind, .target = target }));
+	assert_true(platform_power.send(redfish, &(struct effect){ .kind = kind, .target = target }));
 }
 
 static enum outcome
@@ -178,7 +178,7 @@ static const struct feed *
 read_once(const char *subject)
 {
 	struct feed *feed = store_open(&store, SOURCE_POWER, subject);
-	struct source_reader *source_reader = platform_redfish.subscribe(
+	struct source_reader *source_reader = platform_power.subscribe(
 		redfish, &(struct subscription){ .source = SOURCE_POWER, .target = target }, feed);
 
 	RUN_UNTIL(feed->state != FEED_LOADING);

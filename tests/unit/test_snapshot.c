@@ -61,29 +61,23 @@ on_outcome(void *pollers, uint64_t id, enum outcome result, const char *text)
 }
 
 static void
-on_free(void *pollers)
-{
-}
-
-static void
 keeps_only_what_is_right(void **state)
 {
 	char directory[] = "/tmp/pitwall-snapshot.XXXXXX";
 	struct window window = { 0 };
-	struct pollers pollers = { .free = on_free };
+	struct platform_env env = { uv_default_loop(), .window = &window, .outcome = on_outcome };
 	struct buf kept = { 0 };
 	struct stat file;
 
 	trial = *state;
 	assert_non_null(mkdtemp(directory));
 	window.snapshot.directory = trial->unwritable ? "/dev/null/snapshots" : directory;
-	pollers.env = &(struct platform_env){ uv_default_loop(), .window = &window, .engine = &pollers,
-		                              .outcome = on_outcome };
+	env.engine = pollers_new(&env, sizeof(struct pollers), NULL);
 	memset(bytes, 'e', BODY);
 	SHA256(bytes, BODY, bytes + BODY);
 	bytes[7] += trial->damaged;
 
-	job_start(&pollers, &(struct effect){ .kind = EFFECT_SNAPSHOT }, send_all);
+	job_start(env.engine, &(struct effect){ .kind = EFFECT_SNAPSHOT }, send_all);
 	uv_run(uv_default_loop(), UV_RUN_DEFAULT);
 	assert_int_equal(outcome, trial->outcome);
 	assert_non_null(strstr(said.text, trial->words));

@@ -253,7 +253,7 @@ images_copy(struct job *job)
 	const struct pairs *values = &job->effect.values;
 	struct copy *copy = job->state = pool_alloc(&job->pool, sizeof(*copy));
 
-	EACH (replacement, &((struct pollers *)job->platform)->env->window->replacements) {
+	EACH (replacement, &job->env->window->replacements) {
 		if (&replacement->successor == job->effect.target.spec)
 			copy->from = (struct target){ .id = pairs_get(values, "id"),
 				                      .name = replacement->old.name,

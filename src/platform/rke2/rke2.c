@@ -378,20 +378,19 @@ rke2_subscribe(void *self, const struct subscription *subscription, struct feed 
 }
 
 static void
-rke2_free(void *self)
+rke2_fini(void *self)
 {
 	struct rke2 *rke2 = self;
 
 	secret_fini(&rke2->token);
 	secret_fini(&rke2->registration);
-	free(rke2);
 }
 
 static void *
 rke2_open(const struct platform_env *env)
 {
 	const struct window *window = env->window;
-	struct rke2 *rke2 = xcalloc(1, sizeof(*rke2));
+	struct rke2 *rke2 = pollers_new(env, sizeof(*rke2), rke2_fini);
 	struct ssh_options options = {
 		.config = window->ssh.config,
 		.user = window->ssh.user,
@@ -402,14 +401,11 @@ rke2_open(const struct platform_env *env)
 		.arg = env->engine,
 	};
 
-	*rke2 = (struct rke2){
-		.pollers = { .env = env, .free = rke2_free },
-		.ssh = ssh_new(env->loop, &options),
-		.token = { .env = env, .name = "rke2.token", .ref = window->rke2.token },
-		.registration = { .env = env,
-		                  .name = "rancher.registration",
-		                  .ref = window->rancher.registration },
-	};
+	rke2->ssh = ssh_new(env->loop, &options);
+	rke2->token = (struct secret){ .env = env, .name = "rke2.token", .ref = window->rke2.token };
+	rke2->registration = (struct secret){ .env = env,
+		                              .name = "rancher.registration",
+		                              .ref = window->rancher.registration };
 	return rke2;
 }
 

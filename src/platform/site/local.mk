@@ -3,5 +3,5 @@ src_platform_libplatform_a_SOURCES += \
 	src/platform/site/probe.c \
 	src/platform/site/rancher.c \
 	src/platform/site/rest.c src/platform/site/rest.h \
-	src/platform/site/site.c src/platform/site/site.h \
+	src/platform/site/site.c \
 	src/platform/site/webhook.c

@@ -36,7 +36,7 @@ static void
 conclude(struct sample *sample, const char *fault)
 {
 	struct poller *poller = sample->poller;
-	const struct platform_env *env = ((struct pollers *)poller->platform)->env;
+	const struct platform_env *env = poller->env;
 	const struct samples *before = feed_one(store_feed(env->store, SOURCE_PROBE, sample->probe->name));
 	struct samples *samples = fact_new(struct samples);
 	const char *history = before ? before->history : "";
@@ -180,21 +180,19 @@ probes_subscribe(void *self, const struct subscription *subscription, struct fee
 }
 
 static void
-probes_free(void *self)
+probes_fini(void *self)
 {
 	struct probes *probes = self;
 
 	pool_fini(&probes->pool);
-	free(probes);
 }
 
 static void *
 probes_open(const struct platform_env *env)
 {
-	struct probes *probes = xcalloc(1, sizeof(*probes));
+	struct probes *probes = pollers_new(env, sizeof(*probes), probes_fini);
 
-	*probes = (struct probes){ .pollers = { .env = env, .free = probes_free },
-		                   .http = http_new(env->loop) };
+	probes->http = http_new(env->loop);
 	return probes;
 }
 

@@ -54,26 +54,22 @@ rest_complaint(struct rest *rest, const struct http_reply *reply, const char *ke
 }
 
 static void
-rest_free(void *self)
+rest_fini(void *self)
 {
 	struct rest *rest = self;
 
 	secret_fini(&rest->token);
 	buf_fini(&rest->ca);
-	free(rest);
 }
 
 struct rest *
 rest_open(const struct platform_env *env, struct rest_settings settings)
 {
-	struct rest *rest = xcalloc(1, sizeof(*rest));
+	struct rest *rest = pollers_new(env, sizeof(*rest), rest_fini);
 
-	*rest = (struct rest){
-		.pollers = { .env = env, .free = rest_free },
-		.settings = settings,
-		.http = http_new(env->loop),
-		.token = { .env = env, .name = rest->token_name, .ref = settings.token },
-	};
+	rest->settings = settings;
+	rest->http = http_new(env->loop);
+	rest->token = (struct secret){ .env = env, .name = rest->token_name, .ref = settings.token };
 	str_set(rest->token_name, "%s.token", settings.key);
 	if (!settings.url)
 		err_format(&rest->unusable, "the window gives no %s.url", settings.key);

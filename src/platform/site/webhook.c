@@ -24,18 +24,16 @@ webhook_subscribe(void *self, const struct subscription *subscription, struct fe
 }
 
 static void
-webhook_free(void *self)
+webhook_fini(void *self)
 {
 	secret_fini(&((struct webhook *)self)->url);
-	free(self);
 }
 
 static void *
 webhook_open(const struct platform_env *env)
 {
-	struct webhook *webhook = xcalloc(1, sizeof(*webhook));
+	struct webhook *webhook = pollers_new(env, sizeof(*webhook), webhook_fini);
 
-	webhook->pollers = (struct pollers){ .env = env, .free = webhook_free };
 	webhook->url = (struct secret){ .env = env, .name = SECRET_WEBHOOK, .ref = env->window->webhook };
 	return webhook;
 }

@@ -13,7 +13,7 @@
 #include "config/talos/talconfig_edit.h"
 #include "config/values.h"
 #include "net/child.h"
-#include "platform/site/site.h"
+#include "platform/shell.h"
 #include "platform/talos/talos.h"
 
 enum {
@@ -231,7 +231,7 @@ replace_file(struct pool *pool, const char *path, const char *bytes, size_t len,
 static const char *
 undo_path(struct job *job)
 {
-	const struct platform_env *env = ((struct pollers *)job->platform)->env;
+	const struct platform_env *env = job->env;
 
 	return pool_printf(&job->pool, "%s/%s.%s.undo", env->state_directory, env->window->name,
 	                   job->effect.target.name);
@@ -299,7 +299,7 @@ struct edit {
 static const char *
 talconfig_path(const struct job *job)
 {
-	return ((struct pollers *)job->platform)->env->window->talos.talconfig;
+	return job->env->window->talos.talconfig;
 }
 
 static int
@@ -357,7 +357,7 @@ on_rendered(void *arg, const struct child_result *result)
 	struct talos *talos = job->platform;
 	const char *words = str_or(last_line(&job->pool, &result->err), last_line(&job->pool, &result->out));
 
-	vec_forget(&talos->renders, job->state);
+	vec_forget(&talos->pollers.children, job->state);
 	if (result->error)
 		job_end(job, result->cancelled ? OUTCOME_UNKNOWN : OUTCOME_FAILED, "%s", result->error);
 	else if (result->status)
@@ -380,6 +380,6 @@ talos_render(struct job *job)
 		.arg = job,
 	};
 
-	site_track(job, &request);
-	job->state = *vec_add(&talos->renders) = child_start(talos->pollers.env->loop, &request);
+	shell_track(job, &request);
+	job->state = *vec_add(&talos->pollers.children) = child_start(talos->pollers.env->loop, &request);
 }

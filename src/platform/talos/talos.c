@@ -77,9 +77,8 @@ load_config(void *arg)
 	const struct job *job = arg;
 	struct loading *loading = job->state;
 
-	loading->failed =
-		talos_load_rendered(((struct pollers *)job->platform)->env->window, job->effect.target.name,
-	                            job->effect.uid, &loading->config, &loading->err) < 0;
+	loading->failed = talos_load_rendered(job->env->window, job->effect.target.name, job->effect.uid,
+	                                      &loading->config, &loading->err) < 0;
 }
 
 static void
@@ -90,8 +89,7 @@ on_config_loaded(void *arg)
 	Talos__Apply request = TALOS__APPLY__INIT;
 
 	request.data = (ProtobufCBinaryData){ loading->config.len, (uint8_t *)loading->config.at };
-	request.mode =
-		((struct pollers *)job->platform)->env->window->talos.no_reboot ? MODE_NO_REBOOT : MODE_AUTO;
+	request.mode = job->env->window->talos.no_reboot ? MODE_NO_REBOOT : MODE_AUTO;
 	if (loading->failed)
 		job_end(job, OUTCOME_FAILED, "%s", loading->err.text);
 	else
@@ -198,23 +196,19 @@ talos_subscribe(void *self, const struct subscription *subscription, struct feed
 }
 
 static void
-talos_free(void *self)
+talos_fini(void *self)
 {
 	struct talos *talos = self;
 
 	talosconfig_fini(&talos->config);
-	vec_fini(&talos->renders);
+
 	pool_fini(&talos->pool);
-	free(talos);
 }
 
 static void *
 talos_open(const struct platform_env *env)
 {
-	struct talos *talos = xcalloc(1, sizeof(*talos));
-
-	talos->pollers = (struct pollers){ .env = env, .free = talos_free };
-	return talos;
+	return pollers_new(env, sizeof(struct talos), talos_fini);
 }
 
 static void
@@ -224,8 +218,6 @@ talos_close(void *self)
 
 	pollers_close(&talos->pollers);
 	talos_hang_up(talos);
-	EACH (child, &talos->renders)
-		child_cancel(*child);
 }
 
 const struct platform platform_talos = {

@@ -16,7 +16,6 @@ struct talos {
 	struct talosconfig config; /* empty until it has been read */
 	size_t endpoint;           /* the one that is tried first */
 	VEC(struct link *) links;
-	VEC(struct child *) renders;
 };
 
 /* client.c. A call goes to exactly one node. */

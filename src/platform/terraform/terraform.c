@@ -169,32 +169,24 @@ terraform_subscribe(void *self, const struct subscription *subscription, struct 
 }
 
 static void
-terraform_free(void *arg)
+terraform_fini(void *arg)
 {
 	struct terraform *self = arg;
 
 	json_decref(self->document);
-	free(self);
 }
 
 static void *
 terraform_open(const struct platform_env *env)
 {
-	struct terraform *self = xcalloc(1, sizeof(*self));
+	struct terraform *self = pollers_new(env, sizeof(*self), terraform_fini);
 
-	self->pollers = (struct pollers){ .env = env, .free = terraform_free };
 	self->path = env->window->terraform.plan;
 	return self;
-}
-
-static void
-terraform_close(void *self)
-{
-	pollers_close(self);
 }
 
 const struct platform platform_terraform = {
 	.open = terraform_open,
 	.subscribe = terraform_subscribe,
-	.close = terraform_close,
+	.close = pollers_close,
 };

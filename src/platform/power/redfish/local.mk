@@ -6,4 +6,4 @@ src_platform_libplatform_a_SOURCES += \
 check_PROGRAMS += tests/unit/test_redfish
 TESTS += tests/unit/test_redfish
 tests_unit_test_redfish_SOURCES = tests/unit/test_redfish.c $(loopback_sources)
-tests_unit_test_redfish_LDADD = src/platform/libplatform.a $(net_libs)
+tests_unit_test_redfish_LDADD = src/platform/libplatform.a $(net_libs) $(EXPAT_LIBS)

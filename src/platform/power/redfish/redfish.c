@@ -1,6 +1,5 @@
-/* Power through a BMC. Every change begins by reading the system anew and checking that it is the pinned one.
- */
-#include "platform/poller.h"
+/* This provider switches machines through the Redfish service of their BMCs. */
+#include "platform/power/provider.h"
 #include "platform/power/redfish/client.h"
 #include "platform/power/redfish/schema.h"
 
@@ -8,39 +7,27 @@ enum {
 	MOST_PAGES = 64
 };
 
-/* What is known about one of the window's machines. */
+/* A board is what is known about one of the window's machines. */
 struct board {
 	const struct bmc *bmc;
-	struct client *client; /* shared by the systems of one BMC, which has few sessions to give */
+	struct client *client; /* The systems of one BMC share a client, because a BMC has few sessions. */
 	bool owns_client;
-	char *path; /* of its system; NULL until found */
+	char *path; /* The path of the system is NULL until it is found. */
 };
 
 struct redfish {
-	struct pollers pollers;
+	const struct platform_env *env;
 	VEC(struct board *) boards;
 };
 
-/* One look at a system, from the service root if need be. */
-struct look {
+/* This is the state of a request. */
+struct system {
 	struct board *board;
-	const char *pin;
 	unsigned pages;
-	json_t *system;      /* borrowed */
-	struct power *power; /* the callback takes it; NULL on failure, which the next three describe */
-	enum feed_state state;
-	enum outcome outcome;
-	struct err err;
-	void (*done)(void *arg, struct look *look);
-	void *arg;
-};
-
-/* A power change under way. */
-struct change {
-	struct board *board;
-	const char *target, *type;
-	enum outcome outcome; /* of a refused reset, unless the machine is found in the state asked for */
-	const char *refusal;
+	const json_t *document; /* The document is borrowed while the read ends. */
+	const char *reset_path, *reset_type;
+	const char *refusal; /* The BMC refused the reset in these words. */
+	enum outcome refusal_outcome;
 };
 
 static bool
@@ -68,259 +55,180 @@ board_of(struct redfish *redfish, const struct target *target)
 
 	board->bmc = bmc;
 	board->owns_client = !shared;
-	board->client = shared ? shared : client_new(redfish->pollers.env, bmc);
+	board->client = shared ? shared : client_new(redfish->env, bmc);
 	*vec_add(&redfish->boards) = board;
 	return board;
 }
 
 static void
-look_end(struct look *look)
-{
-	look->done(look->arg, look);
-	free(look);
-}
-
-static bool
-look_failed(struct look *look, const struct client_result *result)
-{
-	if (!result->error)
-		return false;
-	look->outcome = result->outcome == OUTCOME_FAILED ? OUTCOME_FAILED : OUTCOME_NOT_NOW;
-	err_format(&look->err, "%s", result->error);
-	look_end(look);
-	return true;
-}
-
-static void
 on_system(void *arg, const struct client_result *result)
 {
-	struct look *look = arg;
+	struct power_request *request = arg;
+	struct system *system = request->state;
+	const char *pin = request->target->uuid;
 
 	if (result->status == 404) {
-		free(look->board->path);
-		look->board->path = NULL;
+		free(system->board->path);
+		system->board->path = NULL;
 	}
-	if (look_failed(look, result))
+	if (power_call_failed(request, result->error, result->outcome))
 		return;
 
-	struct power *power = schema_power(result->body);
-	enum answer pinned = look->pin ? schema_has_pin(result->body, look->pin) : ANSWER_YES;
+	const struct power *power = request->power = schema_power(result->body);
+	enum answer pinned = pin ? schema_has_pin(result->body, pin) : ANSWER_YES;
 
-	if (!power->state) {
-		err_format(&look->err, "the BMC reports no PowerState");
-	} else if (pinned == ANSWER_UNKNOWN) {
-		look->outcome = OUTCOME_NOT_NOW;
-		err_format(&look->err, "the BMC does not show that this is still %s", look->pin);
-	} else if (pinned == ANSWER_NO) {
-		look->state = FEED_IMPOSTOR;
-		err_format(&look->err, "the BMC now has another machine: %s, not %s", power->uuid, look->pin);
-	} else {
-		look->system = result->body;
-		look->power = power;
-	}
-	if (!look->power)
-		fact_free(power);
-	look_end(look);
+	system->document = result->body;
+	if (!power->state)
+		power_read_fail(request, POWER_READ_FAILED, "the BMC reports no PowerState");
+	else if (pinned == ANSWER_UNKNOWN)
+		power_read_fail(request, POWER_READ_NOT_NOW, "the BMC does not show that this is still %s",
+		                pin);
+	else if (pinned == ANSWER_NO)
+		power_read_fail(request, POWER_READ_IMPOSTOR, "the BMC now has another machine: %s, not %s",
+		                power->uuid, pin);
+	else
+		power_read_done(request);
 }
 
 static void
 on_systems(void *arg, const struct client_result *result)
 {
-	struct look *look = arg;
-	struct board *board = look->board;
+	struct power_request *request = arg;
+	struct system *system = request->state;
+	struct board *board = system->board;
+	struct err err;
 
-	if (look_failed(look, result))
+	if (power_call_failed(request, result->error, result->outcome))
 		return;
 
-	const char *path = schema_choose_system(result->body, board->bmc->system, &look->err);
+	const char *path = schema_choose_system(result->body, board->bmc->system, &err);
 	const char *next =
 		schema_path(json_string_value(json_object_get(result->body, "Members@odata.nextLink")));
 
 	if (path) {
 		free(board->path);
 		board->path = xstrdup(path);
-		client_call(board->client, path, NULL, on_system, look);
-	} else if (next && board->bmc->system && ++look->pages < MOST_PAGES) {
-		client_call(board->client, next, NULL, on_systems, look);
+		client_call(board->client, path, NULL, on_system, request);
+	} else if (next && board->bmc->system && ++system->pages < MOST_PAGES) {
+		client_call(board->client, next, NULL, on_systems, request);
 	} else {
-		look_end(look);
+		power_read_fail(request, POWER_READ_FAILED, "%s", err.text);
 	}
 }
 
 static void
 on_root(void *arg, const struct client_result *result)
 {
-	struct look *look = arg;
+	struct power_request *request = arg;
+	const struct board *board = ((struct system *)request->state)->board;
 	const char *systems = schema_link(json_object_get(result->body, "Systems"));
 
-	if (look_failed(look, result))
+	if (power_call_failed(request, result->error, result->outcome))
 		return;
-	if (systems) {
-		client_call(look->board->client, systems, NULL, on_systems, look);
-		return;
-	}
-	err_format(&look->err, "%s has no Redfish systems: is bmc.url right?", look->board->bmc->url);
-	look_end(look);
+	if (systems)
+		client_call(board->client, systems, NULL, on_systems, request);
+	else
+		power_read_fail(request, POWER_READ_FAILED, "%s has no Redfish systems: is bmc.url right?",
+		                board->bmc->url);
 }
 
 static void
-look_at(struct redfish *redfish, const struct target *target, void (*done)(void *arg, struct look *look),
-        void *arg)
+redfish_read(struct power_request *request)
 {
-	struct look *look = xcalloc(1, sizeof(*look));
-	struct board *board = board_of(redfish, target);
+	struct system *system = request->state;
+	struct board *board = system->board = board_of(request->self, request->target);
 
-	*look = (struct look){
-		.board = board,
-		.pin = target->uuid,
-		.state = FEED_FAILED,
-		.outcome = OUTCOME_FAILED,
-		.done = done,
-		.arg = arg,
-	};
+	system->pages = 0;
 	client_call(board->client, str_or(board->path, REDFISH_ROOT), NULL, board->path ? on_system : on_root,
-	            look);
+	            request);
 }
 
 static void
-on_read(void *poller, struct look *look)
+on_refused(struct power_request *request, const struct power *power)
 {
-	if (look->power)
-		poller_put_take(poller, look->power);
-	else
-		poller_fail(poller, look->state, "%s", look->err.text);
-}
+	const struct system *system = request->state;
 
-static void
-read_power(struct poller *poller)
-{
-	look_at(poller->platform, &poller->subscription.target, on_read, poller);
-}
-
-/* A shutdown that is under way may hang, so it is no reason to withhold a power cut. */
-static bool
-is_reached(const struct job *job, const struct power *power)
-{
-	if (job->effect.kind == EFFECT_POWER_ON)
-		return power->on == ANSWER_YES || str_eq(power->state, "PoweringOn");
-	return power->on == ANSWER_NO ||
-	       (job->effect.kind == EFFECT_SHUTDOWN && str_eq(power->state, "PoweringOff"));
-}
-
-static void
-on_second_look(void *arg, struct look *look)
-{
-	struct job *job = arg;
-	const struct change *change = job->state;
-
-	if (look->power && is_reached(job, look->power))
-		job_end(job, OUTCOME_DONE, "it was %s already", look->power->state);
-	else
-		job_end(job, change->outcome, "%s: %s", change->type, change->refusal);
-	fact_free(look->power);
+	job_end(request->job, system->refusal_outcome, "%s: %s", system->reset_type, system->refusal);
 }
 
 static void
 on_reset(void *arg, const struct client_result *result)
 {
-	struct job *job = arg;
-	struct change *change = job->state;
+	struct power_request *request = arg;
+	struct system *system = request->state;
 
 	if (!result->error || !result->status) {
-		job_end(job, result->outcome, "%s", str_or(result->error, ""));
+		job_end(request->job, result->outcome, "%s", str_or(result->error, ""));
 		return;
 	}
-	/* Makers use the same errors for "busy" and for "it is so already". The button toggles: no second
-	 * try. */
-	bool last_try = result->outcome == OUTCOME_NOT_NOW && str_eq(change->type, REDFISH_BUTTON);
+	/* The power button toggles, so it is never pressed twice. */
+	bool last_try = result->outcome == OUTCOME_NOT_NOW && str_eq(system->reset_type, REDFISH_BUTTON);
 
-	change->outcome = last_try ? OUTCOME_FAILED : result->outcome;
-	change->refusal = pool_str(&job->pool, result->error);
-	look_at(job->platform, &job->effect.target, on_second_look, job);
+	system->refusal_outcome = last_try ? OUTCOME_FAILED : result->outcome;
+	system->refusal = pool_str(request->pool, result->error);
+	/* Makers use the same errors for "busy" and for "it is so already". */
+	power_check(request, on_refused);
 }
 
 static void
-reset(struct job *job, const json_t *action, const json_t *info)
+reset(struct power_request *request, const json_t *action, const json_t *info)
 {
-	struct change *change = job->state;
+	struct system *system = request->state;
+	enum effect_kind kind = request->job->effect.kind;
 
-	change->type = schema_reset_type(job->effect.kind, action, info);
-	if (change->type && change->target)
-		client_call(change->board->client, change->target,
-		            pool_printf(&job->pool, "{\"ResetType\":\"%s\"}", change->type), on_reset, job);
+	system->reset_type = schema_reset_type(kind, action, info);
+	if (system->reset_type && system->reset_path)
+		client_call(system->board->client, system->reset_path,
+		            pool_printf(request->pool, "{\"ResetType\":\"%s\"}", system->reset_type),
+		            on_reset, request);
 	else
-		job_end(job, OUTCOME_FAILED, "the BMC offers no reset for %s",
-		        effect_names[job->effect.kind]);
+		job_end(request->job, OUTCOME_FAILED, "the BMC offers no reset for %s", effect_names[kind]);
 }
 
 /* Without the list, the usual type is worth a try. */
 static void
-on_action_info(void *job, const struct client_result *result)
+on_action_info(void *request, const struct client_result *result)
 {
-	reset(job, NULL, result->error ? NULL : result->body);
+	reset(request, NULL, result->error ? NULL : result->body);
 }
 
 static void
-on_first_look(void *arg, struct look *look)
+redfish_change(struct power_request *request, const struct power *power)
 {
-	struct job *job = arg;
-	struct change *change = job->state;
-	const json_t *action = schema_reset_action(look->system);
+	struct system *system = request->state;
+	const json_t *action = schema_reset_action(system->document);
 	const char *info = schema_path(json_string_value(json_object_get(action, "@Redfish.ActionInfo")));
 
-	change->board = look->board;
-	change->target =
-		pool_str(&job->pool, schema_path(json_string_value(json_object_get(action, "target"))));
-	if (!look->power)
-		job_end(job, look->outcome, "%s", look->err.text);
-	else if (is_reached(job, look->power))
-		job_end(job, OUTCOME_DONE, "it was %s already", look->power->state);
-	else if (look->power->on == ANSWER_UNKNOWN && job->effect.kind != EFFECT_POWER_OFF)
-		job_end(job, OUTCOME_NOT_NOW, "it is %s", look->power->state);
+	system->reset_path =
+		pool_str(request->pool, schema_path(json_string_value(json_object_get(action, "target"))));
+	if (power->on == ANSWER_UNKNOWN && request->job->effect.kind != EFFECT_POWER_OFF)
+		job_end(request->job, OUTCOME_NOT_NOW, "it is %s", power->state);
 	else if (info && !json_object_get(action, "ResetType@Redfish.AllowableValues"))
-		client_call(look->board->client, info, NULL, on_action_info, job);
+		client_call(system->board->client, info, NULL, on_action_info, request);
 	else
-		reset(job, action, NULL);
-	fact_free(look->power);
+		reset(request, action, NULL);
+}
+
+static void *
+redfish_open(const struct platform_env *env)
+{
+	struct redfish *redfish = xcalloc(1, sizeof(*redfish));
+
+	redfish->env = env;
+	return redfish;
 }
 
 static void
-run_change(struct job *job)
+redfish_cancel(void *self)
 {
-	job->state = pool_alloc(&job->pool, sizeof(struct change));
-	look_at(job->platform, &job->effect.target, on_first_look, job);
-}
-
-static bool
-has_bmc(const struct target *target)
-{
-	return target->spec && target->spec->power == POWER_REDFISH;
-}
-
-static bool
-redfish_send(void *self, const struct effect *effect)
-{
-	enum effect_kind kind = effect->kind;
-
-	if ((kind != EFFECT_POWER_ON && kind != EFFECT_SHUTDOWN && kind != EFFECT_POWER_OFF) ||
-	    !has_bmc(&effect->target))
-		return false;
-	job_start(self, effect, run_change);
-	return true;
-}
-
-static struct source_reader *
-redfish_subscribe(void *self, const struct subscription *subscription, struct feed *feed)
-{
-	static const struct poller_kind kind = { .read = read_power };
-
-	return subscription->source == SOURCE_POWER && has_bmc(&subscription->target)
-	               ? poller_start(self, &kind, subscription, feed)
-	               : NULL;
+	EACH (board, &((struct redfish *)self)->boards) {
+		if ((*board)->owns_client)
+			client_cancel((*board)->client);
+	}
 }
 
 static void
-redfish_free(void *self)
+redfish_close(void *self)
 {
 	struct redfish *redfish = self;
 
@@ -334,30 +242,13 @@ redfish_free(void *self)
 	free(redfish);
 }
 
-static void *
-redfish_open(const struct platform_env *env)
-{
-	struct redfish *redfish = xcalloc(1, sizeof(*redfish));
-
-	redfish->pollers = (struct pollers){ .env = env, .free = redfish_free };
-	return redfish;
-}
-
-static void
-redfish_close(void *self)
-{
-	struct redfish *redfish = self;
-
-	pollers_close(&redfish->pollers);
-	EACH (board, &redfish->boards) {
-		if ((*board)->owns_client)
-			client_cancel((*board)->client);
-	}
-}
-
-const struct platform platform_redfish = {
+const struct power_provider power_redfish = {
+	.state_size = sizeof(struct system),
 	.open = redfish_open,
-	.subscribe = redfish_subscribe,
-	.send = redfish_send,
+	.cancel = redfish_cancel,
 	.close = redfish_close,
+	.read = redfish_read,
+	.change = redfish_change,
+	/* A shutdown that is under way may hang, so it is no reason to withhold a power cut. */
+	.under_way = { [EFFECT_POWER_ON] = "PoweringOn", [EFFECT_SHUTDOWN] = "PoweringOff" },
 };

@@ -276,7 +276,7 @@ session_call(struct session *session, const struct session_request *request)
 	submit(call);
 }
 
-struct session *
+void *
 session_new(const struct platform_env *env)
 {
 	struct session *session = xcalloc(1, sizeof(*session));
@@ -291,8 +291,10 @@ session_new(const struct platform_env *env)
 }
 
 void
-session_cancel(struct session *session)
+session_cancel(void *self)
 {
+	struct session *session = self;
+
 	session->cancelled = true;
 	secret_cancel(&session->password);
 	if (session->login)
@@ -317,8 +319,9 @@ on_logout(void *arg, const struct http_reply *reply)
 }
 
 void
-session_close(struct session *session)
+session_close(void *self)
 {
+	struct session *session = self;
 	struct session_request logout = { .method = "Logout", .type = "SessionManager" };
 
 	if (session->cookie)

@@ -23,10 +23,10 @@ struct session_request {
 	void *arg;
 };
 
-struct session *session_new(const struct platform_env *env);
+void *session_new(const struct platform_env *env);
 /* `done` runs exactly once, perhaps inside this call. */
 void session_call(struct session *session, const struct session_request *request);
 /* Ends every call, and any made later. */
-void session_cancel(struct session *session);
+void session_cancel(void *self);
 /* Once no call is left. Logs out, briefly, and frees it. */
-void session_close(struct session *session);
+void session_close(void *self);

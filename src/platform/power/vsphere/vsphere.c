@@ -1,7 +1,6 @@
-/* Power through vCenter. Every change begins by finding the VM anew and checking that it is the pinned one.
- */
+/* This provider switches VMs through vCenter. Every read finds the VM anew by its path. */
 #include "base/units.h"
-#include "platform/poller.h"
+#include "platform/power/provider.h"
 #include "platform/power/vsphere/endpoint.h"
 #include "platform/power/vsphere/session.h"
 
@@ -10,182 +9,110 @@ enum {
 	TASK_EVERY_MS = 250,
 };
 
-struct vsphere {
-	struct pollers pollers;
-	struct session *session;
-};
-
-/* One look at a VM, from its path to its properties. */
-struct look {
-	struct pool pool;
-	struct session *session;
-	const struct target *target;
+/* This is the state of a request. */
+struct vm {
 	const char *path, *id;
-	struct power *power; /* the callback takes it; NULL on failure, which the next three describe */
-	enum feed_state state;
-	enum outcome outcome;
-	struct err err;
-	void (*done)(void *arg, struct look *look);
-	void *arg;
-};
-
-/* A power change under way. */
-struct change {
-	const char *task;
-	uint64_t deadline_ms;
+	const char *task; /* vCenter runs the change as this task. */
 };
 
 static void
-look_end(struct look *look)
-{
-	look->done(look->arg, look);
-	pool_fini(&look->pool);
-	free(look);
-}
-
-static bool
-look_failed(struct look *look, const struct session_result *result)
-{
-	if (!result->error)
-		return false;
-	look->outcome = result->outcome == OUTCOME_FAILED ? OUTCOME_FAILED : OUTCOME_NOT_NOW;
-	err_format(&look->err, "%s", result->error);
-	look_end(look);
-	return true;
-}
-
-static void
-read_properties(struct session *session, const char *type, const char *id, const char *const *paths,
-                void (*done)(void *arg, const struct session_result *result), void *arg)
+read_properties(struct power_request *request, const char *type, const char *id, const char *const *paths,
+                void (*done)(void *arg, const struct session_result *result))
 {
 	struct buf query = { 0 };
 
 	soap_property_query(&query, type, id, paths);
-	session_call(session, &(struct session_request){ .method = "RetrievePropertiesEx",
-	                                                 .type = "PropertyCollector",
-	                                                 .arguments = query.at,
-	                                                 .done = done,
-	                                                 .arg = arg });
+	session_call(request->self, &(struct session_request){ .method = "RetrievePropertiesEx",
+	                                                       .type = "PropertyCollector",
+	                                                       .arguments = query.at,
+	                                                       .done = done,
+	                                                       .arg = request });
 	buf_fini(&query);
 }
 
 static void
 on_properties(void *arg, const struct session_result *result)
 {
-	struct look *look = arg;
+	struct power_request *request = arg;
+	const struct vm *vm = request->state;
+	const char *pin = request->target->uuid;
 
-	if (look_failed(look, result))
+	if (power_call_failed(request, result->error, result->outcome))
 		return;
 
-	struct power *power = vm_parse(result->reply.value);
-	const char *pin = look->target->uuid;
+	const struct power *power = request->power = vm_parse(result->reply.value);
 
-	if (!power->uuid || !power->state) {
-		err_format(&look->err, "vCenter has no configuration for %s: it is %s", look->path,
-		           str_or(power->state, "unreadable"));
-	} else if (pin && !str_eq_nocase(pin, power->uuid)) {
-		look->state = FEED_IMPOSTOR;
-		err_format(&look->err, "%s is now another VM: its UUID is %s, not %s", look->path,
-		           power->uuid, pin);
-	} else {
-		look->power = power;
-	}
-	if (!look->power)
-		fact_free(power);
-	look_end(look);
+	if (!power->uuid || !power->state)
+		power_read_fail(request, POWER_READ_FAILED, "vCenter has no configuration for %s: it is %s",
+		                vm->path, str_or(power->state, "unreadable"));
+	else if (pin && !str_eq_nocase(pin, power->uuid))
+		power_read_fail(request, POWER_READ_IMPOSTOR, "%s is now another VM: its UUID is %s, not %s",
+		                vm->path, power->uuid, pin);
+	else
+		power_read_done(request);
 }
 
 static void
 on_found(void *arg, const struct session_result *result)
 {
-	struct look *look = arg;
+	struct power_request *request = arg;
+	struct vm *vm = request->state;
 	const struct xml *found = result->reply.value;
 
-	if (look_failed(look, result))
+	if (power_call_failed(request, result->error, result->outcome))
 		return;
 	if (!found) {
-		err_format(&look->err, "vCenter has no VM at %s", look->path);
+		power_read_fail(request, POWER_READ_FAILED, "vCenter has no VM at %s", vm->path);
 	} else if (!str_eq(found->type, "VirtualMachine")) {
-		err_format(&look->err, "%s is a %s, not a VM", look->path, str_or(found->type, "thing"));
+		power_read_fail(request, POWER_READ_FAILED, "%s is a %s, not a VM", vm->path,
+		                str_or(found->type, "thing"));
 	} else {
-		look->id = pool_str(&look->pool, found->text);
-		read_properties(look->session, found->type, look->id, vm_properties, on_properties, look);
-		return;
+		vm->id = pool_str(request->pool, found->text);
+		read_properties(request, found->type, vm->id, vm_properties, on_properties);
 	}
-	look_end(look);
 }
 
 static void
-look_at(struct vsphere *vsphere, const struct target *target, void (*done)(void *arg, struct look *look),
-        void *arg)
+vsphere_read(struct power_request *request)
 {
-	struct look *look = xcalloc(1, sizeof(*look));
+	struct vm *vm = request->state;
 	struct buf arguments = { 0 };
+	struct err err;
 
-	*look = (struct look){
-		.session = vsphere->session,
-		.target = target,
-		.state = FEED_FAILED,
-		.outcome = OUTCOME_FAILED,
-		.done = done,
-		.arg = arg,
-	};
-	look->path = endpoint_vm_path(&look->pool, target->spec->vm, &look->err);
-	if (!look->path) {
-		look_end(look);
+	vm->path = endpoint_vm_path(request->pool, request->target->spec->vm, &err);
+	if (!vm->path) {
+		power_read_fail(request, POWER_READ_FAILED, "%s", err.text);
 		return;
 	}
-	soap_element(&arguments, "inventoryPath", NULL, look->path);
-	session_call(look->session, &(struct session_request){ .method = "FindByInventoryPath",
+	soap_element(&arguments, "inventoryPath", NULL, vm->path);
+	session_call(request->self, &(struct session_request){ .method = "FindByInventoryPath",
 	                                                       .type = "SearchIndex",
 	                                                       .arguments = arguments.at,
 	                                                       .done = on_found,
-	                                                       .arg = look });
+	                                                       .arg = request });
 	buf_fini(&arguments);
 }
 
 static void
-on_read(void *poller, struct look *look)
+on_wrong_state(struct power_request *request, const struct power *power)
 {
-	if (look->power)
-		poller_put_take(poller, look->power);
+	const struct vm *vm = request->state;
+
+	if (power)
+		job_end(request->job, OUTCOME_FAILED, "vCenter refuses this while %s is %s", vm->path,
+		        power->state);
 	else
-		poller_fail(poller, look->state, "%s", look->err.text);
+		job_end(request->job, request->outcome, "%s", request->err.text);
 }
 
 static void
-read_power(struct poller *poller)
+end_with_fault(struct power_request *request, const char *fault, const char *message)
 {
-	look_at(poller->platform, &poller->subscription.target, on_read, poller);
-}
+	struct job *job = request->job;
 
-static enum answer
-aim_of(const struct job *job)
-{
-	return job->effect.kind == EFFECT_POWER_ON ? ANSWER_YES : ANSWER_NO;
-}
-
-static void
-on_second_look(void *arg, struct look *look)
-{
-	struct job *job = arg;
-
-	if (!look->power)
-		job_end(job, look->outcome, "%s", look->err.text);
-	else if (look->power->on == aim_of(job))
-		job_end(job, OUTCOME_DONE, "it was %s already", look->power->state);
-	else
-		job_end(job, OUTCOME_FAILED, "vCenter refuses this while %s is %s", look->path,
-		        look->power->state);
-	fact_free(look->power);
-}
-
-static void
-end_with_fault(struct job *job, const char *fault, const char *message)
-{
 	/* Someone may have been quicker, or the VM may be suspended. */
 	if (str_eq(fault, "InvalidPowerState"))
-		look_at(job->platform, &job->effect.target, on_second_look, job);
+		power_check(request, on_wrong_state);
 	else if (str_eq(fault, "ToolsUnavailable"))
 		job_end(job, OUTCOME_FAILED,
 		        "the guest cannot be asked to shut down: VMware Tools is not running");
@@ -201,20 +128,21 @@ static void poll_task(struct job *job);
 static void
 on_task(void *arg, const struct session_result *result)
 {
-	struct job *job = arg;
-	const struct change *change = job->state;
+	struct power_request *request = arg;
+	struct job *job = request->job;
+	const struct vm *vm = request->state;
 	const struct xml *info = result->error ? NULL : soap_property(result->reply.value, "info");
 	const struct xml *fault = xml_find(info, "error/fault");
 	const char *state = xml_text(info, "state"),
 		   *name = str_or(fault ? fault->xsi_type : NULL, "the task failed");
+	bool late = uv_now(job->env->loop) >= request->began_ms + (uint64_t)job_timeout_ms(job, TASK_MS);
 
 	if (str_eq(state, "success"))
 		job_end(job, OUTCOME_DONE, "%s", "");
 	else if (str_eq(state, "error"))
-		end_with_fault(job, name, str_or(xml_text(info, "error/localizedMessage"), name));
-	else if (result->reply.fault ||
-	         uv_now(((struct pollers *)job->platform)->env->loop) >= change->deadline_ms)
-		job_end(job, OUTCOME_UNKNOWN, "%s has not been seen to end: %s", change->task,
+		end_with_fault(request, name, str_or(xml_text(info, "error/localizedMessage"), name));
+	else if (result->reply.fault || late)
+		job_end(job, OUTCOME_UNKNOWN, "%s has not been seen to end: %s", vm->task,
 		        str_or(result->error, str_or(state, "it has no state")));
 	else
 		job_pause(job, result->error ? SECONDS(1) : TASK_EVERY_MS, poll_task);
@@ -223,20 +151,21 @@ on_task(void *arg, const struct session_result *result)
 static void
 poll_task(struct job *job)
 {
-	const struct change *change = job->state;
+	struct power_request *request = job->state;
+	const struct vm *vm = request->state;
 
-	read_properties(((struct vsphere *)job->platform)->session, "Task", change->task,
-	                (const char *[]){ "info", NULL }, on_task, job);
+	read_properties(request, "Task", vm->task, (const char *[]){ "info", NULL }, on_task);
 }
 
 static void
 on_sent(void *arg, const struct session_result *result)
 {
-	struct job *job = arg;
-	struct change *change = job->state;
+	struct power_request *request = arg;
+	struct job *job = request->job;
+	struct vm *vm = request->state;
 
 	if (result->reply.fault) {
-		end_with_fault(job, result->reply.fault, result->error);
+		end_with_fault(request, result->reply.fault, result->error);
 	} else if (result->error) {
 		job_end(job, result->outcome, "%s", result->error);
 	} else if (job->effect.kind == EFFECT_SHUTDOWN) {
@@ -244,102 +173,34 @@ on_sent(void *arg, const struct session_result *result)
 	} else if (!result->reply.value) {
 		job_end(job, OUTCOME_UNKNOWN, "vCenter named no task");
 	} else {
-		change->task = pool_str(&job->pool, result->reply.value->text);
+		vm->task = pool_str(request->pool, result->reply.value->text);
 		poll_task(job);
 	}
 }
 
-static const char *const methods[EFFECT_COUNT] = {
-	[EFFECT_POWER_ON] = "PowerOnVM_Task",
-	[EFFECT_SHUTDOWN] = "ShutdownGuest",
-	[EFFECT_POWER_OFF] = "PowerOffVM_Task",
-};
-
 static void
-on_first_look(void *arg, struct look *look)
+vsphere_change(struct power_request *request, const struct power *power)
 {
-	struct job *job = arg;
+	static const char *const methods[EFFECT_COUNT] = {
+		[EFFECT_POWER_ON] = "PowerOnVM_Task",
+		[EFFECT_SHUTDOWN] = "ShutdownGuest",
+		[EFFECT_POWER_OFF] = "PowerOffVM_Task",
+	};
+	const struct vm *vm = request->state;
 
-	if (!look->power || look->power->on == aim_of(job)) {
-		on_second_look(job, look);
-		return;
-	}
-	fact_free(look->power);
-	session_call(look->session, &(struct session_request){ .method = methods[job->effect.kind],
+	session_call(request->self, &(struct session_request){ .method = methods[request->job->effect.kind],
 	                                                       .type = "VirtualMachine",
-	                                                       .id = look->id,
+	                                                       .id = vm->id,
 	                                                       .changes = true,
 	                                                       .done = on_sent,
-	                                                       .arg = job });
+	                                                       .arg = request });
 }
 
-static void
-run_change(struct job *job)
-{
-	struct vsphere *vsphere = job->platform;
-	struct change *change = pool_alloc(&job->pool, sizeof(*change));
-
-	change->deadline_ms = uv_now(vsphere->pollers.env->loop) + (uint64_t)job_timeout_ms(job, TASK_MS);
-	job->state = change;
-	look_at(vsphere, &job->effect.target, on_first_look, job);
-}
-
-static bool
-is_vm(const struct target *target)
-{
-	return target->spec && target->spec->power == POWER_VSPHERE;
-}
-
-static bool
-vsphere_send(void *self, const struct effect *effect)
-{
-	if (!methods[effect->kind] || !is_vm(&effect->target))
-		return false;
-	job_start(self, effect, run_change);
-	return true;
-}
-
-static struct source_reader *
-vsphere_subscribe(void *self, const struct subscription *subscription, struct feed *feed)
-{
-	static const struct poller_kind kind = { .read = read_power };
-
-	return subscription->source == SOURCE_POWER && is_vm(&subscription->target)
-	               ? poller_start(self, &kind, subscription, feed)
-	               : NULL;
-}
-
-static void
-vsphere_free(void *self)
-{
-	struct vsphere *vsphere = self;
-
-	session_close(vsphere->session);
-	free(vsphere);
-}
-
-static void *
-vsphere_open(const struct platform_env *env)
-{
-	struct vsphere *vsphere = xcalloc(1, sizeof(*vsphere));
-
-	vsphere->pollers = (struct pollers){ .env = env, .free = vsphere_free };
-	vsphere->session = session_new(env);
-	return vsphere;
-}
-
-static void
-vsphere_close(void *self)
-{
-	struct vsphere *vsphere = self;
-
-	pollers_close(&vsphere->pollers);
-	session_cancel(vsphere->session);
-}
-
-const struct platform platform_vsphere = {
-	.open = vsphere_open,
-	.subscribe = vsphere_subscribe,
-	.send = vsphere_send,
-	.close = vsphere_close,
+const struct power_provider power_vsphere = {
+	.state_size = sizeof(struct vm),
+	.open = session_new,
+	.cancel = session_cancel,
+	.close = session_close,
+	.read = vsphere_read,
+	.change = vsphere_change,
 };
