@@ -4,44 +4,86 @@
 
 #include "base/str.h"
 
+struct ip
+ip_parse(const char *text)
+{
+	struct ip ip = { 0 };
+	bool six = text && strchr(text, ':');
+
+	if (text && inet_pton(six ? AF_INET6 : AF_INET, text, ip.bytes) == 1)
+		ip.size = six ? 16 : 4;
+	return ip;
+}
+
+bool
+ip_in_network(struct ip ip, struct ip network, size_t bits)
+{
+	if (!ip.size || ip.size != network.size || bits > ip.size * 8)
+		return false;
+	return memcmp(ip.bytes, network.bytes, bits / 8) == 0 &&
+	       (bits % 8 == 0 || (ip.bytes[bits / 8] ^ network.bytes[bits / 8]) >> (8 - bits % 8) == 0);
+}
+
 const char *
 ip_canonical(struct pool *pool, const char *text)
 {
 	char bare[INET6_ADDRSTRLEN + 1];
-	struct in6_addr bytes;
 
 	text = str_or(text, "");
 	str_set(bare, "%.*s", (int)strcspn(text, "/%"), text);
 
-	int family = strchr(bare, ':') ? AF_INET6 : AF_INET;
+	struct ip ip = ip_parse(bare);
 
-	if (inet_pton(family, bare, &bytes) != 1)
-		return NULL;
-	return pool_str(pool, inet_ntop(family, &bytes, bare, sizeof(bare)));
+	return ip.size ? pool_str(pool,
+	                          inet_ntop(ip.size == 4 ? AF_INET : AF_INET6, ip.bytes, bare, sizeof(bare)))
+	               : NULL;
 }
 
-char *
-ip_of_url(struct pool *pool, const char *url)
+/* Reads an address that may have blanks around it, and the rest of a range after it. */
+static struct ip
+parse_first(const char *text)
 {
-	if (!url)
-		return NULL;
+	char bare[64];
 
-	const char *scheme = strstr(url, "://"), *host = scheme ? scheme + strlen("://") : url;
-	bool bracketed = *host == '[';
-
-	return pool_strn(pool, host + bracketed, strcspn(host + bracketed, bracketed ? "]" : ":/"));
+	text = str_or(text, "");
+	str_set(bare, "%.*s", (int)strcspn(text, "/-"), text);
+	return ip_parse(str_trim(bare));
 }
 
-const char *
-url_host(struct pool *pool, const char *url)
+static bool
+ordered(struct ip low, struct ip high)
 {
-	const char *start = strstr(str_or(url, ""), "://");
+	return low.size && low.size == high.size && memcmp(low.bytes, high.bytes, low.size) <= 0;
+}
 
-	if (!start)
-		return "";
-	start += strlen("://");
+bool
+ip_equals(const char *a, const char *b)
+{
+	struct ip ip = parse_first(a);
 
-	bool bracketed = *start == '[';
+	return ip_in_network(ip, parse_first(b), ip.size * 8);
+}
 
-	return pool_strn(pool, start + bracketed, strcspn(start + bracketed, bracketed ? "]" : ":/"));
+bool
+ip_in_range(const char *address, const char *range)
+{
+	const char *mark = strpbrk(str_or(range, ""), "/-");
+	struct ip ip = parse_first(address), first = parse_first(range);
+	char *end;
+
+	if (!mark)
+		return false;
+	if (*mark == '-')
+		return !strpbrk(mark + 1, "/-") && ordered(first, ip) && ordered(ip, parse_first(mark + 1));
+
+	unsigned long bits = strtoul(mark + 1, &end, 10);
+
+	return end > mark + 1 && !*end && ip_in_network(ip, first, bits);
+}
+
+/* Every range holds the address that it starts with. */
+bool
+ip_is_range(const char *range)
+{
+	return ip_in_range(range, range);
 }

@@ -1,12 +1,22 @@
-/* IP addresses as text. */
+/* This module reads and compares IPv4 and IPv6 addresses. NULL and malformed text match nothing. */
 #pragma once
 
 #include "base/mem.h"
 
-/* The one spelling of an address, without any prefix length or zone. NULL for other text, and for NULL. */
-const char *ip_canonical(struct pool *pool, const char *text);
-/* The host of a URL, without its brackets or port. NULL for NULL. */
-char *ip_of_url(struct pool *pool, const char *url);
+struct ip {
+	unsigned char bytes[16];
+	size_t size; /* The size is 4 or 16 bytes, or 0 for text that is no address. */
+};
 
-/* The host part of a URL, without brackets; "" if there is none. */
-const char *url_host(struct pool *pool, const char *url);
+/* The text must be an address and nothing else. */
+struct ip ip_parse(const char *text);
+/* Returns whether the address shares its first `bits` bits with the network. */
+bool ip_in_network(struct ip ip, struct ip network, size_t bits);
+
+/* Returns the usual spelling of an address, without any prefix length or zone, or NULL for other text. */
+const char *ip_canonical(struct pool *pool, const char *text);
+/* A prefix length on either address is ignored. */
+bool ip_equals(const char *a, const char *b);
+/* A range is "FIRST-LAST" or "ADDRESS/LENGTH". */
+bool ip_is_range(const char *range);
+bool ip_in_range(const char *address, const char *range);

@@ -1,6 +1,6 @@
 noinst_LIBRARIES += src/base/libbase.a
 src_base_libbase_a_SOURCES = \
-	src/base/address.c src/base/address.h \
+	src/base/encoding.c src/base/encoding.h \
 	src/base/err.c src/base/err.h \
 	src/base/file.c src/base/file.h \
 	src/base/ip.c src/base/ip.h \
@@ -8,8 +8,9 @@ src_base_libbase_a_SOURCES = \
 	src/base/mem.c src/base/mem.h \
 	src/base/str.c src/base/str.h \
 	src/base/text.c src/base/text.h \
-	src/base/units.c src/base/units.h
+	src/base/units.c src/base/units.h \
+	src/base/url.c src/base/url.h
 
 check_PROGRAMS += tests/unit/test_base
 TESTS += tests/unit/test_base
-tests_unit_test_base_LDADD = src/base/libbase.a $(CMOCKA_LIBS)
+tests_unit_test_base_LDADD = src/base/libbase.a $(OPENSSL_LIBS) $(CMOCKA_LIBS)

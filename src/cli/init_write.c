@@ -1,6 +1,6 @@
 /* The text of a new window. What came from elsewhere stays inside its value or its comment. */
-#include "base/ip.h"
 #include "base/text.h"
+#include "base/url.h"
 #include "cli/init.h"
 #include "config/values.h"
 #include "core/catalog.h"
@@ -158,7 +158,7 @@ registration_url(struct page *page)
 	host = fixed ? host : staying;
 	if (!host)
 		return NULL;
-	return pool_printf(page->pool, strchr(host, ':') ? "https://[%s]:9345" : "https://%s:9345", host);
+	return pool_printf(page->pool, "https://%s:9345", url_bracket(page->pool, host));
 }
 
 static bool

@@ -4,10 +4,10 @@
 #include <jansson.h>
 #include <openssl/pem.h>
 
+#include "base/encoding.h"
 #include "base/file.h"
 #include "base/str.h"
 #include "base/text.h"
-#include "config/encoding.h"
 
 enum {
 	FILE_MOST = 4 << 20

@@ -3,7 +3,6 @@ src_config_libconfig_a_SOURCES = \
 	src/config/config.h \
 	src/config/data.c src/config/data.h \
 	src/config/digest.c \
-	src/config/encoding.c src/config/encoding.h \
 	src/config/kubeconfig.c src/config/kubeconfig.h \
 	src/config/kubeconfig_entry.c src/config/kubeconfig_entry.h \
 	src/config/machine.c src/config/machine.h \

@@ -1,6 +1,7 @@
 #include "config/site.h"
 
 #include "base/str.h"
+#include "base/url.h"
 #include "config/runbook.h"
 #include "config/values.h"
 #include "core/catalog.h"
@@ -37,17 +38,15 @@ read_probe_url(const struct yaml *node, void *out, struct err *err)
 	if (value_endpoint(node, &probe->url, err) < 0)
 		return -1;
 
-	const char *mark = strstr(probe->url, "://"), *host = mark ? mark + strlen("://") : "";
-	bool brackets = *host == '[' && strchr(host, ']');
-	size_t len = brackets ? strcspn(host + 1, "]") : strcspn(host, ":/?[]");
+	struct url url = url_split(pool, probe->url, ":/?[]");
 
-	probe->scheme = pool_strn(pool, probe->url, mark ? (size_t)(mark - probe->url) : 0);
-	probe->host = pool_strn(pool, host + brackets, len);
-	probe->rest = host + len + (brackets ? 2 : 0);
+	probe->scheme = url.scheme;
+	probe->host = url.host;
+	probe->rest = str_or(url.rest, "");
 	probe->port = port_in(probe->rest, str_eq(probe->scheme, "https")  ? 443
 	                                   : str_eq(probe->scheme, "http") ? 80
 	                                                                   : 0);
-	if (!len || !probe->port || !strchr(":/?", *probe->rest) ||
+	if (!*url.host || !url.rest || !probe->port || !strchr(":/?", *probe->rest) ||
 	    !(str_eq(probe->scheme, "https") || str_eq(probe->scheme, "http") ||
 	      str_eq(probe->scheme, "tcp")))
 		return yaml_fail(node, err, "'%.80s' must be an http:// or https:// URL, or tcp://HOST:PORT",

@@ -1,25 +1,20 @@
 #include "net/http_route.h"
 
-#include <arpa/inet.h>
 #include <openssl/ssl.h>
 
-/* The size of the address in bytes, or 0 if the text is none. */
-static size_t
-parse_address(const char *text, unsigned char bytes[static 16])
-{
-	return inet_pton(AF_INET, text, bytes) == 1 ? 4 : inet_pton(AF_INET6, text, bytes) == 1 ? 16 : 0;
-}
+#include "base/encoding.h"
+#include "base/ip.h"
+#include "base/url.h"
 
 static bool
 entry_matches(char *entry, const char *host)
 {
-	unsigned char address[16], network[16];
-	size_t size = parse_address(host, address);
+	struct ip ip = ip_parse(host);
 	char *slash = strchr(entry, '/');
 
 	if (str_eq(entry, "*"))
 		return true;
-	if (!size) {
+	if (!ip.size) {
 		const char *domain = entry + strspn(entry, "*.");
 		size_t extra = strlen(host) - MIN(strlen(domain), strlen(host));
 
@@ -27,13 +22,7 @@ entry_matches(char *entry, const char *host)
 	}
 	if (slash)
 		*slash = '\0';
-
-	size_t bits = slash ? strtoul(slash + 1, NULL, 10) : size * 8;
-
-	if (parse_address(entry, network) != size || bits > size * 8)
-		return false;
-	return memcmp(address, network, bits / 8) == 0 &&
-	       (bits % 8 == 0 || (address[bits / 8] ^ network[bits / 8]) >> (8 - bits % 8) == 0);
+	return ip_in_network(ip, ip_parse(entry), slash ? strtoul(slash + 1, NULL, 10) : ip.size * 8);
 }
 
 bool
@@ -50,13 +39,8 @@ http_host_listed(const char *host, const char *list)
 
 /* libcurl would match $NO_PROXY against the name to verify, not the host to reach, so we decide. */
 static void
-set_proxy(CURL *easy, const char *proxy, const char *url_host)
+set_proxy(CURL *easy, const char *proxy, const char *host)
 {
-	char host[256];
-
-	str_set(host, "%.*s", (int)strcspn(url_host + (*url_host == '['), "]"),
-	        url_host + (*url_host == '['));
-
 	bool direct = !proxy && (http_host_listed(host, "localhost,127.0.0.0/8,::1") ||
 	                         http_host_listed(host, str_or(getenv("NO_PROXY"), getenv("no_proxy"))));
 
@@ -102,9 +86,9 @@ set_tls(CURL *easy, const struct http_tls *tls)
 
 /* libcurl verifies the URL's host, so the name goes there and the connection is sent to the real one. */
 static bool
-set_server_name(CURLU *url, const char *host, const struct http_tls *tls, struct http_lists *lists)
+set_server_name(struct pool *pool, CURLU *url, const char *host, const struct http_tls *tls,
+                struct http_lists *lists)
 {
-	const char *name = tls->server_name;
 	char *port = NULL, line[320];
 
 	curl_url_get(url, CURLUPART_PORT, &port, 0);
@@ -114,8 +98,7 @@ set_server_name(CURLU *url, const char *host, const struct http_tls *tls, struct
 	if (!tls->names_host)
 		lists->headers = curl_slist_append(lists->headers, line);
 	curl_free(port);
-	str_set(line, strchr(name, ':') ? "[%s]" : "%s", name);
-	return curl_url_set(url, CURLUPART_HOST, line, 0) == CURLUE_OK;
+	return curl_url_set(url, CURLUPART_HOST, url_bracket(pool, tls->server_name), 0) == CURLUE_OK;
 }
 
 const char *
@@ -124,11 +107,12 @@ http_route(CURL *easy, const struct http_request *request, struct http_lists *li
 	CURLU *url = curl_url();
 	char *host = NULL, *whole = NULL;
 	const char *error = NULL;
+	struct pool pool = { 0 };
 
 	if (curl_url_set(url, CURLUPART_URL, str_or(request->url, ""), 0) ||
 	    curl_url_get(url, CURLUPART_HOST, &host, 0)) {
 		error = "the URL is not valid";
-	} else if (request->tls.server_name && !set_server_name(url, host, &request->tls, lists)) {
+	} else if (request->tls.server_name && !set_server_name(&pool, url, host, &request->tls, lists)) {
 		error = "the TLS server name is not valid";
 	} else {
 		curl_url_get(url, CURLUPART_URL, &whole, 0);
@@ -141,12 +125,13 @@ http_route(CURL *easy, const struct http_request *request, struct http_lists *li
 		curl_easy_setopt(easy, CURLOPT_FORBID_REUSE, (long)request->alone);
 		/* A resumed session would stand for the certificate of an earlier connection. */
 		curl_easy_setopt(easy, CURLOPT_SSL_SESSIONID_CACHE, (long)!request->alone);
-		set_proxy(easy, request->proxy, host);
+		set_proxy(easy, request->proxy, url_split(&pool, host, "").host);
 		set_tls(easy, &request->tls);
 	}
 	curl_free(host);
 	curl_free(whole);
 	curl_url_cleanup(url);
+	pool_fini(&pool);
 	return error;
 }
 
@@ -166,14 +151,13 @@ const char *
 http_peer_key(CURL *easy, struct pool *pool)
 {
 	X509 *peer = peer_certificate(easy);
-	unsigned char *key = NULL, digest[SHA256_DIGEST_LENGTH], text[2 * SHA256_DIGEST_LENGTH];
+	unsigned char *key = NULL, digest[SHA256_DIGEST_LENGTH];
 	int len = peer ? i2d_X509_PUBKEY(X509_get_X509_PUBKEY(peer), &key) : 0;
-	bool read =
-		len > 0 && SHA256(key, (size_t)len, digest) && EVP_EncodeBlock(text, digest, sizeof(digest));
+	bool read = len > 0 && SHA256(key, (size_t)len, digest);
 
 	OPENSSL_free(key);
 	X509_free(peer);
-	return read ? pool_str(pool, (char *)text) : NULL;
+	return read ? encoding_base64_bytes(pool, digest, sizeof(digest)) : NULL;
 }
 
 bool

@@ -7,8 +7,8 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "base/encoding.h"
 #include "base/file.h"
-#include "config/encoding.h"
 
 enum {
 	HASH = SHA256_DIGEST_LENGTH,

@@ -1,9 +1,9 @@
 #include <sys/stat.h>
 
-#include "base/address.h"
 #include "base/ip.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "base/url.h"
 #include "cli/report.h"
 #include "config/config.h"
 #include "config/kubeconfig.h"
@@ -352,12 +352,12 @@ values(struct fuzz_input input)
 			units_bytes(number);
 		units_parse_version(text, &version);
 		image_full_name(input.pool, text);
-		address_in_range("192.0.2.7", text);
-		address_in_range("2001:db8::7", text);
+		ip_in_range("192.0.2.7", text);
+		ip_in_range("2001:db8::7", text);
 		ip_canonical(input.pool, text);
 		schema_origin(input.pool, text);
 		schema_path(text);
-		ip_of_url(input.pool, text);
+		url_host(input.pool, text);
 		talosconfig_authority(input.pool, text);
 		talos_scrub(input.pool, text);
 		http_host_listed("192.0.2.7", text);

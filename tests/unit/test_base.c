@@ -5,10 +5,13 @@
 
 #include <cmocka.h>
 
+#include "base/encoding.h"
 #include "base/err.h"
+#include "base/ip.h"
 #include "base/str.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "base/url.h"
 
 #define REFUSED INT64_MIN
 
@@ -311,6 +314,155 @@ versions(void **state)
 	assert_false(units_parse_version(NULL, &newer));
 }
 
+static void
+assert_text(const char *input, const char *actual, const char *expected)
+{
+	if (actual != expected && !str_eq(actual, expected))
+		fail_msg("'%s' gives '%s', not '%s'", input ? input : "NULL", actual ? actual : "NULL",
+		         expected ? expected : "NULL");
+}
+
+static void
+addresses_have_one_spelling(void **state)
+{
+	static const struct {
+		const char *text, *canonical;
+		size_t size;
+	} cases[] = {
+		{ "192.0.2.7", "192.0.2.7", 4 },
+		{ "192.0.2.7/24", "192.0.2.7", 0 },
+		{ "2001:DB8:0:0::7", "2001:db8::7", 16 },
+		{ "fe80::1%eth0", "fe80::1", 0 },
+		{ "::ffff:192.0.2.7", "::ffff:192.0.2.7", 16 },
+		{ "[2001:db8::7]", NULL, 0 },
+		{ " 192.0.2.7", NULL, 0 },
+		{ "192.0.2", NULL, 0 },
+		{ "192.0.2.7:22", NULL, 0 },
+		{ "", NULL, 0 },
+		{ NULL, NULL, 0 },
+	};
+	struct pool pool = { 0 };
+
+	for (size_t i = 0; i < COUNT(cases); i++) {
+		assert_text(cases[i].text, ip_canonical(&pool, cases[i].text), cases[i].canonical);
+		assert_int_equal(ip_parse(cases[i].text).size, cases[i].size);
+	}
+	pool_fini(&pool);
+}
+
+static void
+addresses_are_compared_by_value(void **state)
+{
+	static const struct {
+		const char *address, *other;
+		bool equal, is_range, in_range;
+	} cases[] = {
+		{ "192.0.2.7", "192.0.2.7", .equal = true },
+		{ "2001:db8::7", " 2001:DB8:0::7 ", .equal = true },
+		{ "192.0.2.7", "192.0.2.7/32", true, true, true },
+		{ "192.0.2.77/8", "192.0.2.70/27", false, true, true },
+		{ "192.0.2.96", "192.0.2.70/27", .is_range = true },
+		{ "192.0.2.7", "0.0.0.0/0", false, true, true },
+		{ "192.0.2.7", "::/0", .is_range = true },
+		{ "2001:db8::7", "2001:db8::/128", .is_range = true },
+		{ "192.0.2.9", "192.0.2.7 - 192.0.2.9", false, true, true },
+		{ "192.0.2.6", "192.0.2.7-192.0.2.9", .is_range = true },
+		{ "192.0.2.8", "192.0.2.9-192.0.2.7" },
+		{ "192.0.2.8", "192.0.2.7-192.0.2.9/24" },
+		{ "192.0.2.8", "192.0.2.7-2001:db8::7" },
+		{ "192.0.2.8", "192.0.2.0/33" },
+		{ "192.0.2.8", "192.0.2.0/" },
+		{ "192.0.2.8", "192.0.2.0/24x" },
+		{ "fe80::1%eth0", "fe80::1" },
+		{ "worker", "worker" },
+		{ NULL, "192.0.2.0/24", .is_range = true },
+		{ NULL, NULL },
+	};
+
+	for (size_t i = 0; i < COUNT(cases); i++) {
+		const char *address = cases[i].address, *other = cases[i].other;
+
+		if (ip_equals(address, other) != cases[i].equal || ip_is_range(other) != cases[i].is_range ||
+		    ip_in_range(address, other) != cases[i].in_range)
+			fail_msg("'%s' against '%s'", str_or(address, "NULL"), str_or(other, "NULL"));
+	}
+}
+
+static void
+urls_are_split_around_their_host(void **state)
+{
+	static const struct {
+		const char *text, *scheme, *host, *rest;
+	} cases[] = {
+		{ "https://cp-1:9345/v1", "https", "cp-1", ":9345/v1" },
+		{ "https://192.0.2.7/", "https", "192.0.2.7", "/" },
+		{ "https://[2001:db8::7]:2380", "https", "2001:db8::7", ":2380" },
+		{ "https://[fe80::1%25eth0]", "https", "fe80::1%25eth0", "" },
+		{ "https://[2001:db8::7", "https", "2001:db8::7", NULL },
+		{ "https://", "https", "", "" },
+		{ "cp-1:2380", NULL, "cp-1", ":2380" },
+		{ "[2001:db8::7]", NULL, "2001:db8::7", "" },
+		{ NULL, NULL, "", "" },
+	};
+	struct pool pool = { 0 };
+
+	for (size_t i = 0; i < COUNT(cases); i++) {
+		const char *text = cases[i].text;
+		struct url url = url_split(&pool, text, ":/");
+
+		assert_text(text, url.scheme, cases[i].scheme);
+		assert_text(text, url.host, cases[i].host);
+		assert_text(text, url.rest, cases[i].rest);
+		assert_text(text, url_host(&pool, text), cases[i].scheme ? cases[i].host : "");
+	}
+	assert_string_equal(url_split(&pool, "http://shop?page=1", ":/?").rest, "?page=1");
+	assert_string_equal(url_bracket(&pool, "2001:db8::7"), "[2001:db8::7]");
+	assert_string_equal(url_bracket(&pool, "192.0.2.7"), "192.0.2.7");
+	pool_fini(&pool);
+}
+
+static void
+base64_keeps_every_byte(void **state)
+{
+	static const struct {
+		const char *bytes;
+		size_t len;
+		const char *text;
+	} cases[] = {
+		{ "", 0, "" },
+		{ "f", 1, "Zg==" },
+		{ "fo", 2, "Zm8=" },
+		{ "foo", 3, "Zm9v" },
+		{ "\0\xff\xfe\0", 4, "AP/+AA==" },
+	};
+	struct pool pool = { 0 };
+	unsigned char bytes[6];
+
+	for (size_t i = 0; i < COUNT(cases); i++) {
+		assert_string_equal(encoding_base64_bytes(&pool, cases[i].bytes, cases[i].len),
+		                    cases[i].text);
+		assert_int_equal(encoding_unbase64_bytes(bytes, cases[i].text, strlen(cases[i].text)),
+		                 cases[i].len);
+		assert_memory_equal(bytes, cases[i].bytes, cases[i].len);
+	}
+	assert_int_equal(encoding_unbase64_bytes(bytes, "Zm\n9vZg=", 8), -1);
+	pool_fini(&pool);
+}
+
+static void
+base64_text_may_be_wrapped(void **state)
+{
+	static const struct pair cases[] = {
+		{ "Zm9vYg==", "foob" }, { " Zm9v\r\nYm\tE=\n", "fooba" }, { "", "" }, { "Zm9vYg", NULL },
+		{ "Zm!v", NULL },
+	};
+	struct pool pool = { 0 };
+
+	for (size_t i = 0; i < COUNT(cases); i++)
+		assert_text(cases[i].key, encoding_unbase64(&pool, cases[i].key), cases[i].value);
+	pool_fini(&pool);
+}
+
 int
 main(void)
 {
@@ -331,6 +483,12 @@ main(void)
 		cmocka_unit_test(times),
 		cmocka_unit_test(quantities),
 		cmocka_unit_test(versions),
+		cmocka_unit_test(addresses_have_one_spelling),
+		cmocka_unit_test(addresses_are_compared_by_value),
+		cmocka_unit_test(urls_are_split_around_their_host),
+		cmocka_unit_test(base64_keeps_every_byte),
+		cmocka_unit_test(base64_text_may_be_wrapped),
+
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -10,8 +10,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/encoding.h"
 #include "base/text.h"
-#include "config/encoding.h"
 #include "platform/kube/credentials.h"
 #include "tests/unit/loopback.h"
 

@@ -9,8 +9,8 @@
 
 #include <cmocka.h>
 
+#include "base/encoding.h"
 #include "base/file.h"
-#include "config/encoding.h"
 #include "platform/snapshot.h"
 
 enum {

@@ -8,9 +8,9 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "base/encoding.h"
 #include "base/str.h"
 #include "base/text.h"
-#include "config/encoding.h"
 #include "config/talos/talconfig_edit.h"
 #include "config/talos/talosconfig.h"
 

@@ -1,7 +1,7 @@
 /* The few things that must be checked in a machine config, in v1alpha1 and in the documents beside it. */
+#include "base/encoding.h"
 #include "base/str.h"
 #include "base/text.h"
-#include "config/encoding.h"
 #include "config/talos/talconfig.h"
 
 static void

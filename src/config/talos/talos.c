@@ -4,7 +4,7 @@
 #include <errno.h>
 #include <unistd.h>
 
-#include "base/address.h"
+#include "base/ip.h"
 #include "base/str.h"
 #include "config/values.h"
 #include "core/spec/distro.h"
@@ -28,7 +28,7 @@ add_dhcp_range(const struct yaml *node, void *out, struct err *err)
 
 	if (yaml_text(node, &text, err) < 0)
 		return -1;
-	if (!address_is_range(text))
+	if (!ip_is_range(text))
 		return yaml_fail(node, err, "'%.80s' must be FIRST-LAST or a prefix, such as 192.0.2.128/25",
 		                 text);
 	names_add(node->file->pool, out, text);

@@ -2,8 +2,9 @@
 
 #include <unistd.h>
 
+#include "base/encoding.h"
 #include "base/str.h"
-#include "config/encoding.h"
+#include "base/url.h"
 #include "config/yaml.h"
 
 #define PORT "50000"
@@ -11,14 +12,14 @@
 const char *
 talosconfig_authority(struct pool *pool, const char *endpoint)
 {
-	const char *scheme = strstr(endpoint, "://"), *start = scheme ? scheme + 3 : endpoint;
+	const char *start = url_skip_scheme(endpoint);
 	const char *host = pool_strn(pool, start, strcspn(start, "/")), *colon = strrchr(host, ':');
 
 	if (*host != '[' && colon != strchr(host, ':'))
 		return pool_printf(pool, "[%s]:" PORT, host);
 	if (colon && !strchr(colon, ']'))
 		return host;
-	return pool_printf(pool, "%s:%s", host, scheme ? "443" : PORT);
+	return pool_printf(pool, "%s:%s", host, start == endpoint ? PORT : "443");
 }
 
 /* talosctl passes over a $TALOSCONFIG that does not exist, and so may reach another cluster. */

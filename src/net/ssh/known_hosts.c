@@ -5,6 +5,8 @@
 #include <openssl/hmac.h>
 #include <openssl/sha.h>
 
+#include "base/encoding.h"
+
 #define BLANKS " \t\r\n"
 
 enum {
@@ -15,21 +17,9 @@ enum {
 static size_t
 decode(const char *text, size_t len, unsigned char out[BLOB_MOST])
 {
-	if (!len || len % 4 || len / 4 * 3 > BLOB_MOST)
-		return 0;
+	int size = len % 4 || len / 4 * 3 > BLOB_MOST ? 0 : encoding_unbase64_bytes(out, text, len);
 
-	int size = EVP_DecodeBlock(out, (const unsigned char *)text, (int)len);
-
-	return size < 3 ? 0 : (size_t)size - (text[len - 1] == '=') - (text[len - 2] == '=');
-}
-
-static char *
-encode(struct pool *pool, const void *bytes, size_t len)
-{
-	char *text = pool_alloc(pool, len / 3 * 4 + 5);
-
-	EVP_EncodeBlock((unsigned char *)text, bytes, (int)len);
-	return text;
+	return (size_t)MAX(size, 0);
 }
 
 const char *
@@ -44,7 +34,8 @@ host_key_from_blob(struct pool *pool, const void *blob, size_t len)
 		if (!isgraph(bytes[4 + i]))
 			return NULL;
 	}
-	return pool_printf(pool, "%.*s %s", bytes[3], (const char *)bytes + 4, encode(pool, blob, len));
+	return pool_printf(pool, "%.*s %s", bytes[3], (const char *)bytes + 4,
+	                   encoding_base64_bytes(pool, blob, len));
 }
 
 const char *
@@ -73,7 +64,7 @@ host_key_fingerprint(struct pool *pool, const char *key)
 
 	data += strspn(data, " ");
 	SHA256(blob, decode(data, strlen(data), blob), digest);
-	return pool_printf(pool, "SHA256:%.43s", encode(pool, digest, sizeof(digest)));
+	return pool_printf(pool, "SHA256:%.43s", encoding_base64_bytes(pool, digest, sizeof(digest)));
 }
 
 const char *

@@ -3,9 +3,9 @@
 #include <jansson.h>
 #include <unistd.h>
 
+#include "base/encoding.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "config/encoding.h"
 #include "platform/kube/login.h"
 
 enum {

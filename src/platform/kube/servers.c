@@ -1,8 +1,9 @@
 /* The servers to fail over to: the window's, the control-plane nodes, and those that an earlier run knew. */
-#include <arpa/inet.h>
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/ip.h"
+#include "base/url.h"
 #include "platform/kube/kube.h"
 
 /* Every API server's certificate carries it, since pods connect by it; no kubelet's does. */
@@ -70,24 +71,18 @@ servers_init(struct kube *kube)
 void
 servers_learn(struct kube *kube, const struct pairs *values)
 {
+	struct pool pool = { 0 };
+
 	if (!pairs_get(values, "server"))
 		return;
 	EACH (server, &kube->servers)
 		(*server)->retired = (*server)->learnt;
 	EACH (value, values) {
-		struct in6_addr address;
-		char url[80];
-
-		if (!str_eq(value->key, "server"))
-			continue;
-		if (inet_pton(AF_INET, value->value, &address) == 1)
-			str_set(url, "https://%s:6443", value->value);
-		else if (inet_pton(AF_INET6, value->value, &address) == 1)
-			str_set(url, "https://[%s]:6443", value->value);
-		else
-			continue;
-		add_learnt(kube, url);
+		if (str_eq(value->key, "server") && ip_parse(value->value).size)
+			add_learnt(kube,
+			           pool_printf(&pool, "https://%s:6443", url_bracket(&pool, value->value)));
 	}
+	pool_fini(&pool);
 	servers_remember(kube);
 }
 

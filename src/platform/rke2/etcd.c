@@ -1,9 +1,9 @@
 /* Replies of etcd's JSON gateway, which writes 64-bit numbers as strings and omits zero and false. */
 #include <jansson.h>
 
-#include "base/ip.h"
 #include "base/str.h"
 #include "base/text.h"
+#include "base/url.h"
 #include "platform/rke2/report.h"
 
 /* Exit statuses of curl with which no request has left. */
@@ -80,7 +80,7 @@ read_members(struct etcd_report *etcd, const json_t *reply)
 		*list_add(pool, &etcd->members) = (struct member){
 			.id = number_of(member, "ID"),
 			.name = text_copy(pool, text_of(member, "name")),
-			.address = text_copy(pool, ip_of_url(pool, url)),
+			.address = text_copy(pool, url_split(pool, url, ":/").host),
 			.learner = json_is_true(json_object_get(member, "isLearner")),
 		};
 	}

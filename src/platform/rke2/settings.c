@@ -5,8 +5,8 @@
 #include <openssl/sha.h>
 #include <openssl/x509v3.h>
 
+#include "base/encoding.h"
 #include "base/text.h"
-#include "config/encoding.h"
 #include "config/yaml.h"
 
 /* A full token is "K10HASH::USER:PASSWORD". */

@@ -4,6 +4,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "base/url.h"
 #include "net/dial.h"
 #include "net/http.h"
 #include "platform/poller.h"
@@ -110,8 +111,7 @@ fetch(struct probes *probes, struct sample *sample, const char *host)
 
 	/* On one node, the request still carries the service's own name. */
 	if (probe->node)
-		url = pool_printf(&pool, strchr(host, ':') ? "%s://[%s]%s" : "%s://%s%s", probe->scheme, host,
-		                  probe->rest);
+		url = pool_printf(&pool, "%s://%s%s", probe->scheme, url_bracket(&pool, host), probe->rest);
 
 	struct http_request request = {
 		.url = url,

@@ -1,5 +1,5 @@
 /* What one member says. Listing members and alarms goes through raft, and so proves a quorum. */
-#include "base/ip.h"
+#include "base/url.h"
 #include "platform/talos/talos.h"
 
 enum {
@@ -29,7 +29,8 @@ read_members(struct etcd_report *etcd, const Talos__MemberList *list)
 		*list_add(pool, &etcd->members) = (struct member){
 			.id = member->id,
 			.name = pool_str(pool, str_or(member->hostname, NULL)),
-			.address = member->n_peer_urls ? ip_of_url(pool, member->peer_urls[0]) : NULL,
+			.address =
+				member->n_peer_urls ? url_split(pool, member->peer_urls[0], ":/").host : NULL,
 			.learner = member->learner,
 		};
 	}

@@ -1,5 +1,5 @@
 /* One machine, in maintenance mode or configured. */
-#include "base/address.h"
+#include "base/ip.h"
 #include "platform/talos/talos.h"
 
 enum {
@@ -85,7 +85,7 @@ read_network(struct host *host, struct talos_host *talos, const struct finding *
 	EACH (address, &findings[ADDRESSES].resources) {
 		const char *prefix = yaml_get_text(address, "address"), *mac = "";
 
-		if (!address_is_range(prefix) ||
+		if (!ip_is_range(prefix) ||
 		    !str_eq(str_or(yaml_get_text(address, "scope"), "global"), "global"))
 			continue;
 		EACH (link, &findings[LINKS].resources)

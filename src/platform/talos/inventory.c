@@ -6,10 +6,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/encoding.h"
 #include "base/file.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "config/encoding.h"
 #include "config/talos/talconfig_edit.h"
 #include "config/values.h"
 #include "net/child.h"

@@ -1,8 +1,8 @@
 /* The names and addresses with which a planned VM would boot, and who else in the plan has them. */
 #include <fnmatch.h>
 
+#include "base/encoding.h"
 #include "base/ip.h"
-#include "config/encoding.h"
 #include "config/yaml.h"
 #include "core/facts/identifiers.h"
 #include "platform/terraform/change.h"

@@ -1,5 +1,5 @@
-#include "base/ip.h"
 #include "base/str.h"
+#include "base/url.h"
 #include "core/cluster/steps.h"
 #include "core/distro/rke2/join.h"
 #include "core/distro/rke2/rancher.h"

@@ -1,7 +1,7 @@
 #include "core/distro/rke2/references.h"
 
-#include "base/ip.h"
 #include "base/str.h"
+#include "base/url.h"
 #include "core/cluster/machine.h"
 
 /* Agents tend to share one configuration, and a large cluster is not worth a login on each. */

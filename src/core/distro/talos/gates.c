@@ -1,6 +1,6 @@
 /* The gates that judge a Talos machine by what it says itself. */
 #include "core/gates/gates.h"
-#include "base/address.h"
+#include "base/ip.h"
 #include "base/str.h"
 #include "core/distro/talos/setup.h"
 #include "core/distro/talos/talos.h"
@@ -50,13 +50,13 @@ check_installed(struct findings *findings, const struct talos_setup *setup)
 	if (strncmp(name, hostname, len) != 0 || (name[len] && name[len] != '.'))
 		findings_add(findings, BROKEN, "hostname is %s, not %s", hostname, name);
 	EACH (address, &host->addresses)
-		addressed |= address_equals(*address, setup->machine->target.address);
+		addressed |= ip_equals(*address, setup->machine->target.address);
 	if (!addressed)
 		findings_add(findings, BROKEN, "address %s is missing", setup->machine->target.address);
 	if (setup->disk && host->talos->system_disk && !str_eq(setup->disk->path, host->talos->system_disk))
 		findings_add(findings, BROKEN, "installed on %s, not %s", host->talos->system_disk,
 		             setup->disk->path);
-	if (setup->gateway && !address_equals(host->gateway, setup->gateway))
+	if (setup->gateway && !ip_equals(host->gateway, setup->gateway))
 		findings_add(findings, DOUBTFUL, "gateway is %s, not %s", str_or(host->gateway, "missing"),
 		             setup->gateway);
 }

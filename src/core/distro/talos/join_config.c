@@ -1,5 +1,5 @@
 /* Whether the plan for a Talos machine is sound, and its rendered config says the same. */
-#include "base/address.h"
+#include "base/ip.h"
 #include "base/str.h"
 #include "core/distro/talos/setup.h"
 #include "core/distro/talos/talos.h"
@@ -37,7 +37,7 @@ static bool
 has_address(const struct names *addresses, const char *address)
 {
 	EACH (each, addresses) {
-		if (address_equals(*each, address))
+		if (ip_equals(*each, address))
 			return true;
 	}
 	return false;
@@ -50,7 +50,7 @@ check_silence(struct findings *findings, const struct context *context, const st
 	const struct machine *old = machine_taken_over(context, machine);
 	const char *address = machine->target.address;
 
-	if (address_equals(address, talos_maintenance_address(machine)) ||
+	if (ip_equals(address, talos_maintenance_address(machine)) ||
 	    (old && old->state->expect.power != EXPECT_NO))
 		return;
 
@@ -68,13 +68,13 @@ check_address(struct findings *findings, const struct talos_setup *setup)
 	const char *address = setup->machine->target.address;
 
 	EACH (range, &setup->context->window->talos.dhcp) {
-		if (address_in_range(address, *range) && !(setup->block && setup->block->dhcp))
+		if (ip_in_range(address, *range) && !(setup->block && setup->block->dhcp))
 			findings_add(findings, BROKEN, "%s is in the DHCP range %s", address, *range);
 	}
 	EACH (node, &setup->files->nodes) {
-		if (address_equals(node->vip, address) || address_equals(node->gateway, address))
+		if (ip_equals(node->vip, address) || ip_equals(node->gateway, address))
 			findings_add(findings, BROKEN, "%s is the %s", address,
-			             address_equals(node->vip, address) ? "VIP" : "gateway");
+			             ip_equals(node->vip, address) ? "VIP" : "gateway");
 		if (node != setup->block && !(old && str_eq(node->hostname, old->target.name)) &&
 		    (has_address(&node->ips, address) || has_address(&node->prefixes, address)))
 			findings_add(findings, BROKEN, "address %s is %s's in the talconfig", address,
@@ -84,7 +84,7 @@ check_address(struct findings *findings, const struct talos_setup *setup)
 		findings_add(findings, BROKEN, "%s is in no subnet of its peers or of its own links",
 		             address);
 	if (setup->gateway && !str_starts(setup->gateway, "fe80:") &&
-	    !address_in_range(setup->gateway, setup->prefix))
+	    !ip_in_range(setup->gateway, setup->prefix))
 		findings_add(findings, BROKEN, "gateway %s is outside %s", setup->gateway, setup->prefix);
 	check_silence(findings, setup->context, setup->machine);
 }
@@ -103,7 +103,7 @@ check_members(struct findings *findings, const struct context *context, const st
 			continue;
 		if (str_eq(status->member->name, machine->target.name))
 			findings_add(findings, BROKEN, "a member of etcd has its name");
-		else if (address_equals(status->member->address, machine->target.address))
+		else if (ip_equals(status->member->address, machine->target.address))
 			findings_add(findings, BROKEN, "member %s has its address",
 			             member_name(context, status));
 		else if (joins_etcd && (!status->healthy || status->member->learner))
@@ -165,21 +165,19 @@ check_rendered(struct findings *findings, const struct talos_setup *setup, const
 		             str_or(node->hostname, "unset"), machine->target.name);
 	check_node(findings, setup, node, "its config");
 	EACH_FACT (struct node, other, feed_all(context_feed(setup->context, SOURCE_NODES))) {
-		if (other->addresses.len && !address_equals(other->addresses.at[0], address) &&
+		if (other->addresses.len && !ip_equals(other->addresses.at[0], address) &&
 		    has_address(&node->prefixes, other->addresses.at[0]))
 			findings_add(findings, BROKEN, "its config also has %s's address", other->meta.name);
 	}
-	if (!has_address(&node->prefixes, address) &&
-	    !address_equals(address, talos_maintenance_address(machine)))
+	if (!has_address(&node->prefixes, address) && !ip_equals(address, talos_maintenance_address(machine)))
 		findings_add(findings, BROKEN,
 		             "its config leaves its address to DHCP, which gave it %s, not %s",
 		             talos_maintenance_address(machine), address);
-	if (setup->gateway && !node->dhcp && node->prefixes.len &&
-	    !address_equals(node->gateway, setup->gateway))
+	if (setup->gateway && !node->dhcp && node->prefixes.len && !ip_equals(node->gateway, setup->gateway))
 		findings_add(findings, machine->target.spec->gateway ? BROKEN : DOUBTFUL,
 		             "its config has the gateway %s, not %s", str_or(node->gateway, "unset"),
 		             setup->gateway);
-	if (setup->vip && !address_equals(node->vip, setup->vip))
+	if (setup->vip && !ip_equals(node->vip, setup->vip))
 		findings_add(findings, node->vip ? BROKEN : DOUBTFUL, "its config lacks its peers' VIP %s",
 		             setup->vip);
 	if (setup->schematics.len && !names_has(&setup->schematics, node->schematic))

@@ -2,7 +2,7 @@
 
 #include <fnmatch.h>
 
-#include "base/address.h"
+#include "base/ip.h"
 #include "base/str.h"
 
 const struct host *
@@ -164,7 +164,7 @@ choose_mac(struct talos_setup *setup)
 		setup->mac = talos_match_mac(host, &setup->block->macs);
 	EACH (prefix, &host->talos->prefixes) {
 		if (!stated && !setup->mac &&
-		    address_equals(prefix->key, talos_maintenance_address(setup->machine)))
+		    ip_equals(prefix->key, talos_maintenance_address(setup->machine)))
 			setup->mac = str_or(prefix->value, NULL);
 	}
 	if (setup->mac)
@@ -181,7 +181,7 @@ take_subnet(struct talos_setup *setup, const char *prefix, const char *gateway)
 {
 	const char *address = setup->machine->target.address;
 
-	if (setup->prefix || !strchr(prefix, '/') || !address_in_range(address, prefix))
+	if (setup->prefix || !strchr(prefix, '/') || !ip_in_range(address, prefix))
 		return false;
 	setup->prefix = pool_printf(setup->context->pool, "%s%s", address, strchr(prefix, '/'));
 	setup->gateway = str_or(setup->machine->target.spec->gateway, gateway);

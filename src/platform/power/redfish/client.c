@@ -1,9 +1,9 @@
 #include "platform/power/redfish/client.h"
 
+#include "base/encoding.h"
 #include "base/file.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "config/encoding.h"
 #include "net/http.h"
 #include "platform/power/redfish/schema.h"
 #include "platform/secret.h"

@@ -1,6 +1,7 @@
 #include "platform/power/redfish/schema.h"
 
 #include "base/str.h"
+#include "base/url.h"
 
 #define SERIAL "serial:"
 
@@ -13,9 +14,9 @@ text_at(const json_t *object, const char *key)
 const char *
 schema_origin(struct pool *pool, const char *url)
 {
-	const char *slashes = strstr(url, "://"), *host = slashes ? slashes + 3 : url;
+	const char *host = url_skip_scheme(url);
 
-	return pool_printf(pool, "%s%.*s", slashes ? "" : "https://",
+	return pool_printf(pool, "%s%.*s", host == url ? "https://" : "",
 	                   (int)(host - url) + (int)strcspn(host, "/?#"), url);
 }
 

@@ -4,6 +4,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "base/url.h"
 
 enum {
 	FILE_MOST = 4 << 20
@@ -24,7 +25,7 @@ static int
 read_url(struct pool *pool, const char *text, struct endpoint *endpoint, const char **authority,
          struct err *err)
 {
-	const char *mark = strstr(text, "://"), *rest = mark ? mark + 3 : text, *at = strrchr(rest, '@');
+	const char *rest = url_skip_scheme(text), *at = strrchr(rest, '@');
 	CURLU *url = curl_url();
 
 	if (at) {
@@ -41,8 +42,9 @@ read_url(struct pool *pool, const char *text, struct endpoint *endpoint, const c
 		rest = at + 1;
 	}
 
-	const char *scheme = mark ? pool_strn(pool, text, (size_t)(mark - text)) : "https";
-	CURLUcode code = curl_url_set(url, CURLUPART_URL, pool_printf(pool, "%s://%s", scheme, rest), 0);
+	const char *scheme = url_split(pool, text, "").scheme;
+	CURLUcode code = curl_url_set(url, CURLUPART_URL,
+	                              pool_printf(pool, "%s://%s", scheme ? scheme : "https", rest), 0);
 
 	if (str_eq(url_part(pool, url, CURLUPART_PATH, 0), "/"))
 		curl_url_set(url, CURLUPART_PATH, "/sdk", 0);
