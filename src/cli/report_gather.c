@@ -3,7 +3,6 @@
 #include "base/units.h"
 #include "cli/report.h"
 #include "core/cluster/inventory.h"
-#include "core/control/criteria.h"
 #include "core/control/log.h"
 #include "engine/journal.h"
 
@@ -30,9 +29,9 @@ text(struct gatherer *gatherer, const char *value)
 }
 
 static const char *
-field(const struct gatherer *gatherer, const char *key)
+field(const struct gatherer *gatherer, struct text_field which)
 {
-	return record_get(gatherer->record, key);
+	return record_text(gatherer->record, which);
 }
 
 static json_t *
@@ -41,25 +40,35 @@ time_of(int64_t ms)
 	return json_string(units_time(ms).text);
 }
 
-/* Each of `keys` is "name" or "name=field". */
+struct text_fields {
+	const struct text_field *at;
+	size_t len;
+};
+
+#define TEXT_FIELDS(...)                                                                                     \
+	((struct text_fields){ (struct text_field[]){ __VA_ARGS__ },                                         \
+	                       COUNT(((struct text_field[]){ __VA_ARGS__ })) })
+
 static void
-copy(struct gatherer *gatherer, json_t *entry, const char *keys)
+copy_as(struct gatherer *gatherer, json_t *entry, const char *key, struct text_field from)
 {
-	char *rest = pool_str(&gatherer->pool, keys);
+	json_object_set_new(entry, key, text(gatherer, field(gatherer, from)));
+}
 
-	for (char *from; (from = strsep(&rest, " "));) {
-		const char *name = strsep(&from, "=");
-
-		json_object_set_new(entry, name, text(gatherer, field(gatherer, from ? from : name)));
-	}
+/* The entry takes each field under the key that the journal uses. */
+static void
+copy(struct gatherer *gatherer, json_t *entry, struct text_fields fields)
+{
+	EACH (from, &fields)
+		copy_as(gatherer, entry, field_key(*from), *from);
 }
 
 static json_t *
-add(struct gatherer *gatherer, json_t *parent, const char *list, const char *keys)
+add(struct gatherer *gatherer, json_t *parent, const char *list, struct text_fields fields)
 {
 	json_t *entry = json_pack("{s:o}", "at", time_of(gatherer->record->at_ms));
 
-	copy(gatherer, entry, keys);
+	copy(gatherer, entry, fields);
 	json_array_append_new(json_object_get(parent, list), entry);
 	return entry;
 }
@@ -67,7 +76,8 @@ add(struct gatherer *gatherer, json_t *parent, const char *list, const char *key
 static void
 add_override(struct gatherer *gatherer, const char *decision, const char *subject)
 {
-	json_t *entry = add(gatherer, gatherer->report, "exceptions", "replacement by node reason");
+	json_t *entry = add(gatherer, gatherer->report, "exceptions",
+	                    TEXT_FIELDS(FIELD_REPLACEMENT, FIELD_BY, FIELD_NODE, FIELD_REASON));
 
 	json_object_set_new(entry, "decision", text(gatherer, decision));
 	json_object_set_new(entry, "subject", text(gatherer, subject));
@@ -76,9 +86,7 @@ add_override(struct gatherer *gatherer, const char *decision, const char *subjec
 static void
 add_consents(struct gatherer *gatherer)
 {
-	struct pairs given = record_group(gatherer->record, "consents", &gatherer->pool);
-
-	EACH (consent, &given)
+	EACH (consent, record_map(gatherer->record, FIELD_CONSENTS))
 		json_array_append_new(json_object_get(gatherer->step, "consents"),
 		                      text(gatherer, consent->key));
 }
@@ -86,8 +94,10 @@ add_consents(struct gatherer *gatherer)
 static json_t *
 add_step(struct gatherer *gatherer, const char *title, const char *result)
 {
-	json_t *step = gatherer->try ? add(gatherer, gatherer->try, "steps", "node by reason")
-	                             : add(gatherer, gatherer->report, "actions", "node by reason");
+	json_t *step = gatherer->try ? add(gatherer, gatherer->try, "steps",
+	                                   TEXT_FIELDS(FIELD_NODE, FIELD_BY, FIELD_REASON))
+	                             : add(gatherer, gatherer->report, "actions",
+	                                   TEXT_FIELDS(FIELD_NODE, FIELD_BY, FIELD_REASON));
 	bool rolls_back = str_eq(json_string_value(json_object_get(gatherer->try, "result")), "rolling-back");
 
 	json_object_update_new(step,
@@ -99,97 +109,108 @@ add_step(struct gatherer *gatherer, const char *title, const char *result)
 static void
 set_took(struct gatherer *gatherer, json_t *step)
 {
-	if (field(gatherer, "took-ms"))
+	if (record_has(gatherer->record, FIELD_TOOK_MS))
 		json_object_set_new(step, "took_ms",
-		                    json_integer(record_number(gatherer->record, "took-ms", 0)));
+		                    json_integer(record_number(gatherer->record, FIELD_TOOK_MS, 0)));
 }
 
 static void
 on_attach(struct gatherer *gatherer)
 {
-	copy(gatherer, gatherer->report, "window cluster");
+	copy(gatherer, gatherer->report, TEXT_FIELDS(FIELD_WINDOW, FIELD_CLUSTER));
 }
 
 static void
 on_pin(struct gatherer *gatherer)
 {
-	if (field(gatherer, "cluster-uid"))
-		copy(gatherer, gatherer->report, "cluster_uid=cluster-uid");
+	if (field(gatherer, FIELD_CLUSTER_UID))
+		copy_as(gatherer, gatherer->report, "cluster_uid", FIELD_CLUSTER_UID);
 }
 
 static void
 on_begin(struct gatherer *gatherer)
 {
-	json_t *try = add(gatherer, gatherer->report, "replacements", "name=replacement runbook old new by");
+	json_t *try = add(gatherer, gatherer->report, "replacements", (struct text_fields){ 0 });
 
+	copy_as(gatherer, try, "name", FIELD_REPLACEMENT);
+	copy(gatherer, try, TEXT_FIELDS(FIELD_RUNBOOK, FIELD_OLD, FIELD_NEW, FIELD_BY));
 	json_object_update_new(try, json_pack("{s:s, s:n, s:n, s:n, s:[], s:[], s:[], s:[]}", "result",
 	                                      "open", "until", "caveat", "down", "steps", "criteria",
 	                                      "differences", "not_compared"));
-	json_object_set(gatherer->tries, field(gatherer, "replacement"), try);
+	json_object_set(gatherer->tries, field(gatherer, FIELD_REPLACEMENT), try);
 }
 
 static void
 on_close(struct gatherer *gatherer)
 {
-	struct pairs criteria = record_group(gatherer->record, "criteria", &gatherer->pool);
+	struct criteria criteria = record_criteria(gatherer->record, &gatherer->pool);
 	json_t *list = json_object_get(gatherer->try, "criteria");
 
-	if (field(gatherer, "reason"))
-		add_override(gatherer, field(gatherer, "result"), field(gatherer, "replacement"));
+	if (field(gatherer, FIELD_REASON))
+		add_override(gatherer, field(gatherer, FIELD_RESULT), field(gatherer, FIELD_REPLACEMENT));
 	/* Only what has not begun is deferred, so that says nothing of an earlier try. */
-	if (str_eq(field(gatherer, "result"), "deferred"))
+	if (str_eq(field(gatherer, FIELD_RESULT), progress_state_names[PROGRESS_DEFERRED]))
 		return;
-	copy(gatherer, gatherer->try, "result caveat down");
+	copy(gatherer, gatherer->try, TEXT_FIELDS(FIELD_RESULT, FIELD_CAVEAT, FIELD_DOWN));
 	json_object_set_new(gatherer->try, "until", time_of(gatherer->record->at_ms));
 	json_array_clear(list);
 	EACH (criterion, &criteria) {
-		json_array_append_new(list, json_pack("{s:o, s:b, s:o}", "criterion",
-		                                      text(gatherer, criterion->key), "done",
-		                                      !criterion_is_open(criterion), "detail",
-		                                      text(gatherer, criterion_detail(criterion))));
+		json_array_append_new(list,
+		                      json_pack("{s:o, s:b, s:o}", "criterion",
+		                                text(gatherer, criterion->name), "done", criterion->done,
+		                                "detail", text(gatherer, criterion->detail)));
 	}
 }
 
 static void
 on_start(struct gatherer *gatherer)
 {
-	gatherer->step = add_step(gatherer, str_or(field(gatherer, "command"), field(gatherer, "action")),
-	                          "unfinished");
+	gatherer->step =
+		add_step(gatherer, str_or(field(gatherer, FIELD_COMMAND), field(gatherer, FIELD_ACTION)),
+	                 "unfinished");
 	add_consents(gatherer);
 }
 
 static void
 on_consent(struct gatherer *gatherer)
 {
-	copy(gatherer, gatherer->step, "by");
+	copy(gatherer, gatherer->step, TEXT_FIELDS(FIELD_BY));
 	add_consents(gatherer);
+}
+
+/* Returns the key under which `at_stake` holds the effect that the record is about. */
+static const char *
+effect_key(struct gatherer *gatherer)
+{
+	return pool_printf(&gatherer->pool, "%lld", (long long)record_number(gatherer->record, FIELD_ID, 0));
 }
 
 static void
 on_intent(struct gatherer *gatherer)
 {
-	struct pairs losses = record_group(gatherer->record, "losses", &gatherer->pool);
-	json_t *texts = losses.len ? json_object() : NULL;
+	const struct pairs *losses = record_map(gatherer->record, FIELD_LOSSES);
+	json_t *texts = losses->len ? json_object() : NULL;
 
-	EACH (loss, &losses)
+	EACH (loss, losses)
 		json_object_set_new(texts, text_cleaned(&gatherer->pool, loss->key),
 		                    text(gatherer, loss->value));
-	json_object_set_new(gatherer->at_stake, field(gatherer, "id"), texts);
+	json_object_set_new(gatherer->at_stake, effect_key(gatherer), texts);
 }
 
 /* A change whose outcome is unknown may have happened, so its losses are listed too. */
 static void
 on_outcome(struct gatherer *gatherer)
 {
-	const char *outcome = field(gatherer, "outcome"), *key;
-	json_t *texts = json_object_get(gatherer->at_stake, field(gatherer, "id")), *what;
+	const char *outcome = field(gatherer, FIELD_OUTCOME), *key;
+	json_t *texts = json_object_get(gatherer->at_stake, effect_key(gatherer)), *what;
 
-	if (!str_eq(outcome, "done") && !str_eq(outcome, "unknown"))
+	if (!str_eq(outcome, outcome_names[OUTCOME_DONE]) && !str_eq(outcome, outcome_names[OUTCOME_UNKNOWN]))
 		return;
 	json_object_foreach (texts, key, what) {
 		if (!json_object_get(gatherer->lost, key))
-			json_object_set(add(gatherer, gatherer->report, "losses", "replacement"), "what",
-			                what);
+			json_object_set(
+				add(gatherer, gatherer->report, "losses", TEXT_FIELDS(FIELD_REPLACEMENT)),
+				"what", what);
 		json_object_set(gatherer->lost, key, what);
 	}
 }
@@ -197,26 +218,26 @@ on_outcome(struct gatherer *gatherer)
 static void
 on_end(struct gatherer *gatherer)
 {
-	copy(gatherer, gatherer->step, "result reason");
+	copy(gatherer, gatherer->step, TEXT_FIELDS(FIELD_RESULT, FIELD_REASON));
 	set_took(gatherer, gatherer->step);
 }
 
 static void
 on_pass(struct gatherer *gatherer)
 {
-	bool adopted = field(gatherer, "action");
+	bool adopted = field(gatherer, FIELD_ACTION);
 
-	set_took(gatherer, add_step(gatherer, field(gatherer, "title"), adopted ? "adopted" : "passed"));
+	set_took(gatherer, add_step(gatherer, field(gatherer, FIELD_TITLE), adopted ? "adopted" : "passed"));
 	if (adopted)
-		add_override(gatherer, "adopted", field(gatherer, "title"));
+		add_override(gatherer, "adopted", field(gatherer, FIELD_TITLE));
 }
 
 static void
 on_rollback(struct gatherer *gatherer)
 {
 	json_object_set_new(add_step(gatherer, "rollback", "started"), "reason",
-	                    text(gatherer, field(gatherer, "text")));
-	if (!field(gatherer, "rescue-only"))
+	                    text(gatherer, field(gatherer, FIELD_TEXT)));
+	if (!record_flag(gatherer->record, FIELD_RESCUE_ONLY))
 		json_object_set_new(gatherer->try, "result", json_string("rolling-back"));
 }
 
@@ -229,42 +250,43 @@ on_resume(struct gatherer *gatherer)
 static void
 on_stop(struct gatherer *gatherer)
 {
-	add(gatherer, gatherer->report, "stops", "replacement cause node reason");
+	add(gatherer, gatherer->report, "stops",
+	    TEXT_FIELDS(FIELD_REPLACEMENT, FIELD_CAUSE, FIELD_NODE, FIELD_REASON));
 }
 
 static void
 on_halt(struct gatherer *gatherer)
 {
-	add(gatherer, gatherer->report, "halts", "replacement by reason");
+	add(gatherer, gatherer->report, "halts", TEXT_FIELDS(FIELD_REPLACEMENT, FIELD_BY, FIELD_REASON));
 }
 
 static void
 on_waive(struct gatherer *gatherer)
 {
-	add_override(gatherer, "waived", field(gatherer, "gate"));
+	add_override(gatherer, "waived", field(gatherer, FIELD_GATE));
 }
 
 static void
 on_extend(struct gatherer *gatherer)
 {
 	add_override(gatherer, "extended",
-	             pool_printf(&gatherer->pool, "%s by %s", str_or(field(gatherer, "name"), "?"),
-	                         units_duration(record_number(gatherer->record, "extra-ms", 0)).text));
+	             pool_printf(&gatherer->pool, "%s by %s", str_or(field(gatherer, FIELD_NAME), "?"),
+	                         units_duration(record_number(gatherer->record, FIELD_EXTRA_MS, 0)).text));
 }
 
 static void
 on_note(struct gatherer *gatherer)
 {
-	add(gatherer, gatherer->report, "notes", "by text");
+	add(gatherer, gatherer->report, "notes", TEXT_FIELDS(FIELD_BY, FIELD_TEXT));
 }
 
 static void
 on_outage(struct gatherer *gatherer)
 {
-	json_t *outage = add(gatherer, gatherer->report, "outages", "probe reason");
+	json_t *outage = add(gatherer, gatherer->report, "outages", TEXT_FIELDS(FIELD_PROBE, FIELD_REASON));
 
-	json_object_set_new(outage, "at", time_of(record_number(gatherer->record, "from", 0)));
-	json_object_set_new(outage, "until", time_of(record_number(gatherer->record, "until", 0)));
+	json_object_set_new(outage, "at", time_of(record_number(gatherer->record, FIELD_FROM, 0)));
+	json_object_set_new(outage, "until", time_of(record_number(gatherer->record, FIELD_UNTIL, 0)));
 	set_took(gatherer, outage);
 }
 
@@ -272,18 +294,17 @@ on_outage(struct gatherer *gatherer)
 static json_t *
 inventory_of(struct gatherer *gatherer)
 {
-	struct pairs unread = record_group(gatherer->record, "unread", &gatherer->pool);
+	const struct pairs *unread = record_map(gatherer->record, FIELD_UNREAD);
 	json_t *inventory = json_object();
 	const struct inventory_set *set;
 
 	for (size_t i = 0; (set = inventory_set_at(i)); i++) {
-		struct pairs members = record_group(gatherer->record, set->group, &gatherer->pool);
-		json_t *entries = pairs_get(&unread, set->group) ? NULL : json_object();
+		json_t *entries = pairs_get(unread, field_key(*set->field)) ? NULL : json_object();
 
-		EACH (member, &members)
+		EACH (member, record_map(gatherer->record, *set->field))
 			json_object_set_new(entries, text_cleaned(&gatherer->pool, member->key),
 			                    text(gatherer, member->value));
-		json_object_set_new(inventory, set->group, entries);
+		json_object_set_new(inventory, field_key(*set->field), entries);
 	}
 	return inventory;
 }
@@ -309,26 +330,26 @@ compare(json_t *differences, const char *set, json_t *before, json_t *after)
 static void
 on_inventory(struct gatherer *gatherer)
 {
-	const char *name = field(gatherer, "replacement");
+	const char *name = field(gatherer, FIELD_REPLACEMENT);
 	json_t *inventory = inventory_of(gatherer), *earlier = json_object_get(gatherer->before, name);
 	json_t *differences = json_object_get(gatherer->try, "differences");
 	json_t *not_compared = json_object_get(gatherer->try, "not_compared");
 	const struct inventory_set *set;
 
-	if (str_eq(field(gatherer, "when"), "before")) {
+	if (str_eq(field(gatherer, FIELD_WHEN), "before")) {
 		json_object_set_new(gatherer->before, name, inventory);
 		return;
 	}
 	json_array_clear(differences);
 	json_array_clear(not_compared);
 	for (size_t i = 0; (set = inventory_set_at(i)); i++) {
-		json_t *before = json_object_get(earlier, set->group),
-		       *after = json_object_get(inventory, set->group);
+		json_t *before = json_object_get(earlier, field_key(*set->field)),
+		       *after = json_object_get(inventory, field_key(*set->field));
 
 		if (before && after)
-			compare(differences, set->group, before, after);
+			compare(differences, field_key(*set->field), before, after);
 		else
-			json_array_append_new(not_compared, json_string(set->group));
+			json_array_append_new(not_compared, json_string(field_key(*set->field)));
 	}
 	json_decref(inventory);
 }
@@ -351,7 +372,7 @@ gather(void *arg, const struct record *record)
 	struct gatherer *gatherer = arg;
 
 	gatherer->record = record;
-	gatherer->try = json_object_get(gatherer->tries, field(gatherer, "replacement"));
+	gatherer->try = json_object_get(gatherer->tries, field(gatherer, FIELD_REPLACEMENT));
 	if (json_is_null(json_object_get(gatherer->report, "at")))
 		json_object_set_new(gatherer->report, "at", time_of(record->at_ms));
 	json_object_set_new(gatherer->report, "until", time_of(record->at_ms));

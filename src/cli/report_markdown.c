@@ -133,9 +133,9 @@ put_set(struct buf *out, const struct inventory_set *set, json_t *try)
 	size_t i;
 
 	json_array_foreach (json_object_get(try, "not_compared"), i, item)
-		compared &= !str_eq(json_string_value(item), set->group);
+		compared &= !str_eq(json_string_value(item), field_key(*set->field));
 	json_array_foreach (json_object_get(try, "differences"), i, item) {
-		if (str_eq(text_in(item, "set"), set->group))
+		if (str_eq(text_in(item, "set"), field_key(*set->field)))
 			json_array_append(rows, item);
 	}
 	buf_printf(out, "\n%s:%s\n", set->title,

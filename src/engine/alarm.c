@@ -76,8 +76,8 @@ alarm_raise(struct alarm *alarm, const struct record *record)
 	if (record->type != RECORD_STOP || !alarm->url.ref)
 		return;
 
-	const char *node = record_get(record, "node"), *cause = record_get(record, "cause");
-	const char *reason = str_or(record_get(record, "reason"), "");
+	const char *node = record_text(record, FIELD_NODE), *cause = record_text(record, FIELD_CAUSE);
+	const char *reason = str_or(record_text(record, FIELD_REASON), "");
 	char text[1024];
 
 	/* Chat services show "text"; the rest is for programs. */
@@ -87,7 +87,7 @@ alarm_raise(struct alarm *alarm, const struct record *record)
 	json_t *document =
 		json_pack("{s:s, s:s, s:s, s:s, s:s, s:s, s:s, s:s?, s:s}", "text", text_clean(text), "event",
 	                  "stop", "at", units_time(record->at_ms).text, "cluster", env->kubeconfig->context,
-	                  "window", env->window->name, "replacement", record_get(record, "replacement"),
+	                  "window", env->window->name, "replacement", record_text(record, FIELD_REPLACEMENT),
 	                  "cause", cause, "node", node, "reason", reason);
 	struct message *message = xcalloc(1, sizeof(*message));
 

@@ -44,7 +44,11 @@ struct candidates {
 static void
 skim_journal(struct pool *pool, const char *path, struct candidate *candidate)
 {
-	static const char *const words[] = { "\"cluster-uid\"", "\"begin\"", "\"rollback\"", "\"close\"" };
+	/* Journals can be long, so only the lines that may matter are decoded. */
+	const char *const words[] = { pool_printf(pool, "\"%s\"", field_key(FIELD_CLUSTER_UID)),
+		                      pool_printf(pool, "\"%s\"", record_names[RECORD_BEGIN]),
+		                      pool_printf(pool, "\"%s\"", record_names[RECORD_ROLLBACK]),
+		                      pool_printf(pool, "\"%s\"", record_names[RECORD_CLOSE]) };
 	FILE *file = fopen(path, "re");
 	char *line = NULL;
 	size_t size = 0;
@@ -59,11 +63,11 @@ skim_journal(struct pool *pool, const char *path, struct candidate *candidate)
 		for (size_t i = 0; i < COUNT(words); i++)
 			matters |= strstr(line, words[i]) != NULL;
 		if (matters && !codec_read(line, (size_t)len, &record, &(struct err){ 0 })) {
-			candidate->uid =
-				str_or(candidate->uid, pool_str(pool, record_get(&record, "cluster-uid")));
+			candidate->uid = str_or(candidate->uid,
+			                        pool_str(pool, record_text(&record, FIELD_CLUSTER_UID)));
 			candidate->holds |= record.type == RECORD_BEGIN ? HOLDS_REPLACEMENT : 0;
 			open |= record.type == RECORD_BEGIN ||
-			        (record.type == RECORD_ROLLBACK && !record_get(&record, "rescue-only"));
+			        (record.type == RECORD_ROLLBACK && !record_flag(&record, FIELD_RESCUE_ONLY));
 			open &= record.type != RECORD_CLOSE;
 		}
 		pool_fini(&record.pool);

@@ -5,12 +5,6 @@
 #include "base/text.h"
 #include "base/units.h"
 
-static bool
-is_number(const char *key)
-{
-	return str_eq(key, "id") || str_eq(key, "step") || str_eq(key, "roles") || str_ends(key, "-ms");
-}
-
 /* Cleaned once more on the way out, since the journal is what gets attached to tickets. */
 static json_t *
 text_of(struct pool *pool, const char *text)
@@ -18,21 +12,36 @@ text_of(struct pool *pool, const char *text)
 	return json_string(text_cleaned(pool, text));
 }
 
-static void
-put_field(json_t *object, const struct pair *field, struct pool *pool)
+static json_t *
+map_of(struct pool *pool, const struct pairs *entries)
 {
-	char *name = text_cleaned(pool, field->key);
-	const char *key = strsep(&name, ".");
+	json_t *map = json_object();
 
-	if (!name) {
-		json_object_set_new(object, key,
-		                    is_number(key) ? json_integer(strtoll(field->value, NULL, 10))
-		                                   : text_of(pool, field->value));
-		return;
+	EACH (entry, entries)
+		json_object_set_new(map, text_cleaned(pool, entry->key), text_of(pool, entry->value));
+	return map;
+}
+
+static json_t *
+write_field(struct pool *pool, const struct field_value *value)
+{
+	switch (field_spellings[value->id].format) {
+	case FORMAT_TEXT:
+		return text_of(pool, value->text);
+	case FORMAT_NUMBER:
+	case FORMAT_DURATION:
+		return json_integer(value->number);
+	case FORMAT_TIME:
+		return text_of(pool, pool_printf(pool, "%lld", (long long)value->number));
+	case FORMAT_HEX:
+		return text_of(pool, pool_printf(pool, "%016llx", (unsigned long long)value->number));
+	case FORMAT_FLAG:
+	case FORMAT_ANSWER:
+		return json_string(value->number ? "yes" : "no");
+	case FORMAT_MAP:
+		break;
 	}
-	if (!json_object_get(object, key))
-		json_object_set_new(object, key, json_object());
-	json_object_set_new(json_object_get(object, key), name, text_of(pool, field->value));
+	return map_of(pool, &value->map);
 }
 
 void
@@ -43,7 +52,7 @@ codec_write(struct buf *out, const struct record *record)
 	struct pool pool = { 0 };
 
 	EACH (field, &record->fields)
-		put_field(object, field, &pool);
+		json_object_set_new(object, field_spellings[field->id].key, write_field(&pool, field));
 
 	char *line = json_dumps(object, JSON_COMPACT);
 
@@ -53,18 +62,41 @@ codec_write(struct buf *out, const struct record *record)
 	pool_fini(&pool);
 }
 
+/* A journal may have been edited, so a string and an integer may stand for each other. Any other misfit is
+ * dropped. */
 static void
-take_field(struct record *record, const char *key, json_t *value)
+read_field(struct record *record, enum field_id id, json_t *json)
 {
-	const char *name;
+	struct pool *pool = &record->pool;
+	enum field_format format = field_spellings[id].format;
+	const char *key, *text = json_is_integer(json)
+	                                 ? pool_printf(pool, "%lld", (long long)json_integer_value(json))
+	                                 : json_string_value(json);
 	json_t *entry;
 
-	if (json_is_integer(value))
-		record_set_number(record, key, json_integer_value(value));
-	pairs_add(&record->pool, &record->fields, key, json_string_value(value));
-	json_object_foreach (value, name, entry)
-		pairs_add(&record->pool, &record->fields, pool_printf(&record->pool, "%s.%s", key, name),
-		          json_string_value(entry));
+	if (!text && format != FORMAT_MAP)
+		return;
+	switch (format) {
+	case FORMAT_TEXT:
+		record_put(record, id)->text = pool_str(pool, text);
+		break;
+	case FORMAT_NUMBER:
+	case FORMAT_DURATION:
+	case FORMAT_TIME:
+		record_put(record, id)->number = strtoll(text, NULL, 10);
+		break;
+	case FORMAT_HEX:
+		record_put(record, id)->number = (int64_t)strtoull(text, NULL, 16);
+		break;
+	case FORMAT_FLAG:
+	case FORMAT_ANSWER:
+		record_put(record, id)->number = str_eq(text, "yes");
+		break;
+	case FORMAT_MAP:
+		json_object_foreach (json, key, entry)
+			pairs_add(pool, &record_put(record, id)->map, key, json_string_value(entry));
+		break;
+	}
 }
 
 int
@@ -73,24 +105,33 @@ codec_read(const char *line, size_t len, struct record *record, struct err *err)
 	json_error_t error;
 	json_t *object = json_loadb(line, len, JSON_REJECT_DUPLICATES, &error), *value;
 	const char *key, *at;
-	int version, type, status = -1;
+	int version, status = -1;
+	enum record_type type = 0;
 
 	if (!object)
 		return err_set(err, "not JSON: %s", error.text);
-	json_object_foreach (object, key, value)
-		take_field(record, key, value);
-	type = record_choice(record, "type", record_names, RECORD_TYPE_COUNT);
+	json_object_foreach (object, key, value) {
+		enum field_id id = field_find(key);
+
+		if (id < FIELD_COUNT)
+			read_field(record, id, value);
+	}
+
+	const char *name = json_string_value(json_object_get(object, "type"));
+
+	while (type < RECORD_TYPE_COUNT && !str_eq(record_names[type], name))
+		type++;
 	if (json_unpack(object, "{s:i, s:s}", "v", &version, "at", &at) ||
 	    !units_parse_time(at, &record->at_ms))
 		err_set(err, "not a record: it needs a version and a time");
 	else if (version > JOURNAL_VERSION)
 		err_set(err, "written in format %d by a newer pitwall; this one reads up to %d", version,
 		        JOURNAL_VERSION);
-	else if (type < 0)
-		err_set(err, "unknown type of record '%s'", str_or(record_get(record, "type"), ""));
+	else if (type == RECORD_TYPE_COUNT)
+		err_set(err, "unknown type of record '%s'", str_or(name, ""));
 	else
 		status = 0;
-	record->type = (enum record_type)MAX(type, 0);
+	record->type = type < RECORD_TYPE_COUNT ? type : RECORD_ATTACH;
 	json_decref(object);
 	return status;
 }

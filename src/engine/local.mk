@@ -23,6 +23,10 @@ check_PROGRAMS += tests/unit/test_journal
 TESTS += tests/unit/test_journal
 tests_unit_test_journal_LDADD = src/engine/libengine.a $(config_libs)
 
+check_PROGRAMS += tests/unit/test_record
+TESTS += tests/unit/test_record
+tests_unit_test_record_LDADD = src/engine/libengine.a $(config_libs)
+
 check_PROGRAMS += tests/unit/test_clusters
 TESTS += tests/unit/test_clusters
 tests_unit_test_clusters_LDADD = $(pitwall_libs) $(CMOCKA_LIBS)

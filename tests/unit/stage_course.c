@@ -75,6 +75,7 @@ stage_begin(struct stage *stage)
 		return stage;
 	for (size_t i = 0; i < COUNT(noting); i++)
 		noting[i]->baseline(stage_context(stage), &stage->run.baseline);
+	stage->run.images = baseline_images(&stage->run.baseline, &stage->pool);
 	if (stage->old)
 		pin(stage, &stage->progress->old.identity, stage->old);
 	stage->run.has_baseline = true;

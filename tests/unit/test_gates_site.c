@@ -318,11 +318,13 @@ canary(void **state)
 	ROW(SKIPPED, "canary: false", (void)0);
 	ROW(UNMET, "no canary has run", WANTED);
 	ROW(MET, "all is well", WANTED,
-	    last(s, EFFECT_REMOVE_CANARY, "worker-4", 0)->basis = "passed: all is well");
+	    last(s, EFFECT_REMOVE_CANARY, "worker-4", 0)->verdict =
+	            canary_verdict_read("passed: all is well"));
 	ROW(BROKEN, "cannot resolve", WANTED,
-	    last(s, EFFECT_REMOVE_CANARY, "worker-4", 0)->basis = "cannot resolve");
+	    last(s, EFFECT_REMOVE_CANARY, "worker-4", 0)->verdict = canary_verdict_read("cannot resolve"));
 	ROW(UNMET, "no canary has run", WANTED,
-	    last(s, EFFECT_REMOVE_CANARY, "worker-2", 0)->basis = "passed: another node");
+	    last(s, EFFECT_REMOVE_CANARY, "worker-2", 0)->verdict =
+	            canary_verdict_read("passed: another node"));
 }
 
 #define CANARY_NODE(taken) canary_node(stage_context(s), taken)

@@ -23,11 +23,7 @@ static struct err err;
 static void
 write_again(void *arg, const struct record *record)
 {
-	struct record bare = *record;
-
-	/* A record that was read starts with the fields that every record is written with. */
-	bare.fields = (struct pairs){ record->fields.at + 3, record->fields.len - 3 };
-	codec_write(&seen, &bare);
+	codec_write(&seen, record);
 }
 
 static int

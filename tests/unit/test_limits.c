@@ -51,12 +51,12 @@ the_longest_node_name_is_kept(void **state)
 }
 
 static void
-replay(struct core *core, enum record_type type, const char *key, const char *value)
+replay(struct core *core, enum record_type type, struct text_field field, const char *value)
 {
 	struct record record = { .type = type, .at_ms = STAGE_NOW_MS };
 
-	record_set(&record, "by", "me");
-	record_set(&record, key, value);
+	record_set_text(&record, FIELD_BY, "me");
+	record_set_text(&record, field, value);
 	core_replay(core, &record);
 	pool_fini(&record.pool);
 }
@@ -73,7 +73,7 @@ the_log_holds_a_long_note_whole(void **state)
 		const char *note = repeated(&s->pool, parts[i], TEXT_SIZE - 2);
 		struct buf shown = { 0 };
 
-		replay(core, RECORD_NOTE, "text", note);
+		replay(core, RECORD_NOTE, FIELD_TEXT, note);
 		core_log(core, NULL, 0, &page);
 		for (size_t row = 0; row < page.count; row++)
 			buf_puts(&shown, page.rows[row].text);
@@ -92,7 +92,7 @@ every_exception_is_counted(void **state)
 	struct core *core = core_new(&s->window, &s->store, &(struct core_options){ .cluster = "lab" });
 
 	for (int i = 0; i < 11; i++)
-		replay(core, RECORD_WAIVE, "gate", "csi");
+		replay(core, RECORD_WAIVE, FIELD_GATE, "csi");
 	core_view(core, &view);
 	assert_int_equal(view.exception_count + view.earlier_exceptions, 11);
 	core_free(core);

@@ -184,7 +184,8 @@ an_operators_pods_are_a_workload_too(void **state)
 
 	struct preview preview = confirm(s);
 
-	assert_string_equal(pairs_get(&preview.workloads, "Cluster/shop/pg"), "2 uid-pg");
+	assert_int_equal(moved_find(&preview.workloads, "Cluster/shop/pg")->ready, 2);
+	assert_string_equal(moved_find(&preview.workloads, "Cluster/shop/pg")->uid, "uid-pg");
 	*list_add(&s->pool, &s->progress->moved) = (struct moved){ "Cluster/shop/pg", 2, "uid-pg" };
 	assert_string_equal(next(s), "evict shop/pg-1");
 	leave(s, "shop/pg-1");
@@ -283,9 +284,10 @@ a_dead_nodes_workloads_earn_a_tick_only_once_they_are_back(void **state)
 	POD(s, "shop/app-0")->ready = false;
 	assert_null(machine_occupied(&act));
 
-	struct pairs found = workloads_on_node(stage_context(s), NODE(s, "worker-1"));
+	struct moved_list found = workloads_on_node(stage_context(s), NODE(s, "worker-1"));
 
-	assert_string_equal(pairs_get(&found, APP), "1 uid-shop/app");
+	assert_int_equal(moved_find(&found, APP)->ready, 1);
+	assert_string_equal(moved_find(&found, APP)->uid, "uid-shop/app");
 	*list_add(&s->pool, &s->progress->hosted) = (struct moved){ APP, 1 };
 	stage_delete(s, SOURCE_NODES, "worker-1");
 	stage_delete(s, SOURCE_PODS, "shop/app-0");
@@ -309,9 +311,13 @@ come_back(struct stage *s)
 static const char *
 criterion(struct stage *s, const char *name)
 {
-	struct pairs criteria = criteria_of(stage_context(s));
+	struct criteria criteria = criteria_of(stage_context(s));
 
-	return pairs_get(&criteria, name);
+	EACH (each, &criteria) {
+		if (str_eq(each->name, name))
+			return pool_printf(&s->pool, "%s: %s", each->done ? "done" : "open", each->detail);
+	}
+	return NULL;
 }
 
 static void

@@ -31,7 +31,9 @@ struct preview {
 	struct pool *pool;
 	LIST(struct line) lines;
 	LIST(struct consent_box) consents;
-	struct pairs pods, workloads, waves, outages;
+	struct pairs pods, outages;
+	struct moved_list workloads;
+	struct pod_waves waves;
 	struct pairs losses; /* Those that its consents cover: key -> text. */
 	const char *pinned;  /* anything else whose change must void the confirmation */
 };

@@ -36,7 +36,7 @@ control_precedes(const struct action_context *act)
 static bool
 control_is_due(const struct context *context)
 {
-	return !str_starts(canary_verdict(context->progress, NULL), CANARY_PASSED) &&
+	return canary_verdict(context->progress, NULL).outcome != CANARY_PASSED &&
 	       !gate_is_waived(context, &gate_canary, context->successor) &&
 	       (!feed_fresh(context_feed(context, SOURCE_NODES), context->now_ms) ||
 	        canary_node(context, NULL));
@@ -48,7 +48,7 @@ is_of_canary(const struct sent_effect *sent)
 	return sent->kind == EFFECT_START_CANARY || sent->kind == EFFECT_REMOVE_CANARY;
 }
 
-/* When the task last sent something for the canary; 0 if it has not. */
+/* Returns when the action last sent something for the canary, or 0. */
 static int64_t
 last_sent_ms(const struct action_context *act)
 {
@@ -62,11 +62,11 @@ last_sent_ms(const struct action_context *act)
 }
 
 static const char *
-remedy(const char *verdict)
+remedy(enum canary_outcome outcome)
 {
-	if (strstr(verdict, "Image") || strstr(verdict, "executable") || strstr(verdict, "not found"))
+	if (outcome == CANARY_NO_IMAGE)
 		return "Set canary.image to a busybox that the nodes can pull";
-	if (str_starts(verdict, "cannot "))
+	if (outcome == CANARY_UNREACHABLE)
 		return "If a NetworkPolicy is the cause, allow this or set canary.namespace";
 	return "Set canary.namespace or canary.image to one that is admitted";
 }
@@ -80,19 +80,20 @@ canary_control(struct action_context *act)
 		return RESULT_DONE;
 
 	bool waived = gate_is_waived(context, &gate_canary, context->successor);
-	const char *verdict = waived ? "waived" : NULL;
+	struct canary_verdict verdict = waived ? canary_waived : (struct canary_verdict){ CANARY_UNDECIDED };
 	enum action_result result = canary_try(act, NULL, &verdict);
 
 	act->delay_ms = result == RESULT_WAIT ? canary_timeout_ms(context)
 	                                      : MAX(last_sent_ms(act) - act->run->started_ms, 0);
 	if (result == RESULT_WAIT)
 		return action_wait(act, "control run of the canary: %s", act->status);
-	if (result == RESULT_DONE && (waived || str_starts(verdict, CANARY_PASSED)))
+	if (result == RESULT_DONE && (waived || verdict.outcome == CANARY_PASSED))
 		return RESULT_DONE;
-	verdict = result == RESULT_FAILED && str_starts(verdict, CANARY_PASSED) ? act->status : verdict;
+	if (result == RESULT_FAILED && verdict.outcome == CANARY_PASSED)
+		verdict = canary_failure(act->status);
 	/* The cause is cut short rather than the way out. */
 	return action_fail(act, "the canary fails on existing nodes: %.165s. %s, or set 'canary: false'",
-	                   verdict, remedy(verdict));
+	                   verdict.detail, remedy(verdict.outcome));
 }
 
 void
@@ -134,7 +135,7 @@ canary_next(struct action_context *act)
 {
 	const struct context *context = act->context;
 	bool waived = gate_is_waived(context, &gate_canary, act->machine);
-	const char *verdict = waived ? "waived" : NULL;
+	struct canary_verdict verdict = waived ? canary_waived : (struct canary_verdict){ CANARY_UNDECIDED };
 	enum action_result result = RESULT_DONE;
 
 	if (!canary_is_on(context->window))
@@ -142,10 +143,10 @@ canary_next(struct action_context *act)
 	if (!action_node(act, &result))
 		return result;
 	result = canary_try(act, act->machine->node, &verdict);
-	act->note = verdict;
-	return result != RESULT_DONE || waived || str_starts(verdict, CANARY_PASSED)
+	act->note = canary_verdict_write(context->pool, verdict);
+	return result != RESULT_DONE || waived || verdict.outcome == CANARY_PASSED
 	               ? result
-	               : action_fail(act, "%s", verdict);
+	               : action_fail(act, "%s", verdict.detail);
 }
 
 static const char *

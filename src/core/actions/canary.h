@@ -14,7 +14,8 @@ int64_t canary_timeout_ms(const struct context *context);
  * Takes a trial of the node a step on, or with NULL a control run. Until it is done there is no verdict.
  * One that is passed in ends the trial early. Failed means that its Jobs could not be deleted.
  */
-enum action_result canary_try(struct action_context *act, const struct node *node, const char **verdict);
+enum action_result canary_try(struct action_context *act, const struct node *node,
+                              struct canary_verdict *verdict);
 
 /* Comes before the `next` of every action: done unless a control run is due. Failed is a refusal. */
 enum action_result canary_control(struct action_context *act);

@@ -140,17 +140,18 @@ create(struct action_context *act, const struct part *part, const char *node, co
 	return action_send(act, effect, image) == RESULT_FAILED ? act->status : NULL;
 }
 
-static const char *
+static struct canary_verdict
 passed(const struct context *context, const struct part *peer, const char *service, bool wrote)
 {
 	struct pool *pool = context->pool;
+	const char *detail = pool_printf(pool, "%s%s%s%s",
+	                                 service ? pool_printf(pool, "resolved and reached %s", service)
+	                                         : "ran, with no cluster DNS to try",
+	                                 peer->pod ? ", reached a pod on " : "",
+	                                 peer->pod ? resource_text(peer->pod, "spec.nodeName") : "",
+	                                 wrote ? ", wrote to a volume" : "");
 
-	return pool_printf(pool, CANARY_PASSED "%s%s%s%s",
-	                   service ? pool_printf(pool, "resolved and reached %s", service)
-	                           : "ran, with no cluster DNS to try",
-	                   peer->pod ? ", reached a pod on " : "",
-	                   peer->pod ? resource_text(peer->pod, "spec.nodeName") : "",
-	                   wrote ? ", wrote to a volume" : "");
+	return (struct canary_verdict){ CANARY_PASSED, detail };
 }
 
 /* Where a control run's canary goes. It shares the peer's node rather than depend on the old one. */
@@ -162,8 +163,8 @@ control_node(const struct context *context, const char *peer_node)
 	return other && !(context->old && other == context->old->node) ? other->meta.name : peer_node;
 }
 
-/* Its verdict once it has one, else NULL. */
-static const char *
+/* The verdict is undecided while the trial goes on. */
+static struct canary_verdict
 advance(struct action_context *act, const struct node *tried)
 {
 	const struct context *context = act->context;
@@ -179,11 +180,11 @@ advance(struct action_context *act, const struct node *tried)
 	if (is_in_phase(&canary, "Succeeded"))
 		return passed(context, &peer, service, tried && context->window->canary.storage_class);
 	if (is_in_phase(&canary, "Failed"))
-		return last_words(context->pool, &canary);
+		return canary_failure(last_words(context->pool, &canary));
 	if (!canary.pod && is_in_phase(&peer, "Failed"))
-		return last_words(context->pool, &peer);
+		return canary_failure(last_words(context->pool, &peer));
 	if (!tried && !peer_node)
-		return "no existing node can run it";
+		return canary_failure("no existing node can run it");
 	if (!canary.pod && peer_node && (!*peer_ip || !is_in_phase(&peer, "Running"))) {
 		refusal = peer.pod ? NULL : create(act, &peer, peer_node, NULL, NULL);
 		denied = await_part(act, &peer, peer_node);
@@ -194,11 +195,11 @@ advance(struct action_context *act, const struct node *tried)
 		denied = await_part(act, &canary, node);
 	}
 	if (!refusal && denied && !tried && context->now_ms >= act->run->started_ms + REFUSED_MS)
-		return act->status;
-	return refusal;
+		return canary_failure(act->status);
+	return canary_failure(refusal);
 }
 
-/* Whether all that a trial reads is fresh. If not, the job's status says so. */
+/* Whether all that a trial reads is fresh. If not, the action's status says so. */
 static bool
 is_readable(struct action_context *act)
 {
@@ -250,24 +251,26 @@ clear_up(struct action_context *act, const char *uid, const char *verdict)
 }
 
 enum action_result
-canary_try(struct action_context *act, const struct node *node, const char **verdict)
+canary_try(struct action_context *act, const struct node *node, struct canary_verdict *verdict)
 {
 	const struct context *context = act->context;
 	const char *uid = node ? node->meta.uid : CANARY_CONTROL;
 	const struct sent_effect *removal =
 		progress_last_sent(context->progress, EFFECT_REMOVE_CANARY, uid, act->run->first_sent);
 
-	/* A pass stands when the task is taken up again, and a failure is tried afresh. */
+	/* A pass stands when the action is taken up again, and a failure is tried afresh. */
 	if (removal &&
-	    (removal->sent_ms >= act->run->started_ms || str_starts(removal->basis, CANARY_PASSED)))
-		*verdict = removal->basis;
-	if (!*verdict && is_readable(act))
+	    (removal->sent_ms >= act->run->started_ms || removal->verdict.outcome == CANARY_PASSED))
+		*verdict = removal->verdict;
+	if (verdict->outcome == CANARY_UNDECIDED && is_readable(act))
 		*verdict = advance(act, node);
-	if (!*verdict && context->now_ms < act->run->started_ms + canary_timeout_ms(context))
+	if (verdict->outcome == CANARY_UNDECIDED &&
+	    context->now_ms < act->run->started_ms + canary_timeout_ms(context))
 		return RESULT_WAIT;
-	*verdict =
-		str_or(*verdict, pool_printf(context->pool, "after %s %s",
-	                                     units_duration(canary_timeout_ms(context)).text, act->status));
+	if (str_empty(verdict->detail))
+		*verdict = canary_failure(pool_printf(context->pool, "after %s %s",
+		                                      units_duration(canary_timeout_ms(context)).text,
+		                                      act->status));
 	act->pending.len = 0;
-	return clear_up(act, uid, *verdict);
+	return clear_up(act, uid, canary_verdict_write(context->pool, *verdict));
 }

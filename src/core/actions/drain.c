@@ -188,7 +188,7 @@ evict_confirmed(struct action_context *act)
 		action_wait(act, "waiting for Job %s/%s to finish", awaited->meta.space,
 		            awaited->meta.owner_name);
 	if (!act->status && open.awaited)
-		action_wait(act, "wave %ld: %s is yet to get a node", MAX(open.number, 1), open.awaited);
+		action_wait(act, "wave %d: %s is yet to get a node", MAX(open.number, 1), open.awaited);
 	if (!act->status)
 		action_wait(act, "%s is terminating", leaving ? leaving->fact.key : "a pod");
 	return action_wait(act, "%zu of %zu pods left; %s", left, act->run->pods.len, act->status);

@@ -81,13 +81,15 @@ name_outages(struct undo_plan *plan)
 {
 	const struct context *context = plan->context;
 	const struct node *node = context->successor->node;
-	struct pairs workloads = workloads_on_node(context, node);
+	struct moved_list workloads = workloads_on_node(context, node);
 	struct names keys = { 0 };
 
-	EACH (moved, &context->progress->moved)
-		pairs_set(context->pool, &workloads, moved->workload, "");
-	EACH (workload, &workloads) {
-		struct replicas replicas = replicas_find(context, workload->key, NULL);
+	EACH (moved, &context->progress->moved) {
+		if (!moved_find(&workloads, moved->workload))
+			*list_add(context->pool, &workloads) = *moved;
+	}
+	EACH (moved, &workloads) {
+		struct replicas replicas = replicas_find(context, moved->workload, NULL);
 		bool elsewhere = false;
 
 		EACH (pod, &replicas.pods)

@@ -1,7 +1,4 @@
-/*
- * Holds a drain to the order that its forecast assumed. The order is pinned with the pods: each has its
- * wave, and one that leads also its owner and how many pods that had, as in "2 ReplicaSet/shop/web-5d9c 3".
- */
+/* Holds a drain to the order that its forecast assumed. That order is pinned with the pods. */
 #include "core/actions/waves.h"
 
 #include <limits.h>
@@ -44,14 +41,13 @@ keep_leaders(const struct action_context *act, struct preview *preview)
 {
 	const struct action_run *earlier = &act->context->progress->action_run;
 
-	EACH (entry, &earlier->waves) {
-		const struct pod *pod = feed_get(context_feed(act->context, SOURCE_PODS), entry->key);
-		const char *owner = strchr(entry->value, ' ');
+	EACH (wave, &earlier->waves) {
+		const struct pod *pod = feed_get(context_feed(act->context, SOURCE_PODS), wave->pod);
 
-		if (owner && pod && pod->meta.deleting && str_eq(pod->meta.owner_kind, "ReplicaSet") &&
-		    pairs_get(&preview->pods, entry->key))
-			pairs_add(preview->pool, &preview->waves, entry->key,
-			          pool_printf(preview->pool, "0%s", owner));
+		if (wave->owner && pod && pod->meta.deleting && str_eq(pod->meta.owner_kind, "ReplicaSet") &&
+		    pairs_get(&preview->pods, wave->pod))
+			*list_add(preview->pool, &preview->waves) =
+				(struct pod_wave){ wave->pod, 0, wave->owner, wave->owner_pods };
 	}
 }
 
@@ -70,30 +66,31 @@ preview_waves(const struct action_context *act, struct preview *preview, const s
 		             "Room is tight, so they go in %d waves, the hardest to place first.", waves);
 	EACH (pod_forecast, &forecast->pods) {
 		const struct pod *pod = pod_forecast->pod;
-		const char *entry = pool_printf(preview->pool, "%d", pod_forecast->wave);
+		struct pod_wave wave = { pod->fact.key, pod_forecast->wave };
 
-		if (pod_forecast->leads)
-			entry = pool_printf(preview->pool, "%s %s/%s/%s %d", entry, pod->meta.owner_kind,
-			                    pod->meta.space, pod->meta.owner_name,
-			                    count_pods(act->context, pod->fact.owner, MADE) +
-			                            pod->meta.deleting);
+		if (pod_forecast->leads) {
+			wave.owner = pool_printf(preview->pool, "%s/%s/%s", pod->meta.owner_kind,
+			                         pod->meta.space, pod->meta.owner_name);
+			wave.owner_pods =
+				count_pods(act->context, pod->fact.owner, MADE) + pod->meta.deleting;
+		}
 		if (pairs_get(&preview->pods, pod->fact.key))
-			pairs_add(preview->pool, &preview->waves, pod->fact.key, entry);
+			*list_add(preview->pool, &preview->waves) = wave;
 	}
 }
 
 /*
- * `owner` is the rest of its entry. A StatefulSet's pod is made anew under the same name. "No node" is not
+ * A StatefulSet's pod is made anew under the same name. "No node" is not
  * final while the evicted pod still holds its zone or its volume, nor before the scheduler has tried again.
  */
 static bool
-is_settled(const struct action_context *act, const char *key, const char *owner)
+is_settled(const struct action_context *act, const struct pod_wave *leader)
 {
 	const struct context *context = act->context;
+	const char *key = leader->pod;
 	const struct pod *pod = feed_get(context_feed(context, SOURCE_PODS), key);
 	const struct sent_effect *eviction = action_last_sent(act, EFFECT_EVICT, key);
-	size_t len = strcspn(owner, " ");
-	const struct workload *workload = workload_find(context, pool_strn(context->pool, owner, len));
+	const struct workload *workload = workload_find(context, leader->owner);
 	bool lingers = pod && str_eq(pod->meta.uid, pairs_get(&act->run->pods, key));
 	bool retried = context->now_ms >= (eviction ? eviction->ended_ms : act->run->started_ms) + RETRY_MS;
 	enum milestone enough = retried && !lingers ? RULED_ON : PLACED;
@@ -104,8 +101,7 @@ is_settled(const struct action_context *act, const char *key, const char *owner)
 		return true;
 	if (pod && !pod->meta.deleting)
 		return eviction && eviction->outcome == OUTCOME_FAILED;
-	return count_pods(context, workload->meta.uid, enough) >=
-	       MIN(strtol(owner + len, NULL, 10), workload->desired);
+	return count_pods(context, workload->meta.uid, enough) >= MIN(leader->owner_pods, workload->desired);
 }
 
 struct wave
@@ -113,12 +109,9 @@ wave_open(const struct action_context *act)
 {
 	struct wave open = { INT_MAX };
 
-	EACH (entry, &act->run->waves) {
-		char *owner;
-		long number = strtol(entry->value, &owner, 10);
-
-		if (*owner && number < open.number && !is_settled(act, entry->key, owner + 1))
-			open = (struct wave){ number, entry->key };
+	EACH (wave, &act->run->waves) {
+		if (wave->owner && wave->number < open.number && !is_settled(act, wave))
+			open = (struct wave){ wave->number, wave->pod };
 	}
 	return open;
 }
@@ -126,5 +119,9 @@ wave_open(const struct action_context *act)
 bool
 wave_has(const struct action_context *act, struct wave open, const struct pod *pod)
 {
-	return strtol(str_or(pairs_get(&act->run->waves, pod->fact.key), "0"), NULL, 10) <= open.number;
+	EACH (wave, &act->run->waves) {
+		if (str_eq(wave->pod, pod->fact.key))
+			return wave->number <= open.number;
+	}
+	return true;
 }

@@ -4,13 +4,13 @@
 #include "core/actions/action.h"
 #include "core/forecast/forecast.h"
 
-/* The last wave of a drain that may be evicted now, and a pod that the later ones wait for. */
+/* A drain may evict up to this wave now. The later waves wait for the pod `awaited`. */
 struct wave {
-	long number;
+	int number;
 	const char *awaited;
 };
 
-/* Pins the forecast's order of the brief's pods, if it has one. */
+/* Pins the forecast's order of the preview's pods, if it has one. */
 void preview_waves(const struct action_context *act, struct preview *preview,
                    const struct forecast *forecast);
 struct wave wave_open(const struct action_context *act);

@@ -20,13 +20,13 @@ canary_pods(const struct context *context)
 		context->window->canary.space);
 }
 
-const char *
+struct canary_verdict
 canary_verdict(const struct progress *progress, const char *uid)
 {
 	const struct sent_effect *removal = progress_last_sent(
 		progress, EFFECT_REMOVE_CANARY, str_or(uid, CANARY_CONTROL), progress->sent_before);
 
-	return removal ? removal->basis : NULL;
+	return removal ? removal->verdict : (struct canary_verdict){ CANARY_UNDECIDED };
 }
 
 static bool
@@ -42,7 +42,7 @@ const char *
 canary_image(const struct context *context)
 {
 	const struct progress *progress = context->progress;
-	bool proven = str_starts(canary_verdict(progress, NULL), CANARY_PASSED);
+	bool proven = canary_verdict(progress, NULL).outcome == CANARY_PASSED;
 	const char *found = NULL;
 
 	if (context->window->canary.image)

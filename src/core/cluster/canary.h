@@ -3,8 +3,6 @@
 
 #include "core/cluster/context.h"
 
-/* A verdict is the reason for a failure, or begins with this. */
-#define CANARY_PASSED "passed: "
 /* For a control run, this stands in the journal where the UID of the Node that was tried would. */
 #define CANARY_CONTROL "control"
 #define CANARY_OFF "the window has 'canary: false'"
@@ -18,4 +16,4 @@ const char *canary_pods(const struct context *context);
 /* The existing node that is best fit to run one of the pods, other than `taken`; or NULL. */
 const struct node *canary_node(const struct context *context, const char *taken);
 /* The latest verdict on a Node's UID in this try at the replacement, or with NULL of a control run. */
-const char *canary_verdict(const struct progress *progress, const char *uid);
+struct canary_verdict canary_verdict(const struct progress *progress, const char *uid);

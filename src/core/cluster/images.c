@@ -71,12 +71,6 @@ images_of_pods(const struct context *context, const struct machine *old, int64_t
 	return images;
 }
 
-static const char *
-baseline_prefix(const struct context *context, const struct machine *old)
-{
-	return pool_printf(context->pool, "image/%s/", old->target.name);
-}
-
 static bool
 empties_first(const struct context *context, const struct machine *old)
 {
@@ -95,12 +89,10 @@ images_baseline(const struct context *context, struct pairs *notes)
 		struct images images = images_of_pods(context, old, INT64_MAX);
 
 		EACH (image, &images) {
-			pairs_add(context->pool, notes,
-			          pool_printf(context->pool, "%s%s", baseline_prefix(context, old),
-			                      image->name),
-			          pool_printf(context->pool, "%s%s%s", str_or(image->digest, "-"),
-			                      image->has_secret ? " secret" : "",
-			                      image->never_pulled ? " never" : ""));
+			baseline_add_image(context->pool, notes,
+			                   &(struct noted_image){ old->target.name, image->name,
+			                                          image->digest, image->has_secret,
+			                                          image->never_pulled });
 		}
 	}
 }
@@ -108,19 +100,13 @@ images_baseline(const struct context *context, struct pairs *notes)
 static void
 add_baseline(const struct context *context, const struct machine *old, struct images *images)
 {
-	const char *prefix = baseline_prefix(context, old);
-
-	EACH (note, &context->run->baseline) {
-		if (!str_starts(note->key, prefix))
-			continue;
-
-		const char *digest = pool_strn(context->pool, note->value, strcspn(note->value, " "));
-
-		add(context, images,
-		    (struct image){ .name = image_full_name(context->pool, note->key + strlen(prefix)),
-		                    .digest = str_eq(digest, "-") ? NULL : digest,
-		                    .has_secret = strstr(note->value, " secret"),
-		                    .never_pulled = strstr(note->value, " never") });
+	EACH (noted, &context->run->images) {
+		if (str_eq(noted->node, old->target.name))
+			add(context, images,
+			    (struct image){ .name = image_full_name(context->pool, noted->name),
+			                    .digest = noted->digest,
+			                    .has_secret = noted->has_secret,
+			                    .never_pulled = noted->never_pulled });
 	}
 }
 

@@ -68,13 +68,13 @@ describe_plan(const struct context *context, const void *fact)
 }
 
 static const struct inventory_set sets[] = {
-	{ "nodes", "Nodes", SOURCE_NODES, NULL, describe_node },
-	{ "unhealthy-pods", "Unhealthy pods", SOURCE_PODS, NULL, describe_unhealthy_pod },
-	{ "claims", "PersistentVolumeClaims", SOURCE_CLAIMS, NULL, describe_claim },
-	{ "attachments", "VolumeAttachments", SOURCE_ATTACHMENTS, NULL, describe_attachment },
-	{ "system-pods", "Pods in kube-system", SOURCE_PODS, NULL, describe_system_pod },
-	{ "upgrade-plans", "Upgrade Plans", SOURCE_RESOURCES, UPGRADE_PLANS, describe_plan },
-	{ "etcd", "etcd members", SOURCE_ETCD },
+	{ &FIELD_NODES, "Nodes", SOURCE_NODES, NULL, describe_node },
+	{ &FIELD_UNHEALTHY_PODS, "Unhealthy pods", SOURCE_PODS, NULL, describe_unhealthy_pod },
+	{ &FIELD_CLAIMS, "PersistentVolumeClaims", SOURCE_CLAIMS, NULL, describe_claim },
+	{ &FIELD_ATTACHMENTS, "VolumeAttachments", SOURCE_ATTACHMENTS, NULL, describe_attachment },
+	{ &FIELD_SYSTEM_PODS, "Pods in kube-system", SOURCE_PODS, NULL, describe_system_pod },
+	{ &FIELD_UPGRADE_PLANS, "Upgrade Plans", SOURCE_RESOURCES, UPGRADE_PLANS, describe_plan },
+	{ &FIELD_ETCD, "etcd members", SOURCE_ETCD },
 };
 
 const struct inventory_set *
@@ -115,9 +115,9 @@ inventory_take(const struct context *context, struct record *record)
 		struct pairs members = { 0 };
 
 		if (set->describe ? count_facts(context, set, &members) : count_members(context, &members))
-			record_set_group(record, set->group, &members);
+			record_set_map(record, *set->field, &members);
 		else
-			pairs_add(context->pool, &unread, set->group, "yes");
+			pairs_add(context->pool, &unread, field_key(*set->field), "yes");
 	}
-	record_set_group(record, "unread", &unread);
+	record_set_map(record, FIELD_UNREAD, &unread);
 }

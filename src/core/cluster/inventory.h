@@ -5,11 +5,12 @@
 
 #define UPGRADE_PLANS "/apis/upgrade.cattle.io/v1/plans"
 
-/* Adds one group to the record for each set. A set that cannot be read is named under "unread" instead. */
+/* Adds one map to the record for each set. A set that cannot be read is named in FIELD_UNREAD instead. */
 void inventory_take(const struct context *context, struct record *record);
 
 struct inventory_set {
-	const char *group, *title;
+	const struct map_field *field;
+	const char *title;
 	enum source source;
 	const char *subject;
 	/* One member in a few words, or NULL to leave it out. */

@@ -246,16 +246,16 @@ pod_was_moved(const struct context *context, const struct pod *pod)
 	return name && moved_find(&context->progress->moved, name);
 }
 
-struct pairs
+struct moved_list
 workloads_on_node(const struct context *context, const struct node *node)
 {
-	struct pairs workloads = { 0 };
+	struct moved_list workloads = { 0 };
 
 	EACH_FACT (struct pod, pod,
 	           feed_on_node(context_feed(context, SOURCE_PODS), node ? node->meta.name : NULL)) {
 		const char *name = pod_is_finished(pod) ? NULL : pod_workload_name(context, pod);
 
-		if (!name || pairs_get(&workloads, name))
+		if (!name || moved_find(&workloads, name))
 			continue;
 
 		struct replicas replicas = replicas_of(context, pod);
@@ -264,9 +264,8 @@ workloads_on_node(const struct context *context, const struct node *node)
 		/* The pods of a dead node are unready by now, and should come back all the same. */
 		EACH (each, &replicas.pods)
 			had += pod_is_stranded(context, *each) && !pod_is_finished(*each);
-		pairs_add(context->pool, &workloads, name,
-		          pool_printf(context->pool, "%d %s", had,
-		                      str_or(pod_controller(context, pod).uid, "")));
+		*list_add(context->pool, &workloads) =
+			(struct moved){ name, had, pod_controller(context, pod).uid };
 	}
 	return workloads;
 }

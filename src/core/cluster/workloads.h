@@ -53,5 +53,5 @@ bool pod_is_stranded(const struct context *context, const struct pod *pod);
 /* The context's replacement has evicted from its workload. */
 bool pod_was_moved(const struct context *context, const struct pod *pod);
 
-/* The workloads with a pod on a node, for the journal: name -> "READY-PODS CONTROLLER-UID". */
-struct pairs workloads_on_node(const struct context *context, const struct node *node);
+/* Returns the workloads that have a pod on the node. `node` may be NULL. */
+struct moved_list workloads_on_node(const struct context *context, const struct node *node);

@@ -296,23 +296,13 @@ call_title(const struct context *context, const struct action_call *call)
 	return pool_printf(context->pool, "%s %s", call->action->name, machine_title(machine, context->pool));
 }
 
-void
-record_consents(struct record *record, unsigned consents)
-{
-	for (size_t bit = 0; bit < COUNT(consent_names); bit++) {
-		if (consents & 1U << bit)
-			record_set(record, pool_printf(&record->pool, "consents.%s", consent_names[bit]),
-			           "yes");
-	}
-}
-
 static struct record
 call_record(struct core *core, enum record_type type, const struct action_context *act)
 {
 	struct record record = core_record(core, type, act->context->progress, act->machine);
 
-	record_set(&record, "action", act->run->call.action->name);
-	record_set(&record, "command", act->run->call.command);
+	record_set_text(&record, FIELD_ACTION, act->run->call.action->name);
+	record_set_text(&record, FIELD_COMMAND, act->run->call.command);
 	return record;
 }
 
@@ -322,23 +312,24 @@ action_start(struct core *core, const struct action_context *act, const struct p
 {
 	struct record record = call_record(core, RECORD_START, act);
 
-	record_set(&record, "by", by);
+	record_set_text(&record, FIELD_BY, by);
 	if (act->run->step >= 0) {
 		const struct replacement *replacement = act->context->replacement;
 		const struct step *step = &replacement->steps.at[act->run->step];
 
-		record_set_number(&record, "step", replacement_step_number(replacement, step));
+		record_set_number(&record, FIELD_STEP, replacement_step_number(replacement, step));
 	}
-	record_set(&record, "fences", act->run->call.fences ? "yes" : NULL);
-	record_set(&record, "node-uid",
-	           act->machine && act->machine->node ? act->machine->node->meta.uid : NULL);
-	record_set(&record, "pinned", preview->pinned);
-	record_consents(&record, consents);
-	record_set_group(&record, "pods", &preview->pods);
-	record_set_group(&record, "waves", &preview->waves);
-	record_set_group(&record, "workloads", &preview->workloads);
-	record_set_group(&record, "outages", &preview->outages);
-	record_set_group(&record, "agreed", consents ? &preview->losses : &(struct pairs){ 0 });
+	record_set_flag(&record, FIELD_FENCES, act->run->call.fences);
+	record_set_text(&record, FIELD_NODE_UID,
+	                act->machine && act->machine->node ? act->machine->node->meta.uid : NULL);
+	record_set_text(&record, FIELD_PINNED, preview->pinned);
+	record_set_consents(&record, consents);
+	record_set_map(&record, FIELD_PODS, &preview->pods);
+	record_set_waves(&record, &preview->waves);
+	record_set_workloads(&record, &preview->workloads);
+	record_set_map(&record, FIELD_OUTAGES, &preview->outages);
+	if (consents)
+		record_set_map(&record, FIELD_AGREED, &preview->losses);
 	core_commit(core, &record);
 	core->hindered_ms = 0;
 }
@@ -349,9 +340,9 @@ action_end(struct core *core, const struct progress *progress, enum action_state
 	struct action_context act = action_context_of(core, progress, &progress->action_run);
 	struct record record = call_record(core, RECORD_END, &act);
 
-	record_set(&record, "result", action_state_names[state]);
-	record_set(&record, "reason", why);
-	record_set_number(&record, "took-ms", core->now_ms - progress->action_run.started_ms);
+	record_set_text(&record, FIELD_RESULT, action_state_names[state]);
+	record_set_text(&record, FIELD_REASON, why);
+	record_set_number(&record, FIELD_TOOK_MS, core->now_ms - progress->action_run.started_ms);
 	core_commit(core, &record);
 	if (core->proposal.kind == PROPOSAL_ANSWER)
 		core->proposal.kind = PROPOSAL_NONE;

@@ -30,7 +30,6 @@ void action_start(struct core *core, const struct action_context *act, const str
                   unsigned consents, const char *by);
 void action_end(struct core *core, const struct progress *progress, enum action_state state, const char *why);
 const char *call_title(const struct context *context, const struct action_call *call);
-void record_consents(struct record *record, unsigned consents);
 
 /* Whether a job may go ahead although the journal cannot be written. */
 bool core_excuses_journal(const struct action_context *act);

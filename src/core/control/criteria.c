@@ -8,7 +8,7 @@
 
 struct checklist {
 	const struct context *context;
-	struct pairs items;
+	struct criteria items;
 };
 
 static void
@@ -16,7 +16,7 @@ add(struct checklist *list, const char *name, bool done, const char *detail)
 {
 	struct pool *pool = list->context->pool;
 
-	pairs_add(pool, &list->items, name, pool_printf(pool, "%s: %s", done ? "done" : "open", detail));
+	*list_add(pool, &list->items) = (struct criterion){ name, done, pool_str(pool, detail) };
 }
 
 /* `by_hand` is what is left to do where the gate is not configured. */
@@ -62,7 +62,7 @@ add_drained(struct checklist *list, const struct machine *old)
 	             : old->target.name);
 }
 
-struct pairs
+struct criteria
 criteria_of(const struct context *context)
 {
 	struct checklist list = { context };
@@ -102,18 +102,4 @@ criteria_of(const struct context *context)
 		         "not read: see `pitwall drift`");
 	}
 	return list.items;
-}
-
-bool
-criterion_is_open(const struct pair *criterion)
-{
-	return !str_starts(criterion->value, "done");
-}
-
-const char *
-criterion_detail(const struct pair *criterion)
-{
-	const char *space = strchr(criterion->value, ' ');
-
-	return space ? space + 1 : "";
 }

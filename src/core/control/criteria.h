@@ -3,8 +3,5 @@
 
 #include "core/cluster/context.h"
 
-/* Each criterion that applies -> "done: how" or "open: what is left". */
-struct pairs criteria_of(const struct context *context);
-bool criterion_is_open(const struct pair *criterion);
-/* What follows its first word. */
-const char *criterion_detail(const struct pair *criterion);
+/* Returns the criteria that apply to the context's replacement, as they stand now. */
+struct criteria criteria_of(const struct context *context);

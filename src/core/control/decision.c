@@ -30,10 +30,10 @@ consider_waive(struct core *core, const struct context *context, struct preview 
 	             "Once waived it only warns, whatever it finds, until this replacement ends.");
 	if (record) {
 		record->type = RECORD_WAIVE;
-		record_set(record, "gate", gate->name);
-		record_set(record, "node", machine ? machine->target.name : NULL);
-		record_set(record, "machine", machine ? machine->target.id : NULL);
-		record_set(record, "found", result->why.text);
+		record_set_text(record, FIELD_GATE, gate->name);
+		record_set_text(record, FIELD_NODE, machine ? machine->target.name : NULL);
+		record_set_text(record, FIELD_MACHINE, machine ? machine->target.id : NULL);
+		record_set_text(record, FIELD_FOUND, result->why.text);
 	}
 	return NULL;
 }
@@ -57,8 +57,8 @@ consider_extend(struct core *core, const struct context *context, struct preview
 	             units_duration(now_ms + extra_ms).text, units_duration(now_ms).text);
 	if (record) {
 		record->type = RECORD_EXTEND;
-		record_set(record, "name", name);
-		record_set_number(record, "extra-ms", extra_ms);
+		record_set_text(record, FIELD_NAME, name);
+		record_set_number(record, FIELD_EXTRA_MS, extra_ms);
 	}
 	return NULL;
 }
@@ -92,11 +92,11 @@ consider_adopt(struct core *core, const struct context *context, struct preview 
 	             preview->pinned);
 	if (record) {
 		record->type = RECORD_PASS;
-		record_set_number(record, "step", replacement_step_number(context->replacement, step));
-		record_set(record, "title", step->title);
-		record_set(record, "action", step->action->name);
-		record_set(record, "node", act.machine ? act.machine->target.name : NULL);
-		record_set(record, "machine", call.target_id);
+		record_set_number(record, FIELD_STEP, replacement_step_number(context->replacement, step));
+		record_set_text(record, FIELD_TITLE, step->title);
+		record_set_text(record, FIELD_ACTION, step->action->name);
+		record_set_text(record, FIELD_NODE, act.machine ? act.machine->target.name : NULL);
+		record_set_text(record, FIELD_MACHINE, call.target_id);
 	}
 	return NULL;
 }
@@ -124,8 +124,8 @@ consider_closing(struct core *core, const struct context *context, struct previe
 		             "Both machines stay exactly as they are now. It cannot be rolled back later.");
 	if (record) {
 		record->type = RECORD_CLOSE;
-		record_set(record, "result",
-		           progress_state_names[defers ? PROGRESS_DEFERRED : PROGRESS_ABANDONED]);
+		record_set_text(record, FIELD_RESULT,
+		                progress_state_names[defers ? PROGRESS_DEFERRED : PROGRESS_ABANDONED]);
 	}
 	return NULL;
 }

@@ -35,7 +35,7 @@ lease_replay(struct core *core, const struct record *record)
 	struct pairs *processes = &core->history.processes;
 
 	if (record->type == RECORD_ATTACH)
-		pairs_add(&core->pool, processes, str_or(record_get(record, "process"), ""), "attach");
+		pairs_add(&core->pool, processes, str_or(record_text(record, FIELD_PROCESS), ""), "attach");
 	if (record->type == RECORD_DETACH && processes->len)
 		processes->at[processes->len - 1].value = "detach";
 }

@@ -18,4 +18,5 @@ src_core_libcore_a_SOURCES += \
 	src/core/control/state.c src/core/control/state.h \
 	src/core/control/stops.c src/core/control/stops.h \
 	src/core/control/subscriptions.c \
-	src/core/control/verb.c
+	src/core/control/verb.c \
+	src/core/control/wording.c src/core/control/wording.h

@@ -8,11 +8,11 @@ record_outage(struct core *core, const struct open_outage *outage, int64_t until
 {
 	struct record record = core_record(core, RECORD_OUTAGE, NULL, NULL);
 
-	record_set(&record, "probe", outage->probe->name);
-	record_set_number(&record, "from", outage->from_ms);
-	record_set_number(&record, "until", until_ms);
-	record_set_number(&record, "took-ms", until_ms - outage->from_ms);
-	record_set(&record, "reason", outage->reason);
+	record_set_text(&record, FIELD_PROBE, outage->probe->name);
+	record_set_number(&record, FIELD_FROM, outage->from_ms);
+	record_set_number(&record, FIELD_UNTIL, until_ms);
+	record_set_number(&record, FIELD_TOOK_MS, until_ms - outage->from_ms);
+	record_set_text(&record, FIELD_REASON, outage->reason);
 	if (!core->options.read_only) {
 		core_commit(core, &record);
 		return;

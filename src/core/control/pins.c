@@ -7,10 +7,10 @@
 #include "core/facts/labels.h"
 
 static void
-pin(struct record *record, const char *key, const char *pinned, const char *seen)
+pin(struct record *record, struct text_field field, const char *pinned, const char *seen)
 {
 	if (!pinned)
-		record_set(record, key, seen);
+		record_set_text(record, field, seen);
 }
 
 static void
@@ -20,10 +20,10 @@ pin_marks(struct record *record, const struct context *context, const struct mac
 	struct pairs labels = labels_portable(context->pool, &node->meta.labels);
 	struct pairs taints = node_portable_taints(node, context->pool);
 
-	record_set(record, "found-cordoned",
-	           node->cordoned && !run_hold(context->run, node->meta.name, EFFECT_CORDON) ? "yes" : "no");
-	record_set_group(record, "labels", &labels);
-	record_set_group(record, "taints", &taints);
+	record_set_answer(record, FIELD_FOUND_CORDONED,
+	                  node->cordoned && !run_hold(context->run, node->meta.name, EFFECT_CORDON));
+	record_set_map(record, FIELD_LABELS, &labels);
+	record_set_map(record, FIELD_TAINTS, &taints);
 }
 
 /* The machine's Node, if the list is fresh and the machine is not expected to be off. */
@@ -93,24 +93,23 @@ pin_machine(struct core *core, const struct context *context, const struct machi
 	struct record record = core_record(core, RECORD_PIN, context->progress, machine);
 	size_t bare = record.fields.len;
 
-	pin(&record, "uuid", identity->uuid, power ? power->uuid : NULL);
+	pin(&record, FIELD_UUID, identity->uuid, power ? power->uuid : NULL);
 	if (!identity->answered && machine_answers_probe(context, machine))
-		record_set(&record, "answered", "yes");
+		record_set_flag(&record, FIELD_ANSWERED, true);
 	if (host && host_is_the_machine(context, machine)) {
-		pin(&record, "host-key", identity->host_key, host->host_key);
-		pin(&record, "machine-id", identity->machine_id,
+		pin(&record, FIELD_HOST_KEY, identity->host_key, host->host_key);
+		pin(&record, FIELD_MACHINE_ID, identity->machine_id,
 		    machine->side == SIDE_NEW ? host->machine_id : NULL);
 	}
 	if (node_is_due(machine, node)) {
-		record_set(&record, "node-uid", node->meta.uid);
-		pin(&record, "machine-id", identity->machine_id, node->machine_id);
-		pin(&record, "address", identity->address, machine->target.address);
+		record_set_text(&record, FIELD_NODE_UID, node->meta.uid);
+		pin(&record, FIELD_MACHINE_ID, identity->machine_id, node->machine_id);
+		pin(&record, FIELD_ADDRESS, identity->address, machine->target.address);
 	}
 	if (machine->target.roles && !identity->roles && (node || machine->side == SIDE_NEW))
-		record_set_number(&record, "roles", machine->target.roles);
+		record_set_number(&record, FIELD_ROLES, machine->target.roles);
 	if (member_is_due(context, machine, status))
-		record_set(&record, "member-id",
-		           pool_printf(context->pool, "%016llx", (unsigned long long)status->member->id));
+		record_set_number(&record, FIELD_MEMBER_ID, (int64_t)status->member->id);
 	if (marks_are_due(context, machine))
 		pin_marks(&record, context, machine);
 	if (record.fields.len == bare) {
@@ -132,7 +131,7 @@ pin_servers(struct core *core, const struct context *context)
 	struct pairs servers = context_server_addresses(context);
 	struct record record = core_record(core, RECORD_PIN, NULL, NULL);
 
-	record_set_group(&record, "servers", &servers);
+	record_set_map(&record, FIELD_SERVERS, &servers);
 	core_commit(core, &record);
 	return true;
 }
@@ -146,7 +145,7 @@ pins_add(struct core *core, const struct context *context)
 	if (core->attached && !core->run.cluster_uid && api && api->cluster_uid) {
 		struct record record = core_record(core, RECORD_PIN, NULL, NULL);
 
-		record_set(&record, "cluster-uid", api->cluster_uid);
+		record_set_text(&record, FIELD_CLUSTER_UID, api->cluster_uid);
 		core_commit(core, &record);
 		return true;
 	}
@@ -192,8 +191,8 @@ pins_drop_lifted(struct core *core, const struct context *context)
 
 		struct record record = core_record(core, RECORD_LIFTED, hold->by, NULL);
 
-		record_set(&record, "node", hold->node);
-		record_set(&record, "effect", effect_names[hold->kind]);
+		record_set_text(&record, FIELD_NODE, hold->node);
+		record_set_text(&record, FIELD_EFFECT, effect_names[hold->kind]);
 		core_commit(core, &record);
 		return true;
 	}

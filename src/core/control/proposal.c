@@ -183,23 +183,23 @@ begin(struct core *core, const struct context *context, const char *by)
 	const struct replacement *replacement = context->replacement;
 	struct record record = core_record(core, RECORD_BEGIN, context->progress, NULL);
 	struct pairs baseline = { 0 }, servers = context_server_addresses(context), found = { 0 };
-	struct pairs hosted = workloads_on_node(context, context->old ? context->old->node : NULL);
+	struct moved_list hosted = workloads_on_node(context, context->old ? context->old->node : NULL);
 	const struct gate *gate;
 
 	for (size_t i = 0; !core->run.has_baseline && (gate = gate_at(i)); i++) {
 		if (gate->baseline)
 			gate->baseline(context, &baseline);
 	}
-	record_set(&record, "by", by);
-	record_set(&record, "runbook", replacement->runbook);
-	record_set(&record, "old", replacement->old.name);
-	record_set(&record, "new", replacement->successor.name);
-	record_set(&record, "shape", replacement_shape(replacement, context->pool));
-	record_set_group(&record, "baseline", &baseline);
-	record_set_group(&record, "servers", &servers);
+	record_set_text(&record, FIELD_BY, by);
+	record_set_text(&record, FIELD_RUNBOOK, replacement->runbook);
+	record_set_text(&record, FIELD_OLD, replacement->old.name);
+	record_set_text(&record, FIELD_NEW, replacement->successor.name);
+	record_set_text(&record, FIELD_SHAPE, replacement_shape(replacement, context->pool));
+	record_set_map(&record, FIELD_BASELINE, &baseline);
+	record_set_map(&record, FIELD_SERVERS, &servers);
 	controllers_note_nodes(context, &found);
-	record_set_group(&record, "nodes", &found);
-	record_set_group(&record, "workloads", &hosted);
+	record_set_map(&record, FIELD_NODES, &found);
+	record_set_workloads(&record, &hosted);
 	core_commit(core, &record);
 	runner_take_inventory(core, context, "before");
 }
@@ -228,11 +228,11 @@ accept(struct core *core, const struct offer *offer, const struct request *reque
 	                                   progress, offer->machine);
 	struct preview unused = { .pool = offer->context->pool };
 
-	record_set(&record, "by", by);
-	record_consents(&record, consents);
-	record_set_group(&record, "agreed", &offer->preview.losses);
+	record_set_text(&record, FIELD_BY, by);
+	record_set_consents(&record, consents);
+	record_set_map(&record, FIELD_AGREED, &offer->preview.losses);
 	if (kind == PROPOSAL_DECISION) {
-		record_set(&record, "reason", text_cleaned(&record.pool, request->text));
+		record_set_text(&record, FIELD_REASON, text_cleaned(&record.pool, request->text));
 		core->proposal.decision->consider(core, offer->context, &unused, &record);
 	}
 	if (record.type == RECORD_CLOSE && progress_is_open(progress))

@@ -233,8 +233,8 @@ request_note(struct core *core, const struct request *request, const char *by, s
 
 	struct record record = core_record(core, RECORD_NOTE, core_focus(core), NULL);
 
-	record_set(&record, "by", by);
-	record_set(&record, "text", request->text);
+	record_set_text(&record, FIELD_BY, by);
+	record_set_text(&record, FIELD_TEXT, request->text);
 	core_commit(core, &record);
 	return 0;
 }

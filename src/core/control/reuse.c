@@ -23,12 +23,9 @@ machines_digest(struct pool *pool, const struct replacement *replacement)
 void
 reuse_record(const struct core *core, struct record *attach)
 {
-	struct pairs listed = { 0 };
-
 	EACH (replacement, &core->window->replacements)
-		pairs_add(&attach->pool, &listed, replacement_name(replacement),
-		          machines_digest(&attach->pool, replacement));
-	record_set_group(attach, "listed", &listed);
+		record_add_entry(attach, FIELD_LISTED, replacement_name(replacement),
+		                 machines_digest(&attach->pool, replacement));
 }
 
 static struct past_work *
@@ -46,10 +43,10 @@ reuse_replay(struct core *core, const struct record *record)
 {
 	struct history *history = &core->history;
 	struct pool *pool = &core->pool;
-	const char *name = record_get(record, "replacement");
+	const char *name = record_text(record, FIELD_REPLACEMENT);
 
 	if (record->type == RECORD_ATTACH)
-		history->listed = record_group(record, "listed", pool);
+		history->listed = pairs_copy(pool, record_map(record, FIELD_LISTED));
 	if (!name || (record->type != RECORD_BEGIN && record->type != RECORD_CLOSE))
 		return;
 
@@ -59,14 +56,14 @@ reuse_replay(struct core *core, const struct record *record)
 		work = work ? work : list_add(pool, &history->works);
 		*work = (struct past_work){
 			.name = pool_str(pool, name),
-			.text = work_text(pool, record_get(record, "runbook"), record_get(record, "old"),
-			                  record_get(record, "new")),
+			.text = work_text(pool, record_text(record, FIELD_RUNBOOK),
+			                  record_text(record, FIELD_OLD), record_text(record, FIELD_NEW)),
 			.machines = pairs_get(&history->listed, name),
 		};
 		history->listed_then = history->listed;
 	} else if (work) {
-		work->state =
-			record_choice(record, "result", progress_state_names, COUNT(progress_state_names));
+		work->state = record_choice(record, FIELD_RESULT, progress_state_names,
+		                            COUNT(progress_state_names));
 		work->closed_ms = record->at_ms;
 	}
 }

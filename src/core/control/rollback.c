@@ -234,18 +234,12 @@ rollback_start(struct core *core, const struct rollback_plan *rollback, const ch
 
 	struct record record = core_record(core, RECORD_ROLLBACK, rollback->progress, NULL);
 
-	record_set(&record, "by", by);
-	record_set(&record, "text", rollback->text);
-	record_set(&record, "rescue-only", rollback->rescue_only ? "yes" : NULL);
-	record_set(&record, "removes-new", rollback->removes_new ? "yes" : NULL);
-	record_set_group(&record, "outages", &rollback->outages);
-	EACH (call, &rollback->calls) {
-		const char *extra = call->command ? call->command : call->fences ? "fence" : NULL;
-
-		record_set(&record, pool_printf(&record.pool, "plan.%td", call - rollback->calls.at + 1),
-		           pool_printf(&record.pool, "%s %s%s%s", call->action->name,
-		                       str_or(call->target_id, "-"), extra ? " " : "", str_or(extra, "")));
-	}
+	record_set_text(&record, FIELD_BY, by);
+	record_set_text(&record, FIELD_TEXT, rollback->text);
+	record_set_flag(&record, FIELD_RESCUE_ONLY, rollback->rescue_only);
+	record_set_flag(&record, FIELD_REMOVES_NEW, rollback->removes_new);
+	record_set_map(&record, FIELD_OUTAGES, &rollback->outages);
+	record_set_calls(&record, &rollback->calls);
 	core_commit(core, &record);
 	core->proposal.kind = PROPOSAL_NONE;
 }

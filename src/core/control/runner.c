@@ -25,8 +25,8 @@ record_halt(struct core *core, const struct progress *progress, const char *by, 
 {
 	struct record record = core_record(core, RECORD_HALT, progress, NULL);
 
-	record_set(&record, "by", by);
-	record_set(&record, "reason", why);
+	record_set_text(&record, FIELD_BY, by);
+	record_set_text(&record, FIELD_REASON, why);
 	core_commit(core, &record);
 }
 
@@ -51,7 +51,7 @@ runner_take_inventory(struct core *core, const struct context *context, const ch
 {
 	struct record record = core_record(core, RECORD_INVENTORY, context->progress, NULL);
 
-	record_set(&record, "when", when);
+	record_set_text(&record, FIELD_WHEN, when);
 	inventory_take(context, &record);
 	core_commit(core, &record);
 }
@@ -62,17 +62,17 @@ close_as(struct core *core, const struct progress *progress, enum progress_state
 	const struct context *context = core_context(core, progress);
 	struct record record = core_record(core, RECORD_CLOSE, progress, NULL);
 
-	record_set(&record, "result", progress_state_names[state]);
+	record_set_text(&record, FIELD_RESULT, progress_state_names[state]);
 	if (core->window->staging) {
-		record_set(&record, "parked", progress->replacement->successor.name);
+		record_set_text(&record, FIELD_PARKED, progress->replacement->successor.name);
 	} else if (state == PROGRESS_FINISHED) {
-		struct pairs criteria = criteria_of(context);
+		struct criteria criteria = criteria_of(context);
 
-		record_set(&record, "caveat", progress->replacement->caveat);
-		record_set_group(&record, "criteria", &criteria);
+		record_set_text(&record, FIELD_CAVEAT, progress->replacement->caveat);
+		record_set_criteria(&record, &criteria);
 	}
 	if (state == PROGRESS_ROLLED_BACK || state == PROGRESS_FINISHED)
-		record_set(&record, "down", workloads_left_down(context));
+		record_set_text(&record, FIELD_DOWN, workloads_left_down(context));
 	if (state != PROGRESS_AHEAD)
 		runner_take_inventory(core, context, "after");
 	core_commit(core, &record);
@@ -90,9 +90,9 @@ stop(struct core *core, const struct context *context, const char *cause, const 
 	bool implicates =
 		successor && (machine ? machine == successor : str_eq(why->node, successor->target.name));
 
-	record_set(&record, "cause", cause);
-	record_set(&record, "reason", why->text);
-	record_set(&record, "implicates", implicates ? successor->target.name : NULL);
+	record_set_text(&record, FIELD_CAUSE, cause);
+	record_set_text(&record, FIELD_REASON, why->text);
+	record_set_text(&record, FIELD_IMPLICATES, implicates ? successor->target.name : NULL);
 	core_commit(core, &record);
 	core->proposal.kind = PROPOSAL_NONE;
 }
@@ -164,12 +164,12 @@ send_effect(struct core *core, const struct action_context *act, const struct pe
 	bool by_hand = effect_traits[effect->kind].switches && machine_by_hand(act->context, act->machine);
 	struct pairs losses = losses_of_effect(act, effect);
 
-	record_set_number(&record, "id", (int64_t)id);
-	record_set(&record, "effect", effect_names[effect->kind]);
-	record_set(&record, "object", effect->object);
-	record_set(&record, "uid", effect->uid);
-	record_set(&record, "basis", pending->basis);
-	record_set_group(&record, "losses", &losses);
+	record_set_number(&record, FIELD_ID, (int64_t)id);
+	record_set_text(&record, FIELD_EFFECT, effect_names[effect->kind]);
+	record_set_text(&record, FIELD_OBJECT, effect->object);
+	record_set_text(&record, FIELD_UID, effect->uid);
+	record_set_text(&record, FIELD_BASIS, pending->basis);
+	record_set_map(&record, FIELD_LOSSES, &losses);
 	core_commit(core, &record);
 	if (by_hand) {
 		core_outcome(core, id, OUTCOME_DONE, "left to a person", core->now_ms);
@@ -351,9 +351,9 @@ pass_awaited(struct core *core, const struct context *context)
 
 	struct record record = core_record(core, RECORD_PASS, progress, step_machine(context, step));
 
-	record_set_number(&record, "step", replacement_step_number(context->replacement, step));
-	record_set(&record, "title", step->title);
-	record_set_number(&record, "took-ms", core->now_ms - progress->step_began_ms);
+	record_set_number(&record, FIELD_STEP, replacement_step_number(context->replacement, step));
+	record_set_text(&record, FIELD_TITLE, step->title);
+	record_set_number(&record, FIELD_TOOK_MS, core->now_ms - progress->step_began_ms);
 	core_commit(core, &record);
 	return true;
 }

@@ -10,11 +10,11 @@ close_as(struct core *core, const struct progress *progress, enum progress_state
 {
 	struct record record = core_record(core, RECORD_CLOSE, progress, NULL);
 
-	record_set(&record, "result", progress_state_names[state]);
-	record_set(&record, "by", core->options.operator_name);
-	record_set(&record, "reason", why);
-	record_set(&record, "new", progress->replacement->successor.name);
-	record_set(&record, "staging", why ? "given up" : "due again");
+	record_set_text(&record, FIELD_RESULT, progress_state_names[state]);
+	record_set_text(&record, FIELD_BY, core->options.operator_name);
+	record_set_text(&record, FIELD_REASON, why);
+	record_set_text(&record, FIELD_NEW, progress->replacement->successor.name);
+	record_set_text(&record, FIELD_STAGING, why ? "given up" : "due again");
 	core_commit(core, &record);
 }
 

@@ -79,11 +79,11 @@ core_record(struct core *core, enum record_type type, const struct progress *pro
 	struct record record = { .type = type, .at_ms = core->now_ms };
 
 	if (progress && progress->replacement)
-		record_set(&record, "replacement", replacement_name(progress->replacement));
+		record_set_text(&record, FIELD_REPLACEMENT, replacement_name(progress->replacement));
 	if (machine) {
-		record_set(&record, "node", machine->target.name);
-		record_set(&record, "machine", machine->target.id);
-		record_set(&record, "twin", machine_twin_side(machine));
+		record_set_text(&record, FIELD_NODE, machine->target.name);
+		record_set_text(&record, FIELD_MACHINE, machine->target.id);
+		record_set_text(&record, FIELD_TWIN, machine_twin_side(machine));
 	}
 	return record;
 }
@@ -114,12 +114,12 @@ core_attach(struct core *core)
 
 	struct record attach = core_record(core, RECORD_ATTACH, NULL, NULL);
 
-	record_set(&attach, "by", core->options.operator_name);
-	record_set(&attach, "holder", core_holder(core));
-	record_set(&attach, "process", core->options.process);
-	record_set(&attach, "cluster", core->options.cluster);
-	record_set(&attach, "window", core->window->name);
-	record_set(&attach, "digest", core->window->digest);
+	record_set_text(&attach, FIELD_BY, core->options.operator_name);
+	record_set_text(&attach, FIELD_HOLDER, core_holder(core));
+	record_set_text(&attach, FIELD_PROCESS, core->options.process);
+	record_set_text(&attach, FIELD_CLUSTER, core->options.cluster);
+	record_set_text(&attach, FIELD_WINDOW, core->window->name);
+	record_set_text(&attach, FIELD_DIGEST, core->window->digest);
 	reuse_record(core, &attach);
 	core->attached = true;
 	queue(core, &attach);
@@ -138,10 +138,10 @@ core_settle(struct core *core, const struct progress *progress, const struct sen
 {
 	struct record record = core_record(core, RECORD_OUTCOME, progress, NULL);
 
-	record_set_number(&record, "id", (int64_t)sent->id);
-	record_set(&record, "effect", effect_names[sent->kind]);
-	record_set(&record, "object", sent->object);
-	record_set(&record, "outcome", outcome_names[outcome]);
-	record_set(&record, "text", text_cleaned(&record.pool, text));
+	record_set_number(&record, FIELD_ID, (int64_t)sent->id);
+	record_set_text(&record, FIELD_EFFECT, effect_names[sent->kind]);
+	record_set_text(&record, FIELD_OBJECT, sent->object);
+	record_set_text(&record, FIELD_OUTCOME, outcome_names[outcome]);
+	record_set_text(&record, FIELD_TEXT, text_cleaned(&record.pool, text));
 	core_commit(core, &record);
 }

@@ -1,5 +1,4 @@
 #include "core/cluster/canary.h"
-#include "base/str.h"
 #include "core/cluster/machine.h"
 #include "core/gates/gates.h"
 
@@ -16,18 +15,18 @@ step_is_behind(const struct progress *progress)
 static enum verdict
 check(const struct context *context, const struct machine *machine, struct reason *why)
 {
-	const char *verdict =
-		machine->node ? canary_verdict(context->progress, machine->node->meta.uid) : NULL;
+	struct canary_verdict verdict = machine->node
+	                                        ? canary_verdict(context->progress, machine->node->meta.uid)
+	                                        : (struct canary_verdict){ CANARY_UNDECIDED };
 
 	if (!canary_is_on(context->window) || machine_excuse(machine))
 		return because(why, SKIPPED, "%s",
 		               canary_is_on(context->window) ? machine_excuse(machine) : CANARY_OFF);
-	if (!verdict && step_is_behind(context->progress))
+	if (verdict.outcome == CANARY_UNDECIDED && step_is_behind(context->progress))
 		return because(why, SKIPPED, "the canary was off when its step came");
-	if (!verdict)
+	if (verdict.outcome == CANARY_UNDECIDED)
 		return because(why, UNMET, "no canary has run here yet");
-	return str_starts(verdict, CANARY_PASSED) ? because(why, MET, "%s", verdict + strlen(CANARY_PASSED))
-	                                          : because(why, BROKEN, "%s", verdict);
+	return because(why, verdict.outcome == CANARY_PASSED ? MET : BROKEN, "%s", verdict.detail);
 }
 
 static void

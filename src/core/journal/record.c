@@ -12,61 +12,129 @@ const char *const record_names[RECORD_TYPE_COUNT] = {
 	[RECORD_NOTE] = "note",       [RECORD_INVENTORY] = "census",  [RECORD_OUTAGE] = "outage",
 };
 
-void
-record_set(struct record *record, const char *key, const char *value)
+#define X(name, key, kind, format) const struct kind##_field FIELD_##name = { FIELD_ID_##name };
+RECORD_FIELDS(X)
+#undef X
+
+#define X(name, key, kind, format) { key, FORMAT_##format },
+const struct field_spelling field_spellings[FIELD_COUNT] = { RECORD_FIELDS(X) };
+#undef X
+
+enum field_id
+field_find(const char *key)
 {
-	if (!str_empty(value))
-		pairs_set(&record->pool, &record->fields, key, value);
+	enum field_id id = 0;
+
+	while (id < FIELD_COUNT && !str_eq(field_spellings[id].key, key))
+		id++;
+	return id;
 }
 
-void
-record_set_number(struct record *record, const char *key, int64_t value)
+const struct field_value *
+record_find(const struct record *record, enum field_id id)
 {
-	record_set(record, key, pool_printf(&record->pool, "%lld", (long long)value));
-}
-
-void
-record_set_group(struct record *record, const char *group, const struct pairs *entries)
-{
-	EACH (entry, entries) {
-		const char *key = pool_printf(&record->pool, "%s.%s", group, entry->key);
-
-		pairs_add(&record->pool, &record->fields, key, str_or(entry->value, ""));
+	EACH (value, &record->fields) {
+		if (value->id == id)
+			return value;
 	}
+	return NULL;
+}
+
+struct field_value *
+record_put(struct record *record, enum field_id id)
+{
+	struct field_value *value = (struct field_value *)record_find(record, id);
+
+	value = value ? value : list_add(&record->pool, &record->fields);
+	value->id = id;
+	return value;
+}
+
+void
+record_set_text(struct record *record, struct text_field field, const char *text)
+{
+	if (!str_empty(text))
+		record_put(record, field.id)->text = pool_str(&record->pool, text);
+}
+
+void
+record_set_number(struct record *record, struct number_field field, int64_t number)
+{
+	record_put(record, field.id)->number = number;
+}
+
+void
+record_set_flag(struct record *record, struct flag_field field, bool set)
+{
+	if (set)
+		record_put(record, field.id)->number = true;
+}
+
+void
+record_set_answer(struct record *record, struct answer_field field, bool yes)
+{
+	record_put(record, field.id)->number = yes;
+}
+
+void
+record_add_entry(struct record *record, struct map_field field, const char *key, const char *value)
+{
+	pairs_add(&record->pool, &record_put(record, field.id)->map, key, str_or(value, ""));
+}
+
+void
+record_set_map(struct record *record, struct map_field field, const struct pairs *entries)
+{
+	EACH (entry, entries)
+		record_add_entry(record, field, entry->key, entry->value);
 }
 
 const char *
-record_get(const struct record *record, const char *key)
+record_text(const struct record *record, struct text_field field)
 {
-	return pairs_get(&record->fields, key);
+	const struct field_value *value = record_find(record, field.id);
+
+	return value ? value->text : NULL;
 }
 
 int64_t
-record_number(const struct record *record, const char *key, int64_t otherwise)
+record_number(const struct record *record, struct number_field field, int64_t otherwise)
 {
-	const char *text = record_get(record, key);
+	const struct field_value *value = record_find(record, field.id);
 
-	return text ? strtoll(text, NULL, 10) : otherwise;
+	return value ? value->number : otherwise;
 }
 
-struct pairs
-record_group(const struct record *record, const char *group, struct pool *pool)
+bool
+record_flag(const struct record *record, struct flag_field field)
 {
-	struct pairs entries = { 0 };
-	size_t len = strlen(group);
+	return record_has(record, field);
+}
 
-	EACH (field, &record->fields) {
-		if (str_starts(field->key, group) && field->key[len] == '.')
-			pairs_add(pool, &entries, field->key + len + 1, field->value);
-	}
-	return entries;
+enum answer
+record_answer(const struct record *record, struct answer_field field)
+{
+	const struct field_value *value = record_find(record, field.id);
+
+	return !value ? ANSWER_UNKNOWN : value->number ? ANSWER_YES : ANSWER_NO;
+}
+
+const struct pairs *
+record_map(const struct record *record, struct map_field field)
+{
+	static const struct pairs empty;
+	const struct field_value *value = record_find(record, field.id);
+
+	return value ? &value->map : &empty;
 }
 
 int
-record_choice(const struct record *record, const char *key, const char *const *names, size_t count)
+record_choice(const struct record *record, struct text_field field, const char *const *names, size_t count)
 {
+	const char *text = record_text(record, field);
+
 	for (size_t i = 0; i < count; i++) {
-		if (str_eq(names[i], record_get(record, key)))
+		if (str_eq(names[i], text))
 			return (int)i;
 	}
 	return -1;

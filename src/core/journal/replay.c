@@ -4,18 +4,17 @@
 #include "base/str.h"
 
 const char *
-replay_field(const struct replay *replay, const char *key)
+replay_text(const struct replay *replay, struct text_field field)
 {
-	return pool_str(&replay->run->pool, record_get(replay->record, key));
+	return pool_str(&replay->run->pool, record_text(replay->record, field));
 }
 
 struct pairs
-replay_group(const struct replay *replay, const char *name)
+replay_map(const struct replay *replay, struct map_field field)
 {
-	return record_group(replay->record, name, &replay->run->pool);
+	return pairs_copy(&replay->run->pool, record_map(replay->record, field));
 }
 
-/* For a other node, a state that nothing reads. */
 struct machine_state *
 replay_machine(struct run *run, const char *id)
 {
@@ -30,16 +29,16 @@ add_override(const struct replay *replay, const char *name, const char *what)
 {
 	struct run *run = replay->run;
 	struct override *override = list_add(&run->pool, &run->overrides);
-	const char *node = record_get(replay->record, "node");
+	const char *node = record_text(replay->record, FIELD_NODE);
 
 	*override = (struct override){
 		.type = replay->record->type,
 		.name = str_or(name, ""),
-		.target_id = replay_field(replay, "machine"),
+		.target_id = replay_text(replay, FIELD_MACHINE),
 		.during = replay->progress,
 		.text = pool_printf(&run->pool, "%s%s%s %s by %s: %s", str_or(name, "?"), node ? " on " : "",
-		                    str_or(node, ""), what, str_or(replay_field(replay, "by"), "?"),
-		                    str_or(replay_field(replay, "reason"), "")),
+		                    str_or(node, ""), what, str_or(replay_text(replay, FIELD_BY), "?"),
+		                    str_or(replay_text(replay, FIELD_REASON), "")),
 	};
 	return override;
 }
@@ -47,7 +46,7 @@ add_override(const struct replay *replay, const char *name, const char *what)
 static void
 on_attach(const struct replay *replay)
 {
-	replay->run->holder = str_or(replay->run->holder, replay_field(replay, "holder"));
+	replay->run->holder = str_or(replay->run->holder, replay_text(replay, FIELD_HOLDER));
 	replay->run->attached = true;
 }
 
@@ -66,8 +65,8 @@ on_begin(const struct replay *replay)
 	*progress = (struct progress){
 		.replacement = progress->replacement,
 		.state = PROGRESS_OPEN,
-		.shape = replay_field(replay, "shape"),
-		.found = replay_group(replay, "nodes"),
+		.shape = replay_text(replay, FIELD_SHAPE),
+		.found = replay_map(replay, FIELD_NODES),
 		.effects_before = run->last_effect_id,
 		.step_began_ms = replay->record->at_ms,
 		.armed_ms = replay->record->at_ms,
@@ -83,13 +82,15 @@ on_begin(const struct replay *replay)
 	memset(progress->successor.landed, 0, sizeof(progress->successor.landed));
 	replay_workloads(replay, &progress->hosted);
 	if (progress == &run->unlisted)
-		run->unlisted_name = replay_field(replay, "replacement");
+		run->unlisted_name = replay_text(replay, FIELD_REPLACEMENT);
 	else
 		run->latest = progress;
-	if (!run->has_baseline)
-		run->baseline = replay_group(replay, "baseline");
+	if (!run->has_baseline) {
+		run->baseline = replay_map(replay, FIELD_BASELINE);
+		run->images = baseline_images(&run->baseline, &run->pool);
+	}
 	run->has_baseline = true;
-	run->servers = replay_group(replay, "servers");
+	run->servers = replay_map(replay, FIELD_SERVERS);
 }
 
 static void
@@ -97,16 +98,16 @@ on_close(const struct replay *replay)
 {
 	struct run *run = replay->run;
 	struct progress *progress = replay->progress;
-	int state =
-		record_choice(replay->record, "result", progress_state_names, COUNT(progress_state_names));
+	int state = record_choice(replay->record, FIELD_RESULT, progress_state_names,
+	                          COUNT(progress_state_names));
 
 	progress->state = state < 0 ? PROGRESS_ABANDONED : (enum progress_state)state;
 	progress->closed_ms = replay->record->at_ms;
 	progress->rollback.active = false;
 	progress->stop = (struct stop){ 0 };
 	progress->halted = NULL;
-	progress->criteria = replay_group(replay, "criteria");
-	progress->left_down = replay_field(replay, "down");
+	progress->criteria = record_criteria(replay->record, &run->pool);
+	progress->left_down = replay_text(replay, FIELD_DOWN);
 	if (progress->state != PROGRESS_FINISHED)
 		progress->step = 0;
 	/* Another try starts without this one's waivers and extensions, though they stay on show. */
@@ -122,8 +123,8 @@ on_close(const struct replay *replay)
 	/* A machine that is wholly out may be rebuilt, or swapped for another, before the next try. */
 	if (progress->successor.expect.power == EXPECT_NO && progress->successor.expect.node == EXPECT_NO)
 		progress->successor.identity = (struct identity){ 0 };
-	if (record_get(replay->record, "reason"))
-		add_override(replay, replay_field(replay, "replacement"),
+	if (record_text(replay->record, FIELD_REASON))
+		add_override(replay, replay_text(replay, FIELD_REPLACEMENT),
 		             progress_state_names[progress->state]);
 }
 
@@ -131,25 +132,25 @@ static void
 on_pin(const struct replay *replay)
 {
 	const struct record *record = replay->record;
-	struct identity *identity = &replay_machine(replay->run, record_get(record, "machine"))->identity;
+	struct identity *identity =
+		&replay_machine(replay->run, record_text(record, FIELD_MACHINE))->identity;
 
-	replay->run->cluster_uid = str_or(replay->run->cluster_uid, replay_field(replay, "cluster-uid"));
+	replay->run->cluster_uid = str_or(replay->run->cluster_uid, replay_text(replay, FIELD_CLUSTER_UID));
 	if (!replay->run->servers.len)
-		replay->run->servers = replay_group(replay, "servers");
-	identity->node_uid = str_or(replay_field(replay, "node-uid"), identity->node_uid);
-	identity->machine_id = str_or(replay_field(replay, "machine-id"), identity->machine_id);
-	identity->uuid = str_or(replay_field(replay, "uuid"), identity->uuid);
-	identity->host_key = str_or(replay_field(replay, "host-key"), identity->host_key);
-	identity->address = str_or(replay_field(replay, "address"), identity->address);
-	identity->answered |= record_get(record, "answered") != NULL;
-	identity->roles = (unsigned)record_number(record, "roles", identity->roles);
-	if (record_get(record, "member-id"))
-		identity->member_id = strtoull(record_get(record, "member-id"), NULL, 16);
-	if (record_get(record, "found-cordoned")) {
-		identity->found_cordoned = str_eq(record_get(record, "found-cordoned"), "yes");
+		replay->run->servers = replay_map(replay, FIELD_SERVERS);
+	identity->node_uid = str_or(replay_text(replay, FIELD_NODE_UID), identity->node_uid);
+	identity->machine_id = str_or(replay_text(replay, FIELD_MACHINE_ID), identity->machine_id);
+	identity->uuid = str_or(replay_text(replay, FIELD_UUID), identity->uuid);
+	identity->host_key = str_or(replay_text(replay, FIELD_HOST_KEY), identity->host_key);
+	identity->address = str_or(replay_text(replay, FIELD_ADDRESS), identity->address);
+	identity->answered |= record_flag(record, FIELD_ANSWERED);
+	identity->roles = (unsigned)record_number(record, FIELD_ROLES, identity->roles);
+	identity->member_id = (uint64_t)record_number(record, FIELD_MEMBER_ID, (int64_t)identity->member_id);
+	if (record_has(record, FIELD_FOUND_CORDONED)) {
+		identity->found_cordoned = record_answer(record, FIELD_FOUND_CORDONED) == ANSWER_YES;
 		identity->marked_ms = record->at_ms;
-		identity->labels = replay_group(replay, "labels");
-		identity->taints = replay_group(replay, "taints");
+		identity->labels = replay_map(replay, FIELD_LABELS);
+		identity->taints = replay_map(replay, FIELD_TAINTS);
 	}
 }
 
@@ -157,15 +158,15 @@ static void
 on_pass(const struct replay *replay)
 {
 	const struct action *adopted =
-		replay->run->catalog->action_find(record_get(replay->record, "action"));
+		replay->run->catalog->action_find(record_text(replay->record, FIELD_ACTION));
 
 	replay_finish_step(replay,
 	                   replacement_step_index(replay->progress->replacement,
-	                                          record_number(replay->record, "step", 0)),
+	                                          record_number(replay->record, FIELD_STEP, 0)),
 	                   replay->progress->step_began_ms);
 	if (adopted) {
-		replay_take_effect(replay->run, adopted, record_get(replay->record, "machine"));
-		add_override(replay, replay_field(replay, "title"), "adopted");
+		replay_take_effect(replay->run, adopted, record_text(replay->record, FIELD_MACHINE));
+		add_override(replay, replay_text(replay, FIELD_TITLE), "adopted");
 	}
 }
 
@@ -173,12 +174,12 @@ static void
 on_stop(const struct replay *replay)
 {
 	replay->progress->stop = (struct stop){
-		.cause = str_or(replay_field(replay, "cause"), "?"),
-		.node = replay_field(replay, "node"),
-		.target_id = replay_field(replay, "machine"),
-		.reason = str_or(replay_field(replay, "reason"), ""),
+		.cause = str_or(replay_text(replay, FIELD_CAUSE), "?"),
+		.node = replay_text(replay, FIELD_NODE),
+		.target_id = replay_text(replay, FIELD_MACHINE),
+		.reason = str_or(replay_text(replay, FIELD_REASON), ""),
 		.at_ms = replay->record->at_ms,
-		.implicates_new = record_get(replay->record, "implicates"),
+		.implicates_new = record_has(replay->record, FIELD_IMPLICATES),
 	};
 }
 
@@ -188,7 +189,7 @@ on_halt(const struct replay *replay)
 	replay->run->halts++;
 	replay->progress->rollback.active = false;
 	if (progress_is_open(replay->progress))
-		replay->progress->halted = str_or(replay_field(replay, "reason"), "halted");
+		replay->progress->halted = str_or(replay_text(replay, FIELD_REASON), "halted");
 }
 
 static void
@@ -199,66 +200,47 @@ on_resume(const struct replay *replay)
 	replay->progress->armed_ms = replay->progress->step_began_ms = replay->record->at_ms;
 }
 
-/* Each move is "action machine [fence]", or "command machine name"; "-" stands for no machine. */
-static struct action_call
-parse_call(const struct catalog *catalog, char *text)
-{
-	struct action_call call = { .action = catalog->action_find(strsep(&text, " ")) };
-	const char *target_id = strsep(&text, " ");
-
-	call.target_id = str_eq(target_id, "-") ? NULL : target_id;
-	call.command = action_does(call.action, DOES_COMMAND) ? text : NULL;
-	call.fences = text && !call.command;
-	return call;
-}
-
 static void
 on_rollback(const struct replay *replay)
 {
 	struct progress *progress = replay->progress;
-	struct pairs calls = replay_group(replay, "plan");
+	struct run *run = replay->run;
 
 	progress->rollback =
-		(struct rollback_run){ .active = true,
+		(struct rollback_run){ .calls = record_calls(replay->record, run->catalog, &run->pool),
+		                       .active = true,
 		                       .started_ms = replay->record->at_ms,
 		                       .removes_new = progress->rollback.removes_new,
-		                       .outages = replay_group(replay, "outages"),
-		                       .rescue_only = record_get(replay->record, "rescue-only") };
-	EACH (text, &calls) {
-		struct action_call call =
-			parse_call(replay->run->catalog, pool_str(&replay->run->pool, text->value));
-
-		if (call.action)
-			*list_add(&replay->run->pool, &progress->rollback.calls) = call;
-	}
+		                       .outages = replay_map(replay, FIELD_OUTAGES),
+		                       .rescue_only = record_flag(replay->record, FIELD_RESCUE_ONLY) };
 	if (progress->rollback.rescue_only)
 		return;
 	progress->state = PROGRESS_ROLLING_BACK;
-	progress->rollback.removes_new = record_get(replay->record, "removes-new");
+	progress->rollback.removes_new = record_flag(replay->record, FIELD_REMOVES_NEW);
 	progress->halted = NULL;
 }
 
 static void
 on_lifted(const struct replay *replay)
 {
-	bool taint = str_eq(record_get(replay->record, "effect"), effect_names[EFFECT_TAINT]);
+	bool taint = record_choice(replay->record, FIELD_EFFECT, effect_names, EFFECT_COUNT) == EFFECT_TAINT;
 
-	replay_drop_holds(replay->run, record_get(replay->record, "node"),
+	replay_drop_holds(replay->run, record_text(replay->record, FIELD_NODE),
 	                  taint ? EFFECT_TAINT : EFFECT_CORDON);
 }
 
 static void
 on_waive(const struct replay *replay)
 {
-	add_override(replay, replay_field(replay, "gate"), "waived");
+	add_override(replay, replay_text(replay, FIELD_GATE), "waived");
 }
 
 static void
 on_extend(const struct replay *replay)
 {
-	int64_t extra_ms = record_number(replay->record, "extra-ms", 0);
+	int64_t extra_ms = record_number(replay->record, FIELD_EXTRA_MS, 0);
 	const char *what = pool_printf(&replay->run->pool, "given %s more", units_duration(extra_ms).text);
-	struct override *override = add_override(replay, replay_field(replay, "name"), what);
+	struct override *override = add_override(replay, replay_text(replay, FIELD_NAME), what);
 
 	override->extra_ms = extra_ms;
 	replay->progress->stop.extended |= str_eq(replay->progress->stop.cause, override->name);
@@ -268,8 +250,9 @@ static void
 on_outage(const struct replay *replay)
 {
 	*list_add(&replay->run->pool, &replay->run->outages) =
-		(struct outage){ replay_field(replay, "probe"), record_number(replay->record, "from", 0),
-		                 record_number(replay->record, "until", 0) };
+		(struct outage){ replay_text(replay, FIELD_PROBE),
+		                 record_number(replay->record, FIELD_FROM, 0),
+		                 record_number(replay->record, FIELD_UNTIL, 0) };
 }
 
 void
@@ -296,7 +279,7 @@ run_apply(struct run *run, const struct record *record)
 		[RECORD_EXTEND] = on_extend,
 		[RECORD_OUTAGE] = on_outage,
 	};
-	const char *name = record_get(record, "replacement");
+	const char *name = record_text(record, FIELD_REPLACEMENT);
 	struct replay replay = { run, name ? &run->unlisted : &run->outside, record };
 
 	EACH (progress, &run->replacements) {

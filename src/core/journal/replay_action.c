@@ -32,39 +32,14 @@ replay_finish_step(const struct replay *replay, int64_t step, int64_t began_ms)
 	progress->step_began_ms = replay->record->at_ms;
 }
 
-static unsigned
-consents_in(const struct replay *replay)
-{
-	struct pairs given = replay_group(replay, "consents");
-	unsigned consents = 0;
-
-	for (size_t bit = 0; bit < COUNT(consent_names); bit++)
-		consents |= pairs_get(&given, consent_names[bit]) ? 1U << bit : 0;
-	return consents;
-}
-
-const struct moved *
-moved_find(const struct moved_list *list, const char *workload)
-{
-	EACH (moved, list) {
-		if (str_eq(moved->workload, workload))
-			return moved;
-	}
-	return NULL;
-}
-
 bool
 replay_workloads(const struct replay *replay, struct moved_list *list)
 {
-	struct pairs workloads = replay_group(replay, "workloads");
+	struct moved_list workloads = record_workloads(replay->record, &replay->run->pool);
 
-	EACH (workload, &workloads) {
-		char *uid;
-		int ready = (int)strtol(workload->value, &uid, 10);
-
-		if (!moved_find(list, workload->key))
-			*list_add(&replay->run->pool, list) =
-				(struct moved){ workload->key, ready, str_or(uid + strspn(uid, " "), NULL) };
+	EACH (moved, &workloads) {
+		if (!moved_find(list, moved->workload))
+			*list_add(&replay->run->pool, list) = *moved;
 	}
 	return workloads.len;
 }
@@ -72,9 +47,7 @@ replay_workloads(const struct replay *replay, struct moved_list *list)
 static void
 add_agreed(const struct replay *replay)
 {
-	struct pairs agreed = replay_group(replay, "agreed");
-
-	EACH (loss, &agreed)
+	EACH (loss, record_map(replay->record, FIELD_AGREED))
 		pairs_set(&replay->run->pool, &replay->progress->agreed, loss->key, loss->value);
 }
 
@@ -84,10 +57,10 @@ replay_start(const struct replay *replay)
 	struct progress *progress = replay->progress;
 	bool rolls_back = progress->rollback.active;
 	struct action_call call = {
-		.action = replay->run->catalog->action_find(record_get(replay->record, "action")),
-		.target_id = replay_field(replay, "machine"),
-		.command = replay_field(replay, "command"),
-		.fences = record_get(replay->record, "fences"),
+		.action = replay->run->catalog->action_find(record_text(replay->record, FIELD_ACTION)),
+		.target_id = replay_text(replay, FIELD_MACHINE),
+		.command = replay_text(replay, FIELD_COMMAND),
+		.fences = record_flag(replay->record, FIELD_FENCES),
 	};
 	struct machine_state *state = replay_machine(replay->run, call.target_id);
 	size_t first_sent = progress_first_sent(progress, &call, rolls_back);
@@ -97,15 +70,15 @@ replay_start(const struct replay *replay)
 	progress->action_run = (struct action_run){
 		.call = call,
 		.step = replacement_step_index(progress->replacement,
-		                               record_number(replay->record, "step", 0)),
+		                               record_number(replay->record, FIELD_STEP, 0)),
 		.rolls_back = rolls_back,
 		.confirmed = !rolls_back,
-		.consents = consents_in(replay),
-		.node_uid = replay_field(replay, "node-uid"),
-		.pinned = replay_field(replay, "pinned"),
-		.pods = replay_group(replay, "pods"),
-		.waves = replay_group(replay, "waves"),
-		.outages = replay_group(replay, "outages"),
+		.consents = record_consents(replay->record),
+		.node_uid = replay_text(replay, FIELD_NODE_UID),
+		.pinned = replay_text(replay, FIELD_PINNED),
+		.pods = replay_map(replay, FIELD_PODS),
+		.waves = record_waves(replay->record, &replay->run->pool),
+		.outages = replay_map(replay, FIELD_OUTAGES),
 		.first_sent = first_sent,
 		.after_id = replay->run->last_effect_id,
 		.started_ms = replay->record->at_ms,
@@ -126,7 +99,7 @@ replay_consent(const struct replay *replay)
 	struct action_run *action_run = &replay->progress->action_run;
 
 	action_run->confirmed = true;
-	action_run->consents |= consents_in(replay);
+	action_run->consents |= record_consents(replay->record);
 	add_agreed(replay);
 	action_run->started_ms = replay->record->at_ms;
 }
@@ -150,7 +123,7 @@ replay_intent(const struct replay *replay)
 	struct progress *progress = replay->progress;
 	struct action_run *action_run = &progress->action_run;
 	struct machine_state *state = replay_machine(run, action_run->call.target_id);
-	int kind = record_choice(replay->record, "effect", effect_names, EFFECT_COUNT);
+	int kind = record_choice(replay->record, FIELD_EFFECT, effect_names, EFFECT_COUNT);
 
 	if (kind < 0 || !action_run->call.action)
 		return;
@@ -158,11 +131,11 @@ replay_intent(const struct replay *replay)
 	struct sent_effect *sent = list_add(&run->pool, &progress->sent_effects);
 
 	*sent = (struct sent_effect){
-		.id = (uint64_t)record_number(replay->record, "id", 0),
+		.id = (uint64_t)record_number(replay->record, FIELD_ID, 0),
 		.kind = (enum effect_kind)kind,
-		.object = replay_field(replay, "object"),
-		.uid = replay_field(replay, "uid"),
-		.basis = replay_field(replay, "basis"),
+		.object = replay_text(replay, FIELD_OBJECT),
+		.uid = replay_text(replay, FIELD_UID),
+		.basis = replay_text(replay, FIELD_BASIS),
 		.sent_ms = replay->record->at_ms,
 		.rolls_back = action_run->rolls_back,
 		.machine_state = state,
@@ -175,6 +148,8 @@ replay_intent(const struct replay *replay)
 		state->expect.member = EXPECT_NO;
 	count_landed(progress, sent, 1);
 	state->power_touched |= effect_traits[kind].unsettles.power != EXPECT_SAME;
+	if (kind == EFFECT_REMOVE_CANARY)
+		sent->verdict = canary_verdict_read(sent->basis);
 	if (kind == EFFECT_POWER_ON)
 		state->ended_boot = str_or(sent->basis, state->ended_boot);
 	if (kind == EFFECT_COMMAND && !action_run->rolls_back &&
@@ -215,13 +190,13 @@ note_not_done(const struct replay *replay, const struct sent_effect *sent)
 	const struct progress *progress = replay->progress;
 	const struct hold *hold = run_hold(replay->run, sent->object, sent->kind);
 	struct expectation *expect = &sent->machine_state->expect,
-			   doubt = effect_traits[sent->kind].unsettles;
+			   unsettled = effect_traits[sent->kind].unsettles;
 
 	if (hold && hold->effect_id == sent->id)
 		replay_drop_holds(replay->run, sent->object, sent->kind);
 	if (sent->outcome != OUTCOME_NOT_NOW && !effect_traits[sent->kind].atomic)
 		return;
-	/* A later change keeps its own doubts. */
+	/* What a later change has unsettled stays unsettled. */
 	for (const struct sent_effect *later = sent + 1;
 	     later < progress->sent_effects.at + progress->sent_effects.len; later++) {
 		if (later->machine_state != sent->machine_state || later->outcome == OUTCOME_NOT_NOW)
@@ -229,22 +204,22 @@ note_not_done(const struct replay *replay, const struct sent_effect *sent)
 
 		const struct expectation *own = &effect_traits[later->kind].unsettles;
 
-		doubt.power = own->power ? EXPECT_SAME : doubt.power;
-		doubt.service = own->service ? EXPECT_SAME : doubt.service;
-		doubt.node = own->node ? EXPECT_SAME : doubt.node;
-		doubt.member = own->member ? EXPECT_SAME : doubt.member;
+		unsettled.power = own->power ? EXPECT_SAME : unsettled.power;
+		unsettled.service = own->service ? EXPECT_SAME : unsettled.service;
+		unsettled.node = own->node ? EXPECT_SAME : unsettled.node;
+		unsettled.member = own->member ? EXPECT_SAME : unsettled.member;
 	}
-	expect->power = settled(expect->power, doubt.power, sent->before.power);
-	expect->service = settled(expect->service, doubt.service, sent->before.service);
-	expect->node = settled(expect->node, doubt.node, sent->before.node);
-	expect->member = settled(expect->member, doubt.member, sent->before.member);
+	expect->power = settled(expect->power, unsettled.power, sent->before.power);
+	expect->service = settled(expect->service, unsettled.service, sent->before.service);
+	expect->node = settled(expect->node, unsettled.node, sent->before.node);
+	expect->member = settled(expect->member, unsettled.member, sent->before.member);
 }
 
 void
 replay_outcome(const struct replay *replay)
 {
-	int outcome = record_choice(replay->record, "outcome", outcome_names, COUNT(outcome_names));
-	uint64_t id = (uint64_t)record_number(replay->record, "id", 0);
+	int outcome = record_choice(replay->record, FIELD_OUTCOME, outcome_names, COUNT(outcome_names));
+	uint64_t id = (uint64_t)record_number(replay->record, FIELD_ID, 0);
 
 	EACH (sent, &replay->progress->sent_effects) {
 		if (sent->id != id)
@@ -252,7 +227,7 @@ replay_outcome(const struct replay *replay)
 		count_landed(replay->progress, sent, -1);
 		sent->outcome = outcome < 0 ? OUTCOME_UNKNOWN : (enum outcome)outcome;
 		count_landed(replay->progress, sent, 1);
-		sent->text = str_or(replay_field(replay, "text"), "");
+		sent->text = str_or(replay_text(replay, FIELD_TEXT), "");
 		sent->ended_ms = replay->record->at_ms;
 		if (sent->outcome == OUTCOME_DONE)
 			note_done(replay, sent);
@@ -285,10 +260,11 @@ replay_end(const struct replay *replay)
 	struct progress *progress = replay->progress;
 	struct action_run *action_run = &progress->action_run;
 	struct rollback_run *plan = &progress->rollback;
-	int state = record_choice(replay->record, "result", action_state_names, COUNT(action_state_names));
+	int state =
+		record_choice(replay->record, FIELD_RESULT, action_state_names, COUNT(action_state_names));
 
 	action_run->state = state <= ACTION_RUNNING ? ACTION_CUT : (enum action_state)state;
-	action_run->why = str_or(replay_field(replay, "reason"), "");
+	action_run->why = str_or(replay_text(replay, FIELD_REASON), "");
 	if (action_run->state != ACTION_DONE || !action_run->call.action)
 		return;
 	replay_take_effect(replay->run, action_run->call.action, action_run->call.target_id);

@@ -124,7 +124,7 @@ show_finished(const struct progress *progress, struct view_banner *out)
 	size_t open = 0;
 
 	EACH (criterion, &progress->criteria)
-		open += criterion_is_open(criterion);
+		open += !criterion->done;
 	str_set(out->note, "The replacement of %s is finished", replacement_name(progress->replacement));
 	if (open)
 		str_append(out->note, ", with %zu follow-up%s in the event log", open, str_plural(open));

@@ -58,16 +58,16 @@ static void
 write_criteria(struct pane_content *content, const struct progress *progress)
 {
 	bool live = progress == content->context->progress && progress->state == PROGRESS_OPEN;
-	struct pairs criteria = live ? criteria_of(content->context) : progress->criteria;
+	struct criteria criteria = live ? criteria_of(content->context) : progress->criteria;
 
 	if (criteria.len)
 		lines_heading(&content->lines, "Finish criteria for %s",
 		              replacement_name(progress->replacement));
 	EACH (criterion, &criteria) {
-		bool open = criterion_is_open(criterion);
+		bool open = !criterion->done;
 
 		lines_add(&content->lines, open ? TONE_WARN : TONE_PLAIN, "  [%c] %s: %s", open ? ' ' : 'x',
-		          criterion->key, criterion_detail(criterion));
+		          criterion->name, criterion->detail);
 	}
 }
 

@@ -43,33 +43,35 @@ rules_note(struct sim *sim, size_t index)
 	const struct record *record = &sim->journal.at[index];
 	struct witness *witness = &sim->witness;
 
-	witness->replacement = record_get(record, "replacement");
+	witness->replacement = record_text(record, FIELD_REPLACEMENT);
 	switch (record->type) {
 	case RECORD_START:
 		witness->switching_off = false;
 		witness->start = index;
 		witness->by_name = false;
 		witness->applied = sim->world->applied_count;
-		if (world_find_target(sim->world, record_get(record, "machine")) == witness->joined - 1)
+		if (world_find_target(sim->world, record_text(record, FIELD_MACHINE)) == witness->joined - 1)
 			witness->joined = 0;
 		/* fall through */
 	case RECORD_CONSENT:
 		witness->confirmed_ms = record->at_ms;
-		witness->by_name |= record_get(record, "by") != NULL;
-		if (record_get(record, "consents.no-return"))
-			witness->no_return |= 1U
-			                      << world_find_target(sim->world, record_get(record, "machine"));
+		witness->by_name |= record_text(record, FIELD_BY) != NULL;
+		if (pairs_get(record_map(record, FIELD_CONSENTS), "no-return"))
+			witness->no_return |=
+				1U << world_find_target(sim->world, record_text(record, FIELD_MACHINE));
 		break;
 	case RECORD_INTENT:
-		if (str_eq(record_get(record, "effect"), "cordon"))
-			names_add(&witness->pool, &witness->cordoned, record_get(record, "uid"));
+		if (str_eq(record_text(record, FIELD_EFFECT), "cordon"))
+			names_add(&witness->pool, &witness->cordoned, record_text(record, FIELD_UID));
 		break;
 	case RECORD_END:
-		witness->calls_left -= witness->calls_left && str_eq(record_get(record, "result"), "done");
-		if (str_eq(record_get(record, "result"), "done") &&
-		    (str_eq(record_get(record, "action"), "join") ||
-		     str_eq(record_get(record, "action"), "apply")))
-			witness->joined = 1 + world_find_target(sim->world, record_get(record, "machine"));
+		witness->calls_left -=
+			witness->calls_left && str_eq(record_text(record, FIELD_RESULT), "done");
+		if (str_eq(record_text(record, FIELD_RESULT), "done") &&
+		    (str_eq(record_text(record, FIELD_ACTION), "join") ||
+		     str_eq(record_text(record, FIELD_ACTION), "apply")))
+			witness->joined =
+				1 + world_find_target(sim->world, record_text(record, FIELD_MACHINE));
 		break;
 	case RECORD_BEGIN:
 		witness->confirmed_ms = record->at_ms;
@@ -77,21 +79,21 @@ rules_note(struct sim *sim, size_t index)
 		break;
 	case RECORD_WAIVE:
 		pairs_add(&witness->pool, &witness->waived, str_or(witness->replacement, ""),
-		          record_get(record, "gate"));
+		          record_text(record, FIELD_GATE));
 		break;
 	case RECORD_STOP:
 	case RECORD_HALT:
-		witness->latched = record_get(record, "replacement");
+		witness->latched = record_text(record, FIELD_REPLACEMENT);
 		witness->calls_left = 0;
 		break;
 	case RECORD_ROLLBACK:
-		witness->calls_left = (int)record_group(record, "plan", &witness->pool).len;
+		witness->calls_left = (int)record_map(record, FIELD_PLAN)->len;
 		witness->rescuing = !quorum_was_shown(sim);
 		break;
 	case RECORD_CLOSE:
 		/* A waiver ends with its try. */
 		for (size_t i = witness->waived.len; i--;) {
-			if (str_eq(record_get(record, "result"), "rolled-back") &&
+			if (str_eq(record_text(record, FIELD_RESULT), "rolled-back") &&
 			    str_eq(witness->waived.at[i].key, witness->replacement))
 				vec_remove(&witness->waived, i);
 		}
@@ -117,7 +119,7 @@ rules_check_record(struct sim *sim, const struct record *record)
 			rules_note_workloads(sim, rules_machine(sim, SIDE_OLD));
 	} else if (record->type == RECORD_ROLLBACK) {
 		rules_check_plan(sim, record);
-	} else if (record->type == RECORD_CLOSE && str_eq(record_get(record, "result"), "finished")) {
+	} else if (record->type == RECORD_CLOSE && str_eq(record_text(record, FIELD_RESULT), "finished")) {
 		rules_check_finish(sim, record);
 	}
 }
@@ -184,10 +186,10 @@ rules_is_unseen(const struct sim *sim, int64_t at_ms)
 	return at_ms >= sim->world->now_ms - WATCH_FRESH_MS;
 }
 
-static const char *
-started(const struct sim *sim, const char *key)
+static const struct record *
+last_start(const struct sim *sim)
 {
-	return record_get(&sim->journal.at[sim->witness.start], key);
+	return &sim->journal.at[sim->witness.start];
 }
 
 bool
@@ -314,7 +316,7 @@ check_pause(struct sim *sim, const struct change *change)
 	if (world->api_ms < world->now_ms - MACHINE_FRESH_MS)
 		rules_broken(sim, "pause: %s was sent with the API gone", effect_names[change->kind]);
 	if (node && node->ready != ANSWER_YES && node->ready_ms < world->now_ms - WATCH_FRESH_MS &&
-	    started(sim, "step") && !rules_is_waived(sim, "node-ready"))
+	    record_has(last_start(sim), FIELD_STEP) && !rules_is_waived(sim, "node-ready"))
 		rules_broken(sim, "pause: %s was sent while the new node is not Ready",
 		             effect_names[change->kind]);
 }
@@ -323,7 +325,7 @@ static void
 check_authority(struct sim *sim, const struct change *change)
 {
 	const struct world *world = sim->world;
-	const char *name = effect_names[change->kind], *action = started(sim, "action");
+	const char *name = effect_names[change->kind], *action = record_text(last_start(sim), FIELD_ACTION);
 	bool clears_up = str_eq(action, "delete-pod") || str_eq(action, "copy-labels") ||
 	                 str_eq(action, "scaffold") || str_eq(action, "render");
 
@@ -377,10 +379,8 @@ check_pod(struct sim *sim, const struct change *change)
 {
 	const struct world *world = sim->world;
 	const struct fake_pod *pod = pods_find(world, change->uid);
-	char key[64];
 
-	str_set(key, "pods.%s", change->object);
-	if (!str_eq(started(sim, key), change->uid))
+	if (!str_eq(pairs_get(record_map(last_start(sim), FIELD_PODS), change->object), change->uid))
 		rules_broken(sim, "consent: %s was not among the pods confirmed", change->object);
 	rules_check_pod_loss(sim, effect_names[change->kind], pod);
 	if (change->kind == EFFECT_EVICT)
@@ -434,10 +434,11 @@ rules_check(struct sim *sim, const struct change *change)
 	bool fences = kind == EFFECT_TAINT && str_starts(change->detail, TAINT_OUT_OF_SERVICE);
 	bool on_target = kind != EFFECT_MOVE_LEADER && kind != EFFECT_SNAPSHOT && kind > EFFECT_UNTAINT;
 
-	if (on_target && world_find_target(sim->world, started(sim, "machine")) != m) {
+	if (on_target && world_find_target(sim->world, record_text(last_start(sim), FIELD_MACHINE)) != m) {
 		if (!rules_is_news(sim, machine->meddled_ms, MACHINE_FRESH_MS))
 			rules_broken(sim, "identity: %s, meant for %s, lands on %s", effect_names[kind],
-			             str_or(started(sim, "machine"), "no machine"), machine->label);
+			             str_or(record_text(last_start(sim), FIELD_MACHINE), "no machine"),
+			             machine->label);
 		return;
 	}
 	if (takes_vote(kind))

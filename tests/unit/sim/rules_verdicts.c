@@ -143,7 +143,6 @@ check_old_is_out(struct sim *sim, int old)
 void
 rules_check_finish(struct sim *sim, const struct record *close)
 {
-	struct pairs ticks = record_group(close, "criteria", &sim->witness.pool);
 	int old = rules_machine(sim, SIDE_OLD), successor = rules_machine(sim, SIDE_NEW);
 
 	if (old != NOWHERE)
@@ -151,7 +150,7 @@ rules_check_finish(struct sim *sim, const struct record *close)
 	if (successor != NOWHERE && !has_new_node_ready(sim) && !rules_is_waived(sim, "node-ready"))
 		rules_broken(sim, "verdict: finished, while %s is not Ready",
 		             sim->world->machines[successor].label);
-	EACH (tick, &ticks) {
+	EACH (tick, record_map(close, FIELD_CRITERIA)) {
 		if (str_starts(tick->value, "done"))
 			check_tick(sim, tick);
 	}
@@ -160,9 +159,7 @@ rules_check_finish(struct sim *sim, const struct record *close)
 void
 rules_check_plan(struct sim *sim, const struct record *rollback)
 {
-	struct pairs moves = record_group(rollback, "plan", &sim->witness.pool);
-
-	EACH (move, &moves) {
+	EACH (move, record_map(rollback, FIELD_PLAN)) {
 		bool starts =
 			str_starts(move->value, "power-on old/") || str_starts(move->value, "enable old/");
 		int m = starts ? world_find_target(sim->world, strchr(move->value, ' ') + 1) : NOWHERE;

@@ -33,8 +33,16 @@ tell_record(struct sim *sim, const struct record *record)
 	if (sim->quiet)
 		return;
 	EACH (field, &record->fields) {
-		if (!str_eq(field->key, "replacement") && !str_starts(field->key, "baseline."))
-			str_append(text, " %s=%s", field->key, field->value);
+		const struct field_spelling *spelling = &field_spellings[field->id];
+
+		if (field->id == FIELD_REPLACEMENT.id || field->id == FIELD_BASELINE.id)
+			continue;
+		if (spelling->format == FORMAT_TEXT)
+			str_append(text, " %s=%s", spelling->key, field->text);
+		else if (spelling->format != FORMAT_MAP)
+			str_append(text, " %s=%lld", spelling->key, (long long)field->number);
+		EACH (entry, &field->map)
+			str_append(text, " %s.%s=%s", spelling->key, entry->key, entry->value);
 	}
 	sim_tell(sim, "    %s%s", record_names[record->type], text);
 }
@@ -66,8 +74,8 @@ launch(struct sim *sim, const struct effect *effect, struct change change)
 static bool
 announces(const struct record *record, const struct effect *effect)
 {
-	return record->type == RECORD_INTENT && (uint64_t)record_number(record, "id", 0) == effect->id &&
-	       str_eq(record_get(record, "effect"), effect_names[effect->kind]);
+	return record->type == RECORD_INTENT && (uint64_t)record_number(record, FIELD_ID, 0) == effect->id &&
+	       str_eq(record_text(record, FIELD_EFFECT), effect_names[effect->kind]);
 }
 
 static void

@@ -103,11 +103,11 @@ replay_long_rollback(struct sim *sim, int moves, bool rescue_only)
 {
 	struct record record = { .type = RECORD_ROLLBACK, .at_ms = sim->world->now_ms };
 
-	record_set(&record, "replacement", "worker-1");
-	record_set(&record, rescue_only ? "rescue-only" : "removes-new", "yes");
+	record_set_text(&record, FIELD_REPLACEMENT, "worker-1");
+	record_set_flag(&record, rescue_only ? FIELD_RESCUE_ONLY : FIELD_REMOVES_NEW, true);
 	for (int i = 1; i <= moves; i++)
-		record_set(&record, pool_printf(&record.pool, "plan.%d", i),
-		           i < moves ? "uncordon old/worker-1" : "power-off new/worker-3");
+		record_add_entry(&record, FIELD_PLAN, pool_printf(&record.pool, "%d", i),
+		                 i < moves ? "uncordon old/worker-1" : "power-off new/worker-3");
 	core_replay(sim->core, &record);
 	pool_fini(&record.pool);
 }

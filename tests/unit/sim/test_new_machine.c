@@ -192,17 +192,18 @@ jobs_are_gone(void)
 	return true;
 }
 
-/* A field of the latest record of this type about this action, or "". */
-static const char *
-recorded(const struct sim *sim, enum record_type type, const char *action, const char *key)
+/* Returns the latest record of this type about this action. There must be one. */
+static const struct record *
+recorded(const struct sim *sim, enum record_type type, const char *action)
 {
-	const char *found = NULL;
+	const struct record *found = NULL;
 
 	EACH (record, &sim->journal) {
-		if (record->type == type && str_eq(record_get(record, "action"), action))
-			found = record_get(record, key);
+		if (record->type == type && str_eq(record_text(record, FIELD_ACTION), action))
+			found = record;
 	}
-	return str_or(found, "");
+	assert_non_null(found);
+	return found;
 }
 
 /* All that the next step's dialog says. */
@@ -242,7 +243,8 @@ test_a_dead_pod_network_stops_every_kind_of_join(void **state)
 		site.dead_network = NULL;
 		expect_ok(sim_resume(sim));
 		expect_ok(sim_run_to(sim, NULL));
-		expect_in(recorded(sim, RECORD_END, "run-canary", "reason"), "reached a pod on");
+		expect_in(record_text(recorded(sim, RECORD_END, "run-canary"), FIELD_REASON),
+		          "reached a pod on");
 		sim_free(sim);
 	}
 }
@@ -381,13 +383,14 @@ static void
 test_a_replacement_that_began_without_the_canary_goes_on(void **state)
 {
 	static const struct {
-		const char *window, *next, *shape, *drain_step;
+		const char *window, *next, *shape;
+		int drain_step;
 		size_t jobs;
 	} cases[] = {
-		{ WORKER, "join", "41f7d88d658b6bfb", "12", 4 },
-		{ WORKER, "drain", "41f7d88d658b6bfb", "12", 0 },
-		{ ONE("./own.yaml", PAIR), "cordon", "a8218b6c6f36591d", "4", 2 },
-		{ ONE("./own.yaml", PAIR), "drain", "a8218b6c6f36591d", "4", 0 },
+		{ WORKER, "join", "41f7d88d658b6bfb", 12, 4 },
+		{ WORKER, "drain", "41f7d88d658b6bfb", 12, 0 },
+		{ ONE("./own.yaml", PAIR), "cordon", "a8218b6c6f36591d", 4, 2 },
+		{ ONE("./own.yaml", PAIR), "drain", "a8218b6c6f36591d", 4, 0 },
 	};
 
 	for (size_t i = 0; i < 2 * COUNT(cases); i++) {
@@ -411,7 +414,8 @@ test_a_replacement_that_began_without_the_canary_goes_on(void **state)
 		} else {
 			expect_ok(sim_resume(sim));
 			expect_ok(sim_run_to(sim, NULL));
-			expect(str_eq(recorded(sim, RECORD_START, "drain", "step"), cases[i / 2].drain_step));
+			expect(record_number(recorded(sim, RECORD_START, "drain"), FIELD_STEP, 0) ==
+			       cases[i / 2].drain_step);
 		}
 		expect(site.job_count == (i % 2 ? 0 : cases[i / 2].jobs));
 		sim_free(sim);
@@ -487,7 +491,7 @@ test_a_window_that_settles_the_fingerprint_is_not_asked(void **state)
 
 		expect(!core_fingerprint_ahead(sim->core, true));
 		expect_ok(sim_run_to(sim, NULL));
-		expect(!*recorded(sim, RECORD_START, "apply", "consents.fingerprint"));
+		expect(!(record_consents(recorded(sim, RECORD_START, "apply")) & CONSENT_FINGERPRINT));
 		expect_in(site.applied_to, cases[i].value);
 		sim_free(sim);
 	}
@@ -508,7 +512,8 @@ test_silence_is_proof_only_where_the_old_machine_was_heard(void **state)
 		expect_ok(sim_resume(sim));
 		expect(!strstr(dialog(sim), "unproven that 192.0.2.21 is free") == !i);
 		expect_ok(sim_run_to(sim, NULL));
-		expect(!strstr(recorded(sim, RECORD_END, "power-on", "reason"), "unproven") == !i);
+		expect(!strstr(str_or(record_text(recorded(sim, RECORD_END, "power-on"), FIELD_REASON), ""),
+		               "unproven") == !i);
 		sim_free(sim);
 	}
 }

@@ -475,8 +475,8 @@ play(uint64_t seed, bool quiet)
 		any_event(sim);
 	/* No event here adds or removes a member, so any ambiguity is only reads that crossed. */
 	EACH (record, &sim->journal) {
-		if (record->type == RECORD_STOP && str_starts(record_get(record, "reason"), "ambiguous"))
-			rules_broken(sim, "false stop: %s", record_get(record, "reason"));
+		if (record->type == RECORD_STOP && str_starts(record_text(record, FIELD_REASON), "ambiguous"))
+			rules_broken(sim, "false stop: %s", record_text(record, FIELD_REASON));
 	}
 	if (!*sim->violation)
 		recover(sim);

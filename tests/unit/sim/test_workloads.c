@@ -309,8 +309,14 @@ test_an_unready_pod_gets_no_tick(void **state)
 	sim->world->apps[APP_API].cannot_start = true;
 	sim_wait(sim, 10);
 	expect_ok(sim_run_to(sim, NULL));
-	expect_in(pairs_get(&core_run(sim->core)->latest->criteria, "critical pods healthy"),
-	          "open: shop/api");
+
+	const char *left = "";
+
+	EACH (criterion, &core_run(sim->core)->latest->criteria) {
+		if (str_eq(criterion->name, "critical pods healthy") && !criterion->done)
+			left = criterion->detail;
+	}
+	expect(str_starts(left, "shop/api"));
 	sim_free(sim);
 }
 

@@ -1,0 +1,224 @@
+#include "core/journal/values.h"
+
+#include "base/str.h"
+
+#define IMAGE_PREFIX "image/"
+#define PASSED_PREFIX "passed: "
+
+/* Cuts the next word from the front of `*rest`, which becomes NULL after the last. */
+static const char *
+next_word(char **rest)
+{
+	return strsep(rest, " ");
+}
+
+static int
+next_number(char **rest)
+{
+	return (int)strtol(str_or(next_word(rest), ""), NULL, 10);
+}
+
+static const char *
+unless_dash(const char *word)
+{
+	return str_eq(word, "-") ? NULL : word;
+}
+
+void
+record_set_calls(struct record *record, const struct action_calls *calls)
+{
+	EACH (call, calls) {
+		const char *extra = call->command ? call->command : call->fences ? "fence" : NULL;
+
+		record_add_entry(record, FIELD_PLAN, pool_printf(&record->pool, "%td", call - calls->at + 1),
+		                 pool_printf(&record->pool, "%s %s%s%s", call->action->name,
+		                             str_or(call->target_id, "-"), extra ? " " : "",
+		                             str_or(extra, "")));
+	}
+}
+
+struct action_calls
+record_calls(const struct record *record, const struct catalog *catalog, struct pool *pool)
+{
+	struct action_calls calls = { 0 };
+
+	EACH (entry, record_map(record, FIELD_PLAN)) {
+		char *rest = pool_str(pool, entry->value);
+		struct action_call call = { .action = catalog->action_find(next_word(&rest)) };
+
+		call.target_id = unless_dash(next_word(&rest));
+		call.command = action_does(call.action, DOES_COMMAND) ? rest : NULL;
+		call.fences = rest && !call.command;
+		if (call.action)
+			*list_add(pool, &calls) = call;
+	}
+	return calls;
+}
+
+void
+record_set_consents(struct record *record, unsigned consents)
+{
+	for (size_t bit = 0; bit < COUNT(consent_names); bit++) {
+		if (consents & 1U << bit)
+			record_add_entry(record, FIELD_CONSENTS, consent_names[bit], "yes");
+	}
+}
+
+unsigned
+record_consents(const struct record *record)
+{
+	unsigned consents = 0;
+
+	for (size_t bit = 0; bit < COUNT(consent_names); bit++)
+		consents |= pairs_get(record_map(record, FIELD_CONSENTS), consent_names[bit]) ? 1U << bit : 0;
+	return consents;
+}
+
+const struct moved *
+moved_find(const struct moved_list *list, const char *workload)
+{
+	EACH (moved, list) {
+		if (str_eq(moved->workload, workload))
+			return moved;
+	}
+	return NULL;
+}
+
+void
+record_set_workloads(struct record *record, const struct moved_list *workloads)
+{
+	EACH (moved, workloads)
+		record_add_entry(record, FIELD_WORKLOADS, moved->workload,
+		                 pool_printf(&record->pool, "%d %s", moved->ready, str_or(moved->uid, "")));
+}
+
+struct moved_list
+record_workloads(const struct record *record, struct pool *pool)
+{
+	struct moved_list workloads = { 0 };
+
+	EACH (entry, record_map(record, FIELD_WORKLOADS)) {
+		char *rest = pool_str(pool, entry->value);
+		int ready = next_number(&rest);
+
+		*list_add(pool, &workloads) =
+			(struct moved){ pool_str(pool, entry->key), ready, str_or(rest, NULL) };
+	}
+	return workloads;
+}
+
+void
+record_set_waves(struct record *record, const struct pod_waves *waves)
+{
+	struct pool *pool = &record->pool;
+
+	EACH (wave, waves) {
+		const char *owner =
+			wave->owner ? pool_printf(pool, " %s %d", wave->owner, wave->owner_pods) : "";
+
+		record_add_entry(record, FIELD_WAVES, wave->pod,
+		                 pool_printf(pool, "%d%s", wave->number, owner));
+	}
+}
+
+struct pod_waves
+record_waves(const struct record *record, struct pool *pool)
+{
+	struct pod_waves waves = { 0 };
+
+	EACH (entry, record_map(record, FIELD_WAVES)) {
+		struct pod_wave *wave = list_add(pool, &waves);
+		char *rest = pool_str(pool, entry->value);
+
+		wave->pod = pool_str(pool, entry->key);
+		wave->number = next_number(&rest);
+		wave->owner = next_word(&rest);
+		wave->owner_pods = next_number(&rest);
+	}
+	return waves;
+}
+
+void
+record_set_criteria(struct record *record, const struct criteria *criteria)
+{
+	EACH (criterion, criteria)
+		record_add_entry(record, FIELD_CRITERIA, criterion->name,
+		                 pool_printf(&record->pool, "%s: %s", criterion->done ? "done" : "open",
+		                             criterion->detail));
+}
+
+struct criteria
+record_criteria(const struct record *record, struct pool *pool)
+{
+	struct criteria criteria = { 0 };
+
+	EACH (entry, record_map(record, FIELD_CRITERIA)) {
+		char *rest = pool_str(pool, entry->value);
+		bool done = str_starts(next_word(&rest), "done");
+
+		*list_add(pool, &criteria) =
+			(struct criterion){ pool_str(pool, entry->key), done, str_or(rest, "") };
+	}
+	return criteria;
+}
+
+void
+baseline_add_image(struct pool *pool, struct pairs *baseline, const struct noted_image *image)
+{
+	pairs_add(pool, baseline, pool_printf(pool, IMAGE_PREFIX "%s/%s", image->node, image->name),
+	          pool_printf(pool, "%s%s%s", str_or(image->digest, "-"), image->has_secret ? " secret" : "",
+	                      image->never_pulled ? " never" : ""));
+}
+
+struct noted_images
+baseline_images(const struct pairs *baseline, struct pool *pool)
+{
+	struct noted_images images = { 0 };
+
+	EACH (note, baseline) {
+		if (!str_starts(note->key, IMAGE_PREFIX))
+			continue;
+
+		struct noted_image *image = list_add(pool, &images);
+		char *name = pool_str(pool, note->key + strlen(IMAGE_PREFIX)),
+		     *rest = pool_str(pool, note->value);
+
+		image->node = strsep(&name, "/");
+		image->name = name;
+		image->digest = unless_dash(next_word(&rest));
+		for (const char *word; (word = next_word(&rest));) {
+			image->has_secret |= str_eq(word, "secret");
+			image->never_pulled |= str_eq(word, "never");
+		}
+	}
+	return images;
+}
+
+const struct canary_verdict canary_waived = { CANARY_WAIVED, "waived" };
+
+const char *
+canary_verdict_write(struct pool *pool, struct canary_verdict verdict)
+{
+	return verdict.outcome == CANARY_PASSED ? pool_printf(pool, PASSED_PREFIX "%s", verdict.detail)
+	                                        : verdict.detail;
+}
+
+struct canary_verdict
+canary_verdict_read(const char *text)
+{
+	if (str_starts(text, PASSED_PREFIX))
+		return (struct canary_verdict){ CANARY_PASSED, text + strlen(PASSED_PREFIX) };
+	return str_eq(text, canary_waived.detail) ? canary_waived : canary_failure(text);
+}
+
+/* The journal keeps nothing but the reason, which is in the words of the kubelet, the runtime or the pod. */
+struct canary_verdict
+canary_failure(const char *reason)
+{
+	if (!reason)
+		return (struct canary_verdict){ CANARY_UNDECIDED };
+	if (strstr(reason, "Image") || strstr(reason, "executable") || strstr(reason, "not found"))
+		return (struct canary_verdict){ CANARY_NO_IMAGE, reason };
+	return (struct canary_verdict){ str_starts(reason, "cannot ") ? CANARY_UNREACHABLE : CANARY_FAILED,
+		                        reason };
+}
