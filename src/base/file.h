@@ -6,6 +6,10 @@
 #include "base/err.h"
 #include "base/str.h"
 
+enum {
+	FILE_SMALL_BYTES = 4 << 20, /* This limit suits certificates, keys and tokens. */
+};
+
 /* Appends the file to `out`, which the caller frees also on failure. More than `limit` bytes is an error. */
 int file_read(const char *path, size_t limit, struct buf *out, struct err *err);
 /* The paths of a directory's entries that end so, sorted, without hidden ones. None if it cannot be read. */

@@ -53,6 +53,13 @@ names_has(const struct names *names, const char *name)
 	return false;
 }
 
+void
+names_add_once(struct pool *pool, struct names *names, const char *name)
+{
+	if (name && !names_has(names, name))
+		names_add(pool, names, name);
+}
+
 struct names
 names_copy(struct pool *pool, const struct names *names)
 {

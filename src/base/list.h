@@ -57,6 +57,8 @@ struct pairs {
 
 /* The adders copy their text into the pool. pairs_add ignores a NULL value. */
 void names_add(struct pool *pool, struct names *names, const char *name);
+/* This adder ignores NULL, and a name that is in the list already. */
+void names_add_once(struct pool *pool, struct names *names, const char *name);
 bool names_has(const struct names *names, const char *name);
 struct names names_copy(struct pool *pool, const struct names *names);
 /* "a", "a and b" or "a, b and c"; past the `most`th name, "a, b and 3 more". */

@@ -56,8 +56,7 @@ data_list(struct pool *pool, const char *kind)
 			const char *file = basename(*path);
 			const char *name = pool_strn(pool, file, strlen(file) - strlen(".yaml"));
 
-			if (!names_has(&found, name))
-				names_add(pool, &found, name);
+			names_add_once(pool, &found, name);
 		}
 	}
 	if (found.len)

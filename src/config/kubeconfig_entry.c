@@ -9,10 +9,6 @@
 #include "base/str.h"
 #include "base/text.h"
 
-enum {
-	FILE_MOST = 4 << 20
-};
-
 /* kubectl takes an empty value for an absent one. */
 static const struct yaml *
 given(const struct yaml *map, const char *key)
@@ -71,7 +67,7 @@ char *
 kubeconfig_read_file(struct pool *pool, const char *path, struct err *err)
 {
 	struct buf text = { 0 };
-	char *copy = file_read(path, FILE_MOST, &text, err) ? NULL : pool_str(pool, buf_text(&text));
+	char *copy = file_read(path, FILE_SMALL_BYTES, &text, err) ? NULL : pool_str(pool, buf_text(&text));
 
 	buf_fini(&text);
 	return copy;

@@ -75,13 +75,7 @@ keep(struct snapshot *self, struct pool *pool)
 		return err_set(&self->err, "%s fails etcd's own checksum", source->name);
 	if (fsync(self->fd) || rename(self->draft, self->path))
 		return err_set(&self->err, "%s: %s", self->path, strerror(errno));
-
-	int directory = open(self->directory, O_RDONLY | O_CLOEXEC);
-
-	if (directory >= 0) {
-		fsync(directory);
-		close(directory);
-	}
+	file_sync_parent(self->path);
 	return 0;
 }
 

@@ -6,6 +6,7 @@
 #include "base/encoding.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "platform/json.h"
 #include "platform/kube/login.h"
 
 enum {
@@ -74,16 +75,16 @@ take_printed(struct credentials *credentials, const char *printed)
 {
 	const char *wanted = credentials->config->plugin.api_version;
 	json_t *json = json_loads(printed, 0, NULL), *status = json_object_get(json, "status");
-	const char *token = json_string_value(json_object_get(status, "token"));
-	const char *certificate = json_string_value(json_object_get(status, "clientCertificateData"));
-	const char *key = json_string_value(json_object_get(status, "clientKeyData"));
-	const char *expiry = json_string_value(json_object_get(status, "expirationTimestamp"));
+	const char *token = json_text_at(status, "token");
+	const char *certificate = json_text_at(status, "clientCertificateData");
+	const char *key = json_text_at(status, "clientKeyData");
+	const char *expiry = json_text_at(status, "expirationTimestamp");
 	struct err *err = &credentials->error;
 	int64_t expires_ms = 0;
 	int result = 0;
 
 	text_hide(token);
-	if (!status || !str_eq(json_string_value(json_object_get(json, "apiVersion")), wanted))
+	if (!status || !str_eq(json_text_at(json, "apiVersion"), wanted))
 		result = err_set(err, "it printed no ExecCredential of %s", wanted);
 	else if (str_empty(certificate) != str_empty(key) || (str_empty(token) && str_empty(key)))
 		result = err_set(err, "it printed neither a token nor a certificate with its key");

@@ -1,5 +1,6 @@
 #include "platform/kube/decode.h"
 
+#include "platform/json.h"
 #include "platform/kube/objects.h"
 #include "platform/kube/split.h"
 
@@ -185,7 +186,7 @@ decode(const struct kind *kind, bool event, const char *bytes, size_t len, struc
 	} else {
 		json_t *json = json_loadb(bytes, len, JSON_ALLOW_NUL, NULL);
 
-		ok = (!event || set_change(out, json_string_value(json_object_get(json, "type")))) &&
+		ok = (!event || set_change(out, json_text_at(json, "type"))) &&
 		     json_read(kind, event ? json_object_get(json, "object") : json, out);
 		json_decref(json);
 	}

@@ -1,16 +1,11 @@
 /* Any object that comes as JSON, flattened into paths and values. */
 #include "base/units.h"
+#include "platform/json.h"
 #include "platform/kube/objects.h"
 
 enum {
 	PATH_MOST = 512
 };
-
-static const char *
-text_at(const json_t *object, const char *key)
-{
-	return json_string_value(json_object_get(object, key));
-}
 
 static void
 flatten(struct resource *resource, const char *parent, const char *name, json_t *value)
@@ -28,7 +23,7 @@ flatten(struct resource *resource, const char *parent, const char *name, json_t 
 		flatten(resource, path, key, inner);
 	json_array_foreach (value, index, inner) {
 		str_set(number, "%zu", index);
-		flatten(resource, path, str_or(text_at(inner, "type"), number), inner);
+		flatten(resource, path, str_or(json_text_at(inner, "type"), number), inner);
 	}
 	if (json_is_integer(value))
 		str_set(number, "%" JSON_INTEGER_FORMAT, json_integer_value(value));
@@ -45,9 +40,9 @@ read_meta(struct resource *resource, json_t *metadata)
 {
 	Owner controller = { 0 }, *owners = &controller;
 	Meta meta = {
-		.name = (char *)text_at(metadata, "name"),
-		.space = (char *)text_at(metadata, "namespace"),
-		.uid = (char *)text_at(metadata, "uid"),
+		.name = (char *)json_text_at(metadata, "name"),
+		.space = (char *)json_text_at(metadata, "namespace"),
+		.uid = (char *)json_text_at(metadata, "uid"),
 		.owners = &owners,
 		.n_owners = 1,
 	};
@@ -58,16 +53,16 @@ read_meta(struct resource *resource, json_t *metadata)
 	json_array_foreach (json_object_get(metadata, "ownerReferences"), index, value) {
 		if (json_is_true(json_object_get(value, "controller")))
 			controller = (Owner){
-				.kind = (char *)text_at(value, "kind"),
-				.name = (char *)text_at(value, "name"),
-				.uid = (char *)text_at(value, "uid"),
-				.api_version = (char *)text_at(value, "apiVersion"),
+				.kind = (char *)json_text_at(value, "kind"),
+				.name = (char *)json_text_at(value, "name"),
+				.uid = (char *)json_text_at(value, "uid"),
+				.api_version = (char *)json_text_at(value, "apiVersion"),
 				.controller = true,
 			};
 	}
 	resource->meta = object_meta(&resource->fact, &meta);
-	resource->meta.deleting = text_at(metadata, "deletionTimestamp");
-	units_parse_time(str_or(text_at(metadata, "creationTimestamp"), ""), &resource->meta.created_ms);
+	resource->meta.deleting = json_text_at(metadata, "deletionTimestamp");
+	units_parse_time(str_or(json_text_at(metadata, "creationTimestamp"), ""), &resource->meta.created_ms);
 	json_object_foreach (json_object_get(metadata, "labels"), key, value)
 		pairs_add(&resource->fact.pool, &resource->meta.labels, key, json_string_value(value));
 }

@@ -4,6 +4,7 @@
 #include "base/str.h"
 #include "base/text.h"
 #include "base/url.h"
+#include "platform/json.h"
 #include "platform/rke2/report.h"
 
 /* Exit statuses of curl with which no request has left. */
@@ -20,16 +21,10 @@ static const struct {
 	{ "permission denied", OUTCOME_FAILED },
 };
 
-static const char *
-text_of(const json_t *object, const char *key)
-{
-	return json_string_value(json_object_get(object, key));
-}
-
 static uint64_t
 number_of(const json_t *object, const char *key)
 {
-	return strtoull(str_or(text_of(object, key), "0"), NULL, 10);
+	return strtoull(str_or(json_text_at(object, key), "0"), NULL, 10);
 }
 
 /* `line` is "CURL-STATUS REPLY". Gives the reply to a call that succeeded, else NULL and the cause. */
@@ -42,8 +37,9 @@ reply_of(const char *line, struct err *err)
 
 	if (json_is_object(reply) && !json_object_get(reply, "code") && !json_object_get(reply, "error"))
 		return reply;
-	err_format(err, "%s",
-	           str_or(text_of(reply, "message"), str_or(text_of(reply, "error"), body + !!*body)));
+	err_format(
+		err, "%s",
+		str_or(json_text_at(reply, "message"), str_or(json_text_at(reply, "error"), body + !!*body)));
 	json_decref(reply);
 	return NULL;
 }
@@ -61,7 +57,7 @@ read_status(struct etcd_report *etcd, const json_t *status)
 	etcd->raft_index = number_of(status, "raftIndex");
 	etcd->applied_index = number_of(status, "raftAppliedIndex");
 	etcd->size_bytes = (int64_t)(number_of(status, "dbSize") & INT64_MAX);
-	etcd->version = text_copy(pool, text_of(status, "version"));
+	etcd->version = text_copy(pool, json_text_at(status, "version"));
 	etcd->learner = json_is_true(json_object_get(status, "isLearner"));
 	json_array_foreach (json_object_get(status, "errors"), i, error)
 		names_add(pool, &etcd->errors, str_or(text_copy(pool, json_string_value(error)), "an error"));
@@ -79,7 +75,7 @@ read_members(struct etcd_report *etcd, const json_t *reply)
 
 		*list_add(pool, &etcd->members) = (struct member){
 			.id = number_of(member, "ID"),
-			.name = text_copy(pool, text_of(member, "name")),
+			.name = text_copy(pool, json_text_at(member, "name")),
 			.address = text_copy(pool, url_split(pool, url, ":/").host),
 			.learner = json_is_true(json_object_get(member, "isLearner")),
 		};
@@ -95,7 +91,7 @@ read_alarms(struct etcd_report *etcd, const json_t *reply)
 
 	etcd->quorum = reply != NULL;
 	json_array_foreach (json_object_get(reply, "alarms"), i, alarm) {
-		const char *name = text_copy(&etcd->fact.pool, text_of(alarm, "alarm"));
+		const char *name = text_copy(&etcd->fact.pool, json_text_at(alarm, "alarm"));
 		uint64_t owner = number_of(alarm, "memberID");
 
 		/* The list is the whole cluster's. The others' alarms show among the errors, by their IDs. */

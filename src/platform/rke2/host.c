@@ -64,13 +64,6 @@ word_after(struct pool *pool, const char *text, const char *before)
 	return pool_strn(pool, at, strcspn(at, " \t\r\n"));
 }
 
-static void
-add_once(struct pool *pool, struct names *names, const char *name)
-{
-	if (name && !names_has(names, name))
-		names_add(pool, names, name);
-}
-
 /* A line of `ip -o` begins "2: eth0". */
 static bool
 is_own_link(struct pool *pool, const char *line)
@@ -113,8 +106,8 @@ resolvers_in(struct pool *pool, struct pool *scratch, const char *file)
 
 	for (char *line; (line = strsep(&rest, "\n"));) {
 		if (str_starts(line, "nameserver"))
-			add_once(pool, &resolvers,
-			         ip_canonical(scratch, word_after(scratch, line, "nameserver")));
+			names_add_once(pool, &resolvers,
+			               ip_canonical(scratch, word_after(scratch, line, "nameserver")));
 	}
 	return resolvers;
 }
@@ -158,17 +151,17 @@ read_line(struct host *host, struct pool *scratch, const char *key, const char *
 	struct service *service = &host->service;
 
 	if (str_eq(key, "link") && is_own_link(scratch, line)) {
-		add_once(pool, &host->macs,
-		         str_lower(text_copy(scratch, word_after(scratch, line, "link/ether "))));
+		names_add_once(pool, &host->macs,
+		               str_lower(text_copy(scratch, word_after(scratch, line, "link/ether "))));
 	} else if (str_eq(key, "address") && is_own_link(scratch, line)) {
 		const char *text =
 			str_or(word_after(scratch, line, " inet "), word_after(scratch, line, " inet6 "));
 
-		add_once(pool, &host->addresses, ip_canonical(scratch, text));
+		names_add_once(pool, &host->addresses, ip_canonical(scratch, text));
 	} else if (str_eq(key, "route") && !host->gateway) {
 		host->gateway = ip_canonical(pool, word_after(scratch, line, " via "));
 	} else if (str_eq(key, "mount")) {
-		add_once(pool, &host->mounts, mount_point(scratch, line));
+		names_add_once(pool, &host->mounts, mount_point(scratch, line));
 	} else if (str_eq(key, "log")) {
 		names_add(pool, &service->log, text_cleaned(scratch, line));
 	} else if (str_eq(key, "cloud-init") && str_starts(line, "status: ")) {

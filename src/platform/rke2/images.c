@@ -2,6 +2,7 @@
 #include <jansson.h>
 
 #include "base/units.h"
+#include "platform/json.h"
 #include "platform/rke2/report.h"
 #include "platform/rke2/rke2.h"
 
@@ -36,8 +37,7 @@ add_archive(struct image_store *store, const char *text)
 			image_store_add(store, name, IMAGE_STAGED)->digest = pool_str(pool, digest);
 	}
 	json_array_foreach (root, i, entry) {
-		const char *config =
-			basename(str_or(json_string_value(json_object_get(entry, "Config")), ""));
+		const char *config = basename(str_or(json_text_at(entry, "Config"), ""));
 
 		json_array_foreach (json_object_get(entry, "RepoTags"), j, tag)
 			image_store_add(store, json_string_value(tag), IMAGE_STAGED)->id =

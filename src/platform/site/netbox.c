@@ -2,12 +2,13 @@
 #include <ctype.h>
 #include <jansson.h>
 
+#include "platform/json.h"
 #include "platform/site/rest.h"
 
 static const char *
 text_in(const json_t *record, const char *key, const char *part)
 {
-	return str_or(json_string_value(json_object_get(json_object_get(record, key), part)), "");
+	return str_or(json_text_at(json_object_get(record, key), part), "");
 }
 
 static struct fact *
@@ -37,8 +38,7 @@ put_records(struct poller *poller, const json_t *results)
 
 	/* A filter that NetBox does not know is ignored, and every record comes back. */
 	json_array_foreach (results, index, record) {
-		if (str_eq_nocase(json_string_value(json_object_get(record, "name")),
-		                  basename(poller->subscription.subject)))
+		if (str_eq_nocase(json_text_at(record, "name"), basename(poller->subscription.subject)))
 			*vec_add(&facts) = record_fact(record, index);
 	}
 	poller_replace_take(poller, (struct facts){ facts.at, facts.len });

@@ -12,7 +12,6 @@
 enum {
 	EVERY_MS = SECONDS(1),
 	REST_MS = 100,
-	CA_MOST = 4 << 20,
 	BODY_MOST = 1 << 20,
 };
 
@@ -94,7 +93,9 @@ static int
 read_authority(struct probes *probes, const char *path, struct err *err)
 {
 	struct buf pem = { 0 };
-	int status = !path || pairs_get(&probes->authorities, path) ? 0 : file_read(path, CA_MOST, &pem, err);
+	int status = !path || pairs_get(&probes->authorities, path)
+	                     ? 0
+	                     : file_read(path, FILE_SMALL_BYTES, &pem, err);
 
 	if (!status && pem.len)
 		pairs_add(&probes->pool, &probes->authorities, path, pem.at);

@@ -4,10 +4,10 @@
 
 #include "base/file.h"
 #include "base/units.h"
+#include "platform/json.h"
 
 enum {
 	CALL_MS = SECONDS(10),
-	CA_MOST = 4 << 20,
 };
 
 void
@@ -39,7 +39,7 @@ struct err
 rest_complaint(struct rest *rest, const struct http_reply *reply, const char *key)
 {
 	json_t *body = json_loadb(buf_text(&reply->body), reply->body.len, 0, NULL);
-	const char *message = json_string_value(json_object_get(body, key));
+	const char *message = json_text_at(body, key);
 	struct err err;
 
 	/* NetBox answers a bad token with 403. */
@@ -73,7 +73,8 @@ rest_open(const struct platform_env *env, struct rest_settings settings)
 	str_set(rest->token_name, "%s.token", settings.key);
 	if (!settings.url)
 		err_format(&rest->unusable, "the window gives no %s.url", settings.key);
-	else if (settings.ca_file && file_read(settings.ca_file, CA_MOST, &rest->ca, &rest->unusable))
+	else if (settings.ca_file &&
+	         file_read(settings.ca_file, FILE_SMALL_BYTES, &rest->ca, &rest->unusable))
 		err_prepend(&rest->unusable, "%s.ca-file", settings.key);
 	return rest;
 }

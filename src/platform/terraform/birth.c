@@ -5,6 +5,7 @@
 #include "base/ip.h"
 #include "config/yaml.h"
 #include "core/facts/identifiers.h"
+#include "platform/json.h"
 #include "platform/terraform/change.h"
 
 /* One side of a VM's change. It borrows from the plan's document. */
@@ -65,10 +66,10 @@ static void
 read_guestinfo(struct pool *pool, struct guest *guest, json_t *extra)
 {
 	struct pool scratch = { 0 };
-	const struct yaml *meta = decode(&scratch, terraform_text(extra, "guestinfo.metadata"),
-	                                 terraform_text(extra, "guestinfo.metadata.encoding"));
-	const struct yaml *user = decode(&scratch, terraform_text(extra, "guestinfo.userdata"),
-	                                 terraform_text(extra, "guestinfo.userdata.encoding"));
+	const struct yaml *meta = decode(&scratch, json_text_at(extra, "guestinfo.metadata"),
+	                                 json_text_at(extra, "guestinfo.metadata.encoding"));
+	const struct yaml *user = decode(&scratch, json_text_at(extra, "guestinfo.userdata"),
+	                                 json_text_at(extra, "guestinfo.userdata.encoding"));
 	const struct yaml *network = yaml_get(meta, "network");
 
 	add_name(pool, guest, yaml_get_text(meta, "local-hostname"));
@@ -91,17 +92,17 @@ static struct guest
 guest_of(struct pool *pool, json_t *vm)
 {
 	json_t *customize = block(block(vm, "clone"), "customize"), *nic;
-	struct guest guest = { .name = terraform_text(vm, "name"),
-		               .folder = str_or(terraform_text(vm, "folder"), ""),
-		               .domain = terraform_text(block(customize, "linux_options"), "domain") };
+	struct guest guest = { .name = json_text_at(vm, "name"),
+		               .folder = str_or(json_text_at(vm, "folder"), ""),
+		               .domain = json_text_at(block(customize, "linux_options"), "domain") };
 	size_t i;
 
-	add_name(pool, &guest, terraform_text(block(customize, "linux_options"), "host_name"));
-	add_name(pool, &guest, terraform_text(block(customize, "windows_options"), "computer_name"));
-	add_name(pool, &guest, terraform_text(json_object_get(block(vm, "vapp"), "properties"), "hostname"));
+	add_name(pool, &guest, json_text_at(block(customize, "linux_options"), "host_name"));
+	add_name(pool, &guest, json_text_at(block(customize, "windows_options"), "computer_name"));
+	add_name(pool, &guest, json_text_at(json_object_get(block(vm, "vapp"), "properties"), "hostname"));
 	json_array_foreach (json_object_get(customize, "network_interface"), i, nic) {
-		add_address(pool, &guest, terraform_text(nic, "ipv4_address"));
-		add_address(pool, &guest, terraform_text(nic, "ipv6_address"));
+		add_address(pool, &guest, json_text_at(nic, "ipv4_address"));
+		add_address(pool, &guest, json_text_at(nic, "ipv6_address"));
 	}
 	read_guestinfo(pool, &guest, json_object_get(vm, "extra_config"));
 	return guest;
@@ -142,7 +143,7 @@ roster_add(struct roster *roster, const struct change *change, const char *actio
 		struct guest *guest =
 			enlist(roster, change, before, forgets ? "forgets but does not destroy" : "keeps");
 
-		add_address(&roster->pool, guest, terraform_text(before, "default_ip_address"));
+		add_address(&roster->pool, guest, json_text_at(before, "default_ip_address"));
 		json_array_foreach (json_object_get(before, "guest_ip_addresses"), i, address)
 			add_address(&roster->pool, guest, json_string_value(address));
 	}

@@ -1,6 +1,7 @@
 /* A plan's format, and what each action on each type of resource comes to. */
 #include <fnmatch.h>
 
+#include "platform/json.h"
 #include "platform/terraform/change.h"
 
 #define VM "vsphere_virtual_machine"
@@ -29,12 +30,6 @@ static const struct family {
 	  "changes a resource whose type pitwall does not know",
 	  "a resource that may be a machine or a disk" },
 };
-
-const char *
-terraform_text(json_t *object, const char *key)
-{
-	return json_string_value(json_object_get(object, key));
-}
 
 /* The entry's actions as one word, or NULL if they are not known. */
 static const char *
@@ -73,14 +68,14 @@ static struct change
 change_of(struct drift *drift, json_t *entry)
 {
 	struct pool *pool = &drift->fact.pool;
-	struct change change = { drift, pool, pool_str(pool, terraform_text(entry, "address")),
+	struct change change = { drift, pool, pool_str(pool, json_text_at(entry, "address")),
 		                 .delta = delta_of(entry), .first = drift->findings.len };
 	struct delta name = delta_member(change.delta, "name");
 
-	if (terraform_text(entry, "deposed"))
-		change.address = pool_printf(pool, "%s (deposed %s)", change.address,
-		                             terraform_text(entry, "deposed"));
-	if (str_ends(terraform_text(entry, "type"), "_virtual_machine") && !delta_is_sensitive(name))
+	if (json_text_at(entry, "deposed"))
+		change.address =
+			pool_printf(pool, "%s (deposed %s)", change.address, json_text_at(entry, "deposed"));
+	if (str_ends(json_text_at(entry, "type"), "_virtual_machine") && !delta_is_sensitive(name))
 		change.machine =
 			pool_str(pool, str_or(json_string_value(name.before), json_string_value(name.after)));
 	return change;
@@ -92,7 +87,7 @@ family_of(json_t *entry)
 	const struct family *family = families;
 
 	while (family < families + COUNT(families) - 1 &&
-	       fnmatch(family->types, terraform_text(entry, "type"), FNM_EXTMATCH) != 0)
+	       fnmatch(family->types, json_text_at(entry, "type"), FNM_EXTMATCH) != 0)
 		family++;
 	return family;
 }
@@ -149,7 +144,7 @@ static void
 read_planned(struct drift *drift, json_t *entry)
 {
 	struct change change = change_of(drift, entry);
-	const char *action = action_of(entry), *type = terraform_text(entry, "type");
+	const char *action = action_of(entry), *type = json_text_at(entry, "type");
 	struct names *actions = str_starts(type, "netbox_")    ? &drift->netbox
 	                        : str_starts(type, "vsphere_") ? &drift->vsphere
 	                                                       : NULL;
@@ -168,7 +163,7 @@ read_planned(struct drift *drift, json_t *entry)
 		note(&change, "state", DRIFT_REVIEW, "state only: Terraform stops managing it");
 	if (json_is_object(json_object_get(json_object_get(entry, "change"), "importing")))
 		note(&change, "import", DRIFT_REVIEW, "state only: Terraform starts managing it");
-	if (terraform_text(entry, "previous_address"))
+	if (json_text_at(entry, "previous_address"))
 		note(&change, "state", DRIFT_REVIEW, "state only: it gets a new address");
 }
 
@@ -180,8 +175,7 @@ find_twins(struct drift *drift, json_t *entries)
 	size_t i;
 
 	json_array_foreach (entries, i, entry) {
-		if (!str_eq(terraform_text(entry, "type"), VM) ||
-		    str_eq(terraform_text(entry, "mode"), "data"))
+		if (!str_eq(json_text_at(entry, "type"), VM) || str_eq(json_text_at(entry, "mode"), "data"))
 			continue;
 
 		struct change change = change_of(drift, entry);
@@ -197,13 +191,13 @@ read_outside(struct drift *drift, json_t *entry, json_t *planned)
 {
 	struct change change = change_of(drift, entry);
 
-	if (!str_eq(terraform_text(entry, "type"), VM))
+	if (!str_eq(json_text_at(entry, "type"), VM))
 		return;
 	if (str_eq(action_of(entry), "delete"))
 		note(&change, "vanished", DRIFT_REVIEW, "state only: it was deleted outside Terraform");
 	else
 		vm_changed_outside(&change,
-		                   delta_of(json_object_get(planned, terraform_text(entry, "address"))));
+		                   delta_of(json_object_get(planned, json_text_at(entry, "address"))));
 }
 
 static int
@@ -215,11 +209,11 @@ check_entries(json_t *document, const char *list, struct err *err)
 	if (entries && !json_is_null(entries) && !json_is_array(entries))
 		return err_set(err, "%s is not a list", list);
 	json_array_foreach (entries, i, entry) {
-		if (!terraform_text(entry, "address") || !terraform_text(entry, "type"))
+		if (!json_text_at(entry, "address") || !json_text_at(entry, "type"))
 			return err_set(err, "%s[%zu] has no address or no type", list, i);
 		if (!action_of(entry))
 			return err_set(err, "%s: its actions are missing, or unknown to this pitwall",
-			               terraform_text(entry, "address"));
+			               json_text_at(entry, "address"));
 	}
 	return 0;
 }
@@ -227,7 +221,7 @@ check_entries(json_t *document, const char *list, struct err *err)
 static int
 check_plan(json_t *document, struct err *err)
 {
-	const char *format = terraform_text(document, "format_version");
+	const char *format = json_text_at(document, "format_version");
 
 	if (!json_object_get(document, "resource_changes") && !json_object_get(document, "planned_values")) {
 		bool is_state = format || json_object_get(document, "lineage");
@@ -258,17 +252,17 @@ plan_read(json_t *document, struct err *err)
 	json_t *planned = json_object(), *entry;
 	size_t i;
 
-	units_parse_time(str_or(terraform_text(document, "timestamp"), ""), &drift->planned_ms);
+	units_parse_time(str_or(json_text_at(document, "timestamp"), ""), &drift->planned_ms);
 	json_array_foreach (json_object_get(document, "resource_changes"), i, entry) {
-		if (str_eq(terraform_text(entry, "mode"), "data"))
+		if (str_eq(json_text_at(entry, "mode"), "data"))
 			continue;
 		read_planned(drift, entry);
-		json_object_set(planned, terraform_text(entry, "address"), entry);
+		json_object_set(planned, json_text_at(entry, "address"), entry);
 	}
 	if (drift->births.len)
 		find_twins(drift, json_object_get(document, "resource_changes"));
 	json_array_foreach (json_object_get(document, "resource_drift"), i, entry) {
-		if (!str_eq(terraform_text(entry, "mode"), "data"))
+		if (!str_eq(json_text_at(entry, "mode"), "data"))
 			read_outside(drift, entry, planned);
 	}
 	if (json_is_false(json_object_get(document, "complete")))

@@ -14,8 +14,6 @@ enum {
 
 /* `remedy` is the command that prints what is wanted. NULL on failure. Safe on any thread. */
 json_t *terraform_parse(const struct buf *bytes, const char *remedy, struct err *err);
-/* The text under a key, or NULL. */
-const char *terraform_text(json_t *object, const char *key);
 
 #define PLAN_REMEDY "terraform plan -out=tfplan && terraform show -json tfplan"
 

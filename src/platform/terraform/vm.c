@@ -1,6 +1,7 @@
 /* What changing each attribute of a vsphere_virtual_machine does, as the provider's source has it. */
 #include <fnmatch.h>
 
+#include "platform/json.h"
 #include "platform/terraform/change.h"
 
 #define REBOOTS "reboots the VM"
@@ -123,7 +124,7 @@ static void
 note(struct walk *walk, struct place place, struct delta delta, struct rule rule)
 {
 	struct pool *pool = walk->change->pool;
-	const char *power = json_string_value(json_object_get(walk->change->delta.before, "power_state"));
+	const char *power = json_text_at(walk->change->delta.before, "power_state");
 	bool sensitive = delta_is_sensitive(delta);
 	struct drift_finding finding = { .attribute = pool_str(pool, place.shown), .key = place.key };
 
@@ -193,7 +194,7 @@ compare_members(struct walk *walk, struct place place, struct delta delta)
 static const char *
 label_of(json_t *disk)
 {
-	return json_string_value(json_object_get(disk, "label"));
+	return json_text_at(disk, "label");
 }
 
 /* The index of the disk with this label, or SIZE_MAX. */

@@ -14,7 +14,6 @@ enum {
 	LOGOUT_MS = SECONDS(3),
 	/* Three bad logins are enough for an iDRAC to block the address. */
 	REFUSED_MS = MINUTES(5),
-	CA_MOST = 4 << 20,
 };
 
 struct call {
@@ -315,7 +314,7 @@ client_new(const struct platform_env *env, const struct bmc *bmc)
 	client->password = (struct secret){ .env = env, .name = "bmc.password", .ref = bmc->password };
 	uv_timer_init(env->loop, &client->patience);
 	client->patience.data = client;
-	if (bmc->ca_file && file_read(bmc->ca_file, CA_MOST, &client->ca, &client->unusable))
+	if (bmc->ca_file && file_read(bmc->ca_file, FILE_SMALL_BYTES, &client->ca, &client->unusable))
 		err_prepend(&client->unusable, "the BMC's CA");
 	return client;
 }

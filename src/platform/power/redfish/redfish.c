@@ -1,4 +1,5 @@
 /* This provider switches machines through the Redfish service of their BMCs. */
+#include "platform/json.h"
 #include "platform/power/provider.h"
 #include "platform/power/redfish/client.h"
 #include "platform/power/redfish/schema.h"
@@ -102,8 +103,7 @@ on_systems(void *arg, const struct client_result *result)
 		return;
 
 	const char *path = schema_choose_system(result->body, board->bmc->system, &err);
-	const char *next =
-		schema_path(json_string_value(json_object_get(result->body, "Members@odata.nextLink")));
+	const char *next = schema_path(json_text_at(result->body, "Members@odata.nextLink"));
 
 	if (path) {
 		free(board->path);
@@ -197,10 +197,9 @@ redfish_change(struct power_request *request, const struct power *power)
 {
 	struct system *system = request->state;
 	const json_t *action = schema_reset_action(system->document);
-	const char *info = schema_path(json_string_value(json_object_get(action, "@Redfish.ActionInfo")));
+	const char *info = schema_path(json_text_at(action, "@Redfish.ActionInfo"));
 
-	system->reset_path =
-		pool_str(request->pool, schema_path(json_string_value(json_object_get(action, "target"))));
+	system->reset_path = pool_str(request->pool, schema_path(json_text_at(action, "target")));
 	if (power->on == ANSWER_UNKNOWN && request->job->effect.kind != EFFECT_POWER_OFF)
 		job_end(request->job, OUTCOME_NOT_NOW, "it is %s", power->state);
 	else if (info && !json_object_get(action, "ResetType@Redfish.AllowableValues"))

@@ -2,14 +2,9 @@
 
 #include "base/str.h"
 #include "base/url.h"
+#include "platform/json.h"
 
 #define SERIAL "serial:"
-
-static const char *
-text_at(const json_t *object, const char *key)
-{
-	return json_string_value(json_object_get(object, key));
-}
 
 const char *
 schema_origin(struct pool *pool, const char *url)
@@ -31,7 +26,7 @@ schema_path(const char *link)
 const char *
 schema_link(const json_t *object)
 {
-	return schema_path(text_at(object, "@odata.id"));
+	return schema_path(json_text_at(object, "@odata.id"));
 }
 
 /* Some BMCs end their paths with a slash, and some people do. */
@@ -82,7 +77,7 @@ identifier(const json_t *system, const char *key)
 		"System Serial Number",
 		"To Be Filled By O.E.M.",
 	};
-	const char *text = str_or(text_at(system, key), "");
+	const char *text = str_or(json_text_at(system, key), "");
 
 	for (size_t i = 0; i < COUNT(placeholders); i++) {
 		if (str_eq_nocase(text, placeholders[i]))
@@ -98,7 +93,7 @@ schema_power(const json_t *system)
 	struct pool *pool = &power->fact.pool;
 	const char *serial = identifier(system, "SerialNumber");
 
-	power->state = pool_str(pool, text_at(system, "PowerState"));
+	power->state = pool_str(pool, json_text_at(system, "PowerState"));
 	if (str_eq(power->state, "On") || str_eq(power->state, "Off"))
 		power->on = str_eq(power->state, "On") ? ANSWER_YES : ANSWER_NO;
 	power->uuid = power->bios_uuid = pool_str(pool, identifier(system, "UUID"));
@@ -137,7 +132,7 @@ schema_reset_type(enum effect_kind kind, const json_t *action, const json_t *inf
 	size_t i;
 
 	json_array_foreach (json_object_get(info, "Parameters"), i, item) {
-		if (!allowed && str_eq(text_at(item, "Name"), "ResetType"))
+		if (!allowed && str_eq(json_text_at(item, "Name"), "ResetType"))
 			allowed = json_object_get(item, "AllowableValues");
 	}
 	if (!json_array_size(allowed))
@@ -157,8 +152,8 @@ schema_complaint(long status, const json_t *body, struct err *err)
 	const json_t *error = json_object_get(body, "error");
 	const json_t *infos = json_object_get(error, "@Message.ExtendedInfo");
 	const json_t *info = json_is_array(infos) ? json_array_get(infos, 0) : infos;
-	const char *id = str_or(text_at(info, "MessageId"), text_at(error, "code"));
-	const char *message = info ? text_at(info, "Message") : text_at(error, "message");
+	const char *id = str_or(json_text_at(info, "MessageId"), json_text_at(error, "code"));
+	const char *message = info ? json_text_at(info, "Message") : json_text_at(error, "message");
 
 	err_format(err, "HTTP %ld", status);
 	if (id)

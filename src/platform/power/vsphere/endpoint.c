@@ -6,10 +6,6 @@
 #include "base/text.h"
 #include "base/url.h"
 
-enum {
-	FILE_MOST = 4 << 20
-};
-
 static const char *
 url_part(struct pool *pool, CURLU *url, CURLUPart part, unsigned flags)
 {
@@ -65,7 +61,7 @@ read_authorities(struct pool *pool, const char *paths, bool split, struct endpoi
 	int code = 0;
 
 	for (const char *path; !code && (path = strsep(&rest, split ? ":" : ""));) {
-		code = file_read(path, FILE_MOST, &pem, err);
+		code = file_read(path, FILE_SMALL_BYTES, &pem, err);
 		buf_puts(&pem, "\n");
 	}
 	endpoint->ca_pem = pool_str(pool, pem.at);
@@ -80,7 +76,8 @@ find_thumbprint(struct pool *pool, const char *path, const char *authority)
 	struct buf text = { 0 };
 	struct err ignored;
 	const char *found = NULL;
-	char *rest = !str_empty(path) && file_read(path, FILE_MOST, &text, &ignored) == 0 ? text.at : NULL;
+	char *rest =
+		!str_empty(path) && file_read(path, FILE_SMALL_BYTES, &text, &ignored) == 0 ? text.at : NULL;
 
 	for (char *line; (line = strsep(&rest, "\n"));) {
 		const char *host = strsep(&line, " \t");

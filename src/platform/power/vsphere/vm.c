@@ -39,10 +39,7 @@ size_text(struct pool *pool, const char *count, int64_t unit)
 static void
 add_address(struct power *power, const char *text)
 {
-	const char *address = ip_canonical(&power->fact.pool, text);
-
-	if (address && !names_has(&power->addresses, address))
-		names_add(&power->fact.pool, &power->addresses, address);
+	names_add_once(&power->fact.pool, &power->addresses, ip_canonical(&power->fact.pool, text));
 }
 
 static void
