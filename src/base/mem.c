@@ -46,7 +46,7 @@ xstrdup(const char *text)
 }
 
 static void *
-carve(struct pool *pool, size_t size, size_t alignment)
+take_bytes(struct pool *pool, size_t size, size_t alignment)
 {
 	struct pool_chunk *chunk = pool->chunks;
 	size_t at = chunk ? (chunk->used + alignment - 1) & ~(alignment - 1) : 0;
@@ -68,13 +68,13 @@ carve(struct pool *pool, size_t size, size_t alignment)
 void *
 pool_alloc(struct pool *pool, size_t size)
 {
-	return carve(pool, size, ALIGNMENT);
+	return take_bytes(pool, size, ALIGNMENT);
 }
 
 char *
 pool_strn(struct pool *pool, const char *text, size_t len)
 {
-	char *copy = carve(pool, len + 1, 1);
+	char *copy = take_bytes(pool, len + 1, 1);
 
 	return len ? memcpy(copy, text, len) : copy;
 }
@@ -93,7 +93,7 @@ pool_vprintf(struct pool *pool, const char *format, va_list args)
 	va_copy(again, args);
 	int len = vsnprintf(NULL, 0, format, args);
 	size_t size = (size_t)MAX(len, 0) + 1;
-	char *text = carve(pool, size, 1);
+	char *text = take_bytes(pool, size, 1);
 
 	vsnprintf(text, size, format, again);
 	va_end(again);

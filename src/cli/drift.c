@@ -105,22 +105,22 @@ judge(struct cli *cli, struct audit *audit)
 	struct pool *pool = &audit->pool;
 	struct store store = { 0 };
 	struct err err;
-	int failure = audit->drift->births.len ? roster_take(cli, &store, &err) : 0;
+	int failure = audit->drift->creations.len ? roster_take(cli, &store, &err) : 0;
 
 	if (failure)
 		names_add(pool, &audit->notes,
 		          pool_printf(pool, "new VMs were not compared with live nodes: %s", err.text));
-	EACH (birth, &audit->drift->births) {
-		if (!birth->addresses.len)
+	EACH (creation, &audit->drift->creations) {
+		if (!creation->addresses.len)
 			names_add(pool, &audit->notes,
 			          pool_printf(pool, "the plan does not tell the address of %s",
-			                      birth->address));
+			                      creation->address));
 	}
 	audit->findings = drift_against(audit->drift, feed_all(store_feed(&store, SOURCE_NODES, NULL)), pool);
-	for (size_t i = 0; failure == ROSTER_UNREAD && i < audit->drift->births.len; i++)
+	for (size_t i = 0; failure == ROSTER_UNREAD && i < audit->drift->creations.len; i++)
 		*list_add(pool, &audit->findings) = (struct drift_finding){
-			.address = audit->drift->births.at[i].address,
-			.machine = audit->drift->births.at[i].machine,
+			.address = audit->drift->creations.at[i].address,
+			.machine = audit->drift->creations.at[i].machine,
 			.kind = "collision",
 			.effect = "creates and boots a VM, and the cluster did not say which nodes are live",
 			.level = DRIFT_REVIEW,
@@ -160,8 +160,8 @@ print_json(struct audit *audit)
 		                                text_cleaned(&audit->pool, it->before), "after",
 		                                text_cleaned(&audit->pool, it->after)));
 	}
-	EACH (birth, &drift->births)
-		json_array_append_new(creates, json_string(text_cleaned(&audit->pool, birth->address)));
+	EACH (creation, &drift->creations)
+		json_array_append_new(creates, json_string(text_cleaned(&audit->pool, creation->address)));
 	cli_print_json_take(json_pack(
 		"{s:s, s:o, s:{s:s, s:s, s:o}, s:o, s:o, s:s?}", "verdict", drift_level_names[audit->verdict],
 		"findings", findings, "checkpoint", "netbox", summary(audit, &drift->netbox), "vsphere",
@@ -199,9 +199,9 @@ print_text(struct audit *audit)
 		print_finding(audit, finding);
 	}
 	putchar('\n');
-	EACH (birth, &drift->births)
+	EACH (creation, &drift->creations)
 		printf("creates and boots %s\n",
-		       text_cleaned(&audit->pool, str_or(birth->machine, birth->address)));
+		       text_cleaned(&audit->pool, str_or(creation->machine, creation->address)));
 	EACH (note, &audit->notes)
 		printf("note: %s\n", text_cleaned(&audit->pool, *note));
 	if (advice[audit->verdict])

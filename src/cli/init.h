@@ -21,7 +21,7 @@ struct sketch {
 	struct store store; /* the Nodes */
 	const char *context, *kubeconfig, *api_url;
 	const char *talconfig, *folder; /* from the flags */
-	struct inventory inventory;
+	struct terraform_outputs inventory;
 
 	struct entries entries;
 	struct entries examples; /* written as comments */

@@ -47,10 +47,10 @@ compare_names(const void *a, const void *b)
 struct names
 data_list(struct pool *pool, const char *kind)
 {
-	struct names places = directories(pool, kind), found = { 0 };
+	struct names searched = directories(pool, kind), found = { 0 };
 
-	EACH (place, &places) {
-		struct names paths = file_list(pool, *place, ".yaml");
+	EACH (directory, &searched) {
+		struct names paths = file_list(pool, *directory, ".yaml");
 
 		EACH (path, &paths) {
 			const char *file = basename(*path);
@@ -73,10 +73,10 @@ data_is_path(const char *name)
 const char *
 data_find(struct pool *pool, const char *kind, const char *name, struct err *err)
 {
-	struct names places = directories(pool, kind);
+	struct names searched = directories(pool, kind);
 
-	EACH (place, &places) {
-		const char *path = pool_printf(pool, "%s/%s.yaml", *place, name);
+	EACH (directory, &searched) {
+		const char *path = pool_printf(pool, "%s/%s.yaml", *directory, name);
 
 		if (access(path, F_OK) == 0)
 			return path;

@@ -17,7 +17,7 @@ struct kubeconfig_plugin {
 	struct names arguments;
 	struct pairs environment;
 	enum plugin_terminal terminal;
-	bool wants_cluster;
+	bool provide_cluster_info;
 	const char *cluster_config; /* the cluster's extension for plugins, as JSON */
 	const char *printed;        /* what it printed for kube_login */
 };

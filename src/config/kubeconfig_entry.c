@@ -54,11 +54,11 @@ static int
 missing(const struct yaml *map, const char *key, struct err *err)
 {
 	EACH (item, &map->items) {
-		struct names wanted = { &key, 1 };
+		struct names expected = { &key, 1 };
 
 		if (!str_eq(item->key, key) && strncasecmp(item->key, key, 2) == 0 &&
 		    labs((long)strlen(item->key) - (long)strlen(key)) <= 2)
-			return yaml_unknown(item, "key", item->key, &wanted, err);
+			return yaml_unknown(item, "key", item->key, &expected, err);
 	}
 	return yaml_fail(map, err, "'%s' has no '%s'", map->key, key);
 }
@@ -209,7 +209,7 @@ read_plugin(struct kubeconfig_plugin *plugin, const struct yaml *exec, struct er
 
 	if (yaml_expect(exec, YAML_MAP, err) || read_text(exec, "command", &plugin->command, err) ||
 	    read_text(exec, "installHint", &plugin->install_hint, err) ||
-	    read_flag(exec, "provideClusterInfo", &plugin->wants_cluster, err) ||
+	    read_flag(exec, "provideClusterInfo", &plugin->provide_cluster_info, err) ||
 	    read_list(given(exec, "args"), &plugin->arguments, err))
 		return -1;
 	if (!plugin->command || !version)

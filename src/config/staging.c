@@ -71,10 +71,10 @@ staging_name(struct window *window)
 int
 staging_derive(struct window *window, struct err *err)
 {
-	struct gates parked = { 0 };
+	struct gates awaited = { 0 };
 	struct pool *pool = &window->pool;
 
-	*list_add(pool, &parked) = staging_gate;
+	*list_add(pool, &awaited) = staging_gate;
 	EACH (replacement, &window->replacements) {
 		/* A machine whose host is not read is skipped, so any staging runbook will do for it. */
 		const struct distro *distro =
@@ -89,7 +89,7 @@ staging_derive(struct window *window, struct err *err)
 		replacement->caveat = NULL;
 		replacement->stops = runbook.stops;
 		list_make(pool, &replacement->steps, runbook.steps.len + 1);
-		replacement->steps.at[0] = (struct step){ staging_gate->name, SIDE_NEW, .gates = parked };
+		replacement->steps.at[0] = (struct step){ staging_gate->name, SIDE_NEW, .gates = awaited };
 		for (size_t i = 0; i < runbook.steps.len; i++)
 			replacement->steps.at[i + 1] = runbook.steps.at[i].step;
 	}

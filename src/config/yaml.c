@@ -41,29 +41,29 @@ fail_syntax(const struct loader *loader)
 	const char *problem = str_or(parser->problem, "out of memory");
 	const char *no_break =
 		loader->input_len ? memmem(loader->input, loader->input_len, YAML_NO_BREAK, 2) : NULL;
-	struct yaml place = { .file = loader->file };
+	struct yaml position = { .file = loader->file };
 
 	if (parser->error == YAML_READER_ERROR) {
-		place.line = line_at(loader, parser->problem_offset);
-		return yaml_fail(&place, loader->err, "%s; save the file as UTF-8 text", problem);
+		position.line = line_at(loader, parser->problem_offset);
+		return yaml_fail(&position, loader->err, "%s; save the file as UTF-8 text", problem);
 	}
 
 	int line = (int)parser->problem_mark.line + 1;
 
 	/* Text copied from a web page has these. They cannot be seen, and libyaml may trip a line later. */
-	place.line = no_break ? line_at(loader, (size_t)(no_break - loader->input)) : 0;
-	if (no_break && (place.line == line || place.line == line - 1))
-		return yaml_fail(&place, loader->err, YAML_NO_BREAK_ADVICE);
-	place.line = line;
+	position.line = no_break ? line_at(loader, (size_t)(no_break - loader->input)) : 0;
+	if (no_break && (position.line == line || position.line == line - 1))
+		return yaml_fail(&position, loader->err, YAML_NO_BREAK_ADVICE);
+	position.line = line;
 	if (strstr(problem, "cannot start any token"))
 		return yaml_fail(
-			&place, loader->err,
+			&position, loader->err,
 			"not valid YAML: indent with spaces, not tabs, and quote a value that starts with "
 			"@, %% or `");
 	if (!parser->context)
-		return yaml_fail(&place, loader->err, "not valid YAML: %s", problem);
-	return yaml_fail(&place, loader->err, "not valid YAML: %s %s from line %zu", problem, parser->context,
-	                 parser->context_mark.line + 1);
+		return yaml_fail(&position, loader->err, "not valid YAML: %s", problem);
+	return yaml_fail(&position, loader->err, "not valid YAML: %s %s from line %zu", problem,
+	                 parser->context, parser->context_mark.line + 1);
 }
 
 static int
@@ -73,18 +73,19 @@ advance(struct loader *loader)
 	return yaml_parser_parse(&loader->parser, &loader->event) ? 0 : fail_syntax(loader);
 }
 
-/* Counts a node, and all below it, against the limits. `place` is where to blame. */
+/* Counts a node, and all below it, against the limits. `position` is where to blame. */
 static int
-charge(struct loader *loader, const struct yaml *node, int depth, const struct yaml *place)
+check_limits(struct loader *loader, const struct yaml *node, int depth, const struct yaml *position)
 {
 	loader->bytes += strlen(str_or(node->text, "")) + strlen(str_or(node->key, ""));
 	if (depth > YAML_MAX_DEPTH)
-		return yaml_fail(place, loader->err, "nested more than %d deep", YAML_MAX_DEPTH);
+		return yaml_fail(position, loader->err, "nested more than %d deep", YAML_MAX_DEPTH);
 	if (++loader->nodes > YAML_MAX_NODES || loader->bytes > YAML_MAX_BYTES)
-		return yaml_fail(place, loader->err, "more than %d values or %d MiB, with aliases expanded",
-		                 YAML_MAX_NODES, YAML_MAX_BYTES >> 20);
+		return yaml_fail(position, loader->err,
+		                 "more than %d values or %d MiB, with aliases expanded", YAML_MAX_NODES,
+		                 YAML_MAX_BYTES >> 20);
 	EACH (item, &node->items) {
-		if (charge(loader, item, depth + 1, place) < 0)
+		if (check_limits(loader, item, depth + 1, position) < 0)
 			return -1;
 	}
 	return 0;
@@ -100,7 +101,7 @@ load_alias(struct loader *loader, struct yaml *node, int depth)
 		if (str_eq(anchor->name, (const char *)loader->event.data.alias.anchor)) {
 			*node = anchor->node;
 			node->line = line;
-			return charge(loader, node, depth, node);
+			return check_limits(loader, node, depth, node);
 		}
 	}
 	/* Not named, since it may be a password that starts with a star. */
@@ -239,7 +240,7 @@ load_node(struct loader *loader, struct yaml *node, int depth)
 	if (tag && loader->file->mode == YAML_STRICT && !str_starts((const char *)tag, "tag:yaml.org,2002:"))
 		return yaml_fail(node, loader->err,
 		                 "tags are not supported; quote a value that starts with !");
-	if (charge(loader, node, depth, node) < 0 ||
+	if (check_limits(loader, node, depth, node) < 0 ||
 	    (node->kind == YAML_LIST && load_list(loader, node, depth) < 0) ||
 	    (node->kind == YAML_MAP && load_map(loader, node, depth) < 0))
 		return -1;

@@ -62,13 +62,13 @@ yaml_unknown(const struct yaml *node, const char *what, const char *word, const 
 
 /* Never quotes the value, which may be a secret in the wrong place. */
 static int
-must_be(const struct yaml *node, const char *wanted, struct err *err)
+must_be(const struct yaml *node, const char *expected, struct err *err)
 {
 	if (node->key && node->kind == YAML_NULL)
 		return yaml_fail(node, err, "'%.80s' has no value", node->key);
 	if (node->key)
-		return yaml_fail(node, err, "'%.80s' must be %s", node->key, wanted);
-	return yaml_fail(node, err, "expected %s", wanted);
+		return yaml_fail(node, err, "'%.80s' must be %s", node->key, expected);
+	return yaml_fail(node, err, "expected %s", expected);
 }
 
 int

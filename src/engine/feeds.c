@@ -9,7 +9,7 @@ static const struct platform *const platforms[] = {
 
 struct tap {
 	struct feed *feed;
-	struct source_reader *source_reader; /* NULL if no platform serves it */
+	struct source_reader *reader; /* NULL if no platform serves it */
 	uint64_t digest;
 	bool wanted;
 };
@@ -51,21 +51,21 @@ open_tap(struct feeds *feeds, const struct subscription *subscription)
 {
 	const struct platform_env *env = feeds->env;
 	struct feed *feed = store_open(env->store, subscription->source, subscription->subject);
-	struct source_reader *source_reader = NULL;
+	struct source_reader *reader = NULL;
 
 	EACH (tap, &feeds->taps) {
 		if (tap->feed == feed)
 			return tap;
 	}
-	for (size_t i = 0; i < COUNT(platforms) && !source_reader; i++)
-		source_reader = platforms[i]->subscribe(feeds->selves[i], subscription, feed);
-	if (!source_reader)
+	for (size_t i = 0; i < COUNT(platforms) && !reader; i++)
+		reader = platforms[i]->subscribe(feeds->selves[i], subscription, feed);
+	if (!reader)
 		store_fail(env->store, feed, FEED_FAILED, env->now_ms(env->engine),
 		           "the window does not say how");
 
 	struct tap *tap = vec_add(&feeds->taps);
 
-	*tap = (struct tap){ feed, source_reader, digest_of(subscription) };
+	*tap = (struct tap){ feed, reader, digest_of(subscription) };
 	return tap;
 }
 
@@ -79,8 +79,8 @@ close_unwanted(struct feeds *feeds)
 			tap->wanted = false;
 			continue;
 		}
-		if (tap->source_reader)
-			tap->source_reader->cancel(tap->source_reader);
+		if (tap->reader)
+			tap->reader->cancel(tap->reader);
 		store_drop(feeds->env->store, tap->feed);
 		vec_remove(&feeds->taps, i);
 	}
@@ -95,8 +95,8 @@ feeds_sync(struct feeds *feeds, const struct subscriptions *subscriptions, bool 
 		struct tap *tap = open_tap(feeds, held_back ? &only_read : subscription);
 		uint64_t digest = held_back ? tap->digest : digest_of(subscription);
 
-		if (tap->source_reader && tap->digest != digest)
-			tap->source_reader->update(tap->source_reader, subscription);
+		if (tap->reader && tap->digest != digest)
+			tap->reader->update(tap->reader, subscription);
 		tap->digest = digest;
 		tap->wanted = true;
 	}

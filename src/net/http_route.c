@@ -164,14 +164,14 @@ bool
 http_peer_matches(CURL *easy, const char *thumbprint)
 {
 	long len = 0;
-	unsigned char *wanted = OPENSSL_hexstr2buf(thumbprint, &len), digest[EVP_MAX_MD_SIZE];
+	unsigned char *expected = OPENSSL_hexstr2buf(thumbprint, &len), digest[EVP_MAX_MD_SIZE];
 	X509 *peer = peer_certificate(easy);
 	unsigned size = 0;
-	bool same = wanted && peer &&
+	bool same = expected && peer &&
 	            X509_digest(peer, len == 20 ? EVP_sha1() : EVP_sha256(), digest, &size) && size == len &&
-	            memcmp(digest, wanted, size) == 0;
+	            memcmp(digest, expected, size) == 0;
 
 	X509_free(peer);
-	OPENSSL_free(wanted);
+	OPENSSL_free(expected);
 	return same;
 }

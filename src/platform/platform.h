@@ -28,9 +28,9 @@ struct platform_env {
 /* The first member of whatever a platform keeps for one want. */
 struct source_reader {
 	/* The want's target, values or since_ms changed. A later since_ms asks for a read at once. */
-	void (*update)(struct source_reader *source_reader, const struct subscription *subscription);
+	void (*update)(struct source_reader *reader, const struct subscription *subscription);
 	/* Frees it, now or later. Its feed must not be touched again. */
-	void (*cancel)(struct source_reader *source_reader);
+	void (*cancel)(struct source_reader *reader);
 };
 
 /* Wants and effects are borrowed for the call. */

@@ -15,7 +15,7 @@ on_last_closed(uv_handle_t *timer)
 	struct pollers *pollers = timer->data;
 
 	vec_fini(&pollers->all);
-	vec_fini(&pollers->jobs);
+	vec_fini(&pollers->operations);
 	vec_fini(&pollers->children);
 	if (pollers->fini)
 		pollers->fini(pollers);
@@ -34,7 +34,7 @@ pollers_new(const struct platform_env *env, size_t size, void (*fini)(void *plat
 static void
 free_if_done(struct pollers *pollers)
 {
-	if (pollers->closing && !pollers->all.len && !pollers->jobs.len)
+	if (pollers->closing && !pollers->all.len && !pollers->operations.len)
 		uv_close((uv_handle_t *)&pollers->last, on_last_closed);
 }
 
@@ -162,9 +162,9 @@ poller_fail(struct poller *poller, enum feed_state state, const char *format, ..
 }
 
 static void
-poller_update(struct source_reader *source_reader, const struct subscription *subscription)
+poller_update(struct source_reader *reader, const struct subscription *subscription)
 {
-	struct poller *poller = (struct poller *)source_reader;
+	struct poller *poller = (struct poller *)reader;
 	bool changed = subscription_hash(subscription) != subscription_hash(&poller->next);
 
 	poller->superseded = poller->superseded || changed;
@@ -176,9 +176,9 @@ poller_update(struct source_reader *source_reader, const struct subscription *su
 }
 
 static void
-poller_cancel(struct source_reader *source_reader)
+poller_cancel(struct source_reader *reader)
 {
-	struct poller *poller = (struct poller *)source_reader;
+	struct poller *poller = (struct poller *)reader;
 
 	poller->feed = NULL;
 	if (!poller->busy)
@@ -193,7 +193,7 @@ poller_start(struct pollers *pollers, const struct poller_kind *kind, const stru
 {
 	struct poller *poller = xcalloc(1, sizeof(*poller));
 
-	poller->source_reader = (struct source_reader){ .update = poller_update, .cancel = poller_cancel };
+	poller->reader = (struct source_reader){ .update = poller_update, .cancel = poller_cancel };
 	poller->platform = pollers;
 	poller->env = pollers->env;
 	poller->kind = kind;
@@ -203,30 +203,30 @@ poller_start(struct pollers *pollers, const struct poller_kind *kind, const stru
 	poller->timer.data = poller;
 	*vec_add(&pollers->all) = poller;
 	read_soon(poller);
-	return &poller->source_reader;
+	return &poller->reader;
 }
 
 static void
-on_job_closed(uv_handle_t *timer)
+on_operation_closed(uv_handle_t *timer)
 {
-	struct job *job = timer->data;
-	struct pollers *pollers = job->platform;
+	struct operation *op = timer->data;
+	struct pollers *pollers = op->platform;
 
-	vec_forget(&pollers->jobs, job);
-	pool_fini(&job->pool);
-	free(job);
+	vec_forget(&pollers->operations, op);
+	pool_fini(&op->pool);
+	free(op);
 	free_if_done(pollers);
 }
 
 void
-job_end(struct job *job, enum outcome outcome, const char *format, ...)
+operation_end(struct operation *op, enum outcome outcome, const char *format, ...)
 {
-	struct pollers *pollers = job->platform;
-	const char *id = job->effect.target.id;
+	struct pollers *pollers = op->platform;
+	const char *id = op->effect.target.id;
 	va_list args;
 
 	va_start(args, format);
-	char *text = text_clean(pool_vprintf(&job->pool, format, args));
+	char *text = text_clean(pool_vprintf(&op->pool, format, args));
 	va_end(args);
 
 	/* A change to one etcd member shows on all; checks and Rancher's objects name no machine. */
@@ -237,56 +237,57 @@ job_end(struct job *job, enum outcome outcome, const char *format, ...)
 		    subscription->source == SOURCE_ETCD)
 			read_soon(*poller);
 	}
-	uv_close((uv_handle_t *)&job->timer, on_job_closed);
-	pollers->env->outcome(pollers->env->engine, job->effect.id, outcome, text);
+	uv_close((uv_handle_t *)&op->timer, on_operation_closed);
+	pollers->env->outcome(pollers->env->engine, op->effect.id, outcome, text);
 }
 
 static void
-on_job_due(uv_timer_t *timer)
+on_operation_due(uv_timer_t *timer)
 {
-	struct job *job = timer->data;
+	struct operation *op = timer->data;
 
-	if (((struct pollers *)job->platform)->closing) {
-		job_end(job, job->begun ? OUTCOME_UNKNOWN : OUTCOME_NOT_NOW, "cancelled");
+	if (((struct pollers *)op->platform)->closing) {
+		operation_end(op, op->begun ? OUTCOME_UNKNOWN : OUTCOME_NOT_NOW, "cancelled");
 		return;
 	}
-	job->begun = true;
-	job->run(job);
+	op->begun = true;
+	op->run(op);
 }
 
 void
-job_pause(struct job *job, uint64_t pause_ms, void (*run)(struct job *job))
+operation_pause(struct operation *op, uint64_t pause_ms, void (*run)(struct operation *op))
 {
-	job->run = run;
-	uv_timer_start(&job->timer, on_job_due, ((struct pollers *)job->platform)->closing ? 0 : pause_ms, 0);
+	op->run = run;
+	uv_timer_start(&op->timer, on_operation_due, ((struct pollers *)op->platform)->closing ? 0 : pause_ms,
+	               0);
 }
 
 void
-job_start(struct pollers *pollers, const struct effect *effect, void (*run)(struct job *job))
+operation_start(struct pollers *pollers, const struct effect *effect, void (*run)(struct operation *op))
 {
-	struct job *job = xcalloc(1, sizeof(*job));
+	struct operation *op = xcalloc(1, sizeof(*op));
 
-	job->platform = pollers;
-	job->env = pollers->env;
-	job->effect = *effect;
-	job->effect.target = target_copy(&job->pool, &effect->target);
-	job->effect.object = pool_str(&job->pool, effect->object);
-	job->effect.uid = pool_str(&job->pool, effect->uid);
-	job->effect.line = pool_str(&job->pool, effect->line);
-	job->effect.values = pairs_copy(&job->pool, &effect->values);
-	uv_timer_init(pollers->env->loop, &job->timer);
-	job->timer.data = job;
-	*vec_add(&pollers->jobs) = job;
-	job_pause(job, 0, run);
+	op->platform = pollers;
+	op->env = pollers->env;
+	op->effect = *effect;
+	op->effect.target = target_copy(&op->pool, &effect->target);
+	op->effect.object = pool_str(&op->pool, effect->object);
+	op->effect.uid = pool_str(&op->pool, effect->uid);
+	op->effect.line = pool_str(&op->pool, effect->line);
+	op->effect.values = pairs_copy(&op->pool, &effect->values);
+	uv_timer_init(pollers->env->loop, &op->timer);
+	op->timer.data = op;
+	*vec_add(&pollers->operations) = op;
+	operation_pause(op, 0, run);
 }
 
 int64_t
-job_timeout_ms(const struct job *job, int64_t otherwise_ms)
+operation_timeout_ms(const struct operation *op, int64_t otherwise_ms)
 {
-	return job->effect.timeout_ms > 0 ? job->effect.timeout_ms : otherwise_ms;
+	return op->effect.timeout_ms > 0 ? op->effect.timeout_ms : otherwise_ms;
 }
 
-struct errand {
+struct work_item {
 	uv_work_t request;
 	void (*work)(void *arg), (*done)(void *arg);
 };
@@ -294,23 +295,23 @@ struct errand {
 static void
 on_thread(uv_work_t *request)
 {
-	((struct errand *)request)->work(request->data);
+	((struct work_item *)request)->work(request->data);
 }
 
 static void
 on_worked(uv_work_t *request, int status)
 {
-	((struct errand *)request)->done(request->data);
+	((struct work_item *)request)->done(request->data);
 	free(request);
 }
 
 void
 pollers_work(struct pollers *pollers, void (*work)(void *arg), void (*done)(void *arg), void *arg)
 {
-	struct errand *errand = xcalloc(1, sizeof(*errand));
+	struct work_item *work_item = xcalloc(1, sizeof(*work_item));
 
-	*errand = (struct errand){ { .data = arg }, work, done };
-	uv_queue_work(pollers->env->loop, &errand->request, on_thread, on_worked);
+	*work_item = (struct work_item){ { .data = arg }, work, done };
+	uv_queue_work(pollers->env->loop, &work_item->request, on_thread, on_worked);
 }
 
 void
@@ -321,9 +322,9 @@ pollers_close(void *platform)
 	pollers->closing = true;
 	uv_timer_init(pollers->env->loop, &pollers->last);
 	pollers->last.data = pollers;
-	EACH (job, &pollers->jobs) {
-		if (uv_is_active((uv_handle_t *)&(*job)->timer))
-			job_pause(*job, 0, (*job)->run);
+	EACH (op, &pollers->operations) {
+		if (uv_is_active((uv_handle_t *)&(*op)->timer))
+			operation_pause(*op, 0, (*op)->run);
 	}
 	EACH (child, &pollers->children)
 		child_cancel(*child);

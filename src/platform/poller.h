@@ -9,7 +9,7 @@ struct pollers {
 	const struct platform_env *env;
 	void (*fini)(void *platform);
 	VEC(struct poller *) all;
-	VEC(struct job *) jobs;
+	VEC(struct operation *) operations;
 	VEC(struct child *) children; /* pollers_close cancels these. */
 	uv_timer_t last;              /* closed after all the others */
 	bool closing;                 /* nothing more may be started */
@@ -17,7 +17,7 @@ struct pollers {
 
 /*
  * Allocates a zeroed platform of `size` bytes that starts with a struct pollers. `fini` may be NULL. It
- * runs after pollers_close, once every poller and job has ended, and the platform is then freed.
+ * runs after pollers_close, once every poller and operation has ended, and the platform is then freed.
  */
 void *pollers_new(const struct platform_env *env, size_t size, void (*fini)(void *platform));
 
@@ -33,7 +33,7 @@ struct poller_kind {
 
 /* A subscription that reads about every two seconds, and never twice at once. */
 struct poller {
-	struct source_reader source_reader;
+	struct source_reader reader;
 	void *platform;
 	const struct platform_env *env;
 	struct subscription subscription; /* does not change during a read */
@@ -58,7 +58,7 @@ void poller_replace_take(struct poller *poller, struct facts facts);
 void poller_fail(struct poller *poller, enum feed_state state, const char *format, ...) PRINTF(3, 4);
 
 /* One effect on its way. */
-struct job {
+struct operation {
 	void *platform;
 	const struct platform_env *env;
 	struct effect effect; /* a copy */
@@ -66,24 +66,25 @@ struct job {
 	void *state; /* the starter's own */
 
 	/* The rest is private. */
-	void (*run)(struct job *job);
+	void (*run)(struct operation *op);
 	uv_timer_t timer;
 	bool begun;
 };
 
-/* `run` is called from the loop, and leads to exactly one job_end, now or later. */
-void job_start(struct pollers *pollers, const struct effect *effect, void (*run)(struct job *job));
-/* Calls `run` after a pause. If the platform closes first, the job ends as unknown. */
-void job_pause(struct job *job, uint64_t pause_ms, void (*run)(struct job *job));
+/* `run` is called from the loop, and leads to exactly one operation_end, now or later. */
+void operation_start(struct pollers *pollers, const struct effect *effect, void (*run)(struct operation *op));
+/* Calls `run` after a pause. If the platform closes first, the operation ends as unknown. */
+void operation_pause(struct operation *op, uint64_t pause_ms, void (*run)(struct operation *op));
 /* Reports the outcome, and has all that the change may have touched read again. */
-void job_end(struct job *job, enum outcome outcome, const char *format, ...) PRINTF(3, 4);
+void operation_end(struct operation *op, enum outcome outcome, const char *format, ...) PRINTF(3, 4);
 /* The effect's timeout, or `otherwise_ms` where it has none. */
-int64_t job_timeout_ms(const struct job *job, int64_t otherwise_ms);
+int64_t operation_timeout_ms(const struct operation *op, int64_t otherwise_ms);
 
-/* Runs `work` on another thread and then `done` on the loop, for a read or a job that is under way. */
+/* Runs `work` on another thread and then `done` on the loop, for a read or an operation that is under way. */
 void pollers_work(struct pollers *pollers, void (*work)(void *arg), void (*done)(void *arg), void *arg);
 
-/* The platform must then cancel what its pollers and jobs await. It is freed later, never in this call. */
+/* The platform must then cancel what its pollers and operations await. It is freed later, never in this call.
+ */
 void pollers_close(void *platform);
 
 /* The last line of a command's output that says anything, cleaned; NULL if there is none. */

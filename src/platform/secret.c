@@ -116,7 +116,7 @@ secret_report(void *arg, const char *value, const char *error)
 }
 
 void
-secret_doubt(struct secret *secret)
+secret_refused(struct secret *secret)
 {
 	secret->expires_ms = MIN(secret->expires_ms, uv_now(secret->env->loop) + KEEP_MS);
 }

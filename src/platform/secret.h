@@ -31,7 +31,7 @@ void secret_get(struct secret *secret, secret_done *done, void *arg);
 /* Given a poller of SOURCE_SECRET as its `arg`, it ends that poller's read. The value goes nowhere. */
 secret_done secret_report;
 /* The value was refused: fetch it anew, though not at once. */
-void secret_doubt(struct secret *secret);
+void secret_refused(struct secret *secret);
 /* Whoever waits, now or later, gets an error. */
 void secret_cancel(struct secret *secret);
 /* Once nobody waits. */

@@ -76,40 +76,40 @@ shell_abort(struct poller *poller)
 }
 
 void
-shell_track(struct job *job, struct child_request *request)
+shell_track(struct operation *op, struct child_request *request)
 {
-	const struct platform_env *env = job->env;
-	const struct effect *effect = &job->effect;
+	const struct platform_env *env = op->env;
+	const struct effect *effect = &op->effect;
 
 	request->interrupt_ms = INTERRUPT_MS;
 	if (!env->state_directory || !env->window->name)
 		return;
-	request->pid_file = pool_printf(&job->pool, "%s/%s." SITE_RUNNING "/%llu", env->state_directory,
+	request->pid_file = pool_printf(&op->pool, "%s/%s." SITE_RUNNING "/%llu", env->state_directory,
 	                                env->window->name, (unsigned long long)effect->id);
-	request->label = pool_printf(&job->pool, "%lld %s %s",
+	request->label = pool_printf(&op->pool, "%lld %s %s",
 	                             (long long)env->now_ms(env->engine) + request->timeout_ms,
 	                             effect_names[effect->kind], str_or(effect->object, ""));
 	file_make_parents(request->pid_file, 0777);
 }
 
 static void
-on_command(void *job, struct shell *shell, const struct child_result *result)
+on_command(void *op, struct shell *shell, const struct child_result *result)
 {
 	if (result->error)
-		job_end(job, result->started ? OUTCOME_UNKNOWN : OUTCOME_FAILED, "%s", result->error);
+		operation_end(op, result->started ? OUTCOME_UNKNOWN : OUTCOME_FAILED, "%s", result->error);
 	else if (result->status)
-		job_end(job, OUTCOME_FAILED, "%s", shell_message(shell, result));
+		operation_end(op, OUTCOME_FAILED, "%s", shell_message(shell, result));
 	else
-		job_end(job, OUTCOME_DONE, "%s", str_or(last_line(&shell->pool, &shell->tail), ""));
+		operation_end(op, OUTCOME_DONE, "%s", str_or(last_line(&shell->pool, &shell->tail), ""));
 }
 
 void
-shell_change(struct job *job, const char *line, struct pairs environment, int64_t timeout_ms)
+shell_change(struct operation *op, const char *line, struct pairs environment, int64_t timeout_ms)
 {
 	struct child_request request = { .environment = environment,
-		                         .timeout_ms = job_timeout_ms(job, timeout_ms),
-		                         .arg = job };
+		                         .timeout_ms = operation_timeout_ms(op, timeout_ms),
+		                         .arg = op };
 
-	shell_track(job, &request);
-	shell_start(job->platform, line, true, request, on_command);
+	shell_track(op, &request);
+	shell_start(op->platform, line, true, request, on_command);
 }

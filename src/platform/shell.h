@@ -30,10 +30,11 @@ const char *shell_message(struct shell *shell, const struct child_result *result
 /* This is the `abort` of a poller whose `reading` is a shell. */
 void shell_abort(struct poller *poller);
 
-/* Runs the line as the job's change, and ends the job. `timeout_ms` holds unless the effect has its own. */
-void shell_change(struct job *job, const char *line, struct pairs environment, int64_t timeout_ms);
+/* Runs the line as the operation's change, and ends the operation. `timeout_ms` holds unless the effect has
+ * its own. */
+void shell_change(struct operation *op, const char *line, struct pairs environment, int64_t timeout_ms);
 /*
- * Completes the job's request, whose timeout is set. The command is interrupted before it is killed,
+ * Completes the operation's request, whose timeout is set. The command is interrupted before it is killed,
  * and has a PID file while it runs, by which the next pitwall finds it if this one is killed.
  */
-void shell_track(struct job *job, struct child_request *request);
+void shell_track(struct operation *op, struct child_request *request);

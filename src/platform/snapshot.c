@@ -16,7 +16,7 @@ enum {
 };
 
 struct snapshot {
-	struct job *job;
+	struct operation *op;
 	struct snapshot_source source;
 	const char *directory, *path;
 	struct buf arrived;
@@ -64,14 +64,15 @@ static int
 keep(struct snapshot *self, struct pool *pool)
 {
 	const struct snapshot_source *source = &self->source;
-	bool sealed = self->size && self->size % PAGE == 0 &&
-	              str_eq(digest(self, pool), encoding_hex(pool, (unsigned char *)self->piece.at, HASH));
+	bool has_checksum =
+		self->size && self->size % PAGE == 0 &&
+		str_eq(digest(self, pool), encoding_hex(pool, (unsigned char *)self->piece.at, HASH));
 
 	if (write_out(self, self->piece.len))
 		return -1;
 	if (source->sha256 && !str_eq(source->sha256, digest(self, pool)))
 		return err_set(&self->err, "the copy of %s differs from it", source->name);
-	if (!sealed && !str_ends(source->name, ".zip"))
+	if (!has_checksum && !str_ends(source->name, ".zip"))
 		return err_set(&self->err, "%s fails etcd's own checksum", source->name);
 	if (fsync(self->fd) || rename(self->draft, self->path))
 		return err_set(&self->err, "%s: %s", self->path, strerror(errno));
@@ -109,7 +110,7 @@ advance(struct snapshot *self)
 	self->arrived.len = 0;
 	self->ending = self->outcome;
 	self->busy = true;
-	pollers_work(self->job->platform, store, on_stored, self);
+	pollers_work(self->op->platform, store, on_stored, self);
 }
 
 static void
@@ -123,32 +124,32 @@ on_stored(void *arg)
 		EVP_MD_CTX_free(self->hash);
 		buf_fini(&self->arrived);
 		buf_fini(&self->piece);
-		job_end(self->job, self->failed ? OUTCOME_FAILED : self->outcome, "%s",
-		        str_or(self->err.text, str_or(self->error, self->path)));
+		operation_end(self->op, self->failed ? OUTCOME_FAILED : self->outcome, "%s",
+		              str_or(self->err.text, str_or(self->error, self->path)));
 	} else if (self->arrived.len || self->outcome) {
 		advance(self);
 	} else if (self->source.written && self->failed) {
 		snapshot_end(self, OUTCOME_FAILED, NULL);
 	} else if (self->source.written) {
-		self->source.written(self->job);
+		self->source.written(self->op);
 	}
 }
 
 struct snapshot *
-snapshot_begin(struct job *job, struct snapshot_source source)
+snapshot_begin(struct operation *op, struct snapshot_source source)
 {
-	const struct platform_env *env = job->env;
-	struct snapshot *self = pool_alloc(&job->pool, sizeof(*self));
+	const struct platform_env *env = op->env;
+	struct snapshot *self = pool_alloc(&op->pool, sizeof(*self));
 	const char *directory = str_or(env->window->snapshot.directory,
-	                               pool_printf(&job->pool, "%s/snapshots", env->state_directory));
+	                               pool_printf(&op->pool, "%s/snapshots", env->state_directory));
 
 	*self = (struct snapshot){
-		.job = job,
+		.op = op,
 		.source = source,
 		.directory = directory,
-		.path = pool_printf(&job->pool, "%s/%s", directory, source.name),
+		.path = pool_printf(&op->pool, "%s/%s", directory, source.name),
 		.hash = EVP_MD_CTX_new(),
-		.draft = pool_printf(&job->pool, "%s/.partial-XXXXXX", directory),
+		.draft = pool_printf(&op->pool, "%s/.partial-XXXXXX", directory),
 		.fd = -1,
 	};
 	if (!self->hash || !EVP_DigestInit(self->hash, EVP_sha256()))
@@ -169,6 +170,6 @@ void
 snapshot_end(struct snapshot *snapshot, enum outcome outcome, const char *error)
 {
 	snapshot->outcome = outcome;
-	snapshot->error = pool_str(&snapshot->job->pool, error);
+	snapshot->error = pool_str(&snapshot->op->pool, error);
 	advance(snapshot);
 }

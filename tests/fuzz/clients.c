@@ -101,7 +101,7 @@ pay(struct visit visit, struct fuzz_input input, const char *rest)
 	const struct kubeconfig kubeconfig = {
 		.server = "https://192.0.2.11:6443",
 		.ca_pem = "",
-		.plugin = { "get-token", "client.authentication.k8s.io/v1", .wants_cluster = true },
+		.plugin = { "get-token", "client.authentication.k8s.io/v1", .provide_cluster_info = true },
 	};
 	const struct platform_env env = {
 		uv_default_loop(), &visit.store, &visit.loaded, &kubeconfig, ".", &visit, now_ms,

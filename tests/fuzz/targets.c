@@ -139,7 +139,7 @@ known_hosts(struct fuzz_input input)
 	EACH (key, &known.keys) {
 		host_key_type(input.pool, *key);
 		host_key_fingerprint(input.pool, *key);
-		known_hosts_judge(&known, NULL, *key);
+		known_hosts_verdict(&known, NULL, *key);
 	}
 	host_key_from_blob(input.pool, input.bytes, input.len);
 	return known.keys.len;
@@ -241,7 +241,8 @@ static bool
 terraform_outputs(struct fuzz_input input)
 {
 	json_t *document = json_loadb(input.bytes, input.len, 0, NULL);
-	bool accepted = document && !outputs_read(&(struct inventory){ 0 }, input.pool, document, &err);
+	bool accepted =
+		document && !outputs_read(&(struct terraform_outputs){ 0 }, input.pool, document, &err);
 
 	json_decref(document);
 	return accepted;

@@ -24,10 +24,10 @@ find(struct stage *s, const char *machine, const char *kind, enum drift_level le
 static void
 create(struct stage *s, const char *machine)
 {
-	struct drift_birth *birth = list_add(&s->pool, &plan(s)->births);
+	struct drift_creation *creation = list_add(&s->pool, &plan(s)->creations);
 
-	*birth = (struct drift_birth){ "vm.new", machine };
-	stage_add_name(s, &birth->names, machine);
+	*creation = (struct drift_creation){ "vm.new", machine };
+	stage_add_name(s, &creation->names, machine);
 }
 
 static struct stage *

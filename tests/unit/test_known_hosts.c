@@ -57,7 +57,7 @@ files_are_read_as_ssh_reads_them(void **state)
 
 		known_hosts_parse(&pool, &known, cases[i].text,
 		                  known_hosts_name(&pool, cases[i].host, cases[i].port));
-		if (known_hosts_judge(&known, cases[i].pin, KEY) != cases[i].verdict)
+		if (known_hosts_verdict(&known, cases[i].pin, KEY) != cases[i].verdict)
 			fail_msg("case %zu: %s", i, cases[i].text);
 		assert_int_equal(known.authority, str_starts(cases[i].text, "@cert-authority"));
 		pool_fini(&pool);

@@ -23,7 +23,7 @@
 #define LEASE(holder, notes)                                                                                 \
 	"{\"metadata\": {\"resourceVersion\": \"1\", \"annotations\": {" notes "}},"                         \
 	" \"spec\": {\"holderIdentity\": \"" holder "\", \"leaseDurationSeconds\": 15}}"
-#define PLAY(...) play((const struct exchange[]){ __VA_ARGS__, { 0 } })
+#define EXPECT(...) expect((const struct exchange[]){ __VA_ARGS__, { 0 } })
 
 /* Without a status, `body` begins a stream that stays open; without either, the connection is cut. */
 struct exchange {
@@ -68,7 +68,7 @@ handle(struct peer *peer, const char *request)
 }
 
 static void
-play(const struct exchange *exchanges)
+expect(const struct exchange *exchanges)
 {
 	static const struct exchange silence;
 
@@ -92,15 +92,15 @@ on_outcome(void *engine, uint64_t id, enum outcome result, const char *text)
 }
 
 static const struct feed *
-subscription(enum source source, const char *subject, struct pairs values)
+watch_source(enum source source, const char *subject, struct pairs values)
 {
-	struct subscription wanted = { source, subject, .values = values, .since_ms = now_ms(NULL) };
+	struct subscription subscription = { source, subject, .values = values, .since_ms = now_ms(NULL) };
 	struct feed *feed = store_open(&store, source, subject);
 
 	if (subscriptions[source])
-		subscriptions[source]->update(subscriptions[source], &wanted);
+		subscriptions[source]->update(subscriptions[source], &subscription);
 	else
-		subscriptions[source] = platform_kube.subscribe(kube, &wanted, feed);
+		subscriptions[source] = platform_kube.subscribe(kube, &subscription, feed);
 	return feed;
 }
 
@@ -117,7 +117,7 @@ set_up(void **state)
 	readiness = "";
 	kube = platform_kube.open(&env);
 
-	const struct feed *api = subscription(SOURCE_API, NULL, (struct pairs){ 0 });
+	const struct feed *api = watch_source(SOURCE_API, NULL, (struct pairs){ 0 });
 
 	RUN_UNTIL(api->state == FEED_LIVE);
 	return 0;
@@ -141,20 +141,21 @@ tear_down(void **state)
 static void
 pages_resumes_and_relists(void **state)
 {
-	const struct feed *feed = subscription(SOURCE_RESOURCES, THINGS, (struct pairs){ 0 });
+	const struct feed *feed = watch_source(SOURCE_RESOURCES, THINGS, (struct pairs){ 0 });
 
-	PLAY({ "?limit=", "200 OK", PAGE(THING("a", "1"), "x+y") }, { "continue=x%2By", "429 Wait", "" });
+	EXPECT({ "?limit=", "200 OK", PAGE(THING("a", "1"), "x+y") }, { "continue=x%2By", "429 Wait", "" });
 	assert_true(feed->state == FEED_LOADING && !feed_all(feed).len);
-	PLAY({ "continue=x%2By", "200 OK", PAGE(THING("b", "2"), "") },
-	     { "resourceVersion=5 ", NULL,
-	       EVENT("ADDED", THING("c", "6")) EVENT("BOOKMARK", THING("", "7")) });
+	EXPECT({ "continue=x%2By", "200 OK", PAGE(THING("b", "2"), "") },
+	       { "resourceVersion=5 ", NULL,
+	         EVENT("ADDED", THING("c", "6")) EVENT("BOOKMARK", THING("", "7")) });
 	RUN_UNTIL(feed_all(feed).len == 3 && feed->state == FEED_LIVE);
 
 	const void *unchanged = feed_get(feed, "b");
 
 	peer_close(stream);
-	PLAY({ "resourceVersion=7 ", NULL, EVENT("ERROR", "{\"code\": 410}") },
-	     { "?limit=", "200 OK", PAGE(THING("b", "2") "," THING("d", "8"), "") }, { "watch=1", NULL, "" });
+	EXPECT({ "resourceVersion=7 ", NULL, EVENT("ERROR", "{\"code\": 410}") },
+	       { "?limit=", "200 OK", PAGE(THING("b", "2") "," THING("d", "8"), "") },
+	       { "watch=1", NULL, "" });
 	assert_true(feed_all(feed).len == 2 && feed_get(feed, "d") && feed_get(feed, "b") == unchanged);
 	peer_write(stream, EVENT("DELETED", THING("b", "9")));
 	RUN_UNTIL(!feed_get(feed, "b"));
@@ -163,17 +164,17 @@ pages_resumes_and_relists(void **state)
 static void
 a_source_fails_alone_and_recovers(void **state)
 {
-	const struct feed *feed = subscription(SOURCE_RESOURCES, THINGS, (struct pairs){ 0 });
+	const struct feed *feed = watch_source(SOURCE_RESOURCES, THINGS, (struct pairs){ 0 });
 
-	PLAY({ "?limit=", "403 Forbidden",
-	       "{\"message\": \"things is forbidden: User \\\"ann\\\" cannot list\"}" });
+	EXPECT({ "?limit=", "403 Forbidden",
+	         "{\"message\": \"things is forbidden: User \\\"ann\\\" cannot list\"}" });
 	RUN_UNTIL(feed->state == FEED_FAILED);
 	assert_string_equal(feed->error, "forbidden: user \"ann\" cannot list");
 	assert_int_equal(store_feed(&store, SOURCE_API, NULL)->state, FEED_LIVE);
-	PLAY({ "?limit=", "404 Not Found", "404 page not found" });
+	EXPECT({ "?limit=", "404 Not Found", "404 page not found" });
 	RUN_UNTIL(feed->state == FEED_ABSENT);
 	skipped_ms += 60000;
-	PLAY({ "?limit=", "200 OK", PAGE("", "") }, { "watch=1", NULL, "" });
+	EXPECT({ "?limit=", "200 OK", PAGE("", "") }, { "watch=1", NULL, "" });
 	RUN_UNTIL(feed->state == FEED_LIVE);
 }
 
@@ -187,7 +188,7 @@ evict(void)
 }
 
 static void
-judges_each_reply_to_an_eviction(void **state)
+each_reply_to_an_eviction_has_its_outcome(void **state)
 {
 	static const struct {
 		const char *status, *body;
@@ -211,7 +212,7 @@ judges_each_reply_to_an_eviction(void **state)
 
 	for (size_t i = 0; i < COUNT(cases); i++) {
 		evict();
-		PLAY({ "\"preconditions\":{\"uid\":\"u\"}", cases[i].status, cases[i].body });
+		EXPECT({ "\"preconditions\":{\"uid\":\"u\"}", cases[i].status, cases[i].body });
 		RUN_UNTIL(outcome);
 		assert_int_equal(outcome, cases[i].outcome);
 	}
@@ -223,7 +224,7 @@ changes_nothing_in_another_cluster(void **state)
 {
 	cluster_uid = "theirs";
 
-	const struct feed *feed = subscription(SOURCE_API, NULL, (struct pairs){ 0 });
+	const struct feed *feed = watch_source(SOURCE_API, NULL, (struct pairs){ 0 });
 
 	RUN_UNTIL(feed->state == FEED_IMPOSTOR);
 	evict();
@@ -247,22 +248,22 @@ takes_a_lapsed_lease_unless_it_names_a_replacement(void **state)
 {
 	struct pair values[] = { { "holder", "us" }, { "operator", "ann" } };
 
-	subscription(SOURCE_LEASE, NULL, (struct pairs){ values, 2 });
-	PLAY({ "GET ", "200 OK", LEASE("them", "") });
+	watch_source(SOURCE_LEASE, NULL, (struct pairs){ values, 2 });
+	EXPECT({ "GET ", "200 OK", LEASE("them", "") });
 	RUN_UNTIL(lease());
 	assert_true(!lease()->lapsed && !lease()->held_until_ms);
 	skipped_ms += 15000;
-	PLAY({ "GET ", "200 OK", LEASE("them", "\"pitwall/replacement\": \"worker-1\"") });
+	EXPECT({ "GET ", "200 OK", LEASE("them", "\"pitwall/replacement\": \"worker-1\"") });
 	RUN_UNTIL(lease()->lapsed);
 	skipped_ms += 2000;
-	PLAY({ "GET ", "200 OK", LEASE("them", "") }, { "\"resourceVersion\":\"1\"", "409 Conflict", "{}" },
-	     { "GET ", "200 OK", LEASE("them", "") },
-	     { "\"holderIdentity\":\"us\"", "200 OK", LEASE("us", "") });
+	EXPECT({ "GET ", "200 OK", LEASE("them", "") }, { "\"resourceVersion\":\"1\"", "409 Conflict", "{}" },
+	       { "GET ", "200 OK", LEASE("them", "") },
+	       { "\"holderIdentity\":\"us\"", "200 OK", LEASE("us", "") });
 	RUN_UNTIL(lease()->held_until_ms);
 	assert_true(lease()->held_until_ms < now_ms(NULL) + 15000);
 	values[1] = (struct pair){ "release", "" };
-	subscription(SOURCE_LEASE, NULL, (struct pairs){ values, 2 });
-	PLAY({ "GET ", "200 OK", LEASE("us", "") }, { "PUT ", "200 OK", LEASE("", "") });
+	watch_source(SOURCE_LEASE, NULL, (struct pairs){ values, 2 });
+	EXPECT({ "GET ", "200 OK", LEASE("us", "") }, { "PUT ", "200 OK", LEASE("", "") });
 	RUN_UNTIL(!lease()->holder);
 	assert_int_equal(lease()->held_until_ms, 0);
 }
@@ -275,7 +276,7 @@ main(void)
 	const struct CMUnitTest tests[] = {
 		TEST(pages_resumes_and_relists),
 		TEST(a_source_fails_alone_and_recovers),
-		TEST(judges_each_reply_to_an_eviction),
+		TEST(each_reply_to_an_eviction_has_its_outcome),
 		TEST(changes_nothing_in_another_cluster),
 		TEST(takes_a_lapsed_lease_unless_it_names_a_replacement),
 	};

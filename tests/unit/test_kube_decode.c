@@ -192,7 +192,7 @@ reads_a_node_and_a_budget(void **state)
 	fact_free(budget);
 }
 
-struct reading {
+struct decoded_stream {
 	const struct kind *kind;
 	bool watch;
 	struct decoded items[4];
@@ -203,36 +203,37 @@ struct reading {
 static bool
 on_item(void *arg, const char *bytes, size_t len)
 {
-	struct reading *reading = arg;
+	struct decoded_stream *decoded_stream = arg;
 
-	return reading->count < COUNT(reading->items) &&
-	       (reading->watch ? decode_event : decode_item)(reading->kind, bytes, len,
-	                                                     &reading->items[reading->count++]);
+	return decoded_stream->count < COUNT(decoded_stream->items) &&
+	       (decoded_stream->watch ? decode_event : decode_item)(
+		       decoded_stream->kind, bytes, len, &decoded_stream->items[decoded_stream->count++]);
 }
 
 static bool
-read_stream(struct reading *reading, const char *bytes, size_t len, size_t step)
+read_stream(struct decoded_stream *decoded_stream, const char *bytes, size_t len, size_t step)
 {
-	struct split split = { (reading->kind->descriptor ? SPLIT_PROTOBUF_LIST : SPLIT_JSON_LIST) +
-		                       reading->watch,
-		               on_item, reading };
+	struct split split = { (decoded_stream->kind->descriptor ? SPLIT_PROTOBUF_LIST : SPLIT_JSON_LIST) +
+		                       decoded_stream->watch,
+		               on_item, decoded_stream };
 	struct decoded list;
 	bool ok = true;
 
 	for (size_t at = 0; ok && at < len; at += step)
 		ok = split_feed(&split, bytes + at, MIN(step, len - at));
 	ok = ok && split_whole(&split) &&
-	     (reading->watch || decode_list(reading->kind, &split.rest, &list, &reading->next_page));
+	     (decoded_stream->watch ||
+	      decode_list(decoded_stream->kind, &split.rest, &list, &decoded_stream->next_page));
 	split_fini(&split);
 	return ok;
 }
 
 static void
-reading_fini(struct reading *reading)
+decoded_stream_fini(struct decoded_stream *decoded_stream)
 {
-	while (reading->count)
-		fact_free(reading->items[--reading->count].fact);
-	buf_fini(&reading->next_page);
+	while (decoded_stream->count)
+		fact_free(decoded_stream->items[--decoded_stream->count].fact);
+	buf_fini(&decoded_stream->next_page);
 }
 
 static struct buf
@@ -284,18 +285,18 @@ cuts_protobuf_wherever_it_breaks(void **state)
 	struct buf list = protobuf_list(), watch = protobuf_watch();
 
 	for (size_t step = 1; step <= watch.len; step++) {
-		struct reading pods = { decode_kind(SOURCE_PODS, NULL) }, events = { pods.kind, true };
+		struct decoded_stream pods = { decode_kind(SOURCE_PODS, NULL) }, events = { pods.kind, true };
 
 		assert_true(read_stream(&pods, list.at, list.len, step) && pods.count == 2);
 		assert_string_equal(pods.next_page.at, "more");
-		reading_fini(&pods);
+		decoded_stream_fini(&pods);
 		/* A list that is cut short must not pass for a shorter list. */
 		assert_false(read_stream(&pods, list.at, MIN(step, list.len - 5), 64));
-		reading_fini(&pods);
+		decoded_stream_fini(&pods);
 		assert_true(read_stream(&events, watch.at, watch.len, step) && events.count == 4);
 		assert_true(events.items[1].change == CHANGE_DELETE && events.items[3].code == 410);
 		assert_string_equal(events.items[2].version, "77");
-		reading_fini(&events);
+		decoded_stream_fini(&events);
 	}
 	buf_fini(&list);
 	buf_fini(&watch);
@@ -305,7 +306,8 @@ static void
 flattens_json_wherever_it_breaks(void **state)
 {
 	for (size_t step = 1; step < sizeof(json_list); step++) {
-		struct reading things = { decode_kind(SOURCE_RESOURCES, "/apis/secrets.test/v1/things") };
+		struct decoded_stream things = { decode_kind(SOURCE_RESOURCES,
+			                                     "/apis/secrets.test/v1/things") };
 
 		assert_true(read_stream(&things, json_list, strlen(json_list), step) && things.count == 2);
 		assert_string_equal(things.next_page.at, "more");
@@ -317,15 +319,15 @@ flattens_json_wherever_it_breaks(void **state)
 		assert_string_equal(pairs_get(fields, "status.sizes.1"), "true");
 		assert_string_equal(pairs_get(fields, "metadata.annotations.note"), "}\"]\\");
 		assert_null(pairs_get(fields, "metadata.managedFields.0"));
-		reading_fini(&things);
+		decoded_stream_fini(&things);
 	}
 }
 
 static void
 keeps_nothing_of_a_secret_but_its_name(void **state)
 {
-	struct reading secrets = { decode_kind(SOURCE_RESOURCES,
-		                               "/api/v1/namespaces/kube-system/secrets?x=y") };
+	struct decoded_stream secrets = { decode_kind(SOURCE_RESOURCES,
+		                                      "/api/v1/namespaces/kube-system/secrets?x=y") };
 
 	assert_true(read_stream(&secrets, json_list, strlen(json_list), 64));
 
@@ -333,7 +335,7 @@ keeps_nothing_of_a_secret_but_its_name(void **state)
 
 	assert_int_equal(fields->len, 1);
 	assert_string_equal(fields->at[0].key, "metadata.name");
-	reading_fini(&secrets);
+	decoded_stream_fini(&secrets);
 }
 
 /* The sanitizers do most of the judging. */
@@ -348,18 +350,19 @@ survives_damage(void **state)
 	for (long round = 0; round < rounds; round++) {
 		size_t which = (size_t)round % COUNT(seeds);
 		enum source source = SOURCE_NODES + rand_r(&seed) % (SOURCE_RESOURCES - SOURCE_NODES);
-		struct reading reading = { decode_kind(which == 2  ? SOURCE_RESOURCES
-			                               : round % 2 ? SOURCE_PODS
-			                                           : source,
-			                               ""),
-			                   which == 1 };
+		struct decoded_stream decoded_stream = { decode_kind(which == 2  ? SOURCE_RESOURCES
+			                                             : round % 2 ? SOURCE_PODS
+			                                                         : source,
+			                                             ""),
+			                                 which == 1 };
 		struct buf bytes = { 0 };
 
 		buf_add(&bytes, seeds[which].at, seeds[which].len);
 		for (int hits = 1 + rand_r(&seed) % 3; hits--;)
 			bytes.at[(size_t)rand_r(&seed) % bytes.len] = (char)rand_r(&seed);
-		refused += !read_stream(&reading, bytes.at, bytes.len, 1 + (size_t)rand_r(&seed) % 300);
-		reading_fini(&reading);
+		refused +=
+			!read_stream(&decoded_stream, bytes.at, bytes.len, 1 + (size_t)rand_r(&seed) % 300);
+		decoded_stream_fini(&decoded_stream);
 		buf_fini(&bytes);
 	}
 	assert_in_range(refused, 1, rounds - 1);

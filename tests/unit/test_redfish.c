@@ -31,7 +31,7 @@ static struct store store;
 static struct window window;
 static struct machine_spec machine;
 static struct target target;
-static void *redfish;
+static void *platform;
 static enum outcome outcome;
 static char said[256];
 
@@ -137,16 +137,16 @@ set_up(void **state)
 	target = (struct target){ .id = "new/a", .name = "a", .spec = &machine };
 	store = (struct store){ 0 };
 	env.loop = uv_default_loop();
-	redfish = platform_power.open(&env);
+	platform = platform_power.open(&env);
 	return 0;
 }
 
 static void
 close_platform(void)
 {
-	if (redfish)
-		platform_power.close(redfish);
-	redfish = NULL;
+	if (platform)
+		platform_power.close(platform);
+	platform = NULL;
 }
 
 static int
@@ -163,7 +163,7 @@ static void
 start(enum effect_kind kind)
 {
 	outcome = OUTCOME_PENDING;
-	assert_true(platform_power.send(redfish, &(struct effect){ .kind = kind, .target = target }));
+	assert_true(platform_power.send(platform, &(struct effect){ .kind = kind, .target = target }));
 }
 
 static enum outcome
@@ -178,11 +178,11 @@ static const struct feed *
 read_once(const char *subject)
 {
 	struct feed *feed = store_open(&store, SOURCE_POWER, subject);
-	struct source_reader *source_reader = platform_power.subscribe(
-		redfish, &(struct subscription){ .source = SOURCE_POWER, .target = target }, feed);
+	struct source_reader *reader = platform_power.subscribe(
+		platform, &(struct subscription){ .source = SOURCE_POWER, .target = target }, feed);
 
 	RUN_UNTIL(feed->state != FEED_LOADING);
-	source_reader->cancel(source_reader);
+	reader->cancel(reader);
 	return feed;
 }
 
@@ -298,7 +298,7 @@ the_reset_suits_the_state_and_the_bmc(void **state)
 }
 
 static void
-a_refusal_is_judged_by_a_second_look(void **state)
+a_second_read_decides_what_a_refusal_means(void **state)
 {
 	static const struct {
 		const char *status, *body, *power, *action;
@@ -352,7 +352,7 @@ main(void)
 		SERVED(a_system_is_never_guessed),
 		SERVED(only_the_pinned_machine_is_powered),
 		SERVED(the_reset_suits_the_state_and_the_bmc),
-		SERVED(a_refusal_is_judged_by_a_second_look),
+		SERVED(a_second_read_decides_what_a_refusal_means),
 		cmocka_unit_test(links_stay_on_the_bmc),
 	};
 

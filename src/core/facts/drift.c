@@ -12,14 +12,14 @@ const char *const drift_level_names[] = {
 
 /* "name", "address" or NULL. */
 static const char *
-shared(const struct drift_birth *birth, const struct node *node)
+shared(const struct drift_creation *creation, const struct node *node)
 {
-	EACH (name, &birth->names) {
+	EACH (name, &creation->names) {
 		if (host_names_match(*name, node->meta.name))
 			return "name";
 	}
 	EACH (address, &node->addresses) {
-		if (names_has(&birth->addresses, *address))
+		if (names_has(&creation->addresses, *address))
 			return "address";
 	}
 	return NULL;
@@ -30,17 +30,17 @@ drift_against(const struct drift *drift, struct facts nodes, struct pool *pool)
 {
 	struct drift_findings findings = { 0 };
 
-	EACH (birth, &drift->births) {
+	EACH (creation, &drift->creations) {
 		EACH_FACT (struct node, node, nodes) {
-			const char *what = shared(birth, node);
+			const char *what = shared(creation, node);
 
 			if (!what)
 				continue;
 			*list_add(pool, &findings) = (struct drift_finding){
-				.address = birth->address,
+				.address = creation->address,
 				.attribute = what,
-				.key = pool_printf(pool, "%s as %s", birth->address, node->meta.name),
-				.machine = birth->machine,
+				.key = pool_printf(pool, "%s as %s", creation->address, node->meta.name),
+				.machine = creation->machine,
 				.kind = "collision",
 				.effect = pool_printf(
 					pool, "creates and boots a VM with the %s of the live node %s", what,

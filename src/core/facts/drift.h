@@ -32,7 +32,7 @@ struct drift_findings {
 };
 
 /* A VM that applying would create, and so boot. `names` and `addresses` are to compare, never to show. */
-struct drift_birth {
+struct drift_creation {
 	const char *address, *machine;
 	struct names names, addresses;
 };
@@ -43,9 +43,9 @@ struct drift {
 	struct names netbox, vsphere; /* the distinct actions on each provider's resources */
 	struct names destroys;        /* addresses, of replacements too */
 	struct drift_findings findings;
-	LIST(struct drift_birth) births;
+	LIST(struct drift_creation) creations;
 };
 
-/* Its findings, and one for each birth that has the name or the address of one of these nodes. */
+/* Its findings, and one for each VM creation that has the name or the address of one of these nodes. */
 struct drift_findings drift_against(const struct drift *drift, struct facts nodes, struct pool *pool);
 enum drift_level drift_verdict(const struct drift_findings *findings);

@@ -128,16 +128,17 @@ check(const struct context *context, const struct machine *unused, struct reason
 	const struct feed *feed = gate_need(context, SOURCE_TERRAFORM, NULL, why);
 	const struct drift *drift = feed ? feed_one(feed) : NULL;
 
-	if (!drift || (drift->births.len && !gate_need(context, SOURCE_NODES, NULL, why)))
+	if (!drift || (drift->creations.len && !gate_need(context, SOURCE_NODES, NULL, why)))
 		return UNKNOWN;
 
 	struct drift_findings drifts = findings_of(context, drift);
 	struct findings findings = { why };
 
-	EACH (birth, &drift->births) {
-		if (is_retired(machine_of(context, birth->machine)))
+	EACH (creation, &drift->creations) {
+		if (is_retired(machine_of(context, creation->machine)))
 			findings_add(&findings, DOUBTFUL,
-			             "do not apply: it would create and boot the retired %s", birth->machine);
+			             "do not apply: it would create and boot the retired %s",
+			             creation->machine);
 	}
 	/* Of equal verdicts the first is the reason. */
 	for (enum drift_level level = DRIFT_DO_NOT_APPLY; level > DRIFT_CLEAN; level--) {

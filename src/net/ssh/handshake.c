@@ -2,12 +2,12 @@
 
 /* libssh2 1.10 would drop the names that it lacks by itself, but with a memcpy that overlaps. */
 static bool
-prefer(LIBSSH2_SESSION *session, int method, const char *wanted)
+prefer(LIBSSH2_SESSION *session, int method, const char *configured)
 {
 	struct names supported = { 0 };
 	int count = libssh2_session_supported_algs(session, method, &supported.at);
 	struct buf list = { 0 };
-	char *copy = xstrdup(wanted), *rest = copy;
+	char *copy = xstrdup(configured), *rest = copy;
 
 	supported.len = (size_t)MAX(count, 0);
 	for (const char *name; (name = strsep(&rest, ","));) {
@@ -75,7 +75,7 @@ ssh_handshake_verify(LIBSSH2_SESSION *session, struct ssh_settings *settings, st
 		return NULL;
 	}
 
-	enum host_key_verdict verdict = known_hosts_judge(&settings->known, settings->pin, key);
+	enum host_key_verdict verdict = known_hosts_verdict(&settings->known, settings->pin, key);
 
 	if (verdict == HOST_KEY_TRUSTED)
 		return key;

@@ -157,7 +157,7 @@ known_hosts_parse(struct pool *pool, struct known_hosts *known, const char *text
 }
 
 enum host_key_verdict
-known_hosts_judge(const struct known_hosts *known, const char *pin, const char *key)
+known_hosts_verdict(const struct known_hosts *known, const char *pin, const char *key)
 {
 	if (names_has(&known->revoked, key))
 		return HOST_KEY_REVOKED;

@@ -29,4 +29,4 @@ const char *known_hosts_name(struct pool *pool, const char *host, int port);
 /* Adds what a file's text says about `name`. Like ssh, it passes over lines that it cannot read. */
 void known_hosts_parse(struct pool *pool, struct known_hosts *known, const char *text, const char *name);
 /* With a `pin`, no other key is trusted. A revoked key never is. */
-enum host_key_verdict known_hosts_judge(const struct known_hosts *known, const char *pin, const char *key);
+enum host_key_verdict known_hosts_verdict(const struct known_hosts *known, const char *pin, const char *key);

@@ -15,20 +15,20 @@ enum {
 	AGAIN = LIBSSH2_ERROR_EAGAIN,
 };
 
-enum stage {
-	STAGE_OPEN,
-	STAGE_EXEC,
-	STAGE_WRITE,
-	STAGE_EOF,
-	STAGE_READ,
-	STAGE_FREE,
-	STAGE_GONE,
+enum phase {
+	PHASE_OPEN,
+	PHASE_EXEC,
+	PHASE_WRITE,
+	PHASE_EOF,
+	PHASE_READ,
+	PHASE_FREE,
+	PHASE_GONE,
 };
 
 struct channel {
 	struct ssh_call *call;
 	LIBSSH2_CHANNEL *channel;
-	enum stage stage;
+	enum phase phase;
 	size_t written;
 };
 
@@ -37,7 +37,7 @@ struct connection {
 	struct ssh_settings *settings;
 	struct dial *dial;
 	uv_poll_t poll;
-	uv_timer_t turn, deadline;
+	uv_timer_t resume, deadline;
 	int fd, handles;
 	LIBSSH2_SESSION *session;
 	const char *host_key;
@@ -97,7 +97,7 @@ read_output(struct channel *channel)
 	/* This is false while any output is still queued. */
 	if (libssh2_channel_eof(channel->channel) != 1)
 		return AGAIN;
-	channel->stage++;
+	channel->phase++;
 	return 0;
 }
 
@@ -108,35 +108,35 @@ step(struct connection *connection, struct channel *channel)
 	const struct buf *input = &channel->call->input;
 	ssize_t code = AGAIN;
 
-	switch (channel->stage) {
-	case STAGE_OPEN:
+	switch (channel->phase) {
+	case PHASE_OPEN:
 		channel->channel = libssh2_channel_open_session(connection->session);
 		code = channel->channel ? 0 : libssh2_session_last_errno(connection->session);
 		break;
-	case STAGE_EXEC:
+	case PHASE_EXEC:
 		code = libssh2_channel_exec(channel->channel, SSH_COMMAND);
 		break;
-	case STAGE_WRITE:
+	case PHASE_WRITE:
 		channel->call->sent = true;
 		code = libssh2_channel_write(channel->channel, input->at + channel->written,
 		                             input->len - channel->written);
 		if (code <= 0)
 			return code ? (int)code : AGAIN;
 		channel->written += (size_t)code;
-		channel->stage += channel->written == input->len;
+		channel->phase += channel->written == input->len;
 		return 0;
-	case STAGE_EOF:
+	case PHASE_EOF:
 		code = libssh2_channel_send_eof(channel->channel);
 		break;
-	case STAGE_READ:
+	case PHASE_READ:
 		return read_output(channel);
-	case STAGE_FREE:
+	case PHASE_FREE:
 		code = libssh2_channel_free(channel->channel);
 		break;
-	case STAGE_GONE:
+	case PHASE_GONE:
 		break;
 	}
-	channel->stage += code == 0;
+	channel->phase += code == 0;
 	return (int)code;
 }
 
@@ -157,7 +157,7 @@ step_channels(struct connection *connection)
 		struct channel *channel = &connection->channels.at[i];
 
 		/* One channel starts at a time: libssh2 takes the reply to another's request for an error. */
-		if ((channel->stage <= STAGE_EXEC && opening) ||
+		if ((channel->phase <= PHASE_EXEC && opening) ||
 		    (connection->writer && connection->writer != channel->call))
 			continue;
 
@@ -167,8 +167,8 @@ step_channels(struct connection *connection)
 		connection->writer = code == AGAIN && is_sending(connection) ? channel->call : NULL;
 		if (connection->writer || (code && code != AGAIN))
 			return code;
-		opening = opening || channel->stage <= STAGE_EXEC;
-		if (channel->stage == STAGE_GONE) {
+		opening = opening || channel->phase <= PHASE_EXEC;
+		if (channel->phase == PHASE_GONE) {
 			ssh_call_ended(channel->call, NULL);
 			vec_remove(&connection->channels, i);
 			return 0;
@@ -178,10 +178,10 @@ step_channels(struct connection *connection)
 	return progress || connection->received ? 0 : AGAIN;
 }
 
-static void pump(void *arg);
+static void advance(void *arg);
 
 static int
-shake_hands(struct connection *connection)
+handshake(struct connection *connection)
 {
 	int code = libssh2_session_handshake(connection->session, connection->fd);
 
@@ -195,8 +195,8 @@ shake_hands(struct connection *connection)
 	if (!connection->host_key)
 		return -1;
 	uv_timer_stop(&connection->deadline);
-	connection->login = ssh_login_new(connection->turn.loop, connection->session, connection->settings,
-	                                  pump, connection);
+	connection->login = ssh_login_new(connection->resume.loop, connection->session, connection->settings,
+	                                  advance, connection);
 	return 0;
 }
 
@@ -218,9 +218,9 @@ log_in(struct connection *connection)
 }
 
 static void
-on_turn(uv_timer_t *timer)
+on_resume(uv_timer_t *timer)
 {
-	pump(timer->data);
+	advance(timer->data);
 }
 
 static void
@@ -228,7 +228,7 @@ on_socket(uv_poll_t *poll, int status, int events)
 {
 	struct connection *connection = poll->data;
 
-	pump(connection);
+	advance(connection);
 	if (status < 0 || (events & UV_DISCONNECT)) {
 		uv_poll_stop(poll);
 		ssh_link_failed(connection->link, SSH_BROKEN, "the connection was lost");
@@ -236,7 +236,7 @@ on_socket(uv_poll_t *poll, int status, int events)
 }
 
 static void
-pump(void *arg)
+advance(void *arg)
 {
 	struct connection *connection = arg;
 	int code = 0, events = UV_DISCONNECT;
@@ -244,14 +244,14 @@ pump(void *arg)
 	for (int round = 0; code == 0 && round < ROUNDS_MOST; round++)
 		code = connection->ready   ? step_channels(connection)
 		       : connection->login ? log_in(connection)
-		                           : shake_hands(connection);
+		                           : handshake(connection);
 	if (code && code != AGAIN) {
 		uv_poll_stop(&connection->poll);
 		ssh_link_failed(connection->link, SSH_BROKEN, "%s", last_error(connection));
 		return;
 	}
 	if (code == 0)
-		uv_timer_start(&connection->turn, on_turn, 1, 0);
+		uv_timer_start(&connection->resume, on_resume, 1, 0);
 	/* With nothing to call, nothing would read what the server says, and the event would repeat. */
 	if (connection->ready ? connection->channels.len > 0
 	                      : !connection->login || !ssh_login_awaits_agent(connection->login))
@@ -272,7 +272,7 @@ static void
 on_connected(void *arg, int fd)
 {
 	struct connection *connection = arg;
-	int code = fd < 0 ? fd : uv_poll_init(connection->turn.loop, &connection->poll, fd);
+	int code = fd < 0 ? fd : uv_poll_init(connection->resume.loop, &connection->poll, fd);
 
 	connection->dial = NULL;
 	if (code) {
@@ -297,7 +297,7 @@ on_connected(void *arg, int fd)
 #endif
 	libssh2_session_set_blocking(connection->session, 0);
 	uv_timer_start(&connection->deadline, on_deadline, HANDSHAKE_MS, 0);
-	pump(connection);
+	advance(connection);
 }
 
 static void *
@@ -306,9 +306,9 @@ library_open(uv_loop_t *loop, struct ssh_link *link, struct ssh_settings *settin
 	struct connection *connection = xcalloc(1, sizeof(*connection));
 
 	*connection = (struct connection){ .link = link, .settings = settings, .fd = -1, .handles = 2 };
-	uv_timer_init(loop, &connection->turn);
+	uv_timer_init(loop, &connection->resume);
 	uv_timer_init(loop, &connection->deadline);
-	connection->turn.data = connection->deadline.data = connection;
+	connection->resume.data = connection->deadline.data = connection;
 	connection->dial =
 		dial_start(loop, settings->hostname, settings->port, CONNECT_MS, on_connected, connection);
 	return connection;
@@ -320,7 +320,7 @@ library_start(void *self, struct ssh_call *call)
 	struct connection *connection = self;
 
 	vec_add(&connection->channels)->call = call;
-	uv_timer_start(&connection->turn, on_turn, 0, 0);
+	uv_timer_start(&connection->resume, on_resume, 0, 0);
 }
 
 /* The channel itself stays, unread, until the session ends. */
@@ -332,7 +332,7 @@ library_abandon(void *self, struct ssh_call *call)
 
 	for (size_t i = connection->channels.len; i--;) {
 		if (connection->channels.at[i].call == call) {
-			separable = separable && connection->channels.at[i].stage > STAGE_EXEC;
+			separable = separable && connection->channels.at[i].phase > PHASE_EXEC;
 			vec_remove(&connection->channels, i);
 		}
 	}
@@ -372,7 +372,7 @@ library_close(void *self)
 		close(connection->fd);
 	}
 	vec_fini(&connection->channels);
-	uv_close((uv_handle_t *)&connection->turn, on_closed);
+	uv_close((uv_handle_t *)&connection->resume, on_closed);
 	uv_close((uv_handle_t *)&connection->deadline, on_closed);
 }
 

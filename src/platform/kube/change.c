@@ -62,7 +62,7 @@ find_cause(const json_t *status, const char *reason)
 }
 
 static enum outcome
-judge(const struct change_sent *change, const struct http_reply *reply, const json_t *json)
+outcome_of(const struct change_sent *change, const struct http_reply *reply, const json_t *json)
 {
 	const char *message = str_or(call_text(json, "message", NULL), "");
 	bool gone = reply->status == 404 && str_eq(call_text(json, "reason", NULL), "NotFound");
@@ -93,7 +93,7 @@ static void
 on_reply(void *arg, const struct http_reply *reply, json_t *json)
 {
 	struct change_sent *change = arg;
-	enum outcome outcome = judge(change, reply, json);
+	enum outcome outcome = outcome_of(change, reply, json);
 	struct err cause = call_cause(reply, json);
 
 	if (reply->error || reply->status == 401)

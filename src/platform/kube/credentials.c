@@ -27,7 +27,7 @@ describe_call(struct pool *pool, const struct kubeconfig *config, bool interacti
 {
 	json_t *spec = json_pack("{s:b}", "interactive", interactive);
 
-	if (config->plugin.wants_cluster)
+	if (config->plugin.provide_cluster_info)
 		json_object_set_new(spec, "cluster",
 		                    json_pack("{s:s, s:s*, s:b, s:s*, s:s*, s:o*}", "server", config->server,
 		                              "tls-server-name", config->server_name,
@@ -73,7 +73,7 @@ start_plugin(uv_loop_t *loop, const struct kubeconfig *config, struct child_requ
 static int
 take_printed(struct credentials *credentials, const char *printed)
 {
-	const char *wanted = credentials->config->plugin.api_version;
+	const char *expected = credentials->config->plugin.api_version;
 	json_t *json = json_loads(printed, 0, NULL), *status = json_object_get(json, "status");
 	const char *token = json_text_at(status, "token");
 	const char *certificate = json_text_at(status, "clientCertificateData");
@@ -84,8 +84,8 @@ take_printed(struct credentials *credentials, const char *printed)
 	int result = 0;
 
 	text_hide(token);
-	if (!status || !str_eq(json_text_at(json, "apiVersion"), wanted))
-		result = err_set(err, "it printed no ExecCredential of %s", wanted);
+	if (!status || !str_eq(json_text_at(json, "apiVersion"), expected))
+		result = err_set(err, "it printed no ExecCredential of %s", expected);
 	else if (str_empty(certificate) != str_empty(key) || (str_empty(token) && str_empty(key)))
 		result = err_set(err, "it printed neither a token nor a certificate with its key");
 	else if (expiry && !units_parse_time(expiry, &expires_ms))

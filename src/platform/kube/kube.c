@@ -27,7 +27,7 @@ on_tick(uv_timer_t *timer)
 	change_flush(kube, false);
 	session_tick(kube);
 	EACH (each, &kube->readers) {
-		struct reader *reader = *each;
+		struct kube_reader *reader = *each;
 
 		if (kube_usable(kube) && reader->type->start && !reader->call &&
 		    kube_now(kube) >= reader->due_ms)
@@ -44,7 +44,7 @@ kube_wake(struct kube *kube)
 }
 
 void
-reader_put_take(struct reader *reader, struct fact *fact)
+reader_put_take(struct kube_reader *reader, struct fact *fact)
 {
 	const struct fact *known = feed_one(reader->feed);
 
@@ -55,16 +55,16 @@ reader_put_take(struct reader *reader, struct fact *fact)
 }
 
 void
-reader_fail(struct reader *reader, int64_t at_ms, const char *why)
+reader_fail(struct kube_reader *reader, int64_t at_ms, const char *why)
 {
 	if (!*reader->kube->trouble)
 		store_fail(reader->kube->env->store, reader->feed, FEED_FAILED, at_ms, why);
 }
 
 static void
-reader_update(struct source_reader *source_reader, const struct subscription *subscription)
+reader_update(struct source_reader *base, const struct subscription *subscription)
 {
-	struct reader *reader = (struct reader *)source_reader;
+	struct kube_reader *reader = (struct kube_reader *)base;
 	bool later = subscription->since_ms > reader->since_ms;
 
 	reader->since_ms = subscription->since_ms;
@@ -78,9 +78,9 @@ reader_update(struct source_reader *source_reader, const struct subscription *su
 }
 
 static void
-reader_cancel(struct source_reader *source_reader)
+reader_cancel(struct source_reader *base)
 {
-	struct reader *reader = (struct reader *)source_reader;
+	struct kube_reader *reader = (struct kube_reader *)base;
 	struct kube *kube = reader->kube;
 
 	for (size_t i = kube->readers.len; i--;) {
@@ -97,23 +97,23 @@ static struct source_reader *
 kube_subscribe(void *self, const struct subscription *subscription, struct feed *feed)
 {
 	struct kube *kube = self;
-	const struct reader_type *type = subscription->source == SOURCE_API       ? &api_reader
-	                                 : subscription->source == SOURCE_LEASE   ? &lease_reader
-	                                 : subscription->source == SOURCE_RIGHT   ? &right_reader
-	                                 : subscription->source == SOURCE_POD_LOG ? &log_reader
-	                                 : decode_kind(subscription->source, subscription->subject)
-	                                         ? &watch_reader
-	                                         : NULL;
+	const struct kube_reader_type *type = subscription->source == SOURCE_API       ? &api_reader
+	                                      : subscription->source == SOURCE_LEASE   ? &lease_reader
+	                                      : subscription->source == SOURCE_RIGHT   ? &right_reader
+	                                      : subscription->source == SOURCE_POD_LOG ? &log_reader
+	                                      : decode_kind(subscription->source, subscription->subject)
+	                                              ? &watch_reader
+	                                              : NULL;
 
 	if (!type)
 		return NULL;
 
-	struct reader *reader = xcalloc(1, type->size);
+	struct kube_reader *reader = xcalloc(1, type->size);
 
-	*reader = (struct reader){ { reader_update, reader_cancel }, type, kube, feed };
+	*reader = (struct kube_reader){ { reader_update, reader_cancel }, type, kube, feed };
 	*vec_add(&kube->readers) = reader;
-	reader_update(&reader->source_reader, subscription);
-	return &reader->source_reader;
+	reader_update(&reader->base, subscription);
+	return &reader->base;
 }
 
 static bool

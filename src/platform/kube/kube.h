@@ -40,7 +40,7 @@ struct kube {
 	uv_timer_t timer;
 	struct credentials *credentials;
 	unsigned certificates; /* the credentials' count when the connections were made */
-	VEC(struct reader *) readers;
+	VEC(struct kube_reader *) readers;
 	VEC(struct change_sent *) changes;
 
 	LIST(struct server *) servers; /* the kubeconfig's is the first */
@@ -58,9 +58,9 @@ struct kube {
 };
 
 /* The first member of what is kept for a want. */
-struct reader {
-	struct source_reader source_reader;
-	const struct reader_type *type;
+struct kube_reader {
+	struct source_reader base;
+	const struct kube_reader_type *type;
 	struct kube *kube;
 	struct feed *feed;
 	struct call *call; /* abandoned for it when the server is lost or the want ends */
@@ -68,19 +68,19 @@ struct reader {
 };
 
 /* Any function may be NULL. */
-struct reader_type {
+struct kube_reader_type {
 	size_t size;
 	/* On subscribing, and whenever the want changes. */
-	void (*subscription)(struct reader *reader, const struct subscription *subscription);
+	void (*subscription)(struct kube_reader *reader, const struct subscription *subscription);
 	/* The server is usable, no call is in flight and `due_ms` has come. */
-	void (*start)(struct reader *reader);
+	void (*start)(struct kube_reader *reader);
 	/* A probe that began at `at_ms` found the same cluster on the same connection. */
-	void (*proven)(struct reader *reader, int64_t at_ms);
+	void (*proven)(struct kube_reader *reader, int64_t at_ms);
 	/* Forgets and frees what was read: the server is lost, or the want has ended. */
-	void (*reset)(struct reader *reader);
+	void (*reset)(struct kube_reader *reader);
 };
 
-extern const struct reader_type api_reader, watch_reader, log_reader, lease_reader, right_reader;
+extern const struct kube_reader_type api_reader, watch_reader, log_reader, lease_reader, right_reader;
 
 /* kube.c */
 int64_t kube_now(const struct kube *kube);
@@ -89,8 +89,8 @@ bool kube_usable(const struct kube *kube);
 void kube_wake(struct kube *kube);
 /* Stores the one fact of a feed unless it has the digest of the one there, which would wake the gates for
  * nothing. */
-void reader_put_take(struct reader *reader, struct fact *fact);
-void reader_fail(struct reader *reader, int64_t at_ms, const char *why);
+void reader_put_take(struct kube_reader *reader, struct fact *fact);
+void reader_fail(struct kube_reader *reader, int64_t at_ms, const char *why);
 
 /* session.c */
 void session_tick(struct kube *kube);

@@ -20,8 +20,8 @@ enum {
 	TIMEOUT_MS = 4000,
 };
 
-struct holding {
-	struct reader reader;
+struct lease_state {
+	struct kube_reader reader;
 	char holder[256], operator_name[256], replacement[512]; /* as wanted; empty if not */
 	char process[256], follows[256];
 	bool release, ended;
@@ -46,54 +46,55 @@ holder_of(const json_t *object)
 }
 
 static bool
-is_ours(const struct holding *holding, const json_t *object)
+is_ours(const struct lease_state *lease_state, const json_t *object)
 {
-	return str_eq(holder_of(object), holding->holder) &&
-	       str_eq(str_or(annotation(object, PROCESS_KEY), ""), holding->process);
+	return str_eq(holder_of(object), lease_state->holder) &&
+	       str_eq(str_or(annotation(object, PROCESS_KEY), ""), lease_state->process);
 }
 
 static bool
-has_lapsed(const struct holding *holding, const json_t *object)
+has_lapsed(const struct lease_state *lease_state, const json_t *object)
 {
 	json_int_t seconds =
 		json_integer_value(json_object_get(json_object_get(object, "spec"), "leaseDurationSeconds"));
 
-	return holder_of(object) && holding->read_ms - holding->version_ms >=
+	return holder_of(object) && lease_state->read_ms - lease_state->version_ms >=
 	                                    SECONDS(seconds > 0 ? MIN(seconds, INT32_MAX) : DURATION_S);
 }
 
 /* The core decides whom this process may follow, so a taker that it has not seen yet is left alone. */
 static bool
-may_follow(const struct holding *holding, const json_t *object)
+may_follow(const struct lease_state *lease_state, const json_t *object)
 {
-	return !annotation(object, PROCESS_KEY) || str_eq(annotation(object, PROCESS_KEY), holding->follows);
+	return !annotation(object, PROCESS_KEY) ||
+	       str_eq(annotation(object, PROCESS_KEY), lease_state->follows);
 }
 
 /* It is held for our journal, by a process that is gone. */
 static bool
-is_inherited(const struct holding *holding, const json_t *object)
+is_inherited(const struct lease_state *lease_state, const json_t *object)
 {
-	return str_eq(holder_of(object), holding->holder) && may_follow(holding, object) &&
-	       (holding->ended || !annotation(object, PROCESS_KEY) || has_lapsed(holding, object));
+	return str_eq(holder_of(object), lease_state->holder) && may_follow(lease_state, object) &&
+	       (lease_state->ended || !annotation(object, PROCESS_KEY) || has_lapsed(lease_state, object));
 }
 
 static void
-observe(struct holding *holding, const json_t *object)
+observe(struct lease_state *lease_state, const json_t *object)
 {
 	uint64_t version = str_hash(0, str_or(call_text(object, "metadata", "resourceVersion"), ""));
 
-	if (version != holding->version) {
-		holding->version = version;
-		holding->version_ms = kube_now(holding->reader.kube);
+	if (version != lease_state->version) {
+		lease_state->version = version;
+		lease_state->version_ms = kube_now(lease_state->reader.kube);
 	}
-	if (!is_ours(holding, object))
-		holding->renewed_ms = 0;
+	if (!is_ours(lease_state, object))
+		lease_state->renewed_ms = 0;
 }
 
 static void
-publish(struct holding *holding, const json_t *object)
+publish(struct lease_state *lease_state, const json_t *object)
 {
-	struct reader *reader = &holding->reader;
+	struct kube_reader *reader = &lease_state->reader;
 	struct lease *lease = fact_new(struct lease);
 	struct pool *pool = &lease->fact.pool;
 
@@ -101,29 +102,29 @@ publish(struct holding *holding, const json_t *object)
 	lease->operator_name = lease->holder ? pool_str(pool, annotation(object, OPERATOR_KEY)) : NULL;
 	lease->replacement = pool_str(pool, annotation(object, REPLACEMENT_KEY));
 	lease->process = pool_str(pool, annotation(object, PROCESS_KEY));
-	lease->lapsed = has_lapsed(holding, object);
+	lease->lapsed = has_lapsed(lease_state, object);
 	lease->held_until_ms =
-		holding->renewed_ms ? holding->renewed_ms + SECONDS(DURATION_S) - MARGIN_MS : 0;
-	lease->fact.digest = holding->version + (uint64_t)lease->held_until_ms * 2 + lease->lapsed;
+		lease_state->renewed_ms ? lease_state->renewed_ms + SECONDS(DURATION_S) - MARGIN_MS : 0;
+	lease->fact.digest = lease_state->version + (uint64_t)lease->held_until_ms * 2 + lease->lapsed;
 	reader_put_take(reader, &lease->fact);
 	if (kube_usable(reader->kube))
-		store_seen(reader->kube->env->store, reader->feed, holding->read_ms);
+		store_seen(reader->kube->env->store, reader->feed, lease_state->read_ms);
 }
 
 static void
 on_written(void *arg, const struct http_reply *reply, json_t *json)
 {
-	struct holding *holding = arg;
-	struct reader *reader = &holding->reader;
+	struct lease_state *lease_state = arg;
+	struct kube_reader *reader = &lease_state->reader;
 
 	if (call_ok(reply) && json) {
-		holding->renewed_ms = holding->releasing ? 0 : holding->written_ms;
-		observe(holding, json);
-		publish(holding, json);
+		lease_state->renewed_ms = lease_state->releasing ? 0 : lease_state->written_ms;
+		observe(lease_state, json);
+		publish(lease_state, json);
 	} else if (reply->status == 409) {
 		reader->due_ms = kube_now(reader->kube) + RACE_MS;
 	} else {
-		reader_fail(reader, holding->read_ms, call_cause(reply, json).text);
+		reader_fail(reader, lease_state->read_ms, call_cause(reply, json).text);
 	}
 	kube_wake(reader->kube);
 }
@@ -145,19 +146,19 @@ set_text(json_t *object, const char *key, const char *text)
 }
 
 static void
-write_lease(struct holding *holding, const json_t *read, bool release)
+write_lease(struct lease_state *lease_state, const json_t *read, bool release)
 {
-	struct reader *reader = &holding->reader;
+	struct kube_reader *reader = &lease_state->reader;
 	json_t *object = read ? json_deep_copy(read) : json_pack("{s:{s:s}}", "metadata", "name", NAME);
 	json_t *spec = member(object, "spec"),
 	       *annotations = member(member(object, "metadata"), "annotations");
 	char now[48];
 
-	holding->written_ms = kube_now(reader->kube);
-	holding->releasing = release;
+	lease_state->written_ms = kube_now(reader->kube);
+	lease_state->releasing = release;
 	/* The server insists on microseconds. */
-	str_set(now, "%.23s000Z", units_time(holding->written_ms).text);
-	if (!is_ours(holding, read)) {
+	str_set(now, "%.23s000Z", units_time(lease_state->written_ms).text);
+	if (!is_ours(lease_state, read)) {
 		json_int_t transitions = json_integer_value(json_object_get(spec, "leaseTransitions"));
 
 		set_text(spec, "acquireTime", now);
@@ -166,12 +167,12 @@ write_lease(struct holding *holding, const json_t *read, bool release)
 	}
 	set_text(spec, "renewTime", now);
 	json_object_set_new(spec, "leaseDurationSeconds", json_integer(DURATION_S));
-	set_text(spec, "holderIdentity", release ? NULL : holding->holder);
-	set_text(annotations, OPERATOR_KEY, release ? NULL : holding->operator_name);
-	set_text(annotations, REPLACEMENT_KEY, release ? NULL : holding->replacement);
+	set_text(spec, "holderIdentity", release ? NULL : lease_state->holder);
+	set_text(annotations, OPERATOR_KEY, release ? NULL : lease_state->operator_name);
+	set_text(annotations, REPLACEMENT_KEY, release ? NULL : lease_state->replacement);
 	/* It outlasts a release, so that an older copy of the journal can tell that it is out of date. */
 	if (!release)
-		set_text(annotations, PROCESS_KEY, holding->process);
+		set_text(annotations, PROCESS_KEY, lease_state->process);
 	call_start(reader->kube->server, &reader->call,
 	           &(struct call_request){
 			   .method = read ? "PUT" : "POST",
@@ -179,84 +180,85 @@ write_lease(struct holding *holding, const json_t *read, bool release)
 			   .body = object,
 			   .timeout_ms = TIMEOUT_MS,
 			   .done = on_written,
-			   .arg = holding,
+			   .arg = lease_state,
 		   });
 }
 
 static bool
-should_take(const struct holding *holding, const json_t *object)
+should_take(const struct lease_state *lease_state, const json_t *object)
 {
-	if (!*holding->operator_name || !*holding->holder)
+	if (!*lease_state->operator_name || !*lease_state->holder)
 		return false;
 
-	bool vacant =
-		!holder_of(object) || (has_lapsed(holding, object) && !annotation(object, REPLACEMENT_KEY));
+	bool vacant = !holder_of(object) ||
+	              (has_lapsed(lease_state, object) && !annotation(object, REPLACEMENT_KEY));
 
-	if (!is_ours(holding, object))
-		return is_inherited(holding, object) ||
-		       (vacant && (may_follow(holding, object) ||
-		                   str_eq(annotation(object, PROCESS_KEY), holding->process)));
-	return holding->read_ms - holding->renewed_ms >= RENEW_MS ||
-	       !str_eq(str_or(annotation(object, REPLACEMENT_KEY), ""), holding->replacement);
+	if (!is_ours(lease_state, object))
+		return is_inherited(lease_state, object) ||
+		       (vacant && (may_follow(lease_state, object) ||
+		                   str_eq(annotation(object, PROCESS_KEY), lease_state->process)));
+	return lease_state->read_ms - lease_state->renewed_ms >= RENEW_MS ||
+	       !str_eq(str_or(annotation(object, REPLACEMENT_KEY), ""), lease_state->replacement);
 }
 
 static void
 on_read(void *arg, const struct http_reply *reply, json_t *json)
 {
-	struct holding *holding = arg;
-	struct reader *reader = &holding->reader;
+	struct lease_state *lease_state = arg;
+	struct kube_reader *reader = &lease_state->reader;
 	const json_t *object = call_ok(reply) ? json : NULL;
 
 	if (!object && !(reply->status == 404 && str_eq(call_text(json, "reason", NULL), "NotFound"))) {
-		reader_fail(reader, holding->read_ms, call_cause(reply, json).text);
+		reader_fail(reader, lease_state->read_ms, call_cause(reply, json).text);
 		return;
 	}
-	observe(holding, object);
+	observe(lease_state, object);
 
-	bool release = !*holding->operator_name && holding->release &&
-	               (is_ours(holding, object) || is_inherited(holding, object));
+	bool release = !*lease_state->operator_name && lease_state->release &&
+	               (is_ours(lease_state, object) || is_inherited(lease_state, object));
 
-	if (kube_usable(reader->kube) && (release || should_take(holding, object)))
-		write_lease(holding, object, release);
+	if (kube_usable(reader->kube) && (release || should_take(lease_state, object)))
+		write_lease(lease_state, object, release);
 	else
-		publish(holding, object);
+		publish(lease_state, object);
 	kube_wake(reader->kube);
 }
 
 static void
-lease_start(struct reader *reader)
+lease_start(struct kube_reader *reader)
 {
-	struct holding *holding = (struct holding *)reader;
+	struct lease_state *lease_state = (struct lease_state *)reader;
 
-	holding->read_ms = kube_now(reader->kube);
-	reader->due_ms = holding->read_ms + EVERY_MS;
-	call_start(
-		reader->kube->server, &reader->call,
-		&(struct call_request){
-			.path = LEASES "/" NAME, .timeout_ms = TIMEOUT_MS, .done = on_read, .arg = holding });
+	lease_state->read_ms = kube_now(reader->kube);
+	reader->due_ms = lease_state->read_ms + EVERY_MS;
+	call_start(reader->kube->server, &reader->call,
+	           &(struct call_request){ .path = LEASES "/" NAME,
+	                                   .timeout_ms = TIMEOUT_MS,
+	                                   .done = on_read,
+	                                   .arg = lease_state });
 }
 
 static void
-lease_subscribe(struct reader *reader, const struct subscription *subscription)
+lease_subscribe(struct kube_reader *reader, const struct subscription *subscription)
 {
-	struct holding *holding = (struct holding *)reader;
+	struct lease_state *lease_state = (struct lease_state *)reader;
 	const char *holder = str_or(pairs_get(&subscription->values, "holder"), "");
 	const char *operator_name = pairs_get(&subscription->values, "operator");
 
-	if (!str_eq(holder, holding->holder)) {
+	if (!str_eq(holder, lease_state->holder)) {
 		call_abandon(&reader->call);
-		holding->renewed_ms = 0;
+		lease_state->renewed_ms = 0;
 	}
-	str_set(holding->holder, "%s", holder);
-	str_set(holding->operator_name, "%s", operator_name ? str_or(operator_name, "unknown") : "");
-	str_set(holding->replacement, "%s", str_or(pairs_get(&subscription->values, "replacement"), ""));
-	str_set(holding->process, "%s", str_or(pairs_get(&subscription->values, "process"), ""));
-	str_set(holding->follows, "%s", str_or(pairs_get(&subscription->values, "follows"), ""));
-	holding->ended = pairs_get(&subscription->values, "ended");
-	holding->release = pairs_get(&subscription->values, "release");
+	str_set(lease_state->holder, "%s", holder);
+	str_set(lease_state->operator_name, "%s", operator_name ? str_or(operator_name, "unknown") : "");
+	str_set(lease_state->replacement, "%s", str_or(pairs_get(&subscription->values, "replacement"), ""));
+	str_set(lease_state->process, "%s", str_or(pairs_get(&subscription->values, "process"), ""));
+	str_set(lease_state->follows, "%s", str_or(pairs_get(&subscription->values, "follows"), ""));
+	lease_state->ended = pairs_get(&subscription->values, "ended");
+	lease_state->release = pairs_get(&subscription->values, "release");
 	reader->due_ms = 0;
 }
 
-const struct reader_type lease_reader = { .size = sizeof(struct holding),
-	                                  .subscription = lease_subscribe,
-	                                  .start = lease_start };
+const struct kube_reader_type lease_reader = { .size = sizeof(struct lease_state),
+	                                       .subscription = lease_subscribe,
+	                                       .start = lease_start };

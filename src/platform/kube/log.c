@@ -10,7 +10,7 @@ enum {
 };
 
 struct log {
-	struct reader reader;
+	struct kube_reader reader;
 	int64_t began_ms;
 	bool previous;
 	bool pruned; /* the previous container's log is gone, so the present one's must do */
@@ -20,7 +20,7 @@ static void
 on_log(void *arg, const struct http_reply *reply, json_t *json)
 {
 	struct log *log = arg;
-	struct reader *reader = &log->reader;
+	struct kube_reader *reader = &log->reader;
 	struct kube *kube = reader->kube;
 	const char *body = buf_text(&reply->body);
 
@@ -54,7 +54,7 @@ on_log(void *arg, const struct http_reply *reply, json_t *json)
 }
 
 static void
-log_start(struct reader *reader)
+log_start(struct kube_reader *reader)
 {
 	struct log *log = (struct log *)reader;
 	const char *subject = reader->feed->subject;
@@ -79,4 +79,4 @@ log_start(struct reader *reader)
 	buf_fini(&path);
 }
 
-const struct reader_type log_reader = { .size = sizeof(struct log), .start = log_start };
+const struct kube_reader_type log_reader = { .size = sizeof(struct log), .start = log_start };

@@ -37,12 +37,12 @@ static int64_t
 container_request(const struct sum *sum, const Container *container, ContainerStatus *const *statuses,
                   size_t count)
 {
-	const Resources *wanted = OR_EMPTY(container->resources);
-	int64_t milli = find_amount(wanted->requests, wanted->n_requests, sum->name);
+	const Resources *resources = OR_EMPTY(container->resources);
+	int64_t milli = find_amount(resources->requests, resources->n_requests, sum->name);
 
 	/* A template is not defaulted yet: its pods will request their limits. */
 	if (milli < 0)
-		milli = find_amount(wanted->limits, wanted->n_limits, sum->name);
+		milli = find_amount(resources->limits, resources->n_limits, sum->name);
 	for (size_t i = 0; i < count; i++) {
 		const ContainerStatus *status = statuses[i];
 
@@ -239,7 +239,7 @@ is_only_read(const PodSpec *spec, const char *volume)
 
 /* The first cause found is the one kept. */
 static void
-blame(struct pod *pod, const char *trouble, const char *message)
+set_trouble(struct pod *pod, const char *trouble, const char *message)
 {
 	if (!pod->trouble && !str_empty(trouble)) {
 		pod->trouble = object_text(&pod->fact.pool, trouble);
@@ -264,12 +264,12 @@ read_container(struct pod *pod, const ContainerStatus *status, bool initial)
 		return;
 	pod->container = object_text(&pod->fact.pool, status->name);
 	if (state->waiting) {
-		blame(pod, state->waiting->reason, state->waiting->message);
+		set_trouble(pod, state->waiting->reason, state->waiting->message);
 	} else if (ended) {
 		str_set(exited, "exit status %d", ended->exit_code);
-		blame(pod, str_or(ended->reason, "Error"), str_or(ended->message, exited));
+		set_trouble(pod, str_or(ended->reason, "Error"), str_or(ended->message, exited));
 	} else if (initial && pod->phase == PHASE_PENDING) {
-		blame(pod, "PodInitializing", NULL);
+		set_trouble(pod, "PodInitializing", NULL);
 	}
 }
 
@@ -290,16 +290,17 @@ read_status(struct pod *pod, const PodStatus *status)
 	pod->ready = str_eq(ready->status, "True");
 	pod->ready_changed_ms = object_time(ready->changed);
 	if (!pod->ready) {
-		blame(pod, status->reason, status->message);
+		set_trouble(pod, status->reason, status->message);
 		if (str_eq(scheduled->status, "False"))
-			blame(pod, scheduled->reason, scheduled->message);
+			set_trouble(pod, scheduled->reason, scheduled->message);
 	}
 	EACH_OF (container, status, init_containers)
 		read_container(pod, container, true);
 	EACH_OF (container, status, containers)
 		read_container(pod, container, false);
 	if (!pod->ready)
-		blame(pod, pod->phase == PHASE_RUNNING ? "NotReady" : phases[pod->phase], ready->message);
+		set_trouble(pod, pod->phase == PHASE_RUNNING ? "NotReady" : phases[pod->phase],
+		            ready->message);
 }
 
 static void

@@ -7,7 +7,7 @@ enum {
 };
 
 struct right {
-	struct reader reader;
+	struct kube_reader reader;
 	int64_t began_ms;
 };
 
@@ -15,7 +15,7 @@ static void
 on_review(void *arg, const struct http_reply *reply, json_t *json)
 {
 	struct right *right = arg;
-	struct reader *reader = &right->reader;
+	struct kube_reader *reader = &right->reader;
 	const json_t *allowed = json_object_get(json_object_get(json, "status"), "allowed");
 	bool answered = call_ok(reply) && json_is_boolean(allowed);
 
@@ -40,7 +40,7 @@ on_review(void *arg, const struct http_reply *reply, json_t *json)
 }
 
 static void
-right_start(struct reader *reader)
+right_start(struct kube_reader *reader)
 {
 	char *copy = xstrdup(reader->feed->subject), *name = copy;
 	char *verb = strsep(&name, " "), *subresource = strsep(&name, " "), *space = strsep(&name, " ");
@@ -60,12 +60,12 @@ right_start(struct reader *reader)
 
 /* Whatever made the feed fail is over. */
 static void
-right_proven(struct reader *reader, int64_t at_ms)
+right_proven(struct kube_reader *reader, int64_t at_ms)
 {
 	if (reader->feed->state >= FEED_FAILED)
 		reader->due_ms = 0;
 }
 
-const struct reader_type right_reader = { .size = sizeof(struct right),
-	                                  .start = right_start,
-	                                  .proven = right_proven };
+const struct kube_reader_type right_reader = { .size = sizeof(struct right),
+	                                       .start = right_start,
+	                                       .proven = right_proven };

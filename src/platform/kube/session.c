@@ -10,10 +10,10 @@ enum {
 	PROBE_TIMEOUT_MS = 10000,
 	RETRY_MS = 1000,
 	HEAD_START_MS = 2000, /* of the kubeconfig's server, at the start */
-	/* With a probe unanswered for PATIENCE_MS, this much silence fails the feeds, and then the
+	/* With a probe unanswered for UNANSWERED_MS, this much silence fails the feeds, and then the
 	 * connection. */
-	PATIENCE_MS = 1500,
-	DOUBT_MS = 3600,
+	UNANSWERED_MS = 1500,
+	SILENCE_MS = 3600,
 	GIVE_UP_MS = 7000,
 };
 
@@ -200,14 +200,14 @@ check_silence(struct server *server)
 	uint64_t now = uv_now(kube->env->loop), heard = http_heard_ms(server->http);
 	uint64_t waited = now - server->asked_tick, silence = heard ? now - heard : waited;
 
-	if (waited < PATIENCE_MS || silence < DOUBT_MS)
+	if (waited < UNANSWERED_MS || silence < SILENCE_MS)
 		return;
 	if (server == kube->server && !server->calls[PROBE_READINESS] && !server->ready)
 		set_trouble(kube, FEED_FAILED, kube_now(kube), "%s is not ready: %s", server->url,
 		            server->failing);
 	else if (server == kube->server)
 		set_trouble(kube, FEED_FAILED, kube_now(kube), "%s does not answer", server->url);
-	if (waited >= DOUBT_MS && silence >= GIVE_UP_MS) {
+	if (waited >= SILENCE_MS && silence >= GIVE_UP_MS) {
 		server->tried = true;
 		drop(server);
 		server->due_ms = 0;
@@ -219,7 +219,7 @@ static bool
 still_looking(const struct kube *kube)
 {
 	if (kube->ever_connected || !kube->credentials->usable ||
-	    kube_now(kube) - kube->started_ms >= DOUBT_MS)
+	    kube_now(kube) - kube->started_ms >= SILENCE_MS)
 		return false;
 	EACH (server, &kube->servers) {
 		if (!(*server)->tried && !(*server)->retired)
@@ -279,7 +279,7 @@ session_probe(struct kube *kube, int64_t within_ms)
 }
 
 static void
-api_subscribe(struct reader *reader, const struct subscription *subscription)
+api_subscribe(struct kube_reader *reader, const struct subscription *subscription)
 {
 	struct kube *kube = reader->kube;
 	const char *pinned = str_or(pairs_get(&subscription->values, "cluster-uid"), "");
@@ -295,7 +295,7 @@ api_subscribe(struct reader *reader, const struct subscription *subscription)
 }
 
 static void
-api_proven(struct reader *reader, int64_t at_ms)
+api_proven(struct kube_reader *reader, int64_t at_ms)
 {
 	struct kube *kube = reader->kube;
 	const struct server *server = kube->server;
@@ -325,6 +325,6 @@ api_proven(struct reader *reader, int64_t at_ms)
 	store_seen(kube->env->store, reader->feed, at_ms);
 }
 
-const struct reader_type api_reader = { .size = sizeof(struct reader),
-	                                .subscription = api_subscribe,
-	                                .proven = api_proven };
+const struct kube_reader_type api_reader = { .size = sizeof(struct kube_reader),
+	                                     .subscription = api_subscribe,
+	                                     .proven = api_proven };

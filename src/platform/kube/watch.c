@@ -17,7 +17,7 @@ enum {
 };
 
 struct watch {
-	struct reader reader;
+	struct kube_reader reader;
 	const struct kind *kind;
 	struct split split;
 	char version[sizeof((struct decoded){ 0 }.version)]; /* to watch from; empty: list first */
@@ -54,7 +54,7 @@ discard_list(struct watch *watch)
 }
 
 static void
-watch_reset(struct reader *reader)
+watch_reset(struct kube_reader *reader)
 {
 	struct watch *watch = (struct watch *)reader;
 
@@ -203,7 +203,7 @@ on_chunk(void *arg, const char *bytes, size_t len)
 	return true;
 }
 
-static void watch_start(struct reader *reader);
+static void watch_start(struct kube_reader *reader);
 
 static void
 on_page(void *arg, const struct http_reply *reply, json_t *json)
@@ -301,7 +301,7 @@ accepted(const struct kind *kind, bool list)
 }
 
 static void
-watch_start(struct reader *reader)
+watch_start(struct kube_reader *reader)
 {
 	struct watch *watch = (struct watch *)reader;
 	const char *collection = str_or(watch->kind->path, reader->feed->subject);
@@ -343,7 +343,7 @@ watch_start(struct reader *reader)
 }
 
 static void
-watch_proven(struct reader *reader, int64_t at_ms)
+watch_proven(struct kube_reader *reader, int64_t at_ms)
 {
 	struct watch *watch = (struct watch *)reader;
 
@@ -363,12 +363,12 @@ watch_proven(struct reader *reader, int64_t at_ms)
 }
 
 static void
-watch_subscribe(struct reader *reader, const struct subscription *subscription)
+watch_subscribe(struct kube_reader *reader, const struct subscription *subscription)
 {
 	((struct watch *)reader)->kind = decode_kind(subscription->source, subscription->subject);
 }
 
-const struct reader_type watch_reader = {
+const struct kube_reader_type watch_reader = {
 	.size = sizeof(struct watch),
 	.subscription = watch_subscribe,
 	.start = watch_start,

@@ -61,15 +61,16 @@ static void
 command_change(struct power_request *request, const struct power *power)
 {
 	const struct machine_spec *spec = request->target->spec;
-	enum effect_kind kind = request->job->effect.kind;
+	enum effect_kind kind = request->op->effect.kind;
 	const char *line = kind == EFFECT_POWER_ON   ? spec->power_on
 	                   : kind == EFFECT_SHUTDOWN ? spec->power_shutdown
 	                                             : spec->power_off;
 
 	if (line)
-		shell_change(request->job, line, environment_of(request), CHANGE_MS);
+		shell_change(request->op, line, environment_of(request), CHANGE_MS);
 	else
-		job_end(request->job, OUTCOME_FAILED, "the window gives no %s command", effect_names[kind]);
+		operation_end(request->op, OUTCOME_FAILED, "the window gives no %s command",
+		              effect_names[kind]);
 }
 
 const struct power_provider power_command = {

@@ -39,7 +39,7 @@ request_new(struct power_platform *platform, struct pool *pool, const struct tar
 static bool
 is_reached(const struct power_request *request, const struct power *power)
 {
-	enum effect_kind kind = request->job->effect.kind;
+	enum effect_kind kind = request->op->effect.kind;
 
 	return power->on == (kind == EFFECT_POWER_ON ? ANSWER_YES : ANSWER_NO) ||
 	       str_eq(power->state, request->provider->under_way[kind]);
@@ -56,7 +56,7 @@ power_read_done(struct power_request *request)
 		return;
 	}
 	if (is_reached(request, power))
-		job_end(request->job, OUTCOME_DONE, "it was %s already", power->state);
+		operation_end(request->op, OUTCOME_DONE, "it was %s already", power->state);
 	else
 		request->next(request, power);
 	fact_free(power);
@@ -104,16 +104,16 @@ on_checked(struct power_request *request, const struct power *power)
 	if (power)
 		request->provider->change(request, power);
 	else
-		job_end(request->job, request->outcome, "%s", request->err.text);
+		operation_end(request->op, request->outcome, "%s", request->err.text);
 }
 
 static void
-run_change(struct job *job)
+run_change(struct operation *op)
 {
-	struct power_request *request = request_new(job->platform, &job->pool, &job->effect.target);
+	struct power_request *request = request_new(op->platform, &op->pool, &op->effect.target);
 
-	request->job = job;
-	job->state = request;
+	request->op = op;
+	op->state = request;
 	if (request->provider->skips_read)
 		request->provider->change(request, NULL);
 	else
@@ -128,7 +128,7 @@ power_send(void *self, const struct effect *effect)
 	if ((kind != EFFECT_POWER_ON && kind != EFFECT_SHUTDOWN && kind != EFFECT_POWER_OFF) ||
 	    !has_provider(&effect->target))
 		return false;
-	job_start(self, effect, run_change);
+	operation_start(self, effect, run_change);
 	return true;
 }
 

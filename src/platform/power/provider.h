@@ -6,14 +6,14 @@
 
 #include "platform/poller.h"
 
-/* A request is one poll or one change of one machine. It is valid until the poll or the job ends. */
+/* A request is one poll or one change of one machine. It is valid until the poll or the operation ends. */
 struct power_request {
 	void *self;  /* The provider's `open` returned this. */
 	void *state; /* The provider has `state_size` bytes here, zeroed at first. */
 	const struct target *target;
 	struct pool *pool;
 	struct poller *poller; /* This is NULL in a change. */
-	struct job *job;       /* This is NULL in a poll. */
+	struct operation *op;  /* This is NULL in a poll. */
 	uint64_t began_ms;     /* The loop's clock gives this time. */
 	struct power *power;   /* A read puts its new fact here, and the request owns the fact. */
 	enum outcome outcome;  /* After a failed read, this is what the failure means for a change. */
@@ -38,7 +38,8 @@ struct power_provider {
 	void (*read)(struct power_request *request);
 	/* Hastens the end of a poll that is no longer needed. */
 	void (*abort)(struct poller *poller);
-	/* Sends the job's effect and leads to one job_end. `power` is borrowed from the read before it. */
+	/* Sends the operation's effect and leads to one operation_end. `power` is borrowed from the read
+	 * before it. */
 	void (*change)(struct power_request *request, const struct power *power);
 	/* A change is sent without a read before it, so `change` gets no `power`. */
 	bool skips_read;
@@ -61,7 +62,7 @@ void power_read_fail(struct power_request *request, enum power_failure failure, 
 /* If a call of the read had an error, this fails the read and returns true. */
 bool power_call_failed(struct power_request *request, const char *error, enum outcome outcome);
 /*
- * Reads the machine for a change. The job ends as done if the machine is in the state asked for.
+ * Reads the machine for a change. The operation ends as done if the machine is in the state asked for.
  * Otherwise `next` runs, with NULL for `power` if the read failed.
  */
 void power_check(struct power_request *request,

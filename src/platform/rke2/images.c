@@ -100,43 +100,42 @@ images_read(struct poller *poller)
 
 /* Calls a function on the new host, with its data directory and two more arguments. */
 static void
-call_new(struct job *job, const char *function, const char *first, const char *second,
+call_new(struct operation *op, const char *function, const char *first, const char *second,
          struct ssh_request request)
 {
-	const struct target *target = &job->effect.target;
+	const struct target *target = &op->effect.target;
 
-	request.arg = job;
-	rke2_call(job->platform, target,
-	          (const char *[]){ function, data_directory(job->platform, target), first, second, NULL },
+	request.arg = op;
+	rke2_call(op->platform, target,
+	          (const char *[]){ function, data_directory(op->platform, target), first, second, NULL },
 	          request);
 }
 
 static const char *
-file_name(struct job *job)
+file_name(struct operation *op)
 {
-	return pool_printf(&job->pool, "pitwall-%016llx",
-	                   (unsigned long long)str_hash(0, job->effect.object));
+	return pool_printf(&op->pool, "pitwall-%016llx", (unsigned long long)str_hash(0, op->effect.object));
 }
 
 static void
 on_changed(void *arg, const struct ssh_result *result)
 {
-	if (!rke2_job_failed(arg, result))
-		job_end(arg, OUTCOME_DONE, "%s", "");
+	if (!rke2_operation_failed(arg, result))
+		operation_end(arg, OUTCOME_DONE, "%s", "");
 }
 
 void
-images_change(struct job *job)
+images_change(struct operation *op)
 {
 	static const char *const functions[EFFECT_COUNT] = {
 		[EFFECT_LIST_IMAGE] = "list_image",
 		[EFFECT_PULL_IMAGE] = "pull_image",
 		[EFFECT_CLEAR_IMAGES] = "clear_images",
 	};
-	enum effect_kind kind = job->effect.kind;
-	int64_t timeout_ms = kind == EFFECT_PULL_IMAGE ? job_timeout_ms(job, CHANGE_MS) : CHANGE_MS;
+	enum effect_kind kind = op->effect.kind;
+	int64_t timeout_ms = kind == EFFECT_PULL_IMAGE ? operation_timeout_ms(op, CHANGE_MS) : CHANGE_MS;
 
-	call_new(job, functions[kind], job->effect.object, file_name(job),
+	call_new(op, functions[kind], op->effect.object, file_name(op),
 	         (struct ssh_request){ .timeout_ms = timeout_ms, .done = on_changed });
 }
 
@@ -148,119 +147,120 @@ struct copy {
 };
 
 static void
-call_old(struct job *job, const char *const *words, struct ssh_request request)
+call_old(struct operation *op, const char *const *words, struct ssh_request request)
 {
-	request.arg = job;
-	rke2_call(job->platform, &((struct copy *)job->state)->from, words, request);
+	request.arg = op;
+	rke2_call(op->platform, &((struct copy *)op->state)->from, words, request);
 }
 
 static bool
-cancelled(struct job *job)
+cancelled(struct operation *op)
 {
-	bool closing = ((struct pollers *)job->platform)->closing;
+	bool closing = ((struct pollers *)op->platform)->closing;
 
 	if (closing)
-		job_end(job, OUTCOME_NOT_NOW, "cancelled");
+		operation_end(op, OUTCOME_NOT_NOW, "cancelled");
 	return closing;
 }
 
 /* Trouble on the old node is final, so that the image is listed rather than waited for. */
 static bool
-source_failed(struct job *job, const struct ssh_result *result)
+source_failed(struct operation *op, const struct ssh_result *result)
 {
-	const struct copy *copy = job->state;
+	const struct copy *copy = op->state;
 
-	if (cancelled(job))
+	if (cancelled(op))
 		return true;
 	if (result->end == SSH_RAN && result->status == 0)
 		return false;
-	job_end(job, OUTCOME_FAILED, "%s: %s", copy->from.name,
-	        result->end == SSH_RAN ? str_or(last_line(&job->pool, &result->err), "the export failed")
-	                               : result->error);
+	operation_end(op, OUTCOME_FAILED, "%s: %s", copy->from.name,
+	              result->end == SSH_RAN ? str_or(last_line(&op->pool, &result->err), "the export failed")
+	                                     : result->error);
 	return true;
 }
 
 static void
 on_kept(void *arg, const struct ssh_result *result)
 {
-	struct job *job = arg;
+	struct operation *op = arg;
 
-	if (!rke2_job_failed(job, result))
-		job_end(job, OUTCOME_DONE, "%s", units_bytes(((struct copy *)job->state)->size).text);
+	if (!rke2_operation_failed(op, result))
+		operation_end(op, OUTCOME_DONE, "%s", units_bytes(((struct copy *)op->state)->size).text);
 }
 
-static void copy_next(struct job *job);
+static void copy_next(struct operation *op);
 
 static void
 on_written(void *arg, const struct ssh_result *result)
 {
-	if (!cancelled(arg) && !rke2_job_failed(arg, result))
+	if (!cancelled(arg) && !rke2_operation_failed(arg, result))
 		copy_next(arg);
 }
 
 static void
 on_piece(void *arg, const struct ssh_result *result)
 {
-	struct job *job = arg;
-	struct copy *copy = job->state;
+	struct operation *op = arg;
+	struct copy *copy = op->state;
 
-	if (!source_failed(job, result))
-		call_new(job, "append_image", copy->pieces++ ? "next" : "first", buf_text(&result->out),
+	if (!source_failed(op, result))
+		call_new(op, "append_image", copy->pieces++ ? "next" : "first", buf_text(&result->out),
 		         (struct ssh_request){ .timeout_ms = PIECE_MS, .done = on_written });
 }
 
 static void
-copy_next(struct job *job)
+copy_next(struct operation *op)
 {
-	const struct copy *copy = job->state;
+	const struct copy *copy = op->state;
 	char size[24], index[24];
 
 	str_set(size, "%d", PIECE);
 	str_set(index, "%lld", (long long)copy->pieces);
 	if (copy->pieces * PIECE >= copy->size)
-		call_new(
-			job, "keep_image", copy->sha256, file_name(job),
-			(struct ssh_request){ .timeout_ms = job_timeout_ms(job, PIECE_MS), .done = on_kept });
+		call_new(op, "keep_image", copy->sha256, file_name(op),
+		         (struct ssh_request){ .timeout_ms = operation_timeout_ms(op, PIECE_MS),
+		                               .done = on_kept });
 	else
 		call_old(
-			job, (const char *[]){ "read_export", copy->path, size, index, NULL },
+			op, (const char *[]){ "read_export", copy->path, size, index, NULL },
 			(struct ssh_request){ .timeout_ms = PIECE_MS, .limit = 2 * PIECE, .done = on_piece });
 }
 
 static void
 on_exported(void *arg, const struct ssh_result *result)
 {
-	struct job *job = arg;
-	struct copy *copy = job->state;
+	struct operation *op = arg;
+	struct copy *copy = op->state;
 
-	if (source_failed(job, result))
+	if (source_failed(op, result))
 		return;
 
-	struct pairs report = report_parse(&job->pool, buf_text(&result->out));
+	struct pairs report = report_parse(&op->pool, buf_text(&result->out));
 
 	copy->path = pairs_get(&report, "path");
 	copy->sha256 = pairs_get(&report, "sha256");
 	copy->size = strtoll(str_or(pairs_get(&report, "size"), "0"), NULL, 10);
 	if (copy->path && copy->sha256 && copy->size > 0)
-		copy_next(job);
+		copy_next(op);
 	else
-		job_end(job, OUTCOME_FAILED, "%s exported nothing", copy->from.name);
+		operation_end(op, OUTCOME_FAILED, "%s exported nothing", copy->from.name);
 }
 
 void
-images_copy(struct job *job)
+images_copy(struct operation *op)
 {
-	const struct pairs *values = &job->effect.values;
-	struct copy *copy = job->state = pool_alloc(&job->pool, sizeof(*copy));
+	const struct pairs *values = &op->effect.values;
+	struct copy *copy = op->state = pool_alloc(&op->pool, sizeof(*copy));
 
-	EACH (replacement, &job->env->window->replacements) {
-		if (&replacement->successor == job->effect.target.spec)
+	EACH (replacement, &op->env->window->replacements) {
+		if (&replacement->successor == op->effect.target.spec)
 			copy->from = (struct target){ .id = pairs_get(values, "id"),
 				                      .name = replacement->old.name,
 				                      .address = pairs_get(values, "address"),
 				                      .host_key = pairs_get(values, "host-key"),
 				                      .spec = &replacement->old };
 	}
-	call_old(job, (const char *[]){ "export_image", job->effect.object, NULL },
-	         (struct ssh_request){ .timeout_ms = job_timeout_ms(job, PIECE_MS), .done = on_exported });
+	call_old(op, (const char *[]){ "export_image", op->effect.object, NULL },
+	         (struct ssh_request){ .timeout_ms = operation_timeout_ms(op, PIECE_MS),
+	                               .done = on_exported });
 }

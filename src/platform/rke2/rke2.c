@@ -155,7 +155,7 @@ read_etcd(struct poller *poller)
 }
 
 bool
-rke2_job_failed(struct job *job, const struct ssh_result *result)
+rke2_operation_failed(struct operation *op, const struct ssh_result *result)
 {
 	static const enum outcome outcomes[] = {
 		[SSH_RAN] = OUTCOME_FAILED,
@@ -167,57 +167,56 @@ rke2_job_failed(struct job *job, const struct ssh_result *result)
 	if (result->end == SSH_RAN && result->status == 0)
 		return false;
 	/* The shell's status for a command that a signal ended: it got some way, but how far? */
-	job_end(job, result->status > 128 ? OUTCOME_UNKNOWN : outcomes[result->end], "%s",
-	        cause_of(&job->pool, result));
+	operation_end(op, result->status > 128 ? OUTCOME_UNKNOWN : outcomes[result->end], "%s",
+	              cause_of(&op->pool, result));
 	return true;
 }
 
 static void
 on_changed(void *arg, const struct ssh_result *result)
 {
-	if (!rke2_job_failed(arg, result))
-		job_end(arg, OUTCOME_DONE, "%s", "");
+	if (!rke2_operation_failed(arg, result))
+		operation_end(arg, OUTCOME_DONE, "%s", "");
 }
 
 static void
-change(struct job *job, int64_t timeout_ms, const char *const *words)
+change(struct operation *op, int64_t timeout_ms, const char *const *words)
 {
-	rke2_call(job->platform, &job->effect.target, words,
-	          (struct ssh_request){ .timeout_ms = timeout_ms, .done = on_changed, .arg = job });
+	rke2_call(op->platform, &op->effect.target, words,
+	          (struct ssh_request){ .timeout_ms = timeout_ms, .done = on_changed, .arg = op });
 }
 
 static bool
-secret_failed(struct job *job, const char *error)
+secret_failed(struct operation *op, const char *error)
 {
-	struct rke2 *rke2 = job->platform;
+	struct rke2 *rke2 = op->platform;
 
 	if (error)
-		job_end(job, rke2->pollers.closing ? OUTCOME_NOT_NOW : OUTCOME_FAILED, "%s", error);
+		operation_end(op, rke2->pollers.closing ? OUTCOME_NOT_NOW : OUTCOME_FAILED, "%s", error);
 	return error != NULL;
 }
 
 static void
 send_join(void *arg, const char *token, const char *error)
 {
-	struct job *job = arg;
+	struct operation *op = arg;
 	struct buf yaml = { 0 };
 
-	if (secret_failed(job, error))
+	if (secret_failed(op, error))
 		return;
 	token_hide(token);
 	if (token)
-		pairs_set(&job->pool, &job->effect.values, "token", token);
+		pairs_set(&op->pool, &op->effect.values, "token", token);
 	buf_puts(&yaml, "# Written by pitwall when this node joined.\n");
-	settings_write(&yaml, &job->effect.values);
-	change(job, CHANGE_MS,
-	       (const char *[]){ "join_cluster", unit_of(&job->effect.target), yaml.at, NULL });
+	settings_write(&yaml, &op->effect.values);
+	change(op, CHANGE_MS, (const char *[]){ "join_cluster", unit_of(&op->effect.target), yaml.at, NULL });
 	buf_fini(&yaml);
 }
 
 static void
-run_join(struct job *job)
+run_join(struct operation *op)
 {
-	with_token(job->platform, send_join, job);
+	with_token(op->platform, send_join, op);
 }
 
 static const char *
@@ -246,13 +245,13 @@ read_secret(struct poller *poller)
 static void
 send_registration(void *arg, const char *command, const char *error)
 {
-	struct job *job = arg;
+	struct operation *op = arg;
 	struct buf line = { 0 };
 
-	if (secret_failed(job, error))
+	if (secret_failed(op, error))
 		return;
 	if (registration_fault(command)) {
-		job_end(job, OUTCOME_FAILED, "%s", registration_fault(command));
+		operation_end(op, OUTCOME_FAILED, "%s", registration_fault(command));
 		return;
 	}
 
@@ -261,10 +260,10 @@ send_registration(void *arg, const char *command, const char *error)
 	if (token) {
 		token += strlen("--token");
 		token += strspn(token, " ='\"");
-		text_hide(pool_strn(&job->pool, token, strcspn(token, " '\"\n")));
+		text_hide(pool_strn(&op->pool, token, strcspn(token, " '\"\n")));
 	}
 	buf_puts(&line, command);
-	EACH (flag, &job->effect.values) {
+	EACH (flag, &op->effect.values) {
 		buf_puts(&line, *flag->key == '-' ? " " : " --");
 		buf_shell_word(&line, flag->key);
 		if (*flag->value) {
@@ -272,75 +271,75 @@ send_registration(void *arg, const char *command, const char *error)
 			buf_shell_word(&line, flag->value);
 		}
 	}
-	change(job, job_timeout_ms(job, REGISTER_MS), (const char *[]){ "register", line.at, NULL });
+	change(op, operation_timeout_ms(op, REGISTER_MS), (const char *[]){ "register", line.at, NULL });
 	buf_fini(&line);
 }
 
 static void
-run_register(struct job *job)
+run_register(struct operation *op)
 {
-	secret_get(&((struct rke2 *)job->platform)->registration, send_registration, job);
+	secret_get(&((struct rke2 *)op->platform)->registration, send_registration, op);
 }
 
 static void
-run_enable(struct job *job)
+run_enable(struct operation *op)
 {
-	change(job, CHANGE_MS, (const char *[]){ "enable_unit", unit_of(&job->effect.target), NULL });
+	change(op, CHANGE_MS, (const char *[]){ "enable_unit", unit_of(&op->effect.target), NULL });
 }
 
 static void
-run_restart(struct job *job)
+run_restart(struct operation *op)
 {
-	change(job, CHANGE_MS, (const char *[]){ "restart_unit", unit_of(&job->effect.target), NULL });
+	change(op, CHANGE_MS, (const char *[]){ "restart_unit", unit_of(&op->effect.target), NULL });
 }
 
 static void
-run_disable(struct job *job)
+run_disable(struct operation *op)
 {
-	change(job, STOP_MS, (const char *[]){ "disable_units", NULL });
+	change(op, STOP_MS, (const char *[]){ "disable_units", NULL });
 }
 
 static void
 on_etcd_changed(void *arg, const struct ssh_result *result)
 {
-	struct job *job = arg;
+	struct operation *op = arg;
 	struct err err;
 
-	if (rke2_job_failed(job, result))
+	if (rke2_operation_failed(op, result))
 		return;
 
-	enum outcome outcome = etcd_outcome(buf_text(&result->out), job->effect.kind, &err);
+	enum outcome outcome = etcd_outcome(buf_text(&result->out), op->effect.kind, &err);
 
-	job_end(job, outcome, "%s", err.text);
+	operation_end(op, outcome, "%s", err.text);
 }
 
 static void
-run_etcd_change(struct job *job)
+run_etcd_change(struct operation *op)
 {
-	const char *hex = str_or(job->effect.uid, "");
-	bool moves = job->effect.kind == EFFECT_MOVE_LEADER;
+	const char *hex = str_or(op->effect.uid, "");
+	bool moves = op->effect.kind == EFFECT_MOVE_LEADER;
 
 	if (!*hex || strlen(hex) > 16 || hex[strspn(hex, "0123456789abcdefABCDEF")]) {
-		job_end(job, OUTCOME_FAILED, "'%s' is no etcd member ID", hex);
+		operation_end(op, OUTCOME_FAILED, "'%s' is no etcd member ID", hex);
 		return;
 	}
 
 	const char *words[] = {
 		"change_etcd",
 		moves ? "maintenance/transfer-leadership" : "cluster/member/remove",
-		pool_printf(&job->pool, "{\"%s\":\"%llu\"}", moves ? "targetID" : "ID",
+		pool_printf(&op->pool, "{\"%s\":\"%llu\"}", moves ? "targetID" : "ID",
 		            strtoull(hex, NULL, 16)),
 		NULL,
 	};
 
-	rke2_call(job->platform, &job->effect.target, words,
-	          (struct ssh_request){ .timeout_ms = CHANGE_MS, .done = on_etcd_changed, .arg = job });
+	rke2_call(op->platform, &op->effect.target, words,
+	          (struct ssh_request){ .timeout_ms = CHANGE_MS, .done = on_etcd_changed, .arg = op });
 }
 
 static bool
 rke2_send(void *self, const struct effect *effect)
 {
-	static void (*const runs[EFFECT_COUNT])(struct job * job) = {
+	static void (*const runs[EFFECT_COUNT])(struct operation * op) = {
 		[EFFECT_JOIN] = run_join,
 		[EFFECT_REGISTER] = run_register,
 		[EFFECT_ENABLE] = run_enable,
@@ -356,7 +355,7 @@ rke2_send(void *self, const struct effect *effect)
 	};
 
 	if (runs[effect->kind])
-		job_start(self, effect, runs[effect->kind]);
+		operation_start(self, effect, runs[effect->kind]);
 	return runs[effect->kind] != NULL;
 }
 

@@ -18,13 +18,13 @@ extern const char rke2_remote_script[];
 /* Calls a function of remote.sh on the target: `words` are its name and arguments, then NULL. */
 void rke2_call(struct rke2 *rke2, const struct target *target, const char *const *words,
                struct ssh_request request);
-/* Unless the function ran and succeeded, ends the job and gives true. */
-bool rke2_job_failed(struct job *job, const struct ssh_result *result);
+/* Unless the function ran and succeeded, ends the operation and gives true. */
+bool rke2_operation_failed(struct operation *op, const struct ssh_result *result);
 /* The same for a read. */
 bool rke2_read_failed(struct poller *poller, const struct ssh_result *result);
 
-void rke2_take_snapshot(struct job *job);
+void rke2_take_snapshot(struct operation *op);
 void images_read(struct poller *poller);
-void images_copy(struct job *job);
+void images_copy(struct operation *op);
 /* Lists, pulls or clears. */
-void images_change(struct job *job);
+void images_change(struct operation *op);

@@ -85,13 +85,14 @@ outcome_of(const struct http_reply *reply)
 static void
 on_deleted(void *arg, const struct http_reply *reply)
 {
-	struct job *job = arg;
+	struct operation *op = arg;
 	enum outcome outcome = outcome_of(reply);
 
 	if (outcome == OUTCOME_DONE)
-		job_end(job, outcome, "%s", reply->status == 404 ? "it was gone already" : "");
+		operation_end(op, outcome, "%s", reply->status == 404 ? "it was gone already" : "");
 	else
-		job_end(job, outcome, "Rancher: %s", rest_complaint(job->platform, reply, "message").text);
+		operation_end(op, outcome, "Rancher: %s",
+		              rest_complaint(op->platform, reply, "message").text);
 }
 
 static bool
@@ -104,48 +105,48 @@ is_name(const char *text)
 static void
 send_delete(void *arg, const char *token, const char *error)
 {
-	struct job *job = arg;
-	struct rest *rancher = job->platform;
-	char *name = pool_str(&job->pool, job->effect.object);
+	struct operation *op = arg;
+	struct rest *rancher = op->platform;
+	char *name = pool_str(&op->pool, op->effect.object);
 	const char *space = strsep(&name, "/");
 
-	if (!error && (!is_name(space) || !is_name(name) || !is_name(job->effect.uid)))
+	if (!error && (!is_name(space) || !is_name(name) || !is_name(op->effect.uid)))
 		error = "a Machine is deleted only by namespace, name and UID";
 	if (error) {
-		job_end(job, rancher->pollers.closing ? OUTCOME_NOT_NOW : OUTCOME_FAILED, "%s", error);
+		operation_end(op, rancher->pollers.closing ? OUTCOME_NOT_NOW : OUTCOME_FAILED, "%s", error);
 		return;
 	}
 
 	const char *body = pool_printf(
-		&job->pool,
+		&op->pool,
 		"{\"apiVersion\":\"v1\",\"kind\":\"DeleteOptions\",\"preconditions\":{\"uid\":\"%s\"}}",
-		job->effect.uid);
+		op->effect.uid);
 	struct http_request request = {
 		.method = "DELETE",
-		.url = pool_printf(&job->pool,
+		.url = pool_printf(&op->pool,
 		                   LOCAL "/apis/cluster.x-k8s.io/v1beta1/namespaces/%s/machines/%s", space,
 		                   name),
 		.body = body,
 		.body_len = strlen(body),
 		.once = true,
 		.done = on_deleted,
-		.arg = job,
+		.arg = op,
 	};
 
 	rest_call(rancher, "Bearer", token, request);
 }
 
 static void
-run_delete(struct job *job)
+run_delete(struct operation *op)
 {
-	rest_token(job->platform, send_delete, job);
+	rest_token(op->platform, send_delete, op);
 }
 
 static bool
 rancher_send(void *self, const struct effect *effect)
 {
 	if (effect->kind == EFFECT_DELETE_MACHINE)
-		job_start(self, effect, run_delete);
+		operation_start(self, effect, run_delete);
 	return effect->kind == EFFECT_DELETE_MACHINE;
 }
 

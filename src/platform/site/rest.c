@@ -44,7 +44,7 @@ rest_complaint(struct rest *rest, const struct http_reply *reply, const char *ke
 
 	/* NetBox answers a bad token with 403. */
 	if (reply->status == 401 || reply->status == 403)
-		secret_doubt(&rest->token);
+		secret_refused(&rest->token);
 	if (reply->error)
 		err_format(&err, "%s", reply->error);
 	else

@@ -16,11 +16,11 @@ enum {
 
 struct probe {
 	struct poller *poller;
-	struct knock {
+	struct connection {
 		struct probe *probe;
 		struct dial *dial;
 		int port;
-	} knocks[2];
+	} connections[2];
 	uint64_t began_ms;
 	int error;
 };
@@ -66,9 +66,9 @@ end_probe(struct probe *probe, int port, const char *answer)
 	struct poller *poller = probe->poller;
 	const char *address = poller->subscription.subject;
 
-	for (size_t i = 0; i < COUNT(probe->knocks); i++) {
-		if (probe->knocks[i].dial)
-			dial_cancel(probe->knocks[i].dial);
+	for (size_t i = 0; i < COUNT(probe->connections); i++) {
+		if (probe->connections[i].dial)
+			dial_cancel(probe->connections[i].dial);
 	}
 	/* Having no way there says nothing about what is there. */
 	if (!answer && probe->error) {
@@ -87,19 +87,19 @@ end_probe(struct probe *probe, int port, const char *answer)
 }
 
 static void
-on_knock(void *arg, int fd)
+on_dialled(void *arg, int fd)
 {
-	struct knock *knock = arg;
-	struct probe *probe = knock->probe;
+	struct connection *connection = arg;
+	struct probe *probe = connection->probe;
 
-	knock->dial = NULL;
+	connection->dial = NULL;
 	if (fd >= 0)
 		close(fd);
 	else if (fd != UV_ETIMEDOUT && fd != UV_EHOSTUNREACH && fd != UV_EHOSTDOWN)
 		probe->error = fd;
 	if (fd >= 0 || fd == UV_ECONNREFUSED || fd == UV_ECONNRESET)
-		end_probe(probe, knock->port, fd >= 0 ? "accepts" : "refuses");
-	else if (!probe->knocks[0].dial && !probe->knocks[1].dial)
+		end_probe(probe, connection->port, fd >= 0 ? "accepts" : "refuses");
+	else if (!probe->connections[0].dial && !probe->connections[1].dial)
 		end_probe(probe, 0, NULL);
 }
 
@@ -114,11 +114,11 @@ read_address(struct poller *poller)
 	probe->began_ms = uv_now(env->loop);
 	poller->reading = probe;
 	for (size_t i = 0; i < COUNT(ports); i++) {
-		struct knock *knock = &probe->knocks[i];
+		struct connection *connection = &probe->connections[i];
 
-		*knock = (struct knock){ .probe = probe, .port = ports[i] };
-		knock->dial = dial_start(env->loop, poller->subscription.subject, ports[i], PROBE_MS,
-		                         on_knock, knock);
+		*connection = (struct connection){ .probe = probe, .port = ports[i] };
+		connection->dial = dial_start(env->loop, poller->subscription.subject, ports[i], PROBE_MS,
+		                              on_dialled, connection);
 	}
 }
 
@@ -129,16 +129,16 @@ abort_probe(struct poller *poller)
 }
 
 static void
-run_command(struct job *job)
+run_command(struct operation *op)
 {
-	shell_change(job, str_or(job->effect.line, "false"), job->effect.values, COMMAND_MS);
+	shell_change(op, str_or(op->effect.line, "false"), op->effect.values, COMMAND_MS);
 }
 
 static bool
 site_send(void *self, const struct effect *effect)
 {
 	if (effect->kind == EFFECT_COMMAND)
-		job_start(self, effect, run_command);
+		operation_start(self, effect, run_command);
 	return effect->kind == EFFECT_COMMAND;
 }
 

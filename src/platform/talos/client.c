@@ -8,7 +8,7 @@ struct link {
 	struct http *http;
 };
 
-struct journey {
+struct request {
 	struct talos *talos;
 	struct talos_call call;
 	struct pool pool;
@@ -48,7 +48,7 @@ link_to(struct talos *talos, const char *authority)
 }
 
 void
-talos_hang_up(struct talos *talos)
+talos_disconnect(struct talos *talos)
 {
 	EACH (link, &talos->links)
 		http_close((*link)->http);
@@ -56,136 +56,136 @@ talos_hang_up(struct talos *talos)
 }
 
 static bool
-is_direct(const struct journey *journey)
+is_direct(const struct request *request)
 {
-	return journey->call.route.maintenance || journey->tried == journey->talos->config.endpoints.len;
+	return request->call.route.maintenance || request->tried == request->talos->config.endpoints.len;
 }
 
 static void
-finish(struct journey *journey, const struct grpc_reply *reply)
+finish(struct request *request, const struct grpc_reply *reply)
 {
-	journey->call.done(journey->call.arg, reply);
-	if (journey->body_len)
-		explicit_bzero(journey->body, journey->body_len);
-	pool_fini(&journey->pool);
-	free(journey);
+	request->call.done(request->call.arg, reply);
+	if (request->body_len)
+		explicit_bzero(request->body, request->body_len);
+	pool_fini(&request->pool);
+	free(request);
 }
 
 static bool
 on_message(void *arg, const uint8_t *bytes, size_t len)
 {
-	struct journey *journey = arg;
+	struct request *request = arg;
 
-	journey->received = true;
-	return !journey->call.message || journey->call.message(journey->call.arg, bytes, len);
+	request->received = true;
+	return !request->call.message || request->call.message(request->call.arg, bytes, len);
 }
 
-static void try_next(struct journey *journey);
+static void try_next(struct request *request);
 
 static void
-pass_over(struct journey *journey, const char *why)
+skip_endpoint(struct request *request, const char *why)
 {
-	struct talos *talos = journey->talos;
-	size_t count = talos->config.endpoints.len, failed = (journey->first + journey->tried) % count;
+	struct talos *talos = request->talos;
+	size_t count = talos->config.endpoints.len, failed = (request->first + request->tried) % count;
 
 	if (talos->endpoint == failed)
 		talos->endpoint = (failed + 1) % count;
-	journey->error = str_or(journey->error, pool_printf(&journey->pool, "endpoint %s: %s",
-	                                                    journey->link->authority, why));
+	request->error = str_or(request->error, pool_printf(&request->pool, "endpoint %s: %s",
+	                                                    request->link->authority, why));
 }
 
 static void
 on_reply(void *arg, const struct grpc_reply *reply)
 {
-	struct journey *journey = arg;
-	const struct pollers *pollers = &journey->talos->pollers;
+	struct request *request = arg;
+	const struct pollers *pollers = &request->talos->pollers;
 	bool refused =
 		reply->status == GRPC_PERMISSION_DENIED && strstr(reply->error, "no request forwarding");
 
 	if (pollers->closing || (reply->status != GRPC_NO_STATUS && !refused)) {
-		finish(journey, reply);
+		finish(request, reply);
 		return;
 	}
 
 	/* An endpoint that answered other calls meanwhile is well: it is the node behind it that is silent.
 	 */
 	bool timed_out =
-		uv_now(pollers->env->loop) + 100 >= journey->began_ms + (uint64_t)journey->call.timeout_ms;
-	bool heard = http_heard_ms(journey->link->http) >
-	             journey->began_ms + (uint64_t)journey->call.timeout_ms / 4;
+		uv_now(pollers->env->loop) + 100 >= request->began_ms + (uint64_t)request->call.timeout_ms;
+	bool heard = http_heard_ms(request->link->http) >
+	             request->began_ms + (uint64_t)request->call.timeout_ms / 4;
 
 	if (timed_out && !heard)
-		http_reset(journey->link->http, reply->error);
-	if (is_direct(journey) || (timed_out && heard)) {
+		http_reset(request->link->http, reply->error);
+	if (is_direct(request) || (timed_out && heard)) {
 		struct grpc_reply last = *reply;
 
-		last.error = is_direct(journey) ? str_or(journey->error, reply->error) : reply->error;
-		finish(journey, &last);
+		last.error = is_direct(request) ? str_or(request->error, reply->error) : reply->error;
+		finish(request, &last);
 		return;
 	}
-	pass_over(journey, reply->error);
-	if (journey->received || (journey->call.once && reply->sent && !refused)) {
-		finish(journey, reply);
+	skip_endpoint(request, reply->error);
+	if (request->received || (request->call.once && reply->sent && !refused)) {
+		finish(request, reply);
 		return;
 	}
-	journey->tried++;
-	try_next(journey);
+	request->tried++;
+	try_next(request);
 }
 
 static void
-try_next(struct journey *journey)
+try_next(struct request *request)
 {
-	struct talos *talos = journey->talos;
+	struct talos *talos = request->talos;
 	const struct talosconfig *config = &talos->config;
-	const struct talos_route *route = &journey->call.route;
-	bool direct = is_direct(journey);
+	const struct talos_route *route = &request->call.route;
+	bool direct = is_direct(request);
 
-	journey->link = link_to(
+	request->link = link_to(
 		talos,
-		direct ? talosconfig_authority(&journey->pool, route->address)
-		       : config->endpoints.at[(journey->first + journey->tried) % config->endpoints.len]);
-	journey->began_ms = uv_now(talos->pollers.env->loop);
+		direct ? talosconfig_authority(&request->pool, route->address)
+		       : config->endpoints.at[(request->first + request->tried) % config->endpoints.len]);
+	request->began_ms = uv_now(talos->pollers.env->loop);
 
-	struct grpc_request request = {
-		.authority = journey->link->authority,
-		.method = journey->call.method,
+	struct grpc_request grpc = {
+		.authority = request->link->authority,
+		.method = request->call.method,
 		.tls = { config->ca_pem, config->certificate_pem, config->key_pem },
 		/* Without this, the endpoint would carry the call out itself. */
-		.metadata = direct ? NULL : pool_printf(&journey->pool, "node: %s", route->address),
-		.body = journey->body,
-		.body_len = journey->body_len,
-		.timeout_ms = journey->call.timeout_ms,
-		.once = journey->call.once,
-		.alone = journey->call.alone,
+		.metadata = direct ? NULL : pool_printf(&request->pool, "node: %s", route->address),
+		.body = request->body,
+		.body_len = request->body_len,
+		.timeout_ms = request->call.timeout_ms,
+		.once = request->call.once,
+		.alone = request->call.alone,
 		.message = on_message,
 		.done = on_reply,
-		.arg = journey,
+		.arg = request,
 	};
 
 	if (route->maintenance)
-		request.tls = (struct http_tls){ .insecure = true, .public_key = route->fingerprint };
-	grpc_start(journey->link->http, &request);
+		grpc.tls = (struct http_tls){ .insecure = true, .public_key = route->fingerprint };
+	grpc_start(request->link->http, &grpc);
 }
 
 void
 talos_call(struct talos *talos, const struct talos_call *call)
 {
-	struct journey *journey = xcalloc(1, sizeof(*journey));
+	struct request *request = xcalloc(1, sizeof(*request));
 	struct err err;
 
-	*journey = (struct journey){ .talos = talos, .call = *call, .first = talos->endpoint };
-	journey->call.route.address = pool_str(&journey->pool, call->route.address);
+	*request = (struct request){ .talos = talos, .call = *call, .first = talos->endpoint };
+	request->call.route.address = pool_str(&request->pool, call->route.address);
 	if (call->request) {
-		journey->body =
-			pool_alloc(&journey->pool, protobuf_c_message_get_packed_size(call->request) + 1);
-		journey->body_len = protobuf_c_message_pack(call->request, journey->body);
+		request->body =
+			pool_alloc(&request->pool, protobuf_c_message_get_packed_size(call->request) + 1);
+		request->body_len = protobuf_c_message_pack(call->request, request->body);
 	}
 	if (talos->pollers.closing)
-		finish(journey, &(struct grpc_reply){ GRPC_NO_STATUS, "cancelled", .cancelled = true });
+		finish(request, &(struct grpc_reply){ GRPC_NO_STATUS, "cancelled", .cancelled = true });
 	else if (str_empty(call->route.address))
-		finish(journey, &(struct grpc_reply){ GRPC_NO_STATUS, "its address is not known" });
+		finish(request, &(struct grpc_reply){ GRPC_NO_STATUS, "its address is not known" });
 	else if (!call->route.maintenance && !talos_config(talos, &err))
-		finish(journey, &(struct grpc_reply){ GRPC_NO_STATUS, err.text });
+		finish(request, &(struct grpc_reply){ GRPC_NO_STATUS, err.text });
 	else
-		try_next(journey);
+		try_next(request);
 }

@@ -11,7 +11,7 @@ enum {
 static const Talos__MemberQuery own_view = { PROTOBUF_C_MESSAGE_INIT(&talos__member_query__descriptor),
 	                                     true };
 
-static const struct question questions[] = {
+static const struct query queries[] = {
 	[STATUS] = { MACHINE "EtcdStatus", &talos__statuses__descriptor },
 	[MEMBERS] = { MACHINE "EtcdMemberList", &talos__member_lists__descriptor, &own_view.base,
 	              .optional = true },
@@ -48,17 +48,17 @@ read_alarms(struct etcd_report *etcd, const Talos__AlarmList *list)
 }
 
 static void
-on_surveyed(struct survey *survey)
+on_answered(struct batch *batch)
 {
-	const Talos__Statuses *statuses = survey->findings[STATUS].reply;
-	const Talos__MemberLists *members = survey->findings[MEMBERS].reply;
-	const Talos__AlarmLists *alarms = survey->findings[ALARMS].reply;
+	const Talos__Statuses *statuses = batch->responses[STATUS].reply;
+	const Talos__MemberLists *members = batch->responses[MEMBERS].reply;
+	const Talos__AlarmLists *alarms = batch->responses[ALARMS].reply;
 	const Talos__MemberStatus *status =
 		statuses && statuses->n_messages ? statuses->messages[0]->status : NULL;
 
 	if (!status) {
-		poller_fail(survey->poller, FEED_FAILED, "%s",
-		            str_or(survey->error, "the reply holds no status"));
+		poller_fail(batch->poller, FEED_FAILED, "%s",
+		            str_or(batch->error, "the reply holds no status"));
 		return;
 	}
 
@@ -78,12 +78,12 @@ on_surveyed(struct survey *survey)
 	if (alarms && alarms->n_messages)
 		read_alarms(etcd, alarms->messages[0]);
 	etcd->quorum = etcd->members.len && alarms && etcd->leader_id && !etcd->learner;
-	poller_put_take(survey->poller, etcd);
+	poller_put_take(batch->poller, etcd);
 }
 
 void
 talos_read_etcd(struct poller *poller)
 {
-	survey_start((struct survey){
-		poller, { poller->subscription.target.address }, questions, COUNT(questions), on_surveyed });
+	batch_start((struct batch){
+		poller, { poller->subscription.target.address }, queries, COUNT(queries), on_answered });
 }

@@ -19,7 +19,7 @@ enum {
 	SERVICES,
 };
 
-static const struct question questions[] = {
+static const struct query queries[] = {
 	[MACHINE_STATUS] = { .space = "runtime", .type = "MachineStatuses.runtime.talos.dev" },
 	[EXTENSIONS] = { .space = "runtime", .type = "ExtensionStatuses.runtime.talos.dev" },
 	[SYSTEM] = { .space = "hardware", .type = "SystemInformations.hardware.talos.dev" },
@@ -42,10 +42,10 @@ field(struct host *host, const struct yaml *resource, const char *key)
 }
 
 static void
-read_status(struct host *host, struct talos_host *talos, const struct finding *findings)
+read_status(struct host *host, struct talos_host *talos, const struct response *responses)
 {
 	struct pool *pool = &host->fact.pool;
-	const struct yaml *machine = findings[MACHINE_STATUS].resources.at,
+	const struct yaml *machine = responses[MACHINE_STATUS].resources.at,
 			  *status = yaml_get(machine, "status");
 	const struct yaml *unmet = yaml_get(status, "unmetConditions");
 
@@ -54,7 +54,7 @@ read_status(struct host *host, struct talos_host *talos, const struct finding *f
 	if (unmet && unmet->items.len)
 		talos->unmet =
 			str_or(field(host, unmet->items.at, "reason"), field(host, unmet->items.at, "name"));
-	EACH (extension, &findings[EXTENSIONS].resources) {
+	EACH (extension, &responses[EXTENSIONS].resources) {
 		const struct yaml *metadata = yaml_get(extension, "metadata");
 		const char *name = yaml_get_text(metadata, "name");
 
@@ -73,27 +73,27 @@ mac_of(const struct yaml *link)
 }
 
 static void
-read_network(struct host *host, struct talos_host *talos, const struct finding *findings)
+read_network(struct host *host, struct talos_host *talos, const struct response *responses)
 {
 	struct pool *pool = &host->fact.pool;
 
-	EACH (link, &findings[LINKS].resources) {
+	EACH (link, &responses[LINKS].resources) {
 		if (str_empty(yaml_get_text(link, "kind")) &&
 		    str_eq(str_or(yaml_get_text(link, "type"), "ether"), "ether") && *mac_of(link))
 			names_add(pool, &host->macs, mac_of(link));
 	}
-	EACH (address, &findings[ADDRESSES].resources) {
+	EACH (address, &responses[ADDRESSES].resources) {
 		const char *prefix = yaml_get_text(address, "address"), *mac = "";
 
 		if (!ip_is_range(prefix) ||
 		    !str_eq(str_or(yaml_get_text(address, "scope"), "global"), "global"))
 			continue;
-		EACH (link, &findings[LINKS].resources)
+		EACH (link, &responses[LINKS].resources)
 			mac = str_eq(link->key, yaml_get_text(address, "linkName")) ? mac_of(link) : mac;
 		pairs_add(pool, &talos->prefixes, prefix, mac);
 		names_add(pool, &host->addresses, pool_strn(pool, prefix, strcspn(prefix, "/")));
 	}
-	EACH (route, &findings[ROUTES].resources) {
+	EACH (route, &responses[ROUTES].resources) {
 		const char *to = yaml_get_text(route, "dst"), *gateway = field(host, route, "gateway");
 
 		if ((str_empty(to) || str_ends(to, "/0")) && gateway &&
@@ -103,9 +103,9 @@ read_network(struct host *host, struct talos_host *talos, const struct finding *
 }
 
 static void
-read_disks(struct host *host, struct talos_host *talos, const struct finding *findings)
+read_disks(struct host *host, struct talos_host *talos, const struct response *responses)
 {
-	EACH (found, &findings[DISKS].resources) {
+	EACH (found, &responses[DISKS].resources) {
 		const struct yaml *symlinks = yaml_get(found, "symlinks");
 		struct talos_disk disk = {
 			.path = field(host, found, "dev_path"),
@@ -128,7 +128,7 @@ read_disks(struct host *host, struct talos_host *talos, const struct finding *fi
 			names_add(&host->fact.pool, &disk.symlinks, str_or(symlinks->items.at[i].text, ""));
 		*list_add(&host->fact.pool, &talos->disks) = disk;
 	}
-	talos->system_disk = field(host, findings[SYSTEM_DISK].resources.at, "devPath");
+	talos->system_disk = field(host, responses[SYSTEM_DISK].resources.at, "devPath");
 }
 
 static void
@@ -153,26 +153,26 @@ read_services(struct host *host, struct talos_host *talos, const Talos__ServiceL
 }
 
 static void
-read_machine(struct host *host, struct talos_host *talos, const struct survey *survey)
+read_machine(struct host *host, struct talos_host *talos, const struct batch *batch)
 {
-	const struct finding *findings = survey->findings;
-	const struct yaml *clock = findings[CLOCK].resources.at;
-	const Talos__Versions *versions = findings[VERSION].reply;
+	const struct response *responses = batch->responses;
+	const struct yaml *clock = responses[CLOCK].resources.at;
+	const Talos__Versions *versions = responses[VERSION].reply;
 	struct pool *pool = &host->fact.pool;
 
-	host->uuid = field(host, findings[SYSTEM].resources.at, "uuid");
+	host->uuid = field(host, responses[SYSTEM].resources.at, "uuid");
 	if (clock)
 		host->time_synced = talconfig_is_true(yaml_get(clock, "synced")) ? ANSWER_YES : ANSWER_NO;
 	if (versions && versions->n_messages && versions->messages[0]->version)
 		talos->version = pool_str(pool, versions->messages[0]->version->tag);
 	host->os = talos->version ? pool_printf(pool, "Talos %s", talos->version) : "Talos";
-	read_network(host, talos, findings);
-	read_disks(host, talos, findings);
+	read_network(host, talos, responses);
+	read_disks(host, talos, responses);
 	if (talos->maintenance)
 		return;
 
-	const Talos__Hostnames *hostnames = findings[HOSTNAME].reply;
-	const Talos__ServiceLists *services = findings[SERVICES].reply;
+	const Talos__Hostnames *hostnames = responses[HOSTNAME].reply;
+	const Talos__ServiceLists *services = responses[SERVICES].reply;
 
 	if (hostnames->n_messages)
 		host->hostname = pool_str(pool, hostnames->messages[0]->hostname);
@@ -201,24 +201,24 @@ take_pin(struct host *host, const char *pin)
 static void start(struct poller *poller, bool maintenance);
 
 static void
-on_surveyed(struct survey *survey)
+on_answered(struct batch *batch)
 {
-	struct poller *poller = survey->poller;
+	struct poller *poller = batch->poller;
 	const struct subscription *subscription = &poller->subscription;
 
-	if (survey->error && !survey->route.maintenance && pairs_get(&subscription->values, "maintenance")) {
-		poller->reading = pool_str(&poller->pool, survey->error);
+	if (batch->error && !batch->route.maintenance && pairs_get(&subscription->values, "maintenance")) {
+		poller->reading = pool_str(&poller->pool, batch->error);
 		start(poller, true);
 		return;
 	}
-	if (survey->error) {
-		bool impostor = !survey->fingerprint && strstr(survey->error, "pinned public key");
+	if (batch->error) {
+		bool impostor = !batch->fingerprint && strstr(batch->error, "pinned public key");
 
 		poller_fail(poller, impostor && !poller->reading ? FEED_IMPOSTOR : FEED_FAILED, "%s: %s",
-		            poller->reading ? subscription->target.address : survey->route.address,
+		            poller->reading ? subscription->target.address : batch->route.address,
 		            str_or(poller->reading, impostor
 		                                            ? "its certificate lacks the window's fingerprint"
-		                                            : survey->error));
+		                                            : batch->error));
 		return;
 	}
 
@@ -226,14 +226,14 @@ on_surveyed(struct survey *survey)
 	struct talos_host *talos = pool_alloc(&host->fact.pool, sizeof(*talos));
 
 	host->talos = talos;
-	talos->maintenance = survey->route.maintenance;
-	talos->fingerprint = pool_str(&host->fact.pool, survey->fingerprint);
-	read_status(host, talos, survey->findings);
+	talos->maintenance = batch->route.maintenance;
+	talos->fingerprint = pool_str(&host->fact.pool, batch->fingerprint);
+	read_status(host, talos, batch->responses);
 	if (subscription->target.spec)
-		read_machine(host, talos, survey);
+		read_machine(host, talos, batch);
 	if (subscription->target.spec && !take_pin(host, subscription->target.host_key)) {
 		poller_fail(poller, FEED_IMPOSTOR, "another machine answers at %s: it is %s, not %s",
-		            survey->route.address, host->host_key, subscription->target.host_key);
+		            batch->route.address, host->host_key, subscription->target.host_key);
 		fact_free(host);
 		return;
 	}
@@ -245,16 +245,16 @@ start(struct poller *poller, bool maintenance)
 {
 	const struct target *target = &poller->subscription.target;
 
-	survey_start((struct survey){
+	batch_start((struct batch){
 		.poller = poller,
 		.route = { maintenance ? pairs_get(&poller->subscription.values, "maintenance")
 	                               : target->address,
 	                   maintenance, target->spec ? target->spec->talos.fingerprint : NULL },
-		.questions = questions,
+		.queries = queries,
 		.count = !target->spec ? BRIEFLY
 	                 : maintenance ? IN_MAINTENANCE
-	                               : COUNT(questions),
-		.done = on_surveyed,
+	                               : COUNT(queries),
+		.done = on_answered,
 	});
 }
 

@@ -27,17 +27,17 @@ on_ended(void *snapshot, const struct grpc_reply *reply)
 }
 
 void
-talos_take_snapshot(struct job *job)
+talos_take_snapshot(struct operation *op)
 {
-	struct snapshot_source source = { pool_printf(&job->pool, "%s.db", job->effect.object) };
+	struct snapshot_source source = { pool_printf(&op->pool, "%s.db", op->effect.object) };
 	struct talos_call call = {
-		.route = { job->effect.target.address },
+		.route = { op->effect.target.address },
 		.method = MACHINE "EtcdSnapshot",
-		.timeout_ms = job_timeout_ms(job, MINUTES(10)),
+		.timeout_ms = operation_timeout_ms(op, MINUTES(10)),
 		.message = on_chunk,
 		.done = on_ended,
-		.arg = snapshot_begin(job, source),
+		.arg = snapshot_begin(op, source),
 	};
 
-	talos_call(job->platform, &call);
+	talos_call(op->platform, &call);
 }

@@ -12,7 +12,7 @@ enum {
 };
 
 static enum outcome
-outcome_of(const struct job *job, const struct grpc_reply *reply)
+outcome_of(const struct operation *op, const struct grpc_reply *reply)
 {
 	switch (reply->status) {
 	case GRPC_OK:
@@ -26,9 +26,9 @@ outcome_of(const struct job *job, const struct grpc_reply *reply)
 	default:
 		break;
 	}
-	if (job->effect.kind != EFFECT_REMOVE_MEMBER && job->effect.kind != EFFECT_MOVE_LEADER)
+	if (op->effect.kind != EFFECT_REMOVE_MEMBER && op->effect.kind != EFFECT_MOVE_LEADER)
 		return OUTCOME_FAILED;
-	if (reply->status == GRPC_NOT_FOUND && job->effect.kind == EFFECT_REMOVE_MEMBER)
+	if (reply->status == GRPC_NOT_FOUND && op->effect.kind == EFFECT_REMOVE_MEMBER)
 		return OUTCOME_DONE;
 	/* etcd wants its members connected for five seconds before it changes them. */
 	if (strstr(reply->error, "unhealthy cluster"))
@@ -40,29 +40,29 @@ outcome_of(const struct job *job, const struct grpc_reply *reply)
 static void
 on_changed(void *arg, const struct grpc_reply *reply)
 {
-	struct job *job = arg;
+	struct operation *op = arg;
 
-	job_end(job, outcome_of(job, reply), "%s", talos_scrub(&job->pool, str_or(reply->error, "")));
+	operation_end(op, outcome_of(op, reply), "%s", talos_scrub(&op->pool, str_or(reply->error, "")));
 }
 
 static void
-change(struct job *job, const char *method, const ProtobufCMessage *request)
+change(struct operation *op, const char *method, const ProtobufCMessage *request)
 {
-	const struct target *target = &job->effect.target;
-	const char *maintenance = pairs_get(&job->effect.values, "maintenance");
+	const struct target *target = &op->effect.target;
+	const char *maintenance = pairs_get(&op->effect.values, "maintenance");
 	struct talos_call call = {
 		.route = { str_or(maintenance, target->address), maintenance,
-		           pairs_get(&job->effect.values, "fingerprint") },
+		           pairs_get(&op->effect.values, "fingerprint") },
 		.method = method,
 		.request = request,
-		.timeout_ms =
-			job->effect.kind == EFFECT_PULL_IMAGE ? job_timeout_ms(job, CHANGE_MS) : CHANGE_MS,
+		.timeout_ms = op->effect.kind == EFFECT_PULL_IMAGE ? operation_timeout_ms(op, CHANGE_MS)
+		                                                   : CHANGE_MS,
 		.once = true,
 		.done = on_changed,
-		.arg = job,
+		.arg = op,
 	};
 
-	talos_call(job->platform, &call);
+	talos_call(op->platform, &call);
 }
 
 struct loading {
@@ -74,79 +74,79 @@ struct loading {
 static void
 load_config(void *arg)
 {
-	const struct job *job = arg;
-	struct loading *loading = job->state;
+	const struct operation *op = arg;
+	struct loading *loading = op->state;
 
-	loading->failed = talos_load_rendered(job->env->window, job->effect.target.name, job->effect.uid,
+	loading->failed = talos_load_rendered(op->env->window, op->effect.target.name, op->effect.uid,
 	                                      &loading->config, &loading->err) < 0;
 }
 
 static void
 on_config_loaded(void *arg)
 {
-	struct job *job = arg;
-	struct loading *loading = job->state;
+	struct operation *op = arg;
+	struct loading *loading = op->state;
 	Talos__Apply request = TALOS__APPLY__INIT;
 
 	request.data = (ProtobufCBinaryData){ loading->config.len, (uint8_t *)loading->config.at };
-	request.mode = job->env->window->talos.no_reboot ? MODE_NO_REBOOT : MODE_AUTO;
+	request.mode = op->env->window->talos.no_reboot ? MODE_NO_REBOOT : MODE_AUTO;
 	if (loading->failed)
-		job_end(job, OUTCOME_FAILED, "%s", loading->err.text);
+		operation_end(op, OUTCOME_FAILED, "%s", loading->err.text);
 	else
-		change(job, MACHINE "ApplyConfiguration", &request.base);
+		change(op, MACHINE "ApplyConfiguration", &request.base);
 	buf_fini(&loading->config);
 }
 
 static void
-apply(struct job *job)
+apply(struct operation *op)
 {
-	job->state = pool_alloc(&job->pool, sizeof(struct loading));
-	pollers_work(job->platform, load_config, on_config_loaded, job);
+	op->state = pool_alloc(&op->pool, sizeof(struct loading));
+	pollers_work(op->platform, load_config, on_config_loaded, op);
 }
 
 /* What the request leaves out means: wipe the system disk and no other, then power off. */
 static void
-reset(struct job *job)
+reset(struct operation *op)
 {
 	Talos__Reset request = TALOS__RESET__INIT;
 
-	request.graceful = pairs_get(&job->effect.values, "graceful") != NULL;
-	change(job, MACHINE "Reset", &request.base);
+	request.graceful = pairs_get(&op->effect.values, "graceful") != NULL;
+	change(op, MACHINE "Reset", &request.base);
 }
 
 static void
-restart_kubelet(struct job *job)
+restart_kubelet(struct operation *op)
 {
 	Talos__Restart request = TALOS__RESTART__INIT;
 
 	request.service = (char *)"kubelet";
-	change(job, MACHINE "ServiceRestart", &request.base);
+	change(op, MACHINE "ServiceRestart", &request.base);
 }
 
 /* Talos picks the next leader itself. */
 static void
-forfeit(struct job *job)
+forfeit(struct operation *op)
 {
-	change(job, MACHINE "EtcdForfeitLeadership", NULL);
+	change(op, MACHINE "EtcdForfeitLeadership", NULL);
 }
 
 static void
-remove_member(struct job *job)
+remove_member(struct operation *op)
 {
 	Talos__Removal request = TALOS__REMOVAL__INIT;
 
-	request.id = strtoull(job->effect.uid, NULL, 16);
-	change(job, MACHINE "EtcdRemoveMemberByID", &request.base);
+	request.id = strtoull(op->effect.uid, NULL, 16);
+	change(op, MACHINE "EtcdRemoveMemberByID", &request.base);
 }
 
 static void
-pull_image(struct job *job)
+pull_image(struct operation *op)
 {
 	Talos__ImageQuery request = TALOS__IMAGE_QUERY__INIT;
 
 	request.space = TALOS_CRI_NAMESPACE;
-	request.name = (char *)job->effect.object;
-	change(job, MACHINE "ImagePull", &request.base);
+	request.name = (char *)op->effect.object;
+	change(op, MACHINE "ImagePull", &request.base);
 }
 
 static bool
@@ -160,7 +160,7 @@ is_in_use(const struct talos *talos)
 static bool
 talos_send(void *self, const struct effect *effect)
 {
-	static void (*const runs[EFFECT_COUNT])(struct job *) = {
+	static void (*const runs[EFFECT_COUNT])(struct operation *) = {
 		[EFFECT_APPLY] = apply,
 		[EFFECT_RESET] = reset,
 		[EFFECT_RESTART] = restart_kubelet,
@@ -176,7 +176,7 @@ talos_send(void *self, const struct effect *effect)
 
 	if (!is_in_use(self) || !runs[effect->kind])
 		return false;
-	job_start(self, effect, runs[effect->kind]);
+	operation_start(self, effect, runs[effect->kind]);
 	return true;
 }
 
@@ -217,7 +217,7 @@ talos_close(void *self)
 	struct talos *talos = self;
 
 	pollers_close(&talos->pollers);
-	talos_hang_up(talos);
+	talos_disconnect(talos);
 }
 
 const struct platform platform_talos = {

@@ -42,11 +42,11 @@ struct talos_call {
 void talos_call(struct talos *talos, const struct talos_call *call);
 /* The talosconfig, read when first needed. */
 const struct talosconfig *talos_config(struct talos *talos, struct err *err);
-void talos_hang_up(struct talos *talos);
+void talos_disconnect(struct talos *talos);
 
 /* survey.c. Several reads of one node, as one poll: the first alone, and if it is answered the rest at once.
  */
-struct question {
+struct query {
 	const char *method; /* NULL: list the resources of `type` */
 	const ProtobufCMessageDescriptor *reply;
 	const ProtobufCMessage *request;
@@ -54,40 +54,40 @@ struct question {
 	bool optional;
 };
 
-struct finding {
-	struct survey *survey;
-	const struct question *question;
+struct response {
+	struct batch *batch;
+	const struct query *query;
 	const void *reply;           /* of a method; NULL if it failed */
 	LIST(struct yaml) resources; /* each spec, with its ID as its key */
 	const char *error;
 };
 
-struct survey {
+struct batch {
 	struct poller *poller;
 	struct talos_route route;
-	const struct question *questions;
+	const struct query *queries;
 	size_t count;
 	/* Ends the poll. The survey is freed afterwards. */
-	void (*done)(struct survey *survey);
+	void (*done)(struct batch *batch);
 
 	struct pool pool;
-	struct finding *findings;
+	struct response *responses;
 	const char *error;       /* of the first question that failed and is not optional */
 	const char *fingerprint; /* in maintenance mode, of the certificate that answered the first */
 	size_t pending;
 };
 
-void survey_start(struct survey given);
+void batch_start(struct batch given);
 
 void talos_read_host(struct poller *poller);
 void talos_read_etcd(struct poller *poller);
 void talos_read_images(struct poller *poller);
-void talos_take_snapshot(struct job *job);
+void talos_take_snapshot(struct operation *op);
 
 /* inventory.c: the operator's files. */
 void talos_read_talconfig(struct poller *poller);
-void talos_edit_talconfig(struct job *job);
-void talos_render(struct job *job);
+void talos_edit_talconfig(struct operation *op);
+void talos_render(struct operation *op);
 /* The node's rendered config, if it still has this digest. */
 int talos_load_rendered(const struct window *window, const char *hostname, const char *digest,
                         struct buf *out, struct err *err);

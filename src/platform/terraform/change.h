@@ -35,11 +35,11 @@ void vm_changed_outside(struct change *change, struct delta planned);
 void vm_create(struct change *change);
 
 /* The VMs that would be there after applying. Zeroed, it is empty; pool_fini ends it. */
-struct roster {
+struct planned_vms {
 	struct pool pool;
 	LIST(struct guest) guests;
 };
 
-void roster_add(struct roster *roster, const struct change *change, const char *action);
+void planned_vms_add(struct planned_vms *planned_vms, const struct change *change, const char *action);
 /* Notes each VM to be created that has the name or the address of another. */
-void roster_note_twins(const struct roster *roster);
+void planned_vms_note_collisions(const struct planned_vms *planned_vms);

@@ -1,6 +1,6 @@
 src_platform_libplatform_a_SOURCES += \
-	src/platform/terraform/birth.c \
 	src/platform/terraform/change.c src/platform/terraform/change.h \
+	src/platform/terraform/creation.c \
 	src/platform/terraform/outputs.c src/platform/terraform/outputs.h \
 	src/platform/terraform/plan.c src/platform/terraform/plan.h \
 	src/platform/terraform/terraform.c \

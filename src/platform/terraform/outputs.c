@@ -60,7 +60,7 @@ roles_of(char *text)
 }
 
 static bool
-add_machine(struct inventory *inventory, struct pool *pool, const char *key, json_t *object)
+add_machine(struct terraform_outputs *outputs, struct pool *pool, const char *key, json_t *object)
 {
 	const char *vm = text_of(pool, object, KEYS("vm", "vm_path", "inventory_path", "path"));
 	const char *ip =
@@ -73,7 +73,7 @@ add_machine(struct inventory *inventory, struct pool *pool, const char *key, jso
 	if (!name || (!vm && !ip))
 		return false;
 	/* A Node's name is in lower case, whatever its host's is. */
-	*list_add(pool, &inventory->machines) = (struct listed_machine){
+	*list_add(pool, &outputs->machines) = (struct listed_machine){
 		.machine = { .name = str_lower(pool_str(pool, name)),
 		             .ip = ip,
 		             .vm = vm,
@@ -89,45 +89,45 @@ add_machine(struct inventory *inventory, struct pool *pool, const char *key, jso
 }
 
 static void
-search(struct inventory *inventory, struct pool *pool, json_t *document)
+search(struct terraform_outputs *outputs, struct pool *pool, json_t *document)
 {
-	struct place {
+	struct pending {
 		const char *key;
 		json_t *value;
 	};
-	LIST(struct place) places = { 0 };
+	LIST(struct pending) queue = { 0 };
 
-	*list_add(pool, &places) = (struct place){ NULL, document };
-	for (size_t at = 0; at < places.len; at++) {
-		struct place place = places.at[at];
-		json_t *sensitive = json_object_get(place.value, "sensitive"), *value;
+	*list_add(pool, &queue) = (struct pending){ NULL, document };
+	for (size_t at = 0; at < queue.len; at++) {
+		struct pending pending = queue.at[at];
+		json_t *sensitive = json_object_get(pending.value, "sensitive"), *value;
 		const char *key;
 		size_t i;
 
 		if (json_is_true(sensitive)) {
-			names_add(pool, &inventory->skipped, str_or(place.key, "-"));
-		} else if (sensitive && (value = json_object_get(place.value, "value"))) {
-			*list_add(pool, &places) = (struct place){ NULL, value };
-			if (str_eq(place.key, "rke2_server"))
-				inventory->server = pool_str(pool, json_string_value(value));
-		} else if (!add_machine(inventory, pool, place.key, place.value)) {
-			json_object_foreach (place.value, key, value)
-				*list_add(pool, &places) = (struct place){ key, value };
-			json_array_foreach (place.value, i, value)
-				*list_add(pool, &places) = (struct place){ NULL, value };
+			names_add(pool, &outputs->skipped, str_or(pending.key, "-"));
+		} else if (sensitive && (value = json_object_get(pending.value, "value"))) {
+			*list_add(pool, &queue) = (struct pending){ NULL, value };
+			if (str_eq(pending.key, "rke2_server"))
+				outputs->server = pool_str(pool, json_string_value(value));
+		} else if (!add_machine(outputs, pool, pending.key, pending.value)) {
+			json_object_foreach (pending.value, key, value)
+				*list_add(pool, &queue) = (struct pending){ key, value };
+			json_array_foreach (pending.value, i, value)
+				*list_add(pool, &queue) = (struct pending){ NULL, value };
 		}
 	}
 }
 
 int
-outputs_read(struct inventory *inventory, struct pool *pool, json_t *document, struct err *err)
+outputs_read(struct terraform_outputs *outputs, struct pool *pool, json_t *document, struct err *err)
 {
 	/* These mark what is sensitive in other ways, which the search would not honour. */
 	if (json_object_get(document, "format_version") || json_object_get(document, "lineage"))
 		return err_set(err, "this is a plan or state, not outputs; run: " OUTPUTS_REMEDY);
-	search(inventory, pool, document);
-	if (inventory->machines.len)
+	search(outputs, pool, document);
+	if (outputs->machines.len)
 		return 0;
 	return err_set(err, "no output describes a machine, as an object with 'ip' or 'vm'%s",
-	               inventory->skipped.len ? "; sensitive outputs are not read" : "");
+	               outputs->skipped.len ? "; sensitive outputs are not read" : "");
 }

@@ -11,11 +11,11 @@ struct listed_machine {
 	const char *replaces, *replaces_vm, *notes;
 };
 
-struct inventory {
+struct terraform_outputs {
 	LIST(struct listed_machine) machines;
 	const char *server;   /* the output rke2_server */
 	struct names skipped; /* the names of sensitive outputs */
 };
 
 /* Takes every output, or the bare value of one. Fails if there is no machine in it. */
-int outputs_read(struct inventory *inventory, struct pool *pool, json_t *document, struct err *err);
+int outputs_read(struct terraform_outputs *outputs, struct pool *pool, json_t *document, struct err *err);

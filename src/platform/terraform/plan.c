@@ -168,9 +168,9 @@ read_planned(struct drift *drift, json_t *entry)
 }
 
 static void
-find_twins(struct drift *drift, json_t *entries)
+find_collisions(struct drift *drift, json_t *entries)
 {
-	struct roster roster = { 0 };
+	struct planned_vms planned_vms = { 0 };
 	json_t *entry;
 	size_t i;
 
@@ -180,10 +180,10 @@ find_twins(struct drift *drift, json_t *entries)
 
 		struct change change = change_of(drift, entry);
 
-		roster_add(&roster, &change, action_of(entry));
+		planned_vms_add(&planned_vms, &change, action_of(entry));
 	}
-	roster_note_twins(&roster);
-	pool_fini(&roster.pool);
+	planned_vms_note_collisions(&planned_vms);
+	pool_fini(&planned_vms.pool);
 }
 
 static void
@@ -259,8 +259,8 @@ plan_read(json_t *document, struct err *err)
 		read_planned(drift, entry);
 		json_object_set(planned, json_text_at(entry, "address"), entry);
 	}
-	if (drift->births.len)
-		find_twins(drift, json_object_get(document, "resource_changes"));
+	if (drift->creations.len)
+		find_collisions(drift, json_object_get(document, "resource_changes"));
 	json_array_foreach (json_object_get(document, "resource_drift"), i, entry) {
 		if (!str_eq(json_text_at(entry, "mode"), "data"))
 			read_outside(drift, entry, planned);

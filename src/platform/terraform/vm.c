@@ -64,7 +64,7 @@ static const struct rule {
 };
 
 /* One attribute's path: to match rules, to show, and to know it by in another plan. */
-struct place {
+struct attribute {
 	const char *pattern, *shown, *key;
 };
 
@@ -121,14 +121,14 @@ is_hot(const struct walk *walk, const char *pattern, struct delta delta)
 }
 
 static void
-note(struct walk *walk, struct place place, struct delta delta, struct rule rule)
+note(struct walk *walk, struct attribute attribute, struct delta delta, struct rule rule)
 {
 	struct pool *pool = walk->change->pool;
 	const char *power = json_text_at(walk->change->delta.before, "power_state");
 	bool sensitive = delta_is_sensitive(delta);
-	struct drift_finding finding = { .attribute = pool_str(pool, place.shown), .key = place.key };
+	struct drift_finding finding = { .attribute = pool_str(pool, attribute.shown), .key = attribute.key };
 
-	if (is_hot(walk, place.pattern, delta))
+	if (is_hot(walk, attribute.pattern, delta))
 		rule = (struct rule){ NULL, ADJUST, str_eq(rule.kind, "reboot") ? "other" : rule.kind,
 			              "reconfigures the VM while it runs", rule.hidden };
 	if (rule.treatment == ADJUST && str_eq(power, "off"))
@@ -146,46 +146,47 @@ note(struct walk *walk, struct place place, struct delta delta, struct rule rule
 	change_note(walk->change, finding);
 }
 
-static struct place
-place_in(struct walk *walk, struct place outer, const char *name)
+static struct attribute
+member_attribute(struct walk *walk, struct attribute outer, const char *name)
 {
 	if (!outer.pattern)
-		return (struct place){ name, name, name };
-	return (struct place){ pool_printf(&walk->scratch, "%s.%s", outer.pattern, name),
-		               pool_printf(&walk->scratch, "%s.%s", outer.shown, name),
-		               pool_printf(&walk->scratch, "%s.%s", outer.key, name) };
+		return (struct attribute){ name, name, name };
+	return (struct attribute){ pool_printf(&walk->scratch, "%s.%s", outer.pattern, name),
+		                   pool_printf(&walk->scratch, "%s.%s", outer.shown, name),
+		                   pool_printf(&walk->scratch, "%s.%s", outer.key, name) };
 }
 
-static struct place
-place_at(struct walk *walk, struct place list, size_t index, const char *label)
+static struct attribute
+item_attribute(struct walk *walk, struct attribute list, size_t index, const char *label)
 {
 	const char *shown = pool_printf(&walk->scratch, "%s[%zu]", list.shown, index);
 
-	return (struct place){ list.pattern, shown,
-		               label ? pool_printf(&walk->scratch, "%s[%s]", list.key, label) : shown };
+	return (struct attribute){ list.pattern, shown,
+		                   label ? pool_printf(&walk->scratch, "%s[%s]", list.key, label) : shown };
 }
 
-static void compare(struct walk *walk, struct place place, struct delta delta);
+static void compare(struct walk *walk, struct attribute attribute, struct delta delta);
 
 static void
-compare_members(struct walk *walk, struct place place, struct delta delta)
+compare_members(struct walk *walk, struct attribute attribute, struct delta delta)
 {
 	json_t *sides[] = { delta.before, delta.after, delta.unknown }, *value;
 	/* The keys of a sensitive map are part of its value. */
-	bool masked = str_eq(place.pattern, "extra_config") &&
+	bool masked = str_eq(attribute.pattern, "extra_config") &&
 	              (json_is_true(delta.before_sensitive) || json_is_true(delta.after_sensitive));
 	const char *key;
 
 	for (size_t i = 0; i < COUNT(sides); i++) {
 		json_object_foreach (sides[i], key, value) {
-			struct place inner = place_in(walk, place, key);
+			struct attribute inner = member_attribute(walk, attribute, key);
 
 			/* What the plan puts back has a finding already. */
-			if (!place.pattern && walk->planned &&
+			if (!attribute.pattern && walk->planned &&
 			    delta_differs(delta_member(*walk->planned, key)))
 				continue;
 			compare(walk,
-			        masked ? (struct place){ inner.pattern, place.shown, place.key } : inner,
+			        masked ? (struct attribute){ inner.pattern, attribute.shown, attribute.key }
+			               : inner,
 			        delta_member(delta, key));
 		}
 	}
@@ -236,21 +237,22 @@ find_successor(struct delta disks, json_t *old)
 	return SIZE_MAX;
 }
 
-static struct place
-place_of_disk(struct walk *walk, struct place list, size_t index, json_t *disk, struct delta delta)
+static struct attribute
+disk_attribute(struct walk *walk, struct attribute list, size_t index, json_t *disk, struct delta delta)
 {
-	return place_at(walk, list, index,
-	                delta_is_sensitive(delta_member(delta, "label")) ? NULL : label_of(disk));
+	return item_attribute(walk, list, index,
+	                      delta_is_sensitive(delta_member(delta, "label")) ? NULL : label_of(disk));
 }
 
 /* Gives the index of the new disk that it has accounted for, or SIZE_MAX. */
 static size_t
-lose_disk(struct walk *walk, struct place list, struct delta disks, size_t index)
+lose_disk(struct walk *walk, struct attribute list, struct delta disks, size_t index)
 {
 	json_t *disk = json_array_get(disks.before, index);
 	size_t successor = find_successor(disks, disk);
 	struct delta delta = delta_item(disks, index, successor);
-	struct place place = place_in(walk, place_of_disk(walk, list, index, disk, delta), "label");
+	struct attribute attribute =
+		member_attribute(walk, disk_attribute(walk, list, index, disk, delta), "label");
 	bool kept = json_is_true(json_object_get(disk, "keep_on_remove")) ||
 	            json_is_true(json_object_get(disk, "attach"));
 	struct rule rule = { NULL, DISRUPT, "disk-removed",
@@ -264,12 +266,12 @@ lose_disk(struct walk *walk, struct place list, struct delta disks, size_t index
 		rule.effect = kept ? "detaches the disk, and replaces it with an empty one"
 		                   : "replaces the disk with an empty one: its data is lost";
 	}
-	note(walk, place, delta_member(delta, "label"), rule);
+	note(walk, attribute, delta_member(delta, "label"), rule);
 	return successor;
 }
 
 static void
-compare_disks(struct walk *walk, struct place list, struct delta disks)
+compare_disks(struct walk *walk, struct attribute list, struct delta disks)
 {
 	bool *told = pool_alloc(&walk->scratch, json_array_size(disks.after) + 1);
 	json_t *disk;
@@ -280,7 +282,7 @@ compare_disks(struct walk *walk, struct place list, struct delta disks)
 		struct delta delta = delta_item(disks, i, match);
 
 		if (delta.after)
-			compare_members(walk, place_of_disk(walk, list, i, disk, delta), delta);
+			compare_members(walk, disk_attribute(walk, list, i, disk, delta), delta);
 		else
 			match = lose_disk(walk, list, disks, i);
 		if (match < json_array_size(disks.after))
@@ -290,14 +292,15 @@ compare_disks(struct walk *walk, struct place list, struct delta disks)
 		struct delta delta = delta_item(disks, SIZE_MAX, i);
 
 		if (!told[i] && is_new_disk(disks, disk))
-			note(walk, place_in(walk, place_of_disk(walk, list, i, disk, delta), "label"),
+			note(walk,
+			     member_attribute(walk, disk_attribute(walk, list, i, disk, delta), "label"),
 			     delta_member(delta, "label"),
 			     (struct rule){ NULL, ADJUST, "disk-added", "adds a disk while the VM runs" });
 	}
 }
 
 static void
-compare_items(struct walk *walk, struct place list, struct delta delta)
+compare_items(struct walk *walk, struct attribute list, struct delta delta)
 {
 	for (size_t i = 0; i < MAX(json_array_size(delta.before), json_array_size(delta.after)); i++) {
 		struct delta item = delta_item(delta, i, i);
@@ -305,39 +308,39 @@ compare_items(struct walk *walk, struct place list, struct delta delta)
 			item.after ? "rewires the VM with another NIC" : "rewires the VM: the NIC goes";
 
 		if (str_eq(list.pattern, "network_interface") && !(item.before && item.after))
-			note(walk, place_at(walk, list, i, NULL), item,
+			note(walk, item_attribute(walk, list, i, NULL), item,
 			     (struct rule){ NULL, DISRUPT, "nic", effect, true });
 		else
-			compare_members(walk, place_at(walk, list, i, NULL), item);
+			compare_members(walk, item_attribute(walk, list, i, NULL), item);
 	}
 }
 
 static void
-compare(struct walk *walk, struct place place, struct delta delta)
+compare(struct walk *walk, struct attribute attribute, struct delta delta)
 {
 	if (!delta_differs(delta))
 		return;
 
-	const struct rule *rule = rule_for(place.pattern);
+	const struct rule *rule = rule_for(attribute.pattern);
 
 	/* vSphere works out share counts from the level and the size. */
-	if (str_ends(place.pattern, "_share_count") && rule->treatment == ADJUST &&
+	if (str_ends(attribute.pattern, "_share_count") && rule->treatment == ADJUST &&
 	    (walk->planned || json_is_true(delta.unknown) || !json_is_number(delta.after)))
 		return;
 	/* DRS moves VMs and CSI drivers move disks all day. */
-	if (rule->treatment == IGNORE ||
-	    (walk->planned && (str_eq(place.pattern, "host_system_id") || str_eq(place.pattern, "disk"))))
+	if (rule->treatment == IGNORE || (walk->planned && (str_eq(attribute.pattern, "host_system_id") ||
+	                                                    str_eq(attribute.pattern, "disk"))))
 		return;
 	if (rule->treatment != DESCEND)
-		note(walk, place, delta, *rule);
+		note(walk, attribute, delta, *rule);
 	else if (json_is_true(delta.unknown))
-		note(walk, place, delta, rules[COUNT(rules) - 1]);
-	else if (str_eq(place.pattern, "disk"))
-		compare_disks(walk, place, delta);
+		note(walk, attribute, delta, rules[COUNT(rules) - 1]);
+	else if (str_eq(attribute.pattern, "disk"))
+		compare_disks(walk, attribute, delta);
 	else if (json_is_array(delta.before) || json_is_array(delta.after))
-		compare_items(walk, place, delta);
+		compare_items(walk, attribute, delta);
 	else
-		compare_members(walk, place, delta);
+		compare_members(walk, attribute, delta);
 }
 
 static void
@@ -345,7 +348,7 @@ walk_vm(struct change *change, const struct delta *planned)
 {
 	struct walk walk = { .change = change, .planned = planned };
 
-	compare_members(&walk, (struct place){ 0 }, change->delta);
+	compare_members(&walk, (struct attribute){ 0 }, change->delta);
 	pool_fini(&walk.scratch);
 }
 

@@ -14,7 +14,7 @@
 	uv_run(uv_default_loop(), UV_RUN_ONCE)
 
 struct tap {
-	struct source_reader source_reader;
+	struct source_reader reader;
 	struct pool pool;
 	struct subscription subscription;
 	struct feed *feed; /* NULL once cancelled */
@@ -39,9 +39,9 @@ stalling_fdatasync(int fd)
 }
 
 static void
-update(struct source_reader *source_reader, const struct subscription *subscription)
+update(struct source_reader *reader, const struct subscription *subscription)
 {
-	struct tap *tap = (struct tap *)source_reader;
+	struct tap *tap = (struct tap *)reader;
 
 	tap->subscription =
 		(struct subscription){ subscription->source, pool_str(&tap->pool, subscription->subject),
@@ -49,9 +49,9 @@ update(struct source_reader *source_reader, const struct subscription *subscript
 }
 
 static void
-cancel(struct source_reader *source_reader)
+cancel(struct source_reader *reader)
 {
-	((struct tap *)source_reader)->feed = NULL;
+	((struct tap *)reader)->feed = NULL;
 }
 
 static void *
@@ -67,9 +67,9 @@ fake_subscribe(void *self, const struct subscription *subscription, struct feed 
 	struct tap *tap = xcalloc(1, sizeof(*tap));
 
 	*tap = (struct tap){ { update, cancel }, .feed = feed };
-	update(&tap->source_reader, subscription);
+	update(&tap->reader, subscription);
 	*vec_add(&taps) = tap;
-	return &tap->source_reader;
+	return &tap->reader;
 }
 
 static void

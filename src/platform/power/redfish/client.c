@@ -47,7 +47,7 @@ struct client {
 	struct err refusal;
 
 	VEC(struct call *) waiting, sent;
-	uv_timer_t patience;
+	uv_timer_t timer;
 };
 
 static struct http_call *
@@ -120,8 +120,8 @@ static void
 refuse_password(struct client *client, const char *complaint)
 {
 	err_format(&client->refusal, "the BMC refuses the login of %s: %s", client->bmc->username, complaint);
-	client->refused_until_ms = uv_now(client->patience.loop) + REFUSED_MS;
-	secret_doubt(&client->password);
+	client->refused_until_ms = uv_now(client->timer.loop) + REFUSED_MS;
+	secret_refused(&client->password);
 }
 
 static void
@@ -256,7 +256,7 @@ on_password(void *arg, const char *password, const char *error)
 	struct client *client = arg;
 
 	if (!error && str_eq(password, client->tried) &&
-	    uv_now(client->patience.loop) < client->refused_until_ms)
+	    uv_now(client->timer.loop) < client->refused_until_ms)
 		error = client->refusal.text;
 	if (error) {
 		login_end(client, OUTCOME_FAILED, error);
@@ -312,8 +312,8 @@ client_new(const struct platform_env *env, const struct bmc *bmc)
 	client->http = http_new(env->loop);
 	client->origin = schema_origin(&client->pool, bmc->url);
 	client->password = (struct secret){ .env = env, .name = "bmc.password", .ref = bmc->password };
-	uv_timer_init(env->loop, &client->patience);
-	client->patience.data = client;
+	uv_timer_init(env->loop, &client->timer);
+	client->timer.data = client;
 	if (bmc->ca_file && file_read(bmc->ca_file, FILE_SMALL_BYTES, &client->ca, &client->unusable))
 		err_prepend(&client->unusable, "the BMC's CA");
 	return client;
@@ -335,7 +335,7 @@ client_cancel(struct client *client)
 		http_cancel(client->asking);
 	EACH (call, &client->sent)
 		http_cancel((*call)->http);
-	uv_timer_start(&client->patience, on_cancelled, 0, 0);
+	uv_timer_start(&client->timer, on_cancelled, 0, 0);
 }
 
 static void
@@ -358,7 +358,7 @@ on_logout(void *arg, const struct http_reply *reply)
 	struct client *client = arg;
 
 	http_close(client->http);
-	uv_close((uv_handle_t *)&client->patience, on_closed);
+	uv_close((uv_handle_t *)&client->timer, on_closed);
 }
 
 static void
@@ -371,7 +371,7 @@ log_out(struct client *client)
 }
 
 static void
-on_impatient(uv_timer_t *timer)
+on_logout_timeout(uv_timer_t *timer)
 {
 	http_reset(((struct client *)timer->data)->http, "cancelled");
 }
@@ -380,7 +380,7 @@ void
 client_close(struct client *client)
 {
 	client->closing = true;
-	uv_timer_start(&client->patience, on_impatient, LOGOUT_MS, LOGOUT_MS);
+	uv_timer_start(&client->timer, on_logout_timeout, LOGOUT_MS, LOGOUT_MS);
 	if (!client->logging_in)
 		log_out(client);
 }

@@ -148,7 +148,7 @@ on_refused(struct power_request *request, const struct power *power)
 {
 	const struct system *system = request->state;
 
-	job_end(request->job, system->refusal_outcome, "%s: %s", system->reset_type, system->refusal);
+	operation_end(request->op, system->refusal_outcome, "%s: %s", system->reset_type, system->refusal);
 }
 
 static void
@@ -158,7 +158,7 @@ on_reset(void *arg, const struct client_result *result)
 	struct system *system = request->state;
 
 	if (!result->error || !result->status) {
-		job_end(request->job, result->outcome, "%s", str_or(result->error, ""));
+		operation_end(request->op, result->outcome, "%s", str_or(result->error, ""));
 		return;
 	}
 	/* The power button toggles, so it is never pressed twice. */
@@ -174,7 +174,7 @@ static void
 reset(struct power_request *request, const json_t *action, const json_t *info)
 {
 	struct system *system = request->state;
-	enum effect_kind kind = request->job->effect.kind;
+	enum effect_kind kind = request->op->effect.kind;
 
 	system->reset_type = schema_reset_type(kind, action, info);
 	if (system->reset_type && system->reset_path)
@@ -182,7 +182,8 @@ reset(struct power_request *request, const json_t *action, const json_t *info)
 		            pool_printf(request->pool, "{\"ResetType\":\"%s\"}", system->reset_type),
 		            on_reset, request);
 	else
-		job_end(request->job, OUTCOME_FAILED, "the BMC offers no reset for %s", effect_names[kind]);
+		operation_end(request->op, OUTCOME_FAILED, "the BMC offers no reset for %s",
+		              effect_names[kind]);
 }
 
 /* Without the list, the usual type is worth a try. */
@@ -200,8 +201,8 @@ redfish_change(struct power_request *request, const struct power *power)
 	const char *info = schema_path(json_text_at(action, "@Redfish.ActionInfo"));
 
 	system->reset_path = pool_str(request->pool, schema_path(json_text_at(action, "target")));
-	if (power->on == ANSWER_UNKNOWN && request->job->effect.kind != EFFECT_POWER_OFF)
-		job_end(request->job, OUTCOME_NOT_NOW, "it is %s", power->state);
+	if (power->on == ANSWER_UNKNOWN && request->op->effect.kind != EFFECT_POWER_OFF)
+		operation_end(request->op, OUTCOME_NOT_NOW, "it is %s", power->state);
 	else if (info && !json_object_get(action, "ResetType@Redfish.AllowableValues"))
 		client_call(system->board->client, info, NULL, on_action_info, request);
 	else

@@ -31,17 +31,17 @@ schema_link(const json_t *object)
 
 /* Some BMCs end their paths with a slash, and some people do. */
 static bool
-path_names(const char *path, const char *wanted)
+path_names(const char *path, const char *id)
 {
-	size_t path_len = strlen(path) - str_ends(path, "/"), len = strlen(wanted) - str_ends(wanted, "/");
+	size_t path_len = strlen(path) - str_ends(path, "/"), len = strlen(id) - str_ends(id, "/");
 
-	if (len > path_len || strncmp(path + path_len - len, wanted, len) != 0)
+	if (len > path_len || strncmp(path + path_len - len, id, len) != 0)
 		return false;
 	return len == path_len || path[path_len - len - 1] == '/';
 }
 
 const char *
-schema_choose_system(const json_t *page, const char *wanted, struct err *err)
+schema_choose_system(const json_t *page, const char *id, struct err *err)
 {
 	const json_t *members = json_object_get(page, "Members"), *member;
 	bool alone = json_array_size(members) == 1 && !json_object_get(page, "Members@odata.nextLink");
@@ -49,14 +49,14 @@ schema_choose_system(const json_t *page, const char *wanted, struct err *err)
 
 	if (!json_array_size(members))
 		err_format(err, "the BMC lists no system");
-	else if (wanted)
-		err_format(err, "the BMC has no system %s, but", wanted);
+	else if (id)
+		err_format(err, "the BMC has no system %s, but", id);
 	else
 		err_format(err, "the BMC has several systems, so give 'bmc.system':");
 	json_array_foreach (members, i, member) {
 		const char *path = schema_link(member);
 
-		if (path && (wanted ? path_names(path, wanted) : alone))
+		if (path && (id ? path_names(path, id) : alone))
 			return path;
 		str_append(err->text, " %s", str_or(path, "?"));
 	}

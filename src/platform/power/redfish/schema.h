@@ -17,7 +17,7 @@ const char *schema_path(const char *link);
 const char *schema_link(const json_t *object);
 
 /* The member of a page of Systems that has this ID or path, or without one the only member; else NULL. */
-const char *schema_choose_system(const json_t *page, const char *wanted, struct err *err);
+const char *schema_choose_system(const json_t *page, const char *id, struct err *err);
 /* A new fact. Its `uuid` is the UUID, else the serial number, else NULL. */
 struct power *schema_power(const json_t *system);
 /* Whether the system has the pinned UUID or serial number; unknown where it shows none of that kind. */

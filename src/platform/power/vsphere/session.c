@@ -160,7 +160,7 @@ on_login(void *arg, const struct http_reply *reply)
 		           session->endpoint.username, result.reply.message);
 		if (str_eq(result.reply.fault, "InvalidLogin") || str_eq(result.reply.fault, "NoPermission"))
 			session->refused_until_ms = uv_now(session->loop) + REFUSED_MS;
-		secret_doubt(&session->password);
+		secret_refused(&session->password);
 		fail_waiting(session, OUTCOME_FAILED, session->refusal.text);
 	} else if (!session->cookie || session->cancelled) {
 		fail_waiting(session, OUTCOME_NOT_NOW, str_or(result.error, "vCenter opened no session"));

@@ -99,59 +99,59 @@ on_wrong_state(struct power_request *request, const struct power *power)
 	const struct vm *vm = request->state;
 
 	if (power)
-		job_end(request->job, OUTCOME_FAILED, "vCenter refuses this while %s is %s", vm->path,
-		        power->state);
+		operation_end(request->op, OUTCOME_FAILED, "vCenter refuses this while %s is %s", vm->path,
+		              power->state);
 	else
-		job_end(request->job, request->outcome, "%s", request->err.text);
+		operation_end(request->op, request->outcome, "%s", request->err.text);
 }
 
 static void
 end_with_fault(struct power_request *request, const char *fault, const char *message)
 {
-	struct job *job = request->job;
+	struct operation *op = request->op;
 
 	/* Someone may have been quicker, or the VM may be suspended. */
 	if (str_eq(fault, "InvalidPowerState"))
 		power_check(request, on_wrong_state);
 	else if (str_eq(fault, "ToolsUnavailable"))
-		job_end(job, OUTCOME_FAILED,
-		        "the guest cannot be asked to shut down: VMware Tools is not running");
+		operation_end(op, OUTCOME_FAILED,
+		              "the guest cannot be asked to shut down: VMware Tools is not running");
 	else if (str_eq(fault, "HostCommunication") || str_eq(fault, "Timedout"))
-		job_end(job, OUTCOME_UNKNOWN, "%s", message);
+		operation_end(op, OUTCOME_UNKNOWN, "%s", message);
 	else
-		job_end(job, str_eq(fault, "TaskInProgress") ? OUTCOME_NOT_NOW : OUTCOME_FAILED, "%s",
-		        message);
+		operation_end(op, str_eq(fault, "TaskInProgress") ? OUTCOME_NOT_NOW : OUTCOME_FAILED, "%s",
+		              message);
 }
 
-static void poll_task(struct job *job);
+static void poll_task(struct operation *op);
 
 static void
 on_task(void *arg, const struct session_result *result)
 {
 	struct power_request *request = arg;
-	struct job *job = request->job;
+	struct operation *op = request->op;
 	const struct vm *vm = request->state;
 	const struct xml *info = result->error ? NULL : soap_property(result->reply.value, "info");
 	const struct xml *fault = xml_find(info, "error/fault");
 	const char *state = xml_text(info, "state"),
 		   *name = str_or(fault ? fault->xsi_type : NULL, "the task failed");
-	bool late = uv_now(job->env->loop) >= request->began_ms + (uint64_t)job_timeout_ms(job, TASK_MS);
+	bool late = uv_now(op->env->loop) >= request->began_ms + (uint64_t)operation_timeout_ms(op, TASK_MS);
 
 	if (str_eq(state, "success"))
-		job_end(job, OUTCOME_DONE, "%s", "");
+		operation_end(op, OUTCOME_DONE, "%s", "");
 	else if (str_eq(state, "error"))
 		end_with_fault(request, name, str_or(xml_text(info, "error/localizedMessage"), name));
 	else if (result->reply.fault || late)
-		job_end(job, OUTCOME_UNKNOWN, "%s has not been seen to end: %s", vm->task,
-		        str_or(result->error, str_or(state, "it has no state")));
+		operation_end(op, OUTCOME_UNKNOWN, "%s has not been seen to end: %s", vm->task,
+		              str_or(result->error, str_or(state, "it has no state")));
 	else
-		job_pause(job, result->error ? SECONDS(1) : TASK_EVERY_MS, poll_task);
+		operation_pause(op, result->error ? SECONDS(1) : TASK_EVERY_MS, poll_task);
 }
 
 static void
-poll_task(struct job *job)
+poll_task(struct operation *op)
 {
-	struct power_request *request = job->state;
+	struct power_request *request = op->state;
 	const struct vm *vm = request->state;
 
 	read_properties(request, "Task", vm->task, (const char *[]){ "info", NULL }, on_task);
@@ -161,20 +161,20 @@ static void
 on_sent(void *arg, const struct session_result *result)
 {
 	struct power_request *request = arg;
-	struct job *job = request->job;
+	struct operation *op = request->op;
 	struct vm *vm = request->state;
 
 	if (result->reply.fault) {
 		end_with_fault(request, result->reply.fault, result->error);
 	} else if (result->error) {
-		job_end(job, result->outcome, "%s", result->error);
-	} else if (job->effect.kind == EFFECT_SHUTDOWN) {
-		job_end(job, OUTCOME_DONE, "%s", "");
+		operation_end(op, result->outcome, "%s", result->error);
+	} else if (op->effect.kind == EFFECT_SHUTDOWN) {
+		operation_end(op, OUTCOME_DONE, "%s", "");
 	} else if (!result->reply.value) {
-		job_end(job, OUTCOME_UNKNOWN, "vCenter named no task");
+		operation_end(op, OUTCOME_UNKNOWN, "vCenter named no task");
 	} else {
 		vm->task = pool_str(request->pool, result->reply.value->text);
-		poll_task(job);
+		poll_task(op);
 	}
 }
 
@@ -188,7 +188,7 @@ vsphere_change(struct power_request *request, const struct power *power)
 	};
 	const struct vm *vm = request->state;
 
-	session_call(request->self, &(struct session_request){ .method = methods[request->job->effect.kind],
+	session_call(request->self, &(struct session_request){ .method = methods[request->op->effect.kind],
 	                                                       .type = "VirtualMachine",
 	                                                       .id = vm->id,
 	                                                       .changes = true,

@@ -13,8 +13,8 @@ struct guest {
 	struct change change;
 	const char *name, *folder, *domain;
 	struct names hosts, addresses;
-	const char *fate; /* what the plan does to it, in words */
-	bool is_birth;
+	const char *action_text; /* what the plan does to it, in words */
+	bool is_created;
 };
 
 /* Many machines may have "localhost", or a template that cloud-init fills in. */
@@ -37,15 +37,15 @@ add_address(struct pool *pool, struct guest *guest, const char *text)
 
 /* cloud-init's network configuration, of either version. Resolvers have an "address" too. */
 static void
-scan_network(struct pool *pool, struct guest *guest, const struct yaml *node, bool wanted)
+scan_network(struct pool *pool, struct guest *guest, const struct yaml *node, bool in_address)
 {
 	if (str_eq(node->key, "nameservers") || str_eq(yaml_get_text(node, "type"), "nameserver"))
 		return;
-	wanted = wanted || str_eq(node->key, "address") || str_eq(node->key, "addresses");
-	if (wanted)
+	in_address = in_address || str_eq(node->key, "address") || str_eq(node->key, "addresses");
+	if (in_address)
 		add_address(pool, guest, str_or(node->text, node->key));
 	EACH (item, &node->items)
-		scan_network(pool, guest, item, wanted);
+		scan_network(pool, guest, item, in_address);
 }
 
 /* NULL for what is absent, compressed or no YAML. */
@@ -116,23 +116,23 @@ vm_create(struct change *change)
 
 	if (!str_empty(guest.name))
 		names_add(pool, &guest.hosts, guest.name);
-	*list_add(pool, &change->drift->births) =
-		(struct drift_birth){ change->address, change->machine, guest.hosts, guest.addresses };
+	*list_add(pool, &change->drift->creations) =
+		(struct drift_creation){ change->address, change->machine, guest.hosts, guest.addresses };
 }
 
 static struct guest *
-enlist(struct roster *roster, const struct change *change, json_t *vm, const char *fate)
+add_guest(struct planned_vms *planned_vms, const struct change *change, json_t *vm, const char *action_text)
 {
-	struct guest *guest = list_add(&roster->pool, &roster->guests);
+	struct guest *guest = list_add(&planned_vms->pool, &planned_vms->guests);
 
-	*guest = guest_of(&roster->pool, vm);
+	*guest = guest_of(&planned_vms->pool, vm);
 	guest->change = *change;
-	guest->fate = fate;
+	guest->action_text = action_text;
 	return guest;
 }
 
 void
-roster_add(struct roster *roster, const struct change *change, const char *action)
+planned_vms_add(struct planned_vms *planned_vms, const struct change *change, const char *action)
 {
 	bool creates = str_eq(action, "create"), replaces = str_eq(action, "replace");
 	json_t *before = change->delta.before, *address;
@@ -140,17 +140,17 @@ roster_add(struct roster *roster, const struct change *change, const char *actio
 
 	if (json_is_object(before) && !replaces && !str_eq(action, "delete")) {
 		bool forgets = creates || str_eq(action, "forget");
-		struct guest *guest =
-			enlist(roster, change, before, forgets ? "forgets but does not destroy" : "keeps");
+		struct guest *guest = add_guest(planned_vms, change, before,
+		                                forgets ? "forgets but does not destroy" : "keeps");
 
-		add_address(&roster->pool, guest, json_text_at(before, "default_ip_address"));
+		add_address(&planned_vms->pool, guest, json_text_at(before, "default_ip_address"));
 		json_array_foreach (json_object_get(before, "guest_ip_addresses"), i, address)
-			add_address(&roster->pool, guest, json_string_value(address));
+			add_address(&planned_vms->pool, guest, json_string_value(address));
 	}
 	if (creates || replaces)
-		enlist(roster, change, change->delta.after, "also creates")->is_birth = creates;
+		add_guest(planned_vms, change, change->delta.after, "also creates")->is_created = creates;
 	else if (str_eq(action, "update"))
-		enlist(roster, change, change->delta.after, "keeps");
+		add_guest(planned_vms, change, change->delta.after, "keeps");
 }
 
 static bool
@@ -188,47 +188,47 @@ compare(const struct guest *a, const struct guest *b)
 		return (struct drift_finding){ .level = DRIFT_CLEAN };
 
 	/* Two clusters, each in its folder, may well name their VMs alike. */
-	bool doubtful = !a->hosts.len && !b->hosts.len && !str_eq(a->folder, b->folder);
+	bool uncertain = !a->hosts.len && !b->hosts.len && !str_eq(a->folder, b->folder);
 
 	return (struct drift_finding){ .attribute = "name",
-		                       .level = doubtful ? DRIFT_REVIEW : DRIFT_DO_NOT_APPLY };
+		                       .level = uncertain ? DRIFT_REVIEW : DRIFT_DO_NOT_APPLY };
 }
 
 /* Only the worst, or a mistake in a `count` would bring a finding for each pair. */
 static void
-note_twin(const struct roster *roster, const struct guest *birth)
+note_collision(const struct planned_vms *planned_vms, const struct guest *creation)
 {
-	struct change change = birth->change;
+	struct change change = creation->change;
 	struct drift_finding worst = { .level = DRIFT_CLEAN };
-	const struct guest *twin = NULL;
+	const struct guest *colliding = NULL;
 
-	EACH (other, &roster->guests) {
-		if (other->is_birth && other >= birth)
+	EACH (other, &planned_vms->guests) {
+		if (other->is_created && other >= creation)
 			continue;
 
-		struct drift_finding finding = compare(birth, other);
+		struct drift_finding finding = compare(creation, other);
 
 		if (finding.level > worst.level) {
 			worst = finding;
-			twin = other;
+			colliding = other;
 		}
 	}
-	if (!twin)
+	if (!colliding)
 		return;
 	worst.kind = "collision";
-	worst.key = pool_printf(change.pool, "as %s", twin->change.address);
+	worst.key = pool_printf(change.pool, "as %s", colliding->change.address);
 	worst.effect =
 		pool_printf(change.pool, "creates and boots a VM with the %s of %s, which the plan %s%s",
-	                    worst.attribute, twin->change.address, twin->fate,
+	                    worst.attribute, colliding->change.address, colliding->action_text,
 	                    worst.level == DRIFT_REVIEW ? "; it tells the host name of neither" : "");
 	change_note(&change, worst);
 }
 
 void
-roster_note_twins(const struct roster *roster)
+planned_vms_note_collisions(const struct planned_vms *planned_vms)
 {
-	EACH (guest, &roster->guests) {
-		if (guest->is_birth)
-			note_twin(roster, guest);
+	EACH (guest, &planned_vms->guests) {
+		if (guest->is_created)
+			note_collision(planned_vms, guest);
 	}
 }

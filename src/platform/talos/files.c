@@ -229,55 +229,56 @@ replace_file(struct pool *pool, const char *path, const char *bytes, size_t len,
 
 /* Beside the journal lies what a declaration removed and what it added, with a NUL between them. */
 static const char *
-undo_path(struct job *job)
+undo_path(struct operation *op)
 {
-	const struct platform_env *env = job->env;
+	const struct platform_env *env = op->env;
 
-	return pool_printf(&job->pool, "%s/%s.%s.undo", env->state_directory, env->window->name,
-	                   job->effect.target.name);
+	return pool_printf(&op->pool, "%s/%s.%s.undo", env->state_directory, env->window->name,
+	                   op->effect.target.name);
 }
 
 static bool
-recall(struct job *job, struct splice *made)
+load_undo(struct operation *op, struct splice *made)
 {
 	struct buf bytes = { 0 };
-	bool found = file_read(undo_path(job), YAML_MAX_BYTES, &bytes, &(struct err){ 0 }) == 0 &&
+	bool found = file_read(undo_path(op), YAML_MAX_BYTES, &bytes, &(struct err){ 0 }) == 0 &&
 	             strlen(buf_text(&bytes)) + 1 < bytes.len;
 
 	if (found)
-		*made = (struct splice){ 0, pool_str(&job->pool, bytes.at),
-			                 pool_str(&job->pool, bytes.at + strlen(bytes.at) + 1) };
+		*made = (struct splice){ 0, pool_str(&op->pool, bytes.at),
+			                 pool_str(&op->pool, bytes.at + strlen(bytes.at) + 1) };
 	buf_fini(&bytes);
 	return found;
 }
 
 /* A second declaration of the same block is undone together with the first. */
 static int
-remember(struct job *job, struct splice splice, struct err *err)
+save_undo(struct operation *op, struct splice splice, struct err *err)
 {
 	struct splice earlier;
 
-	if (*splice.removed && recall(job, &earlier) && str_ends(earlier.added, splice.removed)) {
-		splice.added = pool_printf(&job->pool, "%.*s%s",
+	if (*splice.removed && load_undo(op, &earlier) && str_ends(earlier.added, splice.removed)) {
+		splice.added = pool_printf(&op->pool, "%.*s%s",
 		                           (int)(strlen(earlier.added) - strlen(splice.removed)),
 		                           earlier.added, splice.added);
 		splice.removed = earlier.removed;
 	}
-	return replace_file(&job->pool, undo_path(job),
-	                    pool_printf(&job->pool, "%s%c%s", splice.removed, 0, splice.added),
+	return replace_file(&op->pool, undo_path(op),
+	                    pool_printf(&op->pool, "%s%c%s", splice.removed, 0, splice.added),
 	                    strlen(splice.removed) + 1 + strlen(splice.added), err);
 }
 
 static int
-plan_edit(struct job *job, const struct talconfig *config, struct splice *splice, struct err *err)
+plan_edit(struct operation *op, const struct talconfig *config, struct splice *splice, struct err *err)
 {
-	const struct effect *effect = &job->effect;
+	const struct effect *effect = &op->effect;
 	struct splice made;
 
 	if (effect->kind == EFFECT_RESTORE_BLOCK) {
 		*splice = (struct splice){ .removed = "", .added = "" };
-		return recall(job, &made) ? talconfig_restore(config, effect->target.name, &made, splice, err)
-		                          : 0;
+		return load_undo(op, &made)
+		               ? talconfig_restore(config, effect->target.name, &made, splice, err)
+		               : 0;
 	}
 
 	bool removes = effect->kind == EFFECT_REMOVE_BLOCK;
@@ -287,7 +288,7 @@ plan_edit(struct job *job, const struct talconfig *config, struct splice *splice
 		return -1;
 	if (!str_eq(edit_digest(config, splice), effect->uid))
 		return err_set(err, "%s has changed since its diff was shown", config->path);
-	return removes ? 0 : remember(job, *splice, err);
+	return removes ? 0 : save_undo(op, *splice, err);
 }
 
 struct edit {
@@ -297,89 +298,89 @@ struct edit {
 };
 
 static const char *
-talconfig_path(const struct job *job)
+talconfig_path(const struct operation *op)
 {
-	return job->env->window->talos.talconfig;
+	return op->env->window->talos.talconfig;
 }
 
 static int
-make_edit(struct job *job, struct splice *splice, struct err *err)
+make_edit(struct operation *op, struct splice *splice, struct err *err)
 {
 	struct talconfig config;
 
-	if (talconfig_load(&config, &job->pool, talconfig_path(job), err) < 0 ||
-	    plan_edit(job, &config, splice, err) < 0)
+	if (talconfig_load(&config, &op->pool, talconfig_path(op), err) < 0 ||
+	    plan_edit(op, &config, splice, err) < 0)
 		return -1;
 
 	const char *text = splice_apply(&config, splice);
 
-	if (!str_eq(text, config.text) && replace_file(&job->pool, config.path, text, strlen(text), err) < 0)
+	if (!str_eq(text, config.text) && replace_file(&op->pool, config.path, text, strlen(text), err) < 0)
 		return -1;
-	if (job->effect.kind == EFFECT_RESTORE_BLOCK)
-		unlink(undo_path(job));
+	if (op->effect.kind == EFFECT_RESTORE_BLOCK)
+		unlink(undo_path(op));
 	return 0;
 }
 
 static void
 edit_files(void *arg)
 {
-	struct job *job = arg;
-	struct edit *edit = job->state;
+	struct operation *op = arg;
+	struct edit *edit = op->state;
 
-	edit->failed = make_edit(job, &edit->splice, &edit->err) < 0;
+	edit->failed = make_edit(op, &edit->splice, &edit->err) < 0;
 }
 
 static void
 on_edited(void *arg)
 {
-	struct job *job = arg;
-	const struct edit *edit = job->state;
-	const char *text = talconfig_path(job);
+	struct operation *op = arg;
+	const struct edit *edit = op->state;
+	const char *text = talconfig_path(op);
 
 	EACH (note, &edit->splice.notes)
-		text = pool_printf(&job->pool, "%s%s %s", text, note == edit->splice.notes.at ? "." : "",
+		text = pool_printf(&op->pool, "%s%s %s", text, note == edit->splice.notes.at ? "." : "",
 		                   *note);
-	job_end(job, edit->failed ? OUTCOME_FAILED : OUTCOME_DONE, "%s",
-	        edit->failed ? edit->err.text : text);
+	operation_end(op, edit->failed ? OUTCOME_FAILED : OUTCOME_DONE, "%s",
+	              edit->failed ? edit->err.text : text);
 }
 
 void
-talos_edit_talconfig(struct job *job)
+talos_edit_talconfig(struct operation *op)
 {
-	job->state = pool_alloc(&job->pool, sizeof(struct edit));
-	pollers_work(job->platform, edit_files, on_edited, job);
+	op->state = pool_alloc(&op->pool, sizeof(struct edit));
+	pollers_work(op->platform, edit_files, on_edited, op);
 }
 
 static void
 on_rendered(void *arg, const struct child_result *result)
 {
-	struct job *job = arg;
-	struct talos *talos = job->platform;
-	const char *words = str_or(last_line(&job->pool, &result->err), last_line(&job->pool, &result->out));
+	struct operation *op = arg;
+	struct talos *talos = op->platform;
+	const char *words = str_or(last_line(&op->pool, &result->err), last_line(&op->pool, &result->out));
 
-	vec_forget(&talos->pollers.children, job->state);
+	vec_forget(&talos->pollers.children, op->state);
 	if (result->error)
-		job_end(job, result->cancelled ? OUTCOME_UNKNOWN : OUTCOME_FAILED, "%s", result->error);
+		operation_end(op, result->cancelled ? OUTCOME_UNKNOWN : OUTCOME_FAILED, "%s", result->error);
 	else if (result->status)
-		job_end(job, OUTCOME_FAILED, "exit status %d: %s", result->status,
-		        talos_scrub(&job->pool, str_or(words, "no message")));
+		operation_end(op, OUTCOME_FAILED, "exit status %d: %s", result->status,
+		              talos_scrub(&op->pool, str_or(words, "no message")));
 	else
-		job_end(job, OUTCOME_DONE, "%s", job->effect.line);
+		operation_end(op, OUTCOME_DONE, "%s", op->effect.line);
 }
 
 void
-talos_render(struct job *job)
+talos_render(struct operation *op)
 {
-	struct talos *talos = job->platform;
+	struct talos *talos = op->platform;
 	struct child_request request = {
-		.argv = (const char *[]){ "/bin/sh", "-c", job->effect.line, NULL },
-		.directory = dirname(pool_str(&job->pool, talconfig_path(job))),
-		.environment = job->effect.values,
-		.timeout_ms = job_timeout_ms(job, MINUTES(5)),
+		.argv = (const char *[]){ "/bin/sh", "-c", op->effect.line, NULL },
+		.directory = dirname(pool_str(&op->pool, talconfig_path(op))),
+		.environment = op->effect.values,
+		.timeout_ms = operation_timeout_ms(op, MINUTES(5)),
 		.done = on_rendered,
-		.arg = job,
+		.arg = op,
 	};
 
-	shell_track(job, &request);
-	job->state = *vec_add(&talos->pollers.children) = child_start(talos->pollers.env->loop, &request);
+	shell_track(op, &request);
+	op->state = *vec_add(&talos->pollers.children) = child_start(talos->pollers.env->loop, &request);
 }
