@@ -52,7 +52,7 @@ take(struct bytes *from, size_t len)
 {
 	struct bytes taken = { from->at, len };
 
-	if (len > from->len) {
+	if (len > from->len || !from->at) {
 		from->len = 0;
 		return (struct bytes){ 0 };
 	}
