@@ -1,4 +1,4 @@
-/* The real platforms, reading and changing through wire.c. What they read goes on to the gates and views. */
+/* These targets run the real platforms, which wire.c answers. Their facts go on to the gates and views. */
 #include <libssh2.h>
 #include <sys/un.h>
 #include <unistd.h>
@@ -18,11 +18,11 @@
 #define BY_HAND WORKERS("power: manual", "power: manual")
 #define COMMANDS "power: {on: switch, off: switch, status: look}"
 
-struct visit {
-	const char *window;                   /* without its name */
-	unsigned sources;                     /* those that a platform reads, of all that the core wants */
-	struct subscription subscriptions[5]; /* more of them, each about the new machine */
-	struct effect effects[6];             /* the same; each has an object */
+struct client {
+	const char *window;                   /* This is the window's text, without its name. */
+	unsigned sources;                     /* The platform serves the core's subscriptions to these. */
+	struct subscription subscriptions[5]; /* It serves these too, for the successor. */
+	struct effect effects[6];             /* These go to the successor. Each needs an object. */
 
 	struct window loaded;
 	struct store store;
@@ -33,7 +33,7 @@ struct visit {
 };
 
 static int64_t
-now_ms(void *visit)
+now_ms(void *client)
 {
 	return FUZZ_NOW_MS;
 }
@@ -41,106 +41,106 @@ now_ms(void *visit)
 static void
 on_outcome(void *arg, uint64_t effect_id, enum outcome outcome, const char *text)
 {
-	struct visit *visit = arg;
+	struct client *client = arg;
 
-	visit->unanswered--;
+	client->unanswered--;
 	if (outcome != OUTCOME_DONE)
-		visit->refused = !fuzz_refuse(text);
+		client->refused = err_set(&fuzz_err, "%s", text);
 }
 
 static void
-on_notice(void *visit, const char *text)
+on_notice(void *client, const char *text)
 {
 }
 
 static struct target
-new_machine(const struct visit *visit)
+successor_target(const struct client *client)
 {
-	const struct machine_spec *spec = &visit->loaded.replacements.at->successor;
+	const struct machine_spec *spec = &client->loaded.replacements.at->successor;
 
 	return (struct target){ "new/machine", spec->name, spec->ip, .spec = spec };
 }
 
 static void
-ask(void *arg, const struct subscriptions *all)
+serve(void *arg, const struct subscriptions *all)
 {
-	struct visit *visit = arg;
+	struct client *client = arg;
 	struct subscriptions subscriptions = { 0 };
 
 	EACH (subscription, &all->list) {
-		if (visit->sources & 1U << subscription->source)
+		if (client->sources & 1U << subscription->source)
 			*list_add(&subscriptions.pool, &subscriptions.list) = *subscription;
 	}
-	for (struct subscription *subscription = visit->subscriptions; subscription->subject;
+	for (struct subscription *subscription = client->subscriptions; subscription->subject;
 	     subscription++) {
-		subscription->target = new_machine(visit);
+		subscription->target = successor_target(client);
 		*list_add(&subscriptions.pool, &subscriptions.list) = *subscription;
 	}
 	/* Asking anew wakes a platform that would wait for its next tick. */
 	for (int turn = 0; turn < 2; turn++) {
 		EACH (subscription, &subscriptions.list)
-			subscription->since_ms = ++visit->since_ms;
-		feeds_sync(visit->feeds, &subscriptions, true);
+			subscription->since_ms = ++client->since_ms;
+		feeds_sync(client->feeds, &subscriptions, true);
 		wire_settle(uv_default_loop());
 	}
 	EACH (subscription, &subscriptions.list) {
 		const struct feed *feed =
-			store_feed(&visit->store, subscription->source, subscription->subject);
+			store_feed(&client->store, subscription->source, subscription->subject);
 
 		if (feed->state != FEED_LIVE)
-			visit->refused = !fuzz_refuse(str_or(feed->error, source_name(subscription->source)));
+			client->refused = err_set(&fuzz_err, "%s",
+			                          str_or(feed->error, source_name(subscription->source)));
 	}
 	pool_fini(&subscriptions.pool);
 }
 
 /* The input comes before the sections of the seed `rest`, if one is named. */
 static bool
-pay(struct visit visit, struct fuzz_input input, const char *rest)
+run_client(struct client client, struct fuzz_input input, const char *rest)
 {
-	char *text = pool_printf(input.pool, "name: tonight\n%s", visit.window);
+	char *text = pool_printf(input.pool, "name: tonight\n%s", client.window);
 	const struct kubeconfig kubeconfig = {
 		.server = "https://192.0.2.11:6443",
 		.ca_pem = "",
 		.plugin = { "get-token", "client.authentication.k8s.io/v1", .provide_cluster_info = true },
 	};
 	const struct platform_env env = {
-		uv_default_loop(), &visit.store, &visit.loaded, &kubeconfig, ".", &visit, now_ms,
-		on_outcome,        on_notice,
+		uv_default_loop(), &client.store, &client.loaded, &kubeconfig, ".",
+		&client,           now_ms,        on_outcome,     on_notice,
 	};
-	struct err err;
 
-	if (window_parse(&visit.loaded, "tonight.yaml", &(struct buf){ text, strlen(text) }, &err))
-		fuzz_die(err.text);
+	if (window_parse(&client.loaded, "tonight.yaml", &(struct buf){ text, strlen(text) }, &fuzz_err))
+		fuzz_die(fuzz_err.text);
 	wire_play(input, rest ? fuzz_seed(rest) : (struct fuzz_input){ 0 });
-	visit.feeds = feeds_open(&env);
-	fuzz_judge(input.pool, &visit.loaded, &visit.store, ask, &visit);
-	for (struct effect *effect = visit.effects; effect->object; effect++) {
-		effect->target = new_machine(&visit);
-		visit.unanswered++;
-		if (!feeds_send(visit.feeds, effect))
+	client.feeds = feeds_open(&env);
+	fuzz_evaluate(input.pool, &client.loaded, &client.store, serve, &client);
+	for (struct effect *effect = client.effects; effect->object; effect++) {
+		effect->target = successor_target(&client);
+		client.unanswered++;
+		if (!feeds_send(client.feeds, effect))
 			fuzz_die("no platform takes an effect");
 		wire_settle(env.loop);
 	}
-	feeds_sync(visit.feeds, &(struct subscriptions){ 0 }, true);
-	feeds_close(visit.feeds);
-	while (uv_loop_alive(env.loop) || visit.unanswered) {
+	feeds_sync(client.feeds, &(struct subscriptions){ 0 }, true);
+	feeds_close(client.feeds);
+	while (uv_loop_alive(env.loop) || client.unanswered) {
 		wire_settle(env.loop);
-		if (!uv_loop_alive(env.loop) && visit.unanswered)
+		if (!uv_loop_alive(env.loop) && client.unanswered)
 			fuzz_die("an effect has no outcome, or has two");
 	}
 	wire_settle(env.loop);
-	store_fini(&visit.store);
-	window_fini(&visit.loaded);
-	return !visit.refused;
+	store_fini(&client.store);
+	window_fini(&client.loaded);
+	return !client.refused;
 }
 
-static struct visit
+static struct client
 kubernetes(void)
 {
 	static struct pair lease[] = { { "holder", "me" }, { "operator", "me" } };
 	static struct pair taint = { "retired:NoSchedule", "" };
 
-	return (struct visit){
+	return (struct client){
 		BY_HAND,
 		OF(API),
 		{ { SOURCE_LEASE, "", .values = { lease, COUNT(lease) } },
@@ -152,34 +152,30 @@ kubernetes(void)
 	};
 }
 
-bool
-fuzz_kube(struct fuzz_input input)
+FUZZ_TARGET(kube, .slow = true)
 {
 	fuzz_file("api-servers", fuzz_seed("api-servers"));
-	return pay(kubernetes(), input, "exec-plugin");
+	return run_client(kubernetes(), input, "exec-plugin");
 }
 
-bool
-fuzz_exec_plugin(struct fuzz_input input)
+FUZZ_TARGET(exec_plugin, .slow = true)
 {
 	fuzz_file("api-servers", fuzz_seed("api-servers"));
-	return pay(kubernetes(), input, "kube");
+	return run_client(kubernetes(), input, "kube");
 }
 
-bool
-fuzz_api_servers(struct fuzz_input input)
+FUZZ_TARGET(api_servers, .slow = true)
 {
 	struct fuzz_input plugin = fuzz_seed("exec-plugin");
 
 	fuzz_file("api-servers", input);
 	plugin.pool = input.pool;
-	return pay(kubernetes(), plugin, "kube");
+	return run_client(kubernetes(), plugin, "kube");
 }
 
-bool
-fuzz_talos(struct fuzz_input input)
+FUZZ_TARGET(talos, .slow = true)
 {
-	struct visit visit = {
+	struct client client = {
 		"talos: {talconfig: talconfig.yaml, config: talosconfig}\n"
 		"replacements: [{runbook: talos-rename, old: {name: server-1, power: manual},\n"
 		"  new: {name: k8s-4, ip: 192.0.2.14, power: manual}}]\n",
@@ -192,15 +188,14 @@ fuzz_talos(struct fuzz_input input)
 	fuzz_file("talconfig.yaml", fuzz_seed("talconfig"));
 	fuzz_file("talenv.yaml", fuzz_seed("talenv"));
 	fuzz_file("talosconfig", fuzz_seed("talosconfig"));
-	return pay(visit, input, NULL);
+	return run_client(client, input, NULL);
 }
 
 /* What `ssh -G` prints, the system ssh's log, a script's framing, and the replies to changes on a host. */
-bool
-fuzz_ssh(struct fuzz_input input)
+FUZZ_TARGET(ssh, .slow = true)
 {
 	static struct pair old[] = { { "id", "old/worker-1" }, { "address", "192.0.2.21" } };
-	struct visit visit = {
+	struct client client = {
 		BY_HAND,
 		0,
 		{ { SOURCE_IMAGES, "new/machine" } },
@@ -210,39 +205,37 @@ fuzz_ssh(struct fuzz_input input)
 	};
 
 	fuzz_file("known_hosts", fuzz_seed("known-hosts"));
-	return pay(visit, input, NULL);
+	return run_client(client, input, NULL);
 }
 
-bool
-fuzz_rancher(struct fuzz_input input)
+FUZZ_TARGET(rancher, .slow = true)
 {
-	struct visit visit = {
+	struct client client = {
 		"rancher: {url: 'https://rancher.test', cluster: lab, token: 'env:FUZZ_SECRET'}\n" BY_HAND,
 		OF(RANCHER),
 		.effects = { { .kind = EFFECT_DELETE_MACHINE, .object = "fleet-default/m1", .uid = "u1" } },
 	};
 
-	return pay(visit, input, NULL);
+	return run_client(client, input, NULL);
 }
 
-bool
-fuzz_netbox(struct fuzz_input input)
+FUZZ_TARGET(netbox, .slow = true)
 {
-	return pay((struct visit){ "netbox: {url: 'https://netbox.test', token: 'env:FUZZ_SECRET'}\n" BY_HAND,
-	                           OF(NETBOX) },
-	           input, NULL);
+	return run_client(
+		(struct client){ "netbox: {url: 'https://netbox.test', token: 'env:FUZZ_SECRET'}\n" BY_HAND,
+	                         OF(NETBOX) },
+		input, NULL);
 }
 
 static bool
 switch_power(const char *window, struct fuzz_input input)
 {
-	return pay((struct visit){ window, OF(POWER) | OF(CHECK),
-	                           .effects = { { .kind = EFFECT_POWER_OFF, .object = "" } } },
-	           input, NULL);
+	return run_client((struct client){ window, OF(POWER) | OF(CHECK),
+	                                   .effects = { { .kind = EFFECT_POWER_OFF, .object = "" } } },
+	                  input, NULL);
 }
 
-bool
-fuzz_vcenter(struct fuzz_input input)
+FUZZ_TARGET(vcenter, .slow = true)
 {
 	return switch_power(
 		"vsphere: {url: vcenter.test, username: me, password: 'env:FUZZ_SECRET'}\n" WORKERS(
@@ -250,8 +243,7 @@ fuzz_vcenter(struct fuzz_input input)
 		input);
 }
 
-bool
-fuzz_bmc(struct fuzz_input input)
+FUZZ_TARGET(bmc, .slow = true)
 {
 	return switch_power(
 		WORKERS("power: manual",
@@ -259,8 +251,7 @@ fuzz_bmc(struct fuzz_input input)
 		input);
 }
 
-bool
-fuzz_site(struct fuzz_input input)
+FUZZ_TARGET(site, .slow = true)
 {
 	return switch_power("gates: [{name: backups, command: ./idle}]\n" WORKERS(COMMANDS, COMMANDS), input);
 }
@@ -279,8 +270,7 @@ on_grpc_done(void *accepted, const struct grpc_reply *reply)
 	*(bool *)accepted |= !reply->error;
 }
 
-bool
-fuzz_grpc(struct fuzz_input input)
+FUZZ_TARGET(grpc)
 {
 	static const char *const methods[] = { "Stream", "Refuse" };
 	bool accepted = false;
@@ -324,8 +314,7 @@ libssh2_userauth_publickey(LIBSSH2_SESSION *session, const char *username, const
 	return code;
 }
 
-bool
-fuzz_agent(struct fuzz_input input)
+FUZZ_TARGET(agent)
 {
 	struct sockaddr_un address = { AF_UNIX, "agent" };
 	struct ssh_settings settings = { .agent = address.sun_path };
@@ -343,7 +332,7 @@ fuzz_agent(struct fuzz_input input)
 	memcpy(&first, input.bytes, MIN(sizeof(first), input.len));
 	agent_reply(sizeof(first) + ntohl(first));
 
-	bool accepted = ssh_login_step(login, &(struct err){ 0 }) == 0;
+	bool accepted = ssh_login_step(login, &fuzz_err) == 0;
 
 	ssh_login_close(login);
 	wire_settle(uv_default_loop());

@@ -1,6 +1,7 @@
 #include "tests/fuzz/fuzz.h"
 
 #include <ftw.h>
+#include <libgen.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -9,27 +10,15 @@
 
 static char directory[] = "/tmp/pitwall-fuzz.XXXXXX";
 static struct pool seed_pool;
-static LIST(struct fuzz_input) seeds;
-static struct err refusal;
+struct fuzz_targets fuzz_targets;
+const char *fuzz_sources;
+struct err fuzz_err;
 
 void
 fuzz_die(const char *why)
 {
 	fprintf(stderr, "fuzz: %s\n", why);
 	abort();
-}
-
-bool
-fuzz_refuse(const char *why)
-{
-	err_format(&refusal, "%s", why);
-	return false;
-}
-
-const char *
-fuzz_refusal(void)
-{
-	return refusal.text;
 }
 
 static int
@@ -46,39 +35,66 @@ clean_up(void)
 }
 
 void
-fuzz_prepare(const char *from)
+fuzz_add(struct fuzz_target target)
 {
-	for (const struct fuzz_target *target = fuzz_targets; target->name; target++) {
-		struct buf seed = { 0 };
-		struct err err;
+	char *name = pool_str(&seed_pool, target.name);
 
-		if (file_read(pool_printf(&seed_pool, "%s/%s", from, target->name), 1 << 20, &seed, &err))
-			fuzz_die(err.text);
-		*list_add(&seed_pool, &seeds) =
-			(struct fuzz_input){ NULL, pool_strn(&seed_pool, seed.at, seed.len), seed.len };
-		buf_fini(&seed);
-	}
+	for (char *at = name; (at = strchr(at, '_'));)
+		*at = '-';
+	target.name = name;
+	*list_add(&seed_pool, &fuzz_targets) = target;
+}
+
+struct fuzz_input
+fuzz_read(const char *path)
+{
+	struct buf text = { 0 };
+
+	if (file_read(path, 1 << 20, &text, &fuzz_err))
+		fuzz_die(fuzz_err.text);
+
+	struct fuzz_input input = { NULL, pool_strn(&seed_pool, text.at, text.len), text.len };
+
+	buf_fini(&text);
+	return input;
+}
+
+void
+fuzz_prepare(void)
+{
+	char *program = realpath("/proc/self/exe", NULL);
+
+	fuzz_sources = pool_printf(&seed_pool, "%s/pitwall-data/tests/fuzz", dirname(program));
+	free(program);
+	EACH (target, &fuzz_targets)
+		target->seed = fuzz_read(pool_printf(&seed_pool, "%s/seeds/%s", fuzz_sources, target->name));
 	if (!mkdtemp(directory) || chdir(directory) || setenv("HOME", directory, 1) ||
 	    setenv("TMPDIR", directory, 1) || setenv("FUZZ_SECRET", "sample-secret", 1) ||
 	    unsetenv("XDG_CONFIG_HOME") || atexit(clean_up))
 		fuzz_die("cannot make a directory");
 }
 
+const struct fuzz_target *
+fuzz_find(const char *name)
+{
+	EACH (target, &fuzz_targets) {
+		if (str_eq(target->name, name))
+			return target;
+	}
+	fuzz_die(pool_printf(&seed_pool, "there is no target '%s'", name));
+}
+
 struct fuzz_input
 fuzz_seed(const char *name)
 {
-	size_t index = 0;
-
-	while (!str_eq(fuzz_targets[index].name, name))
-		index++;
-	return seeds.at[index];
+	return fuzz_find(name)->seed;
 }
 
 bool
 fuzz_run(const struct fuzz_target *target, const void *bytes, size_t len)
 {
 	struct pool pool = { 0 };
-	/* Not in the pool, where a read past its end would go unnoticed. */
+	/* The copy is not in the pool, where a read past its end would go unnoticed. */
 	char *copy = memcpy(xcalloc(len + 1, 1), bytes, len);
 	bool accepted = target->run((struct fuzz_input){ &pool, copy, len });
 

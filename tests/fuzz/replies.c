@@ -1,5 +1,6 @@
-/* Replies and journals: parsed, stored, judged and shown. */
+/* These targets store a reply or replay a journal, and then run the gates and the views. */
 #include "base/units.h"
+#include "cli/report.h"
 #include "config/config.h"
 #include "core/control/state.h"
 #include "core/view.h"
@@ -10,11 +11,11 @@
 #include "platform/rke2/report.h"
 #include "tests/fuzz/fuzz.h"
 
-struct world {
+struct replies {
 	struct pool *pool;
 	struct fuzz_input cluster, host, etcd, soap, journal;
 	struct store *store;
-	void (*ask)(void *arg, const struct subscriptions *subscriptions);
+	void (*serve)(void *arg, const struct subscriptions *subscriptions);
 	void *arg;
 	struct feed *listing;
 	bool refused;
@@ -23,31 +24,31 @@ struct world {
 static bool
 take_item(void *arg, const char *bytes, size_t len)
 {
-	struct world *world = arg;
+	struct replies *replies = arg;
 	struct decoded item;
 
-	if (!decode_item(decode_kind(world->listing->source, ""), bytes, len, &item))
+	if (!decode_item(decode_kind(replies->listing->source, ""), bytes, len, &item))
 		return false;
-	store_put_take(world->store, world->listing, item.fact);
+	store_put_take(replies->store, replies->listing, item.fact);
 	return true;
 }
 
 /* The input is a protobuf list of each source in turn. */
 static void
-read_cluster(struct world *world)
+read_cluster(struct replies *replies)
 {
-	const char *at = world->cluster.bytes, *end = at + world->cluster.len;
+	const char *at = replies->cluster.bytes, *end = at + replies->cluster.len;
 
 	for (enum source source = SOURCE_NODES; source <= SOURCE_EVENTS && at < end; source++) {
 		const char *next = memmem(at + 1, (size_t)(end - at - 1), SPLIT_MAGIC, sizeof(SPLIT_MAGIC));
-		struct split split = { SPLIT_PROTOBUF_LIST, take_item, world };
+		struct split split = { SPLIT_PROTOBUF_LIST, take_item, replies };
 		struct buf next_page = { 0 };
 		struct decoded list;
 
 		next = next ? next : end;
-		world->listing = store_open(world->store, source, NULL);
-		world->refused |= !split_feed(&split, at, (size_t)(next - at)) || !split_whole(&split) ||
-		                  !decode_list(decode_kind(source, ""), &split.rest, &list, &next_page);
+		replies->listing = store_open(replies->store, source, NULL);
+		replies->refused |= !split_feed(&split, at, (size_t)(next - at)) || !split_whole(&split) ||
+		                    !decode_list(decode_kind(source, ""), &split.rest, &list, &next_page);
 		buf_fini(&next_page);
 		split_fini(&split);
 		at = next;
@@ -55,47 +56,46 @@ read_cluster(struct world *world)
 }
 
 static void
-read_journal(struct world *world, struct core *core)
+read_journal(struct replies *replies, struct core *core)
 {
-	char *rest = pool_str(world->pool, str_or(world->journal.bytes, ""));
+	char *rest = pool_str(replies->pool, str_or(replies->journal.bytes, ""));
 
-	for (const char *line; !world->refused && !str_empty(line = strsep(&rest, "\n"));) {
+	for (const char *line; !replies->refused && !str_empty(line = strsep(&rest, "\n"));) {
 		struct record record = { 0 };
-		struct err err;
 
-		world->refused = codec_read(line, strlen(line), &record, &err) < 0;
-		if (!world->refused)
+		replies->refused = codec_read(line, strlen(line), &record, &fuzz_err) < 0;
+		if (!replies->refused)
 			core_replay(core, &record);
 		pool_fini(&record.pool);
 	}
 }
 
 static void
-answer(struct world *world, const struct subscription *subscription)
+answer(struct replies *replies, const struct subscription *subscription)
 {
-	struct feed *feed = store_open(world->store, subscription->source, subscription->subject);
+	struct feed *feed = store_open(replies->store, subscription->source, subscription->subject);
 	struct soap_reply reply;
 	struct etcd_report *etcd = NULL;
-	struct err err;
 	void *fact;
 
 	if (subscription->source == SOURCE_HOST) {
-		fact = host_parse(world->host.bytes, NULL, &err);
+		fact = host_parse(replies->host.bytes, NULL, &fuzz_err);
 	} else if (subscription->source == SOURCE_ETCD) {
-		fact = etcd_parse(world->etcd.bytes, &etcd, &err) == FEED_LIVE ? etcd : NULL;
+		fact = etcd_parse(replies->etcd.bytes, &etcd, &fuzz_err) == FEED_LIVE ? etcd : NULL;
 	} else if (subscription->source == SOURCE_POWER) {
-		bool read = !soap_parse(world->pool, world->soap.bytes, world->soap.len, &reply, &err);
+		bool read =
+			!soap_parse(replies->pool, replies->soap.bytes, replies->soap.len, &reply, &fuzz_err);
 
 		fact = read && reply.value ? vm_parse(reply.value) : NULL;
 	} else {
 		if (subscription->source >= SOURCE_NODES && subscription->source <= SOURCE_RESOURCES)
-			store_seen(world->store, feed, FUZZ_NOW_MS);
+			store_seen(replies->store, feed, FUZZ_NOW_MS);
 		return;
 	}
-	world->refused |= !fact;
+	replies->refused |= !fact;
 	if (fact) {
-		store_put_take(world->store, feed, fact);
-		store_seen(world->store, feed, FUZZ_NOW_MS);
+		store_put_take(replies->store, feed, fact);
+		store_seen(replies->store, feed, FUZZ_NOW_MS);
 	}
 }
 
@@ -124,57 +124,56 @@ show(struct core *core)
 }
 
 static void
-judge(struct world *world, const struct window *window)
+evaluate(struct replies *replies, const struct window *window)
 {
-	struct err err;
-	struct core *core = core_new(window, world->store, &(struct core_options){ "lab", "me", "me" });
+	struct core *core = core_new(window, replies->store, &(struct core_options){ "lab", "me", "me" });
 
-	read_journal(world, core);
-	world->refused = world->refused || core_start(core, FUZZ_NOW_MS, &err);
-	if (!world->refused)
-		read_cluster(world);
-	/* What the core wants depends on what it has been told. */
-	for (int pass = 0; pass < 2 && !world->refused; pass++) {
+	read_journal(replies, core);
+	replies->refused = replies->refused || core_start(core, FUZZ_NOW_MS, &fuzz_err);
+	if (!replies->refused)
+		read_cluster(replies);
+	/* The core's subscriptions depend on the facts that it already has. */
+	for (int pass = 0; pass < 2 && !replies->refused; pass++) {
 		struct subscriptions subscriptions = { 0 };
 
 		core_subscriptions(core, &subscriptions);
-		if (world->ask)
-			world->ask(world->arg, &subscriptions);
+		if (replies->serve)
+			replies->serve(replies->arg, &subscriptions);
 		EACH (subscription, &subscriptions.list) {
-			if (store_feed(world->store, subscription->source, subscription->subject)->state ==
+			if (store_feed(replies->store, subscription->source, subscription->subject)->state ==
 			    FEED_LOADING)
-				answer(world, subscription);
+				answer(replies, subscription);
 		}
 		pool_fini(&subscriptions.pool);
 		core_tick(core, FUZZ_NOW_MS);
 	}
-	if (!world->refused)
+	if (!replies->refused)
 		show(core);
 	core_free(core);
 }
 
-static struct world
+static struct replies
 seeded(struct pool *pool, struct store *store)
 {
-	return (struct world){
+	return (struct replies){
 		pool,          fuzz_seed("cluster"), fuzz_seed("host"), fuzz_seed("etcd"), fuzz_seed("soap"),
 		.store = store
 	};
 }
 
 void
-fuzz_judge(struct pool *pool, const struct window *window, struct store *store,
-           void (*ask)(void *arg, const struct subscriptions *subscriptions), void *arg)
+fuzz_evaluate(struct pool *pool, const struct window *window, struct store *store,
+              void (*serve)(void *arg, const struct subscriptions *subscriptions), void *arg)
 {
-	struct world world = seeded(pool, store);
+	struct replies replies = seeded(pool, store);
 
-	world.ask = ask;
-	world.arg = arg;
-	judge(&world, window);
+	replies.serve = serve;
+	replies.arg = arg;
+	evaluate(&replies, window);
 }
 
 static bool
-play(struct world *world)
+evaluate_workers(struct replies *replies)
 {
 	static const char text[] = "name: lab-workers\nreplacements:\n"
 				   "- runbook: rke2-worker\n  old: {name: worker-1, vm: /dc1/vm/worker-1}\n"
@@ -182,27 +181,49 @@ play(struct world *world)
 				   "- runbook: rke2-worker\n  old: {name: worker-2, vm: /dc1/vm/worker-2}\n"
 				   "  new: {name: worker-5, vm: /dc1/vm/worker-5, ip: 192.0.2.25}\n";
 	static struct window window;
-	struct err err;
 
 	if (!window.name &&
 	    window_load(&window, fuzz_file("tonight.yaml", (struct fuzz_input){ NULL, text, strlen(text) }),
-	                &err))
+	                &fuzz_err))
 		abort();
-	judge(world, &window);
-	store_fini(world->store);
-	return !world->refused;
+	evaluate(replies, &window);
+	store_fini(replies->store);
+	return !replies->refused;
 }
 
 #define FUZZ_PART(part)                                                                                      \
-	bool fuzz_##part(struct fuzz_input input)                                                            \
+	FUZZ_TARGET(part)                                                                                    \
 	{                                                                                                    \
-		struct world world = seeded(input.pool, &(struct store){ 0 });                               \
-		world.part = input;                                                                          \
-		return play(&world);                                                                         \
+		struct replies replies = seeded(input.pool, &(struct store){ 0 });                           \
+		replies.part = input;                                                                        \
+		return evaluate_workers(&replies);                                                           \
 	}
 
 FUZZ_PART(cluster)
 FUZZ_PART(host)
 FUZZ_PART(etcd)
 FUZZ_PART(soap)
-FUZZ_PART(journal)
+
+static bool
+report(struct fuzz_input input)
+{
+	json_t *gathered = report_gather(fuzz_file("tonight.jsonl", input), &fuzz_err);
+	struct buf text = { 0 };
+
+	if (!gathered)
+		return false;
+	report_markdown(gathered, &text);
+	for (char *rest = text.at; rest;)
+		fuzz_expect_clean(strsep(&rest, "\n"));
+	buf_fini(&text);
+	json_decref(gathered);
+	return true;
+}
+
+FUZZ_TARGET(journal)
+{
+	struct replies replies = seeded(input.pool, &(struct store){ 0 });
+
+	replies.journal = input;
+	return report(input) && evaluate_workers(&replies);
+}

@@ -1,10 +1,10 @@
+/* These targets call a parser directly. */
 #include <sys/stat.h>
 
 #include "base/ip.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "base/url.h"
-#include "cli/report.h"
 #include "config/config.h"
 #include "config/kubeconfig.h"
 #include "config/runbook.h"
@@ -24,57 +24,50 @@
 #include "ui/keys.h"
 #include "ui/ui.h"
 
-static struct err err;
-
-static bool
-window(struct fuzz_input input)
+FUZZ_TARGET(window)
 {
 	struct window loaded;
 
-	if (window_load(&loaded, fuzz_file("window.yaml", input), &err))
+	if (window_load(&loaded, fuzz_file("window.yaml", input), &fuzz_err))
 		return false;
 	window_fini(&loaded);
 	return true;
 }
 
-static bool
-runbook(struct fuzz_input input)
+FUZZ_TARGET(runbook)
 {
 	struct runbook loaded;
 
-	return !runbook_load(&loaded, input.pool, fuzz_file("runbook.yaml", input), &err);
+	return !runbook_load(&loaded, input.pool, fuzz_file("runbook.yaml", input), &fuzz_err);
 }
 
-static bool
-theme(struct fuzz_input input)
+FUZZ_TARGET(theme)
 {
-	struct theme *loaded = theme_load(fuzz_file("theme.yaml", input), &err);
+	struct theme *loaded = theme_load(fuzz_file("theme.yaml", input), &fuzz_err);
 	bool accepted = loaded;
 
 	theme_free(loaded);
 	return accepted;
 }
 
-static bool
-kubeconfig(struct fuzz_input input)
+FUZZ_TARGET(kubeconfig)
 {
 	const char *path = fuzz_file("kubeconfig", input), *contexts[] = { NULL, "plugin" };
 	struct kubeconfig loaded;
 
 	for (size_t i = 0; i < COUNT(contexts); i++) {
-		if (kubeconfig_load(&loaded, path, contexts[i], &err))
+		if (kubeconfig_load(&loaded, path, contexts[i], &fuzz_err))
 			return false;
 		kubeconfig_fini(&loaded);
 	}
 	return true;
 }
 
-static bool
-talosconfig(struct fuzz_input input)
+FUZZ_TARGET(talosconfig)
 {
 	struct talosconfig loaded;
 
-	if (talosconfig_load(&loaded, fuzz_file("talosconfig", input), NULL, &err))
+	if (talosconfig_load(&loaded, fuzz_file("talosconfig", input), NULL, &fuzz_err))
 		return false;
 	talosconfig_fini(&loaded);
 	return true;
@@ -89,9 +82,9 @@ edit_inventory(struct pool *pool, struct fuzz_input config_file, struct fuzz_inp
 	struct splice splice;
 
 	fuzz_file("talenv.yaml", variables);
-	if (talconfig_load(&config, pool, fuzz_file("talconfig.yaml", config_file), &err))
+	if (talconfig_load(&config, pool, fuzz_file("talconfig.yaml", config_file), &fuzz_err))
 		return false;
-	if (!talconfig_remove(&config, hostnames[0], &splice, &err))
+	if (!talconfig_remove(&config, hostnames[0], &splice, &fuzz_err))
 		splice_diff(&config, &splice);
 	for (size_t i = 0; i < COUNT(hostnames); i++) {
 		struct pair values[] = {
@@ -101,37 +94,33 @@ edit_inventory(struct pool *pool, struct fuzz_input config_file, struct fuzz_inp
 		struct talconfig changed = config;
 		struct splice reversed;
 
-		if (talconfig_declare(&config, &(struct pairs){ values, COUNT(values) }, &splice, &err))
+		if (talconfig_declare(&config, &(struct pairs){ values, COUNT(values) }, &splice, &fuzz_err))
 			continue;
 		splice_diff(&config, &splice);
-		if (!talconfig_parse(&changed, splice_apply(&config, &splice), &err))
-			talconfig_restore(&changed, hostnames[i], &splice, &reversed, &err);
+		if (!talconfig_parse(&changed, splice_apply(&config, &splice), &fuzz_err))
+			talconfig_restore(&changed, hostnames[i], &splice, &reversed, &fuzz_err);
 	}
 	return true;
 }
 
-static bool
-talconfig(struct fuzz_input input)
+FUZZ_TARGET(talconfig)
 {
 	return edit_inventory(input.pool, input, fuzz_seed("talenv"));
 }
 
-static bool
-talenv(struct fuzz_input input)
+FUZZ_TARGET(talenv)
 {
 	return edit_inventory(input.pool, fuzz_seed("talconfig"), input);
 }
 
-static bool
-machine_config(struct fuzz_input input)
+FUZZ_TARGET(machine_config)
 {
 	struct talconfig_rendered rendered;
 
-	return !talconfig_read_rendered(&rendered, input.pool, "node.yaml", input.bytes, &err);
+	return !talconfig_read_rendered(&rendered, input.pool, "node.yaml", input.bytes, &fuzz_err);
 }
 
-static bool
-known_hosts(struct fuzz_input input)
+FUZZ_TARGET(known_hosts)
 {
 	struct known_hosts known = { 0 };
 
@@ -183,53 +172,46 @@ read_stream(struct fuzz_input input, enum split_format format, enum source sourc
 	return accepted;
 }
 
-static bool
-protobuf_watch(struct fuzz_input input)
+FUZZ_TARGET(protobuf_watch)
 {
 	return read_stream(input, SPLIT_PROTOBUF_WATCH, SOURCE_PODS, "");
 }
 
-static bool
-jobs(struct fuzz_input input)
+FUZZ_TARGET(jobs)
 {
 	return read_stream(input, SPLIT_PROTOBUF_WATCH, SOURCE_JOBS, "");
 }
 
-static bool
-webhooks(struct fuzz_input input)
+FUZZ_TARGET(webhooks)
 {
 	return read_stream(input, SPLIT_PROTOBUF_WATCH, SOURCE_WEBHOOKS, MUTATING_WEBHOOKS);
 }
 
-static bool
-json_list(struct fuzz_input input)
+FUZZ_TARGET(json_list)
 {
 	return read_stream(input, SPLIT_JSON_LIST, SOURCE_RESOURCES, "");
 }
 
-static bool
-json_watch(struct fuzz_input input)
+FUZZ_TARGET(json_watch)
 {
 	return read_stream(input, SPLIT_JSON_WATCH, SOURCE_RESOURCES, "");
 }
 
-static bool
-images(struct fuzz_input input)
+FUZZ_TARGET(images)
 {
 	struct image_store *store = images_parse(input.bytes);
 	bool accepted = store->images.len;
 
 	fact_free(store);
-	etcd_outcome(input.bytes, EFFECT_REMOVE_MEMBER, &err);
+	etcd_outcome(input.bytes, EFFECT_REMOVE_MEMBER, &fuzz_err);
 	return accepted;
 }
 
-static bool
-terraform(struct fuzz_input input)
+FUZZ_TARGET(terraform)
 {
 	json_t *document =
-		terraform_parse(&(struct buf){ (char *)input.bytes, input.len }, PLAN_REMEDY, &err);
-	struct drift *drift = document ? plan_read(document, &err) : NULL;
+		terraform_parse(&(struct buf){ (char *)input.bytes, input.len }, PLAN_REMEDY, &fuzz_err);
+	struct drift *drift = document ? plan_read(document, &fuzz_err) : NULL;
 	bool accepted = drift;
 
 	fact_free(drift);
@@ -237,35 +219,32 @@ terraform(struct fuzz_input input)
 	return accepted;
 }
 
-static bool
-terraform_outputs(struct fuzz_input input)
+FUZZ_TARGET(terraform_outputs)
 {
 	json_t *document = json_loadb(input.bytes, input.len, 0, NULL);
 	bool accepted =
-		document && !outputs_read(&(struct terraform_outputs){ 0 }, input.pool, document, &err);
+		document && !outputs_read(&(struct terraform_outputs){ 0 }, input.pool, document, &fuzz_err);
 
 	json_decref(document);
 	return accepted;
 }
 
-static bool
-redfish(struct fuzz_input input)
+FUZZ_TARGET(redfish)
 {
 	json_t *document = json_loadb(input.bytes, input.len, 0, NULL);
 	bool accepted = document;
 
-	schema_choose_system(document, NULL, &err);
-	schema_choose_system(document, "1", &err);
+	schema_choose_system(document, NULL, &fuzz_err);
+	schema_choose_system(document, "1", &fuzz_err);
 	fact_free(schema_power(document));
 	schema_has_pin(document, "SERIAL-1");
 	schema_reset_type(EFFECT_POWER_ON, schema_reset_action(document), document);
-	schema_complaint(400, document, &err);
+	schema_complaint(400, document, &fuzz_err);
 	json_decref(document);
 	return accepted;
 }
 
-static bool
-keys(struct fuzz_input input)
+FUZZ_TARGET(keys)
 {
 	struct decoder decoder = { 0 };
 
@@ -280,14 +259,13 @@ keys(struct fuzz_input input)
 }
 
 /* The first line is $GOVC_URL, and the whole is the file of thumbprints. */
-static bool
-govc(struct fuzz_input input)
+FUZZ_TARGET(govc)
 {
 	struct endpoint endpoint;
 
 	setenv("GOVC_URL", pool_strn(input.pool, input.bytes, strcspn(input.bytes, "\n")), 1);
 	setenv("GOVC_TLS_KNOWN_HOSTS", fuzz_file("thumbprints", input), 1);
-	return !endpoint_load(input.pool, &(struct window){ 0 }, &endpoint, &err) && endpoint.thumbprint;
+	return !endpoint_load(input.pool, &(struct window){ 0 }, &endpoint, &fuzz_err) && endpoint.thumbprint;
 }
 
 static void
@@ -298,8 +276,7 @@ on_message(void *arg, const struct request *request)
 }
 
 /* A driver's presence file, and a co-pilot's message. */
-static bool
-pairing(struct fuzz_input input)
+FUZZ_TARGET(pairing)
 {
 	struct pairing files;
 	struct presence presence;
@@ -312,31 +289,8 @@ pairing(struct fuzz_input input)
 	return pairing_read(&files, &presence);
 }
 
-static bool
-report(struct fuzz_input input)
-{
-	json_t *gathered = report_gather(fuzz_file("tonight.jsonl", input), &err);
-	struct buf text = { 0 };
-
-	if (!gathered)
-		return false;
-	report_markdown(gathered, &text);
-	for (char *rest = text.at; rest;)
-		fuzz_expect_clean(strsep(&rest, "\n"));
-	buf_fini(&text);
-	json_decref(gathered);
-	return true;
-}
-
-static bool
-journal(struct fuzz_input input)
-{
-	return report(input) && fuzz_journal(input);
-}
-
 /* Each line goes to every parser of a single value. */
-static bool
-values(struct fuzz_input input)
+FUZZ_TARGET(values)
 {
 	char *rest = pool_str(input.pool, input.bytes);
 
@@ -368,47 +322,3 @@ values(struct fuzz_input input)
 	}
 	return true;
 }
-
-const struct fuzz_target fuzz_targets[] = {
-	{ "window", window },
-	{ "runbook", runbook },
-	{ "theme", theme },
-	{ "kubeconfig", kubeconfig },
-	{ "talosconfig", talosconfig },
-	{ "talconfig", talconfig },
-	{ "talenv", talenv },
-	{ "machine-config", machine_config },
-	{ "known-hosts", known_hosts },
-	{ "protobuf-watch", protobuf_watch },
-	{ "jobs", jobs },
-	{ "webhooks", webhooks },
-	{ "json-list", json_list },
-	{ "json-watch", json_watch },
-	{ "images", images },
-	{ "terraform", terraform },
-	{ "terraform-outputs", terraform_outputs },
-	{ "redfish", redfish },
-	{ "keys", keys },
-	{ "values", values },
-	{ "cluster", fuzz_cluster },
-	{ "host", fuzz_host },
-	{ "etcd", fuzz_etcd },
-	{ "soap", fuzz_soap },
-	{ "journal", journal },
-	{ "typing", fuzz_typing, .slow = true },
-	{ "govc", govc },
-	{ "pairing", pairing },
-	{ "kube", fuzz_kube, .slow = true },
-	{ "exec-plugin", fuzz_exec_plugin, .slow = true },
-	{ "api-servers", fuzz_api_servers, .slow = true },
-	{ "talos", fuzz_talos, .slow = true },
-	{ "grpc", fuzz_grpc },
-	{ "ssh", fuzz_ssh, .slow = true },
-	{ "agent", fuzz_agent },
-	{ "rancher", fuzz_rancher, .slow = true },
-	{ "netbox", fuzz_netbox, .slow = true },
-	{ "vcenter", fuzz_vcenter, .slow = true },
-	{ "bmc", fuzz_bmc, .slow = true },
-	{ "site", fuzz_site, .slow = true },
-	{ NULL },
-};

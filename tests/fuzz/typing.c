@@ -1,9 +1,8 @@
-/* Keys, through the palette, a dialog and the filter. */
+/* The input is typed into the console, where it reaches the palette, a dialog and the filter. */
 #include "tests/console/rig.h"
 #include "tests/fuzz/fuzz.h"
 
-bool
-fuzz_typing(struct fuzz_input input)
+FUZZ_TARGET(typing, .slow = true)
 {
 	rig_open("stop", 80, 24);
 	rig_type(input.bytes);

@@ -1,7 +1,4 @@
-/*
- * Damages each seed of tests/fuzz, the same way on every run. FUZZ_ROUNDS and FUZZ_SEED change that. Built
- * with -fsanitize-coverage=trace-pc, it goes on from each input that has reached new code.
- */
+/* Runs each fuzz target on its seed, its regressions and fixed mutations of the seed, without libFuzzer. */
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stddef.h>
@@ -9,29 +6,12 @@
 
 #include <cmocka.h>
 
+#include "base/file.h"
 #include "tests/fuzz/fuzz.h"
 
 static unsigned random_state;
-static bool reached[1 << 20];
-static size_t reached_count;
-
-/* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl*): the compiler calls it by this name. */
-void __sanitizer_cov_trace_pc(void);
-
-#ifdef __clang__
-__attribute__((no_sanitize("coverage", "address", "undefined")))
-#elif __GNUC__ >= 12
-__attribute__((no_sanitize_coverage, no_sanitize("address", "undefined")))
-#endif
-void
-__sanitizer_cov_trace_pc(void)
-{
-	bool *place = &reached[(uintptr_t)__builtin_return_address(0) / 4 % COUNT(reached)];
-
-	reached_count += !*place;
-	*place = true;
-}
-/* NOLINTEND(bugprone-reserved-identifier,cert-dcl*) */
+static struct pool pool;
+static struct names words;
 
 static size_t
 below(size_t limit)
@@ -39,10 +19,20 @@ below(size_t limit)
 	return (size_t)rand_r(&random_state) % MAX(limit, 1);
 }
 
-static long
-setting(const char *name, const char *otherwise)
+/* The empty word deletes text. libFuzzer allows it in no dictionary. */
+static void
+read_dictionary(void)
 {
-	return strtol(str_or(getenv(name), otherwise), NULL, 10);
+	const char *at = fuzz_read(pool_printf(&pool, "%s/dictionary", fuzz_sources)).bytes;
+
+	names_add(&pool, &words, "");
+	while ((at = strstr(at, "\n\""))) {
+		char word[65] = "", *end = word;
+
+		for (at += 2; *at != '"'; at += *at == '\\' ? 4 : 1)
+			*end++ = (char)(*at == '\\' ? strtol((char[]){ at[2], at[3], 0 }, NULL, 16) : *at);
+		names_add(&pool, &words, word);
+	}
 }
 
 static void
@@ -61,35 +51,7 @@ splice(struct buf *text, size_t at, size_t cut, const char *bytes, size_t len)
 static void
 damage(struct buf *text, struct fuzz_input seed)
 {
-	static const char *const pieces[] = {
-		"",
-		"null",
-		"[]",
-		"{}",
-		"\"\"",
-		"-1",
-		"0",
-		"99999999999999999999",
-		"9223372036854775807",
-		"\n",
-		": ",
-		"- ",
-		"&a ",
-		"*a",
-		"<<: ",
-		"${",
-		"\033]52;c;\a",
-		"\\u001b",
-		"\xff",
-		"%n%s",
-		"<a>",
-		"\r\n",
-		"/",
-		".",
-		"\"",
-		"\xe2\x80\xae\xe2\x80\xac",
-	};
-	const char *piece = pieces[below(COUNT(pieces))], *elsewhere = seed.bytes + below(seed.len);
+	const char *piece = words.at[below(words.len)], *elsewhere = seed.bytes + below(seed.len);
 	size_t at = below(text->len), word = strcspn(text->at + at, "\",:<}] \n");
 	const char *line = memrchr(text->at, '\n', at);
 	size_t line_at = line ? (size_t)(line + 1 - text->at) : 0;
@@ -98,7 +60,7 @@ damage(struct buf *text, struct fuzz_input seed)
 	case 0:
 		splice(text, at, 1, &(char){ (char)below(256) }, 1);
 		break;
-	case 1: /* the same length, which protobuf needs */
+	case 1: /* Protobuf needs the length to stay the same. */
 		splice(text, at, strlen(piece), piece, strlen(piece));
 		break;
 	case 2:
@@ -124,52 +86,41 @@ static void
 survives(void **state)
 {
 	const struct fuzz_target *target = *state;
-	struct fuzz_input seed = fuzz_seed(target->name);
-	long rounds = setting("FUZZ_ROUNDS", "150") / (target->slow ? 3 : 1), accepted = 0;
-	struct pool pool = { 0 };
-	LIST(struct fuzz_input) corpus = { 0 };
+	struct names regressions =
+		file_list(&pool, pool_printf(&pool, "%s/regressions/%s", fuzz_sources, target->name), "");
+	int accepted = 0;
 
-	random_state = (unsigned)setting("FUZZ_SEED", "1");
-	if (!fuzz_run(target, seed.bytes, seed.len))
-		fail_msg("the seed is refused: %s", fuzz_refusal());
-	*list_add(&pool, &corpus) = seed;
-	for (long round = 0; round < rounds; round++) {
-		struct fuzz_input from = corpus.at[corpus.len > 1 ? below(corpus.len) : 0];
+	random_state = 1;
+	fuzz_err = (struct err){ 0 };
+	if (!fuzz_run(target, target->seed.bytes, target->seed.len))
+		fail_msg("the seed is refused: %s", fuzz_err.text);
+	EACH (path, &regressions) {
+		struct fuzz_input input = fuzz_read(*path);
+
+		fuzz_run(target, input.bytes, input.len);
+	}
+	for (int round = 0; round < (target->slow ? 50 : 150); round++) {
 		struct buf text = { 0 };
 
-		buf_add(&text, from.bytes, from.len);
-		for (long i = 0; i <= round % 4; i++)
-			damage(&text, seed);
-
-		size_t before = reached_count;
-
+		buf_add(&text, target->seed.bytes, target->seed.len);
+		for (int i = 0; i <= round % 4; i++)
+			damage(&text, target->seed);
 		accepted += fuzz_run(target, text.at, text.len);
-		if (reached_count > before)
-			*list_add(&pool, &corpus) =
-				(struct fuzz_input){ NULL, pool_strn(&pool, text.at, text.len), text.len };
 		buf_fini(&text);
 	}
-	pool_fini(&pool);
-	/* Or the damage never gets past the first check. */
+	/* If every mutation is refused, none gets past the target's first check. */
 	assert_true(accepted > 0);
 }
 
 int
-main(int argc, char **argv)
+main(void)
 {
-	struct pool pool = { 0 };
 	LIST(struct CMUnitTest) tests = { 0 };
 
-	fuzz_prepare(pool_printf(&pool, "%.*s/pitwall-data/tests/fuzz/seeds",
-	                         (int)(strrchr(argv[0], '/') - argv[0]), argv[0]));
-	for (const struct fuzz_target *target = fuzz_targets; target->name; target++) {
-		if (argc < 2 || str_eq(argv[1], target->name))
-			*list_add(&pool, &tests) = (struct CMUnitTest){ target->name, survives,
-				                                        .initial_state = (void *)target };
-	}
-
-	int failures = _cmocka_run_group_tests("fuzz", tests.at, tests.len, NULL, NULL);
-
-	pool_fini(&pool);
-	return failures;
+	fuzz_prepare();
+	read_dictionary();
+	EACH (target, &fuzz_targets)
+		*list_add(&pool, &tests) =
+			(struct CMUnitTest){ target->name, survives, .initial_state = target };
+	return _cmocka_run_group_tests("fuzz", tests.at, tests.len, NULL, NULL);
 }
