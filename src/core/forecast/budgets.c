@@ -1,22 +1,25 @@
-/* Which evictions the API server will refuse, by the rules of its eviction handler. */
+/* The rules here are those of the API server's eviction handler and of the disruption controller. */
+#include "core/forecast/budgets.h"
+
 #include "base/str.h"
 #include "core/cluster/workloads.h"
 #include "core/facts/labels.h"
-#include "core/forecast/world.h"
+#include "core/forecast/affinity.h"
+#include "core/forecast/explain.h"
 
-/* A budget, with the pods that it selects. */
-struct account {
+/* This is the status of one budget in one drain. */
+struct budget_status {
 	const struct budget *budget;
-	int expected, wanted, healthy;
-	int at_risk;              /* those that earlier drains let go, and that may not come back */
-	int selected;             /* The live pods that it selects, once they have been surveyed. */
-	bool scaleless;           /* one of them has an owner without a count of replicas */
-	const struct pod *ailing; /* an unready one, a stuck one first */
-	struct trips evicted;     /* those that it rules on in this drain */
+	int expected, desired_healthy, healthy;
+	int at_risk;                   /* Earlier drains evicted this many pods that may not come back. */
+	int selected;                  /* The budget selects this many live pods. Only count_pods sets it. */
+	bool lacks_scale;              /* Some selected pod has an owner without a count of replicas. */
+	const struct pod *unready;     /* This selected pod is unready. A failing pod is preferred. */
+	struct pod_placements evicted; /* The budget rules on these pods in this drain. */
 };
 
-struct ledger {
-	struct account *at;
+struct budget_statuses {
+	struct budget_status *at;
 	size_t len;
 };
 
@@ -27,7 +30,7 @@ selects(const struct budget *budget, const struct pod *pod)
 	       selector_matches(&budget->pods, &pod->meta.labels);
 }
 
-/* A percentage rounds up, whichever way the budget is put. */
+/* A percentage rounds up, in minAvailable and in maxUnavailable. */
 static int
 share_of(const char *text, int total)
 {
@@ -37,59 +40,61 @@ share_of(const char *text, int total)
 }
 
 static int
-survey(struct world *world, struct account *account)
+count_pods(struct cluster_model *model, struct budget_status *status)
 {
-	uint64_t signature = selector_signature(&account->budget->pods);
+	uint64_t signature = selector_signature(&status->budget->pods);
 	int live = 0;
 
-	account->healthy = 0;
-	EACH (tenant, &world->tenants) {
-		const struct pod *pod = tenant->pod;
+	status->healthy = 0;
+	EACH (model_pod, &model->pods) {
+		const struct pod *pod = model_pod->pod;
 
-		if (!tenant_may_match(tenant, signature) || tenant->imagined ||
-		    !selects(account->budget, pod) || !pod_is_live(pod))
+		if (!model_pod_may_match(model_pod, signature) || model_pod->future ||
+		    !selects(status->budget, pod) || !pod_is_live(pod))
 			continue;
 		live++;
-		account->scaleless |=
+		status->lacks_scale |=
 			str_eq(pod->meta.owner_kind, "Job") || str_eq(pod->meta.owner_kind, "DaemonSet");
-		account->healthy += pod->ready;
-		if (!pod->ready && (!account->ailing || pod_is_failing(world->context, pod)))
-			account->ailing = pod;
+		status->healthy += pod->ready;
+		if (!pod->ready && (!status->unready || pod_is_failing(model->context, pod)))
+			status->unready = pod;
 	}
 	return live;
 }
 
-/* Its status will do while it allows an eviction. Otherwise the pods tell whether that will pass. */
+/*
+ * The budget's own status will do while it allows an eviction. Otherwise the pods tell whether it ever will.
+ */
 static void
-open_account(struct world *world, struct account *account)
+compute_status(struct cluster_model *model, struct budget_status *status)
 {
-	const struct budget *budget = account->budget;
-	const struct pod *pod = account->evicted.at[0]->pod;
+	const struct budget *budget = status->budget;
+	const struct pod *pod = status->evicted.at[0]->pod;
 	const struct workload *workload =
-		workload_find(world->context, pod_workload_name(world->context, pod));
+		workload_find(model->context, pod_workload_name(model->context, pod));
 
-	account->expected = account->healthy = budget->healthy;
-	account->wanted = budget->desired_healthy;
+	status->expected = status->healthy = budget->healthy;
+	status->desired_healthy = budget->desired_healthy;
 	if (budget->sync_error)
-		account->expected = 0;
+		status->expected = 0;
 	if (budget->sync_error || (budget->current && budget->allowed > 0))
 		return;
 
 	bool by_scale = budget->max_unavailable || str_ends(budget->min_available, "%");
-	int live = account->selected = survey(world, account);
+	int live = status->selected = count_pods(model, status);
 
 	/* The controller cannot count what has no scale, and then allows nothing. */
-	if (by_scale && (account->scaleless || budget->current))
-		account->expected = account->scaleless ? 0 : budget->expected;
+	if (by_scale && (status->lacks_scale || budget->current))
+		status->expected = status->lacks_scale ? 0 : budget->expected;
 	else
-		account->expected = MAX(live, workload ? workload->desired : 0);
+		status->expected = MAX(live, workload ? workload->desired : 0);
 	if (budget->max_unavailable)
-		account->wanted =
-			MAX(account->expected - share_of(budget->max_unavailable, account->expected), 0);
+		status->desired_healthy =
+			MAX(status->expected - share_of(budget->max_unavailable, status->expected), 0);
 	else if (budget->min_available)
-		account->wanted = share_of(budget->min_available, account->expected);
+		status->desired_healthy = share_of(budget->min_available, status->expected);
 	else
-		account->expected = 0;
+		status->expected = 0;
 }
 
 /* Whether the pod's controller, or the budget's own, has another pod that could take the pod's part. */
@@ -119,229 +124,239 @@ has_standby(const struct context *context, const struct budget *budget, const st
  * KubeVirt migrates the machine, and Longhorn lifts its budget. With one instance, nothing lifts the hold.
  */
 static bool
-defer_to_operator(struct world *world, const struct account *account, struct trip *trip)
+defer_to_operator(struct cluster_model *model, const struct budget_status *status,
+                  struct pod_placement *placement)
 {
-	const struct context *context = world->context;
-	const struct budget *budget = account->budget;
-	bool standby = has_standby(context, budget, trip->pod);
+	const struct context *context = model->context;
+	const struct budget *budget = status->budget;
+	bool standby = has_standby(context, budget, placement->pod);
 	const char *volume = NULL;
 
 	if (budget->meta.owner_kind &&
-	    (standby || account->selected > 1 || str_eq(budget->meta.owner_kind, "VirtualMachineInstance"))) {
-		trip_conclude(world, trip, POD_UNKNOWN, NULL,
-		              "budget %s allows no eviction unless its %s, %s, changes that",
-		              budget->fact.key, budget->meta.owner_kind, budget->meta.owner_name);
+	    (standby || status->selected > 1 || str_eq(budget->meta.owner_kind, "VirtualMachineInstance"))) {
+		placement_conclude(model, placement, POD_UNKNOWN, NULL,
+		                   "budget %s allows no eviction unless its %s, %s, changes that",
+		                   budget->fact.key, budget->meta.owner_kind, budget->meta.owner_name);
 		return true;
 	}
-	if (standby && account->selected == 1) {
-		trip_conclude(
-			world, trip, POD_UNKNOWN, NULL,
+	if (standby && status->selected == 1) {
+		placement_conclude(
+			model, placement, POD_UNKNOWN, NULL,
 			"budget %s picks this one pod of its set, and holds it until another takes its role",
 			budget->fact.key);
 		return true;
 	}
 	if (!str_starts(budget->meta.name, "instance-manager-"))
 		return false;
-	EACH_FACT (struct attachment, attachment,
-	           feed_on_node(context_feed(context, SOURCE_ATTACHMENTS), world->leaving->node->meta.name))
+	EACH_FACT (
+		struct attachment, attachment,
+		feed_on_node(context_feed(context, SOURCE_ATTACHMENTS), model->draining->object->meta.name))
 		volume = str_eq(attachment->driver, "driver.longhorn.io") ? attachment->volume : volume;
-	trip_conclude(world, trip, POD_UNKNOWN, NULL,
-	              "Longhorn lifts budget %s once %s%s detached and no last replica is on the node",
-	              budget->fact.key, str_or(volume, "its volumes are"), volume ? " is" : "");
+	placement_conclude(model, placement, POD_UNKNOWN, NULL,
+	                   "Longhorn lifts budget %s once %s%s detached and no last replica is on the node",
+	                   budget->fact.key, str_or(volume, "its volumes are"), volume ? " is" : "");
 	return true;
 }
 
 static void
-refuse(struct world *world, const struct account *account, struct trip *trip)
+refuse(struct cluster_model *model, const struct budget_status *status, struct pod_placement *placement)
 {
-	const struct budget *budget = account->budget;
-	const struct pod *ailing = account->ailing;
+	const struct budget *budget = status->budget;
+	const struct pod *unready = status->unready;
 	const char *key = budget->fact.key;
 
 	if (budget->sync_error) {
-		trip_conclude(world, trip, POD_BLOCKED,
-		              "narrow its selector, or give it a whole number as minAvailable",
-		              "budget %s can never allow one: its controller says \"%s\"", key,
-		              budget->sync_error);
+		placement_conclude(model, placement, POD_BLOCKED,
+		                   "narrow its selector, or give it a whole number as minAvailable",
+		                   "budget %s can never allow one: its controller says \"%s\"", key,
+		                   budget->sync_error);
 		return;
 	}
-	if (defer_to_operator(world, account, trip))
+	if (defer_to_operator(model, status, placement))
 		return;
-	if (!account->expected) {
-		trip_conclude(world, trip, POD_BLOCKED, "give it a whole number as minAvailable",
-		              "budget %s can never allow one: it cannot tell how many pods to expect", key);
-	} else if (account->expected <= account->wanted) {
-		trip_conclude(world, trip, POD_BLOCKED,
-		              budget->max_unavailable ? "raise its maxUnavailable"
-		                                      : "add a replica, or lower its minAvailable",
-		              "budget %s can never allow one: %s is %s, with %d pod%s", key,
-		              budget->max_unavailable ? "maxUnavailable" : "minAvailable",
-		              str_or(budget->max_unavailable, budget->min_available), account->expected,
-		              str_plural((size_t)account->expected));
-	} else if (!ailing) {
-		trip_conclude(world, trip, POD_BLOCKED, NULL,
-		              "budget %s allows none while only %d of %d are ready", key, account->healthy,
-		              account->expected);
-		trip->pod_forecast.for_now = true;
+	if (!status->expected) {
+		placement_conclude(model, placement, POD_BLOCKED, "give it a whole number as minAvailable",
+		                   "budget %s can never allow one: it cannot tell how many pods to expect",
+		                   key);
+	} else if (status->expected <= status->desired_healthy) {
+		placement_conclude(model, placement, POD_BLOCKED,
+		                   budget->max_unavailable ? "raise its maxUnavailable"
+		                                           : "add a replica, or lower its minAvailable",
+		                   "budget %s can never allow one: %s is %s, with %d pod%s", key,
+		                   budget->max_unavailable ? "maxUnavailable" : "minAvailable",
+		                   str_or(budget->max_unavailable, budget->min_available), status->expected,
+		                   str_plural((size_t)status->expected));
+	} else if (!unready) {
+		placement_conclude(model, placement, POD_BLOCKED, NULL,
+		                   "budget %s allows none while only %d of %d are ready", key,
+		                   status->healthy, status->expected);
+		placement->forecast.for_now = true;
 	} else {
-		trip_conclude(world, trip, POD_BLOCKED,
-		              trip->pod->ready ? "mend that pod"
-		                               : "mend it, or set unhealthyPodEvictionPolicy: AlwaysAllow",
-		              "budget %s allows none while %s is unready (%s)", key, ailing->fact.key,
-		              str_or(ailing->trouble, "starting"));
-		trip->pod_forecast.for_now = !pod_is_failing(world->context, ailing);
+		placement_conclude(model, placement, POD_BLOCKED,
+		                   placement->pod->ready
+		                           ? "mend that pod"
+		                           : "mend it, or set unhealthyPodEvictionPolicy: AlwaysAllow",
+		                   "budget %s allows none while %s is unready (%s)", key, unready->fact.key,
+		                   str_or(unready->trouble, "starting"));
+		placement->forecast.for_now = !pod_is_failing(model->context, unready);
 	}
 }
 
-static struct toll *
-toll_of(struct world *world, const struct budget *budget)
+static struct budget_disruptions *
+disruptions_of(struct cluster_model *model, const struct budget *budget)
 {
-	EACH (toll, &world->tolls) {
-		if (toll->budget == budget)
-			return toll;
+	EACH (disruptions, &model->disruptions) {
+		if (disruptions->budget == budget)
+			return disruptions;
 	}
 
-	struct toll *toll = list_add(&world->pool, &world->tolls);
+	struct budget_disruptions *disruptions = list_add(&model->pool, &model->disruptions);
 
-	toll->budget = budget;
-	return toll;
+	disruptions->budget = budget;
+	return disruptions;
 }
 
-/* One that tolerates the cordon has room on its old node, but other pods may keep it off that too. */
+/* A pod that tolerates the cordon has room on its old node, but other pods may keep it off that node too. */
 static bool
-may_not_come_back(const struct trip *trip)
+may_not_come_back(const struct pod_placement *placement)
 {
-	const struct placement *placement = &trip->pod->placement;
-	enum pod_outcome outcome = trip->pod_forecast.outcome;
+	const struct placement *rules = &placement->pod->placement;
+	enum pod_outcome outcome = placement->forecast.outcome;
 
 	if (outcome == POD_RETURNS)
-		return trip->pod->ready &&
-		       (trip->rivals.len || placement->affinity.len || placement->spreads.len);
-	return trip->pod->ready && (outcome > POD_BLOCKED || trip->pod_forecast.in_wake) &&
+		return placement->pod->ready &&
+		       (placement->conflicts.len || rules->affinity.len || rules->spreads.len);
+	return placement->pod->ready && (outcome > POD_BLOCKED || placement->forecast.blocked_by_others) &&
 	       outcome < POD_INTERRUPTED;
 }
 
 /*
  * Any replica can keep the promise to the first of them. But a later wave waits for that very pod, which a
- * twin that is evicted sooner could hold.
+ * replica that is evicted sooner could hold.
  */
 static bool
-goes_before(const struct world *world, const struct trip *trip, const struct trip *other)
+goes_before(const struct cluster_model *model, const struct pod_placement *placement,
+            const struct pod_placement *other)
 {
-	return trip_precedes(trip, other) &&
-	       (other->set_back != trip->set_back || trip->set_back == MIN(world->waves, 1));
+	return placement_precedes(placement, other) && (other->wave_from_last != placement->wave_from_last ||
+	                                                placement->wave_from_last == MIN(model->waves, 1));
 }
 
-/* What would mend its first fate still would, so only the outcome and the reason change. */
+/* The fix for the pod's first outcome still applies, so only the outcome and the reason change. */
 static void
-hold_back(struct world *world, struct trip *trip, const struct budget *budget)
+block_as_spent(struct cluster_model *model, struct pod_placement *placement, const struct budget *budget)
 {
-	struct pod_forecast *pod_forecast = &trip->pod_forecast;
+	struct pod_forecast *entry = &placement->forecast;
 
-	pod_forecast->reason =
-		pool_printf(world->context->pool, "budget %s is spent on pods that do not come back: %s",
-	                    budget->fact.key, pod_forecast->reason);
-	pod_forecast->fix = pod_forecast->outcome == POD_LOST ? "lower its minAvailable" : pod_forecast->fix;
-	pod_forecast->outcome = POD_BLOCKED;
-	pod_forecast->in_wake = true;
+	entry->reason =
+		pool_printf(model->context->pool, "budget %s is spent on pods that do not come back: %s",
+	                    budget->fact.key, entry->reason);
+	entry->fix = entry->outcome == POD_LOST ? "lower its minAvailable" : entry->fix;
+	entry->outcome = POD_BLOCKED;
+	entry->blocked_by_others = true;
 }
 
 /* A pod that is evicted and does not come back keeps its share of the budget, and holds the rest. */
 static void
-charge(struct world *world, struct account *account)
+count_disruptions(struct cluster_model *model, struct budget_status *status)
 {
-	struct toll *toll = toll_of(world, account->budget);
-	int spare = account->healthy - account->wanted;
+	struct budget_disruptions *disruptions = disruptions_of(model, status->budget);
+	int spare = status->healthy - status->desired_healthy;
 
-	account->at_risk = toll->at_risk;
-	EACH (each, &account->evicted) {
-		bool certain = (*each)->pod_forecast.outcome < POD_UNKNOWN;
+	status->at_risk = disruptions->at_risk;
+	EACH (each, &status->evicted) {
+		bool certain = (*each)->forecast.outcome < POD_UNKNOWN;
 
 		if (!may_not_come_back(*each))
 			continue;
-		if (certain && toll->lost >= spare) {
-			hold_back(world, *each, account->budget);
+		if (certain && disruptions->lost >= spare) {
+			block_as_spent(model, *each, status->budget);
 			continue;
 		}
-		toll->lost += certain;
-		toll->at_risk++;
-		toll->example = (*each)->pod;
+		disruptions->lost += certain;
+		disruptions->at_risk++;
+		disruptions->example = (*each)->pod;
 	}
 }
 
-/* A pod that may not come back, if enough such can go before this one to spend the budget; or NULL. */
+/* Returns a pod that may not come back, if enough such pods can go first to spend the budget; or NULL. */
 static const struct pod *
-find_spender(struct world *world, const struct account *account, const struct trip *trip)
+find_spender(struct cluster_model *model, const struct budget_status *status,
+             const struct pod_placement *placement)
 {
-	const struct pod *example = toll_of(world, account->budget)->example;
-	int ahead = account->at_risk;
+	const struct pod *example = disruptions_of(model, status->budget)->example;
+	int ahead = status->at_risk;
 
-	EACH (other, &account->evicted) {
-		if (may_not_come_back(*other) && !goes_before(world, trip, *other)) {
+	EACH (other, &status->evicted) {
+		if (may_not_come_back(*other) && !goes_before(model, placement, *other)) {
 			example = example ? example : (*other)->pod;
 			ahead++;
 		}
 	}
-	return ahead >= account->healthy - account->wanted ? example : NULL;
+	return ahead >= status->healthy - status->desired_healthy ? example : NULL;
 }
 
 static bool
-is_open(const struct account *account)
+allows_disruption(const struct budget_status *status)
 {
-	return account->expected && account->healthy > account->wanted;
+	return status->expected && status->healthy > status->desired_healthy;
 }
 
-/* Unready pods may go beyond the limit, and an operator may raise it. */
+/*
+ * Returns how many pods may be away at once, or 0 if that is uncertain: unready pods may go beyond the
+ * limit, and an operator may raise it.
+ */
 static int
-most_away(const struct account *account)
+most_away(const struct budget_status *status)
 {
-	const struct budget *budget = account->budget;
-	bool firm = is_open(account) && budget->current && !budget->meta.owner_kind;
+	const struct budget *budget = status->budget;
+	bool certain = allows_disruption(status) && budget->current && !budget->meta.owner_kind;
 
-	EACH (each, &account->evicted)
-		firm &= (*each)->pod->ready;
-	return firm ? MAX(budget->expected, account->healthy) - account->wanted : 0;
+	EACH (each, &status->evicted)
+		certain &= (*each)->pod->ready;
+	return certain ? MAX(budget->expected, status->healthy) - status->desired_healthy : 0;
 }
 
 static void
-hold(struct world *world, const struct account *account)
+apply_budget(struct cluster_model *model, const struct budget_status *status)
 {
-	int abreast = most_away(account);
-	bool lets_unready_go = account->budget->always_allows_unhealthy ||
-	                       (account->healthy >= account->wanted && account->wanted > 0);
+	int max_unavailable = most_away(status);
+	bool lets_unready_go = status->budget->always_allows_unhealthy ||
+	                       (status->healthy >= status->desired_healthy && status->desired_healthy > 0);
 
-	EACH (each, &account->evicted) {
-		struct trip *trip = *each;
+	EACH (each, &status->evicted) {
+		struct pod_placement *placement = *each;
 
-		trip->abreast = abreast;
-		if (!is_open(account) && (trip->pod->ready || !lets_unready_go))
-			refuse(world, account, trip);
-		else if (!account->budget->current)
-			trip_conclude(world, trip, POD_UNKNOWN, NULL, "budget %s has no status yet",
-			              account->budget->fact.key);
-		if (trip->pod_forecast.reason && !pod_forecast_refuses(&trip->pod_forecast)) {
-			trip->delay = trip->pod_forecast;
-			trip->pod_forecast = (struct pod_forecast){ .pod = trip->pod };
+		placement->max_unavailable = max_unavailable;
+		if (!allows_disruption(status) && (placement->pod->ready || !lets_unready_go))
+			refuse(model, status, placement);
+		else if (!status->budget->current)
+			placement_conclude(model, placement, POD_UNKNOWN, NULL, "budget %s has no status yet",
+			                   status->budget->fact.key);
+		if (placement->forecast.reason && !pod_forecast_refuses(&placement->forecast)) {
+			placement->budget_wait = placement->forecast;
+			placement->forecast = (struct pod_forecast){ .pod = placement->pod };
 		}
 	}
 }
 
-/* The one budget that rules on it, or NULL. */
+/* Returns the one budget that rules on the pod, or NULL. A pod under two budgets is blocked. */
 static const struct budget *
-ruling_budget(struct world *world, struct trip *trip)
+ruling_budget(struct cluster_model *model, struct pod_placement *placement)
 {
 	const struct budget *found = NULL;
-	const uint64_t *signature = world->budget_signatures;
+	const uint64_t *signature = model->budget_signatures;
 
-	if (trip->pod->phase == PHASE_PENDING || trip->pod->meta.deleting)
+	if (placement->pod->phase == PHASE_PENDING || placement->pod->meta.deleting)
 		return NULL;
-	EACH_FACT (struct budget, budget, feed_all(context_feed(world->context, SOURCE_BUDGETS))) {
-		if (!tenant_may_match(trip->tenant, *signature++) || !selects(budget, trip->pod))
+	EACH_FACT (struct budget, budget, feed_all(context_feed(model->context, SOURCE_BUDGETS))) {
+		if (!model_pod_may_match(placement->model_pod, *signature++) ||
+		    !selects(budget, placement->pod))
 			continue;
 		if (found) {
-			trip_conclude(world, trip, POD_BLOCKED, "narrow the selector of one",
-			              "budgets %s and %s overlap, and no pod under two can be evicted",
-			              found->fact.key, budget->fact.key);
+			placement_conclude(model, placement, POD_BLOCKED, "narrow the selector of one",
+			                   "budgets %s and %s overlap, and no pod under two can be evicted",
+			                   found->fact.key, budget->fact.key);
 			return NULL;
 		}
 		found = budget;
@@ -349,60 +364,61 @@ ruling_budget(struct world *world, struct trip *trip)
 	return found;
 }
 
-struct ledger *
-budgets_hold(struct world *world, const struct trips *evicted)
+struct budget_statuses *
+budgets_block(struct cluster_model *model, const struct pod_placements *evicted)
 {
-	struct ledger *ledger = pool_alloc(&world->scratch, sizeof(*ledger));
+	struct budget_statuses *budgets = pool_alloc(&model->scratch, sizeof(*budgets));
 
 	EACH (each, evicted) {
-		const struct budget *budget = ruling_budget(world, *each);
-		struct account *found = NULL;
+		const struct budget *budget = ruling_budget(model, *each);
+		struct budget_status *found = NULL;
 
 		if (!budget)
 			continue;
-		EACH (account, ledger)
-			found = account->budget == budget ? account : found;
-		found = found ? found : list_add(&world->scratch, ledger);
+		EACH (status, budgets)
+			found = status->budget == budget ? status : found;
+		found = found ? found : list_add(&model->scratch, budgets);
 		found->budget = budget;
-		*list_add(&world->scratch, &found->evicted) = *each;
+		*list_add(&model->scratch, &found->evicted) = *each;
 	}
-	EACH (account, ledger) {
-		open_account(world, account);
-		hold(world, account);
+	EACH (status, budgets) {
+		compute_status(model, status);
+		apply_budget(model, status);
 	}
-	return ledger;
+	return budgets;
 }
 
 void
-budgets_charge(struct world *world, const struct ledger *ledger)
+budgets_count_disruptions(struct cluster_model *model, const struct budget_statuses *budgets)
 {
-	EACH (account, ledger) {
-		if (is_open(account))
-			charge(world, account);
-		EACH (each, &account->evicted) {
-			enum pod_outcome outcome = (*each)->pod_forecast.outcome;
+	EACH (status, budgets) {
+		if (allows_disruption(status))
+			count_disruptions(model, status);
+		EACH (each, &status->evicted) {
+			enum pod_outcome outcome = (*each)->forecast.outcome;
 
-			if ((*each)->delay.reason && outcome >= POD_UNKNOWN)
-				(*each)->pod_forecast = (*each)->delay;
+			if ((*each)->budget_wait.reason && outcome >= POD_UNKNOWN)
+				(*each)->forecast = (*each)->budget_wait;
 		}
 	}
 }
 
 bool
-budgets_doubt(struct world *world, const struct ledger *ledger)
+budgets_withdraw_promises(struct cluster_model *model, const struct budget_statuses *budgets)
 {
 	bool changed = false;
 
-	EACH (account, ledger) {
-		EACH (each, &account->evicted) {
-			bool ruled = is_open(account) && (*each)->pod_forecast.outcome == POD_MOVES &&
+	EACH (status, budgets) {
+		EACH (each, &status->evicted) {
+			bool ruled = allows_disruption(status) && (*each)->forecast.outcome == POD_MOVES &&
 			             (*each)->pod->ready;
-			const struct pod *spender = ruled ? find_spender(world, account, *each) : NULL;
+			const struct pod *spender = ruled ? find_spender(model, status, *each) : NULL;
 
 			if (spender)
-				trip_conclude(world, *each, POD_UNKNOWN, NULL,
-				              "budget %s holds it if %s goes first and does not come back",
-				              account->budget->fact.key, spender->fact.key);
+				placement_conclude(
+					model, *each, POD_UNKNOWN, NULL,
+					"budget %s holds it if %s goes first and does not come back",
+					status->budget->fact.key, spender->fact.key);
 			changed |= spender != NULL;
 		}
 	}

@@ -1,45 +1,47 @@
-/* Why a pod has no node, or may have none, and what would give it one. */
+/* A pod without a node is explained by its nearest miss: the node on which it passes the most filters. */
+#include "core/forecast/explain.h"
+
 #include "base/str.h"
 #include "base/text.h"
 #include "core/facts/labels.h"
-#include "core/forecast/world.h"
+#include "core/forecast/affinity.h"
 
-#define SAY(world, ...) pool_printf(&(world)->scratch, __VA_ARGS__)
+#define SAY(model, ...) pool_printf(&(model)->scratch, __VA_ARGS__)
 
 void
-trip_conclude(const struct world *world, struct trip *trip, enum pod_outcome outcome, const char *fix,
-              const char *format, ...)
+placement_conclude(const struct cluster_model *model, struct pod_placement *placement,
+                   enum pod_outcome outcome, const char *fix, const char *format, ...)
 {
-	struct pool *pool = world->context->pool;
+	struct pool *pool = model->context->pool;
 	va_list args;
 
 	va_start(args, format);
-	trip->pod_forecast.reason = text_clean(pool_vprintf(pool, format, args));
+	placement->forecast.reason = text_clean(pool_vprintf(pool, format, args));
 	va_end(args);
-	trip->pod_forecast.outcome = outcome;
-	trip->pod_forecast.opening = NULL;
-	trip->pod_forecast.for_now = trip->pod_forecast.presumed = false;
-	trip->pod_forecast.fix = fix ? text_cleaned(pool, fix) : NULL;
+	placement->forecast.outcome = outcome;
+	placement->forecast.opening = NULL;
+	placement->forecast.for_now = placement->forecast.presumed = false;
+	placement->forecast.fix = fix ? text_cleaned(pool, fix) : NULL;
 }
 
 const char *
-resource_name(struct world *world, size_t resource)
+resource_name(struct cluster_model *model, size_t resource)
 {
-	const struct resource_kind *kind = &world->resources[resource];
+	const struct resource_kind *kind = &model->resources[resource];
 
-	return kind->of_driver             ? SAY(world, "%s attachments", kind->name)
+	return kind->of_driver             ? SAY(model, "%s attachments", kind->name)
 	       : resource != RESOURCE_PODS ? kind->name
 	                                   : "pod slots";
 }
 
 const char *
-resource_amount(struct world *world, size_t resource, int64_t amount)
+resource_amount(struct cluster_model *model, size_t resource, int64_t amount)
 {
-	const char *name = world->resources[resource].name;
+	const char *name = model->resources[resource].name;
 
 	if (str_eq(name, "memory") || str_eq(name, "ephemeral-storage") || str_starts(name, "hugepages-"))
-		return SAY(world, "%s", units_bytes(amount).text);
-	return SAY(world, "%lld%s", (long long)amount, str_eq(name, "cpu") ? "m" : "");
+		return SAY(model, "%s", units_bytes(amount).text);
+	return SAY(model, "%lld%s", (long long)amount, str_eq(name, "cpu") ? "m" : "");
 }
 
 struct miss {
@@ -47,223 +49,233 @@ struct miss {
 };
 
 static struct miss
-miss_volume(struct world *world, struct trip *trip, struct site *site)
+miss_volume(struct cluster_model *model, struct pod_placement *placement, struct model_node *node)
 {
-	const struct volume *const *volume = trip->volumes.at;
+	const struct volume *const *volume = placement->volumes.at;
 
-	while (volume_reaches(*volume, site))
+	while (volume_reaches(*volume, node))
 		volume++;
 	if ((*volume)->local)
-		return (struct miss){ SAY(world, "volume %s is local, and its data ends with %s",
-			                  (*volume)->meta.name, world->leaving->node->meta.name),
-			              SAY(world, "move the data of claim %s, or delete the claim",
+		return (struct miss){ SAY(model, "volume %s is local, and its data ends with %s",
+			                  (*volume)->meta.name, model->draining->object->meta.name),
+			              SAY(model, "move the data of claim %s, or delete the claim",
 			                  str_or((*volume)->claim, (*volume)->meta.name)) };
-	return (struct miss){ SAY(world, "volume %s cannot be reached from another node",
+	return (struct miss){ SAY(model, "volume %s cannot be reached from another node",
 		                  (*volume)->meta.name),
 		              "add a node in the volume's topology" };
 }
 
-/* A label that the pod asks for and that the old node has, but this one lacks; or NULL. */
+/* Returns a label that the pod asks for and the draining node has, but `object` lacks; or NULL. */
 static const char *
-missing_label(struct world *world, const struct placement *placement, const struct node *node)
+missing_label(struct cluster_model *model, const struct placement *rules, const struct node *object)
 {
-	EACH (label, &world->leaving->node->meta.labels) {
-		bool asked = pairs_get(&placement->node_selector, label->key);
+	EACH (label, &model->draining->object->meta.labels) {
+		bool asked = pairs_get(&rules->node_selector, label->key);
 
-		EACH (term, &placement->node_terms) {
+		EACH (term, &rules->node_terms) {
 			EACH (requirement, term)
 				asked |= str_eq(requirement->key, label->key);
 		}
-		if (asked && !str_eq(pairs_get(&node->meta.labels, label->key), label->value))
-			return SAY(world, "%s=%s", label->key, label->value);
+		if (asked && !str_eq(pairs_get(&object->meta.labels, label->key), label->value))
+			return SAY(model, "%s=%s", label->key, label->value);
 	}
 	return NULL;
 }
 
 static struct miss
-miss_selector(struct world *world, struct trip *trip, struct site *site)
+miss_selector(struct cluster_model *model, struct pod_placement *placement, struct model_node *node)
 {
-	const char *label = missing_label(world, &trip->pod->placement, site->node);
-	const char *name = site->node->meta.name;
+	const char *label = missing_label(model, &placement->pod->placement, node->object);
+	const char *name = node->object->meta.name;
 
 	if (!label || str_starts(label, "kubernetes.io/hostname="))
-		return (struct miss){ SAY(world, "its node selector or affinity%s%s matches no other node",
+		return (struct miss){ SAY(model, "its node selector or affinity%s%s matches no other node",
 			                  label ? " for " : "", str_or(label, "")),
 			              "let it run on other nodes" };
-	if (!site->future)
-		return (struct miss){ SAY(world, "it needs the label %s, and no other node matches", label),
+	if (!node->future)
+		return (struct miss){ SAY(model, "it needs the label %s, and no other node matches", label),
 			              "label another node" };
-	return (struct miss){ SAY(world, "it needs the label %s, which %s will lack", label, name),
-		              SAY(world, "state the label under new.labels of %s", name) };
+	return (struct miss){ SAY(model, "it needs the label %s, which %s will lack", label, name),
+		              SAY(model, "state the label under new.labels of %s", name) };
 }
 
 static const struct taint *
-untolerated(const struct trip *trip, const struct taint *taints, size_t count)
+untolerated(const struct pod_placement *placement, const struct taint *taints, size_t count)
 {
 	for (size_t i = 0; i < count; i++) {
-		if (!placement_tolerates(&trip->pod->placement, &taints[i]))
+		if (!placement_tolerates(&placement->pod->placement, &taints[i]))
 			return &taints[i];
 	}
 	return NULL;
 }
 
 static struct miss
-miss_taint(struct world *world, struct trip *trip, struct site *site)
+miss_taint(struct cluster_model *model, struct pod_placement *placement, struct model_node *node)
 {
-	const struct taint *taint = untolerated(trip, site->taints.at, site->taints.len);
+	const struct taint *taint = untolerated(placement, node->taints.at, node->taints.len);
 
-	return (struct miss){ SAY(world, "it does not tolerate the taint %s on %s", taint ? taint->key : "",
-		                  site->node->meta.name),
+	return (struct miss){ SAY(model, "it does not tolerate the taint %s on %s", taint ? taint->key : "",
+		                  node->object->meta.name),
 		              "add a node that it may use, or a toleration" };
 }
 
 static struct miss
-miss_room(struct world *world, struct trip *trip, struct site *site)
+miss_resources(struct cluster_model *model, struct pod_placement *placement, struct model_node *node)
 {
-	size_t r = (size_t)MAX(trip_lacks(world, trip, site), 0);
-	int64_t spare = MAX(site_limit(world, site, r) - site_stock(world, site)->settled.of[r], 0);
+	size_t r = (size_t)MAX(placement_lacks(model, placement, node), 0);
+	int64_t spare = MAX(
+		model_node_allocatable(model, node, r) - model_node_usage(model, node)->requested.of[r], 0);
 
-	return (struct miss){ SAY(world, "no node has enough %s: it needs %s, and %s has %s free",
-		                  resource_name(world, r), resource_amount(world, r, trip->need.of[r]),
-		                  site->node->meta.name, resource_amount(world, r, spare)),
+	return (struct miss){ SAY(model, "no node has enough %s: it needs %s, and %s has %s free",
+		                  resource_name(model, r),
+		                  resource_amount(model, r, placement->requests.of[r]),
+		                  node->object->meta.name, resource_amount(model, r, spare)),
 		              "add capacity, or lower its requests" };
 }
 
 static struct miss
-miss_rival(struct world *world, struct trip *trip, struct site *site)
+miss_conflict(struct cluster_model *model, struct pod_placement *placement, struct model_node *node)
 {
-	const char *name = site->node->meta.name;
+	const char *name = node->object->meta.name;
 
-	EACH (tie, &trip->rivals) {
-		const struct site *held = tie_site(world, tie);
-		const int *of_site = tie->topology->of_site;
+	EACH (match, &placement->conflicts) {
+		const struct model_node *held = match_node(model, match);
+		const int *of_node = match->topology->of_node;
 
-		if (!held || of_site[site->index] < 0 || of_site[held->index] != of_site[site->index])
+		if (!held || of_node[node->index] < 0 || of_node[held->index] != of_node[node->index])
 			continue;
-		if (!tie->topology->key)
-			return (struct miss){ SAY(world, "its host port is taken on %s by %s", name,
-				                  tie->other->pod->fact.key),
+		if (!match->topology->key)
+			return (struct miss){ SAY(model, "its host port is taken on %s by %s", name,
+				                  match->other->pod->fact.key),
 				              "add a node, or scale it down" };
-		return (struct miss){ SAY(world, "anti-affinity with %s keeps it off %s",
-			                  tie->other->pod->fact.key, name),
+		return (struct miss){ SAY(model, "anti-affinity with %s keeps it off %s",
+			                  match->other->pod->fact.key, name),
 			              "add a node, or make the anti-affinity preferred" };
 	}
 	return (struct miss){ "anti-affinity leaves it no node" };
 }
 
 static struct miss
-miss_affinity(struct world *world, struct trip *trip, struct site *site)
+miss_affinity(struct cluster_model *model, struct pod_placement *placement, struct model_node *node)
 {
 	return (struct miss){ "no other node will have a pod that its pod affinity needs",
 		              "run such a pod elsewhere, or make the affinity preferred" };
 }
 
 static struct miss
-miss_spread(struct world *world, struct trip *trip, struct site *site)
+miss_spread(struct cluster_model *model, struct pod_placement *placement, struct model_node *node)
 {
 	return (struct miss){
-		SAY(world, "its topology spread would be too skewed on %s", site->node->meta.name),
+		SAY(model, "its topology spread would be too skewed on %s", node->object->meta.name),
 		"raise maxSkew, or set nodeTaintsPolicy: Honor so that a cordoned node is not counted"
 	};
 }
 
-/* A cordoned node that would take it, one that is cordoned already first; or NULL. */
-static const struct site *
-find_opening(struct world *world, struct trip *trip)
+/* Returns a cordoned node that would take the pod, or NULL. A node that is cordoned already is preferred. */
+static const struct model_node *
+find_cordoned_fit(struct cluster_model *model, struct pod_placement *placement)
 {
-	const struct site *found = NULL;
+	const struct model_node *found = NULL;
 
-	EACH (site, &world->sites) {
-		if (site->emptied || site->doubtful || trip_bar(world, trip, site) != BAR_CORDON)
+	EACH (node, &model->nodes) {
+		if (node->drained || node->uncertain ||
+		    placement_filter(model, placement, node) != FILTER_CORDON)
 			continue;
-		if (site->node->cordoned)
-			return site;
-		found = !found || site->shut_by_window ? site : found;
+		if (node->object->cordoned)
+			return node;
+		found = !found || node->cordoned_by_window ? node : found;
 	}
 	return found;
 }
 
-/* Opening a node that would take it is the nearest fix of all. */
+/* If a cordoned node would take the pod, the fix is to uncordon that node. */
 static void
-conclude_homeless(struct world *world, struct trip *trip, struct miss miss)
+conclude_unschedulable(struct cluster_model *model, struct pod_placement *placement, struct miss miss)
 {
-	const struct site *opening = find_opening(world, trip);
-	struct site *awaited = world->awaited, *newest = world->newest;
+	const struct model_node *cordoned = find_cordoned_fit(model, placement);
+	struct model_node *awaited = model->awaited, *newest = model->newest;
 
-	if (awaited && trip_bar(world, trip, awaited) == BAR_ABSENT) {
-		miss.cause = SAY(world, "it stays Pending until the new %s has joined: %s",
-		                 awaited->node->meta.name, miss.cause);
+	if (awaited && placement_filter(model, placement, awaited) == FILTER_ABSENT) {
+		miss.cause = SAY(model, "it stays Pending until the new %s has joined: %s",
+		                 awaited->object->meta.name, miss.cause);
 		miss.fix = "add capacity first, or waive drain-forecast to accept the outage";
 	}
-	if (opening)
-		miss.fix = opening->shut_by_window ? "set drain.others to avoid"
-		                                   : SAY(world, "uncordon %s", opening->node->meta.name);
-	trip_conclude(world, trip, POD_UNSCHEDULABLE, miss.fix, "%s", miss.cause);
-	if (opening && opening->node->cordoned)
-		trip->pod_forecast.opening = opening->node->meta.name;
-	trip->pod_forecast.presumed = newest && newest->future && trip_bar(world, trip, newest) != BAR_VOLUME;
+	if (cordoned)
+		miss.fix = cordoned->cordoned_by_window
+		                   ? "set drain.others to avoid"
+		                   : SAY(model, "uncordon %s", cordoned->object->meta.name);
+	placement_conclude(model, placement, POD_UNSCHEDULABLE, miss.fix, "%s", miss.cause);
+	if (cordoned && cordoned->object->cordoned)
+		placement->forecast.opening = cordoned->object->meta.name;
+	placement->forecast.presumed =
+		newest && newest->future && placement_filter(model, placement, newest) != FILTER_VOLUME;
 }
 
 static struct miss
-nearest_miss(struct world *world, struct trip *trip)
+nearest_miss(struct cluster_model *model, struct pod_placement *placement)
 {
-	static struct miss (*const explainers[BAR_CORDON])(struct world *, struct trip *, struct site *) = {
-		[BAR_VOLUME] = miss_volume, [BAR_SELECTOR] = miss_selector, [BAR_TAINT] = miss_taint,
-		[BAR_ROOM] = miss_room,     [BAR_RIVAL] = miss_rival,       [BAR_AFFINITY] = miss_affinity,
-		[BAR_SPREAD] = miss_spread,
+	static struct miss (*const explainers[FILTER_CORDON])(struct cluster_model *, struct pod_placement *,
+	                                                      struct model_node *) = {
+		[FILTER_VOLUME] = miss_volume,     [FILTER_NODE_AFFINITY] = miss_selector,
+		[FILTER_TAINT] = miss_taint,       [FILTER_RESOURCES] = miss_resources,
+		[FILTER_CONFLICT] = miss_conflict, [FILTER_POD_AFFINITY] = miss_affinity,
+		[FILTER_SPREAD] = miss_spread,
 	};
-	struct site *nearest = NULL;
-	enum bar bar = BAR_UNASKED;
+	struct model_node *nearest = NULL;
+	enum filter filter = FILTER_NOT_RUN;
 	int labels = 0;
 
-	EACH (site, &world->sites) {
-		enum bar own = trip_bar(world, trip, site);
+	EACH (node, &model->nodes) {
+		enum filter own = placement_filter(model, placement, node);
 		int met = 0;
 
-		EACH (label, &trip->pod->placement.node_selector)
-			met += str_eq(pairs_get(&site->node->meta.labels, label->key), label->value);
-		if (site->present && !site->emptied &&
-		    (own > bar ||
-		     (own == bar && (met > labels || (met == labels && site == world->newest))))) {
-			nearest = site;
+		EACH (label, &placement->pod->placement.node_selector)
+			met += str_eq(pairs_get(&node->object->meta.labels, label->key), label->value);
+		if (node->present && !node->drained &&
+		    (own > filter ||
+		     (own == filter && (met > labels || (met == labels && node == model->newest))))) {
+			nearest = node;
 			labels = met;
-			bar = own;
+			filter = own;
 		}
 	}
-	if (bar == BAR_UNASKED)
+	if (filter == FILTER_NOT_RUN)
 		return (struct miss){ "there is no other node",
 			              "add a node first, or waive drain-forecast to accept the outage" };
-	if (bar >= BAR_CORDON)
+	if (filter >= FILTER_CORDON)
 		return (struct miss){ "only a cordoned node could take it" };
-	return explainers[bar](world, trip, nearest);
+	return explainers[filter](model, placement, nearest);
 }
 
 void
-explain_homeless(struct world *world, struct trip *trip)
+explain_unschedulable(struct cluster_model *model, struct pod_placement *placement)
 {
-	conclude_homeless(world, trip, nearest_miss(world, trip));
+	conclude_unschedulable(model, placement, nearest_miss(model, placement));
 }
 
 void
-explain_surplus(struct world *world, struct trip *trip, const char *shortage)
+explain_surplus(struct cluster_model *model, struct pod_placement *placement, const char *shortage)
 {
-	conclude_homeless(world, trip, (struct miss){ shortage, "add capacity" });
+	conclude_unschedulable(model, placement, (struct miss){ shortage, "add capacity" });
 }
 
 void
-explain_doubt(struct world *world, struct trip *trip, const struct site *site)
+explain_unknown(struct cluster_model *model, struct pod_placement *placement, const struct model_node *node)
 {
-	const struct taint *taint = untolerated(trip, site->likely_taints.at, site->likely_taints.len);
-	const char *name = site->node->meta.name;
+	const struct taint *taint =
+		untolerated(placement, node->possible_taints.at, node->possible_taints.len);
+	const char *name = node->object->meta.name;
 
 	if (taint)
-		trip_conclude(world, trip, POD_UNKNOWN, NULL, "it fits on %s only if that has no taint %s",
-		              name, taint->key);
-	else if (site->doubtful)
-		trip_conclude(world, trip, POD_UNKNOWN, NULL, "it may fit on %s, %s", name,
-		              site->node->allocatable.len ? "which is not Ready" : "whose size is not known");
+		placement_conclude(model, placement, POD_UNKNOWN, NULL,
+		                   "it fits on %s only if that has no taint %s", name, taint->key);
+	else if (node->uncertain)
+		placement_conclude(model, placement, POD_UNKNOWN, NULL, "it may fit on %s, %s", name,
+		                   node->object->allocatable.len ? "which is not Ready"
+		                                                 : "whose size is not known");
 	else
-		trip_conclude(world, trip, POD_UNKNOWN,
-		              trip->pod->placement.affinity.len ? NULL : "add capacity",
-		              "whether it fits, on %s for one, depends on where the other pods go", name);
+		placement_conclude(model, placement, POD_UNKNOWN,
+		                   placement->pod->placement.affinity.len ? NULL : "add capacity",
+		                   "whether it fits, on %s for one, depends on where the other pods go",
+		                   name);
 }

@@ -1,11 +1,12 @@
-/* Plays runbooks through on the model. */
+/* This file plays the steps of each runbook on the model. */
 #include "core/forecast/forecast.h"
 
 #include "base/str.h"
 #include "core/cluster/machine.h"
 #include "core/cluster/steps.h"
 #include "core/facts/labels.h"
-#include "core/forecast/world.h"
+#include "core/forecast/drain.h"
+#include "core/forecast/future_node.h"
 
 const char *const pod_outcome_names[] = {
 	[POD_BLOCKED] = "blocked",
@@ -19,26 +20,23 @@ const char *const pod_outcome_names[] = {
 };
 
 bool
-pod_forecast_is_plain(const struct pod_forecast *pod_forecast)
+pod_forecast_is_plain(const struct pod_forecast *entry)
 {
-	return pod_forecast->outcome >= POD_MOVES && !pod_forecast->loses_data && !pod_forecast->drops &&
-	       !pod_forecast->warning;
+	return entry->outcome >= POD_MOVES && !entry->loses_data && !entry->drops && !entry->warning;
 }
 
 bool
-pod_forecast_refuses(const struct pod_forecast *pod_forecast)
+pod_forecast_refuses(const struct pod_forecast *entry)
 {
-	return pod_forecast->outcome <= POD_UNSCHEDULABLE && !pod_forecast->for_now &&
-	       !pod_forecast->presumed;
+	return entry->outcome <= POD_UNSCHEDULABLE && !entry->for_now && !entry->presumed;
 }
 
 enum tone
-pod_forecast_tone(const struct pod_forecast *pod_forecast)
+pod_forecast_tone(const struct pod_forecast *entry)
 {
-	if (pod_forecast_refuses(pod_forecast) || pod_forecast->outcome == POD_LOST ||
-	    pod_forecast->loses_data)
+	if (pod_forecast_refuses(entry) || entry->outcome == POD_LOST || entry->loses_data)
 		return TONE_BAD;
-	return pod_forecast_is_plain(pod_forecast) ? TONE_DIM : TONE_WARN;
+	return pod_forecast_is_plain(entry) ? TONE_DIM : TONE_WARN;
 }
 
 int
@@ -46,20 +44,19 @@ forecast_waves(const struct forecast *forecast)
 {
 	int waves = 1;
 
-	EACH (pod_forecast, &forecast->pods)
-		waves = MAX(waves, pod_forecast->wave);
+	EACH (entry, &forecast->pods)
+		waves = MAX(waves, entry->wave);
 	return waves;
 }
 
 const char *
-pod_forecast_title(const struct forecast *forecast, const struct pod_forecast *pod_forecast,
-                   struct pool *pool)
+pod_forecast_title(const struct forecast *forecast, const struct pod_forecast *entry, struct pool *pool)
 {
-	const char *title = pool_printf(pool, "%s %s", pod_forecast->pod->fact.key,
-	                                pod_outcome_names[pod_forecast->outcome]);
+	const char *title =
+		pool_printf(pool, "%s %s", entry->pod->fact.key, pod_outcome_names[entry->outcome]);
 
-	return pod_forecast->wave && forecast_waves(forecast) > 1
-	               ? pool_printf(pool, "%s (wave %d)", title, pod_forecast->wave)
+	return entry->wave && forecast_waves(forecast) > 1
+	               ? pool_printf(pool, "%s (wave %d)", title, entry->wave)
 	               : title;
 }
 
@@ -69,8 +66,8 @@ forecast_totals(const struct forecast *forecast, struct pool *pool)
 	size_t counts[POD_COUNT] = { 0 };
 	char text[LINE_SIZE] = "";
 
-	EACH (pod_forecast, &forecast->pods)
-		counts[pod_forecast->outcome]++;
+	EACH (entry, &forecast->pods)
+		counts[entry->outcome]++;
 	for (size_t outcome = 0; outcome < POD_COUNT; outcome++) {
 		if (counts[outcome])
 			str_append(text, "%s%s %zu", *text ? ", " : "", pod_outcome_names[outcome],
@@ -81,7 +78,7 @@ forecast_totals(const struct forecast *forecast, struct pool *pool)
 	return pool_str(pool, str_or(text, "no pods"));
 }
 
-/* The action of a step that is still to be done, or NULL. */
+/* Returns the action of a step that is still to be done, or NULL. */
 static const struct action *
 action_ahead(const struct context *context, const struct step *step)
 {
@@ -90,120 +87,123 @@ action_ahead(const struct context *context, const struct step *step)
 	               : NULL;
 }
 
-/* The taints that a node is born with lift by themselves, and other gates wait for that. */
-static struct site *
-site_of_new(struct world *world, const struct context *context, struct forecast *forecast)
+/* The taints that a node starts with are lifted automatically, and other gates wait for that. */
+static struct model_node *
+successor_node(struct cluster_model *model, const struct context *context, struct forecast *forecast)
 {
-	struct site *site = context->successor ? world_site(world, context->successor->node) : NULL;
+	struct model_node *node =
+		context->successor ? model_find_node(model, context->successor->node) : NULL;
 	size_t kept = 0;
 
-	if (!site)
-		return context->successor ? joiner_add(world, context, &forecast->assumed) : NULL;
-	EACH (taint, &site->taints) {
+	if (!node)
+		return context->successor ? future_node_add(model, context, &forecast->assumed) : NULL;
+	EACH (taint, &node->taints) {
 		if (taint_is_portable(taint->key))
-			site->taints.at[kept++] = *taint;
+			node->taints.at[kept++] = *taint;
 		else
-			*list_add(&world->pool, &site->likely_taints) = *taint;
+			*list_add(&model->pool, &node->possible_taints) = *taint;
 	}
-	site->taints.len = kept;
-	return site;
+	node->taints.len = kept;
+	return node;
 }
 
 static void
-cordon_others(struct world *world, const struct context *context)
+cordon_others(struct cluster_model *model, const struct context *context)
 {
 	EACH (machine, &context->machines) {
-		struct site *site =
-			machine_awaits_its_turn(machine) ? world_site(world, machine->node) : NULL;
+		struct model_node *node =
+			machine_awaits_its_turn(machine) ? model_find_node(model, machine->node) : NULL;
 
-		if (site && !site->cordoned && context->window->drain.others == OTHERS_CORDONED)
-			site->cordoned = site->shut_by_window = true;
+		if (node && !node->cordoned && context->window->drain.others == OTHERS_CORDONED)
+			node->cordoned = node->cordoned_by_window = true;
 	}
 }
 
 static void
-admit(struct world *world, struct site *successor)
+join(struct cluster_model *model, struct model_node *successor)
 {
 	if (successor) {
 		successor->present = true;
-		world->newest = successor;
+		model->newest = successor;
 	}
-	world->awaited = NULL;
+	model->awaited = NULL;
 }
 
 static void
-rehearse(struct world *world, const struct context *context, struct site *successor, bool last,
-         struct forecast *forecast)
+play_runbook(struct cluster_model *model, const struct context *context, struct model_node *successor,
+             bool last, struct forecast *forecast)
 {
-	struct site *old = context->old ? world_site(world, context->old->node) : NULL;
+	struct model_node *old = context->old ? model_find_node(model, context->old->node) : NULL;
 	bool dead = context->replacement->old.dead, drained = false;
 
 	if (old)
 		old->retires = old_retires(context);
-	world->awaited = successor;
+	model->awaited = successor;
 	if (successor && successor->present)
-		admit(world, successor);
+		join(model, successor);
 	EACH (step, &context->replacement->steps) {
 		const struct action *action = action_ahead(context, step);
 
 		if (action_does(action, DOES_CORDON_OTHERS))
-			cordon_others(world, context);
+			cordon_others(model, context);
 		if (action && step->side == SIDE_NEW && action->after.node == EXPECT_YES)
-			admit(world, successor);
+			join(model, successor);
 		if (!action || !old || step->side != SIDE_OLD)
 			continue;
 		if (action_does(action, DOES_DRAIN) && !drained) {
-			evacuate(world, old, dead, last, forecast);
+			drain_model_node(model, old, dead, last, forecast);
 			drained = true;
 		}
 		if (action_does(action, DOES_CORDON) || action_does(action, DOES_UNCORDON))
 			old->cordoned = action_does(action, DOES_CORDON);
 		old->present &= action->after.node != EXPECT_NO;
 	}
-	admit(world, successor);
+	join(model, successor);
 	/* A dead node's pods are not evicted, and can wait for its replacement. */
 	if (old && !old->present && !drained)
-		evacuate(world, old, true, last, forecast);
+		drain_model_node(model, old, true, last, forecast);
 }
 
 static void
-doom_later(struct world *world, const struct context *context)
+mark_later_drains(struct cluster_model *model, const struct context *context)
 {
 	EACH (machine, &context->machines) {
 		const struct progress *progress = machine->progress;
-		struct site *site = machine_is_old(machine) ? world_site(world, machine->node) : NULL;
+		struct model_node *node =
+			machine_is_old(machine) ? model_find_node(model, machine->node) : NULL;
 
-		if (site && !progress_state_is_final(progress->state))
-			site->doomed = true;
+		if (node && !progress_state_is_final(progress->state))
+			node->drained_later = true;
 	}
 }
 
 void
 forecast_window(const struct context *contexts, size_t count, struct forecast *forecasts)
 {
-	struct world world;
+	struct cluster_model model;
 
 	if (!count)
 		return;
-	world_begin(&world, contexts, count);
+	model_begin(&model, contexts, count);
 
-	struct site **joiners = (struct site **)pool_alloc(&world.pool, count * sizeof(*joiners));
+	struct model_node **successors =
+		(struct model_node **)pool_alloc(&model.pool, count * sizeof(*successors));
 
 	for (size_t i = 0; i < count; i++) {
 		forecasts[i] = (struct forecast){ 0 };
-		joiners[i] = site_of_new(&world, &contexts[i], &forecasts[i]);
+		successors[i] = successor_node(&model, &contexts[i], &forecasts[i]);
 	}
-	doom_later(&world, contexts);
-	world_populate(&world);
+	mark_later_drains(&model, contexts);
+	model_add_pods(&model);
 	for (size_t i = 0; i < count; i++)
-		rehearse(&world, &contexts[i], joiners[i], i + 1 == count, &forecasts[i]);
-	pool_fini(&world.pool);
+		play_runbook(&model, &contexts[i], successors[i], i + 1 == count, &forecasts[i]);
+	pool_fini(&model.pool);
 }
 
 struct forecast
 forecast_node(const struct context *context, const struct machine *machine)
 {
-	struct world world;
+	struct cluster_model model;
 
 	if (!machine->node)
 		return (struct forecast){ 0 };
@@ -215,11 +215,11 @@ forecast_node(const struct context *context, const struct machine *machine)
 	if (machine->side == SIDE_OLD && old_step_is_ahead(context, DOES_DRAIN)) {
 		forecast_window(context, 1, forecast);
 	} else {
-		world_begin(&world, context, 0);
-		doom_later(&world, context);
-		world_populate(&world);
-		evacuate(&world, world_site(&world, machine->node), false, true, forecast);
-		pool_fini(&world.pool);
+		model_begin(&model, context, 0);
+		mark_later_drains(&model, context);
+		model_add_pods(&model);
+		drain_model_node(&model, model_find_node(&model, machine->node), false, true, forecast);
+		pool_fini(&model.pool);
 	}
 	context->memo->drained = machine->node;
 	context->memo->forecast = forecast;
@@ -227,11 +227,9 @@ forecast_node(const struct context *context, const struct machine *machine)
 }
 
 enum verdict
-pod_forecast_verdict(const struct pod_forecast *pod_forecast)
+pod_forecast_verdict(const struct pod_forecast *entry)
 {
-	if (pod_forecast_refuses(pod_forecast))
+	if (pod_forecast_refuses(entry))
 		return BROKEN;
-	return pod_forecast->outcome < POD_MOVES || pod_forecast->loses_data || pod_forecast->warning
-	               ? DOUBTFUL
-	               : MET;
+	return entry->outcome < POD_MOVES || entry->loses_data || entry->warning ? DOUBTFUL : MET;
 }

@@ -1,179 +1,182 @@
-/* Topology spread, where some of the pods that are counted could be in any of several domains. */
+#include "core/forecast/spread.h"
+
 #include <limits.h>
 
 #include "base/str.h"
 #include "core/cluster/pods.h"
 #include "core/facts/labels.h"
-#include "core/forecast/world.h"
+#include "core/forecast/affinity.h"
 
 /* By default a node's domain counts even though the node is cordoned or tainted. */
 static bool
-counts(struct world *world, const struct trip *trip, const struct spread *spread, const struct site *site)
+is_eligible(struct cluster_model *model, const struct pod_placement *placement, const struct spread *spread,
+            const struct model_node *node)
 {
-	const struct placement *placement = &trip->pod->placement;
+	const struct placement *rules = &placement->pod->placement;
 
-	if (!site->present || (!spread->ignores_affinity && !placement_selects(placement, site->node)))
+	if (!node->present || (!spread->ignores_affinity && !placement_selects(rules, node->object)))
 		return false;
-	EACH (each, &placement->spreads) {
-		if (world_topology(world, each->topology_key)->of_site[site->index] < 0)
+	EACH (each, &rules->spreads) {
+		if (model_topology(model, each->topology_key)->of_node[node->index] < 0)
 			return false;
 	}
 	if (!spread->honours_taints)
 		return true;
-	EACH (taint, &site->taints) {
-		if (!placement_tolerates(placement, taint))
+	EACH (taint, &node->taints) {
+		if (!placement_tolerates(rules, taint))
 			return false;
 	}
-	return !site->cordoned || trip->tolerates_cordon;
+	return !node->cordoned || placement->tolerates_cordon;
 }
 
 /*
- * A pod that is placed later can only be still on the node. It stays there until this one is ready if their
- * budget is spent by then, and only until this one has had its turn if it is merely in a later wave.
+ * A pod that is scheduled later can only be still on the draining node. If their budget is spent by then, it
+ * stays until this pod is ready. If it is merely in a later wave, it stays until this pod has been tried.
  */
 static void
-count_lingerer(struct world *world, const struct trip *trip, struct balance *balance,
-               const struct trip *other)
+count_later_pod(struct cluster_model *model, const struct pod_placement *placement,
+                struct spread_counts *counts, const struct pod_placement *other)
 {
-	int home = balance->topology->of_site[world->leaving->index];
-	bool held = trip->abreast && other->abreast && other->rank >= trip->rank + trip->abreast &&
-	            str_eq(other->pod->fact.owner, trip->pod->fact.owner);
+	int old_domain = counts->topology->of_node[model->draining->index];
+	bool held = placement->max_unavailable && other->max_unavailable &&
+	            other->rank >= placement->rank + placement->max_unavailable &&
+	            str_eq(other->pod->fact.owner, placement->pod->fact.owner);
 
-	balance->most[home]++;
-	balance->least[home] += held;
-	balance->at_first[home] += !held && trip_leaves_behind(trip, other);
-	/* Without a budget to keep it or a later wave to take the room, its going late cannot matter. */
-	balance->floating += !held && (world->waves || pod_budget(world->context, other->pod));
+	counts->most[old_domain]++;
+	counts->least[old_domain] += held;
+	counts->at_first[old_domain] += !held && placement_leaves_behind(placement, other);
+	/* A late departure matters only if a budget keeps the pod or a later wave takes the room. */
+	counts->unlocated += !held && (model->waves || pod_budget(model->context, other->pod));
 }
 
 static void
-count_peer(struct world *world, struct trip *trip, struct balance *balance, const struct tie *peer,
-           const bool *counted)
+count_pod(struct cluster_model *model, struct pod_placement *placement, struct spread_counts *counts,
+          const struct pod_match *match, const bool *counted)
 {
-	const int *of_site = balance->topology->of_site;
-	const struct site *held = tenant_site(world, peer->other);
-	const struct trip *other = peer->other->trip;
+	const int *of_node = counts->topology->of_node;
+	const struct model_node *held = model_pod_node(model, match->other);
+	const struct pod_placement *other = match->other->placement;
 
 	/* The scheduler leaves out a terminating pod, but not the one that is made in its place. */
 	if (held || !other) {
-		if (held && peer->sure && counted[held->index]) {
-			balance->least[of_site[held->index]]++;
-			balance->most[of_site[held->index]]++;
+		if (held && match->sure && counted[held->index]) {
+			counts->least[of_node[held->index]]++;
+			counts->most[of_node[held->index]]++;
 		}
 		return;
 	}
-	if (trip_precedes(trip, other)) {
-		if (counted[world->leaving->index])
-			count_lingerer(world, trip, balance, other);
+	if (placement_precedes(placement, other)) {
+		if (counted[model->draining->index])
+			count_later_pod(model, placement, counts, other);
 		return;
 	}
 
-	bool *seen = pool_alloc(&world->scratch, balance->topology->domains), any = false;
-	bool placed = trip_precedes(other, trip);
+	bool *seen = pool_alloc(&model->scratch, counts->topology->domains), any = false;
+	bool placed = placement_precedes(other, placement);
 
-	EACH (site, &world->sites) {
-		if (!counted[site->index] || seen[of_site[site->index]] ||
-		    (placed && site == world->leaving) || !tie_may_be_on(world, peer, site))
+	EACH (node, &model->nodes) {
+		if (!counted[node->index] || seen[of_node[node->index]] ||
+		    (placed && node == model->draining) || !match_may_be_on(model, match, node))
 			continue;
-		any = seen[of_site[site->index]] = true;
-		balance->most[of_site[site->index]]++;
+		any = seen[of_node[node->index]] = true;
+		counts->most[of_node[node->index]]++;
 	}
-	balance->floating += any;
+	counts->unlocated += any;
 }
 
-struct balance
-balance_of(struct world *world, struct trip *trip, size_t constraint)
+struct spread_counts
+spread_count(struct cluster_model *model, struct pod_placement *placement, size_t constraint)
 {
-	const struct spread *spread = &trip->pod->placement.spreads.at[constraint];
-	const struct topology *topology = world_topology(world, spread->topology_key);
-	bool *counted = pool_alloc(&world->scratch, world->sites.len);
-	struct balance balance = {
+	const struct spread *spread = &placement->pod->placement.spreads.at[constraint];
+	const struct topology *topology = model_topology(model, spread->topology_key);
+	bool *counted = pool_alloc(&model->scratch, model->nodes.len);
+	struct spread_counts counts = {
 		.topology = topology,
 		.max_skew = spread->max_skew,
-		.self = spread_counts(spread, trip->pod, trip->pod),
-		.exists = pool_alloc(&world->scratch, topology->domains),
-		.least = pool_alloc(&world->scratch, topology->domains * sizeof(int)),
-		.most = pool_alloc(&world->scratch, topology->domains * sizeof(int)),
-		.at_first = pool_alloc(&world->scratch, topology->domains * sizeof(int)),
-		.least_floor = INT_MAX,
-		.most_floor = INT_MAX,
+		.self = spread_selects(spread, placement->pod, placement->pod),
+		.exists = pool_alloc(&model->scratch, topology->domains),
+		.least = pool_alloc(&model->scratch, topology->domains * sizeof(int)),
+		.most = pool_alloc(&model->scratch, topology->domains * sizeof(int)),
+		.at_first = pool_alloc(&model->scratch, topology->domains * sizeof(int)),
+		.least_minimum = INT_MAX,
+		.most_minimum = INT_MAX,
 	};
 	int domains = 0;
 
-	EACH (site, &world->sites) {
-		counted[site->index] = counts(world, trip, spread, site);
-		if (counted[site->index])
-			balance.exists[topology->of_site[site->index]] = true;
+	EACH (node, &model->nodes) {
+		counted[node->index] = is_eligible(model, placement, spread, node);
+		if (counted[node->index])
+			counts.exists[topology->of_node[node->index]] = true;
 	}
-	EACH (peer, &trip->peers[constraint])
-		count_peer(world, trip, &balance, peer, counted);
+	EACH (match, &placement->spread_pods[constraint])
+		count_pod(model, placement, &counts, match, counted);
 	for (size_t d = 0; d < topology->domains; d++) {
-		if (!balance.exists[d])
+		if (!counts.exists[d])
 			continue;
 		domains++;
-		balance.at_first[d] += balance.least[d];
-		balance.least_floor = MIN(balance.least_floor, balance.at_first[d]);
-		balance.most_floor = MIN(balance.most_floor, balance.most[d]);
+		counts.at_first[d] += counts.least[d];
+		counts.least_minimum = MIN(counts.least_minimum, counts.at_first[d]);
+		counts.most_minimum = MIN(counts.most_minimum, counts.most[d]);
 	}
-	balance.floored = domains < MAX(spread->min_domains, 1);
-	if (balance.floored)
-		balance.least_floor = balance.most_floor = 0;
-	return balance;
+	counts.below_min_domains = domains < MAX(spread->min_domains, 1);
+	if (counts.below_min_domains)
+		counts.least_minimum = counts.most_minimum = 0;
+	return counts;
 }
 
 enum answer
-balance_admits(const struct balance *balance, const struct site *site)
+spread_admits(const struct spread_counts *counts, const struct model_node *node)
 {
-	int domain = balance->topology->of_site[site->index];
+	int domain = counts->topology->of_node[node->index];
 
-	if (domain < 0 || balance->least[domain] + balance->self - balance->most_floor > balance->max_skew)
+	if (domain < 0 || counts->least[domain] + counts->self - counts->most_minimum > counts->max_skew)
 		return ANSWER_NO;
-	return balance->most[domain] + balance->self - balance->least_floor <= balance->max_skew
+	return counts->most[domain] + counts->self - counts->least_minimum <= counts->max_skew
 	               ? ANSWER_YES
 	               : ANSWER_UNKNOWN;
 }
 
-/* The emptiest of the other domains, or INT_MAX if there is no other. */
+/* Returns the lowest count outside `domains`, or INT_MAX if there is no other domain. */
 static int
-floor_outside(const struct balance *balance, const bool *domains, const int *counts_by_domain)
+minimum_outside(const struct spread_counts *counts, const bool *domains, const int *counts_by_domain)
 {
-	int floor = balance->floored ? 0 : INT_MAX;
+	int minimum = counts->below_min_domains ? 0 : INT_MAX;
 
-	for (size_t d = 0; d < balance->topology->domains; d++) {
-		if (balance->exists[d] && !domains[d])
-			floor = MIN(floor, counts_by_domain[d]);
+	for (size_t d = 0; d < counts->topology->domains; d++) {
+		if (counts->exists[d] && !domains[d])
+			minimum = MIN(minimum, counts_by_domain[d]);
 	}
-	return floor;
+	return minimum;
 }
 
 /*
- * The emptiest domain always admits a pod. So to shut all of these, the emptiest must be another, and
- * there must be enough floating pods to lift each of these beyond the skew from it.
+ * The emptiest domain always admits a pod. So to exclude all of `domains`, the emptiest must be another, and
+ * there must be enough unlocated pods to lift each of them beyond maxSkew from it.
  */
 bool
-balance_admits_one_of(const struct balance *balance, const bool *domains)
+spread_admits_one_of(const struct spread_counts *counts, const bool *domains)
 {
-	int64_t shut_at = (int64_t)floor_outside(balance, domains, balance->at_first) + balance->max_skew +
-	                  1 - balance->self;
+	int64_t excluded_at = (int64_t)minimum_outside(counts, domains, counts->at_first) + counts->max_skew +
+	                      1 - counts->self;
 	int64_t needed = 0;
 
-	for (size_t d = 0; d < balance->topology->domains; d++) {
+	for (size_t d = 0; d < counts->topology->domains; d++) {
 		if (!domains[d])
 			continue;
-		if (balance->most[d] < shut_at)
+		if (counts->most[d] < excluded_at)
 			return true;
-		needed += MAX(shut_at - balance->least[d], 0);
+		needed += MAX(excluded_at - counts->least[d], 0);
 	}
-	return needed > balance->floating;
+	return needed > counts->unlocated;
 }
 
 int64_t
-balance_capacity(const struct balance *balance, const bool *domains)
+spread_capacity(const struct spread_counts *counts, const bool *domains)
 {
-	int64_t full_at = (int64_t)floor_outside(balance, domains, balance->most) + balance->max_skew;
+	int64_t full_at = (int64_t)minimum_outside(counts, domains, counts->most) + counts->max_skew;
 	int64_t room = 0;
 
-	for (size_t d = 0; d < balance->topology->domains; d++)
-		room += domains[d] ? MAX(full_at - balance->least[d], 0) : 0;
-	return balance->self ? room : INT_MAX;
+	for (size_t d = 0; d < counts->topology->domains; d++)
+		room += domains[d] ? MAX(full_at - counts->least[d], 0) : 0;
+	return counts->self ? room : INT_MAX;
 }

@@ -1,270 +1,285 @@
 /*
- * The order of a drain, where its pods may crowd each other out. A pod that has a node wherever the
- * others go can go last, and is then in nobody's way. That may leave a node for another, which can go
- * last but one, and so on. Each round is a wave of the drain, which runs them backwards.
+ * A pod that has a node wherever the others go can be evicted last, and then competes with none of them.
+ * That may leave a node for another pod, which can go last but one, and so on. Each such round makes a wave,
+ * and the drain runs the waves in reverse.
  */
+#include "core/forecast/waves.h"
+
 #include "base/str.h"
 #include "core/cluster/pods.h"
-#include "core/forecast/world.h"
+#include "core/forecast/explain.h"
+#include "core/forecast/packing.h"
+#include "core/forecast/schedule.h"
+#include "core/forecast/search.h"
 
-/* What one drain may spend, since it must not hold up the loop. Pods that are left then stay unknown. */
+/* These bound the work for one drain, which must not hold up the loop. Pods that are left stay unknown. */
 enum {
-	SEARCH_MOST = 2000000, /* looks at a foe */
-	TRIES_MOST = 1000000,  /* after the first round: looks at a pod on a site */
+	SEARCH_STEPS_MOST = 2000000, /* The searches look at a competitor this many times. */
+	TRIES_MOST = 1000000,        /* Later rounds try a pod on a node this many times. */
 };
 
 enum {
-	ODDS_FAIR = 30, /* rehearsals that it survives before they are given up: three in four */
+	TRIALS_FAIR = 30, /* A pod that passes this many trials passes about three in four. */
 };
 
 struct queue {
-	struct world *world;
-	struct trips crowd; /* those without a wave yet */
+	struct cluster_model *model;
+	struct pod_placements remaining; /* These pods have no wave yet. */
 };
 
 static bool
-is_undecided(const struct trip *trip)
+is_undecided(const struct pod_placement *placement)
 {
-	return !trip->pod_forecast.reason || trip->pod_forecast.outcome == POD_UNKNOWN;
+	return !placement->forecast.reason || placement->forecast.outcome == POD_UNKNOWN;
 }
 
 static bool
-is_last_twin(const struct trip *trip)
+is_last_replica(const struct pod_placement *placement)
 {
-	return !trip->next_twin || trip->next_twin->set_back;
+	return !placement->next_replica || placement->next_replica->wave_from_last;
 }
 
-/* Those that follow other pods come second, when it is known whether those have a node. */
-static struct trips
-place_undecided(struct queue *queue)
+/* Pods with affinity come second, when it is known whether their targets have a node. */
+static struct pod_placements
+schedule_undecided(struct queue *queue)
 {
-	struct trips left = { 0 };
+	struct pod_placements left = { 0 };
 
-	queue->world->round++;
+	queue->model->round++;
 	for (int follows = 0; follows < 2; follows++) {
-		EACH (each, &queue->crowd) {
+		EACH (each, &queue->remaining) {
 			if (!is_undecided(*each) || ((*each)->pod->placement.affinity.len > 0) != follows)
 				continue;
-			place(queue->world, *each);
+			schedule_pod(queue->model, *each);
 			if (is_undecided(*each))
-				*list_add(&queue->world->scratch, &left) = *each;
+				*list_add(&queue->model->scratch, &left) = *each;
 		}
 	}
 	return left;
 }
 
-/* Some pod can count on a node only if this one has been placed before it. */
+/* Whether some other pod can count on a node only if this pod is scheduled before it. */
 static bool
-is_sought(const struct queue *queue, const struct trip *trip)
+is_affinity_target(const struct queue *queue, const struct pod_placement *placement)
 {
-	EACH (other, &queue->crowd) {
-		EACH (tie, &(*other)->companions) {
-			if (tie->other == trip->tenant && !((*other)->can_go_ahead && tie->sure) &&
-			    !str_eq((*other)->pod->fact.owner, trip->pod->fact.owner))
+	EACH (other, &queue->remaining) {
+		EACH (match, &(*other)->affinity_targets) {
+			if (match->other == placement->model_pod &&
+			    !((*other)->can_go_first && match->sure) &&
+			    !str_eq((*other)->pod->fact.owner, placement->pod->fact.owner))
 				return true;
 		}
 	}
 	return false;
 }
 
-/* A replica's promise holds only ahead of its later twins, and a follower's only behind its leader. */
+/* A replica's promise holds only ahead of the later replicas, and a follower's only behind its leader. */
 static bool
-can_go_last(const struct queue *queue, const struct trip *trip)
+can_go_last(const struct queue *queue, const struct pod_placement *placement)
 {
-	const struct trip *twin = trip->next_twin;
+	const struct pod_placement *replica = placement->next_replica;
 
-	if (twin && (!twin->set_back || (twin->set_back == queue->world->waves &&
-	                                 twin->pod_forecast.outcome != trip->pod_forecast.outcome)))
+	if (replica &&
+	    (!replica->wave_from_last || (replica->wave_from_last == queue->model->waves &&
+	                                  replica->forecast.outcome != placement->forecast.outcome)))
 		return false;
-	return trip->pod_forecast.outcome <= POD_LOST || !is_sought(queue, trip);
+	return placement->forecast.outcome <= POD_LOST || !is_affinity_target(queue, placement);
 }
 
-/* Makes a wave of those that are decided, or of `victim` alone. False if there are none. */
+/* Makes a wave of the decided pods, or of `chosen` alone. Returns false if the wave would be empty. */
 static bool
-set_back(struct queue *queue, const struct trip *victim)
+take_wave(struct queue *queue, const struct pod_placement *chosen)
 {
-	size_t before = queue->crowd.len, kept = 0;
+	size_t before = queue->remaining.len, kept = 0;
 
-	queue->world->waves++;
+	queue->model->waves++;
 	for (size_t i = before; i--;) {
-		struct trip *trip = queue->crowd.at[i];
+		struct pod_placement *placement = queue->remaining.at[i];
 
-		if (victim ? trip == victim : !is_undecided(trip) && can_go_last(queue, trip))
-			trip->set_back = queue->world->waves;
+		if (chosen ? placement == chosen : !is_undecided(placement) && can_go_last(queue, placement))
+			placement->wave_from_last = queue->model->waves;
 	}
-	EACH (each, &queue->crowd) {
-		if (!(*each)->set_back)
-			queue->crowd.at[kept++] = *each;
+	EACH (each, &queue->remaining) {
+		if (!(*each)->wave_from_last)
+			queue->remaining.at[kept++] = *each;
 	}
-	queue->crowd.len = kept;
-	queue->world->waves -= kept == before;
+	queue->remaining.len = kept;
+	queue->model->waves -= kept == before;
 	return kept < before;
 }
 
 /* An earlier drain may have sent pods where these want to go, so it is too soon to tell who will lose. */
 static bool
-is_unsettled(struct world *world, const struct trips *undecided)
+is_unsettled(struct cluster_model *model, const struct pod_placements *undecided)
 {
-	EACH (site, &world->sites) {
-		for (size_t i = 0; site->stock && site->stock->strays.of[RESOURCE_PODS] && i < undecided->len;
+	EACH (node, &model->nodes) {
+		for (size_t i = 0;
+		     node->usage && node->usage->from_earlier_drains.of[RESOURCE_PODS] && i < undecided->len;
 		     i++) {
-			if (site == world->leaving || trip_bar(world, undecided->at[i], site) == BAR_NONE)
+			if (node == model->draining ||
+			    placement_filter(model, undecided->at[i], node) == FILTER_PASSED)
 				return true;
 		}
 	}
 	return false;
 }
 
-/* The greatest share that it takes of anything on the node that it leaves. */
+/* Returns the largest share that the pod requests of any resource of the draining node. */
 static double
-bulk_of(struct world *world, const struct trip *trip)
+dominant_share(struct cluster_model *model, const struct pod_placement *placement)
 {
-	double bulk = 0;
+	double share = 0;
 
-	EACH_RESOURCE (r, world)
-		bulk = MAX(bulk,
-		           (double)trip->need.of[r] / (double)MAX(site_limit(world, world->leaving, r), 1));
-	return bulk;
+	EACH_RESOURCE (r, model)
+		share = MAX(share, (double)placement->requests.of[r] /
+		                           (double)MAX(model_node_allocatable(model, model->draining, r), 1));
+	return share;
 }
 
 /*
- * To shut a pod out may take the others filling some nodes in one resource and the rest in another, each
- * to the brim. No proof excludes that, so rehearsals must.
+ * The others might exclude a pod by filling some nodes with one resource and the rest with another, each
+ * exactly. No proof rules that out, so trials decide. The reason calls them rehearsals.
  */
 static void
-rehearse(struct world *world, const struct trips *undecided)
+run_trials(struct cluster_model *model, const struct pod_placements *undecided)
 {
 	EACH (each, undecided) {
-		struct trip *trip = *each;
+		struct pod_placement *placement = *each;
 
-		trip->odds = is_undecided(trip) ? siege_rehearse(world, trip, trip->firm) : 0;
-		if (trip->odds == REHEARSALS && crowd_leaves_one_of(world, trip, trip->firm, true))
-			trip_conclude(world, trip, POD_MOVES, NULL,
-			              "room is tight, but it had a node in each of %d rehearsals",
-			              REHEARSALS);
+		placement->trials_passed =
+			is_undecided(placement) ? search_run_trials(model, placement, placement->candidates)
+						: 0;
+		if (placement->trials_passed == TRIALS &&
+		    packing_leaves_one_of(model, placement, placement->candidates, true))
+			placement_conclude(model, placement, POD_MOVES, NULL,
+			                   "room is tight, but it had a node in each of %d rehearsals",
+			                   TRIALS);
 	}
 }
 
-/* Whether its going last leaves some other pod a node, which can then go last but one. */
+/* Whether evicting the pod last leaves a node for some other pod, which can then go last but one. */
 static bool
-unblocks(struct world *world, struct trip *trip, const struct trips *undecided)
+unblocks(struct cluster_model *model, struct pod_placement *placement, const struct pod_placements *undecided)
 {
 	bool found = false;
 
-	trip->set_back = world->waves + 1;
+	placement->wave_from_last = model->waves + 1;
 	for (size_t i = 0; !found && i < undecided->len; i++) {
-		struct trip *other = undecided->at[i];
+		struct pod_placement *other = undecided->at[i];
 
-		found = other != trip && is_last_twin(other) &&
-		        siege_leaves_one_of(world, other, other->firm);
+		found = other != placement && is_last_replica(other) &&
+		        search_leaves_one_of(model, other, other->candidates);
 	}
-	trip->set_back = 0;
+	placement->wave_from_last = 0;
 	return found;
 }
 
 /*
- * Of the lowest priority, and one that unblocks others, so that few go without a promise. Then the likeliest
- * to find a node still, or if none is likely, the one that frees most.
+ * Whether `rules` should go after `other`. The lower priority goes later, and then the pod that unblocks
+ * others, so that few pods go without a promise. Next comes the pod that is likelier to find a node anyway
+ * or, if neither is likely to, the larger.
  */
 static bool
-goes_later(struct world *world, const struct trip *trip, const struct trip *other)
+goes_later(struct cluster_model *model, const struct pod_placement *placement,
+           const struct pod_placement *other)
 {
-	if (trip->pod->priority != other->pod->priority)
-		return trip->pod->priority < other->pod->priority;
-	if (trip->unblocks != other->unblocks)
-		return trip->unblocks;
-	if (trip->odds != other->odds && MAX(trip->odds, other->odds) >= ODDS_FAIR)
-		return trip->odds > other->odds;
-	return bulk_of(world, trip) > bulk_of(world, other);
+	if (placement->pod->priority != other->pod->priority)
+		return placement->pod->priority < other->pod->priority;
+	if (placement->unblocks != other->unblocks)
+		return placement->unblocks;
+	if (placement->trials_passed != other->trials_passed &&
+	    MAX(placement->trials_passed, other->trials_passed) >= TRIALS_FAIR)
+		return placement->trials_passed > other->trials_passed;
+	return dominant_share(model, placement) > dominant_share(model, other);
 }
 
-/* The pod to go last without a promise. */
-static struct trip *
-choose_victim(const struct queue *queue, const struct trips *undecided)
+/* Returns the pod that is to go last without a promise of a node. */
+static struct pod_placement *
+choose_unpromised(const struct queue *queue, const struct pod_placements *undecided)
 {
-	struct trip *victim = NULL;
+	struct pod_placement *chosen = NULL;
 
 	EACH (each, undecided) {
-		struct trip *trip = *each;
+		struct pod_placement *placement = *each;
 
-		if (!is_last_twin(trip) || is_sought(queue, trip))
+		if (!is_last_replica(placement) || is_affinity_target(queue, placement))
 			continue;
-		trip->unblocks = unblocks(queue->world, trip, undecided);
-		if (!victim || goes_later(queue->world, trip, victim))
-			victim = trip;
+		placement->unblocks = unblocks(queue->model, placement, undecided);
+		if (!chosen || goes_later(queue->model, placement, chosen))
+			chosen = placement;
 	}
-	return victim;
+	return chosen;
 }
 
-/* Takes the next wave off the crowd. False if there is none to take. */
+/* Takes the next wave from the remaining pods. Returns false if there is none to take. */
 static bool
-thin_out(struct queue *queue, const struct trips *undecided)
+take_next_wave(struct queue *queue, const struct pod_placements *undecided)
 {
-	if (set_back(queue, NULL))
+	if (take_wave(queue, NULL))
 		return true;
-	if (is_unsettled(queue->world, undecided))
+	if (is_unsettled(queue->model, undecided))
 		return false;
-	crowd_find_surplus(queue->world, undecided);
-	if (set_back(queue, NULL))
+	packing_find_surplus(queue->model, undecided);
+	if (take_wave(queue, NULL))
 		return true;
-	rehearse(queue->world, undecided);
-	return set_back(queue, NULL) || set_back(queue, choose_victim(queue, undecided));
+	run_trials(queue->model, undecided);
+	return take_wave(queue, NULL) || take_wave(queue, choose_unpromised(queue, undecided));
 }
 
 void
-waves_place(struct world *world, const struct trips *trips, bool ordered)
+waves_schedule(struct cluster_model *model, const struct pod_placements *placements, bool ordered)
 {
-	struct queue queue = { world };
+	struct queue queue = { model };
 	int64_t tries = ordered ? TRIES_MOST : 0;
 
-	world->waves = 0;
-	world->effort = SEARCH_MOST;
-	EACH (each, trips)
-		*list_add(&world->scratch, &queue.crowd) = *each;
+	model->waves = 0;
+	model->search_steps = SEARCH_STEPS_MOST;
+	EACH (each, placements)
+		*list_add(&model->scratch, &queue.remaining) = *each;
 
-	struct trips undecided = place_undecided(&queue);
+	struct pod_placements undecided = schedule_undecided(&queue);
 
 	while (undecided.len) {
-		tries -= (int64_t)(undecided.len * world->trips.len * world->sites.len);
-		if (tries < 0 || !thin_out(&queue, &undecided))
+		tries -= (int64_t)(undecided.len * model->placements.len * model->nodes.len);
+		if (tries < 0 || !take_next_wave(&queue, &undecided))
 			break;
-		undecided = place_undecided(&queue);
+		undecided = schedule_undecided(&queue);
 	}
-	crowd_find_surplus(world, &undecided);
-	EACH (each, trips) {
-		if (is_undecided(*each) && world->waves && siege_leaves_none(world, *each))
-			explain_surplus(world, *each, "the pods that go before it leave it no node");
+	packing_find_surplus(model, &undecided);
+	EACH (each, placements) {
+		if (is_undecided(*each) && model->waves && search_leaves_none(model, *each))
+			explain_surplus(model, *each, "the pods that go before it leave it no node");
 	}
 }
 
-/* One without a promise is given its chance too, where the scheduler is sure to be asked at once. */
+/* A pod without a promise is awaited too, if the scheduler is sure to see its successor at once. */
 static bool
-is_worth_awaiting(const struct world *world, const struct trip *trip)
+is_worth_awaiting(const struct cluster_model *model, const struct pod_placement *placement)
 {
-	const struct pod *pod = trip->pod;
+	const struct pod *pod = placement->pod;
 
-	return trip->pod_forecast.outcome == POD_MOVES ||
-	       (trip->pod_forecast.outcome == POD_UNKNOWN && trip->set_back &&
-	        str_eq(pod->meta.owner_kind, "ReplicaSet") && !pod_budget(world->context, pod));
+	return placement->forecast.outcome == POD_MOVES ||
+	       (placement->forecast.outcome == POD_UNKNOWN && placement->wave_from_last &&
+	        str_eq(pod->meta.owner_kind, "ReplicaSet") && !pod_budget(model->context, pod));
 }
 
-/* A wave that nobody waits for is one with the next. */
+/* A wave in which no pod is awaited is merged with the next. */
 void
-waves_number(const struct world *world, const struct trips *evicted)
+waves_number(const struct cluster_model *model, const struct pod_placements *evicted)
 {
 	int wave = 1;
 
-	for (int back = world->waves + 1; back; back--) {
+	for (int back = model->waves + 1; back; back--) {
 		bool led = false;
 
 		EACH (each, evicted) {
-			struct pod_forecast *pod_forecast = &(*each)->pod_forecast;
+			struct pod_forecast *entry = &(*each)->forecast;
 
-			if ((*each)->set_back != back % (world->waves + 1))
+			if ((*each)->wave_from_last != back % (model->waves + 1))
 				continue;
-			pod_forecast->wave = wave;
-			pod_forecast->leads = back > 1 && is_worth_awaiting(world, *each);
-			led |= pod_forecast->leads;
+			entry->wave = wave;
+			entry->leads = back > 1 && is_worth_awaiting(model, *each);
+			led |= entry->leads;
 		}
 		wave += led;
 	}

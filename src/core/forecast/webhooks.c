@@ -26,7 +26,7 @@ namespace_subject(struct pool *pool, const char *name)
 	return pool_printf(pool, "/api/v1/namespaces?fieldSelector=metadata.name%%3D%s", name);
 }
 
-/* Those whose Service is in this namespace, or with NULL all of them. */
+/* Returns the webhooks whose Service is in this namespace, or all webhooks if `space` is NULL. */
 static struct pod_webhooks
 list_webhooks(const struct context *context, const char *space)
 {
@@ -95,8 +95,7 @@ checks(const struct context *context, const struct pod_webhook *webhook, const s
 	       (!space || selector_matches(&webhook->spaces, &space->meta.labels));
 }
 
-/* Two webhooks that are each down to one pod on this node, and that each check the other's, never come back.
- */
+/* Two webhooks never come back if each has its only pod on this node and each checks the other's pods. */
 static bool
 checks_its_checker(const struct context *context, const struct pod_webhook *webhook, const struct pod *pod)
 {

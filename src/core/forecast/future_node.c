@@ -1,8 +1,8 @@
-/* The Node that a new machine will be, before it has joined. */
+#include "core/forecast/future_node.h"
+
 #include "base/str.h"
 #include "core/cluster/pods.h"
 #include "core/facts/labels.h"
-#include "core/forecast/world.h"
 
 #define ROLE_LABEL "node-role.kubernetes.io/"
 
@@ -25,7 +25,7 @@ set_amount(struct pool *pool, struct amounts *amounts, const char *name, int64_t
 	*list_add(pool, amounts) = (struct amount){ name, milli };
 }
 
-/* What the old node's kubelet holds back, which the new one's is taken to hold back too. */
+/* Returns what the old node's kubelet reserves. The new kubelet is assumed to reserve as much. */
 static int64_t
 reserved(const struct node *old, const char *name)
 {
@@ -84,13 +84,13 @@ copies_labels(const struct replacement *replacement)
 }
 
 /*
- * The labels that describe the machine are taken to be the old node's. Those that someone put on the old
- * node do not come by themselves.
+ * The labels that describe the machine are assumed to be the old node's. Labels that someone added to the
+ * old node come only if the runbook copies them.
  */
 static void
-add_labels(struct pool *pool, struct node *node, const struct context *context, const struct node *old)
+add_labels(struct pool *pool, struct node *object, const struct context *context, const struct node *old)
 {
-	struct pairs *labels = &node->meta.labels;
+	struct pairs *labels = &object->meta.labels;
 	struct names configured = registered(pool, context, context->replacement->distro->join_labels);
 	unsigned roles = context->successor->target.roles;
 
@@ -100,9 +100,9 @@ add_labels(struct pool *pool, struct node *node, const struct context *context, 
 		if (label_is_portable(label->key) ? copies_labels(context->replacement)
 		                                  : !str_starts(label->key, ROLE_LABEL))
 			pairs_add(pool, labels, label->key,
-			          str_eq(label->value, old->meta.name) ? node->meta.name : label->value);
+			          str_eq(label->value, old->meta.name) ? object->meta.name : label->value);
 	}
-	pairs_set(pool, labels, "kubernetes.io/hostname", node->meta.name);
+	pairs_set(pool, labels, "kubernetes.io/hostname", object->meta.name);
 	pairs_set(pool, labels, "kubernetes.io/os", "linux");
 	for (unsigned role = ROLE_ETCD; role <= ROLE_CONTROL_PLANE; role++) {
 		const char *key = role == ROLE_ETCD ? ROLE_LABEL "etcd" : ROLE_LABEL "control-plane";
@@ -122,38 +122,38 @@ add_labels(struct pool *pool, struct node *node, const struct context *context, 
 }
 
 static void
-add_taints(struct pool *pool, struct node *node, const struct context *context, const struct node *old)
+add_taints(struct pool *pool, struct node *object, const struct context *context, const struct node *old)
 {
 	struct names configured = registered(pool, context, context->replacement->distro->join_taints);
 
 	EACH (taint, &context->successor->target.spec->taints)
-		*list_add(pool, &node->taints) = *taint;
+		*list_add(pool, &object->taints) = *taint;
 	EACH (item, &configured) {
 		char *key = pool_str(pool, *item);
 		const char *effect = cut(key, ':'), *value = cut(key, '=');
 
-		*list_add(pool, &node->taints) = (struct taint){ key, value, effect };
+		*list_add(pool, &object->taints) = (struct taint){ key, value, effect };
 	}
 	for (size_t i = 0; old && copies_labels(context->replacement) && i < old->taints.len; i++) {
 		if (taint_is_portable(old->taints.at[i].key))
-			*list_add(pool, &node->taints) = old->taints.at[i];
+			*list_add(pool, &object->taints) = old->taints.at[i];
 	}
 }
 
 static void
-add_daemon(struct world *world, struct site *site, const struct workload *set)
+add_daemonset_pod(struct cluster_model *model, struct model_node *node, const struct workload *set)
 {
-	struct facts pods = feed_owned_by(context_feed(world->context, SOURCE_PODS), set->meta.uid);
+	struct facts pods = feed_owned_by(context_feed(model->context, SOURCE_PODS), set->meta.uid);
 	struct pod *pod;
 
-	if (!placement_selects(&set->placement, site->node))
+	if (!placement_selects(&set->placement, node->object))
 		return;
-	EACH (taint, &site->taints) {
+	EACH (taint, &node->taints) {
 		if (!placement_tolerates(&set->placement, taint))
 			return;
 	}
-	pod = pool_alloc(&world->pool, sizeof(*pod));
-	/* A pod of its own has the labels, and whatever requests admission added. */
+	pod = pool_alloc(&model->pool, sizeof(*pod));
+	/* An existing pod of the DaemonSet has the labels, and whatever requests admission added. */
 	*pod = pods.len ? *(const struct pod *)pods.at[0]
 	                : (struct pod){ .meta = set->meta, .placement = set->placement };
 	pod->fact.key = set->fact.key;
@@ -161,18 +161,18 @@ add_daemon(struct world *world, struct site *site, const struct workload *set)
 	pod->meta.owner_name = set->meta.name;
 	pod->meta.deleting = false;
 	pod->phase = PHASE_RUNNING;
-	*list_add(&world->pool, &site->daemons) = pod;
+	*list_add(&model->pool, &node->initial_pods) = pod;
 }
 
 static const char *
-describe(const struct context *context, const struct node *node, const struct node *old)
+describe(const struct context *context, const struct node *object, const struct node *old)
 {
 	const struct machine_spec *spec = context->successor->target.spec;
-	int64_t cpu = amounts_get(&node->allocatable, "cpu"),
-		memory = amounts_get(&node->allocatable, "memory");
+	int64_t cpu = amounts_get(&object->allocatable, "cpu"),
+		memory = amounts_get(&object->allocatable, "memory");
 	bool stated = spec->cpus || spec->memory_bytes || spec->allocatable.len;
 
-	if (!node->allocatable.len)
+	if (!object->allocatable.len)
 		return pool_printf(context->pool, "%s is of unknown size: state its cpus and memory",
 		                   spec->name);
 	return pool_printf(context->pool, "%s will offer %g CPUs and %s, as %s%s", spec->name,
@@ -180,38 +180,38 @@ describe(const struct context *context, const struct node *node, const struct no
 	                   stated || !old ? "the window" : old->meta.name, stated ? " states" : " does");
 }
 
-struct site *
-joiner_add(struct world *world, const struct context *context, const char **assumed)
+struct model_node *
+future_node_add(struct cluster_model *model, const struct context *context, const char **assumed)
 {
 	const struct node *old = context->old ? context->old->node : NULL;
-	const struct site *old_site = world_site(world, old);
-	struct pool *pool = &world->pool;
-	struct node *node = pool_alloc(pool, sizeof(*node));
+	const struct model_node *old_node = model_find_node(model, old);
+	struct pool *pool = &model->pool;
+	struct node *object = pool_alloc(pool, sizeof(*object));
 
-	node->meta.name = context->successor->target.name;
-	node->ready = ANSWER_YES;
-	node->allocatable = allocatable_of(pool, context->successor->target.spec, old);
-	add_labels(pool, node, context, old);
-	add_taints(pool, node, context, old);
-	*assumed = describe(context, node, old);
+	object->meta.name = context->successor->target.name;
+	object->ready = ANSWER_YES;
+	object->allocatable = allocatable_of(pool, context->successor->target.spec, old);
+	add_labels(pool, object, context, old);
+	add_taints(pool, object, context, old);
+	*assumed = describe(context, object, old);
 
-	struct site *site = world_add_site(world, node);
+	struct model_node *node = model_add_node(model, object);
 
-	site->future = true;
+	node->future = true;
 	EACH_FACT (struct workload, set, feed_all(context_feed(context, SOURCE_DAEMONSETS)))
-		add_daemon(world, site, set);
-	if (!old || !old_site)
-		return site;
-	site->csi = old_site->csi;
-	/* The host's own files, which cannot be read while it is off, may give it these. */
-	EACH (taint, &old_site->taints) {
+		add_daemonset_pod(model, node, set);
+	if (!old || !old_node)
+		return node;
+	node->csi = old_node->csi;
+	/* The host's own files, which cannot be read while it is off, may give it the old node's taints. */
+	EACH (taint, &old_node->taints) {
 		if (taint_is_portable(taint->key))
-			*list_add(pool, &site->likely_taints) = *taint;
+			*list_add(pool, &node->possible_taints) = *taint;
 	}
 	EACH_FACT (struct pod, pod, feed_on_node(context_feed(context, SOURCE_PODS), old->meta.name)) {
 		if (pod->mirror && !pod_is_finished(pod))
-			*list_add(pool, &site->daemons) =
+			*list_add(pool, &node->initial_pods) =
 				memcpy(pool_alloc(pool, sizeof(*pod)), pod, sizeof(*pod));
 	}
-	return site;
+	return node;
 }

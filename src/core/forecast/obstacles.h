@@ -1,0 +1,15 @@
+/* An obstacle is something other than the scheduler that keeps a pod from coming back: its owner or a claim.
+ */
+#pragma once
+
+#include "core/forecast/placement.h"
+
+/* Concludes for a pod whose outcome does not depend on the scheduler. Returns whether the pod has an outcome.
+ */
+bool obstacles_decide(struct cluster_model *model, struct pod_placement *placement);
+/* Turns `moves` into `unknown` if the pod needs a new volume, or shares a ReadWriteOnce claim. */
+void obstacles_check_volumes(struct cluster_model *model, struct pod_placement *placement);
+/* Turns `moves` into `unknown` if the pod's StatefulSet may wait for a pod with a lower ordinal. */
+void obstacles_check_ordinals(struct cluster_model *model, struct pod_placement *placement);
+/* Whether pods on several nodes can mount the claim at once. */
+bool claim_is_shareable(const struct claim *claim);

@@ -1,0 +1,217 @@
+#include "core/forecast/placement.h"
+
+#include "base/str.h"
+#include "core/cluster/pods.h"
+#include "core/facts/labels.h"
+#include "core/forecast/affinity.h"
+
+struct pod_placement *
+placement_of(struct cluster_model *model, struct model_pod *model_pod)
+{
+	struct pod_placement *placement = model_pod->placement;
+
+	if (placement)
+		return placement;
+	placement = model_pod->placement = pool_alloc(&model->pool, sizeof(*placement));
+	placement->model_pod = model_pod;
+	placement->pod = model_pod->pod;
+	placement->too_many_resources = !model_add_requests(model, placement->pod, &placement->requests);
+	placement->tolerates_cordon = pod_tolerates_cordon(placement->pod);
+	placement->may_be_on = pool_alloc(&model->pool, model->nodes.len);
+	placement->static_filters = pool_alloc(&model->pool, model->nodes.len);
+	placement->filters = pool_alloc(&model->pool, model->nodes.len);
+	EACH (name, &placement->pod->claims) {
+		const struct claim *claim = pod_claim(model->context, placement->pod, *name);
+		const struct volume *volume = claim_volume(model->context, claim);
+
+		/* An ephemeral volume ends with its pod, and the next one's is made anew. */
+		if (volume && !str_eq(claim->meta.owner_kind, "Pod"))
+			*list_add(&model->pool, &placement->volumes) = volume;
+	}
+	return placement;
+}
+
+void
+placement_start(struct cluster_model *model, struct pod_placement *placement)
+{
+	placement->moving = true;
+	placement->next_replica = NULL;
+	placement->rank = placement->wave_from_last = placement->max_unavailable = 0;
+	placement->in_conflict = NULL;
+	placement->leader = NULL;
+	placement->starts_group = placement->can_go_first = false;
+	placement->forecast = placement->budget_wait = (struct pod_forecast){ .pod = placement->pod };
+	memset(placement->filters, FILTER_NOT_RUN, model->nodes.len);
+}
+
+/* Old volumes tell their zones by a label, as "a__b". A node without the label takes any. */
+static bool
+in_zone(const struct volume *volume, const struct node *object, const char *topic)
+{
+	static const char *const spaces[] = { "topology.kubernetes.io", "failure-domain.beta.kubernetes.io" };
+	const char *zones = NULL, *zone = NULL;
+	char all[LINE_SIZE], one[NAME_SIZE];
+
+	for (size_t i = 0; i < COUNT(spaces) && volume->meta.labels.len; i++) {
+		str_set(one, "%s/%s", spaces[i], topic);
+		zones = str_or(zones, pairs_get(&volume->meta.labels, one));
+		zone = str_or(zone, pairs_get(&object->meta.labels, one));
+	}
+	if (!zones || !zone)
+		return true;
+	str_set(all, "__%s__", zones);
+	str_set(one, "__%s__", zone);
+	return strstr(all, one);
+}
+
+bool
+volume_reaches(const struct volume *volume, const struct model_node *node)
+{
+	/* A machine that takes over a name does not take over the disks. */
+	if (volume->local && volume->node_terms.len && node->future)
+		return false;
+	return terms_match(&volume->node_terms, node->object) && in_zone(volume, node->object, "zone") &&
+	       in_zone(volume, node->object, "region");
+}
+
+static enum filter
+run_static_filters(const struct pod_placement *placement, const struct model_node *node)
+{
+	EACH (volume, &placement->volumes) {
+		if (!volume_reaches(*volume, node))
+			return FILTER_VOLUME;
+	}
+	if (!placement_selects(&placement->pod->placement, node->object))
+		return FILTER_NODE_AFFINITY;
+	EACH (taint, &node->taints) {
+		if (!placement_tolerates(&placement->pod->placement, taint))
+			return FILTER_TAINT;
+	}
+	return FILTER_PASSED;
+}
+
+int
+placement_lacks(struct cluster_model *model, const struct pod_placement *placement, struct model_node *node)
+{
+	const struct node_usage *usage = model_node_usage(model, node);
+
+	EACH_RESOURCE (r, model) {
+		if (placement->requests.of[r] &&
+		    usage->requested.of[r] - usage->terminating.of[r] + placement->requests.of[r] >
+		            model_node_allocatable(model, node, r))
+			return (int)r;
+	}
+	return -1;
+}
+
+static bool
+is_in_conflict(struct cluster_model *model, struct pod_placement *placement, const struct model_node *node)
+{
+	if (!placement->conflicts.len)
+		return false;
+	if (placement->in_conflict)
+		return placement->in_conflict[node->index];
+	placement->in_conflict = pool_alloc(&model->scratch, model->nodes.len);
+	EACH (topology, &model->topologies) {
+		const int *of_node = (*topology)->of_node;
+		bool *taken = NULL;
+
+		EACH (match, &placement->conflicts) {
+			const struct model_node *held =
+				match->topology == *topology ? match_node(model, match) : NULL;
+
+			if (!held || of_node[held->index] < 0)
+				continue;
+			taken = taken ? taken : pool_alloc(&model->scratch, (*topology)->domains);
+			taken[of_node[held->index]] = true;
+		}
+		for (size_t i = 0; taken && i < model->nodes.len; i++)
+			placement->in_conflict[i] |= of_node[i] >= 0 && taken[of_node[i]];
+	}
+	return placement->in_conflict[node->index];
+}
+
+enum filter
+placement_run_filters(struct cluster_model *model, struct pod_placement *placement, struct model_node *node)
+{
+	if (!placement->static_filters[node->index])
+		placement->static_filters[node->index] = run_static_filters(placement, node);
+	if (placement->static_filters[node->index] != FILTER_PASSED)
+		return placement->static_filters[node->index];
+	if (placement_lacks(model, placement, node) >= 0)
+		return FILTER_RESOURCES;
+	if (is_in_conflict(model, placement, node))
+		return FILTER_CONFLICT;
+	if (!node->present)
+		return FILTER_ABSENT;
+	return node == model->draining || (node->cordoned && !placement->tolerates_cordon) ? FILTER_CORDON
+	                                                                                   : FILTER_PASSED;
+}
+
+bool
+placement_precedes(const struct pod_placement *placement, const struct pod_placement *other)
+{
+	if (!other->moving || !other->evicted || !placement->evicted)
+		return false;
+	if (other->wave_from_last != placement->wave_from_last)
+		return other->wave_from_last &&
+		       (!placement->wave_from_last || other->wave_from_last < placement->wave_from_last);
+	return placement->next_replica && other->rank > placement->rank &&
+	       str_eq(other->pod->fact.owner, placement->pod->fact.owner);
+}
+
+bool
+placement_leaves_behind(const struct pod_placement *placement, const struct pod_placement *other)
+{
+	return other->wave_from_last != placement->wave_from_last && placement_precedes(placement, other) &&
+	       !other->pod->meta.deleting;
+}
+
+bool
+placement_overlaps(const struct pod_placement *placement)
+{
+	return placement->evicted && str_eq(placement->pod->meta.owner_kind, "ReplicaSet");
+}
+
+void
+placement_widen(struct cluster_model *model, struct pod_placement *placement)
+{
+	bool *end = placement->may_be_on + model->nodes.len;
+
+	for (bool *flag = placement->may_be_on; (flag = memchr(flag, false, (size_t)(end - flag))); flag++) {
+		struct model_node *node = &model->nodes.at[flag - placement->may_be_on];
+
+		if (!node->present || placement_filter(model, placement, node) != FILTER_PASSED)
+			continue;
+		*flag = true;
+		quantities_add(model, &model_node_usage(model, node)->from_earlier_drains,
+		               &placement->requests, 1);
+	}
+}
+
+void
+placement_end(struct cluster_model *model, struct pod_placement *placement)
+{
+	struct model_node *only = NULL;
+	size_t count = 0;
+
+	if (placement->may_be_on[model->draining->index])
+		quantities_add(model, &model->draining->usage->from_earlier_drains, &placement->requests, -1);
+	placement->may_be_on[model->draining->index] = false;
+	placement->moving = placement->evicted = false;
+	placement->displaced = true;
+	for (size_t i = 0; i < model->nodes.len && count < 2; i++) {
+		if (placement->may_be_on[i]) {
+			only = &model->nodes.at[i];
+			count++;
+		}
+	}
+	placement->pending |= !count;
+	if (count != 1 || placement->pending)
+		return;
+	placement->displaced = placement->may_be_on[only->index] = false;
+	placement->model_pod->node = only;
+	*list_add(&model->pool, &only->usage->pods) = placement->pod;
+	quantities_add(model, &only->usage->from_earlier_drains, &placement->requests, -1);
+	quantities_add(model, &only->usage->requested, &placement->requests, 1);
+}
