@@ -2,7 +2,7 @@
 #include <stdio.h>
 #include <time.h>
 
-#include "tests/unit/outlook_stage.h"
+#include "tests/unit/plan_stage.h"
 
 enum {
 	REPLICAS = 10,
@@ -63,12 +63,12 @@ time_window(struct stage *s)
 	size_t counts[POD_COUNT] = { 0 };
 	struct core *core = open_core(s);
 	double began = cpu_ms();
-	struct window_plan window_plan = core_plan(core);
+	struct window_plan plan = core_plan(core);
 
-	printf("  window of %zu: %.1f ms;", window_plan.items.len, cpu_ms() - began);
-	EACH (item, &window_plan.items) {
-		EACH (pod_forecast, &item->forecast.pods)
-			counts[pod_forecast->outcome]++;
+	printf("  window of %zu: %.1f ms;", plan.items.len, cpu_ms() - began);
+	EACH (item, &plan.items) {
+		EACH (entry, &item->forecast.pods)
+			counts[entry->outcome]++;
 	}
 	for (size_t outcome = 0; outcome < POD_COUNT; outcome++)
 		printf(" %s %zu", pod_outcome_names[outcome], counts[outcome]);

@@ -37,21 +37,25 @@ tests_unit_test_limits_SOURCES = tests/unit/test_limits.c $(stage_sources)
 tests_unit_test_limits_LDADD = $(core_libs)
 
 forecast_tests = tests/unit/test_forecast tests/unit/test_placement tests/unit/test_promise \
-	tests/unit/test_waves tests/unit/test_order tests/unit/test_successor tests/unit/test_losses
-forecast_cases = tests/unit/forecast_cases.h tests/unit/outlook_stage.h $(stage_sources)
+	tests/unit/test_waves tests/unit/test_order tests/unit/test_successor tests/unit/test_outages \
+	tests/unit/test_losses
+forecast_cases = tests/unit/forecast_cases.h tests/unit/forecast_stage.h tests/unit/plan_stage.h \
+	$(stage_sources)
 check_PROGRAMS += $(forecast_tests) tests/bench/forecast
 TESTS += $(forecast_tests)
 tests_unit_test_forecast_SOURCES = tests/unit/test_forecast.c $(forecast_cases)
 tests_unit_test_forecast_LDADD = $(core_libs)
 tests_unit_test_placement_SOURCES = tests/unit/test_placement.c $(forecast_cases)
 tests_unit_test_placement_LDADD = $(core_libs)
-tests_unit_test_promise_SOURCES = tests/unit/test_promise.c tests/unit/drain_model.c tests/unit/drain_model.h \
-	tests/unit/outlook_stage.h $(stage_sources)
+tests_unit_test_promise_SOURCES = tests/unit/test_promise.c tests/unit/drain_reference.c \
+	tests/unit/drain_reference.h tests/unit/plan_stage.h $(stage_sources)
 tests_unit_test_promise_LDADD = $(core_libs)
 tests_unit_test_waves_SOURCES = tests/unit/test_waves.c tests/unit/drain_stage.h $(stage_sources)
 tests_unit_test_waves_LDADD = $(core_libs)
 tests_unit_test_successor_SOURCES = tests/unit/test_successor.c tests/unit/drain_stage.h $(forecast_cases)
 tests_unit_test_successor_LDADD = $(core_libs)
+tests_unit_test_outages_SOURCES = tests/unit/test_outages.c $(forecast_cases)
+tests_unit_test_outages_LDADD = $(core_libs)
 tests_unit_test_losses_SOURCES = tests/unit/test_losses.c tests/unit/drain_stage.h $(forecast_cases)
 tests_unit_test_losses_LDADD = $(core_libs)
 tests_unit_test_order_SOURCES = tests/unit/test_order.c $(stage_sources)

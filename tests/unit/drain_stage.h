@@ -3,10 +3,10 @@
 
 #include "core/cluster/workloads.h"
 #include "tests/unit/gate_cases.h"
-#include "tests/unit/outlook_stage.h"
+#include "tests/unit/plan_stage.h"
 
 static inline struct action_context
-job_of(struct stage *s)
+drain_context(struct stage *s)
 {
 	const struct context *context = stage_context(s);
 
@@ -23,7 +23,7 @@ confirm(struct stage *s)
 	struct action_run action_run = { .call.action = &action_drain,
 		                         .rolls_back = s->progress->action_run.rolls_back,
 		                         .started_ms = STAGE_NOW_MS };
-	struct action_context act = job_of(s);
+	struct action_context act = drain_context(s);
 
 	act.run = &action_run;
 	action_drain.describe(&act, &preview);
@@ -39,7 +39,7 @@ static inline const char *
 next(struct stage *s)
 {
 	struct evaluator evaluator = { 0 };
-	struct action_context act = job_of(s);
+	struct action_context act = drain_context(s);
 	const char *text = "";
 
 	act.evaluator = &evaluator;
@@ -47,9 +47,9 @@ next(struct stage *s)
 	enum action_result result = action_drain.next(&act);
 
 	evaluator_fini(&evaluator);
-	EACH (order, &act.pending)
+	EACH (pending, &act.pending)
 		text = pool_printf(&s->pool, "%s%s%s %s", text, *text ? ", " : "",
-		                   effect_names[order->effect.kind], order->effect.object);
+		                   effect_names[pending->effect.kind], pending->effect.object);
 	if (*text || result == RESULT_DONE)
 		return str_or(text, "done");
 	return pool_printf(&s->pool, "%s: %s", result == RESULT_FAILED ? "fail" : "wait",

@@ -4,39 +4,39 @@ static void
 owners(void **state)
 {
 	given = drained;
-	FATE(POD_MOVES, "shop/app drops to zero");
-	FATE(POD_MOVES, "has room for it; fix", twin(s, p, "worker-2"));
-	POD_OF("kube-system/canal-worker-1", POD_STAYS, "DaemonSet");
-	FATE(POD_STAYS, "static", p->mirror = true);
-	FATE(POD_LOST, "consent with drain.force", p->meta.owner_kind = NULL);
-	FATE(POD_INTERRUPTED, "drain.wait-for-jobs", stage_add_job(s, p, 1));
-	FATE(POD_LOST, "has no retry left", stage_add_job(s, p, 0));
-	FATE(POD_LOST, "Workflow app-rs may not run it again", p->meta.owner_kind = "Workflow",
-	     p->runs_once = true);
-	FATE(POD_MOVES, "asks not to be evicted (x/y); fix: consent with drain.force",
-	     p->do_not_evict = "x/y");
-	FATE(POD_STAYS, "the finalizer x/y holds it", p->phase = PHASE_FAILED, p->finalizer = "x/y");
-	FATE(POD_STAYS, "waits for its Job", p->meta.owner_kind = "Job",
-	     s->window.drain.wait_for_jobs = true);
-	FATE(POD_MOVES, "has room for it", p->meta.owner_kind = "Cluster");
-	FATE(POD_UNSCHEDULABLE, "gpu", asks(s, p, "gpu", 1000)->meta.owner_kind = "Cluster");
-	FATE(POD_UNKNOWN, "up to InstanceManager", p->meta.owner_kind = "InstanceManager");
-	FATE(POD_STAYS, "nodeName", WORKLOAD("ReplicaSet/shop/app-rs")->pinned_to = "worker-1");
-	FATE(POD_UNKNOWN, "scheduling gate", WORKLOAD("ReplicaSet/shop/app-rs")->gated = true);
-	FATE(POD_MOVES, "loses the data of its hostPath", p->host_data = true);
-	FATE(POD_UNKNOWN, "does not model scheduler x", p->placement.unmodelled = "scheduler x");
-	FATE(POD_RETURNS, "tolerates the cordon",
-	     list_add(&s->pool, &p->placement.tolerations)->exists = true);
-	FATE(POD_MOVES, "loses its emptyDir data", p->empty_dir = true);
-	POD_OF("shop/db-1", POD_MOVES, "", CRASH(add(s, DB, "worker-2")), add(s, DB, "worker-1"),
-	       add(s, DB, "worker-3"));
-	POD_OF("shop/db-1", POD_UNKNOWN, "only once shop/db-0 is ready", CRASH(add(s, DB, "worker-2")),
-	       add(s, DB, "worker-1"), add(s, DB, "worker-3"), WORKLOAD(DB)->ordered = true);
-	POD_OF("shop/db-1", POD_UNKNOWN, "only once shop/db-0 is ready",
-	       asks(s, add(s, DB, "worker-1"), "gpu", 1000), add(s, DB, "worker-1"),
-	       WORKLOAD(DB)->ordered = true);
+	FORECAST(POD_MOVES, "shop/app drops to zero");
+	FORECAST(POD_MOVES, "has room for it; fix", replica(s, p, "worker-2"));
+	FORECAST_OF("kube-system/canal-worker-1", POD_STAYS, "DaemonSet");
+	FORECAST(POD_STAYS, "static", p->mirror = true);
+	FORECAST(POD_LOST, "consent with drain.force", p->meta.owner_kind = NULL);
+	FORECAST(POD_INTERRUPTED, "drain.wait-for-jobs", stage_add_job(s, p, 1));
+	FORECAST(POD_LOST, "has no retry left", stage_add_job(s, p, 0));
+	FORECAST(POD_LOST, "Workflow app-rs may not run it again", p->meta.owner_kind = "Workflow",
+	         p->runs_once = true);
+	FORECAST(POD_MOVES, "asks not to be evicted (x/y); fix: consent with drain.force",
+	         p->do_not_evict = "x/y");
+	FORECAST(POD_STAYS, "the finalizer x/y holds it", p->phase = PHASE_FAILED, p->finalizer = "x/y");
+	FORECAST(POD_STAYS, "waits for its Job", p->meta.owner_kind = "Job",
+	         s->window.drain.wait_for_jobs = true);
+	FORECAST(POD_MOVES, "has room for it", p->meta.owner_kind = "Cluster");
+	FORECAST(POD_UNSCHEDULABLE, "gpu", asks(s, p, "gpu", 1000)->meta.owner_kind = "Cluster");
+	FORECAST(POD_UNKNOWN, "up to InstanceManager", p->meta.owner_kind = "InstanceManager");
+	FORECAST(POD_STAYS, "nodeName", SET->pinned_to = "worker-1");
+	FORECAST(POD_UNKNOWN, "scheduling gate", SET->gated = true);
+	FORECAST(POD_MOVES, "loses the data of its hostPath", p->host_data = true);
+	FORECAST(POD_UNKNOWN, "does not model scheduler x", p->placement.unmodelled = "scheduler x");
+	FORECAST(POD_RETURNS, "tolerates the cordon",
+	         list_add(&s->pool, &p->placement.tolerations)->exists = true);
+	FORECAST(POD_MOVES, "loses its emptyDir data", p->empty_dir = true);
+	FORECAST_OF("shop/db-1", POD_MOVES, "", CRASH(add(s, DB, "worker-2")), add(s, DB, "worker-1"),
+	            add(s, DB, "worker-3"));
+	FORECAST_OF("shop/db-1", POD_UNKNOWN, "only once shop/db-0 is ready", CRASH(add(s, DB, "worker-2")),
+	            add(s, DB, "worker-1"), add(s, DB, "worker-3"), WORKLOAD(DB)->ordered = true);
+	FORECAST_OF("shop/db-1", POD_UNKNOWN, "only once shop/db-0 is ready",
+	            asks(s, add(s, DB, "worker-1"), "gpu", 1000), add(s, DB, "worker-1"),
+	            WORKLOAD(DB)->ordered = true);
 	given = replaced;
-	FATE(POD_UNSCHEDULABLE, "nodeName", WORKLOAD("ReplicaSet/shop/app-rs")->pinned_to = "worker-1");
+	FORECAST(POD_UNSCHEDULABLE, "nodeName", SET->pinned_to = "worker-1");
 }
 
 /* The budget picks the first pod alone, by its role. */
@@ -56,74 +56,78 @@ static void
 operators_budgets(void **state)
 {
 	given = drained;
-	FATE(POD_UNKNOWN, "unless its Cluster, pg, changes", twin(s, p, "worker-2"),
-	     guard_primary(s, "Cluster"));
-	FATE(POD_BLOCKED, "can never allow one", guard_primary(s, "Cluster"));
-	FATE(POD_UNKNOWN, "until another takes its role", twin(s, p, "worker-2"), guard_primary(s, NULL));
-	FATE(POD_BLOCKED, "can never allow one", guard_primary(s, NULL));
-	FATE(POD_UNKNOWN, "unless its VirtualMachineInstance", guard_primary(s, "VirtualMachineInstance"));
-	FATE(POD_BLOCKED, "does not implement the scale subresource", twin(s, p, "worker-2"),
-	     guard(s, NULL, "1", 2, 1)->sync_error = "jobs.batch does not implement the scale subresource");
+	FORECAST(POD_UNKNOWN, "unless its Cluster, pg, changes", replica(s, p, "worker-2"),
+	         guard_primary(s, "Cluster"));
+	FORECAST(POD_BLOCKED, "can never allow one", guard_primary(s, "Cluster"));
+	FORECAST(POD_UNKNOWN, "until another takes its role", replica(s, p, "worker-2"),
+	         guard_primary(s, NULL));
+	FORECAST(POD_BLOCKED, "can never allow one", guard_primary(s, NULL));
+	FORECAST(POD_UNKNOWN, "unless its VirtualMachineInstance",
+	         guard_primary(s, "VirtualMachineInstance"));
+	FORECAST(POD_BLOCKED, "does not implement the scale subresource", replica(s, p, "worker-2"),
+	         guard(s, NULL, "1", 2, 1)->sync_error =
+	                 "jobs.batch does not implement the scale subresource");
 }
 
 static void
 budgets(void **state)
 {
 	given = drained;
-	FATE(POD_MOVES, "", guard(s, NULL, "1", 1, 0));
-	FATE(POD_BLOCKED, "can never allow one: minAvailable is 1, with 1 pod; fix: add a replica",
-	     guard(s, "1", NULL, 1, 1));
-	FATE(POD_BLOCKED, "maxUnavailable is 0", twin(s, p, "worker-2"), guard(s, NULL, "0", 2, 2));
-	FATE(POD_BLOCKED, "minAvailable is 51%", twin(s, p, "worker-2"), guard(s, "51%", NULL, 2, 2));
-	FATE(POD_MOVES, "", twin(s, p, "worker-2"), guard(s, "50%", NULL, 2, 1));
-	FATE(POD_BLOCKED, "shop/all and shop/app overlap", guard(s, NULL, "1", 1, 0),
-	     add_budget(s, "shop/all", NULL));
-	FATE(POD_MOVES, "", guard(s, NULL, "1", 1, 0), add_budget(s, "other/all", NULL));
-	FATE(POD_MOVES, "", guard(s, "1", NULL, 1, 1)->pods = (struct selector){ 0 });
-	FATE(POD_BLOCKED, "while shop/app-1 is unready (CrashLoopBackOff)", CRASH(twin(s, p, "worker-2")),
-	     guard(s, NULL, "1", 1, 1));
-	FATE(POD_MOVES, "", twin(s, CRASH(p), "worker-2"), guard(s, NULL, "1", 1, 1));
-	FATE(POD_BLOCKED, "AlwaysAllow", CRASH(p), guard(s, NULL, "1", 0, 0));
-	FATE(POD_MOVES, "", CRASH(p), guard(s, NULL, "1", 0, 0)->always_allows_unhealthy = true);
-	FATE(POD_MOVES, "", stage_unready(p, "ContainerCreating", 0), guard(s, "1", NULL, 0, 1));
-	POD_OF("shop/db-0", POD_MOVES, "", crowd(s, 3000, 4000), asks(s, p, "cpu", 1000),
-	       guard(s, "1", NULL, 1, 1), asks(s, add(s, DB, "worker-1"), "cpu", 1000));
-	FATE(POD_UNSCHEDULABLE, "gpu", asks(s, p, "gpu", 1000),
-	     stage_unready(add(s, APP, "worker-2"), "ContainerCreating", 0), guard(s, NULL, "1", 1, 1));
-	FATE(POD_UNKNOWN, "no status yet", guard(s, NULL, "1", 0, 0)->current = false);
-	FATE(POD_BLOCKED, "cannot tell how many", p->meta.owner_kind = "Job",
-	     guard(s, NULL, "1", 0, 0)->current = false);
-	FATE(POD_UNKNOWN, "Longhorn lifts budget shop/app once pvc-7 is detached",
-	     guard(s, "1", NULL, 1, 1)->meta.name = "instance-manager-0a1b",
-	     stage_add_attachment(s, "pvc-7", "worker-1")->driver = "driver.longhorn.io");
-	POD_OF("shop/app-1", POD_BLOCKED, "is spent on pods that do not come back",
-	       twin(s, asks(s, p, "gpu", 1000), "worker-1"), guard(s, NULL, "1", 2, 1));
-	FATE(POD_MOVES, "", crowd(s, 3000, 4000), twin(s, asks(s, p, "cpu", 1000), "worker-1"),
-	     guard(s, NULL, "1", 2, 1));
+	FORECAST(POD_MOVES, "", guard(s, NULL, "1", 1, 0));
+	FORECAST(POD_BLOCKED, "can never allow one: minAvailable is 1, with 1 pod; fix: add a replica",
+	         guard(s, "1", NULL, 1, 1));
+	FORECAST(POD_BLOCKED, "maxUnavailable is 0", replica(s, p, "worker-2"), guard(s, NULL, "0", 2, 2));
+	FORECAST(POD_BLOCKED, "minAvailable is 51%", replica(s, p, "worker-2"), guard(s, "51%", NULL, 2, 2));
+	FORECAST(POD_MOVES, "", replica(s, p, "worker-2"), guard(s, "50%", NULL, 2, 1));
+	FORECAST(POD_BLOCKED, "shop/all and shop/app overlap", guard(s, NULL, "1", 1, 0),
+	         add_budget(s, "shop/all", NULL));
+	FORECAST(POD_MOVES, "", guard(s, NULL, "1", 1, 0), add_budget(s, "other/all", NULL));
+	FORECAST(POD_MOVES, "", guard(s, "1", NULL, 1, 1)->pods = (struct selector){ 0 });
+	FORECAST(POD_BLOCKED, "while shop/app-1 is unready (CrashLoopBackOff)",
+	         CRASH(replica(s, p, "worker-2")), guard(s, NULL, "1", 1, 1));
+	FORECAST(POD_MOVES, "", replica(s, CRASH(p), "worker-2"), guard(s, NULL, "1", 1, 1));
+	FORECAST(POD_BLOCKED, "AlwaysAllow", CRASH(p), guard(s, NULL, "1", 0, 0));
+	FORECAST(POD_MOVES, "", CRASH(p), guard(s, NULL, "1", 0, 0)->always_allows_unhealthy = true);
+	FORECAST(POD_MOVES, "", stage_unready(p, "ContainerCreating", 0), guard(s, "1", NULL, 0, 1));
+	FORECAST_OF("shop/db-0", POD_MOVES, "", fill_others(s, 3000, 4000), asks(s, p, "cpu", 1000),
+	            guard(s, "1", NULL, 1, 1), asks(s, add(s, DB, "worker-1"), "cpu", 1000));
+	FORECAST(POD_UNSCHEDULABLE, "gpu", asks(s, p, "gpu", 1000),
+	         stage_unready(add(s, APP, "worker-2"), "ContainerCreating", 0), guard(s, NULL, "1", 1, 1));
+	FORECAST(POD_UNKNOWN, "no status yet", guard(s, NULL, "1", 0, 0)->current = false);
+	FORECAST(POD_BLOCKED, "cannot tell how many", p->meta.owner_kind = "Job",
+	         guard(s, NULL, "1", 0, 0)->current = false);
+	FORECAST(POD_UNKNOWN, "Longhorn lifts budget shop/app once pvc-7 is detached",
+	         guard(s, "1", NULL, 1, 1)->meta.name = "instance-manager-0a1b",
+	         stage_add_attachment(s, "pvc-7", "worker-1")->driver = "driver.longhorn.io");
+	FORECAST_OF("shop/app-1", POD_BLOCKED, "is spent on pods that do not come back",
+	            replica(s, asks(s, p, "gpu", 1000), "worker-1"), guard(s, NULL, "1", 2, 1));
+	FORECAST(POD_MOVES, "", fill_others(s, 3000, 4000), replica(s, asks(s, p, "cpu", 1000), "worker-1"),
+	         guard(s, NULL, "1", 2, 1));
 }
 
 static void
 room(void **state)
 {
 	given = drained;
-	FATE(POD_MOVES, "worker-3 has room", crowd(s, 3001, 3000), asks(s, p, "cpu", 1000));
-	FATE(POD_UNSCHEDULABLE, "it needs 1000m, and worker-2 has 999m free", crowd(s, 3001, 3001),
-	     asks(s, p, "cpu", 1000));
-	FATE(POD_MOVES, "", crowd(s, 4000, 4000), POD(s, "shop/hog-0")->phase = PHASE_SUCCEEDED,
-	     asks(s, p, "cpu", 1000));
-	FATE(POD_UNSCHEDULABLE, "enough nvidia.com/gpu", asks(s, p, "nvidia.com/gpu", 1000));
-	FATE(POD_UNSCHEDULABLE, "pod slots", CORDON("worker-3"),
-	     set_amount(s, &NODE(s, "worker-3")->allocatable, "pods", 1000),
-	     set_amount(s, &NODE(s, "worker-2")->allocatable, "pods", 2000));
-	FATE(POD_UNSCHEDULABLE, "fix: uncordon worker-2", CORDON("worker-2"), CORDON("worker-3"));
-	FATE(POD_UNKNOWN, "which is not Ready", CORDON("worker-2"), NODE(s, "worker-3")->ready = ANSWER_NO);
-	FATE(POD_UNKNOWN, "preempt", crowd(s, 4000, 4000), asks(s, p, "cpu", 1000)->priority = 10);
-	POD_OF("shop/app-1", POD_MOVES, "", crowd(s, 3000, 3000),
-	       twin(s, asks(s, p, "cpu", 1000), "worker-1"));
-	POD_OF("shop/app-1", POD_UNSCHEDULABLE, "cpu for only 1 such pod", crowd(s, 3000, 4000),
-	       twin(s, asks(s, p, "cpu", 1000), "worker-1"));
-	FATE(POD_UNKNOWN, "", crowd(s, 3000, 4000), asks(s, p, "cpu", 1000),
-	     asks(s, add(s, DB, NULL), "cpu", 500));
+	FORECAST(POD_MOVES, "worker-3 has room", fill_others(s, 3001, 3000), asks(s, p, "cpu", 1000));
+	FORECAST(POD_UNSCHEDULABLE, "it needs 1000m, and worker-2 has 999m free", fill_others(s, 3001, 3001),
+	         asks(s, p, "cpu", 1000));
+	FORECAST(POD_MOVES, "", fill_others(s, 4000, 4000), POD(s, "shop/hog-0")->phase = PHASE_SUCCEEDED,
+	         asks(s, p, "cpu", 1000));
+	FORECAST(POD_UNSCHEDULABLE, "enough nvidia.com/gpu", asks(s, p, "nvidia.com/gpu", 1000));
+	FORECAST(POD_UNSCHEDULABLE, "pod slots", CORDON("worker-3"),
+	         set_amount(s, &NODE(s, "worker-3")->allocatable, "pods", 1000),
+	         set_amount(s, &NODE(s, "worker-2")->allocatable, "pods", 2000));
+	FORECAST(POD_UNSCHEDULABLE, "fix: uncordon worker-2", CORDON("worker-2"), CORDON("worker-3"));
+	FORECAST(POD_UNKNOWN, "which is not Ready", CORDON("worker-2"),
+	         NODE(s, "worker-3")->ready = ANSWER_NO);
+	FORECAST(POD_UNKNOWN, "preempt", fill_others(s, 4000, 4000), asks(s, p, "cpu", 1000)->priority = 10);
+	FORECAST_OF("shop/app-1", POD_MOVES, "", fill_others(s, 3000, 3000),
+	            replica(s, asks(s, p, "cpu", 1000), "worker-1"));
+	FORECAST_OF("shop/app-1", POD_UNSCHEDULABLE, "cpu for only 1 such pod", fill_others(s, 3000, 4000),
+	            replica(s, asks(s, p, "cpu", 1000), "worker-1"));
+	FORECAST(POD_UNKNOWN, "", fill_others(s, 3000, 4000), asks(s, p, "cpu", 1000),
+	         asks(s, add(s, DB, NULL), "cpu", 500));
 }
 
 static struct volume *
@@ -142,18 +146,18 @@ static void
 volumes(void **state)
 {
 	given = drained;
-	FATE(POD_MOVES, "worker-2", mounts(s, p, ZONE, "a"));
-	FATE(POD_UNSCHEDULABLE, "cannot be reached", mounts(s, p, ZONE, "a"),
-	     stage_delete(s, SOURCE_NODES, "worker-2"));
-	FATE(POD_UNSCHEDULABLE, "pv is local, and its data ends with worker-1",
-	     mounts(s, p, HOSTNAME, "worker-1")->local = true);
-	FATE(POD_MOVES, "loses the data of its hostPath volume", mounts(s, p, NULL, NULL)->local = true);
-	FATE(POD_UNKNOWN, "shares the ReadWriteOnce claim", mounts(s, p, NULL, NULL),
-	     add(s, DB, "worker-1")->claims = p->claims);
-	FATE(POD_UNKNOWN, "needs a new volume", stage_add_claim(s, p, NULL));
-	FATE(POD_UNSCHEDULABLE, "claim gone is missing", stage_add_name(s, &p->claims, "gone"));
+	FORECAST(POD_MOVES, "worker-2", mounts(s, p, ZONE, "a"));
+	FORECAST(POD_UNSCHEDULABLE, "cannot be reached", mounts(s, p, ZONE, "a"),
+	         stage_delete(s, SOURCE_NODES, "worker-2"));
+	FORECAST(POD_UNSCHEDULABLE, "pv is local, and its data ends with worker-1",
+	         mounts(s, p, HOSTNAME, "worker-1")->local = true);
+	FORECAST(POD_MOVES, "loses the data of its hostPath volume", mounts(s, p, NULL, NULL)->local = true);
+	FORECAST(POD_UNKNOWN, "shares the ReadWriteOnce claim", mounts(s, p, NULL, NULL),
+	         add(s, DB, "worker-1")->claims = p->claims);
+	FORECAST(POD_UNKNOWN, "needs a new volume", stage_add_claim(s, p, NULL));
+	FORECAST(POD_UNSCHEDULABLE, "claim gone is missing", stage_add_name(s, &p->claims, "gone"));
 	given = taken_over;
-	FATE(POD_UNSCHEDULABLE, "pv is local", mounts(s, p, HOSTNAME, "worker-1")->local = true);
+	FORECAST(POD_UNSCHEDULABLE, "pv is local", mounts(s, p, HOSTNAME, "worker-1")->local = true);
 }
 
 static void
@@ -167,10 +171,10 @@ local_data_is_listed_even_without_a_pod(void **state)
 	add_replacement(s, DRAIN, "worker-2", NULL);
 
 	struct core *core = open_core(s);
-	struct window_plan window_plan = core_plan(core);
+	struct window_plan plan = core_plan(core);
 
-	assert_true(names_has(&window_plan.items.at[0].local_data, "shop/data-db-0"));
-	assert_int_equal(window_plan.items.at[1].local_data.len, 0);
+	assert_true(names_has(&plan.items.at[0].local_data, "shop/data-db-0"));
+	assert_int_equal(plan.items.at[1].local_data.len, 0);
 	core_free(core);
 	stage_free(s);
 }
@@ -179,32 +183,34 @@ static void
 windows(void **state)
 {
 	given = replaced;
-	FATE(POD_MOVES, "worker-4 has room", crowd(s, 4000, 4000), asks(s, p, "cpu", 4000));
-	FATE(POD_UNSCHEDULABLE, "worker-4 has 2000m free", crowd(s, 4000, 4000), asks(s, p, "cpu", 3000),
-	     FIRST->successor.cpus = 2);
-	FATE(POD_UNSCHEDULABLE, "worker-4 has 3500m free", crowd(s, 4000, 4000), asks(s, p, "cpu", 4000),
-	     asks(s, POD(s, "kube-system/canal-server-1"), "cpu", 500));
-	FATE(POD_UNSCHEDULABLE, "fix: state the label under new.labels of worker-4", needs_label(s, p));
-	FATE(POD_MOVES, "worker-4", needs_label(s, p), stage_set(s, &FIRST->successor.labels, "disk", "ssd"));
-	FATE(POD_MOVES, "worker-4", needs_label(s, p),
-	     stage_set(s, &FIRST->successor.config, "node-label[]", "disk=ssd"));
-	FATE(POD_UNKNOWN, "only if that has no taint x", CORDON("worker-2"), CORDON("worker-3"),
-	     add_taint(s, "worker-1", "x"));
-	FATE(POD_MOVES, "again: worker-2", add_replacement(s, REPLACE, "worker-2", "worker-5"));
-	FATE(POD_BLOCKED, "again: worker-2", add_replacement(s, REPLACE, "worker-2", "worker-5"),
-	     guard(s, "1", NULL, 1, 1));
-	FATE(POD_MOVES, "again: -", add_replacement(s, REPLACE, "worker-2", "worker-5"),
-	     s->window.drain.others = OTHERS_CORDONED);
-	FATE(POD_MOVES, "", FIRST->old.dead = true, guard(s, "1", NULL, 1, 1));
+	FORECAST(POD_MOVES, "worker-4 has room", fill_others(s, 4000, 4000), asks(s, p, "cpu", 4000));
+	FORECAST(POD_UNSCHEDULABLE, "worker-4 has 2000m free", fill_others(s, 4000, 4000),
+	         asks(s, p, "cpu", 3000), FIRST->successor.cpus = 2);
+	FORECAST(POD_UNSCHEDULABLE, "worker-4 has 3500m free", fill_others(s, 4000, 4000),
+	         asks(s, p, "cpu", 4000), asks(s, POD(s, "kube-system/canal-server-1"), "cpu", 500));
+	FORECAST(POD_UNSCHEDULABLE, "fix: state the label under new.labels of worker-4", needs_label(s, p));
+	FORECAST(POD_MOVES, "worker-4", needs_label(s, p),
+	         stage_set(s, &FIRST->successor.labels, "disk", "ssd"));
+	FORECAST(POD_MOVES, "worker-4", needs_label(s, p),
+	         stage_set(s, &FIRST->successor.config, "node-label[]", "disk=ssd"));
+	FORECAST(POD_UNKNOWN, "only if that has no taint x", CORDON("worker-2"), CORDON("worker-3"),
+	         add_taint(s, "worker-1", "x"));
+	FORECAST(POD_MOVES, "again: worker-2", add_replacement(s, REPLACE, "worker-2", "worker-5"));
+	FORECAST(POD_BLOCKED, "again: worker-2", add_replacement(s, REPLACE, "worker-2", "worker-5"),
+	         guard(s, "1", NULL, 1, 1));
+	FORECAST(POD_MOVES, "again: -", add_replacement(s, REPLACE, "worker-2", "worker-5"),
+	         s->window.drain.others = OTHERS_CORDONED);
+	FORECAST(POD_MOVES, "", FIRST->old.dead = true, guard(s, "1", NULL, 1, 1));
 	given = taken_over;
-	FATE(POD_UNSCHEDULABLE, "Pending until the new worker-1 has joined", crowd(s, 4000, 4000),
-	     asks(s, p, "cpu", 100));
+	FORECAST(POD_UNSCHEDULABLE, "Pending until the new worker-1 has joined", fill_others(s, 4000, 4000),
+	         asks(s, p, "cpu", 100));
 	given = drained;
-	FATE(POD_UNSCHEDULABLE, "fix: set drain.others to avoid", add_taint(s, "worker-3", "x"),
-	     add_replacement(s, DRAIN, "worker-2", NULL), s->window.drain.others = OTHERS_CORDONED);
+	FORECAST(POD_UNSCHEDULABLE, "fix: set drain.others to avoid", add_taint(s, "worker-3", "x"),
+	         add_replacement(s, DRAIN, "worker-2", NULL), s->window.drain.others = OTHERS_CORDONED);
 	/* The first drain takes the room that the second would have had. */
-	POD_OF("shop/db-0", POD_UNSCHEDULABLE, "worker-3 has 1000m free", asks(s, p, "cpu", 3000),
-	       asks(s, add(s, DB, "worker-2"), "cpu", 2000), add_replacement(s, DRAIN, "worker-2", NULL));
+	FORECAST_OF("shop/db-0", POD_UNSCHEDULABLE, "worker-3 has 1000m free", asks(s, p, "cpu", 3000),
+	            asks(s, add(s, DB, "worker-2"), "cpu", 2000),
+	            add_replacement(s, DRAIN, "worker-2", NULL));
 }
 
 static void

@@ -2,7 +2,7 @@
 #include "core/control/state.h"
 #include "core/view.h"
 #include "tests/unit/gate_cases.h"
-#include "tests/unit/outlook_stage.h"
+#include "tests/unit/plan_stage.h"
 
 static char *
 repeated(struct pool *pool, const char *part, size_t len)

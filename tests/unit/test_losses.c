@@ -22,7 +22,7 @@ ask(struct stage *s, const struct action *action)
 {
 	struct action_run action_run = { .call.action = action };
 	struct preview preview = { &s->pool };
-	struct action_context act = job_of(s);
+	struct action_context act = drain_context(s);
 
 	act.run = &action_run;
 	if (action->pins_pods)
@@ -66,7 +66,7 @@ the_first_action_asks_for_the_whole_replacement(void **state)
 	ASKS(first, "Force the eviction of shop/app-0", stage_add_job(s, p, 0));
 	ASKS(first, "", stage_add_job(s, p, 1));
 	ASKS(first, "Force the eviction of shop/app-0 and shop/app-1",
-	     stage_add_job(s, twin(s, p, "worker-1"), 1), stage_add_job(s, p, 1));
+	     stage_add_job(s, replica(s, p, "worker-1"), 1), stage_add_job(s, p, 1));
 	ASKS(first, "", stage_add_job(s, p, 0), s->window.drain.wait_for_jobs = true);
 	ASKS(first, "", stage_add_job(s, p, 0)->phase = PHASE_SUCCEEDED);
 	ASKS(first, "", stage_add_job(s, p, 0), s->window.drain.force = true);
@@ -115,7 +115,7 @@ nothing_begins_on_facts_that_are_not_read(void **state)
 {
 	struct stage *s = replaced();
 	struct action_run action_run = { .call.action = &action_power_on };
-	struct action_context act = job_of(s);
+	struct action_context act = drain_context(s);
 
 	act.run = &action_run;
 	assert_null(losses_unread(&act));

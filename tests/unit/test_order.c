@@ -1,5 +1,5 @@
 #include "tests/unit/gate_cases.h"
-#include "tests/unit/outlook_stage.h"
+#include "tests/unit/plan_stage.h"
 
 #define SAME STAGE_VERSION
 #define NEXT "v1.34.1+rke2r1"
@@ -18,14 +18,14 @@ static void
 expect_order(struct stage *s, const char *words, int line)
 {
 	struct core *core = open_core(s);
-	struct window_plan window_plan = core_plan(core);
+	struct window_plan plan = core_plan(core);
 	char got[2048];
 
-	str_set(got, "<%s", window_plan.go ? "go" : "no-go");
-	EACH (finding, &window_plan.order.findings)
+	str_set(got, "<%s", plan.go ? "go" : "no-go");
+	EACH (finding, &plan.order.findings)
 		str_append(got, "; %s", finding->text);
-	EACH (name, &window_plan.order.better)
-		str_append(got, "%s %s", name == window_plan.order.better.at ? "; order:" : "", *name);
+	EACH (name, &plan.order.better)
+		str_append(got, "%s %s", name == plan.order.better.at ? "; order:" : "", *name);
 	str_append(got, ">");
 	core_free(core);
 	if (!strstr(got, words))
@@ -144,9 +144,9 @@ only_a_server_has_a_point_of_no_return(void **state)
 	replace(s, "worker-1", NULL);
 
 	struct core *core = open_core(s);
-	struct window_plan window_plan = core_plan(core);
+	struct window_plan plan = core_plan(core);
 
-	EACH (item, &window_plan.items) {
+	EACH (item, &plan.items) {
 		EACH (each, &item->steps)
 			str_append(got, "%s%s ", each->step->title, each->reversible ? "" : "!");
 	}

@@ -4,7 +4,7 @@
 #include "tests/unit/forecast_cases.h"
 
 static struct pod *
-shuns(struct stage *s, struct pod *pod, const char *app, const char *key)
+anti_affinity(struct stage *s, struct pod *pod, const char *app, const char *key)
 {
 	*list_add(&s->pool, &pod->placement.anti_affinity) =
 		(struct pod_term){ selector_of(s, "app", app), .topology_key = key };
@@ -12,16 +12,16 @@ shuns(struct stage *s, struct pod *pod, const char *app, const char *key)
 }
 
 static void
-seeks(struct stage *s, struct pod *pod, const char *app)
+affinity(struct stage *s, struct pod *pod, const char *app)
 {
 	*list_add(&s->pool, &pod->placement.affinity) =
 		(struct pod_term){ selector_of(s, "app", app), .topology_key = HOSTNAME };
 }
 
 static struct pod *
-seeks_by(struct stage *s, struct pod *pod, const char *app, const char *key)
+affinity_by(struct stage *s, struct pod *pod, const char *app, const char *key)
 {
-	seeks(s, pod, app);
+	affinity(s, pod, app);
 	pod->placement.affinity.at->topology_key = key;
 	return pod;
 }
@@ -39,7 +39,7 @@ spreads(struct stage *s, struct pod *pod, const char *key)
 }
 
 static struct pod *
-listens(struct stage *s, struct pod *pod, const char *protocol)
+host_port(struct stage *s, struct pod *pod, const char *protocol)
 {
 	*list_add(&s->pool, &pod->placement.host_ports) = (struct host_port){ NULL, protocol, 443 };
 	return pod;
@@ -55,51 +55,54 @@ tolerates(struct stage *s, struct pod *pod, const char *key)
 static void
 on_the_others(struct stage *s, const struct pod *pod)
 {
-	twin(s, pod, "worker-2");
-	twin(s, pod, "worker-3");
+	replica(s, pod, "worker-2");
+	replica(s, pod, "worker-3");
 }
 
 static void
 constraints(void **state)
 {
 	given = drained;
-	FATE(POD_UNSCHEDULABLE, "needs the label disk=ssd", needs_label(s, p));
-	FATE(POD_MOVES, "worker-3",
-	     *list_add(&s->pool, &p->placement.node_terms) = selector_of(s, ZONE, "b"));
-	FATE(POD_UNSCHEDULABLE, "does not tolerate the taint", add_taint(s, "worker-2", "x"),
-	     add_taint(s, "worker-3", "x"));
-	FATE(POD_MOVES, "worker-3", twin(s, shuns(s, p, "app", HOSTNAME), "worker-2"));
-	FATE(POD_UNSCHEDULABLE, "anti-affinity with shop/app-1",
-	     on_the_others(s, shuns(s, p, "app", HOSTNAME)));
-	FATE(POD_MOVES, "worker-2", twin(s, shuns(s, p, "app", ZONE), "worker-3"));
-	FATE(POD_UNSCHEDULABLE, "anti-affinity with shop/db-0",
-	     shuns(s, add(s, DB, "worker-2"), "app", HOSTNAME),
-	     shuns(s, add(s, DB, "worker-3"), "app", ZONE));
-	/* A Pending rival has no room but on the node being drained, and would shut its zone from there. */
-	FATE(POD_UNKNOWN, "", CORDON("worker-3"), crowd(s, 3000, 3000),
-	     tolerates(s, asks(s, shuns(s, add(s, DB, NULL), "app", ZONE), "cpu", 2000),
-	               "node.kubernetes.io/unschedulable"));
-	FATE(POD_MOVES, "worker-3", add(s, DB, "worker-3"), seeks(s, p, "db"));
-	FATE(POD_MOVES, "it follows shop/db-0", add(s, DB, "worker-1"), seeks(s, p, "db"));
-	FATE(POD_MOVES, "it follows shop/db-0", stage_set(s, &NODE(s, "server-1")->meta.labels, ZONE, "b"),
-	     stage_delete(s, SOURCE_NODES, "server-2"), stage_delete(s, SOURCE_NODES, "server-3"),
-	     add(s, DB, "worker-1"),
-	     list_add(&s->pool, &POD(s, "shop/db-0")->placement.tolerations)->key = "CriticalAddonsOnly",
-	     seeks(s, p, "db"), p->placement.affinity.at->topology_key = ZONE);
-	FATE(POD_UNSCHEDULABLE, "pod affinity", seeks(s, p, "db"));
-	FATE(POD_UNSCHEDULABLE, "host port is taken", on_the_others(s, listens(s, p, "TCP")));
-	FATE(POD_MOVES, "", CORDON("worker-3"), listens(s, p, "TCP"),
-	     listens(s, add(s, DB, "worker-2"), "UDP"));
-	FATE(POD_UNSCHEDULABLE, "nodeTaintsPolicy", spreads(s, p, HOSTNAME), on_the_others(s, p));
-	FATE(POD_MOVES, "", spreads(s, p, HOSTNAME)->honours_taints = true, on_the_others(s, p));
-	FATE(POD_MOVES, "worker-2", spreads(s, p, ZONE), twin(s, p, "worker-3"));
+	FORECAST(POD_UNSCHEDULABLE, "needs the label disk=ssd", needs_label(s, p));
+	FORECAST(POD_MOVES, "worker-3",
+	         *list_add(&s->pool, &p->placement.node_terms) = selector_of(s, ZONE, "b"));
+	FORECAST(POD_UNSCHEDULABLE, "does not tolerate the taint", add_taint(s, "worker-2", "x"),
+	         add_taint(s, "worker-3", "x"));
+	FORECAST(POD_MOVES, "worker-3", replica(s, anti_affinity(s, p, "app", HOSTNAME), "worker-2"));
+	FORECAST(POD_UNSCHEDULABLE, "anti-affinity with shop/app-1",
+	         on_the_others(s, anti_affinity(s, p, "app", HOSTNAME)));
+	FORECAST(POD_MOVES, "worker-2", replica(s, anti_affinity(s, p, "app", ZONE), "worker-3"));
+	FORECAST(POD_UNSCHEDULABLE, "anti-affinity with shop/db-0",
+	         anti_affinity(s, add(s, DB, "worker-2"), "app", HOSTNAME),
+	         anti_affinity(s, add(s, DB, "worker-3"), "app", ZONE));
+	/*
+	 * A Pending pod has room only on the draining node, where its anti-affinity would exclude the zone.
+	 */
+	FORECAST(POD_UNKNOWN, "", CORDON("worker-3"), fill_others(s, 3000, 3000),
+	         tolerates(s, asks(s, anti_affinity(s, add(s, DB, NULL), "app", ZONE), "cpu", 2000),
+	                   "node.kubernetes.io/unschedulable"));
+	FORECAST(POD_MOVES, "worker-3", add(s, DB, "worker-3"), affinity(s, p, "db"));
+	FORECAST(POD_MOVES, "it follows shop/db-0", add(s, DB, "worker-1"), affinity(s, p, "db"));
+	FORECAST(POD_MOVES, "it follows shop/db-0",
+	         stage_set(s, &NODE(s, "server-1")->meta.labels, ZONE, "b"),
+	         stage_delete(s, SOURCE_NODES, "server-2"), stage_delete(s, SOURCE_NODES, "server-3"),
+	         add(s, DB, "worker-1"),
+	         list_add(&s->pool, &POD(s, "shop/db-0")->placement.tolerations)->key = "CriticalAddonsOnly",
+	         affinity(s, p, "db"), p->placement.affinity.at->topology_key = ZONE);
+	FORECAST(POD_UNSCHEDULABLE, "pod affinity", affinity(s, p, "db"));
+	FORECAST(POD_UNSCHEDULABLE, "host port is taken", on_the_others(s, host_port(s, p, "TCP")));
+	FORECAST(POD_MOVES, "", CORDON("worker-3"), host_port(s, p, "TCP"),
+	         host_port(s, add(s, DB, "worker-2"), "UDP"));
+	FORECAST(POD_UNSCHEDULABLE, "nodeTaintsPolicy", spreads(s, p, HOSTNAME), on_the_others(s, p));
+	FORECAST(POD_MOVES, "", spreads(s, p, HOSTNAME)->honours_taints = true, on_the_others(s, p));
+	FORECAST(POD_MOVES, "worker-2", spreads(s, p, ZONE), replica(s, p, "worker-3"));
 }
 
 /* shop/db-0 is on worker-1 too, and the pod must be in its zone. */
 static struct pod *
 near_db(struct stage *s, struct pod *pod)
 {
-	seeks_by(s, pod, "db", ZONE);
+	affinity_by(s, pod, "db", ZONE);
 	return add(s, DB, "worker-1");
 }
 
@@ -112,11 +115,11 @@ holds_db(struct stage *s)
 	budget->expected = budget->healthy = budget->desired_healthy = 1;
 }
 
-/* Two replicas on worker-1 that seek each other, under a budget that lets one go at a time. */
+/* Two replicas on worker-1 have affinity for each other, and their budget lets one go at a time. */
 static void
-huddles(struct stage *s, struct pod *pod, const char *key)
+keep_together(struct stage *s, struct pod *pod, const char *key)
 {
-	twin(s, seeks_by(s, pod, "app", key), "worker-1");
+	replica(s, affinity_by(s, pod, "app", key), "worker-1");
 	guard(s, NULL, "1", 2, 1);
 }
 
@@ -125,25 +128,29 @@ followers(void **state)
 {
 	given = drained;
 	/* A leader that a budget holds keeps its zone open. */
-	FATE(POD_MOVES, "worker-2 has room", near_db(s, p), holds_db(s));
-	FATE(POD_UNSCHEDULABLE, "pod affinity", near_db(s, p), holds_db(s), add_taint(s, "worker-2", "x"));
+	FORECAST(POD_MOVES, "worker-2 has room", near_db(s, p), holds_db(s));
+	FORECAST(POD_UNSCHEDULABLE, "pod affinity", near_db(s, p), holds_db(s),
+	         add_taint(s, "worker-2", "x"));
 	/* So does one that will not come back, for as long as its eviction is put off. */
-	FATE(POD_MOVES, "wave 1 leads", near_db(s, p)->meta.owner_kind = NULL);
-	POD_OF("shop/db-0", POD_LOST, "wave 2.", near_db(s, p)->meta.owner_kind = NULL);
-	FATE(POD_MOVES, "wave 1 leads", asks(s, near_db(s, p), "gpu", 1000));
+	FORECAST(POD_MOVES, "wave 1 leads", near_db(s, p)->meta.owner_kind = NULL);
+	FORECAST_OF("shop/db-0", POD_LOST, "wave 2.", near_db(s, p)->meta.owner_kind = NULL);
+	FORECAST(POD_MOVES, "wave 1 leads", asks(s, near_db(s, p), "gpu", 1000));
 	/* One that might leave for a zone without room waits too, unless its own zone has none. */
-	FATE(POD_MOVES, "wave 1 leads", near_db(s, p), crowd(s, 0, 3500), asks(s, p, "cpu", 1000));
-	POD_OF("shop/db-0", POD_MOVES, "wave 2.", near_db(s, p), crowd(s, 0, 3500), asks(s, p, "cpu", 1000));
-	FATE(POD_UNKNOWN, "", near_db(s, p), crowd(s, 3500, 0), asks(s, p, "cpu", 1000));
-	/* A group that seeks itself starts anew once all of it has left, which a budget prevents. */
-	FATE(POD_MOVES, "", seeks(s, p, "app"), twin(s, p, "worker-1"));
-	FATE(POD_UNSCHEDULABLE, "pod affinity", huddles(s, p, HOSTNAME));
-	POD_OF("shop/app-1", POD_BLOCKED, "is spent", huddles(s, p, HOSTNAME));
-	POD_OF("shop/app-1", POD_MOVES, "worker-2 has room", huddles(s, p, ZONE));
-	FATE(POD_UNKNOWN, "", huddles(s, p, HOSTNAME), CRASH(POD(s, "shop/app-1"))->meta.created_ms--);
+	FORECAST(POD_MOVES, "wave 1 leads", near_db(s, p), fill_others(s, 0, 3500), asks(s, p, "cpu", 1000));
+	FORECAST_OF("shop/db-0", POD_MOVES, "wave 2.", near_db(s, p), fill_others(s, 0, 3500),
+	            asks(s, p, "cpu", 1000));
+	FORECAST(POD_UNKNOWN, "", near_db(s, p), fill_others(s, 3500, 0), asks(s, p, "cpu", 1000));
+	/* A group with affinity for itself starts anew once all of it has left, which a budget prevents. */
+	FORECAST(POD_MOVES, "", affinity(s, p, "app"), replica(s, p, "worker-1"));
+	FORECAST(POD_UNSCHEDULABLE, "pod affinity", keep_together(s, p, HOSTNAME));
+	FORECAST_OF("shop/app-1", POD_BLOCKED, "is spent", keep_together(s, p, HOSTNAME));
+	FORECAST_OF("shop/app-1", POD_MOVES, "worker-2 has room", keep_together(s, p, ZONE));
+	FORECAST(POD_UNKNOWN, "", keep_together(s, p, HOSTNAME),
+	         CRASH(POD(s, "shop/app-1"))->meta.created_ms--);
 	/* A dead node's pods all go at once. */
 	given = replaced;
-	FATE(POD_UNSCHEDULABLE, "pod affinity", asks(s, near_db(s, p), "gpu", 1000), FIRST->old.dead = true);
+	FORECAST(POD_UNSCHEDULABLE, "pod affinity", asks(s, near_db(s, p), "gpu", 1000),
+	         FIRST->old.dead = true);
 }
 
 /* The scheduler counts them in the old node's domain, which may shut that domain or open another. */
@@ -151,31 +158,32 @@ static void
 replicas_that_are_yet_to_leave(void **state)
 {
 	given = drained;
-	FATE(POD_MOVES, "", spreads(s, p, ZONE), CORDON("worker-3"), twin(s, p, "worker-1"));
-	FATE(POD_UNSCHEDULABLE, "fix: uncordon worker-3", spreads(s, p, ZONE), CORDON("worker-3"),
-	     twin(s, p, "worker-1"), guard(s, NULL, "1", 2, 1));
-	FATE(POD_UNKNOWN, "", spreads(s, p, ZONE), CORDON("worker-3"), twin(s, p, "worker-1"),
-	     guard(s, NULL, "1", 2, 1)->meta.owner_kind = "Cluster");
-	FATE(POD_MOVES, "wave 1 leads", spreads(s, p, ZONE), stage_delete(s, SOURCE_NODES, "worker-2"),
-	     twin(s, p, "worker-1"), twin(s, p, "worker-3"));
-	POD_OF("shop/app-1", POD_UNSCHEDULABLE, "wave 2.", spreads(s, p, ZONE),
-	       stage_delete(s, SOURCE_NODES, "worker-2"), twin(s, p, "worker-1"), twin(s, p, "worker-3"));
+	FORECAST(POD_MOVES, "", spreads(s, p, ZONE), CORDON("worker-3"), replica(s, p, "worker-1"));
+	FORECAST(POD_UNSCHEDULABLE, "fix: uncordon worker-3", spreads(s, p, ZONE), CORDON("worker-3"),
+	         replica(s, p, "worker-1"), guard(s, NULL, "1", 2, 1));
+	FORECAST(POD_UNKNOWN, "", spreads(s, p, ZONE), CORDON("worker-3"), replica(s, p, "worker-1"),
+	         guard(s, NULL, "1", 2, 1)->meta.owner_kind = "Cluster");
+	FORECAST(POD_MOVES, "wave 1 leads", spreads(s, p, ZONE), stage_delete(s, SOURCE_NODES, "worker-2"),
+	         replica(s, p, "worker-1"), replica(s, p, "worker-3"));
+	FORECAST_OF("shop/app-1", POD_UNSCHEDULABLE, "wave 2.", spreads(s, p, ZONE),
+	            stage_delete(s, SOURCE_NODES, "worker-2"), replica(s, p, "worker-1"),
+	            replica(s, p, "worker-3"));
 }
 
 #define CACHE "Deployment/shop/cache"
 
 static void
-groups_that_seek_themselves(void **state)
+groups_with_affinity_for_themselves(void **state)
 {
 	given = drained;
 	/* The pod that is terminating keeps its zone open for a while. */
-	FATE(POD_UNKNOWN, "worker-2", twin(s, seeks_by(s, p, "app", ZONE), "worker-3"),
-	     add_taint(s, "worker-3", "x"));
+	FORECAST(POD_UNKNOWN, "worker-2", replica(s, affinity_by(s, p, "app", ZONE), "worker-3"),
+	         add_taint(s, "worker-3", "x"));
 	/* One on a node without the label binds the group to nothing. */
-	FATE(POD_UNKNOWN, "", twin(s, seeks_by(s, p, "app", ZONE), "server-1"),
-	     add_taint(s, "worker-2", "x"));
-	FATE(POD_UNKNOWN, "", huddles(s, p, "rack"),
-	     stage_set(s, &NODE(s, "worker-2")->meta.labels, "rack", "1"));
+	FORECAST(POD_UNKNOWN, "", replica(s, affinity_by(s, p, "app", ZONE), "server-1"),
+	         add_taint(s, "worker-2", "x"));
+	FORECAST(POD_UNKNOWN, "", keep_together(s, p, "rack"),
+	         stage_set(s, &NODE(s, "worker-2")->meta.labels, "rack", "1"));
 }
 
 /* One budget for the whole namespace, which lets one pod go at a time. */
@@ -189,17 +197,17 @@ share_budget(struct stage *s)
 	budget->desired_healthy = budget->allowed = 1;
 }
 
-/* Three replicas that seek shop/db, which seeks them, so that no wave can part them. One is sure of room. */
+/* Three replicas and shop/db have affinity for each other, so no wave can part them. One is sure of room. */
 static void
-entangle(struct stage *s, struct pod *pod)
+add_mutual_affinity(struct stage *s, struct pod *pod)
 {
 	stage_set(s, &NODE(s, "worker-2")->meta.labels, ZONE, "b");
 	set_amount(s, &NODE(s, "worker-3")->allocatable, "cpu", 16000);
-	seeks(s, asks(s, pod, "cpu", 1600), "db");
-	twin(s, pod, "worker-1");
-	twin(s, pod, "worker-1");
+	affinity(s, asks(s, pod, "cpu", 1600), "db");
+	replica(s, pod, "worker-1");
+	replica(s, pod, "worker-1");
 	guard(s, NULL, "1", 3, 2);
-	asks(s, seeks_by(s, add(s, DB, "worker-1"), "app", ZONE), "cpu", 1000);
+	asks(s, affinity_by(s, add(s, DB, "worker-1"), "app", ZONE), "cpu", 1000);
 	asks(s, add(s, DB, "worker-2"), "cpu", 1000);
 	add(s, CACHE, "worker-1");
 }
@@ -209,24 +217,24 @@ budgets_that_another_pod_may_spend(void **state)
 {
 	given = drained;
 	/* A follower that went first would keep its leader from going. */
-	POD_OF("shop/db-0", POD_MOVES, "wave 1 leads", add(s, DB, "worker-1"), seeks(s, p, "db"),
-	       share_budget(s));
-	FATE(POD_UNKNOWN, "holds it if shop/db-0", seeks(s, add(s, DB, "worker-1"), "nobody"),
-	     tolerates(s, POD(s, "shop/db-0"), NULL), share_budget(s));
-	FATE(POD_UNKNOWN, "holds it if shop/db-1", CRASH(add(s, DB, "worker-2")), add(s, DB, "worker-1"),
-	     WORKLOAD(DB)->ordered = true, share_budget(s));
+	FORECAST_OF("shop/db-0", POD_MOVES, "wave 1 leads", add(s, DB, "worker-1"), affinity(s, p, "db"),
+	            share_budget(s));
+	FORECAST(POD_UNKNOWN, "holds it if shop/db-0", affinity(s, add(s, DB, "worker-1"), "nobody"),
+	         tolerates(s, POD(s, "shop/db-0"), NULL), share_budget(s));
+	FORECAST(POD_UNKNOWN, "holds it if shop/db-1", CRASH(add(s, DB, "worker-2")), add(s, DB, "worker-1"),
+	         WORKLOAD(DB)->ordered = true, share_budget(s));
 	/* Of those that do not come back, the one that is called blocked may be the first to go. */
-	FATE(POD_UNKNOWN, "holds it", spreads(s, p, HOSTNAME), twin(s, p, "worker-1"), twin(s, p, "worker-3"),
-	     seeks(s, add(s, DB, "worker-1"), "nobody"), share_budget(s));
-	FATE(POD_UNKNOWN, "holds it if shop/app-", entangle(s, p));
+	FORECAST(POD_UNKNOWN, "holds it", spreads(s, p, HOSTNAME), replica(s, p, "worker-1"),
+	         replica(s, p, "worker-3"), affinity(s, add(s, DB, "worker-1"), "nobody"), share_budget(s));
+	FORECAST(POD_UNKNOWN, "holds it if shop/app-", add_mutual_affinity(s, p));
 }
 
-/* Three that must share a node, where only two fit. */
+/* Three pods must share a node, where only two fit. */
 static void
-outgrows(struct stage *s)
+add_oversized_group(struct stage *s)
 {
 	for (int i = 0; i < 3; i++)
-		seeks(s, asks(s, add(s, CACHE, "worker-1"), "cpu", 1500), "cache");
+		affinity(s, asks(s, add(s, CACHE, "worker-1"), "cpu", 1500), "cache");
 	CORDON("worker-3");
 }
 
@@ -235,27 +243,27 @@ static void
 waits_that_a_later_wave_cuts_short(void **state)
 {
 	given = drained;
-	FATE(POD_UNKNOWN, "", crowd(s, 3000, 0), asks(s, p, "cpu", 1000),
-	     asks(s, shuns(s, add(s, CACHE, "worker-1"), "app", ZONE), "cpu", 1000),
-	     asks(s, add(s, DB, "worker-1"), "cpu", 500));
-	FATE(POD_UNKNOWN, "", spreads(s, asks(s, p, "cpu", 3000), ZONE)->max_skew = 2, twin(s, p, "worker-1"),
-	     twin(s, p, "worker-1"), CORDON("worker-3"),
-	     tolerates(s, asks(s, add(s, DB, "worker-1"), "cpu", 1500), "CriticalAddonsOnly"));
-	FATE(POD_UNKNOWN, "", outgrows(s), seeks(s, asks(s, p, "cpu", 500), "cache"));
+	FORECAST(POD_UNKNOWN, "", fill_others(s, 3000, 0), asks(s, p, "cpu", 1000),
+	         asks(s, anti_affinity(s, add(s, CACHE, "worker-1"), "app", ZONE), "cpu", 1000),
+	         asks(s, add(s, DB, "worker-1"), "cpu", 500));
+	FORECAST(POD_UNKNOWN, "", spreads(s, asks(s, p, "cpu", 3000), ZONE)->max_skew = 2,
+	         replica(s, p, "worker-1"), replica(s, p, "worker-1"), CORDON("worker-3"),
+	         tolerates(s, asks(s, add(s, DB, "worker-1"), "cpu", 1500), "CriticalAddonsOnly"));
+	FORECAST(POD_UNKNOWN, "", add_oversized_group(s), affinity(s, asks(s, p, "cpu", 500), "cache"));
 }
 
 /* Both fit, unless the small one is placed first and takes the larger gap. */
 static struct pod *
-contest(struct stage *s, struct pod *pod)
+compete(struct stage *s, struct pod *pod)
 {
-	crowd(s, 2000, 3000);
+	fill_others(s, 2000, 3000);
 	asks(s, pod, "cpu", 2000);
 	return asks(s, add(s, DB, "worker-1"), "cpu", 1000);
 }
 
 /* Shutting a small pod out takes every large one on worker-2, and then every lean one on worker-3. */
 static void
-brim(struct stage *s, struct pod *pod)
+fill_exactly(struct stage *s, struct pod *pod)
 {
 	const int64_t gib = (INT64_C(1) << 30) * 1000;
 
@@ -270,25 +278,25 @@ static void
 waves(void **state)
 {
 	given = drained;
-	FATE(POD_MOVES, "wave 1.", asks(s, add(s, DB, "worker-1"), "cpu", 1000));
-	FATE(POD_MOVES, "wave 1 leads", contest(s, p));
-	POD_OF("shop/db-0", POD_MOVES, "wave 2.", contest(s, p));
+	FORECAST(POD_MOVES, "wave 1.", asks(s, add(s, DB, "worker-1"), "cpu", 1000));
+	FORECAST(POD_MOVES, "wave 1 leads", compete(s, p));
+	FORECAST_OF("shop/db-0", POD_MOVES, "wave 2.", compete(s, p));
 	/* Of two that want the one gap, the larger goes last, unless it has priority. */
-	FATE(POD_UNSCHEDULABLE, "wave 2.", contest(s, p), CORDON("worker-3"));
-	POD_OF("shop/db-0", POD_MOVES, "wave 1 leads", contest(s, p), CORDON("worker-3"));
-	FATE(POD_MOVES, "wave 1 leads", contest(s, p), CORDON("worker-3"), p->priority = 10);
-	POD_OF("shop/db-0", POD_UNSCHEDULABLE, "the pods that go before it leave it no node",
-	       CORDON("worker-3"), listens(s, p, "TCP"),
-	       asks(s, listens(s, add(s, DB, "worker-1"), "TCP"), "cpu", 100));
-	POD_OF("shop/db-0", POD_UNSCHEDULABLE, "", contest(s, p), CORDON("worker-3"), p->priority = 10,
-	       POD(s, "shop/hog-0")->priority = 10);
+	FORECAST(POD_UNSCHEDULABLE, "wave 2.", compete(s, p), CORDON("worker-3"));
+	FORECAST_OF("shop/db-0", POD_MOVES, "wave 1 leads", compete(s, p), CORDON("worker-3"));
+	FORECAST(POD_MOVES, "wave 1 leads", compete(s, p), CORDON("worker-3"), p->priority = 10);
+	FORECAST_OF("shop/db-0", POD_UNSCHEDULABLE, "the pods that go before it leave it no node",
+	            CORDON("worker-3"), host_port(s, p, "TCP"),
+	            asks(s, host_port(s, add(s, DB, "worker-1"), "TCP"), "cpu", 100));
+	FORECAST_OF("shop/db-0", POD_UNSCHEDULABLE, "", compete(s, p), CORDON("worker-3"), p->priority = 10,
+	            POD(s, "shop/hog-0")->priority = 10);
 	/* A follower goes after its leader, which the drain would otherwise wait for in vain. */
-	POD_OF("shop/db-0", POD_MOVES, "wave 2 leads", contest(s, p),
-	       seeks(s, add(s, "Deployment/shop/cache", "worker-1"), "db"));
-	POD_OF("shop/db-0", POD_MOVES, "in each of 300 rehearsals", brim(s, p));
+	FORECAST_OF("shop/db-0", POD_MOVES, "wave 2 leads", compete(s, p),
+	            affinity(s, add(s, "Deployment/shop/cache", "worker-1"), "db"));
+	FORECAST_OF("shop/db-0", POD_MOVES, "in each of 300 rehearsals", fill_exactly(s, p));
 	/* Nothing orders the pods of a dead node. */
 	given = replaced;
-	FATE(POD_UNKNOWN, "wave 1.", contest(s, p), FIRST->old.dead = true, FIRST->successor.cpus = 1);
+	FORECAST(POD_UNKNOWN, "wave 1.", compete(s, p), FIRST->old.dead = true, FIRST->successor.cpus = 1);
 }
 
 /* All fit, with 110m to spare. Sending the smallest last, one by one, would leave most of them unknown. */
@@ -317,10 +325,10 @@ few_go_without_a_promise_in_a_tight_drain(void **state)
 	}
 
 	struct core *core = open_core(s);
-	struct window_plan window_plan = core_plan(core);
+	struct window_plan plan = core_plan(core);
 
-	EACH (pod_forecast, &window_plan.items.at->forecast.pods)
-		counts[pod_forecast->outcome]++;
+	EACH (entry, &plan.items.at->forecast.pods)
+		counts[entry->outcome]++;
 	assert_in_range(counts[POD_UNKNOWN], 1, 2);
 	assert_int_equal(counts[POD_UNSCHEDULABLE], 0);
 	core_free(core);
@@ -331,13 +339,13 @@ static void
 the_drain_keeps_to_the_waves(void **state)
 {
 	struct stage *s = drained();
-	struct pod *first = POD(s, "shop/app-0"), *second = contest(s, first);
+	struct pod *first = POD(s, "shop/app-0"), *second = compete(s, first);
 	struct preview preview = { &s->pool };
 	struct action_run action_run = { 0 };
 	struct action_context act = { .context = stage_context(s), .run = &action_run };
 	struct forecast forecast = forecast_node(act.context, act.context->old);
 
-	WORKLOAD("ReplicaSet/shop/app-rs")->desired = 1;
+	SET->desired = 1;
 	pairs_add(&s->pool, &preview.pods, "shop/app-0", pool_str(&s->pool, first->meta.uid));
 	pairs_add(&s->pool, &preview.pods, second->fact.key, second->meta.uid);
 	preview_waves(&act, &preview, &forecast);
@@ -370,7 +378,7 @@ main(void)
 		cmocka_unit_test(constraints),
 		cmocka_unit_test(followers),
 		cmocka_unit_test(replicas_that_are_yet_to_leave),
-		cmocka_unit_test(groups_that_seek_themselves),
+		cmocka_unit_test(groups_with_affinity_for_themselves),
 		cmocka_unit_test(budgets_that_another_pod_may_spend),
 		cmocka_unit_test(waits_that_a_later_wave_cuts_short),
 		cmocka_unit_test(waves),

@@ -1,40 +1,40 @@
 /*
- * No false `moves`: the forecast for random small clusters, against many plays of each drain in
- * drain_model.c. CLUSTERS of them run, from FIRST on; SEED replays one, aloud.
+ * The forecast must give no false `moves`. This test compares it, on random small clusters, with many plays
+ * of each drain in drain_reference.c. CLUSTERS of them run, from FIRST on. SEED replays one aloud.
  */
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "tests/unit/drain_model.h"
+#include "tests/unit/drain_reference.h"
 #include "tests/unit/gate_cases.h"
-#include "tests/unit/outlook_stage.h"
+#include "tests/unit/plan_stage.h"
 
 enum {
 	SAMPLE = 5000,
 	SEEDS_SHOWN = 10,
 	PLAYS = 40,
-	PLAYS_UNKNOWN = 1000, /* before it is believed that a refused pod always gets a node */
+	PLAYS_UNKNOWN = 1000, /* A refused pod must get a node in this many plays to count as moving. */
 };
 
 #define CHANCE(percent) (roll(dice, 100) < (percent))
 #define PICK(...) ((const int[]){ __VA_ARGS__ }[roll(dice, COUNT(((const int[]){ __VA_ARGS__ })))])
 
-/* Mostly one app, and that its own as often as `own` says. */
+/* A rule mostly selects one app, which is the pod's own in `own` percent of the draws. */
 static unsigned
-draw_apps(uint64_t *dice, const struct model *model, int app, int own)
+draw_apps(uint64_t *dice, const struct ref_cluster *cluster, int app, int own)
 {
-	unsigned apps = 1U << (CHANCE(own) ? app : roll(dice, (int)model->apps.len));
+	unsigned apps = 1U << (CHANCE(own) ? app : roll(dice, (int)cluster->apps.len));
 
-	return CHANCE(10) ? apps | 1U << roll(dice, (int)model->apps.len) : apps;
+	return CHANCE(10) ? apps | 1U << roll(dice, (int)cluster->apps.len) : apps;
 }
 
-static struct model_rule
-draw_rule(uint64_t *dice, const struct model *model, int app, int own)
+static struct ref_rule
+draw_rule(uint64_t *dice, const struct ref_cluster *cluster, int app, int own)
 {
-	struct model_rule rule = { 0 };
+	struct ref_rule rule = { 0 };
 
 	if (CHANCE(25)) {
-		rule.apps = draw_apps(dice, model, app, own);
+		rule.apps = draw_apps(dice, cluster, app, own);
 		rule.by_zone = CHANCE(55);
 	}
 	return rule;
@@ -42,9 +42,9 @@ draw_rule(uint64_t *dice, const struct model *model, int app, int own)
 
 /* Its pods are wherever a kubelet would run them: rules bind only when a pod is scheduled. */
 static void
-draw_app(uint64_t *dice, struct model *model, int index)
+draw_app(uint64_t *dice, struct ref_cluster *cluster, int index)
 {
-	struct model_app *app = &model->apps.at[index];
+	struct ref_app *app = &cluster->apps.at[index];
 
 	app->kind = PICK(REPLICA_SET, REPLICA_SET, REPLICA_SET, REPLICA_SET, REPLICA_SET, STATEFUL_SET,
 	                 ORDERED_SET, BARE_POD);
@@ -54,39 +54,39 @@ draw_app(uint64_t *dice, struct model *model, int index)
 	app->tolerates_taint = CHANCE(25);
 	app->tolerates_cordon = CHANCE(6);
 	app->has_port = CHANCE(10);
-	app->seeks = draw_rule(dice, model, index, 20);
-	app->shuns = draw_rule(dice, model, index, 50);
-	app->spreads = draw_rule(dice, model, index, 85);
+	app->affinity = draw_rule(dice, cluster, index, 20);
+	app->anti_affinity = draw_rule(dice, cluster, index, 50);
+	app->spreads = draw_rule(dice, cluster, index, 85);
 	app->max_skew = PICK(1, 1, 2);
 	app->honours_taints = CHANCE(30);
 	for (int left = app->kind == BARE_POD ? 1 : 1 + roll(dice, REPLICAS_MOST); left; left--) {
-		int node = CHANCE(45) ? DRAINED : roll(dice, (int)model->nodes.len);
+		int node = CHANCE(45) ? DRAINED : roll(dice, (int)cluster->nodes.len);
 
-		if (model_has_room(model, index, node))
-			model->pods.at[model->pods.len++] =
-				(struct model_pod){ index, CHANCE(3) ? NOWHERE : node };
+		if (ref_has_room(cluster, index, node))
+			cluster->pods.at[cluster->pods.len++] =
+				(struct ref_pod){ index, CHANCE(3) ? NOWHERE : node };
 	}
 }
 
 static int
-count_pods(const struct model *model, unsigned apps)
+count_pods(const struct ref_cluster *cluster, unsigned apps)
 {
 	int count = 0;
 
-	EACH (pod, &model->pods)
+	EACH (pod, &cluster->pods)
 		count += (apps & 1U << pod->app) != 0;
 	return count;
 }
 
-static struct model
-draw_model(uint64_t *dice)
+static struct ref_cluster
+draw_cluster(uint64_t *dice)
 {
-	struct model model = { 0 };
+	struct ref_cluster cluster = { 0 };
 
-	model.nodes.len = PICK(3, 4, 5);
-	model.apps.len = PICK(2, 3, 4, 5, 6);
-	EACH (node, &model.nodes) {
-		bool drained = node == &model.nodes.at[DRAINED];
+	cluster.nodes.len = PICK(3, 4, 5);
+	cluster.apps.len = PICK(2, 3, 4, 5, 6);
+	EACH (node, &cluster.nodes) {
+		bool drained = node == &cluster.nodes.at[DRAINED];
 
 		node->zone = CHANCE(3) ? 0 : PICK(1, 1, 2, 2, 3);
 		node->cpu = drained ? 20 : PICK(4, 8, 12, 20);
@@ -95,16 +95,17 @@ draw_model(uint64_t *dice)
 		node->tainted = CHANCE(12);
 		node->cordoned = CHANCE(10);
 	}
-	for (int app = 0; app < (int)model.apps.len; app++)
-		draw_app(dice, &model, app);
-	for (int app = 0; app < (int)model.apps.len; app++) {
-		unsigned apps = draw_apps(dice, &model, app, 100);
-		int wanted = count_pods(&model, apps) - PICK(0, 1, 1, 1, 1, 2);
+	for (int app = 0; app < (int)cluster.apps.len; app++)
+		draw_app(dice, &cluster, app);
+	for (int app = 0; app < (int)cluster.apps.len; app++) {
+		unsigned apps = draw_apps(dice, &cluster, app, 100);
+		int wanted = count_pods(&cluster, apps) - PICK(0, 1, 1, 1, 1, 2);
 
 		if (CHANCE(30))
-			model.budgets.at[model.budgets.len++] = (struct model_budget){ apps, MAX(wanted, 0) };
+			cluster.budgets.at[cluster.budgets.len++] =
+				(struct ref_budget){ apps, MAX(wanted, 0) };
 	}
-	return model;
+	return cluster;
 }
 
 /* The same cluster as facts. */
@@ -122,13 +123,13 @@ select_apps(struct stage *s, unsigned apps)
 }
 
 static struct pod_term
-term_of(struct stage *s, struct model_rule rule)
+term_of(struct stage *s, struct ref_rule rule)
 {
 	return (struct pod_term){ select_apps(s, rule.apps), .topology_key = rule.by_zone ? ZONE : HOSTNAME };
 }
 
 static struct placement
-placement_of(struct stage *s, const struct model_app *app)
+placement_of(struct stage *s, const struct ref_app *app)
 {
 	struct placement placement = { 0 };
 
@@ -142,10 +143,10 @@ placement_of(struct stage *s, const struct model_app *app)
 		list_add(&s->pool, &placement.tolerations)->key = "node.kubernetes.io/unschedulable";
 	if (app->has_port)
 		*list_add(&s->pool, &placement.host_ports) = (struct host_port){ NULL, "TCP", 443 };
-	if (app->seeks.apps)
-		*list_add(&s->pool, &placement.affinity) = term_of(s, app->seeks);
-	if (app->shuns.apps)
-		*list_add(&s->pool, &placement.anti_affinity) = term_of(s, app->shuns);
+	if (app->affinity.apps)
+		*list_add(&s->pool, &placement.affinity) = term_of(s, app->affinity);
+	if (app->anti_affinity.apps)
+		*list_add(&s->pool, &placement.anti_affinity) = term_of(s, app->anti_affinity);
 	if (app->spreads.apps)
 		*list_add(&s->pool, &placement.spreads) = (struct spread){
 			select_apps(s, app->spreads.apps),
@@ -157,12 +158,12 @@ placement_of(struct stage *s, const struct model_app *app)
 }
 
 static void
-stage_nodes(struct stage *s, const struct model *model)
+stage_nodes(struct stage *s, const struct ref_cluster *cluster)
 {
 	for (int i = 1; i <= 3; i++)
 		stage_delete(s, SOURCE_NODES, NAME("server-%d", i));
-	EACH (from, &model->nodes) {
-		const char *name = NAME("worker-%td", from - model->nodes.at + 1);
+	EACH (from, &cluster->nodes) {
+		const char *name = NAME("worker-%td", from - cluster->nodes.at + 1);
 		struct node *node = size_node(s, stage_add_node(s, name, name, name, ROLE_WORKER));
 
 		set_amount(s, &node->allocatable, "cpu", from->cpu * INT64_C(1000));
@@ -177,19 +178,19 @@ stage_nodes(struct stage *s, const struct model *model)
 }
 
 static void
-stage_app(struct stage *s, const struct model *model, int index)
+stage_app(struct stage *s, const struct ref_cluster *cluster, int index)
 {
-	const struct model_app *app = &model->apps.at[index];
+	const struct ref_app *app = &cluster->apps.at[index];
 	const char *owner =
 		NAME("%s/shop/app%d", app->kind == REPLICA_SET ? "Deployment" : "StatefulSet", index);
 
-	stage_add_workload(s, owner, count_pods(model, 1U << index))->ordered = app->kind == ORDERED_SET;
-	EACH (from, &model->pods) {
+	stage_add_workload(s, owner, count_pods(cluster, 1U << index))->ordered = app->kind == ORDERED_SET;
+	EACH (from, &cluster->pods) {
 		if (from->app != index)
 			continue;
 
 		struct pod *pod =
-			stage_add_pod(s, NAME("shop/app%d-%td", index, from - model->pods.at),
+			stage_add_pod(s, NAME("shop/app%d-%td", index, from - cluster->pods.at),
 		                      from->node == NOWHERE ? NULL : NAME("worker-%d", from->node + 1),
 		                      app->kind == BARE_POD ? NULL : owner);
 
@@ -201,23 +202,24 @@ stage_app(struct stage *s, const struct model *model, int index)
 }
 
 static struct stage *
-stage_model(const struct model *model)
+stage_cluster(const struct ref_cluster *cluster)
 {
 	struct stage *s = stage_new();
 
 	stage_delete(s, SOURCE_PODS, "shop/web-a");
 	stage_delete(s, SOURCE_PODS, "shop/web-b");
-	stage_nodes(s, model);
-	for (int app = 0; app < (int)model->apps.len; app++)
-		stage_app(s, model, app);
-	EACH (from, &model->budgets) {
-		struct budget *budget = add_budget(s, NAME("shop/budget%td", from - model->budgets.at), NULL);
+	stage_nodes(s, cluster);
+	for (int app = 0; app < (int)cluster->apps.len; app++)
+		stage_app(s, cluster, app);
+	EACH (from, &cluster->budgets) {
+		struct budget *budget =
+			add_budget(s, NAME("shop/budget%td", from - cluster->budgets.at), NULL);
 
 		budget->pods = select_apps(s, from->apps);
 		budget->min_available = NAME("%d", from->min_available);
 		budget->desired_healthy = from->min_available;
-		budget->expected = count_pods(model, from->apps);
-		EACH (pod, &model->pods)
+		budget->expected = count_pods(cluster, from->apps);
+		EACH (pod, &cluster->pods)
 			budget->healthy += from->apps & 1U << pod->app && pod->node != NOWHERE;
 		budget->allowed = MAX(budget->healthy - budget->desired_healthy, 0);
 	}
@@ -230,15 +232,15 @@ stage_model(const struct model *model)
 enum ruling {
 	SOUND,
 	FALSE_MOVES,
-	NEEDLESS_REFUSAL, /* every pod moves in every play */
-	WRONG_BLAME,      /* the drain does fail, but never on one of the apps that it is refused for */
+	NEEDLESS_REFUSAL, /* Every pod moves in every play. */
+	WRONG_BLAME,      /* The drain does fail, but never on an app that it is refused for. */
 	RULINGS,
 };
 
 static const char *const ruling_names[] = { "sound", "false moves", "needless refusal", "wrong blame" };
 
 struct findings {
-	size_t fates[POD_COUNT], pods, plays;
+	size_t outcomes[POD_COUNT], pods, plays;
 	size_t rulings[RULINGS];
 };
 
@@ -247,48 +249,48 @@ struct claims {
 	unsigned refused;
 };
 
-/* Also gives the model's pods their waves. */
+/* This also gives the cluster's pods their waves. */
 static struct claims
-take_forecast(struct model *model, struct findings *findings, bool aloud)
+take_forecast(struct ref_cluster *cluster, struct findings *findings, bool aloud)
 {
-	struct stage *s = stage_model(model);
+	struct stage *s = stage_cluster(cluster);
 	const struct context *context = stage_context(s);
 	struct forecast forecast = forecast_node(context, context->old);
 	struct claims claims = { 0 };
 
-	EACH (pod_forecast, &forecast.pods) {
-		if (pod_forecast->outcome == POD_STAYS)
+	EACH (entry, &forecast.pods) {
+		if (entry->outcome == POD_STAYS)
 			continue;
 
-		struct model_pod *pod =
-			&model->pods.at[strtol(strchr(pod_forecast->pod->meta.name, '-') + 1, NULL, 10)];
+		struct ref_pod *pod =
+			&cluster->pods.at[strtol(strchr(entry->pod->meta.name, '-') + 1, NULL, 10)];
 
-		pod->wave = pod_forecast->wave;
-		pod->leads = pod_forecast->leads;
+		pod->wave = entry->wave;
+		pod->leads = entry->leads;
 		claims.evicted[pod->app]++;
 		claims.promised[pod->app] +=
-			pod_forecast->outcome == POD_MOVES && !strstr(pod_forecast->reason, "rehearsals");
-		claims.refused |= (unsigned)pod_forecast_refuses(pod_forecast) << pod->app;
-		findings->fates[pod_forecast->outcome]++;
+			entry->outcome == POD_MOVES && !strstr(entry->reason, "rehearsals");
+		claims.refused |= (unsigned)pod_forecast_refuses(entry) << pod->app;
+		findings->outcomes[entry->outcome]++;
 		findings->pods++;
 		if (aloud)
-			printf("%s%s: %s\n", pod_forecast_title(&forecast, pod_forecast, &s->pool),
-			       pod_forecast->leads ? " and leads" : "", pod_forecast->reason);
+			printf("%s%s: %s\n", pod_forecast_title(&forecast, entry, &s->pool),
+			       entry->leads ? " and leads" : "", entry->reason);
 	}
 	stage_free(s);
 	return claims;
 }
 
 static enum ruling
-try_model(struct model *model, struct findings *findings, bool aloud)
+try_cluster(struct ref_cluster *cluster, struct findings *findings, bool aloud)
 {
-	struct claims claims = take_forecast(model, findings, aloud);
+	struct claims claims = take_forecast(cluster, findings, aloud);
 	bool all_move = true;
 
 	for (uint64_t play = 0; play < (claims.refused ? PLAYS_UNKNOWN : PLAYS); play++) {
 		int moved[APPS_MOST] = { 0 };
 
-		model_play(model, play, false, moved);
+		ref_play(cluster, play, false, moved);
 		findings->plays++;
 		for (int app = 0; app < APPS_MOST; app++) {
 			all_move &= moved[app] == claims.evicted[app];
@@ -297,7 +299,7 @@ try_model(struct model *model, struct findings *findings, bool aloud)
 			if (moved[app] >= claims.promised[app])
 				continue;
 			if (aloud)
-				model_play(model, play, true, moved);
+				ref_play(cluster, play, true, moved);
 			return FALSE_MOVES;
 		}
 	}
@@ -321,14 +323,14 @@ a_pod_that_moves_gets_a_node_in_every_play(void **state)
 	struct findings findings = { 0 };
 
 	for (uint64_t seed = first; seed < first + count; seed++) {
-		struct model model = draw_model(&(uint64_t){ seed });
-		enum ruling ruling = try_model(&model, &findings, aloud);
+		struct ref_cluster cluster = draw_cluster(&(uint64_t){ seed });
+		enum ruling ruling = try_cluster(&cluster, &findings, aloud);
 
 		if (findings.rulings[ruling]++ < SEEDS_SHOWN && ruling != SOUND)
 			printf("SEED=%" PRIu64 ": %s\n", seed, ruling_names[ruling]);
 	}
 	printf("%" PRIu64 " clusters, %zu plays; of %zu pods, %zu move and %zu are unknown\n", count,
-	       findings.plays, findings.pods, findings.fates[POD_MOVES], findings.fates[POD_UNKNOWN]);
+	       findings.plays, findings.pods, findings.outcomes[POD_MOVES], findings.outcomes[POD_UNKNOWN]);
 	for (size_t i = 0; i < RULINGS; i++)
 		printf("%s: %zu\n", ruling_names[i], findings.rulings[i]);
 	fflush(stdout);

@@ -1,9 +1,8 @@
 /* Nothing goes until what replaces it works: the last ready pod, and the machine under it. */
 #include "core/actions/occupancy.h"
 #include "core/control/criteria.h"
-#include "core/forecast/webhooks.h"
 #include "tests/unit/drain_stage.h"
-#include "tests/unit/forecast_cases.h"
+#include "tests/unit/forecast_stage.h"
 
 #define assert_has(text, words)                                                                              \
 	do {                                                                                                 \
@@ -12,8 +11,6 @@
 		if (!strstr(got, words))                                                                     \
 			fail_msg("\"%s\" lacks \"%s\"", got, words);                                         \
 	} while (0)
-
-#define SET WORKLOAD("ReplicaSet/shop/app-rs")
 
 /* shop/app has this many pods, all on the cordoned worker-1, which is to be replaced. */
 static struct stage *
@@ -84,10 +81,10 @@ static void
 the_wait_rests_on_the_pods_and_not_on_the_forecast(void **state)
 {
 	struct stage *s = with_replicas(1);
-	struct pod *twin = add(s, APP, "worker-2");
+	struct pod *other = add(s, APP, "worker-2");
 
 	confirm(s);
-	CRASH(twin);
+	CRASH(other);
 	assert_has(next(s), "last ready pod");
 	stage_delete(s, SOURCE_PODS, "shop/app-1");
 	WORKLOAD(APP)->desired = 1;
@@ -195,7 +192,7 @@ an_operators_pods_are_a_workload_too(void **state)
 	add_instance(s, "shop/pg-4", NULL, "uid-pg")->trouble = "Unschedulable";
 	assert_string_equal(next(s), "wait: shop/pg 1/2 ready: Unschedulable");
 
-	struct action_context act = job_of(s);
+	struct action_context act = drain_context(s);
 
 	assert_has(machine_occupied(&act), "not back yet: shop/pg 1/2 ready");
 	stage_delete(s, SOURCE_PODS, "shop/pg-3");
@@ -276,7 +273,7 @@ static void
 a_dead_nodes_workloads_earn_a_tick_only_once_they_are_back(void **state)
 {
 	struct stage *s = with_replicas(1);
-	struct action_context act = job_of(s);
+	struct action_context act = drain_context(s);
 
 	FIRST->old.dead = true;
 	assert_has(machine_occupied(&act), "declared dead, but is Ready and runs shop/app-0");
@@ -335,7 +332,7 @@ a_pod_that_comes_back_is_named_and_awaited(void **state)
 		assert_string_equal(next(s), "done");
 		assert_has(criterion(s, "old node drained"), "open: worker-1 still has shop/app-1");
 
-		struct action_context act = job_of(s);
+		struct action_context act = drain_context(s);
 
 		assert_null(machine_occupied(&act));
 		preview_remaining_pods(&act, &preview);
@@ -358,7 +355,7 @@ no_machine_goes_off_under_a_volume_or_a_grace_period(void **state)
 {
 	struct stage *s = with_replicas(1);
 	struct pod *pod = come_back(s);
-	struct action_context act = job_of(s);
+	struct action_context act = drain_context(s);
 
 	list_add(&s->pool, &pod->placement.tolerations)->exists = true;
 	stage_add_claim(s, pod, "pv");
@@ -417,81 +414,6 @@ a_warning_earns_no_tick(void **state)
 	stage_free(s);
 }
 
-static void
-outages(void **state)
-{
-	given = drained;
-	FATE(POD_MOVES, "outage: shop/app drops to zero");
-	FATE(POD_MOVES, "has room for it; fix", twin(s, p, "worker-1"));
-	FATE(POD_MOVES, "has room for it; fix",
-	     stage_unready(twin(s, p, "worker-2"), "ContainerCreating", 0));
-	FATE(POD_UNKNOWN, "outage", stage_add_claim(s, p, "pv"), twin(s, p, "worker-1")->claims = p->claims);
-	FATE(POD_BLOCKED, "its newer pod app-1 is failing (CrashLoopBackOff)", CRASH(twin(s, p, "worker-2")));
-	FATE(POD_MOVES, "outage", CRASH(twin(s, p, "worker-2"))->meta.created_ms--);
-	FATE(POD_BLOCKED, "cannot make a pod: exceeded quota", SET->desired = 1,
-	     SET->failure = "exceeded quota");
-	FATE(POD_UNSCHEDULABLE, "outage", twin(s, asks(s, p, "gpu", 1000), "worker-1"));
-}
-
-static void
-add_service(struct stage *s)
-{
-	stage_add_resource(s, SOURCE_RESOURCES, service_subject(&s->pool, "shop", "door"), "shop/door",
-	                   FIELDS("spec.selector.app", "app"));
-}
-
-static struct pod_webhook *
-add_webhook(struct stage *s)
-{
-	struct webhook_config *config = fact_new(struct webhook_config);
-	struct pod_webhook *webhook = list_add(&s->pool, &config->webhooks);
-
-	*webhook = (struct pod_webhook){ "door.test", "shop", "door", { .given = true }, { .given = true } };
-	store_put_take(&s->store, stage_feed(s, SOURCE_WEBHOOKS, MUTATING_WEBHOOKS), config);
-	add_service(s);
-	stage_add_resource(s, SOURCE_RESOURCES, namespace_subject(&s->pool, "shop"), "shop", NULL);
-	return webhook;
-}
-
-/* shop/app and shop/db each serve a webhook that checks only the other's pods. */
-static void
-add_mutual_webhooks(struct stage *s)
-{
-	struct webhook_config *config = fact_new(struct webhook_config);
-
-	add_webhook(s)->pods = selector_of(s, "app", "db");
-	add(s, DB, "worker-1");
-	*list_add(&s->pool, &config->webhooks) = (struct pod_webhook){
-		"db.test", "shop", "db", { .given = true }, selector_of(s, "app", "app")
-	};
-	store_put_take(&s->store, stage_feed(s, SOURCE_WEBHOOKS, VALIDATING_WEBHOOKS), config);
-	stage_add_resource(s, SOURCE_RESOURCES, service_subject(&s->pool, "shop", "db"), "shop/db",
-	                   FIELDS("spec.selector.app", "db"));
-}
-
-static void
-webhooks(void **state)
-{
-	struct table table = { &gate_drain_forecast, "old/worker-1", drained };
-
-	ROW(BROKEN, "alone serves the fail-closed webhook door.test", add_webhook(s));
-	ROW(BROKEN, "alone serves the fail-closed webhook", add_mutual_webhooks(s));
-	ROW(MET, "2 pods will move", add_webhook(s), add(s, APP, "worker-1"));
-	ROW(DOUBTFUL, "no pod that the webhook door.test checks",
-	    add_webhook(s)->spaces = selector_of(s, "a", "b"));
-	ROW(DOUBTFUL, "no pod that the webhook door.test checks",
-	    add_webhook(s)->pods = selector_of(s, "a", "b"));
-	ROW(MET, "with an outage of shop/app", add_webhook(s),
-	    stage_set(s, &POD(s, "shop/app-0")->meta.labels, "app", "other"));
-	ROW(DOUBTFUL, "the API v1.metrics.test is down", add_service(s),
-	    stage_add_resource(s, SOURCE_RESOURCES, API_SERVICES, "v1.metrics.test",
-	                       FIELDS("spec.service.namespace", "shop", "spec.service.name", "door")));
-	ROW(UNKNOWN, "may serve a webhook: cannot read admission webhooks: forbidden",
-	    stage_fail(s, SOURCE_WEBHOOKS, VALIDATING_WEBHOOKS, FEED_FAILED, "forbidden"));
-	ROW(MET, "1 pod will move", add(s, APP, "worker-2"),
-	    stage_fail(s, SOURCE_WEBHOOKS, VALIDATING_WEBHOOKS, FEED_FAILED, "forbidden"));
-}
-
 int
 main(void)
 {
@@ -511,8 +433,7 @@ main(void)
 		cmocka_unit_test(a_finalizer_on_a_finished_pod_holds_no_drain),
 		cmocka_unit_test(a_webhooks_denial_backs_off),
 		cmocka_unit_test(a_warning_earns_no_tick),
-		cmocka_unit_test(outages),
-		cmocka_unit_test(webhooks),
+
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

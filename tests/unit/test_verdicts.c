@@ -5,7 +5,7 @@
 #include "core/gates/resources.h"
 #include "core/view.h"
 #include "tests/unit/gate_cases.h"
-#include "tests/unit/outlook_stage.h"
+#include "tests/unit/plan_stage.h"
 
 #define NEXT "v1.34.1+rke2r1"
 #define CRONJOBS(space) "/apis/batch/v1/namespaces/" space "/cronjobs"

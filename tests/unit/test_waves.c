@@ -14,7 +14,9 @@ add(struct stage *s, const char *key, const char *node, const char *workload, in
 	return pod;
 }
 
-/* The leader fits only on worker-2, where the follower would shut it out. Its twin fills worker-3. */
+/*
+ * The leader fits only on worker-2, where the follower would take its room. Another replica fills worker-3.
+ */
 static struct stage *
 tight(const char *app)
 {

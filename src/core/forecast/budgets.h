@@ -5,11 +5,12 @@
 
 struct budget_statuses;
 
-/* Blocks the pods that their budgets do not let go, before any pod is scheduled. The result ends with the
- * drain. */
+/*
+ * Blocks the pods that their budgets do not let go, before any is scheduled. The result lasts until the end
+ * of the drain.
+ */
 struct budget_statuses *budgets_block(struct cluster_model *model, const struct pod_placements *evicted);
 /* Counts the pods that may not come back against their budgets, and blocks those beyond the limit. */
 void budgets_count_disruptions(struct cluster_model *model, const struct budget_statuses *budgets);
-/* Turns `moves` into `unknown` where such pods could spend the budget first. Returns whether it changed any.
- */
+/* Turns `moves` into `unknown` where such pods could spend the budget first. Says whether it did. */
 bool budgets_withdraw_promises(struct cluster_model *model, const struct budget_statuses *budgets);

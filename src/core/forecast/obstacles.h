@@ -1,11 +1,9 @@
-/* An obstacle is something other than the scheduler that keeps a pod from coming back: its owner or a claim.
- */
+/* An obstacle keeps a pod from coming back whatever the scheduler does. It is the pod's owner or a claim. */
 #pragma once
 
 #include "core/forecast/placement.h"
 
-/* Concludes for a pod whose outcome does not depend on the scheduler. Returns whether the pod has an outcome.
- */
+/* Concludes if the pod's outcome does not depend on the scheduler. Returns whether it has an outcome. */
 bool obstacles_decide(struct cluster_model *model, struct pod_placement *placement);
 /* Turns `moves` into `unknown` if the pod needs a new volume, or shares a ReadWriteOnce claim. */
 void obstacles_check_volumes(struct cluster_model *model, struct pod_placement *placement);

@@ -9,7 +9,9 @@
 /* Whether the node has room for the pod even if every pod that may come there does. */
 bool packing_leaves_room(struct cluster_model *model, struct pod_placement *placement,
                          struct model_node *node);
-/* Whether one of the nodes is left for the pod. With `singly`, it shows only that no one resource fills all.
+/*
+ * Whether one of the nodes is sure to be left for the pod. With `singly`, it shows only that no single
+ * resource can run out on all of them.
  */
 bool packing_leaves_one_of(struct cluster_model *model, struct pod_placement *placement, const bool *nodes,
                            bool singly);

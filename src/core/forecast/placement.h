@@ -26,8 +26,7 @@ enum filter {
 struct pod_match {
 	struct model_pod *other;
 	const struct topology *topology;
-	bool sure; /* This is false if the other pod is terminating, or the match needs a namespace's labels.
-	            */
+	bool sure; /* The other pod is not terminating, and no namespace's labels are in question. */
 };
 
 struct pod_matches {
@@ -72,10 +71,8 @@ struct pod_placement {
 
 	const struct pod_placement
 		*leader;   /* The pod has a node because it can follow this affinity target. */
-	bool starts_group; /* The pod has affinity only for its own group, and is the first to start
-	                      elsewhere. */
-	bool can_go_first; /* The pod has room near the old node, so it can leave before its affinity targets.
-	                    */
+	bool starts_group; /* The pod is the first of a group with affinity for itself to start elsewhere. */
+	bool can_go_first; /* The pod has room near the old node, so it can leave before its targets. */
 
 	int wave_from_last; /* This is 1 in the last wave, 2 in the one before, and 0 in the first. */
 	int trials_passed;  /* See search_run_trials. */
@@ -90,8 +87,7 @@ struct pod_placement {
 struct pod_placement *placement_of(struct cluster_model *model, struct model_pod *model_pod);
 /* Makes the pod one of the moving pods of this drain. */
 void placement_start(struct cluster_model *model, struct pod_placement *placement);
-/* After a drain, a pod may be on any node that passed its filters. Widen every placement before ending any.
- */
+/* After a drain, a pod may be on any node that passed its filters. Widen all before ending any. */
 void placement_widen(struct cluster_model *model, struct pod_placement *placement);
 void placement_end(struct cluster_model *model, struct pod_placement *placement);
 
@@ -120,8 +116,7 @@ placement_filter(struct cluster_model *model, struct pod_placement *placement, s
 	return placement->filters[node->index];
 }
 
-/* Whether the pod may be on the draining node. A Pending pod that tolerates the cordon may yet get that node.
- */
+/* Whether the pod may be on the draining node, as even a Pending pod may if it tolerates the cordon. */
 static inline bool
 placement_may_be_on_draining(const struct pod_placement *placement)
 {

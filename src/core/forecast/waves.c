@@ -175,7 +175,7 @@ unblocks(struct cluster_model *model, struct pod_placement *placement, const str
 }
 
 /*
- * Whether `rules` should go after `other`. The lower priority goes later, and then the pod that unblocks
+ * Whether `placement` should go after `other`. The lower priority goes later, and then the pod that unblocks
  * others, so that few pods go without a promise. Next comes the pod that is likelier to find a node anyway
  * or, if neither is likely to, the larger.
  */

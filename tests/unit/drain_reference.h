@@ -1,6 +1,6 @@
 /*
- * A small cluster, and what Kubernetes 1.34 may do when its first node is drained in waves. It shares no
- * code with the forecast, so that it can be a witness against it.
+ * The reference plays what Kubernetes 1.34 may do when the first node of a small cluster is drained in
+ * waves. It shares no code with the forecast, so that it can check the forecast.
  */
 #pragma once
 
@@ -22,19 +22,19 @@ enum {
 #define FEW(type, most) struct { type at[most]; size_t len; }
 // clang-format on
 
-struct model_node {
-	int zone; /* 0 without the label */
+struct ref_node {
+	int zone; /* The zone is 0 if the node lacks the label. */
 	int cpu, memory;
 	bool ssd, tainted, cordoned;
 };
 
 /* Sets of apps are bits. A rule that selects none is absent. */
-struct model_rule {
+struct ref_rule {
 	unsigned apps;
 	bool by_zone;
 };
 
-struct model_app {
+struct ref_app {
 	enum {
 		REPLICA_SET,
 		STATEFUL_SET,
@@ -43,33 +43,33 @@ struct model_app {
 	} kind;
 	int cpu, memory;
 	bool needs_ssd, tolerates_taint, tolerates_cordon, has_port;
-	struct model_rule seeks, shuns, spreads;
+	struct ref_rule affinity, anti_affinity, spreads;
 	int max_skew;
 	bool honours_taints;
 };
 
-struct model_budget {
+struct ref_budget {
 	unsigned apps;
 	int min_available;
 };
 
-struct model_pod {
+struct ref_pod {
 	int app;
-	int node; /* it is ready there, or Pending if that is NOWHERE */
+	int node; /* The pod is ready on this node, or is Pending if this is NOWHERE. */
 	int wave;
 	bool leads;
 };
 
-struct model {
-	FEW(struct model_node, NODES_MOST) nodes;
-	FEW(struct model_app, APPS_MOST) apps;
-	FEW(struct model_budget, APPS_MOST) budgets;
-	FEW(struct model_pod, PODS_MOST) pods; /* an app's by ordinal */
+struct ref_cluster {
+	FEW(struct ref_node, NODES_MOST) nodes;
+	FEW(struct ref_app, APPS_MOST) apps;
+	FEW(struct ref_budget, APPS_MOST) budgets;
+	FEW(struct ref_pod, PODS_MOST) pods; /* An app's pods are in the order of their ordinals. */
 };
 
-/* From 0 to `sides` - 1. */
+/* Returns a number from 0 to `sides` - 1. */
 int roll(uint64_t *dice, int sides);
 /* Whether a kubelet would run one more pod of the app: it minds only room and ports. */
-bool model_has_room(const struct model *model, int app, int node);
+bool ref_has_room(const struct ref_cluster *cluster, int app, int node);
 /* Drains until nothing more can happen, and adds up by app the pods that got another node. */
-void model_play(const struct model *model, uint64_t dice, bool aloud, int moved[APPS_MOST]);
+void ref_play(const struct ref_cluster *cluster, uint64_t dice, bool aloud, int moved[APPS_MOST]);
