@@ -336,7 +336,7 @@ on_inventory(struct gatherer *gatherer)
 	json_t *not_compared = json_object_get(gatherer->try, "not_compared");
 	const struct inventory_set *set;
 
-	if (str_eq(field(gatherer, FIELD_WHEN), "before")) {
+	if (record_inventory_time(gatherer->record) == INVENTORY_BEFORE) {
 		json_object_set_new(gatherer->before, name, inventory);
 		return;
 	}

@@ -8,6 +8,7 @@
 
 #include "base/file.h"
 #include "base/str.h"
+#include "core/journal/process.h"
 
 const char *
 places_root(struct pool *pool, const char *given, struct err *err)
@@ -81,5 +82,7 @@ places_process(struct pool *pool, const char *journal)
 
 	free(directory);
 	buf_fini(&machine);
-	return pool_printf(pool, "%016llx.%s", (unsigned long long)copy, places_random(pool));
+	return process_id_write(pool,
+	                        (struct process_id){ pool_printf(pool, "%016llx", (unsigned long long)copy),
+	                                             places_random(pool) });
 }

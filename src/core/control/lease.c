@@ -8,19 +8,20 @@
 #include "core/control/action_run.h"
 #include "core/control/runner.h"
 #include "core/control/state.h"
+#include "core/journal/process.h"
 
 /* Long enough to see a Lease lapse. */
 #define LAPSE_MS SECONDS(20)
 /* Long enough for a command that was killed to end. */
 #define KILL_MS SECONDS(5)
 
-/* The Lease's last taker, as this process sees it. */
+/* This says how the Lease's last taker relates to this process. */
 enum taker {
-	TAKER_STRANGER, /* of another journal, or unnamed */
+	TAKER_STRANGER, /* It has another journal, or no name. */
 	TAKER_SELF,
-	TAKER_ENDED,   /* it detached, or it wrote the very file that this process has locked */
-	TAKER_EARLIER, /* the journal was copied from under it, and it may still run */
-	TAKER_LATER,   /* it went on from another copy, so this copy is out of date */
+	TAKER_ENDED,   /* It detached, or it wrote the very file that this process has locked. */
+	TAKER_EARLIER, /* The journal was copied from under it, and it may still run. */
+	TAKER_LATER,   /* It went on from another copy, so this copy is out of date. */
 };
 
 const char *
@@ -32,33 +33,35 @@ core_holder(const struct core *core)
 void
 lease_replay(struct core *core, const struct record *record)
 {
-	struct pairs *processes = &core->history.processes;
+	struct history *history = &core->history;
+	struct pool *pool = &core->pool;
 
-	if (record->type == RECORD_ATTACH)
-		pairs_add(&core->pool, processes, str_or(record_text(record, FIELD_PROCESS), ""), "attach");
-	if (record->type == RECORD_DETACH && processes->len)
-		processes->at[processes->len - 1].value = "detach";
+	if (record->type == RECORD_ATTACH) {
+		const char *process = pool_str(pool, str_or(record_text(record, FIELD_PROCESS), ""));
+		bool same_copy = str_eq(process_id_read(pool, process).copy,
+		                        process_id_read(pool, core->options.process).copy);
+
+		*list_add(pool, &history->writers) = (struct journal_writer){ process, same_copy };
+	}
+	if (record->type == RECORD_DETACH && history->writers.len)
+		history->writers.at[history->writers.len - 1].detached = true;
 }
 
 static enum taker
 taker_of(const struct core *core, const struct lease *lease)
 {
-	const char *holder = core_holder(core), *own = core->options.process;
+	const char *process = lease ? scoped_name_read(lease->process, core_holder(core)) : NULL;
 
-	if (!lease || !holder || !own || !str_starts(lease->process, holder) ||
-	    lease->process[strlen(holder)] != '/')
+	if (!process || !core->options.process)
 		return TAKER_STRANGER;
-
-	const char *process = lease->process + strlen(holder) + 1;
-	const char *state = pairs_get(&core->history.processes, process);
-
-	if (str_eq(process, own))
+	if (str_eq(process, core->options.process))
 		return TAKER_SELF;
+	EACH (writer, &core->history.writers) {
+		if (str_eq(writer->process, process))
+			return writer->same_copy || writer->detached ? TAKER_ENDED : TAKER_EARLIER;
+	}
 	/* An older copy may have been put back at the same path, so the path alone proves nothing. */
-	if (!state)
-		return TAKER_LATER;
-	return strncmp(process, own, strcspn(own, ".") + 1) == 0 || str_eq(state, "detach") ? TAKER_ENDED
-	                                                                                    : TAKER_EARLIER;
+	return TAKER_LATER;
 }
 
 static const struct lease *
@@ -120,7 +123,7 @@ core_driven_elsewhere(struct core *core, const char *window)
 	struct pool *pool = &core->scratch;
 
 	if (lease && lease->holder && !str_eq(lease->holder, core_holder(core)) &&
-	    str_starts(lease->replacement, pool_printf(pool, "%s/", window)))
+	    scoped_name_read(lease->replacement, window))
 		return pool_printf(pool, "%s, with a journal that is not in this state directory",
 		                   rival_text(lease, pool));
 	return lease_other_copy(core);
@@ -181,7 +184,7 @@ lease_add_succession(struct core *core, struct pool *pool, struct pairs *values)
 
 	if (core->options.process)
 		pairs_add(pool, values, "process",
-		          pool_printf(pool, "%s/%s", core_holder(core), core->options.process));
+		          scoped_name_write(pool, core_holder(core), core->options.process));
 	if (lease && taker != TAKER_SELF && taker != TAKER_LATER)
 		pairs_add(pool, values, "follows", lease->process);
 	if (taker == TAKER_ENDED)

@@ -201,7 +201,7 @@ begin(struct core *core, const struct context *context, const char *by)
 	record_set_map(&record, FIELD_NODES, &found);
 	record_set_workloads(&record, &hosted);
 	core_commit(core, &record);
-	runner_take_inventory(core, context, "before");
+	runner_take_inventory(core, context, INVENTORY_BEFORE);
 }
 
 static void
@@ -236,7 +236,7 @@ accept(struct core *core, const struct offer *offer, const struct request *reque
 		core->proposal.decision->consider(core, offer->context, &unused, &record);
 	}
 	if (record.type == RECORD_CLOSE && progress_is_open(progress))
-		runner_take_inventory(core, offer->context, "after");
+		runner_take_inventory(core, offer->context, INVENTORY_AFTER);
 	core_commit(core, &record);
 }
 

@@ -13,10 +13,18 @@ struct past_work {
 	int64_t closed_ms;
 };
 
-/* What the journal says of its own writers, and of the windows that they had loaded. */
+/* A writer is a process that has attached to the journal. */
+struct journal_writer {
+	const char *process;
+	bool same_copy; /* It wrote the copy of the journal that this process has. */
+	bool detached;
+};
+
+/* The history holds what the journal says of its own writers, and of the windows that they had loaded. */
 struct history {
-	struct pairs processes;           /* each -> "attach" or "detach" */
-	struct pairs listed, listed_then; /* replacement -> machines: now, and when the latest began */
+	LIST(struct journal_writer) writers;
+	struct pairs listed,
+		listed_then; /* They map replacements to their machines, now and at the last begin. */
 	LIST(struct past_work) works;
 };
 

@@ -47,11 +47,11 @@ runner_halt(struct core *core, const char *by, const char *why)
 }
 
 void
-runner_take_inventory(struct core *core, const struct context *context, const char *when)
+runner_take_inventory(struct core *core, const struct context *context, enum inventory_time when)
 {
 	struct record record = core_record(core, RECORD_INVENTORY, context->progress, NULL);
 
-	record_set_text(&record, FIELD_WHEN, when);
+	record_set_inventory_time(&record, when);
 	inventory_take(context, &record);
 	core_commit(core, &record);
 }
@@ -74,7 +74,7 @@ close_as(struct core *core, const struct progress *progress, enum progress_state
 	if (state == PROGRESS_ROLLED_BACK || state == PROGRESS_FINISHED)
 		record_set_text(&record, FIELD_DOWN, workloads_left_down(context));
 	if (state != PROGRESS_AHEAD)
-		runner_take_inventory(core, context, "after");
+		runner_take_inventory(core, context, INVENTORY_AFTER);
 	core_commit(core, &record);
 	/* An action that was confirmed now would begin the replacement all over again. */
 	if (core->proposal.progress == progress && core->proposal.kind != PROPOSAL_ROLLBACK)

@@ -6,6 +6,6 @@
 struct core;
 
 void runner_advance(struct core *core);
-void runner_take_inventory(struct core *core, const struct context *context, const char *when);
+void runner_take_inventory(struct core *core, const struct context *context, enum inventory_time when);
 /* Cuts short whatever runs, and latches a halt on the open replacement. */
 void runner_halt(struct core *core, const char *by, const char *why);

@@ -10,6 +10,7 @@
 #include "core/control/lease.h"
 #include "core/control/state.h"
 #include "core/gates/gates.h"
+#include "core/journal/process.h"
 
 #define POD_LOG_LINGER_MS SECONDS(15)
 
@@ -110,8 +111,7 @@ subscribe_lease(struct subscriber *subscriber, struct core *core)
 	pairs_add(pool, values, "operator", core->options.operator_name);
 	if (progress_is_open(latest))
 		pairs_add(pool, values, "replacement",
-		          pool_printf(pool, "%s/%s", core->window->name,
-		                      replacement_name(latest->replacement)));
+		          scoped_name_write(pool, core->window->name, replacement_name(latest->replacement)));
 }
 
 static void

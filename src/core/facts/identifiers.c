@@ -48,3 +48,18 @@ uuid_equals(const char *a, const char *b)
 		memcpy(swapped + 2 * i, other + 2 * order[i], 2);
 	return memcmp(one, other, UUID_DIGITS) == 0 || memcmp(one, swapped, UUID_DIGITS) == 0;
 }
+
+const char *
+talos_host_key_write(struct pool *pool, struct talos_host_key key)
+{
+	return pool_printf(pool, "%s %s", str_or(key.uuid, "-"), key.mac ? key.mac : "-");
+}
+
+struct talos_host_key
+talos_host_key_read(struct pool *pool, const char *text)
+{
+	char *mac = pool_str(pool, text);
+	const char *uuid = strsep(&mac, " ");
+
+	return (struct talos_host_key){ str_eq(uuid, "-") ? NULL : uuid, str_eq(mac, "-") ? NULL : mac };
+}

@@ -8,3 +8,12 @@ bool host_names_match(const char *a, const char *b);
 
 /* Firmware and guests disagree on the byte order of the first three fields, so either order matches. */
 bool uuid_equals(const char *a, const char *b);
+
+/* A Talos machine has no SSH key, so these two stand in as its host key. Either may be NULL. */
+struct talos_host_key {
+	const char *uuid, *mac;
+};
+
+/* The key is stored as "UUID MAC", with "-" for a part that is missing. */
+const char *talos_host_key_write(struct pool *pool, struct talos_host_key key);
+struct talos_host_key talos_host_key_read(struct pool *pool, const char *text);

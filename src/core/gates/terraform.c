@@ -14,11 +14,33 @@ key_of(const struct context *context, const struct drift_finding *finding)
 	return text_clean(pool_printf(context->pool, NOTED "/%s", finding->key));
 }
 
+/* A note says how a finding stood at the window's start. It is stored as "LEVEL: BEFORE -> AFTER". */
+struct drift_note {
+	const char *level, *change;
+};
+
 static const char *
+note_write(struct pool *pool, struct drift_note note)
+{
+	return pool_printf(pool, "%s: %s", note.level, note.change);
+}
+
+static struct drift_note
+note_read(struct pool *pool, const char *text)
+{
+	char *change = pool_str(pool, text);
+	const char *level = strsep(&change, ":");
+
+	return (struct drift_note){ level, str_starts(change, " ") ? change + 1 : NULL };
+}
+
+static struct drift_note
 note_of(const struct context *context, const struct drift_finding *finding)
 {
-	return text_clean(pool_printf(context->pool, "%s: %s -> %s", drift_level_names[finding->level],
-	                              str_or(finding->before, "-"), str_or(finding->after, "-")));
+	char *change = pool_printf(context->pool, "%s -> %s", str_or(finding->before, "-"),
+	                           str_or(finding->after, "-"));
+
+	return (struct drift_note){ drift_level_names[finding->level], text_clean(change) };
 }
 
 static struct drift_findings
@@ -39,7 +61,8 @@ baseline(const struct context *context, struct pairs *notes)
 
 	pairs_add(context->pool, notes, NOTED, drift_level_names[drift_verdict(&drifts)]);
 	EACH (finding, &drifts)
-		pairs_set(context->pool, notes, key_of(context, finding), note_of(context, finding));
+		pairs_set(context->pool, notes, key_of(context, finding),
+		          note_write(context->pool, note_of(context, finding)));
 }
 
 /* The window's machine of that name. A VM's own name counts first: in a takeover, two share the node's. */
@@ -81,9 +104,11 @@ static bool
 is_news(const struct context *context, const struct machine *machine, const struct drift_finding *finding)
 {
 	const struct pairs *notes = &context->run->baseline;
+	struct drift_note then = note_read(context->pool, pairs_get(notes, key_of(context, finding))),
+			  now = note_of(context, finding);
+	bool same_change = str_eq(then.change, now.change);
 
-	if (!pairs_get(notes, NOTED) ||
-	    str_eq(pairs_get(notes, key_of(context, finding)), note_of(context, finding)))
+	if (!pairs_get(notes, NOTED) || (same_change && str_eq(then.level, now.level)))
 		return false;
 	/* A CSI driver attaches and detaches these as pods move. NetBox follows the window's machines. */
 	if (str_eq(finding->kind, "unmodelled-disk") || str_eq(finding->kind, "netbox"))
@@ -93,12 +118,8 @@ is_news(const struct context *context, const struct machine *machine, const stru
 	if (str_eq(finding->kind, "collision") && machine && (machine_is_new(machine) || is_retired(machine)))
 		return false;
 	/* Being switched on or off changes what an apply would do to it, but not what differs. */
-	if (machine && machine->state->power_touched) {
-		const char *noted = pairs_get(notes, key_of(context, finding));
-
-		if (noted && str_eq(strchr(noted, ':'), strchr(note_of(context, finding), ':')))
-			return false;
-	}
+	if (machine && machine->state->power_touched && same_change)
+		return false;
 	return machine || finding->level == DRIFT_DO_NOT_APPLY;
 }
 

@@ -74,6 +74,18 @@ record_consents(const struct record *record)
 	return consents;
 }
 
+void
+record_set_inventory_time(struct record *record, enum inventory_time when)
+{
+	record_set_text(record, FIELD_WHEN, when == INVENTORY_BEFORE ? "before" : "after");
+}
+
+enum inventory_time
+record_inventory_time(const struct record *record)
+{
+	return str_eq(record_text(record, FIELD_WHEN), "before") ? INVENTORY_BEFORE : INVENTORY_AFTER;
+}
+
 const struct moved *
 moved_find(const struct moved_list *list, const char *workload)
 {

@@ -32,6 +32,15 @@ struct action_calls record_calls(const struct record *record, const struct catal
 void record_set_consents(struct record *record, unsigned consents);
 unsigned record_consents(const struct record *record);
 
+/* An inventory is taken as a replacement opens, and again as it closes. */
+enum inventory_time {
+	INVENTORY_BEFORE,
+	INVENTORY_AFTER,
+};
+
+void record_set_inventory_time(struct record *record, enum inventory_time when);
+enum inventory_time record_inventory_time(const struct record *record);
+
 /* A moved workload has to be back before the old machine goes. */
 struct moved {
 	const char *workload; /* It is a name such as "Deployment/shop/web". */

@@ -1,5 +1,6 @@
 /* One machine, in maintenance mode or configured. */
 #include "base/ip.h"
+#include "core/facts/identifiers.h"
 #include "platform/talos/talos.h"
 
 enum {
@@ -188,9 +189,9 @@ take_pin(struct host *host, const char *pin)
 	struct pool *pool = &host->fact.pool;
 
 	if (!host->macs.len)
-		host->host_key = pool_printf(pool, "%s -", str_or(host->uuid, "-"));
+		host->host_key = talos_host_key_write(pool, (struct talos_host_key){ host->uuid });
 	EACH (mac, &host->macs) {
-		const char *mark = pool_printf(pool, "%s %s", str_or(host->uuid, "-"), *mac);
+		const char *mark = talos_host_key_write(pool, (struct talos_host_key){ host->uuid, *mac });
 
 		if (!host->host_key || str_eq(mark, pin))
 			host->host_key = mark;

@@ -41,21 +41,48 @@ shown_fingerprint(const struct talos_setup *setup)
 	                                                              : NULL;
 }
 
-/* What a confirmation pins. Its last word is the fingerprint that it showed. */
+/* The confirmation of an apply pins the config, the machine, and the fingerprint that it showed, if any. */
+struct apply_pin {
+	const char *digest, *host_key, *fingerprint;
+};
+
+/* The pin is stored as "DIGEST HOST-KEY FINGERPRINT", with "-" for no fingerprint. A host key has spaces. */
 static const char *
-machine_and_config(const struct talos_setup *setup)
+apply_pin_write(struct pool *pool, struct apply_pin pin)
 {
-	if (!setup->host || !setup->files || !setup->files->rendered.digest)
-		return NULL;
-	return pool_printf(setup->context->pool, "%s %s %s", setup->files->rendered.digest,
-	                   setup->host->host_key, str_or(shown_fingerprint(setup), "-"));
+	return pin.digest
+	               ? pool_printf(pool, "%s %s %s", pin.digest, pin.host_key, str_or(pin.fingerprint, "-"))
+	               : NULL;
+}
+
+static struct apply_pin
+apply_pin_read(struct pool *pool, const char *text)
+{
+	char *host_key = pool_str(pool, text);
+	const char *digest = strsep(&host_key, " ");
+	char *fingerprint = host_key ? strrchr(host_key, ' ') : NULL;
+
+	if (!fingerprint)
+		return (struct apply_pin){ 0 };
+	*fingerprint++ = '\0';
+	return (struct apply_pin){ digest, host_key, str_eq(fingerprint, "-") ? NULL : fingerprint };
 }
 
 static bool
-is_confirmed(const struct action_context *act, const char *fingerprint)
+apply_pin_equals(struct apply_pin a, struct apply_pin b)
 {
-	return fingerprint && act->run->consents & CONSENT_FINGERPRINT && act->run->pinned &&
-	       str_ends(act->run->pinned, fingerprint);
+	return str_eq(a.digest, b.digest) && str_eq(a.host_key, b.host_key) &&
+	       str_eq(str_or(a.fingerprint, ""), str_or(b.fingerprint, ""));
+}
+
+/* The pin has no digest while the machine or its config cannot be read. */
+static struct apply_pin
+apply_pin_of(const struct talos_setup *setup)
+{
+	if (!setup->host || !setup->files)
+		return (struct apply_pin){ 0 };
+	return (struct apply_pin){ setup->files->rendered.digest, setup->host->host_key,
+		                   shown_fingerprint(setup) };
 }
 
 static enum action_result
@@ -65,7 +92,8 @@ apply_next(struct action_context *act)
 	const struct sent_effect *last = action_last_sent(act, EFFECT_APPLY, machine->target.name);
 	struct talos_setup setup = talos_setup(act->context, machine);
 	const struct talos_host *talos = setup.host ? setup.host->talos : NULL;
-	const char *now = machine_and_config(&setup);
+	struct apply_pin now = apply_pin_of(&setup),
+			 pinned = apply_pin_read(act->context->pool, act->run->pinned);
 	struct effect effect = { .kind = EFFECT_APPLY };
 
 	if (talos && !talos->maintenance)
@@ -76,15 +104,16 @@ apply_next(struct action_context *act)
 		return action_wait(act, "%s %s at %s", machine->target.name,
 		                   last ? "is installing, and has yet to answer" : "does not answer",
 		                   last ? machine->target.address : talos_maintenance_address(machine));
-	if (!now)
+	if (!now.digest)
 		return action_wait(act, "its config cannot be read");
-	if (talos_lacks_fingerprint(machine) && !is_confirmed(act, talos->fingerprint))
+	if (talos_lacks_fingerprint(machine) &&
+	    !(act->run->consents & CONSENT_FINGERPRINT && str_eq(pinned.fingerprint, talos->fingerprint)))
 		return action_fail(act, "its certificate has the fingerprint %s, which nobody has confirmed",
 		                   str_or(talos->fingerprint, "(unreadable)"));
 	/* Once one may have arrived the guards are not asked again, so only that same config may follow. */
 	if (last && machine->state->expect.service != EXPECT_NO
 	            ? !str_eq(last->uid, setup.files->rendered.digest)
-	            : !str_eq(now, act->run->pinned))
+	            : !apply_pin_equals(now, pinned))
 		return action_fail(act, "the machine or its config has changed since it was confirmed");
 	effect.uid = setup.files->rendered.digest;
 	pairs_add(act->context->pool, &effect.values, "maintenance", talos_maintenance_address(machine));
@@ -103,7 +132,7 @@ apply_describe(const struct action_context *act, struct preview *preview)
 	const char *mode = act->context->window->talos.no_reboot ? "no-reboot" : "auto";
 	struct buf path = { 0 };
 
-	preview->pinned = machine_and_config(&setup);
+	preview->pinned = apply_pin_write(preview->pool, apply_pin_of(&setup));
 	preview_line(preview, TONE_PLAIN, "Installs Talos %s as the %s %s, on MAC %s.",
 	             str_or(setup.version, ""), setup.control_plane ? "control plane" : "worker",
 	             machine->target.name, str_or(setup.mac, "unknown"));

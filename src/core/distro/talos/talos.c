@@ -14,7 +14,7 @@ roles_of(const struct node *node, unsigned labelled)
 	return labelled && str_starts(node->os, "Talos") ? labelled | ROLE_ETCD : labelled;
 }
 
-/* Talos does not tell its machine-id. Its host key starts with its UUID, or with "-" if it has none. */
+/* Talos does not tell its machine-id. Its host key holds its UUID, if it has one. */
 static bool
 owns_node(const struct context *context, const struct machine *machine, const struct node *node)
 {
@@ -22,9 +22,12 @@ owns_node(const struct context *context, const struct machine *machine, const st
 
 	if (!key || machine->state->expect.node == EXPECT_NO)
 		return false;
-	if (*key == '-' || str_empty(node->system_uuid))
+
+	const char *uuid = talos_host_key_read(context->pool, key).uuid;
+
+	if (!uuid || str_empty(node->system_uuid))
 		return names_has(&node->addresses, machine->target.address);
-	return uuid_equals(pool_strn(context->pool, key, strcspn(key, " ")), node->system_uuid);
+	return uuid_equals(uuid, node->system_uuid);
 }
 
 static bool
