@@ -82,7 +82,7 @@ const struct cli_command cli_check = {
 	.name = "check",
 	.usage = "[WINDOW]",
 	.help = "whether all that is left of the window can go ahead",
-	.flags = "wait next ",
+	.flags = FLAG_NAMES("wait", "next"),
 	.most_args = 1,
 	.main = check_main,
 };

@@ -37,10 +37,12 @@ struct cli {
 	bool ending;
 };
 
+#define FLAG_NAMES(...) ((const char *const[]){ __VA_ARGS__, NULL })
+
 struct cli_command {
 	const char *name; /* "" for the console */
 	const char *usage, *help;
-	const char *flags; /* those that it takes beyond the common ones, each followed by a space */
+	const char *const *flags; /* It takes these beside the common flags. FLAG_NAMES makes the list. */
 	size_t least_args, most_args;
 	enum exit_status (*main)(struct cli *cli);
 };

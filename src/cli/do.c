@@ -39,10 +39,10 @@ do_main(struct cli *cli)
 
 	if (verb_find(cli->args[1], &verb, &err))
 		return cli_fail(EXIT_USAGE, "%s", err.text);
-	if (str_ends(verb.argument, "..."))
+	if (verb.argument && !verb.most_words)
 		return cli_fail(EXIT_USAGE, "usage: pitwall %s WINDOW %s", verb.name, verb.argument);
 	str_set(request.verb, "%s", verb.name);
-	for (const char *wanted = verb.argument; wanted && *word; wanted = strchr(wanted + 1, ' '))
+	for (int i = 0; i < verb.most_words && *word; i++)
 		str_append(request.text, "%s%s", *request.text ? " " : "", *word++);
 	if (*word)
 		request.node = verb_node(*word++);
@@ -57,7 +57,7 @@ const struct cli_command cli_do = {
 	.name = "do",
 	.usage = "WINDOW ACTION NODE",
 	.help = "one action",
-	.flags = DRIVE_FLAGS "resume irreversible reason ",
+	.flags = FLAG_NAMES(DRIVE_FLAGS, "resume", "irreversible", "reason"),
 	.least_args = 2,
 	.most_args = 4,
 	.main = do_main,

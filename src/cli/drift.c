@@ -239,7 +239,7 @@ const struct cli_command cli_drift = {
 	.name = "drift",
 	.usage = "PLAN.json",
 	.help = "audit the output of `terraform show -json`; - reads standard input",
-	.flags = "command ",
+	.flags = FLAG_NAMES("command"),
 	.most_args = 1,
 	.main = drift_main,
 };

@@ -130,7 +130,7 @@ const struct cli_command cli_init = {
 	.name = "init",
 	.usage = "[OLD[=NEW[@IP]]...]",
 	.help = "print a window, from the cluster, Terraform's outputs or a talconfig",
-	.flags = "terraform talconfig vm-folder ",
+	.flags = FLAG_NAMES("terraform", "talconfig", "vm-folder"),
 	.most_args = SIZE_MAX,
 	.main = init_main,
 };

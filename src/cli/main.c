@@ -51,11 +51,8 @@ slot(struct cli *cli, const struct flag *flag)
 bool
 usage_takes(const struct cli_command *command, const struct flag *flag)
 {
-	const char *at = str_or(command->flags, "");
-	size_t len = strlen(flag->name);
-
-	for (; *at && !flag->common; at = strchr(at, ' ') + 1) {
-		if (strncmp(at, flag->name, len) == 0 && at[len] == ' ')
+	for (const char *const *name = command->flags; name && *name; name++) {
+		if (str_eq(*name, flag->name))
 			return true;
 	}
 	return flag->common;

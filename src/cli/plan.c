@@ -266,7 +266,6 @@ const struct cli_command cli_plan = {
 	.name = "plan",
 	.usage = "WINDOW",
 	.help = "the order, the steps, the points of no return and the drain forecast",
-	.flags = "",
 	.least_args = 1,
 	.most_args = 1,
 	.main = plan_main,

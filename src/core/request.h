@@ -34,8 +34,9 @@ struct request {
 /* One entry of the `:` palette and of `pitwall do`. */
 struct verb {
 	const char *name, *help;
-	const char *argument; /* "GATE", or NULL */
+	const char *argument; /* It is a placeholder for the help, such as "GATE", or NULL. */
 	bool on_node;
+	int most_words; /* The argument has up to this many words. It is 0 without one, and for free text. */
 };
 
 /* The verbs in the order to list them; false past the last. */

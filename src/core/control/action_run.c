@@ -257,8 +257,10 @@ action_readiness(struct core *core, const struct action_context *act)
 	if (!readiness.refusal && !rescues && context->replacement && !progress_is_open(context->progress))
 		readiness.refusal = begin_refusal(context);
 	readiness.final = readiness.refusal;
-	if (!readiness.refusal && !rescues)
+	if (!readiness.refusal && !rescues) {
 		readiness.refusal = lease_refusal(core, context, &readiness.final);
+		readiness.of_lease = readiness.refusal;
+	}
 	/* The Lease of a process that died must be seen to lapse. */
 	readiness.patience_ms = readiness.final ? 0 : readiness.refusal ? SECONDS(20) : SECONDS(2);
 	if (!readiness.refusal && (!underway || action->rechecks))

@@ -131,12 +131,12 @@ consider_closing(struct core *core, const struct context *context, struct previe
 }
 
 static const struct decision decisions[] = {
-	{ "waive", "Let one gate, on one node, only warn for the rest of this replacement.", "GATE", true,
+	{ "waive", "Let one gate, on one node, only warn for the rest of this replacement.", "GATE", true, 1,
 	  consider_waive },
-	{ "extend", "Give a gate or an action more time.", "NAME DURATION", false, consider_extend },
-	{ "adopt", "Count the next step, seen done by hand, as done.", NULL, false, consider_adopt },
-	{ "defer", "Put the next replacement after all the others.", NULL, false, consider_closing },
-	{ "abandon", "Give up the current replacement, undo nothing, and free the Lease.", NULL, false,
+	{ "extend", "Give a gate or an action more time.", "NAME DURATION", false, 2, consider_extend },
+	{ "adopt", "Count the next step, seen done by hand, as done.", NULL, false, 0, consider_adopt },
+	{ "defer", "Put the next replacement after all the others.", NULL, false, 0, consider_closing },
+	{ "abandon", "Give up the current replacement, undo nothing, and free the Lease.", NULL, false, 0,
 	  consider_closing },
 };
 
@@ -167,7 +167,7 @@ verb_at(size_t index, struct verb *verb)
 	const struct decision *decision = decision_at(index);
 
 	if (decision)
-		*verb = (struct verb){ decision->name, decision->help, decision->argument,
-			               decision->on_node };
+		*verb = (struct verb){ decision->name, decision->help, decision->argument, decision->on_node,
+			               decision->most_words };
 	return decision;
 }

@@ -8,6 +8,7 @@ struct core;
 struct decision {
 	const char *name, *help, *argument;
 	bool on_node;
+	int most_words; /* The argument has up to this many words. */
 	/* Describes it, or says why not. With a record, also fills that in. */
 	const char *(*consider)(struct core *core, const struct context *context, struct preview *preview,
 	                        struct record *record);

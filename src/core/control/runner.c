@@ -192,6 +192,15 @@ hold(struct core *core, const char *why, bool paused)
 {
 	str_set(core->status, "%s", why);
 	core->paused = paused;
+	core->status_of_lease = false;
+	return false;
+}
+
+static bool
+hold_for_lease(struct core *core, const char *why, bool paused)
+{
+	hold(core, why, paused);
+	core->status_of_lease = true;
 	return false;
 }
 
@@ -245,7 +254,9 @@ send_pending(struct core *core, const struct action_context *act)
 		hopeless |= core->now_ms >=
 		            core->hindered_ms + (action_run->rolls_back ? ROLLBACK_PATIENCE_MS : PATIENCE_MS);
 		if (!hopeless || action_is_past_guards(act))
-			return hold(core, why, true);
+			return readiness.of_lease && why == readiness.refusal
+			               ? hold_for_lease(core, why, true)
+			               : hold(core, why, true);
 		give_up(core, act, ACTION_REFUSED, why);
 		return true;
 	}
@@ -255,9 +266,9 @@ send_pending(struct core *core, const struct action_context *act)
 	if (needs_a_person(act))
 		return ask(core, act, "waiting for a person to confirm");
 	if (!action_rescues(act) && !lease_is_held(core, act->context))
-		return hold(core,
-		            action_is_underway(act) ? "the Lease cannot be renewed" : "taking the Lease",
-		            action_is_underway(act));
+		return hold_for_lease(
+			core, action_is_underway(act) ? "the Lease cannot be renewed" : "taking the Lease",
+			action_is_underway(act));
 	EACH (pending, &act->pending)
 		send_effect(core, act, pending);
 	return true;

@@ -46,9 +46,10 @@ struct core {
 	bool stale;
 	int answers; /* to queries, from this scratch */
 
-	/* Of the running task, as of the last tick. */
+	/* These describe the running action, as of the last tick. */
 	char status[LINE_SIZE];
 	bool paused;
+	bool status_of_lease; /* The status is about the Lease. */
 	int64_t hindered_ms;
 
 	LIST(struct open_outage) outages; /* by probe */

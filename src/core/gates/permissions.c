@@ -3,38 +3,58 @@
 #include "core/cluster/canary.h"
 #include "core/gates/gates.h"
 
-/* As subjects of SOURCE_RIGHT. */
-static struct names
+struct needed_right {
+	const char *verb, *resource;
+	const char *space, *name; /* Either may be NULL. */
+	bool of_canary;
+};
+
+struct needed_rights {
+	struct needed_right *at;
+	size_t len;
+};
+
+/* Returns the subject of the right's SOURCE_RIGHT feed. */
+static const char *
+subject_of(struct pool *pool, const struct needed_right *right)
+{
+	return pool_printf(pool, "%s %s%s%s%s%s", right->verb, right->resource, right->space ? " " : "",
+	                   str_or(right->space, ""), right->name ? " " : "", str_or(right->name, ""));
+}
+
+static struct needed_rights
 rights_needed(const struct context *context)
 {
-	static const char *const always[] = {
-		"get leases.coordination.k8s.io kube-system pitwall",
-		"create leases.coordination.k8s.io kube-system",
-		"update leases.coordination.k8s.io kube-system pitwall",
-		"get nodes",
-		"patch nodes",
-		"create pods/eviction",
-	};
 	const struct window *window = context->window;
-	struct names rights = { 0 };
+	struct needed_rights rights = { 0 };
 	bool joins = false, deletes = false;
 
-	for (size_t i = 0; i < COUNT(always); i++)
-		names_add(context->pool, &rights, always[i]);
 	EACH (replacement, &window->replacements) {
 		joins |= replacement->successor.name != NULL;
 		EACH (step, &replacement->steps)
 			deletes |= action_does(step->action, DOES_DELETE_NODE);
 	}
-	if (joins || deletes)
-		names_add(context->pool, &rights, "delete nodes");
-	if (joins)
-		names_add(context->pool, &rights, "delete pods");
-	if (joins && canary_is_on(window)) {
-		names_add(context->pool, &rights,
-		          pool_printf(context->pool, "create jobs.batch %s", window->canary.space));
-		names_add(context->pool, &rights,
-		          pool_printf(context->pool, "delete jobs.batch %s", window->canary.space));
+
+	bool tries = joins && canary_is_on(window);
+	const struct {
+		bool needed;
+		struct needed_right right;
+	} rows[] = {
+		{ true, { "get", "leases.coordination.k8s.io", "kube-system", "pitwall" } },
+		{ true, { "create", "leases.coordination.k8s.io", "kube-system" } },
+		{ true, { "update", "leases.coordination.k8s.io", "kube-system", "pitwall" } },
+		{ true, { "get", "nodes" } },
+		{ true, { "patch", "nodes" } },
+		{ true, { "create", "pods/eviction" } },
+		{ joins || deletes, { "delete", "nodes" } },
+		{ joins, { "delete", "pods" } },
+		{ tries, { "create", "jobs.batch", window->canary.space, .of_canary = true } },
+		{ tries, { "delete", "jobs.batch", window->canary.space, .of_canary = true } },
+	};
+
+	for (size_t i = 0; i < COUNT(rows); i++) {
+		if (rows[i].needed)
+			*list_add(context->pool, &rights) = rows[i].right;
 	}
 	return rights;
 }
@@ -50,40 +70,40 @@ is_due(const struct context *context)
 static enum verdict
 check(const struct context *context, const struct machine *unused, struct reason *why)
 {
-	struct names rights = rights_needed(context);
+	struct needed_rights rights = rights_needed(context);
 	char missing[LINE_SIZE] = "";
+	bool of_canary = false;
 
 	if (!is_due(context))
 		return because(why, SKIPPED, "checked before each replacement begins");
 	EACH (right, &rights) {
-		const struct feed *feed = gate_need(context, SOURCE_RIGHT, *right, why);
+		const struct feed *feed =
+			gate_need(context, SOURCE_RIGHT, subject_of(context->pool, right), why);
 		const struct reply *reply = feed ? feed_one(feed) : NULL;
-		char *rest = pool_str(context->pool, *right);
-		const char *verb = strsep(&rest, " "), *resource = strsep(&rest, " "),
-			   *space = strsep(&rest, " ");
 
 		if (!reply)
 			return feed ? because(why, SKIPPED, "this server reviews no rights") : UNKNOWN;
-		if (!reply->ok)
-			str_append(missing, "%s%s %s%s%s", *missing ? ", " : "", verb, resource,
-			           space ? " in " : "", str_or(space, ""));
+		if (reply->ok)
+			continue;
+		str_append(missing, "%s%s %s%s%s", *missing ? ", " : "", right->verb, right->resource,
+		           right->space ? " in " : "", str_or(right->space, ""));
+		of_canary |= right->of_canary;
 	}
 	if (*missing)
 		return because(
 			why, BROKEN, "this user may not %s%s", missing,
-			strstr(missing, "jobs.batch")
-				? ". The Jobs are the canary's: set canary.namespace, or 'canary: false'"
-				: "");
+			of_canary ? ". The Jobs are the canary's: set canary.namespace, or 'canary: false'"
+				  : "");
 	return because(why, MET, "this user has the %zu rights to act", rights.len);
 }
 
 static void
 subscribe_sources(const struct context *context, struct subscriber *subscriber)
 {
-	struct names rights = is_due(context) ? rights_needed(context) : (struct names){ 0 };
+	struct needed_rights rights = is_due(context) ? rights_needed(context) : (struct needed_rights){ 0 };
 
 	EACH (right, &rights)
-		subscribe(subscriber, SOURCE_RIGHT, *right);
+		subscribe(subscriber, SOURCE_RIGHT, subject_of(context->pool, right));
 }
 
 const struct gate gate_permissions = {

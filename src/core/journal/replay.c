@@ -180,6 +180,7 @@ on_stop(const struct replay *replay)
 		.reason = str_or(replay_text(replay, FIELD_REASON), ""),
 		.at_ms = replay->record->at_ms,
 		.implicates_new = record_has(replay->record, FIELD_IMPLICATES),
+		.of_lease = record_is_about_lease(replay->record),
 	};
 }
 
@@ -188,8 +189,10 @@ on_halt(const struct replay *replay)
 {
 	replay->run->halts++;
 	replay->progress->rollback.active = false;
-	if (progress_is_open(replay->progress))
-		replay->progress->halted = str_or(replay_text(replay, FIELD_REASON), "halted");
+	if (!progress_is_open(replay->progress))
+		return;
+	replay->progress->halted = str_or(replay_text(replay, FIELD_REASON), "halted");
+	replay->progress->halt_of_lease = record_is_about_lease(replay->record);
 }
 
 static void

@@ -86,6 +86,7 @@ struct stop {
 	const char *node, *target_id, *reason;
 	int64_t at_ms;
 	bool implicates_new;
+	bool of_lease; /* The reason is about the Lease. */
 	bool extended; /* The cause has since been given more time. */
 };
 
@@ -131,6 +132,7 @@ struct progress {
 
 	struct stop stop;
 	const char *halted; /* It says why the replacement is halted, or is NULL. */
+	bool halt_of_lease; /* That reason is about the Lease. */
 	struct rollback_run rollback;
 };
 

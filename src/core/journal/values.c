@@ -86,6 +86,12 @@ record_inventory_time(const struct record *record)
 	return str_eq(record_text(record, FIELD_WHEN), "before") ? INVENTORY_BEFORE : INVENTORY_AFTER;
 }
 
+bool
+record_is_about_lease(const struct record *record)
+{
+	return strstr(str_or(record_text(record, FIELD_REASON), ""), "Lease");
+}
+
 const struct moved *
 moved_find(const struct moved_list *list, const char *workload)
 {

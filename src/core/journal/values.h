@@ -41,6 +41,9 @@ enum inventory_time {
 void record_set_inventory_time(struct record *record, enum inventory_time when);
 enum inventory_time record_inventory_time(const struct record *record);
 
+/* Tells whether a halt or a stop was about the Lease. The journal keeps nothing but its reason. */
+bool record_is_about_lease(const struct record *record);
+
 /* A moved workload has to be back before the old machine goes. */
 struct moved {
 	const char *workload; /* It is a name such as "Deployment/shop/web". */

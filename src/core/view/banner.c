@@ -85,7 +85,8 @@ show_stop(struct core *core, const struct context *context, struct view_banner *
 		str_set(out->note, stop->extended ? "it has been given more time" : "the cause has cleared");
 }
 
-static void
+/* Returns whether the headline is about the Lease. */
+static bool
 show_next(struct core *core, const struct context *context, struct view_banner *out)
 {
 	const struct progress *progress = context->progress;
@@ -108,14 +109,16 @@ show_next(struct core *core, const struct context *context, struct view_banner *
 	struct gate_results stops = step_results(core, context);
 	bool stops_it = progress_is_open(progress) && results_blocker(&stops, false);
 	const char *why = blocker ? with_countdown(blocker, stops_it) : readiness.refusal;
+	bool of_lease = !blocker && readiness.of_lease;
 
 	if (!*out->next) {
 		out->standing = STANDING_RUNNING;
 		str_set(out->headline, "%s: %s", title, str_or(why, "checking the gates again"));
-		return;
+		return of_lease;
 	}
 	out->standing = why ? STANDING_NO_GO : STANDING_GO;
 	str_set(out->headline, "%s", why ? why : pool_printf(context->pool, "every gate allows %s", title));
+	return of_lease;
 }
 
 static void
@@ -147,7 +150,7 @@ show_driver(const struct core *core, struct view_banner *banner)
 }
 
 static void
-show_others(struct core *core, const struct context *context, struct view_banner *out)
+show_others(struct core *core, const struct context *context, bool tells_of_lease, struct view_banner *out)
 {
 	const struct lease *rival = core_rival(core, context);
 	const char *late = deadline_warning(context);
@@ -158,7 +161,7 @@ show_others(struct core *core, const struct context *context, struct view_banner
 		show_driver(core, out);
 	else if (lease_other_copy(core))
 		banner_note(out, "%s", lease_other_copy(core));
-	else if (rival && !strstr(out->headline, "Lease"))
+	else if (rival && !tells_of_lease)
 		banner_note(out, "%s", rival_text(rival, context->pool));
 	if (late)
 		banner_note(out, "%s", late);
@@ -232,25 +235,32 @@ banner_show(struct core *core, const struct context *context, struct view_banner
 	const struct progress *progress = context->progress, *active = run_active(&core->run);
 	struct rollback_plan rollback = rollback_compose(core, false);
 	const char *conflict = reuse_conflict(core);
+	/* A note does not repeat what the headline tells. */
+	bool tells_of_lease = false, tells_of_quorum = false;
 
 	if (active) {
 		show_activity(core, active, out);
+		tells_of_lease = core->status_of_lease;
 	} else if (progress->state == PROGRESS_ROLLING_BACK) {
 		out->standing = STANDING_HELD;
 		str_set(out->headline, "the rollback is held: %s",
 		        str_or(progress->halted, "it was interrupted"));
+		tells_of_lease = progress->halted && progress->halt_of_lease;
 	} else if (progress->stop.cause) {
 		show_stop(core, context, out);
+		tells_of_lease = progress->stop.of_lease;
 	} else if (progress->halted) {
 		const struct step *step = step_next(context, false);
 
 		out->standing = STANDING_HALTED;
 		str_set(out->headline, "%s, at step %s", progress->halted, step ? step->title : "finish");
 		str_set(out->next, "resume");
+		tells_of_lease = progress->halt_of_lease;
 	} else if (context->etcd.leaderless) {
 		/* A step that only waits goes on by itself, or ends in a stop. */
 		out->standing = step_is_awaiting(context) ? STANDING_PAUSED : STANDING_NO_GO;
 		str_set(out->headline, "%s", lost_quorum(context));
+		tells_of_quorum = true;
 	} else if (conflict) {
 		out->standing = STANDING_NO_GO;
 		str_set(out->headline, "%s", conflict);
@@ -258,12 +268,15 @@ banner_show(struct core *core, const struct context *context, struct view_banner
 		bool live = context_feed(context, SOURCE_PODS)->state == FEED_LIVE;
 		const char *trouble = live ? reuse_lapsed(core) : NULL;
 
-		(progress == run_current(&core->run) ? show_next : show_idle)(core, context, out);
+		if (progress == run_current(&core->run))
+			tells_of_lease = show_next(core, context, out);
+		else
+			show_idle(core, context, out);
 		show_aftermath(core, context, out);
 		if (trouble)
 			banner_note(out, "%s", trouble);
 	}
-	if (context->etcd.leaderless && !str_eq(out->headline, lost_quorum(context)))
+	if (context->etcd.leaderless && !tells_of_quorum)
 		banner_note(out, "%s", lost_quorum(context));
 	if (!rollback.progress->rollback.active && rollback.possible) {
 		out->plan_id = rollback.id;
@@ -272,7 +285,7 @@ banner_show(struct core *core, const struct context *context, struct view_banner
 	if (rollback.note && !rollback.progress->rollback.active &&
 	    (progress_is_open(progress) || rollback.rescue_only))
 		banner_note(out, "%s", rollback.note);
-	show_others(core, context, out);
+	show_others(core, context, tells_of_lease, out);
 	text_clean(out->headline);
 	text_clean(out->note);
 	text_clean(out->way_back);
