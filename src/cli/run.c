@@ -68,10 +68,13 @@ goal(struct drive *drive)
 
 	if (core_awaits_predecessor(core))
 		return;
-	if ((!current || !drive->confirmed) && core_driven_elsewhere(core, drive->cli->window.name))
-		drive_end(drive, "refused", "%s", core_driven_elsewhere(core, drive->cli->window.name));
-	else if (core_name_reused(core))
-		drive_end(drive, "refused", "%s", core_name_reused(core));
+
+	const char *refusal =
+		!current || !drive->confirmed ? core_driven_elsewhere(core, drive->cli->window.name) : NULL;
+
+	refusal = refusal ? refusal : core_name_reused(core);
+	if (refusal)
+		drive_end(drive, "refused", "%s", refusal);
 	else if (!current)
 		drive_end(drive, "done", "No replacement is left in this window.");
 	else if (!flags->irreversible && core_no_return_ahead(core, flags->all))

@@ -3,6 +3,7 @@
 #include "core/actions/canary.h"
 #include "core/cluster/canary.h"
 #include "core/cluster/machine.h"
+#include "core/cluster/workloads.h"
 #include "core/facts/resource.h"
 #include "core/gates/gates.h"
 
@@ -106,13 +107,7 @@ await_part(struct action_context *act, const struct part *part, const char *node
 	const struct context *context = act->context;
 	const char *object = part->pod ? part->pod->fact.key : part->key;
 	const struct pod *pod = part->pod ? feed_get(context_feed(context, SOURCE_PODS), object) : NULL;
-	const struct event *last = NULL;
-
-	EACH_FACT (struct event, event, feed_all(context_feed(context, SOURCE_EVENTS))) {
-		if (str_eq(event->object, object) && (!last || event->at_ms > last->at_ms))
-			last = event;
-	}
-
+	const struct event *last = event_latest(context, object, INT64_MIN, NULL);
 	const char *detail = pod && pod->message ? pod->message : last ? last->message : NULL;
 
 	action_wait(act, "the %s on %s is %s%s%s", part->role, node,

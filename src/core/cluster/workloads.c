@@ -159,17 +159,26 @@ replicas_is_single(const struct context *context, const struct replicas *replica
 	return MAX(live, replicas_expected(context, replicas)) == 1;
 }
 
-/* The message of the object's latest warning, or NULL. With a `reason`, only such warnings count. */
-static const char *
-latest_warning(const struct context *context, const struct meta *meta, const char *key, const char *reason)
+const struct event *
+event_latest(const struct context *context, const char *key, int64_t since_ms, const char *reason)
 {
+	const char *space = pool_strn(context->pool, key, strcspn(key, "/"));
 	const struct event *latest = NULL;
 
-	EACH_FACT (struct event, event, feed_in_space(context_feed(context, SOURCE_EVENTS), meta->space)) {
-		if (str_eq(event->object, key) && event->at_ms >= meta->created_ms &&
+	EACH_FACT (struct event, event, feed_in_space(context_feed(context, SOURCE_EVENTS), space)) {
+		if (str_eq(event->object, key) && event->at_ms >= since_ms &&
 		    (!reason || str_eq(event->reason, reason)) && (!latest || event->at_ms > latest->at_ms))
 			latest = event;
 	}
+	return latest;
+}
+
+/* A warning from before the object was made is about an earlier object of its name. */
+static const char *
+latest_warning(const struct context *context, const struct meta *meta, const char *key, const char *reason)
+{
+	const struct event *latest = event_latest(context, key, meta->created_ms, reason);
+
 	return latest ? latest->message : NULL;
 }
 

@@ -46,6 +46,11 @@ const char *replicas_failure(const struct context *context, const struct replica
 const char *replicas_trouble(const struct context *context, const struct replicas *replicas,
                              const struct pod **blamed);
 
+/* Returns the latest warning about the object with this key, or NULL. With a `reason`, only such warnings
+ * count. */
+const struct event *event_latest(const struct context *context, const char *key, int64_t since_ms,
+                                 const char *reason);
+
 /* It is ready and not terminating, on a Node that exists and that the window has not taken out. */
 bool pod_serves(const struct context *context, const struct pod *pod);
 /* It is on a machine that the window has taken out, and can start elsewhere only once that Node is gone. */

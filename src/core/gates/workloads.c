@@ -109,7 +109,7 @@ workloads_left_down(const struct context *context)
 	struct reason why = { 0 };
 	const char *text = NULL;
 
-	if (survey.count && gate_check(&gate_workloads, context, NULL, &why) == UNKNOWN)
+	if (survey.count && !gate_need_all(context, gate_workloads.sources, &why))
 		return pool_printf(context->pool, "not known (%s)", why.text);
 	EACH (shortfall, &survey.shortfalls)
 		text = text ? pool_printf(context->pool, "%s; %s", text, shortfall->text) : shortfall->text;

@@ -8,9 +8,9 @@
 
 /* From the journal alone, which is all that there is while nobody drives. */
 static const char *
-journalled_standing(struct core *core, const struct progress *progress)
+journalled_standing(const struct core *core, const struct progress *progress, bool reused)
 {
-	if (reuse_conflict(core))
+	if (reused)
 		return standing_names[STANDING_NO_GO];
 	if (progress->state == PROGRESS_ROLLING_BACK)
 		return standing_names[STANDING_HELD];
@@ -60,6 +60,7 @@ core_presence(struct core *core, struct presence *presence)
 	const struct context *context = core_context(core, progress);
 	const struct step *step = progress == run_current(&core->run) ? step_next(context, false) : NULL;
 	const char *subject = step ? step->title : "";
+	bool reused = reuse_conflict(core);
 	struct view_banner banner = { 0 };
 
 	*presence = (struct presence){ 0 };
@@ -70,7 +71,7 @@ core_presence(struct core *core, struct presence *presence)
 	else if (progress->stop.cause)
 		subject = pool_printf(context->pool, "%s %s", progress->stop.cause,
 		                      str_or(progress->stop.node, ""));
-	else if (reuse_conflict(core))
+	else if (reused)
 		subject = "the name was used for other work: give the window a new name";
 	else if (!run_current(&core->run))
 		subject = since_finished(core, context);
@@ -79,7 +80,7 @@ core_presence(struct core *core, struct presence *presence)
 	str_set(presence->confirming, "%s", proposal_title(core));
 	str_set(presence->line, "%s %td/%zu %s %s", core->window->name,
 	        progress - core->run.replacements.at + 1, core->run.replacements.len,
-	        core->options.read_only ? journalled_standing(core, progress)
+	        core->options.read_only ? journalled_standing(core, progress, reused)
 	                                : standing_names[banner.standing],
 	        subject);
 	str_trim(presence->line);
