@@ -6,11 +6,11 @@
 
 #include <cmocka.h>
 
-#include <ftw.h>
 #include <stdio.h>
 
 #include "base/file.h"
 #include "engine/clusters.h"
+#include "tests/unit/remove_tree.h"
 
 #define CA(body) "-----BEGIN CERTIFICATE-----\n" body "\n-----END CERTIFICATE-----\n"
 #define RECORD(fields) "{\"v\":1,\"at\":\"2026-06-14T02:00:00.000Z\"," fields "}\n"
@@ -145,15 +145,9 @@ set_up(void **state)
 }
 
 static int
-remove_entry(const char *path, const struct stat *status, int type, struct FTW *place)
-{
-	return remove(path);
-}
-
-static int
 tear_down(void **state)
 {
-	int status = nftw(root, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
+	int status = remove_tree(root);
 
 	pool_fini(&pool);
 	return status;

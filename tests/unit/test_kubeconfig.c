@@ -5,7 +5,6 @@
 
 #include <cmocka.h>
 
-#include <ftw.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -14,6 +13,7 @@
 #include "base/text.h"
 #include "platform/kube/credentials.h"
 #include "tests/unit/loopback.h"
+#include "tests/unit/remove_tree.h"
 
 #define SERVER "server: 'https://api.test'"
 #define EXEC "apiVersion: client.authentication.k8s.io/v1, interactiveMode: Never"
@@ -227,12 +227,6 @@ says_why_a_plugin_failed(void **state)
 	}
 }
 
-static int
-remove_entry(const char *path, const struct stat *status, int type, struct FTW *where)
-{
-	return remove(path);
-}
-
 int
 main(void)
 {
@@ -255,6 +249,6 @@ main(void)
 
 	int failed = cmocka_run_group_tests(tests, NULL, NULL);
 
-	nftw(directory, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
+	remove_tree(directory);
 	return failed;
 }

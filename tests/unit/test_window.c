@@ -1,5 +1,4 @@
 /* Runs in a scratch directory that is also $XDG_CONFIG_HOME, with runbooks of its own. */
-#include <ftw.h>
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stddef.h>
@@ -16,6 +15,7 @@
 #include "config/config.h"
 #include "config/data.h"
 #include "config/runbook.h"
+#include "tests/unit/remove_tree.h"
 #include "tests/unit/stage.h"
 
 #define HEAD "summary: A test.\nstop-on: [api-ready]\n"
@@ -499,15 +499,9 @@ set_up(void **state)
 }
 
 static int
-remove_entry(const char *path, const struct stat *status, int type, struct FTW *place)
-{
-	return remove(path);
-}
-
-static int
 tear_down(void **state)
 {
-	int status = scratch ? nftw(scratch, remove_entry, 8, FTW_DEPTH | FTW_PHYS) : 0;
+	int status = scratch ? remove_tree(scratch) : 0;
 
 	window_fini(&window);
 	pool_fini(&pool);

@@ -48,12 +48,25 @@ tests_unit_test_property_SOURCES = tests/unit/sim/test_property.c
 tests_unit_test_property_LDADD = $(sim_libs)
 tests_unit_test_property_LDFLAGS = $(AM_LDFLAGS) -Wl,--wrap=gate_check -Wl,--wrap=pod_awaits_successor
 
-check_PROGRAMS += tests/unit/test_new_machine
-TESTS += tests/unit/test_new_machine
-tests_unit_test_new_machine_SOURCES = tests/unit/sim/test_new_machine.c
-tests_unit_test_new_machine_LDADD = $(sim_libs)
-tests_unit_test_new_machine_LDFLAGS = $(AM_LDFLAGS) \
+scripted_tests = tests/unit/test_canary tests/unit/test_boot_id tests/unit/test_fingerprint \
+	tests/unit/test_address_probe
+scripted_sources = tests/unit/sim/scripted.c tests/unit/sim/scripted.h
+scripted_ldflags = $(AM_LDFLAGS) \
 	-Wl,--wrap=plot_window,--wrap=plot_build_world,--wrap=change_of,--wrap=change_apply,--wrap=facts_read
+check_PROGRAMS += $(scripted_tests)
+TESTS += $(scripted_tests)
+tests_unit_test_canary_SOURCES = tests/unit/sim/test_canary.c $(scripted_sources)
+tests_unit_test_canary_LDADD = $(sim_libs)
+tests_unit_test_canary_LDFLAGS = $(scripted_ldflags)
+tests_unit_test_boot_id_SOURCES = tests/unit/sim/test_boot_id.c $(scripted_sources)
+tests_unit_test_boot_id_LDADD = $(sim_libs)
+tests_unit_test_boot_id_LDFLAGS = $(scripted_ldflags)
+tests_unit_test_fingerprint_SOURCES = tests/unit/sim/test_fingerprint.c $(scripted_sources)
+tests_unit_test_fingerprint_LDADD = $(sim_libs)
+tests_unit_test_fingerprint_LDFLAGS = $(scripted_ldflags)
+tests_unit_test_address_probe_SOURCES = tests/unit/sim/test_address_probe.c $(scripted_sources)
+tests_unit_test_address_probe_LDADD = $(sim_libs)
+tests_unit_test_address_probe_LDFLAGS = $(scripted_ldflags)
 
 check_PROGRAMS += tests/unit/test_engine
 TESTS += tests/unit/test_engine

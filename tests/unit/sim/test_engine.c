@@ -1,12 +1,12 @@
 /* The real engine and journal, on a disk that can stall, with the fake world as their Kubernetes. */
 #include "tests/unit/sim/expect.h"
 
-#include <ftw.h>
 #include <stdio.h>
 #include <unistd.h>
 
 #include "engine/engine.h"
 #include "platform/platform.h"
+#include "tests/unit/remove_tree.h"
 
 /* The alarm ends a test that would wait for ever. */
 #define RUN_UNTIL(condition)                                                                                 \
@@ -204,18 +204,12 @@ set_up(void **state)
 }
 
 static int
-remove_entry(const char *path, const struct stat *status, int type, struct FTW *place)
-{
-	return remove(path);
-}
-
-static int
 tear_down(void **state)
 {
 	engine_stop(engine, "the test is over");
 	uv_run(uv_default_loop(), UV_RUN_DEFAULT);
 	return engine_free(engine, &(struct err){ 0 }) || uv_loop_close(uv_default_loop()) ||
-	       nftw(scratch, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
+	       remove_tree(scratch);
 }
 
 int
