@@ -8,7 +8,7 @@
 
 #include "base/file.h"
 #include "base/str.h"
-#include "core/journal/process.h"
+#include "core/spec/process_id.h"
 
 const char *
 places_root(struct pool *pool, const char *given, struct err *err)

@@ -8,7 +8,7 @@
 #include "core/control/action_run.h"
 #include "core/control/runner.h"
 #include "core/control/state.h"
-#include "core/journal/process.h"
+#include "core/spec/process_id.h"
 
 /* Long enough to see a Lease lapse. */
 #define LAPSE_MS SECONDS(20)

@@ -10,7 +10,7 @@
 #include "core/control/lease.h"
 #include "core/control/state.h"
 #include "core/gates/gates.h"
-#include "core/journal/process.h"
+#include "core/spec/process_id.h"
 
 #define POD_LOG_LINGER_MS SECONDS(15)
 

@@ -1,5 +1,4 @@
 src_core_libcore_a_SOURCES += \
-	src/core/journal/process.c src/core/journal/process.h \
 	src/core/journal/record.c src/core/journal/record.h \
 	src/core/journal/replay.c src/core/journal/replay.h \
 	src/core/journal/replay_action.c \

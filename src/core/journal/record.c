@@ -12,10 +12,6 @@ const char *const record_names[RECORD_TYPE_COUNT] = {
 	[RECORD_NOTE] = "note",       [RECORD_INVENTORY] = "census",  [RECORD_OUTAGE] = "outage",
 };
 
-#define X(name, key, kind, format) const struct kind##_field FIELD_##name = { FIELD_ID_##name };
-RECORD_FIELDS(X)
-#undef X
-
 #define X(name, key, kind, format) { key, FORMAT_##format },
 const struct field_spelling field_spellings[FIELD_COUNT] = { RECORD_FIELDS(X) };
 #undef X

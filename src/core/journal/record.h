@@ -138,8 +138,8 @@ struct flag_field { enum field_id id; };
 struct answer_field { enum field_id id; };
 struct map_field { enum field_id id; };
 
-/* This declares FIELD_ACTION, FIELD_TOOK_MS and so on. */
-#define X(name, key, kind, format) extern const struct kind##_field FIELD_##name;
+/* This defines FIELD_ACTION, FIELD_TOOK_MS and so on. */
+#define X(name, key, kind, format) static const struct kind##_field FIELD_##name = { FIELD_ID_##name };
 RECORD_FIELDS(X)
 #undef X
 // clang-format on

@@ -1,5 +1,4 @@
-/* A run is where a window stands. It is built from the journal's records, in the same way live and on replay.
- */
+/* A run is where a window stands. The journal's records build it, both live and on replay. */
 #pragma once
 
 #include "base/err.h"

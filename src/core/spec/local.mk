@@ -6,6 +6,7 @@ src_core_libcore_a_SOURCES += \
 	src/core/spec/effect.c src/core/spec/effect.h \
 	src/core/spec/gate.c src/core/spec/gate.h \
 	src/core/spec/lines.c src/core/spec/lines.h \
+	src/core/spec/process_id.c src/core/spec/process_id.h \
 	src/core/spec/rke2.c src/core/spec/rke2.h \
 	src/core/spec/site.h \
 	src/core/spec/sizes.h \

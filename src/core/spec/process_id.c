@@ -1,4 +1,4 @@
-#include "core/journal/process.h"
+#include "core/spec/process_id.h"
 
 #include "base/str.h"
 
