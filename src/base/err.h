@@ -10,11 +10,11 @@ struct err {
 void err_format(struct err *err, const char *format, ...) PRINTF(2, 3);
 void err_prepend(struct err *err, const char *format, ...) PRINTF(2, 3);
 
-/* Both give -1. err_wrap puts "context: " before the cause. Arguments may point into the error. */
+/* Both macros return -1. err_wrap puts "context: " before the cause. Arguments may point into the error. */
 #define err_set(...) (err_format(__VA_ARGS__), err_code())
 #define err_wrap(...) (err_prepend(__VA_ARGS__), err_code())
 
-/* Inline, so that the analyser sees the value; a function, so that it may be ignored. */
+/* The function is inline so that the analyser sees the value. Unlike a constant, it may be ignored. */
 static inline int
 err_code(void)
 {

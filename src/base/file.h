@@ -1,4 +1,4 @@
-/* Whole files. This blocks: on the loop, use it for small local files only. */
+/* This module reads and writes whole files. It blocks, so on the loop use it for small local files only. */
 #pragma once
 
 #include <sys/types.h>
@@ -12,12 +12,12 @@ enum {
 
 /* Appends the file to `out`, which the caller frees also on failure. More than `limit` bytes is an error. */
 int file_read(const char *path, size_t limit, struct buf *out, struct err *err);
-/* The paths of a directory's entries that end so, sorted, without hidden ones. None if it cannot be read. */
+/* Returns the sorted paths of the visible entries that end in `suffix`. An unreadable directory has none. */
 struct names file_list(struct pool *pool, const char *directory, const char *suffix);
-/* These two give -1 with errno set. Directories are shared, as below, if the mode lets a group in. */
+/* These two return -1 with errno set. New directories get file_share if the mode lets a group in. */
 int file_write_all(int fd, const char *bytes, size_t len);
 int file_make_parents(const char *path, mode_t mode);
-/* In a directory that a group may write to, lets that group write to the new file or directory too. */
+/* Lets a group write to a new file or directory, if that group may write to the parent. */
 void file_share(const char *path);
 /* A new name survives a power cut only once its directory has been synced. */
 void file_sync_parent(const char *path);

@@ -1,4 +1,4 @@
-/* Arrays that grow: a VEC on the heap, a LIST in a pool. Zeroed, both are empty. */
+/* A VEC is an array that grows on the heap, and a LIST one that grows in a pool. Zeroed, both are empty. */
 #pragma once
 
 #include <stdlib.h>
@@ -14,7 +14,7 @@
 #define EACH(item, list)                                                                                     \
 	for (__typeof__(&*(list)->at) item = (list)->at; item && item < (list)->at + (list)->len; item++)
 
-/* Each returns a zeroed last element. Earlier elements may move. */
+/* Each macro adds a zeroed last element and returns it. Earlier elements may move. */
 #define vec_add(vec)                                                                                         \
 	((vec)->at = vec_grow((vec)->at, (vec)->len, &(vec)->cap, sizeof(*(vec)->at)),                       \
 	 &(vec)->at[(vec)->len++])
@@ -49,7 +49,7 @@ struct pair {
 	const char *key, *value;
 };
 
-/* Ordered, and a key may repeat. */
+/* Pairs keep their order, and a key may repeat. */
 struct pairs {
 	struct pair *at;
 	size_t len;
@@ -61,11 +61,11 @@ void names_add(struct pool *pool, struct names *names, const char *name);
 void names_add_once(struct pool *pool, struct names *names, const char *name);
 bool names_has(const struct names *names, const char *name);
 struct names names_copy(struct pool *pool, const struct names *names);
-/* "a", "a and b" or "a, b and c"; past the `most`th name, "a, b and 3 more". */
+/* Returns "a", "a and b" or "a, b and c". Past the `most`th name, it returns "a, b and 3 more". */
 const char *names_phrase(struct pool *pool, const struct names *names, size_t most);
 void pairs_add(struct pool *pool, struct pairs *pairs, const char *key, const char *value);
 /* Replaces the key's first value, or adds it. */
 void pairs_set(struct pool *pool, struct pairs *pairs, const char *key, const char *value);
-/* The key's first value, or NULL. */
+/* Returns the key's first value, or NULL. */
 const char *pairs_get(const struct pairs *pairs, const char *key);
 struct pairs pairs_copy(struct pool *pool, const struct pairs *pairs);

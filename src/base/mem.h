@@ -1,16 +1,16 @@
-/* Checked allocation, and pools for values that live and die together. */
+/* This module checks every allocation. A pool holds values that are freed together. */
 #pragma once
 
 #include <stdarg.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
-#include <sys/param.h> /* MIN and MAX, which libuv would bring in anyway */
+#include <sys/param.h> /* This defines MIN and MAX, which libuv would bring in anyway. */
 
 #define PRINTF(format_at, first_at) __attribute__((format(printf, format_at, first_at)))
 #define COUNT(array) (sizeof(array) / sizeof((array)[0]))
 
-/* These never return NULL: they exit, and an atexit handler restores the terminal. */
+/* These functions never return NULL. They exit, and an atexit handler restores the terminal. */
 void *xcalloc(size_t count, size_t size) __attribute__((returns_nonnull));
 void *xrealloc(void *old, size_t count, size_t size) __attribute__((returns_nonnull));
 /* NULL gives NULL. */

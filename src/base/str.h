@@ -1,4 +1,4 @@
-/* Strings that may be NULL, fixed text fields and growing buffers. */
+/* This module handles strings that may be NULL, fixed text fields and growing buffers. */
 #pragma once
 
 #include <string.h>
@@ -10,26 +10,26 @@ bool str_eq(const char *a, const char *b);
 bool str_eq_nocase(const char *a, const char *b);
 bool str_starts(const char *text, const char *prefix);
 bool str_ends(const char *text, const char *suffix);
-/* True for NULL too. */
+/* NULL counts as empty. */
 bool str_empty(const char *text);
-/* `text`, or `otherwise` where that is NULL or empty. */
+/* Returns `text`, or `otherwise` where `text` is NULL or empty. */
 const char *str_or(const char *text, const char *otherwise);
 /* Cuts white space from both ends, in place. */
 char *str_trim(char *text);
-/* The length of the byte order mark that some editors put first, or 0. */
+/* Returns the length of the byte order mark that some editors put first, or 0. */
 size_t str_bom_len(const char *text);
-/* In place. NULL gives NULL. */
+/* Changes the text in place. NULL gives NULL. */
 char *str_lower(char *text);
-/* "" for one, "s" for any other count. */
+/* Returns "" for one, and "s" for any other count. */
 const char *str_plural(size_t count);
-/* The candidate that `word` is most likely a misspelling of, or NULL if there are none. */
+/* Returns the candidate that `word` is most likely a misspelling of, or NULL if there are none. */
 const char *str_nearest(const char *word, const struct names *candidates);
-/* FNV-1a. Start from 0; chain calls to cover several strings. Not for secrets. */
+/* The hash is FNV-1a, which is unfit for secrets. Start from 0, and chain calls to cover several strings. */
 uint64_t str_hash(uint64_t hash, const char *text);
 
 /*
- * Print into a char array, or onto its end. Too much is cut, never inside a UTF-8 character, and then ends
- * in "..." unless the array is shorter than 16 bytes.
+ * These print into a char array, or onto its end. Text that is too long is cut between UTF-8 characters, and
+ * then ends in "..." unless the array is shorter than 16 bytes.
  */
 #define str_set(array, ...) str_format(array, sizeof(array), __VA_ARGS__)
 #define str_append(array, ...) str_extend(array, sizeof(array), __VA_ARGS__)
@@ -37,7 +37,7 @@ void str_format(char *out, size_t size, const char *format, ...) PRINTF(3, 4);
 void str_extend(char *out, size_t size, const char *format, ...) PRINTF(3, 4);
 void str_vformat(char *out, size_t size, const char *format, va_list args) PRINTF(3, 0);
 
-/* Bytes with a NUL kept after them. Zeroed, it is empty and `at` is NULL. */
+/* A buffer holds bytes and keeps a NUL after them. Zeroed, it is empty and `at` is NULL. */
 struct buf {
 	char *at;
 	size_t len, cap;
@@ -50,6 +50,6 @@ void buf_printf(struct buf *buf, const char *format, ...) PRINTF(2, 3);
 void buf_shell_word(struct buf *buf, const char *text);
 /* Removes the first `len` bytes. */
 void buf_drop(struct buf *buf, size_t len);
-/* Never NULL. */
+/* The result is never NULL. */
 const char *buf_text(const struct buf *buf);
 void buf_fini(struct buf *buf);

@@ -1,4 +1,4 @@
-/* Text from elsewhere, made fit for a terminal, a journal or a report. Safe on any thread. */
+/* This module makes remote text fit for a terminal, a journal or a report. It is safe on any thread. */
 #pragma once
 
 #include "base/mem.h"
@@ -10,11 +10,11 @@
 void text_hide(const char *secret);
 
 /*
- * In place, never growing: masks hidden values, RKE2 tokens and PEM private keys, turns line ends and
- * tabs into spaces, and replaces other controls, bidirectional overrides and invalid UTF-8 with '?'.
+ * Cleans the text in place, and never lengthens it. It masks hidden values, RKE2 tokens and PEM private keys.
+ * Line ends and tabs become spaces. Other controls, bidirectional overrides and invalid UTF-8 become '?'.
  */
 char *text_clean(char *text);
-/* A cleaned copy, or NULL for NULL. text_copy gives NULL for "" too. */
+/* Both return a cleaned copy, or NULL for NULL. text_copy returns NULL for "" too. */
 char *text_cleaned(struct pool *pool, const char *text);
 char *text_copy(struct pool *pool, const char *text);
 

@@ -1,4 +1,4 @@
-/* Durations, times, quantities and versions, to and from text. The parsers return false on bad input. */
+/* This module reads and writes durations, times, quantities and versions. Bad input parses as false. */
 #pragma once
 
 #include "base/mem.h"
@@ -6,29 +6,29 @@
 #define SECONDS(n) ((int64_t)(n)*1000)
 #define MINUTES(n) SECONDS((n)*60)
 
-/* Returned by value, so that `units_duration(ms).text` can stand among a call's arguments. */
+/* This is returned by value, so that `units_duration(ms).text` can be an argument of a call. */
 struct short_text {
 	char text[40];
 };
 
-/* "90s", "1h30m", "1.5h", "250ms", "2d". A bare number is refused: its unit would be a guess. */
+/* Reads "90s", "1h30m", "1.5h", "250ms" or "2d". A bare number is refused, since it has no unit. */
 bool units_parse_duration(const char *text, int64_t *ms);
-/* "0.4s", "41s", "1m05s", "6m", "2h10m", "3d". */
+/* Writes "0.4s", "41s", "1m05s", "6m", "2h10m" or "3d". */
 struct short_text units_duration(int64_t ms);
 
-/* RFC 3339, to and from milliseconds since 1970. Written in UTC, with milliseconds. */
+/* These convert between RFC 3339 and milliseconds since 1970. A time is written in UTC. */
 bool units_parse_time(const char *text, int64_t *ms);
 struct short_text units_time(int64_t ms);
 
-/* A Kubernetes quantity ("100m", "1.5Gi", "1e3"), in thousandths, rounded up and saturating. */
+/* Reads a Kubernetes quantity ("100m", "1.5Gi", "1e3") in thousandths. It rounds up and saturates. */
 bool units_parse_quantity(const char *text, int64_t *milli);
-/* "512 B", "24.0 MiB". */
+/* Writes "512 B" or "24.0 MiB". */
 struct short_text units_bytes(int64_t bytes);
 
 struct version {
 	int major, minor, patch;
 };
 
-/* "v1.33.4+rke2r1", "3.5.26" or "1.34"; what follows the numbers is ignored. */
+/* Reads "v1.33.4+rke2r1", "3.5.26" or "1.34". What follows the numbers is ignored. */
 bool units_parse_version(const char *text, struct version *version);
 int units_compare_versions(struct version a, struct version b);

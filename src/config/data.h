@@ -1,5 +1,5 @@
 /*
- * Finds runbooks and themes. `kind` is "runbooks" or "themes". The user's own, in
+ * This module finds runbooks and themes. `kind` is "runbooks" or "themes". The user's own, in
  * $XDG_CONFIG_HOME/pitwall/KIND, come before the shipped ones, which are found from the executable.
  */
 #pragma once
@@ -7,9 +7,9 @@
 #include "base/err.h"
 #include "base/list.h"
 
-/* True where `name` is a file's path rather than a name: it holds a slash or ends in .yaml or .yml. */
+/* Returns whether `name` is a file's path. A path holds a slash, or ends in .yaml or .yml. */
 bool data_is_path(const char *name);
-/* The path of NAME.yaml, or NULL with "unknown theme 'x'; did you mean 'y'?". */
+/* Returns the path of NAME.yaml, or NULL with "unknown theme 'x'; did you mean 'y'?". */
 const char *data_find(struct pool *pool, const char *kind, const char *name, struct err *err);
-/* Sorted, each once. */
+/* The names are sorted, and none repeats. */
 struct names data_list(struct pool *pool, const char *kind);

@@ -1,7 +1,7 @@
-/* The `old` and `successor` of a replacement. */
+/* These readers take the `old` and the `new` of a replacement. Each fills a struct machine_spec. */
 #pragma once
 
 #include "config/yaml.h"
 
-yaml_reader machine_read_old; /* struct machine_spec */
-yaml_reader machine_read_new; /* struct machine_spec */
+yaml_reader machine_read_old;
+yaml_reader machine_read_new;

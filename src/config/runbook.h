@@ -1,4 +1,4 @@
-/* A runbook as its file has it, before a window puts its hooks in. */
+/* This is a runbook as its file has it, before a window puts its hooks in. */
 #pragma once
 
 #include "config/yaml.h"
@@ -6,7 +6,7 @@
 #include "core/spec/window.h"
 
 enum {
-	RUNBOOK_MAX_STEPS = 48, /* with hooks in place */
+	RUNBOOK_MAX_STEPS = 48, /* The limit counts the hooks too. */
 };
 
 static_assert((int)RUNBOOK_MAX_STEPS < (int)MOST_STEPS, "a replacement has room for the canary's steps too");
@@ -19,14 +19,14 @@ enum hook_point {
 	HOOK_POINTS,
 };
 
-/* By enum hook_point, then NULL. */
+/* The names are indexed by enum hook_point, and end with NULL. */
 extern const char *const runbook_hook_names[];
 
 struct runbook_step {
 	const struct yaml *source;
 	bool is_hook;
 	enum hook_point hook;
-	struct step step; /* unless a hook; a command's timeout is 0 where not stated */
+	struct step step; /* A hook has no step. A command's timeout is 0 where it is not stated. */
 };
 
 struct runbook_steps {
@@ -43,11 +43,11 @@ struct runbook {
 	struct runbook_steps steps;
 };
 
-/* What it reads lives in `pool`. */
+/* The runbook lives in `pool`. */
 int runbook_load(struct runbook *runbook, struct pool *pool, const char *path, struct err *err);
 /* Appends a hook's commands to a struct runbook_steps. */
 yaml_reader runbook_read_commands;
 
-/* Add the catalog's names, for suggestions. */
+/* These add the catalog's names, for suggestions. */
 void runbook_gate_names(struct pool *pool, struct names *names);
 void runbook_action_names(struct pool *pool, struct names *names);

@@ -73,7 +73,7 @@ advance(struct loader *loader)
 	return yaml_parser_parse(&loader->parser, &loader->event) ? 0 : fail_syntax(loader);
 }
 
-/* Counts a node, and all below it, against the limits. `position` is where to blame. */
+/* Counts a node, and all below it, against the limits. An error names `position`. */
 static int
 check_limits(struct loader *loader, const struct yaml *node, int depth, const struct yaml *position)
 {

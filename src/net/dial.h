@@ -1,9 +1,9 @@
-/* A TCP connection, made without blocking, that notices within seconds when its peer loses power. */
+/* This module opens a TCP connection that notices within seconds when its peer loses power. */
 #pragma once
 
 #include <uv.h>
 
-struct dial; /* valid until `done` runs or it is cancelled */
+struct dial; /* A dial is valid until `done` runs or it is cancelled. */
 
 /*
  * Tries each of the host's addresses for `timeout_ms`. `done` runs later, with a non-blocking socket that

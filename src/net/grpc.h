@@ -1,4 +1,4 @@
-/* gRPC over the HTTP client: one request, and one reply or a stream of them. */
+/* This module speaks gRPC over the HTTP client. One request gets one reply, or a stream of them. */
 #pragma once
 
 #include <protobuf-c/protobuf-c.h>
@@ -6,7 +6,7 @@
 #include "net/http.h"
 
 enum grpc_status {
-	GRPC_NO_STATUS = -1, /* the call broke off, or what answered is no gRPC server */
+	GRPC_NO_STATUS = -1, /* The call broke off, or the peer is no gRPC server. */
 	GRPC_OK = 0,
 	GRPC_CANCELLED = 1,
 	GRPC_DEADLINE_EXCEEDED = 4,
@@ -18,30 +18,30 @@ enum grpc_status {
 
 struct grpc_reply {
 	int status;
-	const char *error; /* NULL with GRPC_OK */
+	const char *error; /* The error is NULL with GRPC_OK. */
 	bool sent, cancelled;
-	const char *public_key; /* as in struct http_reply */
+	const char *public_key; /* This is the key that struct http_reply gives. */
 };
 
-/* Copied by grpc_start. No proxy is used. */
+/* grpc_start copies the request. No proxy is used. */
 struct grpc_request {
-	const char *authority; /* "host:port" */
-	const char *method;    /* "package.Service/Method" */
+	const char *authority; /* The form is "host:port". */
+	const char *method;    /* The form is "package.Service/Method". */
 	struct http_tls tls;
-	const char *metadata; /* one "name: value", or NULL */
-	const void *body;     /* a packed message */
+	const char *metadata; /* This is one "name: value", or NULL. */
+	const void *body;     /* The body is a packed message. */
 	size_t body_len;
 	int64_t timeout_ms;
 	bool once, alone;
-	/* Takes each message as it arrives; false ends the call with an error. May be NULL. */
+	/* This optional callback takes each message. Returning false ends the call with an error. */
 	bool (*message)(void *arg, const uint8_t *bytes, size_t len);
 	void (*done)(void *arg, const struct grpc_reply *reply);
 	void *arg;
 };
 
-/* As http_start, and cancelled as one. */
+/* This behaves as http_start does, and http_cancel cancels the call. */
 struct http_call *grpc_start(struct http *http, const struct grpc_request *request);
 
-/* The message lives in `pool`. NULL if the bytes are not one. */
+/* Returns a message that lives in `pool`, or NULL if the bytes are no such message. */
 void *grpc_unpack(struct pool *pool, const ProtobufCMessageDescriptor *type, const uint8_t *bytes,
                   size_t len);

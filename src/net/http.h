@@ -1,4 +1,4 @@
-/* HTTP on the loop, through libcurl's multi interface. */
+/* This module speaks HTTP on the loop, through libcurl's multi interface. */
 #pragma once
 
 #include <uv.h>
@@ -6,44 +6,50 @@
 #include "base/err.h"
 #include "base/str.h"
 
-struct http;      /* a set of connections */
-struct http_call; /* one request, valid until its `done` callback returns */
+struct http;      /* A client is a set of connections. */
+struct http_call; /* A call is one request. It is valid until its `done` callback returns. */
 
 struct http_tls {
-	const char *ca_pem; /* NULL: the system's roots */
+	const char *ca_pem; /* NULL means the system's roots. */
 	const char *certificate_pem, *key_pem;
-	const char *server_name; /* to send and verify in place of the URL's host */
-	const char *thumbprint;  /* "AA:BB:...", SHA-1 or SHA-256 of a certificate to trust without a chain */
-	const char *public_key;  /* the only one that may answer, even if insecure: its SHA-256 in base64 */
+	const char *server_name; /* This name is sent and verified in place of the URL's host. */
+	/* The certificate with this SHA-1 or SHA-256, as "AA:BB:...", is trusted without a chain. */
+	const char *thumbprint;
+	/* Only the key with this SHA-256, in base64, may answer, even with `insecure`. */
+	const char *public_key;
 	bool insecure;
-	bool names_host; /* the server name goes in the Host header too */
+	bool names_host; /* The server name goes in the Host header too. */
 };
 
 struct http_reply {
-	long status;       /* 0: no answer */
-	const char *error; /* NULL when the whole reply arrived */
-	bool sent;         /* with an error: the server may have received the request */
+	long status;       /* The status is 0 if there was no answer. */
+	const char *error; /* The error is NULL if the whole reply arrived. */
+	bool sent;         /* Despite the error, the server may have received the request. */
 	bool cancelled;
-	struct pairs headers;   /* names in lower case; trailers too */
-	struct buf body;        /* capped at 64 MiB: more ends the call with an error */
-	const char *public_key; /* of a server that was not verified, as in struct http_tls; or NULL */
+	struct pairs headers; /* Names are in lower case, and trailers are included. */
+	struct buf body;      /* More than 64 MiB ends the call with an error. */
+	/* This is set if the server was not verified, in the form of struct http_tls. */
+	const char *public_key;
 };
 
-/* Copied by http_start. */
+/* http_start copies the request. */
 struct http_request {
-	const char *method; /* NULL: GET */
+	const char *method; /* NULL means GET. */
 	const char *url;
-	const char *proxy; /* NULL: as the environment says; "": none */
+	const char *proxy; /* NULL follows the environment, and "" means no proxy. */
 	struct http_tls tls;
-	struct names headers; /* "Name: value" */
+	struct names headers; /* Each header is "Name: value". */
 	const void *body;
 	size_t body_len;
-	int64_t timeout_ms; /* 0: none but that for connecting */
-	bool once;          /* a change: libcurl must not send it again by itself */
-	bool alone;         /* on a new connection, which is not kept */
-	/* If set, runs when the headers of a 2xx reply have arrived. */
+	int64_t timeout_ms; /* With 0, only connecting has a timeout. */
+	bool once;          /* The request is a change, so libcurl must not send it again by itself. */
+	bool alone;         /* The request gets a new connection, which is not kept. */
+	/* This optional callback runs when the headers of a 2xx reply have arrived. */
 	void (*opened)(void *arg);
-	/* If set, takes the body of a 2xx reply as it arrives; false ends the call with an error. */
+	/*
+	 * This optional callback takes the body of a 2xx reply as it arrives. Returning false ends the call
+	 * with an error.
+	 */
 	bool (*chunk)(void *arg, const char *bytes, size_t len);
 	void (*done)(void *arg, const struct http_reply *reply);
 	void *arg;
@@ -52,9 +58,9 @@ struct http_request {
 struct http *http_new(uv_loop_t *loop);
 /* Cancels every call, and frees the client once the loop has run. */
 void http_close(struct http *http);
-/* Fails every call with `why` and forgets the connections: for when a peer has gone silent. */
+/* Fails every call with `why` and forgets the connections. Use it when a peer has gone silent. */
 void http_reset(struct http *http, const char *why);
-/* The loop's time when any call last received something, or 0: it tells a busy peer from a silent one. */
+/* Returns the loop's time when any call last received data, or 0. A silent peer shows by this. */
 uint64_t http_heard_ms(const struct http *http);
 
 /* `done` runs exactly once, and never inside http_start or http_cancel. Any callback may call these. */

@@ -1,4 +1,4 @@
-/* Processes that are not our own children, as /proc shows them. A zombie counts as ended. */
+/* This module reads /proc for processes that are not pitwall's children. A zombie counts as ended. */
 #pragma once
 
 #include <stdbool.h>
@@ -7,10 +7,10 @@
 /* An ID may be used again, but never together with the same start time. */
 struct process {
 	pid_t pid, group;
-	unsigned long long started; /* in clock ticks since the boot */
+	unsigned long long started; /* This counts clock ticks since the boot. */
 };
 
-/* From a line in the form of /proc/PID/stat. False for a zombie too. */
+/* Reads a line in the form of /proc/PID/stat. Returns false for a bad line, and for a zombie. */
 bool process_parse(const char *line, struct process *process);
 bool process_runs(const struct process *process);
 bool process_group_runs(pid_t group);

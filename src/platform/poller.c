@@ -52,7 +52,7 @@ subscription_copy(struct pool *pool, const struct subscription *subscription)
 	};
 }
 
-/* Equal for two wants that ask the same question of the same machine. */
+/* The hash is equal for two subscriptions that ask for the same fact about the same machine. */
 static uint64_t
 subscription_hash(const struct subscription *subscription)
 {
@@ -103,7 +103,7 @@ read_soon(struct poller *poller)
 		uv_timer_start(&poller->timer, on_due, 0, 0);
 }
 
-/* Ends the read, and gives the store if its result is still wanted. */
+/* Ends the read, and returns the store if the result is still needed. */
 static struct store *
 finish(struct poller *poller)
 {

@@ -1,18 +1,18 @@
-/* What the platforms that poll have in common: repeated reads, single changes, and a clean end. */
+/* This module gives the platforms that poll their repeated reads, single changes and a clean end. */
 #pragma once
 
 #include "base/str.h"
 #include "platform/platform.h"
 
-/* The first member of such a platform. */
+/* This is the first member of a platform that polls. */
 struct pollers {
 	const struct platform_env *env;
 	void (*fini)(void *platform);
 	VEC(struct poller *) all;
 	VEC(struct operation *) operations;
 	VEC(struct child *) children; /* pollers_close cancels these. */
-	uv_timer_t last;              /* closed after all the others */
-	bool closing;                 /* nothing more may be started */
+	uv_timer_t last;              /* This handle is closed after all the others. */
+	bool closing;                 /* Nothing more may be started. */
 };
 
 /*
@@ -27,22 +27,23 @@ struct poller_kind {
 	 * now or later, whether or not the subscription is cancelled meanwhile.
 	 */
 	void (*read)(struct poller *poller);
-	/* If set, hastens the end of a read that is no longer wanted. */
+	/* This optional function hastens the end of a read that is no longer needed. */
 	void (*abort)(struct poller *poller);
 };
 
-/* A subscription that reads about every two seconds, and never twice at once. */
+/* A poller reads for one subscription about every two seconds, and never twice at once. */
 struct poller {
 	struct source_reader reader;
 	void *platform;
 	const struct platform_env *env;
-	struct subscription subscription; /* does not change during a read */
-	void *reading;                    /* the kind's own */
-	int64_t rest_ms; /* if the kind sets it, the pause after each read, in place of the usual pace */
+	struct subscription subscription; /* The subscription does not change during a read. */
+	void *reading;                    /* The kind may keep the state of a read here. */
+	/* If the kind sets this, it is the pause after each read, in place of the usual pace. */
+	int64_t rest_ms;
 
 	/* The rest is private. */
 	const struct poller_kind *kind;
-	struct feed *feed; /* NULL once cancelled */
+	struct feed *feed; /* The feed is NULL once the poller is cancelled. */
 	uv_timer_t timer;
 	struct pool pool, next_pool;
 	struct subscription next;
@@ -57,13 +58,13 @@ void poller_put_take(struct poller *poller, void *fact);
 void poller_replace_take(struct poller *poller, struct facts facts);
 void poller_fail(struct poller *poller, enum feed_state state, const char *format, ...) PRINTF(3, 4);
 
-/* One effect on its way. */
+/* An operation is one effect that a platform is carrying out. */
 struct operation {
 	void *platform;
 	const struct platform_env *env;
-	struct effect effect; /* a copy */
+	struct effect effect; /* The operation has its own copy. */
 	struct pool pool;
-	void *state; /* the starter's own */
+	void *state; /* Whoever starts the operation may keep state here. */
 
 	/* The rest is private. */
 	void (*run)(struct operation *op);
@@ -77,15 +78,17 @@ void operation_start(struct pollers *pollers, const struct effect *effect, void 
 void operation_pause(struct operation *op, uint64_t pause_ms, void (*run)(struct operation *op));
 /* Reports the outcome, and has all that the change may have touched read again. */
 void operation_end(struct operation *op, enum outcome outcome, const char *format, ...) PRINTF(3, 4);
-/* The effect's timeout, or `otherwise_ms` where it has none. */
+/* Returns the effect's timeout, or `otherwise_ms` where it has none. */
 int64_t operation_timeout_ms(const struct operation *op, int64_t otherwise_ms);
 
 /* Runs `work` on another thread and then `done` on the loop, for a read or an operation that is under way. */
 void pollers_work(struct pollers *pollers, void (*work)(void *arg), void (*done)(void *arg), void *arg);
 
-/* The platform must then cancel what its pollers and operations await. It is freed later, never in this call.
+/*
+ * Cancels the children. The platform must then cancel whatever else its pollers and operations await. The
+ * platform is freed later, never in this call.
  */
 void pollers_close(void *platform);
 
-/* The last line of a command's output that says anything, cleaned; NULL if there is none. */
+/* Returns the last line of a command's output that says anything, cleaned, or NULL. */
 const char *last_line(struct pool *pool, const struct buf *output);

@@ -6,7 +6,7 @@
 #include "platform/poller.h"
 
 enum {
-	KEEP_MS = SECONDS(10), /* a file's content, a failure, or a value in doubt */
+	KEEP_MS = SECONDS(10), /* A file's content, a failure or a refused value is kept this long. */
 	TIMEOUT_MS = SECONDS(60),
 };
 

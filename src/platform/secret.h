@@ -1,4 +1,4 @@
-/* A window's secret, fetched off the loop when it is needed and masked by text_clean from then on. */
+/* This module fetches a window's secret off the loop when it is needed. text_clean then masks it. */
 #pragma once
 
 #include "base/str.h"
@@ -15,7 +15,7 @@ struct secret_waiter {
 /* Set the first three fields, and leave the rest zeroed. */
 struct secret {
 	const struct platform_env *env;
-	const char *name; /* its key in the window, for messages */
+	const char *name; /* Messages name the secret by this key of the window. */
 	secret_ref ref;
 
 	char *value;
@@ -26,13 +26,13 @@ struct secret {
 	bool closed;
 };
 
-/* `done` runs exactly once, perhaps inside this call. A command's answer is kept until it is doubted. */
+/* `done` runs exactly once, perhaps inside this call. A command's answer is kept until it is refused. */
 void secret_get(struct secret *secret, secret_done *done, void *arg);
-/* Given a poller of SOURCE_SECRET as its `arg`, it ends that poller's read. The value goes nowhere. */
+/* This callback ends the read of the SOURCE_SECRET poller that is its `arg`. It discards the value. */
 secret_done secret_report;
-/* The value was refused: fetch it anew, though not at once. */
+/* The value was refused, so it will be fetched anew, though not at once. */
 void secret_refused(struct secret *secret);
 /* Whoever waits, now or later, gets an error. */
 void secret_cancel(struct secret *secret);
-/* Once nobody waits. */
+/* Call this once nobody waits. */
 void secret_fini(struct secret *secret);

@@ -30,8 +30,10 @@ const char *shell_message(struct shell *shell, const struct child_result *result
 /* This is the `abort` of a poller whose `reading` is a shell. */
 void shell_abort(struct poller *poller);
 
-/* Runs the line as the operation's change, and ends the operation. `timeout_ms` holds unless the effect has
- * its own. */
+/*
+ * Runs the line as the operation's change, and ends the operation. `timeout_ms` holds unless the effect has
+ * its own.
+ */
 void shell_change(struct operation *op, const char *line, struct pairs environment, int64_t timeout_ms);
 /*
  * Completes the operation's request, whose timeout is set. The command is interrupted before it is killed,

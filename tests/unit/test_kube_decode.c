@@ -338,7 +338,7 @@ keeps_nothing_of_a_secret_but_its_name(void **state)
 	decoded_stream_fini(&secrets);
 }
 
-/* The sanitizers do most of the judging. */
+/* The sanitizers find most faults here. */
 static void
 survives_damage(void **state)
 {

@@ -31,7 +31,8 @@ open_len(const char *line, bool *secret)
 	return len;
 }
 
-/* A block may hold a WireGuard key or a token: behind its key, below it, or as the value of a patch's path.
+/*
+ * A block may hold a WireGuard key or a token: behind its key, below it, or as the value of a patch's path.
  */
 static const char **
 masked(struct pool *pool, const struct names *lines)

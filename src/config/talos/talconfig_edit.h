@@ -1,16 +1,16 @@
 /*
- * Changes to one node's block in a talconfig. They splice its text, so every other byte is kept, and each
- * is parsed again to prove that nothing else changed its meaning. None writes a file.
+ * This module changes one node's block in a talconfig. It splices the text, so every other byte is kept. The
+ * result is parsed again to prove that nothing else changed its meaning. No function writes a file.
  */
 #pragma once
 
 #include "config/talos/talconfig.h"
 
-/* One run of text for another. Both are empty where nothing needs to change. */
+/* A splice replaces one run of text with another. Both are empty where nothing needs to change. */
 struct splice {
 	size_t at;
 	const char *removed, *added;
-	struct names notes; /* what is left to the operator */
+	struct names notes; /* The notes say what is left to the operator. */
 };
 
 /*
@@ -26,15 +26,15 @@ int talconfig_restore(const struct talconfig *config, const char *hostname, cons
                       struct splice *out, struct err *err);
 
 const char *splice_apply(const struct talconfig *config, const struct splice *splice);
-/* Lines that start with + or -, under one that says where. A value that may be a secret is left out. */
+/* Returns lines that start with + or -, under a line that says where. Possible secrets are left out. */
 struct names splice_diff(const struct talconfig *config, const struct splice *splice);
 
-/* For talconfig_edit.c: a block's text, flush left, with "\n" line ends and without its dash. */
+/* The rest serves talconfig_edit.c. A block's text is flush left, has "\n" line ends and no dash. */
 const char *scaffold_block(const struct talconfig *config, const struct pairs *values, struct names *notes);
 const char *scaffold_disk(struct pool *pool, const struct pairs *disk);
-/* A text in double quotes. */
+/* Returns the text in double quotes. */
 const char *scaffold_quote(struct pool *pool, const char *text);
-/* How a block names a patch file: "@./patches/x.yaml". */
+/* Returns how a block names a patch file, such as "@./patches/x.yaml". */
 const char *scaffold_patch(const struct talconfig *config, const char *path);
 struct pairs scaffold_selector(struct pool *pool, const struct pairs *values);
 bool scaffold_same(const struct yaml *a, const struct yaml *b);

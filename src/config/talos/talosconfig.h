@@ -1,4 +1,4 @@
-/* The Talos API's client settings, found and read as talosctl does. */
+/* This module finds and reads the Talos API's client settings as talosctl does. */
 #pragma once
 
 #include "base/err.h"
@@ -6,7 +6,7 @@
 
 struct talosconfig {
 	struct pool pool;
-	struct names endpoints; /* "host:port" */
+	struct names endpoints; /* Each endpoint is "host:port". */
 	const char *ca_pem, *certificate_pem, *key_pem;
 };
 
@@ -14,5 +14,5 @@ struct talosconfig {
 int talosconfig_load(struct talosconfig *config, const char *path, const char *context, struct err *err);
 void talosconfig_fini(struct talosconfig *config);
 
-/* An endpoint or a node's address as "host:port", with the API's port unless it names another. */
+/* Returns an endpoint or a node's address as "host:port". The port defaults to the API's. */
 const char *talosconfig_authority(struct pool *pool, const char *endpoint);

@@ -31,7 +31,7 @@ struct drift_findings {
 	size_t len;
 };
 
-/* A VM that applying would create, and so boot. `names` and `addresses` are to compare, never to show. */
+/* A creation is a VM that applying would create, and so boot. Its names and addresses are never shown. */
 struct drift_creation {
 	const char *address, *machine;
 	struct names names, addresses;

@@ -1,12 +1,12 @@
-/* What comes before and after libssh2's key exchange. */
+/* These functions run before and after libssh2's key exchange. */
 #pragma once
 
 #include <libssh2.h>
 
 #include "net/ssh/link.h"
 
-/* Limits the session to the configured algorithms. False if libssh2 has none of some kind. */
+/* Limits the session to the configured algorithms. Returns false if libssh2 has none of some kind. */
 bool ssh_handshake_prepare(LIBSSH2_SESSION *session, struct ssh_settings *settings);
-/* The server's key if it is trusted; otherwise NULL, and the link has failed. */
+/* Returns the server's key if it is trusted. Otherwise it fails the link and returns NULL. */
 const char *ssh_handshake_verify(LIBSSH2_SESSION *session, struct ssh_settings *settings,
                                  struct ssh_link *link);

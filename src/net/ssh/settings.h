@@ -1,26 +1,26 @@
-/* How to reach one host, as the user's ssh configuration and key files have it. */
+/* This module finds how to reach one host, from the user's ssh configuration and key files. */
 #pragma once
 
 #include "net/ssh/known_hosts.h"
 #include "net/ssh/ssh.h"
 
 struct ssh_identity {
-	const char *path; /* NULL where only the public half exists */
-	const char *key;  /* the public half, where a file holds it */
+	const char *path; /* The path is NULL where only the public key exists. */
+	const char *key;  /* This is the public key, if a file holds it. */
 };
 
 struct ssh_settings {
 	struct pool pool;
-	struct names words;  /* the options and, last, the destination */
-	struct pairs values; /* what `ssh -G` printed for them */
+	struct names words;  /* These are ssh's options and, last, the destination. */
+	struct pairs values; /* `ssh -G` printed these values for the words. */
 	const char *hostname, *user;
 	int port;
 	const char *pin;
-	const char *known_name; /* what the host is called in known_hosts */
+	const char *known_name; /* The host has this name in known_hosts. */
 	struct known_hosts known;
 	LIST(struct ssh_identity) identities;
-	const char *agent;        /* its socket, or NULL */
-	const char *needs_system; /* why libssh2 cannot serve, or NULL */
+	const char *agent;        /* This is the agent's socket, or NULL. */
+	const char *needs_system; /* This says why libssh2 cannot serve, or is NULL. */
 };
 
 /*
@@ -32,8 +32,8 @@ struct ssh_lookup *ssh_settings_find(uv_loop_t *loop, const struct ssh_options *
                                      void (*done)(void *arg, const char *error), void *arg);
 void ssh_settings_cancel(struct ssh_lookup *lookup);
 
-/* Why a host key, given by its fingerprint, is refused, and what to do about it. */
+/* Returns why the host key with this fingerprint is refused, and what to do about it. */
 const char *ssh_settings_refusal(struct ssh_settings *settings, enum host_key_verdict verdict,
                                  const char *fingerprint);
-/* Whether every version of libssh2 can verify, and have an agent sign with, a key of this type. */
+/* Returns whether every version of libssh2 can verify a key of this type, and sign through an agent. */
 bool ssh_key_is_plain(const char *key);

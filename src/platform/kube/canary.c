@@ -8,7 +8,8 @@ enum {
 
 static const char peer_script[] = "trap exit TERM; httpd -f -p 8080 -h /etc & wait";
 
-/* Routes and rules may take some seconds to reach a node that has just joined. An old busybox has no -type.
+/*
+ * Routes and rules may take some seconds to reach a node that has just joined. An old busybox has no -type.
  */
 static const char canary_script[] =
 	"trap 'exit 1' TERM\n"

@@ -3,7 +3,7 @@
 
 enum {
 	TIMEOUT_MS = 15000,
-	READ_MS = 4000, /* the guards were judged before the read, and must still be fresh at the write */
+	READ_MS = 4000, /* The guards were evaluated before the read, and must still be fresh at the write. */
 };
 
 struct change_sent {

@@ -1,6 +1,7 @@
 /*
- * The Lease that admits one operator. Each round reads it, then writes it if the want calls for that, on
- * condition that it is still as read. The server expires nothing: lapsing is judged on our own clock.
+ * The Lease admits one operator. Each round reads it, then writes it if the subscription calls for that, on
+ * condition that it is still as read. The server expires nothing, so pitwall's own clock decides when it has
+ * lapsed.
  */
 #include "base/units.h"
 #include "platform/kube/kube.h"
@@ -22,7 +23,8 @@ enum {
 
 struct lease_state {
 	struct kube_reader reader;
-	char holder[256], operator_name[256], replacement[512]; /* as wanted; empty if not */
+	/* The subscription gives these, or they are empty. */
+	char holder[256], operator_name[256], replacement[512];
 	char process[256], follows[256];
 	bool release, ended;
 

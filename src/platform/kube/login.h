@@ -1,4 +1,4 @@
-/* The one part of the Kubernetes platform that needs the terminal. */
+/* This is the one part of the Kubernetes platform that needs the terminal. */
 #pragma once
 
 #include "config/kubeconfig.h"

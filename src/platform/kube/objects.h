@@ -1,4 +1,4 @@
-/* What the readers of single objects share. Private to the decoder. */
+/* The decoders of single objects share this header. */
 #pragma once
 
 #include <jansson.h>
@@ -16,24 +16,23 @@
 		     item##_index < (message)->n_##field && (item = (message)->field[item##_index]);         \
 		     item##_index++)
 
-/* A copy, or a constant for the words that every pod repeats. Empty text, which the server sends for none, is
- * NULL. */
+/* Returns a copy, or a constant for the words that every pod repeats. Empty text gives NULL. */
 const char *object_text(struct pool *pool, const char *text);
 int64_t object_time(const Time *time);
 struct names object_names(struct pool *pool, char *const *texts, size_t count);
 struct pairs object_pairs(struct pool *pool, Label *const *labels, size_t count);
 struct selector object_selector(struct pool *pool, const Selector *from);
 struct terms object_node_terms(struct pool *pool, const NodeAffinity *affinity);
-/* Also sets the fact's key and owner. */
+/* This also sets the fact's key and owner. */
 struct meta object_meta(struct fact *fact, const Meta *from);
-/* The field manager that set a field, which is given as managedFields spells it; or NULL. Not a copy. */
+/* Returns the manager that set a field, or NULL. `field` is spelt as in managedFields. Nothing is copied. */
 const char *object_manager(const Meta *meta, const char *field);
-/* 0 where it is not a quantity. */
+/* Returns 0 where the amount is not a quantity. */
 int64_t object_milli(const Amount *amount);
 void object_placement(struct pool *pool, struct placement *placement, const PodSpec *spec,
                       const PodStatus *status);
 
-/* Each takes the message of its name and returns a new fact. */
+/* Each reader takes the message of its name and returns a new fact. */
 typedef void *object_reader(const void *message);
 object_reader object_pod, object_node, object_deployment, object_replica_set, object_stateful_set,
 	object_daemon_set, object_budget, object_csi_node, object_attachment, object_claim, object_volume,

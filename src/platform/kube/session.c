@@ -10,8 +10,10 @@ enum {
 	PROBE_TIMEOUT_MS = 10000,
 	RETRY_MS = 1000,
 	HEAD_START_MS = 2000, /* of the kubeconfig's server, at the start */
-	/* With a probe unanswered for UNANSWERED_MS, this much silence fails the feeds, and then the
-	 * connection. */
+	/*
+	 * With a probe unanswered for UNANSWERED_MS, this much silence fails the feeds, and then the
+	 * connection.
+	 */
 	UNANSWERED_MS = 1500,
 	SILENCE_MS = 3600,
 	GIVE_UP_MS = 7000,

@@ -1,4 +1,4 @@
-/* Cuts a list or a watch into its objects as the bytes arrive, so that no list is ever held whole. */
+/* This module cuts a list or a watch into objects as the bytes arrive, so no list is ever held whole. */
 #pragma once
 
 #include "base/str.h"
@@ -13,22 +13,22 @@ enum split_format {
 /* Set the first three members and zero the rest. */
 struct split {
 	enum split_format format;
-	bool (*item)(void *arg, const char *bytes, size_t len); /* false: unreadable */
+	bool (*item)(void *arg, const char *bytes, size_t len); /* It returns false for an unreadable item. */
 	void *arg;
 
-	struct buf partial; /* of an item that is still arriving */
-	struct buf rest;    /* of a list: its ListMeta, or in JSON all but its items */
+	struct buf partial; /* This holds an item that is still arriving. */
+	struct buf rest;    /* This holds a list's ListMeta, or in JSON all but its items. */
 	bool begun;
-	uint64_t list_left; /* protobuf: bytes of the list inside its envelope */
-	int depth;          /* JSON, as are those below */
+	uint64_t list_left; /* In protobuf, this many bytes of the list are left in its envelope. */
+	int depth;          /* This field and those below serve JSON. */
 	bool in_item, in_array, in_string, escaped;
 };
 
-/* False once the stream is malformed, or an item is too large or unreadable. */
+/* Returns false once the stream is malformed, or an item is too large or unreadable. */
 bool split_feed(struct split *split, const char *bytes, size_t len);
-/* Whether the stream could end here. */
+/* Returns whether the stream could end here. */
 bool split_whole(const struct split *split);
 void split_fini(struct split *split);
 
-/* The four bytes before every protobuf envelope, the NUL included. */
+/* These four bytes, the NUL included, come before every protobuf envelope. */
 #define SPLIT_MAGIC "k8s"

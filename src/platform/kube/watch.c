@@ -218,8 +218,10 @@ on_page(void *arg, const struct http_reply *reply, json_t *json)
 			swap_in(watch);
 			str_set(watch->version, "%s", list.version);
 			watch->absent = false;
-			/* A slow list is old by its end, and its watch has as much to catch up as a resumed
-			 * one. */
+			/*
+			 * A slow list is old by its end, and its watch has as much to catch up as a resumed
+			 * one.
+			 */
 			watch->resumed = kube_now(watch->reader.kube) - watch->listed_ms > SLOW_LIST_MS;
 			/* After a failure, only the watch that follows shows that it is over. */
 			if (!*watch->failure.text && !watch->resumed)

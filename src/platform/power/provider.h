@@ -38,8 +38,10 @@ struct power_provider {
 	void (*read)(struct power_request *request);
 	/* Hastens the end of a poll that is no longer needed. */
 	void (*abort)(struct poller *poller);
-	/* Sends the operation's effect and leads to one operation_end. `power` is borrowed from the read
-	 * before it. */
+	/*
+	 * Sends the operation's effect and leads to one operation_end. `power` is borrowed from the read
+	 * before it.
+	 */
 	void (*change)(struct power_request *request, const struct power *power);
 	/* A change is sent without a read before it, so `change` gets no `power`. */
 	bool skips_read;

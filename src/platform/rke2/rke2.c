@@ -81,7 +81,7 @@ on_host(void *arg, const struct ssh_result *result)
 		poller_fail(poller, FEED_FAILED, "%s", err.text);
 		return;
 	}
-	/* A join would fail for want of the window's token, whatever the host has. */
+	/* A join would fail without the window's token, whatever the host has. */
 	if (rke2->token.ref && !rke2->token.value) {
 		host->has_token = false;
 		host->token_ca = NULL;

@@ -1,4 +1,4 @@
-/* RKE2's configuration files and tokens. */
+/* This module reads and writes RKE2's configuration files and tokens. */
 #pragma once
 
 #include "base/err.h"
@@ -7,16 +7,16 @@
 /* Applies one more file as RKE2 does: the last value wins, and `key+` appends. Lists are joined with ",". */
 int settings_merge(struct pool *pool, struct pairs *settings, const char *path, const char *text,
                    struct err *err);
-/* A copy in which each secret is a short digest. The secrets are hidden from then on. */
+/* Returns a copy in which each secret is a short digest. The secrets are hidden from then on. */
 struct pairs settings_redact(struct pool *pool, const struct pairs *settings);
 /* Appends the YAML for these values. "key[]" is an item of a list, and "key+[]" one to append. */
 void settings_write(struct buf *yaml, const struct pairs *values);
 
 /* Hides a token, and the password in it. */
 void token_hide(const char *token);
-/* Hides it too. A full token and its bare password get the same; NULL for none. */
+/* Hides the token and returns its digest, or NULL for none. A full token and its password share a digest. */
 const char *token_digest(struct pool *pool, const char *token);
-/* The CA hash in a token, or NULL for a bare password. */
+/* Returns the CA hash in a token, or NULL for a bare password. */
 const char *token_ca(struct pool *pool, const char *token);
-/* The hash that tokens carry for this server-ca.crt. */
+/* Returns the hash that tokens carry for this server-ca.crt. */
 const char *token_hash_ca(struct pool *pool, const char *pem);

@@ -58,7 +58,7 @@ on_reply(void *arg, const struct grpc_reply *reply)
 		response->reply = NULL;
 	if (response->error && !response->query->optional)
 		batch->error = str_or(batch->error, response->error);
-	/* The other questions must be answered by the same machine. */
+	/* The same machine must answer the other queries. */
 	if (response == batch->responses && reply->public_key)
 		batch->route.fingerprint = batch->fingerprint = pool_str(&batch->pool, reply->public_key);
 	for (size_t i = 1; response == batch->responses && !response->error && i < batch->count; i++)

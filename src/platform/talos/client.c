@@ -107,7 +107,8 @@ on_reply(void *arg, const struct grpc_reply *reply)
 		return;
 	}
 
-	/* An endpoint that answered other calls meanwhile is well: it is the node behind it that is silent.
+	/*
+	 * An endpoint that answered other calls meanwhile is well: it is the node behind it that is silent.
 	 */
 	bool timed_out =
 		uv_now(pollers->env->loop) + 100 >= request->began_ms + (uint64_t)request->call.timeout_ms;

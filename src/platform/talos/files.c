@@ -84,7 +84,7 @@ node_copy(struct pool *pool, const struct talos_node *node)
 	};
 }
 
-/* One look at the files, which another thread takes. */
+/* This is one read of the files, which another thread makes. */
 struct reading {
 	const struct window *window;
 	const struct talosconfig *client; /* NULL, with the cause in `err`, if it cannot be read */

@@ -181,7 +181,8 @@ read_machine(struct host *host, struct talos_host *talos, const struct batch *ba
 		read_services(host, talos, services->messages[0]);
 }
 
-/* Cheap boards share one UUID, so a MAC is pinned with it. More links may appear once drivers are installed.
+/*
+ * Cheap boards share one UUID, so a MAC is pinned with it. More links may appear once drivers are installed.
  */
 static bool
 take_pin(struct host *host, const char *pin)

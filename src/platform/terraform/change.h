@@ -1,19 +1,19 @@
-/* One resource's entry in a plan. Private to this folder. */
+/* A change is one resource's entry in a plan. This header is private to its folder. */
 #pragma once
 
 #include "platform/terraform/plan.h"
 
-/* A value on both sides of a change, with the plan's marks for it. Any may be NULL. */
+/* A delta is a value on both sides of a change, with the plan's marks for it. Any part may be NULL. */
 struct delta {
 	json_t *before, *after, *unknown, *before_sensitive, *after_sensitive;
 };
 
 struct change {
 	struct drift *drift;
-	struct pool *pool; /* the drift's */
+	struct pool *pool; /* The pool is the drift's. */
 	const char *address, *machine;
 	struct delta delta;
-	size_t first; /* of its findings */
+	size_t first; /* The change's findings start at this index. */
 };
 
 /* A mark on a value holds for all that is inside it. */
@@ -23,18 +23,18 @@ struct delta delta_item(struct delta delta, size_t before, size_t after);
 bool delta_differs(struct delta delta);
 bool delta_is_sensitive(struct delta delta);
 
-/* Copies nothing: the text must be constant or in the change's pool. A repeated key is ignored. */
+/* Adds a finding, unless its key repeats. The text must be constant or in the change's pool. */
 void change_note(struct change *change, struct drift_finding finding);
 
-/* vsphere_virtual_machine. */
+/* These functions audit a vsphere_virtual_machine. */
 void vm_update(struct change *change);
 /* `path` is one of the plan's replace_paths. */
 void vm_replace(struct change *change, json_t *path);
-/* Given an entry of resource_drift, and the same VM's planned change. */
+/* `change` is an entry of resource_drift, and `planned` is the planned change of the same VM. */
 void vm_changed_outside(struct change *change, struct delta planned);
 void vm_create(struct change *change);
 
-/* The VMs that would be there after applying. Zeroed, it is empty; pool_fini ends it. */
+/* These VMs would exist after applying. Zeroed, the list is empty, and pool_fini ends it. */
 struct planned_vms {
 	struct pool pool;
 	LIST(struct guest) guests;

@@ -1,4 +1,6 @@
-/* The machines that `terraform output -json` describes. Its text is not cleaned, and none is sensitive. */
+/*
+ * This module finds the machines in `terraform output -json`. Its text is not cleaned, and none is sensitive.
+ */
 #pragma once
 
 #include "core/spec/window.h"
@@ -13,8 +15,8 @@ struct listed_machine {
 
 struct terraform_outputs {
 	LIST(struct listed_machine) machines;
-	const char *server;   /* the output rke2_server */
-	struct names skipped; /* the names of sensitive outputs */
+	const char *server;   /* This is the output rke2_server. */
+	struct names skipped; /* These are the names of the sensitive outputs. */
 };
 
 /* Takes every output, or the bare value of one. Fails if there is no machine in it. */

@@ -1,4 +1,4 @@
-/* One login to vCenter, shared by every call and renewed when it lapses. */
+/* A session is one login to vCenter. Every call shares it, and it is renewed when it lapses. */
 #pragma once
 
 #include "platform/platform.h"
@@ -8,16 +8,16 @@ struct session;
 
 struct session_result {
 	struct soap_reply reply;
-	const char *error; /* set unless the method succeeded; for a fault, its message */
-	/* With an error: what that means for a change. */
+	const char *error; /* The error is set unless the method succeeded. For a fault, it is the message. */
+	/* This is what the error means for a change. */
 	enum outcome outcome;
 };
 
-/* Copied by session_call. */
+/* session_call copies the request. */
 struct session_request {
 	const char *method;
-	const char *type, *id; /* without an ID: vCenter's one object of that type */
-	const char *arguments; /* XML, or NULL */
+	const char *type, *id; /* Without an ID, the call goes to vCenter's one object of that type. */
+	const char *arguments; /* The arguments are XML, or NULL. */
 	bool changes;
 	void (*done)(void *arg, const struct session_result *result);
 	void *arg;
@@ -28,5 +28,5 @@ void *session_new(const struct platform_env *env);
 void session_call(struct session *session, const struct session_request *request);
 /* Ends every call, and any made later. */
 void session_cancel(void *self);
-/* Once no call is left. Logs out, briefly, and frees it. */
+/* Logs out within a short time, and frees the session. No call may be left. */
 void session_close(void *self);

@@ -1,4 +1,4 @@
-/* vSphere's SOAP messages. Names are local: namespaces are dropped. */
+/* This module writes and reads vSphere's SOAP messages. It drops namespaces from names. */
 #pragma once
 
 #include "base/err.h"
@@ -7,15 +7,15 @@
 
 struct xml {
 	const char *name;
-	const char *type;     /* of a reference: "VirtualMachine" */
-	const char *xsi_type; /* of a value: "VirtualDisk" */
-	const char *text;     /* "" where it has none */
+	const char *type;     /* A reference has a type, such as "VirtualMachine". */
+	const char *xsi_type; /* A value has this type, such as "VirtualDisk". */
+	const char *text;     /* The text is "" where the element has none. */
 	struct xml *child, *next;
 };
 
 #define EACH_CHILD(item, parent) for (const struct xml *item = xml_first(parent); item; item = item->next)
 
-/* Each takes NULL, and gives NULL for what is absent. A path is names joined with "/". */
+/* These take NULL, and return NULL for what is absent. A path is names joined with "/". */
 const struct xml *xml_first(const struct xml *parent);
 const struct xml *xml_find(const struct xml *node, const char *path);
 const char *xml_text(const struct xml *node, const char *path);
@@ -29,16 +29,17 @@ void soap_envelope(struct buf *out, const char *method, const char *type, const 
 void soap_property_query(struct buf *out, const char *type, const char *id, const char *const *paths);
 
 struct soap_reply {
-	const struct xml *value; /* the returnval; NULL where the method gave none */
-	const char *fault;       /* "InvalidLogin"; also that of a property which could not be read */
+	const struct xml *value; /* This is the returnval, or NULL where the method gave none. */
+	/* This names the fault of the call or of an unreadable property, such as "InvalidLogin". */
+	const char *fault;
 	const char *message;
 };
 
 /* Fails where the text is no SOAP reply. A fault is a reply. */
 int soap_parse(struct pool *pool, const char *text, size_t len, struct soap_reply *reply, struct err *err);
-/* One property's value in the reply to such a query. */
+/* Returns one property's value from the reply to a property query. */
 const struct xml *soap_property(const struct xml *value, const char *path);
 
-/* The properties that vm_parse reads. */
+/* vm_parse reads these properties. */
 extern const char *const vm_properties[];
 struct power *vm_parse(const struct xml *value);
