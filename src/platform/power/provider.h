@@ -1,5 +1,5 @@
 /*
- * A power provider reads and switches machines through one outside system. power.c does what all
+ * A power provider reads and switches machines through one outside system. The platform does what all
  * providers share: it polls, reads before a change, and sends no change that has happened already.
  */
 #pragma once
