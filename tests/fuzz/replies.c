@@ -1,6 +1,6 @@
 /* These targets store a reply or replay a journal, and then run the gates and the views. */
 #include "base/units.h"
-#include "cli/report.h"
+#include "cli/report/report.h"
 #include "config/config.h"
 #include "core/control/state.h"
 #include "core/view.h"

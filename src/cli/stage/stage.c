@@ -2,7 +2,7 @@
 #include "base/str.h"
 #include "cli/drive.h"
 #include "cli/lookup.h"
-#include "cli/staged.h"
+#include "cli/stage/staged.h"
 #include "config/staging.h"
 #include "core/catalog.h"
 #include "core/control/staging.h"

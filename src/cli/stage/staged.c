@@ -1,4 +1,4 @@
-#include "cli/staged.h"
+#include "cli/stage/staged.h"
 
 #include "base/str.h"
 #include "base/text.h"

@@ -2,7 +2,7 @@
 #include <ctype.h>
 
 #include "base/units.h"
-#include "cli/report.h"
+#include "cli/report/report.h"
 #include "core/cluster/inventory.h"
 
 struct table {

@@ -1,7 +1,7 @@
 /* Which machine replaces which node, by what runbook, and in what order. No node is retired on a guess. */
 #include "base/ip.h"
 #include "base/text.h"
-#include "cli/init.h"
+#include "cli/init/draft.h"
 #include "config/config.h"
 #include "core/catalog.h"
 #include "core/facts/identifiers.h"

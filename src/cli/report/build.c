@@ -1,7 +1,7 @@
 /* What each type of record adds to the report. */
 #include "base/text.h"
 #include "base/units.h"
-#include "cli/report.h"
+#include "cli/report/report.h"
 #include "core/cluster/inventory.h"
 #include "core/control/log.h"
 #include "engine/journal.h"

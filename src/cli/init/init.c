@@ -1,4 +1,4 @@
-#include "cli/init.h"
+#include "cli/init/draft.h"
 
 #include <errno.h>
 

@@ -1,7 +1,7 @@
 /* The text of a new window. What came from elsewhere stays inside its value or its comment. */
 #include "base/text.h"
 #include "base/url.h"
-#include "cli/init.h"
+#include "cli/init/draft.h"
 #include "config/values.h"
 #include "core/catalog.h"
 #include "core/facts/identifiers.h"

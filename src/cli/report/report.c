@@ -1,4 +1,4 @@
-#include "cli/report.h"
+#include "cli/report/report.h"
 
 #include "cli/cli.h"
 #include "engine/places.h"

@@ -1,0 +1,4 @@
+pitwall_SOURCES += \
+	src/cli/report/build.c \
+	src/cli/report/markdown.c \
+	src/cli/report/report.c src/cli/report/report.h

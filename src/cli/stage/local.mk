@@ -1,0 +1,3 @@
+pitwall_SOURCES += \
+	src/cli/stage/stage.c \
+	src/cli/stage/staged.c src/cli/stage/staged.h
