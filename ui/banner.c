@@ -6,7 +6,7 @@ enum {
 	NOTE,
 	NEXT,
 	WAY_BACK,
-	EXCEPTIONS,
+	OVERRIDES,
 	PARTS
 };
 
@@ -47,17 +47,17 @@ write_keyed(struct pen *pen, const char *key, const char *label, const char *tex
 }
 
 static void
-write_exceptions(struct pen *pen, const struct view *view)
+write_overrides(struct pen *pen, const struct view *view)
 {
-	size_t total = view->exception_count + view->earlier_exceptions;
+	size_t total = view->override_count + view->earlier_overrides;
 
 	if (total)
 		pen_printf(pen, ROLE_WARN, "! %zu exception%s%s: ", total, str_plural(total),
-		           view->earlier_exceptions ? ", all in the event log" : "");
+		           view->earlier_overrides ? ", all in the event log" : "");
 	pen->indent = 2;
-	for (size_t i = 0; i < view->exception_count; i++) {
+	for (size_t i = 0; i < view->override_count; i++) {
 		pen_flow(pen, ROLE_DIM, i ? "; " : "");
-		pen_flow(pen, tone_role(view->exceptions[i].tone), view->exceptions[i].text);
+		pen_flow(pen, tone_role(view->overrides[i].tone), view->overrides[i].text);
 	}
 }
 
@@ -90,7 +90,7 @@ write_part(struct pen *pen, const struct model *model, int part)
 		                               : "a long plan, which it shows before it starts");
 		break;
 	default:
-		write_exceptions(pen, &model->view);
+		write_overrides(pen, &model->view);
 	}
 }
 
@@ -112,7 +112,7 @@ banner_place(const struct model *model, struct canvas *canvas, struct rect *area
 	for (int part = 0; part < PARTS; part++) {
 		int rows = rows_wanted(model, canvas, area->width - 4, part);
 
-		wanted += part == EXCEPTIONS ? MIN(rows, canvas->height / 10) : rows;
+		wanted += part == OVERRIDES ? MIN(rows, canvas->height / 10) : rows;
 		least += part == HEADLINE || part == WAY_BACK ? rows : MIN(rows, 1);
 	}
 	box = rect_take_bottom(area, MAX(MIN(wanted, area->height - PAGE_LEAST - 2), least) + 2);
@@ -126,9 +126,8 @@ draw_banner(struct model *model, struct canvas *canvas, struct rect box)
 	/* Who gets the rows, and how many at most. */
 	static const struct {
 		int part, rows;
-	} claims[] = { { HEADLINE, 1 }, { WAY_BACK, FAR }, { HEADLINE, FAR },
-		       { NOTE, 1 },     { NEXT, 1 },       { EXCEPTIONS, 1 },
-		       { NOTE, FAR },   { NEXT, FAR },     { EXCEPTIONS, FAR } };
+	} claims[] = { { HEADLINE, 1 },  { WAY_BACK, FAR }, { HEADLINE, FAR }, { NOTE, 1 },       { NEXT, 1 },
+		       { OVERRIDES, 1 }, { NOTE, FAR },     { NEXT, FAR },     { OVERRIDES, FAR } };
 	struct rect inside = rect_inset(box, 2, 1);
 	int wanted[PARTS], given[PARTS] = { 0 }, left = inside.height;
 	enum role border = looks[model->view.banner.standing].border;

@@ -141,7 +141,7 @@ run_quit(struct model *model, const struct binding *binding, int key_index)
 	if (model->view.busy && model->drawn.mode != MODE_QUIT)
 		model->prompt = MODE_QUIT;
 	else
-		model->wish = WISH_QUIT;
+		model->pending = PENDING_QUIT;
 }
 
 static void
@@ -150,13 +150,13 @@ run_suspend(struct model *model, const struct binding *binding, int key_index)
 	if (model->view.busy)
 		model_notice(model, "a step is under way: halt it with X before suspending");
 	else
-		model->wish = WISH_SUSPEND;
+		model->pending = PENDING_SUSPEND;
 }
 
 static void
 run_redraw(struct model *model, const struct binding *binding, int key_index)
 {
-	model->wish = WISH_REDRAW;
+	model->pending = PENDING_REDRAW;
 }
 
 static void

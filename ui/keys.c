@@ -105,7 +105,7 @@ decode(struct decoder *decoder, unsigned char byte)
 
 /* How far the keys of this read can be trusted, from their company and their pace. */
 static enum origin
-judge(struct decoder *decoder, int64_t gap_ms)
+classify(struct decoder *decoder, int64_t gap_ms)
 {
 	uint32_t first = decoder->keys.at[0].code;
 	bool mixed = gap_ms < REPEAT_MS && decoder->read_len >= LONG_READ;
@@ -130,7 +130,7 @@ decoder_feed(struct decoder *decoder, const char *bytes, size_t len, int64_t now
 	for (size_t i = 0; i < len; i++)
 		decode(decoder, (unsigned char)bytes[i]);
 	if (decoder->keys.len) {
-		enum origin origin = judge(decoder, gap_ms);
+		enum origin origin = classify(decoder, gap_ms);
 
 		EACH (key, &decoder->keys)
 			key->origin = MAX(key->origin, origin);

@@ -18,8 +18,8 @@ ui_libui_a_SOURCES = \
 	ui/panes.c \
 	ui/screen.c \
 	ui/selection.c \
-	ui/spool.c \
-	ui/spool.h \
+	ui/output.c \
+	ui/output.h \
 	ui/terminal.c \
 	ui/terminal.h \
 	ui/theme.c \

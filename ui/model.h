@@ -92,11 +92,11 @@ struct model {
 	bool unseen; /* a dialog or a stop has come or gone, and no frame has shown it yet */
 	bool bell;
 	enum {
-		WISH_NONE,
-		WISH_QUIT,
-		WISH_SUSPEND,
-		WISH_REDRAW
-	} wish;
+		PENDING_NONE,
+		PENDING_QUIT,
+		PENDING_SUSPEND,
+		PENDING_REDRAW
+	} pending;
 };
 
 /* model.c. The model must be zeroed. */

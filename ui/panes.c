@@ -9,7 +9,7 @@ enum {
 
 /* What rows are spent on, the most important first. */
 enum claim {
-	CLAIM_ALARM, /* a first row for each pane that does not pass */
+	CLAIM_TROUBLE, /* a first row for each pane that does not pass */
 	CLAIM_LABEL,
 	CLAIM_FAILURE,
 	CLAIM_REASON,
@@ -87,7 +87,7 @@ measure(struct canvas *canvas, const struct view_node *node, int width, struct n
 		const struct view_pane *pane = &node->panes[i];
 		struct pen pen = pen_measuring(canvas, width);
 		bool quiet = pane->state == STATE_PASS || pane->state == STATE_SKIP;
-		int rows[CLAIMS] = { [CLAIM_ALARM] = !quiet, [CLAIM_LABEL] = 1 };
+		int rows[CLAIMS] = { [CLAIM_TROUBLE] = !quiet, [CLAIM_LABEL] = 1 };
 
 		write_summary(&pen, node, i, false);
 		rows[pane->state == STATE_FAIL ? CLAIM_FAILURE

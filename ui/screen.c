@@ -43,9 +43,9 @@ draw_header(const struct model *model, struct canvas *canvas, struct rect row)
 		pen_printf(&pen, ROLE_BAR, "  %s", view->runbook);
 }
 
-/* `brief` counts the skipped gates instead of naming them, for when that saves a row. */
+/* `compact` counts the skipped gates instead of naming them, for when that saves a row. */
 static void
-write_strip(const struct model *model, struct pen *pen, bool brief)
+write_strip(const struct model *model, struct pen *pen, bool compact)
 {
 	const struct view *view = &model->view;
 	bool selected = model->pane == PANE_CLUSTER && model->page & (MODE_BOARD | MODE_NODES);
@@ -57,7 +57,7 @@ write_strip(const struct model *model, struct pen *pen, bool brief)
 		const struct view_gate *gate = &view->strip[i];
 		const char *word = gate->waived ? "WAIVED" : state_word(gate->state);
 
-		if (brief && gate->state == STATE_SKIP) {
+		if (compact && gate->state == STATE_SKIP) {
 			skipped++;
 			continue;
 		}
@@ -78,20 +78,20 @@ draw_strip(const struct model *model, struct canvas *canvas, struct rect *area)
 {
 	const struct view *view = &model->view;
 	struct pen pen = pen_measuring(canvas, area->width);
-	bool brief;
+	bool compact;
 	int rows, reasons = MAX(canvas->height - 26, 0) / 4;
 
 	write_strip(model, &pen, false);
 	rows = pen.y;
 	pen = pen_measuring(canvas, area->width);
 	write_strip(model, &pen, true);
-	brief = pen.y < rows;
+	compact = pen.y < rows;
 	pen = pen_in(canvas, *area);
 	if (view->server[0]) {
 		pen_printf(&pen, ROLE_WARN, " failed over to %s", view->server);
 		pen_break(&pen);
 	}
-	write_strip(model, &pen, brief);
+	write_strip(model, &pen, compact);
 	for (size_t i = 0; i < MIN(view->probe_count, (size_t)reasons + 1); i++) {
 		pen_put(&pen, ROLE_DIM, " probe ");
 		pen_put(&pen, tone_role(view->probes[i].tone), view->probes[i].text);

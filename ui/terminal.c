@@ -12,7 +12,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
-#include "ui/spool.h"
+#include "ui/output.h"
 
 #define PASTE_OFF "\033[?2004l"
 #define TITLE_BACK "\033]2;\a\033[23;2t"
@@ -22,7 +22,7 @@ static const int fatal_signals[] = { SIGABRT, SIGBUS, SIGFPE,  SIGILL, SIGQUIT,
 
 static struct {
 	SCREEN *screen;
-	struct spool spool;
+	struct output output;
 	struct termios shell_modes;
 	bool ascii, titled;
 	char title[256];
@@ -39,11 +39,11 @@ static struct {
 static void
 put(const char *text)
 {
-	fputs(text, terminal.spool.file);
-	fflush(terminal.spool.file);
+	fputs(text, terminal.output.file);
+	fflush(terminal.output.file);
 }
 
-/* Raw input, which ncurses cannot set through the spool; bracketed paste; and the stack of titles. */
+/* This sets bracketed paste, the stack of titles, and raw input, which ncurses cannot set on a buffer. */
 static void
 set_modes(bool on)
 {
@@ -125,7 +125,7 @@ on_fatal_signal(int number, siginfo_t *info, void *context)
 	size_t at = 0;
 
 	if (terminal.raw) {
-		struct pollfd device = { terminal.spool.device, POLLOUT };
+		struct pollfd device = { terminal.output.device, POLLOUT };
 
 		terminal.raw = false;
 		tcsetattr(STDOUT_FILENO, TCSANOW, &terminal.shell_modes);
@@ -180,14 +180,14 @@ terminal_open(const struct theme *theme, struct err *err)
 		return err_set(err, "the console needs a terminal; `pitwall check` and `pitwall run` do not");
 	if (check_type(type, err) < 0)
 		return -1;
-	if (!terminal.spool.file) {
-		if (spool_init(&terminal.spool, err) < 0)
+	if (!terminal.output.file) {
+		if (output_init(&terminal.output, err) < 0)
 			return -1;
 		atexit(at_exit);
 		catch_crashes();
 	}
 	setlocale(LC_CTYPE, "");
-	terminal.screen = newterm(NULL, terminal.spool.file, stdin);
+	terminal.screen = newterm(NULL, terminal.output.file, stdin);
 	if (!terminal.screen)
 		return err_set(err, "cannot set up a terminal of type '%s'", type);
 	terminal.ascii = !str_eq(nl_langinfo(CODESET), "UTF-8");
@@ -264,7 +264,7 @@ terminal_read(char *bytes, size_t size)
 bool
 terminal_flush(void)
 {
-	return spool_send(&terminal.spool);
+	return output_send(&terminal.output);
 }
 
 void
@@ -282,7 +282,7 @@ set_title(const char *title)
 	str_set(terminal.title, "%s", title);
 	put("\033]2;");
 	for (const char *at = terminal.title; *at; at++)
-		fputc(terminal.ascii && (*at & 0x80) ? '?' : *at, terminal.spool.file);
+		fputc(terminal.ascii && (*at & 0x80) ? '?' : *at, terminal.output.file);
 	put("\a");
 }
 

@@ -61,16 +61,16 @@ press(struct ui *ui, const struct key *keys, size_t count)
 	ui->pressing = false;
 	if (ui->closed)
 		return;
-	if (ui->model.wish == WISH_QUIT)
+	if (ui->model.pending == PENDING_QUIT)
 		say_farewell(ui);
-	if (ui->model.wish == WISH_REDRAW)
+	if (ui->model.pending == PENDING_REDRAW)
 		terminal_invalidate();
-	if (ui->model.wish == WISH_SUSPEND) {
+	if (ui->model.pending == PENDING_SUSPEND) {
 		terminal_suspend();
 		uv_update_time(ui->input.loop);
 		ui->model.unseen = true;
 	}
-	ui->model.wish = WISH_NONE;
+	ui->model.pending = PENDING_NONE;
 }
 
 static void

@@ -130,7 +130,7 @@ cli_serve(struct cli *cli, const struct cli_service *service)
 	if (!service->offline && kube_login(&cli->kubeconfig, &err))
 		cli_fail(EXIT_NO_GO, "%s", err.text);
 	options.state_directory = lookup_directory(cli,
-	                                           service->offline                 ? LOOKUP_TO_TELL
+	                                           service->offline                 ? LOOKUP_TO_POST
 	                                           : options.mode == ENGINE_OBSERVE ? LOOKUP_TO_WATCH
 	                                                                            : LOOKUP_TO_DRIVE,
 	                                           &err);

@@ -3,7 +3,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "cli/drift.h"
-#include "cli/roster.h"
+#include "cli/lookup.h"
 
 struct audit {
 	struct pool pool;
@@ -100,12 +100,12 @@ run_command(const char *line, struct err *err)
 
 /* The cluster is asked only if the answer could matter. */
 static void
-judge(struct cli *cli, struct audit *audit)
+compare_with_nodes(struct cli *cli, struct audit *audit)
 {
 	struct pool *pool = &audit->pool;
 	struct store store = { 0 };
 	struct err err;
-	int failure = audit->drift->creations.len ? roster_take(cli, &store, &err) : 0;
+	int failure = audit->drift->creations.len ? lookup_nodes(cli, &store, &err) : 0;
 
 	if (failure)
 		names_add(pool, &audit->notes,
@@ -117,7 +117,7 @@ judge(struct cli *cli, struct audit *audit)
 			                      creation->address));
 	}
 	audit->findings = drift_against(audit->drift, feed_all(store_feed(&store, SOURCE_NODES, NULL)), pool);
-	for (size_t i = 0; failure == ROSTER_UNREAD && i < audit->drift->creations.len; i++)
+	for (size_t i = 0; failure == LOOKUP_UNREAD && i < audit->drift->creations.len; i++)
 		*list_add(pool, &audit->findings) = (struct drift_finding){
 			.address = audit->drift->creations.at[i].address,
 			.machine = audit->drift->creations.at[i].machine,
@@ -228,7 +228,7 @@ drift_main(struct cli *cli)
 	json_decref(document);
 	if (!audit.drift)
 		return cli_fail(EXIT_USAGE, "%s: %s", line ? "the command" : cli_input_name(path), err.text);
-	judge(cli, &audit);
+	compare_with_nodes(cli, &audit);
 	(cli->flags.json ? print_json : print_text)(&audit);
 	fact_free(audit.drift);
 	pool_fini(&audit.pool);

@@ -349,7 +349,7 @@ start(void *arg)
 	drive->started_ms = drive->status_ms = drive->view.now_ms;
 }
 
-/* A rollback that is held halts itself; if it is this command's own, the goal tells of that. */
+/* A rollback that is held halts itself; if it is this command's own, the goal reports that. */
 static bool
 is_halted(const struct drive *drive)
 {

@@ -8,16 +8,15 @@ pitwall_SOURCES = \
 	src/cli/do.c \
 	src/cli/drift.c src/cli/drift.h \
 	src/cli/drive.c src/cli/drive.h \
+	src/cli/halt_note.c \
 	src/cli/lookup.c src/cli/lookup.h \
 	src/cli/main.c \
 	src/cli/manual.c \
 	src/cli/plan.c \
 	src/cli/prompt.c src/cli/prompt.h \
 	src/cli/rollback.c \
-	src/cli/roster.c src/cli/roster.h \
 	src/cli/run.c \
 	src/cli/status.c \
-	src/cli/tell.c \
 	src/cli/usage.h
 
 include src/cli/init/local.mk

@@ -5,13 +5,16 @@
 #include "engine/clusters.h"
 #include "engine/feeds.h"
 #include "engine/journal.h"
-#include "engine/places.h"
+#include "engine/paths.h"
+#include "engine/self.h"
+#include "platform/kube/login.h"
 
 enum {
 	/* Short, since a rescue must not wait for a dead API; longer where only its answer finds a journal.
 	 */
 	IDENTITY_MS = SECONDS(3),
 	SEARCH_MS = SECONDS(10),
+	NODES_MS = SECONDS(20),
 };
 
 static int64_t
@@ -93,7 +96,7 @@ lookup_directory(struct cli *cli, enum lookup_need need, struct err *err)
 {
 	const char *name = cli->window.name;
 	struct cluster_query query = {
-		.root = places_root(&cli->pool, cli->flags.state_dir, err),
+		.root = paths_root(&cli->pool, cli->flags.state_dir, err),
 		.kubeconfig = &cli->kubeconfig,
 		/* A staging's journal lies beside its window's. */
 		.window = cli->window.staging
@@ -106,13 +109,13 @@ lookup_directory(struct cli *cli, enum lookup_need need, struct err *err)
 
 	struct cluster_match guess = clusters_find(&cli->pool, &query);
 
-	if (need >= LOOKUP_TO_WATCH || (!guess.certain && (guess.name_in_use || need == LOOKUP_TO_TELL)))
+	if (need >= LOOKUP_TO_WATCH || (!guess.certain && (guess.name_in_use || need == LOOKUP_TO_POST)))
 		query.uid = ask_uid(cli, !guess.found && guess.name_in_use && need != LOOKUP_TO_READ
 		                                 ? SEARCH_MS
 		                                 : IDENTITY_MS);
 
 	struct cluster_match match = query.uid ? clusters_find(&cli->pool, &query) : guess;
-	bool writes = need == LOOKUP_TO_TELL || need == LOOKUP_TO_DRIVE;
+	bool writes = need == LOOKUP_TO_POST || need == LOOKUP_TO_DRIVE;
 
 	if (match.found ? query.uid != NULL : query.uid || writes)
 		clusters_remember(&query, match.directory);
@@ -124,7 +127,7 @@ lookup_journal(struct cli *cli, const char *path, const struct store *store, str
                struct err *err)
 {
 	struct core_options options = { .read_only = "it only reads",
-		                        .process = places_process(&cli->pool, path) };
+		                        .process = self_process_id(&cli->pool, path) };
 	struct journal journal;
 
 	*core = core_new(&cli->window, store, &options);
@@ -134,4 +137,17 @@ lookup_journal(struct cli *cli, const char *path, const struct store *store, str
 
 	journal_fini(&journal);
 	return status;
+}
+
+int
+lookup_nodes(struct cli *cli, struct store *store, struct err *err)
+{
+	if (kubeconfig_load(&cli->kubeconfig, cli->flags.kubeconfig, cli->flags.context, err))
+		return LOOKUP_NO_CLUSTER;
+	if (kube_login(&cli->kubeconfig, err))
+		return LOOKUP_UNREAD;
+	if (!lookup_source(cli, SOURCE_NODES, NODES_MS, store, err))
+		return 0;
+	err_prepend(err, "cannot list the nodes of %s", cli->kubeconfig.context);
+	return LOOKUP_UNREAD;
 }

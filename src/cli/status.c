@@ -5,7 +5,7 @@
 #include "base/units.h"
 #include "cli/lookup.h"
 #include "engine/pairing.h"
-#include "engine/places.h"
+#include "engine/paths.h"
 
 static int
 read_journal(struct cli *cli, const char *path, struct presence *presence, struct err *err)
@@ -46,7 +46,7 @@ status_main(struct cli *cli)
 	bool driven = pairing_read(&pairing, &presence);
 
 	if (!driven &&
-	    read_journal(cli, places_file(pool, directory, cli->window.name, "jsonl"), &presence, &err))
+	    read_journal(cli, paths_file(pool, directory, cli->window.name, "jsonl"), &presence, &err))
 		return cli_fail(EXIT_USAGE, "%s", err.text);
 	if (cli->flags.json)
 		cli_print_json_take(json_pack("{s:s, s:s?}", "status", presence.line, "driver",

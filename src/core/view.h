@@ -108,7 +108,7 @@ struct view {
 	int replacement, replacement_count; /* from 1; 0 without a window */
 	int64_t oldest_ms;                  /* age of the oldest fact on show; -1 before the first */
 
-	size_t strip_count, step_count, exception_count;
+	size_t strip_count, step_count, override_count;
 	struct view_gate strip[MOST_GATES];
 	size_t probe_count;
 	struct line probes[4]; /* the history of each, those that are down first */
@@ -117,9 +117,9 @@ struct view {
 	struct view_node old, successor;
 	struct view_banner banner;
 	struct view_proposal proposal;
-	struct line exceptions[8]; /* waivers, extensions and the like, the latest first */
-	size_t earlier_exceptions; /* how many more there are */
-	size_t log_count;          /* rows in the event log */
+	struct line overrides[8]; /* waivers, extensions and the like, the latest first */
+	size_t earlier_overrides; /* how many more there are */
+	size_t log_count;         /* rows in the event log */
 };
 
 struct view_row {

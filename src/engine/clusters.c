@@ -7,7 +7,7 @@
 #include "engine/access.h"
 #include "engine/codec.h"
 #include "engine/journal.h"
-#include "engine/places.h"
+#include "engine/paths.h"
 
 #define CLUSTER_FILE "%s/cluster.json"
 
@@ -103,8 +103,8 @@ examine(struct pool *pool, const char *directory, const char *window, const stru
 	struct stat file;
 
 	if (window) {
-		skim_journal(pool, places_file(pool, directory, window, "jsonl"), &candidate);
-		skim_journal(pool, places_file(pool, directory, window, "stage.jsonl"), &candidate);
+		skim_journal(pool, paths_file(pool, directory, window, "jsonl"), &candidate);
+		skim_journal(pool, paths_file(pool, directory, window, "stage.jsonl"), &candidate);
 	}
 	candidate.uid =
 		str_or(candidate.uid, pool_str(pool, json_string_value(json_object_get(cluster, "uid"))));
@@ -222,7 +222,7 @@ clusters_remember(const struct cluster_query *query, const char *directory)
 	if (!access_overlap(&access, "", seen).whole)
 		json_array_append(json_object_get(after, "kubeconfigs"), access.digests);
 	if ((!uid || str_eq(uid, query->uid)) && !file_make_parents(path, 0777))
-		places_put(path, after);
+		paths_put(path, after);
 	json_decref(after);
 	json_decref(before);
 	json_decref(access.digests);

@@ -4,19 +4,20 @@
 #include <unistd.h>
 
 #include "base/units.h"
-#include "engine/alarm.h"
 #include "engine/feeds.h"
+#include "engine/journal_writer.h"
 #include "engine/orphans.h"
 #include "engine/pairing.h"
-#include "engine/places.h"
-#include "engine/scribe.h"
+#include "engine/paths.h"
+#include "engine/self.h"
+#include "engine/webhook.h"
 
-#define TURN_MS 50
-#define SLOW_TURN_MS 180
-#define TURN_SHARE 80 /* under churn, merely watching takes one part in this many of a core */
-#define BUSY_TURN_MS 250
-#define IDLE_TURN_MS SECONDS(1)
-#define PARTING_MS SECONDS(3)
+#define TICK_MS 50
+#define SLOW_TICK_MS 180
+#define TICK_SHARE 80 /* Under churn, merely watching takes one part in this many of a CPU. */
+#define BUSY_TICK_MS 250
+#define IDLE_TICK_MS SECONDS(1)
+#define STOP_MS SECONDS(3)
 
 struct engine {
 	struct pool pool;
@@ -24,25 +25,25 @@ struct engine {
 	struct platform_env env;
 	struct store store;
 	struct core *core;
-	struct feeds *feeds; /* NULL once stopped */
+	struct feeds *feeds; /* It is NULL once the engine has stopped. */
 	struct journal journal;
-	struct scribe scribe;
-	struct alarm alarm;
+	struct journal_writer writer;
+	struct webhook webhook;
 	size_t in_flight;
 	const char *operator_name;
-	struct pairing pairing; /* with a window */
+	struct pairing pairing; /* It is used only with a window. */
 	struct orphans orphans;
 	bool copilot;
-	bool displaced;  /* the journal is known not to be in place */
-	bool unrecorded; /* a change was sent whose intent is not on disk */
+	bool displaced;  /* The journal is known not to be in place. */
+	bool unrecorded; /* A change was sent whose intent is not on disk. */
 	uv_fs_poll_t window_watch;
 
 	uv_prepare_t before_sleep;
 	uv_timer_t timer;
-	int64_t epoch_ms; /* the wall clock, less the boot clock, at the start */
-	int64_t opened_ms, turned_ms, parting_ms;
-	int64_t rest_ms; /* that the last turn has earned */
-	uint64_t news;   /* of the store, as of the last turn */
+	int64_t epoch_ms; /* It is the wall clock, less the boot clock, at the start. */
+	int64_t opened_ms, ticked_ms, stop_by_ms;
+	int64_t backoff_ms; /* The next tick waits this long, in proportion to the cost of the last. */
+	uint64_t version;   /* The store had this version at the last tick. */
 	bool dirty;
 };
 
@@ -116,7 +117,7 @@ drives_a_window(const struct engine *engine)
 static void
 read_inbox(struct engine *engine)
 {
-	if (drives_a_window(engine) && !engine->parting_ms)
+	if (drives_a_window(engine) && !engine->stop_by_ms)
 		pairing_collect(&engine->pairing, deliver, engine);
 }
 
@@ -125,7 +126,7 @@ read_inbox(struct engine *engine)
  * Recording the halt writes the journal again. Not to be called during a write.
  */
 static void
-mind_journal(struct engine *engine)
+check_journal(struct engine *engine)
 {
 	struct journal *journal = &engine->journal;
 	bool displaced = journal->locked && !journal_is_in_place(journal);
@@ -157,7 +158,7 @@ release(void *arg, const struct effect *effect, const char *error)
 
 	read_inbox(engine);
 	if (!error)
-		mind_journal(engine);
+		check_journal(engine);
 
 	const char *why = engine->feeds
 	                          ? core_withholds(engine->core, effect->id, error, engine_now_ms(engine))
@@ -184,7 +185,7 @@ on_wrote(void *arg, const char *error)
 	core_set_journal_error(engine->core, error);
 	engine->dirty |= !error;
 	engine->unrecorded &= error != NULL;
-	mind_journal(engine);
+	check_journal(engine);
 }
 
 static void
@@ -194,31 +195,31 @@ collect(struct engine *engine)
 
 	core_take_outbox(engine->core, &outbox);
 	EACH (record, &outbox.records)
-		alarm_raise(&engine->alarm, record);
-	scribe_add_take(&engine->scribe, &outbox);
+		webhook_notify(&engine->webhook, record);
+	journal_writer_add_take(&engine->writer, &outbox);
 }
 
 static void
-carry(struct engine *engine)
+flush(struct engine *engine)
 {
 	struct subscriptions subscriptions = { 0 };
 
 	collect(engine);
-	scribe_write(&engine->scribe);
+	journal_writer_write(&engine->writer);
 	if (!engine->options.offline)
 		core_subscriptions(engine->core, &subscriptions);
-	feeds_sync(engine->feeds, &subscriptions, scribe_is_done(&engine->scribe));
+	feeds_sync(engine->feeds, &subscriptions, journal_writer_is_done(&engine->writer));
 	pool_fini(&subscriptions.pool);
 }
 
 static uint64_t
-news_of(const struct store *store)
+store_version(const struct store *store)
 {
-	uint64_t news = store->revision;
+	uint64_t version = store->revision;
 
 	EACH (feed, &store->feeds)
-		news += (uint64_t)(*feed)->seen_ms;
-	return news;
+		version += (uint64_t)(*feed)->seen_ms;
+	return version;
 }
 
 static void
@@ -226,60 +227,63 @@ shut(struct engine *engine)
 {
 	feeds_close(engine->feeds);
 	engine->feeds = NULL;
-	alarm_close(&engine->alarm);
+	webhook_close(&engine->webhook);
 	uv_close((uv_handle_t *)&engine->window_watch, NULL);
 	uv_close((uv_handle_t *)&engine->before_sleep, NULL);
 	uv_close((uv_handle_t *)&engine->timer, NULL);
 }
 
 static void
-turn(uv_timer_t *timer)
+tick(uv_timer_t *timer)
 {
 	struct engine *engine = timer->data;
 	int64_t cpu_us = clock_us(CLOCK_THREAD_CPUTIME_ID);
 
 	engine->dirty = false;
-	engine->turned_ms = engine_now_ms(engine);
+	engine->ticked_ms = engine_now_ms(engine);
 	read_inbox(engine);
-	if (!engine->scribe.busy)
-		mind_journal(engine);
-	orphans_poll(&engine->orphans, engine->core, engine->turned_ms);
+	if (!engine->writer.busy)
+		check_journal(engine);
+	orphans_poll(&engine->orphans, engine->core, engine->ticked_ms);
 	if (engine->copilot)
 		follow(engine);
 	/* Or it would take the driver's changes for someone else's. A bad line only ends the following. */
 	else if (engine->options.mode == ENGINE_OBSERVE && engine->options.window->name)
 		journal_replay(&engine->journal, engine->core, &(struct err){ 0 });
-	core_tick(engine->core, engine->turned_ms);
-	carry(engine);
+	core_tick(engine->core, engine->ticked_ms);
+	flush(engine);
 	if (drives_a_window(engine) && !engine->options.offline) {
 		struct presence presence;
 
 		core_presence(engine->core, &presence);
-		pairing_publish(&engine->pairing, engine->env.loop, &presence, engine->turned_ms);
+		pairing_publish(&engine->pairing, engine->env.loop, &presence, engine->ticked_ms);
 	}
-	engine->news = news_of(&engine->store);
-	if (!engine->parting_ms)
+	engine->version = store_version(&engine->store);
+	if (!engine->stop_by_ms)
 		engine->options.changed(engine->options.arg);
-	else if (engine->turned_ms >= engine->parting_ms ||
-	         (!engine->in_flight && !engine->alarm.pending && !engine->scribe.busy &&
+	else if (engine->ticked_ms >= engine->stop_by_ms ||
+	         (!engine->in_flight && !engine->webhook.pending && !engine->writer.busy &&
 	          !core_releasing(engine->core)))
 		shut(engine);
 	cpu_us = clock_us(CLOCK_THREAD_CPUTIME_ID) - cpu_us;
-	engine->rest_ms = MIN(MAX(cpu_us * TURN_SHARE / 1000, TURN_MS), SLOW_TURN_MS);
+	engine->backoff_ms = MIN(MAX(cpu_us * TICK_SHARE / 1000, TICK_MS), SLOW_TICK_MS);
 }
 
 static void
 schedule(uv_prepare_t *prepare)
 {
 	struct engine *engine = prepare->data;
-	bool news = engine->dirty || engine->parting_ms || engine->news != news_of(&engine->store);
+	bool changed =
+		engine->dirty || engine->stop_by_ms || engine->version != store_version(&engine->store);
 	bool busy = engine->copilot || run_active(core_run(engine->core));
-	bool urgent = busy || engine->dirty || engine->parting_ms || !engine_loaded(engine);
-	int64_t gap_ms = news ? (urgent ? TURN_MS : engine->rest_ms) : busy ? BUSY_TURN_MS : IDLE_TURN_MS;
+	bool urgent = busy || engine->dirty || engine->stop_by_ms || !engine_loaded(engine);
+	int64_t gap_ms = changed ? (urgent ? TICK_MS : engine->backoff_ms)
+	                 : busy  ? BUSY_TICK_MS
+	                         : IDLE_TICK_MS;
 
 	uv_update_time(engine->env.loop);
-	uv_timer_start(&engine->timer, turn,
-	               (uint64_t)MAX(engine->turned_ms + gap_ms - engine_now_ms(engine), 0), 0);
+	uv_timer_start(&engine->timer, tick,
+	               (uint64_t)MAX(engine->ticked_ms + gap_ms - engine_now_ms(engine), 0), 0);
 }
 
 /* Without a window there is nothing to resume, so each process has a journal of its own, made when needed. */
@@ -294,12 +298,11 @@ open_core(struct engine *engine, struct err *err)
 	struct core_options core = {
 		.cluster = options->kubeconfig->context,
 		.operator_name = engine->operator_name,
-		.holder = pool_printf(&engine->pool, "pitwall-%s", places_random(&engine->pool)),
+		.holder = pool_printf(&engine->pool, "pitwall-%s", self_random(&engine->pool)),
 		.read_only = options->mode == ENGINE_OBSERVE ? "started with --read-only" : NULL,
 	};
 
-	journal_init(&engine->journal,
-	             places_file(&engine->pool, engine->env.state_directory, name, "jsonl"));
+	journal_init(&engine->journal, paths_file(&engine->pool, engine->env.state_directory, name, "jsonl"));
 
 	int taken = window && !core.read_only ? journal_lock(&engine->journal, err) : 0;
 	struct err unwritable = taken < 0 ? *err : (struct err){ 0 };
@@ -309,7 +312,7 @@ open_core(struct engine *engine, struct err *err)
 		return ENGINE_BAD_FILE;
 	if (taken < 0)
 		taken = journal_is_taken(engine->journal.path);
-	core.process = places_process(&engine->pool, engine->journal.path);
+	core.process = self_process_id(&engine->pool, engine->journal.path);
 	if (taken && options->mode == ENGINE_DRIVE) {
 		err_set(err, "another pitwall is driving the window %s", window);
 		return ENGINE_TAKEN;
@@ -360,7 +363,7 @@ engine_open(struct engine **out, uv_loop_t *loop, const struct engine_options *o
 	struct engine *engine = xcalloc(1, sizeof(*engine));
 
 	engine->options = *options;
-	engine->operator_name = places_operator(&engine->pool);
+	engine->operator_name = self_operator(&engine->pool);
 	engine->epoch_ms = clock_ms(CLOCK_REALTIME) - clock_ms(CLOCK_BOOTTIME);
 	engine->opened_ms = engine_now_ms(engine);
 	engine->env = (struct platform_env){
@@ -381,18 +384,18 @@ engine_open(struct engine **out, uv_loop_t *loop, const struct engine_options *o
 		destroy(engine);
 		return status;
 	}
-	engine->scribe = (struct scribe){ loop, &engine->journal, release, on_wrote, engine };
+	engine->writer = (struct journal_writer){ loop, &engine->journal, release, on_wrote, engine };
 	engine->feeds = feeds_open(&engine->env);
 	engine->timer.data = engine->before_sleep.data = engine;
 	uv_timer_init(loop, &engine->timer);
 	uv_prepare_init(loop, &engine->before_sleep);
 	uv_prepare_start(&engine->before_sleep, schedule);
-	alarm_init(&engine->alarm, &engine->env);
+	webhook_init(&engine->webhook, &engine->env);
 	uv_fs_poll_init(loop, &engine->window_watch);
 	engine->window_watch.data = engine;
 	if (options->window->path)
 		uv_fs_poll_start(&engine->window_watch, on_window_changed, options->window->path,
-		                 IDLE_TURN_MS);
+		                 IDLE_TICK_MS);
 	if (engine->copilot)
 		follow(engine);
 	read_inbox(engine);
@@ -403,9 +406,9 @@ engine_open(struct engine **out, uv_loop_t *loop, const struct engine_options *o
 void
 engine_stop(struct engine *engine, const char *why)
 {
-	if (engine->parting_ms)
+	if (engine->stop_by_ms)
 		return;
-	engine->parting_ms = engine_now_ms(engine) + PARTING_MS;
+	engine->stop_by_ms = engine_now_ms(engine) + STOP_MS;
 	core_leave(engine->core, why, engine_now_ms(engine));
 }
 
@@ -415,7 +418,7 @@ engine_free(struct engine *engine, struct err *err)
 	core_finish(engine->core, engine_now_ms(engine));
 	collect(engine);
 
-	int status = scribe_finish(&engine->scribe, err);
+	int status = journal_writer_finish(&engine->writer, err);
 
 	if (status && engine->unrecorded) {
 		err_prepend(err, "the rescue is unrecorded");
@@ -424,7 +427,7 @@ engine_free(struct engine *engine, struct err *err)
 		status = engine->journal.locked ? ENGINE_UNWRITTEN : ENGINE_BAD_FILE;
 	}
 	pairing_withdraw(&engine->pairing);
-	alarm_fini(&engine->alarm);
+	webhook_fini(&engine->webhook);
 	destroy(engine);
 	return status;
 }
@@ -433,12 +436,12 @@ engine_free(struct engine *engine, struct err *err)
 static int
 request_as_copilot(struct engine *engine, struct request request, struct err *err)
 {
-	bool tells = request.kind == REQUEST_HALT ||
+	bool posts = request.kind == REQUEST_HALT ||
 	             (request.kind == REQUEST_VERB && str_eq(request.verb, "note"));
 	int taken = journal_lock(&engine->journal, err);
 
 	str_set(request.by, "%s", engine->operator_name);
-	if (taken && tells)
+	if (taken && posts)
 		return pairing_post(&engine->pairing, &request, err);
 	if (taken)
 		return taken < 0 ? -1

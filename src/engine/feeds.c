@@ -7,17 +7,17 @@ static const struct platform *const platforms[] = {
 	&platform_rancher, &platform_terraform, &platform_probes, &platform_netbox, &platform_webhook,
 };
 
-struct tap {
+struct open_feed {
 	struct feed *feed;
 	struct source_reader *reader; /* NULL if no platform serves it */
 	uint64_t digest;
-	bool wanted;
+	bool subscribed;
 };
 
 struct feeds {
 	const struct platform_env *env;
 	void *selves[COUNT(platforms)];
-	VEC(struct tap) taps;
+	VEC(struct open_feed) entries;
 };
 
 struct feeds *
@@ -46,16 +46,16 @@ digest_of(const struct subscription *subscription)
 	return hash;
 }
 
-static struct tap *
-open_tap(struct feeds *feeds, const struct subscription *subscription)
+static struct open_feed *
+find_or_open(struct feeds *feeds, const struct subscription *subscription)
 {
 	const struct platform_env *env = feeds->env;
 	struct feed *feed = store_open(env->store, subscription->source, subscription->subject);
 	struct source_reader *reader = NULL;
 
-	EACH (tap, &feeds->taps) {
-		if (tap->feed == feed)
-			return tap;
+	EACH (entry, &feeds->entries) {
+		if (entry->feed == feed)
+			return entry;
 	}
 	for (size_t i = 0; i < COUNT(platforms) && !reader; i++)
 		reader = platforms[i]->subscribe(feeds->selves[i], subscription, feed);
@@ -63,26 +63,26 @@ open_tap(struct feeds *feeds, const struct subscription *subscription)
 		store_fail(env->store, feed, FEED_FAILED, env->now_ms(env->engine),
 		           "the window does not say how");
 
-	struct tap *tap = vec_add(&feeds->taps);
+	struct open_feed *entry = vec_add(&feeds->entries);
 
-	*tap = (struct tap){ feed, reader, digest_of(subscription) };
-	return tap;
+	*entry = (struct open_feed){ feed, reader, digest_of(subscription) };
+	return entry;
 }
 
 static void
-close_unwanted(struct feeds *feeds)
+close_unsubscribed(struct feeds *feeds)
 {
-	for (size_t i = feeds->taps.len; i--;) {
-		struct tap *tap = &feeds->taps.at[i];
+	for (size_t i = feeds->entries.len; i--;) {
+		struct open_feed *entry = &feeds->entries.at[i];
 
-		if (tap->wanted) {
-			tap->wanted = false;
+		if (entry->subscribed) {
+			entry->subscribed = false;
 			continue;
 		}
-		if (tap->reader)
-			tap->reader->cancel(tap->reader);
-		store_drop(feeds->env->store, tap->feed);
-		vec_remove(&feeds->taps, i);
+		if (entry->reader)
+			entry->reader->cancel(entry->reader);
+		store_drop(feeds->env->store, entry->feed);
+		vec_remove(&feeds->entries, i);
 	}
 }
 
@@ -92,15 +92,15 @@ feeds_sync(struct feeds *feeds, const struct subscriptions *subscriptions, bool 
 	EACH (subscription, &subscriptions->list) {
 		bool held_back = subscription->source == SOURCE_LEASE && !journalled;
 		struct subscription only_read = { subscription->source, subscription->subject };
-		struct tap *tap = open_tap(feeds, held_back ? &only_read : subscription);
-		uint64_t digest = held_back ? tap->digest : digest_of(subscription);
+		struct open_feed *entry = find_or_open(feeds, held_back ? &only_read : subscription);
+		uint64_t digest = held_back ? entry->digest : digest_of(subscription);
 
-		if (tap->reader && tap->digest != digest)
-			tap->reader->update(tap->reader, subscription);
-		tap->digest = digest;
-		tap->wanted = true;
+		if (entry->reader && entry->digest != digest)
+			entry->reader->update(entry->reader, subscription);
+		entry->digest = digest;
+		entry->subscribed = true;
 	}
-	close_unwanted(feeds);
+	close_unsubscribed(feeds);
 }
 
 bool
@@ -116,9 +116,9 @@ feeds_send(struct feeds *feeds, const struct effect *effect)
 void
 feeds_close(struct feeds *feeds)
 {
-	close_unwanted(feeds);
+	close_unsubscribed(feeds);
 	for (size_t i = 0; i < COUNT(platforms); i++)
 		platforms[i]->close(feeds->selves[i]);
-	vec_fini(&feeds->taps);
+	vec_fini(&feeds->entries);
 	free(feeds);
 }

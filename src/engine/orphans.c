@@ -7,7 +7,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "engine/places.h"
+#include "engine/paths.h"
 #include "platform/shell.h"
 
 /* In a shared directory, one user's file must not have another user's process killed. */
@@ -47,7 +47,7 @@ void
 orphans_find(struct orphans *orphans, const char *directory, const char *window)
 {
 	struct pool *pool = &orphans->pool;
-	struct names paths = file_list(pool, places_file(pool, directory, window, SITE_RUNNING), "");
+	struct names paths = file_list(pool, paths_file(pool, directory, window, SITE_RUNNING), "");
 	struct orphan orphan;
 
 	EACH (path, &paths) {

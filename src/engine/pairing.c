@@ -11,7 +11,7 @@
 #include "base/str.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "engine/places.h"
+#include "engine/paths.h"
 
 #define REPUBLISH_MS SECONDS(2)
 enum {
@@ -22,15 +22,15 @@ void
 pairing_init(struct pairing *pairing, struct pool *pool, const char *directory, const char *window)
 {
 	*pairing = (struct pairing){
-		.presence = places_file(pool, directory, window, "driver"),
-		.inbox = places_file(pool, directory, window, "inbox"),
+		.presence = paths_file(pool, directory, window, "driver"),
+		.inbox = paths_file(pool, directory, window, "inbox"),
 	};
 }
 
 static int
 put_take(const char *path, json_t *document)
 {
-	int status = places_put(path, document);
+	int status = paths_put(path, document);
 
 	json_decref(document);
 	return status;

@@ -182,7 +182,7 @@ stop(struct view *view)
 	view->banner.plan_id = 42;
 	str_set(view->banner.headline, "csi on worker-4: driver csi.vsphere.vmware.com unregistered for 2m");
 	str_set(view->banner.next, "resume the drain, once csi passes or is waived");
-	view->exceptions[view->exception_count++] =
+	view->overrides[view->override_count++] =
 		(struct line){ TONE_PLAIN, "drain extended by 10m: slow volume" };
 }
 

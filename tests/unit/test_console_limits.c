@@ -52,8 +52,8 @@ static void
 the_banner_counts_the_exceptions_that_it_leaves_off(void **state)
 {
 	rig_open("running", 120, 40);
-	rig.fake.view.exception_count = 8;
-	rig.fake.view.earlier_exceptions = 1;
+	rig.fake.view.override_count = 8;
+	rig.fake.view.earlier_overrides = 1;
 	rig_frame();
 	assert_true(rig_shows("9 exceptions, all in the event log"));
 }

@@ -94,7 +94,7 @@ every_exception_is_counted(void **state)
 	for (int i = 0; i < 11; i++)
 		replay(core, RECORD_WAIVE, FIELD_GATE, "csi");
 	core_view(core, &view);
-	assert_int_equal(view.exception_count + view.earlier_exceptions, 11);
+	assert_int_equal(view.override_count + view.earlier_overrides, 11);
 	core_free(core);
 	stage_free(s);
 }

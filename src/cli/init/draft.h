@@ -16,7 +16,7 @@ struct entries {
 	size_t len;
 };
 
-struct sketch {
+struct draft {
 	struct pool pool;
 	struct store store; /* the Nodes */
 	const char *context, *kubeconfig, *api_url;
@@ -29,7 +29,7 @@ struct sketch {
 };
 
 /* Fills the entries, in a safe order, from the inventory and the command's words: OLD[=NEW[@IP]]. */
-int sketch_pair(struct sketch *sketch, char *const *words, struct err *err);
-void sketch_write(struct sketch *sketch, struct buf *out);
-void sketch_note(struct sketch *sketch, const char *format, ...) PRINTF(2, 3);
-const struct feed *sketch_nodes(const struct sketch *sketch);
+int draft_pair(struct draft *draft, char *const *words, struct err *err);
+void draft_write(struct draft *draft, struct buf *out);
+void draft_note(struct draft *draft, const char *format, ...) PRINTF(2, 3);
+const struct feed *draft_nodes(const struct draft *draft);

@@ -8,27 +8,27 @@
 #include "core/plan/order.h"
 
 void
-sketch_note(struct sketch *sketch, const char *format, ...)
+draft_note(struct draft *draft, const char *format, ...)
 {
 	va_list args;
 
 	va_start(args, format);
-	*list_add(&sketch->pool, &sketch->notes) = text_clean(pool_vprintf(&sketch->pool, format, args));
+	*list_add(&draft->pool, &draft->notes) = text_clean(pool_vprintf(&draft->pool, format, args));
 	va_end(args);
 }
 
 const struct feed *
-sketch_nodes(const struct sketch *sketch)
+draft_nodes(const struct draft *draft)
 {
-	return store_feed(&sketch->store, SOURCE_NODES, NULL);
+	return store_feed(&draft->store, SOURCE_NODES, NULL);
 }
 
 static const struct node *
-node_named(const struct sketch *sketch, const char *name)
+node_named(const struct draft *draft, const char *name)
 {
-	const struct node *exact = name ? feed_get(sketch_nodes(sketch), name) : NULL;
+	const struct node *exact = name ? feed_get(draft_nodes(draft), name) : NULL;
 
-	EACH_FACT (struct node, node, feed_all(sketch_nodes(sketch))) {
+	EACH_FACT (struct node, node, feed_all(draft_nodes(draft))) {
 		if (!exact && host_names_match(node->meta.name, name))
 			return node;
 	}
@@ -37,11 +37,11 @@ node_named(const struct sketch *sketch, const char *name)
 
 /* The node that has the machine's name, or else its address. */
 static const struct node *
-node_like(const struct sketch *sketch, const struct machine_spec *machine)
+node_like(const struct draft *draft, const struct machine_spec *machine)
 {
-	const struct node *named = node_named(sketch, machine->name);
+	const struct node *named = node_named(draft, machine->name);
 
-	EACH_FACT (struct node, node, feed_all(sketch_nodes(sketch))) {
+	EACH_FACT (struct node, node, feed_all(draft_nodes(draft))) {
 		if (!named && names_has(&node->addresses, machine->ip))
 			return node;
 	}
@@ -49,9 +49,9 @@ node_like(const struct sketch *sketch, const struct machine_spec *machine)
 }
 
 static bool
-cluster_runs_rke2(const struct sketch *sketch)
+cluster_runs_rke2(const struct draft *draft)
 {
-	EACH_FACT (struct node, node, feed_all(sketch_nodes(sketch))) {
+	EACH_FACT (struct node, node, feed_all(draft_nodes(draft))) {
 		if (strstr(str_or(node->version, ""), "rke2"))
 			return true;
 	}
@@ -79,41 +79,41 @@ runbook_for(const struct entry *entry)
 
 /* A VM is more likely named without the domain. */
 static const char *
-vm_in(struct sketch *sketch, const char *folder, const char *name)
+vm_in(struct draft *draft, const char *folder, const char *name)
 {
-	return pool_printf(&sketch->pool, "%s%s%.*s", folder, str_ends(folder, "/") ? "" : "/",
+	return pool_printf(&draft->pool, "%s%s%.*s", folder, str_ends(folder, "/") ? "" : "/",
 	                   (int)strcspn(name, "."), name);
 }
 
 static void
-find_vms(struct sketch *sketch, struct entry *entry, const struct listed_machine *listed)
+find_vms(struct draft *draft, struct entry *entry, const struct listed_machine *listed)
 {
 	struct machine_spec *old = &entry->replacement.old, *successor = &entry->replacement.successor;
-	const char *folder = sketch->folder;
+	const char *folder = draft->folder;
 
 	if (folder && !successor->vm && !host_names_match(old->name, successor->name))
-		successor->vm = vm_in(sketch, folder, successor->name);
+		successor->vm = vm_in(draft, folder, successor->name);
 	if (!entry->node)
 		return;
 	old->vm = listed->replaces_vm;
-	EACH (other, &sketch->inventory.machines) {
+	EACH (other, &draft->inventory.machines) {
 		if (!old->vm && !str_eq(other->machine.vm, successor->vm) &&
-		    node_named(sketch, other->machine.name) == entry->node &&
-		    node_named(sketch, other->replaces) != entry->node)
+		    node_named(draft, other->machine.name) == entry->node &&
+		    node_named(draft, other->replaces) != entry->node)
 			old->vm = other->machine.vm;
 	}
 	if (!folder && successor->vm)
-		folder = pool_strn(&sketch->pool, successor->vm,
+		folder = pool_strn(&draft->pool, successor->vm,
 		                   (size_t)(basename(successor->vm) - successor->vm));
-	if (old->vm || !folder || str_eq(vm_in(sketch, folder, old->name), successor->vm))
+	if (old->vm || !folder || str_eq(vm_in(draft, folder, old->name), successor->vm))
 		return;
-	old->vm = vm_in(sketch, folder, old->name);
-	entry->guessed_vm = !sketch->folder;
+	old->vm = vm_in(draft, folder, old->name);
+	entry->guessed_vm = !draft->folder;
 }
 
 /* Either the node or the machine may be NULL. */
 static struct entry
-entry_for(struct sketch *sketch, const struct node *node, const struct listed_machine *listed)
+entry_for(struct draft *draft, const struct node *node, const struct listed_machine *listed)
 {
 	struct entry entry = { .node = node, .replacement.old.name = node ? node->meta.name : NULL };
 	struct replacement *replacement = &entry.replacement;
@@ -121,9 +121,9 @@ entry_for(struct sketch *sketch, const struct node *node, const struct listed_ma
 	if (listed) {
 		entry.notes = listed->notes;
 		replacement->successor = listed->machine;
-		replacement->distro = distro_find(sketch->talconfig ? "talos" : "rke2");
-		replacement->takeover = node && node_like(sketch, &listed->machine) == node;
-		find_vms(sketch, &entry, listed);
+		replacement->distro = distro_find(draft->talconfig ? "talos" : "rke2");
+		replacement->takeover = node && node_like(draft, &listed->machine) == node;
+		find_vms(draft, &entry, listed);
 	}
 	if (replacement->takeover) {
 		/* The window tells a takeover by what its two machines share. */
@@ -142,38 +142,38 @@ entry_for(struct sketch *sketch, const struct node *node, const struct listed_ma
 
 /* Why the machine cannot replace the node, or be added without one; or NULL. */
 static const char *
-obstacle(struct sketch *sketch, const struct node *node, const struct machine_spec *machine)
+obstacle(struct draft *draft, const struct node *node, const struct machine_spec *machine)
 {
-	const struct node *twin = node_like(sketch, machine);
-	struct pool *pool = &sketch->pool;
+	const struct node *twin = node_like(draft, machine);
+	struct pool *pool = &draft->pool;
 
-	if (!sketch->talconfig && !cluster_runs_rke2(sketch))
+	if (!draft->talconfig && !cluster_runs_rke2(draft))
 		return "no node runs RKE2; for Talos, give --talconfig";
 	if (twin && twin != node)
 		return pool_printf(pool, "the node %s has its name or address", twin->meta.name);
 	if (!machine->ip)
 		return "its address is not known";
-	if (twin && sketch->talconfig && twin->ready == ANSWER_YES)
+	if (twin && draft->talconfig && twin->ready == ANSWER_YES)
 		return "on Talos, only a dead node's name or address can be taken over";
 	if (node && machine->roles &&
 	    !(machine->roles & ROLE_SERVER) != !(catalog_node_roles(&builtin_catalog, node) & ROLE_SERVER))
 		return pool_printf(pool, "only one of it and %s is a server", node->meta.name);
-	if (!node && !sketch->talconfig && machine->roles & ROLE_SERVER)
+	if (!node && !draft->talconfig && machine->roles & ROLE_SERVER)
 		return pool_printf(pool, "name the server that it replaces, as OLD=%s", machine->name);
 	return NULL;
 }
 
 /* One that says which node it replaces comes before one that only has the name. */
 static const struct listed_machine *
-successor_of(const struct sketch *sketch, const struct node *node, const char *name)
+successor_of(const struct draft *draft, const struct node *node, const char *name)
 {
 	const struct listed_machine *named = NULL;
 
-	EACH (listed, &sketch->inventory.machines) {
+	EACH (listed, &draft->inventory.machines) {
 		bool fits = str_eq_nocase(listed->machine.name, name) ||
 		            (listed->machine.vm && str_eq(basename(listed->machine.vm), name));
 
-		if ((fits || !name) && node && node_named(sketch, listed->replaces) == node)
+		if ((fits || !name) && node && node_named(draft, listed->replaces) == node)
 			return listed;
 		named = fits && !named ? listed : named;
 	}
@@ -181,17 +181,17 @@ successor_of(const struct sketch *sketch, const struct node *node, const char *n
 }
 
 static int
-add_word(struct sketch *sketch, const char *word, struct err *err)
+add_word(struct draft *draft, const char *word, struct err *err)
 {
-	struct pool *pool = &sketch->pool;
+	struct pool *pool = &draft->pool;
 	char *ip = pool_str(pool, word);
 	const char *old = strsep(&ip, "="), *successor = strsep(&ip, "@");
-	const struct node *node = node_named(sketch, old);
-	const struct listed_machine *listed = successor_of(sketch, node, node || successor ? successor : old);
+	const struct node *node = node_named(draft, old);
+	const struct listed_machine *listed = successor_of(draft, node, node || successor ? successor : old);
 	struct listed_machine given = listed ? *listed : (struct listed_machine){ .machine.name = successor };
 	struct names names = { 0 };
 
-	EACH_FACT (struct node, each, feed_all(sketch_nodes(sketch)))
+	EACH_FACT (struct node, each, feed_all(draft_nodes(draft)))
 		names_add(pool, &names, each->meta.name);
 	if (!node && (successor || !listed))
 		return err_set(err, "there is no node '%s'; did you mean '%s'?", old,
@@ -201,43 +201,43 @@ add_word(struct sketch *sketch, const char *word, struct err *err)
 	if (ip && !(given.machine.ip = ip_canonical(pool, ip)))
 		return err_set(err, "%s: '%s' is not an IP address", word, ip);
 
-	const char *why = given.machine.name ? obstacle(sketch, node, &given.machine) : NULL;
+	const char *why = given.machine.name ? obstacle(draft, node, &given.machine) : NULL;
 
 	if (why)
 		return err_set(err, "cannot use %s: %s", given.machine.name, why);
-	*list_add(pool, &sketch->entries) = entry_for(sketch, node, given.machine.name ? &given : NULL);
+	*list_add(pool, &draft->entries) = entry_for(draft, node, given.machine.name ? &given : NULL);
 	return 0;
 }
 
 static void
-add_listed(struct sketch *sketch, const struct listed_machine *listed)
+add_listed(struct draft *draft, const struct listed_machine *listed)
 {
-	const struct node *node = node_named(sketch, listed->replaces);
-	const struct node *twin = node_like(sketch, &listed->machine);
+	const struct node *node = node_named(draft, listed->replaces);
+	const struct node *twin = node_like(draft, &listed->machine);
 	const char *why = listed->replaces && !node
-	                          ? pool_printf(&sketch->pool, "there is no node %s", listed->replaces)
-	                          : obstacle(sketch, node, &listed->machine);
+	                          ? pool_printf(&draft->pool, "there is no node %s", listed->replaces)
+	                          : obstacle(draft, node, &listed->machine);
 
 	/* It is one of the cluster's own. */
 	if (twin && !node)
 		return;
 	/* Two outputs may describe one machine. */
-	EACH (entry, &sketch->entries) {
+	EACH (entry, &draft->entries) {
 		if ((!node || entry->node == node) &&
 		    str_eq(entry->replacement.successor.name, listed->machine.name))
 			return;
 	}
 	if (why)
-		sketch_note(sketch, "%s is left out: %s", listed->machine.name, why);
+		draft_note(draft, "%s is left out: %s", listed->machine.name, why);
 	else
-		*list_add(&sketch->pool, &sketch->entries) = entry_for(sketch, node, listed);
+		*list_add(&draft->pool, &draft->entries) = entry_for(draft, node, listed);
 }
 
 /* Asks what `pitwall plan` asks. */
 static void
-arrange(struct sketch *sketch, struct entries *entries)
+arrange(struct draft *draft, struct entries *entries)
 {
-	struct pool *pool = &sketch->pool;
+	struct pool *pool = &draft->pool;
 	struct context *contexts = pool_alloc(pool, entries->len * sizeof(*contexts));
 	struct entries arranged = { 0 };
 	struct window window;
@@ -248,7 +248,7 @@ arrange(struct sketch *sketch, struct entries *entries)
 		*list_add(pool, &window.replacements) = entry->replacement;
 	run_init(&run, &window, &builtin_catalog);
 	for (size_t i = 0; i < entries->len; i++)
-		context_init(&contexts[i], pool, &sketch->store, &window, &run, &run.replacements.at[i], 0);
+		context_init(&contexts[i], pool, &draft->store, &window, &run, &run.replacements.at[i], 0);
 
 	struct order_check check = order_check(contexts, entries->len);
 
@@ -261,8 +261,8 @@ arrange(struct sketch *sketch, struct entries *entries)
 	if (arranged.len == entries->len)
 		*entries = arranged;
 	EACH (finding, &check.findings) {
-		if (finding->blocks && !check.better.len && entries == &sketch->entries)
-			sketch_note(sketch, "%s", finding->text);
+		if (finding->blocks && !check.better.len && entries == &draft->entries)
+			draft_note(draft, "%s", finding->text);
 	}
 	run_fini(&run);
 	window_fini(&window);
@@ -270,42 +270,42 @@ arrange(struct sketch *sketch, struct entries *entries)
 
 /* Drained nodes stay cordoned, so a window for them all could never finish. It gets the last one alone. */
 static void
-add_examples(struct sketch *sketch)
+add_examples(struct draft *draft)
 {
-	const char *chosen = feed_all(sketch_nodes(sketch)).at[0]->key;
+	const char *chosen = feed_all(draft_nodes(draft)).at[0]->key;
 
-	EACH_FACT (struct node, node, feed_all(sketch_nodes(sketch))) {
+	EACH_FACT (struct node, node, feed_all(draft_nodes(draft))) {
 		struct listed_machine blank = { .machine = { .name = "NAME", .ip = "ADDRESS" } };
 
-		*list_add(&sketch->pool, &sketch->examples) = entry_for(sketch, node, &blank);
+		*list_add(&draft->pool, &draft->examples) = entry_for(draft, node, &blank);
 	}
-	arrange(sketch, &sketch->examples);
-	EACH (example, &sketch->examples) {
+	arrange(draft, &draft->examples);
+	EACH (example, &draft->examples) {
 		if (example->node->ready == ANSWER_YES)
 			chosen = example->node->meta.name;
 	}
-	*list_add(&sketch->pool, &sketch->entries) = entry_for(sketch, node_named(sketch, chosen), NULL);
-	sketch_note(sketch, "no new machine is known, so this window only drains %s", chosen);
-	if (sketch->talconfig || cluster_runs_rke2(sketch))
+	*list_add(&draft->pool, &draft->entries) = entry_for(draft, node_named(draft, chosen), NULL);
+	draft_note(draft, "no new machine is known, so this window only drains %s", chosen);
+	if (draft->talconfig || cluster_runs_rke2(draft))
 		return;
-	EACH (example, &sketch->examples)
-		*example = entry_for(sketch, example->node, NULL);
+	EACH (example, &draft->examples)
+		*example = entry_for(draft, example->node, NULL);
 }
 
 int
-sketch_pair(struct sketch *sketch, char *const *words, struct err *err)
+draft_pair(struct draft *draft, char *const *words, struct err *err)
 {
-	if (!feed_all(sketch_nodes(sketch)).len)
+	if (!feed_all(draft_nodes(draft)).len)
 		return err_set(err, "the cluster has no nodes");
 	for (char *const *word = words; *word; word++) {
-		if (add_word(sketch, *word, err))
+		if (add_word(draft, *word, err))
 			return -1;
 	}
-	for (size_t i = 0; !*words && i < sketch->inventory.machines.len; i++)
-		add_listed(sketch, &sketch->inventory.machines.at[i]);
-	if (sketch->entries.len)
-		arrange(sketch, &sketch->entries);
+	for (size_t i = 0; !*words && i < draft->inventory.machines.len; i++)
+		add_listed(draft, &draft->inventory.machines.at[i]);
+	if (draft->entries.len)
+		arrange(draft, &draft->entries);
 	else
-		add_examples(sketch);
+		add_examples(draft);
 	return 0;
 }

@@ -11,7 +11,7 @@ enum {
 };
 
 struct page {
-	struct sketch *sketch;
+	struct draft *draft;
 	struct pool *pool;
 	struct buf *out;
 	const char *margin; /* "# " while writing examples */
@@ -131,9 +131,9 @@ write_entry(struct page *page, const struct entry *entry)
 }
 
 static bool
-retires(const struct sketch *sketch, const struct node *node)
+retires(const struct draft *draft, const struct node *node)
 {
-	EACH (entry, &sketch->entries) {
+	EACH (entry, &draft->entries) {
 		if (entry->node == node && entry->replacement.successor.name)
 			return true;
 	}
@@ -144,15 +144,15 @@ retires(const struct sketch *sketch, const struct node *node)
 static const char *
 registration_url(struct page *page)
 {
-	const struct sketch *sketch = page->sketch;
-	const char *host = url_host(page->pool, sketch->api_url), *staying = NULL;
-	bool fixed = str_ends(sketch->api_url, ":6443") && !str_starts(host, "127.") &&
+	const struct draft *draft = page->draft;
+	const char *host = url_host(page->pool, draft->api_url), *staying = NULL;
+	bool fixed = str_ends(draft->api_url, ":6443") && !str_starts(host, "127.") &&
 	             !str_eq(host, "localhost") && !str_eq(host, "::1");
 
-	EACH_FACT (struct node, node, feed_all(sketch_nodes(sketch))) {
+	EACH_FACT (struct node, node, feed_all(draft_nodes(draft))) {
 		fixed &= !names_has(&node->addresses, host) && !host_names_match(node->meta.name, host);
 		if (!staying && catalog_node_roles(&builtin_catalog, node) & ROLE_CONTROL_PLANE &&
-		    node->ready == ANSWER_YES && node->addresses.len && !retires(sketch, node))
+		    node->ready == ANSWER_YES && node->addresses.len && !retires(draft, node))
 			staying = *node->addresses.at;
 	}
 	host = fixed ? host : staying;
@@ -162,9 +162,9 @@ registration_url(struct page *page)
 }
 
 static bool
-rancher_owns(const struct sketch *sketch)
+rancher_owns(const struct draft *draft)
 {
-	EACH_FACT (struct node, node, feed_all(sketch_nodes(sketch))) {
+	EACH_FACT (struct node, node, feed_all(draft_nodes(draft))) {
 		if (pairs_get(&node->meta.labels, "rke.cattle.io/machine"))
 			return true;
 	}
@@ -174,12 +174,12 @@ rancher_owns(const struct sketch *sketch)
 static void
 write_rke2(struct page *page)
 {
-	const char *stated = page->sketch->inventory.server, *server = str_or(stated, registration_url(page));
+	const char *stated = page->draft->inventory.server, *server = str_or(stated, registration_url(page));
 
 	buf_puts(page->out, "\n# Hosts are reached with your own SSH settings, and need sudo there.\n"
 	                    "# ssh: {user: operator}\n"
 	                    "# vCenter is reached with the GOVC_* variables.\n\n");
-	if (rancher_owns(page->sketch)) {
+	if (rancher_owns(page->draft)) {
 		buf_puts(page->out,
 		         "# Rancher owns these nodes. None can join until this is filled in.\n"
 		         "# rancher:\n#   url: https://rancher.example.com\n#   cluster: NAME\n"
@@ -202,7 +202,7 @@ write_rke2(struct page *page)
 static const char *
 window_name(struct page *page)
 {
-	const char *context = page->sketch->context;
+	const char *context = page->draft->context;
 	time_t now = time(NULL);
 	struct tm local;
 	char day[16];
@@ -212,30 +212,30 @@ window_name(struct page *page)
 }
 
 void
-sketch_write(struct sketch *sketch, struct buf *out)
+draft_write(struct draft *draft, struct buf *out)
 {
-	struct page page = { sketch, &sketch->pool, out, "" };
-	const struct entries *shown = sketch->examples.len ? &sketch->examples : &sketch->entries;
+	struct page page = { draft, &draft->pool, out, "" };
+	const struct entries *shown = draft->examples.len ? &draft->examples : &draft->entries;
 	bool rke2 = false;
 
 	EACH (entry, shown)
 		rke2 |= entry->replacement.distro->access == ACCESS_SSH;
 	buf_puts(out, "# A pitwall window. Read it, and then see how it would go: pitwall plan FILE\n");
-	EACH (note, &sketch->notes)
+	EACH (note, &draft->notes)
 		comment(&page, "", "Note: %s.", *note);
 	setting(&page, "\nname", window_name(&page), "names the journal: use a new one each time");
 	buf_puts(out, "cluster:\n");
-	setting(&page, "  context", sketch->context, NULL);
-	setting(&page, "  kubeconfig", sketch->kubeconfig, NULL);
+	setting(&page, "  context", draft->context, NULL);
+	setting(&page, "  kubeconfig", draft->kubeconfig, NULL);
 	if (rke2)
 		write_rke2(&page);
-	if (sketch->talconfig) {
+	if (draft->talconfig) {
 		buf_puts(out, "\n# Machines are reached with your own talosconfig.\ntalos:\n");
-		setting(&page, "  talconfig", sketch->talconfig, NULL);
+		setting(&page, "  talconfig", draft->talconfig, NULL);
 		setting(&page, "  render", "talhelper genconfig", "or your own task");
 		buf_puts(out, "  # dhcp: [FIRST-LAST]  # ranges that a static address must avoid\n");
 	}
-	if (rke2 || sketch->talconfig)
+	if (rke2 || draft->talconfig)
 		buf_puts(out,
 		         "\n# A canary pod tries each new node's network, with a busybox that the cluster\n"
 		         "# has already, or else Docker Hub's. `canary: false` turns it off.\n"
@@ -244,12 +244,12 @@ sketch_write(struct sketch *sketch, struct buf *out)
 	              "# critical: [NAMESPACE]  # where an unready pod stops the window\n"
 	              "\n# One at a time: control plane, etcd, special pools, workers, then takeovers.\n"
 	              "replacements:");
-	EACH (entry, &sketch->entries)
+	EACH (entry, &draft->entries)
 		write_entry(&page, entry);
-	if (sketch->examples.len)
+	if (draft->examples.len)
 		buf_puts(out,
 		         "\n# Every node, in that order. Use those that you need in place of the above.\n");
 	page.margin = "# ";
-	EACH (entry, &sketch->examples)
+	EACH (entry, &draft->examples)
 		write_entry(&page, entry);
 }

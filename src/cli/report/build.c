@@ -6,7 +6,7 @@
 #include "core/control/log.h"
 #include "engine/journal.h"
 
-struct gatherer {
+struct builder {
 	json_t *report;
 	json_t *tries;    /* a replacement's name -> its latest entry in the report */
 	json_t *before;   /* and -> the inventory as that began */
@@ -23,15 +23,15 @@ struct gatherer {
 
 /* A journal may have been edited since it was written. */
 static json_t *
-text(struct gatherer *gatherer, const char *value)
+text(struct builder *builder, const char *value)
 {
-	return value ? json_string(text_cleaned(&gatherer->pool, value)) : json_null();
+	return value ? json_string(text_cleaned(&builder->pool, value)) : json_null();
 }
 
 static const char *
-field(const struct gatherer *gatherer, struct text_field which)
+field(const struct builder *builder, struct text_field which)
 {
-	return record_text(gatherer->record, which);
+	return record_text(builder->record, which);
 }
 
 static json_t *
@@ -50,260 +50,258 @@ struct text_fields {
 	                       COUNT(((struct text_field[]){ __VA_ARGS__ })) })
 
 static void
-copy_as(struct gatherer *gatherer, json_t *entry, const char *key, struct text_field from)
+copy_as(struct builder *builder, json_t *entry, const char *key, struct text_field from)
 {
-	json_object_set_new(entry, key, text(gatherer, field(gatherer, from)));
+	json_object_set_new(entry, key, text(builder, field(builder, from)));
 }
 
 /* The entry takes each field under the key that the journal uses. */
 static void
-copy(struct gatherer *gatherer, json_t *entry, struct text_fields fields)
+copy(struct builder *builder, json_t *entry, struct text_fields fields)
 {
 	EACH (from, &fields)
-		copy_as(gatherer, entry, field_key(*from), *from);
+		copy_as(builder, entry, field_key(*from), *from);
 }
 
 static json_t *
-add(struct gatherer *gatherer, json_t *parent, const char *list, struct text_fields fields)
+add(struct builder *builder, json_t *parent, const char *list, struct text_fields fields)
 {
-	json_t *entry = json_pack("{s:o}", "at", time_of(gatherer->record->at_ms));
+	json_t *entry = json_pack("{s:o}", "at", time_of(builder->record->at_ms));
 
-	copy(gatherer, entry, fields);
+	copy(builder, entry, fields);
 	json_array_append_new(json_object_get(parent, list), entry);
 	return entry;
 }
 
 static void
-add_override(struct gatherer *gatherer, const char *decision, const char *subject)
+add_override(struct builder *builder, const char *decision, const char *subject)
 {
-	json_t *entry = add(gatherer, gatherer->report, "exceptions",
+	json_t *entry = add(builder, builder->report, "exceptions",
 	                    TEXT_FIELDS(FIELD_REPLACEMENT, FIELD_BY, FIELD_NODE, FIELD_REASON));
 
-	json_object_set_new(entry, "decision", text(gatherer, decision));
-	json_object_set_new(entry, "subject", text(gatherer, subject));
+	json_object_set_new(entry, "decision", text(builder, decision));
+	json_object_set_new(entry, "subject", text(builder, subject));
 }
 
 static void
-add_consents(struct gatherer *gatherer)
+add_consents(struct builder *builder)
 {
-	EACH (consent, record_map(gatherer->record, FIELD_CONSENTS))
-		json_array_append_new(json_object_get(gatherer->step, "consents"),
-		                      text(gatherer, consent->key));
+	EACH (consent, record_map(builder->record, FIELD_CONSENTS))
+		json_array_append_new(json_object_get(builder->step, "consents"),
+		                      text(builder, consent->key));
 }
 
 static json_t *
-add_step(struct gatherer *gatherer, const char *title, const char *result)
+add_step(struct builder *builder, const char *title, const char *result)
 {
-	json_t *step = gatherer->try ? add(gatherer, gatherer->try, "steps",
-	                                   TEXT_FIELDS(FIELD_NODE, FIELD_BY, FIELD_REASON))
-	                             : add(gatherer, gatherer->report, "actions",
-	                                   TEXT_FIELDS(FIELD_NODE, FIELD_BY, FIELD_REASON));
-	bool rolls_back = str_eq(json_string_value(json_object_get(gatherer->try, "result")), "rolling-back");
+	json_t *step = builder->try ? add(builder, builder->try, "steps",
+	                                  TEXT_FIELDS(FIELD_NODE, FIELD_BY, FIELD_REASON))
+	                            : add(builder, builder->report, "actions",
+	                                  TEXT_FIELDS(FIELD_NODE, FIELD_BY, FIELD_REASON));
+	bool rolls_back = str_eq(json_string_value(json_object_get(builder->try, "result")), "rolling-back");
 
 	json_object_update_new(step,
-	                       json_pack("{s:o, s:s, s:b, s:[], s:n}", "step", text(gatherer, title),
-	                                 "result", result, "rollback", rolls_back, "consents", "took_ms"));
+	                       json_pack("{s:o, s:s, s:b, s:[], s:n}", "step", text(builder, title), "result",
+	                                 result, "rollback", rolls_back, "consents", "took_ms"));
 	return step;
 }
 
 static void
-set_took(struct gatherer *gatherer, json_t *step)
+set_took(struct builder *builder, json_t *step)
 {
-	if (record_has(gatherer->record, FIELD_TOOK_MS))
+	if (record_has(builder->record, FIELD_TOOK_MS))
 		json_object_set_new(step, "took_ms",
-		                    json_integer(record_number(gatherer->record, FIELD_TOOK_MS, 0)));
+		                    json_integer(record_number(builder->record, FIELD_TOOK_MS, 0)));
 }
 
 static void
-on_attach(struct gatherer *gatherer)
+on_attach(struct builder *builder)
 {
-	copy(gatherer, gatherer->report, TEXT_FIELDS(FIELD_WINDOW, FIELD_CLUSTER));
+	copy(builder, builder->report, TEXT_FIELDS(FIELD_WINDOW, FIELD_CLUSTER));
 }
 
 static void
-on_pin(struct gatherer *gatherer)
+on_pin(struct builder *builder)
 {
-	if (field(gatherer, FIELD_CLUSTER_UID))
-		copy_as(gatherer, gatherer->report, "cluster_uid", FIELD_CLUSTER_UID);
+	if (field(builder, FIELD_CLUSTER_UID))
+		copy_as(builder, builder->report, "cluster_uid", FIELD_CLUSTER_UID);
 }
 
 static void
-on_begin(struct gatherer *gatherer)
+on_begin(struct builder *builder)
 {
-	json_t *try = add(gatherer, gatherer->report, "replacements", (struct text_fields){ 0 });
+	json_t *try = add(builder, builder->report, "replacements", (struct text_fields){ 0 });
 
-	copy_as(gatherer, try, "name", FIELD_REPLACEMENT);
-	copy(gatherer, try, TEXT_FIELDS(FIELD_RUNBOOK, FIELD_OLD, FIELD_NEW, FIELD_BY));
+	copy_as(builder, try, "name", FIELD_REPLACEMENT);
+	copy(builder, try, TEXT_FIELDS(FIELD_RUNBOOK, FIELD_OLD, FIELD_NEW, FIELD_BY));
 	json_object_update_new(try, json_pack("{s:s, s:n, s:n, s:n, s:[], s:[], s:[], s:[]}", "result",
 	                                      "open", "until", "caveat", "down", "steps", "criteria",
 	                                      "differences", "not_compared"));
-	json_object_set(gatherer->tries, field(gatherer, FIELD_REPLACEMENT), try);
+	json_object_set(builder->tries, field(builder, FIELD_REPLACEMENT), try);
 }
 
 static void
-on_close(struct gatherer *gatherer)
+on_close(struct builder *builder)
 {
-	struct criteria criteria = record_criteria(gatherer->record, &gatherer->pool);
-	json_t *list = json_object_get(gatherer->try, "criteria");
+	struct criteria criteria = record_criteria(builder->record, &builder->pool);
+	json_t *list = json_object_get(builder->try, "criteria");
 
-	if (field(gatherer, FIELD_REASON))
-		add_override(gatherer, field(gatherer, FIELD_RESULT), field(gatherer, FIELD_REPLACEMENT));
+	if (field(builder, FIELD_REASON))
+		add_override(builder, field(builder, FIELD_RESULT), field(builder, FIELD_REPLACEMENT));
 	/* Only what has not begun is deferred, so that says nothing of an earlier try. */
-	if (str_eq(field(gatherer, FIELD_RESULT), progress_state_names[PROGRESS_DEFERRED]))
+	if (str_eq(field(builder, FIELD_RESULT), progress_state_names[PROGRESS_DEFERRED]))
 		return;
-	copy(gatherer, gatherer->try, TEXT_FIELDS(FIELD_RESULT, FIELD_CAVEAT, FIELD_DOWN));
-	json_object_set_new(gatherer->try, "until", time_of(gatherer->record->at_ms));
+	copy(builder, builder->try, TEXT_FIELDS(FIELD_RESULT, FIELD_CAVEAT, FIELD_DOWN));
+	json_object_set_new(builder->try, "until", time_of(builder->record->at_ms));
 	json_array_clear(list);
 	EACH (criterion, &criteria) {
-		json_array_append_new(list,
-		                      json_pack("{s:o, s:b, s:o}", "criterion",
-		                                text(gatherer, criterion->name), "done", criterion->done,
-		                                "detail", text(gatherer, criterion->detail)));
+		json_array_append_new(list, json_pack("{s:o, s:b, s:o}", "criterion",
+		                                      text(builder, criterion->name), "done", criterion->done,
+		                                      "detail", text(builder, criterion->detail)));
 	}
 }
 
 static void
-on_start(struct gatherer *gatherer)
+on_start(struct builder *builder)
 {
-	gatherer->step =
-		add_step(gatherer, str_or(field(gatherer, FIELD_COMMAND), field(gatherer, FIELD_ACTION)),
-	                 "unfinished");
-	add_consents(gatherer);
+	builder->step = add_step(builder, str_or(field(builder, FIELD_COMMAND), field(builder, FIELD_ACTION)),
+	                         "unfinished");
+	add_consents(builder);
 }
 
 static void
-on_consent(struct gatherer *gatherer)
+on_consent(struct builder *builder)
 {
-	copy(gatherer, gatherer->step, TEXT_FIELDS(FIELD_BY));
-	add_consents(gatherer);
+	copy(builder, builder->step, TEXT_FIELDS(FIELD_BY));
+	add_consents(builder);
 }
 
 /* Returns the key under which `at_stake` holds the effect that the record is about. */
 static const char *
-effect_key(struct gatherer *gatherer)
+effect_key(struct builder *builder)
 {
-	return pool_printf(&gatherer->pool, "%lld", (long long)record_number(gatherer->record, FIELD_ID, 0));
+	return pool_printf(&builder->pool, "%lld", (long long)record_number(builder->record, FIELD_ID, 0));
 }
 
 static void
-on_intent(struct gatherer *gatherer)
+on_intent(struct builder *builder)
 {
-	const struct pairs *losses = record_map(gatherer->record, FIELD_LOSSES);
+	const struct pairs *losses = record_map(builder->record, FIELD_LOSSES);
 	json_t *texts = losses->len ? json_object() : NULL;
 
 	EACH (loss, losses)
-		json_object_set_new(texts, text_cleaned(&gatherer->pool, loss->key),
-		                    text(gatherer, loss->value));
-	json_object_set_new(gatherer->at_stake, effect_key(gatherer), texts);
+		json_object_set_new(texts, text_cleaned(&builder->pool, loss->key),
+		                    text(builder, loss->value));
+	json_object_set_new(builder->at_stake, effect_key(builder), texts);
 }
 
 /* A change whose outcome is unknown may have happened, so its losses are listed too. */
 static void
-on_outcome(struct gatherer *gatherer)
+on_outcome(struct builder *builder)
 {
-	const char *outcome = field(gatherer, FIELD_OUTCOME), *key;
-	json_t *texts = json_object_get(gatherer->at_stake, effect_key(gatherer)), *what;
+	const char *outcome = field(builder, FIELD_OUTCOME), *key;
+	json_t *texts = json_object_get(builder->at_stake, effect_key(builder)), *what;
 
 	if (!str_eq(outcome, outcome_names[OUTCOME_DONE]) && !str_eq(outcome, outcome_names[OUTCOME_UNKNOWN]))
 		return;
 	json_object_foreach (texts, key, what) {
-		if (!json_object_get(gatherer->lost, key))
+		if (!json_object_get(builder->lost, key))
 			json_object_set(
-				add(gatherer, gatherer->report, "losses", TEXT_FIELDS(FIELD_REPLACEMENT)),
+				add(builder, builder->report, "losses", TEXT_FIELDS(FIELD_REPLACEMENT)),
 				"what", what);
-		json_object_set(gatherer->lost, key, what);
+		json_object_set(builder->lost, key, what);
 	}
 }
 
 static void
-on_end(struct gatherer *gatherer)
+on_end(struct builder *builder)
 {
-	copy(gatherer, gatherer->step, TEXT_FIELDS(FIELD_RESULT, FIELD_REASON));
-	set_took(gatherer, gatherer->step);
+	copy(builder, builder->step, TEXT_FIELDS(FIELD_RESULT, FIELD_REASON));
+	set_took(builder, builder->step);
 }
 
 static void
-on_pass(struct gatherer *gatherer)
+on_pass(struct builder *builder)
 {
-	bool adopted = field(gatherer, FIELD_ACTION);
+	bool adopted = field(builder, FIELD_ACTION);
 
-	set_took(gatherer, add_step(gatherer, field(gatherer, FIELD_TITLE), adopted ? "adopted" : "passed"));
+	set_took(builder, add_step(builder, field(builder, FIELD_TITLE), adopted ? "adopted" : "passed"));
 	if (adopted)
-		add_override(gatherer, "adopted", field(gatherer, FIELD_TITLE));
+		add_override(builder, "adopted", field(builder, FIELD_TITLE));
 }
 
 static void
-on_rollback(struct gatherer *gatherer)
+on_rollback(struct builder *builder)
 {
-	json_object_set_new(add_step(gatherer, "rollback", "started"), "reason",
-	                    text(gatherer, field(gatherer, FIELD_TEXT)));
-	if (!record_flag(gatherer->record, FIELD_RESCUE_ONLY))
-		json_object_set_new(gatherer->try, "result", json_string("rolling-back"));
+	json_object_set_new(add_step(builder, "rollback", "started"), "reason",
+	                    text(builder, field(builder, FIELD_TEXT)));
+	if (!record_flag(builder->record, FIELD_RESCUE_ONLY))
+		json_object_set_new(builder->try, "result", json_string("rolling-back"));
 }
 
 static void
-on_resume(struct gatherer *gatherer)
+on_resume(struct builder *builder)
 {
-	add_step(gatherer, "resume", "done");
+	add_step(builder, "resume", "done");
 }
 
 static void
-on_stop(struct gatherer *gatherer)
+on_stop(struct builder *builder)
 {
-	add(gatherer, gatherer->report, "stops",
+	add(builder, builder->report, "stops",
 	    TEXT_FIELDS(FIELD_REPLACEMENT, FIELD_CAUSE, FIELD_NODE, FIELD_REASON));
 }
 
 static void
-on_halt(struct gatherer *gatherer)
+on_halt(struct builder *builder)
 {
-	add(gatherer, gatherer->report, "halts", TEXT_FIELDS(FIELD_REPLACEMENT, FIELD_BY, FIELD_REASON));
+	add(builder, builder->report, "halts", TEXT_FIELDS(FIELD_REPLACEMENT, FIELD_BY, FIELD_REASON));
 }
 
 static void
-on_waive(struct gatherer *gatherer)
+on_waive(struct builder *builder)
 {
-	add_override(gatherer, "waived", field(gatherer, FIELD_GATE));
+	add_override(builder, "waived", field(builder, FIELD_GATE));
 }
 
 static void
-on_extend(struct gatherer *gatherer)
+on_extend(struct builder *builder)
 {
-	add_override(gatherer, "extended",
-	             pool_printf(&gatherer->pool, "%s by %s", str_or(field(gatherer, FIELD_NAME), "?"),
-	                         units_duration(record_number(gatherer->record, FIELD_EXTRA_MS, 0)).text));
+	add_override(builder, "extended",
+	             pool_printf(&builder->pool, "%s by %s", str_or(field(builder, FIELD_NAME), "?"),
+	                         units_duration(record_number(builder->record, FIELD_EXTRA_MS, 0)).text));
 }
 
 static void
-on_note(struct gatherer *gatherer)
+on_note(struct builder *builder)
 {
-	add(gatherer, gatherer->report, "notes", TEXT_FIELDS(FIELD_BY, FIELD_TEXT));
+	add(builder, builder->report, "notes", TEXT_FIELDS(FIELD_BY, FIELD_TEXT));
 }
 
 static void
-on_outage(struct gatherer *gatherer)
+on_outage(struct builder *builder)
 {
-	json_t *outage = add(gatherer, gatherer->report, "outages", TEXT_FIELDS(FIELD_PROBE, FIELD_REASON));
+	json_t *outage = add(builder, builder->report, "outages", TEXT_FIELDS(FIELD_PROBE, FIELD_REASON));
 
-	json_object_set_new(outage, "at", time_of(record_number(gatherer->record, FIELD_FROM, 0)));
-	json_object_set_new(outage, "until", time_of(record_number(gatherer->record, FIELD_UNTIL, 0)));
-	set_took(gatherer, outage);
+	json_object_set_new(outage, "at", time_of(record_number(builder->record, FIELD_FROM, 0)));
+	json_object_set_new(outage, "until", time_of(record_number(builder->record, FIELD_UNTIL, 0)));
+	set_took(builder, outage);
 }
 
 /* Each set that was read -> its members. */
 static json_t *
-inventory_of(struct gatherer *gatherer)
+inventory_of(struct builder *builder)
 {
-	const struct pairs *unread = record_map(gatherer->record, FIELD_UNREAD);
+	const struct pairs *unread = record_map(builder->record, FIELD_UNREAD);
 	json_t *inventory = json_object();
 	const struct inventory_set *set;
 
 	for (size_t i = 0; (set = inventory_set_at(i)); i++) {
 		json_t *entries = pairs_get(unread, field_key(*set->field)) ? NULL : json_object();
 
-		EACH (member, record_map(gatherer->record, *set->field))
-			json_object_set_new(entries, text_cleaned(&gatherer->pool, member->key),
-			                    text(gatherer, member->value));
+		EACH (member, record_map(builder->record, *set->field))
+			json_object_set_new(entries, text_cleaned(&builder->pool, member->key),
+			                    text(builder, member->value));
 		json_object_set_new(inventory, field_key(*set->field), entries);
 	}
 	return inventory;
@@ -328,16 +326,16 @@ compare(json_t *differences, const char *set, json_t *before, json_t *after)
 }
 
 static void
-on_inventory(struct gatherer *gatherer)
+on_inventory(struct builder *builder)
 {
-	const char *name = field(gatherer, FIELD_REPLACEMENT);
-	json_t *inventory = inventory_of(gatherer), *earlier = json_object_get(gatherer->before, name);
-	json_t *differences = json_object_get(gatherer->try, "differences");
-	json_t *not_compared = json_object_get(gatherer->try, "not_compared");
+	const char *name = field(builder, FIELD_REPLACEMENT);
+	json_t *inventory = inventory_of(builder), *earlier = json_object_get(builder->before, name);
+	json_t *differences = json_object_get(builder->try, "differences");
+	json_t *not_compared = json_object_get(builder->try, "not_compared");
 	const struct inventory_set *set;
 
-	if (record_inventory_time(gatherer->record) == INVENTORY_BEFORE) {
-		json_object_set_new(gatherer->before, name, inventory);
+	if (record_inventory_time(builder->record) == INVENTORY_BEFORE) {
+		json_object_set_new(builder->before, name, inventory);
 		return;
 	}
 	json_array_clear(differences);
@@ -355,9 +353,9 @@ on_inventory(struct gatherer *gatherer)
 }
 
 static void
-gather(void *arg, const struct record *record)
+add_record(void *arg, const struct record *record)
 {
-	static void (*const handlers[RECORD_TYPE_COUNT])(struct gatherer *) = {
+	static void (*const handlers[RECORD_TYPE_COUNT])(struct builder *) = {
 		[RECORD_ATTACH] = on_attach,   [RECORD_PIN] = on_pin,
 		[RECORD_BEGIN] = on_begin,     [RECORD_CLOSE] = on_close,
 		[RECORD_START] = on_start,     [RECORD_CONSENT] = on_consent,
@@ -369,23 +367,23 @@ gather(void *arg, const struct record *record)
 		[RECORD_OUTAGE] = on_outage,   [RECORD_INTENT] = on_intent,
 		[RECORD_OUTCOME] = on_outcome,
 	};
-	struct gatherer *gatherer = arg;
+	struct builder *builder = arg;
 
-	gatherer->record = record;
-	gatherer->try = json_object_get(gatherer->tries, field(gatherer, FIELD_REPLACEMENT));
-	if (json_is_null(json_object_get(gatherer->report, "at")))
-		json_object_set_new(gatherer->report, "at", time_of(record->at_ms));
-	json_object_set_new(gatherer->report, "until", time_of(record->at_ms));
+	builder->record = record;
+	builder->try = json_object_get(builder->tries, field(builder, FIELD_REPLACEMENT));
+	if (json_is_null(json_object_get(builder->report, "at")))
+		json_object_set_new(builder->report, "at", time_of(record->at_ms));
+	json_object_set_new(builder->report, "until", time_of(record->at_ms));
 	if (handlers[record->type])
-		handlers[record->type](gatherer);
-	log_record(&gatherer->log, record);
-	pool_fini(&gatherer->pool);
+		handlers[record->type](builder);
+	log_record(&builder->log, record);
+	pool_fini(&builder->pool);
 }
 
 json_t *
-report_gather(const char *journal_path, struct err *err)
+report_build(const char *journal_path, struct err *err)
 {
-	struct gatherer gatherer = {
+	struct builder builder = {
 		.report = json_pack(
 			"{s:n, s:n, s:n, s:n, s:n, s:[], s:[], s:[], s:[], s:[], s:[], s:[], s:[], s:[]}",
 			"window", "cluster", "cluster_uid", "at", "until", "replacements", "actions", "stops",
@@ -399,23 +397,23 @@ report_gather(const char *journal_path, struct err *err)
 
 	journal_init(&journal, journal_path);
 
-	int status = journal_read(&journal, gather, &gatherer, err);
+	int status = journal_read(&journal, add_record, &builder, err);
 
 	if (!status && !journal.lines)
 		status = err_set(err, "nothing has been recorded in %s", journal_path);
-	EACH (entry, &gatherer.log.entries) {
+	EACH (entry, &builder.log.entries) {
 		json_array_append_new(
-			json_object_get(gatherer.report, "timeline"),
+			json_object_get(builder.report, "timeline"),
 			json_pack("{s:o, s:s}", "at", time_of(entry->at_ms), "text", entry->text));
 	}
 	journal_fini(&journal);
-	log_fini(&gatherer.log);
-	json_decref(gatherer.tries);
-	json_decref(gatherer.before);
-	json_decref(gatherer.at_stake);
-	json_decref(gatherer.lost);
+	log_fini(&builder.log);
+	json_decref(builder.tries);
+	json_decref(builder.before);
+	json_decref(builder.at_stake);
+	json_decref(builder.lost);
 	if (!status)
-		return gatherer.report;
-	json_decref(gatherer.report);
+		return builder.report;
+	json_decref(builder.report);
 	return NULL;
 }

@@ -1,7 +1,7 @@
 #include "cli/report/report.h"
 
 #include "cli/cli.h"
-#include "engine/places.h"
+#include "engine/paths.h"
 
 static enum exit_status
 report_main(struct cli *cli)
@@ -15,10 +15,10 @@ report_main(struct cli *cli)
 
 		if (!directory)
 			return EXIT_USAGE;
-		path = places_file(&cli->window.pool, directory, cli->window.name, "jsonl");
+		path = paths_file(&cli->window.pool, directory, cli->window.name, "jsonl");
 	}
 
-	json_t *report = report_gather(path, &err);
+	json_t *report = report_build(path, &err);
 
 	if (!report)
 		return cli_fail(EXIT_USAGE, "%s", err.text);

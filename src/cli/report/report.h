@@ -7,5 +7,5 @@
 #include "base/str.h"
 
 /* NULL, with the cause, if the journal is damaged or holds nothing. */
-json_t *report_gather(const char *journal_path, struct err *err);
+json_t *report_build(const char *journal_path, struct err *err);
 void report_markdown(json_t *report, struct buf *out);

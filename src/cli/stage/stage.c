@@ -8,14 +8,14 @@
 #include "core/control/staging.h"
 #include "core/gates/gates.h"
 #include "engine/journal.h"
-#include "engine/places.h"
+#include "engine/paths.h"
 
 struct stage {
 	struct pool pool;
-	struct staged_list reports;     /* of every new machine */
+	struct staged_list reports;     /* There is one for every new machine. */
 	const struct progress *current; /* being staged, or being powered off after that failed */
 	bool ran, restarted, rolling_back;
-	const char *interruption; /* why the machines that are left get no turn */
+	const char *interruption; /* It says why the remaining machines are not staged. */
 };
 
 static struct staged *
@@ -109,7 +109,7 @@ halted(struct drive *drive)
 }
 
 static void
-insist(struct drive *drive, const struct request *request)
+request_or_interrupt(struct drive *drive, const struct request *request)
 {
 	struct err err;
 
@@ -160,7 +160,7 @@ advance(struct drive *drive, struct core *core)
 		struct request set_aside = { .kind = REQUEST_SET_ASIDE };
 
 		str_set(set_aside.text, "%s", report->reason);
-		insist(drive, &set_aside);
+		request_or_interrupt(drive, &set_aside);
 	} else if (drive->view.banner.standing != STANDING_RUNNING && !core_is_paused(core)) {
 		if (stage->current->successor.expect.power == EXPECT_YES)
 			observe(stage, core, report);
@@ -182,7 +182,7 @@ goal(struct drive *drive)
 		return;
 	}
 	if (!stage->restarted) {
-		insist(drive, &(struct request){ .kind = REQUEST_RESTAGE });
+		request_or_interrupt(drive, &(struct request){ .kind = REQUEST_RESTAGE });
 		stage->restarted = true;
 		stage->current = NULL;
 	}
@@ -215,7 +215,7 @@ read_run(struct stage *stage, struct cli *cli, struct run *run, struct err *err)
 	run_init(run, &cli->window, &builtin_catalog);
 	if (!directory)
 		return -1;
-	journal_init(&journal, places_file(&stage->pool, directory, cli->window.name, "jsonl"));
+	journal_init(&journal, paths_file(&stage->pool, directory, cli->window.name, "jsonl"));
 
 	int status = journal_read(&journal, apply, run, err);
 

@@ -192,14 +192,14 @@ core_view(struct core *core, struct view *view)
 	}
 	show_machine(core, context, context->old, &view->old);
 	show_machine(core, context, context->successor, &view->successor);
-	for (size_t i = run->overrides.len; i-- && view->exception_count < COUNT(view->exceptions);) {
-		struct line *line = &view->exceptions[view->exception_count++];
+	for (size_t i = run->overrides.len; i-- && view->override_count < COUNT(view->overrides);) {
+		struct line *line = &view->overrides[view->override_count++];
 
 		line->tone = TONE_WARN;
 		str_set(line->text, "%s", run->overrides.at[i].text);
 		text_clean(line->text);
 	}
-	view->earlier_exceptions = run->overrides.len - view->exception_count;
+	view->earlier_overrides = run->overrides.len - view->override_count;
 	banner_show(core, context, &view->banner);
 	proposal_show(core, &view->proposal);
 }

@@ -14,7 +14,7 @@ test_a_waiver_ends_with_its_try(void **state)
 	expect(sim_run_to(sim, "cordon") != NULL);
 	expect_standing("STOP");
 	expect_in(sim_view(sim)->banner.headline, "csi on worker-3");
-	expect(sim_view(sim)->exception_count == 1);
+	expect(sim_view(sim)->override_count == 1);
 	sim_free(sim);
 }
 

@@ -8,13 +8,13 @@
 
 #include "base/err.h"
 
-struct spool {
+struct output {
 	FILE *file; /* to write to */
 	int device;
 	off_t sent;
 };
 
 /* For standard output, which must be a terminal. It lasts as long as the process. */
-int spool_init(struct spool *spool, struct err *err);
+int output_init(struct output *output, struct err *err);
 /* Never waits. True once nothing is left; what a lost terminal cannot take is dropped. */
-bool spool_send(struct spool *spool);
+bool output_send(struct output *output);

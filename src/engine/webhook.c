@@ -1,4 +1,4 @@
-#include "engine/alarm.h"
+#include "engine/webhook.h"
 
 #include <jansson.h>
 
@@ -7,27 +7,27 @@
 #include "config/kubeconfig.h"
 
 struct message {
-	struct alarm *alarm;
+	struct webhook *webhook;
 	char *body;
 };
 
 void
-alarm_init(struct alarm *alarm, const struct platform_env *env)
+webhook_init(struct webhook *webhook, const struct platform_env *env)
 {
-	*alarm = (struct alarm){ .env = env, .url = { env, "webhook", env->window->webhook } };
+	*webhook = (struct webhook){ .env = env, .url = { env, "webhook", env->window->webhook } };
 }
 
 static void
 finish(struct message *message, const char *error)
 {
-	const struct platform_env *env = message->alarm->env;
+	const struct platform_env *env = message->webhook->env;
 	struct err err;
 
 	if (error) {
 		err_set(&err, "the webhook was not told of the stop: %s", error);
 		env->notice(env->engine, err.text);
 	}
-	message->alarm->pending--;
+	message->webhook->pending--;
 	free(message->body);
 	free(message);
 }
@@ -45,7 +45,7 @@ static void
 on_url(void *arg, const char *url, const char *error)
 {
 	struct message *message = arg;
-	struct alarm *alarm = message->alarm;
+	struct webhook *webhook = message->webhook;
 	const char *header = "Content-Type: application/json";
 
 	if (error) {
@@ -64,16 +64,16 @@ on_url(void *arg, const char *url, const char *error)
 		.arg = message,
 	};
 
-	alarm->http = alarm->http ? alarm->http : http_new(alarm->env->loop);
-	http_start(alarm->http, &request);
+	webhook->http = webhook->http ? webhook->http : http_new(webhook->env->loop);
+	http_start(webhook->http, &request);
 }
 
 void
-alarm_raise(struct alarm *alarm, const struct record *record)
+webhook_notify(struct webhook *webhook, const struct record *record)
 {
-	const struct platform_env *env = alarm->env;
+	const struct platform_env *env = webhook->env;
 
-	if (record->type != RECORD_STOP || !alarm->url.ref)
+	if (record->type != RECORD_STOP || !webhook->url.ref)
 		return;
 
 	const char *node = record_text(record, FIELD_NODE), *cause = record_text(record, FIELD_CAUSE);
@@ -91,25 +91,25 @@ alarm_raise(struct alarm *alarm, const struct record *record)
 	                  "cause", cause, "node", node, "reason", reason);
 	struct message *message = xcalloc(1, sizeof(*message));
 
-	*message = (struct message){ alarm, json_dumps(document, JSON_COMPACT) };
+	*message = (struct message){ webhook, json_dumps(document, JSON_COMPACT) };
 	json_decref(document);
-	alarm->pending++;
+	webhook->pending++;
 	if (message->body)
-		secret_get(&alarm->url, on_url, message);
+		secret_get(&webhook->url, on_url, message);
 	else
 		finish(message, "its text is not UTF-8");
 }
 
 void
-alarm_close(struct alarm *alarm)
+webhook_close(struct webhook *webhook)
 {
-	secret_cancel(&alarm->url);
-	if (alarm->http)
-		http_close(alarm->http);
+	secret_cancel(&webhook->url);
+	if (webhook->http)
+		http_close(webhook->http);
 }
 
 void
-alarm_fini(struct alarm *alarm)
+webhook_fini(struct webhook *webhook)
 {
-	secret_fini(&alarm->url);
+	secret_fini(&webhook->url);
 }

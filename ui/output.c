@@ -1,4 +1,4 @@
-#include "ui/spool.h"
+#include "ui/output.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -7,18 +7,18 @@
 #include <unistd.h>
 
 int
-spool_init(struct spool *spool, struct err *err)
+output_init(struct output *output, struct err *err)
 {
 	const char *path = ttyname(STDOUT_FILENO);
 	int memory = memfd_create("pitwall-screen", MFD_CLOEXEC);
 
-	*spool = (struct spool){ .file = memory < 0 ? NULL : fdopen(memory, "a+") };
-	if (!spool->file)
+	*output = (struct output){ .file = memory < 0 ? NULL : fdopen(memory, "a+") };
+	if (!output->file)
 		return err_set(err, "cannot make a buffer for the screen: %s", strerror(errno));
 	/* Opened anew, it shares no flags with the shell. After `su` that is not allowed. */
-	spool->device = path ? open(path, O_WRONLY | O_NOCTTY | O_NONBLOCK | O_CLOEXEC) : -1;
-	if (spool->device < 0)
-		spool->device = STDOUT_FILENO;
+	output->device = path ? open(path, O_WRONLY | O_NOCTTY | O_NONBLOCK | O_CLOEXEC) : -1;
+	if (output->device < 0)
+		output->device = STDOUT_FILENO;
 	return 0;
 }
 
@@ -38,20 +38,20 @@ write_some(int device, const char *bytes, size_t len)
 }
 
 bool
-spool_send(struct spool *spool)
+output_send(struct output *output)
 {
 	char bytes[16 * 1024];
 	ssize_t len;
 
-	fflush(spool->file);
-	while ((len = pread(fileno(spool->file), bytes, sizeof(bytes), spool->sent)) > 0) {
-		ssize_t taken = write_some(spool->device, bytes, (size_t)len);
+	fflush(output->file);
+	while ((len = pread(fileno(output->file), bytes, sizeof(bytes), output->sent)) > 0) {
+		ssize_t taken = write_some(output->device, bytes, (size_t)len);
 
 		if (!taken)
 			return false;
-		spool->sent += taken < 0 ? len : taken;
+		output->sent += taken < 0 ? len : taken;
 	}
-	if (spool->sent && ftruncate(fileno(spool->file), 0) == 0)
-		spool->sent = 0;
+	if (output->sent && ftruncate(fileno(output->file), 0) == 0)
+		output->sent = 0;
 	return true;
 }

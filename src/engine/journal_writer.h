@@ -6,7 +6,7 @@
 #include "core/core.h"
 #include "engine/journal.h"
 
-struct scribe {
+struct journal_writer {
 	uv_loop_t *loop;
 	struct journal *journal;
 	/* Called for each effect once its batch is written, or with `error` if that failed. */
@@ -24,10 +24,10 @@ struct scribe {
 	uv_work_t work;
 };
 
-void scribe_add_take(struct scribe *scribe, struct outbox *outbox);
+void journal_writer_add_take(struct journal_writer *writer, struct outbox *outbox);
 /* Starts a write, unless one is under way or there is nothing to write. */
-void scribe_write(struct scribe *scribe);
+void journal_writer_write(struct journal_writer *writer);
 /* Whether every record that it was given is on disk. */
-bool scribe_is_done(const struct scribe *scribe);
+bool journal_writer_is_done(const struct journal_writer *writer);
 /* Once the loop has run dry: writes what is left, blocking, and frees everything. */
-int scribe_finish(struct scribe *scribe, struct err *err);
+int journal_writer_finish(struct journal_writer *writer, struct err *err);

@@ -5,16 +5,16 @@
 #include "net/http.h"
 #include "platform/secret.h"
 
-struct alarm {
+struct webhook {
 	const struct platform_env *env;
 	struct secret url;
 	struct http *http;
 	size_t pending;
 };
 
-void alarm_init(struct alarm *alarm, const struct platform_env *env);
+void webhook_init(struct webhook *webhook, const struct platform_env *env);
 /* Ignores any record but a stop. A failure becomes a notice. */
-void alarm_raise(struct alarm *alarm, const struct record *record);
-void alarm_close(struct alarm *alarm);
+void webhook_notify(struct webhook *webhook, const struct record *record);
+void webhook_close(struct webhook *webhook);
 /* Once the loop has run dry. */
-void alarm_fini(struct alarm *alarm);
+void webhook_fini(struct webhook *webhook);

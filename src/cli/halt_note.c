@@ -1,46 +1,47 @@
-/* `halt` and `note`: a word for whoever drives the window, or for its journal if nobody does. */
+/* `halt` and `note` go to the window's driver, or straight into its journal if there is no driver. */
 #include "base/str.h"
 #include "base/units.h"
 #include "cli/lookup.h"
 #include "config/staging.h"
 #include "engine/journal.h"
 #include "engine/pairing.h"
-#include "engine/places.h"
+#include "engine/paths.h"
+#include "engine/self.h"
 
 #define DELIVERY_MS SECONDS(10)
 #define LEASE_MS SECONDS(10)
-#define GLANCE_MS SECONDS(2) /* at the Lease, once a driver here has heard the halt */
+#define SHORT_LEASE_MS SECONDS(2) /* It applies once a driver here has received the halt. */
 
-struct telling {
+struct delivery {
 	struct cli *cli;
 	struct request request;
 	int64_t sent_ms;
-	const char *directory; /* for a halt */
+	const char *directory; /* Only a halt needs it. */
 	bool staged, driven;
 };
 
 static void
 start(void *arg)
 {
-	struct telling *telling = arg;
-	struct cli *cli = telling->cli;
+	struct delivery *delivery = arg;
+	struct cli *cli = delivery->cli;
 	struct err err;
 
-	telling->sent_ms = engine_now_ms(cli->engine);
-	if (engine_request(cli->engine, &telling->request, &err))
+	delivery->sent_ms = engine_now_ms(cli->engine);
+	if (engine_request(cli->engine, &delivery->request, &err))
 		cli_end(cli, cli_fail(EXIT_NO_GO, "%s", err.text), NULL);
 }
 
 static void
 changed(void *arg)
 {
-	struct telling *telling = arg;
-	struct cli *cli = telling->cli;
+	struct delivery *delivery = arg;
+	struct cli *cli = delivery->cli;
 
-	telling->driven = engine_is_copilot(cli->engine) || telling->staged;
+	delivery->driven = engine_is_copilot(cli->engine) || delivery->staged;
 	if (engine_delivered(cli->engine)) {
 		cli_end(cli, EXIT_GO, NULL);
-	} else if (engine_now_ms(cli->engine) >= telling->sent_ms + DELIVERY_MS) {
+	} else if (engine_now_ms(cli->engine) >= delivery->sent_ms + DELIVERY_MS) {
 		cli_end(cli,
 		        cli_fail(
 				EXIT_NO_GO,
@@ -51,37 +52,38 @@ changed(void *arg)
 
 /* A staging of the window has a journal and a driver of its own. */
 static int
-halt_staging(struct telling *telling)
+halt_staging(struct delivery *delivery)
 {
-	struct cli *cli = telling->cli;
-	const char *directory = telling->directory, *staging = staging_name(&cli->window);
+	struct cli *cli = delivery->cli;
+	const char *directory = delivery->directory, *staging = staging_name(&cli->window);
 	struct pairing pairing;
 	struct err err;
 
-	telling->staged = journal_is_taken(places_file(&cli->pool, directory, staging, "jsonl"));
+	delivery->staged = journal_is_taken(paths_file(&cli->pool, directory, staging, "jsonl"));
 	pairing_init(&pairing, &cli->pool, directory, staging);
-	str_set(telling->request.by, "%s", places_operator(&cli->pool));
-	if (telling->staged && pairing_post(&pairing, &telling->request, &err))
+	str_set(delivery->request.by, "%s", self_operator(&cli->pool));
+	if (delivery->staged && pairing_post(&pairing, &delivery->request, &err))
 		return cli_fail(EXIT_NO_GO, "%s", err.text);
 	return 0;
 }
 
 /* A halt reaches only this state directory, so the Lease must not show the window at work elsewhere. */
 static enum exit_status
-check_lease(struct telling *telling)
+check_lease(struct delivery *delivery)
 {
-	struct cli *cli = telling->cli;
+	struct cli *cli = delivery->cli;
 	const char *names[] = { cli->window.name, staging_name(&cli->window) };
 	struct store store = { 0 };
 	struct err err;
-	bool unread = lookup_source(cli, SOURCE_LEASE, telling->driven ? GLANCE_MS : LEASE_MS, &store, &err),
+	bool unread = lookup_source(cli, SOURCE_LEASE, delivery->driven ? SHORT_LEASE_MS : LEASE_MS, &store,
+	                            &err),
 	     begun = false;
 	enum exit_status status = EXIT_GO;
 
 	for (size_t i = 0; i < COUNT(names) && !status; i++) {
 		struct core *core;
 
-		lookup_journal(cli, places_file(&cli->pool, telling->directory, names[i], "jsonl"), &store,
+		lookup_journal(cli, paths_file(&cli->pool, delivery->directory, names[i], "jsonl"), &store,
 		               &core, &(struct err){ 0 });
 		begun |= core_run(core)->latest != NULL;
 
@@ -92,7 +94,7 @@ check_lease(struct telling *telling)
 		core_free(core);
 	}
 	store_fini(&store);
-	if (unread && !begun && !telling->driven)
+	if (unread && !begun && !delivery->driven)
 		return cli_fail(
 			EXIT_NO_GO,
 			"nothing has begun in this state directory, and the Lease cannot be read to see "
@@ -102,31 +104,31 @@ check_lease(struct telling *telling)
 }
 
 static enum exit_status
-tell(struct cli *cli, struct request request)
+deliver(struct cli *cli, struct request request)
 {
-	struct telling telling = { cli, request };
+	struct delivery delivery = { cli, request };
 	struct cli_service service = {
-		.mode = ENGINE_EITHER, .offline = true, .arg = &telling, .start = start, .changed = changed
+		.mode = ENGINE_EITHER, .offline = true, .arg = &delivery, .start = start, .changed = changed
 	};
 	bool halts = request.kind == REQUEST_HALT && !cli->flags.read_only;
 	const char *result = halts ? "halted" : "noted";
 
 	if (cli_load(cli, cli->args[0]))
 		return EXIT_USAGE;
-	if (halts && (!(telling.directory = cli_state_directory(cli)) || halt_staging(&telling)))
+	if (halts && (!(delivery.directory = cli_state_directory(cli)) || halt_staging(&delivery)))
 		return EXIT_USAGE;
 
 	enum exit_status status = cli_serve(cli, &service);
 
 	if (!status && halts)
-		status = check_lease(&telling);
+		status = check_lease(&delivery);
 	if (status)
 		return status;
 	if (cli->flags.json)
-		cli_print_json_take(json_pack("{s:s, s:b}", "result", result, "driven", telling.driven));
+		cli_print_json_take(json_pack("{s:s, s:b}", "result", result, "driven", delivery.driven));
 	else
 		printf("%s%s\n", result,
-		       telling.driven ? "" : "; nobody drives this window from this state directory");
+		       delivery.driven ? "" : "; nobody drives this window from this state directory");
 	return EXIT_GO;
 }
 
@@ -136,7 +138,7 @@ halt_main(struct cli *cli)
 	struct request request = { .kind = REQUEST_HALT };
 
 	str_set(request.text, "%s", str_or(cli->flags.reason, ""));
-	return tell(cli, request);
+	return deliver(cli, request);
 }
 
 const struct cli_command cli_halt = {
@@ -160,7 +162,7 @@ note_main(struct cli *cli)
 			                sizeof(request.text) - 2);
 		str_append(request.text, "%s%s", *request.text ? " " : "", *word);
 	}
-	return tell(cli, request);
+	return deliver(cli, request);
 }
 
 const struct cli_command cli_note = {
