@@ -5,14 +5,14 @@
 static void
 report(struct drive *drive, const struct request *request)
 {
-	const struct action_run *action_run = run_last_action(core_run(engine_core(drive->cli->engine)));
+	struct action_status last = drive_status(drive).last_action;
 
-	if (!action_find(request->verb) || action_run->state == ACTION_DONE)
+	if (!action_find(request->verb) || last.state == ACTION_DONE)
 		drive_end(drive, "done", "Done: %s %s", request->verb,
 		          str_or(request->text, request->node.name));
-	else if (action_run->state != ACTION_CUT || !drive_meet_latch(drive))
-		drive_end(drive, action_run->state == ACTION_REFUSED ? "refused" : "failed", "%s: %s",
-		          request->verb, action_run->why);
+	else if (last.state != ACTION_CUT || !drive_meet_latch(drive))
+		drive_end(drive, last.state == ACTION_REFUSED ? "refused" : "failed", "%s: %s", request->verb,
+		          last.why);
 }
 
 static void

@@ -5,6 +5,7 @@
 
 #include "base/str.h"
 #include "base/text.h"
+#include "core/plan.h"
 
 /* A command's first action waits little for its gates; a later one may be waiting on the one before. */
 #define FIRST_PATIENCE_MS SECONDS(20)
@@ -87,6 +88,12 @@ print_result(const struct drive *drive)
 		cli_fail(EXIT_NO_GO, "%s: %s", drive->result, drive->why);
 	if (latched && *banner->way_back)
 		cli_fail(EXIT_NO_GO, "`pitwall rollback` would %s", banner->way_back);
+}
+
+struct window_status
+drive_status(const struct drive *drive)
+{
+	return core_status(engine_core(drive->cli->engine));
 }
 
 static void
@@ -343,8 +350,8 @@ start(void *arg)
 	struct drive *drive = arg;
 
 	core_view(engine_core(drive->cli->engine), &drive->view);
-	drive->current = run_current(core_run(engine_core(drive->cli->engine)));
-	drive->halts = core_run(engine_core(drive->cli->engine))->halts;
+	drive->current = drive_status(drive).current.replacement;
+	drive->halts = drive_status(drive).halts;
 	drive->printed = drive->view.log_count;
 	drive->started_ms = drive->status_ms = drive->view.now_ms;
 }
@@ -353,10 +360,10 @@ start(void *arg)
 static bool
 is_halted(const struct drive *drive)
 {
-	const struct run *run = core_run(engine_core(drive->cli->engine));
+	struct window_status status = drive_status(drive);
 
-	return run->halts > drive->halts && !(drive->view.banner.standing == STANDING_HELD &&
-	                                      run->latest->rollback.started_ms > drive->started_ms);
+	return status.halts > drive->halts && !(drive->view.banner.standing == STANDING_HELD &&
+	                                        status.latest.rollback_ms > drive->started_ms);
 }
 
 static void

@@ -3,6 +3,7 @@
 
 #include "cli/cli.h"
 #include "cli/prompt.h"
+#include "core/status.h"
 
 struct drive {
 	struct cli *cli;
@@ -17,8 +18,8 @@ struct drive {
 	void *state; /* the goal's own */
 
 	struct view view;
-	const struct progress *current; /* at the start, the replacement that was open or next */
-	size_t confirmed;               /* proposals so far, not counting a resume */
+	const struct replacement *current; /* at the start, the replacement that was open or next */
+	size_t confirmed;                  /* proposals so far, not counting a resume */
 	bool resumed;
 
 	/* The rest is its own. */
@@ -36,6 +37,7 @@ struct drive {
 enum exit_status drive_main(struct cli *cli, void (*goal)(struct drive *drive), void *state);
 /* The same once the window is loaded, for a drive that has only its first members set. */
 enum exit_status drive_serve(struct drive *drive);
+struct window_status drive_status(const struct drive *drive);
 /* A refusal ends the command, unless `refused` takes it. */
 void drive_request(struct drive *drive, const struct request *request);
 /* `result` is "done", or how it fell short: "refused", "stopped", "halted", "failed", "held". */

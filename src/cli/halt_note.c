@@ -3,6 +3,7 @@
 #include "base/units.h"
 #include "cli/lookup.h"
 #include "config/staging.h"
+#include "core/status.h"
 #include "engine/journal.h"
 #include "engine/pairing.h"
 #include "engine/paths.h"
@@ -85,7 +86,7 @@ check_lease(struct delivery *delivery)
 
 		lookup_journal(cli, paths_file(&cli->pool, delivery->directory, names[i], "jsonl"), &store,
 		               &core, &(struct err){ 0 });
-		begun |= core_run(core)->latest != NULL;
+		begun |= core_status(core).latest.replacement != NULL;
 
 		const char *elsewhere = core_driven_elsewhere(core, names[i]);
 

@@ -1,7 +1,7 @@
+#include "core/plan.h"
 #include "base/str.h"
 #include "base/text.h"
 #include "cli/cli.h"
-#include "core/plan/window_plan.h"
 
 enum {
 	COLUMNS = 80,

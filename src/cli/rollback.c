@@ -5,11 +5,11 @@ static void
 goal(struct drive *drive)
 {
 	struct core *core = engine_core(drive->cli->engine);
-	const struct progress *latest = core_run(core)->latest;
+	struct replacement_status latest = core_status(core).latest;
 	const struct view_banner *banner = &drive->view.banner;
 	const char *remove_new = drive->cli->flags.remove_new;
 	struct request request = { .kind = REQUEST_ROLLBACK };
-	bool rolled_back = latest && latest->state == PROGRESS_ROLLED_BACK;
+	bool rolled_back = latest.state == PROGRESS_ROLLED_BACK;
 
 	if (core_removal_in_flight(core) || core_awaits_predecessor(core))
 		return;
@@ -21,8 +21,8 @@ goal(struct drive *drive)
 		drive_end(drive, "refused", "%s", elsewhere);
 	} else if (rolled_back && (drive->confirmed || !remove_new || !banner->plan_id)) {
 		drive_end(drive, "done", "The replacement of %s is rolled back.%s%s%s%s%s",
-		          replacement_name(latest->replacement), latest->left_down ? " Still down: " : "",
-		          str_or(latest->left_down, ""), latest->left_down ? "." : "",
+		          replacement_name(latest.replacement), latest.left_down ? " Still down: " : "",
+		          str_or(latest.left_down, ""), latest.left_down ? "." : "",
 		          banner->plan_id ? " With --remove-new, a rollback would go on to " : "",
 		          banner->way_back);
 	} else if (drive->confirmed && banner->standing == STANDING_HELD) {
@@ -31,11 +31,11 @@ goal(struct drive *drive)
 		drive_end(
 			drive, "held",
 			"only etcd's members were powered on; once it has quorum, roll back again or resume");
-	} else if (!latest && !banner->plan_id && !core_knows_lease(core)) {
+	} else if (!latest.replacement && !banner->plan_id && !core_knows_lease(core)) {
 		drive_end(drive, "refused",
 		          "no journal here has anything to roll back, and the Lease cannot be read to see "
 		          "whether another has");
-	} else if (!latest && !banner->plan_id) {
+	} else if (!latest.replacement && !banner->plan_id) {
 		drive_end(drive, "done", "There is nothing to roll back.");
 	} else {
 		str_set(request.text, "%s", remove_new ? "remove-new" : "");

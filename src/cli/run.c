@@ -1,6 +1,6 @@
 #include "base/str.h"
 #include "cli/drive.h"
-#include "core/plan/window_plan.h"
+#include "core/plan.h"
 
 struct run_state {
 	int64_t excused_ms; /* An action that was refused during a pause is asked for again. */
@@ -8,12 +8,12 @@ struct run_state {
 };
 
 static void
-finish(struct drive *drive, const struct progress *progress)
+finish(struct drive *drive, const struct replacement_status *status)
 {
 	drive_end(drive, "done", "The replacement of %s is finished.%s%s%s%s%s",
-	          replacement_name(progress->replacement), progress->left_down ? " Still down: " : "",
-	          str_or(progress->left_down, ""), progress->left_down ? "." : "",
-	          progress->replacement->caveat ? " " : "", str_or(progress->replacement->caveat, ""));
+	          replacement_name(status->replacement), status->left_down ? " Still down: " : "",
+	          str_or(status->left_down, ""), status->left_down ? "." : "",
+	          status->replacement->caveat ? " " : "", str_or(status->replacement->caveat, ""));
 }
 
 /* A flag answers for every replacement of the run, so the refusal that asks for it names all that it covers.
@@ -54,12 +54,14 @@ goal(struct drive *drive)
 {
 	struct core *core = engine_core(drive->cli->engine);
 	const struct flags *flags = &drive->cli->flags;
-	const struct progress *current = run_current(core_run(core));
-	const struct action_run *last = run_last_action(core_run(core));
+	struct window_status status = core_status(core);
+	struct replacement_status driven = core_replacement_status(core, drive->current);
+	const struct replacement *current = status.current.replacement;
+	const struct action_status *last = &status.last_action;
 	struct run_state *state = drive->state;
 
-	if (drive->current && drive->current->state == PROGRESS_FINISHED && (!flags->all || !current)) {
-		finish(drive, drive->current);
+	if (driven.state == PROGRESS_FINISHED && (!flags->all || !current)) {
+		finish(drive, &driven);
 		return;
 	}
 	drive->current = current;
@@ -91,7 +93,7 @@ goal(struct drive *drive)
 	else if (core_is_paused(core))
 		state->excused_ms = last->started_ms;
 	else if (drive->confirmed && last->state == ACTION_REFUSED && last->started_ms != state->excused_ms)
-		drive_end(drive, "refused", "%s: %s", last->call.action->name, last->why);
+		drive_end(drive, "refused", "%s: %s", last->name, last->why);
 	else
 		drive_request(drive, &(struct request){ .kind = REQUEST_NEXT });
 }

@@ -4,9 +4,12 @@
  */
 #pragma once
 
-#include "core/journal/run.h"
+#include "core/facts/store.h"
+#include "core/journal/record.h"
 #include "core/request.h"
+#include "core/spec/effect.h"
 #include "core/spec/subscription.h"
+#include "core/spec/window.h"
 
 struct core;
 
@@ -75,11 +78,6 @@ void core_window_edited(struct core *core);
 
 /* From now on the core also reads what core_check_window needs: every machine and every secret. */
 void core_cover_window(struct core *core);
-const struct run *core_run(const struct core *core);
-/* Whether the current replacement, or with `all` any that is left, has a point of no return ahead. */
-bool core_no_return_ahead(struct core *core, bool all);
-/* Among the same replacements, a Talos machine whose certificate a person will have to confirm; or NULL. */
-const char *core_fingerprint_ahead(struct core *core, bool all);
 /* Whether it is still finding out if the point of no return was crossed. */
 bool core_removal_in_flight(struct core *core);
 /* Whether an earlier process's command or Lease is still to be waited out. */

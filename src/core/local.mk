@@ -3,7 +3,9 @@ src_core_libcore_a_SOURCES = \
 	src/core/catalog.h \
 	src/core/console.h \
 	src/core/core.h \
+	src/core/plan.h \
 	src/core/request.h \
+	src/core/status.h \
 	src/core/view.h
 
 # In the order of the layers: each folder uses only those before it. build-aux/layers checks that.

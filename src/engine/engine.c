@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/units.h"
+#include "core/status.h"
 #include "engine/feeds.h"
 #include "engine/journal_writer.h"
 #include "engine/orphans.h"
@@ -275,7 +276,7 @@ schedule(uv_prepare_t *prepare)
 	struct engine *engine = prepare->data;
 	bool changed =
 		engine->dirty || engine->stop_by_ms || engine->version != store_version(&engine->store);
-	bool busy = engine->copilot || run_active(core_run(engine->core));
+	bool busy = engine->copilot || core_status(engine->core).busy;
 	bool urgent = busy || engine->dirty || engine->stop_by_ms || !engine_loaded(engine);
 	int64_t gap_ms = changed ? (urgent ? TICK_MS : engine->backoff_ms)
 	                 : busy  ? BUSY_TICK_MS

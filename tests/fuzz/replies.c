@@ -207,7 +207,7 @@ FUZZ_PART(soap)
 static bool
 report(struct fuzz_input input)
 {
-	json_t *gathered = report_gather(fuzz_file("tonight.jsonl", input), &fuzz_err);
+	json_t *gathered = report_build(fuzz_file("tonight.jsonl", input), &fuzz_err);
 	struct buf text = { 0 };
 
 	if (!gathered)

@@ -4,7 +4,9 @@
 #include "base/str.h"
 #include "core/actions/action.h"
 #include "core/actions/actions.h"
-#include "core/plan/window_plan.h"
+#include "core/core.h"
+#include "core/forecast/forecast.h"
+#include "core/plan.h"
 #include "tests/unit/stage.h"
 
 #define HOSTNAME "kubernetes.io/hostname"

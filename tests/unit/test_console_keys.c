@@ -73,7 +73,7 @@ pasted_input_never_acts(void **state)
 	rig_send(memset(piece, 'a', sizeof(piece) - 1), 200);
 	rig_send("B", 5);
 	assert_int_equal(rig.fake.request_count, 0);
-	assert_int_equal(rig.model.pending, WISH_NONE);
+	assert_int_equal(rig.model.pending, PENDING_NONE);
 	rig_send("\033[200~never closed", 200);
 	rig_send("X", 5000);
 	assert_request(1, REQUEST_HALT);
@@ -270,12 +270,12 @@ a_busy_console_asks_before_quitting_and_does_not_suspend(void **state)
 {
 	rig_open("running", 80, 24);
 	rig_type("\032qq\r");
-	assert_int_equal(rig.model.pending, WISH_NONE);
+	assert_int_equal(rig.model.pending, PENDING_NONE);
 	rig_type("qy");
-	assert_int_equal(rig.model.pending, WISH_QUIT);
+	assert_int_equal(rig.model.pending, PENDING_QUIT);
 	rig_open("stop", 80, 24);
 	rig_type("\032");
-	assert_int_equal(rig.model.pending, WISH_SUSPEND);
+	assert_int_equal(rig.model.pending, PENDING_SUSPEND);
 }
 
 static void

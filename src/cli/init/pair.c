@@ -5,7 +5,7 @@
 #include "config/config.h"
 #include "core/catalog.h"
 #include "core/facts/identifiers.h"
-#include "core/plan/order.h"
+#include "core/plan.h"
 
 void
 draft_note(struct draft *draft, const char *format, ...)
@@ -238,19 +238,14 @@ static void
 arrange(struct draft *draft, struct entries *entries)
 {
 	struct pool *pool = &draft->pool;
-	struct context *contexts = pool_alloc(pool, entries->len * sizeof(*contexts));
 	struct entries arranged = { 0 };
 	struct window window;
-	struct run run;
 
 	window_init(&window);
 	EACH (entry, entries)
 		*list_add(pool, &window.replacements) = entry->replacement;
-	run_init(&run, &window, &builtin_catalog);
-	for (size_t i = 0; i < entries->len; i++)
-		context_init(&contexts[i], pool, &draft->store, &window, &run, &run.replacements.at[i], 0);
 
-	struct order_check check = order_check(contexts, entries->len);
+	struct order_check check = window_check_order(&window, &draft->store, pool);
 
 	EACH (name, &check.better) {
 		EACH (entry, entries) {
@@ -264,7 +259,6 @@ arrange(struct draft *draft, struct entries *entries)
 		if (finding->blocks && !check.better.len && entries == &draft->entries)
 			draft_note(draft, "%s", finding->text);
 	}
-	run_fini(&run);
 	window_fini(&window);
 }
 

@@ -2,8 +2,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "cli/report/report.h"
-#include "core/cluster/inventory.h"
-#include "core/control/log.h"
+#include "core/status.h"
 #include "engine/journal.h"
 
 struct builder {
@@ -13,7 +12,6 @@ struct builder {
 	json_t *step;     /* the entry of the action that started last */
 	json_t *at_stake; /* The ID of a change that was sent -> what it loses, if it happens. */
 	json_t *lost;     /* The keys of the losses that the report has already. */
-	struct log log;
 
 	/* Of the record in hand. */
 	const struct record *record;
@@ -294,9 +292,9 @@ inventory_of(struct builder *builder)
 {
 	const struct pairs *unread = record_map(builder->record, FIELD_UNREAD);
 	json_t *inventory = json_object();
-	const struct inventory_set *set;
 
-	for (size_t i = 0; (set = inventory_set_at(i)); i++) {
+	for (const struct inventory_set *set = inventory_sets; set < inventory_sets + INVENTORY_SET_COUNT;
+	     set++) {
 		json_t *entries = pairs_get(unread, field_key(*set->field)) ? NULL : json_object();
 
 		EACH (member, record_map(builder->record, *set->field))
@@ -332,7 +330,6 @@ on_inventory(struct builder *builder)
 	json_t *inventory = inventory_of(builder), *earlier = json_object_get(builder->before, name);
 	json_t *differences = json_object_get(builder->try, "differences");
 	json_t *not_compared = json_object_get(builder->try, "not_compared");
-	const struct inventory_set *set;
 
 	if (record_inventory_time(builder->record) == INVENTORY_BEFORE) {
 		json_object_set_new(builder->before, name, inventory);
@@ -340,7 +337,8 @@ on_inventory(struct builder *builder)
 	}
 	json_array_clear(differences);
 	json_array_clear(not_compared);
-	for (size_t i = 0; (set = inventory_set_at(i)); i++) {
+	for (const struct inventory_set *set = inventory_sets; set < inventory_sets + INVENTORY_SET_COUNT;
+	     set++) {
 		json_t *before = json_object_get(earlier, field_key(*set->field)),
 		       *after = json_object_get(inventory, field_key(*set->field));
 
@@ -350,6 +348,17 @@ on_inventory(struct builder *builder)
 			json_array_append_new(not_compared, json_string(field_key(*set->field)));
 	}
 	json_decref(inventory);
+}
+
+static void
+add_to_timeline(struct builder *builder)
+{
+	struct names rows = record_log_rows(builder->record, &builder->pool);
+
+	EACH (row, &rows)
+		json_array_append_new(
+			json_object_get(builder->report, "timeline"),
+			json_pack("{s:o, s:s}", "at", time_of(builder->record->at_ms), "text", *row));
 }
 
 static void
@@ -376,7 +385,7 @@ add_record(void *arg, const struct record *record)
 	json_object_set_new(builder->report, "until", time_of(record->at_ms));
 	if (handlers[record->type])
 		handlers[record->type](builder);
-	log_record(&builder->log, record);
+	add_to_timeline(builder);
 	pool_fini(&builder->pool);
 }
 
@@ -401,13 +410,7 @@ report_build(const char *journal_path, struct err *err)
 
 	if (!status && !journal.lines)
 		status = err_set(err, "nothing has been recorded in %s", journal_path);
-	EACH (entry, &builder.log.entries) {
-		json_array_append_new(
-			json_object_get(builder.report, "timeline"),
-			json_pack("{s:o, s:s}", "at", time_of(entry->at_ms), "text", entry->text));
-	}
 	journal_fini(&journal);
-	log_fini(&builder.log);
 	json_decref(builder.tries);
 	json_decref(builder.before);
 	json_decref(builder.at_stake);

@@ -3,7 +3,7 @@
 
 #include "base/units.h"
 #include "cli/report/report.h"
-#include "core/cluster/inventory.h"
+#include "core/journal/values.h"
 
 struct table {
 	const char *key, *title;
@@ -166,8 +166,8 @@ put_replacement(struct buf *out, json_t *try)
 	if (!str_eq(result, "finished") && !str_eq(result, "rolled-back") && !str_eq(result, "abandoned"))
 		return;
 	buf_puts(out, "\n### Before and after\n");
-	for (size_t i = 0; inventory_set_at(i); i++)
-		put_set(out, inventory_set_at(i), try);
+	for (size_t i = 0; i < INVENTORY_SET_COUNT; i++)
+		put_set(out, &inventory_sets[i], try);
 }
 
 void

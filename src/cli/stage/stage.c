@@ -4,86 +4,63 @@
 #include "cli/lookup.h"
 #include "cli/stage/staged.h"
 #include "config/staging.h"
-#include "core/catalog.h"
-#include "core/control/staging.h"
-#include "core/gates/gates.h"
-#include "engine/journal.h"
 #include "engine/paths.h"
 
 struct stage {
 	struct pool pool;
-	struct staged_list reports;     /* There is one for every new machine. */
-	const struct progress *current; /* being staged, or being powered off after that failed */
+	struct staged_list reports;        /* There is one for every new machine. */
+	const struct replacement *current; /* It is being staged, or being powered off after a failure. */
 	bool ran, restarted, rolling_back;
 	const char *interruption; /* It says why the remaining machines are not staged. */
 };
 
 static struct staged *
-report_of(const struct stage *stage, const struct progress *progress)
+report_of(const struct stage *stage, const struct replacement *replacement)
 {
 	struct staged *report = stage->reports.at;
 
-	while (!str_eq(report->name, progress->replacement->successor.name))
+	while (!str_eq(report->name, replacement->successor.name))
 		report++;
 	return report;
 }
 
-/* Notes what can be seen only while the machine is on. */
-static void
-observe(struct stage *stage, struct core *core, struct staged *report)
+static struct staging_status
+current_status(const struct drive *drive)
 {
-	struct verdicts verdicts = { 0 };
-	struct images images;
+	struct stage *stage = drive->state;
 
-	if (staging_images(core, &images)) {
-		json_array_clear(report->images);
-		EACH (image, &images)
-			json_array_append_new(
-				report->images,
-				staged_image(image,
-			                     stage->current->replacement->distro->access == ACCESS_TALOS));
-	}
-	core_check(core, &verdicts);
-	report->warnings = (struct names){ 0 };
-	EACH (gate, &verdicts) {
-		if (gate->state == STATE_WARN && str_eq(gate->name, gate_host_identity.name))
-			names_add(&stage->pool, &report->warnings, gate->reason);
-	}
-	vec_fini(&verdicts);
-	report->version = str_or(pool_str(&stage->pool, staging_version(core)), report->version);
-
-	const char *warning = staging_join_warning(core);
-
-	if (warning)
-		names_add(&stage->pool, &report->warnings, warning);
+	return core_staging_status(engine_core(drive->cli->engine), stage->current, drive->confirmed,
+	                           &stage->pool);
 }
 
 static void
-note_staged(struct stage *stage, struct window *window, const struct progress *progress)
+note_staged(struct drive *drive)
 {
-	struct staged *report = report_of(stage, progress);
+	struct stage *stage = drive->state;
+	struct window *window = &drive->cli->window;
+	struct staged *report = report_of(stage, stage->current);
 	struct machine_spec *spec =
-		&window->replacements.at[progress->replacement - window->replacements.at].successor;
+		&window->replacements.at[stage->current - window->replacements.at].successor;
 
 	/* The machines after it must fit its version, which the window need not state. */
-	if (report->version)
-		spec->version = pool_str(&window->pool, report->version);
+	if (report->findings.version)
+		spec->version = pool_str(&window->pool, report->findings.version);
 	report->result = STAGING_DONE;
-	report->reason = progress->replacement->distro->access == ACCESS_TALOS
+	report->reason = stage->current->distro->access == ACCESS_TALOS
 	                         ? "its hardware held over two boots in maintenance mode; its name, address "
 	                           "and install show only once its config is applied"
 	                         : "its identity held over two boots";
-	if (staging_cut_power(progress))
-		names_add(&stage->pool, &report->warnings,
+	if (current_status(drive).power_cut)
+		names_add(&stage->pool, &report->findings.warnings,
 		          "it did not shut down cleanly, so its power was cut");
 }
 
 static void
-note_failure(struct stage *stage, const char *why)
+note_failure(struct drive *drive, const char *why)
 {
-	const struct progress *progress = stage->current;
-	struct staged *report = report_of(stage, progress);
-	int boots = staging_boots(progress);
+	struct stage *stage = drive->state;
+	struct staged *report = report_of(stage, stage->current);
+	int boots = current_status(drive).boots;
 
 	report->result = boots ? STAGING_FAILED : STAGING_NOT_BEGUN;
 	report->reason = pool_printf(&stage->pool, "%s%s",
@@ -124,9 +101,9 @@ refused(struct drive *drive, const char *why)
 
 	if (stage->rolling_back)
 		interrupt(drive, pool_printf(&stage->pool, "%s could not be powered off: %s",
-		                             stage->current->replacement->successor.name, why));
+		                             stage->current->successor.name, why));
 	else
-		note_failure(stage, why);
+		note_failure(drive, why);
 }
 
 /* A rollback powers the machine off without asking the gates that have just failed. */
@@ -149,12 +126,11 @@ advance(struct drive *drive, struct core *core)
 {
 	struct stage *stage = drive->state;
 	struct staged *report = report_of(stage, stage->current);
-	const char *trouble =
-		report->reason ? NULL : staging_trouble(stage->current, drive->confirmed, &stage->pool);
+	struct staging_status status = current_status(drive);
 
-	if (trouble)
-		note_failure(stage, trouble);
-	if (report->reason && progress_is_open(stage->current)) {
+	if (status.trouble && !report->reason)
+		note_failure(drive, status.trouble);
+	if (report->reason && core_replacement_status(core, stage->current).open) {
 		power_off(drive);
 	} else if (report->reason) {
 		struct request set_aside = { .kind = REQUEST_SET_ASIDE };
@@ -162,8 +138,8 @@ advance(struct drive *drive, struct core *core)
 		str_set(set_aside.text, "%s", report->reason);
 		request_or_interrupt(drive, &set_aside);
 	} else if (drive->view.banner.standing != STANDING_RUNNING && !core_is_paused(core)) {
-		if (stage->current->successor.expect.power == EXPECT_YES)
-			observe(stage, core, report);
+		if (status.powered_on)
+			core_staging_findings(core, &report->findings, &stage->pool);
 		drive_request(drive, &(struct request){ .kind = REQUEST_NEXT });
 	}
 }
@@ -173,11 +149,11 @@ goal(struct drive *drive)
 {
 	struct stage *stage = drive->state;
 	struct core *core = engine_core(drive->cli->engine);
-	const struct run *run = core_run(core);
+	struct replacement_status latest = core_status(core).latest;
 
 	/* An earlier staging was interrupted, and may have left its machine on. */
-	if (!stage->restarted && progress_is_open(run->latest)) {
-		stage->current = run->latest;
+	if (!stage->restarted && latest.open) {
+		stage->current = latest.replacement;
 		power_off(drive);
 		return;
 	}
@@ -186,41 +162,21 @@ goal(struct drive *drive)
 		stage->restarted = true;
 		stage->current = NULL;
 	}
-	if (stage->current && stage->current == run_current(run)) {
+
+	const struct replacement *current = core_status(core).current.replacement;
+
+	if (current && current == stage->current) {
 		advance(drive, core);
 		return;
 	}
-	if (stage->current && stage->current->state == PROGRESS_FINISHED)
-		note_staged(stage, &drive->cli->window, stage->current);
-	stage->current = run_current(run);
+	if (core_replacement_status(core, stage->current).state == PROGRESS_FINISHED)
+		note_staged(drive);
+	stage->current = current;
 	stage->rolling_back = false;
 	drive->confirmed = 0;
 	drive->refused_ms = 0;
 	if (!stage->current)
 		cli_end(drive->cli, EXIT_GO, "staging is over");
-}
-
-static void
-apply(void *run, const struct record *record)
-{
-	run_apply(run, record);
-}
-
-static int
-read_run(struct stage *stage, struct cli *cli, struct run *run, struct err *err)
-{
-	const char *directory = lookup_directory(cli, LOOKUP_TO_WATCH, err);
-	struct journal journal;
-
-	run_init(run, &cli->window, &builtin_catalog);
-	if (!directory)
-		return -1;
-	journal_init(&journal, paths_file(&stage->pool, directory, cli->window.name, "jsonl"));
-
-	int status = journal_read(&journal, apply, run, err);
-
-	journal_fini(&journal);
-	return status;
 }
 
 /* Leaves in the window only the replacements that there is a machine to stage for. */
@@ -230,45 +186,49 @@ choose(struct stage *stage, struct cli *cli)
 	struct window *window = &cli->window;
 	enum exit_status status = EXIT_GO;
 	size_t kept = 0;
-	struct run run;
+	struct store store = { 0 };
+	struct core *core;
 	struct err err;
+	const char *directory = lookup_directory(cli, LOOKUP_TO_WATCH, &err);
 
-	if (read_run(stage, cli, &run, &err))
+	if (!directory)
+		return cli_fail(EXIT_USAGE, "%s", err.text);
+	if (lookup_journal(cli, paths_file(&stage->pool, directory, window->name, "jsonl"), &store, &core,
+	                   &err))
 		status = cli_fail(EXIT_USAGE, "%s", err.text);
-	else if (progress_is_open(run.latest) || progress_is_open(&run.unlisted))
+	else if (core_status(core).open_name)
 		status = cli_fail(EXIT_NO_GO,
 		                  "refused: the replacement of %s is open: finish it or roll it back first",
-		                  progress_is_open(run.latest) ? replacement_name(run.latest->replacement)
-		                                               : run.unlisted_name);
-	EACH (progress, &run.replacements) {
-		const char *skipped = staging_why_skipped(progress);
+		                  core_status(core).open_name);
+	EACH (replacement, &window->replacements) {
+		const char *skipped = core_why_not_staged(core, replacement);
 
-		if (!progress->replacement->successor.name)
+		if (!replacement->successor.name)
 			continue;
 		*list_add(&stage->pool, &stage->reports) = (struct staged){
-			.name = progress->replacement->successor.name,
+			.name = replacement->successor.name,
 			.result = skipped ? STAGING_SKIPPED : STAGING_NOT_BEGUN,
 			.reason = skipped,
-			.images = json_array(),
+			.distro = replacement->distro,
 		};
 		if (!skipped)
-			window->replacements.at[kept++] = *progress->replacement;
+			window->replacements.at[kept++] = *replacement;
 	}
 	window->replacements.len = kept;
-	run_fini(&run);
+	core_free(core);
 	return status;
 }
 
-/* The last moment at which the run can be read. */
+/* This is the last moment at which the core can be read. */
 static void
 ended(struct drive *drive)
 {
 	struct stage *stage = drive->state;
-	const struct progress *latest = core_run(engine_core(drive->cli->engine))->latest;
+	struct replacement_status latest = drive_status(drive).latest;
 
 	stage->ran = true;
-	if (progress_is_open(latest))
-		report_of(stage, latest)->left_on = true;
+	if (latest.open)
+		report_of(stage, latest.replacement)->left_on = true;
 }
 
 static void
@@ -325,8 +285,7 @@ stage_main(struct cli *cli)
 	if (!status || stage.ran)
 		status = staged_conclude(&stage.reports, cli, status,
 		                         str_or(stage.interruption, "staging was interrupted"));
-	EACH (report, &stage.reports)
-		json_decref(report->images);
+
 	pool_fini(&stage.pool);
 	return status;
 }

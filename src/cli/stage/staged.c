@@ -5,46 +5,46 @@
 
 static const char *const result_names[] = { "not-staged", "failed", "staged", "skipped" };
 
-json_t *
-staged_image(const struct image *image, bool talos)
+/* Says why the image has to be pulled inside the window, or returns NULL. */
+static const char *
+why_pulled_later(const struct staged *report, const struct staged_image *image)
 {
-	const struct sent_effect *copy = image->sent;
-	bool failed = copy && copy->outcome == OUTCOME_FAILED;
-
-	return json_pack("{s:s, s:s, s:b, s:s?}", "image", image->name, "state",
-	                 image_place_names[image->place], "mutable", image->is_mutable, "reason",
-	                 talos                         ? "Talos keeps no images until it is installed"
-	                 : failed                      ? copy->text
-	                 : image->place < IMAGE_STAGED ? "there is no old node to copy it from"
-	                                               : NULL);
+	if (report->distro->access == ACCESS_TALOS)
+		return "Talos keeps no images until it is installed";
+	if (image->failure)
+		return image->failure;
+	return image->place < IMAGE_STAGED ? "there is no old node to copy it from" : NULL;
 }
 
 static json_t *
 report_json(const struct staged *report)
 {
-	return json_pack("{s:s, s:s, s:s, s:b, s:O, s:o}", "node", report->name, "result",
+	json_t *images = json_array();
+
+	EACH (image, &report->findings.images)
+		json_array_append_new(images,
+		                      json_pack("{s:s, s:s, s:b, s:s?}", "image", image->name, "state",
+		                                image_place_names[image->place], "mutable", image->is_mutable,
+		                                "reason", why_pulled_later(report, image)));
+	return json_pack("{s:s, s:s, s:s, s:b, s:o, s:o}", "node", report->name, "result",
 	                 result_names[report->result], "reason", report->reason, "left_on", report->left_on,
-	                 "images", report->images, "warnings", cli_names_json(&report->warnings));
+	                 "images", images, "warnings", cli_names_json(&report->findings.warnings));
 }
 
 static void
 print_report(const struct staged *report)
 {
-	json_t *image;
-	size_t i;
 
 	printf("%s  %s: %s\n", report->name, result_names[report->result], report->reason);
-	EACH (warning, &report->warnings)
+	EACH (warning, &report->findings.warnings)
 		printf("  warn    %s\n", *warning);
-	json_array_foreach (report->images, i, image) {
-		const char *why = json_string_value(json_object_get(image, "reason"));
+	EACH (image, &report->findings.images) {
+		const char *why = why_pulled_later(report, image);
 
-		printf("  %-7s %s%s%s\n", json_string_value(json_object_get(image, "state")),
-		       json_string_value(json_object_get(image, "image")),
-		       why ? ", to be pulled inside the window: "
-		       : json_is_true(json_object_get(image, "mutable"))
-		               ? ", a mutable tag: to be pulled again"
-		               : "",
+		printf("  %-7s %s%s%s\n", image_place_names[image->place], image->name,
+		       why                 ? ", to be pulled inside the window: "
+		       : image->is_mutable ? ", a mutable tag: to be pulled again"
+		                           : "",
 		       str_or(why, ""));
 	}
 }

@@ -1,24 +1,23 @@
-/* What staging made of each new machine, and how that is printed. */
+/* A staged machine's report says what the staging made of it. */
 #pragma once
 
 #include "cli/cli.h"
-#include "core/cluster/images.h"
+#include "core/status.h"
 
-enum result {
-	STAGING_NOT_BEGUN, /* it was never powered on */
+enum staging_result {
+	STAGING_NOT_BEGUN, /* The machine was never powered on. */
 	STAGING_FAILED,
 	STAGING_DONE,
-	STAGING_SKIPPED, /* there is nothing to stage */
+	STAGING_SKIPPED, /* There is nothing to stage. */
 };
 
 struct staged {
 	const char *name;
-	enum result result;
-	const char *reason;  /* NULL until it has a result */
-	const char *version; /* of RKE2, as seen on the machine; or NULL */
+	const struct distro *distro;
+	enum staging_result result;
+	const char *reason; /* It is NULL until the machine has a result. */
 	bool left_on;
-	json_t *images;
-	struct names warnings;
+	struct staging_findings findings;
 };
 
 struct staged_list {
@@ -26,7 +25,6 @@ struct staged_list {
 	size_t len, cap;
 };
 
-json_t *staged_image(const struct image *image, bool talos);
-/* Prints them all, with `otherwise` as the reason of each that has none, and gives the exit status. */
+/* Prints the reports, with `otherwise` as the reason of each that has none. Returns the exit status. */
 enum exit_status staged_conclude(struct staged_list *reports, const struct cli *cli, enum exit_status status,
                                  const char *otherwise);

@@ -67,21 +67,20 @@ describe_plan(const struct context *context, const void *fact)
 	                   pairs_get(fields, "status.applying.0") ? "applying" : "idle");
 }
 
-static const struct inventory_set sets[] = {
-	{ &FIELD_NODES, "Nodes", SOURCE_NODES, NULL, describe_node },
-	{ &FIELD_UNHEALTHY_PODS, "Unhealthy pods", SOURCE_PODS, NULL, describe_unhealthy_pod },
-	{ &FIELD_CLAIMS, "PersistentVolumeClaims", SOURCE_CLAIMS, NULL, describe_claim },
-	{ &FIELD_ATTACHMENTS, "VolumeAttachments", SOURCE_ATTACHMENTS, NULL, describe_attachment },
-	{ &FIELD_SYSTEM_PODS, "Pods in kube-system", SOURCE_PODS, NULL, describe_system_pod },
-	{ &FIELD_UPGRADE_PLANS, "Upgrade Plans", SOURCE_RESOURCES, UPGRADE_PLANS, describe_plan },
-	{ &FIELD_ETCD, "etcd members", SOURCE_ETCD },
+static const struct set_reader {
+	enum source source;
+	const char *subject;
+	/* It returns one member in a few words, or NULL to leave the member out. */
+	const char *(*describe)(const struct context *context, const void *fact);
+} readers[INVENTORY_SET_COUNT] = {
+	[INVENTORY_NODES] = { SOURCE_NODES, NULL, describe_node },
+	[INVENTORY_UNHEALTHY_PODS] = { SOURCE_PODS, NULL, describe_unhealthy_pod },
+	[INVENTORY_CLAIMS] = { SOURCE_CLAIMS, NULL, describe_claim },
+	[INVENTORY_ATTACHMENTS] = { SOURCE_ATTACHMENTS, NULL, describe_attachment },
+	[INVENTORY_SYSTEM_PODS] = { SOURCE_PODS, NULL, describe_system_pod },
+	[INVENTORY_UPGRADE_PLANS] = { SOURCE_RESOURCES, UPGRADE_PLANS, describe_plan },
+	[INVENTORY_ETCD] = { SOURCE_ETCD },
 };
-
-const struct inventory_set *
-inventory_set_at(size_t index)
-{
-	return index < COUNT(sets) ? &sets[index] : NULL;
-}
 
 static bool
 count_members(const struct context *context, struct pairs *members)
@@ -97,7 +96,7 @@ count_members(const struct context *context, struct pairs *members)
 }
 
 static bool
-count_facts(const struct context *context, const struct inventory_set *set, struct pairs *members)
+count_facts(const struct context *context, const struct set_reader *set, struct pairs *members)
 {
 	const struct feed *feed = store_feed(context->store, set->source, set->subject);
 
@@ -111,13 +110,14 @@ inventory_take(const struct context *context, struct record *record)
 {
 	struct pairs unread = { 0 };
 
-	for (const struct inventory_set *set = sets; set < sets + COUNT(sets); set++) {
+	for (size_t i = 0; i < INVENTORY_SET_COUNT; i++) {
+		const struct set_reader *set = &readers[i];
 		struct pairs members = { 0 };
 
 		if (set->describe ? count_facts(context, set, &members) : count_members(context, &members))
-			record_set_map(record, *set->field, &members);
+			record_set_map(record, *inventory_sets[i].field, &members);
 		else
-			pairs_add(context->pool, &unread, field_key(*set->field), "yes");
+			pairs_add(context->pool, &unread, field_key(*inventory_sets[i].field), "yes");
 	}
 	record_set_map(record, FIELD_UNREAD, &unread);
 }

@@ -49,12 +49,6 @@ core_free(struct core *core)
 	free(core);
 }
 
-const struct run *
-core_run(const struct core *core)
-{
-	return &core->run;
-}
-
 /* Settles one pending attempt, or with an ID of 0 all of them. */
 static void
 settle(struct core *core, uint64_t id, enum outcome outcome, const char *text)

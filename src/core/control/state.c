@@ -145,3 +145,15 @@ core_settle(struct core *core, const struct progress *progress, const struct sen
 	record_set_text(&record, FIELD_TEXT, text_cleaned(&record.pool, text));
 	core_commit(core, &record);
 }
+
+const struct run *
+core_run(const struct core *core)
+{
+	return &core->run;
+}
+
+const struct progress *
+core_progress(const struct core *core, const struct replacement *replacement)
+{
+	return &core->run.replacements.at[replacement - core->window->replacements.at];
+}

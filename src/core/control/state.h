@@ -61,6 +61,11 @@ struct core {
 	struct node_forecast node_forecasts[2 * PAGE_ROWS];
 };
 
+/* The tests read the run through this function. */
+const struct run *core_run(const struct core *core);
+/* `replacement` is one of the core's window. */
+const struct progress *core_progress(const struct core *core, const struct replacement *replacement);
+
 /* Ends the contexts if they are out of date. Nothing from an earlier one may be used afterwards. */
 void core_look(struct core *core);
 void core_set_time(struct core *core, int64_t now_ms);

@@ -2,18 +2,6 @@
 
 #include "base/str.h"
 
-const char *const action_state_names[] = {
-	[ACTION_RUNNING] = "running", [ACTION_DONE] = "done", [ACTION_REFUSED] = "refused",
-	[ACTION_FAILED] = "failed",   [ACTION_CUT] = "cut",
-};
-
-const char *const progress_state_names[] = {
-	[PROGRESS_AHEAD] = "untouched",     [PROGRESS_OPEN] = "open",
-	[PROGRESS_FINISHED] = "finished",   [PROGRESS_ROLLING_BACK] = "rolling-back",
-	[PROGRESS_DEFERRED] = "deferred",   [PROGRESS_ROLLED_BACK] = "rolled-back",
-	[PROGRESS_ABANDONED] = "abandoned",
-};
-
 void
 run_init(struct run *run, const struct window *window, const struct catalog *catalog)
 {

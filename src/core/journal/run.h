@@ -38,16 +38,6 @@ struct sent_effect {
 	struct canary_verdict verdict; /* Only the removal of a canary has one. */
 };
 
-enum action_state {
-	ACTION_RUNNING,
-	ACTION_DONE,
-	ACTION_REFUSED, /* A guard refused the action before it changed anything. */
-	ACTION_FAILED,
-	ACTION_CUT, /* A stop, a halt or an interruption ended the action. */
-};
-
-extern const char *const action_state_names[ACTION_CUT + 1];
-
 struct action_run {
 	struct action_call call;
 	enum action_state state;
@@ -66,17 +56,6 @@ struct action_run {
 	int64_t started_ms;     /* Each further confirmation sets this time again. */
 };
 
-enum progress_state {
-	PROGRESS_AHEAD,
-	PROGRESS_OPEN,
-	PROGRESS_ROLLING_BACK,
-	PROGRESS_FINISHED,
-	PROGRESS_ROLLED_BACK,
-	PROGRESS_DEFERRED,
-	PROGRESS_ABANDONED,
-};
-
-extern const char *const progress_state_names[PROGRESS_ABANDONED + 1];
 /* The replacement is finished or abandoned, so it has no turn left in the window. */
 bool progress_state_is_final(enum progress_state state);
 

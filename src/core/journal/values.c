@@ -240,3 +240,25 @@ canary_failure(const char *reason)
 	return (struct canary_verdict){ str_starts(reason, "cannot ") ? CANARY_UNREACHABLE : CANARY_FAILED,
 		                        reason };
 }
+
+const char *const action_state_names[] = {
+	[ACTION_RUNNING] = "running", [ACTION_DONE] = "done", [ACTION_REFUSED] = "refused",
+	[ACTION_FAILED] = "failed",   [ACTION_CUT] = "cut",
+};
+
+const char *const progress_state_names[] = {
+	[PROGRESS_AHEAD] = "untouched",     [PROGRESS_OPEN] = "open",
+	[PROGRESS_FINISHED] = "finished",   [PROGRESS_ROLLING_BACK] = "rolling-back",
+	[PROGRESS_DEFERRED] = "deferred",   [PROGRESS_ROLLED_BACK] = "rolled-back",
+	[PROGRESS_ABANDONED] = "abandoned",
+};
+
+const struct inventory_set inventory_sets[] = {
+	[INVENTORY_NODES] = { &FIELD_NODES, "Nodes" },
+	[INVENTORY_UNHEALTHY_PODS] = { &FIELD_UNHEALTHY_PODS, "Unhealthy pods" },
+	[INVENTORY_CLAIMS] = { &FIELD_CLAIMS, "PersistentVolumeClaims" },
+	[INVENTORY_ATTACHMENTS] = { &FIELD_ATTACHMENTS, "VolumeAttachments" },
+	[INVENTORY_SYSTEM_PODS] = { &FIELD_SYSTEM_PODS, "Pods in kube-system" },
+	[INVENTORY_UPGRADE_PLANS] = { &FIELD_UPGRADE_PLANS, "Upgrade Plans" },
+	[INVENTORY_ETCD] = { &FIELD_ETCD, "etcd members" },
+};

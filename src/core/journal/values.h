@@ -38,6 +38,25 @@ enum inventory_time {
 	INVENTORY_AFTER,
 };
 
+enum inventory_set_id {
+	INVENTORY_NODES,
+	INVENTORY_UNHEALTHY_PODS,
+	INVENTORY_CLAIMS,
+	INVENTORY_ATTACHMENTS,
+	INVENTORY_SYSTEM_PODS,
+	INVENTORY_UPGRADE_PLANS,
+	INVENTORY_ETCD,
+	INVENTORY_SET_COUNT,
+};
+
+/* A set is one map of an inventory's record. It gives each member's name and its state in a few words. */
+struct inventory_set {
+	const struct map_field *field;
+	const char *title;
+};
+
+extern const struct inventory_set inventory_sets[INVENTORY_SET_COUNT];
+
 void record_set_inventory_time(struct record *record, enum inventory_time when);
 enum inventory_time record_inventory_time(const struct record *record);
 
@@ -134,3 +153,27 @@ const char *canary_verdict_write(struct pool *pool, struct canary_verdict verdic
 struct canary_verdict canary_verdict_read(const char *text);
 /* Returns the verdict on a trial that failed for this reason. Without a reason it is undecided. */
 struct canary_verdict canary_failure(const char *reason);
+
+/* An action run is in one of these states. The record of its end stores the name. */
+enum action_state {
+	ACTION_RUNNING,
+	ACTION_DONE,
+	ACTION_REFUSED, /* A guard refused the action before it changed anything. */
+	ACTION_FAILED,
+	ACTION_CUT, /* A stop, a halt or an interruption ended the action. */
+};
+
+extern const char *const action_state_names[ACTION_CUT + 1];
+
+/* A replacement is in one of these states. The record of its close stores the name. */
+enum progress_state {
+	PROGRESS_AHEAD,
+	PROGRESS_OPEN,
+	PROGRESS_ROLLING_BACK,
+	PROGRESS_FINISHED,
+	PROGRESS_ROLLED_BACK,
+	PROGRESS_DEFERRED,
+	PROGRESS_ABANDONED,
+};
+
+extern const char *const progress_state_names[PROGRESS_ABANDONED + 1];

@@ -1,6 +1,7 @@
 /* What a person will be asked in the rest of the window. */
 #include "core/cluster/steps.h"
 #include "core/control/state.h"
+#include "core/plan.h"
 
 /* The current replacement, or with `all` the first that is left, if it has such a step ahead; or NULL. */
 static const struct replacement *

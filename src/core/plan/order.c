@@ -2,6 +2,7 @@
 
 #include "base/str.h"
 #include "base/text.h"
+#include "core/catalog.h"
 #include "core/cluster/critical.h"
 #include "core/cluster/machine.h"
 #include "core/facts/labels.h"
@@ -210,5 +211,22 @@ order_check(const struct context *contexts, size_t count)
 		     name_of(early), rank_name(rank_of(early)), name_of(late), rank_name(rank_of(late)));
 	for (size_t i = 0; i < count; i++)
 		names_add(pool, &check.better, name_of(&contexts[order[i]]));
+	return check;
+}
+
+struct order_check
+window_check_order(const struct window *window, const struct store *store, struct pool *pool)
+{
+	size_t count = window->replacements.len;
+	struct context *contexts = pool_alloc(pool, count * sizeof(*contexts));
+	struct run run;
+
+	run_init(&run, window, &builtin_catalog);
+	for (size_t i = 0; i < count; i++)
+		context_init(&contexts[i], pool, store, window, &run, &run.replacements.at[i], 0);
+
+	struct order_check check = order_check(contexts, count);
+
+	run_fini(&run);
 	return check;
 }

@@ -1,9 +1,12 @@
-#include "core/plan/window_plan.h"
+#include "core/plan.h"
 
 #include "core/actions/canary.h"
+#include "core/cluster/losses.h"
 #include "core/cluster/steps.h"
 #include "core/control/state.h"
+#include "core/forecast/forecast.h"
 #include "core/forecast/webhooks.h"
+#include "core/plan/order.h"
 
 static void
 list_steps(struct replacement_plan *item, const struct context *context)

@@ -4,8 +4,10 @@ src_core_libcore_a_SOURCES += \
 	src/core/spec/consent.c src/core/spec/consent.h \
 	src/core/spec/distro.h \
 	src/core/spec/effect.c src/core/spec/effect.h \
+	src/core/spec/forecast.c src/core/spec/forecast.h \
 	src/core/spec/gate.c src/core/spec/gate.h \
 	src/core/spec/lines.c src/core/spec/lines.h \
+	src/core/spec/loss.c src/core/spec/loss.h \
 	src/core/spec/process_id.c src/core/spec/process_id.h \
 	src/core/spec/rke2.c src/core/spec/rke2.h \
 	src/core/spec/site.h \

@@ -2,13 +2,15 @@
 #include "base/text.h"
 #include "core/actions/actions.h"
 #include "core/catalog.h"
+#include "core/cluster/losses.h"
 #include "core/cluster/steps.h"
 #include "core/control/action_run.h"
 #include "core/control/state.h"
 #include "core/control/stops.h"
+#include "core/forecast/forecast.h"
 #include "core/gates/findings.h"
 #include "core/gates/gates.h"
-#include "core/plan/window_plan.h"
+#include "core/plan.h"
 #include "core/view/panes.h"
 
 static void

@@ -15,4 +15,6 @@ src_core_libcore_a_SOURCES += \
 	src/core/view/panes.c src/core/view/panes.h \
 	src/core/view/presence.c \
 	src/core/view/query.c \
-	src/core/view/results.c
+	src/core/view/results.c \
+	src/core/view/staging.c \
+	src/core/view/status.c

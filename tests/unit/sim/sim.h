@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "core/control/state.h"
 #include "core/core.h"
 #include "core/view.h"
 #include "tests/unit/sim/world.h"

@@ -1,4 +1,5 @@
 /* A Talos config goes only to a certificate that a person or the window has vouched for. */
+#include "core/plan.h"
 #include "tests/unit/sim/scripted.h"
 
 static void

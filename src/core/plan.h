@@ -1,0 +1,58 @@
+/* A plan says how a whole window will go: its steps, its order and its drains. Asking changes nothing. */
+#pragma once
+
+#include "core/journal/values.h"
+#include "core/spec/forecast.h"
+#include "core/spec/loss.h"
+
+struct core;
+
+struct planned_step {
+	const struct step *step;
+	const char *node; /* It is NULL for the cluster, or for a wait on both sides. */
+	bool done;
+	bool reversible; /* It is false from the point of no return on. */
+};
+
+struct replacement_plan {
+	const struct replacement *replacement;
+	enum progress_state state;
+	LIST(struct planned_step)
+	steps; /* These steps apply. A finished or abandoned replacement has none. */
+	struct forecast forecast;
+	const char *canary;      /* It says what the canary will do, or is NULL. */
+	struct names local_data; /* These claims are on the old node's own disks, in use or not. */
+	struct losses losses;
+	struct names cannot_undo; /* They say what a rollback does not bring back. */
+};
+
+struct order_finding {
+	const char *text;
+	bool blocks;
+};
+
+/* An order check says whether a window's replacements can be done at all, and in the order given. */
+struct order_check {
+	LIST(struct order_finding) findings;
+	/* It names the replacements in an order that works, if the window's does not. Otherwise it is empty.
+	 */
+	struct names better;
+};
+
+struct window_plan {
+	LIST(struct replacement_plan) items; /* They are in the window's order. */
+	struct order_check order;            /* It also has a finding for facts that could not be read. */
+	bool go;
+};
+
+/* The plan is valid until the next call into the core. */
+struct window_plan core_plan(struct core *core);
+/* Checks the order of a window that has not begun, and has no core. The result lives in `pool`. */
+struct order_check window_check_order(const struct window *window, const struct store *store,
+                                      struct pool *pool);
+
+/* Tells whether the current replacement, or with `all` any that is left, has a point of no return ahead. */
+bool core_no_return_ahead(struct core *core, bool all);
+/* Among those replacements, names a machine whose certificate a person will have to confirm, or gives NULL.
+ */
+const char *core_fingerprint_ahead(struct core *core, bool all);

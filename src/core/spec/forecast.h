@@ -1,0 +1,53 @@
+/* A forecast says what a drain will do to each pod. These are its results; forecast/ works them out. */
+#pragma once
+
+#include "core/facts/store.h"
+
+/* The outcomes are in order of severity, the worst first. */
+enum pod_outcome {
+	POD_BLOCKED,
+	POD_UNSCHEDULABLE,
+	POD_LOST,
+	POD_UNKNOWN,
+	POD_INTERRUPTED,
+	POD_RETURNS,
+	POD_MOVES,
+	POD_STAYS,
+	POD_COUNT,
+};
+
+extern const char *const pod_outcome_names[POD_COUNT];
+
+/* Every text but `reason` may be NULL. */
+struct pod_forecast {
+	const struct pod *pod;
+	enum pod_outcome outcome;
+	const char *reason;
+	const char *fix;
+	const char *again;      /* The pod may move to this node, which the window drains later. */
+	const char *drops;      /* The drain leaves this workload, the pod's own, without a ready pod. */
+	const char *outage;     /* With `drops`, this says why no successor can be ready first. */
+	const char *warning;    /* The operator should know this beforehand too. */
+	const char *opening;    /* No node can take the pod, but this cordoned node could. */
+	int wave;               /* The pod is evicted in this wave, from 1. It is 0 for a pod that stays. */
+	bool leads;             /* Later waves wait until the scheduler has tried the pod's successor. */
+	bool for_now;           /* The pod is blocked only until pods that are starting become ready. */
+	bool presumed;          /* The pod is unschedulable only if a future node is as assumed. */
+	bool blocked_by_others; /* The pod is blocked only because other pods do not come back. */
+	bool may_stay_down;     /* With `drops`, the pod's successor may never start. */
+	bool loses_data;
+};
+
+struct forecast {
+	LIST(struct pod_forecast)
+	pods;                /* The worst come first. A finished pod is listed only if it is stuck. */
+	const char *assumed; /* This says what size a future node is assumed to have, or is NULL. */
+};
+
+/* Returns text such as "blocked 2, moves 14, stays 3". */
+const char *forecast_totals(const struct forecast *forecast, struct pool *pool);
+/* Returns the number of waves, which is at least 1. */
+int forecast_waves(const struct forecast *forecast);
+/* Returns text such as "shop/db-0 moves", with the pod's wave if there are several. */
+const char *pod_forecast_title(const struct forecast *forecast, const struct pod_forecast *entry,
+                               struct pool *pool);
