@@ -200,6 +200,21 @@ a_verdict_keeps_its_spelling(void **state)
 	}
 }
 
+/* A failed pod chooses its own last words. */
+static void
+a_failure_is_never_read_back_as_a_pass_or_a_waiver(void **state)
+{
+	static const char *const words[] = { "passed: all is well", "waived" };
+
+	for (size_t i = 0; i < COUNT(words); i++) {
+		struct canary_verdict verdict =
+			canary_verdict_read(canary_verdict_write(&pool, canary_failure(words[i])));
+
+		assert_int_equal(verdict.outcome, CANARY_FAILED);
+		assert_non_null(strstr(verdict.detail, words[i]));
+	}
+}
+
 static int
 tear_down(void **state)
 {
@@ -217,6 +232,7 @@ main(void)
 		cmocka_unit_test(packed_values_keep_their_spelling),
 		cmocka_unit_test(a_noted_image_keeps_its_spelling),
 		cmocka_unit_test(a_verdict_keeps_its_spelling),
+		cmocka_unit_test(a_failure_is_never_read_back_as_a_pass_or_a_waiver),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, tear_down);

@@ -217,8 +217,12 @@ const struct canary_verdict canary_waived = { CANARY_WAIVED, "waived" };
 const char *
 canary_verdict_write(struct pool *pool, struct canary_verdict verdict)
 {
-	return verdict.outcome == CANARY_PASSED ? pool_printf(pool, PASSED_PREFIX "%s", verdict.detail)
-	                                        : verdict.detail;
+	if (verdict.outcome == CANARY_PASSED)
+		return pool_printf(pool, PASSED_PREFIX "%s", verdict.detail);
+	/* A failed pod's last words must not read back as a pass or a waiver. */
+	if (canary_verdict_read(verdict.detail).outcome != verdict.outcome)
+		return pool_printf(pool, "failed: %s", verdict.detail);
+	return verdict.detail;
 }
 
 struct canary_verdict
