@@ -1,12 +1,12 @@
 #include "tests/fuzz/fuzz.h"
 
-#include <ftw.h>
 #include <libgen.h>
 #include <stdio.h>
 #include <unistd.h>
 
 #include "base/file.h"
 #include "base/text.h"
+#include "tests/unit/remove_tree.h"
 
 static char directory[] = "/tmp/pitwall-fuzz.XXXXXX";
 static struct pool seed_pool;
@@ -21,16 +21,10 @@ fuzz_die(const char *why)
 	abort();
 }
 
-static int
-remove_entry(const char *path, const struct stat *status, int kind, struct FTW *place)
-{
-	return remove(path);
-}
-
 static void
 clean_up(void)
 {
-	nftw(directory, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
+	remove_tree(directory);
 	pool_fini(&seed_pool);
 }
 
