@@ -1,12 +1,12 @@
-/* A grid of cells to draw on, and a pen that writes within a rectangle of it. No terminal is involved. */
+/* A canvas is a grid of cells to draw on. A pen writes within a rectangle of it. No terminal is involved. */
 #pragma once
 
 #include "base/str.h"
 #include "ui/theme.h"
 
 struct cell {
-	uint32_t code; /* 0 in the right half of a wide character */
-	uint32_t mark; /* a combining character, or 0 */
+	uint32_t code; /* It is 0 in the right half of a wide character. */
+	uint32_t mark; /* It is a combining character, or 0. */
 	enum role role;
 };
 
@@ -20,7 +20,7 @@ struct canvas {
 	struct cell *cells;
 };
 
-/* Makes it blank, at this size. */
+/* Makes the canvas blank, at this size. */
 void canvas_reset(struct canvas *canvas, int width, int height);
 void canvas_fini(struct canvas *canvas);
 /* Whatever falls outside the canvas is left out. */
@@ -28,25 +28,25 @@ void canvas_fill(struct canvas *canvas, struct rect rect, enum role role);
 void canvas_tint(struct canvas *canvas, struct rect rect, enum role role);
 /* Lines join those that they meet. A rectangle one cell high or wide is a single line. */
 void canvas_box(struct canvas *canvas, struct rect rect, enum role role);
-/* The cell as a terminal should get it: in ASCII where the canvas asks for that. */
+/* Returns the cell as a terminal should get it: in ASCII where the canvas asks for that. */
 struct cell canvas_cell(const struct canvas *canvas, int x, int y);
-/* The cells that this text takes. */
+/* Returns the number of cells that this text takes. */
 int canvas_measure(const struct canvas *canvas, const char *text);
 
 struct rect rect_inset(struct rect rect, int x, int y);
-/* Cut rows off `rect` and return them. */
+/* These functions cut rows off `rect`, and return those rows. */
 struct rect rect_take_top(struct rect *rect, int rows);
 struct rect rect_take_bottom(struct rect *rect, int rows);
 
 /*
- * Rows outside its rectangle are counted and not drawn: a pen without height measures, and one that
- * starts at a negative `y` scrolls.
+ * A pen counts the rows outside its rectangle, but does not draw them. A pen without height therefore
+ * measures, and a pen that starts at a negative `y` scrolls.
  */
 struct pen {
 	struct canvas *canvas;
 	struct rect rect;
-	int x, y;   /* within the rectangle */
-	int indent; /* where wrapped rows start */
+	int x, y;   /* They are relative to the rectangle. */
+	int indent; /* Wrapped rows start at this column. */
 };
 
 struct pen pen_in(struct canvas *canvas, struct rect rect);

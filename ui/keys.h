@@ -1,4 +1,6 @@
-/* Turns a terminal's bytes into keys, and tells typed keys from pasted and repeated ones. No I/O, no clock.
+/*
+ * The decoder turns a terminal's bytes into keys, and tells typed keys from pasted and repeated keys. It uses
+ * no I/O and no clock.
  */
 #pragma once
 
@@ -25,12 +27,12 @@ enum {
 	KEY_BACK_TAB,
 };
 
-/* From the most trusted to the least. */
+/* The origins are in order of trust, the most trusted first. */
 enum origin {
 	ORIGIN_TYPED,
-	ORIGIN_HELD,   /* the same key, over and over */
-	ORIGIN_BURST,  /* one of several that came together: a paste without brackets, or a slow link */
-	ORIGIN_PASTED, /* between paste brackets */
+	ORIGIN_HELD,   /* The same key came over and over. */
+	ORIGIN_BURST,  /* Several keys came together, from a paste without brackets or a slow link. */
+	ORIGIN_PASTED, /* The key came between paste brackets. */
 };
 
 struct key {
@@ -38,19 +40,19 @@ struct key {
 	enum origin origin;
 };
 
-/* Zeroed, it is ready. */
+/* A zeroed decoder is ready for use. */
 struct decoder {
-	VEC(struct key) keys; /* what the latest call decoded */
+	VEC(struct key) keys; /* The latest call decoded these keys. */
 	enum {
 		DECODE_TEXT,
 		DECODE_ESCAPE,
-		DECODE_LATE, /* after an Escape that may yet prove the start of a sequence */
+		DECODE_LATE, /* An Escape has passed, and may yet prove the start of a sequence. */
 		DECODE_SEQUENCE,
 	} state;
-	char partial[16]; /* a sequence's parameters, or the start of a UTF-8 character */
+	char partial[16]; /* It holds a sequence's parameters, or the start of a UTF-8 character. */
 	size_t partial_len;
 	bool pasting;
-	int64_t read_ms; /* when the previous bytes came */
+	int64_t read_ms; /* The previous bytes came at this time. */
 	size_t read_len;
 	uint32_t last;
 	int repeats;

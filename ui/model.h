@@ -1,19 +1,22 @@
-/* What the console remembers between frames: the latest view, the selection, and what is being typed. */
+/*
+ * The model is what the console remembers between frames: the latest view, the selection, and what is being
+ * typed.
+ */
 #pragma once
 
 #include "core/console.h"
 #include "ui/keys.h"
 
-/* What takes the keys. The first five are also the pages. */
+/* A mode says what takes the keys. The first five modes are also the pages. */
 enum mode {
 	MODE_BOARD = 1 << 0,
 	MODE_NODES = 1 << 1,
 	MODE_LOG = 1 << 2,
 	MODE_EVIDENCE = 1 << 3,
 	MODE_HELP = 1 << 4,
-	MODE_ASK = 1 << 5,   /* a dialog that `y` confirms */
-	MODE_BOXES = 1 << 6, /* a dialog with a text field, while a consent has the focus */
-	MODE_FIELD = 1 << 7, /* and while the field has it */
+	MODE_ASK = 1 << 5,   /* It is a dialog that `y` confirms. */
+	MODE_BOXES = 1 << 6, /* In a dialog with a text field, a consent has the focus. */
+	MODE_FIELD = 1 << 7, /* In such a dialog, the field has the focus. */
 	MODE_PALETTE = 1 << 8,
 	MODE_FILTER = 1 << 9,
 	MODE_QUIT = 1 << 10,
@@ -30,19 +33,19 @@ enum mode {
 
 enum {
 	FAR = 1 << 24
-}; /* a move to the very start or end */
+}; /* A move of this size goes to the very start or end. */
 
 /* A field takes more than a request does, so that too long a text is refused and never sent cut. */
 enum {
 	FIELD_SIZE = TEXT_SIZE + 8
 };
 
-/* The longest rollback plan that the banner shows. For a longer one, `B` opens the plan as a dialog. */
+/* The banner shows a rollback plan up to this size. For a longer plan, `B` opens a dialog. */
 enum {
 	BANNER_PLAN_SIZE = 640
 };
 
-/* A place in a list. Drawing sets `last` and `rows`, which only it can know. */
+/* A scroll is a position in a list. Drawing sets `last` and `rows`, since nothing else can know them. */
 struct scroll {
 	int top, last, rows;
 };
@@ -50,8 +53,8 @@ struct scroll {
 struct node_list {
 	char filter[FIELD_SIZE];
 	struct node_ref selected;
-	int index; /* where it is, or where it was */
-	bool gone; /* it has left the list, and no other node takes its place unasked */
+	int index; /* The selected node is, or was, at this row. */
+	bool gone; /* The selected node has left the list. No other node is selected unasked. */
 	int top, rows;
 	struct node_page page;
 };
@@ -59,7 +62,7 @@ struct node_list {
 struct dialog {
 	char typed[FIELD_SIZE];
 	unsigned consents;
-	int focus; /* a consent, or the field after them */
+	int focus; /* It is the index of a consent, or of the field after the consents. */
 	struct scroll scroll;
 };
 
@@ -67,11 +70,11 @@ struct model {
 	struct console_link link;
 	struct view view;
 
-	enum mode tab, page; /* `page` is the tab, or evidence or help over it */
-	enum mode prompt;    /* palette, filter, the question before quitting, or 0 */
+	enum mode tab, page; /* `page` is the tab, or the evidence or help over it. */
+	enum mode prompt;    /* It is the palette, the filter, the question before quitting, or 0. */
 	enum pane pane;
-	bool on_new;            /* the board's column */
-	char picked[NAME_SIZE]; /* the node in it, once the operator has chosen */
+	bool on_new;            /* The board's column for the new node is selected. */
+	char picked[NAME_SIZE]; /* It names the node in that column, once the operator has chosen. */
 	struct node_list nodes;
 	struct node_ref evidence_node;
 	enum pane evidence_pane;
@@ -79,7 +82,7 @@ struct model {
 	struct scroll log, reading;
 	struct dialog dialog;
 	char command[FIELD_SIZE];
-	int choice; /* among the palette's matches, or -1 */
+	int choice; /* It is an index among the palette's matches, or -1. */
 	char notice[sizeof(struct err)];
 	int64_t notice_ms;
 
@@ -89,7 +92,7 @@ struct model {
 		uint64_t proposal_id, plan_id;
 		bool plan_whole;
 	} drawn;
-	bool unseen; /* a dialog or a stop has come or gone, and no frame has shown it yet */
+	bool unseen; /* A dialog or a stop has come or gone, and no frame has shown that yet. */
 	bool bell;
 	enum {
 		PENDING_NONE,
@@ -99,7 +102,7 @@ struct model {
 	} pending;
 };
 
-/* model.c. The model must be zeroed. */
+/* The next functions are in model.c. model_init needs a zeroed model. */
 void model_init(struct model *model, const struct console_link *link);
 void model_update(struct model *model);
 /* Call once a frame has reached the terminal. */
@@ -107,56 +110,59 @@ void model_shown(struct model *model);
 void model_notice(struct model *model, const char *format, ...) PRINTF(2, 3);
 /* A refusal becomes the notice. */
 bool model_request(struct model *model, const struct request *request);
-/* The node that keys aim at; false if there is none. */
+/* Gives the node that the keys aim at. Returns false if there is none. */
 bool model_target(const struct model *model, struct node_ref *node);
 bool model_has_board(const struct model *model);
-/* A stop or a held rollback: its banner is the confirmation for `B`. */
+/* Tells whether there is a stop or a held rollback, whose banner is the confirmation for `B`. */
 bool model_stopped(const struct model *model);
-/* The step that runs, failed or is next; past the last when all are done. */
+/* Returns the step that runs, has failed or is next. The index is past the last when all are done. */
 size_t model_current_step(const struct model *model);
 void model_move(struct model *model, int rows);
 void model_move_across(struct model *model, int columns);
 void scroll_by(struct scroll *scroll, int rows);
 
-/* selection.c */
+/* The next functions are in selection.c. */
 /* Finds the selected node again, and fetches the page that shows it. */
 void selection_follow(struct model *model);
 void selection_move(struct model *model, int rows);
 
-/* bindings.c: the keys. Dispatch, the footer, help and the manual all come from this table. */
+/*
+ * A binding is a row of the table of keys in bindings.c. Dispatch, the footer, help and the manual come from
+ * that table.
+ */
 struct binding {
 	const char *label;
 	uint32_t keys[4];
 	unsigned modes;
-	enum origin trusts; /* the least trusted origin that it accepts */
-	bool urgent;        /* it acts even before a new frame is seen */
+	enum origin trusts; /* It is the least trusted origin that the binding accepts. */
+	bool urgent;        /* The binding acts even before a new frame is seen. */
 	void (*run)(struct model *model, const struct binding *binding, int key_index);
 	const char *verb;
-	const char *footer;                             /* NULL keeps it out of the footer */
-	const char *(*word)(const struct model *model); /* instead, where that varies */
+	const char *footer;                             /* NULL keeps the binding out of the footer. */
+	const char *(*word)(const struct model *model); /* It replaces a `footer` that varies. */
 	const char *help;
 };
 
-/* NULL past the last. */
+/* Returns NULL past the last. */
 const struct binding *binding_at(size_t index);
 void bindings_press(struct model *model, struct key key);
 
-/* field.c: typing, into whichever text was drawn with the focus. */
+/* The functions of field.c type into whichever text was drawn with the focus. */
 void field_type(struct model *model, uint32_t code);
 void field_erase(struct model *model, bool all);
-/* Whether a field's text fits into a request. If not, the notice says so. */
+/* Tells whether a field's text fits into a request. If not, the notice says so. */
 bool field_fits(struct model *model, const char *text);
-/* The filter of the tab on show. */
+/* Returns the filter of the tab on show. */
 char *field_filter(struct model *model);
 
-/* dialog.c */
+/* The next functions are in dialog.c. */
 void dialog_confirm(struct model *model);
 void dialog_cancel(struct model *model);
 void dialog_focus(struct model *model, int by);
 void dialog_tick(struct model *model);
 
-/* palette.c */
-/* The verbs that match what is typed; false past the last. */
+/* The rest is in palette.c. */
+/* Gives the verbs that match what is typed. Returns false past the last. */
 bool palette_match(const struct model *model, int index, struct verb *verb);
 void palette_choose(struct model *model, int by);
 void palette_complete(struct model *model);

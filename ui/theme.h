@@ -1,4 +1,4 @@
-/* What things mean on screen, and how a theme paints each meaning. */
+/* A role is what something means on screen. A theme says how each role is painted. */
 #pragma once
 
 #include "base/mem.h"
@@ -34,7 +34,7 @@ enum {
 	STYLE_REVERSE = 8,
 };
 
-/* Palette indexes; -1 is the terminal's own colour. */
+/* A colour has an index for each size of palette. The index -1 is the terminal's own colour. */
 struct colour {
 	short of_256, of_16;
 };
@@ -48,7 +48,7 @@ struct theme {
 	struct style styles[ROLE_COUNT];
 };
 
-/* For NO_COLOR and for terminals without colour: attributes alone. */
+/* Returns a theme of attributes alone, for NO_COLOR and for terminals without colour. */
 struct theme theme_colourless(void);
-/* The index to use on a terminal with this many colours. */
+/* Returns the index to use on a terminal with this many colours. */
 short theme_colour(struct colour colour, int available);

@@ -1,4 +1,4 @@
-/* The full-screen console. It draws the core's view and sends it requests, and knows nothing else. */
+/* The full-screen console draws the core's view and sends requests to the core. It knows nothing else. */
 #pragma once
 
 #include <uv.h>

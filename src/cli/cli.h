@@ -1,4 +1,4 @@
-/* What every command shares: its flags, its files, and an engine on a loop. */
+/* Every command shares these parts: its flags, its files, and an engine on a loop. */
 #pragma once
 
 #include <jansson.h>
@@ -7,9 +7,9 @@
 #include "engine/engine.h"
 
 enum exit_status {
-	EXIT_GO = 0,    /* go, or done */
-	EXIT_NO_GO = 1, /* no-go, refused or stopped */
-	EXIT_USAGE = 2, /* bad usage, or a bad file */
+	EXIT_GO = 0,    /* The verdict is go, or the work is done. */
+	EXIT_NO_GO = 1, /* The verdict is no-go, or the work was refused or stopped. */
+	EXIT_USAGE = 2, /* The usage or a file is bad. */
 };
 
 /* A flag that takes no value is "" when given. */
@@ -24,7 +24,7 @@ struct flags {
 struct cli {
 	struct pool pool;
 	struct flags flags;
-	char **args; /* after the command's name; ends with NULL */
+	char **args; /* They follow the command's name, and end with NULL. */
 	size_t arg_count;
 
 	struct window window;
@@ -40,7 +40,7 @@ struct cli {
 #define FLAG_NAMES(...) ((const char *const[]){ __VA_ARGS__, NULL })
 
 struct cli_command {
-	const char *name; /* "" for the console */
+	const char *name; /* It is "" for the console. */
 	const char *usage, *help;
 	const char *const *flags; /* It takes these beside the common flags. FLAG_NAMES makes the list. */
 	size_t least_args, most_args;
@@ -55,29 +55,32 @@ extern const struct cli_command cli_console, cli_plan, cli_stage, cli_check, cli
 enum exit_status cli_fail(enum exit_status status, const char *format, ...) PRINTF(2, 3);
 /* Prints one JSON document to standard output, and takes it. */
 void cli_print_json_take(json_t *document);
-/* An array of them, cleaned. */
+/* Returns an array of the names, cleaned. */
 json_t *cli_names_json(const struct names *names);
-/* The object that `check --json` gives for a gate. */
+/* Returns the object that `check --json` gives for a gate. */
 json_t *cli_gate_json(const struct view_gate *gate);
 
-/* Loads the window, if there is a path, and the kubeconfig that it or the flags name. Says what is wrong. */
+/* Loads the window, if there is a path, and the kubeconfig that it or the flags name. Prints any error. */
 int cli_load(struct cli *cli, const char *window_path);
-/* After cli_load: where the cluster's journals are. Says what is wrong, and gives NULL. */
+/*
+ * Returns the directory of the cluster's journals, after cli_load. On failure it prints why, and returns
+ * NULL.
+ */
 const char *cli_state_directory(struct cli *cli);
 
 struct cli_service {
 	enum engine_mode mode;
 	void *arg;
-	/* Optional: runs once the engine is open, before the loop does. It may call cli_end. */
+	/* This optional hook runs once the engine is open, before the loop does. It may call cli_end. */
 	void (*start)(void *arg);
 	void (*changed)(void *arg);
-	/* Optional: must close whatever the command has on the loop. */
+	/* This optional hook must close whatever the command has on the loop. */
 	void (*end)(void *arg);
-	bool offline;      /* it needs the journal, but not the cluster */
-	bool takes_sigint; /* Ctrl-C is its own business */
+	bool offline;      /* The command needs the journal, but not the cluster. */
+	bool takes_sigint; /* The command handles Ctrl-C itself. */
 };
 
-/* After cli_load: runs an engine until cli_end or a signal, and gives the exit status. */
+/* Runs an engine until cli_end or a signal, and returns the exit status. Call cli_load first. */
 enum exit_status cli_serve(struct cli *cli, const struct cli_service *service);
 /* `why` is journalled if it cuts an action short. Only the first call counts. */
 void cli_end(struct cli *cli, enum exit_status status, const char *why);

@@ -1,4 +1,7 @@
-/* Drives the core without a screen: prints its log, and answers its proposals from flags or the terminal. */
+/*
+ * A drive runs the core without a screen. It prints the log, and answers proposals from flags or the
+ * terminal.
+ */
 #pragma once
 
 #include "cli/cli.h"
@@ -7,22 +10,25 @@
 
 struct drive {
 	struct cli *cli;
-	/* Called whenever nothing runs and nothing is proposed: makes the next request, or ends. */
+	/*
+	 * It is called whenever nothing runs and nothing is proposed. It makes the next request, or ends the
+	 * drive.
+	 */
 	void (*goal)(struct drive *drive);
-	/* Optional: takes a refusal, which then does not end the command. */
+	/* This optional hook takes a refusal, which then does not end the command. */
 	void (*refused)(struct drive *drive, const char *why);
-	/* Optional: ends the command in its own words, after a halt. */
+	/* This optional hook ends the command in its own words, after a halt. */
 	void (*halted)(struct drive *drive);
-	/* Optional: called as the command ends, while the core can still be read. */
+	/* This optional hook is called as the command ends, while the core can still be read. */
 	void (*ended)(struct drive *drive);
-	void *state; /* the goal's own */
+	void *state; /* It belongs to the goal. */
 
 	struct view view;
-	const struct replacement *current; /* at the start, the replacement that was open or next */
-	size_t confirmed;                  /* proposals so far, not counting a resume */
+	const struct replacement *current; /* At the start, it is the replacement that was open or next. */
+	size_t confirmed;                  /* It counts the confirmed proposals, but not a resume. */
 	bool resumed;
 
-	/* The rest is its own. */
+	/* The remaining members are private. */
 	struct prompt prompt;
 	struct request answer;
 	size_t halts, printed, consent_at;
@@ -35,17 +41,22 @@ struct drive {
 
 /* Loads the window, and runs until the goal ends it. */
 enum exit_status drive_main(struct cli *cli, void (*goal)(struct drive *drive), void *state);
-/* The same once the window is loaded, for a drive that has only its first members set. */
+/* Runs until the goal ends the drive. The window must be loaded, and only the members up to `state` set. */
 enum exit_status drive_serve(struct drive *drive);
 struct window_status drive_status(const struct drive *drive);
 /* A refusal ends the command, unless `refused` takes it. */
 void drive_request(struct drive *drive, const struct request *request);
-/* `result` is "done", or how it fell short: "refused", "stopped", "halted", "failed", "held". */
+/*
+ * `result` is "done", or says how the command fell short: "refused", "stopped", "halted", "failed" or "held".
+ */
 void drive_end(struct drive *drive, const char *result, const char *format, ...) PRINTF(3, 4);
-/* If the replacement is stopped or halted: resumes it, once and with --resume, or else ends. */
+/*
+ * Returns false unless the replacement is stopped or halted. With --resume it then resumes once; otherwise it
+ * ends the drive.
+ */
 bool drive_meet_latch(struct drive *drive);
-/* The flag that gives a consent. Sets whether it was given. */
+/* Returns the flag that gives a consent, and sets whether that flag was given. */
 const char *drive_flag_for(const struct drive *drive, enum consent consent, bool *given);
 
-/* The flags that answer proposals. */
+/* These flags answer proposals. */
 #define DRIVE_FLAGS "yes", "delete-emptydir-data", "delete-local-data", "force", "attest", "repeat"

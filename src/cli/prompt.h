@@ -1,4 +1,6 @@
-/* One question at a time on the terminal, while the loop keeps the Lease and the gates alive. */
+/*
+ * A prompt asks one question at a time on the terminal, while the loop keeps the Lease and the gates alive.
+ */
 #pragma once
 
 #include <uv.h>
@@ -8,7 +10,7 @@
 struct prompt {
 	uv_poll_t input;
 	bool open, asking;
-	/* With NULL at the end of input. */
+	/* `line` is NULL at the end of input. */
 	void (*answered)(void *arg, const char *line);
 	void *arg;
 };

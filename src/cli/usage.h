@@ -1,4 +1,4 @@
-/* The tables of commands and flags, and what is derived from them besides --help. */
+/* The usage holds the tables of commands and flags. The manual page and completion are derived from it. */
 #pragma once
 
 #include "cli/cli.h"
@@ -11,7 +11,7 @@ struct flag {
 
 struct usage {
 	struct {
-		const struct cli_command *const *at; /* the console first */
+		const struct cli_command *const *at; /* The console comes first. */
 		size_t len;
 	} commands;
 	struct {

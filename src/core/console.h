@@ -1,4 +1,4 @@
-/* All that a console may do. No call waits for I/O. */
+/* A console link is all that a console may do. No call waits for I/O. */
 #pragma once
 
 #include "core/view.h"
@@ -8,16 +8,22 @@ struct console_link {
 	void (*view)(void *self, struct view *view);
 	/* A refusal says why in `err`, for the operator to read. */
 	int (*request)(void *self, const struct request *request, struct err *err);
-	/* All nodes whose row contains `filter`, by name, and the window's machines that are not yet nodes.
+	/*
+	 * It lists by name the nodes whose row contains `filter`, with the window's machines that are not yet
+	 * nodes.
 	 */
 	void (*nodes)(void *self, const char *filter, size_t first, struct node_page *page);
-	/* The panes of any node. */
+	/* It fills in the panes of any node. */
 	void (*node)(void *self, const struct node_ref *node, struct view_node *view);
-	/* The event log, oldest first. */
+	/* It gives a page of the event log, oldest first. */
 	void (*log)(void *self, const char *filter, size_t first, struct text_page *page);
-	/* Gates, events, logs and equivalent commands behind a pane. PANE_CLUSTER needs no node. */
+	/*
+	 * It gives the gates, events, logs and equivalent commands behind a pane. PANE_CLUSTER needs no node.
+	 */
 	void (*evidence)(void *self, const struct node_ref *node, enum pane pane, size_t first,
 	                 struct text_page *page);
-	/* Makes the state of a page's first rows the worst of their gates. It is costly: once a frame. */
+	/*
+	 * It gives a page's first rows the worst state of their gates. It is costly, so call it once a frame.
+	 */
 	void (*node_states)(void *self, struct node_page *page, size_t count);
 };

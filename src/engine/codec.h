@@ -1,4 +1,4 @@
-/* Records to and from lines of JSON. doc/journal.md describes the format. */
+/* The codec converts records to and from lines of JSON. doc/journal.md describes the format. */
 #pragma once
 
 #include "base/err.h"

@@ -1,4 +1,4 @@
-/* The platforms, and one subscription for each source that the core wants. */
+/* The feeds hold the platforms, and one reader for each source that the core subscribes to. */
 #pragma once
 
 #include "platform/platform.h"
@@ -11,7 +11,7 @@ struct feeds *feeds_open(const struct platform_env *env);
  * change, so that waits until every record is `journalled`.
  */
 void feeds_sync(struct feeds *feeds, const struct subscriptions *subscriptions, bool journalled);
-/* False if no platform takes it. */
+/* Returns false if no platform takes the effect. */
 bool feeds_send(struct feeds *feeds, const struct effect *effect);
-/* Frees it. The platforms report their last outcomes as the loop runs dry. */
+/* Frees the feeds. The platforms report their last outcomes as the loop runs dry. */
 void feeds_close(struct feeds *feeds);

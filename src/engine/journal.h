@@ -1,4 +1,4 @@
-/* An append-only file of records, with one writer at a time. */
+/* A journal is an append-only file of records, with one writer at a time. */
 #pragma once
 
 #include <sys/types.h>
@@ -9,21 +9,21 @@
 
 struct journal {
 	char *path;
-	int fd; /* -1 until the file exists */
+	int fd; /* It is -1 until the file exists. */
 	bool locked;
-	bool rewritten;  /* set when an append found the file gone or changed; the owner clears it */
-	struct buf kept; /* the whole records read or written so far */
-	off_t end;       /* the file's size as last seen, with any torn line */
+	bool rewritten;  /* An append found the file gone or changed. The owner clears this flag. */
+	struct buf kept; /* It holds the whole records that were read or written so far. */
+	off_t end;       /* It is the file's size as last seen, with any torn line. */
 	size_t lines;
 };
 
-/* Touches nothing. */
+/* This does not touch the file. */
 void journal_init(struct journal *journal, const char *path);
 void journal_fini(struct journal *journal);
-/* Creates the file and becomes its writer. Gives 1 if another process is. */
+/* Creates the file and becomes its writer. Returns 1 if another process is the writer. */
 int journal_lock(struct journal *journal, struct err *err);
 void journal_unlock(struct journal *journal);
-/* Whether some process is the writer of the journal at this path. */
+/* Tells whether some process is the writer of the journal at this path. */
 bool journal_is_taken(const char *path);
 /*
  * Passes on each record that has been added since the last call. A missing file has none. A torn last
@@ -32,7 +32,7 @@ bool journal_is_taken(const char *path);
 int journal_read(struct journal *journal, void (*each)(void *arg, const struct record *record), void *arg,
                  struct err *err);
 int journal_replay(struct journal *journal, struct core *core, struct err *err);
-/* Whether its path still leads to the file as this process left it. */
+/* Tells whether the journal's path still leads to the file as this process left it. */
 bool journal_is_in_place(const struct journal *journal);
 /*
  * Blocks until all of the lines are on disk, or leaves none of them. It may run off the loop. A journal that

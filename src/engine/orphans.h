@@ -1,15 +1,15 @@
-/* A site's commands that were still running when the pitwall that started them was killed. */
+/* An orphan is a site's command that was still running when the pitwall that started it was killed. */
 #pragma once
 
 #include "core/core.h"
 #include "net/process.h"
 
 struct orphan {
-	const char *path; /* of its PID file */
-	const char *text; /* for the operator */
+	const char *path; /* It is the path of the PID file. */
+	const char *text; /* It describes the command to the operator. */
 	struct process process;
 	int64_t deadline_ms;
-	bool switches; /* it changes a machine's power */
+	bool switches; /* The command changes a machine's power. */
 };
 
 struct orphans {
@@ -17,7 +17,7 @@ struct orphans {
 	LIST(struct orphan) list;
 };
 
-/* Only for the process that has just locked the window's journal: then no live pitwall owns a PID file. */
+/* Call this only just after locking the window's journal, when no live pitwall owns a PID file. */
 void orphans_find(struct orphans *orphans, const char *directory, const char *window);
-/* Forgets those that have ended, kills those past their timeout, and tells the core what is left. */
+/* Forgets the orphans that have ended, kills those past their timeout, and tells the core what is left. */
 void orphans_poll(struct orphans *orphans, struct core *core, int64_t now_ms);

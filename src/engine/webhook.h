@@ -1,4 +1,4 @@
-/* Tells the window's webhook of each stop. */
+/* This module posts each stop to the window's webhook. */
 #pragma once
 
 #include "core/journal/record.h"
@@ -16,5 +16,5 @@ void webhook_init(struct webhook *webhook, const struct platform_env *env);
 /* Ignores any record but a stop. A failure becomes a notice. */
 void webhook_notify(struct webhook *webhook, const struct record *record);
 void webhook_close(struct webhook *webhook);
-/* Once the loop has run dry. */
+/* Call this once the loop has run dry. */
 void webhook_fini(struct webhook *webhook);

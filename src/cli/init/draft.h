@@ -1,14 +1,14 @@
-/* A window that `pitwall init` is putting together. */
+/* A draft is a window that `pitwall init` is putting together. */
 #pragma once
 
 #include "core/facts/store.h"
 #include "platform/terraform/outputs.h"
 
 struct entry {
-	struct replacement replacement; /* its runbook's name and its machines, without steps */
-	const struct node *node;        /* the old one; NULL for an addition */
+	struct replacement replacement; /* It has its runbook's name and its machines, but no steps. */
+	const struct node *node;        /* It is the old Node, or NULL for an addition. */
 	const char *notes;
-	bool guessed_vm; /* the old machine's */
+	bool guessed_vm; /* The old machine's VM is a guess. */
 };
 
 struct entries {
@@ -18,14 +18,14 @@ struct entries {
 
 struct draft {
 	struct pool pool;
-	struct store store; /* the Nodes */
+	struct store store; /* It holds the Nodes. */
 	const char *context, *kubeconfig, *api_url;
-	const char *talconfig, *folder; /* from the flags */
+	const char *talconfig, *folder; /* They come from the flags. */
 	struct terraform_outputs inventory;
 
 	struct entries entries;
-	struct entries examples; /* written as comments */
-	struct names notes;      /* what was left out, and what is wrong with the order */
+	struct entries examples; /* They are written as comments. */
+	struct names notes;      /* They say what was left out, and what is wrong with the order. */
 };
 
 /* Fills the entries, in a safe order, from the inventory and the command's words: OLD[=NEW[@IP]]. */

@@ -1,4 +1,4 @@
-/* What each type of record adds to the report. */
+/* The builder adds each record of the journal to the report. */
 #include "base/text.h"
 #include "base/units.h"
 #include "cli/report/report.h"
@@ -7,15 +7,15 @@
 
 struct builder {
 	json_t *report;
-	json_t *tries;    /* a replacement's name -> its latest entry in the report */
-	json_t *before;   /* and -> the inventory as that began */
-	json_t *step;     /* the entry of the action that started last */
-	json_t *at_stake; /* The ID of a change that was sent -> what it loses, if it happens. */
-	json_t *lost;     /* The keys of the losses that the report has already. */
+	json_t *tries;    /* It maps a replacement's name to its latest entry in the report. */
+	json_t *before;   /* It maps a replacement's name to the inventory at its start. */
+	json_t *step;     /* It is the entry of the action that started last. */
+	json_t *at_stake; /* It maps the ID of a sent change to what that change loses. */
+	json_t *lost;     /* It holds the keys of the losses that the report has already. */
 
-	/* Of the record in hand. */
+	/* These members describe the current record. */
 	const struct record *record;
-	json_t *try; /* NULL outside any replacement */
+	json_t *try; /* It is NULL outside any replacement. */
 	struct pool pool;
 };
 
@@ -286,7 +286,7 @@ on_outage(struct builder *builder)
 	set_took(builder, outage);
 }
 
-/* Each set that was read -> its members. */
+/* Returns an object that maps each set that was read to its members. */
 static json_t *
 inventory_of(struct builder *builder)
 {

@@ -1,4 +1,4 @@
-/* The record of a window, from its journal alone. doc/journal.md describes the document. */
+/* A report is the record of a window, built from its journal alone. doc/journal.md describes the document. */
 #pragma once
 
 #include <jansson.h>
@@ -6,6 +6,6 @@
 #include "base/err.h"
 #include "base/str.h"
 
-/* NULL, with the cause, if the journal is damaged or holds nothing. */
+/* Returns NULL if the journal is damaged or holds nothing. */
 json_t *report_build(const char *journal_path, struct err *err);
 void report_markdown(json_t *report, struct buf *out);
