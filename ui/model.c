@@ -13,7 +13,8 @@ model_has_board(const struct model *model)
 	return model->view.window[0] || model->view.step_count;
 }
 
-bool
+/* Tells whether there is a stop or a held rollback, whose banner is the confirmation for `B`. */
+static bool
 model_stopped(const struct model *model)
 {
 	return model->view.banner.standing == STANDING_STOPPED ||

@@ -113,8 +113,6 @@ bool model_request(struct model *model, const struct request *request);
 /* Gives the node that the keys aim at. Returns false if there is none. */
 bool model_target(const struct model *model, struct node_ref *node);
 bool model_has_board(const struct model *model);
-/* Tells whether there is a stop or a held rollback, whose banner is the confirmation for `B`. */
-bool model_stopped(const struct model *model);
 /* Returns the step that runs, has failed or is next. The index is past the last when all are done. */
 size_t model_current_step(const struct model *model);
 void model_move(struct model *model, int rows);
@@ -162,8 +160,6 @@ void dialog_focus(struct model *model, int by);
 void dialog_tick(struct model *model);
 
 /* The rest is in palette.c. */
-/* Gives the verbs that match what is typed. Returns false past the last. */
-bool palette_match(const struct model *model, int index, struct verb *verb);
 void palette_choose(struct model *model, int by);
 void palette_complete(struct model *model);
 void palette_submit(struct model *model);

@@ -2,7 +2,8 @@
 #include "base/text.h"
 #include "ui/draw.h"
 
-bool
+/* Gives the verbs that match what is typed. Returns false past the last. */
+static bool
 palette_match(const struct model *model, int index, struct verb *verb)
 {
 	const char *typed = model->command + strspn(model->command, " ");

@@ -34,8 +34,7 @@ struct order_finding {
 /* An order check says whether a window's replacements can be done at all, and in the order given. */
 struct order_check {
 	LIST(struct order_finding) findings;
-	/* It names the replacements in an order that works, if the window's does not. Otherwise it is empty.
-	 */
+	/* It is empty, unless the window's order is faulted and this order of names works. */
 	struct names better;
 };
 
@@ -53,6 +52,5 @@ struct order_check window_check_order(const struct window *window, const struct 
 
 /* Tells whether the current replacement, or with `all` any that is left, has a point of no return ahead. */
 bool core_no_return_ahead(struct core *core, bool all);
-/* Among those replacements, names a machine whose certificate a person will have to confirm, or gives NULL.
- */
+/* Names a machine of those replacements whose certificate a person must confirm, or returns NULL. */
 const char *core_fingerprint_ahead(struct core *core, bool all);
