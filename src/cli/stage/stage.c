@@ -169,7 +169,7 @@ goal(struct drive *drive)
 		advance(drive, core);
 		return;
 	}
-	if (core_replacement_status(core, stage->current).state == PROGRESS_FINISHED)
+	if (stage->current && core_replacement_status(core, stage->current).state == PROGRESS_FINISHED)
 		note_staged(drive);
 	stage->current = current;
 	stage->rolling_back = false;
