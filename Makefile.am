@@ -46,15 +46,16 @@ install-data-local:
 		$(MKDIR_P) "$(DESTDIR)$(pkgdatadir)/$$kind" && \
 		$(INSTALL_DATA) $(srcdir)/$$kind/*.yaml "$(DESTDIR)$(pkgdatadir)/$$kind" || exit; \
 	done
-	$(MKDIR_P) "$(DESTDIR)$(docdir)/rbac"
+	$(MKDIR_P) "$(DESTDIR)$(docdir)/dev" "$(DESTDIR)$(docdir)/rbac"
 	$(INSTALL_DATA) $(srcdir)/CHANGELOG $(srcdir)/doc/*.md "$(DESTDIR)$(docdir)"
+	$(INSTALL_DATA) $(srcdir)/doc/dev/*.md "$(DESTDIR)$(docdir)/dev"
 	$(INSTALL_DATA) $(srcdir)/doc/rbac/*.yaml "$(DESTDIR)$(docdir)/rbac"
 
 uninstall-local:
 	for kind in $(data_kinds); do \
 		for file in $(srcdir)/$$kind/*.yaml; do rm -f "$(DESTDIR)$(pkgdatadir)/$$kind/$${file##*/}"; done; \
 	done
-	for file in CHANGELOG $$(cd $(srcdir)/doc && echo *.md rbac/*.yaml); do rm -f "$(DESTDIR)$(docdir)/$$file"; done
+	for file in CHANGELOG $$(cd $(srcdir)/doc && echo *.md dev/*.md rbac/*.yaml); do rm -f "$(DESTDIR)$(docdir)/$$file"; done
 
 dist-hook:
 	chmod -R u+w $(distdir)

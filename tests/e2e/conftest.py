@@ -1,4 +1,4 @@
-"""Fixtures and reporting for the end-to-end tests. doc/lab.md describes them."""
+"""Fixtures and reporting for the end-to-end tests. doc/dev/lab.md describes them."""
 
 import os
 

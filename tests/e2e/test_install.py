@@ -74,7 +74,7 @@ def test_the_man_pages_are_well_formed():
 
 def test_each_command_line_in_the_docs_is_understood(tmp_path):
     """Every file that it names is missing, so it gets as far as that and no further."""
-    pages = "".join(page.read_text() for page in (*CHECKOUT.glob("README*"), *CHECKOUT.glob("doc/*.md")))
+    pages = "".join(page.read_text() for page in (*CHECKOUT.glob("README*"), *CHECKOUT.glob("doc/**/*.md")))
     blocks = "".join(re.findall(r"^```(?:sh|console)\n(.*?)^```", pages, re.M | re.S)).replace("\\\n", "")
     lines = re.findall(r"(?:^|\| |\$ )(?:build/)?pitwall\b((?:'.*?'|[^>|#\n])*)", blocks, re.MULTILINE)
     assert len(lines) >= 10

@@ -1,4 +1,4 @@
-"""The Talos lab is what doc/lab.md says, with the real talosctl and redfishtool as its judges."""
+"""The Talos lab is what doc/dev/lab.md says, with the real talosctl and redfishtool as its judges."""
 
 import hashlib
 import json

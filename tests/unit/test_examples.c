@@ -155,7 +155,7 @@ set_up(void **state)
 
 	descriptor = memfd_create("example", 0);
 	path = pool_printf(&pool, "/proc/self/fd/%d", descriptor);
-	assert_int_equal(glob(pool_printf(&pool, "%.*s/pitwall-data/{README*,doc/*.md}",
+	assert_int_equal(glob(pool_printf(&pool, "%.*s/pitwall-data/{README*,doc/*.md,doc/dev/*.md}",
 	                                  (int)(strrchr(program, '/') - program), program),
 	                      GLOB_BRACE, NULL, &pages),
 	                 0);

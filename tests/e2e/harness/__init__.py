@@ -1,4 +1,4 @@
-"""What the end-to-end tests import. The fixtures are in conftest.py; doc/lab.md describes both."""
+"""What the end-to-end tests import. The fixtures are in conftest.py; doc/dev/lab.md describes both."""
 
 from .bare import BareLab
 from .console import Console
