@@ -31,7 +31,8 @@ ui_libui_a_SOURCES = \
 # The console is tested over a fake core, without the real one.
 console_tests = tests/unit/test_console_keys tests/unit/test_console_screens tests/unit/test_terminal \
 	tests/unit/test_theme tests/unit/test_console_limits
-console_fake = tests/console/fake.c tests/console/fake.h src/core/control/verb.c
+console_fake = tests/console/fake.c tests/console/fake.h src/core/control/verb.c \
+	src/core/spec/target_id.c
 console_rig = tests/console/rig.c tests/console/rig.h $(console_fake)
 console_libs = ui/libui.a src/config/libconfig.a src/base/libbase.a $(YAML_LIBS)
 

@@ -126,12 +126,6 @@ takes_side(enum scope scope, enum side side)
 	return scope & 1U << side;
 }
 
-static const char *
-side_name(enum side side)
-{
-	return side == SIDE_OLD ? "old" : "new";
-}
-
 static int
 finish_command(const struct yaml *node, struct draft *draft, struct err *err)
 {

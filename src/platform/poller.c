@@ -222,7 +222,7 @@ void
 operation_end(struct operation *op, enum outcome outcome, const char *format, ...)
 {
 	struct pollers *pollers = op->platform;
-	const char *id = op->effect.target.id;
+	const char *id = op->effect.target.id.text;
 	va_list args;
 
 	va_start(args, format);
@@ -233,7 +233,7 @@ operation_end(struct operation *op, enum outcome outcome, const char *format, ..
 	EACH (poller, &pollers->all) {
 		const struct subscription *subscription = &(*poller)->next;
 
-		if (!subscription->target.id || str_eq(subscription->target.id, id) ||
+		if (!subscription->target.id.text || str_eq(subscription->target.id.text, id) ||
 		    subscription->source == SOURCE_ETCD)
 			read_soon(*poller);
 	}

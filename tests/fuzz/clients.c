@@ -58,7 +58,7 @@ successor_target(const struct client *client)
 {
 	const struct machine_spec *spec = &client->loaded.replacements.at->successor;
 
-	return (struct target){ "new/machine", spec->name, spec->ip, .spec = spec };
+	return (struct target){ { SIDE_NEW, "machine", "new/machine" }, spec->name, spec->ip, .spec = spec };
 }
 
 static void

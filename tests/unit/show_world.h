@@ -144,8 +144,9 @@ add_reading(const char *name, enum pane pane, const char *id, enum state state, 
 
 	*gate = (struct gate){ .name = name, .pane = pane, .help = text("Help for %s.", name) };
 	gate->advice = gate_find(name) && gate_find(name)->advice;
-	*result =
-		(struct gate_result){ .gate = gate, .machine = context_machine(look(), id), .state = state };
+	*result = (struct gate_result){ .gate = gate,
+		                        .machine = context_machine(look(), target_id_parse(look()->pool, id)),
+		                        .state = state };
 	str_set(result->why.text, "%s", reason);
 	return &result->why;
 }
@@ -156,7 +157,7 @@ view(const char *id)
 	struct view_node *out = pool_alloc(&world.pool, sizeof(*out));
 	const struct context *context = look();
 
-	panes_show(context, context_machine(context, id), &world.results, out);
+	panes_show(context, context_machine(context, target_id_parse(look()->pool, id)), &world.results, out);
 	return out;
 }
 
@@ -186,7 +187,8 @@ evidence(const char *id, enum pane which)
 	const struct context *context = look();
 
 	world.log_subject =
-		evidence_show(context, context_machine(context, id), &world.results, which, 0, &page);
+		evidence_show(context, context_machine(context, target_id_parse(look()->pool, id)),
+	                      &world.results, which, 0, &page);
 	return joined(page.rows, page.count);
 }
 

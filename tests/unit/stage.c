@@ -40,6 +40,12 @@ stage_fail(struct stage *stage, enum source source, const char *subject, enum fe
 }
 
 void
+stage_forbid(struct stage *stage, enum source source, const char *subject, const char *why)
+{
+	store_forbid(&stage->store, stage_feed(stage, source, subject), STAGE_NOW_MS, why);
+}
+
+void
 stage_stale(struct stage *stage, enum source source, const char *subject)
 {
 	stage_feed(stage, source, subject)->seen_ms = AGO(MINUTES(2));
@@ -393,7 +399,8 @@ stage_evaluate(struct stage *stage, const struct gate *gate, const char *id)
 {
 	const struct context *context = stage_context(stage);
 
-	return gate_check(gate, context, context_machine(context, id), &stage->why);
+	return gate_check(gate, context, context_machine(context, target_id_parse(&stage->pool, id)),
+	                  &stage->why);
 }
 
 const char *

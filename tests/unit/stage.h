@@ -44,6 +44,7 @@ void *stage_get(struct stage *stage, enum source source, const char *subject, co
 void stage_delete(struct stage *stage, enum source source, const char *key);
 void stage_fail(struct stage *stage, enum source source, const char *subject, enum feed_state state,
                 const char *why);
+void stage_forbid(struct stage *stage, enum source source, const char *subject, const char *why);
 void stage_stale(struct stage *stage, enum source source, const char *subject);
 /* `machine` is any word that tells it from other machines: its UID, machine-id and UUID derive from that. */
 struct node *stage_add_node(struct stage *stage, const char *name, const char *machine, const char *address,

@@ -52,7 +52,7 @@ static void
 pin(struct stage *stage, struct identity *identity, const char *id)
 {
 	const struct context *context = stage_context(stage);
-	const struct machine *machine = context_machine(context, id);
+	const struct machine *machine = context_machine(context, target_id_parse(&stage->pool, id));
 	const struct member_status *own_member = etcd_member_of(&context->etcd, machine);
 
 	identity->node_uid = machine->node->meta.uid;

@@ -16,7 +16,8 @@ expect_go(struct stage *s, const char *state, size_t step)
 
 	for (size_t i = 0; i < COUNT(stops); i++) {
 		for (size_t j = 0; j < COUNT(ids); j++) {
-			if (!gate_applies_to(stops[i], context_machine(stage_context(s), ids[j])))
+			if (!gate_applies_to(stops[i], context_machine(stage_context(s),
+			                                               target_id_parse(&s->pool, ids[j]))))
 				continue;
 
 			enum verdict verdict = stage_evaluate(s, stops[i], ids[j]);

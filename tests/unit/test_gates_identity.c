@@ -152,7 +152,7 @@ node_identity(void **state)
 	ROW(BROKEN, "before its join", stage_add_node(s, "worker-4", "new", "10.0.0.40", 0));
 	ROW(BROKEN, "is also worker-2's", SPEC.ip = "10.0.0.22");
 	ROW(UNMET, "left over", stage_add_resource(s, SOURCE_RESOURCES, SECRETS, "secret", NULL));
-	ROW(DOUBTFUL, "no right", stage_fail(s, SOURCE_RESOURCES, SECRETS, FEED_FAILED, "forbidden: user x"));
+	ROW(DOUBTFUL, "no right", stage_forbid(s, SOURCE_RESOURCES, SECRETS, "forbidden: user x"));
 	ROW(UNKNOWN, "reset", stage_fail(s, SOURCE_RESOURCES, SECRETS, FEED_FAILED, "reset"));
 	ROW(UNMET, "not registered yet", stage_start(s));
 	ROW(BROKEN, "another machine's", stage_add_node(stage_start(s), "worker-4", "other", "10.0.0.99", 0));
@@ -168,7 +168,7 @@ node_identity(void **state)
 	ROW(MET, "takes over", stage_add_resource(s, SOURCE_RESOURCES, SECRETS, "secret", NULL));
 	ROW(UNMET, "left over",
 	    stage_add_resource(stage_delete_node(s), SOURCE_RESOURCES, SECRETS, "secret", NULL));
-	ROW(UNKNOWN, "no right", stage_fail(s, SOURCE_RESOURCES, SECRETS, FEED_FAILED, "forbidden: user x"));
+	ROW(UNKNOWN, "no right", stage_forbid(s, SOURCE_RESOURCES, SECRETS, "forbidden: user x"));
 	ROW(BROKEN, "registered again", stage_start(stage_delete_node(s)),
 	    stage_add_node(s, "worker-1", "worker-1", "10.0.0.21", 0)->meta.uid = "again");
 }

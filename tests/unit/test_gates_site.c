@@ -73,8 +73,8 @@ controllers(void **state)
 	struct table table = { &gate_controllers, NULL, ahead };
 
 	ROW(SKIPPED, "no upgrade Plan", NODE(s, "worker-1")->cordoned = true);
-	ROW(SKIPPED, "", stage_fail(s, SOURCE_RESOURCES, UPGRADE_PLANS, FEED_FAILED, FORBIDDEN));
-	ROW(UNKNOWN, "cannot list", stage_fail(s, SOURCE_RESOURCES, UPGRADE_PLANS, FEED_FAILED, FORBIDDEN),
+	ROW(SKIPPED, "", stage_forbid(s, SOURCE_RESOURCES, UPGRADE_PLANS, FORBIDDEN));
+	ROW(UNKNOWN, "cannot list", stage_forbid(s, SOURCE_RESOURCES, UPGRADE_PLANS, FORBIDDEN),
 	    stage_add_workload(s, "Deployment/up/system-upgrade-controller", 1));
 	ROW(UNKNOWN, "no news", stage_stale(s, SOURCE_RESOURCES, UPGRADE_PLANS));
 	ROW(UNMET, "Plan agents is upgrading worker-3",

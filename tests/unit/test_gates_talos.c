@@ -246,8 +246,8 @@ flux_is_ready_but_for_a_dead_node(void **state)
 	ROW(DOUBTFUL, "suspended", release(s, "False", "UpgradeFailed", "true"));
 	ROW(DOUBTFUL, "Progressing", release(s, "Unknown", "Progressing", "false"), stage_kill(s));
 	ROW(UNMET, "BuildFailed", release(s, "False", "BuildFailed", "false"), stage_kill(s));
-	ROW(SKIPPED, "no Flux", stage_fail(s, SOURCE_RESOURCES, FLUX_RELEASES, FEED_FAILED, "forbidden"));
-	ROW(UNKNOWN, "forbidden", stage_fail(s, SOURCE_RESOURCES, FLUX_RELEASES, FEED_FAILED, "forbidden"),
+	ROW(SKIPPED, "no Flux", stage_forbid(s, SOURCE_RESOURCES, FLUX_RELEASES, "forbidden"));
+	ROW(UNKNOWN, "forbidden", stage_forbid(s, SOURCE_RESOURCES, FLUX_RELEASES, "forbidden"),
 	    stage_add_workload(s, "Deployment/flux-system/helm-controller", 1));
 	ROW(SKIPPED, "does not ask", s->replacement->steps.len = 0);
 }

@@ -170,6 +170,7 @@ a_source_fails_alone_and_recovers(void **state)
 	         "{\"message\": \"things is forbidden: User \\\"ann\\\" cannot list\"}" });
 	RUN_UNTIL(feed->state == FEED_FAILED);
 	assert_string_equal(feed->error, "forbidden: user \"ann\" cannot list");
+	assert_true(feed->forbidden);
 	assert_int_equal(store_feed(&store, SOURCE_API, NULL)->state, FEED_LIVE);
 	EXPECT({ "?limit=", "404 Not Found", "404 page not found" });
 	RUN_UNTIL(feed->state == FEED_ABSENT);

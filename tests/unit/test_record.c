@@ -135,8 +135,8 @@ static void
 packed_values_keep_their_spelling(void **state)
 {
 	struct action_call calls[] = {
-		{ builtin_catalog.action_find("power-off"), "new/w", .fences = true },
-		{ builtin_catalog.action_find("command"), NULL, "two words" },
+		{ builtin_catalog.action_find("power-off"), { SIDE_NEW, "w", "new/w" }, .fences = true },
+		{ builtin_catalog.action_find("command"), { 0 }, "two words" },
 	};
 	struct pod_wave waves[] = { { "s/a", 2, "ReplicaSet/s/a", 3 }, { "s/b", 1 } };
 	struct record record = { 0 };
@@ -154,8 +154,9 @@ packed_values_keep_their_spelling(void **state)
 	const struct moved *moved = record_workloads(&record, &pool).at;
 	const struct criterion *criterion = record_criteria(&record, &pool).at;
 
-	assert_true(call[0].fences && str_eq(call[0].target_id, "new/w") && !call[0].command);
-	assert_true(!call[1].fences && !call[1].target_id && str_eq(call[1].command, "two words"));
+	assert_true(call[0].fences && call[0].target_id.side == SIDE_NEW &&
+	            str_eq(call[0].target_id.text, "new/w") && !call[0].command);
+	assert_true(!call[1].fences && !call[1].target_id.text && str_eq(call[1].command, "two words"));
 	assert_true(wave[0].number == 2 && str_eq(wave[0].owner, "ReplicaSet/s/a") &&
 	            wave[0].owner_pods == 3);
 	assert_true(wave[1].number == 1 && !wave[1].owner);

@@ -134,7 +134,7 @@ set_up(void **state)
 		.power = POWER_REDFISH,
 		.bmc = { .url = server.url, .username = "root", .password = "env:BMC_PASSWORD" }
 	};
-	target = (struct target){ .id = "new/a", .name = "a", .spec = &machine };
+	target = (struct target){ .id = { SIDE_NEW, "a", "new/a" }, .name = "a", .spec = &machine };
 	store = (struct store){ 0 };
 	env.loop = uv_default_loop();
 	platform = platform_power.open(&env);

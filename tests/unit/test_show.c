@@ -151,7 +151,7 @@ a_drain_shows_what_moved_and_what_is_held(void **state)
 
 	budget->meta = (struct meta){ .space = "shop", .name = "db" };
 	budget->pods.given = true;
-	action_run->call.target_id = OLD;
+	action_run->call.target_id = target_id_parse(&world.run.pool, OLD);
 	pairs_add(&world.pool, &action_run->pods, "shop/db-0", add_pod("db-0", "worker-1", NULL)->meta.uid);
 	pairs_add(&world.pool, &action_run->pods, add_pod("db-1", "server-1", NULL)->fact.key,
 	          "its predecessor");

@@ -99,7 +99,8 @@ waive(struct stage *s, const struct gate *gate)
 {
 	*list_add(&s->pool, &s->run.overrides) =
 		(struct override){ RECORD_WAIVE, gate->name,
-		                   gate->scope ? stage_context(s)->old->target.id : NULL, s->progress };
+		                   machine_target_id(gate->scope ? stage_context(s)->old : NULL),
+		                   s->progress };
 }
 
 static void

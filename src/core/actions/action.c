@@ -94,7 +94,7 @@ action_last_sent(const struct action_context *act, enum effect_kind kind, const 
 static struct effect
 completed(const struct action_context *act, struct effect effect)
 {
-	if (!effect.target.id && act->machine)
+	if (!effect.target.id.text && act->machine)
 		effect.target = act->machine->target;
 	effect.object = str_or(effect.object, effect.target.name);
 	return effect;

@@ -16,7 +16,7 @@ static bool
 has_outlived_its_node(const struct action_context *act, const struct host *host)
 {
 	const struct machine *machine = act->machine;
-	const struct feed *feed = store_feed(act->context->store, SOURCE_HOST, machine->target.id);
+	const struct feed *feed = machine_feed(act->context, machine, SOURCE_HOST);
 
 	return host && !machine->node && !machine->namesake && machine->state->expect.node != EXPECT_YES &&
 	       act->context->distro->host_is_running(host) &&
@@ -30,7 +30,7 @@ enable_next(struct action_context *act)
 	const struct host *host = machine_fact(act->context, machine, SOURCE_HOST);
 	const struct node *node = machine->node;
 
-	if (host && store_feed(act->context->store, SOURCE_HOST, machine->target.id)->seen_ms < act->since_ms)
+	if (host && machine_feed(act->context, machine, SOURCE_HOST)->seen_ms < act->since_ms)
 		return action_wait(act, "reading %s", machine->target.name);
 	if (host && host->version && !service_is_started(&host->service))
 		return action_send(act, (struct effect){ .kind = EFFECT_ENABLE }, NULL);

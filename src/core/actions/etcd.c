@@ -3,6 +3,7 @@
 #include "base/str.h"
 #include "core/actions/actions.h"
 #include "core/actions/occupancy.h"
+#include "core/cluster/machine.h"
 #include "core/gates/gates.h"
 
 static const char *
@@ -26,7 +27,7 @@ steadiest(const struct context *context, const struct member_status *except)
 	EACH (status, &context->etcd.members) {
 		if (status == except || !status->healthy || status->member->learner || !status->machine)
 			continue;
-		if (!best || str_starts(best->machine->target.id, "old/"))
+		if (!best || machine_is_old(best->machine))
 			best = status;
 	}
 	return best;

@@ -60,7 +60,7 @@ describe_control(const struct action_context *act, struct preview *preview, cons
 		preview_line(preview, TONE_COMMAND, "govc vm.power %s %s", flag, command.at);
 	} else if (spec->power == POWER_REDFISH && machine_by_hand(act->context, act->machine)) {
 		preview_line(preview, TONE_WARN, "Its BMC cannot be read: %s",
-		             store_feed(act->context->store, SOURCE_POWER, act->machine->target.id)->error);
+		             machine_feed(act->context, act->machine, SOURCE_POWER)->error);
 		preview_line(preview, TONE_WARN,
 		             "A person does this instead; pitwall then asks for their word.");
 	} else if (spec->power == POWER_REDFISH) {
@@ -116,7 +116,7 @@ power_on_next(struct action_context *act)
 		return RESULT_DONE;
 	/* Its answer is the only sign of its power, and may be from before a person switched it off. */
 	if (machine_by_hand(act->context, machine) && machine_fact(act->context, machine, SOURCE_HOST) &&
-	    store_feed(act->context->store, SOURCE_HOST, machine->target.id)->seen_ms < act->since_ms)
+	    machine_feed(act->context, machine, SOURCE_HOST)->seen_ms < act->since_ms)
 		return action_wait(act, "reading %s", machine->target.name);
 	if (machine_power(act->context, machine) != ANSWER_YES)
 		return change_power(act, EFFECT_POWER_ON, machine->node ? machine->node->boot_id : NULL);

@@ -5,7 +5,7 @@ undo_add(struct undo_plan *plan, const struct action *action, const struct machi
 {
 	struct action_call *call = list_add(plan->context->pool, &plan->calls);
 
-	*call = (struct action_call){ action, machine ? machine->target.id : NULL };
+	*call = (struct action_call){ action, machine_target_id(machine) };
 	return call;
 }
 

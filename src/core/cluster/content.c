@@ -76,7 +76,7 @@ content_need(struct pane_content *content, enum source source)
 const void *
 content_fact(struct pane_content *content, enum source source)
 {
-	content_feed(content, source, content->machine->target.id);
+	content_feed(content, source, content->machine->target.id.text);
 	return machine_fact(content->context, content->machine, source);
 }
 
@@ -98,12 +98,6 @@ struct facts
 machine_share(const struct machine *machine, const struct feed *feed)
 {
 	return feed_on_node(feed, machine->namesake ? NULL : machine->target.name);
-}
-
-const char *
-machine_side_name(const struct machine *machine)
-{
-	return machine_is_new(machine) ? "new" : machine->progress ? "old" : "";
 }
 
 const char *

@@ -41,8 +41,6 @@ const struct node *content_node(const struct pane_content *content);
 /* Its pods or attachments. Those of a namesake are another machine's. */
 struct facts machine_share(const struct machine *machine, const struct feed *feed);
 
-/* Its side in the replacement that names it, which need not be the context's: "old", "new" or "". */
-const char *machine_side_name(const struct machine *machine);
 /* "Ready, cordoned" */
 const char *node_status(const struct node *node);
 /* The same, or "powered off", "not joined", "deleted" or a doubt. */

@@ -66,7 +66,7 @@ window_machine(const struct context *context, const struct progress *progress, e
 	const struct node *node = feed_get(context_feed(context, SOURCE_NODES), spec->name);
 	struct machine machine = {
 		.target = {
-			.id = pool_printf(context->pool, "%s/%s", is_new ? "new" : "old", spec->name),
+			.id = target_id_make(context->pool, side, spec->name),
 			.name = spec->name,
 			.address = str_or(spec->ip, state->identity.address),
 			.host_key = state->identity.host_key,
@@ -96,7 +96,7 @@ other_node(const struct context *context, const char *name)
 	const char *pinned = pairs_get(&context->run->servers, name);
 
 	machine->target = (struct target){
-		.id = pool_printf(context->pool, "node/%s", name),
+		.id = target_id_make(context->pool, SIDE_NONE, name),
 		.name = pool_str(context->pool, name),
 		.address = node && node->addresses.len ? node->addresses.at[0] : pinned,
 		.roles = node     ? node_roles(context, node)
@@ -131,15 +131,13 @@ context_machine_named(const struct context *context, const char *name)
 }
 
 const struct machine *
-context_machine(const struct context *context, const char *id)
+context_machine(const struct context *context, struct target_id id)
 {
-	const char *slash = id ? strchr(id, '/') : NULL;
-
 	EACH (machine, &context->machines) {
-		if (str_eq(machine->target.id, id))
+		if (target_id_equals(machine->target.id, id))
 			return machine;
 	}
-	return slash ? other_node(context, slash + 1) : NULL;
+	return id.name ? other_node(context, id.name) : NULL;
 }
 
 static void
@@ -340,7 +338,7 @@ context_waives(const struct context *context, const char *gate, const struct mac
 	EACH (override, &context->run->overrides) {
 		if (override->type == RECORD_WAIVE && override->during == context->progress &&
 		    str_eq(override->name, gate) &&
-		    str_eq(str_or(override->target_id, ""), machine ? machine->target.id : ""))
+		    target_id_equals(override->target_id, machine_target_id(machine)))
 			return true;
 	}
 	return false;

@@ -45,7 +45,7 @@ void context_init(struct context *context, struct pool *pool, const struct store
                   int64_t now_ms);
 
 /* By a target's id. Never NULL for a well-formed one. */
-const struct machine *context_machine(const struct context *context, const char *id);
+const struct machine *context_machine(const struct context *context, struct target_id id);
 /* The machine that holds a node's name now, or will next; a other node if the window does not name it. */
 const struct machine *context_machine_named(const struct context *context, const char *name);
 

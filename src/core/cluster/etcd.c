@@ -25,7 +25,7 @@ struct poll {
 static struct poll
 poll_of(const struct context *context, const struct machine *server)
 {
-	const struct feed *feed = store_feed(context->store, SOURCE_ETCD, server->target.id);
+	const struct feed *feed = machine_feed(context, server, SOURCE_ETCD);
 
 	return (struct poll){ server, feed_one(feed), feed->seen_ms,
 		              machine_fact(context, server, SOURCE_ETCD) };
@@ -323,7 +323,7 @@ const struct member_status *
 etcd_member_of(const struct etcd_cluster *etcd, const struct machine *machine)
 {
 	EACH (status, &etcd->members) {
-		if (machine && status->machine && str_eq(status->machine->target.id, machine->target.id))
+		if (machine && status->machine && machine_equals(status->machine, machine))
 			return status;
 	}
 	return NULL;

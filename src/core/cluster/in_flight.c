@@ -78,7 +78,7 @@ feed_of(const struct context *context, const struct sent_effect *removal)
 	case EFFECT_DELETE_MACHINE:
 		return context->variant ? context->variant->machines(context) : NULL;
 	case EFFECT_RESET:
-		return store_feed(context->store, SOURCE_HOST, context->old->target.id);
+		return machine_feed(context, context->old, SOURCE_HOST);
 	default:
 		return NULL;
 	}
@@ -130,8 +130,7 @@ removal_was_missed(const struct context *context, const struct sent_effect *remo
 		const struct etcd_report *report = machine_fact(context, server, SOURCE_ETCD);
 
 		if (report && report->quorum)
-			seen_ms = MIN(seen_ms,
-			              store_feed(context->store, SOURCE_ETCD, server->target.id)->seen_ms);
+			seen_ms = MIN(seen_ms, machine_feed(context, server, SOURCE_ETCD)->seen_ms);
 	}
 	return removal->outcome == OUTCOME_UNKNOWN && seen_ms >= sent_shows_by_ms(removal);
 }

@@ -6,13 +6,13 @@
 bool
 machine_is_new(const struct machine *machine)
 {
-	return machine->progress && machine->target.spec == &machine->progress->replacement->successor;
+	return machine->target.id.side == SIDE_NEW;
 }
 
 bool
 machine_is_old(const struct machine *machine)
 {
-	return machine->progress && !machine_is_new(machine);
+	return machine->target.id.side == SIDE_OLD;
 }
 
 const struct machine *
@@ -64,8 +64,7 @@ machine_shows_ended_boot(const struct context *context, const struct machine *ma
 
 	if (str_empty(boot))
 		return false;
-	if (switched &&
-	    store_feed(context->store, SOURCE_HOST, machine->target.id)->seen_ms < switched->sent_ms)
+	if (switched && machine_feed(context, machine, SOURCE_HOST)->seen_ms < switched->sent_ms)
 		host = NULL;
 	/* The host knows best, also of a restart that this window did not make. */
 	if (host && !str_empty(host->boot_id))
@@ -102,7 +101,7 @@ machine_excuse(const struct machine *machine)
 const void *
 machine_fact(const struct context *context, const struct machine *machine, enum source source)
 {
-	const struct feed *feed = store_feed(context->store, source, machine->target.id);
+	const struct feed *feed = machine_feed(context, machine, source);
 
 	return feed->state == FEED_LIVE && feed_fresh(feed, context->now_ms) ? feed_one(feed) : NULL;
 }
@@ -113,7 +112,7 @@ machine_by_hand(const struct context *context, const struct machine *machine)
 	const struct machine_spec *spec = machine->target.spec;
 
 	if (machine_is_dead(machine) && spec->power == POWER_REDFISH)
-		return store_feed(context->store, SOURCE_POWER, machine->target.id)->state == FEED_FAILED;
+		return machine_feed(context, machine, SOURCE_POWER)->state == FEED_FAILED;
 	return spec && spec->power == POWER_MANUAL;
 }
 
@@ -161,7 +160,7 @@ machine_twin_side(const struct machine *machine)
 
 	if (!replacement || !str_eq(replacement->old.name, replacement->successor.name))
 		return NULL;
-	return machine->target.spec == &replacement->old ? "old" : "new";
+	return side_name(machine->target.id.side);
 }
 
 const char *
@@ -292,4 +291,22 @@ command_environment(const struct context *context, const struct machine *machine
 		          sides[i].machine->target.address);
 	}
 	return environment;
+}
+
+struct target_id
+machine_target_id(const struct machine *machine)
+{
+	return machine ? machine->target.id : (struct target_id){ 0 };
+}
+
+bool
+machine_equals(const struct machine *a, const struct machine *b)
+{
+	return target_id_equals(machine_target_id(a), machine_target_id(b));
+}
+
+const struct feed *
+machine_feed(const struct context *context, const struct machine *machine, enum source source)
+{
+	return store_feed(context->store, source, machine->target.id.text);
 }

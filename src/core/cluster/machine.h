@@ -61,3 +61,11 @@ bool cordon_is_anothers(const struct context *context, const struct node *node);
 
 /* A site command's environment. */
 struct pairs command_environment(const struct context *context, const struct machine *machine);
+
+/* Its ID, or for NULL a zeroed one. */
+struct target_id machine_target_id(const struct machine *machine);
+/* Whether both are the same machine, or both NULL. Two contexts, and their lists of servers, hold copies. */
+bool machine_equals(const struct machine *a, const struct machine *b);
+/* The feed of one of its own sources, fresh or not. */
+const struct feed *machine_feed(const struct context *context, const struct machine *machine,
+                                enum source source);

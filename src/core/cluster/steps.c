@@ -1,6 +1,7 @@
 #include "core/cluster/steps.h"
 
 #include "core/cluster/canary.h"
+#include "core/cluster/machine.h"
 
 const struct machine *
 step_machine(const struct context *context, const struct step *step)
@@ -42,7 +43,7 @@ step_call(const struct context *context, const struct step *step)
 {
 	const struct machine *machine = step_machine(context, step);
 
-	return (struct action_call){ step->action, machine ? machine->target.id : NULL,
+	return (struct action_call){ step->action, machine_target_id(machine),
 		                     step->command ? step->command->name : NULL };
 }
 

@@ -120,11 +120,12 @@ action_unread(struct action_context *act, int64_t since_ms)
 			why = context->etcd.quorum ? NULL : "etcd's quorum is not proven";
 			EACH (status, &context->etcd.members) {
 				if (!why && status->report && status->machine)
-					why = unread(act, source, status->machine->target.id, since_ms);
+					why = unread(act, source, status->machine->target.id.text, since_ms);
 			}
 		} else if (source != SOURCE_POWER || !machine_by_hand(context, act->machine)) {
 			why = unread(act, source,
-			             source_is_of_machine(source) ? act->machine->target.id : NULL, since_ms);
+			             source_is_of_machine(source) ? act->machine->target.id.text : NULL,
+			             since_ms);
 		}
 	}
 
@@ -134,7 +135,7 @@ action_unread(struct action_context *act, int64_t since_ms)
 
 	/* A change that goes to an address relies on the other machine with it being off, as of now. */
 	if (!why && twin && machine_fact(context, twin, SOURCE_POWER))
-		why = unread(act, SOURCE_POWER, twin->target.id, since_ms);
+		why = unread(act, SOURCE_POWER, twin->target.id.text, since_ms);
 	return why;
 }
 

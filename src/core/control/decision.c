@@ -12,7 +12,7 @@ consider_waive(struct core *core, const struct context *context, struct preview 
                struct record *record)
 {
 	const struct gate *gate = window_gate_find(core->window, core->proposal.argument);
-	const struct machine *machine = context_machine(context, str_or(core->proposal.target_id, NULL));
+	const struct machine *machine = context_machine(context, proposal_target(core));
 
 	if (!gate)
 		return "name the gate to waive";
@@ -32,7 +32,7 @@ consider_waive(struct core *core, const struct context *context, struct preview 
 		record->type = RECORD_WAIVE;
 		record_set_text(record, FIELD_GATE, gate->name);
 		record_set_text(record, FIELD_NODE, machine ? machine->target.name : NULL);
-		record_set_text(record, FIELD_MACHINE, machine ? machine->target.id : NULL);
+		record_set_text(record, FIELD_MACHINE, machine ? machine->target.id.text : NULL);
 		record_set_text(record, FIELD_FOUND, result->why.text);
 	}
 	return NULL;
@@ -96,7 +96,7 @@ consider_adopt(struct core *core, const struct context *context, struct preview 
 		record_set_text(record, FIELD_TITLE, step->title);
 		record_set_text(record, FIELD_ACTION, step->action->name);
 		record_set_text(record, FIELD_NODE, act.machine ? act.machine->target.name : NULL);
-		record_set_text(record, FIELD_MACHINE, call.target_id);
+		record_set_text(record, FIELD_MACHINE, call.target_id.text);
 	}
 	return NULL;
 }

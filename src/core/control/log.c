@@ -75,7 +75,7 @@ log_results(struct log *log, const struct gate_results *results, int64_t now_ms)
 {
 	EACH (result, results) {
 		uint64_t subject = str_hash(str_hash(0, result->gate->name),
-		                            result->machine ? result->machine->target.id : NULL);
+		                            result->machine ? result->machine->target.id.text : NULL);
 		enum state state = state_is_go(result->state) ? STATE_PASS : result->state;
 		struct noted_state *noted = NULL;
 

@@ -19,6 +19,19 @@ proposal_open(struct core *core, enum proposal_kind kind, struct progress *progr
 		(struct proposal){ .kind = kind, .serial = core->proposal.serial + 1, .progress = progress };
 }
 
+void
+proposal_set_target(struct core *core, struct target_id id)
+{
+	core->proposal.side = id.side;
+	str_set(core->proposal.node, "%s", str_or(id.name, ""));
+}
+
+struct target_id
+proposal_target(struct core *core)
+{
+	return target_id_make(&core->scratch, core->proposal.side, str_or(core->proposal.node, NULL));
+}
+
 static void
 check_readiness(struct core *core, struct offer *offer)
 {
@@ -42,7 +55,7 @@ offer_call(struct core *core, struct offer *offer)
 {
 	const struct proposal *proposal = &core->proposal;
 	const struct progress *active = run_active(&core->run);
-	struct action_call call = { proposal->action, str_or(proposal->target_id, NULL),
+	struct action_call call = { proposal->action, proposal_target(core),
 		                    str_or(proposal->argument, NULL) };
 
 	offer->act = action_context_of(core, proposal->progress,

@@ -21,7 +21,8 @@ struct proposal {
 	struct progress *progress;
 	const struct action *action;
 	const struct decision *decision;
-	char target_id[NAME_SIZE + 8], argument[LINE_SIZE];
+	enum side side; /* This and `node` give the ID of the machine, if there is one. */
+	char node[NAME_SIZE], argument[LINE_SIZE];
 };
 
 /* A proposal as it stands now: what it would do, and what is in its way. It lasts as long as its context. */
@@ -40,6 +41,9 @@ struct offer {
 };
 
 void proposal_open(struct core *core, enum proposal_kind kind, struct progress *progress);
+/* These two set and give the machine that the proposal is about. */
+void proposal_set_target(struct core *core, struct target_id id);
+struct target_id proposal_target(struct core *core);
 /* There must be a proposal. */
 const struct offer *proposal_offer(struct core *core);
 /* "" if there is none. */

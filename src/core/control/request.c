@@ -14,7 +14,7 @@ propose_call(struct core *core, struct progress *progress, struct action_call ca
 {
 	proposal_open(core, PROPOSAL_CALL, progress);
 	core->proposal.action = call.action;
-	str_set(core->proposal.target_id, "%s", str_or(call.target_id, ""));
+	proposal_set_target(core, call.target_id);
 	str_set(core->proposal.argument, "%s", str_or(call.command, ""));
 }
 
@@ -143,7 +143,7 @@ request_action(struct core *core, const struct action *action, const struct mach
 {
 	struct progress *current = run_current(&core->run);
 	const struct context *context = core_context(core, core_focus(core));
-	struct action_call call = { action, machine ? machine->target.id : NULL };
+	struct action_call call = { action, machine_target_id(machine) };
 	enum request_role role = role_of(core, call, machine);
 	bool rescues = role == AS_RESCUE;
 
@@ -188,7 +188,7 @@ request_verb(struct core *core, const struct request *request, struct err *err)
 	if (decision) {
 		proposal_open(core, PROPOSAL_DECISION, focus);
 		core->proposal.decision = decision;
-		str_set(core->proposal.target_id, "%s", machine ? machine->target.id : "");
+		proposal_set_target(core, machine_target_id(machine));
 		str_set(core->proposal.argument, "%s", request->text);
 		return 0;
 	}

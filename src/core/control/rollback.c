@@ -159,9 +159,9 @@ sentence(const struct context *context, const struct action_calls *calls)
 
 	for (const struct action_call *call = calls->at; call < end; call++) {
 		bool shared = call + 1 < end && !call->command && !call[1].command &&
-		              str_eq(call->target_id, call[1].target_id);
+		              target_id_equals(call->target_id, call[1].target_id);
 		bool goes_on = shared && call + 2 < end && !call[2].command &&
-		               str_eq(call->target_id, call[2].target_id);
+		               target_id_equals(call->target_id, call[2].target_id);
 		size_t alike = run_length(call, end);
 
 		/* Or a window's many cordons would push the rest of the plan off the banner. */
@@ -218,7 +218,7 @@ rollback_compose(struct core *core, bool asked)
 	rollback.id =
 		rollback.possible ? str_hash((uint64_t)rollback.progress->stop.at_ms, rollback.text) : 0;
 	EACH (call, &rollback.calls)
-		rollback.id = rollback.id ? str_hash(rollback.id, call->target_id) : 0;
+		rollback.id = rollback.id ? str_hash(rollback.id, call->target_id.text) : 0;
 	return rollback;
 }
 

@@ -57,7 +57,7 @@ const struct machine *
 context_resolve(const struct context *context, const struct node_ref *ref)
 {
 	const struct machine *machine =
-		context_machine(context, pool_printf(context->pool, "%s/%s", ref->side, ref->name));
+		context_machine(context, target_id_make(context->pool, side_parse(ref->side), ref->name));
 
 	if (!machine->progress)
 		machine = context_machine_named(context, ref->name);
@@ -82,7 +82,7 @@ core_record(struct core *core, enum record_type type, const struct progress *pro
 		record_set_text(&record, FIELD_REPLACEMENT, replacement_name(progress->replacement));
 	if (machine) {
 		record_set_text(&record, FIELD_NODE, machine->target.name);
-		record_set_text(&record, FIELD_MACHINE, machine->target.id);
+		record_set_text(&record, FIELD_MACHINE, machine->target.id.text);
 		record_set_text(&record, FIELD_TWIN, machine_twin_side(machine));
 	}
 	return record;

@@ -1,6 +1,7 @@
 /* The words of a request, read alike from the palette and the command line. */
 #include "base/str.h"
 #include "core/request.h"
+#include "core/spec/target_id.h"
 
 int
 verb_find(const char *name, struct verb *verb, struct err *err)
@@ -22,10 +23,12 @@ verb_find(const char *name, struct verb *verb, struct err *err)
 struct node_ref
 verb_node(const char *word)
 {
-	bool sided = str_starts(word, "old/") || str_starts(word, "new/");
+	struct pool pool = { 0 };
+	struct target_id id = target_id_parse(&pool, word);
 	struct node_ref node = { 0 };
 
-	str_set(node.side, "%.3s", sided ? word : "");
-	str_set(node.name, "%s", word + (sided ? strlen("old/") : 0));
+	str_set(node.side, "%s", side_name(id.side));
+	str_set(node.name, "%s", id.side ? id.name : word);
+	pool_fini(&pool);
 	return node;
 }

@@ -249,9 +249,17 @@ store_fail(struct store *store, struct feed *feed, enum feed_state state, int64_
 	text_clean(error);
 	store->revision += feed->state != state || strncmp(feed->error, error, sizeof(feed->error) - 5) != 0;
 	feed->state = state;
+	feed->forbidden = false;
 	feed->seen_ms = MAX(feed->seen_ms, at_ms);
 	feed->proven_ms = state == FEED_LIVE ? feed->seen_ms : feed->proven_ms;
 	str_set(feed->error, "%s", error);
+}
+
+void
+store_forbid(struct store *store, struct feed *feed, int64_t at_ms, const char *why)
+{
+	store_fail(store, feed, FEED_FAILED, at_ms, why);
+	feed->forbidden = true;
 }
 
 void

@@ -77,6 +77,7 @@ struct feed {
 	enum source source;
 	char *subject; /* "" where the source has none */
 	enum feed_state state;
+	bool forbidden; /* It has failed because this user may not read it. */
 	char error[256];
 	int64_t seen_ms;   /* when the latest read began, whether or not it failed */
 	int64_t proven_ms; /* when the latest that succeeded did */
@@ -105,6 +106,8 @@ void store_seen(struct store *store, struct feed *feed, int64_t at_ms);
 /* Any state but live, with its cause, as learnt by a read that began at `at_ms`. */
 void store_fail(struct store *store, struct feed *feed, enum feed_state state, int64_t at_ms,
                 const char *why);
+/* The feed has failed because this user may not read it. */
+void store_forbid(struct store *store, struct feed *feed, int64_t at_ms, const char *why);
 
 /* Reading. A feed that nobody opened is loading and empty, so these never return a NULL feed. */
 const struct feed *store_feed(const struct store *store, enum source source, const char *subject);

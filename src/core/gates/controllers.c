@@ -14,7 +14,7 @@ controllers_note_nodes(const struct context *context, struct pairs *notes)
 {
 	EACH (machine, &context->machines) {
 		if (machine->node && machine_serves(machine))
-			pairs_add(context->pool, notes, machine->target.id,
+			pairs_add(context->pool, notes, machine->target.id.text,
 			          machine->node->cordoned ? "cordoned" : "open");
 	}
 }
@@ -59,7 +59,7 @@ cordon_is_due(const struct context *context, const struct machine *machine)
 static const char *
 outside_change(const struct context *context, const struct machine *machine)
 {
-	const char *found = pairs_get(&context->progress->found, machine->target.id);
+	const char *found = pairs_get(&context->progress->found, machine->target.id.text);
 	const struct node *node = machine->node;
 
 	if (!node)

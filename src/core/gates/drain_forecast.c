@@ -12,7 +12,7 @@ is_draining(const struct context *context, const struct machine *machine)
 
 	if (!active || !action_is_running(&active->action_run) ||
 	    !action_does(active->action_run.call.action, DOES_DRAIN) ||
-	    !str_eq(active->action_run.call.target_id, machine->target.id))
+	    !target_id_equals(active->action_run.call.target_id, machine->target.id))
 		return false;
 	for (size_t i = active->action_run.first_sent; i < active->sent_effects.len; i++) {
 		if (active->sent_effects.at[i].kind == EFFECT_EVICT &&

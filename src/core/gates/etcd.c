@@ -11,9 +11,9 @@ need_quorum(const struct context *context, struct reason *why)
 
 	EACH (server, &context->servers) {
 		if (machine_fact(context, server, SOURCE_ETCD))
-			gate_need(context, SOURCE_ETCD, server->target.id, why);
+			gate_need(context, SOURCE_ETCD, server->target.id.text, why);
 		else if (!silent && machine_serves(server))
-			silent = server->target.id;
+			silent = server->target.id.text;
 	}
 	if (etcd->quorum)
 		return MET;
@@ -31,7 +31,7 @@ static void
 check_server(struct findings *findings, const struct context *context, const struct machine *server)
 {
 	const struct member_status *status = etcd_member_of(&context->etcd, server);
-	const struct feed *feed = store_feed(context->store, SOURCE_ETCD, server->target.id);
+	const struct feed *feed = machine_feed(context, server, SOURCE_ETCD);
 	const char *name = server->target.name;
 	enum verdict fault = machine_serves(server) ? UNMET : DOUBTFUL;
 	bool taken = false;

@@ -20,7 +20,7 @@ evaluator_fini(struct evaluator *evaluator)
 static const char *
 id_of(const struct machine *machine)
 {
-	return machine ? machine->target.id : "";
+	return machine ? machine->target.id.text : "";
 }
 
 /* A gate that is met loses its timer, and gets NULL. */

@@ -73,12 +73,12 @@ machine_fault(const struct machine *machine, enum verdict verdict)
 const struct host *
 machine_need_host(struct findings *findings, const struct context *context, const struct machine *machine)
 {
-	enum feed_state state = store_feed(context->store, SOURCE_HOST, machine->target.id)->state;
+	enum feed_state state = machine_feed(context, machine, SOURCE_HOST)->state;
 	bool dispensable =
 		machine_is_old(machine) && machine->target.roles == ROLE_WORKER && state != FEED_LOADING;
 	enum verdict otherwise = state == FEED_IMPOSTOR ? BROKEN : dispensable ? DOUBTFUL : UNKNOWN;
 	const struct feed *feed =
-		findings_need(findings, context, SOURCE_HOST, machine->target.id, otherwise);
+		findings_need(findings, context, SOURCE_HOST, machine->target.id.text, otherwise);
 	const struct host *host = machine_fact(context, machine, SOURCE_HOST);
 
 	if (feed && !host)
@@ -90,14 +90,14 @@ machine_need_host(struct findings *findings, const struct context *context, cons
 const struct power *
 machine_need_power(struct findings *findings, const struct context *context, const struct machine *machine)
 {
-	const struct feed *feed = store_feed(context->store, SOURCE_POWER, machine->target.id);
+	const struct feed *feed = machine_feed(context, machine, SOURCE_POWER);
 	const struct power *power = machine_fact(context, machine, SOURCE_POWER);
 	const char *vm = str_or(machine->target.spec->vm, machine->target.name);
 	bool dead = machine_is_dead(machine);
 
 	if (feed->state == FEED_IMPOSTOR)
 		findings_add(findings, BROKEN, "%s is another machine now: %s", vm, feed->error);
-	else if (findings_need(findings, context, SOURCE_POWER, machine->target.id,
+	else if (findings_need(findings, context, SOURCE_POWER, machine->target.id.text,
 	                       dead && feed->state != FEED_LOADING ? DOUBTFUL : UNKNOWN) &&
 	         !power)
 		findings_add(findings, dead ? DOUBTFUL : BROKEN, "VM %s not found", vm);

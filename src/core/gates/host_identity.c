@@ -186,7 +186,7 @@ check_unique(struct findings *findings, const struct context *context, const str
 			other == old || (machine_is_old(other) && other->state->expect.power == EXPECT_NO);
 		struct marks marks = marks_of(context, other);
 
-		if (str_eq(other->target.id, machine->target.id))
+		if (machine_equals(other, machine))
 			continue;
 		if (other->node)
 			marks.machine_id = marks.uuid = NULL;
@@ -252,8 +252,7 @@ check_new(const struct context *context, const struct machine *machine, struct r
 		return findings_end(&findings, UNKNOWN, "the host was not read");
 
 	const struct machine *old = machine_predecessor(context, machine);
-	const struct host *old_host =
-		old ? feed_one(store_feed(context->store, SOURCE_HOST, old->target.id)) : NULL;
+	const struct host *old_host = old ? feed_one(machine_feed(context, old, SOURCE_HOST)) : NULL;
 
 	if (power && power->bios_uuid && host->uuid && !uuid_equals(power->bios_uuid, host->uuid))
 		findings_add(&findings, BROKEN, "the guest's UUID is not its VM's: another machine answers");

@@ -83,7 +83,7 @@ check(const struct context *context, const struct machine *machine, struct reaso
 	if (!images_readable(context, machine))
 		return because(why, SKIPPED, "not installed yet");
 	if (!gate_need(context, SOURCE_PODS, NULL, why) ||
-	    !gate_need(context, SOURCE_IMAGES, machine->target.id, why))
+	    !gate_need(context, SOURCE_IMAGES, machine->target.id.text, why))
 		return UNKNOWN;
 
 	const struct image_store *store = machine_fact(context, machine, SOURCE_IMAGES);

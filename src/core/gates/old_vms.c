@@ -69,10 +69,10 @@ compare(struct findings *findings, const struct context *context, const struct m
 static const struct power *
 read_retired(struct findings *findings, const struct context *context, const struct machine *machine)
 {
-	enum feed_state state = store_feed(context->store, SOURCE_POWER, machine->target.id)->state;
+	enum feed_state state = machine_feed(context, machine, SOURCE_POWER)->state;
 
 	if (state != FEED_IMPOSTOR)
-		findings_need(findings, context, SOURCE_POWER, machine->target.id,
+		findings_need(findings, context, SOURCE_POWER, machine->target.id.text,
 		              state == FEED_FAILED ? DOUBTFUL : UNKNOWN);
 	return machine_fact(context, machine, SOURCE_POWER);
 }

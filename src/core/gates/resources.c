@@ -23,18 +23,11 @@ workload_named_like(const struct context *context, const char *word)
 	return NULL;
 }
 
-bool
-feed_is_forbidden(const struct feed *feed)
-{
-	return feed->state == FEED_FAILED &&
-	       (strcasestr(feed->error, "forbidden") || strstr(feed->error, "HTTP 403"));
-}
-
 const struct feed *
 resources_optional(struct findings *findings, const struct context *context, const char *subject,
                    const char *workload)
 {
-	if (feed_is_forbidden(store_feed(context->store, SOURCE_RESOURCES, subject)) &&
+	if (store_feed(context->store, SOURCE_RESOURCES, subject)->forbidden &&
 	    feed_fresh(context_feed(context, SOURCE_DAEMONSETS), context->now_ms) &&
 	    feed_fresh(context_feed(context, SOURCE_DEPLOYMENTS), context->now_ms) &&
 	    !workload_named_like(context, workload))

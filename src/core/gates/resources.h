@@ -15,7 +15,6 @@ const struct workload *workload_named_like(const struct context *context, const 
  */
 const struct feed *resources_optional(struct findings *findings, const struct context *context,
                                       const char *subject, const char *workload);
-bool feed_is_forbidden(const struct feed *feed);
 /* A fault that a dead old node may explain only warns, until its replacement is Ready. */
 enum verdict unless_old_is_dead(const struct context *context, enum verdict verdict);
 

@@ -36,7 +36,7 @@ static bool
 counts(const struct machine *machine, const struct machine *joiner)
 {
 	return !machine_is_dead(machine) && machine->state->expect.power != EXPECT_NO &&
-	       !(joiner && str_eq(machine->target.id, joiner->target.id));
+	       !(joiner && machine_equals(machine, joiner));
 }
 
 static struct version
@@ -137,7 +137,7 @@ check(const struct context *context, const struct machine *machine, struct reaso
 	if (machine->state->expect.power == EXPECT_YES && machine_uses_ssh(machine)) {
 		const struct host *host = machine_fact(context, machine, SOURCE_HOST);
 
-		if (!gate_need(context, SOURCE_HOST, machine->target.id, why))
+		if (!gate_need(context, SOURCE_HOST, machine->target.id.text, why))
 			return UNKNOWN;
 		text = host ? host->version : NULL;
 		if (!text)

@@ -9,6 +9,12 @@ replay_text(const struct replay *replay, struct text_field field)
 	return pool_str(&replay->run->pool, record_text(replay->record, field));
 }
 
+struct target_id
+replay_target(const struct replay *replay)
+{
+	return target_id_parse(&replay->run->pool, record_text(replay->record, FIELD_MACHINE));
+}
+
 struct pairs
 replay_map(const struct replay *replay, struct map_field field)
 {
@@ -16,12 +22,11 @@ replay_map(const struct replay *replay, struct map_field field)
 }
 
 struct machine_state *
-replay_machine(struct run *run, const char *id)
+replay_machine(struct run *run, struct target_id id)
 {
-	enum side side;
-	struct progress *progress = run_locate(run, id, &side);
+	struct progress *progress = run_locate(run, id);
 
-	return !progress ? &run->unlisted.old : side == SIDE_OLD ? &progress->old : &progress->successor;
+	return !progress ? &run->unlisted.old : id.side == SIDE_OLD ? &progress->old : &progress->successor;
 }
 
 static struct override *
@@ -34,7 +39,7 @@ add_override(const struct replay *replay, const char *name, const char *what)
 	*override = (struct override){
 		.type = replay->record->type,
 		.name = str_or(name, ""),
-		.target_id = replay_text(replay, FIELD_MACHINE),
+		.target_id = replay_target(replay),
 		.during = replay->progress,
 		.text = pool_printf(&run->pool, "%s%s%s %s by %s: %s", str_or(name, "?"), node ? " on " : "",
 		                    str_or(node, ""), what, str_or(replay_text(replay, FIELD_BY), "?"),
@@ -132,8 +137,7 @@ static void
 on_pin(const struct replay *replay)
 {
 	const struct record *record = replay->record;
-	struct identity *identity =
-		&replay_machine(replay->run, record_text(record, FIELD_MACHINE))->identity;
+	struct identity *identity = &replay_machine(replay->run, replay_target(replay))->identity;
 
 	replay->run->cluster_uid = str_or(replay->run->cluster_uid, replay_text(replay, FIELD_CLUSTER_UID));
 	if (!replay->run->servers.len)
@@ -165,7 +169,7 @@ on_pass(const struct replay *replay)
 	                                          record_number(replay->record, FIELD_STEP, 0)),
 	                   replay->progress->step_began_ms);
 	if (adopted) {
-		replay_take_effect(replay->run, adopted, record_text(replay->record, FIELD_MACHINE));
+		replay_take_effect(replay->run, adopted, replay_target(replay));
 		add_override(replay, replay_text(replay, FIELD_TITLE), "adopted");
 	}
 }
@@ -176,7 +180,7 @@ on_stop(const struct replay *replay)
 	replay->progress->stop = (struct stop){
 		.cause = str_or(replay_text(replay, FIELD_CAUSE), "?"),
 		.node = replay_text(replay, FIELD_NODE),
-		.target_id = replay_text(replay, FIELD_MACHINE),
+		.target_id = replay_target(replay),
 		.reason = str_or(replay_text(replay, FIELD_REASON), ""),
 		.at_ms = replay->record->at_ms,
 		.implicates_new = record_has(replay->record, FIELD_IMPLICATES),

@@ -11,9 +11,11 @@ struct replay {
 
 /* These two copy a field of the record into the run's pool. */
 const char *replay_text(const struct replay *replay, struct text_field field);
+/* Returns the machine that the record is about. */
+struct target_id replay_target(const struct replay *replay);
 struct pairs replay_map(const struct replay *replay, struct map_field field);
 /* A node that the window does not name gets a state that nothing reads. */
-struct machine_state *replay_machine(struct run *run, const char *id);
+struct machine_state *replay_machine(struct run *run, struct target_id id);
 
 /* Each of these applies the record of its name. */
 void replay_start(const struct replay *replay);
@@ -24,7 +26,7 @@ void replay_end(const struct replay *replay);
 
 void replay_finish_step(const struct replay *replay, int64_t step, int64_t began_ms);
 /* Expects of the machine whatever the action leaves behind. */
-void replay_take_effect(struct run *run, const struct action *action, const char *target_id);
+void replay_take_effect(struct run *run, const struct action *action, struct target_id target_id);
 void replay_drop_holds(struct run *run, const char *node, enum effect_kind kind);
 /* Adds those of the record's workloads that the list lacks. Returns false if the record has none. */
 bool replay_workloads(const struct replay *replay, struct moved_list *list);

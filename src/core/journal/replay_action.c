@@ -58,7 +58,7 @@ replay_start(const struct replay *replay)
 	bool rolls_back = progress->rollback.active;
 	struct action_call call = {
 		.action = replay->run->catalog->action_find(record_text(replay->record, FIELD_ACTION)),
-		.target_id = replay_text(replay, FIELD_MACHINE),
+		.target_id = replay_target(replay),
 		.command = replay_text(replay, FIELD_COMMAND),
 		.fences = record_flag(replay->record, FIELD_FENCES),
 	};
@@ -237,15 +237,15 @@ replay_outcome(const struct replay *replay)
 }
 
 void
-replay_take_effect(struct run *run, const struct action *action, const char *target_id)
+replay_take_effect(struct run *run, const struct action *action, struct target_id target_id)
 {
 	struct machine_state *state = replay_machine(run, target_id);
-	enum side side;
-	const struct progress *progress = run_locate(run, target_id, &side);
+
+	const struct progress *progress = run_locate(run, target_id);
 
 	expect_also(&state->expect, action->after);
 	/* Where nothing disables a machine, one that left unwiped is to be wiped before the next try. */
-	if (action->does == DOES_DELETE_NODE && progress && side == SIDE_NEW &&
+	if (action->does == DOES_DELETE_NODE && progress && target_id.side == SIDE_NEW &&
 	    !progress->replacement->distro->disable)
 		state->expect.service = EXPECT_NO;
 	if (action->after.power) {

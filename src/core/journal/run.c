@@ -71,7 +71,7 @@ action_is_running(const struct action_run *action_run)
 bool
 call_equals(const struct action_call *a, const struct action_call *b)
 {
-	return a->action == b->action && str_eq(str_or(a->target_id, ""), str_or(b->target_id, "")) &&
+	return a->action == b->action && target_id_equals(a->target_id, b->target_id) &&
 	       str_eq(str_or(a->command, ""), str_or(b->command, ""));
 }
 
@@ -158,14 +158,13 @@ run_hold(const struct run *run, const char *node, enum effect_kind kind)
 }
 
 struct progress *
-run_locate(const struct run *run, const char *id, enum side *side)
+run_locate(const struct run *run, struct target_id id)
 {
-	*side = str_starts(id, "old/") ? SIDE_OLD : str_starts(id, "new/") ? SIDE_NEW : SIDE_NONE;
 	EACH (progress, &run->replacements) {
 		const struct replacement *replacement = progress->replacement;
 
-		if (*side && str_eq(id + strlen("old/"),
-		                    *side == SIDE_OLD ? replacement->old.name : replacement->successor.name))
+		if (id.side && str_eq(id.name, id.side == SIDE_OLD ? replacement->old.name
+		                                                   : replacement->successor.name))
 			return progress;
 	}
 	return NULL;

@@ -61,7 +61,8 @@ bool progress_state_is_final(enum progress_state state);
 
 struct stop {
 	const char *cause; /* It names a gate or an action. NULL means that there is no stop. */
-	const char *node, *target_id, *reason;
+	const char *node, *reason;
+	struct target_id target_id;
 	int64_t at_ms;
 	bool implicates_new;
 	bool of_lease; /* The reason is about the Lease. */
@@ -124,9 +125,9 @@ struct hold {
 };
 
 struct override {
-	enum record_type type; /* It is a waive, an extend, a pass or a close. */
-	const char *name;      /* It names the gate, action, step or replacement. */
-	const char *target_id; /* It is NULL for the cluster. */
+	enum record_type type;      /* It is a waive, an extend, a pass or a close. */
+	const char *name;           /* It names the gate, action, step or replacement. */
+	struct target_id target_id; /* It is zeroed for the cluster. */
 	const struct progress *during;
 	int64_t extra_ms;
 	const char *text; /* It says who did what and why, in one line. */
@@ -179,7 +180,7 @@ bool run_stands_by(const struct run *run, uint64_t effect_id);
 const struct action_run *run_last_action(const struct run *run);
 const struct hold *run_hold(const struct run *run, const char *node, enum effect_kind kind);
 /* Finds the progress and side of a target's ID. Returns NULL for a node that the window does not name. */
-struct progress *run_locate(const struct run *run, const char *id, enum side *side);
+struct progress *run_locate(const struct run *run, struct target_id id);
 bool progress_is_open(const struct progress *progress);
 /* Tells whether a stop, a halt or a rollback keeps the replacement from going on. */
 bool progress_is_latched(const struct progress *progress);

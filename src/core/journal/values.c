@@ -32,7 +32,7 @@ record_set_calls(struct record *record, const struct action_calls *calls)
 
 		record_add_entry(record, FIELD_PLAN, pool_printf(&record->pool, "%td", call - calls->at + 1),
 		                 pool_printf(&record->pool, "%s %s%s%s", call->action->name,
-		                             str_or(call->target_id, "-"), extra ? " " : "",
+		                             str_or(call->target_id.text, "-"), extra ? " " : "",
 		                             str_or(extra, "")));
 	}
 }
@@ -46,7 +46,7 @@ record_calls(const struct record *record, const struct catalog *catalog, struct 
 		char *rest = pool_str(pool, entry->value);
 		struct action_call call = { .action = catalog->action_find(next_word(&rest)) };
 
-		call.target_id = unless_dash(next_word(&rest));
+		call.target_id = target_id_parse(pool, unless_dash(next_word(&rest)));
 		call.command = action_does(call.action, DOES_COMMAND) ? rest : NULL;
 		call.fences = rest && !call.command;
 		if (call.action)

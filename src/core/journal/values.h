@@ -11,10 +11,10 @@
  */
 struct action_call {
 	const struct action *action;
-	const char *target_id; /* It is NULL for an action on the cluster. */
-	const char *command;   /* It names the command, for the action `command`. */
-	bool fences;           /* The machine is out of reach, so its pods cannot leave first. */
-	int64_t took_ms;       /* It is set once a rollback has done the call. */
+	struct target_id target_id; /* It is zeroed for an action on the cluster. */
+	const char *command;        /* It names the command, for the action `command`. */
+	bool fences;                /* The machine is out of reach, so its pods cannot leave first. */
+	int64_t took_ms;            /* It is set once a rollback has done the call. */
 };
 
 struct action_calls {

@@ -74,7 +74,7 @@ struct target
 target_copy(struct pool *pool, const struct target *target)
 {
 	return (struct target){
-		.id = pool_str(pool, target->id),
+		.id = target_id_make(pool, target->id.side, target->id.name),
 		.name = pool_str(pool, target->name),
 		.address = pool_str(pool, target->address),
 		.host_key = pool_str(pool, target->host_key),

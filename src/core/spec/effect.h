@@ -2,11 +2,11 @@
 #pragma once
 
 #include "core/facts/store.h"
-#include "core/spec/window.h"
+#include "core/spec/target_id.h"
 
 /* A machine, with as much of its identity as is pinned. What is not yet known is NULL. */
 struct target {
-	const char *id; /* "old/worker-1", "new/worker-4", "node/server-2": a takeover shares the name */
+	struct target_id id;
 	const char *name, *address;
 	const char *host_key; /* when set, the only key that may answer */
 	const char *uuid;     /* when set, power acts only on the machine that has it */

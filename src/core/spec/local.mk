@@ -14,4 +14,5 @@ src_core_libcore_a_SOURCES += \
 	src/core/spec/sizes.h \
 	src/core/spec/state.c src/core/spec/state.h \
 	src/core/spec/subscription.c src/core/spec/subscription.h \
+	src/core/spec/target_id.c src/core/spec/target_id.h \
 	src/core/spec/window.c src/core/spec/window.h

@@ -26,6 +26,6 @@ void
 subscribe_target(struct subscriber *subscriber, enum source source, const struct target *target)
 {
 	if (source == SOURCE_POWER || target->address)
-		subscribe(subscriber, source, target->id)->target =
+		subscribe(subscriber, source, target->id.text)->target =
 			target_copy(&subscriber->subscriptions->pool, target);
 }

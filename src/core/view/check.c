@@ -2,7 +2,6 @@
 #include "base/text.h"
 #include "core/actions/actions.h"
 #include "core/catalog.h"
-#include "core/cluster/losses.h"
 #include "core/cluster/steps.h"
 #include "core/control/action_run.h"
 #include "core/control/state.h"
@@ -127,8 +126,7 @@ static bool
 is_shown(const struct review *review, const struct gate *gate, const struct machine *machine)
 {
 	EACH (result, &review->shown) {
-		if (result->gate == gate &&
-		    (!machine || str_eq(result->machine->target.id, machine->target.id)))
+		if (result->gate == gate && (!machine || machine_equals(result->machine, machine)))
 			return true;
 	}
 	return !machine && names_has(&review->on_cluster, gate->name);

@@ -14,8 +14,8 @@ enum {
 static struct node_forecast *
 forecast_slot(struct core *core, const struct machine *machine)
 {
-	uint64_t node =
-		str_hash(str_hash(0, machine->target.id), machine->node ? machine->node->meta.uid : NULL);
+	uint64_t node = str_hash(str_hash(0, machine->target.id.text),
+	                         machine->node ? machine->node->meta.uid : NULL);
 	struct node_forecast *oldest = core->node_forecasts;
 
 	for (size_t i = 0; i < COUNT(core->node_forecasts); i++) {

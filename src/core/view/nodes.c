@@ -70,7 +70,7 @@ machine_entry(const struct listing *listing, const struct machine *machine)
 	if (entry.state == STATE_FAIL && !machine_serves(machine))
 		entry.state = STATE_SKIP;
 	entry.status = machine_status(context, machine);
-	entry.plan = pool_printf(context->pool, "%s %td/%zu", machine_side_name(machine),
+	entry.plan = pool_printf(context->pool, "%s %td/%zu", side_name(machine->target.id.side),
 	                         machine->progress->replacement - context->window->replacements.at + 1,
 	                         context->window->replacements.len);
 	return entry;

@@ -24,11 +24,11 @@ silence(const struct context *context)
 	int64_t latest_ms = -1;
 
 	EACH (server, &context->servers) {
-		int64_t seen_ms = store_feed(context->store, SOURCE_ETCD, server->target.id)->seen_ms;
+		int64_t seen_ms = machine_feed(context, server, SOURCE_ETCD)->seen_ms;
 
 		if (seen_ms > latest_ms) {
 			latest_ms = seen_ms;
-			subject = server->target.id;
+			subject = server->target.id.text;
 		}
 	}
 	if (!subject)
@@ -213,7 +213,7 @@ server_to_ask(const struct pane_content *content)
 	EACH (status, &content->context->etcd.members) {
 		if (status->report && status->machine && !status->member->learner) {
 			best = status->machine;
-			if (str_eq(best->target.id, content->machine->target.id))
+			if (machine_equals(best, content->machine))
 				break;
 		}
 	}

@@ -19,7 +19,7 @@ drain_of(const struct pane_content *content)
 		const struct progress *progress = candidates[i];
 
 		if (progress && progress->action_run.pods.len &&
-		    str_eq(progress->action_run.call.target_id, content->machine->target.id))
+		    target_id_equals(progress->action_run.call.target_id, content->machine->target.id))
 			return progress;
 	}
 	return NULL;

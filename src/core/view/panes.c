@@ -142,7 +142,7 @@ panes_show(const struct context *context, const struct machine *machine, const s
 {
 	memset(out, 0, sizeof(*out));
 	clean_set(out->name, "%s", machine->target.name);
-	str_set(out->side, "%s", machine_side_name(machine));
+	str_set(out->side, "%s", side_name(machine->target.id.side));
 	clean_set(out->address, "%s", str_or(machine->target.address, ""));
 	clean_set(out->status, "%s", machine_status(context, machine));
 	for (enum pane pane = 0; pane < PANE_CLUSTER; pane++)

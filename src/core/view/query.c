@@ -13,8 +13,6 @@
 static_assert(COUNT(((struct progress *)NULL)->took_ms) == COUNT(((struct view *)NULL)->steps),
               "each step has its time and its row");
 static_assert(CONSENT_LAST == 1U << (COUNT(consent_names) - 1), "each consent has a name in the journal");
-static_assert(sizeof(((struct proposal *)NULL)->target_id) >= sizeof("node/") + NAME_SIZE,
-              "a proposal names its machine in full");
 static_assert((int)TEXT_SIZE >= (int)NAME_SIZE, "a confirmation carries the node's name");
 
 /* Every gate on the cluster, and on the machine if there is one. */
@@ -52,7 +50,7 @@ add_step(struct view *view, const char *title, const struct machine *machine)
 
 	str_set(step->title, "%s", title);
 	str_set(step->node, "%s", machine ? machine->target.name : "");
-	str_set(step->side, "%.3s", machine && machine->side ? machine->target.id : "");
+	str_set(step->side, "%s", machine ? side_name(machine->side) : "");
 	text_clean(step->title);
 	return step;
 }
@@ -124,7 +122,8 @@ oldest_age(const struct context *context)
 	EACH (feed, &context->store->feeds) {
 		enum source source = (*feed)->source;
 		/* Other nodes' hosts are read rarely, and only for a setting. */
-		bool named = source == SOURCE_HOST && context_machine(context, (*feed)->subject)->side;
+		bool named = source == SOURCE_HOST &&
+		             context_machine(context, target_id_parse(context->pool, (*feed)->subject))->side;
 		bool shown =
 			source <= SOURCE_EVENTS || source == SOURCE_POWER || named || source == SOURCE_ETCD;
 

@@ -33,8 +33,7 @@ result_in_pane(const struct gate_result *result, const struct machine *machine, 
 {
 	if (pane == PANE_CLUSTER)
 		return !result->machine || result->gate->pane == PANE_CLUSTER;
-	return result->gate->pane == pane &&
-	       (!result->machine || str_eq(result->machine->target.id, machine->target.id));
+	return result->gate->pane == pane && (!result->machine || machine_equals(result->machine, machine));
 }
 
 void

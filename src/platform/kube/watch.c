@@ -35,6 +35,7 @@ struct watch {
 	bool absent, resumed;
 	struct decoded error; /* an ERROR event */
 	struct err failure;   /* until it next succeeds */
+	bool forbidden;       /* That failure is a lack of rights. */
 };
 
 static struct store *
@@ -108,6 +109,15 @@ back_off(struct watch *watch, const struct http_reply *reply)
 }
 
 static void
+report_failure(struct watch *watch, int64_t at_ms)
+{
+	if (watch->forbidden && !*watch->reader.kube->trouble)
+		store_forbid(store_of(watch), watch->reader.feed, at_ms, watch->failure.text);
+	else
+		reader_fail(&watch->reader, at_ms, watch->failure.text);
+}
+
+static void
 fail(struct watch *watch, const struct http_reply *reply, struct err cause)
 {
 	struct kube *kube = watch->reader.kube;
@@ -115,12 +125,13 @@ fail(struct watch *watch, const struct http_reply *reply, struct err cause)
 	back_off(watch, reply);
 	watch->absent = false;
 	watch->failure = cause;
+	watch->forbidden = reply->status == 403;
 	/* The probe has the better word for a lost server, and renews credentials. */
 	if (reply->error || reply->status == 401) {
 		watch->lost_ms = kube_now(kube);
 		session_probe(kube, 0);
 	} else {
-		reader_fail(&watch->reader, kube_now(kube), cause.text);
+		report_failure(watch, kube_now(kube));
 	}
 }
 
@@ -352,7 +363,7 @@ watch_proven(struct kube_reader *reader, int64_t at_ms)
 	if (at_ms >= watch->lost_ms)
 		watch->lost_ms = 0;
 	if (*watch->failure.text) {
-		reader_fail(reader, at_ms, watch->failure.text);
+		report_failure(watch, at_ms);
 	} else if (watch->absent) {
 		if (!reader->call && watch->listed_ms >= reader->since_ms)
 			mark_absent(watch, at_ms);

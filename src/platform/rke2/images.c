@@ -254,11 +254,12 @@ images_copy(struct operation *op)
 
 	EACH (replacement, &op->env->window->replacements) {
 		if (&replacement->successor == op->effect.target.spec)
-			copy->from = (struct target){ .id = pairs_get(values, "id"),
-				                      .name = replacement->old.name,
-				                      .address = pairs_get(values, "address"),
-				                      .host_key = pairs_get(values, "host-key"),
-				                      .spec = &replacement->old };
+			copy->from =
+				(struct target){ .id = target_id_parse(&op->pool, pairs_get(values, "id")),
+				                 .name = replacement->old.name,
+				                 .address = pairs_get(values, "address"),
+				                 .host_key = pairs_get(values, "host-key"),
+				                 .spec = &replacement->old };
 	}
 	call_old(op, (const char *[]){ "export_image", op->effect.object, NULL },
 	         (struct ssh_request){ .timeout_ms = operation_timeout_ms(op, PIECE_MS),

@@ -28,7 +28,7 @@ rke2_call(struct rke2 *rke2, const struct target *target, const char *const *wor
 	}
 	request.script = script.at;
 	request.host = (struct ssh_host){
-		.id = target->id,
+		.id = target->id.text,
 		.name = target->name,
 		.address = str_or(target->address, spec ? spec->ip : NULL),
 		.address_wins = spec && spec->ip,

@@ -7,7 +7,7 @@
 struct change
 change_of(const struct world *world, const struct effect *effect)
 {
-	struct change change = { effect->kind, world_find_target(world, effect->target.id) };
+	struct change change = { effect->kind, world_find_target(world, effect->target.id.text) };
 
 	str_set(change.object, "%s", str_or(effect->object, ""));
 	str_set(change.uid, "%s", str_or(effect->uid, ""));

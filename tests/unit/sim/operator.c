@@ -46,7 +46,7 @@ attest(struct sim *sim)
 {
 	const struct action_call *call = &run_active(core_run(sim->core))->action_run.call;
 
-	world_power(sim->world, world_find_target(sim->world, call->target_id),
+	world_power(sim->world, world_find_target(sim->world, call->target_id.text),
 	            call->action == &action_power_on);
 }
 

@@ -19,7 +19,7 @@ copy(struct action_context *act, const struct image *image, const struct machine
 {
 	struct effect effect = { .kind = EFFECT_COPY_IMAGE, .object = image->name };
 
-	pairs_add(act->context->pool, &effect.values, "id", old->target.id);
+	pairs_add(act->context->pool, &effect.values, "id", old->target.id.text);
 	pairs_add(act->context->pool, &effect.values, "address", old->target.address);
 	pairs_add(act->context->pool, &effect.values, "host-key", old->target.host_key);
 	return action_send(act, effect, NULL);

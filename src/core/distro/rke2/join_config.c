@@ -143,7 +143,7 @@ find_peer(struct findings *findings, const struct context *context, const struct
 
 		if (!peer || !machine_serves(peer) || !machine_is_ready(peer))
 			continue;
-		loading |= store_feed(context->store, SOURCE_HOST, peer->target.id)->state == FEED_LOADING;
+		loading |= machine_feed(context, peer, SOURCE_HOST)->state == FEED_LOADING;
 		if (machine_fact(context, peer, SOURCE_HOST) &&
 		    (!found || (found->target.roles != machine->target.roles &&
 		                peer->target.roles == machine->target.roles)))

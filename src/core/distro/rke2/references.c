@@ -90,7 +90,7 @@ references_find(const struct context *context)
 	EACH (machine, &nodes) {
 		/* A configuration file ages slowly, so the last reading will do. */
 		const struct host *host =
-			feed_one(store_feed(context->store, SOURCE_HOST, (*machine)->target.id));
+			feed_one(store_feed(context->store, SOURCE_HOST, (*machine)->target.id.text));
 
 		references.read += host != NULL;
 		note(context, &references, host ? pairs_get(&host->config, "server") : NULL,

@@ -6,8 +6,8 @@
 #include "core/distro/rke2/join.h"
 #include "core/distro/rke2/rancher.h"
 #include "core/distro/rke2/references.h"
+#include "core/gates/findings.h"
 #include "core/gates/gates.h"
-#include "core/gates/resources.h"
 #include "core/spec/rke2.h"
 
 #define TLS "/var/lib/rancher/rke2/server/tls/etcd/"
@@ -125,7 +125,7 @@ check_password(struct findings *findings, const struct context *context, const s
 	const char *name = machine->target.name, *subject = password_subject(context, name);
 	const struct feed *feed = store_feed(context->store, SOURCE_RESOURCES, subject);
 
-	if (feed_is_forbidden(feed))
+	if (feed->forbidden)
 		findings_add(findings, old ? UNKNOWN : DOUBTFUL,
 		             "no right to look for Secret %s.node-password.rke2", name);
 	else if (findings_need(findings, context, SOURCE_RESOURCES, subject, UNKNOWN) && feed_all(feed).len &&

@@ -94,7 +94,7 @@ static enum action_result
 disable_next(struct action_context *act)
 {
 	const struct machine *machine = act->machine;
-	const struct feed *feed = store_feed(act->context->store, SOURCE_HOST, machine->target.id);
+	const struct feed *feed = machine_feed(act->context, machine, SOURCE_HOST);
 	const struct host *host = machine_fact(act->context, machine, SOURCE_HOST);
 	const struct sent_effect *last = action_last_sent(act, EFFECT_DISABLE, machine->target.name);
 

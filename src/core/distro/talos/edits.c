@@ -188,8 +188,7 @@ render_next(struct action_context *act)
 	/* Or the next step would judge the files as they were before. */
 	if (last && last->outcome == OUTCOME_DONE && successor &&
 	    machine_distro(act->context, successor) == &distro_talos &&
-	    store_feed(act->context->store, SOURCE_TALCONFIG, successor->target.id)->seen_ms <=
-	            last->ended_ms)
+	    machine_feed(act->context, successor, SOURCE_TALCONFIG)->seen_ms <= last->ended_ms)
 		return action_wait(act, "reading what was rendered");
 	return send_until_done(act, effect);
 }

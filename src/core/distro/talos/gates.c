@@ -65,7 +65,7 @@ static enum verdict
 check_new(struct findings *findings, const struct context *context, const struct machine *machine)
 {
 	if (!machine_need_host(findings, context, machine) ||
-	    !findings_need(findings, context, SOURCE_TALCONFIG, machine->target.id, UNKNOWN))
+	    !findings_need(findings, context, SOURCE_TALCONFIG, machine->target.id.text, UNKNOWN))
 		return findings_end(findings, UNKNOWN, "the machine was not read");
 
 	struct talos_setup setup = talos_setup(context, machine);
@@ -110,7 +110,7 @@ static bool
 is_expected_to_answer(const struct context *context, const struct machine *machine)
 {
 	const struct expectation *expect = &machine->state->expect;
-	enum feed_state state = store_feed(context->store, SOURCE_HOST, machine->target.id)->state;
+	enum feed_state state = machine_feed(context, machine, SOURCE_HOST)->state;
 
 	if (machine_is_new(machine) && expect->power == EXPECT_NO &&
 	    machine_power(context, machine) == ANSWER_YES)
@@ -194,7 +194,7 @@ differs(const char *have, const char *planned)
 enum verdict
 talos_version_skew(const struct context *context, const struct machine *machine, struct reason *why)
 {
-	if (!gate_need(context, SOURCE_TALCONFIG, machine->target.id, why))
+	if (!gate_need(context, SOURCE_TALCONFIG, machine->target.id.text, why))
 		return UNKNOWN;
 
 	struct talos_setup setup = talos_setup(context, machine);

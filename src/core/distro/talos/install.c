@@ -21,8 +21,7 @@
 static enum action_result
 send_to_machine(struct action_context *act, struct effect effect, const char *basis)
 {
-	act->seen_ms = MIN(act->seen_ms,
-	                   store_feed(act->context->store, SOURCE_HOST, act->machine->target.id)->seen_ms);
+	act->seen_ms = MIN(act->seen_ms, machine_feed(act->context, act->machine, SOURCE_HOST)->seen_ms);
 	return action_send(act, effect, basis);
 }
 
@@ -227,7 +226,7 @@ static bool
 reset_has_stalled(const struct context *context, const struct machine *machine)
 {
 	const struct sent_effect *sent = reset_sent(context, machine);
-	const struct feed *feed = store_feed(context->store, SOURCE_HOST, machine->target.id);
+	const struct feed *feed = machine_feed(context, machine, SOURCE_HOST);
 	const struct host *host = talos_host(context, machine);
 
 	if (!sent || machine_power(context, machine) != ANSWER_YES || feed->state == FEED_LOADING)
@@ -256,9 +255,8 @@ clear_member(struct action_context *act, const struct sent_effect *sent)
 	EACH (status, &act->context->etcd.members) {
 		if (status->report && status->machine &&
 		    status != etcd_member_of(&act->context->etcd, act->machine))
-			act->seen_ms = MIN(act->seen_ms, store_feed(act->context->store, SOURCE_ETCD,
-			                                            status->machine->target.id)
-			                                         ->seen_ms);
+			act->seen_ms = MIN(act->seen_ms,
+			                   machine_feed(act->context, status->machine, SOURCE_ETCD)->seen_ms);
 	}
 	return action_remove_member.next(act);
 }
@@ -293,7 +291,7 @@ reset_next(struct action_context *act)
 	if (!host || host->talos->maintenance)
 		return action_wait(act, "%s does not answer as a configured node", name);
 	if (machine->target.roles & ROLE_ETCD && machine->state->expect.member != EXPECT_NO &&
-	    store_feed(act->context->store, SOURCE_ETCD, machine->target.id)->state == FEED_LOADING)
+	    machine_feed(act->context, machine, SOURCE_ETCD)->state == FEED_LOADING)
 		return action_wait(act, "reading etcd on %s", name);
 
 	const char *grace = leaves_gracefully(act) ? "graceful" : NULL;
@@ -386,7 +384,7 @@ const struct action action_reset = {
 bool
 talos_can_reset(const struct context *context, const struct machine *machine)
 {
-	const struct feed *feed = store_feed(context->store, SOURCE_HOST, machine->target.id);
+	const struct feed *feed = machine_feed(context, machine, SOURCE_HOST);
 	const struct host *host = feed_one(feed);
 	/* A read that is slow, or one that was missed, must not cost it the wipe. */
 	bool answers = feed->state == FEED_LOADING ||

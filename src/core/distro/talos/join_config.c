@@ -194,7 +194,7 @@ talos_join_config(const struct context *context, const struct machine *machine, 
 
 	if (!machine_awaits_join(machine))
 		return because(why, MET, "applied");
-	if (!gate_need(context, SOURCE_TALCONFIG, machine->target.id, why) ||
+	if (!gate_need(context, SOURCE_TALCONFIG, machine->target.id.text, why) ||
 	    !gate_need(context, SOURCE_NODES, NULL, why))
 		return UNKNOWN;
 

@@ -9,7 +9,7 @@ read_host(struct pane_content *content, const char *heading)
 	if (machine_power(content->context, content->machine) == ANSWER_NO)
 		return NULL;
 	lines_heading(&content->lines, "%s", heading);
-	content_feed(content, SOURCE_HOST, content->machine->target.id);
+	content_feed(content, SOURCE_HOST, content->machine->target.id.text);
 	return talos_host(content->context, content->machine);
 }
 

@@ -60,14 +60,14 @@ subscribe_machine(const struct context *context, const struct machine *machine, 
 	if (machine->target.address && (machine->state->expect.power != EXPECT_NO ||
 	                                (is_new && machine_power(context, machine) != ANSWER_NO))) {
 		subscribe_target(subscriber, SOURCE_HOST, &machine->target);
-		subscribe(subscriber, SOURCE_HOST, machine->target.id)->values = pairs_copy(pool, &host);
+		subscribe(subscriber, SOURCE_HOST, machine->target.id.text)->values = pairs_copy(pool, &host);
 	}
 	if (machine->target.address && (is_new || context->replacement->takeover))
 		subscribe(subscriber, SOURCE_ADDRESS, machine->target.address);
 	if (!context->window->talos.talconfig)
 		return;
 
-	struct subscription *files = subscribe(subscriber, SOURCE_TALCONFIG, machine->target.id);
+	struct subscription *files = subscribe(subscriber, SOURCE_TALCONFIG, machine->target.id.text);
 
 	files->target = target_copy(pool, &machine->target);
 	files->values = pairs_copy(pool, &edit);
