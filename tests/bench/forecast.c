@@ -38,13 +38,13 @@ add_app(struct stage *s, int index, int nodes)
 
 		stage_set(s, &pod->meta.labels, "app", app);
 		stage_set(s, &pod->meta.labels, "pod-template-hash", "5d9c8b7f6");
-		set_amount(s, &pod->placement.requests, "cpu", 50 + index % KINDS * 25);
-		set_amount(s, &pod->placement.requests, "memory", (INT64_C(256) << 20) * 1000);
+		set_amount(s, &pod->scheduling.requests, "cpu", 50 + index % KINDS * 25);
+		set_amount(s, &pod->scheduling.requests, "memory", (INT64_C(256) << 20) * 1000);
 		if (index % KINDS == 1)
-			*list_add(&s->pool, &pod->placement.anti_affinity) =
+			*list_add(&s->pool, &pod->scheduling.anti_affinity) =
 				(struct pod_term){ own, .topology_key = HOSTNAME };
 		if (index % KINDS == 2)
-			*list_add(&s->pool, &pod->placement.spreads) =
+			*list_add(&s->pool, &pod->scheduling.spreads) =
 				(struct spread){ own, .topology_key = ZONE, .max_skew = 2 };
 	}
 	if (index % 2) {
@@ -123,7 +123,7 @@ run(const char *title, int nodes, int replacements, int pods_a_node, int64_t spa
 		int64_t cpu = spare;
 
 		EACH_FACT (struct pod, pod, feed_on_node(stage_feed(s, SOURCE_PODS, NULL), node_name(s, i)))
-			cpu += pod->placement.requests.len ? pod->placement.requests.at->milli : 0;
+			cpu += pod->scheduling.requests.len ? pod->scheduling.requests.at->milli : 0;
 		set_amount(s, &NODE(s, node_name(s, i))->allocatable, "cpu", cpu);
 	}
 	stage_add_workload(s, "Deployment/shop/queue", pending);
@@ -131,7 +131,7 @@ run(const char *title, int nodes, int replacements, int pods_a_node, int64_t spa
 		struct pod *pod = stage_add_pod(s, pool_printf(&s->pool, "shop/queue-%d", i), NULL,
 		                                "Deployment/shop/queue");
 
-		set_amount(s, &pod->placement.requests, "cpu", i % 2 ? 100 : 64000);
+		set_amount(s, &pod->scheduling.requests, "cpu", i % 2 ? 100 : 64000);
 	}
 	printf("%s: %d nodes with %lldm spare, %d pods and %d Pending; processor time\n", title, nodes,
 	       (long long)spare, nodes * pods_a_node, pending);

@@ -30,14 +30,14 @@ replica(struct stage *s, const struct pod *pod, const char *node)
 {
 	struct pod *other = add(s, APP, node);
 
-	other->placement = pod->placement;
+	other->scheduling = pod->scheduling;
 	return other;
 }
 
 static inline struct pod *
 asks(struct stage *s, struct pod *pod, const char *resource, int64_t milli)
 {
-	set_amount(s, &pod->placement.requests, resource, milli);
+	set_amount(s, &pod->scheduling.requests, resource, milli);
 	return pod;
 }
 
@@ -97,5 +97,5 @@ static inline void
 needs_label(struct stage *s, struct pod *pod)
 {
 	stage_set(s, &NODE(s, "worker-1")->meta.labels, "disk", "ssd");
-	stage_set(s, &pod->placement.node_selector, "disk", "ssd");
+	stage_set(s, &pod->scheduling.node_selector, "disk", "ssd");
 }

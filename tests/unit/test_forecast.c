@@ -24,9 +24,9 @@ owners(void **state)
 	FORECAST(POD_STAYS, "nodeName", SET->pinned_to = "worker-1");
 	FORECAST(POD_UNKNOWN, "scheduling gate", SET->gated = true);
 	FORECAST(POD_MOVES, "loses the data of its hostPath", p->host_data = true);
-	FORECAST(POD_UNKNOWN, "does not model scheduler x", p->placement.unmodelled = "scheduler x");
+	FORECAST(POD_UNKNOWN, "does not model scheduler x", p->scheduling.unmodelled = "scheduler x");
 	FORECAST(POD_RETURNS, "tolerates the cordon",
-	         list_add(&s->pool, &p->placement.tolerations)->exists = true);
+	         list_add(&s->pool, &p->scheduling.tolerations)->exists = true);
 	FORECAST(POD_MOVES, "loses its emptyDir data", p->empty_dir = true);
 	FORECAST_OF("shop/db-1", POD_MOVES, "", CRASH(add(s, DB, "worker-2")), add(s, DB, "worker-1"),
 	            add(s, DB, "worker-3"));

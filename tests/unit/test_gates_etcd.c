@@ -342,7 +342,7 @@ retired(void)
 {
 	struct stage *s = stage_delete_node(stage_power_off(stage_remove_member(joined_server())));
 
-	s->progress->armed_ms = AGO(MINUTES(5));
+	s->progress->resumed_ms = AGO(MINUTES(5));
 	stage_feed(s, SOURCE_RESOURCES, NODE_LEASES);
 	return s;
 }

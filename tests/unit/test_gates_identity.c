@@ -174,7 +174,7 @@ node_identity(void **state)
 }
 
 #define LABEL(node) stage_set(s, &NODE(s, node)->meta.labels, "pool", "gpu")
-#define SELECT(pod) stage_set(s, &POD(s, pod)->placement.node_selector, "pool", "gpu")
+#define SELECT(pod) stage_set(s, &POD(s, pod)->scheduling.node_selector, "pool", "gpu")
 #define TAINT(node, key)                                                                                     \
 	*list_add(&s->pool, &NODE(s, node)->taints) = ((struct taint){ key, NULL, "NoSchedule" })
 

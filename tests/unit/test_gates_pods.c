@@ -51,13 +51,13 @@ node_ready(void **state)
 }
 
 /* A DaemonSet outside kube-system, so far only on worker-2. */
-static struct placement *
+static struct scheduling *
 add_logs(struct stage *s)
 {
 	struct workload *set = stage_add_workload(s, "DaemonSet/ops/logs", 3);
 
 	stage_add_pod(s, "ops/logs-a", "worker-2", "DaemonSet/ops/logs");
-	return &set->placement;
+	return &set->scheduling;
 }
 
 static void
@@ -282,7 +282,7 @@ drain_filters(void **state)
 	assert_string_equal(pod_workload_name(context, POD(s, "shop/web-a")), WEB);
 	assert_null(pod_workload_name(context, bare));
 	assert_false(pod_tolerates_cordon(bare));
-	list_add(&s->pool, &bare->placement.tolerations)->exists = true;
+	list_add(&s->pool, &bare->scheduling.tolerations)->exists = true;
 	assert_true(pod_tolerates_cordon(bare));
 	stage_free(s);
 }

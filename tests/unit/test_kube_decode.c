@@ -93,7 +93,7 @@ static void
 reads_a_pod(void **state)
 {
 	struct pod *pod = read_one(SOURCE_PODS, full_pod);
-	const struct placement *placement = &pod->placement;
+	const struct scheduling *scheduling = &pod->scheduling;
 
 	assert_string_equal(pod->fact.key, "shop/db-0");
 	assert_string_equal(pod->meta.name, "db-0");
@@ -107,15 +107,15 @@ reads_a_pod(void **state)
 	assert_string_equal(pod->trouble, "CrashLoopBackOff");
 	assert_string_equal(pod->container, "main");
 	assert_true(names_has(&pod->claims, "data-db-0") && names_has(&pod->claims, "db-0-scratch"));
-	assert_true(placement->node_terms.len == 2 &&
-	            placement->node_terms.at[0].at[0].match == MATCH_NOT_IN);
-	assert_false(placement->node_terms.at[1].given);
-	assert_true(placement->anti_affinity.at[0].pods.given &&
-	            !placement->anti_affinity.at[0].space_selector.given);
-	assert_true(placement->tolerations.at[0].exists && !placement->tolerations.at[0].key &&
-	            !placement->unmodelled);
-	assert_true(placement->spreads.len == 1 && placement->spreads.at[0].honours_taints);
-	assert_true(placement->host_ports.len == 1 && placement->host_ports.at[0].port == 81);
+	assert_true(scheduling->node_terms.len == 2 &&
+	            scheduling->node_terms.at[0].at[0].match == MATCH_NOT_IN);
+	assert_false(scheduling->node_terms.at[1].given);
+	assert_true(scheduling->anti_affinity.at[0].pods.given &&
+	            !scheduling->anti_affinity.at[0].space_selector.given);
+	assert_true(scheduling->tolerations.at[0].exists && !scheduling->tolerations.at[0].key &&
+	            !scheduling->unmodelled);
+	assert_true(scheduling->spreads.len == 1 && scheduling->spreads.at[0].honours_taints);
+	assert_true(scheduling->host_ports.len == 1 && scheduling->host_ports.at[0].port == 81);
 	fact_free(pod);
 }
 
@@ -164,8 +164,8 @@ counts_requests_as_the_scheduler_does(void **state)
 	for (size_t i = 0; i < COUNT(cases); i++) {
 		struct pod *pod = read_one(SOURCE_PODS, cases[i].pod);
 
-		assert_int_equal(pod->placement.requests.len, 1);
-		assert_int_equal(pod->placement.requests.at[0].milli, cases[i].milli);
+		assert_int_equal(pod->scheduling.requests.len, 1);
+		assert_int_equal(pod->scheduling.requests.at[0].milli, cases[i].milli);
 		fact_free(pod);
 	}
 }

@@ -6,7 +6,7 @@
 static struct pod *
 anti_affinity(struct stage *s, struct pod *pod, const char *app, const char *key)
 {
-	*list_add(&s->pool, &pod->placement.anti_affinity) =
+	*list_add(&s->pool, &pod->scheduling.anti_affinity) =
 		(struct pod_term){ selector_of(s, "app", app), .topology_key = key };
 	return pod;
 }
@@ -14,7 +14,7 @@ anti_affinity(struct stage *s, struct pod *pod, const char *app, const char *key
 static void
 affinity(struct stage *s, struct pod *pod, const char *app)
 {
-	*list_add(&s->pool, &pod->placement.affinity) =
+	*list_add(&s->pool, &pod->scheduling.affinity) =
 		(struct pod_term){ selector_of(s, "app", app), .topology_key = HOSTNAME };
 }
 
@@ -22,17 +22,17 @@ static struct pod *
 affinity_by(struct stage *s, struct pod *pod, const char *app, const char *key)
 {
 	affinity(s, pod, app);
-	pod->placement.affinity.at->topology_key = key;
+	pod->scheduling.affinity.at->topology_key = key;
 	return pod;
 }
 
 static struct spread *
 spreads(struct stage *s, struct pod *pod, const char *key)
 {
-	struct spread *spread = list_add(&s->pool, &pod->placement.spreads);
+	struct spread *spread = list_add(&s->pool, &pod->scheduling.spreads);
 
 	*spread = (struct spread){ selector_of(s, "app", "app"), .topology_key = key, .max_skew = 1 };
-	stage_set(s, &pod->placement.node_selector, "pool", "main");
+	stage_set(s, &pod->scheduling.node_selector, "pool", "main");
 	for (int i = 1; i <= 3; i++)
 		stage_set(s, &NODE(s, pool_printf(&s->pool, "worker-%d", i))->meta.labels, "pool", "main");
 	return spread;
@@ -41,7 +41,7 @@ spreads(struct stage *s, struct pod *pod, const char *key)
 static struct pod *
 host_port(struct stage *s, struct pod *pod, const char *protocol)
 {
-	*list_add(&s->pool, &pod->placement.host_ports) = (struct host_port){ NULL, protocol, 443 };
+	*list_add(&s->pool, &pod->scheduling.host_ports) = (struct host_port){ NULL, protocol, 443 };
 	return pod;
 }
 
@@ -49,7 +49,7 @@ host_port(struct stage *s, struct pod *pod, const char *protocol)
 static void
 tolerates(struct stage *s, struct pod *pod, const char *key)
 {
-	*list_add(&s->pool, &pod->placement.tolerations) = (struct toleration){ key, .exists = true };
+	*list_add(&s->pool, &pod->scheduling.tolerations) = (struct toleration){ key, .exists = true };
 }
 
 static void
@@ -65,7 +65,7 @@ constraints(void **state)
 	given = drained;
 	FORECAST(POD_UNSCHEDULABLE, "needs the label disk=ssd", needs_label(s, p));
 	FORECAST(POD_MOVES, "worker-3",
-	         *list_add(&s->pool, &p->placement.node_terms) = selector_of(s, ZONE, "b"));
+	         *list_add(&s->pool, &p->scheduling.node_terms) = selector_of(s, ZONE, "b"));
 	FORECAST(POD_UNSCHEDULABLE, "does not tolerate the taint", add_taint(s, "worker-2", "x"),
 	         add_taint(s, "worker-3", "x"));
 	FORECAST(POD_MOVES, "worker-3", replica(s, anti_affinity(s, p, "app", HOSTNAME), "worker-2"));
@@ -87,8 +87,8 @@ constraints(void **state)
 	         stage_set(s, &NODE(s, "server-1")->meta.labels, ZONE, "b"),
 	         stage_delete(s, SOURCE_NODES, "server-2"), stage_delete(s, SOURCE_NODES, "server-3"),
 	         add(s, DB, "worker-1"),
-	         list_add(&s->pool, &POD(s, "shop/db-0")->placement.tolerations)->key = "CriticalAddonsOnly",
-	         affinity(s, p, "db"), p->placement.affinity.at->topology_key = ZONE);
+	         list_add(&s->pool, &POD(s, "shop/db-0")->scheduling.tolerations)->key = "CriticalAddonsOnly",
+	         affinity(s, p, "db"), p->scheduling.affinity.at->topology_key = ZONE);
 	FORECAST(POD_UNSCHEDULABLE, "pod affinity", affinity(s, p, "db"));
 	FORECAST(POD_UNSCHEDULABLE, "host port is taken", on_the_others(s, host_port(s, p, "TCP")));
 	FORECAST(POD_MOVES, "", CORDON("worker-3"), host_port(s, p, "TCP"),

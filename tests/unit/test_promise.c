@@ -128,33 +128,33 @@ term_of(struct stage *s, struct ref_rule rule)
 	return (struct pod_term){ select_apps(s, rule.apps), .topology_key = rule.by_zone ? ZONE : HOSTNAME };
 }
 
-static struct placement
-placement_of(struct stage *s, const struct ref_app *app)
+static struct scheduling
+scheduling_of(struct stage *s, const struct ref_app *app)
 {
-	struct placement placement = { 0 };
+	struct scheduling scheduling = { 0 };
 
-	set_amount(s, &placement.requests, "cpu", app->cpu * INT64_C(1000));
-	set_amount(s, &placement.requests, "memory", app->memory * INT64_C(1000));
+	set_amount(s, &scheduling.requests, "cpu", app->cpu * INT64_C(1000));
+	set_amount(s, &scheduling.requests, "memory", app->memory * INT64_C(1000));
 	if (app->needs_ssd)
-		stage_set(s, &placement.node_selector, "disk", "ssd");
+		stage_set(s, &scheduling.node_selector, "disk", "ssd");
 	if (app->tolerates_taint)
-		list_add(&s->pool, &placement.tolerations)->key = "dedicated";
+		list_add(&s->pool, &scheduling.tolerations)->key = "dedicated";
 	if (app->tolerates_cordon)
-		list_add(&s->pool, &placement.tolerations)->key = "node.kubernetes.io/unschedulable";
+		list_add(&s->pool, &scheduling.tolerations)->key = "node.kubernetes.io/unschedulable";
 	if (app->has_port)
-		*list_add(&s->pool, &placement.host_ports) = (struct host_port){ NULL, "TCP", 443 };
+		*list_add(&s->pool, &scheduling.host_ports) = (struct host_port){ NULL, "TCP", 443 };
 	if (app->affinity.apps)
-		*list_add(&s->pool, &placement.affinity) = term_of(s, app->affinity);
+		*list_add(&s->pool, &scheduling.affinity) = term_of(s, app->affinity);
 	if (app->anti_affinity.apps)
-		*list_add(&s->pool, &placement.anti_affinity) = term_of(s, app->anti_affinity);
+		*list_add(&s->pool, &scheduling.anti_affinity) = term_of(s, app->anti_affinity);
 	if (app->spreads.apps)
-		*list_add(&s->pool, &placement.spreads) = (struct spread){
+		*list_add(&s->pool, &scheduling.spreads) = (struct spread){
 			select_apps(s, app->spreads.apps),
 			.topology_key = app->spreads.by_zone ? ZONE : HOSTNAME,
 			.max_skew = app->max_skew,
 			.honours_taints = app->honours_taints,
 		};
-	return placement;
+	return scheduling;
 }
 
 static void
@@ -195,7 +195,7 @@ stage_app(struct stage *s, const struct ref_cluster *cluster, int index)
 		                      app->kind == BARE_POD ? NULL : owner);
 
 		stage_set(s, &pod->meta.labels, "app", NAME("app%d", index));
-		pod->placement = placement_of(s, app);
+		pod->scheduling = scheduling_of(s, app);
 		if (from->node == NOWHERE)
 			stage_unready(pod, NULL, SECONDS(1));
 	}

@@ -329,7 +329,7 @@ a_pod_that_comes_back_is_named_and_awaited(void **state)
 		assert_has(next(s), "fail: shop/app-1 arrived after the confirmation");
 		pod->bound_by_owner = by_name;
 		if (!by_name)
-			list_add(&s->pool, &pod->placement.tolerations)->exists = true;
+			list_add(&s->pool, &pod->scheduling.tolerations)->exists = true;
 		assert_string_equal(next(s), "done");
 		assert_has(criterion(s, "old node drained"), "open: worker-1 still has shop/app-1");
 
@@ -358,7 +358,7 @@ no_machine_goes_off_under_a_volume_or_a_grace_period(void **state)
 	struct pod *pod = come_back(s);
 	struct action_context act = drain_context(s);
 
-	list_add(&s->pool, &pod->placement.tolerations)->exists = true;
+	list_add(&s->pool, &pod->scheduling.tolerations)->exists = true;
 	stage_add_claim(s, pod, "pv");
 	assert_has(next(s), "fail: shop/app-1 runs on worker-1 with its claim data-app-1");
 	assert_has(machine_occupied(&act), "with its claim data-app-1");

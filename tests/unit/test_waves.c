@@ -10,7 +10,7 @@ add(struct stage *s, const char *key, const char *node, const char *workload, in
 {
 	struct pod *pod = stage_add_pod(s, key, node, workload);
 
-	set_amount(s, &pod->placement.requests, "cpu", cpu);
+	set_amount(s, &pod->scheduling.requests, "cpu", cpu);
 	return pod;
 }
 

@@ -149,7 +149,8 @@ others_next(struct action_context *act)
 	enum action_result result = RESULT_DONE;
 
 	EACH (machine, &act->context->machines) {
-		if (!machine_awaits_its_turn(machine) || machine->node->cordoned || result == RESULT_FAILED)
+		if (!machine_is_upcoming_worker(machine) || machine->node->cordoned ||
+		    result == RESULT_FAILED)
 			continue;
 		if (!avoid)
 			result = action_send_to(act, EFFECT_CORDON, machine->node, (struct pairs){ 0 });
@@ -167,7 +168,7 @@ others_describe(const struct action_context *act, struct preview *preview)
 	             act->context->window->drain.others == OTHERS_AVOIDED ? "taints (PreferNoSchedule)"
 	                                                                  : "cordons");
 	EACH (machine, &act->context->machines) {
-		if (machine_awaits_its_turn(machine))
+		if (machine_is_upcoming_worker(machine))
 			preview_line(preview, TONE_PLAIN, "  %s", machine->target.name);
 	}
 	preview_line(preview, TONE_DIM, "The nodes that remain open must have room for all that is evicted.");
@@ -179,7 +180,7 @@ others_apply(const struct context *context, const struct machine *machine)
 	bool any = false;
 
 	EACH (other, &context->machines)
-		any |= machine_awaits_its_turn(other);
+		any |= machine_is_upcoming_worker(other);
 	return any && context->window->drain.others != OTHERS_STAY;
 }
 

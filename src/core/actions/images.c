@@ -12,7 +12,7 @@ enum {
 void
 preview_images(const struct action_context *act, struct preview *preview)
 {
-	struct images images = images_survey(act->context, act->machine);
+	struct images images = images_required(act->context, act->machine);
 
 	if (!images_apply(act->context, act->machine))
 		preview_line(preview, TONE_WARN, "The window names no images for it.");
@@ -37,7 +37,7 @@ static enum action_result
 pull_next(struct action_context *act)
 {
 	const struct image_store *store = machine_fact(act->context, act->machine, SOURCE_IMAGES);
-	struct images images = images_survey(act->context, act->machine);
+	struct images images = images_required(act->context, act->machine);
 	bool waived = gate_is_waived(act->context, &gate_image_cache, act->machine);
 	const struct sent_effect *failure = NULL;
 	size_t left = 0;

@@ -81,7 +81,7 @@ is_stranded(const struct context *context, const struct pod *pod)
 	static const struct taint taint = { TAINT_OUT_OF_SERVICE, "nodeshutdown", "NoExecute" };
 
 	return !pod_drain_verdict(context, pod).stays && !pod_is_finished(pod) &&
-	       !placement_tolerates(&pod->placement, &taint);
+	       !scheduling_tolerates(&pod->scheduling, &taint);
 }
 
 static enum action_result

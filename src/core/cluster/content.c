@@ -95,7 +95,7 @@ content_node(const struct pane_content *content)
 }
 
 struct facts
-machine_share(const struct machine *machine, const struct feed *feed)
+machine_node_facts(const struct machine *machine, const struct feed *feed)
 {
 	return feed_on_node(feed, machine->namesake ? NULL : machine->target.name);
 }

@@ -39,7 +39,7 @@ const struct host *content_host(struct pane_content *content);
 /* Its Node, while nodes are fresh. */
 const struct node *content_node(const struct pane_content *content);
 /* Its pods or attachments. Those of a namesake are another machine's. */
-struct facts machine_share(const struct machine *machine, const struct feed *feed);
+struct facts machine_node_facts(const struct machine *machine, const struct feed *feed);
 
 /* "Ready, cordoned" */
 const char *node_status(const struct node *node);

@@ -264,7 +264,7 @@ context_server_addresses(const struct context *context)
 }
 
 const char *
-context_misfit(const struct context *context)
+context_role_mismatch(const struct context *context)
 {
 	const struct replacement *replacement = context->replacement;
 	const struct machine *sides[] = { context->old, context->successor };

@@ -248,7 +248,7 @@ note_ambiguity(struct etcd_cluster *etcd, const char *text, const struct machine
 	if (!text || (etcd->ambiguity && (etcd->ambiguous_ms || !read_ms)))
 		return;
 	etcd->ambiguity = text;
-	etcd->odd_one = about ? about->target.name : NULL;
+	etcd->ambiguous_node = about ? about->target.name : NULL;
 	etcd->ambiguous_ms = read_ms;
 }
 

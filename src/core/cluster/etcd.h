@@ -19,10 +19,10 @@ struct member_status {
 struct etcd_cluster {
 	/* From fresh reports; else, for display and rescue, from the last ones, with no seat healthy. */
 	LIST(struct member_status) members;
-	bool quorum;           /* proven now */
-	bool leaderless;       /* members answer but prove no quorum, or most are powered off */
-	const char *ambiguity; /* how members, Nodes and machines disagree; NULL if they do not */
-	const char *odd_one;   /* the node that the ambiguity is about, if it has one */
+	bool quorum;                /* proven now */
+	bool leaderless;            /* members answer but prove no quorum, or most are powered off */
+	const char *ambiguity;      /* how members, Nodes and machines disagree; NULL if they do not */
+	const char *ambiguous_node; /* the node that the ambiguity is about, if it has one */
 	/* When the oldest read behind it began; 0 while a join or unread Nodes may yet explain it. */
 	int64_t ambiguous_ms;
 	int voters, healthy_voters;

@@ -143,7 +143,7 @@ by_name(const void *a, const void *b)
 }
 
 struct images
-images_survey(const struct context *context, const struct machine *machine)
+images_required(const struct context *context, const struct machine *machine)
 {
 	const struct progress *progress = machine->progress;
 	const struct machine *old = machine_predecessor(context, machine);

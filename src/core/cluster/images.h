@@ -26,7 +26,7 @@ bool images_apply(const struct context *context, const struct machine *machine);
 /* And it has a store by now: some distributions have none before the join. */
 bool images_readable(const struct context *context, const struct machine *machine);
 /* By name. All are missing while the store is not fresh. */
-struct images images_survey(const struct context *context, const struct machine *machine);
+struct images images_required(const struct context *context, const struct machine *machine);
 /* It is yet to be pulled in this window, or must be there without a pull and is not. */
 bool image_is_due(const struct image *image);
 /* A gate's baseline: keeps the images of old nodes whose pods will be gone before the new one starts. */

@@ -77,7 +77,7 @@ machine_shows_ended_boot(const struct context *context, const struct machine *ma
 }
 
 const char *
-machine_excuse(const struct machine *machine)
+machine_skip_reason(const struct machine *machine)
 {
 	const struct expectation *expect = &machine->state->expect;
 
@@ -230,7 +230,7 @@ machine_answers_probe(const struct context *context, const struct machine *machi
 }
 
 bool
-machine_awaits_its_turn(const struct machine *machine)
+machine_is_upcoming_worker(const struct machine *machine)
 {
 	return machine->side == SIDE_NONE && machine->node && machine->target.roles == ROLE_WORKER &&
 	       machine->target.spec == &machine->progress->replacement->old &&

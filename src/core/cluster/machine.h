@@ -18,7 +18,7 @@ bool machine_is_ready(const struct machine *machine);
 /* Its Node was last written by a boot that has ended, so that its Ready says nothing of the present. */
 bool machine_shows_ended_boot(const struct context *context, const struct machine *machine);
 /* Why it is not expected to serve, such as "powered off"; NULL if it is. */
-const char *machine_excuse(const struct machine *machine);
+const char *machine_skip_reason(const struct machine *machine);
 
 /* The fact of a machine's feed while that is fresh, else NULL. */
 const void *machine_fact(const struct context *context, const struct machine *machine, enum source source);
@@ -53,7 +53,7 @@ const struct machine *machine_twin(const struct context *context, const struct m
 /* It is the old machine of a takeover, and the probe of its address hears it now. */
 bool machine_answers_probe(const struct context *context, const struct machine *machine);
 /* An old worker of this window whose turn is still to come. */
-bool machine_awaits_its_turn(const struct machine *machine);
+bool machine_is_upcoming_worker(const struct machine *machine);
 /* Its kubelet is out of reach, so nothing can leave it in good order. */
 bool machine_unreachable(const struct context *context, const struct machine *machine);
 /* The API server records the node's cordon as set by someone other than this window. */

@@ -25,7 +25,7 @@ static const struct {
 static const char *
 pod_named_node(const struct pod *pod)
 {
-	const struct terms *terms = &pod->placement.node_terms;
+	const struct terms *terms = &pod->scheduling.node_terms;
 
 	for (size_t i = 0; terms->len == 1 && i < terms->at[0].len; i++) {
 		const struct requirement *requirement = &terms->at[0].at[i];
@@ -34,7 +34,7 @@ pod_named_node(const struct pod *pod)
 		    requirement->match == MATCH_IN && requirement->values.len == 1)
 			return requirement->values.at[0];
 	}
-	return pairs_get(&pod->placement.node_selector, HOSTNAME_LABEL);
+	return pairs_get(&pod->scheduling.node_selector, HOSTNAME_LABEL);
 }
 
 enum pod_role
@@ -182,7 +182,7 @@ pod_tolerates_cordon(const struct pod *pod)
 	static const struct taint cordon = { .key = "node.kubernetes.io/unschedulable",
 		                             .effect = "NoSchedule" };
 
-	return placement_tolerates(&pod->placement, &cordon);
+	return scheduling_tolerates(&pod->scheduling, &cordon);
 }
 
 const struct budget *

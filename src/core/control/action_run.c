@@ -197,7 +197,7 @@ would_end_the_api(const struct context *context)
 static const char *
 begin_refusal(const struct context *context)
 {
-	const char *misfit = context_misfit(context);
+	const char *misfit = context_role_mismatch(context);
 
 	if (!misfit && context->old && would_end_the_api(context))
 		return pool_printf(context->pool, "%s runs the only API server: add another server first",

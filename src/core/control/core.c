@@ -164,7 +164,7 @@ const char *
 core_withholds(struct core *core, uint64_t effect_id, const char *journal_error, int64_t now_ms)
 {
 	core_set_time(core, now_ms);
-	if (!run_stands_by(&core->run, effect_id))
+	if (!run_sender_is_running(&core->run, effect_id))
 		return str_or(journal_error, "halted before it was sent");
 
 	const struct progress *active = run_active(&core->run);

@@ -79,7 +79,7 @@ marks_are_due(const struct context *context, const struct machine *machine)
 
 	return deleting && machine->side == SIDE_OLD && machine->node &&
 	       feed_fresh(context_feed(context, SOURCE_NODES), context->now_ms) &&
-	       machine->state->identity.marked_ms < action_run->started_ms;
+	       machine->state->identity.metadata_ms < action_run->started_ms;
 }
 
 static bool

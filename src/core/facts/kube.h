@@ -77,7 +77,7 @@ struct host_port {
 };
 
 /* The hard constraints on where a pod may run. Preferences are left out. */
-struct placement {
+struct scheduling {
 	struct pairs node_selector;
 	struct terms node_terms;
 	LIST(struct toleration) tolerations;
@@ -99,7 +99,7 @@ enum phase {
 struct pod {
 	struct fact fact;
 	struct meta meta;
-	struct placement placement;
+	struct scheduling scheduling;
 	enum phase phase;
 	bool ready, mirror, empty_dir;
 	bool host_data;           /* it mounts a directory of its node that is not the system's own */
@@ -139,14 +139,14 @@ struct workload {
 	struct fact fact;
 	struct meta meta;
 	int desired, ready;
-	bool current;               /* its status describes its latest generation */
-	struct placement placement; /* of a DaemonSet's template */
-	const char *priority_class; /* the same */
-	const char *pinned_to;      /* the nodeName in a ReplicaSet's or StatefulSet's template */
-	bool gated;                 /* that template has scheduling gates */
-	const char *revision;       /* a StatefulSet's latest */
-	bool ordered;               /* a StatefulSet that makes a pod only while those before it are ready */
-	const char *failure;        /* Why a ReplicaSet cannot make a pod, in the server's words. */
+	bool current;                 /* its status describes its latest generation */
+	struct scheduling scheduling; /* of a DaemonSet's template */
+	const char *priority_class;   /* the same */
+	const char *pinned_to;        /* the nodeName in a ReplicaSet's or StatefulSet's template */
+	bool gated;                   /* that template has scheduling gates */
+	const char *revision;         /* a StatefulSet's latest */
+	bool ordered;        /* a StatefulSet that makes a pod only while those before it are ready */
+	const char *failure; /* Why a ReplicaSet cannot make a pod, in the server's words. */
 };
 
 struct batch_job {

@@ -68,9 +68,9 @@ terms_match(const struct terms *terms, const struct node *node)
 }
 
 bool
-placement_tolerates(const struct placement *placement, const struct taint *taint)
+scheduling_tolerates(const struct scheduling *scheduling, const struct taint *taint)
 {
-	EACH (toleration, &placement->tolerations) {
+	EACH (toleration, &scheduling->tolerations) {
 		if ((str_empty(toleration->effect) || str_eq(toleration->effect, taint->effect)) &&
 		    (str_empty(toleration->key) || str_eq(toleration->key, taint->key)) &&
 		    (toleration->exists || str_eq(str_or(toleration->value, ""), str_or(taint->value, ""))))
@@ -80,13 +80,13 @@ placement_tolerates(const struct placement *placement, const struct taint *taint
 }
 
 bool
-placement_selects(const struct placement *placement, const struct node *node)
+scheduling_selects(const struct scheduling *scheduling, const struct node *node)
 {
-	EACH (label, &placement->node_selector) {
+	EACH (label, &scheduling->node_selector) {
 		if (!str_eq(pairs_get(&node->meta.labels, label->key), label->value))
 			return false;
 	}
-	return terms_match(&placement->node_terms, node);
+	return terms_match(&scheduling->node_terms, node);
 }
 
 /* A pattern that ends in '/' or '.' is a prefix. */

@@ -9,9 +9,9 @@
 
 bool selector_matches(const struct selector *selector, const struct pairs *labels);
 bool terms_match(const struct terms *terms, const struct node *node);
-bool placement_tolerates(const struct placement *placement, const struct taint *taint);
+bool scheduling_tolerates(const struct scheduling *scheduling, const struct taint *taint);
 /* By node selector and node affinity alone. */
-bool placement_selects(const struct placement *placement, const struct node *node);
+bool scheduling_selects(const struct scheduling *scheduling, const struct node *node);
 
 /* False for one that describes the machine or that a controller keeps: never copied or restored. */
 bool label_is_portable(const char *key);

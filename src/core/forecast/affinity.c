@@ -67,7 +67,7 @@ affinity_matches(const struct pod *owner, const struct pod *pod)
 {
 	enum answer all = ANSWER_YES;
 
-	EACH (term, &owner->placement.affinity) {
+	EACH (term, &owner->scheduling.affinity) {
 		enum answer answer = term_matches(term, owner, pod);
 
 		if (answer == ANSWER_NO)
@@ -96,8 +96,8 @@ add_match(struct cluster_model *model, struct pod_placement *placement, struct p
 static bool
 ports_clash(const struct pod *a, const struct pod *b)
 {
-	EACH (one, &a->placement.host_ports) {
-		EACH (other, &b->placement.host_ports) {
+	EACH (one, &a->scheduling.host_ports) {
+		EACH (other, &b->scheduling.host_ports) {
 			const char *ip = str_or(one->ip, "0.0.0.0"), *other_ip = str_or(other->ip, "0.0.0.0");
 
 			if (one->port == other->port && str_eq(one->protocol, other->protocol) &&
@@ -112,7 +112,7 @@ ports_clash(const struct pod *a, const struct pod *b)
 static bool
 has_anti_affinity(const struct pod *pod, const struct pod *other, const char *key)
 {
-	EACH (term, &pod->placement.anti_affinity) {
+	EACH (term, &pod->scheduling.anti_affinity) {
 		if (str_eq(term->topology_key, key) && term_matches(term, pod, other) == ANSWER_YES)
 			return true;
 	}
@@ -124,7 +124,7 @@ find_conflicts(struct cluster_model *model, struct pod_placement *placement)
 {
 	const struct pod *pod = placement->pod;
 
-	EACH (term, &pod->placement.anti_affinity) {
+	EACH (term, &pod->scheduling.anti_affinity) {
 		uint64_t signature = selector_signature(&term->pods);
 
 		EACH (other, &model->pods) {
@@ -141,7 +141,7 @@ find_conflicts(struct cluster_model *model, struct pod_placement *placement)
 			add_match(model, placement, &placement->conflicts, anti_affinity->model_pod, key,
 			          term_matches(anti_affinity->term, anti_affinity->model_pod->pod, pod));
 	}
-	for (size_t i = 0; pod->placement.host_ports.len && i < model->host_port_pods.len; i++) {
+	for (size_t i = 0; pod->scheduling.host_ports.len && i < model->host_port_pods.len; i++) {
 		if (ports_clash(pod, model->host_port_pods.at[i]->pod))
 			add_match(model, placement, &placement->conflicts, model->host_port_pods.at[i], NULL,
 			          ANSWER_YES);
@@ -170,7 +170,7 @@ spread_selects(const struct spread *spread, const struct pod *owner, const struc
 void
 affinity_find_matches(struct cluster_model *model, struct pod_placement *placement)
 {
-	const struct placement *rules = &placement->pod->placement;
+	const struct scheduling *rules = &placement->pod->scheduling;
 
 	if (placement->matched)
 		return;

@@ -220,7 +220,7 @@ disruptions_of(struct cluster_model *model, const struct budget *budget)
 static bool
 may_not_come_back(const struct pod_placement *placement)
 {
-	const struct placement *rules = &placement->pod->placement;
+	const struct scheduling *rules = &placement->pod->scheduling;
 	enum pod_outcome outcome = placement->forecast.outcome;
 
 	if (outcome == POD_RETURNS)

@@ -67,7 +67,7 @@ miss_volume(struct cluster_model *model, struct pod_placement *placement, struct
 
 /* Returns a label that the pod asks for and the draining node has, but `object` lacks; or NULL. */
 static const char *
-missing_label(struct cluster_model *model, const struct placement *rules, const struct node *object)
+missing_label(struct cluster_model *model, const struct scheduling *rules, const struct node *object)
 {
 	EACH (label, &model->draining->object->meta.labels) {
 		bool asked = pairs_get(&rules->node_selector, label->key);
@@ -85,7 +85,7 @@ missing_label(struct cluster_model *model, const struct placement *rules, const 
 static struct miss
 miss_selector(struct cluster_model *model, struct pod_placement *placement, struct model_node *node)
 {
-	const char *label = missing_label(model, &placement->pod->placement, node->object);
+	const char *label = missing_label(model, &placement->pod->scheduling, node->object);
 	const char *name = node->object->meta.name;
 
 	if (!label || str_starts(label, "kubernetes.io/hostname="))
@@ -103,7 +103,7 @@ static const struct taint *
 untolerated(const struct pod_placement *placement, const struct taint *taints, size_t count)
 {
 	for (size_t i = 0; i < count; i++) {
-		if (!placement_tolerates(&placement->pod->placement, &taints[i]))
+		if (!scheduling_tolerates(&placement->pod->scheduling, &taints[i]))
 			return &taints[i];
 	}
 	return NULL;
@@ -229,7 +229,7 @@ nearest_miss(struct cluster_model *model, struct pod_placement *placement)
 		enum filter own = placement_filter(model, placement, node);
 		int met = 0;
 
-		EACH (label, &placement->pod->placement.node_selector)
+		EACH (label, &placement->pod->scheduling.node_selector)
 			met += str_eq(pairs_get(&node->object->meta.labels, label->key), label->value);
 		if (node->present && !node->drained &&
 		    (own > filter ||
@@ -275,7 +275,7 @@ explain_unknown(struct cluster_model *model, struct pod_placement *placement, co
 		                                                 : "whose size is not known");
 	else
 		placement_conclude(model, placement, POD_UNKNOWN,
-		                   placement->pod->placement.affinity.len ? NULL : "add capacity",
+		                   placement->pod->scheduling.affinity.len ? NULL : "add capacity",
 		                   "whether it fits, on %s for one, depends on where the other pods go",
 		                   name);
 }

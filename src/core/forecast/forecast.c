@@ -62,7 +62,7 @@ cordon_others(struct cluster_model *model, const struct context *context)
 {
 	EACH (machine, &context->machines) {
 		struct model_node *node =
-			machine_awaits_its_turn(machine) ? model_find_node(model, machine->node) : NULL;
+			machine_is_upcoming_worker(machine) ? model_find_node(model, machine->node) : NULL;
 
 		if (node && !node->cordoned && context->window->drain.others == OTHERS_CORDONED)
 			node->cordoned = node->cordoned_by_window = true;

@@ -146,16 +146,16 @@ add_daemonset_pod(struct cluster_model *model, struct model_node *node, const st
 	struct facts pods = feed_owned_by(context_feed(model->context, SOURCE_PODS), set->meta.uid);
 	struct pod *pod;
 
-	if (!placement_selects(&set->placement, node->object))
+	if (!scheduling_selects(&set->scheduling, node->object))
 		return;
 	EACH (taint, &node->taints) {
-		if (!placement_tolerates(&set->placement, taint))
+		if (!scheduling_tolerates(&set->scheduling, taint))
 			return;
 	}
 	pod = pool_alloc(&model->pool, sizeof(*pod));
 	/* An existing pod of the DaemonSet has the labels, and whatever requests admission added. */
 	*pod = pods.len ? *(const struct pod *)pods.at[0]
-	                : (struct pod){ .meta = set->meta, .placement = set->placement };
+	                : (struct pod){ .meta = set->meta, .scheduling = set->scheduling };
 	pod->fact.key = set->fact.key;
 	pod->meta.owner_kind = "DaemonSet";
 	pod->meta.owner_name = set->meta.name;

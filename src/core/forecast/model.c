@@ -95,10 +95,10 @@ add_pod(struct cluster_model *model, const struct pod *pod)
 	if (pod_is_finished(pod))
 		return model_pod;
 	model->lowest_priority = MIN(model->lowest_priority, pod->priority);
-	EACH (term, &pod->placement.anti_affinity)
+	EACH (term, &pod->scheduling.anti_affinity)
 		*list_add(&model->pool, &model->anti_affinity_terms) =
 			(struct anti_affinity_term){ model_pod, term, selector_signature(&term->pods) };
-	if (pod->placement.host_ports.len)
+	if (pod->scheduling.host_ports.len)
 		*list_add(&model->pool, &model->host_port_pods) = model_pod;
 	return model_pod;
 }
@@ -236,7 +236,7 @@ model_add_requests(struct cluster_model *model, const struct pod *pod, struct qu
 	bool counted = true;
 
 	requests->of[RESOURCE_PODS]++;
-	EACH (request, &pod->placement.requests) {
+	EACH (request, &pod->scheduling.requests) {
 		if (request->milli > 0)
 			counted &= add_request(model, requests, (struct resource_kind){ request->name },
 			                       request->milli);

@@ -44,9 +44,9 @@ owner_decides(struct cluster_model *model, struct pod_placement *placement)
 	else if (owner && owner->revision && revision && !str_eq(owner->revision, revision))
 		placement_conclude(model, placement, POD_UNKNOWN, "finish the rollout first",
 		                   "it may come back from a newer template of %s", owner->fact.key);
-	else if (pod->placement.unmodelled || placement->too_many_resources)
+	else if (pod->scheduling.unmodelled || placement->too_many_resources)
 		placement_conclude(model, placement, POD_UNKNOWN, NULL, "the forecast does not model %s",
-		                   str_or(pod->placement.unmodelled, "so many kinds of resource"));
+		                   str_or(pod->scheduling.unmodelled, "so many kinds of resource"));
 	return placement->forecast.reason;
 }
 

@@ -110,12 +110,12 @@ survey_siblings(const struct cluster_model *model, const struct pod_placement *p
 static bool
 leaves_as_a_group(struct cluster_model *model, struct pod_placement *placement)
 {
-	if (!placement->pod->placement.affinity.len || !affinity_selects_self(placement))
+	if (!placement->pod->scheduling.affinity.len || !affinity_selects_self(placement))
 		return false;
 	EACH (node, &model->nodes) {
 		bool near = node->present && placement_filter(model, placement, node) == FILTER_PASSED;
 
-		EACH (term, &placement->pod->placement.affinity) {
+		EACH (term, &placement->pod->scheduling.affinity) {
 			const int *of_node = model_topology(model, term->topology_key)->of_node;
 
 			near &= of_node[node->index] == of_node[model->draining->index];

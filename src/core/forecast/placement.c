@@ -81,10 +81,10 @@ run_static_filters(const struct pod_placement *placement, const struct model_nod
 		if (!volume_reaches(*volume, node))
 			return FILTER_VOLUME;
 	}
-	if (!placement_selects(&placement->pod->placement, node->object))
+	if (!scheduling_selects(&placement->pod->scheduling, node->object))
 		return FILTER_NODE_AFFINITY;
 	EACH (taint, &node->taints) {
-		if (!placement_tolerates(&placement->pod->placement, taint))
+		if (!scheduling_tolerates(&placement->pod->scheduling, taint))
 			return FILTER_TAINT;
 	}
 	return FILTER_PASSED;

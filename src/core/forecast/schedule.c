@@ -80,7 +80,7 @@ static bool
 is_in_a_domain(struct cluster_model *model, const struct pod_placement *placement,
                const struct model_node *node)
 {
-	EACH (term, &placement->pod->placement.affinity) {
+	EACH (term, &placement->pod->scheduling.affinity) {
 		if (node && model_topology(model, term->topology_key)->of_node[node->index] >= 0)
 			return true;
 	}
@@ -108,7 +108,7 @@ filter_by_affinity(struct cycle *cycle)
 	placement->starts_group = first && starts_anew(model, placement);
 	cycle->near = memset(new_flags(cycle, model->nodes.len), true, model->nodes.len);
 	cycle->old_domain = memset(new_flags(cycle, model->nodes.len), true, model->nodes.len);
-	EACH (term, &placement->pod->placement.affinity) {
+	EACH (term, &placement->pod->scheduling.affinity) {
 		const struct topology *topology = model_topology(model, term->topology_key);
 		bool *surely = new_flags(cycle, topology->domains),
 		     *perhaps = new_flags(cycle, topology->domains);
@@ -187,7 +187,7 @@ is_candidate(const struct cycle *cycle, struct model_node *node, const struct sp
 	if (node->uncertain || placement_filter(cycle->model, cycle->placement, node) != FILTER_PASSED)
 		return false;
 	EACH (taint, &node->possible_taints) {
-		if (!placement_tolerates(&cycle->placement->pod->placement, taint))
+		if (!scheduling_tolerates(&cycle->placement->pod->scheduling, taint))
 			return false;
 	}
 	EACH (counts, &cycle->spreads) {
@@ -264,7 +264,7 @@ static const struct pod_placement *
 find_leader(const struct cycle *cycle)
 {
 	struct cluster_model *model = cycle->model;
-	const struct placement *rules = &cycle->placement->pod->placement;
+	const struct scheduling *rules = &cycle->placement->pod->scheduling;
 
 	if (!cycle->placement->affinity_targets.len)
 		return NULL;
@@ -353,7 +353,7 @@ void
 schedule_pod(struct cluster_model *model, struct pod_placement *placement)
 {
 	struct cycle cycle = { model, placement };
-	const struct placement *rules = &placement->pod->placement;
+	const struct scheduling *rules = &placement->pod->scheduling;
 
 	if (rules->affinity.len)
 		filter_by_affinity(&cycle);

@@ -12,9 +12,9 @@ static bool
 is_eligible(struct cluster_model *model, const struct pod_placement *placement, const struct spread *spread,
             const struct model_node *node)
 {
-	const struct placement *rules = &placement->pod->placement;
+	const struct scheduling *rules = &placement->pod->scheduling;
 
-	if (!node->present || (!spread->ignores_affinity && !placement_selects(rules, node->object)))
+	if (!node->present || (!spread->ignores_affinity && !scheduling_selects(rules, node->object)))
 		return false;
 	EACH (each, &rules->spreads) {
 		if (model_topology(model, each->topology_key)->of_node[node->index] < 0)
@@ -23,7 +23,7 @@ is_eligible(struct cluster_model *model, const struct pod_placement *placement, 
 	if (!spread->honours_taints)
 		return true;
 	EACH (taint, &node->taints) {
-		if (!placement_tolerates(rules, taint))
+		if (!scheduling_tolerates(rules, taint))
 			return false;
 	}
 	return !node->cordoned || placement->tolerates_cordon;
@@ -87,7 +87,7 @@ count_pod(struct cluster_model *model, struct pod_placement *placement, struct s
 struct spread_counts
 spread_count(struct cluster_model *model, struct pod_placement *placement, size_t constraint)
 {
-	const struct spread *spread = &placement->pod->placement.spreads.at[constraint];
+	const struct spread *spread = &placement->pod->scheduling.spreads.at[constraint];
 	const struct topology *topology = model_topology(model, spread->topology_key);
 	bool *counted = pool_alloc(&model->scratch, model->nodes.len);
 	struct spread_counts counts = {

@@ -48,7 +48,7 @@ schedule_undecided(struct queue *queue)
 	queue->model->round++;
 	for (int follows = 0; follows < 2; follows++) {
 		EACH (each, &queue->remaining) {
-			if (!is_undecided(*each) || ((*each)->pod->placement.affinity.len > 0) != follows)
+			if (!is_undecided(*each) || ((*each)->pod->scheduling.affinity.len > 0) != follows)
 				continue;
 			schedule_pod(queue->model, *each);
 			if (is_undecided(*each))

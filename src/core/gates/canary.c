@@ -19,9 +19,9 @@ check(const struct context *context, const struct machine *machine, struct reaso
 	                                        ? canary_verdict(context->progress, machine->node->meta.uid)
 	                                        : (struct canary_verdict){ CANARY_UNDECIDED };
 
-	if (!canary_is_on(context->window) || machine_excuse(machine))
+	if (!canary_is_on(context->window) || machine_skip_reason(machine))
 		return because(why, SKIPPED, "%s",
-		               canary_is_on(context->window) ? machine_excuse(machine) : CANARY_OFF);
+		               canary_is_on(context->window) ? machine_skip_reason(machine) : CANARY_OFF);
 	if (verdict.outcome == CANARY_UNDECIDED && step_is_behind(context->progress))
 		return because(why, SKIPPED, "the canary was off when its step came");
 	if (verdict.outcome == CANARY_UNDECIDED)

@@ -126,8 +126,8 @@ check(const struct context *context, const struct machine *machine, struct reaso
 	if (machine->side == SIDE_NEW && machine->target.spec->power == POWER_VSPHERE &&
 	    machine->state->expect.power != EXPECT_EITHER && names_has(&wanted, VSPHERE_DRIVER))
 		check_disk_uuids(&findings, context, machine);
-	if (machine_excuse(machine))
-		return findings_end(&findings, SKIPPED, "%s", machine_excuse(machine));
+	if (machine_skip_reason(machine))
+		return findings_end(&findings, SKIPPED, "%s", machine_skip_reason(machine));
 	EACH (driver, &wanted) {
 		if (!names_has(&have, *driver) && findings_add(&findings, machine_fault(machine, UNMET),
 		                                               "driver %s is not registered", *driver))

@@ -29,8 +29,8 @@ check(const struct context *context, const struct machine *machine, struct reaso
 	size_t moving = 0;
 	const char *outage = NULL;
 
-	if (machine_excuse(machine) || !machine->node)
-		return because(why, SKIPPED, "%s", str_or(machine_excuse(machine), "it has no Node"));
+	if (machine_skip_reason(machine) || !machine->node)
+		return because(why, SKIPPED, "%s", str_or(machine_skip_reason(machine), "it has no Node"));
 	if (is_draining(context, machine))
 		return because(why, SKIPPED, "its drain is under way");
 

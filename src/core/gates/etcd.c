@@ -77,7 +77,7 @@ check_health(const struct context *context, const struct machine *machine, struc
 	if (quorum != MET)
 		return quorum;
 	if (etcd->ambiguity) {
-		why->node = etcd->odd_one;
+		why->node = etcd->ambiguous_node;
 		why->disputed_ms = etcd->ambiguous_ms;
 		return because(why, UNMET, "ambiguous: %s", etcd->ambiguity);
 	}

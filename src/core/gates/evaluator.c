@@ -87,7 +87,8 @@ fault_began(const struct context *context, const struct gate_result *result, int
 	if (!progress_is_open(progress))
 		return result->why.since_ms ? result->why.since_ms : seen_ms;
 
-	int64_t armed_ms = is_stop_gate(context, result->gate) ? progress->armed_ms : progress->step_began_ms;
+	int64_t armed_ms =
+		is_stop_gate(context, result->gate) ? progress->resumed_ms : progress->step_began_ms;
 
 	return MAX(MAX(seen_ms, armed_ms), MIN(result->why.since_ms, context->now_ms));
 }

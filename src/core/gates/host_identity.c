@@ -318,7 +318,7 @@ check_old(const struct context *context, const struct machine *machine, struct r
 		return findings_end(&findings, MET, "%s  %s", str_or(host->os, machine->target.name),
 		                    str_or(host->version, ""));
 	return findings_end(&findings, MET, "%s",
-	                    str_or(machine_excuse(machine), "its machine is this node"));
+	                    str_or(machine_skip_reason(machine), "its machine is this node"));
 }
 
 static enum verdict

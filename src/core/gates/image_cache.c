@@ -87,7 +87,7 @@ check(const struct context *context, const struct machine *machine, struct reaso
 		return UNKNOWN;
 
 	const struct image_store *store = machine_fact(context, machine, SOURCE_IMAGES);
-	struct images images = images_survey(context, machine);
+	struct images images = images_required(context, machine);
 
 	if (machine_awaits_join(machine))
 		return check_staged(&findings, context, &images);

@@ -6,11 +6,11 @@
 
 /* It asks for the label, and so has no place on the new node. */
 static bool
-depends_on(const struct placement *placement, const struct pair *label, const struct node *successor)
+depends_on(const struct scheduling *scheduling, const struct pair *label, const struct node *successor)
 {
-	bool asks = str_eq(pairs_get(&placement->node_selector, label->key), label->value);
+	bool asks = str_eq(pairs_get(&scheduling->node_selector, label->key), label->value);
 
-	EACH (term, &placement->node_terms) {
+	EACH (term, &scheduling->node_terms) {
 		EACH (requirement, term) {
 			enum match match = requirement->match;
 
@@ -20,7 +20,7 @@ depends_on(const struct placement *placement, const struct pair *label, const st
 			asks |= match != MATCH_IN || names_has(&requirement->values, label->value);
 		}
 	}
-	return asks && !placement_selects(placement, successor);
+	return asks && !scheduling_selects(scheduling, successor);
 }
 
 /* "namespace/name" of something that would have no node left without the old one's label, or NULL. */
@@ -33,11 +33,11 @@ stranded_by(const struct context *context, const struct pair *label, const struc
 			return NULL;
 	}
 	EACH_FACT (struct workload, set, feed_all(context_feed(context, SOURCE_DAEMONSETS))) {
-		if (depends_on(&set->placement, label, successor))
+		if (depends_on(&set->scheduling, label, successor))
 			return set->fact.key;
 	}
 	EACH_FACT (struct pod, pod, feed_all(context_feed(context, SOURCE_PODS))) {
-		if (depends_on(&pod->placement, label, successor) && !pod_is_finished(pod) &&
+		if (depends_on(&pod->scheduling, label, successor) && !pod_is_finished(pod) &&
 		    !pod_drain_verdict(context, pod).stays)
 			return pod->fact.key;
 	}
@@ -63,8 +63,9 @@ check(const struct context *context, const struct machine *machine, struct reaso
 	const struct machine *old = machine_predecessor(context, machine);
 	struct findings findings = { why };
 
-	if (!old || machine_excuse(machine))
-		return because(why, SKIPPED, "%s", old ? machine_excuse(machine) : "it replaces no node");
+	if (!old || machine_skip_reason(machine))
+		return because(why, SKIPPED, "%s",
+		               old ? machine_skip_reason(machine) : "it replaces no node");
 	if (!machine->node) {
 		why->since_ms = machine_grace_ms(context, machine);
 		return because(why, UNMET, "not registered yet");

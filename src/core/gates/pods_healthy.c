@@ -46,7 +46,7 @@ node_of(const struct pod *pod)
 {
 	if (pod->fact.node)
 		return pod->fact.node;
-	EACH (term, &pod->placement.node_terms) {
+	EACH (term, &pod->scheduling.node_terms) {
 		EACH (requirement, term) {
 			if (requirement->on_name && requirement->match == MATCH_IN &&
 			    requirement->values.len == 1)

@@ -30,8 +30,8 @@ excuse(const struct context *context, const struct window_probe *probe)
 		return NULL;
 	if (!machine)
 		return "there is no such side";
-	if (machine_excuse(machine))
-		return machine_excuse(machine);
+	if (machine_skip_reason(machine))
+		return machine_skip_reason(machine);
 	if (machine_is_old(machine) && machine->node && machine->node->cordoned)
 		return "cordoned";
 	/* Its ingress is one of them, and they have a timeout of their own. */

@@ -264,8 +264,8 @@ check(const struct context *context, const struct machine *machine, struct reaso
 {
 	struct findings findings = { why };
 
-	if (machine_excuse(machine) || !machine->node)
-		return because(why, SKIPPED, "%s", str_or(machine_excuse(machine), "it has no Node"));
+	if (machine_skip_reason(machine) || !machine->node)
+		return because(why, SKIPPED, "%s", str_or(machine_skip_reason(machine), "it has no Node"));
 
 	const struct feed *longhorn =
 		resources_optional(&findings, context, LONGHORN_VOLUMES, "longhorn-manager");

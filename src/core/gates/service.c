@@ -10,9 +10,9 @@ check_service(const struct context *context, const struct machine *machine, stru
 {
 	struct findings findings = { why };
 
-	if (!machine_uses_ssh(machine) || machine_excuse(machine))
+	if (!machine_uses_ssh(machine) || machine_skip_reason(machine))
 		return because(why, SKIPPED, "%s",
-		               str_or(machine_excuse(machine), "this runbook reads no host"));
+		               str_or(machine_skip_reason(machine), "this runbook reads no host"));
 
 	const struct host *host = machine_need_host(&findings, context, machine);
 
@@ -57,8 +57,8 @@ check_ready(const struct context *context, const struct machine *machine, struct
 
 	if (machine_is_dead(machine) && machine_is_ready(machine))
 		return because(why, DOUBTFUL, "declared dead, but Ready");
-	if (machine_excuse(machine))
-		return because(why, SKIPPED, "%s", machine_excuse(machine));
+	if (machine_skip_reason(machine))
+		return because(why, SKIPPED, "%s", machine_skip_reason(machine));
 	if (!node)
 		return because(why, fault,
 		               machine_is_new(machine) ? "not registered yet" : "Node is missing");
@@ -99,10 +99,10 @@ belongs_on(const struct workload *set, const struct node *node)
 		bool passing = str_starts(taint->key, "node.kubernetes.io/");
 
 		if (!passing && !str_eq(taint->effect, "PreferNoSchedule") &&
-		    !placement_tolerates(&set->placement, taint))
+		    !scheduling_tolerates(&set->scheduling, taint))
 			return false;
 	}
-	return !set->meta.deleting && placement_selects(&set->placement, node);
+	return !set->meta.deleting && scheduling_selects(&set->scheduling, node);
 }
 
 /* Its best pod among these: during a rolling update there may be two. */
@@ -148,8 +148,8 @@ check_daemonsets(const struct context *context, const struct machine *machine, s
 	struct findings findings = { why };
 	int expected = 0;
 
-	if (machine_excuse(machine))
-		return because(why, SKIPPED, "%s", machine_excuse(machine));
+	if (machine_skip_reason(machine))
+		return because(why, SKIPPED, "%s", machine_skip_reason(machine));
 	if (!machine->node) {
 		why->since_ms = machine_grace_ms(context, machine);
 		return because(why, machine_fault(machine, UNMET), "not registered yet");

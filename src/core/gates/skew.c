@@ -149,7 +149,7 @@ check(const struct context *context, const struct machine *machine, struct reaso
 		return because(why, UNKNOWN, "%s is no version", text);
 
 	struct skew skew =
-		context->window->staging ? versions_skew_in_turn(context) : skew_observe(context, machine);
+		context->window->staging ? versions_skew_ahead(context) : skew_observe(context, machine);
 
 	return skew_check(&skew, version, machine->target.roles, machine_predecessor(context, machine), why);
 }

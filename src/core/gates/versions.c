@@ -134,7 +134,7 @@ versions_replace(struct versions *versions, const struct context *context)
 }
 
 struct skew
-versions_skew_in_turn(const struct context *context)
+versions_skew_ahead(const struct context *context)
 {
 	struct versions versions = versions_observe(context);
 

@@ -24,4 +24,4 @@ const char *versions_refusal(const struct versions *versions, const struct conte
 void versions_replace(struct versions *versions, const struct context *context);
 
 /* What the context's new machine must fit once the replacements before its own are done. */
-struct skew versions_skew_in_turn(const struct context *context);
+struct skew versions_skew_ahead(const struct context *context);

@@ -110,11 +110,11 @@ check(const struct context *context, const struct machine *machine, struct reaso
 	struct facts attachments = feed_on_node(context_feed(context, SOURCE_ATTACHMENTS), name);
 	struct findings findings = { why };
 
-	if (machine_excuse(machine) && machine->node && attachments.len)
+	if (machine_skip_reason(machine) && machine->node && attachments.len)
 		return because(why, DOUBTFUL, "%zu still attached; %s", attachments.len,
-		               machine_excuse(machine));
-	if (machine_excuse(machine))
-		return because(why, SKIPPED, "%s", machine_excuse(machine));
+		               machine_skip_reason(machine));
+	if (machine_skip_reason(machine))
+		return because(why, SKIPPED, "%s", machine_skip_reason(machine));
 
 	struct names used = volumes_used_on(context, attachments.len ? name : NULL);
 

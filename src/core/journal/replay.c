@@ -74,7 +74,7 @@ on_begin(const struct replay *replay)
 		.found = replay_map(replay, FIELD_NODES),
 		.effects_before = run->last_effect_id,
 		.step_began_ms = replay->record->at_ms,
-		.armed_ms = replay->record->at_ms,
+		.resumed_ms = replay->record->at_ms,
 		.old = progress->old,
 		.successor = progress->successor,
 		.sent_effects = { progress->sent_effects.at, progress->sent_effects.len },
@@ -152,7 +152,7 @@ on_pin(const struct replay *replay)
 	identity->member_id = (uint64_t)record_number(record, FIELD_MEMBER_ID, (int64_t)identity->member_id);
 	if (record_has(record, FIELD_FOUND_CORDONED)) {
 		identity->found_cordoned = record_answer(record, FIELD_FOUND_CORDONED) == ANSWER_YES;
-		identity->marked_ms = record->at_ms;
+		identity->metadata_ms = record->at_ms;
 		identity->labels = replay_map(replay, FIELD_LABELS);
 		identity->taints = replay_map(replay, FIELD_TAINTS);
 	}
@@ -204,7 +204,7 @@ on_resume(const struct replay *replay)
 {
 	replay->progress->stop = (struct stop){ 0 };
 	replay->progress->halted = NULL;
-	replay->progress->armed_ms = replay->progress->step_began_ms = replay->record->at_ms;
+	replay->progress->resumed_ms = replay->progress->step_began_ms = replay->record->at_ms;
 }
 
 static void

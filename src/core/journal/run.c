@@ -130,7 +130,7 @@ run_active(const struct run *run)
 }
 
 bool
-run_stands_by(const struct run *run, uint64_t effect_id)
+run_sender_is_running(const struct run *run, uint64_t effect_id)
 {
 	const struct progress *active = run_active(run);
 
@@ -173,7 +173,7 @@ run_locate(const struct run *run, struct target_id id)
 static void
 rewind_progress(struct progress *progress, int64_t now_ms)
 {
-	progress->armed_ms = MIN(progress->armed_ms, now_ms);
+	progress->resumed_ms = MIN(progress->resumed_ms, now_ms);
 	progress->step_began_ms = MIN(progress->step_began_ms, now_ms);
 	progress->evicted_ms = MIN(progress->evicted_ms, now_ms);
 	progress->action_run.started_ms = MIN(progress->action_run.started_ms, now_ms);

@@ -10,7 +10,7 @@ struct identity {
 	uint64_t member_id;
 	unsigned roles;
 	struct pairs labels, taints; /* They are kept to restore its Node. A taint's key is "key:Effect". */
-	int64_t marked_ms;
+	int64_t metadata_ms;
 	bool found_cordoned; /* Someone else had cordoned its Node. */
 	bool answered;       /* In a takeover, the probe of its address has heard the machine. */
 };
@@ -90,7 +90,7 @@ struct progress {
 
 	size_t step; /* It is the first step that is not done. */
 	int64_t step_began_ms, took_ms[MOST_STEPS];
-	int64_t armed_ms; /* The replacement began or was last resumed at this time. */
+	int64_t resumed_ms; /* The replacement began or was last resumed at this time. */
 	struct machine_state old, successor;
 
 	struct action_run action_run; /* It is the latest, and has no action before the first. */
@@ -175,7 +175,7 @@ struct progress *run_current(const struct run *run);
 /* Returns the progress whose action or rollback is under way, or NULL. */
 struct progress *run_active(const struct run *run);
 /* Tells whether the action that sent this effect is still running. */
-bool run_stands_by(const struct run *run, uint64_t effect_id);
+bool run_sender_is_running(const struct run *run, uint64_t effect_id);
 /* Returns the action run that started last. It has no action if there has been none. */
 const struct action_run *run_last_action(const struct run *run);
 const struct hold *run_hold(const struct run *run, const char *node, enum effect_kind kind);

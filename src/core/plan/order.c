@@ -127,8 +127,8 @@ check_machines(struct order_check *check, const struct context *context)
 	if (context->successor && context->successor->namesake && machine_awaits_join(context->successor) &&
 	    !str_eq(replacement->successor.name, replacement->old.name))
 		find(check, pool, true, "a Node named %s exists already", replacement->successor.name);
-	if (context_misfit(context))
-		find(check, pool, true, "%s", context_misfit(context));
+	if (context_role_mismatch(context))
+		find(check, pool, true, "%s", context_role_mismatch(context));
 }
 
 /* Without an API server nothing could be drained, joined or rolled back. */

@@ -76,7 +76,7 @@ overview_of_images(struct pane_content *content)
 	    !machine_fact(content->context, content->machine, SOURCE_IMAGES))
 		return;
 
-	struct images images = images_survey(content->context, content->machine);
+	struct images images = images_required(content->context, content->machine);
 	bool ahead = machine_awaits_join(content->machine);
 	int done = 0;
 
@@ -206,7 +206,7 @@ write_images(struct pane_content *content)
 	if (!content_fact(content, SOURCE_IMAGES))
 		return;
 
-	struct images images = images_survey(content->context, content->machine);
+	struct images images = images_required(content->context, content->machine);
 
 	EACH (image, &images) {
 		const char *tag = !image->is_mutable    ? ""

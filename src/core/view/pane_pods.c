@@ -110,7 +110,7 @@ overview(struct pane_content *content)
 		return;
 	if (drain)
 		overview_of_drain(content, pods, drain);
-	EACH_FACT (struct pod, pod, machine_share(content->machine, pods)) {
+	EACH_FACT (struct pod, pod, machine_node_facts(content->machine, pods)) {
 		count += !pod_is_finished(pod);
 		if (!pod_is_unready(pod) || pod->meta.deleting)
 			continue;
@@ -124,7 +124,7 @@ overview(struct pane_content *content)
 			overview_of_pod(content, pod);
 		}
 	}
-	EACH_FACT (struct pod, pod, machine_share(content->machine, pods)) {
+	EACH_FACT (struct pod, pod, machine_node_facts(content->machine, pods)) {
 		if (pod->meta.deleting && !pod_is_finished(pod))
 			overview_of_pod(content, pod);
 	}
@@ -218,7 +218,7 @@ write_unready(struct pane_content *content, const struct pod *pod, const char *w
 static void
 write_own(struct pane_content *content, const struct feed *pods)
 {
-	struct facts own = machine_share(content->machine, pods);
+	struct facts own = machine_node_facts(content->machine, pods);
 	size_t before = content->lines.total;
 
 	EACH_FACT (struct pod, pod, own) {

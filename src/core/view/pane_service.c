@@ -46,7 +46,7 @@ overview_of_daemons(struct pane_content *content)
 
 	if (!pods)
 		return;
-	EACH_FACT (struct pod, pod, machine_share(content->machine, pods)) {
+	EACH_FACT (struct pod, pod, machine_node_facts(content->machine, pods)) {
 		total += is_daemon(pod);
 		ready += is_daemon(pod) && pod->ready;
 	}
@@ -155,7 +155,7 @@ write_daemons(struct pane_content *content)
 
 	if (!pods)
 		return;
-	EACH_FACT (struct pod, pod, machine_share(content->machine, pods)) {
+	EACH_FACT (struct pod, pod, machine_node_facts(content->machine, pods)) {
 		if (!is_daemon(pod) && !pod->mirror)
 			continue;
 		lines_add(&content->lines, pod->ready ? TONE_PLAIN : TONE_WARN, "  %s  %s", pod->fact.key,

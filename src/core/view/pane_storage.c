@@ -37,7 +37,7 @@ find_claims(struct pane_content *content, struct names *keys)
 
 	if (!pods || !content_feed(content, SOURCE_CLAIMS, NULL))
 		return false;
-	EACH_FACT (struct pod, pod, machine_share(content->machine, pods)) {
+	EACH_FACT (struct pod, pod, machine_node_facts(content->machine, pods)) {
 		if (pod_is_finished(pod) || !pod->claims.len)
 			continue;
 		content_involve(content, "Pod", pod->fact.key);
@@ -83,7 +83,7 @@ overview(struct pane_content *content)
 	if (!content_need(content, SOURCE_NODES) || !csi_nodes || !attachments)
 		return;
 
-	struct facts own = machine_share(content->machine, attachments);
+	struct facts own = machine_node_facts(content->machine, attachments);
 	struct names drivers = node_csi_drivers(content->context, content->machine->node), claims = { 0 };
 	size_t attached = 0;
 
@@ -139,7 +139,7 @@ write_attachments(struct pane_content *content)
 
 	if (!attachments)
 		return;
-	EACH_FACT (struct attachment, attachment, machine_share(content->machine, attachments)) {
+	EACH_FACT (struct attachment, attachment, machine_node_facts(content->machine, attachments)) {
 		lines_add(&content->lines, attachment_tone(attachment), "  %s  %s  volume %s  driver %s",
 		          attachment_name(content, attachment), attachment_state(attachment),
 		          str_or(attachment->volume, "inline"), str_or(attachment->driver, "unknown"));
@@ -147,7 +147,7 @@ write_attachments(struct pane_content *content)
 			lines_add(&content->lines, TONE_BAD, "    %s", attachment->error);
 		content_involve(content, "PersistentVolume", attachment->volume);
 	}
-	if (!machine_share(content->machine, attachments).len)
+	if (!machine_node_facts(content->machine, attachments).len)
 		lines_add(&content->lines, TONE_DIM, "  none");
 }
 

@@ -69,7 +69,7 @@ find_images(const struct context *context, struct staging_findings *findings, st
 	     !machine_fact(context, context->successor, SOURCE_IMAGES)))
 		return;
 
-	struct images images = images_survey(context, context->successor);
+	struct images images = images_required(context, context->successor);
 
 	list_make(pool, &findings->images, images.len);
 	for (size_t i = 0; i < images.len; i++) {

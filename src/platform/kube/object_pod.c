@@ -112,11 +112,11 @@ find_condition(const PodStatus *status, const char *type)
 }
 
 static void
-add_host_ports(struct pool *pool, struct placement *placement, const Container *container)
+add_host_ports(struct pool *pool, struct scheduling *scheduling, const Container *container)
 {
 	EACH_OF (port, container, ports) {
 		if (port->host_port)
-			*list_add(pool, &placement->host_ports) = (struct host_port){
+			*list_add(pool, &scheduling->host_ports) = (struct host_port){
 				object_text(pool, port->host_ip),
 				object_text(pool, str_or(port->protocol, "TCP")),
 				port->host_port,
@@ -125,7 +125,8 @@ add_host_ports(struct pool *pool, struct placement *placement, const Container *
 }
 
 static void
-read_containers(struct pool *pool, struct placement *placement, const PodSpec *spec, const PodStatus *status)
+read_containers(struct pool *pool, struct scheduling *scheduling, const PodSpec *spec,
+                const PodStatus *status)
 {
 	struct sum sum = {
 		.status = status,
@@ -134,16 +135,16 @@ read_containers(struct pool *pool, struct placement *placement, const PodSpec *s
 	};
 
 	EACH_OF (container, spec, containers) {
-		add_requests(pool, &placement->requests, sum, spec, container->resources);
-		add_host_ports(pool, placement, container);
+		add_requests(pool, &scheduling->requests, sum, spec, container->resources);
+		add_host_ports(pool, scheduling, container);
 	}
 	EACH_OF (container, spec, init_containers) {
-		add_requests(pool, &placement->requests, sum, spec, container->resources);
+		add_requests(pool, &scheduling->requests, sum, spec, container->resources);
 		if (is_sidecar(container))
-			add_host_ports(pool, placement, container);
+			add_host_ports(pool, scheduling, container);
 	}
-	add_requests(pool, &placement->requests, sum, spec, spec->resources);
-	add_requests(pool, &placement->requests, sum, spec,
+	add_requests(pool, &scheduling->requests, sum, spec, spec->resources);
+	add_requests(pool, &scheduling->requests, sum, spec,
 	             &(Resources){ .requests = spec->overhead, .n_requests = spec->n_overhead });
 }
 
@@ -173,18 +174,19 @@ read_spread(struct pool *pool, const Spread *spread)
 }
 
 void
-object_placement(struct pool *pool, struct placement *placement, const PodSpec *spec, const PodStatus *status)
+object_scheduling(struct pool *pool, struct scheduling *scheduling, const PodSpec *spec,
+                  const PodStatus *status)
 {
 	const Affinity *affinity = OR_EMPTY(spec->affinity);
 	const PodAffinity *near = OR_EMPTY(affinity->pod), *apart = OR_EMPTY(affinity->anti);
 
-	placement->node_selector = object_pairs(pool, spec->node_selector, spec->n_node_selector);
-	placement->node_terms = object_node_terms(pool, affinity->node);
-	list_make(pool, &placement->tolerations, spec->n_tolerations);
+	scheduling->node_selector = object_pairs(pool, spec->node_selector, spec->n_node_selector);
+	scheduling->node_terms = object_node_terms(pool, affinity->node);
+	list_make(pool, &scheduling->tolerations, spec->n_tolerations);
 	for (size_t i = 0; i < spec->n_tolerations; i++) {
 		const Toleration *from = spec->tolerations[i];
 
-		placement->tolerations.at[i] = (struct toleration){
+		scheduling->tolerations.at[i] = (struct toleration){
 			object_text(pool, from->key),
 			object_text(pool, from->value),
 			object_text(pool, from->effect),
@@ -192,20 +194,20 @@ object_placement(struct pool *pool, struct placement *placement, const PodSpec *
 		};
 	}
 	EACH_OF (term, near, required)
-		*list_add(pool, &placement->affinity) = read_term(pool, term);
+		*list_add(pool, &scheduling->affinity) = read_term(pool, term);
 	EACH_OF (term, apart, required)
-		*list_add(pool, &placement->anti_affinity) = read_term(pool, term);
+		*list_add(pool, &scheduling->anti_affinity) = read_term(pool, term);
 	EACH_OF (spread, spec, spreads) {
 		if (!str_eq(spread->when_unsatisfiable, "ScheduleAnyway"))
-			*list_add(pool, &placement->spreads) = read_spread(pool, spread);
+			*list_add(pool, &scheduling->spreads) = read_spread(pool, spread);
 	}
-	read_containers(pool, placement, spec, status);
+	read_containers(pool, scheduling, spec, status);
 	if (!str_empty(spec->scheduler) && !str_eq(spec->scheduler, "default-scheduler"))
-		placement->unmodelled = pool_printf(pool, "scheduler %s", spec->scheduler);
+		scheduling->unmodelled = pool_printf(pool, "scheduler %s", spec->scheduler);
 	else if (spec->n_resource_claims)
-		placement->unmodelled = "resource claims";
+		scheduling->unmodelled = "resource claims";
 	else if (spec->n_scheduling_gates)
-		placement->unmodelled = "scheduling gates";
+		scheduling->unmodelled = "scheduling gates";
 }
 
 /* Agents mount the system's directories to watch or serve their node, and the next node has its own. */
@@ -349,7 +351,7 @@ object_pod(const void *message)
 	pod->fact.node = object_text(pool, spec->node);
 	pod->priority_class = object_text(pool, spec->priority_class);
 	pod->priority = spec->priority;
-	object_placement(pool, &pod->placement, spec, status);
+	object_scheduling(pool, &pod->scheduling, spec, status);
 	read_status(pod, status);
 	pod->has_pull_secret = spec->n_pull_secrets;
 	EACH_OF (container, spec, init_containers)

@@ -333,7 +333,7 @@ object_daemon_set(const void *message)
 		workload_new(from->meta, status->desired, status->ready, status->observed);
 
 	if (spec) {
-		object_placement(&workload->fact.pool, &workload->placement, spec, &(PodStatus){ 0 });
+		object_scheduling(&workload->fact.pool, &workload->scheduling, spec, &(PodStatus){ 0 });
 		workload->priority_class = object_text(&workload->fact.pool, spec->priority_class);
 	}
 	return workload;

@@ -29,8 +29,8 @@ struct meta object_meta(struct fact *fact, const Meta *from);
 const char *object_manager(const Meta *meta, const char *field);
 /* Returns 0 where the amount is not a quantity. */
 int64_t object_milli(const Amount *amount);
-void object_placement(struct pool *pool, struct placement *placement, const PodSpec *spec,
-                      const PodStatus *status);
+void object_scheduling(struct pool *pool, struct scheduling *scheduling, const PodSpec *spec,
+                       const PodStatus *status);
 
 /* Each reader takes the message of its name and returns a new fact. */
 typedef void *object_reader(const void *message);

@@ -105,7 +105,7 @@ list_pod(const struct world *world, const struct fake_pod *fake, struct source_a
 	if (app->storage)
 		names_add(pool, &pod->claims, app->name);
 	if (app->tolerates)
-		list_add(pool, &pod->placement.tolerations)->exists = true;
+		list_add(pool, &pod->scheduling.tolerations)->exists = true;
 }
 
 static void

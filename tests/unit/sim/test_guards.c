@@ -72,10 +72,10 @@ test_an_effect_waiting_for_the_disk_ends_with_its_action(void **state)
 
 	uint64_t eviction = run->last_effect_id;
 
-	expect(run_stands_by(run, eviction));
+	expect(run_sender_is_running(run, eviction));
 	expect_ok(sim_propose(sim, REQUEST_ROLLBACK, NULL, NULL, NULL));
 	expect_ok(sim_confirm(sim));
-	expect(run_active(run) && !run_stands_by(run, eviction));
+	expect(run_active(run) && !run_sender_is_running(run, eviction));
 	sim_free(sim);
 }
 

@@ -31,7 +31,7 @@ stage_next(struct action_context *act)
 {
 	const struct progress *progress = act->context->progress;
 	const struct machine *old = source_of(act);
-	struct images images = images_survey(act->context, act->machine);
+	struct images images = images_required(act->context, act->machine);
 
 	if (action_in_flight(act))
 		return action_wait(act, "staging %s",

@@ -122,7 +122,7 @@ check_server_url(struct findings *findings, const struct context *context, const
 	else if (holder && replacement_precedes(context, holder->progress, machine->progress))
 		check_future_server(findings, context, holder, host);
 	else if (holder && !machine_serves(holder))
-		findings_add(findings, BROKEN, "server %s: %s", host, machine_excuse(holder));
+		findings_add(findings, BROKEN, "server %s: %s", host, machine_skip_reason(holder));
 	else if (holder && machine_is_old(holder) && machine_has_host(holder))
 		findings_add(findings, DOUBTFUL, "server %s is retired later in this window", host);
 	if (str_ends(url, ":6443") || str_ends(url, ":6443/"))

@@ -26,7 +26,7 @@ rke2_server_address(const struct context *context, const struct machine *machine
 static void
 find_times(const struct progress *progress, int64_t *began_ms, int64_t *gone_ms)
 {
-	*began_ms = *gone_ms = progress->armed_ms;
+	*began_ms = *gone_ms = progress->resumed_ms;
 	for (size_t i = progress->sent_before; i < progress->sent_effects.len; i++) {
 		const struct sent_effect *sent = &progress->sent_effects.at[i];
 
@@ -71,7 +71,7 @@ check_nodes(const struct context *context, const struct machine *machine, struct
 
 		count++;
 		if ((ready && !silent_since(context, leases, name, gone_ms)) ||
-		    machine_excuse(context_machine_named(context, name)))
+		    machine_skip_reason(context_machine_named(context, name)))
 			continue;
 		if (ready)
 			findings_add(&findings, UNMET, "%s has not reported since %s left", name,

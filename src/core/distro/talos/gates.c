@@ -149,8 +149,8 @@ talos_service(const struct context *context, const struct machine *machine, stru
 {
 	struct findings findings = { why };
 
-	if (machine_excuse(machine))
-		return because(why, SKIPPED, "%s", machine_excuse(machine));
+	if (machine_skip_reason(machine))
+		return because(why, SKIPPED, "%s", machine_skip_reason(machine));
 
 	const struct host *host = machine_need_host(&findings, context, machine);
 
