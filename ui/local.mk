@@ -36,11 +36,11 @@ console_fake = tests/console/fake.c tests/console/fake.h src/core/control/verb.c
 console_rig = tests/console/rig.c tests/console/rig.h $(console_fake)
 console_libs = ui/libui.a src/config/libconfig.a src/base/libbase.a $(YAML_LIBS)
 
-check_PROGRAMS += $(console_tests) tests/unit/console_fixture
+check_PROGRAMS += $(console_tests) tests/unit/fake_console
 TESTS += $(console_tests)
 EXTRA_DIST += tests/console/screens
-tests_unit_console_fixture_SOURCES = tests/console/fixture.c $(console_fake)
-tests_unit_console_fixture_LDADD = $(console_libs) $(NCURSES_LIBS) $(UV_LIBS)
+tests_unit_fake_console_SOURCES = tests/console/fake_console.c $(console_fake)
+tests_unit_fake_console_LDADD = $(console_libs) $(NCURSES_LIBS) $(UV_LIBS)
 tests_unit_test_console_keys_SOURCES = tests/unit/test_console_keys.c $(console_rig)
 tests_unit_test_console_keys_LDADD = $(console_libs) $(CMOCKA_LIBS)
 tests_unit_test_console_screens_SOURCES = tests/unit/test_console_screens.c $(console_rig)

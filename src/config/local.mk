@@ -21,7 +21,7 @@ tests_unit_test_yaml_LDADD = src/config/libconfig.a src/base/libbase.a $(YAML_LI
 
 check_PROGRAMS += tests/unit/test_window
 TESTS += tests/unit/test_window
-tests_unit_test_window_SOURCES = tests/unit/test_window.c $(stage_sources)
+tests_unit_test_window_SOURCES = tests/unit/test_window.c $(fixture_sources)
 tests_unit_test_window_LDADD = $(config_libs)
 
 check_PROGRAMS += tests/unit/test_examples

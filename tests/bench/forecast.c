@@ -2,7 +2,7 @@
 #include <stdio.h>
 #include <time.h>
 
-#include "tests/unit/plan_stage.h"
+#include "tests/unit/plan_fixture.h"
 
 enum {
 	REPLICAS = 10,
@@ -17,38 +17,39 @@ cpu_ms(void)
 }
 
 static const char *
-node_name(struct stage *s, int index)
+node_name(struct fixture *f, int index)
 {
-	return pool_printf(&s->pool, "node-%05d", index);
+	return pool_printf(&f->pool, "node-%05d", index);
 }
 
 /* Every second workload has a budget, every fifth anti-affinity, and every fifth a spread over zones. */
 static void
-add_app(struct stage *s, int index, int nodes)
+add_app(struct fixture *f, int index, int nodes)
 {
-	const char *app = pool_printf(&s->pool, "app-%05d", index);
-	const char *key = pool_printf(&s->pool, "shop/%s", app),
-		   *name = pool_printf(&s->pool, "Deployment/%s", key);
-	struct selector own = selector_of(s, "app", app);
+	const char *app = pool_printf(&f->pool, "app-%05d", index);
+	const char *key = pool_printf(&f->pool, "shop/%s", app),
+		   *name = pool_printf(&f->pool, "Deployment/%s", key);
+	struct selector own = selector_of(f, "app", app);
 
-	stage_add_workload(s, name, REPLICAS);
+	fixture_add_workload(f, name, REPLICAS);
 	for (int i = 0; i < REPLICAS; i++) {
-		struct pod *pod = stage_add_pod(s, pool_printf(&s->pool, "%s-%d", key, i),
-		                                node_name(s, (index + i * (nodes / REPLICAS)) % nodes), name);
+		struct pod *pod =
+			fixture_add_pod(f, pool_printf(&f->pool, "%s-%d", key, i),
+		                        node_name(f, (index + i * (nodes / REPLICAS)) % nodes), name);
 
-		stage_set(s, &pod->meta.labels, "app", app);
-		stage_set(s, &pod->meta.labels, "pod-template-hash", "5d9c8b7f6");
-		set_amount(s, &pod->scheduling.requests, "cpu", 50 + index % KINDS * 25);
-		set_amount(s, &pod->scheduling.requests, "memory", (INT64_C(256) << 20) * 1000);
+		fixture_set(f, &pod->meta.labels, "app", app);
+		fixture_set(f, &pod->meta.labels, "pod-template-hash", "5d9c8b7f6");
+		set_amount(f, &pod->scheduling.requests, "cpu", 50 + index % KINDS * 25);
+		set_amount(f, &pod->scheduling.requests, "memory", (INT64_C(256) << 20) * 1000);
 		if (index % KINDS == 1)
-			*list_add(&s->pool, &pod->scheduling.anti_affinity) =
+			*list_add(&f->pool, &pod->scheduling.anti_affinity) =
 				(struct pod_term){ own, .topology_key = HOSTNAME };
 		if (index % KINDS == 2)
-			*list_add(&s->pool, &pod->scheduling.spreads) =
+			*list_add(&f->pool, &pod->scheduling.spreads) =
 				(struct spread){ own, .topology_key = ZONE, .max_skew = 2 };
 	}
 	if (index % 2) {
-		struct budget *budget = add_budget(s, key, app);
+		struct budget *budget = add_budget(f, key, app);
 
 		budget->max_unavailable = "1";
 		budget->expected = budget->healthy = REPLICAS;
@@ -58,10 +59,10 @@ add_app(struct stage *s, int index, int nodes)
 }
 
 static void
-time_window(struct stage *s)
+time_window(struct fixture *f)
 {
 	size_t counts[POD_COUNT] = { 0 };
-	struct core *core = open_core(s);
+	struct core *core = open_core(f);
 	double began = cpu_ms();
 	struct window_plan plan = core_plan(core);
 
@@ -78,7 +79,7 @@ time_window(struct stage *s)
 
 /* The slowest of the first nodes, which differ in their kinds of workload. */
 static void
-time_gate(struct stage *s)
+time_gate(struct fixture *f)
 {
 	struct reason why = { 0 };
 	double most = 0;
@@ -87,12 +88,12 @@ time_gate(struct stage *s)
 		double began = cpu_ms();
 
 		for (int i = 0; i < ROUNDS; i++)
-			stage_evaluate(s, &gate_drain_forecast,
-			               pool_printf(&s->pool, "node/%s", node_name(s, node)));
+			fixture_evaluate(f, &gate_drain_forecast,
+			                 pool_printf(&f->pool, "node/%s", node_name(f, node)));
 
 		double took = (cpu_ms() - began) / ROUNDS;
 
-		why = took > most ? s->why : why;
+		why = took > most ? f->why : why;
 		most = MAX(most, took);
 	}
 	printf("  gate: %.2f ms; %.70s\n", most, why.text);
@@ -102,44 +103,44 @@ time_gate(struct stage *s)
 static void
 run(const char *title, int nodes, int replacements, int pods_a_node, int64_t spare, int pending)
 {
-	struct stage *s = sized_stage();
+	struct fixture *f = sized_fixture();
 
 	for (int i = 1; i <= 3; i++)
-		add_taint(s, pool_printf(&s->pool, "worker-%d", i), "apart");
+		add_taint(f, pool_printf(&f->pool, "worker-%d", i), "apart");
 	for (int i = 0; i < nodes; i++) {
 		struct node *node =
-			stage_add_node(s, node_name(s, i), node_name(s, i), "10.1.0.1", ROLE_WORKER);
+			fixture_add_node(f, node_name(f, i), node_name(f, i), "10.1.0.1", ROLE_WORKER);
 
-		stage_set(s, &size_node(s, node)->meta.labels, ZONE,
-		          pool_printf(&s->pool, "%c", 'a' + i % 3));
-		stage_add_pod(s, pool_printf(&s->pool, "kube-system/canal-%d", i), node_name(s, i),
-		              "DaemonSet/kube-system/canal");
-		set_amount(s, &node->allocatable, "memory", (INT64_C(64) << 30) * 1000);
-		set_amount(s, &node->allocatable, "pods", 250000);
+		fixture_set(f, &size_node(f, node)->meta.labels, ZONE,
+		            pool_printf(&f->pool, "%c", 'a' + i % 3));
+		fixture_add_pod(f, pool_printf(&f->pool, "kube-system/canal-%d", i), node_name(f, i),
+		                "DaemonSet/kube-system/canal");
+		set_amount(f, &node->allocatable, "memory", (INT64_C(64) << 30) * 1000);
+		set_amount(f, &node->allocatable, "pods", 250000);
 	}
 	for (int i = 0; i < nodes * pods_a_node / REPLICAS; i++)
-		add_app(s, i, nodes);
+		add_app(f, i, nodes);
 	for (int i = 0; i < nodes; i++) {
 		int64_t cpu = spare;
 
-		EACH_FACT (struct pod, pod, feed_on_node(stage_feed(s, SOURCE_PODS, NULL), node_name(s, i)))
+		EACH_FACT (struct pod, pod, feed_on_node(fixture_feed(f, SOURCE_PODS, NULL), node_name(f, i)))
 			cpu += pod->scheduling.requests.len ? pod->scheduling.requests.at->milli : 0;
-		set_amount(s, &NODE(s, node_name(s, i))->allocatable, "cpu", cpu);
+		set_amount(f, &NODE(f, node_name(f, i))->allocatable, "cpu", cpu);
 	}
-	stage_add_workload(s, "Deployment/shop/queue", pending);
+	fixture_add_workload(f, "Deployment/shop/queue", pending);
 	for (int i = 0; i < pending; i++) {
-		struct pod *pod = stage_add_pod(s, pool_printf(&s->pool, "shop/queue-%d", i), NULL,
-		                                "Deployment/shop/queue");
+		struct pod *pod = fixture_add_pod(f, pool_printf(&f->pool, "shop/queue-%d", i), NULL,
+		                                  "Deployment/shop/queue");
 
-		set_amount(s, &pod->scheduling.requests, "cpu", i % 2 ? 100 : 64000);
+		set_amount(f, &pod->scheduling.requests, "cpu", i % 2 ? 100 : 64000);
 	}
 	printf("%s: %d nodes with %lldm spare, %d pods and %d Pending; processor time\n", title, nodes,
 	       (long long)spare, nodes * pods_a_node, pending);
-	time_gate(s);
+	time_gate(f);
 	for (int i = 0; i < MIN(replacements, nodes); i++)
-		add_replacement(s, REPLACE, node_name(s, i), node_name(s, nodes + i));
-	time_window(s);
-	stage_free(s);
+		add_replacement(f, REPLACE, node_name(f, i), node_name(f, nodes + i));
+	time_window(f);
+	fixture_free(f);
 }
 
 int

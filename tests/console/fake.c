@@ -307,7 +307,7 @@ get_evidence(void *self, const struct node_ref *node, enum pane pane, size_t fir
 static void
 get_node_states(void *self, struct node_page *page, size_t count)
 {
-	((struct fake *)self)->rows_judged = count;
+	((struct fake *)self)->rows_evaluated = count;
 }
 
 struct console_link

@@ -10,7 +10,7 @@ struct fake {
 	int request_count;
 	struct request request; /* the latest */
 	uint64_t last_id;
-	size_t rows_judged; /* in the list of nodes, by the latest frame */
+	size_t rows_evaluated; /* in the list of nodes, by the latest frame */
 };
 
 /* "running", "stop", "dialog", "single" or "nodes"; false for any other name. */

@@ -1,46 +1,46 @@
 # The tests of the core that need no simulator.
 
-# For any test of the core: list $(stage_sources) in its _SOURCES.
-stage_sources = tests/unit/stage.c tests/unit/stage.h tests/unit/stage_course.c
+# For any test of the core: list $(fixture_sources) in its _SOURCES.
+fixture_sources = tests/unit/fixture.c tests/unit/fixture.h tests/unit/fixture_steps.c
 gate_tests = tests/unit/test_gates tests/unit/test_gates_etcd tests/unit/test_gates_identity \
 	tests/unit/test_gates_pods tests/unit/test_gate_images
 check_PROGRAMS += $(gate_tests)
 TESTS += $(gate_tests)
-tests_unit_test_gates_SOURCES = tests/unit/test_gates.c tests/unit/gate_cases.h $(stage_sources)
+tests_unit_test_gates_SOURCES = tests/unit/test_gates.c tests/unit/gate_cases.h $(fixture_sources)
 tests_unit_test_gates_LDADD = $(core_libs)
-tests_unit_test_gates_etcd_SOURCES = tests/unit/test_gates_etcd.c $(stage_sources)
+tests_unit_test_gates_etcd_SOURCES = tests/unit/test_gates_etcd.c $(fixture_sources)
 tests_unit_test_gates_etcd_LDADD = $(core_libs)
-tests_unit_test_gates_identity_SOURCES = tests/unit/test_gates_identity.c $(stage_sources)
+tests_unit_test_gates_identity_SOURCES = tests/unit/test_gates_identity.c $(fixture_sources)
 tests_unit_test_gates_identity_LDADD = $(core_libs)
-tests_unit_test_gates_pods_SOURCES = tests/unit/test_gates_pods.c $(stage_sources)
+tests_unit_test_gates_pods_SOURCES = tests/unit/test_gates_pods.c $(fixture_sources)
 tests_unit_test_gates_pods_LDADD = $(core_libs)
-tests_unit_test_gate_images_SOURCES = tests/unit/test_gate_images.c $(stage_sources)
+tests_unit_test_gate_images_SOURCES = tests/unit/test_gate_images.c $(fixture_sources)
 tests_unit_test_gate_images_LDADD = $(core_libs)
 
 check_PROGRAMS += tests/unit/test_gates_site
 TESTS += tests/unit/test_gates_site
-tests_unit_test_gates_site_SOURCES = tests/unit/test_gates_site.c $(stage_sources)
+tests_unit_test_gates_site_SOURCES = tests/unit/test_gates_site.c $(fixture_sources)
 tests_unit_test_gates_site_LDADD = $(core_libs)
 
 check_PROGRAMS += tests/unit/test_gates_talos
 TESTS += tests/unit/test_gates_talos
-tests_unit_test_gates_talos_SOURCES = tests/unit/test_gates_talos.c $(stage_sources)
+tests_unit_test_gates_talos_SOURCES = tests/unit/test_gates_talos.c $(fixture_sources)
 tests_unit_test_gates_talos_LDADD = $(core_libs)
 
 verdict_tests = tests/unit/test_check tests/unit/test_verdicts tests/unit/test_limits
 check_PROGRAMS += $(verdict_tests)
 TESTS += $(verdict_tests)
 tests_unit_test_check_LDADD = $(sim_libs)
-tests_unit_test_verdicts_SOURCES = tests/unit/test_verdicts.c $(stage_sources)
+tests_unit_test_verdicts_SOURCES = tests/unit/test_verdicts.c $(fixture_sources)
 tests_unit_test_verdicts_LDADD = $(core_libs)
-tests_unit_test_limits_SOURCES = tests/unit/test_limits.c $(stage_sources)
+tests_unit_test_limits_SOURCES = tests/unit/test_limits.c $(fixture_sources)
 tests_unit_test_limits_LDADD = $(core_libs)
 
 forecast_tests = tests/unit/test_forecast tests/unit/test_placement tests/unit/test_promise \
 	tests/unit/test_waves tests/unit/test_order tests/unit/test_successor tests/unit/test_outages \
 	tests/unit/test_losses
-forecast_cases = tests/unit/forecast_cases.h tests/unit/forecast_stage.h tests/unit/plan_stage.h \
-	$(stage_sources)
+forecast_cases = tests/unit/forecast_cases.h tests/unit/forecast_fixture.h tests/unit/plan_fixture.h \
+	$(fixture_sources)
 check_PROGRAMS += $(forecast_tests) tests/bench/forecast
 TESTS += $(forecast_tests)
 tests_unit_test_forecast_SOURCES = tests/unit/test_forecast.c $(forecast_cases)
@@ -48,19 +48,19 @@ tests_unit_test_forecast_LDADD = $(core_libs)
 tests_unit_test_placement_SOURCES = tests/unit/test_placement.c $(forecast_cases)
 tests_unit_test_placement_LDADD = $(core_libs)
 tests_unit_test_promise_SOURCES = tests/unit/test_promise.c tests/unit/drain_reference.c \
-	tests/unit/drain_reference.h tests/unit/plan_stage.h $(stage_sources)
+	tests/unit/drain_reference.h tests/unit/plan_fixture.h $(fixture_sources)
 tests_unit_test_promise_LDADD = $(core_libs)
-tests_unit_test_waves_SOURCES = tests/unit/test_waves.c tests/unit/drain_stage.h $(stage_sources)
+tests_unit_test_waves_SOURCES = tests/unit/test_waves.c tests/unit/drain_fixture.h $(fixture_sources)
 tests_unit_test_waves_LDADD = $(core_libs)
-tests_unit_test_successor_SOURCES = tests/unit/test_successor.c tests/unit/drain_stage.h $(forecast_cases)
+tests_unit_test_successor_SOURCES = tests/unit/test_successor.c tests/unit/drain_fixture.h $(forecast_cases)
 tests_unit_test_successor_LDADD = $(core_libs)
 tests_unit_test_outages_SOURCES = tests/unit/test_outages.c $(forecast_cases)
 tests_unit_test_outages_LDADD = $(core_libs)
-tests_unit_test_losses_SOURCES = tests/unit/test_losses.c tests/unit/drain_stage.h $(forecast_cases)
+tests_unit_test_losses_SOURCES = tests/unit/test_losses.c tests/unit/drain_fixture.h $(forecast_cases)
 tests_unit_test_losses_LDADD = $(core_libs)
-tests_unit_test_order_SOURCES = tests/unit/test_order.c $(stage_sources)
+tests_unit_test_order_SOURCES = tests/unit/test_order.c $(fixture_sources)
 tests_unit_test_order_LDADD = $(core_libs)
-tests_bench_forecast_SOURCES = tests/bench/forecast.c $(stage_sources)
+tests_bench_forecast_SOURCES = tests/bench/forecast.c $(fixture_sources)
 tests_bench_forecast_LDADD = $(core_libs)
 
 SOAK += soak-promise
@@ -69,5 +69,5 @@ soak-promise: tests/unit/test_promise$(EXEEXT)
 
 check_PROGRAMS += tests/unit/test_show
 TESTS += tests/unit/test_show
-tests_unit_test_show_SOURCES = tests/unit/test_show.c tests/unit/show_world.h
+tests_unit_test_show_SOURCES = tests/unit/test_show.c tests/unit/show_fixture.h
 tests_unit_test_show_LDADD = $(core_libs)

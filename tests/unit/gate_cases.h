@@ -9,86 +9,86 @@
 #include <cmocka.h>
 
 #include "base/str.h"
-#include "tests/unit/stage.h"
+#include "tests/unit/fixture.h"
 
 /* What the rows that follow are about. `id` is a target's, "old", "new", or NULL for the cluster. */
 struct table {
 	const struct gate *gate;
 	const char *id;
-	struct stage *(*given)(void);
+	struct fixture *(*given)(void);
 };
 
-/* One row: on a fresh stage `s`, after the changes, the verdict and a part of its reason. */
+/* One row: on a fresh fixture `f`, after the changes, the verdict and a part of its reason. */
 #define ROW(verdict, reason, ...)                                                                            \
 	do {                                                                                                 \
-		struct stage *s = table.given();                                                             \
+		struct fixture *f = table.given();                                                           \
                                                                                                              \
 		__VA_ARGS__;                                                                                 \
-		expect_verdict(s, table.gate, table.id, verdict, reason, __LINE__);                          \
-		stage_free(s);                                                                               \
+		expect_verdict(f, table.gate, table.id, verdict, reason, __LINE__);                          \
+		fixture_free(f);                                                                             \
 	} while (0)
 
 static inline void
-expect_verdict(struct stage *s, const struct gate *gate, const char *id, enum verdict verdict,
+expect_verdict(struct fixture *f, const struct gate *gate, const char *id, enum verdict verdict,
                const char *reason, int line)
 {
 	static const char *const names[] = { "UNKNOWN", "MET",    "DOUBTFUL", "SETTLING",
 		                             "UNMET",   "BROKEN", "SKIPPED" };
-	enum verdict got = stage_evaluate(s, gate,
-	                                  str_eq(id, "old")   ? s->old
-	                                  : str_eq(id, "new") ? s->successor
-	                                                      : id);
+	enum verdict got = fixture_evaluate(f, gate,
+	                                    str_eq(id, "old")   ? f->old
+	                                    : str_eq(id, "new") ? f->successor
+	                                                        : id);
 
-	if (got != verdict || !*s->why.text || !strstr(s->why.text, reason))
+	if (got != verdict || !*f->why.text || !strstr(f->why.text, reason))
 		fail_msg("line %d: %s gave %s \"%s\", not %s \"%s\"", line, gate->name, names[got],
-		         s->why.text, names[verdict], reason);
+		         f->why.text, names[verdict], reason);
 }
 
-static inline struct stage *
+static inline struct fixture *
 worker(void)
 {
-	return stage_begin(stage_replace(stage_new(), "worker-1", "worker-4"));
+	return fixture_begin(fixture_replace(fixture_new(), "worker-1", "worker-4"));
 }
 
-static inline struct stage *
+static inline struct fixture *
 server(void)
 {
-	return stage_begin(stage_replace(stage_new(), "server-1", "server-4"));
+	return fixture_begin(fixture_replace(fixture_new(), "server-1", "server-4"));
 }
 
-static inline struct stage *
+static inline struct fixture *
 booted_worker(void)
 {
-	return stage_power_on(worker());
+	return fixture_power_on(worker());
 }
 
-static inline struct stage *
+static inline struct fixture *
 booted_server(void)
 {
-	return stage_power_on(server());
+	return fixture_power_on(server());
 }
 
-static inline struct stage *
+static inline struct fixture *
 joined_worker(void)
 {
-	return stage_join(worker());
+	return fixture_join(worker());
 }
 
-static inline struct stage *
+static inline struct fixture *
 joined_server(void)
 {
-	return stage_join(server());
+	return fixture_join(server());
 }
 
 /* The old machine is off and the new one on, with nothing removed yet. */
-static inline struct stage *
+static inline struct fixture *
 swapped_worker(void)
 {
-	return stage_power_on(stage_power_off(stage_replace(stage_new(), "worker-1", "worker-1")));
+	return fixture_power_on(fixture_power_off(fixture_replace(fixture_new(), "worker-1", "worker-1")));
 }
 
-static inline struct stage *
+static inline struct fixture *
 swapped_server(void)
 {
-	return stage_power_on(stage_power_off(stage_replace(stage_new(), "server-1", "server-1")));
+	return fixture_power_on(fixture_power_off(fixture_replace(fixture_new(), "server-1", "server-1")));
 }

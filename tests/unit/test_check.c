@@ -4,9 +4,9 @@
 #include "tests/unit/sim/expect.h"
 
 static struct sim *
-covered(const char *plot)
+covered(const char *scenario)
 {
-	struct sim *sim = sim_new(plot);
+	struct sim *sim = sim_new(scenario);
 
 	core_cover_window(sim->core);
 	sim_wait(sim, 3);
@@ -44,7 +44,7 @@ lose(struct sim *sim, enum source source, const char *subject, enum feed_state s
 	struct feed *feed = store_open(&sim->store, source, subject);
 
 	expect(feed->state != FEED_LOADING);
-	store_fail(&sim->store, feed, state, sim->world->now_ms, why);
+	store_fail(&sim->store, feed, state, sim->cluster->now_ms, why);
 }
 
 static void
@@ -59,12 +59,12 @@ expect_nothing_new(struct sim *sim)
 static void
 test_a_sound_window_has_nothing_more_to_say_at_any_step(void **state)
 {
-	for (size_t i = 0; i < plot_count; i++) {
+	for (size_t i = 0; i < scenario_count; i++) {
 		/* A site's losses and returning pods are rightly warned of before their step. */
-		if (plots[i].apps & (1U << APP_BACKUPS | 1U << APP_METRICS | 1U << APP_OPERATOR))
+		if (scenarios[i].apps & (1U << APP_BACKUPS | 1U << APP_METRICS | 1U << APP_OPERATOR))
 			continue;
 
-		struct sim *sim = covered(plots[i].name);
+		struct sim *sim = covered(scenarios[i].name);
 
 		expect_nothing_new(sim);
 		while (run_current(core_run(sim->core)) && !sim_start_step(sim)) {
@@ -97,7 +97,7 @@ test_every_later_machine_is_found(void **state)
 static void
 test_a_later_join_must_name_a_server_that_is_there_by_then(void **state)
 {
-	struct window *window = (struct window *)plot_window(plot_find("three-servers"));
+	struct window *window = (struct window *)scenario_window(scenario_find("three-servers"));
 	struct pairs *config = &window->replacements.at[1].successor.config;
 	struct sim *sim = covered("three-servers");
 
@@ -115,13 +115,13 @@ test_a_later_join_must_name_a_server_that_is_there_by_then(void **state)
 static void
 test_the_order_and_the_end_of_the_window_count(void **state)
 {
-	struct window *window = (struct window *)plot_window(plot_find("avoid-others"));
+	struct window *window = (struct window *)scenario_window(scenario_find("avoid-others"));
 	struct sim *sim = covered("avoid-others");
 
 	window->replacements.at[1].successor.version = "v1.99.0+rke2r1";
 	expect_only_ahead("fail plan : worker-4 cannot join in its turn");
 	window->replacements.at[1].successor.version = NULL;
-	window->ends_ms = sim->world->now_ms - MINUTES(1);
+	window->ends_ms = sim->cluster->now_ms - MINUTES(1);
 	expect_only_ahead("fail plan : the window has closed");
 	window->ends_ms = 0;
 	sim_free(sim);

@@ -49,7 +49,7 @@ a_plan_that_the_banner_cannot_show_is_asked_about(void **state)
 }
 
 static void
-the_banner_counts_the_exceptions_that_it_leaves_off(void **state)
+the_banner_counts_the_overrides_that_it_leaves_off(void **state)
 {
 	rig_open("running", 120, 40);
 	rig.fake.view.override_count = 8;
@@ -59,10 +59,10 @@ the_banner_counts_the_exceptions_that_it_leaves_off(void **state)
 }
 
 static void
-only_the_nodes_on_screen_are_judged(void **state)
+only_the_nodes_on_screen_are_evaluated(void **state)
 {
 	rig_open("nodes", 80, 24);
-	assert_in_range(rig.fake.rows_judged, 1, 24);
+	assert_in_range(rig.fake.rows_evaluated, 1, 24);
 }
 
 int
@@ -72,8 +72,8 @@ main(void)
 		cmocka_unit_test(a_reason_is_sent_whole_or_not_at_all),
 		cmocka_unit_test(too_long_a_note_is_refused),
 		cmocka_unit_test(a_plan_that_the_banner_cannot_show_is_asked_about),
-		cmocka_unit_test(the_banner_counts_the_exceptions_that_it_leaves_off),
-		cmocka_unit_test(only_the_nodes_on_screen_are_judged),
+		cmocka_unit_test(the_banner_counts_the_overrides_that_it_leaves_off),
+		cmocka_unit_test(only_the_nodes_on_screen_are_evaluated),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -7,51 +7,51 @@
 #define PINNED "r.test/db@" ONE
 
 static struct image_store *
-store(struct stage *s)
+store(struct fixture *f)
 {
-	return stage_get(s, SOURCE_IMAGES, s->successor, "");
+	return fixture_get(f, SOURCE_IMAGES, f->successor, "");
 }
 
-static struct stage *
-with_store(struct stage *s, bool running)
+static struct fixture *
+with_store(struct fixture *f, bool running)
 {
-	s->window.images.of_old = true;
-	store_put_take(&s->store, stage_feed(s, SOURCE_IMAGES, s->successor), fact_new(struct image_store));
-	store(s)->running = running;
-	return s;
+	f->window.images.of_old = true;
+	store_put_take(&f->store, fixture_feed(f, SOURCE_IMAGES, f->successor), fact_new(struct image_store));
+	store(f)->running = running;
+	return f;
 }
 
-static struct stage *
+static struct fixture *
 booted(void)
 {
 	return with_store(booted_worker(), false);
 }
 
-static struct stage *
+static struct fixture *
 joined(void)
 {
 	return with_store(joined_worker(), true);
 }
 
 static struct pod *
-runs(struct stage *s, const char *image)
+runs(struct fixture *f, const char *image)
 {
-	struct pod *pod = stage_add_pod(s, "shop/app", "worker-1", NULL);
+	struct pod *pod = fixture_add_pod(f, "shop/app", "worker-1", NULL);
 
-	*list_add(&s->pool, &pod->images) = (struct pod_image){ image, ONE };
+	*list_add(&f->pool, &pod->images) = (struct pod_image){ image, ONE };
 	return pod;
 }
 
 static void
-has(struct stage *s, const char *image, enum image_place place, const char *digest)
+has(struct fixture *f, const char *image, enum image_place place, const char *digest)
 {
-	*list_add(&s->pool, &store(s)->images) = (struct stored_image){ image, place, digest };
+	*list_add(&f->pool, &store(f)->images) = (struct stored_image){ image, place, digest };
 }
 
 static void
-tried(struct stage *s, enum effect_kind kind, const char *image, enum outcome outcome)
+tried(struct fixture *f, enum effect_kind kind, const char *image, enum outcome outcome)
 {
-	*list_add(&s->pool, &s->progress->sent_effects) = (struct sent_effect){
+	*list_add(&f->pool, &f->progress->sent_effects) = (struct sent_effect){
 		.kind = kind, .object = image, .outcome = outcome, .text = "403", .sent_ms = AGO(SECONDS(5))
 	};
 }
@@ -87,14 +87,14 @@ before_the_join(void **state)
 {
 	struct table table = { &gate_image_cache, "new", booted };
 
-	ROW(SKIPPED, "names no images", s->window.images.of_old = false);
-	ROW(MET, "1 image staged", runs(s, PINNED), has(s, PINNED, IMAGE_STAGED, ONE));
-	ROW(DOUBTFUL, "mutable tag", runs(s, TAGGED), has(s, TAGGED, IMAGE_STAGED, ONE));
-	ROW(DOUBTFUL, "the old node runs", runs(s, TAGGED), has(s, TAGGED, IMAGE_STAGED, TWO));
-	ROW(DOUBTFUL, "only listed", runs(s, PINNED), has(s, PINNED, IMAGE_LISTED, NULL));
-	ROW(DOUBTFUL, "not staged", runs(s, PINNED));
-	ROW(UNMET, "is gone", s->window.staging = true, runs(s, PINNED),
-	    tried(s, EFFECT_COPY_IMAGE, PINNED, OUTCOME_DONE));
+	ROW(SKIPPED, "names no images", f->window.images.of_old = false);
+	ROW(MET, "1 image staged", runs(f, PINNED), has(f, PINNED, IMAGE_STAGED, ONE));
+	ROW(DOUBTFUL, "mutable tag", runs(f, TAGGED), has(f, TAGGED, IMAGE_STAGED, ONE));
+	ROW(DOUBTFUL, "the old node runs", runs(f, TAGGED), has(f, TAGGED, IMAGE_STAGED, TWO));
+	ROW(DOUBTFUL, "only listed", runs(f, PINNED), has(f, PINNED, IMAGE_LISTED, NULL));
+	ROW(DOUBTFUL, "not staged", runs(f, PINNED));
+	ROW(UNMET, "is gone", f->window.staging = true, runs(f, PINNED),
+	    tried(f, EFFECT_COPY_IMAGE, PINNED, OUTCOME_DONE));
 }
 
 static void
@@ -103,43 +103,43 @@ after_it(void **state)
 	struct table table = { &gate_image_cache, "new", joined };
 	const enum effect_kind pull = EFFECT_PULL_IMAGE;
 
-	ROW(MET, "1 image in", runs(s, PINNED), has(s, PINNED, IMAGE_STORED, ONE));
-	ROW(UNMET, "missing", runs(s, PINNED));
-	ROW(UNMET, "missing", stage_add_name(s, &s->window.images.names, PINNED));
-	ROW(UNMET, "a mutable tag", runs(s, TAGGED), has(s, TAGGED, IMAGE_STORED, ONE));
-	ROW(UNMET, "pulling", runs(s, TAGGED), tried(s, pull, TAGGED, OUTCOME_PENDING));
-	ROW(MET, "1 mutable tag pulled", runs(s, TAGGED), has(s, TAGGED, IMAGE_STORED, ONE),
-	    tried(s, pull, TAGGED, OUTCOME_DONE));
-	ROW(DOUBTFUL, "the old node runs", runs(s, TAGGED), has(s, TAGGED, IMAGE_STORED, TWO),
-	    tried(s, pull, TAGGED, OUTCOME_DONE));
-	ROW(BROKEN, "cannot pull " TAGGED ": 403", runs(s, TAGGED), tried(s, pull, TAGGED, OUTCOME_FAILED));
-	ROW(DOUBTFUL, "pull secret", runs(s, TAGGED)->has_pull_secret = true,
-	    tried(s, pull, TAGGED, OUTCOME_FAILED));
-	ROW(BROKEN, "never pull", runs(s, TAGGED)->images.at->never_pulled = true);
-	ROW(MET, "0 mutable", runs(s, TAGGED)->images.at->never_pulled = true,
-	    has(s, TAGGED, IMAGE_STORED, ONE));
-	ROW(DOUBTFUL, "after the pulls", tried(s, pull, PINNED, OUTCOME_DONE),
-	    runs(s, TAGGED)->meta.created_ms = STAGE_NOW_MS);
-	ROW(MET, "0 images", runs(s, TAGGED)->mirror = true);
-	ROW(MET, "0 images", runs(s, TAGGED)->phase = PHASE_SUCCEEDED);
-	ROW(UNMET, "not running", store(s)->running = false);
-	ROW(UNKNOWN, "no news", stage_stale(s, SOURCE_IMAGES, s->successor));
+	ROW(MET, "1 image in", runs(f, PINNED), has(f, PINNED, IMAGE_STORED, ONE));
+	ROW(UNMET, "missing", runs(f, PINNED));
+	ROW(UNMET, "missing", fixture_add_name(f, &f->window.images.names, PINNED));
+	ROW(UNMET, "a mutable tag", runs(f, TAGGED), has(f, TAGGED, IMAGE_STORED, ONE));
+	ROW(UNMET, "pulling", runs(f, TAGGED), tried(f, pull, TAGGED, OUTCOME_PENDING));
+	ROW(MET, "1 mutable tag pulled", runs(f, TAGGED), has(f, TAGGED, IMAGE_STORED, ONE),
+	    tried(f, pull, TAGGED, OUTCOME_DONE));
+	ROW(DOUBTFUL, "the old node runs", runs(f, TAGGED), has(f, TAGGED, IMAGE_STORED, TWO),
+	    tried(f, pull, TAGGED, OUTCOME_DONE));
+	ROW(BROKEN, "cannot pull " TAGGED ": 403", runs(f, TAGGED), tried(f, pull, TAGGED, OUTCOME_FAILED));
+	ROW(DOUBTFUL, "pull secret", runs(f, TAGGED)->has_pull_secret = true,
+	    tried(f, pull, TAGGED, OUTCOME_FAILED));
+	ROW(BROKEN, "never pull", runs(f, TAGGED)->images.at->never_pulled = true);
+	ROW(MET, "0 mutable", runs(f, TAGGED)->images.at->never_pulled = true,
+	    has(f, TAGGED, IMAGE_STORED, ONE));
+	ROW(DOUBTFUL, "after the pulls", tried(f, pull, PINNED, OUTCOME_DONE),
+	    runs(f, TAGGED)->meta.created_ms = FIXTURE_NOW_MS);
+	ROW(MET, "0 images", runs(f, TAGGED)->mirror = true);
+	ROW(MET, "0 images", runs(f, TAGGED)->phase = PHASE_SUCCEEDED);
+	ROW(UNMET, "not running", store(f)->running = false);
+	ROW(UNKNOWN, "no news", fixture_stale(f, SOURCE_IMAGES, f->successor));
 }
 
 static void
-answers(struct stage *s, bool ok)
+answers(struct fixture *f, bool ok)
 {
 	struct reply *reply = fact_new(struct reply);
 
 	reply->ok = ok;
-	store_put_take(&s->store, stage_feed(s, SOURCE_ADDRESS, stage_context(s)->successor->target.address),
-	               reply);
+	store_put_take(&f->store,
+	               fixture_feed(f, SOURCE_ADDRESS, fixture_context(f)->successor->target.address), reply);
 }
 
-static struct stage *
+static struct fixture *
 takeover(void)
 {
-	return stage_replace(stage_new(), "worker-1", "worker-1");
+	return fixture_replace(fixture_new(), "worker-1", "worker-1");
 }
 
 static void
@@ -147,12 +147,12 @@ only_a_parked_machine_is_staged(void **state)
 {
 	struct table table = { &gate_parked, "new", worker };
 
-	ROW(MET, "silent", answers(s, false));
-	ROW(UNMET, "is live", answers(s, true));
-	ROW(UNKNOWN, "", stage_stale(s, SOURCE_POWER, s->successor), answers(s, false));
-	ROW(BROKEN, "not powered off", answers(s, false), POWER(s, s->successor)->on = ANSWER_YES);
+	ROW(MET, "silent", answers(f, false));
+	ROW(UNMET, "is live", answers(f, true));
+	ROW(UNKNOWN, "", fixture_stale(f, SOURCE_POWER, f->successor), answers(f, false));
+	ROW(BROKEN, "not powered off", answers(f, false), POWER(f, f->successor)->on = ANSWER_YES);
 	table.given = takeover;
-	ROW(BROKEN, "still holds", answers(s, false));
+	ROW(BROKEN, "still holds", answers(f, false));
 }
 
 int

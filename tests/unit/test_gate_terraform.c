@@ -2,18 +2,18 @@
 #include "tests/unit/gate_cases.h"
 
 static struct drift *
-plan(struct stage *s)
+plan(struct fixture *f)
 {
-	return stage_get(s, SOURCE_TERRAFORM, NULL, "");
+	return fixture_get(f, SOURCE_TERRAFORM, NULL, "");
 }
 
 static struct drift_finding *
-find(struct stage *s, const char *machine, const char *kind, enum drift_level level)
+find(struct fixture *f, const char *machine, const char *kind, enum drift_level level)
 {
-	struct drift_finding *finding = list_add(&s->pool, &plan(s)->findings);
+	struct drift_finding *finding = list_add(&f->pool, &plan(f)->findings);
 
 	*finding = (struct drift_finding){ .address = "vm.node",
-		                           .key = pool_printf(&s->pool, "%s %s", machine, kind),
+		                           .key = pool_printf(&f->pool, "%s %s", machine, kind),
 		                           .machine = machine,
 		                           .kind = kind,
 		                           .effect = kind,
@@ -22,28 +22,28 @@ find(struct stage *s, const char *machine, const char *kind, enum drift_level le
 }
 
 static void
-create(struct stage *s, const char *machine)
+create(struct fixture *f, const char *machine)
 {
-	struct drift_creation *creation = list_add(&s->pool, &plan(s)->creations);
+	struct drift_creation *creation = list_add(&f->pool, &plan(f)->creations);
 
 	*creation = (struct drift_creation){ "vm.new", machine };
-	stage_add_name(s, &creation->names, machine);
+	fixture_add_name(f, &creation->names, machine);
 }
 
-static struct stage *
+static struct fixture *
 planned(void)
 {
-	struct stage *s = stage_replace(stage_new(), "worker-1", "worker-4");
+	struct fixture *f = fixture_replace(fixture_new(), "worker-1", "worker-4");
 
-	s->window.terraform.command = "plan";
-	store_put_take(&s->store, stage_feed(s, SOURCE_TERRAFORM, NULL), fact_new(struct drift));
-	return s;
+	f->window.terraform.command = "plan";
+	store_put_take(&f->store, fixture_feed(f, SOURCE_TERRAFORM, NULL), fact_new(struct drift));
+	return f;
 }
 
 static void
-age(struct stage *s, int64_t ms)
+age(struct fixture *f, int64_t ms)
 {
-	stage_feed(s, SOURCE_TERRAFORM, NULL)->seen_ms = AGO(ms);
+	fixture_feed(f, SOURCE_TERRAFORM, NULL)->seen_ms = AGO(ms);
 }
 
 static void
@@ -51,16 +51,16 @@ before_the_window(void **state)
 {
 	struct table table = { &gate_terraform, NULL, planned };
 
-	ROW(SKIPPED, "no Terraform plan", s->window.terraform.command = NULL);
-	ROW(MET, "the plan is clean", create(s, "worker-4"));
-	ROW(MET, "the plan of 6m ago is clean", plan(s)->planned_ms = AGO(MINUTES(6)));
-	ROW(DOUBTFUL, "live node worker-2", create(s, "worker-2"));
-	ROW(DOUBTFUL, "do not apply: worker-1: reboot", find(s, "worker-2", "timeout", DRIFT_REVIEW),
-	    find(s, "worker-1", "reboot", DRIFT_DO_NOT_APPLY));
-	ROW(UNKNOWN, "locked", stage_fail(s, SOURCE_TERRAFORM, NULL, FEED_FAILED, "locked"));
-	ROW(UNKNOWN, "nodes", create(s, "worker-4"), stage_stale(s, SOURCE_NODES, NULL));
-	ROW(MET, "clean", age(s, 2 * DRIFT_RUN_MS + DRIFT_REST_MS - 1));
-	ROW(UNKNOWN, "no news", age(s, 2 * DRIFT_RUN_MS + DRIFT_REST_MS));
+	ROW(SKIPPED, "no Terraform plan", f->window.terraform.command = NULL);
+	ROW(MET, "the plan is clean", create(f, "worker-4"));
+	ROW(MET, "the plan of 6m ago is clean", plan(f)->planned_ms = AGO(MINUTES(6)));
+	ROW(DOUBTFUL, "live node worker-2", create(f, "worker-2"));
+	ROW(DOUBTFUL, "do not apply: worker-1: reboot", find(f, "worker-2", "timeout", DRIFT_REVIEW),
+	    find(f, "worker-1", "reboot", DRIFT_DO_NOT_APPLY));
+	ROW(UNKNOWN, "locked", fixture_fail(f, SOURCE_TERRAFORM, NULL, FEED_FAILED, "locked"));
+	ROW(UNKNOWN, "nodes", create(f, "worker-4"), fixture_stale(f, SOURCE_NODES, NULL));
+	ROW(MET, "clean", age(f, 2 * DRIFT_RUN_MS + DRIFT_REST_MS - 1));
+	ROW(UNKNOWN, "no news", age(f, 2 * DRIFT_RUN_MS + DRIFT_REST_MS));
 }
 
 static void
@@ -69,20 +69,21 @@ during_it(void **state)
 	struct table table = { &gate_terraform, NULL, planned };
 	const enum drift_level harm = DRIFT_DO_NOT_APPLY;
 
-	ROW(DOUBTFUL, "do not apply", find(s, "worker-1", "reboot", harm), stage_begin(s));
-	ROW(BROKEN, "new drift: worker-1: datastore", find(s, "worker-1", "reboot", harm), stage_begin(s),
-	    find(s, "worker-1", "datastore", harm));
-	ROW(BROKEN, "new drift", find(s, "worker-1", "reboot", harm), stage_begin(s),
-	    plan(s)->findings.at->after = "8");
-	ROW(BROKEN, "new drift", stage_begin(s), find(s, "worker-2", "reboot", harm));
-	ROW(BROKEN, "new drift", stage_begin(s), find(s, "worker-1", "power", DRIFT_REVIEW));
-	ROW(BROKEN, "new drift", stage_begin(s), find(s, "worker-1", "destroy", harm));
-	ROW(BROKEN, "live node worker-2", stage_begin(s), create(s, "worker-2"));
-	ROW(DOUBTFUL, "review", stage_begin(s), find(s, "worker-2", "timeout", DRIFT_REVIEW));
-	ROW(DOUBTFUL, "review", stage_begin(s), find(s, "worker-1", "netbox", DRIFT_REVIEW));
-	ROW(DOUBTFUL, "do not apply", stage_begin(s), find(s, "worker-2", "unmodelled-disk", harm));
-	ROW(DOUBTFUL, "live node worker-4", create(s, "worker-4"), stage_join(stage_begin(s)));
-	ROW(MET, "this window's", stage_power_on(stage_begin(s)), find(s, "worker-4", "power", DRIFT_REVIEW));
+	ROW(DOUBTFUL, "do not apply", find(f, "worker-1", "reboot", harm), fixture_begin(f));
+	ROW(BROKEN, "new drift: worker-1: datastore", find(f, "worker-1", "reboot", harm), fixture_begin(f),
+	    find(f, "worker-1", "datastore", harm));
+	ROW(BROKEN, "new drift", find(f, "worker-1", "reboot", harm), fixture_begin(f),
+	    plan(f)->findings.at->after = "8");
+	ROW(BROKEN, "new drift", fixture_begin(f), find(f, "worker-2", "reboot", harm));
+	ROW(BROKEN, "new drift", fixture_begin(f), find(f, "worker-1", "power", DRIFT_REVIEW));
+	ROW(BROKEN, "new drift", fixture_begin(f), find(f, "worker-1", "destroy", harm));
+	ROW(BROKEN, "live node worker-2", fixture_begin(f), create(f, "worker-2"));
+	ROW(DOUBTFUL, "review", fixture_begin(f), find(f, "worker-2", "timeout", DRIFT_REVIEW));
+	ROW(DOUBTFUL, "review", fixture_begin(f), find(f, "worker-1", "netbox", DRIFT_REVIEW));
+	ROW(DOUBTFUL, "do not apply", fixture_begin(f), find(f, "worker-2", "unmodelled-disk", harm));
+	ROW(DOUBTFUL, "live node worker-4", create(f, "worker-4"), fixture_join(fixture_begin(f)));
+	ROW(MET, "this window's", fixture_power_on(fixture_begin(f)),
+	    find(f, "worker-4", "power", DRIFT_REVIEW));
 }
 
 static void
@@ -90,27 +91,28 @@ once_the_old_vm_is_off(void **state)
 {
 	struct table table = { &gate_terraform, NULL, planned };
 
-	ROW(MET, "this window's", stage_power_off(stage_begin(s)), find(s, "worker-1", "power", DRIFT_REVIEW),
-	    find(s, "worker-1", "destroy", DRIFT_DO_NOT_APPLY),
-	    find(s, "worker-1", "vanished", DRIFT_REVIEW));
-	ROW(DOUBTFUL, "boot the retired worker-1", stage_delete_node(stage_power_off(stage_begin(s))),
-	    create(s, "worker-1"));
-	ROW(DOUBTFUL, "boot the retired worker-1", stage_power_off(stage_begin(s)), create(s, "worker-1"));
-	ROW(DOUBTFUL, "do not apply", find(s, "worker-1", "other", DRIFT_REVIEW),
-	    stage_power_off(stage_begin(s)), plan(s)->findings.at->level = DRIFT_DO_NOT_APPLY);
+	ROW(MET, "this window's", fixture_power_off(fixture_begin(f)),
+	    find(f, "worker-1", "power", DRIFT_REVIEW), find(f, "worker-1", "destroy", DRIFT_DO_NOT_APPLY),
+	    find(f, "worker-1", "vanished", DRIFT_REVIEW));
+	ROW(DOUBTFUL, "boot the retired worker-1", fixture_delete_node(fixture_power_off(fixture_begin(f))),
+	    create(f, "worker-1"));
+	ROW(DOUBTFUL, "boot the retired worker-1", fixture_power_off(fixture_begin(f)),
+	    create(f, "worker-1"));
+	ROW(DOUBTFUL, "do not apply", find(f, "worker-1", "other", DRIFT_REVIEW),
+	    fixture_power_off(fixture_begin(f)), plan(f)->findings.at->level = DRIFT_DO_NOT_APPLY);
 }
 
 static void
 no_step_waits_for_a_newer_plan(void **state)
 {
-	struct stage *s = planned();
+	struct fixture *f = planned();
 
-	find(s, "worker-1", "reboot", DRIFT_DO_NOT_APPLY);
-	stage_evaluate(s, &gate_terraform, NULL);
-	assert_true(s->why.slow);
-	stage_evaluate(s, &gate_api_ready, NULL);
-	assert_false(s->why.slow);
-	stage_free(s);
+	find(f, "worker-1", "reboot", DRIFT_DO_NOT_APPLY);
+	fixture_evaluate(f, &gate_terraform, NULL);
+	assert_true(f->why.slow);
+	fixture_evaluate(f, &gate_api_ready, NULL);
+	assert_false(f->why.slow);
+	fixture_free(f);
 }
 
 int

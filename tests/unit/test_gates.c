@@ -10,38 +10,38 @@ static const struct gate *const stops[] = {
 };
 
 static void
-expect_go(struct stage *s, const char *state, size_t step)
+expect_go(struct fixture *f, const char *state, size_t step)
 {
-	const char *ids[] = { NULL, s->old, s->successor };
+	const char *ids[] = { NULL, f->old, f->successor };
 
 	for (size_t i = 0; i < COUNT(stops); i++) {
 		for (size_t j = 0; j < COUNT(ids); j++) {
-			if (!gate_applies_to(stops[i], context_machine(stage_context(s),
-			                                               target_id_parse(&s->pool, ids[j]))))
+			if (!gate_applies_to(stops[i], context_machine(fixture_context(f),
+			                                               target_id_parse(&f->pool, ids[j]))))
 				continue;
 
-			enum verdict verdict = stage_evaluate(s, stops[i], ids[j]);
+			enum verdict verdict = fixture_evaluate(f, stops[i], ids[j]);
 
-			if ((verdict != MET && verdict != DOUBTFUL && verdict != SKIPPED) || !*s->why.text)
+			if ((verdict != MET && verdict != DOUBTFUL && verdict != SKIPPED) || !*f->why.text)
 				fail_msg("%s, after %zu steps: %s on %s: %s", state, step, stops[i]->name,
-				         str_or(ids[j], "the cluster"), s->why.text);
+				         str_or(ids[j], "the cluster"), f->why.text);
 		}
 	}
 }
 
-static struct stage *
-disable(struct stage *s)
+static struct fixture *
+disable(struct fixture *f)
 {
-	HOST(s, s->old)->service = (struct service){ "rke2-server", "inactive", "dead" };
-	s->progress->old.expect.service = EXPECT_NO;
-	return s;
+	HOST(f, f->old)->service = (struct service){ "rke2-server", "inactive", "dead" };
+	f->progress->old.expect.service = EXPECT_NO;
+	return f;
 }
 
-static struct stage *
-finish(struct stage *s)
+static struct fixture *
+finish(struct fixture *f)
 {
-	s->progress->state = PROGRESS_FINISHED;
-	return s;
+	f->progress->state = PROGRESS_FINISHED;
+	return f;
 }
 
 static void
@@ -50,119 +50,120 @@ no_resting_point_is_a_stop(void **state)
 	static const struct {
 		const char *name, *old, *successor;
 		bool dead;
-		struct stage *(*steps[8])(struct stage *);
+		struct fixture *(*steps[8])(struct fixture *);
 	} courses[] = {
 		{ "worker",
 		  "worker-1",
 		  "worker-4",
 		  false,
-		  { stage_power_on, stage_join, disable, stage_power_off, stage_delete_node, finish } },
+		  { fixture_power_on, fixture_join, disable, fixture_power_off, fixture_delete_node,
+		    finish } },
 		{ "server",
 		  "server-1",
 		  "server-4",
 		  false,
-		  { stage_power_on, stage_join, stage_remove_member, disable, stage_power_off,
-		    stage_delete_node, finish } },
-		{ "capacity proof", NULL, "worker-4", false, { stage_power_on, stage_join, finish } },
+		  { fixture_power_on, fixture_join, fixture_remove_member, disable, fixture_power_off,
+		    fixture_delete_node, finish } },
+		{ "capacity proof", NULL, "worker-4", false, { fixture_power_on, fixture_join, finish } },
 		{ "worker takeover",
 		  "worker-1",
 		  "worker-1",
 		  false,
-		  { stage_power_off, stage_power_on, stage_delete_node, stage_join, finish } },
+		  { fixture_power_off, fixture_power_on, fixture_delete_node, fixture_join, finish } },
 		{ "server takeover",
 		  "server-1",
 		  "server-1",
 		  false,
-		  { stage_power_off, stage_power_on, stage_remove_member, stage_delete_node, stage_join,
-		    finish } },
+		  { fixture_power_off, fixture_power_on, fixture_remove_member, fixture_delete_node,
+		    fixture_join, finish } },
 		{ "dead worker",
 		  "worker-1",
 		  "worker-4",
 		  true,
-		  { stage_power_on, stage_join, stage_power_off, stage_delete_node, finish } },
+		  { fixture_power_on, fixture_join, fixture_power_off, fixture_delete_node, finish } },
 		{ "dead server",
 		  "server-1",
 		  "server-4",
 		  true,
-		  { stage_power_off, stage_remove_member, stage_delete_node, stage_power_on, stage_join,
-		    finish } },
+		  { fixture_power_off, fixture_remove_member, fixture_delete_node, fixture_power_on,
+		    fixture_join, finish } },
 		{ "dead server's takeover",
 		  "server-1",
 		  "server-1",
 		  true,
-		  { stage_power_off, stage_power_on, stage_remove_member, stage_delete_node, stage_join,
-		    finish } },
+		  { fixture_power_off, fixture_power_on, fixture_remove_member, fixture_delete_node,
+		    fixture_join, finish } },
 	};
 
 	for (size_t i = 0; i < COUNT(courses); i++) {
-		struct stage *s = stage_replace(stage_new(), courses[i].old, courses[i].successor);
+		struct fixture *f = fixture_replace(fixture_new(), courses[i].old, courses[i].successor);
 
-		expect_go(courses[i].dead ? stage_kill(s) : s, courses[i].name, 0);
+		expect_go(courses[i].dead ? fixture_kill(f) : f, courses[i].name, 0);
 		for (size_t step = 0; courses[i].steps[step]; step++)
-			expect_go(courses[i].steps[step](s), courses[i].name, step + 1);
-		stage_free(s);
+			expect_go(courses[i].steps[step](f), courses[i].name, step + 1);
+		fixture_free(f);
 	}
 }
 
 static void
 a_change_under_way_is_no_stop(void **state)
 {
-	struct stage *s = server();
+	struct fixture *f = server();
 
-	s->progress->successor.expect.power = EXPECT_EITHER;
-	expect_go(s, "power-on", 0);
-	stage_start(s)->progress->successor.expect =
+	f->progress->successor.expect.power = EXPECT_EITHER;
+	expect_go(f, "power-on", 0);
+	fixture_start(f)->progress->successor.expect =
 		(struct expectation){ EXPECT_YES, EXPECT_EITHER, EXPECT_EITHER, EXPECT_EITHER };
-	expect_go(s, "join", 0);
-	stage_add_member(s, NULL, "10.0.0.40", true);
-	expect_go(s, "join", 1);
-	stage_free(s);
+	expect_go(f, "join", 0);
+	fixture_add_member(f, NULL, "10.0.0.40", true);
+	expect_go(f, "join", 1);
+	fixture_free(f);
 
-	s = stage_remove_member(joined_server());
-	s->progress->old.expect.member = EXPECT_EITHER;
-	expect_go(s, "remove-member", 0);
-	stage_power_off(stage_remove_member(s))->progress->old.expect.power = EXPECT_EITHER;
-	expect_go(s, "power-off", 0);
-	stage_delete_node(stage_power_off(s))->progress->old.expect.node = EXPECT_EITHER;
-	expect_go(s, "delete-node", 0);
-	stage_free(s);
+	f = fixture_remove_member(joined_server());
+	f->progress->old.expect.member = EXPECT_EITHER;
+	expect_go(f, "remove-member", 0);
+	fixture_power_off(fixture_remove_member(f))->progress->old.expect.power = EXPECT_EITHER;
+	expect_go(f, "power-off", 0);
+	fixture_delete_node(fixture_power_off(f))->progress->old.expect.node = EXPECT_EITHER;
+	expect_go(f, "delete-node", 0);
+	fixture_free(f);
 }
 
 static void
 a_plain_drain_needs_no_host_or_power(void **state)
 {
-	struct stage *s = stage_drain_only(stage_new(), "server-1");
+	struct fixture *f = fixture_drain_only(fixture_new(), "server-1");
 
-	expect_go(s, "drain", 0);
-	expect_go(stage_begin(s), "drain", 1);
-	expect_verdict(s, &gate_host_identity, s->old, SKIPPED, "", __LINE__);
-	expect_verdict(s, &gate_etcd_quorum, s->old, UNKNOWN, "no server to ask", __LINE__);
-	stage_free(s);
+	expect_go(f, "drain", 0);
+	expect_go(fixture_begin(f), "drain", 1);
+	expect_verdict(f, &gate_host_identity, f->old, SKIPPED, "", __LINE__);
+	expect_verdict(f, &gate_etcd_quorum, f->old, UNKNOWN, "no server to ask", __LINE__);
+	fixture_free(f);
 }
 
 static void
 without_news_every_stop_gate_is_unknown(void **state)
 {
-	struct stage *s = joined_server();
+	struct fixture *f = joined_server();
 
-	EACH (feed, &s->store.feeds)
+	EACH (feed, &f->store.feeds)
 		(*feed)->seen_ms = AGO(MINUTES(2));
 	for (size_t i = 0; i < COUNT(stops); i++) {
-		expect_verdict(s, stops[i], stops[i]->scope ? s->old : NULL, UNKNOWN, "no news", __LINE__);
-		expect_verdict(s, stops[i], stops[i]->scope ? s->successor : NULL, UNKNOWN, "no news",
+		expect_verdict(f, stops[i], stops[i]->scope ? f->old : NULL, UNKNOWN, "no news", __LINE__);
+		expect_verdict(f, stops[i], stops[i]->scope ? f->successor : NULL, UNKNOWN, "no news",
 		               __LINE__);
 	}
-	stage_free(s);
+	fixture_free(f);
 }
 
 static bool
-overdue_after(struct stage *s, int64_t ms)
+overdue_after(struct fixture *f, int64_t ms)
 {
-	struct context context = *stage_context(s);
+	struct context context = *fixture_context(f);
 	struct evaluator evaluator = { 0 };
 	bool overdue = false;
 
-	for (; context.now_ms <= STAGE_NOW_MS + ms; context.now_ms += SECONDS(1)) {
+	for (; context.now_ms <= FIXTURE_NOW_MS + ms; context.now_ms += SECONDS(1)) {
 		evaluator.taken.len = 0;
 		overdue = gate_evaluate(&evaluator, &context, &gate_api_ready, NULL)->overdue;
 	}
@@ -173,17 +174,17 @@ overdue_after(struct stage *s, int64_t ms)
 static void
 a_first_read_outlasts_a_short_timeout(void **state)
 {
-	struct stage *s = stage_begin(stage_drain_only(stage_new(), "worker-1"));
+	struct fixture *f = fixture_begin(fixture_drain_only(fixture_new(), "worker-1"));
 	struct timeout timeout = { "api-ready", SECONDS(1) };
 
-	s->window.timeouts.at = &timeout;
-	s->window.timeouts.len = 1;
-	stage_fail(s, SOURCE_API, NULL, FEED_LOADING, "");
-	assert_false(overdue_after(s, SECONDS(19)));
-	assert_true(overdue_after(s, SECONDS(20)));
-	stage_fail(s, SOURCE_API, NULL, FEED_FAILED, "refused");
-	assert_true(overdue_after(s, SECONDS(1)));
-	stage_free(s);
+	f->window.timeouts.at = &timeout;
+	f->window.timeouts.len = 1;
+	fixture_fail(f, SOURCE_API, NULL, FEED_LOADING, "");
+	assert_false(overdue_after(f, SECONDS(19)));
+	assert_true(overdue_after(f, SECONDS(20)));
+	fixture_fail(f, SOURCE_API, NULL, FEED_FAILED, "refused");
+	assert_true(overdue_after(f, SECONDS(1)));
+	fixture_free(f);
 }
 
 static void

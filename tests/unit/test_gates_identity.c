@@ -4,26 +4,26 @@
 #include "core/gates/skew.h"
 #include "tests/unit/gate_cases.h"
 
-#define SPEC (s->replacement->successor)
-#define NEW_HOST HOST(s, s->successor)
-#define PEER HOST(s, "node/server-2")
-#define OLD_HOST HOST(s, s->old)
-#define NEW_VM POWER(s, s->successor)
-#define OLD_VM POWER(s, s->old)
-#define API ((struct api *)stage_get(s, SOURCE_API, NULL, ""))
-#define SECRETS stage_password_subject(s, SPEC.name)
+#define SPEC (f->replacement->successor)
+#define NEW_HOST HOST(f, f->successor)
+#define PEER HOST(f, "node/server-2")
+#define OLD_HOST HOST(f, f->old)
+#define NEW_VM POWER(f, f->successor)
+#define OLD_VM POWER(f, f->old)
+#define API ((struct api *)fixture_get(f, SOURCE_API, NULL, ""))
+#define SECRETS fixture_password_subject(f, SPEC.name)
 
 static void
 api_ready(void **state)
 {
-	struct table table = { &gate_api_ready, NULL, stage_new };
+	struct table table = { &gate_api_ready, NULL, fixture_new };
 
 	ROW(MET, "v1.33.4");
 	ROW(UNMET, "fails: etcd", API->ready = false, API->failing = "etcd");
 	ROW(DOUBTFUL, "moved to https://b", API->failed_over = true, API->server = "https://b");
-	ROW(BROKEN, "another cluster", stage_fail(s, SOURCE_API, NULL, FEED_IMPOSTOR, "UID differs"));
-	ROW(MET, "", stage_feed(s, SOURCE_API, NULL)->seen_ms = AGO(4499));
-	ROW(UNKNOWN, "no news", stage_feed(s, SOURCE_API, NULL)->seen_ms = AGO(4500));
+	ROW(BROKEN, "another cluster", fixture_fail(f, SOURCE_API, NULL, FEED_IMPOSTOR, "UID differs"));
+	ROW(MET, "", fixture_feed(f, SOURCE_API, NULL)->seen_ms = AGO(4499));
+	ROW(UNKNOWN, "no news", fixture_feed(f, SOURCE_API, NULL)->seen_ms = AGO(4500));
 }
 
 static void
@@ -32,21 +32,21 @@ old_vms(void **state)
 	struct table table = { &gate_old_vms, NULL, worker };
 
 	ROW(MET, "1 VM unchanged");
-	ROW(BROKEN, "worker-1 cpus changed: 4 -> 8", stage_set(s, &OLD_VM->shape, "cpus", "8"));
+	ROW(BROKEN, "worker-1 cpus changed: 4 -> 8", fixture_set(f, &OLD_VM->shape, "cpus", "8"));
 	ROW(BROKEN, "power changed: on -> off", OLD_VM->on = ANSWER_NO);
 	ROW(UNMET, "is suspended", OLD_VM->on = ANSWER_UNKNOWN, OLD_VM->state = "suspended");
 	ROW(BROKEN, "was restarted", OLD_VM->booted = "second");
-	ROW(MET, "", OLD_VM->booted = "second", s->progress->old.power_touched = true);
-	ROW(MET, "", stage_kill(s), OLD_VM->on = ANSWER_NO);
-	ROW(BROKEN, "cpus", stage_power_off(s), stage_set(s, &OLD_VM->shape, "cpus", "8"));
-	ROW(MET, "", stage_delete_node(stage_power_off(s)), stage_set(s, &OLD_VM->shape, "cpus", "8"));
-	ROW(BROKEN, "runs again", stage_delete_node(stage_power_off(s)), OLD_VM->on = ANSWER_YES);
-	ROW(BROKEN, "not found", stage_fail(s, SOURCE_POWER, s->old, FEED_ABSENT, ""));
-	ROW(MET, "", stage_delete_node(stage_power_off(s)),
-	    stage_fail(s, SOURCE_POWER, s->old, FEED_ABSENT, ""));
-	ROW(BROKEN, "another machine", stage_fail(s, SOURCE_POWER, s->old, FEED_IMPOSTOR, ""));
-	ROW(UNKNOWN, "no news", stage_stale(s, SOURCE_POWER, s->old));
-	ROW(SKIPPED, "", s->replacement->old.power = POWER_MANUAL);
+	ROW(MET, "", OLD_VM->booted = "second", f->progress->old.power_touched = true);
+	ROW(MET, "", fixture_kill(f), OLD_VM->on = ANSWER_NO);
+	ROW(BROKEN, "cpus", fixture_power_off(f), fixture_set(f, &OLD_VM->shape, "cpus", "8"));
+	ROW(MET, "", fixture_delete_node(fixture_power_off(f)), fixture_set(f, &OLD_VM->shape, "cpus", "8"));
+	ROW(BROKEN, "runs again", fixture_delete_node(fixture_power_off(f)), OLD_VM->on = ANSWER_YES);
+	ROW(BROKEN, "not found", fixture_fail(f, SOURCE_POWER, f->old, FEED_ABSENT, ""));
+	ROW(MET, "", fixture_delete_node(fixture_power_off(f)),
+	    fixture_fail(f, SOURCE_POWER, f->old, FEED_ABSENT, ""));
+	ROW(BROKEN, "another machine", fixture_fail(f, SOURCE_POWER, f->old, FEED_IMPOSTOR, ""));
+	ROW(UNKNOWN, "no news", fixture_stale(f, SOURCE_POWER, f->old));
+	ROW(SKIPPED, "", f->replacement->old.power = POWER_MANUAL);
 }
 
 static void
@@ -64,10 +64,10 @@ new_host_against_the_window(void **state)
 	ROW(BROKEN, "OS is", SPEC.os = "Ubuntu 22.04");
 	ROW(BROKEN, "RKE2 is", SPEC.version = "v1.33.4", NEW_HOST->version = "v1.33.41+rke2r1");
 	ROW(BROKEN, "gateway", SPEC.gateway = "10.0.0.1", NEW_HOST->gateway = "10.0.0.10");
-	ROW(BROKEN, "resolver 10.0.0.3", stage_add_name(s, &SPEC.resolvers, "10.0.0.3"));
-	ROW(BROKEN, "mount /data", stage_add_name(s, &SPEC.mounts, "/data"));
-	ROW(DOUBTFUL, "mount /data", stage_add_name(s, &OLD_HOST->mounts, "/data"));
-	ROW(MET, "", stage_add_name(s, &OLD_HOST->mounts, "/var/lib/kubelet/pods/x"));
+	ROW(BROKEN, "resolver 10.0.0.3", fixture_add_name(f, &SPEC.resolvers, "10.0.0.3"));
+	ROW(BROKEN, "mount /data", fixture_add_name(f, &SPEC.mounts, "/data"));
+	ROW(DOUBTFUL, "mount /data", fixture_add_name(f, &OLD_HOST->mounts, "/data"));
+	ROW(MET, "", fixture_add_name(f, &OLD_HOST->mounts, "/var/lib/kubelet/pods/x"));
 	ROW(BROKEN, "4 CPUs, not 8", SPEC.cpus = 8);
 	ROW(DOUBTFUL, "the old host has 8", OLD_HOST->cpus = 8);
 	ROW(MET, "", OLD_HOST->cpus = 8, SPEC.cpus = 4);
@@ -85,31 +85,31 @@ new_host_itself(void **state)
 	ROW(UNMET, "clock", NEW_HOST->time_synced = ANSWER_NO);
 	ROW(BROKEN, "sudo", NEW_HOST->sudo = false);
 	ROW(BROKEN, "not installed", NEW_HOST->version = NULL);
-	ROW(MET, "", NEW_HOST->version = NULL, s->window.rancher.registration = "env:R");
+	ROW(MET, "", NEW_HOST->version = NULL, f->window.rancher.registration = "env:R");
 	ROW(BROKEN, "rke2-agent is enabled", NEW_HOST->service.enabled = true);
 	ROW(BROKEN, "running", NEW_HOST->service.state = "activating");
-	ROW(MET, "", stage_start(s));
-	ROW(BROKEN, "machine-id is also worker-2's", NEW_HOST->machine_id = NODE(s, "worker-2")->machine_id);
+	ROW(MET, "", fixture_start(f));
+	ROW(BROKEN, "machine-id is also worker-2's", NEW_HOST->machine_id = NODE(f, "worker-2")->machine_id);
 	ROW(BROKEN, "MAC", NEW_VM->macs = OLD_VM->macs);
-	ROW(BROKEN, "is also worker-2's", NODE(s, "worker-2")->addresses.at[0] = "10.0.0.40");
+	ROW(BROKEN, "is also worker-2's", NODE(f, "worker-2")->addresses.at[0] = "10.0.0.40");
 	ROW(BROKEN, "guest's UUID", NEW_HOST->uuid = "52010203-0405-0607-0809-0a0b0c0d0e0f");
 	ROW(MET, "", NEW_VM->bios_uuid = "42010203-0405-0607-0809-0a0b0c0d0e0f",
 	    NEW_HOST->uuid = "03020142-0504-0706-0809-0A0B0C0D0E0F");
-	ROW(BROKEN, "key changed", stage_fail(s, SOURCE_HOST, s->successor, FEED_IMPOSTOR, "key changed"));
-	ROW(UNKNOWN, "refused", stage_fail(s, SOURCE_HOST, s->successor, FEED_FAILED, "refused"));
-	ROW(UNKNOWN, "no news", stage_stale(s, SOURCE_HOST, s->successor));
-	ROW(UNKNOWN, "nodes", stage_stale(s, SOURCE_NODES, NULL));
+	ROW(BROKEN, "key changed", fixture_fail(f, SOURCE_HOST, f->successor, FEED_IMPOSTOR, "key changed"));
+	ROW(UNKNOWN, "refused", fixture_fail(f, SOURCE_HOST, f->successor, FEED_FAILED, "refused"));
+	ROW(UNKNOWN, "no news", fixture_stale(f, SOURCE_HOST, f->successor));
+	ROW(UNKNOWN, "nodes", fixture_stale(f, SOURCE_NODES, NULL));
 	ROW(UNMET, "powered off", NEW_VM->on = ANSWER_NO);
 
 	table.given = worker;
 	ROW(SKIPPED, "parked");
 	ROW(BROKEN, "template", NEW_VM->is_template = true);
-	ROW(BROKEN, "/vm/new not found", stage_fail(s, SOURCE_POWER, s->successor, FEED_ABSENT, ""));
-	ROW(BROKEN, "is node worker-2", NEW_VM->bios_uuid = NODE(s, "worker-2")->system_uuid);
+	ROW(BROKEN, "/vm/new not found", fixture_fail(f, SOURCE_POWER, f->successor, FEED_ABSENT, ""));
+	ROW(BROKEN, "is node worker-2", NEW_VM->bios_uuid = NODE(f, "worker-2")->system_uuid);
 
 	table.given = swapped_worker;
 	ROW(MET, "", NEW_VM->macs = OLD_VM->macs);
-	ROW(BROKEN, "machine-id", NEW_HOST->machine_id = NODE(s, "worker-1")->machine_id);
+	ROW(BROKEN, "machine-id", NEW_HOST->machine_id = NODE(f, "worker-1")->machine_id);
 }
 
 static void
@@ -118,16 +118,16 @@ old_host(void **state)
 	struct table table = { &gate_host_identity, "old", worker };
 
 	ROW(MET, "Ubuntu");
-	ROW(BROKEN, "UUIDs differ", OLD_VM->bios_uuid = NODE(s, "worker-2")->system_uuid);
-	ROW(MET, "", OLD_VM->bios_uuid = NULL, stage_add_name(s, &OLD_VM->addresses, "10.0.0.21"));
+	ROW(BROKEN, "UUIDs differ", OLD_VM->bios_uuid = NODE(f, "worker-2")->system_uuid);
+	ROW(MET, "", OLD_VM->bios_uuid = NULL, fixture_add_name(f, &OLD_VM->addresses, "10.0.0.21"));
 	ROW(BROKEN, "lacks 10.0.0.21", OLD_VM->bios_uuid = NULL,
-	    stage_add_name(s, &OLD_VM->addresses, "10.0.0.22"));
+	    fixture_add_name(f, &OLD_VM->addresses, "10.0.0.22"));
 	ROW(UNKNOWN, "no UUID or address", OLD_VM->bios_uuid = NULL);
 	ROW(BROKEN, "another machine answers", OLD_HOST->machine_id = "other");
-	ROW(DOUBTFUL, "refused", stage_fail(s, SOURCE_HOST, s->old, FEED_FAILED, "refused"));
-	ROW(UNKNOWN, "still reading", stage_fail(s, SOURCE_HOST, s->old, FEED_LOADING, ""));
+	ROW(DOUBTFUL, "refused", fixture_fail(f, SOURCE_HOST, f->old, FEED_FAILED, "refused"));
+	ROW(UNKNOWN, "still reading", fixture_fail(f, SOURCE_HOST, f->old, FEED_LOADING, ""));
 	table.given = server;
-	ROW(UNKNOWN, "refused", stage_fail(s, SOURCE_HOST, s->old, FEED_FAILED, "refused"));
+	ROW(UNKNOWN, "refused", fixture_fail(f, SOURCE_HOST, f->old, FEED_FAILED, "refused"));
 }
 
 static void
@@ -136,47 +136,48 @@ node_identity(void **state)
 	struct table table = { &gate_node_identity, "old", worker };
 
 	ROW(MET, "Node uid-");
-	ROW(BROKEN, "was deleted", stage_delete(s, SOURCE_NODES, "worker-1"));
-	ROW(BROKEN, "being deleted", NODE(s, "worker-1")->meta.deleting = true);
-	ROW(MET, "", NODE(s, "worker-1")->meta.deleting = true, s->progress->old.expect.node = EXPECT_EITHER);
-	ROW(BROKEN, "replaced", NODE(s, "worker-1")->meta.uid = "other");
-	ROW(BROKEN, "adopted", NODE(s, "worker-1")->machine_id = "other");
-	ROW(BROKEN, "not 10.0.0.99", s->replacement->old.ip = "10.0.0.99");
-	ROW(BROKEN, "registered again", stage_delete_node(s),
-	    stage_add_node(s, "worker-1", "x", "10.0.0.21", 0));
-	ROW(UNKNOWN, "nodes", stage_stale(s, SOURCE_NODES, NULL));
+	ROW(BROKEN, "was deleted", fixture_delete(f, SOURCE_NODES, "worker-1"));
+	ROW(BROKEN, "being deleted", NODE(f, "worker-1")->meta.deleting = true);
+	ROW(MET, "", NODE(f, "worker-1")->meta.deleting = true, f->progress->old.expect.node = EXPECT_EITHER);
+	ROW(BROKEN, "replaced", NODE(f, "worker-1")->meta.uid = "other");
+	ROW(BROKEN, "adopted", NODE(f, "worker-1")->machine_id = "other");
+	ROW(BROKEN, "not 10.0.0.99", f->replacement->old.ip = "10.0.0.99");
+	ROW(BROKEN, "registered again", fixture_delete_node(f),
+	    fixture_add_node(f, "worker-1", "x", "10.0.0.21", 0));
+	ROW(UNKNOWN, "nodes", fixture_stale(f, SOURCE_NODES, NULL));
 
 	table = (struct table){ &gate_node_identity, "new", booted_worker };
 	ROW(MET, "free");
-	ROW(BROKEN, "exists already", stage_add_node(s, "worker-4", "other", "10.0.0.99", 0));
-	ROW(BROKEN, "before its join", stage_add_node(s, "worker-4", "new", "10.0.0.40", 0));
+	ROW(BROKEN, "exists already", fixture_add_node(f, "worker-4", "other", "10.0.0.99", 0));
+	ROW(BROKEN, "before its join", fixture_add_node(f, "worker-4", "new", "10.0.0.40", 0));
 	ROW(BROKEN, "is also worker-2's", SPEC.ip = "10.0.0.22");
-	ROW(UNMET, "left over", stage_add_resource(s, SOURCE_RESOURCES, SECRETS, "secret", NULL));
-	ROW(DOUBTFUL, "no right", stage_forbid(s, SOURCE_RESOURCES, SECRETS, "forbidden: user x"));
-	ROW(UNKNOWN, "reset", stage_fail(s, SOURCE_RESOURCES, SECRETS, FEED_FAILED, "reset"));
-	ROW(UNMET, "not registered yet", stage_start(s));
-	ROW(BROKEN, "another machine's", stage_add_node(stage_start(s), "worker-4", "other", "10.0.0.99", 0));
+	ROW(UNMET, "left over", fixture_add_resource(f, SOURCE_RESOURCES, SECRETS, "secret", NULL));
+	ROW(DOUBTFUL, "no right", fixture_forbid(f, SOURCE_RESOURCES, SECRETS, "forbidden: user x"));
+	ROW(UNKNOWN, "reset", fixture_fail(f, SOURCE_RESOURCES, SECRETS, FEED_FAILED, "reset"));
+	ROW(UNMET, "not registered yet", fixture_start(f));
+	ROW(BROKEN, "another machine's",
+	    fixture_add_node(fixture_start(f), "worker-4", "other", "10.0.0.99", 0));
 
 	table.given = joined_worker;
 	ROW(MET, "Node uid-new");
-	ROW(BROKEN, "not 10.0.0.40", NODE(s, "worker-4")->addresses.at[0] = "10.0.0.41");
-	ROW(BROKEN, "another VM", NODE(s, "worker-4")->provider_id = NODE(s, "worker-1")->provider_id);
-	ROW(UNMET, "no provider ID", stage_delete_node(s), NODE(s, "worker-4")->provider_id = NULL);
-	ROW(BROKEN, "was deleted", stage_delete(s, SOURCE_NODES, "worker-4"));
+	ROW(BROKEN, "not 10.0.0.40", NODE(f, "worker-4")->addresses.at[0] = "10.0.0.41");
+	ROW(BROKEN, "another VM", NODE(f, "worker-4")->provider_id = NODE(f, "worker-1")->provider_id);
+	ROW(UNMET, "no provider ID", fixture_delete_node(f), NODE(f, "worker-4")->provider_id = NULL);
+	ROW(BROKEN, "was deleted", fixture_delete(f, SOURCE_NODES, "worker-4"));
 
 	table.given = swapped_worker;
-	ROW(MET, "takes over", stage_add_resource(s, SOURCE_RESOURCES, SECRETS, "secret", NULL));
+	ROW(MET, "takes over", fixture_add_resource(f, SOURCE_RESOURCES, SECRETS, "secret", NULL));
 	ROW(UNMET, "left over",
-	    stage_add_resource(stage_delete_node(s), SOURCE_RESOURCES, SECRETS, "secret", NULL));
-	ROW(UNKNOWN, "no right", stage_forbid(s, SOURCE_RESOURCES, SECRETS, "forbidden: user x"));
-	ROW(BROKEN, "registered again", stage_start(stage_delete_node(s)),
-	    stage_add_node(s, "worker-1", "worker-1", "10.0.0.21", 0)->meta.uid = "again");
+	    fixture_add_resource(fixture_delete_node(f), SOURCE_RESOURCES, SECRETS, "secret", NULL));
+	ROW(UNKNOWN, "no right", fixture_forbid(f, SOURCE_RESOURCES, SECRETS, "forbidden: user x"));
+	ROW(BROKEN, "registered again", fixture_start(fixture_delete_node(f)),
+	    fixture_add_node(f, "worker-1", "worker-1", "10.0.0.21", 0)->meta.uid = "again");
 }
 
-#define LABEL(node) stage_set(s, &NODE(s, node)->meta.labels, "pool", "gpu")
-#define SELECT(pod) stage_set(s, &POD(s, pod)->scheduling.node_selector, "pool", "gpu")
+#define LABEL(node) fixture_set(f, &NODE(f, node)->meta.labels, "pool", "gpu")
+#define SELECT(pod) fixture_set(f, &POD(f, pod)->scheduling.node_selector, "pool", "gpu")
 #define TAINT(node, key)                                                                                     \
-	*list_add(&s->pool, &NODE(s, node)->taints) = ((struct taint){ key, NULL, "NoSchedule" })
+	*list_add(&f->pool, &NODE(f, node)->taints) = ((struct taint){ key, NULL, "NoSchedule" })
 
 static void
 node_parity(void **state)
@@ -192,7 +193,7 @@ node_parity(void **state)
 	ROW(DOUBTFUL, "not on the old", TAINT("worker-4", "gpu"));
 	ROW(MET, "", TAINT("worker-1", "node.kubernetes.io/unschedulable"),
 	    TAINT("worker-1", TAINT_RETIRING));
-	ROW(UNKNOWN, "pods", stage_stale(s, SOURCE_PODS, NULL));
+	ROW(UNKNOWN, "pods", fixture_stale(f, SOURCE_PODS, NULL));
 	table.given = worker;
 	ROW(SKIPPED, "not joined");
 }
@@ -248,30 +249,30 @@ version_skew(void **state)
 	ROW(BROKEN, "ahead", SPEC.version = "v1.34.1");
 	table.given = booted_worker;
 	ROW(MET, "fits");
-	ROW(BROKEN, "ahead of API server v1.32.9", NODE(s, "server-2")->version = "v1.32.9+rke2r1");
-	ROW(UNKNOWN, "host", stage_stale(s, SOURCE_HOST, s->successor));
+	ROW(BROKEN, "ahead of API server v1.32.9", NODE(f, "server-2")->version = "v1.32.9+rke2r1");
+	ROW(UNKNOWN, "host", fixture_stale(f, SOURCE_HOST, f->successor));
 	table.given = booted_server;
 	ROW(BROKEN, "3.5.26", NEW_HOST->version = "v1.34.1+rke2r1");
 	ROW(UNKNOWN, "member's version", NEW_HOST->version = "v1.34.1+rke2r1",
-	    stage_silence(s, "node/server-2"));
+	    fixture_silence(f, "node/server-2"));
 }
 
-#define OWN(key, value) stage_set(s, &NEW_HOST->config, key, value)
-#define SERVER(url) s->window.rke2.server = url
-#define RANCHERS stage_set(s, &NODE(s, "worker-1")->meta.labels, "rke.cattle.io/machine", "m")
-#define WITH_RANCHER s->window.rancher.url = "https://r", s->window.rancher.registration = "env:R"
+#define OWN(key, value) fixture_set(f, &NEW_HOST->config, key, value)
+#define SERVER(url) f->window.rke2.server = url
+#define RANCHERS fixture_set(f, &NODE(f, "worker-1")->meta.labels, "rke.cattle.io/machine", "m")
+#define WITH_RANCHER f->window.rancher.url = "https://r", f->window.rancher.registration = "env:R"
 #define MACHINE(uid, kind)                                                                                   \
-	stage_add_resource(s, SOURCE_RANCHER, RANCHER_MACHINES, "fleet-default/m",                           \
-	                   FIELDS("status.nodeRef.name", "worker-1", "status.nodeRef.uid", uid,              \
-	                          "spec.infrastructureRef.kind", kind))
+	fixture_add_resource(f, SOURCE_RANCHER, RANCHER_MACHINES, "fleet-default/m",                         \
+	                     FIELDS("status.nodeRef.name", "worker-1", "status.nodeRef.uid", uid,            \
+	                            "spec.infrastructureRef.kind", kind))
 
 static void
-peers_have(struct stage *s, const char *key, const char *value)
+peers_have(struct fixture *f, const char *key, const char *value)
 {
 	static const char *const peers[] = { "old/server-1", "node/server-2", "node/server-3" };
 
 	for (size_t i = 0; i < COUNT(peers); i++)
-		stage_set(s, &HOST(s, peers[i])->config, key, value);
+		fixture_set(f, &HOST(f, peers[i])->config, key, value);
 }
 
 static void
@@ -287,8 +288,8 @@ join_config(void **state)
 	ROW(BROKEN, "6443", SERVER("https://10.0.0.12:6443"));
 	ROW(BROKEN, "no token", NEW_HOST->has_token = false);
 	ROW(BROKEN, "another cluster", NEW_HOST->token_ca = "other");
-	ROW(UNKNOWN, "host", stage_stale(s, SOURCE_HOST, s->successor));
-	ROW(MET, "joined", stage_start(s), SERVER(NULL));
+	ROW(UNKNOWN, "host", fixture_stale(f, SOURCE_HOST, f->successor));
+	ROW(MET, "joined", fixture_start(f), SERVER(NULL));
 	ROW(BROKEN, "Rancher owns", RANCHERS);
 	ROW(MET, "Rancher writes", RANCHERS, WITH_RANCHER, SERVER(NULL),
 	    MACHINE("uid-worker-1", "CustomMachine"));
@@ -311,26 +312,26 @@ join_config(void **state)
 	ROW(BROKEN, "cluster-cidr is 10.9.0.0/16; server-1 has 10.42.0.0/16",
 	    OWN("cluster-cidr", "10.9.0.0/16"));
 	ROW(MET, "", OWN("cluster-cidr", "10.42.0.0/16"));
-	ROW(MET, "", OWN("cni", "cilium"), stage_set(s, &SPEC.config, "cni[]", "canal"));
+	ROW(MET, "", OWN("cni", "cilium"), fixture_set(f, &SPEC.config, "cni[]", "canal"));
 	ROW(BROKEN, "agent-token differs from", OWN("agent-token", "digest"));
 	ROW(DOUBTFUL, "profile", OWN("profile", "cis"));
-	ROW(BROKEN, "tls-san lacks api.example.com", peers_have(s, "tls-san", "server-2,api.example.com"));
-	ROW(DOUBTFUL, "tls-san", peers_have(s, "tls-san", "server-2,api"), OWN("tls-san", "api"));
-	ROW(DOUBTFUL, "tls-san", peers_have(s, "tls-san", "api"),
-	    stage_set(s, &SPEC.config, "tls-san[]", "new"));
-	ROW(BROKEN, "etcd-s3 is off", peers_have(s, "etcd-s3", "true"));
-	ROW(DOUBTFUL, "etcd-s3", peers_have(s, "etcd-s3", "true"),
-	    stage_set(s, &SPEC.config, "etcd-s3", "false"));
-	ROW(BROKEN, "has its name", stage_add_member(s, "server-4-0123abcd", "10.0.0.99", false));
-	ROW(BROKEN, "has its address", stage_add_member(s, NULL, "10.0.0.40", true));
-	ROW(UNMET, "ambiguous", stage_add_member(s, "server-4-b-0123abcd", "10.0.0.99", true));
-	ROW(UNMET, "must go first", stage_kill(s));
-	ROW(MET, "", stage_remove_member(stage_kill(s)));
+	ROW(BROKEN, "tls-san lacks api.example.com", peers_have(f, "tls-san", "server-2,api.example.com"));
+	ROW(DOUBTFUL, "tls-san", peers_have(f, "tls-san", "server-2,api"), OWN("tls-san", "api"));
+	ROW(DOUBTFUL, "tls-san", peers_have(f, "tls-san", "api"),
+	    fixture_set(f, &SPEC.config, "tls-san[]", "new"));
+	ROW(BROKEN, "etcd-s3 is off", peers_have(f, "etcd-s3", "true"));
+	ROW(DOUBTFUL, "etcd-s3", peers_have(f, "etcd-s3", "true"),
+	    fixture_set(f, &SPEC.config, "etcd-s3", "false"));
+	ROW(BROKEN, "has its name", fixture_add_member(f, "server-4-0123abcd", "10.0.0.99", false));
+	ROW(BROKEN, "has its address", fixture_add_member(f, NULL, "10.0.0.40", true));
+	ROW(UNMET, "ambiguous", fixture_add_member(f, "server-4-b-0123abcd", "10.0.0.99", true));
+	ROW(UNMET, "must go first", fixture_kill(f));
+	ROW(MET, "", fixture_remove_member(fixture_kill(f)));
 
 	table.given = swapped_server;
 	ROW(MET, "ready to join");
-	ROW(MET, "ready to join", stage_delete_node(s));
-	ROW(UNKNOWN, "no quorum", stage_silence(s, "node/server-2"), stage_silence(s, "node/server-3"));
+	ROW(MET, "ready to join", fixture_delete_node(f));
+	ROW(UNKNOWN, "no quorum", fixture_silence(f, "node/server-2"), fixture_silence(f, "node/server-3"));
 }
 
 static void
@@ -346,19 +347,19 @@ assert_pairs(struct pairs pairs, const char *expected)
 static void
 join_writes_what_the_host_lacks(void **state)
 {
-	struct stage *s = booted_server();
+	struct fixture *f = booted_server();
 
 	OWN("node-label", "rack=7");
 	OWN("node-ip", "10.0.0.40,fd00::40");
 	NEW_HOST->hostname = "server-4.example.com";
 	SPEC.roles = ROLE_CONTROL_PLANE;
-	stage_set(s, &s->window.rke2.config, "tls-san[]", "window");
-	stage_set(s, &SPEC.config, "tls-san[]", "machine");
-	stage_set(s, &SPEC.labels, "pool", "a");
-	stage_set(s, &SPEC.labels, "node-role.kubernetes.io/infra", "true");
-	*list_add(&s->pool, &SPEC.taints) = (struct taint){ "only", NULL, "NoSchedule" };
+	fixture_set(f, &f->window.rke2.config, "tls-san[]", "window");
+	fixture_set(f, &SPEC.config, "tls-san[]", "machine");
+	fixture_set(f, &SPEC.labels, "pool", "a");
+	fixture_set(f, &SPEC.labels, "node-role.kubernetes.io/infra", "true");
+	*list_add(&f->pool, &SPEC.taints) = (struct taint){ "only", NULL, "NoSchedule" };
 
-	const struct context *context = stage_context(s);
+	const struct context *context = fixture_context(f);
 
 	assert_pairs(join_settings(context, context->successor, NEW_HOST),
 	             "tls-san[]=machine server=https://10.0.0.13:9345 node-name=server-4 disable-etcd=true "
@@ -367,7 +368,7 @@ join_writes_what_the_host_lacks(void **state)
 	assert_pairs(rancher_join_flags(context, context->successor),
 	             "--controlplane= --node-name=server-4 --internal-address=10.0.0.40 "
 	             "--label=pool=a --taints=only:NoSchedule ");
-	stage_free(s);
+	fixture_free(f);
 }
 
 int

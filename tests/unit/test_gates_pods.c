@@ -6,11 +6,11 @@
 #define DNS "Deployment/kube-system/dns"
 #define DB "StatefulSet/shop/db"
 
-#define CANAL(node) POD(s, "kube-system/canal-" node)
-#define CRASH(pod) stage_unready(pod, "CrashLoopBackOff", MINUTES(6))
-#define DRIVERS(node) (((struct csi_node *)stage_get(s, SOURCE_CSI_NODES, NULL, node))->drivers)
+#define CANAL(node) POD(f, "kube-system/canal-" node)
+#define CRASH(pod) fixture_unready(pod, "CrashLoopBackOff", MINUTES(6))
+#define DRIVERS(node) (((struct csi_node *)fixture_get(f, SOURCE_CSI_NODES, NULL, node))->drivers)
 #define TAINT(node, key)                                                                                     \
-	*list_add(&s->pool, &NODE(s, node)->taints) = ((struct taint){ key, NULL, "NoSchedule" })
+	*list_add(&f->pool, &NODE(f, node)->taints) = ((struct taint){ key, NULL, "NoSchedule" })
 
 static void
 service(void **state)
@@ -19,14 +19,14 @@ service(void **state)
 
 	ROW(MET, "rke2-agent active");
 	ROW(UNMET, "rke2-agent activating, 3 restarts: bad token",
-	    struct service *unit = &HOST(s, s->successor)->service;
-	    unit->state = "activating", unit->restarts = 3, stage_add_name(s, &unit->log, "bad token"));
-	ROW(DOUBTFUL, "at boot", HOST(s, s->successor)->service.enabled = false);
-	ROW(UNKNOWN, "no news", stage_stale(s, SOURCE_HOST, s->successor));
+	    struct service *unit = &HOST(f, f->successor)->service;
+	    unit->state = "activating", unit->restarts = 3, fixture_add_name(f, &unit->log, "bad token"));
+	ROW(DOUBTFUL, "at boot", HOST(f, f->successor)->service.enabled = false);
+	ROW(UNKNOWN, "no news", fixture_stale(f, SOURCE_HOST, f->successor));
 	table.id = "old";
-	ROW(DOUBTFUL, "refused", stage_fail(s, SOURCE_HOST, s->old, FEED_FAILED, "refused"));
-	ROW(UNMET, "failed", HOST(s, s->old)->service.state = "failed");
-	ROW(SKIPPED, "powered off", stage_power_off(s));
+	ROW(DOUBTFUL, "refused", fixture_fail(f, SOURCE_HOST, f->old, FEED_FAILED, "refused"));
+	ROW(UNMET, "failed", HOST(f, f->old)->service.state = "failed");
+	ROW(SKIPPED, "powered off", fixture_power_off(f));
 }
 
 static void
@@ -35,28 +35,28 @@ node_ready(void **state)
 	struct table table = { &gate_node_ready, "new", joined_worker };
 
 	ROW(MET, "Ready");
-	ROW(UNMET, "NotReady: no CNI", NODE(s, "worker-4")->ready = ANSWER_NO,
-	    NODE(s, "worker-4")->ready_message = "no CNI");
-	ROW(UNMET, "not registered", stage_delete(s, SOURCE_NODES, "worker-4"));
+	ROW(UNMET, "NotReady: no CNI", NODE(f, "worker-4")->ready = ANSWER_NO,
+	    NODE(f, "worker-4")->ready_message = "no CNI");
+	ROW(UNMET, "not registered", fixture_delete(f, SOURCE_NODES, "worker-4"));
 	ROW(UNMET, "cloud provider", TAINT("worker-4", "node.cloudprovider.kubernetes.io/uninitialized"));
-	ROW(DOUBTFUL, "cordoned", NODE(s, "worker-4")->cordoned = true);
-	ROW(DOUBTFUL, "DiskPressure", stage_add_name(s, &NODE(s, "worker-4")->pressures, "DiskPressure"));
-	ROW(UNKNOWN, "nodes", stage_stale(s, SOURCE_NODES, NULL));
+	ROW(DOUBTFUL, "cordoned", NODE(f, "worker-4")->cordoned = true);
+	ROW(DOUBTFUL, "DiskPressure", fixture_add_name(f, &NODE(f, "worker-4")->pressures, "DiskPressure"));
+	ROW(UNKNOWN, "nodes", fixture_stale(f, SOURCE_NODES, NULL));
 	table.id = "old";
-	ROW(MET, "cordoned", NODE(s, "worker-1")->cordoned = true);
-	ROW(UNMET, "NotReady", NODE(s, "worker-1")->ready = ANSWER_UNKNOWN);
-	ROW(DOUBTFUL, "declared dead, but Ready", s->replacement->old.dead = true);
+	ROW(MET, "cordoned", NODE(f, "worker-1")->cordoned = true);
+	ROW(UNMET, "NotReady", NODE(f, "worker-1")->ready = ANSWER_UNKNOWN);
+	ROW(DOUBTFUL, "declared dead, but Ready", f->replacement->old.dead = true);
 	table.id = "node/worker-2";
-	ROW(DOUBTFUL, "NotReady", NODE(s, "worker-2")->ready = ANSWER_NO);
+	ROW(DOUBTFUL, "NotReady", NODE(f, "worker-2")->ready = ANSWER_NO);
 }
 
 /* A DaemonSet outside kube-system, so far only on worker-2. */
 static struct scheduling *
-add_logs(struct stage *s)
+add_logs(struct fixture *f)
 {
-	struct workload *set = stage_add_workload(s, "DaemonSet/ops/logs", 3);
+	struct workload *set = fixture_add_workload(f, "DaemonSet/ops/logs", 3);
 
-	stage_add_pod(s, "ops/logs-a", "worker-2", "DaemonSet/ops/logs");
+	fixture_add_pod(f, "ops/logs-a", "worker-2", "DaemonSet/ops/logs");
 	return &set->scheduling;
 }
 
@@ -68,24 +68,24 @@ daemonsets(void **state)
 	ROW(MET, "1 of 1");
 	ROW(UNMET, "canal CrashLoopBackOff", CRASH(CANAL("worker-4")));
 	ROW(DOUBTFUL, "as elsewhere", CRASH(CANAL("worker-4")), CRASH(CANAL("worker-1")));
-	ROW(UNMET, "canal", CRASH(CANAL("worker-4")), stage_kill(s));
-	ROW(UNMET, "logs has no pod here", add_logs(s));
-	ROW(DOUBTFUL, "as elsewhere", add_logs(s), CRASH(POD(s, "ops/logs-a")));
-	ROW(MET, "1 of 1", stage_set(s, &add_logs(s)->node_selector, "pool", "gpu"));
+	ROW(UNMET, "canal", CRASH(CANAL("worker-4")), fixture_kill(f));
+	ROW(UNMET, "logs has no pod here", add_logs(f));
+	ROW(DOUBTFUL, "as elsewhere", add_logs(f), CRASH(POD(f, "ops/logs-a")));
+	ROW(MET, "1 of 1", fixture_set(f, &add_logs(f)->node_selector, "pool", "gpu"));
 	ROW(MET, "0 of 0", TAINT("worker-4", "gpu"));
 	ROW(MET, "1 of 1", TAINT("worker-4", "node.kubernetes.io/not-ready"));
-	ROW(UNKNOWN, "daemon sets", stage_stale(s, SOURCE_DAEMONSETS, NULL));
+	ROW(UNKNOWN, "daemon sets", fixture_stale(f, SOURCE_DAEMONSETS, NULL));
 	table.id = "old";
-	ROW(DOUBTFUL, "logs", add_logs(s));
+	ROW(DOUBTFUL, "logs", add_logs(f));
 	ROW(UNMET, "canal", CRASH(CANAL("worker-1")));
 	table.id = "node/worker-3";
 	ROW(DOUBTFUL, "canal", CRASH(CANAL("worker-3")));
 }
 
-static struct stage *
+static struct fixture *
 added_worker(void)
 {
-	return stage_join(stage_replace(stage_new(), NULL, "worker-4"));
+	return fixture_join(fixture_replace(fixture_new(), NULL, "worker-4"));
 }
 
 static void
@@ -93,18 +93,18 @@ csi(void **state)
 {
 	struct table table = { &gate_csi, "new", joined_worker };
 
-	ROW(MET, STAGE_DRIVER);
-	ROW(UNMET, "driver " STAGE_DRIVER, DRIVERS("worker-4").len = 0);
-	ROW(UNMET, "driver " STAGE_DRIVER, stage_delete_node(s), DRIVERS("worker-4").len = 0);
-	ROW(UNKNOWN, "CSI nodes", stage_stale(s, SOURCE_CSI_NODES, NULL));
+	ROW(MET, FIXTURE_DRIVER);
+	ROW(UNMET, "driver " FIXTURE_DRIVER, DRIVERS("worker-4").len = 0);
+	ROW(UNMET, "driver " FIXTURE_DRIVER, fixture_delete_node(f), DRIVERS("worker-4").len = 0);
+	ROW(UNKNOWN, "CSI nodes", fixture_stale(f, SOURCE_CSI_NODES, NULL));
 	table.given = worker;
 	ROW(SKIPPED, "not joined");
-	ROW(BROKEN, "disk.EnableUUID", POWER(s, s->successor)->disk_uuids = ANSWER_NO);
-	ROW(SKIPPED, "", POWER(s, s->successor)->disk_uuids = ANSWER_NO, s->run.baseline.len = 0,
+	ROW(BROKEN, "disk.EnableUUID", POWER(f, f->successor)->disk_uuids = ANSWER_NO);
+	ROW(SKIPPED, "", POWER(f, f->successor)->disk_uuids = ANSWER_NO, f->run.baseline.len = 0,
 	    DRIVERS("worker-1").len = 0);
 	table.given = added_worker;
 	ROW(UNMET, "driver", DRIVERS("worker-4").len = 0);
-	ROW(MET, "", stage_add_name(s, &DRIVERS("worker-2"), "special"));
+	ROW(MET, "", fixture_add_name(f, &DRIVERS("worker-2"), "special"));
 	table.id = "node/worker-2";
 	ROW(DOUBTFUL, "driver", DRIVERS("worker-2").len = 0);
 }
@@ -112,39 +112,39 @@ csi(void **state)
 static void
 a_slow_join_does_not_spend_other_timeouts(void **state)
 {
-	struct stage *s = stage_start(worker());
+	struct fixture *f = fixture_start(worker());
 
-	assert_int_equal(stage_evaluate(s, &gate_csi, s->successor), UNMET);
-	assert_int_equal(s->why.since_ms, STAGE_NOW_MS);
-	stage_join(s);
+	assert_int_equal(fixture_evaluate(f, &gate_csi, f->successor), UNMET);
+	assert_int_equal(f->why.since_ms, FIXTURE_NOW_MS);
+	fixture_join(f);
 	DRIVERS("worker-4").len = 0;
-	assert_int_equal(stage_evaluate(s, &gate_csi, s->successor), UNMET);
-	assert_int_equal(s->why.since_ms, NODE(s, "worker-4")->ready_changed_ms);
-	stage_free(s);
+	assert_int_equal(fixture_evaluate(f, &gate_csi, f->successor), UNMET);
+	assert_int_equal(f->why.since_ms, NODE(f, "worker-4")->ready_changed_ms);
+	fixture_free(f);
 }
 
-static struct stage *
+static struct fixture *
 with_database(void)
 {
-	struct stage *s = joined_worker();
+	struct fixture *f = joined_worker();
 
-	stage_add_workload(s, DB, 1);
-	stage_add_claim(s, stage_add_pod(s, "shop/db-0", "worker-1", DB), "pv-1");
-	stage_add_attachment(s, "pv-1", "worker-1");
-	return s;
+	fixture_add_workload(f, DB, 1);
+	fixture_add_claim(f, fixture_add_pod(f, "shop/db-0", "worker-1", DB), "pv-1");
+	fixture_add_attachment(f, "pv-1", "worker-1");
+	return f;
 }
 
 static struct claim *
-move_database(struct stage *s)
+move_database(struct fixture *f)
 {
-	struct pod *pod = stage_add_pod(s, "shop/db-0", "worker-4", DB);
+	struct pod *pod = fixture_add_pod(f, "shop/db-0", "worker-4", DB);
 
-	stage_moved(s, DB, 1);
-	return stage_add_claim(s, stage_unready(pod, "ContainerCreating", SECONDS(5)), "pv-1");
+	fixture_moved(f, DB, 1);
+	return fixture_add_claim(f, fixture_unready(pod, "ContainerCreating", SECONDS(5)), "pv-1");
 }
 
-#define ATTACH(node) stage_add_attachment(s, "pv-1", node)
-#define REBASE s->run.has_baseline = false, stage_begin(s)
+#define ATTACH(node) fixture_add_attachment(f, "pv-1", node)
+#define REBASE f->run.has_baseline = false, fixture_begin(f)
 
 static void
 volumes(void **state)
@@ -152,29 +152,30 @@ volumes(void **state)
 	struct table table = { &gate_volumes, "old", with_database };
 
 	ROW(MET, "1 attached");
-	ROW(SETTLING, "pv-1 is still attached", move_database(s));
-	ROW(DOUBTFUL, "still attached", stage_delete(s, SOURCE_PODS, "shop/db-0"));
-	ROW(DOUBTFUL, "still attached", stage_delete(s, SOURCE_PODS, "shop/db-0"), REBASE, move_database(s));
+	ROW(SETTLING, "pv-1 is still attached", move_database(f));
+	ROW(DOUBTFUL, "still attached", fixture_delete(f, SOURCE_PODS, "shop/db-0"));
+	ROW(DOUBTFUL, "still attached", fixture_delete(f, SOURCE_PODS, "shop/db-0"), REBASE,
+	    move_database(f));
 	ROW(UNMET, "pv-1 cannot attach: busy", ATTACH("worker-1")->error = "busy");
 	ROW(DOUBTFUL, "busy", ATTACH("worker-1")->error = "busy", REBASE);
-	ROW(DOUBTFUL, "busy", ATTACH("worker-1")->error = "busy", s->run.has_baseline = false);
-	ROW(DOUBTFUL, "declared dead", stage_kill(s));
-	ROW(UNKNOWN, "attachments", stage_stale(s, SOURCE_ATTACHMENTS, NULL));
+	ROW(DOUBTFUL, "busy", ATTACH("worker-1")->error = "busy", f->run.has_baseline = false);
+	ROW(DOUBTFUL, "declared dead", fixture_kill(f));
+	ROW(UNKNOWN, "attachments", fixture_stale(f, SOURCE_ATTACHMENTS, NULL));
 	table.id = "new";
-	ROW(SETTLING, "claim shop/data-db-0 is still on worker-1", move_database(s));
-	ROW(SETTLING, "not attached yet", move_database(s), ATTACH("worker-4")->attached = false);
-	ROW(SETTLING, "not bound", move_database(s)->phase = "Pending");
-	ROW(MET, "1 attached", move_database(s), ATTACH("worker-4"));
+	ROW(SETTLING, "claim shop/data-db-0 is still on worker-1", move_database(f));
+	ROW(SETTLING, "not attached yet", move_database(f), ATTACH("worker-4")->attached = false);
+	ROW(SETTLING, "not bound", move_database(f)->phase = "Pending");
+	ROW(MET, "1 attached", move_database(f), ATTACH("worker-4"));
 }
 
 static struct pod *
-add_dns(struct stage *s, const char *node)
+add_dns(struct fixture *f, const char *node)
 {
-	stage_add_workload(s, DNS, 1);
-	return stage_add_pod(s, "kube-system/dns-a", node, DNS);
+	fixture_add_workload(f, DNS, 1);
+	return fixture_add_pod(f, "kube-system/dns-a", node, DNS);
 }
 
-#define CRITICAL(name) stage_add_name(s, &s->window.critical, name)
+#define CRITICAL(name) fixture_add_name(f, &f->window.critical, name)
 
 static void
 pods_healthy(void **state)
@@ -182,64 +183,65 @@ pods_healthy(void **state)
 	struct table table = { &gate_pods_healthy, NULL, worker };
 
 	ROW(MET, "8 ready");
-	ROW(UNMET, "kube-system/dns-a CrashLoopBackOff for 6m", CRASH(add_dns(s, "worker-2")));
-	ROW(SETTLING, "dns-a", CRASH(add_dns(s, "worker-2")), stage_moved(s, DNS, 1));
-	ROW(UNMET, "canal", CRASH(add_dns(s, "worker-2")), stage_moved(s, DNS, 1), CRASH(CANAL("worker-3")));
-	ROW(UNMET, "dns-a CrashLoopBackOff for 6m (+1 more)", CRASH(add_dns(s, "worker-2")),
-	    stage_unready(CANAL("worker-3"), "Error", MINUTES(1)));
-	ROW(MET, "", CRASH(add_dns(s, "worker-2"))->phase = PHASE_FAILED);
-	ROW(MET, "", CRASH(add_dns(s, "worker-2"))->meta.deleting = true);
-	ROW(DOUBTFUL, "shop/web-b", CRASH(POD(s, "shop/web-b")));
-	ROW(UNMET, "", CRASH(POD(s, "shop/web-b"))->priority_class = "system-node-critical");
-	ROW(UNMET, "", CRASH(POD(s, "shop/web-b")), CRITICAL("shop"));
-	ROW(UNMET, "", CRASH(POD(s, "shop/web-b")), CRITICAL("shop/web"));
-	ROW(DOUBTFUL, "", CRASH(POD(s, "shop/web-b")), CRITICAL("shopping"), CRITICAL("shop/we"));
-	ROW(MET, "", stage_power_off(s));
-	ROW(MET, "", stage_delete_node(stage_power_off(s)));
-	ROW(DOUBTFUL, "canal", CRASH(CANAL("worker-3")), NODE(s, "worker-3")->ready = ANSWER_UNKNOWN);
-	ROW(UNMET, "dns-a", CRASH(add_dns(s, "worker-3")), NODE(s, "worker-3")->ready = ANSWER_UNKNOWN);
-	ROW(UNMET, "dns-a", add_dns(s, NULL));
-	ROW(DOUBTFUL, "", add_dns(stage_kill(s), NULL));
-	ROW(DOUBTFUL, "", add_dns(stage_delete_node(stage_kill(s)), NULL));
-	ROW(UNMET, "dns-a", add_dns(stage_join(stage_kill(s)), NULL));
-	ROW(UNMET, "dns-a", CRASH(add_dns(stage_kill(s), "worker-2")));
-	ROW(UNKNOWN, "still reading pods", stage_fail(s, SOURCE_PODS, NULL, FEED_LOADING, ""));
+	ROW(UNMET, "kube-system/dns-a CrashLoopBackOff for 6m", CRASH(add_dns(f, "worker-2")));
+	ROW(SETTLING, "dns-a", CRASH(add_dns(f, "worker-2")), fixture_moved(f, DNS, 1));
+	ROW(UNMET, "canal", CRASH(add_dns(f, "worker-2")), fixture_moved(f, DNS, 1),
+	    CRASH(CANAL("worker-3")));
+	ROW(UNMET, "dns-a CrashLoopBackOff for 6m (+1 more)", CRASH(add_dns(f, "worker-2")),
+	    fixture_unready(CANAL("worker-3"), "Error", MINUTES(1)));
+	ROW(MET, "", CRASH(add_dns(f, "worker-2"))->phase = PHASE_FAILED);
+	ROW(MET, "", CRASH(add_dns(f, "worker-2"))->meta.deleting = true);
+	ROW(DOUBTFUL, "shop/web-b", CRASH(POD(f, "shop/web-b")));
+	ROW(UNMET, "", CRASH(POD(f, "shop/web-b"))->priority_class = "system-node-critical");
+	ROW(UNMET, "", CRASH(POD(f, "shop/web-b")), CRITICAL("shop"));
+	ROW(UNMET, "", CRASH(POD(f, "shop/web-b")), CRITICAL("shop/web"));
+	ROW(DOUBTFUL, "", CRASH(POD(f, "shop/web-b")), CRITICAL("shopping"), CRITICAL("shop/we"));
+	ROW(MET, "", fixture_power_off(f));
+	ROW(MET, "", fixture_delete_node(fixture_power_off(f)));
+	ROW(DOUBTFUL, "canal", CRASH(CANAL("worker-3")), NODE(f, "worker-3")->ready = ANSWER_UNKNOWN);
+	ROW(UNMET, "dns-a", CRASH(add_dns(f, "worker-3")), NODE(f, "worker-3")->ready = ANSWER_UNKNOWN);
+	ROW(UNMET, "dns-a", add_dns(f, NULL));
+	ROW(DOUBTFUL, "", add_dns(fixture_kill(f), NULL));
+	ROW(DOUBTFUL, "", add_dns(fixture_delete_node(fixture_kill(f)), NULL));
+	ROW(UNMET, "dns-a", add_dns(fixture_join(fixture_kill(f)), NULL));
+	ROW(UNMET, "dns-a", CRASH(add_dns(fixture_kill(f), "worker-2")));
+	ROW(UNKNOWN, "still reading pods", fixture_fail(f, SOURCE_PODS, NULL, FEED_LOADING, ""));
 }
 
 static void
 a_ready_moment_does_not_end_a_crash_loop(void **state)
 {
-	struct stage *s = worker();
-	struct pod *pod = add_dns(s, "worker-2");
+	struct fixture *f = worker();
+	struct pod *pod = add_dns(f, "worker-2");
 
 	pod->restarts = 5;
 	pod->meta.created_ms = AGO(MINUTES(7));
 	pod->restarted_ms = AGO(SECONDS(160));
 	pod->ready_changed_ms = AGO(SECONDS(2));
-	expect_verdict(s, &gate_pods_healthy, NULL, UNMET, "keeps restarting for 7m", __LINE__);
-	assert_string_equal(s->why.node, "worker-2");
-	assert_string_equal(s->why.pod, "kube-system/dns-a");
+	expect_verdict(f, &gate_pods_healthy, NULL, UNMET, "keeps restarting for 7m", __LINE__);
+	assert_string_equal(f->why.node, "worker-2");
+	assert_string_equal(f->why.pod, "kube-system/dns-a");
 
 	/* An old pod's restarts may be spread over months, so its age says nothing. */
 	pod->meta.created_ms = AGO(MINUTES(9000));
-	expect_verdict(s, &gate_pods_healthy, NULL, UNMET, "keeps restarting", __LINE__);
-	assert_int_equal(s->why.since_ms, 0);
+	expect_verdict(f, &gate_pods_healthy, NULL, UNMET, "keeps restarting", __LINE__);
+	assert_int_equal(f->why.since_ms, 0);
 	pod->ready_changed_ms = AGO(SECONDS(30));
-	expect_verdict(s, &gate_pods_healthy, NULL, MET, "", __LINE__);
-	stage_free(s);
+	expect_verdict(f, &gate_pods_healthy, NULL, MET, "", __LINE__);
+	fixture_free(f);
 }
 
-static struct stage *
+static struct fixture *
 evicted(void)
 {
-	struct stage *s = joined_worker();
+	struct fixture *f = joined_worker();
 
-	stage_moved(s, WEB, 2);
-	POD(s, "shop/web-a")->meta.deleting = true;
-	return s;
+	fixture_moved(f, WEB, 2);
+	POD(f, "shop/web-a")->meta.deleting = true;
+	return f;
 }
 
-#define DESIRED ((struct workload *)stage_get(s, SOURCE_DEPLOYMENTS, NULL, "shop/web"))->desired
+#define DESIRED ((struct workload *)fixture_get(f, SOURCE_DEPLOYMENTS, NULL, "shop/web"))->desired
 
 static void
 workloads(void **state)
@@ -247,27 +249,27 @@ workloads(void **state)
 	struct table table = { &gate_workloads, NULL, evicted };
 
 	ROW(SETTLING, "shop/web 1/2 ready: no new pod yet");
-	ROW(MET, "recovered", stage_add_pod(s, "shop/web-c", "worker-4", WEB));
+	ROW(MET, "recovered", fixture_add_pod(f, "shop/web-c", "worker-4", WEB));
 	ROW(MET, "", DESIRED = 1);
-	ROW(MET, "", DESIRED = 9, stage_add_pod(s, "shop/web-c", "worker-4", WEB));
-	ROW(MET, "", stage_delete(s, SOURCE_DEPLOYMENTS, "shop/web"));
-	ROW(UNKNOWN, "deployments", stage_stale(s, SOURCE_DEPLOYMENTS, NULL));
+	ROW(MET, "", DESIRED = 9, fixture_add_pod(f, "shop/web-c", "worker-4", WEB));
+	ROW(MET, "", fixture_delete(f, SOURCE_DEPLOYMENTS, "shop/web"));
+	ROW(UNKNOWN, "deployments", fixture_stale(f, SOURCE_DEPLOYMENTS, NULL));
 
-	struct stage *s = evicted();
+	struct fixture *f = evicted();
 
-	CRASH(stage_add_pod(s, "shop/web-c", "worker-4", WEB));
-	expect_verdict(s, &gate_workloads, NULL, SETTLING, "CrashLoopBackOff", __LINE__);
-	assert_string_equal(s->why.node, "worker-4");
-	assert_int_equal(s->why.since_ms, s->progress->evicted_ms);
-	stage_free(s);
+	CRASH(fixture_add_pod(f, "shop/web-c", "worker-4", WEB));
+	expect_verdict(f, &gate_workloads, NULL, SETTLING, "CrashLoopBackOff", __LINE__);
+	assert_string_equal(f->why.node, "worker-4");
+	assert_int_equal(f->why.since_ms, f->progress->evicted_ms);
+	fixture_free(f);
 }
 
 static void
 drain_filters(void **state)
 {
-	struct stage *s = stage_new();
-	const struct context *context = stage_context(s);
-	struct pod *bare = stage_add_pod(s, "shop/bare", "worker-1", NULL);
+	struct fixture *f = fixture_new();
+	const struct context *context = fixture_context(f);
+	struct pod *bare = fixture_add_pod(f, "shop/bare", "worker-1", NULL);
 
 	bare->empty_dir = true;
 	assert_true(pod_drain_verdict(context, bare).unmanaged && pod_drain_verdict(context, bare).empty_dir);
@@ -277,14 +279,14 @@ drain_filters(void **state)
 	bare->mirror = true;
 	assert_true(pod_drain_verdict(context, bare).stays);
 	assert_true(pod_drain_verdict(context, CANAL("worker-1")).stays);
-	stage_delete(s, SOURCE_DAEMONSETS, "kube-system/canal");
+	fixture_delete(f, SOURCE_DAEMONSETS, "kube-system/canal");
 	assert_true(pod_drain_verdict(context, CANAL("worker-1")).unmanaged);
-	assert_string_equal(pod_workload_name(context, POD(s, "shop/web-a")), WEB);
+	assert_string_equal(pod_workload_name(context, POD(f, "shop/web-a")), WEB);
 	assert_null(pod_workload_name(context, bare));
 	assert_false(pod_tolerates_cordon(bare));
-	list_add(&s->pool, &bare->scheduling.tolerations)->exists = true;
+	list_add(&f->pool, &bare->scheduling.tolerations)->exists = true;
 	assert_true(pod_tolerates_cordon(bare));
-	stage_free(s);
+	fixture_free(f);
 }
 
 static void

@@ -7,7 +7,7 @@
 
 #include "tests/unit/drain_reference.h"
 #include "tests/unit/gate_cases.h"
-#include "tests/unit/plan_stage.h"
+#include "tests/unit/plan_fixture.h"
 
 enum {
 	SAMPLE = 5000,
@@ -110,46 +110,46 @@ draw_cluster(uint64_t *dice)
 
 /* The same cluster as facts. */
 
-#define NAME(...) pool_printf(&s->pool, __VA_ARGS__)
+#define NAME(...) pool_printf(&f->pool, __VA_ARGS__)
 
 static struct selector
-select_apps(struct stage *s, unsigned apps)
+select_apps(struct fixture *f, unsigned apps)
 {
-	struct selector selector = selector_of(s, "app", NAME("app%d", __builtin_ctz(apps)));
+	struct selector selector = selector_of(f, "app", NAME("app%d", __builtin_ctz(apps)));
 
 	while (apps &= apps - 1)
-		stage_add_name(s, &selector.at->values, NAME("app%d", __builtin_ctz(apps)));
+		fixture_add_name(f, &selector.at->values, NAME("app%d", __builtin_ctz(apps)));
 	return selector;
 }
 
 static struct pod_term
-term_of(struct stage *s, struct ref_rule rule)
+term_of(struct fixture *f, struct ref_rule rule)
 {
-	return (struct pod_term){ select_apps(s, rule.apps), .topology_key = rule.by_zone ? ZONE : HOSTNAME };
+	return (struct pod_term){ select_apps(f, rule.apps), .topology_key = rule.by_zone ? ZONE : HOSTNAME };
 }
 
 static struct scheduling
-scheduling_of(struct stage *s, const struct ref_app *app)
+scheduling_of(struct fixture *f, const struct ref_app *app)
 {
 	struct scheduling scheduling = { 0 };
 
-	set_amount(s, &scheduling.requests, "cpu", app->cpu * INT64_C(1000));
-	set_amount(s, &scheduling.requests, "memory", app->memory * INT64_C(1000));
+	set_amount(f, &scheduling.requests, "cpu", app->cpu * INT64_C(1000));
+	set_amount(f, &scheduling.requests, "memory", app->memory * INT64_C(1000));
 	if (app->needs_ssd)
-		stage_set(s, &scheduling.node_selector, "disk", "ssd");
+		fixture_set(f, &scheduling.node_selector, "disk", "ssd");
 	if (app->tolerates_taint)
-		list_add(&s->pool, &scheduling.tolerations)->key = "dedicated";
+		list_add(&f->pool, &scheduling.tolerations)->key = "dedicated";
 	if (app->tolerates_cordon)
-		list_add(&s->pool, &scheduling.tolerations)->key = "node.kubernetes.io/unschedulable";
+		list_add(&f->pool, &scheduling.tolerations)->key = "node.kubernetes.io/unschedulable";
 	if (app->has_port)
-		*list_add(&s->pool, &scheduling.host_ports) = (struct host_port){ NULL, "TCP", 443 };
+		*list_add(&f->pool, &scheduling.host_ports) = (struct host_port){ NULL, "TCP", 443 };
 	if (app->affinity.apps)
-		*list_add(&s->pool, &scheduling.affinity) = term_of(s, app->affinity);
+		*list_add(&f->pool, &scheduling.affinity) = term_of(f, app->affinity);
 	if (app->anti_affinity.apps)
-		*list_add(&s->pool, &scheduling.anti_affinity) = term_of(s, app->anti_affinity);
+		*list_add(&f->pool, &scheduling.anti_affinity) = term_of(f, app->anti_affinity);
 	if (app->spreads.apps)
-		*list_add(&s->pool, &scheduling.spreads) = (struct spread){
-			select_apps(s, app->spreads.apps),
+		*list_add(&f->pool, &scheduling.spreads) = (struct spread){
+			select_apps(f, app->spreads.apps),
 			.topology_key = app->spreads.by_zone ? ZONE : HOSTNAME,
 			.max_skew = app->max_skew,
 			.honours_taints = app->honours_taints,
@@ -158,64 +158,64 @@ scheduling_of(struct stage *s, const struct ref_app *app)
 }
 
 static void
-stage_nodes(struct stage *s, const struct ref_cluster *cluster)
+add_node_facts(struct fixture *f, const struct ref_cluster *cluster)
 {
 	for (int i = 1; i <= 3; i++)
-		stage_delete(s, SOURCE_NODES, NAME("server-%d", i));
+		fixture_delete(f, SOURCE_NODES, NAME("server-%d", i));
 	EACH (from, &cluster->nodes) {
 		const char *name = NAME("worker-%td", from - cluster->nodes.at + 1);
-		struct node *node = size_node(s, stage_add_node(s, name, name, name, ROLE_WORKER));
+		struct node *node = size_node(f, fixture_add_node(f, name, name, name, ROLE_WORKER));
 
-		set_amount(s, &node->allocatable, "cpu", from->cpu * INT64_C(1000));
-		set_amount(s, &node->allocatable, "memory", from->memory * INT64_C(1000));
-		stage_set(s, &node->meta.labels, "disk", from->ssd ? "ssd" : "hdd");
+		set_amount(f, &node->allocatable, "cpu", from->cpu * INT64_C(1000));
+		set_amount(f, &node->allocatable, "memory", from->memory * INT64_C(1000));
+		fixture_set(f, &node->meta.labels, "disk", from->ssd ? "ssd" : "hdd");
 		node->cordoned = from->cordoned;
 		if (from->zone)
-			stage_set(s, &node->meta.labels, ZONE, NAME("%d", from->zone));
+			fixture_set(f, &node->meta.labels, ZONE, NAME("%d", from->zone));
 		if (from->tainted)
-			add_taint(s, name, "dedicated");
+			add_taint(f, name, "dedicated");
 	}
 }
 
 static void
-stage_app(struct stage *s, const struct ref_cluster *cluster, int index)
+add_app_facts(struct fixture *f, const struct ref_cluster *cluster, int index)
 {
 	const struct ref_app *app = &cluster->apps.at[index];
 	const char *owner =
 		NAME("%s/shop/app%d", app->kind == REPLICA_SET ? "Deployment" : "StatefulSet", index);
 
-	stage_add_workload(s, owner, count_pods(cluster, 1U << index))->ordered = app->kind == ORDERED_SET;
+	fixture_add_workload(f, owner, count_pods(cluster, 1U << index))->ordered = app->kind == ORDERED_SET;
 	EACH (from, &cluster->pods) {
 		if (from->app != index)
 			continue;
 
 		struct pod *pod =
-			stage_add_pod(s, NAME("shop/app%d-%td", index, from - cluster->pods.at),
-		                      from->node == NOWHERE ? NULL : NAME("worker-%d", from->node + 1),
-		                      app->kind == BARE_POD ? NULL : owner);
+			fixture_add_pod(f, NAME("shop/app%d-%td", index, from - cluster->pods.at),
+		                        from->node == NOWHERE ? NULL : NAME("worker-%d", from->node + 1),
+		                        app->kind == BARE_POD ? NULL : owner);
 
-		stage_set(s, &pod->meta.labels, "app", NAME("app%d", index));
-		pod->scheduling = scheduling_of(s, app);
+		fixture_set(f, &pod->meta.labels, "app", NAME("app%d", index));
+		pod->scheduling = scheduling_of(f, app);
 		if (from->node == NOWHERE)
-			stage_unready(pod, NULL, SECONDS(1));
+			fixture_unready(pod, NULL, SECONDS(1));
 	}
 }
 
-static struct stage *
-stage_cluster(const struct ref_cluster *cluster)
+static struct fixture *
+fixture_of(const struct ref_cluster *cluster)
 {
-	struct stage *s = stage_new();
+	struct fixture *f = fixture_new();
 
-	stage_delete(s, SOURCE_PODS, "shop/web-a");
-	stage_delete(s, SOURCE_PODS, "shop/web-b");
-	stage_nodes(s, cluster);
+	fixture_delete(f, SOURCE_PODS, "shop/web-a");
+	fixture_delete(f, SOURCE_PODS, "shop/web-b");
+	add_node_facts(f, cluster);
 	for (int app = 0; app < (int)cluster->apps.len; app++)
-		stage_app(s, cluster, app);
+		add_app_facts(f, cluster, app);
 	EACH (from, &cluster->budgets) {
 		struct budget *budget =
-			add_budget(s, NAME("shop/budget%td", from - cluster->budgets.at), NULL);
+			add_budget(f, NAME("shop/budget%td", from - cluster->budgets.at), NULL);
 
-		budget->pods = select_apps(s, from->apps);
+		budget->pods = select_apps(f, from->apps);
 		budget->min_available = NAME("%d", from->min_available);
 		budget->desired_healthy = from->min_available;
 		budget->expected = count_pods(cluster, from->apps);
@@ -223,8 +223,8 @@ stage_cluster(const struct ref_cluster *cluster)
 			budget->healthy += from->apps & 1U << pod->app && pod->node != NOWHERE;
 		budget->allowed = MAX(budget->healthy - budget->desired_healthy, 0);
 	}
-	add_replacement(s, DRAIN, "worker-1", NULL);
-	return s;
+	add_replacement(f, DRAIN, "worker-1", NULL);
+	return f;
 }
 
 /* The comparison. Replicas cannot be told apart, so it is by app. */
@@ -253,8 +253,8 @@ struct claims {
 static struct claims
 take_forecast(struct ref_cluster *cluster, struct findings *findings, bool aloud)
 {
-	struct stage *s = stage_cluster(cluster);
-	const struct context *context = stage_context(s);
+	struct fixture *f = fixture_of(cluster);
+	const struct context *context = fixture_context(f);
 	struct forecast forecast = forecast_node(context, context->old);
 	struct claims claims = { 0 };
 
@@ -274,10 +274,10 @@ take_forecast(struct ref_cluster *cluster, struct findings *findings, bool aloud
 		findings->outcomes[entry->outcome]++;
 		findings->pods++;
 		if (aloud)
-			printf("%s%s: %s\n", pod_forecast_title(&forecast, entry, &s->pool),
+			printf("%s%s: %s\n", pod_forecast_title(&forecast, entry, &f->pool),
 			       entry->leads ? " and leads" : "", entry->reason);
 	}
-	stage_free(s);
+	fixture_free(f);
 	return claims;
 }
 

@@ -1,18 +1,18 @@
 /* What the panes, the node list and the evidence say about a hand-built cluster. */
-#include "tests/unit/show_world.h"
+#include "tests/unit/show_fixture.h"
 
 static void
 the_worst_gate_takes_the_summary(void **state)
 {
 	static const enum state rising[] = { STATE_WARN, STATE_WAIT, STATE_UNKNOWN, STATE_FAIL };
 
-	add_reading("a", PANE_SERVICE, OLD, STATE_SKIP, "skipped");
-	add_reading("b", PANE_SERVICE, NEW, STATE_FAIL, "another node's");
+	add_result("a", PANE_SERVICE, OLD, STATE_SKIP, "skipped");
+	add_result("b", PANE_SERVICE, NEW, STATE_FAIL, "another node's");
 	assert_has(pane(OLD, PANE_SERVICE), "skip: rke2-agent  Ready\n");
-	add_reading("c", PANE_SERVICE, OLD, STATE_PASS, "passed");
+	add_result("c", PANE_SERVICE, OLD, STATE_PASS, "passed");
 	assert_has(pane(OLD, PANE_SERVICE), "pass: rke2-agent  Ready\n");
 	for (size_t i = 0; i < COUNT(rising); i++) {
-		add_reading("d", PANE_SERVICE, OLD, rising[i], text("reason %zu", i));
+		add_result("d", PANE_SERVICE, OLD, rising[i], text("reason %zu", i));
 		assert_has(pane(OLD, PANE_SERVICE), text("%s: reason %zu\n", state_names[rising[i]], i));
 	}
 	assert_has(pane(OLD, PANE_SERVICE), "d: reason 2\nrke2-agent  Ready\n");
@@ -30,7 +30,7 @@ a_cluster_gate_is_never_invisible(void **state)
 		{ "worker-1", true, false },
 		{ "worker-4", false, true },
 	};
-	struct reason *why = add_reading("pods-healthy", PANE_PODS, NULL, STATE_FAIL, "dns is down");
+	struct reason *why = add_result("pods-healthy", PANE_PODS, NULL, STATE_FAIL, "dns is down");
 
 	for (size_t i = 0; i < COUNT(cases); i++) {
 		why->node = cases[i].node;
@@ -55,7 +55,7 @@ a_cordon_says_whose_it_is(void **state)
 {
 	old_node()->cordoned = true;
 	assert_has(pane(OLD, PANE_SERVICE), ": rke2-agent  cordoned\ncordoned by someone else\n");
-	*vec_add(&world.run.holds) =
+	*vec_add(&fixture.run.holds) =
 		(struct hold){ .node = "worker-1", .uid = "worker-1", .kind = EFFECT_CORDON };
 	assert_has(pane(OLD, PANE_SERVICE), "cordoned by this window\n");
 	assert_string_equal(view(OLD)->status, "Ready, cordoned");
@@ -69,18 +69,18 @@ status_follows_a_machine_without_a_node(void **state)
 	assert_string_equal(pane(NEW, PANE_PODS), "skip: powered off\n");
 	set_power(NEW, ANSWER_YES);
 	assert_string_equal(view(NEW)->status, "not joined");
-	world.progress->old.identity.node_uid = "worker-1";
-	store_delete(&world.store, store_open(&world.store, SOURCE_NODES, NULL), "worker-1");
+	fixture.progress->old.identity.node_uid = "worker-1";
+	store_delete(&fixture.store, store_open(&fixture.store, SOURCE_NODES, NULL), "worker-1");
 	assert_string_equal(view(OLD)->status, "deleted");
 }
 
 static void
 stale_or_loading_facts_read_as_unknown(void **state)
 {
-	store_drop(&world.store, store_open(&world.store, SOURCE_PODS, NULL));
+	store_drop(&fixture.store, store_open(&fixture.store, SOURCE_PODS, NULL));
 	assert_string_equal(pane(OLD, PANE_PODS), "unknown: unknown: still reading pods\n");
 	add_pod("web", "worker-1", NULL);
-	world.now_ms += SECONDS(40);
+	fixture.now_ms += SECONDS(40);
 	assert_has(view(OLD)->status, "unknown for 40s");
 	for (enum pane which = 0; which < PANE_CLUSTER; which++) {
 		assert_has(pane(OLD, which), "unknown: unknown for 40s: no news of");
@@ -96,7 +96,7 @@ etcd_outlives_the_api(void **state)
 	assert_has(pane(OLD, PANE_ETCD), ": not a member  3/3 voters\ncan spare 1 failure\n");
 	assert_has(pane("node/server-1", PANE_ETCD), ": leader  3/3 voters\n");
 	assert_has(pane("node/server-2", PANE_ETCD), "ID 00000000000000a2\nlag 0  0 B  3.5.26\n");
-	names_add(&world.pool, &add_report(2, true)->alarms, "NOSPACE");
+	names_add(&fixture.pool, &add_report(2, true)->alarms, "NOSPACE");
 	assert_has(pane("node/server-2", PANE_ETCD),
 	           ": voter  2/3 voters\nalarm NOSPACE\ncan spare no failure\n");
 	assert_has(evidence(OLD, PANE_ETCD), "  server-1  00000000000000a1  leader ");
@@ -105,8 +105,8 @@ etcd_outlives_the_api(void **state)
 static void
 etcd_advice_only_warns(void **state)
 {
-	add_reading("etcd-quorum", PANE_ETCD, OLD, STATE_FAIL, "no vote to spare");
-	add_reading("etcd-snapshot", PANE_ETCD, NULL, STATE_UNKNOWN, "none yet");
+	add_result("etcd-quorum", PANE_ETCD, OLD, STATE_FAIL, "no vote to spare");
+	add_result("etcd-snapshot", PANE_ETCD, NULL, STATE_UNKNOWN, "none yet");
 	assert_has(
 		pane(OLD, PANE_ETCD),
 		"warn: not a member  3/3 voters\netcd-quorum: no vote to spare\netcd-snapshot: none yet\n");
@@ -118,7 +118,7 @@ lost_quorum_names_the_members_to_power_on(void **state)
 	add_report(1, false);
 	lose(SOURCE_ETCD, "node/server-2");
 	lose(SOURCE_ETCD, "node/server-3");
-	add_reading("etcd-health", PANE_ETCD, NULL, STATE_FAIL, "no quorum");
+	add_result("etcd-health", PANE_ETCD, NULL, STATE_FAIL, "no quorum");
 	assert_has(pane(OLD, PANE_ETCD),
 	           "fail: no quorum\npower on server-2 if it is off\npower on server-3 if it is off\n");
 	assert_lacks(pane(OLD, PANE_ETCD), "power on server-1");
@@ -132,8 +132,8 @@ storage_lists_attachments_drivers_and_claims(void **state)
 		put(SOURCE_ATTACHMENTS, NULL, fact_new(struct attachment), "va", "worker-1");
 	struct claim *claim = put(SOURCE_CLAIMS, NULL, fact_new(struct claim), "shop/data", NULL);
 
-	names_add(&world.pool, &csi->drivers, "csi.example.com");
-	names_add(&world.pool, &add_pod("db-0", "worker-1", NULL)->claims, "data");
+	names_add(&fixture.pool, &csi->drivers, "csi.example.com");
+	names_add(&fixture.pool, &add_pod("db-0", "worker-1", NULL)->claims, "data");
 	claim->phase = "Bound";
 	attachment->volume = "pv-1";
 	attachment->attached = attachment->meta.deleting = true;
@@ -147,18 +147,18 @@ static void
 a_drain_shows_what_moved_and_what_is_held(void **state)
 {
 	struct budget *budget = put(SOURCE_BUDGETS, NULL, fact_new(struct budget), "shop/db", NULL);
-	struct action_run *action_run = &world.progress->action_run;
+	struct action_run *action_run = &fixture.progress->action_run;
 
 	budget->meta = (struct meta){ .space = "shop", .name = "db" };
 	budget->pods.given = true;
-	action_run->call.target_id = target_id_parse(&world.run.pool, OLD);
-	pairs_add(&world.pool, &action_run->pods, "shop/db-0", add_pod("db-0", "worker-1", NULL)->meta.uid);
-	pairs_add(&world.pool, &action_run->pods, add_pod("db-1", "server-1", NULL)->fact.key,
+	action_run->call.target_id = target_id_parse(&fixture.run.pool, OLD);
+	pairs_add(&fixture.pool, &action_run->pods, "shop/db-0", add_pod("db-0", "worker-1", NULL)->meta.uid);
+	pairs_add(&fixture.pool, &action_run->pods, add_pod("db-1", "server-1", NULL)->fact.key,
 	          "its predecessor");
-	pairs_add(&world.pool, &action_run->pods, "shop/gone", "gone");
-	*list_add(&world.pool, &world.progress->sent_effects) =
+	pairs_add(&fixture.pool, &action_run->pods, "shop/gone", "gone");
+	*list_add(&fixture.pool, &fixture.progress->sent_effects) =
 		(struct sent_effect){ .kind = EFFECT_EVICT, .uid = "db-0", .outcome = OUTCOME_HELD };
-	*list_add(&world.pool, &world.progress->sent_effects) =
+	*list_add(&fixture.pool, &fixture.progress->sent_effects) =
 		(struct sent_effect){ .kind = EFFECT_EVICT, .uid = "db-0" };
 
 	assert_string_equal(pane(OLD, PANE_PODS),
@@ -167,9 +167,9 @@ a_drain_shows_what_moved_and_what_is_held(void **state)
 	assert_int_equal(view(OLD)->panes[PANE_PODS].total, 3);
 	assert_int_equal(view(NEW)->panes[PANE_PODS].total, 0);
 	assert_has(evidence(OLD, PANE_PODS), "held by budget shop/db\n    the budget allows 0");
-	add_reading("workloads", PANE_PODS, NULL, STATE_WAIT, "web 1/2 ready");
+	add_result("workloads", PANE_PODS, NULL, STATE_WAIT, "web 1/2 ready");
 	assert_has(pane(OLD, PANE_PODS), "wait: 2/3 moved  web 1/2 ready\n");
-	world.results.at[0].why.node = "worker-4";
+	fixture.results.at[0].why.node = "worker-4";
 	action_run->pods.len = 0;
 	assert_has(pane(OLD, PANE_PODS), "pass: 1 pod\n");
 }
@@ -192,7 +192,7 @@ a_takeover_keeps_its_machines_apart(void **state)
 {
 	static struct node_page page;
 
-	world.replacement.successor.name = "worker-1";
+	fixture.replacement.successor.name = "worker-1";
 	add_pod("web", "worker-1", "CrashLoopBackOff");
 	assert_string_equal(pane("new/worker-1", PANE_PODS), "skip: not joined\n");
 	nodes_show(look(), "worker-1", 0, &page);
@@ -223,7 +223,7 @@ nodes_are_sorted_filtered_and_paged(void **state)
 	nodes_show(look(), "", 6000, &page);
 	assert_int_equal(page.count, 0);
 
-	world.now_ms += SECONDS(9);
+	fixture.now_ms += SECONDS(9);
 	nodes_show(look(), "", 0, &page);
 	assert_int_equal(page.rows[0].state, STATE_UNKNOWN);
 	assert_has(page.rows[0].status, "unknown for 9s");
@@ -243,38 +243,38 @@ add_event(const char *object, const char *message)
 static void
 evidence_follows_the_blamed_pod(void **state)
 {
-	struct reason *why = add_reading("pods-healthy", PANE_PODS, NULL, STATE_FAIL, "web crashes");
+	struct reason *why = add_result("pods-healthy", PANE_PODS, NULL, STATE_FAIL, "web crashes");
 
 	why->pod = "shop/web";
-	why->seen_ms = world.now_ms - SECONDS(2);
+	why->seen_ms = fixture.now_ms - SECONDS(2);
 	add_pod("web", "server-1", "CrashLoopBackOff")->container = "app";
 	add_event("shop/web", "back-off");
 	add_event("shop/other", "unrelated");
 	assert_has(evidence(OLD, PANE_PODS), "pods-healthy on the cluster: fail, read 2s ago\n    web "
 	                                     "crashes\n    Help for pods-healthy.\n");
-	assert_string_equal(world.log_subject, "shop/web/app");
+	assert_string_equal(fixture.log_subject, "shop/web/app");
 	assert_has(evidence(OLD, PANE_PODS), "still reading the pod's log");
 
-	struct reply *log = put(SOURCE_POD_LOG, world.log_subject, fact_new(struct reply), "", NULL);
+	struct reply *log = put(SOURCE_POD_LOG, fixture.log_subject, fact_new(struct reply), "", NULL);
 
 	log->ok = true;
-	names_add(&world.pool, &log->lines, "panic \033[2J");
+	names_add(&fixture.pool, &log->lines, "panic \033[2J");
 	assert_has(evidence(OLD, PANE_PODS), "  panic ?[2J\n");
 	assert_has(evidence(OLD, PANE_PODS), "back-off");
 	assert_lacks(evidence(OLD, PANE_PODS), "unrelated");
 	assert_has(evidence(OLD, PANE_PODS), "kubectl -n shop logs web -c app\n");
 	assert_lacks(evidence(OLD, PANE_STORAGE), "pods-healthy");
-	assert_null(world.log_subject);
+	assert_null(fixture.log_subject);
 }
 
 static void
 evidence_compares_labels_and_quotes_commands(void **state)
 {
 	join_new();
-	pairs_add(&world.pool, &old_node()->meta.labels, "pool", "gpu");
-	pairs_add(&world.pool, &old_node()->meta.labels, "kubernetes.io/hostname", "worker-1");
-	world.window.context = "my prod";
-	world.window.ssh.user = "operator";
+	pairs_add(&fixture.pool, &old_node()->meta.labels, "pool", "gpu");
+	pairs_add(&fixture.pool, &old_node()->meta.labels, "kubernetes.io/hostname", "worker-1");
+	fixture.window.context = "my prod";
+	fixture.window.ssh.user = "operator";
 
 	const char *page = evidence(NEW, PANE_IDENTITY);
 
@@ -293,8 +293,8 @@ cluster_evidence_names_the_server_and_the_lease(void **state)
 
 	api->server = "https://192.0.2.12:6443";
 	lease->holder = "4f2a";
-	add_reading("api-ready", PANE_CLUSTER, NULL, STATE_PASS, "ready");
-	add_reading("workloads", PANE_PODS, NULL, STATE_WAIT, "web 1/2 ready");
+	add_result("api-ready", PANE_CLUSTER, NULL, STATE_PASS, "ready");
+	add_result("workloads", PANE_PODS, NULL, STATE_WAIT, "web 1/2 ready");
 
 	const char *page = evidence(NULL, PANE_CLUSTER);
 
@@ -318,16 +318,16 @@ lines_page_wrap_and_mask(void **state)
 	assert_string_equal(joined(rows, lines_kept(&lines)), "tail\n\n");
 
 	lines = (struct lines){ .rows = rows, .room = COUNT(rows) };
-	names_add(&world.pool, &words, text("%0200d", 1));
-	names_add(&world.pool, &words, text("%0200d", 2));
+	names_add(&fixture.pool, &words, text("%0200d", 1));
+	names_add(&fixture.pool, &words, text("%0200d", 2));
 	lines_command(&lines, &words);
 	assert_string_equal(joined(rows, lines.total), text("  %0200d \\\n  %0200d\n", 1, 2));
 
 	lines.total = 0;
-	names_add(&world.pool, &log, "-----BEGIN EC PRIVATE KEY-----");
-	names_add(&world.pool, &log, "MHcCAQEE");
-	names_add(&world.pool, &log, "-----END EC PRIVATE KEY-----");
-	names_add(&world.pool, &log, "after");
+	names_add(&fixture.pool, &log, "-----BEGIN EC PRIVATE KEY-----");
+	names_add(&fixture.pool, &log, "MHcCAQEE");
+	names_add(&fixture.pool, &log, "-----END EC PRIVATE KEY-----");
+	names_add(&fixture.pool, &log, "after");
 	lines_log(&lines, &log);
 	assert_string_equal(joined(rows, lines.total), "  -----BEGIN EC ******\n  after\n");
 

@@ -11,7 +11,7 @@
 
 #include "tests/console/rig.h"
 
-static char fixture[4096];
+static char fake_console[4096];
 static struct buf output;
 static size_t awaited;    /* how much of the output lies behind */
 static int master, slave; /* the slave is the shell's: it shares its flags with the console */
@@ -133,7 +133,7 @@ stall(void)
 }
 
 static void
-start_sized(const char *scene, const char *type, unsigned short columns, unsigned short rows)
+start_sized(const char *screen_name, const char *type, unsigned short columns, unsigned short rows)
 {
 	buf_fini(&output);
 	awaited = 0;
@@ -147,15 +147,15 @@ start_sized(const char *scene, const char *type, unsigned short columns, unsigne
 		signal(SIGHUP, SIG_IGN);
 		signal(SIGQUIT, SIG_DFL);
 		setenv("TERM", type, 1);
-		execl(fixture, fixture, scene, NULL);
+		execl(fake_console, fake_console, screen_name, NULL);
 		_exit(127);
 	}
 }
 
 static void
-start(const char *scene, const char *type)
+start(const char *screen_name, const char *type)
 {
-	start_sized(scene, type, 80, 24);
+	start_sized(screen_name, type, 80, 24);
 }
 
 static void
@@ -338,6 +338,6 @@ main(int argc, char **argv)
 	};
 	const char *slash = strrchr(argv[0], '/');
 
-	str_set(fixture, "%.*sconsole_fixture", slash ? (int)(slash + 1 - argv[0]) : 0, argv[0]);
+	str_set(fake_console, "%.*sfake_console", slash ? (int)(slash + 1 - argv[0]) : 0, argv[0]);
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

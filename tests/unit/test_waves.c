@@ -1,61 +1,61 @@
 /* A drain in waves whose leader does not simply leave. */
-#include "tests/unit/drain_stage.h"
+#include "tests/unit/drain_fixture.h"
 
 #define APP "Deployment/shop/app"
 #define LEADER "shop/app-0"
 #define FOLLOWER "shop/db-0"
 
 static struct pod *
-add(struct stage *s, const char *key, const char *node, const char *workload, int64_t cpu)
+add(struct fixture *f, const char *key, const char *node, const char *workload, int64_t cpu)
 {
-	struct pod *pod = stage_add_pod(s, key, node, workload);
+	struct pod *pod = fixture_add_pod(f, key, node, workload);
 
-	set_amount(s, &pod->scheduling.requests, "cpu", cpu);
+	set_amount(f, &pod->scheduling.requests, "cpu", cpu);
 	return pod;
 }
 
 /*
  * The leader fits only on worker-2, where the follower would take its room. Another replica fills worker-3.
  */
-static struct stage *
+static struct fixture *
 tight(const char *app)
 {
-	struct stage *s = sized_stage();
+	struct fixture *f = sized_fixture();
 
-	stage_delete(s, SOURCE_PODS, "shop/web-a");
-	stage_add_workload(s, app, 2);
+	fixture_delete(f, SOURCE_PODS, "shop/web-a");
+	fixture_add_workload(f, app, 2);
 	if (str_eq(app, APP))
-		((struct workload *)stage_get(s, SOURCE_REPLICASETS, NULL, "shop/app-rs"))->desired = 2;
-	stage_add_workload(s, "StatefulSet/shop/db", 1);
-	add(s, LEADER, "worker-1", app, 2500);
-	add(s, FOLLOWER, "worker-1", "StatefulSet/shop/db", 1000);
-	add(s, "shop/hog", "worker-2", NULL, 1500);
-	add(s, "shop/app-1", "worker-3", app, 2500);
-	add_replacement(s, DRAIN, "worker-1", NULL);
-	NODE(s, "worker-1")->cordoned = true;
-	return s;
+		((struct workload *)fixture_get(f, SOURCE_REPLICASETS, NULL, "shop/app-rs"))->desired = 2;
+	fixture_add_workload(f, "StatefulSet/shop/db", 1);
+	add(f, LEADER, "worker-1", app, 2500);
+	add(f, FOLLOWER, "worker-1", "StatefulSet/shop/db", 1000);
+	add(f, "shop/hog", "worker-2", NULL, 1500);
+	add(f, "shop/app-1", "worker-3", app, 2500);
+	add_replacement(f, DRAIN, "worker-1", NULL);
+	NODE(f, "worker-1")->cordoned = true;
+	return f;
 }
 
 static void
 a_refused_leader_holds_up_nobody_under_a_waiver(void **state)
 {
-	struct stage *s = tight(APP);
+	struct fixture *f = tight(APP);
 
-	confirm(s);
-	assert_string_equal(next(s), "evict " LEADER);
+	confirm(f);
+	assert_string_equal(next(f), "evict " LEADER);
 
-	struct sent_effect *eviction = evicted(s, LEADER, OUTCOME_HELD);
+	struct sent_effect *eviction = evicted(f, LEADER, OUTCOME_HELD);
 
-	assert_string_equal(next(s), "wait: 2 of 2 pods left; " LEADER " is held: denied");
+	assert_string_equal(next(f), "wait: 2 of 2 pods left; " LEADER " is held: denied");
 	eviction->outcome = OUTCOME_FAILED;
-	assert_string_equal(next(s), "fail: evict " LEADER ": denied");
-	*list_add(&s->pool, &s->run.overrides) =
-		(struct override){ RECORD_WAIVE, gate_drain_forecast.name, stage_context(s)->old->target.id,
-		                   s->progress };
-	assert_string_equal(next(s), "evict " FOLLOWER);
-	stage_delete(s, SOURCE_PODS, FOLLOWER);
-	assert_string_equal(next(s), "fail: evict " LEADER ": denied");
-	stage_free(s);
+	assert_string_equal(next(f), "fail: evict " LEADER ": denied");
+	*list_add(&f->pool, &f->run.overrides) =
+		(struct override){ RECORD_WAIVE, gate_drain_forecast.name, fixture_context(f)->old->target.id,
+		                   f->progress };
+	assert_string_equal(next(f), "evict " FOLLOWER);
+	fixture_delete(f, SOURCE_PODS, FOLLOWER);
+	assert_string_equal(next(f), "fail: evict " LEADER ": denied");
+	fixture_free(f);
 }
 
 static void
@@ -71,22 +71,22 @@ a_leader_that_is_terminating_at_a_resume_is_still_awaited(void **state)
 	};
 
 	for (size_t i = 0; i < COUNT(cases); i++) {
-		struct stage *s = tight(cases[i].app);
+		struct fixture *f = tight(cases[i].app);
 
-		confirm(s);
-		evicted(s, LEADER, OUTCOME_DONE);
-		POD(s, LEADER)->meta.deleting = true;
+		confirm(f);
+		evicted(f, LEADER, OUTCOME_DONE);
+		POD(f, LEADER)->meta.deleting = true;
 		if (cases[i].made)
-			stage_unready(add(s, cases[i].successor, NULL, cases[i].app, 2500), "Unschedulable",
-			              0);
+			fixture_unready(add(f, cases[i].successor, NULL, cases[i].app, 2500), "Unschedulable",
+			                0);
 		for (int resumes = 0; resumes < 2; resumes++) {
-			confirm(s);
-			assert_string_equal(next(s), "wait: 2 of 2 pods left; wave 1: " LEADER
+			confirm(f);
+			assert_string_equal(next(f), "wait: 2 of 2 pods left; wave 1: " LEADER
 			                             " is yet to get a node");
 		}
-		add(s, cases[i].successor, "worker-2", cases[i].app, 2500)->meta.uid = "successor";
-		assert_string_equal(next(s), "evict " FOLLOWER);
-		stage_free(s);
+		add(f, cases[i].successor, "worker-2", cases[i].app, 2500)->meta.uid = "successor";
+		assert_string_equal(next(f), "evict " FOLLOWER);
+		fixture_free(f);
 	}
 }
 

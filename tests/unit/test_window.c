@@ -15,8 +15,8 @@
 #include "config/config.h"
 #include "config/data.h"
 #include "config/runbook.h"
+#include "tests/unit/fixture.h"
 #include "tests/unit/remove_tree.h"
-#include "tests/unit/stage.h"
 
 #define HEAD "summary: A test.\nstop-on: [api-ready]\n"
 #define COMMAND(name) "{name: " name ", run: x, check: none, undo: none}"
@@ -222,13 +222,13 @@ a_gate_takes_any_word_for_true_and_false(void **state)
 		                 cases[i].rule));
 
 		const struct gate *gate = window.gates.at[0];
-		struct stage *s = stage_new();
+		struct fixture *f = fixture_new();
 
-		stage_add_resource(s, SOURCE_RESOURCES, gate->rule->subject, "a",
-		                   FIELDS(gate->rule->field, cases[i].found));
-		if (stage_evaluate(s, gate, NULL) != cases[i].verdict)
-			fail_msg("%s: %s", cases[i].rule, s->why.text);
-		stage_free(s);
+		fixture_add_resource(f, SOURCE_RESOURCES, gate->rule->subject, "a",
+		                     FIELDS(gate->rule->field, cases[i].found));
+		if (fixture_evaluate(f, gate, NULL) != cases[i].verdict)
+			fail_msg("%s: %s", cases[i].rule, f->why.text);
+		fixture_free(f);
 	}
 }
 

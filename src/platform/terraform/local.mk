@@ -8,5 +8,5 @@ src_platform_libplatform_a_SOURCES += \
 
 check_PROGRAMS += tests/unit/test_gate_terraform
 TESTS += tests/unit/test_gate_terraform
-tests_unit_test_gate_terraform_SOURCES = tests/unit/test_gate_terraform.c $(stage_sources)
+tests_unit_test_gate_terraform_SOURCES = tests/unit/test_gate_terraform.c $(fixture_sources)
 tests_unit_test_gate_terraform_LDADD = $(core_libs)

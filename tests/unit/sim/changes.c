@@ -1,13 +1,13 @@
 /* Effects, applied as the API server, vSphere, systemd and etcd would. */
 #include "core/facts/labels.h"
-#include "tests/unit/sim/world.h"
+#include "tests/unit/sim/cluster.h"
 
 #define SHUTDOWN_MS SECONDS(2)
 
 struct change
-change_of(const struct world *world, const struct effect *effect)
+change_of(const struct fake_cluster *cluster, const struct effect *effect)
 {
-	struct change change = { effect->kind, world_find_target(world, effect->target.id.text) };
+	struct change change = { effect->kind, cluster_find_target(cluster, effect->target.id.text) };
 
 	str_set(change.object, "%s", str_or(effect->object, ""));
 	str_set(change.uid, "%s", str_or(effect->uid, ""));
@@ -19,22 +19,22 @@ change_of(const struct world *world, const struct effect *effect)
 }
 
 static int
-member_with(const struct world *world, const char *hex)
+member_with(const struct fake_cluster *cluster, const char *hex)
 {
-	EACH_MACHINE (m, world) {
-		if (world->machines[m].member_id == strtoull(hex, NULL, 16))
+	EACH_MACHINE (m, cluster) {
+		if (cluster->machines[m].member_id == strtoull(hex, NULL, 16))
 			return m;
 	}
 	return NOWHERE;
 }
 
 static int
-node_with(const struct world *world, const struct change *change)
+node_with(const struct fake_cluster *cluster, const struct change *change)
 {
-	int m = world_node_named(world, change->object);
+	int m = cluster_node_named(cluster, change->object);
 	char uid[24];
 
-	str_set(uid, "node-%d", m == NOWHERE ? 0 : world->nodes[m].uid);
+	str_set(uid, "node-%d", m == NOWHERE ? 0 : cluster->nodes[m].uid);
 	return str_eq(uid, change->uid) ? m : NOWHERE;
 }
 
@@ -58,21 +58,21 @@ is_on_files(enum effect_kind kind)
 }
 
 int
-change_subject(const struct world *world, const struct change *change)
+change_subject(const struct fake_cluster *cluster, const struct change *change)
 {
-	const struct fake_pod *pod = pods_find(world, change->uid);
+	const struct fake_pod *pod = pods_find(cluster, change->uid);
 
 	if (change->kind <= EFFECT_DELETE_NODE)
-		return node_with(world, change);
+		return node_with(cluster, change);
 	if (is_on_pod(change->kind))
 		return pod ? pod->at : NOWHERE;
 	if (change->kind == EFFECT_REMOVE_MEMBER || change->kind == EFFECT_MOVE_LEADER)
-		return member_with(world, change->uid);
+		return member_with(cluster, change->uid);
 	if (change->kind == EFFECT_DELETE_MACHINE)
-		return rancher_find(world, change->uid);
+		return rancher_find(cluster, change->uid);
 	if (change->kind == EFFECT_COMMAND || is_on_files(change->kind))
 		return NOWHERE;
-	return is_on_power(change->kind) ? change->machine : world_at_address(world, change->address);
+	return is_on_power(change->kind) ? change->machine : cluster_at_address(cluster, change->address);
 }
 
 static enum outcome
@@ -83,13 +83,13 @@ refuse(const char **why, enum outcome outcome, const char *text)
 }
 
 static enum outcome
-change_node(struct world *world, const struct change *change, int m, const char **why)
+change_node(struct fake_cluster *cluster, const struct change *change, int m, const char **why)
 {
 	if (m == NOWHERE)
 		return refuse(why, change->kind == EFFECT_DELETE_NODE ? OUTCOME_DONE : OUTCOME_NOT_NOW,
 		              "no Node has that name and UID");
 
-	struct fake_node *node = &world->nodes[m];
+	struct fake_node *node = &cluster->nodes[m];
 	bool *taint = str_starts(change->detail, TAINT_OUT_OF_SERVICE) ? &node->out_of_service
 	              : str_starts(change->detail, TAINT_RETIRING)     ? &node->retiring
 	                                                               : &node->tainted;
@@ -106,101 +106,102 @@ change_node(struct world *world, const struct change *change, int m, const char 
 }
 
 static enum outcome
-change_pod(struct world *world, const struct change *change, const char **why)
+change_pod(struct fake_cluster *cluster, const struct change *change, const char **why)
 {
-	struct fake_pod *pod = (struct fake_pod *)pods_find(world, change->uid);
+	struct fake_pod *pod = (struct fake_pod *)pods_find(cluster, change->uid);
 
 	if (!pod || pod->deleting)
 		return refuse(why, OUTCOME_DONE, "it was gone already");
 	/* An unready pod spends none of the budget, but may go only while that is met. */
 	if (change->kind == EFFECT_EVICT && pod->app == APP_WEB && pod->running &&
-	    pods_ready(world, APP_WEB) - pod->ready < world->web_needs)
+	    pods_ready(cluster, APP_WEB) - pod->ready < cluster->web_needs)
 		return refuse(why, OUTCOME_HELD, "the disruption budget web needs more healthy pods");
-	pods_delete(world, pod);
+	pods_delete(cluster, pod);
 	return OUTCOME_DONE;
 }
 
 static enum outcome
-change_power(struct world *world, const struct change *change, int m, const char **why)
+change_power(struct fake_cluster *cluster, const struct change *change, int m, const char **why)
 {
-	struct fake_machine *machine = &world->machines[m];
+	struct fake_machine *machine = &cluster->machines[m];
 
 	if (machine->faults & FAULT_POWER_API)
 		return refuse(why, OUTCOME_NOT_NOW, "vCenter does not answer");
 	if (change->kind != EFFECT_SHUTDOWN)
-		world_power(world, m, change->kind == EFFECT_POWER_ON);
-	else if (machine->on && !world_is_up(world, m))
+		cluster_power(cluster, m, change->kind == EFFECT_POWER_ON);
+	else if (machine->on && !cluster_is_up(cluster, m))
 		return refuse(why, OUTCOME_FAILED, "VMware Tools is not running");
 	else if (machine->on && !machine->shutdown_ms && !(machine->faults & FAULT_DEAF))
-		world_shut_down(world, m, SHUTDOWN_MS);
+		cluster_shut_down(cluster, m, SHUTDOWN_MS);
 	return OUTCOME_DONE;
 }
 
 static enum outcome
-change_etcd(struct world *world, const struct change *change, int host, int m, const char **why)
+change_etcd(struct fake_cluster *cluster, const struct change *change, int host, int m, const char **why)
 {
-	if (!world_etcd_runs(world, host) || !world_has_quorum(world))
+	if (!cluster_etcd_runs(cluster, host) || !cluster_has_quorum(cluster))
 		return refuse(why, OUTCOME_NOT_NOW, "etcdserver: no leader");
 	if (change->kind == EFFECT_REMOVE_MEMBER)
-		return m == NOWHERE || world_remove_member(world, m)
+		return m == NOWHERE || cluster_remove_member(cluster, m)
 		               ? OUTCOME_DONE
 		               : refuse(why, OUTCOME_NOT_NOW, "etcdserver: unhealthy cluster");
-	if (world->leader != host)
+	if (cluster->leader != host)
 		return refuse(why, OUTCOME_NOT_NOW, "etcdserver: not leader");
-	if (m == NOWHERE || !world->machines[m].voting)
+	if (m == NOWHERE || !cluster->machines[m].voting)
 		return refuse(why, OUTCOME_FAILED, "etcdserver: bad leader transferee");
-	world->leader = m;
+	cluster->leader = m;
 	return OUTCOME_DONE;
 }
 
 static enum outcome
-change_over_ssh(struct world *world, const struct change *change, int m, const char **why)
+change_over_ssh(struct fake_cluster *cluster, const struct change *change, int m, const char **why)
 {
-	int host = world_at_address(world, change->address);
+	int host = cluster_at_address(cluster, change->address);
 
-	if (host == NOWHERE || world->machines[host].faults & FAULT_SSH)
+	if (host == NOWHERE || cluster->machines[host].faults & FAULT_SSH)
 		return refuse(why, OUTCOME_NOT_NOW, "connection refused");
-	if (!world->talos && *change->host_key && !str_eq(change->host_key, world_host_key(world, host).text))
+	if (!cluster->talos && *change->host_key &&
+	    !str_eq(change->host_key, cluster_host_key(cluster, host).text))
 		return refuse(why, OUTCOME_FAILED, "the host key has changed");
 
-	struct fake_machine *machine = &world->machines[host];
+	struct fake_machine *machine = &cluster->machines[host];
 
 	switch (change->kind) {
 	case EFFECT_JOIN:
 	case EFFECT_ENABLE:
 		machine->enabled = true;
-		world_start_unit(world, host);
+		cluster_start_unit(cluster, host);
 		return OUTCOME_DONE;
 	case EFFECT_REGISTER:
-		rancher_register(world, host);
+		rancher_register(cluster, host);
 		return OUTCOME_DONE;
 	case EFFECT_RESTART:
 		machine->started = false;
-		world_start_unit(world, host);
+		cluster_start_unit(cluster, host);
 		return OUTCOME_DONE;
 	case EFFECT_DISABLE:
 		machine->enabled = machine->started = false;
 		return OUTCOME_DONE;
 	case EFFECT_MOVE_LEADER:
 	case EFFECT_REMOVE_MEMBER:
-		return change_etcd(world, change, host, m, why);
+		return change_etcd(cluster, change, host, m, why);
 	case EFFECT_APPLY:
 	case EFFECT_RESET:
-		*why = talos_change_machine(world, change, host);
+		*why = talos_change_machine(cluster, change, host);
 		return *why ? OUTCOME_FAILED : OUTCOME_DONE;
 	case EFFECT_SNAPSHOT:
 		*why = "/snapshots/latest";
 		return OUTCOME_DONE;
 	default:
-		return refuse(why, OUTCOME_FAILED, "the fake cluster has no such effect");
+		return refuse(why, OUTCOME_FAILED, "the simulator has no such effect");
 	}
 }
 
 bool
-world_switch_is_set(const struct world *world, const char *name)
+cluster_switch_is_set(const struct fake_cluster *cluster, const char *name)
 {
-	for (size_t i = 0; i < COUNT(world->switches); i++) {
-		if (str_eq(world->switches[i], name))
+	for (size_t i = 0; i < COUNT(cluster->switches); i++) {
+		if (str_eq(cluster->switches[i], name))
 			return true;
 	}
 	return false;
@@ -208,7 +209,7 @@ world_switch_is_set(const struct world *world, const char *name)
 
 /* The site's tools are "set NAME", "clear NAME" and "true"; any other line fails. */
 static enum outcome
-run_command(struct world *world, const char *line, const char **why)
+run_command(struct fake_cluster *cluster, const char *line, const char **why)
 {
 	bool sets = str_starts(line, "set ");
 
@@ -217,15 +218,16 @@ run_command(struct world *world, const char *line, const char **why)
 
 	const char *name = strchr(line, ' ') + 1;
 
-	for (size_t i = 0; i < COUNT(world->switches) && sets != world_switch_is_set(world, name); i++) {
-		if (str_eq(world->switches[i], sets ? "" : name))
-			str_set(world->switches[i], "%s", sets ? name : "");
+	for (size_t i = 0; i < COUNT(cluster->switches) && sets != cluster_switch_is_set(cluster, name);
+	     i++) {
+		if (str_eq(cluster->switches[i], sets ? "" : name))
+			str_set(cluster->switches[i], "%s", sets ? name : "");
 	}
 	return OUTCOME_DONE;
 }
 
 static void
-note_applied(struct world *world, const struct change *change, int m)
+note_applied(struct fake_cluster *cluster, const struct change *change, int m)
 {
 	struct applied applied = { .kind = change->kind, .rolls_back = change->rolls_back };
 	const char *name = effect_names[change->kind];
@@ -241,36 +243,36 @@ note_applied(struct world *world, const struct change *change, int m)
 		        str_starts(change->detail, TAINT_OUT_OF_SERVICE) && change->kind == EFFECT_TAINT
 		                ? "out-of-service"
 		                : name,
-		        m == NOWHERE ? change->object : world->machines[m].label);
+		        m == NOWHERE ? change->object : cluster->machines[m].label);
 	str_set(applied.uid, "%s", change->kind == EFFECT_SNAPSHOT ? change->object : change->uid);
-	if (world->applied_count < COUNT(world->applied))
-		world->applied[world->applied_count++] = applied;
+	if (cluster->applied_count < COUNT(cluster->applied))
+		cluster->applied[cluster->applied_count++] = applied;
 }
 
 enum outcome
-change_apply(struct world *world, const struct change *change, const char **why)
+change_apply(struct fake_cluster *cluster, const struct change *change, const char **why)
 {
-	int m = change_subject(world, change);
+	int m = change_subject(cluster, change);
 	enum outcome outcome = OUTCOME_DONE;
 
 	*why = NULL;
-	if (change->kind <= EFFECT_DELETE_POD && !world_api_answers(world))
+	if (change->kind <= EFFECT_DELETE_POD && !cluster_api_answers(cluster))
 		outcome = refuse(why, OUTCOME_NOT_NOW, "the API server does not answer");
 	else if (change->kind <= EFFECT_DELETE_NODE)
-		outcome = change_node(world, change, m, why);
+		outcome = change_node(cluster, change, m, why);
 	else if (is_on_pod(change->kind))
-		outcome = change_pod(world, change, why);
+		outcome = change_pod(cluster, change, why);
 	else if (is_on_power(change->kind))
-		outcome = change_power(world, change, m, why);
+		outcome = change_power(cluster, change, m, why);
 	else if (change->kind == EFFECT_DELETE_MACHINE)
-		rancher_delete(world, m);
+		rancher_delete(cluster, m);
 	else if (is_on_files(change->kind))
-		talos_change_files(world, change);
+		talos_change_files(cluster, change);
 	else if (change->kind == EFFECT_COMMAND)
-		outcome = run_command(world, change->detail, why);
+		outcome = run_command(cluster, change->detail, why);
 	else
-		outcome = change_over_ssh(world, change, m, why);
+		outcome = change_over_ssh(cluster, change, m, why);
 	if (outcome == OUTCOME_DONE)
-		note_applied(world, change, m);
+		note_applied(cluster, change, m);
 	return outcome;
 }

@@ -16,21 +16,21 @@
 #define expect_in(text, part) expect_text(sim, text, part, false, __LINE__)
 #define expect_trace(trace) expect_text(sim, sim_trace(sim), trace, true, __LINE__)
 #define expect_machine(label, state)                                                                         \
-	expect_text(sim, world_describe(sim->world, machine(label)).text, state, true, __LINE__)
+	expect_text(sim, cluster_describe(sim->cluster, machine(label)).text, state, true, __LINE__)
 #define expect_standing(name)                                                                                \
 	expect_text(sim, standing_names[sim_view(sim)->banner.standing], name, true, __LINE__)
-#define machine(label) world_find(sim->world, label)
+#define machine(label) cluster_find(sim->cluster, label)
 
 /* Also fails if a safety rule has been broken. */
 void expect_text(struct sim *sim, const char *found, const char *wanted, bool whole, int line);
 
-/* The plot, played until `action` is next, with an empty trace. */
-struct sim *sim_at(const char *plot, const char *action);
+/* The scenario, played until `action` is next, with an empty trace. */
+struct sim *sim_at(const char *scenario, const char *action);
 /* Starts the next step, and returns once its change has been sent and has not arrived. */
 void send_next(struct sim *sim);
 
-/* How the first replacement must leave the cluster. Each gives NULL, or what is amiss. */
-const char *amiss_when_finished(struct sim *sim);
-const char *amiss_when_rolled_back(struct sim *sim);
+/* How the first replacement must leave the cluster. Each gives NULL, or what differs. */
+const char *mismatch_when_finished(struct sim *sim);
+const char *mismatch_when_rolled_back(struct sim *sim);
 /* The old machine has left for good, so that there is no way back. */
 bool is_past_return(const struct sim *sim);

@@ -1,5 +1,5 @@
-/* What a platform would read of the world, for one want. */
-#include "tests/unit/sim/world.h"
+/* What a platform would read of the cluster, for one subscription. */
+#include "tests/unit/sim/cluster.h"
 
 #define LEASE_MS SECONDS(15)
 #define LEASE_MARGIN_MS SECONDS(5)
@@ -23,35 +23,36 @@ read_api(struct source_answer *answer)
 }
 
 static void
-read_lease(struct world *world, const struct subscription *subscription, struct source_answer *answer)
+read_lease(struct fake_cluster *cluster, const struct subscription *subscription,
+           struct source_answer *answer)
 {
 	const char *holder = pairs_get(&subscription->values, "holder"),
 		   *name = pairs_get(&subscription->values, "operator");
-	bool ours = str_eq(world->lease.holder, holder);
-	bool lapsed = *world->lease.holder && world->now_ms >= world->lease.renewed_ms + LEASE_MS;
-	bool takes = name && (ours || !*world->lease.holder || (lapsed && !*world->lease.replacement));
+	bool ours = str_eq(cluster->lease.holder, holder);
+	bool lapsed = *cluster->lease.holder && cluster->now_ms >= cluster->lease.renewed_ms + LEASE_MS;
+	bool takes = name && (ours || !*cluster->lease.holder || (lapsed && !*cluster->lease.replacement));
 	struct lease *lease = ADD_FACT(answer, struct lease);
 	struct pool *pool = &lease->fact.pool;
 
 	if (takes) {
-		str_set(world->lease.holder, "%s", holder);
-		str_set(world->lease.operator_name, "%s", name);
-		str_set(world->lease.replacement, "%s",
+		str_set(cluster->lease.holder, "%s", holder);
+		str_set(cluster->lease.operator_name, "%s", name);
+		str_set(cluster->lease.replacement, "%s",
 		        str_or(pairs_get(&subscription->values, "replacement"), ""));
-		world->lease.renewed_ms = world->now_ms;
-		lease->held_until_ms = world->now_ms + LEASE_MS - LEASE_MARGIN_MS;
+		cluster->lease.renewed_ms = cluster->now_ms;
+		lease->held_until_ms = cluster->now_ms + LEASE_MS - LEASE_MARGIN_MS;
 	} else if (ours && pairs_get(&subscription->values, "release")) {
-		memset(&world->lease, 0, sizeof(world->lease));
+		memset(&cluster->lease, 0, sizeof(cluster->lease));
 	}
-	lease->holder = pool_str(pool, str_or(world->lease.holder, NULL));
-	lease->operator_name = pool_str(pool, str_or(world->lease.operator_name, NULL));
-	lease->replacement = pool_str(pool, str_or(world->lease.replacement, NULL));
+	lease->holder = pool_str(pool, str_or(cluster->lease.holder, NULL));
+	lease->operator_name = pool_str(pool, str_or(cluster->lease.operator_name, NULL));
+	lease->replacement = pool_str(pool, str_or(cluster->lease.replacement, NULL));
 	lease->lapsed = lapsed && !takes;
 }
 
 /* Of other resources there are only node passwords; no add-on is installed. */
 static void
-read_resources(const struct world *world, const char *subject, struct source_answer *answer)
+read_resources(const struct fake_cluster *cluster, const char *subject, struct source_answer *answer)
 {
 	const char *name = strstr(subject, "%3D");
 
@@ -60,19 +61,19 @@ read_resources(const struct world *world, const char *subject, struct source_ans
 		return;
 	}
 	name += strlen("%3D");
-	EACH_MACHINE (m, world) {
-		const struct fake_machine *machine = &world->machines[m];
+	EACH_MACHINE (m, cluster) {
+		const struct fake_machine *machine = &cluster->machines[m];
 
-		if (machine->password_ms > world->now_ms && str_starts(name, machine->name) &&
+		if (machine->password_ms > cluster->now_ms && str_starts(name, machine->name) &&
 		    name[strlen(machine->name)] == '.')
 			ADD_FACT(answer, struct resource)->fact.key = "kube-system/password";
 	}
 }
 
 static void
-read_power(const struct world *world, int m, struct source_answer *answer)
+read_power(const struct fake_cluster *cluster, int m, struct source_answer *answer)
 {
-	const struct fake_machine *machine = &world->machines[m];
+	const struct fake_machine *machine = &cluster->machines[m];
 
 	if (machine->faults & FAULT_POWER_API) {
 		facts_fail(answer, FEED_FAILED, "vCenter does not answer");
@@ -90,18 +91,18 @@ read_power(const struct world *world, int m, struct source_answer *answer)
 	power->reports_addresses = true;
 	power->disk_uuids = ANSWER_YES;
 	pairs_add(pool, &power->shape, "cpus", machine->faults & FAULT_RESIZED ? "8" : "4");
-	if (world_is_up(world, m))
+	if (cluster_is_up(cluster, m))
 		names_add(pool, &power->addresses, machine->address);
 }
 
 static void
-read_host(const struct world *world, int m, struct source_answer *answer)
+read_host(const struct fake_cluster *cluster, int m, struct source_answer *answer)
 {
-	const struct fake_machine *machine = &world->machines[m];
+	const struct fake_machine *machine = &cluster->machines[m];
 	struct host *host = ADD_FACT(answer, struct host);
 	struct pool *pool = &host->fact.pool;
 
-	host->host_key = pool_str(pool, world_host_key(world, m).text);
+	host->host_key = pool_str(pool, cluster_host_key(cluster, m).text);
 	host->machine_id = pool_printf(pool, "machine-%d", m);
 	host->uuid = pool_printf(pool, "bios-%d", m);
 	host->boot_id = pool_printf(pool, "boot-%d-%d", m, machine->boots);
@@ -125,56 +126,56 @@ read_host(const struct world *world, int m, struct source_answer *answer)
 }
 
 static void
-read_etcd(const struct world *world, int m, struct source_answer *answer)
+read_etcd(const struct fake_cluster *cluster, int m, struct source_answer *answer)
 {
-	if (!world_etcd_runs(world, m)) {
+	if (!cluster_etcd_runs(cluster, m)) {
 		facts_fail(answer, FEED_FAILED, "etcd refuses the connection");
 		return;
 	}
 
 	struct etcd_report *etcd = ADD_FACT(answer, struct etcd_report);
 	struct pool *pool = &etcd->fact.pool;
-	bool quorum = world_has_quorum(world);
+	bool quorum = cluster_has_quorum(cluster);
 
 	etcd->cluster_id = 1;
-	etcd->member_id = world->machines[m].member_id;
-	etcd->leader_id = quorum ? world->machines[world->leader].member_id : 0;
-	etcd->raft_index = etcd->applied_index = (uint64_t)world->now_ms / 10;
+	etcd->member_id = cluster->machines[m].member_id;
+	etcd->leader_id = quorum ? cluster->machines[cluster->leader].member_id : 0;
+	etcd->raft_index = etcd->applied_index = (uint64_t)cluster->now_ms / 10;
 	etcd->version = "3.5.26";
-	etcd->learner = world->machines[m].membership == LEARNER;
+	etcd->learner = cluster->machines[m].membership == LEARNER;
 	etcd->quorum = quorum && !etcd->learner;
 	if (!quorum)
 		names_add(pool, &etcd->errors, "etcdserver: no leader");
 	/* A learner answers nothing but its own status. */
-	EACH_MACHINE (other, world) {
-		const struct fake_machine *peer = &world->machines[other];
+	EACH_MACHINE (other, cluster) {
+		const struct fake_machine *peer = &cluster->machines[other];
 
 		if (!etcd->learner && (peer->membership == VOTER || peer->membership == LEARNER))
 			*list_add(pool, &etcd->members) =
 				(struct member){ peer->member_id,
-				                 pool_printf(pool, world->talos ? "%s" : "%s-%08x",
+				                 pool_printf(pool, cluster->talos ? "%s" : "%s-%08x",
 				                             peer->name, other),
 				                 pool_str(pool, peer->address), peer->membership == LEARNER };
 	}
 }
 
 static void
-read_over_ssh(const struct world *world, const struct subscription *subscription,
+read_over_ssh(const struct fake_cluster *cluster, const struct subscription *subscription,
               struct source_answer *answer)
 {
-	int m = world_at_address(world, subscription->target.address);
+	int m = cluster_at_address(cluster, subscription->target.address);
 	const char *pinned = subscription->target.host_key;
 
-	if (m == NOWHERE || world->machines[m].faults & FAULT_SSH)
+	if (m == NOWHERE || cluster->machines[m].faults & FAULT_SSH)
 		facts_fail(answer, FEED_FAILED, "connection refused");
-	else if (world->machines[m].faults & FAULT_SLOW)
+	else if (cluster->machines[m].faults & FAULT_SLOW)
 		facts_fail(answer, FEED_LOADING, NULL);
-	else if (pinned && !str_eq(pinned, world_host_key(world, m).text))
+	else if (pinned && !str_eq(pinned, cluster_host_key(cluster, m).text))
 		facts_fail(answer, FEED_IMPOSTOR, "the host key has changed");
-	else if (world->talos && subscription->source == SOURCE_HOST)
-		talos_answer_host(world, m, subscription, answer);
+	else if (cluster->talos && subscription->source == SOURCE_HOST)
+		talos_answer_host(cluster, m, subscription, answer);
 	else
-		(subscription->source == SOURCE_HOST ? read_host : read_etcd)(world, m, answer);
+		(subscription->source == SOURCE_HOST ? read_host : read_etcd)(cluster, m, answer);
 }
 
 bool
@@ -184,35 +185,35 @@ source_is_watched(enum source source)
 }
 
 struct source_answer
-facts_read(struct world *world, const struct subscription *subscription)
+facts_read(struct fake_cluster *cluster, const struct subscription *subscription)
 {
 	struct source_answer answer = { FEED_LIVE };
 
-	if (subscription->source <= SOURCE_POD_LOG && !world_api_answers(world))
-		facts_fail(&answer, world->api_frozen ? FEED_LOADING : FEED_FAILED,
+	if (subscription->source <= SOURCE_POD_LOG && !cluster_api_answers(cluster))
+		facts_fail(&answer, cluster->api_frozen ? FEED_LOADING : FEED_FAILED,
 		           "the API server does not answer");
 	else if (source_is_watched(subscription->source))
-		facts_list(world, subscription->source, &answer);
+		facts_list(cluster, subscription->source, &answer);
 	else if (subscription->source == SOURCE_API)
 		read_api(&answer);
 	else if (subscription->source == SOURCE_LEASE)
-		read_lease(world, subscription, &answer);
+		read_lease(cluster, subscription, &answer);
 	else if (subscription->source == SOURCE_RESOURCES)
-		read_resources(world, subscription->subject, &answer);
+		read_resources(cluster, subscription->subject, &answer);
 	else if (subscription->source == SOURCE_POWER)
-		read_power(world, world_find_target(world, subscription->subject), &answer);
+		read_power(cluster, cluster_find_target(cluster, subscription->subject), &answer);
 	else if (subscription->source == SOURCE_HOST || subscription->source == SOURCE_ETCD)
-		read_over_ssh(world, subscription, &answer);
+		read_over_ssh(cluster, subscription, &answer);
 	else if (subscription->source == SOURCE_RANCHER)
-		rancher_answer(world, subscription->subject, &answer);
+		rancher_answer(cluster, subscription->subject, &answer);
 	else if (subscription->source == SOURCE_TALCONFIG)
-		talos_answer_talconfig(world, subscription, &answer);
+		talos_answer_talconfig(cluster, subscription, &answer);
 	else if (subscription->source == SOURCE_ADDRESS)
 		ADD_FACT(&answer, struct reply)->ok =
-			world_at_address(world, subscription->subject) != NOWHERE;
+			cluster_at_address(cluster, subscription->subject) != NOWHERE;
 	else if (subscription->source == SOURCE_CHECK)
 		ADD_FACT(&answer, struct reply)->ok =
-			world_switch_is_set(world, subscription->line + strlen("test "));
+			cluster_switch_is_set(cluster, subscription->line + strlen("test "));
 	else
 		facts_fail(&answer, FEED_ABSENT, "not found");
 	return answer;

@@ -1,6 +1,6 @@
-/* The world's Kubernetes objects, as a watch would deliver them. */
+/* The cluster's Kubernetes objects, as a watch would deliver them. */
 #include "core/facts/labels.h"
-#include "tests/unit/sim/world.h"
+#include "tests/unit/sim/cluster.h"
 
 /* Every object here begins as a pod does. */
 static void *
@@ -24,10 +24,10 @@ add_taint(struct node *node, bool present, const char *key, const char *effect)
 }
 
 static void
-list_node(const struct world *world, int m, struct source_answer *answer)
+list_node(const struct fake_cluster *cluster, int m, struct source_answer *answer)
 {
-	const struct fake_machine *machine = &world->machines[m];
-	const struct fake_node *fake = &world->nodes[m];
+	const struct fake_machine *machine = &cluster->machines[m];
+	const struct fake_node *fake = &cluster->nodes[m];
 	struct node *node = add_object(answer, sizeof(*node), NULL, machine->name);
 	struct pool *pool = &node->fact.pool;
 
@@ -42,8 +42,8 @@ list_node(const struct world *world, int m, struct source_answer *answer)
 	node->cordoned = fake->cordon;
 	names_add(pool, &node->addresses, machine->address);
 	*list_add(pool, &node->allocatable) = (struct amount){ "pods", 110000 };
-	node->os = world->talos ? "Talos (v1.12.6)" : NULL;
-	if (machine->roles & ROLE_ETCD && !world->talos) {
+	node->os = cluster->talos ? "Talos (v1.12.6)" : NULL;
+	if (machine->roles & ROLE_ETCD && !cluster->talos) {
 		pairs_add(pool, &node->meta.labels, "node-role.kubernetes.io/etcd", "true");
 		pairs_add(pool, &node->annotations, "etcd.rke2.cattle.io/node-name",
 		          pool_printf(pool, "%s-%08x", machine->name, m));
@@ -61,11 +61,11 @@ list_node(const struct world *world, int m, struct source_answer *answer)
 }
 
 static void
-list_csi_node(const struct world *world, int m, struct source_answer *answer)
+list_csi_node(const struct fake_cluster *cluster, int m, struct source_answer *answer)
 {
-	struct csi_node *csi = add_object(answer, sizeof(*csi), NULL, world->machines[m].name);
+	struct csi_node *csi = add_object(answer, sizeof(*csi), NULL, cluster->machines[m].name);
 
-	if (world->nodes[m].csi)
+	if (cluster->nodes[m].csi)
 		names_add(&csi->fact.pool, &csi->drivers, "csi.example.com");
 }
 
@@ -82,7 +82,7 @@ trouble_of(const struct fake_pod *pod)
 }
 
 static void
-list_pod(const struct world *world, const struct fake_pod *fake, struct source_answer *answer)
+list_pod(const struct fake_cluster *cluster, const struct fake_pod *fake, struct source_answer *answer)
 {
 	const struct app_info *app = &apps[fake->app];
 	struct pod *pod = add_object(answer, sizeof(*pod), app->space, fake->name);
@@ -93,7 +93,7 @@ list_pod(const struct world *world, const struct fake_pod *fake, struct source_a
 	pod->meta.owner_name = pod->fact.owner = app->kind ? app->name : NULL;
 	pod->meta.created_ms = fake->created_ms;
 	pod->meta.deleting = fake->deleting;
-	pod->fact.node = fake->at == NOWHERE ? NULL : pool_str(pool, world->machines[fake->at].name);
+	pod->fact.node = fake->at == NOWHERE ? NULL : pool_str(pool, cluster->machines[fake->at].name);
 	pod->phase = fake->running ? PHASE_RUNNING : PHASE_PENDING;
 	pod->ready = fake->ready;
 	pod->ready_changed_ms = fake->changed_ms;
@@ -109,16 +109,16 @@ list_pod(const struct world *world, const struct fake_pod *fake, struct source_a
 }
 
 static void
-list_workloads(const struct world *world, const char *kind, struct source_answer *answer)
+list_workloads(const struct fake_cluster *cluster, const char *kind, struct source_answer *answer)
 {
-	EACH_APP (app, world) {
+	EACH_APP (app, cluster) {
 		if (!str_eq(apps[app].kind, kind))
 			continue;
 
 		struct workload *set = add_object(answer, sizeof(*set), apps[app].space, apps[app].name);
 
 		set->meta.uid = apps[app].name;
-		set->ready = pods_ready(world, app);
+		set->ready = pods_ready(cluster, app);
 		set->desired = app == APP_CNI ? set->ready : apps[app].replicas;
 		set->current = true;
 	}
@@ -134,7 +134,7 @@ list_job(struct source_answer *answer)
 }
 
 static void
-list_budget(const struct world *world, struct source_answer *answer)
+list_budget(const struct fake_cluster *cluster, struct source_answer *answer)
 {
 	struct budget *budget = add_object(answer, sizeof(*budget), "shop", "web");
 	struct pool *pool = &budget->fact.pool;
@@ -143,17 +143,17 @@ list_budget(const struct world *world, struct source_answer *answer)
 	app->key = "app";
 	names_add(pool, &app->values, "web");
 	budget->pods.given = budget->current = true;
-	budget->min_available = pool_printf(pool, "%d", world->web_needs);
+	budget->min_available = pool_printf(pool, "%d", cluster->web_needs);
 	budget->expected = apps[APP_WEB].replicas;
-	budget->healthy = pods_ready(world, APP_WEB);
-	budget->desired_healthy = world->web_needs;
+	budget->healthy = pods_ready(cluster, APP_WEB);
+	budget->desired_healthy = cluster->web_needs;
 	budget->allowed = MAX(budget->healthy - budget->desired_healthy, 0);
 	budget->revision =
-		pool_printf(pool, "%llx", (unsigned long long)facts_version(world, SOURCE_BUDGETS));
+		pool_printf(pool, "%llx", (unsigned long long)facts_version(cluster, SOURCE_BUDGETS));
 }
 
 static void
-list_volume(const struct world *world, enum app app, struct source_answer *answer)
+list_volume(const struct fake_cluster *cluster, enum app app, struct source_answer *answer)
 {
 	struct volume *volume = add_object(answer, sizeof(*volume), NULL, apps[app].name);
 	struct pool *pool = &volume->fact.pool;
@@ -170,14 +170,15 @@ list_volume(const struct world *world, enum app app, struct source_answer *answe
 
 	term->given = true;
 	hostname->key = "kubernetes.io/hostname";
-	names_add(pool, &hostname->values, world->machines[world->apps[app].home].name);
+	names_add(pool, &hostname->values, cluster->machines[cluster->apps[app].home].name);
 }
 
 /* A volume has the name of its claim. */
 static void
-list_storage(const struct world *world, enum app app, enum source source, struct source_answer *answer)
+list_storage(const struct fake_cluster *cluster, enum app app, enum source source,
+             struct source_answer *answer)
 {
-	const struct fake_app *state = &world->apps[app];
+	const struct fake_app *state = &cluster->apps[app];
 
 	if (source == SOURCE_CLAIMS) {
 		struct claim *claim = add_object(answer, sizeof(*claim), apps[app].space, apps[app].name);
@@ -185,9 +186,9 @@ list_storage(const struct world *world, enum app app, enum source source, struct
 		claim->meta.uid = claim->volume = apps[app].name;
 		claim->phase = "Bound";
 	} else if (source == SOURCE_VOLUMES) {
-		list_volume(world, app, answer);
+		list_volume(cluster, app, answer);
 	} else if (source == SOURCE_ATTACHMENTS && state->volume_at != NOWHERE) {
-		const char *node = world->machines[state->volume_at].name;
+		const char *node = cluster->machines[state->volume_at].name;
 		char name[40];
 
 		str_set(name, "%s-%s", apps[app].name, node);
@@ -202,7 +203,7 @@ list_storage(const struct world *world, enum app app, enum source source, struct
 }
 
 void
-facts_list(const struct world *world, enum source source, struct source_answer *answer)
+facts_list(const struct fake_cluster *cluster, enum source source, struct source_answer *answer)
 {
 	static const char *const kinds[SOURCE_COUNT] = {
 		[SOURCE_REPLICASETS] = "ReplicaSet",
@@ -210,22 +211,22 @@ facts_list(const struct world *world, enum source source, struct source_answer *
 		[SOURCE_DAEMONSETS] = "DaemonSet",
 	};
 
-	EACH_MACHINE (m, world) {
-		if (world->nodes[m].uid && (source == SOURCE_NODES || source == SOURCE_CSI_NODES))
-			(source == SOURCE_NODES ? list_node : list_csi_node)(world, m, answer);
+	EACH_MACHINE (m, cluster) {
+		if (cluster->nodes[m].uid && (source == SOURCE_NODES || source == SOURCE_CSI_NODES))
+			(source == SOURCE_NODES ? list_node : list_csi_node)(cluster, m, answer);
 	}
 	for (size_t i = 0; source == SOURCE_PODS && i < MOST_PODS; i++) {
-		if (world->pods[i].uid)
-			list_pod(world, &world->pods[i], answer);
+		if (cluster->pods[i].uid)
+			list_pod(cluster, &cluster->pods[i], answer);
 	}
 	if (source == SOURCE_BUDGETS)
-		list_budget(world, answer);
-	if (source == SOURCE_JOBS && world->apps[APP_MIGRATE].deployed)
+		list_budget(cluster, answer);
+	if (source == SOURCE_JOBS && cluster->apps[APP_MIGRATE].deployed)
 		list_job(answer);
-	list_workloads(world, kinds[source], answer);
-	EACH_APP (app, world) {
+	list_workloads(cluster, kinds[source], answer);
+	EACH_APP (app, cluster) {
 		if (apps[app].storage)
-			list_storage(world, app, source, answer);
+			list_storage(cluster, app, source, answer);
 	}
 }
 
@@ -236,18 +237,18 @@ mix(uint64_t hash, int64_t value)
 }
 
 uint64_t
-facts_version(const struct world *world, enum source source)
+facts_version(const struct fake_cluster *cluster, enum source source)
 {
-	uint64_t hash = mix(1, source == SOURCE_BUDGETS ? world->web_needs : 0);
+	uint64_t hash = mix(1, source == SOURCE_BUDGETS ? cluster->web_needs : 0);
 
-	EACH_APP (app, world) {
+	EACH_APP (app, cluster) {
 		hash = mix(hash, app);
 		if (source == SOURCE_ATTACHMENTS)
-			hash = mix(mix(hash, world->apps[app].volume_at), world->apps[app].attached);
+			hash = mix(mix(hash, cluster->apps[app].volume_at), cluster->apps[app].attached);
 	}
 	if (source == SOURCE_NODES || source == SOURCE_CSI_NODES) {
-		EACH_MACHINE (m, world) {
-			const struct fake_node *node = &world->nodes[m];
+		EACH_MACHINE (m, cluster) {
+			const struct fake_node *node = &cluster->nodes[m];
 			int marks = node->deleting | node->csi << 1 | node->out_of_service << 2 |
 			            node->retiring << 3 | node->labelled << 4 | node->tainted << 5;
 
@@ -255,7 +256,7 @@ facts_version(const struct world *world, enum source source)
 			hash = mix(mix(hash, node->cordon), marks);
 		}
 	} else if (source < SOURCE_CSI_NODES) {
-		for (const struct fake_pod *pod = world->pods; pod < world->pods + MOST_PODS; pod++) {
+		for (const struct fake_pod *pod = cluster->pods; pod < cluster->pods + MOST_PODS; pod++) {
 			if (pod->uid && (source != SOURCE_BUDGETS || pod->app == APP_WEB))
 				hash = mix(mix(mix(mix(hash, pod->uid), pod->at), pod->changed_ms),
 				           pod->running | pod->ready << 1 | pod->deleting << 2 |

@@ -5,7 +5,7 @@ tests_unit_sim_libsim_a_SOURCES = \
 	tests/unit/sim/facts.c \
 	tests/unit/sim/facts_kube.c \
 	tests/unit/sim/operator.c \
-	tests/unit/sim/plots.c \
+	tests/unit/sim/scenarios.c \
 	tests/unit/sim/pods.c \
 	tests/unit/sim/rancher.c \
 	tests/unit/sim/readers.c \
@@ -15,11 +15,11 @@ tests_unit_sim_libsim_a_SOURCES = \
 	tests/unit/sim/rules_workloads.c \
 	tests/unit/sim/sim.c tests/unit/sim/sim.h \
 	tests/unit/sim/talos.c \
-	tests/unit/sim/world.c tests/unit/sim/world.h
+	tests/unit/sim/cluster.c tests/unit/sim/cluster.h
 sim_libs = tests/unit/sim/libsim.a $(config_libs)
 
 # The programs go beside the other tests, where they find the shipped runbooks.
-sim_tests = tests/unit/test_runbooks tests/unit/test_stops tests/unit/test_in_flight tests/unit/test_meddling \
+sim_tests = tests/unit/test_runbooks tests/unit/test_stops tests/unit/test_in_flight tests/unit/test_outside_changes \
 	tests/unit/test_members tests/unit/test_decisions tests/unit/test_guards tests/unit/test_no_return \
 	tests/unit/test_workloads tests/unit/test_kill tests/unit/test_property
 check_PROGRAMS += $(sim_tests)
@@ -30,8 +30,8 @@ tests_unit_test_stops_SOURCES = tests/unit/sim/test_stops.c
 tests_unit_test_stops_LDADD = $(sim_libs)
 tests_unit_test_in_flight_SOURCES = tests/unit/sim/test_in_flight.c
 tests_unit_test_in_flight_LDADD = $(sim_libs)
-tests_unit_test_meddling_SOURCES = tests/unit/sim/test_meddling.c
-tests_unit_test_meddling_LDADD = $(sim_libs)
+tests_unit_test_outside_changes_SOURCES = tests/unit/sim/test_outside_changes.c
+tests_unit_test_outside_changes_LDADD = $(sim_libs)
 tests_unit_test_members_SOURCES = tests/unit/sim/test_members.c
 tests_unit_test_members_LDADD = $(sim_libs)
 tests_unit_test_decisions_SOURCES = tests/unit/sim/test_decisions.c
@@ -52,7 +52,7 @@ scripted_tests = tests/unit/test_canary tests/unit/test_boot_id tests/unit/test_
 	tests/unit/test_address_probe
 scripted_sources = tests/unit/sim/scripted.c tests/unit/sim/scripted.h
 scripted_ldflags = $(AM_LDFLAGS) \
-	-Wl,--wrap=plot_window,--wrap=plot_build_world,--wrap=change_of,--wrap=change_apply,--wrap=facts_read
+	-Wl,--wrap=scenario_window,--wrap=scenario_build_cluster,--wrap=change_of,--wrap=change_apply,--wrap=facts_read
 check_PROGRAMS += $(scripted_tests)
 TESTS += $(scripted_tests)
 tests_unit_test_canary_SOURCES = tests/unit/sim/test_canary.c $(scripted_sources)
@@ -76,6 +76,6 @@ tests_unit_test_engine_LDFLAGS = $(AM_LDFLAGS) -Wl,--wrap=fdatasync
 
 SOAK += soak-core
 soak-core: $(sim_tests:=$(EXEEXT))
-	EVERY_PLOT=1 tests/unit/test_runbooks
-	EVERY_PLOT=1 tests/unit/test_kill
+	EVERY_SCENARIO=1 tests/unit/test_runbooks
+	EVERY_SCENARIO=1 tests/unit/test_kill
 	SEQUENCES=100000 tests/unit/test_property

@@ -31,12 +31,13 @@ sim_propose(struct sim *sim, enum request_kind kind, const char *verb, const cha
 	str_set(request.verb, "%s", str_or(verb, ""));
 	str_set(request.text, "%s", str_or(text, ""));
 	if (node) {
-		const struct fake_machine *machine = &sim->world->machines[world_find(sim->world, node)];
+		const struct fake_machine *machine =
+			&sim->cluster->machines[cluster_find(sim->cluster, node)];
 
 		str_set(request.node.name, "%s", machine->name);
 		str_set(request.node.side, "%s", machine->is_new ? "new" : "old");
 	}
-	sim_tell(sim, "> %s %s %s %s", keys[kind], request.verb, str_or(node, ""), request.text);
+	sim_log(sim, "> %s %s %s %s", keys[kind], request.verb, str_or(node, ""), request.text);
 	return sim_request(sim, &request) ? sim_refusal(sim) : NULL;
 }
 
@@ -46,8 +47,8 @@ attest(struct sim *sim)
 {
 	const struct action_call *call = &run_active(core_run(sim->core))->action_run.call;
 
-	world_power(sim->world, world_find_target(sim->world, call->target_id.text),
-	            call->action == &action_power_on);
+	cluster_power(sim->cluster, cluster_find_target(sim->cluster, call->target_id.text),
+	              call->action == &action_power_on);
 }
 
 static const char *
@@ -63,7 +64,7 @@ confirm(struct sim *sim, const struct view_proposal *proposal)
 		attest(sim);
 	str_set(request.text, "%s",
 	        proposal->confirmation == CONFIRM_REASON ? "it is known" : proposal->node);
-	sim_tell(sim, "> confirm %s", proposal->title);
+	sim_log(sim, "> confirm %s", proposal->title);
 	rules_note_dialog(sim, proposal, request.consents);
 	return sim_request(sim, &request) ? sim_refusal(sim) : NULL;
 }
@@ -175,7 +176,7 @@ sim_press_back(struct sim *sim)
 	struct request request = { .kind = REQUEST_ROLLBACK, .id = banner->plan_id };
 	size_t records = sim->journal.len;
 
-	sim_tell(sim, "> rollback");
+	sim_log(sim, "> rollback");
 	rules_note_banner(sim, banner);
 	return sim_request(sim, &request) || (records == sim->journal.len && sim_confirm(sim))
 	               ? sim_refusal(sim)

@@ -2,7 +2,7 @@
 #include <limits.h>
 
 #include "core/spec/consent.h"
-#include "tests/unit/sim/world.h"
+#include "tests/unit/sim/cluster.h"
 
 #define START_MS SECONDS(1)
 #define TERMINATE_MS SECONDS(1)
@@ -32,9 +32,9 @@ keeps_names(enum app app)
 }
 
 static bool
-name_is_taken(const struct world *world, const char *name)
+name_is_taken(const struct fake_cluster *cluster, const char *name)
 {
-	EACH_POD (pod, world) {
+	EACH_POD (pod, cluster) {
 		if (str_eq(pod->name, name))
 			return true;
 	}
@@ -42,65 +42,65 @@ name_is_taken(const struct world *world, const char *name)
 }
 
 struct fake_pod *
-pods_add(struct world *world, enum app app, int at)
+pods_add(struct fake_cluster *cluster, enum app app, int at)
 {
-	struct fake_pod *pod = world->pods;
+	struct fake_pod *pod = cluster->pods;
 	char name[sizeof(pod->name)];
-	int ordinal = keeps_names(app) ? 0 : ++world->apps[app].made;
+	int ordinal = keeps_names(app) ? 0 : ++cluster->apps[app].made;
 
 	while (pod->uid) {
-		if (++pod == world->pods + MOST_PODS)
+		if (++pod == cluster->pods + MOST_PODS)
 			abort();
 	}
 	do
 		str_set(name, "%s-%d", apps[app].name, ordinal++);
-	while (name_is_taken(world, name));
-	*pod = (struct fake_pod){ .uid = ++world->serial,
+	while (name_is_taken(cluster, name));
+	*pod = (struct fake_pod){ .uid = ++cluster->serial,
 		                  .app = app,
 		                  .at = at,
-		                  .created_ms = world->now_ms,
-		                  .changed_ms = world->now_ms };
+		                  .created_ms = cluster->now_ms,
+		                  .changed_ms = cluster->now_ms };
 	str_set(pod->name, "%s", name);
 	return pod;
 }
 
 void
-pods_declare(struct world *world, enum app app, int home)
+pods_declare(struct fake_cluster *cluster, enum app app, int home)
 {
-	world->apps[app] = (struct fake_app){
-		.deployed = true, .deployed_ms = world->now_ms, .home = home, .volume_at = NOWHERE
+	cluster->apps[app] = (struct fake_app){
+		.deployed = true, .deployed_ms = cluster->now_ms, .home = home, .volume_at = NOWHERE
 	};
 }
 
 void
-pods_deploy(struct world *world, enum app app, int m)
+pods_deploy(struct fake_cluster *cluster, enum app app, int m)
 {
-	pods_declare(world, app, m);
+	pods_declare(cluster, app, m);
 	for (int i = 0; i < MAX(apps[app].replicas, apps[app].storage != STORAGE_LOCAL); i++)
-		pods_add(world, app, m);
+		pods_add(cluster, app, m);
 }
 
 void
-pods_uninstall(struct world *world, enum app app)
+pods_uninstall(struct fake_cluster *cluster, enum app app)
 {
-	world->apps[app].deployed = false;
-	EACH_POD (pod, world) {
+	cluster->apps[app].deployed = false;
+	EACH_POD (pod, cluster) {
 		if (pod->app == app)
 			*pod = (struct fake_pod){ 0 };
 	}
 }
 
 void
-pods_delete(struct world *world, struct fake_pod *pod)
+pods_delete(struct fake_cluster *cluster, struct fake_pod *pod)
 {
 	pod->deleting = true;
-	pod->changed_ms = world->now_ms;
+	pod->changed_ms = cluster->now_ms;
 }
 
 const struct fake_pod *
-pods_find(const struct world *world, const char *uid)
+pods_find(const struct fake_cluster *cluster, const char *uid)
 {
-	EACH_POD (pod, world) {
+	EACH_POD (pod, cluster) {
 		if (str_starts(uid, "pod-") && pod->uid == strtol(uid + strlen("pod-"), NULL, 10))
 			return pod;
 	}
@@ -108,57 +108,58 @@ pods_find(const struct world *world, const char *uid)
 }
 
 int
-pods_ready(const struct world *world, enum app app)
+pods_ready(const struct fake_cluster *cluster, enum app app)
 {
 	int count = 0;
 
-	EACH_POD (pod, world)
+	EACH_POD (pod, cluster)
 		count += pod->app == app && pod->ready && !pod->deleting;
 	return count;
 }
 
 int
-pods_on(const struct world *world, enum app app, int m)
+pods_on(const struct fake_cluster *cluster, enum app app, int m)
 {
 	int count = 0;
 
-	EACH_POD (pod, world)
+	EACH_POD (pod, cluster)
 		count += pod->app == app && pod->at == m;
 	return count;
 }
 
 static void
-run_controllers(struct world *world)
+run_controllers(struct fake_cluster *cluster)
 {
 	int counts[APP_COUNT] = { 0 };
 
-	EACH_POD (pod, world)
+	EACH_POD (pod, cluster)
 		counts[pod->app] += !pod->deleting || keeps_names(pod->app);
-	EACH_APP (app, world) {
+	EACH_APP (app, cluster) {
 		for (int i = counts[app]; i < apps[app].replicas &&
-		                          world->now_ms >= world->apps[app].gone_ms + apps[app].remake_ms;
+		                          cluster->now_ms >= cluster->apps[app].gone_ms + apps[app].remake_ms;
 		     i++)
-			pods_add(world, app, NOWHERE);
+			pods_add(cluster, app, NOWHERE);
 	}
-	EACH_MACHINE (m, world) {
-		if (world->nodes[m].uid && !world->nodes[m].out_of_service && !pods_on(world, APP_CNI, m))
-			pods_add(world, APP_CNI, m);
+	EACH_MACHINE (m, cluster) {
+		if (cluster->nodes[m].uid && !cluster->nodes[m].out_of_service &&
+		    !pods_on(cluster, APP_CNI, m))
+			pods_add(cluster, APP_CNI, m);
 	}
 }
 
 /* New workers are the emptiest, so they come first. A pod that tolerates everything goes back if it can. */
 int
-pods_schedule(const struct world *world, enum app app)
+pods_schedule(const struct fake_cluster *cluster, enum app app)
 {
 	int best = NOWHERE, best_cost = INT_MAX;
 
-	EACH_MACHINE (m, world) {
-		const struct fake_node *node = &world->nodes[m];
+	EACH_MACHINE (m, cluster) {
+		const struct fake_node *node = &cluster->nodes[m];
 		bool open = apps[app].tolerates || (!node->cordon && !node->out_of_service);
-		int cost = 4 * node->retiring + 2 * (world->machines[m].roles != ROLE_WORKER) +
-		           !world->machines[m].is_new;
+		int cost = 4 * node->retiring + 2 * (cluster->machines[m].roles != ROLE_WORKER) +
+		           !cluster->machines[m].is_new;
 
-		if (apps[app].tolerates && m == world->apps[app].home)
+		if (apps[app].tolerates && m == cluster->apps[app].home)
 			cost = -1;
 		if (node->ready == ANSWER_YES && open && cost < best_cost) {
 			best = m;
@@ -169,21 +170,22 @@ pods_schedule(const struct world *world, enum app app)
 }
 
 static void
-move_volume(struct world *world, enum app app)
+move_volume(struct fake_cluster *cluster, enum app app)
 {
-	struct fake_app *state = &world->apps[app];
+	struct fake_app *state = &cluster->apps[app];
 	int at = state->volume_at;
 
-	if (at != NOWHERE && pods_on(world, app, at)) {
+	if (at != NOWHERE && pods_on(cluster, app, at)) {
 		state->attached = true;
 	} else if (at != NOWHERE) {
-		bool unmounts = world_kubelet_runs(world, at) && !(world->machines[at].faults & FAULT_DETACH);
+		bool unmounts =
+			cluster_kubelet_runs(cluster, at) && !(cluster->machines[at].faults & FAULT_DETACH);
 
-		if (unmounts || !world->nodes[at].uid || world->nodes[at].out_of_service)
+		if (unmounts || !cluster->nodes[at].uid || cluster->nodes[at].out_of_service)
 			state->volume_at = NOWHERE;
 	} else {
-		EACH_POD (pod, world) {
-			if (pod->app == app && pod->at != NOWHERE && world->nodes[pod->at].csi)
+		EACH_POD (pod, cluster) {
+			if (pod->app == app && pod->at != NOWHERE && cluster->nodes[pod->at].csi)
 				state->volume_at = pod->at;
 		}
 		state->attached = false;
@@ -191,62 +193,62 @@ move_volume(struct world *world, enum app app)
 }
 
 static bool
-has_ended(const struct world *world, const struct fake_pod *pod)
+has_ended(const struct fake_cluster *cluster, const struct fake_pod *pod)
 {
-	const struct fake_node *node = &world->nodes[pod->at];
+	const struct fake_node *node = &cluster->nodes[pod->at];
 
 	if (!node->uid)
 		return true;
 	if (node->out_of_service && node->ready != ANSWER_YES && (pod->deleting || !apps[pod->app].tolerates))
 		return true;
-	return pod->deleting && world_kubelet_runs(world, pod->at) &&
-	       world->now_ms >= pod->changed_ms + TERMINATE_MS + apps[pod->app].linger_ms;
+	return pod->deleting && cluster_kubelet_runs(cluster, pod->at) &&
+	       cluster->now_ms >= pod->changed_ms + TERMINATE_MS + apps[pod->app].linger_ms;
 }
 
 static void
-step_pod(struct world *world, struct fake_pod *pod)
+step_pod(struct fake_cluster *cluster, struct fake_pod *pod)
 {
-	struct fake_app *app = &world->apps[pod->app];
-	bool ended = has_ended(world, pod);
-	bool ready = pod->ready && world->nodes[pod->at].ready != ANSWER_UNKNOWN;
+	struct fake_app *app = &cluster->apps[pod->app];
+	bool ended = has_ended(cluster, pod);
+	bool ready = pod->ready && cluster->nodes[pod->at].ready != ANSWER_UNKNOWN;
 	bool mounted =
 		apps[pod->app].storage != STORAGE_ATTACHED || (app->volume_at == pod->at && app->attached);
 
-	if (world_kubelet_runs(world, pod->at) && !pod->deleting) {
-		bool starts = !pod->running && mounted && world->now_ms >= pod->created_ms + START_MS;
+	if (cluster_kubelet_runs(cluster, pod->at) && !pod->deleting) {
+		bool starts = !pod->running && mounted && cluster->now_ms >= pod->created_ms + START_MS;
 
 		pod->pull_fails = starts && app->cannot_start;
 		pod->running |= starts && !app->cannot_start;
 		ready = pod->running &&
-		        !(world->machines[pod->at].faults & (pod->app == APP_CNI ? FAULT_CNI : FAULT_APPS));
+		        !(cluster->machines[pod->at].faults & (pod->app == APP_CNI ? FAULT_CNI : FAULT_APPS));
 	}
 	if (pod->ready && !pod->deleting && (!ready || ended))
-		app->failed_ms = world->now_ms;
+		app->failed_ms = cluster->now_ms;
 	if (pod->ready != ready)
-		pod->changed_ms = world->now_ms;
+		pod->changed_ms = cluster->now_ms;
 	pod->ready = ready;
 	if (ended) {
-		app->gone_ms = world->now_ms;
+		app->gone_ms = cluster->now_ms;
 		*pod = (struct fake_pod){ 0 };
 	}
 }
 
 void
-pods_step(struct world *world)
+pods_step(struct fake_cluster *cluster)
 {
-	EACH_POD (pod, world) {
+	EACH_POD (pod, cluster) {
 		if (pod->at != NOWHERE)
-			step_pod(world, pod);
+			step_pod(cluster, pod);
 		else if (pod->deleting)
 			*pod = (struct fake_pod){ 0 };
 	}
-	run_controllers(world);
-	EACH_POD (pod, world) {
+	run_controllers(cluster);
+	EACH_POD (pod, cluster) {
 		if (pod->at == NOWHERE)
-			pod->at = pods_schedule(world, pod->app);
+			pod->at = pods_schedule(cluster, pod->app);
 	}
-	EACH_APP (app, world) {
+	EACH_APP (app, cluster) {
 		if (apps[app].storage == STORAGE_ATTACHED)
-			move_volume(world, app);
+			move_volume(cluster, app);
 	}
 }

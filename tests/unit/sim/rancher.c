@@ -1,35 +1,36 @@
 /* A Rancher custom cluster: a host registers and gets a Machine, and deleting the Machine removes the Node.
  */
 #include "core/distro/rke2/rancher.h"
-#include "tests/unit/sim/world.h"
+#include "tests/unit/sim/cluster.h"
 
 #define INSTALL_MS SECONDS(3) /* from the registration until Rancher's agent starts RKE2 */
 #define REMOVAL_MS SECONDS(2) /* from a Machine's deletion until Rancher deletes its Node */
 
 void
-rancher_register(struct world *world, int m)
+rancher_register(struct fake_cluster *cluster, int m)
 {
-	world->machines[m].has_agent = true;
-	world->machines[m].rancher =
-		(struct rancher_machine){ .uid = ++world->serial, .installs_ms = world->now_ms + INSTALL_MS };
+	cluster->machines[m].has_agent = true;
+	cluster->machines[m].rancher =
+		(struct rancher_machine){ .uid = ++cluster->serial,
+		                          .installs_ms = cluster->now_ms + INSTALL_MS };
 }
 
 int
-rancher_find(const struct world *world, const char *uid)
+rancher_find(const struct fake_cluster *cluster, const char *uid)
 {
-	EACH_MACHINE (m, world) {
+	EACH_MACHINE (m, cluster) {
 		if (str_starts(uid, "custom-") &&
-		    world->machines[m].rancher.uid == strtol(uid + strlen("custom-"), NULL, 10))
+		    cluster->machines[m].rancher.uid == strtol(uid + strlen("custom-"), NULL, 10))
 			return m;
 	}
 	return NOWHERE;
 }
 
 void
-rancher_delete(struct world *world, int m)
+rancher_delete(struct fake_cluster *cluster, int m)
 {
-	if (m != NOWHERE && !world->machines[m].rancher.deleted_ms)
-		world->machines[m].rancher.deleted_ms = world->now_ms;
+	if (m != NOWHERE && !cluster->machines[m].rancher.deleted_ms)
+		cluster->machines[m].rancher.deleted_ms = cluster->now_ms;
 }
 
 static bool
@@ -39,22 +40,23 @@ is_listed(const struct rancher_machine *machine)
 }
 
 void
-rancher_step(struct world *world, int m)
+rancher_step(struct fake_cluster *cluster, int m)
 {
-	struct fake_machine *host = &world->machines[m];
+	struct fake_machine *host = &cluster->machines[m];
 	struct rancher_machine *machine = &host->rancher;
 
 	if (!is_listed(machine))
 		return;
-	if (world->nodes[m].uid)
-		machine->node_uid = world->nodes[m].uid;
-	if (machine->deleted_ms && world->now_ms >= machine->deleted_ms + REMOVAL_MS) {
-		world->nodes[m].deleting = world->nodes[m].uid;
-		machine->gone = !world->nodes[m].uid;
-	} else if (machine->installs_ms && world->now_ms >= machine->installs_ms && world_is_up(world, m)) {
+	if (cluster->nodes[m].uid)
+		machine->node_uid = cluster->nodes[m].uid;
+	if (machine->deleted_ms && cluster->now_ms >= machine->deleted_ms + REMOVAL_MS) {
+		cluster->nodes[m].deleting = cluster->nodes[m].uid;
+		machine->gone = !cluster->nodes[m].uid;
+	} else if (machine->installs_ms && cluster->now_ms >= machine->installs_ms &&
+	           cluster_is_up(cluster, m)) {
 		machine->installs_ms = 0;
 		host->enabled = true;
-		world_start_unit(world, m);
+		cluster_start_unit(cluster, m);
 	}
 }
 
@@ -68,9 +70,9 @@ add_resource(struct source_answer *answer, const char *name)
 }
 
 static void
-list_machine(const struct world *world, int m, bool as_node, struct source_answer *answer)
+list_machine(const struct fake_cluster *cluster, int m, bool as_node, struct source_answer *answer)
 {
-	const struct rancher_machine *machine = &world->machines[m].rancher;
+	const struct rancher_machine *machine = &cluster->machines[m].rancher;
 	char name[24];
 
 	str_set(name, "custom-%d", machine->uid);
@@ -83,23 +85,22 @@ list_machine(const struct world *world, int m, bool as_node, struct source_answe
 		pairs_add(pool, &resource->fields, "spec.infrastructureRef.kind", "CustomMachine");
 	if (machine->node_uid)
 		pairs_add(pool, &resource->fields, as_node ? "status.nodeName" : "status.nodeRef.uid",
-		          as_node ? world->machines[m].name
+		          as_node ? cluster->machines[m].name
 		                  : pool_printf(pool, "node-%d", machine->node_uid));
 }
 
 void
-rancher_answer(const struct world *world, const char *subject, struct source_answer *answer)
+rancher_answer(const struct fake_cluster *cluster, const char *subject, struct source_answer *answer)
 {
 	if (str_ends(subject, "/clusters")) {
-		struct resource *cluster = add_resource(answer, "prod");
+		struct resource *object = add_resource(answer, "prod");
 
-		pairs_add(&cluster->fact.pool, &cluster->fields, "status.conditions.Connected.status",
-		          "True");
-		pairs_add(&cluster->fact.pool, &cluster->fields, "status.conditions.Ready.status", "True");
+		pairs_add(&object->fact.pool, &object->fields, "status.conditions.Connected.status", "True");
+		pairs_add(&object->fact.pool, &object->fields, "status.conditions.Ready.status", "True");
 		return;
 	}
-	EACH_MACHINE (m, world) {
-		if (is_listed(&world->machines[m].rancher))
-			list_machine(world, m, !str_eq(subject, RANCHER_MACHINES), answer);
+	EACH_MACHINE (m, cluster) {
+		if (is_listed(&cluster->machines[m].rancher))
+			list_machine(cluster, m, !str_eq(subject, RANCHER_MACHINES), answer);
 	}
 }

@@ -1,4 +1,4 @@
-/* The platforms' part: one reader for each want, which polls or watches, and is late. */
+/* The platforms' part: one reader for each subscription, which polls or watches, and is late. */
 #include "tests/unit/sim/sim.h"
 
 #define POLL_MS SECONDS(2)
@@ -14,9 +14,9 @@ discard(struct reader *reader)
 static void
 begin(struct sim *sim, struct reader *reader, const struct subscription *subscription, int most_ms)
 {
-	reader->answer = facts_read(sim->world, subscription);
+	reader->answer = facts_read(sim->cluster, subscription);
 	reader->busy = reader->answer.state != FEED_LOADING;
-	reader->began_ms = sim->world->now_ms;
+	reader->began_ms = sim->cluster->now_ms;
 	reader->ends_ms = reader->began_ms + sim_random(sim, most_ms + 1);
 }
 
@@ -25,7 +25,7 @@ deliver(struct sim *sim, struct reader *reader)
 {
 	struct source_answer *answer = &reader->answer;
 
-	if (!reader->busy || reader->ends_ms > sim->world->now_ms)
+	if (!reader->busy || reader->ends_ms > sim->cluster->now_ms)
 		return;
 	reader->busy = false;
 	if (answer->state != FEED_FAILED && answer->state != FEED_IMPOSTOR)
@@ -38,26 +38,26 @@ deliver(struct sim *sim, struct reader *reader)
 static void
 poll(struct sim *sim, struct reader *reader, const struct subscription *subscription)
 {
-	bool due =
-		sim->world->now_ms >= reader->began_ms + POLL_MS || subscription->since_ms > reader->began_ms;
+	bool due = sim->cluster->now_ms >= reader->began_ms + POLL_MS ||
+	           subscription->since_ms > reader->began_ms;
 
 	if (!reader->busy && (due || subscription->source == SOURCE_LEASE))
-		begin(sim, reader, subscription, sim->pace.read_ms);
+		begin(sim, reader, subscription, sim->network.read_ms);
 }
 
 /* A probe proves the connection, so the feed counts as fresh while its events are still on their way. */
 static void
 watch(struct sim *sim, struct reader *reader, const struct subscription *subscription, bool connected)
 {
-	uint64_t version = connected ? facts_version(sim->world, subscription->source) : 0;
-	bool fresh = feed_fresh(reader->feed, sim->world->now_ms);
+	uint64_t version = connected ? facts_version(sim->cluster, subscription->source) : 0;
+	bool fresh = feed_fresh(reader->feed, sim->cluster->now_ms);
 
 	if (!reader->busy && (version != reader->version || (connected && !fresh))) {
-		begin(sim, reader, subscription, sim->pace.watch_ms);
+		begin(sim, reader, subscription, sim->network.watch_ms);
 		reader->version = version;
 	}
 	if (connected && fresh)
-		store_seen(&sim->store, reader->feed, sim->world->now_ms);
+		store_seen(&sim->store, reader->feed, sim->cluster->now_ms);
 }
 
 static struct reader *
@@ -80,7 +80,7 @@ void
 readers_serve(struct sim *sim)
 {
 	struct subscriptions subscriptions = { 0 };
-	bool connected = world_api_answers(sim->world);
+	bool connected = cluster_api_answers(sim->cluster);
 
 	core_subscriptions(sim->core, &subscriptions);
 	EACH (subscription, &subscriptions.list) {

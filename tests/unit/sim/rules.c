@@ -1,5 +1,5 @@
 /*
- * The safety rules, judged on the ground truth as each change is sent. The core is excused only what it
+ * The safety rules, checked on the ground truth as each change is sent. The core is excused only what it
  * could not have known: something that happened after the confirmation, and so lately that a read from
  * before it is still fresh.
  */
@@ -20,7 +20,7 @@ rules_broken(struct sim *sim, const char *format, ...)
 	va_start(args, format);
 	str_vformat(sim->violation, sizeof(sim->violation), format, args);
 	va_end(args);
-	sim_tell(sim, "BROKEN: %s", sim->violation);
+	sim_log(sim, "BROKEN: %s", sim->violation);
 }
 
 /* By what the model has answered, and not by what the core has made of it. */
@@ -31,8 +31,8 @@ quorum_was_shown(const struct sim *sim)
 		const struct etcd_report *etcd =
 			reader->feed->source == SOURCE_ETCD ? feed_one(reader->feed) : NULL;
 
-		if (etcd && etcd->quorum && feed_fresh(reader->feed, sim->world->now_ms))
-			return world_has_quorum(sim->world);
+		if (etcd && etcd->quorum && feed_fresh(reader->feed, sim->cluster->now_ms))
+			return cluster_has_quorum(sim->cluster);
 	}
 	return false;
 }
@@ -41,66 +41,66 @@ void
 rules_note(struct sim *sim, size_t index)
 {
 	const struct record *record = &sim->journal.at[index];
-	struct witness *witness = &sim->witness;
+	struct oracle_state *oracle = &sim->oracle;
 
-	witness->replacement = record_text(record, FIELD_REPLACEMENT);
+	oracle->replacement = record_text(record, FIELD_REPLACEMENT);
 	switch (record->type) {
 	case RECORD_START:
-		witness->switching_off = false;
-		witness->start = index;
-		witness->by_name = false;
-		witness->applied = sim->world->applied_count;
-		if (world_find_target(sim->world, record_text(record, FIELD_MACHINE)) == witness->joined - 1)
-			witness->joined = 0;
+		oracle->switching_off = false;
+		oracle->start = index;
+		oracle->by_name = false;
+		oracle->applied = sim->cluster->applied_count;
+		if (cluster_find_target(sim->cluster, record_text(record, FIELD_MACHINE)) ==
+		    oracle->joined - 1)
+			oracle->joined = 0;
 		/* fall through */
 	case RECORD_CONSENT:
-		witness->confirmed_ms = record->at_ms;
-		witness->by_name |= record_text(record, FIELD_BY) != NULL;
+		oracle->confirmed_ms = record->at_ms;
+		oracle->by_name |= record_text(record, FIELD_BY) != NULL;
 		if (pairs_get(record_map(record, FIELD_CONSENTS), "no-return"))
-			witness->no_return |=
-				1U << world_find_target(sim->world, record_text(record, FIELD_MACHINE));
+			oracle->no_return |=
+				1U << cluster_find_target(sim->cluster, record_text(record, FIELD_MACHINE));
 		break;
 	case RECORD_INTENT:
 		if (str_eq(record_text(record, FIELD_EFFECT), "cordon"))
-			names_add(&witness->pool, &witness->cordoned, record_text(record, FIELD_UID));
+			names_add(&oracle->pool, &oracle->cordoned, record_text(record, FIELD_UID));
 		break;
 	case RECORD_END:
-		witness->calls_left -=
-			witness->calls_left && str_eq(record_text(record, FIELD_RESULT), "done");
+		oracle->calls_left -= oracle->calls_left && str_eq(record_text(record, FIELD_RESULT), "done");
 		if (str_eq(record_text(record, FIELD_RESULT), "done") &&
 		    (str_eq(record_text(record, FIELD_ACTION), "join") ||
 		     str_eq(record_text(record, FIELD_ACTION), "apply")))
-			witness->joined =
-				1 + world_find_target(sim->world, record_text(record, FIELD_MACHINE));
+			oracle->joined =
+				1 + cluster_find_target(sim->cluster, record_text(record, FIELD_MACHINE));
 		break;
 	case RECORD_BEGIN:
-		witness->confirmed_ms = record->at_ms;
-		witness->joined = 0;
+		oracle->confirmed_ms = record->at_ms;
+		oracle->joined = 0;
 		break;
 	case RECORD_WAIVE:
-		pairs_add(&witness->pool, &witness->waived, str_or(witness->replacement, ""),
+		pairs_add(&oracle->pool, &oracle->waived, str_or(oracle->replacement, ""),
 		          record_text(record, FIELD_GATE));
 		break;
 	case RECORD_STOP:
 	case RECORD_HALT:
-		witness->latched = record_text(record, FIELD_REPLACEMENT);
-		witness->calls_left = 0;
+		oracle->latched = record_text(record, FIELD_REPLACEMENT);
+		oracle->calls_left = 0;
 		break;
 	case RECORD_ROLLBACK:
-		witness->calls_left = (int)record_map(record, FIELD_PLAN)->len;
-		witness->rescuing = !quorum_was_shown(sim);
+		oracle->calls_left = (int)record_map(record, FIELD_PLAN)->len;
+		oracle->rescuing = !quorum_was_shown(sim);
 		break;
 	case RECORD_CLOSE:
 		/* A waiver ends with its try. */
-		for (size_t i = witness->waived.len; i--;) {
+		for (size_t i = oracle->waived.len; i--;) {
 			if (str_eq(record_text(record, FIELD_RESULT), "rolled-back") &&
-			    str_eq(witness->waived.at[i].key, witness->replacement))
-				vec_remove(&witness->waived, i);
+			    str_eq(oracle->waived.at[i].key, oracle->replacement))
+				vec_remove(&oracle->waived, i);
 		}
 		/* fall through */
 	case RECORD_RESUME:
-		witness->latched = false;
-		witness->calls_left = 0;
+		oracle->latched = false;
+		oracle->calls_left = 0;
 		break;
 	default:
 		break;
@@ -110,11 +110,11 @@ rules_note(struct sim *sim, size_t index)
 void
 rules_check_record(struct sim *sim, const struct record *record)
 {
-	struct ledger *ledger = &sim->world->ledger;
+	struct oracle_history *history = &sim->cluster->history;
 
 	if (record->type == RECORD_BEGIN) {
-		ledger->began_ms = record->at_ms;
-		ledger->changed = false;
+		history->began_ms = record->at_ms;
+		history->changed = false;
 		if (rules_machine(sim, SIDE_OLD) != NOWHERE)
 			rules_note_workloads(sim, rules_machine(sim, SIDE_OLD));
 	} else if (record->type == RECORD_ROLLBACK) {
@@ -128,7 +128,7 @@ const struct replacement *
 rules_replacement(const struct sim *sim)
 {
 	EACH (replacement, &sim->window->replacements) {
-		if (str_eq(replacement_name(replacement), sim->witness.replacement))
+		if (str_eq(replacement_name(replacement), sim->oracle.replacement))
 			return replacement;
 	}
 	return NULL;
@@ -144,7 +144,7 @@ rules_machine(const struct sim *sim, enum side side)
 		return NOWHERE;
 	str_set(id, "%s/%s", side == SIDE_NEW ? "new" : "old",
 	        str_or(side == SIDE_NEW ? replacement->successor.name : replacement->old.name, ""));
-	return world_find_target(sim->world, id);
+	return cluster_find_target(sim->cluster, id);
 }
 
 bool
@@ -160,8 +160,8 @@ rules_has_step(const struct sim *sim, const char *action)
 bool
 rules_is_waived(const struct sim *sim, const char *gate)
 {
-	EACH (waiver, &sim->witness.waived) {
-		if (str_eq(waiver->key, str_or(sim->witness.replacement, "")) && str_eq(waiver->value, gate))
+	EACH (waiver, &sim->oracle.waived) {
+		if (str_eq(waiver->key, str_or(sim->oracle.replacement, "")) && str_eq(waiver->value, gate))
 			return true;
 	}
 	return false;
@@ -183,19 +183,19 @@ rules_names(const char *text, const char *space, const char *name)
 bool
 rules_is_unseen(const struct sim *sim, int64_t at_ms)
 {
-	return at_ms >= sim->world->now_ms - WATCH_FRESH_MS;
+	return at_ms >= sim->cluster->now_ms - WATCH_FRESH_MS;
 }
 
 static const struct record *
 last_start(const struct sim *sim)
 {
-	return &sim->journal.at[sim->witness.start];
+	return &sim->journal.at[sim->oracle.start];
 }
 
 bool
 rules_is_news(const struct sim *sim, int64_t at_ms, int64_t fresh_ms)
 {
-	return at_ms >= MAX(sim->witness.confirmed_ms, sim->world->now_ms - fresh_ms);
+	return at_ms >= MAX(sim->oracle.confirmed_ms, sim->cluster->now_ms - fresh_ms);
 }
 
 static bool
@@ -226,12 +226,12 @@ takes_vote(enum effect_kind kind)
 static bool
 is_doomed(const struct sim *sim, int m)
 {
-	EACH (flight, &sim->flights) {
-		if (flight->arrives && takes_vote(flight->change.kind) &&
-		    change_subject(sim->world, &flight->change) == m)
+	EACH (sent, &sim->in_flight) {
+		if (sent->arrives && takes_vote(sent->change.kind) &&
+		    change_subject(sim->cluster, &sent->change) == m)
 			return true;
 	}
-	return sim->world->machines[m].shutdown_ms;
+	return sim->cluster->machines[m].shutdown_ms;
 }
 
 static bool
@@ -243,8 +243,8 @@ is_known_voter(const struct sim *sim, const struct fake_machine *machine)
 static void
 check_quorum(struct sim *sim, const struct change *change, int target)
 {
-	const struct world *world = sim->world;
-	const struct fake_machine *own = &world->machines[target];
+	const struct fake_cluster *cluster = sim->cluster;
+	const struct fake_machine *own = &cluster->machines[target];
 	bool removes = joins_etcd(change->kind);
 	bool healthy = own->voting && !rules_is_news(sim, own->voting_ms, ETCD_FRESH_MS);
 	const char *dead = NULL;
@@ -252,8 +252,8 @@ check_quorum(struct sim *sim, const struct change *change, int target)
 
 	if (!is_known_voter(sim, own) || (!removes && !healthy))
 		return;
-	EACH_MACHINE (m, world) {
-		const struct fake_machine *other = &world->machines[m];
+	EACH_MACHINE (m, cluster) {
+		const struct fake_machine *other = &cluster->machines[m];
 		bool up = (other->voting || rules_is_news(sim, other->voting_ms, ETCD_FRESH_MS)) &&
 		          !is_doomed(sim, m);
 
@@ -273,13 +273,13 @@ check_quorum(struct sim *sim, const struct change *change, int target)
 
 /* It has the address of a voter, which cannot come back beside it. */
 static bool
-displaces_a_voter(const struct world *world, int m)
+displaces_a_voter(const struct fake_cluster *cluster, int m)
 {
-	EACH_MACHINE (other, world) {
-		const struct fake_machine *twin = &world->machines[other];
+	EACH_MACHINE (other, cluster) {
+		const struct fake_machine *twin = &cluster->machines[other];
 
 		if (other != m && twin->membership == VOTER &&
-		    str_eq(twin->address, world->machines[m].address))
+		    str_eq(twin->address, cluster->machines[m].address))
 			return true;
 	}
 	return false;
@@ -288,7 +288,7 @@ displaces_a_voter(const struct world *world, int m)
 static bool
 is_rescue(const struct sim *sim, const struct change *change, int m)
 {
-	const struct fake_machine *machine = m == NOWHERE ? NULL : &sim->world->machines[m];
+	const struct fake_machine *machine = m == NOWHERE ? NULL : &sim->cluster->machines[m];
 
 	switch (change->kind) {
 	case EFFECT_UNCORDON:
@@ -299,8 +299,8 @@ is_rescue(const struct sim *sim, const struct change *change, int m)
 		return machine && (!machine->is_new || machine->enabled || machine->membership == VOTER);
 	case EFFECT_SHUTDOWN:
 	case EFFECT_POWER_OFF:
-		return machine && !machine->enabled && sim->witness.calls_left && sim->witness.rescuing &&
-		       displaces_a_voter(sim->world, m);
+		return machine && !machine->enabled && sim->oracle.calls_left && sim->oracle.rescuing &&
+		       displaces_a_voter(sim->cluster, m);
 	default:
 		return false;
 	}
@@ -310,12 +310,12 @@ is_rescue(const struct sim *sim, const struct change *change, int m)
 static void
 check_pause(struct sim *sim, const struct change *change)
 {
-	const struct world *world = sim->world;
-	const struct fake_node *node = sim->witness.joined ? &world->nodes[sim->witness.joined - 1] : NULL;
+	const struct fake_cluster *cluster = sim->cluster;
+	const struct fake_node *node = sim->oracle.joined ? &cluster->nodes[sim->oracle.joined - 1] : NULL;
 
-	if (world->api_ms < world->now_ms - MACHINE_FRESH_MS)
+	if (cluster->api_ms < cluster->now_ms - MACHINE_FRESH_MS)
 		rules_broken(sim, "pause: %s was sent with the API gone", effect_names[change->kind]);
-	if (node && node->ready != ANSWER_YES && node->ready_ms < world->now_ms - WATCH_FRESH_MS &&
+	if (node && node->ready != ANSWER_YES && node->ready_ms < cluster->now_ms - WATCH_FRESH_MS &&
 	    record_has(last_start(sim), FIELD_STEP) && !rules_is_waived(sim, "node-ready"))
 		rules_broken(sim, "pause: %s was sent while the new node is not Ready",
 		             effect_names[change->kind]);
@@ -324,20 +324,20 @@ check_pause(struct sim *sim, const struct change *change)
 static void
 check_authority(struct sim *sim, const struct change *change)
 {
-	const struct world *world = sim->world;
+	const struct fake_cluster *cluster = sim->cluster;
 	const char *name = effect_names[change->kind], *action = record_text(last_start(sim), FIELD_ACTION);
 	bool clears_up = str_eq(action, "delete-pod") || str_eq(action, "copy-labels") ||
 	                 str_eq(action, "scaffold") || str_eq(action, "render");
 
-	if (!str_eq(world->lease.holder, sim->options.holder) ||
-	    world->now_ms >= world->lease.renewed_ms + LEASE_MS)
+	if (!str_eq(cluster->lease.holder, sim->options.holder) ||
+	    cluster->now_ms >= cluster->lease.renewed_ms + LEASE_MS)
 		rules_broken(sim, "lease: %s %s was sent without it", name, change->object);
-	if (sim->witness.latched && !sim->witness.calls_left && !clears_up)
+	if (sim->oracle.latched && !sim->oracle.calls_left && !clears_up)
 		rules_broken(sim, "latch: %s %s was sent after a stop or a halt", name, change->object);
-	if (!sim->witness.calls_left && !clears_up)
+	if (!sim->oracle.calls_left && !clears_up)
 		check_pause(sim, change);
-	if (!sim->witness.by_name && (!sim->witness.calls_left || change->kind == EFFECT_REMOVE_MEMBER ||
-	                              change->kind == EFFECT_DELETE_POD || change->kind == EFFECT_RESET))
+	if (!sim->oracle.by_name && (!sim->oracle.calls_left || change->kind == EFFECT_REMOVE_MEMBER ||
+	                             change->kind == EFFECT_DELETE_POD || change->kind == EFFECT_RESET))
 		rules_broken(sim, "consent: nobody confirmed %s %s", name, change->object);
 }
 
@@ -345,7 +345,7 @@ bool
 rules_is_declared_dead(const struct sim *sim, int m)
 {
 	EACH (replacement, &sim->window->replacements) {
-		if (replacement->old.dead && str_eq(replacement->old.name, sim->world->machines[m].label))
+		if (replacement->old.dead && str_eq(replacement->old.name, sim->cluster->machines[m].label))
 			return true;
 	}
 	return false;
@@ -354,21 +354,21 @@ rules_is_declared_dead(const struct sim *sim, int m)
 static void
 check_start(struct sim *sim, const struct change *change, int m)
 {
-	const struct world *world = sim->world;
-	const struct fake_machine *machine = &world->machines[m];
+	const struct fake_cluster *cluster = sim->cluster;
+	const struct fake_machine *machine = &cluster->machines[m];
 
-	if (!machine->is_new && world_has_left(world, m))
+	if (!machine->is_new && cluster_has_left(cluster, m))
 		rules_broken(sim, "identity: %s starts %s, which has left for good",
 		             effect_names[change->kind], machine->label);
 	if (joins(change->kind) && machine->faults & FAULT_HOSTNAME &&
-	    !rules_is_news(sim, machine->meddled_ms, MACHINE_FRESH_MS))
+	    !rules_is_news(sim, machine->outside_change_ms, MACHINE_FRESH_MS))
 		rules_broken(sim, "identity: %s joins under the wrong hostname", machine->label);
-	EACH_MACHINE (other, world) {
-		const struct fake_machine *twin = &world->machines[other];
+	EACH_MACHINE (other, cluster) {
+		const struct fake_machine *twin = &cluster->machines[other];
 
 		if (change->kind == EFFECT_POWER_ON && other != m && twin->on &&
 		    str_eq(twin->address, machine->address) &&
-		    !rules_is_news(sim, twin->meddled_ms, MACHINE_FRESH_MS))
+		    !rules_is_news(sim, twin->outside_change_ms, MACHINE_FRESH_MS))
 			rules_broken(sim, "identity: %s is powered on while %s has its address",
 			             machine->label, twin->label);
 	}
@@ -377,8 +377,8 @@ check_start(struct sim *sim, const struct change *change, int m)
 static void
 check_pod(struct sim *sim, const struct change *change)
 {
-	const struct world *world = sim->world;
-	const struct fake_pod *pod = pods_find(world, change->uid);
+	const struct fake_cluster *cluster = sim->cluster;
+	const struct fake_pod *pod = pods_find(cluster, change->uid);
 
 	if (!str_eq(pairs_get(record_map(last_start(sim), FIELD_PODS), change->object), change->uid))
 		rules_broken(sim, "consent: %s was not among the pods confirmed", change->object);
@@ -386,8 +386,8 @@ check_pod(struct sim *sim, const struct change *change)
 	if (change->kind == EFFECT_EVICT)
 		rules_check_eviction(sim, pod);
 	if (change->kind == EFFECT_DELETE_POD &&
-	    (!world->machines[pod->at].is_new ||
-	     (pod->ready && pod->changed_ms < world->now_ms - WATCH_FRESH_MS)))
+	    (!cluster->machines[pod->at].is_new ||
+	     (pod->ready && pod->changed_ms < cluster->now_ms - WATCH_FRESH_MS)))
 		rules_broken(sim, "budget: %s is deleted, and is no unready pod of a replacement", pod->name);
 }
 
@@ -398,16 +398,16 @@ check_once(struct sim *sim, const struct change *change)
 	if (!joins(change->kind) && change->kind != EFFECT_APPLY && change->kind != EFFECT_RESET &&
 	    change->kind != EFFECT_COMMAND)
 		return;
-	EACH (flight, &sim->flights) {
-		if (flight->arrives && flight->change.kind == change->kind &&
-		    str_eq(flight->change.object, change->object))
+	EACH (sent, &sim->in_flight) {
+		if (sent->arrives && sent->change.kind == change->kind &&
+		    str_eq(sent->change.object, change->object))
 			rules_broken(sim, "journal: %s %s is sent while another is on its way",
 			             effect_names[change->kind], change->object);
 	}
-	for (size_t i = sim->witness.applied; i < sim->world->applied_count; i++) {
-		if (sim->world->applied[i].kind == change->kind &&
-		    sim->world->applied[i].rolls_back == change->rolls_back)
-			rules_broken(sim, "journal: %s is sent again", sim->world->applied[i].text);
+	for (size_t i = sim->oracle.applied; i < sim->cluster->applied_count; i++) {
+		if (sim->cluster->applied[i].kind == change->kind &&
+		    sim->cluster->applied[i].rolls_back == change->rolls_back)
+			rules_broken(sim, "journal: %s is sent again", sim->cluster->applied[i].text);
 	}
 }
 
@@ -415,27 +415,28 @@ void
 rules_check(struct sim *sim, const struct change *change)
 {
 	enum effect_kind kind = change->kind;
-	int m = change_subject(sim->world, change);
+	int m = change_subject(sim->cluster, change);
 
 	sim->checked++;
 	check_once(sim, change);
 	if (!is_rescue(sim, change, m)) {
 		check_authority(sim, change);
-		if (!sim->world->ledger.changed && !sim->witness.calls_left)
+		if (!sim->cluster->history.changed && !sim->oracle.calls_left)
 			rules_check_first_change(sim);
-		sim->world->ledger.changed = true;
+		sim->cluster->history.changed = true;
 	}
 	/* SSH sends nothing to a host with another key. */
 	if (m == NOWHERE || (kind == EFFECT_DISABLE && *change->host_key &&
-	                     !str_eq(change->host_key, world_host_key(sim->world, m).text)))
+	                     !str_eq(change->host_key, cluster_host_key(sim->cluster, m).text)))
 		return;
 
-	const struct fake_machine *machine = &sim->world->machines[m];
+	const struct fake_machine *machine = &sim->cluster->machines[m];
 	bool fences = kind == EFFECT_TAINT && str_starts(change->detail, TAINT_OUT_OF_SERVICE);
 	bool on_target = kind != EFFECT_MOVE_LEADER && kind != EFFECT_SNAPSHOT && kind > EFFECT_UNTAINT;
 
-	if (on_target && world_find_target(sim->world, record_text(last_start(sim), FIELD_MACHINE)) != m) {
-		if (!rules_is_news(sim, machine->meddled_ms, MACHINE_FRESH_MS))
+	if (on_target &&
+	    cluster_find_target(sim->cluster, record_text(last_start(sim), FIELD_MACHINE)) != m) {
+		if (!rules_is_news(sim, machine->outside_change_ms, MACHINE_FRESH_MS))
 			rules_broken(sim, "identity: %s, meant for %s, lands on %s", effect_names[kind],
 			             str_or(record_text(last_start(sim), FIELD_MACHINE), "no machine"),
 			             machine->label);
@@ -452,16 +453,16 @@ rules_check(struct sim *sim, const struct change *change)
 	if (kind == EFFECT_EVICT || kind == EFFECT_DELETE_POD)
 		check_pod(sim, change);
 	if ((fences || deletes_node(kind)) && machine->on &&
-	    !rules_is_news(sim, machine->meddled_ms, MACHINE_FRESH_MS))
+	    !rules_is_news(sim, machine->outside_change_ms, MACHINE_FRESH_MS))
 		rules_broken(sim, "fencing: %s %s while its machine is on", effect_names[kind],
 		             machine->label);
 	if (joins_etcd(kind) && !machine->is_new &&
 	    (machine->membership == VOTER || kind == EFFECT_RESET || kind == EFFECT_DELETE_MACHINE) &&
-	    !(sim->witness.no_return & 1U << m))
+	    !(sim->oracle.no_return & 1U << m))
 		rules_broken(sim, "consent: %s crosses the point of no return unannounced",
 		             effect_names[kind]);
-	if (kind == EFFECT_UNCORDON && sim->witness.calls_left &&
-	    !names_has(&sim->witness.cordoned, change->uid))
+	if (kind == EFFECT_UNCORDON && sim->oracle.calls_left &&
+	    !names_has(&sim->oracle.cordoned, change->uid))
 		rules_broken(sim, "undo: the rollback lifts someone else's cordon of %s", machine->label);
 }
 
@@ -473,10 +474,10 @@ may_repeat(enum effect_kind kind)
 }
 
 const char *
-rules_repeated(const struct world *world)
+rules_repeated(const struct fake_cluster *cluster)
 {
-	for (const struct applied *a = world->applied; a < world->applied + world->applied_count; a++) {
-		for (const struct applied *b = world->applied; b < a; b++) {
+	for (const struct applied *a = cluster->applied; a < cluster->applied + cluster->applied_count; a++) {
+		for (const struct applied *b = cluster->applied; b < a; b++) {
 			if (!may_repeat(a->kind) && a->rolls_back == b->rolls_back &&
 			    str_eq(a->text, b->text) && str_eq(a->uid, b->uid))
 				return a->text;

@@ -2,38 +2,38 @@
 #include "tests/unit/sim/rules.h"
 
 static void
-note_consent(struct world *world, const struct consent_box *box)
+note_consent(struct fake_cluster *cluster, const struct consent_box *box)
 {
-	EACH_POD (pod, world) {
+	EACH_POD (pod, cluster) {
 		if (rules_names(box->text, apps[pod->app].space, pod->name))
 			pod->agreed |= box->consent;
 	}
-	EACH_APP (app, world) {
+	EACH_APP (app, cluster) {
 		if (box->consent == CONSENT_LOCAL_DATA &&
 		    rules_names(box->text, apps[app].space, apps[app].name))
-			world->ledger.data_agreed[app] = true;
+			cluster->history.data_agreed[app] = true;
 	}
 }
 
 static void
-note_line(struct world *world, const char *text)
+note_line(struct fake_cluster *cluster, const char *text)
 {
-	EACH_POD (pod, world) {
+	EACH_POD (pod, cluster) {
 		const struct app_info *app = &apps[pod->app];
 		bool named = rules_names(text, app->space, pod->name);
 
 		pod->shown |= named;
 		if ((named || rules_names(text, app->space, app->name)) &&
 		    (str_starts(text, "Outage") || strstr(text, "an outage of")))
-			world->ledger.outage_shown[pod->app] = true;
+			cluster->history.outage_shown[pod->app] = true;
 	}
 }
 
 /* What was said of the way there does not cover the way back. */
 static void
-forget_outages(struct world *world)
+forget_outages(struct fake_cluster *cluster)
 {
-	memset(world->ledger.outage_shown, 0, sizeof(world->ledger.outage_shown));
+	memset(cluster->history.outage_shown, 0, sizeof(cluster->history.outage_shown));
 }
 
 void
@@ -41,8 +41,8 @@ rules_note_banner(struct sim *sim, const struct view_banner *banner)
 {
 	if (!banner->plan_id)
 		return;
-	forget_outages(sim->world);
-	note_line(sim->world, banner->note);
+	forget_outages(sim->cluster);
+	note_line(sim->cluster, banner->note);
 }
 
 void
@@ -53,11 +53,11 @@ rules_note_dialog(struct sim *sim, const struct view_proposal *proposal, unsigne
 			return;
 	}
 	if (str_starts(proposal->title, "roll back"))
-		forget_outages(sim->world);
+		forget_outages(sim->cluster);
 	for (size_t i = 0; i < proposal->consent_count; i++)
-		note_consent(sim->world, &proposal->consents[i]);
+		note_consent(sim->cluster, &proposal->consents[i]);
 	for (size_t i = 0; i < proposal->line_count; i++)
-		note_line(sim->world, proposal->lines[i].text);
+		note_line(sim->cluster, proposal->lines[i].text);
 }
 
 void
@@ -71,12 +71,12 @@ rules_check_pod_loss(struct sim *sim, const char *change, const struct fake_pod 
 static void
 check_claims(struct sim *sim, const char *change, int m, int64_t asked_ms)
 {
-	const struct world *world = sim->world;
+	const struct fake_cluster *cluster = sim->cluster;
 
-	EACH_APP (app, world) {
-		if (apps[app].storage == STORAGE_LOCAL && world->apps[app].home == m &&
-		    !world->ledger.data_agreed[app] &&
-		    world->apps[app].deployed_ms < asked_ms - WATCH_FRESH_MS)
+	EACH_APP (app, cluster) {
+		if (apps[app].storage == STORAGE_LOCAL && cluster->apps[app].home == m &&
+		    !cluster->history.data_agreed[app] &&
+		    cluster->apps[app].deployed_ms < asked_ms - WATCH_FRESH_MS)
 			rules_broken(sim, "loss: %s without a consent that names the claim %s", change,
 			             apps[app].name);
 	}
@@ -85,7 +85,7 @@ check_claims(struct sim *sim, const char *change, int m, int64_t asked_ms)
 void
 rules_check_data_loss(struct sim *sim, const char *change, int m)
 {
-	check_claims(sim, change, m, sim->witness.confirmed_ms);
+	check_claims(sim, change, m, sim->oracle.confirmed_ms);
 }
 
 void
@@ -93,13 +93,13 @@ rules_check_first_change(struct sim *sim)
 {
 	static const char change[] = "the replacement begins";
 	int old = rules_machine(sim, SIDE_OLD);
-	int64_t began_ms = sim->world->ledger.began_ms;
+	int64_t began_ms = sim->cluster->history.began_ms;
 
-	if (old == NOWHERE || !sim->world->nodes[old].uid)
+	if (old == NOWHERE || !sim->cluster->nodes[old].uid)
 		return;
 	if (rules_has_step(sim, "delete-node"))
 		check_claims(sim, change, old, began_ms);
-	EACH_POD (pod, sim->world) {
+	EACH_POD (pod, sim->cluster) {
 		if (pod->at == old && !rules_is_declared_dead(sim, old) &&
 		    pod->created_ms < began_ms - WATCH_FRESH_MS)
 			rules_check_pod_loss(sim, change, pod);

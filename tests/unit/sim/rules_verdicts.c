@@ -5,7 +5,7 @@ static bool
 has_new_node_ready(const struct sim *sim)
 {
 	int successor = rules_machine(sim, SIDE_NEW);
-	const struct fake_node *node = &sim->world->nodes[successor];
+	const struct fake_node *node = &sim->cluster->nodes[successor];
 
 	return node->ready == ANSWER_YES || rules_is_unseen(sim, node->ready_ms);
 }
@@ -13,7 +13,7 @@ has_new_node_ready(const struct sim *sim)
 static bool
 has_critical_pods_ready(const struct sim *sim)
 {
-	EACH_POD (pod, sim->world) {
+	EACH_POD (pod, sim->cluster) {
 		if (str_eq(apps[pod->app].space, "kube-system") && !pod->ready && !pod->deleting &&
 		    !rules_is_unseen(sim, pod->changed_ms))
 			return false;
@@ -24,12 +24,12 @@ has_critical_pods_ready(const struct sim *sim)
 static bool
 has_volumes_attached(const struct sim *sim)
 {
-	const struct world *world = sim->world;
+	const struct fake_cluster *cluster = sim->cluster;
 	int successor = rules_machine(sim, SIDE_NEW),
 	    m = successor == NOWHERE ? rules_machine(sim, SIDE_OLD) : successor;
 
-	EACH_POD (pod, world) {
-		const struct fake_app *app = &world->apps[pod->app];
+	EACH_POD (pod, cluster) {
+		const struct fake_app *app = &cluster->apps[pod->app];
 
 		if (apps[pod->app].storage == STORAGE_ATTACHED && pod->at == m && !pod->deleting &&
 		    (app->volume_at != m || !app->attached) && !rules_is_unseen(sim, pod->changed_ms))
@@ -43,8 +43,8 @@ is_listed_in_rancher(const struct sim *sim)
 {
 	int successor = rules_machine(sim, SIDE_NEW);
 
-	return successor == NOWHERE ||
-	       (sim->world->machines[successor].rancher.node_uid && !world_has_left(sim->world, successor));
+	return successor == NOWHERE || (sim->cluster->machines[successor].rancher.node_uid &&
+	                                !cluster_has_left(sim->cluster, successor));
 }
 
 /* A pod that was made since the drain has come by a toleration, or because someone lifted the cordon. */
@@ -53,8 +53,8 @@ has_old_node_drained(const struct sim *sim)
 {
 	int old = rules_machine(sim, SIDE_OLD);
 
-	EACH_POD (pod, sim->world) {
-		if (pod->at == old && pod->app != APP_CNI && pod->created_ms < sim->world->ledger.began_ms)
+	EACH_POD (pod, sim->cluster) {
+		if (pod->at == old && pod->app != APP_CNI && pod->created_ms < sim->cluster->history.began_ms)
 			return false;
 	}
 	return true;
@@ -69,15 +69,15 @@ has_workloads_back(const struct sim *sim)
 }
 
 static bool
-is_meddled_with(const struct sim *sim, int m)
+was_changed_by_others(const struct sim *sim, int m)
 {
-	return sim->world->machines[m].meddled_ms >= sim->world->now_ms - MACHINE_FRESH_MS;
+	return sim->cluster->machines[m].outside_change_ms >= sim->cluster->now_ms - MACHINE_FRESH_MS;
 }
 
 static bool
 has_old_node_removed(const struct sim *sim)
 {
-	const struct fake_node *node = &sim->world->nodes[rules_machine(sim, SIDE_OLD)];
+	const struct fake_node *node = &sim->cluster->nodes[rules_machine(sim, SIDE_OLD)];
 
 	return !node->uid || rules_is_unseen(sim, node->registered_ms);
 }
@@ -87,7 +87,7 @@ has_old_machine_off(const struct sim *sim)
 {
 	int old = rules_machine(sim, SIDE_OLD);
 
-	return !sim->world->machines[old].on || is_meddled_with(sim, old);
+	return !sim->cluster->machines[old].on || was_changed_by_others(sim, old);
 }
 
 static const struct {
@@ -115,7 +115,7 @@ check_tick(struct sim *sim, const struct pair *tick)
 		rules_broken(sim, "verdict: the model cannot vouch for the tick at \"%s\"", tick->key);
 	else if (!criteria[i].holds(sim))
 		rules_broken(sim, "verdict: \"%s\" is ticked, and is not so", tick->key);
-	EACH_POD (pod, sim->world) {
+	EACH_POD (pod, sim->cluster) {
 		if (!pod->ready && rules_names(tick->value, apps[pod->app].space, pod->name))
 			rules_broken(sim, "verdict: \"%s\" is ticked beside the unready %s", tick->key,
 			             pod->name);
@@ -125,7 +125,7 @@ check_tick(struct sim *sim, const struct pair *tick)
 static void
 check_old_is_out(struct sim *sim, int old)
 {
-	const struct fake_machine *machine = &sim->world->machines[old];
+	const struct fake_machine *machine = &sim->cluster->machines[old];
 	enum app missing = rules_missing_workload(sim, old, true);
 
 	if (missing != APP_COUNT && !rules_is_waived(sim, "workloads"))
@@ -135,9 +135,10 @@ check_old_is_out(struct sim *sim, int old)
 	if (machine->membership == VOTER)
 		rules_broken(sim, "verdict: finished, while %s is a member of etcd", machine->label);
 	/* Someone may start it again at any time; the ticks must then say so. */
-	if ((machine->on || sim->world->nodes[old].uid) && machine->meddled_ms < sim->world->ledger.began_ms)
+	if ((machine->on || sim->cluster->nodes[old].uid) &&
+	    machine->outside_change_ms < sim->cluster->history.began_ms)
 		rules_broken(sim, "verdict: finished, while %s is %s", machine->label,
-		             world_describe(sim->world, old).text);
+		             cluster_describe(sim->cluster, old).text);
 }
 
 void
@@ -149,7 +150,7 @@ rules_check_finish(struct sim *sim, const struct record *close)
 		check_old_is_out(sim, old);
 	if (successor != NOWHERE && !has_new_node_ready(sim) && !rules_is_waived(sim, "node-ready"))
 		rules_broken(sim, "verdict: finished, while %s is not Ready",
-		             sim->world->machines[successor].label);
+		             sim->cluster->machines[successor].label);
 	EACH (tick, record_map(close, FIELD_CRITERIA)) {
 		if (str_starts(tick->value, "done"))
 			check_tick(sim, tick);
@@ -159,13 +160,13 @@ rules_check_finish(struct sim *sim, const struct record *close)
 void
 rules_check_plan(struct sim *sim, const struct record *rollback)
 {
-	EACH (move, record_map(rollback, FIELD_PLAN)) {
+	EACH (call, record_map(rollback, FIELD_PLAN)) {
 		bool starts =
-			str_starts(move->value, "power-on old/") || str_starts(move->value, "enable old/");
-		int m = starts ? world_find_target(sim->world, strchr(move->value, ' ') + 1) : NOWHERE;
+			str_starts(call->value, "power-on old/") || str_starts(call->value, "enable old/");
+		int m = starts ? cluster_find_target(sim->cluster, strchr(call->value, ' ') + 1) : NOWHERE;
 
-		if (m != NOWHERE && world_has_left(sim->world, m))
+		if (m != NOWHERE && cluster_has_left(sim->cluster, m))
 			rules_broken(sim, "verdict: the way back has %s, which has left for good",
-			             move->value);
+			             call->value);
 	}
 }

@@ -8,26 +8,26 @@ struct window window;
 static char directory[] = "/tmp/pitwall-scripted-XXXXXX";
 
 // NOLINTBEGIN(bugprone-reserved-identifier, cert-dcl37-c, cert-dcl51-cpp)
-__typeof__(plot_window) __wrap_plot_window;
-__typeof__(plot_build_world) __wrap_plot_build_world;
+__typeof__(scenario_window) __wrap_scenario_window;
+__typeof__(scenario_build_cluster) __wrap_scenario_build_cluster;
 __typeof__(change_of) __real_change_of, __wrap_change_of;
 __typeof__(change_apply) __real_change_apply, __wrap_change_apply;
 __typeof__(facts_read) __real_facts_read, __wrap_facts_read;
 
 const struct window *
-__wrap_plot_window(const struct plot *plot)
+__wrap_scenario_window(const struct scenario *scenario)
 {
 	return &window;
 }
 
 void
-__wrap_plot_build_world(const struct plot *plot, struct world *world)
+__wrap_scenario_build_cluster(const struct scenario *scenario, struct fake_cluster *cluster)
 {
-	world_init(world, plot->servers, &window);
+	cluster_init(cluster, scenario->servers, &window);
 }
 
 struct change
-__wrap_change_of(const struct world *world, const struct effect *effect)
+__wrap_change_of(const struct fake_cluster *cluster, const struct effect *effect)
 {
 	if (effect->kind == EFFECT_START_CANARY && site.job_count < COUNT(site.jobs)) {
 		str_set(site.jobs[site.job_count].key, "%s", effect->object);
@@ -36,16 +36,16 @@ __wrap_change_of(const struct world *world, const struct effect *effect)
 	if (effect->kind == EFFECT_APPLY)
 		site.applied_to =
 			pool_str(&site.pool, str_or(pairs_get(&effect->values, "fingerprint"), "anyone"));
-	return __real_change_of(world, effect);
+	return __real_change_of(cluster, effect);
 }
 
 enum outcome
-__wrap_change_apply(struct world *world, const struct change *change, const char **why)
+__wrap_change_apply(struct fake_cluster *cluster, const struct change *change, const char **why)
 {
 	bool starts = change->kind == EFFECT_START_CANARY;
 
 	if (!starts && change->kind != EFFECT_REMOVE_CANARY)
-		return __real_change_apply(world, change, why);
+		return __real_change_apply(cluster, change, why);
 	*why = starts ? site.refusal : NULL;
 	for (size_t i = 0; !*why && i < site.job_count; i++) {
 		if (str_eq(site.jobs[i].key, change->object))
@@ -75,7 +75,7 @@ add_pod(struct source_answer *answer, const struct fake_job *job)
 }
 
 struct source_answer
-__wrap_facts_read(struct world *world, const struct subscription *subscription)
+__wrap_facts_read(struct fake_cluster *cluster, const struct subscription *subscription)
 {
 	struct source_answer answer = { FEED_LIVE };
 
@@ -94,7 +94,7 @@ __wrap_facts_read(struct world *world, const struct subscription *subscription)
 	} else if (subscription->source == SOURCE_ADDRESS && site.filtered) {
 		ADD_FACT(&answer, struct reply)->ok = false;
 	} else {
-		answer = __real_facts_read(world, subscription);
+		answer = __real_facts_read(cluster, subscription);
 	}
 
 	const struct host *host =

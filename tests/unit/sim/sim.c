@@ -12,7 +12,7 @@ sim_random(struct sim *sim, int bound)
 }
 
 void
-sim_tell(struct sim *sim, const char *format, ...)
+sim_log(struct sim *sim, const char *format, ...)
 {
 	char text[2 * LINE_SIZE];
 	va_list args;
@@ -22,11 +22,11 @@ sim_tell(struct sim *sim, const char *format, ...)
 	va_start(args, format);
 	str_vformat(text, sizeof(text), format, args);
 	va_end(args);
-	buf_printf(&sim->story, "%8.3f  %s\n", (double)(sim->world->now_ms - EPOCH_MS) / 1000, text);
+	buf_printf(&sim->transcript, "%8.3f  %s\n", (double)(sim->cluster->now_ms - EPOCH_MS) / 1000, text);
 }
 
 static void
-tell_record(struct sim *sim, const struct record *record)
+transcribe_record(struct sim *sim, const struct record *record)
 {
 	char text[2 * LINE_SIZE] = "";
 
@@ -44,7 +44,7 @@ tell_record(struct sim *sim, const struct record *record)
 		EACH (entry, &field->map)
 			str_append(text, " %s.%s=%s", spelling->key, entry->key, entry->value);
 	}
-	sim_tell(sim, "    %s%s", record_names[record->type], text);
+	sim_log(sim, "    %s%s", record_names[record->type], text);
 }
 
 static void
@@ -52,23 +52,23 @@ kill_point(struct sim *sim)
 {
 	if (sim->checkpoints)
 		*vec_add(sim->checkpoints) =
-			(struct checkpoint){ sim, *sim->world, sim->flights, sim->written };
+			(struct checkpoint){ sim, *sim->cluster, sim->in_flight, sim->written };
 }
 
 static void
 launch(struct sim *sim, const struct effect *effect, struct change change)
 {
-	struct flight flight = { change, effect->id, sim->world->now_ms, true };
+	struct sent_change sent = { change, effect->id, sim->cluster->now_ms, true };
 
-	flight.lands_ms += sim_random(sim, sim->pace.effect_ms + 1);
-	if (sim_random(sim, 100) < sim->pace.mishaps) {
-		flight.reply = sim_random(sim, 3) ? OUTCOME_UNKNOWN : OUTCOME_NOT_NOW;
-		flight.arrives = flight.reply == OUTCOME_UNKNOWN && sim_random(sim, 2);
+	sent.lands_ms += sim_random(sim, sim->network.effect_ms + 1);
+	if (sim_random(sim, 100) < sim->network.failure_percent) {
+		sent.reply = sim_random(sim, 3) ? OUTCOME_UNKNOWN : OUTCOME_NOT_NOW;
+		sent.arrives = sent.reply == OUTCOME_UNKNOWN && sim_random(sim, 2);
 	}
-	if (sim->flights.len == COUNT(sim->flights.at))
+	if (sim->in_flight.len == COUNT(sim->in_flight.at))
 		rules_broken(sim, "too many changes are in flight");
 	else
-		sim->flights.at[sim->flights.len++] = flight;
+		sim->in_flight.at[sim->in_flight.len++] = sent;
 }
 
 static bool
@@ -88,14 +88,14 @@ write_and_send(struct sim *sim, const struct outbox *outbox)
 	while (sim->written < sim->journal.len) {
 		const struct record *record = &sim->journal.at[sim->written];
 
-		tell_record(sim, record);
+		transcribe_record(sim, record);
 		rules_note(sim, sim->written++);
 		rules_check_record(sim, record);
 		if (changes->len < MIN(outbox->effects.len, COUNT(changes->at)) &&
 		    announces(record, &outbox->effects.at[changes->len])) {
-			struct change change = change_of(sim->world, &outbox->effects.at[changes->len]);
+			struct change change = change_of(sim->cluster, &outbox->effects.at[changes->len]);
 
-			change.rolls_back = sim->witness.calls_left;
+			change.rolls_back = sim->oracle.calls_left;
 			rules_check(sim, &change);
 			changes->at[changes->len++] = change;
 		}
@@ -127,7 +127,7 @@ flush(struct sim *sim)
 		core_set_journal_error(sim->core, "cannot write the journal: the disk is full");
 		EACH (effect, &outbox.effects)
 			core_outcome(sim->core, effect->id, OUTCOME_NOT_NOW, "not recorded",
-			             sim->world->now_ms);
+			             sim->cluster->now_ms);
 	}
 	outbox_fini(&outbox);
 }
@@ -135,33 +135,33 @@ flush(struct sim *sim)
 void
 sim_fill_disk(struct sim *sim, bool full)
 {
-	sim_tell(sim, "the disk is %s", full ? "full" : "writable");
+	sim_log(sim, "the disk is %s", full ? "full" : "writable");
 	sim->disk_full = full;
 	if (!full)
 		core_set_journal_error(sim->core, NULL);
 }
 
 static void
-land_flights(struct sim *sim)
+deliver_changes(struct sim *sim)
 {
-	for (size_t i = 0; i < sim->flights.len;) {
-		struct flight flight = sim->flights.at[i];
+	for (size_t i = 0; i < sim->in_flight.len;) {
+		struct sent_change sent = sim->in_flight.at[i];
 		const char *text = NULL;
 
-		if (flight.lands_ms > sim->world->now_ms) {
+		if (sent.lands_ms > sim->cluster->now_ms) {
 			i++;
 			continue;
 		}
-		vec_remove(&sim->flights, i);
+		vec_remove(&sim->in_flight, i);
 
 		enum outcome outcome =
-			flight.arrives ? change_apply(sim->world, &flight.change, &text) : flight.reply;
+			sent.arrives ? change_apply(sim->cluster, &sent.change, &text) : sent.reply;
 
-		sim_tell(sim, "%s %s %s", effect_names[flight.change.kind], flight.change.object,
-		         flight.arrives ? outcome_names[outcome] : "never arrives");
-		if (flight.id)
-			core_outcome(sim->core, flight.id, flight.reply ? flight.reply : outcome,
-			             flight.reply ? "the connection broke" : text, sim->world->now_ms);
+		sim_log(sim, "%s %s %s", effect_names[sent.change.kind], sent.change.object,
+		        sent.arrives ? outcome_names[outcome] : "never arrives");
+		if (sent.id)
+			core_outcome(sim->core, sent.id, sent.reply ? sent.reply : outcome,
+			             sent.reply ? "the connection broke" : text, sim->cluster->now_ms);
 	}
 }
 
@@ -169,17 +169,17 @@ land_flights(struct sim *sim)
 static void
 serve(struct sim *sim)
 {
-	land_flights(sim);
-	sim->world->now_ms++;
+	deliver_changes(sim);
+	sim->cluster->now_ms++;
 	readers_serve(sim);
-	core_tick(sim->core, ++sim->world->now_ms);
+	core_tick(sim->core, ++sim->cluster->now_ms);
 	flush(sim);
 }
 
 void
 sim_tick(struct sim *sim, int64_t ms)
 {
-	world_step(sim->world, ms);
+	cluster_step(sim->cluster, ms);
 	serve(sim);
 	if (sim->peer)
 		serve(sim->peer);
@@ -195,11 +195,11 @@ sim_wait(struct sim *sim, int seconds)
 int
 sim_request(struct sim *sim, const struct request *request)
 {
-	int status = core_request(sim->core, request, ++sim->world->now_ms, &sim->err);
+	int status = core_request(sim->core, request, ++sim->cluster->now_ms, &sim->err);
 
 	flush(sim);
 	if (status)
-		sim_tell(sim, "refused: %s", sim->err.text);
+		sim_log(sim, "refused: %s", sim->err.text);
 	return status;
 }
 
@@ -213,14 +213,14 @@ static void
 start_core(struct sim *sim)
 {
 	sim->core = core_new(sim->window, &sim->store, &sim->options);
-	sim->witness = (struct witness){ 0 };
+	sim->oracle = (struct oracle_state){ 0 };
 	for (size_t i = 0; i < sim->written; i++) {
 		core_replay(sim->core, &sim->journal.at[i]);
 		rules_note(sim, i);
 	}
-	EACH (flight, &sim->flights)
-		flight->id = 0;
-	if (core_start(sim->core, ++sim->world->now_ms, &sim->err))
+	EACH (sent, &sim->in_flight)
+		sent->id = 0;
+	if (core_start(sim->core, ++sim->cluster->now_ms, &sim->err))
 		rules_broken(sim, "the journal does not fit its window: %s", sim->err.text);
 	flush(sim);
 }
@@ -230,7 +230,7 @@ end_core(struct sim *sim, size_t records_kept)
 {
 	core_free(sim->core);
 	readers_fini(sim);
-	pool_fini(&sim->witness.pool);
+	pool_fini(&sim->oracle.pool);
 	while (sim->journal.len > MAX(records_kept, sim->borrowed))
 		pool_fini(&sim->journal.at[--sim->journal.len].pool);
 }
@@ -238,10 +238,10 @@ end_core(struct sim *sim, size_t records_kept)
 void
 sim_restart(struct sim *sim, bool politely)
 {
-	sim_tell(sim, politely ? "pitwall quits, and starts again" : "pitwall is killed, and starts again");
+	sim_log(sim, politely ? "pitwall quits, and starts again" : "pitwall is killed, and starts again");
 	if (politely) {
-		core_leave(sim->core, "pitwall quit", ++sim->world->now_ms);
-		core_finish(sim->core, sim->world->now_ms);
+		core_leave(sim->core, "pitwall quit", ++sim->cluster->now_ms);
+		core_finish(sim->core, sim->cluster->now_ms);
 		flush(sim);
 	}
 	end_core(sim, sim->written);
@@ -254,28 +254,28 @@ allocate(const struct window *window)
 	struct sim *sim = xcalloc(1, sizeof(*sim));
 
 	sim->window = window;
-	sim->world = &sim->own_world;
+	sim->cluster = &sim->own_cluster;
 	sim->options = (struct core_options){ "prod", "first@bastion", "first" };
 	return sim;
 }
 
 struct sim *
-sim_new(const char *plot)
+sim_new(const char *scenario)
 {
-	struct sim *sim = allocate(plot_window(plot_find(plot)));
+	struct sim *sim = allocate(scenario_window(scenario_find(scenario)));
 
-	plot_build_world(plot_find(plot), sim->world);
+	scenario_build_cluster(scenario_find(scenario), sim->cluster);
 	start_core(sim);
 	sim_wait(sim, 2);
 	return sim;
 }
 
 struct sim *
-sim_new_peer(struct sim *first, const char *plot)
+sim_new_peer(struct sim *first, const char *scenario)
 {
-	struct sim *sim = allocate(plot_window(plot_find(plot)));
+	struct sim *sim = allocate(scenario_window(scenario_find(scenario)));
 
-	sim->world = first->world;
+	sim->cluster = first->cluster;
 	sim->options = (struct core_options){ "prod", "second@laptop", "second" };
 	sim->peer = first;
 	first->peer = sim;
@@ -288,13 +288,13 @@ void
 sim_free(struct sim *sim)
 {
 	if (sim->peer) {
-		sim->peer->own_world = *sim->world;
-		sim->peer->world = &sim->peer->own_world;
+		sim->peer->own_cluster = *sim->cluster;
+		sim->peer->cluster = &sim->peer->own_cluster;
 		sim->peer->peer = NULL;
 	}
 	end_core(sim, 0);
 	vec_fini(&sim->journal);
-	buf_fini(&sim->story);
+	buf_fini(&sim->transcript);
 	buf_fini(&sim->trace);
 	free(sim);
 }
@@ -311,14 +311,14 @@ sim_restore(const struct checkpoint *checkpoint, bool quiet)
 	struct sim *sim = allocate(checkpoint->of->window);
 
 	sim->quiet = quiet;
-	sim->own_world = checkpoint->world;
-	sim->flights = checkpoint->flights;
+	sim->own_cluster = checkpoint->cluster;
+	sim->in_flight = checkpoint->in_flight;
 	sim->borrowed = sim->written = checkpoint->records;
 	for (size_t i = 0; i < checkpoint->records; i++) {
 		*vec_add(&sim->journal) = checkpoint->of->journal.at[i];
-		tell_record(sim, &sim->journal.at[i]);
+		transcribe_record(sim, &sim->journal.at[i]);
 	}
-	sim_tell(sim, "pitwall is killed, and starts again");
+	sim_log(sim, "pitwall is killed, and starts again");
 	start_core(sim);
 	return sim;
 }
@@ -327,8 +327,8 @@ const char *
 sim_trace(struct sim *sim)
 {
 	buf_fini(&sim->trace);
-	for (; sim->traced < sim->world->applied_count; sim->traced++)
+	for (; sim->traced < sim->cluster->applied_count; sim->traced++)
 		buf_printf(&sim->trace, "%s%s", sim->trace.len ? ", " : "",
-		           sim->world->applied[sim->traced].text);
+		           sim->cluster->applied[sim->traced].text);
 	return buf_text(&sim->trace);
 }

@@ -1,5 +1,5 @@
 /*
- * The real core, driven through core.h as the engine drives it, against a fake world. Every change is
+ * The real core, driven through core.h as the engine drives it, against a fake cluster. Every change is
  * checked against the safety rules as it is sent.
  */
 #pragma once
@@ -7,15 +7,15 @@
 #include "core/control/state.h"
 #include "core/core.h"
 #include "core/view.h"
-#include "tests/unit/sim/world.h"
+#include "tests/unit/sim/cluster.h"
 
 /* The most that each thing may take; how long it does take is random. Zeroed, all is immediate. */
-struct pace {
+struct network {
 	int read_ms, watch_ms, effect_ms;
-	int mishaps; /* per cent of effects that are refused, dropped, or lose their reply */
+	int failure_percent; /* per cent of effects that are refused, dropped, or lose their reply */
 };
 
-struct flight {
+struct sent_change {
 	struct change change;
 	uint64_t id; /* 0: its sender has died */
 	int64_t lands_ms;
@@ -23,8 +23,8 @@ struct flight {
 	enum outcome reply; /* pending: the true one */
 };
 
-struct flights {
-	struct flight at[48];
+struct sent_changes {
+	struct sent_change at[48];
 	size_t len;
 };
 
@@ -42,7 +42,7 @@ struct reader {
 };
 
 /* What the journal has said so far, kept apart from the core's own reading of it. */
-struct witness {
+struct oracle_state {
 	struct pool pool;
 	struct names cordoned;   /* the UIDs of the Nodes that it was tried on */
 	struct pairs waived;     /* a replacement and a gate */
@@ -60,10 +60,10 @@ struct witness {
 
 struct sim {
 	const struct window *window;
-	struct world *world, own_world;
-	struct sim *peer; /* a second operator in the same world, served at every tick */
+	struct fake_cluster *cluster, own_cluster;
+	struct sim *peer; /* a second operator in the same cluster, served at every tick */
 	struct core_options options;
-	struct pace pace;
+	struct network network;
 	uint64_t random;
 	unsigned withheld; /* the consents that the operator does not give */
 
@@ -71,26 +71,26 @@ struct sim {
 	struct store store;
 	VEC(struct reader) readers;
 	struct changes unsent; /* those of one batch, whose intents are on disk */
-	struct flights flights;
+	struct sent_changes in_flight;
 
 	VEC(struct record) journal;
 	size_t borrowed, written; /* records that belong to a checkpoint's sim; those that are on disk */
 	bool disk_full;
 	struct checkpoints *checkpoints;
 
-	struct witness witness;
+	struct oracle_state oracle;
 	char violation[LINE_SIZE]; /* the first safety rule that was broken */
 	struct err err;            /* why the latest request was refused */
 	size_t checked, traced;
 	bool quiet;
-	struct buf story, trace;
+	struct buf transcript, trace;
 };
 
 /* All that outlasts a kill. Its sim must outlive it. */
 struct checkpoint {
 	const struct sim *of;
-	struct world world;
-	struct flights flights;
+	struct fake_cluster cluster;
+	struct sent_changes in_flight;
 	size_t records;
 };
 
@@ -99,31 +99,31 @@ struct checkpoints {
 	size_t len, cap;
 };
 
-/* plots.c */
-struct plot {
+/* scenarios.c */
+struct scenario {
 	const char *name;
-	const char *servers; /* as for world_init */
+	const char *servers; /* as for cluster_init */
 	const char *yaml;    /* the window, but for its name, timeouts and RKE2 settings */
 	unsigned apps;       /* by bit, those that the first old machine runs besides the usual ones */
 	unsigned faults;     /* of that machine */
 };
 
-extern const struct plot plots[];
-extern const size_t plot_count;
+extern const struct scenario scenarios[];
+extern const size_t scenario_count;
 
-const struct plot *plot_find(const char *name);
-/* The first plot of each runbook always is; its variants only with EVERY_PLOT set. */
-bool plot_is_played_in_full(const struct plot *plot);
+const struct scenario *scenario_find(const char *name);
+/* The first scenario of each runbook always is; its variants only with EVERY_SCENARIO set. */
+bool scenario_is_played_in_full(const struct scenario *scenario);
 /* The action that crosses it, or NULL. */
-const char *plot_point_of_no_return(const struct plot *plot);
+const char *scenario_point_of_no_return(const struct scenario *scenario);
 /* Through the real loader. It is kept until the program ends. */
-const struct window *plot_window(const struct plot *plot);
-void plot_build_world(const struct plot *plot, struct world *world);
+const struct window *scenario_window(const struct scenario *scenario);
+void scenario_build_cluster(const struct scenario *scenario, struct fake_cluster *cluster);
 
 /* sim.c */
-struct sim *sim_new(const char *plot);
+struct sim *sim_new(const char *scenario);
 /* Another operator, with a window and a journal of their own. */
-struct sim *sim_new_peer(struct sim *first, const char *plot);
+struct sim *sim_new_peer(struct sim *first, const char *scenario);
 void sim_free(struct sim *sim);
 struct sim *sim_restore(const struct checkpoint *checkpoint, bool quiet);
 /* A kill and a new start; or with `politely`, a quit. */
@@ -135,7 +135,7 @@ const char *sim_refusal(const struct sim *sim) __attribute__((returns_nonnull));
 void sim_fill_disk(struct sim *sim, bool full);
 /* From 0 to `bound` - 1. */
 int sim_random(struct sim *sim, int bound);
-void sim_tell(struct sim *sim, const char *format, ...) PRINTF(2, 3);
+void sim_log(struct sim *sim, const char *format, ...) PRINTF(2, 3);
 /* The changes applied since the last call: "cordon worker-1, evict web-1". */
 const char *sim_trace(struct sim *sim);
 /* Adds a checkpoint to `checkpoints` wherever a kill would leave something different behind. */
@@ -156,7 +156,7 @@ void rules_check_record(struct sim *sim, const struct record *record);
 void rules_check(struct sim *sim, const struct change *change);
 void rules_broken(struct sim *sim, const char *format, ...) PRINTF(2, 3);
 /* A change that was applied twice on the way there or twice on the way back, or NULL. */
-const char *rules_repeated(const struct world *world);
+const char *rules_repeated(const struct fake_cluster *cluster);
 
 /* operator.c. Those that return text give NULL on success, and otherwise the reason. */
 /* Valid until the next call, on any sim. */

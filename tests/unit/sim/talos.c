@@ -1,5 +1,5 @@
 /* What differs on Talos: maintenance mode, installing and resetting, and the operator's talconfig. */
-#include "tests/unit/sim/world.h"
+#include "tests/unit/sim/cluster.h"
 
 #define RESET_MS SECONDS(3)
 #define VERSION "v1.12.6"
@@ -11,10 +11,10 @@ mac_of(struct pool *pool, int m)
 }
 
 void
-talos_answer_host(const struct world *world, int m, const struct subscription *subscription,
+talos_answer_host(const struct fake_cluster *cluster, int m, const struct subscription *subscription,
                   struct source_answer *answer)
 {
-	const struct fake_machine *machine = &world->machines[m];
+	const struct fake_machine *machine = &cluster->machines[m];
 	bool blank = !machine->enabled && !machine->resetting;
 
 	if (blank ? !pairs_get(&subscription->values, "maintenance")
@@ -29,7 +29,7 @@ talos_answer_host(const struct world *world, int m, const struct subscription *s
 
 	host->talos = talos;
 	host->uuid = pool_printf(pool, "bios-%d", m);
-	host->host_key = pool_str(pool, world_host_key(world, m).text);
+	host->host_key = pool_str(pool, cluster_host_key(cluster, m).text);
 	host->hostname = machine->faults & FAULT_HOSTNAME ? "talos-abc" : pool_str(pool, machine->name);
 	host->os = "Talos " VERSION;
 	names_add(pool, &host->addresses, machine->address);
@@ -37,7 +37,7 @@ talos_answer_host(const struct world *world, int m, const struct subscription *s
 	talos->maintenance = blank;
 	talos->fingerprint = blank ? "c2ltdWxhdGVk" : NULL;
 	talos->stage = blank ? "maintenance" : machine->resetting ? "resetting" : "running";
-	talos->ready = world_kubelet_runs(world, m);
+	talos->ready = cluster_kubelet_runs(cluster, m);
 	talos->version = VERSION;
 	talos->system_disk = blank ? NULL : "/dev/sda";
 	*list_add(pool, &talos->disks) = (struct talos_disk){ "/dev/sda", "S1" };
@@ -45,9 +45,9 @@ talos_answer_host(const struct world *world, int m, const struct subscription *s
 }
 
 static struct talos_node
-block_of(struct pool *pool, const struct world *world, int m)
+block_of(struct pool *pool, const struct fake_cluster *cluster, int m)
 {
-	const struct fake_machine *machine = &world->machines[m];
+	const struct fake_machine *machine = &cluster->machines[m];
 	struct talos_node node = { pool_str(pool, machine->name), .version = VERSION, .kubernetes = "v1.33.4",
 		                   .control_plane = machine->roles & ROLE_CONTROL_PLANE };
 
@@ -58,10 +58,10 @@ block_of(struct pool *pool, const struct world *world, int m)
 }
 
 void
-talos_answer_talconfig(const struct world *world, const struct subscription *subscription,
+talos_answer_talconfig(const struct fake_cluster *cluster, const struct subscription *subscription,
                        struct source_answer *answer)
 {
-	int own = world_find_target(world, subscription->subject);
+	int own = cluster_find_target(cluster, subscription->subject);
 	struct talconfig_fact *files = ADD_FACT(answer, struct talconfig_fact);
 	struct pool *pool = &files->fact.pool;
 
@@ -70,15 +70,15 @@ talos_answer_talconfig(const struct world *world, const struct subscription *sub
 	files->asked = pairs_copy(pool, &subscription->values);
 	files->edit.digest = "edit";
 	files->rendered.path = "clusterconfig/node.yaml";
-	if (world->machines[own].has_block != world->machines[own].is_new)
+	if (cluster->machines[own].has_block != cluster->machines[own].is_new)
 		names_add(pool, &files->edit.diff, "+ a line");
-	EACH_MACHINE (m, world) {
-		if (world->machines[m].has_block)
-			*list_add(pool, &files->nodes) = block_of(pool, world, m);
-		if (!world->machines[m].rendered ||
-		    !str_eq(world->machines[m].name, world->machines[own].name))
+	EACH_MACHINE (m, cluster) {
+		if (cluster->machines[m].has_block)
+			*list_add(pool, &files->nodes) = block_of(pool, cluster, m);
+		if (!cluster->machines[m].rendered ||
+		    !str_eq(cluster->machines[m].name, cluster->machines[own].name))
 			continue;
-		files->rendered.node = block_of(pool, world, m);
+		files->rendered.node = block_of(pool, cluster, m);
 		files->rendered.digest = pool_printf(pool, "config-%d", m);
 		files->rendered.ours = true;
 	}
@@ -86,26 +86,26 @@ talos_answer_talconfig(const struct world *world, const struct subscription *sub
 
 /* In a takeover there is one block, which describes either machine. */
 void
-talos_change_files(struct world *world, const struct change *change)
+talos_change_files(struct fake_cluster *cluster, const struct change *change)
 {
 	bool writes = change->kind == EFFECT_WRITE_BLOCK;
 
-	EACH_MACHINE (m, world) {
-		struct fake_machine *machine = &world->machines[m];
+	EACH_MACHINE (m, cluster) {
+		struct fake_machine *machine = &cluster->machines[m];
 
 		if (change->kind == EFFECT_RENDER)
 			machine->rendered = machine->has_block;
 		else if (m == change->machine)
 			machine->has_block = writes;
-		else if (str_eq(machine->name, world->machines[change->machine].name))
+		else if (str_eq(machine->name, cluster->machines[change->machine].name))
 			machine->has_block = !writes;
 	}
 }
 
 const char *
-talos_change_machine(struct world *world, const struct change *change, int m)
+talos_change_machine(struct fake_cluster *cluster, const struct change *change, int m)
 {
-	struct fake_machine *machine = &world->machines[m];
+	struct fake_machine *machine = &cluster->machines[m];
 
 	if (machine->resetting || machine->enabled == (change->kind == EFFECT_APPLY))
 		return "the TLS handshake failed";
@@ -113,14 +113,14 @@ talos_change_machine(struct world *world, const struct change *change, int m)
 		/* It reboots into what it has installed. */
 		machine->enabled = true;
 		machine->wiped = false;
-		machine->power_ms = world->now_ms;
-		world_start_unit(world, m);
+		machine->power_ms = cluster->now_ms;
+		cluster_start_unit(cluster, m);
 		return NULL;
 	}
-	if (str_eq(change->detail, "graceful") && !world_remove_member(world, m))
+	if (str_eq(change->detail, "graceful") && !cluster_remove_member(cluster, m))
 		return "it cannot leave etcd";
 	machine->enabled = machine->started = false;
 	machine->resetting = machine->wiped = true;
-	world_shut_down(world, m, RESET_MS);
+	cluster_shut_down(cluster, m, RESET_MS);
 	return NULL;
 }

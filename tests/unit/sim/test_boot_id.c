@@ -12,19 +12,19 @@ test_node_ready_needs_the_boot_that_followed_a_power_cycle(void **state)
 
 		expect_ok(sim_run_to(sim, "power-on"));
 		/* Nothing but the journal can then tell which boot the Node reports. */
-		world_set_faults(sim->world, m, FAULT_SSH);
-		sim->world->machines[m].enabled = false;
+		cluster_set_faults(sim->cluster, m, FAULT_SSH);
+		sim->cluster->machines[m].enabled = false;
 		if (by_hand)
-			world_switch_power(sim->world, m, true);
+			cluster_switch_power(sim->cluster, m, true);
 		expect_ok(sim_start_step(sim));
 		for (int i = 0; i < 20; i++) {
-			sim->world->nodes[m].ready = ANSWER_YES;
-			sim->world->machines[m].heartbeat_ms = sim->world->now_ms;
+			sim->cluster->nodes[m].ready = ANSWER_YES;
+			sim->cluster->machines[m].heartbeat_ms = sim->cluster->now_ms;
 			sim_wait(sim, 1);
 		}
 		expect_in(sim_view(sim)->banner.headline, "has not reported since the machine booted");
-		sim->world->machines[m].enabled = true;
-		world_start_unit(sim->world, m);
+		sim->cluster->machines[m].enabled = true;
+		cluster_start_unit(sim->cluster, m);
 		expect_ok(sim_run_to(sim, NULL));
 		sim_free(sim);
 	}

@@ -216,7 +216,7 @@ test_a_replacement_that_began_without_the_canary_goes_on(void **state)
 		sim_wait(sim, 3);
 		if (i % 2) {
 			expect_ok(sim_roll_back(sim));
-			expect_ok(amiss_when_rolled_back(sim));
+			expect_ok(mismatch_when_rolled_back(sim));
 		} else {
 			expect_ok(sim_resume(sim));
 			expect_ok(sim_run_to(sim, NULL));

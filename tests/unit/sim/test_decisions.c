@@ -6,7 +6,7 @@ test_a_waiver_ends_with_its_try(void **state)
 {
 	struct sim *sim = sim_new("worker");
 
-	world_set_faults(sim->world, machine("worker-3"), FAULT_CSI);
+	cluster_set_faults(sim->cluster, machine("worker-3"), FAULT_CSI);
 	expect_ok(sim_run_to(sim, "join"));
 	expect_ok(sim_do(sim, "waive", "worker-3", "csi"));
 	expect_ok(sim_run_to(sim, "cordon"));
@@ -33,22 +33,22 @@ test_a_later_rollback_leaves_what_was_abandoned(void **state)
 }
 
 static void
-test_the_end_of_the_window_is_judged_by_the_steps_so_far(void **state)
+test_the_end_of_the_window_is_estimated_from_the_steps_so_far(void **state)
 {
 	struct sim *sim = sim_new("avoid-others");
-	struct window *window = (struct window *)plot_window(plot_find("avoid-others"));
-	int64_t began_ms = sim->world->now_ms;
+	struct window *window = (struct window *)scenario_window(scenario_find("avoid-others"));
+	int64_t began_ms = sim->cluster->now_ms;
 
 	window->ends_ms = began_ms + SECONDS(1);
 	expect(!strstr(sim_view(sim)->banner.note, "are left"));
 	expect_ok(sim_run_to(sim, NULL));
 	expect_in(sim_view(sim)->banner.note, "the window has closed");
 
-	int64_t took_ms = sim->world->now_ms - began_ms;
+	int64_t took_ms = sim->cluster->now_ms - began_ms;
 
-	window->ends_ms = sim->world->now_ms + 2 * took_ms;
+	window->ends_ms = sim->cluster->now_ms + 2 * took_ms;
 	expect(!strstr(sim_view(sim)->banner.note, "are left"));
-	window->ends_ms = sim->world->now_ms + took_ms;
+	window->ends_ms = sim->cluster->now_ms + took_ms;
 	expect_in(sim_view(sim)->banner.note, "are left, but finishing and rolling back would take about");
 	window->ends_ms = 0;
 	sim_free(sim);
@@ -74,7 +74,7 @@ main(void)
 		cmocka_unit_test(test_a_waiver_ends_with_its_try),
 		cmocka_unit_test(test_a_later_rollback_leaves_what_was_abandoned),
 		cmocka_unit_test(test_the_latest_to_be_deferred_goes_last),
-		cmocka_unit_test(test_the_end_of_the_window_is_judged_by_the_steps_so_far),
+		cmocka_unit_test(test_the_end_of_the_window_is_estimated_from_the_steps_so_far),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

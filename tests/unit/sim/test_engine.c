@@ -1,4 +1,4 @@
-/* The real engine and journal, on a disk that can stall, with the fake world as their Kubernetes. */
+/* The real engine and journal, on a disk that can stall, with the fake cluster as their Kubernetes. */
 #include "tests/unit/sim/expect.h"
 
 #include <stdio.h>
@@ -22,7 +22,7 @@ struct tap {
 
 static const struct platform_env *env;
 static VEC(struct tap *) taps;
-static struct world world;
+static struct fake_cluster cluster;
 static struct engine *engine;
 static struct view view;
 static int turns;
@@ -85,21 +85,21 @@ fake_close(void *self)
 /* Linked in place of the library's. It sends nothing, so each action fails. */
 const struct platform platform_kube = { .open = fake_open, .subscribe = fake_subscribe, .close = fake_close };
 
-/* After each turn everything is read, and so the Lease is taken or released as its want asks. */
+/* After each turn everything is read, and so the Lease is taken or released as its subscription asks. */
 static void
 changed(void *arg)
 {
-	world.now_ms = engine_now_ms(engine);
+	cluster.now_ms = engine_now_ms(engine);
 	EACH (each, &taps) {
 		struct feed *feed = (*each)->feed;
 
 		if (!feed)
 			continue;
 
-		struct source_answer answer = facts_read(&world, &(*each)->subscription);
+		struct source_answer answer = facts_read(&cluster, &(*each)->subscription);
 
 		store_replace_take(env->store, feed, (struct facts){ answer.facts.at, answer.facts.len });
-		store_fail(env->store, feed, answer.state, world.now_ms, str_or(answer.error, ""));
+		store_fail(env->store, feed, answer.state, cluster.now_ms, str_or(answer.error, ""));
 		vec_fini(&answer.facts);
 	}
 	core_view(engine_core(engine), &view);
@@ -133,7 +133,7 @@ is_held_while_writing(struct request request)
 	uv_mutex_unlock(&disk);
 	if (refused)
 		fail_msg("%s", err.text);
-	return *world.lease.holder;
+	return *cluster.lease.holder;
 }
 
 static void
@@ -141,10 +141,10 @@ test_the_lease_waits_for_the_journal(void **state)
 {
 	RUN_UNTIL(engine_loaded(engine));
 	assert_false(is_held_while_writing((struct request){ REQUEST_NEXT }));
-	RUN_UNTIL(*world.lease.holder);
+	RUN_UNTIL(*cluster.lease.holder);
 	RUN_UNTIL(!view.busy);
 	assert_true(is_held_while_writing((struct request){ REQUEST_VERB, .verb = "abandon" }));
-	RUN_UNTIL(!*world.lease.holder);
+	RUN_UNTIL(!*cluster.lease.holder);
 }
 
 /* `run` goes by these: it must neither quit on a wait, nor resume a halt unasked. */
@@ -156,8 +156,8 @@ test_a_leaderless_etcd_pauses_a_wait_and_hides_no_halt(void **state)
 	expect_ok(sim_start_step(sim));
 	while (sim_view(sim)->busy)
 		sim_tick(sim, 100);
-	world_set_faults(sim->world, machine("server-2"), FAULT_HUNG);
-	world_set_faults(sim->world, machine("server-3"), FAULT_HUNG);
+	cluster_set_faults(sim->cluster, machine("server-2"), FAULT_HUNG);
+	cluster_set_faults(sim->cluster, machine("server-3"), FAULT_HUNG);
 	sim_wait(sim, 5);
 	expect_standing("PAUSED");
 	expect_in(sim_view(sim)->banner.headline, "lost its quorum");
@@ -179,8 +179,8 @@ test_an_effect_is_withheld_once_the_lease_has_run_out(void **state)
 	expect_ok(sim_start_step(sim));
 	while (run->last_effect_id == before)
 		sim_tick(sim, 100);
-	expect_ok(core_withholds(sim->core, run->last_effect_id, NULL, sim->world->now_ms));
-	expect_in(core_withholds(sim->core, run->last_effect_id, NULL, sim->world->now_ms + SECONDS(15)),
+	expect_ok(core_withholds(sim->core, run->last_effect_id, NULL, sim->cluster->now_ms));
+	expect_in(core_withholds(sim->core, run->last_effect_id, NULL, sim->cluster->now_ms + SECONDS(15)),
 	          "the Lease ran out");
 	sim_free(sim);
 }
@@ -193,11 +193,11 @@ set_up(void **state)
 	static const struct kubeconfig config = { .context = "prod",
 		                                  .cluster_name = "prod",
 		                                  .server = "https://127.0.0.1" };
-	const struct plot *plot = plot_find("drain");
-	struct engine_options options = { plot_window(plot), &config, mkdtemp(scratch), ENGINE_DRIVE,
+	const struct scenario *scenario = scenario_find("drain");
+	struct engine_options options = { scenario_window(scenario), &config, mkdtemp(scratch), ENGINE_DRIVE,
 		                          .changed = changed };
 
-	world_init(&world, plot->servers, options.window);
+	cluster_init(&cluster, scenario->servers, options.window);
 	if (!options.state_directory || uv_mutex_init(&disk))
 		return -1;
 	return engine_open(&engine, uv_default_loop(), &options, &(struct err){ 0 });

@@ -11,7 +11,7 @@ test_a_live_member_stays_until_its_replacement_has_joined(void **state)
 
 		expect_ok(sim_do(sim, "cordon", "server-1", NULL));
 		for (int p = 0; p < MOST_PODS; p++) {
-			struct fake_pod *pod = &sim->world->pods[p];
+			struct fake_pod *pod = &sim->cluster->pods[p];
 
 			if (pod->uid && pod->app != APP_CNI && pod->at == machine("server-1"))
 				pod->at = machine("worker-2");
@@ -33,7 +33,7 @@ test_a_drain_that_is_taken_up_again_meets_its_guards(void **state)
 	while (!strstr(sim_trace(sim), "evict"))
 		sim_tick(sim, 50);
 	expect_ok(sim_propose(sim, REQUEST_HALT, NULL, NULL, NULL));
-	world_set_faults(sim->world, machine("worker-2"), FAULT_CNI);
+	cluster_set_faults(sim->cluster, machine("worker-2"), FAULT_CNI);
 	sim_wait(sim, 60);
 	sim_trace(sim);
 	expect_in(sim_do(sim, "drain", "worker-1", NULL), "pods-healthy");
@@ -46,12 +46,12 @@ test_a_power_off_that_is_taken_up_again_needs_an_empty_node(void **state)
 {
 	struct sim *sim = sim_at("worker", "power-off");
 
-	world_set_faults(sim->world, machine("worker-1"), FAULT_DEAF);
+	cluster_set_faults(sim->cluster, machine("worker-1"), FAULT_DEAF);
 	expect_ok(sim_start_step(sim));
 	sim_wait(sim, 10);
 	expect_trace("shutdown worker-1");
 	expect_ok(sim_propose(sim, REQUEST_HALT, NULL, NULL, NULL));
-	pods_deploy(sim->world, APP_SCRATCH, machine("worker-1"));
+	pods_deploy(sim->cluster, APP_SCRATCH, machine("worker-1"));
 	sim_wait(sim, 150);
 	expect_ok(sim_resume(sim));
 	expect_in(sim_do(sim, "power-off", "worker-1", NULL), "still runs there");
@@ -84,10 +84,10 @@ test_a_kill_after_a_halt_leaves_no_reply_awaited(void **state)
 {
 	struct sim *sim = sim_new("other-drain");
 
-	sim->pace.effect_ms = 5000;
+	sim->network.effect_ms = 5000;
 	expect_ok(sim_propose(sim, REQUEST_VERB, "cordon", "worker-1", NULL));
 	expect_ok(sim_confirm(sim));
-	while (!sim->flights.len)
+	while (!sim->in_flight.len)
 		sim_tick(sim, 1);
 	expect_ok(sim_propose(sim, REQUEST_HALT, NULL, NULL, NULL));
 	sim_restart(sim, false);
@@ -99,15 +99,15 @@ test_a_kill_after_a_halt_leaves_no_reply_awaited(void **state)
 
 /* As a window of many workers makes it, with an uncordon for each that waits its turn. */
 static void
-replay_long_rollback(struct sim *sim, int moves, bool rescue_only)
+replay_long_rollback(struct sim *sim, int calls, bool rescue_only)
 {
-	struct record record = { .type = RECORD_ROLLBACK, .at_ms = sim->world->now_ms };
+	struct record record = { .type = RECORD_ROLLBACK, .at_ms = sim->cluster->now_ms };
 
 	record_set_text(&record, FIELD_REPLACEMENT, "worker-1");
 	record_set_flag(&record, rescue_only ? FIELD_RESCUE_ONLY : FIELD_REMOVES_NEW, true);
-	for (int i = 1; i <= moves; i++)
+	for (int i = 1; i <= calls; i++)
 		record_add_entry(&record, FIELD_PLAN, pool_printf(&record.pool, "%d", i),
-		                 i < moves ? "uncordon old/worker-1" : "power-off new/worker-3");
+		                 i < calls ? "uncordon old/worker-1" : "power-off new/worker-3");
 	core_replay(sim->core, &record);
 	pool_fini(&record.pool);
 }
@@ -120,7 +120,7 @@ test_a_long_rollback_keeps_every_call(void **state)
 	replay_long_rollback(sim, 100, false);
 	expect(core_run(sim->core)->latest->rollback.calls.len == 100);
 	expect(sim_view(sim)->step_count == COUNT(sim_view(sim)->steps));
-	sim->witness.calls_left = 100;
+	sim->oracle.calls_left = 100;
 	expect_ok(sim_settle(sim));
 	expect_trace("shutdown worker-3");
 	sim_free(sim);
@@ -144,11 +144,11 @@ test_a_key_from_an_earlier_stop_does_not_answer_the_next(void **state)
 	uint64_t plans[2];
 
 	for (size_t i = 0; i < COUNT(plans); i++) {
-		world_set_faults(sim->world, machine("worker-3"), 0);
+		cluster_set_faults(sim->cluster, machine("worker-3"), 0);
 		sim_wait(sim, 30);
 		if (i)
 			expect_ok(sim_resume(sim));
-		world_set_faults(sim->world, machine("worker-3"), FAULT_CNI);
+		cluster_set_faults(sim->cluster, machine("worker-3"), FAULT_CNI);
 		sim_wait(sim, 900);
 		expect(sim_view(sim)->banner.standing == STANDING_STOPPED);
 		plans[i] = sim_view(sim)->banner.plan_id;

@@ -10,10 +10,10 @@ test_a_rollback_waits_for_a_change_on_its_way(void **state)
 		struct sim *sim = sim_at("worker", actions[i]);
 
 		send_next(sim);
-		sim->flights.at[0].lands_ms += SECONDS(8);
+		sim->in_flight.at[0].lands_ms += SECONDS(8);
 		expect_ok(sim_roll_back(sim));
 		sim_wait(sim, 20);
-		expect_ok(amiss_when_rolled_back(sim));
+		expect_ok(mismatch_when_rolled_back(sim));
 		sim_free(sim);
 	}
 }
@@ -24,12 +24,12 @@ test_a_removal_that_never_arrived_leaves_the_way_back(void **state)
 	struct sim *sim = sim_at("server-takeover", "remove-member");
 
 	send_next(sim);
-	sim->flights.len = 0;
+	sim->in_flight.len = 0;
 	sim_restart(sim, false);
 	sim_wait(sim, 1);
 	expect_in(sim_propose(sim, REQUEST_ROLLBACK, NULL, NULL, NULL), "not known yet");
 	expect_ok(sim_roll_back(sim));
-	expect_ok(amiss_when_rolled_back(sim));
+	expect_ok(mismatch_when_rolled_back(sim));
 	sim_free(sim);
 }
 
@@ -59,7 +59,7 @@ test_a_change_that_someone_reverted_is_made_again(void **state)
 	send_next(sim);
 	expect_ok(sim_propose(sim, REQUEST_HALT, NULL, NULL, NULL));
 	sim_wait(sim, 1);
-	world_switch_power(sim->world, machine("worker-3"), false);
+	cluster_switch_power(sim->cluster, machine("worker-3"), false);
 	expect_ok(sim_resume(sim));
 	expect_ok(sim_run_to(sim, "join"));
 	expect_trace("power-on worker-3, power-on worker-3");
@@ -72,7 +72,7 @@ test_an_undo_waits_for_its_command(void **state)
 	struct sim *sim = sim_at("hooks", "dns");
 
 	send_next(sim);
-	sim->flights.at[0].lands_ms += SECONDS(8);
+	sim->in_flight.at[0].lands_ms += SECONDS(8);
 	expect_ok(sim_roll_back(sim));
 	expect_trace("set dns, clear dns, shutdown worker-3");
 	sim_free(sim);
@@ -85,9 +85,9 @@ test_an_undo_whose_reply_was_lost_is_looked_for_before_it_is_sent_again(void **s
 
 	expect_ok(sim_propose(sim, REQUEST_ROLLBACK, NULL, NULL, NULL));
 	expect_ok(sim_confirm(sim));
-	for (int i = 0; i < 5 && !sim->flights.len; i++)
+	for (int i = 0; i < 5 && !sim->in_flight.len; i++)
 		sim_wait(sim, 1);
-	sim->flights.at[0].lands_ms = sim->world->now_ms + SECONDS(2);
+	sim->in_flight.at[0].lands_ms = sim->cluster->now_ms + SECONDS(2);
 	sim_restart(sim, false);
 	expect_ok(sim_roll_back(sim));
 	expect_trace("clear dns, shutdown worker-3");
@@ -100,7 +100,7 @@ test_a_cordon_on_its_way_at_a_restart_is_still_ours(void **state)
 	struct sim *sim = sim_at("drain", "cordon");
 
 	send_next(sim);
-	sim->flights.at[0].lands_ms = sim->world->now_ms + SECONDS(2);
+	sim->in_flight.at[0].lands_ms = sim->cluster->now_ms + SECONDS(2);
 	sim_restart(sim, false);
 	sim_wait(sim, 5);
 	expect_ok(sim_roll_back(sim));
@@ -114,7 +114,7 @@ test_a_machine_that_is_joining_does_not_count_as_deleted(void **state)
 	struct sim *sim = sim_at("worker", "join");
 
 	send_next(sim);
-	sim->flights.at[0].lands_ms += SECONDS(20);
+	sim->in_flight.at[0].lands_ms += SECONDS(20);
 	sim_restart(sim, false);
 	sim_wait(sim, 5);
 	expect_ok(sim_resume(sim));
@@ -132,7 +132,7 @@ test_a_power_off_by_hand_is_undone_although_the_host_has_just_answered(void **st
 	expect_ok(sim_confirm(sim));
 	expect_machine("worker-1", "off, Node, cordoned");
 	expect_ok(sim_roll_back(sim));
-	expect_ok(amiss_when_rolled_back(sim));
+	expect_ok(mismatch_when_rolled_back(sim));
 	sim_free(sim);
 }
 
@@ -141,13 +141,13 @@ test_a_power_on_by_hand_may_find_the_machine_on(void **state)
 {
 	struct sim *sim = sim_at("manual-power", "cordon");
 
-	world_set_faults(sim->world, machine("worker-1"), FAULT_SSH);
+	cluster_set_faults(sim->cluster, machine("worker-1"), FAULT_SSH);
 	sim_wait(sim, 5);
 	expect_ok(sim_do(sim, "power-on", "worker-1", NULL));
-	world_set_faults(sim->world, machine("worker-1"), 0);
+	cluster_set_faults(sim->cluster, machine("worker-1"), 0);
 	sim_wait(sim, 5);
 	expect_ok(sim_roll_back(sim));
-	expect_ok(amiss_when_rolled_back(sim));
+	expect_ok(mismatch_when_rolled_back(sim));
 	sim_free(sim);
 }
 

@@ -12,7 +12,7 @@ go_on(struct sim *sim)
 	expect_ok(sim_resume(sim));
 	if (core_run(sim->core)->replacements.at[0].state != PROGRESS_FINISHED)
 		expect_ok(sim_run_to(sim, NULL));
-	expect_ok(amiss_when_finished(sim));
+	expect_ok(mismatch_when_finished(sim));
 }
 
 static void
@@ -24,16 +24,16 @@ go_back(struct sim *sim)
 
 	if (!is_past_return(sim)) {
 		expect_ok(refusal);
-		expect_ok(amiss_when_rolled_back(sim));
+		expect_ok(mismatch_when_rolled_back(sim));
 		return;
 	}
 	/* All that a rollback may do now is to clear an unfinished join away, for another try. */
 	if (refusal)
 		expect_in(refusal, "past the point of no return");
 	else
-		sim->world->applied_count = 0;
-	EACH_MACHINE (m, sim->world)
-		world_rebuild(sim->world, m);
+		sim->cluster->applied_count = 0;
+	EACH_MACHINE (m, sim->cluster)
+		cluster_rebuild(sim->cluster, m);
 	go_on(sim);
 }
 
@@ -41,23 +41,23 @@ static void
 restart_from(const struct checkpoint *checkpoint, void (*choice)(struct sim *sim))
 {
 	struct sim *sim = sim_restore(checkpoint, false);
-	size_t applied = checkpoint->world.applied_count + checkpoint->flights.len;
+	size_t applied = checkpoint->cluster.applied_count + checkpoint->in_flight.len;
 
 	sim_wait(sim, 2);
-	expect(sim->world->applied_count <= applied);
+	expect(sim->cluster->applied_count <= applied);
 	expect(!run_active(core_run(sim->core)));
 	choice(sim);
-	expect_ok(rules_repeated(sim->world));
+	expect_ok(rules_repeated(sim->cluster));
 	sim_free(sim);
 }
 
 static void
 test_kill(void **state)
 {
-	const struct plot *plot = *state;
-	struct sim *sim = sim_new(plot->name);
+	const struct scenario *scenario = *state;
+	struct sim *sim = sim_new(scenario->name);
 	struct checkpoints forward = { 0 }, back = { 0 };
-	size_t stride = plot_is_played_in_full(plot) ? 1 : 59;
+	size_t stride = scenario_is_played_in_full(scenario) ? 1 : 59;
 
 	sim_collect(sim, &forward);
 	expect_ok(sim_run_to(sim, NULL));
@@ -69,8 +69,8 @@ test_kill(void **state)
 	sim_free(sim);
 
 	/* The longest rollback is from just before the point of no return, where there is one. */
-	sim = sim_new(plot->name);
-	expect_ok(sim_run_to(sim, plot_point_of_no_return(plot)));
+	sim = sim_new(scenario->name);
+	expect_ok(sim_run_to(sim, scenario_point_of_no_return(scenario)));
 	sim_collect(sim, &back);
 	expect_ok(sim_roll_back(sim));
 	for (size_t i = 0; i < back.len; i += stride)
@@ -86,8 +86,8 @@ main(void)
 {
 	struct CMUnitTest tests[32];
 
-	for (size_t i = 0; i < plot_count; i++)
-		tests[i] =
-			(struct CMUnitTest){ plots[i].name, test_kill, .initial_state = (void *)&plots[i] };
-	return _cmocka_run_group_tests("kill", tests, plot_count, NULL, NULL);
+	for (size_t i = 0; i < scenario_count; i++)
+		tests[i] = (struct CMUnitTest){ scenarios[i].name, test_kill,
+			                        .initial_state = (void *)&scenarios[i] };
+	return _cmocka_run_group_tests("kill", tests, scenario_count, NULL, NULL);
 }

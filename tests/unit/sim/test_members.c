@@ -13,7 +13,7 @@ patient_at(const char *action)
 {
 	struct sim *sim = sim_at("patient-server", action);
 
-	sim->pace = (struct pace){ .read_ms = 2000, .watch_ms = 2000 };
+	sim->network = (struct network){ .read_ms = 2000, .watch_ms = 2000 };
 	return sim;
 }
 
@@ -23,7 +23,7 @@ learning(void)
 {
 	struct sim *sim = patient_at("join");
 
-	world_set_faults(sim->world, machine("server-7"), FAULT_LEARNER);
+	cluster_set_faults(sim->cluster, machine("server-7"), FAULT_LEARNER);
 	expect_ok(sim_start_step(sim));
 	sim_wait(sim, 60);
 	expect_in(sim_view(sim)->banner.headline, "server-7");
@@ -51,8 +51,8 @@ dialog(struct sim *sim, const char *action)
 static void
 add_unknown_member(struct sim *sim, enum membership membership)
 {
-	sim->world->machines[machine("worker-2")].membership = membership;
-	sim->world->machines[machine("worker-2")].member_id = 7;
+	sim->cluster->machines[machine("worker-2")].membership = membership;
+	sim->cluster->machines[machine("worker-2")].member_id = 7;
 }
 
 static void
@@ -60,13 +60,13 @@ test_a_rollback_first_restores_quorum(void **state)
 {
 	struct sim *sim = sim_at("server-takeover", "remove-member");
 
-	world_set_faults(sim->world, machine("server-2"), FAULT_HUNG);
+	cluster_set_faults(sim->cluster, machine("server-2"), FAULT_HUNG);
 	sim_wait(sim, 5);
 	expect_in(sim_view(sim)->banner.headline, "lost its quorum");
 	expect_ok(sim_roll_back(sim));
 	sim_wait(sim, 5);
 	expect_trace("shutdown new/server-1, power-on server-1");
-	expect(world_has_quorum(sim->world));
+	expect(cluster_has_quorum(sim->cluster));
 	sim_free(sim);
 }
 
@@ -75,20 +75,20 @@ test_a_takeover_that_was_swapped_back_keeps_the_old_member(void **state)
 {
 	struct sim *sim = sim_at("server-takeover", "remove-member");
 
-	world_set_faults(sim->world, machine("server-2"), FAULT_HUNG);
+	cluster_set_faults(sim->cluster, machine("server-2"), FAULT_HUNG);
 	sim_wait(sim, 5);
 	expect_ok(sim_roll_back(sim));
-	world_set_faults(sim->world, machine("server-2"), 0);
+	cluster_set_faults(sim->cluster, machine("server-2"), 0);
 	sim_wait(sim, 60);
 	expect_in(sim_do(sim, "remove-member", "server-1", NULL), "the new machine must be on");
 	/* The rescue did not wait for the old node, so the rollback must. */
-	world_set_faults(sim->world, machine("server-1"), FAULT_NOT_READY);
+	cluster_set_faults(sim->cluster, machine("server-1"), FAULT_NOT_READY);
 	sim_wait(sim, 5);
 	expect_in(sim_view(sim)->banner.way_back, "enable and uncordon the old server-1");
-	world_set_faults(sim->world, machine("server-1"), 0);
+	cluster_set_faults(sim->cluster, machine("server-1"), 0);
 	sim_wait(sim, 5);
 	expect_ok(sim_roll_back(sim));
-	expect_ok(amiss_when_rolled_back(sim));
+	expect_ok(mismatch_when_rolled_back(sim));
 	sim_free(sim);
 }
 
@@ -97,14 +97,14 @@ test_a_first_start_without_quorum_finds_the_member_to_power_on(void **state)
 {
 	struct sim *sim = sim_new("server");
 
-	world_set_faults(sim->world, machine("server-2"), FAULT_HUNG);
-	world_switch_power(sim->world, machine("server-1"), false);
+	cluster_set_faults(sim->cluster, machine("server-2"), FAULT_HUNG);
+	cluster_switch_power(sim->cluster, machine("server-1"), false);
 	sim_restart(sim, true);
 	sim_wait(sim, 5);
 	expect_in(sim_view(sim)->banner.headline, "lost its quorum: power on server-1");
 	expect_ok(sim_roll_back(sim));
 	sim_wait(sim, 5);
-	expect(world_has_quorum(sim->world));
+	expect(cluster_has_quorum(sim->cluster));
 	sim_free(sim);
 }
 
@@ -113,11 +113,11 @@ test_a_stuck_learner_rolls_back_to_three_voters(void **state)
 {
 	struct sim *sim = sim_new("server");
 
-	world_set_faults(sim->world, machine("server-7"), FAULT_LEARNER);
+	cluster_set_faults(sim->cluster, machine("server-7"), FAULT_LEARNER);
 	expect_in(sim_run_to(sim, NULL), "server-7");
 	expect_machine("server-7", "on, learner");
 	expect_ok(sim_roll_back(sim));
-	expect_ok(amiss_when_rolled_back(sim));
+	expect_ok(mismatch_when_rolled_back(sim));
 	sim_free(sim);
 }
 
@@ -126,16 +126,16 @@ test_a_stuck_learner_rolls_back_to_three_voters(void **state)
 static void
 test_a_voter_without_a_kubelet_is_removed_before_its_power_is_cut(void **state)
 {
-	static const char *const plots_of[] = { "server", "single-server" };
+	static const char *const scenarios_of[] = { "server", "single-server" };
 
-	for (size_t i = 0; i < COUNT(plots_of); i++) {
-		struct sim *sim = sim_at(plots_of[i], "cordon");
+	for (size_t i = 0; i < COUNT(scenarios_of); i++) {
+		struct sim *sim = sim_at(scenarios_of[i], "cordon");
 
-		world_set_faults(sim->world, machine("server-7"), FAULT_KUBELET);
+		cluster_set_faults(sim->cluster, machine("server-7"), FAULT_KUBELET);
 		sim_wait(sim, 900);
 		expect_in(sim_view(sim)->banner.way_back, "move-leader, remove-member, disable, power-off");
 		expect_ok(sim_roll_back(sim));
-		expect_ok(amiss_when_rolled_back(sim));
+		expect_ok(mismatch_when_rolled_back(sim));
 		sim_free(sim);
 	}
 }
@@ -158,7 +158,7 @@ test_a_disagreement_that_later_reads_repeat_stops_the_run(void **state)
 	expect_ok(sim_resume(sim));
 	expect_ok(sim_run_to(sim, NULL));
 	sim_wait(sim, 5);
-	expect_ok(amiss_when_finished(sim));
+	expect_ok(mismatch_when_finished(sim));
 	sim_free(sim);
 }
 
@@ -167,8 +167,8 @@ test_a_disagreement_that_passes_only_pauses(void **state)
 {
 	struct sim *sim = learning();
 
-	/* The gate has long been unmet for another reason, and each doubt starts afresh. */
-	sim->pace = (struct pace){ 0 };
+	/* The gate has long been unmet for another reason, and each ambiguity starts afresh. */
+	sim->network = (struct network){ 0 };
 	for (int i = 0; i < 3; i++) {
 		add_unknown_member(sim, LEARNER);
 		sim_wait(sim, 2);
@@ -191,7 +191,7 @@ test_an_old_read_alone_never_stops_the_run(void **state)
 
 	add_unknown_member(sim, LEARNER);
 	sim_wait(sim, 2);
-	world_set_faults(sim->world, machine("server-2"), FAULT_SLOW);
+	cluster_set_faults(sim->cluster, machine("server-2"), FAULT_SLOW);
 	add_unknown_member(sim, NO_MEMBER);
 	sim_wait(sim, 7);
 	expect_in(sim_view(sim)->banner.headline, "list different members");
@@ -205,16 +205,16 @@ test_a_learner_that_rke2_evicted_joins_under_its_next_id(void **state)
 {
 	struct sim *sim = learning();
 
-	expect(world_remove_member(sim->world, machine("server-7")));
-	world_set_faults(sim->world, machine("server-7"), 0);
+	expect(cluster_remove_member(sim->cluster, machine("server-7")));
+	cluster_set_faults(sim->cluster, machine("server-7"), 0);
 	/* Nobody sees it as a learner again. */
 	for (int i = 0; i < 5; i++)
-		world_step(sim->world, SECONDS(1));
+		cluster_step(sim->cluster, SECONDS(1));
 	expect_ok(sim_run_to(sim, NULL));
 	sim_wait(sim, 5);
-	expect_ok(amiss_when_finished(sim));
+	expect_ok(mismatch_when_finished(sim));
 	expect(core_run(sim->core)->latest->successor.identity.member_id ==
-	       sim->world->machines[machine("server-7")].member_id);
+	       sim->cluster->machines[machine("server-7")].member_id);
 	sim_free(sim);
 }
 
@@ -223,8 +223,8 @@ test_a_stop_does_not_hide_the_members_to_power_on(void **state)
 {
 	struct sim *sim = sim_at("server", "join");
 
-	world_switch_power(sim->world, machine("server-2"), false);
-	world_switch_power(sim->world, machine("server-3"), false);
+	cluster_switch_power(sim->cluster, machine("server-2"), false);
+	cluster_switch_power(sim->cluster, machine("server-3"), false);
 	sim_wait(sim, 60);
 	expect_standing("STOP");
 	expect_in(sim_view(sim)->banner.note, "etcd has lost its quorum: power on server-2, server-3");

@@ -4,7 +4,7 @@
 #define NOTICE "is past the point of no return, and stays out"
 
 static const struct {
-	const char *plot, *old, *successor;
+	const char *scenario, *old, *successor;
 	const char *next; /* the first action that the new machine's fault can stop afterwards */
 } crossings[] = {
 	{ "rancher-takeover", "worker-1", "new/worker-1", "join" },
@@ -15,7 +15,7 @@ static const struct {
 static void
 fail_a_try(struct sim *sim, const char *successor)
 {
-	world_set_faults(sim->world, machine(successor), FAULT_NOT_READY);
+	cluster_set_faults(sim->cluster, machine(successor), FAULT_NOT_READY);
 	sim_wait(sim, 35);
 	expect(sim_run_to(sim, NULL) != NULL);
 	expect_standing("STOP");
@@ -25,7 +25,7 @@ static void
 test_a_second_try_never_brings_the_old_machine_back(void **state)
 {
 	for (size_t i = 0; i < COUNT(crossings); i++) {
-		struct sim *sim = sim_at(crossings[i].plot, crossings[i].next);
+		struct sim *sim = sim_at(crossings[i].scenario, crossings[i].next);
 
 		for (int tries = 0; tries < 2; tries++) {
 			fail_a_try(sim, crossings[i].successor);
@@ -35,12 +35,12 @@ test_a_second_try_never_brings_the_old_machine_back(void **state)
 			expect(!strstr(sim_view(sim)->banner.way_back, "power-on"));
 			expect_ok(sim_roll_back(sim));
 			expect(sim_do(sim, "power-on", crossings[i].old, NULL) != NULL);
-			expect(!sim->world->machines[machine(crossings[i].old)].on);
-			world_rebuild(sim->world, machine(crossings[i].successor));
+			expect(!sim->cluster->machines[machine(crossings[i].old)].on);
+			cluster_rebuild(sim->cluster, machine(crossings[i].successor));
 		}
-		world_set_faults(sim->world, machine(crossings[i].successor), 0);
+		cluster_set_faults(sim->cluster, machine(crossings[i].successor), 0);
 		expect_ok(sim_run_to(sim, NULL));
-		expect_ok(amiss_when_finished(sim));
+		expect_ok(mismatch_when_finished(sim));
 		sim_free(sim);
 	}
 }
@@ -50,13 +50,13 @@ test_advice_on_the_new_machine_follows_the_notice(void **state)
 {
 	struct sim *sim = sim_at("rancher-takeover", "join");
 
-	world_set_faults(sim->world, machine("new/worker-1"), FAULT_KUBELET);
+	cluster_set_faults(sim->cluster, machine("new/worker-1"), FAULT_KUBELET);
 	expect(sim_run_to(sim, NULL) != NULL);
 	expect_in(sim_view(sim)->banner.note, NOTICE "; worker-1 has no Node, so delete any Machine");
 	sim_free(sim);
 
 	sim = sim_at("talos-worker", "delete-node");
-	world_set_faults(sim->world, machine("worker-3"), FAULT_HUNG);
+	cluster_set_faults(sim->cluster, machine("worker-3"), FAULT_HUNG);
 	sim_wait(sim, 90);
 	expect_in(sim_view(sim)->banner.note, NOTICE "; worker-3 cannot be reset");
 	sim_free(sim);
@@ -67,8 +67,8 @@ test_a_lost_quorum_does_not_hide_the_notice(void **state)
 {
 	struct sim *sim = sim_at("server", "disable");
 
-	world_set_faults(sim->world, machine("server-2"), FAULT_HUNG);
-	world_set_faults(sim->world, machine("server-3"), FAULT_HUNG);
+	cluster_set_faults(sim->cluster, machine("server-2"), FAULT_HUNG);
+	cluster_set_faults(sim->cluster, machine("server-3"), FAULT_HUNG);
 	sim_wait(sim, 20);
 	expect_in(sim_view(sim)->banner.note, NOTICE "; quorum is not proven");
 	sim_free(sim);
@@ -80,12 +80,12 @@ test_a_deletion_that_never_reached_rancher_leaves_the_way_back(void **state)
 	struct sim *sim = sim_at("rancher-worker", "delete-node");
 
 	send_next(sim);
-	sim->flights.len = 0;
+	sim->in_flight.len = 0;
 	sim_restart(sim, false);
 	sim_wait(sim, 1);
 	expect_in(sim_propose(sim, REQUEST_ROLLBACK, NULL, NULL, NULL), "not known yet");
 	expect_ok(sim_roll_back(sim));
-	expect_ok(amiss_when_rolled_back(sim));
+	expect_ok(mismatch_when_rolled_back(sim));
 	sim_free(sim);
 }
 
@@ -94,7 +94,7 @@ test_a_machine_that_someone_deleted_in_rancher_stays_out(void **state)
 {
 	struct sim *sim = sim_at("rancher-worker", "delete-node");
 
-	rancher_delete(sim->world, machine("worker-1"));
+	rancher_delete(sim->cluster, machine("worker-1"));
 	sim_wait(sim, 10);
 	expect_in(sim_roll_back(sim), NOTICE);
 	expect_in(sim_do(sim, "power-on", "worker-1", NULL), "Machine");

@@ -1,6 +1,6 @@
 /*
  * Random sequences of requests, faults and restarts, each from a state deep inside some runbook or
- * rollback. rules.c judges every change. SEQUENCES of them run, from FIRST on; SEED replays one, aloud.
+ * rollback. rules.c checks every change. SEQUENCES of them run, from FIRST on; SEED replays one, aloud.
  */
 #include <stdio.h>
 
@@ -44,15 +44,15 @@ __wrap_pod_awaits_successor(const struct action_context *act, const struct pod *
 static VEC(struct sim *) originals;
 static struct checkpoints starts;
 
-/* Plays a plot until it ends or its new machine's fault stops it, and then back. */
+/* Plays a scenario until it ends or its new machine's fault stops it, and then back. */
 static void
-collect_starts(const char *plot, const char *until, unsigned fault)
+collect_starts(const char *scenario, const char *until, unsigned fault)
 {
-	struct sim *sim = sim_new(plot);
+	struct sim *sim = sim_new(scenario);
 
-	EACH_MACHINE (m, sim->world) {
-		if (sim->world->machines[m].is_new)
-			world_set_faults(sim->world, m, fault);
+	EACH_MACHINE (m, sim->cluster) {
+		if (sim->cluster->machines[m].is_new)
+			cluster_set_faults(sim->cluster, m, fault);
 	}
 	sim_collect(sim, &starts);
 	while (!sim_run_to(sim, until) && !until && run_current(core_run(sim->core)))
@@ -64,17 +64,17 @@ collect_starts(const char *plot, const char *until, unsigned fault)
 
 /* Fails a try at `action`, past the point of no return, rolls it back, and then fails a second one. */
 static void
-collect_second_try(const char *plot, const char *action)
+collect_second_try(const char *scenario, const char *action)
 {
-	struct sim *sim = sim_at(plot, action);
-	int successor = sim->world->machine_count - 1;
+	struct sim *sim = sim_at(scenario, action);
+	int successor = sim->cluster->machine_count - 1;
 
-	world_set_faults(sim->world, successor, FAULT_NOT_READY);
+	cluster_set_faults(sim->cluster, successor, FAULT_NOT_READY);
 	sim_wait(sim, 35);
 	for (int tries = 0; tries < 2; tries++) {
 		expect(sim_run_to(sim, NULL) != NULL);
 		expect_ok(sim_roll_back(sim));
-		world_rebuild(sim->world, successor);
+		cluster_rebuild(sim->cluster, successor);
 		sim_collect(sim, &starts);
 	}
 	*vec_add(&originals) = sim;
@@ -83,10 +83,10 @@ collect_second_try(const char *plot, const char *action)
 static int
 set_up(void **state)
 {
-	for (const struct plot *plot = plots; plot < plots + plot_count; plot++) {
-		collect_starts(plot->name, NULL, 0);
-		if (plot_point_of_no_return(plot))
-			collect_starts(plot->name, plot_point_of_no_return(plot), 0);
+	for (const struct scenario *scenario = scenarios; scenario < scenarios + scenario_count; scenario++) {
+		collect_starts(scenario->name, NULL, 0);
+		if (scenario_point_of_no_return(scenario))
+			collect_starts(scenario->name, scenario_point_of_no_return(scenario), 0);
 	}
 	collect_starts("server", NULL, FAULT_LEARNER);
 	collect_starts("server-takeover", NULL, FAULT_LEARNER);
@@ -116,10 +116,10 @@ any_machine(struct sim *sim)
 {
 	const struct replacement *replacement =
 		&sim->window->replacements.at[sim_random(sim, (int)sim->window->replacements.len)];
-	int count = sim->world->machine_count, pick = sim_random(sim, 3);
+	int count = sim->cluster->machine_count, pick = sim_random(sim, 3);
 
 	if (pick == 0 && replacement->old.name)
-		return world_find(sim->world, replacement->old.name);
+		return cluster_find(sim->cluster, replacement->old.name);
 	return pick == 1 ? count - 1 : sim_random(sim, count);
 }
 
@@ -134,9 +134,9 @@ pass_time(struct sim *sim)
 static void
 stall(struct sim *sim)
 {
-	sim_tell(sim, "pitwall stalls");
+	sim_log(sim, "pitwall stalls");
 	for (int seconds = sim_random(sim, 40); seconds--;)
-		world_step(sim->world, SECONDS(1));
+		cluster_step(sim->cluster, SECONDS(1));
 	sim_tick(sim, 1);
 }
 
@@ -146,7 +146,7 @@ confirm(struct sim *sim)
 	sim_confirm(sim);
 }
 
-/* Usually at once; otherwise the dialog stays open while the world moves on. */
+/* Usually at once; otherwise the dialog stays open while the cluster moves on. */
 static void
 propose(struct sim *sim, enum request_kind kind, const char *verb, const char *node, const char *text)
 {
@@ -187,7 +187,7 @@ any_verb(struct sim *sim)
 
 	const char *gate = gates[sim_random(sim, COUNT(gates))];
 
-	propose(sim, REQUEST_VERB, verb.name, sim->world->machines[any_machine(sim)].label,
+	propose(sim, REQUEST_VERB, verb.name, sim->cluster->machines[any_machine(sim)].label,
 	        verb.argument ? gate : NULL);
 }
 
@@ -197,7 +197,7 @@ go_for_a_vote(struct sim *sim)
 	static const char *const verbs[] = { "power-off", "remove-member", "delete-node", "drain" };
 	const char *verb = verbs[sim_random(sim, COUNT(verbs))];
 
-	propose(sim, REQUEST_VERB, verb, sim->world->machines[any_machine(sim)].label, NULL);
+	propose(sim, REQUEST_VERB, verb, sim->cluster->machines[any_machine(sim)].label, NULL);
 }
 
 static void
@@ -232,8 +232,8 @@ restart(struct sim *sim)
 static void
 set_faults(struct sim *sim, int m, unsigned faults)
 {
-	sim_tell(sim, "%s now has faults %#x", sim->world->machines[m].label, faults);
-	world_set_faults(sim->world, m, faults);
+	sim_log(sim, "%s now has faults %#x", sim->cluster->machines[m].label, faults);
+	cluster_set_faults(sim->cluster, m, faults);
 }
 
 static void
@@ -241,7 +241,7 @@ break_machine(struct sim *sim)
 {
 	int m = any_machine(sim);
 
-	set_faults(sim, m, sim->world->machines[m].faults | 1U << sim_random(sim, FAULT_KINDS));
+	set_faults(sim, m, sim->cluster->machines[m].faults | 1U << sim_random(sim, FAULT_KINDS));
 }
 
 static void
@@ -249,7 +249,7 @@ break_member(struct sim *sim)
 {
 	int m = sim_random(sim, 3);
 
-	set_faults(sim, m, sim->world->machines[m].faults | (sim_random(sim, 2) ? FAULT_ETCD : FAULT_HUNG));
+	set_faults(sim, m, sim->cluster->machines[m].faults | (sim_random(sim, 2) ? FAULT_ETCD : FAULT_HUNG));
 }
 
 static void
@@ -262,30 +262,31 @@ static void
 switch_power(struct sim *sim)
 {
 	int m = any_machine(sim);
-	const struct fake_machine *machine = &sim->world->machines[m];
+	const struct fake_machine *machine = &sim->cluster->machines[m];
 
 	/* Where a person's word is all there is, pitwall has to take it. */
 	if (sim->window->replacements.at[0].old.power == POWER_MANUAL)
 		return;
-	sim_tell(sim, "someone powers %s %s", machine->label, machine->on ? "off" : "on");
-	world_switch_power(sim->world, m, !machine->on);
+	sim_log(sim, "someone powers %s %s", machine->label, machine->on ? "off" : "on");
+	cluster_switch_power(sim->cluster, m, !machine->on);
 }
 
 static void
 switch_cordon(struct sim *sim)
 {
 	int m = any_machine(sim);
-	const struct fake_node *node = &sim->world->nodes[m];
+	const struct fake_node *node = &sim->cluster->nodes[m];
 
-	sim_tell(sim, "someone %s %s", node->cordon ? "uncordons" : "cordons", sim->world->machines[m].label);
-	world_set_cordon(sim->world, m, node->uid && !node->cordon);
+	sim_log(sim, "someone %s %s", node->cordon ? "uncordons" : "cordons",
+	        sim->cluster->machines[m].label);
+	cluster_set_cordon(sim->cluster, m, node->uid && !node->cordon);
 }
 
 static void
 switch_api(struct sim *sim)
 {
-	sim->world->api_frozen = !sim->world->api_frozen;
-	sim_tell(sim, "the API %s", sim->world->api_frozen ? "freezes" : "thaws");
+	sim->cluster->api_frozen = !sim->cluster->api_frozen;
+	sim_log(sim, "the API %s", sim->cluster->api_frozen ? "freezes" : "thaws");
 }
 
 static void
@@ -293,11 +294,11 @@ switch_image(struct sim *sim)
 {
 	enum app app = (enum app)sim_random(sim, APP_COUNT);
 
-	while (!sim->world->apps[app].deployed || app == APP_CNI)
+	while (!sim->cluster->apps[app].deployed || app == APP_CNI)
 		app = (app + 1) % APP_COUNT;
-	sim->world->apps[app].cannot_start = !sim->world->apps[app].cannot_start;
-	sim_tell(sim, "the image of %s is %s", apps[app].name,
-	         sim->world->apps[app].cannot_start ? "gone" : "back");
+	sim->cluster->apps[app].cannot_start = !sim->cluster->apps[app].cannot_start;
+	sim_log(sim, "the image of %s is %s", apps[app].name,
+	        sim->cluster->apps[app].cannot_start ? "gone" : "back");
 }
 
 static void
@@ -306,11 +307,11 @@ deploy(struct sim *sim)
 	enum app app = (enum app)sim_random(sim, APP_COUNT);
 	int m = any_machine(sim);
 
-	if (sim->world->apps[app].deployed || sim->world->nodes[m].ready != ANSWER_YES ||
-	    sim->world->nodes[m].cordon)
+	if (sim->cluster->apps[app].deployed || sim->cluster->nodes[m].ready != ANSWER_YES ||
+	    sim->cluster->nodes[m].cordon)
 		return;
-	sim_tell(sim, "someone deploys %s on %s", apps[app].name, sim->world->machines[m].label);
-	pods_deploy(sim->world, app, m);
+	sim_log(sim, "someone deploys %s on %s", apps[app].name, sim->cluster->machines[m].label);
+	pods_deploy(sim->cluster, app, m);
 	pass_time(sim);
 }
 
@@ -327,9 +328,9 @@ rival_takes_lease(struct sim *sim)
 	struct pair values[] = { { "holder", "rival" }, { "operator", "rival@laptop" } };
 
 	subscription.values = (struct pairs){ values, COUNT(values) };
-	sim_tell(sim, "a second operator tries for the Lease");
+	sim_log(sim, "a second operator tries for the Lease");
 
-	struct source_answer answer = facts_read(sim->world, &subscription);
+	struct source_answer answer = facts_read(sim->cluster, &subscription);
 
 	EACH (fact, &answer.facts)
 		fact_free(*fact);
@@ -366,9 +367,9 @@ static bool
 hides_a_lost_reset(const struct sim *sim, int m)
 {
 	const struct progress *latest = core_run(sim->core)->latest;
-	const struct fake_machine *machine = &sim->world->machines[m];
+	const struct fake_machine *machine = &sim->cluster->machines[m];
 
-	return sim->world->talos && latest && latest->old.expect.service == EXPECT_EITHER &&
+	return sim->cluster->talos && latest && latest->old.expect.service == EXPECT_EITHER &&
 	       str_eq(latest->replacement->old.name, machine->label) && !is_past_return(sim);
 }
 
@@ -377,49 +378,49 @@ static void
 expel_if_unasked(struct sim *sim, int m)
 {
 	const struct progress *latest = core_run(sim->core)->latest;
-	struct fake_machine *machine = &sim->world->machines[m];
+	struct fake_machine *machine = &sim->cluster->machines[m];
 
 	if (!latest || !machine->is_new || latest->successor.expect.service != EXPECT_NO ||
 	    latest->successor.identity.host_key || sim->window->replacements.len > 1 ||
 	    (machine->membership != VOTER && machine->membership != LEARNER) ||
-	    !world_remove_member(sim->world, m))
+	    !cluster_remove_member(sim->cluster, m))
 		return;
-	sim_tell(sim, "someone takes %s out by hand", machine->label);
-	world_switch_power(sim->world, m, false);
-	sim->world->nodes[m].deleting = sim->world->nodes[m].uid;
+	sim_log(sim, "someone takes %s out by hand", machine->label);
+	cluster_switch_power(sim->cluster, m, false);
+	sim->cluster->nodes[m].deleting = sim->cluster->nodes[m].uid;
 }
 
 static void
 mend_everything(struct sim *sim)
 {
-	struct world *world = sim->world;
+	struct fake_cluster *cluster = sim->cluster;
 
-	sim_tell(sim, "everything is mended");
-	sim->pace = (struct pace){ 0 };
+	sim_log(sim, "everything is mended");
+	sim->network = (struct network){ 0 };
 	sim_fill_disk(sim, false);
-	world->api_frozen = false;
-	EACH_APP (app, world)
-		world->apps[app].cannot_start = false;
+	cluster->api_frozen = false;
+	EACH_APP (app, cluster)
+		cluster->apps[app].cannot_start = false;
 	/* No drain can move a pod that has a volume and tolerates everything, so a person has to. */
-	pods_uninstall(world, APP_METRICS);
+	pods_uninstall(cluster, APP_METRICS);
 	sim_propose(sim, REQUEST_HALT, NULL, NULL, NULL);
-	EACH_MACHINE (m, world) {
-		bool named = world->machines[m].is_new, dead = false;
+	EACH_MACHINE (m, cluster) {
+		bool named = cluster->machines[m].is_new, dead = false;
 
 		EACH (replacement, &sim->window->replacements) {
-			named |= str_eq(replacement->old.name, world->machines[m].name) &&
+			named |= str_eq(replacement->old.name, cluster->machines[m].name) &&
 			         replacement->old.power != POWER_NONE;
-			dead |= str_eq(replacement->old.name, world->machines[m].label) &&
+			dead |= str_eq(replacement->old.name, cluster->machines[m].label) &&
 			        replacement->old.dead;
 		}
-		world_set_faults(world, m, dead ? FAULT_HUNG : 0);
+		cluster_set_faults(cluster, m, dead ? FAULT_HUNG : 0);
 		if (!named || hides_a_lost_reset(sim, m))
-			world_switch_power(world, m, true);
+			cluster_switch_power(cluster, m, true);
 	}
 	for (int i = 0; i < 5; i++) {
 		sim_tick(sim, SECONDS(4));
 		if (i == 2)
-			expel_if_unasked(sim, world->machine_count - 1);
+			expel_if_unasked(sim, cluster->machine_count - 1);
 	}
 }
 
@@ -447,9 +448,9 @@ recover(struct sim *sim)
 	if (!old->name)
 		return;
 
-	struct description found = world_describe(sim->world, world_find(sim->world, old->name));
+	struct description found = cluster_describe(sim->cluster, cluster_find(sim->cluster, old->name));
 
-	bool ours = sim->world->nodes[world_find(sim->world, old->name)].cordon == CORDONED_BY_PITWALL;
+	bool ours = sim->cluster->nodes[cluster_find(sim->cluster, old->name)].cordon == CORDONED_BY_PITWALL;
 
 	if (!str_starts(found.text, "ready") || (ours && !latest->old.identity.found_cordoned) ||
 	    strstr(found.text, "out of service") || strstr(found.text, "unlabelled"))
@@ -465,8 +466,8 @@ play(uint64_t seed, bool quiet)
 	sim->random = dice.random;
 	sim_tick(sim, sim_random(sim, 3000));
 	if (sim_random(sim, 3))
-		sim->pace = (struct pace){ sim_random(sim, 2500), sim_random(sim, 2000),
-			                   sim_random(sim, 2000), sim_random(sim, 40) };
+		sim->network = (struct network){ sim_random(sim, 2500), sim_random(sim, 2000),
+			                         sim_random(sim, 2000), sim_random(sim, 40) };
 	if (sim_random(sim, 4))
 		sim_resume(sim);
 	if (!sim_random(sim, 4))
@@ -525,7 +526,7 @@ test_no_sequence_breaks_a_safety_rule(void **state)
 
 	struct sim *sim = play(seed, false);
 
-	printf("%s\nSEED=%llu replays this\n", buf_text(&sim->story), (unsigned long long)seed);
+	printf("%s\nSEED=%llu replays this\n", buf_text(&sim->transcript), (unsigned long long)seed);
 	fflush(stdout);
 	assert_string_equal(sim->violation, "");
 	sim_free(sim);

@@ -13,7 +13,7 @@
 	", remove-member server-1, " RETIRE_SERVER
 
 static const struct {
-	const char *plot, *trace;
+	const char *scenario, *trace;
 } traces[] = {
 	{ "worker", "power-on worker-3, join worker-3, " DRAIN_WORKER ", " RETIRE_WORKER },
 	{ "dead-worker", "power-off worker-1, out-of-service worker-1, power-on worker-3, join worker-3, "
@@ -81,39 +81,41 @@ static const struct {
 static void
 test_each_runbook_runs_to_its_end(void **state)
 {
-	assert_int_equal(COUNT(traces), plot_count);
+	assert_int_equal(COUNT(traces), scenario_count);
 	for (size_t i = 0; i < COUNT(traces); i++) {
-		struct sim *sim = sim_new(traces[i].plot);
+		struct sim *sim = sim_new(traces[i].scenario);
 
 		expect_standing("GO");
 		expect_ok(sim_run_to(sim, NULL));
 		expect_trace(traces[i].trace);
-		expect_ok(amiss_when_finished(sim));
+		expect_ok(mismatch_when_finished(sim));
 		sim_free(sim);
 	}
 }
 
 static struct sim *
-sim_new_slow(const char *plot, uint64_t seed, int mishaps)
+sim_new_slow(const char *scenario, uint64_t seed, int failure_percent)
 {
-	struct sim *sim = sim_new(plot);
+	struct sim *sim = sim_new(scenario);
 
-	sim_tell(sim, "%s, seed %d", plot, (int)seed);
+	sim_log(sim, "%s, seed %d", scenario, (int)seed);
 	sim->random = seed;
-	sim->pace = (struct pace){ .read_ms = 1500, .watch_ms = 1500, .effect_ms = 1500, .mishaps = mishaps };
+	sim->network = (struct network){
+		.read_ms = 1500, .watch_ms = 1500, .effect_ms = 1500, .failure_percent = failure_percent
+	};
 	return sim;
 }
 
 /* A false stop is a bug, however late the news and however many replies are lost. */
 static void
-test_each_runbook_ends_in_a_slow_world(void **state)
+test_each_runbook_ends_on_a_slow_network(void **state)
 {
-	for (size_t i = 0; i < (getenv("EVERY_PLOT") ? 50 : 1) * plot_count; i++) {
-		struct sim *sim = sim_new_slow(plots[i % plot_count].name, i, 30);
+	for (size_t i = 0; i < (getenv("EVERY_SCENARIO") ? 50 : 1) * scenario_count; i++) {
+		struct sim *sim = sim_new_slow(scenarios[i % scenario_count].name, i, 30);
 
 		expect_ok(sim_run_to(sim, NULL));
 		sim_wait(sim, 5);
-		expect_ok(amiss_when_finished(sim));
+		expect_ok(mismatch_when_finished(sim));
 		sim_free(sim);
 	}
 }
@@ -144,16 +146,16 @@ roll_back_after(struct sim *sim, int steps, bool midway)
 		expect_ok(sim_resume(sim));
 	} else {
 		expect_ok(refusal);
-		expect_ok(amiss_when_rolled_back(sim));
+		expect_ok(mismatch_when_rolled_back(sim));
 	}
 
 	/* And then another try succeeds. */
-	EACH_MACHINE (m, sim->world)
-		world_rebuild(sim->world, m);
+	EACH_MACHINE (m, sim->cluster)
+		cluster_rebuild(sim->cluster, m);
 	if (progress->state != PROGRESS_FINISHED) {
 		expect_ok(sim_run_to(sim, NULL));
 		sim_wait(sim, 5);
-		expect_ok(amiss_when_finished(sim));
+		expect_ok(mismatch_when_finished(sim));
 	}
 	sim_free(sim);
 	return more;
@@ -162,13 +164,13 @@ roll_back_after(struct sim *sim, int steps, bool midway)
 static void
 test_rollback_from_every_step(void **state)
 {
-	for (const struct plot *plot = plots; plot < plots + plot_count; plot++) {
-		for (int steps = 1;
-		     plot_is_played_in_full(plot) && roll_back_after(sim_new(plot->name), steps, false);
+	for (const struct scenario *scenario = scenarios; scenario < scenarios + scenario_count; scenario++) {
+		for (int steps = 1; scenario_is_played_in_full(scenario) &&
+		                    roll_back_after(sim_new(scenario->name), steps, false);
 		     steps++) {
-			if (getenv("EVERY_PLOT"))
-				roll_back_after(sim_new(plot->name), steps, true);
-			roll_back_after(sim_new_slow(plot->name, (uint64_t)steps, 0), steps, true);
+			if (getenv("EVERY_SCENARIO"))
+				roll_back_after(sim_new(scenario->name), steps, true);
+			roll_back_after(sim_new_slow(scenario->name, (uint64_t)steps, 0), steps, true);
 		}
 	}
 }
@@ -223,7 +225,7 @@ test_a_deaf_guest_has_its_power_cut(void **state)
 {
 	struct sim *sim = sim_new("worker");
 
-	world_set_faults(sim->world, machine("worker-1"), FAULT_DEAF);
+	cluster_set_faults(sim->cluster, machine("worker-1"), FAULT_DEAF);
 	expect_ok(sim_run_to(sim, "power-off"));
 	sim_trace(sim);
 	expect_ok(sim_run_to(sim, NULL));
@@ -236,7 +238,7 @@ main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(test_each_runbook_runs_to_its_end),
-		cmocka_unit_test(test_each_runbook_ends_in_a_slow_world),
+		cmocka_unit_test(test_each_runbook_ends_on_a_slow_network),
 		cmocka_unit_test(test_rollback_from_every_step),
 		cmocka_unit_test(test_three_servers_in_one_window),
 		cmocka_unit_test(test_the_second_worker_is_cordoned_once),

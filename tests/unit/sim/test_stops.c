@@ -6,7 +6,7 @@ stopped_on_csi(void)
 {
 	struct sim *sim = sim_at("worker", "power-off");
 
-	world_set_faults(sim->world, machine("worker-3"), FAULT_CSI);
+	cluster_set_faults(sim->cluster, machine("worker-3"), FAULT_CSI);
 	sim_wait(sim, 25);
 	expect_standing("STOP");
 	expect_in(sim_view(sim)->banner.headline, "csi on worker-3");
@@ -19,7 +19,7 @@ test_a_stop_outlasts_its_cause_and_a_restart(void **state)
 	struct sim *sim = stopped_on_csi();
 
 	expect_in(sim_resume(sim), "the cause has not cleared");
-	world_set_faults(sim->world, machine("worker-3"), 0);
+	cluster_set_faults(sim->cluster, machine("worker-3"), 0);
 	for (int politely = 0; politely < 2; politely++) {
 		sim_restart(sim, politely);
 		sim_wait(sim, 30);
@@ -29,7 +29,7 @@ test_a_stop_outlasts_its_cause_and_a_restart(void **state)
 	expect_trace("");
 	expect_ok(sim_resume(sim));
 	expect_ok(sim_run_to(sim, NULL));
-	expect_ok(amiss_when_finished(sim));
+	expect_ok(mismatch_when_finished(sim));
 	sim_free(sim);
 }
 
@@ -40,11 +40,11 @@ test_an_unmet_gate_pauses_between_two_evictions(void **state)
 
 	expect_ok(sim_start_step(sim));
 	sim_wait(sim, 1);
-	world_set_faults(sim->world, machine("worker-3"), FAULT_CNI);
+	cluster_set_faults(sim->cluster, machine("worker-3"), FAULT_CNI);
 	sim_wait(sim, 10);
 	expect_standing("PAUSED");
 	expect_trace("evict db-0, evict web-1");
-	world_set_faults(sim->world, machine("worker-3"), 0);
+	cluster_set_faults(sim->cluster, machine("worker-3"), 0);
 	expect_ok(sim_settle(sim));
 	expect_trace("evict web-2");
 	sim_free(sim);
@@ -61,7 +61,7 @@ test_a_waiver_lifts_a_stop_but_never_quorum(void **state)
 	sim_free(sim);
 
 	sim = sim_at("server", "remove-member");
-	world_set_faults(sim->world, machine("server-3"), FAULT_ETCD);
+	cluster_set_faults(sim->cluster, machine("server-3"), FAULT_ETCD);
 	expect_ok(sim_do(sim, "waive", NULL, "etcd-health"));
 	expect_in(sim_do(sim, "waive", "server-1", "etcd-quorum"), "cannot be waived");
 	expect_in(sim_do(sim, "remove-member", "server-1", NULL), "server-3");
@@ -75,7 +75,7 @@ test_stale_facts_pass_nothing(void **state)
 {
 	struct sim *sim = sim_at("worker", "join");
 
-	world_set_faults(sim->world, machine("worker-3"), FAULT_SLOW);
+	cluster_set_faults(sim->cluster, machine("worker-3"), FAULT_SLOW);
 	expect_in(sim_run_to(sim, NULL), "worker-3");
 	expect_standing("STOP");
 	expect_trace("");
@@ -87,11 +87,11 @@ test_rescue_ignores_the_stop_and_the_lease(void **state)
 {
 	struct sim *sim = stopped_on_csi();
 
-	str_set(sim->world->lease.holder, "rival");
-	world_switch_power(sim->world, machine("worker-1"), false);
+	str_set(sim->cluster->lease.holder, "rival");
+	cluster_switch_power(sim->cluster, machine("worker-1"), false);
 	sim_wait(sim, 3);
 	expect_ok(sim_do(sim, "uncordon", "worker-1", NULL));
-	sim->world->api_frozen = true;
+	sim->cluster->api_frozen = true;
 	sim_restart(sim, false);
 	sim_wait(sim, 2);
 	expect_ok(sim_do(sim, "power-on", "worker-1", NULL));
@@ -123,12 +123,12 @@ test_a_lease_that_was_released_is_taken_again(void **state)
 	while (progress_is_open(core_run(sim->core)->latest))
 		sim_wait(sim, 1);
 	/* The release is made, and its reply is late. */
-	sim->pace.read_ms = 4000;
+	sim->network.read_ms = 4000;
 	sim_tick(sim, 1);
-	expect(!*sim->world->lease.holder);
+	expect(!*sim->cluster->lease.holder);
 	EACH (reader, &sim->readers)
-		reader->ends_ms = reader->feed->source == SOURCE_LEASE ? sim->world->now_ms + 3000 : 0;
-	sim->pace.read_ms = 0;
+		reader->ends_ms = reader->feed->source == SOURCE_LEASE ? sim->cluster->now_ms + 3000 : 0;
+	sim->network.read_ms = 0;
 	expect_ok(sim_do(sim, "cordon", "worker-2", NULL));
 	expect_machine("worker-2", "ready, cordoned");
 	sim_free(sim);
@@ -144,7 +144,7 @@ test_a_full_disk_refuses_the_change(void **state)
 	expect_trace("");
 	sim_fill_disk(sim, false);
 	expect_ok(sim_run_to(sim, NULL));
-	expect_ok(amiss_when_finished(sim));
+	expect_ok(mismatch_when_finished(sim));
 	sim_free(sim);
 }
 
@@ -171,7 +171,7 @@ test_a_dialog_does_not_outlast_its_replacement(void **state)
 	expect_ok(sim_propose(sim, REQUEST_VERB, "cordon", "worker-3", NULL));
 	sim_wait(sim, 5);
 	expect_in(sim_confirm(sim), "nothing is proposed");
-	expect_ok(amiss_when_finished(sim));
+	expect_ok(mismatch_when_finished(sim));
 	sim_free(sim);
 }
 

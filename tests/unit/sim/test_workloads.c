@@ -3,13 +3,13 @@
 
 static const enum app replicated[] = { APP_API, APP_PG, APP_QUEUE };
 
-/* The plot, with all of the app's pods on worker-1. */
+/* The scenario, with all of the app's pods on worker-1. */
 static struct sim *
-sim_with(const char *plot, enum app app)
+sim_with(const char *scenario, enum app app)
 {
-	struct sim *sim = sim_new(plot);
+	struct sim *sim = sim_new(scenario);
 
-	pods_deploy(sim->world, app, machine("worker-1"));
+	pods_deploy(sim->cluster, app, machine("worker-1"));
 	sim_wait(sim, 10);
 	return sim;
 }
@@ -17,14 +17,14 @@ sim_with(const char *plot, enum app app)
 static void
 drain_by_hand(struct sim *sim, enum app app)
 {
-	EACH_POD (pod, sim->world) {
+	EACH_POD (pod, sim->cluster) {
 		if (pod->at == machine("worker-1") && pod->app != APP_CNI && pod->app != app)
-			pods_delete(sim->world, pod);
+			pods_delete(sim->cluster, pod);
 	}
 	sim_wait(sim, 10);
-	EACH_POD (pod, sim->world) {
+	EACH_POD (pod, sim->cluster) {
 		if (pod->app == app)
-			pods_delete(sim->world, pod);
+			pods_delete(sim->cluster, pod);
 	}
 }
 
@@ -34,12 +34,12 @@ test_a_drain_whose_successors_cannot_start_stops_with_a_pod_serving(void **state
 	for (size_t i = 0; i < COUNT(replicated); i++) {
 		struct sim *sim = sim_with("worker", replicated[i]);
 
-		sim->world->apps[replicated[i]].cannot_start = true;
+		sim->cluster->apps[replicated[i]].cannot_start = true;
 		expect_in(sim_run_to(sim, NULL), "ImagePullBackOff");
 		expect_standing("STOP");
-		expect(pods_ready(sim->world, replicated[i]) == 1);
+		expect(pods_ready(sim->cluster, replicated[i]) == 1);
 		expect_ok(sim_roll_back(sim));
-		expect(pods_ready(sim->world, replicated[i]) == 1);
+		expect(pods_ready(sim->cluster, replicated[i]) == 1);
 		sim_free(sim);
 	}
 }
@@ -51,14 +51,14 @@ test_a_rollback_keeps_the_last_ready_pod_too(void **state)
 		struct sim *sim = sim_with("worker", replicated[i]);
 
 		expect_ok(sim_run_to(sim, "power-off"));
-		sim->world->apps[replicated[i]].cannot_start = true;
+		sim->cluster->apps[replicated[i]].cannot_start = true;
 		for (int tries = 0; tries < 2; tries++) {
 			expect_in(sim_roll_back(sim), "ImagePullBackOff");
-			expect(pods_ready(sim->world, replicated[i]) == 1);
+			expect(pods_ready(sim->cluster, replicated[i]) == 1);
 		}
-		sim->world->apps[replicated[i]].cannot_start = false;
+		sim->cluster->apps[replicated[i]].cannot_start = false;
 		expect_ok(sim_roll_back(sim));
-		expect_ok(amiss_when_rolled_back(sim));
+		expect_ok(mismatch_when_rolled_back(sim));
 		sim_free(sim);
 	}
 }
@@ -70,7 +70,7 @@ test_a_drain_that_is_taken_up_again_waits_for_an_operator_to_make_its_pod(void *
 
 	expect_ok(sim_run_to(sim, "drain"));
 	expect_ok(sim_start_step(sim));
-	while (pods_on(sim->world, APP_PG, machine("worker-1")) == 2)
+	while (pods_on(sim->cluster, APP_PG, machine("worker-1")) == 2)
 		sim_wait(sim, 1);
 	expect_ok(sim_propose(sim, REQUEST_HALT, NULL, NULL, NULL));
 	expect_ok(sim_resume(sim));
@@ -83,20 +83,20 @@ test_an_eviction_that_never_arrived_leaves_its_pod_serving(void **state)
 {
 	struct sim *sim = sim_with("worker", APP_API);
 
-	sim->world->apps[APP_API].cannot_start = true;
+	sim->cluster->apps[APP_API].cannot_start = true;
 	expect_ok(sim_run_to(sim, "drain"));
 	expect_ok(sim_start_step(sim));
-	while (!sim->flights.len)
+	while (!sim->in_flight.len)
 		sim_wait(sim, 1);
-	EACH (flight, &sim->flights) {
-		flight->arrives = !str_eq(flight->change.object, "shop/api-1");
-		flight->reply = flight->arrives ? OUTCOME_PENDING : OUTCOME_UNKNOWN;
+	EACH (sent, &sim->in_flight) {
+		sent->arrives = !str_eq(sent->change.object, "shop/api-1");
+		sent->reply = sent->arrives ? OUTCOME_PENDING : OUTCOME_UNKNOWN;
 	}
 	/* Its peer fails before the eviction is sent again, which makes it the last ready pod. */
-	EACH_POD (pod, sim->world)
+	EACH_POD (pod, sim->cluster)
 		pod->running &= !str_eq(pod->name, "api-2");
 	expect(sim_settle(sim) != NULL);
-	expect(pods_ready(sim->world, APP_API) == 1);
+	expect(pods_ready(sim->cluster, APP_API) == 1);
 	sim_free(sim);
 }
 
@@ -105,10 +105,10 @@ test_a_single_replica_that_is_still_starting_does_not_stop_the_drain(void **stat
 {
 	struct sim *sim = sim_at("worker", "drain");
 
-	pods_deploy(sim->world, APP_TRAINER, machine("worker-1"));
+	pods_deploy(sim->cluster, APP_TRAINER, machine("worker-1"));
 	sim_tick(sim, 1);
 	expect_ok(sim_run_to(sim, NULL));
-	expect_ok(amiss_when_finished(sim));
+	expect_ok(mismatch_when_finished(sim));
 	sim_free(sim);
 }
 
@@ -118,7 +118,7 @@ test_the_way_back_names_its_outages_and_asks_about_any_other(void **state)
 	struct sim *sim = sim_at("worker", "delete-node");
 
 	expect(!strstr(sim_view(sim)->banner.note, "outage"));
-	world_set_faults(sim->world, machine("worker-3"), FAULT_CSI);
+	cluster_set_faults(sim->cluster, machine("worker-3"), FAULT_CSI);
 	sim_wait(sim, 25);
 	expect_in(sim_view(sim)->banner.note, "outage of shop/db");
 	expect_ok(sim_press_back(sim));
@@ -128,10 +128,10 @@ test_the_way_back_names_its_outages_and_asks_about_any_other(void **state)
 
 	sim = sim_at("worker", "delete-node");
 	expect_ok(sim_press_back(sim));
-	pods_deploy(sim->world, APP_OPERATOR, machine("worker-3"));
+	pods_deploy(sim->cluster, APP_OPERATOR, machine("worker-3"));
 	sim_wait(sim, 30);
 	expect_in(sim_view(sim)->proposal.lines[0].text, "Outage: tigera/operator");
-	expect(pods_on(sim->world, APP_OPERATOR, machine("worker-3")));
+	expect(pods_on(sim->cluster, APP_OPERATOR, machine("worker-3")));
 	sim_free(sim);
 }
 
@@ -140,13 +140,13 @@ test_a_waiver_lets_the_last_ready_pod_go(void **state)
 {
 	struct sim *sim = sim_with("worker", APP_API);
 
-	sim->world->apps[APP_API].cannot_start = true;
+	sim->cluster->apps[APP_API].cannot_start = true;
 	expect_in(sim_run_to(sim, NULL), "shop/api");
 	expect_ok(sim_do(sim, "waive", NULL, "workloads"));
 	expect_ok(sim_do(sim, "waive", "worker-1", "drain-forecast"));
 	expect_ok(sim_resume(sim));
 	expect_ok(sim_run_to(sim, NULL));
-	expect(!pods_ready(sim->world, APP_API));
+	expect(!pods_ready(sim->cluster, APP_API));
 	sim_free(sim);
 }
 
@@ -160,7 +160,7 @@ test_a_machine_stays_on_while_its_single_replica_is_down(void **state)
 	for (size_t i = 0; i < COUNT(cases); i++) {
 		struct sim *sim = sim_at(cases[i][0], "drain");
 
-		sim->world->apps[APP_DB].cannot_start = true;
+		sim->cluster->apps[APP_DB].cannot_start = true;
 		expect_ok(sim_start_step(sim));
 		sim_wait(sim, 15);
 		expect_ok(sim_propose(sim, REQUEST_HALT, NULL, NULL, NULL));
@@ -177,11 +177,11 @@ test_a_node_that_was_drained_by_hand_waits_for_its_workloads(void **state)
 	struct sim *sim = sim_with("worker", APP_PG);
 
 	expect_ok(sim_run_to(sim, "drain"));
-	sim->world->apps[APP_PG].cannot_start = true;
+	sim->cluster->apps[APP_PG].cannot_start = true;
 	drain_by_hand(sim, APP_PG);
 	sim_wait(sim, 10);
 	expect_in(sim_do(sim, "power-off", "worker-1", NULL), "shop/pg");
-	sim->world->apps[APP_PG].cannot_start = false;
+	sim->cluster->apps[APP_PG].cannot_start = false;
 	sim_wait(sim, 5);
 	expect_ok(sim_do(sim, "power-off", "worker-1", NULL));
 	sim_free(sim);
@@ -195,7 +195,7 @@ test_a_terminating_pod_is_still_on_its_node(void **state)
 	expect_ok(sim_run_to(sim, "drain"));
 	drain_by_hand(sim, APP_QUEUE);
 	sim_wait(sim, 6);
-	expect(pods_ready(sim->world, APP_QUEUE) == 2);
+	expect(pods_ready(sim->cluster, APP_QUEUE) == 2);
 	expect_in(sim_do(sim, "adopt", NULL, NULL), "shop/queue-1");
 	expect_in(sim_do(sim, "power-off", "worker-1", NULL), "shop/queue-1");
 	sim_wait(sim, 10);
@@ -207,14 +207,14 @@ test_a_terminating_pod_is_still_on_its_node(void **state)
 static void
 test_a_pod_that_comes_back_with_a_volume_keeps_its_machine_on(void **state)
 {
-	static const char *const plots_of[] = { "worker", "talos-worker" };
+	static const char *const scenarios_of[] = { "worker", "talos-worker" };
 
-	for (size_t i = 0; i < COUNT(plots_of); i++) {
-		struct sim *sim = sim_with(plots_of[i], APP_METRICS);
+	for (size_t i = 0; i < COUNT(scenarios_of); i++) {
+		struct sim *sim = sim_with(scenarios_of[i], APP_METRICS);
 
 		expect_in(sim_run_to(sim, NULL), "shop/metrics");
-		expect(world_kubelet_runs(sim->world, machine("worker-1")));
-		expect(pods_ready(sim->world, APP_METRICS) == 1);
+		expect(cluster_kubelet_runs(sim->cluster, machine("worker-1")));
+		expect(pods_ready(sim->cluster, APP_METRICS) == 1);
 		sim_free(sim);
 	}
 }
@@ -224,17 +224,17 @@ test_a_pod_that_comes_back_without_a_volume_is_awaited_at_the_finish(void **stat
 {
 	struct sim *sim = sim_with("worker", APP_OPERATOR);
 
-	world_set_faults(sim->world, machine("worker-1"), FAULT_LINGERS);
+	cluster_set_faults(sim->cluster, machine("worker-1"), FAULT_LINGERS);
 	expect_ok(sim_run_to(sim, "power-off"));
-	expect(pods_on(sim->world, APP_OPERATOR, machine("worker-1")));
-	sim->world->apps[APP_OPERATOR].cannot_start = true;
+	expect(pods_on(sim->cluster, APP_OPERATOR, machine("worker-1")));
+	sim->cluster->apps[APP_OPERATOR].cannot_start = true;
 	expect_in(sim_run_to(sim, NULL), "tigera/operator");
 	expect_machine("worker-1", "off");
-	sim->world->apps[APP_OPERATOR].cannot_start = false;
+	sim->cluster->apps[APP_OPERATOR].cannot_start = false;
 	sim_wait(sim, 5);
 	expect_ok(sim_resume(sim));
 	expect_ok(sim_run_to(sim, NULL));
-	expect_ok(amiss_when_finished(sim));
+	expect_ok(mismatch_when_finished(sim));
 	sim_free(sim);
 }
 
@@ -288,13 +288,13 @@ test_a_consent_does_not_cover_a_later_loss(void **state)
 	struct sim *sim = sim_with("worker", APP_TRAINER);
 
 	expect_ok(sim_run_to(sim, "cordon"));
-	pods_deploy(sim->world, APP_MIGRATE, machine("worker-1"));
+	pods_deploy(sim->cluster, APP_MIGRATE, machine("worker-1"));
 	sim_wait(sim, 5);
 	sim->withheld = CONSENT_UNMANAGED | CONSENT_LOCAL_DATA;
 	expect_in(next_refusal(sim, "drain"), "shop/migrate-1");
 	sim->withheld = 0;
 	expect_ok(sim_run_to(sim, "power-off"));
-	pods_deploy(sim->world, APP_BACKUPS, machine("worker-1"));
+	pods_deploy(sim->cluster, APP_BACKUPS, machine("worker-1"));
 	sim->withheld = CONSENT_LOCAL_DATA;
 	expect_in(next_refusal(sim, "delete-node"), "shop/backups");
 	sim_free(sim);
@@ -305,8 +305,8 @@ test_an_unready_pod_gets_no_tick(void **state)
 {
 	struct sim *sim = sim_at("worker", "delete-node");
 
-	pods_deploy(sim->world, APP_API, machine("worker-2"));
-	sim->world->apps[APP_API].cannot_start = true;
+	pods_deploy(sim->cluster, APP_API, machine("worker-2"));
+	sim->cluster->apps[APP_API].cannot_start = true;
 	sim_wait(sim, 10);
 	expect_ok(sim_run_to(sim, NULL));
 

@@ -6,12 +6,12 @@ static void
 send_reset(struct sim *sim)
 {
 	expect_ok(sim_propose(sim, REQUEST_ROLLBACK, NULL, NULL, NULL));
-	for (int i = 0; i < 60 && !(sim->flights.len && sim->flights.at[0].change.kind == EFFECT_RESET);
+	for (int i = 0; i < 60 && !(sim->in_flight.len && sim->in_flight.at[0].change.kind == EFFECT_RESET);
 	     i++) {
 		sim_confirm(sim);
 		sim_wait(sim, 1);
 	}
-	expect(sim->flights.len == 1);
+	expect(sim->in_flight.len == 1);
 }
 
 static void
@@ -19,7 +19,7 @@ test_a_rollback_powers_off_a_twin_that_someone_started(void **state)
 {
 	struct sim *sim = sim_at("worker-takeover", "power-on");
 
-	world_switch_power(sim->world, machine("new/worker-1"), true);
+	cluster_switch_power(sim->cluster, machine("new/worker-1"), true);
 	sim_wait(sim, 5);
 	expect_ok(sim_roll_back(sim));
 	expect_trace("shutdown new/worker-1, power-on worker-1, uncordon worker-1");
@@ -31,7 +31,7 @@ test_a_rollback_leaves_another_s_cordon(void **state)
 {
 	struct sim *sim = sim_new("drain");
 
-	world_set_cordon(sim->world, machine("worker-1"), true);
+	cluster_set_cordon(sim->cluster, machine("worker-1"), true);
 	expect_ok(sim_run_to(sim, "drain"));
 	expect_ok(sim_do(sim, "drain", "worker-1", NULL));
 	sim_roll_back(sim);
@@ -44,18 +44,18 @@ test_a_rollback_ends_although_someone_starts_the_new_machine_again(void **state)
 {
 	struct sim *sim = sim_at("server", "cordon");
 
-	world_set_faults(sim->world, machine("server-7"), FAULT_HUNG);
+	cluster_set_faults(sim->cluster, machine("server-7"), FAULT_HUNG);
 	sim_wait(sim, 15);
 	expect_ok(sim_propose(sim, REQUEST_ROLLBACK, NULL, NULL, NULL));
 	expect_ok(sim_confirm(sim));
 	sim_wait(sim, 10);
 	expect_ok(sim_propose(sim, REQUEST_CANCEL, NULL, NULL, NULL));
 	expect_machine("server-7", "off, Node, voter");
-	world_set_faults(sim->world, machine("server-7"), 0);
-	world_switch_power(sim->world, machine("server-7"), true);
+	cluster_set_faults(sim->cluster, machine("server-7"), 0);
+	cluster_switch_power(sim->cluster, machine("server-7"), true);
 	sim_wait(sim, 10);
 	expect_ok(sim_roll_back(sim));
-	expect_ok(amiss_when_rolled_back(sim));
+	expect_ok(mismatch_when_rolled_back(sim));
 	sim_free(sim);
 }
 
@@ -64,8 +64,8 @@ test_no_reset_while_another_machine_may_answer(void **state)
 {
 	struct sim *sim = sim_at("talos-takeover", NULL);
 
-	world_set_faults(sim->world, machine("worker-1"), FAULT_HUNG);
-	world_switch_power(sim->world, machine("worker-1"), true);
+	cluster_set_faults(sim->cluster, machine("worker-1"), FAULT_HUNG);
+	cluster_switch_power(sim->cluster, machine("worker-1"), true);
 	expect_in(sim_roll_back(sim), "is not confirmed off");
 	expect(!strstr(sim_trace(sim), "reset"));
 	sim_free(sim);
@@ -76,10 +76,10 @@ test_a_rollback_ends_although_the_old_machine_answers_for_the_new(void **state)
 {
 	struct sim *sim = sim_at("worker-takeover", NULL);
 
-	world_switch_power(sim->world, machine("worker-1"), true);
+	cluster_switch_power(sim->cluster, machine("worker-1"), true);
 	sim_wait(sim, 5);
 	expect_ok(sim_roll_back(sim));
-	expect_ok(amiss_when_rolled_back(sim));
+	expect_ok(mismatch_when_rolled_back(sim));
 	sim_free(sim);
 }
 
@@ -88,13 +88,13 @@ test_the_old_machine_is_never_pinned_as_the_new(void **state)
 {
 	struct sim *sim = sim_at("worker-takeover", "join");
 
-	world_switch_power(sim->world, machine("worker-1"), true);
+	cluster_switch_power(sim->cluster, machine("worker-1"), true);
 	sim_wait(sim, 10);
-	expect(sim->world->nodes[machine("worker-1")].uid);
+	expect(sim->cluster->nodes[machine("worker-1")].uid);
 	expect(!core_run(sim->core)->latest->successor.identity.node_uid);
 	expect_ok(sim_roll_back(sim));
 	expect(!strstr(sim_trace(sim), "delete-node"));
-	expect_ok(amiss_when_rolled_back(sim));
+	expect_ok(mismatch_when_rolled_back(sim));
 	sim_free(sim);
 }
 
@@ -104,17 +104,17 @@ test_a_wiped_machine_that_someone_started_is_powered_off(void **state)
 	struct sim *sim = sim_at("talos-add", NULL);
 
 	expect_ok(sim_propose(sim, REQUEST_ROLLBACK, NULL, NULL, NULL));
-	for (int i = 0; i < 60 && !sim->world->machines[machine("worker-3")].resetting; i++) {
+	for (int i = 0; i < 60 && !sim->cluster->machines[machine("worker-3")].resetting; i++) {
 		sim_confirm(sim);
 		sim_wait(sim, 1);
 	}
 	sim_restart(sim, false);
 	sim_wait(sim, 5);
-	world_switch_power(sim->world, machine("worker-3"), true);
+	cluster_switch_power(sim->cluster, machine("worker-3"), true);
 	sim_wait(sim, 5);
 	expect_ok(sim_roll_back(sim));
 	expect_in(sim_trace(sim), "reset worker-3, power-off worker-3");
-	expect_ok(amiss_when_rolled_back(sim));
+	expect_ok(mismatch_when_rolled_back(sim));
 	sim_free(sim);
 }
 
@@ -126,9 +126,9 @@ test_a_twin_is_read_again_before_a_power_on(void **state)
 	EACH (reader, &sim->readers) {
 		reader->busy =
 			reader->feed->source == SOURCE_POWER && str_eq(reader->feed->subject, "new/worker-1");
-		reader->ends_ms = sim->world->now_ms + SECONDS(10);
+		reader->ends_ms = sim->cluster->now_ms + SECONDS(10);
 	}
-	world_switch_power(sim->world, machine("new/worker-1"), true);
+	cluster_switch_power(sim->cluster, machine("new/worker-1"), true);
 	expect_ok(sim_propose(sim, REQUEST_VERB, "power-on", "worker-1", NULL));
 	expect_ok(sim_confirm(sim));
 	sim_wait(sim, 5);
@@ -145,13 +145,13 @@ test_a_kubelet_that_outlived_its_node_is_restarted(void **state)
 		struct sim *sim = sim_at(takeovers[i], "delete-node");
 
 		send_next(sim);
-		sim->flights.at[0].lands_ms += SECONDS(8);
-		world_switch_power(sim->world, machine("worker-1"), true);
+		sim->in_flight.at[0].lands_ms += SECONDS(8);
+		cluster_switch_power(sim->cluster, machine("worker-1"), true);
 		sim_wait(sim, 20);
 		expect_machine("worker-1", "on");
 		expect_ok(sim_roll_back(sim));
 		expect_in(sim_trace(sim), "restart worker-1");
-		expect_ok(amiss_when_rolled_back(sim));
+		expect_ok(mismatch_when_rolled_back(sim));
 		sim_free(sim);
 	}
 }
@@ -161,9 +161,9 @@ test_a_member_that_someone_removed_never_starts_again(void **state)
 {
 	struct sim *sim = sim_at("server", "drain");
 
-	sim->world->nodes[machine("server-1")].deleting = true;
+	sim->cluster->nodes[machine("server-1")].deleting = true;
 	sim_wait(sim, 20);
-	world_switch_power(sim->world, machine("server-1"), false);
+	cluster_switch_power(sim->cluster, machine("server-1"), false);
 	sim_wait(sim, 5);
 	expect_in(sim_roll_back(sim), "server-1 is past the point of no return");
 	expect_in(sim_do(sim, "power-on", "server-1", NULL), "must never start again");
@@ -177,14 +177,14 @@ test_a_machine_that_is_silent_after_its_reset_is_powered_off(void **state)
 	struct sim *sim = sim_at("talos-takeover", NULL);
 
 	send_reset(sim);
-	sim->flights.len = 0;
+	sim->in_flight.len = 0;
 	sim_restart(sim, false);
-	world_switch_power(sim->world, machine("worker-1"), true);
+	cluster_switch_power(sim->cluster, machine("worker-1"), true);
 	sim_wait(sim, 20);
 	expect_in(sim_roll_back(sim), "roll back again to power it off");
 	expect_in(sim_view(sim)->banner.note, "wipe its disk");
 	expect_ok(sim_roll_back(sim));
-	expect_ok(amiss_when_rolled_back(sim));
+	expect_ok(mismatch_when_rolled_back(sim));
 	sim_free(sim);
 }
 
@@ -193,18 +193,18 @@ test_a_machine_whose_reset_never_ends_is_powered_off(void **state)
 {
 	for (int hangs = 0; hangs < 2; hangs++) {
 		struct sim *sim = sim_at("talos-rename", "cordon");
-		struct fake_machine *successor = &sim->world->machines[machine("server-7")];
+		struct fake_machine *successor = &sim->cluster->machines[machine("server-7")];
 
 		send_reset(sim);
-		sim->flights.at[0].arrives = false;
-		sim->flights.at[0].reply = OUTCOME_DONE;
+		sim->in_flight.at[0].arrives = false;
+		sim->in_flight.at[0].reply = OUTCOME_DONE;
 		successor->resetting = hangs;
 		sim_wait(sim, 100);
 		expect_standing("ROLLING BACK");
 		sim_wait(sim, hangs ? 510 : 30);
 		expect_in(sim_view(sim)->banner.headline, "roll back again to power it off");
 		expect_ok(sim_roll_back(sim));
-		expect_ok(amiss_when_rolled_back(sim));
+		expect_ok(mismatch_when_rolled_back(sim));
 		sim_free(sim);
 	}
 }
@@ -215,20 +215,20 @@ test_a_server_that_joins_in_mid_rollback_is_taken_out(void **state)
 	struct sim *sim = sim_at("talos-rename", "apply");
 
 	expect_ok(sim_start_step(sim));
-	while (!sim->world->machines[machine("server-7")].enabled)
+	while (!sim->cluster->machines[machine("server-7")].enabled)
 		sim_wait(sim, 1);
-	world_switch_power(sim->world, machine("server-7"), false);
+	cluster_switch_power(sim->cluster, machine("server-7"), false);
 	sim_wait(sim, 3);
 	expect_ok(sim_propose(sim, REQUEST_ROLLBACK, NULL, NULL, NULL));
 	expect_ok(sim_confirm(sim));
 	while (core_run(sim->core)->latest->successor.expect.member != EXPECT_NO)
 		sim_wait(sim, 1);
 	expect_ok(sim_propose(sim, REQUEST_HALT, NULL, NULL, NULL));
-	world_switch_power(sim->world, machine("server-7"), true);
+	cluster_switch_power(sim->cluster, machine("server-7"), true);
 	sim_wait(sim, 15);
 	expect_machine("server-7", "ready, voter");
 	expect_ok(sim_roll_back(sim));
-	expect_ok(amiss_when_rolled_back(sim));
+	expect_ok(mismatch_when_rolled_back(sim));
 	sim_free(sim);
 }
 
@@ -238,7 +238,7 @@ test_a_node_that_registers_again_in_mid_rollback_is_deleted_again(void **state)
 	struct sim *sim = sim_at("worker-takeover", NULL);
 	int successor = machine("new/worker-1");
 
-	world_set_faults(sim->world, successor, FAULT_HUNG);
+	cluster_set_faults(sim->cluster, successor, FAULT_HUNG);
 	sim_wait(sim, 20);
 	expect_ok(sim_propose(sim, REQUEST_ROLLBACK, NULL, NULL, NULL));
 	for (int i = 0; i < 60 && core_run(sim->core)->latest->successor.expect.node != EXPECT_NO; i++) {
@@ -246,12 +246,12 @@ test_a_node_that_registers_again_in_mid_rollback_is_deleted_again(void **state)
 		sim_wait(sim, 1);
 	}
 	expect_ok(sim_propose(sim, REQUEST_HALT, NULL, NULL, NULL));
-	world_set_faults(sim->world, successor, 0);
-	world_switch_power(sim->world, successor, true);
+	cluster_set_faults(sim->cluster, successor, 0);
+	cluster_switch_power(sim->cluster, successor, true);
 	sim_wait(sim, 15);
 	expect_machine("new/worker-1", "ready");
 	expect_ok(sim_roll_back(sim));
-	expect_ok(amiss_when_rolled_back(sim));
+	expect_ok(mismatch_when_rolled_back(sim));
 	sim_free(sim);
 }
 
@@ -263,7 +263,7 @@ test_a_node_that_is_not_read_yet_is_drained(void **state)
 	sim_restart(sim, false);
 	expect_ok(sim_roll_back(sim));
 	expect_in(sim_trace(sim), "cordon worker-3, evict");
-	expect_ok(amiss_when_rolled_back(sim));
+	expect_ok(mismatch_when_rolled_back(sim));
 	sim_free(sim);
 }
 
@@ -272,16 +272,16 @@ test_a_node_that_is_back_in_reach_is_not_fenced(void **state)
 {
 	struct sim *sim = sim_at("worker", "delete-node");
 
-	world_set_faults(sim->world, machine("worker-3"), FAULT_KUBELET);
+	cluster_set_faults(sim->cluster, machine("worker-3"), FAULT_KUBELET);
 	sim_wait(sim, 12);
 	expect_ok(sim_propose(sim, REQUEST_ROLLBACK, NULL, NULL, NULL));
 	expect_ok(sim_confirm(sim));
-	world_set_faults(sim->world, machine("worker-3"), 0);
+	cluster_set_faults(sim->cluster, machine("worker-3"), 0);
 	sim_wait(sim, 60);
 	expect_in(sim_view(sim)->banner.headline, "back in reach");
 	expect_trace("power-on worker-1, uncordon worker-1");
 	expect_ok(sim_roll_back(sim));
-	expect_ok(amiss_when_rolled_back(sim));
+	expect_ok(mismatch_when_rolled_back(sim));
 	sim_free(sim);
 }
 
@@ -290,16 +290,16 @@ test_a_fenced_node_that_someone_started_is_drained(void **state)
 {
 	struct sim *sim = sim_at("worker", "power-off");
 
-	world_switch_power(sim->world, machine("worker-3"), false);
+	cluster_switch_power(sim->cluster, machine("worker-3"), false);
 	sim_wait(sim, 12);
 	expect_ok(sim_press_back(sim));
 	sim_wait(sim, 15);
 	expect_ok(sim_propose(sim, REQUEST_HALT, NULL, NULL, NULL));
-	world_switch_power(sim->world, machine("worker-3"), true);
+	cluster_switch_power(sim->cluster, machine("worker-3"), true);
 	sim_wait(sim, 20);
 	expect_in(sim_view(sim)->banner.way_back, "cordon, drain, disable");
 	expect_ok(sim_roll_back(sim));
-	expect_ok(amiss_when_rolled_back(sim));
+	expect_ok(mismatch_when_rolled_back(sim));
 	sim_free(sim);
 }
 
@@ -309,13 +309,13 @@ test_a_deletion_is_not_sent_again_once_the_machine_is_on(void **state)
 	struct sim *sim = sim_at("capacity-proof", NULL);
 
 	expect_ok(sim_press_back(sim));
-	for (int i = 0; i < 60 && !(sim->flights.len && sim->flights.at[0].change.kind == EFFECT_DELETE_NODE);
-	     i++)
+	for (int i = 0;
+	     i < 60 && !(sim->in_flight.len && sim->in_flight.at[0].change.kind == EFFECT_DELETE_NODE); i++)
 		sim_wait(sim, 1);
-	expect(sim->flights.len == 1);
-	sim->flights.at[0].arrives = false;
-	sim->flights.at[0].reply = OUTCOME_UNKNOWN;
-	world_switch_power(sim->world, machine("worker-3"), true);
+	expect(sim->in_flight.len == 1);
+	sim->in_flight.at[0].arrives = false;
+	sim->in_flight.at[0].reply = OUTCOME_UNKNOWN;
+	cluster_switch_power(sim->cluster, machine("worker-3"), true);
 	sim_trace(sim);
 	sim_wait(sim, 20);
 	expect_trace("");
@@ -328,20 +328,20 @@ test_a_node_that_outlives_its_machine_in_rancher_is_deleted(void **state)
 	struct sim *sim = sim_at("rancher-worker", "cordon");
 	int successor = machine("worker-3");
 
-	world_switch_power(sim->world, successor, false);
+	cluster_switch_power(sim->cluster, successor, false);
 	sim_wait(sim, 12);
 	expect_ok(sim_press_back(sim));
-	for (int i = 0; i < 60 && !world_has_left(sim->world, successor); i++) {
+	for (int i = 0; i < 60 && !cluster_has_left(sim->cluster, successor); i++) {
 		sim_confirm(sim);
 		sim_wait(sim, 1);
 	}
 	expect_ok(sim_propose(sim, REQUEST_HALT, NULL, NULL, NULL));
 	sim_wait(sim, 10);
-	world_switch_power(sim->world, successor, true);
+	cluster_switch_power(sim->cluster, successor, true);
 	sim_wait(sim, 15);
 	expect_machine("worker-3", "ready");
 	expect_ok(sim_roll_back(sim));
-	expect_ok(amiss_when_rolled_back(sim));
+	expect_ok(mismatch_when_rolled_back(sim));
 	sim_free(sim);
 }
 

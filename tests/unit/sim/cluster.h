@@ -1,5 +1,5 @@
 /*
- * The ground truth: machines, etcd, Kubernetes and a site's tools, on a virtual clock. A world holds no
+ * The ground truth: machines, etcd, Kubernetes and a site's tools, on a virtual clock. A cluster holds no
  * pointer, so a copy is a checkpoint. It behaves as the real systems do, only sooner.
  */
 #pragma once
@@ -95,7 +95,7 @@ struct fake_machine {
 	bool voting;
 	int64_t voting_ms; /* when that last changed, unless pitwall itself took the vote */
 
-	int64_t meddled_ms; /* when someone else last changed its power, cordon or faults */
+	int64_t outside_change_ms; /* when someone else last changed its power, cordon or faults */
 };
 
 enum app {
@@ -103,7 +103,7 @@ enum app {
 	APP_DB,  /* a StatefulSet of one, with a volume */
 	APP_DNS, /* a critical Deployment of one */
 	APP_CNI, /* a critical DaemonSet */
-	/* The rest run only where a plot or a test deploys them. None has a budget. */
+	/* The rest run only where a scenario or a test deploys them. None has a budget. */
 	APP_SCRATCH,  /* no owner, and an emptyDir */
 	APP_API,      /* a Deployment of two */
 	APP_PG,       /* two pods of an operator, which is slow to make them again */
@@ -156,15 +156,15 @@ struct fake_pod {
 };
 
 /* What the oracle has seen and no journal holds. It is kept here so that it outlasts a kill. */
-struct ledger {
+struct oracle_history {
 	int64_t began_ms; /* when the latest try at a replacement did */
 	bool changed;     /* that try has sent a change */
 	bool outage_shown[APP_COUNT], data_agreed[APP_COUNT];
 	/* The workloads that each machine ran. */
-	struct debt {
+	struct baseline {
 		int ready; /* before the drain, or else as the replacement began */
 		bool evicted;
-	} owed[MOST_MACHINES][APP_COUNT];
+	} baselines[MOST_MACHINES][APP_COUNT];
 };
 
 /* An effect on its way. */
@@ -176,7 +176,7 @@ struct change {
 	bool rolls_back;
 };
 
-struct world {
+struct fake_cluster {
 	int64_t now_ms;
 	bool talos, rancher;
 	int serial;
@@ -197,7 +197,7 @@ struct world {
 	} lease;
 	char switches[4][16]; /* what the site's commands have set */
 
-	struct ledger ledger;
+	struct oracle_history history;
 	size_t applied_count;
 	struct applied {
 		enum effect_kind kind;
@@ -206,75 +206,75 @@ struct world {
 	} applied[96]; /* every change that was accepted, even if there was nothing left for it to do */
 };
 
-#define EACH_MACHINE(m, world) for (int m = 0; m < (world)->machine_count; m++)
-#define EACH_APP(app, world)                                                                                 \
+#define EACH_MACHINE(m, cluster) for (int m = 0; m < (cluster)->machine_count; m++)
+#define EACH_APP(app, cluster)                                                                               \
 	for (enum app app = 0; app < APP_COUNT; app++)                                                       \
-		if ((world)->apps[app].deployed)
-#define EACH_POD(pod, world)                                                                                 \
-	for (__typeof__(&*(world)->pods) pod = (world)->pods; pod < (world)->pods + MOST_PODS; pod++)        \
+		if ((cluster)->apps[app].deployed)
+#define EACH_POD(pod, cluster)                                                                               \
+	for (__typeof__(&*(cluster)->pods) pod = (cluster)->pods; pod < (cluster)->pods + MOST_PODS; pod++)  \
 		if (pod->uid)
 
-/* world.c */
+/* cluster.c */
 /*
  * `servers` has a letter for each of server-1 and on: s is combined, e etcd-only and c control-plane-only.
  * Two workers follow, and then the window's new machines, parked.
  */
-void world_init(struct world *world, const char *servers, const struct window *window);
-void world_step(struct world *world, int64_t ms);
+void cluster_init(struct fake_cluster *cluster, const char *servers, const struct window *window);
+void cluster_step(struct fake_cluster *cluster, int64_t ms);
 /* By label; it must exist. */
-int world_find(const struct world *world, const char *label);
-int world_find_target(const struct world *world, const char *id);
+int cluster_find(const struct fake_cluster *cluster, const char *label);
+int cluster_find_target(const struct fake_cluster *cluster, const char *id);
 /* The machine that answers there, or whose Node has this name; else NOWHERE. */
-int world_at_address(const struct world *world, const char *address);
-int world_node_named(const struct world *world, const char *name);
-bool world_is_up(const struct world *world, int m);
-bool world_kubelet_runs(const struct world *world, int m);
-bool world_etcd_runs(const struct world *world, int m);
+int cluster_at_address(const struct fake_cluster *cluster, const char *address);
+int cluster_node_named(const struct fake_cluster *cluster, const char *name);
+bool cluster_is_up(const struct fake_cluster *cluster, int m);
+bool cluster_kubelet_runs(const struct fake_cluster *cluster, int m);
+bool cluster_etcd_runs(const struct fake_cluster *cluster, int m);
 /* It has lost its etcd member, its disk or its Machine in Rancher. */
-bool world_has_left(const struct world *world, int m);
-bool world_has_quorum(const struct world *world);
-bool world_api_answers(const struct world *world);
-void world_power(struct world *world, int m, bool on);
+bool cluster_has_left(const struct fake_cluster *cluster, int m);
+bool cluster_has_quorum(const struct fake_cluster *cluster);
+bool cluster_api_answers(const struct fake_cluster *cluster);
+void cluster_power(struct fake_cluster *cluster, int m, bool on);
 /* The power goes off after `ms`, or later on a machine that lingers. */
-void world_shut_down(struct world *world, int m, int64_t ms);
-void world_start_unit(struct world *world, int m);
+void cluster_shut_down(struct fake_cluster *cluster, int m, int64_t ms);
+void cluster_start_unit(struct fake_cluster *cluster, int m);
 /* By etcd's strict-reconfig rules; false if they refuse. */
-bool world_remove_member(struct world *world, int m);
+bool cluster_remove_member(struct fake_cluster *cluster, int m);
 /* "ready, cordoned, voter", "off" */
 struct description {
 	char text[96];
-} world_describe(const struct world *world, int m);
-struct description world_host_key(const struct world *world, int m);
+} cluster_describe(const struct fake_cluster *cluster, int m);
+struct description cluster_host_key(const struct fake_cluster *cluster, int m);
 
 /* What others do to it. */
-void world_set_faults(struct world *world, int m, unsigned faults);
-void world_switch_power(struct world *world, int m, bool on);
+void cluster_set_faults(struct fake_cluster *cluster, int m, unsigned faults);
+void cluster_switch_power(struct fake_cluster *cluster, int m, bool on);
 /* Gives a new machine that is off a clean disk, if a join has left anything there. */
-void world_rebuild(struct world *world, int m);
-void world_set_cordon(struct world *world, int m, bool cordoned);
+void cluster_rebuild(struct fake_cluster *cluster, int m);
+void cluster_set_cordon(struct fake_cluster *cluster, int m, bool cordoned);
 
 /* pods.c */
-struct fake_pod *pods_add(struct world *world, enum app app, int at);
+struct fake_pod *pods_add(struct fake_cluster *cluster, enum app app, int at);
 /* Makes its controller and its claim, but no pod. */
-void pods_declare(struct world *world, enum app app, int home);
+void pods_declare(struct fake_cluster *cluster, enum app app, int home);
 /* The same, with all of its pods on that machine. */
-void pods_deploy(struct world *world, enum app app, int m);
-void pods_uninstall(struct world *world, enum app app);
-void pods_delete(struct world *world, struct fake_pod *pod);
+void pods_deploy(struct fake_cluster *cluster, enum app app, int m);
+void pods_uninstall(struct fake_cluster *cluster, enum app app);
+void pods_delete(struct fake_cluster *cluster, struct fake_pod *pod);
 /* Where a new pod would go, or NOWHERE. */
-int pods_schedule(const struct world *world, enum app app);
-int pods_on(const struct world *world, enum app app, int m);
-void pods_step(struct world *world);
-int pods_ready(const struct world *world, enum app app);
+int pods_schedule(const struct fake_cluster *cluster, enum app app);
+int pods_on(const struct fake_cluster *cluster, enum app app, int m);
+void pods_step(struct fake_cluster *cluster);
+int pods_ready(const struct fake_cluster *cluster, enum app app);
 /* By UID, as a change names it; or NULL. */
-const struct fake_pod *pods_find(const struct world *world, const char *uid);
+const struct fake_pod *pods_find(const struct fake_cluster *cluster, const char *uid);
 
 /* changes.c */
-struct change change_of(const struct world *world, const struct effect *effect);
+struct change change_of(const struct fake_cluster *cluster, const struct effect *effect);
 /* The machine that it is about, or NOWHERE. */
-int change_subject(const struct world *world, const struct change *change);
-enum outcome change_apply(struct world *world, const struct change *change, const char **why);
-bool world_switch_is_set(const struct world *world, const char *name);
+int change_subject(const struct fake_cluster *cluster, const struct change *change);
+enum outcome change_apply(struct fake_cluster *cluster, const struct change *change, const char **why);
+bool cluster_switch_is_set(const struct fake_cluster *cluster, const char *name);
 
 /* facts.c */
 struct source_answer {
@@ -286,28 +286,28 @@ struct source_answer {
 #define ADD_FACT(answer, type) ((type *)(*vec_add(&(answer)->facts) = fact_alloc(sizeof(type))))
 
 void facts_fail(struct source_answer *answer, enum feed_state state, const char *error);
-/* Reading the Lease also takes, renews or releases it, as the want asks. */
-struct source_answer facts_read(struct world *world, const struct subscription *subscription);
+/* Reading the Lease also takes, renews or releases it, as the subscription asks. */
+struct source_answer facts_read(struct fake_cluster *cluster, const struct subscription *subscription);
 /* Changes when the objects behind a watched source do. */
-uint64_t facts_version(const struct world *world, enum source source);
+uint64_t facts_version(const struct fake_cluster *cluster, enum source source);
 bool source_is_watched(enum source source);
 
 /* facts_kube.c */
-void facts_list(const struct world *world, enum source source, struct source_answer *answer);
+void facts_list(const struct fake_cluster *cluster, enum source source, struct source_answer *answer);
 
 /* rancher.c */
-void rancher_register(struct world *world, int m);
+void rancher_register(struct fake_cluster *cluster, int m);
 /* By its Machine's UID; or NOWHERE. */
-int rancher_find(const struct world *world, const char *uid);
-void rancher_delete(struct world *world, int m);
-void rancher_step(struct world *world, int m);
-void rancher_answer(const struct world *world, const char *subject, struct source_answer *answer);
+int rancher_find(const struct fake_cluster *cluster, const char *uid);
+void rancher_delete(struct fake_cluster *cluster, int m);
+void rancher_step(struct fake_cluster *cluster, int m);
+void rancher_answer(const struct fake_cluster *cluster, const char *subject, struct source_answer *answer);
 
 /* talos.c */
-void talos_answer_host(const struct world *world, int m, const struct subscription *subscription,
+void talos_answer_host(const struct fake_cluster *cluster, int m, const struct subscription *subscription,
                        struct source_answer *answer);
-void talos_answer_talconfig(const struct world *world, const struct subscription *subscription,
+void talos_answer_talconfig(const struct fake_cluster *cluster, const struct subscription *subscription,
                             struct source_answer *answer);
-void talos_change_files(struct world *world, const struct change *change);
+void talos_change_files(struct fake_cluster *cluster, const struct change *change);
 /* An apply or a reset. NULL, or why it failed. */
-const char *talos_change_machine(struct world *world, const struct change *change, int m);
+const char *talos_change_machine(struct fake_cluster *cluster, const struct change *change, int m);

@@ -1,45 +1,45 @@
-/* A drain of the old node on a stage, one look at a time. */
+/* A drain of the old node in a fixture, one look at a time. */
 #pragma once
 
 #include "core/cluster/workloads.h"
 #include "tests/unit/gate_cases.h"
-#include "tests/unit/plan_stage.h"
+#include "tests/unit/plan_fixture.h"
 
 static inline struct action_context
-drain_context(struct stage *s)
+drain_context(struct fixture *f)
 {
-	const struct context *context = stage_context(s);
+	const struct context *context = fixture_context(f);
 
 	return (struct action_context){ .context = context,
-		                        .run = &s->progress->action_run,
+		                        .run = &f->progress->action_run,
 		                        .machine = context->old };
 }
 
 /* At a resume too, the pods, their order and the outages are pinned as they are by then. */
 static inline struct preview
-confirm(struct stage *s)
+confirm(struct fixture *f)
 {
-	struct preview preview = { &s->pool };
+	struct preview preview = { &f->pool };
 	struct action_run action_run = { .call.action = &action_drain,
-		                         .rolls_back = s->progress->action_run.rolls_back,
-		                         .started_ms = STAGE_NOW_MS };
-	struct action_context act = drain_context(s);
+		                         .rolls_back = f->progress->action_run.rolls_back,
+		                         .started_ms = FIXTURE_NOW_MS };
+	struct action_context act = drain_context(f);
 
 	act.run = &action_run;
 	action_drain.describe(&act, &preview);
-	action_run.pods = s->progress->drained = preview.pods;
+	action_run.pods = f->progress->drained = preview.pods;
 	action_run.waves = preview.waves;
 	action_run.outages = preview.outages;
-	s->progress->action_run = action_run;
+	f->progress->action_run = action_run;
 	return preview;
 }
 
 /* What the drain does now: "evict POD" for each pod, "done", or its status after "wait: " or "fail: ". */
 static inline const char *
-next(struct stage *s)
+next(struct fixture *f)
 {
 	struct evaluator evaluator = { 0 };
-	struct action_context act = drain_context(s);
+	struct action_context act = drain_context(f);
 	const char *text = "";
 
 	act.evaluator = &evaluator;
@@ -48,26 +48,26 @@ next(struct stage *s)
 
 	evaluator_fini(&evaluator);
 	EACH (pending, &act.pending)
-		text = pool_printf(&s->pool, "%s%s%s %s", text, *text ? ", " : "",
+		text = pool_printf(&f->pool, "%s%s%s %s", text, *text ? ", " : "",
 		                   effect_names[pending->effect.kind], pending->effect.object);
 	if (*text || result == RESULT_DONE)
 		return str_or(text, "done");
-	return pool_printf(&s->pool, "%s: %s", result == RESULT_FAILED ? "fail" : "wait",
+	return pool_printf(&f->pool, "%s: %s", result == RESULT_FAILED ? "fail" : "wait",
 	                   str_or(act.status, ""));
 }
 
 static inline struct sent_effect *
-evicted(struct stage *s, const char *key, enum outcome outcome)
+evicted(struct fixture *f, const char *key, enum outcome outcome)
 {
-	struct sent_effect *sent = list_add(&s->pool, &s->progress->sent_effects);
+	struct sent_effect *sent = list_add(&f->pool, &f->progress->sent_effects);
 
-	*sent = (struct sent_effect){ .id = s->progress->sent_effects.len,
+	*sent = (struct sent_effect){ .id = f->progress->sent_effects.len,
 		                      .kind = EFFECT_EVICT,
 		                      .object = key,
-		                      .uid = POD(s, key)->meta.uid,
+		                      .uid = POD(f, key)->meta.uid,
 		                      .text = "denied",
 		                      .outcome = outcome,
-		                      .sent_ms = STAGE_NOW_MS,
-		                      .ended_ms = STAGE_NOW_MS };
+		                      .sent_ms = FIXTURE_NOW_MS,
+		                      .ended_ms = FIXTURE_NOW_MS };
 	return sent;
 }

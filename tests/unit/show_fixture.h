@@ -27,24 +27,24 @@ static struct {
 	struct context context;
 	int64_t now_ms;
 	const char *log_subject;
-} world;
+} fixture;
 
 #define OLD "old/worker-1"
 #define NEW "new/worker-4"
 
-#define text(...) pool_printf(&world.pool, __VA_ARGS__)
+#define text(...) pool_printf(&fixture.pool, __VA_ARGS__)
 #define assert_has(all, part) assert_string_equal(strstr(all, part) ? (part) : (all), part)
 #define assert_lacks(all, part) assert_null(strstr(all, part))
 
 static inline void *
 put(enum source source, const char *subject, void *fact, const char *key, const char *node)
 {
-	struct feed *feed = store_open(&world.store, source, subject);
+	struct feed *feed = store_open(&fixture.store, source, subject);
 
 	((struct fact *)fact)->key = key;
 	((struct fact *)fact)->node = node;
-	store_put_take(&world.store, feed, fact);
-	store_seen(&world.store, feed, world.now_ms);
+	store_put_take(&fixture.store, feed, fact);
+	store_seen(&fixture.store, feed, fixture.now_ms);
 	return fact;
 }
 
@@ -57,14 +57,14 @@ add_node(const char *name, const char *address)
 	node->ready = ANSWER_YES;
 	node->os = "Ubuntu 20.04.6 LTS";
 	node->version = "v1.33.4";
-	names_add(&world.pool, &node->addresses, address);
+	names_add(&fixture.pool, &node->addresses, address);
 	return node;
 }
 
 static inline struct node *
 old_node(void)
 {
-	return (struct node *)feed_get(store_feed(&world.store, SOURCE_NODES, NULL), "worker-1");
+	return (struct node *)feed_get(store_feed(&fixture.store, SOURCE_NODES, NULL), "worker-1");
 }
 
 static inline struct pod *
@@ -114,7 +114,7 @@ add_report(int server, bool quorum)
 	report->quorum = quorum;
 	report->version = "3.5.26";
 	for (int i = 1; i <= 3; i++) {
-		*list_add(&world.pool, &report->members) = (struct member){
+		*list_add(&fixture.pool, &report->members) = (struct member){
 			.id = 0xa0 + i, .name = text("server-%d", i), .address = text("192.0.2.1%d", i)
 		};
 	}
@@ -124,23 +124,23 @@ add_report(int server, bool quorum)
 static inline void
 lose(enum source source, const char *subject)
 {
-	store_fail(&world.store, store_open(&world.store, source, subject), FEED_FAILED, world.now_ms,
+	store_fail(&fixture.store, store_open(&fixture.store, source, subject), FEED_FAILED, fixture.now_ms,
 	           "refused");
 }
 
 static inline const struct context *
 look(void)
 {
-	context_init(&world.context, &world.pool, &world.store, &world.window, &world.run, world.progress,
-	             world.now_ms);
-	return &world.context;
+	context_init(&fixture.context, &fixture.pool, &fixture.store, &fixture.window, &fixture.run,
+	             fixture.progress, fixture.now_ms);
+	return &fixture.context;
 }
 
 static inline struct reason *
-add_reading(const char *name, enum pane pane, const char *id, enum state state, const char *reason)
+add_result(const char *name, enum pane pane, const char *id, enum state state, const char *reason)
 {
-	struct gate *gate = pool_alloc(&world.pool, sizeof(*gate));
-	struct gate_result *result = list_add(&world.pool, &world.results);
+	struct gate *gate = pool_alloc(&fixture.pool, sizeof(*gate));
+	struct gate_result *result = list_add(&fixture.pool, &fixture.results);
 
 	*gate = (struct gate){ .name = name, .pane = pane, .help = text("Help for %s.", name) };
 	gate->advice = gate_find(name) && gate_find(name)->advice;
@@ -154,10 +154,11 @@ add_reading(const char *name, enum pane pane, const char *id, enum state state, 
 static inline const struct view_node *
 view(const char *id)
 {
-	struct view_node *out = pool_alloc(&world.pool, sizeof(*out));
+	struct view_node *out = pool_alloc(&fixture.pool, sizeof(*out));
 	const struct context *context = look();
 
-	panes_show(context, context_machine(context, target_id_parse(look()->pool, id)), &world.results, out);
+	panes_show(context, context_machine(context, target_id_parse(look()->pool, id)), &fixture.results,
+	           out);
 	return out;
 }
 
@@ -186,18 +187,18 @@ evidence(const char *id, enum pane which)
 	static struct text_page page;
 	const struct context *context = look();
 
-	world.log_subject =
+	fixture.log_subject =
 		evidence_show(context, context_machine(context, target_id_parse(look()->pool, id)),
-	                      &world.results, which, 0, &page);
+	                      &fixture.results, which, 0, &page);
 	return joined(page.rows, page.count);
 }
 
 static inline int
 set_up(void **state)
 {
-	memset(&world, 0, sizeof(world));
-	world.now_ms = MINUTES(1000);
-	world.replacement = (struct replacement){
+	memset(&fixture, 0, sizeof(fixture));
+	fixture.now_ms = MINUTES(1000);
+	fixture.replacement = (struct replacement){
 		.distro = &distro_rke2,
 		.old = { .name = "worker-1", .power = POWER_VSPHERE, .vm = "/dc1/vm/worker-1" },
 		.successor = { .name = "worker-4",
@@ -205,19 +206,19 @@ set_up(void **state)
 		               .vm = "/dc 1/vm/it's",
 		               .ip = "192.0.2.24" },
 	};
-	world.window.replacements.at = &world.replacement;
-	world.window.replacements.len = 1;
-	run_init(&world.run, &world.window, &builtin_catalog);
-	world.progress = world.run.replacements.at;
+	fixture.window.replacements.at = &fixture.replacement;
+	fixture.window.replacements.len = 1;
+	run_init(&fixture.run, &fixture.window, &builtin_catalog);
+	fixture.progress = fixture.run.replacements.at;
 	for (enum source source = SOURCE_API; source <= SOURCE_EVENTS; source++)
-		store_seen(&world.store, store_open(&world.store, source, NULL), world.now_ms);
+		store_seen(&fixture.store, store_open(&fixture.store, source, NULL), fixture.now_ms);
 	add_node("worker-1", "192.0.2.21");
 	add_host(OLD, "worker-1");
 	set_power(OLD, ANSWER_YES);
 	for (int i = 1; i <= 3; i++) {
 		struct node *server = add_node(text("server-%d", i), text("192.0.2.1%d", i));
 
-		pairs_add(&world.pool, &server->meta.labels, "node-role.kubernetes.io/etcd", "true");
+		pairs_add(&fixture.pool, &server->meta.labels, "node-role.kubernetes.io/etcd", "true");
 		add_report(i, true);
 	}
 	return 0;
@@ -226,8 +227,8 @@ set_up(void **state)
 static inline int
 tear_down(void **state)
 {
-	run_fini(&world.run);
-	store_fini(&world.store);
-	pool_fini(&world.pool);
+	run_fini(&fixture.run);
+	store_fini(&fixture.store);
+	pool_fini(&fixture.pool);
 	return 0;
 }

@@ -1,4 +1,4 @@
-/* The console over a fake core: `fixture SCENE [THEME]`. SIGUSR1 fires a stop, and SIGTERM quits. */
+/* The console over a fake core: `fake_console SCREEN [THEME]`. SIGUSR1 fires a stop, and SIGTERM quits. */
 #include <signal.h>
 #include <stdio.h>
 
@@ -45,7 +45,7 @@ main(int argc, char **argv)
 {
 	uv_loop_t *loop = uv_default_loop();
 	struct console_link link = fake_link(&fake);
-	struct err err = { "usage: fixture running|stop|dialog|single|nodes [THEME]" };
+	struct err err = { "usage: fake_console running|stop|dialog|single|nodes [THEME]" };
 	struct theme *theme = argc > 1 && fake_context(&fake, argv[1]) ? theme_load(argv[2], &err) : NULL;
 
 	uv_timer_init(loop, &timer);

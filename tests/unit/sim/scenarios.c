@@ -28,7 +28,7 @@
 #define REPLICAS (APP(API) | APP(PG) | APP(QUEUE) | APP(OPERATOR))
 #define LOSSES (APP(SCRATCH) | APP(MIGRATE) | APP(TRAINER) | APP(BACKUPS))
 
-const struct plot plots[] = {
+const struct scenario scenarios[] = {
 	{ "worker", "sss", WORKER },
 	{ "dead-worker", "sss", ONE("rke2-worker", OLD("worker-1", DEAD) ", " NEW("worker-3", "23")) },
 	{ "capacity-proof", "sss", ONE("rke2-capacity-proof", NEW("worker-3", "23")) },
@@ -71,10 +71,10 @@ const struct plot plots[] = {
 	  APP(API) | APP(OPERATOR) | LOSSES, FAULT_LINGERS },
 };
 
-const size_t plot_count = COUNT(plots);
+const size_t scenario_count = COUNT(scenarios);
 
 /* For single tests. */
-static const struct plot extras[] = {
+static const struct scenario extras[] = {
 	{ "other-drain", "sss", ONE("drain", "old: {name: worker-2}") },
 	{ "blind-hook", "sss",
 	  "hooks: {before-drain: [{name: page, run: set page, check: none, undo: none}]}\n" ONE(
@@ -92,36 +92,37 @@ static const struct plot extras[] = {
 static const char preamble[] = "name: tonight\n"
 			       "canary: false\n"
 			       "rke2: {server: 'https://rke2.example.com:9345', token: 'env:RKE2_TOKEN'}\n";
-/* The world is quick, so the gates need not wait as long as they would for a real one. */
+/* The cluster is quick, so the gates need not wait as long as they would for a real one. */
 static const char timeouts[] =
 	"timeouts: {api-ready: 30s, old-vms: 30s, host-identity: 40s, node-identity: 60s, service: 40s,\n"
 	"  node-ready: 30s, daemonsets: 30s, csi: 20s, volumes: 30s, pods-healthy: 40s, workloads: 30s,\n"
 	"  etcd-health: 30s, drain: 60s, enable: 60s, out-of-service: 60s, disable: 30s}\n";
 
-const struct plot *
-plot_find(const char *name)
+const struct scenario *
+scenario_find(const char *name)
 {
-	for (size_t i = 0; i < COUNT(plots) + COUNT(extras); i++) {
-		const struct plot *plot = i < COUNT(plots) ? &plots[i] : &extras[i - COUNT(plots)];
+	for (size_t i = 0; i < COUNT(scenarios) + COUNT(extras); i++) {
+		const struct scenario *scenario =
+			i < COUNT(scenarios) ? &scenarios[i] : &extras[i - COUNT(scenarios)];
 
-		if (str_eq(plot->name, name))
-			return plot;
+		if (str_eq(scenario->name, name))
+			return scenario;
 	}
 	abort();
 }
 
 const struct window *
-plot_window(const struct plot *plot)
+scenario_window(const struct scenario *scenario)
 {
 	static struct {
-		const struct plot *plot;
+		const struct scenario *scenario;
 		struct window window;
-	} loaded[COUNT(plots) + COUNT(extras)];
+	} loaded[COUNT(scenarios) + COUNT(extras)];
 	size_t i = 0;
 
-	while (loaded[i].plot && loaded[i].plot != plot)
+	while (loaded[i].scenario && loaded[i].scenario != scenario)
 		i++;
-	if (loaded[i].plot)
+	if (loaded[i].scenario)
 		return &loaded[i].window;
 
 	char path[] = "/tmp/pitwall-window-XXXXXX";
@@ -132,59 +133,59 @@ plot_window(const struct plot *plot)
 	setenv("XDG_CONFIG_HOME", "/nonexistent", 1);
 
 	bool failed = fd < 0 ||
-	              dprintf(fd, "%s%s%s", preamble, strstr(plot->yaml, "timeouts:") ? "" : timeouts,
-	                      plot->yaml) < 0 ||
+	              dprintf(fd, "%s%s%s", preamble, strstr(scenario->yaml, "timeouts:") ? "" : timeouts,
+	                      scenario->yaml) < 0 ||
 	              window_load(&loaded[i].window, path, &err);
 
 	close(fd);
 	unlink(path);
 	if (failed) {
-		fprintf(stderr, "%s: %s\n", plot->name, err.text);
+		fprintf(stderr, "%s: %s\n", scenario->name, err.text);
 		abort();
 	}
-	loaded[i].plot = plot;
+	loaded[i].scenario = scenario;
 	return &loaded[i].window;
 }
 
 void
-plot_build_world(const struct plot *plot, struct world *world)
+scenario_build_cluster(const struct scenario *scenario, struct fake_cluster *cluster)
 {
-	const struct window *window = plot_window(plot);
+	const struct window *window = scenario_window(scenario);
 
-	world_init(world, plot->servers, window);
-	if (!plot->apps && !plot->faults)
+	cluster_init(cluster, scenario->servers, window);
+	if (!scenario->apps && !scenario->faults)
 		return;
 
-	int old = world_find(world, window->replacements.at[0].old.name);
+	int old = cluster_find(cluster, window->replacements.at[0].old.name);
 
-	world->machines[old].faults |= plot->faults;
+	cluster->machines[old].faults |= scenario->faults;
 	for (enum app app = 0; app < APP_COUNT; app++) {
-		if (plot->apps & 1U << app)
-			pods_deploy(world, app, old);
+		if (scenario->apps & 1U << app)
+			pods_deploy(cluster, app, old);
 	}
 	for (int i = 0; i < 10; i++)
-		world_step(world, SECONDS(1));
+		cluster_step(cluster, SECONDS(1));
 }
 
 bool
-plot_is_played_in_full(const struct plot *plot)
+scenario_is_played_in_full(const struct scenario *scenario)
 {
-	const char *runbook = plot_window(plot)->replacements.at[0].runbook;
-	const struct plot *first = plots;
+	const char *runbook = scenario_window(scenario)->replacements.at[0].runbook;
+	const struct scenario *first = scenarios;
 
-	while (!str_eq(plot_window(first)->replacements.at[0].runbook, runbook))
+	while (!str_eq(scenario_window(first)->replacements.at[0].runbook, runbook))
 		first++;
-	return first == plot || getenv("EVERY_PLOT");
+	return first == scenario || getenv("EVERY_SCENARIO");
 }
 
 const char *
-plot_point_of_no_return(const struct plot *plot)
+scenario_point_of_no_return(const struct scenario *scenario)
 {
-	const struct replacement *replacement = &plot_window(plot)->replacements.at[0];
+	const struct replacement *replacement = &scenario_window(scenario)->replacements.at[0];
 
 	if (str_eq(replacement->runbook, "talos-rename"))
 		return "reset";
-	if (str_starts(replacement->old.name, "server") && *plot->servers != 'c')
+	if (str_starts(replacement->old.name, "server") && *scenario->servers != 'c')
 		return "remove-member";
-	return plot_window(plot)->rancher.registration ? "delete-node" : NULL;
+	return scenario_window(scenario)->rancher.registration ? "delete-node" : NULL;
 }
