@@ -127,7 +127,7 @@ action_send(struct action_context *act, struct effect effect, const char *basis)
 		action_queue(act, effect, basis);
 	if (last && last->outcome != OUTCOME_DONE && !str_empty(last->text))
 		return action_wait(act, "%s %s: %s", name, effect.object, last->text);
-	if (last && last->outcome == OUTCOME_DONE)
+	if (sent_ended(last, OUTCOME_DONE))
 		return action_wait(act, "waiting for the %s of %s to show", name, effect.object);
 	return action_wait(act, "sending the %s of %s", name, effect.object);
 }

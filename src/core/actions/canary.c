@@ -1,7 +1,6 @@
 /* The canary in a replacement: the control run before its first change, and the step. */
 #include "core/actions/canary.h"
 
-#include "base/str.h"
 #include "core/actions/actions.h"
 #include "core/cluster/canary.h"
 #include "core/cluster/machine.h"
@@ -106,7 +105,7 @@ canary_describe_control(const struct action_context *act, struct preview *previe
 }
 
 bool
-canary_is_all_sent(const struct progress *progress)
+canary_alone_was_sent(const struct progress *progress)
 {
 	for (size_t i = progress->sent_before; i < progress->sent_effects.len; i++) {
 		if (!is_of_canary(&progress->sent_effects.at[i]))

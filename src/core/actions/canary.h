@@ -21,6 +21,6 @@ enum action_result canary_try(struct action_context *act, const struct node *nod
 enum action_result canary_control(struct action_context *act);
 void canary_describe_control(const struct action_context *act, struct preview *preview);
 /* Whether this try at the replacement has sent nothing but a control run. */
-bool canary_is_all_sent(const struct progress *progress);
+bool canary_alone_was_sent(const struct progress *progress);
 /* What the canary will do in the context's replacement, for a plan; NULL if no join is ahead. */
 const char *canary_summary(const struct context *context);

@@ -97,7 +97,7 @@ is_held_for_good(const struct action_context *act, const struct pod *pod)
 
 /* Whoever waives the forecast knows that a pod cannot be evicted, and wants the others gone first. */
 static bool
-is_refused_as_foretold(const struct action_context *act, const struct pod *pod)
+is_refused_as_forecast(const struct action_context *act, const struct pod *pod)
 {
 	const struct sent_effect *last = action_last_sent(act, EFFECT_EVICT, pod->fact.key);
 
@@ -163,7 +163,7 @@ evict_confirmed(struct action_context *act)
 		    (pod->finalizer && pod_is_finished(pod)))
 			continue;
 		left++;
-		if (is_refused_as_foretold(act, pod)) {
+		if (is_refused_as_forecast(act, pod)) {
 			refused = pod;
 			refusals++;
 			continue;
@@ -204,17 +204,17 @@ is_switched_off_next(const struct action_context *act)
 
 /* "Drained" means that the pods are gone, their owners have recovered and their volumes are detached. */
 static enum action_result
-settle(struct action_context *act, const struct node *node)
+await_drained(struct action_context *act, const struct node *node)
 {
 	const struct context *context = act->context;
 	const struct attachment *attachment = node_stray_attachment(context, node->meta.name);
 	const struct gate_result *owners = gate_evaluate(act->evaluator, context, &gate_workloads, NULL);
 
 	EACH_FACT (struct pod, pod, feed_on_node(context_feed(context, SOURCE_PODS), node->meta.name)) {
-		const char *holds = is_switched_off_next(act) ? pod_holds_machine(context, pod) : NULL;
+		const char *obstacle = is_switched_off_next(act) ? pod_holds_machine(context, pod) : NULL;
 
-		if (holds)
-			return action_fail(act, "%s", holds);
+		if (obstacle)
+			return action_fail(act, "%s", obstacle);
 		if (pod_is_finished(pod) || pod_drain_verdict(context, pod).stays ||
 		    pod_came_back(context, pod))
 			continue;
@@ -253,7 +253,7 @@ drain_next(struct action_context *act)
 		return action_wait(act, "cordon %s", node->meta.name);
 	}
 	result = evict_confirmed(act);
-	result = result == RESULT_DONE ? settle(act, node) : result;
+	result = result == RESULT_DONE ? await_drained(act, node) : result;
 	if (result == RESULT_WAIT && act->run->rolls_back &&
 	    machine_unreachable(act->context, act->machine)) {
 		act->pending.len = 0;
@@ -263,7 +263,7 @@ drain_next(struct action_context *act)
 }
 
 static void
-offer_uncordon(const struct action_context *act, const struct forecast *forecast, struct preview *preview)
+suggest_uncordon(const struct action_context *act, const struct forecast *forecast, struct preview *preview)
 {
 	const struct machine *machine = act->machine;
 	const char *opening = NULL;
@@ -287,7 +287,7 @@ describe_forecast(const struct action_context *act, const struct forecast *forec
 {
 	const char *fix = NULL;
 
-	offer_uncordon(act, forecast, preview);
+	suggest_uncordon(act, forecast, preview);
 	preview_waves(act, preview, forecast);
 	EACH (pod_forecast, &forecast->pods) {
 		bool plain = pod_forecast_is_plain(pod_forecast) && pod_forecast->outcome == POD_MOVES;

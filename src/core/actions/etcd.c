@@ -2,6 +2,7 @@
 
 #include "base/str.h"
 #include "core/actions/actions.h"
+#include "core/actions/handover.h"
 #include "core/actions/occupancy.h"
 #include "core/cluster/machine.h"
 #include "core/gates/gates.h"
@@ -20,7 +21,7 @@ has_etcd_role(const struct context *context, const struct machine *machine)
 
 /* The healthy voter best placed to act for the cluster: one that is not due to be replaced, if any. */
 static const struct member_status *
-steadiest(const struct context *context, const struct member_status *except)
+preferred_voter(const struct context *context, const struct member_status *except)
 {
 	const struct member_status *best = NULL;
 
@@ -75,16 +76,16 @@ static enum action_result
 move_leader_next(struct action_context *act)
 {
 	const struct member_status *status = etcd_member_of(&act->context->etcd, act->machine);
-	const struct member_status *successor = steadiest(act->context, status);
+	const struct member_status *transferee = preferred_voter(act->context, status);
 
 	if (!status || !status->leader)
 		return RESULT_DONE;
-	if (!successor)
+	if (!transferee)
 		return action_wait(act, "no other voter is healthy enough to lead");
 
 	/* An election may hand the leadership straight back. */
 	const struct sent_effect *last = action_last_sent(act, EFFECT_MOVE_LEADER, act->machine->target.name);
-	struct effect effect = { .kind = EFFECT_MOVE_LEADER, .uid = hex(act, successor->member->id) };
+	struct effect effect = { .kind = EFFECT_MOVE_LEADER, .uid = hex(act, transferee->member->id) };
 
 	if (last && last->outcome == OUTCOME_DONE && act->seen_ms > last->ended_ms + SECONDS(5))
 		action_queue(act, effect, NULL);
@@ -95,13 +96,13 @@ static void
 move_leader_describe(const struct action_context *act, struct preview *preview)
 {
 	const struct member_status *status = etcd_member_of(&act->context->etcd, act->machine);
-	const struct member_status *successor = steadiest(act->context, status);
+	const struct member_status *transferee = preferred_voter(act->context, status);
 
-	if (status && status->leader && successor)
+	if (status && status->leader && transferee)
 		preview_line(preview, TONE_PLAIN, "Hands etcd's leadership from %s to %s.",
 		             act->machine->target.name,
 		             act->context->distro->picks_leader ? "another voter"
-		                                                : successor->machine->target.name);
+		                                                : transferee->machine->target.name);
 	else
 		preview_line(preview, TONE_PLAIN, "%s does not lead etcd now, so nothing needs to move.",
 		             act->machine->target.name);
@@ -125,18 +126,18 @@ static enum action_result
 remove_next(struct action_context *act)
 {
 	const struct member_status *status = etcd_member_of(&act->context->etcd, act->machine);
-	const struct member_status *agent = steadiest(act->context, status);
+	const struct member_status *via = preferred_voter(act->context, status);
 
 	if (!status)
 		return RESULT_DONE;
 	if (status->leader)
 		return move_leader_next(act);
-	if (!agent)
+	if (!via)
 		return action_wait(act, "no other voter is healthy");
 
 	struct effect effect = {
 		.kind = EFFECT_REMOVE_MEMBER,
-		.target = agent->machine->target,
+		.target = via->machine->target,
 		.object = act->machine->target.name,
 		.uid = hex(act, status->member->id),
 	};
@@ -148,7 +149,7 @@ remove_next(struct action_context *act)
 static const char *
 remove_refuse(const struct action_context *act)
 {
-	const char *occupied = act->run->call.fences ? NULL : machine_occupied(act);
+	const char *occupied = occupancy_refusal(act);
 
 	return occupied ? occupied : machine_lacks_successor(act);
 }
@@ -205,7 +206,7 @@ const struct action action_remove_member = {
 static const struct machine *
 snapshot_source(const struct context *context)
 {
-	const struct member_status *best = steadiest(context, NULL);
+	const struct member_status *best = preferred_voter(context, NULL);
 
 	EACH (status, &context->etcd.members)
 		best = !best && status->report && status->machine ? status : best;
@@ -220,7 +221,7 @@ snapshot_next(struct action_context *act)
 		pool_printf(act->context->pool, "pitwall-%lld", (long long)act->run->started_ms / 1000);
 	const struct sent_effect *last = action_last_sent(act, EFFECT_SNAPSHOT, name);
 
-	if (last && last->outcome == OUTCOME_DONE)
+	if (sent_ended(last, OUTCOME_DONE))
 		return RESULT_DONE;
 	if (!source)
 		return action_wait(act, "no etcd member answers");

@@ -2,21 +2,22 @@
 #include "base/str.h"
 #include "core/actions/actions.h"
 #include "core/actions/etcd.h"
+#include "core/actions/handover.h"
 #include "core/actions/occupancy.h"
 #include "core/actions/undo.h"
 #include "core/facts/labels.h"
 #include "core/gates/gates.h"
 
-struct marks {
+struct labels_and_taints {
 	struct pairs labels, taints;
 };
 
 /* What the old node had, that `node` lacks. */
-static struct marks
-missing_marks(const struct context *context, const struct node *node, bool restoring)
+static struct labels_and_taints
+missing_from(const struct context *context, const struct node *node, bool restoring)
 {
 	const struct machine *old = context->old;
-	struct marks missing = { 0 };
+	struct labels_and_taints missing = { 0 };
 
 	if (!old || !node)
 		return missing;
@@ -42,12 +43,12 @@ missing_marks(const struct context *context, const struct node *node, bool resto
 }
 
 static enum action_result
-marks_next(struct action_context *act)
+labels_next(struct action_context *act)
 {
 	bool restoring = act->run->call.action == &action_restore_labels;
 	enum action_result result = RESULT_DONE;
 	const struct node *node = action_node(act, &result);
-	struct marks missing = missing_marks(act->context, node, restoring);
+	struct labels_and_taints missing = missing_from(act->context, node, restoring);
 
 	if (missing.taints.len)
 		return action_send_to(act, EFFECT_TAINT, node, missing.taints);
@@ -59,10 +60,10 @@ marks_next(struct action_context *act)
 }
 
 static void
-marks_describe(const struct action_context *act, struct preview *preview)
+labels_describe(const struct action_context *act, struct preview *preview)
 {
 	bool restoring = act->run->call.action == &action_restore_labels;
-	struct marks missing = missing_marks(act->context, act->machine->node, restoring);
+	struct labels_and_taints missing = missing_from(act->context, act->machine->node, restoring);
 
 	preview_line(preview, TONE_PLAIN, "Gives %s the old node's labels and taints that it lacks%s",
 	             act->machine->target.name,
@@ -83,8 +84,8 @@ const struct action action_copy_labels = {
 	.guards = { { &gate_node_identity } },
 	.despite_stop = true,
 	.no_undo = "The labels leave with the new Node.",
-	.next = marks_next,
-	.describe = marks_describe,
+	.next = labels_next,
+	.describe = labels_describe,
 };
 
 const struct action action_restore_labels = {
@@ -95,8 +96,8 @@ const struct action action_restore_labels = {
 	.reads = NEEDS(NODES),
 	.unlisted = true,
 	.no_undo = "It is itself a way back.",
-	.next = marks_next,
-	.describe = marks_describe,
+	.next = labels_next,
+	.describe = labels_describe,
 };
 
 static enum action_result

@@ -35,6 +35,18 @@ pod_holds_machine(const struct context *context, const struct pod *pod)
 	                                             : "have its owner move it");
 }
 
+bool
+pod_is_stuck(const struct context *context, const struct pod *pod)
+{
+	if (pod->phase != PHASE_RUNNING || pod->ready || pod->meta.deleting ||
+	    pod_drain_verdict(context, pod).stays)
+		return false;
+
+	const struct budget *budget = pod_budget(context, pod);
+
+	return budget && !budget->always_allows_unhealthy && budget->healthy < budget->desired_healthy;
+}
+
 const struct attachment *
 node_stray_attachment(const struct context *context, const char *node)
 {
@@ -125,68 +137,10 @@ machine_occupied(const struct action_context *act)
 	return pool_printf(context->pool, "what it ran is not back yet: %s", why.text);
 }
 
-void
-preview_remaining_pods(const struct action_context *act, struct preview *preview)
-{
-	const struct context *context = act->context;
-
-	EACH_FACT (struct pod, pod, pods_on(context, act->machine->node ? act->machine->target.name : NULL)) {
-		if (pod_came_back(context, pod) && pod_role(pod) != POD_OF_NODE)
-			preview_line(preview, TONE_BAD,
-			             "Outage: %s runs there past the cordon, and is down until the Node is "
-			             "deleted.",
-			             pod->fact.key);
-	}
-}
-
-/* A machine that works goes only after its replacement has come. One that is down may have to go first. */
-static bool
-successor_is_missing(const struct context *context)
-{
-	const struct machine *old = context->old, *successor = context->successor;
-
-	if (machine_is_dead(old) || machine_power(context, old) == ANSWER_NO)
-		return false;
-	return !machine_serves(successor) ||
-	       (successor->target.roles & ROLE_ETCD && !etcd_member_of(&context->etcd, successor));
-}
-
 const char *
-machine_lacks_successor(const struct action_context *act)
+occupancy_refusal(const struct action_context *act)
 {
-	static const struct gate *const proofs[] = { &gate_host_identity, &gate_join_config,
-		                                     &gate_version_skew };
-	const struct context *context = act->context;
-
-	if (act->machine != context->old || !context->successor || !machine_has_host(act->machine) ||
-	    act->machine->state->expect.member != EXPECT_YES)
-		return NULL;
-	if (!context->replacement->takeover)
-		return successor_is_missing(context) ? pool_printf(context->pool, "%s has not joined yet",
-		                                                   context->successor->target.name)
-		                                     : NULL;
-	if (context->successor->state->expect.power != EXPECT_YES)
-		return "the new machine must be on, and pass its checks, first";
-	for (size_t i = 0; i < COUNT(proofs); i++) {
-		const struct gate_result *result =
-			gate_evaluate(act->evaluator, context, proofs[i], context->successor);
-
-		if (!state_is_go(result->state) || (result->state == STATE_SKIP && proofs[i]->unwaivable))
-			return result_text(result, context->pool);
-	}
-	return NULL;
-}
-
-bool
-pod_is_stuck(const struct context *context, const struct pod *pod)
-{
-	if (pod->phase != PHASE_RUNNING || pod->ready || pod->meta.deleting ||
-	    pod_drain_verdict(context, pod).stays)
-		return false;
-
-	const struct budget *budget = pod_budget(context, pod);
-
-	return budget && !budget->always_allows_unhealthy && budget->healthy < budget->desired_healthy;
+	return act->run->call.fences ? NULL : machine_occupied(act);
 }
 
 const char *
@@ -200,7 +154,7 @@ fence_refusal(const struct action_context *act)
 		return pool_str(context->pool, why.text);
 	if (!machine->node || machine_unreachable(context, machine))
 		return NULL;
-	EACH_FACT (struct pod, pod, feed_on_node(context_feed(context, SOURCE_PODS), machine->target.name)) {
+	EACH_FACT (struct pod, pod, pods_on(context, machine->target.name)) {
 		if (!pod_drain_verdict(context, pod).stays && !pod_is_finished(pod))
 			return pool_printf(context->pool,
 			                   "it is back in reach and runs %s; roll back again to drain it",
@@ -209,14 +163,16 @@ fence_refusal(const struct action_context *act)
 	return NULL;
 }
 
-const char *
-join_refusal(const struct action_context *act)
+void
+preview_remaining_pods(const struct action_context *act, struct preview *preview)
 {
 	const struct context *context = act->context;
 
-	if (act->machine->state->expect.power != EXPECT_YES)
-		return "it has not been powered on by this window";
-	if (context->replacement->takeover && context->old->state->expect.node != EXPECT_NO)
-		return "the old machine's Node must be deleted first";
-	return NULL;
+	EACH_FACT (struct pod, pod, pods_on(context, act->machine->node ? act->machine->target.name : NULL)) {
+		if (pod_came_back(context, pod) && pod_role(pod) != POD_OF_NODE)
+			preview_line(preview, TONE_BAD,
+			             "Outage: %s runs there past the cordon, and is down until the Node is "
+			             "deleted.",
+			             pod->fact.key);
+	}
 }

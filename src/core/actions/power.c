@@ -222,12 +222,6 @@ power_off_next(struct action_context *act)
 	return change_power(act, EFFECT_SHUTDOWN, power ? power->booted : NULL);
 }
 
-static const char *
-power_off_refuse(const struct action_context *act)
-{
-	return act->run->call.fences ? NULL : machine_occupied(act);
-}
-
 static void
 power_off_describe(const struct action_context *act, struct preview *preview)
 {
@@ -282,5 +276,5 @@ const struct action action_power_off = {
 	.undo = &undo_power_off,
 	.next = power_off_next,
 	.describe = power_off_describe,
-	.refuse = power_off_refuse,
+	.refuse = occupancy_refusal,
 };

@@ -129,7 +129,7 @@ remove_new_machine(struct undo_plan *plan)
 	const struct context *context = plan->context;
 	unsigned conditions = new_machine_conditions(context);
 
-	if (conditions & IS_DRAINABLE && plan->offered)
+	if (conditions & IS_DRAINABLE && plan->shown)
 		name_outages(plan);
 	note_leftovers(plan, conditions);
 	for (const struct removal_step *step = context->replacement->distro->removal; step->action; step++) {

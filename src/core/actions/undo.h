@@ -5,7 +5,7 @@
 
 struct undo_plan {
 	const struct context *context;
-	bool offered;       /* The next key starts this plan, so it names its outages. */
+	bool shown;         /* The next key starts this plan, so it names its outages. */
 	bool old_returns;   /* The old machine is brought back. */
 	bool old_stays_out; /* There is an old machine, and it is dead or past the point of no return. */
 	bool removes_new;   /* The new machine is taken out. */

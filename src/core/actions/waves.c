@@ -10,25 +10,25 @@
 #define RETRY_MS SECONDS(20)
 
 enum milestone {
-	MADE,
-	RULED_ON, /* the scheduler has given it a node, or has found none */
+	CREATED,
+	ATTEMPTED, /* the scheduler has given it a node, or has found none */
 	PLACED,
 };
 
 static bool
-has_come(const struct pod *pod, enum milestone far)
+has_reached(const struct pod *pod, enum milestone milestone)
 {
-	return pod_is_live(pod) &&
-	       (far == MADE || pod->fact.node || (far == RULED_ON && str_eq(pod->trouble, "Unschedulable")));
+	return pod_is_live(pod) && (milestone == CREATED || pod->fact.node ||
+	                            (milestone == ATTEMPTED && str_eq(pod->trouble, "Unschedulable")));
 }
 
 static int
-count_pods(const struct context *context, const char *owner_uid, enum milestone far)
+count_pods(const struct context *context, const char *owner_uid, enum milestone milestone)
 {
 	int count = 0;
 
 	EACH_FACT (struct pod, pod, feed_owned_by(context_feed(context, SOURCE_PODS), owner_uid))
-		count += has_come(pod, far);
+		count += has_reached(pod, milestone);
 	return count;
 }
 
@@ -72,7 +72,7 @@ preview_waves(const struct action_context *act, struct preview *preview, const s
 			wave.owner = pool_printf(preview->pool, "%s/%s/%s", pod->meta.owner_kind,
 			                         pod->meta.space, pod->meta.owner_name);
 			wave.owner_pods =
-				count_pods(act->context, pod->fact.owner, MADE) + pod->meta.deleting;
+				count_pods(act->context, pod->fact.owner, CREATED) + pod->meta.deleting;
 		}
 		if (pairs_get(&preview->pods, pod->fact.key))
 			*list_add(preview->pool, &preview->waves) = wave;
@@ -84,7 +84,7 @@ preview_waves(const struct action_context *act, struct preview *preview, const s
  * final while the evicted pod still holds its zone or its volume, nor before the scheduler has tried again.
  */
 static bool
-is_settled(const struct action_context *act, const struct pod_wave *leader)
+leader_is_placed(const struct action_context *act, const struct pod_wave *leader)
 {
 	const struct context *context = act->context;
 	const char *key = leader->pod;
@@ -93,10 +93,10 @@ is_settled(const struct action_context *act, const struct pod_wave *leader)
 	const struct workload *workload = workload_find(context, leader->owner);
 	bool lingers = pod && str_eq(pod->meta.uid, pairs_get(&act->run->pods, key));
 	bool retried = context->now_ms >= (eviction ? eviction->ended_ms : act->run->started_ms) + RETRY_MS;
-	enum milestone enough = retried && !lingers ? RULED_ON : PLACED;
+	enum milestone enough = retried && !lingers ? ATTEMPTED : PLACED;
 
 	if (pod && !lingers)
-		return has_come(pod, enough);
+		return has_reached(pod, enough);
 	if (!workload || workload->meta.deleting)
 		return true;
 	if (pod && !pod->meta.deleting)
@@ -110,7 +110,7 @@ wave_open(const struct action_context *act)
 	struct wave open = { INT_MAX };
 
 	EACH (wave, &act->run->waves) {
-		if (wave->owner && wave->number < open.number && !is_settled(act, wave))
+		if (wave->owner && wave->number < open.number && !leader_is_placed(act, wave))
 			open = (struct wave){ wave->number, wave->pod };
 	}
 	return open;

@@ -51,7 +51,7 @@ core_free(struct core *core)
 
 /* Settles one pending attempt, or with an ID of 0 all of them. */
 static void
-settle(struct core *core, uint64_t id, enum outcome outcome, const char *text)
+end_pending(struct core *core, uint64_t id, enum outcome outcome, const char *text)
 {
 	struct run *run = &core->run;
 
@@ -61,7 +61,7 @@ settle(struct core *core, uint64_t id, enum outcome outcome, const char *text)
 
 		EACH (sent, &progress->sent_effects) {
 			if (sent->outcome == OUTCOME_PENDING && (!id || sent->id == id))
-				core_settle(core, progress, sent, outcome, text);
+				core_commit_outcome(core, progress, sent, outcome, text);
 		}
 	}
 }
@@ -82,7 +82,7 @@ core_start(struct core *core, int64_t now_ms, struct err *err)
 		hold->seen = true;
 	if (core->options.read_only || !run->attached)
 		return 0;
-	settle(core, 0, OUTCOME_UNKNOWN, "pitwall was interrupted");
+	end_pending(core, 0, OUTCOME_UNKNOWN, "pitwall was interrupted");
 	if (run_active(run) || progress_is_open(run->latest))
 		runner_halt(core, NULL, "pitwall was interrupted");
 	return 0;
@@ -102,10 +102,10 @@ void
 core_finish(struct core *core, int64_t now_ms)
 {
 	core_set_time(core, now_ms);
-	probes_track(core, true);
+	outages_track(core, true);
 	if (!core->attached)
 		return;
-	settle(core, 0, OUTCOME_UNKNOWN, "pitwall quit");
+	end_pending(core, 0, OUTCOME_UNKNOWN, "pitwall quit");
 
 	struct record record = core_record(core, RECORD_DETACH, NULL, NULL);
 
@@ -116,9 +116,9 @@ void
 core_tick(struct core *core, int64_t now_ms)
 {
 	core_set_time(core, now_ms);
-	probes_track(core, false);
+	outages_track(core, false);
 	lease_track(core);
-	core_look(core);
+	core_refresh(core);
 	if (!core->options.read_only && !core->leaving)
 		runner_advance(core);
 	if (!lease_is_needed(core))
@@ -142,7 +142,7 @@ void
 core_outcome(struct core *core, uint64_t effect_id, enum outcome outcome, const char *text, int64_t now_ms)
 {
 	core->now_ms = MAX(core->now_ms, now_ms);
-	settle(core, effect_id, outcome, text);
+	end_pending(core, effect_id, outcome, text);
 }
 
 void
@@ -168,10 +168,10 @@ core_withholds(struct core *core, uint64_t effect_id, const char *journal_error,
 		return str_or(journal_error, "halted before it was sent");
 
 	const struct progress *active = run_active(&core->run);
-	struct action_context act = action_context_of(core, active, &active->action_run);
+	struct action_context act = action_current(core, active);
 
 	if (journal_error)
-		return core_excuses_journal(&act) ? NULL : journal_error;
+		return action_may_skip_journal(&act) ? NULL : journal_error;
 	return action_rescues(&act) || lease_is_held(core, act.context)
 	               ? NULL
 	               : "the Lease ran out before it was sent";

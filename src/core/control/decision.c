@@ -4,7 +4,8 @@
 #include "core/actions/occupancy.h"
 #include "core/catalog.h"
 #include "core/cluster/steps.h"
-#include "core/control/action_run.h"
+#include "core/control/call_text.h"
+#include "core/control/readiness.h"
 #include "core/control/state.h"
 
 static const char *
@@ -75,8 +76,7 @@ consider_adopt(struct core *core, const struct context *context, struct preview 
 		return "the next step only awaits gates: waive the one that is in the way";
 
 	struct action_call call = step_call(context, step);
-	struct action_context act = action_context_of(core, context->progress,
-	                                              action_draft(core, context->progress, call, false));
+	struct action_context act = action_draft(core, context->progress, call, false);
 	const char *why = action_unread(&act, 0);
 
 	/* Nothing can be seen of a site's command or render, so there a person's word must do. */

@@ -16,16 +16,16 @@
 #define KILL_MS SECONDS(5)
 
 /* This says how the Lease's last taker relates to this process. */
-enum taker {
-	TAKER_STRANGER, /* It has another journal, or no name. */
-	TAKER_SELF,
-	TAKER_ENDED,   /* It detached, or it wrote the very file that this process has locked. */
-	TAKER_EARLIER, /* The journal was copied from under it, and it may still run. */
-	TAKER_LATER,   /* It went on from another copy, so this copy is out of date. */
+enum acquirer {
+	ACQUIRER_UNKNOWN, /* It has another journal, or no name. */
+	ACQUIRER_SELF,
+	ACQUIRER_ENDED,   /* It detached, or it wrote the very file that this process has locked. */
+	ACQUIRER_EARLIER, /* The journal was copied from under it, and it may still run. */
+	ACQUIRER_LATER,   /* It went on from another copy, so this copy is out of date. */
 };
 
 const char *
-core_holder(const struct core *core)
+lease_own_holder(const struct core *core)
 {
 	return str_or(core->run.holder, core->options.holder);
 }
@@ -47,21 +47,21 @@ lease_replay(struct core *core, const struct record *record)
 		history->writers.at[history->writers.len - 1].detached = true;
 }
 
-static enum taker
-taker_of(const struct core *core, const struct lease *lease)
+static enum acquirer
+acquirer_of(const struct core *core, const struct lease *lease)
 {
-	const char *process = lease ? scoped_name_read(lease->process, core_holder(core)) : NULL;
+	const char *process = lease ? scoped_name_read(lease->process, lease_own_holder(core)) : NULL;
 
 	if (!process || !core->options.process)
-		return TAKER_STRANGER;
+		return ACQUIRER_UNKNOWN;
 	if (str_eq(process, core->options.process))
-		return TAKER_SELF;
+		return ACQUIRER_SELF;
 	EACH (writer, &core->history.writers) {
 		if (str_eq(writer->process, process))
-			return writer->same_copy || writer->detached ? TAKER_ENDED : TAKER_EARLIER;
+			return writer->same_copy || writer->detached ? ACQUIRER_ENDED : ACQUIRER_EARLIER;
 	}
 	/* An older copy may have been put back at the same path, so the path alone proves nothing. */
-	return TAKER_LATER;
+	return ACQUIRER_LATER;
 }
 
 static const struct lease *
@@ -73,22 +73,22 @@ lease_fact(const struct core *core)
 static bool
 is_contested(const struct core *core, const struct lease *lease)
 {
-	return lease && lease->holder && !lease->lapsed && taker_of(core, lease) == TAKER_EARLIER;
+	return lease && lease->holder && !lease->lapsed && acquirer_of(core, lease) == ACQUIRER_EARLIER;
 }
 
 const struct lease *
-core_rival(const struct core *core, const struct context *context)
+lease_of_another(const struct core *core, const struct context *context)
 {
 	const struct lease *lease = feed_one(context_feed(context, SOURCE_LEASE));
 	bool held = lease && lease->holder && (lease->replacement || !lease->lapsed);
 
-	if (taker_of(core, lease) == TAKER_LATER || is_contested(core, lease))
+	if (acquirer_of(core, lease) == ACQUIRER_LATER || is_contested(core, lease))
 		return lease;
-	return held && !str_eq(lease->holder, core_holder(core)) ? lease : NULL;
+	return held && !str_eq(lease->holder, lease_own_holder(core)) ? lease : NULL;
 }
 
 const char *
-rival_text(const struct lease *lease, struct pool *pool)
+lease_holder_text(const struct lease *lease, struct pool *pool)
 {
 	if (!lease->holder)
 		return "the Lease was last held from another copy of this journal";
@@ -102,14 +102,14 @@ lease_other_copy(struct core *core)
 	const struct lease *lease = lease_fact(core);
 	struct pool *pool = &core->scratch;
 
-	if (taker_of(core, lease) == TAKER_LATER)
+	if (acquirer_of(core, lease) == ACQUIRER_LATER)
 		return pool_printf(pool,
 		                   "this copy of the journal is out of date: %s. Go on from the newer copy",
-		                   rival_text(lease, pool));
+		                   lease_holder_text(lease, pool));
 	if (is_contested(core, lease))
 		return pool_printf(pool,
 		                   "%s, from where this journal was copied, and has not been seen to stop",
-		                   rival_text(lease, pool));
+		                   lease_holder_text(lease, pool));
 	return core->lease_lost ? "another pitwall has taken the Lease from this one: quit, and start again"
 	                        : NULL;
 }
@@ -117,15 +117,15 @@ lease_other_copy(struct core *core)
 const char *
 core_driven_elsewhere(struct core *core, const char *window)
 {
-	core_look(core);
+	core_refresh(core);
 
 	const struct lease *lease = lease_fact(core);
 	struct pool *pool = &core->scratch;
 
-	if (lease && lease->holder && !str_eq(lease->holder, core_holder(core)) &&
+	if (lease && lease->holder && !str_eq(lease->holder, lease_own_holder(core)) &&
 	    scoped_name_read(lease->replacement, window))
 		return pool_printf(pool, "%s, with a journal that is not in this state directory",
-		                   rival_text(lease, pool));
+		                   lease_holder_text(lease, pool));
 	return lease_other_copy(core);
 }
 
@@ -142,7 +142,7 @@ lease_is_held(const struct core *core, const struct context *context)
 	const struct lease *lease = feed_one(feed);
 
 	return lease && !core->lease_lost && feed->proven_ms >= core->released_ms &&
-	       str_eq(lease->holder, core_holder(core)) && lease->held_until_ms > core->now_ms &&
+	       str_eq(lease->holder, lease_own_holder(core)) && lease->held_until_ms > core->now_ms &&
 	       (lease->replacement || !progress_is_open(context->progress));
 }
 
@@ -151,7 +151,7 @@ lease_track(struct core *core)
 {
 	const struct lease *lease = lease_fact(core);
 
-	core_look(core);
+	core_refresh(core);
 	if (!is_contested(core, lease))
 		core->contested_ms = 0;
 	else if (!core->contested_ms)
@@ -166,7 +166,7 @@ lease_track(struct core *core)
 	core_attach(core);
 	if (!lease || !lease->process || core->lease_lost)
 		return;
-	if (taker_of(core, lease) == TAKER_SELF) {
+	if (acquirer_of(core, lease) == ACQUIRER_SELF) {
 		core->lease_taken |= lease_is_held(core, core_context(core, core_focus(core)));
 	} else if (core->lease_taken) {
 		core->lease_lost = true;
@@ -180,14 +180,14 @@ bool
 lease_add_succession(struct core *core, struct pool *pool, struct pairs *values)
 {
 	const struct lease *lease = lease_fact(core);
-	enum taker taker = taker_of(core, lease);
+	enum acquirer acquirer = acquirer_of(core, lease);
 
 	if (core->options.process)
 		pairs_add(pool, values, "process",
-		          scoped_name_write(pool, core_holder(core), core->options.process));
-	if (lease && taker != TAKER_SELF && taker != TAKER_LATER)
+		          scoped_name_write(pool, lease_own_holder(core), core->options.process));
+	if (lease && acquirer != ACQUIRER_SELF && acquirer != ACQUIRER_LATER)
 		pairs_add(pool, values, "follows", lease->process);
-	if (taker == TAKER_ENDED)
+	if (acquirer == ACQUIRER_ENDED)
 		pairs_add(pool, values, "ended", "yes");
 	return !core->lease_lost;
 }
@@ -199,7 +199,7 @@ lease_add_succession(struct core *core, struct pool *pool, struct pairs *values)
 bool
 core_awaits_predecessor(struct core *core)
 {
-	core_look(core);
+	core_refresh(core);
 
 	bool orphan = *core->orphan && core->now_ms < core->orphan_deadline_ms + KILL_MS;
 	bool contested = core->contested_ms && core->now_ms < core->contested_ms + LAPSE_MS;
@@ -219,7 +219,7 @@ lease_is_needed(struct core *core)
 	if (!active || !action_is_running(&active->action_run))
 		return false;
 
-	struct action_context act = action_context_of(core, active, &active->action_run);
+	struct action_context act = action_current(core, active);
 
 	return !action_rescues(&act);
 }
@@ -230,7 +230,7 @@ core_releasing(struct core *core)
 	const struct feed *feed = store_feed(core->store, SOURCE_LEASE, NULL);
 	const struct lease *lease = feed_one(feed);
 
-	core_look(core);
+	core_refresh(core);
 	return !core->options.read_only && !lease_is_needed(core) && feed->state == FEED_LIVE && lease &&
-	       str_eq(lease->holder, core_holder(core)) && !lease_other_copy(core);
+	       str_eq(lease->holder, lease_own_holder(core)) && !lease_other_copy(core);
 }

@@ -5,10 +5,10 @@
 
 struct core;
 
-const char *core_holder(const struct core *core);
+const char *lease_own_holder(const struct core *core);
 /* The Lease, while it keeps this process out; else NULL. */
-const struct lease *core_rival(const struct core *core, const struct context *context);
-const char *rival_text(const struct lease *lease, struct pool *pool);
+const struct lease *lease_of_another(const struct core *core, const struct context *context);
+const char *lease_holder_text(const struct lease *lease, struct pool *pool);
 void lease_replay(struct core *core, const struct record *record);
 /* Halts if the Lease has been lost. */
 void lease_track(struct core *core);

@@ -1,5 +1,6 @@
 src_core_libcore_a_SOURCES += \
 	src/core/control/action_run.c src/core/control/action_run.h \
+	src/core/control/call_text.c src/core/control/call_text.h \
 	src/core/control/catalog.c \
 	src/core/control/core.c \
 	src/core/control/criteria.c src/core/control/criteria.h \
@@ -10,6 +11,7 @@ src_core_libcore_a_SOURCES += \
 	src/core/control/outages.c src/core/control/outages.h \
 	src/core/control/pins.c src/core/control/pins.h \
 	src/core/control/proposal.c src/core/control/proposal.h \
+	src/core/control/readiness.c src/core/control/readiness.h \
 	src/core/control/request.c \
 	src/core/control/reuse.c src/core/control/reuse.h \
 	src/core/control/rollback.c src/core/control/rollback.h \

@@ -24,7 +24,7 @@ record_outage(struct core *core, const struct open_outage *outage, int64_t until
 }
 
 void
-probes_track(struct core *core, bool leaving)
+outages_track(struct core *core, bool leaving)
 {
 	if (!core->outages.len)
 		list_make(&core->pool, &core->outages, core->window->probes.len);

@@ -14,4 +14,4 @@ struct open_outage {
 };
 
 /* Records each outage that has ended, and with `leaving` those that go on too. */
-void probes_track(struct core *core, bool leaving);
+void outages_track(struct core *core, bool leaving);

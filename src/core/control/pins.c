@@ -14,7 +14,7 @@ pin(struct record *record, struct text_field field, const char *pinned, const ch
 }
 
 static void
-pin_marks(struct record *record, const struct context *context, const struct machine *machine)
+pin_labels(struct record *record, const struct context *context, const struct machine *machine)
 {
 	const struct node *node = machine->node;
 	struct pairs labels = labels_portable(context->pool, &node->meta.labels);
@@ -72,7 +72,7 @@ member_is_due(const struct context *context, const struct machine *machine,
 /* Labels and taints are taken as late as they can be: when the Node's deletion is confirmed, but not yet
  * sent. */
 static bool
-marks_are_due(const struct context *context, const struct machine *machine)
+labels_are_due(const struct context *context, const struct machine *machine)
 {
 	const struct action_run *action_run = &context->progress->action_run;
 	bool deleting = action_is_running(action_run) && action_run->call.action->does == DOES_DELETE_NODE;
@@ -110,8 +110,8 @@ pin_machine(struct core *core, const struct context *context, const struct machi
 		record_set_number(&record, FIELD_ROLES, machine->target.roles);
 	if (member_is_due(context, machine, status))
 		record_set_number(&record, FIELD_MEMBER_ID, (int64_t)status->member->id);
-	if (marks_are_due(context, machine))
-		pin_marks(&record, context, machine);
+	if (labels_are_due(context, machine))
+		pin_labels(&record, context, machine);
 	if (record.fields.len == bare) {
 		pool_fini(&record.pool);
 		return false;

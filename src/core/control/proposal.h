@@ -26,7 +26,7 @@ struct proposal {
 };
 
 /* A proposal as it stands now: what it would do, and what is in its way. It lasts as long as its context. */
-struct offer {
+struct proposal_details {
 	const struct context *context;
 	const char *title, *refusal;
 	const struct machine *machine;
@@ -45,7 +45,7 @@ void proposal_open(struct core *core, enum proposal_kind kind, struct progress *
 void proposal_set_target(struct core *core, struct target_id id);
 struct target_id proposal_target(struct core *core);
 /* There must be a proposal. */
-const struct offer *proposal_offer(struct core *core);
+const struct proposal_details *proposal_describe(struct core *core);
 /* "" if there is none. */
 const char *proposal_title(struct core *core);
 int proposal_confirm(struct core *core, const struct request *request, struct err *err);

@@ -4,6 +4,7 @@
 #include "core/cluster/machine.h"
 #include "core/cluster/steps.h"
 #include "core/control/action_run.h"
+#include "core/control/call_text.h"
 #include "core/control/lease.h"
 #include "core/control/runner.h"
 #include "core/control/staging.h"
@@ -57,7 +58,7 @@ request_next(struct core *core, struct err *err)
 		                                                   : "there is no window to step through");
 	if (progress->state == PROGRESS_ROLLING_BACK)
 		return err_set(err, "a rollback has begun: finish it, or abandon the replacement");
-	if (progress->stop.cause || progress->halted) {
+	if (progress_is_latched(progress)) {
 		proposal_open(core, PROPOSAL_RESUME, progress);
 		return 0;
 	}
@@ -105,7 +106,7 @@ role_of(struct core *core, struct action_call call, const struct machine *machin
 {
 	const struct progress *current = run_current(&core->run);
 
-	if (current && !run_active(&core->run) && action_draft(core, current, call, false)->step >= 0)
+	if (current && !run_active(&core->run) && action_draft(core, current, call, false).run->step >= 0)
 		return AS_PART;
 	if (call.action->rescues && call.action->rescues(machine))
 		return AS_RESCUE;
@@ -114,8 +115,8 @@ role_of(struct core *core, struct action_call call, const struct machine *machin
 
 /* Anything but a rescue must fit in with the replacement that is open, or with there being none. */
 static int
-refuse_out_of_turn(struct core *core, const struct action *action, const struct machine *machine,
-                   enum request_role role, struct err *err)
+refuse_if_out_of_order(struct core *core, const struct action *action, const struct machine *machine,
+                       enum request_role role, struct err *err)
 {
 	const struct progress *current = run_current(&core->run);
 
@@ -149,7 +150,7 @@ request_action(struct core *core, const struct action *action, const struct mach
 
 	if ((machine && check_target(context, action, machine, rescues, err)) ||
 	    refuse_if_barred(core, rescues, err) ||
-	    (!rescues && refuse_out_of_turn(core, action, machine, role, err)))
+	    (!rescues && refuse_if_out_of_order(core, action, machine, role, err)))
 		return -1;
 	propose_call(core, role == AS_PART || progress_is_open(current) ? current : &core->run.outside, call);
 	return 0;
@@ -284,8 +285,8 @@ core_request(struct core *core, const struct request *request, int64_t now_ms, s
 	else
 		core_tick(core, now_ms);
 
-	int status = dispatch(core, request, err);
+	int error = dispatch(core, request, err);
 
 	core_tick(core, now_ms);
-	return status;
+	return error;
 }

@@ -69,7 +69,7 @@ reuse_replay(struct core *core, const struct record *record)
 }
 
 static const char *
-told(struct pool *pool, const struct past_work *work)
+closing_text(struct pool *pool, const struct past_work *work)
 {
 	return pool_printf(pool, "%s was %s on %.10s", work->text, progress_state_names[work->state],
 	                   units_time(work->closed_ms).text);
@@ -91,13 +91,13 @@ other_work(struct core *core)
 			continue;
 		if (!str_eq(work->text, work_text(pool, replacement->runbook, replacement->old.name,
 		                                  replacement->successor.name)))
-			return told(pool, work);
+			return closing_text(pool, work);
 		if (work->machines && !str_eq(work->machines, machines_digest(pool, replacement)))
-			return pool_printf(pool, "%s, with another vm or ip", told(pool, work));
+			return pool_printf(pool, "%s, with another vm or ip", closing_text(pool, work));
 	}
 	EACH (work, &history->works) {
 		if (!continues && work->state == PROGRESS_FINISHED)
-			return told(pool, work);
+			return closing_text(pool, work);
 	}
 	return NULL;
 }
@@ -150,7 +150,7 @@ is_succeeded(const struct context *context, const struct machine *machine)
 
 /* How the machine differs from what its finished replacement left, or NULL. */
 static const char *
-undone(const struct context *context, const struct machine *machine)
+change_since_finish(const struct context *context, const struct machine *machine)
 {
 	const struct progress *progress = machine->progress;
 	const struct node *node = machine->node ? machine->node : machine->namesake;
@@ -192,13 +192,13 @@ reuse_lapsed(struct core *core)
 			continue;
 		if (!gate_need_all(context, NEEDS(NODES) | NEEDS(PODS), &why))
 			return pool_printf(context->pool, "%s, but whether that still holds is unknown: %s",
-			                   told(context->pool, work), why.text);
+			                   closing_text(context->pool, work), why.text);
 
-		const char *change = undone(context, machine);
+		const char *change = change_since_finish(context, machine);
 
 		if (change)
 			return with_remedy(core, pool_printf(context->pool, "%s, but %s",
-			                                     told(context->pool, work), change));
+			                                     closing_text(context->pool, work), change));
 	}
 	return NULL;
 }
@@ -214,6 +214,6 @@ reuse_trouble(struct core *core)
 const char *
 core_name_reused(struct core *core)
 {
-	core_look(core);
+	core_refresh(core);
 	return reuse_trouble(core);
 }

@@ -7,12 +7,9 @@
 #include "core/cluster/in_flight.h"
 #include "core/cluster/no_return.h"
 #include "core/control/action_run.h"
+#include "core/control/call_text.h"
 #include "core/control/runner.h"
 #include "core/control/state.h"
-
-enum {
-	MOST_NAMED = 3,
-};
 
 static bool
 quorum_is_unproven(const struct context *context)
@@ -139,52 +136,6 @@ plan_replacement(struct undo_plan *plan, struct rollback_plan *rollback, bool as
 	rollback->text = past_return ? plan->note : "nothing is left to undo";
 }
 
-/* How many moves from this one on do the same to one machine after another. */
-static size_t
-run_length(const struct action_call *call, const struct action_call *end)
-{
-	size_t len = 1;
-
-	while (call + len < end && !call->command && call[len].action == call->action)
-		len++;
-	return len;
-}
-
-/* "uncordon worker-1, then cordon, drain and power-off worker-4" */
-static const char *
-sentence(const struct context *context, const struct action_calls *calls)
-{
-	const struct action_call *end = calls->at + calls->len;
-	struct buf text = { 0 };
-
-	for (const struct action_call *call = calls->at; call < end; call++) {
-		bool shared = call + 1 < end && !call->command && !call[1].command &&
-		              target_id_equals(call->target_id, call[1].target_id);
-		bool goes_on = shared && call + 2 < end && !call[2].command &&
-		               target_id_equals(call->target_id, call[2].target_id);
-		size_t alike = run_length(call, end);
-
-		/* Or a window's many cordons would push the rest of the plan off the banner. */
-		if (alike > MOST_NAMED) {
-			buf_printf(&text, "%s and %zu more", call_title(context, call), alike - 1);
-			call += alike - 1;
-		} else if (call->command) {
-			buf_printf(&text, "undo %s", call->command);
-		} else if (shared) {
-			buf_printf(&text, "%s%s", call->action->name, goes_on ? ", " : " and ");
-		} else {
-			buf_puts(&text, call_title(context, call));
-		}
-		if (!shared && call + 1 < end)
-			buf_puts(&text, ", then ");
-	}
-
-	const char *copy = pool_str(context->pool, buf_text(&text));
-
-	buf_fini(&text);
-	return copy;
-}
-
 struct rollback_plan
 rollback_compose(struct core *core, bool asked)
 {
@@ -213,7 +164,7 @@ rollback_compose(struct core *core, bool asked)
 	rollback.note = plan.note;
 	rollback.removes_new = plan.removes_new;
 	if (rollback.possible && rollback.calls.len)
-		rollback.text = sentence(context, &rollback.calls);
+		rollback.text = calls_text(context, &rollback.calls);
 	/* The same plan under a new stop is a new question, which a key from before it must not answer. */
 	rollback.id =
 		rollback.possible ? str_hash((uint64_t)rollback.progress->stop.at_ms, rollback.text) : 0;

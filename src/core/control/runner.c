@@ -7,10 +7,11 @@
 #include "core/cluster/inventory.h"
 #include "core/cluster/machine.h"
 #include "core/cluster/steps.h"
-#include "core/control/action_run.h"
+#include "core/control/call_text.h"
 #include "core/control/criteria.h"
 #include "core/control/lease.h"
 #include "core/control/pins.h"
+#include "core/control/readiness.h"
 #include "core/control/state.h"
 #include "core/control/stops.h"
 #include "core/gates/gates.h"
@@ -125,7 +126,7 @@ fire_overdue_stop(struct core *core, const struct context *context)
 		return false;
 	stop(core, context, cause->gate->name, cause->machine, &cause->why);
 	if (action_is_running(&progress->action_run)) {
-		struct action_context act = action_context_of(core, progress, &progress->action_run);
+		struct action_context act = action_current(core, progress);
 
 		if (!action_rescues(&act))
 			action_end(core, progress, ACTION_CUT, "a stop fired");
@@ -150,7 +151,7 @@ give_up(struct core *core, const struct action_context *act, enum action_state s
 		return;
 	else if (state == ACTION_FAILED)
 		stop(core, act->context, str_or(call->command, call->action->name), act->machine, &reason);
-	else if (canary_is_all_sent(progress) && !progress->step)
+	else if (canary_alone_was_sent(progress) && !progress->step)
 		close_as(core, progress, PROGRESS_AHEAD);
 }
 
@@ -188,7 +189,7 @@ send_effect(struct core *core, const struct action_context *act, const struct pe
 }
 
 static bool
-hold(struct core *core, const char *why, bool paused)
+keep_waiting(struct core *core, const char *why, bool paused)
 {
 	str_set(core->status, "%s", why);
 	core->paused = paused;
@@ -197,9 +198,9 @@ hold(struct core *core, const char *why, bool paused)
 }
 
 static bool
-hold_for_lease(struct core *core, const char *why, bool paused)
+wait_for_lease(struct core *core, const char *why, bool paused)
 {
-	hold(core, why, paused);
+	keep_waiting(core, why, paused);
 	core->status_of_lease = true;
 	return false;
 }
@@ -209,7 +210,7 @@ ask(struct core *core, const struct action_context *act, const char *why)
 {
 	if (core->proposal.kind != PROPOSAL_ANSWER)
 		proposal_open(core, PROPOSAL_ANSWER, (struct progress *)act->context->progress);
-	return hold(core, why, false);
+	return keep_waiting(core, why, false);
 }
 
 /* A rollback's plan confirms its steps, but not one that changes membership or loses something. */
@@ -237,36 +238,48 @@ older_than(const struct gate_results *results, int64_t since_ms)
 	return NULL;
 }
 
+/* An action that has made no change since its confirmation waits only so long for what blocks it. */
+static bool
+has_waited_enough(const struct core *core, const struct action_context *act,
+                  const struct gate_result *blocker)
+{
+	if (act->run->rolls_back)
+		return core->now_ms >= core->blocked_since_ms + ROLLBACK_PATIENCE_MS;
+	return (blocker && blocker->overdue) || core->now_ms >= core->blocked_since_ms + PATIENCE_MS;
+}
+
+static bool
+wait_or_refuse(struct core *core, const struct action_context *act, const struct readiness *readiness,
+               const struct gate_result *blocker)
+{
+	const char *why = blocker ? result_text(blocker, act->context->pool) : readiness->refusal;
+
+	core->blocked_since_ms = core->blocked_since_ms ? core->blocked_since_ms : core->now_ms;
+	if (!action_is_past_guards(act) && (readiness->final || has_waited_enough(core, act, blocker))) {
+		give_up(core, act, ACTION_REFUSED, why);
+		return true;
+	}
+	return readiness->of_lease && !blocker ? wait_for_lease(core, why, true)
+	                                       : keep_waiting(core, why, true);
+}
+
 /* Sends the job's orders, if its guards, the stop gates and the Lease all allow that now. */
 static bool
 send_pending(struct core *core, const struct action_context *act)
 {
-	const struct action_run *action_run = act->run;
 	struct readiness readiness = action_readiness(core, act);
-	const struct gate_result *blocker = results_blocker(&readiness.results, action_is_underway(act));
-	const char *why =
-		readiness.final || !blocker ? readiness.refusal : result_text(blocker, act->context->pool);
+	const struct gate_result *blocker =
+		readiness.final ? NULL : results_blocker(&readiness.results, action_is_underway(act));
 
-	if (why) {
-		bool hopeless = readiness.final || (blocker && blocker->overdue && !action_run->rolls_back);
-
-		core->hindered_ms = core->hindered_ms ? core->hindered_ms : core->now_ms;
-		hopeless |= core->now_ms >=
-		            core->hindered_ms + (action_run->rolls_back ? ROLLBACK_PATIENCE_MS : PATIENCE_MS);
-		if (!hopeless || action_is_past_guards(act))
-			return readiness.of_lease && why == readiness.refusal
-			               ? hold_for_lease(core, why, true)
-			               : hold(core, why, true);
-		give_up(core, act, ACTION_REFUSED, why);
-		return true;
-	}
-	core->hindered_ms = 0;
-	if (!action_is_past_guards(act) && older_than(&readiness.results, action_run->started_ms))
-		return hold(core, "checking the gates again", false);
+	if (blocker || readiness.refusal)
+		return wait_or_refuse(core, act, &readiness, blocker);
+	core->blocked_since_ms = 0;
+	if (!action_is_past_guards(act) && older_than(&readiness.results, act->run->started_ms))
+		return keep_waiting(core, "checking the gates again", false);
 	if (needs_a_person(act))
 		return ask(core, act, "waiting for a person to confirm");
 	if (!action_rescues(act) && !lease_is_held(core, act->context))
-		return hold_for_lease(
+		return wait_for_lease(
 			core, action_is_underway(act) ? "the Lease cannot be renewed" : "taking the Lease",
 			action_is_underway(act));
 	EACH (pending, &act->pending)
@@ -275,10 +288,10 @@ send_pending(struct core *core, const struct action_context *act)
 }
 
 static bool
-work(struct core *core, const struct progress *progress)
+advance_action(struct core *core, const struct progress *progress)
 {
 	const struct action_run *action_run = &progress->action_run;
-	struct action_context act = action_context_of(core, progress, action_run);
+	struct action_context act = action_current(core, progress);
 	const char *unread = core->now_ms < act.since_ms ? "an earlier change may still be on its way"
 	                                                 : action_unread(&act, act.since_ms);
 	enum action_result control = canary_control(&act), result = control;
@@ -290,7 +303,7 @@ work(struct core *core, const struct progress *progress)
 
 	/* The watch can show a change before its reply comes, and only the reply says that it was ours. */
 	if (result == RESULT_DONE && action_in_flight(&act))
-		return hold(core, "waiting for the reply", false);
+		return keep_waiting(core, "waiting for the reply", false);
 	if (result == RESULT_DONE) {
 		action_end(core, progress, ACTION_DONE, act.note);
 		return true;
@@ -309,29 +322,28 @@ work(struct core *core, const struct progress *progress)
 		                    core->paused ? core->status : status));
 		return true;
 	}
-	hold(core, status, false);
+	keep_waiting(core, status, false);
 	return act.pending.len && send_pending(core, &act);
 }
 
 static bool
-follow_plan(struct core *core, const struct progress *progress)
+continue_rollback(struct core *core, const struct progress *progress)
 {
-	const struct rollback_run *plan = &progress->rollback;
+	const struct rollback_run *rollback = &progress->rollback;
 
-	if (plan->at == plan->calls.len) {
+	if (rollback->at == rollback->calls.len) {
 		close_as(core, progress, PROGRESS_ROLLED_BACK);
 		return true;
 	}
 
-	struct action_context act = action_context_of(
-		core, progress, action_draft(core, progress, plan->calls.at[plan->at], true));
+	struct action_context act = action_draft(core, progress, rollback->calls.at[rollback->at], true);
 	bool lists_pods = act.run->call.action->reads & NEEDS(PODS);
 	const char *unread = lists_pods ? action_unread(&act, 0) : NULL;
 
 	/* Its pods are pinned as it starts, so they must be known. */
-	if (unread &&
-	    core->now_ms < MAX(plan->started_ms, progress->action_run.started_ms) + action_timeout_ms(&act))
-		return hold(core, unread, true);
+	if (unread && core->now_ms < MAX(rollback->started_ms, progress->action_run.started_ms) +
+	                                     action_timeout_ms(&act))
+		return keep_waiting(core, unread, true);
 	if (unread) {
 		record_halt(core, progress, NULL, unread);
 		return true;
@@ -377,15 +389,8 @@ dismiss_removal(struct core *core, const struct context *context)
 
 	if (!removal || !removal_was_missed(context, removal))
 		return false;
-	core_settle(core, context->progress, removal, OUTCOME_NOT_NOW, "it never took effect");
+	core_commit_outcome(core, context->progress, removal, OUTCOME_NOT_NOW, "it never took effect");
 	return true;
-}
-
-bool
-core_removal_in_flight(struct core *core)
-{
-	core_look(core);
-	return progress_is_open(core->run.latest) && in_flight_removal(core_context(core, core->run.latest));
 }
 
 /* Whether it committed anything, which makes every context out of date. */
@@ -401,8 +406,8 @@ advance_once(struct core *core)
 	    (forward && fire_overdue_stop(core, context)))
 		return true;
 	if (active)
-		return action_is_running(&active->action_run) ? work(core, active)
-		                                              : follow_plan(core, active);
+		return action_is_running(&active->action_run) ? advance_action(core, active)
+		                                              : continue_rollback(core, active);
 	/* Until the Lease has been read, this may be a copy of the journal that is out of date. */
 	return forward && !latest->halted && context_feed(context, SOURCE_LEASE)->state != FEED_LOADING &&
 	       pass_awaited(core, context);
@@ -412,10 +417,17 @@ void
 runner_advance(struct core *core)
 {
 	/* Each turn commits a record, so this ends; the bound is for a fault in an action's `next`. */
-	for (int turns = 0; turns < 100; turns++) {
-		core_look(core);
+	for (int passes = 0; passes < 100; passes++) {
+		core_refresh(core);
 		if (!advance_once(core))
 			break;
 	}
-	core_look(core);
+	core_refresh(core);
+}
+
+bool
+core_removal_in_flight(struct core *core)
+{
+	core_refresh(core);
+	return progress_is_open(core->run.latest) && in_flight_removal(core_context(core, core->run.latest));
 }

@@ -6,11 +6,23 @@
 #include "core/control/state.h"
 
 enum {
-	MOST_ANSWERS = 8,
+	MOST_QUERIES = 8,
 };
 
+const struct run *
+core_run(const struct core *core)
+{
+	return &core->run;
+}
+
+const struct progress *
+core_progress(const struct core *core, const struct replacement *replacement)
+{
+	return &core->run.replacements.at[replacement - core->window->replacements.at];
+}
+
 void
-core_look(struct core *core)
+core_refresh(struct core *core)
 {
 	if (!core->stale && core->revision == core->store->revision)
 		return;
@@ -18,7 +30,7 @@ core_look(struct core *core)
 	core->contexts.len = core->evaluator.taken.len = 0;
 	core->revision = core->store->revision;
 	core->stale = false;
-	core->answers = 0;
+	core->queries = 0;
 }
 
 void
@@ -26,7 +38,7 @@ core_set_time(struct core *core, int64_t now_ms)
 {
 	core->now_ms = MAX(core->now_ms, now_ms);
 	core->stale = true;
-	core_look(core);
+	core_refresh(core);
 }
 
 const struct context *
@@ -44,12 +56,20 @@ core_context(struct core *core, const struct progress *progress)
 	return context;
 }
 
+struct progress *
+core_focus(struct core *core)
+{
+	struct progress *current = run_current(&core->run);
+
+	return current ? current : core->run.latest ? core->run.latest : &core->run.outside;
+}
+
 const struct context *
 core_query_context(struct core *core)
 {
 	/* Each answer leaves scratch behind, and a held key asks for many between two ticks. */
-	core->stale |= ++core->answers > MOST_ANSWERS;
-	core_look(core);
+	core->stale |= ++core->queries > MOST_QUERIES;
+	core_refresh(core);
 	return core_context(core, core_focus(core));
 }
 
@@ -62,14 +82,6 @@ context_resolve(const struct context *context, const struct node_ref *ref)
 	if (!machine->progress)
 		machine = context_machine_named(context, ref->name);
 	return machine->progress || machine->node ? machine : NULL;
-}
-
-struct progress *
-core_focus(struct core *core)
-{
-	struct progress *current = run_current(&core->run);
-
-	return current ? current : core->run.latest ? core->run.latest : &core->run.outside;
 }
 
 struct record
@@ -115,7 +127,7 @@ core_attach(struct core *core)
 	struct record attach = core_record(core, RECORD_ATTACH, NULL, NULL);
 
 	record_set_text(&attach, FIELD_BY, core->options.operator_name);
-	record_set_text(&attach, FIELD_HOLDER, core_holder(core));
+	record_set_text(&attach, FIELD_HOLDER, lease_own_holder(core));
 	record_set_text(&attach, FIELD_PROCESS, core->options.process);
 	record_set_text(&attach, FIELD_CLUSTER, core->options.cluster);
 	record_set_text(&attach, FIELD_WINDOW, core->window->name);
@@ -133,8 +145,8 @@ core_commit(struct core *core, struct record *record)
 }
 
 void
-core_settle(struct core *core, const struct progress *progress, const struct sent_effect *sent,
-            enum outcome outcome, const char *text)
+core_commit_outcome(struct core *core, const struct progress *progress, const struct sent_effect *sent,
+                    enum outcome outcome, const char *text)
 {
 	struct record record = core_record(core, RECORD_OUTCOME, progress, NULL);
 
@@ -144,16 +156,4 @@ core_settle(struct core *core, const struct progress *progress, const struct sen
 	record_set_text(&record, FIELD_OUTCOME, outcome_names[outcome]);
 	record_set_text(&record, FIELD_TEXT, text_cleaned(&record.pool, text));
 	core_commit(core, &record);
-}
-
-const struct run *
-core_run(const struct core *core)
-{
-	return &core->run;
-}
-
-const struct progress *
-core_progress(const struct core *core, const struct replacement *replacement)
-{
-	return &core->run.replacements.at[replacement - core->window->replacements.at];
 }

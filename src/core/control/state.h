@@ -12,7 +12,7 @@ struct node_forecast {
 	uint64_t node; /* a hash of the machine's id and its Node's UID */
 	int64_t at_ms;
 	enum state state;
-	bool judged;
+	bool evaluated;
 };
 
 struct core {
@@ -44,13 +44,13 @@ struct core {
 	struct evaluator evaluator;
 	uint64_t revision;
 	bool stale;
-	int answers; /* to queries, from this scratch */
+	int queries; /* to queries, from this scratch */
 
 	/* These describe the running action, as of the last tick. */
 	char status[LINE_SIZE];
 	bool paused;
 	bool status_of_lease; /* The status is about the Lease. */
-	int64_t hindered_ms;
+	int64_t blocked_since_ms;
 
 	LIST(struct open_outage) outages; /* by probe */
 
@@ -67,7 +67,7 @@ const struct run *core_run(const struct core *core);
 const struct progress *core_progress(const struct core *core, const struct replacement *replacement);
 
 /* Ends the contexts if they are out of date. Nothing from an earlier one may be used afterwards. */
-void core_look(struct core *core);
+void core_refresh(struct core *core);
 void core_set_time(struct core *core, int64_t now_ms);
 const struct context *core_context(struct core *core, const struct progress *progress);
 /* The replacement on show: the open one, else the next, else the last. */
@@ -78,8 +78,8 @@ struct record core_record(struct core *core, enum record_type type, const struct
 /* Records this process as the journal's writer, unless it is already. */
 void core_attach(struct core *core);
 void core_commit(struct core *core, struct record *record);
-void core_settle(struct core *core, const struct progress *progress, const struct sent_effect *sent,
-                 enum outcome outcome, const char *text);
+void core_commit_outcome(struct core *core, const struct progress *progress, const struct sent_effect *sent,
+                         enum outcome outcome, const char *text);
 
 /* The context in focus, for one query. */
 const struct context *core_query_context(struct core *core);

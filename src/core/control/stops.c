@@ -47,12 +47,12 @@ step_is_awaiting(const struct context *context)
 bool
 core_is_paused(struct core *core)
 {
-	core_look(core);
+	core_refresh(core);
 
 	const struct progress *progress = core_focus(core);
 	const struct context *context = core_context(core, progress);
 
-	if (progress->state != PROGRESS_OPEN || progress->stop.cause || progress->halted)
+	if (progress->state != PROGRESS_OPEN || progress_is_latched(progress))
 		return false;
 
 	struct gate_results results = step_results(core, context);

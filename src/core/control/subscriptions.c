@@ -101,7 +101,7 @@ subscribe_lease(struct subscriber *subscriber, struct core *core)
 	struct pool *pool = &subscriber->subscriptions->pool;
 	struct pairs *values = &subscribe(subscriber, SOURCE_LEASE, NULL)->values;
 
-	pairs_add(pool, values, "holder", core_holder(core));
+	pairs_add(pool, values, "holder", lease_own_holder(core));
 	if (core->options.read_only || !lease_add_succession(core, pool, values))
 		return;
 	if (!lease_is_needed(core)) {
@@ -117,7 +117,7 @@ subscribe_lease(struct subscriber *subscriber, struct core *core)
 static void
 subscribe_check(struct subscriber *subscriber, struct core *core, const struct progress *active)
 {
-	struct action_context act = action_context_of(core, active, &active->action_run);
+	struct action_context act = action_current(core, active);
 	const struct sent_effect *last = act.command ? command_last(&act) : NULL;
 
 	if (!last || !act.command->check || last->outcome == OUTCOME_PENDING)
@@ -165,7 +165,7 @@ core_subscriptions(struct core *core, struct subscriptions *subscriptions)
 	struct subscriber subscriber = { subscriptions,
 		                         MAX(last_change_ms(latest), last_change_ms(&core->run.outside)) };
 
-	core_look(core);
+	core_refresh(core);
 
 	const struct context *context = core_context(core, core_focus(core));
 

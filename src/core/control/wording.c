@@ -1,8 +1,8 @@
 #include "core/control/wording.h"
 
-#include "base/units.h"
+#include "base/str.h"
 #include "core/catalog.h"
-#include "core/journal/run.h"
+#include "core/journal/values.h"
 
 static bool
 begins_staging(const struct record *record)

@@ -7,7 +7,7 @@
 static const struct replacement *
 find_ahead(struct core *core, bool all, bool (*matches)(const struct context *, const struct step *))
 {
-	core_look(core);
+	core_refresh(core);
 	EACH (progress, &core->run.replacements) {
 		if (all ? progress_state_is_final(progress->state) : progress != run_current(&core->run))
 			continue;

@@ -29,7 +29,7 @@ static const char *const rank_names[] = {
 
 PRINTF(4, 5)
 static void
-find(struct order_check *check, struct pool *pool, bool blocks, const char *format, ...)
+add_finding(struct order_check *check, struct pool *pool, bool blocks, const char *format, ...)
 {
 	va_list args;
 
@@ -121,14 +121,15 @@ check_machines(struct order_check *check, const struct context *context)
 	struct pool *pool = context->pool;
 
 	if (old && !old->node && old->state->expect.node == EXPECT_YES)
-		find(check, pool, true,
-		     old->namesake ? "the Node %s is not the one that was pinned" : "there is no Node %s",
-		     old->target.name);
+		add_finding(check, pool, true,
+		            old->namesake ? "the Node %s is not the one that was pinned"
+		                          : "there is no Node %s",
+		            old->target.name);
 	if (context->successor && context->successor->namesake && machine_awaits_join(context->successor) &&
 	    !str_eq(replacement->successor.name, replacement->old.name))
-		find(check, pool, true, "a Node named %s exists already", replacement->successor.name);
+		add_finding(check, pool, true, "a Node named %s exists already", replacement->successor.name);
 	if (context_role_mismatch(context))
-		find(check, pool, true, "%s", context_role_mismatch(context));
+		add_finding(check, pool, true, "%s", context_role_mismatch(context));
 }
 
 /* Without an API server nothing could be drained, joined or rolled back. */
@@ -156,12 +157,12 @@ check_versions(struct order_check *check, const struct context *contexts, size_t
 		const char *refusal = versions_refusal(&versions, &contexts[i]);
 
 		if (refusal)
-			find(check, versions.pool, true, "%s cannot join in its turn: %s",
-			     contexts[i].successor->target.name, refusal);
+			add_finding(check, versions.pool, true, "%s cannot join in its turn: %s",
+			            contexts[i].successor->target.name, refusal);
 		if (ends_the_api(&versions, &contexts[i]))
-			find(check, versions.pool, true,
-			     "%s runs the only API server: add another server first",
-			     contexts[i].old->target.name);
+			add_finding(check, versions.pool, true,
+			            "%s runs the only API server: add another server first",
+			            contexts[i].old->target.name);
 		works &= !refusal;
 		versions_replace(&versions, &contexts[i]);
 	}
@@ -186,17 +187,18 @@ order_check(const struct context *contexts, size_t count)
 		const char *mismatch = critical_mismatch(contexts, *entry, &certain);
 
 		if (mismatch)
-			find(&check, pool, certain, "%s", mismatch);
+			add_finding(&check, pool, certain, "%s", mismatch);
 	}
 	if (contexts->window->ends_ms && contexts->window->ends_ms <= contexts->now_ms)
-		find(&check, pool, true, "the window has closed: it ended at %s",
-		     units_time(contexts->window->ends_ms).text);
+		add_finding(&check, pool, true, "the window has closed: it ended at %s",
+		            units_time(contexts->window->ends_ms).text);
 
 	bool works = check_versions(&check, contexts, count);
 
 	if (arrange(contexts, count, order) < count) {
 		if (!works)
-			find(&check, pool, true, "no order of these replacements works with these versions");
+			add_finding(&check, pool, true,
+			            "no order of these replacements works with these versions");
 		return check;
 	}
 	while (first < count && order[first] == first)
@@ -207,8 +209,9 @@ order_check(const struct context *contexts, size_t count)
 	const struct context *early = &contexts[first], *late = &contexts[order[first]];
 
 	if (works)
-		find(&check, pool, false, "%s is %s, and is better done after %s, which is %s",
-		     name_of(early), rank_name(rank_of(early)), name_of(late), rank_name(rank_of(late)));
+		add_finding(&check, pool, false, "%s is %s, and is better done after %s, which is %s",
+		            name_of(early), rank_name(rank_of(early)), name_of(late),
+		            rank_name(rank_of(late)));
 	for (size_t i = 0; i < count; i++)
 		names_add(pool, &check.better, name_of(&contexts[order[i]]));
 	return check;

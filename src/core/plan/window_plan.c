@@ -1,5 +1,3 @@
-#include "core/plan.h"
-
 #include "core/actions/canary.h"
 #include "core/cluster/losses.h"
 #include "core/cluster/steps.h"
@@ -61,7 +59,7 @@ unread_webhooks(const struct context *context, const struct forecast *forecast)
 
 /* A context as it will be when this replacement's turn comes: those before it are over. */
 static void
-look_ahead(struct context *context, struct core *core, const size_t *turns, size_t turn)
+look_ahead(struct context *context, struct core *core, const size_t *order, size_t position)
 {
 	struct run *run = pool_alloc(&core->scratch, sizeof(*run));
 
@@ -69,15 +67,15 @@ look_ahead(struct context *context, struct core *core, const size_t *turns, size
 	list_make(&core->scratch, &run->replacements, core->run.replacements.len);
 	for (size_t i = 0; i < run->replacements.len; i++)
 		run->replacements.at[i] = core->run.replacements.at[i];
-	for (size_t i = 0; i < turn; i++)
-		run->replacements.at[turns[i]].state = PROGRESS_FINISHED;
+	for (size_t i = 0; i < position; i++)
+		run->replacements.at[order[i]].state = PROGRESS_FINISHED;
 	context_init(context, &core->scratch, core->store, core->window, run,
-	             &run->replacements.at[turns[turn]], core->now_ms);
+	             &run->replacements.at[order[position]], core->now_ms);
 }
 
 /* The open replacement comes first, and those that were deferred last. */
 static size_t
-list_turns(const struct run *run, size_t *turns)
+list_remaining(const struct run *run, size_t *order)
 {
 	static const int lateness[] = {
 		[PROGRESS_OPEN] = 1,        [PROGRESS_ROLLING_BACK] = 1, [PROGRESS_AHEAD] = 2,
@@ -88,7 +86,7 @@ list_turns(const struct run *run, size_t *turns)
 	for (int late = 1; late <= 3; late++) {
 		for (size_t i = 0; i < run->replacements.len; i++) {
 			if (lateness[run->replacements.at[i].state] == late)
-				turns[count++] = i;
+				order[count++] = i;
 		}
 	}
 	return count;
@@ -107,15 +105,15 @@ unread(const struct context *context)
 struct window_plan
 core_plan(struct core *core)
 {
-	core_look(core);
+	core_refresh(core);
 
 	struct pool *pool = &core->scratch;
 	struct window_plan window_plan = { .go = true };
-	size_t *turns = pool_alloc(pool, core->run.replacements.len * sizeof(*turns));
-	size_t count = list_turns(&core->run, turns);
+	size_t *order = pool_alloc(pool, core->run.replacements.len * sizeof(*order));
+	size_t count = list_remaining(&core->run, order);
 	struct context *contexts = pool_alloc(pool, count * sizeof(*contexts));
 	struct forecast *forecasts = pool_alloc(pool, count * sizeof(*forecasts));
-	const char *blind = unread(core_context(core, &core->run.outside));
+	const char *unknown = unread(core_context(core, &core->run.outside));
 
 	window_plan.items.len = core->run.replacements.len;
 	window_plan.items.at = pool_alloc(pool, window_plan.items.len * sizeof(*window_plan.items.at));
@@ -125,9 +123,9 @@ core_plan(struct core *core)
 		window_plan.items.at[i] = (struct replacement_plan){ progress->replacement, progress->state };
 	}
 	for (size_t i = 0; i < count; i++)
-		look_ahead(&contexts[i], core, turns, i);
-	if (blind) {
-		*list_add(pool, &window_plan.order.findings) = (struct order_finding){ blind, true };
+		look_ahead(&contexts[i], core, order, i);
+	if (unknown) {
+		*list_add(pool, &window_plan.order.findings) = (struct order_finding){ unknown, true };
 	} else {
 		window_plan.order = order_check(contexts, count);
 		forecast_window(contexts, count, forecasts);
@@ -138,13 +136,14 @@ core_plan(struct core *core)
 	if (reused)
 		*list_add(pool, &window_plan.order.findings) = (struct order_finding){ reused, true };
 	for (size_t i = 0; i < count; i++) {
-		struct replacement_plan *item = &window_plan.items.at[turns[i]];
+		struct replacement_plan *item = &window_plan.items.at[order[i]];
 
 		list_steps(item, &contexts[i]);
 		list_losses(item, &contexts[i]);
 		item->forecast = forecasts[i];
-		if (!blind && (blind = unread_webhooks(&contexts[i], &item->forecast)))
-			*list_add(pool, &window_plan.order.findings) = (struct order_finding){ blind, true };
+		if (!unknown && (unknown = unread_webhooks(&contexts[i], &item->forecast)))
+			*list_add(pool, &window_plan.order.findings) =
+				(struct order_finding){ unknown, true };
 		EACH (pod_forecast, &item->forecast.pods)
 			window_plan.go &= pod_forecast->outcome > POD_UNSCHEDULABLE;
 	}

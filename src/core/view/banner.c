@@ -5,10 +5,10 @@
 #include "core/catalog.h"
 #include "core/cluster/machine.h"
 #include "core/cluster/steps.h"
-#include "core/control/action_run.h"
-#include "core/control/criteria.h"
+#include "core/control/call_text.h"
 #include "core/control/deadline.h"
 #include "core/control/lease.h"
+#include "core/control/readiness.h"
 #include "core/control/state.h"
 #include "core/control/stops.h"
 #include "core/gates/gates.h"
@@ -51,15 +51,16 @@ static void
 show_activity(struct core *core, const struct progress *active, struct view_banner *out)
 {
 	const struct context *context = core_context(core, active);
-	const struct rollback_run *plan = &active->rollback;
+	const struct rollback_run *rollback = &active->rollback;
 	bool running = action_is_running(&active->action_run);
-	struct gate_results results = plan->active ? (struct gate_results){ 0 } : step_results(core, context);
+	struct gate_results results =
+		rollback->active ? (struct gate_results){ 0 } : step_results(core, context);
 	const struct gate_result *blocker =
 		active->state == PROGRESS_OPEN ? results_blocker(&results, true) : NULL;
 
-	out->standing = plan->active   ? STANDING_ROLLING_BACK
-	                : core->paused ? STANDING_PAUSED
-	                               : STANDING_RUNNING;
+	out->standing = rollback->active ? STANDING_ROLLING_BACK
+	                : core->paused   ? STANDING_PAUSED
+	                                 : STANDING_RUNNING;
 	str_set(out->headline, "%s: %s", running ? call_title(context, &active->action_run.call) : "rollback",
 	        str_or(core->status, "under way in another process"));
 	if (blocker)
@@ -95,8 +96,7 @@ show_next(struct core *core, const struct context *context, struct view_banner *
 	const char *title = step ? step->title : "finish";
 
 	if (step && step->action) {
-		struct action_context act = action_context_of(
-			core, progress, action_draft(core, progress, step_call(context, step), false));
+		struct action_context act = action_draft(core, progress, step_call(context, step), false);
 
 		readiness = action_readiness(core, &act);
 		title = call_title(context, &act.run->call);
@@ -152,7 +152,7 @@ show_driver(const struct core *core, struct view_banner *banner)
 static void
 show_others(struct core *core, const struct context *context, bool tells_of_lease, struct view_banner *out)
 {
-	const struct lease *rival = core_rival(core, context);
+	const struct lease *foreign = lease_of_another(core, context);
 	const char *late = deadline_warning(context);
 
 	if (*core->orphan)
@@ -161,8 +161,8 @@ show_others(struct core *core, const struct context *context, bool tells_of_leas
 		show_driver(core, out);
 	else if (lease_other_copy(core))
 		banner_note(out, "%s", lease_other_copy(core));
-	else if (rival && !tells_of_lease)
-		banner_note(out, "%s", rival_text(rival, context->pool));
+	else if (foreign && !tells_of_lease)
+		banner_note(out, "%s", lease_holder_text(foreign, context->pool));
 	if (late)
 		banner_note(out, "%s", late);
 	if (core->window_edited)
@@ -171,7 +171,7 @@ show_others(struct core *core, const struct context *context, bool tells_of_leas
 
 /* What last happened, while nothing else has. */
 static void
-show_aftermath(const struct core *core, const struct context *context, struct view_banner *out)
+show_last_result(const struct core *core, const struct context *context, struct view_banner *out)
 {
 	const struct progress *latest = core->run.latest;
 	const struct action_run *own = &context->progress->action_run,
@@ -272,7 +272,7 @@ banner_show(struct core *core, const struct context *context, struct view_banner
 			tells_of_lease = show_next(core, context, out);
 		else
 			show_idle(core, context, out);
-		show_aftermath(core, context, out);
+		show_last_result(core, context, out);
 		if (trouble)
 			banner_note(out, "%s", trouble);
 	}

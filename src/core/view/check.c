@@ -3,7 +3,8 @@
 #include "core/actions/actions.h"
 #include "core/catalog.h"
 #include "core/cluster/steps.h"
-#include "core/control/action_run.h"
+#include "core/control/call_text.h"
+#include "core/control/readiness.h"
 #include "core/control/state.h"
 #include "core/control/stops.h"
 #include "core/forecast/forecast.h"
@@ -60,8 +61,7 @@ check_next(struct core *core, const struct context *context, struct verdicts *ve
 	struct view_gate next = { .name = "next-step", .state = STATE_FAIL };
 
 	if (step && step->action) {
-		struct action_context act = action_context_of(
-			core, progress, action_draft(core, progress, step_call(context, step), false));
+		struct action_context act = action_draft(core, progress, step_call(context, step), false);
 		struct readiness readiness = action_readiness(core, &act);
 		const struct gate_result *proof =
 			step->action->proof
@@ -80,7 +80,7 @@ check_next(struct core *core, const struct context *context, struct verdicts *ve
 	if (progress->state == PROGRESS_ROLLING_BACK) {
 		next.state = STATE_FAIL;
 		str_set(next.reason, "a rollback is unfinished");
-	} else if (!*next.reason && (progress->stop.cause || progress->halted)) {
+	} else if (!*next.reason && progress_is_latched(progress)) {
 		next.state = STATE_WARN;
 		str_set(next.reason, "a resume is needed, after: %s",
 		        str_or(progress->stop.reason, progress->halted));

@@ -11,19 +11,20 @@ proposal_show(struct core *core, struct view_proposal *out)
 	if (core->proposal.kind == PROPOSAL_NONE)
 		return;
 
-	const struct offer *offer = proposal_offer(core);
-	const struct preview *preview = &offer->preview;
+	const struct proposal_details *details = proposal_describe(core);
+	const struct preview *preview = &details->preview;
 
-	out->id = offer->id;
-	out->confirmation = offer->confirmation;
+	out->id = details->id;
+	out->confirmation = details->confirmation;
 	out->resumes = core->proposal.kind == PROPOSAL_RESUME;
-	out->awaits_gate = offer->blocker;
-	out->patience_ms = offer->blocker ? MIN(offer->blocker->left_ms, SECONDS(10)) : offer->patience_ms;
-	str_set(out->title, "%s", offer->title);
-	str_set(out->refusal, "%s", str_or(offer->refusal, ""));
-	if (offer->machine) {
-		str_set(out->node, "%s", offer->machine->target.name);
-		str_set(out->address, "%s", str_or(offer->machine->target.address, ""));
+	out->awaits_gate = details->blocker;
+	out->patience_ms =
+		details->blocker ? MIN(details->blocker->left_ms, SECONDS(10)) : details->patience_ms;
+	str_set(out->title, "%s", details->title);
+	str_set(out->refusal, "%s", str_or(details->refusal, ""));
+	if (details->machine) {
+		str_set(out->node, "%s", details->machine->target.name);
+		str_set(out->address, "%s", str_or(details->machine->target.address, ""));
 	}
 	text_clean(out->title);
 	text_clean(out->refusal);
@@ -35,7 +36,7 @@ proposal_show(struct core *core, struct view_proposal *out)
 		        preview->lines.len - out->line_count + 1);
 	for (; out->consent_count < MIN(preview->consents.len, COUNT(out->consents)); out->consent_count++)
 		out->consents[out->consent_count] = preview->consents.at[out->consent_count];
-	EACH (result, &offer->results) {
+	EACH (result, &details->results) {
 		if (out->gate_count < COUNT(out->gates) && result->state != STATE_SKIP)
 			result_show(result, core->now_ms, &out->gates[out->gate_count++]);
 	}

@@ -34,7 +34,7 @@ forecast_slot(struct core *core, const struct machine *machine)
 static int64_t
 waited_ms(const struct node_forecast *slot, int64_t now_ms)
 {
-	return slot->judged ? (now_ms - slot->at_ms) * (slot->state == STATE_UNKNOWN ? 10 : 1) : INT64_MAX;
+	return slot->evaluated ? (now_ms - slot->at_ms) * (slot->state == STATE_UNKNOWN ? 10 : 1) : INT64_MAX;
 }
 
 static void
@@ -59,7 +59,7 @@ renew_forecasts(struct core *core, const struct context *context, const struct m
 		slots[due]->state =
 			gate_evaluate(&core->evaluator, context, &gate_drain_forecast, machines[due])->state;
 		slots[due]->at_ms = core->now_ms;
-		slots[due]->judged = true;
+		slots[due]->evaluated = true;
 	}
 }
 

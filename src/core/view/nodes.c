@@ -13,7 +13,7 @@ struct entry {
 struct listing {
 	const struct context *context;
 	const char *filter;
-	const char *doubt;       /* about nodes */
+	const char *trouble;     /* about nodes */
 	const struct feed *pods; /* NULL unless fresh */
 	struct node_page *page;
 };
@@ -41,9 +41,9 @@ node_entry(const struct context *context, const struct listing *listing, const s
 		.address = node->addresses.len ? node->addresses.at[0] : "",
 		.version = str_or(node->version, ""),
 		.os = str_or(node->os, ""),
-		.status = str_or(listing->doubt, node_status(node)),
+		.status = str_or(listing->trouble, node_status(node)),
 		.plan = "",
-		.state = listing->doubt              ? STATE_UNKNOWN
+		.state = listing->trouble            ? STATE_UNKNOWN
 		         : node->ready == ANSWER_YES ? ready
 		                                     : STATE_FAIL,
 		.pods_on = node->meta.name,
@@ -60,7 +60,7 @@ machine_entry(const struct listing *listing, const struct machine *machine)
 		.address = str_or(machine->target.address, ""),
 		.version = "",
 		.os = "",
-		.state = listing->doubt ? STATE_UNKNOWN : STATE_FAIL,
+		.state = listing->trouble ? STATE_UNKNOWN : STATE_FAIL,
 	};
 
 	if (machine->node)
@@ -136,7 +136,7 @@ nodes_show(const struct context *context, const char *filter, size_t first, stru
 	const struct listing listing = {
 		.context = context,
 		.filter = str_or(filter, ""),
-		.doubt = feed_trouble(context, SOURCE_NODES, NULL),
+		.trouble = feed_trouble(context, SOURCE_NODES, NULL),
 		.pods = feed_trouble(context, SOURCE_PODS, NULL) ? NULL : context_feed(context, SOURCE_PODS),
 		.page = page,
 	};

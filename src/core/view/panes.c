@@ -7,6 +7,11 @@ enum {
 	PANE_LINES = COUNT(((struct view_pane *)NULL)->lines)
 };
 
+const struct pane_writer *const pane_writers[PANE_CLUSTER + 1] = {
+	[PANE_IDENTITY] = &pane_identity, [PANE_SERVICE] = &pane_service, [PANE_ETCD] = &pane_etcd,
+	[PANE_STORAGE] = &pane_storage,   [PANE_PODS] = &pane_pods,       [PANE_CLUSTER] = &pane_cluster,
+};
+
 static bool
 is_named(const struct machine *machine, const char *name)
 {
@@ -38,7 +43,7 @@ shown_state(const struct gate_result *result)
 }
 
 static void
-add_reading(struct lines *lines, const struct gate_result *result)
+add_result(struct lines *lines, const struct gate_result *result)
 {
 	enum tone tone = is_trouble(result->state) ? state_tone(shown_state(result)) : TONE_DIM;
 
@@ -88,21 +93,21 @@ arrange_lines(const struct pane_content *content, const struct ranking *ranking,
 
 	EACH (result, &ranking->troubles) {
 		if (*result != ranking->worst)
-			add_reading(&lines, *result);
+			add_result(&lines, *result);
 	}
 	for (; fact < end && fact->tone == TONE_BAD; fact++) {
 		if (!ranking->worst || !str_eq(fact->text, ranking->worst->why.text))
 			lines_add(&lines, fact->tone, "%s", fact->text);
 	}
 	EACH (result, &ranking->warnings)
-		add_reading(&lines, *result);
+		add_result(&lines, *result);
 	if (ranking->worst && !content->total &&
 	    !(content->unknown && ranking->worst->state == STATE_UNKNOWN))
 		lines_add(&lines, content->unknown ? TONE_WARN : TONE_PLAIN, "%s", content->summary);
 	for (; fact < end; fact++)
 		lines_add(&lines, fact->tone, "%s", fact->text);
 	EACH (result, &ranking->notes)
-		add_reading(&lines, *result);
+		add_result(&lines, *result);
 
 	size_t total = lines.total + content->lines.total - lines_kept(&content->lines);
 

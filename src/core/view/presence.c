@@ -2,7 +2,7 @@
 #include "base/str.h"
 #include "base/text.h"
 #include "core/cluster/steps.h"
-#include "core/control/action_run.h"
+#include "core/control/call_text.h"
 #include "core/control/state.h"
 #include "core/view/banner.h"
 
@@ -54,7 +54,7 @@ since_finished(const struct core *core, const struct context *context)
 void
 core_presence(struct core *core, struct presence *presence)
 {
-	core_look(core);
+	core_refresh(core);
 
 	const struct progress *progress = core_focus(core), *active = run_active(&core->run);
 	const struct context *context = core_context(core, progress);

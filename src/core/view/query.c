@@ -17,7 +17,7 @@ static_assert((int)TEXT_SIZE >= (int)NAME_SIZE, "a confirmation carries the node
 
 /* Every gate on the cluster, and on the machine if there is one. */
 static struct gate_results
-read_all(struct core *core, const struct context *context, const struct machine *machine)
+evaluate_gates(struct core *core, const struct context *context, const struct machine *machine)
 {
 	struct gate_results results = { 0 };
 	const struct gate *gate;
@@ -37,7 +37,7 @@ show_machine(struct core *core, const struct context *context, const struct mach
 {
 	*out = (struct view_node){ 0 };
 	if (machine) {
-		struct gate_results results = read_all(core, context, machine);
+		struct gate_results results = evaluate_gates(core, context, machine);
 
 		panes_show(context, machine, &results, out);
 	}
@@ -56,23 +56,23 @@ add_step(struct view *view, const char *title, const struct machine *machine)
 }
 
 static void
-show_plan(const struct context *context, struct view *view)
+show_rollback_steps(const struct context *context, struct view *view)
 {
 	const struct progress *progress = context->progress;
-	const struct rollback_run *plan = &progress->rollback;
+	const struct rollback_run *rollback = &progress->rollback;
 	/* Of a plan that does not fit, the part around the move in hand. */
-	size_t end = MIN(plan->calls.len, MAX(plan->at + COUNT(view->steps) / 2, COUNT(view->steps)));
+	size_t end = MIN(rollback->calls.len, MAX(rollback->at + COUNT(view->steps) / 2, COUNT(view->steps)));
 
 	view->rollback_steps = true;
 	for (size_t i = end - MIN(end, COUNT(view->steps)); i < end; i++) {
-		const struct action_call *call = &plan->calls.at[i];
+		const struct action_call *call = &rollback->calls.at[i];
 		struct view_step *step = add_step(view, str_or(call->command, call->action->name),
 		                                  context_machine(context, call->target_id));
 
-		step->state = i < plan->at   ? STEP_DONE
-		              : i > plan->at ? STEP_AHEAD
-		              : plan->active ? STEP_RUNNING
-		                             : STEP_FAILED;
+		step->state = i < rollback->at   ? STEP_DONE
+		              : i > rollback->at ? STEP_AHEAD
+		              : rollback->active ? STEP_RUNNING
+		                                 : STEP_FAILED;
 		step->took_ms = step->state == STEP_RUNNING
 		                        ? context->now_ms - progress->action_run.started_ms
 		                        : call->took_ms;
@@ -152,13 +152,13 @@ show_probes(const struct context *context, struct view *view)
 void
 core_view(struct core *core, struct view *view)
 {
-	core_look(core);
+	core_refresh(core);
 
 	const struct run *run = &core->run;
 	const struct progress *progress = core_focus(core), *active = run_active(run);
 	const struct context *context = core_context(core, progress);
 	const struct api *api = feed_one(context_feed(context, SOURCE_API));
-	struct gate_results cluster = read_all(core, context, NULL);
+	struct gate_results cluster = evaluate_gates(core, context, NULL);
 
 	memset(view, 0, sizeof(*view));
 	view->now_ms = core->now_ms;
@@ -167,7 +167,7 @@ core_view(struct core *core, struct view *view)
 	str_set(view->server, "%s", api && api->failed_over ? api->server : "");
 	text_clean(view->cluster);
 	text_clean(view->server);
-	view->read_only = core->options.read_only || core_rival(core, context);
+	view->read_only = core->options.read_only || lease_of_another(core, context);
 	view->copilot = core->following;
 	view->ends_ms = core->window->ends_ms;
 	view->busy = active && !core->options.read_only;
@@ -183,9 +183,9 @@ core_view(struct core *core, struct view *view)
 		view->replacement = (int)(progress - run->replacements.at) + 1;
 		view->replacement_count = (int)run->replacements.len;
 		if (active && active->rollback.active)
-			show_plan(core_context(core, active), view);
+			show_rollback_steps(core_context(core, active), view);
 		else if (progress->state == PROGRESS_ROLLING_BACK)
-			show_plan(context, view);
+			show_rollback_steps(context, view);
 		else
 			show_steps(context, view);
 	}
@@ -245,7 +245,7 @@ core_evidence(struct core *core, const struct node_ref *node, enum pane pane, si
 {
 	const struct context *context = core_query_context(core);
 	const struct machine *machine = pane == PANE_CLUSTER ? NULL : context_resolve(context, node);
-	struct gate_results results = read_all(core, context, machine);
+	struct gate_results results = evaluate_gates(core, context, machine);
 	const char *log =
 		evidence_show(context, machine, &results, machine ? pane : PANE_CLUSTER, first, page);
 

@@ -3,11 +3,6 @@
 #include "base/text.h"
 #include "core/view/panes.h"
 
-const struct pane_writer *const pane_writers[PANE_CLUSTER + 1] = {
-	[PANE_IDENTITY] = &pane_identity, [PANE_SERVICE] = &pane_service, [PANE_ETCD] = &pane_etcd,
-	[PANE_STORAGE] = &pane_storage,   [PANE_PODS] = &pane_pods,       [PANE_CLUSTER] = &pane_cluster,
-};
-
 static const struct {
 	int gravity;
 	enum tone tone;

@@ -1,5 +1,4 @@
 #include "core/status.h"
-
 #include "core/control/state.h"
 
 static struct replacement_status

@@ -160,8 +160,8 @@ find_peer(struct findings *findings, const struct context *context, const struct
  * may hold a bootstrap token, which is in no file.
  */
 static void
-check_password(struct findings *findings, const struct context *context, const struct machine *machine,
-               const struct host *host)
+check_token(struct findings *findings, const struct context *context, const struct machine *machine,
+            const struct host *host)
 {
 	bool is_server = machine->target.roles & ROLE_SERVER, compared = false;
 
@@ -246,7 +246,7 @@ check_settings(struct findings *findings, const struct context *context, const s
 		findings_add(findings, BROKEN, "token is for another cluster: its CA is not %s's",
 		             peer->target.name);
 	else if (host->has_token)
-		check_password(findings, context, machine, host);
+		check_token(findings, context, machine, host);
 	if (model)
 		check_lost_settings(findings, context, machine, host, model);
 	for (size_t i = 0; model && is_server && i < COUNT(shared); i++) {

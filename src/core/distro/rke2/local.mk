@@ -1,4 +1,5 @@
 src_core_libcore_a_SOURCES += \
+	src/core/distro/rke2/etcd.c \
 	src/core/distro/rke2/images.c \
 	src/core/distro/rke2/join.c src/core/distro/rke2/join.h \
 	src/core/distro/rke2/join_config.c \

@@ -57,7 +57,7 @@ references_nodes(const struct context *context)
 }
 
 static void
-note(const struct context *context, struct references *references, const char *url, const char *what)
+add_if_named(const struct context *context, struct references *references, const char *url, const char *what)
 {
 	const char *host = url_host(context->pool, url);
 
@@ -77,24 +77,25 @@ references_find(const struct context *context)
 		.nodes = feed_all(context_feed(context, SOURCE_NODES)).len - (context->old->node != NULL),
 	};
 
-	note(context, &references, api ? api->home : NULL, "the kubeconfig");
-	note(context, &references, window->rke2.server, "the window's rke2.server");
-	note(context, &references, pairs_get(&window->rke2.config, "server"), "the window's rke2.config");
+	add_if_named(context, &references, api ? api->home : NULL, "the kubeconfig");
+	add_if_named(context, &references, window->rke2.server, "the window's rke2.server");
+	add_if_named(context, &references, pairs_get(&window->rke2.config, "server"),
+	             "the window's rke2.config");
 	EACH (url, &window->servers)
-		note(context, &references, *url, "the window's cluster.servers");
+		add_if_named(context, &references, *url, "the window's cluster.servers");
 	EACH (machine, &context->machines) {
 		if (machine_awaits_join(machine))
-			note(context, &references, pairs_get(&machine->target.spec->config, "server"),
-			     pool_printf(context->pool, "the window's config for %s", machine->target.name));
+			add_if_named(context, &references, pairs_get(&machine->target.spec->config, "server"),
+			             pool_printf(context->pool, "the window's config for %s",
+			                         machine->target.name));
 	}
 	EACH (machine, &nodes) {
 		/* A configuration file ages slowly, so the last reading will do. */
-		const struct host *host =
-			feed_one(store_feed(context->store, SOURCE_HOST, (*machine)->target.id.text));
+		const struct host *host = feed_one(machine_feed(context, *machine, SOURCE_HOST));
 
 		references.read += host != NULL;
-		note(context, &references, host ? pairs_get(&host->config, "server") : NULL,
-		     pool_printf(context->pool, "server: on %s", (*machine)->target.name));
+		add_if_named(context, &references, host ? pairs_get(&host->config, "server") : NULL,
+		             pool_printf(context->pool, "server: on %s", (*machine)->target.name));
 	}
 	return references;
 }

@@ -1,9 +1,44 @@
 /* What a server's end can cut off: whatever reaches the cluster through it. */
 #include "base/str.h"
+#include "core/cluster/content.h"
 #include "core/distro/rke2/references.h"
 #include "core/distro/rke2/rke2.h"
 #include "core/gates/findings.h"
 #include "core/gates/gates.h"
+
+/* A host that is read only for its `server:` is read rarely. */
+void
+rke2_subscribe_retirement(const struct context *context, struct subscriber *subscriber)
+{
+	struct machines nodes =
+		references_matter(context) ? references_nodes(context) : (struct machines){ 0 };
+	struct subscriptions *subscriptions = subscriber->subscriptions;
+	size_t before = subscriptions->list.len;
+
+	EACH (machine, &nodes)
+		subscribe_target(subscriber, SOURCE_HOST, &(*machine)->target);
+	for (size_t i = before; i < subscriptions->list.len; i++) {
+		subscriptions->list.at[i].since_ms = 0;
+		subscriptions->list.at[i].every_ms = MINUTES(1);
+	}
+	if (server_has_retired(context))
+		subscribe(subscriber, SOURCE_RESOURCES, NODE_LEASES);
+}
+
+void
+rke2_write_references(struct pane_content *content)
+{
+	if (content->machine != content->context->old || !references_matter(content->context))
+		return;
+
+	struct references references = references_find(content->context);
+
+	lines_heading(&content->lines, "Its address is named by");
+	EACH (what, &references.found)
+		lines_add(&content->lines, TONE_WARN, "  %s", *what);
+	lines_add(&content->lines, TONE_DIM, "  %s%zu of the %zu other nodes were read",
+	          references.found.len ? "" : "nothing; ", references.read, references.nodes);
+}
 
 enum verdict
 rke2_server_address(const struct context *context, const struct machine *machine, struct reason *why)

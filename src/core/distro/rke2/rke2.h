@@ -12,3 +12,11 @@ enum verdict rke2_server_address(const struct context *context, const struct mac
                                  struct reason *why);
 enum verdict rke2_join_config(const struct context *context, const struct machine *machine,
                               struct reason *why);
+
+/* struct distro describes these functions. */
+enum answer rke2_names_member(const struct node *node, const struct member *member);
+struct version rke2_etcd_of(struct version release);
+struct version rke2_pinned_etcd(const struct context *context, const struct machine *joiner);
+void rke2_etcd_commands(struct pane_content *content, const struct machine *server);
+void rke2_subscribe_retirement(const struct context *context, struct subscriber *subscriber);
+void rke2_write_references(struct pane_content *content);

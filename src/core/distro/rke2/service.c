@@ -1,6 +1,7 @@
 /* RKE2's unit on a host: joining, and stopping it for good. */
 #include "base/str.h"
 #include "core/actions/etcd.h"
+#include "core/actions/handover.h"
 #include "core/actions/occupancy.h"
 #include "core/actions/undo.h"
 #include "core/distro/rke2/join.h"
@@ -98,7 +99,7 @@ disable_next(struct action_context *act)
 	const struct host *host = machine_fact(act->context, machine, SOURCE_HOST);
 	const struct sent_effect *last = action_last_sent(act, EFFECT_DISABLE, machine->target.name);
 
-	if ((last && last->outcome == OUTCOME_DONE) || machine_power(act->context, machine) == ANSWER_NO)
+	if (sent_ended(last, OUTCOME_DONE) || machine_power(act->context, machine) == ANSWER_NO)
 		return RESULT_DONE;
 	if (feed->seen_ms < act->since_ms)
 		return action_wait(act, "reading %s", machine->target.name);
@@ -112,12 +113,6 @@ disable_next(struct action_context *act)
 	    (act->run->rolls_back && feed->state == FEED_IMPOSTOR))
 		return RESULT_DONE;
 	return action_wait(act, "cannot reach %s: %s", machine->target.name, feed->error);
-}
-
-static const char *
-disable_refuse(const struct action_context *act)
-{
-	return act->run->call.fences ? NULL : machine_occupied(act);
 }
 
 static void
@@ -145,5 +140,5 @@ const struct action action_disable = {
 	.undo = &undo_disable,
 	.next = disable_next,
 	.describe = disable_describe,
-	.refuse = disable_refuse,
+	.refuse = occupancy_refusal,
 };

@@ -33,7 +33,7 @@ edit_next(struct action_context *act)
 	};
 	const struct sent_effect *last = action_last_sent(act, effect.kind, act->machine->target.name);
 
-	if ((last && last->outcome == OUTCOME_DONE) || (edit && !edit->error && !edit->diff.len))
+	if (sent_ended(last, OUTCOME_DONE) || (edit && !edit->error && !edit->diff.len))
 		return RESULT_DONE;
 	return action_send(act, effect, NULL);
 }

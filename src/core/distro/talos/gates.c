@@ -174,16 +174,6 @@ talos_service(const struct context *context, const struct machine *machine, stru
 	return findings_end(&findings, MET, "running, %zu services", talos->services.len);
 }
 
-const struct talos_node *
-talos_rendered(const struct talos_setup *setup)
-{
-	const struct talconfig_fact *files = setup->files;
-
-	return files && files->rendered.digest && !talos_render_is_ahead(setup->context)
-	               ? &files->rendered.node
-	               : NULL;
-}
-
 static bool
 differs(const char *have, const char *planned)
 {

@@ -5,20 +5,6 @@
 #include "core/distro/talos/talos.h"
 #include "core/gates/findings.h"
 
-bool
-talos_render_is_ahead(const struct context *context)
-{
-	const struct replacement *replacement = context->replacement;
-
-	for (size_t i = context->progress->step; replacement && i < replacement->steps.len; i++) {
-		const struct action *action = replacement->steps.at[i].action;
-
-		if (action == &action_render || action == &action_apply)
-			return action == &action_render;
-	}
-	return context->window->staging;
-}
-
 static void
 check_name(struct findings *findings, const char *name)
 {

@@ -4,6 +4,7 @@
 
 #include "base/ip.h"
 #include "base/str.h"
+#include "core/distro/talos/talos.h"
 
 const struct host *
 talos_host(const struct context *context, const struct machine *machine)
@@ -260,6 +261,30 @@ talos_setup(const struct context *context, const struct machine *machine)
 
 	setup.hardware_fault = str_or(disk_fault, mac_fault);
 	return setup;
+}
+
+bool
+talos_render_is_ahead(const struct context *context)
+{
+	const struct replacement *replacement = context->replacement;
+
+	for (size_t i = context->progress->step; replacement && i < replacement->steps.len; i++) {
+		const struct action *action = replacement->steps.at[i].action;
+
+		if (action == &action_render || action == &action_apply)
+			return action == &action_render;
+	}
+	return context->window->staging;
+}
+
+const struct talos_node *
+talos_rendered(const struct talos_setup *setup)
+{
+	const struct talconfig_fact *files = setup->files;
+
+	return files && files->rendered.digest && !talos_render_is_ahead(setup->context)
+	               ? &files->rendered.node
+	               : NULL;
 }
 
 struct pairs

@@ -1,11 +1,20 @@
 #include "core/distro/talos/talos.h"
 
 #include "base/str.h"
+#include "core/actions/action.h"
 #include "core/actions/actions.h"
 #include "core/distro/talos/panes.h"
 #include "core/distro/talos/setup.h"
 #include "core/facts/identifiers.h"
 #include "core/gates/gates.h"
+
+/* Only a read of the machine itself can show that a lost request never arrived. */
+enum action_result
+talos_send(struct action_context *act, struct effect effect, const char *basis)
+{
+	act->seen_ms = MIN(act->seen_ms, machine_feed(act->context, act->machine, SOURCE_HOST)->seen_ms);
+	return action_send(act, effect, basis);
+}
 
 /* Talos has no label for the etcd role: every control plane is a member. */
 static unsigned

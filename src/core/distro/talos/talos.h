@@ -16,5 +16,7 @@ enum verdict talos_version_skew(const struct context *context, const struct mach
 enum verdict talos_join_config(const struct context *context, const struct machine *machine,
                                struct reason *why);
 
+/* Sends an effect to the machine itself, as action_send does. */
+enum action_result talos_send(struct action_context *act, struct effect effect, const char *basis);
 /* Whether a rollback can reset the new machine. */
 bool talos_can_reset(const struct context *context, const struct machine *machine);

@@ -35,7 +35,7 @@ canary_service(const struct context *context, bool control)
 }
 
 /* One of the two Jobs. */
-struct part {
+struct canary_job {
 	const char *role, *key;
 	const struct resource *pod;
 };
@@ -53,7 +53,7 @@ pod_of(const struct context *context, const char *key)
 
 /* The key of the canary's Job. A confirmation starts a fresh trial, unless one was just cut short. */
 static const char *
-trial_key(const struct action_context *act)
+canary_key(const struct action_context *act)
 {
 	const struct context *context = act->context;
 	const char *prefix = pool_printf(context->pool, "%s/" CANARY_NAME, context->window->canary.space);
@@ -78,55 +78,55 @@ trial_key(const struct action_context *act)
 	                   (unsigned)str_hash(str_hash(0, context->successor->target.name), when));
 }
 
-static struct part
-part_of(const struct action_context *act, const char *role, const char *suffix)
+static struct canary_job
+job_of(const struct action_context *act, const char *role, const char *suffix)
 {
-	const char *key = pool_printf(act->context->pool, "%s%s", trial_key(act), suffix);
+	const char *key = pool_printf(act->context->pool, "%s%s", canary_key(act), suffix);
 
-	return (struct part){ role, key, pod_of(act->context, key) };
+	return (struct canary_job){ role, key, pod_of(act->context, key) };
 }
 
 static bool
-is_in_phase(const struct part *part, const char *phase)
+is_in_phase(const struct canary_job *job, const char *phase)
 {
-	return part->pod && str_eq(resource_text(part->pod, "status.phase"), phase);
+	return job->pod && str_eq(resource_text(job->pod, "status.phase"), phase);
 }
 
 static const char *
-last_words(struct pool *pool, const struct part *part)
+failure_message(struct pool *pool, const struct canary_job *job)
 {
-	return str_trim(pool_str(pool, str_or(resource_text(part->pod, ENDED "message"),
-	                                      str_or(resource_text(part->pod, "status.message"),
-	                                             pool_printf(pool, "the %s's pod failed", part->role)))));
+	return str_trim(pool_str(pool, str_or(resource_text(job->pod, ENDED "message"),
+	                                      str_or(resource_text(job->pod, "status.message"),
+	                                             pool_printf(pool, "the %s's pod failed", job->role)))));
 }
 
 /* Says what keeps a Job's pod from its work. Returns whether it was denied its pod or its image. */
 static bool
-await_part(struct action_context *act, const struct part *part, const char *node)
+await_job(struct action_context *act, const struct canary_job *job, const char *node)
 {
 	const struct context *context = act->context;
-	const char *object = part->pod ? part->pod->fact.key : part->key;
-	const struct pod *pod = part->pod ? feed_get(context_feed(context, SOURCE_PODS), object) : NULL;
+	const char *object = job->pod ? job->pod->fact.key : job->key;
+	const struct pod *pod = job->pod ? feed_get(context_feed(context, SOURCE_PODS), object) : NULL;
 	const struct event *last = event_latest(context, object, INT64_MIN, NULL);
 	const char *detail = pod && pod->message ? pod->message : last ? last->message : NULL;
 
-	action_wait(act, "the %s on %s is %s%s%s", part->role, node,
+	action_wait(act, "the %s on %s is %s%s%s", job->role, node,
 	            !pod ? "not created" : str_or(pod->trouble, "running"), detail ? ": " : "",
 	            str_or(detail, ""));
-	return pod ? pod->trouble && strstr(pod->trouble, "Image") : !part->pod && last;
+	return pod ? pod->trouble && strstr(pod->trouble, "Image") : !job->pod && last;
 }
 
 /* Why it cannot be, or NULL while it is on its way. */
 static const char *
-create(struct action_context *act, const struct part *part, const char *node, const char *peer,
+create(struct action_context *act, const struct canary_job *job, const char *node, const char *peer,
        const char *service)
 {
-	struct effect effect = { .kind = EFFECT_START_CANARY, .object = part->key };
+	struct effect effect = { .kind = EFFECT_START_CANARY, .object = job->key };
 	struct pool *pool = act->context->pool;
 	const char *image = canary_image(act->context);
 
 	pairs_add(pool, &effect.values, "node", node);
-	pairs_add(pool, &effect.values, "role", part->role);
+	pairs_add(pool, &effect.values, "role", job->role);
 	pairs_add(pool, &effect.values, "image", image);
 	pairs_add(pool, &effect.values, "peer", peer);
 	pairs_add(pool, &effect.values, "service", service);
@@ -136,7 +136,7 @@ create(struct action_context *act, const struct part *part, const char *node, co
 }
 
 static struct canary_verdict
-passed(const struct context *context, const struct part *peer, const char *service, bool wrote)
+passed(const struct context *context, const struct canary_job *peer, const char *service, bool wrote)
 {
 	struct pool *pool = context->pool;
 	const char *detail = pool_printf(pool, "%s%s%s%s",
@@ -163,8 +163,8 @@ static struct canary_verdict
 advance(struct action_context *act, const struct node *tried)
 {
 	const struct context *context = act->context;
-	struct part canary = part_of(act, tried ? "canary" : CANARY_CONTROL, ""),
-		    peer = part_of(act, "peer", PEER);
+	struct canary_job canary = job_of(act, tried ? "canary" : CANARY_CONTROL, ""),
+			  peer = job_of(act, "peer", PEER);
 	const struct node *other = canary_node(context, tried ? tried->meta.name : NULL);
 	const char *service = canary_service(context, !tried), *refusal = NULL;
 	const char *peer_ip = peer.pod ? resource_text(peer.pod, "status.podIP") : "";
@@ -175,19 +175,19 @@ advance(struct action_context *act, const struct node *tried)
 	if (is_in_phase(&canary, "Succeeded"))
 		return passed(context, &peer, service, tried && context->window->canary.storage_class);
 	if (is_in_phase(&canary, "Failed"))
-		return canary_failure(last_words(context->pool, &canary));
+		return canary_failure(failure_message(context->pool, &canary));
 	if (!canary.pod && is_in_phase(&peer, "Failed"))
-		return canary_failure(last_words(context->pool, &peer));
+		return canary_failure(failure_message(context->pool, &peer));
 	if (!tried && !peer_node)
 		return canary_failure("no existing node can run it");
 	if (!canary.pod && peer_node && (!*peer_ip || !is_in_phase(&peer, "Running"))) {
 		refusal = peer.pod ? NULL : create(act, &peer, peer_node, NULL, NULL);
-		denied = await_part(act, &peer, peer_node);
+		denied = await_job(act, &peer, peer_node);
 	} else {
 		const char *node = tried ? tried->meta.name : control_node(context, peer_node);
 
 		refusal = canary.pod ? NULL : create(act, &canary, node, peer_ip, service);
-		denied = await_part(act, &canary, node);
+		denied = await_job(act, &canary, node);
 	}
 	if (!refusal && denied && !tried && context->now_ms >= act->run->started_ms + REFUSED_MS)
 		return canary_failure(act->status);
@@ -213,7 +213,7 @@ is_readable(struct action_context *act)
 
 /* Deletes the Jobs of this try and of any that was cut short. Done once their pods are gone too. */
 static enum action_result
-clear_up(struct action_context *act, const char *uid, const char *verdict)
+delete_jobs(struct action_context *act, const char *uid, const char *verdict)
 {
 	const struct context *context = act->context;
 	struct names keys = { 0 };
@@ -229,7 +229,7 @@ clear_up(struct action_context *act, const char *uid, const char *verdict)
 	}
 	/* A verdict that needed no Job is journalled all the same. */
 	if (!keys.len)
-		names_add(context->pool, &keys, trial_key(act));
+		names_add(context->pool, &keys, canary_key(act));
 	EACH (key, &keys) {
 		const struct sent_effect *last = action_last_sent(act, EFFECT_REMOVE_CANARY, *key);
 		struct effect effect = { .kind = EFFECT_REMOVE_CANARY, .object = *key, .uid = uid };
@@ -267,5 +267,5 @@ canary_try(struct action_context *act, const struct node *node, struct canary_ve
 		                                      units_duration(canary_timeout_ms(context)).text,
 		                                      act->status));
 	act->pending.len = 0;
-	return clear_up(act, uid, canary_verdict_write(context->pool, *verdict));
+	return delete_jobs(act, uid, canary_verdict_write(context->pool, *verdict));
 }
