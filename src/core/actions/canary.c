@@ -19,7 +19,7 @@ join_is_ahead(const struct context *context)
 	       replacement_joins(context->replacement);
 }
 
-/* It precedes whichever step comes first, so no runbook and no script has to name it. */
+/* The control run precedes whichever step comes first, so no runbook and no script has to name it. */
 static bool
 control_precedes(const struct action_context *act)
 {

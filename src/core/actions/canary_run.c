@@ -1,4 +1,7 @@
-/* One trial, from its Jobs to its verdict. The verdict is journalled as the basis of their deletion. */
+/*
+ * One run of the canary, from its Jobs to its verdict. The verdict is journalled as the basis of their
+ * deletion.
+ */
 #include "base/str.h"
 #include "core/actions/canary.h"
 #include "core/cluster/canary.h"
@@ -7,11 +10,11 @@
 #include "core/facts/resource.h"
 #include "core/gates/gates.h"
 
-#define PEER "-peer" /* ends the name of its Job */
+#define PEER "-peer" /* It ends the name of the peer's Job. */
 #define ENDED "status.containerStatuses.0.state.terminated."
 /* An existing node that cannot pull the image, or a pod that is refused, will not do better later. */
 #define REFUSED_MS SECONDS(20)
-/* The Jobs of an interrupted trial are still there for this long. */
+/* The Jobs of an interrupted run are still there for this long. */
 #define RESUME_MS SECONDS(20)
 /* A pod that outstays its Job is the cluster's to remove. */
 #define LEAVE_MS SECONDS(20)
@@ -34,7 +37,6 @@ canary_service(const struct context *context, bool control)
 	return str_or(named, dns == SKIPPED ? NULL : "kubernetes.default");
 }
 
-/* One of the two Jobs. */
 struct canary_job {
 	const char *role, *key;
 	const struct resource *pod;
@@ -51,7 +53,7 @@ pod_of(const struct context *context, const char *key)
 	return NULL;
 }
 
-/* The key of the canary's Job. A confirmation starts a fresh trial, unless one was just cut short. */
+/* Returns the key of the canary's Job. A confirmation starts a fresh run, unless one was just cut short. */
 static const char *
 canary_key(const struct action_context *act)
 {
@@ -116,7 +118,7 @@ await_job(struct action_context *act, const struct canary_job *job, const char *
 	return pod ? pod->trouble && strstr(pod->trouble, "Image") : !job->pod && last;
 }
 
-/* Why it cannot be, or NULL while it is on its way. */
+/* Returns why the Job cannot be created, or NULL while it is on its way. */
 static const char *
 create(struct action_context *act, const struct canary_job *job, const char *node, const char *peer,
        const char *service)
@@ -158,7 +160,7 @@ control_node(const struct context *context, const char *peer_node)
 	return other && !(context->old && other == context->old->node) ? other->meta.name : peer_node;
 }
 
-/* The verdict is undecided while the trial goes on. */
+/* The verdict is undecided while the run goes on. */
 static struct canary_verdict
 advance(struct action_context *act, const struct node *tried)
 {
@@ -194,7 +196,7 @@ advance(struct action_context *act, const struct node *tried)
 	return canary_failure(refusal);
 }
 
-/* Whether all that a trial reads is fresh. If not, the action's status says so. */
+/* Whether all that the canary reads is fresh. If not, the action's status says so. */
 static bool
 is_readable(struct action_context *act)
 {
@@ -211,7 +213,7 @@ is_readable(struct action_context *act)
 	return false;
 }
 
-/* Deletes the Jobs of this try and of any that was cut short. Done once their pods are gone too. */
+/* Deletes the Jobs of this try and of any that was cut short. It is done once their pods are gone too. */
 static enum action_result
 delete_jobs(struct action_context *act, const char *uid, const char *verdict)
 {

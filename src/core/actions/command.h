@@ -3,5 +3,8 @@
 
 #include "core/actions/action.h"
 
-/* The latest run of the job's command, or of its undo in a rollback, even by an earlier task; or NULL. */
+/*
+ * Returns the latest run of the action's command, or of its undo in a rollback, or NULL. An earlier action
+ * run counts too.
+ */
 const struct sent_effect *command_last(const struct action_context *act);

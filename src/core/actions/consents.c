@@ -6,7 +6,7 @@
 #include "core/cluster/steps.h"
 
 enum {
-	MOST_NAMED = 3, /* in a consent's own line; the lines above it name them all */
+	MOST_NAMED = 3, /* A consent's line names this many. The lines above it name them all. */
 };
 
 static bool

@@ -5,11 +5,11 @@
 
 enum vote {
 	VOTE_REMOVED,
-	VOTE_SILENCED, /* It stays a member. */
+	VOTE_SILENCED, /* The machine stops voting, but stays a member. */
 	VOTE_RETURNS,
 	VOTE_JOINS,
 	VOTE_STAYS,
 };
 
-/* The failures that etcd can spare before and after, if the job's machine has the etcd role. */
+/* Shows how many failures etcd can spare before and after, if the action's machine has the etcd role. */
 void preview_votes(const struct action_context *act, struct preview *preview, enum vote change);

@@ -15,6 +15,13 @@ join_refusal(const struct action_context *act)
 	return NULL;
 }
 
+bool
+handover_loses_api_server(const struct context *context)
+{
+	return context->old && context->successor && context->old->target.roles & ROLE_CONTROL_PLANE &&
+	       (context->replacement->takeover || !(context->successor->target.roles & ROLE_CONTROL_PLANE));
+}
+
 /* A machine that works goes only after its replacement has come. One that is down may have to go first. */
 static bool
 successor_is_missing(const struct context *context)

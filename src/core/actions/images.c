@@ -66,7 +66,7 @@ pull_next(struct action_context *act)
 	return clear_staged(act, store);
 }
 
-/* Before that, the host may still be importing what was staged. */
+/* Until its Node is Ready, the host may still be importing what was staged. */
 static const char *
 pull_refuse(const struct action_context *act)
 {

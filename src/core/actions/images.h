@@ -3,5 +3,5 @@
 
 #include "core/actions/action.h"
 
-/* Lists the machine's images, each with how near it is. */
+/* Lists the machine's images, and where each one is. */
 void preview_images(const struct action_context *act, struct preview *preview);

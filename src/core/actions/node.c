@@ -12,7 +12,7 @@ struct labels_and_taints {
 	struct pairs labels, taints;
 };
 
-/* What the old node had, that `node` lacks. */
+/* Returns what the old node had and `node` lacks. */
 static struct labels_and_taints
 missing_from(const struct context *context, const struct node *node, bool restoring)
 {

@@ -10,7 +10,8 @@
 /* How long a guest that was asked to shut down gets before its power is cut. */
 #define SHUTDOWN_MS MINUTES(2)
 
-/* Why an old machine's address may still be in use, or NULL if nothing has shown that since `since_ms`. */
+/* Returns why an old machine's address may still be in use, or NULL if nothing has shown that since
+ * `since_ms`. */
 static const char *
 address_in_use(const struct context *context, const struct machine *machine, int64_t since_ms)
 {
@@ -29,7 +30,10 @@ address_in_use(const struct context *context, const struct machine *machine, int
 	return reply->ok ? pool_printf(context->pool, "%s still answers", address) : NULL;
 }
 
-/* Behind a firewall or a jump host every address is silent. NULL if this one's silence means something. */
+/*
+ * Behind a firewall or a jump host every address is silent. Returns NULL if this one's silence means
+ * something.
+ */
 static const char *
 unproven_silence(const struct action_context *act)
 {
@@ -166,7 +170,7 @@ power_on_describe(const struct action_context *act, struct preview *preview)
 	describe_control(act, preview, "-on", target->spec->power_on);
 }
 
-/* An old node, or a new one that has since become part of the cluster. */
+/* Powering on is a rescue for an old node, and for a new one that has become part of the cluster. */
 static bool
 power_on_rescues(const struct machine *machine)
 {

@@ -60,7 +60,7 @@ preview_outages(const struct action_context *act, struct preview *preview, const
 	}
 }
 
-/* The pod's latest eviction, by whichever task; or NULL. */
+/* Returns the pod's latest eviction, by any action run, or NULL. */
 static const struct sent_effect *
 eviction_of(const struct action_context *act, const struct pod *pod)
 {

@@ -7,7 +7,7 @@
 /* Pins the outages that the forecast names, and lists them. */
 void preview_outages(const struct action_context *act, struct preview *preview,
                      const struct forecast *forecast);
-/* Why the pod must not be evicted yet, or NULL: it is its workload's last ready pod. */
+/* Returns why the pod must not be evicted yet, or NULL. Only a workload's last ready pod waits. */
 const char *pod_awaits_successor(const struct action_context *act, const struct pod *pod);
-/* Its workload wants only this one pod, so no successor will come while the pod is there. */
+/* Whether its workload has only this one replica, so that no successor will come while the pod is there. */
 bool pod_has_no_successor(const struct action_context *act, const struct pod *pod);

@@ -1,4 +1,4 @@
-/* The plan to which each action's undo adds its calls. */
+/* Each action's undo adds its calls to one plan. */
 #pragma once
 
 #include "core/cluster/machine.h"
@@ -20,13 +20,13 @@ struct action_call *undo_add(struct undo_plan *plan, const struct action *action
                              const struct machine *machine);
 void undo_note(struct undo_plan *plan, const char *format, ...) PRINTF(2, 3);
 
-/* These are shared by several actions. */
+/* Several actions share these undos. */
 extern const struct undo undo_cordon;
 extern const struct undo undo_new_machine;
 /* Starts the old machine's service again where that is needed, and waits until its Node is Ready. */
 void undo_enable_old(struct undo_plan *plan);
 
-/* The set of enum machine_condition that holds for the replacement's new machine. */
+/* Returns the set of enum machine_condition that holds for the replacement's new machine. */
 unsigned new_machine_conditions(const struct context *context);
 /* Whether the new machine has neither joined nor been powered on, or has been taken out again. */
 bool new_machine_is_out(const struct context *context);

@@ -11,7 +11,7 @@
 
 enum milestone {
 	CREATED,
-	ATTEMPTED, /* the scheduler has given it a node, or has found none */
+	ATTEMPTED, /* The scheduler has given the pod a node, or has found none. */
 	PLACED,
 };
 

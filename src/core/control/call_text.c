@@ -17,7 +17,7 @@ call_title(const struct context *context, const struct action_call *call)
 	return pool_printf(context->pool, "%s %s", call->action->name, machine_title(machine, context->pool));
 }
 
-/* How many moves from this one on do the same to one machine after another. */
+/* Counts the calls from this one on that do the same to one machine after another. */
 static size_t
 count_alike(const struct action_call *call, const struct action_call *end)
 {

@@ -49,7 +49,7 @@ core_free(struct core *core)
 	free(core);
 }
 
-/* Settles one pending attempt, or with an ID of 0 all of them. */
+/* Records the outcome of one sent effect that has none, or with an ID of 0 of all of them. */
 static void
 end_pending(struct core *core, uint64_t id, enum outcome outcome, const char *text)
 {

@@ -3,7 +3,7 @@
 #include "base/str.h"
 #include "core/cluster/steps.h"
 
-/* The mean over this window's replacements of a step with this title; 0 if none has been timed. */
+/* Returns the mean time of the steps with this title in this window, or 0 if none has been timed. */
 static int64_t
 usual_ms(const struct run *run, const struct step *step)
 {

@@ -3,5 +3,5 @@
 
 #include "core/cluster/context.h"
 
-/* NULL while there is time. */
+/* Returns NULL while there is time. */
 const char *deadline_warning(const struct context *context);

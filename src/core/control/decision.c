@@ -48,14 +48,14 @@ consider_extend(struct core *core, const struct context *context, struct preview
 	const struct gate *gate = window_gate_find(core->window, name);
 	const struct action *action = action_find(name);
 	int64_t default_ms = gate ? gate->timeout_ms : action ? action->timeout_ms : 0;
-	int64_t now_ms = context_timeout_ms(context, name, default_ms), extra_ms = now_ms;
+	int64_t current_ms = context_timeout_ms(context, name, default_ms), extra_ms = current_ms;
 
 	if (!gate && !action)
 		return "name the gate or action that needs more time";
 	if (!str_empty(rest) && !units_parse_duration(str_trim(rest), &extra_ms))
 		return pool_printf(context->pool, "'%s' is not a duration such as 90s or 10m", rest);
 	preview_line(preview, TONE_PLAIN, "%s gets %s in place of %s, for this replacement.", name,
-	             units_duration(now_ms + extra_ms).text, units_duration(now_ms).text);
+	             units_duration(current_ms + extra_ms).text, units_duration(current_ms).text);
 	if (record) {
 		record->type = RECORD_EXTEND;
 		record_set_text(record, FIELD_NAME, name);
@@ -146,6 +146,7 @@ decision_at(size_t index)
 	return index < COUNT(decisions) ? &decisions[index] : NULL;
 }
 
+/* The verbs are the listed actions, `note`, and the decisions. */
 bool
 verb_at(size_t index, struct verb *verb)
 {

@@ -9,7 +9,7 @@ struct decision {
 	const char *name, *help, *argument;
 	bool on_node;
 	int most_words; /* The argument has up to this many words. */
-	/* Describes it, or says why not. With a record, also fills that in. */
+	/* Describes the decision, or returns why it cannot be made. Fills in `record` unless that is NULL. */
 	const char *(*consider)(struct core *core, const struct context *context, struct preview *preview,
 	                        struct record *record);
 };

@@ -1,6 +1,6 @@
 /*
- * Whose turn it is: who holds the Lease, and whether this process should. The Lease's holder stands for a
- * journal, which can be copied, so the Lease also names the process that took it.
+ * The Lease's holder stands for a journal, which can be copied, so the Lease also names the process that took
+ * it.
  */
 #include "core/control/lease.h"
 
@@ -10,12 +10,12 @@
 #include "core/control/state.h"
 #include "core/spec/process_id.h"
 
-/* Long enough to see a Lease lapse. */
+/* This is long enough to see a Lease lapse. */
 #define LAPSE_MS SECONDS(20)
-/* Long enough for a command that was killed to end. */
+/* This is long enough for a command that was killed to end. */
 #define KILL_MS SECONDS(5)
 
-/* This says how the Lease's last taker relates to this process. */
+/* This says how the process that last acquired the Lease relates to this one. */
 enum acquirer {
 	ACQUIRER_UNKNOWN, /* It has another journal, or no name. */
 	ACQUIRER_SELF,
@@ -193,8 +193,9 @@ lease_add_succession(struct core *core, struct pool *pool, struct pairs *values)
 }
 
 /*
- * Neither holds up the return of etcd's quorum, unless the command may yet switch a member off. A command
- * that outlasts its deadline cannot be killed from here, so the request is refused by its name instead.
+ * Neither an orphaned command nor a contested Lease holds up the return of etcd's quorum, unless the command
+ * may yet switch a member off. A command that outlasts its deadline cannot be killed from here, so the
+ * request is refused by its name instead.
  */
 bool
 core_awaits_predecessor(struct core *core)

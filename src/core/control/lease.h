@@ -5,17 +5,21 @@
 
 struct core;
 
+/* Returns the name under which this journal holds the Lease. */
 const char *lease_own_holder(const struct core *core);
-/* The Lease, while it keeps this process out; else NULL. */
+/* Returns the Lease while it keeps this process out, and otherwise NULL. */
 const struct lease *lease_of_another(const struct core *core, const struct context *context);
 const char *lease_holder_text(const struct lease *lease, struct pool *pool);
+
 void lease_replay(struct core *core, const struct record *record);
 /* Halts if the Lease has been lost. */
 void lease_track(struct core *core);
-/* Adds the process, and whom it may follow, to the Lease's subscription. Returns false once the Lease has
- * been lost. */
+/*
+ * Adds the process, and whom it may follow, to the Lease's subscription. Returns false once the Lease has
+ * been lost.
+ */
 bool lease_add_succession(struct core *core, struct pool *pool, struct pairs *values);
-/* Why another copy of the journal counts, and not this one; or NULL. */
+/* Returns why another copy of the journal counts instead of this one, or NULL. */
 const char *lease_other_copy(struct core *core);
 bool lease_is_needed(struct core *core);
 bool lease_is_held(const struct core *core, const struct context *context);

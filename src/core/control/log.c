@@ -59,7 +59,7 @@ log_record(struct log *log, const struct record *record)
 		log_add(log, record->at_ms, wording->tone, "%s", buf_text(&text));
 		buf_fini(&text);
 	}
-	/* A rollback's record has outages too, but each is told when its action starts. */
+	/* A rollback's record has outages too, but each is logged when its action starts. */
 	if (record->type == RECORD_START) {
 		EACH (outage, record_map(record, FIELD_OUTAGES))
 			log_add(log, record->at_ms, TONE_WARN, "  outage of %s, as %s", outage->key,

@@ -11,7 +11,7 @@ struct log_entry {
 };
 
 struct noted_state {
-	uint64_t subject; /* a hash of the gate's name and the machine's id */
+	uint64_t subject; /* It is a hash of the gate's name and the machine's ID. */
 	enum state state;
 };
 

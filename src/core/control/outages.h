@@ -6,7 +6,7 @@
 
 struct core;
 
-/* An outage that has yet to end. */
+/* An open outage has yet to end. */
 struct open_outage {
 	const struct window_probe *probe;
 	int64_t from_ms;

@@ -5,6 +5,7 @@
 
 struct core;
 
-/* Each commits at most one record, and says whether it did. */
+/* Pins what is newly seen. It commits at most one record, and returns whether it did. */
 bool pins_add(struct core *core, const struct context *context);
+/* Records one hold that someone else has lifted, and returns whether there was one. */
 bool pins_drop_lifted(struct core *core, const struct context *context);

@@ -8,13 +8,13 @@
 enum proposal_kind {
 	PROPOSAL_NONE,
 	PROPOSAL_CALL,
-	PROPOSAL_ANSWER, /* the running task needs a person */
+	PROPOSAL_ANSWER, /* The running action needs a person. */
 	PROPOSAL_RESUME,
 	PROPOSAL_ROLLBACK,
 	PROPOSAL_DECISION,
 };
 
-/* Only what was asked for. What it would do is worked out afresh each time that it is shown. */
+/* A proposal holds only what was asked for. Its details are worked out afresh each time that it is shown. */
 struct proposal {
 	enum proposal_kind kind;
 	uint64_t serial;
@@ -25,7 +25,9 @@ struct proposal {
 	char node[NAME_SIZE], argument[LINE_SIZE];
 };
 
-/* A proposal as it stands now: what it would do, and what is in its way. It lasts as long as its context. */
+/*
+ * The details say what a proposal would do now, and what is in its way. They last as long as their context.
+ */
 struct proposal_details {
 	const struct context *context;
 	const char *title, *refusal;
@@ -35,7 +37,7 @@ struct proposal_details {
 	struct gate_results results;
 	struct action_context act;
 	struct rollback_plan rollback;
-	const struct gate_result *blocker; /* behind the refusal */
+	const struct gate_result *blocker; /* This gate causes the refusal, if any does. */
 	int64_t patience_ms;
 	uint64_t id;
 };
@@ -46,6 +48,6 @@ void proposal_set_target(struct core *core, struct target_id id);
 struct target_id proposal_target(struct core *core);
 /* There must be a proposal. */
 const struct proposal_details *proposal_describe(struct core *core);
-/* "" if there is none. */
+/* Returns "" if nothing is proposed. */
 const char *proposal_title(struct core *core);
 int proposal_confirm(struct core *core, const struct request *request, struct err *err);

@@ -2,6 +2,7 @@
 
 #include "base/str.h"
 #include "core/actions/consents.h"
+#include "core/actions/handover.h"
 #include "core/actions/occupancy.h"
 #include "core/cluster/machine.h"
 #include "core/control/lease.h"
@@ -140,8 +141,7 @@ lease_refusal(const struct core *core, const struct context *context, bool *fina
 static bool
 would_end_the_api(const struct context *context)
 {
-	if (!context->old || !context->successor || !(context->old->target.roles & ROLE_CONTROL_PLANE) ||
-	    (context->successor->target.roles & ROLE_CONTROL_PLANE && !context->replacement->takeover))
+	if (!handover_loses_api_server(context))
 		return false;
 	EACH_FACT (struct node, node, feed_all(context_feed(context, SOURCE_NODES))) {
 		if (node != context->old->node && node_roles(context, node) & ROLE_CONTROL_PLANE)
@@ -150,7 +150,7 @@ would_end_the_api(const struct context *context)
 	return true;
 }
 
-/* What a runbook may be used on, checked before its first change. */
+/* Checks, before a replacement's first change, that its runbook may be used on these machines. */
 static const char *
 begin_refusal(const struct context *context)
 {
@@ -186,7 +186,7 @@ own_refusal(const struct action_context *act)
 		why = fence_refusal(act);
 	if (why || !action->refuse)
 		return why;
-	/* There is no harm in finding a change already made. A draft has no pods yet, so it only seems done.
+	/* A change that is made already does no harm. A draft has no pods yet, so it only seems done.
 	 */
 	return !action->pins_pods && action->next(&dry_run) == RESULT_DONE ? NULL : action->refuse(act);
 }

@@ -4,7 +4,7 @@
 #include "core/control/action_run.h"
 
 struct readiness {
-	struct gate_results results; /* They are of the guards, and of the gates that stop the runbook. */
+	struct gate_results results; /* These come from the guards and the stop gates. */
 	const char *refusal;         /* It says why the action cannot start, gates aside, or is NULL. */
 	bool final;                  /* Waiting would not end the refusal. */
 	bool of_lease;               /* The refusal is about the Lease. */
@@ -12,6 +12,8 @@ struct readiness {
 };
 
 struct readiness action_readiness(struct core *core, const struct action_context *act);
-/* Returns why the facts that the action reads are not fresh and newer than `since_ms`, or NULL. Sets
- * `act->seen_ms`. */
+/*
+ * Returns why the facts that the action reads are not fresh and newer than `since_ms`, or NULL. Sets
+ * `act->seen_ms`.
+ */
 const char *action_unread(struct action_context *act, int64_t since_ms);

@@ -32,7 +32,7 @@ refuse_if_busy(struct core *core, struct err *err)
 	                       : call_title(core_context(core, active), &active->action_run.call));
 }
 
-/* What the journal's earlier writers have left in the way. */
+/* Refuses while the journal's earlier writers have left something in the way. */
 static int
 refuse_if_barred(struct core *core, bool rescues, struct err *err)
 {

@@ -5,11 +5,11 @@
 
 struct core;
 
-/* The latest try at a replacement, as the journal describes it. */
+/* Past work is the latest try at a replacement, as the journal describes it. */
 struct past_work {
 	const char *name, *text;
-	const char *machines; /* a digest; NULL in a journal of release 0.1 */
-	int state;            /* as it closed */
+	const char *machines; /* It is a digest, or NULL in a journal of release 0.1. */
+	int state;            /* The replacement closed in this state. */
 	int64_t closed_ms;
 };
 
@@ -30,9 +30,9 @@ struct history {
 
 void reuse_record(const struct core *core, struct record *attach);
 void reuse_replay(struct core *core, const struct record *record);
-/* That the window's name was used for other work, or NULL. It needs no facts. */
+/* Returns a message if the window's name was used for other work, or NULL. It needs no facts. */
 const char *reuse_conflict(struct core *core);
-/* That a finished result no longer holds, or NULL. */
+/* Returns a message if a finished result no longer holds, or NULL. */
 const char *reuse_lapsed(struct core *core);
-/* The conflict, or else the lapse. */
+/* Returns the conflict, or else the lapse. */
 const char *reuse_trouble(struct core *core);

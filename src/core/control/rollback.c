@@ -19,8 +19,10 @@ quorum_is_unproven(const struct context *context)
 	return !context->etcd.quorum && (context->etcd.leaderless || touches_etcd);
 }
 
-/* In a takeover the new machine goes off first. One that has joined keeps the identity, so the old one stays
- * off. */
+/*
+ * In a takeover the new machine goes off first. One that has joined keeps the identity, so the old one stays
+ * off.
+ */
 static void
 power_server_on(struct undo_plan *plan, const struct machine *server)
 {

@@ -8,13 +8,13 @@ struct core;
 struct rollback_plan {
 	struct progress *progress;
 	struct action_calls calls;
-	struct pairs outages; /* workload -> "namespace/name" */
+	struct pairs outages; /* These workloads go down on the way: name -> "namespace/name". */
 	bool possible, rescue_only, removes_new;
-	const char *text; /* the plan in one sentence, or why there is none */
-	const char *note; /* what it leaves as it is, and what it takes down; or NULL */
+	const char *text; /* It gives the plan in one sentence, or says why there is none. */
+	const char *note; /* It says what the plan leaves as it is, and what it takes down. It may be NULL. */
 	uint64_t id;
 };
 
-/* With `asked`, the replacement leaves even if the stop was not its fault. */
+/* With `asked`, the new machine is taken out even if the stop was not its fault. */
 struct rollback_plan rollback_compose(struct core *core, bool asked);
 void rollback_start(struct core *core, const struct rollback_plan *rollback, const char *by);

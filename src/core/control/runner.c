@@ -16,7 +16,8 @@
 #include "core/control/stops.h"
 #include "core/gates/gates.h"
 
-/* How long a confirmed action waits for its guards. A rollback's own earlier steps may take a while to show.
+/*
+ * How long a confirmed action waits for its guards. A rollback's own earlier steps may take a while to show.
  */
 #define PATIENCE_MS SECONDS(15)
 #define ROLLBACK_PATIENCE_MS SECONDS(30)
@@ -134,7 +135,7 @@ fire_overdue_stop(struct core *core, const struct context *context)
 	return true;
 }
 
-/* Ends a task that did not get done, and with it whatever it was part of. */
+/* Ends an action that did not get done, and with it whatever it was part of. */
 static void
 give_up(struct core *core, const struct action_context *act, enum action_state state, const char *why)
 {
@@ -188,6 +189,7 @@ send_effect(struct core *core, const struct action_context *act, const struct pe
 	};
 }
 
+/* Sets the status. It returns false, since nothing was committed. */
 static bool
 keep_waiting(struct core *core, const char *why, bool paused)
 {
@@ -226,7 +228,7 @@ needs_a_person(const struct action_context *act)
 	return act->run->call.action->asks_in_rollback || action_preview(act).consents.len;
 }
 
-/* A reading that rests on facts from before `since_ms`, or NULL. Slow sources are exempt. */
+/* Returns a result that rests on facts from before `since_ms`, or NULL. Slow sources are exempt. */
 static const struct gate_result *
 older_than(const struct gate_results *results, int64_t since_ms)
 {
@@ -263,7 +265,7 @@ wait_or_refuse(struct core *core, const struct action_context *act, const struct
 	                                       : keep_waiting(core, why, true);
 }
 
-/* Sends the job's orders, if its guards, the stop gates and the Lease all allow that now. */
+/* Sends the action's pending effects, if its guards, the stop gates and the Lease all allow that now. */
 static bool
 send_pending(struct core *core, const struct action_context *act)
 {
@@ -416,7 +418,7 @@ advance_once(struct core *core)
 void
 runner_advance(struct core *core)
 {
-	/* Each turn commits a record, so this ends; the bound is for a fault in an action's `next`. */
+	/* Each pass commits a record, so this ends; the bound is for a fault in an action's `next`. */
 	for (int passes = 0; passes < 100; passes++) {
 		core_refresh(core);
 		if (!advance_once(core))

@@ -5,9 +5,9 @@
 
 struct core;
 
-/* The stop gates, and the gates that are awaited before the next action. */
+/* Evaluates the stop gates, and the gates that are awaited before the next action. */
 struct gate_results step_results(struct core *core, const struct context *context);
-/* The reading behind a stop while it still stands in the way of a resume, else NULL. */
+/* Returns the result that caused a stop while it still blocks a resume, and otherwise NULL. */
 const struct gate_result *stop_cause(struct core *core, const struct context *context);
 /* Whether the open replacement has no action next, and so goes on by itself. */
 bool step_is_awaiting(const struct context *context);

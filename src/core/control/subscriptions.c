@@ -14,7 +14,7 @@
 
 #define POD_LOG_LINGER_MS SECONDS(15)
 
-/* What tells who the two machines are. */
+/* Subscribes to the sources that identify the two machines. */
 static void
 subscribe_identities(struct subscriber *subscriber, const struct context *context)
 {

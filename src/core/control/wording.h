@@ -9,13 +9,13 @@ struct wording {
 	enum record_type type;
 	bool (*applies)(const struct record *record); /* NULL applies to every record of the type. */
 	enum tone tone;
-	/* "{key}" stands for a text or a duration. A part in "[]" is left out if one of its fields is absent.
+	/* "{key}" stands for a text or a duration. A part in "[]" is left out if it lacks a field.
 	 */
 	const char *words;
 };
 
 /* Returns NULL past the last. */
 const struct wording *wording_at(size_t index);
-/* Returns the first wording that applies to the record, or NULL if the record goes untold. */
+/* Returns the first wording that applies to the record, or NULL if the record is not logged. */
 const struct wording *wording_of(const struct record *record);
 void wording_fill_in(struct buf *out, const struct wording *wording, const struct record *record);

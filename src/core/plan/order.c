@@ -2,6 +2,7 @@
 
 #include "base/str.h"
 #include "base/text.h"
+#include "core/actions/handover.h"
 #include "core/catalog.h"
 #include "core/cluster/critical.h"
 #include "core/cluster/machine.h"
@@ -17,7 +18,7 @@ enum rank {
 	RANK_ETCD,
 	RANK_SPECIAL,
 	RANK_WORKER,
-	RANK_TAKEOVER, /* added to one of the last four */
+	RANK_TAKEOVER, /* This is added to one of the four before it. */
 };
 
 static const char *const rank_names[] = {
@@ -87,7 +88,7 @@ rank_name(int rank)
 }
 
 /*
- * Each time, the first in the advised order that can come next. Returns how many it could order. Ranks
+ * Picks, each time, the first in the advised order that can come next. Returns how many it could order. Ranks
  * do not apply to a replacement that brings no new machine, which keeps its place.
  */
 static size_t
@@ -136,9 +137,7 @@ check_machines(struct order_check *check, const struct context *context)
 static bool
 ends_the_api(const struct versions *versions, const struct context *context)
 {
-	if (!context->old || !context->successor || !(context->old->target.roles & ROLE_CONTROL_PLANE) ||
-	    progress_is_open(context->progress) ||
-	    (context->successor->target.roles & ROLE_CONTROL_PLANE && !context->replacement->takeover))
+	if (!handover_loses_api_server(context) || progress_is_open(context->progress))
 		return false;
 	EACH (node, &versions->nodes) {
 		if (node->roles & ROLE_CONTROL_PLANE && !str_eq(node->name, context->old->target.name))

@@ -43,7 +43,7 @@ list_losses(struct replacement_plan *item, const struct context *context)
 		names_add(context->pool, &item->cannot_undo, loss->text);
 }
 
-/* Why it is not known whether an outage in the forecast takes an admission webhook down, or NULL. */
+/* Returns why it is not known whether an outage in the forecast takes an admission webhook down, or NULL. */
 static const char *
 unread_webhooks(const struct context *context, const struct forecast *forecast)
 {
@@ -57,7 +57,7 @@ unread_webhooks(const struct context *context, const struct forecast *forecast)
 	return NULL;
 }
 
-/* A context as it will be when this replacement's turn comes: those before it are over. */
+/* Makes a context as it will be when the replacements before this one are over. */
 static void
 look_ahead(struct context *context, struct core *core, const size_t *order, size_t position)
 {

@@ -169,7 +169,7 @@ show_others(struct core *core, const struct context *context, bool tells_of_leas
 		banner_note(out, "the window's file has been edited since it was loaded");
 }
 
-/* What last happened, while nothing else has. */
+/* Says what last happened, while nothing else has. */
 static void
 show_last_result(const struct core *core, const struct context *context, struct view_banner *out)
 {

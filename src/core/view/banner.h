@@ -1,4 +1,4 @@
-/* Is it safe to go on? If not, why? What will the next key do? How do I get back? */
+/* The banner says whether it is safe to go on and why, what the next key does, and how to get back. */
 #pragma once
 
 #include "core/cluster/context.h"

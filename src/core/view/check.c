@@ -25,7 +25,7 @@ add_row(struct verdicts *verdicts, const char *name, const char *node, enum stat
 	text_clean(row->reason);
 }
 
-/* With nothing to come next: the cluster, and each node as far as a gate judges any. */
+/* When no replacement is left, the cluster and each node are checked. */
 static void
 check_cluster(struct core *core, struct verdicts *verdicts)
 {
@@ -46,12 +46,12 @@ check_cluster(struct core *core, struct verdicts *verdicts)
 				result_show(gate_evaluate(&core->evaluator, context, gate, machine),
 				            core->now_ms, vec_add(verdicts));
 		}
-		/* Or each node would search through the readings of all before it. */
+		/* Or each node would search through the results of all before it. */
 		core->evaluator.taken.len = known;
 	}
 }
 
-/* Gives the readings that it has made rows of. */
+/* Returns the results that it has made rows of. */
 static struct gate_results
 check_next(struct core *core, const struct context *context, struct verdicts *verdicts)
 {
@@ -85,7 +85,7 @@ check_next(struct core *core, const struct context *context, struct verdicts *ve
 		str_set(next.reason, "a resume is needed, after: %s",
 		        str_or(progress->stop.reason, progress->halted));
 	}
-	/* A follow-up, unless a runbook awaits it: it is worth a row, but holds nothing back. */
+	/* NetBox is a follow-up unless a runbook awaits it, so it is worth a row, but holds nothing back. */
 	if (core->window->netbox.url) {
 		struct gate_result netbox = *gate_evaluate(&core->evaluator, context, &gate_netbox, NULL);
 
@@ -114,12 +114,12 @@ core_check(struct core *core, struct verdicts *verdicts)
 		check_cluster(core, verdicts);
 }
 
-/* The look at the rest of the window. */
+/* A review checks the rest of the window. */
 struct review {
 	struct core *core;
 	struct verdicts *verdicts;
-	struct gate_results shown; /* of the next step */
-	struct names on_cluster;   /* the gates on the cluster that have been read since */
+	struct gate_results shown; /* These results, of the next step, have their rows. */
+	struct names on_cluster;   /* These gates on the cluster have been evaluated since. */
 };
 
 static bool
@@ -144,7 +144,7 @@ review_gate(struct review *review, const struct context *context, const struct g
 
 	if (result->state != STATE_PASS && result->state != STATE_SKIP)
 		result_show(result, context->now_ms, vec_add(review->verdicts));
-	/* One that skips this replacement may still judge a later one. */
+	/* A gate that skips this replacement may still apply to a later one. */
 	if (!machine && result->state != STATE_SKIP)
 		names_add(&review->core->scratch, &review->on_cluster, gate->name);
 }
@@ -177,8 +177,7 @@ review_machine(struct review *review, const struct context *context, const struc
 	EACH (stop, &context->replacement->stops)
 		*list_add(context->pool, &gates) = *stop;
 	for (size_t i = 0; i < COUNT(guards); i++) {
-		/* Where a machine states its Kubernetes version, the check of the order judges that in its
-		 * turn. */
+		/* Where a machine states its Kubernetes version, the check of the order covers this gate. */
 		bool known =
 			guards[i] == &gate_version_skew && !context->replacement->distro->has_own_versions;
 
@@ -264,7 +263,7 @@ static void
 review_plan(struct review *review, const struct context *context)
 {
 	struct window_plan window_plan = core_plan(review->core);
-	/* Without its facts, the outlook's one finding says which could not be read. */
+	/* Without its facts, the window plan's one finding says which could not be read. */
 	bool read = gate_need_all(context, FORECAST_SOURCES | NEEDS(API), &(struct reason){ 0 });
 	enum state blocked = read ? STATE_FAIL : STATE_UNKNOWN;
 

@@ -7,8 +7,8 @@
 
 /* A forecast costs in proportion to the cluster's size, which is counted in pods and nodes. */
 enum {
-	SIZE_PER_FRAME = 50000, /* for all the forecasts of one frame, which has at least one */
-	KEEP_MS_PER_SIZE = 2,   /* how long a verdict is kept: 30 s with 15,000 pods */
+	SIZE_PER_FRAME = 50000, /* One frame's forecasts may cost this much, but one always runs. */
+	KEEP_MS_PER_SIZE = 2,   /* This keeps a verdict for 30 s with 15,000 pods. */
 };
 
 static struct node_forecast *
@@ -29,7 +29,8 @@ forecast_slot(struct core *core, const struct machine *machine)
 	return oldest;
 }
 
-/* A row without a verdict is the most due. An unknown verdict ages faster, since its source may be loading.
+/*
+ * A row without a verdict is the most due. An unknown verdict ages faster, since its source may be loading.
  */
 static int64_t
 waited_ms(const struct node_forecast *slot, int64_t now_ms)

@@ -3,18 +3,18 @@
 #include "core/cluster/pods.h"
 #include "core/view/panes.h"
 
-/* A row, still pointing into the context. No text is NULL. */
+/* An entry is a row that still points into the context. No text is NULL. */
 struct entry {
 	const char *name, *roles, *address, *version, *os, *status, *plan;
 	enum state state;
-	const char *pods_on; /* NULL without a Node */
+	const char *pods_on; /* It names the Node, and is NULL without one. */
 };
 
 struct listing {
 	const struct context *context;
 	const char *filter;
-	const char *trouble;     /* about nodes */
-	const struct feed *pods; /* NULL unless fresh */
+	const char *trouble;     /* It says why the list of Nodes is not fresh, or is NULL. */
+	const struct feed *pods; /* It is NULL unless it is fresh. */
 	struct node_page *page;
 };
 

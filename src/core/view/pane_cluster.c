@@ -53,7 +53,7 @@ write_lease(struct pane_content *content)
 	content_field(content, "replacement", lease ? lease->replacement : NULL);
 }
 
-/* A finished replacement's as they were journalled, and the open one's as they stand. */
+/* A finished replacement's criteria are shown as journalled, and the open one's as they stand. */
 static void
 write_criteria(struct pane_content *content, const struct progress *progress)
 {

@@ -16,7 +16,7 @@ anyone_answers(const struct context *context)
 	return false;
 }
 
-/* Why nobody answers, going by the server that was heard from last. */
+/* Returns why nobody answers, going by the server that was heard from last. */
 static const char *
 silence(const struct context *context)
 {

@@ -5,7 +5,7 @@
 #include "core/gates/gates.h"
 #include "core/view/panes.h"
 
-/* The progress whose latest task evicts from this machine, or NULL. */
+/* Returns the progress whose latest action evicts from this machine, or NULL. */
 static const struct progress *
 drain_of(const struct pane_content *content)
 {
@@ -129,16 +129,16 @@ overview(struct pane_content *content)
 			overview_of_pod(content, pod);
 	}
 
-	const char *findings = phrase(
+	const char *counts = phrase(
 		content, "%s%s%s", pending ? phrase(content, "%zu pending  ", pending) : "",
 		unready ? phrase(content, "%zu unready  ", unready) : "",
 		content->machine->node || count ? phrase(content, "%zu pod%s", count, str_plural(count))
 						: machine_status(content->context, content->machine));
 
 	if (drain)
-		lines_add(&content->lines, TONE_PLAIN, "%s", findings);
+		lines_add(&content->lines, TONE_PLAIN, "%s", counts);
 	else
-		content->summary = findings;
+		content->summary = counts;
 }
 
 static void

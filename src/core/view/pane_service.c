@@ -17,7 +17,7 @@ unit_state(const struct pane_content *content, const struct service *unit)
 }
 
 static const char *
-readiness(const struct pane_content *content, const struct node *node)
+ready_condition(const struct pane_content *content, const struct node *node)
 {
 	return phrase(content, "%s%s", node->ready == ANSWER_YES ? "Ready" : "NotReady",
 	              content_since(content, node->ready_changed_ms));
@@ -95,7 +95,7 @@ overview(struct pane_content *content)
 		lines_add(lines, TONE_PLAIN, "%s", unit_state(content, &host->service));
 	if (node)
 		lines_add(lines, node->ready == ANSWER_YES ? TONE_PLAIN : TONE_WARN, "%s",
-		          readiness(content, node));
+		          ready_condition(content, node));
 	if (host && host->service.restarts) {
 		lines_add(lines, TONE_WARN, "%d restart%s of the unit", host->service.restarts,
 		          str_plural(host->service.restarts));
@@ -133,7 +133,7 @@ write_node(struct pane_content *content)
 	content_field(content, "status", machine_status(content->context, content->machine));
 	if (!node)
 		return;
-	content_field(content, "condition", readiness(content, node));
+	content_field(content, "condition", ready_condition(content, node));
 	content_field(content, "message", node->ready_message);
 	content_field(content, "cordoned", node->cordoned ? cordoner(content, node) : "no");
 	content_field(content, "pressure", content_list(content, &node->pressures));

@@ -29,7 +29,7 @@ attachment_tone(const struct attachment *attachment)
 	return attachment->attached && !attachment->meta.deleting ? TONE_PLAIN : TONE_WARN;
 }
 
-/* The keys of the claims that its pods use. False, with a line that says why, if those are unknown. */
+/* Finds the keys of the claims that its pods use. If those are unknown, it writes why and returns false. */
 static bool
 find_claims(struct pane_content *content, struct names *keys)
 {

@@ -50,10 +50,10 @@ add_result(struct lines *lines, const struct gate_result *result)
 	lines_add(lines, tone, "%s: %s", result->gate->name, result->why.text);
 }
 
-/* The readings that concern one pane, by the place that they get in it. */
+/* A ranking sorts the results that concern one pane by the place that they get in it. */
 struct ranking {
 	enum state state;
-	const struct gate_result *worst; /* of those in trouble; it takes the summary */
+	const struct gate_result *worst; /* The worst of the troubles takes the summary. */
 	LIST(const struct gate_result *) troubles, warnings, notes;
 };
 
@@ -64,7 +64,7 @@ rank(const struct pane_content *content, enum pane pane, const struct gate_resul
 	struct ranking ranking = { .state = STATE_SKIP };
 
 	EACH (result, results) {
-		/* The gate has judged this node too, and found its fault elsewhere. */
+		/* The gate has checked this node too, and found its fault elsewhere. */
 		if (!concerns(content, pane, result)) {
 			if (result_in_pane(result, content->machine, pane) && ranking.state == STATE_SKIP)
 				ranking.state = STATE_PASS;
@@ -134,7 +134,7 @@ pane_show(const struct context *context, const struct machine *machine, const st
 		out->state = STATE_WAIT;
 	out->done = content.done;
 	out->total = content.total;
-	if (ranking.worst && content.total) /* a bar keeps its count beside it */
+	if (ranking.worst && content.total) /* A bar keeps its count beside it. */
 		clean_set(out->summary, "%s  %s", content.summary, ranking.worst->why.text);
 	else
 		clean_set(out->summary, "%s", ranking.worst ? ranking.worst->why.text : content.summary);

@@ -6,7 +6,7 @@
 #include "core/control/state.h"
 #include "core/view/banner.h"
 
-/* From the journal alone, which is all that there is while nobody drives. */
+/* This goes by the journal alone, which is all that there is while nobody drives. */
 static const char *
 journalled_standing(const struct core *core, const struct progress *progress, bool reused)
 {

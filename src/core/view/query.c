@@ -60,7 +60,7 @@ show_rollback_steps(const struct context *context, struct view *view)
 {
 	const struct progress *progress = context->progress;
 	const struct rollback_run *rollback = &progress->rollback;
-	/* Of a plan that does not fit, the part around the move in hand. */
+	/* If the plan does not fit, the part around the current call is shown. */
 	size_t end = MIN(rollback->calls.len, MAX(rollback->at + COUNT(view->steps) / 2, COUNT(view->steps)));
 
 	view->rollback_steps = true;

@@ -29,7 +29,7 @@ rke2_etcd_of(struct version release)
 	return (struct version){ 3, 5, 0 };
 }
 
-/* The tag of the `etcd-image` that the machine will join with, or zeros. */
+/* Returns the tag of the `etcd-image` that the machine will join with, or zeros. */
 struct version
 rke2_pinned_etcd(const struct context *context, const struct machine *joiner)
 {

@@ -5,7 +5,7 @@
 #include "core/distro/rke2/rke2.h"
 #include "core/gates/gates.h"
 
-/* The machine that images can be exported from, or NULL. */
+/* Returns the machine that images can be exported from, or NULL. */
 static const struct machine *
 source_of(const struct action_context *act)
 {

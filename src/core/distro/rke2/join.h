@@ -4,20 +4,23 @@
 #include "core/cluster/context.h"
 
 /*
- * The settings that a join writes, for EFFECT_JOIN: the window's and the machine's, and what follows
- * from its name, address, roles, labels and taints, where the host's own files do not say so already.
- * Labels that a kubelet may not set are left out.
+ * Returns the settings that EFFECT_JOIN writes: the window's and the machine's, and what follows from its
+ * name, address, roles, labels and taints, where the host's own files do not say so already. Labels that a
+ * kubelet may not set are left out.
  */
 struct pairs join_settings(const struct context *context, const struct machine *machine,
                            const struct host *host);
-/* The window's labels that must be put on the Node afterwards. */
+/* Returns the window's labels that must be put on the Node afterwards. */
 struct pairs join_late_labels(const struct context *context, const struct machine *machine);
-/* A setting as the host's files would have it after `settings` are written; a list is joined with ",". */
+/*
+ * Returns a setting as the host's files would have it after `settings` are written. A list is joined with
+ * ",".
+ */
 const char *join_setting(const struct context *context, const struct pairs *settings, const struct host *host,
                          const char *key);
-/* The items of a list setting, as join_setting and a host's config give it. */
+/* Returns the items of a list setting, as join_setting and a host's config give it. */
 struct names join_split(struct pool *pool, const char *list);
 
-/* The machine's labels that a kubelet may set, and its taints, as a command line spells them. */
+/* These return the labels that a kubelet may set, and the taints, as a command line spells them. */
 struct names early_labels(struct pool *pool, const struct machine_spec *spec);
 struct names early_taints(struct pool *pool, const struct machine_spec *spec);

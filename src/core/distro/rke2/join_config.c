@@ -200,11 +200,11 @@ is_shared_name(const struct context *context, const char *name)
 /* A server joins without these, but clients or the snapshots then fail. What the window states is meant. */
 static void
 check_lost_settings(struct findings *findings, const struct context *context, const struct machine *machine,
-                    const struct host *host, const struct host *model)
+                    const struct host *host, const struct host *peer_host)
 {
 	struct pairs stated = join_stated(context->pool, context->window, machine->target.spec);
 	struct names own = join_split(context->pool, pairs_get(&host->config, "tls-san"));
-	struct names theirs = join_split(context->pool, pairs_get(&model->config, "tls-san"));
+	struct names theirs = join_split(context->pool, pairs_get(&peer_host->config, "tls-san"));
 	bool states_names = join_states(&stated, "tls-san") || join_states(&stated, "tls-san+");
 
 	EACH (name, &theirs) {
@@ -217,7 +217,7 @@ check_lost_settings(struct findings *findings, const struct context *context, co
 				*name);
 	}
 	if (machine->target.roles & ROLE_ETCD && !join_states(&stated, "etcd-s3") &&
-	    str_eq_nocase(pairs_get(&model->config, "etcd-s3"), "true") &&
+	    str_eq_nocase(pairs_get(&peer_host->config, "etcd-s3"), "true") &&
 	    !str_eq_nocase(pairs_get(&host->config, "etcd-s3"), "true"))
 		findings_add(
 			findings, BROKEN,
@@ -240,19 +240,20 @@ check_settings(struct findings *findings, const struct context *context, const s
 
 	const struct machine *peer =
 		is_server || host->token_ca ? find_peer(findings, context, machine) : NULL;
-	const struct host *model = peer ? machine_fact(context, peer, SOURCE_HOST) : NULL;
+	const struct host *peer_host = peer ? machine_fact(context, peer, SOURCE_HOST) : NULL;
 
-	if (model && host->token_ca && model->cluster_ca && !str_eq(host->token_ca, model->cluster_ca))
+	if (peer_host && host->token_ca && peer_host->cluster_ca &&
+	    !str_eq(host->token_ca, peer_host->cluster_ca))
 		findings_add(findings, BROKEN, "token is for another cluster: its CA is not %s's",
 		             peer->target.name);
 	else if (host->has_token)
 		check_token(findings, context, machine, host);
-	if (model)
-		check_lost_settings(findings, context, machine, host, model);
-	for (size_t i = 0; model && is_server && i < COUNT(shared); i++) {
+	if (peer_host)
+		check_lost_settings(findings, context, machine, host, peer_host);
+	for (size_t i = 0; peer_host && is_server && i < COUNT(shared); i++) {
 		const char *key = shared[i].key;
 		const char *own = str_or(join_setting(context, &settings, host, key), shared[i].otherwise);
-		const char *theirs = str_or(pairs_get(&model->config, key), shared[i].otherwise);
+		const char *theirs = str_or(pairs_get(&peer_host->config, key), shared[i].otherwise);
 
 		if (str_eq(own, theirs))
 			continue;
@@ -319,7 +320,7 @@ rke2_join_config(const struct context *context, const struct machine *machine, s
 		return UNKNOWN;
 	check_rancher(&findings, context, machine);
 	if (machine->state->expect.power != EXPECT_YES) {
-		/* What the window says wins over the host's files, so it can be judged before any change. */
+		/* What the window says wins over the host's files, so it can be checked before any change. */
 		struct pairs settings = join_settings(context, machine, &(struct host){ 0 });
 		const char *url = context->variant ? NULL : pairs_get(&settings, "server");
 

@@ -7,9 +7,9 @@
 
 extern const struct distro_variant variant_rancher;
 
-/* The flags for Rancher's registration command, for EFFECT_REGISTER. */
+/* Returns the flags of Rancher's registration command, for EFFECT_REGISTER. */
 struct pairs rancher_join_flags(const struct context *context, const struct machine *machine);
-/* Rancher's Machine for a Node, or NULL. */
+/* Returns Rancher's Machine for the machine's Node, or NULL. */
 const struct resource *rancher_find_machine(const struct context *context, const struct machine *machine);
-/* Its host or its Node shows that Rancher provisioned it. */
+/* Whether its host or its Node shows that Rancher provisioned the machine. */
 bool rancher_owns(const struct context *context, const struct machine *machine);

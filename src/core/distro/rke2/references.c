@@ -90,7 +90,7 @@ references_find(const struct context *context)
 			                         machine->target.name));
 	}
 	EACH (machine, &nodes) {
-		/* A configuration file ages slowly, so the last reading will do. */
+		/* A configuration file ages slowly, so the last read will do. */
 		const struct host *host = feed_one(machine_feed(context, *machine, SOURCE_HOST));
 
 		references.read += host != NULL;

@@ -3,7 +3,7 @@
 
 #include "core/cluster/context.h"
 
-/* By one of its addresses, its name, or its name in any domain. */
+/* Whether `host` is one of the machine's addresses, its name, or its name in any domain. */
 bool machine_answers_to(const struct machine *machine, const char *host);
 
 struct machines {
@@ -11,19 +11,19 @@ struct machines {
 	size_t len;
 };
 
-/* The nodes whose `server:` is read before a server retires: the other servers, and a sample of agents. */
+/* Returns the nodes whose `server:` is read before a server retires: the other servers, and some agents. */
 struct machines references_nodes(const struct context *context);
 
 struct references {
-	struct names found; /* "the kubeconfig", "worker-1's server:" */
-	size_t nodes, read; /* the other nodes, and how many of their hosts have told */
+	struct names found; /* Each names a place, such as "the kubeconfig". */
+	size_t nodes, read; /* These count the other nodes, and those whose hosts were read. */
 };
 
-/* Of the context's old server. What the new machine takes over does not count. */
+/* Finds what names the context's old server. What the new machine takes over does not count. */
 struct references references_find(const struct context *context);
-/* The context replaces a server whose Node has not been deleted yet. */
+/* Whether the context replaces a server whose Node has not been deleted yet. */
 bool references_matter(const struct context *context);
 
-/* The context's replacement is open, and has deleted a server's Node. NODE_LEASES is read meanwhile. */
+/* Whether the replacement is open, and has deleted a server's Node. NODE_LEASES is read meanwhile. */
 bool server_has_retired(const struct context *context);
 #define NODE_LEASES "/apis/coordination.k8s.io/v1/namespaces/kube-node-lease/leases"

@@ -14,7 +14,7 @@ lacks_fingerprint(const struct machine *machine)
 	return !machine->target.spec->talos.fingerprint && !machine->target.spec->talos.unpinned;
 }
 
-/* The fingerprint that a person is to confirm, or NULL. */
+/* Returns the fingerprint that a person is to confirm, or NULL. */
 static const char *
 shown_fingerprint(const struct talos_setup *setup)
 {

@@ -185,7 +185,7 @@ render_next(struct action_context *act)
 	const struct sent_effect *last = action_last_sent(act, effect.kind, effect.object);
 	const struct machine *successor = act->context->successor;
 
-	/* Or the next step would judge the files as they were before. */
+	/* Or the next step would check the files as they were before. */
 	if (last && last->outcome == OUTCOME_DONE && successor &&
 	    machine_distro(act->context, successor) == &distro_talos &&
 	    machine_feed(act->context, successor, SOURCE_TALCONFIG)->seen_ms <= last->ended_ms)

@@ -1,4 +1,4 @@
-/* The gates that judge a Talos machine by what it says itself. */
+/* Talos's rules for the gates that go by what the machine says of itself. */
 #include "core/gates/gates.h"
 #include "base/ip.h"
 #include "base/str.h"
@@ -13,8 +13,7 @@ check_distinct(struct findings *findings, const struct talos_setup *setup)
 {
 	EACH (node, &setup->files->nodes) {
 		EACH (mac, &node->macs) {
-			/* A pattern may be meant for many machines, and a takeover may keep a network card.
-			 */
+			/* A pattern may fit many machines, and a takeover may keep a network card. */
 			if (node != setup->block && !strchr(*mac, '*') &&
 			    !machine_taken_over(setup->context, setup->machine) &&
 			    talos_match_mac(setup->host, &(struct names){ mac, 1 }))
@@ -105,7 +104,7 @@ check_old(struct findings *findings, const struct context *context, const struct
 	return findings_end(findings, MET, "%s", host ? host->os : "");
 }
 
-/* One that a person has booted already is judged before anything is changed. */
+/* A machine that a person has booted already is checked before anything is changed. */
 static bool
 is_expected_to_answer(const struct context *context, const struct machine *machine)
 {

@@ -9,43 +9,43 @@ struct talos_setup {
 	const struct machine *machine;
 	const struct host *host;
 	const struct talconfig_fact *files;
-	const struct talos_node *block; /* the one with its name */
-	const struct talos_node *peer;  /* the one that a new block is modelled on */
+	const struct talos_node *block; /* This block of the talconfig has the machine's name. */
+	const struct talos_node *peer;  /* A new block is modelled on this one. */
 	bool control_plane;
 
 	const struct talos_disk *disk;
 	struct pairs selector;
 	const char *mac;
-	const char *hardware_fault; /* why there is no disk or no MAC, though the machine answers */
+	const char *hardware_fault; /* It says why a machine that answers has no disk or no MAC. */
 
 	const char *prefix, *gateway, *vip;
 	const char *version;
-	struct names schematics; /* any of these will do */
+	struct names schematics; /* The machine may run any of these. */
 };
 
 struct talos_setup talos_setup(const struct context *context, const struct machine *machine);
-/* Its host while fresh, if the Talos API gave it. */
+/* Returns the machine's host while that is fresh and came from the Talos API, and otherwise NULL. */
 const struct host *talos_host(const struct context *context, const struct machine *machine);
 const char *talos_maintenance_address(const struct machine *machine);
 
-/* How many of the machine's disks a selector matches. `disk` is then the last of them. */
+/* Returns how many of the machine's disks a selector matches. `disk` is then the last of them. */
 size_t talos_match_disks(const struct talos_host *host, const struct pairs *selector,
                          const struct talos_disk **disk);
-/* The machine's first MAC that one of the patterns matches, or NULL. */
+/* Returns the machine's first MAC that one of the patterns matches, or NULL. */
 const char *talos_match_mac(const struct host *host, const struct names *patterns);
-/* "/dev/sda, 238.4 GiB, LAB SSD, serial S1" */
+/* Returns a text such as "/dev/sda, 238.4 GiB, LAB SSD, serial S1". */
 const char *talos_disk_text(struct pool *pool, const struct talos_disk *disk);
-/* "serial S1, type ssd" */
+/* Returns a text such as "serial S1, type ssd". */
 const char *talos_selector_text(struct pool *pool, const struct pairs *selector);
 
-/* The values of its wants. For the host: where maintenance mode is. For the talconfig: the edit to try. */
+/* These return the values of two subscriptions: where maintenance mode is, and the edit to try. */
 struct pairs talos_host_values(const struct context *context, const struct machine *machine);
 struct pairs talos_edit_values(const struct context *context, const struct machine *machine);
-/* The commit that goes with the change to its block. */
+/* Returns the git command that commits the change to the machine's block. */
 const char *talos_commit(const struct context *context, const struct machine *machine);
 
-/* Its rendered config, unless that is unreadable or the runbook has yet to render it. */
+/* Returns the rendered config, or NULL if that is unreadable or the runbook has yet to render it. */
 const struct talos_node *talos_rendered(const struct talos_setup *setup);
 bool talos_render_is_ahead(const struct context *context);
-/* Why a service stands in the node's way, or NULL. */
+/* Returns why a service stands in the node's way, or NULL. */
 const char *talos_service_trouble(struct pool *pool, const struct talos_service *service);
