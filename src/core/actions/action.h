@@ -10,10 +10,7 @@ struct pending_effect {
 	const char *basis;
 };
 
-/*
- * An action context is one look at an action, which may be running or only proposed. All of it lives in the
- * context's pool.
- */
+/* An action context describes an action that is running or proposed. It lives in the context's pool. */
 struct action_context {
 	struct evaluator *evaluator;
 	const struct context *context;
@@ -54,10 +51,7 @@ size_t action_in_flight(const struct action_context *act);
 /* Returns the action's latest sent effect of this kind on this object, or NULL. */
 const struct sent_effect *action_last_sent(const struct action_context *act, enum effect_kind kind,
                                            const char *object);
-/*
- * Queues an effect, whatever came before. The target defaults to the action's machine, and the object to the
- * target's name.
- */
+/* Queues an effect regardless. Its target defaults to the machine, and its object to the target's name. */
 void action_queue(struct action_context *act, struct effect effect, const char *basis);
 /*
  * Queues a change that the facts show to be still needed, unless it is in flight, or has been made and is yet
@@ -67,10 +61,7 @@ enum action_result action_send(struct action_context *act, struct effect effect,
 /* Calls action_send with a change to a Node. */
 enum action_result action_send_to(struct action_context *act, enum effect_kind kind, const struct node *node,
                                   struct pairs values);
-/*
- * Returns the machine's Node. Without one it returns NULL, and sets `*result` to done or failed by what was
- * expected.
- */
+/* Returns the machine's Node, or NULL with `*result` done or failed by whether one was expected. */
 const struct node *action_node(struct action_context *act, enum action_result *result);
 
 void preview_line(struct preview *preview, enum tone tone, const char *format, ...) PRINTF(3, 4);

@@ -17,10 +17,7 @@ int64_t canary_timeout_ms(const struct context *context);
 enum action_result canary_try(struct action_context *act, const struct node *node,
                               struct canary_verdict *verdict);
 
-/*
- * Runs before the `next` of every action, and is done unless a control run is due. A failure refuses the
- * action.
- */
+/* Precedes every action's `next`, and is done unless a control run is due. A failure refuses the action. */
 enum action_result canary_control(struct action_context *act);
 void canary_describe_control(const struct action_context *act, struct preview *preview);
 /* Whether this try at the replacement has sent nothing but a control run. */

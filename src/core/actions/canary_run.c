@@ -1,7 +1,4 @@
-/*
- * One run of the canary, from its Jobs to its verdict. The verdict is journalled as the basis of their
- * deletion.
- */
+/* Runs the canary once. The verdict is journalled as the basis of the deletion of its Jobs. */
 #include "base/str.h"
 #include "core/actions/canary.h"
 #include "core/cluster/canary.h"

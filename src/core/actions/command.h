@@ -3,8 +3,5 @@
 
 #include "core/actions/action.h"
 
-/*
- * Returns the latest run of the action's command, or of its undo in a rollback, or NULL. An earlier action
- * run counts too.
- */
+/* Returns the latest run of the command, or in a rollback of its undo, by any action run; or NULL. */
 const struct sent_effect *command_last(const struct action_context *act);

@@ -39,10 +39,7 @@ cordon_describe(const struct action_context *act, struct preview *preview)
 	preview_line(preview, TONE_COMMAND, "kubectl cordon %s", machine->target.name);
 }
 
-/*
- * A hold on a finished replacement's old node, or one that was made outside any replacement, is not in the
- * way.
- */
+/* A hold stays if it is on a finished replacement's old node, or was made outside any replacement. */
 static bool
 hold_is_kept(const struct context *context, const struct hold *hold, const struct machine *machine)
 {

@@ -5,9 +5,7 @@
 
 /* Returns why a new machine may not join yet, whatever its distribution, or NULL. */
 const char *join_refusal(const struct action_context *act);
-/*
- * Returns why the old machine may not go for good yet, or NULL. The new one must have joined, or be proven.
- */
+/* Returns why the old machine may not go for good, or NULL. The new one must have joined, or be proven. */
 const char *machine_lacks_successor(const struct action_context *act);
 
 /* Whether the old machine's API server goes while the new machine does not yet run one. */

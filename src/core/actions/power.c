@@ -10,8 +10,7 @@
 /* How long a guest that was asked to shut down gets before its power is cut. */
 #define SHUTDOWN_MS MINUTES(2)
 
-/* Returns why an old machine's address may still be in use, or NULL if nothing has shown that since
- * `since_ms`. */
+/* Returns why an old machine's address may still be in use, going by reads since `since_ms`, or NULL. */
 static const char *
 address_in_use(const struct context *context, const struct machine *machine, int64_t since_ms)
 {
@@ -30,10 +29,7 @@ address_in_use(const struct context *context, const struct machine *machine, int
 	return reply->ok ? pool_printf(context->pool, "%s still answers", address) : NULL;
 }
 
-/*
- * Behind a firewall or a jump host every address is silent. Returns NULL if this one's silence means
- * something.
- */
+/* Behind a firewall or a jump host every address is silent. Returns NULL if this silence is a proof. */
 static const char *
 unproven_silence(const struct action_context *act)
 {

@@ -74,9 +74,7 @@ new_machine_conditions(const struct context *context)
 	return conditions;
 }
 
-/*
- * A workload of one pod is down while the drain moves it. One that is down now may yet start on the new node.
- */
+/* A workload of one pod is down while it moves. One that is down now may yet start on the new node. */
 static void
 name_outages(struct undo_plan *plan)
 {

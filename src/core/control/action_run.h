@@ -16,10 +16,7 @@ bool action_rescues(const struct action_context *act);
 bool action_may_skip_journal(const struct action_context *act);
 /* Whether the action has made, or may have made, a change. */
 bool action_is_underway(const struct action_context *act);
-/*
- * Whether it has done so since its latest confirmation. An action that is taken up again meets its guards
- * again.
- */
+/* Whether the action has made a change since its latest confirmation. Until then it meets its guards. */
 bool action_is_past_guards(const struct action_context *act);
 
 struct preview action_preview(const struct action_context *act);

@@ -12,10 +12,7 @@ static const struct distro *const distros[] = {
 	&distro_talos,
 };
 
-/*
- * These two lists give the order of the screen and the manual. What only a distribution lists comes after
- * them.
- */
+/* These two lists order the screen and the manual. What only a distribution lists comes after them. */
 static const struct gate *const gates[] = {
 	&gate_api_ready,
 	&gate_old_vms,

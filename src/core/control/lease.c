@@ -1,7 +1,4 @@
-/*
- * The Lease's holder stands for a journal, which can be copied, so the Lease also names the process that took
- * it.
- */
+/* The Lease's holder stands for a journal, which can be copied, so the Lease also names a process. */
 #include "core/control/lease.h"
 
 #include "base/str.h"

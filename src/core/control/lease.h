@@ -14,10 +14,7 @@ const char *lease_holder_text(const struct lease *lease, struct pool *pool);
 void lease_replay(struct core *core, const struct record *record);
 /* Halts if the Lease has been lost. */
 void lease_track(struct core *core);
-/*
- * Adds the process, and whom it may follow, to the Lease's subscription. Returns false once the Lease has
- * been lost.
- */
+/* Adds the process, and whom it may follow, to the subscription. Returns false if the Lease is lost. */
 bool lease_add_succession(struct core *core, struct pool *pool, struct pairs *values);
 /* Returns why another copy of the journal counts instead of this one, or NULL. */
 const char *lease_other_copy(struct core *core);

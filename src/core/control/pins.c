@@ -69,10 +69,7 @@ member_is_due(const struct context *context, const struct machine *machine,
 	       machine->state->identity.member_id != status->member->id;
 }
 
-/*
- * Labels and taints are taken as late as they can be: when the Node's deletion is confirmed, but not yet
- * sent.
- */
+/* Labels and taints are pinned as late as can be: when the Node's deletion is confirmed, but not sent. */
 static bool
 labels_are_due(const struct context *context, const struct machine *machine)
 {
@@ -122,9 +119,7 @@ pin_machine(struct core *core, const struct context *context, const struct machi
 	return true;
 }
 
-/*
- * With these, a console that starts with the API down, before any replacement, knows whom to ask about etcd.
- */
+/* With these, a console that starts with the API down knows whom to ask about etcd. */
 static bool
 pin_servers(struct core *core, const struct context *context)
 {

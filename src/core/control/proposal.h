@@ -25,9 +25,7 @@ struct proposal {
 	char node[NAME_SIZE], argument[LINE_SIZE];
 };
 
-/*
- * The details say what a proposal would do now, and what is in its way. They last as long as their context.
- */
+/* The details say what a proposal would do now, and what blocks it. They last as long as their context. */
 struct proposal_details {
 	const struct context *context;
 	const char *title, *refusal;

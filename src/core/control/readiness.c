@@ -186,8 +186,7 @@ own_refusal(const struct action_context *act)
 		why = fence_refusal(act);
 	if (why || !action->refuse)
 		return why;
-	/* A change that is made already does no harm. A draft has no pods yet, so it only seems done.
-	 */
+	/* A change that is made already does no harm. A draft has no pods yet, so it only seems done. */
 	return !action->pins_pods && action->next(&dry_run) == RESULT_DONE ? NULL : action->refuse(act);
 }
 

@@ -12,8 +12,5 @@ struct readiness {
 };
 
 struct readiness action_readiness(struct core *core, const struct action_context *act);
-/*
- * Returns why the facts that the action reads are not fresh and newer than `since_ms`, or NULL. Sets
- * `act->seen_ms`.
- */
+/* Returns why the action's facts are not fresh and newer than `since_ms`, or NULL. Sets `act->seen_ms`. */
 const char *action_unread(struct action_context *act, int64_t since_ms);

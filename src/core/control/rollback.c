@@ -19,10 +19,7 @@ quorum_is_unproven(const struct context *context)
 	return !context->etcd.quorum && (context->etcd.leaderless || touches_etcd);
 }
 
-/*
- * In a takeover the new machine goes off first. One that has joined keeps the identity, so the old one stays
- * off.
- */
+/* In a takeover the new machine goes off first. If it has joined, the old one stays off instead. */
 static void
 power_server_on(struct undo_plan *plan, const struct machine *server)
 {

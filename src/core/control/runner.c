@@ -16,9 +16,7 @@
 #include "core/control/stops.h"
 #include "core/gates/gates.h"
 
-/*
- * How long a confirmed action waits for its guards. A rollback's own earlier steps may take a while to show.
- */
+/* A confirmed action waits this long for its guards. A rollback's earlier steps may be slow to show. */
 #define PATIENCE_MS SECONDS(15)
 #define ROLLBACK_PATIENCE_MS SECONDS(30)
 

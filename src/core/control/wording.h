@@ -9,8 +9,7 @@ struct wording {
 	enum record_type type;
 	bool (*applies)(const struct record *record); /* NULL applies to every record of the type. */
 	enum tone tone;
-	/* "{key}" stands for a text or a duration. A part in "[]" is left out if it lacks a field.
-	 */
+	/* "{key}" stands for a text or a duration. A part in "[]" is left out if it lacks a field. */
 	const char *words;
 };
 

@@ -1,6 +1,4 @@
-/*
- * The distribution of a runbook that names none. pitwall then knows only the Kubernetes API and the power.
- */
+/* A runbook that names no distribution gets this one, which knows only the Kubernetes API and the power. */
 #pragma once
 
 #include "core/spec/distro.h"

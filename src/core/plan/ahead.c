@@ -3,8 +3,7 @@
 #include "core/control/state.h"
 #include "core/plan.h"
 
-/* Returns the current replacement, or with `all` the first that is left, if it has such a step ahead; or
- * NULL. */
+/* Returns the current replacement if it has such a step ahead, or with `all` the first that has; or NULL. */
 static const struct replacement *
 find_ahead(struct core *core, bool all, bool (*matches)(const struct context *, const struct step *))
 {

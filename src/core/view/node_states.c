@@ -29,9 +29,7 @@ forecast_slot(struct core *core, const struct machine *machine)
 	return oldest;
 }
 
-/*
- * A row without a verdict is the most due. An unknown verdict ages faster, since its source may be loading.
- */
+/* A row without a verdict is the most due. An unknown verdict ages faster, as its source may be loading. */
 static int64_t
 waited_ms(const struct node_forecast *slot, int64_t now_ms)
 {

@@ -12,10 +12,7 @@ struct pairs join_settings(const struct context *context, const struct machine *
                            const struct host *host);
 /* Returns the window's labels that must be put on the Node afterwards. */
 struct pairs join_late_labels(const struct context *context, const struct machine *machine);
-/*
- * Returns a setting as the host's files would have it after `settings` are written. A list is joined with
- * ",".
- */
+/* Returns a setting as the host would have it once `settings` are written. A list is joined with ",". */
 const char *join_setting(const struct context *context, const struct pairs *settings, const struct host *host,
                          const char *key);
 /* Returns the items of a list setting, as join_setting and a host's config give it. */

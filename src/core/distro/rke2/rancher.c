@@ -95,9 +95,7 @@ subscribe_machines(const struct context *context, struct subscriber *subscriber)
 		subscribe(subscriber, SOURCE_RANCHER, RANCHER_MACHINES);
 }
 
-/*
- * An earlier action run has deleted the Machine, so Rancher will not remove a Node that has registered since.
- */
+/* An earlier action run deleted the Machine, so Rancher will not remove a Node that has registered since. */
 static bool
 has_outlived_its_machine(const struct action_context *act)
 {
@@ -143,10 +141,7 @@ refuse_delete(const struct context *context, const struct machine *machine)
 	return NULL;
 }
 
-/*
- * Someone else may have deleted the Machine. Both lists must be fresh, or an outage of Rancher would bar a
- * rescue.
- */
+/* Someone else may have deleted the Machine. Stale lists prove nothing, and must not bar a rescue. */
 static bool
 has_lost_its_machine(const struct context *context, const struct machine *old)
 {

@@ -10,9 +10,7 @@
 
 /* The power may be seen off before the members are read again, after a graceful reset has left them. */
 #define LEAVE_MS MINUTES(2)
-/*
- * A reset stops the API shortly before it cuts the power. Before that, its own drain may take five minutes.
- */
+/* A reset stops the API shortly before it cuts the power. Its own drain may take five minutes first. */
 #define WIPE_MS MINUTES(2)
 #define RESET_MS MINUTES(10)
 /* After this long without an answer, a rollback gives up wiping a machine. */
@@ -29,10 +27,7 @@ leaves_gracefully(const struct action_context *act)
 	return machine_is_ready(act->machine);
 }
 
-/*
- * Returns the latest reset by any action run. A new machine is installed afresh in each try; an old one stays
- * wiped.
- */
+/* Returns the latest reset. A new machine is installed afresh in each try, but an old one stays wiped. */
 static const struct sent_effect *
 reset_sent(const struct context *context, const struct machine *machine)
 {
