@@ -71,3 +71,8 @@ check_PROGRAMS += tests/unit/test_show
 TESTS += tests/unit/test_show
 tests_unit_test_show_SOURCES = tests/unit/test_show.c tests/unit/show_fixture.h
 tests_unit_test_show_LDADD = $(core_libs)
+
+check_PROGRAMS += tests/unit/test_catalog tests/unit/test_target_id
+TESTS += tests/unit/test_catalog tests/unit/test_target_id
+tests_unit_test_catalog_LDADD = $(config_libs)
+tests_unit_test_target_id_LDADD = $(core_libs)
