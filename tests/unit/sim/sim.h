@@ -12,7 +12,7 @@
 /* The most that each thing may take; how long it does take is random. Zeroed, all is immediate. */
 struct network {
 	int read_ms, watch_ms, effect_ms;
-	int failure_percent; /* per cent of effects that are refused, dropped, or lose their reply */
+	int failure_percent; /* These effects are refused, are dropped, or lose their reply. */
 };
 
 struct sent_change {
@@ -41,7 +41,7 @@ struct reader {
 	struct source_answer answer;
 };
 
-/* What the journal has said so far, kept apart from the core's own reading of it. */
+/* What the journal has said so far, kept apart from the core's own replay of it. */
 struct oracle_state {
 	struct pool pool;
 	struct names cordoned;   /* the UIDs of the Nodes that it was tried on */
