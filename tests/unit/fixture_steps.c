@@ -1,5 +1,6 @@
 /* These functions give the fixture a replacement, and take it through its steps. */
 #include "base/str.h"
+#include "core/gates/resources.h"
 #include "tests/unit/fixture.h"
 
 struct fixture *

@@ -164,7 +164,7 @@ overdue_after(struct fixture *f, int64_t ms)
 	bool overdue = false;
 
 	for (; context.now_ms <= FIXTURE_NOW_MS + ms; context.now_ms += SECONDS(1)) {
-		evaluator.taken.len = 0;
+		evaluator.cache.len = 0;
 		overdue = gate_evaluate(&evaluator, &context, &gate_api_ready, NULL)->overdue;
 	}
 	evaluator_fini(&evaluator);

@@ -1,4 +1,5 @@
 #include "core/distro/rke2/references.h"
+#include "core/gates/resources.h"
 #include "tests/unit/gate_cases.h"
 
 #define SECOND "node/server-2"

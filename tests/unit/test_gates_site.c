@@ -2,6 +2,7 @@
 #include "core/actions/actions.h"
 #include "core/cluster/canary.h"
 #include "core/cluster/inventory.h"
+#include "core/gates/observations.h"
 #include "core/gates/resources.h"
 #include "tests/unit/gate_cases.h"
 

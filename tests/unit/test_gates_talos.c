@@ -1,6 +1,7 @@
 /* The gates on a Talos machine: k8s-4 at 10.0.0.40 replaces server-1, and is in maintenance mode. */
 #include "core/actions/action.h"
 #include "core/distro/talos/talos.h"
+#include "core/gates/resources.h"
 #include "tests/unit/gate_cases.h"
 
 #define ID "c9078f9419961640"

@@ -1,6 +1,7 @@
 /* Nothing goes until what replaces it works: the last ready pod, and the machine under it. */
 #include "core/actions/occupancy.h"
 #include "core/control/criteria.h"
+#include "core/gates/observations.h"
 #include "tests/unit/drain_fixture.h"
 #include "tests/unit/forecast_fixture.h"
 

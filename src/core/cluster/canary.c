@@ -66,7 +66,7 @@ canary_image(const struct context *context)
 
 /* Lower is better. The pods tolerate every taint, and a cordon too. */
 static size_t
-unfitness(const struct context *context, const struct node *node)
+node_penalty(const struct context *context, const struct node *node)
 {
 	size_t pods = feed_on_node(context_feed(context, SOURCE_PODS), node->meta.name).len;
 	bool full = false;
@@ -89,7 +89,7 @@ canary_node(const struct context *context, const char *taken)
 		    str_eq(pairs_get(&node->meta.labels, "kubernetes.io/os"), "windows"))
 			continue;
 		/* A Node stays Ready for a while after its machine has gone. */
-		if ((!best || unfitness(context, node) < unfitness(context, best)) &&
+		if ((!best || node_penalty(context, node) < node_penalty(context, best)) &&
 		    machine_serves(context_machine_named(context, node->meta.name)))
 			best = node;
 	}

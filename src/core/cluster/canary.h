@@ -1,4 +1,4 @@
-/* Where the canary runs, with which image, and what its trials have found. */
+/* These say where the canary runs, with which image, and what its trials have found. */
 #pragma once
 
 #include "core/cluster/context.h"
@@ -7,13 +7,15 @@
 #define CANARY_CONTROL "control"
 #define CANARY_OFF "the window has 'canary: false'"
 
-/* Whether the window tries its new nodes. */
+/* Tells whether the window tries its new nodes. */
 bool canary_is_on(const struct window *window);
-/* The window's image, else the one that passed the control run, else a busybox that the cluster runs. */
+/*
+ * Returns the window's image, else the one that passed the control run, else a busybox that the cluster runs.
+ */
 const char *canary_image(const struct context *context);
-/* The subject of the SOURCE_RESOURCES feed that holds the canary's pods. */
+/* Returns the subject of the SOURCE_RESOURCES feed that holds the canary's pods. */
 const char *canary_pods(const struct context *context);
-/* The existing node that is best fit to run one of the pods, other than `taken`; or NULL. */
+/* Returns the node other than `taken` that is best fit to run one of the pods, or NULL. */
 const struct node *canary_node(const struct context *context, const char *taken);
-/* The latest verdict on a Node's UID in this try at the replacement, or with NULL of a control run. */
+/* Returns this try's latest verdict on a Node's UID, or for NULL on a control run. */
 struct canary_verdict canary_verdict(const struct progress *progress, const char *uid);

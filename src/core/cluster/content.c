@@ -1,7 +1,6 @@
 #include "core/cluster/content.h"
 
 #include "base/str.h"
-#include "core/cluster/pods.h"
 
 const char *
 content_list(const struct pane_content *content, const struct names *names)
@@ -53,22 +52,22 @@ feed_trouble(const struct context *context, enum source source, const char *subj
 const struct feed *
 content_feed(struct pane_content *content, enum source source, const char *subject)
 {
-	const char *doubt = feed_trouble(content->context, source, subject);
+	const char *trouble = feed_trouble(content->context, source, subject);
 
-	if (!doubt)
+	if (!trouble)
 		return store_feed(content->context->store, source, subject);
-	lines_add(&content->lines, TONE_WARN, "%s%s", content->lines.wraps ? "  " : "", doubt);
+	lines_add(&content->lines, TONE_WARN, "%s%s", content->lines.wraps ? "  " : "", trouble);
 	return NULL;
 }
 
 const struct feed *
 content_need(struct pane_content *content, enum source source)
 {
-	const char *doubt = feed_trouble(content->context, source, NULL);
+	const char *trouble = feed_trouble(content->context, source, NULL);
 
-	if (!doubt)
+	if (!trouble)
 		return context_feed(content->context, source);
-	content->summary = doubt;
+	content->summary = trouble;
 	content->unknown = true;
 	return NULL;
 }
@@ -111,25 +110,19 @@ node_status(const struct node *node)
 const char *
 machine_status(const struct context *context, const struct machine *machine)
 {
-	const char *doubt = feed_trouble(context, SOURCE_NODES, NULL);
-	bool deleted = !doubt && !machine->node && machine->state->identity.node_uid;
+	const char *trouble = feed_trouble(context, SOURCE_NODES, NULL);
+	bool deleted = !trouble && !machine->node && machine->state->identity.node_uid;
 
 	if (machine_power(context, machine) == ANSWER_NO)
 		return deleted ? "deleted, powered off" : "powered off";
 	/* The cause is long, and every gate gives it. */
-	if (doubt)
+	if (trouble)
 		return context_feed(context, SOURCE_NODES)->state == FEED_FAILED
 		               ? "unknown: cannot read nodes"
-		               : doubt;
+		               : trouble;
 	if (machine->node)
 		return node_status(machine->node);
 	return deleted ? "deleted" : machine_is_new(machine) ? "not joined" : "no such node";
-}
-
-bool
-pod_is_unready(const struct pod *pod)
-{
-	return !pod->ready && !pod_is_finished(pod);
 }
 
 const char *

@@ -1,4 +1,4 @@
-/* What one pane says about one machine, and the phrases that all panes share. */
+/* A pane's content is what it says about one machine. The phrases that all panes share are here too. */
 #pragma once
 
 #include "base/str.h"
@@ -7,49 +7,50 @@
 
 struct pane_content {
 	const struct context *context;
-	const struct machine *machine; /* NULL for the cluster */
+	const struct machine *machine; /* It is NULL for the cluster. */
 	struct lines lines;
 
 	const char *summary;
-	bool unknown;    /* the facts behind the summary are not current */
-	int done, total; /* a progress bar, when total > 0 */
+	bool unknown;    /* The facts behind the summary are not current. */
+	int done, total; /* They make a progress bar if `total` is above 0. */
 
-	struct pairs involved; /* kind -> object, whose warning events are evidence */
+	struct pairs involved; /* It maps kinds to the objects whose warning events are evidence. */
 };
 
-/* Text that lasts as long as the context. */
+/* Formats a text that lasts as long as the context. */
 #define phrase(content, ...) pool_printf((content)->context->pool, __VA_ARGS__)
-/* "a, b", or "none". */
+/* Returns "a, b", or "none". */
 const char *content_list(const struct pane_content *content, const struct names *names);
-/* " for 6m"; "" for a time that is absent. */
+/* Returns text such as " for 6m", or "" for a time that is absent. */
 const char *content_since(const struct pane_content *content, int64_t at_ms);
-/* A labelled row of evidence. A NULL or empty value writes nothing. */
+/* Adds a labelled row of evidence. A NULL or empty value writes nothing. */
 void content_field(struct pane_content *content, const char *label, const char *value);
 void content_involve(struct pane_content *content, const char *kind, const char *object);
 
-/* NULL while the feed is fresh, else "unknown" with the age or the cause. */
+/* Returns NULL while the feed is fresh, else "unknown" with the age or the cause. */
 const char *feed_trouble(const struct context *context, enum source source, const char *subject);
-/* Each gives the feed while it is fresh. Else NULL, and the doubt becomes a line, or the summary. */
+/*
+ * Each returns the feed while it is fresh. Otherwise it returns NULL, and says why in a line or the summary.
+ */
 const struct feed *content_feed(struct pane_content *content, enum source source, const char *subject);
 const struct feed *content_need(struct pane_content *content, enum source source);
-/* The fact of the machine's own feed, as content_feed. */
+/* Returns the fact of the machine's own feed, or says why not as content_feed does. */
 const void *content_fact(struct pane_content *content, enum source source);
-/* Its host; NULL without comment if that is not read, or is off. */
+/* Returns the machine's host. If that is off or never read, it returns NULL and adds no line. */
 const struct host *content_host(struct pane_content *content);
-/* Its Node, while nodes are fresh. */
+/* Returns the machine's Node while the Nodes are fresh. */
 const struct node *content_node(const struct pane_content *content);
-/* Its pods or attachments. Those of a namesake are another machine's. */
+/* Returns the machine's pods or attachments. Those of a namesake are another machine's. */
 struct facts machine_node_facts(const struct machine *machine, const struct feed *feed);
 
-/* "Ready, cordoned" */
+/* Returns text such as "Ready, cordoned". */
 const char *node_status(const struct node *node);
-/* The same, or "powered off", "not joined", "deleted" or a doubt. */
+/* Returns the Node's status, or "powered off", "not joined", "deleted" or why it is unknown. */
 const char *machine_status(const struct context *context, const struct machine *machine);
-/* "CrashLoopBackOff for 6m, 4 restarts" */
+/* Returns text such as "CrashLoopBackOff for 6m, 4 restarts". */
 const char *pod_trouble(const struct pane_content *content, const struct pod *pod);
-bool pod_is_unready(const struct pod *pod);
 
-/* Command lines, with the window's own options. */
+/* content_run, content_kubectl and content_ssh add a command line, with the window's own options. */
 #define WORDS(...) ((const char *const[]){ __VA_ARGS__, NULL })
 void content_run(struct pane_content *content, const char *const *words);
 /* Adds the option and its value to a command line, unless the value is empty. */

@@ -1,4 +1,4 @@
-/* The lines that an operator would type to see the same facts. All of them only read. */
+/* These are the lines that an operator would type to see the same facts. All of them only read. */
 #include "base/str.h"
 #include "core/cluster/content.h"
 

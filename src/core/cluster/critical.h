@@ -1,4 +1,4 @@
-/* Whether each entry of the window's `critical` list names anything. One that does not protects nothing. */
+/* These check that each entry of the window's `critical` list names something, or it protects nothing. */
 #pragma once
 
 #include "core/cluster/context.h"
@@ -6,7 +6,7 @@
 /* Asks for the CronJobs of each namespace in which an entry matches nothing else. */
 void critical_subscribe(const struct context *context, struct subscriber *subscriber);
 /*
- * Why the entry matches nothing, or NULL. `certain` is false while it may yet name a CronJob. The pods and
- * the workloads must have been read.
+ * Returns why the entry matches nothing, or NULL. `certain` is false while it may yet name a CronJob. The
+ * pods and the workloads must have been read.
  */
 const char *critical_mismatch(const struct context *context, const char *entry, bool *certain);

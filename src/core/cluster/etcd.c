@@ -14,7 +14,7 @@ enum {
 	ENTRIES_PER_MS = 5,
 };
 
-/* One server's word on the membership. */
+/* A poll is what one server reports of the membership. */
 struct poll {
 	const struct machine *server;
 	const struct etcd_report *report;
@@ -32,7 +32,7 @@ poll_of(const struct context *context, const struct machine *server)
 }
 
 static bool
-outranks(const struct poll *a, const struct poll *b)
+is_better_poll(const struct poll *a, const struct poll *b)
 {
 	if (a->fresh != b->fresh)
 		return a->fresh;
@@ -51,7 +51,7 @@ best_poll(const struct context *context)
 	EACH (server, &context->servers) {
 		struct poll poll = poll_of(context, server);
 
-		if (poll.report && poll.report->members.len && (!best.report || outranks(&poll, &best)))
+		if (poll.report && poll.report->members.len && (!best.report || is_better_poll(&poll, &best)))
 			best = poll;
 	}
 	return best;
@@ -116,7 +116,7 @@ match_members(struct etcd_cluster *etcd, const struct context *context)
  * true leader of its moment, so that proof stands in for comparing them.
  */
 static const char *
-examine(struct member_status *status, const struct context *context, const struct poll *best)
+member_trouble(struct member_status *status, const struct context *context, const struct poll *best)
 {
 	if (!status->machine)
 		return "belongs to no known machine";
@@ -188,10 +188,10 @@ is_taken(const struct etcd_cluster *etcd, uint64_t id)
 	return false;
 }
 
-/* How a server's own word differs from the best account, or NULL. */
+/* Returns how a server's own report differs from the best one, or NULL. */
 static const char *
-dissent(const struct etcd_cluster *etcd, const struct context *context, const struct machine *server,
-        const struct poll *best)
+disagreement(const struct etcd_cluster *etcd, const struct context *context, const struct machine *server,
+             const struct poll *best)
 {
 	const struct member_status *status = etcd_member_of(etcd, server);
 	const struct etcd_report *own = machine_fact(context, server, SOURCE_ETCD);
@@ -208,7 +208,7 @@ dissent(const struct etcd_cluster *etcd, const struct context *context, const st
 	return NULL;
 }
 
-/* How a server's seat and Node differ from what is expected of it, or NULL. */
+/* Returns how a server's member and Node differ from what is expected of it, or NULL. */
 static const char *
 mismatch(const struct etcd_cluster *etcd, const struct context *context, const struct machine *server)
 {
@@ -241,7 +241,7 @@ may_be_the_joiner(const struct etcd_cluster *etcd, const struct context *context
 	       (!member->name || str_starts(member->name, successor->target.name));
 }
 
-/* The first one stays, unless it may yet be explained and a later one may not. */
+/* The first ambiguity stays, unless it may yet be explained and a later one may not. */
 static void
 note_ambiguity(struct etcd_cluster *etcd, const char *text, const struct machine *about, int64_t read_ms)
 {
@@ -267,7 +267,7 @@ find_ambiguity(struct etcd_cluster *etcd, const struct context *context, const s
 	int64_t all_ms = feed_fresh(nodes, context->now_ms) ? MIN(members_ms, nodes->seen_ms) : 0;
 
 	EACH (server, &context->servers) {
-		note_ambiguity(etcd, dissent(etcd, context, server, best), server, members_ms);
+		note_ambiguity(etcd, disagreement(etcd, context, server, best), server, members_ms);
 		note_ambiguity(etcd, mismatch(etcd, context, server), server, all_ms);
 	}
 	EACH (status, &etcd->members) {
@@ -282,7 +282,7 @@ find_ambiguity(struct etcd_cluster *etcd, const struct context *context, const s
 	}
 }
 
-/* Then no member may be left to say that quorum is lost. */
+/* If most servers are off, no member may be left to say that quorum is lost. */
 static bool
 most_are_off(const struct context *context)
 {
@@ -309,7 +309,7 @@ etcd_cluster_init(struct etcd_cluster *etcd, const struct context *context)
 		list_add(context->pool, &etcd->members)->member = member;
 	match_members(etcd, context);
 	EACH (status, &etcd->members) {
-		status->trouble = examine(status, context, &best);
+		status->trouble = member_trouble(status, context, &best);
 		status->healthy = !status->trouble;
 		status->leader = etcd->quorum && status->member->id == best.report->leader_id;
 		etcd->voters += !status->member->learner;

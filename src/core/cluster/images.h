@@ -1,19 +1,19 @@
-/* The images that a new machine should have, set against those that it has. */
+/* These set the images that a new machine should have against those that it has. */
 #pragma once
 
 #include "core/cluster/context.h"
 
 struct image {
-	const char *name;   /* in full */
-	const char *digest; /* that the old node runs, or NULL */
-	bool is_mutable;    /* named by a tag alone */
-	bool has_secret;    /* its pods bring registry credentials, which pitwall does not read */
-	bool never_pulled;  /* by the policy of all its pods */
-	bool is_late;       /* its pods came to the old node only after the pulls began */
+	const char *name;   /* It is the full name. */
+	const char *digest; /* The old node runs this digest. It may be NULL. */
+	bool is_mutable;    /* A tag alone names the image. */
+	bool has_secret;    /* Its pods bring registry credentials, which pitwall does not read. */
+	bool never_pulled;  /* The policy of all its pods is never to pull. */
+	bool is_late;       /* Its pods came to the old node only after the pulls began. */
 
 	enum image_place place;
-	const char *other_digest;       /* the machine's, where that is not the old node's */
-	const struct sent_effect *sent; /* the latest to copy or to pull it */
+	const char *other_digest;       /* It is the machine's digest, where that is not the old node's. */
+	const struct sent_effect *sent; /* It is the latest effect that copies or pulls the image. */
 };
 
 struct images {
@@ -21,13 +21,13 @@ struct images {
 	size_t len;
 };
 
-/* Whether the window asks for images on this machine. */
+/* Tells whether the window asks for images on this machine. */
 bool images_apply(const struct context *context, const struct machine *machine);
-/* And it has a store by now: some distributions have none before the join. */
+/* Tells whether it also has a store by now. Some distributions have none before the join. */
 bool images_readable(const struct context *context, const struct machine *machine);
-/* By name. All are missing while the store is not fresh. */
+/* Returns the images that the machine should have, by name. All are missing while its store is not fresh. */
 struct images images_required(const struct context *context, const struct machine *machine);
-/* It is yet to be pulled in this window, or must be there without a pull and is not. */
+/* Tells whether the image is yet to be pulled in this window, or is never pulled and is missing. */
 bool image_is_due(const struct image *image);
-/* A gate's baseline: keeps the images of old nodes whose pods will be gone before the new one starts. */
+/* Notes in the baseline the images of old nodes whose pods will be gone before the new node starts. */
 void images_baseline(const struct context *context, struct pairs *notes);

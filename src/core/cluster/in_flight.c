@@ -20,11 +20,11 @@ static const struct sent_effect *
 latest(const struct context *context, const struct machine *machine, bool (*counts)(enum effect_kind),
        uint64_t last_id)
 {
-	const struct progress *journals[] = { machine->progress, context->progress, &context->run->outside };
+	const struct progress *senders[] = { machine->progress, context->progress, &context->run->outside };
 	const struct sent_effect *found = NULL;
 
-	for (size_t i = 0; machine->progress && i < COUNT(journals); i++) {
-		EACH (sent, &journals[i]->sent_effects) {
+	for (size_t i = 0; machine->progress && i < COUNT(senders); i++) {
+		EACH (sent, &senders[i]->sent_effects) {
 			if (sent->machine_state == machine->state && sent->id <= last_id &&
 			    counts(sent->kind) && sent_may_have_landed(sent) &&
 			    (!found || sent->id > found->id))

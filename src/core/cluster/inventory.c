@@ -26,7 +26,7 @@ describe_unhealthy_pod(const struct context *context, const void *fact)
 {
 	const struct pod *pod = fact;
 
-	return pod->ready || pod_is_finished(pod) ? NULL : describe_pod(context, pod);
+	return pod_is_unready(pod) ? describe_pod(context, pod) : NULL;
 }
 
 static const char *
@@ -83,7 +83,7 @@ static const struct set_reader {
 };
 
 static bool
-count_members(const struct context *context, struct pairs *members)
+list_members(const struct context *context, struct pairs *members)
 {
 	EACH (status, &context->etcd.members) {
 		pairs_add(context->pool, members,
@@ -96,7 +96,7 @@ count_members(const struct context *context, struct pairs *members)
 }
 
 static bool
-count_facts(const struct context *context, const struct set_reader *set, struct pairs *members)
+list_facts(const struct context *context, const struct set_reader *set, struct pairs *members)
 {
 	const struct feed *feed = store_feed(context->store, set->source, set->subject);
 
@@ -114,7 +114,7 @@ inventory_take(const struct context *context, struct record *record)
 		const struct set_reader *set = &readers[i];
 		struct pairs members = { 0 };
 
-		if (set->describe ? count_facts(context, set, &members) : count_members(context, &members))
+		if (set->describe ? list_facts(context, set, &members) : list_members(context, &members))
 			record_set_map(record, *inventory_sets[i].field, &members);
 		else
 			pairs_add(context->pool, &unread, field_key(*inventory_sets[i].field), "yes");

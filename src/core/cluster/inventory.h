@@ -1,4 +1,4 @@
-/* How the cluster stands before and after a replacement, for the report. */
+/* An inventory says how the cluster stands before and after a replacement, for the report. */
 #pragma once
 
 #include "core/cluster/context.h"

@@ -3,6 +3,7 @@ src_core_libcore_a_SOURCES += \
 	src/core/cluster/content.c src/core/cluster/content.h \
 	src/core/cluster/content_commands.c \
 	src/core/cluster/context.c src/core/cluster/context.h \
+	src/core/cluster/context_machines.c \
 	src/core/cluster/critical.c src/core/cluster/critical.h \
 	src/core/cluster/etcd.c src/core/cluster/etcd.h \
 	src/core/cluster/images.c src/core/cluster/images.h \
@@ -10,6 +11,7 @@ src_core_libcore_a_SOURCES += \
 	src/core/cluster/inventory.c src/core/cluster/inventory.h \
 	src/core/cluster/losses.c src/core/cluster/losses.h \
 	src/core/cluster/machine.c src/core/cluster/machine.h \
+	src/core/cluster/machine_power.c \
 	src/core/cluster/no_return.c src/core/cluster/no_return.h \
 	src/core/cluster/pods.c src/core/cluster/pods.h \
 	src/core/cluster/steps.c src/core/cluster/steps.h \

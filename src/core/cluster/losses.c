@@ -76,7 +76,6 @@ pod_has_host_data(const struct context *context, const struct pod *pod)
 	return pod->host_data;
 }
 
-/* What is left on a node that stays can be had back, so a hostPath counts only if the node `retires`. */
 void
 losses_add_pod(const struct context *context, struct losses *losses, const struct pod *pod, bool retires)
 {
@@ -94,6 +93,7 @@ losses_add_pod(const struct context *context, struct losses *losses, const struc
 	if (forced)
 		add(context, losses, CONSENT_UNMANAGED, uid, key,
 		    pool_printf(context->pool, "the pod %s: %s", key, forced));
+	/* What is left on a node that stays can be had back. */
 	if (retires && pod_role(pod) != POD_OF_NODE && pod_has_host_data(context, pod))
 		add(context, losses, CONSENT_LOCAL_DATA, uid, key,
 		    pool_printf(context->pool, "the hostPath data of %s, on %s", key, pod->fact.node));

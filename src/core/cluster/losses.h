@@ -1,18 +1,19 @@
-/* What cannot be had back, and therefore needs consent by name. */
+/* These find the losses that a drain or a retirement would cause. */
 #pragma once
 
 #include "core/cluster/context.h"
 #include "core/spec/loss.h"
 
-/* These add what is lost with a pod, and with a node's local volumes. A hostPath counts only if the node
- * `retires`. */
+/*
+ * These add what is lost with a pod or with a node's volumes. A hostPath counts only if the node `retires`.
+ */
 void losses_add_pod(const struct context *context, struct losses *losses, const struct pod *pod,
                     bool retires);
 void losses_add_volumes(const struct context *context, struct losses *losses, const struct node *node);
-/* All that the replacement's remaining steps would lose, as the cluster stands now. */
+/* Returns all that the replacement's remaining steps would lose, as the cluster stands now. */
 struct losses losses_ahead(const struct context *context);
 
-/* The claims whose volumes are on the node's own disks, whether or not a pod uses them now. */
+/* Returns the claims whose volumes are on the node's own disks, whether or not a pod uses them now. */
 struct names node_local_claims(const struct context *context, const struct node *node);
-/* The pod keeps data in a directory of whichever node it runs on. */
+/* Tells whether the pod keeps data in a directory of whichever node it runs on. */
 bool pod_has_host_data(const struct context *context, const struct pod *pod);

@@ -5,7 +5,7 @@
 
 #define STARTING_MS MINUTES(5)
 
-/* Owners whose pods are not what their restartPolicy and placement suggest. */
+/* Owners whose pods are not what their restartPolicy and scheduling suggest. */
 static const struct {
 	const char *kind;
 	enum pod_role role;
@@ -15,8 +15,8 @@ static const struct {
 	{ "Job", POD_BATCH },
 	{ "DaemonSet", POD_OF_NODE },
 	{ "Node", POD_OF_NODE },
-	{ "VirtualMachineInstance", POD_REPLICA }, /* KubeVirt */
-	{ "ShareManager", POD_REPLICA },           /* Longhorn, as are the next two */
+	{ "VirtualMachineInstance", POD_REPLICA }, /* This is KubeVirt's. */
+	{ "ShareManager", POD_REPLICA },           /* This and the next two are Longhorn's. */
 	{ "InstanceManager", POD_OF_NODE },
 	{ "BackingImageManager", POD_OF_NODE },
 };
@@ -53,9 +53,21 @@ pod_role(const struct pod *pod)
 }
 
 bool
+pod_is_canary(const struct pod *pod)
+{
+	return str_eq(pairs_get(&pod->meta.labels, "app.kubernetes.io/name"), CANARY_NAME);
+}
+
+bool
 pod_is_finished(const struct pod *pod)
 {
 	return pod->phase == PHASE_SUCCEEDED || pod->phase == PHASE_FAILED;
+}
+
+bool
+pod_is_unready(const struct pod *pod)
+{
+	return !pod->ready && !pod_is_finished(pod);
 }
 
 bool
@@ -132,6 +144,18 @@ pod_unretried(const struct context *context, const struct pod *pod)
 	               : NULL;
 }
 
+/* A CronJob names each Job after itself and the minute for which it was scheduled. */
+static bool
+is_of_cronjob(const struct pod *pod, const char *name)
+{
+	if (!str_eq(pod->meta.owner_kind, "Job") || !str_starts(pod->meta.owner_name, name))
+		return false;
+
+	const char *rest = pod->meta.owner_name + strlen(name);
+
+	return *rest == '-' && rest[1] && !rest[1 + strspn(rest + 1, "0123456789")];
+}
+
 static bool
 is_critical(const struct context *context, const char *space, const char *name, const char *priority_class)
 {
@@ -155,7 +179,7 @@ pod_is_critical(const struct context *context, const struct pod *pod)
 		const char *rest =
 			str_starts(*entry, pod->meta.space) ? *entry + strlen(pod->meta.space) : "";
 
-		if (*rest == '/' && pod_is_of_cronjob(pod, rest + 1))
+		if (*rest == '/' && is_of_cronjob(pod, rest + 1))
 			return true;
 	}
 	return is_critical(context, pod->meta.space, pod->meta.name, pod->priority_class) ||
@@ -206,22 +230,4 @@ const struct volume *
 claim_volume(const struct context *context, const struct claim *claim)
 {
 	return claim && claim->volume ? feed_get(context_feed(context, SOURCE_VOLUMES), claim->volume) : NULL;
-}
-
-/* A CronJob names each Job after itself and the minute for which it was scheduled. */
-bool
-pod_is_of_cronjob(const struct pod *pod, const char *name)
-{
-	if (!str_eq(pod->meta.owner_kind, "Job") || !str_starts(pod->meta.owner_name, name))
-		return false;
-
-	const char *rest = pod->meta.owner_name + strlen(name);
-
-	return *rest == '-' && rest[1] && !rest[1 + strspn(rest + 1, "0123456789")];
-}
-
-bool
-pod_is_canary(const struct pod *pod)
-{
-	return str_eq(pairs_get(&pod->meta.labels, "app.kubernetes.io/name"), CANARY_NAME);
 }

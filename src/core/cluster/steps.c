@@ -76,7 +76,7 @@ old_retires(const struct context *context)
 
 /* The open replacement comes first, and those that were deferred last. */
 static int64_t
-lateness(const struct progress *progress)
+queue_rank(const struct progress *progress)
 {
 	return progress_is_open(progress)             ? -1
 	       : progress->state == PROGRESS_DEFERRED ? progress->closed_ms
@@ -92,5 +92,6 @@ replacement_precedes(const struct context *context, const struct progress *first
 		return first < second;
 	if (progress_state_is_final(first->state))
 		return false;
-	return lateness(first) == lateness(second) ? first < second : lateness(first) < lateness(second);
+	return queue_rank(first) == queue_rank(second) ? first < second
+	                                               : queue_rank(first) < queue_rank(second);
 }

@@ -15,7 +15,15 @@ static const struct {
 	{ "DaemonSet/", SOURCE_DAEMONSETS },
 };
 
-struct controller
+/*
+ * This is a pod's controller, or the Deployment above its ReplicaSet. Another owner's ReplicaSets are
+ * workloads of their own, since they may serve different Services, as in a blue-green rollout.
+ */
+struct controller {
+	const char *kind, *name, *uid;
+};
+
+static struct controller
 pod_controller(const struct context *context, const struct pod *pod)
 {
 	const struct workload *set =
@@ -203,7 +211,7 @@ blame_rank(const struct context *context, const struct pod *pod)
 }
 
 static const char *
-pod_trouble(const struct context *context, const struct pod *pod)
+describe_unready(const struct context *context, const struct pod *pod)
 {
 	if (pod->finalizer && pod_is_finished(pod))
 		return pool_printf(context->pool, "the finalizer %s holds %s", pod->finalizer,
@@ -239,7 +247,7 @@ replicas_trouble(const struct context *context, const struct replicas *replicas,
 		highest = MAX(highest, rank);
 	}
 	if (*blamed)
-		return pod_trouble(context, *blamed);
+		return describe_unready(context, *blamed);
 	/* A StatefulSet has no condition for it. */
 	EACH (set, &replicas->sets)
 		failure = str_or(latest_warning(context, &(*set)->meta, (*set)->fact.key, "FailedCreate"),

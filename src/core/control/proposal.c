@@ -11,7 +11,7 @@
 #include "core/control/runner.h"
 #include "core/control/state.h"
 #include "core/control/stops.h"
-#include "core/gates/gates.h"
+#include "core/gates/observations.h"
 
 void
 proposal_open(struct core *core, enum proposal_kind kind, struct progress *progress)

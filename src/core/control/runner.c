@@ -14,7 +14,7 @@
 #include "core/control/readiness.h"
 #include "core/control/state.h"
 #include "core/control/stops.h"
-#include "core/gates/gates.h"
+#include "core/gates/observations.h"
 
 /* A confirmed action waits this long for its guards. A rollback's earlier steps may be slow to show. */
 #define PATIENCE_MS SECONDS(15)

@@ -27,7 +27,7 @@ core_refresh(struct core *core)
 	if (!core->stale && core->revision == core->store->revision)
 		return;
 	pool_fini(&core->scratch);
-	core->contexts.len = core->evaluator.taken.len = 0;
+	core->contexts.len = core->evaluator.cache.len = 0;
 	core->revision = core->store->revision;
 	core->stale = false;
 	core->queries = 0;

@@ -5,11 +5,12 @@
 #include "core/cluster/critical.h"
 #include "core/cluster/images.h"
 #include "core/cluster/inventory.h"
-#include "core/cluster/machine.h"
 #include "core/control/action_run.h"
 #include "core/control/lease.h"
 #include "core/control/state.h"
 #include "core/gates/gates.h"
+#include "core/gates/resources.h"
+#include "core/gates/site.h"
 #include "core/spec/process_id.h"
 
 #define POD_LOG_LINGER_MS SECONDS(15)

@@ -1,7 +1,5 @@
 #include "core/facts/drift.h"
 
-#include <strings.h>
-
 #include "core/facts/identifiers.h"
 
 const char *const drift_level_names[] = {
@@ -10,7 +8,7 @@ const char *const drift_level_names[] = {
 	[DRIFT_DO_NOT_APPLY] = "do-not-apply",
 };
 
-/* "name", "address" or NULL. */
+/* Returns "name" or "address" if the VM would share that with the node, or NULL. */
 static const char *
 shared(const struct drift_creation *creation, const struct node *node)
 {

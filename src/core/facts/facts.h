@@ -1,5 +1,5 @@
 /*
- * What platforms have read, as typed values. A fact owns everything that it points to, through its
+ * A fact is a typed value that a platform has read. A fact owns everything that it points to, through its
  * pool, and never changes once it is in the store. Text that the source left out is NULL. Times are
  * milliseconds since 1970, 0 when absent.
  */
@@ -13,16 +13,16 @@ enum answer {
 	ANSWER_YES,
 };
 
-/* The first member of every fact. */
+/* This is the first member of every fact. */
 struct fact {
 	struct pool pool;
-	const char *key;   /* unique in its feed: "namespace/name", a name, or "" in a feed of one */
-	const char *node;  /* of a pod or an attachment */
-	const char *owner; /* UID of the controlling owner */
-	uint64_t digest;   /* for platforms: equal, and not 0, when two reads found the same */
+	const char *key;   /* It is unique in its feed: "namespace/name", a name, or "" in a feed of one. */
+	const char *node;  /* A pod or an attachment is on this node. */
+	const char *owner; /* It is the UID of the controlling owner. */
+	uint64_t digest;   /* Platforms make it equal, and not 0, when two reads found the same. */
 };
 
-/* A zeroed fact of this type inside its own pool, e.g. `struct pod *pod = fact_new(struct pod)`. */
+/* Returns a zeroed fact of this type inside its own pool. */
 #define fact_new(type) ((type *)fact_alloc(sizeof(type)))
 void *fact_alloc(size_t size);
 void fact_free(void *fact);
@@ -38,21 +38,21 @@ enum {
 	SAMPLE_FAILED = 'X',
 };
 
-/* What a probe has seen. */
+/* Samples are what a probe has seen. */
 struct samples {
 	struct fact fact;
-	const char *history; /* a mark for each sample, the latest last */
-	int64_t latency_ms;  /* of the latest */
-	int64_t down_ms;     /* since when it has failed; 0 while it answers */
-	const char *fault;   /* the latest; "" if there has been none */
+	const char *history; /* It has a character for each sample, the latest last. */
+	int64_t latency_ms;  /* The latest sample took this long. */
+	int64_t down_ms;     /* The probe has failed since this time. It is 0 while the probe answers. */
+	const char *fault;   /* It is the latest fault, or "" if there has been none. */
 };
 
-/* The outcome of one small question: a site's check, a TCP connection, the tail of a log. */
+/* A reply answers one small question: a site's check, a TCP connection, the tail of a log. */
 struct reply {
 	struct fact fact;
 	bool ok;
-	int status; /* exit or HTTP status */
+	int status; /* It is an exit status or an HTTP status. */
 	int64_t latency_ms;
-	const char *text; /* one line that says why */
+	const char *text; /* It says why, in one line. */
 	struct names lines;
 };

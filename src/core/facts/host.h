@@ -1,30 +1,30 @@
-/* Facts about one machine, from its power control and from inside it. Include core/facts/facts.h. */
+/* These facts come from a machine's power control and from inside it. Include core/facts/facts.h. */
 #pragma once
 
 struct power {
 	struct fact fact;
-	enum answer on;        /* unknown while suspended or in between */
-	const char *state;     /* in the provider's words */
-	const char *uuid;      /* the pin: it survives renames and moves */
-	const char *bios_uuid; /* as the guest sees it */
-	const char *question;  /* one that blocks the VM */
+	enum answer on;        /* It is unknown while the machine is suspended or in between. */
+	const char *state;     /* It is in the provider's words. */
+	const char *uuid;      /* It is the pin, since it survives renames and moves. */
+	const char *bios_uuid; /* The guest sees this UUID. */
+	const char *question;  /* This question blocks the VM. */
 	struct names macs, addresses;
-	bool reports_addresses; /* false where the provider never can */
+	bool reports_addresses; /* It is false where the provider never can. */
 	bool is_template;
-	enum answer disk_uuids; /* disk.EnableUUID, which the vSphere CSI driver needs */
-	struct pairs shape;     /* what must not change on an old VM: "cpus", "memory", "networks"... */
-	const char *booted;     /* opaque; changes with each power-on */
+	enum answer disk_uuids; /* It is disk.EnableUUID, which the vSphere CSI driver needs. */
+	struct pairs shape;     /* These must not change on an old VM: "cpus", "memory", "networks"... */
+	const char *booted;     /* It is opaque, and changes with each power-on. */
 };
 
 struct service {
-	const char *name;             /* "rke2-agent" */
-	const char *state, *substate; /* "active", "running" */
+	const char *name;             /* It is a name such as "rke2-agent". */
+	const char *state, *substate; /* They are systemd's words, such as "active" and "running". */
 	bool enabled;
 	int restarts;
-	struct names log; /* its last lines, cleaned */
+	struct names log; /* These are its last lines, cleaned. */
 };
 
-/* Whether the unit is enabled, and runs or is about to. */
+/* Tells whether the unit is enabled, and runs or is about to. */
 static inline bool
 service_is_started(const struct service *service)
 {
@@ -33,47 +33,49 @@ service_is_started(const struct service *service)
 
 struct host {
 	struct fact fact;
-	const char *host_key; /* the verified one: "ssh-ed25519 AAAA..." */
+	const char *host_key; /* It is the verified key, as "ssh-ed25519 AAAA...". */
 	const char *hostname, *os, *kernel, *machine_id, *uuid, *boot_id, *gateway;
 	struct names addresses, macs, resolvers;
-	struct names mounts; /* mount points of real filesystems */
+	struct names mounts; /* These are the mount points of real filesystems. */
 	int cpus;
 	int64_t memory_bytes;
 	bool sudo;
 	enum answer time_synced;
-	const char *cloud_init; /* "done", "running", "error", "disabled"; NULL where not installed */
-	bool cloud_init_fresh;  /* it ran as on a first boot */
+	/* It is "done", "running", "error" or "disabled", or NULL if not installed. */
+	const char *cloud_init;
+	bool cloud_init_fresh; /* cloud-init ran as on a first boot. */
 
-	const char *version;    /* of the installed RKE2, or NULL */
-	struct service service; /* the unit that is active or enabled, else the one for the target's role */
-	struct pairs config;    /* merged as RKE2 does; lists joined with ","; a secret is only a digest */
-	const char *token_ca;   /* the CA hash in the token that a join would use, if it has one */
-	bool has_token;         /* a join would have one */
-	const char *cluster_ca; /* on a server: that hash for its own cluster */
-	/* Digests: of that token's password, and on a server of those that it accepts. */
+	const char *version;    /* It is the installed RKE2's, or NULL. */
+	struct service service; /* It is the active or enabled unit, else the one for the target's role. */
+	/* It is merged as RKE2 does, with lists joined by ",". A secret is only a digest. */
+	struct pairs config;
+	const char *token_ca;   /* It is the CA hash in the token that a join would use, or NULL. */
+	bool has_token;         /* A join would have a token. */
+	const char *cluster_ca; /* A server has this CA hash for its own cluster. */
+	/* These are digests of the token's password, and of the passwords that a server accepts. */
 	const char *password, *server_password, *agent_password;
-	const char *server_fault; /* before a join: why the server that it would join does not answer it */
+	const char *server_fault; /* Before a join, it says why the server to join does not answer. */
 	bool has_etcd_data, has_node_password, has_rancher_agent;
 
-	const struct talos_host *talos; /* NULL unless the Talos API gave it */
+	const struct talos_host *talos; /* It is NULL unless the Talos API gave the fact. */
 };
 
 struct member {
 	uint64_t id;
-	const char *name;    /* NULL: added, but never started */
-	const char *address; /* the host of its first peer URL */
+	const char *name;    /* It is NULL for a member that was added, but never started. */
+	const char *address; /* It is the host of its first peer URL. */
 	bool learner;
 };
 
-/* What one member says, asked on its own host. */
+/* A report is what one member says when it is asked on its own host. */
 struct etcd_report {
 	struct fact fact;
 	uint64_t cluster_id, member_id, leader_id, raft_index, applied_index;
 	int64_t size_bytes;
 	const char *version;
 	bool learner;
-	bool quorum; /* proven by a call that needs one */
+	bool quorum; /* A call that needs a quorum has succeeded. */
 	struct names errors;
-	struct names alarms; /* "NOSPACE", "CORRUPT" */
+	struct names alarms; /* They are words such as "NOSPACE" and "CORRUPT". */
 	LIST(struct member) members;
 };

@@ -3,7 +3,7 @@
 
 #include "base/mem.h"
 
-/* In any case, and where one of the two leaves out the domain. */
+/* Letter case does not matter, and one of the two names may leave out the domain. */
 bool host_names_match(const char *a, const char *b);
 
 /* Firmware and guests disagree on the byte order of the first three fields, so either order matches. */

@@ -1,4 +1,4 @@
-/* Facts from the Kubernetes API. Include core/facts/facts.h. */
+/* These facts come from the Kubernetes API. Include core/facts/facts.h. */
 #pragma once
 
 struct meta {
@@ -21,18 +21,18 @@ enum match {
 struct requirement {
 	const char *key;
 	enum match match;
-	bool on_name; /* from matchFields: applies to the node's name */
+	bool on_name; /* It comes from matchFields, and applies to the node's name. */
 	struct names values;
 };
 
-/* One that is not given selects nothing; given and empty, everything. matchLabels become MATCH_IN. */
+/* A selector that is not given selects nothing, and an empty one everything. matchLabels become MATCH_IN. */
 struct selector {
 	struct requirement *at;
 	size_t len;
 	bool given;
 };
 
-/* Node selector terms: any one must match, and none at all means any node. */
+/* A node must match any one of these selector terms. Without terms, every node matches. */
 struct terms {
 	struct selector *at;
 	size_t len;
@@ -76,7 +76,7 @@ struct host_port {
 	int port;
 };
 
-/* The hard constraints on where a pod may run. Preferences are left out. */
+/* These are the hard constraints on where a pod may run. Preferences are left out. */
 struct scheduling {
 	struct pairs node_selector;
 	struct terms node_terms;
@@ -84,8 +84,9 @@ struct scheduling {
 	LIST(struct pod_term) affinity, anti_affinity;
 	LIST(struct spread) spreads;
 	LIST(struct host_port) host_ports;
-	struct amounts requests; /* as the scheduler counts them: init containers, sidecars and overhead */
-	const char *unmodelled;  /* another scheduler, resource claims or scheduling gates */
+	/* They count init containers, sidecars and overhead, as the scheduler does. */
+	struct amounts requests;
+	const char *unmodelled; /* It names another scheduler, resource claims or scheduling gates. */
 };
 
 enum phase {
@@ -102,18 +103,19 @@ struct pod {
 	struct scheduling scheduling;
 	enum phase phase;
 	bool ready, mirror, empty_dir;
-	bool host_data;           /* it mounts a directory of its node that is not the system's own */
+	bool host_data;           /* It mounts a directory of its node that is not the system's own. */
 	bool runs_once;           /* Its restartPolicy is not Always. */
 	bool bound_by_owner;      /* Its creator set its nodeName, so no cordon keeps it off that node. */
-	const char *do_not_evict; /* The annotation by which it asks not to be evicted. */
-	const char *finalizer;    /* The first, once the pod has been deleted. */
+	const char *do_not_evict; /* It asks by this annotation not to be evicted. */
+	const char *finalizer;    /* It is the first finalizer, once the pod has been deleted. */
 	int restarts, priority;
 	int64_t ready_changed_ms, restarted_ms;
 	const char *priority_class;
-	const char *trouble; /* while unready: "CrashLoopBackOff", "ContainerCreating", "Unschedulable"... */
-	const char *message; /* the detail behind it */
-	const char *container; /* the first unready one */
-	struct names claims;   /* ephemeral ones too */
+	/* It says why the pod is unready, such as "CrashLoopBackOff" or "Unschedulable". */
+	const char *trouble;
+	const char *message;   /* It gives the detail behind `trouble`. */
+	const char *container; /* It names the first unready container. */
+	struct names claims;   /* They include ephemeral claims. */
 	LIST(struct pod_image) images;
 	bool has_pull_secret;
 };
@@ -123,46 +125,46 @@ struct node {
 	struct meta meta;
 	struct pairs annotations;
 	LIST(struct taint) taints;
-	struct names addresses; /* InternalIP first, then ExternalIP */
-	struct names pressures; /* conditions that are bad when true, and true */
+	struct names addresses; /* The InternalIPs come first, then the ExternalIPs. */
+	struct names pressures; /* These conditions are true, and that is bad. */
 	struct amounts capacity, allocatable;
 	enum answer ready;
 	int64_t ready_changed_ms;
 	const char *ready_message;
 	bool cordoned;
-	const char *cordoned_by; /* The field manager that owns the cordon, where the server tells. */
+	const char *cordoned_by; /* This field manager owns the cordon, where the server tells. */
 	const char *provider_id, *version, *os, *kernel, *machine_id, *system_uuid, *boot_id;
 };
 
-/* A Deployment, ReplicaSet, StatefulSet or DaemonSet. */
+/* A workload is a Deployment, ReplicaSet, StatefulSet or DaemonSet. */
 struct workload {
 	struct fact fact;
 	struct meta meta;
 	int desired, ready;
-	bool current;                 /* its status describes its latest generation */
-	struct scheduling scheduling; /* of a DaemonSet's template */
-	const char *priority_class;   /* the same */
-	const char *pinned_to;        /* the nodeName in a ReplicaSet's or StatefulSet's template */
-	bool gated;                   /* that template has scheduling gates */
-	const char *revision;         /* a StatefulSet's latest */
-	bool ordered;        /* a StatefulSet that makes a pod only while those before it are ready */
-	const char *failure; /* Why a ReplicaSet cannot make a pod, in the server's words. */
+	bool current;                 /* Its status describes its latest generation. */
+	struct scheduling scheduling; /* It comes from a DaemonSet's template. */
+	const char *priority_class;   /* It comes from a DaemonSet's template. */
+	const char *pinned_to;        /* It is the nodeName in a ReplicaSet's or StatefulSet's template. */
+	bool gated;                   /* That template has scheduling gates. */
+	const char *revision;         /* It is a StatefulSet's latest revision. */
+	bool ordered;                 /* A StatefulSet makes a pod only while those before it are ready. */
+	const char *failure;          /* It says why a ReplicaSet cannot make a pod, in the server's words. */
 };
 
 struct batch_job {
 	struct fact fact;
 	struct meta meta;
-	int retries; /* How many more of its pods can be evicted before the Job fails. */
+	int retries; /* This many more of its pods can be evicted before the Job fails. */
 };
 
-/* An admission webhook in the cluster that refuses every new pod while it cannot be reached. */
+/* This admission webhook runs in the cluster, and refuses every new pod while it cannot be reached. */
 struct pod_webhook {
 	const char *name;
 	const char *space, *service;
 	struct selector spaces, pods;
 };
 
-/* A ValidatingWebhookConfiguration or a MutatingWebhookConfiguration. */
+/* This is a ValidatingWebhookConfiguration or a MutatingWebhookConfiguration. */
 struct webhook_config {
 	struct fact fact;
 	struct meta meta;
@@ -173,19 +175,20 @@ struct budget {
 	struct fact fact;
 	struct meta meta;
 	struct selector pods;
-	const char *min_available, *max_unavailable; /* "2" or "50%" */
+	const char *min_available, *max_unavailable; /* They are texts such as "2" or "50%". */
 	bool always_allows_unhealthy;
 	bool current;
 	int allowed, healthy, desired_healthy, expected;
-	const char *revision;   /* resourceVersion */
-	const char *sync_error; /* Why its controller cannot count its pods, and so allows no eviction. */
+	const char *revision; /* It is the resourceVersion. */
+	/* It says why its controller cannot count its pods, and so allows no eviction. */
+	const char *sync_error;
 };
 
 struct csi_node {
 	struct fact fact;
 	struct meta meta;
 	struct names drivers;
-	struct amounts limits; /* how many volumes a driver can attach, where it says */
+	struct amounts limits; /* They say how many volumes a driver can attach, where it says. */
 };
 
 struct attachment {
@@ -193,7 +196,7 @@ struct attachment {
 	struct meta meta;
 	const char *driver, *volume;
 	bool attached;
-	const char *error; /* of attaching or detaching */
+	const char *error; /* It says why attaching or detaching has failed. */
 };
 
 struct claim {
@@ -206,24 +209,24 @@ struct claim {
 struct volume {
 	struct fact fact;
 	struct meta meta;
-	const char *driver; /* NULL unless CSI */
-	const char *claim;  /* "namespace/name" */
-	bool local;         /* local or hostPath */
+	const char *driver; /* It is NULL unless the volume is a CSI one. */
+	const char *claim;  /* It is "namespace/name". */
+	bool local;         /* It is a local or a hostPath volume. */
 	struct terms node_terms;
 };
 
-/* Warnings only. */
+/* Only warnings are kept. */
 struct event {
 	struct fact fact;
-	const char *kind, *object; /* "Pod", "shop/db-0" */
+	const char *kind, *object; /* They are texts such as "Pod" and "shop/db-0". */
 	const char *reason, *message;
 	int count;
 	int64_t at_ms;
 };
 
 /*
- * Any other object, flattened: "status.readyToUse" -> "true". An array's elements are named by their
- * "type" where they have one, else by index: "status.conditions.Ready.status", "spec.nodes.0".
+ * A resource is any other object, flattened: "status.readyToUse" -> "true". An array's elements are named by
+ * their "type" where they have one, else by index: "status.conditions.Ready.status", "spec.nodes.0".
  */
 struct resource {
 	struct fact fact;
@@ -234,19 +237,19 @@ struct resource {
 struct api {
 	struct fact fact;
 	bool ready;
-	const char *failing; /* the checks of /readyz that fail */
+	const char *failing; /* It names the checks of /readyz that fail. */
 	const char *cluster_uid, *version;
-	const char *server; /* the URL in use */
-	const char *home;   /* the kubeconfig's */
-	bool failed_over;   /* it is not the kubeconfig's */
+	const char *server; /* It is the URL in use. */
+	const char *home;   /* It is the kubeconfig's URL. */
+	bool failed_over;   /* The URL in use is not the kubeconfig's. */
 	int64_t latency_ms;
 };
 
 struct lease {
 	struct fact fact;
-	const char *holder, *operator_name; /* NULL when free */
-	const char *replacement;            /* the open one that it names, or NULL */
-	const char *process;   /* "HOLDER/PROCESS" of the last to take it, also once free; or NULL */
-	bool lapsed;           /* unrenewed for its whole duration */
-	int64_t held_until_ms; /* while ours: changes may start until then */
+	const char *holder, *operator_name; /* They are NULL while the Lease is free. */
+	const char *replacement;            /* It is the open replacement that the Lease names, or NULL. */
+	const char *process;   /* It is its last taker's "HOLDER/PROCESS", also once it is free, or NULL. */
+	bool lapsed;           /* Nobody has renewed it for its whole duration. */
+	int64_t held_until_ms; /* While this process holds it, changes may start until this time. */
 };

@@ -3,6 +3,6 @@
 
 #include "core/facts/store.h"
 
-/* Never NULL. */
+/* Returns "" for a field that is absent. */
 const char *resource_text(const struct resource *resource, const char *field);
 int resource_number(const struct resource *resource, const char *field);

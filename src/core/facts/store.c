@@ -326,7 +326,8 @@ feed_fresh(const struct feed *feed, int64_t now_ms)
 struct facts
 feed_all(const struct feed *feed)
 {
-	return (struct facts){ feed->sorted[BY_KEY].at, feed->sorted[BY_KEY].len };
+	return feed ? (struct facts){ feed->sorted[BY_KEY].at, feed->sorted[BY_KEY].len }
+	            : (struct facts){ 0 };
 }
 
 static struct facts
@@ -389,5 +390,5 @@ feed_get_in(const struct feed *feed, const char *space, const char *name)
 const void *
 feed_one(const struct feed *feed)
 {
-	return feed_get(feed, "");
+	return feed ? feed_get(feed, "") : NULL;
 }

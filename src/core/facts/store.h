@@ -1,4 +1,4 @@
-/* Every fact, by feed. Platforms write; the core reads. */
+/* The store holds every fact, by feed. Platforms write it, and the core reads it. */
 #pragma once
 
 #include <assert.h>
@@ -6,39 +6,39 @@
 #include "base/units.h"
 #include "core/facts/facts.h"
 
-/* A feed is a source and, where noted, a subject. */
+/* A feed is a source and, for some sources, a subject. Each source says what its feed holds. */
 enum source {
-	SOURCE_API,          /* one struct api */
-	SOURCE_LEASE,        /* one struct lease */
-	SOURCE_NODES,        /* struct node */
-	SOURCE_PODS,         /* struct pod */
-	SOURCE_DEPLOYMENTS,  /* struct workload */
-	SOURCE_REPLICASETS,  /* struct workload */
-	SOURCE_STATEFULSETS, /* struct workload */
-	SOURCE_DAEMONSETS,   /* struct workload */
-	SOURCE_BUDGETS,      /* struct budget */
-	SOURCE_CSI_NODES,    /* struct csi_node */
-	SOURCE_ATTACHMENTS,  /* struct attachment */
-	SOURCE_CLAIMS,       /* struct claim */
-	SOURCE_VOLUMES,      /* struct volume */
-	SOURCE_EVENTS,       /* struct event */
-	SOURCE_JOBS,         /* struct batch_job */
-	SOURCE_WEBHOOKS,     /* struct webhook_config; subject: VALIDATING_WEBHOOKS or MUTATING_WEBHOOKS */
-	SOURCE_RESOURCES,    /* struct resource; subject: a collection's API path, perhaps with a query */
-	SOURCE_POD_LOG,      /* one struct reply; subject: "namespace/pod/container" */
-	SOURCE_POWER,        /* one struct power; subject: a target's id */
-	SOURCE_HOST,         /* one struct host; the same */
-	SOURCE_ETCD,         /* one struct etcd_report; the same */
-	SOURCE_ADDRESS,      /* one struct reply, ok when anything answers; subject: an IP address */
-	SOURCE_CHECK,        /* one struct reply from a site's command; subject: any name for it */
-	SOURCE_RANCHER,      /* struct resource; subject: a collection's path in Rancher's own cluster */
-	SOURCE_TERRAFORM,    /* one struct drift */
-	SOURCE_IMAGES,       /* one struct image_store; subject: a target's id */
-	SOURCE_TALCONFIG,    /* one struct talconfig_fact; subject: a target's id */
-	SOURCE_PROBE,        /* one struct samples; subject: a probe's name */
-	SOURCE_NETBOX,       /* struct resource, with status, ip4 and ip6; subject: "app/model/NAME" */
-	SOURCE_RIGHT,        /* one struct reply; subject: "VERB RESOURCE[.GROUP][/SUB] [NAMESPACE [NAME]]" */
-	SOURCE_SECRET,       /* no facts: it is live if the secret resolves; subject: its key in the window */
+	SOURCE_API,          /* It holds one struct api. */
+	SOURCE_LEASE,        /* It holds one struct lease. */
+	SOURCE_NODES,        /* Each is a struct node. */
+	SOURCE_PODS,         /* Each is a struct pod. */
+	SOURCE_DEPLOYMENTS,  /* Each is a struct workload. */
+	SOURCE_REPLICASETS,  /* Each is a struct workload. */
+	SOURCE_STATEFULSETS, /* Each is a struct workload. */
+	SOURCE_DAEMONSETS,   /* Each is a struct workload. */
+	SOURCE_BUDGETS,      /* Each is a struct budget. */
+	SOURCE_CSI_NODES,    /* Each is a struct csi_node. */
+	SOURCE_ATTACHMENTS,  /* Each is a struct attachment. */
+	SOURCE_CLAIMS,       /* Each is a struct claim. */
+	SOURCE_VOLUMES,      /* Each is a struct volume. */
+	SOURCE_EVENTS,       /* Each is a struct event. */
+	SOURCE_JOBS,         /* Each is a struct batch_job. */
+	SOURCE_WEBHOOKS,     /* Each is a struct webhook_config, of VALIDATING_ or MUTATING_WEBHOOKS. */
+	SOURCE_RESOURCES,    /* Each is a struct resource, of an API path that may have a query. */
+	SOURCE_POD_LOG,      /* It holds one struct reply, of "namespace/pod/container". */
+	SOURCE_POWER,        /* It holds one struct power, of a target's ID. */
+	SOURCE_HOST,         /* It holds one struct host, of a target's ID. */
+	SOURCE_ETCD,         /* It holds one struct etcd_report, of a target's ID. */
+	SOURCE_ADDRESS,      /* It holds one struct reply, of an IP address: ok if anything answers. */
+	SOURCE_CHECK,        /* It holds one struct reply, of a site's command under any name. */
+	SOURCE_RANCHER,      /* Each is a struct resource, of an API path in Rancher's own cluster. */
+	SOURCE_TERRAFORM,    /* It holds one struct drift. */
+	SOURCE_IMAGES,       /* It holds one struct image_store, of a target's ID. */
+	SOURCE_TALCONFIG,    /* It holds one struct talconfig_fact, of a target's ID. */
+	SOURCE_PROBE,        /* It holds one struct samples, of a probe's name. */
+	SOURCE_NETBOX,       /* Each is a struct resource with status, ip4 and ip6, of "app/model/NAME". */
+	SOURCE_RIGHT,        /* It holds one struct reply, of "VERB RESOURCE[.GROUP][/SUB] [NS [NAME]]". */
+	SOURCE_SECRET,       /* It is empty, and live if the secret with this key in the window resolves. */
 	SOURCE_COUNT,
 };
 
@@ -49,16 +49,15 @@ static_assert(SOURCE_COUNT <= 32, "a set of sources is an unsigned");
 #define VALIDATING_WEBHOOKS "/apis/admissionregistration.k8s.io/v1/validatingwebhookconfigurations"
 #define MUTATING_WEBHOOKS "/apis/admissionregistration.k8s.io/v1/mutatingwebhookconfigurations"
 
-/* How long a first read may take. However short a gate's timeout, pitwall's own start is no reason to stop.
- */
+/* A first read may take this long. However short a gate's timeout, pitwall's start is no reason to stop. */
 #define LOADING_MS SECONDS(20)
 
 enum feed_state {
 	FEED_LOADING,
 	FEED_LIVE,
-	FEED_ABSENT,   /* the source answered that there is no such thing: a missing CRD, say */
-	FEED_FAILED,   /* unreachable, forbidden or unreadable; the last facts remain, for display only */
-	FEED_IMPOSTOR, /* what answered is not the pinned machine or cluster */
+	FEED_ABSENT,   /* The source answered that there is no such thing, as for a missing CRD. */
+	FEED_FAILED,   /* The source cannot be read. The last facts remain, for display only. */
+	FEED_IMPOSTOR, /* What answered is not the pinned machine or cluster. */
 };
 
 struct facts {
@@ -75,65 +74,65 @@ enum feed_index {
 
 struct feed {
 	enum source source;
-	char *subject; /* "" where the source has none */
+	char *subject; /* It is "" where the source has none. */
 	enum feed_state state;
 	bool forbidden; /* It has failed because this user may not read it. */
 	char error[256];
-	int64_t seen_ms;   /* when the latest read began, whether or not it failed */
-	int64_t proven_ms; /* when the latest that succeeded did */
-	int64_t paged_ms;  /* when the latest part of a long list arrived */
+	int64_t seen_ms;   /* The latest read began at this time, whether or not it failed. */
+	int64_t proven_ms; /* The latest read that succeeded began at this time. */
+	int64_t paged_ms;  /* The latest part of a long list arrived at this time. */
 	VEC(struct fact *) sorted[INDEX_COUNT];
 };
 
 struct store {
 	VEC(struct feed *) feeds;
-	uint64_t revision; /* moves when anything but a feed's seen_ms does */
+	uint64_t revision; /* It changes when anything but a feed's seen_ms does. */
 };
 
 void store_fini(struct store *store);
 
-/* Writing. A feed stays at its address until it is dropped. A NULL subject is "". */
+/* Platforms write through these. A feed stays at its address until it is dropped. A NULL subject is "". */
 struct feed *store_open(struct store *store, enum source source, const char *subject);
 void store_drop(struct store *store, struct feed *feed);
 void store_put_take(struct store *store, struct feed *feed, void *taken);
 void store_delete(struct store *store, struct feed *feed, const char *key);
 /* Swaps in a whole list. It takes the facts, but not the array. */
 void store_replace_take(struct store *store, struct feed *feed, struct facts facts);
-/* Leaves `from`, of another store, empty. */
+/* Moves a feed's facts in from another store, and leaves `from` empty. */
 void store_move(struct store *to, struct feed *from);
 /* The facts were true at `at_ms`: the feed is live. */
 void store_seen(struct store *store, struct feed *feed, int64_t at_ms);
-/* Any state but live, with its cause, as learnt by a read that began at `at_ms`. */
+/* Sets any state but live, with its cause, as learnt by a read that began at `at_ms`. */
 void store_fail(struct store *store, struct feed *feed, enum feed_state state, int64_t at_ms,
                 const char *why);
 /* The feed has failed because this user may not read it. */
 void store_forbid(struct store *store, struct feed *feed, int64_t at_ms, const char *why);
 
-/* Reading. A feed that nobody opened is loading and empty, so these never return a NULL feed. */
+/* The core reads through these. A feed that nobody opened is loading and empty, and never NULL. */
 const struct feed *store_feed(const struct store *store, enum source source, const char *subject);
-/* "pods", "power state": for reasons. */
+/* Returns a name for use in reasons, such as "pods" or "power state". */
 const char *source_name(enum source source);
-/* One read may take minutes. It is not read again for each step, and no step waits for a newer read. */
+/* A slow source may take minutes. It is not read again for each step, and no step waits for a newer read. */
 bool source_is_slow(enum source source);
-/* Its subject is a target's id. */
+/* Tells whether the source's subject is a target's ID. */
 bool source_is_of_machine(enum source source);
-/* Whether a slow source has yet to give its first answer. */
+/* Tells whether a slow source has yet to give its first answer. */
 bool store_awaits_slow(const struct store *store);
-/* Whether any other is on its first read, and has not been silent for LOADING_MS. */
+/* Tells whether any other source is on its first read, and has not been silent for LOADING_MS. */
 bool store_is_loading(const struct store *store, int64_t opened_ms, int64_t now_ms);
-/* Whether the feed is live or absent, and proven recently enough to act on. */
+/* Tells whether the feed is live or absent, and proven recently enough to act on. */
 bool feed_fresh(const struct feed *feed, int64_t now_ms);
-/* Sorted by key, and valid until the store changes. */
+/* The facts are sorted by key, and valid until the store changes. feed_all takes NULL as an empty feed. */
 struct facts feed_all(const struct feed *feed);
 struct facts feed_in_space(const struct feed *feed, const char *space);
 struct facts feed_on_node(const struct feed *feed, const char *node);
 struct facts feed_owned_by(const struct feed *feed, const char *uid);
 const void *feed_get(const struct feed *feed, const char *key);
 const void *feed_get_in(const struct feed *feed, const char *space, const char *name);
-/* The fact of a feed of one, or NULL. */
+/* Returns the fact of a feed of one, or NULL. `feed` may be NULL. */
 const void *feed_one(const struct feed *feed);
 
-/* EACH_FACT (struct pod, pod, feed_on_node(pods, name)) { ... }; `break` and `continue` work. */
+/* Loops as in `EACH_FACT (struct pod, pod, feed_all(pods)) { ... }`, where `break` and `continue` work. */
 #define EACH_FACT(type, item, range)                                                                         \
 	for (struct facts item##_rest = (range), *item##_once = &item##_rest; item##_once;                   \
 	     item##_once = NULL)                                                                             \

@@ -1,4 +1,4 @@
-/* Facts about a Talos machine, and about the files that describe it. Include core/facts/facts.h. */
+/* These facts are about a Talos machine and the files that describe it. Include core/facts/facts.h. */
 #pragma once
 
 struct talos_disk {
@@ -9,59 +9,59 @@ struct talos_disk {
 };
 
 struct talos_service {
-	const char *id, *state; /* "etcd", "Running" */
-	const char *event;      /* its last */
+	const char *id, *state; /* They are words such as "etcd" and "Running". */
+	const char *event;      /* It is the service's last event. */
 	enum answer healthy;
 };
 
-/* What the API adds to struct host, whose `host_key` is the machine's UUID and one of its MACs. */
+/* The Talos API adds this to struct host, whose `host_key` is the machine's UUID and one of its MACs. */
 struct talos_host {
-	bool maintenance;        /* it answered at its maintenance address, without credentials */
-	const char *fingerprint; /* of the certificate that it then showed */
+	bool maintenance;        /* It answered at its maintenance address, without credentials. */
+	const char *fingerprint; /* It then showed a certificate with this fingerprint. */
 	const char *stage;
 	bool ready;
-	const char *unmet;               /* the first condition that keeps it from being ready */
-	const char *version, *schematic; /* NULL where it does not tell */
+	const char *unmet;               /* It is the first condition that keeps the host from being ready. */
+	const char *version, *schematic; /* They are NULL where the host does not tell. */
 	struct names extensions;
-	struct pairs prefixes;         /* "192.0.2.14/24" -> the MAC of its link, or "" */
-	LIST(struct talos_disk) disks; /* those that could be installed on */
+	struct pairs prefixes; /* It maps a prefix such as "192.0.2.14/24" to its link's MAC, or "". */
+	LIST(struct talos_disk) disks; /* Talos could be installed on these. */
 	const char *system_disk;
 	LIST(struct talos_service) services;
 };
 
-/* A node, as its block in the talconfig or its rendered config describes it. */
+/* This is a node, as its block in the talconfig or its rendered config describes it. */
 struct talos_node {
 	const char *hostname;
-	struct names ips;      /* a block's ipAddress: where talosctl reaches it */
-	struct names prefixes; /* its static addresses, with their lengths */
-	struct names macs;     /* patterns */
-	struct names patches;  /* a block's own, as written, without the @ */
-	struct pairs disk;     /* a selector; a device is its "path" */
+	struct names ips;      /* They are a block's ipAddress, where talosctl reaches the node. */
+	struct names prefixes; /* These are its static addresses, with their lengths. */
+	struct names macs;     /* These are patterns. */
+	struct names patches;  /* They are a block's own, as written, without the @. */
+	struct pairs disk;     /* It is a selector, in which a device is the "path". */
 	const char *gateway, *vip, *schematic;
 	const char *version, *kubernetes;
 	bool control_plane, dhcp;
 };
 
-/* What an edit would do to the talconfig. Without an error or a diff, it is already so. */
+/* This is what an edit would do to the talconfig. Without an error or a diff, the file is already so. */
 struct talos_edit {
 	const char *error;
-	const char *digest; /* of the file before and after */
+	const char *digest; /* It covers the file before and after the edit. */
 	struct names diff, notes;
 };
 
-/* The talconfig as it concerns one machine. It holds nothing secret. */
+/* This is the talconfig as it concerns one machine. It holds nothing secret. */
 struct talconfig_fact {
 	struct fact fact;
 	const char *version, *kubernetes;
 	LIST(struct talos_node) nodes;
 
-	struct pairs asked; /* the want's values, which `edit` answers */
+	struct pairs asked; /* They are the subscription's values, which `edit` answers. */
 	struct talos_edit edit;
 
 	struct {
 		const char *path, *digest;
-		const char *error; /* without this or a digest, there is no such file */
-		bool ours;         /* its CA is the talosconfig's, and its cluster's name the talconfig's */
+		const char *error; /* Without this or a digest, there is no such file. */
+		bool ours; /* Its CA is the talosconfig's, and its cluster's name is the talconfig's. */
 		struct talos_node node;
 	} rendered;
 };

@@ -4,6 +4,7 @@
 #include "core/cluster/steps.h"
 #include "core/facts/labels.h"
 #include "core/gates/gates.h"
+#include "core/gates/observations.h"
 #include "core/gates/resources.h"
 
 #define KURED_LOCK "metadata.annotations.weave.works/kured-node-lock"
@@ -224,9 +225,9 @@ check(const struct context *context, const struct machine *unused, struct reason
 
 	if (open)
 		check_nodes(&findings, context);
-	EACH_FACT (struct resource, plan, plans ? feed_all(plans) : (struct facts){ 0 })
+	EACH_FACT (struct resource, plan, feed_all(plans))
 		check_plan(&findings, context, plan);
-	EACH_FACT (struct resource, set, kured ? feed_all(kured) : (struct facts){ 0 })
+	EACH_FACT (struct resource, set, feed_all(kured))
 		check_kured(&findings, context, set);
 	if (!open && !plans && !kured)
 		return findings_end(&findings, SKIPPED, "no upgrade Plan, and no kured");

@@ -38,16 +38,16 @@ drivers_of_old(const struct context *context, const struct machine *old)
 	return drivers;
 }
 
-struct share {
+struct driver_share {
 	const char *driver;
 	int nodes;
 };
 
-/* Of the Ready nodes with one set of roles. */
+/* This counts the drivers of the Ready nodes with one set of roles. */
 struct driver_count {
 	unsigned roles;
 	int nodes;
-	LIST(struct share) shares;
+	LIST(struct driver_share) shares;
 	struct driver_count *next;
 };
 

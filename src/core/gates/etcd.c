@@ -1,6 +1,6 @@
 #include "base/str.h"
-#include "core/gates/findings.h"
 #include "core/gates/gates.h"
+#include "core/gates/resources.h"
 
 /* MET while a quorum is proven. Otherwise the verdict, with its reason. */
 static enum verdict
@@ -34,27 +34,27 @@ check_server(struct findings *findings, const struct context *context, const str
 	const struct feed *feed = machine_feed(context, server, SOURCE_ETCD);
 	const char *name = server->target.name;
 	enum verdict fault = machine_serves(server) ? UNMET : DOUBTFUL;
-	bool taken = false;
+	bool blamed = false;
 
 	if (server->state->expect.member != EXPECT_YES || (!status && fault == DOUBTFUL))
 		return;
 	if (!status)
-		taken = findings_add(findings, UNMET, "%s has not joined yet", name);
+		blamed = findings_add(findings, UNMET, "%s has not joined yet", name);
 	else if (status->member->learner)
-		taken = findings_add(findings, fault, "%s is still a learner%s%s", name,
-		                     status->trouble ? ", and " : "", str_or(status->trouble, ""));
+		blamed = findings_add(findings, fault, "%s is still a learner%s%s", name,
+		                      status->trouble ? ", and " : "", str_or(status->trouble, ""));
 	else if (!status->healthy && machine_power(context, server) == ANSWER_NO)
-		taken = findings_add(findings, fault, "%s %s", name, status->trouble);
+		blamed = findings_add(findings, fault, "%s %s", name, status->trouble);
 	else if (!status->healthy && feed->state == FEED_FAILED && fault == UNMET)
-		taken = findings_add(findings, UNMET, "%s %s: %s", name, status->trouble, feed->error);
+		blamed = findings_add(findings, UNMET, "%s %s: %s", name, status->trouble, feed->error);
 	else if (!status->healthy)
-		taken = findings_add(findings,
-		                     fault == UNMET && !feed_fresh(feed, context->now_ms) ? UNKNOWN : fault,
-		                     "%s %s", name, status->trouble);
+		blamed = findings_add(findings,
+		                      fault == UNMET && !feed_fresh(feed, context->now_ms) ? UNKNOWN : fault,
+		                      "%s %s", name, status->trouble);
 	else if (fault == UNMET && !server->node &&
 	         feed_fresh(context_feed(context, SOURCE_NODES), context->now_ms))
-		taken = findings_add(findings, UNMET, "%s has no Node yet", name);
-	if (taken)
+		blamed = findings_add(findings, UNMET, "%s has no Node yet", name);
+	if (blamed)
 		findings->why->node = name;
 }
 
@@ -98,7 +98,7 @@ const struct gate gate_etcd_health = {
 	.help = "Quorum is proven, and members and Nodes match one to one as healthy voters.",
 	.pane = PANE_ETCD,
 	.scope = ON_CLUSTER,
-	.timeout_ms = MINUTES(10), /* a joining server pulls its images first */
+	.timeout_ms = MINUTES(10), /* A joining server pulls its images first. */
 	.check = check_health,
 };
 
@@ -116,7 +116,7 @@ may_be_unmatched_member(const struct etcd_cluster *etcd, const struct machine *m
 
 /* Why the machine has no vote, where that needs no word from etcd; else NULL. */
 static const char *
-voteless(const struct context *context, const struct machine *machine)
+why_no_vote(const struct context *context, const struct machine *machine)
 {
 	unsigned roles = machine->target.roles | (machine->node ? node_roles(context, machine->node) : 0);
 
@@ -160,7 +160,7 @@ static enum verdict
 check_voter(const struct context *context, const struct member_status *own, bool removes, struct reason *why)
 {
 	const struct etcd_cluster *etcd = &context->etcd;
-	const char *weak = NULL;
+	const char *unhealthy = NULL;
 	int rest = 0;
 
 	EACH (status, &etcd->members) {
@@ -175,23 +175,25 @@ check_voter(const struct context *context, const struct member_status *own, bool
 		if (status == own)
 			continue;
 		rest += !trouble;
-		if (trouble && !weak)
-			weak = pool_printf(context->pool, "%s %s", member_name(context, status), trouble);
+		if (trouble && !unhealthy)
+			unhealthy =
+				pool_printf(context->pool, "%s %s", member_name(context, status), trouble);
 	}
 
-	/* A power-off leaves the seat in the membership, so the rest must be a majority with it counted. */
+	/* A power-off leaves the member in the membership, so the rest must be a majority with it counted. */
 	int now = etcd_spare(etcd->voters, etcd->healthy_voters);
 	int silenced = etcd_spare(etcd->voters, rest), removed = etcd_spare(etcd->voters - 1, rest);
 
 	/* Two healthy voters can become one, but only by agreeing to it while both are up. */
-	bool shrinks = !weak && own->healthy && removed >= 0;
+	bool shrinks = !unhealthy && own->healthy && removed >= 0;
 
 	if (silenced < 0 && !(removes && shrinks))
-		return because(why, UNMET, "%s%s%d of %d voters would be left: no quorum%s", str_or(weak, ""),
-		               weak ? "; " : "", rest, etcd->voters,
+		return because(why, UNMET, "%s%s%d of %d voters would be left: no quorum%s",
+		               str_or(unhealthy, ""), unhealthy ? "; " : "", rest, etcd->voters,
 		               shrinks ? ", unless its member is removed first" : "");
-	if (weak && !is_down(context, own))
-		return because(why, UNMET, "%s: no other voter may go; spare failures %d now", weak, now);
+	if (unhealthy && !is_down(context, own))
+		return because(why, UNMET, "%s: no other voter may go; spare failures %d now", unhealthy,
+		               now);
 	if (silenced != removed && !removes)
 		return because(why, MET, "spare failures %d now, %d after removal, %d if only powered off",
 		               now, removed, silenced);
@@ -202,7 +204,7 @@ static enum verdict
 check_loss(const struct context *context, const struct machine *machine, bool removes, struct reason *why)
 {
 	const struct member_status *status = etcd_member_of(&context->etcd, machine);
-	const char *none = voteless(context, machine);
+	const char *none = why_no_vote(context, machine);
 	bool by_labels = !machine->state->identity.roles && !machine_is_new(machine);
 
 	if (none)

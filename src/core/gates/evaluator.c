@@ -3,9 +3,9 @@
 #include "base/str.h"
 #include "core/cluster/machine.h"
 
-/* A gate that nobody has read for this long may have come and gone unseen. */
+/* A gate that nobody has evaluated for this long may have come and gone unseen. */
 #define TIMER_IDLE_MS SECONDS(10)
-/* For one change to reach every member, and every watch. */
+/* One change takes this long to reach every member and every watch. */
 #define SPREAD_MS SECONDS(3)
 
 void
@@ -14,7 +14,7 @@ evaluator_fini(struct evaluator *evaluator)
 	EACH (timer, &evaluator->timers)
 		free(timer->target_id);
 	vec_fini(&evaluator->timers);
-	vec_fini(&evaluator->taken);
+	vec_fini(&evaluator->cache);
 }
 
 static const char *
@@ -24,18 +24,18 @@ id_of(const struct machine *machine)
 }
 
 /* A gate that is met loses its timer, and gets NULL. */
-static struct timer *
+static struct gate_timer *
 timer_of(struct evaluator *evaluator, const struct context *context, const struct gate_result *result,
          bool unmet)
 {
-	struct timer *found = NULL;
+	struct gate_timer *found = NULL;
 
 	for (size_t i = evaluator->timers.len; i--;) {
-		struct timer *timer = &evaluator->timers.at[i];
+		struct gate_timer *timer = &evaluator->timers.at[i];
 		bool same = timer->gate == result->gate && timer->progress == context->progress &&
 		            str_eq(timer->target_id, id_of(result->machine));
 
-		if ((same && !unmet) || context->now_ms - timer->read_ms > TIMER_IDLE_MS) {
+		if ((same && !unmet) || context->now_ms - timer->evaluated_ms > TIMER_IDLE_MS) {
 			free(timer->target_id);
 			vec_remove(&evaluator->timers, i);
 		} else if (same) {
@@ -47,16 +47,16 @@ timer_of(struct evaluator *evaluator, const struct context *context, const struc
 		return NULL;
 	if (!found) {
 		found = vec_add(&evaluator->timers);
-		*found = (struct timer){ result->gate, context->progress, xstrdup(id_of(result->machine)),
-			                 context->now_ms };
+		*found = (struct gate_timer){ result->gate, context->progress,
+			                      xstrdup(id_of(result->machine)), context->now_ms };
 	}
-	found->read_ms = context->now_ms;
+	found->evaluated_ms = context->now_ms;
 	return found;
 }
 
 /* Reads of different moments may disagree. Those that all began well after it was first seen may not. */
 static bool
-dispute_stands(struct timer *timer, const struct gate_result *result)
+dispute_stands(struct gate_timer *timer, const struct gate_result *result)
 {
 	if (!result->why.disputed_ms)
 		timer->disputed_ms = 0;
@@ -87,10 +87,10 @@ fault_began(const struct context *context, const struct gate_result *result, int
 	if (!progress_is_open(progress))
 		return result->why.since_ms ? result->why.since_ms : seen_ms;
 
-	int64_t armed_ms =
+	int64_t watched_ms =
 		is_stop_gate(context, result->gate) ? progress->resumed_ms : progress->step_began_ms;
 
-	return MAX(MAX(seen_ms, armed_ms), MIN(result->why.since_ms, context->now_ms));
+	return MAX(MAX(seen_ms, watched_ms), MIN(result->why.since_ms, context->now_ms));
 }
 
 const struct gate_result *
@@ -103,10 +103,10 @@ gate_evaluate(struct evaluator *evaluator, const struct context *context, const 
 		[SKIPPED] = STATE_SKIP,
 	};
 
-	EACH (taken, &evaluator->taken) {
-		if ((*taken)->gate == gate && (*taken)->context == context &&
-		    str_eq(id_of((*taken)->machine), id_of(machine)))
-			return *taken;
+	EACH (cached, &evaluator->cache) {
+		if ((*cached)->gate == gate && (*cached)->context == context &&
+		    machine_equals((*cached)->machine, machine))
+			return *cached;
 	}
 
 	struct gate_result *result = pool_alloc(context->pool, sizeof(*result));
@@ -114,9 +114,9 @@ gate_evaluate(struct evaluator *evaluator, const struct context *context, const 
 	*result = (struct gate_result){ .gate = gate, .machine = machine, .context = context };
 	result->verdict = gate_check(gate, context, machine, &result->why);
 	result->state = states[result->verdict];
-	*vec_add(&evaluator->taken) = result;
+	*vec_add(&evaluator->cache) = result;
 
-	struct timer *timer = timer_of(evaluator, context, result, !state_is_go(result->state));
+	struct gate_timer *timer = timer_of(evaluator, context, result, !state_is_go(result->state));
 
 	if (!timer)
 		return result;
@@ -143,7 +143,7 @@ void
 results_add(struct gate_results *results, const struct context *context, const struct gate_result *result)
 {
 	EACH (known, results) {
-		if (known->gate == result->gate && str_eq(id_of(known->machine), id_of(result->machine))) {
+		if (known->gate == result->gate && machine_equals(known->machine, result->machine)) {
 			/* An action may take a stricter view of the same verdict. */
 			if (!state_is_go(result->state))
 				*known = *result;
@@ -170,7 +170,7 @@ gate_evaluate_all(struct evaluator *evaluator, const struct context *context, co
 }
 
 static int
-gravity(const struct gate_result *result)
+severity(const struct gate_result *result)
 {
 	return result->state == STATE_FAIL ? 4 : result->overdue ? 3 : result->state == STATE_UNKNOWN ? 2 : 1;
 }
@@ -184,7 +184,7 @@ results_blocker(const struct gate_results *results, bool settling)
 		if (state_is_go(result->state) ||
 		    (settling && result->verdict == SETTLING && !result->overdue))
 			continue;
-		if (!worst || gravity(result) > gravity(worst))
+		if (!worst || severity(result) > severity(worst))
 			worst = result;
 	}
 	return worst;

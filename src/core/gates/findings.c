@@ -2,7 +2,7 @@
 
 #include "base/str.h"
 
-static const int gravity[] = {
+static const int severity[] = {
 	[DOUBTFUL] = 1, [SETTLING] = 2, [UNKNOWN] = 3, [UNMET] = 4, [BROKEN] = 5, [SKIPPED] = 0
 };
 
@@ -20,7 +20,7 @@ findings_add(struct findings *findings, enum verdict verdict, const char *format
 {
 	va_list args;
 
-	if (findings->count && gravity[verdict] <= gravity[findings->worst]) {
+	if (findings->count && severity[verdict] <= severity[findings->worst]) {
 		findings->count += verdict == findings->worst;
 		return false;
 	}

@@ -21,7 +21,7 @@ is_asked_for(const struct context *context)
 
 /* A dead node can stall a rollout or a health check, but it breaks nobody's manifests. */
 static bool
-is_excused(const struct context *context, const char *reason)
+dead_node_explains(const struct context *context, const char *reason)
 {
 	return context->old && machine_is_dead(context->old) &&
 	       !(context->successor && machine_is_ready(context->successor)) &&
@@ -39,9 +39,9 @@ check_object(struct findings *findings, const struct context *context, const cha
 
 	if (str_eq(pairs_get(fields, "status.conditions.Ready.status"), "True"))
 		return;
-	findings_add(findings, suspended || is_excused(context, reason) ? DOUBTFUL : UNMET, "%s %s %s%s%s",
-	             kind, object->fact.key, suspended ? "is suspended" : reason, message ? ": " : "",
-	             str_or(message, ""));
+	findings_add(findings, suspended || dead_node_explains(context, reason) ? DOUBTFUL : UNMET,
+	             "%s %s %s%s%s", kind, object->fact.key, suspended ? "is suspended" : reason,
+	             message ? ": " : "", str_or(message, ""));
 }
 
 static enum verdict
@@ -62,7 +62,7 @@ check(const struct context *context, const struct machine *machine, struct reaso
 		const struct feed *feed =
 			resources_optional(&findings, context, kinds[i].subject, kinds[i].controller);
 
-		EACH_FACT (struct resource, object, feed ? feed_all(feed) : (struct facts){ 0 }) {
+		EACH_FACT (struct resource, object, feed_all(feed)) {
 			check_object(&findings, context, kinds[i].name, object);
 			count++;
 		}

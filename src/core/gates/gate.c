@@ -1,5 +1,7 @@
+/* These are apart from evaluator.c, so that a test can wrap its calls to gate_check at link time. */
 #include "core/cluster/machine.h"
-#include "core/gates/gates.h"
+#include "core/gates/evaluator.h"
+#include "core/gates/site.h"
 
 enum verdict
 gate_check(const struct gate *gate, const struct context *context, const struct machine *machine,

@@ -18,7 +18,7 @@ fits(const char *have, const char *planned)
 
 /* A guest never sees all the memory that it was given. */
 static bool
-about(int64_t have, int64_t planned)
+is_about(int64_t have, int64_t planned)
 {
 	return llabs(have - planned) <= planned / 8;
 }
@@ -66,7 +66,7 @@ check_plan(struct findings *findings, const struct machine *machine, const struc
 	if (spec->cpus && host->cpus != spec->cpus)
 		findings_add(findings, BROKEN, "%d CPU%s, not %d", host->cpus, str_plural(host->cpus),
 		             spec->cpus);
-	if (spec->memory_bytes && !about(host->memory_bytes, spec->memory_bytes))
+	if (spec->memory_bytes && !is_about(host->memory_bytes, spec->memory_bytes))
 		findings_add(findings, BROKEN, "memory is %s, not %s", units_bytes(host->memory_bytes).text,
 		             units_bytes(spec->memory_bytes).text);
 }
@@ -80,13 +80,13 @@ is_data_mount(const char *path)
 
 /* Where the window says nothing, the old host is the best guess at what was meant. */
 static void
-check_likeness(struct findings *findings, const struct machine_spec *spec, const struct host *host,
-               const struct host *old)
+compare_with_old(struct findings *findings, const struct machine_spec *spec, const struct host *host,
+                 const struct host *old)
 {
 	if (!spec->cpus && host->cpus != old->cpus)
 		findings_add(findings, DOUBTFUL, "%d CPU%s; the old host has %d", host->cpus,
 		             str_plural(host->cpus), old->cpus);
-	if (!spec->memory_bytes && !about(host->memory_bytes, old->memory_bytes))
+	if (!spec->memory_bytes && !is_about(host->memory_bytes, old->memory_bytes))
 		findings_add(findings, DOUBTFUL, "memory is %s; the old host has %s",
 		             units_bytes(host->memory_bytes).text, units_bytes(old->memory_bytes).text);
 	EACH (mount, &old->mounts) {
@@ -124,30 +124,30 @@ check_boot(struct findings *findings, const struct context *context, const struc
 		findings_add(findings, DOUBTFUL, "clock has no time service to ask");
 }
 
-/* What tells one machine from another, as far as each is known. */
-struct marks {
+/* These tell one machine from another, as far as each is known. */
+struct identifiers {
 	const char *machine_id, *uuid;
 	struct names macs;
 };
 
-static struct marks
-marks_of(const struct context *context, const struct machine *machine)
+static struct identifiers
+identifiers_of(const struct context *context, const struct machine *machine)
 {
 	const struct host *host = machine_fact(context, machine, SOURCE_HOST);
 	const struct power *power = machine_fact(context, machine, SOURCE_POWER);
-	struct marks marks = { machine->state->identity.machine_id };
+	struct identifiers identifiers = { machine->state->identity.machine_id };
 
 	if (host)
-		marks = (struct marks){ host->machine_id, host->uuid, host->macs };
+		identifiers = (struct identifiers){ host->machine_id, host->uuid, host->macs };
 	if (power)
-		marks.uuid = str_or(power->bios_uuid, marks.uuid);
+		identifiers.uuid = str_or(power->bios_uuid, identifiers.uuid);
 	if (power && power->macs.len)
-		marks.macs = power->macs;
-	return marks;
+		identifiers.macs = power->macs;
+	return identifiers;
 }
 
 static void
-check_distinct(struct findings *findings, const struct marks *own, const struct marks *other,
+check_distinct(struct findings *findings, const struct identifiers *own, const struct identifiers *other,
                const char *name)
 {
 	if (!str_empty(own->machine_id) && str_eq(own->machine_id, other->machine_id))
@@ -170,13 +170,13 @@ check_unique(struct findings *findings, const struct context *context, const str
 {
 	const struct machine *old = machine_taken_over(context, machine);
 	const char *address = machine->target.address;
-	struct marks own = marks_of(context, machine);
+	struct identifiers own = identifiers_of(context, machine);
 
 	EACH_FACT (struct node, node, feed_all(context_feed(context, SOURCE_NODES))) {
 		/* Whose a Node with its own name is, node-identity decides. */
 		if (str_eq(node->meta.name, machine->target.name) && !(old && node == old->node))
 			continue;
-		check_distinct(findings, &own, &(struct marks){ node->machine_id, node->system_uuid },
+		check_distinct(findings, &own, &(struct identifiers){ node->machine_id, node->system_uuid },
 		               node->meta.name);
 		if (names_has(&node->addresses, address) && !(old && node == old->node))
 			findings_add(findings, BROKEN, "address %s is also %s's", address, node->meta.name);
@@ -184,15 +184,15 @@ check_unique(struct findings *findings, const struct context *context, const str
 	EACH (other, &context->machines) {
 		bool yields =
 			other == old || (machine_is_old(other) && other->state->expect.power == EXPECT_NO);
-		struct marks marks = marks_of(context, other);
+		struct identifiers identifiers = identifiers_of(context, other);
 
 		if (machine_equals(other, machine))
 			continue;
 		if (other->node)
-			marks.machine_id = marks.uuid = NULL;
+			identifiers.machine_id = identifiers.uuid = NULL;
 		if (yields)
-			marks.macs.len = 0;
-		check_distinct(findings, &own, &marks, other->target.name);
+			identifiers.macs.len = 0;
+		check_distinct(findings, &own, &identifiers, other->target.name);
 		if (!yields && !other->node && str_eq(address, other->target.address))
 			findings_add(findings, BROKEN, "address %s is also %s's", address,
 			             other->target.name);
@@ -264,7 +264,7 @@ check_new(const struct context *context, const struct machine *machine, struct r
 	if (findings_need(&findings, context, SOURCE_NODES, NULL, UNKNOWN))
 		check_unique(&findings, context, machine);
 	if (old_host)
-		check_likeness(&findings, machine->target.spec, host, old_host);
+		compare_with_old(&findings, machine->target.spec, host, old_host);
 	return findings_end(&findings, MET, "%s  %s", str_or(host->os, host->hostname),
 	                    str_or(host->version, ""));
 }

@@ -17,6 +17,7 @@ src_core_libcore_a_SOURCES += \
 	src/core/gates/netbox.c \
 	src/core/gates/node_identity.c \
 	src/core/gates/node_parity.c \
+	src/core/gates/observations.h \
 	src/core/gates/old_vms.c \
 	src/core/gates/parked.c \
 	src/core/gates/permissions.c \
@@ -28,7 +29,7 @@ src_core_libcore_a_SOURCES += \
 	src/core/gates/secrets.c \
 	src/core/gates/server_address.c \
 	src/core/gates/service.c \
-	src/core/gates/site.c \
+	src/core/gates/site.c src/core/gates/site.h \
 	src/core/gates/skew.c src/core/gates/skew.h \
 	src/core/gates/terraform.c \
 	src/core/gates/versions.c src/core/gates/versions.h \

@@ -23,7 +23,7 @@ depends_on(const struct scheduling *scheduling, const struct pair *label, const 
 	return asks && !scheduling_selects(scheduling, successor);
 }
 
-/* "namespace/name" of something that would have no node left without the old one's label, or NULL. */
+/* Returns the key of something that would have no node left without the old one's label, or NULL. */
 static const char *
 stranded_by(const struct context *context, const struct pair *label, const struct node *old,
             const struct node *successor)

@@ -21,8 +21,8 @@ check_parked(const struct context *context, const struct machine *machine, struc
 		return because(why, BROKEN, "it takes over %s, which the old %s still holds", address,
 		               twin->target.name);
 
-	const struct feed *feed = findings_need(&findings, context, SOURCE_ADDRESS, address, UNKNOWN);
-	const struct reply *reply = feed ? feed_one(feed) : NULL;
+	const struct reply *reply =
+		feed_one(findings_need(&findings, context, SOURCE_ADDRESS, address, UNKNOWN));
 
 	/* The answer may be its own, from just before it was powered off. */
 	if (reply && reply->ok)

@@ -79,7 +79,7 @@ check(const struct context *context, const struct machine *unused, struct reason
 	EACH (right, &rights) {
 		const struct feed *feed =
 			gate_need(context, SOURCE_RIGHT, subject_of(context->pool, right), why);
-		const struct reply *reply = feed ? feed_one(feed) : NULL;
+		const struct reply *reply = feed_one(feed);
 
 		if (!reply)
 			return feed ? because(why, SKIPPED, "this server reviews no rights") : UNKNOWN;

@@ -1,4 +1,3 @@
-/* Pods across the cluster. */
 #include "base/str.h"
 #include "core/cluster/workloads.h"
 #include "core/gates/findings.h"
@@ -6,7 +5,7 @@
 
 #define LOOP_RESTARTS 3
 #define BACKOFF_MAX_MS MINUTES(5)
-#define STEADY_MS SECONDS(30) /* a looping pod has recovered once it stays ready this long */
+#define STEADY_MS SECONDS(30) /* A looping pod has recovered once it stays ready this long. */
 
 static bool
 is_looping(const struct context *context, const struct pod *pod)
@@ -27,9 +26,9 @@ loop_span_ms(int restarts)
 	return span_ms + ((int64_t)restarts + 1) * (BACKOFF_MAX_MS + STEADY_MS);
 }
 
-/* 0 where the facts cannot tell, which leaves it to the judge's own clock. */
+/* Returns 0 where the facts cannot tell, which leaves it to the evaluator's own clock. */
 static int64_t
-unwell_since_ms(const struct context *context, const struct pod *pod)
+unhealthy_since_ms(const struct context *context, const struct pod *pod)
 {
 	if (!is_looping(context, pod))
 		return pod->ready_changed_ms ? pod->ready_changed_ms : pod->meta.created_ms;
@@ -73,17 +72,17 @@ machine_of(const struct context *context, const char *node)
 	return NULL;
 }
 
-/* What the window's dead nodes account for. */
-struct loss {
+/* This is what the window's dead nodes account for. */
+struct dead_nodes {
 	bool any;
-	bool room;    /* a replacement has yet to join, so pods may find no node */
-	bool volumes; /* a dead Node remains, and holds its volumes */
+	bool room;    /* A successor has yet to join, so pods may find no node. */
+	bool volumes; /* A dead Node remains, and holds its volumes. */
 };
 
-static struct loss
-survey_loss(const struct context *context)
+static struct dead_nodes
+find_dead_nodes(const struct context *context)
 {
-	struct loss loss = { 0 };
+	struct dead_nodes dead = { 0 };
 
 	EACH (machine, &context->machines) {
 		const struct machine *old =
@@ -91,42 +90,42 @@ survey_loss(const struct context *context)
 
 		if (!old || !machine_is_dead(old) || machine->progress->state == PROGRESS_FINISHED)
 			continue;
-		loss.any = true;
-		loss.volumes |= old->node != NULL;
+		dead.any = true;
+		dead.volumes |= old->node != NULL;
 		if (machine_is_new(machine) || !machine->progress->replacement->successor.name)
-			loss.room |= machine_is_old(machine) || !machine_serves(machine) ||
+			dead.room |= machine_is_old(machine) || !machine_serves(machine) ||
 			             !machine_is_ready(machine);
 	}
-	return loss;
+	return dead;
 }
 
 struct fault {
 	const struct pod *pod;
 	const char *node;
-	enum verdict verdict; /* MET: it does not count */
+	enum verdict verdict; /* MET means that the fault does not count. */
 	int64_t since_ms;
 };
 
 static struct fault
-weigh(const struct context *context, const struct pod *pod, const struct loss *loss)
+fault_of(const struct context *context, const struct pod *pod, const struct dead_nodes *dead)
 {
-	struct fault fault = { pod, node_of(pod), DOUBTFUL, unwell_since_ms(context, pod) };
+	struct fault fault = { pod, node_of(pod), DOUBTFUL, unhealthy_since_ms(context, pod) };
 	const struct machine *machine = machine_of(context, fault.node);
 	const struct node *node = feed_get(context_feed(context, SOURCE_NODES), fault.node);
-	bool homeless = !fault.node, unmounted = pod->phase == PHASE_PENDING && pod->claims.len;
+	bool unscheduled = !fault.node, unmounted = pod->phase == PHASE_PENDING && pod->claims.len;
 
 	if ((fault.node && !node) || (machine && !machine_serves(machine))) {
 		fault.verdict = node && machine_is_dead(machine) ? DOUBTFUL : MET;
 		return fault;
 	}
-	if (!pod_is_critical(context, pod) || (homeless && loss->room) || (unmounted && loss->volumes))
+	if (!pod_is_critical(context, pod) || (unscheduled && dead->room) || (unmounted && dead->volumes))
 		return fault;
 	if (node && node->ready != ANSWER_YES && (!machine || machine->side == SIDE_NONE) &&
 	    (pod->mirror || str_eq(pod->meta.owner_kind, "DaemonSet")))
 		return fault;
 	fault.verdict = pod_was_moved(context, pod) ? SETTLING : UNMET;
 	/* The time for which a dead node explained it does not count against it. */
-	if (loss->any && (homeless || unmounted))
+	if (dead->any && (unscheduled || unmounted))
 		fault.since_ms = 0;
 	if (machine && fault.since_ms)
 		fault.since_ms = MAX(fault.since_ms, machine_grace_ms(context, machine));
@@ -142,7 +141,7 @@ is_older(const struct fault *a, const struct fault *b)
 static enum verdict
 check_pods(const struct context *context, const struct machine *machine, struct reason *why)
 {
-	struct loss loss = survey_loss(context);
+	struct dead_nodes dead = find_dead_nodes(context);
 	struct fault worst = { .verdict = MET };
 	int ready = 0, alike = 0;
 
@@ -154,7 +153,7 @@ check_pods(const struct context *context, const struct machine *machine, struct 
 		if (!pod_is_live(pod) || is_ordinary_run(context, pod) || pod_is_canary(pod))
 			continue;
 
-		struct fault fault = weigh(context, pod, &loss);
+		struct fault fault = fault_of(context, pod, &dead);
 
 		if (fault.verdict == MET || fault.verdict < worst.verdict)
 			continue;

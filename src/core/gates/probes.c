@@ -14,14 +14,16 @@ enum {
 static const struct machine *
 probed_machine(const struct context *context, const struct window_probe *probe)
 {
-	if (str_eq(probe->node, "old") || str_eq(probe->node, "new"))
-		return str_eq(probe->node, "old") ? context->old : context->successor;
+	enum side side = side_parse(probe->node);
+
+	if (side)
+		return side == SIDE_OLD ? context->old : context->successor;
 	return probe->node ? context_machine_named(context, probe->node) : NULL;
 }
 
-/* Why a probe of one node rests, or NULL: nothing is expected of a node that is coming or going. */
+/* Returns why a probe of one node is skipped, or NULL. Nothing is expected of a node that comes or goes. */
 static const char *
-excuse(const struct context *context, const struct window_probe *probe)
+skip_reason(const struct context *context, const struct window_probe *probe)
 {
 	const struct machine *machine = probed_machine(context, probe);
 	struct reason why;
@@ -34,7 +36,7 @@ excuse(const struct context *context, const struct window_probe *probe)
 		return machine_skip_reason(machine);
 	if (machine_is_old(machine) && machine->node && machine->node->cordoned)
 		return "cordoned";
-	/* Its ingress is one of them, and they have a timeout of their own. */
+	/* Its ingress is one of its DaemonSets, which have a timeout of their own. */
 	if (machine == context->successor &&
 	    (!machine_is_ready(machine) || gate_check(&gate_daemonsets, context, machine, &why) == UNMET))
 		return "its DaemonSets are starting";
@@ -44,8 +46,8 @@ excuse(const struct context *context, const struct window_probe *probe)
 static const struct samples *
 samples_of(const struct context *context, const struct window_probe *probe)
 {
-	return excuse(context, probe) ? NULL
-	                              : feed_one(store_feed(context->store, SOURCE_PROBE, probe->name));
+	return skip_reason(context, probe) ? NULL
+	                                   : feed_one(store_feed(context->store, SOURCE_PROBE, probe->name));
 }
 
 static int64_t
@@ -79,7 +81,7 @@ probe_line(const struct context *context, const struct window_probe *probe, int 
 		width = MAX(width, (int)strlen(other->name));
 	str_set(line.text, "%-*s  ", width, probe->name);
 	if (!seen)
-		str_append(line.text, "%s", str_or(excuse(context, probe), "not asked yet"));
+		str_append(line.text, "%s", str_or(skip_reason(context, probe), "not asked yet"));
 	else if (seen->down_ms)
 		str_append(line.text, "%-*s  down", samples, latest(seen, (size_t)samples));
 	else
@@ -98,18 +100,18 @@ check_probe(struct findings *findings, const struct context *context, const stru
 {
 	const struct machine *machine = probed_machine(context, probe);
 	enum verdict verdict = unless_old_is_dead(context, UNMET);
-	int failures = 0, spells = 0;
+	int failures = 0, streaks = 0;
 	bool blamed = false;
 
 	for (const char *mark = latest(samples, RECENT_SAMPLES); *mark; mark++) {
 		failures += *mark == SAMPLE_FAILED;
-		spells += *mark == SAMPLE_FAILED && mark[1] != SAMPLE_FAILED;
+		streaks += *mark == SAMPLE_FAILED && mark[1] != SAMPLE_FAILED;
 	}
 	if (samples->down_ms)
 		blamed =
 			findings_add(findings, verdict, "%s down for %s: %s", probe->name,
 		                     units_duration(context->now_ms - samples->down_ms).text, samples->fault);
-	else if (failures >= FLAPPING_FAILURES && spells > 1)
+	else if (failures >= FLAPPING_FAILURES && streaks > 1)
 		blamed = findings_add(findings, verdict, "%s failed %d of its last %d: %s", probe->name,
 		                      failures, RECENT_SAMPLES, samples->fault);
 	if (blamed && machine)
@@ -125,7 +127,7 @@ check(const struct context *context, const struct machine *unused, struct reason
 
 	EACH (probe, &context->window->probes) {
 		lost_ms = MAX(lost_ms, outage_ms(context, probe));
-		if (excuse(context, probe))
+		if (skip_reason(context, probe))
 			continue;
 		count++;
 		if (probe->node && !probed_machine(context, probe)->target.address) {
@@ -158,7 +160,7 @@ subscribe_sources(const struct context *context, struct subscriber *subscriber)
 	EACH (probe, &context->window->probes) {
 		const struct machine *machine = probed_machine(context, probe);
 
-		if (excuse(context, probe) || (machine && !machine->target.address))
+		if (skip_reason(context, probe) || (machine && !machine->target.address))
 			continue;
 
 		struct subscription *subscription = subscribe(subscriber, SOURCE_PROBE, probe->name);

@@ -2,37 +2,38 @@
 #include "base/str.h"
 #include "core/facts/labels.h"
 #include "core/gates/gates.h"
+#include "core/gates/observations.h"
 #include "core/gates/resources.h"
 
 #define CEPH_DETAILS "status.ceph.details."
-#define CEPH_SILENCE_MS MINUTES(10) /* Rook looks every minute */
+#define CEPH_SILENCE_MS MINUTES(10) /* Rook looks every minute. */
 
-struct copies {
+struct volume_replicas {
 	const struct resource *volume;
 	int healthy, healthy_here, wanted;
 	bool here;
-	const char *rebuild; /* its progress in percent; NULL while there is none */
+	const char *rebuild; /* It is a rebuild's progress in percent, or NULL. */
 };
 
-struct survey {
-	struct copies *at;
+struct longhorn_volumes {
+	struct volume_replicas *at;
 	size_t len;
 };
 
 static int
-compare_to_key(const void *key, const void *copies)
+compare_to_key(const void *key, const void *replicas)
 {
-	return strcmp(key, ((const struct copies *)copies)->volume->fact.key);
+	return strcmp(key, ((const struct volume_replicas *)replicas)->volume->fact.key);
 }
 
-static struct copies *
-copies_of(const struct survey *survey, const struct resource *instance)
+static struct volume_replicas *
+replicas_of_volume(const struct longhorn_volumes *volumes, const struct resource *instance)
 {
 	char key[2 * LINE_SIZE];
 
 	str_set(key, "%s/%s", str_or(instance->meta.space, ""), resource_text(instance, "spec.volumeName"));
-	return survey->len ? bsearch(key, survey->at, survey->len, sizeof(*survey->at), compare_to_key)
-	                   : NULL;
+	return volumes->len ? bsearch(key, volumes->at, volumes->len, sizeof(*volumes->at), compare_to_key)
+	                    : NULL;
 }
 
 static struct facts
@@ -42,47 +43,47 @@ objects(const struct context *context, const char *subject)
 }
 
 /* Counted from the replicas: a volume's own robustness lags, and is unknown while it is detached. */
-static struct survey
-survey_longhorn(const struct context *context, const struct node *here)
+static struct longhorn_volumes
+read_longhorn(const struct context *context, const struct node *here)
 {
-	struct survey survey = { 0 };
+	struct longhorn_volumes volumes = { 0 };
 
 	EACH_FACT (struct resource, volume, objects(context, LONGHORN_VOLUMES)) {
 		if (!volume->meta.deleting)
-			*list_add(context->pool, &survey) =
-				(struct copies){ volume,
-				                 .wanted = resource_number(volume, "spec.numberOfReplicas") };
+			*list_add(context->pool, &volumes) = (struct volume_replicas){
+				volume, .wanted = resource_number(volume, "spec.numberOfReplicas")
+			};
 	}
 	EACH_FACT (struct resource, replica, objects(context, LONGHORN_REPLICAS)) {
-		struct copies *copies = copies_of(&survey, replica);
+		struct volume_replicas *replicas = replicas_of_volume(&volumes, replica);
 		const struct node *node =
 			feed_get(context_feed(context, SOURCE_NODES), resource_text(replica, "spec.nodeID"));
 		bool healthy = *resource_text(replica, "spec.healthyAt") &&
 		               !*resource_text(replica, "spec.failedAt");
 
-		if (!copies || !node || replica->meta.deleting)
+		if (!replicas || !node || replica->meta.deleting)
 			continue;
-		copies->here |= node == here;
-		copies->healthy_here += healthy && node == here;
-		copies->healthy += healthy && (node == here || node->ready == ANSWER_YES);
+		replicas->here |= node == here;
+		replicas->healthy_here += healthy && node == here;
+		replicas->healthy += healthy && (node == here || node->ready == ANSWER_YES);
 	}
 	EACH_FACT (struct resource, engine, objects(context, LONGHORN_ENGINES)) {
-		struct copies *copies = copies_of(&survey, engine);
+		struct volume_replicas *replicas = replicas_of_volume(&volumes, engine);
 
 		EACH (field, &engine->fields) {
-			if (!copies || !str_starts(field->key, "status.rebuildStatus.") ||
+			if (!replicas || !str_starts(field->key, "status.rebuildStatus.") ||
 			    !str_ends(field->key, ".isRebuilding") || !str_eq(field->value, "true"))
 				continue;
 
 			int len = (int)(strlen(field->key) - strlen("isRebuilding"));
 
-			copies->rebuild =
+			replicas->rebuild =
 				str_or(resource_text(engine, pool_printf(context->pool, "%.*sprogress", len,
 			                                                 field->key)),
 			               "0");
 		}
 	}
-	return survey;
+	return volumes;
 }
 
 static const char *
@@ -106,12 +107,12 @@ ceph_check(const struct context *context, const struct pair *field)
 static void
 baseline(const struct context *context, struct pairs *notes)
 {
-	struct survey survey = survey_longhorn(context, NULL);
+	struct longhorn_volumes volumes = read_longhorn(context, NULL);
 
-	EACH (copies, &survey) {
-		if (copies->healthy < copies->wanted && !copies->rebuild)
-			pairs_add(context->pool, notes, note_key(context, copies->volume, "healthy"),
-			          pool_printf(context->pool, "%d", copies->healthy));
+	EACH (replicas, &volumes) {
+		if (replicas->healthy < replicas->wanted && !replicas->rebuild)
+			pairs_add(context->pool, notes, note_key(context, replicas->volume, "healthy"),
+			          pool_printf(context->pool, "%d", replicas->healthy));
 	}
 	EACH_FACT (struct resource, cluster, objects(context, CEPH_CLUSTERS)) {
 		EACH (field, &cluster->fields) {
@@ -126,7 +127,7 @@ baseline(const struct context *context, struct pairs *notes)
 
 /* What lost redundancy weighs. Once the drain has begun it is expected, and holds only the next node. */
 static enum verdict
-shortage(const struct context *context, const struct machine *machine)
+degraded_verdict(const struct context *context, const struct machine *machine)
 {
 	const struct progress *progress = context->progress;
 
@@ -137,7 +138,7 @@ shortage(const struct context *context, const struct machine *machine)
 
 /* A last replica may need the new node to move to, so it blocks only once its own is cordoned. */
 static enum verdict
-last_copy(const struct context *context, const struct machine *machine)
+last_replica_verdict(const struct context *context, const struct machine *machine)
 {
 	bool leaving = machine->side ? machine->node->cordoned
 	                             : run_hold(context->run, machine->target.name, EFFECT_CORDON) != NULL;
@@ -147,15 +148,17 @@ last_copy(const struct context *context, const struct machine *machine)
 
 static void
 check_volume(struct findings *findings, const struct context *context, const struct machine *machine,
-             const struct copies *copies)
+             const struct volume_replicas *replicas)
 {
-	const struct resource *volume = copies->volume;
+	const struct resource *volume = replicas->volume;
 	const char *claim = resource_text(volume, "status.kubernetesStatus.pvcName");
 	bool faulted = str_eq(resource_text(volume, "status.robustness"), "faulted");
 	bool attached = str_eq(resource_text(volume, "status.state"), "attached");
-	bool last = copies->healthy_here ? copies->healthy == copies->healthy_here : copies->here && faulted;
+	bool last = replicas->healthy_here ? replicas->healthy == replicas->healthy_here
+	                                   : replicas->here && faulted;
 
-	if (!last && (copies->healthy >= copies->wanted || (machine->side != SIDE_OLD && !copies->here)))
+	if (!last &&
+	    (replicas->healthy >= replicas->wanted || (machine->side != SIDE_OLD && !replicas->here)))
 		return;
 
 	const char *name =
@@ -163,25 +166,27 @@ check_volume(struct findings *findings, const struct context *context, const str
 	                             resource_text(volume, "status.kubernetesStatus.namespace"), claim)
 		       : volume->meta.name;
 	const char *before = pairs_get(&context->run->baseline, note_key(context, volume, "healthy"));
-	bool old_news =
-		!context->run->has_baseline || (before && copies->healthy >= strtol(before, NULL, 10));
+	bool preexisting =
+		!context->run->has_baseline || (before && replicas->healthy >= strtol(before, NULL, 10));
 
 	if (last &&
-	    findings_add(findings, last_copy(context, machine), "holds the last %sreplica of %s%s",
+	    findings_add(findings, last_replica_verdict(context, machine), "holds the last %sreplica of %s%s",
 	                 faulted ? "" : "healthy ", name,
-	                 copies->rebuild ? pool_printf(context->pool, ", rebuild at %s%%", copies->rebuild)
-	                                 : "") &&
+	                 replicas->rebuild
+	                         ? pool_printf(context->pool, ", rebuild at %s%%", replicas->rebuild)
+	                         : "") &&
 	    findings->worst == UNMET)
 		return;
-	if (copies->rebuild)
-		findings_add(findings, shortage(context, machine),
-		             "%s is rebuilding, at %s%%: %d of %d replicas healthy", name, copies->rebuild,
-		             copies->healthy, copies->wanted);
+	if (replicas->rebuild)
+		findings_add(findings, degraded_verdict(context, machine),
+		             "%s is rebuilding, at %s%%: %d of %d replicas healthy", name, replicas->rebuild,
+		             replicas->healthy, replicas->wanted);
 	/* A detached volume is not rebuilt, and one that was never attached has no healthy replica yet. */
-	else if (copies->healthy < copies->wanted && (attached || faulted || copies->healthy))
+	else if (replicas->healthy < replicas->wanted && (attached || faulted || replicas->healthy))
 		findings_add(findings,
-		             old_news || !(attached || faulted) ? DOUBTFUL : shortage(context, machine),
-		             "%s has %d of %d replicas healthy", name, copies->healthy, copies->wanted);
+		             preexisting || !(attached || faulted) ? DOUBTFUL
+		                                                   : degraded_verdict(context, machine),
+		             "%s has %d of %d replicas healthy", name, replicas->healthy, replicas->wanted);
 }
 
 static void
@@ -189,12 +194,12 @@ check_ceph(struct findings *findings, const struct context *context, const struc
            const struct resource *cluster)
 {
 	const char *health = resource_text(cluster, "status.ceph.health");
-	enum verdict grave = machine->side == SIDE_OLD ? UNMET : DOUBTFUL;
+	enum verdict severe = machine->side == SIDE_OLD ? UNMET : DOUBTFUL;
 	int64_t checked_ms = 0;
 
 	units_parse_time(resource_text(cluster, "status.ceph.lastChecked"), &checked_ms);
 	if (!*health || (checked_ms && context->now_ms - checked_ms > CEPH_SILENCE_MS)) {
-		findings_add(findings, grave == UNMET ? UNKNOWN : DOUBTFUL,
+		findings_add(findings, severe == UNMET ? UNKNOWN : DOUBTFUL,
 		             "Rook has no recent health of Ceph %s", cluster->meta.name);
 		return;
 	}
@@ -218,13 +223,13 @@ check_ceph(struct findings *findings, const struct context *context, const struc
 
 		explained = true;
 		findings_add(findings,
-		             error                   ? grave
-		             : at_risk || newly_down ? shortage(context, machine)
+		             error                   ? severe
+		             : at_risk || newly_down ? degraded_verdict(context, machine)
 		                                     : DOUBTFUL,
 		             "Ceph %s: %s", health, field->value);
 	}
 	if (!explained)
-		findings_add(findings, error ? grave : DOUBTFUL, "Ceph %s", health);
+		findings_add(findings, error ? severe : DOUBTFUL, "Ceph %s", health);
 }
 
 static bool
@@ -272,20 +277,20 @@ check(const struct context *context, const struct machine *machine, struct reaso
 	const struct feed *ceph = resources_optional(&findings, context, CEPH_CLUSTERS, "rook-ceph-operator");
 	struct names pinned =
 		machine->side == SIDE_OLD ? redundancy_pinned(context, machine->node) : (struct names){ 0 };
-	struct survey survey = { 0 };
+	struct longhorn_volumes volumes = { 0 };
 
 	if (longhorn && findings_need(&findings, context, SOURCE_RESOURCES, LONGHORN_REPLICAS, UNKNOWN) &&
 	    findings_need(&findings, context, SOURCE_RESOURCES, LONGHORN_ENGINES, UNKNOWN))
-		survey = survey_longhorn(context, machine->node);
-	EACH (copies, &survey)
-		check_volume(&findings, context, machine, copies);
-	EACH_FACT (struct resource, cluster, ceph ? feed_all(ceph) : (struct facts){ 0 })
+		volumes = read_longhorn(context, machine->node);
+	EACH (replicas, &volumes)
+		check_volume(&findings, context, machine, replicas);
+	EACH_FACT (struct resource, cluster, feed_all(ceph))
 		check_ceph(&findings, context, machine, cluster);
 	EACH (data, &pinned)
 		findings_add(&findings, DOUBTFUL, "%s ends with this node", *data);
 	if (longhorn)
-		return findings_end(&findings, MET, "%zu Longhorn volume%s in order%s", survey.len,
-		                    str_plural(survey.len), ceph ? "; Ceph HEALTH_OK" : "");
+		return findings_end(&findings, MET, "%zu Longhorn volume%s in order%s", volumes.len,
+		                    str_plural(volumes.len), ceph ? "; Ceph HEALTH_OK" : "");
 	return ceph ? findings_end(&findings, MET, "Ceph HEALTH_OK")
 	            : findings_end(&findings, SKIPPED, "no Longhorn or Rook Ceph");
 }

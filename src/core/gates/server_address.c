@@ -1,5 +1,4 @@
-/* Only a distribution knows where its nodes name a server, so the rule for this gate is the distribution's.
- */
+/* Only a distribution knows where its nodes name a server, so each has its own rule for this gate. */
 #include "core/gates/gates.h"
 
 static enum verdict

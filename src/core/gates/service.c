@@ -94,8 +94,7 @@ static bool
 belongs_on(const struct workload *set, const struct node *node)
 {
 	EACH (taint, &node->taints) {
-		/* These come and go with a node's conditions; the controller tolerates them, or waits them
-		 * out. */
+		/* These follow a node's conditions. The controller tolerates them, or waits them out. */
 		bool passing = str_starts(taint->key, "node.kubernetes.io/");
 
 		if (!passing && !str_eq(taint->effect, "PreferNoSchedule") &&

@@ -1,9 +1,10 @@
 /* The gates that a window declares. */
+#include "core/gates/site.h"
+
 #include "base/str.h"
 #include "core/cluster/steps.h"
 #include "core/facts/resource.h"
 #include "core/gates/findings.h"
-#include "core/gates/gates.h"
 
 enum {
 	CANNOT_EXECUTE = 126,
@@ -38,8 +39,8 @@ is_due(const struct context *context, const struct gate *gate)
 static enum verdict
 check_command(const struct context *context, const struct gate *gate, struct reason *why)
 {
-	const struct feed *feed = gate_need(context, SOURCE_CHECK, check_subject(context, gate), why);
-	const struct reply *reply = feed ? feed_one(feed) : NULL;
+	const struct reply *reply =
+		feed_one(gate_need(context, SOURCE_CHECK, check_subject(context, gate), why));
 
 	if (!reply)
 		return UNKNOWN;

@@ -101,7 +101,8 @@ is_declared(const struct machine *machine, const struct drift_finding *finding)
 
 /* Whether it was not there at the window's start, and nothing in the window explains it. */
 static bool
-is_news(const struct context *context, const struct machine *machine, const struct drift_finding *finding)
+is_new_drift(const struct context *context, const struct machine *machine,
+             const struct drift_finding *finding)
 {
 	const struct pairs *notes = &context->run->baseline;
 	struct drift_note then = note_read(context->pool, pairs_get(notes, key_of(context, finding))),
@@ -113,7 +114,8 @@ is_news(const struct context *context, const struct machine *machine, const stru
 	/* A CSI driver attaches and detaches these as pods move. NetBox follows the window's machines. */
 	if (str_eq(finding->kind, "unmodelled-disk") || str_eq(finding->kind, "netbox"))
 		return false;
-	/* A plan that predates a replacement collides with it once it joins; a Node outlasts its retired VM.
+	/*
+	 * A plan that predates a replacement collides with it once it joins; a Node outlasts its retired VM.
 	 */
 	if (str_eq(finding->kind, "collision") && machine && (machine_is_new(machine) || is_retired(machine)))
 		return false;
@@ -124,19 +126,19 @@ is_news(const struct context *context, const struct machine *machine, const stru
 }
 
 static void
-weigh(struct findings *findings, const struct context *context, const struct drift_finding *finding)
+check_finding(struct findings *findings, const struct context *context, const struct drift_finding *finding)
 {
 	const struct machine *machine = machine_of(context, finding->machine);
 
 	if (is_declared(machine, finding))
 		return;
 
-	bool news = is_news(context, machine, finding);
+	bool new_drift = is_new_drift(context, machine, finding);
 	const char *advice = finding->level == DRIFT_DO_NOT_APPLY ? "do not apply" : "review";
 
-	if (findings_add(findings, news ? BROKEN : DOUBTFUL, "%s: %s%s%s: %s", news ? "new drift" : advice,
-	                 str_or(finding->machine, finding->address), finding->attribute ? " " : "",
-	                 str_or(finding->attribute, ""), finding->effect))
+	if (findings_add(findings, new_drift ? BROKEN : DOUBTFUL, "%s: %s%s%s: %s",
+	                 new_drift ? "new drift" : advice, str_or(finding->machine, finding->address),
+	                 finding->attribute ? " " : "", str_or(finding->attribute, ""), finding->effect))
 		findings->why->node = machine && machine_is_old(machine) ? machine->target.name : NULL;
 }
 
@@ -146,8 +148,7 @@ check(const struct context *context, const struct machine *unused, struct reason
 	if (!context->window->terraform.plan && !context->window->terraform.command)
 		return because(why, SKIPPED, "the window names no Terraform plan");
 
-	const struct feed *feed = gate_need(context, SOURCE_TERRAFORM, NULL, why);
-	const struct drift *drift = feed ? feed_one(feed) : NULL;
+	const struct drift *drift = feed_one(gate_need(context, SOURCE_TERRAFORM, NULL, why));
 
 	if (!drift || (drift->creations.len && !gate_need(context, SOURCE_NODES, NULL, why)))
 		return UNKNOWN;
@@ -165,7 +166,7 @@ check(const struct context *context, const struct machine *unused, struct reason
 	for (enum drift_level level = DRIFT_DO_NOT_APPLY; level > DRIFT_CLEAN; level--) {
 		EACH (finding, &drifts) {
 			if (finding->level == level)
-				weigh(&findings, context, finding);
+				check_finding(&findings, context, finding);
 		}
 	}
 

@@ -1,9 +1,8 @@
-/* The versions of the cluster's nodes, as the window's replacements will change them. */
+/* These are the versions of the cluster's nodes, as the window's replacements will change them. */
 #pragma once
 
 #include "core/gates/skew.h"
 
-/* A node as the window's replacements change it. */
 struct node_version {
 	const char *name;
 	unsigned roles;
@@ -16,12 +15,12 @@ struct versions {
 	struct pool *pool;
 };
 
-/* The nodes as they are now. */
+/* Returns the nodes as they are now. */
 struct versions versions_observe(const struct context *context);
-/* Why the context's replacement cannot come next, or NULL. */
+/* Returns why the context's replacement cannot come next, or NULL. */
 const char *versions_refusal(const struct versions *versions, const struct context *context);
 /* Changes the versions as the context's replacement will. */
 void versions_replace(struct versions *versions, const struct context *context);
 
-/* What the context's new machine must fit once the replacements before its own are done. */
+/* Returns what the context's new machine must fit once the replacements before its own are done. */
 struct skew versions_skew_ahead(const struct context *context);

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "core/gates/findings.h"
 #include "core/gates/gates.h"
+#include "core/gates/observations.h"
 
 static int
 count_pods(const struct context *context, const struct replicas *replicas,
@@ -35,40 +36,40 @@ has_left_undrained(const struct context *context, const struct replicas *replica
 
 struct shortfall {
 	const char *text;
-	const struct pod *pod; /* The one at fault, or NULL. */
+	const struct pod *pod; /* It is the pod at fault, or NULL. */
 };
 
-struct survey {
+struct recovery {
 	LIST(struct shortfall) shortfalls;
 	size_t count;
 };
 
 static void
-add_workload(const struct context *context, struct survey *survey, const struct replicas *replicas)
+add_workload(const struct context *context, struct recovery *recovery, const struct replicas *replicas)
 {
 	int needed = replicas_needed(context, replicas);
 
-	survey->count++;
+	recovery->count++;
 	/* A stranded pod must not hold the removal of its Node, which is the one step that frees it. */
 	if (replicas->ready + count_pods(context, replicas, pod_is_stranded) >= needed)
 		return;
 
-	struct shortfall *shortfall = list_add(context->pool, &survey->shortfalls);
+	struct shortfall *shortfall = list_add(context->pool, &recovery->shortfalls);
 
 	shortfall->text = pool_printf(context->pool, "%s %d/%d ready: %s", replicas->key, replicas->ready,
 	                              needed, replicas_trouble(context, replicas, &shortfall->pod));
 }
 
-static struct survey
-survey_workloads(const struct context *context)
+static struct recovery
+observe_recovery(const struct context *context)
 {
 	const struct progress *progress = context->progress;
-	struct survey survey = { 0 };
+	struct recovery recovery = { 0 };
 
 	EACH (moved, &progress->moved) {
 		struct replicas replicas = replicas_find(context, moved->workload, moved->uid);
 
-		add_workload(context, &survey, &replicas);
+		add_workload(context, &recovery, &replicas);
 	}
 	EACH (hosted, &progress->hosted) {
 		if (!context->old || moved_find(&progress->moved, hosted->workload))
@@ -77,41 +78,41 @@ survey_workloads(const struct context *context)
 		struct replicas replicas = replicas_find(context, hosted->workload, hosted->uid);
 
 		if (has_left_undrained(context, &replicas))
-			add_workload(context, &survey, &replicas);
+			add_workload(context, &recovery, &replicas);
 	}
-	return survey;
+	return recovery;
 }
 
 /* What a dead node took with it is not this window's doing, and may be beyond its mending. */
 static enum verdict
 check(const struct context *context, const struct machine *machine, struct reason *why)
 {
-	struct survey survey = survey_workloads(context);
+	struct recovery recovery = observe_recovery(context);
 	bool lost = context->old && machine_is_dead(context->old) && !context->progress->moved.len;
 	struct findings findings = { why };
 
-	EACH (shortfall, &survey.shortfalls) {
+	EACH (shortfall, &recovery.shortfalls) {
 		if (!findings_add(&findings, lost ? DOUBTFUL : SETTLING, "%s", shortfall->text))
 			continue;
 		why->since_ms = context->progress->evicted_ms;
 		why->node = shortfall->pod ? shortfall->pod->fact.node : NULL;
 		why->pod = shortfall->pod ? shortfall->pod->fact.key : NULL;
 	}
-	if (!survey.count)
+	if (!recovery.count)
 		return because(why, MET, "none moved");
-	return findings_end(&findings, MET, "%zu moved and recovered", survey.count);
+	return findings_end(&findings, MET, "%zu moved and recovered", recovery.count);
 }
 
 const char *
 workloads_left_down(const struct context *context)
 {
-	struct survey survey = survey_workloads(context);
+	struct recovery recovery = observe_recovery(context);
 	struct reason why = { 0 };
 	const char *text = NULL;
 
-	if (survey.count && !gate_need_all(context, gate_workloads.sources, &why))
+	if (recovery.count && !gate_need_all(context, gate_workloads.sources, &why))
 		return pool_printf(context->pool, "not known (%s)", why.text);
-	EACH (shortfall, &survey.shortfalls)
+	EACH (shortfall, &recovery.shortfalls)
 		text = text ? pool_printf(context->pool, "%s; %s", text, shortfall->text) : shortfall->text;
 	return text_cleaned(context->pool, text);
 }

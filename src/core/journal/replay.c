@@ -1,4 +1,4 @@
-/* What each type of record does to a run. */
+/* This is what each type of record does to a run. */
 #include "core/journal/replay.h"
 
 #include "base/str.h"
@@ -103,10 +103,10 @@ on_close(const struct replay *replay)
 {
 	struct run *run = replay->run;
 	struct progress *progress = replay->progress;
-	int state = record_choice(replay->record, FIELD_RESULT, progress_state_names,
-	                          COUNT(progress_state_names));
+	int result = record_choice(replay->record, FIELD_RESULT, progress_state_names,
+	                           COUNT(progress_state_names));
 
-	progress->state = state < 0 ? PROGRESS_ABANDONED : (enum progress_state)state;
+	progress->state = result < 0 ? PROGRESS_ABANDONED : (enum progress_state)result;
 	progress->closed_ms = replay->record->at_ms;
 	progress->rollback.active = false;
 	progress->stop = (struct stop){ 0 };

@@ -9,9 +9,8 @@ struct replay {
 	const struct record *record;
 };
 
-/* These two copy a field of the record into the run's pool. */
+/* These copy a field of the record into the run's pool. replay_target copies the record's machine. */
 const char *replay_text(const struct replay *replay, struct text_field field);
-/* Returns the machine that the record is about. */
 struct target_id replay_target(const struct replay *replay);
 struct pairs replay_map(const struct replay *replay, struct map_field field);
 /* A node that the window does not name gets a state that nothing reads. */

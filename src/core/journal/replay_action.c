@@ -1,4 +1,4 @@
-/* The records of one action, from its start to its end, and what they lead the run to expect. */
+/* These replay the records of one action, from its start to its end, and set what the run expects. */
 #include "base/str.h"
 #include "core/journal/replay.h"
 
@@ -245,7 +245,7 @@ replay_take_effect(struct run *run, const struct action *action, struct target_i
 
 	expect_also(&state->expect, action->after);
 	/* Where nothing disables a machine, one that left unwiped is to be wiped before the next try. */
-	if (action->does == DOES_DELETE_NODE && progress && target_id.side == SIDE_NEW &&
+	if (action_does(action, DOES_DELETE_NODE) && progress && target_id.side == SIDE_NEW &&
 	    !progress->replacement->distro->disable)
 		state->expect.service = EXPECT_NO;
 	if (action->after.power) {
@@ -259,22 +259,22 @@ replay_end(const struct replay *replay)
 {
 	struct progress *progress = replay->progress;
 	struct action_run *action_run = &progress->action_run;
-	struct rollback_run *plan = &progress->rollback;
-	int state =
+	struct rollback_run *rollback = &progress->rollback;
+	int result =
 		record_choice(replay->record, FIELD_RESULT, action_state_names, COUNT(action_state_names));
 
-	action_run->state = state <= ACTION_RUNNING ? ACTION_CUT : (enum action_state)state;
+	action_run->state = result <= ACTION_RUNNING ? ACTION_CUT : (enum action_state)result;
 	action_run->why = str_or(replay_text(replay, FIELD_REASON), "");
 	if (action_run->state != ACTION_DONE || !action_run->call.action)
 		return;
 	replay_take_effect(replay->run, action_run->call.action, action_run->call.target_id);
-	if (action_run->call.action->does == DOES_POWER_OFF && action_run->pinned)
+	if (action_does(action_run->call.action, DOES_POWER_OFF) && action_run->pinned)
 		replay_machine(replay->run, action_run->call.target_id)->ended_boot = action_run->pinned;
 	replay_finish_step(replay, action_run->step, action_run->started_ms);
-	if (!action_run->rolls_back || plan->at >= plan->calls.len)
+	if (!action_run->rolls_back || rollback->at >= rollback->calls.len)
 		return;
-	plan->calls.at[plan->at++].took_ms = replay->record->at_ms - action_run->started_ms;
-	plan->active = !plan->rescue_only || plan->at < plan->calls.len;
+	rollback->calls.at[rollback->at++].took_ms = replay->record->at_ms - action_run->started_ms;
+	rollback->active = !rollback->rescue_only || rollback->at < rollback->calls.len;
 	for (size_t i = progress->commands.len; i--;) {
 		if (str_eq(progress->commands.at[i], action_run->call.command))
 			vec_remove(&progress->commands, i);

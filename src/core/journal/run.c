@@ -22,6 +22,27 @@ run_fini(struct run *run)
 	pool_fini(&run->pool);
 }
 
+static void
+rewind_progress(struct progress *progress, int64_t now_ms)
+{
+	progress->resumed_ms = MIN(progress->resumed_ms, now_ms);
+	progress->step_began_ms = MIN(progress->step_began_ms, now_ms);
+	progress->evicted_ms = MIN(progress->evicted_ms, now_ms);
+	progress->action_run.started_ms = MIN(progress->action_run.started_ms, now_ms);
+	EACH (sent, &progress->sent_effects) {
+		sent->sent_ms = MIN(sent->sent_ms, now_ms);
+		sent->ended_ms = MIN(sent->ended_ms, now_ms);
+	}
+}
+
+void
+run_rewind(struct run *run, int64_t now_ms)
+{
+	rewind_progress(&run->outside, now_ms);
+	EACH (progress, &run->replacements)
+		rewind_progress(progress, now_ms);
+}
+
 int
 run_check(const struct run *run, const struct window *window, struct err *err)
 {
@@ -42,59 +63,6 @@ run_check(const struct run *run, const struct window *window, struct err *err)
 		                 replacement_name(progress->replacement));
 	pool_fini(&pool);
 	return status;
-}
-
-bool
-progress_state_is_final(enum progress_state state)
-{
-	return state == PROGRESS_FINISHED || state == PROGRESS_ABANDONED;
-}
-
-bool
-progress_is_open(const struct progress *progress)
-{
-	return progress && (progress->state == PROGRESS_OPEN || progress->state == PROGRESS_ROLLING_BACK);
-}
-
-bool
-progress_is_latched(const struct progress *progress)
-{
-	return progress->stop.cause || progress->halted || progress->state == PROGRESS_ROLLING_BACK;
-}
-
-bool
-action_is_running(const struct action_run *action_run)
-{
-	return action_run->call.action && action_run->state == ACTION_RUNNING;
-}
-
-bool
-call_equals(const struct action_call *a, const struct action_call *b)
-{
-	return a->action == b->action && target_id_equals(a->target_id, b->target_id) &&
-	       str_eq(str_or(a->command, ""), str_or(b->command, ""));
-}
-
-size_t
-progress_first_sent(const struct progress *progress, const struct action_call *call, bool rolls_back)
-{
-	const struct action_run *last = &progress->action_run;
-	bool again = last->state != ACTION_DONE && last->rolls_back == rolls_back &&
-	             call_equals(&last->call, call);
-
-	return again ? last->first_sent : progress->sent_effects.len;
-}
-
-const struct sent_effect *
-progress_last_sent(const struct progress *progress, enum effect_kind kind, const char *uid, size_t first)
-{
-	for (size_t i = progress->sent_effects.len; i-- > first;) {
-		const struct sent_effect *sent = &progress->sent_effects.at[i];
-
-		if (sent->kind == kind && str_eq(sent->uid, uid))
-			return sent;
-	}
-	return NULL;
 }
 
 struct progress *
@@ -170,25 +138,50 @@ run_locate(const struct run *run, struct target_id id)
 	return NULL;
 }
 
-static void
-rewind_progress(struct progress *progress, int64_t now_ms)
+bool
+progress_state_is_final(enum progress_state state)
 {
-	progress->resumed_ms = MIN(progress->resumed_ms, now_ms);
-	progress->step_began_ms = MIN(progress->step_began_ms, now_ms);
-	progress->evicted_ms = MIN(progress->evicted_ms, now_ms);
-	progress->action_run.started_ms = MIN(progress->action_run.started_ms, now_ms);
-	EACH (sent, &progress->sent_effects) {
-		sent->sent_ms = MIN(sent->sent_ms, now_ms);
-		sent->ended_ms = MIN(sent->ended_ms, now_ms);
-	}
+	return state == PROGRESS_FINISHED || state == PROGRESS_ABANDONED;
 }
 
-void
-run_rewind(struct run *run, int64_t now_ms)
+bool
+progress_is_open(const struct progress *progress)
 {
-	rewind_progress(&run->outside, now_ms);
-	EACH (progress, &run->replacements)
-		rewind_progress(progress, now_ms);
+	return progress && (progress->state == PROGRESS_OPEN || progress->state == PROGRESS_ROLLING_BACK);
+}
+
+bool
+progress_is_latched(const struct progress *progress)
+{
+	return progress->stop.cause || progress->halted || progress->state == PROGRESS_ROLLING_BACK;
+}
+
+size_t
+progress_first_sent(const struct progress *progress, const struct action_call *call, bool rolls_back)
+{
+	const struct action_run *last = &progress->action_run;
+	bool again = last->state != ACTION_DONE && last->rolls_back == rolls_back &&
+	             call_equals(&last->call, call);
+
+	return again ? last->first_sent : progress->sent_effects.len;
+}
+
+const struct sent_effect *
+progress_last_sent(const struct progress *progress, enum effect_kind kind, const char *uid, size_t first)
+{
+	for (size_t i = progress->sent_effects.len; i-- > first;) {
+		const struct sent_effect *sent = &progress->sent_effects.at[i];
+
+		if (sent->kind == kind && str_eq(sent->uid, uid))
+			return sent;
+	}
+	return NULL;
+}
+
+bool
+action_is_running(const struct action_run *action_run)
+{
+	return action_run->call.action && action_run->state == ACTION_RUNNING;
 }
 
 bool
@@ -202,4 +195,11 @@ bool
 sent_ended(const struct sent_effect *sent, enum outcome outcome)
 {
 	return sent && sent->outcome == outcome;
+}
+
+bool
+call_equals(const struct action_call *a, const struct action_call *b)
+{
+	return a->action == b->action && target_id_equals(a->target_id, b->target_id) &&
+	       str_eq(str_or(a->command, ""), str_or(b->command, ""));
 }

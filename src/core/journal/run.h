@@ -10,9 +10,9 @@ struct identity {
 	uint64_t member_id;
 	unsigned roles;
 	struct pairs labels, taints; /* They are kept to restore its Node. A taint's key is "key:Effect". */
-	int64_t metadata_ms;
-	bool found_cordoned; /* Someone else had cordoned its Node. */
-	bool answered;       /* In a takeover, the probe of its address has heard the machine. */
+	int64_t metadata_ms;         /* Its labels, taints and cordon were pinned at this time. */
+	bool found_cordoned;         /* Someone else had cordoned its Node. */
+	bool answered;               /* In a takeover, the probe of its address has heard the machine. */
 };
 
 struct machine_state {
@@ -55,9 +55,6 @@ struct action_run {
 	uint64_t after_id;      /* This effect was the last to be sent before the action started. */
 	int64_t started_ms;     /* Each further confirmation sets this time again. */
 };
-
-/* The replacement is finished or abandoned, so it has no turn left in the window. */
-bool progress_state_is_final(enum progress_state state);
 
 struct stop {
 	const char *cause; /* It names a gate or an action. NULL means that there is no stop. */
@@ -179,8 +176,10 @@ bool run_sender_is_running(const struct run *run, uint64_t effect_id);
 /* Returns the action run that started last. It has no action if there has been none. */
 const struct action_run *run_last_action(const struct run *run);
 const struct hold *run_hold(const struct run *run, const char *node, enum effect_kind kind);
-/* Finds the progress and side of a target's ID. Returns NULL for a node that the window does not name. */
+/* Returns the progress of the replacement that names the machine, or NULL for any other node. */
 struct progress *run_locate(const struct run *run, struct target_id id);
+/* Tells whether the replacement is finished or abandoned, so that the window does no more with it. */
+bool progress_state_is_final(enum progress_state state);
 bool progress_is_open(const struct progress *progress);
 /* Tells whether a stop, a halt or a rollback keeps the replacement from going on. */
 bool progress_is_latched(const struct progress *progress);

@@ -5,6 +5,18 @@
 #define IMAGE_PREFIX "image/"
 #define PASSED_PREFIX "passed: "
 
+const char *const action_state_names[] = {
+	[ACTION_RUNNING] = "running", [ACTION_DONE] = "done", [ACTION_REFUSED] = "refused",
+	[ACTION_FAILED] = "failed",   [ACTION_CUT] = "cut",
+};
+
+const char *const progress_state_names[] = {
+	[PROGRESS_AHEAD] = "untouched",     [PROGRESS_OPEN] = "open",
+	[PROGRESS_FINISHED] = "finished",   [PROGRESS_ROLLING_BACK] = "rolling-back",
+	[PROGRESS_DEFERRED] = "deferred",   [PROGRESS_ROLLED_BACK] = "rolled-back",
+	[PROGRESS_ABANDONED] = "abandoned",
+};
+
 /* Cuts the next word from the front of `*rest`, which becomes NULL after the last. */
 static const char *
 next_word(char **rest)
@@ -73,6 +85,16 @@ record_consents(const struct record *record)
 		consents |= pairs_get(record_map(record, FIELD_CONSENTS), consent_names[bit]) ? 1U << bit : 0;
 	return consents;
 }
+
+const struct inventory_set inventory_sets[] = {
+	[INVENTORY_NODES] = { &FIELD_NODES, "Nodes" },
+	[INVENTORY_UNHEALTHY_PODS] = { &FIELD_UNHEALTHY_PODS, "Unhealthy pods" },
+	[INVENTORY_CLAIMS] = { &FIELD_CLAIMS, "PersistentVolumeClaims" },
+	[INVENTORY_ATTACHMENTS] = { &FIELD_ATTACHMENTS, "VolumeAttachments" },
+	[INVENTORY_SYSTEM_PODS] = { &FIELD_SYSTEM_PODS, "Pods in kube-system" },
+	[INVENTORY_UPGRADE_PLANS] = { &FIELD_UPGRADE_PLANS, "Upgrade Plans" },
+	[INVENTORY_ETCD] = { &FIELD_ETCD, "etcd members" },
+};
 
 void
 record_set_inventory_time(struct record *record, enum inventory_time when)
@@ -244,25 +266,3 @@ canary_failure(const char *reason)
 	return (struct canary_verdict){ str_starts(reason, "cannot ") ? CANARY_UNREACHABLE : CANARY_FAILED,
 		                        reason };
 }
-
-const char *const action_state_names[] = {
-	[ACTION_RUNNING] = "running", [ACTION_DONE] = "done", [ACTION_REFUSED] = "refused",
-	[ACTION_FAILED] = "failed",   [ACTION_CUT] = "cut",
-};
-
-const char *const progress_state_names[] = {
-	[PROGRESS_AHEAD] = "untouched",     [PROGRESS_OPEN] = "open",
-	[PROGRESS_FINISHED] = "finished",   [PROGRESS_ROLLING_BACK] = "rolling-back",
-	[PROGRESS_DEFERRED] = "deferred",   [PROGRESS_ROLLED_BACK] = "rolled-back",
-	[PROGRESS_ABANDONED] = "abandoned",
-};
-
-const struct inventory_set inventory_sets[] = {
-	[INVENTORY_NODES] = { &FIELD_NODES, "Nodes" },
-	[INVENTORY_UNHEALTHY_PODS] = { &FIELD_UNHEALTHY_PODS, "Unhealthy pods" },
-	[INVENTORY_CLAIMS] = { &FIELD_CLAIMS, "PersistentVolumeClaims" },
-	[INVENTORY_ATTACHMENTS] = { &FIELD_ATTACHMENTS, "VolumeAttachments" },
-	[INVENTORY_SYSTEM_PODS] = { &FIELD_SYSTEM_PODS, "Pods in kube-system" },
-	[INVENTORY_UPGRADE_PLANS] = { &FIELD_UPGRADE_PLANS, "Upgrade Plans" },
-	[INVENTORY_ETCD] = { &FIELD_ETCD, "etcd members" },
-};

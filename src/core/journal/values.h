@@ -7,8 +7,7 @@
 #include "core/journal/record.h"
 #include "core/spec/catalog.h"
 
-/* A call is an action on a machine: a runbook's step, a rollback's step, or one that was asked for by name.
- */
+/* A call is an action on a machine: a step of a runbook or a rollback, or one that was asked for by name. */
 struct action_call {
 	const struct action *action;
 	struct target_id target_id; /* It is zeroed for an action on the cluster. */
@@ -125,8 +124,7 @@ struct noted_images {
 	size_t len;
 };
 
-/* The baseline stores each image under "image/NODE/NAME", as "DIGEST [secret] [never]" with "-" for no
- * digest. */
+/* The baseline maps "image/NODE/NAME" to "DIGEST [secret] [never]", with "-" for no digest. */
 void baseline_add_image(struct pool *pool, struct pairs *baseline, const struct noted_image *image);
 struct noted_images baseline_images(const struct pairs *baseline, struct pool *pool);
 

@@ -1,5 +1,6 @@
-/* An action is a table row: its guards, its confirmation, its undo, and a pure function that says what comes
- * next. */
+/*
+ * An action is a table row: its guards, its confirmation, its undo, and a pure function for what comes next.
+ */
 #pragma once
 
 #include "core/spec/consent.h"
@@ -16,7 +17,9 @@ enum action_result {
 	RESULT_ASK, /* The action cannot go on until a person has answered it. */
 };
 
-/* What an action does, for the code that looks ahead through a runbook or back through the journal. */
+/*
+ * This says what an action does, for the code that looks ahead through a runbook or back through the journal.
+ */
 enum does {
 	DOES_OTHER,
 	DOES_POWER_ON,
@@ -36,7 +39,7 @@ enum does {
 	DOES_COMMAND,
 };
 
-/* The machine that a guard is evaluated on. A gate on the cluster is evaluated on none. */
+/* This names the machine that a guard is evaluated on. A gate on the cluster is evaluated on none. */
 enum guarded {
 	GUARD_TARGET,
 	GUARD_STRICT, /* It is the target, and a skip counts as unknown. */
@@ -49,7 +52,7 @@ struct guard {
 	enum guarded on;
 };
 
-/* The parts of a rollback, in their order. A takeover has another, since the new machine must go first. */
+/* These are the parts of a rollback, in their order. In a takeover the new machine goes first instead. */
 enum undo_phase {
 	UNDO_OLD_POWER,
 	UNDO_OLD_SERVICE,
@@ -63,9 +66,9 @@ enum undo_phase {
 };
 
 /*
- * How an action's work is taken back. Each function adds calls to the plan for whatever of that work still
- * stands, going by the replayed state. Actions whose work ends the same way share one undo, which then runs
- * once.
+ * An undo is how an action's work is taken back. Each function adds calls to the plan for whatever of that
+ * work still stands, going by the replayed state. Actions whose work ends the same way share one undo, which
+ * then runs once.
  */
 struct undo {
 	void (*in[UNDO_PHASE_COUNT])(struct undo_plan *plan);
@@ -80,7 +83,7 @@ struct action {
 	unsigned reads; /* These sources are fresh, and read after the confirmation, when `next` is called. */
 	struct guard guards[16];
 	const struct gate
-		*proof; /* This gate judges the action's work, so `check` shows it once it has failed. */
+		*proof; /* This gate checks the action's work, so `check` shows it once it has failed. */
 	struct expectation after; /* This is expected of the machine once the action is done. */
 
 	/* Exactly one of these two is set. */
@@ -105,15 +108,15 @@ struct action {
 
 	/* The rest may be NULL. */
 
-	/* Why the action must not start, or NULL. */
+	/* Returns why the action must not start, or NULL. */
 	const char *(*refuse)(const struct action_context *act);
-	/* Whether a runbook's step has anything to do in this window. */
+	/* Tells whether a runbook's step has anything to do in this window. */
 	bool (*applies)(const struct context *context, const struct machine *machine);
-	/* Whether the action is a way back, which no gate, latch or Lease may block. */
+	/* Tells whether the action is a way back, which no gate, latch or Lease may block. */
 	bool (*rescues)(const struct machine *machine);
-	/* Whether it would cross the point of no return. */
+	/* Tells whether it would cross the point of no return. */
 	bool (*no_return)(const struct context *context, const struct machine *machine);
-	/* Whether a person will have to confirm the machine's certificate. */
+	/* Tells whether a person will have to confirm the machine's certificate. */
 	bool (*asks_for_fingerprint)(const struct machine *machine);
 };
 
@@ -124,7 +127,7 @@ action_does(const struct action *action, enum does what)
 	return action && action->does == what;
 }
 
-/* Whether the action ends a machine's part in the cluster, and with it the use of its disks. */
+/* Tells whether the action ends a machine's part in the cluster, and with it the use of its disks. */
 static inline bool
 action_retires(const struct action *action)
 {

@@ -1,6 +1,4 @@
-/*
- * The gates, actions and distributions that exist. The layers below the catalog find them through the run.
- */
+/* The catalog lists the actions and distributions. The layers below it find them through the run. */
 #pragma once
 
 #include "core/spec/distro.h"
@@ -16,5 +14,5 @@ struct catalog {
 	for (size_t item##_index = 0, item##_more = 1; item##_more; item##_more = 0)                         \
 		for (const struct distro *item; (item = (catalog)->distro_at(item##_index++));)
 
-/* The roles that a Node has by its labels, and by the rules of the distribution that it runs. */
+/* Returns the roles that a Node has by its labels, and by the rules of the distribution that it runs. */
 unsigned catalog_node_roles(const struct catalog *catalog, const struct node *node);

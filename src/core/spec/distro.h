@@ -1,5 +1,4 @@
-/* A distribution is all that differs between the ways of running Kubernetes. doc/dev/extending.md shows how
- * to add one. */
+/* A distribution is all that differs between the ways of running Kubernetes. See doc/dev/extending.md. */
 #pragma once
 
 #include "core/spec/action.h"
@@ -7,21 +6,24 @@
 struct findings;
 struct pane_content;
 
-/* How the platforms reach a host, and through it etcd. */
+/* This is how the platforms reach a host, and through it etcd. */
 enum host_access {
 	ACCESS_NONE,  /* They do not. This is for the generic distribution alone. */
 	ACCESS_SSH,   /* The host has a shell, and a systemd unit that runs the distribution. */
 	ACCESS_TALOS, /* The host has the Talos API. */
 };
 
-/* A distribution's own rule for a generic gate on one of its machines, in place of the gate's `check`. */
+/*
+ * This is a distribution's own rule for a generic gate on one of its machines, in place of the gate's
+ * `check`.
+ */
 struct distro_rule {
 	const struct gate *gate;
 	enum verdict (*check)(const struct context *context, const struct machine *machine,
 	                      struct reason *why);
 };
 
-/* What can be true of a new machine that a rollback takes out. */
+/* Each of these can be true of a new machine that a rollback takes out. */
 enum machine_condition {
 	IS_ON = 1 << 0,         /* It may be running. */
 	IS_JOINED = 1 << 1,     /* It has a Node, or a join was sent to it. */
@@ -34,14 +36,14 @@ enum machine_condition {
 	IS_WIPEABLE = 1 << 8,   /* The distribution's `can_wipe` says so. */
 };
 
-/* One of the steps that take a new machine out. It applies if all of `when` hold, and none of `unless`. */
+/* This is one step in taking a new machine out. It applies if all of `when` hold, and none of `unless`. */
 struct removal_step {
 	const struct action *action;
 	unsigned when, unless;
 	bool may_fence; /* On a fenced machine it goes ahead although pods are left there. */
 };
 
-/* The rows that a distribution adds to a pane. Each function may be NULL. */
+/* These write the rows that a distribution adds to a pane. Each function may be NULL. */
 struct distro_pane {
 	bool (*overview)(struct pane_content *content); /* It returns whether it has set the summary. */
 	void (*facts)(struct pane_content *content);
@@ -49,8 +51,9 @@ struct distro_pane {
 };
 
 /*
- * A way of running a distribution in which a management server makes and removes the Nodes, and keeps a
- * Machine for each. That is a fact about the cluster, so it holds whichever distribution a runbook names.
+ * A variant is a way of running a distribution in which a management server makes and removes the Nodes, and
+ * keeps a Machine for each. That is a fact about the cluster, so it holds whichever distribution a runbook
+ * names.
  */
 struct distro_variant {
 	const char *title; /* It names the management server. */
@@ -64,17 +67,16 @@ struct distro_variant {
 
 	/* These are called on every variant, since a window can leave out the one that its cluster has. */
 	void (*subscribe)(const struct context *context, struct subscriber *subscriber);
-	/* Why the machine's Node must not be deleted, or NULL. */
+	/* Returns why the machine's Node must not be deleted, or NULL. */
 	const char *(*refuse_delete)(const struct context *context, const struct machine *machine);
-	/* Why the old machine can never come back, or NULL. */
+	/* Returns why the old machine can never come back, or NULL. */
 	const char *(*no_return_reason)(const struct context *context, const struct machine *old);
 };
 
 typedef struct names distro_list_fn(struct pool *pool, const struct window *window,
                                     const struct machine_spec *spec);
 
-/* A function may be NULL unless its comment says that it is needed. The generic one reads no host, and needs
- * none. */
+/* A function may be NULL unless its comment says that it is needed. The generic distribution needs none. */
 struct distro {
 	const char
 		*name; /* A runbook's `platform` gives this, and NAME-stage is the runbook of its staging. */
@@ -85,32 +87,29 @@ struct distro {
 
 	/* Nodes and hosts. */
 
-	/* Any Node's roles, given those that its labels state. It is called whatever the runbook names. */
+	/* Returns any Node's roles, given those of its labels. It is called whatever the runbook names. */
 	unsigned (*node_roles)(const struct node *node, unsigned labelled);
-	/* Whether a Node is a new machine's own. Without this function, the machine-id decides. */
+	/* Tells whether a Node is a new machine's own. Without this function, the machine-id decides. */
 	bool (*owns_node)(const struct context *context, const struct machine *machine,
 	                  const struct node *node);
-	/* Whether the host's service is up, and whether all of it is well. Both are needed. */
+	/* Tells whether the host's service is up, and whether all of it is well. Both are needed. */
 	bool (*host_is_running)(const struct host *host);
 	bool (*host_is_ready)(const struct host *host);
-	/* The systemd unit that runs a node with these roles. It is needed with ACCESS_SSH. */
+	/* Returns the systemd unit that runs a node with these roles. It is needed with ACCESS_SSH. */
 	const char *(*unit_name)(unsigned roles);
-	/* The labels ("key=value") and taints ("key=value:Effect") that its own settings give a new Node. */
+	/* These return the labels ("key=value") and taints ("key=value:Effect") that a join gives. */
 	distro_list_fn *join_labels, *join_taints;
 	const char
 		*first_boot; /* It says what a new machine boots into, if that is not its planned address. */
 	bool hides_boot_id;  /* Its hosts do not tell their boot ID. */
-	bool has_own_versions; /* A machine's `version` is the distribution's, and says nothing of Kubernetes.
-	                        */
+	bool has_own_versions; /* A machine's `version` is the distribution's, and not that of Kubernetes. */
 	bool stages_images;    /* A host can hold images before it has joined. */
 
 	/* etcd. */
 
-	/* Whether a member's name shows it to be this Node's. If unknown, its address decides. It is needed.
-	 */
+	/* Tells whether a member's name is this Node's. If unknown, its address decides. It is needed. */
 	enum answer (*names_member)(const struct node *node, const struct member *member);
-	/* The oldest etcd that a release may carry, and the one that a machine's settings put in its place.
-	 */
+	/* These return the oldest etcd that a release may carry, and the one that a machine pins. */
 	struct version (*etcd_of)(struct version release);
 	struct version (*pinned_etcd)(const struct context *context, const struct machine *joiner);
 	/* Writes the commands that read etcd on a server. */
@@ -127,7 +126,7 @@ struct distro {
 	                          struct subscriber *subscriber);
 	/* Subscribes to whatever else the current replacement needs. */
 	void (*subscribe)(const struct context *context, struct subscriber *subscriber);
-	/* The subject of SOURCE_SECRET that a join needs, or NULL. */
+	/* Returns the subject of SOURCE_SECRET that a join needs, or NULL. */
 	const char *(*join_secret)(const struct window *window);
 
 	/* Gates. Each list ends with a zeroed entry, and may be NULL. */
@@ -135,7 +134,7 @@ struct distro {
 	const struct gate *const
 		*gates; /* These are its own, which the catalog lists with the generic ones. */
 	const struct distro_rule *rules;
-	/* For node-identity: adds a finding for each leftover that would turn a new machine away. */
+	/* Adds a finding to node-identity for each leftover that would turn a new machine away. */
 	void (*check_vacancy)(struct findings *findings, const struct context *context,
 	                      const struct machine *machine);
 	/* Adds what is left to do by hand after a replacement, as a criterion's name -> the work. */
@@ -148,7 +147,7 @@ struct distro {
 	const struct action *join;    /* The verb and the key `join` mean this action. */
 	const struct action *disable; /* It keeps the service from starting. It is NULL if nothing can. */
 	const struct action *wipe;    /* It erases the machine for good. It is NULL if nothing does. */
-	/* Whether a rollback can wipe the new machine. It is needed with `wipe`. */
+	/* Tells whether a rollback can wipe the new machine. It is needed with `wipe`. */
 	bool (*can_wipe)(const struct context *context, const struct machine *machine);
 	const struct removal_step
 		*removal; /* These steps take a new machine out, in this order. They are needed. */
@@ -156,7 +155,7 @@ struct distro {
 	struct distro_pane panes[PANE_SERVICE + 1]; /* These are for the panes identity and service. */
 };
 
-/* Whether the action can be used on the distribution's machines. */
+/* Tells whether the action can be used on the distribution's machines. */
 static inline bool
 distro_offers(const struct distro *distro, const struct action *action)
 {

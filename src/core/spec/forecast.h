@@ -39,8 +39,8 @@ struct pod_forecast {
 };
 
 struct forecast {
-	LIST(struct pod_forecast)
-	pods;                /* The worst come first. A finished pod is listed only if it is stuck. */
+	/* The worst come first. A finished pod is listed only if it is stuck. */
+	LIST(struct pod_forecast) pods;
 	const char *assumed; /* This says what size a future node is assumed to have, or is NULL. */
 };
 

@@ -11,23 +11,23 @@ struct machine;
 enum verdict {
 	UNKNOWN,
 	MET,
-	DOUBTFUL, /* worth a warning, and no more */
-	SETTLING, /* unmet as the expected effect of a drain, which therefore goes on */
-	UNMET,    /* until its timeout it may still come right */
-	BROKEN,   /* waiting cannot help */
-	SKIPPED,  /* not configured, not installed, or not expected at this step */
+	DOUBTFUL, /* The fault is worth a warning, and no more. */
+	SETTLING, /* The fault is the expected effect of a drain, which therefore goes on. */
+	UNMET,    /* The fault may still come right before the gate's timeout. */
+	BROKEN,   /* Waiting cannot help. */
+	SKIPPED,  /* The subject is not configured, not installed, or not expected at this step. */
 };
 
 struct reason {
 	char text[LINE_SIZE];
-	const char *node; /* where the fault is, if a gate on the cluster can tell */
-	const char *pod;  /* "namespace/name" of the one to blame, whose log is evidence */
-	int64_t since_ms; /* when this fault began, if the facts tell */
-	int64_t seen_ms;  /* of the oldest fact used; kept by gate_need */
-	/* Not 0: a disagreement between reads, the oldest from then. BROKEN if later reads still show it. */
+	const char *node; /* The fault is on this node, if a gate on the cluster can tell. */
+	const char *pod;  /* It is the key of the pod to blame, whose log is evidence. */
+	int64_t since_ms; /* The fault began at this time, if the facts tell. */
+	int64_t seen_ms;  /* The oldest fact used is from this time. gate_need keeps it, and both flags. */
+	/* If reads disagree, the oldest is from this time. The gate is BROKEN if later reads do too. */
 	int64_t disputed_ms;
-	bool slow;    /* it rests on a slow source; the same */
-	bool loading; /* on one that is still on its first read; the same */
+	bool slow;    /* The verdict depends on a slow source. */
+	bool loading; /* The verdict depends on a source that is still on its first read. */
 };
 
 enum scope {
@@ -44,17 +44,18 @@ struct gate {
 	const char *name, *help;
 	enum pane pane;
 	enum scope scope;
-	unsigned sources; /* NEEDS(NODES) | ...: cluster-wide feeds, all fresh before `check` is called */
+	unsigned sources; /* These cluster-wide feeds are all fresh before `check` is called. */
 	int64_t timeout_ms;
-	bool unwaivable;   /* it cannot be waived */
-	bool every_change; /* as a guard it is read before each change, in a rollback too */
-	bool advice;       /* it asks whether something could be done, so "no" is not a fault of the node */
+	bool unwaivable;
+	bool every_change; /* As a guard, it is evaluated before each change, in a rollback too. */
+	bool advice;       /* It asks whether something could be done, so "no" is not a fault of the node. */
 	/* `machine` is NULL for a gate on the cluster. Every verdict gives a reason, MET too. */
 	enum verdict (*check)(const struct context *context, const struct machine *machine,
 	                      struct reason *why);
-	/* Optional: notes how things stand as the window's first replacement begins, for run.baseline. */
+	/* Notes for run.baseline how things stand as the first replacement begins. It may be NULL. */
 	void (*baseline)(const struct context *context, struct pairs *notes);
-	/* Optional: asks for the sources that only it reads. */
+	/* Subscribes to the sources that only this gate reads. It may be NULL. */
 	void (*subscribe)(const struct context *context, struct subscriber *subscriber);
-	const struct site_rule *rule; /* in place of the functions, for a gate that the window declares */
+	/* A gate that the window declares has this in place of the functions. */
+	const struct site_rule *rule;
 };

@@ -1,4 +1,4 @@
-/* The states that a gate is shown in, and the panes that show them. */
+/* A gate is shown in a state, on a pane. */
 #pragma once
 
 #include "base/mem.h"
@@ -13,9 +13,8 @@ enum state {
 	STATE_SKIP,
 };
 
-/* "unknown", "pass"... */
 extern const char *const state_names[STATE_SKIP + 1];
-/* Whether the state is pass, warn or skip. */
+/* Tells whether the state is pass, warn or skip. */
 bool state_is_go(enum state state);
 
 enum pane {
@@ -24,8 +23,7 @@ enum pane {
 	PANE_ETCD,
 	PANE_STORAGE,
 	PANE_PODS,
-	PANE_CLUSTER, /* the strip; also the number of panes that a node has */
+	PANE_CLUSTER, /* This is the strip. It is also the number of panes that a node has. */
 };
 
-/* "identity", "service", "etcd", "storage", "pods", "cluster" */
 extern const char *const pane_names[PANE_CLUSTER + 1];

@@ -1,4 +1,4 @@
-/* What the core asks the platforms to read. */
+/* A subscription is what the core asks the platforms to read. */
 #pragma once
 
 #include "core/spec/effect.h"
@@ -6,17 +6,18 @@
 struct subscription {
 	enum source source;
 	const char *subject;
-	struct target target; /* for power, host and etcd */
-	const char *line;     /* for a check */
+	struct target target; /* A machine's own sources have this. */
+	const char *line;     /* A check runs this command. */
 	/*
-	 * For a check, its environment. For the API: "cluster-uid" once pinned, and a "server" address for
-	 * each control-plane node. For the Lease: "holder", and while it is to be held "operator" and,
-	 * if one is open, "replacement"; else "release". Also "process"; the process that it "follows" as
-	 * the Lease's last taker; and "ended", unless that one's Lease must first be seen to lapse.
+	 * For a check, these are its environment. The API has "cluster-uid" once that is pinned, and a
+	 * "server" address for each control-plane node. The Lease has "holder" and "process". While it is to
+	 * be held, it has "operator" and any open "replacement", and otherwise "release". "follows" names the
+	 * process that should be its last taker, and "ended" is set unless that process's Lease must first be
+	 * seen to lapse.
 	 */
 	struct pairs values;
-	int64_t since_ms; /* the core waits for a read that began at or after this time */
-	int64_t every_ms; /* between polls; 0 for the usual */
+	int64_t since_ms; /* The core waits for a read that began at or after this time. */
+	int64_t every_ms; /* It is the time between two polls, or 0 for the usual. */
 };
 
 struct subscriptions {
@@ -30,14 +31,12 @@ struct subscriber {
 	int64_t since_ms; /* Each subscription that is added asks for a read from this time on. */
 };
 
-/* Adds a subscription unless it is there. It is valid until the next call, and its text must live in the
- * pool. */
+/* Adds a subscription unless it is there. It is valid until the next call. Its text must be in the pool. */
 struct subscription *subscribe(struct subscriber *subscriber, enum source source, const char *subject);
-/* Subscribes to one of a machine's own sources. Any but its power needs its address, and is left out without.
- */
+/* Subscribes to one of a machine's own sources. Without an address, only its power is read. */
 void subscribe_target(struct subscriber *subscriber, enum source source, const struct target *target);
 
-/* The subjects of SOURCE_SECRET, which are the secrets' keys in the window. */
+/* These are the subjects of SOURCE_SECRET, which are the secrets' keys in the window. */
 #define SECRET_TOKEN "rke2.token"
 #define SECRET_REGISTRATION "rancher.registration"
 #define SECRET_WEBHOOK "webhook"

@@ -1,4 +1,4 @@
-/* Tells one machine from every other. A name cannot, since the two machines of a takeover share theirs. */
+/* A target's ID tells machines apart. A name cannot, since the two machines of a takeover share theirs. */
 #pragma once
 
 #include "core/spec/window.h"
@@ -7,8 +7,7 @@
 struct target_id {
 	enum side side; /* This is its side in the replacement that names it. Any other node has none. */
 	const char *name;
-	const char *text; /* "old/worker-1" or "node/server-2" is how the journal and the store's subjects
-	                     spell it. */
+	const char *text; /* The journal and the store spell it as "old/worker-1" or "node/server-2". */
 };
 
 /* Both copy what they are given into the pool. NULL gives a zeroed ID. */

@@ -39,7 +39,7 @@ check_cluster(struct core *core, struct verdicts *verdicts)
 	}
 	EACH_FACT (struct node, node, feed_all(context_feed(context, SOURCE_NODES))) {
 		const struct machine *machine = context_machine_named(context, node->meta.name);
-		size_t known = core->evaluator.taken.len;
+		size_t known = core->evaluator.cache.len;
 
 		for (size_t i = 0; (gate = window_gate_at(core->window, i)); i++) {
 			if (gate_applies_to(gate, machine) && !gate->advice)
@@ -47,7 +47,7 @@ check_cluster(struct core *core, struct verdicts *verdicts)
 				            core->now_ms, vec_add(verdicts));
 		}
 		/* Or each node would search through the results of all before it. */
-		core->evaluator.taken.len = known;
+		core->evaluator.cache.len = known;
 	}
 }
 
@@ -195,7 +195,7 @@ static void
 review_replacement(struct review *review, const struct progress *progress)
 {
 	struct core *core = review->core;
-	size_t known = core->evaluator.taken.len;
+	size_t known = core->evaluator.cache.len;
 	struct pool pool = { 0 };
 	struct context context;
 
@@ -208,7 +208,7 @@ review_replacement(struct review *review, const struct progress *progress)
 	review_gate(review, &context, &gate_secrets, NULL);
 	review_gate(review, &context, &gate_permissions, NULL);
 	review_gate(review, &context, &gate_webhook, NULL);
-	core->evaluator.taken.len = known;
+	core->evaluator.cache.len = known;
 	pool_fini(&pool);
 }
 

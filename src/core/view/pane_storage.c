@@ -1,7 +1,7 @@
 /* The node's CSI drivers, what is attached to it, and the claims of its pods. */
 #include "base/str.h"
 #include "core/cluster/pods.h"
-#include "core/gates/gates.h"
+#include "core/gates/observations.h"
 #include "core/gates/resources.h"
 #include "core/view/panes.h"
 
