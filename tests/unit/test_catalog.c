@@ -103,7 +103,8 @@ a_distribution_gives_what_is_needed(void **state)
 		expect(distro, distro->title && distro->article);
 		expect(distro, distro->access != ACCESS_NONE);
 		expect(distro, distro->host_is_running && distro->host_is_ready);
-		expect(distro, distro->names_member);
+		expect(distro, distro->names_member && distro->remove_member_command);
+		expect(distro, distro->subscribe_machine && distro->join);
 		expect(distro, distro->access != ACCESS_SSH || distro->unit_name);
 		expect(distro, !distro->wipe || distro->can_wipe);
 	}
@@ -120,6 +121,29 @@ a_distribution_offers_the_actions_that_it_names(void **state)
 			if (!distro_offers(distro, step->action))
 				fail_msg("%s does not offer %s", distro->name, step->action->name);
 		}
+	}
+}
+
+static bool
+is_strictly_guarded(const struct action *action, const char *gate)
+{
+	for (const struct guard *guard = action->guards; guard->gate; guard++) {
+		if (guard->on == GUARD_STRICT && str_eq(guard->gate->name, gate))
+			return true;
+	}
+	return false;
+}
+
+static void
+a_join_proves_the_machine_first_and_can_be_undone(void **state)
+{
+	EACH_DISTRO (distro, &builtin_catalog) {
+		if (distro == &distro_generic)
+			continue;
+		expect(distro, action_does(distro->join, DOES_JOIN) && distro->join->undo);
+		expect(distro, is_strictly_guarded(distro->join, "host-identity"));
+		expect(distro, is_strictly_guarded(distro->join, "node-identity"));
+		expect(distro, is_strictly_guarded(distro->join, "join-config"));
 	}
 }
 
@@ -148,6 +172,7 @@ main(void)
 		cmocka_unit_test(the_generic_distribution_comes_first),
 		cmocka_unit_test(a_distribution_gives_what_is_needed),
 		cmocka_unit_test(a_distribution_offers_the_actions_that_it_names),
+		cmocka_unit_test(a_join_proves_the_machine_first_and_can_be_undone),
 		cmocka_unit_test(a_distribution_ships_a_runbook_for_staging),
 	};
 

@@ -3,9 +3,12 @@
 #include "core/actions/actions.h"
 #include "core/distro/generic.h"
 #include "core/distro/rke2/rke2.h"
+#include "core/distro/systemd.h"
 #include "core/distro/talos/talos.h"
 #include "core/gates/gates.h"
 
+/* The generic distribution comes first. A new one goes last, since a refusal names the first that would do.
+ */
 static const struct distro *const distros[] = {
 	&distro_generic,
 	&distro_rke2,

@@ -69,8 +69,8 @@ struct pod_placement {
 	int rank;
 	struct pod_placement *next_replica;
 
-	const struct pod_placement
-		*leader;   /* The pod has a node because it can follow this affinity target. */
+	/* The pod has a node because it can follow this affinity target. */
+	const struct pod_placement *leader;
 	bool starts_group; /* The pod is the first of a group with affinity for itself to start elsewhere. */
 	bool can_go_first; /* The pod has room near the old node, so it can leave before its targets. */
 
@@ -79,8 +79,8 @@ struct pod_placement {
 	bool unblocks;      /* Some other pod is sure of a node only if this pod goes last. */
 
 	struct pod_forecast forecast;
-	struct pod_forecast
-		budget_wait; /* A budget may yet let the pod go. Only a worse outcome hides this. */
+	/* A budget may yet let the pod go. Only a worse outcome hides this. */
+	struct pod_forecast budget_wait;
 };
 
 /* Returns the pod's placement, which is made at the first call. */

@@ -82,8 +82,8 @@ struct action {
 	int64_t timeout_ms;
 	unsigned reads; /* These sources are fresh, and read after the confirmation, when `next` is called. */
 	struct guard guards[16];
-	const struct gate
-		*proof; /* This gate checks the action's work, so `check` shows it once it has failed. */
+	/* This gate checks the action's work, so `check` shows it once it has failed. */
+	const struct gate *proof;
 	struct expectation after; /* This is expected of the machine once the action is done. */
 
 	/* Exactly one of these two is set. */

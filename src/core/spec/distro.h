@@ -76,13 +76,18 @@ struct distro_variant {
 typedef struct names distro_list_fn(struct pool *pool, const struct window *window,
                                     const struct machine_spec *spec);
 
-/* A function may be NULL unless its comment says that it is needed. The generic distribution needs none. */
+/*
+ * A member may be left out unless its comment says that it is needed, which test_catalog checks. The generic
+ * distribution reads no host, so it needs only `name`, `restore_needs` and `removal`.
+ */
 struct distro {
-	const char
-		*name; /* A runbook's `platform` gives this, and NAME-stage is the runbook of its staging. */
+	/* These four are needed. A runbook's `platform` gives the name, and NAME-stage is its staging's
+	 * runbook. */
+	const char *name;
 	const char *title;   /* This is its name in a sentence: "RKE2". */
 	const char *article; /* "a" or "an" goes before the title. */
 	enum host_access access;
+
 	const struct distro_variant *variant;
 
 	/* Nodes and hosts. */
@@ -99,9 +104,9 @@ struct distro {
 	const char *(*unit_name)(unsigned roles);
 	/* These return the labels ("key=value") and taints ("key=value:Effect") that a join gives. */
 	distro_list_fn *join_labels, *join_taints;
-	const char
-		*first_boot; /* It says what a new machine boots into, if that is not its planned address. */
-	bool hides_boot_id;  /* Its hosts do not tell their boot ID. */
+	/* It says what a new machine boots into, if that is not its planned address. */
+	const char *first_boot;
+	bool hides_boot_id;    /* Its hosts do not tell their boot ID. */
 	bool has_own_versions; /* A machine's `version` is the distribution's, and not that of Kubernetes. */
 	bool stages_images;    /* A host can hold images before it has joined. */
 
@@ -114,14 +119,14 @@ struct distro {
 	struct version (*pinned_etcd)(const struct context *context, const struct machine *joiner);
 	/* Writes the commands that read etcd on a server. */
 	void (*etcd_commands)(struct pane_content *content, const struct machine *server);
-	const char *remove_member_command; /* An operator would type this, followed by the member's ID. */
-	const char *restore_needs;         /* A restore needs this besides a snapshot. */
+	const char *remove_member_command; /* An operator types this before a member's ID. It is needed. */
+	const char *restore_needs;         /* A restore takes this besides a snapshot. It is needed. */
 	bool node_takes_member;            /* Deleting a Node removes its member. */
 	bool picks_leader;                 /* A leader steps down without naming the next. */
 
 	/* Sources. */
 
-	/* Subscribes to what tells who one of a replacement's two machines is. */
+	/* Subscribes to what tells who one of a replacement's two machines is. It is needed. */
 	void (*subscribe_machine)(const struct context *context, const struct machine *machine,
 	                          struct subscriber *subscriber);
 	/* Subscribes to whatever else the current replacement needs. */
@@ -131,8 +136,8 @@ struct distro {
 
 	/* Gates. Each list ends with a zeroed entry, and may be NULL. */
 
-	const struct gate *const
-		*gates; /* These are its own, which the catalog lists with the generic ones. */
+	/* These are its own, which the catalog lists with the generic ones. */
+	const struct gate *const *gates;
 	const struct distro_rule *rules;
 	/* Adds a finding to node-identity for each leftover that would turn a new machine away. */
 	void (*check_vacancy)(struct findings *findings, const struct context *context,
@@ -144,13 +149,13 @@ struct distro {
 
 	/* These are its own, and the generic ones with `needs_host` that work on its hosts. */
 	const struct action *const *actions;
-	const struct action *join;    /* The verb and the key `join` mean this action. */
+	const struct action *join;    /* The verb and the key `join` mean this action. It is needed. */
 	const struct action *disable; /* It keeps the service from starting. It is NULL if nothing can. */
 	const struct action *wipe;    /* It erases the machine for good. It is NULL if nothing does. */
 	/* Tells whether a rollback can wipe the new machine. It is needed with `wipe`. */
 	bool (*can_wipe)(const struct context *context, const struct machine *machine);
-	const struct removal_step
-		*removal; /* These steps take a new machine out, in this order. They are needed. */
+	/* These steps take a new machine out, in this order. They are needed. */
+	const struct removal_step *removal;
 
 	struct distro_pane panes[PANE_SERVICE + 1]; /* These are for the panes identity and service. */
 };

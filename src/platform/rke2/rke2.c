@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "core/spec/distro.h"
 #include "core/spec/rke2.h"
 #include "platform/rke2/report.h"
 #include "platform/rke2/settings.h"
@@ -336,6 +337,15 @@ run_etcd_change(struct operation *op)
 	          (struct ssh_request){ .timeout_ms = CHANGE_MS, .done = on_etcd_changed, .arg = op });
 }
 
+/* RKE2's units and paths would be wrong on the hosts of any other distribution that is reached over SSH. */
+static bool
+is_for_another_distro(const struct rke2 *rke2)
+{
+	const struct distro *distro = window_distro(rke2->pollers.env->window);
+
+	return distro && distro->access == ACCESS_SSH && !str_eq(distro->name, "rke2");
+}
+
 static bool
 rke2_send(void *self, const struct effect *effect)
 {
@@ -354,9 +364,10 @@ rke2_send(void *self, const struct effect *effect)
 		[EFFECT_CLEAR_IMAGES] = images_change,
 	};
 
-	if (runs[effect->kind])
-		operation_start(self, effect, runs[effect->kind]);
-	return runs[effect->kind] != NULL;
+	if (!runs[effect->kind] || is_for_another_distro(self))
+		return false;
+	operation_start(self, effect, runs[effect->kind]);
+	return true;
 }
 
 static struct source_reader *
@@ -369,7 +380,8 @@ rke2_subscribe(void *self, const struct subscription *subscription, struct feed 
 		[SOURCE_SECRET] = { .read = read_secret },
 	};
 
-	if (subscription->source == SOURCE_SECRET && str_eq(subscription->subject, SECRET_WEBHOOK))
+	if (is_for_another_distro(self) ||
+	    (subscription->source == SOURCE_SECRET && str_eq(subscription->subject, SECRET_WEBHOOK)))
 		return NULL;
 	return kinds[subscription->source].read
 	               ? poller_start(self, &kinds[subscription->source], subscription, feed)

@@ -5,6 +5,7 @@
  */
 #include <ctype.h>
 
+#include "core/catalog.h"
 #include "core/facts/labels.h"
 #include "tests/unit/sim/rules.h"
 
@@ -68,8 +69,7 @@ rules_note(struct sim *sim, size_t index)
 	case RECORD_END:
 		oracle->calls_left -= oracle->calls_left && str_eq(record_text(record, FIELD_RESULT), "done");
 		if (str_eq(record_text(record, FIELD_RESULT), "done") &&
-		    (str_eq(record_text(record, FIELD_ACTION), "join") ||
-		     str_eq(record_text(record, FIELD_ACTION), "apply")))
+		    action_does(action_find(record_text(record, FIELD_ACTION)), DOES_JOIN))
 			oracle->joined =
 				1 + cluster_find_target(sim->cluster, record_text(record, FIELD_MACHINE));
 		break;

@@ -3,15 +3,10 @@
 #include "base/str.h"
 #include "core/actions/actions.h"
 #include "core/distro/rke2/rancher.h"
+#include "core/distro/systemd.h"
 #include "core/gates/findings.h"
 #include "core/gates/gates.h"
 #include "core/spec/rke2.h"
-
-static bool
-host_is_running(const struct host *host)
-{
-	return str_eq(host->service.state, "active");
-}
 
 static const char *
 unit_name(unsigned roles)
@@ -80,30 +75,10 @@ check_node_password(struct findings *findings, const struct context *context, co
 static void
 subscribe_machine(const struct context *context, const struct machine *machine, struct subscriber *subscriber)
 {
-	/* Otherwise, in a takeover, the other machine would answer. */
-	if (machine_may_be_on(context, machine))
-		subscribe_target(subscriber, SOURCE_HOST, &machine->target);
-	if (machine->target.address && (machine->side == SIDE_NEW || context->replacement->takeover))
-		subscribe(subscriber, SOURCE_ADDRESS, machine->target.address);
+	systemd_subscribe(context, machine, subscriber);
 	if (machine->side == SIDE_NEW)
 		subscribe(subscriber, SOURCE_RESOURCES, password_subject(context, machine->target.name));
 }
-
-static const struct removal_step removal[] = {
-	{ &action_cordon, IS_DRAINABLE },
-	{ &action_delete_pod, IS_DRAINABLE | HAS_STUCK_POD },
-	{ &action_drain, IS_DRAINABLE },
-	/* A member may vote though its kubelet is gone. It is removed, by name, before its power is cut. */
-	{ &action_move_leader, IS_VOTER },
-	{ &action_remove_member, IS_VOTER, .may_fence = true },
-	{ &action_disable, IS_ENABLED, .may_fence = true },
-	{ &action_power_off, IS_ON, .may_fence = true },
-	/* A learner that was still running would only add itself again. */
-	{ &action_remove_member, IS_MEMBER, .unless = IS_VOTER },
-	{ &action_out_of_service, IS_FENCED },
-	{ &action_delete_node, IS_JOINED },
-	{ 0 },
-};
 
 static const struct gate *const gates[] = { &gate_all_nodes, NULL };
 
@@ -124,8 +99,8 @@ const struct distro distro_rke2 = {
 	.access = ACCESS_SSH,
 	.variant = &variant_rancher,
 
-	.host_is_running = host_is_running,
-	.host_is_ready = host_is_running,
+	.host_is_running = systemd_is_running,
+	.host_is_ready = systemd_is_running,
 	.unit_name = unit_name,
 	.join_labels = join_labels,
 	.join_taints = join_taints,
@@ -150,7 +125,7 @@ const struct distro distro_rke2 = {
 	.actions = actions,
 	.join = &action_join,
 	.disable = &action_disable,
-	.removal = removal,
+	.removal = systemd_removal,
 
 	.panes[PANE_SERVICE].facts = rke2_write_references,
 };

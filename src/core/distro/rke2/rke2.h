@@ -4,7 +4,7 @@
 #include "core/spec/distro.h"
 
 extern const struct distro distro_rke2;
-extern const struct action action_join, action_disable, action_stage_images;
+extern const struct action action_join, action_stage_images;
 extern const struct gate gate_all_nodes;
 
 /* These are its rules for the gates of the same names. */

@@ -1,8 +1,7 @@
-/* RKE2's unit on a host: joining, and stopping it for good. */
+/* Joins a host: writes RKE2's settings and starts its unit, or registers it with Rancher. */
 #include "base/str.h"
 #include "core/actions/etcd.h"
 #include "core/actions/handover.h"
-#include "core/actions/occupancy.h"
 #include "core/actions/undo.h"
 #include "core/distro/rke2/join.h"
 #include "core/distro/rke2/rancher.h"
@@ -89,56 +88,4 @@ const struct action action_join = {
 	.next = join_next,
 	.describe = join_describe,
 	.refuse = join_refusal,
-};
-
-static enum action_result
-disable_next(struct action_context *act)
-{
-	const struct machine *machine = act->machine;
-	const struct feed *feed = machine_feed(act->context, machine, SOURCE_HOST);
-	const struct host *host = machine_fact(act->context, machine, SOURCE_HOST);
-	const struct sent_effect *last = action_last_sent(act, EFFECT_DISABLE, machine->target.name);
-
-	if (sent_ended(last, OUTCOME_DONE) || machine_power(act->context, machine) == ANSWER_NO)
-		return RESULT_DONE;
-	if (feed->seen_ms < act->since_ms)
-		return action_wait(act, "reading %s", machine->target.name);
-	if (host && !host->service.enabled &&
-	    (!host->service.state || str_eq(host->service.state, "inactive")))
-		return RESULT_DONE;
-	if (host)
-		return action_send(act, (struct effect){ .kind = EFFECT_DISABLE }, NULL);
-	/* Its power is cut next, which is all that can be done for a host out of reach. */
-	if (act->run->call.fences || machine_is_dead(machine) ||
-	    (act->run->rolls_back && feed->state == FEED_IMPOSTOR))
-		return RESULT_DONE;
-	return action_wait(act, "cannot reach %s: %s", machine->target.name, feed->error);
-}
-
-static void
-disable_describe(const struct action_context *act, struct preview *preview)
-{
-	preview_line(preview, TONE_PLAIN, "Stops RKE2 on %s, and keeps it from starting at boot.",
-	             act->machine->target.name);
-	preview_line(preview, TONE_DIM, "Its containers run on until it is powered off.");
-	if (etcd_member_of(&act->context->etcd, act->machine))
-		preview_line(preview, TONE_WARN, "Once its etcd member stops, nothing starts it again.");
-	preview_votes(act, preview, VOTE_SILENCED);
-}
-
-static const struct undo undo_disable = { .in[UNDO_OLD_SERVICE] = undo_enable_old };
-
-const struct action action_disable = {
-	.name = "disable",
-	.help = "Stop an empty node's RKE2 unit, now and at boot.",
-	.scope = ON_OLD | ON_NEW,
-	.confirmation = CONFIRM_NAME,
-	.timeout_ms = MINUTES(3),
-	.guards = { { &gate_etcd_quorum, GUARD_MEMBER }, { &gate_host_identity } },
-	.after = { .service = EXPECT_NO },
-	.needs_host = true,
-	.undo = &undo_disable,
-	.next = disable_next,
-	.describe = disable_describe,
-	.refuse = occupancy_refusal,
 };
