@@ -76,10 +76,7 @@ staging_derive(struct window *window, struct err *err)
 
 	*list_add(pool, &awaited) = staging_gate;
 	EACH (replacement, &window->replacements) {
-		/* A machine whose host is not read is skipped, so any staging runbook will do for it. */
-		const struct distro *distro = replacement->distro->access == ACCESS_NONE
-		                                      ? distro_find("rke2")
-		                                      : replacement->distro;
+		const struct distro *distro = catalog_host_distro(&builtin_catalog, replacement->distro);
 		const char *path =
 			data_find(pool, "runbooks", pool_printf(pool, "%s-stage", distro->name), err);
 		struct runbook runbook;

@@ -96,10 +96,10 @@ static void
 a_distribution_gives_what_is_needed(void **state)
 {
 	EACH_DISTRO (distro, &builtin_catalog) {
-		expect(distro, distro->removal && distro->removal->action);
-		expect(distro, distro->restore_needs);
 		if (distro == &distro_generic)
 			continue;
+		expect(distro, distro->removal && distro->removal->action);
+		expect(distro, distro->restore_needs);
 		expect(distro, distro->title && distro->article);
 		expect(distro, distro->access != ACCESS_NONE);
 		expect(distro, distro->host_is_running && distro->host_is_ready);

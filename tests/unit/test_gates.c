@@ -201,6 +201,21 @@ a_long_list_is_awaited_while_it_advances(void **state)
 	store_fini(&store);
 }
 
+/* A control plane's host is read whatever the runbook names, so the core must know what to make of it. */
+static void
+a_runbook_without_a_platform_still_judges_a_host(void **state)
+{
+	struct fixture *f = fixture_drain_only(fixture_new(), "worker-1");
+	const struct context *context = fixture_context(f);
+	struct host host = { .service.state = "active" };
+
+	assert_ptr_equal(f->replacement->distro, &distro_generic);
+	assert_true(context->distro->host_is_running && context->distro->host_is_running(&host));
+	assert_true(context->distro->host_is_ready && context->distro->host_is_ready(&host));
+	assert_non_null(context->distro->title);
+	fixture_free(f);
+}
+
 static void
 the_manual_lists_every_gate(void **state)
 {
@@ -243,6 +258,7 @@ main(void)
 		cmocka_unit_test(without_news_every_stop_gate_is_unknown),
 		cmocka_unit_test(a_first_read_outlasts_a_short_timeout),
 		cmocka_unit_test(a_long_list_is_awaited_while_it_advances),
+		cmocka_unit_test(a_runbook_without_a_platform_still_judges_a_host),
 		cmocka_unit_test(the_manual_lists_every_gate),
 	};
 

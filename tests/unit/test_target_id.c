@@ -48,8 +48,8 @@ odd_text_never_names_a_side(void **state)
 		struct target_id id;
 	} rows[] = {
 		{ "", { 0 } },
-		{ "old", { 0 } },
-		{ "worker-1", { 0 } },
+		{ "old", { SIDE_NONE, "old", "node/old" } },
+		{ "worker-1", { SIDE_NONE, "worker-1", "node/worker-1" } },
 		{ "/", { SIDE_NONE, "", "node/" } },
 		{ "/old/a", { SIDE_NONE, "old/a", "node/old/a" } },
 		{ "OLD/a", { SIDE_NONE, "a", "node/a" } },

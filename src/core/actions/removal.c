@@ -131,7 +131,7 @@ remove_new_machine(struct undo_plan *plan)
 	if (conditions & IS_DRAINABLE && plan->shown)
 		name_outages(plan);
 	note_leftovers(plan, conditions);
-	for (const struct removal_step *step = context->replacement->distro->removal; step->action; step++) {
+	for (const struct removal_step *step = context->distro->removal; step->action; step++) {
 		if ((conditions & step->when) == step->when && !(conditions & step->unless))
 			undo_add(plan, step->action, context->successor)->fences =
 				step->may_fence && conditions & IS_FENCED;

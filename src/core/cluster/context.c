@@ -8,14 +8,13 @@ context_init(struct context *context, struct pool *pool, const struct store *sto
              const struct window *window, const struct run *run, const struct progress *progress,
              int64_t now_ms)
 {
-	const struct distro *distro = window_distro(window);
 
 	*context = (struct context){
 		.pool = pool,
 		.store = store,
 		.window = window,
 		.run = run,
-		.distro = distro ? distro : run->catalog->distro_at(0),
+		.distro = catalog_host_distro(run->catalog, window_distro(window)),
 		.progress = progress,
 		.replacement = progress->replacement,
 		.now_ms = now_ms,

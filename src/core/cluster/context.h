@@ -27,9 +27,9 @@ struct context {
 	const struct store *store;
 	const struct window *window;
 	const struct run *run;
-	const struct distro *distro;           /* It is the window's, or else the generic one. */
-	const struct distro_variant *variant;  /* It makes and removes the Nodes, or is NULL. */
-	const struct progress *progress;       /* It is never NULL. */
+	const struct distro *distro;          /* The cluster's hosts run this. It is never the generic one. */
+	const struct distro_variant *variant; /* It makes and removes the Nodes, or is NULL. */
+	const struct progress *progress;      /* It is never NULL. */
 	const struct replacement *replacement; /* It is NULL outside any replacement. */
 	const struct machine *old, *successor; /* Each is NULL where there is no such side. */
 	LIST(struct machine) machines;         /* The window names these. */

@@ -1,4 +1,7 @@
-/* A runbook that names no distribution gets this one, which knows only the Kubernetes API and the power. */
+/*
+ * This is the distribution of a runbook that names none. It has no rules, actions or rows of its own, and the
+ * hosts of its machines are not read.
+ */
 #pragma once
 
 #include "core/spec/distro.h"

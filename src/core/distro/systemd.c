@@ -51,7 +51,7 @@ static void
 disable_describe(const struct action_context *act, struct preview *preview)
 {
 	preview_line(preview, TONE_PLAIN, "Stops %s on %s, and keeps it from starting at boot.",
-	             machine_distro(act->context, act->machine)->title, act->machine->target.name);
+	             act->context->distro->title, act->machine->target.name);
 	preview_line(preview, TONE_DIM, "Its containers run on until it is powered off.");
 	if (etcd_member_of(&act->context->etcd, act->machine))
 		preview_line(preview, TONE_WARN, "Once its etcd member stops, nothing starts it again.");

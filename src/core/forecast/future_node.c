@@ -91,7 +91,7 @@ static void
 add_labels(struct pool *pool, struct node *object, const struct context *context, const struct node *old)
 {
 	struct pairs *labels = &object->meta.labels;
-	struct names configured = registered(pool, context, context->replacement->distro->join_labels);
+	struct names configured = registered(pool, context, context->distro->join_labels);
 	unsigned roles = context->successor->target.roles;
 
 	for (size_t i = 0; old && i < old->meta.labels.len; i++) {
@@ -124,7 +124,7 @@ add_labels(struct pool *pool, struct node *object, const struct context *context
 static void
 add_taints(struct pool *pool, struct node *object, const struct context *context, const struct node *old)
 {
-	struct names configured = registered(pool, context, context->replacement->distro->join_taints);
+	struct names configured = registered(pool, context, context->distro->join_taints);
 
 	EACH (taint, &context->successor->target.spec->taints)
 		*list_add(pool, &object->taints) = *taint;

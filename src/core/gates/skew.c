@@ -59,7 +59,7 @@ oldest_etcd(const struct context *context, const struct machine *joiner)
 struct skew
 skew_for(const struct context *context, const struct machine *joiner)
 {
-	const struct distro *distro = joiner ? machine_distro(context, joiner) : context->distro;
+	const struct distro *distro = context->distro;
 	struct skew skew = { .etcd_of = distro->etcd_of };
 
 	if (joiner && machine_is_new(joiner) && distro->pinned_etcd)

@@ -97,7 +97,8 @@ versions_refusal(const struct versions *versions, const struct context *context)
 
 	struct skew skew = versions_skew(versions, context);
 
-	if (skew_check(&skew, version, roles, context->old, &why) == BROKEN)
+	if (skew_check(&skew, version, machine_has_host(context->successor) ? roles : roles & ~ROLE_ETCD,
+	               context->old, &why) == BROKEN)
 		return pool_str(versions->pool, why.text);
 	if (roles & ROLE_CONTROL_PLANE && laggard &&
 	    version.minor - laggard->version.minor > KUBELET_MINORS_BEHIND)

@@ -80,6 +80,7 @@ on_begin(const struct replay *replay)
 		.sent_effects = { progress->sent_effects.at, progress->sent_effects.len },
 		.sent_before = progress->sent_effects.len,
 		.commands = progress->commands,
+		.files = progress->files,
 		.earlier = run->latest == progress ? progress->earlier : run->latest,
 		.state_before = progress->state,
 	};

@@ -147,6 +147,8 @@ replay_intent(const struct replay *replay)
 	if (sent->before.member == EXPECT_NO && effect_traits[kind].unsettles.service == EXPECT_SAME)
 		state->expect.member = EXPECT_NO;
 	count_landed(progress, sent, 1);
+	progress->files.edits += kind == EFFECT_WRITE_BLOCK;
+	progress->files.renders += kind == EFFECT_RENDER && progress->files.edits;
 	state->power_touched |= effect_traits[kind].unsettles.power != EXPECT_SAME;
 	if (kind == EFFECT_REMOVE_CANARY)
 		sent->verdict = canary_verdict_read(sent->basis);
@@ -215,6 +217,21 @@ note_not_done(const struct replay *replay, const struct sent_effect *sent)
 	expect->member = settled(expect->member, unsettled.member, sent->before.member);
 }
 
+/* A render that failed or was interrupted may have written some files, so only one that never ran is
+ * forgotten. */
+static void
+note_files(struct file_changes *files, const struct sent_effect *sent)
+{
+	if (sent->kind == EFFECT_WRITE_BLOCK && sent->outcome == OUTCOME_FAILED && files->edits)
+		files->edits--;
+	if (sent->kind == EFFECT_RESTORE_BLOCK && sent->outcome == OUTCOME_DONE)
+		files->edits = 0;
+	if (sent->kind == EFFECT_RENDER && sent->outcome == OUTCOME_NOT_NOW && files->edits && files->renders)
+		files->renders--;
+	if (sent->kind == EFFECT_RENDER && sent->outcome == OUTCOME_DONE && !files->edits)
+		files->renders = 0;
+}
+
 void
 replay_outcome(const struct replay *replay)
 {
@@ -229,6 +246,7 @@ replay_outcome(const struct replay *replay)
 		count_landed(replay->progress, sent, 1);
 		sent->text = str_or(replay_text(replay, FIELD_TEXT), "");
 		sent->ended_ms = replay->record->at_ms;
+		note_files(&replay->progress->files, sent);
 		if (sent->outcome == OUTCOME_DONE)
 			note_done(replay, sent);
 		else if (sent->outcome != OUTCOME_UNKNOWN)
@@ -246,7 +264,7 @@ replay_take_effect(struct run *run, const struct action *action, struct target_i
 	expect_also(&state->expect, action->after);
 	/* Where nothing disables a machine, one that left unwiped is to be wiped before the next try. */
 	if (action_does(action, DOES_DELETE_NODE) && progress && target_id.side == SIDE_NEW &&
-	    !progress->replacement->distro->disable)
+	    progress->replacement->distro->wipe && !progress->replacement->distro->disable)
 		state->expect.service = EXPECT_NO;
 	if (action->after.power) {
 		state->power_touched = true;

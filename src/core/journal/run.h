@@ -76,6 +76,12 @@ struct rollback_run {
 	int64_t started_ms;
 };
 
+/* What a replacement has done to the site's files, in any try, and has not taken back. */
+struct file_changes {
+	int edits;   /* These writes may have been made. */
+	int renders; /* These may have carried a write into the rendered files. */
+};
+
 struct progress {
 	const struct replacement *replacement; /* It is NULL for actions outside any replacement. */
 	enum progress_state state;
@@ -99,6 +105,7 @@ struct progress {
 	struct pairs agreed;      /* It holds the losses that have been consented to, by their keys. */
 	int64_t evicted_ms;       /* The latest eviction was at this time. */
 	struct names commands;    /* These commands were sent, in this order, and are not undone. */
+	struct file_changes files;
 
 	struct pairs found;      /* It maps a target's ID to "cordoned" or "open", as the try began. */
 	uint64_t effects_before; /* This effect was the last to be sent before the try began. */

@@ -15,3 +15,15 @@ catalog_node_roles(const struct catalog *catalog, const struct node *node)
 		roles = distro->node_roles ? distro->node_roles(node, roles) : roles;
 	return roles ? roles : ROLE_WORKER;
 }
+
+const struct distro *
+catalog_host_distro(const struct catalog *catalog, const struct distro *named)
+{
+	if (named && named->access != ACCESS_NONE)
+		return named;
+	EACH_DISTRO (distro, catalog) {
+		if (distro->access == ACCESS_SSH)
+			return distro;
+	}
+	abort();
+}

@@ -16,3 +16,9 @@ struct catalog {
 
 /* Returns the roles that a Node has by its labels, and by the rules of the distribution that it runs. */
 unsigned catalog_node_roles(const struct catalog *catalog, const struct node *node);
+
+/*
+ * Returns the distribution that hosts are taken to run: `named`, unless that is NULL or the generic one. Any
+ * host that is read then is read over SSH, so the first distribution that is reached that way stands in.
+ */
+const struct distro *catalog_host_distro(const struct catalog *catalog, const struct distro *named);

@@ -78,7 +78,7 @@ typedef struct names distro_list_fn(struct pool *pool, const struct window *wind
 
 /*
  * A member may be left out unless its comment says that it is needed, which test_catalog checks. The generic
- * distribution reads no host, so it needs only `name`, `restore_needs` and `removal`.
+ * distribution needs only `name`, since `context->distro` is never that one.
  */
 struct distro {
 	/* These four are needed. A runbook's `platform` gives the name, and NAME-stage is its staging's

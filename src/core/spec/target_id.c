@@ -31,7 +31,8 @@ target_id_parse(struct pool *pool, const char *text)
 	char *name = pool_str(pool, text);
 	enum side side = side_parse(strsep(&name, "/"));
 
-	return target_id_make(pool, side, name);
+	/* Text without a slash still names a machine, so that a waiver on it cannot count for the cluster. */
+	return name ? target_id_make(pool, side, name) : target_id_make(pool, SIDE_NONE, str_or(text, NULL));
 }
 
 bool

@@ -118,14 +118,14 @@ report_failure(struct watch *watch, int64_t at_ms)
 }
 
 static void
-fail(struct watch *watch, const struct http_reply *reply, struct err cause)
+fail(struct watch *watch, const struct http_reply *reply, long status, struct err cause)
 {
 	struct kube *kube = watch->reader.kube;
 
 	back_off(watch, reply);
 	watch->absent = false;
 	watch->failure = cause;
-	watch->forbidden = reply->status == 403;
+	watch->forbidden = status == 403;
 	/* The probe has the better word for a lost server, and renews credentials. */
 	if (reply->error || reply->status == 401) {
 		watch->lost_ms = kube_now(kube);
@@ -256,7 +256,7 @@ on_page(void *arg, const struct http_reply *reply, json_t *json)
 	} else if (reply->status == 410 || (reply->status == 429 && watch->backoff_ms < SECONDS(2))) {
 		back_off(watch, reply);
 	} else {
-		fail(watch, reply,
+		fail(watch, reply, reply->status,
 		     call_ok(reply) ? (struct err){ "the list cannot be read" } : call_cause(reply, json));
 	}
 }
@@ -290,7 +290,7 @@ on_watch_ended(void *arg, const struct http_reply *reply, json_t *json)
 		struct err cause;
 
 		err_format(&cause, "the watch ended with %ld: %s", code, watch->error.message);
-		fail(watch, reply, cause);
+		fail(watch, reply, code, cause);
 	} else if (lasted || (code == 429 && watch->backoff_ms < SECONDS(2)) || call_ok(reply)) {
 		/* Routine, but the next connection may lead elsewhere: it resumes after a probe. */
 		watch->lost_ms = kube_now(watch->reader.kube);
@@ -298,7 +298,7 @@ on_watch_ended(void *arg, const struct http_reply *reply, json_t *json)
 		if (!lasted)
 			back_off(watch, reply);
 	} else {
-		fail(watch, reply, call_cause(reply, json));
+		fail(watch, reply, code, call_cause(reply, json));
 	}
 }
 

@@ -119,6 +119,31 @@ test_a_wiped_machine_that_someone_started_is_powered_off(void **state)
 }
 
 static void
+test_a_block_from_an_earlier_try_is_restored(void **state)
+{
+	struct sim *sim = sim_at("talos-add", "apply");
+
+	/* The stop is not the new machine's fault, so the first rollback keeps the machine and its block. */
+
+	expect_ok(sim_start_step(sim));
+	expect_ok(sim_settle(sim));
+	cluster_switch_power(sim->cluster, machine("server-2"), false);
+	sim_wait(sim, 150);
+	cluster_switch_power(sim->cluster, machine("server-2"), true);
+	sim_wait(sim, 60);
+	expect_in(sim_view(sim)->banner.note, "worker-3 stays");
+	expect_ok(sim_roll_back(sim));
+	expect(sim->cluster->machines[machine("worker-3")].has_block);
+
+	expect_ok(sim_start_step(sim));
+	sim_wait(sim, 10);
+	expect_ok(sim_roll_back(sim));
+	expect_in(sim_trace(sim), "restore-block worker-3, render");
+	expect_ok(mismatch_when_rolled_back(sim));
+	sim_free(sim);
+}
+
+static void
 test_a_twin_is_read_again_before_a_power_on(void **state)
 {
 	struct sim *sim = sim_at("worker-takeover", "power-on");
@@ -368,6 +393,7 @@ main(void)
 		cmocka_unit_test(test_a_fenced_node_that_someone_started_is_drained),
 		cmocka_unit_test(test_a_deletion_is_not_sent_again_once_the_machine_is_on),
 		cmocka_unit_test(test_a_node_that_outlives_its_machine_in_rancher_is_deleted),
+		cmocka_unit_test(test_a_block_from_an_earlier_try_is_restored),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -83,24 +83,12 @@ static void
 restore_talconfig(struct undo_plan *plan)
 {
 	const struct progress *progress = plan->context->progress;
-	bool written = false, stale = false;
 
 	if (!plan->context->successor || !(plan->removes_new || new_machine_is_out(plan->context)))
 		return;
-
-	for (size_t i = progress->sent_before; i < progress->sent_effects.len; i++) {
-		const struct sent_effect *sent = &progress->sent_effects.at[i];
-		bool done = sent->outcome == OUTCOME_DONE;
-
-		written |= sent->kind == EFFECT_WRITE_BLOCK && sent->outcome != OUTCOME_FAILED;
-		written &= !(sent->kind == EFFECT_RESTORE_BLOCK && done);
-		/* One that was interrupted or failed may have written some files. */
-		if (sent->kind == EFFECT_RENDER && sent->outcome != OUTCOME_NOT_NOW)
-			stale = written || (stale && !done);
-	}
-	if (written)
+	if (progress->files.edits)
 		undo_add(plan, &action_restore_block, plan->context->successor);
-	if (stale)
+	if (progress->files.renders)
 		undo_add(plan, &action_render, NULL);
 }
 
