@@ -408,7 +408,7 @@ const char *
 fixture_password_subject(struct fixture *fixture, const char *node)
 {
 	return pool_printf(
-		&fixture->window.pool,
+		&fixture->pool,
 		"/api/v1/namespaces/kube-system/secrets?fieldSelector=metadata.name%%3D%s.node-password.rke2",
 		node);
 }

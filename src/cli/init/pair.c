@@ -118,6 +118,7 @@ entry_for(struct draft *draft, const struct node *node, const struct listed_mach
 	struct entry entry = { .node = node, .replacement.old.name = node ? node->meta.name : NULL };
 	struct replacement *replacement = &entry.replacement;
 
+	replacement->distro = distro_find("any");
 	if (listed) {
 		entry.notes = listed->notes;
 		replacement->successor = listed->machine;
