@@ -127,7 +127,7 @@ a_distribution_offers_the_actions_that_it_names(void **state)
 static bool
 is_strictly_guarded(const struct action *action, const char *gate)
 {
-	for (const struct guard *guard = action->guards; guard->gate; guard++) {
+	for (const struct guard *guard = action ? action->guards : NULL; guard && guard->gate; guard++) {
 		if (guard->on == GUARD_STRICT && str_eq(guard->gate->name, gate))
 			return true;
 	}

@@ -71,6 +71,14 @@ node_stray_attachment(const struct context *context, const char *node)
 	return NULL;
 }
 
+/* A pod that tolerates the cordon may still land elsewhere, so it gets one drain in each try. */
+static bool
+has_yet_to_be_evicted(const struct context *context, const struct machine *machine, const struct pod *pod)
+{
+	return machine->side == SIDE_OLD && !context->progress->drained.len && pod_role(pod) == POD_REPLICA &&
+	       !pod_is_pinned(context, pod);
+}
+
 /* A kubelet that is out of reach never reports the end of a pod, so waiting for that would never end. */
 static const char *
 pod_in_the_way(const struct context *context, const struct machine *machine, const struct pod *pod)
@@ -81,7 +89,7 @@ pod_in_the_way(const struct context *context, const struct machine *machine, con
 		return machine_unreachable(context, machine)
 		               ? NULL
 		               : pool_printf(context->pool, "%s is still shutting down there", pod->fact.key);
-	if (pod_came_back(context, pod))
+	if (pod_came_back(context, pod) && !has_yet_to_be_evicted(context, machine, pod))
 		return pod_holds_machine(context, pod);
 	return pool_printf(context->pool, "%s still runs there: drain it first", pod->fact.key);
 }

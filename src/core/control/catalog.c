@@ -174,9 +174,9 @@ distro_find(const char *name)
 const struct distro *
 action_distro(const struct action *action)
 {
-	size_t i = 0;
-
-	while (!distro_offers(distros[i], action))
-		i++;
-	return distros[i];
+	EACH_DISTRO (distro, &builtin_catalog) {
+		if (distro_offers(distro, action))
+			return distro;
+	}
+	abort();
 }

@@ -3,7 +3,6 @@
 #include "base/text.h"
 #include "core/cluster/machine.h"
 #include "core/control/lease.h"
-#include "core/control/state.h"
 
 enum {
 	MOST_QUERIES = 8,

@@ -116,6 +116,8 @@ on_close(const struct replay *replay)
 	progress->left_down = replay_text(replay, FIELD_DOWN);
 	if (progress->state != PROGRESS_FINISHED)
 		progress->step = 0;
+	else if (progress->replacement)
+		progress->step = progress->replacement->steps.len;
 	/* Another try starts without this one's waivers and extensions, though they stay on show. */
 	EACH (override, &run->overrides) {
 		if (override->during == progress && progress->state == PROGRESS_ROLLED_BACK)
@@ -200,9 +202,29 @@ on_halt(const struct replay *replay)
 	replay->progress->halt_of_lease = record_is_about_lease(replay->record);
 }
 
+/* Whether the step that was done last awaited gates, and no step that always applies comes after it. */
+static bool
+has_passed_last_gates(const struct progress *progress)
+{
+	const struct replacement *replacement = progress->replacement;
+
+	if (!replacement || !progress->step || replacement->steps.at[progress->step - 1].action)
+		return false;
+	for (size_t i = progress->step; i < replacement->steps.len; i++) {
+		const struct step *step = &replacement->steps.at[i];
+
+		if (step->action || !(step->roles || step->if_dead))
+			return false;
+	}
+	return true;
+}
+
 static void
 on_resume(const struct replay *replay)
 {
+	/* What those gates showed before the pause says nothing of the finish that follows it. */
+	if (has_passed_last_gates(replay->progress))
+		replay->progress->step--;
 	replay->progress->stop = (struct stop){ 0 };
 	replay->progress->halted = NULL;
 	replay->progress->resumed_ms = replay->progress->step_began_ms = replay->record->at_ms;

@@ -119,9 +119,16 @@ rules_check_record(struct sim *sim, const struct record *record)
 			rules_note_workloads(sim, rules_machine(sim, SIDE_OLD));
 	} else if (record->type == RECORD_ROLLBACK) {
 		rules_check_plan(sim, record);
-	} else if (record->type == RECORD_CLOSE && str_eq(record_text(record, FIELD_RESULT), "finished")) {
-		rules_check_finish(sim, record);
+	} else if (record->at_ms == sim->cluster->now_ms) {
+		rules_check_verdict(sim, record);
 	}
+}
+
+void
+rules_check_verdict(struct sim *sim, const struct record *record)
+{
+	if (record->type == RECORD_CLOSE && str_eq(record_text(record, FIELD_RESULT), "finished"))
+		rules_check_finish(sim, record);
 }
 
 const struct replacement *

@@ -60,6 +60,22 @@ has_failing_pod(const struct fake_cluster *cluster, enum app app)
 	return false;
 }
 
+/* A replica that is older than the pod and fails already says nothing about the pod's successor. */
+static bool
+has_only_older_failing_peers(const struct fake_cluster *cluster, const struct fake_pod *pod)
+{
+	int peers = 0;
+
+	EACH_POD (other, cluster) {
+		if (other != pod && other->app == pod->app && !other->deleting) {
+			if (other->ready || !other->running || other->created_ms >= pod->created_ms)
+				return false;
+			peers++;
+		}
+	}
+	return peers == apps[pod->app].replicas - 1;
+}
+
 /*
  * No successor could start before the pod has gone. For several replicas a person must have overruled the
  * refusal, unless a takeover is rolled back, whose old machine cannot return until the new one has left.
@@ -88,7 +104,7 @@ rules_check_eviction(struct sim *sim, const struct fake_pod *pod)
 	if (rules_is_waived(sim, "workloads") || rules_is_unseen(sim, pod->changed_ms) ||
 	    rules_is_unseen(sim, cluster->apps[pod->app].failed_ms))
 		return;
-	if (!outage_is_unavoidable(sim, pod->app))
+	if (!outage_is_unavoidable(sim, pod->app) && !has_only_older_failing_peers(cluster, pod))
 		rules_broken(sim, "successor: %s, the last ready pod of its workload, is evicted", pod->name);
 	else if (!cluster->history.outage_shown[pod->app])
 		rules_broken(sim, "successor: no dialog called the eviction of %s an outage", pod->name);
@@ -118,7 +134,11 @@ may_stay(const struct sim *sim, const struct fake_pod *pod)
 	                 sim->cluster->history.baselines[pod->at][pod->app].evicted;
 	bool after_dialog = pod->created_ms >= sim->oracle.confirmed_ms - WATCH_FRESH_MS;
 
-	return pod->app == APP_CNI || (came_back && !apps[pod->app].storage && (pod->shown || after_dialog));
+	/* In a rollback the plan is the dialog, and it names the workload. */
+	bool in_plan = sim->oracle.calls_left && sim->cluster->history.outage_shown[pod->app];
+
+	return pod->app == APP_CNI ||
+	       (came_back && !apps[pod->app].storage && (pod->shown || after_dialog || in_plan));
 }
 
 /* A machine that is out of reach is fenced with its pods on it; any other machine is emptied first. */

@@ -118,8 +118,11 @@ flush(struct sim *sim)
 	core_take_outbox(sim->core, &outbox);
 	if (sim->options.read_only && outbox.records.len + outbox.effects.len)
 		rules_broken(sim, "a read-only core gave records or effects");
-	EACH (record, &outbox.records)
+	EACH (record, &outbox.records) {
 		*vec_add(&sim->journal) = *record;
+		if (sim->disk_full)
+			rules_check_verdict(sim, record);
+	}
 	outbox.records.len = 0;
 	if (!sim->disk_full) {
 		write_and_send(sim, &outbox);

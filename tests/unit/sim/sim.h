@@ -153,6 +153,8 @@ void rules_note_dialog(struct sim *sim, const struct view_proposal *proposal, un
 void rules_note_banner(struct sim *sim, const struct view_banner *banner);
 /* For a record as it is written, and not on a replay. */
 void rules_check_record(struct sim *sim, const struct record *record);
+/* A finish is judged when the core gives it, although a full disk may hold its record back. */
+void rules_check_verdict(struct sim *sim, const struct record *record);
 void rules_check(struct sim *sim, const struct change *change);
 void rules_broken(struct sim *sim, const char *format, ...) PRINTF(2, 3);
 /* A change that was applied twice on the way there or twice on the way back, or NULL. */

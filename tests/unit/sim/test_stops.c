@@ -175,6 +175,30 @@ test_a_dialog_does_not_outlast_its_replacement(void **state)
 	sim_free(sim);
 }
 
+static void
+test_a_resume_just_before_the_finish_reads_the_last_gates_again(void **state)
+{
+	struct checkpoints checkpoints = { 0 };
+	struct sim *whole = sim_at("worker", "delete-node"), *sim = whole;
+
+	sim_collect(whole, &checkpoints);
+	expect_ok(sim_run_to(whole, NULL));
+	EACH (checkpoint, &checkpoints) {
+		if (sim == whole && whole->journal.at[checkpoint->records - 1].type == RECORD_PASS)
+			sim = sim_restore(checkpoint, false);
+	}
+	expect(sim != whole);
+	expect_standing("HALTED");
+	cluster_switch_power(sim->cluster, machine("worker-3"), false);
+	sim_wait(sim, 15);
+	expect_ok(sim_resume(sim));
+	sim_wait(sim, 60);
+	expect_standing("STOP");
+	sim_free(sim);
+	sim_free(whole);
+	vec_fini(&checkpoints);
+}
+
 int
 main(void)
 {
@@ -189,6 +213,7 @@ main(void)
 		cmocka_unit_test(test_a_full_disk_refuses_the_change),
 		cmocka_unit_test(test_a_failed_command_stops_and_is_undone),
 		cmocka_unit_test(test_a_dialog_does_not_outlast_its_replacement),
+		cmocka_unit_test(test_a_resume_just_before_the_finish_reads_the_last_gates_again),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

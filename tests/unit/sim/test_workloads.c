@@ -320,6 +320,26 @@ test_an_unready_pod_gets_no_tick(void **state)
 	sim_free(sim);
 }
 
+static void
+test_a_pod_that_tolerates_the_cordon_is_evicted_once_all_the_same(void **state)
+{
+	struct sim *sim = sim_at("worker", "power-off");
+
+	/* The first try has moved every other pod, so the second finds only this one. */
+	expect_ok(sim_roll_back(sim));
+	EACH_APP (app, sim->cluster) {
+		if (app != APP_CNI && pods_on(sim->cluster, app, machine("worker-1")))
+			pods_uninstall(sim->cluster, app);
+	}
+	pods_deploy(sim->cluster, APP_OPERATOR, machine("worker-1"));
+	sim_wait(sim, 10);
+	expect_ok(sim_run_to(sim, "drain"));
+	sim_wait(sim, 10);
+	expect_in(sim_do(sim, "power-off", "worker-1", NULL), "operator-1 still runs there: drain it first");
+	expect_ok(sim_run_to(sim, NULL));
+	sim_free(sim);
+}
+
 int
 main(void)
 {
@@ -339,6 +359,7 @@ main(void)
 		cmocka_unit_test(test_a_loss_without_consent_stops_the_first_change),
 		cmocka_unit_test(test_a_consent_does_not_cover_a_later_loss),
 		cmocka_unit_test(test_an_unready_pod_gets_no_tick),
+		cmocka_unit_test(test_a_pod_that_tolerates_the_cordon_is_evicted_once_all_the_same),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
