@@ -127,8 +127,12 @@ rules_check_record(struct sim *sim, const struct record *record)
 void
 rules_check_verdict(struct sim *sim, const struct record *record)
 {
+	const char *written = sim->oracle.replacement;
+
+	sim->oracle.replacement = record_text(record, FIELD_REPLACEMENT);
 	if (record->type == RECORD_CLOSE && str_eq(record_text(record, FIELD_RESULT), "finished"))
 		rules_check_finish(sim, record);
+	sim->oracle.replacement = written;
 }
 
 const struct replacement *
