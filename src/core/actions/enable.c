@@ -103,7 +103,7 @@ old_is_awaited(const struct undo_plan *plan)
 	/* A rescue has powered it on, and did not wait for it. */
 	bool booting = context->old->state->power_touched && progress_is_open(context->progress);
 	bool takes_pods_back = plan->removes_new && !context->replacement->takeover &&
-	                       (context->successor->node || new_machine_conditions(context) & IS_DRAINABLE);
+	                       (context->successor->node || new_machine_is_drainable(context));
 
 	return (booting || takes_pods_back) && !is_ready_since_boot(context->old);
 }

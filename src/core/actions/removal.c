@@ -8,9 +8,10 @@ enum {
 	MOST_NAMED = 3,
 };
 
-static bool
-has_joined(const struct machine *successor)
+bool
+new_machine_has_joined(const struct context *context)
 {
+	const struct machine *successor = context->successor;
 	const struct expectation *expect = &successor->state->expect;
 
 	return successor->node || expect->service != EXPECT_NO || expect->node != EXPECT_NO ||
@@ -18,9 +19,10 @@ has_joined(const struct machine *successor)
 }
 
 /* A Node that has not been read yet is not out of reach. */
-static bool
-may_be_drained(const struct context *context, const struct machine *successor)
+bool
+new_machine_is_drainable(const struct context *context)
 {
+	const struct machine *successor = context->successor;
 	bool unread = !feed_fresh(context_feed(context, SOURCE_NODES), context->now_ms) &&
 	              successor->state->expect.node != EXPECT_NO;
 
@@ -40,17 +42,18 @@ has_stuck_pod(const struct context *context, const struct machine *machine)
 bool
 new_machine_is_out(const struct context *context)
 {
-	return !has_joined(context->successor) && context->successor->state->expect.power == EXPECT_NO;
+	return !new_machine_has_joined(context) && context->successor->state->expect.power == EXPECT_NO;
 }
 
-unsigned
+/* Returns the set of enum machine_condition that holds for the new machine. */
+static unsigned
 new_machine_conditions(const struct context *context)
 {
 	const struct machine *machine = context->successor;
 	const struct distro *distro = machine_distro(context, machine);
 	const struct expectation *expect = &machine->state->expect;
 	const struct member_status *status = etcd_member_of(&context->etcd, machine);
-	bool joined = has_joined(machine), drainable = may_be_drained(context, machine);
+	bool joined = new_machine_has_joined(context), drainable = new_machine_is_drainable(context);
 	bool is_member = machine->target.roles & ROLE_ETCD && (expect->member != EXPECT_NO || status);
 	const struct {
 		enum machine_condition condition;

@@ -26,7 +26,8 @@ extern const struct undo undo_new_machine;
 /* Starts the old machine's service again where that is needed, and waits until its Node is Ready. */
 void undo_enable_old(struct undo_plan *plan);
 
-/* Returns the set of enum machine_condition that holds for the replacement's new machine. */
-unsigned new_machine_conditions(const struct context *context);
+/* These two tell IS_JOINED and IS_DRAINABLE of the replacement's new machine. */
+bool new_machine_has_joined(const struct context *context);
+bool new_machine_is_drainable(const struct context *context);
 /* Whether the new machine has neither joined nor been powered on, or has been taken out again. */
 bool new_machine_is_out(const struct context *context);

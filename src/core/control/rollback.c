@@ -27,7 +27,7 @@ power_server_on(struct undo_plan *plan, const struct machine *server)
 	bool has_twin = server->side == SIDE_OLD && context->replacement->takeover;
 
 	if (has_twin && machine_power(context, context->successor) != ANSWER_NO) {
-		if (new_machine_conditions(context) & IS_JOINED)
+		if (new_machine_has_joined(context))
 			return;
 		undo_add(plan, &action_power_off, context->successor);
 	}
@@ -81,7 +81,7 @@ new_must_go(const struct context *context, bool asked, bool past_return)
 	/* Nothing would come back in its place, so only a join that has failed is cleared. */
 	if (past_return)
 		return !blameless && !new_is_sound(context) && context->progress->state != PROGRESS_FINISHED;
-	return !blameless || context->replacement->takeover || !(new_machine_conditions(context) & IS_JOINED);
+	return !blameless || context->replacement->takeover || !new_machine_has_joined(context);
 }
 
 /* Runs each function that any action's undo has for this phase, once. */
