@@ -137,3 +137,15 @@ send_next(struct sim *sim)
 		sim_wait(sim, 1);
 	expect(sim->in_flight.len == 1);
 }
+
+void
+expect_way_back_after_lost_removal(struct sim *sim)
+{
+	send_next(sim);
+	sim->in_flight.len = 0;
+	sim_restart(sim, false);
+	sim_wait(sim, 1);
+	expect_in(sim_propose(sim, REQUEST_ROLLBACK, NULL, NULL, NULL), "not known yet");
+	expect_ok(sim_roll_back(sim));
+	expect_ok(mismatch_when_rolled_back(sim));
+}

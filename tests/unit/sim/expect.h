@@ -28,6 +28,8 @@ void expect_text(struct sim *sim, const char *found, const char *wanted, bool wh
 struct sim *sim_at(const char *scenario, const char *action);
 /* Starts the next step, and returns once its change has been sent and has not arrived. */
 void send_next(struct sim *sim);
+/* The next step is a removal. It never arrives, pitwall is killed, and the rollback must then still work. */
+void expect_way_back_after_lost_removal(struct sim *sim);
 
 /* How the first replacement must leave the cluster. Each gives NULL, or what differs. */
 const char *mismatch_when_finished(struct sim *sim);

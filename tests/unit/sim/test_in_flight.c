@@ -23,13 +23,7 @@ test_a_removal_that_never_arrived_leaves_the_way_back(void **state)
 {
 	struct sim *sim = sim_at("server-takeover", "remove-member");
 
-	send_next(sim);
-	sim->in_flight.len = 0;
-	sim_restart(sim, false);
-	sim_wait(sim, 1);
-	expect_in(sim_propose(sim, REQUEST_ROLLBACK, NULL, NULL, NULL), "not known yet");
-	expect_ok(sim_roll_back(sim));
-	expect_ok(mismatch_when_rolled_back(sim));
+	expect_way_back_after_lost_removal(sim);
 	sim_free(sim);
 }
 
