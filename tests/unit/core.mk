@@ -17,9 +17,12 @@ tests_unit_test_gates_pods_LDADD = $(core_libs)
 tests_unit_test_gate_images_SOURCES = tests/unit/test_gate_images.c $(fixture_sources)
 tests_unit_test_gate_images_LDADD = $(core_libs)
 
-check_PROGRAMS += tests/unit/test_gates_site
-TESTS += tests/unit/test_gates_site
-tests_unit_test_gates_site_SOURCES = tests/unit/test_gates_site.c $(fixture_sources)
+site_tests = tests/unit/test_gates_site tests/unit/test_gates_storage
+check_PROGRAMS += $(site_tests)
+TESTS += $(site_tests)
+tests_unit_test_gates_storage_SOURCES = tests/unit/test_gates_storage.c $(fixture_sources)
+tests_unit_test_gates_storage_LDADD = $(core_libs)
+tests_unit_test_gates_site_SOURCES = tests/unit/test_gates_site.c tests/unit/site_fixture.h $(fixture_sources)
 tests_unit_test_gates_site_LDADD = $(core_libs)
 
 check_PROGRAMS += tests/unit/test_gates_talos

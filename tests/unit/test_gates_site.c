@@ -1,57 +1,12 @@
 /* The gates on other systems: their objects carry the upstream field names. */
 #include "core/actions/actions.h"
 #include "core/cluster/canary.h"
-#include "core/cluster/inventory.h"
-#include "core/gates/observations.h"
-#include "core/gates/resources.h"
-#include "tests/unit/gate_cases.h"
+#include "tests/unit/site_fixture.h"
 
 #define RANCHER_CLUSTERS "/apis/management.cattle.io/v3/clusters"
 #define RANCHER_NODES "/apis/management.cattle.io/v3/namespaces/c-abcde/nodes"
 #define KURED "/apis/apps/v1/namespaces/kube-system/daemonsets?fieldSelector=metadata.name%3Dkured"
 #define VMS "virtualization/virtual-machines/"
-#define FORBIDDEN "forbidden: user \"alex\" cannot list resource"
-#define ADD(f, subject, name, ...)                                                                           \
-	fixture_add_resource(f, SOURCE_RESOURCES, subject, name, FIELDS(__VA_ARGS__))
-
-static struct fixture *
-read_all(struct fixture *f)
-{
-	static const char *const subjects[] = { UPGRADE_PLANS,     DNS_SLICES,       LONGHORN_VOLUMES,
-		                                LONGHORN_REPLICAS, LONGHORN_ENGINES, CEPH_CLUSTERS };
-
-	for (size_t i = 0; i < COUNT(subjects); i++)
-		fixture_feed(f, SOURCE_RESOURCES, subjects[i]);
-	return f;
-}
-
-static struct fixture *
-begun(void)
-{
-	struct fixture *f = read_all(worker());
-
-	controllers_note_nodes(fixture_context(f), &f->progress->found);
-	f->progress->found = pairs_copy(&f->pool, &f->progress->found);
-	return f;
-}
-
-static struct fixture *
-ahead(void)
-{
-	return read_all(fixture_replace(fixture_new(), "worker-1", "worker-4"));
-}
-
-static struct sent_effect *
-last(struct fixture *f, enum effect_kind kind, const char *node, int64_t ago_ms)
-{
-	struct sent_effect *sent = list_add(&f->pool, &f->progress->sent_effects);
-
-	*sent = (struct sent_effect){
-		f->progress->sent_effects.len, kind, node, NODE(f, node)->meta.uid, .outcome = OUTCOME_DONE,
-		.ended_ms = AGO(ago_ms)
-	};
-	return sent;
-}
 
 static void
 kured(struct fixture *f, const char *lock)
@@ -206,78 +161,6 @@ netbox(void **state)
 	    fixture_stale(f, SOURCE_NETBOX, VMS "new"));
 }
 
-static struct fixture *
-volume(struct fixture *f, const char *volume_state, const char *first, const char *second,
-       const char *second_failed)
-{
-	ADD(f, LONGHORN_VOLUMES, "lh/pvc-1", "spec.numberOfReplicas", "2", "status.state", volume_state);
-	ADD(f, LONGHORN_REPLICAS, "lh/a", "spec.volumeName", "pvc-1", "spec.nodeID", first, "spec.healthyAt",
-	    "then");
-	ADD(f, LONGHORN_REPLICAS, "lh/b", "spec.volumeName", "pvc-1", "spec.nodeID", second, "spec.healthyAt",
-	    "then", "spec.failedAt", second_failed);
-	return f;
-}
-
-static void
-rebuilding(struct fixture *f)
-{
-	ADD(f, LONGHORN_ENGINES, "lh/e", "spec.volumeName", "pvc-1",
-	    "status.rebuildStatus.tcp://10.42.0.1:1.isRebuilding", "true",
-	    "status.rebuildStatus.tcp://10.42.0.1:1.progress", "37");
-}
-
-static void
-ceph(struct fixture *f, const char *health, const char *detail)
-{
-	ADD(f, CEPH_CLUSTERS, "rook/ceph", "status.ceph.health", health,
-	    pool_printf(&f->pool, "status.ceph.details.%s.message", detail), detail);
-}
-
-static void
-storage(void **state)
-{
-	struct table table = { &gate_storage_redundancy, "old", begun };
-
-	ROW(SKIPPED, "no Longhorn", (void)0);
-	ROW(MET, "1 Longhorn volume", volume(f, "attached", "worker-1", "worker-2", ""),
-	    NODE(f, "worker-1")->cordoned = true);
-	ROW(DOUBTFUL, "last healthy replica of pvc-1", volume(f, "detached", "worker-1", "worker-2", "now"));
-	ROW(UNMET, "last healthy replica", volume(f, "detached", "worker-1", "worker-2", "now"),
-	    NODE(f, "worker-1")->cordoned = true);
-	ROW(UNMET, "last healthy replica", volume(f, "detached", "worker-1", "gone", ""),
-	    NODE(f, "worker-1")->cordoned = true);
-	ROW(UNMET, "last healthy replica", volume(f, "detached", "worker-1", "worker-1", ""),
-	    NODE(f, "worker-1")->cordoned = true);
-	ROW(UNMET, "last healthy replica", volume(f, "attached", "worker-1", "worker-2", ""),
-	    f->progress->evicted_ms = AGO(1), NODE(f, "worker-1")->cordoned = true,
-	    NODE(f, "worker-2")->ready = ANSWER_UNKNOWN);
-	ROW(UNMET, "1 of 2 replicas healthy", volume(f, "attached", "worker-2", "worker-3", "now"));
-	ROW(DOUBTFUL, "1 of 2", volume(f, "detached", "worker-2", "worker-3", "now"));
-	ROW(UNMET, "rebuilding, at 37%", rebuilding(volume(f, "attached", "worker-2", "worker-3", "now")));
-	ROW(DOUBTFUL, "rebuilding", rebuilding(volume(f, "attached", "worker-2", "worker-1", "now")),
-	    f->progress->evicted_ms = AGO(1));
-	ROW(UNKNOWN, "no news", volume(f, "attached", "worker-1", "worker-2", ""),
-	    fixture_stale(f, SOURCE_RESOURCES, LONGHORN_REPLICAS));
-	ROW(MET, "HEALTH_OK", ADD(f, CEPH_CLUSTERS, "rook/ceph", "status.ceph.health", "HEALTH_OK"));
-	ROW(UNKNOWN, "no recent health",
-	    ADD(f, CEPH_CLUSTERS, "rook/ceph", "status.ceph.health", "HEALTH_OK", "status.ceph.lastChecked",
-	        "2027-01-15T07:40:00Z"));
-	ROW(DOUBTFUL, "RECENT_CRASH", ceph(f, "HEALTH_WARN", "RECENT_CRASH"));
-	ROW(UNMET, "PG_DEGRADED", ceph(f, "HEALTH_WARN", "PG_DEGRADED"));
-	ROW(UNMET, "OSD_DOWN", ceph(f, "HEALTH_WARN", "OSD_DOWN"));
-	ROW(DOUBTFUL, "PG_DEGRADED", ceph(f, "HEALTH_WARN", "PG_DEGRADED"), f->progress->evicted_ms = AGO(1));
-	ROW(UNMET, "HEALTH_ERR", ceph(f, "HEALTH_ERR", "OSD_FULL"), f->progress->evicted_ms = AGO(1));
-	ROW(DOUBTFUL, "the data of rook/osd-0 ends",
-	    fixture_set(f, &fixture_add_pod(f, "rook/osd-0", "worker-1", NULL)->meta.labels, "app",
-	                "rook-ceph-osd"));
-
-	table.given = ahead;
-	ROW(DOUBTFUL, "1 of 2", volume(f, "attached", "worker-2", "worker-3", "now"));
-	ROW(DOUBTFUL, "1 of 2", fixture_begin(volume(f, "attached", "worker-2", "worker-3", "now")));
-	ROW(UNMET, "rebuilding", rebuilding(volume(f, "attached", "worker-2", "worker-3", "now")));
-	ROW(DOUBTFUL, "OSD_DOWN", ceph(f, "HEALTH_WARN", "OSD_DOWN"), fixture_begin(f));
-}
-
 static void
 probed(struct fixture *f, const char *node, const char *history)
 {
@@ -401,7 +284,6 @@ main(void)
 		cmocka_unit_test(dns),
 		cmocka_unit_test(rancher),
 		cmocka_unit_test(netbox),
-		cmocka_unit_test(storage),
 		cmocka_unit_test(probes),
 		cmocka_unit_test(canary),
 		cmocka_unit_test(the_canary_finds_an_existing_node),

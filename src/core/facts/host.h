@@ -1,20 +1,5 @@
-/* These facts come from a machine's power control and from inside it. Include core/facts/facts.h. */
+/* These facts come from inside a machine. Include core/facts/facts.h. */
 #pragma once
-
-struct power {
-	struct fact fact;
-	enum answer on;        /* It is unknown while the machine is suspended or in between. */
-	const char *state;     /* It is in the provider's words. */
-	const char *uuid;      /* It is the pin, since it survives renames and moves. */
-	const char *bios_uuid; /* The guest sees this UUID. */
-	const char *question;  /* This question blocks the VM. */
-	struct names macs, addresses;
-	bool reports_addresses; /* It is false where the provider never can. */
-	bool is_template;
-	enum answer disk_uuids; /* It is disk.EnableUUID, which the vSphere CSI driver needs. */
-	struct pairs shape;     /* These must not change on an old VM: "cpus", "memory", "networks"... */
-	const char *booted;     /* It is opaque, and changes with each power-on. */
-};
 
 struct service {
 	const char *name;             /* It is a name such as "rke2-agent". */
