@@ -41,6 +41,8 @@ struct host {
 	const char *password, *server_password, *agent_password;
 	const char *server_fault; /* Before a join, it says why the server to join does not answer. */
 	bool has_etcd_data, has_node_password, has_rancher_agent;
+	bool has_rancher_config; /* Rancher has provisioned the host, and keeps its settings in
+	                            50-rancher.yaml. */
 
 	const struct talos_host *talos; /* It is NULL unless the Talos API gave the fact. */
 };

@@ -141,6 +141,7 @@ read_rke2() {
 	[ ! -e "$data/server/db/etcd/member/wal" ] || echo 'etcd-data yes'
 	[ ! -e /etc/rancher/node/password ] || echo 'node-password yes'
 	! has_rancher_agent || echo 'rancher-agent yes'
+	[ ! -e "$config.d/50-rancher.yaml" ] || echo 'rancher-config yes'
 }
 
 # Before a join: whether the window's server, else the host's own, answers. The join checks its certificate.
