@@ -3,6 +3,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <iconv.h>
 #include <libgen.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -10,7 +11,7 @@
 #include "base/units.h"
 
 int
-file_read(const char *path, size_t limit, struct buf *out, struct err *err)
+file_read_bytes(const char *path, size_t limit, struct buf *out, struct err *err)
 {
 	char bytes[16 * 1024];
 	size_t total = 0;
@@ -25,6 +26,50 @@ file_read(const char *path, size_t limit, struct buf *out, struct err *err)
 		code = err_set(err, "%s: larger than %s", path, units_bytes((int64_t)limit).text);
 	if (fd >= 0)
 		close(fd);
+	return code;
+}
+
+/* iconv takes the byte order from the mark, and drops the mark. */
+static bool
+convert_utf16(struct buf *bytes)
+{
+	size_t left = bytes->len, room = left * 2;
+	char *from = bytes->at, *text = xcalloc(room + 1, 1), *to = text;
+	iconv_t converter = iconv_open("UTF-8", "UTF-16");
+
+	if ((intptr_t)converter != -1) {
+		iconv(converter, &from, &left, &to, &room);
+		iconv_close(converter);
+	}
+	buf_fini(bytes);
+	buf_add(bytes, text, (size_t)(to - text));
+	free(text);
+	return left == 0;
+}
+
+int
+file_decode(struct buf *bytes, struct err *err)
+{
+	if ((str_starts(bytes->at, "\xff\xfe") || str_starts(bytes->at, "\xfe\xff")) && !convert_utf16(bytes))
+		return err_set(err, "its UTF-16 is damaged or cut short; save it as UTF-8 text");
+	if (str_bom_len(bytes->at))
+		buf_drop(bytes, str_bom_len(bytes->at));
+	if (strlen(buf_text(bytes)) != bytes->len)
+		return err_set(err, "it holds a zero byte; save it as UTF-8 text");
+	return 0;
+}
+
+int
+file_read(const char *path, size_t limit, struct buf *out, struct err *err)
+{
+	struct buf bytes = { 0 };
+	int code = file_read_bytes(path, limit, &bytes, err);
+
+	if (!code && file_decode(&bytes, err))
+		code = err_wrap(err, "%s", path);
+	if (bytes.len)
+		buf_add(out, bytes.at, bytes.len);
+	buf_fini(&bytes);
 	return code;
 }
 

@@ -10,8 +10,15 @@ enum {
 	FILE_SMALL_BYTES = 4 << 20, /* This limit suits certificates, keys and tokens. */
 };
 
-/* Appends the file to `out`, which the caller frees also on failure. More than `limit` bytes is an error. */
+/*
+ * Appends a text file to `out`, decoded by file_decode. More than `limit` bytes is an error. On failure `out`
+ * holds what could be read, and the caller still frees it.
+ */
 int file_read(const char *path, size_t limit, struct buf *out, struct err *err);
+/* Reads as file_read does, but leaves the bytes as they are. */
+int file_read_bytes(const char *path, size_t limit, struct buf *out, struct err *err);
+/* Turns UTF-8, or UTF-16 with its byte order mark, into UTF-8 without a mark. A zero byte is an error. */
+int file_decode(struct buf *bytes, struct err *err);
 /* Returns the sorted paths of the visible entries that end in `suffix`. An unreadable directory has none. */
 struct names file_list(struct pool *pool, const char *directory, const char *suffix);
 /* These two return -1 with errno set. New directories get file_share if the mode lets a group in. */

@@ -55,7 +55,7 @@ str_trim(char *text)
 size_t
 str_bom_len(const char *text)
 {
-	return str_starts(text, "\xef\xbb\xbf") ? 3 : 0;
+	return str_starts(text, STR_BOM) ? strlen(STR_BOM) : 0;
 }
 
 char *

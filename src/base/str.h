@@ -16,7 +16,8 @@ bool str_empty(const char *text);
 const char *str_or(const char *text, const char *otherwise);
 /* Cuts white space from both ends, in place. */
 char *str_trim(char *text);
-/* Returns the length of the byte order mark that some editors put first, or 0. */
+/* Some editors put this byte order mark first. str_bom_len returns its length there, or 0. */
+#define STR_BOM "\xef\xbb\xbf"
 size_t str_bom_len(const char *text);
 /* Changes the text in place. NULL gives NULL. */
 char *str_lower(char *text);

@@ -34,7 +34,7 @@ cli_read_terraform(const char *path, const char *remedy, struct err *err)
 	}
 	if (bytes.len > TERRAFORM_MAX_BYTES)
 		err_format(err, "standard input: larger than %s", units_bytes(TERRAFORM_MAX_BYTES).text);
-	else if ((piped || !file_read(path, TERRAFORM_MAX_BYTES, &bytes, err)) &&
+	else if ((piped || !file_read_bytes(path, TERRAFORM_MAX_BYTES, &bytes, err)) &&
 	         !(document = terraform_parse(&bytes, remedy, err)))
 		err_prepend(err, "%s", cli_input_name(path));
 	buf_fini(&bytes);

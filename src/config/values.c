@@ -140,7 +140,7 @@ hide_early(struct pool *pool, const char *value, const char *path)
 	    !file_read(path, 1 << 16, &bytes, &(struct err){ 0 }))
 		value = bytes.at;
 	if (value)
-		text_hide(str_trim(pool_str(pool, value + str_bom_len(value))));
+		text_hide(str_trim(pool_str(pool, value)));
 	buf_fini(&bytes);
 }
 

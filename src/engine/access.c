@@ -53,7 +53,10 @@ add_authorities(struct access *access, struct pool *pool, const char *saved, con
 
 	access->suffix = pem_suffix(pool, pem, last, path);
 	names_add(pool, &access->ca_suffixes, access->suffix);
-	names_add(pool, &access->ca_suffixes, access_suffix(pool, str_hash(str_hash(0, saved), path)));
+	/* Earlier releases named the directory after the text as saved, with any byte order mark. */
+	names_add(pool, &access->ca_suffixes, access_suffix(pool, str_hash(str_hash(0, pem), path)));
+	names_add(pool, &access->ca_suffixes,
+	          access_suffix(pool, str_hash(str_hash(0, pool_printf(pool, STR_BOM "%s", pem)), path)));
 	for (const char *end = pem; (begin = strstr(end, PEM_BEGIN)) && (end = strstr(begin, PEM_END));) {
 		end += strlen(PEM_END);
 		json_array_append_new(authorities,

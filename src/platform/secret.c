@@ -1,5 +1,6 @@
 #include "platform/secret.h"
 
+#include "base/file.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "net/child.h"
@@ -23,7 +24,7 @@ static void
 settle(struct secret *secret, const char *text, const char *error)
 {
 	char *copy = xstrdup(str_or(text, ""));
-	const char *value = str_trim(copy + str_bom_len(copy));
+	const char *value = str_trim(copy);
 
 	forget(secret);
 	secret->expires_ms = uv_now(secret->env->loop) + KEEP_MS;
@@ -53,14 +54,18 @@ on_child(void *arg, const struct child_result *result)
 	struct secret *secret = arg;
 	struct pool pool = { 0 };
 	const char *error = result->error;
+	struct buf text = { 0 };
+	struct err undecoded;
 
+	buf_add(&text, buf_text(&result->out), result->out.len);
 	if (!error && result->status)
 		error = str_or(last_line(&pool, &result->err),
 		               pool_printf(&pool, "exit status %d", result->status));
-	if (!error && strlen(buf_text(&result->out)) != result->out.len)
-		error = "it holds a zero byte: save it as UTF-8";
+	if (!error && file_decode(&text, &undecoded))
+		error = undecoded.text;
 	secret->child = NULL;
-	settle(secret, result->out.at, error);
+	settle(secret, text.at, error);
+	buf_fini(&text);
 	pool_fini(&pool);
 	while (secret->waiters.len) {
 		struct secret_waiter waiter = secret->waiters.at[0];

@@ -209,13 +209,17 @@ FUZZ_TARGET(images)
 
 FUZZ_TARGET(terraform)
 {
-	json_t *document =
-		terraform_parse(&(struct buf){ (char *)input.bytes, input.len }, PLAN_REMEDY, &fuzz_err);
+	struct buf bytes = { 0 };
+
+	buf_add(&bytes, input.bytes, input.len);
+
+	json_t *document = terraform_parse(&bytes, PLAN_REMEDY, &fuzz_err);
 	struct drift *drift = document ? plan_read(document, &fuzz_err) : NULL;
 	bool accepted = drift;
 
 	fact_free(drift);
 	json_decref(document);
+	buf_fini(&bytes);
 	return accepted;
 }
 

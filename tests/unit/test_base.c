@@ -5,8 +5,12 @@
 
 #include <cmocka.h>
 
+#include <sys/mman.h>
+#include <unistd.h>
+
 #include "base/encoding.h"
 #include "base/err.h"
+#include "base/file.h"
 #include "base/ip.h"
 #include "base/str.h"
 #include "base/text.h"
@@ -463,6 +467,46 @@ base64_text_may_be_wrapped(void **state)
 	pool_fini(&pool);
 }
 
+static void
+text_files_are_read_as_utf8(void **state)
+{
+#define BYTES(text) text, sizeof(text) - 1
+	static const struct {
+		const char *bytes;
+		size_t len;
+		const char *text, *error;
+	} cases[] = {
+		{ BYTES(""), "" },
+		{ BYTES("é\r\n"), "é\r\n" },
+		{ BYTES("\xef\xbb\xbfé"), "é" },
+		{ BYTES("\xff\xfe"), "" },
+		{ BYTES("\xff\xfek\0\xe9\0\xac\x20\x34\xd8\x1e\xdd\r\0\n\0"), "ké€𝄞\r\n" },
+		{ BYTES("\xfe\xff\0k\0\xe9\x20\xac\xd8\x34\xdd\x1e"), "ké€𝄞" },
+		{ BYTES("\xff\xfek\0e"), .error = "its UTF-16 is damaged or cut short" },
+		{ BYTES("\xff\xfe\x1e\xddk\0"), .error = "its UTF-16 is damaged or cut short" },
+		{ BYTES("k\0e\0y\0"), .error = "it holds a zero byte" },
+		{ BYTES("\xff\xfe\0\0k\0\0\0"), .error = "it holds a zero byte" },
+	};
+
+	for (size_t i = 0; i < COUNT(cases); i++) {
+		int fd = memfd_create("text", 0);
+		struct buf text = { 0 };
+		struct err err = { 0 };
+		char path[40];
+
+		str_set(path, "/proc/self/fd/%d", fd);
+		assert_int_equal(file_write_all(fd, cases[i].bytes, cases[i].len), 0);
+		buf_puts(&text, ">");
+		assert_int_equal(file_read(path, 64, &text, &err) < 0, cases[i].error != NULL);
+		if (cases[i].error)
+			assert_true(str_starts(err.text, path) && strstr(err.text, cases[i].error));
+		else
+			assert_string_equal(text.at + 1, cases[i].text);
+		buf_fini(&text);
+		close(fd);
+	}
+}
+
 int
 main(void)
 {
@@ -488,7 +532,7 @@ main(void)
 		cmocka_unit_test(urls_are_split_around_their_host),
 		cmocka_unit_test(base64_keeps_every_byte),
 		cmocka_unit_test(base64_text_may_be_wrapped),
-
+		cmocka_unit_test(text_files_are_read_as_utf8),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -12,14 +12,9 @@ static const char *
 read_text(struct pool *pool, const char *path, struct err *err)
 {
 	struct buf bytes = { 0 };
-	const char *text = NULL;
+	const char *text =
+		file_read(path, YAML_MAX_BYTES, &bytes, err) ? NULL : pool_str(pool, buf_text(&bytes));
 
-	if (file_read(path, YAML_MAX_BYTES, &bytes, err) == 0) {
-		if (strlen(buf_text(&bytes)) == bytes.len)
-			text = pool_str(pool, buf_text(&bytes));
-		else
-			err_format(err, "%s: not UTF-8 text, which talhelper needs", path);
-	}
 	buf_fini(&bytes);
 	return text;
 }
@@ -75,7 +70,6 @@ substitute(struct pool *pool, const char *text, const struct pairs *variables)
 static void
 read_variable(struct talconfig *config, char *line)
 {
-	line += str_bom_len(line);
 	line += str_starts(line, "export ") ? strlen("export ") : 0;
 
 	size_t len = strspn(line, NAME_LETTERS);

@@ -62,13 +62,15 @@ expand(struct ssh_settings *settings, const char *path)
 	return pool_printf(&settings->pool, "%s%s", user->pw_dir, path + 1);
 }
 
-/* A file that cannot be read is empty, as it is to ssh. */
+/* A file that cannot be read is empty, as it is to ssh. A damaged one keeps the lines before the damage. */
 static const char *
 text_of(struct pool *pool, const char *path)
 {
 	struct buf text = { 0 };
-	struct err ignored;
-	const char *copy = file_read(path, 64 << 20, &text, &ignored) ? "" : pool_str(pool, buf_text(&text));
+
+	file_read(path, 64 << 20, &text, &(struct err){ 0 });
+
+	const char *copy = pool_str(pool, buf_text(&text));
 
 	buf_fini(&text);
 	return copy;

@@ -59,7 +59,7 @@ read_log(struct master *master)
 	struct err ignored;
 	const char *log = "";
 
-	if (master->log && file_read(master->log, TEXT_MOST, &text, &ignored) == 0)
+	if (master->log && file_read_bytes(master->log, TEXT_MOST, &text, &ignored) == 0)
 		log = pool_str(&master->pool, buf_text(&text));
 	buf_fini(&text);
 	return log;

@@ -57,8 +57,7 @@ talos_load_rendered(const struct window *window, const char *hostname, const cha
 
 	if (index >= 0)
 		status = file_read(rendered_path(window, &config, index), YAML_MAX_BYTES, out, err);
-	if (status == 0 &&
-	    (!str_eq(encoding_sha256(&pool, buf_text(out)), digest) || strlen(buf_text(out)) != out->len))
+	if (status == 0 && !str_eq(encoding_sha256(&pool, buf_text(out)), digest))
 		status = err_set(err, "the config of %s has changed since it was checked", hostname);
 	pool_fini(&pool);
 	return status;
@@ -241,7 +240,7 @@ static bool
 load_undo(struct operation *op, struct splice *made)
 {
 	struct buf bytes = { 0 };
-	bool found = file_read(undo_path(op), YAML_MAX_BYTES, &bytes, &(struct err){ 0 }) == 0 &&
+	bool found = file_read_bytes(undo_path(op), YAML_MAX_BYTES, &bytes, &(struct err){ 0 }) == 0 &&
 	             strlen(buf_text(&bytes)) + 1 < bytes.len;
 
 	if (found)
@@ -303,6 +302,18 @@ talconfig_path(const struct operation *op)
 	return op->env->window->talos.talconfig;
 }
 
+/* The text is saved as UTF-8, and keeps that encoding's byte order mark if the file has one. */
+static int
+save_talconfig(const struct talconfig *config, const char *text, struct err *err)
+{
+	struct buf saved = { 0 };
+
+	if (file_read_bytes(config->path, YAML_MAX_BYTES, &saved, err) == 0 && str_bom_len(saved.at))
+		text = pool_printf(config->pool, STR_BOM "%s", text);
+	buf_fini(&saved);
+	return replace_file(config->pool, config->path, text, strlen(text), err);
+}
+
 static int
 make_edit(struct operation *op, struct splice *splice, struct err *err)
 {
@@ -314,7 +325,7 @@ make_edit(struct operation *op, struct splice *splice, struct err *err)
 
 	const char *text = splice_apply(&config, splice);
 
-	if (!str_eq(text, config.text) && replace_file(&op->pool, config.path, text, strlen(text), err) < 0)
+	if (!str_eq(text, config.text) && save_talconfig(&config, text, err) < 0)
 		return -1;
 	if (op->effect.kind == EFFECT_RESTORE_BLOCK)
 		unlink(undo_path(op));

@@ -1,6 +1,7 @@
 /* A plan's format, and what each action on each type of resource comes to. */
 #include <fnmatch.h>
 
+#include "base/file.h"
 #include "platform/json.h"
 #include "platform/terraform/change.h"
 
@@ -274,22 +275,23 @@ plan_read(json_t *document, struct err *err)
 }
 
 json_t *
-terraform_parse(const struct buf *bytes, const char *remedy, struct err *err)
+terraform_parse(struct buf *bytes, const char *remedy, struct err *err)
 {
+	bool is_text = file_decode(bytes, err) == 0;
 	const char *text = buf_text(bytes);
-	size_t skip = str_bom_len(text);
 	json_error_t error;
 	json_t *document =
-		json_loadb(text + skip, bytes->len - skip, JSON_ALLOW_NUL | JSON_DECODE_INT_AS_REAL, &error);
+		is_text ? json_loadb(text, bytes->len, JSON_ALLOW_NUL | JSON_DECODE_INT_AS_REAL, &error)
+			: NULL;
 
 	if (document)
 		return document;
-	if (!text[strspn(text, " \t\r\n")])
-		err_format(err, "it is empty");
-	else if (str_starts(text, "PK\3\4"))
+	if (str_starts(text, "PK\3\4"))
 		err_format(err, "this is a binary plan");
-	else if (str_starts(text, "\xff\xfe") || str_starts(text, "\xfe\xff"))
-		err_format(err, "this is UTF-16, as PowerShell writes, and must be UTF-8");
+	else if (!is_text)
+		return NULL;
+	else if (!text[strspn(text, " \t\r\n")])
+		err_format(err, "it is empty");
 	else if (str_starts(text, "{\"@level\""))
 		err_format(err, "this is the log of a run with -json");
 	else if (json_error_code(&error) == json_error_premature_end_of_input)

@@ -12,8 +12,11 @@ enum {
 	TERRAFORM_MAX_BYTES = 256 << 20,
 };
 
-/* `remedy` is the command that prints the right input. Failure gives NULL. This is safe on any thread. */
-json_t *terraform_parse(const struct buf *bytes, const char *remedy, struct err *err);
+/*
+ * Decodes `bytes` in place, and parses them. `remedy` is the command that prints the right input. Failure
+ * gives NULL. This is safe on any thread.
+ */
+json_t *terraform_parse(struct buf *bytes, const char *remedy, struct err *err);
 
 #define PLAN_REMEDY "terraform plan -out=tfplan && terraform show -json tfplan"
 

@@ -46,7 +46,7 @@ parse(struct terraform *self)
 	else if (self->path && self->document && same_file(&now, &self->known))
 		return;
 	else if (self->path)
-		failed = file_read(self->path, TERRAFORM_MAX_BYTES, &self->bytes, &self->err);
+		failed = file_read_bytes(self->path, TERRAFORM_MAX_BYTES, &self->bytes, &self->err);
 	json_decref(self->document);
 	self->document = failed ? NULL : terraform_parse(&self->bytes, PLAN_REMEDY, &self->err);
 	self->known = now;
