@@ -8,11 +8,16 @@
 #define KURED "/apis/apps/v1/namespaces/kube-system/daemonsets?fieldSelector=metadata.name%3Dkured"
 #define VMS "virtualization/virtual-machines/"
 
+#define LOCK "metadata.annotations.weave.works/kured-node-lock."
+#define CONTAINER "spec.template.spec.containers.0."
+#define TWO_AT_ONCE CONTAINER "args.3", "--concurrency=2"
+#define HALF_AN_HOUR "1800000000000"
+
 static void
-kured(struct fixture *f, const char *lock)
+kured(struct fixture *f, const char *const *fields)
 {
 	fixture_add_workload(f, "DaemonSet/kube-system/kured", 6);
-	ADD(f, KURED, "kube-system/kured", "metadata.annotations.weave.works/kured-node-lock", lock);
+	fixture_add_resource(f, SOURCE_RESOURCES, KURED, "kube-system/kured", fields);
 }
 
 static void
@@ -23,6 +28,8 @@ plan(struct fixture *f, const char *operator)
 	    "spec.nodeSelector.matchExpressions.0.values.0", "worker-4", "status.latestVersion", "v1.34.1",
 	    "status.latestHash", "f00d");
 }
+
+#define ON_LINUX "spec.nodeSelector.matchLabels.kubernetes.io/os", "linux", "status.latestHash", "f00d"
 
 static void
 controllers(void **state)
@@ -39,15 +46,19 @@ controllers(void **state)
 	ROW(DOUBTFUL, "would take worker-4 to v1.34.1", plan(f, "In"));
 	ROW(MET, "nothing else", plan(f, "NotIn"));
 	ROW(MET, "", ADD(f, UPGRADE_PLANS, "up/gpu", "spec.nodeSelector.matchLabels.gpu", "yes"));
+	ROW(MET, "nothing else", ADD(f, UPGRADE_PLANS, "up/none", "status.latestHash", "f00d"));
+	ROW(DOUBTFUL, "Plan all would take",
+	    ADD(f, UPGRADE_PLANS, "up/all", "spec.nodeSelector", "", "status.latestHash", "f00d"));
+	ROW(MET, "nothing else", ADD(f, UPGRADE_PLANS, "cattle-system/system-agent-upgrader", ON_LINUX));
+	ROW(MET, "nothing else",
+	    ADD(f, UPGRADE_PLANS, "cattle-system/system-agent-upgrader", "status.applying.0", "worker-4"));
+	ROW(DOUBTFUL, "would take", ADD(f, UPGRADE_PLANS, "up/system-agent-upgrader", ON_LINUX));
+	ROW(DOUBTFUL, "would take",
+	    ADD(f, UPGRADE_PLANS, "cattle-system/system-agent-upgrader", ON_LINUX, "spec.cordon", "true"));
 	ROW(DOUBTFUL, "would take", plan(f, "In"),
 	    fixture_set(f, &NODE(f, "worker-1")->meta.labels, "plan.upgrade.cattle.io/agents", "f00d"));
 	ROW(MET, "", plan(f, "In"),
 	    fixture_set(f, &f->replacement->successor.labels, "plan.upgrade.cattle.io/agents", "disabled"));
-	ROW(DOUBTFUL, "kured is not paused", kured(f, ""));
-	ROW(MET, "kured is paused", kured(f, "{\"nodeID\": \"manual\"}"));
-	ROW(UNMET, "kured is rebooting worker-2",
-	    kured(f, "{\"maxOwners\":2,\"locks\":[{\"nodeID\":\"worker-2\"}]}"));
-	ROW(DOUBTFUL, "not paused", kured(f, "{\"nodeID\""));
 
 	table.given = begun;
 	ROW(MET, "nothing else", NODE(f, "worker-3")->cordoned = true);
@@ -66,6 +77,49 @@ controllers(void **state)
 	ROW(MET, "", NODE(f, "worker-1")->cordoned = true,
 	    *list_add(&f->pool, &f->replacement->steps) =
 	            (struct step){ "cordon", SIDE_OLD, &action_cordon });
+}
+
+static void
+kured_s_lock_is_read_as_kured_reads_it(void **state)
+{
+	struct table table = { &gate_controllers, NULL, ahead };
+
+	ROW(DOUBTFUL, "kured is not paused", kured(f, NULL));
+	ROW(MET, "kured is paused", kured(f, FIELDS(LOCK "nodeID", "manual")));
+	ROW(UNMET, "kured is rebooting worker-2",
+	    kured(f, FIELDS(LOCK "nodeID", "worker-2", LOCK "TTL", "0")));
+	ROW(UNMET, "kured is rebooting worker-2",
+	    kured(f, FIELDS(LOCK "nodeID", "worker-2", LOCK "TTL", HALF_AN_HOUR, LOCK "created",
+	                    units_time(AGO(MINUTES(29))).text)));
+	ROW(DOUBTFUL, "not paused",
+	    kured(f, FIELDS(LOCK "nodeID", "worker-2", LOCK "TTL", HALF_AN_HOUR, LOCK "created",
+	                    units_time(AGO(MINUTES(30))).text)));
+	ROW(DOUBTFUL, "not paused", kured(f, FIELDS(LOCK "nodeID", "manual", LOCK "ttl", HALF_AN_HOUR)));
+	ROW(DOUBTFUL, "not paused",
+	    kured(f, FIELDS(LOCK "nodeID", "manual", CONTAINER "command.1",
+	                    "--lock-annotation=example.com/lock")));
+	ROW(MET, "kured is paused",
+	    kured(f, FIELDS("metadata.annotations.example.com/lock.nodeID", "manual", CONTAINER "command.1",
+	                    "--lock-annotation=example.com/lock")));
+
+	ROW(DOUBTFUL, "needs 2 entries under locks", kured(f, FIELDS(TWO_AT_ONCE, LOCK "nodeID", "manual")));
+	ROW(DOUBTFUL, "needs 2 entries", kured(f, FIELDS(TWO_AT_ONCE, LOCK "locks.0.nodeID", "manual")));
+	ROW(DOUBTFUL, "needs 3 entries",
+	    kured(f, FIELDS(CONTAINER "command.1", "--concurrency", CONTAINER "command.2", "3", LOCK "nodeID",
+	                    "manual")));
+	ROW(DOUBTFUL, "needs 4 entries",
+	    kured(f, FIELDS(TWO_AT_ONCE, CONTAINER "env.1.name", "KURED_CONCURRENCY", CONTAINER "env.1.value",
+	                    "4")));
+	ROW(DOUBTFUL, "KURED_CONCURRENCY",
+	    kured(f, FIELDS(CONTAINER "env.1.name", "KURED_CONCURRENCY", LOCK "nodeID", "manual")));
+	ROW(MET, "kured is paused",
+	    kured(f, FIELDS(TWO_AT_ONCE, LOCK "locks.0.nodeID", "manual", LOCK "locks.1.nodeID", "manual")));
+	ROW(DOUBTFUL, "not paused",
+	    kured(f, FIELDS(TWO_AT_ONCE, LOCK "locks.0.nodeID", "manual", LOCK "locks.1.nodeID", "manual",
+	                    LOCK "locks.2.nodeID", "worker-2", LOCK "locks.2.TTL", "1")));
+	ROW(UNMET, "kured is rebooting worker-2",
+	    kured(f,
+	          FIELDS(TWO_AT_ONCE, LOCK "locks.0.nodeID", "manual", LOCK "locks.1.nodeID", "worker-2")));
 }
 
 static void
@@ -281,6 +335,7 @@ main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(controllers),
+		cmocka_unit_test(kured_s_lock_is_read_as_kured_reads_it),
 		cmocka_unit_test(dns),
 		cmocka_unit_test(rancher),
 		cmocka_unit_test(netbox),

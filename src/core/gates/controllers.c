@@ -4,10 +4,10 @@
 #include "core/cluster/steps.h"
 #include "core/facts/labels.h"
 #include "core/gates/gates.h"
+#include "core/gates/kured.h"
 #include "core/gates/observations.h"
 #include "core/gates/resources.h"
 
-#define KURED_LOCK "metadata.annotations.weave.works/kured-node-lock"
 #define WATCH_LAG_MS SECONDS(2)
 
 void
@@ -105,6 +105,8 @@ plan_selector(const struct context *context, const struct resource *plan)
 	struct selector selector = { 0 };
 
 	EACH (field, &plan->fields) {
+		/* An empty selector selects every node, and a missing one selects none. */
+		selector.given |= str_starts(field->key, "spec.nodeSelector");
 		if (str_starts(field->key, labels)) {
 			struct requirement *requirement = list_add(pool, &selector);
 
@@ -126,8 +128,6 @@ plan_selector(const struct context *context, const struct resource *plan)
 			}
 		}
 	}
-	/* An empty selector leaves no field behind. It selects every node, so that is assumed. */
-	selector.given = true;
 	return selector;
 }
 
@@ -152,11 +152,25 @@ labels_to_come(const struct context *context, const struct machine *successor)
 	return labels;
 }
 
+/* Rancher runs these Plans on every new node. They replace its own agent, and leave the node at work. */
+static bool
+upgrades_rancher_agent(const struct resource *plan)
+{
+	EACH (field, &plan->fields) {
+		if (str_starts(field->key, "spec.drain") ||
+		    (str_eq(field->key, "spec.cordon") && str_eq(field->value, "true")))
+			return false;
+	}
+	return str_starts(plan->fact.key, "cattle-system/system-agent-upgrader");
+}
+
 static void
 check_plan(struct findings *findings, const struct context *context, const struct resource *plan)
 {
 	const char *applying = resource_text(plan, "status.applying.0");
 
+	if (upgrades_rancher_agent(plan))
+		return;
 	if (*applying) {
 		findings_add(findings, unless_old_is_dead(context, UNMET), "Plan %s is upgrading %s",
 		             plan->meta.name, applying);
@@ -177,41 +191,6 @@ check_plan(struct findings *findings, const struct context *context, const struc
 		             str_or(resource_text(plan, "status.latestVersion"), "its version"));
 }
 
-static const char *
-kured_subject(const struct context *context)
-{
-	const struct workload *kured = workload_named_like(context, "kured");
-
-	if (!kured || feed_get(context_feed(context, SOURCE_DAEMONSETS), kured->fact.key) != kured)
-		return NULL;
-	return pool_printf(context->pool,
-	                   "/apis/apps/v1/namespaces/%s/daemonsets?fieldSelector=metadata.name%%3D%s",
-	                   kured->meta.space, kured->meta.name);
-}
-
-/* The lock is JSON that names each holder as "nodeID". A holder that is no node has paused kured. */
-static void
-check_kured(struct findings *findings, const struct context *context, const struct resource *kured)
-{
-	static const char key[] = "\"nodeID\"";
-	bool held = false;
-
-	for (const char *at = resource_text(kured, KURED_LOCK); (at = strstr(at, key));) {
-		at += strlen(key);
-		at += strspn(at, " :");
-		at += *at == '"';
-
-		const char *holder = pool_strn(context->pool, at, strcspn(at, "\""));
-
-		held |= *holder != '\0';
-		if (feed_get(context_feed(context, SOURCE_NODES), holder))
-			findings_add(findings, unless_old_is_dead(context, UNMET), "kured is rebooting %s",
-			             holder);
-	}
-	if (!held)
-		findings_add(findings, DOUBTFUL, "kured is not paused, and may reboot any node");
-}
-
 static enum verdict
 check(const struct context *context, const struct machine *unused, struct reason *why)
 {
@@ -228,7 +207,7 @@ check(const struct context *context, const struct machine *unused, struct reason
 	EACH_FACT (struct resource, plan, feed_all(plans))
 		check_plan(&findings, context, plan);
 	EACH_FACT (struct resource, set, feed_all(kured))
-		check_kured(&findings, context, set);
+		kured_check(&findings, context, set);
 	if (!open && !plans && !kured)
 		return findings_end(&findings, SKIPPED, "no upgrade Plan, and no kured");
 	return findings_end(&findings, MET, "nothing else is changing nodes%s",

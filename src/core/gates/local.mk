@@ -14,6 +14,7 @@ src_core_libcore_a_SOURCES += \
 	src/core/gates/host_identity.c \
 	src/core/gates/image_cache.c \
 	src/core/gates/join_config.c \
+	src/core/gates/kured.c src/core/gates/kured.h \
 	src/core/gates/netbox.c \
 	src/core/gates/node_identity.c \
 	src/core/gates/node_parity.c \

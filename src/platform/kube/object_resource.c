@@ -25,6 +25,10 @@ flatten(struct resource *resource, const char *parent, const char *name, json_t 
 		str_set(number, "%zu", index);
 		flatten(resource, path, str_or(json_text_at(inner, "type"), number), inner);
 	}
+	/* An empty selector differs from a missing one. */
+	if ((json_is_object(value) || json_is_array(value)) && !json_object_size(value) &&
+	    !json_array_size(value))
+		pairs_add(pool, &resource->fields, path, "");
 	if (json_is_integer(value))
 		str_set(number, "%" JSON_INTEGER_FORMAT, json_integer_value(value));
 	else if (json_is_real(value))
@@ -33,6 +37,23 @@ flatten(struct resource *resource, const char *parent, const char *name, json_t 
 		str_set(number, "%s", json_is_true(value) ? "true" : "false");
 	pairs_add(pool, &resource->fields, path,
 	          json_is_number(value) || json_is_boolean(value) ? number : json_string_value(value));
+}
+
+/* A controller may keep its state as JSON in an annotation, as kured does. The text stays beside its parts.
+ */
+static void
+flatten_annotations(struct resource *resource, json_t *annotations)
+{
+	const char *key;
+	json_t *value;
+
+	json_object_foreach (annotations, key, value) {
+		json_t *parsed = json_loads(str_or(json_string_value(value), ""), 0, NULL);
+
+		if (json_object_size(parsed))
+			flatten(resource, "metadata.annotations", key, parsed);
+		json_decref(parsed);
+	}
 }
 
 static void
@@ -81,5 +102,6 @@ object_resource(json_t *object, bool secret)
 	if (secret)
 		json_object_del(metadata, "annotations");
 	flatten(resource, "", secret ? "metadata" : "", secret ? metadata : object);
+	flatten_annotations(resource, json_object_get(metadata, "annotations"));
 	return resource;
 }

@@ -37,12 +37,13 @@ rancher_join_flags(const struct context *context, const struct machine *machine)
 	return flags;
 }
 
+/* Rancher's agent proves nothing, since Rancher 2.15 installs it on imported clusters too. */
 bool
 rancher_owns(const struct context *context, const struct machine *machine)
 {
 	const struct host *host = machine_fact(context, machine, SOURCE_HOST);
 
-	return (host && host->has_rancher_agent) ||
+	return (host && host->has_rancher_config) ||
 	       (machine->node && pairs_get(&machine->node->meta.labels, "rke.cattle.io/machine"));
 }
 
