@@ -107,6 +107,8 @@ csi(void **state)
 	ROW(MET, "", fixture_add_name(f, &DRIVERS("worker-2"), "special"));
 	table.id = "node/worker-2";
 	ROW(DOUBTFUL, "driver", DRIVERS("worker-2").len = 0);
+	/* A cold node pulls the driver's image as it pulls any other DaemonSet's. */
+	assert_true(gate_csi.timeout_ms >= gate_daemonsets.timeout_ms);
 }
 
 static void

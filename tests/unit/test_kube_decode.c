@@ -119,6 +119,55 @@ reads_a_pod(void **state)
 	fact_free(pod);
 }
 
+#define EMPTY_DIR(name) "1{1'" name "' 2{2{}}} "
+#define HOST_PATH(name, path) "1{1'" name "' 2{1{1'" path "'}}} "
+#define OF_APP(app, spec) "1{1'a' 3'b' 11{1'app' 2'" app "'}} 2{" spec "}"
+#define ISTIO                                                                                                \
+	EMPTY_DIR("workload-socket")                                                                         \
+	EMPTY_DIR("credential-socket")                                                                       \
+	EMPTY_DIR("workload-certs") EMPTY_DIR("istio-envoy") EMPTY_DIR("istio-data")
+#define CEPH_BASE                                                                                            \
+	HOST_PATH("ceph-daemons-sock-dir", "/var/lib/rook/exporter")                                         \
+	HOST_PATH("rook-ceph-log", "/var/lib/rook/rook-ceph/log")                                            \
+	HOST_PATH("rook-ceph-crash", "/var/lib/rook/rook-ceph/crash")
+
+static void
+the_scratch_of_known_programs_is_no_data(void **state)
+{
+	static const struct {
+		const char *pod;
+		bool empty_dir, host_data;
+	} cases[] = {
+		{ POD(ISTIO "2{1'main'} 2{1'istio-proxy'}", "") },
+		{ POD(ISTIO "2{1'main'} 20{1'istio-proxy' 24'Always'}", "") },
+		{ POD(ISTIO "2{1'main'}", ""), .empty_dir = true },
+		{ POD(EMPTY_DIR("uploads") ISTIO "2{1'istio-proxy'}", ""), .empty_dir = true },
+		{ POD(HOST_PATH("istio-data", "/srv") "2{1'istio-proxy'}", ""), .host_data = true },
+		{ POD(EMPTY_DIR("linkerd-identity-end-entity") "2{1'linkerd-proxy'}", "") },
+		{ POD(EMPTY_DIR("vault-secrets") EMPTY_DIR("home-init") "20{1'vault-agent-init'}", "") },
+		{ POD(HOST_PATH("host", "/") HOST_PATH("engine-binaries", "/var/lib/longhorn/engine-binaries")
+		              HOST_PATH("unix-domain-socket", "/var/lib/longhorn/unix-domain-socket")
+		                      EMPTY_DIR("hugepage") "2{1'instance-manager'}",
+		      "") },
+		{ POD(HOST_PATH("log", "/srv/log") "2{1'main'}", ""), .host_data = true },
+		{ POD(HOST_PATH("socket-dir", "/data/kubelet/plugins/x") "2{1'csi-attacher'}", "") },
+		{ OF_APP("rook-ceph-mgr", CEPH_BASE EMPTY_DIR("ceph-daemon-data")) },
+		{ OF_APP("rook-ceph-mon",
+		         CEPH_BASE HOST_PATH("ceph-daemon-data", "/var/lib/rook/mon-a/data")),
+		  .host_data = true },
+		{ OF_APP("web", CEPH_BASE), .host_data = true },
+	};
+
+	for (size_t i = 0; i < COUNT(cases); i++) {
+		struct pod *pod = read_one(SOURCE_PODS, cases[i].pod);
+
+		if (pod->empty_dir != cases[i].empty_dir || pod->host_data != cases[i].host_data)
+			fail_msg("emptyDir %d, hostPath %d: %s", pod->empty_dir, pod->host_data,
+			         cases[i].pod);
+		fact_free(pod);
+	}
+}
+
 static void
 explains_an_unready_pod(void **state)
 {
@@ -375,6 +424,7 @@ main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(reads_a_pod),
+		cmocka_unit_test(the_scratch_of_known_programs_is_no_data),
 		cmocka_unit_test(explains_an_unready_pod),
 		cmocka_unit_test(counts_requests_as_the_scheduler_does),
 		cmocka_unit_test(reads_a_node_and_a_budget),

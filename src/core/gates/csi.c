@@ -145,7 +145,8 @@ const struct gate gate_csi = {
 	.pane = PANE_STORAGE,
 	.scope = ON_ANY,
 	.sources = NEEDS(NODES) | NEEDS(CSI_NODES),
-	.timeout_ms = MINUTES(2),
+	/* A driver registers from a DaemonSet's pod, so this waits as long as `daemonsets`. */
+	.timeout_ms = MINUTES(5),
 	.check = check,
 	.baseline = baseline,
 };

@@ -14,6 +14,7 @@ src_platform_libplatform_a_SOURCES += $(kube_generated) \
 	src/platform/kube/login.h \
 	src/platform/kube/object_job.c \
 	src/platform/kube/object_pod.c \
+	src/platform/kube/object_pod_volumes.c \
 	src/platform/kube/object_resource.c \
 	src/platform/kube/object_webhook.c \
 	src/platform/kube/objects.c src/platform/kube/objects.h \

@@ -1,6 +1,4 @@
 /* Pods: where one may run, what it asks for, and why it is not ready. */
-#include <fnmatch.h>
-
 #include "platform/kube/objects.h"
 
 /* The arithmetic runs one resource at a time, so that only the results take room in the fact. */
@@ -210,35 +208,6 @@ object_scheduling(struct pool *pool, struct scheduling *scheduling, const PodSpe
 		scheduling->unmodelled = "scheduling gates";
 }
 
-/* Agents mount the system's directories to watch or serve their node, and the next node has its own. */
-static bool
-holds_data(const char *path)
-{
-	return fnmatch("/?(usr|@(boot|dev|etc|lib|lib64|proc|run|sys|tmp|opt/cni|var/@(log|run)|"
-	               "usr/?(local/)@(bin|sbin|lib|lib64|libexec|src|share/@(ca-certificates|zoneinfo))|"
-	               "var/lib/@(cni|containerd|docker|kubelet|rancher))?(/*))",
-	               path, FNM_EXTMATCH) != 0;
-}
-
-/* A pod keeps no data in a volume that it only reads. */
-static bool
-is_only_read(const PodSpec *spec, const char *volume)
-{
-	int reads = 0, writes = 0;
-
-	for (size_t i = 0; i < spec->n_containers + spec->n_init_containers; i++) {
-		const Container *container = i < spec->n_containers
-		                                     ? spec->containers[i]
-		                                     : spec->init_containers[i - spec->n_containers];
-
-		EACH_OF (mount, container, mounts) {
-			reads += str_eq(mount->volume, volume) && mount->read_only;
-			writes += str_eq(mount->volume, volume) && !mount->read_only;
-		}
-	}
-	return reads && !writes;
-}
-
 /* The first cause found is the one kept. */
 static void
 set_trouble(struct pod *pod, const char *trouble, const char *message)
@@ -363,17 +332,6 @@ object_pod(const void *message)
 	pod->bound_by_owner = object_manager(from->meta, "\"f:nodeName\"");
 	if (pod->meta.deleting && from->meta->n_finalizers)
 		pod->finalizer = object_text(pool, from->meta->finalizers[0]);
-	EACH_OF (volume, spec, volumes) {
-		const PodVolume__Source *source = OR_EMPTY(volume->source);
-
-		pod->empty_dir |= source->empty_dir != NULL;
-		pod->host_data |= source->host_path && holds_data(str_or(source->host_path->text, "/")) &&
-		                  !is_only_read(spec, volume->name);
-		if (source->claim)
-			names_add(pool, &pod->claims, str_or(source->claim->text, ""));
-		if (source->ephemeral)
-			*list_add(pool, &pod->claims) =
-				pool_printf(pool, "%s-%s", pod->meta.name, str_or(volume->name, ""));
-	}
+	object_pod_volumes(pod, spec);
 	return pod;
 }

@@ -31,6 +31,8 @@ const char *object_manager(const Meta *meta, const char *field);
 int64_t object_milli(const Amount *amount);
 void object_scheduling(struct pool *pool, struct scheduling *scheduling, const PodSpec *spec,
                        const PodStatus *status);
+/* The pod must have its metadata already. */
+void object_pod_volumes(struct pod *pod, const PodSpec *spec);
 
 /* Each reader takes the message of its name and returns a new fact. */
 typedef void *object_reader(const void *message);
