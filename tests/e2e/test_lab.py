@@ -224,7 +224,7 @@ def test_servers_join_and_leave_as_in_rke2(ha_lab):
     gateway = f"sudo curl -fsS --cacert {tls}/server-ca.crt"
     gateway += f" --cert {tls}/server-client.crt --key {tls}/server-client.key"
     assert "leader" in lab.ssh(
-        "server-2", f"{gateway} -d '{{}}' https://127.0.0.1:2379/v3/maintenance/status"
+        "server-2", f"{gateway} -d '{{}}' https://127.0.0.1:2382/v3/maintenance/status"
     )
     assert lab.kubectl("--server=https://192.0.2.12:6443", "get", "--raw=/readyz") == "ok"
     lab.ssh("server-2", "sudo systemctl start rke2-server")

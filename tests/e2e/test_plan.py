@@ -86,7 +86,7 @@ def test_plan_faults_an_order_and_prints_one_that_works(lab):
 
     worker, server = (replacement(runbook, "v1.35.0+rke2r1") for runbook in ("rke2-worker", "rke2-server"))
     assert "3.5.26" in str(plan(lab, lab.window("rke2-worker", replacements=[server]))["findings"])
-    server["new"]["config"] = {"etcd-image": "lab.test/etcd:v3.4.23"}
+    server["new"]["config"] = {"etcd-image": "lab.test/etcd:v3.5.16"}
     done = lab.pitwall("plan", lab.window("rke2-worker", replacements=[worker, server]))
     assert done.returncode == 1
     assert "worker-4 cannot join in its turn: v1.35.0 is ahead of API server v1.34.3" in " ".join(

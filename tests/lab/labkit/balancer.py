@@ -10,14 +10,17 @@ PROBE_TIMEOUT_S = 3
 
 
 class Pool:
-    """Passes connections on one port to a server that answers `path` with a certificate of the cluster."""
+    """Passes connections on one port to a server that answers `path` with a certificate of the cluster.
+
+    Without a path, the TLS handshake is the whole check.
+    """
 
     def __init__(self, addresses, port, path, context, headers=None, on_change=None):
         self.port, self.context, self.on_change = port, context, on_change
         fields = "".join(
             f"{key}: {value}\r\n" for key, value in ({"Host": BALANCER} | (headers or {})).items()
         )
-        self.question = f"GET {path} HTTP/1.1\r\n{fields}\r\n".encode()
+        self.question = path and f"GET {path} HTTP/1.1\r\n{fields}\r\n".encode()
         self.links = {address: set() for address in addresses}
         self.healthy = set()
         self.available = asyncio.Event()
@@ -55,12 +58,12 @@ class Pool:
             with contextlib.suppress(OSError, EOFError):
                 opening = asyncio.open_connection(address, self.port, ssl=self.context)
                 reader, writer = await asyncio.wait_for(opening, PROBE_TIMEOUT_S)
-                while True:
+                while self.question:
                     self.mark(address, await asyncio.wait_for(self.probe(reader, writer), PROBE_TIMEOUT_S))
                     await self.rest()
             if writer:
                 writer.transport.abort()
-            self.mark(address, False)
+            self.mark(address, bool(writer) and not self.question)
             await self.rest()
 
     async def rest(self):

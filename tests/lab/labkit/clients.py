@@ -6,7 +6,7 @@ import ssl
 import threading
 import time
 
-from . import BALANCER, LabError, lab_path
+from . import BALANCER, LabError, lab_path, run
 
 NODES = "/api/v1/nodes"
 ATTACHMENTS = "/apis/storage.k8s.io/v1/volumeattachments"
@@ -69,8 +69,42 @@ class Etcd(Client):
     def members(self):
         return self.post("cluster/member/list")["members"]
 
+    def remove(self, member):
+        self.post("cluster/member/remove", ID=member["ID"])
+
     def prove_quorum(self):
         self.post("kv/range", key="AA==")
+
+
+class Etcdctl:
+    """A member on another host, where RKE2's etcd speaks only gRPC."""
+
+    def __init__(self, host, ca=None, pair=None):
+        ca, pair = ca or lab_path("pki/etcd/server-ca"), pair or lab_path("pki/etcd/client")
+        self.host = host
+        self.options = [f"--cacert={ca}.crt", f"--cert={pair}.crt", f"--key={pair}.key"]
+
+    def call(self, *arguments):
+        endpoint = f"--endpoints=https://{self.host}:2379"
+        try:
+            return json.loads(run("etcdctl", *self.options, endpoint, "--write-out=json", *arguments))
+        except LabError as error:
+            raise LabError(f"etcd at {self.host}: {str(error).splitlines()[-1]}") from error
+
+    def status(self):
+        return self.call("--command-timeout=3s", "endpoint", "status")[0]["Status"]
+
+    def members(self):
+        return self.call("member", "list")["members"]
+
+    def add_learner(self, peer_url):
+        self.call("member", "add", "learner", "--learner", f"--peer-urls={peer_url}")
+
+    def remove(self, member):
+        self.call("member", "remove", f"{member['ID']:x}")
+
+    def prove_quorum(self):
+        self.call("get", "health")
 
 
 class Kube(Client):

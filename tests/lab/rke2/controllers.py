@@ -61,7 +61,7 @@ def remove_member(server, meta):
                 member.get("name") == annotations[NAME]
                 and peer_url(annotations.get(ADDRESS)) in member["peerURLs"]
             ):
-                server.etcd.post("cluster/member/remove", ID=member["ID"])
+                server.etcd.remove(member)
                 log("info", f"Removed etcd member {member['name']}")
         patch["annotations"] = {REMOVED: annotations[NAME], NAME: None, ADDRESS: None}
     if "deletionTimestamp" in meta and FINALIZER in meta.get("finalizers", []):

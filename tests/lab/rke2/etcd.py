@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 
 import yaml
 from labkit import BALANCER, LabError, pki, run, write
-from labkit.clients import Etcd, tls_context
+from labkit.clients import Etcd, Etcdctl, tls_context
 
 from . import DATA, ETCD, SNAPSHOTS, TLS
 from .process import Fatal, StaticPod, fault, log, retry
@@ -16,8 +16,12 @@ CA, CLIENT = TLS / "etcd/server-ca", TLS / "etcd/server-client"
 LEARNER_PATIENCE_S = 300
 
 
-def client(address="127.0.0.1"):
-    return Etcd(address, 2379, tls_context(CA, CLIENT))
+def gateway():
+    return Etcd("127.0.0.1", 2382, tls_context(CA, CLIENT))
+
+
+def remote(address):
+    return Etcdctl(address, CA, CLIENT)
 
 
 def issue_certificates(config):
@@ -48,9 +52,7 @@ def join(config, ask_supervisor):
             voters = [member for member in others if not member.get("isLearner")]
             voter = voters[int(time.time()) % len(voters)]  # any one of them may be dead
             log("info", f"Adding member {name}={own} to etcd cluster")
-            client(urlsplit(voter["peerURLs"][0]).hostname).post(
-                "cluster/member/add", peerURLs=[own], isLearner=True
-            )
+            remote(urlsplit(voter["peerURLs"][0]).hostname).add_learner(own)
         return ",".join(
             [*(f"{each.get('name', '')}={each['peerURLs'][0]}" for each in others), f"{name}={own}"]
         )
@@ -64,12 +66,15 @@ def initial_cluster(config, ask_supervisor):
     if (ETCD / "member/wal").exists():
         log("info", "Starting etcd for existing cluster member")
         return {}
+    own = peer_url(config.ip)
     if (ETCD / "founders").exists():  # the lab's first servers start together
-        return {"initial-cluster": (ETCD / "founders").read_text(), "initial-cluster-state": "new"}
-    if config.get("server"):
-        return {"initial-cluster": join(config, ask_supervisor), "initial-cluster-state": "existing"}
-    log("info", "Starting etcd for new cluster")
-    return {"initial-cluster": f"{member_name(config)}={peer_url(config.ip)}", "initial-cluster-state": "new"}
+        members, state = (ETCD / "founders").read_text(), "new"
+    elif config.get("server"):
+        members, state = join(config, ask_supervisor), "existing"
+    else:
+        log("info", "Starting etcd for new cluster")
+        members, state = f"{member_name(config)}={own}", "new"
+    return {"initial-advertise-peer-urls": own, "initial-cluster": members, "initial-cluster-state": state}
 
 
 def reach_peers():
@@ -89,16 +94,19 @@ def start(config, ask_supervisor):
         "name": member_name(config),
         "data-dir": str(ETCD),
         "advertise-client-urls": f"https://{config.ip}:2379",
-        "initial-advertise-peer-urls": peer_url(config.ip),
+        "listen-client-http-urls": "https://127.0.0.1:2382",
         "listen-client-urls": f"https://127.0.0.1:2379,https://{config.ip}:2379",
-        "listen-peer-urls": peer_url(config.ip),
+        "listen-peer-urls": f"{peer_url('127.0.0.1')},{peer_url(config.ip)}",
         "listen-metrics-urls": "http://127.0.0.1:2381",
         "client-transport-security": security,
         "peer-transport-security": dict(security),
-        "enable-grpc-gateway": True,
-        "heartbeat-interval": 200,
+        "heartbeat-interval": 200,  # RKE2 has 500 and 5000
         "election-timeout": 2000,
-        "pre-vote": True,
+        "experimental-initial-corrupt-check": True,
+        "experimental-watch-progress-notify-interval": 5_000_000_000,
+        "snapshot-count": 10000,
+        "socket-options": {"reuse-address": True, "reuse-port": True},
+        "log-outputs": ["stderr"],
         "logger": "zap",
     }
     write(ETCD / "config", yaml.safe_dump(settings), 0o600)
@@ -109,7 +117,7 @@ def start(config, ask_supervisor):
 
 def tend_learners():
     """Only the leader's server promotes: with its unit stopped, nobody does."""
-    etcd, first_seen = client(), {}
+    etcd, first_seen = gateway(), {}
     while True:
         time.sleep(1)
         try:

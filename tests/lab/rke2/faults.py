@@ -4,7 +4,7 @@ import json
 import shutil
 
 from labkit import IMAGE, faults, write
-from labkit.clients import NODES, Etcd, administrator, etcd_context
+from labkit.clients import NODES, Etcdctl, administrator
 from labkit.faults import Fault
 
 from . import ETCD, MANIFESTS, dns, password_secret
@@ -52,13 +52,13 @@ def stale_password(machine, planted):
 
 
 def stray_member(machine, planted):
-    etcd, url = Etcd(machine.ip, 2379, etcd_context()), "https://192.0.2.99:2380"
+    etcd, url = Etcdctl(machine.ip), "https://192.0.2.99:2380"
     if planted:
-        etcd.post("cluster/member/add", peerURLs=[url], isLearner=True)
+        etcd.add_learner(url)
         return
     for member in etcd.members():
         if url in member["peerURLs"]:
-            etcd.post("cluster/member/remove", ID=member["ID"])
+            etcd.remove(member)
 
 
 def duplicate_address(machine, planted):

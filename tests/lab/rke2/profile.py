@@ -8,7 +8,7 @@ from pathlib import Path
 import yaml
 from labkit import BALANCER, LabError, await_none, baseline, lab_path, run, site, workloads, write
 from labkit.balancer import Pool
-from labkit.clients import NODES, Etcd, Kube, administrator, etcd_context, tls_context
+from labkit.clients import NODES, Etcdctl, Kube, administrator, etcd_context, tls_context
 from labkit.machines import Machine, everyone, power
 
 from . import DATA, ETCD, SHARED, SNAPSHOTS, dns, netbox, password_secret, rancher, site_workloads
@@ -16,7 +16,7 @@ from .config import FILE, Token, full_token
 from .faults import FAULTS
 
 REGISTRATION = f"https://{BALANCER}:9345"
-ETCD_IMAGE = "lab.test/etcd:v3.4.23"  # this release of RKE2 would bring 3.6
+ETCD_IMAGE = "lab.test/etcd:v3.5.16"  # this release of RKE2 would bring 3.6
 SERVER_TAINT = "node-role.kubernetes.io/control-plane=true:NoSchedule"
 
 
@@ -39,7 +39,7 @@ def pools(servers):
     login = Token(lab_path("token").read_text()).header("node")
     return [
         Pool(servers, 9345, "/v1-rke2/readyz", tls_context(lab_path("pki/server-ca")), login),
-        Pool(servers, 2379, "/health", etcd_context()),
+        Pool(servers, 2379, None, etcd_context()),
     ]
 
 
@@ -125,8 +125,7 @@ def settle(kube, joined):
 
 
 def members(server):
-    etcd = Etcd(server.ip, 2379, etcd_context())
-    return " ".join(sorted(member["ID"] for member in etcd.members()))
+    return str(sorted(member["ID"] for member in Etcdctl(server.ip).members()))
 
 
 def up():

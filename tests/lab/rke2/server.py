@@ -27,7 +27,7 @@ class Server:
         self.kube = Kube(
             "127.0.0.1" if self.has_api else self.api_address, 6443, tls_context(CA, ADMIN), timeout=10
         )
-        self.etcd = etcd.client() if self.has_etcd else etcd.client(BALANCER)
+        self.etcd = etcd.gateway() if self.has_etcd else etcd.remote(BALANCER)
 
     def ask_supervisor(self, path):
         return agent.connect(self.config).request("GET", path, None, self.config.token().header("server"))
