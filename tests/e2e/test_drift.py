@@ -19,6 +19,7 @@ DISK, NIC = VM["disk"][0], VM["network_interface"][0]
 DATA = DISK | {"label": "disk1", "unit_number": 1, "key": 2001}
 ORPHAN = DATA | {"label": "orphaned_disk_0", "keep_on_remove": True}
 CLONE = {"template_uuid": "4210aaaa", "linked_clone": False, "timeout": 0, "customize": []}
+POLICY = {"storage_policy_id": "aa6d5a82-1c88-45da-85d3-3d74b91a5bad"}
 STOP, REVIEW = "do-not-apply", "review"
 SECRET = "hunter2-never-shown"
 
@@ -87,6 +88,12 @@ CHANGES = [
     ({"memory": 1024}, {"memory_hot_add_enabled": True}, "memory", "reboot", STOP, "reboots"),
     ({"annotation": "x"}, {}, "annotation", "other", REVIEW, "while it runs"),
     ({"annotation": "x"}, {"power_state": "off"}, "annotation", "other", STOP, "boots the VM"),
+    ({"tags": ["urn:tag"]}, {}, "tags", "other", REVIEW, "labels"),
+    ({"tags": ["urn:tag"]}, POLICY | {"power_state": "off"}, "tags", "other", STOP, "boots the VM"),
+    ({"poweron_timeout": 7}, POLICY | {"power_state": "suspended"},
+     "poweron_timeout", "timeout", STOP, "boots the VM"),
+    ({"poweron_timeout": 7}, {"power_state": "off"}, "poweron_timeout", "timeout", STOP, "may boot the VM"),
+    ({}, POLICY | {"power_state": "off"}, None, "state", STOP, "boots the VM"),
     ({"host_system_id": "host-22"}, {}, "host_system_id", "placement", STOP, "moves"),
     ({"of_a_later_provider": 1, "tags": None}, {}, "of_a_later_provider", "other", STOP, "may reboot"),
 ]

@@ -1,4 +1,4 @@
-#include "core/facts/drift.h"
+#include "platform/terraform/plan.h"
 #include "tests/unit/gate_cases.h"
 
 static struct drift *
@@ -102,6 +102,82 @@ once_the_old_vm_is_off(void **state)
 	    fixture_power_off(fixture_begin(f)), plan(f)->findings.at->level = DRIFT_DO_NOT_APPLY);
 }
 
+#define UPDATE(name, before, after)                                                                          \
+	"{'address': '" name "', 'type': 'vsphere_virtual_machine', 'change': {'actions': ['update'], "      \
+	"'before': {'name': '" name "', " before "}, 'after': {'name': '" name "', " after "}}}"
+#define OFF "'power_state': 'off', 'storage_policy_id': 'vsan', "
+#define TIMEOUT(name, power) UPDATE(name, power "'poweron_timeout': 1", power "'poweron_timeout': 2")
+#define SET(key, before, after) UPDATE("worker-1", "'" key "': " before, "'" key "': " after)
+#define DISK(store) "[{'label': 'disk0', 'datastore_id': '" store "'}]"
+
+/* The entries are JSON with single quotes. */
+static void
+read_plan(struct fixture *f, const char *changes, const char *outside)
+{
+	char *text = pool_printf(
+		&f->pool, "{'format_version': '1.2', 'resource_changes': [%s], 'resource_drift': [%s]}",
+		changes, outside);
+	struct err err;
+
+	for (char *quote = text; (quote = strchr(quote, '\''));)
+		*quote = '"';
+
+	json_t *document = json_loads(text, 0, NULL);
+	struct drift *drift = plan_read(document, &err);
+
+	assert_non_null(drift);
+	store_put_take(&f->store, fixture_feed(f, SOURCE_TERRAFORM, NULL), drift);
+	json_decref(document);
+}
+
+static void
+any_update_may_boot_a_vm_that_is_off(void **state)
+{
+	struct table table = { &gate_terraform, NULL, planned };
+	const char *off = "do not apply: worker-1 poweron_timeout: boots the VM, which is off";
+
+	ROW(DOUBTFUL, off, read_plan(f, TIMEOUT("worker-1", ""), ""), fixture_power_off(fixture_begin(f)),
+	    read_plan(f, TIMEOUT("worker-1", OFF), ""));
+	ROW(DOUBTFUL, off, fixture_power_off(fixture_begin(f)), read_plan(f, TIMEOUT("worker-1", OFF), ""));
+	ROW(DOUBTFUL, "do not apply: worker-1 poweron_timeout: may boot the VM, which is retired",
+	    read_plan(f, TIMEOUT("worker-1", ""), ""), fixture_power_off(fixture_begin(f)));
+	ROW(DOUBTFUL, "do not apply: worker-1 power_state", fixture_power_off(fixture_begin(f)),
+	    read_plan(f, SET("power_state", "'off'", "'on'"), ""));
+	ROW(DOUBTFUL, "do not apply: template", fixture_begin(f), read_plan(f, TIMEOUT("template", OFF), ""));
+	ROW(BROKEN, "new drift", read_plan(f, TIMEOUT("worker-1", ""), ""), fixture_begin(f),
+	    read_plan(f, TIMEOUT("worker-1", OFF), ""));
+	ROW(BROKEN, "new drift: worker-1 memory", fixture_power_off(fixture_begin(f)),
+	    read_plan(f, UPDATE("worker-1", OFF "'memory': 1", OFF "'memory': 2"), ""));
+}
+
+static struct fixture *
+begun(void)
+{
+	return fixture_begin(planned());
+}
+
+static void
+the_daily_work_of_vsphere_and_of_backups_only_warns(void **state)
+{
+	struct table table = { &gate_terraform, NULL, begun };
+
+	ROW(DOUBTFUL, "review: worker-1 custom_attributes",
+	    read_plan(f, SET("custom_attributes", "{'101': 'Monday'}", "{}"), ""));
+	ROW(DOUBTFUL, "review: worker-1 custom_attributes",
+	    read_plan(f, "", SET("custom_attributes", "{'101': 'Sunday'}", "{'101': 'Monday'}")));
+	ROW(DOUBTFUL, "review: worker-1 annotation", read_plan(f, SET("annotation", "'Saved'", "''"), ""));
+	ROW(DOUBTFUL, "do not apply: worker-1 host_system_id",
+	    read_plan(f, SET("host_system_id", "'b'", "'a'"), SET("host_system_id", "'a'", "'b'")));
+	ROW(DOUBTFUL, "review: worker-1 datastore_id", read_plan(f, "", SET("datastore_id", "'a'", "'b'")));
+	ROW(DOUBTFUL, "do not apply: worker-1 datastore_id",
+	    read_plan(f, SET("datastore_id", "'b'", "'a'"), SET("datastore_id", "'a'", "'b'")));
+	ROW(DOUBTFUL, "do not apply: worker-1 disk[0].datastore_id",
+	    read_plan(f, SET("disk", DISK("b"), DISK("a")), SET("disk", DISK("a"), DISK("b"))));
+	/* Here the configuration has changed, and not the VM. */
+	ROW(BROKEN, "new drift", read_plan(f, SET("datastore_id", "'a'", "'b'"), ""));
+	ROW(BROKEN, "new drift", read_plan(f, SET("resource_pool_id", "'a'", "'b'"), ""));
+}
+
 static void
 no_step_waits_for_a_newer_plan(void **state)
 {
@@ -122,6 +198,8 @@ main(void)
 		cmocka_unit_test(before_the_window),
 		cmocka_unit_test(during_it),
 		cmocka_unit_test(once_the_old_vm_is_off),
+		cmocka_unit_test(any_update_may_boot_a_vm_that_is_off),
+		cmocka_unit_test(the_daily_work_of_vsphere_and_of_backups_only_warns),
 		cmocka_unit_test(no_step_waits_for_a_newer_plan),
 	};
 

@@ -24,6 +24,9 @@ struct drift_finding {
 	const char *kind, *effect;
 	const char *before, *after; /* They are NULL where they must not be shown. */
 	enum drift_level level;
+	bool updates_vm; /* Applying updates the VM, which may boot a VM that is off. */
+	bool state_only; /* Apart from such a boot, the VM stays as it is. */
+	bool routine;    /* vSphere or a backup tool makes such a difference in its daily work. */
 };
 
 struct drift_findings {

@@ -8,14 +8,17 @@ prefix(const struct context *context, const struct machine *machine)
 	return pool_printf(context->pool, "vm/%s/", machine->target.name);
 }
 
+/* vSphere's boot time is unset after a vMotion, and a guest's own reboot leaves it as it is. */
 static struct pairs
-describe(const struct context *context, const struct power *power)
+describe(const struct context *context, const struct machine *machine, const struct power *power)
 {
 	struct pairs fields = pairs_copy(context->pool, &power->shape);
 
 	if (power->on != ANSWER_UNKNOWN)
 		pairs_add(context->pool, &fields, "power", power->on == ANSWER_YES ? "on" : "off");
 	pairs_add(context->pool, &fields, "boot", power->booted);
+	if (machine->node && !str_empty(machine->node->boot_id))
+		pairs_add(context->pool, &fields, "boot-id", machine->node->boot_id);
 	return fields;
 }
 
@@ -25,7 +28,7 @@ baseline(const struct context *context, struct pairs *notes)
 	EACH (machine, &context->machines) {
 		const struct power *power =
 			machine_is_old(machine) ? machine_fact(context, machine, SOURCE_POWER) : NULL;
-		struct pairs fields = power ? describe(context, power) : (struct pairs){ 0 };
+		struct pairs fields = power ? describe(context, machine, power) : (struct pairs){ 0 };
 
 		EACH (field, &fields) {
 			const char *key =
@@ -36,6 +39,16 @@ baseline(const struct context *context, struct pairs *notes)
 	}
 }
 
+static bool
+has_run_command(const struct machine *machine)
+{
+	EACH (sent, &machine->progress->sent_effects) {
+		if (sent->kind == EFFECT_COMMAND)
+			return true;
+	}
+	return false;
+}
+
 static void
 compare(struct findings *findings, const struct context *context, const struct machine *machine,
         const struct power *power)
@@ -43,26 +56,37 @@ compare(struct findings *findings, const struct context *context, const struct m
 	const char *name = machine->target.name, *start = prefix(context, machine);
 	bool power_is_free = machine->state->power_touched || machine_is_dead(machine) ||
 	                     machine->state->expect.power != EXPECT_YES;
-	struct pairs fields = describe(context, power);
+	struct pairs fields = describe(context, machine, power);
+	bool cycled = false, rebooted = false;
 
 	EACH (note, &context->run->baseline) {
 		if (!str_starts(note->key, start))
 			continue;
 
 		const char *field = note->key + strlen(start), *now = pairs_get(&fields, field);
-		bool of_boot = str_eq(field, "boot"), of_power = str_eq(field, "power");
+		bool of_power = str_eq(field, "power");
 
-		if (str_eq(str_or(now, ""), note->value) || ((of_boot || of_power) && power_is_free))
+		if (str_eq(str_or(now, ""), note->value) || (of_power && power_is_free))
 			continue;
-		if (of_power && !now)
+		if (str_eq(field, "boot"))
+			cycled = now;
+		else if (str_eq(field, "boot-id"))
+			rebooted = now;
+		else if (of_power && !now)
 			findings_add(findings, UNMET, "%s is %s", name,
 			             str_or(power->state, "neither on nor off"));
-		else if (!of_boot)
-			findings_add(findings, BROKEN, "%s %s changed: %s -> %s", name, field,
-			             str_or(note->value, "none"), str_or(now, "none"));
-		else if (now && power->on == ANSWER_YES)
-			findings_add(findings, BROKEN, "%s was restarted", name);
+		else /* Storage DRS moves the disks of a running VM without harm. */
+			findings_add(findings, str_eq(field, "datastores") ? DOUBTFUL : BROKEN,
+			             "%s %s changed: %s -> %s", name, field, str_or(note->value, "none"),
+			             str_or(now, "none"));
 	}
+	if (power_is_free || power->on != ANSWER_YES)
+		return;
+	if (cycled || (rebooted && !has_run_command(machine)))
+		findings_add(findings, BROKEN, "%s was restarted", name);
+	else if (rebooted)
+		findings_add(findings, DOUBTFUL, "%s was restarted, perhaps by a command of the runbook",
+		             name);
 }
 
 /* Its owner may destroy a retired VM. All that matters is that it does not run. */

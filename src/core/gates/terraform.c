@@ -43,28 +43,6 @@ note_of(const struct context *context, const struct drift_finding *finding)
 	return (struct drift_note){ drift_level_names[finding->level], text_clean(change) };
 }
 
-static struct drift_findings
-findings_of(const struct context *context, const struct drift *drift)
-{
-	return drift_against(drift, feed_all(context_feed(context, SOURCE_NODES)), context->pool);
-}
-
-static void
-baseline(const struct context *context, struct pairs *notes)
-{
-	const struct drift *drift = feed_one(context_feed(context, SOURCE_TERRAFORM));
-
-	if (!drift)
-		return;
-
-	struct drift_findings drifts = findings_of(context, drift);
-
-	pairs_add(context->pool, notes, NOTED, drift_level_names[drift_verdict(&drifts)]);
-	EACH (finding, &drifts)
-		pairs_set(context->pool, notes, key_of(context, finding),
-		          note_write(context->pool, note_of(context, finding)));
-}
-
 /* The window's machine of that name. A VM's own name counts first: in a takeover, two share the node's. */
 static const struct machine *
 machine_of(const struct context *context, const char *vm)
@@ -88,14 +66,51 @@ is_retired(const struct machine *machine)
 	        machine_is_dead(machine));
 }
 
+static bool
+power_is_declared(const struct machine *machine)
+{
+	return machine && (machine->state->power_touched || machine_is_new(machine) || is_retired(machine));
+}
+
+/* A plan from before a VM's retirement does not know that the VM is off. */
+static struct drift_findings
+findings_of(const struct context *context, const struct drift *drift)
+{
+	struct drift_findings drifts =
+		drift_against(drift, feed_all(context_feed(context, SOURCE_NODES)), context->pool);
+
+	EACH (finding, &drifts) {
+		if (finding->updates_vm && finding->level == DRIFT_REVIEW &&
+		    is_retired(machine_of(context, finding->machine))) {
+			finding->level = DRIFT_DO_NOT_APPLY;
+			finding->effect = "may boot the VM, which is retired";
+		}
+	}
+	return drifts;
+}
+
+static void
+baseline(const struct context *context, struct pairs *notes)
+{
+	const struct drift *drift = feed_one(context_feed(context, SOURCE_TERRAFORM));
+
+	if (!drift)
+		return;
+
+	struct drift_findings drifts = findings_of(context, drift);
+
+	pairs_add(context->pool, notes, NOTED, drift_level_names[drift_verdict(&drifts)]);
+	EACH (finding, &drifts)
+		pairs_set(context->pool, notes, key_of(context, finding),
+		          note_write(context->pool, note_of(context, finding)));
+}
+
 /* What the window itself brings about. */
 static bool
 is_declared(const struct machine *machine, const struct drift_finding *finding)
 {
-	if (!machine)
-		return false;
 	if (str_eq(finding->kind, "power"))
-		return machine->state->power_touched || machine_is_new(machine) || is_retired(machine);
+		return finding->level == DRIFT_REVIEW && power_is_declared(machine);
 	return is_retired(machine) && (str_eq(finding->kind, "destroy") || str_eq(finding->kind, "vanished"));
 }
 
@@ -112,7 +127,7 @@ is_new_drift(const struct context *context, const struct machine *machine,
 	if (!pairs_get(notes, NOTED) || (same_change && str_eq(then.level, now.level)))
 		return false;
 	/* A CSI driver attaches and detaches these as pods move. NetBox follows the window's machines. */
-	if (str_eq(finding->kind, "unmodelled-disk") || str_eq(finding->kind, "netbox"))
+	if (finding->routine || str_eq(finding->kind, "unmodelled-disk") || str_eq(finding->kind, "netbox"))
 		return false;
 	/*
 	 * A plan that predates a replacement collides with it once it joins; a Node outlasts its retired VM.
@@ -120,8 +135,12 @@ is_new_drift(const struct context *context, const struct machine *machine,
 	if (str_eq(finding->kind, "collision") && machine && (machine_is_new(machine) || is_retired(machine)))
 		return false;
 	/* Being switched on or off changes what an apply would do to it, but not what differs. */
-	if (machine && machine->state->power_touched && same_change)
+	if (same_change && power_is_declared(machine))
 		return false;
+	/* Such an update does harm only because the VM is off, which is no drift if this window switched it.
+	 */
+	if (finding->state_only)
+		return machine && !machine->state->power_touched && !is_retired(machine);
 	return machine || finding->level == DRIFT_DO_NOT_APPLY;
 }
 

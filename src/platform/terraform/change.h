@@ -26,8 +26,8 @@ bool delta_is_sensitive(struct delta delta);
 /* Adds a finding, unless its key repeats. The text must be constant or in the change's pool. */
 void change_note(struct change *change, struct drift_finding finding);
 
-/* These functions audit a vsphere_virtual_machine. */
-void vm_update(struct change *change);
+/* These functions audit a vsphere_virtual_machine. `outside` is the VM's entry of resource_drift, if any. */
+void vm_update(struct change *change, struct delta outside);
 /* `path` is one of the plan's replace_paths. */
 void vm_replace(struct change *change, json_t *path);
 /* `change` is an entry of resource_drift, and `planned` is the planned change of the same VM. */

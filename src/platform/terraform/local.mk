@@ -9,4 +9,4 @@ src_platform_libplatform_a_SOURCES += \
 check_PROGRAMS += tests/unit/test_gate_terraform
 TESTS += tests/unit/test_gate_terraform
 tests_unit_test_gate_terraform_SOURCES = tests/unit/test_gate_terraform.c $(fixture_sources)
-tests_unit_test_gate_terraform_LDADD = $(core_libs)
+tests_unit_test_gate_terraform_LDADD = src/platform/libplatform.a $(net_libs)

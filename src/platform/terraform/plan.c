@@ -142,7 +142,7 @@ destroy(struct change *change, json_t *entry, bool replaces)
 }
 
 static void
-read_planned(struct drift *drift, json_t *entry)
+read_planned(struct drift *drift, json_t *entry, json_t *outside)
 {
 	struct change change = change_of(drift, entry);
 	const char *action = action_of(entry), *type = json_text_at(entry, "type");
@@ -155,7 +155,7 @@ read_planned(struct drift *drift, json_t *entry)
 	if (str_eq(action, "delete") || str_eq(action, "replace"))
 		destroy(&change, entry, str_eq(action, "replace"));
 	else if (str_eq(action, "update") && str_eq(type, VM))
-		vm_update(&change);
+		vm_update(&change, delta_of(json_object_get(outside, json_text_at(entry, "address"))));
 	else if (str_eq(action, "update"))
 		update_other(&change, family_of(entry));
 	else if (str_eq(action, "create") && str_eq(type, VM))
@@ -243,6 +243,20 @@ check_plan(json_t *document, struct err *err)
 	               : check_entries(document, "resource_drift", err);
 }
 
+/* Returns a new map from each managed resource's address to its entry. */
+static json_t *
+by_address(json_t *entries)
+{
+	json_t *map = json_object(), *entry;
+	size_t i;
+
+	json_array_foreach (entries, i, entry) {
+		if (!str_eq(json_text_at(entry, "mode"), "data"))
+			json_object_set(map, json_text_at(entry, "address"), entry);
+	}
+	return map;
+}
+
 struct drift *
 plan_read(json_t *document, struct err *err)
 {
@@ -250,15 +264,14 @@ plan_read(json_t *document, struct err *err)
 		return NULL;
 
 	struct drift *drift = fact_new(struct drift);
-	json_t *planned = json_object(), *entry;
+	json_t *planned = by_address(json_object_get(document, "resource_changes"));
+	json_t *outside = by_address(json_object_get(document, "resource_drift")), *entry;
 	size_t i;
 
 	units_parse_time(str_or(json_text_at(document, "timestamp"), ""), &drift->planned_ms);
 	json_array_foreach (json_object_get(document, "resource_changes"), i, entry) {
-		if (str_eq(json_text_at(entry, "mode"), "data"))
-			continue;
-		read_planned(drift, entry);
-		json_object_set(planned, json_text_at(entry, "address"), entry);
+		if (!str_eq(json_text_at(entry, "mode"), "data"))
+			read_planned(drift, entry, outside);
 	}
 	if (drift->creations.len)
 		find_collisions(drift, json_object_get(document, "resource_changes"));
@@ -271,6 +284,7 @@ plan_read(json_t *document, struct err *err)
 		     "incomplete", DRIFT_REVIEW,
 		     "it is targeted or deferred, so other changes may be missing");
 	json_decref(planned);
+	json_decref(outside);
 	return drift;
 }
 

@@ -10,8 +10,8 @@
 enum treatment {
 	IGNORE,  /* the provider computes it */
 	DESCEND, /* its parts have rules of their own */
-	RECORD,  /* no reconfiguration */
-	ADJUST,  /* a reconfiguration that a running VM takes without harm, but that boots one that is off */
+	RECORD,  /* no reconfiguration of its own */
+	ADJUST,  /* a reconfiguration that a running VM takes without harm */
 	DISRUPT,
 };
 
@@ -72,6 +72,7 @@ struct walk {
 	struct change *change;
 	struct pool scratch;
 	const struct delta *planned; /* set while reading what changed outside Terraform */
+	bool storage_moved;          /* The VM or a disk was moved outside Terraform. */
 };
 
 static const struct rule *
@@ -120,19 +121,44 @@ is_hot(const struct walk *walk, const char *pattern, struct delta delta)
 	return str_eq(pattern, "memory") && grows && was_set(walk, "memory_hot_add_enabled");
 }
 
+/*
+ * The provider powers a VM on after any reconfiguration. It never reads a storage policy into the settings
+ * that it compares, so with a policy every update reconfigures. A VM can get one by its datastore's default.
+ */
+static void
+note_update(struct change *change, struct drift_finding finding)
+{
+	const char *power = json_text_at(change->delta.before, "power_state");
+	bool surely =
+		!finding.state_only || !str_empty(json_text_at(change->delta.after, "storage_policy_id"));
+
+	finding.updates_vm = true;
+	if (finding.level == DRIFT_REVIEW && (str_eq(power, "off") || str_eq(power, "suspended"))) {
+		finding.level = DRIFT_DO_NOT_APPLY;
+		finding.effect = pool_printf(change->pool, "%s the VM, which is %s",
+		                             surely ? "boots" : "may boot", power);
+	}
+	change_note(change, finding);
+}
+
+/* Backup tools write a VM's labels and notes, DRS changes its host, and Storage DRS its datastore. */
+static bool
+is_routine(const struct walk *walk, const char *pattern, const struct rule *rule)
+{
+	return fnmatch("@(tags|custom_attributes|annotation|host_system_id)", pattern, FNM_EXTMATCH) == 0 ||
+	       (walk->storage_moved && str_eq(rule->kind, "datastore"));
+}
+
 static void
 note(struct walk *walk, struct attribute attribute, struct delta delta, struct rule rule)
 {
 	struct pool *pool = walk->change->pool;
-	const char *power = json_text_at(walk->change->delta.before, "power_state");
 	bool sensitive = delta_is_sensitive(delta);
 	struct drift_finding finding = { .attribute = pool_str(pool, attribute.shown), .key = attribute.key };
 
 	if (is_hot(walk, attribute.pattern, delta))
 		rule = (struct rule){ NULL, ADJUST, str_eq(rule.kind, "reboot") ? "other" : rule.kind,
 			              "reconfigures the VM while it runs", rule.hidden };
-	if (rule.treatment == ADJUST && str_eq(power, "off"))
-		rule = (struct rule){ NULL, DISRUPT, rule.kind, "boots the VM, which is off", rule.hidden };
 	if (walk->planned)
 		rule = (struct rule){ NULL, RECORD, rule.kind,
 			              STATE_ONLY ": it was changed outside Terraform", rule.hidden };
@@ -143,7 +169,9 @@ note(struct walk *walk, struct attribute attribute, struct delta delta, struct r
 	finding.kind = rule.kind;
 	finding.effect = rule.effect;
 	finding.level = rule.treatment == DISRUPT ? DRIFT_DO_NOT_APPLY : DRIFT_REVIEW;
-	change_note(walk->change, finding);
+	finding.routine = is_routine(walk, attribute.pattern, &rule);
+	finding.state_only = !walk->planned && rule.treatment == RECORD;
+	(walk->planned ? change_note : note_update)(walk->change, finding);
 }
 
 static struct attribute
@@ -343,21 +371,40 @@ compare(struct walk *walk, struct attribute attribute, struct delta delta)
 		compare_members(walk, attribute, delta);
 }
 
-static void
-walk_vm(struct change *change, const struct delta *planned)
+static bool
+has_moved_storage(struct delta outside)
 {
-	struct walk walk = { .change = change, .planned = planned };
+	struct delta disks = delta_member(outside, "disk");
+	bool moved = delta_differs(delta_member(outside, "datastore_id"));
+	json_t *disk;
+	size_t i;
+
+	json_array_foreach (disks.before, i, disk) {
+		struct delta pair = delta_item(disks, i, find_disk(disks.after, label_of(disk)));
+
+		moved |= pair.after && delta_differs(delta_member(pair, "datastore_id"));
+	}
+	return moved;
+}
+
+static void
+walk_vm(struct change *change, const struct delta *planned, struct delta outside)
+{
+	struct walk walk = { .change = change,
+		             .planned = planned,
+		             .storage_moved = has_moved_storage(outside) };
 
 	compare_members(&walk, (struct attribute){ 0 }, change->delta);
 	pool_fini(&walk.scratch);
 }
 
 void
-vm_update(struct change *change)
+vm_update(struct change *change, struct delta outside)
 {
-	walk_vm(change, NULL);
+	walk_vm(change, NULL, outside);
 	if (change->drift->findings.len == change->first)
-		change_note(change, (struct drift_finding){ .kind = "state",
+		note_update(change, (struct drift_finding){ .kind = "state",
+		                                            .state_only = true,
 		                                            .level = DRIFT_REVIEW,
 		                                            .effect = STATE_ONLY ": no setting differs" });
 }
@@ -365,7 +412,7 @@ vm_update(struct change *change)
 void
 vm_changed_outside(struct change *change, struct delta planned)
 {
-	walk_vm(change, &planned);
+	walk_vm(change, &planned, change->delta);
 }
 
 void
