@@ -35,7 +35,7 @@ rules:
   # Each of these may be left out where its system is not installed.
   - {apiGroups: [k3s.cattle.io], resources: [etcdsnapshotfiles], verbs: [list, watch]}
   - {apiGroups: [upgrade.cattle.io], resources: [plans], verbs: [list, watch]}
-  - {apiGroups: [longhorn.io], resources: [volumes, replicas, engines], verbs: [list, watch]}
+  - {apiGroups: [longhorn.io], resources: [volumes, replicas, engines, nodes, settings], verbs: [list, watch]}
   - {apiGroups: [ceph.rook.io], resources: [cephclusters], verbs: [list, watch]}
   - {apiGroups: [kustomize.toolkit.fluxcd.io], resources: [kustomizations], verbs: [list, watch]}
   - {apiGroups: [helm.toolkit.fluxcd.io], resources: [helmreleases], verbs: [list, watch]}

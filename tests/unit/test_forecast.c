@@ -1,4 +1,5 @@
 #include "tests/unit/forecast_cases.h"
+#include "tests/unit/longhorn_fixture.h"
 
 static void
 owners(void **state)
@@ -67,6 +68,50 @@ operators_budgets(void **state)
 	FORECAST(POD_BLOCKED, "does not implement the scale subresource", replica(f, p, "worker-2"),
 	         guard(f, NULL, "1", 2, 1)->sync_error =
 	                 "jobs.batch does not implement the scale subresource");
+}
+
+/* worker-2 is drained next, and the window does this with it meanwhile. */
+static void
+drain_two(struct fixture *f, enum cordon_others others)
+{
+	add_replacement(f, DRAIN, "worker-2", NULL);
+	f->window.drain.others = others;
+}
+
+static void
+postgres(struct fixture *f, const char *standby)
+{
+	fixture_set(f, &replica(f, POD(f, "shop/app-0"), standby)->meta.labels, "cnpg.io/cluster", "pg");
+	fixture_set(f, &POD(f, "shop/app-0")->meta.labels, "cnpg.io/cluster", "pg");
+	guard_primary(f, "Cluster")->meta.name = "pg-primary";
+}
+
+static void
+instance_manager(struct fixture *f, const char *workers)
+{
+	guard(f, "1", NULL, 1, 1)->meta.name = "instance-manager-0a1b";
+	add_longhorn_volume(install_longhorn(f), "pvc-1", workers);
+}
+
+static void
+copies_on_cordoned_nodes(void **state)
+{
+	given = drained;
+	FORECAST(POD_BLOCKED, "such as worker-2; fix: set drain.others to avoid", postgres(f, "worker-2"),
+	         drain_two(f, OTHERS_CORDONED));
+	FORECAST(POD_BLOCKED, "fix: uncordon worker-3", postgres(f, "worker-3"), CORDON("worker-3"));
+	FORECAST(POD_UNKNOWN, "unless its Cluster", postgres(f, "worker-2"), drain_two(f, OTHERS_AVOIDED));
+	FORECAST(POD_UNKNOWN, "unless its Cluster", postgres(f, "worker-1"), drain_two(f, OTHERS_CORDONED));
+	FORECAST(POD_UNKNOWN, "unless its Cluster", postgres(f, "worker-2"), replica(f, p, "worker-3"),
+	         drain_two(f, OTHERS_CORDONED));
+
+	FORECAST(POD_BLOCKED, "such as worker-2; fix: set drain.others to avoid", instance_manager(f, "12"),
+	         drain_two(f, OTHERS_CORDONED));
+	FORECAST(POD_UNKNOWN, "Longhorn lifts", instance_manager(f, "12"), drain_two(f, OTHERS_AVOIDED));
+	FORECAST(POD_UNKNOWN, "Longhorn lifts", instance_manager(f, "123"), drain_two(f, OTHERS_CORDONED));
+	FORECAST(POD_UNKNOWN, "Longhorn lifts", instance_manager(f, "2"), drain_two(f, OTHERS_CORDONED));
+	FORECAST(POD_UNKNOWN, "Longhorn lifts", instance_manager(f, "12"), drain_two(f, OTHERS_CORDONED),
+	         SETTING("node-drain-policy", "always-allow"));
 }
 
 static void
@@ -241,6 +286,7 @@ main(void)
 		cmocka_unit_test(owners),
 		cmocka_unit_test(budgets),
 		cmocka_unit_test(operators_budgets),
+		cmocka_unit_test(copies_on_cordoned_nodes),
 		cmocka_unit_test(room),
 		cmocka_unit_test(volumes),
 		cmocka_unit_test(local_data_is_listed_even_without_a_pod),

@@ -20,6 +20,7 @@ struct context_memo {
 	const struct node *drained;
 	const struct forecast *forecast;
 	struct driver_count *drivers;
+	const struct longhorn *longhorn;
 };
 
 struct context {

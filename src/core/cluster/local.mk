@@ -9,6 +9,7 @@ src_core_libcore_a_SOURCES += \
 	src/core/cluster/images.c src/core/cluster/images.h \
 	src/core/cluster/in_flight.c src/core/cluster/in_flight.h \
 	src/core/cluster/inventory.c src/core/cluster/inventory.h \
+	src/core/cluster/longhorn.c src/core/cluster/longhorn.h \
 	src/core/cluster/losses.c src/core/cluster/losses.h \
 	src/core/cluster/machine.c src/core/cluster/machine.h \
 	src/core/cluster/machine_power.c \

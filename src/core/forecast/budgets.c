@@ -6,6 +6,7 @@
 #include "core/facts/labels.h"
 #include "core/forecast/affinity.h"
 #include "core/forecast/explain.h"
+#include "core/forecast/operators.h"
 
 /* This is the status of one budget in one drain. */
 struct budget_status {
@@ -146,7 +147,7 @@ defer_to_operator(struct cluster_model *model, const struct budget_status *statu
 			budget->fact.key);
 		return true;
 	}
-	if (!str_starts(budget->meta.name, "instance-manager-"))
+	if (!budget_is_longhorns(budget))
 		return false;
 	EACH_FACT (
 		struct attachment, attachment,
@@ -172,7 +173,7 @@ refuse(struct cluster_model *model, const struct budget_status *status, struct p
 		                   budget->sync_error);
 		return;
 	}
-	if (defer_to_operator(model, status, placement))
+	if (operators_block(model, budget, placement) || defer_to_operator(model, status, placement))
 		return;
 	if (!status->expected) {
 		placement_conclude(model, placement, POD_BLOCKED, "give it a whole number as minAvailable",

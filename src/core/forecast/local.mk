@@ -7,6 +7,7 @@ src_core_libcore_a_SOURCES += \
 	src/core/forecast/future_node.c src/core/forecast/future_node.h \
 	src/core/forecast/model.c src/core/forecast/model.h \
 	src/core/forecast/obstacles.c src/core/forecast/obstacles.h \
+	src/core/forecast/operators.c src/core/forecast/operators.h \
 	src/core/forecast/outage.c src/core/forecast/outage.h \
 	src/core/forecast/packing.c src/core/forecast/packing.h \
 	src/core/forecast/placement.c src/core/forecast/placement.h \

@@ -51,6 +51,7 @@ struct model_node {
 	bool uncertain;                     /* The node is not Ready, or its size is not known. */
 	bool drained;                       /* This drain or an earlier one empties the node. */
 	bool drained_later;                 /* A later replacement drains the node. */
+	bool evacuated;                     /* Longhorn moves the node's replicas off before the drain. */
 	bool retires;                       /* The node's replacement deletes its Node, or wipes it. */
 	LIST(struct taint) taints;          /* These keep pods off. The cordon's taint is left out. */
 	LIST(struct taint) possible_taints; /* The node may or may not have these. */

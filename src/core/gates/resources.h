@@ -1,7 +1,7 @@
 /* These serve the gates that read other controllers' objects. */
 #pragma once
 
-#include "core/facts/resource.h"
+#include "core/cluster/longhorn.h"
 #include "core/gates/findings.h"
 
 /* Returns a part of a condition, such as "status" or "message", or "" if it is absent. */
@@ -21,9 +21,6 @@ enum verdict unless_old_is_dead(const struct context *context, enum verdict verd
 /* These are subjects of SOURCE_RESOURCES. */
 #define DNS_SLICES                                                                                           \
 	"/apis/discovery.k8s.io/v1/namespaces/kube-system/endpointslices?labelSelector=k8s-app%3Dkube-dns"
-#define LONGHORN_VOLUMES "/apis/longhorn.io/v1beta2/volumes"
-#define LONGHORN_REPLICAS "/apis/longhorn.io/v1beta2/replicas"
-#define LONGHORN_ENGINES "/apis/longhorn.io/v1beta2/engines"
 #define CEPH_CLUSTERS "/apis/ceph.rook.io/v1/cephclusters"
 #define FLUX_KUSTOMIZATIONS "/apis/kustomize.toolkit.fluxcd.io/v1/kustomizations"
 #define FLUX_RELEASES "/apis/helm.toolkit.fluxcd.io/v2/helmreleases"
