@@ -50,6 +50,24 @@ parse_first(const char *text)
 	return ip_parse(str_trim(bare));
 }
 
+const char *
+ip_at_index(struct pool *pool, const char *network, unsigned index)
+{
+	const char *slash = strchr(str_or(network, ""), '/');
+	struct ip ip = parse_first(network);
+	char text[INET6_ADDRSTRLEN];
+
+	if (!slash || !ip.size)
+		return NULL;
+	for (size_t bit = strtoul(slash + 1, NULL, 10); bit < ip.size * 8; bit++)
+		ip.bytes[bit / 8] &= (unsigned char)~(0x80 >> bit % 8);
+	for (size_t i = ip.size; i--; index >>= 8) {
+		index += ip.bytes[i];
+		ip.bytes[i] = (unsigned char)index;
+	}
+	return pool_str(pool, inet_ntop(ip.size == 4 ? AF_INET : AF_INET6, ip.bytes, text, sizeof(text)));
+}
+
 static bool
 ordered(struct ip low, struct ip high)
 {

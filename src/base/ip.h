@@ -15,6 +15,8 @@ bool ip_in_network(struct ip ip, struct ip network, size_t bits);
 
 /* Returns the usual spelling of an address, without any prefix length or zone, or NULL for other text. */
 const char *ip_canonical(struct pool *pool, const char *text);
+/* Returns the address this far past the start of "ADDRESS/LENGTH", or NULL for other text. */
+const char *ip_at_index(struct pool *pool, const char *network, unsigned index);
 /* A prefix length on either address is ignored. */
 bool ip_equals(const char *a, const char *b);
 /* A range is "FIRST-LAST" or "ADDRESS/LENGTH". */

@@ -17,6 +17,11 @@ tests_unit_test_gates_pods_LDADD = $(core_libs)
 tests_unit_test_gate_images_SOURCES = tests/unit/test_gate_images.c $(fixture_sources)
 tests_unit_test_gate_images_LDADD = $(core_libs)
 
+check_PROGRAMS += tests/unit/test_join_config
+TESTS += tests/unit/test_join_config
+tests_unit_test_join_config_SOURCES = tests/unit/test_join_config.c $(fixture_sources)
+tests_unit_test_join_config_LDADD = $(core_libs)
+
 site_tests = tests/unit/test_gates_site tests/unit/test_gates_storage
 check_PROGRAMS += $(site_tests)
 TESTS += $(site_tests)

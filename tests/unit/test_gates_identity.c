@@ -1,5 +1,3 @@
-#include "core/distro/rke2/join.h"
-#include "core/distro/rke2/rancher.h"
 #include "core/facts/labels.h"
 #include "core/gates/skew.h"
 #include "tests/unit/gate_cases.h"
@@ -76,6 +74,14 @@ new_host_against_the_window(void **state)
 }
 
 static void
+clock_is_ahead(struct fixture *f, int64_t ms)
+{
+	NEW_HOST->time_synced = ANSWER_NO;
+	NEW_HOST->has_clock = true;
+	NEW_HOST->clock_ahead_ms = ms;
+}
+
+static void
 new_host_itself(void **state)
 {
 	struct table table = { &gate_host_identity, "new", booted_worker };
@@ -83,6 +89,12 @@ new_host_itself(void **state)
 	ROW(UNMET, "cloud-init is still", NEW_HOST->cloud_init = "running", NEW_HOST->hostname = "ubuntu");
 	ROW(BROKEN, "afresh", NEW_HOST->cloud_init_fresh = true);
 	ROW(UNMET, "clock", NEW_HOST->time_synced = ANSWER_NO);
+	ROW(MET, "", clock_is_ahead(f, 61000), PEER->has_clock = true, PEER->clock_ahead_ms = 60000);
+	ROW(UNMET, "1m off server-2's", clock_is_ahead(f, 0), PEER->has_clock = true,
+	    PEER->clock_ahead_ms = 60000);
+	ROW(MET, "", clock_is_ahead(f, -500));
+	ROW(UNMET, "5s off pitwall's", clock_is_ahead(f, -5000));
+	ROW(BROKEN, "rke2-agent.service is missing", NEW_HOST->service.missing = true);
 	ROW(BROKEN, "sudo", NEW_HOST->sudo = false);
 	ROW(BROKEN, "not installed", NEW_HOST->version = NULL);
 	ROW(MET, "", NEW_HOST->version = NULL, f->window.rancher.registration = "env:R");
@@ -252,123 +264,56 @@ version_skew(void **state)
 	ROW(BROKEN, "ahead of API server v1.32.9", NODE(f, "server-2")->version = "v1.32.9+rke2r1");
 	ROW(UNKNOWN, "host", fixture_stale(f, SOURCE_HOST, f->successor));
 	table.given = booted_server;
+	ROW(MET, "fits");
+	ROW(BROKEN, "back from v1.33.4: install that release, or waive",
+	    NEW_HOST->version = "v1.33.0+rke2r1");
+	ROW(DOUBTFUL, "v1.33.6 upgrades the whole cluster's CNI", NEW_HOST->version = "v1.33.6+rke2r1");
+	ROW(MET, "fits", NEW_HOST->version = "v1.33.0+rke2r1", SPEC.roles = ROLE_ETCD);
 	ROW(BROKEN, "3.5.26", NEW_HOST->version = "v1.34.1+rke2r1");
 	ROW(UNKNOWN, "member's version", NEW_HOST->version = "v1.34.1+rke2r1",
 	    fixture_silence(f, "node/server-2"));
 }
 
-#define OWN(key, value) fixture_set(f, &NEW_HOST->config, key, value)
-#define SERVER(url) f->window.rke2.server = url
-#define RANCHERS fixture_set(f, &NODE(f, "worker-1")->meta.labels, "rke.cattle.io/machine", "m")
-#define WITH_RANCHER f->window.rancher.url = "https://r", f->window.rancher.registration = "env:R"
-#define MACHINE(uid, kind)                                                                                   \
-	fixture_add_resource(f, SOURCE_RANCHER, RANCHER_MACHINES, "fleet-default/m",                         \
-	                     FIELDS("status.nodeRef.name", "worker-1", "status.nodeRef.uid", uid,            \
-	                            "spec.infrastructureRef.kind", kind))
-
-static void
-peers_have(struct fixture *f, const char *key, const char *value)
+static struct fixture *
+joined_newer_server(void)
 {
-	static const char *const peers[] = { "old/server-1", "node/server-2", "node/server-3" };
+	struct fixture *f = joined_server();
 
-	for (size_t i = 0; i < COUNT(peers); i++)
-		fixture_set(f, &HOST(f, peers[i])->config, key, value);
+	NODE(f, "server-4")->version = "v1.33.6+rke2r1";
+	NODE(f, "server-4")->meta.created_ms = AGO(MINUTES(1));
+	return f;
 }
 
-static void
-join_config(void **state)
+static struct pod *
+add_fresh_pod(struct fixture *f, const char *key, const char *chart)
 {
-	struct table table = { &gate_join_config, "new", booted_worker };
+	struct pod *pod = fixture_add_pod(f, key, "worker-1", NULL);
 
-	ROW(MET, "ready to join");
-	ROW(BROKEN, "no server", SERVER(NULL));
-	ROW(MET, "", SERVER(NULL), OWN("server", "https://lb.example.com:9345"));
-	ROW(BROKEN, "itself", SERVER("https://10.0.0.40:9345"));
-	ROW(BROKEN, "itself", SERVER("https://[::1]:9345"));
-	ROW(BROKEN, "6443", SERVER("https://10.0.0.12:6443"));
-	ROW(BROKEN, "no token", NEW_HOST->has_token = false);
-	ROW(BROKEN, "another cluster", NEW_HOST->token_ca = "other");
-	ROW(UNKNOWN, "host", fixture_stale(f, SOURCE_HOST, f->successor));
-	ROW(MET, "joined", fixture_start(f), SERVER(NULL));
-	ROW(BROKEN, "Rancher owns", RANCHERS);
-	ROW(MET, "Rancher writes", RANCHERS, WITH_RANCHER, SERVER(NULL),
-	    MACHINE("uid-worker-1", "CustomMachine"));
-	ROW(BROKEN, "node-driver", RANCHERS, WITH_RANCHER, MACHINE("uid-worker-1", "VmwarevsphereMachine"));
-	ROW(BROKEN, "no Machine", RANCHERS, WITH_RANCHER, MACHINE("of-another-cluster", "CustomMachine"));
-	ROW(UNKNOWN, "Rancher", WITH_RANCHER);
-
-	table.given = booted_server;
-	ROW(MET, "ready to join");
-	ROW(BROKEN, "found a new cluster", SERVER(NULL));
-	ROW(BROKEN, "being retired", SERVER("https://10.0.0.11:9345"));
-	ROW(BROKEN, "being retired", SERVER("https://server-1.example.com:9345"));
-	ROW(MET, "", SERVER("https://server-10:9345"));
-	ROW(BROKEN, "embedded-registry is true", OWN("embedded-registry", "true"));
-	ROW(DOUBTFUL, "does not answer it: refused", NEW_HOST->server_fault = "refused");
-	ROW(BROKEN, "server token", NEW_HOST->password = PEER->agent_password = "a",
-	    PEER->server_password = "b");
-	ROW(MET, "", NEW_HOST->password = PEER->server_password = "b");
-	ROW(BROKEN, "old etcd data", NEW_HOST->has_etcd_data = true);
-	ROW(BROKEN, "cluster-cidr is 10.9.0.0/16; server-1 has 10.42.0.0/16",
-	    OWN("cluster-cidr", "10.9.0.0/16"));
-	ROW(MET, "", OWN("cluster-cidr", "10.42.0.0/16"));
-	ROW(MET, "", OWN("cni", "cilium"), fixture_set(f, &SPEC.config, "cni[]", "canal"));
-	ROW(BROKEN, "agent-token differs from", OWN("agent-token", "digest"));
-	ROW(DOUBTFUL, "profile", OWN("profile", "cis"));
-	ROW(BROKEN, "tls-san lacks api.example.com", peers_have(f, "tls-san", "server-2,api.example.com"));
-	ROW(DOUBTFUL, "tls-san", peers_have(f, "tls-san", "server-2,api"), OWN("tls-san", "api"));
-	ROW(DOUBTFUL, "tls-san", peers_have(f, "tls-san", "api"),
-	    fixture_set(f, &SPEC.config, "tls-san[]", "new"));
-	ROW(BROKEN, "etcd-s3 is off", peers_have(f, "etcd-s3", "true"));
-	ROW(DOUBTFUL, "etcd-s3", peers_have(f, "etcd-s3", "true"),
-	    fixture_set(f, &SPEC.config, "etcd-s3", "false"));
-	ROW(BROKEN, "has its name", fixture_add_member(f, "server-4-0123abcd", "10.0.0.99", false));
-	ROW(BROKEN, "has its address", fixture_add_member(f, NULL, "10.0.0.40", true));
-	ROW(UNMET, "ambiguous", fixture_add_member(f, "server-4-b-0123abcd", "10.0.0.99", true));
-	ROW(UNMET, "must go first", fixture_kill(f));
-	ROW(MET, "", fixture_remove_member(fixture_kill(f)));
-
-	table.given = swapped_server;
-	ROW(MET, "ready to join");
-	ROW(MET, "ready to join", fixture_delete_node(f));
-	ROW(UNKNOWN, "no quorum", fixture_silence(f, "node/server-2"), fixture_silence(f, "node/server-3"));
+	pod->meta.created_ms = AGO(1000);
+	if (chart)
+		fixture_set(f, &pod->meta.labels, "helmcharts.helm.cattle.io/chart", chart);
+	return pod;
 }
 
-static void
-assert_pairs(struct pairs pairs, const char *expected)
-{
-	char text[512] = "";
-
-	EACH (pair, &pairs)
-		str_append(text, "%s=%s ", pair->key, pair->value);
-	assert_string_equal(text, expected);
-}
+#define CANAL ((struct workload *)fixture_get(f, SOURCE_DAEMONSETS, NULL, "kube-system/canal"))
 
 static void
-join_writes_what_the_host_lacks(void **state)
+charts(void **state)
 {
-	struct fixture *f = booted_server();
+	struct table table = { &gate_charts, "new", joined_newer_server };
 
-	OWN("node-label", "rack=7");
-	OWN("node-ip", "10.0.0.40,fd00::40");
-	NEW_HOST->hostname = "server-4.example.com";
-	SPEC.roles = ROLE_CONTROL_PLANE;
-	fixture_set(f, &f->window.rke2.config, "tls-san[]", "window");
-	fixture_set(f, &SPEC.config, "tls-san[]", "machine");
-	fixture_set(f, &SPEC.labels, "pool", "a");
-	fixture_set(f, &SPEC.labels, "node-role.kubernetes.io/infra", "true");
-	*list_add(&f->pool, &SPEC.taints) = (struct taint){ "only", NULL, "NoSchedule" };
-
-	const struct context *context = fixture_context(f);
-
-	assert_pairs(join_settings(context, context->successor, NEW_HOST),
-	             "tls-san[]=machine server=https://10.0.0.13:9345 node-name=server-4 disable-etcd=true "
-	             "node-label[]=rack=7 node-label[]=pool=a node-taint[]=only:NoSchedule ");
-	assert_pairs(join_late_labels(context, context->successor), "node-role.kubernetes.io/infra=true ");
-	assert_pairs(rancher_join_flags(context, context->successor),
-	             "--controlplane= --node-name=server-4 --internal-address=10.0.0.40 "
-	             "--label=pool=a --taints=only:NoSchedule ");
-	fixture_free(f);
+	ROW(MET, "have rolled out");
+	ROW(UNMET, "chart rke2-canal is being applied",
+	    add_fresh_pod(f, "kube-system/helm-install", "rke2-canal"));
+	ROW(MET, "", add_fresh_pod(f, "kube-system/helm-install", "rke2-canal")->phase = PHASE_SUCCEEDED);
+	ROW(UNMET, "about to roll out", CANAL->current = false);
+	ROW(UNMET, "kube-system/canal is rolling out: 2 pods to go", CANAL->outdated = 2);
+	ROW(UNMET, "kube-system/last is not ready",
+	    add_fresh_pod(f, "kube-system/last", NULL)->ready = false);
+	ROW(MET, "", add_fresh_pod(f, "shop/other", NULL)->ready = false);
+	ROW(UNKNOWN, "", fixture_stale(f, SOURCE_DEPLOYMENTS, NULL));
+	table.given = joined_server;
+	ROW(SKIPPED, "", CANAL->outdated = 2);
 }
 
 int
@@ -384,8 +329,7 @@ main(void)
 		cmocka_unit_test(node_parity),
 		cmocka_unit_test(skew_rule),
 		cmocka_unit_test(version_skew),
-		cmocka_unit_test(join_config),
-		cmocka_unit_test(join_writes_what_the_host_lacks),
+		cmocka_unit_test(charts),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

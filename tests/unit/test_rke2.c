@@ -6,6 +6,7 @@
 #include <cmocka.h>
 
 #include "base/text.h"
+#include "core/spec/rke2_options.h"
 #include "net/child.h"
 #include "platform/rke2/report.h"
 #include "platform/rke2/rke2.h"
@@ -89,10 +90,10 @@ a_report_becomes_a_host(void **state)
 static void
 the_token_is_the_windows_else_the_hosts(void **state)
 {
-	static const char with_file[] = "hostname a\ntoken-file /t\n|K10beef::server:from-a-file\n";
+	static const char with_token[] = "hostname a\nconfig /c.yaml\n|token: K10beef::server:from-a-file\n";
 	struct err err;
-	struct host *own = host_parse(with_file, NULL, &err),
-		    *given = host_parse(with_file, "bare-word", &err);
+	struct host *own = host_parse(with_token, NULL, &err),
+		    *given = host_parse(with_token, "bare-word", &err);
 	struct host *bare = host_parse("hostname a\n", NULL, &err);
 
 	assert_string_equal(own->token_ca, "beef");
@@ -103,6 +104,25 @@ the_token_is_the_windows_else_the_hosts(void **state)
 	fact_free(own);
 	fact_free(given);
 	fact_free(bare);
+}
+
+static void
+a_token_file_wins_over_any_token(void **state)
+{
+	struct err err;
+	struct host *stale =
+		host_parse("hostname a\nuses-token-file yes\ntoken-file /t\n|K10beef::server:old-word\n",
+	                   "new-word", &err);
+	struct host *same =
+		host_parse("hostname a\nuses-token-file yes\ntoken-file /t\n|K10beef::server:new-word\n",
+	                   "new-word", &err);
+	struct host *missing = host_parse("hostname a\nuses-token-file yes\n", "new-word", &err);
+
+	assert_string_equal(stale->token_ca, "beef");
+	assert_true(stale->token_shadowed && !same->token_shadowed && !missing->has_token);
+	fact_free(stale);
+	fact_free(same);
+	fact_free(missing);
 }
 
 static void
@@ -127,11 +147,12 @@ files_merge_as_in_rke2(void **state)
 		"etcd-s3-secret-key: another-word\ntoken-file: /t\n",
 	};
 	struct pool pool = { 0 };
-	struct pairs merged = { 0 };
+	struct pairs entries = { 0 }, merged = { 0 };
 	struct err err;
 
 	for (size_t i = 0; i < COUNT(files); i++)
-		assert_int_equal(settings_merge(&pool, &merged, "/c.yaml", files[i], &err), 0);
+		assert_int_equal(settings_parse(&pool, &entries, "/c.yaml", files[i], &err), 0);
+	rke2_settings_apply(&pool, &merged, &entries);
 	merged = settings_redact(&pool, &merged);
 	assert_string_equal(pairs_get(&merged, "server"), "two");
 	assert_string_equal(pairs_get(&merged, "node-label"), "a=1,b=2,c=3");
@@ -163,7 +184,7 @@ written_settings_read_back_unchanged(void **state)
 	assert_string_equal(yaml.at, "node-label+:\n  - \"a=1\"\n  - \"b=2\"\ndisable-etcd: true\n"
 	                             "node-name: \"no\"\ntls-san:\n  - \"::1\"\n");
 	settings_write(&yaml, &(struct pairs){ &(struct pair){ "odd: key", awkward }, 1 });
-	assert_int_equal(settings_merge(&pool, &read, "/c.yaml", yaml.at, &err), 0);
+	assert_int_equal(settings_parse(&pool, &read, "/c.yaml", yaml.at, &err), 0);
 	assert_string_equal(pairs_get(&read, "odd: key"), awkward);
 	assert_int_equal(read.len, 5);
 	buf_fini(&yaml);
@@ -241,14 +262,20 @@ on_script(void *out, const struct child_result *result)
 	buf_printf(out, "%s%s%s", str_or(result->error, ""), buf_text(&result->err), buf_text(&result->out));
 }
 
-/* Runs `lines` after remote.sh, in a scratch directory that holds its config. curl only prints its URL. */
-static void
-assert_script_prints(const char *lines, const char *argument, const char *expected)
+/*
+ * Runs `lines` after remote.sh, in a scratch directory that holds its config. curl only prints its URL, and
+ * systemctl shows the file that has the unit's name, or else logs its arguments.
+ */
+static char *
+script_output(struct pool *pool, const char *lines, const char *argument)
 {
-	static const char host[] = "set -e; scratch=$(mktemp -d); trap 'rm -r \"$scratch\"' EXIT\n"
-				   "cd \"$scratch\"; config=$PWD/config.yaml; mkdir config.yaml.d; set +e\n"
-				   "is_root() { :; }\n"
-				   "curl() { for word; do :; done; echo \"$word\"; }\n";
+	static const char host[] =
+		"set -e; scratch=$(mktemp -d); trap 'rm -r \"$scratch\"' EXIT\n"
+		"cd \"$scratch\"; config=$PWD/config.yaml agent_stopped=$PWD/stopped; mkdir config.yaml.d\n"
+		"set +e; is_root() { :; }\n"
+		"curl() { for word; do :; done; echo \"$word\"; }\n"
+		"systemctl() { for word; do :; done; if [ $1 = show ]; then cat \"$word\"; else echo \"$*\"; "
+		"fi; }\n";
 	struct buf script = { 0 }, out = { 0 };
 
 	buf_printf(&script, "%s%s%s", rke2_remote_script, host, lines);
@@ -257,9 +284,104 @@ assert_script_prints(const char *lines, const char *argument, const char *expect
 	                                     .input = script.at, .input_len = script.len, .timeout_ms = 60000,
 	                                     .done = on_script, .arg = &out });
 	uv_run(uv_default_loop(), UV_RUN_DEFAULT);
-	assert_string_equal(str_trim(out.at), expected);
+
+	char *text = pool_str(pool, buf_text(&out));
+
 	buf_fini(&script);
 	buf_fini(&out);
+	return text;
+}
+
+static void
+assert_script_prints(const char *lines, const char *argument, const char *expected)
+{
+	struct pool pool = { 0 };
+
+	assert_string_equal(str_trim(script_output(&pool, lines, argument)), expected);
+	pool_fini(&pool);
+}
+
+static void
+the_units_environment_and_flags_are_settings(void **state)
+{
+	static const char host_files[] =
+		"cat >rke2-agent.service <<END\n"
+		"ExecStart={ path=/usr/bin/rke2 ; argv[]=/usr/bin/rke2 agent --node-label b=2 --selinux "
+		"\\$MORE "
+		"-d /flag ; ignore_errors=no }\n"
+		"Environment=RKE2_CNI=calico \"RKE2_RESOLV_CONF=/a b\" HTTP_PROXY=http://u:proxy-word@p\n"
+		"EnvironmentFiles=$PWD/absent (ignore_errors=yes)\n"
+		"EnvironmentFiles=$PWD/default (ignore_errors=yes)\n"
+		"LoadState=not-found\nActiveState=failed\nEND\n"
+		"printf '%s\\r\\n' '# RKE2_PRIME=1' ' RKE2_CNI = \"cilium\"' RKE2_URL=https://env:9345 "
+		"RKE2_CLUSTER_CIDR=10.9.0.0/16 RKE2_CIS_PROFILE=cis 'MORE=--node-name=flag' "
+		"RKE2_TOKEN_FILE=$PWD/token RKE2_ETCD_IMAGE=etcd:1 >default\n"
+		"echo K10beef::server:file-word >token\n"
+		"printf '  profile: etcd\\n  node-label: [a=1]\\n  node-name: file\\n' >config.yaml\n"
+		"echo 'cluster-domain: late' >config.yaml.d/site.YAML\n"
+		"echo 'snapshotter: early' >config.yaml.d/10-site.yml\n"
+		"unit=rke2-agent; echo hostname a; read_rke2 2>/dev/null\n";
+	static const struct pair expected[] = {
+		{ "cni", "cilium" },        { "server", "https://env:9345" }, { "profile", "etcd" },
+		{ "resolv-conf", "/a b" },  { "node-label", "a=1,b=2" },      { "node-name", "flag" },
+		{ "selinux", "true" },      { "data-dir", "/flag" },          { "etcd-image", "etcd:1" },
+		{ "snapshotter", "early" }, { "cluster-domain", "late" },
+	};
+	struct pool pool = { 0 };
+	struct err err;
+	const char *report = script_output(&pool, host_files, "");
+	struct host *host = host_parse(report, NULL, &err);
+
+	assert_non_null(host);
+	for (size_t i = 0; i < COUNT(expected); i++)
+		assert_string_equal(str_or(pairs_get(&host->config, expected[i].key), ""), expected[i].value);
+	assert_int_equal(host->config.len, COUNT(expected) + 1); /* The last is token-file. */
+	assert_string_equal(host->token_ca, "beef");
+	assert_true(host->service.missing);
+	assert_true(pairs_get(&host->overrides, "cluster-domain") &&
+	            pairs_get(&host->overrides, "node-name"));
+	assert_null(pairs_get(&host->overrides, "snapshotter"));
+	assert_null(strstr(report, "proxy-word"));
+	fact_free(host);
+	pool_fini(&pool);
+}
+
+static void
+a_path_is_taken_from_where_rke2_takes_it(void **state)
+{
+	static const struct pair cases[] = {
+		{ "echo Environment=RKE2_DATA_DIR=/env >rke2-server.service", "/env" },
+		{ "echo Environment=RKE2_DATA_DIR=/env >rke2-server.service; echo 'data-dir: /file' >$config",
+		  "/file" },
+		{ "echo 'data-dir: /file' >$config; stated='data-dir: \"/window\"'", "/window" },
+		{ "echo 'ExecStart={ argv[]=rke2 server --data-dir /flag ; }' >rke2-server.service\n"
+		  "stated='data-dir: /window'",
+		  "/flag" },
+		{ "echo Environment=RKE2_CONFIG_FILE=$PWD/other >rke2-server.service; echo 'data-dir: /o' "
+		  ">other",
+		  "/o" },
+	};
+
+	for (size_t i = 0; i < COUNT(cases); i++)
+		assert_script_prints("eval \"$1\"; find_data; echo \"$data\"\n", cases[i].key,
+		                     cases[i].value);
+}
+
+static void
+disable_stops_ranchers_agent_and_a_servers_containers(void **state)
+{
+	static const char lines[] =
+		"unit=$1; PATH=$PWD:$PATH; echo 'touch killed' >rke2-killall.sh; chmod +x rke2-killall.sh\n"
+		"for name in rke2-server rke2-agent; do echo LoadState=not-found >$name.service; done\n"
+		"echo LoadState=loaded >$unit.service; echo UnitFileState=enabled "
+		">rancher-system-agent.service\n"
+		"disable_units; [ ! -e killed ] || echo killed; enable_unit | grep rancher; enable_unit | "
+		"grep rancher\n";
+#define STOPS(unit) "disable --now rancher-system-agent.service\ndisable --now " unit ".service\n"
+#define RESTARTS "enable rancher-system-agent.service\nstart --no-block rancher-system-agent.service"
+
+	assert_script_prints(lines, "rke2-server", STOPS("rke2-server") "killed\n" RESTARTS);
+	assert_script_prints(lines, "rke2-agent", STOPS("rke2-agent") RESTARTS);
 }
 
 static void
@@ -292,6 +414,11 @@ the_data_dir_is_found_in_yaml_and_in_ranchers_json(void **state)
 		{ "", "/var/lib/rancher/rke2" },
 		{ "data-dir: /data/rke2 # roomy\n", "/data/rke2" },
 		{ "data-dir: '/data/rke2'", "/data/rke2" },
+		{ "  cni: calico\r\n  data-dir: /data/rke2\r\n", "/data/rke2" },
+		{ "\xef\xbb\xbf"
+		  "data-dir: \"/data/rke 2\"",
+		  "/data/rke 2" },
+		{ "data-dir: \"\"\ncni: calico # data-dir: /old\n", "/var/lib/rancher/rke2" },
 		{ "# \"data-dir\": \"/data/rke2\"\n", "/var/lib/rancher/rke2" },
 		{ "{\n  \"cni\": \"calico\",\n  \"data-dir\": \"/data/rke2\",\n  \"token-file\": \"/t\"\n}",
 		  "/data/rke2" },
@@ -345,6 +472,10 @@ main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_report_becomes_a_host),
 		cmocka_unit_test(the_token_is_the_windows_else_the_hosts),
+		cmocka_unit_test(a_token_file_wins_over_any_token),
+		cmocka_unit_test(the_units_environment_and_flags_are_settings),
+		cmocka_unit_test(a_path_is_taken_from_where_rke2_takes_it),
+		cmocka_unit_test(disable_stops_ranchers_agent_and_a_servers_containers),
 		cmocka_unit_test(a_bad_report_names_its_fault),
 		cmocka_unit_test(files_merge_as_in_rke2),
 		cmocka_unit_test(written_settings_read_back_unchanged),

@@ -360,6 +360,7 @@ const struct action action_drain = {
 	            { &gate_canary, GUARD_NEW },
 	            { &gate_node_ready, GUARD_NEW },
 	            { &gate_daemonsets, GUARD_NEW },
+	            { &gate_charts, GUARD_NEW },
 	            { &gate_csi, GUARD_NEW },
 	            { &gate_image_cache, GUARD_NEW },
 	            { &gate_node_parity, GUARD_NEW } },

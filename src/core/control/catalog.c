@@ -29,6 +29,7 @@ static const struct gate *const gates[] = {
 	&gate_join_config,
 	&gate_node_ready,
 	&gate_daemonsets,
+	&gate_charts,
 	&gate_etcd_health,
 	&gate_etcd_quorum,
 	&gate_etcd_snapshot,

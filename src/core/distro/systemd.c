@@ -23,6 +23,14 @@ systemd_subscribe(const struct context *context, const struct machine *machine, 
 		subscribe(subscriber, SOURCE_ADDRESS, machine->target.address);
 }
 
+/* A server's containers outlive its unit, and Rancher's agent would start the unit again. */
+static bool
+is_at_rest(const struct machine *machine, const struct host *host)
+{
+	return !host->service.enabled && (!host->service.state || str_eq(host->service.state, "inactive")) &&
+	       !host->has_rancher_agent && !(machine->target.roles & ROLE_SERVER && machine->node);
+}
+
 static enum action_result
 disable_next(struct action_context *act)
 {
@@ -35,8 +43,7 @@ disable_next(struct action_context *act)
 		return RESULT_DONE;
 	if (feed->seen_ms < act->since_ms)
 		return action_wait(act, "reading %s", machine->target.name);
-	if (host && !host->service.enabled &&
-	    (!host->service.state || str_eq(host->service.state, "inactive")))
+	if (host && is_at_rest(machine, host))
 		return RESULT_DONE;
 	if (host)
 		return action_send(act, (struct effect){ .kind = EFFECT_DISABLE }, NULL);
@@ -50,11 +57,16 @@ disable_next(struct action_context *act)
 static void
 disable_describe(const struct action_context *act, struct preview *preview)
 {
+	const struct host *host = machine_fact(act->context, act->machine, SOURCE_HOST);
+
 	preview_line(preview, TONE_PLAIN, "Stops %s on %s, and keeps it from starting at boot.",
 	             act->context->distro->title, act->machine->target.name);
-	preview_line(preview, TONE_DIM, "Its containers run on until it is powered off.");
-	if (etcd_member_of(&act->context->etcd, act->machine))
-		preview_line(preview, TONE_WARN, "Once its etcd member stops, nothing starts it again.");
+	if (host && host->has_rancher_agent)
+		preview_line(preview, TONE_PLAIN, "Does the same to rancher-system-agent.");
+	if (act->machine->target.roles & ROLE_SERVER)
+		preview_line(preview, TONE_WARN, "Kills its containers, with its API server and its etcd.");
+	else
+		preview_line(preview, TONE_DIM, "Its containers run on until it is powered off.");
 	preview_votes(act, preview, VOTE_SILENCED);
 }
 

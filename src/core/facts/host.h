@@ -4,7 +4,7 @@
 struct service {
 	const char *name;             /* It is a name such as "rke2-agent". */
 	const char *state, *substate; /* They are systemd's words, such as "active" and "running". */
-	bool enabled;
+	bool enabled, missing;
 	int restarts;
 	struct names log; /* These are its last lines, cleaned. */
 };
@@ -21,28 +21,37 @@ struct host {
 	const char *host_key; /* It is the verified key, as "ssh-ed25519 AAAA...". */
 	const char *hostname, *os, *kernel, *machine_id, *uuid, *boot_id, *gateway;
 	struct names addresses, macs, resolvers;
+	struct pairs links;  /* This maps each address that the host keeps for good to its link. */
 	struct names mounts; /* These are the mount points of real filesystems. */
 	int cpus;
 	int64_t memory_bytes;
 	bool sudo;
+	struct names missing_programs; /* These are among the few that pitwall may need. */
 	enum answer time_synced;
+	bool has_clock;
+	int64_t clock_ahead_ms; /* Its clock is this far ahead of pitwall's. */
 	/* It is "done", "running", "error" or "disabled", or NULL if not installed. */
 	const char *cloud_init;
 	bool cloud_init_fresh; /* cloud-init ran as on a first boot. */
 
 	const char *version;    /* It is the installed RKE2's, or NULL. */
 	struct service service; /* It is the active or enabled unit, else the one for the target's role. */
-	/* It is merged as RKE2 does, with lists joined by ",". A secret is only a digest. */
+	/* It is merged from the environment, the files and the flags, as RKE2 does. A secret is a digest. */
 	struct pairs config;
+	/* These entries win over the file that a join writes. They are from later drop-ins, and flags. */
+	struct pairs overrides;
 	const char *token_ca;   /* It is the CA hash in the token that a join would use, or NULL. */
 	bool has_token;         /* A join would have a token. */
+	bool token_shadowed;    /* A token-file wins over a token with another password. */
 	const char *cluster_ca; /* A server has this CA hash for its own cluster. */
 	/* These are digests of the token's password, and of the passwords that a server accepts. */
 	const char *password, *server_password, *agent_password;
 	const char *server_fault; /* Before a join, it says why the server to join does not answer. */
+	/* These two are read before a join, for RKE2's hardening profiles. */
+	struct pairs sysctls;
+	bool lacks_etcd_user;
 	bool has_etcd_data, has_node_password, has_rancher_agent;
-	bool has_rancher_config; /* Rancher has provisioned the host, and keeps its settings in
-	                            50-rancher.yaml. */
+	bool has_rancher_config; /* Rancher has provisioned the host, which has 50-rancher.yaml. */
 
 	const struct talos_host *talos; /* It is NULL unless the Talos API gave the fact. */
 };

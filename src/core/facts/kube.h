@@ -141,6 +141,7 @@ struct workload {
 	struct fact fact;
 	struct meta meta;
 	int desired, ready;
+	int outdated;                 /* A rollout has yet to replace this many pods. */
 	bool current;                 /* Its status describes its latest generation. */
 	struct scheduling scheduling; /* It comes from a DaemonSet's template. */
 	const char *priority_class;   /* It comes from a DaemonSet's template. */

@@ -182,3 +182,23 @@ node_has_taint(const struct node *node, const char *key)
 	}
 	return false;
 }
+
+bool
+label_is_for_kubelet(const char *key)
+{
+	static const char *const allowed[] = {
+		"kubernetes.io/hostname",        "kubernetes.io/arch",          "kubernetes.io/os",
+		"topology.kubernetes.io/region", "topology.kubernetes.io/zone",
+	};
+	char space[256];
+
+	if (!strchr(key, '/'))
+		return true;
+	for (size_t i = 0; i < COUNT(allowed); i++) {
+		if (str_eq(key, allowed[i]))
+			return true;
+	}
+	str_set(space, ".%.*s", (int)strcspn(key, "/"), key);
+	return str_ends(space, ".node.kubernetes.io") || str_ends(space, ".kubelet.kubernetes.io") ||
+	       !(str_ends(space, ".kubernetes.io") || str_ends(space, ".k8s.io"));
+}

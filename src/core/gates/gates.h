@@ -7,7 +7,7 @@
 extern const struct gate gate_host_identity, gate_node_identity, gate_node_parity, gate_version_skew,
 	gate_image_cache;
 extern const struct gate gate_service, gate_join_config, gate_server_address, gate_node_ready,
-	gate_daemonsets, gate_dns, gate_canary;
+	gate_daemonsets, gate_charts, gate_dns, gate_canary;
 extern const struct gate gate_etcd_health, gate_etcd_quorum, gate_etcd_snapshot;
 extern const struct gate gate_csi, gate_volumes, gate_storage_redundancy;
 extern const struct gate gate_pods_healthy, gate_workloads, gate_drain_forecast;

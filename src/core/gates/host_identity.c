@@ -99,6 +99,37 @@ compare_with_old(struct findings *findings, const struct machine_spec *spec, con
 		findings_add(findings, DOUBTFUL, "no resolver; the old host has one");
 }
 
+/* A clock that the hypervisor keeps, as VMware Tools does, is right although no time service says so. */
+static void
+check_clock(struct findings *findings, const struct context *context, const struct machine *machine,
+            const struct host *host)
+{
+	enum verdict verdict = machine_awaits_join(machine) ? UNMET : DOUBTFUL;
+	const char *reference = "pitwall";
+	int64_t apart_ms = llabs(host->clock_ahead_ms);
+	bool compared = false;
+
+	EACH (server, &context->servers) {
+		const struct host *peer = machine_fact(context, server, SOURCE_HOST);
+
+		if (!peer || peer == host || !peer->has_clock)
+			continue;
+		if (!compared || llabs(host->clock_ahead_ms - peer->clock_ahead_ms) < apart_ms) {
+			apart_ms = llabs(host->clock_ahead_ms - peer->clock_ahead_ms);
+			reference = server->target.name;
+		}
+		compared = true;
+	}
+	if (host->has_clock && apart_ms > SECONDS(2))
+		findings_add(findings, verdict,
+		             "clock is not synchronised, and %s off %s's: set up a time service",
+		             units_duration(apart_ms).text, reference);
+	else if (!host->has_clock && host->time_synced == ANSWER_NO)
+		findings_add(findings, verdict, "clock is not synchronised");
+	else if (!host->has_clock)
+		findings_add(findings, DOUBTFUL, "clock has no time service to ask");
+}
+
 static void
 check_boot(struct findings *findings, const struct context *context, const struct machine *machine,
            const struct host *host)
@@ -118,10 +149,11 @@ check_boot(struct findings *findings, const struct context *context, const struc
 		findings_add(findings, BROKEN, "%s is %s before its join",
 		             str_or(unit->name, context->distro->title),
 		             unit->enabled ? "enabled" : "running");
-	if (host->time_synced == ANSWER_NO)
-		findings_add(findings, ahead ? UNMET : DOUBTFUL, "clock is not synchronised");
-	if (host->time_synced == ANSWER_UNKNOWN)
-		findings_add(findings, DOUBTFUL, "clock has no time service to ask");
+	if (ahead && host->version && unit->missing && !context->variant)
+		findings_add(findings, BROKEN, "%s.service is missing: install the package for this role",
+		             unit->name);
+	if (host->time_synced != ANSWER_YES)
+		check_clock(findings, context, machine, host);
 }
 
 /* These tell one machine from another, as far as each is known. */

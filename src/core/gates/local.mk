@@ -2,6 +2,7 @@ src_core_libcore_a_SOURCES += \
 	src/core/gates/api_ready.c \
 	src/core/gates/canary.c \
 	src/core/gates/ceph.c src/core/gates/ceph.h \
+	src/core/gates/charts.c \
 	src/core/gates/controllers.c \
 	src/core/gates/csi.c \
 	src/core/gates/dns.c \

@@ -60,7 +60,7 @@ struct skew
 skew_for(const struct context *context, const struct machine *joiner)
 {
 	const struct distro *distro = context->distro;
-	struct skew skew = { .etcd_of = distro->etcd_of };
+	struct skew skew = { .etcd_of = distro->etcd_of, .applies_charts = distro->servers_apply_charts };
 
 	if (joiner && machine_is_new(joiner) && distro->pinned_etcd)
 		skew.joiner_etcd = distro->pinned_etcd(context, joiner);
@@ -123,6 +123,18 @@ skew_check(const struct skew *skew, struct version version, unsigned roles, bool
 			               "v%s brings etcd 3.6: every member needs %s first, and one has %s",
 			               own.text, spell(etcd_bridge).text, spell(skew->oldest_etcd).text);
 	}
+	if (serves_api && skew->applies_charts && before(version, skew->newest))
+		return because(
+			why, BROKEN,
+			"v%s would take the whole cluster's CNI, DNS and ingress back from v%s: install "
+			"that release, or waive version-skew",
+			own.text, newest.text);
+	if (serves_api && skew->applies_charts && before(skew->newest, version))
+		return because(
+			why, DOUBTFUL,
+			"v%s upgrades the whole cluster's CNI, DNS and ingress from v%s as it joins; a "
+			"rollback does not undo that",
+			own.text, newest.text);
 	return because(why, MET, "v%s fits API server v%s", own.text, oldest.text);
 }
 

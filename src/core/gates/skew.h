@@ -12,6 +12,7 @@ struct skew {
 	struct version oldest, newest; /* They are the extremes among the API servers. */
 	struct version oldest_etcd;    /* It is the oldest among the members. */
 	struct version joiner_etcd;    /* It is set where an etcd-image overrides the joiner's release. */
+	bool applies_charts;           /* A server that joins applies its release's charts for all. */
 	struct version (*etcd_of)(struct version release); /* It is the distribution's, and may be NULL. */
 };
 
@@ -27,6 +28,7 @@ struct version skew_etcd_of(const struct skew *skew, struct version version);
 struct skew skew_observe(const struct context *context, const struct machine *joiner);
 /* Counts one more API server. */
 void skew_add_server(struct skew *skew, struct version version);
-/* Returns MET, BROKEN or UNKNOWN for a node. A node that replaces none may not bring a new version. */
+/* Returns DOUBTFUL for a server that upgrades the charts. A node that replaces none may not bring a new
+ * version. */
 enum verdict skew_check(const struct skew *skew, struct version version, unsigned roles, bool replaces,
                         struct reason *why);

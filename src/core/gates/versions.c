@@ -107,6 +107,22 @@ versions_refusal(const struct versions *versions, const struct context *context)
 	return NULL;
 }
 
+const char *
+versions_warning(const struct versions *versions, const struct context *context)
+{
+	struct reason why = { 0 };
+	struct version version;
+
+	if (!context->successor || context->successor->node || !stated_version(context, &version))
+		return NULL;
+
+	struct skew skew = versions_skew(versions, context);
+
+	return skew_check(&skew, version, context->successor->target.roles, context->old, &why) == DOUBTFUL
+	               ? pool_str(versions->pool, why.text)
+	               : NULL;
+}
+
 /* A machine that states no version is taken to have the old one's. */
 void
 versions_replace(struct versions *versions, const struct context *context)

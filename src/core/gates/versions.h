@@ -19,6 +19,8 @@ struct versions {
 struct versions versions_observe(const struct context *context);
 /* Returns why the context's replacement cannot come next, or NULL. */
 const char *versions_refusal(const struct versions *versions, const struct context *context);
+/* Returns what the context's replacement would change for the whole cluster, or NULL. */
+const char *versions_warning(const struct versions *versions, const struct context *context);
 /* Changes the versions as the context's replacement will. */
 void versions_replace(struct versions *versions, const struct context *context);
 

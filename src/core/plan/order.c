@@ -120,6 +120,10 @@ check_machines(struct order_check *check, const struct context *context)
 	const struct replacement *replacement = context->replacement;
 	const struct machine *old = context->old;
 	struct pool *pool = context->pool;
+	const char *refusal =
+		context->successor && machine_awaits_join(context->successor) && context->distro->join_refusal
+			? context->distro->join_refusal(context, context->successor)
+			: NULL;
 
 	if (old && !old->node && old->state->expect.node == EXPECT_YES)
 		add_finding(check, pool, true,
@@ -131,6 +135,8 @@ check_machines(struct order_check *check, const struct context *context)
 		add_finding(check, pool, true, "a Node named %s exists already", replacement->successor.name);
 	if (context_role_mismatch(context))
 		add_finding(check, pool, true, "%s", context_role_mismatch(context));
+	if (refusal)
+		add_finding(check, pool, true, "%s cannot join: %s", replacement->successor.name, refusal);
 }
 
 /* Without an API server nothing could be drained, joined or rolled back. */
@@ -154,7 +160,11 @@ check_versions(struct order_check *check, const struct context *contexts, size_t
 
 	for (size_t i = 0; i < count; i++) {
 		const char *refusal = versions_refusal(&versions, &contexts[i]);
+		const char *warning = versions_warning(&versions, &contexts[i]);
 
+		if (warning)
+			add_finding(check, versions.pool, false, "%s: %s", contexts[i].successor->target.name,
+			            warning);
 		if (refusal)
 			add_finding(check, versions.pool, true, "%s cannot join in its turn: %s",
 			            contexts[i].successor->target.name, refusal);

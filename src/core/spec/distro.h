@@ -104,11 +104,15 @@ struct distro {
 	const char *(*unit_name)(unsigned roles);
 	/* These return the labels ("key=value") and taints ("key=value:Effect") that a join gives. */
 	distro_list_fn *join_labels, *join_taints;
+	/* Returns why the machine could not start with what the window states for it, or NULL. */
+	const char *(*join_refusal)(const struct context *context, const struct machine *machine);
 	/* It says what a new machine boots into, if that is not its planned address. */
 	const char *first_boot;
 	bool hides_boot_id;    /* Its hosts do not tell their boot ID. */
 	bool has_own_versions; /* A machine's `version` is the distribution's, and not that of Kubernetes. */
 	bool stages_images;    /* A host can hold images before it has joined. */
+	bool servers_apply_charts; /* A server that starts applies its release's charts to the whole cluster.
+	                            */
 
 	/* etcd. */
 

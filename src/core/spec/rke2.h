@@ -7,5 +7,5 @@
 struct pairs join_stated(struct pool *pool, const struct window *window, const struct machine_spec *spec);
 /* Tells whether the settings have this key, as a value or as a list. */
 bool join_states(const struct pairs *settings, const char *key);
-/* Tells whether two keys name the same setting, as "tls-san" and "tls-san[]" do. */
+/* Tells whether two keys name the same setting, as "tls-san", "tls-san+" and "tls-san[]" do. */
 bool same_setting(const char *a, const char *b);

@@ -276,13 +276,22 @@ workload_new(const Meta *meta, int desired, int ready, int64_t observed)
 	return workload;
 }
 
+static int
+excess(int count, int part)
+{
+	return part >= 0 && count > part ? count - part : 0;
+}
+
 void *
 object_deployment(const void *message)
 {
 	const Deployment *from = message;
 	const Deployment__Status *status = OR_EMPTY(from->status);
+	struct workload *workload =
+		workload_new(from->meta, OR_EMPTY(from->spec)->replicas, status->ready, status->observed);
 
-	return workload_new(from->meta, OR_EMPTY(from->spec)->replicas, status->ready, status->observed);
+	workload->outdated = excess(status->pods, status->updated);
+	return workload;
 }
 
 static struct workload *
@@ -332,6 +341,7 @@ object_daemon_set(const void *message)
 	struct workload *workload =
 		workload_new(from->meta, status->desired, status->ready, status->observed);
 
+	workload->outdated = excess(status->desired, status->updated);
 	if (spec) {
 		object_scheduling(&workload->fact.pool, &workload->scheduling, spec, &(PodStatus){ 0 });
 		workload->priority_class = object_text(&workload->fact.pool, spec->priority_class);

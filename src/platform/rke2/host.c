@@ -1,6 +1,7 @@
 
 #include "base/ip.h"
 #include "base/text.h"
+#include "core/spec/rke2_options.h"
 #include "platform/rke2/report.h"
 #include "platform/rke2/settings.h"
 
@@ -143,6 +144,16 @@ cloud_init_state(struct pool *pool, const char *line)
 	return str_ends(line, "not started") ? "running" : text_copy(pool, strrchr(line, ' ') + 1);
 }
 
+/* The text is "NAME=VALUE". */
+static void
+add_assignment(struct pool *pool, struct pairs *pairs, const char *text)
+{
+	char *value = pool_str(pool, text);
+	const char *name = strsep(&value, "=");
+
+	pairs_add(pool, pairs, name, value);
+}
+
 /* The keys that repeat. */
 static void
 read_line(struct host *host, struct pool *scratch, const char *key, const char *line)
@@ -154,10 +165,16 @@ read_line(struct host *host, struct pool *scratch, const char *key, const char *
 		names_add_once(pool, &host->macs,
 		               str_lower(text_copy(scratch, word_after(scratch, line, "link/ether "))));
 	} else if (str_eq(key, "address") && is_own_link(scratch, line)) {
-		const char *text =
-			str_or(word_after(scratch, line, " inet "), word_after(scratch, line, " inet6 "));
+		const char *address = ip_canonical(scratch, str_or(word_after(scratch, line, " inet "),
+		                                                   word_after(scratch, line, " inet6 ")));
 
-		names_add_once(pool, &host->addresses, ip_canonical(scratch, text));
+		names_add_once(pool, &host->addresses, address);
+		if (address && !strstr(line, " temporary") && !strstr(line, " deprecated"))
+			pairs_add(pool, &host->links, address, word_after(scratch, line, ":"));
+	} else if (str_eq(key, "missing")) {
+		names_add(pool, &host->missing_programs, text_cleaned(scratch, line));
+	} else if (str_eq(key, "sysctl")) {
+		add_assignment(pool, &host->sysctls, text_cleaned(scratch, line));
 	} else if (str_eq(key, "route") && !host->gateway) {
 		host->gateway = ip_canonical(pool, word_after(scratch, line, " via "));
 	} else if (str_eq(key, "mount")) {
@@ -176,6 +193,8 @@ read_line(struct host *host, struct pool *scratch, const char *key, const char *
 			service->substate = text_copy(pool, value);
 		else if (str_starts(line, "UnitFileState="))
 			service->enabled = str_starts(value, "enabled");
+		else if (str_starts(line, "LoadState="))
+			service->missing = !str_eq(value, "loaded");
 		else if (str_starts(line, "NRestarts="))
 			service->restarts = (int)number(value, INT32_MAX);
 	}
@@ -186,7 +205,7 @@ read_system(struct host *host, struct pool *scratch, const struct pairs *report)
 {
 	struct pool *pool = &host->fact.pool;
 	const char *synced = pairs_get(report, "time-synced"), *instance = pairs_get(report, "instance");
-	const char *previous = pairs_get(report, "previous-instance");
+	const char *previous = pairs_get(report, "previous-instance"), *clock = pairs_get(report, "clock");
 
 	host->hostname = text_copy(pool, pairs_get(report, "hostname"));
 	host->os = os_name(pool, pairs_get(report, "os-release"));
@@ -201,6 +220,11 @@ read_system(struct host *host, struct pool *scratch, const struct pairs *report)
 	host->time_synced = str_eq(synced, "yes")  ? ANSWER_YES
 	                    : str_eq(synced, "no") ? ANSWER_NO
 	                                           : ANSWER_UNKNOWN;
+	host->has_clock = number(clock, INT32_MAX * 4LL);
+	host->clock_ahead_ms =
+		number(clock, INT32_MAX * 4LL) * 1000 +
+		number(pool_printf(scratch, "%.3s", str_or(word_after(scratch, clock, "."), "")), 999);
+	host->lacks_etcd_user = pairs_get(report, "no-etcd-user");
 	host->cloud_init_fresh = instance && previous && !str_eq(instance, previous);
 	host->resolvers = resolvers_in(pool, scratch, pairs_get(report, "resolv"));
 	if (names_has(&host->resolvers, "127.0.0.53") && pairs_get(report, "upstream"))
@@ -213,29 +237,67 @@ token_in(struct pool *scratch, const struct pairs *report, const char *key)
 	return str_trim(pool_str(scratch, content_of(pairs_get(report, key))));
 }
 
+static bool
+is_read_after_the_join(const char *path)
+{
+	const char *name = strstr(path, ".d/");
+
+	return name && strcmp(basename(name), "90-pitwall.yaml") > 0;
+}
+
+/* Gives all that the host sets, and the part of that which wins over a join's file. */
+static int
+read_settings(struct pool *pool, const struct pairs *report, struct pairs *settings, struct pairs *overrides,
+              struct err *err)
+{
+	struct pairs early = { 0 }, environment = { 0 };
+	struct names flags = { 0 };
+
+	EACH (line, report) {
+		const char *path = pool_strn(pool, line->value, strcspn(line->value, "\n"));
+
+		if (str_eq(line->key, "environment"))
+			add_assignment(pool, &environment, line->value);
+		else if (str_eq(line->key, "flag"))
+			names_add(pool, &flags, line->value);
+		else if (str_eq(line->key, "config") &&
+		         settings_parse(pool, is_read_after_the_join(path) ? overrides : &early, path,
+		                        content_of(line->value), err))
+			return -1;
+	}
+	rke2_settings_of_flags(pool, overrides, &flags);
+	rke2_settings_apply(pool, settings, &early);
+	rke2_settings_apply(pool, settings, overrides);
+	rke2_settings_of_environment(pool, settings, &environment);
+	return 0;
+}
+
 static int
 read_rke2(struct host *host, struct pool *scratch, const struct pairs *report, const char *token,
           struct err *err)
 {
 	struct pool *pool = &host->fact.pool;
 	const char *ca = content_of(pairs_get(report, "server-ca"));
-	const char *from_file = token_in(scratch, report, "token-file");
-	struct pairs settings = { 0 };
+	struct pairs settings = { 0 }, overrides = { 0 };
 
-	EACH (file, report) {
-		if (str_eq(file->key, "config") &&
-		    settings_merge(scratch, &settings,
-		                   pool_strn(scratch, file->value, strcspn(file->value, "\n")),
-		                   content_of(file->value), err))
-			return -1;
+	if (read_settings(scratch, report, &settings, &overrides, err))
+		return -1;
+	if (!token || pairs_get(&overrides, "token"))
+		token = pairs_get(&settings, "token");
+	if (pairs_get(report, "uses-token-file")) {
+		const char *given = token_digest(scratch, token);
+
+		token = token_in(scratch, report, "token-file");
+		host->token_shadowed = given && !str_eq(given, token_digest(scratch, token));
 	}
-	token = str_or(token, str_or(pairs_get(&settings, "token"), from_file));
-	token_hide(from_file);
+	if (pairs_get(report, "agent-token-file"))
+		pairs_set(scratch, &settings, "agent-token", token_in(scratch, report, "agent-token-file"));
 	host->password = token_digest(pool, token);
 	host->server_password = token_digest(pool, token_in(scratch, report, "server-token"));
 	host->agent_password = token_digest(pool, token_in(scratch, report, "agent-token"));
 	host->server_fault = text_copy(pool, pairs_get(report, "server-fault"));
 	host->config = settings_redact(pool, &settings);
+	host->overrides = settings_redact(pool, &overrides);
 	host->has_token = !str_empty(token);
 	host->token_ca = text_copy(pool, token_ca(scratch, token));
 	host->cluster_ca = *ca ? token_hash_ca(pool, ca) : NULL;

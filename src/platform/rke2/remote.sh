@@ -1,11 +1,13 @@
 # shellcheck shell=sh
-# Everything that pitwall does on a host. It sends this file and one call to a function in it.
+# Everything that pitwall does on a host. It sends this file, $unit for the host's role, and one call.
 # A report is lines of "KEY VALUE". A file follows its key, each line behind '|', an unended one behind '+'.
 # Secrets are arguments only to functions and built-ins, so they are on no process's command line.
 
 export LC_ALL=C
 PATH=/usr/local/sbin:/usr/local/bin:/opt/rke2/bin:/usr/sbin:/usr/bin:/sbin:/bin:$PATH
 config=/etc/rancher/rke2/config.yaml
+agent_stopped=/etc/rancher/rke2/.pitwall-stopped-agent
+unit=rke2-server stated='' described=''
 
 die() {
 	printf '%s\n' "$*" >&2
@@ -46,48 +48,111 @@ say_lines() {
 each_config() {
 	for file in "$config" "$config".d/*; do
 		case $file in
-		*.yaml | *.yml) [ ! -f "$file" ] || [ ! -r "$file" ] || "$@" "$file" ;;
+		*.[Yy][Aa][Mm][Ll] | *.[Yy][Mm][Ll] | "$config") [ ! -f "$file" ] || [ ! -r "$file" ] || "$@" "$file" ;;
 		esac
 	done
 }
 
+# Sets $value to the YAML scalar with which a text begins.
+scalar() {
+	value=${1#"${1%%[![:space:]]*}"}
+	case $value in
+	\"*) value=${value#?} && value=${value%%\"*} ;;
+	\'*) value=${value#?} && value=${value%%\'*} ;;
+	*) value=${value%%[[:space:],\}]*} ;;
+	esac
+}
+
+# Sets $value from each line of its input that has the key, in YAML or in Rancher's JSON.
 scan_setting() {
 	while IFS= read -r line || [ -n "$line" ]; do
+		line=" $line" && line="${line%%[[:space:]]\#*} "
 		case $line in
-		\#*) continue ;;
-		"$1":*) ;;
-		*\""$1"\":*) line=${line#*\""$1"\":} ;;
-		*) continue ;;
+		*[!a-z-]"$1":[[:space:]]*) scalar "${line#*[!a-z-]"$1":[[:space:]]}" ;;
+		*[\"\']"$1"[\"\']:*) scalar "${line#*[\"\']"$1"[\"\']:}" ;;
 		esac
-		value=/${line#*/} && value=${value%%[\"\'[:space:]]*}
-	done <"$2"
+	done
 }
 
-# Sets $value to a setting that is a path, else to a default.
-path_setting() {
-	value=$2
-	each_config scan_setting "$1"
+scan_file() {
+	scan_setting "$1" <"$2"
 }
 
-find_data() {
-	path_setting data-dir /var/lib/rancher/rke2
-	data=$value
+# Sets $value to what follows the last line of the unit's description that begins so.
+scan_unit() {
+	case $described in *"
+$1"*) value=${described##*"
+$1"} && value=${value%%"
+"*} ;; esac
+}
+
+# setting KEY VARIABLE sets $value as RKE2 will have it, with what the window states for a join.
+setting() {
+	value=
+	scan_unit "environment $2="
+	each_config scan_file "$1"
+	scan_setting "$1" <<-END
+		$stated
+	END
+	scan_unit "flag --$1="
 }
 
 unit_state() {
-	systemctl show -p LoadState,ActiveState,SubState,UnitFileState,NRestarts "$1.service" 2>/dev/null
+	systemctl show -p LoadState,ActiveState,SubState,UnitFileState,NRestarts \
+		-p Environment,EnvironmentFiles,ExecStart "$1.service" 2>/dev/null
 }
 
-# Sets $unit and $state to the unit that is running, else enabled, else to the one given.
-find_unit() {
-	best=-1
-	for each in rke2-server rke2-agent; do
-		shown=$(unit_state $each) rank=0
-		[ $each != "$1" ] || rank=1
+# Turns unit_state into a report, with the unit's flags and those of its variables that RKE2 may read.
+describe_unit() {
+	awk 'function assign(text,  name) {
+			if (!match(text, /^[ \t]*[A-Za-z_][A-Za-z_0-9]*[ \t]*=[ \t]*/)) return
+			name = substr(text, 1, RLENGTH); gsub(/[ \t=]/, "", name)
+			text = substr(text, RLENGTH + 1); sub(/[ \t\r]*$/, "", text)
+			variables[name] = text ~ /^(".*"|\047.*\047)$/ ? substr(text, 2, length(text) - 2) : text
+		}
+		sub(/^Environment=/, "") {
+			for (rest = $0; match(rest, /"[^"]*"|[^ ]+/); assign(word)) {
+				word = substr(rest, RSTART, RLENGTH); rest = substr(rest, RSTART + RLENGTH)
+				gsub(/^"|"$/, "", word)
+			}
+			next
+		}
+		sub(/^EnvironmentFiles=/, "") { sub(/ [(]ignore_errors.*/, ""); files[++count] = $0; next }
+		sub(/^ExecStart=(.*argv\[\]=)?/, "") { sub(/ ; .*/, ""); command = $0; next }
+		{ print "state", $0 }
+		END {
+			for (i = 1; i <= count; i++) while (files[i] != "" && (getline line <files[i]) > 0) assign(line)
+			for (name in variables) if (name ~ /^(RKE2?|AWS)_/) print "environment", name "=" variables[name]
+			count = split(command, words, " "); command = ""
+			for (i = 1; i <= count; i++) {
+				name = words[i]
+				command = command " " (name ~ /^[$]/ && gsub(/[${}]/, "", name) ? variables[name] : name)
+			}
+			sub(/ -c /, " --config ", command); sub(/ -d /, " --data-dir ", command)
+			count = split(command, words, " ")
+			for (i = 1; i <= count; i++)
+				if (words[i] ~ /^-[^=]*$/ && words[i + 1] ~ /^[^-]/) print "flag", words[i] "=" words[i + 1]
+				else if (words[i] ~ /^-/) print "flag", words[i]
+		}'
+}
+
+# Sets $unit to the unit that is running, else enabled, else leaves it. Sets $described, $config and $data.
+find_data() {
+	best=-1 wanted=$unit
+	for each in ${1:-rke2-server rke2-agent}; do
+		shown=$(unit_state "$each") rank=0
+		[ "$each" != "$wanted" ] || rank=1
 		case $shown in *UnitFileState=enabled*) rank=$((rank + 2)) ;; esac
 		case $shown in *ActiveState=activ* | *ActiveState=deactivating*) rank=$((rank + 4)) ;; esac
-		[ $rank -le $best ] || best=$rank unit=$each state=$shown
+		[ $rank -le $best ] || best=$rank unit=$each described=$shown
 	done
+	described=$(echo "unit $unit" && printf '%s\n' "$described" | describe_unit)
+	value=$config
+	scan_unit 'environment RKE2_CONFIG_FILE='
+	scan_unit 'flag --config='
+	config=${value:-$config}
+	setting data-dir RKE2_DATA_DIR
+	data=${value:-/var/lib/rancher/rke2}
 }
 
 has_rancher_agent() {
@@ -106,6 +171,7 @@ read_system() {
 	say_file os-release /etc/os-release
 	echo "cpus $(getconf _NPROCESSORS_ONLN)"
 	echo "time-synced $(timedatectl show -p NTPSynchronized --value)"
+	for program in curl tar; do command -v $program >/dev/null || echo "missing $program"; done
 	ip -o link show | say_lines link
 	ip -o address show scope global | say_lines address
 	{ ip route show default && ip -6 route show default; } | say_lines route
@@ -115,8 +181,11 @@ read_system() {
 }
 
 read_cloud_init() {
-	say_first instance /var/lib/cloud/data/instance-id
-	say_first previous-instance /var/lib/cloud/data/previous-instance-id
+	# These files outlive the boot that wrote them, so they count only if cloud-init has run on this one.
+	if [ -e /run/cloud-init/.instance-id ]; then
+		say_first instance /var/lib/cloud/data/instance-id
+		say_first previous-instance /var/lib/cloud/data/previous-instance-id
+	fi
 	# The command takes a good part of a second, so it is spared once a clean result is on file.
 	if grep -qs '"errors": \[\]' /run/cloud-init/result.json; then
 		echo 'cloud-init status: done'
@@ -127,14 +196,15 @@ read_cloud_init() {
 
 read_rke2() {
 	rke2 --version | say_lines version
-	find_unit "$1"
-	echo "unit $unit"
-	printf '%s\n' "$state" | say_lines state
+	find_data
+	printf '%s\n' "$described"
 	journalctl -u "$unit" -n 20 -o cat --no-pager -q | say_lines log
 	each_config say_file config
-	path_setting token-file ''
+	setting token-file RKE2_TOKEN_FILE
+	[ -z "$value" ] || echo 'uses-token-file yes'
 	say_file token-file "$value"
-	find_data
+	setting agent-token-file RKE2_AGENT_TOKEN_FILE
+	say_file agent-token-file "$value"
 	say_file server-ca "$data/server/tls/server-ca.crt"
 	say_file server-token "$data/server/token"
 	say_file agent-token "$data/server/agent-token"
@@ -144,18 +214,23 @@ read_rke2() {
 	[ ! -e "$config.d/50-rancher.yaml" ] || echo 'rancher-config yes'
 }
 
-# Before a join: whether the window's server, else the host's own, answers. The join checks its certificate.
-ping_server() {
-	case $state in *ActiveState=inactive*) ;; *) return 0 ;; esac
-	path_setting server ''
-	url=${1:-${value:+https:$value}}
-	[ -n "$url" ] && command -v curl >/dev/null || return 0
-	curl -q -gfksS --noproxy '*' --max-time 2 -o /dev/null --url "${url%/}/ping" 2>&1 | say_lines server-fault
+# What matters only before a join. The join itself checks the server's certificate.
+read_readiness() {
+	case $described in *ActiveState=inactive*) ;; *) return 0 ;; esac
+	for key in vm.overcommit_memory vm.panic_on_oom kernel.panic kernel.panic_on_oops; do
+		value=$(sysctl -n $key) && echo "sysctl $key=$value"
+	done
+	{ getent passwd etcd && getent group etcd; } >/dev/null || echo 'no-etcd-user yes'
+	setting server RKE2_URL
+	[ -n "$value" ] && command -v curl >/dev/null || return 0
+	curl -q -gfksS --noproxy '*' --max-time 2 -o /dev/null --url "${value%/}/ping" 2>&1 | say_lines server-fault
 }
 
+# read_host SETTINGS. The clock comes last, so that the least time passes until the report has arrived.
 read_host() {
-	{ read_system; read_cloud_init; read_rke2 "$1"; ping_server "$2"; } 2>/dev/null
-	return 0
+	stated=$1
+	{ read_system; read_cloud_init; read_rke2; read_readiness; } 2>/dev/null
+	echo "clock $(date +%s.%N)"
 }
 
 # etcd_url SETTING HOST-PATTERN prints the setting's first URL on such a host.
@@ -166,7 +241,7 @@ etcd_url() {
 # Fails where the host has no member. With a listener for HTTP of its own, 2379 speaks only gRPC.
 find_etcd() {
 	need_root
-	find_data
+	find_data rke2-server
 	[ -e "$data/server/db/etcd/config" ] || return 1
 	command -v curl >/dev/null || die 'curl is not installed'
 	url=$(etcd_url listen-client-http-urls '[^,]*')
@@ -205,17 +280,28 @@ need_unit() {
 
 # A blocking start of these units can wait forever.
 enable_unit() {
-	need_unit "$1"
-	systemctl enable "$1.service" && systemctl start --no-block "$1.service"
+	need_unit "$unit"
+	systemctl enable "$unit.service" && systemctl start --no-block "$unit.service" || exit
+	[ -e $agent_stopped ] || return 0
+	systemctl enable rancher-system-agent.service && systemctl start --no-block rancher-system-agent.service &&
+		rm $agent_stopped
 }
 
 restart_unit() {
-	need_unit "$1"
-	systemctl restart --no-block "$1.service"
+	need_unit "$unit"
+	systemctl restart --no-block "$unit.service"
 }
 
+# Rancher's agent goes first, since it would enable RKE2 again. A server's containers outlive its unit, and
+# its API server would go on taking requests without its etcd.
 disable_units() {
 	need_root
+	find_data
+	case $(unit_state rancher-system-agent) in *UnitFileState=enabled* | *ActiveState=activ*)
+		mkdir -p "${agent_stopped%/*}" && touch $agent_stopped &&
+			systemctl disable --now rancher-system-agent.service || exit
+		;;
+	esac
 	for each in rke2-server rke2-agent; do
 		case $(unit_state $each) in
 		*LoadState=loaded*) systemctl disable --now $each.service || exit ;;
@@ -223,6 +309,8 @@ disable_units() {
 		*) die 'systemctl does not answer' ;;
 		esac
 	done
+	[ "$unit" = rke2-server ] && command -v rke2-killall.sh >/dev/null || return 0
+	said=$(RKE2_DATA_DIR=$data rke2-killall.sh 2>&1 </dev/null) || die "$said"
 }
 
 # Appends to a draft what an earlier join wrote and the draft does not restate. The caller leaves out
@@ -237,16 +325,16 @@ keep_earlier() {
 }
 
 join_cluster() {
-	need_unit "$1"
+	need_unit "$unit"
 	mkdir -p "$config.d" || exit
 	file=$config.d/90-pitwall.yaml
 	draft=$(mktemp "$config.d/.pitwall.XXXXXX") || exit
-	if ! { printf %s "$2" >"$draft" && keep_earlier "$draft" "$file" &&
+	if ! { printf %s "$1" >"$draft" && keep_earlier "$draft" "$file" &&
 		sync "$draft" && mv -f "$draft" "$file"; }; then
 		rm -f "$draft"
 		exit 1
 	fi
-	enable_unit "$1"
+	enable_unit
 }
 
 # The command pipes a download into a shell, which succeeds also when the download fails.
@@ -256,13 +344,21 @@ register() {
 	has_rancher_agent
 }
 
+# The command needs what the unit's environment gives the server, such as its token and the keys for S3.
 save_snapshot() {
 	need_root
-	find_data
+	find_data rke2-server
+	while read -r kind assignment; do
+		[ "$kind" != environment ] || export "${assignment?}"
+	done <<-END
+		$described
+	END
+	export RKE2_DATA_DIR="$data" RKE2_CONFIG_FILE="$config"
 	said=$(rke2 etcd-snapshot save --name "$1" 2>&1) || die "$said"
 	name=$(printf '%s\n' "$said" | sed -n 's/.*Snapshot \([^ ]*\) saved.*/\1/p' | tail -n 1)
 	[ -n "$name" ] || die "rke2 named no snapshot: $said"
-	path_setting etcd-snapshot-dir "$data/server/db/snapshots"
+	setting etcd-snapshot-dir ''
+	value=${value:-$data/server/db/snapshots}
 	file=$value/$name
 	[ -f "$file" ] || file=$file.zip
 	[ -f "$file" ] || die "$value/$name is not there"

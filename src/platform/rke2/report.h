@@ -7,7 +7,10 @@
 /* Returns a report's keys and values. A file's value is its path, a newline and its content. */
 struct pairs report_parse(struct pool *pool, const char *text);
 
-/* `token` is the window's, or NULL. Secrets found on the way are hidden. Failure gives NULL. */
+/*
+ * `token` is the window's, or NULL. Secrets found on the way are hidden. The caller subtracts its own time
+ * from clock_ahead_ms. Failure gives NULL.
+ */
 struct host *host_parse(const char *text, const char *token, struct err *err);
 
 /* Sets `*etcd` where the feed is live, and the cause where it is not. */

@@ -22,7 +22,8 @@ rke2_call(struct rke2 *rke2, const struct target *target, const char *const *wor
 	const struct machine_spec *spec = target->spec;
 	struct buf script = { 0 };
 
-	buf_puts(&script, rke2_remote_script);
+	buf_printf(&script, "%sunit=%s\n", rke2_remote_script,
+	           target->roles & ROLE_SERVER ? "rke2-server" : "rke2-agent");
 	for (; *words; words++) {
 		buf_shell_word(&script, *words);
 		buf_puts(&script, " ");
@@ -37,12 +38,6 @@ rke2_call(struct rke2 *rke2, const struct target *target, const char *const *wor
 	};
 	ssh_run(rke2->ssh, &request);
 	buf_fini(&script);
-}
-
-static const char *
-unit_of(const struct target *target)
-{
-	return target->roles & ROLE_SERVER ? "rke2-server" : "rke2-agent";
 }
 
 static const char *
@@ -87,6 +82,7 @@ on_host(void *arg, const struct ssh_result *result)
 		host->has_token = false;
 		host->token_ca = NULL;
 	}
+	host->clock_ahead_ms -= rke2->pollers.env->now_ms(rke2->pollers.env->engine);
 	host->host_key = pool_str(&host->fact.pool, result->host_key);
 	poller_put_take(poller, host);
 }
@@ -108,10 +104,14 @@ ask_host(void *arg, const char *token, const char *error)
 
 	struct pool pool = { 0 };
 	struct pairs stated = join_stated(&pool, rke2->pollers.env->window, target->spec);
-	const char *server = str_or(pairs_get(&stated, "server"), "");
+	struct buf yaml = { 0 };
 
-	rke2_call(rke2, target, (const char *[]){ "read_host", unit_of(target), server, NULL },
+	/* The window's settings are for new machines alone. */
+	if (target->id.side == SIDE_NEW)
+		settings_write(&yaml, &stated);
+	rke2_call(rke2, target, (const char *[]){ "read_host", buf_text(&yaml), NULL },
 	          (struct ssh_request){ .timeout_ms = HOST_MS, .done = on_host, .arg = poller });
+	buf_fini(&yaml);
 	pool_fini(&pool);
 }
 
@@ -210,7 +210,7 @@ send_join(void *arg, const char *token, const char *error)
 		pairs_set(&op->pool, &op->effect.values, "token", token);
 	buf_puts(&yaml, "# Written by pitwall when this node joined.\n");
 	settings_write(&yaml, &op->effect.values);
-	change(op, CHANGE_MS, (const char *[]){ "join_cluster", unit_of(&op->effect.target), yaml.at, NULL });
+	change(op, CHANGE_MS, (const char *[]){ "join_cluster", yaml.at, NULL });
 	buf_fini(&yaml);
 }
 
@@ -285,13 +285,13 @@ run_register(struct operation *op)
 static void
 run_enable(struct operation *op)
 {
-	change(op, CHANGE_MS, (const char *[]){ "enable_unit", unit_of(&op->effect.target), NULL });
+	change(op, CHANGE_MS, (const char *[]){ "enable_unit", NULL });
 }
 
 static void
 run_restart(struct operation *op)
 {
-	change(op, CHANGE_MS, (const char *[]){ "restart_unit", unit_of(&op->effect.target), NULL });
+	change(op, CHANGE_MS, (const char *[]){ "restart_unit", NULL });
 }
 
 static void

@@ -67,7 +67,7 @@ token_hash_ca(struct pool *pool, const char *pem)
 }
 
 int
-settings_merge(struct pool *pool, struct pairs *settings, const char *path, const char *text, struct err *err)
+settings_parse(struct pool *pool, struct pairs *entries, const char *path, const char *text, struct err *err)
 {
 	const struct yaml *root = yaml_parse(pool, path, text, strlen(text), YAML_LENIENT, err);
 
@@ -77,16 +77,12 @@ settings_merge(struct pool *pool, struct pairs *settings, const char *path, cons
 	if (root->kind != YAML_MAP && root->kind != YAML_NULL)
 		return yaml_fail(root, err, "not a mapping of settings");
 	EACH (entry, &root->items) {
-		bool appends = str_ends(entry->key, "+");
-		const char *key = pool_strn(pool, entry->key, strlen(entry->key) - appends);
 		struct buf value = { 0 };
 
-		buf_puts(&value, appends ? str_or(pairs_get(settings, key), "") : "");
-		if (entry->text)
-			buf_printf(&value, "%s%s", value.len ? "," : "", entry->text);
+		buf_puts(&value, str_or(entry->text, ""));
 		EACH (item, &entry->items)
 			buf_printf(&value, "%s%s", value.len ? "," : "", str_or(item->text, ""));
-		pairs_set(pool, settings, key, buf_text(&value));
+		pairs_add(pool, entries, entry->key, buf_text(&value));
 		buf_fini(&value);
 	}
 	return 0;
@@ -112,8 +108,10 @@ settings_redact(struct pool *pool, const struct pairs *settings)
 
 	EACH (setting, settings)
 		pairs_add(pool, &redacted, setting->key,
-		          is_secret(setting->key) && *setting->value ? token_digest(pool, setting->value)
-		                                                     : setting->value);
+		          is_secret(pool_strn(pool, setting->key, strcspn(setting->key, "+"))) &&
+		                          *setting->value
+		                  ? token_digest(pool, setting->value)
+		                  : setting->value);
 	return redacted;
 }
 

@@ -4,8 +4,8 @@
 #include "base/err.h"
 #include "base/str.h"
 
-/* Applies one more file as RKE2 does: the last value wins, and `key+` appends. Lists are joined with ",". */
-int settings_merge(struct pool *pool, struct pairs *settings, const char *path, const char *text,
+/* Adds a file's entries, for rke2_settings_apply. Lists are joined with ",". */
+int settings_parse(struct pool *pool, struct pairs *entries, const char *path, const char *text,
                    struct err *err);
 /* Returns a copy in which each secret is a short digest. The secrets are hidden from then on. */
 struct pairs settings_redact(struct pool *pool, const struct pairs *settings);

@@ -35,9 +35,8 @@ rke2_pinned_etcd(const struct context *context, const struct machine *joiner)
 {
 	static const struct host unread;
 	const struct host *host = machine_fact(context, joiner, SOURCE_HOST);
-	struct pairs settings = join_settings(context, joiner, host ? host : &unread);
-	const char *image = join_setting(context, &settings, host ? host : &unread, "etcd-image");
-	const char *tag = strrchr(str_or(image, ""), ':');
+	struct pairs settings = join_outcome(context, joiner, host ? host : &unread);
+	const char *tag = strrchr(str_or(pairs_get(&settings, "etcd-image"), ""), ':');
 	struct version version;
 
 	return tag && tag[1] == 'v' && units_parse_version(tag + 1, &version) ? version

@@ -56,7 +56,10 @@ stage_next(struct action_context *act)
 static const char *
 stage_refuse(const struct action_context *act)
 {
+	const struct host *host = machine_fact(act->context, act->machine, SOURCE_HOST);
 
+	if (host && names_has(&host->missing_programs, "tar"))
+		return "tar is missing, and pitwall checks the staged images with it: install it";
 	if (act->machine->state->expect.power != EXPECT_YES)
 		return "it has not been powered on by this window";
 	return machine_awaits_join(act->machine) ? NULL : "it has joined: use pull-images";

@@ -1,28 +1,11 @@
 #include "core/distro/rke2/join.h"
 
+#include "base/ip.h"
 #include "base/str.h"
+#include "core/cluster/machine.h"
+#include "core/distro/rke2/effective.h"
+#include "core/facts/labels.h"
 #include "core/spec/rke2.h"
-
-/* In the Kubernetes namespaces, a kubelet refuses to start with any label but a few. */
-static bool
-kubelet_may_set(const char *key)
-{
-	static const char *const allowed[] = {
-		"kubernetes.io/hostname",        "kubernetes.io/arch",          "kubernetes.io/os",
-		"topology.kubernetes.io/region", "topology.kubernetes.io/zone",
-	};
-	char space[256];
-
-	if (!strchr(key, '/'))
-		return true;
-	for (size_t i = 0; i < COUNT(allowed); i++) {
-		if (str_eq(key, allowed[i]))
-			return true;
-	}
-	str_set(space, ".%.*s", (int)strcspn(key, "/"), key);
-	return str_ends(space, ".node.kubernetes.io") || str_ends(space, ".kubelet.kubernetes.io") ||
-	       !(str_ends(space, ".kubernetes.io") || str_ends(space, ".k8s.io"));
-}
 
 struct names
 early_labels(struct pool *pool, const struct machine_spec *spec)
@@ -30,7 +13,7 @@ early_labels(struct pool *pool, const struct machine_spec *spec)
 	struct names labels = { 0 };
 
 	EACH (label, &spec->labels) {
-		if (kubelet_may_set(label->key))
+		if (label_is_for_kubelet(label->key))
 			names_add(pool, &labels, pool_printf(pool, "%s=%s", label->key, label->value));
 	}
 	return labels;
@@ -49,50 +32,88 @@ early_taints(struct pool *pool, const struct machine_spec *spec)
 	return taints;
 }
 
-struct names
-join_split(struct pool *pool, const char *list)
+/* Returns the host's settings as they are once these entries are in the join's file. */
+static struct pairs
+written_over(struct pool *pool, const struct host *host, const struct pairs *entries)
 {
-	struct names items = { 0 };
+	struct pairs settings = pairs_copy(pool, &host->config);
 
-	while (list && *list) {
-		size_t len = strcspn(list, ",");
-
-		*list_add(pool, &items) = pool_strn(pool, list, len);
-		list += len + (list[len] == ',');
-	}
-	return items;
+	rke2_settings_apply(pool, &settings, entries);
+	return settings;
 }
 
-/* A list in a later file replaces the host's whole, so the host's own items are written again. */
+/* A list in a later file replaces the earlier one whole, so its items are written again. */
 static void
-extend_list(struct pool *pool, struct pairs *settings, const struct host *host, const char *key,
+extend_list(struct pool *pool, struct pairs *entries, const struct host *host, const char *key,
             struct names wanted)
 {
-	const char *list_key = pool_printf(pool, "%s[]", key);
-	bool stated = join_states(settings, key), lacking = false;
-	struct names own = join_split(pool, stated ? NULL : pairs_get(&host->config, key));
+	struct pairs settings = written_over(pool, host, entries), others = { 0 };
+	struct names items = setting_items(pool, pairs_get(&settings, key));
+	size_t before = items.len;
 
 	EACH (item, &wanted)
-		lacking |= !names_has(&own, *item);
-	if (!lacking)
+		names_add_once(pool, &items, *item);
+	if (items.len == before)
 		return;
-	EACH (setting, settings) {
-		if (same_setting(setting->key, key))
-			setting->key = list_key;
+	EACH (entry, entries) {
+		if (!same_setting(entry->key, key))
+			pairs_add(pool, &others, entry->key, entry->value);
 	}
-	EACH (item, &own) {
-		if (!names_has(&wanted, *item))
-			pairs_add(pool, settings, list_key, *item);
-	}
-	EACH (item, &wanted)
-		pairs_add(pool, settings, list_key, *item);
+	EACH (item, &items)
+		pairs_add(pool, &others, pool_printf(pool, "%s[]", key), *item);
+	*entries = others;
 }
 
 static void
 set_switch(struct pool *pool, struct pairs *settings, const struct host *host, const char *key, bool on)
 {
-	if (!join_states(settings, key) && str_eq(pairs_get(&host->config, key), "true") != on)
+	if (!join_states(settings, key) && setting_is_on(pairs_get(&host->config, key)) != on)
 		pairs_add(pool, settings, key, on ? "true" : "false");
+}
+
+struct names
+join_pod_ranges(const struct context *context)
+{
+	struct effective server;
+
+	EACH (machine, &context->servers) {
+		if (machine_serves(machine) && effective_read(context, machine, &server))
+			return setting_items(context->pool, pairs_get(&server.settings, "cluster-cidr"));
+	}
+	return (struct names){ 0 };
+}
+
+const char *
+join_same_family(const struct names *addresses, const char *range)
+{
+	EACH (address, addresses) {
+		if (!strchr(*address, ':') == !strchr(range, ':'))
+			return *address;
+	}
+	return NULL;
+}
+
+const char *
+join_node_ip(const struct context *context, const struct machine *machine, const struct host *host)
+{
+	struct pool *pool = context->pool;
+	const char *address = machine->target.address, *text = NULL;
+	struct names ranges = join_pod_ranges(context), candidates = { 0 };
+
+	if (!address || ranges.len < 2)
+		return address;
+	names_add(pool, &candidates, address);
+	EACH (other, &host->links) {
+		if (str_eq(other->value, pairs_get(&host->links, ip_canonical(pool, address))))
+			names_add(pool, &candidates, other->key);
+	}
+	EACH (range, &ranges) {
+		const char *found = join_same_family(&candidates, *range);
+
+		if (found)
+			text = text ? pool_printf(pool, "%s,%s", text, found) : found;
+	}
+	return text;
 }
 
 struct pairs
@@ -101,13 +122,15 @@ join_settings(const struct context *context, const struct machine *machine, cons
 	const struct target *target = &machine->target;
 	struct pool *pool = context->pool;
 	struct pairs settings = join_stated(pool, context->window, target->spec);
-	struct names own_addresses = join_split(pool, pairs_get(&host->config, "node-ip"));
+	const char *node_ip = join_node_ip(context, machine, host);
+	struct names own_addresses = setting_items(pool, pairs_get(&host->config, "node-ip"));
 
 	if (!join_states(&settings, "node-name") &&
 	    !str_eq_nocase(str_or(pairs_get(&host->config, "node-name"), host->hostname), target->name))
 		pairs_add(pool, &settings, "node-name", target->name);
-	if (!join_states(&settings, "node-ip") && !names_has(&own_addresses, target->address))
-		pairs_add(pool, &settings, "node-ip", target->address);
+	if (!join_states(&settings, "node-ip") && (!names_has(&own_addresses, target->address) ||
+	                                           own_addresses.len < setting_items(pool, node_ip).len))
+		pairs_add(pool, &settings, "node-ip", node_ip);
 	if (target->roles & ROLE_SERVER) {
 		bool etcd_only = !(target->roles & ROLE_CONTROL_PLANE);
 
@@ -121,18 +144,14 @@ join_settings(const struct context *context, const struct machine *machine, cons
 	return settings;
 }
 
-const char *
-join_setting(const struct context *context, const struct pairs *settings, const struct host *host,
-             const char *key)
+struct pairs
+join_outcome(const struct context *context, const struct machine *machine, const struct host *host)
 {
-	const char *value = NULL;
+	struct pairs entries = join_settings(context, machine, host);
+	struct pairs settings = written_over(context->pool, host, &entries);
 
-	EACH (setting, settings) {
-		if (same_setting(setting->key, key))
-			value = value ? pool_printf(context->pool, "%s,%s", value, setting->value)
-			              : setting->value;
-	}
-	return value ? value : pairs_get(&host->config, key);
+	rke2_settings_apply(context->pool, &settings, &host->overrides);
+	return settings;
 }
 
 struct pairs
@@ -143,7 +162,7 @@ join_late_labels(const struct context *context, const struct machine *machine)
 	if (!machine->target.spec)
 		return labels;
 	EACH (label, &machine->target.spec->labels) {
-		if (!kubelet_may_set(label->key))
+		if (!label_is_for_kubelet(label->key))
 			pairs_add(context->pool, &labels, label->key, label->value);
 	}
 	return labels;

@@ -12,11 +12,18 @@ struct pairs join_settings(const struct context *context, const struct machine *
                            const struct host *host);
 /* Returns the window's labels that must be put on the Node afterwards. */
 struct pairs join_late_labels(const struct context *context, const struct machine *machine);
-/* Returns a setting as the host would have it once `settings` are written. A list is joined with ",". */
-const char *join_setting(const struct context *context, const struct pairs *settings, const struct host *host,
-                         const char *key);
-/* Returns the items of a list setting, as join_setting and a host's config give it. */
-struct names join_split(struct pool *pool, const char *list);
+/* Returns all of the host's settings as they will be after the join. A list is joined with ",". */
+struct pairs join_outcome(const struct context *context, const struct machine *machine,
+                          const struct host *host);
+
+/* Returns the cluster-cidr that a server sets. It has two ranges in a dual-stack cluster. */
+struct names join_pod_ranges(const struct context *context);
+/* Returns the first of the addresses that is of the range's family, or NULL. */
+const char *join_same_family(const struct names *addresses, const char *range);
+/* Returns the machine's address. In a dual-stack cluster its link's address of the other family goes with it.
+ */
+const char *join_node_ip(const struct context *context, const struct machine *machine,
+                         const struct host *host);
 
 /* These return the labels that a kubelet may set, and the taints, as a command line spells them. */
 struct names early_labels(struct pool *pool, const struct machine_spec *spec);

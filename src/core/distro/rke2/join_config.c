@@ -1,47 +1,17 @@
+/* The gate join-config: a new machine would join this cluster, and change nothing about it. */
 #include "base/str.h"
 #include "base/url.h"
 #include "core/cluster/steps.h"
+#include "core/distro/rke2/differences.h"
 #include "core/distro/rke2/join.h"
 #include "core/distro/rke2/rancher.h"
 #include "core/distro/rke2/references.h"
 #include "core/distro/rke2/rke2.h"
+#include "core/distro/rke2/startup.h"
 #include "core/gates/findings.h"
 #include "core/gates/gates.h"
-#include "core/spec/rke2.h"
 
-/* What servers must or should agree on. Each renders the bundled charts from its own settings. */
-static const struct {
-	const char *key, *otherwise;
-	enum verdict verdict;
-	bool secret;
-} shared[] = {
-	{ "agent-token", "", BROKEN, .secret = true },
-	{ "cluster-cidr", "10.42.0.0/16", BROKEN },
-	{ "service-cidr", "10.43.0.0/16", BROKEN },
-	{ "cluster-dns", "10.43.0.10", BROKEN },
-	{ "cluster-domain", "cluster.local", BROKEN },
-	{ "disable-cloud-controller", "false", BROKEN },
-	{ "disable-kube-proxy", "false", BROKEN },
-	{ "egress-selector-mode", "agent", BROKEN },
-	{ "embedded-registry", "false", BROKEN },
-	{ "secrets-encryption-provider", "aescbc", BROKEN },
-	{ "supervisor-metrics", "false", BROKEN },
-	{ "cni", "canal", BROKEN },
-	{ "disable", "", DOUBTFUL },
-	{ "ingress-controller", "", DOUBTFUL },
-	{ "cloud-provider-name", "", DOUBTFUL },
-	{ "profile", "", DOUBTFUL },
-	{ "tls-san", "", DOUBTFUL },
-	{ "etcd-image", "", DOUBTFUL },
-	{ "etcd-s3", "false", DOUBTFUL },
-	{ "etcd-s3-endpoint", "", DOUBTFUL },
-	{ "etcd-s3-bucket", "", DOUBTFUL },
-	{ "etcd-s3-folder", "", DOUBTFUL },
-	{ "etcd-s3-region", "", DOUBTFUL },
-	{ "etcd-s3-config-secret", "", DOUBTFUL },
-	{ "etcd-s3-access-key", "", DOUBTFUL, .secret = true },
-	{ "etcd-s3-secret-key", "", DOUBTFUL, .secret = true },
-};
+#define SET_SERVER "; set rke2.server to a server that stays"
 
 static void
 check_rancher(struct findings *findings, const struct context *context, const struct machine *machine)
@@ -66,10 +36,12 @@ check_rancher(struct findings *findings, const struct context *context, const st
 					: NULL;
 
 		if (!rancher_machine)
-			findings_add(findings, BROKEN, "Rancher has no Machine for %s", sample->target.name);
+			findings_add(findings, BROKEN, "Rancher has no Machine for %s: check rancher.cluster",
+			             sample->target.name);
 		else if (!str_eq(kind, "CustomMachine"))
 			findings_add(findings, BROKEN,
-			             "node-driver cluster (%s): Rancher makes and destroys its VMs itself",
+			             "node-driver cluster (%s): Rancher makes and destroys its VMs itself, "
+			             "so scale its pool there",
 			             str_or(kind, "no kind"));
 	}
 	if (!context->window->rancher.url || !context->variant)
@@ -79,17 +51,15 @@ check_rancher(struct findings *findings, const struct context *context, const st
 }
 
 /* The host is a machine of an earlier replacement: what counts is who answers there after that. */
-static void
-check_future_server(struct findings *findings, const struct context *context, const struct machine *holder,
-                    const char *host)
+static bool
+answers_by_then(const struct context *context, const struct machine *holder, const char *host)
 {
 	EACH (other, &context->machines) {
 		if (other->progress == holder->progress && machine_is_new(other) &&
 		    machine_answers_to(other, host))
-			return;
+			return true;
 	}
-	if (machine_has_host(holder))
-		findings_add(findings, BROKEN, "server %s is retired before this machine joins", host);
+	return !machine_has_host(holder);
 }
 
 static void
@@ -97,12 +67,12 @@ check_server_url(struct findings *findings, const struct context *context, const
                  const char *url)
 {
 	if (str_empty(url)) {
-		findings_add(findings, BROKEN, "no server is set%s",
+		findings_add(findings, BROKEN, "no server is set%s" SET_SERVER,
 		             machine->target.roles & ROLE_SERVER ? ": it would found a new cluster" : "");
 		return;
 	}
 	if (!str_starts(url, "https://")) {
-		findings_add(findings, BROKEN, "server %s is not an https URL", url);
+		findings_add(findings, BROKEN, "server %s is not an https URL: write https://HOST:9345", url);
 		return;
 	}
 
@@ -114,26 +84,31 @@ check_server_url(struct findings *findings, const struct context *context, const
 		if (machine_answers_to(other, host) && (!holder || machine_serves(other)))
 			holder = other;
 	}
+
+	bool earlier = holder && replacement_precedes(context, holder->progress, machine->progress);
+
 	if (old && machine_answers_to(old, host))
-		findings_add(findings, BROKEN, "server %s is the node being retired", host);
+		findings_add(findings, BROKEN, "server %s is the node being retired" SET_SERVER, host);
 	else if (machine_answers_to(machine, host) || str_eq(host, "localhost") || str_starts(host, "127.") ||
 	         str_eq(host, "::1"))
-		findings_add(findings, BROKEN, "server %s is this machine itself", host);
-	else if (holder && replacement_precedes(context, holder->progress, machine->progress))
-		check_future_server(findings, context, holder, host);
-	else if (holder && !machine_serves(holder))
-		findings_add(findings, BROKEN, "server %s: %s", host, machine_skip_reason(holder));
-	else if (holder && machine_is_old(holder) && machine_has_host(holder))
+		findings_add(findings, BROKEN, "server %s is this machine itself" SET_SERVER, host);
+	else if (earlier && !answers_by_then(context, holder, host))
+		findings_add(findings, BROKEN, "server %s is retired before this machine joins" SET_SERVER,
+		             host);
+	else if (!earlier && holder && !machine_serves(holder))
+		findings_add(findings, BROKEN, "server %s: %s" SET_SERVER, host, machine_skip_reason(holder));
+	else if (!earlier && holder && machine_is_old(holder) && machine_has_host(holder))
 		findings_add(findings, DOUBTFUL, "server %s is retired later in this window", host);
 	if (str_ends(url, ":6443") || str_ends(url, ":6443/"))
-		findings_add(findings, BROKEN, "server names port 6443; nodes join on 9345");
+		findings_add(findings, BROKEN,
+		             "server names port 6443: change it to 9345, on which nodes join");
 }
 
-/* A healthy server whose host was read; one with the same roles, where there is one. */
-static const struct machine *
-find_peer(struct findings *findings, const struct context *context, const struct machine *machine)
+/* Returns the healthy servers whose hosts were read. */
+static struct machines
+find_peers(struct findings *findings, const struct context *context, const struct machine *machine)
 {
-	const struct machine *found = NULL;
+	struct machines peers = { 0 };
 	bool loading = false;
 
 	EACH_FACT (struct node, node, feed_all(context_feed(context, SOURCE_NODES))) {
@@ -144,15 +119,13 @@ find_peer(struct findings *findings, const struct context *context, const struct
 		if (!peer || !machine_serves(peer) || !machine_is_ready(peer))
 			continue;
 		loading |= machine_feed(context, peer, SOURCE_HOST)->state == FEED_LOADING;
-		if (machine_fact(context, peer, SOURCE_HOST) &&
-		    (!found || (found->target.roles != machine->target.roles &&
-		                peer->target.roles == machine->target.roles)))
-			found = peer;
+		if (machine_fact(context, peer, SOURCE_HOST))
+			*list_add(context->pool, &peers) = peer;
 	}
-	if (!found)
+	if (!peers.len)
 		findings_add(findings, loading || machine->target.roles & ROLE_SERVER ? UNKNOWN : DOUBTFUL,
 		             "no server's host was read to compare with");
-	return found;
+	return peers;
 }
 
 /*
@@ -161,109 +134,54 @@ find_peer(struct findings *findings, const struct context *context, const struct
  */
 static void
 check_token(struct findings *findings, const struct context *context, const struct machine *machine,
-            const struct host *host)
+            const struct host *host, const struct machines *peers, const char *file)
 {
+	const char *fix = str_empty(file) ? "give this cluster's as rke2.token"
+	                                  : pool_printf(context->pool,
+	                                                "correct or unset token-file %s, which wins "
+	                                                "over any token",
+	                                                file);
 	bool is_server = machine->target.roles & ROLE_SERVER, compared = false;
 
-	EACH (server, &context->servers) {
-		const struct host *peer =
-			machine_serves(server) ? machine_fact(context, server, SOURCE_HOST) : NULL;
+	if (!host->has_token) {
+		findings_add(findings, BROKEN, "no token, on the host or in the window: %s", fix);
+		return;
+	}
+	EACH (server, peers) {
+		const struct host *peer = machine_fact(context, *server, SOURCE_HOST);
 
-		if (!peer || !peer->server_password)
-			continue;
+		if (host->token_ca && peer->cluster_ca && !str_eq(host->token_ca, peer->cluster_ca)) {
+			findings_add(findings, BROKEN, "token is for another cluster: its CA is not %s's; %s",
+			             (*server)->target.name, fix);
+			return;
+		}
 		if (str_eq(host->password, peer->server_password) ||
 		    (!is_server && str_eq(host->password, peer->agent_password)))
 			return;
-		compared = true;
+		compared |= host->password && peer->server_password;
 	}
-	if (compared && host->password)
-		findings_add(findings, is_server ? BROKEN : DOUBTFUL,
-		             "token's password is not this cluster's%s", is_server ? " server token" : "");
-}
-
-/* A name that is on every server's certificate, and is no server's own, is the one that clients use. */
-static bool
-is_shared_name(const struct context *context, const char *name)
-{
-	EACH (server, &context->servers) {
-		const struct host *host =
-			machine_serves(server) ? machine_fact(context, server, SOURCE_HOST) : NULL;
-		struct names names =
-			join_split(context->pool, host ? pairs_get(&host->config, "tls-san") : NULL);
-
-		if (machine_answers_to(server, name) || (host && !names_has(&names, name)))
-			return false;
-	}
-	return true;
-}
-
-/* A server joins without these, but clients or the snapshots then fail. What the window states is meant. */
-static void
-check_lost_settings(struct findings *findings, const struct context *context, const struct machine *machine,
-                    const struct host *host, const struct host *peer_host)
-{
-	struct pairs stated = join_stated(context->pool, context->window, machine->target.spec);
-	struct names own = join_split(context->pool, pairs_get(&host->config, "tls-san"));
-	struct names theirs = join_split(context->pool, pairs_get(&peer_host->config, "tls-san"));
-	bool states_names = join_states(&stated, "tls-san") || join_states(&stated, "tls-san+");
-
-	EACH (name, &theirs) {
-		if (machine->target.roles & ROLE_CONTROL_PLANE && !states_names && !names_has(&own, *name) &&
-		    is_shared_name(context, *name))
-			findings_add(
-				findings, BROKEN,
-				"tls-san lacks %s, so clients that use it would fail here: add it, or state "
-				"tls-san in the window",
-				*name);
-	}
-	if (machine->target.roles & ROLE_ETCD && !join_states(&stated, "etcd-s3") &&
-	    str_eq_nocase(pairs_get(&peer_host->config, "etcd-s3"), "true") &&
-	    !str_eq_nocase(pairs_get(&host->config, "etcd-s3"), "true"))
-		findings_add(
-			findings, BROKEN,
-			"etcd-s3 is off, so its snapshots would stay on the node: set it as on its peers, or "
-			"state etcd-s3 in the window");
+	if (compared || host->token_shadowed)
+		findings_add(findings, is_server || host->token_shadowed ? BROKEN : DOUBTFUL,
+		             "token's password is not this cluster's%s: %s", is_server ? " server token" : "",
+		             fix);
 }
 
 static void
 check_settings(struct findings *findings, const struct context *context, const struct machine *machine,
                const struct host *host)
 {
-	struct pairs settings = join_settings(context, machine, host);
-	bool is_server = machine->target.roles & ROLE_SERVER;
+	struct pairs settings = join_outcome(context, machine, host);
+	struct machines peers = find_peers(findings, context, machine);
 
-	check_server_url(findings, context, machine, join_setting(context, &settings, host, "server"));
-	if (!host->has_token)
-		findings_add(findings, BROKEN, "no token, on the host or in the window");
+	startup_check(findings, context, machine, host, &settings);
+	check_server_url(findings, context, machine, pairs_get(&settings, "server"));
+	check_token(findings, context, machine, host, &peers, pairs_get(&settings, "token-file"));
 	if (host->server_fault)
 		findings_add(findings, DOUBTFUL, "its server does not answer it: %s", host->server_fault);
-
-	const struct machine *peer =
-		is_server || host->token_ca ? find_peer(findings, context, machine) : NULL;
-	const struct host *peer_host = peer ? machine_fact(context, peer, SOURCE_HOST) : NULL;
-
-	if (peer_host && host->token_ca && peer_host->cluster_ca &&
-	    !str_eq(host->token_ca, peer_host->cluster_ca))
-		findings_add(findings, BROKEN, "token is for another cluster: its CA is not %s's",
-		             peer->target.name);
-	else if (host->has_token)
-		check_token(findings, context, machine, host);
-	if (peer_host)
-		check_lost_settings(findings, context, machine, host, peer_host);
-	for (size_t i = 0; peer_host && is_server && i < COUNT(shared); i++) {
-		const char *key = shared[i].key;
-		const char *own = str_or(join_setting(context, &settings, host, key), shared[i].otherwise);
-		const char *theirs = str_or(pairs_get(&peer_host->config, key), shared[i].otherwise);
-
-		if (str_eq(own, theirs))
-			continue;
-		if (shared[i].secret)
-			findings_add(findings, shared[i].verdict, "%s differs from %s's", key,
-			             peer->target.name);
-		else
-			findings_add(findings, shared[i].verdict, "%s is %s; %s has %s", key,
-			             str_or(own, "unset"), peer->target.name, str_or(theirs, "none"));
-	}
+	differences_check(
+		findings, context, machine,
+		&(struct effective){ machine->target.name, machine->target.roles, host->version, settings },
+		&peers);
 }
 
 /* RKE2 names a member after its node, with eight random hexadecimal digits. */
@@ -294,13 +212,19 @@ check_membership(struct findings *findings, const struct context *context, const
 		if (status == inherited)
 			continue;
 		if (is_named_after(status->member, machine->target.name))
-			findings_add(findings, BROKEN, "member %s has its name", status->member->name);
+			findings_add(findings, BROKEN,
+			             "member %s has its name: remove that member, or take another name",
+			             status->member->name);
 		else if (str_eq(status->member->address, machine->target.address))
-			findings_add(findings, BROKEN, "member %s has its address", name);
+			findings_add(findings, BROKEN,
+			             "member %s has its address: remove that member, or take another address",
+			             name);
 		else if (context->window->staging) /* The window may itself remove a dead member first. */
 			continue;
 		else if (status->member->learner)
-			findings_add(findings, UNMET, "%s is a learner, and etcd takes one at a time", name);
+			findings_add(findings, UNMET,
+			             "%s is a learner, and etcd takes one at a time: await it, or remove it",
+			             name);
 		else if (!status->healthy)
 			findings_add(findings, UNMET, "voter %s %s: a dead member must go first", name,
 			             status->trouble);
@@ -321,11 +245,14 @@ rke2_join_config(const struct context *context, const struct machine *machine, s
 	check_rancher(&findings, context, machine);
 	if (machine->state->expect.power != EXPECT_YES) {
 		/* What the window says wins over the host's files, so it can be checked before any change. */
-		struct pairs settings = join_settings(context, machine, &(struct host){ 0 });
+		struct pairs settings = join_outcome(context, machine, &(struct host){ 0 });
+		const char *refusal = rke2_join_refusal(context, machine);
 		const char *url = context->variant ? NULL : pairs_get(&settings, "server");
 
 		if (url)
 			check_server_url(&findings, context, machine, url);
+		if (refusal)
+			findings_add(&findings, BROKEN, "%s", refusal);
 		return findings_end(&findings, SKIPPED, "parked");
 	}
 
@@ -334,9 +261,17 @@ rke2_join_config(const struct context *context, const struct machine *machine, s
 	if (!host)
 		return findings_end(&findings, UNKNOWN, "the host was not read");
 	if (host->has_etcd_data && machine->target.roles & ROLE_SERVER)
-		findings_add(&findings, BROKEN, "old etcd data in server/db/etcd: it would not join");
-	if (host->has_rancher_agent)
-		findings_add(&findings, BROKEN, "rancher-system-agent is installed already");
+		findings_add(&findings, BROKEN,
+		             "old etcd data in server/db/etcd: it would not join; move that aside");
+	/* Rancher installs its agent on the nodes of an imported cluster too, where it writes no settings. */
+	if (host->has_rancher_config || (context->variant && host->has_rancher_agent))
+		findings_add(
+			&findings, BROKEN,
+			"Rancher has registered this host already: run rancher-system-agent-uninstall.sh "
+			"and rke2-uninstall.sh there, or name another machine");
+	if (machine->target.roles & ROLE_ETCD && names_has(&host->missing_programs, "curl"))
+		findings_add(&findings, BROKEN,
+		             "curl is missing, and pitwall reads etcd with it: install it");
 	if (!context->variant)
 		check_settings(&findings, context, machine, host);
 	if (machine->target.roles & ROLE_ETCD)

@@ -104,7 +104,9 @@ const struct distro distro_rke2 = {
 	.unit_name = unit_name,
 	.join_labels = join_labels,
 	.join_taints = join_taints,
+	.join_refusal = rke2_join_refusal,
 	.stages_images = true,
+	.servers_apply_charts = true,
 
 	.names_member = rke2_names_member,
 	.etcd_of = rke2_etcd_of,

@@ -17,6 +17,7 @@ enum verdict rke2_join_config(const struct context *context, const struct machin
 enum answer rke2_names_member(const struct node *node, const struct member *member);
 struct version rke2_etcd_of(struct version release);
 struct version rke2_pinned_etcd(const struct context *context, const struct machine *joiner);
+const char *rke2_join_refusal(const struct context *context, const struct machine *machine);
 void rke2_etcd_commands(struct pane_content *content, const struct machine *server);
 void rke2_subscribe_retirement(const struct context *context, struct subscriber *subscriber);
 void rke2_write_references(struct pane_content *content);

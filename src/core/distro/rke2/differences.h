@@ -1,0 +1,11 @@
+/* A new machine's effective settings are compared with the servers' and the old host's. */
+#pragma once
+
+#include "core/distro/rke2/effective.h"
+#include "core/distro/rke2/references.h"
+#include "core/gates/findings.h"
+
+/* Adds a finding for each difference, by the rules of rke2_options.c. The peers are healthy servers. */
+void differences_check(struct findings *findings, const struct context *context,
+                       const struct machine *machine, const struct effective *joiner,
+                       const struct machines *peers);
