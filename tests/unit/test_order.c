@@ -97,11 +97,18 @@ ranks(void **state)
 	      replace(f, "server-1", NULL)->old.dead = true, replace(f, "server-2", NULL)->old.dead = true);
 }
 
+/* Only the first server that is newer changes the charts. */
+#define UPGRADES(server, version)                                                                            \
+	"; " server "-new: " version " upgrades the whole cluster's CNI, DNS and ingress from v1.33.4 as "   \
+	                             "it joins; a rollback does not undo that"
+
 static void
 versions(void **state)
 {
-	ORDER("<go>", etcd_is(f, "3.5.26"), servers(f, 1, NEXT), replace(f, "worker-1", NEXT));
-	ORDER("v1.34.1 is ahead of API server v1.33.4; order: server-1 server-2 server-3 worker-1>",
+	ORDER("<go" UPGRADES("server-1", "v1.34.1") ">", etcd_is(f, "3.5.26"), servers(f, 1, NEXT),
+	      replace(f, "worker-1", NEXT));
+	ORDER("v1.34.1 is ahead of API server v1.33.4" UPGRADES(
+		      "server-1", "v1.34.1") "; order: server-1 server-2 server-3 worker-1>",
 	      etcd_is(f, "3.5.26"), replace(f, "worker-1", NEXT), servers(f, 1, NEXT));
 	ORDER("is ahead of API server v1.33.4; no order", etcd_is(f, "3.5.26"), servers(f, 2, NEXT),
 	      replace(f, "worker-1", NEXT));
@@ -112,9 +119,12 @@ versions(void **state)
 	      replace(f, "server-1", "v1.35.0+rke2r1"));
 	ORDER("every member needs 3.5.26 first, and one has 3.5.21", etcd_is(f, "3.5.21"),
 	      servers(f, 1, NEXT));
-	ORDER("<go>", etcd_is(f, "3.5.21"), servers(f, 1, NEXT),
+	ORDER("<go" UPGRADES("server-1", "v1.34.1") ">", etcd_is(f, "3.5.21"), servers(f, 1, NEXT),
 	      fixture_set(f, &f->window.rke2.config, "etcd-image", "etcd:v3.5.21"));
-	ORDER("<go>", etcd_is(f, "3.5.21"), servers(f, 1, "v1.33.9+rke2r1"));
+	ORDER("<go" UPGRADES("server-1", "v1.33.9") ">", etcd_is(f, "3.5.21"),
+	      servers(f, 1, "v1.33.9+rke2r1"));
+	ORDER("<no-go; server-1-new cannot join in its turn: v1.33.0 would take the whole cluster's CNI",
+	      replace(f, "server-1", "v1.33.0+rke2r1"));
 	ORDER("leaves the kubelet of worker-3 more than 3 minors behind", etcd_is(f, "3.5.26"),
 	      NODE(f, "worker-3")->version = "v1.30.2+rke2r1", replace(f, "server-1", NEXT));
 	ORDER("order: worker-3 server-1>", etcd_is(f, "3.5.26"),
@@ -130,6 +140,9 @@ machines(void **state)
 	      add_replacement(f, REPLACE, "worker-1", "worker-2"));
 	ORDER("<no-go; server-1 is a server, which runbook test does not replace>",
 	      replace(f, "server-1", NULL)->roles = ROLE_WORKER);
+	ORDER("<no-go; worker-1-new cannot join: node-label has node-role.kubernetes.io/worker",
+	      replace(f, "worker-1", NULL),
+	      fixture_set(f, &f->window.rke2.config, "node-label[]", "node-role.kubernetes.io/worker=true"));
 	ORDER("<no-go; cannot read pods: forbidden>", replace(f, "worker-1", NULL),
 	      fixture_fail(f, SOURCE_PODS, NULL, FEED_FAILED, "forbidden"));
 }

@@ -25,10 +25,10 @@ systemd_subscribe(const struct context *context, const struct machine *machine, 
 
 /* A server's containers outlive its unit, and Rancher's agent would start the unit again. */
 static bool
-is_at_rest(const struct machine *machine, const struct host *host)
+is_at_rest(const struct host *host)
 {
 	return !host->service.enabled && (!host->service.state || str_eq(host->service.state, "inactive")) &&
-	       !host->has_rancher_agent && !(machine->target.roles & ROLE_SERVER && machine->node);
+	       !host->runs_rancher_agent && !host->has_server_pods;
 }
 
 static enum action_result
@@ -43,7 +43,7 @@ disable_next(struct action_context *act)
 		return RESULT_DONE;
 	if (feed->seen_ms < act->since_ms)
 		return action_wait(act, "reading %s", machine->target.name);
-	if (host && is_at_rest(machine, host))
+	if (host && is_at_rest(host))
 		return RESULT_DONE;
 	if (host)
 		return action_send(act, (struct effect){ .kind = EFFECT_DISABLE }, NULL);
@@ -61,7 +61,7 @@ disable_describe(const struct action_context *act, struct preview *preview)
 
 	preview_line(preview, TONE_PLAIN, "Stops %s on %s, and keeps it from starting at boot.",
 	             act->context->distro->title, act->machine->target.name);
-	if (host && host->has_rancher_agent)
+	if (host && host->runs_rancher_agent)
 		preview_line(preview, TONE_PLAIN, "Does the same to rancher-system-agent.");
 	if (act->machine->target.roles & ROLE_SERVER)
 		preview_line(preview, TONE_WARN, "Kills its containers, with its API server and its etcd.");

@@ -51,6 +51,8 @@ struct host {
 	struct pairs sysctls;
 	bool lacks_etcd_user;
 	bool has_etcd_data, has_node_password, has_rancher_agent;
+	bool runs_rancher_agent; /* It is running, or starts at boot. */
+	bool has_server_pods;    /* The manifest of etcd or of the API server is in place. */
 	bool has_rancher_config; /* Rancher has provisioned the host, which has 50-rancher.yaml. */
 
 	const struct talos_host *talos; /* It is NULL unless the Talos API gave the fact. */

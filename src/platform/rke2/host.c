@@ -306,6 +306,8 @@ read_rke2(struct host *host, struct pool *scratch, const struct pairs *report, c
 	host->has_etcd_data = pairs_get(report, "etcd-data");
 	host->has_node_password = pairs_get(report, "node-password");
 	host->has_rancher_agent = pairs_get(report, "rancher-agent");
+	host->runs_rancher_agent = str_eq(pairs_get(report, "rancher-agent"), "on");
+	host->has_server_pods = pairs_get(report, "server-pods");
 	host->has_rancher_config = pairs_get(report, "rancher-config");
 	return 0;
 }

@@ -155,9 +155,13 @@ find_data() {
 	data=${value:-/var/lib/rancher/rke2}
 }
 
-has_rancher_agent() {
-	case $(unit_state rancher-system-agent) in *LoadState=loaded*) return 0 ;; esac
-	return 1
+# Sets $value to "on" or "off" for Rancher's agent. Fails where that is not installed.
+find_rancher_agent() {
+	case $(unit_state rancher-system-agent) in
+	*UnitFileState=enabled* | *ActiveState=activ*) value=on ;;
+	*LoadState=loaded*) value=off ;;
+	*) return 1 ;;
+	esac
 }
 
 read_system() {
@@ -210,7 +214,10 @@ read_rke2() {
 	say_file agent-token "$data/server/agent-token"
 	[ ! -e "$data/server/db/etcd/member/wal" ] || echo 'etcd-data yes'
 	[ ! -e /etc/rancher/node/password ] || echo 'node-password yes'
-	! has_rancher_agent || echo 'rancher-agent yes'
+	for pod in etcd kube-apiserver; do
+		[ ! -e "$data/agent/pod-manifests/$pod.yaml" ] || echo "server-pods $pod"
+	done
+	! find_rancher_agent || echo "rancher-agent $value"
 	[ ! -e "$config.d/50-rancher.yaml" ] || echo 'rancher-config yes'
 }
 
@@ -297,11 +304,10 @@ restart_unit() {
 disable_units() {
 	need_root
 	find_data
-	case $(unit_state rancher-system-agent) in *UnitFileState=enabled* | *ActiveState=activ*)
+	if find_rancher_agent && [ "$value" = on ]; then
 		mkdir -p "${agent_stopped%/*}" && touch $agent_stopped &&
 			systemctl disable --now rancher-system-agent.service || exit
-		;;
-	esac
+	fi
 	for each in rke2-server rke2-agent; do
 		case $(unit_state $each) in
 		*LoadState=loaded*) systemctl disable --now $each.service || exit ;;
@@ -341,7 +347,7 @@ join_cluster() {
 register() {
 	need_root
 	(eval "$1") >&2 || exit
-	has_rancher_agent
+	find_rancher_agent
 }
 
 # The command needs what the unit's environment gives the server, such as its token and the keys for S3.
