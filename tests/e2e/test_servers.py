@@ -76,7 +76,10 @@ def test_join_config_refuses_each_way_to_a_bad_join(lab):
 
     expect(lab.pitwall("do", window, "power-on", "server-4", "--yes"), 0)
     assert gate(lab, window, "join-config", "--wait", "60s") == "pass: ready to join"
-    assert verdict(rke2=retiring) == "fail: server 192.0.2.11 is the node being retired"
+    assert (
+        verdict(rke2=retiring)
+        == "fail: server 192.0.2.11 is the node being retired; set rke2.server to a server that stays"
+    )
     assert "warn: its server does not answer it" in verdict(rke2={"server": "https://192.0.2.10:9346"})
     (token := lab.scratch / "token").write_text(f"K10{'0' * 64}::server:hunter2\n")
     assert "fail: token is for another cluster" in verdict(rke2={"token": f"file:{token}"})
