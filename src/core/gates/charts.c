@@ -58,10 +58,10 @@ check(const struct context *context, const struct machine *machine, struct reaso
 		    pod->meta.created_ms < machine->node->meta.created_ms - MINUTES(5) ||
 		    pod->phase == PHASE_SUCCEEDED || pod->phase == PHASE_FAILED)
 			continue;
-		if (chart && findings_add(&findings, UNMET, "chart %s is being applied", chart))
-			why->pod = pod->fact.key;
-		else if (!chart && !pod->ready && !pod->runs_once && !pod->meta.deleting &&
-		         findings_add(&findings, UNMET, "%s is not ready yet", pod->fact.key))
+		if (!chart && (pod->ready || pod->runs_once || pod->meta.deleting))
+			continue;
+		if (chart ? findings_add(&findings, UNMET, "chart %s is being applied", chart)
+		          : findings_add(&findings, UNMET, "%s is not ready yet", pod->fact.key))
 			why->pod = pod->fact.key;
 	}
 	return findings_end(&findings, MET, "the charts of %s have rolled out", machine->node->version);
