@@ -93,6 +93,38 @@ def test_a_machine_retires_no_node_unless_told_to(lab):
     assert planned(lab, path) == [("rke2-worker", "worker-2", "worker-4")]
 
 
+def test_maps_of_names_to_addresses_and_machines_with_several_addresses(lab):
+    def new(*words, **outputs):
+        done = init(
+            *words, "--vm-folder", "/dc1/vm", outputs={name: output(each) for name, each in outputs.items()}
+        )
+        machines = [each["new"] for each in yaml.safe_load(done.stdout)["replacements"]]
+        return [(each["name"], each["ip"]) for each in machines], done.stderr
+
+    near, far, wanted = "192.0.2.24", "198.51.100.4", [("worker-4", "192.0.2.24")]
+    machines, notes = new(
+        worker_ip={"worker-1": "192.0.2.21", "worker-4": near, "worker-5": None},
+        master_ip={"server-4": "192.0.2.14"},
+        balancer={"vip": "192.0.2.10"},
+    )
+    assert machines == wanted
+    assert all(f"{name} is left out" in notes for name in ("worker-5", "server-4", "vip"))
+    assert new("server-1=server-4", master_ip={"server-4": "192.0.2.14/24"})[0] == [
+        ("server-4", "192.0.2.14")
+    ]
+
+    for outputs in (
+        {"public": {"worker-4": far}, "private": {"worker-4": near}},
+        {"nodes": [{"name": "worker-4", "ipv4_address": far, "private_ipv4_address": near}]},
+        {"nodes": [{"name": "worker-4", "public_ip": near, "private_ip": "10.0.0.4", "ipv6": "2001:db8::4"}]},
+    ):
+        machines, notes = new("worker-1=worker-4", **outputs)
+        assert machines == wanted and "guess" not in notes
+    nodes = [{"name": "worker-4", "ip": far, "private_ip": "10.0.0.4"}]
+    assert f"{far} and 10.0.0.4, and {far} is a guess" in new("worker-1=worker-4", nodes=nodes)[1]
+    assert "guess" not in new("worker-1=worker-4@10.0.0.4", nodes=nodes)[1]
+
+
 def test_wrong_words_print_no_window(lab):
     for words, cause in [
         ("worker1", "did you mean 'worker-1'?"),

@@ -48,6 +48,48 @@ node_like(const struct draft *draft, const struct machine_spec *machine)
 	return named;
 }
 
+/* Returns 2 if a node is on what is surely the address's network, 1 if one may be, and else 0. */
+static int
+nearness(const struct draft *draft, const char *address)
+{
+	struct ip ip = ip_parse(address);
+	int best = 0;
+
+	EACH_FACT (struct node, node, feed_all(draft_nodes(draft))) {
+		struct ip own = ip_parse(node->addresses.len ? node->addresses.at[0] : NULL);
+
+		best = MAX(best, ip_in_network(ip, own, ip.size == 4 ? 24 : 64) +
+		                         ip_in_network(ip, own, ip.size == 4 ? 16 : 48));
+	}
+	return best;
+}
+
+/* A Node's first address is its internal one, and the new machine needs one on that network. */
+static void
+choose_address(struct draft *draft, struct listed_machine *listed)
+{
+	int best = -1, equals = 0;
+
+	if (listed->addresses.len < 2)
+		return;
+	EACH (address, &listed->addresses) {
+		int near = nearness(draft, *address);
+
+		equals += near == best;
+		if (near > best) {
+			best = near;
+			equals = 0;
+			listed->machine.ip = *address;
+		}
+	}
+	if (equals)
+		listed->doubt = pool_printf(
+			&draft->pool,
+			"%s has the addresses %s, and %s is a guess: check that it is on the nodes' network",
+			listed->machine.name, names_phrase(&draft->pool, &listed->addresses, 4),
+			listed->machine.ip);
+}
+
 static bool
 cluster_runs_rke2(const struct draft *draft)
 {
@@ -120,6 +162,8 @@ entry_for(struct draft *draft, const struct node *node, const struct listed_mach
 
 	replacement->distro = distro_find("any");
 	if (listed) {
+		if (listed->doubt)
+			draft_note(draft, "%s", listed->doubt);
 		entry.notes = listed->notes;
 		replacement->successor = listed->machine;
 		replacement->distro = distro_find(draft->talconfig ? "talos" : "rke2");
@@ -201,6 +245,8 @@ add_word(struct draft *draft, const char *word, struct err *err)
 		return err_set(err, "%s: give the new machine's name and address, as OLD=NEW@IP", word);
 	if (ip && !(given.machine.ip = ip_canonical(pool, ip)))
 		return err_set(err, "%s: '%s' is not an IP address", word, ip);
+	if (ip)
+		given.doubt = NULL;
 
 	const char *why = given.machine.name ? obstacle(draft, node, &given.machine) : NULL;
 
@@ -228,6 +274,10 @@ add_listed(struct draft *draft, const struct listed_machine *listed)
 		    str_eq(entry->replacement.successor.name, listed->machine.name))
 			return;
 	}
+	if (!why && listed->unclassed)
+		why = pool_printf(&draft->pool,
+		                  "no output says that it is a worker; to use it, name it, as OLD=%s",
+		                  listed->machine.name);
 	if (why)
 		draft_note(draft, "%s is left out: %s", listed->machine.name, why);
 	else
@@ -292,6 +342,8 @@ draft_pair(struct draft *draft, char *const *words, struct err *err)
 {
 	if (!feed_all(draft_nodes(draft)).len)
 		return err_set(err, "the cluster has no nodes");
+	EACH (listed, &draft->inventory.machines)
+		choose_address(draft, listed);
 	for (char *const *word = words; *word; word++) {
 		if (add_word(draft, *word, err))
 			return -1;

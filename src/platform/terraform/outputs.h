@@ -11,6 +11,9 @@
 struct listed_machine {
 	struct machine_spec machine;
 	const char *replaces, *replaces_vm, *notes;
+	struct names addresses; /* The outputs give these, and `machine.ip` is one of them. */
+	bool unclassed;    /* Only a map of names to addresses lists it, so it may be no worker at all. */
+	const char *doubt; /* Whoever chooses among the addresses may note a doubt here. */
 };
 
 struct terraform_outputs {
