@@ -118,6 +118,7 @@ finish(struct poller *poller)
 		uv_close((uv_handle_t *)&poller->timer, on_poller_closed);
 		return NULL;
 	}
+	poller->feed->every_ms = poller->next.every_ms;
 	uv_timer_start(&poller->timer, on_due, poller->again ? 0 : (uint64_t)MAX(left_ms, REST_MS), 0);
 	return poller->superseded ? NULL : env->store;
 }

@@ -4,6 +4,7 @@
 #include <stdint.h>
 
 #include <cmocka.h>
+#include <unistd.h>
 
 #include "base/text.h"
 #include "platform/power/vsphere/endpoint.h"
@@ -207,6 +208,37 @@ the_window_wins_over_govcs_variables(void **state)
 	assert_true(is_insecure(&window));
 }
 
+static void
+govcs_credentials_may_be_files(void **state)
+{
+	char path[] = "/tmp/pitwall-govc-XXXXXX";
+	int fd = mkstemp(path);
+	struct window window = { .vsphere.url = "vc.example" };
+	struct endpoint endpoint;
+	struct err err;
+
+	clearenv();
+	setenv("GOVC_USERNAME", path, 1);
+	setenv("GOVC_PASSWORD", path, 1);
+	assert_int_equal(write(fd, " From-A-File-7\n", 15), 15);
+	assert_int_equal(endpoint_load(&pool, &window, &endpoint, &err), 0);
+	assert_string_equal(endpoint.username, "From-A-File-7");
+	assert_string_equal(endpoint.password, "From-A-File-7");
+	assert_null(strstr(text_clean(pool_str(&pool, endpoint.password)), "File"));
+
+	assert_int_equal(write(fd, "", 1), 1);
+	window.vsphere.username = "me";
+	assert_int_equal(endpoint_load(&pool, &window, &endpoint, &err), -1);
+	assert_non_null(strstr(err.text, "GOVC_PASSWORD names a file"));
+	window.vsphere.password = "env:X";
+	assert_int_equal(endpoint_load(&pool, &window, &endpoint, &err), 0);
+
+	close(fd);
+	unlink(path);
+	assert_int_equal(endpoint_load(&pool, &window, &endpoint, &err), 0);
+	assert_string_equal(endpoint.password, path);
+}
+
 int
 main(void)
 {
@@ -217,6 +249,7 @@ main(void)
 		cmocka_unit_test(properties_become_a_machine),
 		cmocka_unit_test(only_a_connected_vm_is_surely_off),
 		cmocka_unit_test(the_window_wins_over_govcs_variables),
+		cmocka_unit_test(govcs_credentials_may_be_files),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, free_pool);

@@ -9,6 +9,8 @@
 
 /* How long a guest that was asked to shut down gets before its power is cut. */
 #define SHUTDOWN_MS MINUTES(2)
+/* The pause before a refused shutdown is sent again grows to this. */
+#define RETRY_MOST_MS SECONDS(15)
 
 /* Returns why an old machine's address may still be in use, going by reads since `since_ms`, or NULL. */
 static const char *
@@ -100,7 +102,7 @@ is_shutting_down(const struct context *context, const struct machine *machine, c
 
 	return power && last && last->kind == EFFECT_SHUTDOWN &&
 	       machine->state->expect.power == EXPECT_EITHER &&
-	       str_eq(str_or(last->basis, ""), str_or(power->booted, "")) &&
+	       (!power->booted || str_eq(last->basis, power->booted)) &&
 	       context->now_ms < last->sent_ms + SHUTDOWN_MS;
 }
 
@@ -136,10 +138,16 @@ static const char *
 power_on_refuse(const struct action_context *act)
 {
 	const struct machine *machine = act->machine, *twin = machine_twin(act->context, machine);
+	const struct power *power = machine_fact(act->context, machine, SOURCE_POWER);
 	const char *gone = no_return_reason(act->context, machine);
 
 	if (gone)
 		return gone;
+	/* Staging has no `permissions` gate, and must not start a machine that it cannot switch off. */
+	if (act->context->window->staging && power && power->denied.len)
+		return pool_printf(act->context->pool,
+		                   "vCenter's user lacks %s on %s: grant it, and stage again",
+		                   power->denied.at[0], machine->target.spec->vm);
 	if (twin && machine_power(act->context, twin) != ANSWER_NO)
 		return pool_printf(act->context->pool,
 		                   "the %s machine has the same identity and is not confirmed off",
@@ -216,9 +224,21 @@ power_off_next(struct action_context *act)
 
 		return busy ? action_wait(act, "%s", busy) : RESULT_DONE;
 	}
-	if (cuts_at_once(act) ||
-	    (asked && (asked->outcome == OUTCOME_FAILED || context->now_ms >= asked->sent_ms + SHUTDOWN_MS)))
+	if (cuts_at_once(act))
 		return change_power(act, EFFECT_POWER_OFF, NULL);
+	/* VMware Tools end early in a shutdown, so a second request fails while the first one works. */
+	if (sent_ended(asked, OUTCOME_FAILED) && is_shutting_down(context, machine, power))
+		return action_wait(act, "%s was asked to shut down, and may still do so",
+		                   machine->target.name);
+	if (sent_ended(asked, OUTCOME_NOT_NOW)) {
+		if (context->now_ms <
+		    asked->ended_ms + MIN((asked->sent_ms - act->run->started_ms) / 2, RETRY_MOST_MS))
+			return action_wait(act, "shutdown %s: %s", asked->object,
+			                   str_or(asked->text, "not now"));
+	} else if (asked &&
+	           (asked->outcome == OUTCOME_FAILED || context->now_ms >= asked->sent_ms + SHUTDOWN_MS)) {
+		return change_power(act, EFFECT_POWER_OFF, NULL);
+	}
 	return change_power(act, EFFECT_SHUTDOWN, power ? power->booted : NULL);
 }
 
@@ -226,6 +246,7 @@ static void
 power_off_describe(const struct action_context *act, struct preview *preview)
 {
 	const struct target *target = &act->machine->target;
+	const struct power *power = machine_fact(act->context, act->machine, SOURCE_POWER);
 
 	/* The boot that this ends, whoever powers the machine on again. */
 	preview->pinned = act->machine->node ? act->machine->node->boot_id : NULL;
@@ -235,6 +256,8 @@ power_off_describe(const struct action_context *act, struct preview *preview)
 		preview_line(preview, TONE_PLAIN,
 		             "Shuts %s down, and cuts its power if that fails or takes over %s.",
 		             target->name, units_duration(SHUTDOWN_MS).text);
+	if (!cuts_at_once(act) && power && power->lacks_tools)
+		preview_line(preview, TONE_WARN, "VMware Tools is not running, so the shutdown will fail.");
 	preview_votes(act, preview, VOTE_SILENCED);
 	describe_control(
 		act, preview, cuts_at_once(act) ? "-off" : "-s",

@@ -14,6 +14,17 @@
 #include "core/spec/process_id.h"
 
 #define POD_LOG_LINGER_MS SECONDS(15)
+#define OFF_EVERY_MS SECONDS(30)
+
+/* A parked or retired machine of another replacement is read rarely. Each step still has it read anew. */
+static void
+subscribe_power(struct subscriber *subscriber, const struct context *context, const struct machine *machine)
+{
+	subscribe_target(subscriber, SOURCE_POWER, &machine->target);
+	if (machine->state->expect.power == EXPECT_NO && machine->progress != context->progress &&
+	    !progress_is_open(machine->progress) && machine_power(context, machine) == ANSWER_NO)
+		subscribe(subscriber, SOURCE_POWER, machine->target.id.text)->every_ms = OFF_EVERY_MS;
+}
 
 /* Subscribes to the sources that identify the two machines. */
 static void
@@ -176,7 +187,7 @@ core_subscriptions(struct core *core, struct subscriptions *subscriptions)
 		subscribe(&subscriber, source, NULL);
 	EACH (machine, &context->machines) {
 		if (machine->target.spec->power != POWER_NONE && machine->target.spec->power != POWER_MANUAL)
-			subscribe_target(&subscriber, SOURCE_POWER, &machine->target);
+			subscribe_power(&subscriber, context, machine);
 	}
 	if (context->replacement)
 		subscribe(&subscriber, SOURCE_RESOURCES, UPGRADE_PLANS);

@@ -13,5 +13,8 @@ struct power {
 	bool is_template;
 	enum answer disk_uuids; /* It is disk.EnableUUID, which the vSphere CSI driver needs. */
 	struct pairs shape;     /* These must not change on an old VM: "cpus", "memory", "networks"... */
-	const char *booted;     /* It is opaque, and changes with each power-on. */
+	const char *booted;     /* It is opaque, and changes with each power-on. A migration may unset it. */
+	bool lacks_tools; /* The VM runs without VMware Tools, so its guest cannot be asked to shut down. */
+	struct names denied;          /* The user lacks these privileges to switch the machine. */
+	const char *privileges_error; /* The provider would not tell the privileges, for this reason. */
 };

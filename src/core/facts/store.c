@@ -9,6 +9,7 @@ static const struct {
 	const char *name;
 	int64_t stale_ms;
 	bool slow, of_machine;
+	bool paced; /* A feed that is polled rarely stays fresh for as much longer. */
 } sources[SOURCE_COUNT] = {
 	[SOURCE_API] = { "the API server", 4500 },
 	[SOURCE_LEASE] = { "the Lease", SECONDS(15) },
@@ -28,7 +29,7 @@ static const struct {
 	[SOURCE_WEBHOOKS] = { "admission webhooks", 4500 },
 	[SOURCE_RESOURCES] = { "resources", 4500 },
 	[SOURCE_POD_LOG] = { "the pod's log", SECONDS(30) },
-	[SOURCE_POWER] = { "power state", SECONDS(15), .of_machine = true },
+	[SOURCE_POWER] = { "power state", SECONDS(15), .of_machine = true, .paced = true },
 	[SOURCE_HOST] = { "the host", SECONDS(15), .of_machine = true },
 	[SOURCE_IMAGES] = { "the images", SECONDS(30), .of_machine = true },
 	[SOURCE_TALCONFIG] = { "the talconfig", SECONDS(15), .of_machine = true },
@@ -319,8 +320,10 @@ store_is_loading(const struct store *store, int64_t opened_ms, int64_t now_ms)
 bool
 feed_fresh(const struct feed *feed, int64_t now_ms)
 {
-	return (feed->state == FEED_LIVE || feed->state == FEED_ABSENT) &&
-	       now_ms - feed->seen_ms < sources[feed->source].stale_ms;
+	int64_t stale_ms =
+		sources[feed->source].stale_ms + (sources[feed->source].paced ? feed->every_ms : 0);
+
+	return (feed->state == FEED_LIVE || feed->state == FEED_ABSENT) && now_ms - feed->seen_ms < stale_ms;
 }
 
 struct facts

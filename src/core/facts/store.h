@@ -81,6 +81,7 @@ struct feed {
 	int64_t seen_ms;   /* The latest read began at this time, whether or not it failed. */
 	int64_t proven_ms; /* The latest read that succeeded began at this time. */
 	int64_t paged_ms;  /* The latest part of a long list arrived at this time. */
+	int64_t every_ms;  /* The subscription asked for this pace at the latest poll. */
 	VEC(struct fact *) sorted[INDEX_COUNT];
 };
 

@@ -1,6 +1,7 @@
-/* Asks the API server beforehand for each right that the window's changes and its rollback would use. */
+/* Asks the API server and vCenter beforehand for each right that the window and its rollback would use. */
 #include "base/str.h"
 #include "core/cluster/canary.h"
+#include "core/gates/findings.h"
 #include "core/gates/gates.h"
 
 struct needed_right {
@@ -68,14 +69,12 @@ is_due(const struct context *context)
 }
 
 static enum verdict
-check(const struct context *context, const struct machine *unused, struct reason *why)
+check_cluster(const struct context *context, struct reason *why)
 {
 	struct needed_rights rights = rights_needed(context);
 	char missing[LINE_SIZE] = "";
 	bool of_canary = false;
 
-	if (!is_due(context))
-		return because(why, SKIPPED, "checked before each replacement begins");
 	EACH (right, &rights) {
 		const struct feed *feed =
 			gate_need(context, SOURCE_RIGHT, subject_of(context->pool, right), why);
@@ -95,6 +94,55 @@ check(const struct context *context, const struct machine *unused, struct reason
 			of_canary ? ". The Jobs are the canary's: set canary.namespace, or 'canary: false'"
 				  : "");
 	return because(why, MET, "this user has the %zu rights to act", rights.len);
+}
+
+static bool
+may_be_switched(const struct machine *machine)
+{
+	if (progress_state_is_final(machine->progress->state))
+		return false;
+	EACH (step, &machine->progress->replacement->steps) {
+		if (step->action && step->action->needs_power &&
+		    (step->side == SIDE_OLD) == machine_is_old(machine))
+			return true;
+	}
+	return false;
+}
+
+/* Other gates report a VM that cannot be read. */
+static void
+check_vm(struct findings *findings, const struct context *context, const struct machine *machine)
+{
+	const struct power *power = machine_fact(context, machine, SOURCE_POWER);
+	const char *vm = machine->target.spec->vm;
+
+	if (machine_feed(context, machine, SOURCE_POWER)->state == FEED_LOADING)
+		findings_need(findings, context, SOURCE_POWER, machine->target.id.text, UNKNOWN);
+	if (!power)
+		return;
+	if (power->privileges_error)
+		findings_add(findings, DOUBTFUL, "the privileges on %s are not known: %s", vm,
+		             power->privileges_error);
+	EACH (privilege, &power->denied)
+		findings_add(findings, BROKEN, "vCenter's user lacks %s on %s", *privilege, vm);
+}
+
+static enum verdict
+check(const struct context *context, const struct machine *unused, struct reason *why)
+{
+	if (!is_due(context))
+		return because(why, SKIPPED, "checked before each replacement begins");
+
+	enum verdict verdict = check_cluster(context, why);
+	struct findings findings = { why };
+
+	if (verdict != MET && verdict != SKIPPED)
+		return verdict;
+	EACH (machine, &context->machines) {
+		if (machine->target.spec->power == POWER_VSPHERE && may_be_switched(machine))
+			check_vm(&findings, context, machine);
+	}
+	return findings_end(&findings, verdict, "%s", why->text);
 }
 
 static void

@@ -26,6 +26,12 @@ power_read_done(struct power_request *request)
 	fact_free(power);
 }
 
+enum outcome
+power_refusal(const struct power_request *request)
+{
+	return request->op && request->op->effect.kind == EFFECT_SHUTDOWN ? OUTCOME_NOT_NOW : OUTCOME_FAILED;
+}
+
 void
 power_read_fail(struct power_request *request, enum power_failure failure, const char *format, ...)
 {
@@ -36,7 +42,9 @@ power_read_fail(struct power_request *request, enum power_failure failure, const
 	va_end(args);
 	fact_free(request->power);
 	request->power = NULL;
-	request->outcome = failure == POWER_READ_NOT_NOW ? OUTCOME_NOT_NOW : OUTCOME_FAILED;
+	request->outcome = failure == POWER_READ_NOT_NOW  ? OUTCOME_NOT_NOW
+	                   : failure == POWER_READ_FAILED ? power_refusal(request)
+	                                                  : OUTCOME_FAILED;
 	if (request->poller)
 		poller_fail(request->poller, failure == POWER_READ_IMPOSTOR ? FEED_IMPOSTOR : FEED_FAILED,
 		            "%s", request->err.text);

@@ -57,6 +57,11 @@ enum power_failure {
 	POWER_READ_IMPOSTOR, /* The machine is not the pinned one. */
 };
 
+/*
+ * Returns the outcome of a change that was refused for a cause outside the machine. A shutdown is then sent
+ * again: if it failed, the power of a guest that nobody has asked would be cut.
+ */
+enum outcome power_refusal(const struct power_request *request);
 /* Ends the read with the fact in `request->power`. */
 void power_read_done(struct power_request *request);
 void power_read_fail(struct power_request *request, enum power_failure failure, const char *format, ...)

@@ -142,6 +142,12 @@ func (h *hypervisor) followGuest(vm *simulator.VirtualMachine, name string, boot
 			running = vm.Runtime.BootTime == boot
 			text, _ := os.ReadFile(file)
 			report := strings.Fields(string(text))
+			if exists(machineFile(name, "faults/no-tools")) {
+				report = []string{"", ""}
+			}
+			if running && exists(machineFile(name, "faults/migrated")) {
+				vm.Summary.Runtime.BootTime = nil
+			}
 			if running && len(report) == 2 && (report[0] != vm.Guest.HostName || report[1] != vm.Guest.IpAddress) {
 				h.setGuest(vm, report[0], report[1])
 			}
@@ -195,6 +201,7 @@ func serve(inventory, cert, key, program string) {
 	model.Service.TLS = &tls.Config{Certificates: []tls.Certificate{must(tls.LoadX509KeyPair(cert, key))}}
 	model.Service.Listen = endpoint()
 	server := model.Service.NewServer()
+	server.Config.Handler = withRefusals(server.Config.Handler)
 
 	finder := find.NewFinder(must(govmomi.NewClient(ctx, server.URL, true)).Client)
 	finder.SetDatacenter(must(finder.DefaultDatacenter(ctx)))

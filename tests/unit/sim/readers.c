@@ -17,6 +17,7 @@ begin(struct sim *sim, struct reader *reader, const struct subscription *subscri
 	reader->answer = facts_read(sim->cluster, subscription);
 	reader->busy = reader->answer.state != FEED_LOADING;
 	reader->began_ms = sim->cluster->now_ms;
+	reader->feed->every_ms = subscription->every_ms;
 	reader->ends_ms = reader->began_ms + sim_random(sim, most_ms + 1);
 }
 
@@ -38,7 +39,8 @@ deliver(struct sim *sim, struct reader *reader)
 static void
 poll(struct sim *sim, struct reader *reader, const struct subscription *subscription)
 {
-	bool due = sim->cluster->now_ms >= reader->began_ms + POLL_MS ||
+	int64_t every_ms = MIN(reader->feed->every_ms, subscription->every_ms);
+	bool due = sim->cluster->now_ms >= reader->began_ms + MAX(POLL_MS, every_ms) ||
 	           subscription->since_ms > reader->began_ms;
 
 	if (!reader->busy && (due || subscription->source == SOURCE_LEASE))

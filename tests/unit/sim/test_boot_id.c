@@ -1,4 +1,4 @@
-/* A Node counts as Ready only with the boot that followed its power cycle. */
+/* These test what a machine's power and boot tell, and how often they are read. */
 #include "tests/unit/sim/scripted.h"
 
 static void
@@ -30,11 +30,62 @@ test_node_ready_needs_the_boot_that_followed_a_power_cycle(void **state)
 	}
 }
 
+/* Returns how often the machine's power is read in a minute. The fact must stay fresh throughout. */
+static int
+power_reads(struct sim *sim, size_t index)
+{
+	const struct context *context = core_context(sim->core, core_focus(sim->core));
+	const struct feed *feed =
+		store_feed(&sim->store, SOURCE_POWER, context->machines.at[index].target.id.text);
+	int reads = 0;
+
+	for (int i = 0; i < 60; i++) {
+		int64_t seen_ms = feed->seen_ms;
+
+		sim_wait(sim, 1);
+		reads += feed->seen_ms != seen_ms;
+		expect(feed_fresh(feed, sim->cluster->now_ms));
+	}
+	return reads;
+}
+
+static void
+test_parked_and_retired_vms_are_read_rarely(void **state)
+{
+	enum {
+		FIRST_OLD,
+		FIRST_NEW,
+		SECOND_OLD,
+		SECOND_NEW
+	};
+	struct sim *sim =
+		begin("replacements: [{runbook: rke2-worker, " PAIR
+	              "}, {runbook: rke2-worker, " OLD("worker-2", "") ", " NEW("worker-4", "24", "") "}]\n",
+	              NULL);
+
+	sim_wait(sim, 5);
+	expect(power_reads(sim, FIRST_NEW) == 30);
+	expect(power_reads(sim, SECOND_OLD) == 30);
+	expect(power_reads(sim, SECOND_NEW) == 2);
+	expect_ok(sim_run_to(sim, NULL));
+	sim_wait(sim, 5);
+	expect(power_reads(sim, FIRST_OLD) == 2);
+	expect(power_reads(sim, SECOND_NEW) == 30);
+
+	/* No step starts on the strength of an old read. */
+	sim_trace(sim);
+	cluster_switch_power(sim->cluster, machine("worker-1"), true);
+	expect_in(sim_run_to(sim, "join"), "runs again");
+	expect_trace("");
+	sim_free(sim);
+}
+
 int
 main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(test_node_ready_needs_the_boot_that_followed_a_power_cycle),
+		cmocka_unit_test(test_parked_and_retired_vms_are_read_rarely),
 	};
 
 	return cmocka_run_group_tests(tests, scripted_set_up, scripted_tear_down);

@@ -28,6 +28,42 @@ test_a_removal_that_never_arrived_leaves_the_way_back(void **state)
 }
 
 static void
+test_a_guest_that_could_not_be_asked_yet_keeps_its_power(void **state)
+{
+	struct sim *sim = sim_at("worker", "power-off");
+	size_t records = sim->journal.len;
+
+	sim->network.effect_ms = SECONDS(1);
+	expect_ok(sim_start_step(sim));
+	for (int i = 0; i < 500; i++) {
+		for (size_t n = 0; n < sim->in_flight.len; n++) {
+			sim->in_flight.at[n].arrives = false;
+			sim->in_flight.at[n].reply = OUTCOME_NOT_NOW;
+		}
+		sim_tick(sim, 100);
+	}
+	expect_trace("");
+	expect(sim->journal.len - records < 30);
+	expect_ok(sim_run_to(sim, "delete-node"));
+	expect_trace("shutdown worker-1");
+	sim_free(sim);
+}
+
+/* The second request finds VMware Tools stopped already. */
+static void
+test_a_shutdown_whose_reply_was_lost_is_not_cut_short(void **state)
+{
+	struct sim *sim = sim_at("worker", "power-off");
+
+	cluster_set_faults(sim->cluster, machine("worker-1"), FAULT_LINGERS);
+	send_next(sim);
+	sim->in_flight.at[0].reply = OUTCOME_UNKNOWN;
+	expect_ok(sim_run_to(sim, "delete-node"));
+	expect_trace("shutdown worker-1");
+	sim_free(sim);
+}
+
+static void
 test_an_interrupted_command_without_a_check_asks(void **state)
 {
 	struct sim *sim = sim_at("blind-hook", "page");
@@ -151,6 +187,8 @@ main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(test_a_rollback_waits_for_a_change_on_its_way),
 		cmocka_unit_test(test_a_removal_that_never_arrived_leaves_the_way_back),
+		cmocka_unit_test(test_a_guest_that_could_not_be_asked_yet_keeps_its_power),
+		cmocka_unit_test(test_a_shutdown_whose_reply_was_lost_is_not_cut_short),
 		cmocka_unit_test(test_an_interrupted_command_without_a_check_asks),
 		cmocka_unit_test(test_a_change_that_someone_reverted_is_made_again),
 		cmocka_unit_test(test_an_undo_waits_for_its_command),

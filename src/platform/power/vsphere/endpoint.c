@@ -1,6 +1,9 @@
 #include "platform/power/vsphere/endpoint.h"
 
 #include <curl/curl.h>
+#include <errno.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #include "base/file.h"
 #include "base/text.h"
@@ -90,6 +93,30 @@ find_thumbprint(struct pool *pool, const char *path, const char *authority)
 	return found;
 }
 
+/* As with govc, a variable that names a file stands for the file's text. An empty value changes nothing. */
+static int
+read_credential(struct pool *pool, const char *variable, const char **credential, struct err *err)
+{
+	const char *value = str_or(getenv(variable), "");
+	struct buf text = { 0 };
+	struct stat status;
+	int code = 0;
+
+	/* No error repeats the value, which may be the password itself. */
+	if (access(value, R_OK) < 0 && errno == EACCES)
+		return err_set(err, "%s names a file that this user may not read", variable);
+	if (stat(value, &status) == 0 && !S_ISDIR(status.st_mode)) {
+		code = file_read(value, FILE_SMALL_BYTES, &text, &(struct err){ 0 });
+		value = str_trim(pool_str(pool, buf_text(&text)));
+	}
+	buf_fini(&text);
+	if (code)
+		return err_set(err, "%s names a file that cannot be read as text: save it as UTF-8",
+		               variable);
+	*credential = str_or(value, *credential);
+	return 0;
+}
+
 int
 endpoint_load(struct pool *pool, const struct window *window, struct endpoint *endpoint, struct err *err)
 {
@@ -103,9 +130,11 @@ endpoint_load(struct pool *pool, const struct window *window, struct endpoint *e
 	if (read_url(pool, url, endpoint, &authority, err) ||
 	    read_authorities(pool, str_or(ca_file, getenv("GOVC_TLS_CA_CERTS")), !ca_file, endpoint, err))
 		return -1;
-	endpoint->username =
-		str_or(window->vsphere.username, str_or(getenv("GOVC_USERNAME"), endpoint->username));
-	endpoint->password = str_or(getenv("GOVC_PASSWORD"), endpoint->password);
+	if ((read_credential(pool, "GOVC_USERNAME", &endpoint->username, err) && !window->vsphere.username) ||
+	    (read_credential(pool, "GOVC_PASSWORD", &endpoint->password, err) && !window->vsphere.password))
+		return -1;
+	text_hide(endpoint->password);
+	endpoint->username = str_or(window->vsphere.username, endpoint->username);
 	endpoint->insecure =
 		window->vsphere.insecure || (!window->vsphere.verifies && !ca_file &&
 	                                     (str_eq(insecure, "1") || str_eq_nocase(insecure, "true")));

@@ -30,6 +30,7 @@ struct session {
 	struct err unusable;   /* empty while the settings are good */
 	struct pairs services; /* type -> ID */
 	char *cookie;          /* NULL while logged out */
+	char key[64];          /* vCenter knows the latest login by this. */
 	unsigned logins;
 	bool by_thumbprint, cancelled;
 	struct http_call *login;
@@ -166,6 +167,7 @@ on_login(void *arg, const struct http_reply *reply)
 		fail_waiting(session, OUTCOME_NOT_NOW, str_or(result.error, "vCenter opened no session"));
 	} else {
 		session->logins++;
+		str_set(session->key, "%s", str_or(xml_text(result.reply.value, "key"), ""));
 		EACH (call, &session->waiting)
 			submit(*call);
 		session->waiting.len = 0;
@@ -276,14 +278,22 @@ session_call(struct session *session, const struct session_request *request)
 	submit(call);
 }
 
+const char *
+session_key(const struct session *session)
+{
+	return session->key;
+}
+
 void *
 session_new(const struct platform_env *env)
 {
 	struct session *session = xcalloc(1, sizeof(*session));
+	struct err err;
 
 	session->loop = env->loop;
 	session->http = http_new(env->loop);
-	endpoint_load(&session->pool, env->window, &session->endpoint, &session->unusable);
+	if (endpoint_load(&session->pool, env->window, &session->endpoint, &err))
+		session->unusable = err;
 	session->password = (struct secret){ .env = env,
 		                             .name = "vsphere.password",
 		                             .ref = env->window->vsphere.password };

@@ -26,6 +26,8 @@ struct session_request {
 void *session_new(const struct platform_env *env);
 /* `done` runs exactly once, perhaps inside this call. */
 void session_call(struct session *session, const struct session_request *request);
+/* Returns the ID of the latest login, which is not its secret cookie. */
+const char *session_key(const struct session *session);
 /* Ends every call, and any made later. */
 void session_cancel(void *self);
 /* Logs out within a short time, and frees the session. No call may be left. */

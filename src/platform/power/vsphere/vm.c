@@ -17,6 +17,7 @@ const char *const vm_properties[] = {
 	"runtime.connectionState",
 	"runtime.question",
 	"summary.runtime.bootTime",
+	"guest.toolsRunningStatus",
 	"guest.ipAddress",
 	"guest.net",
 	NULL,
@@ -132,6 +133,8 @@ vm_parse(const struct xml *value)
 	read_devices(power, soap_property(value, "config.hardware.device"));
 	if (power->on != ANSWER_YES)
 		return power;
+	power->lacks_tools =
+		str_eq(property(pool, value, "guest.toolsRunningStatus", ""), "guestToolsNotRunning");
 	add_address(power, property(pool, value, "guest.ipAddress", ""));
 	EACH_CHILD (card, soap_property(value, "guest.net")) {
 		EACH_CHILD (field, card) {

@@ -1,4 +1,5 @@
 /* This provider switches VMs through vCenter. Every read finds the VM anew by its path. */
+#include "base/text.h"
 #include "base/units.h"
 #include "platform/power/provider.h"
 #include "platform/power/vsphere/endpoint.h"
@@ -7,7 +8,12 @@
 enum {
 	TASK_MS = MINUTES(3),
 	TASK_EVERY_MS = 250,
+	PRIVILEGES_EVERY_MS = MINUTES(1),
 };
+
+/* A guest's shutdown needs the second too. */
+static const char *const privileges[] = { "VirtualMachine.Interact.PowerOn",
+	                                  "VirtualMachine.Interact.PowerOff" };
 
 /* This is the state of a request. */
 struct vm {
@@ -30,6 +36,42 @@ read_properties(struct power_request *request, const char *type, const char *id,
 	buf_fini(&query);
 }
 
+/* A server that will not tell, such as a lone ESXi host, can still switch its VMs. */
+static void
+on_privileges(void *arg, const struct session_result *result)
+{
+	struct power_request *request = arg;
+	struct power *power = request->power;
+	const struct xml *granted = result->reply.value;
+
+	for (size_t i = 0; i < COUNT(privileges) && granted; i++, granted = granted->next) {
+		if (str_eq(granted->text, "false") || str_eq(granted->text, "0"))
+			names_add(&power->fact.pool, &power->denied, privileges[i]);
+	}
+	power->privileges_error = text_copy(&power->fact.pool, result->error);
+	if (!result->error && !power->denied.len)
+		request->poller->rare_due_ms = request->began_ms + PRIVILEGES_EVERY_MS;
+	power_read_done(request);
+}
+
+static void
+read_privileges(struct power_request *request)
+{
+	const struct vm *vm = request->state;
+	struct buf arguments = { 0 };
+
+	soap_element(&arguments, "entity", "VirtualMachine", vm->id);
+	soap_element(&arguments, "sessionId", NULL, session_key(request->self));
+	for (size_t i = 0; i < COUNT(privileges); i++)
+		soap_element(&arguments, "privId", NULL, privileges[i]);
+	session_call(request->self, &(struct session_request){ .method = "HasPrivilegeOnEntity",
+	                                                       .type = "AuthorizationManager",
+	                                                       .arguments = arguments.at,
+	                                                       .done = on_privileges,
+	                                                       .arg = request });
+	buf_fini(&arguments);
+}
+
 static void
 on_properties(void *arg, const struct session_result *result)
 {
@@ -48,6 +90,8 @@ on_properties(void *arg, const struct session_result *result)
 	else if (pin && !str_eq_nocase(pin, power->uuid))
 		power_read_fail(request, POWER_READ_IMPOSTOR, "%s is now another VM: its UUID is %s, not %s",
 		                vm->path, power->uuid, pin);
+	else if (request->poller && request->began_ms >= request->poller->rare_due_ms)
+		read_privileges(request);
 	else
 		power_read_done(request);
 }
@@ -99,8 +143,8 @@ on_wrong_state(struct power_request *request, const struct power *power)
 	const struct vm *vm = request->state;
 
 	if (power)
-		operation_end(request->op, OUTCOME_FAILED, "vCenter refuses this while %s is %s", vm->path,
-		              power->state);
+		operation_end(request->op, power->on == ANSWER_YES ? power_refusal(request) : OUTCOME_FAILED,
+		              "vCenter refuses this while %s is %s", vm->path, power->state);
 	else
 		operation_end(request->op, request->outcome, "%s", request->err.text);
 }
@@ -118,6 +162,9 @@ end_with_fault(struct power_request *request, const char *fault, const char *mes
 		              "the guest cannot be asked to shut down: VMware Tools is not running");
 	else if (str_eq(fault, "HostCommunication") || str_eq(fault, "Timedout"))
 		operation_end(op, OUTCOME_UNKNOWN, "%s", message);
+	else if (op->effect.kind == EFFECT_SHUTDOWN)
+		operation_end(op, OUTCOME_NOT_NOW,
+		              "%s; pitwall asks again, or you can power the VM off in vCenter", message);
 	else
 		operation_end(op, str_eq(fault, "TaskInProgress") ? OUTCOME_NOT_NOW : OUTCOME_FAILED, "%s",
 		              message);
@@ -167,7 +214,9 @@ on_sent(void *arg, const struct session_result *result)
 	if (result->reply.fault) {
 		end_with_fault(request, result->reply.fault, result->error);
 	} else if (result->error) {
-		operation_end(op, result->outcome, "%s", result->error);
+		operation_end(op,
+		              result->outcome == OUTCOME_FAILED ? power_refusal(request) : result->outcome,
+		              "%s", result->error);
 	} else if (op->effect.kind == EFFECT_SHUTDOWN) {
 		operation_end(op, OUTCOME_DONE, "%s", "");
 	} else if (!result->reply.value) {
