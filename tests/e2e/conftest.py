@@ -3,11 +3,11 @@
 import os
 
 import pytest
-from harness import BareLab, Console, Lab, TalosLab, pitwall_program
+from harness import BareLab, Console, DualStackLab, Lab, TalosLab, pitwall_program
 from harness.witness import finished_runbooks
 
 PARALLEL_LABS = 3
-LABS = ("talos_lab", "ha_lab", "lab", "bare_lab")
+LABS = ("talos_lab", "ha_lab", "dual_stack_lab", "lab", "bare_lab")
 LONG = ("ci", "soak")
 SKIPS_FAIL = bool(os.environ.get("CI"))
 
@@ -74,6 +74,7 @@ def lab_fixture(servers, kind=Lab):
 
 lab = lab_fixture(servers=1)
 ha_lab = lab_fixture(servers=3)
+dual_stack_lab = lab_fixture(servers=1, kind=DualStackLab)
 bare_lab = lab_fixture(servers=1, kind=BareLab)
 talos_lab = lab_fixture(servers=3, kind=TalosLab)
 

@@ -88,6 +88,46 @@ def test_hosts_that_must_not_join_do_not(lab):
 
 
 @pytest.mark.soak
+def test_rke2_fails_on_a_host_that_is_not_fit_for_its_settings(lab):
+    start_rke2(lab, "server-4", "server", profile="cis", **{"enable-servicelb": True})
+    await_log(lab, "server-4", "server", "invalid kernel parameter value vm.overcommit_memory=0")
+    lab.prepare_sysctls("server-4")
+    await_log(lab, "server-4", "server", "unknown user etcd")
+    lab.add_etcd_user("server-4")
+    await_log(lab, "server-4", "server", "critical configuration mismatched: enable-servicelb")
+
+    lab.power("on", "worker-4")
+    lab.write("worker-4", "/etc/stale-token", "stale\n")
+    lab.write("worker-4", "/etc/sysconfig/rke2-agent", '# A comment\nRKE2_TOKEN_FILE="/etc/stale-token"')
+    start_rke2(lab, "worker-4", **{"node-label": ["node-role.kubernetes.io/worker=true"]})
+    await_log(lab, "worker-4", "agent", "not authorized")
+    lab.on("worker-4", "rm /etc/sysconfig/rke2-agent && systemctl restart rke2-agent")
+    await_log(lab, "worker-4", "agent", "Kubelet exited: exit status 1")
+    assert "unknown 'kubernetes.io' or 'k8s.io' labels" in lab.on("worker-4", "cat /var/log/kubelet.log")
+    assert lab.on("worker-4", "systemctl is-active rke2-agent") == "active\n"
+    assert lab.get("node", "worker-4") is None
+
+
+@pytest.mark.soak
+def test_a_dual_stack_cluster_takes_only_a_node_with_both_families(dual_stack_lab):
+    lab = dual_stack_lab
+    start_rke2(lab, "worker-4", **{"node-ip": "192.0.2.24"})
+    await_log(lab, "worker-4", "agent", "must share the same IP version")
+    lab.write(
+        "worker-4",
+        "/etc/systemd/system/rke2-agent.service.d/site.conf",
+        '[Service]\nEnvironment=RKE2_TOKEN=unused "ADDRESSES=192.0.2.24,2001:db8::24"\n'
+        "ExecStart=\nExecStart=/usr/local/bin/rke2 agent --node-ip ${ADDRESSES}\n",
+    )
+    notes = wait_until(
+        lambda: lab.ready("worker-4") and lab.get("node", "worker-4")["metadata"]["annotations"]
+    )
+    assert notes["rke2.io/internal-ip"] == "192.0.2.24,2001:db8::24"
+    assert notes["rke2.io/node-env"] == '{"RKE2_TOKEN":"********"}'
+    assert json.loads(notes["rke2.io/node-args"])[3:5] == ["--token", "********"]
+
+
+@pytest.mark.soak
 def test_a_frozen_api_server_costs_no_node_its_readiness(lab):
     def transitions():
         conditions = [each for node in lab.get("nodes") for each in node["status"]["conditions"]]
@@ -227,6 +267,8 @@ def test_servers_join_and_leave_as_in_rke2(ha_lab):
         "server-2", f"{gateway} -d '{{}}' https://127.0.0.1:2382/v3/maintenance/status"
     )
     assert lab.kubectl("--server=https://192.0.2.12:6443", "get", "--raw=/readyz") == "ok"
+    lab.ssh("server-2", "sudo rke2-killall.sh")
+    wait_until(lambda: not lab.on("server-2", "ss -Hltn 'sport = :6443 or sport = :2379'"))
     lab.ssh("server-2", "sudo systemctl start rke2-server")
 
     lab.kubectl("annotate", "node", "server-3", "etcd.rke2.cattle.io/remove=true")

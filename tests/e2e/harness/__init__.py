@@ -2,7 +2,7 @@
 
 from .bare import BareLab
 from .console import Console
-from .lab import TOOLS, Lab
+from .lab import TOOLS, DualStackLab, Lab
 from .process import Background, pitwall_program, run
 from .talos import TalosLab
 from .waiting import wait_until
@@ -12,6 +12,7 @@ __all__ = [
     "Background",
     "BareLab",
     "Console",
+    "DualStackLab",
     "Lab",
     "TalosLab",
     "pitwall_program",

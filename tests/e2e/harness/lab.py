@@ -28,6 +28,7 @@ def merge(base, changes):
 
 class Lab:
     profile = "rke2"
+    dual_stack = ""
 
     def __init__(self, servers):
         self.servers = servers
@@ -38,7 +39,7 @@ class Lab:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=self.errors,
-            env=os.environ | {"LAB_SERVERS": str(servers)},
+            env=os.environ | {"LAB_SERVERS": str(servers), "LAB_DUAL_STACK": self.dual_stack},
             text=True,
         )
         if not (line := self.process.stdout.readline().strip()):
@@ -111,6 +112,10 @@ class Lab:
         argv = ("sh", "-c", *command) if len(command) == 1 else command
         return run(TOOLS / "on", node, *argv, **options).stdout
 
+    def write(self, node, path, text):
+        """Writes a file on a running VM."""
+        self.on(node, "install", "-D", "--mode=644", "/dev/stdin", path, stdin=text)
+
     def ssh(self, node, line, **options):
         """Runs a line for the shell as the operator, the way pitwall reaches a host."""
         return run(
@@ -128,6 +133,14 @@ class Lab:
 
     def clear(self, name, *node):
         run(TOOLS / "fault", "--clear", name, *node)
+
+    def prepare_sysctls(self, node):
+        """Sets what `profile: cis` needs, in the host's own copies of those settings."""
+        for key, value in {"vm.overcommit_memory": 1, "kernel.panic": 10, "kernel.panic_on_oops": 1}.items():
+            self.on(node, f"echo {value} >/run/lab/sysctl/{key}")
+
+    def add_etcd_user(self, node):
+        self.on(node, "echo etcd:x:990:990::/:/sbin/nologin >>/etc/passwd && echo etcd:x:990: >>/etc/group")
 
     def add_workloads(self):
         """Adds workloads like a real site's, and returns once they serve."""
@@ -172,3 +185,7 @@ class Lab:
         """The records of this test's journals. A line that is still being written is left out."""
         files = sorted(Path(os.environ["XDG_STATE_HOME"]).glob("pitwall/*/*.jsonl"))
         return [json.loads(line) for file in files for line in file.read_text().split("\n")[:-1]]
+
+
+class DualStackLab(Lab):
+    dual_stack = "1"

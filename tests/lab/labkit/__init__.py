@@ -9,6 +9,7 @@ from pathlib import Path
 
 SOURCE = Path(__file__).resolve().parent.parent
 GATEWAY = "192.0.2.1"
+GATEWAY6 = "2001:db8::1"
 BALANCER = "192.0.2.10"
 IMAGE = "lab.test/busybox:1"
 REGISTRY_PORT = 5000

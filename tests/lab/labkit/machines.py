@@ -20,10 +20,15 @@ class Machine:
     role: str  # server or agent
     replaces: str = ""  # the VM that a parked machine is meant to succeed
     joined: bool = False  # part of the cluster when the lab starts
+    dual_stack: bool = False
 
     @property
     def ip(self):
         return f"192.0.2.{self.octet}"
+
+    @property
+    def ip6(self):
+        return f"2001:db8::{self.octet}" if self.dual_stack else ""
 
     @property
     def twin(self):
@@ -70,7 +75,7 @@ class Machine:
         await_none(lambda: not (self.home / "guest").exists() and f"{self.name} has not booted", 45, 0.05)
 
     def path(self, path):
-        """Where a file of the host's /etc or /var/lib is, whether the host runs or not."""
+        """Where a file of the host's /etc, /usr/local/lib or /var/lib is, whether the host runs or not."""
         if self.is_on:
             self.await_boot()
             return Path(f"/proc/{self.pid}/root{path}")
@@ -111,6 +116,7 @@ def register(machines):
             "name": machine.name,
             "hostname": machine.hostname,
             "octet": machine.octet,
+            "ip6": machine.ip6,
             "mac": machine.mac,
             "uuid": machine.uuid,
             "machine_id": machine.machine_id,

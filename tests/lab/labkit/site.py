@@ -10,7 +10,7 @@ import sys
 import tarfile
 from pathlib import Path
 
-from . import BALANCER, GATEWAY, IMAGE, SOURCE, LabError, lab_path, pki, run, spawn, write
+from . import BALANCER, GATEWAY, GATEWAY6, IMAGE, SOURCE, LabError, lab_path, pki, run, spawn, write
 from .machines import MEMORY_MB, register
 
 PROGRAMS = """busybox containerd ctr etcd etcdctl ip iptables kube-apiserver kube-controller-manager
@@ -61,6 +61,8 @@ def build_network(machines):
         "link set br0 up",
         *{f"route add 10.42.{machine.octet}.0/24 via {machine.ip}" for machine in machines},
     ]
+    if any(machine.dual_stack for machine in machines):
+        commands.append(f"address add {GATEWAY6}/64 dev br0 nodad")
     run("ip", "-batch", "-", input="\n".join(commands) + "\n")
     Path("/proc/sys/net/ipv4/ip_forward").write_text("1")  # of this namespace alone
 
@@ -103,6 +105,8 @@ def build_os(profile):
         program.chmod(0o755)
     for name, text in ETC.items():
         write(lab_path("os/etc", name), text)
+    lab_path("os/lib").mkdir()
+    lab_path("os/etc/lab/units").mkdir(parents=True)
     build_container_image()
 
 

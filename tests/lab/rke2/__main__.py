@@ -5,26 +5,61 @@ import os
 import select
 import signal
 import sys
+import time
 from pathlib import Path
 
 from labkit import LabError, write
 from labkit.clients import Client, tls_context
 
-from . import DATA, TLS, agent
+from . import DATA, TLS, agent, checks
 from .config import Config, Token
-from .process import Fatal, log
+from .process import Fatal, child, log
 
 
 def start_agent(config):
     containerd = agent.start_containerd()
-    return containerd, agent.start_kubelet(config, agent.register(config))
+    return containerd, agent.start_kubelet(config, "agent", agent.register(config))
 
 
-def run_unit(role):
+def first_to_end(*processes):
+    handles = {os.pidfd_open(process.pid): process for process in processes}
+    ended = handles[select.select(handles, [], [])[0][0]]
+    for handle in handles:
+        os.close(handle)
+    return ended
+
+
+def supervise(server, containerd, kubelet):
+    """A kubelet that exits is started again without end, and the unit shows no failure."""
+    while first_to_end(containerd, kubelet) is kubelet:
+        log("error", f"Kubelet exited: exit status {kubelet.wait()}")
+        time.sleep(2)
+        if server and server.retired:
+            signal.pause()
+        kubelet = child(*kubelet.args[2:])
+        if server:
+            server.kubelet = kubelet
+    raise Fatal(f"containerd exited with status {containerd.wait()}: see /var/log/containerd.log")
+
+
+def read_flags(words):
+    """Pairs from `--key value`, `--key=value` and `--key`."""
+    flags = []
+    for word in words:
+        if word.startswith("--"):
+            key, equals, value = word[2:].partition("=")
+            flags.append((key, value if equals else "true"))
+        elif flags:
+            flags[-1] = flags[-1][0], word
+    return flags
+
+
+def run_unit(role, flags):
     other = "agent" if role == "server" else "server"
     if Path(f"/run/units/rke2-{other}.pid").exists():
         raise Fatal(f"rke2-{other}.service is active: only one of the two may run")
-    config, server = Config(), None
+    config, server = Config(flags), None
+    checks.check_profile(config, role)
     log("info", f"Starting rke2 {role}")
     if role == "server":
         from .server import Server  # an agent starts sooner without it
@@ -35,11 +70,7 @@ def run_unit(role):
     if notify := os.environ.get("NOTIFY_FILE"):
         write(f"{notify}.ready", "active running\n")
         os.replace(f"{notify}.ready", notify)
-    handles = {os.pidfd_open(process.pid): process for process in children}
-    ended = handles[select.select(handles, [], [])[0][0]]
-    if server and server.retired:
-        signal.pause()
-    raise Fatal(f"{ended.args[2]} exited with status {ended.wait()}: see /var/log/{ended.args[2]}.log")
+    supervise(server, *children)
 
 
 def save_snapshot(name):
@@ -59,12 +90,12 @@ def main():
     snapshot = commands.add_parser("etcd-snapshot")
     snapshot.add_argument("verb", choices=["save"])
     snapshot.add_argument("--name", default="on-demand")
-    arguments = parser.parse_args()
+    arguments, rest = parser.parse_known_args()
     try:
         if arguments.command == "etcd-snapshot":
             save_snapshot(arguments.name)
         else:
-            run_unit(arguments.command)
+            run_unit(arguments.command, read_flags(rest))
     except (Fatal, LabError) as error:
         log("fatal", error)
         sys.exit(1)

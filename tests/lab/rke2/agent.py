@@ -8,11 +8,11 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from labkit import GATEWAY, IMAGE, REGISTRY_PORT, LabError, lab_path, run, write
-from labkit.clients import Client, Refused
+from labkit.clients import Client, Kube, Refused, tls_context
 
-from . import DATA, MANIFESTS, RELEASE
+from . import DATA, MANIFESTS, RELEASE, checks, node
 from .config import digest
-from .process import Fatal, StaticPod, child, fault, log, retry
+from .process import Fatal, StaticPod, background, child, fault, log, retry
 
 AGENT = DATA / "agent"
 SOCKET = Path("/run/k3s/containerd/containerd.sock")
@@ -106,11 +106,11 @@ def register(config):
     """Returns the node's credentials, for as long as it takes a supervisor to grant them."""
     if not config.get("server") or not config.token().password:
         raise Fatal(f"--{'token' if config.get('server') else 'server'} is required")
-    node = {"rke2-Node-Name": config.name, "rke2-Node-IP": config.ip, "rke2-Node-Password": node_password()}
+    own = {"rke2-Node-Name": config.name, "rke2-Node-IP": config.ip, "rke2-Node-Password": node_password()}
 
     def ask():
         try:
-            headers = node | config.token().header("node")
+            headers = own | config.token().header("node")
             return json.loads(connect(config).request("GET", "/v1-rke2/client-kubelet.crt", None, headers))
         except Refused as refusal:
             if refusal.status != 403:
@@ -147,27 +147,29 @@ def await_socket():
         raise LabError("it is starting")
 
 
-def provider_id(config):
+def provider_id(config, settings):
     if fault("stale-provider-id"):
         return f"vsphere://{machine_setting('stale_uuid')}"
     if "vsphere" in config.get("cloud-provider-name", ""):
         return f"vsphere://{machine_setting('uuid')}"
-    return "" if config.flag("disable-cloud-controller") else f"rke2://{config.name}"
+    return "" if settings["disable-cloud-controller"] else f"rke2://{config.name}"
 
 
-def start_kubelet(config, credentials):
+def start_kubelet(config, role, credentials):
+    settings = credentials["settings"]
+    checks.check_families(config, settings)
     for name, text in credentials["files"].items():
         write(AGENT / name, text, 0o600)
     write(AGENT / "etc/kubelet.json", json.dumps(KUBELET))
     MANIFESTS.mkdir(exist_ok=True)
-    if not credentials["settings"]["disable-kube-proxy"]:
+    if not settings["disable-kube-proxy"]:
         # The zeroes keep it away from the conntrack settings, some of which are host-wide.
         StaticPod(
             "kube-proxy",
             "kube-proxy",
             f"--kubeconfig={AGENT}/kubeproxy.kubeconfig",
             f"--hostname-override={config.name}",
-            f"--cluster-cidr={credentials['settings']['cluster-cidr']}",
+            f"--cluster-cidr={settings['cluster-cidr']}",
             "--conntrack-max-per-core=0",
             "--conntrack-tcp-timeout-established=0",
             "--conntrack-tcp-timeout-close-wait=0",
@@ -177,12 +179,14 @@ def start_kubelet(config, credentials):
         "config": AGENT / "etc/kubelet.json",
         "kubeconfig": AGENT / "kubelet.kubeconfig",
         "hostname-override": config.name,
-        "node-ip": config.ip,
+        "node-ip": ",".join(config.ips),
         "node-labels": ",".join(config.list("node-label")),
         "register-with-taints": ",".join(config.list("node-taint")),
-        "provider-id": provider_id(config),
+        "provider-id": provider_id(config, settings),
         "housekeeping-interval": "1m",
     }
+    trust = tls_context(AGENT / "server-ca", AGENT / "serving-kubelet")
+    background(node.describe, Kube(credentials["api-address"], 6443, trust), config, role, settings)
     log("info", f"Running kubelet as node {config.name}")
     return child(
         "kubelet", reported_version(), *(f"--{key}={value}" for key, value in options.items() if value)

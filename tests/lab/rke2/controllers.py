@@ -44,14 +44,6 @@ def describe_self(server, meta):
     server.kube.patch(path, {"metadata": patch}, "strategic-merge")
 
 
-def annotate_addresses(server, node):
-    meta = node["metadata"]
-    addresses = {entry["type"]: entry["address"] for entry in node["status"].get("addresses", [])}
-    if addresses and "rke2.io/hostname" not in meta.get("annotations", {}):
-        annotations = {"rke2.io/hostname": meta["name"], "rke2.io/internal-ip": addresses.get("InternalIP")}
-        server.kube.patch(f"{NODES}/{meta['name']}", {"metadata": {"annotations": annotations}})
-
-
 def remove_member(server, meta):
     """Reports success too when no member matched both the name and the address."""
     annotations, patch = meta.get("annotations", {}), {}
@@ -106,8 +98,6 @@ class Controllers:
                 describe_self(server, meta)
         elif server.has_api and leaving(meta) and ETCD_ROLE in meta.get("labels", {}):
             remove_member(server, meta)
-        if server.has_api:
-            annotate_addresses(server, node)
 
     def work(self):
         """A refused removal is tried again and again, so it can fire long after it was asked for."""

@@ -3,6 +3,7 @@
 import json
 import os
 import time
+from pathlib import Path
 from urllib.parse import urlsplit
 
 import yaml
@@ -136,7 +137,7 @@ def tend_learners():
 def save_snapshot(config, kube, prefix):
     """Saves a real snapshot and records it. No bucket stands behind the record of an S3 copy."""
     name = f"{prefix}-{config.name}-{int(time.time())}"
-    path = DATA / "server/db/snapshots" / name
+    path = Path(config.get("etcd-snapshot-dir") or DATA / "server/db/snapshots", name)
     path.parent.mkdir(mode=0o700, exist_ok=True)
     credentials = [f"--cacert={CA}.crt", f"--cert={CLIENT}.crt", f"--key={CLIENT}.key"]
     run("etcdctl", "--endpoints=https://127.0.0.1:2379", *credentials, "snapshot", "save", path)

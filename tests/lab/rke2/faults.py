@@ -7,7 +7,7 @@ from labkit import IMAGE, faults, write
 from labkit.clients import NODES, Etcdctl, administrator
 from labkit.faults import Fault
 
-from . import ETCD, MANIFESTS, dns, password_secret
+from . import ETCD, MANIFESTS, dns, password_secret, units
 from .config import FILE
 from .rancher import label_nodes
 from .supervisor import verify_password
@@ -34,6 +34,13 @@ def file(path, text):
             machine.path(path).unlink(missing_ok=True)
 
     return apply
+
+
+def missing_unit(machine, planted):
+    if planted:
+        machine.path(units.path(machine.role)).unlink(missing_ok=True)
+    else:
+        units.install(machine, machine.role)
 
 
 def old_etcd_data(machine, planted):
@@ -77,6 +84,7 @@ FAULTS = [
         file(f"{MANIFESTS}/node-local-dns.yaml", json.dumps(STUCK_POD)),
     ),
     Fault("newer-rke2", "The installed RKE2 is v1.35.0+rke2r1, ahead of the servers."),
+    Fault("missing-unit", "Only the other role's unit is installed, as with the wrong RPM.", missing_unit),
     Fault(
         "stale-password", "An earlier machine's node password is on record under this name.", stale_password
     ),

@@ -3,6 +3,7 @@
 import os
 import re
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import yaml
@@ -11,20 +12,24 @@ from labkit.balancer import Pool
 from labkit.clients import NODES, Etcdctl, Kube, administrator, etcd_context, tls_context
 from labkit.machines import Machine, everyone, power
 
-from . import DATA, ETCD, SHARED, SNAPSHOTS, dns, netbox, password_secret, rancher, site_workloads
+from . import DATA, ETCD, SHARED, SNAPSHOTS, dns, netbox, password_secret, rancher, site_workloads, units
 from .config import FILE, Token, full_token
 from .faults import FAULTS
 
 REGISTRATION = f"https://{BALANCER}:9345"
 ETCD_IMAGE = "lab.test/etcd:v3.5.16"  # this release of RKE2 would bring 3.6
 SERVER_TAINT = "node-role.kubernetes.io/control-plane=true:NoSchedule"
+DUAL_STACK = {
+    "cluster-cidr": "10.42.0.0/16,2001:db8:42::/56",
+    "service-cidr": "10.43.0.0/16,2001:db8:43::/112",
+}
 
 
 def machines():
     count = os.environ.get("LAB_SERVERS", "3")
     if count not in ("1", "3"):
         raise LabError(f"LAB_SERVERS is {count!r}, but must be 1 or 3")
-    return [
+    inventory = [
         *(Machine(f"server-{n}", f"server-{n}", 10 + n, "server", joined=n <= int(count)) for n in (1, 2, 3)),
         *(Machine(f"server-{n}", f"server-{n}", 10 + n, "server", f"server-{n - 3}") for n in (4, 5, 6)),
         *(Machine(f"worker-{n}", f"worker-{n}", 20 + n, "agent", joined=True) for n in (1, 2)),
@@ -32,6 +37,7 @@ def machines():
         Machine("server-3-new", "server-3", 13, "server", "server-3"),
         Machine("worker-2-new", "worker-2", 22, "agent", "worker-2"),
     ]
+    return [replace(machine, dual_stack=bool(os.environ.get("LAB_DUAL_STACK"))) for machine in inventory]
 
 
 def pools(servers):
@@ -50,8 +56,11 @@ def dump(value):
 def configure(machine):
     """Gives a machine the RKE2 configuration that it has when the lab starts."""
     shutil.rmtree(machine.path(f"{FILE}.d"), ignore_errors=True)
+    for role in units.ROLES:
+        units.install(machine, role)
     if machine.role == "server":
         site_settings = {"node-taint": [SERVER_TAINT], "tls-san": [BALANCER], "etcd-image": ETCD_IMAGE}
+        site_settings |= DUAL_STACK if machine.dual_stack else {}
         write(machine.path(f"{FILE}.d/10-site.yaml"), dump(site_settings))
     if not machine.joined:
         return
@@ -77,12 +86,9 @@ def install_rke2():
     ca = lab_path("pki/server-ca.crt").read_text()
     write(lab_path("token"), full_token(ca, os.urandom(16).hex()), 0o600)
     write(lab_path("kubernetes-version"), re.search(r"v\d+\.\d+\.\d+", run("kubelet", "--version"))[0])
-    for role in ("agent", "server"):
-        write(
-            lab_path(f"os/etc/lab/units/rke2-{role}"), f"#!/bin/sh\nexec /usr/local/bin/rke2 {role}\n", 0o755
-        )
     # Hides whatever the real machine has there.
-    os.mknod(lab_path("os/etc/rancher"), 0o020000, 0)
+    for path in ("etc/rancher", "etc/default", "etc/sysconfig", "etc/systemd", "lib/systemd"):
+        os.mknod(lab_path("os", path), 0o020000, 0)
 
 
 def write_windows():
@@ -120,6 +126,9 @@ def write_windows():
 def settle(kube, joined):
     names = [machine.hostname for machine in joined]
     servers = [machine.hostname for machine in joined if machine.role == "server"]
+    for name in names:
+        if "rke2.io/node-args" not in kube.call("GET", f"{NODES}/{name}")["metadata"].get("annotations", {}):
+            return f"{name} lacks RKE2's annotations"
     static_pods = [f"{pod}-{name}" for pod in ("etcd", "kube-apiserver") for name in servers]
     return workloads.settle(kube, names, static_pods + [f"kube-proxy-{name}" for name in names])
 

@@ -123,7 +123,7 @@ class Server:
             self.kube.create("/api/v1/namespaces/default/events", event)
 
     def start(self):
-        """Returns the programs whose end is the unit's failure, once the API answers."""
+        """Returns containerd and the kubelet, once the API answers."""
         if self.has_etcd:
             self.pods.append(etcd.start(self.config, self.ask_supervisor))
         retry("Waiting for etcd to become available", self.etcd.prove_quorum)
@@ -137,7 +137,7 @@ class Server:
         credentials = supervisor.node_credentials(self, self.config.name, self.config.ip)
         retry("Waiting for API server to become available", lambda: self.kube.request("GET", "/readyz"))
         retry("Waiting to verify the node password", self.check_own_password)
-        self.kubelet = agent.start_kubelet(self.config, credentials)
+        self.kubelet = agent.start_kubelet(self.config, "server", credentials)
         controllers.start(self)
         return containerd, self.kubelet
 

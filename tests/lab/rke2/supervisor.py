@@ -38,7 +38,8 @@ def node_credentials(server, node, ip):
         pki.write_kubeconfig(Path(scratch, "kubelet.kubeconfig"), server.api_address, ca, kubelet)
         pki.write_kubeconfig(Path(scratch, "kubeproxy.kubeconfig"), server.api_address, ca, proxy)
         files = {path.name: path.read_text() for path in Path(scratch).iterdir()}
-    return {"files": files, "settings": settings(server, None)}
+    files["server-ca.crt"] = (TLS / "server-ca.crt").read_text()
+    return {"files": files, "api-address": server.api_address, "settings": settings(server, None)}
 
 
 def register(server, headers):
@@ -63,7 +64,7 @@ def api_servers(server, _):
 def snapshot(server, headers):
     if server.config.flag("disable-etcd"):
         raise Refused(400, "etcd datastore disabled")
-    return etcd.save_snapshot(Config(), server.kube, headers["rke2-Snapshot-Name"])
+    return etcd.save_snapshot(Config(server.config.flags), server.kube, headers["rke2-Snapshot-Name"])
 
 
 # Path: who may ask, and the answer.

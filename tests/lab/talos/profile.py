@@ -65,7 +65,9 @@ def environment():
 
 def install_talos():
     shutil.copytree(SOURCE / "rke2", lab_path("code/rke2"))  # for its containerd and its kubelet's settings
-    write(lab_path("os/etc/lab/units/machined"), "#!/bin/sh\nexec /usr/local/bin/machined\n", 0o755)
+    write(
+        lab_path("os/etc/systemd/system/machined.service"), "[Service]\nExecStart=/usr/local/bin/machined\n"
+    )
     write(lab_path("os/etc/systemd/system/lab.target.wants/machined.service"), "")
     write(lab_path("os/etc/lab/no-sshd"), "")
     write(lab_path("talos/requests.jsonl"), "")

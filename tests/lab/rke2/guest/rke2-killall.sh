@@ -1,8 +1,12 @@
 #!/bin/sh
 # A stand-in for RKE2's script: ends the units and every pod. Data stays, and so does an enabled unit.
 set -u
-/usr/local/bin/systemctl stop rke2-server rke2-agent || exit
-rm -f /var/lib/rancher/rke2/agent/pod-manifests/*
+[ "$(id -u)" = 0 ] || { echo 'rke2-killall.sh: must be run as root' >&2 && exit 1; }
+/usr/local/bin/systemctl stop rke2-server
+/usr/local/bin/systemctl stop rke2-agent
+for pod in etcd kube-apiserver kube-proxy; do
+	rm -f /var/lib/rancher/rke2/agent/pod-manifests/$pod.yaml
+done
 
 kill_tree() (
 	for pid; do
@@ -19,3 +23,4 @@ findmnt --noheadings --list --output TARGET | grep -E '^/(run/(k3s|netns)|var/li
 	xargs -r umount --lazy
 ip link delete cni0 2>/dev/null
 iptables-save | grep -v KUBE- | iptables-restore
+exit 0 # the real script reports no failure of its steps
