@@ -91,25 +91,23 @@ units_parse_time(const char *text, int64_t *ms)
 	long double fraction = 0;
 	const char *at = strptime(text, "%Y-%m-%d", &time);
 
-	at = at && *at && strchr("Tt ", *at) ? strptime(at + 1, "%H:%M:%S", &time) : NULL;
-	if (!at || (*at == '.' && !take_number(&at, &fraction)))
+	at = at && *at && strchr("Tt ", *at) ? strptime(at + 1, "%H:%M", &time) : NULL;
+	if (at && *at == ':' && (at = strptime(at, ":%S", &time)) && *at == '.' &&
+	    !take_number(&at, &fraction))
 		return false;
-
-	int sign = *at == '+' ? 1 : *at == '-' ? -1 : 0;
-
-	/* `date +%z` leaves the colon out. */
-	const char *form = strchr(at, ':') || strlen(at) != strlen("+0200") ? "%H:%M" : "%H%M";
-
-	at = sign ? strptime(at + 1, form, &zone) : toupper((unsigned char)*at) == 'Z' ? at + 1 : NULL;
+	if (!at)
+		return false;
+	at += *at == ' ';
+	at = str_eq_nocase(at, "Z") || str_eq_nocase(at, "UTC") ? "" : strptime(at, "%z", &zone);
 
 	struct tm day = { .tm_year = time.tm_year, .tm_mon = time.tm_mon, .tm_mday = time.tm_mday };
 
 	/* timegm would make the 30th of February a day in March. */
 	timegm(&day);
-	if (!at || *at || day.tm_mday != time.tm_mday || strspn(text, "0123456789") != 4)
+	if (!at || *at || day.tm_mday != time.tm_mday || strspn(text, "0123456789") != 4 ||
+	    SECONDS(labs(zone.tm_gmtoff)) >= MINUTES(24 * 60))
 		return false;
-	*ms = SECONDS(timegm(&time)) - sign * MINUTES(zone.tm_hour * 60 + zone.tm_min) +
-	      (int64_t)(fraction * 1000 + 1e-6);
+	*ms = SECONDS(timegm(&time) - zone.tm_gmtoff) + (int64_t)(fraction * 1000 + 1e-6);
 	return true;
 }
 

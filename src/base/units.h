@@ -16,7 +16,10 @@ bool units_parse_duration(const char *text, int64_t *ms);
 /* Writes "0.4s", "41s", "1m05s", "6m", "2h10m" or "3d". */
 struct short_text units_duration(int64_t ms);
 
-/* These convert between RFC 3339 and milliseconds since 1970. A time is written in UTC. */
+/*
+ * These convert between RFC 3339 and milliseconds since 1970. A time is written in UTC. One that is read may
+ * lack its seconds and have a space before its zone, as in "2026-12-31 10:00 UTC".
+ */
 bool units_parse_time(const char *text, int64_t *ms);
 struct short_text units_time(int64_t ms);
 
