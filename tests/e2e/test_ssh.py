@@ -66,6 +66,17 @@ def public(key):
     return Path(f"{key}.pub").read_text().strip()
 
 
+def reconfigure(lab, host, settings):
+    """sshd listens on a new socket once it has read the settings."""
+
+    def listener():
+        return re.search(r"pid=(\d+).* ino:(\d+)", lab.on(host, "ss", "-ltnpe", "sport = :22"))
+
+    pid, socket = listener().groups()
+    lab.on(host, f"cat >{SETTINGS} && kill -HUP {pid}", stdin=settings)
+    wait_until(lambda: (now := listener()) and now[2] != socket)
+
+
 @pytest.fixture
 def operator(lab, tmp_path):
     (tmp_path / "home").mkdir()
@@ -117,8 +128,7 @@ def test_a_hosts_certificate_is_believed_only_from_its_authority(operator, lab):
     lab.on("worker-1", "cat >/run/host-cert.pub", stdin=public(operator.home / "host-cert"))
 
     def serve(text):
-        listener = re.search(r"pid=(\d+)", lab.on("worker-1", "ss", "-ltnp", "sport = :22"))[1]
-        lab.on("worker-1", f"cat >{SETTINGS} && kill -HUP {listener}", stdin=text)
+        reconfigure(lab, "worker-1", text)
         wait_until(lambda: run("ssh-keyscan", "-c", ADDRESS, check=False).returncode == (text == settings))
         wait_until(lambda: run("ssh-keyscan", ADDRESS))
 
@@ -134,6 +144,26 @@ def test_a_hosts_certificate_is_believed_only_from_its_authority(operator, lab):
     finally:
         lab.on("worker-1", "rm", "-f", PUBLISHED)
         serve(settings)
+
+
+@pytest.mark.parametrize("jump", [False, pytest.param(True, marks=pytest.mark.soak)])
+def test_reads_take_turns_on_a_host_with_few_sessions(ha_lab, tmp_path, jump):
+    """A server's host and its etcd are read at once. The system's ssh keeps one more session for itself."""
+    lab, config, settings = ha_lab, tmp_path / "ssh_config", ha_lab.on("server-1", "cat", SETTINGS)
+    route = f"Host server-1\n  ProxyJump {ADDRESS}\n" if jump else ""
+    config.write_text(route + Path(lab.env["LAB_SSH_CONFIG"]).read_text())
+    window = lab.window("rke2-server", only=0, ssh={"config": str(config)})
+
+    def reasons(sessions):
+        reconfigure(lab, "server-1", f"MaxSessions {sessions + jump}\n{settings}")
+        gates = json.loads(lab.pitwall("check", "--json", window).stdout)["gates"]
+        return [gate["reason"] for gate in gates if "ssh " in gate["reason"]]
+
+    try:
+        assert not reasons(1)
+        assert "raise MaxSessions" in " ".join(reasons(0))
+    finally:
+        reconfigure(lab, "server-1", settings)
 
 
 def test_a_jump_host_is_used(operator):

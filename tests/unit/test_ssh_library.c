@@ -1,4 +1,4 @@
-/* The libssh2 transport against a scripted server, closed at moments that a real one passes too quickly. */
+/* The libssh2 transport against a scripted server, for replies and moments that a real one will not give. */
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stddef.h>
@@ -10,6 +10,7 @@
 #include <openssl/crypto.h>
 #include <unistd.h>
 
+#include "base/err.h"
 #include "net/ssh/link.h"
 #include "tests/unit/loopback.h"
 
@@ -17,6 +18,8 @@ enum {
 	KEX_ECDH_INIT = 30,
 };
 
+#define BYTES(text) text, sizeof(text) - 1
+#define GREETING "SSH-2.0-scripted\r\n"
 #define BYTES_32 "0123456789abcdef0123456789abcdef"
 #define ED25519 "\0\0\0\013ssh-ed25519"
 
@@ -68,50 +71,177 @@ await_packet(int fd, unsigned char packet[static 4096])
 	return 4 + len;
 }
 
-static void
-close_with_the_reply_unread(void)
+/* These stand in for ssh.c. */
+static struct err failure;
+
+void
+ssh_link_failed(struct ssh_link *link, enum ssh_failure kind, const char *format, ...)
 {
-	int port, listener = loopback_listen(&port), peer;
+	va_list args;
 
-	assert_int_equal(fcntl(listener, F_SETFL, O_NONBLOCK), 0);
+	va_start(args, format);
+	if (!*failure.text)
+		str_vformat(failure.text, sizeof(failure.text), format, args);
+	va_end(args);
+}
 
-	struct pair values[] = {
+void
+ssh_link_ready(struct ssh_link *link, const char *host_key)
+{
+	fail_msg("a scripted server was trusted");
+}
+
+bool
+ssh_call_output(struct ssh_call *base, bool is_stderr, const char *bytes, size_t len)
+{
+	abort();
+}
+
+void
+ssh_call_ended(struct ssh_call *base, const char *error)
+{
+	abort();
+}
+
+void
+ssh_call_refused(struct ssh_call *base)
+{
+	abort();
+}
+
+static void *connection;
+static int peer;
+
+/* Connects, and reads the client's greeting. */
+static void
+begin(void)
+{
+	static struct pair values[] = {
 		{ "kexalgorithms", "curve25519-sha256" },
 		{ "ciphers", "aes128-ctr" },
 		{ "macs", "hmac-sha2-256" },
 	};
-	struct ssh_settings settings = {
-		.hostname = "127.0.0.1",
-		.port = port,
-		.values = { values, COUNT(values) },
-	};
-	void *connection = ssh_library.open(uv_default_loop(), NULL, &settings);
-	unsigned char packet[4096] = { 0 };
+	static struct ssh_settings settings = { .hostname = "127.0.0.1",
+		                                .values = { values, COUNT(values) } };
+	int listener = loopback_listen(&settings.port);
 
+	alarm(60);
+	failure = (struct err){ 0 };
+	assert_int_equal(fcntl(listener, F_SETFL, O_NONBLOCK), 0);
+	connection = ssh_library.open(uv_default_loop(), NULL, &settings);
 	while ((peer = accept(listener, NULL, NULL)) < 0)
 		uv_run(uv_default_loop(), UV_RUN_NOWAIT);
+	close(listener);
 	assert_int_equal(setsockopt(peer, IPPROTO_TCP, TCP_NODELAY, &(int){ 1 }, sizeof(int)), 0);
-	assert_true(dprintf(peer, "SSH-2.0-scripted\r\n") > 0);
-	while (packet[0] != '\n')
-		await(peer, packet, 1);
+	for (char byte = 0; byte != '\n';)
+		await(peer, &byte, 1);
+}
 
-	/* Its own offer of algorithms is one that it must accept. */
-	size_t len = await_packet(peer, packet);
-
-	assert_int_equal(write(peer, packet, len), len);
-	await_packet(peer, packet);
-	assert_int_equal(packet[5], KEX_ECDH_INIT);
-	assert_int_equal(write(peer, reply, sizeof(reply) - 1), sizeof(reply) - 1);
+static void
+end(void)
+{
 	ssh_library.close(connection);
 	uv_run(uv_default_loop(), UV_RUN_DEFAULT);
 	close(peer);
-	close(listener);
+}
+
+/* The client gets a turn before each byte, so that it reads every word in pieces. */
+static void
+trickle(const char *bytes, size_t len)
+{
+	for (size_t i = 0; i < len; i++) {
+		uv_run(uv_default_loop(), UV_RUN_NOWAIT);
+		assert_int_equal(write(peer, bytes + i, 1), 1);
+	}
+}
+
+/* Greets the client, and sends KEXINIT with these key exchanges. */
+static void
+offer(const char *exchanges)
+{
+	const char *lists[] = { exchanges,       "ssh-ed25519", "aes128-ctr", "aes128-ctr", "hmac-sha2-256",
+		                "hmac-sha2-256", "none",        "none",       "",           "" };
+	char packet[256] = "\0\0\0\374\0\024a cookie of 16 B";
+	size_t len = 22;
+
+	for (size_t i = 0; i < COUNT(lists); i++) {
+		packet[len + 3] = (char)strlen(lists[i]);
+		len = (size_t)(stpcpy(packet + len + 4, lists[i]) - packet);
+	}
+	/* A flag and a reserved number follow, and the rest is padding. */
+	packet[4] = (char)(sizeof(packet) - len - 5);
+	trickle(BYTES(GREETING));
+	trickle(packet, sizeof(packet));
+}
+
+static void
+await_exchange(void)
+{
+	unsigned char packet[4096] = { 0 };
+
+	offer("curve25519-sha256,ext-info-s,kex-strict-s-v00@openssh.com");
+	await_packet(peer, packet);
+	await_packet(peer, packet);
+	assert_int_equal(packet[5], KEX_ECDH_INIT);
+}
+
+static void
+close_with_the_reply_unread(void)
+{
+	begin();
+	await_exchange();
+	assert_int_equal(write(peer, BYTES(reply)), sizeof(reply) - 1);
+	end();
+}
+
+static void
+expect_failure(const char *words)
+{
+	RUN_UNTIL(*failure.text);
+	if (!strstr(failure.text, words))
+		fail_msg("'%s' lacks '%s'", failure.text, words);
+	end();
+}
+
+static void
+a_server_that_offers_a_clients_extension_is_left(void **state)
+{
+	begin();
+	offer("curve25519-sha256,ext-info-c");
+	expect_failure("it offers ext-info-c");
+	begin();
+	offer("kex-strict-c-v00@openssh.com,curve25519-sha256");
+	expect_failure("it offers kex-strict-c-v00@openssh.com");
+}
+
+static void
+a_reply_that_is_not_ssh_ends_the_connection(void **state)
+{
+	static const struct {
+		const char *bytes;
+		size_t len;
+	} replies[] = {
+		{ BYTES("") },
+		{ BYTES("\r\n") },
+		{ BYTES("HTTP/1.1 400 Bad Request\r\n\r\n") },
+		{ BYTES("Exceeded MaxStartups\r\n") },
+		{ BYTES(GREETING "Protocol mismatch.\n") },
+		{ BYTES(GREETING "\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0") },
+		{ BYTES(GREETING "\0\0\0\014\012\024padding...") }, /* KEXINIT without its lists */
+		{ BYTES(GREETING "\0\0\0\014\012\001padding...") }, /* DISCONNECT without its reason */
+	};
+
+	for (size_t i = 0; i < COUNT(replies); i++) {
+		begin();
+		trickle(replies[i].bytes, replies[i].len);
+		shutdown(peer, SHUT_WR);
+		expect_failure("");
+	}
 }
 
 static void
 closing_as_the_host_key_arrives_leaks_nothing(void **state)
 {
-	alarm(60);
 	close_with_the_reply_unread(); /* fills OpenSSL's caches */
 
 	int before = blocks;
@@ -125,6 +255,8 @@ main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(closing_as_the_host_key_arrives_leaks_nothing),
+		cmocka_unit_test(a_server_that_offers_a_clients_extension_is_left),
+		cmocka_unit_test(a_reply_that_is_not_ssh_ends_the_connection),
 	};
 
 	if (!CRYPTO_set_mem_functions(counted_malloc, counted_realloc, counted_free))

@@ -53,6 +53,27 @@ ssh_handshake_prepare(LIBSSH2_SESSION *session, struct ssh_settings *settings)
 	return able;
 }
 
+/*
+ * These names only announce a client's extensions. If a server offers one too, libssh2 1.11 takes it for the
+ * key exchange and calls a null pointer.
+ */
+bool
+ssh_handshake_screen(struct buf *seen, const void *bytes, size_t len, struct ssh_link *link)
+{
+	static const char names[][32] = { "ext-info-c", "kex-strict-c-v00@openssh.com" };
+
+	buf_drop(seen, seen->len - MIN(seen->len, sizeof(*names)));
+	buf_add(seen, bytes, len);
+	for (size_t i = 0; i < COUNT(names); i++) {
+		if (memmem(buf_text(seen), seen->len, names[i], strlen(names[i]))) {
+			ssh_link_failed(link, SSH_UNSUITABLE, "it offers %s, which only a client may",
+			                names[i]);
+			return false;
+		}
+	}
+	return true;
+}
+
 static bool
 has_rsa_on_file(const struct ssh_settings *settings)
 {

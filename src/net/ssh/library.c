@@ -40,6 +40,7 @@ struct connection {
 	uv_timer_t resume, deadline;
 	int fd, handles;
 	LIBSSH2_SESSION *session;
+	struct buf greeting; /* the end of what the server has sent during the handshake */
 	const char *host_key;
 	struct ssh_login *login;
 	bool shaking, ready, received, closing;
@@ -73,8 +74,13 @@ receive(libssh2_socket_t fd, void *bytes, size_t size, int flags, void **abstrac
 
 	ssize_t len = recv(fd, bytes, size, flags);
 
+	if (len < 0)
+		return -errno;
 	connection->received = connection->received || len > 0;
-	return len < 0 ? -errno : len;
+	if (!connection->host_key &&
+	    !ssh_handshake_screen(&connection->greeting, bytes, (size_t)len, connection->link))
+		return -ECONNRESET;
+	return len;
 }
 
 static int
@@ -163,6 +169,12 @@ step_channels(struct connection *connection)
 
 		int code = step(connection, channel);
 
+		if (code == LIBSSH2_ERROR_CHANNEL_FAILURE && channel->phase == PHASE_OPEN) {
+			connection->writer = NULL;
+			ssh_call_refused(channel->call);
+			vec_remove(&connection->channels, i);
+			return 0;
+		}
 		progress = progress || code == 0 || connection->writer;
 		connection->writer = code == AGAIN && is_sending(connection) ? channel->call : NULL;
 		if (connection->writer || (code && code != AGAIN))
@@ -372,6 +384,7 @@ library_close(void *self)
 		close(connection->fd);
 	}
 	vec_fini(&connection->channels);
+	buf_fini(&connection->greeting);
 	uv_close((uv_handle_t *)&connection->resume, on_closed);
 	uv_close((uv_handle_t *)&connection->deadline, on_closed);
 }

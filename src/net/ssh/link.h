@@ -40,3 +40,6 @@ void ssh_link_failed(struct ssh_link *link, enum ssh_failure failure, const char
 bool ssh_call_output(struct ssh_call *base, bool is_stderr, const char *bytes, size_t len);
 /* The transport has forgotten the call. `error` is NULL if the output simply ended. */
 void ssh_call_ended(struct ssh_call *base, const char *error);
+/* The server gave the call no session, so nothing ran. The transport has forgotten the call, until `start`.
+ */
+void ssh_call_refused(struct ssh_call *base);

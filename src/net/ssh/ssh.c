@@ -11,6 +11,7 @@ enum {
 	IDLE_MS = SECONDS(30),
 	PAUSE_FIRST_MS = SECONDS(2),
 	PAUSE_MOST_MS = SECONDS(60),
+	SESSION_PAUSE_MS = 200, /* before a refused session is asked for again */
 	LIMIT = 1 << 20,
 };
 
@@ -38,6 +39,7 @@ struct call {
 	char marker[48];
 	int64_t timeout_ms;
 	uint64_t deadline_ms; /* 0 until it is started */
+	uint64_t start_ms;    /* when the transport is to get it; 0 while the transport has it */
 	size_t limit;
 	bool ended, flooded;
 	struct err error;
@@ -127,6 +129,22 @@ ssh_call_ended(struct ssh_call *base, const char *error)
 	call->ended = true;
 	err_format(&call->error, "%s", str_or(error, "the command ended without finishing"));
 	wake(call->link);
+}
+
+/* A call that ran out of time while it asked for a session would take the connection with it. */
+void
+ssh_call_refused(struct ssh_call *base)
+{
+	struct call *call = (struct call *)base;
+	uint64_t now_ms = uv_now(call->link->ssh->loop);
+
+	base->sent = false;
+	call->start_ms = now_ms + SESSION_PAUSE_MS;
+	wake(call->link);
+	if (now_ms + SECONDS(1) < call->deadline_ms)
+		return;
+	call->link->retired = true;
+	ssh_call_ended(base, "its sshd refuses another session; raise MaxSessions there");
 }
 
 /* Drops everything up to the end of the marker's line. */
@@ -250,12 +268,17 @@ advance_call(struct ssh_link *link, struct call *call, uint64_t now_ms)
 {
 	if (!call->deadline_ms) {
 		call->deadline_ms = now_ms + (uint64_t)call->timeout_ms;
+		call->start_ms = now_ms;
+	}
+	if (call->start_ms && call->start_ms <= now_ms && !call->ended && now_ms < call->deadline_ms) {
+		call->start_ms = 0;
 		link->transport->start(link->connection, &call->base);
 	}
 	if (!call->flooded && (call->ended || now_ms < call->deadline_ms))
 		return;
 
-	bool stuck = !call->ended && !link->transport->abandon(link->connection, &call->base);
+	bool stuck =
+		!call->ended && !call->start_ms && !link->transport->abandon(link->connection, &call->base);
 
 	if (call->flooded)
 		err_format(&call->error, "more than %s of output", units_bytes((int64_t)call->limit).text);
@@ -289,7 +312,7 @@ advance(uv_timer_t *timer)
 			vec_remove(&link->calls, i);
 			deliver(call);
 		} else {
-			next_ms = MIN(next_ms, call->deadline_ms);
+			next_ms = MIN(next_ms, call->start_ms ? call->start_ms : call->deadline_ms);
 			i++;
 		}
 	}

@@ -16,6 +16,7 @@
  */
 #define READY "pitwall-ready"
 #define MASTER_COMMAND "sh -c 'cat /etc/ssh/ssh_host_*_key.pub; while echo " READY "; do sleep 5; done'"
+#define REFUSED "mux_client_request_session: session request failed: Session open refused by peer"
 
 enum {
 	TEXT_MOST = 1 << 20
@@ -279,7 +280,10 @@ on_client_exit(void *arg, const struct child_result *result)
 	struct client *client = arg;
 	struct master *master = client->master;
 
-	if (client->call) {
+	/* A script that had begun would have printed its marker before these words. */
+	if (client->call && result->status == 255 && str_starts(result->err.at, REFUSED)) {
+		ssh_call_refused(client->call);
+	} else if (client->call) {
 		client->call->sent = result->started;
 		ssh_call_output(client->call, true, buf_text(&result->err), result->err.len);
 		ssh_call_ended(client->call,
