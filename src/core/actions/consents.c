@@ -37,7 +37,7 @@ losses_of_action(const struct action_context *act, const struct pairs *pods)
 			losses_add_pod(context, &losses, pod, machine_retires(act));
 	}
 	if (action_retires(act->run->call.action))
-		losses_add_volumes(context, &losses, act->machine->node);
+		losses_add_node(context, &losses, act->machine->node);
 	return losses;
 }
 
@@ -52,7 +52,7 @@ losses_of_effect(const struct action_context *act, const struct effect *effect)
 	if (pod && (effect->kind == EFFECT_EVICT || effect->kind == EFFECT_DELETE_POD))
 		losses_add_pod(context, &losses, pod, machine_retires(act));
 	else if (action_retires(act->run->call.action) && !effect_traits[effect->kind].prelude)
-		losses_add_volumes(context, &losses, act->machine->node);
+		losses_add_node(context, &losses, act->machine->node);
 	EACH (loss, &losses)
 		pairs_add(context->pool, &texts, loss->key, loss->text);
 	return texts;

@@ -3,6 +3,7 @@
 #include "base/str.h"
 #include "core/cluster/machine.h"
 #include "core/cluster/pods.h"
+#include "core/cluster/rook.h"
 #include "core/gates/gates.h"
 
 static struct facts
@@ -75,8 +76,8 @@ node_stray_attachment(const struct context *context, const char *node)
 static bool
 has_yet_to_be_evicted(const struct context *context, const struct machine *machine, const struct pod *pod)
 {
-	return machine->side == SIDE_OLD && !context->progress->drained.len && pod_role(pod) == POD_REPLICA &&
-	       !pod_is_pinned(context, pod);
+	return machine->side == SIDE_OLD && !context->progress->drained.len &&
+	       (pod_role(pod) == POD_REPLICA || rook_is_daemon(pod)) && !pod_is_pinned(context, pod);
 }
 
 /* A kubelet that is out of reach never reports the end of a pod, so waiting for that would never end. */

@@ -2,6 +2,7 @@
 
 #include "base/str.h"
 #include "core/cluster/pods.h"
+#include "core/cluster/rook.h"
 #include "core/cluster/steps.h"
 #include "core/facts/labels.h"
 
@@ -39,8 +40,8 @@ is_ephemeral(const struct context *context, const struct volume *volume)
 	return claim && str_eq(claim->meta.owner_kind, "Pod");
 }
 
-void
-losses_add_volumes(const struct context *context, struct losses *losses, const struct node *node)
+static void
+add_volumes(const struct context *context, struct losses *losses, const struct node *node)
 {
 	EACH_FACT (struct volume, volume,
 	           node ? feed_all(context_feed(context, SOURCE_VOLUMES)) : (struct facts){ 0 }) {
@@ -52,13 +53,44 @@ losses_add_volumes(const struct context *context, struct losses *losses, const s
 	}
 }
 
+/* An eviction gives a daemon another pod, and Ceph uses its ID again, so neither is enough for a key. */
+static void
+add_ceph_daemons(const struct context *context, struct losses *losses, const struct node *node)
+{
+	struct names seen = { 0 };
+
+	EACH_FACT (struct pod, pod, feed_all(context_feed(context, SOURCE_PODS))) {
+		if (!rook_has_data_on(context, pod, node))
+			continue;
+
+		const char *name =
+			pool_printf(context->pool, "%s/%s", pod->meta.space, rook_daemon_name(context, pod));
+
+		if (names_has(&seen, name))
+			continue;
+		names_add(context->pool, &seen, name);
+		add(context, losses, CONSENT_LOCAL_DATA,
+		    pool_printf(context->pool, "%s/%s", node->meta.uid, name), name,
+		    pool_printf(context->pool, "the Ceph daemon %s and its data, on %s", name,
+		                node->meta.name));
+	}
+}
+
+void
+losses_add_node(const struct context *context, struct losses *losses, const struct node *node)
+{
+	add_volumes(context, losses, node);
+	if (node)
+		add_ceph_daemons(context, losses, node);
+}
+
 struct names
 node_local_claims(const struct context *context, const struct node *node)
 {
 	struct losses losses = { 0 };
 	struct names claims = { 0 };
 
-	losses_add_volumes(context, &losses, node);
+	add_volumes(context, &losses, node);
 	EACH (loss, &losses)
 		names_add(context->pool, &claims, loss->name);
 	return claims;
@@ -114,6 +146,6 @@ losses_ahead(const struct context *context)
 		}
 	}
 	if (retires)
-		losses_add_volumes(context, &losses, node);
+		losses_add_node(context, &losses, node);
 	return losses;
 }

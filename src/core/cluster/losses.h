@@ -5,11 +5,11 @@
 #include "core/spec/loss.h"
 
 /*
- * These add what is lost with a pod or with a node's volumes. A hostPath counts only if the node `retires`.
+ * These add what is lost with a pod or with a node's disks. A hostPath counts only if the node `retires`.
  */
 void losses_add_pod(const struct context *context, struct losses *losses, const struct pod *pod,
                     bool retires);
-void losses_add_volumes(const struct context *context, struct losses *losses, const struct node *node);
+void losses_add_node(const struct context *context, struct losses *losses, const struct node *node);
 /* Returns all that the replacement's remaining steps would lose, as the cluster stands now. */
 struct losses losses_ahead(const struct context *context);
 

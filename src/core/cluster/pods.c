@@ -1,6 +1,7 @@
 #include "core/cluster/pods.h"
 
 #include "base/str.h"
+#include "core/cluster/rook.h"
 #include "core/facts/labels.h"
 
 #define STARTING_MS MINUTES(5)
@@ -42,6 +43,8 @@ pod_role(const struct pod *pod)
 {
 	if (!pod->meta.owner_kind)
 		return POD_OWNERLESS;
+	if (rook_part(pod))
+		return POD_OF_NODE;
 	for (size_t i = 0; i < COUNT(owner_roles); i++) {
 		if (str_eq(pod->meta.owner_kind, owner_roles[i].kind))
 			return owner_roles[i].role;

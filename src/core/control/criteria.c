@@ -4,6 +4,7 @@
 #include "core/actions/actions.h"
 #include "core/cluster/machine.h"
 #include "core/cluster/pods.h"
+#include "core/cluster/rook.h"
 #include "core/gates/gates.h"
 
 struct checklist {
@@ -68,6 +69,7 @@ criteria_of(const struct context *context)
 	struct checklist list = { context };
 	const struct machine *old = context->old, *successor = context->successor;
 	bool retires = old && has_step(context, &action_delete_node, false);
+	const char *purge = retires ? rook_follow_up(context) : NULL;
 	struct pairs by_hand = { 0 };
 
 	if (successor)
@@ -91,6 +93,8 @@ criteria_of(const struct context *context)
 		add(&list, "old machine retired", false,
 		    "pitwall destroys nothing: retire it once the way back is not needed");
 	}
+	if (purge)
+		add(&list, "Ceph OSDs purged", false, purge);
 	if (context->replacement->distro->follow_ups)
 		context->replacement->distro->follow_ups(context, &by_hand);
 	EACH (work, &by_hand)

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "core/cluster/losses.h"
 #include "core/cluster/pods.h"
+#include "core/cluster/rook.h"
 #include "core/forecast/affinity.h"
 #include "core/forecast/budgets.h"
 #include "core/forecast/explain.h"
@@ -146,6 +147,14 @@ mark_gone(struct cluster_model *model, struct pod_placement *placement)
 	placement->gone = true;
 }
 
+/* Decides what can be decided without a node, and tells whether that leaves the pod no successor to place. */
+static bool
+is_decided_gone(struct cluster_model *model, struct pod_placement *placement)
+{
+	return obstacles_decide(model, placement) &&
+	       (placement->forecast.outcome <= POD_LOST || placement->forecast.outcome == POD_ENDS);
+}
+
 static bool
 may_return(const struct drain *drain, struct pod_placement *placement)
 {
@@ -185,7 +194,7 @@ schedule_all(struct drain *drain)
 		affinity_find_matches(model, *each);
 		if (!(*each)->moving)
 			continue;
-		if (obstacles_decide(model, *each) && (*each)->forecast.outcome <= POD_LOST)
+		if (is_decided_gone(model, *each))
 			mark_gone(model, *each);
 		else if (may_return(drain, *each) && (*each)->forecast.outcome != POD_INTERRUPTED)
 			placement_conclude(model, *each, POD_RETURNS, "narrow its tolerations",
@@ -238,6 +247,18 @@ withdraw_promises(struct drain *drain, const struct budget_statuses *budgets)
 	}
 }
 
+static const char *
+data_lost(const struct drain *drain, const struct pod *pod)
+{
+	const struct context *context = drain->model->context;
+
+	if (rook_is_daemon(pod) && drain->node->retires)
+		return pool_printf(context->pool, "the data of %s", rook_daemon_name(context, pod));
+	if (!rook_is_daemon(pod) && pod_has_host_data(context, pod))
+		return "the data of its hostPath volume";
+	return pod->empty_dir ? "its emptyDir data" : NULL;
+}
+
 static void
 annotate(struct drain *drain, struct pod_placement *placement)
 {
@@ -245,9 +266,7 @@ annotate(struct drain *drain, struct pod_placement *placement)
 	struct pool *pool = model->context->pool;
 	struct pod_forecast *entry = &placement->forecast;
 	const struct pod *pod = placement->pod;
-	const char *loss = pod_has_host_data(model->context, pod) ? "the data of its hostPath volume"
-	                   : pod->empty_dir                       ? "its emptyDir data"
-	                                                          : NULL;
+	const char *loss = data_lost(drain, pod);
 
 	for (size_t i = 0; entry->outcome != POD_LOST && !entry->again && i < model->nodes.len; i++) {
 		struct model_node *node = &model->nodes.at[i];
@@ -264,9 +283,14 @@ annotate(struct drain *drain, struct pod_placement *placement)
 	}
 	if (entry->outcome == POD_RETURNS && pod->claims.len && drain->node->retires)
 		entry->warning = "if it does, its volume keeps the machine on, and the run stops";
+	if (rook_is_daemon(pod) && !drain->node->retires)
+		entry->warning = pool_printf(pool, "Ceph lacks %s while the node is cordoned",
+		                             rook_daemon_name(model->context, pod));
+	else if (rook_is_daemon(pod) && !model->context->window->drain.delete_local_data)
+		entry->fix = str_or(entry->fix, "consent with drain.delete-local-data");
 	entry->loses_data = loss;
 	if (loss)
-		entry->reason = pool_printf(pool, "%s; it loses %s", entry->reason, loss);
+		entry->reason = text_clean(pool_printf(pool, "%s; it loses %s", entry->reason, loss));
 	if (pod->empty_dir && !model->context->window->drain.delete_emptydir_data)
 		entry->fix = str_or(entry->fix, "consent with drain.delete-emptydir-data");
 	if (entry->drops && placement->moving)
@@ -303,7 +327,7 @@ update_model(struct drain *drain)
 		if ((*each)->moving)
 			continue;
 		placement_start(model, *each);
-		if (obstacles_decide(model, *each) && (*each)->forecast.outcome <= POD_LOST)
+		if (is_decided_gone(model, *each))
 			mark_gone(model, *each);
 	}
 	EACH (each, &model->placements) {

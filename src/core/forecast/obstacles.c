@@ -1,8 +1,35 @@
 #include "core/forecast/obstacles.h"
 
 #include "base/str.h"
-#include "core/cluster/pods.h"
+#include "core/cluster/rook.h"
+#include "core/cluster/workloads.h"
 #include "core/forecast/explain.h"
+
+/* Rook makes no budget for fewer than three monitors, and a site may have turned its budgets off. */
+static void
+decide_rook(struct cluster_model *model, struct pod_placement *placement)
+{
+	const struct pod *pod = placement->pod;
+	bool serves = rook_is_daemon(pod) && pod_serves(model->context, pod);
+	bool monitor = rook_part(pod) == ROOK_MONITOR;
+	struct rook_peers peers = serves ? rook_peers(model->context, pod) : (struct rook_peers){ 0 };
+	int needed = monitor ? peers.all / 2 + 1 : 1;
+
+	if (!serves || peers.ready_elsewhere >= needed) {
+		placement_conclude(model, placement, POD_ENDS, NULL, "Rook ties it to this node");
+		return;
+	}
+
+	bool for_now = peers.elsewhere >= needed;
+
+	placement_conclude(model, placement, POD_BLOCKED,
+	                   for_now   ? "wait for Ceph to recover"
+	                   : monitor ? "raise mon.count in the CephCluster"
+	                             : "add OSDs on other nodes",
+	                   "Ceph needs %d ready %s%s on other nodes, and has %d", needed,
+	                   monitor ? "monitor" : "OSD", str_plural((size_t)needed), peers.ready_elsewhere);
+	placement->forecast.for_now = for_now;
+}
 
 static bool
 owner_decides(struct cluster_model *model, struct pod_placement *placement)
@@ -31,6 +58,8 @@ owner_decides(struct cluster_model *model, struct pod_placement *placement)
 		placement_conclude(model, placement, POD_INTERRUPTED,
 		                   "set drain.wait-for-jobs to let it finish",
 		                   "Job %s loses this run, and starts it again", pod->meta.owner_name);
+	else if (rook_part(pod))
+		decide_rook(model, placement);
 	else if (pod_role(pod) == POD_OF_NODE || (has_set && (!owner || owner->meta.deleting)))
 		placement_conclude(model, placement, POD_UNKNOWN, NULL,
 		                   "whether and how it comes back is up to %s %s", pod->meta.owner_kind,

@@ -1,4 +1,5 @@
 #include "base/str.h"
+#include "core/cluster/rook.h"
 #include "core/cluster/workloads.h"
 #include "core/gates/findings.h"
 #include "core/gates/gates.h"
@@ -118,14 +119,19 @@ fault_of(const struct context *context, const struct pod *pod, const struct dead
 		fault.verdict = node && machine_is_dead(machine) ? DOUBTFUL : MET;
 		return fault;
 	}
+	/* Whether Ceph can do without a daemon is for storage-redundancy to say. */
+	if (rook_is_without_node(context, pod)) {
+		fault.verdict = rook_is_daemon(pod) ? DOUBTFUL : MET;
+		return fault;
+	}
 	if (!pod_is_critical(context, pod) || (unscheduled && dead->room) || (unmounted && dead->volumes))
 		return fault;
 	if (node && node->ready != ANSWER_YES && (!machine || machine->side == SIDE_NONE) &&
 	    (pod->mirror || str_eq(pod->meta.owner_kind, "DaemonSet")))
 		return fault;
 	fault.verdict = pod_was_moved(context, pod) ? SETTLING : UNMET;
-	/* The time for which a dead node explained it does not count against it. */
-	if (dead->any && (unscheduled || unmounted))
+	/* The time for which a dead or cordoned node explained it does not count against it. */
+	if ((dead->any && (unscheduled || unmounted)) || (unscheduled && rook_part(pod)))
 		fault.since_ms = 0;
 	if (machine && fault.since_ms)
 		fault.since_ms = MAX(fault.since_ms, machine_grace_ms(context, machine));

@@ -11,6 +11,7 @@ const char *const pod_outcome_names[] = {
 	[POD_INTERRUPTED] = "interrupted",
 	[POD_RETURNS] = "returns",
 	[POD_MOVES] = "moves",
+	[POD_ENDS] = "ends",
 	[POD_STAYS] = "stays",
 };
 

@@ -12,6 +12,7 @@ enum pod_outcome {
 	POD_INTERRUPTED,
 	POD_RETURNS,
 	POD_MOVES,
+	POD_ENDS, /* The pod is tied to its node by design, and is not made elsewhere. */
 	POD_STAYS,
 	POD_COUNT,
 };
