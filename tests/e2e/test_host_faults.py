@@ -71,6 +71,50 @@ def test_hostile_text_from_a_host_or_an_event_stays_text(lab, screen):
     lab.kubectl("delete", "event", "hostile")
 
 
+def test_vcenter_refuses_a_privilege_and_then_a_shutdown(lab, tmp_path):
+    password = tmp_path / "password"
+    password.write_text(lab.env["GOVC_PASSWORD"] + "\n")
+    window = lab.window("rke2-worker", only=0)
+
+    def do(action):
+        return lab.pitwall_background("do", window, action, "worker-4", "--yes")
+
+    def sent():
+        return str(lab.journal())
+
+    lab.fault("no-privilege", "worker-1")
+    done = lab.pitwall("check", window, env={"GOVC_PASSWORD": str(password)})
+    assert done.returncode == 1
+    assert "lacks VirtualMachine.Interact.PowerOff on /dc1/vm/worker-1" in done.stdout
+    lab.clear("no-privilege", "worker-1")
+    lab.fault("no-privilege", "worker-4")
+    done = lab.pitwall("stage", window, "--yes")
+    assert done.returncode == 1 and "grant it, and stage again" in done.stdout + done.stderr
+    assert lab.power("status", "worker-4") == "off"
+    lab.clear("no-privilege", "worker-4")
+
+    assert do("power-on").wait().returncode == 0
+    lab.fault("vm-busy", "worker-4")
+    running = do("power-off")
+    wait_until(lambda: sent().count("not allowed in the current state") >= 2)
+    assert lab.power("status", "worker-4") == "on"
+    lab.fault("no-tools", "worker-4")
+    lab.clear("vm-busy", "worker-4")
+    assert running.wait().returncode == 0
+    assert "VMware Tools is not running" in sent()
+    assert lab.power("status", "worker-4") == "off"
+
+
+@pytest.mark.soak
+def test_a_restart_is_seen_after_a_vmotion(lab):
+    window = lab.window("rke2-worker")
+    lab.fault("migrated", "worker-2")
+    assert lab.pitwall("do", window, "power-on", "worker-4", "--yes").returncode == 0
+    lab.fault("power-cut", "worker-2")
+    lab.clear("power-cut", "worker-2")
+    wait_until(lambda: "worker-2 was restarted" in lab.pitwall("check", "--next", window).stdout, timeout=120)
+
+
 class Vcenter:
     """An administrator's session."""
 

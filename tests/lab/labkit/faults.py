@@ -88,6 +88,10 @@ def freeze_api(machine, planted):
 FAULTS = [
     Fault("power-cut", "The VM loses power. Clearing powers it on.", cut_power),
     Fault("slow-shutdown", "A guest shutdown ends the host's programs, and the VM stays on for 20 s."),
+    Fault("no-tools", "VMware Tools is not running, so the guest cannot be asked to shut down."),
+    Fault("vm-busy", "vCenter refuses a guest shutdown with InvalidState."),
+    Fault("no-privilege", "vCenter's user may not shut the VM down or power it off."),
+    Fault("migrated", "A vMotion has unset the VM's boot time."),
     Fault("slow-boot", "The host is silent for 15 s after its power comes on."),
     Fault("wrong-hostname", "The host calls itself ubuntu-template.", settle),
     Fault("wrong-ip", "The host's address is 100 above the planned one.", settle),
