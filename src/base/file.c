@@ -65,8 +65,14 @@ file_read(const char *path, size_t limit, struct buf *out, struct err *err)
 	struct buf bytes = { 0 };
 	int code = file_read_bytes(path, limit, &bytes, err);
 
-	if (!code && file_decode(&bytes, err))
-		code = err_wrap(err, "%s", path);
+	if (!code && file_decode(&bytes, err)) {
+		int line = 1;
+
+		/* As a string, the text ends where the damage begins. */
+		for (const char *at = buf_text(&bytes); *at; at++)
+			line += *at == '\n';
+		code = err_wrap(err, "%s:%d", path, line);
+	}
 	if (bytes.len)
 		buf_add(out, bytes.at, bytes.len);
 	buf_fini(&bytes);

@@ -44,7 +44,7 @@ fuzz_read(const char *path)
 {
 	struct buf text = { 0 };
 
-	if (file_read(path, 1 << 20, &text, &fuzz_err))
+	if (file_read_bytes(path, 1 << 20, &text, &fuzz_err))
 		fuzz_die(fuzz_err.text);
 
 	struct fuzz_input input = { NULL, pool_strn(&seed_pool, text.at, text.len), text.len };

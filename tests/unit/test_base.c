@@ -491,7 +491,7 @@ text_files_are_read_as_utf8(void **state)
 		{ BYTES("\xff\xfe"), "" },
 		{ BYTES("\xff\xfek\0\xe9\0\xac\x20\x34\xd8\x1e\xdd\r\0\n\0"), "ké€𝄞\r\n" },
 		{ BYTES("\xfe\xff\0k\0\xe9\x20\xac\xd8\x34\xdd\x1e"), "ké€𝄞" },
-		{ BYTES("\xff\xfek\0e"), .error = "its UTF-16 is damaged or cut short" },
+		{ BYTES("\xff\xfek\0\n\0e"), .error = ":2: its UTF-16 is damaged or cut short" },
 		{ BYTES("\xff\xfe\x1e\xddk\0"), .error = "its UTF-16 is damaged or cut short" },
 		{ BYTES("k\0e\0y\0"), .error = "it holds a zero byte" },
 		{ BYTES("\xff\xfe\0\0k\0\0\0"), .error = "it holds a zero byte" },

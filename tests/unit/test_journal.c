@@ -51,7 +51,7 @@ assert_file(const char *expected)
 {
 	struct buf bytes = { 0 };
 
-	assert_int_equal(file_read(path, 1 << 20, &bytes, &err), 0);
+	assert_int_equal(file_read_bytes(path, 1 << 20, &bytes, &err), 0);
 	assert_string_equal(buf_text(&bytes), expected);
 	buf_fini(&bytes);
 }
@@ -187,7 +187,7 @@ a_real_journal_is_read_whole(void **state)
 	char source[PATH_MAX];
 
 	str_set(source, "%s/tests/journals/format-1.jsonl", str_or(getenv("srcdir"), "."));
-	assert_int_equal(file_read(source, 1 << 20, &sample, &err), 0);
+	assert_int_equal(file_read_bytes(source, 1 << 20, &sample, &err), 0);
 	assert_int_equal(open_with(sample.at, sample.len), 0);
 	assert_string_equal(seen.at, sample.at);
 	buf_fini(&sample);

@@ -83,7 +83,7 @@ keeps_only_what_is_right(void **state)
 	assert_non_null(strstr(said.text, current->words));
 	if (outcome == OUTCOME_DONE) {
 		assert_int_equal(stat(said.text, &file) ? 0 : file.st_mode & 0777, 0600);
-		assert_int_equal(file_read(said.text, SIZE, &kept, &said), 0);
+		assert_int_equal(file_read_bytes(said.text, SIZE, &kept, &said), 0);
 		assert_int_equal(kept.len, current->len);
 		assert_memory_equal(kept.at, bytes, kept.len);
 		unlink(said.text);

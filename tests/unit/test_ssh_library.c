@@ -72,16 +72,16 @@ await_packet(int fd, unsigned char packet[static 4096])
 }
 
 /* These stand in for ssh.c. */
-static struct err failure;
+static struct err cause;
 
 void
-ssh_link_failed(struct ssh_link *link, enum ssh_failure kind, const char *format, ...)
+ssh_link_failed(struct ssh_link *link, enum ssh_failure failure, const char *format, ...)
 {
 	va_list args;
 
 	va_start(args, format);
-	if (!*failure.text)
-		str_vformat(failure.text, sizeof(failure.text), format, args);
+	if (!*cause.text)
+		str_vformat(cause.text, sizeof(cause.text), format, args);
 	va_end(args);
 }
 
@@ -126,7 +126,7 @@ begin(void)
 	int listener = loopback_listen(&settings.port);
 
 	alarm(60);
-	failure = (struct err){ 0 };
+	cause = (struct err){ 0 };
 	assert_int_equal(fcntl(listener, F_SETFL, O_NONBLOCK), 0);
 	connection = ssh_library.open(uv_default_loop(), NULL, &settings);
 	while ((peer = accept(listener, NULL, NULL)) < 0)
@@ -197,9 +197,9 @@ close_with_the_reply_unread(void)
 static void
 expect_failure(const char *words)
 {
-	RUN_UNTIL(*failure.text);
-	if (!strstr(failure.text, words))
-		fail_msg("'%s' lacks '%s'", failure.text, words);
+	RUN_UNTIL(*cause.text);
+	if (!strstr(cause.text, words))
+		fail_msg("'%s' lacks '%s'", cause.text, words);
 	end();
 }
 
