@@ -39,6 +39,27 @@ def test_a_secret_that_does_not_resolve_is_found_before_any_change(lab):
     assert not records(lab, "intent")
 
 
+def test_files_saved_as_utf16_are_read(lab):
+    """Windows PowerShell's `>` saves them so."""
+
+    def saved(path):
+        copy = lab.scratch / f"utf16-{Path(path).name}"
+        copy.write_text(Path(path).read_text(), encoding="utf-16", newline="\r\n")
+        return str(copy)
+
+    plan = lab.scratch / "plan.json"
+    plan.write_text('{"format_version": "1.2", "resource_changes": []}\n')
+    password = lab.scratch / "password"
+    password.write_text(lab.env["GOVC_PASSWORD"] + "\n")
+    window = lab.window(
+        "rke2-worker",
+        vsphere={"password": f"file:{saved(password)}", "ca-file": saved(lab.env["GOVC_TLS_CA_CERTS"])},
+        terraform={"plan": saved(plan)},
+    )
+    assert troubles(lab, saved(window), "--wait=30s", "--kubeconfig", saved(lab.env["KUBECONFIG"])) == []
+    assert lab.pitwall("drift", saved(plan)).returncode == 0
+
+
 def test_a_critical_entry_that_matches_nothing_is_named(lab):
     lab.kubectl("create", "cronjob", "--namespace=shop", "yearly", "--image=none", "--schedule=0 0 30 2 *")
     window = lab.window("drain", critical=["shop/web", "shop/yearly", "shop/wbe"])

@@ -138,6 +138,7 @@ def test_a_dead_endpoint_is_passed_over_and_omni_is_refused(talos_lab, tmp_path)
 
 
 def test_a_failed_add_rolls_back(talos_lab):
+    (talos_lab.site / "talconfig.yaml").write_text(talconfig(talos_lab), encoding="utf-8-sig")
     lab, before = talos_lab, talconfig(talos_lab)
     lab.fault("older-talos", "k8s-4")  # which maintenance mode does not tell
     lab.fault("failed-service", "k8s-4")

@@ -9,6 +9,7 @@
 #include <stdio.h>
 
 #include "base/file.h"
+#include "engine/access.h"
 #include "engine/clusters.h"
 #include "tests/unit/remove_tree.h"
 
@@ -96,6 +97,16 @@ the_journal_that_counts_is_found_among_those_of_the_first_release(void **state)
 }
 
 static void
+a_directory_named_after_a_byte_order_mark_is_found(void **state)
+{
+	const char *suffix = access_suffix(&pool, str_hash(str_hash(0, STR_BOM CA("AAAA")), NULL));
+	const char *directory =
+		with_journal(pool_printf(&pool, "%s/prod-%s", root, suffix), BEGIN PIN("one"));
+
+	assert_string_equal(find(PROD, NULL), directory);
+}
+
+static void
 two_clusters_never_share_a_directory(void **state)
 {
 	const struct kubeconfig *const clusters[] = {
@@ -161,6 +172,7 @@ main(void)
 	const struct CMUnitTest tests[] = {
 		TEST(one_cluster_has_one_directory),
 		TEST(the_journal_that_counts_is_found_among_those_of_the_first_release),
+		TEST(a_directory_named_after_a_byte_order_mark_is_found),
 		TEST(two_clusters_never_share_a_directory),
 		TEST(a_cluster_built_anew_starts_afresh_unless_a_replacement_is_open),
 	};

@@ -162,7 +162,7 @@ def generate(talconfig, secret_file, env_file, out_dir):
     def read_patch(patch):
         return substitute((talconfig.parent / patch[1:]).read_text(), variables) if patch[0] == "@" else patch
 
-    site = yaml.load(substitute(talconfig.read_text(), variables), Loader)
+    site = yaml.load(substitute(talconfig.read_text("utf-8-sig"), variables), Loader)
     secrets = yaml.safe_load(secret_file.read_text())
     for node in site["nodes"]:
         text = render(site, node, secrets, read_patch)
