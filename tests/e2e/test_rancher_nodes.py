@@ -4,6 +4,7 @@ import json
 
 import pytest
 from harness.servers import GO, expect, gate, sent, servers, voters
+from harness.site import define, resource
 from harness.witness import shop_is_whole
 
 
@@ -29,6 +30,45 @@ def test_a_cluster_that_rancher_owns_is_not_changed_behind_its_back(lab):
     )
     expect(lab.pitwall("run", window, "--yes"), 1, "--irreversible")
     assert sent(lab) == [] and lab.power("status", "worker-4") == "off"
+
+
+def test_machines_are_read_in_the_version_that_rancher_serves(lab):
+    lab.fault("rancher-node-driver")
+    lab.fault("rancher-v1beta1")
+    assert "node-driver cluster" in gate(lab, rancher_window(lab, "rke2-worker"), "join-config")
+
+
+def test_plans_and_kured_are_read_as_their_controllers_read_them(lab):
+    define(lab, "upgrade.cattle.io", "v1", "Plan")
+    window, hashed = lab.window("rke2-worker"), {"latestHash": "f00d"}
+    pod = {
+        "nodeSelector": {"no": "node"},
+        "containers": [{"name": "kured", "image": "kured", "args": ["--concurrency=2"]}],
+    }
+    template = {"metadata": {"labels": {"app": "kured"}}, "spec": pod}
+    spec = {"selector": {"matchLabels": {"app": "kured"}}, "template": template}
+    lab.apply(
+        resource("apps/v1", "DaemonSet", "kured", spec=spec),
+        resource("upgrade.cattle.io/v1", "Plan", "none", spec={"version": "v1"}, status=hashed),
+    )
+
+    def locked(lock):
+        note = f"weave.works/kured-node-lock={json.dumps(lock)}"
+        lab.kubectl("annotate", "--overwrite", "--namespace=default", "daemonset", "kured", note)
+        return gate(lab, window, "controllers")
+
+    assert locked({"nodeID": "manual"}) == "warn: kured is not paused: that needs 2 entries under locks"
+    assert locked({"maxOwners": 2, "locks": [{"nodeID": "manual"}] * 2}).endswith("kured is paused")
+    lab.apply(resource("upgrade.cattle.io/v1", "Plan", "all", spec={"nodeSelector": {}}, status=hashed))
+    assert gate(lab, window, "controllers").startswith("warn: Plan all would take worker-4")
+
+
+@pytest.mark.soak
+def test_an_imported_cluster_with_rancher_s_agent_is_replaced_as_any_other(lab):
+    lab.fault("rancher-agent")
+    window = lab.window("rke2-worker", only=0, rancher=lab.rancher())
+    expect(lab.pitwall("run", window, "--yes", timeout=400), 0, "finished")
+    assert "join worker-4" in sent(lab) and "delete-node worker-1" in sent(lab)
 
 
 def test_a_connection_through_rancher_is_warned_of(lab):
@@ -66,8 +106,14 @@ def test_a_custom_cluster_s_worker_and_server_are_replaced(lab):
     assert lab.get("node", "worker-1") is None and lab.ready("worker-4") and shop_is_whole(lab)
     assert lab.on("worker-4", "ls /etc/rancher/rke2/config.yaml.d") == "50-rancher.yaml\n"
 
-    output += expect(lab.pitwall("run", rancher_window(lab, "rke2-server"), *GO, timeout=400), 0, "finished")
+    window = rancher_window(lab, "rke2-server")
+    assert "restart RKE2 on each node that joined through server-1" in gate(lab, window, "rancher")
+    output += expect(lab.pitwall("run", window, *GO, timeout=400), 0, "finished")
     assert voters(lab) == servers(lab) == ["server-4"]
+    node = lab.get("node", "server-4")
+    assert "node-role.kubernetes.io/worker" in node["metadata"]["labels"] and not node["spec"].get("taints")
+    settings = lab.on("worker-4", "cat /etc/rancher/rke2/config.yaml.d/50-rancher.yaml")
+    assert json.loads(settings)["server"] == f"https://{node['status']['addresses'][0]['address']}:9345"
     # Another cluster in the same Rancher has a worker-1 too.
     assert deleted_machines(lab) == [*before, "lab", "lab"]
     assert not [each for each in sent(lab) if each.startswith(("join", "delete-node"))]

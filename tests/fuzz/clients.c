@@ -210,10 +210,14 @@ FUZZ_TARGET(ssh, .slow = true)
 
 FUZZ_TARGET(rancher, .slow = true)
 {
+	static struct pair version = { "apiVersion", "cluster.x-k8s.io/v1beta2" };
 	struct client client = {
 		"rancher: {url: 'https://rancher.test', cluster: lab, token: 'env:FUZZ_SECRET'}\n" BY_HAND,
 		OF(RANCHER),
-		.effects = { { .kind = EFFECT_DELETE_MACHINE, .object = "fleet-default/m1", .uid = "u1" } },
+		.effects = { { .kind = EFFECT_DELETE_MACHINE,
+		               .object = "fleet-default/m1",
+		               .uid = "u1",
+		               .values = { &version, 1 } } },
 	};
 
 	return run_client(client, input, NULL);

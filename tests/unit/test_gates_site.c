@@ -1,6 +1,7 @@
 /* The gates on other systems: their objects carry the upstream field names. */
 #include "core/actions/actions.h"
 #include "core/cluster/canary.h"
+#include "core/distro/rke2/rancher.h"
 #include "tests/unit/site_fixture.h"
 
 #define RANCHER_CLUSTERS "/apis/management.cattle.io/v3/clusters"
@@ -176,6 +177,44 @@ rancher(void **state)
 }
 
 static void
+planner_says(struct fixture *f, const char *status, const char *message)
+{
+	f->window.rancher.url = "https://rancher.test";
+	f->window.rancher.cluster = "prod";
+	f->window.rancher.registration = "env:R";
+	fixture_feed(f, SOURCE_RANCHER, RANCHER_MACHINES);
+	fixture_add_resource(f, SOURCE_RANCHER, RANCHER_CLUSTERS, "c-abcde",
+	                     FIELDS("spec.displayName", "prod", "status.conditions.Connected.status", "True",
+	                            "status.conditions.Ready.status", "True",
+	                            "status.conditions.Updated.status", status,
+	                            "status.conditions.Updated.message", message));
+}
+
+static void
+no_replacement_begins_while_rancher_changes_nodes(void **state)
+{
+	static const char busy[] = "configuring worker node(s) custom-1: waiting for probes: kubelet";
+	struct table table = { &gate_rancher, NULL, ahead };
+
+	ROW(MET, "connected and ready", planner_says(f, "True", ""));
+	ROW(UNMET, "Rancher has not finished: configuring worker", planner_says(f, "Unknown", busy));
+	ROW(UNMET, "no plan secret", planner_says(f, "False", "no plan secret"));
+	ROW(DOUBTFUL, "non-ready", planner_says(f, "Unknown", "non-ready worker machine(s) custom-1"));
+	ROW(DOUBTFUL, "configuring", planner_says(f, "Unknown", busy), f->replacement->old.dead = true);
+	ROW(MET, "", planner_says(f, "Unknown", busy), f->window.rancher.registration = NULL);
+
+	ROW(DOUBTFUL, "restart RKE2 on each node that joined through server-1", planner_says(f, "True", ""),
+	    f->replacement->old.name = "server-1",
+	    *list_add(&f->pool, &f->replacement->steps) =
+	            (struct step){ "delete-node", SIDE_OLD, &action_delete_node });
+	ROW(MET, "", planner_says(f, "True", ""), f->replacement->old.name = "server-1");
+
+	/* A join keeps Rancher busy too, and has gates of its own. */
+	table.given = begun;
+	ROW(MET, "connected and ready", planner_says(f, "Unknown", busy));
+}
+
+static void
 recorded(struct fixture *f, const char *subject, const char *key, const char *status, const char *ip)
 {
 	f->window.netbox.url = "https://netbox.test";
@@ -338,6 +377,7 @@ main(void)
 		cmocka_unit_test(kured_s_lock_is_read_as_kured_reads_it),
 		cmocka_unit_test(dns),
 		cmocka_unit_test(rancher),
+		cmocka_unit_test(no_replacement_begins_while_rancher_changes_nodes),
 		cmocka_unit_test(netbox),
 		cmocka_unit_test(probes),
 		cmocka_unit_test(canary),

@@ -122,6 +122,12 @@ delete_next(struct action_context *act)
 	return action_send_to(act, EFFECT_DELETE_NODE, node, (struct pairs){ 0 });
 }
 
+static int64_t
+delete_advanced_ms(const struct action_context *act)
+{
+	return act->context->variant ? act->context->variant->advanced_ms(act->context) : 0;
+}
+
 static const char *
 delete_refuse(const struct action_context *act)
 {
@@ -153,8 +159,12 @@ delete_describe(const struct action_context *act, struct preview *preview)
 	const struct distro_variant *variant = act->context->variant;
 
 	if (variant) {
+		const char *warning = variant->delete_warning(act->context, act->machine);
+
 		preview_line(preview, TONE_PLAIN, "Deletes %s's Machine for %s. %s then removes the Node.",
 		             variant->title, name, variant->title);
+		if (warning)
+			preview_line(preview, TONE_WARN, "%s.", warning);
 	} else {
 		preview_line(preview, TONE_PLAIN,
 		             "Deletes the Node %s. Its labels and taints are kept in the journal.", name);
@@ -206,5 +216,6 @@ const struct action action_delete_node = {
 	.next = delete_next,
 	.describe = delete_describe,
 	.refuse = delete_refuse,
+	.advanced_ms = delete_advanced_ms,
 	.no_return = delete_no_return,
 };

@@ -80,6 +80,9 @@ window_machine(const struct context *context, const struct progress *progress, e
 	if (!machine.target.address && machine.node && machine.node->addresses.len)
 		machine.target.address = machine.node->addresses.at[0];
 	machine.target.roles = roles_of(context, &machine, old);
+	/* The window may call a server a worker too, but its Node counts as a server alone. */
+	if (machine.target.roles & ROLE_SERVER)
+		machine.target.roles &= ROLE_SERVER;
 	return machine;
 }
 

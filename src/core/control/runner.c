@@ -288,6 +288,16 @@ send_pending(struct core *core, const struct action_context *act)
 }
 
 static bool
+is_overdue(const struct action_context *act)
+{
+	const struct action *action = act->run->call.action;
+	int64_t from_ms =
+		MAX(act->run->started_ms + act->delay_ms, action->advanced_ms ? action->advanced_ms(act) : 0);
+
+	return act->context->now_ms >= from_ms + action_timeout_ms(act);
+}
+
+static bool
 advance_action(struct core *core, const struct progress *progress)
 {
 	const struct action_run *action_run = &progress->action_run;
@@ -314,8 +324,7 @@ advance_action(struct core *core, const struct progress *progress)
 	}
 	if (result == RESULT_ASK)
 		return ask(core, &act, status);
-	if (core->proposal.kind != PROPOSAL_ANSWER &&
-	    core->now_ms >= action_run->started_ms + act.delay_ms + action_timeout_ms(&act)) {
+	if (core->proposal.kind != PROPOSAL_ANSWER && is_overdue(&act)) {
 		give_up(core, &act, ACTION_FAILED,
 		        pool_printf(act.context->pool, "not done after %s: %s",
 		                    units_duration(action_timeout_ms(&act)).text,

@@ -110,6 +110,8 @@ struct action {
 
 	/* Returns why the action must not start, or NULL. */
 	const char *(*refuse)(const struct action_context *act);
+	/* Returns when the work that it awaits last advanced, or 0. Its timeout counts from then. */
+	int64_t (*advanced_ms)(const struct action_context *act);
 	/* Tells whether a runbook's step has anything to do in this window. */
 	bool (*applies)(const struct context *context, const struct machine *machine);
 	/* Tells whether the action is a way back, which no gate, latch or Lease may block. */

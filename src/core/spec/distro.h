@@ -62,8 +62,14 @@ struct distro_variant {
 	/* These are called only on the variant that the window has chosen. */
 	const struct feed *(*machines)(const struct context *context);
 	const struct resource *(*find_machine)(const struct context *context, const struct machine *machine);
+	/* Returns the server's name for this cluster, by its Machines or else by the window, or NULL. */
+	const char *(*cluster_name)(const struct context *context);
+	/* Returns when the server last began or ended a change to a node, by its own clock, or 0. */
+	int64_t (*advanced_ms)(const struct context *context);
 	/* It takes the place of deleting the Node, which exists and is not being deleted yet. */
 	enum action_result (*delete_node)(struct action_context *act);
+	/* Returns what that will do to other nodes, or NULL. */
+	const char *(*delete_warning)(const struct context *context, const struct machine *machine);
 
 	/* These are called on every variant, since a window can leave out the one that its cluster has. */
 	void (*subscribe)(const struct context *context, struct subscriber *subscriber);

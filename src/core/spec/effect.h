@@ -37,7 +37,7 @@ enum effect_kind {
 	EFFECT_MOVE_LEADER,    /* The target is the leader. `uid` is the next leader's ID in hexadecimal. */
 	EFFECT_REMOVE_MEMBER,  /* The target is a healthy member. `uid` is the ID to remove, likewise. */
 	EFFECT_SNAPSHOT,       /* `object` names it. It is done once verified off the node, at `text`. */
-	EFFECT_DELETE_MACHINE, /* `object` is the "namespace/name" of Rancher's Machine. */
+	EFFECT_DELETE_MACHINE, /* `object` is Rancher's Machine, and `values` hold its "apiVersion". */
 	EFFECT_COMMAND,        /* `object` names the command, and `values` are its environment. */
 	EFFECT_COPY_IMAGE,     /* `object` names it. `values` are the old "id", "address" and "host-key". */
 	EFFECT_LIST_IMAGE,     /* `object` names the image, which RKE2 pulls as it starts. */

@@ -1,6 +1,7 @@
 /* Rancher's own cluster, through its proxy: polled objects, and the deletion of a Machine. */
 #include <jansson.h>
 
+#include "platform/json.h"
 #include "platform/kube/objects.h"
 #include "platform/site/rest.h"
 
@@ -31,43 +32,85 @@ put_objects(struct poller *poller, json_t *root)
 	free((void *)facts.at);
 }
 
-static void
-on_objects(void *arg, const struct http_reply *reply)
+/* Returns the reply's JSON. Otherwise it ends the read, and returns NULL. */
+static json_t *
+reply_json(struct poller *poller, const struct http_reply *reply, const char *member)
 {
-	struct poller *poller = arg;
-
 	if (reply->error || reply->status != 200) {
 		poller_fail(poller, !reply->error && reply->status == 404 ? FEED_ABSENT : FEED_FAILED, "%s",
 		            rest_complaint(poller->platform, reply, "message").text);
-		return;
+		return NULL;
 	}
 
 	json_t *root = json_loadb(buf_text(&reply->body), reply->body.len, 0, NULL);
 
-	if (json_is_object(json_object_get(root, "metadata")))
-		put_objects(poller, root);
-	else
-		poller_fail(poller, FEED_FAILED, "the reply is no Kubernetes object: is rancher.url right?");
+	if (json_is_object(json_object_get(root, member)))
+		return root;
+	poller_fail(poller, FEED_FAILED, "the reply is no Kubernetes object: is rancher.url right?");
 	json_decref(root);
+	return NULL;
 }
 
 static void
-ask_objects(void *arg, const char *token, const char *error)
+on_objects(void *arg, const struct http_reply *reply)
+{
+	json_t *root = reply_json(arg, reply, "metadata");
+
+	if (root)
+		put_objects(arg, root);
+	json_decref(root);
+}
+
+static bool
+is_name(const char *text)
+{
+	return !str_empty(text) && *text != '.' &&
+	       !text[strspn(text, "abcdefghijklmnopqrstuvwxyz0123456789-.")];
+}
+
+static void on_group(void *arg, const struct http_reply *reply);
+
+/* `reading` holds the path. While a star stands for its version, the API group is asked first. */
+static void
+ask(void *arg, const char *token, const char *error)
 {
 	struct poller *poller = arg;
-	const char *path = pool_printf(&poller->pool, LOCAL "%s", poller->subscription.subject);
+	const char *path = poller->reading, *star = strstr(path, "/*");
+	struct http_request request = {
+		.url = star ? pool_strn(&poller->pool, path, (size_t)(star - path)) : path,
+		.done = star ? on_group : on_objects,
+		.arg = poller,
+	};
 
 	if (error)
 		poller_fail(poller, FEED_FAILED, "%s", error);
 	else
-		rest_call(poller->platform, "Bearer", token,
-		          (struct http_request){ .url = path, .done = on_objects, .arg = poller });
+		rest_call(poller->platform, "Bearer", token, request);
+}
+
+static void
+on_group(void *arg, const struct http_reply *reply)
+{
+	struct poller *poller = arg;
+	json_t *root = reply_json(poller, reply, "preferredVersion");
+	const char *version = json_text_at(json_object_get(root, "preferredVersion"), "version");
+	const char *path = poller->reading, *star = strchr(path, '*');
+
+	if (is_name(version)) {
+		poller->reading =
+			pool_printf(&poller->pool, "%.*s%s%s", (int)(star - path), path, version, star + 1);
+		rest_token(poller->platform, ask, poller);
+	} else if (root) {
+		poller_fail(poller, FEED_FAILED, "the API group names no preferred version");
+	}
+	json_decref(root);
 }
 
 static void
 read_objects(struct poller *poller)
 {
-	rest_token(poller->platform, ask_objects, poller);
+	poller->reading = pool_printf(&poller->pool, LOCAL "%s", poller->subscription.subject);
+	rest_token(poller->platform, ask, poller);
 }
 
 static enum outcome
@@ -95,13 +138,6 @@ on_deleted(void *arg, const struct http_reply *reply)
 		              rest_complaint(op->platform, reply, "message").text);
 }
 
-static bool
-is_name(const char *text)
-{
-	return !str_empty(text) && *text != '.' &&
-	       !text[strspn(text, "abcdefghijklmnopqrstuvwxyz0123456789-.")];
-}
-
 static void
 send_delete(void *arg, const char *token, const char *error)
 {
@@ -109,9 +145,12 @@ send_delete(void *arg, const char *token, const char *error)
 	struct rest *rancher = op->platform;
 	char *name = pool_str(&op->pool, op->effect.object);
 	const char *space = strsep(&name, "/");
+	char *version = pool_str(&op->pool, pairs_get(&op->effect.values, "apiVersion"));
+	const char *group = strsep(&version, "/");
 
-	if (!error && (!is_name(space) || !is_name(name) || !is_name(op->effect.uid)))
-		error = "a Machine is deleted only by namespace, name and UID";
+	if (!error && (!is_name(group) || !is_name(version) || !is_name(space) || !is_name(name) ||
+	               !is_name(op->effect.uid)))
+		error = "a Machine is deleted only by API version, namespace, name and UID";
 	if (error) {
 		operation_end(op, rancher->pollers.closing ? OUTCOME_NOT_NOW : OUTCOME_FAILED, "%s", error);
 		return;
@@ -123,9 +162,8 @@ send_delete(void *arg, const char *token, const char *error)
 		op->effect.uid);
 	struct http_request request = {
 		.method = "DELETE",
-		.url = pool_printf(&op->pool,
-		                   LOCAL "/apis/cluster.x-k8s.io/v1beta1/namespaces/%s/machines/%s", space,
-		                   name),
+		.url = pool_printf(&op->pool, LOCAL "/apis/%s/%s/namespaces/%s/machines/%s", group, version,
+		                   space, name),
 		.body = body,
 		.body_len = strlen(body),
 		.once = true,

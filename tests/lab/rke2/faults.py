@@ -7,9 +7,8 @@ from labkit import IMAGE, faults, write
 from labkit.clients import NODES, Etcdctl, administrator
 from labkit.faults import Fault
 
-from . import ETCD, MANIFESTS, dns, password_secret, units
+from . import ETCD, MANIFESTS, dns, password_secret, units, rancher_nodes
 from .config import FILE
-from .rancher import label_nodes
 from .supervisor import verify_password
 
 STUCK_POD = {
@@ -102,8 +101,5 @@ FAULTS = [
     Fault("stray-member", "etcd has a learner that belongs to no machine.", stray_member, "server"),
     Fault("duplicate-address", "A second Node, ghost, has this machine's address.", duplicate_address),
     Fault("dns-down", "The DNS Service has no ready endpoint.", dns.withdraw, "server", True),
-    Fault("rancher-disconnected", "Rancher has lost the cluster's agent.", role="server", everywhere=True),
-    Fault("rancher-down", "Rancher answers every request with 503.", role="server", everywhere=True),
-    Fault("rancher-custom", "Rancher owns the nodes, as a custom cluster.", label_nodes, "server", True),
-    Fault("rancher-node-driver", "Rancher owns the nodes and their VMs.", label_nodes, "server", True),
+    *rancher_nodes.FAULTS,
 ]

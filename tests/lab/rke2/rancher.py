@@ -8,27 +8,41 @@ import os
 import ssl
 import sys
 import threading
+import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
-from uuid import NAMESPACE_DNS, uuid5
+from uuid import NAMESPACE_DNS, uuid4, uuid5
 
-from labkit import BALANCER, GATEWAY, LabError, await_none, lab_path, machines, pki, spawn, write
+from labkit import GATEWAY, LabError, await_none, lab_path, machines, pki, spawn, write
 from labkit.clients import NODES, administrator
 
 from .config import digest
 from .controllers import ETCD_ROLE, REMOVE, REMOVED
+from .rancher_nodes import (
+    ID,
+    MACHINE_LABEL,
+    NAME,
+    SPACE,
+    hosts,
+    join_url,
+    keep_marks,
+    listed_name,
+    machine_kind,
+    machine_name,
+    machine_uid,
+    planted,
+    point_at,
+    settings,
+)
 
 PORT = 8443
 URL = f"https://{GATEWAY}:{PORT}"
-ID, NAME = "c-m-lab4x7qz", "lab"
 LOCAL = "/k8s/clusters/local/apis"
 CLUSTERS = f"{LOCAL}/management.cattle.io/v3/clusters"
-MACHINES = f"{LOCAL}/cluster.x-k8s.io/v1beta1/machines"
+GROUP = "cluster.x-k8s.io"
 LISTED = f"{LOCAL}/management.cattle.io/v3/namespaces/{ID}/nodes"
-MACHINE = f"{LOCAL}/cluster.x-k8s.io/v1beta1/namespaces/fleet-default/machines/"
+APPLYING = "waiting for plan to be applied"
 PROXY = f"/k8s/clusters/{ID}"
-KINDS = {"rancher-custom": "CustomMachine", "rancher-node-driver": "VmwarevsphereMachine"}
-MACHINE_LABEL = "rke.cattle.io/machine"
 
 
 def start():
@@ -50,20 +64,10 @@ def start():
     spawn(lab_path("logs/rancher.log"), sys.executable, "-m", "rke2.rancher", cwd=lab_path("code"))
 
 
-def planted(fault):
-    return any(fault in machine.faults for machine in machines.everyone())
-
-
-def machine_kind():
-    """None for an imported cluster, which has no Machines."""
-    return next((kind for fault, kind in KINDS.items() if planted(fault)), None)
-
-
-def label_nodes(_, owned):
-    kube = administrator()
-    for node in kube.items(NODES):
-        labels = {MACHINE_LABEL: machine_uid(node["metadata"]) if owned else None}
-        kube.patch(f"{NODES}/{node['metadata']['name']}", {"metadata": {"labels": labels}})
+def planner_state():
+    if not to_restart:
+        return {"status": "True"}
+    return {"status": "Unknown", "message": f"configuring node(s) {to_restart[0].hostname}: {APPLYING}"}
 
 
 def cluster(identifier, name, connected=True, administrated=False):
@@ -80,6 +84,7 @@ def cluster(identifier, name, connected=True, administrated=False):
                 {"type": "Provisioned", "status": "True"},
                 {"type": "Ready"} | state | cause,
                 {"type": "Connected"} | state,
+                *([{"type": "Updated"} | planner_state()] if administrated else []),
             ]
         },
     }
@@ -94,26 +99,41 @@ def listed_nodes():
     nodes = [] if planted("rancher-disconnected") else [node["metadata"] for node in kube.items(NODES)]
     return [
         {
-            "metadata": {"name": f"machine-{node['uid'][:5]}", "namespace": ID, "uid": machine_uid(node)},
+            "metadata": {"name": listed_name(node), "namespace": ID, "uid": machine_uid(node)},
             "status": {"nodeName": node["name"]},
         }
         for node in nodes
     ]
 
 
-def machine_uid(node):
-    return str(uuid5(NAMESPACE_DNS, node["uid"]))
+def version():
+    return "v1beta1" if planted("rancher-v1beta1") else "v1beta2"
+
+
+def api_group():
+    served = {"groupVersion": f"{GROUP}/{version()}", "version": version()}
+    return {"kind": "APIGroup", "name": GROUP, "versions": [served], "preferredVersion": served}
+
+
+def reconciled(status, **more):
+    now = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
+    return {"type": "Reconciled", "status": status, "lastTransitionTime": now} | more
 
 
 def machine(node, kind, cluster_name=NAME):
     uid = machine_uid(node)
-    meta = {"name": f"custom-{uid[-12:]}", "namespace": "fleet-default", "uid": uid}
+    meta = {"name": machine_name(node), "namespace": SPACE, "uid": uid}
+    reference = {"kind": "Node", "uid": node["uid"]} if version() == "v1beta1" else {}
     return {
-        "apiVersion": "cluster.x-k8s.io/v1beta1",
+        "apiVersion": f"{GROUP}/{version()}",
         "kind": "Machine",
         "metadata": meta | ({"deletionTimestamp": "2000-01-01T00:00:00Z"} if uid in deleting else {}),
         "spec": {"clusterName": cluster_name, "infrastructureRef": {"kind": kind, "name": meta["name"]}},
-        "status": {"phase": "Running", "nodeRef": {"kind": "Node", "name": node["name"], "uid": node["uid"]}},
+        "status": {
+            "phase": "Deleting" if uid in deleting else "Running",
+            "nodeRef": {"name": node["name"]} | reference,
+            "conditions": [conditions.setdefault(node["name"], reconciled("True"))],
+        },
     }
 
 
@@ -125,10 +145,28 @@ def all_machines():
     return [stranger, *(machine(node, kind) for node in nodes)]
 
 
+def restart_nodes(server):
+    """The planner gives each node another server, and restarts it, one at a time."""
+    while to_restart:
+        host = to_restart[0]
+        print(f"restarting {host.hostname}", flush=True)
+        conditions[host.hostname] = reconciled("Unknown", message=APPLYING)
+        point_at(host, server)
+        host.run("systemctl", "restart", f"rke2-{host.role}")
+        conditions[host.hostname] = reconciled("True")
+        to_restart.pop(0)
+
+
 def remove(node):
-    """Rancher has RKE2 remove the member, waits for its word, and only then deletes the Node."""
-    path = f"{NODES}/{node}"
+    """An etcd node stays until no node joins through it, and RKE2 has said that its member is removed."""
+    path, staying = f"{NODES}/{node}", [host for host in hosts() if host.hostname != node]
+    url = join_url(next(each for each in machines.everyone() if each.hostname == node))
+    if joined := [host for host in staying if settings(host).get("server") == url]:
+        to_restart.extend(joined)
+        threading.Thread(target=restart_nodes, args=[staying[0]]).start()
     if ETCD_ROLE in kube.get(path)["metadata"]["labels"]:
+        await_none(lambda: len(to_restart) > 1 and "nodes still join through it", 300)
+        await_none(lambda: kube.request("GET", "/readyz") != "ok" and "the API is restarting")
         kube.patch(path, {"metadata": {"annotations": {REMOVE: "true"}}})
         await_none(lambda: REMOVED not in kube.get(path)["metadata"]["annotations"] and "the member remains")
     kube.delete(path)
@@ -139,12 +177,17 @@ def node_config(headers):
     etcd, control, worker = (
         headers[f"X-Cattle-Role-{role}"] == "true" for role in ("Etcd", "Control-Plane", "Worker")
     )
-    labels = [*headers["X-Cattle-Labels"].split(","), f"{MACHINE_LABEL}={os.urandom(8).hex()}"]
+    uid = str(uuid4())
+    labels = [*headers["X-Cattle-Labels"].split(","), f"{MACHINE_LABEL}={uid}"]
     taints = headers["X-Cattle-Taints"].split(",")
+    if worker:
+        workers.add(uid)
+    if etcd and not worker:
+        taints.append("node-role.kubernetes.io/etcd:NoExecute")
     if control and not worker:
         taints.append("node-role.kubernetes.io/control-plane:NoSchedule")
     config = {
-        "server": f"https://{BALANCER}:9345",
+        "server": join_url(hosts()[0]),
         "token": lab_path("token").read_text().strip(),
         "node-name": headers["X-Cattle-Node-Name"],
         "node-ip": headers["X-Cattle-Internal-Address"],
@@ -201,9 +244,14 @@ class Handler(BaseHTTPRequestHandler):
             return (
                 (503, "cluster agent disconnected") if planted("rancher-disconnected") else self.relay(body)
             )
-        if self.command == "DELETE" and path.startswith(MACHINE):
-            return self.delete_machine(path.removeprefix(MACHINE), json.loads(body or "{}"))
-        if listing := {CLUSTERS: clusters, MACHINES: all_machines, LISTED: listed_nodes}.get(path):
+        if path == f"{LOCAL}/{GROUP}":
+            return 200, api_group()
+        served = f"{LOCAL}/{GROUP}/{version()}"
+        if self.command == "DELETE" and path.startswith(f"{served}/namespaces/{SPACE}/machines/"):
+            return self.delete_machine(path.rpartition("/")[2], json.loads(body or "{}"))
+        if listing := {CLUSTERS: clusters, f"{served}/machines": all_machines, LISTED: listed_nodes}.get(
+            path
+        ):
             return 200, {"kind": "List", "metadata": {}, "items": listing()}
         named = [each for each in clusters() if path == f"{CLUSTERS}/{each['metadata']['name']}"]
         return (200, named[0]) if named else (404, "the server could not find the requested resource")
@@ -241,7 +289,8 @@ class Handler(BaseHTTPRequestHandler):
 
 
 if __name__ == "__main__":
-    kube, deleting = administrator(), set()
+    kube, deleting, workers, to_restart, conditions = administrator(), set(), set(), [], {}
+    threading.Thread(target=keep_marks, args=[workers], daemon=True).start()
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     context.load_cert_chain(lab_path("rancher/server.crt"), lab_path("rancher/server.key"))
     server = ThreadingHTTPServer((GATEWAY, PORT), Handler)

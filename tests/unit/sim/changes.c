@@ -15,6 +15,7 @@ change_of(const struct fake_cluster *cluster, const struct effect *effect)
 	str_set(change.host_key, "%s", str_or(effect->target.host_key, ""));
 	str_set(change.detail, "%s",
 	        str_or(effect->line, effect->values.len ? effect->values.at[0].key : ""));
+	change.as_worker = pairs_get(&effect->values, "--worker");
 	return change;
 }
 
@@ -173,7 +174,7 @@ change_over_ssh(struct fake_cluster *cluster, const struct change *change, int m
 		cluster_start_unit(cluster, host);
 		return OUTCOME_DONE;
 	case EFFECT_REGISTER:
-		rancher_register(cluster, host);
+		rancher_register(cluster, host, change->as_worker);
 		return OUTCOME_DONE;
 	case EFFECT_RESTART:
 		machine->started = false;

@@ -48,7 +48,7 @@ add_serving(struct fake_cluster *cluster, const char *kind, int number, int subn
 	machine->member_id = roles & ROLE_ETCD ? new_member_id(cluster) : 0;
 	cluster->nodes[m] = (struct fake_node){ .uid = ++cluster->serial, .labelled = true, .tainted = true };
 	if (cluster->rancher)
-		rancher_register(cluster, m);
+		rancher_register(cluster, m, true);
 }
 
 static void

@@ -64,7 +64,10 @@ struct rancher_machine {
 	int uid, node_uid;
 	int64_t installs_ms; /* when the agent will start RKE2, or 0 */
 	int64_t deleted_ms;
-	bool gone;
+	bool gone, worker;
+	int joined_to;         /* the server that its settings name, or NOWHERE for the first server */
+	bool restarting;       /* its agent has new settings, and has not reported success */
+	int64_t reconciled_ms; /* when that last changed */
 };
 
 struct fake_machine {
@@ -173,12 +176,13 @@ struct change {
 	int machine; /* whose power it changes or on which it runs, as aimed when it was sent */
 	char object[40], uid[24], detail[48];
 	char address[16], host_key[32];
-	bool rolls_back;
+	bool rolls_back, as_worker;
 };
 
 struct fake_cluster {
 	int64_t now_ms;
 	bool talos, rancher;
+	int64_t rancher_restart_ms; /* how long Rancher takes over each node that it restarts */
 	int serial;
 
 	int machine_count, leader;
@@ -296,11 +300,14 @@ bool source_is_watched(enum source source);
 void facts_list(const struct fake_cluster *cluster, enum source source, struct source_answer *answer);
 
 /* rancher.c */
-void rancher_register(struct fake_cluster *cluster, int m);
+void rancher_register(struct fake_cluster *cluster, int m, bool worker);
 /* By its Machine's UID; or NOWHERE. */
 int rancher_find(const struct fake_cluster *cluster, const char *uid);
 void rancher_delete(struct fake_cluster *cluster, int m);
 void rancher_step(struct fake_cluster *cluster, int m);
+/* Rancher has a node to restart, or is restarting one. */
+bool rancher_is_busy(const struct fake_cluster *cluster);
+void rancher_label_node(const struct fake_cluster *cluster, int m, struct node *node);
 void rancher_answer(const struct fake_cluster *cluster, const char *subject, struct source_answer *answer);
 
 /* talos.c */

@@ -110,7 +110,7 @@ read_host(const struct fake_cluster *cluster, int m, struct source_answer *answe
 	names_add(pool, &host->addresses, machine->address);
 	host->os = "Ubuntu 24.04";
 	host->version = "v1.33.4+rke2r1";
-	host->has_rancher_agent = machine->has_agent;
+	host->has_rancher_agent = host->has_rancher_config = machine->has_agent;
 	host->sudo = host->has_token = true;
 	host->time_synced = ANSWER_YES;
 	host->token_ca = host->cluster_ca = "ca";

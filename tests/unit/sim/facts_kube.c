@@ -51,7 +51,7 @@ list_node(const struct fake_cluster *cluster, int m, struct source_answer *answe
 	if (machine->roles & ROLE_CONTROL_PLANE)
 		pairs_add(pool, &node->meta.labels, "node-role.kubernetes.io/control-plane", "true");
 	if (machine->has_agent)
-		pairs_add(pool, &node->meta.labels, "rke.cattle.io/machine", machine->name);
+		rancher_label_node(cluster, m, node);
 	pairs_add(pool, &node->meta.labels, "kubernetes.io/hostname", machine->name);
 	if (fake->labelled)
 		pairs_add(pool, &node->meta.labels, "pool", "blue");

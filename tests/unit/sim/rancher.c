@@ -1,4 +1,6 @@
-/* A Rancher custom cluster: a host registers and gets a Machine, and deleting the Machine removes the Node.
+/*
+ * A Rancher custom cluster: a host registers and gets a Machine, and deleting the Machine removes the Node.
+ * Machines are listed as Cluster API's v1beta2 has them, without their Node's UID.
  */
 #include "core/distro/rke2/rancher.h"
 #include "tests/unit/sim/cluster.h"
@@ -6,13 +8,41 @@
 #define INSTALL_MS SECONDS(3) /* from the registration until Rancher's agent starts RKE2 */
 #define REMOVAL_MS SECONDS(2) /* from a Machine's deletion until Rancher deletes its Node */
 
-void
-rancher_register(struct fake_cluster *cluster, int m)
+static bool
+is_listed(const struct rancher_machine *machine)
 {
-	cluster->machines[m].has_agent = true;
-	cluster->machines[m].rancher =
-		(struct rancher_machine){ .uid = ++cluster->serial,
-		                          .installs_ms = cluster->now_ms + INSTALL_MS };
+	return machine->uid && !machine->gone;
+}
+
+static bool
+stays(const struct rancher_machine *machine)
+{
+	return is_listed(machine) && !machine->deleted_ms;
+}
+
+/* Servers join through the first etcd node, and workers through a control-plane node. */
+static int
+server_for(const struct fake_cluster *cluster, int m)
+{
+	unsigned role = cluster->machines[m].roles & ROLE_SERVER ? ROLE_ETCD : ROLE_CONTROL_PLANE;
+
+	EACH_MACHINE (server, cluster) {
+		if (cluster->machines[server].roles & role && stays(&cluster->machines[server].rancher))
+			return server == m ? NOWHERE : server;
+	}
+	return NOWHERE;
+}
+
+void
+rancher_register(struct fake_cluster *cluster, int m, bool worker)
+{
+	struct fake_machine *host = &cluster->machines[m];
+
+	host->has_agent = true;
+	host->rancher = (struct rancher_machine){ .uid = ++cluster->serial,
+		                                  .installs_ms = cluster->now_ms + INSTALL_MS,
+		                                  .worker = worker };
+	host->rancher.joined_to = server_for(cluster, m);
 }
 
 int
@@ -34,9 +64,57 @@ rancher_delete(struct fake_cluster *cluster, int m)
 }
 
 static bool
-is_listed(const struct rancher_machine *machine)
+needs_restart(const struct fake_cluster *cluster, int m)
 {
-	return machine->uid && !machine->gone;
+	const struct rancher_machine *machine = &cluster->machines[m].rancher;
+
+	return stays(machine) && machine->joined_to != NOWHERE &&
+	       !stays(&cluster->machines[machine->joined_to].rancher);
+}
+
+/* The planner attends to one node at a time. */
+static int
+next_to_restart(const struct fake_cluster *cluster)
+{
+	int next = NOWHERE;
+
+	EACH_MACHINE (m, cluster) {
+		if (stays(&cluster->machines[m].rancher) && cluster->machines[m].rancher.restarting)
+			return m;
+		if (next == NOWHERE && needs_restart(cluster, m))
+			next = m;
+	}
+	return next;
+}
+
+bool
+rancher_is_busy(const struct fake_cluster *cluster)
+{
+	return next_to_restart(cluster) != NOWHERE;
+}
+
+static void
+restart(struct fake_cluster *cluster, int m)
+{
+	struct rancher_machine *machine = &cluster->machines[m].rancher;
+
+	if (machine->restarting && (!cluster_is_up(cluster, m) ||
+	                            cluster->now_ms < machine->reconciled_ms + cluster->rancher_restart_ms))
+		return;
+	machine->joined_to = server_for(cluster, m);
+	machine->restarting = !machine->restarting;
+	machine->reconciled_ms = cluster->now_ms;
+}
+
+/* Only an etcd node's Machine is kept until every node has been given another server. */
+static bool
+is_held(const struct fake_cluster *cluster, int server)
+{
+	EACH_MACHINE (m, cluster) {
+		if (needs_restart(cluster, m) && cluster->machines[m].rancher.joined_to == server)
+			return cluster->machines[server].roles & ROLE_ETCD;
+	}
+	return false;
 }
 
 void
@@ -49,7 +127,10 @@ rancher_step(struct fake_cluster *cluster, int m)
 		return;
 	if (cluster->nodes[m].uid)
 		machine->node_uid = cluster->nodes[m].uid;
-	if (machine->deleted_ms && cluster->now_ms >= machine->deleted_ms + REMOVAL_MS) {
+	if (next_to_restart(cluster) == m)
+		restart(cluster, m);
+	if (machine->deleted_ms && cluster->now_ms >= machine->deleted_ms + REMOVAL_MS &&
+	    !is_held(cluster, m)) {
 		cluster->nodes[m].deleting = cluster->nodes[m].uid;
 		machine->gone = !cluster->nodes[m].uid;
 	} else if (machine->installs_ms && cluster->now_ms >= machine->installs_ms &&
@@ -58,6 +139,24 @@ rancher_step(struct fake_cluster *cluster, int m)
 		host->enabled = true;
 		cluster_start_unit(cluster, m);
 	}
+}
+
+void
+rancher_label_node(const struct fake_cluster *cluster, int m, struct node *node)
+{
+	const struct rancher_machine *machine = &cluster->machines[m].rancher;
+	struct pool *pool = &node->fact.pool;
+	const char *name = pool_printf(pool, "custom-%d", machine->uid);
+
+	pairs_add(pool, &node->meta.labels, "rke.cattle.io/machine", name);
+	pairs_add(pool, &node->meta.labels, "plan.cattle.io/machine-name", name);
+	pairs_add(pool, &node->meta.labels, "node-role.kubernetes.io/worker",
+	          machine->worker ? "true" : NULL);
+	pairs_add(pool, &node->annotations, "cluster.x-k8s.io/machine", name);
+	if (machine->joined_to != NOWHERE)
+		pairs_add(pool, &node->annotations, "rke2.io/node-args",
+		          pool_printf(pool, "[\"agent\",\"--server\",\"https://%s:9345\"]",
+		                      cluster->machines[machine->joined_to].address));
 }
 
 static struct resource *
@@ -81,12 +180,20 @@ list_machine(const struct fake_cluster *cluster, int m, bool as_node, struct sou
 	struct pool *pool = &resource->fact.pool;
 
 	resource->meta.deleting = machine->deleted_ms;
-	if (!as_node)
-		pairs_add(pool, &resource->fields, "spec.infrastructureRef.kind", "CustomMachine");
 	if (machine->node_uid)
-		pairs_add(pool, &resource->fields, as_node ? "status.nodeName" : "status.nodeRef.uid",
-		          as_node ? cluster->machines[m].name
-		                  : pool_printf(pool, "node-%d", machine->node_uid));
+		pairs_add(pool, &resource->fields, as_node ? "status.nodeName" : "status.nodeRef.name",
+		          cluster->machines[m].name);
+	if (as_node)
+		return;
+	pairs_add(pool, &resource->fields, "apiVersion", "cluster.x-k8s.io/v1beta2");
+	pairs_add(pool, &resource->fields, "spec.clusterName", "prod");
+	pairs_add(pool, &resource->fields, "spec.infrastructureRef.kind", "CustomMachine");
+	pairs_add(pool, &resource->fields, "status.conditions.Reconciled.status",
+	          machine->restarting ? "Unknown" : "True");
+	pairs_add(pool, &resource->fields, "status.conditions.Reconciled.message",
+	          machine->restarting ? "waiting for plan to be applied" : "");
+	pairs_add(pool, &resource->fields, "status.conditions.Reconciled.lastTransitionTime",
+	          units_time(MAX(machine->reconciled_ms, EPOCH_MS)).text);
 }
 
 void
@@ -97,6 +204,10 @@ rancher_answer(const struct fake_cluster *cluster, const char *subject, struct s
 
 		pairs_add(&object->fact.pool, &object->fields, "status.conditions.Connected.status", "True");
 		pairs_add(&object->fact.pool, &object->fields, "status.conditions.Ready.status", "True");
+		pairs_add(&object->fact.pool, &object->fields, "status.conditions.Updated.status",
+		          rancher_is_busy(cluster) ? "Unknown" : "True");
+		pairs_add(&object->fact.pool, &object->fields, "status.conditions.Updated.message",
+		          rancher_is_busy(cluster) ? "configuring worker node(s)" : NULL);
 		return;
 	}
 	EACH_MACHINE (m, cluster) {

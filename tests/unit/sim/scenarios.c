@@ -9,6 +9,7 @@
 #define NEW(name, host) "new: {name: " name ", vm: /dc/vm/new-" name ", ip: 192.0.2." host "}"
 #define BLANK(name, host)                                                                                    \
 	"new: {name: " name ", vm: /dc/vm/new-" name ", ip: 192.0.2." host ", fingerprint: " FINGERPRINT "}"
+#define AS(roles) "new: {name: server-7, vm: /dc/vm/new-server-7, ip: 192.0.2.17, roles: " roles "}"
 #define FINGERPRINT "47DEQpj8HBSa+/TImW+5JCeuQeRkm5NMpJWZG3hSuFU="
 #define DEAD ", dead: true"
 #define ITEM(runbook, machines) "  - {runbook: " runbook ", " machines "}\n"
@@ -84,6 +85,12 @@ static const struct scenario extras[] = {
 		  "drain", "old: {name: worker-1}") },
 	{ "tolerant-volume", "sss", WORKER, APP(METRICS) },
 	{ "replicas", "sss", WORKER, APP(API) | APP(PG) },
+	{ "rancher-control-plane", "cceee", RANCHER SERVER },
+	{ "rancher-unnamed", "cceee",
+	  "rancher: {url: 'https://rancher.example.com', token: 'env:T', registration: 'env:R'}\n" SERVER },
+	{ "rancher-all-roles", "sss",
+	  RANCHER ONE("rke2-server", OLD("server-1", "") ", " AS("[server, worker]")) },
+	{ "rancher-no-worker", "sss", RANCHER ONE("rke2-server", OLD("server-1", "") ", " AS("server")) },
 	{ "single-server", "s", SERVER },
 	{ "patient-server", "sss", "timeouts: {}\n" SERVER },
 	{ "wrong-runbook", "sss", ONE("rke2-worker", OLD("server-1", "") ", " NEW("worker-3", "23")) },

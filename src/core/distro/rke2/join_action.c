@@ -52,9 +52,7 @@ join_describe(const struct action_context *act, struct preview *preview)
 	struct pairs settings = { 0 };
 
 	if (act->context->variant) {
-		preview_line(preview, TONE_PLAIN,
-		             "Runs Rancher's registration command on %s; Rancher picks the version.",
-		             machine->target.name);
+		rancher_describe_join(act, preview);
 		settings = rancher_join_flags(act->context, machine);
 	} else {
 		preview_line(preview, TONE_PLAIN, "Starts rke2-%s %s on %s, with these settings added:", role,

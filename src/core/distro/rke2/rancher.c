@@ -4,14 +4,47 @@
 #include "core/actions/action.h"
 #include "core/cluster/machine.h"
 #include "core/distro/rke2/join.h"
+#include "core/gates/resources.h"
 
-/* Rancher's servers run workloads only if they are workers too, which its label on the old node tells. */
+/* Each node may put off a timeout by this much, so that one whose probes flap cannot do so for ever. */
+#define RESTART_MS MINUTES(10)
+
+enum {
+	NAMES_SHOWN = 4
+};
+
+/* Rancher labels the Nodes of its workers. The labels are pinned only before the old node changes. */
 static bool
-is_worker(const struct machine *machine)
+old_is_worker(const struct context *context, const struct machine *machine)
 {
-	return machine->target.roles & ROLE_WORKER ||
-	       (!machine->target.spec->roles &&
-	        pairs_get(&machine->progress->old.identity.labels, "node-role.kubernetes.io/worker"));
+	const struct machine *old = machine_predecessor(context, machine);
+
+	return pairs_get(old && old->node ? &old->node->meta.labels : &machine->progress->old.identity.labels,
+	                 "node-role.kubernetes.io/worker");
+}
+
+/* Rancher taints a server unless it is a worker too. */
+static bool
+is_worker(const struct context *context, const struct machine *machine)
+{
+	unsigned stated = machine->target.spec->roles;
+
+	return (machine->target.roles | stated) & ROLE_WORKER || (!stated && old_is_worker(context, machine));
+}
+
+void
+rancher_describe_join(const struct action_context *act, struct preview *preview)
+{
+	const struct machine *machine = act->machine;
+
+	preview_line(preview, TONE_PLAIN,
+	             "Runs Rancher's registration command on %s; Rancher picks the version.",
+	             machine->target.name);
+	if (!is_worker(act->context, machine) && old_is_worker(act->context, machine))
+		preview_line(
+			preview, TONE_WARN,
+			"%s is a worker too, but Rancher will taint its successor. Add worker to new.roles.",
+			machine->progress->replacement->old.name);
 }
 
 struct pairs
@@ -26,7 +59,7 @@ rancher_join_flags(const struct context *context, const struct machine *machine)
 		pairs_add(pool, &flags, "--etcd", "");
 	if (target->roles & ROLE_CONTROL_PLANE)
 		pairs_add(pool, &flags, "--controlplane", "");
-	if (is_worker(machine))
+	if (is_worker(context, machine))
 		pairs_add(pool, &flags, "--worker", "");
 	pairs_add(pool, &flags, "--node-name", target->name);
 	pairs_add(pool, &flags, "--internal-address", target->address);
@@ -47,46 +80,94 @@ rancher_owns(const struct context *context, const struct machine *machine)
 	       (machine->node && pairs_get(&machine->node->meta.labels, "rke.cattle.io/machine"));
 }
 
-/* Rancher lists the Machines of all its clusters together, so a node's name alone proves nothing. */
-static bool
-machine_is_for(const struct context *context, const struct resource *rancher_machine,
-               const struct machine *machine)
+static const struct feed *
+machines(const struct context *context)
 {
-	const char *uid = machine->node ? machine->node->meta.uid : machine->state->identity.node_uid;
-	const char *its_uid = pairs_get(&rancher_machine->fields, "status.nodeRef.uid");
-	const struct pairs *notes = machine->node ? &machine->node->annotations : &(struct pairs){ 0 };
+	return store_feed(context->store, SOURCE_RANCHER, RANCHER_MACHINES);
+}
+
+static const char *
+node_name(const struct resource *object)
+{
+	return resource_text(object, "status.nodeRef.name");
+}
+
+/*
+ * Rancher lists the Machines of all its clusters together, so a node's name alone proves nothing. Only a
+ * Machine of v1beta1 has its Node's UID. `node` may be NULL.
+ */
+static enum answer
+is_machine_of(const struct resource *object, const struct node *node, const char *node_uid)
+{
+	const char *its_uid = pairs_get(&object->fields, "status.nodeRef.uid");
+	const char *uid = node ? pairs_get(&node->meta.labels, "rke.cattle.io/machine") : NULL;
+	const char *name = node ? pairs_get(&node->annotations, "cluster.x-k8s.io/machine") : NULL;
 
 	if (its_uid)
-		return str_eq(its_uid, uid);
-	if (pairs_get(notes, "cluster.x-k8s.io/machine"))
-		return str_eq(pairs_get(notes, "cluster.x-k8s.io/machine"), rancher_machine->meta.name);
-	return uid &&
-	       str_eq(pairs_get(&rancher_machine->fields, "status.nodeRef.name"), machine->target.name) &&
-	       str_eq(pairs_get(&rancher_machine->fields, "spec.clusterName"),
-	              context->window->rancher.cluster);
+		return str_eq(its_uid, node_uid) ? ANSWER_YES : ANSWER_NO;
+	if (!uid && !name)
+		return ANSWER_UNKNOWN;
+	return str_eq(uid, object->meta.uid) || str_eq(name, object->meta.name) ? ANSWER_YES : ANSWER_NO;
+}
+
+static bool
+has_node_here(const struct context *context, const struct resource *object)
+{
+	const struct node *node = feed_get(context_feed(context, SOURCE_NODES), node_name(object));
+
+	return node && is_machine_of(object, node, node->meta.uid) == ANSWER_YES;
+}
+
+/* The window may give the cluster's ID, which no Machine has, or nothing. */
+static const char *
+cluster_name(const struct context *context)
+{
+	EACH_FACT (struct resource, object, feed_all(machines(context))) {
+		if (has_node_here(context, object))
+			return pairs_get(&object->fields, "spec.clusterName");
+	}
+	return context->window->rancher.cluster;
 }
 
 const struct resource *
 rancher_find_machine(const struct context *context, const struct machine *machine)
 {
-	EACH_FACT (struct resource, rancher_machine,
-	           feed_all(store_feed(context->store, SOURCE_RANCHER, RANCHER_MACHINES))) {
-		if (machine_is_for(context, rancher_machine, machine))
-			return rancher_machine;
+	const char *uid = machine->node ? machine->node->meta.uid : machine->state->identity.node_uid;
+
+	EACH_FACT (struct resource, object, feed_all(machines(context))) {
+		enum answer answer = is_machine_of(object, machine->node, uid);
+
+		/* In a takeover, the Machine with this name may be the other machine's. */
+		if (answer == ANSWER_YES ||
+		    (answer == ANSWER_UNKNOWN && uid && str_eq(node_name(object), machine->target.name) &&
+		     !has_node_here(context, object) &&
+		     str_eq(resource_text(object, "spec.clusterName"), cluster_name(context))))
+			return object;
 	}
 	return NULL;
+}
+
+/* Rancher makes a Machine's condition Reconciled unknown while it restarts the node. */
+static int64_t
+advanced_ms(const struct context *context)
+{
+	int64_t latest_ms = 0, limit_ms = context->progress->step_began_ms, at_ms;
+
+	EACH_FACT (struct resource, object, feed_all(machines(context))) {
+		if (object->meta.deleting || !has_node_here(context, object))
+			continue;
+		limit_ms += RESTART_MS;
+		if (units_parse_time(resource_condition(context, object, "Reconciled", "lastTransitionTime"),
+		                     &at_ms))
+			latest_ms = MAX(latest_ms, at_ms);
+	}
+	return MIN(latest_ms, limit_ms);
 }
 
 static bool
 is_chosen(const struct window *window)
 {
 	return window->rancher.registration;
-}
-
-static const struct feed *
-machines(const struct context *context)
-{
-	return store_feed(context->store, SOURCE_RANCHER, RANCHER_MACHINES);
 }
 
 static void
@@ -110,6 +191,23 @@ has_outlived_its_machine(const struct action_context *act)
 }
 
 static enum action_result
+await_removal(struct action_context *act, const struct resource *deleted)
+{
+	const struct context *context = act->context;
+	const char *name = act->machine->target.name;
+	const char *stage = deleted ? resource_condition(context, deleted, "Deleting", "message") : "";
+
+	EACH_FACT (struct resource, object, feed_all(machines(context))) {
+		const char *message = resource_condition(context, object, "Reconciled", "message");
+
+		if (act->machine->target.roles & ROLE_SERVER && *message && !object->meta.deleting &&
+		    has_node_here(context, object))
+			return action_wait(act, "Rancher is configuring %s: %s", node_name(object), message);
+	}
+	return action_wait(act, "waiting for Rancher to remove %s%s%s", name, *stage ? ": " : "", stage);
+}
+
+static enum action_result
 delete_node(struct action_context *act)
 {
 	const struct node *node = act->machine->node;
@@ -121,13 +219,45 @@ delete_node(struct action_context *act)
 	if (!object && has_outlived_its_machine(act))
 		return action_send_to(act, EFFECT_DELETE_NODE, node, (struct pairs){ 0 });
 	if (!object || object->meta.deleting)
-		return action_wait(act, "waiting for Rancher to remove %s", node->meta.name);
+		return await_removal(act, object);
 
 	struct effect effect = { .kind = EFFECT_DELETE_MACHINE,
 		                 .object = object->fact.key,
 		                 .uid = object->meta.uid };
 
+	pairs_add(act->context->pool, &effect.values, "apiVersion", resource_text(object, "apiVersion"));
 	return action_send(act, effect, NULL);
+}
+
+/* RKE2 notes its arguments on its Node, and Rancher names the server by an address. */
+static bool
+joined_through(const struct context *context, const struct node *node, const struct node *server)
+{
+	const char *arguments = str_or(pairs_get(&node->annotations, "rke2.io/node-args"), "");
+
+	EACH (address, &server->addresses) {
+		if (strstr(arguments,
+		           pool_printf(context->pool, strchr(*address, ':') ? "//[%s]:" : "//%s:", *address)))
+			return node != server;
+	}
+	return false;
+}
+
+static const char *
+delete_warning(const struct context *context, const struct machine *machine)
+{
+	struct names joined = { 0 };
+
+	if (!(machine->target.roles & ROLE_SERVER) || !machine->node)
+		return NULL;
+	EACH_FACT (struct node, node, feed_all(context_feed(context, SOURCE_NODES))) {
+		if (joined_through(context, node, machine->node))
+			names_add(context->pool, &joined, node->meta.name);
+	}
+	return pool_printf(context->pool,
+	                   "delete-node makes Rancher restart RKE2 on each node that joined through %s%s%s",
+	                   machine->target.name, joined.len ? ": " : "",
+	                   joined.len ? names_phrase(context->pool, &joined, NAMES_SHOWN) : "");
 }
 
 static const char *
@@ -174,7 +304,10 @@ const struct distro_variant variant_rancher = {
 	.is_chosen = is_chosen,
 	.machines = machines,
 	.find_machine = rancher_find_machine,
+	.cluster_name = cluster_name,
+	.advanced_ms = advanced_ms,
 	.delete_node = delete_node,
+	.delete_warning = delete_warning,
 	.subscribe = subscribe_machines,
 	.refuse_delete = refuse_delete,
 	.no_return_reason = machine_is_deleted,
