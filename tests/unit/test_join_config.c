@@ -222,7 +222,7 @@ other_differences_are_named(void **state)
 	    fixture_fail(f, SOURCE_HOST, f->old, FEED_FAILED, "refused"));
 
 	table.given = booted_worker;
-	ROW(BROKEN, "cloud-provider-name is not external, unlike worker-1's",
+	ROW(BROKEN, "cloud-provider-name is not rancher-vsphere, unlike worker-1's",
 	    OLD("cloud-provider-name", "rancher-vsphere"));
 	ROW(MET, "", OLD("cloud-provider-name", "rancher-vsphere"), OWN("cloud-provider-name", "external"));
 	ROW(MET, "", OLD("cloud-provider-name", "external"), STATED("cloud-provider-name", ""));

@@ -135,13 +135,17 @@ check_lacking_from(const struct comparison *comparison, const struct rke2_option
 		if (names_has(&items, *item) ||
 		    (option->form == FORM_SET && !is_shared(comparison, option, *item)))
 			continue;
+
+		const char *lack =
+			option->form == FORM_SWITCH ? "is off"
+			: option->form == FORM_SET
+				? pool_printf(comparison->pool, "lacks %s", *item)
+				: pool_printf(comparison->pool, "is not %s",
+		                              str_or(pairs_get(&other->settings, option->key), *item));
+
 		findings_add(comparison->findings, BROKEN,
-		             "%s %s%s, unlike %s's, so %s: set it as there, or state it in rke2.config",
-		             option->key,
-		             option->form == FORM_SWITCH ? "is off"
-		             : option->form == FORM_SET  ? "lacks "
-		                                         : "is not ",
-		             option->form == FORM_SWITCH ? "" : *item, other->name, option->effect);
+		             "%s %s, unlike %s's, so %s: set it as there, or state it in rke2.config",
+		             option->key, lack, other->name, option->effect);
 		return true;
 	}
 	return false;
