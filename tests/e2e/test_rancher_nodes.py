@@ -121,3 +121,12 @@ def test_a_custom_cluster_s_worker_and_server_are_replaced(lab):
         assert (lab.directory / "rancher" / secret).read_text().strip() not in output + json.dumps(
             lab.journal()
         )
+
+
+@pytest.mark.soak
+def test_a_host_registers_with_both_addresses_in_a_dual_stack_cluster(dual_stack_lab):
+    lab = dual_stack_lab
+    lab.fault("rancher-custom")
+    expect(lab.pitwall("run", rancher_window(lab, "rke2-worker"), *GO, timeout=400), 0, "finished")
+    addresses = lab.get("node", "worker-4")["status"]["addresses"]
+    assert [":" in each["address"] for each in addresses if each["type"] == "InternalIP"] == [False, True]

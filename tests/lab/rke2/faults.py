@@ -7,7 +7,7 @@ from labkit import IMAGE, faults, write
 from labkit.clients import NODES, Etcdctl, administrator
 from labkit.faults import Fault
 
-from . import ETCD, MANIFESTS, dns, password_secret, units, rancher_nodes
+from . import ETCD, MANIFESTS, dns, password_secret, rancher_nodes, units
 from .config import FILE
 from .supervisor import verify_password
 

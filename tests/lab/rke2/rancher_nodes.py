@@ -102,9 +102,9 @@ def point_at(host, server):
 
 def install_agent(_, installed):
     for host in hosts():
-        unit = host.path(f"/etc/lab/units/{AGENT}")
+        unit = host.path(f"/etc/systemd/system/{AGENT}.service")
         if installed:
-            write(unit, "#!/bin/sh\nexec sleep infinity\n", 0o755)
+            write(unit, "[Service]\nExecStart=/bin/sleep infinity\n")
             host.run("systemctl", "enable", "--now", "--no-block", AGENT)
         elif unit.exists():
             host.run("systemctl", "disable", "--now", AGENT)

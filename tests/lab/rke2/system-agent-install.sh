@@ -33,6 +33,6 @@ config=$(curl --insecure -fsS -H "Authorization: Bearer $token" -H "X-Cattle-Rol
 	-H "X-Cattle-Labels: $labels," -H "X-Cattle-Taints: $taints," "$server/v3/connect/agent")
 mkdir -p /etc/rancher/rke2/config.yaml.d
 (umask 077 && echo "$config" >/etc/rancher/rke2/config.yaml.d/50-rancher.yaml)
-printf '#!/bin/sh\nexec sleep infinity\n' >/etc/lab/units/rancher-system-agent
-chmod +x /etc/lab/units/rancher-system-agent
+mkdir -p /etc/systemd/system
+printf '[Service]\nExecStart=/bin/sleep infinity\n' >/etc/systemd/system/rancher-system-agent.service
 systemctl enable --now --no-block rancher-system-agent "$unit"

@@ -51,6 +51,7 @@ struct pairs
 rancher_join_flags(const struct context *context, const struct machine *machine)
 {
 	const struct target *target = &machine->target;
+	const struct host *host = machine_fact(context, machine, SOURCE_HOST);
 	struct pool *pool = context->pool;
 	struct names labels = early_labels(pool, target->spec), taints = early_taints(pool, target->spec);
 	struct pairs flags = { 0 };
@@ -62,7 +63,8 @@ rancher_join_flags(const struct context *context, const struct machine *machine)
 	if (is_worker(context, machine))
 		pairs_add(pool, &flags, "--worker", "");
 	pairs_add(pool, &flags, "--node-name", target->name);
-	pairs_add(pool, &flags, "--internal-address", target->address);
+	pairs_add(pool, &flags, "--internal-address",
+	          str_or(host ? join_node_ip(context, machine, host) : NULL, target->address));
 	EACH (label, &labels)
 		pairs_add(pool, &flags, "--label", *label);
 	EACH (taint, &taints)
