@@ -18,6 +18,10 @@ bashcompletion_DATA = build-aux/completion/pitwall
 zshcompletion_DATA = build-aux/completion/_pitwall
 fishcompletion_DATA = build-aux/completion/pitwall.fish
 
+SOAK += soak-debian
+soak-debian:
+	$(srcdir)/build-aux/in-debian trixie ./bootstrap unit
+
 .PHONY: deb
 deb: dist
 	$(srcdir)/build-aux/deb $(distdir).tar.gz

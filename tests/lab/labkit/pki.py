@@ -15,7 +15,8 @@ def request(pair, subject, *options):
 
 
 def authority(pair, name):
-    request(pair, f"/CN={name}")
+    """Python 3.13 trusts no authority that lacks its key usage."""
+    request(pair, f"/CN={name}", "-addext", "keyUsage=critical,digitalSignature,keyEncipherment,keyCertSign")
 
 
 def cluster_authorities(directory):

@@ -37,6 +37,13 @@ ETC = {
 }
 
 
+def sshd_helpers():
+    """Since OpenSSH 9.8, sshd runs helpers, which an unpacked package has at another path."""
+    directory = Path(shutil.which("sshd")).parent.parent / "lib/openssh"
+    helpers = {"SshdSessionPath": directory / "sshd-session", "SshdAuthPath": directory / "sshd-auth"}
+    return "".join(f'{key} "{path}"\n' for key, path in helpers.items() if path.exists())
+
+
 def environment():
     return {
         "LAB_DIR": str(lab_path()),
@@ -105,6 +112,7 @@ def build_os(profile):
         program.chmod(0o755)
     for name, text in ETC.items():
         write(lab_path("os/etc", name), text)
+    write(lab_path("os/etc/ssh/sshd_config"), ETC["ssh/sshd_config"] + sshd_helpers())
     lab_path("os/lib").mkdir()
     lab_path("os/etc/lab/units").mkdir(parents=True)
     build_container_image()
