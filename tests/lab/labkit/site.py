@@ -114,7 +114,6 @@ def build_os(profile):
         write(lab_path("os/etc", name), text)
     write(lab_path("os/etc/ssh/sshd_config"), ETC["ssh/sshd_config"] + sshd_helpers())
     lab_path("os/lib").mkdir()
-    lab_path("os/etc/lab/units").mkdir(parents=True)
     build_container_image()
 
 
