@@ -35,7 +35,10 @@ def test_a_cluster_that_rancher_owns_is_not_changed_behind_its_back(lab):
 def test_machines_are_read_in_the_version_that_rancher_serves(lab):
     lab.fault("rancher-node-driver")
     lab.fault("rancher-v1beta1")
-    assert "node-driver cluster" in gate(lab, rancher_window(lab, "rke2-worker"), "join-config")
+    window = rancher_window(lab, "rke2-worker")
+    assert "node-driver cluster" in gate(lab, window, "join-config")
+    lab.fault("rancher-down")
+    assert gate(lab, window, "join-config").startswith("unknown: cannot read")
 
 
 def test_plans_and_kured_are_read_as_their_controllers_read_them(lab):

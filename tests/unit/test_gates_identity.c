@@ -198,6 +198,10 @@ node_parity(void **state)
 
 	ROW(MET, "match");
 	ROW(DOUBTFUL, "lacks pool=gpu; copy-labels", LABEL("worker-1"));
+	ROW(MET, "match",
+	    fixture_set(f, &NODE(f, "worker-1")->meta.labels, "plan.cattle.io/machine-name", "m"),
+	    fixture_set(f, &NODE(f, "worker-1")->meta.labels, "upgrade.cattle.io/kubernetes-upgrade",
+	                "true"));
 	ROW(UNMET, "shop/web-a needs", LABEL("worker-1"), SELECT("shop/web-a"));
 	ROW(DOUBTFUL, "lacks", LABEL("worker-1"), LABEL("worker-2"), SELECT("shop/web-a"));
 	ROW(MET, "", LABEL("worker-1"), LABEL("worker-4"), SELECT("shop/web-a"));

@@ -93,6 +93,10 @@ on_group(void *arg, const struct http_reply *reply)
 {
 	struct poller *poller = arg;
 	json_t *root = reply_json(poller, reply, "preferredVersion");
+
+	if (!root)
+		return;
+
 	const char *version = json_text_at(json_object_get(root, "preferredVersion"), "version");
 	const char *path = poller->reading, *star = strchr(path, '*');
 
@@ -100,7 +104,7 @@ on_group(void *arg, const struct http_reply *reply)
 		poller->reading =
 			pool_printf(&poller->pool, "%.*s%s%s", (int)(star - path), path, version, star + 1);
 		rest_token(poller->platform, ask, poller);
-	} else if (root) {
+	} else {
 		poller_fail(poller, FEED_FAILED, "the API group names no preferred version");
 	}
 	json_decref(root);
