@@ -19,7 +19,7 @@ steps:
   - {await: [host-identity, version-skew, join-config], node: new, name: validate}
   - {hook: before-join}
   - {do: join, node: new}
-  - {await: [service, node-ready, node-identity, etcd-health, daemonsets, csi], node: new, name: prove}
+  - {await: [service, node-ready, node-identity, etcd-health, daemonsets, csi, charts], node: new, name: prove}
   - {do: pull-images}
   - {hook: after-join}
   - {do: run-canary}
@@ -30,6 +30,7 @@ steps:
   - {await: [workloads, volumes, pods-healthy], name: verify, dead: false}
   - {do: move-leader, node: old, dead: false}
   - {do: remove-member, node: old, dead: false}
+  # pitwall disables the server first, and then waits. Journals number the two steps in the order written here.
   - {await: [etcd-health], name: etcd, dead: false}
   - {do: disable, node: old, dead: false}
   - {do: power-off, node: old, dead: false}

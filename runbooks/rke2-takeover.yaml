@@ -26,7 +26,7 @@ steps:
   - {await: [node-identity, etcd-health], node: new, name: release}
   - {hook: before-join}
   - {do: join, node: new}
-  - {await: [service, node-ready, node-identity, etcd-health, daemonsets, csi], node: new, name: prove}
+  - {await: [service, node-ready, node-identity, etcd-health, daemonsets, csi, charts], node: new, name: prove}
   - {do: pull-images}
   - {hook: after-join}
   - {do: run-canary}

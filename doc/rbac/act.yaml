@@ -11,6 +11,8 @@ rules:
   - {apiGroups: [""], resources: [pods/eviction], verbs: [create]}
   # The runbook `drain` does without this one.
   - {apiGroups: [""], resources: [nodes, pods], verbs: [delete]}
+  # To evacuate a node. A cluster without Longhorn, or a window with `drain.evacuate: false`, does without.
+  - {apiGroups: [longhorn.io], resources: [nodes], verbs: [patch]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role

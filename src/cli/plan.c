@@ -48,6 +48,20 @@ moving_twice(struct pool *pool, const struct forecast *forecast)
 }
 
 static json_t *
+replicas_json(struct pool *pool, const struct evacuation *evacuation)
+{
+	json_t *replicas = json_array();
+
+	EACH (replica, &evacuation->replicas)
+		json_array_append_new(replicas,
+		                      json_pack("{s:s, s:s, s:s, s:s?}", "volume",
+		                                text_cleaned(pool, replica->volume), "outcome",
+		                                replica_outcome_names[replica->outcome], "reason",
+		                                text_cleaned(pool, replica->reason), "fix", replica->fix));
+	return replicas;
+}
+
+static json_t *
 item_json(struct pool *pool, const struct replacement_plan *item)
 {
 	const struct replacement *replacement = item->replacement;
@@ -71,13 +85,15 @@ item_json(struct pool *pool, const struct replacement_plan *item)
 		                  pod_outcome_names[pod_forecast->outcome], "reason",
 		                  text_cleaned(pool, pod_forecast->reason), "fix", pod_forecast->fix, "wave",
 		                  pod_forecast->wave ? json_integer(pod_forecast->wave) : NULL));
-	return json_pack("{s:s?, s:s?, s:s, s:s, s:o, s:o, s:o, s:o, s:o, s:o, s:s?}", "old",
+	return json_pack("{s:s?, s:s?, s:s, s:s, s:o, s:o, s:o, s:o, s:o, s:o, s:s?, s:o, s:s?}", "old",
 	                 replacement->old.name, "new", replacement->successor.name, "runbook",
 	                 replacement->runbook, "state", progress_state_names[item->state], "steps", steps,
 	                 "forecast", pods, "drops_to_zero", cli_names_json(&zero), "may_move_twice",
 	                 cli_names_json(&twice), "local_data", cli_names_json(&item->local_data),
 	                 "cannot_undo", cli_names_json(&item->cannot_undo), "assumed",
-	                 text_cleaned(pool, item->forecast.assumed));
+	                 text_cleaned(pool, item->forecast.assumed), "replicas",
+	                 replicas_json(pool, &item->evacuation), "replicas_assumed",
+	                 text_cleaned(pool, item->evacuation.assumed));
 }
 
 static void
@@ -205,9 +221,23 @@ print_forecast(struct pool *pool, const struct replacement_plan *item)
 }
 
 static void
+print_evacuation(struct pool *pool, const struct replacement_plan *item)
+{
+	const struct evacuation *evacuation = &item->evacuation;
+
+	if (evacuation->replicas.len)
+		print_wrapped(pool, 4, "  Longhorn replicas on %s: %s", replacement_name(item->replacement),
+		              evacuation_totals(evacuation, pool));
+	EACH (replica, &evacuation->replicas)
+		print_wrapped(pool, 8, "    %s", replica_forecast_text(replica, pool));
+	if (evacuation->assumed)
+		print_wrapped(pool, 4, "  Assumed: %s", evacuation->assumed);
+}
+
+static void
 print_text(struct pool *pool, const struct window *window, const struct window_plan *window_plan)
 {
-	size_t stuck = 0;
+	size_t stuck = 0, stranded = 0;
 
 	EACH (item, &window_plan->items) {
 		const struct replacement *replacement = item->replacement;
@@ -222,7 +252,10 @@ print_text(struct pool *pool, const struct window *window, const struct window_p
 			print_wrapped(pool, 4, "  Canary: %s", item->canary);
 		print_consents(pool, window, item);
 		print_forecast(pool, item);
+		print_evacuation(pool, item);
 		putchar('\n');
+		EACH (replica, &item->evacuation.replicas)
+			stranded += replica->outcome == REPLICA_BLOCKED;
 		EACH (pod_forecast, &item->forecast.pods)
 			stuck += pod_forecast->outcome <= POD_UNSCHEDULABLE;
 	}
@@ -231,6 +264,9 @@ print_text(struct pool *pool, const struct window *window, const struct window_p
 	print_names(pool, "An order that works", window_plan->order.better);
 	if (stuck)
 		printf("fail  %zu pod%s would hold a drain\n", stuck, str_plural(stuck));
+	if (stranded)
+		printf("fail  %zu Longhorn replica%s would have nowhere to go\n", stranded,
+		       str_plural(stranded));
 	puts(window_plan->go ? "go" : "no-go");
 }
 

@@ -3,6 +3,7 @@ src_config_libconfig_a_SOURCES = \
 	src/config/config.h \
 	src/config/data.c src/config/data.h \
 	src/config/digest.c \
+	src/config/implied.c src/config/implied.h \
 	src/config/kubeconfig.c src/config/kubeconfig.h \
 	src/config/kubeconfig_entry.c src/config/kubeconfig_entry.h \
 	src/config/machine.c src/config/machine.h \
@@ -17,7 +18,7 @@ src_config_libconfig_a_SOURCES = \
 
 check_PROGRAMS += tests/unit/test_yaml
 TESTS += tests/unit/test_yaml
-tests_unit_test_yaml_LDADD = src/config/libconfig.a src/base/libbase.a $(YAML_LIBS) $(CMOCKA_LIBS)
+tests_unit_test_yaml_LDADD = src/config/libconfig.a src/base/libbase.a $(YAML_LIBS) $(OPENSSL_LIBS) $(CMOCKA_LIBS)
 
 check_PROGRAMS += tests/unit/test_window
 TESTS += tests/unit/test_window

@@ -5,6 +5,7 @@
 
 #include "base/str.h"
 #include "config/data.h"
+#include "config/implied.h"
 #include "config/machine.h"
 #include "config/runbook.h"
 #include "config/talos/talos.h"
@@ -150,73 +151,6 @@ add_steps(struct window *window, struct draft *draft, struct hooks *shared, stru
 			return -1;
 	}
 	return check_hooks_placed(&draft->hooks, err);
-}
-
-#define READY_GATE "node-ready"
-
-/* A wait, or a step that may be what makes a joined node fit for pods. */
-static bool
-completes_join(const struct step *step)
-{
-	return !step->action || action_does(step->action, DOES_PULL_IMAGES) ||
-	       action_does(step->action, DOES_COPY_LABELS) || (step->command && step->side == SIDE_NEW);
-}
-
-static bool
-awaits_ready(const struct step *step)
-{
-	EACH (gate, &step->gates) {
-		if (str_eq((*gate)->name, READY_GATE) && step->side != SIDE_OLD)
-			return true;
-	}
-	return false;
-}
-
-static void
-imply_step(struct window *window, struct replacement *replacement, const struct step *join, struct step step)
-{
-	step.side = SIDE_NEW;
-	step.roles = join->roles;
-	step.if_dead = join->if_dead;
-	step.implied = true;
-	*list_add(&window->pool, &replacement->steps) = step;
-}
-
-/* A runbook that joins a node and goes on without the canary gets it there. */
-static int
-imply_canary(struct window *window, struct draft *draft, struct err *err)
-{
-	const struct action *canary = action_find("run-canary");
-	struct gates ready = { 0 };
-	struct replacement *replacement = &draft->replacement, written = *replacement;
-	const struct step *join = NULL;
-	bool is_ready = false;
-
-	*list_add(&window->pool, &ready) = gate_find(READY_GATE);
-	replacement->steps.at = NULL;
-	replacement->steps.len = 0;
-	for (size_t i = 0; i <= written.steps.len; i++) {
-		const struct step *step = i < written.steps.len ? &written.steps.at[i] : NULL;
-		bool ends_join = join && !(step && completes_join(step));
-
-		if (ends_join && !(step && action_does(step->action, DOES_CANARY))) {
-			if (!is_ready)
-				imply_step(window, replacement, join,
-				           (struct step){ READY_GATE, .gates = ready });
-			imply_step(window, replacement, join,
-			           (struct step){ canary->name, .action = canary });
-		}
-		if (!step)
-			break;
-		join = action_does(step->action, DOES_JOIN) ? step : ends_join ? NULL : join;
-		is_ready = step != join && (is_ready || awaits_ready(step));
-		*list_add(&window->pool, &replacement->steps) = *step;
-	}
-	if (replacement->steps.len > MOST_STEPS)
-		return yaml_fail(draft->source, err,
-		                 "runbook %s has more than %d steps, counting the canary's",
-		                 replacement->runbook, MOST_STEPS);
-	return 0;
 }
 
 /* The runbook's steps say which machines there must be, and what must be known about each. */
@@ -369,9 +303,13 @@ add_replacement(struct window *window, const struct yaml *list, const struct yam
 	    check_distro(window, replacement, node, err) < 0 ||
 	    talos_check_replacement(window, replacement, node, err) < 0 ||
 	    check_unused(window, list, &replacement->old, yaml_get(node, "old"), err) < 0 ||
-	    check_unused(window, list, &replacement->successor, yaml_get(node, "new"), err) < 0 ||
-	    imply_canary(window, &draft, err) < 0)
+	    check_unused(window, list, &replacement->successor, yaml_get(node, "new"), err) < 0)
 		return -1;
+	implied_steps_add(&window->pool, replacement);
+	if (replacement->steps.len > MOST_STEPS)
+		return yaml_fail(node, err,
+		                 "runbook %s has more than %d steps, counting those that pitwall adds",
+		                 replacement->runbook, MOST_STEPS);
 	*list_add(&window->pool, &window->replacements) = *replacement;
 	return 0;
 }

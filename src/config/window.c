@@ -70,6 +70,17 @@ read_vsphere_insecure(const struct yaml *node, void *out, struct err *err)
 }
 
 static int
+read_negated(const struct yaml *node, void *out, struct err *err)
+{
+	bool *flag = out;
+
+	if (yaml_bool(node, flag, err) < 0)
+		return -1;
+	*flag = !*flag;
+	return 0;
+}
+
+static int
 read_others(const struct yaml *node, void *out, struct err *err)
 {
 	static const char *const words[] = {
@@ -208,6 +219,7 @@ static const struct yaml_field drain_fields[] = {
 	{ "delete-local-data", yaml_bool, AT(drain.delete_local_data) },
 	{ "force", yaml_bool, AT(drain.force) },
 	{ "wait-for-jobs", yaml_bool, AT(drain.wait_for_jobs) },
+	{ "evacuate", read_negated, AT(drain.leaves_replicas) },
 	{ "others", read_others, AT(drain.others) },
 	{ 0 },
 };

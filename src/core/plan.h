@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/journal/values.h"
+#include "core/spec/evacuation.h"
 #include "core/spec/forecast.h"
 #include "core/spec/loss.h"
 
@@ -20,6 +21,7 @@ struct replacement_plan {
 	LIST(struct planned_step)
 	steps; /* These steps apply. A finished or abandoned replacement has none. */
 	struct forecast forecast;
+	struct evacuation evacuation;
 	const char *canary;      /* It says what the canary will do, or is NULL. */
 	struct names local_data; /* These claims are on the old node's own disks, in use or not. */
 	struct losses losses;

@@ -4,17 +4,13 @@ import json
 import signal
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from pathlib import Path
 
 import pytest
-import yaml
-from harness import TOOLS, wait_until
-from harness.site import IMAGE, NODE_PORT, define, expose_shop, gate, resource
+from harness import wait_until
+from harness.site import IMAGE, NODE_PORT, define, expose_shop, gate, grant, kubeconfig_of, resource
 from harness.witness import changes, cordoned, lease, records, shop_pods
 
-RBAC = TOOLS.parents[1] / "doc/rbac"
 CANARY = {"image": IMAGE, "namespace": "restricted", "storage-class": "canary"}
-LONGHORN = "longhorn.io/v1beta2"
 
 
 def make_room_for_the_canary(lab):
@@ -29,27 +25,6 @@ def make_room_for_the_canary(lab):
         {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "restricted", "labels": enforce}},
         {"apiVersion": "v1", "kind": "PersistentVolume", "metadata": {"name": "canary"}, "spec": volume},
     )
-
-
-def grant(lab, file, user, canary_namespace="default"):
-    text = (RBAC / file).read_text().replace("namespace: default", f"namespace: {canary_namespace}")
-    for role in yaml.safe_load_all(text):
-        binding = {
-            "apiVersion": role["apiVersion"],
-            "kind": f"{role['kind']}Binding",
-            "metadata": role["metadata"],
-            "roleRef": {"kind": role["kind"], "name": role["metadata"]["name"]},
-            "subjects": [{"kind": "User", "name": user}],
-        }
-        lab.apply(role, binding)
-
-
-def kubeconfig_of(lab, user):
-    config = yaml.safe_load(Path(lab.env["KUBECONFIG"]).read_text())
-    config["users"][0]["user"]["as"] = user
-    path = lab.scratch / f"{user}.kubeconfig"
-    path.write_text(yaml.safe_dump(config))
-    return f"--kubeconfig={path}"
 
 
 def test_the_least_rights_replace_a_worker_with_every_gate_on(lab):
@@ -159,58 +134,20 @@ def test_a_canary_is_tried_again_and_is_removed_even_after_a_crash(lab):
     assert lab.pitwall("run", window, "--yes", "--resume").returncode == 0
 
 
-def replica(name, node, healthy=True):
-    spec = {
-        "volumeName": "pvc-1",
-        "nodeID": node,
-        "healthyAt": "2026-01-01T00:00:00Z" * healthy,
-        "failedAt": "",
-    }
-    return resource(LONGHORN, "Replica", name, spec=spec)
-
-
-def engine(progress):
-    rebuilds = {"tcp://10.42.22.5:10000": {"isRebuilding": True, "progress": progress}} if progress else {}
-    return resource(
-        LONGHORN, "Engine", "pvc-1-e-0", spec={"volumeName": "pvc-1"}, status={"rebuildStatus": rebuilds}
-    )
-
-
 @pytest.mark.soak
-def test_a_drain_waits_for_longhorn_and_other_controllers_are_seen(lab):
-    define(lab, "longhorn.io", "v1beta2", "Volume", "Replica", "Engine")
+def test_an_upgrade_plan_that_would_take_the_new_node_is_seen(lab):
     define(lab, "upgrade.cattle.io", "v1", "Plan")
-    status = {"state": "attached", "kubernetesStatus": {"namespace": "shop", "pvcName": "photos"}}
     selector = {
         "matchExpressions": [{"key": "node-role.kubernetes.io/control-plane", "operator": "DoesNotExist"}]
     }
     plan = resource("upgrade.cattle.io/v1", "Plan", "agents", spec={"nodeSelector": selector})
     lab.apply(
-        resource(LONGHORN, "Volume", "pvc-1", spec={"numberOfReplicas": 2}, status=status),
-        replica("pvc-1-r-a", "worker-1"),
-        replica("pvc-1-r-b", "worker-2", healthy=False),
-        engine(40),
         plan | {"status": {"latestVersion": "v1.35.0", "latestHash": "f00d"}},
     )
     assert (
         gate(lab, "controllers", lab.window("rke2-worker"))
         == "warn: Plan agents would take worker-4 to v1.35.0"
     )
-
-    window, before = lab.window("drain"), shop_pods(lab, "worker-1")
-    refused = lab.pitwall("run", window, "--yes")
-    assert refused.returncode == 1
-    assert "shop/photos is rebuilding, at 40%" in refused.stderr
-    assert not changes(lab)
-
-    lab.apply(engine(None))
-    run = lab.pitwall_background("run", window, "--yes")
-    wait_until(lambda: "wait storage-redundancy on worker-1: holds the last healthy replica" in run.output())
-    wait_until(lambda: records(lab, "end", action="cordon"))
-    assert (changes(lab), shop_pods(lab, "worker-1")) == (["cordon worker-1"], before)
-    lab.apply(replica("pvc-1-r-b", "worker-2"))
-    assert run.wait(120).returncode == 0
-    assert not shop_pods(lab, "worker-1")
 
 
 def test_probes_netbox_and_own_gates_say_what_is_wrong(lab):

@@ -22,9 +22,11 @@ TESTS += tests/unit/test_join_config
 tests_unit_test_join_config_SOURCES = tests/unit/test_join_config.c $(fixture_sources)
 tests_unit_test_join_config_LDADD = $(core_libs)
 
-site_tests = tests/unit/test_gates_site tests/unit/test_gates_storage
+site_tests = tests/unit/test_gates_site tests/unit/test_gates_storage tests/unit/test_evacuation
 check_PROGRAMS += $(site_tests)
 TESTS += $(site_tests)
+tests_unit_test_evacuation_SOURCES = tests/unit/test_evacuation.c $(fixture_sources)
+tests_unit_test_evacuation_LDADD = $(core_libs)
 tests_unit_test_gates_storage_SOURCES = tests/unit/test_gates_storage.c tests/unit/longhorn_fixture.h $(fixture_sources)
 tests_unit_test_gates_storage_LDADD = $(core_libs)
 tests_unit_test_gates_site_SOURCES = tests/unit/test_gates_site.c tests/unit/site_fixture.h $(fixture_sources)

@@ -148,8 +148,9 @@ runbooks_are_resolved(void **state)
 	const struct replacement *replacement = load(NEW("os: Ubuntu"));
 	const struct step *steps = replacement->steps.at;
 
-	assert_string_equal(titles(replacement),
-	                    "power-on validate join node-ready run-canary remove-member drain power-off");
+	assert_string_equal(
+		titles(replacement),
+		"power-on validate join node-ready longhorn-node run-canary remove-member drain power-off");
 	assert_string_equal(replacement->caveat, "Mind.");
 	assert_true(replacement->distro == &distro_rke2 && !replacement->takeover);
 	assert_int_equal(replacement->roles, ROLE_WORKER);
@@ -158,9 +159,11 @@ runbooks_are_resolved(void **state)
 	assert_ptr_equal(steps[1].gates.at[1], gate_find("version-skew"));
 	assert_int_equal(steps[1].side, SIDE_NEW);
 	assert_int_equal(steps[3].side, SIDE_NONE);
-	assert_true(steps[4].implied && !steps[5].implied);
-	assert_int_equal(steps[5].roles, ROLE_ETCD);
-	assert_int_equal(steps[5].if_dead, ANSWER_YES);
+	assert_int_equal(replacement_step_number(replacement, &steps[4]), 201);
+	assert_int_equal(replacement_step_number(replacement, &steps[5]), 101);
+	assert_int_equal(replacement_step_number(replacement, &steps[6]), 5);
+	assert_int_equal(steps[6].roles, ROLE_ETCD);
+	assert_int_equal(steps[6].if_dead, ANSWER_YES);
 	assert_string_equal(load(ONE("runbook: pitwall/runbooks/empty.yaml, old: {name: a}"))->runbook,
 	                    "empty");
 	assert_true(load(ONE("runbook: take, old: {name: a}, new: {name: a, ip: 192.0.2.1}"))->takeover);

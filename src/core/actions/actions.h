@@ -8,4 +8,5 @@ extern const struct action action_cordon, action_uncordon, action_cordon_others;
 extern const struct action action_drain, action_delete_pod, action_out_of_service;
 extern const struct action action_copy_labels, action_restore_labels, action_delete_node;
 extern const struct action action_move_leader, action_remove_member, action_snapshot;
+extern const struct action action_evacuate, action_cancel_evacuation;
 extern const struct action action_command, action_pull_images, action_run_canary;

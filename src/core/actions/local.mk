@@ -9,6 +9,7 @@ src_core_libcore_a_SOURCES += \
 	src/core/actions/drain.c \
 	src/core/actions/enable.c \
 	src/core/actions/etcd.c src/core/actions/etcd.h \
+	src/core/actions/evacuate.c \
 	src/core/actions/handover.c src/core/actions/handover.h \
 	src/core/actions/images.c src/core/actions/images.h \
 	src/core/actions/node.c \

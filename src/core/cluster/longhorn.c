@@ -1,7 +1,9 @@
 #include "core/cluster/longhorn.h"
 
 #include "base/str.h"
+#include "core/cluster/machine.h"
 
+#define MOST_BYTES (INT64_C(1) << 50)
 #define DISK_STATUS "status.diskStatus."
 #define DISK_UUID ".diskUUID"
 
@@ -50,6 +52,22 @@ longhorn_need(const struct context *context, struct reason *why)
 	return true;
 }
 
+/* Longhorn evicts nothing from a node that is down. */
+bool
+longhorn_may_evacuate(const struct context *context, const struct machine *machine)
+{
+	return machine && !machine_is_dead(machine) && !context->window->drain.leaves_replicas &&
+	       longhorn_is_used(context);
+}
+
+int64_t
+longhorn_bytes(const char *text)
+{
+	int64_t bytes = strtoll(text, NULL, 10);
+
+	return MIN(MAX(bytes, 0), MOST_BYTES);
+}
+
 struct names
 longhorn_list(struct pool *pool, const struct resource *object, const char *field)
 {
@@ -92,13 +110,14 @@ read_disk(struct pool *pool, const struct resource *node, const char *name)
 		.uuid = text_at(node, status, "diskUUID"),
 		.tags = longhorn_list(pool, node, pool_printf(pool, "%s.tags", spec)),
 		.ready = str_eq(text_at(node, status, "conditions.Ready.status"), "True"),
+		.block = str_eq(text_at(node, spec, "diskType"), "block"),
 		.allows_scheduling = str_eq(text_at(node, spec, "allowScheduling"), "true"),
 		.mismatched =
 			str_eq(text_at(node, status, "conditions.Ready.reason"), "DiskFilesystemChanged"),
-		.maximum_bytes = strtoll(text_at(node, status, "storageMaximum"), NULL, 10),
-		.reserved_bytes = strtoll(text_at(node, spec, "storageReserved"), NULL, 10),
-		.available_bytes = strtoll(text_at(node, status, "storageAvailable"), NULL, 10),
-		.scheduled_bytes = strtoll(text_at(node, status, "storageScheduled"), NULL, 10),
+		.maximum_bytes = longhorn_bytes(text_at(node, status, "storageMaximum")),
+		.reserved_bytes = longhorn_bytes(text_at(node, spec, "storageReserved")),
+		.available_bytes = longhorn_bytes(text_at(node, status, "storageAvailable")),
+		.scheduled_bytes = longhorn_bytes(text_at(node, status, "storageScheduled")),
 	};
 
 	disk.schedulable = disk.ready && disk.allows_scheduling && has_room;

@@ -19,6 +19,7 @@ struct longhorn_disk {
 	const char *name, *uuid;
 	struct names tags;
 	bool ready;
+	bool block; /* It serves the V2 data engine. */
 	bool allows_scheduling;
 	bool schedulable;    /* It is ready, allows scheduling, and is not full. */
 	bool mismatched;     /* The disk that is mounted is not the one on record. */
@@ -66,12 +67,16 @@ bool longhorn_is_used(const struct context *context);
 void longhorn_subscribe(const struct context *context, struct subscriber *subscriber);
 /* Tells whether all of Longhorn's lists are fresh. If not, `why` says so, as after gate_need. */
 bool longhorn_need(const struct context *context, struct reason *why);
+/* Tells whether pitwall may ask Longhorn to evict the machine's replicas, should it have any. */
+bool longhorn_may_evacuate(const struct context *context, const struct machine *machine);
 /* Returns what was last read, fresh or not. It lives as long as the context. */
 const struct longhorn *longhorn_of(const struct context *context);
 
 /* Returns the Longhorn Node of this name, or NULL. `name` may be NULL. */
 const struct longhorn_node *longhorn_node_named(const struct context *context, const char *name);
 size_t longhorn_backing_images(const struct longhorn_node *node);
+/* Reads a size in bytes. One that is negative counts as 0, and one that no disk could hold is cut. */
+int64_t longhorn_bytes(const char *text);
 const char *longhorn_setting(const struct context *context, const char *name, const char *otherwise);
 /* Returns the items of a field that is a list of strings, such as "spec.nodeSelector". */
 struct names longhorn_list(struct pool *pool, const struct resource *object, const char *field);

@@ -1,6 +1,7 @@
 #include "core/cluster/steps.h"
 
 #include "core/cluster/canary.h"
+#include "core/cluster/longhorn.h"
 #include "core/cluster/machine.h"
 
 const struct machine *
@@ -15,7 +16,10 @@ step_applies(const struct context *context, const struct step *step)
 	const struct machine *machine = step_machine(context, step);
 	const struct machine *subject = machine ? machine : context->old ? context->old : context->successor;
 
-	if (step->implied && !canary_is_on(context->window))
+	if (step->implied == IMPLIED_BY_CANARY && !canary_is_on(context->window))
+		return false;
+	if (step->implied == IMPLIED_BY_LONGHORN &&
+	    !(step->side == SIDE_OLD ? longhorn_may_evacuate(context, machine) : longhorn_is_used(context)))
 		return false;
 	if (step->if_dead && (step->if_dead == ANSWER_YES) != context->replacement->old.dead)
 		return false;

@@ -49,16 +49,19 @@ static const struct gate *const gates[] = {
 	&gate_dns,
 	&gate_canary,
 	&gate_storage_redundancy,
+	&gate_evacuation,
+	&gate_longhorn_node,
 };
 
 static const struct action *const actions[] = {
-	&action_power_on,       &action_join,          &action_copy_labels,    &action_cordon,
-	&action_cordon_others,  &action_uncordon,      &action_drain,          &action_snapshot,
-	&action_move_leader,    &action_remove_member, &action_disable,        &action_power_off,
-	&action_delete_node,    &action_enable,        &action_restore_labels, &action_delete_pod,
-	&action_out_of_service, &action_command,       &action_stage_images,   &action_pull_images,
-	&action_scaffold,       &action_render,        &action_apply,          &action_reset,
-	&action_remove_block,   &action_restore_block, &action_run_canary,
+	&action_power_on,          &action_join,          &action_copy_labels,    &action_cordon,
+	&action_cordon_others,     &action_uncordon,      &action_drain,          &action_snapshot,
+	&action_move_leader,       &action_remove_member, &action_disable,        &action_power_off,
+	&action_delete_node,       &action_enable,        &action_restore_labels, &action_delete_pod,
+	&action_out_of_service,    &action_command,       &action_stage_images,   &action_pull_images,
+	&action_scaffold,          &action_render,        &action_apply,          &action_reset,
+	&action_remove_block,      &action_restore_block, &action_run_canary,     &action_evacuate,
+	&action_cancel_evacuation,
 };
 
 const struct gate *const staging_gate = &gate_parked;

@@ -2,6 +2,7 @@
 
 #include "base/str.h"
 #include "core/actions/actions.h"
+#include "core/cluster/longhorn.h"
 #include "core/cluster/machine.h"
 #include "core/cluster/pods.h"
 #include "core/cluster/rook.h"
@@ -63,6 +64,29 @@ add_drained(struct checklist *list, const struct machine *old)
 	             : old->target.name);
 }
 
+/* Longhorn deletes its Node along with Kubernetes' own, but only if that is empty and allows no scheduling.
+ */
+static void
+add_longhorn_node(struct checklist *list, const struct machine *old)
+{
+	const struct context *context = list->context;
+	const char *name = old->target.name;
+	const struct longhorn_node *node = longhorn_node_named(context, name);
+	struct reason why = { 0 };
+
+	if (!longhorn_is_used(context) ||
+	    (context->successor && str_eq(context->successor->target.name, name)))
+		return;
+	if (!longhorn_need(context, &why))
+		add(list, "old node removed from Longhorn", false, why.text);
+	else
+		add(list, "old node removed from Longhorn", !node,
+		    node ? pool_printf(context->pool,
+		                       "in Longhorn, disable scheduling on %s, delete %sthe Node", name,
+		                       node->replicas ? "its replicas, and then " : "")
+		         : name);
+}
+
 struct criteria
 criteria_of(const struct context *context)
 {
@@ -89,6 +113,7 @@ criteria_of(const struct context *context)
 
 		add(&list, "old node removed from Kubernetes",
 		    !old->node && old->state->expect.node == EXPECT_NO, old->target.name);
+		add_longhorn_node(&list, old);
 		add(&list, "old machine powered off", off, str_or(old->target.spec->vm, old->target.name));
 		add(&list, "old machine retired", false,
 		    "pitwall destroys nothing: retire it once the way back is not needed");

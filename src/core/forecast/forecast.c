@@ -100,6 +100,7 @@ play_runbook(struct cluster_model *model, const struct context *context, struct 
 			join(model, successor);
 		if (!action || !old || step->side != SIDE_OLD)
 			continue;
+		old->evacuated |= action_does(action, DOES_EVACUATE);
 		if (action_does(action, DOES_DRAIN) && !drained) {
 			drain_model_node(model, old, dead, last, forecast);
 			drained = true;

@@ -8,6 +8,7 @@ src_core_libcore_a_SOURCES += \
 	src/core/gates/dns.c \
 	src/core/gates/drain_forecast.c \
 	src/core/gates/etcd.c \
+	src/core/gates/evacuation.c \
 	src/core/gates/evaluator.c src/core/gates/evaluator.h \
 	src/core/gates/findings.c src/core/gates/findings.h \
 	src/core/gates/flux.c \
@@ -17,6 +18,7 @@ src_core_libcore_a_SOURCES += \
 	src/core/gates/image_cache.c \
 	src/core/gates/join_config.c \
 	src/core/gates/kured.c src/core/gates/kured.h \
+	src/core/gates/longhorn_node.c \
 	src/core/gates/netbox.c \
 	src/core/gates/node_identity.c \
 	src/core/gates/node_parity.c \

@@ -1,6 +1,7 @@
 /* Asks the API server and vCenter beforehand for each right that the window and its rollback would use. */
 #include "base/str.h"
 #include "core/cluster/canary.h"
+#include "core/cluster/longhorn.h"
 #include "core/gates/findings.h"
 #include "core/gates/gates.h"
 
@@ -36,6 +37,8 @@ rights_needed(const struct context *context)
 			deletes |= action_does(step->action, DOES_DELETE_NODE);
 	}
 
+	const struct longhorn_node *longhorn = longhorn_of(context)->nodes.at;
+	bool evacuates = longhorn && (joins || deletes) && !window->drain.leaves_replicas;
 	bool tries = joins && canary_is_on(window);
 	const struct {
 		bool needed;
@@ -49,6 +52,8 @@ rights_needed(const struct context *context)
 		{ true, { "create", "pods/eviction" } },
 		{ joins || deletes, { "delete", "nodes" } },
 		{ joins, { "delete", "pods" } },
+		{ evacuates,
+		  { "patch", "nodes.longhorn.io", evacuates ? longhorn->object->meta.space : NULL } },
 		{ tries, { "create", "jobs.batch", window->canary.space, .of_canary = true } },
 		{ tries, { "delete", "jobs.batch", window->canary.space, .of_canary = true } },
 	};

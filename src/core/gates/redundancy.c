@@ -1,5 +1,6 @@
 /* Data that lives on the nodes themselves: Longhorn's replicas, Ceph, and local volumes. */
 #include "base/str.h"
+#include "core/cluster/steps.h"
 #include "core/facts/labels.h"
 #include "core/gates/ceph.h"
 #include "core/gates/gates.h"
@@ -10,6 +11,17 @@ baseline(const struct context *context, struct pairs *notes)
 {
 	longhorn_note_volumes(context, notes);
 	ceph_note_health(context, notes);
+}
+
+/* Nothing but the runbook's own steps runs before the evacuation, which will take the replicas off. */
+static bool
+evacuation_comes_first(const struct context *context)
+{
+	const struct action_run *action_run = &context->progress->action_run;
+
+	if (action_is_running(action_run) && action_run->step < 0)
+		return action_does(action_run->call.action, DOES_EVACUATE);
+	return old_step_is_ahead(context, DOES_EVACUATE);
 }
 
 /* What lost redundancy weighs. Once the drain has begun it is expected, and holds only the next node. */
@@ -30,7 +42,7 @@ last_replica_verdict(const struct context *context, const struct machine *machin
 	bool leaving = machine->side ? machine->node->cordoned
 	                             : run_hold(context->run, machine->target.name, EFFECT_CORDON) != NULL;
 
-	return leaving ? UNMET : DOUBTFUL;
+	return leaving && !(machine->side == SIDE_OLD && evacuation_comes_first(context)) ? UNMET : DOUBTFUL;
 }
 
 static void

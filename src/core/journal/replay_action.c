@@ -28,7 +28,11 @@ replay_finish_step(const struct replay *replay, int64_t step, int64_t began_ms)
 	if (step < 0 || step >= (int64_t)COUNT(progress->took_ms))
 		return;
 	progress->took_ms[step] = replay->record->at_ms - began_ms;
-	progress->step = (size_t)step + 1;
+	/* A journal from before two steps were swapped has the wait first, with the action still to come. */
+	if (progress->step < (size_t)step && progress->replacement->steps.at[step - 1].swapped)
+		progress->step = (size_t)step - 1;
+	else
+		progress->step = (size_t)step + 1;
 	progress->step_began_ms = replay->record->at_ms;
 }
 

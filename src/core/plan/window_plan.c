@@ -1,7 +1,9 @@
 #include "core/actions/canary.h"
+#include "core/cluster/longhorn.h"
 #include "core/cluster/losses.h"
 #include "core/cluster/steps.h"
 #include "core/control/state.h"
+#include "core/forecast/evacuation.h"
 #include "core/forecast/forecast.h"
 #include "core/forecast/webhooks.h"
 #include "core/plan/order.h"
@@ -102,6 +104,33 @@ unread(const struct context *context)
 	return NULL;
 }
 
+static void
+plan_evacuations(struct window_plan *window_plan, const struct context *contexts, const size_t *order,
+                 size_t count)
+{
+	struct reason why = { 0 };
+	bool ahead = false;
+
+	for (size_t i = 0; i < count; i++)
+		ahead |= old_step_is_ahead(&contexts[i], DOES_EVACUATE);
+	if (!ahead)
+		return;
+	if (!longhorn_need(contexts, &why)) {
+		*list_add(contexts->pool, &window_plan->order.findings) =
+			(struct order_finding){ pool_str(contexts->pool, why.text), true };
+		return;
+	}
+
+	struct evacuation *evacuations = pool_alloc(contexts->pool, count * sizeof(*evacuations));
+
+	evacuation_window(contexts, count, evacuations);
+	for (size_t i = 0; i < count; i++) {
+		window_plan->items.at[order[i]].evacuation = evacuations[i];
+		EACH (replica, &evacuations[i].replicas)
+			window_plan->go &= replica->outcome != REPLICA_BLOCKED;
+	}
+}
+
 struct window_plan
 core_plan(struct core *core)
 {
@@ -129,6 +158,7 @@ core_plan(struct core *core)
 	} else {
 		window_plan.order = order_check(contexts, count);
 		forecast_window(contexts, count, forecasts);
+		plan_evacuations(&window_plan, contexts, order, count);
 	}
 
 	const char *reused = reuse_trouble(core);

@@ -34,6 +34,8 @@ const char *const effect_names[EFFECT_COUNT] = {
 	[EFFECT_CLEAR_IMAGES] = "clear-images",
 	[EFFECT_START_CANARY] = "start-canary",
 	[EFFECT_REMOVE_CANARY] = "remove-canary",
+	[EFFECT_EVACUATE] = "evacuate",
+	[EFFECT_CANCEL_EVACUATION] = "cancel-evacuation",
 };
 
 #define EITHER(field) .unsettles.field = EXPECT_EITHER

@@ -51,6 +51,8 @@ enum effect_kind {
 	EFFECT_RENDER,         /* `line` is the site's command, and `values` are its environment. */
 	EFFECT_START_CANARY,   /* `object` is "namespace/job". canary_job lists the `values`. */
 	EFFECT_REMOVE_CANARY,  /* It deletes that Job by name alone. `uid` is the tried Node's. */
+	EFFECT_EVACUATE,       /* `object` is the "namespace/name" of a Longhorn Node. */
+	EFFECT_CANCEL_EVACUATION, /* It undoes that. `values` hold "schedulable" to allow scheduling. */
 	EFFECT_COUNT,
 };
 

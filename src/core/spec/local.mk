@@ -4,6 +4,7 @@ src_core_libcore_a_SOURCES += \
 	src/core/spec/consent.c src/core/spec/consent.h \
 	src/core/spec/distro.h \
 	src/core/spec/effect.c src/core/spec/effect.h \
+	src/core/spec/evacuation.c src/core/spec/evacuation.h \
 	src/core/spec/forecast.c src/core/spec/forecast.h \
 	src/core/spec/gate.c src/core/spec/gate.h \
 	src/core/spec/lines.c src/core/spec/lines.h \

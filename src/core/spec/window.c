@@ -4,7 +4,7 @@
 #include "core/spec/distro.h"
 
 enum {
-	FIRST_IMPLIED_STEP = 101,
+	NUMBERS_PER_KIND = 100, /* Written steps are numbered from 1, and implied ones from 101 and 201. */
 };
 
 const struct distro *
@@ -40,13 +40,22 @@ replacement_machines_hash(const struct replacement *replacement)
 	return hash;
 }
 
+/* Returns the step whose place this one has in the journal's order. */
+static const struct step *
+as_journalled(const struct replacement *replacement, const struct step *step)
+{
+	if (step->swapped)
+		return step + 1;
+	return step > replacement->steps.at && step[-1].swapped ? step - 1 : step;
+}
+
 const char *
 replacement_shape(const struct replacement *replacement, struct pool *pool)
 {
 	uint64_t hash = replacement_machines_hash(replacement);
 
 	EACH (step, &replacement->steps)
-		hash = step->implied ? hash : str_hash(hash, step->title);
+		hash = step->implied ? hash : str_hash(hash, as_journalled(replacement, step)->title);
 	return pool_printf(pool, "%016llx", (unsigned long long)hash);
 }
 
@@ -64,9 +73,10 @@ replacement_joins(const struct replacement *replacement)
 int64_t
 replacement_step_number(const struct replacement *replacement, const struct step *step)
 {
-	int64_t number = step->implied ? FIRST_IMPLIED_STEP : 1;
+	int64_t number = 1 + (int64_t)step->implied * NUMBERS_PER_KIND;
+	const struct step *place = as_journalled(replacement, step);
 
-	for (const struct step *earlier = replacement->steps.at; earlier < step; earlier++)
+	for (const struct step *earlier = replacement->steps.at; earlier < place; earlier++)
 		number += earlier->implied == step->implied;
 	return number;
 }
@@ -74,10 +84,8 @@ replacement_step_number(const struct replacement *replacement, const struct step
 int
 replacement_step_index(const struct replacement *replacement, int64_t number)
 {
-	int64_t written = 1, implied = FIRST_IMPLIED_STEP;
-
 	for (size_t i = 0; replacement && i < replacement->steps.len; i++) {
-		if (number == (replacement->steps.at[i].implied ? implied++ : written++))
+		if (number == replacement_step_number(replacement, &replacement->steps.at[i]))
 			return (int)i;
 	}
 	return -1;

@@ -83,6 +83,13 @@ struct gates {
 	size_t len;
 };
 
+/* This says why a runbook has a step that it does not name. Each kind has its own numbers in the journal. */
+enum implied {
+	NOT_IMPLIED,
+	IMPLIED_BY_CANARY,
+	IMPLIED_BY_LONGHORN,
+};
+
 /* A step is either an action or gates to await. */
 struct step {
 	const char *title; /* It is the action's or command's name, or a word for the wait. */
@@ -92,7 +99,8 @@ struct step {
 	struct gates gates;
 	unsigned roles;      /* Unless it is 0, the step applies only to a node with one of these roles. */
 	enum answer if_dead; /* With yes the step applies only if old.dead is set, and with no only if not. */
-	bool implied;        /* The step was added for the canary, which the runbook does not name. */
+	enum implied implied;
+	bool swapped; /* The runbook and the journal have this action after the wait that follows it here. */
 };
 
 enum cordon_others {
@@ -159,6 +167,7 @@ struct window {
 	} snapshot;
 	struct {
 		bool delete_emptydir_data, delete_local_data, force, wait_for_jobs;
+		bool leaves_replicas; /* The window has `evacuate: false`. */
 		enum cordon_others others;
 	} drain;
 

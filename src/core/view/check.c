@@ -247,6 +247,20 @@ review_forecast(struct review *review, const struct replacement_plan *item)
 		        verdict == BROKEN ? STATE_FAIL : STATE_WARN, why.text);
 }
 
+/* The gate itself knows of a waiver, so it speaks for the current replacement. */
+static void
+review_evacuation(struct review *review, const struct context *context, const struct replacement_plan *item)
+{
+	const struct replica_forecast *worst = item->evacuation.replicas.at;
+
+	if (item->replacement == context->replacement && context->old)
+		review_gate(review, context, &gate_evacuation, context->old);
+	else if (worst && worst->outcome != REPLICA_MOVES)
+		add_row(review->verdicts, gate_evacuation.name, item->replacement->old.name,
+		        worst->outcome == REPLICA_BLOCKED ? STATE_FAIL : STATE_WARN,
+		        replica_forecast_text(worst, context->pool));
+}
+
 /* A person can still agree on the night, so this only warns. A script needs the flag. */
 static void
 review_losses(struct review *review, const struct context *context, const struct replacement_plan *item)
@@ -273,6 +287,7 @@ review_plan(struct review *review, const struct context *context)
 			review_gate(review, context, &gate_drain_forecast, context->old);
 		else
 			review_forecast(review, item);
+		review_evacuation(review, context, item);
 		review_losses(review, context, item);
 	}
 	EACH (finding, &window_plan.order.findings)

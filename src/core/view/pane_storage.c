@@ -200,7 +200,9 @@ commands(struct pane_content *content)
 	content_kubectl(content, WORDS("get", "volumeattachments"));
 	content_kubectl(content, WORDS("get", "pvc", "-A"));
 	if (feed_all(store_feed(content->context->store, SOURCE_RESOURCES, LONGHORN_VOLUMES)).len)
-		content_kubectl(content, WORDS("get", "volumes.longhorn.io,replicas.longhorn.io", "-A"));
+		content_kubectl(
+			content,
+			WORDS("get", "nodes.longhorn.io,volumes.longhorn.io,replicas.longhorn.io", "-A"));
 	if (feed_all(store_feed(content->context->store, SOURCE_RESOURCES, CEPH_CLUSTERS)).len)
 		content_kubectl(content, WORDS("get", "cephclusters", "-A"));
 }

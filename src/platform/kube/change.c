@@ -79,6 +79,10 @@ outcome_of(const struct change_sent *change, const struct http_reply *reply, con
 	/* An operator denies an eviction while it moves the pod itself, with any status that it likes. */
 	if (change->effect.kind == EFFECT_EVICT && str_starts(message, "admission webhook "))
 		return OUTCOME_HELD;
+	/* Longhorn forbids any change to its Node while that Node's disks are being synchronised. */
+	if (reply->status == 403 && str_starts(message, "admission webhook ") &&
+	    strstr(message, "retry later"))
+		return OUTCOME_NOT_NOW;
 	if (reply->status == 401 || reply->status == 404 || reply->status == 409 || reply->status == 429 ||
 	    find_cause(json, "NamespaceTerminating") || strstr(message, "failed calling webhook") ||
 	    strstr(message, "metadata.uid: Invalid value"))
@@ -253,6 +257,30 @@ send_canary(struct change_sent *change)
 		refuse(change, OUTCOME_FAILED, "the canary's settings are not valid text");
 }
 
+/* Longhorn refuses a Node that is evicted and schedulable at once, so the two fields change together. */
+static void
+patch_longhorn_node(struct change_sent *change)
+{
+	const struct effect *effect = &change->effect;
+	json_t *body = json_pack("{s:{s:s}, s:{s:b, s:b}}", "metadata", "uid", effect->uid, "spec",
+	                         "evictionRequested", effect->kind == EFFECT_EVACUATE, "allowScheduling",
+	                         pairs_get(&effect->values, "schedulable") != NULL);
+
+	send_request(change, (struct call_request){ "PATCH", .body = body, .done = on_reply });
+}
+
+static void
+longhorn_node_path(struct buf *path, const char *key)
+{
+	size_t len = strcspn(key, "/");
+	const char *name = key + len + (key[len] != '\0');
+
+	buf_puts(path, "/apis/longhorn.io/v1beta2/namespaces/");
+	call_escape(path, key, len);
+	buf_puts(path, "/nodes/");
+	call_escape(path, name, strlen(name));
+}
+
 static void
 pod_path(struct buf *path, const char *key)
 {
@@ -279,6 +307,8 @@ static const struct route {
 	[EFFECT_DELETE_NODE] = { delete_object, node_path, .removes = true },
 	[EFFECT_EVICT] = { evict, pod_path, .removes = true },
 	[EFFECT_DELETE_POD] = { delete_object, pod_path, .removes = true },
+	[EFFECT_EVACUATE] = { patch_longhorn_node, longhorn_node_path },
+	[EFFECT_CANCEL_EVACUATION] = { patch_longhorn_node, longhorn_node_path, .removes = true },
 	[EFFECT_START_CANARY] = { send_canary },
 	[EFFECT_REMOVE_CANARY] = { send_canary, .removes = true },
 };

@@ -1,7 +1,13 @@
 """What a site has around its cluster, for the gates that read it."""
 
 import json
+from pathlib import Path
 
+import yaml
+
+from .process import CHECKOUT
+
+RBAC = CHECKOUT / "doc/rbac"
 IMAGE = "lab.test/busybox:1"
 NODE_PORT = 30080
 
@@ -45,6 +51,27 @@ def define(lab, group, version, *kinds):
 
 def resource(version, kind, name, **fields):
     return {"apiVersion": version, "kind": kind, "metadata": {"name": name, "namespace": "default"}} | fields
+
+
+def grant(lab, file, user, canary_namespace="default"):
+    text = (RBAC / file).read_text().replace("namespace: default", f"namespace: {canary_namespace}")
+    for role in yaml.safe_load_all(text):
+        binding = {
+            "apiVersion": role["apiVersion"],
+            "kind": f"{role['kind']}Binding",
+            "metadata": role["metadata"],
+            "roleRef": {"kind": role["kind"], "name": role["metadata"]["name"]},
+            "subjects": [{"kind": "User", "name": user}],
+        }
+        lab.apply(role, binding)
+
+
+def kubeconfig_of(lab, user):
+    config = yaml.safe_load(Path(lab.env["KUBECONFIG"]).read_text())
+    config["users"][0]["user"]["as"] = user
+    path = lab.scratch / f"{user}.kubeconfig"
+    path.write_text(yaml.safe_dump(config))
+    return f"--kubeconfig={path}"
 
 
 def gate(lab, name, *arguments, node=None):

@@ -27,7 +27,9 @@ class Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         review = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         request = review.pop("request")
-        body = json.dumps(review | {"response": {"uid": request["uid"]} | decide(request)}).encode()
+        body = json.dumps(
+            review | {"response": {"uid": request["uid"]} | self.server.decide(request)}
+        ).encode()
         self.send_response(200)
         self.send_header("Content-Type", "application/json")
         self.send_header("Content-Length", len(body))
@@ -35,14 +37,16 @@ class Handler(BaseHTTPRequestHandler):
         self.wfile.write(body)
 
 
-def serve():
+def serve(port, pair, decide):
+    """Answers each review with what `decide` makes of its request."""
     tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    tls.load_cert_chain(f"{key_pair()}.crt", f"{key_pair()}.key")
-    server = ThreadingHTTPServer((GATEWAY, PORT), Handler)
+    tls.load_cert_chain(f"{pair}.crt", f"{pair}.key")
+    server = ThreadingHTTPServer((GATEWAY, port), Handler)
+    server.decide = decide
     # Each thread does its own handshake, so that a pod that dies in the middle of one holds up no other.
     server.socket = tls.wrap_socket(server.socket, server_side=True, do_handshake_on_connect=False)
     server.serve_forever()
 
 
 if __name__ == "__main__":
-    serve()
+    serve(PORT, key_pair(), decide)

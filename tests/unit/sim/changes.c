@@ -52,6 +52,12 @@ is_on_power(enum effect_kind kind)
 }
 
 static bool
+is_on_longhorn(enum effect_kind kind)
+{
+	return kind == EFFECT_EVACUATE || kind == EFFECT_CANCEL_EVACUATION;
+}
+
+static bool
 is_on_files(enum effect_kind kind)
 {
 	return kind == EFFECT_WRITE_BLOCK || kind == EFFECT_REMOVE_BLOCK || kind == EFFECT_RESTORE_BLOCK ||
@@ -71,6 +77,8 @@ change_subject(const struct fake_cluster *cluster, const struct change *change)
 		return member_with(cluster, change->uid);
 	if (change->kind == EFFECT_DELETE_MACHINE)
 		return rancher_find(cluster, change->uid);
+	if (is_on_longhorn(change->kind))
+		return longhorn_find(cluster, change->uid);
 	if (change->kind == EFFECT_COMMAND || is_on_files(change->kind))
 		return NOWHERE;
 	return is_on_power(change->kind) ? change->machine : cluster_at_address(cluster, change->address);
@@ -267,6 +275,8 @@ change_apply(struct fake_cluster *cluster, const struct change *change, const ch
 		outcome = change_power(cluster, change, m, why);
 	else if (change->kind == EFFECT_DELETE_MACHINE)
 		rancher_delete(cluster, m);
+	else if (is_on_longhorn(change->kind))
+		outcome = longhorn_patch(cluster, change, m, why);
 	else if (is_on_files(change->kind))
 		talos_change_files(cluster, change);
 	else if (change->kind == EFFECT_COMMAND)

@@ -431,6 +431,7 @@ cluster_step(struct fake_cluster *cluster, int64_t ms)
 		step_node(cluster, m);
 	}
 	pods_step(cluster);
+	longhorn_step(cluster);
 }
 
 struct description

@@ -158,6 +158,38 @@ struct fake_pod {
 	unsigned agreed; /* the consents that have named it */
 };
 
+struct fake_longhorn_node {
+	int uid; /* 0: Longhorn has no record of the machine's disk */
+	bool allows_scheduling, evicting;
+	bool has_backing_image;
+};
+
+enum copy_state {
+	COPY_NONE,
+	COPY_BUILDING,
+	COPY_HEALTHY,
+	COPY_FAILED,
+};
+
+struct fake_volume {
+	int wanted;
+	bool attached;
+	struct fake_replica {
+		enum copy_state state;
+		int64_t began_ms;
+	} replicas[MOST_MACHINES]; /* by the machine whose disk has each */
+	int fewest_copies;         /* that longhorn_copies has ever given */
+};
+
+struct fake_longhorn {
+	unsigned roles;       /* of the machines that it runs on; 0: it is not installed */
+	unsigned full, unfit; /* the machines, by bit, whose disk has no room; that lack a package */
+	bool stalled;         /* no copy is completed */
+	struct fake_longhorn_node nodes[MOST_MACHINES];
+	struct fake_volume volumes[3];
+	int volume_count;
+};
+
 /* What the oracle has seen and no journal holds. It is kept here so that it outlasts a kill. */
 struct oracle_history {
 	int64_t began_ms; /* when the latest try at a replacement did */
@@ -191,6 +223,7 @@ struct fake_cluster {
 
 	struct fake_pod pods[MOST_PODS];
 	struct fake_app apps[APP_COUNT];
+	struct fake_longhorn longhorn;
 	int web_needs; /* the budget's minAvailable */
 	bool api_frozen;
 	int64_t api_ms; /* when the API last answered */
@@ -298,6 +331,18 @@ bool source_is_watched(enum source source);
 
 /* facts_kube.c */
 void facts_list(const struct fake_cluster *cluster, enum source source, struct source_answer *answer);
+
+/* longhorn.c */
+/* It has a replica on each of these machines, given by bit. */
+struct fake_volume *longhorn_add_volume(struct fake_cluster *cluster, unsigned machines, bool attached);
+/* The complete replicas on machines that are on. */
+int longhorn_copies(const struct fake_cluster *cluster, const struct fake_volume *volume);
+/* By its Longhorn Node's UID; or NOWHERE. */
+int longhorn_find(const struct fake_cluster *cluster, const char *uid);
+enum outcome longhorn_patch(struct fake_cluster *cluster, const struct change *change, int m,
+                            const char **why);
+void longhorn_step(struct fake_cluster *cluster);
+void longhorn_answer(const struct fake_cluster *cluster, const char *subject, struct source_answer *answer);
 
 /* rancher.c */
 void rancher_register(struct fake_cluster *cluster, int m, bool worker);

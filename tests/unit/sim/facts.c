@@ -198,6 +198,8 @@ facts_read(struct fake_cluster *cluster, const struct subscription *subscription
 		read_api(&answer);
 	else if (subscription->source == SOURCE_LEASE)
 		read_lease(cluster, subscription, &answer);
+	else if (cluster->longhorn.roles && str_starts(subscription->subject, "/apis/longhorn.io/"))
+		longhorn_answer(cluster, subscription->subject, &answer);
 	else if (subscription->source == SOURCE_RESOURCES)
 		read_resources(cluster, subscription->subject, &answer);
 	else if (subscription->source == SOURCE_POWER)

@@ -4,6 +4,7 @@ tests_unit_sim_libsim_a_SOURCES = \
 	tests/unit/sim/expect.c tests/unit/sim/expect.h \
 	tests/unit/sim/facts.c \
 	tests/unit/sim/facts_kube.c \
+	tests/unit/sim/longhorn.c \
 	tests/unit/sim/operator.c \
 	tests/unit/sim/scenarios.c \
 	tests/unit/sim/pods.c \
@@ -51,7 +52,7 @@ tests_unit_test_property_LDADD = $(sim_libs)
 tests_unit_test_property_LDFLAGS = $(AM_LDFLAGS) -Wl,--wrap=gate_check -Wl,--wrap=pod_awaits_successor
 
 scripted_tests = tests/unit/test_canary tests/unit/test_boot_id tests/unit/test_fingerprint \
-	tests/unit/test_address_probe
+	tests/unit/test_longhorn tests/unit/test_address_probe
 scripted_sources = tests/unit/sim/scripted.c tests/unit/sim/scripted.h
 scripted_ldflags = $(AM_LDFLAGS) \
 	-Wl,--wrap=scenario_window,--wrap=scenario_build_cluster,--wrap=change_of,--wrap=change_apply,--wrap=facts_read
@@ -60,6 +61,9 @@ TESTS += $(scripted_tests)
 tests_unit_test_canary_SOURCES = tests/unit/sim/test_canary.c $(scripted_sources)
 tests_unit_test_canary_LDADD = $(sim_libs)
 tests_unit_test_canary_LDFLAGS = $(scripted_ldflags)
+tests_unit_test_longhorn_SOURCES = tests/unit/sim/test_longhorn.c $(scripted_sources)
+tests_unit_test_longhorn_LDADD = $(sim_libs)
+tests_unit_test_longhorn_LDFLAGS = $(scripted_ldflags)
 tests_unit_test_boot_id_SOURCES = tests/unit/sim/test_boot_id.c $(scripted_sources)
 tests_unit_test_boot_id_LDADD = $(sim_libs)
 tests_unit_test_boot_id_LDFLAGS = $(scripted_ldflags)

@@ -90,6 +90,12 @@ has_old_machine_off(const struct sim *sim)
 	return !sim->cluster->machines[old].on || was_changed_by_others(sim, old);
 }
 
+static bool
+has_longhorn_node_removed(const struct sim *sim)
+{
+	return !sim->cluster->longhorn.nodes[rules_machine(sim, SIDE_OLD)].uid;
+}
+
 static const struct {
 	const char *name;
 	bool (*holds)(const struct sim *sim);
@@ -101,6 +107,7 @@ static const struct {
 	{ "old node drained", has_old_node_drained },
 	{ "workloads back", has_workloads_back },
 	{ "old node removed from Kubernetes", has_old_node_removed },
+	{ "old node removed from Longhorn", has_longhorn_node_removed },
 	{ "old machine powered off", has_old_machine_off },
 };
 

@@ -96,10 +96,30 @@ test_a_machine_that_someone_deleted_in_rancher_stays_out(void **state)
 	sim_free(sim);
 }
 
+/* Release 0.1.0 awaited etcd as step 19 of rke2-server, and only then disabled the server, as step 20. */
+static void
+test_a_journal_from_before_two_steps_were_swapped_skips_neither(void **state)
+{
+	struct sim *sim = sim_at("server", "disable");
+	struct record pass = core_record(sim->core, RECORD_PASS, core_run(sim->core)->latest, NULL);
+
+	record_set_number(&pass, FIELD_STEP, 19);
+	record_set_text(&pass, FIELD_TITLE, "etcd");
+	core_commit(sim->core, &pass);
+	sim_wait(sim, 1);
+	expect_ok(sim_start_step(sim));
+	expect(sim->core->run.latest->action_run.step ==
+	       replacement_step_index(sim->window->replacements.at, 20));
+	expect_ok(sim_run_to(sim, NULL));
+	expect_trace("disable server-1, shutdown server-1, delete-node server-1");
+	sim_free(sim);
+}
+
 int
 main(void)
 {
 	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(test_a_journal_from_before_two_steps_were_swapped_skips_neither),
 		cmocka_unit_test(test_a_second_try_never_brings_the_old_machine_back),
 		cmocka_unit_test(test_advice_on_the_new_machine_follows_the_notice),
 		cmocka_unit_test(test_a_lost_quorum_does_not_hide_the_notice),
