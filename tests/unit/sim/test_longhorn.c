@@ -166,6 +166,21 @@ test_a_replica_without_a_place_holds_the_node_until_that_is_waived(void **state)
 }
 
 static void
+test_a_last_replica_without_a_place_is_refused_before_the_first_change(void **state)
+{
+	struct sim *sim =
+		install(begin(ONE("./own.yaml", OLD("worker-1", "")),
+	                      "- {do: command, name: c, run: set c, check: none, undo: none}\n" LEAVE
+	                      "- {do: power-off, node: old}\n- {do: delete-node, node: old}\n"));
+
+	sim->cluster->longhorn.full = ON("worker-2");
+	add_volume(sim, ON("worker-1"), true);
+	expect_in(sim_start_step(sim), "it is the last replica, and no disk has room for it on worker-2");
+	expect_trace("");
+	sim_free(sim);
+}
+
+static void
 test_a_new_node_that_longhorn_finds_unfit_gets_nothing(void **state)
 {
 	struct sim *sim = with_volumes(WORKER, NULL);
@@ -360,6 +375,7 @@ int
 main(void)
 {
 	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(test_a_last_replica_without_a_place_is_refused_before_the_first_change),
 		cmocka_unit_test(test_a_backing_image_is_awaited_until_that_is_waived),
 		cmocka_unit_test(test_replicas_leave_before_the_cordon),
 		cmocka_unit_test(test_nothing_is_asked_without_replicas_that_would_be_lost),
