@@ -320,10 +320,14 @@ store_is_loading(const struct store *store, int64_t opened_ms, int64_t now_ms)
 bool
 feed_fresh(const struct feed *feed, int64_t now_ms)
 {
+	/* A feed that was never opened has no source to look up. */
+	if (feed->state != FEED_LIVE && feed->state != FEED_ABSENT)
+		return false;
+
 	int64_t stale_ms =
 		sources[feed->source].stale_ms + (sources[feed->source].paced ? feed->every_ms : 0);
 
-	return (feed->state == FEED_LIVE || feed->state == FEED_ABSENT) && now_ms - feed->seen_ms < stale_ms;
+	return now_ms - feed->seen_ms < stale_ms;
 }
 
 struct facts
