@@ -34,7 +34,7 @@ console_tests = tests/unit/test_console_keys tests/unit/test_console_screens tes
 console_fake = tests/console/fake.c tests/console/fake.h src/core/control/verb.c \
 	src/core/spec/target_id.c
 console_rig = tests/console/rig.c tests/console/rig.h $(console_fake)
-console_libs = ui/libui.a src/config/libconfig.a src/base/libbase.a $(YAML_LIBS)
+console_libs = ui/libui.a src/config/libconfig.a src/base/libbase.a $(YAML_LIBS) $(OPENSSL_LIBS)
 
 check_PROGRAMS += $(console_tests) tests/unit/fake_console
 TESTS += $(console_tests)

@@ -3,8 +3,11 @@
 
 #include <yaml.h>
 
+#include "base/encoding.h"
 #include "base/file.h"
 #include "base/str.h"
+
+#define BINARY_TAG "tag:yaml.org,2002:binary"
 
 struct anchor {
 	const char *name;
@@ -113,6 +116,7 @@ static int
 load_scalar(struct loader *loader, struct yaml *node)
 {
 	const char *text = (const char *)loader->event.data.scalar.value;
+	const char *tag = (const char *)loader->event.data.scalar.tag;
 	bool null = !*text || str_eq(text, "~") || str_eq_nocase(text, "null");
 
 	if (strlen(text) != loader->event.data.scalar.length)
@@ -121,12 +125,13 @@ load_scalar(struct loader *loader, struct yaml *node)
 	if (loader->event.data.scalar.style == YAML_PLAIN_SCALAR_STYLE &&
 	    (str_starts(text, YAML_NO_BREAK) || strstr(text, ":" YAML_NO_BREAK)))
 		return yaml_fail(node, loader->err, YAML_NO_BREAK_ADVICE);
-	if (null && (loader->event.data.scalar.plain_implicit ||
-	             str_eq((const char *)loader->event.data.scalar.tag, YAML_NULL_TAG)))
+	if (null && (loader->event.data.scalar.plain_implicit || str_eq(tag, YAML_NULL_TAG)))
 		return 0;
 	node->kind = YAML_TEXT;
-	node->text = pool_str(loader->file->pool, text);
-	return 0;
+	/* Python writes bytes with this tag, and Go's tools decode them wherever they expect text. */
+	node->text = str_eq(tag, BINARY_TAG) ? encoding_unbase64(loader->file->pool, text)
+	                                     : pool_str(loader->file->pool, text);
+	return node->text ? 0 : yaml_fail(node, loader->err, "a !!binary value is not base64");
 }
 
 static int
@@ -237,7 +242,8 @@ load_node(struct loader *loader, struct yaml *node, int depth)
 	const char *name = pool_str(loader->file->pool, (const char *)anchor);
 
 	/* Dropping the tag would turn the shell line `! grep -q x` into its opposite. */
-	if (tag && loader->file->mode == YAML_STRICT && !str_starts((const char *)tag, "tag:yaml.org,2002:"))
+	if (tag && loader->file->mode == YAML_STRICT &&
+	    (!str_starts((const char *)tag, "tag:yaml.org,2002:") || str_eq((const char *)tag, BINARY_TAG)))
 		return yaml_fail(node, loader->err,
 		                 "tags are not supported; quote a value that starts with !");
 	if (check_limits(loader, node, depth, node) < 0 ||

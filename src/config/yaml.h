@@ -42,7 +42,7 @@ struct yaml {
 	enum yaml_kind kind;
 	int line;         /* This is the line of the node's key, where it has one. */
 	const char *key;  /* The key is NULL outside a mapping. */
-	const char *text; /* The text is exactly as written. It is NULL unless the kind is YAML_TEXT. */
+	const char *text; /* It is as written, but for !!binary. It is NULL unless the kind is YAML_TEXT. */
 	LIST(struct yaml) items; /* A list or a mapping has its items here, in order. */
 };
 

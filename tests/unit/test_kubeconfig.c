@@ -84,6 +84,21 @@ reads_files_and_data(void **state)
 	assert_string_equal(config.server, "http://Api.test:8080");
 }
 
+/* Python's tools write base64 that they hold as bytes in this way, so it is encoded twice. */
+static void
+reads_binary_data(void **state)
+{
+	const char *data = encoding_base64(&pool, encoding_base64(&pool, identity.certificate_pem));
+
+	assert_int_equal(
+		load(pool_printf(&pool, SERVER ", certificate-authority-data: !!binary \"%.8s\\n%s\"", data,
+	                         data + 8),
+	             "token: !!binary c2VzYW1l, unused: !!binary AP/+AA=="),
+		0);
+	assert_string_equal(config.ca_pem, identity.certificate_pem);
+	assert_string_equal(config.token, "sesame");
+}
+
 static void
 names_each_mistake(void **state)
 {
@@ -100,6 +115,7 @@ names_each_mistake(void **state)
 		{ SERVER ", certificate-authority: ../cert, insecure-skip-tls-verify: true", "", "not both" },
 		{ SERVER, "client-certificate: ../cert", ":4: a client certificate needs client-key" },
 		{ SERVER, "client-certificate: ../cert, client-key: ../other-key", "not the certificate's" },
+		{ SERVER, "token: !!binary a", ":4: a !!binary value is not base64" },
 		{ SERVER, "token: t, username: u", "not both" },
 		{ SERVER, "tokenFile: none", "No such file" },
 		{ SERVER, "as-groups: [a]", "need 'as'" },
@@ -232,6 +248,7 @@ main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(reads_files_and_data),
+		cmocka_unit_test(reads_binary_data),
 		cmocka_unit_test(names_each_mistake),
 		cmocka_unit_test(merges_as_kubectl_does),
 		cmocka_unit_test(rereads_a_token_file),

@@ -159,6 +159,7 @@ mistakes_are_named_with_their_line(void **state)
 		{ "name: a\n---\nname: b", "/f:3: a second document; the file must hold one" },
 		{ "name: \"a\\0b\"", "/f:1: text may not hold a NUL character" },
 		{ "name: ! grep x", "/f:1: tags are not supported; quote a value that starts with !" },
+		{ "name: !!binary YQ==", "/f:1: tags are not supported; quote a value that starts with !" },
 		{ "name: *hunter2", "/f:1: an alias of no earlier anchor; quote a value that starts with *" },
 		{ "name: &a [*a]", "/f:1: an alias of no earlier anchor; quote a value that starts with *" },
 		{ "name: {{ node }}", "/f:1: a key must be text; quote a value that starts with {" },
