@@ -179,6 +179,11 @@ units_parse_version(const char *text, struct version *version)
 
 	text = str_or(text, "");
 	text += *text == 'v';
+
+	const char *metadata = strchrnul(text, '+'), *build = metadata + strlen(metadata);
+
+	while (build > metadata && isdigit((unsigned char)build[-1]))
+		build--;
 	while (count < COUNT(parts) && isdigit((unsigned char)*text)) {
 		char *end;
 		long part = strtol(text, &end, 10);
@@ -186,7 +191,8 @@ units_parse_version(const char *text, struct version *version)
 		parts[count++] = (int)MIN(part, 999999);
 		text = *end == '.' ? end + 1 : "";
 	}
-	*version = (struct version){ parts[0], parts[1], parts[2] };
+	*version =
+		(struct version){ parts[0], parts[1], parts[2], (int)MIN(strtol(build, NULL, 10), 999999) };
 	return count >= 2;
 }
 

@@ -30,8 +30,9 @@ struct short_text units_bytes(int64_t bytes);
 
 struct version {
 	int major, minor, patch;
+	int build; /* It is the number that ends "+rke2r3", or 0. Comparisons ignore it. */
 };
 
-/* Reads "v1.33.4+rke2r1", "3.5.26" or "1.34". What follows the numbers is ignored. */
+/* Reads "v1.33.4+rke2r1", "3.5.26" or "1.34". */
 bool units_parse_version(const char *text, struct version *version);
 int units_compare_versions(struct version a, struct version b);

@@ -115,6 +115,8 @@ def test_maps_of_names_to_addresses_and_machines_with_several_addresses(lab):
 
     for outputs in (
         {"public": {"worker-4": far}, "private": {"worker-4": near}},
+        {"nodes": {"worker-4": {"public": far, "private": near}}},
+        {"nodes": {"worker-4": {"storage_ip": far, "mgmt_ip": near}}},
         {"nodes": [{"name": "worker-4", "ipv4_address": far, "private_ipv4_address": near}]},
         {"nodes": [{"name": "worker-4", "public_ip": near, "private_ip": "10.0.0.4", "ipv6": "2001:db8::4"}]},
     ):

@@ -273,6 +273,8 @@ version_skew(void **state)
 	    NEW_HOST->version = "v1.33.0+rke2r1");
 	ROW(DOUBTFUL, "v1.33.6 upgrades the whole cluster's CNI", NEW_HOST->version = "v1.33.6+rke2r1");
 	ROW(MET, "fits", NEW_HOST->version = "v1.33.0+rke2r1", SPEC.roles = ROLE_ETCD);
+	ROW(BROKEN, "v1.33.4 build 1 would take", NODE(f, "server-2")->version = "v1.33.4+rke2r3");
+	ROW(DOUBTFUL, "v1.33.4 build 2 upgrades", NEW_HOST->version = "v1.33.4+rke2r2");
 	ROW(BROKEN, "3.5.26", NEW_HOST->version = "v1.34.1+rke2r1");
 	ROW(UNKNOWN, "member's version", NEW_HOST->version = "v1.34.1+rke2r1",
 	    fixture_silence(f, "node/server-2"));
@@ -310,6 +312,9 @@ charts(void **state)
 	ROW(UNMET, "chart rke2-canal is being applied",
 	    add_fresh_pod(f, "kube-system/helm-install", "rke2-canal"));
 	ROW(MET, "", add_fresh_pod(f, "kube-system/helm-install", "rke2-canal")->phase = PHASE_SUCCEEDED);
+	ROW(UNMET, "chart a has failed", add_fresh_pod(f, "kube-system/first", "a")->phase = PHASE_FAILED);
+	ROW(MET, "", add_fresh_pod(f, "kube-system/first", "a")->phase = PHASE_FAILED,
+	    add_fresh_pod(f, "kube-system/second", "a")->phase = PHASE_SUCCEEDED);
 	ROW(UNMET, "about to roll out", CANAL->current = false);
 	ROW(UNMET, "kube-system/canal is rolling out: 2 pods to go", CANAL->outdated = 2);
 	ROW(UNMET, "kube-system/last is not ready",

@@ -1,6 +1,7 @@
 /* The gate join-config on RKE2, and the settings that a join writes. */
 #include "core/distro/rke2/join.h"
 #include "core/distro/rke2/rancher.h"
+#include "core/spec/rke2_options.h"
 #include "tests/unit/gate_cases.h"
 
 #define SPEC (f->replacement->successor)
@@ -183,6 +184,16 @@ a_server_may_not_change_the_clusters_charts(void **state)
 	    OWN("ingress-controller", "b,a"));
 	ROW(MET, "", PEERS("ingress-controller", "traefik"), NEW_HOST->version = "v1.36.0+rke2r1");
 	ROW(BROKEN, "ingress", PEERS("ingress-controller", "none"), NEW_HOST->version = "v1.36.0+rke2r1");
+	ROW(BROKEN, "ingress-controller is traefik", PEERS("disable", "rke2-ingress-nginx"),
+	    OWN("disable", "rke2-ingress-nginx"), NEW_HOST->version = "v1.36.0+rke2r1");
+	ROW(BROKEN, "cni", PEERS("cni", "multus,cilium"), OWN("cni", "cilium,multus"));
+	ROW(BROKEN, "cni is cilium", STATED("cni", ""),
+	    fixture_set(f, &NEW_HOST->environment, "cni", "cilium"));
+	ROW(DOUBTFUL, "as the window states", STATED("disable-kube-proxy", "true"));
+	/* A server that SSH cannot reach is known by its Node. */
+	ROW(BROKEN, "server-2 has cilium",
+	    fixture_fail(f, SOURCE_HOST, "node/server-2", FEED_FAILED, "refused"),
+	    fixture_set(f, &NODE(f, "server-2")->annotations, "rke2.io/node-args", "[\"--cni\",\"cilium\"]"));
 	/* A server with etcd alone applies no chart. */
 	ROW(MET, "", PEERS("cni", "cilium"), SPEC.roles = ROLE_ETCD);
 }
@@ -261,10 +272,13 @@ a_host_on_which_rke2_would_not_start_is_refused(void **state)
 	ROW(MET, "", NEW_HOST->lacks_etcd_user = true,
 	    fixture_set(f, &NEW_HOST->sysctls, "kernel.panic", "0"));
 	ROW(BROKEN, "no profile hard", OWN("profile", "hard"));
+	ROW(BROKEN, "no profile cis-1.23", OWN("profile", "cis-1.23"));
+	ROW(BROKEN, "etcd-s3 is empty", OWN("etcd-s3", SETTING_EMPTY));
 	ROW(BROKEN, "curl is missing", fixture_add_name(f, &NEW_HOST->missing_programs, "curl"));
 
 	table.given = booted_worker;
 	ROW(MET, "", STATED("profile", "cis"), NEW_HOST->lacks_etcd_user = true);
+	ROW(MET, "", OWN("node-label", "failure-domain.beta.kubernetes.io/zone=a"));
 	ROW(BROKEN, "RKE2_CONFIG_FILE", OWN("config", "/opt/rke2.yaml"));
 	ROW(BROKEN,
 	    "node-role.kubernetes.io/worker, with which no kubelet starts: move it to the machine's labels",

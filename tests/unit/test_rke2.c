@@ -173,7 +173,7 @@ written_settings_read_back_unchanged(void **state)
 	static const char awkward[] = "a: \"b\" # \\ '\n- \xc3\xa9\xe2\x80\xa8\xf0\x9f\x8f\x81";
 	struct pair plain[] = {
 		{ "node-label+[]", "a=1" }, { "disable-etcd", "true" }, { "node-label+[]", "b=2" },
-		{ "node-name", "no" },      { "tls-san[]", "::1" },
+		{ "node-name", "no" },      { "tls-san[]", "::1" },     { "cni", "" },
 	};
 	struct pool pool = { 0 };
 	struct buf yaml = { 0 };
@@ -182,11 +182,14 @@ written_settings_read_back_unchanged(void **state)
 
 	settings_write(&yaml, &(struct pairs){ plain, COUNT(plain) });
 	assert_string_equal(yaml.at, "node-label+:\n  - \"a=1\"\n  - \"b=2\"\ndisable-etcd: true\n"
-	                             "node-name: \"no\"\ntls-san:\n  - \"::1\"\n");
+	                             "node-name: \"no\"\ntls-san:\n  - \"::1\"\ncni: []\n");
 	settings_write(&yaml, &(struct pairs){ &(struct pair){ "odd: key", awkward }, 1 });
 	assert_int_equal(settings_parse(&pool, &read, "/c.yaml", yaml.at, &err), 0);
 	assert_string_equal(pairs_get(&read, "odd: key"), awkward);
-	assert_int_equal(read.len, 5);
+	assert_string_equal(pairs_get(&read, "cni"), "");
+	assert_int_equal(read.len, 6);
+	assert_int_equal(settings_parse(&pool, &read, "/c.yaml", "etcd-s3:", &err), 0);
+	assert_string_equal(pairs_get(&read, "etcd-s3"), SETTING_EMPTY);
 	buf_fini(&yaml);
 	pool_fini(&pool);
 }
@@ -353,6 +356,10 @@ a_path_is_taken_from_where_rke2_takes_it(void **state)
 		{ "echo Environment=RKE2_DATA_DIR=/env >rke2-server.service", "/env" },
 		{ "echo Environment=RKE2_DATA_DIR=/env >rke2-server.service; echo 'data-dir: /file' >$config",
 		  "/file" },
+		{ "echo 'ExecStart={ argv[]=/bin/sh -c exec rke2 server ; }' >rke2-server.service\n"
+		  "echo 'data-dir: /file' >$config",
+		  "/file" },
+		{ "echo Environment=RKE2_DATA_DIR=/env >rke2-server.service; stated='data-dir: []'", "/env" },
 		{ "echo 'data-dir: /file' >$config; stated='data-dir: \"/window\"'", "/window" },
 		{ "echo 'ExecStart={ argv[]=rke2 server --data-dir /flag ; }' >rke2-server.service\n"
 		  "stated='data-dir: /window'",
@@ -414,6 +421,10 @@ the_data_dir_is_found_in_yaml_and_in_ranchers_json(void **state)
 		{ "", "/var/lib/rancher/rke2" },
 		{ "data-dir: /data/rke2 # roomy\n", "/data/rke2" },
 		{ "data-dir: '/data/rke2'", "/data/rke2" },
+		{ "data-dir: /data/rke 2  \n", "/data/rke 2" },
+		{ "data-dir:\n\n  /data/rke2\ntls-san:\n  - a\n", "/data/rke2" },
+		{ "data-dir: >-\n  /data/rke2\n", "/data/rke2" },
+		{ "data-dir:\ntls-san:\n  - a\n", "/var/lib/rancher/rke2" },
 		{ "  cni: calico\r\n  data-dir: /data/rke2\r\n", "/data/rke2" },
 		{ "\xef\xbb\xbf"
 		  "data-dir: \"/data/rke 2\"",

@@ -27,7 +27,9 @@ systemd_subscribe(const struct context *context, const struct machine *machine, 
 static bool
 is_at_rest(const struct host *host)
 {
-	return !host->service.enabled && (!host->service.state || str_eq(host->service.state, "inactive")) &&
+	return !host->service.enabled &&
+	       (!host->service.state || str_eq(host->service.state, "inactive") ||
+	        str_eq(host->service.state, "failed")) &&
 	       !host->runs_rancher_agent && !host->has_server_pods;
 }
 
@@ -63,7 +65,8 @@ disable_describe(const struct action_context *act, struct preview *preview)
 	             act->context->distro->title, act->machine->target.name);
 	if (host && host->runs_rancher_agent)
 		preview_line(preview, TONE_PLAIN, "Does the same to rancher-system-agent.");
-	if (act->machine->target.roles & ROLE_SERVER)
+	if (act->machine->target.roles & ROLE_SERVER &&
+	    !(host && names_has(&host->missing_programs, "rke2-killall.sh")))
 		preview_line(preview, TONE_WARN, "Kills its containers, with its API server and its etcd.");
 	else
 		preview_line(preview, TONE_DIM, "Its containers run on until it is powered off.");

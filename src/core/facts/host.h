@@ -40,9 +40,11 @@ struct host {
 	struct pairs config;
 	/* These entries win over the file that a join writes. They are from later drop-ins, and flags. */
 	struct pairs overrides;
-	const char *token_ca;   /* It is the CA hash in the token that a join would use, or NULL. */
-	bool has_token;         /* A join would have a token. */
-	bool token_shadowed;    /* A token-file wins over a token with another password. */
+	struct pairs
+		environment;  /* The unit's variables give these, for each key that the files leave unset. */
+	const char *token_ca; /* It is the CA hash in the token that a join would use, or NULL. */
+	bool has_token;       /* A join would have a token. */
+	bool token_shadowed;  /* A token-file wins over a token with another password. */
 	const char *cluster_ca; /* A server has this CA hash for its own cluster. */
 	/* These are digests of the token's password, and of the passwords that a server accepts. */
 	const char *password, *server_password, *agent_password;

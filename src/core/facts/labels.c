@@ -187,8 +187,16 @@ bool
 label_is_for_kubelet(const char *key)
 {
 	static const char *const allowed[] = {
-		"kubernetes.io/hostname",        "kubernetes.io/arch",          "kubernetes.io/os",
-		"topology.kubernetes.io/region", "topology.kubernetes.io/zone",
+		"kubernetes.io/hostname",
+		"kubernetes.io/arch",
+		"kubernetes.io/os",
+		"topology.kubernetes.io/region",
+		"topology.kubernetes.io/zone",
+		"failure-domain.beta.kubernetes.io/region",
+		"failure-domain.beta.kubernetes.io/zone",
+		"beta.kubernetes.io/instance-type",
+		"beta.kubernetes.io/arch",
+		"beta.kubernetes.io/os",
 	};
 	char space[256];
 

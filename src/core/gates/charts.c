@@ -39,6 +39,30 @@ check_rollouts(struct findings *findings, const struct context *context, enum so
 	}
 }
 
+/* Helm's own pods come before any rollout, and a rollout's last pod is counted before it is ready. */
+static void
+check_pods(struct findings *findings, const struct context *context, int64_t since_ms)
+{
+	struct names applied = { 0 }, failed = { 0 };
+
+	EACH_FACT (struct pod, pod, feed_all(context_feed(context, SOURCE_PODS))) {
+		const char *chart = pairs_get(&pod->meta.labels, "helmcharts.helm.cattle.io/chart");
+
+		if (!is_bundled(pod->meta.space) || pod->meta.created_ms < since_ms)
+			continue;
+		if (pod->phase == PHASE_SUCCEEDED || pod->phase == PHASE_FAILED)
+			names_add_once(context->pool, pod->phase == PHASE_FAILED ? &failed : &applied, chart);
+		else if (chart ? findings_add(findings, UNMET, "chart %s is being applied", chart)
+		               : !pod->ready && !pod->runs_once && !pod->meta.deleting &&
+		                         findings_add(findings, UNMET, "%s is not ready yet", pod->fact.key))
+			findings->why->pod = pod->fact.key;
+	}
+	EACH (chart, &failed) {
+		if (!names_has(&applied, *chart))
+			findings_add(findings, UNMET, "applying chart %s has failed", *chart);
+	}
+}
+
 static enum verdict
 check(const struct context *context, const struct machine *machine, struct reason *why)
 {
@@ -50,20 +74,7 @@ check(const struct context *context, const struct machine *machine, struct reaso
 		return UNKNOWN;
 	check_rollouts(&findings, context, SOURCE_DAEMONSETS);
 	check_rollouts(&findings, context, SOURCE_DEPLOYMENTS);
-	/* Helm's own pods come before any rollout, and a rollout's last pod is counted before it is ready. */
-	EACH_FACT (struct pod, pod, feed_all(context_feed(context, SOURCE_PODS))) {
-		const char *chart = pairs_get(&pod->meta.labels, "helmcharts.helm.cattle.io/chart");
-
-		if (!is_bundled(pod->meta.space) ||
-		    pod->meta.created_ms < machine->node->meta.created_ms - MINUTES(5) ||
-		    pod->phase == PHASE_SUCCEEDED || pod->phase == PHASE_FAILED)
-			continue;
-		if (!chart && (pod->ready || pod->runs_once || pod->meta.deleting))
-			continue;
-		if (chart ? findings_add(&findings, UNMET, "chart %s is being applied", chart)
-		          : findings_add(&findings, UNMET, "%s is not ready yet", pod->fact.key))
-			why->pod = pod->fact.key;
-	}
+	check_pods(&findings, context, machine->node->meta.created_ms - MINUTES(5));
 	return findings_end(&findings, MET, "the charts of %s have rolled out", machine->node->version);
 }
 

@@ -23,12 +23,30 @@ before(struct version a, struct version b)
 	return units_compare_versions(a, b) < 0;
 }
 
+/* A later build of one patch release can bring other charts. A version that is stated may name no build. */
+static bool
+released_before(struct version a, struct version b)
+{
+	return before(a, b) || (!before(b, a) && a.build && a.build < b.build);
+}
+
+static struct short_text
+spell_release(struct version version, struct version other)
+{
+	struct short_text out = spell(version);
+
+	if (!units_compare_versions(version, other))
+		str_append(out.text, " build %d", version.build);
+	return out;
+}
+
 void
 skew_add_server(struct skew *skew, struct version version)
 {
 	if (!skew->oldest.major || before(version, skew->oldest))
 		skew->oldest = version;
-	if (before(skew->newest, version))
+	if (!before(version, skew->newest) &&
+	    (before(skew->newest, version) || skew->newest.build < version.build))
 		skew->newest = version;
 }
 
@@ -123,18 +141,18 @@ skew_check(const struct skew *skew, struct version version, unsigned roles, bool
 			               "v%s brings etcd 3.6: every member needs %s first, and one has %s",
 			               own.text, spell(etcd_bridge).text, spell(skew->oldest_etcd).text);
 	}
-	if (serves_api && skew->applies_charts && before(version, skew->newest))
+	if (serves_api && skew->applies_charts && released_before(version, skew->newest))
 		return because(
 			why, BROKEN,
 			"v%s would take the whole cluster's CNI, DNS and ingress back from v%s: install "
 			"that release, or waive version-skew",
-			own.text, newest.text);
-	if (serves_api && skew->applies_charts && before(skew->newest, version))
+			spell_release(version, skew->newest).text, spell_release(skew->newest, version).text);
+	if (serves_api && skew->applies_charts && released_before(skew->newest, version))
 		return because(
 			why, DOUBTFUL,
 			"v%s upgrades the whole cluster's CNI, DNS and ingress from v%s as it joins; a "
 			"rollback does not undo that",
-			own.text, newest.text);
+			spell_release(version, skew->newest).text, spell_release(skew->newest, version).text);
 	return because(why, MET, "v%s fits API server v%s", own.text, oldest.text);
 }
 

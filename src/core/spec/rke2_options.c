@@ -14,9 +14,11 @@ static const struct rke2_option options[] = {
 	  .effect = "the join would remove or replace the cloud provider and its CSI driver everywhere" },
 	{ "cloud-provider-name", IF_LACKING_NODE_SUFFERS, 0, .variable = BY_KEY,
 	  .effect = "the node would get no provider ID, and its volumes might not attach" },
-	{ "cni", CHARTS, FORM_SET, "canal", .variable = BY_KEY,
+	{ "cni", CHARTS, FORM_SEQUENCE, "canal", .variable = BY_KEY,
 	  .effect = "the join would change the whole cluster's network" },
 	{ "disable", CHARTS, FORM_SET, .effect = "the join would remove or install charts everywhere" },
+	{ "disable-kube-proxy", IF_DIFFERS_CLUSTER_CHANGES, ROLE_SERVER, FORM_SWITCH,
+	  .effect = "each node that starts through this server would take that value" },
 	{ "ingress-controller", CHARTS, FORM_SEQUENCE, .variable = BY_KEY,
 	  .effect = "the join would change the whole cluster's ingress controller" },
 	{ "ingress-controller", CHARTS, .variable = "RKE_INGRESS_CONTROLLER" },
@@ -32,7 +34,6 @@ static const struct rke2_option options[] = {
 	{ "cluster-dns", CRITICAL, FORM_SEQUENCE },
 	{ "cluster-domain", CRITICAL, FORM_TEXT, "cluster.local" },
 	{ "disable-cloud-controller", CRITICAL, FORM_SWITCH },
-	{ "disable-kube-proxy", CRITICAL, FORM_SWITCH },
 	{ "egress-selector-mode", CRITICAL, FORM_TEXT, "agent" },
 	{ "embedded-registry", CRITICAL, FORM_SWITCH },
 	{ "enable-servicelb", CRITICAL, FORM_SWITCH, .variable = BY_KEY },
@@ -196,7 +197,7 @@ rke2_settings_of_environment(struct pool *pool, struct pairs *settings, const st
 	EACH (variable, environment) {
 		const char *key = key_of_variable(pool, variable->key);
 
-		if (key && *variable->value && !pairs_get(settings, key))
-			pairs_add(pool, settings, key, variable->value);
+		if (key && *variable->value && str_empty(pairs_get(settings, key)))
+			pairs_set(pool, settings, key, variable->value);
 	}
 }

@@ -3,6 +3,9 @@
 
 #include "core/spec/window.h"
 
+/* This stands for a key that a file sets to an empty text, where RKE2 does not take that for unset. */
+#define SETTING_EMPTY "\"\""
+
 enum option_form {
 	FORM_TEXT,
 	FORM_SWITCH,   /* It is on or off, in any of YAML's and Go's spellings. */

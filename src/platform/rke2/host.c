@@ -248,7 +248,7 @@ is_read_after_the_join(const char *path)
 /* Gives all that the host sets, and the part of that which wins over a join's file. */
 static int
 read_settings(struct pool *pool, const struct pairs *report, struct pairs *settings, struct pairs *overrides,
-              struct err *err)
+              struct pairs *fallbacks, struct err *err)
 {
 	struct pairs early = { 0 }, environment = { 0 };
 	struct names flags = { 0 };
@@ -269,6 +269,7 @@ read_settings(struct pool *pool, const struct pairs *report, struct pairs *setti
 	rke2_settings_apply(pool, settings, &early);
 	rke2_settings_apply(pool, settings, overrides);
 	rke2_settings_of_environment(pool, settings, &environment);
+	rke2_settings_of_environment(pool, fallbacks, &environment);
 	return 0;
 }
 
@@ -278,9 +279,9 @@ read_rke2(struct host *host, struct pool *scratch, const struct pairs *report, c
 {
 	struct pool *pool = &host->fact.pool;
 	const char *ca = content_of(pairs_get(report, "server-ca"));
-	struct pairs settings = { 0 }, overrides = { 0 };
+	struct pairs settings = { 0 }, overrides = { 0 }, environment = { 0 };
 
-	if (read_settings(scratch, report, &settings, &overrides, err))
+	if (read_settings(scratch, report, &settings, &overrides, &environment, err))
 		return -1;
 	if (!token || pairs_get(&overrides, "token"))
 		token = pairs_get(&settings, "token");
@@ -297,6 +298,7 @@ read_rke2(struct host *host, struct pool *scratch, const struct pairs *report, c
 	host->agent_password = token_digest(pool, token_in(scratch, report, "agent-token"));
 	host->server_fault = text_copy(pool, pairs_get(report, "server-fault"));
 	host->config = settings_redact(pool, &settings);
+	host->environment = settings_redact(pool, &environment);
 	host->overrides = settings_redact(pool, &overrides);
 	host->has_token = !str_empty(token);
 	host->token_ca = text_copy(pool, token_ca(scratch, token));

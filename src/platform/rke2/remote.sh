@@ -59,18 +59,23 @@ scalar() {
 	case $value in
 	\"*) value=${value#?} && value=${value%%\"*} ;;
 	\'*) value=${value#?} && value=${value%%\'*} ;;
-	*) value=${value%%[[:space:],\}]*} ;;
+	*) value=${value%%[,\}]*} && value=${value%"${value##*[![:space:]]}"} ;;
 	esac
 }
 
-# Sets $value from each line of its input that has the key, in YAML or in Rancher's JSON.
+# Sets $value from each line of its input that has the key, in YAML or in Rancher's JSON. A value may stand
+# on the line after its key.
 scan_setting() {
+	open=
 	while IFS= read -r line || [ -n "$line" ]; do
 		line=" $line" && line="${line%%[[:space:]]\#*} "
-		case $line in
-		*[!a-z-]"$1":[[:space:]]*) scalar "${line#*[!a-z-]"$1":[[:space:]]}" ;;
-		*[\"\']"$1"[\"\']:*) scalar "${line#*[\"\']"$1"[\"\']:}" ;;
+		case $open$line in
+		*[!a-z-]"$1":[[:space:]]*) scalar "${line#*[!a-z-]"$1":[[:space:]]}" && open=open$value ;;
+		*[\"\']"$1"[\"\']:*) scalar "${line#*[\"\']"$1"[\"\']:}" && open=open$value ;;
+		*:[[:space:]]* | *[\"\']:*) open= ;;
+		open[[:space:]]*[![:space:]]*) scalar "${line#*[[:space:]]-[[:space:]]}" && open= ;;
 		esac
+		case $value in '' | '>' | '>-' | '|-') value= && open=${open:+open} ;; *) open= ;; esac
 	done
 }
 
@@ -90,10 +95,12 @@ $1"} && value=${value%%"
 setting() {
 	value=
 	scan_unit "environment $2="
+	from_environment=$value
 	each_config scan_file "$1"
 	scan_setting "$1" <<-END
 		$stated
 	END
+	[ "$value" != '[]' ] || value=$from_environment
 	scan_unit "flag --$1="
 }
 
@@ -128,6 +135,7 @@ describe_unit() {
 				name = words[i]
 				command = command " " (name ~ /^[$]/ && gsub(/[${}]/, "", name) ? variables[name] : name)
 			}
+			if (match(command, / (server|agent)([ "\047]|$)/)) command = substr(command, RSTART)
 			sub(/ -c /, " --config ", command); sub(/ -d /, " --data-dir ", command)
 			count = split(command, words, " ")
 			for (i = 1; i <= count; i++)
@@ -175,7 +183,7 @@ read_system() {
 	say_file os-release /etc/os-release
 	echo "cpus $(getconf _NPROCESSORS_ONLN)"
 	echo "time-synced $(timedatectl show -p NTPSynchronized --value)"
-	for program in curl tar; do command -v $program >/dev/null || echo "missing $program"; done
+	for program in curl tar rke2-killall.sh; do command -v $program >/dev/null || echo "missing $program"; done
 	ip -o link show | say_lines link
 	ip -o address show scope global | say_lines address
 	{ ip route show default && ip -6 route show default; } | say_lines route
@@ -223,7 +231,7 @@ read_rke2() {
 
 # What matters only before a join. The join itself checks the server's certificate.
 read_readiness() {
-	case $described in *ActiveState=inactive*) ;; *) return 0 ;; esac
+	case $described in *ActiveState=inactive* | *ActiveState=failed*) ;; *) return 0 ;; esac
 	for key in vm.overcommit_memory vm.panic_on_oom kernel.panic kernel.panic_on_oops; do
 		value=$(sysctl -n $key) && echo "sysctl $key=$value"
 	done

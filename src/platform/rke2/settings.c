@@ -8,6 +8,7 @@
 #include "base/encoding.h"
 #include "base/text.h"
 #include "config/yaml.h"
+#include "core/spec/rke2_options.h"
 
 /* A full token is "K10HASH::USER:PASSWORD". */
 static const char *
@@ -66,6 +67,13 @@ token_hash_ca(struct pool *pool, const char *pem)
 	return count > 1 && rooted ? encoding_hex(pool, digest, sizeof(digest)) : encoding_sha256(pool, pem);
 }
 
+static bool
+empty_is_a_value(const char *key)
+{
+	return rke2_option(key, ROLE_SERVER)->form == FORM_SWITCH || str_eq(key, "cni") ||
+	       str_eq(key, "ingress-controller");
+}
+
 int
 settings_parse(struct pool *pool, struct pairs *entries, const char *path, const char *text, struct err *err)
 {
@@ -79,7 +87,9 @@ settings_parse(struct pool *pool, struct pairs *entries, const char *path, const
 	EACH (entry, &root->items) {
 		struct buf value = { 0 };
 
-		buf_puts(&value, str_or(entry->text, ""));
+		buf_puts(&value, str_or(entry->text, entry->kind != YAML_LIST && empty_is_a_value(entry->key)
+		                                             ? SETTING_EMPTY
+		                                             : ""));
 		EACH (item, &entry->items)
 			buf_printf(&value, "%s%s", value.len ? "," : "", str_or(item->text, ""));
 		pairs_add(pool, entries, entry->key, buf_text(&value));
@@ -170,6 +180,11 @@ settings_write(struct buf *yaml, const struct pairs *values)
 			continue;
 		names_add(&pool, &written, value->key);
 		write_key(yaml, pool_strn(&pool, value->key, strlen(value->key) - (is_list ? 2 : 0)));
+		/* RKE2 makes no flag of an empty list, whereas an empty text would be a value. */
+		if (!is_list && !*value->value) {
+			buf_puts(yaml, " []\n");
+			continue;
+		}
 		if (!is_list) {
 			write_value(yaml, " ", value->value);
 			continue;

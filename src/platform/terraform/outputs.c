@@ -141,11 +141,14 @@ is_address_map(struct pool *pool, json_t *object)
 static void
 add_address_map(struct terraform_outputs *outputs, struct pool *pool, struct pending map)
 {
-	const char *label = pool_printf(pool, "%s %s", str_or(map.output, ""), str_or(map.key, "")), *name;
+	const char *label = pool_printf(pool, "%s %s", str_or(map.output, ""), str_or(map.key, "")), *key;
 	bool of_workers = strcasestr(label, "worker") || strcasestr(label, "agent");
 	json_t *value;
 
-	json_object_foreach (map.value, name, value) {
+	json_object_foreach (map.value, key, value) {
+		/* Such a key names one of a machine's addresses, and the map is that machine's. */
+		bool is_kind = str_ends(key, "_ip") || str_eq(key, "private") || str_eq(key, "public");
+		const char *name = is_kind ? str_or(map.key, key) : key;
 		struct listed_machine *listed = NULL;
 
 		EACH (known, &outputs->machines) {

@@ -1,6 +1,7 @@
 #include "core/distro/rke2/differences.h"
 
 #include "base/str.h"
+#include "core/distro/rke2/references.h"
 #include "core/spec/rke2.h"
 
 struct comparison {
@@ -79,14 +80,19 @@ difference(const struct comparison *comparison, const struct rke2_option *option
 static void
 check_critical(const struct comparison *comparison, const struct rke2_option *option)
 {
+	const struct effective *other = NULL;
+
 	EACH (peer, &comparison->peers) {
+		if (option->secret && peer->hides_secrets)
+			continue;
 		if (!differs(comparison, option->key, as_joiner(comparison, peer, option->key)))
 			return;
+		other = other ? other : peer;
 	}
-	if (comparison->peers.len)
+	if (other)
 		findings_add(comparison->findings, BROKEN,
 		             "%s, so RKE2 would refuse the join: set it as there",
-		             difference(comparison, option, comparison->peers.at));
+		             difference(comparison, option, other));
 }
 
 static void
@@ -227,9 +233,37 @@ warn_of_peers(const struct comparison *comparison)
 		warn_of_the_rest(comparison, first, first->name);
 }
 
+/* The old server stands in where no other applies the charts, as when it is the only one and is off. */
+static void
+read_peers(struct comparison *comparison)
+{
+	const struct context *context = comparison->context;
+	unsigned roles = 0;
+	struct effective settings;
+
+	EACH_FACT (struct node, node, feed_all(context_feed(context, SOURCE_NODES))) {
+		const struct machine *peer = node_roles(context, node) & ROLE_SERVER
+		                                     ? context_machine_named(context, node->meta.name)
+		                                     : NULL;
+
+		if (peer && machine_serves(peer) && machine_is_ready(peer) &&
+		    effective_read(context, peer, &settings)) {
+			*list_add(comparison->pool, &comparison->peers) = settings;
+			roles |= settings.roles;
+		}
+	}
+	if (!(comparison->joiner->roles & ~roles & ROLE_CONTROL_PLANE))
+		return;
+	if (comparison->old && comparison->old->roles & ROLE_CONTROL_PLANE)
+		*list_add(comparison->pool, &comparison->peers) = *comparison->old;
+	else
+		findings_add(comparison->findings, UNKNOWN,
+		             "no control-plane server's settings were read to compare with");
+}
+
 void
 differences_check(struct findings *findings, const struct context *context, const struct machine *machine,
-                  const struct effective *joiner, const struct machines *peers)
+                  const struct effective *joiner)
 {
 	static void (*const checks[])(const struct comparison *, const struct rke2_option *) = {
 		[IF_DIFFERS_JOIN_FAILS] = check_critical,
@@ -244,8 +278,7 @@ differences_check(struct findings *findings, const struct context *context, cons
 	comparison.stated = join_stated(context->pool, context->window, machine->target.spec);
 	if (old && effective_read(context, old, &old_host))
 		comparison.old = &old_host;
-	EACH (peer, peers)
-		effective_read(context, *peer, list_add(context->pool, &comparison.peers));
+	read_peers(&comparison);
 	for (size_t i = 0; (option = rke2_option_at(i)); i++) {
 		if (checks[option->rule] && option == rke2_option(option->key, joiner->roles))
 			checks[option->rule](&comparison, option);

@@ -2,10 +2,8 @@
 #pragma once
 
 #include "core/distro/rke2/effective.h"
-#include "core/distro/rke2/references.h"
 #include "core/gates/findings.h"
 
-/* Adds a finding for each difference, by the rules of rke2_options.c. The peers are healthy servers. */
+/* Adds a finding for each difference, by the rules of rke2_options.c. */
 void differences_check(struct findings *findings, const struct context *context,
-                       const struct machine *machine, const struct effective *joiner,
-                       const struct machines *peers);
+                       const struct machine *machine, const struct effective *joiner);

@@ -72,14 +72,19 @@ dns_addresses(struct pool *pool, const struct effective *node, const char *set)
 	return str_or(set, addresses);
 }
 
-/* From 1.36 on, a server without the setting keeps the controller that it finds deployed. */
+/* From 1.36 on, a server without the setting keeps the controller that it finds deployed, or else takes
+ * Traefik. */
 static const char *
 ingress_controller(struct pool *pool, const struct effective *node, const char *set)
 {
+	struct names disabled = effective_value(pool, node, "disable");
 	struct version version;
-	bool keeps = node->version && units_parse_version(node->version, &version) && version.minor >= 36;
 
-	return keeps ? set : str_or(set, "ingress-nginx");
+	if (!node->version || !units_parse_version(node->version, &version) || version.minor < 36)
+		return str_or(set, "ingress-nginx");
+	return str_or(set, names_has(&disabled, "rke2-ingress-nginx") && !names_has(&disabled, "rke2-traefik")
+	                           ? "traefik"
+	                           : NULL);
 }
 
 static const struct {

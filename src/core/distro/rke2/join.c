@@ -151,6 +151,10 @@ join_outcome(const struct context *context, const struct machine *machine, const
 	struct pairs settings = written_over(context->pool, host, &entries);
 
 	rke2_settings_apply(context->pool, &settings, &host->overrides);
+	EACH (variable, &host->environment) {
+		if (str_empty(pairs_get(&settings, variable->key)))
+			pairs_set(context->pool, &settings, variable->key, variable->value);
+	}
 	return settings;
 }
 

@@ -180,8 +180,7 @@ check_settings(struct findings *findings, const struct context *context, const s
 		findings_add(findings, DOUBTFUL, "its server does not answer it: %s", host->server_fault);
 	differences_check(
 		findings, context, machine,
-		&(struct effective){ machine->target.name, machine->target.roles, host->version, settings },
-		&peers);
+		&(struct effective){ machine->target.name, machine->target.roles, host->version, settings });
 }
 
 /* RKE2 names a member after its node, with eight random hexadecimal digits. */
@@ -272,7 +271,9 @@ rke2_join_config(const struct context *context, const struct machine *machine, s
 	if (machine->target.roles & ROLE_ETCD && names_has(&host->missing_programs, "curl"))
 		findings_add(&findings, BROKEN,
 		             "curl is missing, and pitwall reads etcd with it: install it");
-	if (!context->variant)
+	if (context->variant)
+		startup_check_families(&findings, context, join_node_ip(context, machine, host));
+	else
 		check_settings(&findings, context, machine, host);
 	if (machine->target.roles & ROLE_ETCD)
 		check_membership(&findings, context, machine);

@@ -46,8 +46,13 @@ rke2_server_address(const struct context *context, const struct machine *machine
 	if (machine != context->old || !references_matter(context))
 		return gate_server_address.check(context, machine, why);
 
+	const struct host *host = machine_fact(context, machine, SOURCE_HOST);
 	struct references references = references_find(context);
 
+	if (!references.found.len && host && names_has(&host->missing_programs, "rke2-killall.sh"))
+		return because(why, DOUBTFUL,
+		               "rke2-killall.sh is missing, so its API server runs on without its etcd until "
+		               "the power-off");
 	because(why, MET,
 	        references.found.len ? "repoint what uses its address:" : "nothing uses its address");
 	EACH (what, &references.found)

@@ -14,11 +14,19 @@ is_set(const struct pairs *settings, const char *key)
 
 /* Returns a fault that no other setting can make good, or NULL. */
 static const char *
-fatal_value(struct pool *pool, const struct pairs *settings)
+fatal_value(struct pool *pool, const struct pairs *settings, const char *release)
 {
 	struct names labels = setting_items(pool, pairs_get(settings, "node-label"));
 	const char *profile = pairs_get(settings, "profile");
+	struct version version = { 0 };
 
+	units_parse_version(release, &version);
+	EACH (setting, settings) {
+		if (str_eq(setting->value, SETTING_EMPTY) && !str_eq(setting->key, "ingress-controller"))
+			return pool_printf(pool,
+			                   "%s is empty, with which RKE2 does not start: remove the key",
+			                   setting->key);
+	}
 	EACH (label, &labels) {
 		const char *key = pool_strn(pool, *label, strcspn(*label, "="));
 
@@ -28,7 +36,8 @@ fatal_value(struct pool *pool, const struct pairs *settings)
 			                   "machine's labels, which pitwall sets after the join",
 			                   key);
 	}
-	if (!str_empty(profile) && !str_starts(profile, "cis") && !str_eq(profile, "etcd"))
+	if (!str_empty(profile) && !str_eq(profile, "cis") && !str_eq(profile, "etcd") &&
+	    !(version.minor < 30 && str_starts(profile, "cis-")))
 		return pool_printf(pool, "RKE2 has no profile %s: set cis or etcd, or none", profile);
 	if (setting_is_on(pairs_get(settings, "cluster-reset")))
 		return "cluster-reset is on, with which RKE2 does not join: remove it";
@@ -42,7 +51,7 @@ rke2_join_refusal(const struct context *context, const struct machine *machine)
 {
 	struct pairs settings = join_outcome(context, machine, &(struct host){ 0 });
 
-	return context->variant ? NULL : fatal_value(context->pool, &settings);
+	return context->variant ? NULL : fatal_value(context->pool, &settings, machine->target.spec->version);
 }
 
 static void
@@ -102,11 +111,11 @@ check_hardening(struct findings *findings, const struct machine *machine, const 
 	}
 }
 
-static void
-check_families(struct findings *findings, const struct context *context, const struct pairs *settings)
+void
+startup_check_families(struct findings *findings, const struct context *context, const char *node_ip)
 {
 	struct names ranges = join_pod_ranges(context);
-	struct names addresses = setting_items(context->pool, pairs_get(settings, "node-ip"));
+	struct names addresses = setting_items(context->pool, node_ip);
 
 	EACH (range, &ranges) {
 		if (addresses.len && !join_same_family(&addresses, *range))
@@ -122,7 +131,8 @@ void
 startup_check(struct findings *findings, const struct context *context, const struct machine *machine,
               const struct host *host, const struct pairs *settings)
 {
-	const char *fatal = fatal_value(context->pool, settings), *file = pairs_get(settings, "config");
+	const char *fatal = fatal_value(context->pool, settings, host->version),
+		   *file = pairs_get(settings, "config");
 
 	if (!str_empty(file) && !str_eq(file, "/etc/rancher/rke2/config.yaml"))
 		findings_add(
@@ -137,5 +147,5 @@ startup_check(struct findings *findings, const struct context *context, const st
 		             "cloud-provider-config needs cloud-provider-name: set both or neither");
 	check_overrides(findings, context, machine, host, settings);
 	check_hardening(findings, machine, host, settings);
-	check_families(findings, context, settings);
+	startup_check_families(findings, context, pairs_get(settings, "node-ip"));
 }

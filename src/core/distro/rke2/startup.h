@@ -6,3 +6,5 @@
 /* `settings` are the host's as they will be after the join. */
 void startup_check(struct findings *findings, const struct context *context, const struct machine *machine,
                    const struct host *host, const struct pairs *settings);
+/* This part of the check holds also where Rancher writes the settings. */
+void startup_check_families(struct findings *findings, const struct context *context, const char *node_ip);
