@@ -132,7 +132,9 @@ plan_replacement(struct undo_plan *plan, struct rollback_plan *rollback, bool as
 		                     (plan->removes_new && plan->calls.len);
 	else
 		rollback->possible = plan->calls.len || progress_is_open(context->progress);
-	rollback->text = past_return ? plan->note : "nothing is left to undo";
+	rollback->text = past_return          ? plan->note
+	                 : rollback->possible ? "close the replacement, with nothing to undo"
+	                                      : "nothing is left to undo";
 }
 
 struct rollback_plan
