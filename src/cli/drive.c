@@ -195,6 +195,23 @@ drive_flag_for(const struct drive *drive, enum consent consent, bool *given)
 	return rows[i].flag;
 }
 
+/* With --yes no dialog is shown, so the log gets what the step's gates warn of. */
+static void
+add_warnings(struct drive *drive)
+{
+	const struct view_proposal *proposal = &drive->view.proposal;
+	char line[TEXT_SIZE];
+
+	for (size_t i = 0; i < proposal->gate_count; i++) {
+		const struct view_gate *gate = &proposal->gates[i];
+
+		str_set(line, "warn %s%s%s: %s", gate->name, *gate->node ? " " : "", gate->node,
+		        gate->reason);
+		if (gate->state == STATE_WARN)
+			add_line(drive, drive->view.now_ms, line);
+	}
+}
+
 static void
 send_answer(struct drive *drive)
 {
@@ -205,6 +222,8 @@ send_answer(struct drive *drive)
 	if (engine_request(drive->cli->engine, &drive->answer, &err) == 0) {
 		drive->resumed |= resumes;
 		drive->confirmed += !resumes;
+		if (drive->cli->flags.yes)
+			add_warnings(drive);
 	} else if (!drive->cli->flags.yes) {
 		cli_fail(EXIT_NO_GO, "%s", err.text);
 	}

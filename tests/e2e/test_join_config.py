@@ -86,7 +86,9 @@ def test_an_unusual_host_that_is_sound_joins(lab):
 
     assert gate(lab, window, "host-identity").startswith("pass: ")
     assert gate(lab, window, "join-config") == READY
-    expect(lab.pitwall("do", window, "join", "worker-4", "--yes"), 0)
+    lab.write("worker-4", DROP_IN, "debug: true\n")
+    warning = "warn join-config worker-4: differs from the old host in debug"
+    expect(lab.pitwall("do", window, "join", "worker-4", "--yes"), 0, warning)
     wait_until(lambda: lab.ready("worker-4"))
 
 

@@ -220,6 +220,18 @@ counts_requests_as_the_scheduler_does(void **state)
 }
 
 static void
+counts_the_pods_that_a_rollout_has_yet_to_replace(void **state)
+{
+	struct workload *deployment = read_one(SOURCE_DEPLOYMENTS, META "3{2=4 3=1 7=3}");
+	struct workload *daemons = read_one(SOURCE_DAEMONSETS, META "3{3=5 4=5 6=3}");
+
+	assert_int_equal(deployment->outdated, 3);
+	assert_int_equal(daemons->outdated, 2);
+	fact_free(deployment);
+	fact_free(daemons);
+}
+
+static void
 reads_a_node_and_a_budget(void **state)
 {
 	struct node *node =
@@ -427,6 +439,7 @@ main(void)
 		cmocka_unit_test(the_scratch_of_known_programs_is_no_data),
 		cmocka_unit_test(explains_an_unready_pod),
 		cmocka_unit_test(counts_requests_as_the_scheduler_does),
+		cmocka_unit_test(counts_the_pods_that_a_rollout_has_yet_to_replace),
 		cmocka_unit_test(reads_a_node_and_a_budget),
 		cmocka_unit_test(cuts_protobuf_wherever_it_breaks),
 		cmocka_unit_test(flattens_json_wherever_it_breaks),
