@@ -23,6 +23,7 @@
 #define LEASE(holder, notes)                                                                                 \
 	"{\"metadata\": {\"resourceVersion\": \"1\", \"annotations\": {" notes "}},"                         \
 	" \"spec\": {\"holderIdentity\": \"" holder "\", \"leaseDurationSeconds\": 15}}"
+#define UNANSWERED "" /* With this status, the connection stays open and silent. */
 #define EXPECT(...) expect((const struct exchange[]){ __VA_ARGS__, { 0 } })
 
 /* Without a status, `body` begins a stream that stays open; without either, the connection is cut. */
@@ -56,7 +57,8 @@ handle(struct peer *peer, const char *request)
 	} else if (!script->asked || !strstr(request, script->asked)) {
 		fail_msg("expected %s, not %s", str_or(script->asked, "nothing"), request);
 	} else if (script->status) {
-		peer_reply(peer, script->status, script->body);
+		if (*script->status)
+			peer_reply(peer, script->status, script->body);
 		script++;
 	} else if (script->body) {
 		peer_write(stream = peer, "HTTP/1.1 200 OK\r\n\r\n");
@@ -180,6 +182,23 @@ a_source_fails_alone_and_recovers(void **state)
 }
 
 static void
+starts_a_watch_again_when_its_headers_are_late(void **state)
+{
+	const struct feed *feed = watch_source(SOURCE_RESOURCES, THINGS, (struct pairs){ 0 });
+	const struct exchange late = { "resourceVersion=5 ", UNANSWERED };
+
+	EXPECT({ "?limit=", "200 OK", PAGE(THING("a", "1"), "") }, late, late);
+	assert_int_equal(feed->state, FEED_LIVE);
+	EXPECT(late, late, late);
+	assert_int_equal(feed->state, FEED_FAILED);
+	assert_non_null(strstr(feed->error, "a proxy may be buffering"));
+	skipped_ms += 4000;
+	EXPECT({ "resourceVersion=5 ", NULL, EVENT("ADDED", THING("b", "6")) });
+	RUN_UNTIL(feed->state == FEED_LIVE);
+	assert_int_equal(feed_all(feed).len, 2);
+}
+
+static void
 evict(void)
 {
 	outcome = OUTCOME_PENDING;
@@ -277,6 +296,7 @@ main(void)
 	const struct CMUnitTest tests[] = {
 		TEST(pages_resumes_and_relists),
 		TEST(a_source_fails_alone_and_recovers),
+		TEST(starts_a_watch_again_when_its_headers_are_late),
 		TEST(each_reply_to_an_eviction_has_its_outcome),
 		TEST(changes_nothing_in_another_cluster),
 		TEST(takes_a_lapsed_lease_unless_it_names_a_replacement),

@@ -34,6 +34,13 @@ struct server {
 	char uid[64], version[64], failing[200], error[320];
 };
 
+/* This is what is known of a proxy before the server in use. */
+struct buffering {
+	bool found; /* A proxy holds back the events of watches. */
+	bool ruled_out;
+	int64_t began_ms, event_ms; /* The latest trial began, and got its event, at these times. */
+};
+
 struct kube {
 	const struct platform_env *env;
 	struct pool pool;
@@ -50,6 +57,7 @@ struct kube {
 	int64_t started_ms;
 	char pinned_uid[64], seen_uid[64], remembered_uid[64];
 	uint64_t remembered; /* This is a digest of the file of servers. */
+	struct buffering buffering;
 
 	/* While there is trouble, every feed shows it and nothing but probes is sent. */
 	char trouble[400];
@@ -98,6 +106,10 @@ void reader_fail(struct kube_reader *reader, int64_t at_ms, const char *why);
 void session_tick(struct kube *kube);
 /* Asks for a probe within this long. */
 void session_probe(struct kube *kube, int64_t within_ms);
+
+/* buffering.c has the API reader's `start` and `reset`. */
+void buffering_try(struct kube_reader *reader);
+void buffering_forget(struct kube_reader *reader);
 
 /* servers.c */
 void servers_init(struct kube *kube);

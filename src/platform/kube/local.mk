@@ -3,6 +3,7 @@ BUILT_SOURCES += $(kube_generated)
 EXTRA_DIST += src/platform/kube/objects.proto
 
 src_platform_libplatform_a_SOURCES += $(kube_generated) \
+	src/platform/kube/buffering.c \
 	src/platform/kube/call.c \
 	src/platform/kube/canary.c \
 	src/platform/kube/change.c \

@@ -329,4 +329,6 @@ api_proven(struct kube_reader *reader, int64_t at_ms)
 
 const struct kube_reader_type api_reader = { .size = sizeof(struct kube_reader),
 	                                     .subscription = api_subscribe,
-	                                     .proven = api_proven };
+	                                     .start = buffering_try,
+	                                     .proven = api_proven,
+	                                     .reset = buffering_forget };

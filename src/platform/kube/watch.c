@@ -14,7 +14,12 @@ enum {
 	ABSENT_RECHECK_MS = 15000,
 	SLOW_LIST_MS = 3000,
 	CATCH_UP_MS = 200, /* for a resumed watch to send what it missed, or a 410 */
+	PATIENCE_FIRST_MS = 250,
+	PATIENCE_DOUBLINGS = 6,
+	LATE_STARTS_NAMED = 4, /* This many in a row take about as long as a feed stays fresh. */
 };
+
+#define BUFFERING_ADVICE "(for nginx, set proxy_buffering off)"
 
 struct watch {
 	struct kube_reader reader;
@@ -28,10 +33,12 @@ struct watch {
 	VEC(const struct fact *) unchanged;
 
 	int64_t listed_ms; /* when the latest list began */
+	int64_t asked_ms;  /* when a watch was sent whose headers have yet to come, or 0 */
 	int64_t opened_ms; /* when the watch was established, or 0 */
 	int64_t proven_ms; /* by a probe that overtook an event, which must arrive first */
 	int64_t lost_ms;   /* when its connection broke: it waits for a later probe */
 	int64_t backoff_ms;
+	int late_starts; /* in a row */
 	bool absent, resumed;
 	struct decoded error; /* an ERROR event */
 	struct err failure;   /* until it next succeeds */
@@ -267,6 +274,7 @@ on_opened(void *arg)
 	struct watch *watch = arg;
 
 	watch->opened_ms = kube_now(watch->reader.kube);
+	watch->asked_ms = watch->late_starts = 0;
 	*watch->failure.text = '\0';
 	session_probe(watch->reader.kube, watch->resumed ? CATCH_UP_MS : 0);
 	watch->resumed = true;
@@ -280,7 +288,7 @@ on_watch_ended(void *arg, const struct http_reply *reply, json_t *json)
 	/* One that ends as soon as it starts must not become a busy loop. */
 	bool lasted = watch->opened_ms && kube_now(watch->reader.kube) - watch->opened_ms >= SECONDS(1);
 
-	watch->opened_ms = watch->proven_ms = 0;
+	watch->asked_ms = watch->opened_ms = watch->proven_ms = 0;
 	if (lasted)
 		watch->backoff_ms = 0;
 	if (code == 410 || code == 404) {
@@ -311,6 +319,13 @@ accepted(const struct kind *kind, bool list)
 		return "application/json";
 	return list ? "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1"
 	            : "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1";
+}
+
+/* It grows, so that a server that only queues the watch gets to answer it in the end. */
+static int64_t
+patience_ms(const struct watch *watch)
+{
+	return (int64_t)PATIENCE_FIRST_MS << MIN(watch->late_starts, PATIENCE_DOUBLINGS);
 }
 
 static void
@@ -349,10 +364,36 @@ watch_start(struct kube_reader *reader)
 		request.timeout_ms = SECONDS(seconds + 5);
 		request.opened = on_opened;
 		request.done = on_watch_ended;
+		watch->asked_ms = kube_now(reader->kube);
+		session_probe(reader->kube, patience_ms(watch));
 	}
 	request.path = path.at;
 	call_start(reader->kube->server, &reader->call, &request);
 	buf_fini(&path);
+}
+
+/*
+ * On HTTP/2, nginx sends a quiet watch's headers only with the connection's next reply. After a GOAWAY,
+ * libcurl opens several connections, and sends the probes on only one. A watch that starts again joins that
+ * one. The headers are late only once a later probe has overtaken them, so a slow link restarts nothing.
+ */
+static void
+restart_if_late(struct watch *watch, int64_t probed_ms)
+{
+	struct kube *kube = watch->reader.kube;
+	int64_t due_ms = watch->asked_ms + patience_ms(watch);
+
+	if (probed_ms < due_ms) {
+		session_probe(kube, due_ms - kube_now(kube));
+		return;
+	}
+	call_abandon(&watch->reader.call);
+	watch->asked_ms = 0;
+	watch->resumed = true;
+	if (++watch->late_starts < LATE_STARTS_NAMED)
+		return;
+	watch->forbidden = false;
+	err_format(&watch->failure, "watches get no answer: a proxy may be buffering them " BUFFERING_ADVICE);
 }
 
 static void
@@ -362,7 +403,12 @@ watch_proven(struct kube_reader *reader, int64_t at_ms)
 
 	if (at_ms >= watch->lost_ms)
 		watch->lost_ms = 0;
-	if (*watch->failure.text) {
+	if (watch->asked_ms)
+		restart_if_late(watch, at_ms);
+	if (reader->kube->buffering.found && !watch->absent) {
+		watch->proven_ms = 0;
+		reader_fail(reader, at_ms, "a proxy is buffering the watches " BUFFERING_ADVICE);
+	} else if (*watch->failure.text) {
 		report_failure(watch, at_ms);
 	} else if (watch->absent) {
 		if (!reader->call && watch->listed_ms >= reader->since_ms)
