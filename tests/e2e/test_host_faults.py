@@ -7,7 +7,7 @@ import ssl
 import pytest
 from harness import run, wait_until
 
-WIDE = (240, 50)
+WIDE = (240, 70)
 NEW_PASSES = r"identity PASS.*identity PASS"
 # Sets the clipboard and the title, clears the screen, reverses the text, and tempts printf and a shell.
 HOSTILE = "a\x1b]52;c;eA==\x07\x1b[2J\u009b\u202e%n$(touch /etc/owned)z"

@@ -106,9 +106,12 @@ def test_quitting_in_the_middle_of_a_key_exchange_leaks_nothing(files, started):
         with server.accept()[0] as peer, peer.makefile("rb") as stream:
             peer.sendall(b"SSH-2.0-mock\r\n")
             stream.readline()
-            # Its own offer of algorithms is one that it must accept; its next packet holds its new key.
+            # It must accept its own offer, with a server's extensions. Its next packet holds its new key.
             length = stream.read(4)
-            peer.sendall(length + stream.read(int.from_bytes(length)))
+            offer = stream.read(int.from_bytes(length))
+            peer.sendall(
+                length + offer.replace(b"ext-info-c", b"ext-info-s").replace(b"strict-c", b"strict-s")
+            )
             assert stream.read(6)[-1] == 30
             check.signal(signal.SIGTERM)
             assert check.wait().stderr == ""
