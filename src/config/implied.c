@@ -81,20 +81,33 @@ old_does(const struct step *step, enum does what)
 	return step->side == SIDE_OLD && action_does(step->action, what);
 }
 
-/* Returns the old machine's first drain, if a later step retires it and the runbook has no evacuation. */
+/* Tells whether some evacuation applies to every role that the drain does. */
+static bool
+is_evacuated(const struct replacement *replacement, const struct step *drain)
+{
+	unsigned all = ROLE_SERVER | ROLE_WORKER, roles = 0;
+
+	EACH (step, &replacement->steps) {
+		if (old_does(step, DOES_EVACUATE))
+			roles |= step->roles ? step->roles : all;
+	}
+	return !((drain->roles ? drain->roles : all) & ~roles);
+}
+
+/* Returns the first drain of a live old machine that lacks an evacuation, if a later step retires it. */
 static const struct step *
 retiring_drain(const struct replacement *replacement)
 {
 	const struct step *drain = NULL;
-	bool retires = false;
 
 	EACH (step, &replacement->steps) {
-		if (old_does(step, DOES_EVACUATE))
-			return NULL;
-		drain = !drain && old_does(step, DOES_DRAIN) ? step : drain;
-		retires |= drain && step->side == SIDE_OLD && step->action && action_retires(step->action);
+		if (!drain && old_does(step, DOES_DRAIN) && step->if_dead != ANSWER_YES &&
+		    !is_evacuated(replacement, step))
+			drain = step;
+		if (drain && step->side == SIDE_OLD && step->action && action_retires(step->action))
+			return drain;
 	}
-	return retires ? drain : NULL;
+	return NULL;
 }
 
 /* The copying takes long, so it comes before the cordon, while the node still serves. It follows the join. */
@@ -139,9 +152,6 @@ implied_steps_add(struct pool *pool, struct replacement *replacement)
 	for (size_t i = 0; i < replacement->steps.len;)
 		i = action_does(replacement->steps.at[i].action, DOES_JOIN) ? prove_join(pool, replacement, i)
 		                                                            : i + 1;
-
-	const struct step *drain = retiring_drain(replacement);
-
-	if (drain)
+	for (const struct step *drain; (drain = retiring_drain(replacement));)
 		evacuate_before(pool, replacement, drain);
 }

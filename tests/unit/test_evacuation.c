@@ -124,6 +124,38 @@ replicas_that_stay(void **state)
 }
 
 static void
+last_replicas_that_longhorn_leaves(void **state)
+{
+	PLAN(false, "a blocked: it is the last replica, and Longhorn evicts none", VOLUME("a", "1"), SHRINK,
+	     SET_NODE("worker-1", DISK "conditions.Ready.status", "False"));
+	PLAN(false, "a blocked: it is the last replica", VOLUME("a", "1"), REPLACED,
+	     SET_REPLICA("a-0", "spec.failedAt", "then"), SET_VOLUME("a", "status.robustness", "faulted"));
+}
+
+static void
+replicas_that_hold_the_drain(void **state)
+{
+#define STAYS VOLUME("a", "123"), TAKEN_OVER, fixture_delete(f, SOURCE_PODS, "shop/web-a")
+#define POLICY(name) SETTING("node-drain-policy", name)
+	PLAN(false, "fix: change Longhorn's node-drain-policy", STAYS, POLICY("block-for-eviction"));
+	PLAN(true, "a moves", VOLUME("a", "12"), TAKEN_OVER, POLICY("block-for-eviction"));
+	PLAN(true, "a stays", STAYS, CORDON("worker-2"));
+	PLAN(false, "fix: uncordon worker-2", STAYS, CORDON("worker-2"), CORDON("worker-3"));
+	PLAN(true, "a stays", STAYS, CORDON("worker-2"), CORDON("worker-3"), POLICY("always-allow"));
+	PLAN(true, "a stays", STAYS, CORDON("worker-2"), CORDON("worker-3"),
+	     POLICY("allow-if-replica-is-stopped"), SET_VOLUME("a", "status.state", "detached"));
+}
+
+/* People close a disk to new replicas some days before they replace its node. */
+static void
+a_closed_disk_is_not_inherited(void **state)
+{
+#define CLOSED SET_NODE("worker-1", "spec.disks.disk.a.allowScheduling", "false")
+	PLAN(true, "a moves: worker-4", VOLUME("a", "123"), REPLACED, CLOSED,
+	     SET_NODE("worker-1", DISK "storageScheduled", "10000000000"));
+}
+
+static void
 later_replacements(void **state)
 {
 	PLAN(false, "worker-3: a blocked", VOLUME("a", "12"), SHRINK, retire(f, "worker-3", NULL));
@@ -172,6 +204,9 @@ the_new_longhorn_node(void **state)
 	ROW(MET, "", NEW(DISK "conditions.Schedulable.status", "False"), NEW(DISK "storageScheduled", "9"));
 	ROW(UNMET, "an earlier machine", NEW(DISK "conditions.Ready.status", "False"),
 	    NEW(DISK "conditions.Ready.reason", "DiskFilesystemChanged"));
+	ROW(UNMET, "keep its disks, which hold the last replica of b", VOLUME("b", "4"),
+	    NEW(DISK "conditions.Ready.status", "False"),
+	    NEW(DISK "conditions.Ready.reason", "DiskFilesystemChanged"));
 	ROW(UNMET, "no Longhorn disk",
 	    LONGHORN_OBJECT(f, LONGHORN_NODES, "worker-4", "status.conditions.Ready.status", "True"));
 
@@ -185,9 +220,14 @@ int
 main(void)
 {
 	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(nodes_and_zones),       cmocka_unit_test(tags_and_room),
-		cmocka_unit_test(replicas_that_stay),    cmocka_unit_test(later_replacements),
+		cmocka_unit_test(nodes_and_zones),
+		cmocka_unit_test(tags_and_room),
+		cmocka_unit_test(replicas_that_stay),
+		cmocka_unit_test(later_replacements),
 		cmocka_unit_test(the_new_longhorn_node),
+		cmocka_unit_test(last_replicas_that_longhorn_leaves),
+		cmocka_unit_test(replicas_that_hold_the_drain),
+		cmocka_unit_test(a_closed_disk_is_not_inherited),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

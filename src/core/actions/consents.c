@@ -1,9 +1,11 @@
 #include "core/actions/consents.h"
 
 #include "core/actions/actions.h"
+#include "core/cluster/longhorn.h"
 #include "core/cluster/losses.h"
 #include "core/cluster/pods.h"
 #include "core/cluster/steps.h"
+#include "core/gates/gates.h"
 
 enum {
 	MOST_NAMED = 3, /* A consent's line names this many. The lines above it name them all. */
@@ -58,6 +60,19 @@ losses_of_effect(const struct action_context *act, const struct effect *effect)
 	return texts;
 }
 
+static const char *
+replicas_unread(const struct context *context, const struct machine *machine)
+{
+	struct reason why = { 0 };
+
+	if (!machine->node || (machine->side == SIDE_OLD && !old_retires(context)) ||
+	    !longhorn_is_used(context) || longhorn_need(context, &why) ||
+	    gate_is_waived(context, &gate_storage_redundancy, machine))
+		return NULL;
+	return pool_printf(context->pool, "%s; or waive storage-redundancy on %s", why.text,
+	                   machine->target.name);
+}
+
 const char *
 losses_unread(const struct action_context *act)
 {
@@ -75,7 +90,7 @@ losses_unread(const struct action_context *act)
 		if (!gate_need(context, needed[i], NULL, &why))
 			return pool_str(context->pool, why.text);
 	}
-	return NULL;
+	return replicas_unread(context, looks_ahead ? context->old : act->machine);
 }
 
 static bool

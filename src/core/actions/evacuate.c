@@ -47,14 +47,14 @@ request_eviction(struct action_context *act, const struct longhorn_node *node)
 	return action_send(act, effect, node->allows_scheduling ? WAS_SCHEDULABLE : WAS_UNSCHEDULABLE);
 }
 
-/* Returns what Longhorn has yet to do, or NULL. A backing image stays as long as a replica does. */
+/* Returns what Longhorn has yet to do, or NULL. */
 static const char *
 work_left(const struct action_context *act, const struct longhorn_node *node,
           const struct evacuation *evacuation)
 {
 	struct pool *pool = act->context->pool;
 	const struct replica_forecast *shown = NULL;
-	size_t left = 0, images = longhorn_backing_images(node);
+	size_t left = 0, images = longhorn_loose_images(act->context, node);
 
 	EACH (replica, &evacuation->replicas) {
 		left += replica->awaited;
@@ -64,12 +64,31 @@ work_left(const struct action_context *act, const struct longhorn_node *node,
 	if (shown)
 		return pool_printf(pool, "%zu replica%s left; %s", left, str_plural(left),
 		                   replica_forecast_text(shown, pool));
-	if (images && !evacuation->replicas.len &&
-	    !gate_is_waived(act->context, &gate_evacuation, act->machine))
+	if (images && !gate_is_waived(act->context, &gate_evacuation, act->machine))
 		return pool_printf(pool,
 		                   "%zu backing image%s left, which a waiver of evacuation would give up",
 		                   images, str_plural(images));
 	return NULL;
+}
+
+/*
+ * An empty node is closed too, or Longhorn would keep its record and hand that to a machine of the same name.
+ */
+static bool
+is_empty_and_open(const struct longhorn_node *node)
+{
+	return node->ready && !node->replicas && node->allows_scheduling && node->disks.len;
+}
+
+/* No wait brings a missing right, and a rollback must not be held up by one. */
+static enum action_result
+do_without_rights(struct action_context *act, const char *why)
+{
+	if (!gate_is_waived(act->context, &gate_evacuation, act->machine))
+		return action_fail(act, "%s; grant that right, or waive evacuation on %s", why,
+		                   act->machine->target.name);
+	act->note = "Longhorn cannot be read, so no replica was moved";
+	return RESULT_DONE;
 }
 
 static enum action_result
@@ -94,7 +113,8 @@ evacuate_next(struct action_context *act)
 	enum action_result result = RESULT_DONE;
 
 	if (why)
-		return action_wait(act, "%s", why);
+		return longhorn_is_forbidden(context) ? do_without_rights(act, why)
+		                                      : action_wait(act, "%s", why);
 
 	const struct longhorn_node *node = longhorn_node_named(context, act->machine->target.name);
 
@@ -106,7 +126,7 @@ evacuate_next(struct action_context *act)
 	const struct gate_result *room =
 		gate_evaluate(act->evaluator, context, &gate_evacuation, act->machine);
 
-	if (left && !node->evicting)
+	if ((left || is_empty_and_open(node)) && !node->evicting)
 		return request_eviction(act, node);
 	/* A node or a disk that is away for a moment must not make its replicas seem unable to move. */
 	if (!state_is_go(room->state))
@@ -140,7 +160,7 @@ evacuate_describe(const struct action_context *act, struct preview *preview)
 	if (node && node->evicting)
 		preview_line(preview, TONE_WARN,
 		             "Their eviction has been requested already, so this only waits.");
-	else if (node && work_left(act, node, &evacuation))
+	else if (node && (work_left(act, node, &evacuation) || is_empty_and_open(node)))
 		preview_patch(preview, node, false, true);
 	EACH (replica, &evacuation.replicas)
 		preview_line(preview, tones[replica->outcome], "%s",
@@ -168,7 +188,7 @@ evacuate_applies(const struct context *context, const struct machine *machine)
 	const struct longhorn_node *node = longhorn_node_named(context, machine->target.name);
 
 	return machine->state->landed[EFFECT_EVACUATE] || !longhorn_need(context, &(struct reason){ 0 }) ||
-	       (node && (node->replicas || longhorn_backing_images(node)));
+	       (node && (node->replicas || longhorn_loose_images(context, node) || is_empty_and_open(node)));
 }
 
 /* Returns the first request that this try at the replacement may have made and has not withdrawn, or NULL. */
@@ -200,29 +220,34 @@ cancel_old(struct undo_plan *plan)
 		undo_add(plan, &action_cancel_evacuation, context->old);
 }
 
+static bool
+keeps_a_replica(const struct context *context, const struct machine *machine)
+{
+	struct evacuation evacuation = evacuation_now(context, machine);
+
+	return evacuation.replicas.len && evacuation.replicas.at[0].outcome != REPLICA_MOVES;
+}
+
 /* The new machine may hold the only replica of a volume by now. */
 static void
 evacuate_new(struct undo_plan *plan)
 {
 	const struct context *context = plan->context;
 	const struct machine *machine = context->successor;
-	struct names last = { 0 };
 
 	if (!plan->removes_new || !new_machine_has_joined(context))
 		return;
 
-	const struct longhorn_node *node = longhorn_node_named(context, machine->target.name);
+	const char *name = machine->target.name, *last = longhorn_last_on(context, name);
+	const struct longhorn_node *node = longhorn_node_named(context, name);
 
-	EACH (volume, &longhorn_of(context)->volumes) {
-		if (longhorn_is_last_on(volume, machine->target.name))
-			names_add(context->pool, &last, volume->name);
-	}
 	if (evacuate_applies(context, machine) && new_machine_is_drainable(context) &&
-	    (!node || node->ready || last.len))
+	    (!node || node->ready || last))
 		undo_add(plan, &action_evacuate, machine);
-	else if (last.len)
-		undo_note(plan, "keep the disks of %s, which holds the last replica of %s",
-		          machine->target.name, names_phrase(context->pool, &last, MOST_NAMED));
+	else if (last)
+		undo_note(plan, "keep the disks of %s, which holds the last replica of %s", name, last);
+	if (context->replacement->takeover && plan->old_returns && keeps_a_replica(context, machine))
+		undo_note(plan, "a replica stays on %s, so mend its Longhorn Node afterwards", name);
 }
 
 static const struct undo undo_evacuate = { .in[UNDO_CORDONS] = cancel_old,

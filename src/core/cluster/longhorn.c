@@ -3,6 +3,7 @@
 #include "base/str.h"
 #include "core/cluster/machine.h"
 
+#define MOST_NAMED 3
 #define MOST_BYTES (INT64_C(1) << 50)
 #define DISK_STATUS "status.diskStatus."
 #define DISK_UUID ".diskUUID"
@@ -52,6 +53,16 @@ longhorn_need(const struct context *context, struct reason *why)
 	return true;
 }
 
+bool
+longhorn_is_forbidden(const struct context *context)
+{
+	for (size_t i = 0; i < COUNT(subjects); i++) {
+		if (store_feed(context->store, SOURCE_RESOURCES, subjects[i])->forbidden)
+			return true;
+	}
+	return false;
+}
+
 /* Longhorn evicts nothing from a node that is down. */
 bool
 longhorn_may_evacuate(const struct context *context, const struct machine *machine)
@@ -89,6 +100,12 @@ longhorn_setting(const struct context *context, const char *name, const char *ot
 	return otherwise;
 }
 
+const char *
+longhorn_drain_policy(const struct context *context)
+{
+	return longhorn_setting(context, "node-drain-policy", LONGHORN_DEFAULT_DRAIN_POLICY);
+}
+
 static const char *
 text_at(const struct resource *object, const char *parent, const char *field)
 {
@@ -123,8 +140,10 @@ read_disk(struct pool *pool, const struct resource *node, const char *name)
 	disk.schedulable = disk.ready && disk.allows_scheduling && has_room;
 	disk.trouble = text_at(node, status,
 	                       disk.ready ? "conditions.Schedulable.message" : "conditions.Ready.message");
-	EACH (field, &node->fields)
-		disk.backing_images += str_starts(field->key, images);
+	EACH (field, &node->fields) {
+		if (str_starts(field->key, images))
+			names_add(pool, &disk.backing_images, field->key + strlen(images));
+	}
 	return disk;
 }
 
@@ -276,14 +295,39 @@ longhorn_node_named(const struct context *context, const char *name)
 	return find_node(longhorn_of(context), name);
 }
 
+static bool
+uses_image(const struct context *context, const struct longhorn_node *node, const char *image)
+{
+	EACH (volume, &longhorn_of(context)->volumes) {
+		EACH (replica, &volume->replicas) {
+			if (str_eq(replica->node, node->name) &&
+			    str_eq(resource_text(volume->object, "spec.backingImage"), image))
+				return true;
+		}
+	}
+	return false;
+}
+
 size_t
-longhorn_backing_images(const struct longhorn_node *node)
+longhorn_loose_images(const struct context *context, const struct longhorn_node *node)
 {
 	size_t count = 0;
 
-	EACH (disk, &node->disks)
-		count += disk->backing_images;
+	EACH (disk, &node->disks) {
+		EACH (image, &disk->backing_images)
+			count += !uses_image(context, node, *image);
+	}
 	return count;
+}
+
+bool
+longhorn_is_for_storage(const struct longhorn_node *node)
+{
+	bool open = false;
+
+	EACH (disk, &node->disks)
+		open |= disk->allows_scheduling;
+	return node->replicas || (open && node->allows_scheduling);
 }
 
 /* A volume's own robustness lags, and is unknown while the volume is detached. */
@@ -306,6 +350,18 @@ longhorn_is_last_on(const struct longhorn_volume *volume, const char *node)
 			return !longhorn_healthy(volume, node);
 	}
 	return false;
+}
+
+const char *
+longhorn_last_on(const struct context *context, const char *node)
+{
+	struct names last = { 0 };
+
+	EACH (volume, &longhorn_of(context)->volumes) {
+		if (longhorn_is_last_on(volume, node))
+			names_add(context->pool, &last, volume->name);
+	}
+	return last.len ? names_phrase(context->pool, &last, MOST_NAMED) : NULL;
 }
 
 static const char *

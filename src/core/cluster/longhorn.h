@@ -12,6 +12,7 @@
 #define LONGHORN_SETTINGS "/apis/longhorn.io/v1beta2/settings"
 
 #define LONGHORN_MANAGER "longhorn-manager"
+#define LONGHORN_DEFAULT_DRAIN_POLICY "block-if-contains-last-replica"
 /* The baseline has this note if Longhorn had volumes as the window began. */
 #define LONGHORN_NOTE "longhorn"
 
@@ -25,7 +26,7 @@ struct longhorn_disk {
 	bool mismatched;     /* The disk that is mounted is not the one on record. */
 	const char *trouble; /* It gives Longhorn's words for why the disk is not ready, or is full. */
 	int64_t maximum_bytes, reserved_bytes, available_bytes, scheduled_bytes;
-	size_t backing_images;
+	struct names backing_images;
 };
 
 /* A Longhorn Node has the name of a Kubernetes Node, but can outlive that Node and pass to a namesake. */
@@ -67,6 +68,8 @@ bool longhorn_is_used(const struct context *context);
 void longhorn_subscribe(const struct context *context, struct subscriber *subscriber);
 /* Tells whether all of Longhorn's lists are fresh. If not, `why` says so, as after gate_need. */
 bool longhorn_need(const struct context *context, struct reason *why);
+/* Tells whether the user lacks the right to read one of those lists. */
+bool longhorn_is_forbidden(const struct context *context);
 /* Tells whether pitwall may ask Longhorn to evict the machine's replicas, should it have any. */
 bool longhorn_may_evacuate(const struct context *context, const struct machine *machine);
 /* Returns what was last read, fresh or not. It lives as long as the context. */
@@ -74,10 +77,14 @@ const struct longhorn *longhorn_of(const struct context *context);
 
 /* Returns the Longhorn Node of this name, or NULL. `name` may be NULL. */
 const struct longhorn_node *longhorn_node_named(const struct context *context, const char *name);
-size_t longhorn_backing_images(const struct longhorn_node *node);
+/* Counts the backing images that can leave the node. One that a replica there uses must stay. */
+size_t longhorn_loose_images(const struct context *context, const struct longhorn_node *node);
+/* Tells whether the node takes replicas, or did until it was closed ahead of its replacement. */
+bool longhorn_is_for_storage(const struct longhorn_node *node);
 /* Reads a size in bytes. One that is negative counts as 0, and one that no disk could hold is cut. */
 int64_t longhorn_bytes(const char *text);
 const char *longhorn_setting(const struct context *context, const char *name, const char *otherwise);
+const char *longhorn_drain_policy(const struct context *context);
 /* Returns the items of a field that is a list of strings, such as "spec.nodeSelector". */
 struct names longhorn_list(struct pool *pool, const struct resource *object, const char *field);
 
@@ -85,6 +92,8 @@ struct names longhorn_list(struct pool *pool, const struct resource *object, con
 int longhorn_healthy(const struct longhorn_volume *volume, const char *except);
 /* Tells whether the node may hold the only data that the volume has left. */
 bool longhorn_is_last_on(const struct longhorn_volume *volume, const char *node);
+/* Names the volumes for which that is true, in a phrase. Returns NULL if there are none. */
+const char *longhorn_last_on(const struct context *context, const char *node);
 /* Returns how many healthy replicas a volume had as the window began, but at most as many as it should. */
 int longhorn_healthy_at_first(const struct context *context, const struct longhorn_volume *volume);
 /* Notes for the baseline what that function and longhorn_is_used need. */

@@ -1,6 +1,8 @@
 #include "core/cluster/losses.h"
 
 #include "base/str.h"
+#include "core/cluster/longhorn.h"
+#include "core/cluster/machine.h"
 #include "core/cluster/pods.h"
 #include "core/cluster/rook.h"
 #include "core/cluster/steps.h"
@@ -76,12 +78,36 @@ add_ceph_daemons(const struct context *context, struct losses *losses, const str
 	}
 }
 
+static void
+add_last_replicas(const struct context *context, struct losses *losses, const struct node *node)
+{
+	if (!longhorn_need(context, &(struct reason){ 0 }))
+		return;
+	EACH (volume, &longhorn_of(context)->volumes) {
+		if (longhorn_is_last_on(volume, node->meta.name))
+			add(context, losses, CONSENT_LOCAL_DATA,
+			    pool_printf(context->pool, "%s/%s", node->meta.uid, volume->object->meta.name),
+			    volume->name,
+			    pool_printf(context->pool, "the last Longhorn replica of %s, on %s", volume->name,
+			                node->meta.name));
+	}
+}
+
+static void
+add_disks(const struct context *context, struct losses *losses, const struct node *node, bool evacuated)
+{
+	if (!node)
+		return;
+	add_volumes(context, losses, node);
+	add_ceph_daemons(context, losses, node);
+	if (!evacuated)
+		add_last_replicas(context, losses, node);
+}
+
 void
 losses_add_node(const struct context *context, struct losses *losses, const struct node *node)
 {
-	add_volumes(context, losses, node);
-	if (node)
-		add_ceph_daemons(context, losses, node);
+	add_disks(context, losses, node, false);
 }
 
 struct names
@@ -131,6 +157,15 @@ losses_add_pod(const struct context *context, struct losses *losses, const struc
 		    pool_printf(context->pool, "the hostPath data of %s, on %s", key, pod->fact.node));
 }
 
+/* Under two of its drain policies, Longhorn evicts a cordoned node's last replicas unasked. */
+static bool
+old_will_be_evacuated(const struct context *context)
+{
+	return old_step_is_ahead(context, DOES_EVACUATE) ||
+	       (old_step_is_ahead(context, DOES_DRAIN) && !machine_is_dead(context->old) &&
+	        str_starts(longhorn_drain_policy(context), "block-for-eviction"));
+}
+
 struct losses
 losses_ahead(const struct context *context)
 {
@@ -146,6 +181,6 @@ losses_ahead(const struct context *context)
 		}
 	}
 	if (retires)
-		losses_add_node(context, &losses, node);
+		add_disks(context, &losses, node, old_will_be_evacuated(context));
 	return losses;
 }

@@ -77,14 +77,32 @@ add_longhorn_node(struct checklist *list, const struct machine *old)
 	if (!longhorn_is_used(context) ||
 	    (context->successor && str_eq(context->successor->target.name, name)))
 		return;
-	if (!longhorn_need(context, &why))
-		add(list, "old node removed from Longhorn", false, why.text);
-	else
-		add(list, "old node removed from Longhorn", !node,
-		    node ? pool_printf(context->pool,
-		                       "in Longhorn, disable scheduling on %s, delete %sthe Node", name,
-		                       node->replicas ? "its replicas, and then " : "")
-		         : name);
+
+	const char *last = longhorn_last_on(context, name), *detail = name;
+	bool known = longhorn_need(context, &why);
+
+	if (!known)
+		detail = why.text;
+	else if (last)
+		detail = pool_printf(context->pool,
+		                     "keep the disks of %s, which holds the last replica of %s", name, last);
+	else if (node)
+		detail =
+			pool_printf(context->pool, "in Longhorn, disable scheduling on %s, delete %sthe Node",
+		                    name, node->replicas ? "its replicas, and then " : "");
+	add(list, "old node removed from Longhorn", known && !node && !last, detail);
+}
+
+/* A node that is to return was evacuated by name, and takes no replica until someone says so. */
+static void
+add_eviction(struct checklist *list, const struct machine *old)
+{
+	const struct longhorn_node *node = longhorn_node_named(list->context, old->target.name);
+
+	if (node && node->evicting)
+		add(list, "Longhorn's eviction ended", false,
+		    pool_printf(list->context->pool,
+		                "in Longhorn, end the eviction of %s and allow scheduling", node->name));
 }
 
 struct criteria
@@ -118,6 +136,8 @@ criteria_of(const struct context *context)
 		add(&list, "old machine retired", false,
 		    "pitwall destroys nothing: retire it once the way back is not needed");
 	}
+	if (old && !retires && old->state->landed[EFFECT_EVACUATE])
+		add_eviction(&list, old);
 	if (purge)
 		add(&list, "Ceph OSDs purged", false, purge);
 	if (context->replacement->distro->follow_ups)

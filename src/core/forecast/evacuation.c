@@ -132,6 +132,14 @@ by_severity(const void *a, const void *b)
 }
 
 static void
+sort_by_severity(struct evacuation *evacuation)
+{
+	if (evacuation->replicas.len)
+		qsort(evacuation->replicas.at, evacuation->replicas.len, sizeof(*evacuation->replicas.at),
+		      by_severity);
+}
+
+static void
 evacuate(struct storage_model *model, const struct context *context, struct storage_node *node,
          struct evacuation *evacuation)
 {
@@ -140,10 +148,60 @@ evacuate(struct storage_model *model, const struct context *context, struct stor
 		if (drop_replicas(placed, node))
 			*list_add(context->pool, &evacuation->replicas) =
 				move_replica(model, context, placed, node);
+		else if (!placed->holders.len && longhorn_is_last_on(placed->volume, node->longhorn.name))
+			*list_add(context->pool, &evacuation->replicas) =
+				(struct replica_forecast){ placed->volume->name, REPLICA_BLOCKED,
+				                           "it is the last replica, and Longhorn evicts none "
+				                           "that has failed or whose disk is down",
+				                           "recover or delete the volume" };
 	}
-	if (evacuation->replicas.len)
-		qsort(evacuation->replicas.at, evacuation->replicas.len, sizeof(*evacuation->replicas.at),
-		      by_severity);
+}
+
+/* Returns the node to uncordon if every other replica is on a cordoned one, and otherwise NULL. */
+static const struct storage_node *
+only_cordoned_holder(const struct placed_volume *placed)
+{
+	const struct storage_node *shown = NULL;
+
+	EACH (holder, &placed->holders) {
+		if (!(*holder)->cordoned)
+			return NULL;
+		shown = !shown || (*holder)->cordoned_by_window ? *holder : shown;
+	}
+	return shown;
+}
+
+/* The budget of the node's instance manager can hold the drain for as long as a replica stays. */
+static void
+apply_drain_policy(const struct context *context, const struct placed_volume *placed,
+                   struct replica_forecast *forecast)
+{
+	const char *policy = longhorn_drain_policy(context);
+	const struct storage_node *holder = only_cordoned_holder(placed);
+	bool guarded = placed->built && !str_eq(policy, "always-allow") &&
+	               (placed->volume->attached || !str_eq(policy, "allow-if-replica-is-stopped"));
+
+	if (str_eq(policy, "block-for-eviction"))
+		forecast->fix = "change Longhorn's node-drain-policy";
+	else if (guarded && holder)
+		forecast->fix = replica_cordon_fix(context->pool, holder);
+	else
+		return;
+	forecast->outcome = REPLICA_BLOCKED;
+	forecast->reason =
+		pool_printf(context->pool, "%s, and Longhorn would hold the drain", forecast->reason);
+}
+
+static void
+drain(const struct storage_model *model, const struct context *context, struct evacuation *evacuation)
+{
+	EACH (forecast, &evacuation->replicas) {
+		EACH (placed, &model->volumes) {
+			if (forecast->outcome == REPLICA_STAYS &&
+			    str_eq(forecast->volume, placed->volume->name))
+				apply_drain_policy(context, placed, forecast);
+		}
+	}
 }
 
 struct evacuation
@@ -155,6 +213,8 @@ evacuation_now(const struct context *context, const struct machine *machine)
 
 	if (node)
 		evacuate(&model, context, node, &evacuation);
+	drain(&model, context, &evacuation);
+	sort_by_severity(&evacuation);
 	return evacuation;
 }
 
@@ -190,6 +250,8 @@ join_successor(struct storage_model *model, const struct context *context)
 	node->ready = node->allows_scheduling = true;
 	EACH (disk, &node->disks) {
 		disk->ready = true;
+		/* A disk that is in use may have been closed only because its node is leaving. */
+		disk->allows_scheduling |= disk->scheduled_bytes > 0;
 		disk->scheduled_bytes = 0;
 		disk->available_bytes = disk->maximum_bytes;
 	}
@@ -214,6 +276,8 @@ play_old_step(struct storage_model *model, const struct context *context, const 
 {
 	if (action_does(action, DOES_EVACUATE))
 		evacuate(model, context, old, evacuation);
+	if (action_does(action, DOES_DRAIN))
+		drain(model, context, evacuation);
 	if (action_does(action, DOES_CORDON) || action_does(action, DOES_DRAIN) ||
 	    action_does(action, DOES_UNCORDON)) {
 		old->cordoned = !action_does(action, DOES_UNCORDON);
@@ -259,6 +323,7 @@ play_runbook(struct storage_model *model, const struct context *context, struct 
 	}
 	if (!evacuation->replicas.len)
 		evacuation->assumed = NULL;
+	sort_by_severity(evacuation);
 	/* Longhorn rebuilds only a volume that is attached. */
 	EACH (placed, &model->volumes) {
 		if (placed->volume->attached && placed->holders.len)

@@ -5,7 +5,6 @@
 #include "core/cluster/pods.h"
 #include "core/forecast/explain.h"
 
-#define LAST_REPLICA_POLICY "block-if-contains-last-replica"
 #define CNPG_CLUSTER "cnpg.io/cluster"
 
 /* The copies are those of one volume or one database, apart from the copy that is being drained. */
@@ -39,8 +38,9 @@ block_instance_manager(struct cluster_model *model, const struct budget *budget,
 	const struct context *context = model->context;
 	const char *here = model->draining->object->meta.name;
 
+	/* The forecast of an evacuation answers for the replicas that stay. */
 	if (model->draining->evacuated ||
-	    !str_eq(longhorn_setting(context, "node-drain-policy", LAST_REPLICA_POLICY), LAST_REPLICA_POLICY))
+	    !str_eq(longhorn_drain_policy(context), LONGHORN_DEFAULT_DRAIN_POLICY))
 		return false;
 	EACH (volume, &longhorn_of(context)->volumes) {
 		struct copies copies = { 0 };

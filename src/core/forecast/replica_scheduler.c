@@ -27,7 +27,7 @@ static const struct {
 	[NODE_LACKS_DISK] = { "no schedulable disk has the volume's tags and type on",
 	                      "add or tag a disk there" },
 	[DISK_LACKS_ROOM] = { "no disk has room for it on", "add a disk, or free some space" },
-	[NODE_CORDONED] = { "Longhorn puts no replica on the cordoned", "uncordon that node" },
+	[NODE_CORDONED] = { "Longhorn puts no replica on the cordoned" },
 };
 
 /* A request is what one more replica of a volume needs. */
@@ -195,6 +195,13 @@ may_share(const struct resource *volume, const char *field, bool setting)
 	return str_eq(own, "enabled") || (setting && !str_eq(own, "disabled"));
 }
 
+const char *
+replica_cordon_fix(struct pool *pool, const struct storage_node *node)
+{
+	return node->cordoned_by_window ? "set drain.others to avoid"
+	                                : pool_printf(pool, "uncordon %s", node->longhorn.name);
+}
+
 static struct replica_placement
 explain(struct pool *pool, const struct candidate *best)
 {
@@ -203,8 +210,8 @@ explain(struct pool *pool, const struct candidate *best)
 
 	if (best->filter >= NODE_LACKS_TAGS)
 		placement.reason = pool_printf(pool, "%s %s", placement.reason, best->node->longhorn.name);
-	if (best->filter == NODE_CORDONED && best->node->cordoned_by_window)
-		placement.fix = "set drain.others to avoid";
+	if (best->filter == NODE_CORDONED)
+		placement.fix = replica_cordon_fix(pool, best->node);
 	return placement;
 }
 

@@ -38,6 +38,8 @@ struct storage_node *replica_scheduler_add(struct replica_scheduler *scheduler,
                                            const struct longhorn_node *node);
 /* Returns the node of this name that is present, or NULL. */
 struct storage_node *replica_scheduler_find(const struct replica_scheduler *scheduler, const char *name);
+/* Says how to get a cordoned node out of the way. */
+const char *replica_cordon_fix(struct pool *pool, const struct storage_node *node);
 /* Places one more replica of the volume, takes its room, and adds its node to `holders`. */
 struct replica_placement replica_schedule(struct replica_scheduler *scheduler,
                                           const struct longhorn_volume *volume,

@@ -8,23 +8,13 @@
 static const char *const conditions[] = { "RequiredPackages", "Multipathd", "KernelModulesLoaded",
 	                                  "NFSClientInstalled", "MountPropagation" };
 
-static bool
-is_for_storage(const struct longhorn_node *node)
-{
-	bool open = false;
-
-	EACH (disk, &node->disks)
-		open |= disk->allows_scheduling;
-	return open && (node->allows_scheduling || node->replicas);
-}
-
 /* A summary maps each condition to its status, and DISK to "yes" or "no". */
 static struct pairs
 summarise(const struct context *context, const struct longhorn_node *node)
 {
 	struct pairs summary = { 0 };
 
-	pairs_add(context->pool, &summary, DISK, is_for_storage(node) ? "yes" : "no");
+	pairs_add(context->pool, &summary, DISK, longhorn_is_for_storage(node) ? "yes" : "no");
 	for (size_t i = 0; i < COUNT(conditions); i++)
 		pairs_add(context->pool, &summary, conditions[i],
 		          str_or(resource_condition(context, node->object, conditions[i], "status"), NULL));
@@ -114,8 +104,9 @@ check_conditions(struct findings *findings, const struct context *context, const
 }
 
 static void
-check_disks(struct findings *findings, const struct longhorn_node *node)
+check_disks(struct findings *findings, const struct context *context, const struct longhorn_node *node)
 {
+	const char *last = longhorn_last_on(context, node->name);
 	const struct longhorn_disk *troubled = NULL;
 
 	EACH (disk, &node->disks) {
@@ -127,12 +118,18 @@ check_disks(struct findings *findings, const struct longhorn_node *node)
 	if (!troubled)
 		findings_add(findings, UNMET,
 		             "it has no Longhorn disk, and the old node had; fix: add one in Longhorn");
+	else if (troubled->mismatched && last)
+		findings_add(
+			findings, UNMET,
+			"Longhorn's record of disk %s is of an earlier machine: keep its disks, which hold "
+			"the last replica of %s; fix: recover or delete that volume",
+			troubled->name, last);
 	else if (troubled->mismatched)
-		findings_add(findings, UNMET,
-		             "Longhorn's record of disk %s is of an earlier machine; fix: in Longhorn, "
-		             "delete that "
-		             "disk's replicas, remove the disk, add it again and allow scheduling",
-		             troubled->name);
+		findings_add(
+			findings, UNMET,
+			"Longhorn's record of disk %s is of an earlier machine; fix: in Longhorn, delete "
+			"its replicas, remove it, add it again, end any eviction and allow scheduling",
+			troubled->name);
 	else if (!node->allows_scheduling || !troubled->allows_scheduling)
 		findings_add(findings, UNMET,
 		             "Longhorn may not schedule on it; fix: allow scheduling in Longhorn");
@@ -167,7 +164,7 @@ check(const struct context *context, const struct machine *machine, struct reaso
 		return UNMET;
 	}
 	if (str_eq(pairs_get(&old, DISK), "yes"))
-		check_disks(&findings, node);
+		check_disks(&findings, context, node);
 	check_conditions(&findings, context, node, &old);
 	return findings_end(&findings, MET, "Ready, with %zu disk%s", node->disks.len,
 	                    str_plural(node->disks.len));

@@ -174,6 +174,7 @@ enum copy_state {
 struct fake_volume {
 	int wanted;
 	bool attached;
+	bool backed; /* by the one backing image */
 	struct fake_replica {
 		enum copy_state state;
 		int64_t began_ms;
@@ -185,6 +186,7 @@ struct fake_longhorn {
 	unsigned roles;       /* of the machines that it runs on; 0: it is not installed */
 	unsigned full, unfit; /* the machines, by bit, whose disk has no room; that lack a package */
 	bool stalled;         /* no copy is completed */
+	bool forbidden;       /* the user may not list its Nodes */
 	struct fake_longhorn_node nodes[MOST_MACHINES];
 	struct fake_volume volumes[3];
 	int volume_count;
@@ -317,6 +319,7 @@ bool cluster_switch_is_set(const struct fake_cluster *cluster, const char *name)
 struct source_answer {
 	enum feed_state state; /* loading: no answer ever comes */
 	const char *error;
+	bool forbidden;
 	VEC(struct fact *) facts;
 };
 

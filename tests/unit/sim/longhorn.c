@@ -40,11 +40,11 @@ disk_is_ready(const struct fake_cluster *cluster, int m)
 }
 
 static bool
-has_replicas(const struct fake_cluster *cluster, int m)
+has_replicas(const struct fake_cluster *cluster, int m, bool only_backed)
 {
 	EACH_VOLUME(volume, cluster)
 	{
-		if (volume->replicas[m].state)
+		if (volume->replicas[m].state && (volume->backed || !only_backed))
 			return true;
 	}
 	return false;
@@ -59,9 +59,10 @@ step_node(struct fake_cluster *cluster, int m)
 
 	if (recorded_as(cluster, name) == NOWHERE && manager_of(cluster, name) == m)
 		*node = (struct fake_longhorn_node){ ++cluster->serial, .allows_scheduling = true };
-	node->has_backing_image &= !node->evicting || cluster->longhorn.stalled;
+	node->has_backing_image &=
+		!node->evicting || cluster->longhorn.stalled || has_replicas(cluster, m, true);
 	if (cluster_node_named(cluster, name) == NOWHERE && !node->allows_scheduling &&
-	    !has_replicas(cluster, m))
+	    !has_replicas(cluster, m, false))
 		node->uid = 0;
 }
 
@@ -234,7 +235,8 @@ list_volume(const struct fake_cluster *cluster, const struct fake_volume *volume
 	str_set(wanted, "%d", volume->wanted);
 	if (str_eq(subject, LONGHORN_VOLUMES))
 		ADD_OBJECT(answer, name, "spec.numberOfReplicas", wanted, "spec.size", "10", "status.state",
-		           volume->attached ? "attached" : "detached");
+		           volume->attached ? "attached" : "detached", "spec.backingImage",
+		           volume->backed ? "base" : "");
 	EACH_MACHINE (m, cluster) {
 		enum copy_state state = volume->replicas[m].state;
 
@@ -254,6 +256,11 @@ list_volume(const struct fake_cluster *cluster, const struct fake_volume *volume
 void
 longhorn_answer(const struct fake_cluster *cluster, const char *subject, struct source_answer *answer)
 {
+	if (cluster->longhorn.forbidden && str_eq(subject, LONGHORN_NODES)) {
+		facts_fail(answer, FEED_FAILED, "nodes.longhorn.io is forbidden");
+		answer->forbidden = true;
+		return;
+	}
 	EACH_MACHINE (m, cluster) {
 		if (cluster->longhorn.nodes[m].uid && str_eq(subject, LONGHORN_NODES))
 			list_node(cluster, m, answer);

@@ -34,6 +34,7 @@ deliver(struct sim *sim, struct reader *reader)
 		                   (struct facts){ answer->facts.at, answer->facts.len });
 	vec_fini(&answer->facts);
 	store_fail(&sim->store, reader->feed, answer->state, reader->began_ms, str_or(answer->error, ""));
+	reader->feed->forbidden = answer->forbidden;
 }
 
 static void

@@ -95,13 +95,88 @@ test_nothing_is_asked_without_replicas_that_would_be_lost(void **state)
 
 		if (i)
 			add_volume(install(sim), i == 1 ? ON("worker-2") : BOTH, true);
+		if (i == 1)
+			LONGHORN_NODE("worker-1")->allows_scheduling = false;
 		expect_ok(sim_run_to(sim, NULL));
 		EACH (record, &sim->journal)
 			expect(!str_eq(record_text(record, FIELD_ACTION), "evacuate"));
 		expect_in(criterion(sim, "old node removed from Longhorn"),
-		          i == 1   ? "disable scheduling on worker-1, delete the Node"
+		          i == 1   ? "done"
 		          : i == 3 ? "delete its replicas, and then the Node"
 		                   : "none");
+		sim_free(sim);
+	}
+}
+
+/* Longhorn would keep its Node, and hand the record of the old disk to a machine of the same name. */
+static void
+test_an_empty_node_is_closed_to_replicas(void **state)
+{
+	struct sim *sim = install(begin(TAKEOVER, NULL));
+
+	add_volume(sim, ON("worker-2"), true);
+	expect_ok(sim_run_to(sim, "evacuate"));
+	expect_in(dialog(sim), "\"evictionRequested\":true");
+	expect_ok(sim_run_to(sim, NULL));
+	expect(LONGHORN_NODE("new/worker-1")->allows_scheduling);
+	sim_free(sim);
+}
+
+static void
+test_each_role_is_evacuated_before_its_own_drain(void **state)
+{
+	struct sim *sim = with_volumes(ONE("./own.yaml", PAIR),
+	                               JOIN "- {do: drain, node: old, dead: true}\n"
+	                                    "- {do: cordon, node: old, role: server}\n"
+	                                    "- {do: drain, node: old, role: server}\n"
+	                                    "- {do: cordon, node: old, role: worker}\n"
+	                                    "- {do: drain, node: old, role: worker}\n"
+	                                    "- {do: power-off, node: old}\n- {do: delete-node, node: old}\n");
+
+	expect_ok(sim_run_to(sim, NULL));
+	expect_in(sim_trace(sim), "evacuate worker-1, cordon worker-1");
+	expect_every_copy_kept(sim);
+	sim_free(sim);
+}
+
+static void
+test_a_node_that_returns_is_listed_until_its_eviction_ends(void **state)
+{
+	struct sim *sim = install(begin(ONE("drain", "old: {name: worker-1}"), NULL));
+
+	add_volume(sim, ON("worker-1"), true);
+	expect_ok(sim_do(sim, "evacuate", "worker-1", NULL));
+	expect_ok(sim_run_to(sim, NULL));
+	expect_in(criterion(sim, "Longhorn's eviction ended"), "worker-1");
+	sim_free(sim);
+}
+
+static void
+test_a_last_replica_that_is_not_evacuated_needs_consent(void **state)
+{
+	static const char *const windows[] = {
+		ONE("rke2-worker", OLD("worker-1", ", dead: true") ", " NEW("worker-3", "23", "")),
+		"drain: {evacuate: false}\n" WORKER,
+	};
+
+	for (size_t i = 0; i < COUNT(windows); i++) {
+		struct sim *sim = begin(windows[i], NULL);
+
+		*LONGHORN_NODE("worker-1") = (struct fake_longhorn_node){ ++sim->cluster->serial, true };
+		add_volume(install(sim), BOTH, false);
+		add_volume(sim, ON("worker-1"), false);
+		expect_in(dialog(sim), "Loses the last Longhorn replica of pvc-2, on worker-1");
+		expect(!strstr(dialog(sim), "replica of pvc-1"));
+		sim->withheld = CONSENT_LOCAL_DATA;
+		expect(sim_start_step(sim));
+		expect_trace("");
+		sim->withheld = 0;
+		if (!i) {
+			sim_propose(sim, REQUEST_CANCEL, NULL, NULL, NULL);
+			expect_ok(sim_run_to(sim, NULL));
+			expect_in(criterion(sim, "old node removed from Longhorn"),
+			          "keep the disks of worker-1, which holds the last replica of pvc-2");
+		}
 		sim_free(sim);
 	}
 }
@@ -312,6 +387,42 @@ test_a_backing_image_is_awaited_until_that_is_waived(void **state)
 }
 
 static void
+test_a_replica_that_stays_keeps_only_its_own_backing_image(void **state)
+{
+	for (int backed = 0; backed < 2; backed++) {
+		struct sim *sim = install(begin("timeouts: {evacuate: 20s}\n" TAKEOVER, NULL));
+
+		LONGHORN_NODE("worker-1")->has_backing_image = sim->cluster->longhorn.stalled = true;
+		longhorn_add_volume(sim->cluster, BOTH, true)->backed = backed;
+		sim_wait(sim, 5);
+		if (backed)
+			expect_ok(sim_run_to(sim, "cordon"));
+		else
+			expect_in(sim_run_to(sim, "cordon"), "1 backing image left");
+		sim_free(sim);
+	}
+}
+
+static void
+test_a_rollback_does_not_wait_for_a_right_that_the_user_lacks(void **state)
+{
+	struct sim *sim = with_volumes(WORKER, NULL);
+
+	expect_ok(sim_run_to(sim, "evacuate"));
+	sim->cluster->longhorn.forbidden = true;
+	sim_wait(sim, 3);
+
+	int64_t began_ms = sim->cluster->now_ms;
+
+	expect_in(sim_roll_back(sim), "nodes.longhorn.io is forbidden");
+	expect(sim->cluster->now_ms - began_ms < MINUTES(1));
+	expect_ok(sim_do(sim, "waive", "worker-3", "evacuation"));
+	expect_ok(sim_roll_back(sim));
+	expect_ok(mismatch_when_rolled_back(sim));
+	sim_free(sim);
+}
+
+static void
 restart_from(const struct checkpoint *checkpoint, bool forward)
 {
 	struct sim *sim = sim_restore(checkpoint, false);
@@ -380,6 +491,12 @@ main(void)
 		cmocka_unit_test(test_replicas_leave_before_the_cordon),
 		cmocka_unit_test(test_nothing_is_asked_without_replicas_that_would_be_lost),
 		cmocka_unit_test(test_a_dead_node_is_not_evacuated),
+		cmocka_unit_test(test_an_empty_node_is_closed_to_replicas),
+		cmocka_unit_test(test_each_role_is_evacuated_before_its_own_drain),
+		cmocka_unit_test(test_a_node_that_returns_is_listed_until_its_eviction_ends),
+		cmocka_unit_test(test_a_last_replica_that_is_not_evacuated_needs_consent),
+		cmocka_unit_test(test_a_replica_that_stays_keeps_only_its_own_backing_image),
+		cmocka_unit_test(test_a_rollback_does_not_wait_for_a_right_that_the_user_lacks),
 		cmocka_unit_test(test_a_node_that_is_cordoned_already_is_evacuated),
 		cmocka_unit_test(test_a_drain_by_name_does_not_count_on_the_evacuation),
 		cmocka_unit_test(test_a_replica_without_a_place_holds_the_node_until_that_is_waived),
