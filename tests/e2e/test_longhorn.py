@@ -127,3 +127,19 @@ def test_a_plain_drain_leaves_replicas_and_waits_for_their_twins(longhorn):
     assert lab.pitwall("run", window, "--yes").returncode == 0
     assert not shop_pods(lab, "worker-1")
     assert not records(lab, "start", action="evacuate")
+
+
+@pytest.mark.soak
+def test_a_dead_nodes_last_replica_needs_consent(longhorn):
+    lab = longhorn
+    add_volume(lab, "archive", ["worker-1"], attached=False)
+    lab.fault("power-cut", "worker-1")
+    wait_until(lambda: not lab.ready("worker-1"))
+    window = lab.window("rke2-worker", only=0, canary=False, old={"dead": True})
+    refused = lab.pitwall("run", window, "--yes")
+    assert refused.returncode == 1 and not changes(lab)
+    assert "shop/archive" in refused.stderr and "--delete-local-data" in refused.stderr
+    done = lab.pitwall("run", window, "--yes", "--delete-local-data")
+    assert done.returncode == 0 and lab.get("node", "worker-1") is None
+    report = lab.pitwall("report", window).stdout
+    assert "keep the disks of worker-1, which holds the last replica of shop/archive" in report
