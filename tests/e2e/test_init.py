@@ -127,6 +127,14 @@ def test_maps_of_names_to_addresses_and_machines_with_several_addresses(lab):
     assert "guess" not in new("worker-1=worker-4@10.0.0.4", nodes=nodes)[1]
 
 
+def test_outputs_saved_as_utf16_give_the_same_window(lab):
+    outputs, path = {"nodes": output({"worker-4": vm("worker-4", 24)})}, lab.scratch / "outputs.json"
+    path.write_text(json.dumps(outputs, indent=2), encoding="utf-16", newline="\r\n")
+    saved, clean = init("--terraform", path), init(outputs=outputs)
+    assert saved.returncode == 0, saved.stderr
+    assert yaml.safe_load(saved.stdout) == yaml.safe_load(clean.stdout)
+
+
 def test_wrong_words_print_no_window(lab):
     for words, cause in [
         ("worker1", "did you mean 'worker-1'?"),

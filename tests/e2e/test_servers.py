@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 import yaml
 from harness import wait_until
+from harness.process import CHECKOUT
 from harness.servers import GO, Writer, expect, gate, member_ids, sent, servers, voters
 
 FIRST = ["server-1", "server-2", "server-3"]
@@ -165,6 +166,15 @@ def test_a_single_server_is_rolled_back_and_then_replaced(lab):
         lab, lab.window("rke2-server", new=other, timeouts={"all-nodes": "30s"})
     )
     assert voters(lab) == servers(lab) == ["server-5"]
+    the_manuals_restore_names_each_file_that_sets_server(lab, "server-5")
+
+
+def the_manuals_restore_names_each_file_that_sets_server(lab, vm):
+    """RKE2 refuses a reset while `server` is set, and with `etcd-s3` it looks for the file in the bucket."""
+    manual = (CHECKOUT / "doc/servers.md").read_text()
+    for path in lab.on(vm, "cd /etc/rancher/rke2 && grep -rlE '^\"?server\"?:' config.yaml*").split():
+        assert f"`{path}`" in manual
+    assert "--cluster-reset-restore-path=FILE --etcd-s3=false`" in manual
 
 
 def a_node_that_is_cut_off_stops_the_run(lab, window):

@@ -46,6 +46,9 @@ join_config(void **state)
 	ROW(UNKNOWN, "host", fixture_stale(f, SOURCE_HOST, f->successor));
 	ROW(MET, "joined", fixture_start(f), SERVER(NULL));
 	ROW(BROKEN, "Rancher owns", RANCHERS);
+	ROW(BROKEN, "Rancher owns", HOST(f, f->old)->has_rancher_config = true);
+	/* Rancher installs its agent on an imported cluster too. */
+	ROW(MET, "ready to join", HOST(f, f->old)->has_rancher_agent = true);
 	ROW(MET, "Rancher writes", RANCHERS, WITH_RANCHER, SERVER(NULL),
 	    MACHINE("uid-worker-1", "CustomMachine"));
 	ROW(BROKEN, "node-driver", RANCHERS, WITH_RANCHER, MACHINE("uid-worker-1", "VmwarevsphereMachine"));

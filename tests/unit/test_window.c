@@ -85,6 +85,7 @@ settings_are_read(void **state)
 	     "snapshot: {directory: saved}\n"
 	     "drain: {delete-emptydir-data: true, others: avoid}\n"
 	     "critical: [shop, db/postgres]\n"
+	     "ends: 2024-02-29 12:00 UTC\n"
 	     "timeouts: {node-ready: 10m, drain: 1h30m}\n" EMPTY_A);
 	assert_string_equal(window.name, "june");
 	assert_string_equal(window.directory, scratch);
@@ -104,6 +105,7 @@ settings_are_read(void **state)
 	assert_true(window.drain.delete_emptydir_data && !window.drain.force);
 	assert_int_equal(window.drain.others, OTHERS_AVOIDED);
 	assert_true(names_has(&window.critical, "db/postgres"));
+	assert_int_equal(window.ends_ms, 1709208000000);
 	assert_int_equal(window.timeouts.at[1].ms, MINUTES(90));
 
 	/* Only a window that does not say leaves it to GOVC_INSECURE. */
@@ -167,6 +169,16 @@ runbooks_are_resolved(void **state)
 	assert_string_equal(load(ONE("runbook: pitwall/runbooks/empty.yaml, old: {name: a}"))->runbook,
 	                    "empty");
 	assert_true(load(ONE("runbook: take, old: {name: a}, new: {name: a, ip: 192.0.2.1}"))->takeover);
+}
+
+/* Until it is disabled, the server answers API requests without its etcd. */
+static void
+a_server_is_disabled_as_soon_as_its_member_is_removed(void **state)
+{
+	const struct replacement *replacement = load(
+		ONE("runbook: rke2-server, old: {name: a, vm: a}, new: {name: b, vm: b, ip: 192.0.2.2}"));
+
+	assert_non_null(strstr(titles(replacement), "remove-member disable etcd power-off"));
 }
 
 static void
@@ -518,6 +530,7 @@ main(void)
 		cmocka_unit_test(settings_are_read),
 		cmocka_unit_test(machines_are_read),
 		cmocka_unit_test(runbooks_are_resolved),
+		cmocka_unit_test(a_server_is_disabled_as_soon_as_its_member_is_removed),
 		cmocka_unit_test(hooks_go_where_a_runbook_has_their_point),
 		cmocka_unit_test(a_gate_takes_any_word_for_true_and_false),
 		cmocka_unit_test(digest_follows_meaning),
