@@ -81,14 +81,22 @@ old_does(const struct step *step, enum does what)
 	return step->side == SIDE_OLD && action_does(step->action, what);
 }
 
-/* Tells whether some evacuation applies to every role that the drain does. */
+static bool
+old_retires_at(const struct step *step)
+{
+	return step->side == SIDE_OLD && step->action && action_retires(step->action);
+}
+
+/* Tells whether every role that the drain applies to is evacuated before it retires. */
 static bool
 is_evacuated(const struct replacement *replacement, const struct step *drain)
 {
 	unsigned all = ROLE_SERVER | ROLE_WORKER, roles = 0;
 
 	EACH (step, &replacement->steps) {
-		if (old_does(step, DOES_EVACUATE))
+		if (step > drain && old_retires_at(step))
+			break;
+		if (old_does(step, DOES_EVACUATE) && step->if_dead != ANSWER_YES)
 			roles |= step->roles ? step->roles : all;
 	}
 	return !((drain->roles ? drain->roles : all) & ~roles);
@@ -104,7 +112,7 @@ retiring_drain(const struct replacement *replacement)
 		if (!drain && old_does(step, DOES_DRAIN) && step->if_dead != ANSWER_YES &&
 		    !is_evacuated(replacement, step))
 			drain = step;
-		if (drain && step->side == SIDE_OLD && step->action && action_retires(step->action))
+		if (drain && old_retires_at(step))
 			return drain;
 	}
 	return NULL;

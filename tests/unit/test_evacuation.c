@@ -204,7 +204,7 @@ the_new_longhorn_node(void **state)
 	ROW(MET, "", NEW(DISK "conditions.Schedulable.status", "False"), NEW(DISK "storageScheduled", "9"));
 	ROW(UNMET, "an earlier machine", NEW(DISK "conditions.Ready.status", "False"),
 	    NEW(DISK "conditions.Ready.reason", "DiskFilesystemChanged"));
-	ROW(UNMET, "keep its disks, which hold the last replica of b", VOLUME("b", "4"),
+	ROW(UNMET, "keep its disks, which hold the last replica of b", VOLUME("b", "1"),
 	    NEW(DISK "conditions.Ready.status", "False"),
 	    NEW(DISK "conditions.Ready.reason", "DiskFilesystemChanged"));
 	ROW(UNMET, "no Longhorn disk",

@@ -1,10 +1,12 @@
 #include "core/actions/consents.h"
 
+#include "base/str.h"
 #include "core/actions/actions.h"
 #include "core/cluster/longhorn.h"
 #include "core/cluster/losses.h"
 #include "core/cluster/pods.h"
 #include "core/cluster/steps.h"
+#include "core/forecast/evacuation.h"
 #include "core/gates/gates.h"
 
 enum {
@@ -25,6 +27,34 @@ is_first_action(const struct action_context *act)
 	       !act->run->rolls_back;
 }
 
+static void
+add_disks(const struct action_context *act, struct losses *losses)
+{
+	losses_add_node(act->context, losses, act->machine->node);
+	losses_add_replicas(act->context, losses, act->machine);
+}
+
+/* Unless it is waived, the gate `evacuation` refuses a last replica that cannot move. */
+static void
+add_unmoved_replicas(const struct context *context, struct losses *losses)
+{
+	struct losses last = { 0 };
+	struct evacuation evacuation;
+
+	if (!old_retires(context) || !gate_is_waived(context, &gate_evacuation, context->old))
+		return;
+	losses_add_replicas(context, &last, context->old);
+	evacuation_window(context, 1, &evacuation);
+	EACH (loss, &last) {
+		bool moves = false;
+
+		EACH (replica, &evacuation.replicas)
+			moves |= replica->outcome == REPLICA_MOVES && str_eq(replica->volume, loss->name);
+		if (!moves)
+			*list_add(context->pool, losses) = *loss;
+	}
+}
+
 static struct losses
 losses_of_action(const struct action_context *act, const struct pairs *pods)
 {
@@ -32,6 +62,8 @@ losses_of_action(const struct action_context *act, const struct pairs *pods)
 	bool awaits_jobs = act->run->call.action == &action_drain && !act->run->rolls_back;
 	struct losses losses = is_first_action(act) ? losses_ahead(context) : (struct losses){ 0 };
 
+	if (is_first_action(act))
+		add_unmoved_replicas(context, &losses);
 	EACH (listed, pods) {
 		const struct pod *pod = feed_get(context_feed(context, SOURCE_PODS), listed->key);
 
@@ -39,7 +71,7 @@ losses_of_action(const struct action_context *act, const struct pairs *pods)
 			losses_add_pod(context, &losses, pod, machine_retires(act));
 	}
 	if (action_retires(act->run->call.action))
-		losses_add_node(context, &losses, act->machine->node);
+		add_disks(act, &losses);
 	return losses;
 }
 
@@ -54,23 +86,24 @@ losses_of_effect(const struct action_context *act, const struct effect *effect)
 	if (pod && (effect->kind == EFFECT_EVICT || effect->kind == EFFECT_DELETE_POD))
 		losses_add_pod(context, &losses, pod, machine_retires(act));
 	else if (action_retires(act->run->call.action) && !effect_traits[effect->kind].prelude)
-		losses_add_node(context, &losses, act->machine->node);
+		add_disks(act, &losses);
 	EACH (loss, &losses)
 		pairs_add(context->pool, &texts, loss->key, loss->text);
 	return texts;
 }
 
+/* A rollback waits only for a first read, and otherwise asks for consent to whatever may be there. */
 static const char *
-replicas_unread(const struct context *context, const struct machine *machine)
+replicas_unread(const struct action_context *act, const struct machine *machine)
 {
+	const struct context *context = act->context;
 	struct reason why = { 0 };
 
-	if (!machine->node || (machine->side == SIDE_OLD && !old_retires(context)) ||
-	    !longhorn_is_used(context) || longhorn_need(context, &why) ||
+	if (!machine->node || !longhorn_is_used(context) || longhorn_need(context, &why) ||
+	    (act->run->rolls_back && !why.loading) ||
 	    gate_is_waived(context, &gate_storage_redundancy, machine))
 		return NULL;
-	return pool_printf(context->pool, "%s; or waive storage-redundancy on %s", why.text,
-	                   machine->target.name);
+	return pool_printf(context->pool, "%s; or waive storage-redundancy", why.text);
 }
 
 const char *
@@ -79,18 +112,21 @@ losses_unread(const struct action_context *act)
 	static const enum source needed[] = { SOURCE_NODES, SOURCE_PODS, SOURCE_VOLUMES, SOURCE_CLAIMS,
 		                              SOURCE_DAEMONSETS };
 	const struct context *context = act->context;
+	bool retires = action_retires(act->run->call.action);
 	bool looks_ahead =
 		is_first_action(act) && (old_retires(context) || old_step_is_ahead(context, DOES_DRAIN));
 	struct reason why = { 0 };
 
-	/* A rollback must be able to take a machine out while the API is down. */
-	if (!looks_ahead && (!action_retires(act->run->call.action) || act->run->rolls_back))
+	if (!looks_ahead && !retires)
 		return NULL;
+	/* A rollback must be able to take a machine out while the API is down. */
 	for (size_t i = 0; i < COUNT(needed); i++) {
 		if (!gate_need(context, needed[i], NULL, &why))
-			return pool_str(context->pool, why.text);
+			return act->run->rolls_back ? NULL : pool_str(context->pool, why.text);
 	}
-	return replicas_unread(context, looks_ahead ? context->old : act->machine);
+	if (retires)
+		return replicas_unread(act, act->machine);
+	return old_retires(context) ? replicas_unread(act, context->old) : NULL;
 }
 
 static bool

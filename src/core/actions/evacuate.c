@@ -13,6 +13,8 @@ enum {
 
 /* A request that Longhorn has accepted shows within this time, unless someone has withdrawn it. */
 #define SHOW_MS SECONDS(30)
+/* Longhorn refuses a patch while it synchronises the disks, but never for this long. */
+#define REFUSED_MS MINUTES(2)
 
 /* These are the bases of an evacuation. Its undo allows scheduling again only if the evacuation ended that.
  */
@@ -31,8 +33,27 @@ unread(struct action_context *act)
 	return why.seen_ms < act->since_ms ? "reading Longhorn again" : NULL;
 }
 
+/* Longhorn's webhook may be down, and must not hold a rollback for good. An `optional` patch is given up
+ * then. */
 static enum action_result
-request_eviction(struct action_context *act, const struct longhorn_node *node)
+send_patch(struct action_context *act, struct effect effect, const char *basis, bool optional)
+{
+	const struct sent_effect *last = action_last_sent(act, effect.kind, effect.object);
+	bool refused =
+		sent_ended(last, OUTCOME_FAILED) ||
+		(sent_ended(last, OUTCOME_NOT_NOW) && last->ended_ms >= act->run->started_ms + REFUSED_MS);
+
+	if (!refused)
+		return action_send(act, effect, basis);
+	if (!optional && !gate_is_waived(act->context, &gate_evacuation, act->machine))
+		return action_fail(act, "cannot patch the Longhorn Node: %s; or waive evacuation",
+		                   last->text);
+	act->note = pool_printf(act->context->pool, "its Longhorn Node is left as it is: %s", last->text);
+	return RESULT_DONE;
+}
+
+static enum action_result
+request_eviction(struct action_context *act, const struct longhorn_node *node, bool optional)
 {
 	struct effect effect = { .kind = EFFECT_EVACUATE,
 		                 .object = node->object->fact.key,
@@ -44,7 +65,8 @@ request_eviction(struct action_context *act, const struct longhorn_node *node)
 		return action_fail(
 			act, "someone has withdrawn the eviction of %s in Longhorn: resume to ask again",
 			node->name);
-	return action_send(act, effect, node->allows_scheduling ? WAS_SCHEDULABLE : WAS_UNSCHEDULABLE);
+	return send_patch(act, effect, node->allows_scheduling ? WAS_SCHEDULABLE : WAS_UNSCHEDULABLE,
+	                  optional);
 }
 
 /* Returns what Longhorn has yet to do, or NULL. */
@@ -127,7 +149,7 @@ evacuate_next(struct action_context *act)
 		gate_evaluate(act->evaluator, context, &gate_evacuation, act->machine);
 
 	if ((left || is_empty_and_open(node)) && !node->evicting)
-		return request_eviction(act, node);
+		return request_eviction(act, node, !left && act->run->rolls_back);
 	/* A node or a disk that is away for a moment must not make its replicas seem unable to move. */
 	if (!state_is_go(room->state))
 		return room->overdue ? action_fail(act, "%s; or waive evacuation", room->why.text)
@@ -238,7 +260,7 @@ evacuate_new(struct undo_plan *plan)
 	if (!plan->removes_new || !new_machine_has_joined(context))
 		return;
 
-	const char *name = machine->target.name, *last = longhorn_last_on(context, name);
+	const char *name = machine->target.name, *last = longhorn_last_on(context, machine);
 	const struct longhorn_node *node = longhorn_node_named(context, name);
 
 	if (evacuate_applies(context, machine) && new_machine_is_drainable(context) &&
@@ -268,17 +290,19 @@ const struct action action_evacuate = {
 	.applies = evacuate_applies,
 };
 
-/* A request that the watch has yet to show is withdrawn all the same. */
+/* A request that the watch has yet to show, or that the user may not read, is withdrawn all the same. */
 static enum action_result
 cancel_next(struct action_context *act)
 {
 	const struct sent_effect *request = standing_request(act->context, act->machine, act->run->after_id);
-	const char *why = request ? unread(act) : NULL;
+	bool blind = longhorn_is_forbidden(act->context);
+	const char *why = request && !blind ? unread(act) : NULL;
 
 	if (!request || why)
 		return why ? action_wait(act, "%s", why) : RESULT_DONE;
 
-	const struct longhorn_node *node = longhorn_node_named(act->context, act->machine->target.name);
+	const struct longhorn_node *node =
+		blind ? NULL : longhorn_node_named(act->context, act->machine->target.name);
 	struct effect effect = { .kind = EFFECT_CANCEL_EVACUATION,
 		                 .object = request->object,
 		                 .uid = request->uid };
@@ -292,7 +316,7 @@ cancel_next(struct action_context *act)
 	    (shown && last && last->outcome != OUTCOME_PENDING && sent_may_have_landed(last)))
 		return RESULT_DONE;
 	pairs_add(act->context->pool, &effect.values, "schedulable", reopens ? "yes" : NULL);
-	return action_send(act, effect, NULL);
+	return send_patch(act, effect, NULL, false);
 }
 
 static void

@@ -243,6 +243,7 @@ add_replica(struct pool *pool, struct longhorn *longhorn, const struct resource 
 		node->replicas++;
 	*list_add(pool, &volume->replicas) = (struct longhorn_replica){
 		.node = name,
+		.disk_uuid = resource_text(object, "spec.diskID"),
 		.failed = failed,
 		.built = !failed && *resource_text(object, "spec.healthyAt"),
 		.reachable = node && has_ready_disk(node, resource_text(object, "spec.diskID")),
@@ -341,24 +342,40 @@ longhorn_healthy(const struct longhorn_volume *volume, const char *except)
 	return count;
 }
 
+static const char *
+old_disk_key(const struct context *context, const char *uuid)
+{
+	return pool_printf(context->pool, "longhorn-disk/%s", uuid);
+}
+
+/* After a takeover, a replica on the old machine's disk still bears the name that the new machine has now. */
+static bool
+is_on(const struct context *context, const struct longhorn_replica *replica, const struct machine *machine)
+{
+	return str_eq(replica->node, machine->target.name) &&
+	       (machine->side != SIDE_NEW || replica->reachable ||
+	        !pairs_get(&context->run->baseline, old_disk_key(context, replica->disk_uuid)));
+}
+
 /* A disk that is not Ready may come back, and a faulted volume is salvaged from its failed replicas. */
 bool
-longhorn_is_last_on(const struct longhorn_volume *volume, const char *node)
+longhorn_is_last_on(const struct context *context, const struct longhorn_volume *volume,
+                    const struct machine *machine)
 {
 	EACH (replica, &volume->replicas) {
-		if (str_eq(replica->node, node) && (replica->built || volume->faulted))
-			return !longhorn_healthy(volume, node);
+		if (is_on(context, replica, machine) && (replica->built || volume->faulted))
+			return !longhorn_healthy(volume, machine->target.name);
 	}
 	return false;
 }
 
 const char *
-longhorn_last_on(const struct context *context, const char *node)
+longhorn_last_on(const struct context *context, const struct machine *machine)
 {
 	struct names last = { 0 };
 
 	EACH (volume, &longhorn_of(context)->volumes) {
-		if (longhorn_is_last_on(volume, node))
+		if (longhorn_is_last_on(context, volume, machine))
 			names_add(context->pool, &last, volume->name);
 	}
 	return last.len ? names_phrase(context->pool, &last, MOST_NAMED) : NULL;
@@ -381,6 +398,17 @@ longhorn_healthy_at_first(const struct context *context, const struct longhorn_v
 	return noted ? (int)strtol(noted, NULL, 10) : volume->wanted;
 }
 
+static void
+note_old_disks(const struct context *context, const struct machine *machine, struct pairs *notes)
+{
+	const struct longhorn_node *node = longhorn_node_named(context, machine->target.name);
+
+	if (!node || !machine_is_old(machine))
+		return;
+	EACH (disk, &node->disks)
+		pairs_add(context->pool, notes, old_disk_key(context, disk->uuid), node->name);
+}
+
 void
 longhorn_note_volumes(const struct context *context, struct pairs *notes)
 {
@@ -389,6 +417,8 @@ longhorn_note_volumes(const struct context *context, struct pairs *notes)
 	pairs_add(context->pool, notes, LONGHORN_NOTE, longhorn->volumes.len ? "used" : NULL);
 	if (!longhorn_need(context, &(struct reason){ 0 }))
 		return;
+	EACH (machine, &context->machines)
+		note_old_disks(context, machine, notes);
 	EACH (volume, &longhorn->volumes) {
 		int healthy = longhorn_healthy(volume, NULL);
 

@@ -41,7 +41,7 @@ struct longhorn_node {
 };
 
 struct longhorn_replica {
-	const char *node;
+	const char *node, *disk_uuid;
 	bool failed;
 	bool built; /* It was complete once, and has not been marked as failed. */
 	/* Its disk is Ready. Only a running engine marks a replica as failed, so `built` can be out of date.
@@ -90,11 +90,12 @@ struct names longhorn_list(struct pool *pool, const struct resource *object, con
 
 /* Counts the volume's replicas that are built and reachable, but not those on `except`, which may be NULL. */
 int longhorn_healthy(const struct longhorn_volume *volume, const char *except);
-/* Tells whether the node may hold the only data that the volume has left. */
-bool longhorn_is_last_on(const struct longhorn_volume *volume, const char *node);
+/* Tells whether the machine may hold the only data that the volume has left. */
+bool longhorn_is_last_on(const struct context *context, const struct longhorn_volume *volume,
+                         const struct machine *machine);
 /* Names the volumes for which that is true, in a phrase. Returns NULL if there are none. */
-const char *longhorn_last_on(const struct context *context, const char *node);
+const char *longhorn_last_on(const struct context *context, const struct machine *machine);
 /* Returns how many healthy replicas a volume had as the window began, but at most as many as it should. */
 int longhorn_healthy_at_first(const struct context *context, const struct longhorn_volume *volume);
-/* Notes for the baseline what that function and longhorn_is_used need. */
+/* Notes for the baseline what the functions above need. */
 void longhorn_note_volumes(const struct context *context, struct pairs *notes);

@@ -78,36 +78,37 @@ add_ceph_daemons(const struct context *context, struct losses *losses, const str
 	}
 }
 
-static void
-add_last_replicas(const struct context *context, struct losses *losses, const struct node *node)
+void
+losses_add_replicas(const struct context *context, struct losses *losses, const struct machine *machine)
 {
-	if (!longhorn_need(context, &(struct reason){ 0 }))
+	const struct node *node = machine->node;
+	struct pool *pool = context->pool;
+
+	if (!node || !longhorn_is_used(context))
 		return;
+	if (!longhorn_need(context, &(struct reason){ 0 })) {
+		add(context, losses, CONSENT_LOCAL_DATA, pool_printf(pool, "%s/longhorn", node->meta.uid),
+		    node->meta.name,
+		    pool_printf(pool, "any last replica on %s, since Longhorn cannot be read",
+		                node->meta.name));
+		return;
+	}
 	EACH (volume, &longhorn_of(context)->volumes) {
-		if (longhorn_is_last_on(volume, node->meta.name))
+		if (longhorn_is_last_on(context, volume, machine))
 			add(context, losses, CONSENT_LOCAL_DATA,
-			    pool_printf(context->pool, "%s/%s", node->meta.uid, volume->object->meta.name),
+			    pool_printf(pool, "%s/%s", node->meta.uid, volume->object->meta.name),
 			    volume->name,
-			    pool_printf(context->pool, "the last Longhorn replica of %s, on %s", volume->name,
+			    pool_printf(pool, "the last Longhorn replica of %s, on %s", volume->name,
 			                node->meta.name));
 	}
-}
-
-static void
-add_disks(const struct context *context, struct losses *losses, const struct node *node, bool evacuated)
-{
-	if (!node)
-		return;
-	add_volumes(context, losses, node);
-	add_ceph_daemons(context, losses, node);
-	if (!evacuated)
-		add_last_replicas(context, losses, node);
 }
 
 void
 losses_add_node(const struct context *context, struct losses *losses, const struct node *node)
 {
-	add_disks(context, losses, node, false);
+	add_volumes(context, losses, node);
+	if (node)
+		add_ceph_daemons(context, losses, node);
 }
 
 struct names
@@ -181,6 +182,8 @@ losses_ahead(const struct context *context)
 		}
 	}
 	if (retires)
-		add_disks(context, &losses, node, old_will_be_evacuated(context));
+		losses_add_node(context, &losses, node);
+	if (retires && !old_will_be_evacuated(context))
+		losses_add_replicas(context, &losses, context->old);
 	return losses;
 }

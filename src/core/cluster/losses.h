@@ -10,6 +10,8 @@
 void losses_add_pod(const struct context *context, struct losses *losses, const struct pod *pod,
                     bool retires);
 void losses_add_node(const struct context *context, struct losses *losses, const struct node *node);
+/* Adds the Longhorn volumes whose last replica is on the machine. A loss bears its volume's name. */
+void losses_add_replicas(const struct context *context, struct losses *losses, const struct machine *machine);
 /* Returns all that the replacement's remaining steps would lose, as the cluster stands now. */
 struct losses losses_ahead(const struct context *context);
 

@@ -78,7 +78,7 @@ add_longhorn_node(struct checklist *list, const struct machine *old)
 	    (context->successor && str_eq(context->successor->target.name, name)))
 		return;
 
-	const char *last = longhorn_last_on(context, name), *detail = name;
+	const char *last = longhorn_last_on(context, old), *detail = name;
 	bool known = longhorn_need(context, &why);
 
 	if (!known)

@@ -140,15 +140,19 @@ sort_by_severity(struct evacuation *evacuation)
 }
 
 static void
-evacuate(struct storage_model *model, const struct context *context, struct storage_node *node,
+evacuate(struct storage_model *model, const struct context *context, const struct machine *machine,
          struct evacuation *evacuation)
 {
+	struct storage_node *node = replica_scheduler_find(&model->scheduler, machine->target.name);
+
+	if (!node)
+		return;
 	node->longhorn.allows_scheduling = false;
 	EACH (placed, &model->volumes) {
 		if (drop_replicas(placed, node))
 			*list_add(context->pool, &evacuation->replicas) =
 				move_replica(model, context, placed, node);
-		else if (!placed->holders.len && longhorn_is_last_on(placed->volume, node->longhorn.name))
+		else if (!placed->holders.len && longhorn_is_last_on(context, placed->volume, machine))
 			*list_add(context->pool, &evacuation->replicas) =
 				(struct replica_forecast){ placed->volume->name, REPLICA_BLOCKED,
 				                           "it is the last replica, and Longhorn evicts none "
@@ -208,11 +212,9 @@ struct evacuation
 evacuation_now(const struct context *context, const struct machine *machine)
 {
 	struct storage_model model = model_of(context);
-	struct storage_node *node = replica_scheduler_find(&model.scheduler, machine->target.name);
 	struct evacuation evacuation = { 0 };
 
-	if (node)
-		evacuate(&model, context, node, &evacuation);
+	evacuate(&model, context, machine, &evacuation);
 	drain(&model, context, &evacuation);
 	sort_by_severity(&evacuation);
 	return evacuation;
@@ -275,7 +277,7 @@ play_old_step(struct storage_model *model, const struct context *context, const 
               struct storage_node *old, struct evacuation *evacuation)
 {
 	if (action_does(action, DOES_EVACUATE))
-		evacuate(model, context, old, evacuation);
+		evacuate(model, context, context->old, evacuation);
 	if (action_does(action, DOES_DRAIN))
 		drain(model, context, evacuation);
 	if (action_does(action, DOES_CORDON) || action_does(action, DOES_DRAIN) ||

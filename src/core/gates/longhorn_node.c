@@ -103,10 +103,10 @@ check_conditions(struct findings *findings, const struct context *context, const
 	}
 }
 
+/* `last` names the volumes whose last replica is on the old machine, or is NULL. */
 static void
-check_disks(struct findings *findings, const struct context *context, const struct longhorn_node *node)
+check_disks(struct findings *findings, const struct longhorn_node *node, const char *last)
 {
-	const char *last = longhorn_last_on(context, node->name);
 	const struct longhorn_disk *troubled = NULL;
 
 	EACH (disk, &node->disks) {
@@ -122,7 +122,7 @@ check_disks(struct findings *findings, const struct context *context, const stru
 		findings_add(
 			findings, UNMET,
 			"Longhorn's record of disk %s is of an earlier machine: keep its disks, which hold "
-			"the last replica of %s; fix: recover or delete that volume",
+			"the last replica of %s; fix: roll back, or delete that volume",
 			troubled->name, last);
 	else if (troubled->mismatched)
 		findings_add(
@@ -164,7 +164,7 @@ check(const struct context *context, const struct machine *machine, struct reaso
 		return UNMET;
 	}
 	if (str_eq(pairs_get(&old, DISK), "yes"))
-		check_disks(&findings, context, node);
+		check_disks(&findings, node, longhorn_last_on(context, predecessor));
 	check_conditions(&findings, context, node, &old);
 	return findings_end(&findings, MET, "Ready, with %zu disk%s", node->disks.len,
 	                    str_plural(node->disks.len));

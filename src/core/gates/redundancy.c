@@ -52,7 +52,7 @@ check_volume(struct findings *findings, const struct context *context, const str
 	int healthy = longhorn_healthy(volume, NULL);
 	bool here = false, built = false, in_use = volume->attached || volume->faulted;
 
-	if (longhorn_is_last_on(volume, machine->target.name) &&
+	if (longhorn_is_last_on(context, volume, machine) &&
 	    findings_add(findings, last_replica_verdict(context, machine), "holds the last %sreplica of %s%s",
 	                 volume->faulted ? "" : "healthy ", volume->name,
 	                 volume->rebuild ? pool_printf(context->pool, ", rebuild at %s%%", volume->rebuild)

@@ -187,6 +187,7 @@ struct fake_longhorn {
 	unsigned full, unfit; /* the machines, by bit, whose disk has no room; that lack a package */
 	bool stalled;         /* no copy is completed */
 	bool forbidden;       /* the user may not list its Nodes */
+	enum outcome refusal; /* of every patch; pending: none is refused */
 	struct fake_longhorn_node nodes[MOST_MACHINES];
 	struct fake_volume volumes[3];
 	int volume_count;

@@ -174,6 +174,10 @@ longhorn_patch(struct fake_cluster *cluster, const struct change *change, int m,
 		                    : "the API server does not answer";
 		return OUTCOME_NOT_NOW;
 	}
+	if (cluster->longhorn.refusal) {
+		*why = "the patch is refused";
+		return cluster->longhorn.refusal;
+	}
 	cluster->longhorn.nodes[m].evicting = change->kind == EFFECT_EVACUATE;
 	cluster->longhorn.nodes[m].allows_scheduling = str_eq(change->detail, "schedulable");
 	return OUTCOME_DONE;

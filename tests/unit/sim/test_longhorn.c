@@ -408,7 +408,7 @@ test_a_rollback_does_not_wait_for_a_right_that_the_user_lacks(void **state)
 {
 	struct sim *sim = with_volumes(WORKER, NULL);
 
-	expect_ok(sim_run_to(sim, "evacuate"));
+	expect_ok(sim_run_to(sim, "cordon"));
 	sim->cluster->longhorn.forbidden = true;
 	sim_wait(sim, 3);
 
@@ -416,10 +416,106 @@ test_a_rollback_does_not_wait_for_a_right_that_the_user_lacks(void **state)
 
 	expect_in(sim_roll_back(sim), "nodes.longhorn.io is forbidden");
 	expect(sim->cluster->now_ms - began_ms < MINUTES(1));
+	expect(!LONGHORN_NODE("worker-1")->evicting);
 	expect_ok(sim_do(sim, "waive", "worker-3", "evacuation"));
 	expect_ok(sim_roll_back(sim));
 	expect_ok(mismatch_when_rolled_back(sim));
 	sim_free(sim);
+}
+
+static void
+test_a_refused_patch_does_not_lock_a_rollback_out(void **state)
+{
+	for (int i = 0; i < 4; i++) {
+		struct sim *sim = install(begin(WORKER, NULL));
+		bool evacuated = i / 2;
+
+		add_volume(sim, BOTH, true);
+		expect_ok(sim_run_to(sim, evacuated ? "cordon" : "evacuate"));
+		sim->cluster->longhorn.refusal = i % 2 ? OUTCOME_NOT_NOW : OUTCOME_FAILED;
+		if (evacuated) {
+			expect_in(sim_roll_back(sim), "the patch is refused");
+			expect_ok(sim_do(sim, "waive", "worker-1", "evacuation"));
+			expect_ok(sim_do(sim, "waive", "worker-3", "evacuation"));
+		}
+		expect_ok(sim_roll_back(sim));
+		expect_ok(mismatch_when_rolled_back(sim));
+		expect_in(record_text(recorded(sim, RECORD_END, evacuated ? "cancel-evacuation" : "evacuate"),
+		                      FIELD_REASON),
+		          "the patch is refused");
+		sim_free(sim);
+	}
+}
+
+static void
+test_no_disk_is_wiped_unasked_while_longhorn_cannot_be_read(void **state)
+{
+	struct sim *sim = with_volumes(TALOS("talos-rename", OLD("worker-1", "") ", " BLANK), NULL);
+
+	expect_ok(sim_run_to(sim, "evacuate"));
+	add_volume(sim, ON("worker-3"), false);
+	sim->cluster->longhorn.forbidden = true;
+	sim->withheld = CONSENT_LOCAL_DATA;
+	sim_wait(sim, 3);
+	expect_ok(sim_do(sim, "waive", "worker-3", "evacuation"));
+	expect(sim_roll_back(sim));
+	expect(!strstr(sim_trace(sim), "reset"));
+	sim->withheld = 0;
+	expect_ok(sim_roll_back(sim));
+	sim_free(sim);
+}
+
+/* pvc-1 is only on worker-1, and no other node has room for it. */
+static struct sim *
+takeover_of_a_last_replica(void)
+{
+	struct sim *sim = install(begin(TAKEOVER, NULL));
+
+	sim->cluster->longhorn.full = ON("worker-2");
+	add_volume(sim, ON("worker-1"), false);
+	expect_ok(sim_do(sim, "waive", "worker-1", "evacuation"));
+	expect_ok(sim_do(sim, "waive", "worker-1", "storage-redundancy"));
+	return sim;
+}
+
+static void
+test_a_waiver_is_no_consent(void **state)
+{
+	struct sim *sim = takeover_of_a_last_replica();
+
+	sim->withheld = CONSENT_LOCAL_DATA;
+	expect(sim_run_to(sim, NULL));
+	expect_trace("");
+	sim_free(sim);
+}
+
+static void
+test_a_rollback_brings_back_the_disk_that_a_takeover_left(void **state)
+{
+	struct sim *sim = takeover_of_a_last_replica();
+
+	expect_in(sim_run_to(sim, NULL), "which hold the last replica of pvc-1; fix: roll back");
+	sim->withheld = CONSENT_LOCAL_DATA;
+	expect_ok(sim_roll_back(sim));
+	expect(longhorn_copies(sim->cluster, VOLUME(0)) == 1);
+	sim_free(sim);
+}
+
+static void
+test_an_evacuation_that_cannot_help_does_not_count(void **state)
+{
+#define RETIRE LEAVE "- {do: power-off, node: old}\n- {do: delete-node, node: old}\n"
+	static const char *const runbooks[] = { JOIN "- {do: evacuate, node: old, dead: true}\n" RETIRE,
+		                                JOIN RETIRE "- {do: evacuate, node: old}\n" };
+
+	for (size_t i = 0; i < COUNT(runbooks); i++) {
+		struct sim *sim = with_volumes(ONE("./own.yaml", PAIR), runbooks[i]);
+
+		sim->withheld = CONSENT_LOCAL_DATA;
+		expect_ok(sim_run_to(sim, NULL));
+		expect_every_copy_kept(sim);
+		sim_free(sim);
+	}
 }
 
 static void
@@ -491,6 +587,11 @@ main(void)
 		cmocka_unit_test(test_replicas_leave_before_the_cordon),
 		cmocka_unit_test(test_nothing_is_asked_without_replicas_that_would_be_lost),
 		cmocka_unit_test(test_a_dead_node_is_not_evacuated),
+		cmocka_unit_test(test_a_refused_patch_does_not_lock_a_rollback_out),
+		cmocka_unit_test(test_no_disk_is_wiped_unasked_while_longhorn_cannot_be_read),
+		cmocka_unit_test(test_a_waiver_is_no_consent),
+		cmocka_unit_test(test_a_rollback_brings_back_the_disk_that_a_takeover_left),
+		cmocka_unit_test(test_an_evacuation_that_cannot_help_does_not_count),
 		cmocka_unit_test(test_an_empty_node_is_closed_to_replicas),
 		cmocka_unit_test(test_each_role_is_evacuated_before_its_own_drain),
 		cmocka_unit_test(test_a_node_that_returns_is_listed_until_its_eviction_ends),
