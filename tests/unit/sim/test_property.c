@@ -373,6 +373,18 @@ hides_a_lost_reset(const struct sim *sim, int m)
 	       str_eq(latest->replacement->old.name, machine->label) && !is_past_return(sim);
 }
 
+/* Someone's power cut can pass for a reset whose reply was lost. pitwall must then have said so. */
+static bool
+took_a_power_cut_for_the_reset(const struct sim *sim)
+{
+	EACH (record, &sim->journal) {
+		if (record->type == RECORD_END && str_starts(record_text(record, FIELD_MACHINE), "old/") &&
+		    strstr(str_or(record_text(record, FIELD_REASON), ""), "only its power-off suggests"))
+			return true;
+	}
+	return false;
+}
+
 /* A machine that was booted unwiped has joined with no join sent. That is for a person to settle. */
 static void
 expel_if_unasked(struct sim *sim, int m)
@@ -441,7 +453,7 @@ recover(struct sim *sim)
 
 	const struct machine_spec *old = &latest->replacement->old;
 
-	if (is_past_return(sim) || old->dead)
+	if (is_past_return(sim) || old->dead || took_a_power_cut_for_the_reset(sim))
 		return;
 	if (progress_is_open(latest))
 		rules_broken(sim, "rescue: the rollback does not end: %s", str_or(refusal, "it never began"));

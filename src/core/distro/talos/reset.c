@@ -84,6 +84,9 @@ talos_can_reset(const struct context *context, const struct machine *machine)
 static enum action_result
 clear_member(struct action_context *act, const struct sent_effect *sent)
 {
+	/* A power cut at that moment would look the same, and only a boot could tell the two apart. */
+	if (sent->outcome == OUTCOME_UNKNOWN)
+		act->note = "the reset got no reply, so only its power-off suggests that it is wiped";
 	if (!(act->machine->target.roles & ROLE_ETCD))
 		return RESULT_DONE;
 	if (!act->context->etcd.quorum)
