@@ -30,7 +30,7 @@ add_outage(const struct action_context *act, struct preview *preview, const stru
 static bool
 is_only_pod_and_unready(const struct context *context, const struct pod *pod)
 {
-	if (pod_role(pod) != POD_REPLICA || !pod_is_live(pod) || pod->ready)
+	if (pod_role(pod) != POD_REPLICA || !pod_is_live(pod) || pod_serves(context, pod))
 		return false;
 
 	struct replicas replicas = replicas_of(context, pod);

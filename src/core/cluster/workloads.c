@@ -142,19 +142,30 @@ replicas_of(const struct context *context, const struct pod *pod)
 }
 
 /* A pod may have begun to leave between the replacement's start and its drain, so the greater count holds. */
-int
-replicas_needed(const struct context *context, const struct replicas *replicas)
+static int
+ready_at_first(const struct progress *progress, const struct replicas *replicas)
 {
-	const struct moved *moved = moved_find(&context->progress->moved, replicas->name);
-	const struct moved *hosted = moved_find(&context->progress->hosted, replicas->name);
+	const struct moved *moved = moved_find(&progress->moved, replicas->name);
+	const struct moved *hosted = moved_find(&progress->hosted, replicas->name);
 
-	return MIN(MAX(moved ? moved->ready : 0, hosted ? hosted->ready : 0), replicas->desired);
+	return MAX(moved ? moved->ready : 0, hosted ? hosted->ready : 0);
 }
 
 int
+replicas_needed(const struct context *context, const struct replicas *replicas)
+{
+	return MIN(ready_at_first(context->progress, replicas), replicas->desired);
+}
+
+/* An abandoned drain may have evicted a replica that its operator has yet to make again. */
+int
 replicas_expected(const struct context *context, const struct replicas *replicas)
 {
-	return replicas->desired < INT_MAX ? replicas->desired : replicas_needed(context, replicas);
+	const struct progress *latest = context->run->latest;
+	int abandoned = latest && latest->state == PROGRESS_ABANDONED ? ready_at_first(latest, replicas) : 0;
+
+	return replicas->desired < INT_MAX ? replicas->desired
+	                                   : MAX(replicas_needed(context, replicas), abandoned);
 }
 
 bool

@@ -364,6 +364,35 @@ continue_rollback(struct core *core, const struct progress *progress)
 	return true;
 }
 
+/* Powering the old machine on is a rescue, so nothing refuses it after the runbook has switched it off. */
+static bool
+old_was_powered_on_again(const struct context *context)
+{
+	const struct machine *old = context->old;
+	bool off = false;
+
+	EACH (step, &context->replacement->steps) {
+		if (step->side == SIDE_OLD && step->action && step->action->after.power != EXPECT_SAME &&
+		    step_applies(context, step))
+			off = step->action->after.power == EXPECT_NO;
+	}
+	return off && old->state->power_touched && old->state->expect.power == EXPECT_YES &&
+	       machine_power(context, old) != ANSWER_NO;
+}
+
+static void
+finish(struct core *core, const struct context *context)
+{
+	struct reason why = { 0 };
+
+	if (!old_was_powered_on_again(context)) {
+		close_as(core, context->progress, PROGRESS_FINISHED);
+		return;
+	}
+	because(&why, BROKEN, "it was powered on again; roll back, or power it off by hand");
+	stop(core, context, "power-on", context->old, &why);
+}
+
 static bool
 pass_awaited(struct core *core, const struct context *context)
 {
@@ -372,7 +401,7 @@ pass_awaited(struct core *core, const struct context *context)
 	struct gate_results results = { 0 };
 
 	if (!step) {
-		close_as(core, progress, PROGRESS_FINISHED);
+		finish(core, context);
 		return true;
 	}
 	if (step->action)

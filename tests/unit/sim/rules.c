@@ -307,7 +307,8 @@ is_rescue(const struct sim *sim, const struct change *change, int m)
 	case EFFECT_SNAPSHOT:
 		return true;
 	case EFFECT_POWER_ON:
-		return machine && (!machine->is_new || machine->enabled || machine->membership == VOTER);
+		return machine && (!machine->is_new || machine->enabled || machine->rancher.uid ||
+		                   machine->membership == VOTER);
 	case EFFECT_SHUTDOWN:
 	case EFFECT_POWER_OFF:
 		return machine && !machine->enabled && sim->oracle.calls_left && sim->oracle.rescuing &&

@@ -373,13 +373,16 @@ hides_a_lost_reset(const struct sim *sim, int m)
 	       str_eq(latest->replacement->old.name, machine->label) && !is_past_return(sim);
 }
 
-/* Someone's power cut can pass for a reset whose reply was lost. pitwall must then have said so. */
+/* Someone's power cut can pass for a reset whose reply was lost. pitwall must then have said so,
+ * or a person have adopted the step. */
 static bool
 took_a_power_cut_for_the_reset(const struct sim *sim)
 {
 	EACH (record, &sim->journal) {
-		if (record->type == RECORD_END && str_starts(record_text(record, FIELD_MACHINE), "old/") &&
-		    strstr(str_or(record_text(record, FIELD_REASON), ""), "only its power-off suggests"))
+		if (str_eq(record_text(record, FIELD_ACTION), "reset") &&
+		    str_starts(record_text(record, FIELD_MACHINE), "old/") &&
+		    (record->type == RECORD_PASS ||
+		     strstr(str_or(record_text(record, FIELD_REASON), ""), "only its power-off suggests")))
 			return true;
 	}
 	return false;

@@ -79,6 +79,67 @@ test_a_drain_that_is_taken_up_again_waits_for_an_operator_to_make_its_pod(void *
 }
 
 static void
+test_a_drain_after_an_abandonment_remembers_an_operators_replicas(void **state)
+{
+	struct sim *sim = sim_with("worker", APP_PG);
+
+	sim->cluster->apps[APP_PG].cannot_start = true;
+	expect_ok(sim_run_to(sim, "drain"));
+	expect_ok(sim_start_step(sim));
+	while (pods_on(sim->cluster, APP_PG, machine("worker-1")) == 2)
+		sim_wait(sim, 1);
+	expect_ok(sim_propose(sim, REQUEST_HALT, NULL, NULL, NULL));
+	expect_ok(sim_do(sim, "abandon", NULL, "it is known"));
+	expect(sim_do(sim, "drain", "worker-1", NULL));
+	expect(pods_ready(sim->cluster, APP_PG) == 1);
+	sim_free(sim);
+}
+
+static void
+test_a_pod_on_a_server_that_has_lost_its_member_is_an_outage(void **state)
+{
+	struct sim *sim = sim_at("server", "remove-member");
+
+	expect_ok(sim_start_step(sim));
+	while (!sim->in_flight.len)
+		sim_tick(sim, 100);
+	pods_deploy(sim->cluster, APP_TRAINER, machine("server-1"));
+	EACH_POD (pod, sim->cluster)
+		pod->ready |= pod->app == APP_TRAINER;
+	expect_ok(sim_settle(sim));
+	sim_do(sim, "drain", "server-1", NULL);
+	expect_in(sim_trace(sim), "evict trainer-1");
+	expect(sim->cluster->history.outage_shown[APP_TRAINER]);
+	sim_free(sim);
+}
+
+static void
+test_no_replacement_finishes_with_its_old_machine_powered_on_again(void **state)
+{
+	for (int forward = 0; forward < 2; forward++) {
+		struct sim *sim = sim_at("control-plane-only", "delete-node");
+
+		expect_ok(sim_start_step(sim));
+		while (action_is_running(&core_run(sim->core)->latest->action_run))
+			sim_tick(sim, 100);
+		sim_do(sim, "power-on", "server-1", NULL);
+		sim_wait(sim, 10);
+		expect_standing("STOP");
+		expect_in(sim_view(sim)->banner.headline, "powered on again");
+		if (forward) {
+			cluster_switch_power(sim->cluster, machine("server-1"), false);
+			sim_wait(sim, 3);
+			expect_ok(sim_resume(sim));
+			expect_ok(sim_run_to(sim, NULL));
+		} else {
+			expect_ok(sim_roll_back(sim));
+		}
+		expect_machine("server-1", forward ? "off" : "ready");
+		sim_free(sim);
+	}
+}
+
+static void
 test_an_eviction_that_never_arrived_leaves_its_pod_serving(void **state)
 {
 	struct sim *sim = sim_with("worker", APP_API);
@@ -348,6 +409,9 @@ main(void)
 		cmocka_unit_test(test_a_rollback_keeps_the_last_ready_pod_too),
 		cmocka_unit_test(test_a_drain_that_is_taken_up_again_waits_for_an_operator_to_make_its_pod),
 		cmocka_unit_test(test_an_eviction_that_never_arrived_leaves_its_pod_serving),
+		cmocka_unit_test(test_a_drain_after_an_abandonment_remembers_an_operators_replicas),
+		cmocka_unit_test(test_a_pod_on_a_server_that_has_lost_its_member_is_an_outage),
+		cmocka_unit_test(test_no_replacement_finishes_with_its_old_machine_powered_on_again),
 		cmocka_unit_test(test_a_single_replica_that_is_still_starting_does_not_stop_the_drain),
 		cmocka_unit_test(test_the_way_back_names_its_outages_and_asks_about_any_other),
 		cmocka_unit_test(test_a_waiver_lets_the_last_ready_pod_go),
