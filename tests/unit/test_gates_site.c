@@ -100,7 +100,7 @@ kured_s_lock_is_read_as_kured_reads_it(void **state)
 	    kured(f, FIELDS(LOCK "nodeID", "manual", CONTAINER "command.1",
 	                    "--lock-annotation=example.com/lock")));
 	ROW(MET, "kured is paused",
-	    kured(f, FIELDS("metadata.annotations.example.com/lock.nodeID", "manual", CONTAINER "command.1",
+	    kured(f, FIELDS("metadata.annotations.example.com/lock.nodeID", "manual", (CONTAINER "command.1"),
 	                    "--lock-annotation=example.com/lock")));
 
 	ROW(DOUBTFUL, "needs 2 entries under locks", kured(f, FIELDS(TWO_AT_ONCE, LOCK "nodeID", "manual")));

@@ -183,7 +183,7 @@ losses_ahead(const struct context *context)
 	}
 	if (retires)
 		losses_add_node(context, &losses, node);
-	if (retires && !old_will_be_evacuated(context))
+	if (node && retires && !old_will_be_evacuated(context))
 		losses_add_replicas(context, &losses, context->old);
 	return losses;
 }
