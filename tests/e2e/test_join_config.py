@@ -34,7 +34,9 @@ def test_a_server_that_would_fail_or_change_the_cluster_is_refused(lab):
     def verdict(**config):
         return gate(lab, lab.window("rke2-server", only=0, new={"config": config}), "join-config")
 
-    power_on(lab, lab.window("rke2-server", only=0), "server-4")
+    # A host that answers at once ends the preflight, and a snapshot that is still due has no such gate.
+    expect(lab.pitwall("do", window := lab.window("rke2-server", only=0), "snapshot", "--yes"), 0)
+    power_on(lab, window, "server-4")
     for path, text, reason in [
         (DROP_IN, "disable: [rke2-coredns]", "disable is rke2-coredns; server-1 has unset"),
         ("/etc/default/rke2-server", "RKE2_ENABLE_SERVICELB=true", "enable-servicelb is true"),
