@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import time
 
 import pytest
 from harness import run, wait_until
@@ -89,6 +90,20 @@ def test_a_bmc_shows_a_slow_shutdown_and_can_cut_it_short(talos_lab):
     assert state() == "PoweringOff" and lab.power("status", "k8s-4") == "on"
     redfishtool(lab, "k8s-4", "reset", "ForceOff")
     wait_until(lambda: state() == "Off", 10)
+
+
+@pytest.mark.soak
+def test_a_slow_bmc_answers_late_under_its_fingerprint(talos_lab):
+    lab, host = talos_lab, talos_lab.machine("k8s-4").bmc.removeprefix("https://")
+    shown = run("openssl", "s_client", "-connect", f"{host}:443", stdin="").stdout
+    digest = run("openssl", "x509", "-noout", "-fingerprint", "-sha256", stdin=shown).stdout
+    assert digest.strip().partition("=")[2] == lab.bmc_fingerprint()
+
+    lab.fault("bmc-slow", "k8s-4")
+    login = "operator:" + (lab.directory / "bmc-password").read_text().strip()
+    system, began = f"https://{host}/redfish/v1/Systems/System.Embedded.1", time.monotonic()
+    read = run("curl", "--silent", "--cacert", lab.directory / "pki/bmc-ca.crt", "--user", login, system)
+    assert json.loads(read.stdout)["PowerState"] == "Off" and time.monotonic() - began >= 16
 
 
 @pytest.mark.soak

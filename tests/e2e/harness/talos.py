@@ -1,6 +1,8 @@
 """A running lab of the talos profile."""
 
+import hashlib
 import json
+import ssl
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -35,6 +37,11 @@ class TalosLab(Lab):
             serial=talos.serial(machine),
             bmc=f"https://{talos.bmc_ip(machine)}",
         )
+
+    def bmc_fingerprint(self):
+        """The SHA-256 of the certificate that every BMC shows, as openssl and browsers print it: AB:CD:..."""
+        certificate = ssl.PEM_cert_to_DER_cert((self.directory / "pki/bmc.crt").read_text())
+        return hashlib.sha256(certificate).digest().hex(":").upper()
 
     def boot(self, name):
         """Powers a blank machine on, and waits for maintenance mode."""

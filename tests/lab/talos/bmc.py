@@ -17,6 +17,7 @@ from .chassis import Chassis
 ROOT = "/redfish/v1"
 SESSIONS = f"{ROOT}/SessionService/Sessions"
 MAX_SESSIONS = 4
+SLOW_READ_S = 16
 VERBS = {
     "On": "on",
     "ForceOn": "on",
@@ -163,6 +164,8 @@ class Bmc(ThreadingHTTPServer):
             raise Refusal(401, "Base.1.13.NoValidSession")
         if (method, path) == ("POST", f"{self.system}/Actions/ComputerSystem.Reset"):
             return self.reset(body.get("ResetType"))
+        if (method, path) == ("GET", self.system) and "bmc-slow" in self.machine.faults:
+            time.sleep(SLOW_READ_S)
         if not (resource := self.resources().get(path)):
             raise Refusal(404, "Base.1.13.ResourceMissingAtURI")
         if method == "DELETE" and path.startswith(f"{SESSIONS}/"):

@@ -36,4 +36,5 @@ FAULTS = [
     Fault("flux-broken", "The Kustomization flux-system/apps fails to build.", break_flux, "server", True),
     Fault("bmc-dead", "The BMC hangs up on everyone."),
     Fault("bmc-busy", "The BMC answers every reset with its maker's word for busy."),
+    Fault("bmc-slow", "The BMC takes 16 s over each read of the system, which holds the power state."),
 ]
