@@ -105,3 +105,13 @@ ip_is_range(const char *range)
 {
 	return ip_in_range(range, range);
 }
+
+bool
+ip_is_among(const char *address, const struct names *addresses)
+{
+	EACH (each, addresses) {
+		if (ip_equals(*each, address))
+			return true;
+	}
+	return false;
+}

@@ -1,7 +1,7 @@
 /* This module reads and compares IPv4 and IPv6 addresses. NULL and malformed text match nothing. */
 #pragma once
 
-#include "base/mem.h"
+#include "base/list.h"
 
 struct ip {
 	unsigned char bytes[16];
@@ -19,6 +19,8 @@ const char *ip_canonical(struct pool *pool, const char *text);
 const char *ip_at_index(struct pool *pool, const char *network, unsigned index);
 /* A prefix length on either address is ignored. */
 bool ip_equals(const char *a, const char *b);
+/* Tells whether one of the addresses equals this one. */
+bool ip_is_among(const char *address, const struct names *addresses);
 /* A range is "FIRST-LAST" or "ADDRESS/LENGTH". */
 bool ip_is_range(const char *range);
 bool ip_in_range(const char *address, const char *range);

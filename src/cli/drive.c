@@ -185,6 +185,7 @@ drive_flag_for(const struct drive *drive, enum consent consent, bool *given)
 		{ CONSENT_NO_RETURN, "--irreversible", flags->irreversible },
 		{ CONSENT_ATTEST, "--attest NODE", str_eq(flags->attest, drive->view.proposal.node) },
 		{ CONSENT_FINGERPRINT, "'fingerprint' in the window", false },
+		{ CONSENT_UNVERIFIED, "--unverified", flags->unverified },
 		{ CONSENT_REPEAT, "--repeat", flags->repeat },
 	};
 	size_t i = 0;

@@ -59,4 +59,5 @@ bool drive_meet_latch(struct drive *drive);
 const char *drive_flag_for(const struct drive *drive, enum consent consent, bool *given);
 
 /* These flags answer proposals. */
-#define DRIVE_FLAGS "yes", "delete-emptydir-data", "delete-local-data", "force", "attest", "repeat"
+#define DRIVE_FLAGS                                                                                          \
+	"yes", "delete-emptydir-data", "delete-local-data", "force", "attest", "repeat", "unverified"

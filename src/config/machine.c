@@ -260,6 +260,8 @@ static const struct yaml_field machine_fields[] = {
 	{ "disk", talos_read_disk, AT(talos.disk) },
 	{ "schematic", talos_read_schematic, AT(talos.schematic) },
 	{ "patches", talos_read_patches, AT(talos.patches) },
+	{ "substitute", yaml_pairs, AT(talos.substitutes) },
+	{ "machine-config", talos_read_config_source },
 	{ 0 },
 };
 

@@ -144,12 +144,30 @@ talos_read_patches(const struct yaml *node, void *out, struct err *err)
 	return yaml_each(node, add_patch, out, err);
 }
 
+/* A file is not looked for yet, since a hook or `talos.render` may be what writes it. */
+int
+talos_read_config_source(const struct yaml *node, void *out, struct err *err)
+{
+	struct machine_spec *machine = out;
+	const char *text = NULL;
+
+	if (node->kind == YAML_MAP)
+		return yaml_fail(node, err, "'machine-config' must be a path or \"command:LINE\", in quotes");
+	if (yaml_text(node, &text, err) < 0)
+		return -1;
+	if (!str_starts(text, "command:"))
+		return yaml_path(node, &machine->talos.config_path, err);
+	machine->talos.config_command = str_trim(pool_str(node->file->pool, text + strlen("command:")));
+	return *machine->talos.config_command ? 0 : yaml_fail(node, err, "'command:' needs a line to run");
+}
+
 int
 talos_check_replacement(const struct window *window, const struct replacement *replacement,
                         const struct yaml *node, struct err *err)
 {
-	static const char *const only_talos[] = { "maintenance-ip", "fingerprint", "mac", "disk",
-		                                  "schematic",      "patches",     NULL };
+	static const char *const only_talos[] = { "maintenance-ip", "fingerprint",    "mac",
+		                                  "disk",           "schematic",      "patches",
+		                                  "substitute",     "machine-config", NULL };
 	static const char *const never_talos[] = { "host-key",  "config", "os",   "kernel",
 		                                   "resolvers", "mounts", "cpus", "memory",
 		                                   "labels",    "taints", NULL };
@@ -170,7 +188,20 @@ talos_check_replacement(const struct window *window, const struct replacement *r
 	if (roles && roles != ROLE_WORKER && !(roles & ROLE_CONTROL_PLANE && !(roles & ROLE_WORKER)))
 		return yaml_fail(yaml_get(sides[1], "roles"), err,
 		                 "a Talos node is a worker or a control-plane");
-	if (sides[1] && !window->talos.talconfig)
-		return yaml_fail(node, err, "runbook %s needs 'talos.talconfig'", replacement->runbook);
+
+	const struct yaml *own = yaml_get(sides[1], "machine-config");
+
+	if (sides[1] && !own && !window->talos.talconfig)
+		return yaml_fail(node, err,
+		                 "runbook %s needs the new machine's 'machine-config', or 'talos.talconfig'",
+		                 replacement->runbook);
+	for (const char *const *key = (const char *const[]){ "patches", "substitute", NULL }; own && *key;
+	     key++) {
+		if (yaml_get(sides[1], *key))
+			return yaml_fail(
+				yaml_get(sides[1], *key), err,
+				"'%s' is for a talconfig's block, and a 'machine-config' is applied as it is",
+				*key);
+	}
 	return 0;
 }

@@ -185,3 +185,11 @@ preview_consent(struct preview *preview, enum consent consent, const char *forma
 	va_end(args);
 	box->consent = consent;
 }
+
+enum action_result
+action_send_until_done(struct action_context *act, struct effect effect)
+{
+	const struct sent_effect *last = action_last_sent(act, effect.kind, effect.object);
+
+	return last && last->outcome == OUTCOME_DONE ? RESULT_DONE : action_send(act, effect, NULL);
+}

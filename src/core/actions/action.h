@@ -35,8 +35,10 @@ struct preview {
 	struct pairs pods, outages;
 	struct moved_list workloads;
 	struct pod_waves waves;
-	struct pairs losses; /* Its consents cover these losses: key -> text. */
-	const char *pinned;  /* A change to this text also voids the confirmation. */
+	struct pairs losses;   /* Its consents cover these losses: key -> text. */
+	struct pairs settings; /* The machine keeps these once the action is confirmed. */
+	struct pairs listed;   /* The action destroys these, and the report names them: key -> text. */
+	const char *pinned;    /* A change to this text also voids the confirmation. */
 };
 
 /* These three set the action's status, and return the result that they are named for. */
@@ -58,6 +60,8 @@ void action_queue(struct action_context *act, struct effect effect, const char *
  * to show. A change whose outcome was lost goes again only on facts read well after it.
  */
 enum action_result action_send(struct action_context *act, struct effect effect, const char *basis);
+/* Sends a change that is harmless to repeat, and that no fact shows, until it is done. */
+enum action_result action_send_until_done(struct action_context *act, struct effect effect);
 /* Calls action_send with a change to a Node. */
 enum action_result action_send_to(struct action_context *act, enum effect_kind kind, const struct node *node,
                                   struct pairs values);

@@ -151,6 +151,8 @@ action_start(struct core *core, const struct action_context *act, const struct p
 	record_set_text(&record, FIELD_PINNED, preview->pinned);
 	record_set_consents(&record, consents);
 	record_set_map(&record, FIELD_PODS, &preview->pods);
+	record_set_map(&record, FIELD_SETTINGS, &preview->settings);
+	record_set_map(&record, FIELD_LISTED, &preview->listed);
 	record_set_waves(&record, &preview->waves);
 	record_set_workloads(&record, &preview->workloads);
 	record_set_map(&record, FIELD_OUTAGES, &preview->outages);

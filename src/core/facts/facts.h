@@ -31,6 +31,7 @@ void fact_free(void *fact);
 #include "core/facts/images.h"
 #include "core/facts/kube.h"
 #include "core/facts/power.h"
+#include "core/facts/talconfig.h"
 #include "core/facts/talos.h"
 
 enum {

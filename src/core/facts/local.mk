@@ -10,4 +10,5 @@ src_core_libcore_a_SOURCES += \
 	src/core/facts/power.h \
 	src/core/facts/resource.c src/core/facts/resource.h \
 	src/core/facts/store.c src/core/facts/store.h \
+	src/core/facts/talconfig.h \
 	src/core/facts/talos.h

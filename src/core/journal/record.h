@@ -116,6 +116,7 @@ enum field_format {
 	X(PLAN, "plan", map, MAP) \
 	X(PODS, "pods", map, MAP) \
 	X(SERVERS, "servers", map, MAP) \
+	X(SETTINGS, "settings", map, MAP) \
 	X(SYSTEM_PODS, "system-pods", map, MAP) \
 	X(TAINTS, "taints", map, MAP) \
 	X(UNHEALTHY_PODS, "unhealthy-pods", map, MAP) \

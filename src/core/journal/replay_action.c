@@ -92,6 +92,8 @@ replay_start(const struct replay *replay)
 	if (action_does(call.action, DOES_DRAIN))
 		progress->drained = progress->action_run.pods;
 	add_agreed(replay);
+	EACH (setting, record_map(replay->record, FIELD_SETTINGS))
+		pairs_set(&replay->run->pool, &state->settings, setting->key, setting->value);
 	/* A machine that comes back registers afresh, and its machine-id tells which Node is its own. */
 	if (call.action && call.action->after.node == EXPECT_YES && state->expect.node != EXPECT_YES)
 		state->identity.node_uid = NULL;

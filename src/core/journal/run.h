@@ -18,6 +18,7 @@ struct identity {
 struct machine_state {
 	struct identity identity;
 	struct expectation expect;
+	struct pairs settings; /* A person gave these, or confirmed them with an action. */
 	int retirements; /* It counts the resets and Machine deletions that may have landed, in any try. */
 	int landed[EFFECT_COUNT]; /* It counts the effects of each kind that may have landed in this try. */
 	bool power_touched;       /* This window has sent the machine a power change. */

@@ -1,5 +1,6 @@
 #include "core/spec/consent.h"
 
 const char *const consent_names[] = {
-	"emptydir-data", "unmanaged-pods", "no-return", "attested", "repeat", "local-data", "fingerprint",
+	"emptydir-data", "unmanaged-pods", "no-return",   "attested",
+	"repeat",        "local-data",     "fingerprint", "unverified",
 };

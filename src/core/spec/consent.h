@@ -18,11 +18,12 @@ enum consent {
 	CONSENT_REPEAT = 16, /* It allows sending again what may have happened. */
 	CONSENT_LOCAL_DATA = 32,
 	CONSENT_FINGERPRINT = 64, /* It vouches for a machine's certificate. No flag gives it. */
-	CONSENT_LAST = CONSENT_FINGERPRINT,
+	CONSENT_UNVERIFIED = 128, /* It accepts a config that pitwall could not copy or evaluate in full. */
+	CONSENT_LAST = CONSENT_UNVERIFIED,
 };
 
 /* The journal has these names for the consents, by their bits. */
-extern const char *const consent_names[7];
+extern const char *const consent_names[8];
 
 struct consent_box {
 	enum consent consent;

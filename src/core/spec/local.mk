@@ -10,6 +10,7 @@ src_core_libcore_a_SOURCES += \
 	src/core/spec/lines.c src/core/spec/lines.h \
 	src/core/spec/loss.c src/core/spec/loss.h \
 	src/core/spec/process_id.c src/core/spec/process_id.h \
+	src/core/spec/question.h \
 	src/core/spec/rke2.c src/core/spec/rke2.h \
 	src/core/spec/rke2_options.c src/core/spec/rke2_options.h \
 	src/core/spec/site.h \

@@ -66,9 +66,12 @@ struct machine_spec {
 
 	struct {
 		const char *maintenance_ip, *fingerprint, *mac, *schematic;
-		bool unpinned;        /* The window has `fingerprint: none`. */
-		struct pairs disk;    /* It is a selector, in which a device is the "path". */
-		struct names patches; /* The paths are absolute. */
+		bool unpinned;            /* The window has `fingerprint: none`. */
+		struct pairs disk;        /* It is a selector, in which a device is the "path". */
+		struct names patches;     /* The paths are absolute. */
+		struct pairs substitutes; /* Its block has each value where its model's has the key. */
+		/* At most one is set: the absolute path of its machine config, or a line that prints that. */
+		const char *config_path, *config_command;
 	} talos;
 };
 

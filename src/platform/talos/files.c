@@ -16,27 +16,6 @@
 #include "platform/shell.h"
 #include "platform/talos/talos.h"
 
-enum {
-	SECRET_LEAST = 23, /* a token: six characters, a dot and sixteen more */
-};
-
-const char *
-talos_scrub(struct pool *pool, const char *text)
-{
-	const char *plain = "";
-
-	for (text = text_clean(pool_strn(pool, text, MIN(strlen(text), 1000))); *text;) {
-		size_t len = MAX(strspn(text, VALUE_UPPER "abcdefghijklmnopqrstuvwxyz0123456789+/=."), 1);
-		const char *word = pool_strn(pool, text, len);
-		bool token = len == SECRET_LEAST && word[6] == '.' && !strchr(word, '/');
-		bool encoded = len >= SECRET_LEAST && !strchr(word, '.') && strpbrk(word, VALUE_UPPER);
-
-		plain = pool_printf(pool, "%s%s", plain, token || encoded ? "******" : word);
-		text += len;
-	}
-	return plain;
-}
-
 static const char *
 rendered_path(const struct window *window, const struct talconfig *config, int index)
 {
@@ -360,38 +339,4 @@ talos_edit_talconfig(struct operation *op)
 {
 	op->state = pool_alloc(&op->pool, sizeof(struct edit));
 	pollers_work(op->platform, edit_files, on_edited, op);
-}
-
-static void
-on_rendered(void *arg, const struct child_result *result)
-{
-	struct operation *op = arg;
-	struct talos *talos = op->platform;
-	const char *words = str_or(last_line(&op->pool, &result->err), last_line(&op->pool, &result->out));
-
-	vec_forget(&talos->pollers.children, op->state);
-	if (result->error)
-		operation_end(op, result->cancelled ? OUTCOME_UNKNOWN : OUTCOME_FAILED, "%s", result->error);
-	else if (result->status)
-		operation_end(op, OUTCOME_FAILED, "exit status %d: %s", result->status,
-		              talos_scrub(&op->pool, str_or(words, "no message")));
-	else
-		operation_end(op, OUTCOME_DONE, "%s", op->effect.line);
-}
-
-void
-talos_render(struct operation *op)
-{
-	struct talos *talos = op->platform;
-	struct child_request request = {
-		.argv = (const char *[]){ "/bin/sh", "-c", op->effect.line, NULL },
-		.directory = dirname(pool_str(&op->pool, talconfig_path(op))),
-		.environment = op->effect.values,
-		.timeout_ms = operation_timeout_ms(op, MINUTES(5)),
-		.done = on_rendered,
-		.arg = op,
-	};
-
-	shell_track(op, &request);
-	op->state = *vec_add(&talos->pollers.children) = child_start(talos->pollers.env->loop, &request);
 }

@@ -79,9 +79,18 @@ read_network(struct host *host, struct talos_host *talos, const struct response 
 	struct pool *pool = &host->fact.pool;
 
 	EACH (link, &responses[LINKS].resources) {
-		if (str_empty(yaml_get_text(link, "kind")) &&
-		    str_eq(str_or(yaml_get_text(link, "type"), "ether"), "ether") && *mac_of(link))
-			names_add(pool, &host->macs, mac_of(link));
+		if (!str_empty(yaml_get_text(link, "kind")) ||
+		    !str_eq(str_or(yaml_get_text(link, "type"), "ether"), "ether") || !*mac_of(link))
+			continue;
+		names_add(pool, &host->macs, mac_of(link));
+		*list_add(pool, &talos->links) = (struct talos_link){
+			.name = pool_str(pool, link->key),
+			.mac = pool_str(pool, mac_of(link)),
+			.bus_path = field(host, link, "busPath"),
+			.driver = field(host, link, "driver"),
+			.pci_id = field(host, link, "pciID"),
+			.has_carrier = talconfig_is_true(yaml_get(link, "linkState")),
+		};
 	}
 	EACH (address, &responses[ADDRESSES].resources) {
 		const char *prefix = yaml_get_text(address, "address"), *mac = "";

@@ -9,5 +9,6 @@ src_platform_libplatform_a_SOURCES += $(talos_generated) \
 	src/platform/talos/files.c \
 	src/platform/talos/host.c \
 	src/platform/talos/images.c \
+	src/platform/talos/render.c \
 	src/platform/talos/snapshot.c \
 	src/platform/talos/talos.c src/platform/talos/talos.h

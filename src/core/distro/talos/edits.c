@@ -1,7 +1,8 @@
-/* The operator's talconfig: a node's block in it, and rendering it. */
+/* The operator's talconfig: writing a node's block in it, and taking one out. */
 #include "base/str.h"
 #include "core/actions/action.h"
 #include "core/actions/undo.h"
+#include "core/distro/talos/block.h"
 #include "core/distro/talos/setup.h"
 #include "core/distro/talos/talos.h"
 #include "core/gates/gates.h"
@@ -92,7 +93,7 @@ restore_talconfig(struct undo_plan *plan)
 		undo_add(plan, &action_render, NULL);
 }
 
-static const struct undo undo_talconfig = { .in[UNDO_FILES] = restore_talconfig };
+const struct undo undo_talconfig = { .in[UNDO_FILES] = restore_talconfig };
 
 const struct action action_scaffold = {
 	.name = "scaffold",
@@ -122,19 +123,10 @@ const struct action action_remove_block = {
 	.refuse = edit_refuse,
 };
 
-/* For a change that is harmless to repeat, and that no fact shows. */
-static enum action_result
-send_until_done(struct action_context *act, struct effect effect)
-{
-	const struct sent_effect *last = action_last_sent(act, effect.kind, effect.object);
-
-	return last && last->outcome == OUTCOME_DONE ? RESULT_DONE : action_send(act, effect, NULL);
-}
-
 static enum action_result
 restore_next(struct action_context *act)
 {
-	return send_until_done(
+	return action_send_until_done(
 		act, (struct effect){ .kind = EFFECT_RESTORE_BLOCK, .object = act->machine->target.name });
 }
 
@@ -155,54 +147,4 @@ const struct action action_restore_block = {
 	.no_undo = "It is itself a way back.",
 	.next = restore_next,
 	.describe = restore_describe,
-};
-
-static const char *
-render_line(const struct action_context *act)
-{
-	return str_or(act->context->window->talos.render, "talhelper genconfig");
-}
-
-static enum action_result
-render_next(struct action_context *act)
-{
-	struct effect effect = { .kind = EFFECT_RENDER,
-		                 .object = "talconfig",
-		                 .line = render_line(act),
-		                 .values = command_environment(act->context, NULL) };
-	const struct sent_effect *last = action_last_sent(act, effect.kind, effect.object);
-	const struct machine *successor = act->context->successor;
-
-	/* Or the next step would check the files as they were before. */
-	if (last && last->outcome == OUTCOME_DONE && successor &&
-	    machine_distro(act->context, successor) == &distro_talos &&
-	    machine_feed(act->context, successor, SOURCE_TALCONFIG)->seen_ms <= last->ended_ms)
-		return action_wait(act, "reading what was rendered");
-	return send_until_done(act, effect);
-}
-
-static const char *
-render_refuse(const struct action_context *act)
-{
-	return act->context->window->talos.talconfig ? NULL : "the window has no talos.talconfig";
-}
-
-static void
-render_describe(const struct action_context *act, struct preview *preview)
-{
-	preview_line(preview, TONE_PLAIN,
-	             "Renders the machine configs, in the talconfig's directory. None is applied.");
-	preview_line(preview, TONE_COMMAND, "%s", render_line(act));
-}
-
-const struct action action_render = {
-	.name = "render",
-	.help = "Render the Talos machine configs with the site's own command.",
-	.timeout_ms = MINUTES(5),
-	.despite_stop = true,
-	.invisible = true,
-	.undo = &undo_talconfig,
-	.next = render_next,
-	.describe = render_describe,
-	.refuse = render_refuse,
 };

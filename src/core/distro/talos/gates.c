@@ -8,20 +8,6 @@
 #include "core/gates/findings.h"
 #include "core/gates/skew.h"
 
-static void
-check_distinct(struct findings *findings, const struct talos_setup *setup)
-{
-	EACH (node, &setup->files->nodes) {
-		EACH (mac, &node->macs) {
-			/* A pattern may fit many machines, and a takeover may keep a network card. */
-			if (node != setup->block && !strchr(*mac, '*') &&
-			    !machine_taken_over(setup->context, setup->machine) &&
-			    talos_match_mac(setup->host, &(struct names){ mac, 1 }))
-				findings_add(findings, BROKEN, "MAC %s is also %s's", *mac, node->hostname);
-		}
-	}
-}
-
 /* A declared schematic is the one to install, whichever was booted. */
 static void
 check_schematic(struct findings *findings, const struct talos_setup *setup)
@@ -83,9 +69,7 @@ check_new(struct findings *findings, const struct context *context, const struct
 	if (setup.host->time_synced == ANSWER_NO)
 		findings_add(findings, ahead ? UNMET : DOUBTFUL, "clock is not synchronised");
 	check_schematic(findings, &setup);
-	if (ahead)
-		check_distinct(findings, &setup);
-	else
+	if (!ahead)
 		check_installed(findings, &setup);
 	if (ahead && setup.disk)
 		return findings_end(findings, MET, "maintenance mode; installs on %s", setup.disk->path);

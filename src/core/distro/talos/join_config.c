@@ -1,6 +1,7 @@
 /* Whether the plan for a Talos machine is sound, and its rendered config says the same. */
 #include "base/ip.h"
 #include "base/str.h"
+#include "core/distro/talos/block.h"
 #include "core/distro/talos/setup.h"
 #include "core/distro/talos/talos.h"
 #include "core/gates/findings.h"
@@ -17,16 +18,6 @@ check_name(struct findings *findings, const char *name)
 	if (str_eq(name, "global") || str_eq(name, "controller") || str_eq(name, "worker"))
 		findings_add(findings, BROKEN, "%s is reserved: it names a directory of shared patches",
 		             name);
-}
-
-static bool
-has_address(const struct names *addresses, const char *address)
-{
-	EACH (each, addresses) {
-		if (ip_equals(*each, address))
-			return true;
-	}
-	return false;
 }
 
 /* Until its predecessor is off, or where maintenance mode has that address already, an answer is expected. */
@@ -50,21 +41,11 @@ check_silence(struct findings *findings, const struct context *context, const st
 static void
 check_address(struct findings *findings, const struct talos_setup *setup)
 {
-	const struct machine *old = machine_taken_over(setup->context, setup->machine);
 	const char *address = setup->machine->target.address;
 
 	EACH (range, &setup->context->window->talos.dhcp) {
 		if (ip_in_range(address, *range) && !(setup->block && setup->block->dhcp))
 			findings_add(findings, BROKEN, "%s is in the DHCP range %s", address, *range);
-	}
-	EACH (node, &setup->files->nodes) {
-		if (ip_equals(node->vip, address) || ip_equals(node->gateway, address))
-			findings_add(findings, BROKEN, "%s is the %s", address,
-			             ip_equals(node->vip, address) ? "VIP" : "gateway");
-		if (node != setup->block && !(old && str_eq(node->hostname, old->target.name)) &&
-		    (has_address(&node->ips, address) || has_address(&node->prefixes, address)))
-			findings_add(findings, BROKEN, "address %s is %s's in the talconfig", address,
-			             node->hostname);
 	}
 	if (!setup->prefix && setup->host)
 		findings_add(findings, BROKEN, "%s is in no subnet of its peers or of its own links",
@@ -113,7 +94,7 @@ check_node(struct findings *findings, const struct talos_setup *setup, const str
 		             setup->control_plane ? "control plane" : "worker");
 	if (node->vip && !setup->control_plane)
 		findings_add(findings, BROKEN, "%s gives a worker the VIP %s", what, node->vip);
-	if (node->prefixes.len && !node->dhcp && !has_address(&node->prefixes, address))
+	if (node->prefixes.len && !node->dhcp && !ip_is_among(address, &node->prefixes))
 		findings_add(findings, BROKEN, "%s has the address %s, not %s", what, node->prefixes.at[0],
 		             address);
 }
@@ -152,10 +133,10 @@ check_rendered(struct findings *findings, const struct talos_setup *setup, const
 	check_node(findings, setup, node, "its config");
 	EACH_FACT (struct node, other, feed_all(context_feed(setup->context, SOURCE_NODES))) {
 		if (other->addresses.len && !ip_equals(other->addresses.at[0], address) &&
-		    has_address(&node->prefixes, other->addresses.at[0]))
+		    ip_is_among(other->addresses.at[0], &node->prefixes))
 			findings_add(findings, BROKEN, "its config also has %s's address", other->meta.name);
 	}
-	if (!has_address(&node->prefixes, address) && !ip_equals(address, talos_maintenance_address(machine)))
+	if (!ip_is_among(address, &node->prefixes) && !ip_equals(address, talos_maintenance_address(machine)))
 		findings_add(findings, BROKEN,
 		             "its config leaves its address to DHCP, which gave it %s, not %s",
 		             talos_maintenance_address(machine), address);
@@ -190,8 +171,7 @@ talos_join_config(const struct context *context, const struct machine *machine, 
 	check_name(&findings, machine->target.name);
 	check_members(&findings, context, machine);
 	check_address(&findings, &setup);
-	if (setup.block)
-		check_node(&findings, &setup, setup.block, "its block");
+	talos_check_blocks(&findings, &setup);
 	if (talos_render_is_ahead(context) || machine->state->expect.power != EXPECT_YES)
 		return findings_end(&findings, SKIPPED, "name and address will do; not rendered yet");
 	if (rendered)

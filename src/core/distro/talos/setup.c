@@ -4,6 +4,7 @@
 
 #include "base/ip.h"
 #include "base/str.h"
+#include "core/distro/talos/block.h"
 #include "core/distro/talos/talos.h"
 
 const struct host *
@@ -15,9 +16,16 @@ talos_host(const struct context *context, const struct machine *machine)
 }
 
 const char *
+talos_setting(const struct machine *machine, const char *key, const char *stated)
+{
+	return str_or(pairs_get(&machine->state->settings, key), stated);
+}
+
+const char *
 talos_maintenance_address(const struct machine *machine)
 {
-	return str_or(machine->target.spec->talos.maintenance_ip, machine->target.address);
+	return str_or(talos_setting(machine, "maintenance-ip", machine->target.spec->talos.maintenance_ip),
+	              machine->target.address);
 }
 
 /* ">= 1TB", "4 GiB". Talos reads G as a power of ten, and Gi as one of two. */
@@ -133,6 +141,12 @@ choose_disk(struct talos_setup *setup)
 	const char *listed = "";
 
 	setup->selector = setup->machine->target.spec->talos.disk;
+	if (talos_setting(setup->machine, "disk", NULL)) {
+		const char *chosen = talos_setting(setup->machine, "disk", NULL);
+
+		setup->selector = (struct pairs){ 0 };
+		pairs_add(pool, &setup->selector, str_starts(chosen, "/dev/") ? "path" : "serial", chosen);
+	}
 	if (!setup->selector.len)
 		setup->selector = setup->block && talos_match_disks(host, &setup->block->disk, &disk) == 1
 		                          ? setup->block->disk
@@ -147,6 +161,7 @@ choose_disk(struct talos_setup *setup)
 	EACH (each, &host->disks)
 		listed = pool_printf(pool, "%s%s%s %s", listed, *listed ? ", " : "", each->path,
 		                     str_or(each->serial, "without a serial"));
+	setup->needs_disk = !setup->selector.len && host->disks.len;
 	if (!setup->selector.len)
 		return pool_printf(pool, "the window must name its disk; it has %s", str_or(listed, "none"));
 	return pool_printf(pool, "%s %s; it has %s", count ? "several disks match" : "no disk matches",
@@ -157,7 +172,8 @@ static const char *
 choose_mac(struct talos_setup *setup)
 {
 	const struct host *host = setup->host;
-	const char *stated = setup->machine->target.spec->talos.mac, *listed = "";
+	const char *stated = talos_setting(setup->machine, "mac", setup->machine->target.spec->talos.mac),
+		   *listed = "";
 
 	if (stated)
 		setup->mac = talos_match_mac(host, &(struct names){ &stated, 1 });
@@ -170,6 +186,7 @@ choose_mac(struct talos_setup *setup)
 	}
 	if (setup->mac)
 		return NULL;
+	setup->needs_mac = !stated && host->macs.len;
 	EACH (mac, &host->macs)
 		listed = pool_printf(setup->context->pool, "%s %s", listed, *mac);
 	return pool_printf(setup->context->pool, "%s%s; it has%s",
@@ -204,9 +221,8 @@ choose_peers(struct talos_setup *setup)
 	const struct talos_node *predecessor = NULL;
 	bool same_role = false;
 
+	talos_choose_blocks(setup);
 	EACH (node, &setup->files->nodes) {
-		if (str_eq(node->hostname, setup->machine->target.name))
-			setup->block = node;
 		if (old && str_eq(node->hostname, old->target.name))
 			predecessor = node;
 		same_role |= node->control_plane == setup->control_plane && node != setup->block;
@@ -222,7 +238,6 @@ choose_peers(struct talos_setup *setup)
 		const char *schematic =
 			str_or(node->schematic, host && node != setup->block ? host->talos->schematic : NULL);
 
-		setup->peer = predecessor ? predecessor : node;
 		setup->vip = setup->control_plane ? str_or(setup->vip, node->vip) : NULL;
 		if (schematic && !names_has(&setup->schematics, schematic))
 			names_add(setup->context->pool, &setup->schematics, schematic);
@@ -298,49 +313,4 @@ talos_host_values(const struct context *context, const struct machine *machine)
 		pairs_add(context->pool, &values, "blank", service == EXPECT_NO ? "yes" : NULL);
 	}
 	return values;
-}
-
-struct pairs
-talos_edit_values(const struct context *context, const struct machine *machine)
-{
-	struct pool *pool = context->pool;
-	struct pairs values = { 0 };
-
-	if (machine_is_old(machine)) {
-		pairs_add(pool, &values, "remove", "yes");
-		return values;
-	}
-
-	struct talos_setup setup = talos_setup(context, machine);
-
-	if (!machine_awaits_join(machine) || !setup.files || !setup.disk || !setup.mac || !setup.prefix)
-		return values;
-	pairs_add(pool, &values, "hostname", machine->target.name);
-	pairs_add(pool, &values, "ip", machine->target.address);
-	pairs_add(pool, &values, "prefix", setup.prefix);
-	pairs_add(pool, &values, "mac", setup.mac);
-	pairs_add(pool, &values, "control-plane", setup.control_plane ? "yes" : NULL);
-	pairs_add(pool, &values, "gateway", setup.gateway);
-	pairs_add(pool, &values, "vip", setup.vip);
-	pairs_add(pool, &values, "schematic", machine->target.spec->talos.schematic);
-	pairs_add(pool, &values, "peer", setup.peer ? setup.peer->hostname : NULL);
-	EACH (term, &setup.selector)
-		pairs_add(pool, &values, pool_printf(pool, "disk.%s", term->key), term->value);
-	EACH (patch, &machine->target.spec->talos.patches)
-		pairs_add(pool, &values, "patch", *patch);
-	return values;
-}
-
-const char *
-talos_commit(const struct context *context, const struct machine *machine)
-{
-	const char *name = machine->target.name;
-
-	if (machine_is_old(machine))
-		return pool_printf(context->pool, "git commit -m 'feat(talos): retire %s'", name);
-	if (machine_taken_over(context, machine))
-		return pool_printf(context->pool, "git commit -m 'feat(talos): move %s to new hardware'",
-		                   name);
-	return pool_printf(context->pool, "git commit -m 'feat(talos): join %s as %s'", name,
-	                   machine->target.roles & ROLE_CONTROL_PLANE ? "control-plane" : "worker");
 }

@@ -17,6 +17,7 @@ struct talos_setup {
 	struct pairs selector;
 	const char *mac;
 	const char *hardware_fault; /* It says why a machine that answers has no disk or no MAC. */
+	bool needs_disk, needs_mac; /* The fault is that several would do, so a person must choose. */
 
 	const char *prefix, *gateway, *vip;
 	const char *version;
@@ -26,6 +27,8 @@ struct talos_setup {
 struct talos_setup talos_setup(const struct context *context, const struct machine *machine);
 /* Returns the machine's host while that is fresh and came from the Talos API, and otherwise NULL. */
 const struct host *talos_host(const struct context *context, const struct machine *machine);
+/* Returns the value that a person has set for the machine, or else `stated`, which is the window's. */
+const char *talos_setting(const struct machine *machine, const char *key, const char *stated);
 const char *talos_maintenance_address(const struct machine *machine);
 
 /* Returns how many of the machine's disks a selector matches. `disk` is then the last of them. */
@@ -38,11 +41,8 @@ const char *talos_disk_text(struct pool *pool, const struct talos_disk *disk);
 /* Returns a text such as "serial S1, type ssd". */
 const char *talos_selector_text(struct pool *pool, const struct pairs *selector);
 
-/* These return the values of two subscriptions: where maintenance mode is, and the edit to try. */
+/* Returns the values of the host's subscription, which say where maintenance mode is. */
 struct pairs talos_host_values(const struct context *context, const struct machine *machine);
-struct pairs talos_edit_values(const struct context *context, const struct machine *machine);
-/* Returns the git command that commits the change to the machine's block. */
-const char *talos_commit(const struct context *context, const struct machine *machine);
 
 /* Returns the rendered config, or NULL if that is unreadable or the runbook has yet to render it. */
 const struct talos_node *talos_rendered(const struct talos_setup *setup);

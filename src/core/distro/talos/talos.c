@@ -3,6 +3,7 @@
 #include "base/str.h"
 #include "core/actions/action.h"
 #include "core/actions/actions.h"
+#include "core/distro/talos/block.h"
 #include "core/distro/talos/panes.h"
 #include "core/distro/talos/setup.h"
 #include "core/facts/identifiers.h"

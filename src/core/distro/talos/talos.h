@@ -6,6 +6,7 @@
 extern const struct distro distro_talos;
 extern const struct action action_apply, action_reset;
 extern const struct action action_scaffold, action_remove_block, action_restore_block, action_render;
+extern const struct undo undo_talconfig;
 
 /* These are its rules for the gates of the same names. */
 enum verdict talos_host_identity(const struct context *context, const struct machine *machine,
