@@ -3,7 +3,7 @@
 # For any test of the core: list $(fixture_sources) in its _SOURCES.
 fixture_sources = tests/unit/fixture.c tests/unit/fixture.h tests/unit/fixture_steps.c
 gate_tests = tests/unit/test_gates tests/unit/test_gates_etcd tests/unit/test_gates_identity \
-	tests/unit/test_gates_pods tests/unit/test_gate_images
+	tests/unit/test_gates_pods tests/unit/test_gate_images tests/unit/test_gate_flux
 check_PROGRAMS += $(gate_tests)
 TESTS += $(gate_tests)
 tests_unit_test_gates_SOURCES = tests/unit/test_gates.c tests/unit/gate_cases.h $(fixture_sources)
@@ -16,6 +16,8 @@ tests_unit_test_gates_pods_SOURCES = tests/unit/test_gates_pods.c $(fixture_sour
 tests_unit_test_gates_pods_LDADD = $(core_libs)
 tests_unit_test_gate_images_SOURCES = tests/unit/test_gate_images.c $(fixture_sources)
 tests_unit_test_gate_images_LDADD = $(core_libs)
+tests_unit_test_gate_flux_SOURCES = tests/unit/test_gate_flux.c $(fixture_sources)
+tests_unit_test_gate_flux_LDADD = $(core_libs)
 
 check_PROGRAMS += tests/unit/test_join_config
 TESTS += tests/unit/test_join_config
