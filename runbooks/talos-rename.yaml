@@ -37,5 +37,5 @@ steps:
   - {hook: after-delete}
   - {do: remove-block}
   - {do: render}
-  - {await: [api-ready, etcd-health, node-ready, flux, pods-healthy, workloads, volumes, dns, probes],
-     name: finish}
+  - {await: [api-ready, etcd-health, node-ready, node-parity, flux, pods-healthy, workloads, volumes, dns,
+             probes], name: finish}

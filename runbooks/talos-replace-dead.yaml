@@ -34,4 +34,4 @@ steps:
   - {do: pull-images}
   - {hook: after-join}
   - {do: run-canary}
-  - {await: [api-ready, flux, pods-healthy, workloads, volumes, dns, probes], name: finish}
+  - {await: [api-ready, node-parity, flux, pods-healthy, workloads, volumes, dns, probes], name: finish}

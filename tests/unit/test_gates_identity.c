@@ -214,6 +214,36 @@ node_parity(void **state)
 	ROW(SKIPPED, "not joined");
 }
 
+#define ZONE "topology.kubernetes.io/zone"
+#define PLACE(node, key, value) fixture_set(f, &NODE(f, node)->meta.labels, key, value)
+
+static void
+node_parity_of_zones(void **state)
+{
+	struct table table = { &gate_node_parity, "new", joined_worker };
+
+	ROW(MET, "match", PLACE("worker-1", ZONE, "a"), PLACE("worker-4", ZONE, "a"));
+	ROW(MET, "match", PLACE("worker-4", ZONE, "a"));
+	ROW(DOUBTFUL, "lacks " ZONE "=a; no step copies it", PLACE("worker-1", ZONE, "a"), LABEL("worker-1"));
+	ROW(DOUBTFUL, "lacks topology.kubernetes.io/region=eu",
+	    PLACE("worker-1", "topology.kubernetes.io/region", "eu"));
+	ROW(DOUBTFUL, "cloud controller has yet to set it", PLACE("worker-1", ZONE, "a"),
+	    TAINT("worker-4", "node.cloudprovider.kubernetes.io/uninitialized"));
+	ROW(DOUBTFUL, "has " ZONE "=b, and the old node a", PLACE("worker-1", ZONE, "a"),
+	    PLACE("worker-4", ZONE, "b"));
+	ROW(MET, "match", PLACE("worker-1", ZONE, "a"), PLACE("worker-4", ZONE, "b"),
+	    fixture_set(f, &f->replacement->successor.labels, ZONE, "b"));
+	ROW(UNMET, "shop/web-a needs", PLACE("worker-1", ZONE, "a"),
+	    fixture_set(f, &POD(f, "shop/web-a")->scheduling.node_selector, ZONE, "a"));
+	ROW(MET, "match", PLACE("worker-1", "failure-domain.beta.kubernetes.io/zone", "a"),
+	    PLACE("worker-4", ZONE, "a"));
+	ROW(DOUBTFUL, "lacks " ZONE "=a", PLACE("worker-1", ZONE, "a"),
+	    gate_node_parity.baseline(fixture_context(f), &f->run.baseline),
+	    f->progress->old.identity.node_uid = "gone", fixture_delete_node(f));
+	ROW(MET, "match", PLACE("worker-1", "extensions.talos.dev/iscsi-tools", "v0.1.6"),
+	    PLACE("worker-4", "extensions.talos.dev/iscsi-tools", "v0.2.0"));
+}
+
 static void
 skew_rule(void **state)
 {
@@ -336,6 +366,7 @@ main(void)
 		cmocka_unit_test(old_host),
 		cmocka_unit_test(node_identity),
 		cmocka_unit_test(node_parity),
+		cmocka_unit_test(node_parity_of_zones),
 		cmocka_unit_test(skew_rule),
 		cmocka_unit_test(version_skew),
 		cmocka_unit_test(charts),

@@ -117,6 +117,7 @@ label_is_portable(const char *key)
 		"topology.",
 		"failure-domain.beta.kubernetes.io/",
 		"feature.node.kubernetes.io/",
+		"extensions.talos.dev/",
 		"nvidia.com/",
 		"plan.upgrade.cattle.io/",
 		"plan.cattle.io/",

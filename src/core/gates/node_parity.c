@@ -4,6 +4,16 @@
 #include "core/gates/findings.h"
 #include "core/gates/gates.h"
 
+#define TAINT_UNINITIALIZED "node.cloudprovider.kubernetes.io/uninitialized"
+
+/* These labels tell where the machine stands, so they are compared but never copied. */
+static const struct topology {
+	const char *key, *former_key;
+} topologies[] = {
+	{ "topology.kubernetes.io/zone", "failure-domain.beta.kubernetes.io/zone" },
+	{ "topology.kubernetes.io/region", "failure-domain.beta.kubernetes.io/region" },
+};
+
 /* It asks for the label, and so has no place on the new node. */
 static bool
 depends_on(const struct scheduling *scheduling, const struct pair *label, const struct node *successor)
@@ -44,6 +54,60 @@ stranded_by(const struct context *context, const struct pair *label, const struc
 	return NULL;
 }
 
+static const char *
+topology_value(const struct pairs *labels, const struct topology *topology)
+{
+	return str_or(pairs_get(labels, topology->key), pairs_get(labels, topology->former_key));
+}
+
+static const char *
+note_key(const struct context *context, const struct machine *old, const struct topology *topology)
+{
+	return pool_printf(context->pool, "label/%s/%s", old->target.name, topology->key);
+}
+
+/* An old Node may be deleted before its successor joins, and its pins hold only the portable labels. */
+static void
+baseline(const struct context *context, struct pairs *notes)
+{
+	EACH (machine, &context->machines) {
+		for (size_t i = 0; machine_is_old(machine) && machine->node && i < COUNT(topologies); i++) {
+			const char *value = topology_value(&machine->node->meta.labels, &topologies[i]);
+
+			if (value)
+				pairs_add(context->pool, notes, note_key(context, machine, &topologies[i]),
+				          value);
+		}
+	}
+}
+
+static void
+compare_topology(struct findings *findings, const struct context *context, const struct machine *old,
+                 const struct machine *machine, const struct topology *topology)
+{
+	const struct node *node = machine->node;
+	const char *key = topology->key, *is = topology_value(&node->meta.labels, topology);
+	const char *was = old->node ? topology_value(&old->node->meta.labels, topology)
+	                            : pairs_get(&context->run->baseline, note_key(context, old, topology));
+
+	if (!was || str_eq(is, was) || (is && str_eq(is, pairs_get(&machine->target.spec->labels, key))))
+		return;
+
+	const char *stranded = stranded_by(context, &(struct pair){ key, was }, old->node, node);
+
+	if (stranded)
+		findings_add(findings, UNMET, "lacks %s=%s, which %s needs and no other node has", key, was,
+		             stranded);
+	else if (is)
+		findings_add(findings, DOUBTFUL, "has %s=%s, and the old node %s", key, is, was);
+	else if (node_has_taint(node, TAINT_UNINITIALIZED))
+		findings_add(findings, DOUBTFUL, "lacks %s=%s; the cloud controller has yet to set it", key,
+		             was);
+	else
+		findings_add(findings, DOUBTFUL,
+		             "lacks %s=%s; no step copies it, so label the node with its own", key, was);
+}
+
 static void
 compare_taints(struct findings *findings, const struct pairs *old, const struct pairs *successor)
 {
@@ -78,6 +142,8 @@ check(const struct context *context, const struct machine *machine, struct reaso
 	struct pairs old_taints = old->node ? node_portable_taints(old->node, context->pool) : kept->taints;
 	struct pairs new_taints = node_portable_taints(machine->node, context->pool);
 
+	for (size_t i = 0; i < COUNT(topologies); i++)
+		compare_topology(&findings, context, old, machine, &topologies[i]);
 	EACH (label, labels) {
 		if (!label_is_portable(label->key) ||
 		    str_eq(pairs_get(&machine->node->meta.labels, label->key), label->value))
@@ -105,4 +171,5 @@ const struct gate gate_node_parity = {
 	.sources = NEEDS(NODES) | NEEDS(PODS) | NEEDS(DAEMONSETS),
 	.timeout_ms = MINUTES(10),
 	.check = check,
+	.baseline = baseline,
 };
