@@ -63,3 +63,49 @@ def test_a_bad_journal_is_named(tmp_path, text, message):
     done = report(journal)
     assert (done.returncode, done.stdout) == (2, "")
     assert message in done.stderr
+
+
+DISKS = {
+    "/dev/sdb": "/dev/sdb, 931.5 GiB, LAB SSD, serial DATA-1",
+    "u-data": "user volume u-data on /dev/sdb",
+}
+UNDESTROYED = "pitwall destroys nothing"
+
+
+def with_a_reset(tmp_path, outcomes, side="old", finishes=True, **start):
+    """The finished replacement of the stored journal, with a reset that was sent once for each outcome."""
+    records = [json.loads(line) for line in (JOURNALS / "format-1.jsonl").read_text().splitlines()]
+    close = next(each for each in records if each["type"] == "close")
+    head = {key: close[key] for key in ("v", "at", "replacement")}
+    records[records.index(close) :] = [
+        head | {"type": "start", "action": "reset", "node": "k8s-3", "machine": f"{side}/k8s-3"} | start
+    ]
+    for number, outcome in enumerate(outcomes, 900):
+        records.append(head | {"type": "intent", "id": number, "effect": "reset", "object": "k8s-3"})
+        records += [head | {"type": "outcome", "id": number, "outcome": outcome}] if outcome else []
+    journal = tmp_path / "w.jsonl"
+    journal.write_text("".join(json.dumps(each) + "\n" for each in records + [close] * finishes))
+    losses = json.loads(report(journal, "--json").stdout)["losses"]
+    return [each["what"].removeprefix("the reset of k8s-3 wiped ") for each in losses], report(journal).stdout
+
+
+def test_what_a_reset_wiped_is_named(tmp_path):
+    wiped, text = with_a_reset(tmp_path, ["not-now", "unknown", "done"], listed=DISKS)
+    assert wiped == list(DISKS.values())
+    assert "the reset of k8s-3 wiped user volume u-data" in text and UNDESTROYED not in text
+    assert text.count("old machine retired: it was reset") == 2
+    assert with_a_reset(tmp_path, ["done"])[0] == ["its system disk"]
+
+
+@pytest.mark.parametrize("outcome", ["unknown", None])
+def test_a_reset_without_a_reply_may_have_wiped(tmp_path, outcome):
+    assert with_a_reset(tmp_path, [outcome], finishes=False)[0] == [
+        "its system disk, unless it never arrived"
+    ]
+
+
+def test_an_old_machine_that_was_not_reset_is_still_the_way_back(tmp_path):
+    wiped, text = with_a_reset(tmp_path, ["failed"], listed=DISKS)
+    assert not wiped and UNDESTROYED in text
+    wiped, text = with_a_reset(tmp_path, ["done"], side="new")
+    assert wiped and UNDESTROYED in text

@@ -11,7 +11,11 @@ struct builder {
 	json_t *before;   /* It maps a replacement's name to the inventory at its start. */
 	json_t *step;     /* It is the entry of the action that started last. */
 	json_t *at_stake; /* It maps the ID of a sent change to what that change loses. */
-	json_t *lost;     /* It holds the keys of the losses that the report has already. */
+
+	/* These members describe the action that started last. */
+	enum side side;
+	struct pairs listed; /* A reset wipes these. */
+	struct pool action_pool;
 
 	/* These members describe the current record. */
 	const struct record *record;
@@ -138,6 +142,24 @@ on_begin(struct builder *builder)
 	json_object_set(builder->tries, field(builder, FIELD_REPLACEMENT), try);
 }
 
+/* Older journals end with the claim that nothing was destroyed, even after a reset. */
+static const char *
+corrected(struct builder *builder, const char *line)
+{
+	const char *claim = strstr(str_or(line, ""), "pitwall destroys nothing"), *id;
+	json_t *change;
+
+	json_object_foreach (claim ? builder->at_stake : NULL, id, change) {
+		if (json_is_true(json_object_get(change, "wipes_old")) &&
+		    str_eq(json_string_value(json_object_get(change, "replacement")),
+		           field(builder, FIELD_REPLACEMENT)))
+			return pool_printf(&builder->pool,
+			                   "%.*sit was reset, so there is no way back: retire it",
+			                   (int)(claim - line), line);
+	}
+	return line;
+}
+
 static void
 on_close(struct builder *builder)
 {
@@ -155,7 +177,8 @@ on_close(struct builder *builder)
 	EACH (criterion, &criteria) {
 		json_array_append_new(list, json_pack("{s:o, s:b, s:o}", "criterion",
 		                                      text(builder, criterion->name), "done", criterion->done,
-		                                      "detail", text(builder, criterion->detail)));
+		                                      "detail",
+		                                      text(builder, corrected(builder, criterion->detail))));
 	}
 }
 
@@ -165,6 +188,12 @@ on_start(struct builder *builder)
 	builder->step = add_step(builder, str_or(field(builder, FIELD_COMMAND), field(builder, FIELD_ACTION)),
 	                         "unfinished");
 	add_consents(builder);
+	pool_fini(&builder->action_pool);
+	builder->side = target_id_parse(&builder->pool, field(builder, FIELD_MACHINE)).side;
+	builder->listed = pairs_copy(&builder->action_pool, record_map(builder->record, FIELD_LISTED));
+	/* Older journals have no list, and every reset wipes this. */
+	if (!builder->listed.len)
+		pairs_add(&builder->action_pool, &builder->listed, "system", "its system disk");
 }
 
 static void
@@ -181,34 +210,83 @@ effect_key(struct builder *builder)
 	return pool_printf(&builder->pool, "%lld", (long long)record_number(builder->record, FIELD_ID, 0));
 }
 
+/* Returns what a reset wipes, keyed so that one that is sent again in the same try is listed once. */
+static struct pairs
+reset_losses(struct builder *builder)
+{
+	struct pool *pool = &builder->pool;
+	const char *node = str_or(field(builder, FIELD_OBJECT), "?");
+	size_t try = json_array_size(json_object_get(builder->report, "replacements"));
+	struct pairs losses = { 0 };
+
+	EACH (wiped, &builder->listed)
+		pairs_add(pool, &losses, pool_printf(pool, "reset/%zu/%s/%s", try, node, wiped->key),
+		          pool_printf(pool, "the reset of %s wiped %s", node, wiped->value));
+	return losses;
+}
+
 static void
 on_intent(struct builder *builder)
 {
-	const struct pairs *losses = record_map(builder->record, FIELD_LOSSES);
-	json_t *texts = losses->len ? json_object() : NULL;
+	bool resets = str_eq(field(builder, FIELD_EFFECT), effect_names[EFFECT_RESET]);
+	struct pairs losses = resets ? reset_losses(builder) : *record_map(builder->record, FIELD_LOSSES);
 
-	EACH (loss, losses)
+	if (!losses.len)
+		return;
+
+	json_t *texts = json_object();
+	json_t *change = json_pack("{s:o, s:o, s:b, s:b}", "at", time_of(builder->record->at_ms), "texts",
+	                           texts, "resets", resets, "wipes_old", resets && builder->side == SIDE_OLD);
+
+	copy(builder, change, TEXT_FIELDS(FIELD_REPLACEMENT));
+	EACH (loss, &losses)
 		json_object_set_new(texts, text_cleaned(&builder->pool, loss->key),
 		                    text(builder, loss->value));
-	json_object_set_new(builder->at_stake, effect_key(builder), texts);
+	json_object_set_new(builder->at_stake, effect_key(builder), change);
 }
 
-/* A change whose outcome is unknown may have happened, so its losses are listed too. */
+/* A change whose outcome is unknown, or was never recorded, may have happened. So its losses stay. */
 static void
 on_outcome(struct builder *builder)
 {
-	const char *outcome = field(builder, FIELD_OUTCOME), *key;
-	json_t *texts = json_object_get(builder->at_stake, effect_key(builder)), *what;
+	const char *outcome = field(builder, FIELD_OUTCOME);
+	bool done = str_eq(outcome, outcome_names[OUTCOME_DONE]);
 
-	if (!str_eq(outcome, outcome_names[OUTCOME_DONE]) && !str_eq(outcome, outcome_names[OUTCOME_UNKNOWN]))
-		return;
-	json_object_foreach (texts, key, what) {
-		if (!json_object_get(builder->lost, key))
-			json_object_set(
-				add(builder, builder->report, "losses", TEXT_FIELDS(FIELD_REPLACEMENT)),
-				"what", what);
-		json_object_set(builder->lost, key, what);
+	if (done || str_eq(outcome, outcome_names[OUTCOME_UNKNOWN]))
+		json_object_update_new(
+			json_object_get(builder->at_stake, effect_key(builder)),
+			json_pack("{s:o, s:b}", "at", time_of(builder->record->at_ms), "done", done));
+	else
+		json_object_del(builder->at_stake, effect_key(builder));
+}
+
+/* A loss that several changes risked is listed once, in the words of the last. */
+static void
+list_losses(struct builder *builder)
+{
+	json_t *listed = json_object(), *change, *what;
+	const char *id, *key;
+
+	json_object_foreach (builder->at_stake, id, change) {
+		bool doubtful = json_is_true(json_object_get(change, "resets")) &&
+		                !json_is_true(json_object_get(change, "done"));
+
+		json_object_foreach (json_object_get(change, "texts"), key, what) {
+			json_t *loss = json_object_get(listed, key);
+
+			if (!loss) {
+				loss = json_pack("{s:O, s:O}", "at", json_object_get(change, "at"),
+				                 "replacement", json_object_get(change, "replacement"));
+				json_object_set(listed, key, loss);
+				json_array_append_new(json_object_get(builder->report, "losses"), loss);
+			}
+			json_object_set_new(loss, "what",
+			                    doubtful ? json_sprintf("%s, unless it never arrived",
+			                                            json_string_value(what))
+			                             : json_incref(what));
+		}
 	}
+	json_decref(listed);
 }
 
 static void
@@ -356,9 +434,9 @@ add_to_timeline(struct builder *builder)
 	struct names rows = record_log_rows(builder->record, &builder->pool);
 
 	EACH (row, &rows)
-		json_array_append_new(
-			json_object_get(builder->report, "timeline"),
-			json_pack("{s:o, s:s}", "at", time_of(builder->record->at_ms), "text", *row));
+		json_array_append_new(json_object_get(builder->report, "timeline"),
+		                      json_pack("{s:o, s:s}", "at", time_of(builder->record->at_ms), "text",
+		                                corrected(builder, *row)));
 }
 
 static void
@@ -400,7 +478,6 @@ report_build(const char *journal_path, struct err *err)
 		.tries = json_object(),
 		.before = json_object(),
 		.at_stake = json_object(),
-		.lost = json_object(),
 	};
 	struct journal journal;
 
@@ -411,10 +488,11 @@ report_build(const char *journal_path, struct err *err)
 	if (!status && !journal.lines)
 		status = err_set(err, "nothing has been recorded in %s", journal_path);
 	journal_fini(&journal);
+	list_losses(&builder);
 	json_decref(builder.tries);
 	json_decref(builder.before);
 	json_decref(builder.at_stake);
-	json_decref(builder.lost);
+	pool_fini(&builder.action_pool);
 	if (!status)
 		return builder.report;
 	json_decref(builder.report);
