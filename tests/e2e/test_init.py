@@ -1,6 +1,8 @@
 """`pitwall init`: each window that it prints is given to `plan`, and one is run."""
 
 import json
+import re
+import shutil
 
 import pytest
 import yaml
@@ -195,3 +197,43 @@ def test_a_talconfig_gives_its_new_blocks_in_a_safe_order(talos_lab):
     # init names a window by its day, and that name now stands for the work above.
     path.write_text(path.read_text().replace("\nname: ", "\nname: second-"))
     assert planned(lab, path) == [("talos-replace-dead", "k8s-3", "k8s-3")]
+
+
+@pytest.mark.ci
+def test_a_talos_cluster_alone_gives_a_window_for_machine_configs(talos_lab):
+    lab = talos_lab
+    done = init("k8s-3.lab.example=k8s-4.lab.example@192.0.2.14", "worker-1@192.0.2.21")
+    assert planned(lab, keep(lab, done)) == [
+        ("talos-rename", "k8s-3", "k8s-4"),
+        ("talos-add", None, "worker-1"),
+    ]
+    window = yaml.safe_load(done.stdout)
+    assert "talos" not in window and "rke2" not in window
+    assert [each["new"]["machine-config"] for each in window["replacements"]] == [
+        "k8s-4.yaml",
+        "worker-1.yaml",
+    ]
+    assert "fill in the machine-config of k8s-4" in done.stderr
+    assert max(map(len, done.stdout.splitlines())) < 80
+    assert "only a dead node's name" in init("k8s-3=k8s-3").stderr
+    assert "as NEW@IP" in init("@192.0.2.14").stderr
+
+    talconfig = lab.scratch / "talconfig.yaml"
+    lab.declare("k8s-4")
+    talconfig.write_text(
+        re.sub(r"hostname: (k8s-\d)", r"hostname: \1.lab.example", (lab.site / "talconfig.yaml").read_text())
+    )
+    for name in lab.site.glob("talenv*"):
+        shutil.copy(name, lab.scratch)
+    done = init("--talconfig", talconfig, "k8s-3=k8s-4")
+    assert planned(lab, keep(lab, done)) == [("talos-rename", "k8s-3", "k8s-4")]
+    assert "machine-config" not in done.stdout
+
+    lab.fault("power-cut", "k8s-3")
+    wait_until(lambda: not lab.ready("k8s-3"))
+    done = wait_until(lambda: (done := init("k8s-3=k8s-3.lab.example")).returncode == 0 and done)
+    assert planned(lab, keep(lab, done)) == [("talos-replace-dead", "k8s-3", "k8s-3")]
+    (replacement,) = yaml.safe_load(done.stdout)["replacements"]
+    assert (replacement["old"]["dead"], replacement["new"]["ip"]) == (True, lab.machine("k8s-3").ip)
+    assert "# dead: true" in init("k8s-3=k8s-4@192.0.2.14").stdout
+    assert "#   - runbook: talos-replace-dead" in init().stdout

@@ -22,13 +22,14 @@ struct draft {
 	const char *context, *kubeconfig, *api_url;
 	const char *talconfig, *folder; /* They come from the flags. */
 	struct terraform_outputs inventory;
+	bool talos; /* There is a talconfig, or a node runs Talos. */
 
 	struct entries entries;
 	struct entries examples; /* They are written as comments. */
 	struct names notes;      /* They say what was left out, and what is wrong with the order. */
 };
 
-/* Fills the entries, in a safe order, from the inventory and the command's words: OLD[=NEW[@IP]]. */
+/* Fills the entries, in a safe order, from the inventory and the command's words. */
 int draft_pair(struct draft *draft, char *const *words, struct err *err);
 void draft_write(struct draft *draft, struct buf *out);
 void draft_note(struct draft *draft, const char *format, ...) PRINTF(2, 3);

@@ -128,7 +128,7 @@ init_main(struct cli *cli)
 
 const struct cli_command cli_init = {
 	.name = "init",
-	.usage = "[OLD[=NEW[@IP]]...]",
+	.usage = "[OLD[=NEW[@IP]] | NEW@IP]...",
 	.help = "print a window, from the cluster, Terraform's outputs or a talconfig",
 	.flags = FLAG_NAMES("terraform", "talconfig", "vm-folder"),
 	.most_args = SIZE_MAX,

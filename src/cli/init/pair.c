@@ -100,6 +100,27 @@ cluster_runs_rke2(const struct draft *draft)
 	return false;
 }
 
+static bool
+cluster_runs_talos(const struct draft *draft)
+{
+	EACH_FACT (struct node, node, feed_all(draft_nodes(draft))) {
+		if (str_starts(node->os, "Talos"))
+			return true;
+	}
+	return false;
+}
+
+/* Talos drops the domain from a Node's name, unless its config says otherwise, which the other Nodes show. */
+static const char *
+talos_node_name(struct draft *draft, const char *hostname)
+{
+	EACH_FACT (struct node, node, feed_all(draft_nodes(draft))) {
+		if (strchr(node->meta.name, '.'))
+			return hostname;
+	}
+	return pool_strn(&draft->pool, hostname, strcspn(hostname, "."));
+}
+
 static const char *
 runbook_for(const struct entry *entry)
 {
@@ -166,7 +187,9 @@ entry_for(struct draft *draft, const struct node *node, const struct listed_mach
 			draft_note(draft, "%s", listed->doubt);
 		entry.notes = listed->notes;
 		replacement->successor = listed->machine;
-		replacement->distro = distro_find(draft->talconfig ? "talos" : "rke2");
+		replacement->distro = distro_find(draft->talos ? "talos" : "rke2");
+		if (draft->talos)
+			replacement->successor.name = talos_node_name(draft, listed->machine.name);
 		replacement->takeover = node && node_like(draft, &listed->machine) == node;
 		find_vms(draft, &entry, listed);
 	}
@@ -192,18 +215,18 @@ obstacle(struct draft *draft, const struct node *node, const struct machine_spec
 	const struct node *twin = node_like(draft, machine);
 	struct pool *pool = &draft->pool;
 
-	if (!draft->talconfig && !cluster_runs_rke2(draft))
-		return "no node runs RKE2; for Talos, give --talconfig";
+	if (!draft->talos && !cluster_runs_rke2(draft))
+		return "no node runs RKE2 or Talos";
 	if (twin && twin != node)
 		return pool_printf(pool, "the node %s has its name or address", twin->meta.name);
 	if (!machine->ip)
 		return "its address is not known";
-	if (twin && draft->talconfig && twin->ready == ANSWER_YES)
+	if (twin && draft->talos && twin->ready == ANSWER_YES)
 		return "on Talos, only a dead node's name or address can be taken over";
 	if (node && machine->roles &&
 	    !(machine->roles & ROLE_SERVER) != !(catalog_node_roles(&builtin_catalog, node) & ROLE_SERVER))
 		return pool_printf(pool, "only one of it and %s is a server", node->meta.name);
-	if (!node && !draft->talconfig && machine->roles & ROLE_SERVER)
+	if (!node && !draft->talos && machine->roles & ROLE_SERVER)
 		return pool_printf(pool, "name the server that it replaces, as OLD=%s", machine->name);
 	return NULL;
 }
@@ -215,7 +238,7 @@ successor_of(const struct draft *draft, const struct node *node, const char *nam
 	const struct listed_machine *named = NULL;
 
 	EACH (listed, &draft->inventory.machines) {
-		bool fits = str_eq_nocase(listed->machine.name, name) ||
+		bool fits = host_names_match(listed->machine.name, name) ||
 		            (listed->machine.vm && str_eq(basename(listed->machine.vm), name));
 
 		if ((fits || !name) && node && node_named(draft, listed->replaces) == node)
@@ -225,12 +248,14 @@ successor_of(const struct draft *draft, const struct node *node, const char *nam
 	return named;
 }
 
+/* The word is OLD, OLD=NEW, OLD=NEW@IP or NEW@IP, or else names a machine of the inventory. */
 static int
 add_word(struct draft *draft, const char *word, struct err *err)
 {
 	struct pool *pool = &draft->pool;
 	char *ip = pool_str(pool, word);
-	const char *old = strsep(&ip, "="), *successor = strsep(&ip, "@");
+	bool adds = !strchr(word, '=') && strchr(word, '@');
+	const char *old = adds ? NULL : strsep(&ip, "="), *successor = strsep(&ip, "@");
 	const struct node *node = node_named(draft, old);
 	const struct listed_machine *listed = successor_of(draft, node, node || successor ? successor : old);
 	struct listed_machine given = listed ? *listed : (struct listed_machine){ .machine.name = successor };
@@ -238,11 +263,14 @@ add_word(struct draft *draft, const char *word, struct err *err)
 
 	EACH_FACT (struct node, each, feed_all(draft_nodes(draft)))
 		names_add(pool, &names, each->meta.name);
-	if (!node && (successor || !listed))
+	if (!node && !adds && (successor || !listed))
 		return err_set(err, "there is no node '%s'; did you mean '%s'?", old,
 		               str_nearest(old, &names));
-	if (successor && (!*successor || (!listed && !ip)))
-		return err_set(err, "%s: give the new machine's name and address, as OLD=NEW@IP", word);
+	if (!listed && node && node->addresses.len && host_names_match(node->meta.name, successor))
+		given.machine.ip = *node->addresses.at;
+	if (successor && (!*successor || (!listed && !ip && !given.machine.ip)))
+		return err_set(err, "%s: give the new machine's name and address, as %sNEW@IP", word,
+		               adds ? "" : "OLD=");
 	if (ip && !(given.machine.ip = ip_canonical(pool, ip)))
 		return err_set(err, "%s: '%s' is not an IP address", word, ip);
 	if (ip)
@@ -271,7 +299,7 @@ add_listed(struct draft *draft, const struct listed_machine *listed)
 	/* Two outputs may describe one machine. */
 	EACH (entry, &draft->entries) {
 		if ((!node || entry->node == node) &&
-		    str_eq(entry->replacement.successor.name, listed->machine.name))
+		    host_names_match(entry->replacement.successor.name, listed->machine.name))
 			return;
 	}
 	if (!why && listed->unclassed)
@@ -322,6 +350,10 @@ add_examples(struct draft *draft)
 	EACH_FACT (struct node, node, feed_all(draft_nodes(draft))) {
 		struct listed_machine blank = { .machine = { .name = "NAME", .ip = "ADDRESS" } };
 
+		/* The usual successor of a dead Talos node has its name and address. */
+		if (draft->talos && node->ready != ANSWER_YES && node->addresses.len)
+			blank.machine =
+				(struct machine_spec){ .name = node->meta.name, .ip = *node->addresses.at };
 		*list_add(&draft->pool, &draft->examples) = entry_for(draft, node, &blank);
 	}
 	arrange(draft, &draft->examples);
@@ -331,7 +363,7 @@ add_examples(struct draft *draft)
 	}
 	*list_add(&draft->pool, &draft->entries) = entry_for(draft, node_named(draft, chosen), NULL);
 	draft_note(draft, "no new machine is known, so this window only drains %s", chosen);
-	if (draft->talconfig || cluster_runs_rke2(draft))
+	if (draft->talos || cluster_runs_rke2(draft))
 		return;
 	EACH (example, &draft->examples)
 		*example = entry_for(draft, example->node, NULL);
@@ -342,6 +374,7 @@ draft_pair(struct draft *draft, char *const *words, struct err *err)
 {
 	if (!feed_all(draft_nodes(draft)).len)
 		return err_set(err, "the cluster has no nodes");
+	draft->talos = draft->talconfig || cluster_runs_talos(draft);
 	EACH (listed, &draft->inventory.machines)
 		choose_address(draft, listed);
 	for (char *const *word = words; *word; word++) {
@@ -354,5 +387,11 @@ draft_pair(struct draft *draft, char *const *words, struct err *err)
 		arrange(draft, &draft->entries);
 	else
 		add_examples(draft);
+	EACH (entry, &draft->entries) {
+		if (draft->talos && !draft->talconfig && entry->replacement.successor.name)
+			draft_note(draft,
+			           "fill in the machine-config of %s, as a path or a command that prints it",
+			           entry->replacement.successor.name);
+	}
 	return 0;
 }

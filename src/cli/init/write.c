@@ -81,6 +81,23 @@ role_name(unsigned roles)
 	return roles < COUNT(names) ? names[roles] : NULL;
 }
 
+/* The console asks for what only the machine's boot reveals, so the window need not have that. */
+static void
+write_talos_machine(struct page *page, const struct entry *entry)
+{
+	const struct machine_spec *machine = &entry->replacement.successor;
+
+	if (!entry->node && !machine->roles)
+		comment(page, "      ", "roles: control-plane  # or else it is a worker");
+	if (!page->draft->talconfig)
+		setting(page, "      machine-config", pool_printf(page->pool, "%s.yaml", machine->name),
+		        "guessed: fill this in");
+	setting(page, "      maintenance-ip", machine->talos.maintenance_ip, NULL);
+	if (!machine->talos.maintenance_ip)
+		comment(page, "      ", "maintenance-ip: ADDRESS  # if its console shows another");
+	comment(page, "      ", "fingerprint: TEXT  # from its console, or none; for --yes");
+}
+
 static void
 write_machine(struct page *page, const struct entry *entry, const struct machine_spec *machine)
 {
@@ -97,18 +114,14 @@ write_machine(struct page *page, const struct entry *entry, const struct machine
 		setting(page, "      power", "manual", "you switch it; or give vm or bmc");
 	if (machine->dead)
 		setting(page, "      dead", "true", NULL);
-	else if (is_old && replacement->distro->access == ACCESS_SSH && entry->node &&
-	         entry->node->ready != ANSWER_YES)
+	else if (is_old && replacement->successor.name && entry->node->ready != ANSWER_YES)
 		comment(page, "      ", "dead: true  # if it is lost for good");
 	setting(page, "      roles", role_name(machine->roles), NULL);
 	setting(page, "      os", machine->os, NULL);
 	setting(page, "      version", machine->version, NULL);
 	setting(page, "      host-key", machine->host_key, NULL);
-	setting(page, "      maintenance-ip", machine->talos.maintenance_ip, NULL);
-	if (!is_old && replacement->distro->access == ACCESS_TALOS && !machine->talos.maintenance_ip)
-		comment(page, "      ", "maintenance-ip: ADDRESS  # if its console shows another");
 	if (!is_old && replacement->distro->access == ACCESS_TALOS)
-		comment(page, "      ", "fingerprint: TEXT  # from its console, or none; for --yes");
+		write_talos_machine(page, entry);
 }
 
 static void
@@ -198,6 +211,27 @@ write_rke2(struct page *page)
 	                    "# terraform: {plan: plan.json}  # stop on new drift\n");
 }
 
+static void
+write_talos(struct page *page)
+{
+	buf_puts(page->out, "\n# Machines are reached with your own talosconfig.\n");
+	if (page->draft->talconfig) {
+		buf_puts(page->out, "talos:\n");
+		setting(page, "  talconfig", page->draft->talconfig, NULL);
+		setting(page, "  render", "talhelper genconfig", "or your own task");
+		buf_puts(page->out, "  # dhcp: [FIRST-LAST]  # ranges that a static address must avoid\n");
+	} else {
+		buf_puts(page->out,
+		         "# talos:\n#   config: PATH  # another talosconfig\n"
+		         "#   dhcp: [FIRST-LAST]  # ranges that a static address must avoid\n\n"
+		         "# Each new machine's machine-config is a path from this file's directory, or\n"
+		         "# \"command:LINE\", which prints the config. That command gets PITWALL_NEW,\n"
+		         "# PITWALL_IP, PITWALL_MAC and PITWALL_DISK_SERIAL.\n");
+	}
+	buf_puts(page->out, "\n# The console asks for a new machine's maintenance-ip, fingerprint and disk\n"
+	                    "# once it has booted. A run with --yes can only take them from this file.\n");
+}
+
 /* Each day's window gets a journal of its own. */
 static const char *
 window_name(struct page *page)
@@ -229,13 +263,9 @@ draft_write(struct draft *draft, struct buf *out)
 	setting(&page, "  kubeconfig", draft->kubeconfig, NULL);
 	if (rke2)
 		write_rke2(&page);
-	if (draft->talconfig) {
-		buf_puts(out, "\n# Machines are reached with your own talosconfig.\ntalos:\n");
-		setting(&page, "  talconfig", draft->talconfig, NULL);
-		setting(&page, "  render", "talhelper genconfig", "or your own task");
-		buf_puts(out, "  # dhcp: [FIRST-LAST]  # ranges that a static address must avoid\n");
-	}
-	if (rke2 || draft->talconfig)
+	if (draft->talos)
+		write_talos(&page);
+	if (rke2 || draft->talos)
 		buf_puts(out,
 		         "\n# A canary pod tries each new node's network, with a busybox that the cluster\n"
 		         "# has already, or else Docker Hub's. `canary: false` turns it off.\n"
