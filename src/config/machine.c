@@ -1,5 +1,7 @@
 #include "config/machine.h"
 
+#include <ctype.h>
+
 #include "base/str.h"
 #include "base/units.h"
 #include "config/talos/talos.h"
@@ -40,6 +42,33 @@ read_vm(const struct yaml *node, void *out, struct err *err)
 	return yaml_text(node, &machine->vm, err);
 }
 
+/* Browsers part the digits with colons, spaces or nothing, and openssl puts "sha256 Fingerprint=" first. */
+static int
+read_certificate_digest(const struct yaml *node, void *out, struct err *err)
+{
+	char digest[3 * 32] = "";
+	size_t digits = 0;
+	const char *at;
+
+	if (yaml_text(node, &at, err) < 0)
+		return -1;
+	for (at = strchr(at, '=') ? strchr(at, '=') + 1 : at; *at; at++) {
+		if (isxdigit((unsigned char)*at) && digits < 64) {
+			str_append(digest, "%s%c", digits && digits % 2 == 0 ? ":" : "",
+			           toupper((unsigned char)*at));
+			digits++;
+		} else if (!strchr(": \n", *at)) {
+			break;
+		}
+	}
+	if (*at || digits != 64)
+		return yaml_fail(
+			node, err,
+			"a BMC's 'fingerprint' must be its certificate's SHA-256: 64 hexadecimal digits");
+	*(const char **)out = pool_str(node->file->pool, digest);
+	return 0;
+}
+
 static int
 read_bmc(const struct yaml *node, void *out, struct err *err)
 {
@@ -48,6 +77,7 @@ read_bmc(const struct yaml *node, void *out, struct err *err)
 		{ "username", yaml_text, AT(bmc.username), .required = true },
 		{ "password", value_secret, AT(bmc.password), .required = true },
 		{ "ca-file", yaml_path, AT(bmc.ca_file) },
+		{ "fingerprint", read_certificate_digest, AT(bmc.fingerprint) },
 		{ "insecure", yaml_bool, AT(bmc.insecure) },
 		{ "system", yaml_text, AT(bmc.system) },
 		{ 0 },
@@ -57,7 +87,14 @@ read_bmc(const struct yaml *node, void *out, struct err *err)
 	if (machine->power != POWER_NONE)
 		return yaml_fail(node, err, "give only one of 'vm', 'power' and 'bmc'");
 	machine->power = POWER_REDFISH;
-	return yaml_read(node, fields, machine, err);
+	if (yaml_read(node, fields, machine, err) < 0)
+		return -1;
+	if (machine->bmc.fingerprint && (machine->bmc.ca_file || machine->bmc.insecure))
+		return yaml_fail(node, err,
+		                 "a BMC with a 'fingerprint' has no use for 'ca-file' or 'insecure'");
+	if (machine->bmc.fingerprint && !strncasecmp(machine->bmc.url, "http://", strlen("http://")))
+		return yaml_fail(node, err, "a BMC with a 'fingerprint' needs https");
+	return 0;
 }
 
 /* Keeps the type and the key of a line from a .pub file, without its comment. */

@@ -22,6 +22,7 @@ struct http_call {
 	const char *thumbprint;
 	struct http_reply reply;
 	size_t header_bytes;
+	uint64_t began_ms;
 	bool added, ended;
 	char detail[CURL_ERROR_SIZE];
 };
@@ -41,6 +42,7 @@ struct http {
 	VEC(struct http_call *) calls;
 	VEC(struct socket *) sockets;
 	uint64_t heard_ms;
+	int64_t took_ms;
 	bool tunnelled; /* A connection has gone through a proxy's CONNECT. */
 	bool buffered;  /* libcurl may hold input that polling does not show. */
 	bool due, resetting, closing;
@@ -88,6 +90,7 @@ act(struct http *http, curl_socket_t fd, int events)
 		struct http_call *call;
 
 		curl_easy_getinfo(message->easy_handle, CURLINFO_PRIVATE, &call);
+		call->reply.untrusted |= message->data.result == CURLE_PEER_FAILED_VERIFICATION;
 		call_end(call, describe(call, message->data.result));
 	}
 }
@@ -199,6 +202,8 @@ call_deliver(struct http_call *call)
 	if (call->added)
 		curl_multi_remove_handle(call->http->multi, call->easy);
 	curl_easy_cleanup(call->easy);
+	if (call->reply.sent)
+		call->http->took_ms = (int64_t)(uv_now(call->http->loop) - call->began_ms);
 	call->request.done(call->request.arg, &call->reply);
 	curl_slist_free_all(call->lists.headers);
 	curl_slist_free_all(call->lists.connect_to);
@@ -279,8 +284,11 @@ on_connected(void *arg, char *peer_ip, char *local_ip, int peer_port, int local_
 	call->http->tunnelled |= connect_status != 0;
 	if (call->request.once && call->reply.sent)
 		call_end(call, "the connection was lost before the reply");
-	if (call->thumbprint && !http_peer_matches(call->easy, call->thumbprint))
+	if (call->thumbprint && !http_peer_matches(call->easy, call->thumbprint)) {
+		call->reply.untrusted = true;
+		call->reply.thumbprint = http_peer_thumbprint(call->easy, &call->pool);
 		call_end(call, "the server's certificate does not match its thumbprint");
+	}
 	if (call->request.tls.insecure)
 		call->reply.public_key = http_peer_key(call->easy, &call->pool);
 	call->reply.sent |= !call->ended;
@@ -372,7 +380,9 @@ http_start(struct http *http, const struct http_request *request)
 	struct http_call *call = xcalloc(1, sizeof(*call));
 	CURL *easy = curl_easy_init();
 
-	*call = (struct http_call){ .http = http, .easy = easy, .request = *request };
+	*call = (struct http_call){
+		.http = http, .easy = easy, .request = *request, .began_ms = uv_now(http->loop)
+	};
 	call->thumbprint = pool_str(&call->pool, request->tls.thumbprint);
 	*vec_add(&http->calls) = call;
 	uv_idle_start(&http->settle, on_settle);
@@ -423,6 +433,12 @@ uint64_t
 http_heard_ms(const struct http *http)
 {
 	return http->heard_ms;
+}
+
+int64_t
+http_took_ms(const struct http *http)
+{
+	return http->took_ms;
 }
 
 struct http *

@@ -13,7 +13,8 @@ struct http_tls {
 	const char *ca_pem; /* NULL means the system's roots. */
 	const char *certificate_pem, *key_pem;
 	const char *server_name; /* This name is sent and verified in place of the URL's host. */
-	/* The certificate with this SHA-1 or SHA-256, as "AA:BB:...", is trusted without a chain. */
+	/* The certificate with this SHA-1 or SHA-256, as "AA:BB:...", is trusted without a chain. "" matches
+	 * none. */
 	const char *thumbprint;
 	/* Only the key with this SHA-256, in base64, may answer, even with `insecure`. */
 	const char *public_key;
@@ -30,6 +31,9 @@ struct http_reply {
 	struct buf body;      /* More than 64 MiB ends the call with an error. */
 	/* This is set if the server was not verified, in the form of struct http_tls. */
 	const char *public_key;
+	bool untrusted; /* The server's certificate was refused, so nothing was sent. */
+	/* A certificate that did not match `thumbprint` has this SHA-256, in the same form. */
+	const char *thumbprint;
 };
 
 /* http_start copies the request. */
@@ -62,6 +66,8 @@ void http_close(struct http *http);
 void http_reset(struct http *http, const char *why);
 /* Returns the loop's time when any call last received data, or 0. A silent peer shows by this. */
 uint64_t http_heard_ms(const struct http *http);
+/* Returns how long the latest call that reached its server took, with or without an answer, or 0. */
+int64_t http_took_ms(const struct http *http);
 
 /* `done` runs exactly once, and never inside http_start or http_cancel. Any callback may call these. */
 struct http_call *http_start(struct http *http, const struct http_request *request);

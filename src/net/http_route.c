@@ -160,6 +160,20 @@ http_peer_key(CURL *easy, struct pool *pool)
 	return read ? encoding_base64_bytes(pool, digest, sizeof(digest)) : NULL;
 }
 
+const char *
+http_peer_thumbprint(CURL *easy, struct pool *pool)
+{
+	X509 *peer = peer_certificate(easy);
+	unsigned char digest[EVP_MAX_MD_SIZE];
+	unsigned size = 0;
+	char text[3 * EVP_MAX_MD_SIZE];
+	bool read = peer && X509_digest(peer, EVP_sha256(), digest, &size) &&
+	            OPENSSL_buf2hexstr_ex(text, sizeof(text), NULL, digest, size, ':');
+
+	X509_free(peer);
+	return read ? pool_str(pool, text) : NULL;
+}
+
 bool
 http_peer_matches(CURL *easy, const char *thumbprint)
 {

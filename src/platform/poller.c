@@ -108,9 +108,11 @@ static struct store *
 finish(struct poller *poller)
 {
 	const struct platform_env *env = poller->env;
-	int64_t left_ms = poller->rest_ms ? poller->rest_ms
-	                                  : poller->began_ms + MAX(poller->next.every_ms, EVERY_MS) -
-	                                            env->now_ms(env->engine);
+
+	poller->took_ms = MAX(env->now_ms(env->engine) - poller->began_ms, 0);
+
+	int64_t left_ms =
+		poller->rest_ms ? poller->rest_ms : MAX(poller->next.every_ms, EVERY_MS) - poller->took_ms;
 
 	poller->busy = false;
 	poller->reading = NULL;
@@ -119,6 +121,9 @@ finish(struct poller *poller)
 		return NULL;
 	}
 	poller->feed->every_ms = poller->next.every_ms;
+	/* A read that is thrown away must not lengthen the life of the answer before it. */
+	if (!poller->superseded)
+		poller->feed->took_ms = poller->took_ms;
 	uv_timer_start(&poller->timer, on_due, poller->again ? 0 : (uint64_t)MAX(left_ms, REST_MS), 0);
 	return poller->superseded ? NULL : env->store;
 }

@@ -40,6 +40,7 @@ struct poller {
 	void *reading;                    /* The kind may keep the state of a read here. */
 	/* If the kind sets this, it is the pause after each read, in place of the usual pace. */
 	int64_t rest_ms;
+	int64_t took_ms;      /* The read before this one took this long. */
 	uint64_t rare_due_ms; /* The kind may note here when it next asks what it asks rarely. */
 
 	/* The rest is private. */

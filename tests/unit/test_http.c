@@ -18,7 +18,7 @@ static char last_request[1024];
 struct result {
 	int calls;
 	long status;
-	bool sent, cancelled;
+	bool sent, cancelled, untrusted;
 	char error[256], body[64], flavour[16];
 	struct http_call *call;
 };
@@ -43,7 +43,8 @@ on_done(void *arg, const struct http_reply *reply)
 {
 	struct result *result = arg;
 
-	*result = (struct result){ result->calls + 1, reply->status, reply->sent, reply->cancelled };
+	*result = (struct result){ result->calls + 1, reply->status, reply->sent, reply->cancelled,
+		                   reply->untrusted };
 	str_set(result->error, "%s", str_or(reply->error, ""));
 	str_set(result->body, "%s", buf_text(&reply->body));
 	str_set(result->flavour, "%s", str_or(pairs_get(&reply->headers, "x-flavour"), ""));
@@ -203,6 +204,7 @@ sends_nothing_to_an_untrusted_server(void **state)
 		{ { .server_name = "api.test" }, false },
 		{ { .thumbprint = right.thumbprint }, true },
 		{ { .thumbprint = wrong.thumbprint }, false },
+		{ { .thumbprint = "" }, false },
 		{ { .insecure = true }, true },
 	};
 
@@ -219,6 +221,7 @@ sends_nothing_to_an_untrusted_server(void **state)
 		tls_server_join(&secure);
 		assert_int_equal(result.status, cases[i].trusted ? 204 : 0);
 		assert_int_equal(result.sent, cases[i].trusted);
+		assert_int_equal(result.untrusted, !cases[i].trusted);
 		assert_int_equal(strstr(secure.request, "Host: 127.0.0.1:") != NULL, cases[i].trusted);
 	}
 }

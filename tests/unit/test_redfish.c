@@ -7,7 +7,7 @@
 
 #include <unistd.h>
 
-#include "platform/platform.h"
+#include "platform/power/provider.h"
 #include "platform/power/redfish/schema.h"
 #include "tests/unit/loopback.h"
 
@@ -23,6 +23,7 @@ static struct script {
 	bool lapsed, holds_login;
 	struct peer *held;
 	int logins, logouts, resets;
+	int64_t read_ms, skipped_ms; /* Each read of the system puts the clock forward by `read_ms`. */
 	char type[64];
 } bmc;
 
@@ -82,6 +83,7 @@ handle(struct peer *peer, const char *request)
 	} else if (str_starts(request, "GET /more ")) {
 		peer_reply(peer, "200 OK", "{\"Members\":[" MEMBER("1/") "]}");
 	} else if (str_starts(request, "GET /redfish/v1/Systems/1")) {
+		bmc.skipped_ms += bmc.read_ms;
 		str_set(body,
 		        "{\"PowerState\":\"%s\",%s,\"Actions\":{\"#ComputerSystem.Reset\":{\"target\":\"/"
 		        "go\"%s}}}",
@@ -100,7 +102,7 @@ handle(struct peer *peer, const char *request)
 static int64_t
 now_ms(void *engine)
 {
-	return (int64_t)uv_now(uv_default_loop());
+	return (int64_t)uv_now(uv_default_loop()) + bmc.skipped_ms;
 }
 
 static void
@@ -326,6 +328,75 @@ a_second_read_decides_what_a_refusal_means(void **state)
 }
 
 static void
+a_slow_bmc_is_given_time_but_not_for_ever(void **state)
+{
+	store_open(&store, SOURCE_POWER, "slow");
+	assert_true(store_is_loading(&store, 0, SECONDS(80)));
+	assert_false(store_is_loading(&store, 0, MINUTES(5)));
+
+	const struct feed *quick = read_once("quick");
+
+	assert_false(feed_fresh(quick, now_ms(NULL) + SECONDS(20)));
+	bmc.read_ms = SECONDS(16);
+
+	const struct feed *slow = read_once("slow");
+
+	assert_true(feed_fresh(slow, now_ms(NULL) + SECONDS(17)));
+	assert_false(feed_fresh(slow, now_ms(NULL) + MINUTES(1)));
+	bmc.read_ms = MINUTES(3);
+	slow = read_once("slower");
+	assert_true(feed_fresh(slow, now_ms(NULL)));
+	assert_false(feed_fresh(slow, now_ms(NULL) + SECONDS(75)));
+
+	assert_int_equal(power_timeout_ms(0), SECONDS(30));
+	assert_int_equal(power_timeout_ms(SECONDS(25)), SECONDS(50));
+	assert_int_equal(power_timeout_ms(MINUTES(1)), MINUTES(1));
+}
+
+/* Returns the error of one read of a BMC that has this certificate. */
+static const char *
+read_secure(struct tls_server *secure, const struct identity *identity)
+{
+	tls_server_start(secure, identity);
+	machine.bmc.url = secure->url;
+
+	const struct feed *feed = read_once("secure");
+
+	close_platform();
+	uv_run(uv_default_loop(), UV_RUN_NOWAIT);
+	tls_server_join(secure);
+	return feed->error;
+}
+
+static void
+a_pinned_certificate_needs_no_ca(void **state)
+{
+	static struct tls_server secure;
+	static struct identity factory;
+
+	factory = identity_make("factory.test");
+	machine.bmc.fingerprint = factory.thumbprint;
+	read_secure(&secure, &factory);
+	assert_true(str_starts(secure.request, "GET /redfish/v1/ "));
+}
+
+static void
+another_certificate_is_shown_and_sent_nothing(void **state)
+{
+	static struct tls_server secure;
+	static struct identity pinned, other;
+
+	pinned = identity_make("factory.test");
+	other = identity_make("factory.test");
+	machine.bmc.fingerprint = pinned.thumbprint;
+
+	const char *error = read_secure(&secure, &other);
+
+	assert_true(strstr(error, "'bmc.fingerprint'") && strstr(error, other.thumbprint));
+	assert_string_equal(secure.request, "");
+}
+
+static void
 links_stay_on_the_bmc(void **state)
 {
 	struct pool pool = { 0 };
@@ -353,6 +424,9 @@ main(void)
 		SERVED(only_the_pinned_machine_is_powered),
 		SERVED(the_reset_suits_the_state_and_the_bmc),
 		SERVED(a_second_read_decides_what_a_refusal_means),
+		SERVED(a_slow_bmc_is_given_time_but_not_for_ever),
+		SERVED(a_pinned_certificate_needs_no_ca),
+		SERVED(another_certificate_is_shown_and_sent_nothing),
 		cmocka_unit_test(links_stay_on_the_bmc),
 	};
 

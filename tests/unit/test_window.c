@@ -115,6 +115,23 @@ settings_are_read(void **state)
 	assert_false(window.vsphere.verifies || window.vsphere.insecure);
 }
 
+#define BMC(keys) ONE("runbook: drain, old: {name: a, bmc: {username: u, password: 'env:P', " keys "}}")
+#define HALF_DIGEST "00112233445566778899aabbccddeeff"
+#define HALF_PRINTED "00:11:22:33:44:55:66:77:88:99:AA:BB:CC:DD:EE:FF"
+
+static void
+a_bmcs_fingerprint_is_read_as_it_is_printed(void **state)
+{
+	static const char *const windows[] = {
+		BMC("url: c, fingerprint: " HALF_DIGEST HALF_DIGEST),
+		BMC("url: c, fingerprint: '" HALF_PRINTED " " HALF_DIGEST "'"),
+		BMC("url: c, fingerprint: 'sha256 Fingerprint=" HALF_PRINTED ":" HALF_PRINTED "'"),
+	};
+
+	for (size_t i = 0; i < COUNT(windows); i++)
+		assert_string_equal(load(windows[i])->old.bmc.fingerprint, HALF_PRINTED ":" HALF_PRINTED);
+}
+
 static void
 machines_are_read(void **state)
 {
@@ -378,6 +395,14 @@ bad_machines_are_refused(void **state)
 		{ ONE("runbook: swap, old: {name: a, bmc: &bmc {url: c, username: u, password: 'env:P'}},"
 		      "new: {name: b, ip: '::2', bmc: *bmc}"),
 		  "old and new have the same BMC, c" },
+		{ BMC("url: c, fingerprint: '" HALF_DIGEST "'"),
+		  "a BMC's 'fingerprint' must be its certificate's SHA-256: 64 hexadecimal digits" },
+		{ BMC("url: c, fingerprint: '" HALF_DIGEST HALF_DIGEST "00'"),
+		  "a BMC's 'fingerprint' must be its certificate's SHA-256: 64 hexadecimal digits" },
+		{ BMC("url: c, insecure: true, fingerprint: " HALF_DIGEST HALF_DIGEST),
+		  "a BMC with a 'fingerprint' has no use for 'ca-file' or 'insecure'" },
+		{ BMC("url: 'http://c', fingerprint: " HALF_DIGEST HALF_DIGEST),
+		  "a BMC with a 'fingerprint' needs https" },
 		{ NEW("power: manual"), "give 'vm' or 'power', not both" },
 		{ NEW("dead: true"), "'dead' applies only to the old machine" },
 		{ NEW("host-key: SHA256:abc"),
@@ -529,6 +554,7 @@ main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(settings_are_read),
 		cmocka_unit_test(machines_are_read),
+		cmocka_unit_test(a_bmcs_fingerprint_is_read_as_it_is_printed),
 		cmocka_unit_test(runbooks_are_resolved),
 		cmocka_unit_test(a_server_is_disabled_as_soon_as_its_member_is_removed),
 		cmocka_unit_test(hooks_go_where_a_runbook_has_their_point),

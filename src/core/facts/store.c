@@ -4,12 +4,15 @@
 #include "base/text.h"
 #include "core/facts/drift.h"
 
+/* A paced source's first read is a login and several requests. Each has a timeout, which ends it sooner. */
+#define PACED_LOADING_MS MINUTES(5)
+
 /* The API is proven every 2 s and hosts are polled as often, so each limit allows one slow round. */
 static const struct {
 	const char *name;
 	int64_t stale_ms;
 	bool slow, of_machine;
-	bool paced; /* A feed that is polled rarely stays fresh for as much longer. */
+	bool paced; /* A feed that is polled rarely, or answers slowly, stays fresh for as much longer. */
 } sources[SOURCE_COUNT] = {
 	[SOURCE_API] = { "the API server", 4500 },
 	[SOURCE_LEASE] = { "the Lease", SECONDS(15) },
@@ -310,11 +313,19 @@ bool
 store_is_loading(const struct store *store, int64_t opened_ms, int64_t now_ms)
 {
 	EACH (feed, &store->feeds) {
+		int64_t most_ms = sources[(*feed)->source].paced ? PACED_LOADING_MS : LOADING_MS;
+
 		if ((*feed)->state == FEED_LOADING && !source_is_slow((*feed)->source) &&
-		    now_ms < MAX(opened_ms, (*feed)->paged_ms) + LOADING_MS)
+		    now_ms < MAX(opened_ms, (*feed)->paged_ms) + most_ms)
 			return true;
 	}
 	return false;
+}
+
+int64_t
+read_allowance_ms(int64_t took_ms)
+{
+	return MIN(2 * took_ms, MINUTES(1));
 }
 
 bool
@@ -324,9 +335,11 @@ feed_fresh(const struct feed *feed, int64_t now_ms)
 	if (feed->state != FEED_LIVE && feed->state != FEED_ABSENT)
 		return false;
 
-	int64_t stale_ms =
-		sources[feed->source].stale_ms + (sources[feed->source].paced ? feed->every_ms : 0);
+	int64_t stale_ms = sources[feed->source].stale_ms;
 
+	/* An answer dates from the start of its read, and must last until the next read has ended. */
+	if (sources[feed->source].paced)
+		stale_ms += feed->every_ms + feed->took_ms + read_allowance_ms(feed->took_ms);
 	return now_ms - feed->seen_ms < stale_ms;
 }
 

@@ -82,6 +82,7 @@ struct feed {
 	int64_t proven_ms; /* The latest read that succeeded began at this time. */
 	int64_t paged_ms;  /* The latest part of a long list arrived at this time. */
 	int64_t every_ms;  /* The subscription asked for this pace at the latest poll. */
+	int64_t took_ms;   /* The latest poll took this long, whether or not it failed. */
 	VEC(struct fact *) sorted[INDEX_COUNT];
 };
 
@@ -119,8 +120,10 @@ bool source_is_slow(enum source source);
 bool source_is_of_machine(enum source source);
 /* Tells whether a slow source has yet to give its first answer. */
 bool store_awaits_slow(const struct store *store);
-/* Tells whether any other source is on its first read, and has not been silent for LOADING_MS. */
+/* Tells whether any other source is on its first read, and has not yet been silent for too long. */
 bool store_is_loading(const struct store *store, int64_t opened_ms, int64_t now_ms);
+/* Returns how long to wait for an answer, given how long the one before it took. */
+int64_t read_allowance_ms(int64_t took_ms);
 /* Tells whether the feed is live or absent, and proven recently enough to act on. */
 bool feed_fresh(const struct feed *feed, int64_t now_ms);
 /* The facts are sorted by key, and valid until the store changes. feed_all takes NULL as an empty feed. */

@@ -30,7 +30,8 @@ enum power_kind {
 
 struct bmc {
 	const char *url, *username, *ca_file;
-	const char *system; /* It is the system's ID or path, or NULL for the only one. */
+	const char *fingerprint; /* It is the SHA-256 of the one certificate to trust, as "AA:BB:...". */
+	const char *system;      /* It is the system's ID or path, or NULL for the only one. */
 	secret_ref password;
 	bool insecure;
 };

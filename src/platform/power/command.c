@@ -4,7 +4,6 @@
 #include "platform/shell.h"
 
 enum {
-	STATUS_MS = SECONDS(12),
 	CHANGE_MS = MINUTES(2),
 };
 
@@ -47,7 +46,7 @@ command_read(struct power_request *request)
 {
 	const char *line = request->target->spec->power_status;
 	struct child_request child = { .environment = environment_of(request),
-		                       .timeout_ms = STATUS_MS,
+		                       .timeout_ms = power_timeout_ms(request->poller->took_ms),
 		                       .arg = request };
 
 	if (line)

@@ -1,5 +1,14 @@
 #include "platform/power/provider.h"
 
+/* A BMC that is busy with its host's boot can take most of this, with no slow answer to warn of that. */
+#define LEAST_TIMEOUT_MS SECONDS(30)
+
+int64_t
+power_timeout_ms(int64_t took_ms)
+{
+	return MAX(read_allowance_ms(took_ms), LEAST_TIMEOUT_MS);
+}
+
 static bool
 is_reached(const struct power_request *request, const struct power *power)
 {

@@ -62,6 +62,8 @@ enum power_failure {
  * again: if it failed, the power of a guest that nobody has asked would be cut.
  */
 enum outcome power_refusal(const struct power_request *request);
+/* Returns the timeout of a request, given how long the one before it took to be answered or to time out. */
+int64_t power_timeout_ms(int64_t took_ms);
 /* Ends the read with the fact in `request->power`. */
 void power_read_done(struct power_request *request);
 void power_read_fail(struct power_request *request, enum power_failure failure, const char *format, ...)

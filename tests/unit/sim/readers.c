@@ -19,6 +19,8 @@ begin(struct sim *sim, struct reader *reader, const struct subscription *subscri
 	reader->began_ms = sim->cluster->now_ms;
 	reader->feed->every_ms = subscription->every_ms;
 	reader->ends_ms = reader->began_ms + sim_random(sim, most_ms + 1);
+	if (subscription->source == SOURCE_POWER && sim->network.power_ms)
+		reader->ends_ms = reader->began_ms + sim->network.power_ms;
 }
 
 static void
@@ -29,6 +31,7 @@ deliver(struct sim *sim, struct reader *reader)
 	if (!reader->busy || reader->ends_ms > sim->cluster->now_ms)
 		return;
 	reader->busy = false;
+	reader->feed->took_ms = reader->ends_ms - reader->began_ms;
 	if (answer->state != FEED_FAILED && answer->state != FEED_IMPOSTOR)
 		store_replace_take(&sim->store, reader->feed,
 		                   (struct facts){ answer->facts.at, answer->facts.len });

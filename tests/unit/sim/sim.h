@@ -13,6 +13,7 @@
 struct network {
 	int read_ms, watch_ms, effect_ms;
 	int failure_percent; /* These effects are refused, are dropped, or lose their reply. */
+	int power_ms;        /* Each read of a machine's power takes just this long, if it is set. */
 };
 
 struct sent_change {

@@ -80,11 +80,30 @@ test_parked_and_retired_vms_are_read_rarely(void **state)
 	sim_free(sim);
 }
 
+static void
+test_a_slow_power_source_stays_fresh_until_it_falls_silent(void **state)
+{
+	struct sim *sim = begin(WORKER, NULL);
+
+	sim->network.power_ms = SECONDS(16);
+	sim_wait(sim, 20);
+	expect(power_reads(sim, 0) >= 3);
+
+	const struct context *context = core_context(sim->core, core_focus(sim->core));
+	const struct feed *feed = store_feed(&sim->store, SOURCE_POWER, context->old->target.id.text);
+
+	sim->network.power_ms = MINUTES(60);
+	sim_wait(sim, 16 + 48);
+	expect(!feed_fresh(feed, sim->cluster->now_ms));
+	sim_free(sim);
+}
+
 int
 main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(test_node_ready_needs_the_boot_that_followed_a_power_cycle),
+		cmocka_unit_test(test_a_slow_power_source_stays_fresh_until_it_falls_silent),
 		cmocka_unit_test(test_parked_and_retired_vms_are_read_rarely),
 	};
 

@@ -120,6 +120,28 @@ test_each_runbook_ends_on_a_slow_network(void **state)
 	}
 }
 
+static void
+test_each_runbook_ends_with_a_slow_bmc(void **state)
+{
+	for (size_t i = 0; i < scenario_count; i++) {
+		if (!scenario_is_played_in_full(&scenarios[i]))
+			continue;
+
+		struct sim *sim = sim_new_slow(scenarios[i].name, i, 0);
+		struct window *window = (struct window *)sim->window;
+		size_t shortened = window->timeouts.len;
+
+		/* The default timeouts must do, though each step waits for up to two reads. */
+		window->timeouts.len = 0;
+		sim->network.power_ms = SECONDS(25);
+		expect_ok(sim_run_to(sim, NULL));
+		sim_wait(sim, 5);
+		expect_ok(mismatch_when_finished(sim));
+		window->timeouts.len = shortened;
+		sim_free(sim);
+	}
+}
+
 /* Returns false once the runbook has fewer steps. */
 static bool
 roll_back_after(struct sim *sim, int steps, bool midway)
@@ -239,6 +261,7 @@ main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(test_each_runbook_runs_to_its_end),
 		cmocka_unit_test(test_each_runbook_ends_on_a_slow_network),
+		cmocka_unit_test(test_each_runbook_ends_with_a_slow_bmc),
 		cmocka_unit_test(test_rollback_from_every_step),
 		cmocka_unit_test(test_three_servers_in_one_window),
 		cmocka_unit_test(test_the_second_worker_is_cordoned_once),

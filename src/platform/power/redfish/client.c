@@ -5,11 +5,11 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "net/http.h"
+#include "platform/power/provider.h"
 #include "platform/power/redfish/schema.h"
 #include "platform/secret.h"
 
 enum {
-	CALL_MS = SECONDS(20),
 	/* A BMC has few sessions and keeps a forgotten one for half an hour: that is worth a slow exit. */
 	LOGOUT_MS = SECONDS(3),
 	/* Three bad logins are enough for an iDRAC to block the address. */
@@ -41,7 +41,8 @@ struct client {
 	const char *header;  /* proves the login; NULL while logged out */
 	const char *session; /* its path; NULL with basic authentication */
 	unsigned logins;
-	struct http_call *asking; /* for the service root */
+	struct http_call *asking; /* for the service root, or for its certificate */
+	struct err distrust;      /* why its certificate was refused */
 	bool logging_in, basic, closing;
 	uint64_t refused_until_ms;
 	struct err refusal;
@@ -67,11 +68,13 @@ request(struct client *client, const char *method, const char *path, const char 
 	struct http_request settings = {
 		.method = method,
 		.url = url.at,
-		.tls = { .ca_pem = client->ca.at, .insecure = client->bmc->insecure },
+		.tls = { .ca_pem = client->ca.at,
+		         .thumbprint = client->bmc->fingerprint,
+		         .insecure = client->bmc->insecure },
 		.headers = { headers, count },
 		.body = json,
 		.body_len = json ? strlen(json) : 0,
-		.timeout_ms = CALL_MS,
+		.timeout_ms = power_timeout_ms(http_took_ms(client->http)),
 		.once = json,
 		.done = done,
 		.arg = arg,
@@ -89,7 +92,11 @@ result_of(const struct http_reply *reply, struct err *err)
 	struct client_result result = { .error = err->text };
 
 	if (reply->error) {
-		err_format(err, "%s", reply->error);
+		if (reply->thumbprint)
+			err_format(err, "the BMC's certificate is not that of 'bmc.fingerprint', but %s",
+			           reply->thumbprint);
+		else
+			err_format(err, "%s", reply->error);
 		result.outcome = reply->sent ? OUTCOME_UNKNOWN : OUTCOME_NOT_NOW;
 		return result;
 	}
@@ -133,6 +140,9 @@ on_reply(void *arg, const struct http_reply *reply)
 	struct client_result result = result_of(reply, &err);
 
 	vec_forget(&client->sent, call);
+	/* The next login shows which certificate the BMC has now. */
+	if (reply->untrusted && !reply->thumbprint && call->login == client->logins)
+		client->header = client->session = NULL;
 	if (result.status == 401 && call->login == client->logins) {
 		client->header = client->session = NULL;
 		if (client->basic || call->renewed)
@@ -232,6 +242,38 @@ open_session(struct client *client, const char *path)
 }
 
 static void
+on_certificate(void *arg, const struct http_reply *reply)
+{
+	struct client *client = arg;
+	struct err err = client->distrust;
+
+	client->asking = NULL;
+	if (reply->thumbprint)
+		err_format(&err,
+		           "the BMC's certificate is not trusted; if it is the right one, set "
+		           "'bmc.fingerprint' to %s (%s)",
+		           reply->thumbprint, client->distrust.text);
+	login_end(client, OUTCOME_NOT_NOW, err.text);
+}
+
+/* libcurl does not show a certificate that it refuses. One that matches no thumbprint is shown, and gets no
+ * request. */
+static void
+ask_for_certificate(struct client *client, const char *error)
+{
+	struct http_request settings = {
+		.url = client->origin,
+		.tls.thumbprint = "",
+		.alone = true,
+		.done = on_certificate,
+		.arg = client,
+	};
+
+	err_format(&client->distrust, "%s", error);
+	client->asking = http_start(client->http, &settings);
+}
+
+static void
 on_root(void *arg, const struct http_reply *reply)
 {
 	struct client *client = arg;
@@ -241,7 +283,9 @@ on_root(void *arg, const struct http_reply *reply)
 		schema_link(json_object_get(json_object_get(result.body, "Links"), "Sessions"));
 
 	client->asking = NULL;
-	if (result.error && result.status != 401)
+	if (reply->untrusted && !reply->thumbprint && !*client->unusable.text)
+		ask_for_certificate(client, result.error);
+	else if (result.error && result.status != 401)
 		login_end(client, result.outcome, result.error);
 	else if (sessions)
 		open_session(client, sessions);

@@ -36,6 +36,7 @@ same_login(const struct bmc *a, const struct bmc *b)
 {
 	return str_eq(a->url, b->url) && str_eq(a->username, b->username) &&
 	       str_eq(a->password, b->password) &&
+	       str_eq(str_or(a->fingerprint, ""), str_or(b->fingerprint, "")) &&
 	       (a->ca_file == b->ca_file || str_eq(a->ca_file, b->ca_file)) && a->insecure == b->insecure;
 }
 

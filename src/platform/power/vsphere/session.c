@@ -2,11 +2,11 @@
 
 #include "base/units.h"
 #include "net/http.h"
+#include "platform/power/provider.h"
 #include "platform/power/vsphere/endpoint.h"
 #include "platform/secret.h"
 
 enum {
-	CALL_MS = SECONDS(10),
 	LOGOUT_MS = 300,
 	/* By default vCenter locks an account after five bad logins in three minutes. */
 	REFUSED_MS = MINUTES(5),
@@ -38,6 +38,12 @@ struct session {
 	uint64_t refused_until_ms, tried_hash; /* of the password last tried */
 	struct err refusal;
 };
+
+static int64_t
+call_ms(const struct session *session)
+{
+	return power_timeout_ms(http_took_ms(session->http));
+}
 
 static struct http_call *
 post(struct session *session, const struct session_request *soap, int64_t timeout_ms,
@@ -209,7 +215,7 @@ on_content(void *arg, const struct http_reply *reply)
 			                         .type = "SessionManager",
 			                         .arguments = arguments.at };
 
-		session->login = post(session, &login, CALL_MS, on_login, session);
+		session->login = post(session, &login, call_ms(session), on_login, session);
 	}
 	buf_fini(&arguments);
 	pool_fini(&pool);
@@ -220,7 +226,7 @@ ask_content(struct session *session)
 {
 	struct session_request request = { .method = "RetrieveServiceContent", .type = "ServiceInstance" };
 
-	session->login = post(session, &request, CALL_MS, on_content, session);
+	session->login = post(session, &request, call_ms(session), on_content, session);
 }
 
 static void
@@ -248,7 +254,7 @@ submit(struct call *call)
 
 	if (session->cookie && !session->cancelled) {
 		call->login = session->logins;
-		call->http = post(session, &call->request, CALL_MS, on_reply, call);
+		call->http = post(session, &call->request, call_ms(session), on_reply, call);
 		*vec_add(&session->sent) = call;
 		return;
 	}
