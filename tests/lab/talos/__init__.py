@@ -1,10 +1,14 @@
 """The lab's talos profile, the stand-in for Talos that its hosts run, and their BMCs."""
 
+import json
+import os
+import re
+import threading
 from pathlib import Path
 
 from labkit.machines import Machine
 
-VERSION = "v1.12.6"
+VERSION = "v1.13.9"
 SCHEMATIC = "c9078f9419961640c712a8bf2bb9174933dfcf1da383fd8ea2b7dc21493f8bac"
 STATE = Path("/var/lib/talos")  # the partition that holds the configuration
 CONFIG = STATE / "config.yaml"
@@ -35,17 +39,25 @@ def serial(machine):
     return f"SYS-{machine.name}"
 
 
-def disks(machine):
-    common = {"model": "LAB SSD", "transport": "sata", "readonly": False, "cdrom": False}
-    return {
-        device: {"dev_path": f"/dev/{device}", "size": size, "serial": label, "wwid": f"t10.{label}"} | common
-        for device, size, label in (
-            ("sda", 256_060_514_304, serial(machine)),
-            ("sdb", 1_000_204_886_016, f"DATA-{machine.name}"),
-        )
-    }
+def release(version):
+    """(1, 13) of v1.13.9."""
+    return tuple(map(int, re.findall(r"\d+", version)[:2]))
 
 
-def identity(machine, hostname=None, address=None):
-    """What DHCP gives a machine, unless its configuration says otherwise."""
-    return hostname or f"talos-{machine.uuid[:3]}-{machine.uuid[3:6]}", address or maintenance_ip(machine)
+def recall(machine, name, default=None):
+    """What the lab keeps of a machine outside its file system, where the host and a test both see it."""
+    try:
+        return json.loads((machine.home / f"{name}.json").read_text())
+    except FileNotFoundError:
+        return default
+
+
+def remember(machine, name, value):
+    scratch = machine.home / f"{name}.{os.getpid()}.{threading.get_ident()}"
+    scratch.write_text(json.dumps(value))
+    scratch.rename(machine.home / f"{name}.json")
+
+
+def forget(machine, *names):
+    for name in names:
+        (machine.home / f"{name}.json").unlink(missing_ok=True)

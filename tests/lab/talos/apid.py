@@ -25,7 +25,7 @@ def resolve(target):
             hostname, address = (machine.home / "guest").read_text().split()
         except (OSError, ValueError):
             continue
-        if hostname == target:
+        if hostname == target.partition(".")[0]:
             return address
     return target
 
@@ -44,7 +44,7 @@ class Apid(grpc.GenericRpcHandler):
         return grpc.unary_stream_rpc_method_handler(handle)
 
     def route(self, path, data, context):
-        if self.node.maintenance:
+        if not self.credentials:  # maintenance mode
             return self.execute(path, data, {"os:reader"})
         headers = context.invocation_metadata()
         one, many, claimed = (
@@ -53,7 +53,7 @@ class Apid(grpc.GenericRpcHandler):
         roles = certificates.roles(context.auth_context()["x509_pem_cert"][0])
         if "os:impersonator" in roles:
             roles = set(claimed)
-        local = {self.node.address, self.node.hostname}
+        local = {self.node.address, self.node.hostname, self.node.network.fqdn}
         if len(one) > 1:
             raise Status(StatusCode.INVALID_ARGUMENT, "node metadata must be single-valued")
         if not self.node.config.control_plane and not local.issuperset(one or many):

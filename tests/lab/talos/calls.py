@@ -13,9 +13,9 @@ from grpc import RpcError, StatusCode
 from labkit import GATEWAY, LabError, run
 from labkit.clients import Refused
 from rke2 import agent, crictl
-from rke2.process import fault
+from rke2.process import background, fault
 
-from . import resources, wire
+from . import hardware, resources, volumes, wire
 from .config import Config
 from .resources import Status
 from .wire import TIME, schema, timestamp
@@ -38,9 +38,11 @@ class Call:
     bare: bool  # a COSI call: its reply has no envelope, and what it may read depends on the role
 
     def answer(self, node, request, roles):
-        if node.maintenance and not self.in_maintenance:
+        """Before 1.13 maintenance mode has a server of its own. Since then, its callers are readers."""
+        opened = node.maintenance and self.in_maintenance
+        if node.maintenance and not opened and node.release < (1, 13):
             raise Status(StatusCode.UNIMPLEMENTED, "API is not implemented in maintenance mode")
-        if not node.maintenance and not roles & set(ROLES[ROLES.index(self.role) :]):
+        if not opened and not roles & set(ROLES[ROLES.index(self.role) :]):
             raise Status(StatusCode.PERMISSION_DENIED, "not authorized")
         result = self.function(node, request, *[roles] * self.bare)
         if self.streams or self.bare:
@@ -85,11 +87,8 @@ def list_resources(node, request, roles):
 def version(node, _):
     arch = {"x86_64": "amd64", "aarch64": "arm64"}.get(os.uname().machine, "")
     platform = {"name": "metal", "mode": "metal"}
-    return {
-        "version": {"tag": node.version, "os": "linux", "arch": arch},
-        "platform": platform,
-        "features": {"rbac": True},
-    }
+    features = {} if node.maintenance else {"features": {"rbac": True}}
+    return {"version": {"tag": node.version, "os": "linux", "arch": arch}, "platform": platform} | features
 
 
 @call("Hostname", reply=dict(hostname=str))
@@ -127,10 +126,16 @@ def service_list(node, _):
         }
 
     services = [describe(name, it.events, it.health, it.changed) for name, it in node.services.items()]
-    if "iscsi-tools" in node.extensions:  # an extension's service has no health check
-        failed = "Failed to run pre stage: /etc/iscsi is read-only", "Failed", None
-        started = "Started task ext-iscsid", "Running", node.services["apid"].changed
-        services.append(describe("ext-iscsid", [failed if fault("failed-service") else started]))
+    # These have no health check.
+    since = node.services["apid"].changed
+    services.append(describe("dashboard", [("Process started", "Running", since)]))
+    if "iscsi-tools" in node.extensions:
+        event = "Started task ext-iscsid", "Running", since
+        if "cri" not in node.services:
+            event = 'Waiting for service "cri" to be registered', "Waiting", since
+        elif fault("failed-service"):
+            event = "Failed to run pre stage: /etc/iscsi is read-only", "Failed", None
+        services.append(describe("ext-iscsid", [event]))
     return {"services": sorted(services, key=lambda service: service["id"])}
 
 
@@ -143,7 +148,7 @@ def service_restart(node, request):
 
 
 def member_of(node):
-    if not node.config.control_plane:
+    if node.maintenance or not node.config.control_plane:
         raise Status(StatusCode.UNIMPLEMENTED, "etcd is only available on control plane nodes")
     if not node.etcd:
         raise LabError("failed to create etcd client: etcd is not running")
@@ -238,12 +243,52 @@ def reconfigure(node, config, mode, patience_s):
     if mode == "NO_REBOOT":
         node.adopt(config)
     elif mode == "TRY":
-        node.adopt(config)
-        threading.Timer(patience_s, lambda: node.config is config and node.adopt(before)).start()
+        node.adopt(config, persist=False)
+        threading.Timer(patience_s, lambda: node.config is config and node.adopt(before, False)).start()
     else:
         node.store(config)
     if mode == "REBOOT":
-        node.begin("rebooting", lambda: "reboot")
+        node.begin("rebooting", lambda: "reboot", takeover=True)
+
+
+def validated(node, data):
+    """A machine that is installed needs no install disk, except for the maintenance server before 1.13."""
+    try:
+        config = Config(data.decode(errors="replace"), node.release)
+        if not volumes.system_disk(node.machine) or (node.maintenance and node.release < (1, 13)):
+            volumes.check_install(node.machine, config)
+    except LabError as error:
+        raise Status(StatusCode.INVALID_ARGUMENT, str(error)) from error
+    return config
+
+
+def leave_maintenance(node, config, persist=True):
+    if not node.sequence.acquire(blocking=False):
+        raise Status(StatusCode.FAILED_PRECONDITION, "another apply configuration is already in progress")
+    background(node.leave_maintenance, config, persist)
+
+
+def apply_by_maintenance_server(node, request, mode):
+    if mode not in ("AUTO", "REBOOT", "TRY"):
+        flag = f"--mode='{mode.lower().replace('_', '-')}'"
+        raise Status(
+            StatusCode.UNIMPLEMENTED, f"apply configuration {flag} is not supported in maintenance mode"
+        )
+    config = validated(node, request.get("data", b""))
+    if request.get("dry_run"):
+        return {"mode_details": "Dry run summary:\nNode is in maintenance mode, without a config."}
+    return leave_maintenance(node, config)
+
+
+def settled_mode(node, config, mode):
+    if node.maintenance:
+        return "NO_REBOOT" if mode in ("AUTO", "REBOOT") else mode
+    if mode == "REBOOT" and node.release >= (1, 14):
+        raise Status(StatusCode.UNIMPLEMENTED, "the REBOOT mode is not supported, use AUTO or NO_REBOOT")
+    reboots = config.needs_reboot(node.config)
+    if reboots and mode in ("NO_REBOOT", "TRY"):
+        raise Status(StatusCode.INVALID_ARGUMENT, "this config change can't be applied in immediate mode")
+    return ("REBOOT" if reboots else "NO_REBOOT") if mode == "AUTO" else mode
 
 
 @call(
@@ -255,37 +300,46 @@ def reconfigure(node, config, mode, patience_s):
 )
 def apply_configuration(node, request):
     mode = request.get("mode", "REBOOT")
-    if node.maintenance and mode not in ("AUTO", "REBOOT", "TRY"):
-        raise Status(
-            StatusCode.UNIMPLEMENTED,
-            f"apply configuration --mode='{mode}' is not supported in maintenance mode",
-        )
-    try:
-        config = Config(request.get("data", b"").decode(errors="replace"))
-        config.install_disk(node.machine)
-    except LabError as error:
-        raise Status(StatusCode.INVALID_ARGUMENT, str(error)) from error
-    if node.maintenance:
-        if request.get("dry_run"):
-            return {"mode_details": "Dry run summary:\nNode is in maintenance mode, without a config."}
-        return node.begin("installing", node.install, config)
-
-    reboots = config.needs_reboot(node.config)
-    if mode == "AUTO":
-        mode = "REBOOT" if reboots else "NO_REBOOT"
-    if reboots and mode in ("NO_REBOOT", "TRY"):
-        raise Status(StatusCode.INVALID_ARGUMENT, "this config change can't be applied in immediate mode")
+    if node.maintenance and node.release < (1, 13):
+        return apply_by_maintenance_server(node, request, mode)
+    config = validated(node, request.get("data", b""))
+    mode = settled_mode(node, config, mode)
     if request.get("dry_run"):
-        diff = "".join(
-            difflib.unified_diff(*(it.text.splitlines(True) for it in (node.config, config)), "a", "b")
-        )
+        texts = (it.text.splitlines(True) if it else [] for it in (node.config, config))
+        diff = "".join(difflib.unified_diff(*texts, "a", "b"))
         return {"mode": mode, "mode_details": f"Dry run summary:\nConfig diff:\n\n{diff or 'No changes.'}"}
-    reconfigure(node, config, mode, request.get("try_mode_timeout", {}).get("seconds", 60))
+    if not node.maintenance:
+        reconfigure(node, config, mode, request.get("try_mode_timeout", {}).get("seconds", 60))
+    elif mode != "STAGED":  # which leaves the machine in maintenance mode
+        leave_maintenance(node, config, persist=mode != "TRY")
     return {"mode": mode, "mode_details": f"Applied configuration in mode {mode}"}
 
 
 def actor():
     return {"actor_id": str(uuid.uuid4())}
+
+
+def wipe_targets(node, request):
+    """The paths of whole disks, and the IDs of volumes."""
+    mode, machine = request.get("mode"), node.machine
+    disks, partitions = (request.get(f"{it}_to_wipe", []) for it in ("user_disks", "system_partitions"))
+    if (mode == "SYSTEM_DISK" and disks) or (mode == "USER_DISKS" and partitions):
+        raise LabError(f"reset failed: invalid input, wipe mode {mode} doesn't support that parameter")
+    for path in disks:
+        name = path.removeprefix("/dev/")
+        if not (disk := hardware.disks(machine).get(name)) or disk["readonly"]:
+            raise LabError(f"reset user disk failed: device {path} wasn't found, or is readonly")
+        if name == volumes.system_disk(machine):
+            raise LabError(f"reset user disk failed: device {path} is the system disk")
+    statuses = volumes.statuses(machine, node.config)
+    for label in (each.get("label", "") for each in partitions):
+        if label not in statuses:
+            raise LabError(f"failed to get volume status with label {label!r}")
+        if "location" not in statuses[label]:
+            raise LabError(f'failed to reset: volume "{label}" is not located')
+    if partitions or mode == "USER_DISKS":
+        return disks + [each["label"] for each in partitions if each.get("wipe")]
+    return disks + volumes.system_disks(machine)
 
 
 @call(
@@ -301,17 +355,14 @@ def actor():
     role="os:admin",
 )
 def reset(node, request):
-    labels = [each.get("label", "") for each in request.get("system_partitions_to_wipe", [])]
-    if unknown := set(labels) - {"STATE", "EPHEMERAL", "META"}:
-        raise LabError(f"failed to get volume status with label {min(unknown)!r}")
-    wiped = [] if request.get("mode") == "USER_DISKS" else labels or ["STATE", "EPHEMERAL"]
-    node.begin("resetting", node.reset, request.get("graceful"), wiped, request.get("reboot"))
+    targets = wipe_targets(node, request)
+    node.begin("resetting", node.reset, request.get("graceful"), targets, request.get("reboot"))
     return actor()
 
 
 @call("Shutdown", dict(force=bool), dict(actor_id=str), role="os:operator")
 def shutdown(node, request):
-    node.begin("shutting down", node.shut_down, request.get("force"))
+    node.begin("shutting down", node.shut_down, request.get("force"), takeover=True)
     return actor()
 
 

@@ -6,20 +6,24 @@ import threading
 
 from labkit import lab_path, machines, run, write
 
-from . import IDENTITY, STATE, VERSION, identity
+from . import IDENTITY, STATE, volumes
+from .network import Network
 
 
-def wipe(machine, partitions=("STATE", "EPHEMERAL")):
-    """The machine must be off. Without STATE, its next boot is into maintenance mode."""
+def erase(machine, labels=("STATE", "EPHEMERAL")):
+    """Removes those volumes' files, from a machine that is off. Without STATE it boots into maintenance."""
     lab_path("logs", machine.name).mkdir(exist_ok=True)
-    if "EPHEMERAL" in partitions:
+    if "EPHEMERAL" in labels:
         for directory in machine.path("/var/lib").glob("*"):
             if directory.name not in (STATE.name, "lab"):
                 shutil.rmtree(directory)
-    if "STATE" in partitions:
+    if "STATE" in labels:
         shutil.rmtree(machine.path(str(STATE)), ignore_errors=True)
-        write(machine.path(IDENTITY), "hostname={} address={}\n".format(*identity(machine)))
-    write(machine.path("/etc/os-release"), f'NAME="Talos"\nID=talos\nPRETTY_NAME="Talos ({VERSION})"\n')
+        write(machine.path(IDENTITY), Network(machine).identity)
+
+
+def wipe(machine, targets):
+    erase(machine, volumes.wipe(machine, targets))
 
 
 class Chassis:
@@ -52,25 +56,25 @@ class Chassis:
     def hypervisor(self, verb):
         run(lab_path("code/labkit/hypervisor"), verb, self.machine.name)
 
-    def restart(self, partitions=()):
+    def restart(self, targets=()):
         """Passes vCenter by, since a machine that reboots never loses power."""
         self.hypervisor("off")
-        wipe(self.machine, partitions)
+        wipe(self.machine, targets)
         self.hypervisor("on")
 
     def obey(self):
-        """Carries out what the host has asked for: partitions to wipe, then `reboot` or `off`."""
+        """Carries out what the host has asked for: disks and volumes to wipe, then `reboot` or `off`."""
         request = self.machine.home / "request"
         with contextlib.suppress(FileNotFoundError), self.lock:
-            *partitions, verb = request.read_text().split()
+            *targets, verb = request.read_text().split()
             self.transition = "On"
             try:
                 self.hypervisor("shutdown")
                 if verb == "reboot" and self.machine.is_on:
-                    self.restart(partitions)
+                    self.restart(targets)
                 else:
                     machines.power("off", self.machine)
-                    wipe(self.machine, partitions)
+                    wipe(self.machine, targets)
             finally:
                 self.transition = None
                 request.unlink()

@@ -1,13 +1,12 @@
-"""A machine configuration, and what it means on one machine."""
+"""A machine configuration, as one release of Talos reads it."""
 
-import operator
+import ipaddress
 import re
-from fnmatch import fnmatchcase
 
 import yaml
 from labkit import LabError
 
-from . import disks, identity
+from . import cel, certificates
 
 KNOWN = {
     "": "version debug persist machine cluster",
@@ -18,47 +17,114 @@ KNOWN = {
     "grubUseUKICmdline",
     "machine.install.diskSelector": "size name model serial modalias uuid wwid type busPath",
 }
+# The kinds of document that each release adds, without their suffix "Config". The lab knows no older release.
+ADDED = {
+    (0, 0): """Ethernet EventSink ExistingVolume ExtensionService KmsgLog KubeSpanEndpoints NetworkRule
+    NetworkDefaultAction PCIDriverRebind RawVolume SideroLink SwapVolume TrustedRoots UserVolume Volume
+    WatchdogTimer Zswap""",
+    (1, 12): """Bond Bridge DHCPv4 DHCPv6 DummyLink HCloudVIP Hostname Layer2VIP Link LinkAlias OOM
+    RegistryAuth RegistryMirror RegistryTLS Resolver StaticHost TimeSync VLAN Wireguard""",
+    (1, 13): "BlackholeRoute Environment ExternalVolume ImageVerification KubeSpan RoutingRule TCPProbe VRF",
+    (1, 14): """BGPInstance CRIBaseRuntimeSpec CRICustomization Container DiscoveryIdentity DiscoveryService
+    EtcFile FilesystemScrub FilesystemTrim HTTPProbe ImageCache KernelModule KubeAPIServer KubeAPIServerCA
+    KubeAdmissionControl KubeAggregatorCA KubeAuditPolicy KubeAuthentication KubeAuthorizer KubeCluster
+    KubeControllerManager KubeCoreDNS KubeCredentialProvider KubeEtcdEncryption KubeExternalManifest
+    KubeFlannelCNI KubeInlineManifest KubeNetwork KubeNode KubePrism KubeProxy KubeScheduler
+    KubeServiceAccount KubeStaticPod KubeTalosAPIAccess Kubelet LVMLogicalVolume LVMVolumeGroup RAIDArray
+    SecurityProfile Sysctl Sysfs UdevRules UnattendedInstall Veth""",
+}
+NEWEST = max(ADDED)
+# Where a document of 1.14 keeps what a field of v1alpha1 held. A configuration may not have both.
+MOVED = {
+    "machine.install": ("UnattendedInstallConfig", None),
+    "machine.install.image": ("UnattendedInstallConfig", "installer.image"),
+    "machine.kubelet": ("KubeletConfig", None),
+    "machine.kubelet.registerWithFQDN": ("KubeNodeConfig", "registerWithFQDN"),
+    "machine.nodeLabels": ("KubeNodeConfig", "labels"),
+    "machine.nodeAnnotations": ("KubeNodeConfig", "annotations"),
+    "machine.nodeTaints": ("KubeNodeConfig", "taints"),
+    "cluster.allowSchedulingOnControlPlanes": ("KubeNodeConfig", None),
+    "cluster.id": ("DiscoveryIdentityConfig", "clusterID"),
+    "cluster.clusterName": ("KubeClusterConfig", "clusterName"),
+    "cluster.controlPlane.endpoint": ("KubeClusterConfig", "endpoint"),
+    "cluster.network": ("KubeNetworkConfig", None),
+    "cluster.network.serviceSubnets": ("KubeNetworkConfig", "serviceSubnets"),
+    "cluster.ca": ("KubeAPIServerCAConfig", None),
+    "cluster.apiServer": ("KubeAPIServerConfig", None),
+    "cluster.serviceAccount": ("KubeServiceAccountConfig", None),
+    "cluster.proxy": ("KubeProxyConfig", None),
+}
+REQUIRED = {
+    "BondConfig": "name links bondMode",
+    "BridgeConfig": "name",
+    "DHCPv4Config": "name",
+    "Layer2VIPConfig": "name link",
+    "LinkAliasConfig": "name selector.match",
+    "LinkConfig": "name",
+    "UnattendedInstallConfig": "provisioning.diskSelector.match",
+    "UserVolumeConfig": "name",
+    "VLANConfig": "name vlanID parent",
+    "VolumeConfig": "name",
+}
 NEED_REBOOT = ["machine.type", "machine.token", "machine.ca", "machine.disks", "machine.files", "machine.env"]
-COMPARISONS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 
 
-def size_matches(size, condition):
-    parts = re.fullmatch(r"\s*([<>=]*)\s*([\d.]+)\s*([KMGT]?)(i?)B?\s*", str(condition), re.I)
-    if not parts:
-        raise LabError(f"failed to parse the condition: {condition}")
-    unit = (1024 if parts[4] else 1000) ** " KMGT".index(parts[3].upper() or " ")
-    return COMPARISONS.get(parts[1], operator.eq)(size, float(parts[2]) * unit)
+def dig(value, path):
+    for key in filter(None, path.split(".")):
+        value = value.get(key) if isinstance(value, dict) else None
+    return value
 
 
-def disk_matches(disk, key, wanted):
-    if key == "size":
-        return size_matches(disk["size"], wanted)
-    return fnmatchcase((disk | {"type": "ssd"}).get(key, ""), str(wanted))
+def parse(text):
+    try:
+        documents = [each for each in yaml.load_all(text, yaml.CSafeLoader) if each is not None]
+    except yaml.YAMLError as error:
+        raise LabError(f"decode error: {error}") from error
+    if not documents or not all(isinstance(each, dict) for each in documents):
+        raise LabError("config not found")
+    return documents
+
+
+def document_problems(document):
+    kind = document.get("kind")
+    for path in REQUIRED.get(kind, "").split():
+        if not dig(document, path):
+            yield f"{kind}: {path} must be specified"
+    try:
+        if kind == "LinkAliasConfig":
+            cel.selects_link(dig(document, "selector.match") or "true", {})
+        cel.selects_disk(dig(document, "provisioning.diskSelector.match") or "true", {})
+    except LabError as error:
+        yield f"{kind}: selector is invalid: {error}"
 
 
 class Config:
-    """Raises LabError unless the text is valid."""
+    """Raises LabError unless the text is valid for that release."""
 
-    def __init__(self, text):
-        self.text = text
-        try:
-            self.documents = [each for each in yaml.load_all(text, yaml.CSafeLoader) if each is not None]
-        except yaml.YAMLError as error:
-            raise LabError(f"decode error: {error}") from error
-        if not all(isinstance(each, dict) for each in self.documents) or not self.of_kind(None):
-            raise LabError("config not found")
-        self.main = self.of_kind(None)[0]
+    def __init__(self, text, release=NEWEST):
+        self.text, self.release, self.documents = text, release, parse(text)
+        kinds = {
+            f"{name}Config" for since, names in ADDED.items() if since <= release for name in names.split()
+        }
+        for each in self.documents:
+            if "kind" in each and each["kind"] not in kinds:
+                raise LabError(f'"{each["kind"]}" "{each.get("apiVersion", "")}": not registered')
+        if not (main := self.first(None)):
+            raise LabError("the applied machine configuration doesn't contain v1alpha1 config")
+        self.main = main
         if problems := list(self.problems()):
             raise LabError("configuration validation failed: " + "; ".join(problems))
 
-    def of_kind(self, kind):
-        return [each for each in self.documents if each.get("kind") == kind]
+    def of_kind(self, *kinds):
+        return [each for each in self.documents if each.get("kind") in kinds]
+
+    def first(self, kind):
+        return next(iter(self.of_kind(kind)), {})
 
     def get(self, path, default=None):
-        value = self.main
-        for key in filter(None, path.split(".")):
-            value = value.get(key) if isinstance(value, dict) else None
-        return value or default
+        """A field of v1alpha1, wherever it has moved to."""
+        kind, moved = MOVED.get(path, (None, None))
+        return dig(self.main, path) or (moved and dig(self.first(kind), moved)) or default
 
     @property
     def control_plane(self):
@@ -66,13 +132,28 @@ class Config:
 
     @property
     def hostname(self):
-        names = [each.get("hostname") for each in self.of_kind("HostnameConfig")]
-        return self.get("machine.network.hostname") or next(filter(None, names), None)
+        """With its domain, if it has one."""
+        return self.get("machine.network.hostname") or self.first("HostnameConfig").get("hostname")
+
+    @property
+    def kubernetes_ca(self):
+        document = self.first("KubeAPIServerCAConfig")
+        pem = dig(document, "issuingCA.cert") or next(iter(document.get("acceptedCAs", [])), "")
+        return self.get("cluster.ca.crt") or certificates.pack(pem)
+
+    @property
+    def unattended(self):
+        return self.first("UnattendedInstallConfig")
 
     def problems(self):
         for path, keys in KNOWN.items():
             if unknown := set(self.get(path, ())) - set(keys.split()):
                 yield f"unknown keys found in {path or 'the root'}: {', '.join(sorted(unknown))}"
+        for path, (kind, _) in MOVED.items():
+            if dig(self.main, path) and self.of_kind(kind):
+                yield f"{kind}: .{path} is already set in v1alpha1 config"
+        for document in self.documents:
+            yield from document_problems(document)
         if self.get("machine.type") not in ("init", "controlplane", "worker"):
             yield f"unknown machine type {self.get('machine.type', '')!r}"
         if not self.get("machine.ca.crt"):
@@ -81,45 +162,36 @@ class Config:
             yield "the issuing CA key belongs on control plane nodes, and only there (.machine.ca)"
         if not self.get("cluster.controlPlane.endpoint"):
             yield "cluster controlplane endpoint is required"
-        if not self.get("machine.install.disk") and not self.get("machine.install.diskSelector"):
-            yield "either install disk or diskSelector should be defined"
-        if self.get("machine.network.hostname") and self.of_kind("HostnameConfig"):
+        yield from self.network_problems()
+
+    def network_problems(self):
+        naming = self.first("HostnameConfig")
+        if self.get("machine.network.hostname") and naming:
             yield "static hostname is already set in v1alpha1 config"
+        if naming.get("hostname") and naming.get("auto") not in (None, False, "off"):
+            yield "'auto' and 'hostname' cannot be set at the same time"
         if self.hostname and not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9.-]{0,252}", str(self.hostname)):
             yield f"invalid hostname {self.hostname!r}"
-        vips = [each for each in self.get("machine.network.interfaces", []) if each.get("vip")]
-        if not self.control_plane and (vips or self.of_kind("Layer2VIPConfig")):
+        devices = self.get("machine.network.interfaces", [])
+        if any(bool(each.get("interface")) == bool(each.get("deviceSelector")) for each in devices):
+            yield "[networking.os.device]: exactly one of interface and deviceSelector should be set"
+        devices = devices + [vlan for each in devices for vlan in each.get("vlans", [])]
+        if not self.control_plane and (
+            any(it.get("vip") for it in devices) or self.of_kind("Layer2VIPConfig")
+        ):
             yield "virtual (shared) IP is not allowed on non-controlplane nodes"
-
-    def install_disk(self, machine):
-        """Of several matches Talos takes the first, without a word."""
-        selector = self.get("machine.install.diskSelector") or {"dev_path": self.get("machine.install.disk")}
-        for name, disk in disks(machine).items():
-            if all(disk_matches(disk, key, wanted) for key, wanted in selector.items()):
-                return name
-        raise LabError(
-            f"runtime configuration validation failed: no disks matched the expression: {selector}"
-        )
-
-    def addresses(self, machine):
-        """Settings for a link that the machine lacks are no error: it then stays with DHCP."""
-        links = {"eth0"}
-        for alias in self.of_kind("LinkAliasConfig"):
-            patterns = re.findall(r'"([^"]*)"', alias["selector"]["match"])
-            if all(fnmatchcase(machine.mac, pattern) for pattern in patterns):
-                links.add(alias["name"])
-        for link in self.of_kind("LinkConfig"):
-            if link["name"] in links:
-                yield from (each["address"] for each in link.get("addresses", []))
-        for link in self.get("machine.network.interfaces", []):
-            selector = link.get("deviceSelector", {})
-            pattern = selector.get("hardwareAddr") or selector.get("permanentAddr") or "*"
-            if link.get("interface", "eth0") == "eth0" and fnmatchcase(machine.mac, pattern):
-                yield from link.get("addresses", [])
-
-    def identity(self, machine):
-        static = (re.fullmatch(r"([\d.]+)/\d+", each) for each in self.addresses(machine))
-        return identity(machine, self.hostname, next((each[1] for each in static if each), None))
+        for link in devices + self.documents:
+            texts = [dig(it, "address") or it for it in link.get("addresses") or []]
+            texts += [
+                it.get(key)
+                for it in link.get("routes") or []
+                for key in ("network", "destination", "gateway")
+            ]
+            for text in filter(None, texts):
+                try:
+                    ipaddress.ip_interface(str(text))
+                except ValueError:
+                    yield f"invalid network address {text!r}"
 
     def needs_reboot(self, other):
-        return any(self.get(path) != other.get(path) for path in NEED_REBOOT)
+        return self.release < (1, 14) and any(self.get(path) != other.get(path) for path in NEED_REBOOT)

@@ -28,8 +28,11 @@ def break_flux(_, planted):
 
 FAULTS = [
     *(fault for fault in faults.FAULTS if fault.name in COMMON),
-    Fault("older-talos", "The machine has booted Talos v1.11.5."),
-    Fault("other-schematic", "The machine has booted an image without extensions."),
+    Fault("older-talos", "Booted from its disk, the machine reports Talos v1.11.5."),
+    Fault("other-schematic", "Booted from its disk, the machine reports an image without extensions."),
+    Fault("install-held", "The install waits, before it has written to the disk."),
+    Fault("reboot-held", "The install waits, after it has written to the disk."),
+    Fault("install-fails", "The installer cannot write to the disk."),
     Fault("stuck-learner", "The machine adds itself as a learner, but its etcd never starts.", role="server"),
     Fault("failed-service", "The service ext-iscsid has failed; the machine still calls itself ready."),
     Fault("etcd-unhealthy", "The member's etcd dies, and does not come back.", stop_etcd, "server"),

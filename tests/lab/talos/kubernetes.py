@@ -11,22 +11,22 @@ from rke2 import MANIFESTS, agent
 from rke2.process import StaticPod, child, log, retry
 
 from . import STATE, etcd
+from .generate import CONTROL_PLANE
 
 SECRETS = STATE / "secrets"
-CONTROL_PLANE = "node-role.kubernetes.io/control-plane"
 CORDONED = "talos.dev/cordoned"
 DRAIN_S = 5
 
 
 class Kubernetes:
-    def __init__(self, hostname, address):
-        self.hostname, self.address = hostname, address
+    def __init__(self, name, address):
+        self.name, self.address = name, address
         self.ca, self.kube = lab_path("pki/server-ca"), administrator()
-        self.path = f"{NODES}/{hostname}"
+        self.path = f"{NODES}/{name}"
 
     def start_api_server(self, config):
         serving = SECRETS / "apiserver"
-        names = ["kubernetes", "localhost", "127.0.0.1", "10.43.0.1", BALANCER, self.hostname, self.address]
+        names = ["kubernetes", "localhost", "127.0.0.1", "10.43.0.1", BALANCER, self.name, self.address]
         pki.issue(self.ca, serving, "/CN=kube-apiserver", names)
         options = {
             "advertise-address": self.address,
@@ -53,7 +53,7 @@ class Kubernetes:
 
     def start_kubelet(self):
         pair = SECRETS / "kubelet"
-        pki.issue(self.ca, pair, f"/O=system:nodes/CN=system:node:{self.hostname}", [self.address])
+        pki.issue(self.ca, pair, f"/O=system:nodes/CN=system:node:{self.name}", [self.address])
         pki.write_kubeconfig(f"{pair}.kubeconfig", BALANCER, self.ca, pair)
         serving = {"tlsCertFile": f"{pair}.crt", "tlsPrivateKeyFile": f"{pair}.key"}
         write(STATE / "kubelet.json", json.dumps(agent.KUBELET | serving))
@@ -64,7 +64,7 @@ class Kubernetes:
             "kubelet",
             f"--config={STATE}/kubelet.json",
             f"--kubeconfig={pair}.kubeconfig",
-            f"--hostname-override={self.hostname}",
+            f"--hostname-override={self.name}",
             f"--node-ip={self.address}",
             "--housekeeping-interval=1m",
         )
@@ -73,10 +73,9 @@ class Kubernetes:
         """Gives the Node what the configuration says. Raises LabError unless it is Ready."""
         if not (node := self.kube.get(self.path)):
             raise LabError("node is not registered")
-        labels = config.get("machine.nodeLabels", {}) | ({CONTROL_PLANE: ""} if config.control_plane else {})
-        wanted = {"labels": labels, "annotations": annotations | config.get("machine.nodeAnnotations", {})}
-        if any(not it.items() <= node["metadata"].get(key, {}).items() for key, it in wanted.items()):
-            self.kube.patch(self.path, {"metadata": wanted})
+        annotations = annotations | config.get("machine.nodeAnnotations", {})
+        if changes := metadata_changes(node["metadata"], labels=labels(config), annotations=annotations):
+            self.kube.patch(self.path, {"metadata": changes})
         present = node["spec"].get("taints", [])
         if missing := [each for each in taints(config) if each["key"] not in [it["key"] for it in present]]:
             self.kube.patch(self.path, {"spec": {"taints": present + missing}})
@@ -95,7 +94,7 @@ class Kubernetes:
         """Returns how many pods were still there."""
         pods = [
             pod
-            for pod in self.kube.items(f"/api/v1/pods?fieldSelector=spec.nodeName={self.hostname}")
+            for pod in self.kube.items(f"/api/v1/pods?fieldSelector=spec.nodeName={self.name}")
             if {each["kind"] for each in pod["metadata"].get("ownerReferences", [])} - {"DaemonSet", "Node"}
         ]
         for pod in pods:
@@ -122,8 +121,29 @@ class Kubernetes:
             log("warning", f"failed to drain: {error}")
 
 
+def metadata_changes(metadata, **wanted):
+    """Talos notes which labels and annotations are its own, and removes those that it wants no more."""
+    changes = {"labels": {}, "annotations": {}}
+    for part, values in wanted.items():
+        note = f"talos.dev/owned-{part}"
+        changes[part] |= dict.fromkeys(json.loads(metadata.get("annotations", {}).get(note, "[]")))
+        changes[part] |= {key: str(it) for key, it in values.items()}
+        changes["annotations"][note] = json.dumps(sorted(values), separators=(",", ":")) if values else None
+    differs = (metadata.get(part, {}).get(key) != it for part in changes for key, it in changes[part].items())
+    return any(differs) and changes
+
+
+def implies_role(config):
+    """A KubeNodeConfig spells out the control plane's label and taint."""
+    return config.control_plane and not config.of_kind("KubeNodeConfig")
+
+
+def labels(config):
+    return config.get("machine.nodeLabels", {}) | ({CONTROL_PLANE: ""} if implies_role(config) else {})
+
+
 def taints(config):
-    if config.control_plane and not config.get("cluster.allowSchedulingOnControlPlanes"):
+    if implies_role(config) and not config.get("cluster.allowSchedulingOnControlPlanes"):
         yield {"key": CONTROL_PLANE, "effect": "NoSchedule"}
     for key, setting in config.get("machine.nodeTaints", {}).items():
         value, _, effect = setting.rpartition(":")

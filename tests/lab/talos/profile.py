@@ -28,22 +28,29 @@ from . import (
     IDENTITY,
     MACHINES,
     STATE,
+    VERSION,
     bmc_ip,
     certificates,
     flux,
+    forget,
+    founders,
+    images,
     maintenance_ip,
     named,
     repository,
     serial,
+    volumes,
 )
-from .chassis import wipe
+from .chassis import erase
+from .config import Config
 from .faults import FAULTS
-from .talhelper import dump
+from .generate import dump
 
 PROGRAMS = ["talosctl"]
 FOUNDERS = [machine for machine in MACHINES if machine.joined]
 SPARES = [machine for machine in MACHINES if not machine.joined]
 NAMES = [machine.hostname for machine in FOUNDERS]
+HOLDS = ["install-held", "reboot-held"]
 LEFT_OUT = {"cni-agent", "metrics-server"}
 
 
@@ -70,18 +77,19 @@ def install_talos():
     )
     write(lab_path("os/etc/systemd/system/lab.target.wants/machined.service"), "")
     write(lab_path("os/etc/lab/no-sshd"), "")
+    write(lab_path("os/etc/os-release"), "")
     write(lab_path("talos/requests.jsonl"), "")
     pki.write_kubeconfig(
         lab_path("kubeconfig"), BALANCER, lab_path("pki/server-ca"), lab_path("pki/admin"), "lab"
     )
 
 
-def found_cluster():
+def found_cluster(configs):
     cluster = ",".join(f"{machine.hostname}=https://{machine.ip}:2380" for machine in FOUNDERS)
     for machine in FOUNDERS:
-        rendered = lab_path(f"site/clusterconfig/lab-{machine.hostname}.yaml").read_text()
+        rendered = configs[machine.hostname].read_text()
         write(machine.path(str(CONFIG)), rendered, 0o600)
-        write(machine.path(f"{STATE}/disk"), "sda")
+        volumes.lay_out(machine, Config(rendered), images.image())
         write(machine.path(f"{STATE}/founders"), cluster)
         write(machine.path(IDENTITY), f"hostname={machine.hostname} address={machine.ip}\n")
     power("on", *FOUNDERS)
@@ -193,11 +201,11 @@ def up():
     site.build("talos", MACHINES)
     install_talos()
     ca = repository.create_secrets()
-    repository.check_out()
+    configs = repository.check_out()
     site.start_services()
     for machine in MACHINES:
-        wipe(machine)
-    found_cluster()
+        erase(machine)
+    found_cluster(configs)
 
     start_bmcs()
     for machine in MACHINES:
@@ -225,6 +233,23 @@ def remove_added_members():
         client.post("cluster/member/remove", ID=added)
 
 
+def park_spares():
+    """Takes a step towards every spare machine being off. One that is installing may be about to reboot."""
+    if any((machine.home / "request").exists() for machine in SPARES):
+        return "a machine is rebooting"
+    if running := [machine for machine in SPARES if machine.is_on]:
+        power("off", *running)
+    return running and "a machine was on"
+
+
+def restore_founders(kube, configs):
+    for machine in FOUNDERS:
+        text = configs[machine.hostname].read_text()
+        if founders.differs(machine, text):
+            founders.reinstall(machine, text, images.image())
+    await_none(lambda: founders.stale_node(kube.items(NODES), dict.fromkeys(NAMES, VERSION)), 30)
+
+
 def reset():
     """Takes a running lab back to its first state, unless one of its first machines has been disturbed."""
     if not all(machine.is_on for machine in FOUNDERS) or named("k8s-3-new").path(str(CONFIG)).exists():
@@ -233,7 +258,7 @@ def reset():
         for fault in FAULTS:
             if machine.joined:
                 fault.clear(machine)
-            else:
+            elif fault.name not in HOLDS:
                 (machine.home / "faults" / fault.name).unlink(missing_ok=True)
         for session in (machine.home / "sessions").iterdir():
             session.unlink()
@@ -249,13 +274,17 @@ def reset():
     for machine in FOUNDERS:
         await_none(etcd(machine).prove_quorum, 30)
     await_none(remove_added_members, 30)
-    await_none(lambda: any((machine.home / "request").exists() for machine in SPARES), 30)
-    power("off", *(machine for machine in SPARES if machine.is_on))
+    await_none(park_spares, 30)
+    for machine in MACHINES:
+        forget(machine, "iso", "reservation", "secure-boot", "wiped")
     for machine in SPARES:
-        wipe(machine)
+        forget(machine, "installed", "partitions")
+        erase(machine)
+        for name in HOLDS:
+            (machine.home / "faults" / name).unlink(missing_ok=True)
     for name in nodes.keys() - NAMES:
         await_none(lambda name=name: baseline.forget_node(kube, name, returning=True), 30)
-    repository.check_out()
+    restore_founders(kube, repository.check_out())
     write(lab_path("talos/requests.jsonl"), "")
 
     await_none(lambda: baseline.restore(kube), 60)

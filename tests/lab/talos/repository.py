@@ -2,11 +2,14 @@
 
 import base64
 import os
+import re
 import shutil
+from pathlib import Path
 
 from labkit import SOURCE, lab_path, write
 
-from . import certificates, named, serial, talhelper
+from . import VERSION, certificates, hardware, named, serial, talhelper
+from .generate import dump
 
 BLOCK = """\
   - hostname: "{machine.hostname}"
@@ -21,6 +24,7 @@ BLOCK = """\
         addresses: ["{machine.ip}/24"]
         routes: *routes
 """
+TALCONFIGS = {"flat": "site/talconfig.yaml", "vlan": "talconfig-vlan.yaml"}
 AFTER_NODES = "\n# Global patches"
 
 
@@ -45,33 +49,50 @@ def create_secrets():
             "os": ca,
         },
     }
-    write(lab_path("talos/talsecret.yaml"), talhelper.dump(secrets), 0o600)
+    write(lab_path("talos/talsecret.yaml"), dump(secrets), 0o600)
     return ca
 
 
 def render(site):
+    """Returns the path of each node's configuration, by its short hostname."""
     files = ("talconfig.yaml", "talsecret.yaml", "talenv.yaml", "clusterconfig")
-    return list(talhelper.generate(*(site / name for name in files)))
+    written = talhelper.genconfig(*(site / name for name in files))
+    return {name.partition(".")[0]: Path(path) for name, path in written if name}
 
 
-def check_out():
-    """Forgets every change."""
+def check_out(talconfig="flat", edit=None, version=VERSION):
+    """Forgets every change. `edit` takes the talconfig's text, and returns another."""
     shutil.rmtree(site := lab_path("site"), ignore_errors=True)
     shutil.copytree(SOURCE / "talos/site", site)
     shutil.copy(lab_path("talos/talsecret.yaml"), site)
-    render(site)
+    text = (SOURCE / "talos" / TALCONFIGS[talconfig]).read_text()
+    (site / "talconfig.yaml").write_text(edit(text) if edit else text)
+    (site / "talenv.yaml").write_text((site / "talenv.yaml").read_text().replace(VERSION, version))
+    return render(site)
+
+
+def with_hardware(text, old, new):
+    swaps = {f'{disk}-{old.name}"': f'{disk}-{new.name}"' for disk in ("SYS", "DATA")}
+    swaps |= dict(zip(hardware.macs(old).values(), hardware.macs(new).values(), strict=True))
+    return re.sub("|".join(swaps), lambda found: swaps[found[0]], text)
+
+
+def block(text, machine):
+    """In the talconfig with VLANs, a copy of the block of k8s-1."""
+    control_plane, model = machine.role == "server", named("k8s-1")
+    if not (found := re.search(r'(?s)  - hostname: "k8s-1\.\$.*?\n\n', text)):
+        return BLOCK.format(machine=machine, serial=serial(machine), control_plane=str(control_plane).lower())
+    copy = with_hardware(found[0][:-1], model, machine).replace(model.hostname, machine.hostname)
+    copy = re.sub(rf'\.{model.octet}(?=["/])', f".{machine.octet}", copy)
+    return copy if control_plane else re.sub(r" +(controlPlane: true|vip:\n.*)\n", "", copy)
 
 
 def declare(site, machine):
     """Adds a machine's block, or gives a twin's block its hardware. Returns its rendered configuration."""
     text = (site / "talconfig.yaml").read_text()
     if machine.twin:
-        old = named(machine.replaces)
-        text = text.replace(f'"{serial(old)}"', f'"{serial(machine)}"').replace(old.mac, machine.mac)
+        text = with_hardware(text, named(machine.replaces), machine)
     else:
-        control_plane = str(machine.role == "server").lower()
-        block = BLOCK.format(machine=machine, serial=serial(machine), control_plane=control_plane)
-        text = text.replace(AFTER_NODES, block + AFTER_NODES)
+        text = text.replace(AFTER_NODES, block(text, machine) + AFTER_NODES)
     (site / "talconfig.yaml").write_text(text)
-    render(site)
-    return site / f"clusterconfig/lab-{machine.hostname}.yaml"
+    return render(site)[machine.hostname]

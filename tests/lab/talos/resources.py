@@ -1,13 +1,14 @@
 """The COSI resources that a node shows."""
 
 import time
+from pathlib import Path
 
 import yaml
 from grpc import StatusCode
-from labkit import BALANCER, GATEWAY
+from labkit import GATEWAY
 from rke2.process import fault
 
-from . import STATE, disks, wire
+from . import hardware, volumes, wire
 from .wire import TIME, schema
 
 DEFINITIONS = "ResourceDefinitions.meta.cosi.dev"
@@ -23,55 +24,36 @@ class Status(Exception):
     """A gRPC status: its code and its message."""
 
 
-def all_disks(node):
-    loop = {"dev_path": "/dev/loop0", "size": 75_000_000, "readonly": True, "cdrom": False}
-    return {"loop0": loop} | disks(node.machine)
-
-
 def system_disk(node):
-    if node.maintenance:
-        return {}
-    name = (STATE / "disk").read_text()
-    return {"system-disk": {"diskID": name, "devPath": f"/dev/{name}"}}
-
-
-def links(node):
-    def link(index, kind, mac, state, mtu, driver=""):
-        hardware = {"hardwareAddr": mac, "permanentAddr": "" if driver else mac, "mtu": mtu}
-        return (
-            {"index": index, "type": kind, "kind": driver, "operationalState": state}
-            | hardware
-            | {"linkState": state != "down"}
-        )
-
-    return {
-        "bond0": link(2, "ether", "6e:1f:c4:09:aa:31", "down", 1500, "bond"),
-        "eth0": link(3, "ether", node.machine.mac, "up", 1500),
-        "lo": link(1, "loopback", "00:00:00:00:00:00", "unknown", 65536),
-    }
+    name = volumes.system_disk(node.machine)
+    return {"system-disk": {"diskID": name, "devPath": f"/dev/{name}"}} if name else {}
 
 
 def addresses(node):
-    rows = [
-        ("eth0", f"{node.address}/24", "global"),
-        ("lo", "127.0.0.1/8", "host"),
-        ("lo", "::1/128", "host"),
-    ]
-    if node.machine.name == "k8s-1" and not node.maintenance:
-        rows.insert(0, ("eth0", f"{BALANCER}/32", "global"))
-    return {
-        f"{link}/{address}": {"address": address, "linkName": link, "scope": scope}
-        | {"family": "inet6" if ":" in address else "inet4"}
-        for link, address, scope in rows
-    }
+    return node.network.addresses | (node.network.vip_addresses() if node.machine.name == "k8s-1" else {})
 
 
-def routes(node):
-    common = {"family": "inet4", "outLinkName": "eth0", "table": "main"}
-    return {
-        "inet4//192.0.2.0/24/0": common | {"dst": "192.0.2.0/24", "gateway": ""},
-        f"inet4/{GATEWAY}//1024": common | {"dst": "", "gateway": GATEWAY},
-    }
+def hostname(node):
+    return {"hostname": {"hostname": node.hostname, "domainname": node.network.domain}}
+
+
+def node_name(node):
+    return (
+        {} if node.maintenance else {"nodename": {"nodename": node.node_name, "skipNodeRegistration": False}}
+    )
+
+
+def security(node):
+    state = {"secureBoot": node.secure_boot, "selinuxState": "enabled, permissive", "bootedWithUKI": True}
+    return {"securitystate": state | {"moduleSignatureEnforced": True}}
+
+
+def boot_id(_):
+    return {"boot-id": {"bootID": Path("/proc/sys/kernel/random/boot_id").read_text().strip()}}
+
+
+def unattended_install(node):
+    return {"unattended-install": node.installer.status()} if node.config and node.config.unattended else {}
 
 
 def machine_status(node):
@@ -102,12 +84,15 @@ def cluster(config):
 TYPES = {
     f"{name}.talos.dev": row
     for name, row in {
-        "Disks.block": ("runtime", all_disks),
+        "Disks.block": ("runtime", lambda node: hardware.disks(node.machine)),
         "SystemDisks.block": ("runtime", system_disk),
-        "LinkStatuses.net": ("network", links),
+        "VolumeStatuses.block": ("runtime", lambda node: volumes.statuses(node.machine, node.config)),
+        "LinkStatuses.net": ("network", lambda node: node.network.links),
         "AddressStatuses.net": ("network", addresses),
-        "RouteStatuses.net": ("network", routes),
-        "HostnameStatuses.net": ("network", lambda node: {"hostname": {"hostname": node.hostname}}),
+        "RouteStatuses.net": ("network", lambda node: node.network.routes),
+        "OperatorSpecs.net": ("network", lambda node: node.network.operators),
+        "HostnameStatuses.net": ("network", hostname),
+        "Nodenames.kubernetes": ("k8s", node_name),
         "ResolverStatuses.net": ("network", lambda _: {"resolvers": {"dnsServers": [GATEWAY]}}),
         "TimeStatuses.v1alpha1": (
             "runtime",
@@ -115,13 +100,18 @@ TYPES = {
         ),
         "MachineStatuses.runtime": ("runtime", machine_status),
         "ExtensionStatuses.runtime": ("runtime", extensions),
-        "Versions.runtime": ("runtime", lambda node: {"version": {"version": node.version}}),
+        "Versions.runtime": ("runtime", lambda node: {"version": {"name": "Talos", "version": node.version}}),
+        "SecurityStates": ("runtime", security),
+        "BootIDs.runtime": ("runtime", boot_id),
+        "UnattendedInstallStatuses.runtime": ("runtime", unattended_install),
         "SystemInformations.hardware": ("hardware", system_information),
         "Infos.cluster": ("cluster", configured("current", cluster)),
         "MachineTypes.config": ("config", configured("machine-type", lambda it: it.get("machine.type"))),
         "MachineConfigs.config": ("config", configured("v1alpha1", lambda it: it.text)),
     }.items()
 }
+SINCE = {"BootIDs": (1, 14), "UnattendedInstallStatuses": (1, 14)}
+SENSITIVE = ("MachineConfigs.", "OperatorSpecs.")
 
 
 def definition(kind):
@@ -135,17 +125,21 @@ def definition(kind):
 
 
 def find(node, request, roles):
-    """The resources of the requested type, by ID. Only talosctl knows aliases."""
+    """The resources of the requested type, by ID and in its order. Only talosctl knows aliases."""
     namespace, kind = request.get("namespace", ""), request.get("type", "")
+    release = node.release
+    known = [each for each in TYPES if SINCE.get(each.partition(".")[0], ()) <= release]
     if kind == DEFINITIONS:
-        specs = {each.lower(): definition(each) for each in TYPES}
-    elif kind not in TYPES:
+        specs = {each.lower(): definition(each) for each in known}
+    elif kind not in known:
         raise Status(StatusCode.PERMISSION_DENIED, f'resource type "{kind}" is not supported')
-    elif kind.startswith("MachineConfigs.") and "os:admin" not in roles:
+    elif kind.startswith(SENSITIVE) and "os:admin" not in roles:
         raise Status(StatusCode.PERMISSION_DENIED, "not authorized")
     else:
         found = TYPES[kind][1](node) if namespace == TYPES[kind][0] else {}
-        specs = {name: {"yaml_spec": yaml.dump(it, Dumper=yaml.CSafeDumper)} for name, it in found.items()}
+        specs = {
+            name: {"yaml_spec": yaml.dump(found[name], Dumper=yaml.CSafeDumper)} for name in sorted(found)
+        }
     common = {"namespace": namespace, "type": kind, "version": "1", "phase": "running"}
     common |= {"created": BOOTED, "updated": BOOTED}
     return {name: {"resource": {"metadata": common | {"id": name}, "spec": it}} for name, it in specs.items()}

@@ -1,17 +1,24 @@
 """A stand-in for `talhelper genconfig`, for the keys that decide which machine becomes what."""
 
 import argparse
-import copy
 import os
 import re
 import sys
+import time
 from pathlib import Path
 
 import yaml
 from labkit import LabError, write
 
-from . import certificates
+from . import certificates, generate, images, release
 from .config import Config
+from .generate import document, dump
+
+HOST = re.compile(r"[A-Za-z0-9]([A-Za-z0-9.-]*[A-Za-z0-9])?")
+
+
+class Unreadable(LabError):
+    """A fault of the talconfig itself, found before anything is rendered."""
 
 
 class Loader(yaml.SafeLoader):
@@ -20,18 +27,6 @@ class Loader(yaml.SafeLoader):
         if not self.check_event(yaml.AliasEvent):
             self.anchors.pop(self.peek_event().anchor, None)
         return super().compose_node(parent, index)
-
-
-class Dumper(yaml.SafeDumper):
-    def ignore_aliases(self, data):
-        return True
-
-    def increase_indent(self, flow=False, indentless=False):
-        return super().increase_indent(flow, False)
-
-
-def dump(*documents):
-    return yaml.dump_all(documents, Dumper=Dumper, sort_keys=False, width=1 << 20)
 
 
 def substitute(text, variables):
@@ -46,115 +41,66 @@ def substitute(text, variables):
     return re.sub(r"\$\$|\$\{(\w+)(?::-([^}]*))?\}|\$(\w+)", value, uncommented)
 
 
-def merge(base, patch):
-    """Talos's strategic merge: mappings merge, and lists grow."""
-    if isinstance(base, dict) and isinstance(patch, dict):
-        merged = base | {key: merge(base.get(key), value) for key, value in patch.items()}
-        return {key: value for key, value in merged.items() if patch.get(key) != {"$patch": "delete"}}
-    return base + patch if isinstance(base, list) and isinstance(patch, list) else patch
+def issues(site):
+    """Yields each faulty field, and what is wrong with it."""
+    for key in ("clusterName", "kubernetesVersion", "endpoint"):
+        if not site.get(key):
+            yield key, f'"{key}" is required to be not empty'
+    for index, node in enumerate(site.get("nodes") or []):
+        values = node | {"installDisk": node.get("installDisk") or node.get("installDiskSelector")}
+        for key in ("hostname", "ipAddress", "installDisk"):
+            if not values.get(key):
+                yield f"nodes[{index}].{key}", f'"nodes[{index}].{key}" is required to be not empty'
+        if node.get("hostname") and not HOST.fullmatch(str(node["hostname"])):
+            yield f"nodes[{index}].hostname", f'"{node["hostname"]}" is not a valid hostname'
+        for address in filter(None, map(str.strip, str(node.get("ipAddress") or "").split(","))):
+            if not HOST.fullmatch(address.replace(":", "0")):
+                yield f"nodes[{index}].ipAddress", f'"{address}" is not a valid domain or IP address'
 
 
-def apply_patch(documents, patch):
-    if not isinstance(patch, dict):
-        raise LabError("JSON6902 patches are not supported for multi-document machine configuration")
-    for index, document in enumerate(documents):
-        if all(document.get(key) == patch.get(key) for key in ("kind", "name")):
-            documents[index] = merge(document, patch)
-            return
-    documents.append(patch)
+def load(talconfig, variables):
+    """The reasons go to standard output, and only the verdict to standard error."""
+    try:
+        site = yaml.load(substitute(talconfig.read_text("utf-8-sig"), variables), Loader)
+    except (LabError, OSError, yaml.YAMLError) as error:
+        raise Unreadable(error) from error
+    if found := list(issues(site)):
+        print("There are issues with your Talhelper config file:")
+        for field, message in found:
+            print(f'field: "{field}"\n  * {message}')
+        raise Unreadable("please fix issues with your config file")
+    return site
 
 
-def network_documents(node):
-    """From Talos 1.12 on, these replace machine.network."""
-
-    def document(kind, **fields):
-        return {"apiVersion": "v1alpha1", "kind": kind} | {key: it for key, it in fields.items() if it}
-
-    def route(entry):
-        default = entry.get("network", "0.0.0.0/0") == "0.0.0.0/0"
-        return ({} if default else {"destination": entry["network"]}) | {"gateway": entry.get("gateway")}
-
-    if node.get("ignoreHostname"):
-        yield document("HostnameConfig", auto="stable")
-    else:
-        yield document("HostnameConfig", auto="off", hostname=node["hostname"])
-    if node.get("nameservers"):
-        yield document("ResolverConfig", nameservers=[{"address": each} for each in node["nameservers"]])
-    for index, link in enumerate(node.get("networkInterfaces", [])):
-        name = link.get("interface", f"ethSel{index}")
-        if selector := link.get("deviceSelector"):
-            fields = {"hardwareAddr": "hardware_addr", "permanentAddr": "permanent_addr"}
-            tests = [f'glob("{selector[key]}", mac(link.{fields[key]}))' for key in fields if key in selector]
-            yield document("LinkAliasConfig", name=name, selector={"match": " && ".join(tests) or "true"})
-        if link.get("dhcp"):
-            yield document("DHCPv4Config", name=name)
-        if link.get("vip"):
-            yield document("Layer2VIPConfig", name=link["vip"]["ip"], link=name)
-        addresses = [{"address": each} for each in link.get("addresses", [])]
-        routes = [route(each) for each in link.get("routes", [])]
-        yield document("LinkConfig", name=name, mtu=link.get("mtu"), addresses=addresses, routes=routes)
-
-
-def main_document(site, node, secrets):
-    control_plane, certs = node.get("controlPlane"), secrets["certs"]
-
-    def authority(name):
-        return certs[name] if control_plane else certs[name] | {"key": ""}
-
-    image = node.get("talosImageURL", "ghcr.io/siderolabs/installer")
-    install = {"disk": node.get("installDisk"), "diskSelector": node.get("installDiskSelector")}
-    machine = {
-        "type": "controlplane" if control_plane else "worker",
-        "token": secrets["trustdinfo"]["token"],
-        "ca": authority("os"),
-        "certSANs": site.get("additionalMachineCertSans", []) + node.get("certSANs", []),
-        "kubelet": {"image": f"ghcr.io/siderolabs/kubelet:{site['kubernetesVersion']}"},
-        "install": {key: it for key, it in install.items() if it}
-        | {"image": f"{image}:{site['talosVersion']}", "wipe": False},
-    } | {key: node[key] for key in ("nodeLabels", "nodeAnnotations", "nodeTaints") if key in node}
-    cluster = secrets["cluster"] | {
-        "controlPlane": {"endpoint": site["endpoint"]},
-        "clusterName": site["clusterName"],
-        "network": {
-            "dnsDomain": "cluster.local",
-            "podSubnets": site.get("clusterPodNets", ["10.244.0.0/16"]),
-            "serviceSubnets": site.get("clusterSvcNets", ["10.96.0.0/12"]),
-        }
-        | ({"cni": site["cniConfig"]} if "cniConfig" in site else {}),
-        "token": secrets["secrets"]["bootstraptoken"],
-        "ca": authority("k8s"),
-    }
-    if control_plane:
-        cluster |= {
-            "serviceAccount": certs["k8sserviceaccount"],
-            "apiServer": {"certSANs": site.get("additionalApiServerCertSans", [])},
-            "etcd": {"ca": certs["etcd"]},
-            "allowSchedulingOnControlPlanes": bool(site.get("allowSchedulingOnControlPlanes")),
-        }
-    return {"version": "v1alpha1", "debug": False, "persist": True, "machine": machine, "cluster": cluster}
+def installer(site, node):
+    """talosImageURL is taken as it is, whatever the schematic and machineSpec say."""
+    spec = node.get("machineSpec") or {}
+    name = f"{spec.get('mode', 'metal')}-installer" + "-secureboot" * bool(spec.get("secureboot"))
+    url = (
+        node.get("talosImageURL") or f"factory.talos.dev/{name}/{images.register(node.get('schematic', {}))}"
+    )
+    return f"{url}:{site['talosVersion']}"
 
 
 def render(site, entry, secrets, read_patch):
     defaults = site.get("controlPlane" if entry.get("controlPlane") else "worker") or {}
-    node = defaults | entry
-    for key in ("hostname", "ipAddress"):
-        if not node.get(key):
-            raise LabError(f"please fix issues with your config file: a node has no {key}")
-    documents = [copy.deepcopy(main_document(site, node, secrets))]
-    if [int(part) for part in re.findall(r"\d+", site["talosVersion"])[:2]] >= [1, 12]:
-        documents += network_documents(node)
+    node = defaults | generate.present(**entry)
+    main = generate.main_document(site, node, secrets, installer(site, node))
+    if release(site["talosVersion"]) >= (1, 12):
+        documents = [main, *generate.network_documents(node)]
     else:
-        keys = {"hostname": "hostname", "networkInterfaces": "interfaces", "nameservers": "nameservers"}
-        documents[0]["machine"]["network"] = {keys[key]: node[key] for key in keys if key in node}
+        documents = [generate.single_document(main, node)]
+    documents += [document("VolumeConfig", **each) for each in node.get("volumes", [])]
+    documents += [document("UserVolumeConfig", **each) for each in node.get("userVolumes", [])]
     inherited = [] if entry.get("overridePatches") else defaults.get("patches") or []
     for patch in inherited + (entry.get("patches") or []) + (site.get("patches") or []):
-        for document in filter(None, yaml.load_all(read_patch(patch), Loader)):
-            apply_patch(documents, document)
+        for each in filter(None, yaml.load_all(read_patch(patch), Loader)):
+            generate.apply_patch(documents, each)
     return Config(dump(*documents)).text
 
 
-def generate(talconfig, secret_file, env_file, out_dir):
-    """Yields a line for each file written. Nothing removes the file of a node that is gone."""
+def genconfig(talconfig, secret_file, env_file, out_dir):
+    """Yields what each file is for, and its path. Nothing removes the file of a node that is gone."""
     variables = dict(os.environ)
     if env_file.exists():
         variables |= yaml.load(env_file.read_text(), yaml.BaseLoader) or {}
@@ -162,12 +108,12 @@ def generate(talconfig, secret_file, env_file, out_dir):
     def read_patch(patch):
         return substitute((talconfig.parent / patch[1:]).read_text(), variables) if patch[0] == "@" else patch
 
-    site = yaml.load(substitute(talconfig.read_text("utf-8-sig"), variables), Loader)
+    site = load(talconfig, variables)
     secrets = yaml.safe_load(secret_file.read_text())
     for node in site["nodes"]:
         text = render(site, node, secrets, read_patch)
         write(path := f"{out_dir}/{site['clusterName']}-{node['hostname']}.yaml", text, 0o600)
-        yield f"generated config for {node['hostname']} in {path}"
+        yield node["hostname"], path
 
     def addresses(nodes):
         return [address.strip() for node in nodes for address in node["ipAddress"].split(",")]
@@ -176,8 +122,8 @@ def generate(talconfig, secret_file, env_file, out_dir):
     client = certificates.talosconfig(
         site["clusterName"], secrets["certs"]["os"], "os:admin", endpoints, addresses(site["nodes"])
     )
-    write(f"{out_dir}/talosconfig", dump(client), 0o600)
-    yield f"generated client config in {out_dir}/talosconfig"
+    write(path := f"{out_dir}/talosconfig", dump(client), 0o600)
+    yield None, path
 
 
 def main():
@@ -190,10 +136,13 @@ def main():
     parser.add_argument("--offline-mode", action="store_true")
     options = parser.parse_args()
     try:
-        for line in generate(options.config_file, options.secret_file, options.env_file, options.out_dir):
-            print(line)
+        for name, path in genconfig(
+            options.config_file, options.secret_file, options.env_file, options.out_dir
+        ):
+            print(f"generated config for {name} in {path}" if name else f"generated client config in {path}")
     except (LabError, OSError, yaml.YAMLError) as error:
-        sys.exit(f"failed to generate talos config: {error}")
+        step = "parse config file" if isinstance(error, Unreadable) else "generate talos config"
+        sys.exit(f"{time.strftime('%Y/%m/%d %H:%M:%S')} failed to {step}: {error}")
 
 
 if __name__ == "__main__":
