@@ -215,6 +215,8 @@ word_next(const struct model *model)
 
 	if (!model->view.banner.next[0] || model->view.read_only)
 		return NULL;
+	if (model->view.banner.question.key[0])
+		return "answer";
 	return standing == STANDING_STOPPED || standing == STANDING_HALTED ? "resume" : "next step";
 }
 
@@ -270,6 +272,8 @@ word_tick(const struct model *model)
 static const char *
 word_focus(const struct model *model)
 {
+	if (model->view.proposal.choice_count)
+		return "choose";
 	return model->view.proposal.consent_count > (model->drawn.mode == MODE_ASK) ? "next" : NULL;
 }
 
@@ -283,7 +287,7 @@ word_scroll(const struct model *model)
 // clang-format off
 static const struct binding bindings[] = {
 	{ "s", { 's' }, MODES_PAGE, .run = run_next, .word = word_next,
-	  .help = "Propose the next step; after a stop or a halt, resume" },
+	  .help = "Propose the next step, or answer a question; after a stop or a halt, resume" },
 	{ "B", { 'B' }, MODES_PAGE, .run = run_rollback, .word = word_rollback,
 	  .help = "Roll back as the banner says: at once after a stop, otherwise after asking" },
 	{ "X", { 'X' }, MODES_ALL & ~MODES_TEXT, ORIGIN_HELD, .urgent = true, .run = run_halt, .word = word_halt,
@@ -327,7 +331,7 @@ static const struct binding bindings[] = {
 	{ "Space", { ' ' }, MODE_ASK | MODE_BOXES, .run = run_tick, .word = word_tick,
 	  .help = "Tick or clear a consent" },
 	{ "Tab", { KEY_TAB, KEY_BACK_TAB, KEY_DOWN, KEY_UP }, MODES_DIALOG, ORIGIN_HELD, .run = run_focus,
-	  .word = word_focus, .help = "Move between a dialog's consents and its field, as the arrows do" },
+	  .word = word_focus, .help = "Move between a dialog's choices, or its consents and field, as the arrows do" },
 	{ "j k", { 'j', 'k' }, MODE_ASK, ORIGIN_HELD, .run = run_move },
 	{ "PgDn PgUp", { KEY_PAGE_DOWN, KEY_PAGE_UP }, MODES_PAGE | MODES_DIALOG, ORIGIN_HELD, .run = run_page,
 	  .word = word_scroll, .help = "Scroll a page or a dialog" },

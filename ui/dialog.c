@@ -36,7 +36,10 @@ dialog_confirm(struct model *model)
 		model_notice(model, "tick every box first: Tab moves, Space ticks");
 	else if (proposal->confirmation != CONFIRM_KEY && !request.text[0])
 		model_notice(model, "type %s first",
-		             proposal->confirmation == CONFIRM_NAME ? "the name" : "a reason");
+		             proposal->confirmation == CONFIRM_NAME     ? "the name"
+		             : proposal->confirmation == CONFIRM_REASON ? "a reason"
+		             : proposal->choice_count                   ? "a choice's number"
+		                                                        : "the answer");
 	else if (model_request(model, &request))
 		model->dialog = (struct dialog){ 0 };
 }
@@ -48,13 +51,27 @@ dialog_cancel(struct model *model)
 		model->dialog = (struct dialog){ 0 };
 }
 
+/* Returns the number of the choice that is typed, or 0. */
+static int
+chosen(const struct model *model)
+{
+	char *end;
+	long number = strtol(model->dialog.typed, &end, 10);
+
+	return !*end && number > 0 && number <= (long)model->view.proposal.choice_count ? (int)number : 0;
+}
+
 void
 dialog_focus(struct model *model, int by)
 {
 	const struct view_proposal *proposal = &model->view.proposal;
 	int stops = (int)proposal->consent_count + (proposal->confirmation != CONFIRM_KEY);
 
-	if (stops > 1)
+	/* The arrows type a choice's number, so the field alone says what Enter sends. */
+	if (proposal->choice_count)
+		str_set(model->dialog.typed, "%d",
+		        MAX(MIN(chosen(model) + by, (int)proposal->choice_count), 1));
+	else if (stops > 1)
 		model->dialog.focus = (model->dialog.focus + by + stops) % stops;
 	else
 		scroll_by(&model->dialog.scroll, by);
@@ -135,8 +152,9 @@ write_quiet_gates(struct pen *pen, const struct view_proposal *proposal, enum st
 		pen_break(pen);
 }
 
+/* Writes what comes before the choices. */
 static void
-write_middle(struct pen *pen, const struct model *model)
+write_plan(struct pen *pen, const struct model *model)
 {
 	static const enum state order[] = { STATE_FAIL, STATE_UNKNOWN, STATE_WAIT,
 		                            STATE_WARN, STATE_PASS,    STATE_SKIP };
@@ -156,6 +174,52 @@ write_middle(struct pen *pen, const struct model *model)
 		pen_break(pen);
 	for (size_t i = 0; i < proposal->line_count; i++)
 		draw_line(pen, &proposal->lines[i]);
+}
+
+static void
+write_choices(struct pen *pen, const struct model *model, int count)
+{
+	for (int number = 1; number <= count; number++) {
+		bool selected = number == chosen(model);
+
+		pen_put(pen, ROLE_FOCUS, selected ? "▸" : " ");
+		pen_printf(pen, ROLE_KEY, "%2d  ", number);
+		pen->indent = pen->x;
+		pen_flow(pen, selected ? ROLE_SELECTED : ROLE_TEXT,
+		         model->view.proposal.choices[number - 1].text);
+		pen_break(pen);
+	}
+}
+
+static void
+write_middle(struct pen *pen, const struct model *model)
+{
+	write_plan(pen, model);
+	write_choices(pen, model, (int)model->view.proposal.choice_count);
+}
+
+/* Returns the row of the middle that follows the first `count` choices. */
+static int
+row_after(const struct model *model, struct canvas *canvas, int width, int count)
+{
+	struct pen pen = pen_measuring(canvas, width);
+
+	write_plan(&pen, model);
+	write_choices(&pen, model, count);
+	return pen.y;
+}
+
+/* The choice that Enter would send is always in sight. */
+static void
+scroll_to_choice(struct model *model, struct canvas *canvas, int width)
+{
+	struct scroll *scroll = &model->dialog.scroll;
+	int number = chosen(model);
+
+	if (!number)
+		return;
+	scroll->top = MAX(scroll->top, row_after(model, canvas, width, number) - scroll->rows);
+	scroll->top = MIN(scroll->top, row_after(model, canvas, width, number - 1));
 }
 
 static void
@@ -189,9 +253,15 @@ write_questions(struct pen *pen, const struct model *model)
 
 		pen_put(pen, ROLE_FOCUS, model->drawn.mode == MODE_FIELD ? "▸ " : "  ");
 		pen->indent = pen->x;
-		pen_put(pen, ROLE_TEXT, named ? "Type " : "Give a reason");
-		pen_flow(pen, ROLE_HEADING, named ? str_or(proposal->node, "the name") : "");
-		pen_flow(pen, ROLE_TEXT, " to confirm: ");
+		if (proposal->confirmation == CONFIRM_VALUE) {
+			pen_put(pen, ROLE_TEXT,
+			        proposal->choice_count ? "Choose with the arrows or by number: "
+			                               : "Answer: ");
+		} else {
+			pen_put(pen, ROLE_TEXT, named ? "Type " : "Give a reason");
+			pen_flow(pen, ROLE_HEADING, named ? str_or(proposal->node, "the name") : "");
+			pen_flow(pen, ROLE_TEXT, " to confirm: ");
+		}
 		pen_need(pen, 20);
 		draw_field(pen, dialog->typed, model->drawn.mode == MODE_FIELD);
 		pen_break(pen);
@@ -245,8 +315,10 @@ draw_dialog(struct model *model, struct canvas *canvas, struct rect area)
 		return false;
 	scroll->rows = MIN(middle, area.height - fixed);
 	scroll->last = middle - scroll->rows;
+	scroll_to_choice(model, canvas, width - 4);
 	scroll_by(scroll, 0);
-	box = open_box(canvas, area, width, fixed + scroll->rows, "confirm");
+	box = open_box(canvas, area, width, fixed + scroll->rows,
+	               model->view.proposal.confirmation == CONFIRM_VALUE ? "question" : "confirm");
 	inside = rect_inset(box, 0, 1);
 	pen = pen_in(canvas, rect_inset(rect_take_top(&inside, target), 2, 0));
 	write_target(&pen, model);

@@ -77,7 +77,7 @@ model_update(struct model *model)
 {
 	const struct view *view = &model->view;
 	uint64_t proposal_id = view->proposal.id, plan_id = view->banner.plan_id;
-	bool was_stopped = model_stopped(model);
+	bool was_stopped = model_stopped(model), was_question = view->proposal.confirmation == CONFIRM_VALUE;
 
 	model->link.view(model->link.self, &model->view);
 	if (view->proposal.id != proposal_id) {
@@ -86,7 +86,8 @@ model_update(struct model *model)
 		/* A consent was given to the old plan's words. What is typed is still the operator's. */
 		model->dialog.consents = 0;
 		model->dialog.focus = 0;
-		if (!proposal_id)
+		/* A number would stand for another choice now, and an answer is no confirmation. */
+		if (!proposal_id || was_question || view->proposal.confirmation == CONFIRM_VALUE)
 			model->dialog = (struct dialog){ 0 };
 		if (model->prompt == MODE_QUIT)
 			model->prompt = 0;

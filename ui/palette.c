@@ -52,7 +52,10 @@ candidates(struct model *model, const char *word, struct pool *pool)
 		}
 	} else if (palette_match(model, 0, &verb)) {
 		argument += strlen(verb.name);
-		if (verb.on_node && (!verb.argument || word > argument + strspn(argument, " ")))
+
+		bool first = word == argument + strspn(argument, " ");
+
+		if (verb.on_node ? !verb.argument || !first : first && str_starts(verb.argument, "NODE"))
 			add_nodes(model, word, pool, &names);
 	}
 	return names;

@@ -46,6 +46,8 @@ do_main(struct cli *cli)
 		str_append(request.text, "%s%s", *request.text ? " " : "", *word++);
 	if (*word)
 		request.node = verb_node(*word++);
+	if (str_starts(verb.argument, "NODE") && word < cli->args + 2 + verb.most_words)
+		*request.text = '\0';
 	if (*word || (verb.argument ? !*request.text : verb.on_node && !*request.node.name))
 		return cli_fail(EXIT_USAGE, "usage: pitwall do WINDOW %s%s%s%s", verb.name,
 		                verb.argument ? " " : "", str_or(verb.argument, ""),
@@ -59,6 +61,6 @@ const struct cli_command cli_do = {
 	.help = "one action",
 	.flags = FLAG_NAMES(DRIVE_FLAGS, "resume", "irreversible", "reason"),
 	.least_args = 2,
-	.most_args = 4,
+	.most_args = 5,
 	.main = do_main,
 };

@@ -70,6 +70,20 @@ drive_end(struct drive *drive, const char *result, const char *format, ...)
 	cli_end(drive->cli, str_eq(result, "done") ? EXIT_GO : EXIT_NO_GO, text_clean(drive->why));
 }
 
+/* Says how to answer the banner's question without a terminal. A staging's journal takes no `set`. */
+static struct line
+how_to_answer(const struct drive *drive)
+{
+	const struct view_question *question = &drive->view.banner.question;
+	const char *node = drive->view.successor.name;
+	struct line how = { 0 };
+
+	str_set(how.text, "give %s '%s' in the window", node, question->window_key);
+	if (!drive->cli->window.staging)
+		str_append(how.text, ", or use `pitwall do WINDOW set %s %s VALUE`", node, question->key);
+	return how;
+}
+
 /* Once the loop has run dry, and printing may block. */
 static void
 print_result(const struct drive *drive)
@@ -86,6 +100,8 @@ print_result(const struct drive *drive)
 		puts(drive->why);
 	if (!done)
 		cli_fail(EXIT_NO_GO, "%s: %s", drive->result, drive->why);
+	if (latched && *banner->question.key)
+		cli_fail(EXIT_NO_GO, "to go on, %s", how_to_answer(drive).text);
 	if (latched && *banner->way_back)
 		cli_fail(EXIT_NO_GO, "`pitwall rollback` would %s", banner->way_back);
 }
@@ -161,6 +177,8 @@ print_proposal(const struct view_proposal *proposal, const char *cluster)
 	        proposal->address);
 	for (size_t i = 0; i < proposal->line_count; i++)
 		fprintf(stderr, "  %s\n", proposal->lines[i].text);
+	for (size_t i = 0; i < proposal->choice_count; i++)
+		fprintf(stderr, "  %2zu  %s\n", i + 1, proposal->choices[i].text);
 	for (size_t i = 0; i < proposal->gate_count; i++) {
 		const struct view_gate *gate = &proposal->gates[i];
 
@@ -278,10 +296,90 @@ ask_next(struct drive *drive)
 }
 
 static void
+withdraw_proposal(struct drive *drive)
+{
+	struct err ignored;
+
+	prompt_withdraw(&drive->prompt);
+	engine_request(drive->cli->engine, &(struct request){ .kind = REQUEST_CANCEL }, &ignored);
+	drive->answer.id = 0;
+}
+
+/* No waiting clears an open question, so this does not go through a `refused` that sits out a pause. */
+static void
+refuse_question(struct drive *drive)
+{
+	char why[3 * LINE_SIZE];
+
+	str_set(why, "%s It was not answered: %s", drive->view.proposal.title, how_to_answer(drive).text);
+	withdraw_proposal(drive);
+	if (drive->cli->window.staging)
+		refuse(drive, why);
+	else
+		drive_end(drive, "refused", "%s", why);
+}
+
+static void
+ask_value(struct drive *drive)
+{
+	prompt_ask(&drive->prompt, &drive->cli->loop,
+	           "%s%s: ", drive->view.proposal.choice_count ? "Number" : "Answer",
+	           drive->view.banner.question.may_settle && !drive->asked_in_stop ? ", or wait" : "");
+}
+
+static void
+value_given(struct drive *drive, const char *line)
+{
+	struct err err;
+
+	if (!line || (!*line && (!drive->view.banner.question.may_settle || drive->asked_in_stop))) {
+		refuse_question(drive);
+		return;
+	}
+	str_set(drive->answer.text, "%s", line);
+	if (*line && engine_request(drive->cli->engine, &drive->answer, &err) == 0) {
+		drive->answer.id = 0;
+		return;
+	}
+	if (*line)
+		cli_fail(EXIT_NO_GO, "%s", text_clean(err.text));
+	ask_value(drive);
+}
+
+/* A question that may settle stays proposed, with or without a person, until it does or a stop fires. */
+static void
+put_question(struct drive *drive)
+{
+	const struct view_proposal *proposal = &drive->view.proposal;
+	bool stopped = drive->view.banner.standing == STANDING_STOPPED;
+
+	if (drive->answer.id == proposal->id) {
+		if (stopped && !drive->asked_in_stop)
+			withdraw_proposal(drive);
+		return;
+	}
+	drive->answer = (struct request){ .kind = REQUEST_CONFIRM, .id = proposal->id };
+	drive->asked_in_stop = stopped;
+	if (!drive->attended && drive->view.banner.question.may_settle && !stopped)
+		return;
+	print_proposal(proposal, drive->view.cluster);
+	if (drive->attended)
+		ask_value(drive);
+	else
+		refuse_question(drive);
+}
+
+static void
 answered(void *arg, const char *line)
 {
 	struct drive *drive = arg;
 	const struct view_proposal *proposal = &drive->view.proposal;
+
+	if (proposal->confirmation == CONFIRM_VALUE) {
+		value_given(drive, line);
+		return;
+	}
+
 	bool yes = prompt_is_yes(line);
 	bool for_consent = drive->consent_at < proposal->consent_count;
 	bool for_name = !for_consent && proposal->confirmation == CONFIRM_NAME;
@@ -325,6 +423,16 @@ answer(struct drive *drive)
 	const struct view_proposal *proposal = &drive->view.proposal;
 	const struct flags *flags = &drive->cli->flags;
 
+	if (proposal->confirmation == CONFIRM_VALUE) {
+		put_question(drive);
+		return;
+	}
+	/* The question takes the proposal's place, and the goal asks for its step again afterwards. */
+	if (proposal->awaits_answer && (drive->attended || !drive->view.banner.question.may_settle)) {
+		drive->refused_ms = 0;
+		drive_request(drive, &(struct request){ .kind = REQUEST_NEXT });
+		return;
+	}
 	if (*proposal->refusal) {
 		wait_out_refusal(drive);
 		return;
@@ -434,6 +542,7 @@ drive_serve(struct drive *drive)
 		return cli_fail(EXIT_NO_GO, "refused: --read-only allows no change");
 	if (!cli->flags.yes && !prompt_possible())
 		return cli_fail(EXIT_USAGE, "there is no terminal to ask on: give --yes");
+	drive->attended |= !cli->flags.yes;
 	drive->prompt = (struct prompt){ .answered = answered, .arg = drive };
 
 	enum exit_status status =

@@ -21,11 +21,12 @@ struct drive {
 	void (*halted)(struct drive *drive);
 	/* This optional hook is called as the command ends, while the core can still be read. */
 	void (*ended)(struct drive *drive);
-	void *state; /* It belongs to the goal. */
+	void *state;   /* It belongs to the goal. */
+	bool attended; /* A person is at the terminal for a machine's questions, even if `yes` is set. */
 
 	struct view view;
 	const struct replacement *current; /* At the start, it is the replacement that was open or next. */
-	size_t confirmed;                  /* It counts the confirmed proposals, but not a resume. */
+	size_t confirmed; /* It counts the confirmed proposals, but no resume and no answer. */
 	bool resumed;
 
 	/* The remaining members are private. */
@@ -34,6 +35,7 @@ struct drive {
 	size_t halts, printed, consent_at;
 	int64_t started_ms, refused_ms, status_ms;
 	bool started;
+	bool asked_in_stop; /* A stop was latched already when the question was put. */
 	struct buf backlog;
 	const char *result;
 	char shown[LINE_SIZE], why[PLAN_SIZE + 3 * LINE_SIZE];
@@ -41,7 +43,8 @@ struct drive {
 
 /* Loads the window, and runs until the goal ends it. */
 enum exit_status drive_main(struct cli *cli, void (*goal)(struct drive *drive), void *state);
-/* Runs until the goal ends the drive. The window must be loaded, and only the members up to `state` set. */
+/* Runs until the goal ends the drive. The window must be loaded, and only the members up to `attended` set.
+ */
 enum exit_status drive_serve(struct drive *drive);
 struct window_status drive_status(const struct drive *drive);
 /* A refusal ends the command, unless `refused` takes it. */

@@ -85,11 +85,14 @@ goal(struct drive *drive)
 	else if (unpinned)
 		drive_end(drive, "refused",
 		          "--yes cannot confirm the certificate of %s: give it 'fingerprint' from its "
-		          "console, or 'fingerprint: none'",
-		          unpinned);
+		          "console, or 'fingerprint: none'; once it has booted, `pitwall do WINDOW set %s "
+		          "fingerprint TEXT` does too",
+		          unpinned, unpinned);
 	else if (engine_awaits_slow(drive->cli->engine) || refuse_later_losses(drive) ||
 	         drive_meet_latch(drive))
 		return;
+	else if (*drive->view.banner.question.key)
+		drive_request(drive, &(struct request){ .kind = REQUEST_NEXT });
 	else if (core_is_paused(core))
 		state->excused_ms = last->started_ms;
 	else if (drive->confirmed && last->state == ACTION_REFUSED && last->started_ms != state->excused_ms)

@@ -70,6 +70,13 @@ enum standing {
 /* The names are "WATCHING", "GO", "NO-GO" and so on. */
 extern const char *const standing_names[STANDING_FINISHED + 1];
 
+/* This is the new machine's question, while answering it is the next thing to do. */
+struct view_question {
+	char key[NAME_SIZE];        /* It names the setting, and is "" without a question. */
+	char window_key[WORD_SIZE]; /* A window gives the answer under this key. */
+	bool may_settle;            /* The machine may yet do without an answer. */
+};
+
 struct view_banner {
 	enum standing standing;
 	char headline[LINE_SIZE]; /* It gives the reason, or says what is going on. */
@@ -77,6 +84,7 @@ struct view_banner {
 	char next[LINE_SIZE];     /* It says what `s` would do, or is "". */
 	char way_back[PLAN_SIZE]; /* It says what `B` would do, or is "". */
 	uint64_t plan_id;         /* It names that rollback plan. */
+	struct view_question question;
 };
 
 struct view_proposal {
@@ -87,9 +95,11 @@ struct view_proposal {
 	char refusal[LINE_SIZE]; /* It says why the proposal cannot be confirmed now, or is "". */
 	int64_t patience_ms;     /* The refusal is worth waiting on for this long. */
 	bool awaits_gate;        /* The refusal comes from a gate that is inside its timeout. */
+	bool awaits_answer;      /* The refusal is about the machine that the banner's question is about. */
 	bool resumes;
-	size_t line_count, gate_count, consent_count;
+	size_t line_count, gate_count, consent_count, choice_count;
 	struct line lines[64];
+	struct line choices[64];                /* They are numbered from 1. A further choice is typed out. */
 	struct view_gate gates[2 * MOST_GATES]; /* A gate may apply to both machines. */
 	struct consent_box consents[8];
 };

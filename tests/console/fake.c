@@ -168,6 +168,24 @@ fake_propose(struct fake *fake, const char *verb, const char *node)
 }
 
 static void
+ask(struct fake *fake)
+{
+	struct view_proposal *proposal = &fake->view.proposal;
+
+	fake->view.busy = false;
+	fake->view.banner.standing = STANDING_PAUSED;
+	fake_propose(fake, "set", "worker-4");
+	str_set(proposal->title, "Which disk of worker-4 is Talos to be installed on?");
+	proposal->confirmation = CONFIRM_VALUE;
+	proposal->lines[proposal->line_count++] =
+		(struct line){ TONE_PLAIN, "The install overwrites that disk." };
+	for (; proposal->choice_count < 24; proposal->choice_count++)
+		str_set(proposal->choices[proposal->choice_count].text,
+		        "/dev/sd%c, 3.5 TiB, EXAMPLE SSD 3840, serial S4EV00%02zu, sata",
+		        (int)('a' + proposal->choice_count), proposal->choice_count + 1);
+}
+
+static void
 stop(struct view *view)
 {
 	view->busy = false;
@@ -196,6 +214,8 @@ fake_context(struct fake *fake, const char *name)
 	fake->node_count = 500;
 	if (str_eq(name, "stop")) {
 		stop(view);
+	} else if (str_eq(name, "question")) {
+		ask(fake);
 	} else if (str_eq(name, "dialog") || str_eq(name, "single")) {
 		view->busy = false;
 		view->steps[6].state = STEP_NEXT;

@@ -299,6 +299,35 @@ random_bytes_are_survived_and_a_paste_of_them_does_nothing(void **state)
 }
 
 static void
+a_choice_is_made_by_arrows_or_number_and_none_is_preselected(void **state)
+{
+	rig_open("question", 80, 24);
+	rig_type("\r");
+	assert_true(!rig.fake.request_count && rig_shows("type a choice's number first"));
+	rig_send("\033[B", 300);
+	rig_send("\033[B", 300);
+	assert_true(rig_shows("▸ 2  /dev/sdb"));
+	rig_type("4");
+	assert_true(rig_shows("▸24  /dev/sdx"));
+	rig_send("\033[B", 300);
+	rig_send("\033[A", 300);
+	rig_type("\r");
+	assert_int_equal(rig.fake.request.kind, REQUEST_CONFIRM);
+	assert_string_equal(rig.fake.request.text, "23");
+}
+
+static void
+a_number_is_dropped_when_the_choices_change(void **state)
+{
+	rig_open("question", 80, 24);
+	rig_type("2");
+	rig.fake.view.proposal.id++;
+	rig_frame();
+	rig_type("\r");
+	assert_int_equal(rig.fake.request_count, 0);
+}
+
+static void
 the_manual_lists_exactly_the_keys(void **state)
 {
 	struct buf table = { 0 };
@@ -334,6 +363,8 @@ main(void)
 		cmocka_unit_test(the_palette_completes_and_parses),
 		cmocka_unit_test(a_busy_console_asks_before_quitting_and_does_not_suspend),
 		cmocka_unit_test(random_bytes_are_survived_and_a_paste_of_them_does_nothing),
+		cmocka_unit_test(a_choice_is_made_by_arrows_or_number_and_none_is_preselected),
+		cmocka_unit_test(a_number_is_dropped_when_the_choices_change),
 		cmocka_unit_test(the_manual_lists_exactly_the_keys),
 	};
 

@@ -11,7 +11,7 @@ static const struct {
 	{ "stop-large", "stop", "l", 140, 40 },    { "dialog", "dialog", " work", 80, 24 },
 	{ "single", "single", "", 80, 24 },        { "nodes", "nodes", "jj", 80, 24 },
 	{ "log", "running", "\t\t/db\r", 80, 24 }, { "palette", "running", ":", 80, 24 },
-	{ "evidence", "stop", "l\r", 80, 24 },
+	{ "evidence", "stop", "l\r", 80, 24 },     { "question", "question", "2", 80, 24 },
 };
 
 static void

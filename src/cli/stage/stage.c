@@ -137,6 +137,8 @@ advance(struct drive *drive, struct core *core)
 
 		str_set(set_aside.text, "%s", report->reason);
 		request_or_interrupt(drive, &set_aside);
+	} else if (*drive->view.banner.question.key) {
+		drive_request(drive, &(struct request){ .kind = REQUEST_NEXT });
 	} else if (drive->view.banner.standing != STANDING_RUNNING && !core_is_paused(core)) {
 		if (status.powered_on)
 			core_staging_findings(core, &report->findings, &stage->pool);
@@ -268,6 +270,7 @@ static enum exit_status
 stage_main(struct cli *cli)
 {
 	struct stage stage = { 0 };
+	bool attended = !cli->flags.yes;
 	struct err err;
 	enum exit_status status = cli_load(cli, cli->args[0]) ? EXIT_USAGE : choose(&stage, cli);
 
@@ -281,7 +284,8 @@ stage_main(struct cli *cli)
 		                                      .refused = refused,
 		                                      .halted = halted,
 		                                      .ended = ended,
-		                                      .state = &stage });
+		                                      .state = &stage,
+		                                      .attended = attended });
 	if (!status || stage.ran)
 		status = staged_conclude(&stage.reports, cli, status,
 		                         str_or(stage.interruption, "staging was interrupted"));

@@ -15,6 +15,7 @@ src_core_libcore_a_SOURCES += \
 	src/core/cluster/machine_power.c \
 	src/core/cluster/no_return.c src/core/cluster/no_return.h \
 	src/core/cluster/pods.c src/core/cluster/pods.h \
+	src/core/cluster/question.c src/core/cluster/question.h \
 	src/core/cluster/rook.c src/core/cluster/rook.h \
 	src/core/cluster/steps.c src/core/cluster/steps.h \
 	src/core/cluster/workloads.c src/core/cluster/workloads.h

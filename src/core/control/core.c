@@ -4,6 +4,7 @@
 #include "core/control/deadline.h"
 #include "core/control/lease.h"
 #include "core/control/runner.h"
+#include "core/control/setting.h"
 #include "core/control/state.h"
 #include "core/control/stops.h"
 
@@ -121,6 +122,7 @@ core_tick(struct core *core, int64_t now_ms)
 	core_refresh(core);
 	if (!core->options.read_only && !core->leaving)
 		runner_advance(core);
+	setting_withdraw_settled(core);
 	if (!lease_is_needed(core))
 		core->released_ms = core->now_ms;
 

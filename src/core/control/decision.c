@@ -146,7 +146,7 @@ decision_at(size_t index)
 	return index < COUNT(decisions) ? &decisions[index] : NULL;
 }
 
-/* The verbs are the listed actions, `note`, and the decisions. */
+/* The verbs are the listed actions, `note`, `set`, and the decisions. */
 bool
 verb_at(size_t index, struct verb *verb)
 {
@@ -162,6 +162,11 @@ verb_at(size_t index, struct verb *verb)
 
 	if (!index--) {
 		*verb = (struct verb){ "note", "Add a note to the journal.", "TEXT..." };
+		return true;
+	}
+	if (!index--) {
+		*verb = (struct verb){ "set", "Give or correct what only a new machine's boot reveals.",
+			               "NODE KEY VALUE", .most_words = 3 };
 		return true;
 	}
 

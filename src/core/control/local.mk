@@ -16,6 +16,7 @@ src_core_libcore_a_SOURCES += \
 	src/core/control/reuse.c src/core/control/reuse.h \
 	src/core/control/rollback.c src/core/control/rollback.h \
 	src/core/control/runner.c src/core/control/runner.h \
+	src/core/control/setting.c src/core/control/setting.h \
 	src/core/control/staging.c src/core/control/staging.h \
 	src/core/control/state.c src/core/control/state.h \
 	src/core/control/stops.c src/core/control/stops.h \

@@ -9,6 +9,7 @@
 #include "core/control/call_text.h"
 #include "core/control/readiness.h"
 #include "core/control/runner.h"
+#include "core/control/setting.h"
 #include "core/control/state.h"
 #include "core/control/stops.h"
 #include "core/gates/observations.h"
@@ -165,6 +166,8 @@ identify(const struct core *core, const struct proposal_details *details)
 		hash = str_hash(hash, loss->key);
 	EACH (consent, &details->preview.consents)
 		hash = str_hash(hash, consent->text);
+	EACH (choice, &details->question.choices)
+		hash = str_hash(hash, choice->key);
 	return hash | 1;
 }
 
@@ -174,7 +177,8 @@ proposal_describe(struct core *core)
 	static void (*const makers[])(struct core *, struct proposal_details *) = {
 		[PROPOSAL_CALL] = describe_call,         [PROPOSAL_ANSWER] = describe_answer,
 		[PROPOSAL_RESUME] = describe_resume,     [PROPOSAL_ROLLBACK] = describe_rollback,
-		[PROPOSAL_DECISION] = describe_decision,
+		[PROPOSAL_DECISION] = describe_decision, [PROPOSAL_QUESTION] = setting_describe_question,
+		[PROPOSAL_SETTING] = setting_describe,
 	};
 	struct proposal_details *details = pool_alloc(&core->scratch, sizeof(*details));
 
@@ -274,7 +278,13 @@ proposal_confirm(struct core *core, const struct request *request, struct err *e
 			return err_set(err, "not agreed to: %s", box->text);
 		consents |= box->consent;
 	}
-	accept(core, details, request, str_or(request->by, core->options.operator_name), consents);
+
+	const char *by = str_or(request->by, core->options.operator_name);
+
+	if (core->proposal.kind != PROPOSAL_QUESTION && core->proposal.kind != PROPOSAL_SETTING)
+		accept(core, details, request, by, consents);
+	else if (setting_accept(core, details, request->text, by, err))
+		return -1;
 	core->proposal.kind = PROPOSAL_NONE;
 	return 0;
 }

@@ -12,6 +12,8 @@ enum proposal_kind {
 	PROPOSAL_RESUME,
 	PROPOSAL_ROLLBACK,
 	PROPOSAL_DECISION,
+	PROPOSAL_QUESTION, /* The new machine has a question, whose key is the argument. */
+	PROPOSAL_SETTING,  /* The argument is "KEY VALUE". */
 };
 
 /* A proposal holds only what was asked for. Its details are worked out afresh each time that it is shown. */
@@ -35,6 +37,8 @@ struct proposal_details {
 	struct gate_results results;
 	struct action_context act;
 	struct rollback_plan rollback;
+	struct question question;
+	struct setting setting;
 	const struct gate_result *blocker; /* This gate causes the refusal, if any does. */
 	int64_t patience_ms;
 	uint64_t id;

@@ -7,6 +7,7 @@
 #include "core/control/call_text.h"
 #include "core/control/lease.h"
 #include "core/control/runner.h"
+#include "core/control/setting.h"
 #include "core/control/staging.h"
 #include "core/control/state.h"
 
@@ -58,6 +59,8 @@ request_next(struct core *core, struct err *err)
 		                                                   : "there is no window to step through");
 	if (progress->state == PROGRESS_ROLLING_BACK)
 		return err_set(err, "a rollback has begun: finish it, or abandon the replacement");
+	if (setting_ask(core, progress))
+		return 0;
 	if (progress_is_latched(progress)) {
 		proposal_open(core, PROPOSAL_RESUME, progress);
 		return 0;
@@ -184,6 +187,8 @@ request_verb(struct core *core, const struct request *request, struct err *err)
 		decision = str_eq(decision_at(i)->name, request->verb) ? decision_at(i) : decision;
 	if (verb_find(request->verb, &(struct verb){ 0 }, err))
 		return -1;
+	if (str_eq(request->verb, "set"))
+		return refuse_if_barred(core, false, err) ? -1 : setting_propose(core, request, err);
 	if (decision && refuse_if_barred(core, false, err))
 		return -1;
 	if (decision) {

@@ -94,14 +94,16 @@ stop(struct core *core, const struct context *context, const char *cause, const 
 	record_set_text(&record, FIELD_REASON, why->text);
 	record_set_text(&record, FIELD_IMPLICATES, implicates ? successor->target.name : NULL);
 	core_commit(core, &record);
-	core->proposal.kind = PROPOSAL_NONE;
+	/* The answer that is being typed may be the very remedy. */
+	if (core->proposal.kind != PROPOSAL_QUESTION)
+		core->proposal.kind = PROPOSAL_NONE;
 }
 
 /* A verdict that needs no timeout must not rest on facts from before the step that was to put it right. */
 static bool
 is_premature(const struct context *context, const struct gate_result *result)
 {
-	int64_t began_ms = context->progress->step_began_ms;
+	int64_t began_ms = progress_facts_from_ms(context->progress);
 
 	return result->verdict == BROKEN && !result->why.slow && result->why.seen_ms &&
 	       result->why.seen_ms < began_ms && context->now_ms < began_ms + PATIENCE_MS;
@@ -407,7 +409,7 @@ pass_awaited(struct core *core, const struct context *context)
 	if (step->action)
 		return false;
 	gate_evaluate_all(&core->evaluator, context, &step->gates, step->side, &results);
-	if (results_blocker(&results, false) || older_than(&results, progress->step_began_ms))
+	if (results_blocker(&results, false) || older_than(&results, progress_facts_from_ms(progress)))
 		return false;
 
 	struct record record = core_record(core, RECORD_PASS, progress, step_machine(context, step));

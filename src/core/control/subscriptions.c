@@ -159,7 +159,7 @@ subscribe_for_gates(struct subscriber *subscriber, const struct context *context
 static int64_t
 last_change_ms(const struct progress *progress)
 {
-	int64_t ms = progress ? MAX(progress->action_run.started_ms, progress->step_began_ms) : 0;
+	int64_t ms = progress ? MAX(progress->action_run.started_ms, progress_facts_from_ms(progress)) : 0;
 
 	/* Evictions show through the watch; any other change is worth a look at once. */
 	for (size_t i = progress ? progress->action_run.first_sent : 0;
@@ -181,6 +181,8 @@ core_subscriptions(struct core *core, struct subscriptions *subscriptions)
 
 	const struct context *context = core_context(core, core_focus(core));
 
+	/* A machine may be given a setting before its replacement begins. */
+	subscriber.since_ms = MAX(subscriber.since_ms, context->progress->successor.set_ms);
 	subscribe_api(&subscriber, context);
 	subscribe_lease(&subscriber, core);
 	for (enum source source = SOURCE_NODES; source <= SOURCE_EVENTS; source++)

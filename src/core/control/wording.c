@@ -84,6 +84,7 @@ static const struct wording wordings[] = {
 	{ RECORD_WAIVE, NULL, TONE_WARN, "{gate}[ on {node}] waived by {by}: {reason}" },
 	{ RECORD_EXTEND, NULL, TONE_WARN, "{name} given {extra-ms} more by {by}: {reason}" },
 	{ RECORD_OUTAGE, NULL, TONE_WARN, "probe {probe} was down[ for {took-ms}]: {reason}" },
+	{ RECORD_SET, NULL, TONE_PLAIN, "{name} of {node} set to {text} by {by}" },
 	{ RECORD_NOTE, NULL, TONE_PLAIN, "note by {by}: {text}" },
 };
 

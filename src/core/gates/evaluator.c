@@ -2,6 +2,7 @@
 
 #include "base/str.h"
 #include "core/cluster/machine.h"
+#include "core/cluster/question.h"
 
 /* A gate that nobody has evaluated for this long may have come and gone unseen. */
 #define TIMER_IDLE_MS SECONDS(10)
@@ -93,6 +94,18 @@ fault_began(const struct context *context, const struct gate_result *result, int
 	return MAX(MAX(seen_ms, watched_ms), MIN(result->why.since_ms, context->now_ms));
 }
 
+/* A fault that was read before a person's setting may be the very one that the setting mends. */
+static bool
+predates_setting(const struct gate_result *result)
+{
+	if (!result->machine || result->verdict != BROKEN)
+		return false;
+
+	const struct feed *host = machine_feed(result->context, result->machine, SOURCE_HOST);
+
+	return host->state != FEED_LOADING && host->seen_ms < result->machine->state->set_ms;
+}
+
 const struct gate_result *
 gate_evaluate(struct evaluator *evaluator, const struct context *context, const struct gate *gate,
               const struct machine *machine)
@@ -113,6 +126,8 @@ gate_evaluate(struct evaluator *evaluator, const struct context *context, const 
 
 	*result = (struct gate_result){ .gate = gate, .machine = machine, .context = context };
 	result->verdict = gate_check(gate, context, machine, &result->why);
+	if (predates_setting(result))
+		result->verdict = because(&result->why, UNKNOWN, "reading the machine again");
 	result->state = states[result->verdict];
 	*vec_add(&evaluator->cache) = result;
 
@@ -127,6 +142,13 @@ gate_evaluate(struct evaluator *evaluator, const struct context *context, const 
 		result->state = STATE_WARN;
 		return result;
 	}
+
+	/* A machine's gates do not time a person who has to answer for it, and start afresh after an answer.
+	 */
+	if (machine)
+		timer->since_ms = machine_needs_answer(context, machine)
+		                          ? context->now_ms
+		                          : MAX(timer->since_ms, machine->state->set_ms);
 
 	int64_t least_ms = result->verdict == UNKNOWN && result->why.loading ? LOADING_MS : 0;
 	int64_t due_ms = fault_began(context, result, timer->since_ms) +

@@ -25,6 +25,7 @@ enum record_type {
 	RECORD_NOTE,
 	RECORD_INVENTORY, /* It lists the cluster before or after a replacement. */
 	RECORD_OUTAGE,    /* A probe was down. The record is written once the outage is over. */
+	RECORD_SET,       /* A person gave a new machine a setting. */
 	RECORD_TYPE_COUNT,
 };
 

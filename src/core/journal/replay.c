@@ -129,8 +129,11 @@ on_close(const struct replay *replay)
 		run->has_baseline = run->latest != NULL;
 	}
 	/* A machine that is wholly out may be rebuilt, or swapped for another, before the next try. */
-	if (progress->successor.expect.power == EXPECT_NO && progress->successor.expect.node == EXPECT_NO)
+	if (progress->successor.expect.power == EXPECT_NO && progress->successor.expect.node == EXPECT_NO) {
 		progress->successor.identity = (struct identity){ 0 };
+		if (result != PROGRESS_AHEAD && result != PROGRESS_DEFERRED)
+			progress->successor.settings = (struct pairs){ 0 };
+	}
 	if (record_text(replay->record, FIELD_REASON))
 		add_override(replay, replay_text(replay, FIELD_REPLACEMENT),
 		             progress_state_names[progress->state]);
@@ -285,6 +288,19 @@ on_outage(const struct replay *replay)
 		                 record_number(replay->record, FIELD_UNTIL, 0) };
 }
 
+static void
+on_set(const struct replay *replay)
+{
+	struct machine_state *state = replay_machine(replay->run, replay_target(replay));
+	const char *key = record_text(replay->record, FIELD_NAME),
+		   *value = record_text(replay->record, FIELD_TEXT);
+
+	if (!key || !value)
+		return;
+	pairs_set(&replay->run->pool, &state->settings, key, value);
+	state->set_ms = replay->record->at_ms;
+}
+
 void
 run_apply(struct run *run, const struct record *record)
 {
@@ -308,6 +324,7 @@ run_apply(struct run *run, const struct record *record)
 		[RECORD_WAIVE] = on_waive,
 		[RECORD_EXTEND] = on_extend,
 		[RECORD_OUTAGE] = on_outage,
+		[RECORD_SET] = on_set,
 	};
 	const char *name = record_text(record, FIELD_REPLACEMENT);
 	struct replay replay = { run, name ? &run->unlisted : &run->outside, record };

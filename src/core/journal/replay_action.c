@@ -260,6 +260,15 @@ replay_outcome(const struct replay *replay)
 	}
 }
 
+static void
+drop_settings_of_boot(struct pairs *settings, const struct distro *distro)
+{
+	for (size_t i = settings->len; distro->lasts_one_boot && i--;) {
+		if (distro->lasts_one_boot(&settings->at[i]))
+			vec_remove(settings, i);
+	}
+}
+
 void
 replay_take_effect(struct run *run, const struct action *action, struct target_id target_id)
 {
@@ -272,6 +281,8 @@ replay_take_effect(struct run *run, const struct action *action, struct target_i
 	if (action_does(action, DOES_DELETE_NODE) && progress && target_id.side == SIDE_NEW &&
 	    progress->replacement->distro->wipe && !progress->replacement->distro->disable)
 		state->expect.service = EXPECT_NO;
+	if (action->after.power == EXPECT_NO && progress)
+		drop_settings_of_boot(&state->settings, progress->replacement->distro);
 	if (action->after.power) {
 		state->power_touched = true;
 		state->attested = action->after.power == EXPECT_YES ? ANSWER_YES : ANSWER_NO;

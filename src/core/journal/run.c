@@ -27,6 +27,7 @@ rewind_progress(struct progress *progress, int64_t now_ms)
 {
 	progress->resumed_ms = MIN(progress->resumed_ms, now_ms);
 	progress->step_began_ms = MIN(progress->step_began_ms, now_ms);
+	progress->successor.set_ms = MIN(progress->successor.set_ms, now_ms);
 	progress->evicted_ms = MIN(progress->evicted_ms, now_ms);
 	progress->action_run.started_ms = MIN(progress->action_run.started_ms, now_ms);
 	EACH (sent, &progress->sent_effects) {
@@ -148,6 +149,12 @@ bool
 progress_is_open(const struct progress *progress)
 {
 	return progress && (progress->state == PROGRESS_OPEN || progress->state == PROGRESS_ROLLING_BACK);
+}
+
+int64_t
+progress_facts_from_ms(const struct progress *progress)
+{
+	return MAX(progress->step_began_ms, progress->successor.set_ms);
 }
 
 bool

@@ -19,6 +19,7 @@ struct machine_state {
 	struct identity identity;
 	struct expectation expect;
 	struct pairs settings; /* A person gave these, or confirmed them with an action. */
+	int64_t set_ms;        /* A person last gave a setting at this time. */
 	int retirements; /* It counts the resets and Machine deletions that may have landed, in any try. */
 	int landed[EFFECT_COUNT]; /* It counts the effects of each kind that may have landed in this try. */
 	bool power_touched;       /* This window has sent the machine a power change. */
@@ -189,6 +190,8 @@ struct progress *run_locate(const struct run *run, struct target_id id);
 /* Tells whether the replacement is finished or abandoned, so that the window does no more with it. */
 bool progress_state_is_final(enum progress_state state);
 bool progress_is_open(const struct progress *progress);
+/* Returns the time of the step's start or of a later setting. Older facts say nothing of the step. */
+int64_t progress_facts_from_ms(const struct progress *progress);
 /* Tells whether a stop, a halt or a rollback keeps the replacement from going on. */
 bool progress_is_latched(const struct progress *progress);
 /* Returns the index of the first sent effect that a run of this call would count as its own. */

@@ -7,6 +7,7 @@ enum confirmation {
 	CONFIRM_KEY,    /* The person presses y. */
 	CONFIRM_NAME,   /* The person types the node's name. */
 	CONFIRM_REASON, /* The person types any text. */
+	CONFIRM_VALUE,  /* The person types an answer, or the number of a choice. */
 };
 
 /* Each consent must be given by itself. `--yes` gives none of them. */

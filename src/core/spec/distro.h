@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/spec/action.h"
+#include "core/spec/question.h"
 
 struct findings;
 struct pane_content;
@@ -119,6 +120,17 @@ struct distro {
 	bool stages_images;    /* A host can hold images before it has joined. */
 	bool servers_apply_charts; /* A server that starts applies its release's charts to the whole cluster.
 	                            */
+
+	/* Settings. These are called only for a new machine that awaits its join. */
+
+	/* Tells whether the machine has an open question, and fills in the first. */
+	bool (*open_question)(const struct context *context, const struct machine *machine,
+	                      struct question *question);
+	/* Returns why the setting is refused, or else gives its key and value their usual spelling. */
+	const char *(*check_setting)(const struct context *context, const struct machine *machine,
+	                             struct setting *setting);
+	/* Tells whether a power-off outdates the setting. */
+	bool (*lasts_one_boot)(const struct pair *setting);
 
 	/* etcd. */
 

@@ -9,6 +9,7 @@
 #include "core/control/deadline.h"
 #include "core/control/lease.h"
 #include "core/control/readiness.h"
+#include "core/control/setting.h"
 #include "core/control/state.h"
 #include "core/control/stops.h"
 #include "core/gates/gates.h"
@@ -229,6 +230,31 @@ lost_quorum(const struct context *context)
 	return text;
 }
 
+/* A latch or a lost quorum keeps the headline. So does a wait that may end by itself, with its countdown. */
+static void
+show_question(struct core *core, const struct context *context, struct view_banner *out)
+{
+	struct question question;
+
+	if (!question_is_next(core, context, &question))
+		return;
+
+	const char *name = machine_title(context->successor, context->pool);
+
+	str_set(out->question.key, "%s", question.key);
+	str_set(out->question.window_key, "%s", str_or(question.window_key, question.key));
+	out->question.may_settle = question.may_settle;
+	if (question.may_settle || progress_is_latched(context->progress) || context->etcd.leaderless) {
+		str_set(out->next, "answer%s: %s",
+		        question.may_settle && !context->progress->stop.cause ? ", or wait" : "",
+		        question.text);
+		return;
+	}
+	out->standing = progress_is_open(context->progress) ? STANDING_PAUSED : STANDING_NO_GO;
+	str_set(out->headline, "%s needs your answer: %s", name, question.text);
+	str_set(out->next, "%s", question.choices.len ? "choose from a list" : "type the answer");
+}
+
 void
 banner_show(struct core *core, const struct context *context, struct view_banner *out)
 {
@@ -276,6 +302,8 @@ banner_show(struct core *core, const struct context *context, struct view_banner
 		if (trouble)
 			banner_note(out, "%s", trouble);
 	}
+	if (!conflict)
+		show_question(core, context, out);
 	if (context->etcd.leaderless && !tells_of_quorum)
 		banner_note(out, "%s", lost_quorum(context));
 	if (!rollback.progress->rollback.active && rollback.possible) {
@@ -288,5 +316,7 @@ banner_show(struct core *core, const struct context *context, struct view_banner
 	show_others(core, context, tells_of_lease, out);
 	text_clean(out->headline);
 	text_clean(out->note);
+	text_clean(out->next);
+	text_clean(out->question.key);
 	text_clean(out->way_back);
 }

@@ -2,6 +2,7 @@
 #include "base/text.h"
 #include "core/actions/actions.h"
 #include "core/catalog.h"
+#include "core/cluster/question.h"
 #include "core/cluster/steps.h"
 #include "core/control/call_text.h"
 #include "core/control/readiness.h"
@@ -59,6 +60,7 @@ check_next(struct core *core, const struct context *context, struct verdicts *ve
 	const struct step *step = step_next(context, !progress_is_open(progress));
 	struct gate_results results = step_results(core, context);
 	struct view_gate next = { .name = "next-step", .state = STATE_FAIL };
+	struct question question;
 
 	if (step && step->action) {
 		struct action_context act = action_draft(core, progress, step_call(context, step), false);
@@ -85,6 +87,10 @@ check_next(struct core *core, const struct context *context, struct verdicts *ve
 		str_set(next.reason, "a resume is needed, after: %s",
 		        str_or(progress->stop.reason, progress->halted));
 	}
+	if (machine_question(context, context->successor, &question) && !question.may_settle)
+		add_row(verdicts, "question", context->successor->target.name, STATE_WAIT,
+		        pool_printf(context->pool, "%s Answer in the console, or give '%s' in the window",
+		                    question.text, str_or(question.window_key, question.key)));
 	/* NetBox is a follow-up unless a runbook awaits it, so it is worth a row, but holds nothing back. */
 	if (core->window->netbox.url) {
 		struct gate_result netbox = *gate_evaluate(&core->evaluator, context, &gate_netbox, NULL);

@@ -2,6 +2,8 @@
 
 #include "base/str.h"
 #include "base/text.h"
+#include "core/cluster/machine.h"
+#include "core/control/setting.h"
 #include "core/control/state.h"
 #include "core/view/panes.h"
 
@@ -18,6 +20,10 @@ proposal_show(struct core *core, struct view_proposal *out)
 	out->confirmation = details->confirmation;
 	out->resumes = core->proposal.kind == PROPOSAL_RESUME;
 	out->awaits_gate = details->blocker;
+	out->awaits_answer = details->refusal && core->proposal.kind == PROPOSAL_CALL &&
+	                     machine_equals(details->blocker ? details->blocker->machine : details->machine,
+	                                    details->context->successor) &&
+	                     question_is_next(core, details->context, &(struct question){ 0 });
 	out->patience_ms =
 		details->blocker ? MIN(details->blocker->left_ms, SECONDS(10)) : details->patience_ms;
 	str_set(out->title, "%s", details->title);
@@ -36,6 +42,13 @@ proposal_show(struct core *core, struct view_proposal *out)
 		        preview->lines.len - out->line_count + 1);
 	for (; out->consent_count < MIN(preview->consents.len, COUNT(out->consents)); out->consent_count++)
 		out->consents[out->consent_count] = preview->consents.at[out->consent_count];
+	for (; out->choice_count < MIN(details->question.choices.len, COUNT(out->choices));
+	     out->choice_count++) {
+		const struct pair *choice = &details->question.choices.at[out->choice_count];
+
+		str_set(out->choices[out->choice_count].text, "%s", str_or(choice->value, choice->key));
+		text_clean(out->choices[out->choice_count].text);
+	}
 	EACH (result, &details->results) {
 		if (out->gate_count < COUNT(out->gates) && result->state != STATE_SKIP)
 			result_show(result, core->now_ms, &out->gates[out->gate_count++]);

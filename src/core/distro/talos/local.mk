@@ -5,6 +5,7 @@ src_core_libcore_a_SOURCES += \
 	src/core/distro/talos/gates.c \
 	src/core/distro/talos/join_config.c \
 	src/core/distro/talos/panes.c src/core/distro/talos/panes.h \
+	src/core/distro/talos/questions.c \
 	src/core/distro/talos/render.c \
 	src/core/distro/talos/reset.c \
 	src/core/distro/talos/setup.c src/core/distro/talos/setup.h \

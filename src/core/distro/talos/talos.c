@@ -141,6 +141,10 @@ const struct distro distro_talos = {
 	.hides_boot_id = true,
 	.has_own_versions = true,
 
+	.open_question = talos_open_question,
+	.check_setting = talos_check_setting,
+	.lasts_one_boot = talos_lasts_one_boot,
+
 	.names_member = names_member,
 	.etcd_commands = talos_etcd_commands,
 	.remove_member_command = "talosctl etcd remove-member",
