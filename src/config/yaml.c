@@ -272,6 +272,10 @@ load_stream(struct loader *loader, struct yaml *root)
 			break;
 		if (document.kind == YAML_NULL)
 			continue;
+		if (loader->file->mode == YAML_DOCUMENTS) {
+			*list_add(loader->file->pool, &root->items) = document;
+			continue;
+		}
 		if (root->kind != YAML_NULL)
 			return yaml_fail(&document, loader->err, "a second document; the file must hold one");
 		*root = document;
@@ -303,7 +307,9 @@ yaml_parse(struct pool *pool, const char *path, const char *bytes, size_t len, e
 	int status;
 
 	*file = (struct yaml_file){ pool, pool_str(pool, path), directory_of(pool, path), mode };
-	*root = (struct yaml){ .file = file, .line = 1 };
+	*root = (struct yaml){ .file = file,
+		               .kind = mode == YAML_DOCUMENTS ? YAML_LIST : YAML_NULL,
+		               .line = 1 };
 	if (len > YAML_MAX_BYTES) {
 		status = yaml_fail(root, err, "the file is larger than %d MiB", YAML_MAX_BYTES >> 20);
 	} else if (!yaml_parser_initialize(&loader.parser)) {

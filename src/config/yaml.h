@@ -21,6 +21,7 @@ enum {
 enum yaml_mode {
 	YAML_STRICT,  /* In pitwall's files, an unknown or duplicate key or a second document is an error. */
 	YAML_LENIENT, /* In another tool's files these are ignored, and the last duplicate wins. */
+	YAML_DOCUMENTS, /* This is lenient too, and gives a list of all the documents. */
 };
 
 enum yaml_kind {
@@ -43,7 +44,10 @@ struct yaml {
 	int line;         /* This is the line of the node's key, where it has one. */
 	const char *key;  /* The key is NULL outside a mapping. */
 	const char *text; /* It is as written, but for !!binary. It is NULL unless the kind is YAML_TEXT. */
-	LIST(struct yaml) items; /* A list or a mapping has its items here, in order. */
+	struct yaml_items {
+		struct yaml *at;
+		size_t len;
+	} items; /* A list or a mapping has its items here, in order. */
 };
 
 /* The tree, and all that is read from it, lives in `pool`. An empty file is YAML_NULL. Failure gives NULL. */
@@ -56,6 +60,10 @@ const struct yaml *yaml_parse(struct pool *pool, const char *path, const char *b
 const struct yaml *yaml_get(const struct yaml *map, const char *key);
 /* Returns NULL where yaml_get does, and where the value is not text. */
 const char *yaml_get_text(const struct yaml *map, const char *key);
+/* Returns `otherwise` where yaml_get gives NULL, and where the value is no word for true or false. */
+bool yaml_get_flag(const struct yaml *map, const char *key, bool otherwise);
+/* Returns the items of a list or a mapping. NULL has none. */
+const struct yaml_items *yaml_items(const struct yaml *node);
 
 /* Sets "FILE:LINE: cause", cleaned for a terminal, and gives -1. */
 #define yaml_fail(...) (yaml_format(__VA_ARGS__), err_code())

@@ -296,3 +296,19 @@ yaml_read(const struct yaml *map, const struct yaml_field *fields, void *out, st
 	}
 	return 0;
 }
+
+bool
+yaml_get_flag(const struct yaml *map, const char *key, bool otherwise)
+{
+	const char *truth = yaml_truth(str_or(yaml_get_text(map, key), ""));
+
+	return truth ? str_eq(truth, "true") : otherwise;
+}
+
+const struct yaml_items *
+yaml_items(const struct yaml *node)
+{
+	static const struct yaml_items none;
+
+	return node ? &node->items : &none;
+}

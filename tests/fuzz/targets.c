@@ -8,6 +8,7 @@
 #include "config/config.h"
 #include "config/kubeconfig.h"
 #include "config/runbook.h"
+#include "config/talos/machine_config.h"
 #include "config/talos/talconfig_edit.h"
 #include "config/talos/talosconfig.h"
 #include "engine/pairing.h"
@@ -115,9 +116,11 @@ FUZZ_TARGET(talenv)
 
 FUZZ_TARGET(machine_config)
 {
-	struct talconfig_rendered rendered;
+	struct machine_config *config = fact_new(struct machine_config);
+	bool read = !machine_config_read(config, "node.yaml", input.bytes, &fuzz_err);
 
-	return !talconfig_read_rendered(&rendered, input.pool, "node.yaml", input.bytes, &fuzz_err);
+	fact_free(config);
+	return read;
 }
 
 FUZZ_TARGET(known_hosts)

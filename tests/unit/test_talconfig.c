@@ -300,38 +300,6 @@ a_diff_shows_no_secret(void **state)
 }
 
 static void
-a_rendered_config_is_read_across_its_documents(void **state)
-{
-	static const char text[] = "machine:\n"
-				   "  type: controlplane\n"
-				   "  token: abcdef.0123456789abcdef\n"
-				   "  ca: {crt: Q0E=}\n"
-				   "  kubelet: {image: 'ghcr.io/siderolabs/kubelet:v1.34.3'}\n"
-				   "  install:\n"
-				   "    diskSelector: {serial: S}\n"
-				   "    image: factory.talos.dev/installer/" ID ":v1.12.6\n"
-				   "cluster: {clusterName: home}\n"
-				   "---\nkind: HostnameConfig\nhostname: c\n"
-				   "---\nkind: LinkAliasConfig\n"
-				   "selector: {match: 'glob(\"02:00:00:*\", mac(link.hardware_addr))'}\n"
-				   "---\nkind: LinkConfig\naddresses: [{address: 192.0.2.13/24}]\n"
-				   "routes: [{gateway: 192.0.2.1}]\n"
-				   "---\nkind: Layer2VIPConfig\nname: 192.0.2.10\n";
-	struct talconfig_rendered out;
-	const struct talos_node *node = &out.node;
-
-	succeeds(talconfig_read_rendered(&out, &pool, "c.yaml", text, &err));
-	assert_string_equal(pool_printf(&pool, "%s %s %s %s %s %s %s %s %d", node->hostname, node->version,
-	                                node->kubernetes, node->macs.at[0], node->prefixes.at[0],
-	                                node->gateway, node->vip, out.ca_pem, node->control_plane),
-	                    "c v1.12.6 v1.34.3 02:00:00:* 192.0.2.13/24 192.0.2.1 192.0.2.10 CA 1");
-	assert_null(strstr(text_clean(pool_str(&pool, "bad abcdef.0123456789abcdef")), "0123"));
-	fails(talconfig_read_rendered(&out, &pool, "c.yaml", "machine: {type: init}\n", &err),
-	      "type must be");
-	fails(talconfig_read_rendered(&out, &pool, "c.yaml", "a: b\n", &err), "not a Talos machine config");
-}
-
-static void
 a_talosconfig_is_read_as_talosctl_does(void **state)
 {
 	const char *pem = encoding_base64(&pool, "-----BEGIN ED25519 PRIVATE KEY-----\n");
@@ -385,7 +353,6 @@ main(void)
 		cmocka_unit_test(a_removal_keeps_comments_and_names_its_patches),
 		cmocka_unit_test(an_edit_that_would_reach_further_is_refused),
 		cmocka_unit_test(a_diff_shows_no_secret),
-		cmocka_unit_test(a_rendered_config_is_read_across_its_documents),
 		cmocka_unit_test(a_talosconfig_is_read_as_talosctl_does),
 	};
 

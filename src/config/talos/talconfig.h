@@ -28,15 +28,6 @@ const struct yaml *talconfig_setting(const struct talconfig *config, size_t inde
 /* Returns the name of the file that talhelper renders for a block. */
 const char *talconfig_file_name(const struct talconfig *config, size_t index);
 
-/* This is a rendered machine config. Reading it passes its secrets to text_hide, and keeps none. */
-struct talconfig_rendered {
-	struct talos_node node;
-	const char *cluster, *ca_pem;
-};
-
-int talconfig_read_rendered(struct talconfig_rendered *out, struct pool *pool, const char *path,
-                            const char *text, struct err *err);
-
 /* The readers of both kinds of file use these. `tree` is any part of a file that describes links. */
 void talconfig_read_network(struct talos_node *node, const struct yaml *tree);
 void talconfig_read_disk(struct talos_node *node, const struct yaml *device, const struct yaml *selector);

@@ -54,15 +54,17 @@ static struct machine
 window_machine(const struct context *context, const struct progress *progress, enum side side,
                const struct machine *old)
 {
-
+	const struct distro *distro = progress->replacement->distro;
 	const struct machine_spec *spec =
 		side == SIDE_NEW ? &progress->replacement->successor : &progress->replacement->old;
 	const struct machine_state *state = side == SIDE_NEW ? &progress->successor : &progress->old;
-	const struct node *node = feed_get(context_feed(context, SOURCE_NODES), spec->name);
+	const char *name =
+		distro->node_name ? distro->node_name(context, spec->name, &state->settings) : spec->name;
+	const struct node *node = feed_get(context_feed(context, SOURCE_NODES), name);
 	struct machine machine = {
 		.target = {
 			.id = target_id_make(context->pool, side, spec->name),
-			.name = spec->name,
+			.name = name,
 			.address = str_or(spec->ip, state->identity.address),
 			.host_key = state->identity.host_key,
 			.uuid = state->identity.uuid,
@@ -113,7 +115,7 @@ machine_named(const struct context *context, const char *name)
 
 	EACH (machine, &context->machines) {
 		/* In a takeover the old machine comes first, and keeps the name for as long as its Node. */
-		if (str_eq(machine->target.name, name) &&
+		if ((str_eq(machine->target.name, name) || str_eq(machine->target.id.name, name)) &&
 		    (!found || machine->node || (!found->node && found->state->expect.node == EXPECT_NO)))
 			found = machine;
 	}
@@ -132,7 +134,8 @@ const struct machine *
 context_machine(const struct context *context, struct target_id id)
 {
 	EACH (machine, &context->machines) {
-		if (target_id_equals(machine->target.id, id))
+		if (target_id_equals(machine->target.id, id) ||
+		    (id.side == machine->target.id.side && str_eq(id.name, machine->target.name)))
 			return machine;
 	}
 	return id.name ? other_node(context, id.name) : NULL;

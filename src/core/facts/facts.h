@@ -30,6 +30,7 @@ void fact_free(void *fact);
 #include "core/facts/host.h"
 #include "core/facts/images.h"
 #include "core/facts/kube.h"
+#include "core/facts/machine_config.h"
 #include "core/facts/power.h"
 #include "core/facts/talconfig.h"
 #include "core/facts/talos.h"

@@ -7,6 +7,7 @@ src_core_libcore_a_SOURCES += \
 	src/core/facts/images.h \
 	src/core/facts/kube.h \
 	src/core/facts/labels.c src/core/facts/labels.h \
+	src/core/facts/machine_config.h \
 	src/core/facts/power.h \
 	src/core/facts/resource.c src/core/facts/resource.h \
 	src/core/facts/store.c src/core/facts/store.h \

@@ -36,6 +36,7 @@ static const struct {
 	[SOURCE_HOST] = { "the host", SECONDS(15), .of_machine = true },
 	[SOURCE_IMAGES] = { "the images", SECONDS(30), .of_machine = true },
 	[SOURCE_TALCONFIG] = { "the talconfig", SECONDS(15), .of_machine = true },
+	[SOURCE_MACHINE_CONFIG] = { "the machine config", MINUTES(5), .slow = true },
 	[SOURCE_ETCD] = { "etcd", SECONDS(10), .of_machine = true },
 	[SOURCE_ADDRESS] = { "the address", SECONDS(10) },
 	[SOURCE_CHECK] = { "the check", SECONDS(90) },

@@ -8,37 +8,38 @@
 
 /* A feed is a source and, for some sources, a subject. Each source says what its feed holds. */
 enum source {
-	SOURCE_API,          /* It holds one struct api. */
-	SOURCE_LEASE,        /* It holds one struct lease. */
-	SOURCE_NODES,        /* Each is a struct node. */
-	SOURCE_PODS,         /* Each is a struct pod. */
-	SOURCE_DEPLOYMENTS,  /* Each is a struct workload. */
-	SOURCE_REPLICASETS,  /* Each is a struct workload. */
-	SOURCE_STATEFULSETS, /* Each is a struct workload. */
-	SOURCE_DAEMONSETS,   /* Each is a struct workload. */
-	SOURCE_BUDGETS,      /* Each is a struct budget. */
-	SOURCE_CSI_NODES,    /* Each is a struct csi_node. */
-	SOURCE_ATTACHMENTS,  /* Each is a struct attachment. */
-	SOURCE_CLAIMS,       /* Each is a struct claim. */
-	SOURCE_VOLUMES,      /* Each is a struct volume. */
-	SOURCE_EVENTS,       /* Each is a struct event. */
-	SOURCE_JOBS,         /* Each is a struct batch_job. */
-	SOURCE_WEBHOOKS,     /* Each is a struct webhook_config, of VALIDATING_ or MUTATING_WEBHOOKS. */
-	SOURCE_RESOURCES,    /* Each is a struct resource, of an API path that may have a query. */
-	SOURCE_POD_LOG,      /* It holds one struct reply, of "namespace/pod/container". */
-	SOURCE_POWER,        /* It holds one struct power, of a target's ID. */
-	SOURCE_HOST,         /* It holds one struct host, of a target's ID. */
-	SOURCE_ETCD,         /* It holds one struct etcd_report, of a target's ID. */
-	SOURCE_ADDRESS,      /* It holds one struct reply, of an IP address: ok if anything answers. */
-	SOURCE_CHECK,        /* It holds one struct reply, of a site's command under any name. */
-	SOURCE_RANCHER,      /* Each is a struct resource, of an API path in Rancher's own cluster. */
-	SOURCE_TERRAFORM,    /* It holds one struct drift. */
-	SOURCE_IMAGES,       /* It holds one struct image_store, of a target's ID. */
-	SOURCE_TALCONFIG,    /* It holds one struct talconfig_fact, of a target's ID. */
-	SOURCE_PROBE,        /* It holds one struct samples, of a probe's name. */
-	SOURCE_NETBOX,       /* Each is a struct resource with status, ip4 and ip6, of "app/model/NAME". */
-	SOURCE_RIGHT,        /* It holds one struct reply, of "VERB RESOURCE[.GROUP][/SUB] [NS [NAME]]". */
-	SOURCE_SECRET,       /* It is empty, and live if the secret with this key in the window resolves. */
+	SOURCE_API,            /* It holds one struct api. */
+	SOURCE_LEASE,          /* It holds one struct lease. */
+	SOURCE_NODES,          /* Each is a struct node. */
+	SOURCE_PODS,           /* Each is a struct pod. */
+	SOURCE_DEPLOYMENTS,    /* Each is a struct workload. */
+	SOURCE_REPLICASETS,    /* Each is a struct workload. */
+	SOURCE_STATEFULSETS,   /* Each is a struct workload. */
+	SOURCE_DAEMONSETS,     /* Each is a struct workload. */
+	SOURCE_BUDGETS,        /* Each is a struct budget. */
+	SOURCE_CSI_NODES,      /* Each is a struct csi_node. */
+	SOURCE_ATTACHMENTS,    /* Each is a struct attachment. */
+	SOURCE_CLAIMS,         /* Each is a struct claim. */
+	SOURCE_VOLUMES,        /* Each is a struct volume. */
+	SOURCE_EVENTS,         /* Each is a struct event. */
+	SOURCE_JOBS,           /* Each is a struct batch_job. */
+	SOURCE_WEBHOOKS,       /* Each is a struct webhook_config, of VALIDATING_ or MUTATING_WEBHOOKS. */
+	SOURCE_RESOURCES,      /* Each is a struct resource, of an API path that may have a query. */
+	SOURCE_POD_LOG,        /* It holds one struct reply, of "namespace/pod/container". */
+	SOURCE_POWER,          /* It holds one struct power, of a target's ID. */
+	SOURCE_HOST,           /* It holds one struct host, of a target's ID. */
+	SOURCE_ETCD,           /* It holds one struct etcd_report, of a target's ID. */
+	SOURCE_ADDRESS,        /* It holds one struct reply, of an IP address: ok if anything answers. */
+	SOURCE_CHECK,          /* It holds one struct reply, of a site's command under any name. */
+	SOURCE_RANCHER,        /* Each is a struct resource, of an API path in Rancher's own cluster. */
+	SOURCE_TERRAFORM,      /* It holds one struct drift. */
+	SOURCE_IMAGES,         /* It holds one struct image_store, of a target's ID. */
+	SOURCE_TALCONFIG,      /* It holds one struct talconfig_fact, of a target's ID. */
+	SOURCE_MACHINE_CONFIG, /* It holds one struct machine_config, of talos_config_subject. */
+	SOURCE_PROBE,          /* It holds one struct samples, of a probe's name. */
+	SOURCE_NETBOX,         /* Each is a struct resource with status, ip4 and ip6, of "app/model/NAME". */
+	SOURCE_RIGHT,          /* It holds one struct reply, of "VERB RESOURCE[.GROUP][/SUB] [NS [NAME]]". */
+	SOURCE_SECRET,         /* It is empty, and live if the secret with this key in the window resolves. */
 	SOURCE_COUNT,
 };
 

@@ -1,7 +1,7 @@
 /* These facts are about talhelper's talconfig. Include core/facts/facts.h. */
 #pragma once
 
-/* This is a node, as its block in the talconfig or its rendered config describes it. */
+/* This is a node, as its block in the talconfig describes it. */
 struct talos_node {
 	const char *hostname;
 	struct names ips;      /* They are a block's ipAddress, where talosctl reaches the node. */
@@ -29,11 +29,4 @@ struct talconfig_fact {
 
 	struct pairs asked; /* They are the subscription's values, which `edit` answers. */
 	struct talos_edit edit;
-
-	struct {
-		const char *path, *digest;
-		const char *error; /* Without this or a digest, there is no such file. */
-		bool ours; /* Its CA is the talosconfig's, and its cluster's name is the talconfig's. */
-		struct talos_node node;
-	} rendered;
 };

@@ -82,7 +82,7 @@ versions_refusal(const struct versions *versions, const struct context *context)
 	if (!context->successor || context->successor->node)
 		return NULL;
 	EACH (node, &versions->nodes) {
-		bool own = str_eq(node->name, context->replacement->old.name);
+		bool own = str_eq(node->name, context->old ? context->old->target.name : NULL);
 
 		if (node->dead && !own && node->roles & roles & ROLE_ETCD)
 			return pool_printf(versions->pool, "etcd admits no member while %s is dead",
@@ -132,7 +132,7 @@ versions_replace(struct versions *versions, const struct context *context)
 	if (!context->successor)
 		return;
 	EACH (node, &versions->nodes) {
-		if (node->roles && str_eq(node->name, context->replacement->old.name) &&
+		if (node->roles && str_eq(node->name, context->old ? context->old->target.name : NULL) &&
 		    !(context->successor->node && str_eq(node->name, context->successor->target.name))) {
 			joiner = *node;
 			node->roles = 0;

@@ -131,7 +131,7 @@ check_machines(struct order_check *check, const struct context *context)
 		                          : "there is no Node %s",
 		            old->target.name);
 	if (context->successor && context->successor->namesake && machine_awaits_join(context->successor) &&
-	    !str_eq(replacement->successor.name, replacement->old.name))
+	    !(old && str_eq(context->successor->target.name, old->target.name)))
 		add_finding(check, pool, true, "a Node named %s exists already", replacement->successor.name);
 	if (context_role_mismatch(context))
 		add_finding(check, pool, true, "%s", context_role_mismatch(context));

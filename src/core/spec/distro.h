@@ -101,6 +101,9 @@ struct distro {
 
 	/* Returns any Node's roles, given those of its labels. It is called whatever the runbook names. */
 	unsigned (*node_roles)(const struct node *node, unsigned labelled);
+	/* Returns the name of a machine's Node, given the window's name for the machine and its settings. */
+	const char *(*node_name)(const struct context *context, const char *name,
+	                         const struct pairs *settings);
 	/* Tells whether a Node is a new machine's own. Without this function, the machine-id decides. */
 	bool (*owns_node)(const struct context *context, const struct machine *machine,
 	                  const struct node *node);

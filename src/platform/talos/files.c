@@ -16,30 +16,13 @@
 #include "platform/shell.h"
 #include "platform/talos/talos.h"
 
-static const char *
-rendered_path(const struct window *window, const struct talconfig *config, int index)
+const char *
+talos_rendered_path(const struct window *window, const struct talconfig *config, int index)
 {
 	const char *beside = pool_printf(config->pool, "%s/clusterconfig", config->root->file->directory);
 
 	return pool_printf(config->pool, "%s/%s", str_or(window->talos.rendered, beside),
 	                   talconfig_file_name(config, (size_t)index));
-}
-
-int
-talos_load_rendered(const struct window *window, const char *hostname, const char *digest, struct buf *out,
-                    struct err *err)
-{
-	struct pool pool = { 0 };
-	struct talconfig config;
-	int status = talconfig_load(&config, &pool, window->talos.talconfig, err);
-	int index = status < 0 ? -1 : talconfig_find(&config, hostname);
-
-	if (index >= 0)
-		status = file_read(rendered_path(window, &config, index), YAML_MAX_BYTES, out, err);
-	if (status == 0 && !str_eq(encoding_sha256(&pool, buf_text(out)), digest))
-		status = err_set(err, "the config of %s has changed since it was checked", hostname);
-	pool_fini(&pool);
-	return status;
 }
 
 static struct talos_node
@@ -65,39 +48,9 @@ node_copy(struct pool *pool, const struct talos_node *node)
 /* This is one read of the files, which another thread makes. */
 struct reading {
 	const struct window *window;
-	const struct talosconfig *client; /* NULL, with the cause in `err`, if it cannot be read */
-	struct talconfig_fact *fact;      /* the same, for the talconfig */
+	struct talconfig_fact *fact; /* It is NULL, with the cause in `err`, if they cannot be read. */
 	struct err err;
 };
-
-static void
-read_rendered(const struct reading *reading, const struct talconfig *config, int index)
-{
-	struct talconfig_fact *fact = reading->fact;
-	struct pool *pool = &fact->fact.pool;
-	const char *path = pool_str(pool, rendered_path(reading->window, config, index));
-	const struct talosconfig *client = reading->client;
-	struct talconfig_rendered rendered;
-	struct buf text = { 0 };
-	struct err err;
-
-	fact->rendered.path = path;
-	if (access(path, F_OK) < 0)
-		return;
-	if (file_read(path, YAML_MAX_BYTES, &text, &err) < 0 ||
-	    talconfig_read_rendered(&rendered, config->pool, path, buf_text(&text), &err) < 0) {
-		fact->rendered.error = pool_str(pool, err.text);
-	} else if (!client) {
-		fact->rendered.error = pool_str(pool, reading->err.text);
-	} else {
-		fact->rendered.digest = encoding_sha256(pool, buf_text(&text));
-		fact->rendered.node = node_copy(pool, &rendered.node);
-		fact->rendered.ours =
-			strstr(client->ca_pem, str_trim(pool_str(config->pool, rendered.ca_pem))) &&
-			str_eq(str_or(rendered.cluster, config->cluster), config->cluster);
-	}
-	buf_fini(&text);
-}
 
 static const char *
 edit_digest(const struct talconfig *config, const struct splice *splice)
@@ -148,15 +101,12 @@ read_files(void *arg)
 
 	struct talconfig_fact *fact = reading->fact = fact_new(struct talconfig_fact);
 	struct pool *pool = &fact->fact.pool;
-	int index = talconfig_find(&config, poller->subscription.target.name);
 
 	fact->version = pool_str(pool, config.version);
 	fact->kubernetes = pool_str(pool, config.kubernetes);
 	EACH (node, &config.nodes)
 		*list_add(pool, &fact->nodes) = node_copy(pool, node);
 	read_edit(fact, &config, &poller->subscription);
-	if (index >= 0)
-		read_rendered(reading, &config, index);
 	pool_fini(&scratch);
 }
 
@@ -179,7 +129,6 @@ talos_read_talconfig(struct poller *poller)
 	struct reading *reading = poller->reading = pool_alloc(&poller->pool, sizeof(*reading));
 
 	reading->window = talos->pollers.env->window;
-	reading->client = talos_config(talos, &reading->err);
 	pollers_work(&talos->pollers, read_files, on_files_read, poller);
 }
 

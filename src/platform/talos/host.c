@@ -1,24 +1,7 @@
 /* One machine, in maintenance mode or configured. */
-#include "base/ip.h"
-#include "core/facts/identifiers.h"
-#include "platform/talos/talos.h"
+#include "platform/talos/host.h"
 
-enum {
-	MACHINE_STATUS,
-	EXTENSIONS,
-	BRIEFLY, /* a node that the window does not name is asked only what comes before */
-	SYSTEM = BRIEFLY,
-	LINKS,
-	ADDRESSES,
-	ROUTES,
-	DISKS,
-	SYSTEM_DISK,
-	CLOCK,
-	VERSION,
-	IN_MAINTENANCE, /* which answers only what comes before */
-	HOSTNAME = IN_MAINTENANCE,
-	SERVICES,
-};
+#include "core/facts/identifiers.h"
 
 static const struct query queries[] = {
 	[MACHINE_STATUS] = { .space = "runtime", .type = "MachineStatuses.runtime.talos.dev" },
@@ -31,16 +14,17 @@ static const struct query queries[] = {
 	[SYSTEM_DISK] = { .space = "runtime", .type = "SystemDisks.block.talos.dev" },
 	[CLOCK] = { .space = "runtime", .type = "TimeStatuses.v1alpha1.talos.dev" },
 	[VERSION] = { MACHINE "Version", &talos__versions__descriptor, .optional = true },
-	[HOSTNAME] = { MACHINE "Hostname", &talos__hostnames__descriptor },
+	[HOSTNAME] = { .space = "network", .type = "HostnameStatuses.net.talos.dev" },
+	/* Not every release has these, and a reader may not see the operators. */
+	[SECURITY] = { .space = "runtime", .type = "SecurityStates.talos.dev", .optional = true },
+	[RELEASE] = { .space = "runtime", .type = "Versions.runtime.talos.dev", .optional = true },
+	[VOLUMES] = { .space = "runtime", .type = "VolumeStatuses.block.talos.dev", .optional = true },
+	[OPERATORS] = { .space = "network", .type = "OperatorSpecs.net.talos.dev", .optional = true },
+	[INSTALL] = { .space = "runtime",
+	              .type = "UnattendedInstallStatuses.runtime.talos.dev",
+	              .optional = true },
 	[SERVICES] = { MACHINE "ServiceList", &talos__service_lists__descriptor },
 };
-
-/* A copy of a resource's text; NULL where it is absent or empty. */
-static const char *
-field(struct host *host, const struct yaml *resource, const char *key)
-{
-	return pool_str(&host->fact.pool, str_or(yaml_get_text(resource, key), NULL));
-}
 
 static void
 read_status(struct host *host, struct talos_host *talos, const struct response *responses)
@@ -50,95 +34,20 @@ read_status(struct host *host, struct talos_host *talos, const struct response *
 			  *status = yaml_get(machine, "status");
 	const struct yaml *unmet = yaml_get(status, "unmetConditions");
 
-	talos->stage = str_or(field(host, machine, "stage"), "unknown");
-	talos->ready = talconfig_is_true(yaml_get(status, "ready"));
+	talos->stage = str_or(host_field(host, machine, "stage"), "unknown");
+	talos->ready = yaml_get_flag(status, "ready", false);
 	if (unmet && unmet->items.len)
-		talos->unmet =
-			str_or(field(host, unmet->items.at, "reason"), field(host, unmet->items.at, "name"));
+		talos->unmet = str_or(host_field(host, unmet->items.at, "reason"),
+		                      host_field(host, unmet->items.at, "name"));
 	EACH (extension, &responses[EXTENSIONS].resources) {
 		const struct yaml *metadata = yaml_get(extension, "metadata");
 		const char *name = yaml_get_text(metadata, "name");
 
 		if (str_eq(name, "schematic"))
-			talos->schematic = field(host, metadata, "version");
+			talos->schematic = host_field(host, metadata, "version");
 		else if (name)
 			names_add(pool, &talos->extensions, name);
 	}
-}
-
-/* A bond lends its address to its links, so the permanent one comes first. */
-static const char *
-mac_of(const struct yaml *link)
-{
-	return str_or(yaml_get_text(link, "permanentAddr"), str_or(yaml_get_text(link, "hardwareAddr"), ""));
-}
-
-static void
-read_network(struct host *host, struct talos_host *talos, const struct response *responses)
-{
-	struct pool *pool = &host->fact.pool;
-
-	EACH (link, &responses[LINKS].resources) {
-		if (!str_empty(yaml_get_text(link, "kind")) ||
-		    !str_eq(str_or(yaml_get_text(link, "type"), "ether"), "ether") || !*mac_of(link))
-			continue;
-		names_add(pool, &host->macs, mac_of(link));
-		*list_add(pool, &talos->links) = (struct talos_link){
-			.name = pool_str(pool, link->key),
-			.mac = pool_str(pool, mac_of(link)),
-			.bus_path = field(host, link, "busPath"),
-			.driver = field(host, link, "driver"),
-			.pci_id = field(host, link, "pciID"),
-			.has_carrier = talconfig_is_true(yaml_get(link, "linkState")),
-		};
-	}
-	EACH (address, &responses[ADDRESSES].resources) {
-		const char *prefix = yaml_get_text(address, "address"), *mac = "";
-
-		if (!ip_is_range(prefix) ||
-		    !str_eq(str_or(yaml_get_text(address, "scope"), "global"), "global"))
-			continue;
-		EACH (link, &responses[LINKS].resources)
-			mac = str_eq(link->key, yaml_get_text(address, "linkName")) ? mac_of(link) : mac;
-		pairs_add(pool, &talos->prefixes, prefix, mac);
-		names_add(pool, &host->addresses, pool_strn(pool, prefix, strcspn(prefix, "/")));
-	}
-	EACH (route, &responses[ROUTES].resources) {
-		const char *to = yaml_get_text(route, "dst"), *gateway = field(host, route, "gateway");
-
-		if ((str_empty(to) || str_ends(to, "/0")) && gateway &&
-		    (!host->gateway || !strchr(gateway, ':')))
-			host->gateway = gateway;
-	}
-}
-
-static void
-read_disks(struct host *host, struct talos_host *talos, const struct response *responses)
-{
-	EACH (found, &responses[DISKS].resources) {
-		const struct yaml *symlinks = yaml_get(found, "symlinks");
-		struct talos_disk disk = {
-			.path = field(host, found, "dev_path"),
-			.serial = field(host, found, "serial"),
-			.wwid = field(host, found, "wwid"),
-			.model = field(host, found, "model"),
-			.uuid = field(host, found, "uuid"),
-			.modalias = field(host, found, "modalias"),
-			.bus_path = field(host, found, "bus_path"),
-			.transport = field(host, found, "transport"),
-			.size_bytes = strtoll(str_or(yaml_get_text(found, "size"), "0"), NULL, 10),
-			.rotational = talconfig_is_true(yaml_get(found, "rotational")),
-		};
-
-		if (!disk.path || str_starts(disk.path, "/dev/loop") ||
-		    talconfig_is_true(yaml_get(found, "readonly")) ||
-		    talconfig_is_true(yaml_get(found, "cdrom")))
-			continue;
-		for (size_t i = 0; symlinks && i < symlinks->items.len; i++)
-			names_add(&host->fact.pool, &disk.symlinks, str_or(symlinks->items.at[i].text, ""));
-		*list_add(&host->fact.pool, &talos->disks) = disk;
-	}
-	talos->system_disk = field(host, responses[SYSTEM_DISK].resources.at, "devPath");
 }
 
 static void
@@ -162,31 +71,34 @@ read_services(struct host *host, struct talos_host *talos, const Talos__ServiceL
 	}
 }
 
-static void
-read_machine(struct host *host, struct talos_host *talos, const struct batch *batch)
+static enum answer
+read_answer(const struct response *response, const char *key)
 {
-	const struct response *responses = batch->responses;
-	const struct yaml *clock = responses[CLOCK].resources.at;
+	if (!response->resources.len)
+		return ANSWER_UNKNOWN;
+	return yaml_get_flag(response->resources.at, key, false) ? ANSWER_YES : ANSWER_NO;
+}
+
+static void
+read_machine(struct host *host, struct talos_host *talos, const struct response *responses)
+{
 	const Talos__Versions *versions = responses[VERSION].reply;
+	const Talos__ServiceLists *services = responses[SERVICES].reply;
 	struct pool *pool = &host->fact.pool;
 
-	host->uuid = field(host, responses[SYSTEM].resources.at, "uuid");
-	if (clock)
-		host->time_synced = talconfig_is_true(yaml_get(clock, "synced")) ? ANSWER_YES : ANSWER_NO;
-	if (versions && versions->n_messages && versions->messages[0]->version)
-		talos->version = pool_str(pool, versions->messages[0]->version->tag);
+	host->uuid = host_field(host, responses[SYSTEM].resources.at, "uuid");
+	host->time_synced = read_answer(&responses[CLOCK], "synced");
+	talos->secure_boot = read_answer(&responses[SECURITY], "secureBoot");
+	/* Before 1.13, maintenance mode tells its version only as a resource. */
+	talos->version = versions && versions->n_messages && versions->messages[0]->version
+	                         ? pool_str(pool, versions->messages[0]->version->tag)
+	                         : host_field(host, responses[RELEASE].resources.at, "version");
 	host->os = talos->version ? pool_printf(pool, "Talos %s", talos->version) : "Talos";
-	read_network(host, talos, responses);
-	read_disks(host, talos, responses);
-	if (talos->maintenance)
-		return;
-
-	const Talos__Hostnames *hostnames = responses[HOSTNAME].reply;
-	const Talos__ServiceLists *services = responses[SERVICES].reply;
-
-	if (hostnames->n_messages)
-		host->hostname = pool_str(pool, hostnames->messages[0]->hostname);
-	if (services->n_messages)
+	talos->install_phase = host_field(host, responses[INSTALL].resources.at, "phase");
+	talos->install_error = host_field(host, responses[INSTALL].resources.at, "error");
+	host_read_network(host, talos, responses);
+	host_read_disks(host, talos, responses);
+	if (services && services->n_messages)
 		read_services(host, talos, services->messages[0]);
 }
 
@@ -236,12 +148,16 @@ on_answered(struct batch *batch)
 	struct host *host = fact_new(struct host);
 	struct talos_host *talos = pool_alloc(&host->fact.pool, sizeof(*talos));
 
+	/* What was not asked stays empty. */
+	struct response responses[QUERY_COUNT] = { 0 };
+
+	memcpy(responses, batch->responses, batch->count * sizeof(*responses));
 	host->talos = talos;
 	talos->maintenance = batch->route.maintenance;
 	talos->fingerprint = pool_str(&host->fact.pool, batch->fingerprint);
-	read_status(host, talos, batch->responses);
-	if (subscription->target.spec)
-		read_machine(host, talos, batch);
+	read_status(host, talos, responses);
+	if (batch->count > BRIEFLY)
+		read_machine(host, talos, responses);
 	if (subscription->target.spec && !take_pin(host, subscription->target.host_key)) {
 		poller_fail(poller, FEED_IMPOSTOR, "another machine answers at %s: it is %s, not %s",
 		            batch->route.address, host->host_key, subscription->target.host_key);
@@ -255,16 +171,16 @@ static void
 start(struct poller *poller, bool maintenance)
 {
 	const struct target *target = &poller->subscription.target;
+	const struct pairs *values = &poller->subscription.values;
 
 	batch_start((struct batch){
 		.poller = poller,
-		.route = { maintenance ? pairs_get(&poller->subscription.values, "maintenance")
-	                               : target->address,
-	                   maintenance, target->spec ? target->spec->talos.fingerprint : NULL },
+		.route = { maintenance ? pairs_get(values, "maintenance") : target->address, maintenance,
+	                   pairs_get(values, "fingerprint") },
 		.queries = queries,
-		.count = !target->spec ? BRIEFLY
-	                 : maintenance ? IN_MAINTENANCE
-	                               : COUNT(queries),
+		.count = !target->spec && !pairs_get(values, "peer") ? BRIEFLY
+	                 : maintenance                               ? IN_MAINTENANCE
+	                                                             : COUNT(queries),
 		.done = on_answered,
 	});
 }

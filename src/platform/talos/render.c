@@ -9,7 +9,8 @@
 #include "platform/talos/talos.h"
 
 enum {
-	SECRET_LEAST = 23, /* a token: six characters, a dot and sixteen more */
+	SECRET_LEAST = 23, /* A token has six characters, a dot and sixteen more. */
+	OUTPUT_MOST = 300,
 };
 
 const char *
@@ -29,19 +30,36 @@ talos_scrub(struct pool *pool, const char *text)
 	return plain;
 }
 
+/* talhelper prints what is wrong with a talconfig on standard output, and only a summary on standard error.
+ */
+static const char *
+explain(struct pool *pool, const struct child_result *result)
+{
+	const char *summary = talos_scrub(pool, str_or(last_line(pool, &result->err), ""));
+	const char *tail = buf_text(&result->out);
+
+	/* The cut falls between lines, since half a secret would not be masked. */
+	if (result->out.len > OUTPUT_MOST)
+		tail = strchrnul(tail + result->out.len - OUTPUT_MOST, '\n');
+
+	char *reason = str_trim(pool_str(pool, talos_scrub(pool, tail)));
+
+	return str_or(pool_printf(pool, "%s%s%s", reason, *reason && *summary ? "; " : "", summary),
+	              "no message");
+}
+
 static void
 on_rendered(void *arg, const struct child_result *result)
 {
 	struct operation *op = arg;
 	struct talos *talos = op->platform;
-	const char *words = str_or(last_line(&op->pool, &result->err), last_line(&op->pool, &result->out));
 
 	vec_forget(&talos->pollers.children, op->state);
 	if (result->error)
 		operation_end(op, result->cancelled ? OUTCOME_UNKNOWN : OUTCOME_FAILED, "%s", result->error);
 	else if (result->status)
 		operation_end(op, OUTCOME_FAILED, "exit status %d: %s", result->status,
-		              talos_scrub(&op->pool, str_or(words, "no message")));
+		              explain(&op->pool, result));
 	else
 		operation_end(op, OUTCOME_DONE, "%s", op->effect.line);
 }
@@ -50,9 +68,17 @@ void
 talos_render(struct operation *op)
 {
 	struct talos *talos = op->platform;
+	const struct window *window = op->env->window;
+
+	if (!op->effect.line) {
+		operation_end(op, OUTCOME_DONE, "the config's command runs again");
+		return;
+	}
+
 	struct child_request request = {
 		.argv = (const char *[]){ "/bin/sh", "-c", op->effect.line, NULL },
-		.directory = dirname(pool_str(&op->pool, op->env->window->talos.talconfig)),
+		.directory = window->talos.talconfig ? dirname(pool_str(&op->pool, window->talos.talconfig))
+		                                     : window->directory,
 		.environment = op->effect.values,
 		.timeout_ms = operation_timeout_ms(op, MINUTES(5)),
 		.done = on_rendered,

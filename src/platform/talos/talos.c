@@ -65,46 +65,38 @@ change(struct operation *op, const char *method, const ProtobufCMessage *request
 	talos_call(op->platform, &call);
 }
 
-struct loading {
-	struct buf config;
-	bool failed;
-	struct err err;
+struct applying {
+	struct config_text config;
+	struct operation *op;
 };
 
 static void
-load_config(void *arg)
+on_config_loaded(struct config_text *config)
 {
-	const struct operation *op = arg;
-	struct loading *loading = op->state;
-
-	loading->failed = talos_load_rendered(op->env->window, op->effect.target.name, op->effect.uid,
-	                                      &loading->config, &loading->err) < 0;
-}
-
-static void
-on_config_loaded(void *arg)
-{
-	struct operation *op = arg;
-	struct loading *loading = op->state;
+	struct operation *op = ((struct applying *)config)->op;
 	Talos__Apply request = TALOS__APPLY__INIT;
 
-	request.data = (ProtobufCBinaryData){ loading->config.len, (uint8_t *)loading->config.at };
+	request.data = (ProtobufCBinaryData){ config->text.len, (uint8_t *)config->text.at };
 	request.mode = op->env->window->talos.no_reboot ? MODE_NO_REBOOT : MODE_AUTO;
-	if (loading->failed)
-		operation_end(op, OUTCOME_FAILED, "%s", loading->err.text);
+	if (*config->err.text)
+		operation_end(op, OUTCOME_FAILED, "%s", config->err.text);
+	else if (!str_eq(config->digest, op->effect.uid))
+		operation_end(op, OUTCOME_FAILED, "the config of %s has changed since it was checked",
+		              op->effect.target.name);
 	else
 		change(op, MACHINE "ApplyConfiguration", &request.base);
-	buf_fini(&loading->config);
 }
 
 static void
 apply(struct operation *op)
 {
-	op->state = pool_alloc(&op->pool, sizeof(struct loading));
-	pollers_work(op->platform, load_config, on_config_loaded, op);
+	struct applying *applying = pool_alloc(&op->pool, sizeof(*applying));
+
+	*applying = (struct applying){ { &op->pool, &op->effect.target, .done = on_config_loaded }, op };
+	talos_load_config(op->platform, &applying->config);
 }
 
-/* What the request leaves out means: wipe the system disk and no other, then power off. */
+/* What the request leaves out means: wipe the disks that hold system volumes, then power off. */
 static void
 reset(struct operation *op)
 {
@@ -188,6 +180,7 @@ talos_subscribe(void *self, const struct subscription *subscription, struct feed
 		[SOURCE_ETCD] = { .read = talos_read_etcd },
 		[SOURCE_IMAGES] = { .read = talos_read_images },
 		[SOURCE_TALCONFIG] = { .read = talos_read_talconfig },
+		[SOURCE_MACHINE_CONFIG] = { talos_read_machine_config, talos_abort_machine_config },
 	};
 
 	return is_in_use(self) && kinds[subscription->source].read
@@ -201,7 +194,7 @@ talos_fini(void *self)
 	struct talos *talos = self;
 
 	talosconfig_fini(&talos->config);
-
+	talos_forget_configs(talos);
 	pool_fini(&talos->pool);
 }
 

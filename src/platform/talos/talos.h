@@ -16,6 +16,8 @@ struct talos {
 	struct talosconfig config; /* The settings are empty until they have been read. */
 	size_t endpoint;           /* This endpoint is tried first. */
 	VEC(struct link *) links;
+	VEC(struct config_output *) outputs;
+	VEC(struct poller *) queue; /* The first is running its config's command, and the others wait to. */
 };
 
 /* client.c sends each call to exactly one node, by this route. */
@@ -88,9 +90,31 @@ void talos_take_snapshot(struct operation *op);
 /* files.c reads and edits the operator's files. */
 void talos_read_talconfig(struct poller *poller);
 void talos_edit_talconfig(struct operation *op);
+/* Returns where talhelper writes the config of the block with this index. */
+const char *talos_rendered_path(const struct window *window, const struct talconfig *config, int index);
+
+/* machine_config.c gives a machine's config, to judge it and to apply it. The caller sets the first four. */
+struct config_text {
+	struct pool *pool;
+	const struct target *target;
+	void (*examine)(struct config_text *config); /* It may be NULL, and runs on another thread. */
+	void (*done)(struct config_text *config);    /* The text is wiped once this returns. */
+
+	const struct window *window;
+	struct buf text;
+	const char *path, *digest;
+	const char
+		*cluster; /* The talconfig gives the cluster this name, if the config is rendered from one. */
+	struct err err;   /* Its text is empty unless the config cannot be had. */
+};
+
+/* A command is not run for this: its latest output is given. */
+void talos_load_config(struct talos *talos, struct config_text *config);
+void talos_read_machine_config(struct poller *poller);
+void talos_abort_machine_config(struct poller *poller);
+void talos_forget_configs(struct talos *talos);
+
+/* render.c runs the site's command. */
 void talos_render(struct operation *op);
-/* Loads the node's rendered config, if it still has this digest. */
-int talos_load_rendered(const struct window *window, const char *hostname, const char *digest,
-                        struct buf *out, struct err *err);
 /* Returns another program's words about a config, without anything that looks like a key or a token. */
 const char *talos_scrub(struct pool *pool, const char *text);

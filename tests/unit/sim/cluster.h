@@ -362,6 +362,8 @@ void rancher_answer(const struct fake_cluster *cluster, const char *subject, str
 /* talos.c */
 void talos_answer_host(const struct fake_cluster *cluster, int m, const struct subscription *subscription,
                        struct source_answer *answer);
+void talos_answer_config(const struct fake_cluster *cluster, const struct subscription *subscription,
+                         struct source_answer *answer);
 void talos_answer_talconfig(const struct fake_cluster *cluster, const struct subscription *subscription,
                             struct source_answer *answer);
 void talos_change_files(struct fake_cluster *cluster, const struct change *change);

@@ -210,6 +210,8 @@ facts_read(struct fake_cluster *cluster, const struct subscription *subscription
 		rancher_answer(cluster, subscription->subject, &answer);
 	else if (subscription->source == SOURCE_TALCONFIG)
 		talos_answer_talconfig(cluster, subscription, &answer);
+	else if (subscription->source == SOURCE_MACHINE_CONFIG)
+		talos_answer_config(cluster, subscription, &answer);
 	else if (subscription->source == SOURCE_ADDRESS)
 		ADD_FACT(&answer, struct reply)->ok =
 			cluster_at_address(cluster, subscription->subject) != NOWHERE;

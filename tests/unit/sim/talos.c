@@ -40,7 +40,8 @@ talos_answer_host(const struct fake_cluster *cluster, int m, const struct subscr
 	talos->ready = cluster_kubelet_runs(cluster, m);
 	talos->version = VERSION;
 	talos->system_disk = blank ? NULL : "/dev/sda";
-	*list_add(pool, &talos->disks) = (struct talos_disk){ "/dev/sda", "S1" };
+	*list_add(pool, &talos->disks) = (struct talos_disk){ "/dev/sda", "S1", .transport = "sata" };
+	*list_add(pool, &talos->links) = (struct talos_link){ "eth0", mac_of(pool, m), .has_carrier = true };
 	pairs_add(pool, &talos->prefixes, pool_printf(pool, "%s/24", machine->address), mac_of(pool, m));
 }
 
@@ -69,18 +70,43 @@ talos_answer_talconfig(const struct fake_cluster *cluster, const struct subscrip
 	files->kubernetes = "v1.33.4";
 	files->asked = pairs_copy(pool, &subscription->values);
 	files->edit.digest = "edit";
-	files->rendered.path = "clusterconfig/node.yaml";
 	if (cluster->machines[own].has_block != cluster->machines[own].is_new)
 		names_add(pool, &files->edit.diff, "+ a line");
 	EACH_MACHINE (m, cluster) {
 		if (cluster->machines[m].has_block)
 			*list_add(pool, &files->nodes) = block_of(pool, cluster, m);
-		if (!cluster->machines[m].rendered ||
-		    !str_eq(cluster->machines[m].name, cluster->machines[own].name))
+	}
+}
+
+void
+talos_answer_config(const struct fake_cluster *cluster, const struct subscription *subscription,
+                    struct source_answer *answer)
+{
+	int own = cluster_find_target(cluster, subscription->target.id.text);
+	struct machine_config *config = ADD_FACT(answer, struct machine_config);
+	struct pool *pool = &config->fact.pool;
+
+	config->path = "clusterconfig/node.yaml";
+	EACH_MACHINE (m, cluster) {
+		const struct fake_machine *machine = &cluster->machines[m];
+
+		if (!machine->rendered || !str_eq(machine->name, cluster->machines[own].name))
 			continue;
-		files->rendered.node = block_of(pool, cluster, m);
-		files->rendered.digest = pool_printf(pool, "config-%d", m);
-		files->rendered.ours = true;
+
+		struct link_config *link = list_add(pool, &config->links);
+
+		config->digest = pool_printf(pool, "config-%d", m);
+		config->ours = true;
+		config->hostname = pool_str(pool, machine->name);
+		config->control_plane = machine->roles & ROLE_CONTROL_PLANE;
+		config->kubernetes = "v1.33.4";
+		config->install = (struct install_config){ .image = "installer",
+			                                   .version = VERSION,
+			                                   .schematic = STOCK_SCHEMATIC,
+			                                   .reboots = true };
+		pairs_add(pool, &config->install.disk, "serial", "S1");
+		pairs_add(pool, list_add(pool, &link->selectors), "hardwareAddr", mac_of(pool, m));
+		names_add(pool, &link->prefixes, pool_printf(pool, "%s/24", machine->address));
 	}
 }
 

@@ -1,9 +1,11 @@
 /* Installs Talos on a machine in maintenance mode. */
+#include "base/ip.h"
 #include "base/str.h"
 #include "core/actions/etcd.h"
 #include "core/actions/handover.h"
 #include "core/actions/undo.h"
-#include "core/distro/talos/setup.h"
+#include "core/distro/talos/config.h"
+#include "core/distro/talos/links.h"
 #include "core/distro/talos/talos.h"
 #include "core/gates/gates.h"
 
@@ -11,7 +13,7 @@
 static bool
 lacks_fingerprint(const struct machine *machine)
 {
-	return !machine->target.spec->talos.fingerprint && !machine->target.spec->talos.unpinned;
+	return !talos_fingerprint(machine) && !machine->target.spec->talos.unpinned;
 }
 
 /* Returns the fingerprint that a person is to confirm, or NULL. */
@@ -59,10 +61,23 @@ apply_pin_equals(struct apply_pin a, struct apply_pin b)
 static struct apply_pin
 apply_pin_of(const struct talos_setup *setup)
 {
-	if (!setup->host || !setup->files)
+	if (!setup->host || !setup->config)
 		return (struct apply_pin){ 0 };
-	return (struct apply_pin){ setup->files->rendered.digest, setup->host->host_key,
-		                   shown_fingerprint(setup) };
+	return (struct apply_pin){ setup->config->digest, setup->host->host_key, shown_fingerprint(setup) };
+}
+
+static enum action_result
+await_boot(struct action_context *act, const struct talos_host *talos)
+{
+	const char *name = act->machine->target.name;
+
+	if (!talos_is_installing(talos))
+		return RESULT_DONE;
+	/* Talos tries a failed install again, so only the timeout ends this wait. */
+	if (talos->install_error)
+		return action_wait(act, "%s cannot install: %s", name, talos->install_error);
+	return action_wait(act, "%s is %s, and has yet to boot from its disk", name,
+	                   str_or(talos->install_phase, talos->stage));
 }
 
 static enum action_result
@@ -77,7 +92,7 @@ apply_next(struct action_context *act)
 	struct effect effect = { .kind = EFFECT_APPLY };
 
 	if (talos && !talos->maintenance)
-		return RESULT_DONE;
+		return await_boot(act, talos);
 	if (last && last->outcome == OUTCOME_FAILED)
 		return talos_send(act, effect, NULL);
 	if (sent_ended(last, OUTCOME_DONE) || !talos || !str_eq(talos->stage, "maintenance"))
@@ -91,17 +106,99 @@ apply_next(struct action_context *act)
 		return action_fail(act, "its certificate has the fingerprint %s, which nobody has confirmed",
 		                   str_or(talos->fingerprint, "(unreadable)"));
 	/* Once one may have arrived the guards are not asked again, so only that same config may follow. */
-	if (last && machine->state->expect.service != EXPECT_NO
-	            ? !str_eq(last->uid, setup.files->rendered.digest)
-	            : !apply_pin_equals(now, pinned))
+	if (last && machine->state->expect.service != EXPECT_NO ? !str_eq(last->uid, now.digest)
+	                                                        : !apply_pin_equals(now, pinned))
 		return action_fail(act, "the machine or its config has changed since it was confirmed");
-	effect.uid = setup.files->rendered.digest;
+	effect.uid = now.digest;
 	pairs_add(act->context->pool, &effect.values, "maintenance", talos_maintenance_address(machine));
 
-	const char *fingerprint = str_or(machine->target.spec->talos.fingerprint, shown_fingerprint(&setup));
+	const char *fingerprint = str_or(talos_fingerprint(machine), shown_fingerprint(&setup));
 
 	pairs_add(act->context->pool, &effect.values, "fingerprint", fingerprint);
 	return talos_send(act, effect, fingerprint);
+}
+
+static void
+describe_disks(struct preview *preview, const struct talos_setup *setup)
+{
+	const struct talos_host *host = setup->host->talos;
+
+	if (host->system_disk)
+		preview_line(preview, TONE_WARN, "Installs nothing: Talos is on %s already.",
+		             setup->disk ? talos_disk_text(preview->pool, setup->disk) : host->system_disk);
+	else if (setup->disk)
+		preview_line(preview, TONE_BAD, "Overwrites %s.",
+		             talos_disk_text(preview->pool, setup->disk));
+	EACH (volume, &setup->config->volumes) {
+		struct disk_match match = talos_match_disks(host, &volume->disk, setup->disk);
+
+		if (match.first && !match.unknown && (match.first != setup->disk || match.count > 1))
+			preview_line(preview, TONE_WARN, "Puts %s on %s%s.", volume->name,
+			             talos_disk_text(preview->pool, match.first),
+			             match.count > 1 ? ", or on another match with room" : "");
+	}
+}
+
+static void
+describe_address(struct preview *preview, const struct talos_setup *setup)
+{
+	EACH (link, &setup->config->links) {
+		struct link_match match =
+			talos_match_links(preview->pool, setup->config, link, setup->host->talos);
+		struct names links = { 0 };
+
+		EACH (each, &match.links)
+			names_add(preview->pool, &links,
+			          pool_printf(preview->pool, "%s (%s)", (*each)->name, (*each)->mac));
+		if (links.len && ip_is_among(setup->machine->target.address, &link->prefixes))
+			preview_line(
+				preview, TONE_PLAIN, "Puts %s on %s%s%s.", setup->machine->target.address,
+				match.is_logical ? str_or(link->name, "a logical link") : "",
+				match.is_logical ? ", over " : "", names_phrase(preview->pool, &links, 3));
+	}
+}
+
+/* What is shown here is also kept, so that the installed machine is judged by what was confirmed. */
+static void
+describe_config(struct preview *preview, const struct talos_setup *setup)
+{
+	struct talos_outcome outcome = talos_outcome(setup);
+	struct names unverified =
+		talos_review_config(&(struct findings){ .why = &(struct reason){ 0 } }, setup);
+	const struct pair settings[] = {
+		{ APPLIED_NODE, outcome.node },
+		{ APPLIED_DISK, setup->disk ? talos_disk_id(setup->disk) : NULL },
+		{ APPLIED_VERSION, outcome.version },
+		{ APPLIED_SCHEMATIC, outcome.schematic },
+	};
+
+	for (size_t i = 0; i < COUNT(settings); i++)
+		pairs_add(preview->pool, &preview->settings, settings[i].key,
+		          str_or(settings[i].value, APPLIED_UNKNOWN));
+	preview_line(preview, TONE_PLAIN, "Makes it the %s %s, with Talos %s.",
+	             setup->control_plane ? "control plane" : "worker", outcome.node,
+	             str_or(outcome.version, "of an unknown version"));
+	describe_disks(preview, setup);
+	describe_address(preview, setup);
+	EACH (clause, &unverified)
+		preview_line(preview, TONE_WARN, "Not verified: %s.", *clause);
+	if (unverified.len)
+		preview_consent(preview, CONSENT_UNVERIFIED, "Apply although %s%s", unverified.at[0],
+		                unverified.len > 1 ? ", and the rest above" : "");
+}
+
+static void
+describe_command(struct preview *preview, const struct talos_setup *setup)
+{
+	const char *command = setup->machine->target.spec->talos.config_command;
+	struct buf path = { 0 };
+
+	buf_shell_word(&path,
+	               command ? "/dev/stdin" : str_or(setup->config ? setup->config->path : NULL, "FILE"));
+	preview_line(preview, TONE_COMMAND, "%s%stalosctl apply-config -i -n %s -m %s -f %s",
+	             str_or(command, ""), command ? " | " : "", talos_maintenance_address(setup->machine),
+	             setup->context->window->talos.no_reboot ? "no-reboot" : "auto", path.at);
+	buf_fini(&path);
 }
 
 static void
@@ -109,17 +206,12 @@ apply_describe(const struct action_context *act, struct preview *preview)
 {
 	const struct machine *machine = act->machine;
 	struct talos_setup setup = talos_setup(act->context, machine);
-	const char *mode = act->context->window->talos.no_reboot ? "no-reboot" : "auto";
-	struct buf path = { 0 };
 
 	preview->pinned = apply_pin_write(preview->pool, apply_pin_of(&setup));
-	preview_line(preview, TONE_PLAIN, "Installs Talos %s as the %s %s, on MAC %s.",
-	             str_or(setup.version, ""), setup.control_plane ? "control plane" : "worker",
-	             machine->target.name, str_or(setup.mac, "unknown"));
-	if (setup.disk)
-		preview_line(preview, TONE_BAD, "Overwrites %s.", talos_disk_text(preview->pool, setup.disk));
+	if (setup.config && setup.host && setup.host->talos->maintenance)
+		describe_config(preview, &setup);
 	preview_votes(act, preview, VOTE_JOINS);
-	if (machine->target.spec->talos.unpinned)
+	if (machine->target.spec->talos.unpinned && !talos_fingerprint(machine))
 		preview_line(preview, TONE_WARN,
 		             "No fingerprint is pinned: whatever answers gets the secrets.");
 	if (shown_fingerprint(&setup)) {
@@ -129,10 +221,7 @@ apply_describe(const struct action_context *act, struct preview *preview)
 		preview_consent(preview, CONSENT_FINGERPRINT, "Its console shows %s",
 		                shown_fingerprint(&setup));
 	}
-	buf_shell_word(&path, str_or(setup.files ? setup.files->rendered.path : NULL, "FILE"));
-	preview_line(preview, TONE_COMMAND, "talosctl apply-config -i -n %s -m %s -f %s",
-	             talos_maintenance_address(machine), mode, path.at);
-	buf_fini(&path);
+	describe_command(preview, &setup);
 }
 
 static const char *
@@ -151,7 +240,7 @@ asks_for_fingerprint(const struct machine *machine)
 
 const struct action action_apply = {
 	.name = "apply",
-	.help = "Send a Talos machine in maintenance mode its config, and wait for it to install.",
+	.help = "Send a Talos machine in maintenance mode its config, and wait until it boots from its disk.",
 	.does = DOES_JOIN,
 	.scope = ON_NEW,
 	.confirmation = CONFIRM_NAME,

@@ -2,47 +2,56 @@
 #include "core/gates/gates.h"
 #include "base/ip.h"
 #include "base/str.h"
-#include "core/distro/talos/setup.h"
+#include "core/distro/talos/config.h"
 #include "core/distro/talos/talos.h"
 #include "core/facts/identifiers.h"
 #include "core/gates/findings.h"
 #include "core/gates/skew.h"
 
-/* A declared schematic is the one to install, whichever was booted. */
+/* The installer decides what is installed, so another boot medium only warns. join-config judges the
+ * installer. */
 static void
 check_schematic(struct findings *findings, const struct talos_setup *setup)
 {
 	const struct talos_host *talos = setup->host->talos;
 	bool declared = setup->machine->target.spec->talos.schematic;
+	bool ahead = machine_awaits_join(setup->machine);
 
-	if (!setup->schematics.len || names_has(&setup->schematics, talos->schematic) ||
-	    (talos->maintenance && (declared || !talos->schematic)))
+	if (!setup->schematics.len ||
+	    names_has(&setup->schematics, str_or(talos->schematic, STOCK_SCHEMATIC)))
 		return;
-	findings_add(findings, BROKEN, "runs schematic %.8s, not %s %.8s%s", str_or(talos->schematic, "none"),
-	             declared ? "the window's" : "its peers'", setup->schematics.at[0],
-	             talos->maintenance ? ": boot theirs, or give it a 'schematic'" : "");
+	if (ahead && !talos->system_disk)
+		findings_add(findings, DOUBTFUL, "has booted schematic %.8s, not %.8s; the installer decides",
+		             str_or(talos->schematic, "none"), setup->schematics.at[0]);
+	else
+		findings_add(findings, BROKEN, "%s schematic %.8s, not %s%.8s",
+		             ahead ? "skips the install, and so keeps" : "runs",
+		             str_or(talos->schematic, "none"),
+		             declared ? "the window's "
+		             : ahead  ? "its peers' "
+		                      : "",
+		             setup->schematics.at[0]);
 }
 
 static void
 check_installed(struct findings *findings, const struct talos_setup *setup)
 {
 	const struct host *host = setup->host;
-	const char *name = setup->machine->target.name, *hostname = str_or(host->hostname, "missing");
-	size_t len = strlen(hostname);
-	bool addressed = false;
+	const char *name = setup->machine->target.name, *address = setup->machine->target.address;
+	const char *planned = talos_setting(setup->machine, APPLIED_DISK,
+	                                    setup->disk ? talos_disk_id(setup->disk) : APPLIED_UNKNOWN);
+	const struct talos_disk *system = talos_system_disk(host->talos);
 
-	/* Talos gives its hostname without the domain. */
-	if (strncmp(name, hostname, len) != 0 || (name[len] && name[len] != '.'))
-		findings_add(findings, BROKEN, "hostname is %s, not %s", hostname, name);
-	EACH (address, &host->addresses)
-		addressed |= ip_equals(*address, setup->machine->target.address);
-	if (!addressed)
-		findings_add(findings, BROKEN, "address %s is missing", setup->machine->target.address);
-	if (setup->disk && host->talos->system_disk && !str_eq(setup->disk->path, host->talos->system_disk))
-		findings_add(findings, BROKEN, "installed on %s, not %s", host->talos->system_disk,
-		             setup->disk->path);
-	if (setup->gateway && !ip_equals(host->gateway, setup->gateway))
-		findings_add(findings, DOUBTFUL, "gateway is %s, not %s", str_or(host->gateway, "missing"),
+	if (!host_names_match(host->hostname, name))
+		findings_add(findings, BROKEN, "hostname is %s, not %s", str_or(host->hostname, "missing"),
+		             name);
+	if (!ip_is_among(address, &host->addresses))
+		findings_add(findings, BROKEN, "address %s is missing", address);
+	if (system && !str_eq(planned, APPLIED_UNKNOWN) && !str_eq(planned, talos_disk_id(system)))
+		findings_add(findings, BROKEN, "installed on %s, not on %s", system->path, planned);
+	if (setup->gateway && !ip_is_among(setup->gateway, &host->talos->gateways))
+		findings_add(findings, DOUBTFUL, "gateway is %s, not %s",
+		             str_or(talos_gateway_for(address, &host->talos->gateways), "missing"),
 		             setup->gateway);
 }
 
@@ -50,7 +59,8 @@ static enum verdict
 check_new(struct findings *findings, const struct context *context, const struct machine *machine)
 {
 	if (!machine_need_host(findings, context, machine) ||
-	    !findings_need(findings, context, SOURCE_TALCONFIG, machine->target.id.text, UNKNOWN))
+	    (context->window->talos.talconfig &&
+	     !findings_need(findings, context, SOURCE_TALCONFIG, machine->target.id.text, UNKNOWN)))
 		return findings_end(findings, UNKNOWN, "the machine was not read");
 
 	struct talos_setup setup = talos_setup(context, machine);
@@ -58,6 +68,8 @@ check_new(struct findings *findings, const struct context *context, const struct
 	const struct talos_host *talos = setup.host->talos;
 	bool ahead = machine_awaits_join(machine);
 
+	if (!ahead && talos_is_installing(talos))
+		return findings_end(findings, UNMET, "has yet to boot from its disk: it is %s", talos->stage);
 	if (power && power->bios_uuid && setup.host->uuid && !uuid_equals(power->bios_uuid, setup.host->uuid))
 		findings_add(findings, BROKEN,
 		             "its UUID is not the one that its %s reports: another machine answers",
@@ -65,14 +77,20 @@ check_new(struct findings *findings, const struct context *context, const struct
 	if (ahead && !str_eq(talos->stage, "maintenance"))
 		findings_add(findings, UNMET, "is %s, not in maintenance mode", talos->stage);
 	if (ahead && setup.hardware_fault)
-		findings_add(findings, BROKEN, "%s", setup.hardware_fault);
+		findings_add(findings, setup.needs_disk || setup.needs_mac ? UNMET : BROKEN, "%s",
+		             setup.hardware_fault);
+	if (setup.secure_boot && talos->secure_boot == ANSWER_NO)
+		findings_add(findings, DOUBTFUL, "has booted without secure boot, which its peers use");
 	if (setup.host->time_synced == ANSWER_NO)
 		findings_add(findings, ahead ? UNMET : DOUBTFUL, "clock is not synchronised");
 	check_schematic(findings, &setup);
 	if (!ahead)
 		check_installed(findings, &setup);
 	if (ahead && setup.disk)
-		return findings_end(findings, MET, "maintenance mode; installs on %s", setup.disk->path);
+		return findings_end(findings, MET,
+		                    talos->system_disk ? "maintenance mode; Talos is on %s already"
+		                                       : "maintenance mode; installs on %s",
+		                    setup.disk->path);
 	return findings_end(findings, MET, "%s", setup.host->os);
 }
 
@@ -158,33 +176,81 @@ talos_service(const struct context *context, const struct machine *machine, stru
 }
 
 static bool
-differs(const char *have, const char *planned)
+is_planned(const struct talos_setup *setup, const char *version)
 {
-	return have && planned && !str_eq(have + (*have == 'v'), planned + (*planned == 'v'));
+	EACH (planned, &setup->versions) {
+		if (version && str_eq(version + (*version == 'v'), *planned + (**planned == 'v')))
+			return true;
+	}
+	return !version || !setup->versions.len;
 }
 
-/* Maintenance mode may not tell its version, so the rendered config is asked too, and then the node. */
+/* The installer decides what is installed, so another version on the boot medium only warns. */
+static void
+check_release(struct findings *findings, const struct talos_setup *setup)
+{
+	const struct talos_host *talos = setup->host ? setup->host->talos : NULL;
+	bool ahead = machine_awaits_join(setup->machine);
+	struct talos_outcome outcome =
+		ahead && setup->config ? talos_outcome(setup) : (struct talos_outcome){ 0 };
+	const char *planned = setup->versions.len ? setup->versions.at[0] : "";
+
+	if (!outcome.as_booted && !is_planned(setup, outcome.version))
+		findings_add(findings, BROKEN,
+		             "its config installs Talos %s, not %s: mend that, or give it a 'version'",
+		             outcome.version, planned);
+	if (!talos || is_planned(setup, talos->version) || talos_is_installing(talos))
+		return;
+	if (!talos->maintenance)
+		findings_add(findings, BROKEN, "runs Talos %s, not %s", talos->version, planned);
+	else if (outcome.as_booted || talos->system_disk)
+		findings_add(findings, BROKEN, "%s, so it keeps %s, not %s",
+		             str_or(outcome.as_booted, "Talos skips the install"), talos->version, planned);
+	else
+		findings_add(findings, DOUBTFUL, "has booted Talos %s, not %s; the installer decides",
+		             talos->version, planned);
+}
+
+/* Returns the version of the machine's kubelet: its Node's, else its config's, else the talconfig's. */
+static const char *
+kubelet_of(const struct talos_setup *setup)
+{
+	if (setup->machine->node)
+		return setup->machine->node->version;
+	return str_or(setup->config ? setup->config->kubernetes : NULL,
+	              setup->files && !setup->has_own_config ? setup->files->kubernetes : NULL);
+}
+
 enum verdict
 talos_version_skew(const struct context *context, const struct machine *machine, struct reason *why)
 {
-	if (!gate_need(context, SOURCE_TALCONFIG, machine->target.id.text, why))
+	struct findings findings = { why };
+
+	if (context->window->talos.talconfig &&
+	    !gate_need(context, SOURCE_TALCONFIG, machine->target.id.text, why))
 		return UNKNOWN;
 
 	struct talos_setup setup = talos_setup(context, machine);
-	const struct talos_node *rendered = machine_awaits_join(machine) ? talos_rendered(&setup) : NULL;
-	const char *kubelet = str_or(rendered ? rendered->kubernetes : NULL, setup.files->kubernetes);
+	const char *kubelet = kubelet_of(&setup);
 	struct version version;
 
-	if (setup.host && differs(setup.host->talos->version, setup.version))
-		return because(why, BROKEN, "runs Talos %s, not %s", setup.host->talos->version,
-		               setup.version);
-	if (rendered && differs(rendered->version, setup.version))
-		return because(why, BROKEN, "its config installs Talos %s, not %s", rendered->version,
-		               setup.version);
-	if (!kubelet || !units_parse_version(kubelet, &version))
-		return because(why, rendered ? UNKNOWN : SKIPPED, "no Kubernetes version is stated");
+	check_release(&findings, &setup);
+	if (findings.count && findings.worst == BROKEN)
+		return findings_end(&findings, MET, "it runs the planned Talos");
+	if (!kubelet || !units_parse_version(kubelet, &version)) {
+		if (setup.config)
+			findings_add(&findings, DOUBTFUL,
+			             "its config names no kubelet, so it gets the default of its Talos");
+		return findings_end(&findings, SKIPPED, "no Kubernetes version is stated");
+	}
 
+	struct reason of_kubelet = { .seen_ms = why->seen_ms };
 	struct skew skew = skew_observe(context, machine);
+	enum verdict verdict = skew_check(&skew, version, machine->target.roles,
+	                                  machine_predecessor(context, machine), &of_kubelet);
 
-	return skew_check(&skew, version, machine->target.roles, machine_predecessor(context, machine), why);
+	if (verdict == MET && findings.count)
+		return findings_end(&findings, MET, "it runs the planned Talos");
+	*why = of_kubelet;
+	return verdict;
 }

@@ -72,12 +72,17 @@ talos_machine_facts(struct pane_content *content)
 	content_field(content, "Talos", str_or(talos->version, "not told"));
 	content_field(content, "schematic", str_or(talos->schematic, "none"));
 	content_field(content, "extensions", content_list(content, &talos->extensions));
+	if (talos->secure_boot)
+		content_field(content, "secure boot", talos->secure_boot == ANSWER_YES ? "on" : "off");
 	content_field(content, "clock",
 	              host->time_synced == ANSWER_YES ? "synchronised" : "not synchronised");
 	EACH (prefix, &talos->prefixes)
 		content_field(content, "address", phrase(content, "%s  %s", prefix->key, prefix->value));
-	content_field(content, "gateway", str_or(host->gateway, "none"));
-	content_field(content, "MACs", content_list(content, &host->macs));
+	content_field(content, "gateway", content_list(content, &talos->gateways));
+	EACH (link, &talos->links)
+		content_field(content, "link",
+		              phrase(content, "%s  %s%s", link->name, link->mac,
+		                     link->has_carrier ? "" : "  no carrier"));
 	EACH (disk, &talos->disks)
 		content_field(content, str_eq(disk->path, talos->system_disk) ? "system disk" : "disk",
 		              talos_disk_text(content->context->pool, disk));

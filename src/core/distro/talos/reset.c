@@ -76,6 +76,10 @@ talos_can_reset(const struct context *context, const struct machine *machine)
 
 	if (machine->state->expect.service == EXPECT_NO || reset_has_stalled(context, machine))
 		return false;
+	/* Talos refuses a reset while it installs, and an install that is stuck would never end. */
+	if (!machine->state->landed[EFFECT_RESET] && machine->state->expect.service == EXPECT_EITHER &&
+	    host && host->talos && talos_is_installing(host->talos))
+		return false;
 	return machine->state->landed[EFFECT_RESET] ||
 	       (answers && machine_power(context, machine) != ANSWER_NO);
 }
@@ -188,11 +192,73 @@ reset_refuse(const struct action_context *act)
 	return occupied ? occupied : machine_lacks_successor(act);
 }
 
+/* A reset wipes the whole of each disk that holds one of these. All but the first two are from Talos 1.14. */
+static bool
+is_wiped(const struct talos_host *host, const char *disk)
+{
+	static const char *ids[] = { "STATE", "EPHEMERAL", "ETCD", "KUBELET", "CRI", "LOG" };
+
+	EACH (volume, &host->volumes) {
+		if (str_eq(volume->disk, disk) && names_has(&(struct names){ ids, COUNT(ids) }, volume->id))
+			return true;
+	}
+	return str_eq(disk, host->system_disk);
+}
+
+/* Talos names a user, raw or existing volume with a prefix, and an entry of machine.disks after its device.
+ */
+static bool
+holds_user_data(const struct talos_volume *volume)
+{
+	return str_starts(volume->id, "u-") || str_starts(volume->id, "r-") || str_starts(volume->id, "e-") ||
+	       str_starts(volume->id, "/dev/");
+}
+
+/* Returns what a reset destroys, as a map from a device or a volume to its description. */
+static struct pairs
+list_wiped(struct pool *pool, const struct talos_host *host)
+{
+	struct pairs wiped = { 0 };
+
+	EACH (disk, &host->disks) {
+		if (is_wiped(host, disk->path))
+			pairs_add(pool, &wiped, disk->path, talos_disk_text(pool, disk));
+	}
+	EACH (volume, &host->volumes) {
+		if (volume->disk && is_wiped(host, volume->disk) && !pairs_get(&wiped, volume->disk))
+			pairs_add(pool, &wiped, volume->disk, volume->disk);
+		if (holds_user_data(volume) && (volume->is_directory || is_wiped(host, volume->disk)))
+			pairs_add(pool, &wiped, volume->id,
+			          pool_printf(pool, "user volume %s on %s", volume->id,
+			                      str_or(volume->disk, "EPHEMERAL")));
+	}
+	return wiped;
+}
+
+static void
+describe_disks(struct preview *preview, const struct talos_host *host)
+{
+	preview->listed = list_wiped(preview->pool, host);
+	EACH (wiped, &preview->listed) {
+		preview_line(preview, TONE_BAD, "Wipes %s.", wiped->value);
+		preview->pinned = pool_printf(preview->pool, "%s %s", preview->pinned, wiped->key);
+	}
+	EACH (disk, &host->disks) {
+		if (is_wiped(host, disk->path))
+			continue;
+		if (host->volumes.len)
+			preview_line(preview, TONE_DIM, "Keeps %s.", talos_disk_text(preview->pool, disk));
+		else
+			preview_line(preview, TONE_BAD,
+			             "Wipes %s too, if EPHEMERAL is there: its volumes cannot be read.",
+			             talos_disk_text(preview->pool, disk));
+	}
+}
+
 static void
 reset_describe(const struct action_context *act, struct preview *preview)
 {
 	const struct host *host = talos_host(act->context, act->machine);
-	const char *system = host ? host->talos->system_disk : NULL;
 
 	preview->pinned = host ? host->host_key : NULL;
 	preview_line(preview, TONE_PLAIN, "Resets %s alone%s, and leaves it powered off.",
@@ -200,15 +266,10 @@ reset_describe(const struct action_context *act, struct preview *preview)
 	             !etcd_member_of(&act->context->etcd, act->machine) ? ""
 	             : leaves_gracefully(act)                           ? ", which leaves etcd by itself"
 	                                                                : ", then removes its member");
-	if (!system)
-		preview_line(preview, TONE_BAD, "Wipes its system disk.");
-	for (size_t i = 0; system && i < host->talos->disks.len; i++) {
-		const struct talos_disk *disk = &host->talos->disks.at[i];
-		bool wiped = str_eq(disk->path, system);
-
-		preview_line(preview, wiped ? TONE_BAD : TONE_DIM, "%s %s.", wiped ? "Wipes" : "Keeps",
-		             talos_disk_text(preview->pool, disk));
-	}
+	if (host && host->talos->system_disk)
+		describe_disks(preview, host->talos);
+	else
+		preview_line(preview, TONE_BAD, "Wipes its system disk, and any other that holds EPHEMERAL.");
 	preview_votes(act, preview, VOTE_REMOVED);
 	preview_line(preview, TONE_COMMAND, "talosctl -n %s reset --graceful=%s",
 	             str_or(act->machine->target.address, "?"), leaves_gracefully(act) ? "true" : "false");
@@ -222,7 +283,7 @@ reset_no_return(const struct context *context, const struct machine *machine)
 
 const struct action action_reset = {
 	.name = "reset",
-	.help = "Wipe one drained Talos node's system disk, take it out of etcd and power it off.",
+	.help = "Wipe one drained Talos node's system disks, take it out of etcd and power it off.",
 	.does = DOES_WIPE,
 	.scope = ON_OLD | ON_NEW,
 	.confirmation = CONFIRM_NAME,

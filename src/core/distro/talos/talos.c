@@ -4,8 +4,8 @@
 #include "core/actions/action.h"
 #include "core/actions/actions.h"
 #include "core/distro/talos/block.h"
+#include "core/distro/talos/config.h"
 #include "core/distro/talos/panes.h"
-#include "core/distro/talos/setup.h"
 #include "core/facts/identifiers.h"
 #include "core/gates/gates.h"
 
@@ -22,6 +22,24 @@ static unsigned
 roles_of(const struct node *node, unsigned labelled)
 {
 	return labelled && str_starts(node->os, "Talos") ? labelled | ROLE_ETCD : labelled;
+}
+
+/* A window may name a machine by its hostname. Its Node has the domain only with `registerWithFQDN`. */
+static const char *
+node_name(const struct context *context, const char *name, const struct pairs *settings)
+{
+	const struct feed *nodes = context_feed(context, SOURCE_NODES);
+	const char *short_name = pool_strn(context->pool, name, strcspn(name, "."));
+
+	if (pairs_get(settings, APPLIED_NODE))
+		return pairs_get(settings, APPLIED_NODE);
+	if (str_eq(name, short_name) || feed_get(nodes, name))
+		return name;
+	EACH_FACT (struct node, node, feed_all(nodes)) {
+		if (strchr(node->meta.name, '.') && !feed_get(nodes, short_name))
+			return name;
+	}
+	return short_name;
 }
 
 /* Talos does not tell its machine-id. Its host key holds its UUID, if it has one. */
@@ -52,11 +70,11 @@ host_is_ready(const struct host *host)
 	return host->talos && host->talos->ready;
 }
 
-/* Talos names a member after its host. */
+/* Talos names a member after its host, without the domain that its Node may have. */
 static enum answer
 names_member(const struct node *node, const struct member *member)
 {
-	return str_eq(node->meta.name, member->name) ? ANSWER_YES : ANSWER_UNKNOWN;
+	return host_names_match(node->meta.name, member->name) ? ANSWER_YES : ANSWER_UNKNOWN;
 }
 
 /* A new machine may have been booted by hand, so it is asked unless it is known to be off. */
@@ -74,6 +92,10 @@ subscribe_machine(const struct context *context, const struct machine *machine, 
 	}
 	if (machine->target.address && (is_new || context->replacement->takeover))
 		subscribe(subscriber, SOURCE_ADDRESS, machine->target.address);
+	if (is_new)
+		talos_subscribe_config(context, machine, subscriber);
+	if (machine_awaits_join(machine))
+		talos_subscribe_peers(context, machine, subscriber);
 	if (!context->window->talos.talconfig)
 		return;
 
@@ -86,7 +108,11 @@ subscribe_machine(const struct context *context, const struct machine *machine, 
 static void
 follow_ups(const struct context *context, struct pairs *work)
 {
-	if (context->successor)
+	const struct machine_spec *spec = &context->replacement->successor;
+
+	if (!context->window->talos.talconfig)
+		return;
+	if (context->successor && !spec->talos.config_path && !spec->talos.config_command)
 		pairs_add(context->pool, work, "addition committed",
 		          talos_commit(context, context->successor));
 	EACH (step, &context->replacement->steps) {
@@ -134,6 +160,7 @@ const struct distro distro_talos = {
 	.access = ACCESS_TALOS,
 
 	.node_roles = roles_of,
+	.node_name = node_name,
 	.owns_node = owns_node,
 	.host_is_running = host_is_running,
 	.host_is_ready = host_is_ready,
