@@ -34,10 +34,13 @@ tests_unit_test_gates_storage_LDADD = $(core_libs)
 tests_unit_test_gates_site_SOURCES = tests/unit/test_gates_site.c tests/unit/site_fixture.h $(fixture_sources)
 tests_unit_test_gates_site_LDADD = $(core_libs)
 
-check_PROGRAMS += tests/unit/test_gates_talos
-TESTS += tests/unit/test_gates_talos
-tests_unit_test_gates_talos_SOURCES = tests/unit/test_gates_talos.c $(fixture_sources)
-tests_unit_test_gates_talos_LDADD = $(core_libs)
+talos_tests = tests/unit/test_gates_talos tests/unit/test_machine_config
+check_PROGRAMS += $(talos_tests)
+TESTS += $(talos_tests)
+tests_unit_test_gates_talos_SOURCES = tests/unit/test_gates_talos.c tests/unit/talos_fixture.h $(fixture_sources)
+tests_unit_test_gates_talos_LDADD = $(config_libs)
+tests_unit_test_machine_config_SOURCES = tests/unit/test_machine_config.c $(fixture_sources)
+tests_unit_test_machine_config_LDADD = $(config_libs)
 
 verdict_tests = tests/unit/test_check tests/unit/test_verdicts tests/unit/test_limits
 check_PROGRAMS += $(verdict_tests)

@@ -163,8 +163,8 @@ static void
 describe_config(struct preview *preview, const struct talos_setup *setup)
 {
 	struct talos_outcome outcome = talos_outcome(setup);
-	struct names unverified =
-		talos_review_config(&(struct findings){ .why = &(struct reason){ 0 } }, setup);
+	struct reason unused = { 0 };
+	struct names unverified = talos_review_config(&(struct findings){ &unused }, setup);
 	const struct pair settings[] = {
 		{ APPLIED_NODE, outcome.node },
 		{ APPLIED_DISK, setup->disk ? talos_disk_id(setup->disk) : NULL },

@@ -116,7 +116,8 @@ is_unfit(const struct context *context, const struct machine *machine)
 {
 	const struct machine_config *fact = talos_config_fact(context, machine);
 	struct talos_setup setup = talos_setup(context, machine);
-	struct findings findings = { .why = &(struct reason){ 0 } };
+	struct reason unused = { 0 };
+	struct findings findings = { &unused };
 
 	if (!fact || !machine_awaits_join(machine))
 		return false;

@@ -103,30 +103,27 @@ choose_mac(struct talos_setup *setup)
 	                   str_or(listed, " none"));
 }
 
-/* The config's word on the disk stands, unless a person must first tell its command or pick among its
- * matches. */
-static bool
-config_chooses_disk(struct talos_setup *setup)
+/* Without a stated disk, a machine's own config chooses. Returns what is then left of the fault. */
+static const char *
+follow_config(struct talos_setup *setup, const char *fault)
 {
-	const struct machine_config *config = setup->config;
+	struct pool *pool = setup->context->pool;
 	struct disk_match match = { 0 };
 
-	if (!setup->has_own_config || setup->states_disk || setup->host->talos->system_disk)
-		return false;
-	if (config)
-		match = talos_match_disks(setup->host->talos, &config->install.disk, NULL);
-	if (match.count > 1 && !match.unknown) {
-		setup->disk = NULL;
-		setup->needs_disk = true;
-		return false;
-	}
+	if (setup->config)
+		match = talos_match_disks(setup->host->talos, &setup->config->install.disk, NULL);
+	/* Its command has had only a placeholder, and could make nothing of that. */
 	if (setup->needs_disk && !match.count && !match.unknown &&
 	    talos_config_fact(setup->context, setup->machine) &&
 	    talos_config_is_trial(setup->context, setup->machine))
-		return false;
-	setup->disk = match.unknown ? NULL : match.first;
-	setup->needs_disk = false;
-	return true;
+		return fault;
+	setup->needs_disk = match.count > 1 && !match.unknown;
+	setup->disk = match.unknown || setup->needs_disk ? NULL : match.first;
+	if (!setup->needs_disk)
+		return NULL;
+	return pool_printf(
+		pool, "its config selects several disks, and Talos would take %s: its 'disk' must be chosen",
+		talos_disk_text(pool, match.first));
 }
 
 void
@@ -134,13 +131,8 @@ talos_choose_hardware(struct talos_setup *setup)
 {
 	const char *disk_fault = choose_disk(setup);
 
-	if (config_chooses_disk(setup))
-		disk_fault = NULL;
-	else if (!disk_fault && setup->needs_disk)
-		disk_fault = pool_printf(
-			setup->context->pool,
-			"its config selects several disks, so its 'disk' must be chosen; it has %s",
-			talos_disks_text(setup->context->pool, setup->host->talos));
+	if (setup->has_own_config && !setup->states_disk && !setup->host->talos->system_disk)
+		disk_fault = follow_config(setup, disk_fault);
 
 	const char *mac_fault = choose_mac(setup);
 

@@ -130,6 +130,10 @@ review_install(struct config_review *review)
 	const struct talos_setup *setup = review->setup;
 
 	review_image(review);
+	/* An image with Talos on it needs no install, but only its boot can tell. */
+	if (!setup->host && !setup->config->install.disk.len)
+		findings_add(review->findings, DOUBTFUL,
+		             "its config names no disk, so Talos must be installed already");
 	/* While a person has yet to choose the disk, a command has had only a placeholder for it. */
 	if (setup->host && !setup->needs_disk) {
 		review_disk(review);
