@@ -10,8 +10,8 @@ src_core_libcore_a_SOURCES += \
 	src/core/distro/talos/join_config.c \
 	src/core/distro/talos/links.c src/core/distro/talos/links.h \
 	src/core/distro/talos/panes.c src/core/distro/talos/panes.h \
-	src/core/distro/talos/questions.c \
 	src/core/distro/talos/peers.c \
+	src/core/distro/talos/questions.c \
 	src/core/distro/talos/render.c \
 	src/core/distro/talos/reset.c \
 	src/core/distro/talos/review.c \

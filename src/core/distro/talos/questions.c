@@ -80,10 +80,10 @@ static const char *
 lasting_name(const struct talos_host *host, const struct talos_disk *disk)
 {
 	struct pair term = { "serial", disk->serial };
-	const struct talos_disk *match = NULL;
+	struct disk_match match =
+		talos_match_disks(host, &(struct pairs){ &term, disk->serial != NULL }, NULL);
 
-	if (disk->serial && talos_match_disks(host, &(struct pairs){ &term, 1 }, &match) == 1 &&
-	    match == disk)
+	if (match.count == 1 && match.first == disk)
 		return disk->serial;
 	EACH (link, &disk->symlinks) {
 		if (str_starts(*link, "/dev/disk/by-id/"))
@@ -235,12 +235,13 @@ check_disk(const struct talos_setup *setup, struct setting *setting)
 {
 	struct pool *pool = setup->context->pool;
 	struct pair term = { str_starts(setting->value, "/dev/") ? "path" : "serial", setting->value };
-	const struct talos_disk *disk = NULL;
 
 	if (!setup->host)
 		return NULL;
 
-	size_t count = talos_match_disks(setup->host->talos, &(struct pairs){ &term, 1 }, &disk);
+	struct disk_match match = talos_match_disks(setup->host->talos, &(struct pairs){ &term, 1 }, NULL);
+	const struct talos_disk *disk = match.first;
+	size_t count = match.count;
 
 	if (count != 1)
 		return pool_printf(pool, "%s of %s %s the %s %s", count ? "several disks" : "no disk",
