@@ -78,19 +78,30 @@ FUZZ_TARGET(talosconfig)
 static bool
 edit_inventory(struct pool *pool, struct fuzz_input config_file, struct fuzz_input variables)
 {
-	static const char *const hostnames[] = { "k8s-2", "k8s-4" };
+	static const char *const hostnames[] = { "k8s-2", "k8s-4", "worker-1" };
 	struct talconfig config;
 	struct splice splice;
 
 	fuzz_file("talenv.yaml", variables);
 	if (talconfig_load(&config, pool, fuzz_file("talconfig.yaml", config_file), &fuzz_err))
 		return false;
-	if (!talconfig_remove(&config, hostnames[0], &splice, &fuzz_err))
+	if (!talconfig_remove(&config, "k8s-1", &splice, &fuzz_err))
 		splice_diff(&config, &splice);
 	for (size_t i = 0; i < COUNT(hostnames); i++) {
 		struct pair values[] = {
-			{ "hostname", hostnames[i] },   { "ip", "192.0.2.14" },  { "prefix", "24" },
-			{ "mac", "02:00:00:00:00:0e" }, { "disk.serial", "S4" }, { "control-plane", "true" },
+			{ "hostname", hostnames[i] },
+			{ "peer", "k8s-1" },
+			{ "ip", "192.0.2.14" },
+			{ "old-ip", i ? "192.0.2.11" : "192.0.2.12" },
+			{ "prefix", "192.0.2.14/24" },
+			{ "mac", "02:00:00:00:00:0e" },
+			{ "disk.serial", "S4" },
+			{ "substitute.00:50:56:00:00:0b", "02:00:00:00:00:0e" },
+			{ "substitute.00:50:56:00:00:0c", "02:00:00:00:00:0e" },
+			{ "substitute.DATA-1", "DATA-4" },
+			{ "schematic", "0123" },
+			{ "patch", "/labels.yaml" },
+			{ i == 2 ? "succeeds" : "control-plane", "yes" },
 		};
 		struct talconfig changed = config;
 		struct splice reversed;

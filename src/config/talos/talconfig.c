@@ -1,10 +1,12 @@
 #include "config/talos/talconfig.h"
 
 #include <libgen.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/file.h"
 #include "config/values.h"
+#include "core/facts/identifiers.h"
 
 #define NAME_LETTERS VALUE_UPPER "abcdefghijklmnopqrstuvwxyz0123456789_"
 
@@ -33,37 +35,111 @@ value_of(struct pool *pool, const struct pairs *variables, const char *expressio
 	return *rest == '-' || *rest == '=' ? str_or(value, rest + 1) : NULL;
 }
 
-/* Lines keep their numbers. Without `variables`, each is only put in a form that is safe anywhere in YAML. */
+/* `text` starts with a dollar sign. Returns NULL where that starts no variable. */
 static const char *
-substitute(struct pool *pool, const char *text, const struct pairs *variables)
+expression_at(struct pool *pool, const char *text, size_t *len)
+{
+	bool braced = text[1] == '{';
+	const char *start = text + 1 + braced;
+	size_t inner = braced ? strcspn(start, "}\n") : strspn(start, NAME_LETTERS);
+	bool valid = inner && (!braced || start[inner] == '}');
+
+	*len = valid ? inner + (braced ? 3 : 1) : text[1] == '$' ? 2 : 1;
+	return valid ? pool_strn(pool, start, inner) : NULL;
+}
+
+const char *
+talconfig_variable(const struct talconfig *config, const char *text, size_t *len)
+{
+	const char *expression = expression_at(config->pool, text, len);
+	const char *value = expression ? value_of(config->pool, &config->variables, expression) : "$";
+
+	return value && !strpbrk(value, "\r\n") && !strstr(value, "$(") ? value : NULL;
+}
+
+/* Lines keep their numbers. Unless it `resolves`, each variable is only put in a form that is safe in YAML.
+ */
+static const char *
+substitute(const struct talconfig *config, const char *text, bool resolves)
 {
 	struct buf out = { 0 };
+	size_t len;
 
-	for (const char *dollar; (dollar = strchr(text, '$'));) {
-		bool braced = dollar[1] == '{';
-		const char *start = dollar + 1 + braced;
-		size_t len = braced ? strcspn(start, "}\n") : strspn(start, NAME_LETTERS);
+	for (const char *dollar; (dollar = strchr(text, '$')); text = dollar + len) {
+		const char *expression = expression_at(config->pool, dollar, &len);
+		const char *value = resolves ? talconfig_variable(config, dollar, &len) : NULL;
 
 		buf_add(&out, text, (size_t)(dollar - text));
-		if (!len || (braced && start[len] != '}')) {
-			buf_puts(&out, dollar[1] == '$' && !variables ? "$$" : "$");
-			text = dollar + 1 + (dollar[1] == '$');
-			continue;
-		}
-
-		const char *expression = pool_strn(pool, start, len);
-		const char *value = variables ? value_of(pool, variables, expression) : NULL;
-
-		if (value && !strpbrk(value, "\r\n"))
+		if (value)
 			buf_puts(&out, value);
-		else
+		else if (expression)
 			buf_printf(&out, "$(%s)", expression);
-		text = start + len + braced;
+		else
+			buf_add(&out, dollar, len);
 	}
 	buf_puts(&out, text);
-	text = pool_str(pool, buf_text(&out));
+	text = pool_str(config->pool, buf_text(&out));
 	buf_fini(&out);
 	return text;
+}
+
+const char *
+talconfig_unknown(const struct talconfig *config, const char *value)
+{
+	for (const char *at = str_or(value, ""); (at = strstr(at, "$(")); at++) {
+		const char *name = pool_strn(config->pool, at + 2, strspn(at + 2, NAME_LETTERS));
+
+		/* A shell's $(command) is not one. */
+		if (*name && (strstr(config->text, pool_printf(config->pool, "${%s", name)) ||
+		              strstr(config->text, pool_printf(config->pool, "$%s", name))))
+			return name;
+	}
+	return NULL;
+}
+
+const char *
+talconfig_as_written(const struct talconfig *config, const char *value)
+{
+	const struct pair *longest = NULL;
+	char *text = pool_str(config->pool, value), *open = text;
+
+	for (char *close; (open = strstr(open, "$(")) && (close = strchr(open, ')'));) {
+		open[1] = '{';
+		*close = '}';
+	}
+	EACH (variable, &config->used) {
+		size_t len = strlen(text);
+
+		/* The variable may hold an address together with its length. */
+		if (str_starts(variable->value, text) && variable->value[len] == '/' &&
+		    !strstr(config->text, text))
+			return variable->key;
+		if (strstr(text, variable->value) &&
+		    (!longest || strlen(variable->value) > strlen(longest->value)))
+			longest = variable;
+	}
+	if (!longest || strstr(config->text, text))
+		return text;
+
+	const char *at = strstr(text, longest->value);
+
+	return pool_printf(config->pool, "%.*s%s%s", (int)(at - text), text, longest->key,
+	                   at + strlen(longest->value));
+}
+
+const char *
+talconfig_read_file(const struct talconfig *config, const char *path)
+{
+	struct stat status;
+
+	if (*path != '/')
+		path = pool_printf(config->pool, "%s/%s", config->root->file->directory, path);
+
+	const char *text = stat(path, &status) == 0 && S_ISREG(status.st_mode)
+	                           ? read_text(config->pool, path, &(struct err){ 0 })
+	                           : NULL;
+
+	return text ? substitute(config, text, true) : NULL;
 }
 
 /* talhelper reads these files as dotenv: NAME: value or NAME=value, whatever their names say. */
@@ -88,7 +164,7 @@ read_variable(struct talconfig *config, char *line)
 	pairs_set(config->pool, &config->variables, name,
 	          str_starts(value, "ENC[") ? str_or(getenv(name), pool_printf(config->pool, "$(%s)", name))
 	          : *value == '\''          ? value + 1
-	                           : substitute(config->pool, str_trim(value + quoted), &config->variables));
+	                                    : substitute(config, str_trim(value + quoted), true));
 }
 
 static int
@@ -121,41 +197,9 @@ talconfig_is_true(const struct yaml *node)
 	return node && yaml_bool(node, &value, &(struct err){ 0 }) == 0 && value;
 }
 
-static bool
-is_default_route(const struct yaml *route)
-{
-	return str_ends(
-		str_or(yaml_get_text(route, "network"), str_or(yaml_get_text(route, "destination"), "/0")),
-		"/0");
-}
-
-void
-talconfig_read_network(struct talos_node *node, const struct yaml *tree)
-{
-	if (!tree)
-		return;
-
-	struct pool *pool = tree->file->pool;
-
-	if (tree->text && (str_eq(tree->key, "hardwareAddr") || str_eq(tree->key, "permanentAddr")))
-		names_add(pool, &node->macs, tree->text);
-	node->dhcp |= str_eq(tree->key, "dhcp") && talconfig_is_true(tree);
-	if (str_eq(tree->key, "vip"))
-		node->vip = str_or(node->vip, yaml_get_text(tree, "ip"));
-	EACH (item, &tree->items) {
-		const char *prefix = str_or(item->text, yaml_get_text(item, "address"));
-
-		if (str_eq(tree->key, "addresses") && prefix)
-			names_add(pool, &node->prefixes, prefix);
-		if (str_eq(tree->key, "routes") && is_default_route(item))
-			node->gateway = str_or(node->gateway, yaml_get_text(item, "gateway"));
-		talconfig_read_network(node, item);
-	}
-}
-
 /* Talos prefers the selector where there are both. */
-void
-talconfig_read_disk(struct talos_node *node, const struct yaml *device, const struct yaml *selector)
+static void
+read_disk(struct talos_node *node, const struct yaml *device, const struct yaml *selector)
 {
 	for (size_t i = 0; selector && selector->kind == YAML_MAP && i < selector->items.len; i++)
 		pairs_add(selector->file->pool, &node->disk, selector->items.at[i].key,
@@ -164,8 +208,9 @@ talconfig_read_disk(struct talos_node *node, const struct yaml *device, const st
 		pairs_add(device->file->pool, &node->disk, "path", str_or(device->text, NULL));
 }
 
-const char *
-talconfig_schematic(struct pool *pool, const char *image)
+/* Returns the Image Factory ID in an installer's reference, or NULL. */
+static const char *
+schematic_in(struct pool *pool, const char *image)
 {
 	const char *slash = strrchr(str_or(image, ""), '/');
 
@@ -211,15 +256,17 @@ read_node(struct talconfig *config, size_t index, struct err *err)
 	const struct yaml *block = talconfig_block(config->root, index),
 			  *patches = yaml_get(block, "patches");
 	const struct yaml *role = yaml_get(block, "controlPlane");
-	struct talos_node node = { .version = config->version, .kubernetes = config->kubernetes };
+	struct talos_node node = { 0 };
 	const char *ips;
 
 	if (need_text(block, "hostname", &node.hostname, err) < 0 ||
 	    need_text(block, "ipAddress", &ips, err) < 0 ||
 	    (role && yaml_bool(role, &node.control_plane, err) < 0))
 		return -1;
-	if (talconfig_find(config, node.hostname) >= 0)
-		return yaml_fail(block, err, "a second node is named %s", node.hostname);
+	EACH (other, &config->nodes) {
+		if (str_eq(other->hostname, node.hostname))
+			return yaml_fail(block, err, "a second node is named %s", node.hostname);
+	}
 	for (char *rest = pool_str(pool, ips), *ip; (ip = strsep(&rest, ", "));) {
 		if (*ip)
 			names_add(pool, &node.ips, ip);
@@ -231,18 +278,18 @@ read_node(struct talconfig *config, size_t index, struct err *err)
 
 	const struct yaml *image = talconfig_setting(config, index, "talosImageURL");
 
-	node.schematic = talconfig_schematic(pool, image ? image->text : NULL);
-	talconfig_read_network(&node, talconfig_setting(config, index, "networkInterfaces"));
-	talconfig_read_disk(&node, talconfig_setting(config, index, "installDisk"),
-	                    talconfig_setting(config, index, "installDiskSelector"));
+	node.schematic = schematic_in(pool, image ? image->text : NULL);
+	talconfig_read_identity(config, index, &node);
+	read_disk(&node, talconfig_setting(config, index, "installDisk"),
+	          talconfig_setting(config, index, "installDiskSelector"));
 	*list_add(pool, &config->nodes) = node;
 	return 0;
 }
 
 static const struct yaml *
-parse(const struct talconfig *config, const struct pairs *variables, struct err *err)
+parse(const struct talconfig *config, bool resolves, struct err *err)
 {
-	const char *text = substitute(config->pool, config->text, variables);
+	const char *text = substitute(config, config->text, resolves);
 
 	return yaml_parse(config->pool, config->path, text, strlen(text), YAML_LENIENT, err);
 }
@@ -255,12 +302,24 @@ known_text(const struct yaml *root, const char *key)
 	return text && !strstr(text, "$(") ? text : NULL;
 }
 
+static void
+note_variables(struct talconfig *config)
+{
+	size_t len;
+
+	for (const char *at = config->text; (at = strchr(at, '$')); at += len) {
+		const char *value = talconfig_variable(config, at, &len);
+
+		if (value && !str_eq(value, "$") && config->used.len < YAML_MAX_KEYS)
+			pairs_set(config->pool, &config->used, pool_strn(config->pool, at, len), value);
+	}
+}
+
 int
 talconfig_parse(struct talconfig *config, const char *text, struct err *err)
 {
 	*config = (struct talconfig){ config->pool, config->path, text, config->variables };
-	if (!(config->root = parse(config, &config->variables, err)) ||
-	    !(config->raw = parse(config, NULL, err)))
+	if (!(config->root = parse(config, true, err)) || !(config->raw = parse(config, false, err)))
 		return -1;
 
 	const struct yaml *nodes = yaml_get(config->root, "nodes"), *raw = yaml_get(config->raw, "nodes");
@@ -273,10 +332,12 @@ talconfig_parse(struct talconfig *config, const char *text, struct err *err)
 	if (!config->cluster)
 		return yaml_fail(config->root, err,
 		                 "'clusterName' is missing, or its variable is unset or encrypted");
+	note_variables(config);
 	for (size_t i = 0; i < nodes->items.len; i++) {
 		if (read_node(config, i, err) < 0)
 			return -1;
 	}
+	talconfig_rank(config);
 	return 0;
 }
 
@@ -292,11 +353,14 @@ talconfig_load(struct talconfig *config, struct pool *pool, const char *path, st
 int
 talconfig_find(const struct talconfig *config, const char *hostname)
 {
+	int found = -1;
+
 	EACH (node, &config->nodes) {
-		if (str_eq(node->hostname, hostname))
-			return (int)(node - config->nodes.at);
+		if (str_eq(node->hostname, hostname) ||
+		    (found < 0 && host_names_match(node->hostname, hostname)))
+			found = (int)(node - config->nodes.at);
 	}
-	return -1;
+	return found;
 }
 
 const char *
@@ -321,4 +385,13 @@ talconfig_file_name(const struct talconfig *config, size_t index)
 		name = pool_printf(config->pool, "%.*s%s%s", (int)(open - name), name, value, close + 2);
 	}
 	return name;
+}
+
+const char *
+talconfig_rendered_path(const struct talconfig *config, const char *directory, size_t index)
+{
+	const char *beside = pool_printf(config->pool, "%s/clusterconfig", config->root->file->directory);
+
+	return pool_printf(config->pool, "%s/%s", str_or(directory, beside),
+	                   talconfig_file_name(config, index));
 }

@@ -1,15 +1,24 @@
 #include "base/str.h"
 #include "config/talos/talconfig_edit.h"
 
+enum {
+	HUNK_GAP = 12,   /* After this many lines without a change, the diff says again where it is. */
+	MAX_HUNK = 1000, /* A longer change is shown as a whole. */
+};
+
+struct side {
+	struct names lines;
+	const char **shown;
+	size_t at;
+};
+
 static struct names
 lines_of(struct pool *pool, const char *text)
 {
 	struct names lines = { 0 };
 
-	for (char *rest = pool_str(pool, text), *line; (line = strsep(&rest, "\r\n"));) {
-		if (*line)
-			names_add(pool, &lines, line);
-	}
+	for (char *rest = pool_str(pool, text), *line; (line = strsep(&rest, "\n"));)
+		names_add(pool, &lines, strsep(&line, "\r"));
 	return lines;
 }
 
@@ -45,7 +54,9 @@ masked(struct pool *pool, const struct names *lines)
 		size_t indent = strspn(*line, " -"), len = open_len(*line, &secret);
 		bool is_value = of_path && str_starts(*line + indent, "value:");
 
-		if (indent > below) {
+		if (!**line) {
+			len = 0;
+		} else if (indent > below) {
 			len = indent - 1;
 		} else {
 			len = is_value ? indent + strlen("value:") : len;
@@ -58,39 +69,70 @@ masked(struct pool *pool, const struct names *lines)
 	return shown;
 }
 
+/* Blocks have many lines in common, so a match that is far off must hold for the next line too. */
+static bool
+agree_below(const struct side *old, const struct side *new, size_t dropped, size_t added)
+{
+	size_t i = old->at + dropped + 1, j = new->at + added + 1;
+
+	return i == old->lines.len || j == new->lines.len || str_eq(old->lines.at[i], new->lines.at[j]);
+}
+
+/* Counts the lines on each side before both agree again. */
+static void
+resume(const struct side *old, const struct side *new, size_t *dropped, size_t *added)
+{
+	size_t old_left = old->lines.len - old->at, new_left = new->lines.len - new->at;
+
+	for (size_t sum = 0; sum < MIN(old_left + new_left, MAX_HUNK); sum++) {
+		for (*added = 0; *added <= sum; ++*added) {
+			*dropped = sum - *added;
+			if (*dropped < old_left && *added < new_left &&
+			    str_eq(old->lines.at[old->at + *dropped], new->lines.at[new->at + *added]) &&
+			    (*added + *dropped < 3 || agree_below(old, new, *dropped, *added)))
+				return;
+		}
+	}
+	*dropped = old_left;
+	*added = new_left;
+}
+
+static void
+show(struct pool *pool, struct names *diff, struct side *side, size_t count, char sign)
+{
+	for (; count--; side->at++) {
+		if (*side->lines.at[side->at])
+			names_add(pool, diff, pool_printf(pool, "%c%s", sign, side->shown[side->at]));
+	}
+}
+
 struct names
 splice_diff(const struct talconfig *config, const struct splice *splice)
 {
 	struct pool *pool = config->pool;
-	struct names diff = { 0 }, removed = lines_of(pool, splice->removed),
-		     added = lines_of(pool, splice->added);
-	const char **minus = masked(pool, &removed), **plus = masked(pool, &added);
-	size_t lead = strspn(str_or(splice->added, splice->removed), "\r\n"), line = 1;
+	struct side old = { lines_of(pool, splice->removed) }, new = { lines_of(pool, splice->added) };
+	struct names diff = { 0 };
+	size_t line = 1, kept = SIZE_MAX / 2;
 
-	if (str_eq(splice->removed, splice->added))
-		return diff;
-	for (const char *
-	             text = splice_apply(config, &(struct splice){ splice->at, "",
-	                                                           str_or(splice->added, splice->removed) }),
-	            *end = text + splice->at + lead;
-	     text < end; text++)
-		line += *text == '\n';
-	names_add(pool, &diff, pool_printf(pool, "@@ %s:%zu", config->path, line));
-	while (removed.len || added.len) {
-		bool drops = !added.len || (removed.len && !names_has(&added, *removed.at));
-		bool keeps = removed.len && !drops && str_eq(*removed.at, *added.at);
+	old.shown = masked(pool, &old.lines);
+	new.shown = masked(pool, &new.lines);
+	for (size_t i = 0; i < splice->at; i++)
+		line += config->text[i] == '\n';
+	while (old.at < old.lines.len || new.at < new.lines.len) {
+		size_t dropped, added;
 
-		if (!keeps)
-			names_add(pool, &diff,
-			          pool_printf(pool, "%c%s", drops ? '-' : '+', drops ? *minus : *plus));
-		if (drops || keeps) {
-			removed = (struct names){ removed.at + 1, removed.len - 1 };
-			minus++;
+		resume(&old, &new, &dropped, &added);
+		if (!dropped && !added) {
+			old.at++;
+			new.at++;
+			kept++;
+			continue;
 		}
-		if (!drops) {
-			added = (struct names){ added.at + 1, added.len - 1 };
-			plus++;
-		}
+		if (kept > HUNK_GAP)
+			names_add(pool, &diff, pool_printf(pool, "@@ %s:%zu", config->path, line + old.at));
+		show(pool, &diff, &old, dropped, '-');
+		show(pool, &diff, &new, added, '+');
+		kept = 0;
 	}
 	return diff;
 }

@@ -1,249 +1,520 @@
-/* The text of a new block: the machine's own facts, and what it should share with its peers. */
+/* A machine's block is a copy of its model's, or its own from before, in which its identity is replaced. */
+#include "base/ip.h"
 #include "base/str.h"
-#include "config/talos/talconfig_edit.h"
-#include "config/values.h"
+#include "config/talos/talconfig_revision.h"
 
-bool
-scaffold_same(const struct yaml *a, const struct yaml *b)
+struct scaffold {
+	struct revision revision;
+	const struct pairs *values;
+	size_t model; /* This is the model's place in the talconfig before the edit. */
+	bool is_new, control_plane, changes_role;
+	struct pairs disk; /* It is empty where the model's selector stays. */
+	struct names patches;
+};
+
+static const char *
+value_of(const struct scaffold *scaffold, const char *key)
 {
-	if (!a || !b || a->kind != b->kind || a->items.len != b->items.len ||
-	    (a->text && !str_eq(a->text, b->text)))
-		return !a && !b;
-	for (size_t i = 0; i < a->items.len; i++) {
-		const struct yaml *one = &a->items.at[i], *other = &b->items.at[i];
+	return pairs_get(scaffold->values, key);
+}
 
-		if ((one->key && !str_eq(one->key, other->key)) || !scaffold_same(one, other))
-			return false;
+static const char *
+model_text(const struct scaffold *scaffold, const char *key)
+{
+	const struct yaml *setting = talconfig_setting(scaffold->revision.config, scaffold->model, key);
+
+	return setting ? setting->text : NULL;
+}
+
+static void
+add_change(struct revision *revision, struct change change)
+{
+	if (change.from && change.to && !str_eq(change.from, change.to))
+		*list_add(revision->pool, &revision->changes) = change;
+}
+
+static const char *
+link_name(struct pool *pool, const char *mac)
+{
+	const char *name = "enx";
+
+	for (char *rest = str_lower(pool_str(pool, mac)), *byte; (byte = strsep(&rest, ":"));)
+		name = pool_printf(pool, "%s%s", name, byte);
+	return name;
+}
+
+static void
+plan_identifier(struct scaffold *scaffold, const struct talos_identifier *old)
+{
+	struct revision *revision = &scaffold->revision;
+	struct pool *pool = revision->pool;
+	const char *derived = value_of(scaffold, pool_printf(pool, "derived.%s", old->written));
+	const char *to =
+		str_or(derived, value_of(scaffold, pool_printf(pool, "substitute.%s", old->written)));
+	bool is_path = str_eq(old->field, "path");
+
+	add_change(revision, (struct change){ old->value, to, is_path ? NULL : old->field,
+	                                      .yields = old->kind == TALOS_ADDRESS });
+	if (to && old->kind == TALOS_MAC)
+		add_change(revision, (struct change){ link_name(pool, old->value), link_name(pool, to) });
+	if (derived)
+		revision_note(
+			revision, &revision->splice->notes,
+			"Its address in %s follows the pattern of its peers: see that nothing else has it.",
+			old->place);
+}
+
+static void
+plan_changes(struct scaffold *scaffold)
+{
+	struct revision *revision = &scaffold->revision;
+	const struct talos_node *model = revision->model;
+	struct pool *pool = revision->pool;
+	const char *old = model->hostname, *name = revision->hostname, *old_ip = value_of(scaffold, "old-ip");
+
+	if (strchr(old, '.'))
+		add_change(revision, (struct change){ old, name, .yields = true });
+	add_change(revision, (struct change){ pool_strn(pool, old, strcspn(old, ".")),
+	                                      pool_strn(pool, name, strcspn(name, ".")), .yields = true });
+	add_change(revision, (struct change){ old_ip, value_of(scaffold, "ip"), .yields = true });
+	EACH (prefix, &model->prefixes) {
+		if (ip_equals(*prefix, old_ip))
+			add_change(revision,
+			           (struct change){ *prefix, value_of(scaffold, "prefix"), "address" });
+		if (ip_equals(*prefix, old_ip))
+			add_change(revision,
+			           (struct change){ *prefix, value_of(scaffold, "prefix"), "addresses" });
 	}
-	return true;
+	add_change(revision, (struct change){ model->gateway, value_of(scaffold, "gateway"), "gateway" });
+	add_change(revision,
+	           (struct change){ model->schematic, value_of(scaffold, "schematic"), "talosImageURL" });
+	EACH (identifier, &model->identifiers)
+		plan_identifier(scaffold, identifier);
 }
 
-static const char *
-keep(struct pool *pool, struct buf *buf)
+static void
+plan_disk(struct scaffold *scaffold)
 {
-	const char *text = pool_str(pool, buf_text(buf));
+	const struct pairs *old = &scaffold->revision.model->disk;
+	bool same = true;
 
-	buf_fini(buf);
-	return text;
+	EACH (value, scaffold->values) {
+		if (!str_starts(value->key, "disk."))
+			continue;
+		pairs_add(scaffold->revision.pool, &scaffold->disk, value->key + strlen("disk."),
+		          value->value);
+		same &= str_eq(value->value, pairs_get(old, value->key + strlen("disk.")));
+	}
+	if (same && scaffold->disk.len == old->len)
+		scaffold->disk.len = 0;
 }
 
-/* In a machine's own words, $ must not start a variable. In a peer's, $(name) stands for one. */
-static const char *
-quote(struct pool *pool, const char *text, bool variables)
+static bool
+is_disk_key(const char *key)
 {
-	struct buf out = { 0 };
+	return str_eq(key, "installDisk") || str_eq(key, "installDiskSelector");
+}
 
-	buf_puts(&out, "\"");
-	for (; *text; text++) {
-		if (variables && str_starts(text, "$(") && strchr(text, ')')) {
-			buf_printf(&out, "${%.*s}", (int)strcspn(text + 2, ")"), text + 2);
-			text = strchr(text, ')');
-		} else if (*text == '\n') {
-			buf_puts(&out, "\\n");
-		} else if ((unsigned char)*text < ' ') {
-			buf_printf(&out, "\\x%02x", *text);
-		} else {
-			buf_printf(&out, "%s%c",
-			           strchr("\"\\", *text)        ? "\\"
-			           : *text == '$' && !variables ? "$"
-			                                        : "",
-			           *text);
+/* The install disk is set as a whole, and files are chosen one by one. */
+static const char *
+changed_scalar(struct scaffold *scaffold, const struct piece *piece, const char *field)
+{
+	struct revision *revision = &scaffold->revision;
+	const char *text = outline_scalar(&revision->outline, piece);
+	const struct piece *parent = piece->parent;
+
+	if (piece->kind != PIECE_SCALAR || piece->is_key || is_disk_key(field) || is_disk_key(parent->key) ||
+	    text[strspn(text, "\"'")] == '@' || str_eq(field, "extraManifests"))
+		return NULL;
+
+	const char *changed = words_change(revision, text, field);
+
+	return str_eq(changed, text) ? NULL : changed;
+}
+
+/* Tells whether the edit has something to change in a piece that stands under this key. */
+static bool
+is_affected(struct scaffold *scaffold, const struct piece *piece, const char *field)
+{
+	struct revision *revision = &scaffold->revision;
+	bool demotes = scaffold->changes_role && !scaffold->control_plane, affected = false;
+
+	if (piece->target)
+		return is_affected(scaffold, piece->target, field);
+	if ((demotes && str_eq(field, "vip")) || (scaffold->disk.len && is_disk_key(field)))
+		return true;
+	if (str_eq(field, "patches") &&
+	    (piece->kind == PIECE_LIST ? scaffold->patches.len
+	                               : demotes && patch_is_for_control_plane(revision, piece)))
+		return true;
+	EACH (item, &piece->items) {
+		const char *key = (*item)->key;
+
+		affected = affected || is_affected(scaffold, *item, key && !str_eq(key, "<<") ? key : field);
+	}
+	return affected || changed_scalar(scaffold, piece, field);
+}
+
+/* Blocks that merge this one set their own identity, which the proof confirms. */
+static bool
+must_move(const struct piece *anchored, void *arg)
+{
+	struct scaffold *scaffold = arg;
+
+	return anchored != revision_block(&scaffold->revision) &&
+	       (is_affected(scaffold, anchored, anchored->field) ||
+	        (scaffold->disk.len && is_disk_key(anchored->parent->key)));
+}
+
+/* The copy follows the last block of its role, so that it stands under the same heading. */
+static void
+copy_model(struct scaffold *scaffold)
+{
+	struct revision *revision = &scaffold->revision;
+	const struct talconfig *config = revision->config;
+	const struct outline *outline = &revision->outline;
+	size_t last = config->nodes.len - 1;
+
+	for (size_t i = scaffold->model; i < config->nodes.len && !scaffold->changes_role; i++)
+		last = config->nodes.at[i].control_plane == scaffold->control_plane ? i : last;
+
+	const struct piece *above = revision_node(revision, last);
+	size_t at = revision_block_end(revision, above), column = outline_column(outline, above->entry);
+
+	revise(revision, at, at,
+	       pool_printf(revision->pool, "%s%s%*s%s",
+	                   revision_is_set_apart(revision, above) ? outline->line_break : "",
+	                   outline->line_break, (int)column, "",
+	                   outline_copy(outline, revision_block(revision), at, column)));
+	revision->index = revision->failed ? revision->index : last + 1;
+}
+
+static const struct piece *
+role_defaults(const struct scaffold *scaffold, bool control_plane)
+{
+	return piece_get(scaffold->revision.outline.root, control_plane ? "controlPlane" : "worker");
+}
+
+static void
+take_setting(struct revision *revision, const struct piece *setting)
+{
+	const struct outline *outline = &revision->outline;
+	const struct piece *block = revision_block(revision);
+	size_t at = outline_line_end(outline, block->end),
+	       column = outline_column(outline, block->items.at[0]->entry);
+
+	revise(revision, at, at,
+	       pool_printf(revision->pool, "%s%*s%s", outline->line_break, (int)column, "",
+	                   outline_copy(outline, setting, at, column)));
+}
+
+static bool
+has_default(const struct piece *defaults, const char *key)
+{
+	if (str_eq(key, "talosImageURL") || str_eq(key, "schematic"))
+		return piece_get(defaults, "talosImageURL") || piece_get(defaults, "schematic");
+	return piece_get(defaults, key);
+}
+
+/* Writes into the block what it inherits and must have otherwise, or would lose with its model's role. */
+static void
+take_inherited(struct scaffold *scaffold)
+{
+	static const char *const of_machine[] = { "machineSpec",        "talosImageURL", "schematic",
+		                                  "networkInterfaces",  "nameservers",   "kernelModules",
+		                                  "machineDisks",       "volumes",       "userVolumes",
+		                                  "disableSearchDomain" };
+	struct revision *revision = &scaffold->revision;
+
+	EACH (item, &talconfig_block(revision->config->raw, scaffold->model)->items) {
+		const struct piece *block = revision_block(revision), *merged = piece_get(block, item->key);
+
+		if (merged && merged->parent != block && !is_disk_key(item->key) &&
+		    is_affected(scaffold, merged, item->key))
+			take_setting(revision, merged);
+	}
+	for (size_t i = 0; i < COUNT(of_machine); i++) {
+		const char *key = of_machine[i];
+		const struct piece *old =
+			piece_get(role_defaults(scaffold, revision->model->control_plane), key);
+		const struct piece *defaults = role_defaults(scaffold, scaffold->control_plane);
+
+		if (old && !piece_get(revision_block(revision), key) &&
+		    (scaffold->changes_role ? !has_default(defaults, key) : is_affected(scaffold, old, key)))
+			take_setting(revision, old);
+	}
+}
+
+static void
+spell_out_aliases(struct scaffold *scaffold)
+{
+	struct revision *revision = &scaffold->revision;
+
+	for (size_t i = 0; i < revision->outline.pieces.len && !revision->failed; i++) {
+		const struct piece *alias = revision->outline.pieces.at[i], *block = revision_block(revision);
+		const struct piece *merge = piece_own(block, "<<");
+
+		if (!alias->target || !piece_within(alias, block) || piece_within(alias->target, block) ||
+		    (merge && piece_within(alias, merge)) || is_disk_key(alias->key) ||
+		    !is_affected(scaffold, alias, alias->field))
+			continue;
+
+		const char *text = outline_expand(&revision->outline, alias, false);
+
+		revise(revision, alias->start - (*text == '\r' || *text == '\n'), alias->end, text);
+	}
+}
+
+/* An anchor that has moved on would be defined twice. */
+static void
+drop_moved_anchors(struct revision *revision)
+{
+	for (size_t i = 0; i < revision->outline.pieces.len; i++) {
+		const struct piece *piece = revision->outline.pieces.at[i];
+		bool is_used = false, has_moved = false;
+
+		if (!piece->anchor || piece->target || !piece_within(piece, revision_block(revision)))
+			continue;
+		EACH (other, &revision->outline.pieces) {
+			is_used |= (*other)->target == piece;
+			has_moved |= (*other)->start > piece->end && str_eq((*other)->anchor, piece->anchor);
 		}
+		if (has_moved && !is_used)
+			revise(revision,
+			       piece->start - (strchr("\r\n", revision->outline.text[piece->body]) != NULL),
+			       piece->body, "");
 	}
-	buf_puts(&out, "\"");
-	return keep(pool, &out);
-}
-
-const char *
-scaffold_quote(struct pool *pool, const char *text)
-{
-	return quote(pool, text, false);
-}
-
-/* What was a number, a boolean or a lone variable stays bare, and so keeps its type. */
-static const char *
-copy_text(struct pool *pool, const char *text)
-{
-	if (str_starts(text, "$(") && strchr(text, ')') == text + strlen(text) - 1)
-		return pool_printf(pool, "${%.*s}", (int)strlen(text) - 3, text + 2);
-	return value_is_word(text, "-_./", 200) && !str_eq_nocase(text, "null") ? text
-	                                                                        : quote(pool, text, true);
 }
 
 static void
-copy_tree(struct buf *out, const struct yaml *node, int depth)
+set_text(struct revision *revision, const char *key, const char *text)
 {
-	struct pool *pool = node->file->pool;
-
-	buf_printf(out, "%*s%s%s", 2 * depth, "", node->key ? copy_text(pool, node->key) : "-",
-	           node->key ? ":" : "");
-	if (node->text)
-		buf_printf(out, " %s", copy_text(pool, node->text));
-	else if (!node->items.len && node->kind != YAML_NULL)
-		buf_puts(out, node->kind == YAML_MAP ? " {}" : " []");
-	buf_puts(out, "\n");
-	EACH (item, &node->items)
-		copy_tree(out, item, depth + 1);
+	revision_put(revision, piece_own(revision_block(revision), key),
+	             pool_printf(revision->pool, "%s: %s", key, text));
 }
 
-struct pairs
-scaffold_selector(struct pool *pool, const struct pairs *values)
+static void
+change_role(struct scaffold *scaffold)
 {
-	struct pairs disk = { 0 };
+	struct revision *revision = &scaffold->revision;
 
-	EACH (value, values) {
-		if (str_starts(value->key, "disk."))
-			pairs_add(pool, &disk, value->key + strlen("disk."), value->value);
+	set_text(revision, "controlPlane", scaffold->control_plane ? "true" : "false");
+	if (scaffold->control_plane) {
+		revision_note(revision, &revision->splice->unverified,
+		              "%s is a worker, so its copy has no VIP and no patch of a control plane's own",
+		              revision->model->hostname);
+		return;
 	}
-	return disk;
+	for (size_t i = revision->outline.pieces.len; i--;) {
+		const struct piece *piece =
+			revision->outline.pieces.at[MIN(i, revision->outline.pieces.len - 1)];
+
+		if (str_eq(piece->key, "vip") && piece_within(piece, revision_block(revision)))
+			revision_drop(revision, piece);
+	}
+	patches_demote(revision);
 }
 
-const char *
-scaffold_disk(struct pool *pool, const struct pairs *disk)
+static void
+change_words(struct scaffold *scaffold)
 {
-	const char *text = "installDiskSelector:\n";
+	struct revision *revision = &scaffold->revision;
+	const struct outline *outline = &revision->outline;
+	const struct piece *block = revision_block(revision);
+	const char *text = "";
+	size_t done = block->start;
 
-	if (pairs_get(disk, "path"))
-		return pool_printf(pool, "installDisk: %s\n", scaffold_quote(pool, pairs_get(disk, "path")));
-	EACH (pair, disk)
-		text = pool_printf(pool, "%s  %s: %s\n", text, pair->key, scaffold_quote(pool, pair->value));
-	return text;
-}
+	EACH (each, &outline->pieces) {
+		const struct piece *piece = *each;
+		const char *changed =
+			piece_within(piece, block) ? changed_scalar(scaffold, piece, piece->field) : NULL;
 
-const char *
-scaffold_patch(const struct talconfig *config, const char *path)
-{
-	char *real = realpath(path, NULL);
-	const char *base = pool_printf(config->pool, "%s/", config->root->file->directory);
-
-	path = pool_str(config->pool, str_or(real, path));
-	free(real);
-	return str_starts(path, base) ? pool_printf(config->pool, "@./%s", path + strlen(base))
-	                              : pool_printf(config->pool, "@%s", path);
-}
-
-static bool
-is_among(const char *key, const char *const *keys)
-{
-	while (*keys && !str_eq(*keys, key))
-		keys++;
-	return *keys;
-}
-
-/* Every node of the peer's role, and there are several, has this same setting. */
-static bool
-is_common(const struct talconfig *config, size_t peer, const struct yaml *setting)
-{
-	size_t count = 0;
-
-	for (size_t i = 0; i < config->nodes.len; i++) {
-		if (config->nodes.at[i].control_plane != config->nodes.at[peer].control_plane)
+		if (!changed)
 			continue;
-		if (!scaffold_same(setting, yaml_get(talconfig_block(config->raw, i), setting->key)))
-			return false;
-		count++;
+		text = pool_printf(revision->pool, "%s%.*s%s", text, (int)(piece->body - done),
+		                   outline->text + done, changed);
+		done = piece->end;
 	}
-	return count > 1;
+	revise(revision, block->start, done, text);
 }
 
-/* Returns the patches that it shares, which are listed with the node's own. */
-static const struct yaml *
-copy_shared(struct buf *out, const struct talconfig *config, size_t peer, const struct pairs *values,
-            struct names *notes)
+/* Where only the value differs, a comment on its line stays, and so do its quotes. */
+static void
+set_disk(struct scaffold *scaffold)
 {
-	static const char *const own[] = { "hostname",    "ipAddress",           "controlPlane",
-		                           "installDisk", "installDiskSelector", "networkInterfaces",
-		                           NULL };
-	static const char *const image[] = { "talosImageURL", "schematic", NULL };
-	static const char *const shared[] = { "talosImageURL", "schematic", "machineSpec", "nameservers",
-		                              NULL };
-	const struct talos_node *node = &config->nodes.at[peer];
-	const struct yaml *block = talconfig_block(config->raw, peer), *patches = NULL;
-	bool same_role = node->control_plane == (pairs_get(values, "control-plane") != NULL);
+	struct revision *revision = &scaffold->revision;
+	const struct piece *block = revision_block(revision),
+			   *selector = piece_own(block, "installDiskSelector");
+	const struct piece *device = piece_own(block, "installDisk");
+	const char *path = pairs_get(&scaffold->disk, "path"), *text = "installDiskSelector:";
+	const struct piece *word = path ? device : piece_own(selector, scaffold->disk.at[0].key);
 
-	EACH (setting, &block->items) {
-		if (is_among(setting->key, own) ||
-		    (pairs_get(values, "schematic") && is_among(setting->key, image)))
-			continue;
-		if (!is_among(setting->key, shared) && !(same_role && is_common(config, peer, setting)))
-			names_add(config->pool, notes,
-			          pool_printf(config->pool, "%s also sets %s, which is not copied.",
-			                      node->hostname, setting->key));
-		else if (str_eq(setting->key, "patches"))
-			patches = setting;
-		else
-			copy_tree(out, setting, 0);
-	}
-	return patches;
+	EACH (term, &scaffold->disk)
+		text = pool_printf(revision->pool, "%s\n  %s: %s", text, term->key,
+		                   revision_quote(revision, term->value));
+	if (word && (path || (selector->items.len == 1 && scaffold->disk.len == 1)))
+		revise(revision, word->start, word->end,
+		       revision_quote(revision, str_or(path, scaffold->disk.at[0].value)));
+	else
+		revision_put(
+			revision, selector ? selector : device,
+			path ? pool_printf(revision->pool, "installDisk: %s", revision_quote(revision, path))
+			     : text);
+
+	const struct piece *other =
+		piece_own(revision_block(revision), path ? "installDiskSelector" : "installDisk");
+
+	if (other)
+		revision_drop(revision, other);
+	/* Talos prefers a selector to a device. */
+	if (path && piece_get(revision_block(revision), "installDiskSelector"))
+		set_text(revision, "installDiskSelector", "null");
+}
+
+/* The installer is the one that talhelper would choose for an inline schematic. */
+static void
+set_schematic(struct scaffold *scaffold, const char *schematic)
+{
+	struct revision *revision = &scaffold->revision;
+	const struct talconfig *config = revision->config;
+	const struct yaml *spec = talconfig_setting(config, scaffold->model, "machineSpec");
+	const char *image = model_text(scaffold, "talosImageURL"),
+		   *variable = talconfig_unknown(config, image);
+	bool secure =
+		image ? strstr(image, "secureboot") != NULL : talconfig_is_true(yaml_get(spec, "secureboot"));
+	const struct yaml *raw_factory = yaml_get(config->raw, "imageFactory");
+	const char *registry = str_or(yaml_get_text(raw_factory, "registryURL"), "factory.talos.dev");
+
+	variable = str_or(variable, talconfig_unknown(config, yaml_get_text(spec, "secureboot")));
+	if (variable)
+		revision_fail(revision,
+		              "the window's schematic needs the variable %s, which is unset or encrypted",
+		              variable);
+	if (yaml_get(raw_factory, "installerURLTmpl"))
+		revision_note(revision, &revision->splice->unverified,
+		              "its talosImageURL does not follow installerURLTmpl");
+	set_text(revision, "talosImageURL",
+	         pool_printf(revision->pool, "%s/%s-installer%s/%s", talconfig_as_written(config, registry),
+	                     talconfig_as_written(config, str_or(yaml_get_text(spec, "mode"), "metal")),
+	                     secure ? "-secureboot" : "", schematic));
+	if (scaffold->is_new && piece_own(revision_block(revision), "schematic"))
+		revision_drop(revision, piece_own(revision_block(revision), "schematic"));
 }
 
 static void
-write_image(struct buf *out, const struct talconfig *config, int peer, const char *schematic)
+add_static_link(struct scaffold *scaffold)
 {
-	const struct yaml *url = peer < 0 ? NULL : talconfig_setting(config, (size_t)peer, "talosImageURL");
-	const char *image = url && talconfig_schematic(config->pool, url->text)
-	                            ? url->text
-	                            : "factory.talos.dev/installer/";
+	struct revision *revision = &scaffold->revision;
+	const char *gateway = value_of(scaffold, "gateway"),
+		   *mac = revision_quote(revision, value_of(scaffold, "mac"));
+	const char *prefix = revision_quote(revision, value_of(scaffold, "prefix"));
+	const char *route = gateway ? pool_printf(revision->pool, "{network: \"%s/0\", gateway: %s}",
+	                                          strchr(gateway, ':') ? "::" : "0.0.0.0",
+	                                          revision_quote(revision, gateway))
+	                            : "";
 
-	buf_printf(out, "talosImageURL: %.*s/%s\n", (int)(strrchr(image, '/') - image), image, schematic);
+	revision_put(revision, NULL,
+	             pool_printf(revision->pool,
+	                         revision_block(revision)->flow
+	                                 ? "networkInterfaces: [{deviceSelector: {hardwareAddr: %s}, "
+	                                   "addresses: [%s], routes: [%s]}]"
+	                                 : "networkInterfaces:\n  - deviceSelector: {hardwareAddr: %s}\n    "
+	                                   "addresses: [%s]\n    routes: [%s]",
+	                         mac, prefix, route));
+	revision_note(revision, &revision->splice->notes,
+	              "%s uses DHCP. This address is static, since DHCP gave the machine another one.",
+	              revision->model->hostname);
+}
+
+/* A word may come from where no change reaches, and an ipAddress may be a name or a list. */
+static void
+settle(struct revision *revision, const char *key, const char *wanted, bool may_be_name)
+{
+	const struct piece *piece = piece_own(revision_block(revision), key);
+	const char *text =
+		piece ? words_resolve(revision, outline_scalar(&revision->outline,
+	                                                       piece->target ? piece->target : piece))
+		      : "";
+	const char *name = pool_strn(revision->pool, revision->hostname, strcspn(revision->hostname, "."));
+	size_t quotes = *text == '"' || *text == '\'';
+
+	text = pool_strn(revision->pool, text + quotes, strlen(text) - 2 * quotes);
+	if (!str_eq(text, wanted) && !(may_be_name && words_find(text, name) && !strchr(text, ',')))
+		set_text(revision, key, revision_quote(revision, wanted));
 }
 
 static void
-write_link(struct buf *out, const struct talconfig *config, int peer, const struct pairs *values,
-           struct names *notes)
+edit_block(struct scaffold *scaffold)
 {
-	struct pool *pool = config->pool;
-	const struct yaml *links =
-		peer < 0 ? NULL : talconfig_setting(config, (size_t)peer, "networkInterfaces");
-	const struct yaml *link = links ? links->items.at : NULL;
-	const char *gateway = pairs_get(values, "gateway"), *vip = pairs_get(values, "vip");
+	struct revision *revision = &scaffold->revision;
+	const char *schematic = value_of(scaffold, "schematic");
 
-	buf_printf(out, "networkInterfaces:\n  - deviceSelector:\n      hardwareAddr: %s\n",
-	           scaffold_quote(pool, pairs_get(values, "mac")));
-	buf_printf(out, "    dhcp: false\n    addresses:\n      - %s\n",
-	           scaffold_quote(pool, pairs_get(values, "prefix")));
-	if (gateway)
-		buf_printf(out, "    routes:\n      - network: \"%s/0\"\n        gateway: %s\n",
-		           strchr(gateway, ':') ? "::" : "0.0.0.0", scaffold_quote(pool, gateway));
-	if (yaml_get_text(link, "mtu"))
-		buf_printf(out, "    mtu: %s\n", copy_text(pool, yaml_get_text(link, "mtu")));
-	if (vip)
-		buf_printf(out, "    vip:\n      ip: %s\n", scaffold_quote(pool, vip));
-	if (link && (links->items.len > 1 || yaml_get(link, "bond") || yaml_get(link, "vlans") ||
-	             yaml_get(link, "bridge")))
-		names_add(
-			pool, notes,
-			pool_printf(pool,
-		                    "%s has more than one plain link: write this block by hand to match it.",
-		                    config->nodes.at[peer].hostname));
+	if (scaffold->is_new) {
+		copy_model(scaffold);
+	} else {
+		revision_hand_over(revision, must_move, scaffold);
+		if (revision->steps)
+			drop_moved_anchors(revision);
+	}
+	take_inherited(scaffold);
+	spell_out_aliases(scaffold);
+	if (scaffold->changes_role)
+		change_role(scaffold);
+	if (scaffold->is_new)
+		patches_carry_over(revision, &scaffold->patches, value_of(scaffold, "succeeds"));
+	change_words(scaffold);
+	if (scaffold->disk.len)
+		set_disk(scaffold);
+	/* A block that a person wrote may spell out the very schematic that the window states. */
+	if (schematic && !revision->model->schematic && (scaffold->is_new || value_of(scaffold, "succeeds")))
+		set_schematic(scaffold, schematic);
+	if (value_of(scaffold, "mac") && value_of(scaffold, "prefix") &&
+	    !piece_get(revision_block(revision), "networkInterfaces") &&
+	    !piece_get(role_defaults(scaffold, scaffold->control_plane), "networkInterfaces"))
+		add_static_link(scaffold);
+	patches_add(revision, &scaffold->patches);
+	if (scaffold->is_new)
+		settle(revision, "hostname", revision->hostname, false);
+	if (scaffold->is_new || value_of(scaffold, "old-ip"))
+		settle(revision, "ipAddress", value_of(scaffold, "ip"), true);
 }
 
-const char *
-scaffold_block(const struct talconfig *config, const struct pairs *values, struct names *notes)
+int
+talconfig_declare(const struct talconfig *config, const struct pairs *values, struct splice *out,
+                  struct err *err)
 {
-	struct pool *pool = config->pool;
-	struct pairs disk = scaffold_selector(pool, values);
-	int peer = talconfig_find(config, pairs_get(values, "peer"));
-	struct buf out = { 0 };
+	const char *hostname = pairs_get(values, "hostname");
+	int own = talconfig_find(config, hostname),
+	    model = own < 0 ? talconfig_find(config, pairs_get(values, "peer")) : own;
+	struct scaffold scaffold = { .values = values,
+		                     .model = (size_t)model,
+		                     .is_new = own < 0,
+		                     .control_plane = pairs_get(values, "control-plane") };
+	struct revision *revision = &scaffold.revision;
+	struct talconfig after;
 
-	buf_printf(&out, "hostname: %s\nipAddress: %s\ncontrolPlane: %s\n%s",
-	           scaffold_quote(pool, pairs_get(values, "hostname")),
-	           scaffold_quote(pool, pairs_get(values, "ip")),
-	           pairs_get(values, "control-plane") ? "true" : "false", scaffold_disk(pool, &disk));
-	if (pairs_get(values, "schematic"))
-		write_image(&out, config, peer, pairs_get(values, "schematic"));
+	*out = (struct splice){ .removed = "", .added = "" };
+	if (model < 0)
+		return err_set(err, "%s lists no node to follow", config->path);
+	if (!revision_begin(revision, config, scaffold.model, out, err))
+		return -1;
 
-	const struct yaml *patches = peer < 0 ? NULL : copy_shared(&out, config, (size_t)peer, values, notes);
+	const char *domain = strchr(hostname, '.') ? NULL : strchr(revision->hostname, '.');
 
-	write_link(&out, config, peer, values, notes);
-	if (patches && patches->items.len)
-		copy_tree(&out, patches, 0);
-	else if (pairs_get(values, "patch"))
-		buf_puts(&out, "patches:\n");
-	EACH (value, values) {
-		if (str_eq(value->key, "patch"))
-			buf_printf(&out, "  - %s\n",
-			           scaffold_quote(pool, scaffold_patch(config, value->value)));
-	}
-	return keep(pool, &out);
+	if (scaffold.is_new)
+		revision->hostname = pool_printf(config->pool, "%s%s", hostname, str_or(domain, ""));
+	else
+		scaffold.control_plane = revision->model->control_plane;
+	scaffold.changes_role = scaffold.control_plane != revision->model->control_plane;
+	scaffold.patches = patches_wanted(revision, values);
+	plan_changes(&scaffold);
+	plan_disk(&scaffold);
+	edit_block(&scaffold);
+	if (!scaffold.is_new && revision->model->ips.len > 1 && !str_eq(revision->outline.text, config->text))
+		revision_fail(revision, "the block %s serves %zu machines; edit it by hand",
+		              revision->hostname, revision->model->ips.len);
+	if (revision_end(revision, &after) < 0)
+		return -1;
+	review_block(revision, &after, values);
+	return revision->failed ? -1 : 0;
 }

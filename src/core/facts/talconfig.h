@@ -1,6 +1,28 @@
 /* These facts are about talhelper's talconfig. Include core/facts/facts.h. */
 #pragma once
 
+enum talos_identifier_kind {
+	TALOS_MAC, /* It selects a link, and may be a pattern. */
+	TALOS_DISK,
+	TALOS_ADDRESS,
+	TALOS_ROUTE,  /* The value is a hash. */
+	TALOS_UNIQUE, /* No two machines may share it, as with a private key. The value is a hash. */
+};
+
+/* This is a value in a block that belongs to one machine, apart from its hostname and install disk. */
+struct talos_identifier {
+	enum talos_identifier_kind kind;
+	const char *value;   /* A variable that is unset or encrypted stays in it, as ${name}. */
+	const char *written; /* This is the value with its variables left in. Only this may be shown. */
+	const char *place;   /* It is a path such as "networkInterfaces[1].addresses[0]". */
+	const char *field;   /* A disk is named by its "serial", "wwid", "uuid" or "path". */
+	const char *length;  /* An address has a length such as "/24", or "". */
+	const char *file;    /* It stands in this patch file, which no other block lists. */
+	int link;            /* This counts the block's interfaces from 1. It is 0 outside them. */
+	bool on_main_link;   /* That interface has the node's own address. */
+	bool partial;        /* It is only a part of the disk's field. */
+};
+
 /* This is a node, as its block in the talconfig describes it. */
 struct talos_node {
 	const char *hostname;
@@ -10,8 +32,10 @@ struct talos_node {
 	struct names patches;  /* They are a block's own, as written, without the @. */
 	struct pairs disk;     /* It is a selector, in which a device is the "path". */
 	const char *gateway, *vip, *schematic;
-	const char *version, *kubernetes;
 	bool control_plane, dhcp;
+	LIST(struct talos_identifier) identifiers;
+	int typicality; /* It rises with each setting that a block of its role shares, and falls with any
+	                   other. */
 };
 
 /* This is what an edit would do to the talconfig. Without an error or a diff, the file is already so. */
@@ -19,6 +43,8 @@ struct talos_edit {
 	const char *error;
 	const char *digest; /* It covers the file before and after the edit. */
 	struct names diff, notes;
+	struct names unverified;   /* These things could not be carried over to a new block. */
+	const char *removal_error; /* It says why the predecessor's block could not be removed afterwards. */
 };
 
 /* This is the talconfig as it concerns one machine. It holds nothing secret. */

@@ -1,48 +1,19 @@
-/* The operator's files: the talconfig and its edits, the site's render command, and what that writes. */
+/* The operator's talconfig: reading it, and saving its edits. */
 #include <errno.h>
 #include <fcntl.h>
-#include <libgen.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/encoding.h"
 #include "base/file.h"
-#include "base/text.h"
-#include "base/units.h"
+#include "base/str.h"
 #include "config/talos/talconfig_edit.h"
-#include "config/values.h"
-#include "net/child.h"
-#include "platform/shell.h"
 #include "platform/talos/talos.h"
 
 const char *
 talos_rendered_path(const struct window *window, const struct talconfig *config, int index)
 {
-	const char *beside = pool_printf(config->pool, "%s/clusterconfig", config->root->file->directory);
-
-	return pool_printf(config->pool, "%s/%s", str_or(window->talos.rendered, beside),
-	                   talconfig_file_name(config, (size_t)index));
-}
-
-static struct talos_node
-node_copy(struct pool *pool, const struct talos_node *node)
-{
-	return (struct talos_node){
-		.hostname = pool_str(pool, node->hostname),
-		.ips = names_copy(pool, &node->ips),
-		.prefixes = names_copy(pool, &node->prefixes),
-		.macs = names_copy(pool, &node->macs),
-		.patches = names_copy(pool, &node->patches),
-		.disk = pairs_copy(pool, &node->disk),
-		.gateway = pool_str(pool, node->gateway),
-		.vip = pool_str(pool, node->vip),
-		.schematic = pool_str(pool, node->schematic),
-		.version = pool_str(pool, node->version),
-		.kubernetes = pool_str(pool, node->kubernetes),
-		.control_plane = node->control_plane,
-		.dhcp = node->dhcp,
-	};
+	return talconfig_rendered_path(config, window->talos.rendered, (size_t)index);
 }
 
 /* This is one read of the files, which another thread makes. */
@@ -52,38 +23,6 @@ struct reading {
 	struct err err;
 };
 
-static const char *
-edit_digest(const struct talconfig *config, const struct splice *splice)
-{
-	return encoding_sha256(config->pool,
-	                       pool_printf(config->pool, "%s%s", config->text, splice_apply(config, splice)));
-}
-
-static void
-read_edit(struct talconfig_fact *fact, const struct talconfig *config,
-          const struct subscription *subscription)
-{
-	struct pool *pool = &fact->fact.pool;
-	struct splice splice;
-	struct err err;
-
-	fact->asked = pairs_copy(pool, &subscription->values);
-	if (!subscription->values.len)
-		return;
-	if (pairs_get(&subscription->values, "remove")
-	            ? talconfig_remove(config, subscription->target.name, &splice, &err)
-	            : talconfig_declare(config, &subscription->values, &splice, &err)) {
-		fact->edit.error = pool_str(pool, err.text);
-		return;
-	}
-
-	struct names diff = splice_diff(config, &splice);
-
-	fact->edit.digest = pool_str(pool, edit_digest(config, &splice));
-	fact->edit.diff = names_copy(pool, &diff);
-	fact->edit.notes = names_copy(pool, &splice.notes);
-}
-
 static void
 read_files(void *arg)
 {
@@ -91,22 +30,10 @@ read_files(void *arg)
 	struct reading *reading = poller->reading;
 	struct pool scratch = { 0 };
 	struct talconfig config;
-	struct err err;
 
-	if (talconfig_load(&config, &scratch, reading->window->talos.talconfig, &err) < 0) {
-		reading->err = err;
-		pool_fini(&scratch);
-		return;
-	}
-
-	struct talconfig_fact *fact = reading->fact = fact_new(struct talconfig_fact);
-	struct pool *pool = &fact->fact.pool;
-
-	fact->version = pool_str(pool, config.version);
-	fact->kubernetes = pool_str(pool, config.kubernetes);
-	EACH (node, &config.nodes)
-		*list_add(pool, &fact->nodes) = node_copy(pool, node);
-	read_edit(fact, &config, &poller->subscription);
+	if (talconfig_load(&config, &scratch, reading->window->talos.talconfig, &reading->err) == 0)
+		reading->fact = talconfig_fact_new(&config, reading->window->talos.rendered,
+		                                   &poller->subscription.values);
 	pool_fini(&scratch);
 }
 
@@ -203,19 +130,21 @@ plan_edit(struct operation *op, const struct talconfig *config, struct splice *s
 
 	if (effect->kind == EFFECT_RESTORE_BLOCK) {
 		*splice = (struct splice){ .removed = "", .added = "" };
-		return load_undo(op, &made)
-		               ? talconfig_restore(config, effect->target.name, &made, splice, err)
-		               : 0;
+		if (!load_undo(op, &made))
+			return 0;
+		if (talconfig_restore(config, effect->target.name, &made, splice, err) < 0)
+			return -1;
+		/* The file of a block that stays is rendered again. */
+		if (!*made.removed)
+			talconfig_note_rendered(config, op->env->window->talos.rendered, effect->target.name,
+			                        splice);
+		return 0;
 	}
-
-	bool removes = effect->kind == EFFECT_REMOVE_BLOCK;
-
-	if (removes ? talconfig_remove(config, effect->target.name, splice, err)
-	            : talconfig_declare(config, &effect->values, splice, err))
+	if (talconfig_try(config, op->env->window->talos.rendered, &effect->values, splice, err) < 0)
 		return -1;
-	if (!str_eq(edit_digest(config, splice), effect->uid))
+	if (!str_eq(splice_digest(config, splice), effect->uid))
 		return err_set(err, "%s has changed since its diff was shown", config->path);
-	return removes ? 0 : save_undo(op, *splice, err);
+	return effect->kind == EFFECT_REMOVE_BLOCK ? 0 : save_undo(op, *splice, err);
 }
 
 struct edit {
@@ -279,6 +208,9 @@ on_edited(void *arg)
 	EACH (note, &edit->splice.notes)
 		text = pool_printf(&op->pool, "%s%s %s", text, note == edit->splice.notes.at ? "." : "",
 		                   *note);
+	EACH (left, &edit->splice.unverified)
+		text = pool_printf(&op->pool, "%s%s Not carried over: %s.", text,
+		                   str_ends(text, ".") ? "" : ".", *left);
 	operation_end(op, edit->failed ? OUTCOME_FAILED : OUTCOME_DONE, "%s",
 	              edit->failed ? edit->err.text : text);
 }

@@ -49,7 +49,7 @@ static struct talos_node
 block_of(struct pool *pool, const struct fake_cluster *cluster, int m)
 {
 	const struct fake_machine *machine = &cluster->machines[m];
-	struct talos_node node = { pool_str(pool, machine->name), .version = VERSION, .kubernetes = "v1.33.4",
+	struct talos_node node = { pool_str(pool, machine->name),
 		                   .control_plane = machine->roles & ROLE_CONTROL_PLANE };
 
 	names_add(pool, &node.prefixes, pool_printf(pool, "%s/24", machine->address));

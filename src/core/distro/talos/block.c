@@ -2,23 +2,174 @@
 
 #include "base/ip.h"
 #include "base/str.h"
+#include "core/cluster/steps.h"
+#include "core/distro/talos/devices.h"
+#include "core/distro/talos/substitutes.h"
+#include "core/distro/talos/talos.h"
+#include "core/facts/identifiers.h"
 
-/* A block is modelled on its predecessor's, else on one with its role, else on any. */
+/* The window may give a name with its domain, which the Node's name lacks. */
+static const char *
+written_name(const struct machine *machine)
+{
+	return str_or(machine->target.spec ? machine->target.spec->name : NULL, machine->target.name);
+}
+
+static const struct talos_node *
+block_of(const struct talconfig_fact *files, const struct machine *machine)
+{
+	const struct talos_node *found = NULL;
+
+	for (size_t i = 0; machine && i < files->nodes.len; i++) {
+		const char *hostname = files->nodes.at[i].hostname, *name = written_name(machine);
+
+		if (str_eq(hostname, name) || (!found && host_names_match(hostname, name)))
+			found = &files->nodes.at[i];
+	}
+	return found;
+}
+
+/* Returns the block's static address on the subnet of this address, or NULL. */
+static const char *
+prefix_around(const struct talos_node *node, const char *address)
+{
+	const char *found = NULL;
+
+	EACH (prefix, &node->prefixes) {
+		if (ip_in_range(address, *prefix) && (!found || ip_is_among(*prefix, &node->ips)))
+			found = *prefix;
+	}
+	return found;
+}
+
+/* The role counts most, then the subnet, and then that the block is one machine's. */
+static int
+fitness(const struct talos_setup *setup, const struct talos_node *node)
+{
+	return 4 * (node->control_plane == setup->control_plane) +
+	       2 * (prefix_around(node, setup->machine->target.address) != NULL) + (node->ips.len == 1);
+}
+
+/* A block is modelled on its predecessor's, else on the most typical of those that fit best. */
 void
 talos_choose_blocks(struct talos_setup *setup)
 {
-	const struct machine *old = machine_predecessor(setup->context, setup->machine);
+	const struct talos_node *old =
+		block_of(setup->files, machine_predecessor(setup->context, setup->machine));
 
+	setup->block = block_of(setup->files, setup->machine);
+	setup->peer = old;
 	EACH (node, &setup->files->nodes) {
-		if (str_eq(node->hostname, setup->machine->target.name))
-			setup->block = node;
-		else if (!setup->peer || node->control_plane == setup->control_plane)
+		if (old || node == setup->block)
+			continue;
+
+		int lead = setup->peer ? fitness(setup, node) - fitness(setup, setup->peer) : 1;
+
+		if (lead > 0 || (!lead && node->typicality >= setup->peer->typicality))
 			setup->peer = node;
 	}
-	EACH (node, &setup->files->nodes) {
-		if (old && str_eq(node->hostname, old->target.name))
-			setup->peer = node;
+}
+
+static bool
+is_ahead(const struct context *context, const struct action *action)
+{
+	const struct replacement *replacement = context->replacement;
+
+	for (size_t i = context->progress->step; replacement && i < replacement->steps.len; i++) {
+		if (replacement->steps.at[i].action == action &&
+		    step_applies(context, &replacement->steps.at[i]))
+			return true;
 	}
+	return false;
+}
+
+/* Returns the model's address in whose place the machine has its own, or NULL if the block's stays. */
+static const char *
+replaced_address(const struct talos_setup *setup, const struct talos_node *model, bool succeeds)
+{
+	const struct machine *old = succeeds ? machine_predecessor(setup->context, setup->machine) : NULL;
+	const char *address = setup->machine->target.address, *former = old ? old->target.address : NULL;
+
+	if (ip_is_among(former, &model->ips) || ip_is_among(former, &model->prefixes))
+		return setup->block && ip_equals(former, address) ? NULL : former;
+	if (setup->block)
+		return NULL;
+	return ip_canonical(setup->context->pool, str_or(prefix_around(model, address),
+	                                                 model->ips.len == 1 ? *model->ips.at : NULL));
+}
+
+/* The result has no model if the machine has no block to write. */
+static struct substitutes
+substitutes_of(const struct talos_setup *setup)
+{
+	struct substitutes substitutes = { setup, .model = setup->block ? setup->block : setup->peer };
+
+	if (!setup->files || !substitutes.model || !machine_awaits_join(setup->machine) ||
+	    !action_scaffold.applies(setup->context, setup->machine))
+		return (struct substitutes){ setup };
+	substitutes.succeeds = substitutes.model ==
+	                       block_of(setup->files, machine_predecessor(setup->context, setup->machine));
+	substitutes.old_address = replaced_address(setup, substitutes.model, substitutes.succeeds);
+	substitutes_find(&substitutes);
+	return substitutes;
+}
+
+static bool
+names_one_disk(const struct pairs *selector)
+{
+	return pairs_get(selector, "serial") || pairs_get(selector, "wwid") || pairs_get(selector, "uuid") ||
+	       str_starts(pairs_get(selector, "path"), "/dev/disk/by-id/");
+}
+
+/* The model's selector stays if it finds the right disk, and nobody has asked for another. */
+static void
+add_disk(struct pairs *values, const struct substitutes *substitutes)
+{
+	const struct talos_setup *setup = substitutes->setup;
+	const struct pairs *own = &substitutes->model->disk,
+			   *stated = &setup->machine->target.spec->talos.disk;
+	const struct pairs *selector = setup->disk ? &setup->selector : stated;
+	struct disk_match match =
+		setup->disk ? talos_match_disks(setup->host->talos, own, NULL) : (struct disk_match){ 0 };
+	struct pool *pool = setup->context->pool;
+
+	if (!stated->len && match.count == 1 && match.first == setup->disk)
+		return;
+	EACH (term, selector)
+		pairs_add(pool, values, pool_printf(pool, "disk.%s", term->key), term->value);
+	if (!selector->len && names_one_disk(own) && (!setup->block || substitutes->succeeds))
+		pairs_add(pool, values, "disk.serial", "placeholder");
+}
+
+static bool
+leaves_address_to_dhcp(const struct talos_node *node)
+{
+	EACH (identifier, &node->identifiers) {
+		if (identifier->kind == TALOS_ADDRESS && (identifier->on_main_link || !identifier->link))
+			return false;
+	}
+	return true;
+}
+
+static void
+add_address(struct pairs *values, const struct substitutes *substitutes)
+{
+	const struct talos_setup *setup = substitutes->setup;
+	const struct talos_node *model = substitutes->model;
+	const char *address = setup->machine->target.address;
+	struct pool *pool = setup->context->pool;
+	bool moves =
+		ip_is_among(substitutes->old_address, &model->prefixes) && !prefix_around(model, address);
+	bool pins = !setup->block && !model->prefixes.len && !model->dhcp &&
+	            !ip_equals(address, talos_maintenance_address(setup->machine));
+
+	pairs_add(pool, values, "ip", address);
+	pairs_add(pool, values, "old-ip", substitutes->old_address);
+	pairs_add(pool, values, "prefix", moves || pins ? setup->prefix : NULL);
+	pairs_add(pool, values, "mac", pins ? setup->mac : NULL);
+	if (!setup->block || substitutes->succeeds)
+		pairs_add(pool, values, "gateway",
+		          moves || pins ? setup->gateway : setup->machine->target.spec->gateway);
 }
 
 struct pairs
@@ -28,28 +179,75 @@ talos_edit_values(const struct context *context, const struct machine *machine)
 	struct pairs values = { 0 };
 
 	if (machine_is_old(machine)) {
-		pairs_add(pool, &values, "remove", "yes");
+		pairs_add(pool, &values, "remove", written_name(machine));
 		return values;
 	}
 
 	struct talos_setup setup = talos_setup(context, machine);
+	struct substitutes substitutes = substitutes_of(&setup);
+	const struct machine *old = machine_predecessor(context, machine);
 
-	if (!machine_awaits_join(machine) || !setup.files || !setup.disk || !setup.mac || !setup.prefix)
+	if (old && machine_awaits_join(machine) && is_ahead(context, &action_remove_block))
+		pairs_add(pool, &values, "retires", written_name(old));
+	if (!substitutes.model)
 		return values;
-	pairs_add(pool, &values, "hostname", machine->target.name);
-	pairs_add(pool, &values, "ip", machine->target.address);
-	pairs_add(pool, &values, "prefix", setup.prefix);
-	pairs_add(pool, &values, "mac", setup.mac);
+
+	const struct host *running = talos_block_host(&setup, substitutes.model);
+	const char *schematic = machine->target.spec->talos.schematic;
+
+	pairs_add(pool, &values, "hostname", written_name(machine));
+	pairs_add(pool, &values, "peer", substitutes.model->hostname);
+	pairs_add(pool, &values, "succeeds", substitutes.succeeds ? "yes" : NULL);
 	pairs_add(pool, &values, "control-plane", setup.control_plane ? "yes" : NULL);
-	pairs_add(pool, &values, "gateway", setup.gateway);
-	pairs_add(pool, &values, "vip", setup.vip);
-	pairs_add(pool, &values, "schematic", machine->target.spec->talos.schematic);
-	pairs_add(pool, &values, "peer", setup.peer ? setup.peer->hostname : NULL);
-	EACH (term, &setup.selector)
-		pairs_add(pool, &values, pool_printf(pool, "disk.%s", term->key), term->value);
+	/* A schematic that the model spells out may be the one that the window states. */
+	if (substitutes.model->schematic || !running || !str_eq(running->talos->schematic, schematic))
+		pairs_add(pool, &values, "schematic", schematic);
+	add_address(&values, &substitutes);
+	add_disk(&values, &substitutes);
+	EACH (value, &substitutes.values)
+		pairs_add(pool, &values, value->key, value->value);
 	EACH (patch, &machine->target.spec->talos.patches)
 		pairs_add(pool, &values, "patch", *patch);
 	return values;
+}
+
+const struct talos_edit *
+talos_edit(const struct context *context, const struct machine *machine)
+{
+	const struct talconfig_fact *files = machine_fact(context, machine, SOURCE_TALCONFIG);
+	struct pairs values = talos_edit_values(context, machine);
+
+	if (!files || values.len != files->asked.len)
+		return NULL;
+	for (size_t i = 0; i < values.len; i++) {
+		if (!str_eq(values.at[i].key, files->asked.at[i].key) ||
+		    !str_eq(values.at[i].value, files->asked.at[i].value))
+			return NULL;
+	}
+	return &files->edit;
+}
+
+static const char *
+open_question(const struct substitutes *substitutes)
+{
+	return pool_printf(substitutes->setup->context->pool,
+	                   "%s Answer in the console, or under 'substitute'", substitutes->question.text);
+}
+
+const char *
+talos_scaffold_lacks(const struct context *context, const struct machine *machine)
+{
+	struct talos_setup setup = talos_setup(context, machine);
+	struct substitutes substitutes = substitutes_of(&setup);
+
+	if (!substitutes.model)
+		return setup.files ? "the talconfig lists no node to follow"
+		                   : "the talconfig has not been read";
+	if (substitutes.fault || substitutes.question.key)
+		return substitutes.fault ? substitutes.fault : open_question(&substitutes);
+	if (!setup.host || setup.hardware_fault || !setup.disk || !setup.prefix)
+		return str_or(setup.hardware_fault, "the machine's disk and subnet are not known yet");
+	return NULL;
 }
 
 static void
@@ -66,49 +264,103 @@ check_distinct(struct findings *findings, const struct talos_setup *setup)
 	}
 }
 
-/* What a block and a rendered config must both get right. */
 static void
-check_node(struct findings *findings, const struct talos_setup *setup, const struct talos_node *node,
-           const char *what)
+check_block(struct findings *findings, const struct talos_setup *setup, const struct substitutes *substitutes)
 {
-	const char *address = setup->machine->target.address;
+	const struct talos_node *node = setup->block;
+	const char *address = setup->machine->target.address, *other = prefix_around(node, address);
+	bool will_move = substitutes->old_address && is_ahead(setup->context, &action_scaffold);
 
 	if (node->control_plane != setup->control_plane)
-		findings_add(findings, BROKEN, "%s is a %s's, and the window plans a %s", what,
+		findings_add(findings, BROKEN, "its block is a %s's, and the window plans a %s",
 		             node->control_plane ? "control plane" : "worker",
 		             setup->control_plane ? "control plane" : "worker");
 	if (node->vip && !setup->control_plane)
-		findings_add(findings, BROKEN, "%s gives a worker the VIP %s", what, node->vip);
-	if (node->prefixes.len && !node->dhcp && !ip_is_among(address, &node->prefixes))
-		findings_add(findings, BROKEN, "%s has the address %s, not %s", what, node->prefixes.at[0],
+		findings_add(findings, BROKEN, "its block gives a worker the VIP %s", node->vip);
+	/* The address may also come from DHCP, or from a variable that cannot be read. */
+	if (!will_move && node->prefixes.len && !node->dhcp && !ip_is_among(address, &node->prefixes) &&
+	    (other || !ip_is_among(address, &node->ips)))
+		findings_add(findings, BROKEN, "its block has the address %s, not %s",
+		             str_or(other, node->prefixes.at[0]), address);
+}
+
+static void
+check_scaffold(struct findings *findings, const struct substitutes *substitutes,
+               const struct talos_edit *edit)
+{
+	const struct talos_setup *setup = substitutes->setup;
+	const char *lease = talos_maintenance_address(setup->machine),
+		   *address = setup->machine->target.address;
+
+	if (!substitutes->model) {
+		findings_add(findings, BROKEN, "the talconfig lists no node to follow");
+		return;
+	}
+	if (substitutes->question.key && !substitutes->fault)
+		findings_add(findings, UNMET, "%s", open_question(substitutes));
+	if (edit && edit->error)
+		findings_add(findings, BROKEN, "scaffold would fail: %s", edit->error);
+	if (edit && edit->unverified.len)
+		findings_add(findings, DOUBTFUL, "scaffold will need consent (--unverified): %s",
+		             names_phrase(setup->context->pool, &edit->unverified, 2));
+	if (substitutes->edits.len)
+		findings_add(findings, DOUBTFUL,
+		             "scaffold edits no patch file, so give the new machine's for %s",
+		             names_phrase(setup->context->pool, &substitutes->edits, 2));
+	if (substitutes->likely.len)
+		findings_add(findings, DOUBTFUL,
+		             "scaffold may have to ask what replaces %s; 'substitute' can say so",
+		             names_phrase(setup->context->pool, &substitutes->likely, 3));
+	if (substitutes->model->dhcp && leaves_address_to_dhcp(substitutes->model) &&
+	    !ip_equals(lease, address))
+		findings_add(findings, DOUBTFUL,
+		             "its block will leave its address to DHCP, which gives it %s, not %s", lease,
 		             address);
 }
 
 void
 talos_check_blocks(struct findings *findings, const struct talos_setup *setup)
 {
-	const struct machine *old = machine_taken_over(setup->context, setup->machine);
+	const struct context *context = setup->context;
+	const struct talos_node *inherited =
+		block_of(setup->files, machine_taken_over(context, setup->machine));
 	const char *address = setup->machine->target.address;
+	struct substitutes substitutes = substitutes_of(setup);
+	const struct talos_edit *edit = talos_edit(context, setup->machine);
+	bool scaffolds = is_ahead(context, &action_scaffold);
 
 	EACH (node, &setup->files->nodes) {
 		if (ip_equals(node->vip, address) || ip_equals(node->gateway, address))
 			findings_add(findings, BROKEN, "%s is the %s", address,
 			             ip_equals(node->vip, address) ? "VIP" : "gateway");
-		if (node != setup->block && !(old && str_eq(node->hostname, old->target.name)) &&
+		if (node != setup->block && node != inherited &&
 		    (ip_is_among(address, &node->ips) || ip_is_among(address, &node->prefixes)))
 			findings_add(findings, BROKEN, "address %s is %s's in the talconfig", address,
 			             node->hostname);
 	}
 	if (setup->host)
 		check_distinct(findings, setup);
-	if (setup->block)
-		check_node(findings, setup, setup->block, "its block");
+	if (setup->block && substitutes.model)
+		check_block(findings, setup, &substitutes);
+	if (substitutes.fault)
+		findings_add(findings, substitutes.question.key ? UNMET : BROKEN, "%s", substitutes.fault);
+	if (scaffolds)
+		check_scaffold(findings, &substitutes, edit);
+	if (edit && edit->removal_error)
+		findings_add(findings, BROKEN, "remove-block would fail: %s", edit->removal_error);
+	if (!edit && scaffolds && findings_add(findings, UNKNOWN, "the edit of the talconfig is being tried"))
+		findings->why->loading = true;
 }
 
 bool
 talos_block_question(const struct talos_setup *setup, struct question *question)
 {
-	return false;
+	struct substitutes substitutes = substitutes_of(setup);
+
+	if (!substitutes.question.key || !is_ahead(setup->context, &action_scaffold))
+		return false;
+	*question = substitutes.question;
+	return true;
 }
 
 const char *

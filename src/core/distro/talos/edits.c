@@ -7,20 +7,29 @@
 #include "core/distro/talos/talos.h"
 #include "core/gates/gates.h"
 
-/* What the edit would do, once the talconfig has been read with the machine's present facts; else NULL. */
+static bool
+has_talconfig(const struct context *context, const struct machine *machine)
+{
+	return context->window->talos.talconfig;
+}
+
+static bool
+has_block(const struct context *context, const struct machine *machine)
+{
+	const struct machine_spec *spec = machine->target.spec;
+
+	return has_talconfig(context, machine) && spec && !spec->talos.config_path &&
+	       !spec->talos.config_command;
+}
+
 static const struct talos_edit *
 edit_of(const struct action_context *act)
 {
-	const struct talconfig_fact *files = machine_fact(act->context, act->machine, SOURCE_TALCONFIG);
-	struct pairs values = talos_edit_values(act->context, act->machine);
+	const struct talos_edit *edit = talos_edit(act->context, act->machine);
 
-	if (!files || !values.len || values.len != files->asked.len)
-		return NULL;
-	for (size_t i = 0; i < values.len; i++) {
-		if (!str_eq(values.at[i].value, files->asked.at[i].value))
-			return NULL;
-	}
-	return &files->edit;
+	return edit && (machine_is_old(act->machine) || !talos_scaffold_lacks(act->context, act->machine))
+	               ? edit
+	               : NULL;
 }
 
 static enum action_result
@@ -53,7 +62,15 @@ edit_refuse(const struct action_context *act)
 		return "the block is the new machine's now";
 	if (machine_is_new(machine) && !machine_awaits_join(machine))
 		return "its config has been applied already";
-	return edit ? edit->error : "the edit is still being worked out";
+	if (!(machine_is_new(machine) ? has_block(act->context, machine)
+	                              : has_talconfig(act->context, machine)))
+		return act->context->window->talos.talconfig
+		               ? "its config is its 'machine-config', which has no block"
+		               : "the window has no talos.talconfig";
+	if (edit)
+		return edit->error;
+	return str_or(machine_is_new(machine) ? talos_scaffold_lacks(act->context, machine) : NULL,
+	              "the edit is still being worked out");
 }
 
 static void
@@ -70,6 +87,11 @@ edit_describe(const struct action_context *act, struct preview *preview)
 	if (edit->diff.len && machine_is_old(act->machine) && context->successor)
 		preview_line(preview, TONE_WARN, "Commit the addition of %s first, to keep the two apart.",
 		             context->successor->target.name);
+	EACH (left, &edit->unverified)
+		preview_line(preview, TONE_WARN, "Not carried over: %s.", *left);
+	if (edit->unverified.len)
+		preview_consent(preview, CONSENT_UNVERIFIED, "Write the block although %s",
+		                names_phrase(context->pool, &edit->unverified, 2));
 	EACH (note, &edit->notes)
 		preview_line(preview, TONE_WARN, "%s", *note);
 	EACH (line, &edit->diff)
@@ -87,7 +109,7 @@ restore_talconfig(struct undo_plan *plan)
 
 	if (!plan->context->successor || !(plan->removes_new || new_machine_is_out(plan->context)))
 		return;
-	if (progress->files.edits)
+	if (progress->files.edits && has_block(plan->context, plan->context->successor))
 		undo_add(plan, &action_restore_block, plan->context->successor);
 	if (progress->files.renders)
 		undo_add(plan, &action_render, NULL);
@@ -108,6 +130,7 @@ const struct action action_scaffold = {
 	.next = edit_next,
 	.describe = edit_describe,
 	.refuse = edit_refuse,
+	.applies = has_block,
 };
 
 const struct action action_remove_block = {
@@ -121,6 +144,7 @@ const struct action action_remove_block = {
 	.next = edit_next,
 	.describe = edit_describe,
 	.refuse = edit_refuse,
+	.applies = has_talconfig,
 };
 
 static enum action_result
@@ -147,4 +171,5 @@ const struct action action_restore_block = {
 	.no_undo = "It is itself a way back.",
 	.next = restore_next,
 	.describe = restore_describe,
+	.applies = has_block,
 };

@@ -323,7 +323,7 @@ static const struct {
 static bool
 ask_substitute(const struct talos_setup *setup, struct question *question)
 {
-	if (!setup->host || !setup->files || !talos_block_question(setup, question))
+	if (!setup->files || !talos_block_question(setup, question))
 		return false;
 	question->window_key = "substitute";
 	return true;
