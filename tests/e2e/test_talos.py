@@ -9,17 +9,7 @@ import pytest
 import yaml
 from harness import keys, wait_until
 from harness.servers import a_kubelet_outlives_its_node
-
-FOUNDERS = ["k8s-1", "k8s-2", "k8s-3"]
-RUN = ("--yes", "--irreversible")
-
-
-def voters(lab):
-    return sorted(each["name"] for each in lab.members() if not each.get("isLearner"))
-
-
-def talconfig(lab):
-    return (lab.site / "talconfig.yaml").read_text()
+from harness.talos_runs import FOUNDERS, assert_untouched, kill, run, talconfig, voters
 
 
 def sent(lab, method):
@@ -43,12 +33,6 @@ def applied_as_talosctl_would(lab, machine):
     return sent(lab, "ApplyConfiguration") == (machine, as_talosctl(lab, "apply-config", "-f", config))
 
 
-def run(lab, window, *flags, status=0):
-    done = lab.pitwall("run", window, *RUN, *flags, timeout=900)
-    assert done.returncode == status, done.stdout + done.stderr
-    return done.stdout + done.stderr
-
-
 def steps(console, *titles):
     for title in titles:
         keys.step(console, title)
@@ -63,12 +47,6 @@ def cross(console, title):
     console.wait_for(r"\[x\] Cross")
     console.press("Tab")
     keys.confirm(console, title)
-
-
-def assert_untouched(lab, text):
-    assert not lab.requests()
-    assert talconfig(lab) == text
-    assert sorted(node["metadata"]["name"] for node in lab.get("nodes")) == FOUNDERS
 
 
 def test_a_wrong_plan_is_refused_before_any_change(talos_lab):
@@ -140,11 +118,11 @@ def test_a_dead_endpoint_is_passed_over_and_omni_is_refused(talos_lab, tmp_path)
 def test_a_failed_add_rolls_back(talos_lab):
     (talos_lab.site / "talconfig.yaml").write_text(talconfig(talos_lab), encoding="utf-8-sig")
     lab, before = talos_lab, talconfig(talos_lab)
-    lab.fault("older-talos", "k8s-4")  # which maintenance mode does not tell
+    lab.fault("older-talos", "k8s-4")
     lab.fault("failed-service", "k8s-4")
     pin = (lab.directory / "machines/k8s-4/fingerprint").read_text().strip()
     window = lab.window("talos-add", only=0, new={"fingerprint": pin})
-    assert "STOP version-skew on k8s-4: runs Talos v1.11.5, not v1.12.6" in run(lab, window, status=1)
+    assert f"STOP version-skew on k8s-4: runs Talos v1.11.5, not {lab.VERSION}" in run(lab, window, status=1)
     assert applied_as_talosctl_would(lab, "k8s-4")
     wait_until(lambda: "k8s-4" in voters(lab) and lab.ready("k8s-4"), 400)
     wait_until(
@@ -208,14 +186,6 @@ def test_a_rename_runs_through_vsphere(talos_lab):
     assert_renamed(lab, before)
     assert "Nothing else uses ./patches/k8s-3/labels.yaml" in output
     assert "feat(talos): join k8s-4 as control-plane" in output and "feat(talos): retire k8s-3" in output
-
-
-def kill(lab):
-    """Returns the ID of its member."""
-    member = next(each["ID"] for each in lab.members() if each["name"] == "k8s-3")
-    lab.fault("power-cut", "k8s-3")
-    wait_until(lambda: not lab.ready("k8s-3"), 120)
-    return member
 
 
 def assert_replaced(lab, before, dead):
@@ -314,10 +284,13 @@ def test_a_rendered_config_with_a_live_hostname_is_never_applied(talos_lab):
 @pytest.mark.soak
 def test_a_refused_apply_leaves_nothing_to_reset(talos_lab):
     lab, before = talos_lab, talconfig(talos_lab)
-    window = lab.window("talos-add", only=1, talos={"mode": "no-reboot"})
-    assert "not supported in maintenance mode" in run(lab, window, status=1)
+    # Only Talos itself knows that a config needs an endpoint.
+    (config := lab.scratch / "worker-1.yaml").write_text(
+        re.sub(r"endpoint: \S+", "endpoint: ''", lab.machine_config("worker-1"))
+    )
+    window = lab.window("talos-add", only=1, new={"machine-config": str(config)}, talos={"mode": "no-reboot"})
+    assert "endpoint" in run(lab, window, status=1)
     (refused,) = lab.requests()
-    config = lab.site / "clusterconfig/lab-worker-1.yaml"
     assert refused["request"] == as_talosctl(lab, "apply-config", "--mode=no-reboot", "-f", config)
     assert lab.pitwall("rollback", window, "--yes").returncode == 0
     assert not lab.requests("Reset") and talconfig(lab) == before
