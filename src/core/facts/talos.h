@@ -43,7 +43,7 @@ struct talos_host {
 	struct names gateways; /* They are those of the main table's default routes. */
 	struct names vips;     /* It would announce these. */
 	LIST(struct talos_link) links;
-	struct names logical_links;          /* These are its bonds, bridges and VLANs. */
+	struct names logical_links;          /* These are its bonds, bridges, VLANs and dummies. */
 	LIST(struct talos_disk) disks;       /* Talos could be installed on these. */
 	LIST(struct talos_disk) other_disks; /* These are read-only, or have no transport. */
 	const char *system_disk;

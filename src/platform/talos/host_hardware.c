@@ -21,7 +21,7 @@ read_link(struct host *host, struct talos_host *talos, const struct yaml *found)
 	struct pool *pool = &host->fact.pool;
 	const char *kind = yaml_get_text(found, "kind");
 
-	if (str_eq(kind, "bond") || str_eq(kind, "bridge") || str_eq(kind, "vlan"))
+	if (str_eq(kind, "bond") || str_eq(kind, "bridge") || str_eq(kind, "vlan") || str_eq(kind, "dummy"))
 		names_add(pool, &talos->logical_links, found->key);
 	if (!str_empty(kind) || !str_eq(str_or(yaml_get_text(found, "type"), "ether"), "ether") ||
 	    !*mac_of(found))
