@@ -51,6 +51,7 @@ static struct pool pool;
 static struct fixture *f;
 static struct talconfig config;
 static struct names files;
+static struct pairs asked;
 static char *scratch;
 
 static void
@@ -148,14 +149,18 @@ edit(void)
 
 	if (talconfig_load(&config, &pool, "talconfig.yaml", &err) < 0)
 		fail_msg("%s", err.text);
-	for (int i = 0; i < 2; i++) {
-		struct talos_setup now = setup();
-		struct pairs values = talos_edit_values(now.context, now.machine);
+	store_put_take(&f->store, fixture_feed(f, SOURCE_TALCONFIG, f->successor),
+	               talconfig_fact_new(&config, NULL, &(struct pairs){ 0 }));
 
-		store_put_take(&f->store, fixture_feed(f, SOURCE_TALCONFIG, f->successor),
-		               talconfig_fact_new(&config, NULL, &values));
-	}
-	return &setup().files->edit;
+	struct talos_setup now = setup();
+	struct pairs values = talos_edit_values(now.context, now.machine);
+	struct talconfig_fact *tried = talconfig_fact_new(&config, NULL, &values);
+
+	asked = pairs_copy(&pool, &values);
+	store_put_take(&f->store,
+	               fixture_feed(f, SOURCE_TALCONFIG, talos_edit_subject(now.context, now.machine)),
+	               tried);
+	return &tried->edit;
 }
 
 static void
@@ -195,7 +200,7 @@ scaffold(void)
 
 	if (cause)
 		fail_msg("%s", cause);
-	assert_int_equal(talconfig_try(&config, NULL, &setup().files->asked, &splice, &err), 0);
+	assert_int_equal(talconfig_try(&config, NULL, &asked, &splice, &err), 0);
 
 	const char *text = splice_apply(&config, &splice);
 

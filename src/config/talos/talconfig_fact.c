@@ -110,7 +110,6 @@ read_edit(struct talconfig_fact *fact, const struct talconfig *config, const cha
 	struct splice splice = { .removed = "", .added = "" };
 	struct err err;
 
-	fact->asked = pairs_copy(pool, values);
 	if ((pairs_get(values, "hostname") || pairs_get(values, "remove")) &&
 	    talconfig_try(config, rendered, values, &splice, &err) < 0) {
 		fact->edit.error = pool_str(pool, err.text);

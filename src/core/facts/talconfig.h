@@ -53,6 +53,5 @@ struct talconfig_fact {
 	const char *version, *kubernetes;
 	LIST(struct talos_node) nodes;
 
-	struct pairs asked; /* They are the subscription's values, which `edit` answers. */
-	struct talos_edit edit;
+	struct talos_edit edit; /* It answers the subscription's values. */
 };

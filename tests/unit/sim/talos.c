@@ -62,13 +62,12 @@ void
 talos_answer_talconfig(const struct fake_cluster *cluster, const struct subscription *subscription,
                        struct source_answer *answer)
 {
-	int own = cluster_find_target(cluster, subscription->subject);
+	int own = cluster_find_target(cluster, subscription->target.id.text);
 	struct talconfig_fact *files = ADD_FACT(answer, struct talconfig_fact);
 	struct pool *pool = &files->fact.pool;
 
 	files->version = VERSION;
 	files->kubernetes = "v1.33.4";
-	files->asked = pairs_copy(pool, &subscription->values);
 	files->edit.digest = "edit";
 	if (cluster->machines[own].has_block != cluster->machines[own].is_new)
 		names_add(pool, &files->edit.diff, "+ a line");

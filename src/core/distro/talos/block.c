@@ -1,5 +1,7 @@
 #include "core/distro/talos/block.h"
 
+#include <inttypes.h>
+
 #include "base/ip.h"
 #include "base/str.h"
 #include "core/cluster/steps.h"
@@ -211,20 +213,45 @@ talos_edit_values(const struct context *context, const struct machine *machine)
 	return values;
 }
 
-const struct talos_edit *
-talos_edit(const struct context *context, const struct machine *machine)
+/* Each edit has a feed of its own, which is loading until that very edit has been tried. */
+const char *
+talos_edit_subject(const struct context *context, const struct machine *machine)
 {
-	const struct talconfig_fact *files = machine_fact(context, machine, SOURCE_TALCONFIG);
+	struct pairs values = talos_edit_values(context, machine);
+	uint64_t hash = 0;
+
+	EACH (value, &values)
+		hash = str_hash(str_hash(hash, value->key), value->value);
+	return pool_printf(context->pool, "%s %016" PRIx64, machine->target.id.text, hash);
+}
+
+void
+talos_subscribe_talconfig(const struct context *context, const struct machine *machine,
+                          struct subscriber *subscriber)
+{
+	struct pool *pool = &subscriber->subscriptions->pool;
 	struct pairs values = talos_edit_values(context, machine);
 
-	if (!files || values.len != files->asked.len)
-		return NULL;
-	for (size_t i = 0; i < values.len; i++) {
-		if (!str_eq(values.at[i].key, files->asked.at[i].key) ||
-		    !str_eq(values.at[i].value, files->asked.at[i].value))
-			return NULL;
-	}
-	return &files->edit;
+	subscribe(subscriber, SOURCE_TALCONFIG, machine->target.id.text)->target =
+		target_copy(pool, &machine->target);
+	if (!values.len)
+		return;
+
+	struct subscription *edit =
+		subscribe(subscriber, SOURCE_TALCONFIG, talos_edit_subject(context, machine));
+
+	edit->target = target_copy(pool, &machine->target);
+	edit->values = pairs_copy(pool, &values);
+}
+
+const struct talos_edit *
+talos_edit(const struct context *context, const struct machine *machine, int64_t since_ms)
+{
+	const struct feed *feed = gate_need(context, SOURCE_TALCONFIG, talos_edit_subject(context, machine),
+	                                    &(struct reason){ .text = "" });
+	const struct talconfig_fact *files = feed && feed->seen_ms >= since_ms ? feed_one(feed) : NULL;
+
+	return files ? &files->edit : NULL;
 }
 
 static const char *
@@ -326,7 +353,7 @@ talos_check_blocks(struct findings *findings, const struct talos_setup *setup)
 		block_of(setup->files, machine_taken_over(context, setup->machine));
 	const char *address = setup->machine->target.address;
 	struct substitutes substitutes = substitutes_of(setup);
-	const struct talos_edit *edit = talos_edit(context, setup->machine);
+	const struct talos_edit *edit = talos_edit(context, setup->machine, 0);
 	bool scaffolds = is_ahead(context, &action_scaffold);
 
 	EACH (node, &setup->files->nodes) {
@@ -348,8 +375,9 @@ talos_check_blocks(struct findings *findings, const struct talos_setup *setup)
 		check_scaffold(findings, &substitutes, edit);
 	if (edit && edit->removal_error)
 		findings_add(findings, BROKEN, "remove-block would fail: %s", edit->removal_error);
-	if (!edit && scaffolds && findings_add(findings, UNKNOWN, "the edit of the talconfig is being tried"))
-		findings->why->loading = true;
+	if (!edit && substitutes.model && scaffolds)
+		findings_need(findings, context, SOURCE_TALCONFIG,
+		              talos_edit_subject(context, setup->machine), UNKNOWN);
 }
 
 bool

@@ -5,12 +5,19 @@
 #include "core/gates/findings.h"
 #include "core/spec/question.h"
 
+struct subscriber;
+
 /* Sets the setup's `block`, and the `peer` on which a new block is modelled. The setup has its `files`. */
 void talos_choose_blocks(struct talos_setup *setup);
-/* Returns the values of the talconfig's subscription, which are the edit to try. */
+/* Returns the edit to try, as the values of a subscription and of the effect that then makes it. */
 struct pairs talos_edit_values(const struct context *context, const struct machine *machine);
-/* Returns what that edit would do, once the talconfig has been read with those values, or else NULL. */
-const struct talos_edit *talos_edit(const struct context *context, const struct machine *machine);
+const char *talos_edit_subject(const struct context *context, const struct machine *machine);
+/* Subscribes to the talconfig's nodes, and to the machine's edit if it has one. */
+void talos_subscribe_talconfig(const struct context *context, const struct machine *machine,
+                               struct subscriber *subscriber);
+/* Returns what that edit would do, if it has been tried since this time, or else NULL. */
+const struct talos_edit *talos_edit(const struct context *context, const struct machine *machine,
+                                    int64_t since_ms);
 /* Returns why the new machine's edit is only a trial so far, with placeholders, or NULL if it is the real
  * one. */
 const char *talos_scaffold_lacks(const struct context *context, const struct machine *machine);

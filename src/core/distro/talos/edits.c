@@ -25,7 +25,7 @@ has_block(const struct context *context, const struct machine *machine)
 static const struct talos_edit *
 edit_of(const struct action_context *act)
 {
-	const struct talos_edit *edit = talos_edit(act->context, act->machine);
+	const struct talos_edit *edit = talos_edit(act->context, act->machine, 0);
 
 	return edit && (machine_is_old(act->machine) || !talos_scaffold_lacks(act->context, act->machine))
 	               ? edit
@@ -43,8 +43,12 @@ edit_next(struct action_context *act)
 	};
 	const struct sent_effect *last = action_last_sent(act, effect.kind, act->machine->target.name);
 
-	if (sent_ended(last, OUTCOME_DONE) || (edit && !edit->error && !edit->diff.len))
+	if (sent_ended(last, OUTCOME_DONE))
 		return RESULT_DONE;
+	if (edit && !edit->error && !edit->diff.len)
+		return talos_edit(act->context, act->machine, act->since_ms)
+		               ? RESULT_DONE
+		               : action_wait(act, "reading the talconfig");
 	return action_send(act, effect, NULL);
 }
 

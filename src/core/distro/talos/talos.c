@@ -82,7 +82,7 @@ static void
 subscribe_machine(const struct context *context, const struct machine *machine, struct subscriber *subscriber)
 {
 	struct pool *pool = &subscriber->subscriptions->pool;
-	struct pairs host = talos_host_values(context, machine), edit = talos_edit_values(context, machine);
+	struct pairs host = talos_host_values(context, machine);
 	bool is_new = machine->side == SIDE_NEW;
 
 	if (machine->target.address && (machine->state->expect.power != EXPECT_NO ||
@@ -96,13 +96,8 @@ subscribe_machine(const struct context *context, const struct machine *machine, 
 		talos_subscribe_config(context, machine, subscriber);
 	if (machine_awaits_join(machine))
 		talos_subscribe_peers(context, machine, subscriber);
-	if (!context->window->talos.talconfig)
-		return;
-
-	struct subscription *files = subscribe(subscriber, SOURCE_TALCONFIG, machine->target.id.text);
-
-	files->target = target_copy(pool, &machine->target);
-	files->values = pairs_copy(pool, &edit);
+	if (context->window->talos.talconfig)
+		talos_subscribe_talconfig(context, machine, subscriber);
 }
 
 static void
