@@ -413,6 +413,9 @@ what_only_one_machine_may_have_needs_consent(void **state)
 	succeeds(declare(COPY " succeeds=yes"));
 	assert_string_equal(joined(splice.unverified),
 	                    "it has the same networkInterfaces[0].wireguard.privateKey as a\n");
+	load(HEAD A "    networkInterfaces: [{addresses: [10.1.0.0/31], routes: [{gateway: 10.1.0.1}]}]\n");
+	succeeds(declare(COPY " succeeds=yes substitute.10.1.0.0=10.1.0.6"));
+	assert_has(joined(splice.unverified), "its gateway 10.1.0.1 is on none of its subnets");
 	load(HEAD A ROUTED("10.1.0.1") B ROUTED("10.1.0.3"));
 	succeeds(declare(COPY));
 	assert_has(joined(splice.unverified), "a's routes, which differ");
@@ -427,6 +430,9 @@ a_removal_takes_its_comments_and_hands_on_its_anchors(void **state)
 	edits(HEAD B "\n  ###\n  # rack 1\n  ###\n" A "\n" C, NULL, HEAD B "\n" C);
 	edits(HEAD B "\n  # rack 1\n" A C, NULL, HEAD B "\n" C);
 	edits(HEAD A "\n" B, NULL, HEAD B);
+	edits(HEAD B "\n  # a is loud\n\n" A "\n" C, NULL, HEAD B "\n" C);
+	edits(HEAD "  # rack 1\n" A TAIL, NULL,
+	      "# Café ☕\n---\nclusterName: home\ntalosVersion: \"${talosVersion}\"\nnodes: []\n" TAIL);
 	edits(HEAD "  # Control plane nodes\n" A "\n" B, NULL, HEAD "  # Control plane nodes\n" B);
 	edits(HEAD B "  # - hostname: z\n  #   ipAddress: z\n" A, NULL,
 	      HEAD B "  # - hostname: z\n  #   ipAddress: z\n");
@@ -468,6 +474,8 @@ an_edit_that_would_reach_further_is_refused(void **state)
 	load(HEAD "- &a {hostname: a, ipAddress: a, installDisk: /dev/sda}\n- {<<: *a, hostname: b}\n");
 	fails(talconfig_remove(&config, "a", &splice, &err), "through the anchor &a");
 	fails(declare("hostname=a disk.path=/dev/sdb"), "would change more than that node");
+	load("clusterName: c\rnodes:\r- {hostname: a, ipAddress: a}\r");
+	fails(talconfig_remove(&config, "a", &splice, &err), "save the file with LF or CRLF");
 	load(HEAD A "    x: &x\n    - 1\n" B "    y: [*x]\n");
 	fails(talconfig_remove(&config, "a", &splice, &err), "an alias in brackets");
 	load(HEAD A "    volumes: [{match: disk.serial == 'S'}]\n");

@@ -297,6 +297,19 @@ without_a_peer_it_asks(void **state)
 }
 
 static void
+a_dead_machines_mac_never_passes(void **state)
+{
+	plan(HEAD BLOCK("server-1", "40",
+	                "11") "      - '{deviceSelector: {hardwareAddr: 02:00:00:00:11:02}}'\n",
+	     "server-1", "server-1");
+	f->replacement->steps.len = 0;
+	boot();
+	expect(UNMET, "its block has 02:00:00:00:11:02, which the machine lacks");
+	substitute("02:00:00:00:11:02", "02:00:00:00:11:02");
+	expect(MET, "");
+}
+
+static void
 a_wrong_substitute_is_named(void **state)
 {
 	static const char *const rows[][3] = {
@@ -371,6 +384,17 @@ further_addresses_follow_an_evident_pattern(void **state)
 		assert_has(scaffold(),
 		           pool_printf(&pool, "[10.0.0.40/24, '%s", str_or(rows[i][2], "10.1.0.77/")));
 	}
+}
+
+/* In a mesh, a node's address is in its peer's block too, as a gateway. */
+static void
+an_address_that_a_peer_routes_to_is_not_shared(void **state)
+{
+#define MESH(own, via) "    networkInterfaces: [{addresses: [" own "/31], routes: [{gateway: " via "}]}]\n"
+	plan(HEAD PLAIN("server-1", "11", MESH("10.1.0.0", "10.1.0.1"))
+	             PLAIN("server-2", "12", MESH("10.1.0.1", "10.1.0.0")),
+	     "server-1", "k8s-4");
+	expect(UNMET, "Which address does k8s-4 have for 10.1.0.0/31");
 }
 
 static void
@@ -525,9 +549,11 @@ main(void)
 		cmocka_unit_test(a_copy_follows_a_running_peer),
 		cmocka_unit_test(a_takeover_gets_all_macs_and_serials),
 		cmocka_unit_test(without_a_peer_it_asks),
+		cmocka_unit_test(a_dead_machines_mac_never_passes),
 		cmocka_unit_test(a_wrong_substitute_is_named),
 		cmocka_unit_test(a_bond_takes_the_links_that_are_left),
 		cmocka_unit_test(further_addresses_follow_an_evident_pattern),
+		cmocka_unit_test(an_address_that_a_peer_routes_to_is_not_shared),
 		cmocka_unit_test(a_name_takes_its_models_domain),
 		cmocka_unit_test(the_model_is_the_most_typical_of_its_role),
 		cmocka_unit_test(another_subnet_or_lease_gets_its_own_route),

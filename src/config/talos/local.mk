@@ -11,6 +11,7 @@ src_config_libconfig_a_SOURCES += \
 	src/config/talos/talconfig_review.c \
 	src/config/talos/talconfig_revision.c src/config/talos/talconfig_revision.h \
 	src/config/talos/talconfig_scaffold.c \
+	src/config/talos/talconfig_settings.c \
 	src/config/talos/talconfig_words.c \
 	src/config/talos/talos.c src/config/talos/talos.h \
 	src/config/talos/talosconfig.c src/config/talos/talosconfig.h

@@ -337,7 +337,7 @@ talconfig_parse(struct talconfig *config, const char *text, struct err *err)
 		if (read_node(config, i, err) < 0)
 			return -1;
 	}
-	talconfig_rank(config);
+	talconfig_compare(config);
 	return 0;
 }
 

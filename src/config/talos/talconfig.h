@@ -46,7 +46,7 @@ const char *talconfig_read_file(const struct talconfig *config, const char *path
 bool talconfig_shares_file(const struct talconfig *config, size_t index, const char *reference);
 /* Fills in a node's links, addresses and identifiers. The node has its `ips`. */
 void talconfig_read_identity(const struct talconfig *config, size_t index, struct talos_node *node);
-/* Sets the typicality of each node. */
-void talconfig_rank(struct talconfig *config);
+/* Sets the typicality of each node, and tells which identifiers are shared. */
+void talconfig_compare(struct talconfig *config);
 
 bool talconfig_is_true(const struct yaml *node);

@@ -100,7 +100,7 @@ resume(const struct side *old, const struct side *new, size_t *dropped, size_t *
 static void
 show(struct pool *pool, struct names *diff, struct side *side, size_t count, char sign)
 {
-	for (; count--; side->at++) {
+	for (; count-- && side->at < side->lines.len; side->at++) {
 		if (*side->lines.at[side->at])
 			names_add(pool, diff, pool_printf(pool, "%c%s", sign, side->shown[side->at]));
 	}

@@ -15,6 +15,13 @@ always(const struct piece *anchored, void *arg)
 	return true;
 }
 
+static bool
+names_node(const struct revision *revision, const char *comment)
+{
+	return words_find(comment,
+	                  pool_strn(revision->pool, revision->hostname, strcspn(revision->hostname, ".")));
+}
+
 /* A comment such as "# Workers" heads the blocks that follow too. */
 static bool
 is_heading(const struct revision *revision, const char *comment)
@@ -28,29 +35,7 @@ is_heading(const struct revision *revision, const char *comment)
 		plural |= words_find(comment, words[i]) != NULL;
 	return plural && revision->index + 1 < revision->config->nodes.len &&
 	       next->control_plane == node->control_plane && !strpbrk(comment, "0123456789") &&
-	       !words_find(comment, pool_strn(revision->pool, node->hostname, strcspn(node->hostname, ".")));
-}
-
-/* Returns the start of the comments that stand right above the block and are about it alone. */
-static size_t
-start_with_comments(const struct revision *revision)
-{
-	const struct outline *outline = &revision->outline;
-	size_t own = outline_line_start(outline, revision_block(revision)->entry), start = own;
-	size_t least = revision->index
-	                       ? revision_block_end(revision, revision_node(revision, revision->index - 1))
-	                       : 0;
-
-	while (start) {
-		size_t above = outline_line_start(outline, start - 1);
-		const char *line = outline->text + above + strspn(outline->text + above, " ");
-
-		/* A block that is commented out is not about this one. */
-		if (above <= least || *line != '#' || str_starts(line + strspn(line, "# "), "- hostname:"))
-			return above > least && *line == '#' ? own : start;
-		start = above;
-	}
-	return start;
+	       !names_node(revision, comment);
 }
 
 static bool
@@ -59,30 +44,61 @@ is_blank(const char *line)
 	return line[strspn(line, " \r")] == '\n';
 }
 
-/* The cut starts at the end of the line above. A blank line goes too, unless the next block needs that. */
+/* Returns the start of the comments that end right above a line. A block that is commented out is not one. */
+static size_t
+comments_above(const struct revision *revision, size_t line)
+{
+	const struct outline *outline = &revision->outline;
+	size_t start = line;
+	size_t least = revision->index
+	                       ? revision_block_end(revision, revision_node(revision, revision->index - 1))
+	                       : 0;
+
+	for (size_t above; start && (above = outline_line_start(outline, start - 1)) > least; start = above) {
+		const char *text = outline->text + above + strspn(outline->text + above, " ");
+
+		if (*text != '#')
+			break;
+		if (str_starts(text + strspn(text, "# "), "- hostname:"))
+			return line;
+	}
+	return start;
+}
+
+/* A comment that a blank line sets apart is the block's only if it names the node. */
+static size_t
+start_with_comments(const struct revision *revision, size_t own)
+{
+	const struct outline *outline = &revision->outline;
+	size_t start = comments_above(revision, own), gap = outline_line_start(outline, start - 1);
+	size_t farther = is_blank(outline->text + gap) ? comments_above(revision, gap) : gap;
+
+	if (is_heading(revision, pool_strn(revision->pool, outline->text + start, own - start)))
+		return own;
+	return names_node(revision, pool_strn(revision->pool, outline->text + farther, gap - farther))
+	               ? farther
+	               : start;
+}
+
+/* The cut starts at the end of the line above. A blank line goes too, unless it still parts two blocks. */
 static void
 find_cut(const struct revision *revision, size_t *start, size_t *end)
 {
 	const struct outline *outline = &revision->outline;
-	const char *text = outline->text;
-	size_t own = outline_line_start(outline, revision_block(revision)->entry),
-	       top = start_with_comments(revision);
-
-	if (is_heading(revision, pool_strn(revision->pool, text + top, own - top)))
-		top = own;
-	*end = revision_block_end(revision, revision_block(revision));
-
-	const char *below = strchr(text + *end, '\n');
+	const struct piece *block = revision_block(revision);
+	size_t top = start_with_comments(revision, outline_line_start(outline, block->entry));
 	size_t above = outline_line_start(outline, top - 1);
-	bool gap_below = below && is_blank(below + 1),
-	     last = revision->index + 1 == revision->config->nodes.len;
 
-	if (is_blank(text + above) && (gap_below || last))
+	*end = revision_block_end(revision, block);
+
+	const char *line = outline->text + above, *below = strchr(outline->text + *end, '\n');
+	bool gap_below = below && is_blank(below + 1),
+	     is_last = revision->index + 1 == revision->config->nodes.len;
+
+	if (is_blank(line) && (gap_below || is_last))
 		above = outline_line_start(outline, above - 1);
-	else if (gap_below && !last && (!revision->index || top == own) &&
-	         text[above + strspn(text + above, " ")] != '-' &&
-	         (!revision->index || text[above + strspn(text + above, " ")] == '#'))
-		*end = outline_line_end(outline, (size_t)(below + 1 - text));
+	else if (gap_below && !is_last && (!revision->index || line[strspn(line, " ")] == '#'))
+		*end = outline_line_end(outline, (size_t)(below + 1 - outline->text));
 	*start = outline_line_end(outline, above);
 }
 
@@ -102,14 +118,21 @@ talconfig_remove(const struct talconfig *config, const char *hostname, struct sp
 	if (revision.model->ips.len > 1)
 		revision_fail(&revision, "the block %s serves %zu machines; edit it by hand",
 		              revision.hostname, revision.model->ips.len);
-	if (config->nodes.len == 1)
-		revision_fail(&revision, "%s is the only node; add its successor first", revision.hostname);
 	revision_hand_over(&revision, always, NULL);
 	if (revision.failed)
 		return -1;
 	find_cut(&revision, &out->at, &end);
 
-	const char *rest = revision.outline.text + end, *old = config->text + out->at;
+	const char *rest = revision.outline.text + end;
+
+	/* A site that leaves talhelper ends with a list that is empty. */
+	if (config->nodes.len == 1) {
+		out->at = (size_t)(strchr(config->text + revision_block(&revision)->parent->entry, ':') + 1 -
+		                   config->text);
+		rest = pool_printf(config->pool, " []%s", rest);
+	}
+
+	const char *old = config->text + out->at;
 	size_t len = strlen(rest), old_len = strlen(old);
 
 	while (len && old_len && rest[len - 1] == old[old_len - 1]) {

@@ -41,7 +41,7 @@ int talconfig_restore(const struct talconfig *config, const char *hostname, cons
 /* Declares a block, or removes the one that `values` name under "remove". It fails if the file is read-only.
  */
 int talconfig_try(const struct talconfig *config, const char *rendered, const struct pairs *values,
-                  struct splice *out, struct err *err);
+                  struct splice *splice, struct err *err);
 /* Adds a note if the node has a rendered file, which its block's removal would leave behind. */
 void talconfig_note_rendered(const struct talconfig *config, const char *rendered, const char *hostname,
                              struct splice *splice);

@@ -28,7 +28,7 @@ static struct talos_identifier *
 add(struct walk *walk, enum talos_identifier_kind kind, const char *value, const char *place)
 {
 	struct talos_identifier *identifier = list_add(walk->pool, &walk->node->identifiers);
-	bool hashed = kind == TALOS_ROUTE || kind == TALOS_UNIQUE;
+	bool hashed = kind == TALOS_UNIQUE;
 
 	if (hashed)
 		value = pool_printf(walk->pool, "%016" PRIx64, str_hash(0, value));
@@ -310,8 +310,22 @@ talconfig_read_identity(const struct talconfig *config, size_t index, struct tal
 		                           (walk.links == 1 && identifier->link && !node->prefixes.len);
 }
 
+static bool
+is_shared(const struct talconfig *config, const struct talos_node *own,
+          const struct talos_identifier *identifier)
+{
+	EACH (node, &config->nodes) {
+		EACH (other, &node->identifiers) {
+			if (node != own && other->kind == identifier->kind &&
+			    str_eq(other->value, identifier->value))
+				return true;
+		}
+	}
+	return false;
+}
+
 void
-talconfig_rank(struct talconfig *config)
+talconfig_compare(struct talconfig *config)
 {
 	struct trait {
 		uint64_t hash;
@@ -325,6 +339,10 @@ talconfig_rank(struct talconfig *config)
 				*list_add(config->pool, &traits) =
 					(struct trait){ trait_hash(0, setting), &config->nodes.at[i] };
 		}
+	}
+	EACH (node, &config->nodes) {
+		EACH (identifier, &node->identifiers)
+			identifier->shared = is_shared(config, node, identifier);
 	}
 	EACH (trait, &traits) {
 		EACH (other, &traits)

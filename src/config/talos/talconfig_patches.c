@@ -31,18 +31,6 @@ content_of(const struct revision *revision, const char *path)
 	return talconfig_read_file(revision->config, words_resolve(revision, path));
 }
 
-static bool
-others_have(const struct revision *revision, const struct talos_identifier *identifier)
-{
-	EACH (node, &revision->config->nodes) {
-		EACH (other, &node->identifiers) {
-			if (node != revision->model && str_eq(other->value, identifier->value))
-				return true;
-		}
-	}
-	return false;
-}
-
 /* Returns what a file's content has of the model's identity, or NULL. Comments do not count. */
 static const char *
 identity_in(const struct revision *revision, const char *content, const char *path)
@@ -65,7 +53,7 @@ identity_in(const struct revision *revision, const char *content, const char *pa
 		                (str_starts(identifier->value, "/dev/") &&
 		                 !str_starts(identifier->value, "/dev/disk/"));
 
-		if (!is_class && !others_have(revision, identifier) &&
+		if (!is_class && !identifier->shared &&
 		    (str_eq(identifier->file, path) || words_find(text, identifier->value)))
 			return identifier->kind == TALOS_ADDRESS ? "address"
 			       : identifier->kind == TALOS_MAC   ? "MAC"

@@ -1,15 +1,16 @@
 /* What a block still has of its model's, once it has been written and parsed again. */
+#include "base/ip.h"
 #include "base/str.h"
 #include "config/talos/talconfig_revision.h"
 
-static bool
-has_value(const struct talos_node *node, const struct talos_identifier *identifier)
+static const struct talos_identifier *
+same_in(const struct talos_node *node, const struct talos_identifier *identifier)
 {
 	EACH (other, &node->identifiers) {
 		if (other->kind == identifier->kind && str_eq(other->value, identifier->value))
-			return true;
+			return other;
 	}
-	return false;
+	return NULL;
 }
 
 static bool
@@ -31,12 +32,20 @@ is_models_route(const struct revision *revision, const struct talos_identifier *
 	bool differs = false;
 
 	EACH (node, &revision->config->nodes) {
-		if (node != revision->model && has_value(node, route))
-			return false;
 		EACH (other, &node->identifiers)
 			differs |= node != revision->model && str_eq(other->place, route->place);
 	}
-	return differs;
+	return differs && !route->shared;
+}
+
+static bool
+reaches(const struct talos_node *node, const char *gateway)
+{
+	EACH (prefix, &node->prefixes) {
+		if (ip_in_range(gateway, *prefix))
+			return true;
+	}
+	return false;
 }
 
 static void
@@ -45,16 +54,21 @@ review_identifiers(struct revision *revision, const struct talos_node *node, boo
 	const char *model = revision->model->hostname;
 
 	EACH (identifier, &node->identifiers) {
-		if (identifier->file || !has_value(revision->model, identifier))
+		const struct talos_identifier *old = same_in(revision->model, identifier);
+
+		if (identifier->file || !old)
 			continue;
 		if (had_to_change(revision, identifier->value))
 			revision_fail(revision, "%s cannot be replaced in %s; edit it by hand",
 			              identifier->written, identifier->place);
+		if (str_ends(identifier->place, ".gateway") && reaches(revision->model, identifier->value) &&
+		    !reaches(node, identifier->value))
+			revision_note(revision, &revision->splice->unverified,
+			              "its gateway %s is on none of its subnets", identifier->written);
 		if (is_new && identifier->kind == TALOS_UNIQUE)
 			revision_note(revision, &revision->splice->unverified, "it has the same %s as %s",
 			              identifier->place, model);
-		if (is_new && !succeeds && identifier->kind == TALOS_ROUTE &&
-		    is_models_route(revision, identifier))
+		if (is_new && !succeeds && identifier->kind == TALOS_ROUTE && is_models_route(revision, old))
 			revision_note(revision, &revision->splice->unverified,
 			              "it has %s's routes, which differ from node to node", model);
 	}

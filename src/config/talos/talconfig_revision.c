@@ -53,6 +53,12 @@ revision_begin(struct revision *revision, const struct talconfig *config, size_t
 		                       .model = &config->nodes.at[index],
 		                       .splice = out,
 		                       .err = err };
+	for (const char *at = config->text; !revision->failed && (at = strchr(at, '\r')); at++) {
+		if (at[1] != '\n')
+			revision_fail(
+				revision,
+				"a line ends in a carriage return alone; save the file with LF or CRLF");
+	}
 	if (!outline_read(&revision->outline, config->pool, config->text) || !nodes_of(&revision->outline) ||
 	    nodes_of(&revision->outline)->items.len != config->nodes.len ||
 	    revision_block(revision)->kind != PIECE_MAP)

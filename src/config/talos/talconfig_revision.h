@@ -60,6 +60,18 @@ bool revision_same(const struct yaml *a, const struct yaml *b);
 int revision_prove(const struct talconfig *config, const char *hostname, const struct splice *splice,
                    struct talconfig *after, struct err *err);
 
+/* These are in talconfig_settings.c. */
+
+/* Sets a key of the block to `text`, which is YAML. */
+void setting_put(struct revision *revision, const char *key, const char *text);
+void setting_disk(struct revision *revision, const struct pairs *disk);
+/* Gives an installer to a block that has no schematic ID to replace. */
+void setting_schematic(struct revision *revision, const char *schematic);
+/* Gives a block without interfaces one, from the values "mac", "prefix" and "gateway". */
+void setting_static_link(struct revision *revision, const struct pairs *values);
+/* Sets the key unless it has this value by now, or with `may_be_name` a DNS name of the node's. */
+void setting_settle(struct revision *revision, const char *key, const char *wanted, bool may_be_name);
+
 /* These are in talconfig_words.c. */
 
 /* Returns the text with the values of its variables. One that has no value stays, as ${name}. */
@@ -67,7 +79,7 @@ const char *words_resolve(const struct revision *revision, const char *text);
 /* Returns where the text has the word, whatever marks stand next to it, or NULL. */
 const char *words_find(const char *text, const char *word);
 /* Returns a scalar with the revision's changes. `field` is the key that it stands under. */
-const char *words_change(struct revision *revision, const char *scalar, const char *field);
+const char *words_change(struct revision *revision, const char *text, const char *field);
 /* Tells whether another block than the model's has this scalar under this key. */
 bool words_are_shared(const struct revision *revision, const char *scalar, const char *field);
 

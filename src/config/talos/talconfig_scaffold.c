@@ -18,14 +18,6 @@ value_of(const struct scaffold *scaffold, const char *key)
 	return pairs_get(scaffold->values, key);
 }
 
-static const char *
-model_text(const struct scaffold *scaffold, const char *key)
-{
-	const struct yaml *setting = talconfig_setting(scaffold->revision.config, scaffold->model, key);
-
-	return setting ? setting->text : NULL;
-}
-
 static void
 add_change(struct revision *revision, struct change change)
 {
@@ -287,18 +279,11 @@ drop_moved_anchors(struct revision *revision)
 }
 
 static void
-set_text(struct revision *revision, const char *key, const char *text)
-{
-	revision_put(revision, piece_own(revision_block(revision), key),
-	             pool_printf(revision->pool, "%s: %s", key, text));
-}
-
-static void
 change_role(struct scaffold *scaffold)
 {
 	struct revision *revision = &scaffold->revision;
 
-	set_text(revision, "controlPlane", scaffold->control_plane ? "true" : "false");
+	setting_put(revision, "controlPlane", scaffold->control_plane ? "true" : "false");
 	if (scaffold->control_plane) {
 		revision_note(revision, &revision->splice->unverified,
 		              "%s is a worker, so its copy has no VIP and no patch of a control plane's own",
@@ -338,111 +323,6 @@ change_words(struct scaffold *scaffold)
 	revise(revision, block->start, done, text);
 }
 
-/* Where only the value differs, a comment on its line stays, and so do its quotes. */
-static void
-set_disk(struct scaffold *scaffold)
-{
-	struct revision *revision = &scaffold->revision;
-	const struct piece *block = revision_block(revision),
-			   *selector = piece_own(block, "installDiskSelector");
-	const struct piece *device = piece_own(block, "installDisk");
-	const char *path = pairs_get(&scaffold->disk, "path"), *text = "installDiskSelector:";
-	const struct piece *word = path ? device : piece_own(selector, scaffold->disk.at[0].key);
-
-	EACH (term, &scaffold->disk)
-		text = pool_printf(revision->pool, "%s\n  %s: %s", text, term->key,
-		                   revision_quote(revision, term->value));
-	if (word && (path || (selector->items.len == 1 && scaffold->disk.len == 1)))
-		revise(revision, word->start, word->end,
-		       revision_quote(revision, str_or(path, scaffold->disk.at[0].value)));
-	else
-		revision_put(
-			revision, selector ? selector : device,
-			path ? pool_printf(revision->pool, "installDisk: %s", revision_quote(revision, path))
-			     : text);
-
-	const struct piece *other =
-		piece_own(revision_block(revision), path ? "installDiskSelector" : "installDisk");
-
-	if (other)
-		revision_drop(revision, other);
-	/* Talos prefers a selector to a device. */
-	if (path && piece_get(revision_block(revision), "installDiskSelector"))
-		set_text(revision, "installDiskSelector", "null");
-}
-
-/* The installer is the one that talhelper would choose for an inline schematic. */
-static void
-set_schematic(struct scaffold *scaffold, const char *schematic)
-{
-	struct revision *revision = &scaffold->revision;
-	const struct talconfig *config = revision->config;
-	const struct yaml *spec = talconfig_setting(config, scaffold->model, "machineSpec");
-	const char *image = model_text(scaffold, "talosImageURL"),
-		   *variable = talconfig_unknown(config, image);
-	bool secure =
-		image ? strstr(image, "secureboot") != NULL : talconfig_is_true(yaml_get(spec, "secureboot"));
-	const struct yaml *raw_factory = yaml_get(config->raw, "imageFactory");
-	const char *registry = str_or(yaml_get_text(raw_factory, "registryURL"), "factory.talos.dev");
-
-	variable = str_or(variable, talconfig_unknown(config, yaml_get_text(spec, "secureboot")));
-	if (variable)
-		revision_fail(revision,
-		              "the window's schematic needs the variable %s, which is unset or encrypted",
-		              variable);
-	if (yaml_get(raw_factory, "installerURLTmpl"))
-		revision_note(revision, &revision->splice->unverified,
-		              "its talosImageURL does not follow installerURLTmpl");
-	set_text(revision, "talosImageURL",
-	         pool_printf(revision->pool, "%s/%s-installer%s/%s", talconfig_as_written(config, registry),
-	                     talconfig_as_written(config, str_or(yaml_get_text(spec, "mode"), "metal")),
-	                     secure ? "-secureboot" : "", schematic));
-	if (scaffold->is_new && piece_own(revision_block(revision), "schematic"))
-		revision_drop(revision, piece_own(revision_block(revision), "schematic"));
-}
-
-static void
-add_static_link(struct scaffold *scaffold)
-{
-	struct revision *revision = &scaffold->revision;
-	const char *gateway = value_of(scaffold, "gateway"),
-		   *mac = revision_quote(revision, value_of(scaffold, "mac"));
-	const char *prefix = revision_quote(revision, value_of(scaffold, "prefix"));
-	const char *route = gateway ? pool_printf(revision->pool, "{network: \"%s/0\", gateway: %s}",
-	                                          strchr(gateway, ':') ? "::" : "0.0.0.0",
-	                                          revision_quote(revision, gateway))
-	                            : "";
-
-	revision_put(revision, NULL,
-	             pool_printf(revision->pool,
-	                         revision_block(revision)->flow
-	                                 ? "networkInterfaces: [{deviceSelector: {hardwareAddr: %s}, "
-	                                   "addresses: [%s], routes: [%s]}]"
-	                                 : "networkInterfaces:\n  - deviceSelector: {hardwareAddr: %s}\n    "
-	                                   "addresses: [%s]\n    routes: [%s]",
-	                         mac, prefix, route));
-	revision_note(revision, &revision->splice->notes,
-	              "%s uses DHCP. This address is static, since DHCP gave the machine another one.",
-	              revision->model->hostname);
-}
-
-/* A word may come from where no change reaches, and an ipAddress may be a name or a list. */
-static void
-settle(struct revision *revision, const char *key, const char *wanted, bool may_be_name)
-{
-	const struct piece *piece = piece_own(revision_block(revision), key);
-	const char *text =
-		piece ? words_resolve(revision, outline_scalar(&revision->outline,
-	                                                       piece->target ? piece->target : piece))
-		      : "";
-	const char *name = pool_strn(revision->pool, revision->hostname, strcspn(revision->hostname, "."));
-	size_t quotes = *text == '"' || *text == '\'';
-
-	text = pool_strn(revision->pool, text + quotes, strlen(text) - 2 * quotes);
-	if (!str_eq(text, wanted) && !(may_be_name && words_find(text, name) && !strchr(text, ',')))
-		set_text(revision, key, revision_quote(revision, wanted));
-}
-
 static void
 edit_block(struct scaffold *scaffold)
 {
@@ -464,19 +344,19 @@ edit_block(struct scaffold *scaffold)
 		patches_carry_over(revision, &scaffold->patches, value_of(scaffold, "succeeds"));
 	change_words(scaffold);
 	if (scaffold->disk.len)
-		set_disk(scaffold);
+		setting_disk(revision, &scaffold->disk);
 	/* A block that a person wrote may spell out the very schematic that the window states. */
 	if (schematic && !revision->model->schematic && (scaffold->is_new || value_of(scaffold, "succeeds")))
-		set_schematic(scaffold, schematic);
+		setting_schematic(revision, schematic);
 	if (value_of(scaffold, "mac") && value_of(scaffold, "prefix") &&
 	    !piece_get(revision_block(revision), "networkInterfaces") &&
 	    !piece_get(role_defaults(scaffold, scaffold->control_plane), "networkInterfaces"))
-		add_static_link(scaffold);
+		setting_static_link(revision, scaffold->values);
 	patches_add(revision, &scaffold->patches);
 	if (scaffold->is_new)
-		settle(revision, "hostname", revision->hostname, false);
+		setting_settle(revision, "hostname", revision->hostname, false);
 	if (scaffold->is_new || value_of(scaffold, "old-ip"))
-		settle(revision, "ipAddress", value_of(scaffold, "ip"), true);
+		setting_settle(revision, "ipAddress", value_of(scaffold, "ip"), true);
 }
 
 int

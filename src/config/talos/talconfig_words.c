@@ -162,12 +162,13 @@ change_at(const struct revision *revision, const struct scalar *scalar, size_t o
 	return longest;
 }
 
-/* A site that keeps such values in variables may have one for the new machine already. */
+/* A site that keeps such values in variables may have one for the new machine. A short one may fit by chance.
+ */
 static const char *
 variable_for(const struct revision *revision, const char *text)
 {
 	EACH (variable, &revision->config->variables) {
-		if (str_eq(variable->value, text))
+		if (strlen(text) > strlen("255/24") && str_eq(variable->value, text))
 			return pool_printf(revision->pool, "${%s}", variable->key);
 	}
 	return NULL;

@@ -5,7 +5,7 @@ enum talos_identifier_kind {
 	TALOS_MAC, /* It selects a link, and may be a pattern. */
 	TALOS_DISK,
 	TALOS_ADDRESS,
-	TALOS_ROUTE,  /* The value is a hash. */
+	TALOS_ROUTE,  /* It is a route's gateway, source or destination. */
 	TALOS_UNIQUE, /* No two machines may share it, as with a private key. The value is a hash. */
 };
 
@@ -20,6 +20,7 @@ struct talos_identifier {
 	const char *file;    /* It stands in this patch file, which no other block lists. */
 	int link;            /* This counts the block's interfaces from 1. It is 0 outside them. */
 	bool on_main_link;   /* That interface has the node's own address. */
+	bool shared;         /* Another block has the same value for the same use. */
 	bool partial;        /* It is only a part of the disk's field. */
 };
 

@@ -110,11 +110,12 @@ static int
 save_undo(struct operation *op, struct splice splice, struct err *err)
 {
 	struct splice earlier;
+	const char *at =
+		*splice.removed && load_undo(op, &earlier) ? strstr(earlier.added, splice.removed) : NULL;
 
-	if (*splice.removed && load_undo(op, &earlier) && str_ends(earlier.added, splice.removed)) {
-		splice.added = pool_printf(&op->pool, "%.*s%s",
-		                           (int)(strlen(earlier.added) - strlen(splice.removed)),
-		                           earlier.added, splice.added);
+	if (at) {
+		splice.added = pool_printf(&op->pool, "%.*s%s%s", (int)(at - earlier.added), earlier.added,
+		                           splice.added, at + strlen(splice.removed));
 		splice.removed = earlier.removed;
 	}
 	return replace_file(&op->pool, undo_path(op),

@@ -332,7 +332,7 @@ check_scaffold(struct findings *findings, const struct substitutes *substitutes,
 		             names_phrase(setup->context->pool, &edit->unverified, 2));
 	if (substitutes->edits.len)
 		findings_add(findings, DOUBTFUL,
-		             "scaffold edits no patch file, so give the new machine's for %s",
+		             "scaffold edits no patch file, so %s must be replaced by hand",
 		             names_phrase(setup->context->pool, &substitutes->edits, 2));
 	if (substitutes->likely.len)
 		findings_add(findings, DOUBTFUL,
@@ -373,6 +373,11 @@ talos_check_blocks(struct findings *findings, const struct talos_setup *setup)
 		findings_add(findings, substitutes.question.key ? UNMET : BROKEN, "%s", substitutes.fault);
 	if (scaffolds)
 		check_scaffold(findings, &substitutes, edit);
+	else if (setup->block && substitutes.foreign.len)
+		findings_add(findings, UNMET,
+		             "its block has %s, which the machine lacks: run scaffold, or map each to itself "
+		             "under 'substitute'",
+		             names_phrase(context->pool, &substitutes.foreign, 2));
 	if (edit && edit->removal_error)
 		findings_add(findings, BROKEN, "remove-block would fail: %s", edit->removal_error);
 	if (!edit && substitutes.model && scaffolds)

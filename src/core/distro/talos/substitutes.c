@@ -233,15 +233,17 @@ ask(const struct matching *matching, const struct talos_identifier *old)
 		[TALOS_MAC] = "MAC", [TALOS_DISK] = "disk", [TALOS_ADDRESS] = "address"
 	};
 	struct question *question = &matching->out->question;
+	const char *model = matching->out->model->hostname;
 
 	if (question->key)
 		return;
 	question->key = old->written;
-	question->text = pool_printf(matching->pool, "Which %s does %s have for %s%s, which %s has in %s?",
-	                             nouns[old->kind], matching->setup->machine->target.name, old->written,
-	                             strchr(str_or(old->length, ""), '$') ? "" : str_or(old->length, ""),
-	                             matching->setup->block ? "its block" : matching->out->model->hostname,
-	                             old->place);
+	question->text = pool_printf(
+		matching->pool, "Which %s does %s have for %s%s, which %s has in %s?", nouns[old->kind],
+		matching->setup->machine->target.name, old->written,
+		strchr(str_or(old->length, ""), '$') ? "" : str_or(old->length, ""),
+		matching->setup->block ? "its block" : pool_strn(matching->pool, model, strcspn(model, ".")),
+		old->place);
 	for (size_t i = 0; old->kind != TALOS_ADDRESS && i < matching->devices[old->kind].len; i++) {
 		const struct device *device = &matching->devices[old->kind].at[i];
 
@@ -261,13 +263,8 @@ will_change(const struct matching *matching, const struct talos_identifier *old)
 		if (is_named(old, pair->value))
 			return false;
 	}
-	EACH (node, &setup->files->nodes) {
-		EACH (other, &node->identifiers) {
-			if (node != matching->out->model && str_eq(other->value, old->value))
-				return false;
-		}
-	}
-	return (!setup->block || matching->out->succeeds) && !strchr(old->value, '*') &&
+	return !old->shared && (!setup->block || matching->out->succeeds) &&
+	       !strchr(str_or(old->value, ""), '*') &&
 	       !is_named(old, setup->machine->target.spec->talos.mac) &&
 	       (!str_starts(old->value, "/dev/") || str_starts(old->value, "/dev/disk/by-id/"));
 }
@@ -280,9 +277,9 @@ conclude(const struct matching *matching, const struct slot *slot)
 	struct pool *pool = matching->pool;
 	bool is_due = matching->booted || old->kind == TALOS_ADDRESS;
 
-	if (!is_due && (slot->value ? old->file != NULL : !will_change(matching, old)))
+	if (str_eq(slot->value, old->value) || (!is_due && !slot->value && !will_change(matching, old)))
 		return;
-	if (old->file && !str_eq(slot->value, old->value)) {
+	if (old->file) {
 		const char *text = pool_printf(pool, "%s in %s", old->written, old->file);
 
 		if (is_due)
@@ -298,12 +295,13 @@ conclude(const struct matching *matching, const struct slot *slot)
 	else if (!slot->value && !is_main_mac(out->model, old) && !is_install_disk(out->model, old) &&
 	         !devices_peers_tell(matching->setup, old))
 		names_add(pool, &out->likely, old->written);
-	if (!str_eq(slot->value, old->value))
-		pairs_add(pool, &out->values,
-		          pool_printf(pool, "%s.%s", slot->derived ? "derived" : "substitute", old->written),
-		          str_or(slot->value, old->kind == TALOS_MAC    ? "00:00:00:00:00:00"
-		                              : old->kind == TALOS_DISK ? "placeholder"
-		                                                        : "0.0.0.0"));
+	if (matching->booted && old->kind != TALOS_ADDRESS && !str_eq_nocase(slot->value, old->value))
+		names_add(pool, &out->foreign, old->written);
+	pairs_add(pool, &out->values,
+	          pool_printf(pool, "%s.%s", slot->derived ? "derived" : "substitute", old->written),
+	          str_or(slot->value, old->kind == TALOS_MAC    ? "00:00:00:00:00:00"
+	                              : old->kind == TALOS_DISK ? "placeholder"
+	                                                        : "0.0.0.0"));
 }
 
 /* A takeover keeps its addresses, and so does any block for an address that several nodes have. */
@@ -311,13 +309,9 @@ static void
 match_address(const struct matching *matching, struct slot *slot)
 {
 	const struct talos_setup *setup = matching->setup;
-	bool stays = setup->block ||
+	bool stays = setup->block || slot->old->shared ||
 	             (matching->out->succeeds && machine_taken_over(setup->context, setup->machine));
 
-	EACH (node, &setup->files->nodes) {
-		EACH (other, &node->identifiers)
-			stays |= node != matching->out->model && str_eq(other->value, slot->old->value);
-	}
 	slot->value = stays ? slot->old->value : numbering_next(matching->out, slot->old);
 	slot->derived = !stays && slot->value;
 }

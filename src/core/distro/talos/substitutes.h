@@ -15,6 +15,7 @@ struct substitutes {
 	struct question question; /* It is the first that is open. Without one, its key is NULL. */
 	const char *fault;        /* It says what is wrong with an answer, or with a patch file. */
 	struct names likely;      /* Once the machine is on, a person may be asked about these. */
+	struct names foreign;     /* The machine is on, and lacks these MACs and disks of the model's. */
 	struct names edits;       /* These stand in patch files, which a person must then edit. */
 };
 
