@@ -11,6 +11,8 @@
 #include "config/talos/machine_config.h"
 #include "config/talos/talconfig_edit.h"
 #include "config/talos/talosconfig.h"
+#include "core/distro/talos/disks.h"
+#include "core/distro/talos/links.h"
 #include "engine/pairing.h"
 #include "net/http_route.h"
 #include "net/ssh/known_hosts.h"
@@ -125,13 +127,62 @@ FUZZ_TARGET(talenv)
 	return edit_inventory(input.pool, fuzz_seed("talconfig"), input);
 }
 
-FUZZ_TARGET(machine_config)
+static struct talos_host
+talos_hardware(struct pool *pool)
+{
+	struct talos_host host = { .version = "v1.13.2" };
+
+	*list_add(pool, &host.links) = (struct talos_link){ "eth0", "02:00:00:00:00:0e", .driver = "igc" };
+	*list_add(pool, &host.links) = (struct talos_link){ "eth1", "02:00:00:00:00:0d", .driver = "igc" };
+	*list_add(pool, &host.disks) = (struct talos_disk){ "/dev/sda", "S4", .model = "SSD 870",
+		                                            .transport = "sata", .size_bytes = 500000000000 };
+	names_add(pool, &host.disks.at[0].symlinks, "/dev/disk/by-id/ata-S4");
+	names_add(pool, &host.disks.at[0].symlinks, "/dev/disk/by-diskseq/9");
+	return host;
+}
+
+/* Reads a config, and follows its links and its disks to a machine. */
+static bool
+judge_machine_config(struct fuzz_input input)
 {
 	struct machine_config *config = fact_new(struct machine_config);
+	struct talos_host host = talos_hardware(input.pool);
 	bool read = !machine_config_read(config, "node.yaml", input.bytes, &fuzz_err);
 
+	EACH (link, &config->links)
+		talos_match_links(input.pool, config, link, &host);
+	EACH (volume, &config->volumes)
+		talos_match_disks(&host, &volume->disk, host.disks.at);
+	talos_match_disks(&host, &config->install.disk, NULL);
 	fact_free(config);
 	return read;
+}
+
+FUZZ_TARGET(machine_config)
+{
+	return judge_machine_config(input);
+}
+
+/* Its seed has the documents of Talos 1.14, which cannot stand beside the settings in the other seed. */
+FUZZ_TARGET(machine_documents)
+{
+	return judge_machine_config(input);
+}
+
+FUZZ_TARGET(cel)
+{
+	struct talos_host host = talos_hardware(input.pool);
+	struct pairs selector = { 0 }, negated = { 0 };
+
+	pairs_add(input.pool, &selector, "match", input.bytes);
+	pairs_add(input.pool, &negated, "match", pool_printf(input.pool, "!(%s\n)", input.bytes));
+
+	struct disk_match match = talos_match_disks(&host, &selector, NULL),
+			  rest = talos_match_disks(&host, &negated, NULL);
+
+	if (!match.unknown && !rest.unknown && match.count == rest.count)
+		fuzz_die("an expression and its negation agree");
+	return !match.unknown;
 }
 
 FUZZ_TARGET(known_hosts)

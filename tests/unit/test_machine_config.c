@@ -45,6 +45,24 @@ a_config_is_this_clusters_and_this_machines(void **state)
 	ROW(MET, "fits", f->window.talos.no_reboot = true);
 }
 
+static void
+a_config_is_read_as_leniently_as_talos_reads_it(void **state)
+{
+	struct fixture *f = blank();
+	/* A site may give all its nodes the VIP's document, since a worker never announces it. */
+	struct machine_config *config = configure(
+		f, "machine: {type: join, ca: {crt: Q0E=}}\n" DOCUMENT("Hostname", "hostname: K8S-4.Lab")
+			   DOCUMENT("Layer2VIP", "name: 10.0.0.10"));
+	const struct context *context = fixture_context(f);
+	struct talos_setup setup = talos_setup(context, context->successor);
+
+	assert_null(config->error);
+	assert_false(config->control_plane);
+	assert_int_equal(config->vips.len, 0);
+	assert_string_equal(talos_outcome(&setup).node, "k8s-4");
+	fixture_free(f);
+}
+
 static struct fixture *
 still_off(void)
 {
@@ -140,6 +158,74 @@ the_address_is_followed_to_a_link_in_the_documents(void **state)
 	CONFIG(DOUBTFUL, "not a physical one", LINKS(DOCUMENT("DummyLink", "name: d, " ADDRESS)));
 }
 
+#define KERNEL_NAMES "disk: /dev/sda, extraKernelArgs: [net.ifnames=0]"
+#define TWO_ALIASES(version)                                                                                 \
+	MACHINE(KUBELET "  install: {disk: /dev/sda, image: 'r.example/installer/" ID ":" version "'}\n")    \
+	IDENTITY ALIAS("b", BY_MAC(MAC)) ALIAS("a", "link.driver == \"igc\"")
+
+static void
+links_have_the_names_that_talos_will_give_them(void **state)
+{
+	struct table table = { &gate_join_config, "new", blank };
+
+	/* Talos 1.12 gives out aliases in the order of their documents, and has no patterns. */
+	CONFIG(MET, "fits", TWO_ALIASES("v1.12.6") DOCUMENT("Link", "name: b, " ADDRESS));
+	CONFIG(BROKEN, "which it lacks", TWO_ALIASES("v1.12.6") DOCUMENT("Link", "name: a, " ADDRESS));
+	CONFIG(BROKEN, "alias with %d, which needs Talos 1.13",
+	       LINKS(ALIAS("net%d", BY_MAC(MAC)) DOCUMENT("Link", "name: net0, " ADDRESS)),
+	       TALOS(f)->version = "v1.12.6");
+	CONFIG(DOUBTFUL, "cannot evaluate",
+	       LINKS(ALIAS("a", "link.mtu == 1500u") ALIAS("b", BY_MAC(MAC))
+	                     DOCUMENT("Link", "name: b, " ADDRESS)));
+	CONFIG(DOUBTFUL, "the name eth0 under net.ifnames=0", DISK(KERNEL_NAMES),
+	       TALOS(f)->links.at[0].name = "enp1s0", TALOS(f)->links.at[1].name = "enp2s0",
+	       TALOS(f)->links.at[2].name = "enp3s0");
+	CONFIG(BROKEN, "on eth7, which it lacks",
+	       MACHINE(KUBELET INSTALL(KERNEL_NAMES) NETWORK("{interface: eth7, " STATIC "}")));
+	CONFIG(MET, "fits",
+	       DEVICES("{deviceSelector: {driver: igc}, vlans: [{vlanId: 7}]},"
+	               " {interface: br0, bridge: {interfaces: [eth0.7]}, " STATIC "}"));
+	CONFIG(BROKEN, "on eth0.8, which it lacks",
+	       DEVICES("{deviceSelector: {driver: igc}, vlans: [{vlanId: 7}]},"
+	               " {interface: br0, bridge: {interfaces: [eth0.8]}, " STATIC "}"));
+	CONFIG(MET, "fits",
+	       DEVICES("{interface: eth0, " STATIC "}, {deviceSelector: {busPath: 0-1.0}, mtu: 65520}")
+	               ALIAS("tb", "link.driver == \"thunderbolt-net\"") DOCUMENT("Link", "name: tb"));
+	CONFIG(DOUBTFUL, "busPath 0000:03:00.0, which it lacks",
+	       DEVICES("{interface: eth0, " STATIC "}, {deviceSelector: {busPath: '0000:03:00.0'}}"));
+}
+
+static void
+an_address_belongs_on_a_master_and_not_on_its_port(void **state)
+{
+	struct table table = { &gate_join_config, "new", blank };
+
+	CONFIG(DOUBTFUL, "on eth0, which is a port of b; apply will ask",
+	       LINKS(DOCUMENT("Link", "name: eth0, " ADDRESS)
+	                     DOCUMENT("Bond", "name: b, links: [eth1, eth0]")));
+	CONFIG(MET, "fits",
+	       LINKS(DOCUMENT("Link", "name: eth0, " ADDRESS)
+	                     DOCUMENT("VLAN", "name: v, vlanID: 7, parent: eth0")
+	                             DOCUMENT("Bridge", "name: b, links: [v]")));
+	CONFIG(MET, "fits",
+	       LINKS(DOCUMENT("Link", "name: eth0, " ADDRESS) DOCUMENT("VRF", "name: r, links: [eth0]")));
+}
+
+static void
+the_gateway_is_the_one_in_the_subnet(void **state)
+{
+	struct fixture *f = blank();
+	const char *ids[] = { f->old, "node/server-2", "node/server-3" };
+
+	for (size_t i = 0; i < COUNT(ids); i++)
+		TALOS_OF(f, ids[i])->gateways.at[0] = "172.16.0.1";
+
+	const struct context *context = fixture_context(f);
+
+	assert_true(str_eq(talos_setup(context, context->successor).gateway, "10.0.0.1"));
+	fixture_free(f);
+}
+
 static struct fixture *
 reserved(void)
 {
@@ -168,7 +254,33 @@ dhcp_runs_only_where_talos_runs_it(void **state)
 	/* Any link document ends the default, even one about another link. */
 	CONFIG(BROKEN, "neither the address", LINKS(DOCUMENT("Link", "name: eth1, mtu: 9000")));
 	CONFIG(DOUBTFUL, "DHCP, which must give it 10.0.0.40",
-	       LINKS(DOCUMENT("Bond", "name: b, links: [eth0]") DOCUMENT("DHCPv4", "name: b")));
+	       LINKS(DOCUMENT("Bond", "name: b, links: [eth1, eth0]") DOCUMENT("DHCPv4", "name: b")));
+	/* A bond asks with the MAC of its first link, unless it is given another. */
+	CONFIG(MET, "fits",
+	       LINKS(DOCUMENT("Bond", "name: b, links: [eth0, eth1]") DOCUMENT("DHCPv4", "name: b")));
+	CONFIG(MET, "fits",
+	       DEVICES("{interface: b, bond: {deviceSelectors: [{driver: igc}]}, dhcp: true, vip: {ip: "
+	               "10.0.0.10}}"));
+	CONFIG(DOUBTFUL, "DHCP, which must give it",
+	       LINKS(DOCUMENT("Bond", "name: b, links: [eth0], hardwareAddr: '02:00:00:00:00:77'")
+	                     DOCUMENT("DHCPv4", "name: b")));
+	CONFIG(DOUBTFUL, "DHCP, which must give it",
+	       LINKS(DOCUMENT("Bond", "name: b, links: [eth0]") DOCUMENT(
+		       "VLAN", "name: v, vlanID: 7, parent: b") DOCUMENT("DHCPv4", "name: v")));
+	CONFIG(DOUBTFUL, "DHCP, which must give it",
+	       LINKS(DOCUMENT("Bridge", "name: b, links: [eth0]") DOCUMENT("DHCPv4", "name: b")));
+	CONFIG(BROKEN, "asks DHCP on eno1, which it lacks", LINKS(DOCUMENT("DHCPv4", "name: eno1")));
+	CONFIG(DOUBTFUL, "has the address 10.0.0.41/24 beside 10.0.0.40",
+	       DEVICES("{interface: eth0, dhcp: true, addresses: [10.0.0.41/24], vip: {ip: 10.0.0.10}}"));
+	/* A cloud, or the cloud-init drive of a VM, may give the address. */
+	CONFIG(DOUBTFUL, "its platform must give it 10.0.0.40",
+	       DEVICES("{interface: eth0, vip: {ip: 10.0.0.10}}"), TALOS(f)->system_disk = "/dev/sda");
+	CONFIG(DOUBTFUL, "its platform must give it 10.0.0.40",
+	       MACHINE(KUBELET "  install: {disk: /dev/sda, image: 'r.example/nocloud-installer/" ID
+	                       ":v1.13.2'}\n") IDENTITY DOCUMENT("Link", "name: eth0, mtu: 9000"));
+	CONFIG(DOUBTFUL, "sets no hostname",
+	       NAMELESS("") DOCUMENT("DHCPv4", "name: eth0, ignoreHostname: true"),
+	       HOST(f, f->successor)->hostname = "k8s-4");
 	CONFIG(BROKEN, "in the DHCP range", PLAIN);
 	CONFIG(MET, "fits", NAMELESS(""), HOST(f, f->successor)->hostname = "k8s-4");
 	CONFIG(BROKEN, "DHCP leaves it talos-abc-def", NAMELESS(""));
@@ -199,6 +311,24 @@ the_disk_that_is_written_is_known(void **state)
 	CONFIG(BROKEN, "selects no disk by disk.serial == \"X\"", NATIVE(INSTALLER, "disk.serial == \"X\""));
 	CONFIG(BROKEN, "/dev/loop0 by disk.size < 1u * GB, and that is read-only",
 	       NATIVE(INSTALLER, "disk.size < 1u * GB"));
+	CONFIG(DOUBTFUL, "an array that it has yet to build",
+	       NATIVE(INSTALLER, "\"/dev/disk/by-id/md-name-talos:os\" in disk.symlinks")
+	               DOCUMENT("RAIDArray", "name: os"));
+	CONFIG(DOUBTFUL, "an array that it has yet to build",
+	       NATIVE(INSTALLER, "disk.serial == \"SYS\"") DOCUMENT(
+		       "Volume",
+		       "name: V, provisioning: {diskSelector: {match: 'disk.dev_path == \"/dev/md0\"'}}")
+	               DOCUMENT("RAIDArray", "name: data"));
+	CONFIG(BROKEN, "no disk for volume V", VOLUME("Volume", "!system_disk"), TALOS(f)->disks.len = 1,
+	       TALOS(f)->other_disks.at[0].readonly = true);
+	/* A selector whose terms are all empty matches any disk, and still overrules the path. */
+	CONFIG(BROKEN, "installs on /dev/sda, not /dev/sdb",
+	       DISK("disk: /dev/sdb, diskSelector: {serial: ''}"),
+	       SPEC(f)->talos.disk = selector(f, "serial", "DATA"));
+	CONFIG(BROKEN, "would stay there: mend that, or give it that 'disk'", PLAIN,
+	       TALOS(f)->system_disk = "/dev/sdb");
+	CONFIG(MET, "fits", PLAIN, TALOS(f)->system_disk = "/dev/sdb",
+	       SPEC(f)->talos.disk = selector(f, "serial", "DATA"));
 	CONFIG(DOUBTFUL, "cannot evaluate", NATIVE(INSTALLER, "disk.sector_size == 4096u"));
 	CONFIG(BROKEN, "installs on /dev/sdb, not /dev/sda", DISK("disk: /dev/sdb"),
 	       SPEC(f)->talos.disk = selector(f, "serial", "SYS"));
@@ -248,6 +378,23 @@ what_talos_would_refuse_is_refused_without_a_quote(void **state)
 	CONFIG(BROKEN, "without a kind", PLAIN "---\nnote: rendered\n");
 	CONFIG(BROKEN, "HostnameConfig beside machine.network.hostname",
 	       PLAIN DOCUMENT("Hostname", "auto: stable"));
+	CONFIG(BROKEN, "ResolverConfig beside machine.network.nameservers",
+	       MACHINE("  network: {nameservers: [10.0.0.1]}\n") DOCUMENT("Resolver", "nameservers: []"));
+	CONFIG(BROKEN, "KubeProxyConfig beside cluster.proxy",
+	       PLAIN "cluster: {proxy: {}}\n" DOCUMENT("KubeProxy", "enabled: false"));
+	CONFIG(MET, "fits",
+	       MACHINE(KUBELET ON_SDA
+	               "  network: {nameservers: [], hostname: ''}\n  features: {stableHostname: false}\n")
+	               IDENTITY DOCUMENT("Link", "name: eth0, " ADDRESS)
+	                       DOCUMENT("Resolver", "nameservers: []"));
+	CONFIG(BROKEN, "needs 'auto: off'",
+	       MACHINE("") DOCUMENT("Hostname", "auto: stable, hostname: k8s-4"));
+	CONFIG(BROKEN, "without an apiVersion", PLAIN "---\n{kind: LinkConfig, name: eth1}\n");
+	CONFIG(BROKEN, "k8s-4.yaml:1: Talos knows no such key", "Rendering: k8s-4\n" PLAIN);
+	CONFIG(BROKEN, "Talos knows no such key", DISK("diskSelector: {match: disk.serial == 'SYS'}"));
+	CONFIG(BROKEN, "is one string", "\"machine:\\n  type: worker\\n\"\n");
+	CONFIG(BROKEN, "is one string", "<<EOT\n" PLAIN "EOT\n");
+	CONFIG(MET, "fits", "\xef\xbb\xbf# saved on Windows\r\n" PLAIN);
 	CONFIG(DOUBTFUL, "has a LnkConfig", PLAIN DOCUMENT("Lnk", "name: eth0"));
 	CONFIG(MET, "fits",
 	       "---\n" PLAIN
@@ -295,6 +442,20 @@ a_command_is_told_the_hardware(void **state)
 	assert_string_equal(variable(own, "PITWALL_DISK_SERIAL"), "DATA");
 	fixture_free(own);
 
+	/* Once the machine has taken its config, its new addresses must not have the command run again. */
+	struct subscriptions none = { 0 };
+
+	own = by_command();
+	own->progress->successor.expect.service = EXPECT_EITHER;
+	assert_string_equal(variable(own, "PITWALL_MAC"), MAC);
+	TALOS(own)->maintenance = false;
+
+	const struct context *context = fixture_context(own);
+
+	talos_subscribe_config(context, context->successor, &(struct subscriber){ &none });
+	assert_int_equal(none.list.len, 0);
+	fixture_free(own);
+
 	CONFIG(MET, "installs on /dev/sda", PLAIN);
 	CONFIG(UNMET, "'disk' must be chosen", DISK("diskSelector: {serial: not-known-yet}"));
 	table.gate = &gate_join_config;
@@ -326,10 +487,11 @@ static void
 expressions_are_evaluated_or_unknown(void **state)
 {
 	const struct cel_variable variables[] = {
-		{ "disk.size", cel_number(500000000000) },
+		{ "disk.size", { CEL_UINT, 500000000000 } },
 		{ "disk.model", cel_text("Samsung [Pro] 990") },
 		{ "disk.symlinks", { CEL_LIST, .items = ONE("/dev/disk/by-id/nvme-1") } },
 		{ "system_disk", cel_bool(false) },
+		{ "link.permanent_addr", { CEL_BYTES, .text = MAC } },
 		{ 0 },
 	};
 	static const struct {
@@ -354,6 +516,13 @@ expressions_are_evaluated_or_unknown(void **state)
 		{ "!system_disk && disk.other", ANSWER_UNKNOWN },
 		{ "disk.size == 'big'", ANSWER_UNKNOWN },
 		{ "disk.size + 1u > 2u", ANSWER_UNKNOWN },
+		/* Talos refuses to mix a signed number with an unsigned one, or bytes with a text. */
+		{ "disk.size > 100 * GB", ANSWER_UNKNOWN },
+		{ "disk.size > 100", ANSWER_UNKNOWN },
+		{ "link.permanent_addr == '" MAC "'", ANSWER_UNKNOWN },
+		{ "mac(link.permanent_addr) == '" MAC "'", ANSWER_YES },
+		{ "disk.model.matches('^Sx+?amsung')", ANSWER_UNKNOWN },
+		{ "disk.model.matches('((((((((((a+)+)+)+)+)+)+)+)+)+)+')", ANSWER_UNKNOWN },
 		{ "PB * PB > 0u", ANSWER_UNKNOWN },
 		{ "true && (", ANSWER_UNKNOWN },
 		{ "'open", ANSWER_UNKNOWN },
@@ -374,6 +543,10 @@ main(void)
 		cmocka_unit_test(all_but_the_hardware_is_judged_before_the_boot),
 		cmocka_unit_test(the_address_is_followed_to_a_link_in_v1alpha1),
 		cmocka_unit_test(the_address_is_followed_to_a_link_in_the_documents),
+		cmocka_unit_test(links_have_the_names_that_talos_will_give_them),
+		cmocka_unit_test(an_address_belongs_on_a_master_and_not_on_its_port),
+		cmocka_unit_test(the_gateway_is_the_one_in_the_subnet),
+		cmocka_unit_test(a_config_is_read_as_leniently_as_talos_reads_it),
 		cmocka_unit_test(dhcp_runs_only_where_talos_runs_it),
 		cmocka_unit_test(the_disk_that_is_written_is_known),
 		cmocka_unit_test(secure_boot_needs_a_signed_installer),

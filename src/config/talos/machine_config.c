@@ -30,6 +30,15 @@ static const struct {
 };
 
 static void
+require_release(struct machine_config *config, int minor, const char *what)
+{
+	if (minor <= MAX(config->newest_minor, releases[0].minor))
+		return;
+	config->newest_minor = minor;
+	config->newest_kind = pool_str(&config->fact.pool, what);
+}
+
+static void
 note_kind(struct machine_config *config, const char *kind, struct pool *scratch)
 {
 	int len = str_ends(kind, "Config") ? (int)(strlen(kind) - strlen("Config")) : 0;
@@ -40,10 +49,7 @@ note_kind(struct machine_config *config, const char *kind, struct pool *scratch)
 		minor = strstr(releases[i].kinds, word) ? releases[i].minor : minor;
 	if (!minor)
 		names_add_once(&config->fact.pool, &config->unknown_kinds, kind);
-	if (minor > MAX(config->newest_minor, releases[0].minor)) {
-		config->newest_minor = minor;
-		config->newest_kind = pool_str(&config->fact.pool, kind);
-	}
+	require_release(config, minor, kind);
 }
 
 static void
@@ -99,10 +105,26 @@ read_installer(struct machine_config *config, const char *image)
 	install->image = pool_str(&config->fact.pool, str_or(image, NULL));
 	install->version = reference.tag;
 	install->secure_boot = strstr(reference.repository, "installer-secureboot");
+	install->has_platform = strstr(reference.repository, "-installer") &&
+	                        !strstr(reference.repository, "metal-installer") && strlen(last) == 64;
 	if (strlen(last) == 64 && strspn(last, "0123456789abcdef") == 64)
 		install->schematic = last;
 	else if (str_ends(reference.repository, "siderolabs/installer"))
 		install->schematic = STOCK_SCHEMATIC;
+}
+
+/* Talos prefers the selector to the path, even one that a template has left empty. That matches any disk. */
+static struct pairs
+installed_disk(struct pool *pool, const struct yaml *install)
+{
+	const struct yaml *selector = yaml_get(install, "diskSelector");
+	struct pairs terms = machine_config_selector(pool, selector);
+
+	if (!selector)
+		pairs_add(pool, &terms, "path", str_or(yaml_get_text(install, "disk"), NULL));
+	else if (!terms.len)
+		pairs_add(pool, &terms, "model", "*");
+	return terms;
 }
 
 static void
@@ -120,10 +142,9 @@ read_v1alpha1(struct machine_config *config, const struct yaml *document)
 	config->registers_fqdn = yaml_get_flag(kubelet, "registerWithFQDN", false);
 	read_installer(config, yaml_get_text(install, "image"));
 	config->install.reboots = true;
-	/* Talos prefers the selector where there are both. */
-	config->install.disk = machine_config_selector(pool, yaml_get(install, "diskSelector"));
-	if (!config->install.disk.len)
-		pairs_add(pool, &config->install.disk, "path", str_or(yaml_get_text(install, "disk"), NULL));
+	config->install.disk = installed_disk(pool, install);
+	EACH (argument, yaml_items(yaml_get(install, "extraKernelArgs")))
+		config->install.kernel_names |= str_eq(argument->text, "net.ifnames=0");
 	EACH (disk, yaml_items(yaml_get(machine, "disks"))) {
 		struct volume_config *volume = list_add(pool, &config->volumes);
 
@@ -166,6 +187,8 @@ read_document(struct machine_config *config, const struct yaml *document, const 
 {
 	struct pool *pool = &config->fact.pool;
 
+	if (str_eq(kind, "LinkAliasConfig") && strstr(str_or(yaml_get_text(document, "name"), ""), "%d"))
+		require_release(config, 13, "link alias with %d");
 	if (str_eq(kind, "HostnameConfig"))
 		config->hostname = pool_str(pool, str_or(yaml_get_text(document, "hostname"), NULL));
 	else if (str_eq(kind, "KubeletConfig"))
@@ -176,100 +199,30 @@ read_document(struct machine_config *config, const struct yaml *document, const 
 		config->cluster = pool_str(pool, yaml_get_text(document, "clusterName"));
 	else if (str_eq(kind, "UnattendedInstallConfig"))
 		read_unattended_install(config, document);
+	else if (str_eq(kind, "RAIDArrayConfig"))
+		config->builds_arrays = true;
 	else if (str_ends(kind, "VolumeConfig"))
 		read_volume(config, document);
 	else
 		machine_config_read_link(config, document);
 }
 
-/* Returns the key of v1alpha1 that is set although a document of this kind takes its place, or NULL. */
-static const char *
-conflict_with(const struct yaml *machine, const char *kind)
-{
-	if (str_eq(kind, "HostnameConfig") &&
-	    !str_empty(yaml_get_text(yaml_get(machine, "network"), "hostname")))
-		return "network.hostname";
-	if (str_eq(kind, "HostnameConfig") &&
-	    yaml_get_flag(yaml_get(machine, "features"), "stableHostname", false))
-		return "features.stableHostname";
-	if (str_eq(kind, "UnattendedInstallConfig") && yaml_get(machine, "install"))
-		return "install";
-	return str_eq(kind, "KubeletConfig") && yaml_get(machine, "kubelet") ? "kubelet" : NULL;
-}
-
-/* Secret managers and templates leave these marks where they have not been run. */
-static bool
-is_unresolved(const char *secret)
-{
-	static const char *const marks[] = { "ENC[", "op://", "ref+", "{{", "${", "***" };
-
-	for (size_t i = 0; secret && i < COUNT(marks); i++) {
-		if (strstr(secret, marks[i]))
-			return true;
-	}
-	return false;
-}
-
-static int
-check_v1alpha1(const struct yaml *document, const char *name, struct err *err)
-{
-	const struct yaml *machine = yaml_get(document, "machine"), *ca = yaml_get(machine, "ca");
-	const char *type = yaml_get_text(machine, "type");
-
-	if (yaml_get(document, "sops"))
-		return err_set(err, "%s is encrypted: give 'machine-config' a command that decrypts it",
-		               name);
-	if (is_unresolved(yaml_get_text(machine, "token")) || is_unresolved(yaml_get_text(ca, "crt")) ||
-	    is_unresolved(yaml_get_text(ca, "key")))
-		return err_set(err, "%s has placeholders where the cluster's secrets should be", name);
-	if (str_empty(yaml_get_text(ca, "crt")))
-		return err_set(err, "%s is not a whole Talos machine config: it has no machine.ca", name);
-	/* The type init would bootstrap a second etcd. */
-	if (!str_eq(type, "controlplane") && !str_eq(type, "worker"))
-		return err_set(err, "%s: the machine's type must be controlplane or worker", name);
-	return 0;
-}
-
-/* Talos tells documents apart by their kind and name. The v1alpha1 one has neither. */
-static const char *
-document_id(struct pool *pool, const struct yaml *document)
-{
-	const char *name = yaml_get_text(document, "name");
-
-	return pool_printf(pool, "%s%s%s", str_or(yaml_get_text(document, "kind"), "v1alpha1"),
-	                   name ? " " : "", str_or(name, ""));
-}
-
 static int
 read_documents(struct machine_config *config, const struct yaml *documents, struct err *err)
 {
-	struct pool *scratch = documents->file->pool;
-	const char *name = documents->file->name;
-	const struct yaml *v1alpha1 = NULL;
-	struct names ids = { 0 };
-
 	hide_secrets(documents);
-	EACH (document, &documents->items) {
-		if (!v1alpha1 && !yaml_get(document, "kind") && yaml_get(document, "machine"))
-			v1alpha1 = document;
-	}
-	if (check_v1alpha1(v1alpha1, name, err) < 0)
+
+	const struct yaml *v1alpha1 = machine_config_validate(documents, err);
+
+	if (!v1alpha1)
 		return -1;
 	config->default_dhcp = true;
 	read_v1alpha1(config, v1alpha1);
 	EACH (document, &documents->items) {
-		const char *kind = yaml_get_text(document, "kind"), *id = document_id(scratch, document);
-		const char *conflict = conflict_with(yaml_get(v1alpha1, "machine"), kind);
+		const char *kind = yaml_get_text(document, "kind");
 
-		if (!kind && !yaml_get(document, "machine"))
-			return yaml_fail(document, err, "Talos refuses a document without a kind");
-		if (names_has(&ids, id))
-			return yaml_fail(document, err, "Talos refuses a second document %.80s", id);
-		if (conflict)
-			return yaml_fail(document, err, "Talos refuses %s beside machine.%s", kind, conflict);
-		names_add(scratch, &ids, id);
 		if (kind) {
-			note_kind(config, kind, scratch);
+			note_kind(config, kind, documents->file->pool);
 			read_document(config, document, kind);
 		}
 	}
@@ -279,6 +232,13 @@ read_documents(struct machine_config *config, const struct yaml *documents, stru
 int
 machine_config_read(struct machine_config *config, const char *name, const char *text, struct err *err)
 {
+	/* These are the two ways in which `terraform output` wraps a text. */
+	if (str_starts(text, "<<EOT") || (*text == '"' && !strchr(str_or(strchr(text, '\n'), ""), ':')))
+		return err_set(err,
+		               "%s is one string, not a config: print it bare, as `terraform output -raw` or "
+		               "`jq -r` does",
+		               name);
+
 	struct pool scratch = { 0 };
 	struct err cause;
 	const struct yaml *documents = yaml_parse(&scratch, name, text, strlen(text), YAML_DOCUMENTS, &cause);

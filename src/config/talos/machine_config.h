@@ -11,6 +11,8 @@
  */
 int machine_config_read(struct machine_config *config, const char *name, const char *text, struct err *err);
 
+/* Returns the v1alpha1 document, or NULL if Talos would refuse the config. No error quotes a value. */
+const struct yaml *machine_config_validate(const struct yaml *documents, struct err *err);
 /* These serve machine_config.c. Each takes what it knows of a document, and leaves the rest. */
 void machine_config_read_interfaces(struct machine_config *config, const struct yaml *interfaces);
 void machine_config_read_link(struct machine_config *config, const struct yaml *document);

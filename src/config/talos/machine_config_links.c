@@ -2,6 +2,9 @@
 #include "base/str.h"
 #include "config/talos/machine_config.h"
 
+/* A link's name has 15 characters at most, and Talos keeps five of them for the VLAN. */
+#define LONGEST_VLAN_PARENT 10
+
 static struct link_config *
 add_link(struct machine_config *config, enum link_role role, const char *name)
 {
@@ -80,9 +83,10 @@ read_device(struct machine_config *config, const struct yaml *device)
 	struct pool *pool = &config->fact.pool;
 	const char *name = yaml_get_text(device, "interface");
 	const char *bridge = yaml_get_text(yaml_get(device, "bridgePort"), "master");
-	const struct yaml *master = yaml_get(device, yaml_get(device, "bond") ? "bond" : "bridge");
+	bool is_bond = yaml_get(device, "bond");
+	const struct yaml *master = yaml_get(device, is_bond ? "bond" : "bridge");
 	bool is_virtual = yaml_get(device, "wireguard") || yaml_get_flag(device, "dummy", false);
-	struct link_config *link = master       ? add_link(config, LINK_MASTER, name)
+	struct link_config *link = master       ? add_link(config, is_bond ? LINK_BOND : LINK_BRIDGE, name)
 	                           : is_virtual ? add_link(config, LINK_VIRTUAL, name)
 	                                        : add_link_on(config, LINK_SETTINGS, NULL, device);
 
@@ -94,12 +98,14 @@ read_device(struct machine_config *config, const struct yaml *device)
 	if (link->down)
 		return;
 	if (bridge)
-		add_link_on(config, LINK_MASTER, bridge, device);
+		add_link_on(config, LINK_BRIDGE, bridge, device);
 	EACH (vlan, yaml_items(yaml_get(device, "vlans"))) {
 		const char *id = str_or(yaml_get_text(vlan, "vlanId"), "0");
 
 		link = add_link_on(config, LINK_VLAN, name ? pool_printf(pool, "%s.%s", name, id) : NULL,
 		                   device);
+		if (link->selectors.len || strlen(str_or(name, "")) > LONGEST_VLAN_PARENT)
+			link->suffix = pool_printf(pool, ".%s", id);
 		read_device_settings(config, link, vlan);
 	}
 }
@@ -117,8 +123,8 @@ static const struct link_kind {
 } link_kinds[] = {
 	{ "LinkConfig", LINK_SETTINGS },     { "DHCPv4Config", LINK_SETTINGS },
 	{ "DHCPv6Config", LINK_SETTINGS },   { "LinkAliasConfig", LINK_ALIAS },
-	{ "BondConfig", LINK_MASTER },       { "BridgeConfig", LINK_MASTER },
-	{ "VRFConfig", LINK_MASTER },        { "VLANConfig", LINK_VLAN },
+	{ "BondConfig", LINK_BOND },         { "BridgeConfig", LINK_BRIDGE },
+	{ "VRFConfig", LINK_VRF },           { "VLANConfig", LINK_VLAN },
 	{ "DummyLinkConfig", LINK_VIRTUAL }, { "WireguardConfig", LINK_VIRTUAL },
 	{ "VethConfig", LINK_VIRTUAL },
 };
@@ -137,6 +143,8 @@ read_link_document(struct machine_config *config, const struct link_kind *kind, 
 	read_addresses(pool, link, document);
 	link->dhcp4 = str_eq(kind->kind, "DHCPv4Config");
 	link->dhcp6 = str_eq(kind->kind, "DHCPv6Config");
+	link->ignores_hostname = yaml_get_flag(document, "ignoreHostname", false);
+	link->has_own_mac = yaml_get(document, "hardwareAddr");
 	link->down = !yaml_get_flag(document, "up", true);
 	/* An alias configures nothing. Any other of these documents ends DHCP on every link. */
 	config->default_dhcp &= kind->role == LINK_ALIAS;
@@ -147,7 +155,8 @@ machine_config_read_link(struct machine_config *config, const struct yaml *docum
 {
 	const char *kind = yaml_get_text(document, "kind");
 
-	if (str_ends(kind, "VIPConfig"))
+	/* Talos lets a worker have this document, and never announces the address there. */
+	if (str_ends(kind, "VIPConfig") && config->control_plane)
 		names_add_once(&config->fact.pool, &config->vips, yaml_get_text(document, "name"));
 	for (size_t i = 0; i < COUNT(link_kinds); i++) {
 		if (str_eq(kind, link_kinds[i].kind))

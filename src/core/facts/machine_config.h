@@ -9,7 +9,9 @@
 enum link_role {
 	LINK_SETTINGS, /* It only configures links that exist by other means. */
 	LINK_ALIAS,
-	LINK_MASTER, /* It is a bond or a bridge. */
+	LINK_BOND,
+	LINK_BRIDGE,
+	LINK_VRF,
 	LINK_VLAN,
 	LINK_VIRTUAL, /* It needs no hardware, as with a dummy or a WireGuard link. */
 };
@@ -18,12 +20,17 @@ enum link_role {
 struct link_config {
 	enum link_role role;
 	const char *name; /* It is the name that the entry defines, or NULL. */
+	/* Talos names a v1alpha1 VLAN after a selected link, or shortens the name. It then only ends in this.
+	 */
+	const char *suffix;
 	/* The entry rests on the links with these names, and on those that the selectors match. */
 	struct names lower;
 	LIST(struct pairs) selectors;
 	struct names prefixes;
 	struct names gateways; /* They are those of its default routes. */
 	bool dhcp4, dhcp6;
+	bool ignores_hostname; /* It takes none from DHCP. */
+	bool has_own_mac;
 	bool down; /* It is ignored, or is set not to come up. */
 };
 
@@ -42,6 +49,8 @@ struct install_config {
 	bool secure_boot;
 	bool unattended; /* An UnattendedInstallConfig says all this. */
 	bool reboots;
+	bool has_platform; /* The image is for a cloud or for cloud-init, which may configure the network. */
+	bool kernel_names; /* With net.ifnames=0, the installed Talos calls its links eth0 and so on. */
 };
 
 /* This Image Factory schematic has no extensions, like the stock installer. */
@@ -61,12 +70,14 @@ struct machine_config {
 	const char *kubernetes;
 	struct install_config install;
 	LIST(struct volume_config) volumes;
+	bool builds_arrays; /* It makes disks that maintenance mode does not show. */
 
 	LIST(struct link_config) links;
 	bool default_dhcp; /* Each physical link that it leaves alone asks DHCP. */
 	struct names vips;
 
-	const char *newest_kind; /* Of its documents, this one needs the latest Talos. It may be NULL. */
+	const char *newest_kind; /* Of its documents and their features, this needs the latest Talos. It may
+	                            be NULL. */
 	int newest_minor;        /* That is Talos 1.MINOR. */
 	struct names unknown_kinds;
 };

@@ -11,7 +11,9 @@
 
 enum {
 	COMMAND_MS = MINUTES(2),
+	INTERRUPT_MS = SECONDS(2), /* A command gets this long to remove any secrets that it has written. */
 	RETRY_MS = SECONDS(15),
+	LONGEST_RETRY_MS = MINUTES(10),
 };
 
 /* A command may be slow, may ask a secret manager, and may never print the same twice. So it runs rarely. */
@@ -21,6 +23,8 @@ struct config_output {
 	struct buf text;
 	struct err err; /* Its text is empty unless the command failed. */
 	uint64_t ended_ms;
+	uint64_t retry_ms; /* It doubles with each run for one subject, since secret managers limit their use.
+	                    */
 };
 
 static void
@@ -85,10 +89,10 @@ load(void *arg)
 
 	if (!config->target->spec->talos.config_command)
 		load_file(config);
+	else if (config->text.len && file_decode(&config->text, &config->err) < 0)
+		err_wrap(&config->err, "its command's output");
 	if (!*config->err.text && config->text.len)
 		config->digest = encoding_sha256(config->pool, config->text.at);
-	if (config->digest && strlen(config->text.at) != config->text.len)
-		err_set(&config->err, "%s holds a NUL", str_or(config->path, "its command's output"));
 	if (config->examine)
 		config->examine(config);
 }
@@ -182,9 +186,14 @@ keep_output(struct poller *poller, const struct child_result *result)
 		talos_scrub(&poller->pool, str_or(last_line(&poller->pool, &result->err), "no message"));
 
 	forget(&output->text);
-	*output =
-		(struct config_output){ output->machine, pool_str(&talos->pool, poller->subscription.subject),
-		                        .ended_ms = uv_now(poller->env->loop) };
+	if (str_eq(output->subject, poller->subscription.subject)) {
+		output->retry_ms = MIN(output->retry_ms * 2, LONGEST_RETRY_MS);
+	} else {
+		output->subject = pool_str(&talos->pool, poller->subscription.subject);
+		output->retry_ms = RETRY_MS;
+	}
+	output->ended_ms = uv_now(poller->env->loop);
+	output->err = (struct err){ 0 };
 	if (result->error)
 		err_set(&output->err, "its command: %s", result->error);
 	else if (result->status)
@@ -229,6 +238,7 @@ run_next(struct talos *talos)
 		.argv = (const char *[]){ "/bin/sh", "-c", poller->subscription.line, NULL },
 		.directory = poller->env->window->directory,
 		.timeout_ms = COMMAND_MS,
+		.interrupt_ms = INTERRUPT_MS,
 		.done = on_exited,
 		.arg = poller,
 	};
@@ -247,7 +257,7 @@ talos_read_machine_config(struct poller *poller)
 	const struct subscription *subscription = &poller->subscription;
 	const struct config_output *output = output_of(talos, &subscription->target);
 	bool retries = pairs_get(&subscription->values, "unfit") &&
-	               uv_now(poller->env->loop) >= output->ended_ms + RETRY_MS;
+	               uv_now(poller->env->loop) >= output->ended_ms + output->retry_ms;
 
 	if (!subscription->line || (str_eq(output->subject, subscription->subject) && !retries)) {
 		read_text(poller);

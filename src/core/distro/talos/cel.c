@@ -10,7 +10,9 @@
 enum {
 	MOST_DEPTH = 32,
 	MOST_STEPS_TAKEN = 10000,
+	LONGEST_EXPRESSION = 4096,
 	LONGEST_REGEX = 200,
+	MOST_REGEX_OPERATORS = 8,
 };
 
 struct parser {
@@ -28,12 +30,6 @@ struct cel_value
 cel_bool(bool value)
 {
 	return (struct cel_value){ CEL_BOOL, value };
-}
-
-struct cel_value
-cel_number(int64_t value)
-{
-	return (struct cel_value){ CEL_NUMBER, value };
 }
 
 struct cel_value
@@ -109,7 +105,7 @@ static struct cel_value parse_or(struct parser *parser);
 static struct cel_value
 parse_text(struct parser *parser, bool raw)
 {
-	char quote = *parser->at++, *text = pool_str(&parser->pool, parser->at), *end = text;
+	char quote = *parser->at++, text[LONGEST_EXPRESSION], *end = text;
 
 	for (; *parser->at && *parser->at != quote; parser->at++) {
 		if (*parser->at == '\\' && !raw) {
@@ -118,10 +114,9 @@ parse_text(struct parser *parser, bool raw)
 		}
 		*end++ = *parser->at;
 	}
-	*end = '\0';
 	parser->failed |= !*parser->at;
 	parser->at += *parser->at != '\0';
-	return cel_text(text);
+	return cel_text(pool_strn(&parser->pool, text, (size_t)(end - text)));
 }
 
 static struct cel_value
@@ -133,8 +128,10 @@ parse_number(struct parser *parser)
 
 	int64_t number = strtoll(parser->at, &end, str_starts(parser->at, "0x") ? 16 : 10);
 
-	parser->at = end + (*end == 'u' || *end == 'U');
-	return errno ? unknown : cel_number(number);
+	bool is_unsigned = *end == 'u' || *end == 'U';
+
+	parser->at = end + is_unsigned;
+	return errno ? unknown : (struct cel_value){ is_unsigned ? CEL_UINT : CEL_INT, number };
 }
 
 static struct cel_value
@@ -164,7 +161,8 @@ look_up(const struct parser *parser, const char *name)
 	for (size_t i = 0; i < COUNT(units); i++) {
 		metric *= 1000;
 		if (str_eq(name, units[i][0]) || str_eq(name, units[i][1]))
-			return cel_number(name[1] == 'i' ? (int64_t)1 << 10 * (i + 1) : metric);
+			return (struct cel_value){ CEL_UINT,
+				                   name[1] == 'i' ? (int64_t)1 << 10 * (i + 1) : metric };
 	}
 	if (str_eq(name, "true") || str_eq(name, "false"))
 		return cel_bool(*name == 't');
@@ -177,18 +175,34 @@ look_up(const struct parser *parser, const char *name)
 	return unknown;
 }
 
-/* POSIX agrees with RE2 but for classes such as \d and groups such as (?i). Counted repeats can be slow. */
+/*
+ * POSIX agrees with RE2 but for classes such as \d, groups such as (?i) and lazy repeats. The C library's
+ * time and memory grow exponentially with repeats and anchors, so only a few are let through.
+ */
+static bool
+is_portable_regex(const char *pattern)
+{
+	int operators = 0;
+
+	for (const char *at = pattern; *at; at++) {
+		if (*at == '\\') {
+			if (!*++at || !strchr(".*+?()[]{}|^$\\/-_:", *at))
+				return false;
+			continue;
+		}
+		if (*at == '{' || (strchr("(*+?", *at) && at[1] && strchr("*+?", at[1])))
+			return false;
+		operators += strchr("*+?^$", *at) != NULL;
+	}
+	return operators <= MOST_REGEX_OPERATORS && strlen(pattern) <= LONGEST_REGEX;
+}
+
 static struct cel_value
 match_regex(const char *text, const char *pattern)
 {
 	regex_t regex;
 
-	for (const char *escape = pattern; (escape = strchr(escape, '\\')) && escape[1]; escape += 2) {
-		if (isalnum((unsigned char)escape[1]))
-			return unknown;
-	}
-	if (strlen(pattern) > LONGEST_REGEX || strstr(pattern, "(?") || strchr(pattern, '{') ||
-	    regcomp(&regex, pattern, REG_EXTENDED | REG_NOSUB))
+	if (!is_portable_regex(pattern) || regcomp(&regex, pattern, REG_EXTENDED | REG_NOSUB))
 		return unknown;
 
 	bool matches = regexec(&regex, text, 0, NULL, 0) == 0;
@@ -197,14 +211,14 @@ match_regex(const char *text, const char *pattern)
 	return cel_bool(matches);
 }
 
-/* A method gets its receiver as `a`. A link's address is a text already, so mac() has nothing to do. */
+/* A method gets its receiver as `a`. */
 static struct cel_value
 call(const char *function, struct cel_value a, struct cel_value b)
 {
-	if (str_eq(function, "mac") && a.type == CEL_TEXT)
-		return a;
+	if (str_eq(function, "mac") && a.type == CEL_BYTES)
+		return cel_text(a.text);
 	if (str_eq(function, "size") && (a.type == CEL_TEXT || a.type == CEL_LIST))
-		return cel_number((int64_t)(a.text ? strlen(a.text) : a.items.len));
+		return (struct cel_value){ CEL_INT, (int64_t)(a.text ? strlen(a.text) : a.items.len) };
 	if (a.type != CEL_TEXT || b.type != CEL_TEXT)
 		return unknown;
 	if (str_eq(function, "glob"))
@@ -301,6 +315,7 @@ parse_unary(struct parser *parser)
 	const char *name = NULL;
 	int negations = 0;
 
+	parser->failed |= ++parser->steps > MOST_STEPS_TAKEN;
 	while (take(parser, "!"))
 		negations++;
 
@@ -310,7 +325,9 @@ parse_unary(struct parser *parser)
 		const char *word = take_word(parser);
 		bool is_call = take(parser, "(");
 
-		name = name && !is_call ? pool_printf(&parser->pool, "%s.%s", name, word) : NULL;
+		name = name && !is_call && !strchr(name, '.')
+		               ? pool_printf(&parser->pool, "%s.%s", name, word)
+		               : NULL;
 		value = is_call ? parse_call(parser, word, &value) : name ? look_up(parser, name) : unknown;
 	}
 	if (!negations)
@@ -326,7 +343,7 @@ parse_product(struct parser *parser)
 	while (take(parser, "*")) {
 		struct cel_value b = parse_unary(parser);
 
-		if (a.type != CEL_NUMBER || b.type != CEL_NUMBER ||
+		if (a.type != b.type || (a.type != CEL_INT && a.type != CEL_UINT) ||
 		    __builtin_mul_overflow(a.number, b.number, &a.number))
 			a = unknown;
 	}
@@ -382,7 +399,7 @@ parse_and(struct parser *parser)
 static struct cel_value
 parse_or(struct parser *parser)
 {
-	parser->failed |= parser->depth == MOST_DEPTH || ++parser->steps > MOST_STEPS_TAKEN;
+	parser->failed |= parser->depth == MOST_DEPTH;
 	if (parser->failed)
 		return unknown;
 	parser->depth++;
@@ -398,7 +415,9 @@ parse_or(struct parser *parser)
 enum answer
 cel_match(const char *expression, const struct cel_variable *variables)
 {
-	struct parser parser = { .at = expression, .variables = variables };
+	struct parser parser = { .at = expression,
+		                 .variables = variables,
+		                 .failed = strlen(expression) >= LONGEST_EXPRESSION };
 	struct cel_value value = parse_or(&parser);
 
 	skip_space(&parser);

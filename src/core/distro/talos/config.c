@@ -127,6 +127,17 @@ is_unfit(const struct context *context, const struct machine *machine)
 	                     : findings.worst == BROKEN;
 }
 
+/* The machine then has other addresses, for which the command would run again with a placeholder. */
+static bool
+has_taken_config(const struct context *context, const struct machine *machine)
+{
+	const struct host *host = feed_one(machine_feed(context, machine, SOURCE_HOST));
+	enum expect service = machine->state->expect.service;
+
+	return service == EXPECT_YES ||
+	       (service == EXPECT_EITHER && host && host->talos && !host->talos->maintenance);
+}
+
 void
 talos_subscribe_config(const struct context *context, const struct machine *machine,
                        struct subscriber *subscriber)
@@ -134,7 +145,7 @@ talos_subscribe_config(const struct context *context, const struct machine *mach
 	struct pool *pool = &subscriber->subscriptions->pool;
 	const char *command = machine->target.spec->talos.config_command;
 
-	if (machine->state->expect.service == EXPECT_YES || talos_awaits_render(context, machine))
+	if (has_taken_config(context, machine) || talos_awaits_render(context, machine))
 		return;
 
 	struct subscription *subscription = subscribe(subscriber, SOURCE_MACHINE_CONFIG,

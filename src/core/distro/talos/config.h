@@ -37,5 +37,5 @@ struct names talos_review_config(struct findings *findings, const struct talos_s
 void review_unverified(struct config_review *review, const char *format, ...) PRINTF(2, 3);
 void review_network(struct config_review *review);
 void review_install(struct config_review *review);
-/* Tells whether the machine keeps the DHCP lease, and so the hostname, that it has in maintenance mode. */
+/* Tells whether the machine keeps the DHCP lease that it has in maintenance mode. */
 bool review_keeps_lease(const struct config_review *review);

@@ -34,7 +34,7 @@ expression_matches(const char *expression, const struct talos_disk *disk, bool i
 	const struct cel_variable variables[] = {
 		{ "system_disk", cel_bool(is_system) },
 		{ "disk.dev_path", cel_text(disk->path) },
-		{ "disk.size", cel_number(disk->size_bytes) },
+		{ "disk.size", { CEL_UINT, disk->size_bytes } },
 		{ "disk.model", cel_text(disk->model) },
 		{ "disk.serial", cel_text(disk->serial) },
 		{ "disk.wwid", cel_text(disk->wwid) },
@@ -98,8 +98,10 @@ talos_match_disks(const struct talos_host *host, const struct pairs *selector,
 
 	EACH (disk, &host->disks)
 		match_disk(&match, selector, disk, disk == system);
-	EACH (disk, &host->other_disks)
-		match_disk(&match, selector, disk, false);
+	EACH (disk, &host->other_disks) {
+		if (!system || !(disk->readonly || disk->cdrom))
+			match_disk(&match, selector, disk, false);
+	}
 	return match;
 }
 

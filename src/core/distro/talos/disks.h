@@ -9,7 +9,8 @@ struct disk_match {
 	bool unknown; /* The selector cannot be evaluated, so the other members prove nothing. */
 };
 
-/* An expression's `system_disk` is true of `system`, which may be NULL. */
+/* `system` is NULL for the install's selector. A volume's has it as `system_disk`, and skips read-only disks.
+ */
 struct disk_match talos_match_disks(const struct talos_host *host, const struct pairs *selector,
                                     const struct talos_disk *system);
 /* Returns the disk that Talos is installed on, or NULL. */

@@ -114,6 +114,7 @@ follow_config(struct talos_setup *setup, const char *fault)
 		match = talos_match_disks(setup->host->talos, &setup->config->install.disk, NULL);
 	/* Its command has had only a placeholder, and could make nothing of that. */
 	if (setup->needs_disk && !match.count && !match.unknown &&
+	    !(setup->config && setup->config->builds_arrays) &&
 	    talos_config_fact(setup->context, setup->machine) &&
 	    talos_config_is_trial(setup->context, setup->machine))
 		return fault;

@@ -1,6 +1,7 @@
 #include "core/distro/talos/links.h"
 
 #include "base/str.h"
+#include "base/units.h"
 #include "core/distro/talos/cel.h"
 #include "core/distro/talos/disks.h"
 
@@ -16,15 +17,15 @@ static enum answer
 expression_matches(const char *expression, const struct talos_link *link)
 {
 	const struct cel_variable variables[] = {
-		{ "link.permanent_addr", cel_text(link->mac) },
-		{ "link.hardware_addr", cel_text(str_or(link->present_mac, link->mac)) },
+		{ "link.permanent_addr", { CEL_BYTES, .text = link->mac } },
+		{ "link.hardware_addr", { CEL_BYTES, .text = str_or(link->present_mac, link->mac) } },
 		{ "link.bus_path", cel_text(link->bus_path) },
 		{ "link.driver", cel_text(link->driver) },
 		{ "link.pciid", cel_text(link->pci_id) },
 		{ "link.link_state", cel_bool(link->has_carrier) },
 		{ "link.alt_names", { CEL_LIST, .items = link->other_names } },
 		/* Only physical links are offered to an alias, and 1 is Ethernet. */
-		{ "link.type", cel_number(1) },
+		{ "link.type", { CEL_INT, 1 } },
 		{ "link.kind", cel_text("") },
 		{ 0 },
 	};
@@ -138,16 +139,30 @@ is_alias(const struct link_config *link)
 	return link->role == LINK_ALIAS && link->name && link->selectors.len;
 }
 
-/* Aliases are given out in the order of their names, and a link keeps the first that it gets. */
+/* Talos 1.12 gives out aliases in the order of their documents, and later ones in the order of their names.
+ */
+static bool
+is_earlier(const struct search *search, const struct link_config *a, const struct link_config *b)
+{
+	const char *installed = search->host->system_disk ? NULL : search->config->install.version;
+	struct version version = { 0 };
+
+	if (!units_parse_version(str_or(installed, ""), &version))
+		units_parse_version(str_or(search->host->version, ""), &version);
+	return version.minor == 12 ? a < b : strcmp(a->name, b->name) < 0;
+}
+
+/* A link keeps the first alias that it gets. */
 static bool
 has_earlier_alias(struct search *search, const struct link_config *alias, const struct talos_link *link)
 {
 	EACH (other, &search->config->links) {
-		if (!is_alias(other) || strcmp(other->name, alias->name) >= 0)
+		if (!is_alias(other) || !is_earlier(search, other, alias))
 			continue;
 
 		struct link_match selected = select_links(search, other->selectors.at);
 
+		search->match.unknown = str_or(search->match.unknown, selected.unknown);
 		if (link_match_has(&selected, link->mac) && (is_pattern(other) || selected.links.len == 1))
 			return true;
 	}
@@ -179,6 +194,14 @@ follow_alias(struct search *search, const struct link_config *alias, const char 
 
 static void follow_link(struct search *search, const struct link_config *link);
 
+/* The kernel numbers links as it finds them, which maintenance mode does not show once they are renamed. */
+static bool
+may_be_kernel_name(const struct search *search, const char *name)
+{
+	return search->config->install.kernel_names && !search->host->system_disk &&
+	       str_starts(name, "eth") && strtoul(name + strlen("eth"), NULL, 10) < search->host->links.len;
+}
+
 static void
 follow_name(struct search *search, const char *name)
 {
@@ -199,12 +222,15 @@ follow_name(struct search *search, const char *name)
 		if (is_alias(link) && alias_index(link->name, name) >= 0) {
 			missing = follow_alias(search, link, name);
 			found |= !missing;
-		} else if (link->role != LINK_ALIAS && str_eq(link->name, name)) {
+		} else if (link->role != LINK_ALIAS &&
+		           (str_eq(link->name, name) || (link->suffix && str_ends(name, link->suffix)))) {
 			follow_link(search, link);
 			found = true;
 		}
 	}
-	if (!found)
+	if (!found && missing == name && may_be_kernel_name(search, name))
+		search->match.unknown = pool_printf(search->pool, "the name %s under net.ifnames=0", name);
+	else if (!found)
 		search->match.missing = str_or(search->match.missing, missing);
 }
 
@@ -212,8 +238,11 @@ static void
 follow_link(struct search *search, const struct link_config *link)
 {
 	struct link_match *match = &search->match;
+	bool is_master = link->role == LINK_BOND || link->role == LINK_BRIDGE || link->role == LINK_VRF;
 
-	match->is_logical |= link->role == LINK_MASTER || link->role == LINK_VLAN;
+	match->is_logical |= is_master || link->role == LINK_VLAN;
+	match->is_tagged |= link->role == LINK_VLAN;
+	match->has_other_mac |= link->has_own_mac || (is_master && link->role != LINK_BOND);
 	match->is_virtual |= link->role == LINK_VIRTUAL;
 	EACH (selector, &link->selectors) {
 		struct link_match selected = select_links(search, selector);
@@ -221,13 +250,16 @@ follow_link(struct search *search, const struct link_config *link)
 		match->unknown = str_or(match->unknown, selected.unknown);
 		if (!selected.links.len && !selected.unknown)
 			match->missing = str_or(match->missing, talos_selector_text(search->pool, selector));
+		/* A bond takes a selector's links in the order of their names, which the install may change.
+		 */
+		match->has_other_mac |= is_master && selected.links.len > 1;
 		EACH (each, &selected.links)
 			add_link(search, *each);
 	}
 	EACH (name, &link->lower)
 		follow_name(search, *name);
 	/* A v1alpha1 bridge may get its ports from the devices that name it as their master. */
-	if (link->role == LINK_MASTER && link->name && !link->lower.len && !link->selectors.len)
+	if (link->role == LINK_BRIDGE && link->name && !link->lower.len && !link->selectors.len)
 		follow_name(search, link->name);
 }
 

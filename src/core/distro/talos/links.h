@@ -8,6 +8,8 @@ struct link_match {
 	const char *missing;                   /* This name or selector beneath matches none. */
 	const char *unknown;                   /* This selector cannot be evaluated. */
 	bool is_logical;                       /* A bond, a bridge or a VLAN lies between. */
+	bool is_tagged;                        /* A VLAN lies between. */
+	bool has_other_mac;                    /* It may not have the MAC of its first physical link. */
 	bool is_virtual;                       /* It rests on something other than a physical link. */
 };
 

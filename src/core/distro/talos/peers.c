@@ -94,8 +94,17 @@ take_subnet_of_block(struct talos_setup *setup, const struct talos_node *node)
 static void
 take_subnet_of_host(struct talos_setup *setup, const struct talos_host *host)
 {
-	EACH (prefix, &host->prefixes)
-		take_subnet(setup, prefix->key, talos_gateway_for(prefix->key, &host->gateways));
+	EACH (prefix, &host->prefixes) {
+		const char *gateway = talos_gateway_for(prefix->key, &host->gateways);
+
+		/* A host may have a default route over each of its links, and one that a router advertises.
+		 */
+		EACH (each, &host->gateways) {
+			if (!ip_in_range(gateway, prefix->key) && ip_in_range(*each, prefix->key))
+				gateway = *each;
+		}
+		take_subnet(setup, prefix->key, gateway);
+	}
 }
 
 static void

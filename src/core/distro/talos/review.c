@@ -14,6 +14,19 @@ review_unverified(struct config_review *review, const char *format, ...)
 	va_end(args);
 }
 
+static bool
+ignores_leased_hostname(const struct machine_config *config)
+{
+	bool ignores = false;
+
+	EACH (link, &config->links) {
+		if (link->dhcp4 && !link->ignores_hostname)
+			return false;
+		ignores |= link->dhcp4;
+	}
+	return ignores;
+}
+
 /* Talos prefers a hostname from DHCP or from the platform to one that it makes up. */
 static void
 review_unset_hostname(struct config_review *review)
@@ -21,7 +34,8 @@ review_unset_hostname(struct config_review *review)
 	const struct talos_setup *setup = review->setup;
 	const char *name = setup->machine->target.name, *present = setup->host ? setup->host->hostname : NULL;
 	bool is_given = host_names_match(present, name),
-	     keeps_lease = setup->host && review_keeps_lease(review);
+	     keeps_lease =
+		     setup->host && review_keeps_lease(review) && !ignores_leased_hostname(setup->config);
 
 	if (is_given && keeps_lease)
 		return;

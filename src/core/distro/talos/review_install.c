@@ -2,6 +2,8 @@
 #include "base/str.h"
 #include "core/distro/talos/config.h"
 
+#define FUTURE_ARRAY "which may be an array that it has yet to build"
+
 static const char *
 node_name(const struct talos_setup *setup)
 {
@@ -9,8 +11,8 @@ node_name(const struct talos_setup *setup)
 
 	if (!hostname)
 		return setup->machine->target.name;
-	return pool_strn(setup->context->pool, hostname,
-	                 strcspn(hostname, setup->config->registers_fqdn ? "" : "."));
+	return str_lower(pool_strn(setup->context->pool, hostname,
+	                           strcspn(hostname, setup->config->registers_fqdn ? "" : ".")));
 }
 
 struct talos_outcome
@@ -78,10 +80,14 @@ review_disk(struct config_review *review)
 	struct disk_match match = talos_match_disks(host, selector, NULL);
 
 	if (host->system_disk) {
-		if (match.count == 1 && !match.unknown && match.first != talos_system_disk(host))
+		/* An image's disk often differs from the one in a generated config, so the window can name
+		 * it. */
+		if (!setup->states_disk && match.count == 1 && !match.unknown &&
+		    match.first != talos_system_disk(host))
 			findings_add(
 				review->findings, BROKEN,
-				"its config installs on %s, but Talos is on %s already and would stay there",
+				"its config installs on %s, but Talos is on %s already and would stay there: "
+				"mend that, or give it that 'disk'",
 				match.first->path, host->system_disk);
 	} else if (!selector->len) {
 		findings_add(review->findings, BROKEN,
@@ -90,6 +96,8 @@ review_disk(struct config_review *review)
 		review_unverified(review,
 		                  "its config installs on the disk with %s, which pitwall cannot evaluate",
 		                  text);
+	} else if (!match.first && setup->config->builds_arrays && !setup->states_disk) {
+		review_unverified(review, "its config installs on the disk with %s, " FUTURE_ARRAY, text);
 	} else if (!match.first) {
 		findings_add(review->findings, BROKEN, "its config selects no disk by %s; it has %s", text,
 		             talos_disks_text(setup->context->pool, host));
@@ -118,6 +126,9 @@ review_volumes(struct config_review *review)
 				review,
 				"its config puts %s on the disk with %s, which pitwall cannot evaluate",
 				volume->name, text);
+		else if (!match.count && setup->disk && setup->config->builds_arrays)
+			review_unverified(review, "its config puts %s on the disk with %s, " FUTURE_ARRAY,
+			                  volume->name, text);
 		else if (!match.count && setup->disk)
 			findings_add(review->findings, volume->is_system ? BROKEN : DOUBTFUL,
 			             "its config selects no disk for %s by %s", volume->name, text);

@@ -1,4 +1,6 @@
 /* Whether a machine config brings the machine up at its planned address. */
+#include <fnmatch.h>
+
 #include "base/ip.h"
 #include "base/str.h"
 #include "core/distro/talos/config.h"
@@ -27,6 +29,16 @@ maintenance_mac(const struct talos_setup *setup)
 	return NULL;
 }
 
+/* Tells whether the DHCP server sees the link just as it sees the one of maintenance mode. */
+static bool
+has_maintenance_mac(const struct talos_setup *setup, const struct link_match *match)
+{
+	if (!match->is_logical)
+		return link_match_has(match, maintenance_mac(setup));
+	return !match->is_tagged && !match->has_other_mac && !match->unknown && match->links.len &&
+	       str_eq_nocase(match->links.at[0]->mac, maintenance_mac(setup));
+}
+
 bool
 review_keeps_lease(const struct config_review *review)
 {
@@ -38,7 +50,7 @@ review_keeps_lease(const struct config_review *review)
 
 		if (link->role == LINK_ALIAS || !link_match_has(&match, maintenance_mac(setup)))
 			continue;
-		if (asks_dhcp(setup, link) && !match.is_logical)
+		if (asks_dhcp(setup, link) && has_maintenance_mac(setup, &match))
 			return true;
 		by_default = false;
 	}
@@ -76,6 +88,22 @@ reports_carrier(const struct talos_host *host)
 	return false;
 }
 
+/* Returns the bond or bridge that takes all the traffic of the match's links, or NULL. */
+static const char *
+master_of(const struct talos_setup *setup, const struct link_match *match)
+{
+	EACH (link, &setup->config->links) {
+		if (match->is_logical || link->down || (link->role != LINK_BOND && link->role != LINK_BRIDGE))
+			continue;
+
+		struct link_match ports = match_of(setup, link);
+
+		if (!ports.is_tagged && link_match_has(&ports, match->links.at[0]->mac))
+			return link->name;
+	}
+	return NULL;
+}
+
 static void
 review_address_link(struct config_review *review, const struct link_config *link)
 {
@@ -85,7 +113,7 @@ review_address_link(struct config_review *review, const struct link_config *link
 	struct link_match match = match_of(setup, link);
 	size_t carriers = count_carriers(&match);
 
-	if (match.unknown && !carriers)
+	if (match.unknown && (!carriers || !match.is_logical))
 		review_unverified(review,
 		                  "its config puts %s on the link with %s, which pitwall cannot evaluate",
 		                  address, match.unknown);
@@ -103,12 +131,15 @@ review_address_link(struct config_review *review, const struct link_config *link
 		             address, match.links.at[0]->name);
 	else if (carriers > 1 && !match.is_logical)
 		review_unverified(review, "its config puts %s on each of %zu links", address, carriers);
+	else if (master_of(setup, &match))
+		review_unverified(review, "its config puts %s on %s, which is a port of %s", address,
+		                  match.links.at[0]->name, master_of(setup, &match));
 	else if (stated && !link_match_has(&match, stated))
 		review_unverified(review, "its config puts %s on %s, not on the link with the window's MAC",
 		                  address, match.links.at[0]->name);
 }
 
-/* A lease for a bond, a VLAN or another link cannot be seen in maintenance mode. */
+/* A lease for a bond, a VLAN or another link may differ from the one of maintenance mode. */
 static bool
 may_get_other_lease(const struct talos_setup *setup)
 {
@@ -127,25 +158,60 @@ may_get_other_lease(const struct talos_setup *setup)
 	return false;
 }
 
+/* Returns a fixed address of the config's in whose subnet the planned one lies, or NULL. */
+static const char *
+neighbouring_prefix(const struct talos_setup *setup)
+{
+	EACH (link, &setup->config->links) {
+		EACH (prefix, &link->prefixes) {
+			if (!link->down && ip_in_range(setup->machine->target.address, *prefix))
+				return *prefix;
+		}
+	}
+	return NULL;
+}
+
+static const char *
+missing_dhcp_link(const struct talos_setup *setup)
+{
+	EACH (link, &setup->config->links) {
+		if (setup->host && asks_dhcp(setup, link) && match_of(setup, link).missing)
+			return match_of(setup, link).missing;
+	}
+	return NULL;
+}
+
+/* A VM that boots from an image of Talos may get its address from its cloud, or from a cloud-init drive. */
+static bool
+may_have_platform(const struct talos_setup *setup)
+{
+	const struct install_config *install = &setup->config->install;
+
+	return install->has_platform ||
+	       (setup->host ? setup->host->talos->system_disk != NULL : !install->disk.len);
+}
+
 static void
 review_dynamic_address(struct config_review *review)
 {
 	const struct talos_setup *setup = review->setup;
 	const char *address = setup->machine->target.address,
-		   *lease = talos_maintenance_address(setup->machine);
+		   *lease = talos_maintenance_address(setup->machine), *fixed = neighbouring_prefix(setup);
 	bool has_lease = ip_equals(address, lease);
 	bool keeps_lease = setup->host ? review_keeps_lease(review) : setup->config->default_dhcp;
+	/* Before the boot, the default proves nothing where the config has an address for some link. */
+	bool keeps_address =
+		has_lease &&
+		(setup->host ? keeps_lease : (keeps_lease && !fixed) || may_get_other_lease(setup));
 
-	EACH (link, &setup->config->links) {
-		EACH (prefix, &link->prefixes) {
-			if (!link->down && ip_in_range(address, *prefix)) {
-				findings_add(review->findings, BROKEN,
-				             "its config has the address %s, not %s", *prefix, address);
-				return;
-			}
-		}
-	}
-	if (has_lease && (keeps_lease || (!setup->host && may_get_other_lease(setup))))
+	if (fixed && keeps_address)
+		review_unverified(review,
+		                  "its config has the address %s beside %s, and the Node may take either",
+		                  fixed, address);
+	else if (fixed)
+		findings_add(review->findings, BROKEN, "its config has the address %s, not %s", fixed,
+		             address);
+	if (fixed || keeps_address)
 		return;
 	/* A router's advertisement gives an IPv6 address without any DHCP. */
 	if (may_get_other_lease(setup) || (has_lease && strchr(address, ':')))
@@ -155,6 +221,15 @@ review_dynamic_address(struct config_review *review)
 		findings_add(review->findings, BROKEN,
 		             "its config leaves its address to DHCP, which gave it %s, not %s", lease,
 		             address);
+	else if (missing_dhcp_link(setup))
+		findings_add(
+			review->findings, BROKEN, "its config asks DHCP on %s, which it lacks; it has %s",
+			missing_dhcp_link(setup), talos_links_text(setup->context->pool, setup->host->talos));
+	else if (has_lease && may_have_platform(setup))
+		review_unverified(review,
+		                  "its config has neither an address nor DHCP for its link, so its platform "
+		                  "must give it %s",
+		                  address);
 	else
 		findings_add(review->findings, BROKEN,
 		             "its config gives it neither the address %s nor DHCP on its link", address);
@@ -215,6 +290,13 @@ review_vip(struct config_review *review)
 		             "its config lacks its peers' VIP %s", setup->vip);
 }
 
+/* Such a link, whose bus path is like 0-1.0, appears only once the config has loaded its driver. */
+static bool
+is_thunderbolt(const char *selector)
+{
+	return strstr(selector, "thunderbolt") || !fnmatch("*[ \"'][0-9]-[0-9].[0-9]*", selector, 0);
+}
+
 void
 review_network(struct config_review *review)
 {
@@ -240,7 +322,7 @@ review_network(struct config_review *review)
 		                              : NULL;
 
 		review_other_addresses(review, link);
-		if (missing)
+		if (missing && !is_thunderbolt(missing))
 			findings_add(review->findings, DOUBTFUL,
 			             "its config names the link %s, which it lacks", missing);
 	}
