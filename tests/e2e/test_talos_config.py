@@ -58,6 +58,8 @@ def test_check_refuses_a_config_while_its_machine_is_off(talos_lab):
         (file_of(lab, sound.replace(lab.SCHEMATIC, lab.STOCK)), "installs schematic none"),
         (file_of(lab, sound.replace("192.0.2.10\n", "192.0.2.9\n")), "lacks its peers' VIP 192.0.2.10"),
         (lab.scratch / "missing.yaml", "missing.yaml is missing"),
+        (f"command:cat {file_of(lab, json.dumps(sound))}", "is one string, not a config"),
+        (f"command:sed s/k8s-4/k8s-2/ {file_of(lab, sound)} | iconv -t UTF-16", "has the hostname k8s-2, not k8s-4"),
         (leak, "its command exits with status 3: no key for sops"),
     ]:
         window = window_of(lab, "talos-rename", source)
@@ -91,6 +93,17 @@ def test_check_judges_a_config_by_the_machine_that_has_booted(talos_lab):
     window = window_of(lab, "talos-add", template(lab), only=1)
     assert f"skips the install, so it keeps v1.12.6, not {lab.VERSION}" in check(lab, window, 1)
     assert_untouched(lab, before)
+
+
+@pytest.mark.soak
+def test_a_failing_command_runs_ever_more_rarely(talos_lab, console):
+    lab, runs = talos_lab, file_of(talos_lab, "")
+    screen = console(window_of(lab, "talos-add", f"command:date +%s >>{runs}; exit 3"))
+    wait_until(lambda: len(runs.read_text().split()) >= 3, timeout=120)
+    first, second, third = map(int, runs.read_text().split())
+    assert second - first >= 14 and third - second >= 29
+    screen.press("q")
+    screen.wait_exit()
 
 
 @pytest.mark.ci

@@ -269,6 +269,9 @@ dhcp_runs_only_where_talos_runs_it(void **state)
 		       "VLAN", "name: v, vlanID: 7, parent: b") DOCUMENT("DHCPv4", "name: v")));
 	CONFIG(DOUBTFUL, "DHCP, which must give it",
 	       LINKS(DOCUMENT("Bridge", "name: b, links: [eth0]") DOCUMENT("DHCPv4", "name: b")));
+	CONFIG(MET, "fits",
+	       DEVICES("{interface: b, bond: {deviceSelectors: [{physical: true}]}, dhcp: true, vip: {ip: "
+	               "10.0.0.10}}"));
 	CONFIG(BROKEN, "asks DHCP on eno1, which it lacks", LINKS(DOCUMENT("DHCPv4", "name: eno1")));
 	CONFIG(DOUBTFUL, "has the address 10.0.0.41/24 beside 10.0.0.40",
 	       DEVICES("{interface: eth0, dhcp: true, addresses: [10.0.0.41/24], vip: {ip: 10.0.0.10}}"));
@@ -373,7 +376,12 @@ what_talos_would_refuse_is_refused_without_a_quote(void **state)
 	CONFIG(BROKEN, "not a whole Talos machine config", "a: b\n");
 	CONFIG(BROKEN, "is encrypted", PLAIN "sops: {version: 3}\n");
 	CONFIG(BROKEN, "placeholders", MACHINE("  token: op://vault/talos/token\n"));
-	CONFIG(BROKEN, "k8s-4.yaml:4: not valid YAML", MACHINE("  token: *a-secret\n"));
+	CONFIG(BROKEN, "k8s-4.yaml:4: an alias of no earlier anchor", MACHINE("  token: *a-secret\n"));
+	ROW(BROKEN, "k8s-4.yaml:4",
+	    assert_null(strstr(configure(f, MACHINE("  token: *a-secret\n"))->error, "a-secret")));
+	ROW(BROKEN, "not valid YAML",
+	    assert_null(strstr(configure(f, MACHINE("  token: \"a-secret\\q\"\n"))->error, "a-secret")));
+	CONFIG(BROKEN, "indent with spaces, not tabs", "machine:\n\ttype: worker\n");
 	CONFIG(BROKEN, "a second document v1alpha1", PLAIN "---\n" PLAIN);
 	CONFIG(BROKEN, "without a kind", PLAIN "---\nnote: rendered\n");
 	CONFIG(BROKEN, "HostnameConfig beside machine.network.hostname",

@@ -240,13 +240,8 @@ machine_config_read(struct machine_config *config, const char *name, const char 
 		               name);
 
 	struct pool scratch = { 0 };
-	struct err cause;
-	const struct yaml *documents = yaml_parse(&scratch, name, text, strlen(text), YAML_DOCUMENTS, &cause);
-	/* The parser's own words may quote a secret, so only its line is kept. */
-	int status =
-		documents ? read_documents(config, documents, err)
-			  : err_set(err, "%s:%ld: not valid YAML", name,
-	                            strtol(cause.text + MIN(strlen(name) + 1, strlen(cause.text)), NULL, 10));
+	const struct yaml *documents = yaml_parse(&scratch, name, text, strlen(text), YAML_DOCUMENTS, err);
+	int status = documents ? read_documents(config, documents, err) : -1;
 
 	pool_fini(&scratch);
 	return status;

@@ -234,6 +234,16 @@ follow_name(struct search *search, const char *name)
 		search->match.missing = str_or(search->match.missing, missing);
 }
 
+static const struct talos_link *
+first_by_name(const struct link_match *match)
+{
+	const struct talos_link *first = match->links.at[0];
+
+	EACH (link, &match->links)
+		first = strcmp((*link)->name, first->name) < 0 ? *link : first;
+	return first;
+}
+
 static void
 follow_link(struct search *search, const struct link_config *link)
 {
@@ -250,9 +260,11 @@ follow_link(struct search *search, const struct link_config *link)
 		match->unknown = str_or(match->unknown, selected.unknown);
 		if (!selected.links.len && !selected.unknown)
 			match->missing = str_or(match->missing, talos_selector_text(search->pool, selector));
-		/* A bond takes a selector's links in the order of their names, which the install may change.
+		/* A bond takes a selector's links in the order of their names, and the first gives its MAC.
 		 */
-		match->has_other_mac |= is_master && selected.links.len > 1;
+		if (selected.links.len)
+			add_link(search, first_by_name(&selected));
+		match->has_other_mac |= selected.links.len > 1 && search->config->install.kernel_names;
 		EACH (each, &selected.links)
 			add_link(search, *each);
 	}
