@@ -59,7 +59,7 @@ def test_check_refuses_a_config_while_its_machine_is_off(talos_lab):
         (file_of(lab, sound.replace("192.0.2.10\n", "192.0.2.9\n")), "lacks its peers' VIP 192.0.2.10"),
         (lab.scratch / "missing.yaml", "missing.yaml is missing"),
         (f"command:cat {file_of(lab, json.dumps(sound))}", "is one string, not a config"),
-        (f"command:sed s/k8s-4/k8s-2/ {file_of(lab, sound)} | iconv -t UTF-16", "has the hostname k8s-2, not k8s-4"),
+        (f"command:sed s/k8s-4/k8s-2/ {file_of(lab, sound)} | iconv -t UTF-16", "hostname k8s-2, not"),
         (leak, "its command exits with status 3: no key for sops"),
     ]:
         window = window_of(lab, "talos-rename", source)

@@ -531,6 +531,8 @@ expressions_are_evaluated_or_unknown(void **state)
 		{ "mac(link.permanent_addr) == '" MAC "'", ANSWER_YES },
 		{ "disk.model.matches('^Sx+?amsung')", ANSWER_UNKNOWN },
 		{ "disk.model.matches('((((((((((a+)+)+)+)+)+)+)+)+)+)+')", ANSWER_UNKNOWN },
+		{ "disk.model.matches('((|)(|))+')", ANSWER_UNKNOWN },
+		{ "disk.model.matches('^(Samsung|Intel) .* (9[0-9]+)?$')", ANSWER_YES },
 		{ "PB * PB > 0u", ANSWER_UNKNOWN },
 		{ "true && (", ANSWER_UNKNOWN },
 		{ "'open", ANSWER_UNKNOWN },

@@ -45,7 +45,7 @@ static int
 check_keys(const struct yaml *map, const char *known, struct err *err)
 {
 	EACH (item, yaml_items(map)) {
-		if (!strstr(known, pool_printf(map->file->pool, " %s ", str_or(item->key, ""))))
+		if (!strstr(known, pool_printf(item->file->pool, " %s ", str_or(item->key, ""))))
 			return yaml_fail(item, err, "Talos knows no such key there, only%.*s",
 			                 (int)strlen(known) - 1, known);
 	}

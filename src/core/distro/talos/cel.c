@@ -12,7 +12,7 @@ enum {
 	MOST_STEPS_TAKEN = 10000,
 	LONGEST_EXPRESSION = 4096,
 	LONGEST_REGEX = 200,
-	MOST_REGEX_OPERATORS = 8,
+	MOST_REGEX_OPERATORS = 10,
 };
 
 struct parser {
@@ -177,7 +177,7 @@ look_up(const struct parser *parser, const char *name)
 
 /*
  * POSIX agrees with RE2 but for classes such as \d, groups such as (?i) and lazy repeats. The C library's
- * time and memory grow exponentially with repeats and anchors, so only a few are let through.
+ * time and memory grow exponentially with repeated groups, and with many groups, repeats and anchors.
  */
 static bool
 is_portable_regex(const char *pattern)
@@ -190,9 +190,10 @@ is_portable_regex(const char *pattern)
 				return false;
 			continue;
 		}
-		if (*at == '{' || (strchr("(*+?", *at) && at[1] && strchr("*+?", at[1])))
+		if (*at == '{' || (strchr("(*+?", *at) && at[1] && strchr("*+?", at[1])) ||
+		    str_starts(at, ")*") || str_starts(at, ")+"))
 			return false;
-		operators += strchr("*+?^$", *at) != NULL;
+		operators += strchr("(*+?^$", *at) != NULL;
 	}
 	return operators <= MOST_REGEX_OPERATORS && strlen(pattern) <= LONGEST_REGEX;
 }

@@ -175,7 +175,7 @@ static const char *
 missing_dhcp_link(const struct talos_setup *setup)
 {
 	EACH (link, &setup->config->links) {
-		if (setup->host && asks_dhcp(setup, link) && match_of(setup, link).missing)
+		if (asks_dhcp(setup, link) && match_of(setup, link).missing)
 			return match_of(setup, link).missing;
 	}
 	return NULL;
@@ -221,7 +221,7 @@ review_dynamic_address(struct config_review *review)
 		findings_add(review->findings, BROKEN,
 		             "its config leaves its address to DHCP, which gave it %s, not %s", lease,
 		             address);
-	else if (missing_dhcp_link(setup))
+	else if (setup->host && missing_dhcp_link(setup))
 		findings_add(
 			review->findings, BROKEN, "its config asks DHCP on %s, which it lacks; it has %s",
 			missing_dhcp_link(setup), talos_links_text(setup->context->pool, setup->host->talos));
