@@ -52,7 +52,7 @@ tests_unit_test_property_LDADD = $(sim_libs)
 tests_unit_test_property_LDFLAGS = $(AM_LDFLAGS) -Wl,--wrap=gate_check -Wl,--wrap=pod_awaits_successor
 
 scripted_tests = tests/unit/test_canary tests/unit/test_boot_id tests/unit/test_fingerprint \
-	tests/unit/test_longhorn tests/unit/test_address_probe
+	tests/unit/test_longhorn tests/unit/test_address_probe tests/unit/test_questions
 scripted_sources = tests/unit/sim/scripted.c tests/unit/sim/scripted.h
 scripted_ldflags = $(AM_LDFLAGS) \
 	-Wl,--wrap=scenario_window,--wrap=scenario_build_cluster,--wrap=change_of,--wrap=change_apply,--wrap=facts_read
@@ -70,6 +70,9 @@ tests_unit_test_boot_id_LDFLAGS = $(scripted_ldflags)
 tests_unit_test_fingerprint_SOURCES = tests/unit/sim/test_fingerprint.c $(scripted_sources)
 tests_unit_test_fingerprint_LDADD = $(sim_libs)
 tests_unit_test_fingerprint_LDFLAGS = $(scripted_ldflags)
+tests_unit_test_questions_SOURCES = tests/unit/sim/test_questions.c $(scripted_sources)
+tests_unit_test_questions_LDADD = $(sim_libs)
+tests_unit_test_questions_LDFLAGS = $(scripted_ldflags)
 tests_unit_test_address_probe_SOURCES = tests/unit/sim/test_address_probe.c $(scripted_sources)
 tests_unit_test_address_probe_LDADD = $(sim_libs)
 tests_unit_test_address_probe_LDFLAGS = $(scripted_ldflags)
