@@ -77,10 +77,13 @@ how_to_answer(const struct drive *drive)
 	const struct view_question *question = &drive->view.banner.question;
 	const char *node = drive->view.successor.name;
 	struct line how = { 0 };
+	struct buf key = { 0 };
 
+	buf_shell_word(&key, question->key);
 	str_set(how.text, "give %s '%s' in the window", node, question->window_key);
 	if (!drive->cli->window.staging)
-		str_append(how.text, ", or use `pitwall do WINDOW set %s %s VALUE`", node, question->key);
+		str_append(how.text, ", or use `pitwall do WINDOW set %s %s VALUE`", node, key.at);
+	buf_fini(&key);
 	return how;
 }
 
@@ -202,7 +205,7 @@ drive_flag_for(const struct drive *drive, enum consent consent, bool *given)
 		{ CONSENT_UNMANAGED, "--force", flags->force },
 		{ CONSENT_NO_RETURN, "--irreversible", flags->irreversible },
 		{ CONSENT_ATTEST, "--attest NODE", str_eq(flags->attest, drive->view.proposal.node) },
-		{ CONSENT_FINGERPRINT, "'fingerprint' in the window", false },
+		{ CONSENT_FINGERPRINT, "'fingerprint' in the window, or from the verb set", false },
 		{ CONSENT_UNVERIFIED, "--unverified", flags->unverified },
 		{ CONSENT_REPEAT, "--repeat", flags->repeat },
 	};

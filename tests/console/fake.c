@@ -175,10 +175,10 @@ ask(struct fake *fake)
 	fake->view.busy = false;
 	fake->view.banner.standing = STANDING_PAUSED;
 	fake_propose(fake, "set", "worker-4");
-	str_set(proposal->title, "Which disk of worker-4 is Talos to be installed on?");
+	str_set(proposal->title, "Which disk of worker-4 should Talos overwrite?");
 	proposal->confirmation = CONFIRM_VALUE;
 	proposal->lines[proposal->line_count++] =
-		(struct line){ TONE_PLAIN, "The install overwrites that disk." };
+		(struct line){ TONE_PLAIN, "Talos is installed on that disk, once you confirm the apply." };
 	for (; proposal->choice_count < 24; proposal->choice_count++)
 		str_set(proposal->choices[proposal->choice_count].text,
 		        "/dev/sd%c, 3.5 TiB, EXAMPLE SSD 3840, serial S4EV00%02zu, sata",

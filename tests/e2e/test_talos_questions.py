@@ -6,7 +6,7 @@ from test_talos import assert_renamed, cross, run, steps, talconfig
 
 UNSTATED = {"maintenance-ip": None, "fingerprint": None, "mac": None, "disk": None}
 ADDRESS = "Which address does the console of {} show"
-DISK = "Which disk of {} is Talos to be installed on"
+DISK = "Which disk of {} should Talos overwrite"
 
 
 def settings(lab):
@@ -35,7 +35,7 @@ def test_a_rename_from_the_console_needs_no_edit_of_the_window(talos_lab, consol
     screen.press("C-u")
     answer(screen, machine.maintenance_ip)
 
-    screen.wait_for(f"PAUSED +k8s-4 needs your answer: {DISK.format('k8s-4')}")
+    screen.wait_for(f"PAUSED +your answer is needed: {DISK.format('k8s-4')}")
     screen.press("s")
     screen.wait_for(r" 2  /dev/sdb, .* serial DATA-k8s-4")
     screen.press("Down")

@@ -239,8 +239,6 @@ show_question(struct core *core, const struct context *context, struct view_bann
 	if (!question_is_next(core, context, &question))
 		return;
 
-	const char *name = machine_title(context->successor, context->pool);
-
 	str_set(out->question.key, "%s", question.key);
 	str_set(out->question.window_key, "%s", str_or(question.window_key, question.key));
 	out->question.may_settle = question.may_settle;
@@ -251,7 +249,7 @@ show_question(struct core *core, const struct context *context, struct view_bann
 		return;
 	}
 	out->standing = progress_is_open(context->progress) ? STANDING_PAUSED : STANDING_NO_GO;
-	str_set(out->headline, "%s needs your answer: %s", name, question.text);
+	str_set(out->headline, "your answer is needed: %s", question.text);
 	str_set(out->next, "%s", question.choices.len ? "choose from a list" : "type the answer");
 }
 

@@ -102,8 +102,8 @@ __wrap_facts_read(struct fake_cluster *cluster, const struct subscription *subsc
 
 	if (host && host->talos && host->talos->maintenance)
 		((struct talos_host *)host->talos)->fingerprint = site.fingerprint;
-	if (host && site.amend_host)
-		site.amend_host(subscription, &answer);
+	if (answer.facts.len && site.amend)
+		site.amend(subscription, &answer);
 	return answer;
 }
 // NOLINTEND(bugprone-reserved-identifier, cert-dcl37-c, cert-dcl51-cpp)

@@ -25,7 +25,7 @@ struct site {
 	const char *dead_network; /* The canary fails on this node, or with "" on every node. */
 	const char *refusal;      /* Every Job is refused with these words. */
 	const char *fingerprint, *applied_to;
-	void (*amend_host)(const struct subscription *subscription, struct source_answer *answer);
+	void (*amend)(const struct subscription *subscription, struct source_answer *answer);
 	bool has_dns, no_image, filtered, no_route;
 	struct fake_job {
 		char key[48];

@@ -9,6 +9,7 @@
 static struct boot {
 	const char *lease, *second_serial;
 	bool second_disk, second_link;
+	bool storage_network; /* The peers' blocks have an address there, from which no other follows. */
 } boot;
 
 static void
@@ -17,6 +18,24 @@ refuse_read(struct source_answer *answer, enum feed_state state, const char *why
 	fact_free(*answer->facts.at);
 	answer->facts.len = 0;
 	facts_fail(answer, state, why);
+}
+
+static void
+amend_talconfig(struct talconfig_fact *files)
+{
+	struct pool *pool = &files->fact.pool;
+
+	EACH (node, &files->nodes) {
+		const char *address =
+			str_eq(node->hostname, "worker-3")
+				? "198.51.100.99"
+				: pool_printf(pool, "198.51.100.%td", 7 * (node - files->nodes.at) + 3);
+
+		*list_add(pool, &node->identifiers) =
+			(struct talos_identifier){ TALOS_ADDRESS,   address,
+			                           address,         "networkInterfaces[1].addresses[0]",
+			                           .length = "/24", .link = 2 };
+	}
 }
 
 static void
@@ -55,6 +74,15 @@ amend_host(const struct subscription *subscription, struct source_answer *answer
 	}
 }
 
+static void
+amend(const struct subscription *subscription, struct source_answer *answer)
+{
+	if (subscription->source == SOURCE_HOST)
+		amend_host(subscription, answer);
+	if (subscription->source == SOURCE_TALCONFIG && boot.storage_network)
+		amend_talconfig((struct talconfig_fact *)*answer->facts.at);
+}
+
 /* Returns once the machine has been on for long enough to answer. */
 static struct sim *
 booted(const char *text, struct boot how)
@@ -62,7 +90,7 @@ booted(const char *text, struct boot how)
 	struct sim *sim = begin(text, NULL);
 
 	boot = how;
-	site.amend_host = amend_host;
+	site.amend = amend;
 	site.filtered = how.lease;
 	expect_ok(sim_run_to(sim, "power-on"));
 	expect(!*sim_view(sim)->banner.question.key);
@@ -112,7 +140,7 @@ test_the_address_and_the_disk_are_asked_for_and_outlast_a_restart(void **state)
 	sim_wait(sim, 5);
 
 	expect_standing("PAUSED");
-	expect_in(sim_view(sim)->banner.headline, "worker-3 needs your answer: Which disk");
+	expect_in(sim_view(sim)->banner.headline, "your answer is needed: Which disk");
 	expect_in(answer(sim, "3"), "there is no choice 3: the last is 2");
 	expect_in(sim_view(sim)->proposal.choices[1].text, "/dev/sdb, 4.0 TiB, Big, serial S2, sata");
 	expect_in(answer(sim, "/dev/sdc"), "no disk of worker-3 has the path /dev/sdc");
@@ -252,7 +280,7 @@ test_a_number_never_stands_for_a_disk_that_was_not_shown(void **state)
 	struct sim *sim = booted(ADD(UNPINNED), (struct boot){ NULL, "S2", true });
 	struct request request = { .kind = REQUEST_CONFIRM, .text = "2" };
 
-	expect_in(dialog(sim), "overwrites");
+	expect_in(dialog(sim), "installed on that disk");
 	request.id = sim_view(sim)->proposal.id;
 	boot.second_serial = "S3";
 	sim_wait(sim, 10);
@@ -300,6 +328,31 @@ test_an_outdated_fingerprint_is_corrected(void **state)
 	sim_free(sim);
 }
 
+static void
+test_a_value_of_the_copied_block_is_asked_for_before_the_first_change(void **state)
+{
+	struct sim *sim =
+		begin(TALOS("talos-rename", OLD("worker-1", "") ", " NEW("worker-3", "23", UNPINNED)), NULL);
+
+	boot = (struct boot){ .storage_network = true };
+	site.amend = amend;
+	sim_wait(sim, 30);
+	expect_standing("NO-GO");
+	expect_in(sim_view(sim)->banner.question.window_key, "substitute");
+	expect_in(sim_view(sim)->banner.headline, "Which address does worker-3 have for 198.51.100.24/24");
+	expect_in(answer(sim, "storage"), "the substitute storage for 198.51.100.24 is not an address");
+	expect_in(answer(sim, "2001:db8::5"), "is not an address of the same family");
+	expect_in(answer(sim, "192.0.2.22"), "worker-2");
+	expect_ok(answer(sim, "198.51.100.99"));
+	expect_in(setting(sim, "198.51.100.24"), "198.51.100.99");
+	expect_ok(sim_run_to(sim, "apply"));
+	expect_in(set(sim, "worker-3 198.51.100.24 198.51.100.98"),
+	          "its block has 198.51.100.99 in place of");
+	expect_ok(sim_propose(sim, REQUEST_VERB, "set", NULL, "worker-3 198.51.100.99 198.51.100.98"));
+	expect_in(sim_view(sim)->proposal.lines[1].text, "run scaffold and render again");
+	sim_free(sim);
+}
+
 int
 main(void)
 {
@@ -314,6 +367,7 @@ main(void)
 		cmocka_unit_test(test_a_number_never_stands_for_a_disk_that_was_not_shown),
 		cmocka_unit_test(test_an_answer_ends_with_the_boot_or_the_try_that_it_is_about),
 		cmocka_unit_test(test_an_outdated_fingerprint_is_corrected),
+		cmocka_unit_test(test_a_value_of_the_copied_block_is_asked_for_before_the_first_change),
 	};
 
 	return cmocka_run_group_tests(tests, scripted_set_up, scripted_tear_down);

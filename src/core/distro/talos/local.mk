@@ -13,12 +13,13 @@ src_core_libcore_a_SOURCES += \
 	src/core/distro/talos/numbering.c \
 	src/core/distro/talos/panes.c src/core/distro/talos/panes.h \
 	src/core/distro/talos/peers.c \
-	src/core/distro/talos/questions.c \
+	src/core/distro/talos/questions.c src/core/distro/talos/questions.h \
 	src/core/distro/talos/render.c \
 	src/core/distro/talos/reset.c \
 	src/core/distro/talos/review.c \
 	src/core/distro/talos/review_install.c \
 	src/core/distro/talos/review_network.c \
+	src/core/distro/talos/settings.c \
 	src/core/distro/talos/setup.c src/core/distro/talos/setup.h \
 	src/core/distro/talos/substitutes.c src/core/distro/talos/substitutes.h \
 	src/core/distro/talos/talos.c src/core/distro/talos/talos.h

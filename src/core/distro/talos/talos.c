@@ -6,6 +6,7 @@
 #include "core/distro/talos/block.h"
 #include "core/distro/talos/config.h"
 #include "core/distro/talos/panes.h"
+#include "core/distro/talos/questions.h"
 #include "core/facts/identifiers.h"
 #include "core/gates/gates.h"
 

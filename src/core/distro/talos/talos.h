@@ -17,13 +17,6 @@ enum verdict talos_version_skew(const struct context *context, const struct mach
 enum verdict talos_join_config(const struct context *context, const struct machine *machine,
                                struct reason *why);
 
-/* These ask for and check what only a machine's boot reveals. */
-bool talos_open_question(const struct context *context, const struct machine *machine,
-                         struct question *question);
-const char *talos_check_setting(const struct context *context, const struct machine *machine,
-                                struct setting *setting);
-bool talos_lasts_one_boot(const struct pair *setting);
-
 /* Sends an effect to the machine itself, as action_send does. */
 enum action_result talos_send(struct action_context *act, struct effect effect, const char *basis);
 /* Whether a rollback can reset the new machine. */
