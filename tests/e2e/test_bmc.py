@@ -36,13 +36,13 @@ def test_a_slow_status_command_is_go(talos_lab):
 
 @pytest.mark.soak
 def test_a_rename_through_slow_bmcs_tells_of_its_zone_and_its_reset(talos_lab):
-    lab = talos_lab
-    lab.kubectl("label", "node", "k8s-3", "topology.kubernetes.io/zone=rack-c", "--overwrite")
+    lab, key = talos_lab, "topology.kubernetes.io/zone"
+    zone = lab.get("node", "k8s-3")["metadata"]["labels"][key]
     for machine in ("k8s-3", "k8s-4"):
         lab.fault("bmc-slow", machine)
     done = lab.pitwall("run", window := lab.window("talos-rename"), "--yes", "--irreversible", timeout=1500)
     assert done.returncode == 0, done.stdout + done.stderr
     output = done.stdout + done.stderr
-    assert output.index("lacks topology.kubernetes.io/zone=rack-c") < output.index("drain k8s-3"), output
+    assert output.index(f"lacks {key}={zone}") < output.index("drain k8s-3, confirmed"), output
     report = lab.pitwall("report", window).stdout
     assert "the reset of k8s-3 wiped" in report and "destroys nothing" not in report
