@@ -114,7 +114,7 @@ write_machine(struct page *page, const struct entry *entry, const struct machine
 		setting(page, "      power", "manual", "you switch it; or give vm or bmc");
 	if (machine->dead)
 		setting(page, "      dead", "true", NULL);
-	else if (is_old && replacement->successor.name && entry->node->ready != ANSWER_YES)
+	else if (is_old && replacement->successor.name && entry->node && entry->node->ready != ANSWER_YES)
 		comment(page, "      ", "dead: true  # if it is lost for good");
 	setting(page, "      roles", role_name(machine->roles), NULL);
 	setting(page, "      os", machine->os, NULL);

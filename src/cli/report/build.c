@@ -2,20 +2,16 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "cli/report/report.h"
+#include "cli/report/stakes.h"
 #include "core/status.h"
 #include "engine/journal.h"
 
 struct builder {
 	json_t *report;
-	json_t *tries;    /* It maps a replacement's name to its latest entry in the report. */
-	json_t *before;   /* It maps a replacement's name to the inventory at its start. */
-	json_t *step;     /* It is the entry of the action that started last. */
-	json_t *at_stake; /* It maps the ID of a sent change to what that change loses. */
-
-	/* These members describe the action that started last. */
-	enum side side;
-	struct pairs listed; /* A reset wipes these. */
-	struct pool action_pool;
+	json_t *tries;  /* It maps a replacement's name to its latest entry in the report. */
+	json_t *before; /* It maps a replacement's name to the inventory at its start. */
+	json_t *step;   /* It is the entry of the action that started last. */
+	struct stakes stakes;
 
 	/* These members describe the current record. */
 	const struct record *record;
@@ -146,18 +142,12 @@ on_begin(struct builder *builder)
 static const char *
 corrected(struct builder *builder, const char *line)
 {
-	const char *claim = strstr(str_or(line, ""), "pitwall destroys nothing"), *id;
-	json_t *change;
+	const char *claim = strstr(str_or(line, ""), "pitwall destroys nothing");
 
-	json_object_foreach (claim ? builder->at_stake : NULL, id, change) {
-		if (json_is_true(json_object_get(change, "wipes_old")) &&
-		    str_eq(json_string_value(json_object_get(change, "replacement")),
-		           field(builder, FIELD_REPLACEMENT)))
-			return pool_printf(&builder->pool,
-			                   "%.*sit was reset, so there is no way back: retire it",
-			                   (int)(claim - line), line);
-	}
-	return line;
+	if (!claim || !stakes_old_was_reset(&builder->stakes, field(builder, FIELD_REPLACEMENT)))
+		return line;
+	return pool_printf(&builder->pool, "%.*sit was reset, so there is no way back: retire it",
+	                   (int)(claim - line), line);
 }
 
 static void
@@ -188,12 +178,6 @@ on_start(struct builder *builder)
 	builder->step = add_step(builder, str_or(field(builder, FIELD_COMMAND), field(builder, FIELD_ACTION)),
 	                         "unfinished");
 	add_consents(builder);
-	pool_fini(&builder->action_pool);
-	builder->side = target_id_parse(&builder->pool, field(builder, FIELD_MACHINE)).side;
-	builder->listed = pairs_copy(&builder->action_pool, record_map(builder->record, FIELD_LISTED));
-	/* Older journals have no list, and every reset wipes this. */
-	if (!builder->listed.len)
-		pairs_add(&builder->action_pool, &builder->listed, "system", "its system disk");
 }
 
 static void
@@ -201,92 +185,6 @@ on_consent(struct builder *builder)
 {
 	copy(builder, builder->step, TEXT_FIELDS(FIELD_BY));
 	add_consents(builder);
-}
-
-/* Returns the key under which `at_stake` holds the effect that the record is about. */
-static const char *
-effect_key(struct builder *builder)
-{
-	return pool_printf(&builder->pool, "%lld", (long long)record_number(builder->record, FIELD_ID, 0));
-}
-
-/* Returns what a reset wipes, keyed so that one that is sent again in the same try is listed once. */
-static struct pairs
-reset_losses(struct builder *builder)
-{
-	struct pool *pool = &builder->pool;
-	const char *node = str_or(field(builder, FIELD_OBJECT), "?");
-	size_t try = json_array_size(json_object_get(builder->report, "replacements"));
-	struct pairs losses = { 0 };
-
-	EACH (wiped, &builder->listed)
-		pairs_add(pool, &losses, pool_printf(pool, "reset/%zu/%s/%s", try, node, wiped->key),
-		          pool_printf(pool, "the reset of %s wiped %s", node, wiped->value));
-	return losses;
-}
-
-static void
-on_intent(struct builder *builder)
-{
-	bool resets = str_eq(field(builder, FIELD_EFFECT), effect_names[EFFECT_RESET]);
-	struct pairs losses = resets ? reset_losses(builder) : *record_map(builder->record, FIELD_LOSSES);
-
-	if (!losses.len)
-		return;
-
-	json_t *texts = json_object();
-	json_t *change = json_pack("{s:o, s:o, s:b, s:b}", "at", time_of(builder->record->at_ms), "texts",
-	                           texts, "resets", resets, "wipes_old", resets && builder->side == SIDE_OLD);
-
-	copy(builder, change, TEXT_FIELDS(FIELD_REPLACEMENT));
-	EACH (loss, &losses)
-		json_object_set_new(texts, text_cleaned(&builder->pool, loss->key),
-		                    text(builder, loss->value));
-	json_object_set_new(builder->at_stake, effect_key(builder), change);
-}
-
-/* A change whose outcome is unknown, or was never recorded, may have happened. So its losses stay. */
-static void
-on_outcome(struct builder *builder)
-{
-	const char *outcome = field(builder, FIELD_OUTCOME);
-	bool done = str_eq(outcome, outcome_names[OUTCOME_DONE]);
-
-	if (done || str_eq(outcome, outcome_names[OUTCOME_UNKNOWN]))
-		json_object_update_new(
-			json_object_get(builder->at_stake, effect_key(builder)),
-			json_pack("{s:o, s:b}", "at", time_of(builder->record->at_ms), "done", done));
-	else
-		json_object_del(builder->at_stake, effect_key(builder));
-}
-
-/* A loss that several changes risked is listed once, in the words of the last. */
-static void
-list_losses(struct builder *builder)
-{
-	json_t *listed = json_object(), *change, *what;
-	const char *id, *key;
-
-	json_object_foreach (builder->at_stake, id, change) {
-		bool doubtful = json_is_true(json_object_get(change, "resets")) &&
-		                !json_is_true(json_object_get(change, "done"));
-
-		json_object_foreach (json_object_get(change, "texts"), key, what) {
-			json_t *loss = json_object_get(listed, key);
-
-			if (!loss) {
-				loss = json_pack("{s:O, s:O}", "at", json_object_get(change, "at"),
-				                 "replacement", json_object_get(change, "replacement"));
-				json_object_set(listed, key, loss);
-				json_array_append_new(json_object_get(builder->report, "losses"), loss);
-			}
-			json_object_set_new(loss, "what",
-			                    doubtful ? json_sprintf("%s, unless it never arrived",
-			                                            json_string_value(what))
-			                             : json_incref(what));
-		}
-	}
-	json_decref(listed);
 }
 
 static void
@@ -443,16 +341,15 @@ static void
 add_record(void *arg, const struct record *record)
 {
 	static void (*const handlers[RECORD_TYPE_COUNT])(struct builder *) = {
-		[RECORD_ATTACH] = on_attach,   [RECORD_PIN] = on_pin,
-		[RECORD_BEGIN] = on_begin,     [RECORD_CLOSE] = on_close,
-		[RECORD_START] = on_start,     [RECORD_CONSENT] = on_consent,
-		[RECORD_END] = on_end,         [RECORD_PASS] = on_pass,
-		[RECORD_STOP] = on_stop,       [RECORD_ROLLBACK] = on_rollback,
-		[RECORD_HALT] = on_halt,       [RECORD_RESUME] = on_resume,
-		[RECORD_WAIVE] = on_waive,     [RECORD_EXTEND] = on_extend,
-		[RECORD_NOTE] = on_note,       [RECORD_INVENTORY] = on_inventory,
-		[RECORD_OUTAGE] = on_outage,   [RECORD_INTENT] = on_intent,
-		[RECORD_OUTCOME] = on_outcome,
+		[RECORD_ATTACH] = on_attach, [RECORD_PIN] = on_pin,
+		[RECORD_BEGIN] = on_begin,   [RECORD_CLOSE] = on_close,
+		[RECORD_START] = on_start,   [RECORD_CONSENT] = on_consent,
+		[RECORD_END] = on_end,       [RECORD_PASS] = on_pass,
+		[RECORD_STOP] = on_stop,     [RECORD_ROLLBACK] = on_rollback,
+		[RECORD_HALT] = on_halt,     [RECORD_RESUME] = on_resume,
+		[RECORD_WAIVE] = on_waive,   [RECORD_EXTEND] = on_extend,
+		[RECORD_NOTE] = on_note,     [RECORD_INVENTORY] = on_inventory,
+		[RECORD_OUTAGE] = on_outage,
 	};
 	struct builder *builder = arg;
 
@@ -461,10 +358,23 @@ add_record(void *arg, const struct record *record)
 	if (json_is_null(json_object_get(builder->report, "at")))
 		json_object_set_new(builder->report, "at", time_of(record->at_ms));
 	json_object_set_new(builder->report, "until", time_of(record->at_ms));
+	stakes_note(&builder->stakes, record);
 	if (handlers[record->type])
 		handlers[record->type](builder);
 	add_to_timeline(builder);
 	pool_fini(&builder->pool);
+}
+
+static void
+list_losses(struct builder *builder)
+{
+	struct given_up_list losses = stakes_given_up(&builder->stakes);
+
+	EACH (loss, &losses)
+		json_array_append_new(json_object_get(builder->report, "losses"),
+		                      json_pack("{s:o, s:o, s:o}", "at", time_of(loss->at_ms), "replacement",
+		                                text(builder, loss->replacement), "what",
+		                                text(builder, loss->what)));
 }
 
 json_t *
@@ -477,7 +387,6 @@ report_build(const char *journal_path, struct err *err)
 			"halts", "exceptions", "outages", "losses", "notes", "timeline"),
 		.tries = json_object(),
 		.before = json_object(),
-		.at_stake = json_object(),
 	};
 	struct journal journal;
 
@@ -491,8 +400,8 @@ report_build(const char *journal_path, struct err *err)
 	list_losses(&builder);
 	json_decref(builder.tries);
 	json_decref(builder.before);
-	json_decref(builder.at_stake);
-	pool_fini(&builder.action_pool);
+	pool_fini(&builder.stakes.pool);
+	pool_fini(&builder.pool);
 	if (!status)
 		return builder.report;
 	json_decref(builder.report);

@@ -1,4 +1,5 @@
 pitwall_SOURCES += \
 	src/cli/report/build.c \
 	src/cli/report/markdown.c \
-	src/cli/report/report.c src/cli/report/report.h
+	src/cli/report/report.c src/cli/report/report.h \
+	src/cli/report/stakes.c src/cli/report/stakes.h
