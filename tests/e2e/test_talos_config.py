@@ -176,7 +176,7 @@ def test_an_apply_ends_only_once_the_machine_has_booted_from_its_disk(talos_lab,
     keys.step(screen, "power-on worker-1")
     keys.step(screen, "apply worker-1")
     wait_until(lambda: "/dev/sda" in lab.partitions("worker-1"), 120)
-    screen.wait_for("is installing, and has yet to boot from its disk", timeout=60)
+    screen.wait_for("is installing, and has yet to boot", timeout=60)
     lab.clear("reboot-held", "worker-1")
     screen.wait_for("every gate allows run-canary worker-1", timeout=400)
     assert not [each for each in lab.journal() if each["type"] == "stop"]
@@ -191,6 +191,12 @@ def test_an_install_that_never_ends_is_rolled_back_without_a_reset(talos_lab):
     done = lab.pitwall("rollback", window, "--yes", timeout=400)
     assert done.returncode == 0, done.stdout + done.stderr
     assert not lab.requests("Reset") and lab.power("status", "worker-1") == "off"
+
+
+@pytest.mark.soak
+def test_an_install_that_fails_stops_the_run(talos_lab):
+    talos_lab.fault("install-fails", "worker-1")
+    assert "is in maintenance mode again" in run(talos_lab, talos_lab.window("talos-add", only=1), status=1)
 
 
 @pytest.mark.soak

@@ -9,6 +9,9 @@
 #include "core/distro/talos/talos.h"
 #include "core/gates/gates.h"
 
+/* Maintenance mode ends well within this time of taking a config. */
+#define LEAVE_MS SECONDS(30)
+
 /* The window neither pins its certificate nor does without, so a person must confirm the one that is seen. */
 static bool
 lacks_fingerprint(const struct machine *machine)
@@ -95,6 +98,10 @@ apply_next(struct action_context *act)
 		return await_boot(act, talos);
 	if (last && last->outcome == OUTCOME_FAILED)
 		return talos_send(act, effect, NULL);
+	if (sent_ended(last, OUTCOME_DONE) && talos && str_eq(talos->stage, "maintenance") &&
+	    machine_feed(act->context, machine, SOURCE_HOST)->seen_ms >= last->ended_ms + LEAVE_MS)
+		return action_fail(act, "%s took its config, but is in maintenance mode again: its console says why; roll back",
+		                   machine->target.name);
 	if (sent_ended(last, OUTCOME_DONE) || !talos || !str_eq(talos->stage, "maintenance"))
 		return action_wait(act, "%s %s at %s", machine->target.name,
 		                   last ? "is installing, and has yet to answer" : "does not answer",

@@ -76,7 +76,7 @@ talos_can_reset(const struct context *context, const struct machine *machine)
 
 	if (machine->state->expect.service == EXPECT_NO || reset_has_stalled(context, machine))
 		return false;
-	/* Talos refuses a reset while it installs, and an install that is stuck would never end. */
+	/* A reset is lost during an install, and an install that is stuck would never end. */
 	if (!machine->state->landed[EFFECT_RESET] && machine->state->expect.service == EXPECT_EITHER &&
 	    host && host->talos && talos_is_installing(host->talos))
 		return false;
@@ -176,6 +176,7 @@ static const char *
 reset_refuse(const struct action_context *act)
 {
 	const struct machine *twin = machine_taken_over(act->context, act->machine);
+	const struct host *host = talos_host(act->context, act->machine);
 
 	/* A reset goes to an address, and both machines hold the cluster's certificates. */
 	if (twin && machine_power(act->context, twin) != ANSWER_NO && !reset_sent(act->context, act->machine))
@@ -184,6 +185,9 @@ reset_refuse(const struct action_context *act)
 		return "no config has been applied to it";
 	if (machine_power(act->context, act->machine) == ANSWER_NO && !reset_sent(act->context, act->machine))
 		return "it is off";
+	/* Talos 1.13 agrees to a reset while it installs, and then drops it. */
+	if (host && talos_is_installing(host->talos) && !reset_sent(act->context, act->machine))
+		return "it has yet to boot from its disk";
 	if (act->run->call.fences || reset_sent(act->context, act->machine))
 		return NULL;
 
