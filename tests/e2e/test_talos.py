@@ -149,7 +149,7 @@ def assert_renamed(lab, before):
     assert not lab.requests("EtcdRemoveMemberByID")
     head, tail = before[: before.index("\n  # Rack B")], before[before.index("\n# Global") :]
     assert talconfig(lab).startswith(head) and talconfig(lab).endswith(tail)
-    assert "k8s-3" not in talconfig(lab) and 'serial: "SYS-k8s-4"' in talconfig(lab)
+    assert 'hostname: "k8s-3"' not in talconfig(lab) and 'serial: "SYS-k8s-4"' in talconfig(lab)
     assert lab.get("pod", "db-0", "-n", "shop")["spec"]["nodeName"] != "k8s-3"
 
 
@@ -184,7 +184,7 @@ def test_a_rename_runs_through_vsphere(talos_lab):
     old, new = ({"bmc": None, "vm": f"/dc1/vm/{name}"} for name in ("k8s-3", "k8s-4"))
     output = run(lab, lab.window("talos-rename", old=old, new=new))
     assert_renamed(lab, before)
-    assert "Nothing else uses ./patches/k8s-3/labels.yaml" in output
+    assert "It keeps ./patches/k8s-3/labels.yaml" in output
     assert "feat(talos): join k8s-4 as control-plane" in output and "feat(talos): retire k8s-3" in output
 
 

@@ -64,11 +64,13 @@ def test_a_rename_by_hostnames_keeps_the_zone(lab):
     assert "SYS-k8s-3" in json.dumps(json.loads(lab.pitwall("report", window, "--json").stdout))
 
 
-def test_check_foresees_that_a_block_cannot_be_removed(talos_lab):
+def test_check_foresees_an_edit_that_would_be_refused(talos_lab):
     lab = talos_lab
-    window = lab.window("talos-rename", old={"name": "k8s-1"})
+    before = talconfig(lab).replace('ipAddress: "192.0.2.13"', 'ipAddress: "192.0.2.13, 192.0.2.33"')
+    (lab.site / "talconfig.yaml").write_text(before)
+    window = lab.window("talos-rename")
     done = lab.pitwall("check", window)
-    assert done.returncode == 1 and "anchor" in done.stdout, done.stdout
-    before = talconfig(lab)
-    assert "anchor" in run(lab, window, status=1)
+    assert done.returncode == 1 and "serves 2 machines" in done.stdout, done.stdout
+    assert "serves 2 machines" in run(lab, window, status=1)
     assert_untouched(lab, before)
+    assert lab.power("status", "k8s-4") == "off"
