@@ -61,9 +61,8 @@ def test_a_wrong_plan_is_refused_before_any_change(talos_lab):
     ]:
         assert reason in run(lab, lab.window("talos-add", only=0, new=new), status=1)
     lab.fault("flux-broken")
-    assert "flux-system/apps BuildFailed" in run(
-        lab, lab.window("talos-add", timeouts={"flux": "1s"}), status=1
-    )
+    done = lab.pitwall("check", lab.window("talos-add"), "--wait=1m")
+    assert done.returncode == 0 and "flux-system/apps BuildFailed, from before the window" in done.stdout
     lab.clear("flux-broken")
 
     lab.fault("etcd-unhealthy", "k8s-2")

@@ -277,6 +277,12 @@ http_close(struct http *http)
 	http_reset(http, "cancelled");
 }
 
+int64_t
+http_took_ms(const struct http *http)
+{
+	return 0;
+}
+
 uint64_t
 http_heard_ms(const struct http *http)
 {

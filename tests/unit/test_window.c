@@ -441,7 +441,14 @@ machines_must_suit_their_runbook(void **state)
 		  "runbook take is a takeover: give old and new the same name or the same ip" },
 		{ NEW("roles: server"), "runbook swap is not for nodes with these roles" },
 		{ ONE("runbook: talos-add, new: {name: b, vm: b, ip: '::2'}"),
-		  "runbook talos-add needs 'talos.talconfig'" },
+		  "runbook talos-add needs the new machine's 'machine-config', or 'talos.talconfig'" },
+		{ ONE("runbook: talos-add, new: {name: b, vm: b, ip: '::2', machine-config: {command: x}}"),
+		  "must be a path or \"command:LINE\", in quotes" },
+		{ ONE("runbook: talos-add, new: {name: b, vm: b, ip: '::2', machine-config: 'command: '}"),
+		  "'command:' needs a line to run" },
+		{ ONE("runbook: talos-add, new: {name: b, vm: b, ip: '::2', machine-config: b, substitute: "
+		      "{a: b}}"),
+		  "'substitute' is for a talconfig's block" },
 		{ ONE(SWAP("name: b, vm: b, ip: '::2'") "}, {runbook: talos-add, new: {name: c, vm: c, ip: "
 		                                        "'::3'}"),
 		  "a window is for one cluster, on RKE2 or on Talos" },

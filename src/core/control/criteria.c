@@ -116,6 +116,9 @@ criteria_of(const struct context *context)
 
 	if (successor)
 		add_gate(&list, "replacement node Ready", &gate_node_ready, successor, NULL);
+	/* A live node's drain has shown this gate already. */
+	if (successor && old && machine_is_dead(old))
+		add_gate(&list, "labels and taints match", &gate_node_parity, successor, NULL);
 	add_gate(&list, "critical pods healthy", &gate_pods_healthy, NULL, NULL);
 	add_gate(&list, "storage attached and mounted", &gate_volumes, successor ? successor : old, NULL);
 	if (context->window->probes.len)
@@ -134,7 +137,9 @@ criteria_of(const struct context *context)
 		add_longhorn_node(&list, old);
 		add(&list, "old machine powered off", off, str_or(old->target.spec->vm, old->target.name));
 		add(&list, "old machine retired", false,
-		    "pitwall destroys nothing: retire it once the way back is not needed");
+		    old->state->landed[EFFECT_RESET]
+		            ? "it was reset, so there is no way back: retire it"
+		            : "pitwall destroys nothing: retire it once the way back is not needed");
 	}
 	if (old && !retires && old->state->landed[EFFECT_EVACUATE])
 		add_eviction(&list, old);
