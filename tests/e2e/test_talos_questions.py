@@ -115,3 +115,15 @@ def test_a_staging_asks_once_for_both_boots_and_fails_a_script(talos_lab, consol
     answer(screen, "1", "Number")
     assert screen.wait_exit(300) == 0
     assert lab.power("status", "worker-1") == "off"
+
+
+def test_a_script_waits_for_a_silent_machine_and_names_the_way_on(talos_lab):
+    lab, machine = talos_lab, talos_lab.machine("worker-1")
+    window = lab.window("talos-add", only=1, new={"maintenance-ip": None}, timeouts={"host-identity": "15s"})
+    way_on = "'maintenance-ip' in the window, or use `pitwall do WINDOW set worker-1 maintenance-ip VALUE`"
+    said = run(lab, window, status=1)
+    assert "stopped: host-identity on worker-1" in said and way_on in said
+    assert way_on in run(lab, window, "--resume", status=1)
+    done = lab.pitwall("do", window, "set", "worker-1", "maintenance-ip", machine.maintenance_ip, "--yes")
+    assert done.returncode == 0, done.stderr
+    assert "is finished" in run(lab, window, "--resume")
