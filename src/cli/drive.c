@@ -267,7 +267,8 @@ refuse_missing_consents(struct drive *drive)
 		if (!given && (drive->cli->flags.yes || box->consent == CONSENT_NO_RETURN))
 			str_append(why, "%s\"%s\" needs %s", *why ? "; " : "", box->text, flag);
 		else if (box->consent == CONSENT_NO_RETURN && drive->cli->flags.yes &&
-		         core_fingerprint_ahead(engine_core(drive->cli->engine), false))
+		         core_consent_ahead(engine_core(drive->cli->engine), false, CONSENT_FINGERPRINT)
+		                 .successor)
 			str_append(why, "%sthe apply that follows needs 'fingerprint' in the window",
 			           *why ? "; " : "");
 	}

@@ -49,6 +49,23 @@ refuse_later_losses(struct drive *drive)
 	return refuses;
 }
 
+/* The apply of a replacement for a dead node comes after the point of no return, too late for a refusal. */
+static bool
+refuse_unverified(struct drive *drive)
+{
+	const struct flags *flags = &drive->cli->flags;
+
+	if (!flags->yes || flags->unverified)
+		return false;
+
+	struct consent_ahead ahead =
+		core_consent_ahead(engine_core(drive->cli->engine), flags->all, CONSENT_UNVERIFIED);
+
+	if (ahead.what)
+		drive_end(drive, "refused", "%s needs --unverified: %s", ahead.successor, ahead.what);
+	return ahead.what;
+}
+
 static void
 goal(struct drive *drive)
 {
@@ -66,7 +83,8 @@ goal(struct drive *drive)
 	}
 	drive->current = current;
 
-	const char *unpinned = flags->yes ? core_fingerprint_ahead(core, flags->all) : NULL;
+	const char *unpinned =
+		flags->yes ? core_consent_ahead(core, flags->all, CONSENT_FINGERPRINT).successor : NULL;
 
 	if (core_awaits_predecessor(core))
 		return;
@@ -79,7 +97,7 @@ goal(struct drive *drive)
 		drive_end(drive, "refused", "%s", refusal);
 	else if (!current)
 		drive_end(drive, "done", "No replacement is left in this window.");
-	else if (!flags->irreversible && core_no_return_ahead(core, flags->all))
+	else if (!flags->irreversible && core_consent_ahead(core, flags->all, CONSENT_NO_RETURN).what)
 		drive_end(drive, "refused",
 		          "this run would cross the point of no return: it needs --irreversible");
 	else if (unpinned)
@@ -88,8 +106,8 @@ goal(struct drive *drive)
 		          "console, or 'fingerprint: none'; once it has booted, `pitwall do WINDOW set %s "
 		          "fingerprint TEXT` does too",
 		          unpinned, unpinned);
-	else if (engine_awaits_slow(drive->cli->engine) || refuse_later_losses(drive) ||
-	         drive_meet_latch(drive))
+	else if (engine_awaits_slow(drive->cli->engine) || refuse_unverified(drive) ||
+	         refuse_later_losses(drive) || drive_meet_latch(drive))
 		return;
 	else if (*drive->view.banner.question.key)
 		drive_request(drive, &(struct request){ .kind = REQUEST_NEXT });

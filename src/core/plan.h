@@ -52,7 +52,10 @@ struct window_plan core_plan(struct core *core);
 struct order_check window_check_order(const struct window *window, const struct store *store,
                                       struct pool *pool);
 
-/* Tells whether the current replacement, or with `all` any that is left, has a point of no return ahead. */
-bool core_no_return_ahead(struct core *core, bool all);
-/* Names a machine of those replacements whose certificate a person must confirm, or returns NULL. */
-const char *core_fingerprint_ahead(struct core *core, bool all);
+struct consent_ahead {
+	const char *what; /* It is NULL if no step is known to need the consent. */
+	const char *successor;
+};
+
+/* Finds the first step to need that consent in the current replacement, or with `all` in any that is left. */
+struct consent_ahead core_consent_ahead(struct core *core, bool all, enum consent consent);

@@ -95,6 +95,15 @@ def test_check_judges_a_config_by_the_machine_that_has_booted(talos_lab):
     assert_untouched(lab, before)
 
 
+def test_a_script_without_consent_is_refused_before_its_first_change(talos_lab):
+    lab, before = talos_lab, talconfig(talos_lab)
+    text = lab.machine_config("k8s-4") + "---\napiVersion: v1alpha1\nkind: NotYetInventedConfig\n"
+    output = run(lab, window_of(lab, "talos-rename", file_of(lab, text)), status=1)
+    assert "k8s-4 needs --unverified: its config has a NotYetInventedConfig" in output
+    assert_untouched(lab, before)
+    assert lab.power("status", "k8s-4") == "off"
+
+
 @pytest.mark.soak
 def test_a_failing_command_runs_ever_more_rarely(talos_lab, console):
     lab, runs = talos_lab, file_of(talos_lab, "")

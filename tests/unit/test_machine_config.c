@@ -153,7 +153,7 @@ the_address_is_followed_to_a_link_in_the_documents(void **state)
 	                             DOCUMENT("Bridge", "name: br0, links: [bond0.7], " ADDRESS)));
 	CONFIG(BROKEN, "on bond1, which it lacks",
 	       LINKS(DOCUMENT("VLAN", "name: v, vlanID: 7, parent: bond1, " ADDRESS)));
-	CONFIG(DOUBTFUL, "cannot evaluate; apply will ask",
+	CONFIG(DOUBTFUL, "cannot evaluate; apply will need consent",
 	       LINKS(ALIAS("net", "link.speed_megabits > 1000") DOCUMENT("Link", "name: net, " ADDRESS)));
 	CONFIG(DOUBTFUL, "not a physical one", LINKS(DOCUMENT("DummyLink", "name: d, " ADDRESS)));
 }
@@ -200,7 +200,7 @@ an_address_belongs_on_a_master_and_not_on_its_port(void **state)
 {
 	struct table table = { &gate_join_config, "new", blank };
 
-	CONFIG(DOUBTFUL, "on eth0, which is a port of b; apply will ask",
+	CONFIG(DOUBTFUL, "on eth0, which is a port of b; apply will need consent",
 	       LINKS(DOCUMENT("Link", "name: eth0, " ADDRESS)
 	                     DOCUMENT("Bond", "name: b, links: [eth1, eth0]")));
 	CONFIG(MET, "fits",

@@ -443,12 +443,12 @@ machines_must_suit_their_runbook(void **state)
 		{ ONE("runbook: talos-add, new: {name: b, vm: b, ip: '::2'}"),
 		  "runbook talos-add needs the new machine's 'machine-config', or 'talos.talconfig'" },
 		{ ONE("runbook: talos-add, new: {name: b, vm: b, ip: '::2', machine-config: {command: x}}"),
-		  "must be a path or \"command:LINE\", in quotes" },
+		  "'machine-config' must be a path or \"command:LINE\", in quotes" },
 		{ ONE("runbook: talos-add, new: {name: b, vm: b, ip: '::2', machine-config: 'command: '}"),
 		  "'command:' needs a line to run" },
 		{ ONE("runbook: talos-add, new: {name: b, vm: b, ip: '::2', machine-config: b, substitute: "
 		      "{a: b}}"),
-		  "'substitute' is for a talconfig's block" },
+		  "'substitute' is for a talconfig's block, and a 'machine-config' is applied as it is" },
 		{ ONE(SWAP("name: b, vm: b, ip: '::2'") "}, {runbook: talos-add, new: {name: c, vm: c, ip: "
 		                                        "'::3'}"),
 		  "a window is for one cluster, on RKE2 or on Talos" },

@@ -3,39 +3,32 @@
 #include "core/control/state.h"
 #include "core/plan.h"
 
-/* Returns the current replacement if it has such a step ahead, or with `all` the first that has; or NULL. */
-static const struct replacement *
-find_ahead(struct core *core, bool all, bool (*matches)(const struct context *, const struct step *))
+static const char *
+will_ask(const struct context *context, const struct step *step, enum consent consent)
+{
+	if (consent == CONSENT_NO_RETURN)
+		return step_no_return(context, step) ? step->action->name : NULL;
+	return step->action && step->action->will_ask && step_applies(context, step)
+	               ? step->action->will_ask(context, context->successor, consent)
+	               : NULL;
+}
+
+struct consent_ahead
+core_consent_ahead(struct core *core, bool all, enum consent consent)
 {
 	core_refresh(core);
 	EACH (progress, &core->run.replacements) {
+		const struct replacement *replacement = progress->replacement;
+
 		if (all ? progress_state_is_final(progress->state) : progress != run_current(&core->run))
 			continue;
-		for (size_t i = progress->step; i < progress->replacement->steps.len; i++) {
-			if (matches(core_context(core, progress), &progress->replacement->steps.at[i]))
-				return progress->replacement;
+		for (size_t i = progress->step; i < replacement->steps.len; i++) {
+			const char *what =
+				will_ask(core_context(core, progress), &replacement->steps.at[i], consent);
+
+			if (what)
+				return (struct consent_ahead){ what, replacement->successor.name };
 		}
 	}
-	return NULL;
-}
-
-bool
-core_no_return_ahead(struct core *core, bool all)
-{
-	return find_ahead(core, all, step_no_return) != NULL;
-}
-
-static bool
-asks_for_fingerprint(const struct context *context, const struct step *step)
-{
-	return step->action && step->action->asks_for_fingerprint && step_applies(context, step) &&
-	       step->action->asks_for_fingerprint(context->successor);
-}
-
-const char *
-core_fingerprint_ahead(struct core *core, bool all)
-{
-	const struct replacement *replacement = find_ahead(core, all, asks_for_fingerprint);
-
-	return replacement ? replacement->successor.name : NULL;
+	return (struct consent_ahead){ 0 };
 }

@@ -120,8 +120,9 @@ struct action {
 	bool (*rescues)(const struct machine *machine);
 	/* Tells whether it would cross the point of no return. */
 	bool (*no_return)(const struct context *context, const struct machine *machine);
-	/* Tells whether a person will have to confirm the machine's certificate. */
-	bool (*asks_for_fingerprint)(const struct machine *machine);
+	/* Returns what it is already known to need that consent for, or NULL. */
+	const char *(*will_ask)(const struct context *context, const struct machine *machine,
+	                        enum consent consent);
 };
 
 /* `action` may be NULL, as it is in a step that awaits gates. */

@@ -323,7 +323,7 @@ core_check_window(struct core *core, struct verdicts *verdicts)
 	}
 	review_plan(&review, context);
 
-	const char *unpinned = core_fingerprint_ahead(core, true);
+	const char *unpinned = core_consent_ahead(core, true, CONSENT_FINGERPRINT).successor;
 
 	if (unpinned)
 		add_row(verdicts, "consent", unpinned, STATE_WARN,

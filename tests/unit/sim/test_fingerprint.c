@@ -10,7 +10,7 @@ test_an_apply_goes_only_to_the_certificate_that_was_confirmed(void **state)
 		                   .text = "worker-3",
 		                   .consents = ~(unsigned)CONSENT_FINGERPRINT };
 
-	expect_in(core_fingerprint_ahead(sim->core, false), "worker-3");
+	expect_in(core_consent_ahead(sim->core, false, CONSENT_FINGERPRINT).successor, "worker-3");
 	expect_ok(sim_run_to(sim, "apply"));
 	expect_in(dialog(sim), "first=");
 	request.id = sim_view(sim)->proposal.id;
@@ -24,7 +24,8 @@ test_an_apply_goes_only_to_the_certificate_that_was_confirmed(void **state)
 
 	expect_ok(sim_resume(sim));
 	expect_ok(sim_run_to(sim, "cordon"));
-	expect(str_eq(site.applied_to, "second=") && !core_fingerprint_ahead(sim->core, true));
+	expect(str_eq(site.applied_to, "second=") &&
+	       !core_consent_ahead(sim->core, true, CONSENT_FINGERPRINT).successor);
 	sim_free(sim);
 }
 
@@ -39,7 +40,7 @@ test_a_window_that_settles_the_fingerprint_is_not_asked(void **state)
 	for (size_t i = 0; i < COUNT(cases); i++) {
 		struct sim *sim = begin(cases[i].key, NULL);
 
-		expect(!core_fingerprint_ahead(sim->core, true));
+		expect(!core_consent_ahead(sim->core, true, CONSENT_FINGERPRINT).successor);
 		expect_ok(sim_run_to(sim, NULL));
 		expect(!(record_consents(recorded(sim, RECORD_START, "apply")) & CONSENT_FINGERPRINT));
 		expect_in(site.applied_to, cases[i].value);

@@ -100,7 +100,9 @@ apply_next(struct action_context *act)
 		return talos_send(act, effect, NULL);
 	if (sent_ended(last, OUTCOME_DONE) && talos && str_eq(talos->stage, "maintenance") &&
 	    machine_feed(act->context, machine, SOURCE_HOST)->seen_ms >= last->ended_ms + LEAVE_MS)
-		return action_fail(act, "%s took its config, but is in maintenance mode again: its console says why; roll back",
+		return action_fail(act,
+		                   "%s took its config, but is in maintenance mode again: its console says "
+		                   "why; roll back",
 		                   machine->target.name);
 	if (sent_ended(last, OUTCOME_DONE) || !talos || !str_eq(talos->stage, "maintenance"))
 		return action_wait(act, "%s %s at %s", machine->target.name,
@@ -239,10 +241,21 @@ apply_refuse(const struct action_context *act)
 	return join_refusal(act);
 }
 
-static bool
-asks_for_fingerprint(const struct machine *machine)
+static const char *
+apply_will_ask(const struct context *context, const struct machine *machine, enum consent consent)
 {
-	return machine_awaits_join(machine) && lacks_fingerprint(machine);
+	if (!machine_awaits_join(machine))
+		return NULL;
+	if (consent == CONSENT_FINGERPRINT)
+		return lacks_fingerprint(machine) ? "its certificate" : NULL;
+
+	struct talos_setup setup = talos_setup(context, machine);
+	struct names unverified = { 0 };
+	struct reason unused = { 0 };
+
+	if (consent == CONSENT_UNVERIFIED && setup.config)
+		unverified = talos_review_config(&(struct findings){ &unused }, &setup);
+	return unverified.len ? names_phrase(context->pool, &unverified, 2) : NULL;
 }
 
 const struct action action_apply = {
@@ -266,5 +279,5 @@ const struct action action_apply = {
 	.next = apply_next,
 	.describe = apply_describe,
 	.refuse = apply_refuse,
-	.asks_for_fingerprint = asks_for_fingerprint,
+	.will_ask = apply_will_ask,
 };

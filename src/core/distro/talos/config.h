@@ -31,7 +31,7 @@ struct config_review {
 	struct names unverified; /* Each is a clause about something that only a person can vouch for. */
 };
 
-/* Adds the config's faults to the findings, with a warning for each thing that it returns as unverified. */
+/* Adds the config's faults and warnings to the findings. Returns what is sure to need a person's consent. */
 struct names talos_review_config(struct findings *findings, const struct talos_setup *setup);
 /* These serve talos_review_config. */
 void review_unverified(struct config_review *review, const char *format, ...) PRINTF(2, 3);

@@ -121,6 +121,15 @@ restore_talconfig(struct undo_plan *plan)
 
 const struct undo undo_talconfig = { .in[UNDO_FILES] = restore_talconfig };
 
+static const char *
+scaffold_will_ask(const struct context *context, const struct machine *machine, enum consent consent)
+{
+	const struct talos_edit *edit =
+		consent == CONSENT_UNVERIFIED ? talos_edit(context, machine, 0) : NULL;
+
+	return edit && edit->unverified.len ? names_phrase(context->pool, &edit->unverified, 2) : NULL;
+}
+
 const struct action action_scaffold = {
 	.name = "scaffold",
 	.help = "Write or update a Talos machine's block in the talconfig, from what it reports.",
@@ -135,6 +144,7 @@ const struct action action_scaffold = {
 	.describe = edit_describe,
 	.refuse = edit_refuse,
 	.applies = has_block,
+	.will_ask = scaffold_will_ask,
 };
 
 const struct action action_remove_block = {

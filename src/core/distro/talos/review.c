@@ -88,6 +88,14 @@ review_documents(struct config_review *review)
 		review_unverified(review, "its config has a %s, which no Talos up to 1.14 knows", *kind);
 }
 
+static void
+warn_of_unverified(const struct config_review *review, const char *verb)
+{
+	EACH (clause, &review->unverified)
+		findings_add(review->findings, DOUBTFUL, "%s; apply %s need consent (--unverified)", *clause,
+		             verb);
+}
+
 struct names
 talos_review_config(struct findings *findings, const struct talos_setup *setup)
 {
@@ -102,14 +110,18 @@ talos_review_config(struct findings *findings, const struct talos_setup *setup)
 		             config->control_plane ? "control plane" : "worker",
 		             setup->control_plane ? "control plane" : "worker");
 	review_hostname(&review);
-	review_documents(&review);
 	review_network(&review);
+	/* The machine's lease and links may yet settle what is open about its name and address. */
+	if (!setup->host) {
+		warn_of_unverified(&review, "may");
+		review.unverified = (struct names){ 0 };
+	}
+	review_documents(&review);
 	review_install(&review);
 	if (setup->has_own_config && setup->peers == FEED_LOADING)
 		findings_add(findings, UNKNOWN, "still reading its peers");
 	else if (setup->has_own_config && setup->peers != FEED_LIVE)
 		review_unverified(&review, "no peer answers, so its subnet and VIP are compared with none");
-	EACH (clause, &review.unverified)
-		findings_add(findings, DOUBTFUL, "%s; apply will ask, or needs --unverified", *clause);
+	warn_of_unverified(&review, "will");
 	return review.unverified;
 }
