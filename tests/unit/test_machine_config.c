@@ -1,5 +1,6 @@
 /* What join-config makes of machine configs in the styles of Talos 1.11 to 1.14. */
 #include "base/text.h"
+#include "config/talos/scrub.h"
 #include "core/actions/action.h"
 #include "core/distro/talos/cel.h"
 #include "tests/unit/talos_fixture.h"
@@ -410,6 +411,28 @@ what_talos_would_refuse_is_refused_without_a_quote(void **state)
 	assert_null(strstr(text_clean((char[]){ "bad abcdef.0123456789abcdef" }), "0123"));
 }
 
+#define TOKEN "uvwxyz.0123456789abcdef"
+#define KEY "LS0tLS1CRUdJTiBFRDI1NTE5/+BQUklWQVRF=="
+
+static void
+a_commands_message_loses_its_secrets(void **state)
+{
+	static const struct pair cases[] = {
+		{ "bad token " TOKEN, "bad token ******" },
+		{ "bad token " TOKEN ".", "bad token ******." },
+		{ "+ TOKEN=" TOKEN, "+ TOKEN=******" },
+		{ "--set machine.ca.key=" KEY, "--set machine.ca.key=******" },
+		{ "cannot parse " KEY "...", "cannot parse ******..." },
+		{ "cannot open /home/Me/cluster/talos/k8s4.yaml.",
+		  "cannot open /home/Me/cluster/talos/k8s4.yaml." },
+	};
+	struct pool pool = { 0 };
+
+	for (size_t i = 0; i < COUNT(cases); i++)
+		assert_string_equal(talos_scrub(&pool, cases[i].key), cases[i].value);
+	pool_fini(&pool);
+}
+
 static struct fixture *
 by_command(void)
 {
@@ -561,6 +584,7 @@ main(void)
 		cmocka_unit_test(the_disk_that_is_written_is_known),
 		cmocka_unit_test(secure_boot_needs_a_signed_installer),
 		cmocka_unit_test(what_talos_would_refuse_is_refused_without_a_quote),
+		cmocka_unit_test(a_commands_message_loses_its_secrets),
 		cmocka_unit_test(a_command_is_told_the_hardware),
 		cmocka_unit_test(what_cannot_be_evaluated_needs_consent),
 		cmocka_unit_test(expressions_are_evaluated_or_unknown),

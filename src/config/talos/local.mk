@@ -2,6 +2,8 @@ src_config_libconfig_a_SOURCES += \
 	src/config/talos/machine_config.c src/config/talos/machine_config.h \
 	src/config/talos/machine_config_links.c \
 	src/config/talos/machine_config_validate.c \
+	src/config/talos/scrub.c \
+	src/config/talos/scrub.h \
 	src/config/talos/talconfig.c src/config/talos/talconfig.h \
 	src/config/talos/talconfig_diff.c \
 	src/config/talos/talconfig_edit.c src/config/talos/talconfig_edit.h \

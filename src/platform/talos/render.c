@@ -1,34 +1,12 @@
 /* The site's command that renders machine configs. */
 #include <libgen.h>
 
-#include "base/text.h"
 #include "base/units.h"
-#include "config/values.h"
 #include "net/child.h"
 #include "platform/shell.h"
 #include "platform/talos/talos.h"
 
-enum {
-	SECRET_LEAST = 23, /* A token has six characters, a dot and sixteen more. */
-	OUTPUT_MOST = 300,
-};
-
-const char *
-talos_scrub(struct pool *pool, const char *text)
-{
-	const char *plain = "";
-
-	for (text = text_clean(pool_strn(pool, text, MIN(strlen(text), 1000))); *text;) {
-		size_t len = MAX(strspn(text, VALUE_UPPER "abcdefghijklmnopqrstuvwxyz0123456789+/=."), 1);
-		const char *word = pool_strn(pool, text, len);
-		bool token = len == SECRET_LEAST && word[6] == '.' && !strchr(word, '/');
-		bool encoded = len >= SECRET_LEAST && !strchr(word, '.') && strpbrk(word, VALUE_UPPER);
-
-		plain = pool_printf(pool, "%s%s", plain, token || encoded ? "******" : word);
-		text += len;
-	}
-	return plain;
-}
+#define OUTPUT_MOST 300
 
 /* talhelper prints what is wrong with a talconfig on standard output, and only a summary on standard error.
  */

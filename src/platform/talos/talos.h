@@ -1,6 +1,7 @@
 /* The files of the Talos platform share this header. */
 #pragma once
 
+#include "config/talos/scrub.h"
 #include "config/talos/talconfig.h"
 #include "config/talos/talosconfig.h"
 #include "net/grpc.h"
@@ -116,5 +117,3 @@ void talos_forget_configs(struct talos *talos);
 
 /* render.c runs the site's command. */
 void talos_render(struct operation *op);
-/* Returns another program's words about a config, without anything that looks like a key or a token. */
-const char *talos_scrub(struct pool *pool, const char *text);
