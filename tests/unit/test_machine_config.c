@@ -411,6 +411,30 @@ what_talos_would_refuse_is_refused_without_a_quote(void **state)
 	assert_null(strstr(text_clean((char[]){ "bad abcdef.0123456789abcdef" }), "0123"));
 }
 
+static void
+what_talos_would_refuse_is_refused_before_the_boot(void **state)
+{
+	struct table table = { &gate_join_config, "new", still_off };
+
+	CONFIG(BROKEN, "no longer selects a disk by 'name'", DISK("diskSelector: {name: /sys/block/sda}"));
+	CONFIG(BROKEN, "must be ssd, hdd, nvme or sd", DISK("diskSelector: {type: NVMe}"));
+	CONFIG(SKIPPED, "fits", DISK("diskSelector: {type: nvme, name: ''}"));
+	CONFIG(BROKEN, "LinkConfig beside a BondConfig of the same name",
+	       LINKS(DOCUMENT("Bond", "name: bond0, links: [eth0]")
+	                     DOCUMENT("Link", "name: bond0, " ADDRESS)));
+	CONFIG(SKIPPED, "fits",
+	       LINKS(ALIAS("net", "true") DOCUMENT("Link", "name: net, " ADDRESS)
+	                     DOCUMENT("DHCPv6", "name: net")));
+	CONFIG(BROKEN, "KubeProxyConfig on a worker",
+	       "machine: {type: worker, ca: {crt: Q0E=}}\n" DOCUMENT("KubeProxy", "enabled: false"));
+	CONFIG(BROKEN, "KubeNodeConfig beside machine.kubelet.nodeIP",
+	       MACHINE("  kubelet: {nodeIP: {validSubnets: [10.0.0.0/24]}}\n")
+	               DOCUMENT("KubeNode", "labels: {}"));
+	CONFIG(BROKEN, "DiscoveryServiceConfig beside cluster.discovery",
+	       PLAIN
+	       "cluster: {discovery: {enabled: false}}\n" DOCUMENT("DiscoveryService", "name: default"));
+}
+
 #define TOKEN "uvwxyz.0123456789abcdef"
 #define KEY "LS0tLS1CRUdJTiBFRDI1NTE5/+BQUklWQVRF=="
 
@@ -584,6 +608,7 @@ main(void)
 		cmocka_unit_test(the_disk_that_is_written_is_known),
 		cmocka_unit_test(secure_boot_needs_a_signed_installer),
 		cmocka_unit_test(what_talos_would_refuse_is_refused_without_a_quote),
+		cmocka_unit_test(what_talos_would_refuse_is_refused_before_the_boot),
 		cmocka_unit_test(a_commands_message_loses_its_secrets),
 		cmocka_unit_test(a_command_is_told_the_hardware),
 		cmocka_unit_test(what_cannot_be_evaluated_needs_consent),

@@ -11,21 +11,51 @@ static const struct pair successors[] = {
 	{ "ResolverConfig", "machine.network.disableSearchDomain" },
 	{ "TimeSyncConfig", "machine.time.servers" },
 	{ "TimeSyncConfig", "machine.time.disabled" },
+	{ "KubeSpanConfig", "machine.network.kubespan" },
+	{ "DiscoveryServiceConfig", "cluster.discovery" },
+	{ "DiscoveryIdentityConfig", "cluster.id" },
+	{ "DiscoveryIdentityConfig", "cluster.secret" },
 	{ "UnattendedInstallConfig", "machine.install" },
 	{ "KubeletConfig", "machine.kubelet" },
+	{ "KubeCredentialProviderConfig", "machine.kubelet" },
+	{ "KubeNodeConfig", "machine.kubelet.nodeIP" },
+	{ "KubeNodeConfig", "machine.kubelet.registerWithFQDN" },
 	{ "KubeNodeConfig", "machine.nodeLabels" },
 	{ "KubeNodeConfig", "machine.nodeAnnotations" },
 	{ "KubeNodeConfig", "machine.nodeTaints" },
 	{ "KubeNodeConfig", "cluster.allowSchedulingOnControlPlanes" },
 	{ "KubePrismConfig", "machine.features.kubePrism" },
 	{ "KubeClusterConfig", "cluster.clusterName" },
+	{ "KubeClusterConfig", "cluster.controlPlane.endpoint" },
+	{ "KubeTalosAPIAccessConfig", "machine.features.kubernetesTalosAPIAccess" },
+	{ "KubeAPIServerCAConfig", "cluster.ca" },
+	{ "KubeAggregatorCAConfig", "cluster.aggregatorCA" },
+	{ "KubeServiceAccountConfig", "cluster.serviceAccount" },
+	{ "KubeEtcdEncryptionConfig", "cluster.secretboxEncryptionSecret" },
 	{ "KubeNetworkConfig", "cluster.network" },
+	{ "KubeFlannelCNIConfig", "cluster.network" },
 	{ "KubeAPIServerConfig", "cluster.apiServer" },
 	{ "KubeControllerManagerConfig", "cluster.controllerManager" },
 	{ "KubeSchedulerConfig", "cluster.scheduler" },
 	{ "KubeProxyConfig", "cluster.proxy" },
 	{ "KubeCoreDNSConfig", "cluster.coreDNS" },
 };
+
+/* Each of these lists has a space on both sides of each word. */
+#define CONTROL_PLANE_KINDS                                                                                  \
+	" KubeAdmissionControlConfig KubeAggregatorCAConfig KubeAPIServerConfig KubeAuditPolicyConfig"       \
+	" KubeAuthenticationConfig KubeAuthorizerConfig KubeControllerManagerConfig KubeCoreDNSConfig"       \
+	" KubeEtcdEncryptionConfig KubeFlannelCNIConfig KubeProxyConfig KubeSchedulerConfig"                 \
+	" KubeServiceAccountConfig KubeTalosAPIAccessConfig "
+#define LINK_KINDS                                                                                           \
+	" BondConfig BridgeConfig DummyLinkConfig LinkConfig VethConfig VLANConfig VRFConfig "               \
+	"WireguardConfig "
+
+static bool
+is_listed(const char *list, const char *word, struct pool *pool)
+{
+	return strstr(list, pool_printf(pool, " %s ", str_or(word, "")));
+}
 
 /* A mapping counts even when it is empty. */
 static bool
@@ -45,7 +75,7 @@ static int
 check_keys(const struct yaml *map, const char *known, struct err *err)
 {
 	EACH (item, yaml_items(map)) {
-		if (!strstr(known, pool_printf(item->file->pool, " %s ", str_or(item->key, ""))))
+		if (!is_listed(known, item->key, item->file->pool))
 			return yaml_fail(item, err, "Talos knows no such key there, only%.*s",
 			                 (int)strlen(known) - 1, known);
 	}
@@ -63,6 +93,18 @@ is_unresolved(const char *secret)
 			return true;
 	}
 	return false;
+}
+
+static int
+check_disk_selector(const struct yaml *selector, struct err *err)
+{
+	const char *type = yaml_get_text(selector, "type");
+
+	if (!str_empty(yaml_get_text(selector, "name")))
+		return yaml_fail(selector, err, "Talos no longer selects a disk by 'name'");
+	if (!str_empty(type) && !is_listed(" ssd hdd nvme sd ", type, selector->file->pool))
+		return yaml_fail(selector, err, "a disk's type must be ssd, hdd, nvme or sd");
+	return check_keys(selector, " size name model serial modalias uuid wwid type busPath ", err);
 }
 
 static int
@@ -84,8 +126,7 @@ check_v1alpha1(const struct yaml *document, const char *name, struct err *err)
 		return err_set(err, "%s: the machine's type must be controlplane or worker", name);
 	if (check_keys(document, " version debug persist machine cluster ", err) < 0)
 		return -1;
-	return check_keys(yaml_get(yaml_get(machine, "install"), "diskSelector"),
-	                  " size name model serial modalias uuid wwid type busPath ", err);
+	return check_disk_selector(yaml_get(yaml_get(machine, "install"), "diskSelector"), err);
 }
 
 static int
@@ -97,6 +138,9 @@ check_document(const struct yaml *document, const struct yaml *v1alpha1, struct 
 		return yaml_fail(document, err, "Talos refuses a document without a kind");
 	if (kind && !yaml_get(document, "apiVersion"))
 		return yaml_fail(document, err, "Talos refuses a document without an apiVersion");
+	if (is_listed(CONTROL_PLANE_KINDS, kind, document->file->pool) &&
+	    !str_eq(yaml_get_text(yaml_get(v1alpha1, "machine"), "type"), "controlplane"))
+		return yaml_fail(document, err, "Talos refuses %s on a worker", kind);
 	for (size_t i = 0; i < COUNT(successors); i++) {
 		if (str_eq(kind, successors[i].key) &&
 		    is_set(v1alpha1, successors[i].value, document->file->pool))
@@ -107,6 +151,21 @@ check_document(const struct yaml *document, const struct yaml *v1alpha1, struct 
 	if (str_eq(kind, "HostnameConfig") && !str_empty(yaml_get_text(document, "hostname")) &&
 	    !str_eq(str_or(yaml_get_text(document, "auto"), "off"), "off"))
 		return yaml_fail(document, err, "a HostnameConfig with a hostname needs 'auto: off'");
+	return 0;
+}
+
+/* Only one document may describe a link. `links` maps each name that is taken to its document's kind. */
+static int
+claim_link(const struct yaml *document, struct pairs *links, struct err *err)
+{
+	const char *kind = yaml_get_text(document, "kind"), *name = yaml_get_text(document, "name");
+
+	if (!name || !is_listed(LINK_KINDS, kind, document->file->pool))
+		return 0;
+	if (pairs_get(links, name))
+		return yaml_fail(document, err, "Talos refuses a %s beside a %s of the same name", kind,
+		                 pairs_get(links, name));
+	pairs_add(document->file->pool, links, name, kind);
 	return 0;
 }
 
@@ -126,6 +185,7 @@ machine_config_validate(const struct yaml *documents, struct err *err)
 	struct pool *pool = documents->file->pool;
 	const struct yaml *v1alpha1 = NULL;
 	struct names ids = { 0 };
+	struct pairs links = { 0 };
 
 	EACH (document, &documents->items) {
 		if (!v1alpha1 && !yaml_get(document, "kind") && yaml_get(document, "machine"))
@@ -142,6 +202,8 @@ machine_config_validate(const struct yaml *documents, struct err *err)
 			yaml_format(document, err, "Talos refuses a second document %.80s", id);
 			return NULL;
 		}
+		if (claim_link(document, &links, err) < 0)
+			return NULL;
 		names_add(pool, &ids, id);
 	}
 	return v1alpha1;
