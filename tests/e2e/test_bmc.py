@@ -35,14 +35,15 @@ def test_a_slow_status_command_is_go(talos_lab):
 
 
 @pytest.mark.soak
-def test_a_rename_through_slow_bmcs_tells_of_its_zone_and_its_reset(talos_lab):
-    lab, key = talos_lab, "topology.kubernetes.io/zone"
-    zone = lab.get("node", "k8s-3")["metadata"]["labels"][key]
+def test_a_rename_through_slow_bmcs_tells_of_its_region_and_its_reset(talos_lab):
+    """The scaffold keeps what a patch sets, but it cannot know of a label that was set by hand."""
+    lab, label = talos_lab, "topology.kubernetes.io/region=north"
+    lab.kubectl("label", "node", "k8s-3", label)
     for machine in ("k8s-3", "k8s-4"):
         lab.fault("bmc-slow", machine)
     done = lab.pitwall("run", window := lab.window("talos-rename"), "--yes", "--irreversible", timeout=1500)
     assert done.returncode == 0, done.stdout + done.stderr
     output = done.stdout + done.stderr
-    assert output.index(f"lacks {key}={zone}") < output.index("drain k8s-3, confirmed"), output
+    assert output.index(f"lacks {label}") < output.index("drain k8s-3, confirmed"), output
     report = lab.pitwall("report", window).stdout
     assert "the reset of k8s-3 wiped" in report and "destroys nothing" not in report
