@@ -313,9 +313,15 @@ withdraw_proposal(struct drive *drive)
 static void
 refuse_question(struct drive *drive)
 {
-	char why[3 * LINE_SIZE];
+	const struct view_proposal *proposal = &drive->view.proposal;
+	char why[4 * LINE_SIZE];
 
-	str_set(why, "%s It was not answered: %s", drive->view.proposal.title, how_to_answer(drive).text);
+	str_set(why, "%s It was not answered: %s", proposal->title, how_to_answer(drive).text);
+	/* The window may have given an answer that does not fit, and only its gate says so. */
+	for (size_t i = 0; i < proposal->gate_count; i++) {
+		if (proposal->gates[i].state == STATE_FAIL)
+			str_append(why, "; %s: %s", proposal->gates[i].name, proposal->gates[i].reason);
+	}
 	withdraw_proposal(drive);
 	if (drive->cli->window.staging)
 		refuse(drive, why);

@@ -75,6 +75,7 @@ goal(struct drive *drive)
 	struct replacement_status driven = core_replacement_status(core, drive->current);
 	const struct replacement *current = status.current.replacement;
 	const struct action_status *last = &status.last_action;
+	bool asks = *drive->view.banner.question.key;
 	struct run_state *state = drive->state;
 
 	if (driven.state == PROGRESS_FINISHED && (!flags->all || !current)) {
@@ -109,11 +110,10 @@ goal(struct drive *drive)
 	else if (engine_awaits_slow(drive->cli->engine) || refuse_unverified(drive) ||
 	         refuse_later_losses(drive) || drive_meet_latch(drive))
 		return;
-	else if (*drive->view.banner.question.key)
-		drive_request(drive, &(struct request){ .kind = REQUEST_NEXT });
-	else if (core_is_paused(core))
+	else if (!asks && core_is_paused(core))
 		state->excused_ms = last->started_ms;
-	else if (drive->confirmed && last->state == ACTION_REFUSED && last->started_ms != state->excused_ms)
+	else if (!asks && drive->confirmed && last->state == ACTION_REFUSED &&
+	         last->started_ms != state->excused_ms)
 		drive_end(drive, "refused", "%s: %s", last->name, last->why);
 	else
 		drive_request(drive, &(struct request){ .kind = REQUEST_NEXT });

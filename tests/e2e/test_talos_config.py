@@ -65,7 +65,10 @@ def test_check_refuses_a_config_while_its_machine_is_off(talos_lab):
         window = window_of(lab, "talos-rename", source)
         assert reason in check(lab, window, 1)
     assert "no key for sops" in run(lab, window, status=1)
-    assert "warn" not in check(lab, window_of(lab, "talos-rename", template(lab), mac=None, disk=None), 0).lower()
+    assert (
+        "warn"
+        not in check(lab, window_of(lab, "talos-rename", template(lab), mac=None, disk=None), 0).lower()
+    )
     assert_untouched(lab, before)
     assert lab.power("status", "k8s-4") == "off"
 
@@ -126,7 +129,9 @@ def test_a_dead_node_is_replaced_from_a_command(talos_lab):
     assert lab.ready("k8s-3") and lab.get("node", "k8s-3")["status"]["nodeInfo"]["systemUUID"] == new.uuid
     assert runs.read_text().split() == ["yes,02:00:00:00:00:00", f",{new.mac}"]
     assert talconfig(lab) == before and "git commit" not in output
-    kept = output + "".join(path.read_text(errors="replace") for path in lab.scratch.rglob("*") if path.is_file())
+    kept = output + "".join(
+        path.read_text(errors="replace") for path in lab.scratch.rglob("*") if path.is_file()
+    )
     assert not [each for each in secrets(lab) if each in kept + json.dumps(lab.journal())]
 
 

@@ -25,7 +25,9 @@ def assert_like_its_peers(lab, name):
     octet = machine.ip.rpartition(".")[2]
     links = {each["address"]: each["linkName"] for each in resources(lab, name, "addresses").values()}
     assert links[f"198.51.100.{octet}/24"].endswith(".20") and links[f"203.0.113.{octet}/24"] == "bond0"
-    bonded = [each["permanentAddr"] for each in resources(lab, name, "links").values() if each.get("masterIndex")]
+    bonded = [
+        each["permanentAddr"] for each in resources(lab, name, "links").values() if each.get("masterIndex")
+    ]
     assert sorted(bonded) == sorted(machine.macs[1:])
     assert "u-data" in lab.partitions(name)["/dev/sdb"]
     assert f'hostname: "{machine.hostname}.${{domain}}"' in talconfig(lab)
@@ -47,7 +49,9 @@ def test_a_dead_node_leaves_none_of_its_hardware_in_its_block(lab):
     assert voters(lab) == FOUNDERS
     assert_like_its_peers(lab, "k8s-3-new")
     old = lab.machine("k8s-3")
-    assert not [each for each in (*old.macs, f'"{old.serial}"', f'"{old.data_serial}"') if each in talconfig(lab)]
+    assert not [
+        each for each in (*old.macs, f'"{old.serial}"', f'"{old.data_serial}"') if each in talconfig(lab)
+    ]
 
 
 @pytest.mark.ci

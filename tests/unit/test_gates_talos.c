@@ -148,7 +148,8 @@ the_boot_medium_is_not_the_installed_machine(void **state)
 		TALOS(f)->services.at[0].id = rows[i].service;
 		assert_int_equal(action_apply.next(&act), rows[i].installing ? RESULT_WAIT : RESULT_DONE);
 		assert_int_equal(talos_can_reset(act.context, act.machine), !rows[i].installing);
-		assert_int_equal(str_eq(action_reset.refuse(&act), "it has yet to boot from its disk"), rows[i].installing);
+		assert_int_equal(str_eq(action_reset.refuse(&act), "it has yet to boot from its disk"),
+		                 rows[i].installing);
 		fixture_free(f);
 	}
 }

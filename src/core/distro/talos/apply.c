@@ -98,7 +98,7 @@ apply_next(struct action_context *act)
 		return await_boot(act, talos);
 	if (last && last->outcome == OUTCOME_FAILED)
 		return talos_send(act, effect, NULL);
-	if (sent_ended(last, OUTCOME_DONE) && talos && str_eq(talos->stage, "maintenance") &&
+	if (last && last->outcome == OUTCOME_DONE && talos && str_eq(talos->stage, "maintenance") &&
 	    machine_feed(act->context, machine, SOURCE_HOST)->seen_ms >= last->ended_ms + LEAVE_MS)
 		return action_fail(act,
 		                   "%s took its config, but is in maintenance mode again: its console says "
