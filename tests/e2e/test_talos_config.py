@@ -218,3 +218,15 @@ def test_a_failed_render_gives_both_of_its_streams(talos_lab):
     render = "echo 'field: nodes[3].installDisk is required'; echo 'please fix issues' >&2; exit 1"
     output = run(talos_lab, talos_lab.window("talos-add", only=1, talos={"render": render}), status=1)
     assert "exit status 1: field: nodes[3].installDisk is required; please fix issues" in output
+
+
+@pytest.mark.ci
+def test_a_failed_render_never_shows_a_config_that_it_printed(talos_lab):
+    config = file_of(
+        talos_lab, "machine:\n  registries: {config: {a.test: {auth: {password: hunter-two}}}}\n"
+    )
+    render = f"cat {config}; echo 'cannot write' >&2; exit 1"
+    output = run(talos_lab, talos_lab.window("talos-add", only=1, talos={"render": render}), status=1)
+    assert "exit status 1: cannot write" in output and "hunter-two" not in output + json.dumps(
+        talos_lab.journal()
+    )

@@ -8,6 +8,14 @@
 
 #define OUTPUT_MOST 300
 
+/* A config's passwords have no shape by which they could be masked. */
+static bool
+holds_config(const char *text)
+{
+	return str_starts(text, "machine:") || strstr(text, "\nmachine:") || strstr(text, "\"machine\":") ||
+	       strstr(text, "ersion: v1alpha1");
+}
+
 /* talhelper prints what is wrong with a talconfig on standard output, and only a summary on standard error.
  */
 static const char *
@@ -16,8 +24,10 @@ explain(struct pool *pool, const struct child_result *result)
 	const char *summary = talos_scrub(pool, str_or(last_line(pool, &result->err), ""));
 	const char *tail = buf_text(&result->out);
 
-	/* The cut falls between lines, since half a secret would not be masked. */
-	if (result->out.len > OUTPUT_MOST)
+	/* A cut falls between lines, since half a secret would not be masked. */
+	if (holds_config(tail))
+		tail = "";
+	else if (result->out.len > OUTPUT_MOST)
 		tail = strchrnul(tail + result->out.len - OUTPUT_MOST, '\n');
 
 	char *reason = str_trim(pool_str(pool, talos_scrub(pool, tail)));
