@@ -70,12 +70,10 @@ plan_changes(struct scaffold *scaffold)
 	                                      pool_strn(pool, name, strcspn(name, ".")), .yields = true });
 	add_change(revision, (struct change){ old_ip, value_of(scaffold, "ip"), .yields = true });
 	EACH (prefix, &model->prefixes) {
-		if (ip_equals(*prefix, old_ip))
-			add_change(revision,
-			           (struct change){ *prefix, value_of(scaffold, "prefix"), "address" });
-		if (ip_equals(*prefix, old_ip))
-			add_change(revision,
-			           (struct change){ *prefix, value_of(scaffold, "prefix"), "addresses" });
+		if (!ip_equals(*prefix, old_ip))
+			continue;
+		add_change(revision, (struct change){ *prefix, value_of(scaffold, "prefix"), "address" });
+		add_change(revision, (struct change){ *prefix, value_of(scaffold, "prefix"), "addresses" });
 	}
 	add_change(revision, (struct change){ model->gateway, value_of(scaffold, "gateway"), "gateway" });
 	add_change(revision,

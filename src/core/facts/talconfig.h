@@ -1,6 +1,8 @@
 /* These facts are about talhelper's talconfig. Include core/facts/facts.h. */
 #pragma once
 
+#include "base/ip.h"
+
 enum talos_identifier_kind {
 	TALOS_MAC, /* It selects a link, and may be a pattern. */
 	TALOS_DISK,
@@ -38,6 +40,12 @@ struct talos_node {
 	int typicality; /* It rises with each setting that a block of its role shares, and falls with any
 	                   other. */
 };
+
+static inline bool
+talos_node_has_address(const struct talos_node *node, const char *address)
+{
+	return ip_is_among(address, &node->ips) || ip_is_among(address, &node->prefixes);
+}
 
 /* This is what an edit would do to the talconfig. Without an error or a diff, the file is already so. */
 struct talos_edit {

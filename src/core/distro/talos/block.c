@@ -92,7 +92,7 @@ replaced_address(const struct talos_setup *setup, const struct talos_node *model
 	const struct machine *old = succeeds ? machine_predecessor(setup->context, setup->machine) : NULL;
 	const char *address = setup->machine->target.address, *former = old ? old->target.address : NULL;
 
-	if (ip_is_among(former, &model->ips) || ip_is_among(former, &model->prefixes))
+	if (talos_node_has_address(model, former))
 		return setup->block && ip_equals(former, address) ? NULL : former;
 	if (setup->block)
 		return NULL;
@@ -214,15 +214,20 @@ talos_edit_values(const struct context *context, const struct machine *machine)
 }
 
 /* Each edit has a feed of its own, which is loading until that very edit has been tried. */
-const char *
-talos_edit_subject(const struct context *context, const struct machine *machine)
+static const char *
+subject_of(const struct context *context, const struct machine *machine, struct pairs values)
 {
-	struct pairs values = talos_edit_values(context, machine);
 	uint64_t hash = 0;
 
 	EACH (value, &values)
 		hash = str_hash(str_hash(hash, value->key), value->value);
 	return pool_printf(context->pool, "%s %016" PRIx64, machine->target.id.text, hash);
+}
+
+const char *
+talos_edit_subject(const struct context *context, const struct machine *machine)
+{
+	return subject_of(context, machine, talos_edit_values(context, machine));
 }
 
 void
@@ -238,7 +243,7 @@ talos_subscribe_talconfig(const struct context *context, const struct machine *m
 		return;
 
 	struct subscription *edit =
-		subscribe(subscriber, SOURCE_TALCONFIG, talos_edit_subject(context, machine));
+		subscribe(subscriber, SOURCE_TALCONFIG, subject_of(context, machine, values));
 
 	edit->target = target_copy(pool, &machine->target);
 	edit->values = pairs_copy(pool, &values);
@@ -360,8 +365,7 @@ talos_check_blocks(struct findings *findings, const struct talos_setup *setup)
 		if (ip_equals(node->vip, address) || ip_equals(node->gateway, address))
 			findings_add(findings, BROKEN, "%s is the %s", address,
 			             ip_equals(node->vip, address) ? "VIP" : "gateway");
-		if (node != setup->block && node != inherited &&
-		    (ip_is_among(address, &node->ips) || ip_is_among(address, &node->prefixes)))
+		if (node != setup->block && node != inherited && talos_node_has_address(node, address))
 			findings_add(findings, BROKEN, "address %s is %s's in the talconfig", address,
 			             node->hostname);
 	}

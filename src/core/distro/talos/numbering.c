@@ -102,8 +102,8 @@ numbering_holder(const struct talos_setup *setup, const char *address)
 {
 	EACH (node, &setup->files->nodes) {
 		if (node != setup->block &&
-		    (ip_is_among(address, &node->ips) || ip_is_among(address, &node->prefixes) ||
-		     ip_equals(address, node->vip) || ip_equals(address, node->gateway)))
+		    (talos_node_has_address(node, address) || ip_equals(address, node->vip) ||
+		     ip_equals(address, node->gateway)))
 			return node;
 	}
 	return NULL;

@@ -43,8 +43,7 @@ holder_of(const struct talos_setup *setup, const char *address)
 
 		if (ip_equals(address, node->vip))
 			return "the VIP";
-		if (node != setup->block &&
-		    (ip_is_among(address, &node->ips) || ip_is_among(address, &node->prefixes)))
+		if (node != setup->block && talos_node_has_address(node, address))
 			return pool_printf(context->pool, "the address of %s in the talconfig",
 			                   node->hostname);
 	}
