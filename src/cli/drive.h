@@ -47,8 +47,11 @@ enum exit_status drive_main(struct cli *cli, void (*goal)(struct drive *drive), 
  */
 enum exit_status drive_serve(struct drive *drive);
 struct window_status drive_status(const struct drive *drive);
-/* A refusal ends the command, unless `refused` takes it. */
+/* With either of these two, a refusal ends the command unless `refused` takes it. */
 void drive_request(struct drive *drive, const struct request *request);
+void drive_refuse(struct drive *drive, const char *why);
+/* Adds a line to the progress that is printed. */
+void drive_add_line(struct drive *drive, int64_t at_ms, const char *text);
 /*
  * `result` is "done", or says how the command fell short: "refused", "stopped", "halted", "failed" or "held".
  */

@@ -1,6 +1,7 @@
 bin_PROGRAMS += pitwall
 pitwall_LDADD = $(pitwall_libs)
 pitwall_SOURCES = \
+	src/cli/answer.c src/cli/answer.h \
 	src/cli/check.c \
 	src/cli/cli.c src/cli/cli.h \
 	src/cli/complete.c \
