@@ -118,7 +118,7 @@ talos_node_name(struct draft *draft, const char *hostname)
 		if (strchr(node->meta.name, '.'))
 			return hostname;
 	}
-	return pool_strn(&draft->pool, hostname, strcspn(hostname, "."));
+	return host_name_short(&draft->pool, hostname);
 }
 
 static const char *
@@ -144,8 +144,8 @@ runbook_for(const struct entry *entry)
 static const char *
 vm_in(struct draft *draft, const char *folder, const char *name)
 {
-	return pool_printf(&draft->pool, "%s%s%.*s", folder, str_ends(folder, "/") ? "" : "/",
-	                   (int)strcspn(name, "."), name);
+	return pool_printf(&draft->pool, "%s%s%s", folder, str_ends(folder, "/") ? "" : "/",
+	                   host_name_short(&draft->pool, name));
 }
 
 static void

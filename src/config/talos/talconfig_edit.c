@@ -1,6 +1,7 @@
 /* Taking a block out of the talconfig, and undoing a declaration. */
 #include "base/str.h"
 #include "config/talos/talconfig_revision.h"
+#include "core/facts/identifiers.h"
 
 const char *
 splice_apply(const struct talconfig *config, const struct splice *splice)
@@ -18,8 +19,7 @@ always(const struct piece *anchored, void *arg)
 static bool
 names_node(const struct revision *revision, const char *comment)
 {
-	return words_find(comment,
-	                  pool_strn(revision->pool, revision->hostname, strcspn(revision->hostname, ".")));
+	return words_find(comment, host_name_short(revision->pool, revision->hostname));
 }
 
 /* A comment such as "# Workers" heads the blocks that follow too. */

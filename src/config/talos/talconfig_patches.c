@@ -2,12 +2,7 @@
 #include "base/ip.h"
 #include "base/str.h"
 #include "config/talos/talconfig_revision.h"
-
-static const char *
-first_label(const struct revision *revision, const char *hostname)
-{
-	return pool_strn(revision->pool, hostname, strcspn(hostname, "."));
-}
+#include "core/facts/identifiers.h"
 
 /* Returns the path of the file that a scalar refers to, as it is written, or NULL. */
 static const char *
@@ -42,7 +37,7 @@ identity_in(const struct revision *revision, const char *content, const char *pa
 		if (at == text || strchr(" \n", at[-1]))
 			memset(at, ' ', strcspn(at, "\n"));
 	}
-	if (words_find(text, first_label(revision, model->hostname)))
+	if (words_find(text, host_name_short(revision->pool, model->hostname)))
 		return "name";
 	EACH (ip, &model->ips) {
 		if (words_find(text, *ip))
@@ -67,11 +62,11 @@ identity_in(const struct revision *revision, const char *content, const char *pa
 static const char *
 renamed(const struct revision *revision, const char *path)
 {
-	const char *old = first_label(revision, revision->model->hostname), *out = "";
+	const char *old = host_name_short(revision->pool, revision->model->hostname), *out = "";
 
 	for (const char *at; (at = words_find(path, old)); path = at + strlen(old))
 		out = pool_printf(revision->pool, "%s%.*s%s", out, (int)(at - path), path,
-		                  first_label(revision, revision->hostname));
+		                  host_name_short(revision->pool, revision->hostname));
 	return *out ? pool_printf(revision->pool, "%s%s", out, path) : NULL;
 }
 

@@ -2,6 +2,7 @@
 #include "base/ip.h"
 #include "base/str.h"
 #include "config/talos/talconfig_revision.h"
+#include "core/facts/identifiers.h"
 
 static const struct talos_identifier *
 same_in(const struct talos_node *node, const struct talos_identifier *identifier)
@@ -78,7 +79,8 @@ static void
 review_texts(struct revision *revision, const struct talconfig *after, const struct yaml *tree,
              const char *field)
 {
-	const char *model = revision->model->hostname, *variable = talconfig_unknown(after, tree->text);
+	const char *model = host_name_short(revision->pool, revision->model->hostname);
+	const char *variable = talconfig_unknown(after, tree->text);
 
 	field = str_or(tree->key, field);
 	if (variable)
@@ -86,10 +88,9 @@ review_texts(struct revision *revision, const struct talconfig *after, const str
 		              "The variable %s is unset or encrypted here, so it is copied unchecked.",
 		              variable);
 	if (tree->text && *tree->text != '@' && !words_are_shared(revision, tree->text, field) &&
-	    words_find(tree->text, pool_strn(revision->pool, model, strcspn(model, "."))) &&
-	    !str_eq(field, "hostname"))
-		revision_note(revision, &revision->splice->notes, "Its %s still has the word %.*s.", field,
-		              (int)strcspn(model, "."), model);
+	    words_find(tree->text, model) && !str_eq(field, "hostname"))
+		revision_note(revision, &revision->splice->notes, "Its %s still has the word %s.", field,
+		              model);
 	EACH (item, &tree->items)
 		review_texts(revision, after, item, field);
 }

@@ -2,6 +2,7 @@
 #include "base/ip.h"
 #include "base/str.h"
 #include "config/talos/talconfig_revision.h"
+#include "core/facts/identifiers.h"
 
 struct scaffold {
 	struct revision revision;
@@ -66,8 +67,8 @@ plan_changes(struct scaffold *scaffold)
 
 	if (strchr(old, '.'))
 		add_change(revision, (struct change){ old, name, .yields = true });
-	add_change(revision, (struct change){ pool_strn(pool, old, strcspn(old, ".")),
-	                                      pool_strn(pool, name, strcspn(name, ".")), .yields = true });
+	add_change(revision, (struct change){ host_name_short(pool, old), host_name_short(pool, name),
+	                                      .yields = true });
 	add_change(revision, (struct change){ old_ip, value_of(scaffold, "ip"), .yields = true });
 	EACH (prefix, &model->prefixes) {
 		if (!ip_equals(*prefix, old_ip))

@@ -1,6 +1,7 @@
 /* The settings of a block that an edit writes as a whole. */
 #include "base/str.h"
 #include "config/talos/talconfig_revision.h"
+#include "core/facts/identifiers.h"
 
 void
 setting_put(struct revision *revision, const char *key, const char *text)
@@ -106,7 +107,7 @@ setting_settle(struct revision *revision, const char *key, const char *wanted, b
 		piece ? words_resolve(revision, outline_scalar(&revision->outline,
 	                                                       piece->target ? piece->target : piece))
 		      : "";
-	const char *name = pool_strn(revision->pool, revision->hostname, strcspn(revision->hostname, "."));
+	const char *name = host_name_short(revision->pool, revision->hostname);
 	size_t quotes = *text == '"' || *text == '\'';
 
 	text = pool_strn(revision->pool, text + quotes, strlen(text) - 2 * quotes);

@@ -17,6 +17,12 @@ host_names_match(const char *a, const char *b)
 	return !a[len] || !b[len] || str_eq_nocase(a, b);
 }
 
+const char *
+host_name_short(struct pool *pool, const char *name)
+{
+	return pool_strn(pool, name, strcspn(name, "."));
+}
+
 enum {
 	UUID_DIGITS = 32,
 };

@@ -5,6 +5,8 @@
 
 /* Letter case does not matter, and one of the two names may leave out the domain. */
 bool host_names_match(const char *a, const char *b);
+/* Returns the name without its domain. */
+const char *host_name_short(struct pool *pool, const char *name);
 
 /* Firmware and guests disagree on the byte order of the first three fields, so either order matches. */
 bool uuid_equals(const char *a, const char *b);

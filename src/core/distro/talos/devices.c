@@ -3,13 +3,13 @@
 #include <fnmatch.h>
 
 #include "base/str.h"
+#include "core/facts/identifiers.h"
 
 const struct host *
 talos_block_host(const struct talos_setup *setup, const struct talos_node *node)
 {
 	const struct context *context = setup->context;
-	const char *names[] = { node->hostname,
-		                pool_strn(context->pool, node->hostname, strcspn(node->hostname, ".")) };
+	const char *names[] = { node->hostname, host_name_short(context->pool, node->hostname) };
 
 	for (size_t i = 0; i < COUNT(names); i++) {
 		const struct machine *machine =

@@ -83,8 +83,7 @@ check_members(struct findings *findings, const struct context *context, const st
 {
 	const struct member_status *inherited =
 		etcd_member_of(&context->etcd, machine_taken_over(context, machine));
-	const char *short_name =
-		pool_strn(context->pool, machine->target.name, strcspn(machine->target.name, "."));
+	const char *short_name = host_name_short(context->pool, machine->target.name);
 	bool joins_etcd = machine->target.roles & ROLE_ETCD && !context->window->staging &&
 	                  context->progress == run_current(context->run);
 

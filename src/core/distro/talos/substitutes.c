@@ -3,6 +3,7 @@
 #include "base/ip.h"
 #include "base/str.h"
 #include "core/distro/talos/devices.h"
+#include "core/facts/identifiers.h"
 
 /* A slot is one of the model's identifiers, on its way to a value. */
 struct slot {
@@ -242,8 +243,7 @@ ask(const struct matching *matching, const struct talos_identifier *old)
 		matching->pool, "Which %s does %s have for %s%s, which %s has in %s?", nouns[old->kind],
 		matching->setup->machine->target.name, old->written,
 		strchr(str_or(old->length, ""), '$') ? "" : str_or(old->length, ""),
-		matching->setup->block ? "its block" : pool_strn(matching->pool, model, strcspn(model, ".")),
-		old->place);
+		matching->setup->block ? "its block" : host_name_short(matching->pool, model), old->place);
 	for (size_t i = 0; old->kind != TALOS_ADDRESS && i < matching->devices[old->kind].len; i++) {
 		const struct device *device = &matching->devices[old->kind].at[i];
 

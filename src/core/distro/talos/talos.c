@@ -30,7 +30,7 @@ static const char *
 node_name(const struct context *context, const char *name, const struct pairs *settings)
 {
 	const struct feed *nodes = context_feed(context, SOURCE_NODES);
-	const char *short_name = pool_strn(context->pool, name, strcspn(name, "."));
+	const char *short_name = host_name_short(context->pool, name);
 
 	if (pairs_get(settings, APPLIED_NODE))
 		return pairs_get(settings, APPLIED_NODE);
