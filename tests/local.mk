@@ -1,4 +1,4 @@
-EXTRA_DIST += tests/e2e tests/journals tests/lab tests/unit/remove_tree.h
+EXTRA_DIST += tests/e2e tests/journals tests/lab tests/unit/scratch.h
 
 include tests/unit/sim/local.mk
 include tests/unit/core.mk

@@ -6,7 +6,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
-#include "tests/unit/remove_tree.h"
+#include "tests/unit/scratch.h"
 
 static char directory[] = "/tmp/pitwall-fuzz.XXXXXX";
 static struct pool seed_pool;

@@ -11,7 +11,7 @@
 #include "base/file.h"
 #include "engine/access.h"
 #include "engine/clusters.h"
-#include "tests/unit/remove_tree.h"
+#include "tests/unit/scratch.h"
 
 #define CA(body) "-----BEGIN CERTIFICATE-----\n" body "\n-----END CERTIFICATE-----\n"
 #define RECORD(fields) "{\"v\":1,\"at\":\"2026-06-14T02:00:00.000Z\"," fields "}\n"
@@ -37,10 +37,7 @@ with_journal(const char *directory, const char *records)
 	const char *path = pool_printf(&pool, "%s/june.jsonl", directory);
 
 	assert_int_equal(file_make_parents(path, 0700), 0);
-
-	FILE *file = fopen(path, "w");
-
-	assert_true(file && fputs(records, file) >= 0 && fclose(file) == 0);
+	write_file(path, records);
 	return directory;
 }
 

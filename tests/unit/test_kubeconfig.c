@@ -13,7 +13,7 @@
 #include "base/text.h"
 #include "platform/kube/credentials.h"
 #include "tests/unit/loopback.h"
-#include "tests/unit/remove_tree.h"
+#include "tests/unit/scratch.h"
 
 #define SERVER "server: 'https://api.test'"
 #define EXEC "apiVersion: client.authentication.k8s.io/v1, interactiveMode: Never"
@@ -23,24 +23,15 @@ static struct kubeconfig config;
 static struct err err;
 static struct identity identity;
 
-static void
-put(const char *path, const char *text)
-{
-	FILE *file = fopen(path, "w");
-
-	assert_non_null(file);
-	fputs(text, file);
-	fclose(file);
-}
-
 static int
 load(const char *cluster, const char *user)
 {
-	put("sub/config",
-	    pool_printf(&pool,
-	                "current-context: here\ncontexts: [{name: here, context: {cluster: c, user: u}}]\n"
-	                "clusters: [{name: c, cluster: {%s}}]\nusers: [{name: u, user: {%s}}]\n",
-	                cluster, user));
+	write_file("sub/config",
+	           pool_printf(
+			   &pool,
+			   "current-context: here\ncontexts: [{name: here, context: {cluster: c, user: u}}]\n"
+			   "clusters: [{name: c, cluster: {%s}}]\nusers: [{name: u, user: {%s}}]\n",
+			   cluster, user));
 	kubeconfig_fini(&config);
 	return kubeconfig_load(&config, "sub/config", NULL, &err);
 }
@@ -136,9 +127,9 @@ merges_as_kubectl_does(void **state)
 {
 	assert_int_equal(load(SERVER, "token: second"), 0);
 	kubeconfig_fini(&config);
-	put("first", "current-context: ''\nusers: [{name: u, user: {token: first}}]\n"
-	             "contexts: [{name: production, context: {cluster: cc}}]");
-	put("empty", "");
+	write_file("first", "current-context: ''\nusers: [{name: u, user: {token: first}}]\n"
+	                    "contexts: [{name: production, context: {cluster: cc}}]");
+	write_file("empty", "");
 	setenv("KUBECONFIG", "absent::empty:first:sub/config", 1);
 	assert_int_equal(kubeconfig_load(&config, NULL, NULL, &err), 0);
 	assert_string_equal(config.context, "here");
@@ -171,14 +162,14 @@ authorization(struct credentials *credentials, const char *url)
 static void
 rereads_a_token_file(void **state)
 {
-	put("sub/token", "one\n");
+	write_file("sub/token", "one\n");
 	assert_int_equal(load(SERVER, "tokenFile: token"), 0);
 
 	struct credentials *credentials = credentials_new(uv_default_loop(), &config);
 
 	assert_string_equal(authorization(credentials, config.server), "Authorization: Bearer one");
 	assert_string_equal(authorization(credentials, "http://api.test"), "");
-	put("sub/token", "two");
+	write_file("sub/token", "two");
 	credentials->rest_until_ms = 0;
 	assert_string_equal(authorization(credentials, config.server), "Authorization: Bearer two");
 	credentials_close(credentials);
@@ -187,15 +178,16 @@ rereads_a_token_file(void **state)
 static void
 put_credential(const char *status)
 {
-	put("printed",
-	    pool_printf(&pool, "{\"apiVersion\": \"client.authentication.k8s.io/v1\", \"status\": {%s}}",
-	                status));
+	write_file("printed",
+	           pool_printf(&pool,
+	                       "{\"apiVersion\": \"client.authentication.k8s.io/v1\", \"status\": {%s}}",
+	                       status));
 }
 
 static void
 keeps_a_plugins_token_until_rejected_or_expired(void **state)
 {
-	put("sub/plugin", "#!/bin/sh\necho \"$KUBERNETES_EXEC_INFO\" >\"$INFO\"; cat \"$1\"\n");
+	write_file("sub/plugin", "#!/bin/sh\necho \"$KUBERNETES_EXEC_INFO\" >\"$INFO\"; cat \"$1\"\n");
 	chmod("sub/plugin", 0700);
 	assert_int_equal(load(SERVER,
 	                      "exec: {command: ./plugin, args: [printed], env: [{name: INFO, value: info}], "
@@ -260,9 +252,9 @@ main(void)
 	if (!mkdtemp(directory) || chdir(directory) || mkdir("sub", 0700))
 		return 1;
 	identity = identity_make("ann");
-	put("cert", identity.certificate_pem);
-	put("key", identity.key_pem);
-	put("other-key", identity_make("other").key_pem);
+	write_file("cert", identity.certificate_pem);
+	write_file("key", identity.key_pem);
+	write_file("other-key", identity_make("other").key_pem);
 
 	int failed = cmocka_run_group_tests(tests, NULL, NULL);
 

@@ -13,6 +13,7 @@
 #include "base/text.h"
 #include "config/talos/talconfig_edit.h"
 #include "config/talos/talosconfig.h"
+#include "tests/unit/scratch.h"
 
 #define ID "c9078f9419961640c712a8bf2bb9174933dfcf1da383fd8ea2b7dc21493f8bac"
 #define OTHER_ID "376567988ad370138ad8b2698212367b8edcb69b5fd68c80be1f2ec7d603b4ba"
@@ -53,30 +54,19 @@
 #define C NODE("c", "13")
 #define ENV "talosVersion: v1.12.6 # pinned\nexport vip=\"192.0.2.10\"\ndns: 192.0.2.53\n"
 
-static const char *const files[] = { "talconfig.yaml", "talenv.yaml", "talenv.sops.yaml",
-	                             "talosconfig",    "a-zone.yaml", "c-zone.yaml",
-	                             "all.yaml",       "net.yaml",    "home-b.yaml" };
 static struct pool pool;
 static struct talconfig config;
 static struct splice splice;
 static struct err err;
 static char *scratch;
 
-static void
-write_file(const char *path, const char *text)
-{
-	FILE *file = fopen(path, "w");
-
-	assert_true(file && fputs(text, file) >= 0 && fclose(file) == 0);
-}
-
 static int
 try_load(const char *text, const char *env, const char *sops)
 {
-	write_file(files[0], text);
-	write_file(files[1], env);
-	write_file(files[2], sops);
-	return talconfig_load(&config, &pool, files[0], &err);
+	write_file("talconfig.yaml", text);
+	write_file("talenv.yaml", env);
+	write_file("talenv.sops.yaml", sops);
+	return talconfig_load(&config, &pool, "talconfig.yaml", &err);
 }
 
 static void
@@ -504,13 +494,14 @@ a_talosconfig_is_read_as_talosctl_does(void **state)
 	const char *pem = encoding_base64(&pool, "-----BEGIN ED25519 PRIVATE KEY-----\n");
 	struct talosconfig client;
 
-	write_file(files[3], pool_printf(&pool,
-	                                 "context: a\ncontexts:\n"
-	                                 "  a: {endpoints: [192.0.2.1, 'h:1', '2001:db8::1', 'https://h'],"
-	                                 " ca: %s, crt: %s, key: %s}\n"
-	                                 "  omni: {auth: {siderov1: {identity: me}}}\n",
-	                                 pem, pem, pem));
-	setenv("TALOSCONFIG", files[3], 1);
+	write_file("talosconfig",
+	           pool_printf(&pool,
+	                       "context: a\ncontexts:\n"
+	                       "  a: {endpoints: [192.0.2.1, 'h:1', '2001:db8::1', 'https://h'],"
+	                       " ca: %s, crt: %s, key: %s}\n"
+	                       "  omni: {auth: {siderov1: {identity: me}}}\n",
+	                       pem, pem, pem));
+	setenv("TALOSCONFIG", "talosconfig", 1);
 	succeeds(talosconfig_load(&client, NULL, NULL, &err));
 	assert_string_equal(joined(client.endpoints), "192.0.2.1:50000\nh:1\n[2001:db8::1]:50000\nh:443\n");
 	assert_string_equal(client.key_pem, "-----BEGIN PRIVATE KEY-----\n");
@@ -531,10 +522,7 @@ set_up(void **state)
 static int
 tear_down(void **state)
 {
-	for (size_t i = 0; i < COUNT(files); i++)
-		unlink(pool_printf(&pool, "%s/%s", scratch, files[i]));
-
-	int status = rmdir(scratch);
+	int status = remove_tree(scratch);
 
 	pool_fini(&pool);
 	return status;

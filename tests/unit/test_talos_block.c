@@ -8,6 +8,7 @@
 #include "core/distro/talos/block.h"
 #include "core/distro/talos/talos.h"
 #include "tests/unit/gate_cases.h"
+#include "tests/unit/scratch.h"
 
 #define ID "c9078f9419961640c712a8bf2bb9174933dfcf1da383fd8ea2b7dc21493f8bac"
 #define HEAD "clusterName: c\nnodes:\n"
@@ -50,18 +51,8 @@
 static struct pool pool;
 static struct fixture *f;
 static struct talconfig config;
-static struct names files;
 static struct pairs asked;
 static char *scratch;
-
-static void
-write_file(const char *path, const char *text)
-{
-	FILE *file = fopen(path, "w");
-
-	assert_true(file && fputs(text, file) >= 0 && fclose(file) == 0);
-	names_add_once(&pool, &files, path);
-}
 
 static void
 assert_has(const char *text, const char *part)
@@ -532,10 +523,7 @@ set_up(void **state)
 static int
 tear_down(void **state)
 {
-	EACH (file, &files)
-		unlink(*file);
-
-	int status = rmdir(scratch);
+	int status = remove_tree(scratch);
 
 	fixture_free(f);
 	pool_fini(&pool);

@@ -16,7 +16,7 @@
 #include "config/data.h"
 #include "config/runbook.h"
 #include "tests/unit/fixture.h"
-#include "tests/unit/remove_tree.h"
+#include "tests/unit/scratch.h"
 
 #define HEAD "summary: A test.\nstop-on: [api-ready]\n"
 #define COMMAND(name) "{name: " name ", run: x, check: none, undo: none}"
@@ -31,14 +31,6 @@ static struct pool pool;
 static struct window window;
 static struct err err;
 static const char *scratch;
-
-static void
-write_file(const char *path, const char *text)
-{
-	FILE *file = fopen(path, "w");
-
-	assert_true(file && fputs(text, file) >= 0 && fclose(file) == 0);
-}
 
 static int
 try_load(const char *text)

@@ -6,7 +6,7 @@
 
 #include "engine/engine.h"
 #include "platform/platform.h"
-#include "tests/unit/remove_tree.h"
+#include "tests/unit/scratch.h"
 
 /* The alarm ends a test that would wait for ever. */
 #define RUN_UNTIL(condition)                                                                                 \

@@ -1,8 +1,21 @@
-/* Tests use this to clear their scratch directories away. */
+/* Tests use this to fill their scratch directories and to clear them away. */
 #pragma once
 
 #include <ftw.h>
 #include <stdio.h>
+#include <stdlib.h>
+
+/* No test can go on without its file. */
+static inline void
+write_file(const char *path, const char *text)
+{
+	FILE *file = fopen(path, "w");
+
+	if (!file || fputs(text, file) < 0 || fclose(file) != 0) {
+		perror(path);
+		abort();
+	}
+}
 
 static inline int
 remove_entry(const char *path, const struct stat *status, int type, struct FTW *place)
