@@ -107,6 +107,19 @@ def test_a_script_without_consent_is_refused_before_its_first_change(talos_lab):
     assert lab.power("status", "k8s-4") == "off"
 
 
+def test_a_command_is_never_told_a_guessed_role(talos_lab):
+    lab, runs = talos_lab, file_of(talos_lab, "")
+    window = window_of(lab, "talos-rename", template(lab, f"&& echo $PITWALL_ROLE >>{runs}"))
+    config = json.loads(lab.kubectl("config", "view", "--raw", "--output=json"))
+    config["clusters"][0]["cluster"]["server"] = "https://127.0.0.1:1"
+    unreachable = lab.pitwall(
+        "check", window, "--wait=3s", f"--kubeconfig={file_of(lab, json.dumps(config))}"
+    )
+    assert "127.0.0.1" in unreachable.stdout + unreachable.stderr and not runs.read_text()
+    check(lab, window, 0)
+    assert runs.read_text().split() == ["controlplane"]
+
+
 @pytest.mark.soak
 def test_a_failing_command_runs_ever_more_rarely(talos_lab, console):
     lab, runs = talos_lab, file_of(talos_lab, "")

@@ -147,6 +147,9 @@ talos_subscribe_config(const struct context *context, const struct machine *mach
 
 	if (has_taken_config(context, machine) || talos_awaits_render(context, machine))
 		return;
+	/* A successor has the old Node's role, so until the Nodes are read the command would get a guess. */
+	if (command && !feed_all(context_feed(context, SOURCE_NODES)).len)
+		return;
 
 	struct subscription *subscription = subscribe(subscriber, SOURCE_MACHINE_CONFIG,
 	                                              pool_str(pool, talos_config_subject(context, machine)));
