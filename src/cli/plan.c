@@ -62,6 +62,19 @@ replicas_json(struct pool *pool, const struct evacuation *evacuation)
 }
 
 static json_t *
+downtime_json(struct pool *pool, const struct drain_estimate *estimate)
+{
+	json_t *outages = json_array();
+
+	EACH (outage, &estimate->outages)
+		json_array_append_new(outages, json_pack("{s:s?, s:s, s:I}", "service",
+		                                         text_cleaned(pool, outage->service), "workload",
+		                                         text_cleaned(pool, outage->workload), "estimate_ms",
+		                                         (json_int_t)outage->ms));
+	return outages;
+}
+
+static json_t *
 item_json(struct pool *pool, const struct replacement_plan *item)
 {
 	const struct replacement *replacement = item->replacement;
@@ -80,20 +93,25 @@ item_json(struct pool *pool, const struct replacement_plan *item)
 	EACH (pod_forecast, &item->forecast.pods)
 		json_array_append_new(
 			pods,
-			json_pack("{s:s, s:s, s:s, s:s?, s:o?}", "pod",
+			json_pack("{s:s, s:s, s:s, s:s?, s:o?, s:b, s:s?}", "pod",
 		                  text_cleaned(pool, pod_forecast->pod->fact.key), "outcome",
 		                  pod_outcome_names[pod_forecast->outcome], "reason",
 		                  text_cleaned(pool, pod_forecast->reason), "fix", pod_forecast->fix, "wave",
-		                  pod_forecast->wave ? json_integer(pod_forecast->wave) : NULL));
-	return json_pack("{s:s?, s:s?, s:s, s:s, s:o, s:o, s:o, s:o, s:o, s:o, s:s?, s:o, s:s?}", "old",
-	                 replacement->old.name, "new", replacement->successor.name, "runbook",
-	                 replacement->runbook, "state", progress_state_names[item->state], "steps", steps,
-	                 "forecast", pods, "drops_to_zero", cli_names_json(&zero), "may_move_twice",
-	                 cli_names_json(&twice), "local_data", cli_names_json(&item->local_data),
-	                 "cannot_undo", cli_names_json(&item->cannot_undo), "assumed",
-	                 text_cleaned(pool, item->forecast.assumed), "replicas",
-	                 replicas_json(pool, &item->evacuation), "replicas_assumed",
-	                 text_cleaned(pool, item->evacuation.assumed));
+		                  pod_forecast->wave ? json_integer(pod_forecast->wave) : NULL, "surge",
+		                  pod_forecast->surge != NULL, "surge_reason",
+		                  text_cleaned(pool, str_or(pod_forecast->surge, pod_forecast->no_surge))));
+	return json_pack(
+		"{s:s?, s:s?, s:s, s:s, s:o, s:o, s:o, s:o, s:o, s:o, s:s?, s:o, s:s?, s:I, s:I, s:o, s:s?}",
+		"old", replacement->old.name, "new", replacement->successor.name, "runbook",
+		replacement->runbook, "state", progress_state_names[item->state], "steps", steps, "forecast",
+		pods, "drops_to_zero", cli_names_json(&zero), "may_move_twice", cli_names_json(&twice),
+		"local_data", cli_names_json(&item->local_data), "cannot_undo",
+		cli_names_json(&item->cannot_undo), "assumed", text_cleaned(pool, item->forecast.assumed),
+		"replicas", replicas_json(pool, &item->evacuation), "replicas_assumed",
+		text_cleaned(pool, item->evacuation.assumed), "estimate_ms", (json_int_t)item->estimate.ms,
+		"drain_estimate_ms", (json_int_t)item->estimate.drain.ms, "downtime",
+		downtime_json(pool, &item->estimate.drain), "last_start",
+		item->last_start_ms ? units_time(item->last_start_ms).text : NULL);
 }
 
 static void
@@ -108,8 +126,9 @@ print_json(struct pool *pool, const struct window_plan *window_plan)
 		                      json_pack("{s:s, s:s}", "state", finding->blocks ? "fail" : "warn",
 		                                "reason", finding->text));
 	cli_print_json_take(
-		json_pack("{s:s, s:o, s:o, s:o?}", "verdict", window_plan->go ? "go" : "no-go",
-	                  "replacements", items, "findings", findings, "better_order",
+		json_pack("{s:s, s:I, s:o, s:o, s:o?}", "verdict", window_plan->go ? "go" : "no-go",
+	                  "estimate_ms", (json_int_t)window_plan->estimate_ms, "replacements", items,
+	                  "findings", findings, "better_order",
 	                  window_plan->order.better.len ? cli_names_json(&window_plan->order.better) : NULL));
 }
 
@@ -234,6 +253,39 @@ print_evacuation(struct pool *pool, const struct replacement_plan *item)
 		print_wrapped(pool, 4, "  Assumed: %s", evacuation->assumed);
 }
 
+static struct short_text
+about(int64_t ms)
+{
+	return units_duration(MAX((ms + 500) / 1000, 1) * 1000);
+}
+
+static void
+print_estimate(struct pool *pool, const struct replacement_plan *item)
+{
+	const struct replacement_estimate *estimate = &item->estimate;
+	struct names outages = { 0 };
+
+	if (!item->steps.len)
+		return;
+	EACH (outage, &estimate->drain.outages)
+		names_add(pool, &outages,
+		          pool_printf(pool, "%s%s about %s", outage->service ? "Service " : "",
+		                      str_or(outage->service, outage->workload), about(outage->ms).text));
+	if (estimate->drain.ms && !item->replacement->old.dead)
+		print_wrapped(pool, 4, "  Downtime: %s", outages.len ? joined(pool, outages) : "0s");
+	print_wrapped(
+		pool, 4, "  Takes about %s%s%s", about(estimate->ms).text,
+		estimate->drain.ms ? pool_printf(pool, ", %s for the drain", about(estimate->drain.ms).text)
+				   : "",
+		estimate->guessed_ms
+			? pool_printf(pool, "; %s is a guess, for steps that this cluster has never timed",
+	                              about(estimate->guessed_ms).text)
+			: "");
+	if (item->last_start_ms)
+		printf("  Last safe start: %.10s %.8s UTC\n", units_time(item->last_start_ms).text,
+		       units_time(item->last_start_ms).text + strlen("2026-06-14T"));
+}
+
 static void
 print_text(struct pool *pool, const struct window *window, const struct window_plan *window_plan)
 {
@@ -253,12 +305,16 @@ print_text(struct pool *pool, const struct window *window, const struct window_p
 		print_consents(pool, window, item);
 		print_forecast(pool, item);
 		print_evacuation(pool, item);
+		print_estimate(pool, item);
 		putchar('\n');
 		EACH (replica, &item->evacuation.replicas)
 			stranded += replica->outcome == REPLICA_BLOCKED;
 		EACH (pod_forecast, &item->forecast.pods)
 			stuck += pod_forecast->outcome <= POD_UNSCHEDULABLE;
 	}
+	if (window_plan->estimate_ms)
+		printf("The window takes about %s, without the time to confirm each step.\n",
+		       about(window_plan->estimate_ms).text);
 	EACH (finding, &window_plan->order.findings)
 		print_wrapped(pool, 6, "%s  %s", finding->blocks ? "fail" : "warn", finding->text);
 	print_names(pool, "An order that works", window_plan->order.better);
@@ -268,6 +324,12 @@ print_text(struct pool *pool, const struct window *window, const struct window_p
 		printf("fail  %zu Longhorn replica%s would have nowhere to go\n", stranded,
 		       str_plural(stranded));
 	puts(window_plan->go ? "go" : "no-go");
+}
+
+static void
+start(void *arg)
+{
+	core_cover_drains(engine_core(((struct cli *)arg)->engine));
 }
 
 static void
@@ -295,13 +357,14 @@ plan_main(struct cli *cli)
 	if (cli_load(cli, cli->args[0]))
 		return EXIT_USAGE;
 	return cli_serve(cli,
-	                 &(struct cli_service){ .mode = ENGINE_OBSERVE, .arg = cli, .changed = changed });
+	                 &(struct cli_service){
+				 .mode = ENGINE_OBSERVE, .arg = cli, .start = start, .changed = changed });
 }
 
 const struct cli_command cli_plan = {
 	.name = "plan",
 	.usage = "WINDOW",
-	.help = "the order, the steps, the points of no return and the drain forecast",
+	.help = "the order, the steps, the points of no return, the drain forecast and the timetable",
 	.least_args = 1,
 	.most_args = 1,
 	.main = plan_main,

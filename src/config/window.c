@@ -98,6 +98,20 @@ read_others(const struct yaml *node, void *out, struct err *err)
 }
 
 static int
+read_surge(const struct yaml *node, void *out, struct err *err)
+{
+	static const char *const words[] = {
+		[SURGE_AUTO] = "auto", [SURGE_ALL] = "all", [SURGE_NEVER] = "never", NULL
+	};
+	int index = yaml_choice(node, "choice", words, err);
+
+	if (index < 0)
+		return -1;
+	*(enum surge *)out = index;
+	return 0;
+}
+
+static int
 add_critical(const struct yaml *node, void *out, struct err *err)
 {
 	const char *text;
@@ -221,6 +235,7 @@ static const struct yaml_field drain_fields[] = {
 	{ "wait-for-jobs", yaml_bool, AT(drain.wait_for_jobs) },
 	{ "evacuate", read_negated, AT(drain.leaves_replicas) },
 	{ "others", read_others, AT(drain.others) },
+	{ "surge", read_surge, AT(drain.surge) },
 	{ 0 },
 };
 

@@ -86,6 +86,8 @@ void core_window_edited(struct core *core);
 
 /* From now on the core also reads what core_check_window needs: every machine and every secret. */
 void core_cover_window(struct core *core);
+/* From now on the core also reads what core_plan needs: a dry run for the pods of every drain. */
+void core_cover_drains(struct core *core);
 /* Tells whether the core is still finding out if the point of no return was crossed. */
 bool core_removal_in_flight(struct core *core);
 /* Tells whether an earlier process's command or Lease is still to be waited out. */

@@ -22,7 +22,9 @@ struct replacement_plan {
 	steps; /* These steps apply. A finished or abandoned replacement has none. */
 	struct forecast forecast;
 	struct evacuation evacuation;
-	const char *canary;      /* It says what the canary will do, or is NULL. */
+	struct replacement_estimate estimate; /* It is for the steps that are left. */
+	int64_t last_start_ms;                /* It is 0 unless the window has an end. */
+	const char *canary;                   /* It says what the canary will do, or is NULL. */
 	struct names local_data; /* These claims are on the old node's own disks, in use or not. */
 	struct losses losses;
 	struct names cannot_undo; /* They say what a rollback does not bring back. */
@@ -44,6 +46,7 @@ struct window_plan {
 	LIST(struct replacement_plan) items; /* They are in the window's order. */
 	struct order_check order;            /* It also has a finding for facts that could not be read. */
 	bool go;
+	int64_t estimate_ms;
 };
 
 /* The plan is valid until the next call into the core. */

@@ -1,10 +1,12 @@
 #include "engine/feeds.h"
 
 #include "base/str.h"
+#include "engine/timings.h"
 
 static const struct platform *const platforms[] = {
-	&platform_kube,    &platform_talos,     &platform_rke2,   &platform_power,  &platform_site,
-	&platform_rancher, &platform_terraform, &platform_probes, &platform_netbox, &platform_webhook,
+	&platform_kube,   &platform_talos,   &platform_rke2,      &platform_power,
+	&platform_site,   &platform_rancher, &platform_terraform, &platform_probes,
+	&platform_netbox, &platform_webhook, &platform_timings,
 };
 
 struct open_feed {

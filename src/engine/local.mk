@@ -12,6 +12,7 @@ src_engine_libengine_a_SOURCES = \
 	src/engine/pairing.c src/engine/pairing.h \
 	src/engine/paths.c src/engine/paths.h \
 	src/engine/self.c src/engine/self.h \
+	src/engine/timings.c src/engine/timings.h \
 	src/engine/webhook.c src/engine/webhook.h
 
 check_PROGRAMS += tests/unit/test_journal

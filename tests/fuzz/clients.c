@@ -11,7 +11,6 @@
 #include "net/ssh/login.h"
 #include "tests/fuzz/fuzz.h"
 
-#define OF(source) (1U << SOURCE_##source)
 #define WORKERS(old, successor)                                                                              \
 	"replacements: [{runbook: rke2-worker, old: {name: worker-1, " old                                   \
 	"}, new: {name: worker-4, ip: 192.0.2.24, " successor "}}]\n"
@@ -20,7 +19,7 @@
 
 struct client {
 	const char *window;                   /* This is the window's text, without its name. */
-	unsigned sources;                     /* The platform serves the core's subscriptions to these. */
+	uint64_t sources;                     /* The platform serves the core's subscriptions to these. */
 	struct subscription subscriptions[5]; /* It serves these too, for the successor. */
 	struct effect effects[6];             /* These go to the successor. Each needs an object. */
 
@@ -68,7 +67,7 @@ serve(void *arg, const struct subscriptions *all)
 	struct subscriptions subscriptions = { 0 };
 
 	EACH (subscription, &all->list) {
-		if (client->sources & 1U << subscription->source)
+		if (client->sources & UINT64_C(1) << subscription->source)
 			*list_add(&subscriptions.pool, &subscriptions.list) = *subscription;
 	}
 	for (struct subscription *subscription = client->subscriptions; subscription->subject;
@@ -142,7 +141,7 @@ kubernetes(void)
 
 	return (struct client){
 		BY_HAND,
-		OF(API),
+		NEEDS(API),
 		{ { SOURCE_LEASE, "", .values = { lease, COUNT(lease) } },
 		  { SOURCE_RIGHT, "create pods/eviction" },
 		  { SOURCE_POD_LOG, "shop/web-1/web" },
@@ -179,7 +178,7 @@ FUZZ_TARGET(talos, .slow = true)
 		"talos: {talconfig: talconfig.yaml, config: talosconfig}\n"
 		"replacements: [{runbook: talos-rename, old: {name: server-1, power: manual},\n"
 		"  new: {name: k8s-4, ip: 192.0.2.14, power: manual}}]\n",
-		OF(HOST) | OF(ETCD) | OF(TALCONFIG),
+		NEEDS(HOST) | NEEDS(ETCD) | NEEDS(TALCONFIG),
 		{ { SOURCE_IMAGES, "new/machine" } },
 		{ { .kind = EFFECT_REMOVE_MEMBER, .object = "", .uid = "1f" },
 		  { .kind = EFFECT_SNAPSHOT, .object = "snapshot" } },
@@ -213,7 +212,7 @@ FUZZ_TARGET(rancher, .slow = true)
 	static struct pair version = { "apiVersion", "cluster.x-k8s.io/v1beta2" };
 	struct client client = {
 		"rancher: {url: 'https://rancher.test', cluster: lab, token: 'env:FUZZ_SECRET'}\n" BY_HAND,
-		OF(RANCHER),
+		NEEDS(RANCHER),
 		.effects = { { .kind = EFFECT_DELETE_MACHINE,
 		               .object = "fleet-default/m1",
 		               .uid = "u1",
@@ -227,14 +226,14 @@ FUZZ_TARGET(netbox, .slow = true)
 {
 	return run_client(
 		(struct client){ "netbox: {url: 'https://netbox.test', token: 'env:FUZZ_SECRET'}\n" BY_HAND,
-	                         OF(NETBOX) },
+	                         NEEDS(NETBOX) },
 		input, NULL);
 }
 
 static bool
 switch_power(const char *window, struct fuzz_input input)
 {
-	return run_client((struct client){ window, OF(POWER) | OF(CHECK),
+	return run_client((struct client){ window, NEEDS(POWER) | NEEDS(CHECK),
 	                                   .effects = { { .kind = EFFECT_POWER_OFF, .object = "" } } },
 	                  input, NULL);
 }

@@ -349,8 +349,9 @@ fixture_new(void)
 	struct fixture *fixture = xcalloc(1, sizeof(*fixture));
 	struct api *api = fact_new(struct api);
 
-	for (enum source source = SOURCE_API; source <= SOURCE_JOBS; source++)
+	for (enum source source = SOURCE_API; source <= SOURCE_POLICIES; source++)
 		fixture_feed(fixture, source, NULL);
+	fixture_feed(fixture, SOURCE_ADMISSION, NULL);
 	fixture_feed(fixture, SOURCE_WEBHOOKS, VALIDATING_WEBHOOKS);
 	fixture_feed(fixture, SOURCE_WEBHOOKS, MUTATING_WEBHOOKS);
 	api->ready = true;

@@ -99,3 +99,16 @@ needs_label(struct fixture *f, struct pod *pod)
 	fixture_set(f, &NODE(f, "worker-1")->meta.labels, "disk", "ssd");
 	fixture_set(f, &pod->scheduling.node_selector, "disk", "ssd");
 }
+
+/* Adds a Service in shop for the pods with this label `app`. */
+static inline struct kube_service *
+service_of(struct fixture *f, const char *name, const char *app)
+{
+	struct kube_service *service = fact_new(struct kube_service);
+
+	service->fact.key = pool_printf(&f->pool, "shop/%s", name);
+	service->meta = (struct meta){ "shop", name };
+	service->pods = selector_of(f, "app", app);
+	store_put_take(&f->store, fixture_feed(f, SOURCE_SERVICES, NULL), service);
+	return service;
+}

@@ -119,7 +119,9 @@ budgets(void **state)
 {
 	given = drained;
 	FORECAST(POD_MOVES, "", guard(f, NULL, "1", 1, 0));
-	FORECAST(POD_BLOCKED, "can never allow one: minAvailable is 1, with 1 pod; fix: add a replica",
+	FORECAST(POD_BLOCKED,
+	         "can never allow one: minAvailable is 1, with 1 pod; no surge, as it is not a Deployment's "
+	         "pod; fix: add a replica",
 	         guard(f, "1", NULL, 1, 1));
 	FORECAST(POD_BLOCKED, "maxUnavailable is 0", replica(f, p, "worker-2"), guard(f, NULL, "0", 2, 2));
 	FORECAST(POD_BLOCKED, "minAvailable is 51%", replica(f, p, "worker-2"), guard(f, "51%", NULL, 2, 2));
@@ -200,7 +202,7 @@ volumes(void **state)
 	FORECAST(POD_UNKNOWN, "shares the ReadWriteOnce claim", mounts(f, p, NULL, NULL),
 	         add(f, DB, "worker-1")->claims = p->claims);
 	FORECAST(POD_UNKNOWN, "needs a new volume", fixture_add_claim(f, p, NULL));
-	FORECAST(POD_UNSCHEDULABLE, "claim gone is missing", fixture_add_name(f, &p->claims, "gone"));
+	FORECAST(POD_WILL_NOT_START, "claim gone is missing", fixture_add_name(f, &p->claims, "gone"));
 	given = taken_over;
 	FORECAST(POD_UNSCHEDULABLE, "pv is local", mounts(f, p, HOSTNAME, "worker-1")->local = true);
 }

@@ -25,8 +25,7 @@ outages(void **state)
 static void
 add_service(struct fixture *f)
 {
-	fixture_add_resource(f, SOURCE_RESOURCES, service_subject(&f->pool, "shop", "door"), "shop/door",
-	                     FIELDS("spec.selector.app", "app"));
+	service_of(f, "door", "app");
 }
 
 static struct pod_webhook *
@@ -54,8 +53,7 @@ add_mutual_webhooks(struct fixture *f)
 		"db.test", "shop", "db", { .given = true }, selector_of(f, "app", "app")
 	};
 	store_put_take(&f->store, fixture_feed(f, SOURCE_WEBHOOKS, VALIDATING_WEBHOOKS), config);
-	fixture_add_resource(f, SOURCE_RESOURCES, service_subject(&f->pool, "shop", "db"), "shop/db",
-	                     FIELDS("spec.selector.app", "db"));
+	service_of(f, "db", "db");
 }
 
 static void

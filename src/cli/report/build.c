@@ -1,6 +1,7 @@
 /* The builder adds each record of the journal to the report. */
 #include "base/text.h"
 #include "base/units.h"
+#include "cli/report/downtime.h"
 #include "cli/report/report.h"
 #include "cli/report/stakes.h"
 #include "core/status.h"
@@ -12,6 +13,7 @@ struct builder {
 	json_t *before; /* It maps a replacement's name to the inventory at its start. */
 	json_t *step;   /* It is the entry of the action that started last. */
 	struct stakes stakes;
+	int64_t began_ms; /* The latest replacement began at this time. */
 
 	/* These members describe the current record. */
 	const struct record *record;
@@ -98,9 +100,9 @@ add_step(struct builder *builder, const char *title, const char *result)
 	                                  TEXT_FIELDS(FIELD_NODE, FIELD_BY, FIELD_REASON));
 	bool rolls_back = str_eq(json_string_value(json_object_get(builder->try, "result")), "rolling-back");
 
-	json_object_update_new(step,
-	                       json_pack("{s:o, s:s, s:b, s:[], s:n}", "step", text(builder, title), "result",
-	                                 result, "rollback", rolls_back, "consents", "took_ms"));
+	json_object_update_new(step, json_pack("{s:o, s:s, s:b, s:[], s:n, s:n}", "step",
+	                                       text(builder, title), "result", result, "rollback", rolls_back,
+	                                       "consents", "took_ms", "estimate_ms"));
 	return step;
 }
 
@@ -110,6 +112,15 @@ set_took(struct builder *builder, json_t *step)
 	if (record_has(builder->record, FIELD_TOOK_MS))
 		json_object_set_new(step, "took_ms",
 		                    json_integer(record_number(builder->record, FIELD_TOOK_MS, 0)));
+}
+
+static void
+set_estimate(struct builder *builder, json_t *entry)
+{
+	json_object_set_new(entry, "estimate_ms",
+	                    record_has(builder->record, FIELD_ESTIMATE_MS)
+	                            ? json_integer(record_number(builder->record, FIELD_ESTIMATE_MS, 0))
+	                            : json_null());
 }
 
 static void
@@ -132,9 +143,11 @@ on_begin(struct builder *builder)
 
 	copy_as(builder, try, "name", FIELD_REPLACEMENT);
 	copy(builder, try, TEXT_FIELDS(FIELD_RUNBOOK, FIELD_OLD, FIELD_NEW, FIELD_BY));
-	json_object_update_new(try, json_pack("{s:s, s:n, s:n, s:n, s:[], s:[], s:[], s:[]}", "result",
-	                                      "open", "until", "caveat", "down", "steps", "criteria",
-	                                      "differences", "not_compared"));
+	json_object_update_new(try, json_pack("{s:s, s:n, s:n, s:n, s:n, s:n, s:[], s:[], s:[], s:[]}",
+	                                      "result", "open", "until", "took_ms", "services", "caveat",
+	                                      "down", "steps", "criteria", "differences", "not_compared"));
+	set_estimate(builder, try);
+	builder->began_ms = builder->record->at_ms;
 	json_object_set(builder->tries, field(builder, FIELD_REPLACEMENT), try);
 }
 
@@ -163,6 +176,8 @@ on_close(struct builder *builder)
 		return;
 	copy(builder, builder->try, TEXT_FIELDS(FIELD_RESULT, FIELD_CAVEAT, FIELD_DOWN));
 	json_object_set_new(builder->try, "until", time_of(builder->record->at_ms));
+	json_object_set_new(builder->try, "took_ms",
+	                    json_integer(builder->record->at_ms - builder->began_ms));
 	json_array_clear(list);
 	EACH (criterion, &criteria) {
 		json_array_append_new(list, json_pack("{s:o, s:b, s:o}", "criterion",
@@ -178,6 +193,15 @@ on_start(struct builder *builder)
 	builder->step = add_step(builder, str_or(field(builder, FIELD_COMMAND), field(builder, FIELD_ACTION)),
 	                         "unfinished");
 	add_consents(builder);
+	set_estimate(builder, builder->step);
+	downtime_note_start(builder->try ? builder->try : builder->step, builder->record);
+}
+
+static void
+on_downtime(struct builder *builder)
+{
+	downtime_note(builder->try ? builder->try : builder->step,
+	              json_object_get(builder->report, "downtime"), builder->record);
 }
 
 static void
@@ -349,7 +373,7 @@ add_record(void *arg, const struct record *record)
 		[RECORD_HALT] = on_halt,     [RECORD_RESUME] = on_resume,
 		[RECORD_WAIVE] = on_waive,   [RECORD_EXTEND] = on_extend,
 		[RECORD_NOTE] = on_note,     [RECORD_INVENTORY] = on_inventory,
-		[RECORD_OUTAGE] = on_outage,
+		[RECORD_OUTAGE] = on_outage, [RECORD_DOWNTIME] = on_downtime,
 	};
 	struct builder *builder = arg;
 
@@ -381,10 +405,11 @@ json_t *
 report_build(const char *journal_path, struct err *err)
 {
 	struct builder builder = {
-		.report = json_pack(
-			"{s:n, s:n, s:n, s:n, s:n, s:[], s:[], s:[], s:[], s:[], s:[], s:[], s:[], s:[]}",
-			"window", "cluster", "cluster_uid", "at", "until", "replacements", "actions", "stops",
-			"halts", "exceptions", "outages", "losses", "notes", "timeline"),
+		.report = json_pack("{s:n, s:n, s:n, s:n, s:n, s:[], s:[], s:[], s:[], s:[], s:[], s:[], "
+		                    "s:[], s:[], s:[]}",
+		                    "window", "cluster", "cluster_uid", "at", "until", "replacements",
+		                    "actions", "stops", "halts", "exceptions", "downtime", "outages",
+		                    "losses", "notes", "timeline"),
 		.tries = json_object(),
 		.before = json_object(),
 	};

@@ -8,19 +8,23 @@
 struct table {
 	const char *key, *title;
 	const char *empty; /* said in place of the table; NULL leaves the section out */
-	struct pair columns[8];
+	struct pair columns[9];
 };
 
 // clang-format off
 #define STEP_COLUMNS { { "at", "Time" }, { "step", "Step" }, { "node", "Node" }, { "by", "Confirmed by" }, \
-	{ "consents", "Agreed to" }, { "took_ms", "Took" }, { "result", "Result" }, { "reason", "Detail" } }
+	{ "consents", "Agreed to" }, { "estimate_ms", "Estimate" }, { "took_ms", "Took" }, \
+	{ "result", "Result" }, { "reason", "Detail" } }
 
 static const struct table steps = { "steps", NULL, NULL, STEP_COLUMNS };
 static const struct table differences = { .columns = { { "name", "" }, { "before", "Before" }, { "after", "After" } } };
+static const struct table downtime = { .columns = { { "node", "Replacement" }, { "service", "Service" },
+	{ "estimate_ms", "Estimate" }, { "measured", "Without a ready endpoint" } } };
 
 static const struct table overview[] = {
 	{ "replacements", "Replacements", "None was begun.", { { "runbook", "Runbook" }, { "old", "Old" },
-	  { "new", "New" }, { "at", "From" }, { "until", "Until" }, { "result", "Result" } } },
+	  { "new", "New" }, { "at", "From" }, { "until", "Until" }, { "estimate_ms", "Estimate" },
+	  { "took_ms", "Took" }, { "result", "Result" } } },
 	{ "losses", "Data and work given up", NULL, { { "at", "Time" }, { "replacement", "Replacement" },
 	  { "what", "What" } } },
 	{ "stops", "Stops", "None fired.", { { "at", "Time" }, { "replacement", "Replacement" }, { "cause", "Cause" },
@@ -109,6 +113,55 @@ put_section(struct buf *out, const struct table *table, json_t *parent)
 		buf_printf(out, "\n%s\n", table->empty);
 }
 
+/* Returns how many Services were watched, and adds a row for each that was down or expected to be. */
+static size_t
+add_downtime_rows(json_t *rows, json_t *owners)
+{
+	json_t *owner, *service;
+	size_t i, k, watched = 0;
+
+	json_array_foreach (owners, i, owner) {
+		json_array_foreach (json_object_get(owner, "services"), k, service) {
+			json_t *took = json_object_get(service, "took_ms"),
+			       *estimate = json_object_get(service, "estimate_ms");
+			int64_t seen_ms = json_integer_value(json_object_get(service, "seen_ms"));
+
+			watched++;
+			if (!seen_ms && json_is_integer(took) && !json_integer_value(estimate))
+				continue;
+			json_array_append_new(
+				rows,
+				json_pack("{s:s, s:s, s:O, s:o}", "node",
+			                  str_or(text_in(owner, "name"), text_in(owner, "node")), "service",
+			                  str_or(text_in(service, "service"), "(unread)"), "estimate_ms",
+			                  estimate, "measured",
+			                  json_is_integer(took) ? json_incref(took)
+			                  : seen_ms             ? json_sprintf("unknown, but at least %s",
+			                                                       units_duration(seen_ms).text)
+			                            : json_string("unknown, since the watch had a gap")));
+		}
+	}
+	return watched;
+}
+
+static void
+put_downtime(struct buf *out, json_t *report)
+{
+	json_t *rows = json_array();
+	size_t watched = add_downtime_rows(rows, json_object_get(report, "replacements")) +
+	                 add_downtime_rows(rows, json_object_get(report, "actions"));
+	size_t rest = watched - json_array_size(rows);
+
+	if (watched)
+		buf_puts(out, "\n## Downtime\n");
+	if (json_array_size(rows))
+		put_rows(out, &downtime, rows);
+	if (rest)
+		buf_printf(out, "\n0s for the %zu %saffected Service%s.\n", rest,
+		           rest < watched ? "other " : "", str_plural(rest));
+	json_decref(rows);
+}
+
 static void
 put_criteria(struct buf *out, json_t *criteria)
 {
@@ -185,6 +238,7 @@ report_markdown(json_t *report, struct buf *out)
 	buf_printf(out, " until %.10s ", text_in(report, "until"));
 	put_cell(out, report, "until");
 	buf_puts(out, ". All times are UTC.\n");
+	put_downtime(out, report);
 	for (i = 0; i < COUNT(overview); i++)
 		put_section(out, &overview[i], report);
 	json_array_foreach (json_object_get(report, "replacements"), i, try)

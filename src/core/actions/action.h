@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/gates/evaluator.h"
+#include "core/spec/forecast.h"
 #include "core/spec/lines.h"
 
 /* A pending effect is queued, and has no intent in the journal yet. */
@@ -32,7 +33,8 @@ struct preview {
 	struct pool *pool;
 	LIST(struct line) lines;
 	LIST(struct consent_box) consents;
-	struct pairs pods, outages;
+	struct pairs pods, outages, surges;
+	struct drain_estimate estimate;
 	struct moved_list workloads;
 	struct pod_waves waves;
 	struct pairs losses;   /* Its consents cover these losses: key -> text. */

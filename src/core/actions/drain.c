@@ -2,10 +2,13 @@
 #include "core/actions/actions.h"
 #include "core/actions/occupancy.h"
 #include "core/actions/successor.h"
+#include "core/actions/surge.h"
 #include "core/actions/undo.h"
 #include "core/actions/waves.h"
 #include "core/cluster/steps.h"
 #include "core/cluster/workloads.h"
+#include "core/forecast/admission.h"
+#include "core/forecast/estimate.h"
 #include "core/gates/gates.h"
 
 enum {
@@ -128,6 +131,11 @@ static enum action_result
 evict_unless_last(struct action_context *act, const struct pod *pod)
 {
 	const struct context *context = act->context;
+	enum action_result surge = surge_next(act, pod);
+
+	if (surge != RESULT_DONE)
+		return surge;
+
 	const char *why = pod_awaits_successor(act, pod);
 	int64_t due_ms = MAX(context->progress->evicted_ms, act->run->started_ms) +
 	                 context_timeout_ms(context, gate_workloads.name, gate_workloads.timeout_ms);
@@ -319,11 +327,18 @@ drain_describe(const struct action_context *act, struct preview *preview)
 			pairs_add(preview->pool, &preview->pods, pod->fact.key, pod->meta.uid);
 	}
 	preview->workloads = workloads_on_node(context, act->machine->node);
+	preview->estimate = drain_estimate(context, &forecast);
 	preview_outages(act, preview, &forecast);
+	preview_surges(preview, &forecast);
 	preview_line(preview, TONE_PLAIN,
 	             "Evicts %zu pod%s from %s, within budgets; %zu DaemonSet or static stay.",
 	             preview->pods.len, str_plural(preview->pods.len), name, pods.len - preview->pods.len);
+	preview_line(preview, TONE_PLAIN, "Takes about %s%s.",
+	             units_duration(MAX(preview->estimate.ms, SECONDS(1))).text,
+	             preview->outages.len ? "" : ", with no outage");
 	describe_forecast(act, &forecast, preview);
+	if (admissions_unproved(context))
+		preview_line(preview, TONE_DIM, "Note: %s.", admissions_unproved(context));
 }
 
 static const char *

@@ -18,5 +18,6 @@ src_core_libcore_a_SOURCES += \
 	src/core/actions/removal.c \
 	src/core/actions/stuck_pods.c \
 	src/core/actions/successor.c src/core/actions/successor.h \
+	src/core/actions/surge.c src/core/actions/surge.h \
 	src/core/actions/undo.c src/core/actions/undo.h \
 	src/core/actions/waves.c src/core/actions/waves.h

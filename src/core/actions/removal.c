@@ -2,6 +2,7 @@
 #include "base/str.h"
 #include "core/actions/occupancy.h"
 #include "core/actions/undo.h"
+#include "core/cluster/surge.h"
 #include "core/cluster/workloads.h"
 
 enum {
@@ -77,7 +78,8 @@ new_machine_conditions(const struct context *context)
 	return conditions;
 }
 
-/* A workload of one pod is down while it moves. One that is down now may yet start on the new node. */
+/* A workload of one pod is down while it moves, unless it has a surge. One that is down now may yet start on
+ * the new node. */
 static void
 name_outages(struct undo_plan *plan)
 {
@@ -92,12 +94,13 @@ name_outages(struct undo_plan *plan)
 	}
 	EACH (moved, &workloads) {
 		struct replicas replicas = replicas_find(context, moved->workload, NULL);
-		bool elsewhere = false;
+		bool spared = false;
 
 		EACH (pod, &replicas.pods)
-			elsewhere |= pod_is_live(*pod) && (*pod)->fact.node &&
-			             !str_eq((*pod)->fact.node, context->successor->target.name);
-		if (elsewhere || !replicas_is_single(context, &replicas))
+			spared |= pod_is_live(*pod) && (*pod)->fact.node &&
+			          (!str_eq((*pod)->fact.node, context->successor->target.name) ||
+			           (pod_serves(context, *pod) && !surge_obstacle(context, *pod).text));
+		if (spared || !replicas_is_single(context, &replicas))
 			continue;
 		pairs_add(context->pool, &plan->outages, replicas.name, replicas.key);
 		names_add(context->pool, &keys, replicas.key);

@@ -7,23 +7,23 @@
 #include "base/str.h"
 #include "core/cluster/in_flight.h"
 #include "core/cluster/workloads.h"
+#include "core/forecast/estimate.h"
 #include "core/gates/gates.h"
-
-/* A container without a probe is Ready until it first crashes, and proxies need a moment to follow. */
-#define STEADY_MS SECONDS(3)
-#define WATCH_LAG_MS SECONDS(5)
 
 static void
 add_outage(const struct action_context *act, struct preview *preview, const struct pod *pod,
            const char *cause)
 {
 	struct replicas replicas = replicas_of(act->context, pod);
+	int64_t ms = outage_estimate_ms(&preview->estimate, replicas.key);
 
 	if (pairs_get(&preview->outages, replicas.name) || !pairs_get(&preview->pods, pod->fact.key))
 		return;
 	pairs_add(preview->pool, &preview->outages, replicas.name, cause);
-	preview_line(preview, TONE_BAD, "Outage: %s is down until its successor is ready, as %s.",
-	             replicas.key, cause);
+	preview_line(preview, TONE_BAD, "Outage: %s is down %s, as %s.", replicas.key,
+	             ms ? pool_printf(preview->pool, "for about %s", units_duration(ms).text)
+	                : "until its successor is ready",
+	             cause);
 }
 
 /* It may be ready by the time of its eviction, and would then wait for a successor that cannot come. */
@@ -60,44 +60,31 @@ preview_outages(const struct action_context *act, struct preview *preview, const
 	}
 }
 
-/* Returns the pod's latest eviction, by any action run, or NULL. */
-static const struct sent_effect *
-eviction_of(const struct action_context *act, const struct pod *pod)
+bool
+pod_is_being_evicted(const struct action_context *act, const struct pod *pod)
 {
-	return progress_last_sent(act->context->progress, EFFECT_EVICT, pod->meta.uid, 0);
-}
-
-/* The watch shows an eviction only some time after it was sent. One that never shows has not arrived. */
-static bool
-is_being_evicted(const struct action_context *act, const struct pod *pod)
-{
-	const struct sent_effect *last = eviction_of(act, pod);
-
 	EACH (pending, &act->pending) {
-		if (str_eq(pending->effect.uid, pod->meta.uid))
+		if (pending->effect.kind == EFFECT_EVICT && str_eq(pending->effect.uid, pod->meta.uid))
 			return true;
 	}
-	if (last && last->outcome == OUTCOME_UNKNOWN)
-		return context_feed(act->context, SOURCE_PODS)->seen_ms <
-		       sent_shows_by_ms(last) + WATCH_LAG_MS;
-	return last && sent_may_have_landed(last);
+	return pod_eviction_is_sent(act->context, pod);
 }
 
 /* The time is the cluster's. A clock that is far off only costs the wait, and never prolongs it. */
-static bool
-is_steady(const struct context *context, const struct pod *pod)
+bool
+pod_is_steady(const struct context *context, const struct pod *pod, int64_t least_ms)
 {
 	bool crashed_lately = pod->restarts && context->now_ms - pod->restarted_ms < 10 * STEADY_MS;
 
 	return llabs(context->now_ms - pod->ready_changed_ms) >=
-	       (crashed_lately ? 10 * STEADY_MS : STEADY_MS);
+	       MAX(least_ms, crashed_lately ? 10 * STEADY_MS : STEADY_MS);
 }
 
 const char *
 pod_awaits_successor(const struct action_context *act, const struct pod *pod)
 {
 	const struct context *context = act->context;
-	const struct sent_effect *own = eviction_of(act, pod);
+	const struct sent_effect *own = progress_last_sent(context->progress, EFFECT_EVICT, pod->meta.uid, 0);
 	/* An eviction whose reply was lost is sent again, and so must wait like the first. */
 	bool sent = own && (own->outcome == OUTCOME_PENDING || own->outcome == OUTCOME_DONE);
 	const struct pod *blamed;
@@ -111,9 +98,9 @@ pod_awaits_successor(const struct action_context *act, const struct pod *pod)
 	if (!replicas.desired || pairs_get(&act->run->outages, replicas.name))
 		return NULL;
 	EACH (other, &replicas.pods) {
-		if (*other == pod || !pod_serves(context, *other) || is_being_evicted(act, *other))
+		if (*other == pod || !pod_serves(context, *other) || pod_is_being_evicted(act, *other))
 			continue;
-		if (is_steady(context, *other))
+		if (pod_is_steady(context, *other, 0))
 			return NULL;
 		fresh = true;
 	}

@@ -56,10 +56,10 @@ gate_need(const struct context *context, enum source source, const char *subject
 }
 
 bool
-gate_need_all(const struct context *context, unsigned sources, struct reason *why)
+gate_need_all(const struct context *context, uint64_t sources, struct reason *why)
 {
 	for (enum source source = 0; source < SOURCE_COUNT; source++) {
-		if (sources & 1U << source && !gate_need(context, source, NULL, why))
+		if (sources & UINT64_C(1) << source && !gate_need(context, source, NULL, why))
 			return false;
 	}
 	return true;

@@ -63,7 +63,7 @@ const struct feed *context_feed(const struct context *context, enum source sourc
 const struct feed *gate_need(const struct context *context, enum source source, const char *subject,
                              struct reason *why);
 /* Tells whether each of these cluster-wide feeds, given as NEEDS(...), is fresh. If not, `why` says so. */
-bool gate_need_all(const struct context *context, unsigned sources, struct reason *why);
+bool gate_need_all(const struct context *context, uint64_t sources, struct reason *why);
 
 /* Returns a gate's or action's timeout: the window's or else the default, plus extensions. */
 int64_t context_timeout_ms(const struct context *context, const char *name, int64_t default_ms);

@@ -6,6 +6,7 @@
 #define IN_FLIGHT_MS SECONDS(3)
 /* A host that has hung must not hold up the action that is to switch it off. */
 #define REPLY_MS SECONDS(30)
+#define WATCH_LAG_MS SECONDS(5)
 
 int64_t
 sent_shows_by_ms(const struct sent_effect *sent)
@@ -133,4 +134,22 @@ removal_was_missed(const struct context *context, const struct sent_effect *remo
 			seen_ms = MIN(seen_ms, machine_feed(context, server, SOURCE_ETCD)->seen_ms);
 	}
 	return removal->outcome == OUTCOME_UNKNOWN && seen_ms >= sent_shows_by_ms(removal);
+}
+
+bool
+pod_change_may_lag(const struct context *context, const struct sent_effect *sent)
+{
+	return sent && sent_may_have_landed(sent) &&
+	       (sent->outcome == OUTCOME_PENDING ||
+	        context_feed(context, SOURCE_PODS)->seen_ms < sent_shows_by_ms(sent) + WATCH_LAG_MS);
+}
+
+/* An eviction whose reply was lost, and that never shows, has not arrived. */
+bool
+pod_eviction_is_sent(const struct context *context, const struct pod *pod)
+{
+	const struct sent_effect *last =
+		progress_last_sent(context->progress, EFFECT_EVICT, pod->meta.uid, 0);
+
+	return sent_ended(last, OUTCOME_DONE) || pod_change_may_lag(context, last);
 }

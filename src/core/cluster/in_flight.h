@@ -17,3 +17,7 @@ const struct sent_effect *machine_last_power_change(const struct context *contex
 const struct sent_effect *in_flight_removal(const struct context *context);
 /* Tells whether the facts were all read after the removal would have shown. */
 bool removal_was_missed(const struct context *context, const struct sent_effect *removal);
+/* Tells whether the watch may have yet to show a change to a pod. `sent` may be NULL. */
+bool pod_change_may_lag(const struct context *context, const struct sent_effect *sent);
+/* Tells whether an eviction of the pod has been made, or may yet turn out to have been. */
+bool pod_eviction_is_sent(const struct context *context, const struct pod *pod);

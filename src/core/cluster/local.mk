@@ -17,5 +17,7 @@ src_core_libcore_a_SOURCES += \
 	src/core/cluster/pods.c src/core/cluster/pods.h \
 	src/core/cluster/question.c src/core/cluster/question.h \
 	src/core/cluster/rook.c src/core/cluster/rook.h \
+	src/core/cluster/services.c src/core/cluster/services.h \
 	src/core/cluster/steps.c src/core/cluster/steps.h \
+	src/core/cluster/surge.c src/core/cluster/surge.h \
 	src/core/cluster/workloads.c src/core/cluster/workloads.h

@@ -234,3 +234,10 @@ claim_volume(const struct context *context, const struct claim *claim)
 {
 	return claim && claim->volume ? feed_get(context_feed(context, SOURCE_VOLUMES), claim->volume) : NULL;
 }
+
+bool
+claim_is_shareable(const struct claim *claim)
+{
+	return names_has(&claim->access_modes, "ReadWriteMany") ||
+	       names_has(&claim->access_modes, "ReadOnlyMany");
+}

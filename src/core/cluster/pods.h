@@ -49,3 +49,5 @@ const struct budget *pod_budget(const struct context *context, const struct pod 
 /* Each returns NULL if there is none. `claim` may be NULL. */
 const struct claim *pod_claim(const struct context *context, const struct pod *pod, const char *name);
 const struct volume *claim_volume(const struct context *context, const struct claim *claim);
+/* Tells whether pods on several nodes can mount the claim at once. */
+bool claim_is_shareable(const struct claim *claim);

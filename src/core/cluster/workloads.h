@@ -3,8 +3,9 @@
 
 #include "core/cluster/pods.h"
 
-/* This gate waits for workloads to come back. Its waiver also changes the forecast. */
+/* A waiver of either gate also changes the forecast. */
 #define GATE_WORKLOADS "workloads"
+#define GATE_DRAIN_FORECAST "drain-forecast"
 
 /* Returns a name such as "Deployment/shop/web" or "Cluster/shop/pg", or NULL unless the pod is a replica. */
 const char *pod_workload_name(const struct context *context, const struct pod *pod);

@@ -108,9 +108,7 @@ action_preview(const struct action_context *act)
 	const struct action *action = act->run->call.action;
 	struct preview preview = { .pool = act->context->pool };
 
-	/* A server's kubelet stops with its member, before the power goes. */
-	if (action->after.power == EXPECT_NO || action->after.service == EXPECT_NO ||
-	    action->does == DOES_REMOVE_MEMBER)
+	if (action_stops_kubelet(action))
 		preview_remaining_pods(act, &preview);
 	action->describe(act, &preview);
 	canary_describe_control(act, &preview);
@@ -156,6 +154,10 @@ action_start(struct core *core, const struct action_context *act, const struct p
 	record_set_waves(&record, &preview->waves);
 	record_set_workloads(&record, &preview->workloads);
 	record_set_map(&record, FIELD_OUTAGES, &preview->outages);
+	record_set_map(&record, FIELD_SURGES, &preview->surges);
+	if (preview->estimate.ms)
+		record_set_number(&record, FIELD_ESTIMATE_MS, preview->estimate.ms);
+	downtime_pin(act, preview, &record);
 	if (consents)
 		record_set_map(&record, FIELD_AGREED, &preview->losses);
 	core_commit(core, &record);
@@ -171,6 +173,7 @@ action_end(struct core *core, const struct progress *progress, enum action_state
 	record_set_text(&record, FIELD_RESULT, action_state_names[state]);
 	record_set_text(&record, FIELD_REASON, why);
 	record_set_number(&record, FIELD_TOOK_MS, core->now_ms - progress->action_run.started_ms);
+	terminations_record(&core->terminations, &record);
 	core_commit(core, &record);
 	if (core->proposal.kind == PROPOSAL_ANSWER)
 		core->proposal.kind = PROPOSAL_NONE;

@@ -43,6 +43,8 @@ core_free(struct core *core)
 		return;
 	outbox_fini(&core->outbox);
 	log_fini(&core->log);
+	downtime_fini(&core->downtime);
+	pool_fini(&core->terminations.pool);
 	evaluator_fini(&core->evaluator);
 	run_fini(&core->run);
 	pool_fini(&core->scratch);
@@ -86,6 +88,8 @@ core_start(struct core *core, int64_t now_ms, struct err *err)
 	end_pending(core, 0, OUTCOME_UNKNOWN, "pitwall was interrupted");
 	if (run_active(run) || progress_is_open(run->latest))
 		runner_halt(core, NULL, "pitwall was interrupted");
+	/* Nothing is changed until a person asks, and a resumed drain finishes its surges instead. */
+	core->undoes_surges = false;
 	return 0;
 }
 
@@ -104,6 +108,7 @@ core_finish(struct core *core, int64_t now_ms)
 {
 	core_set_time(core, now_ms);
 	outages_track(core, true);
+	downtime_track(core, true);
 	if (!core->attached)
 		return;
 	end_pending(core, 0, OUTCOME_UNKNOWN, "pitwall quit");
@@ -118,10 +123,12 @@ core_tick(struct core *core, int64_t now_ms)
 {
 	core_set_time(core, now_ms);
 	outages_track(core, false);
+	downtime_track(core, false);
 	lease_track(core);
 	core_refresh(core);
 	if (!core->options.read_only && !core->leaving)
 		runner_advance(core);
+	runner_undo_surges(core);
 	setting_withdraw_settled(core);
 	if (!lease_is_needed(core))
 		core->released_ms = core->now_ms;
@@ -161,11 +168,24 @@ core_set_journal_error(struct core *core, const char *why)
 	str_set(core->journal_error, "%s", str_or(why, ""));
 }
 
+/* Putting a released pod back is a rescue, which no action sends and nothing holds up. */
+static bool
+restores_pod(const struct progress *progress, uint64_t effect_id)
+{
+	for (size_t i = progress ? progress->sent_effects.len : 0; i--;) {
+		if (progress->sent_effects.at[i].id == effect_id)
+			return progress->sent_effects.at[i].kind == EFFECT_RESTORE_POD;
+	}
+	return false;
+}
+
 /* A slow disk or a sleep leaves time for a halt, or the loss of the Lease, after the intent. */
 const char *
 core_withholds(struct core *core, uint64_t effect_id, const char *journal_error, int64_t now_ms)
 {
 	core_set_time(core, now_ms);
+	if (restores_pod(core->run.latest, effect_id) || restores_pod(&core->run.outside, effect_id))
+		return NULL;
 	if (!run_sender_is_running(&core->run, effect_id))
 		return str_or(journal_error, "halted before it was sent");
 

@@ -2,26 +2,7 @@
 
 #include "base/str.h"
 #include "core/cluster/steps.h"
-
-/* Returns the mean time of the steps with this title in this window, or 0 if none has been timed. */
-static int64_t
-usual_ms(const struct run *run, const struct step *step)
-{
-	int64_t total_ms = 0, count = 0;
-
-	EACH (progress, &run->replacements) {
-		for (size_t i = 0; i < progress->step; i++) {
-			const struct step *timed = &progress->replacement->steps.at[i];
-
-			if (progress->took_ms[i] && timed->side == step->side &&
-			    str_eq(timed->title, step->title)) {
-				total_ms += progress->took_ms[i];
-				count++;
-			}
-		}
-	}
-	return count ? total_ms / count : 0;
-}
+#include "core/forecast/timetable.h"
 
 const char *
 deadline_warning(const struct context *context)
@@ -35,7 +16,7 @@ deadline_warning(const struct context *context)
 		return "the window has closed";
 	for (size_t i = 0; i < context->replacement->steps.len; i++) {
 		const struct step *step = &context->replacement->steps.at[i];
-		int64_t ms = step_applies(context, step) ? usual_ms(context->run, step) : 0;
+		int64_t ms = step_applies(context, step) ? step_usual_ms(context, step) : 0;
 
 		whole_ms += ms;
 		ahead_ms += i >= progress->step ? ms : 0;

@@ -6,6 +6,7 @@ src_core_libcore_a_SOURCES += \
 	src/core/control/criteria.c src/core/control/criteria.h \
 	src/core/control/deadline.c src/core/control/deadline.h \
 	src/core/control/decision.c src/core/control/decision.h \
+	src/core/control/downtime.c src/core/control/downtime.h \
 	src/core/control/lease.c src/core/control/lease.h \
 	src/core/control/log.c src/core/control/log.h \
 	src/core/control/outages.c src/core/control/outages.h \
@@ -21,5 +22,6 @@ src_core_libcore_a_SOURCES += \
 	src/core/control/state.c src/core/control/state.h \
 	src/core/control/stops.c src/core/control/stops.h \
 	src/core/control/subscriptions.c \
+	src/core/control/terminations.c src/core/control/terminations.h \
 	src/core/control/verb.c \
 	src/core/control/wording.c src/core/control/wording.h

@@ -64,7 +64,12 @@ log_record(struct log *log, const struct record *record)
 		EACH (outage, record_map(record, FIELD_OUTAGES))
 			log_add(log, record->at_ms, TONE_WARN, "  outage of %s, as %s", outage->key,
 			        outage->value);
+		EACH (surge, record_map(record, FIELD_SURGES))
+			log_add(log, record->at_ms, TONE_DIM, "  surge of %s, as %s", surge->key,
+			        surge->value);
 	}
+	if (record_has(record, FIELD_DOWNTIME))
+		log_add(log, record->at_ms, TONE_PLAIN, "  %s", record_text(record, FIELD_DOWNTIME));
 	EACH (loss, record_map(record, FIELD_LOSSES))
 		log_add(log, record->at_ms, TONE_WARN, "  giving up %s", loss->value);
 	log_criteria(log, record);

@@ -12,6 +12,7 @@
 #include "core/control/setting.h"
 #include "core/control/state.h"
 #include "core/control/stops.h"
+#include "core/forecast/timetable.h"
 #include "core/gates/observations.h"
 
 void
@@ -162,6 +163,8 @@ identify(const struct core *core, const struct proposal_details *details)
 		hash = str_hash(hash, pod->value);
 	EACH (outage, &details->preview.outages)
 		hash = str_hash(hash, outage->key);
+	EACH (surge, &details->preview.surges)
+		hash = str_hash(hash, surge->key);
 	EACH (loss, &details->preview.losses)
 		hash = str_hash(hash, loss->key);
 	EACH (consent, &details->preview.consents)
@@ -202,6 +205,8 @@ begin(struct core *core, const struct context *context, const char *by)
 	struct record record = core_record(core, RECORD_BEGIN, context->progress, NULL);
 	struct pairs baseline = { 0 }, servers = context_server_addresses(context), found = { 0 };
 	struct moved_list hosted = workloads_on_node(context, context->old ? context->old->node : NULL);
+	struct forecast forecast =
+		context->old ? forecast_node(context, context->old) : (struct forecast){ 0 };
 	const struct gate *gate;
 
 	for (size_t i = 0; !core->run.has_baseline && (gate = gate_at(i)); i++) {
@@ -209,6 +214,7 @@ begin(struct core *core, const struct context *context, const char *by)
 			gate->baseline(context, &baseline);
 	}
 	record_set_text(&record, FIELD_BY, by);
+	record_set_number(&record, FIELD_ESTIMATE_MS, replacement_estimate(context, &forecast).ms);
 	record_set_text(&record, FIELD_RUNBOOK, replacement->runbook);
 	record_set_text(&record, FIELD_OLD, replacement->old.name);
 	record_set_text(&record, FIELD_NEW, replacement->successor.name);

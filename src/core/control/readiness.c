@@ -30,7 +30,7 @@ action_unread(struct action_context *act, int64_t since_ms)
 	const char *why = NULL;
 
 	for (enum source source = 0; source < SOURCE_COUNT && !why; source++) {
-		if (!(act->run->call.action->reads & 1U << source))
+		if (!(act->run->call.action->reads & UINT64_C(1) << source))
 			continue;
 		if (source == SOURCE_ETCD) {
 			why = context->etcd.quorum ? NULL : "etcd's quorum is not proven";

@@ -3,6 +3,7 @@
 #include "base/str.h"
 #include "core/actions/canary.h"
 #include "core/actions/consents.h"
+#include "core/actions/surge.h"
 #include "core/cluster/in_flight.h"
 #include "core/cluster/inventory.h"
 #include "core/cluster/machine.h"
@@ -59,9 +60,12 @@ runner_take_inventory(struct core *core, const struct context *context, enum inv
 static void
 close_as(struct core *core, const struct progress *progress, enum progress_state state)
 {
+	downtime_track(core, true);
+
 	const struct context *context = core_context(core, progress);
 	struct record record = core_record(core, RECORD_CLOSE, progress, NULL);
 
+	record_set_text(&record, FIELD_DOWNTIME, downtime_text(core, context));
 	record_set_text(&record, FIELD_RESULT, progress_state_names[state]);
 	if (core->window->staging) {
 		record_set_text(&record, FIELD_PARKED, progress->replacement->successor.name);
@@ -308,6 +312,7 @@ advance_action(struct core *core, const struct progress *progress)
 	                                                 : action_unread(&act, act.since_ms);
 	enum action_result control = canary_control(&act), result = control;
 
+	terminations_track(&core->terminations, act.context);
 	if (control == RESULT_DONE)
 		result = unread ? action_wait(&act, "%s", unread) : action_run->call.action->next(&act);
 
@@ -337,11 +342,38 @@ advance_action(struct core *core, const struct progress *progress)
 	return act.pending.len && send_pending(core, &act);
 }
 
+bool
+runner_undo_surges(struct core *core)
+{
+	const struct progress *active = run_active(&core->run),
+			      *all[] = { core->run.latest, &core->run.outside };
+	bool unsettled = false;
+
+	if (!core->undoes_surges || (active && action_is_running(&active->action_run) &&
+	                             action_does(active->action_run.call.action, DOES_DRAIN)))
+		return false;
+	for (size_t i = 0; i < COUNT(all); i++) {
+		if (!all[i] || !all[i]->action_run.call.action)
+			continue;
+
+		struct action_context act = action_current(core, all[i]);
+
+		unsettled |= surges_undo(&act);
+		EACH (pending, &act.pending)
+			send_effect(core, &act, pending);
+		core_refresh(core);
+	}
+	return unsettled;
+}
+
 static bool
 continue_rollback(struct core *core, const struct progress *progress)
 {
 	const struct rollback_run *rollback = &progress->rollback;
 
+	if (!rollback->rescue_only && runner_undo_surges(core) &&
+	    core->now_ms < rollback->started_ms + PATIENCE_MS)
+		return keep_waiting(core, "putting released pods back in their ReplicaSets", false);
 	if (rollback->at == rollback->calls.len) {
 		close_as(core, progress, PROGRESS_ROLLED_BACK);
 		return true;

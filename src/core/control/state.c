@@ -132,13 +132,19 @@ core_attach(struct core *core)
 	record_set_text(&attach, FIELD_WINDOW, core->window->name);
 	record_set_text(&attach, FIELD_DIGEST, core->window->digest);
 	reuse_record(core, &attach);
+
+	int64_t since_ms = core->run.last_record_ms;
+
 	core->attached = true;
 	queue(core, &attach);
+	downtime_attach(core, since_ms);
 }
 
 void
 core_commit(struct core *core, struct record *record)
 {
+	core->undoes_surges |= record->type == RECORD_END || record->type == RECORD_HALT ||
+	                       record->type == RECORD_ROLLBACK || record->type == RECORD_CLOSE;
 	core_attach(core);
 	queue(core, record);
 }

@@ -1,10 +1,12 @@
 /* The core's own state, and how its contexts are kept and its records committed. */
 #pragma once
 
+#include "core/control/downtime.h"
 #include "core/control/log.h"
 #include "core/control/outages.h"
 #include "core/control/proposal.h"
 #include "core/control/reuse.h"
+#include "core/control/terminations.h"
 #include "core/core.h"
 
 /* A drain's forecast reads every pod of the cluster, so the list keeps each verdict for a while. */
@@ -56,11 +58,16 @@ struct core {
 	int64_t blocked_since_ms;
 
 	LIST(struct open_outage) outages; /* There is one for each of the window's probes. */
+	struct downtime_watch downtime;
+	struct terminations terminations;
+	/* Since this process started, something has ended that may have left a surge unfinished. */
+	bool undoes_surges;
 
 	char pod_log[2 * NAME_SIZE]; /* The evidence last asked for the log with this subject. */
 	int64_t pod_log_ms;
 
 	bool covers_window; /* The core reads for the rest of the window, not only the next step. */
+	bool covers_drains; /* It does so at least for the forecast of each drain. */
 	struct node_forecast node_forecasts[2 * PAGE_ROWS];
 };
 

@@ -5,9 +5,11 @@
 #include "core/cluster/critical.h"
 #include "core/cluster/images.h"
 #include "core/cluster/inventory.h"
+#include "core/cluster/surge.h"
 #include "core/control/action_run.h"
 #include "core/control/lease.h"
 #include "core/control/state.h"
+#include "core/forecast/admission.h"
 #include "core/gates/gates.h"
 #include "core/gates/resources.h"
 #include "core/gates/site.h"
@@ -155,16 +157,66 @@ subscribe_for_gates(struct subscriber *subscriber, const struct context *context
 	}
 }
 
+static bool
+has_drain_ahead(const struct progress *progress)
+{
+	for (size_t i = progress->step;
+	     !progress_state_is_final(progress->state) && i < progress->replacement->steps.len; i++) {
+		if (action_does(progress->replacement->steps.at[i].action, DOES_DRAIN))
+			return true;
+	}
+	return false;
+}
+
+/* Returns the nodes whose drain is next, proposed or running, or for a plan all that are left. */
+static struct names
+nodes_to_drain(struct core *core, const struct context *context)
+{
+	const struct progress *active = run_active(&core->run);
+	struct names nodes = { 0 };
+
+	EACH (progress, &core->run.replacements) {
+		if ((core->covers_drains || progress == context->progress) && has_drain_ahead(progress))
+			names_add_once(context->pool, &nodes, progress->replacement->old.name);
+	}
+	if (core->proposal.kind == PROPOSAL_CALL && action_does(core->proposal.action, DOES_DRAIN))
+		names_add_once(context->pool, &nodes, core->proposal.node);
+	if (active && action_does(active->action_run.call.action, DOES_DRAIN))
+		names_add_once(context->pool, &nodes, active->action_run.call.target_id.name);
+	return nodes;
+}
+
+/* The dry runs are repeated for each step, but not for each of its changes. */
+static void
+subscribe_for_drains(struct subscriber *subscriber, struct core *core, const struct context *context)
+{
+	const struct progress *latest = core->run.latest ? core->run.latest : context->progress;
+	struct names nodes = nodes_to_drain(core, context);
+	int64_t step_ms = MAX(latest->action_run.started_ms, progress_facts_from_ms(latest));
+
+	if (context->replacement)
+		subscribe(subscriber, SOURCE_TIMINGS, NULL);
+	admissions_subscribe(context, &nodes,
+	                     &(struct subscriber){ subscriber->subscriptions,
+	                                           MAX(step_ms, core->run.outside.action_run.started_ms) });
+	/* A rollback may drain the new machine. */
+	if (latest->replacement)
+		names_add_once(context->pool, &nodes, latest->replacement->successor.name);
+	surge_subscribe(context, &nodes, subscriber);
+}
+
 /* The latest moment after which the runner needs everything read again. */
 static int64_t
 last_change_ms(const struct progress *progress)
 {
 	int64_t ms = progress ? MAX(progress->action_run.started_ms, progress_facts_from_ms(progress)) : 0;
 
-	/* Evictions show through the watch; any other change is worth a look at once. */
+	/* Evictions and releases show through the watch; any other change is worth a look at once. */
 	for (size_t i = progress ? progress->action_run.first_sent : 0;
 	     progress && i < progress->sent_effects.len; i++) {
-		if (progress->sent_effects.at[i].kind != EFFECT_EVICT)
+		enum effect_kind kind = progress->sent_effects.at[i].kind;
+
+		if (kind != EFFECT_EVICT && kind != EFFECT_RELEASE_POD)
 			ms = MAX(ms, progress->sent_effects.at[i].ended_ms);
 	}
 	return ms;
@@ -200,6 +252,8 @@ core_subscriptions(struct core *core, struct subscriptions *subscriptions)
 	if (context->replacement && context->replacement->distro->subscribe)
 		context->replacement->distro->subscribe(context, &subscriber);
 	subscribe_for_gates(&subscriber, context);
+	if (!core->window->staging)
+		subscribe_for_drains(&subscriber, core, context);
 	if (!core->following)
 		gate_secrets.subscribe(context, &subscriber);
 	if (core->covers_window) {
@@ -222,5 +276,11 @@ core_subscriptions(struct core *core, struct subscriptions *subscriptions)
 void
 core_cover_window(struct core *core)
 {
-	core->covers_window = true;
+	core->covers_window = core->covers_drains = true;
+}
+
+void
+core_cover_drains(struct core *core)
+{
+	core->covers_drains = true;
 }

@@ -59,6 +59,18 @@ is_adopted(const struct record *record)
 	return record_has(record, FIELD_ACTION);
 }
 
+static bool
+names_service(const struct record *record)
+{
+	return record_has(record, FIELD_SERVICE);
+}
+
+static bool
+is_ongoing(const struct record *record)
+{
+	return record_flag(record, FIELD_ONGOING);
+}
+
 static const struct wording wordings[] = {
 	{ RECORD_BEGIN, begins_staging, TONE_HEADING, "staging {new}" },
 	{ RECORD_CLOSE, ends_staging, TONE_PLAIN, "staging of {new}: {staging}[: {reason}]" },
@@ -84,6 +96,10 @@ static const struct wording wordings[] = {
 	{ RECORD_WAIVE, NULL, TONE_WARN, "{gate}[ on {node}] waived by {by}: {reason}" },
 	{ RECORD_EXTEND, NULL, TONE_WARN, "{name} given {extra-ms} more by {by}: {reason}" },
 	{ RECORD_OUTAGE, NULL, TONE_WARN, "probe {probe} was down[ for {took-ms}]: {reason}" },
+	{ RECORD_DOWNTIME, is_ongoing, TONE_WARN,
+	  "  {service} had no ready endpoint for at least {took-ms}" },
+	{ RECORD_DOWNTIME, names_service, TONE_WARN, "  {service} had no ready endpoint for {took-ms}" },
+	{ RECORD_DOWNTIME, NULL, TONE_WARN, "  downtime is unknown for {took-ms}: {reason}" },
 	{ RECORD_SET, NULL, TONE_PLAIN, "{name} of {node} set to {text} by {by}" },
 	{ RECORD_NOTE, NULL, TONE_PLAIN, "note by {by}: {text}" },
 };

@@ -59,3 +59,10 @@ struct reply {
 	const char *text; /* It says why, in one line. */
 	struct names lines;
 };
+
+/* A timing is how long something has usually taken in this cluster's earlier windows. */
+struct timing {
+	struct fact
+		fact; /* The key is "RUNBOOK/STEP", or for the termination of its pods a workload's name. */
+	int64_t ms;
+};

@@ -97,6 +97,12 @@ enum phase {
 	PHASE_FAILED,
 };
 
+/* A surge has taken the pod out of its ReplicaSet. The pod's fact still names that set as its owner. */
+struct release {
+	const char *hash; /* The pod had this value in its label pod-template-hash. */
+	const char *window;
+};
+
 struct pod {
 	struct fact fact;
 	struct meta meta;
@@ -109,6 +115,9 @@ struct pod {
 	const char *do_not_evict; /* It asks by this annotation not to be evicted. */
 	const char *finalizer;    /* It is the first finalizer, once the pod has been deleted. */
 	int restarts, priority;
+	int start_s; /* It became ready this long after it got its node. It is -1 if that cannot be told. */
+	int stop_s;  /* By its spec, it is likely to take this long to terminate. */
+	const struct release *released; /* It is NULL for nearly every pod. */
 	int64_t ready_changed_ms, restarted_ms;
 	const char *priority_class;
 	/* It says why the pod is unready, such as "CrashLoopBackOff" or "Unschedulable". */
@@ -150,6 +159,39 @@ struct workload {
 	const char *revision;         /* It is a StatefulSet's latest revision. */
 	bool ordered;                 /* A StatefulSet makes a pod only while those before it are ready. */
 	const char *failure;          /* It says why a ReplicaSet cannot make a pod, in the server's words. */
+
+	/* These are a Deployment's. */
+	const char *max_surge; /* It is a text such as "1" or "25%", and NULL for the strategy Recreate. */
+	bool paused;
+	int64_t min_ready_ms;
+};
+
+/* An admission says whether a set's template can still become a pod. Its key is "Kind/namespace/name". */
+struct admission {
+	struct fact fact;
+	const char *refusal;    /* It says why not, in the server's words where there are any; or is NULL. */
+	const char *full_quota; /* This quota admits the pod only once another has gone; or it is NULL. */
+	struct names unproved;  /* Each says what could not be tried, such as "may not get secrets". */
+};
+
+struct kube_service {
+	struct fact fact;
+	struct meta meta;
+	struct selector pods;
+};
+
+/* A slice's owner is the key of its Service. */
+struct endpoint_slice {
+	struct fact fact;
+	LIST(uint64_t) ready; /* Each is the str_hash of the UID behind a ready endpoint. */
+};
+
+struct network_policy {
+	struct fact fact;
+	struct meta meta;
+	/* Only its selectors on pod-template-hash are kept: those for its own namespace, and those for any.
+	 */
+	LIST(struct selector) near, far;
 };
 
 struct batch_job {

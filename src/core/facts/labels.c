@@ -57,6 +57,24 @@ selector_matches(const struct selector *selector, const struct pairs *labels)
 }
 
 bool
+selector_has_key(const struct selector *selector, const char *key)
+{
+	EACH (requirement, selector) {
+		if (str_eq(requirement->key, key))
+			return true;
+	}
+	return false;
+}
+
+int
+share_of(const char *text, int total)
+{
+	int64_t number = MIN(strtoll(text, NULL, 10), INT32_MAX);
+
+	return (int)(str_ends(text, "%") ? MIN((number * total + 99) / 100, total) : number);
+}
+
+bool
 terms_match(const struct terms *terms, const struct node *node)
 {
 	/* Unlike a label selector, an empty node selector term matches nothing. */

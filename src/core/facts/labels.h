@@ -4,10 +4,16 @@
 #include "core/facts/facts.h"
 
 #define HOSTNAME_LABEL "kubernetes.io/hostname"
+#define TEMPLATE_HASH_LABEL "pod-template-hash"
+/* A released pod keeps "HASH REPLICASET UID WINDOW" here, so that any later process can restore it. */
+#define RELEASE_ANNOTATION "pitwall/released"
 #define TAINT_OUT_OF_SERVICE "node.kubernetes.io/out-of-service"
 #define TAINT_RETIRING "pitwall/retiring" /* It is PreferNoSchedule, on old nodes that are yet to go. */
 
 bool selector_matches(const struct selector *selector, const struct pairs *labels);
+bool selector_has_key(const struct selector *selector, const char *key);
+/* Returns a number such as "2", or a share of the total such as "25%", rounded up. */
+int share_of(const char *text, int total);
 bool terms_match(const struct terms *terms, const struct node *node);
 bool scheduling_tolerates(const struct scheduling *scheduling, const struct taint *taint);
 /* Only the node selector and the node affinity count. */

@@ -23,8 +23,12 @@ enum source {
 	SOURCE_VOLUMES,        /* Each is a struct volume. */
 	SOURCE_EVENTS,         /* Each is a struct event. */
 	SOURCE_JOBS,           /* Each is a struct batch_job. */
+	SOURCE_SERVICES,       /* Each is a struct kube_service. */
+	SOURCE_SLICES,         /* Each is a struct endpoint_slice. */
+	SOURCE_POLICIES,       /* Each is a struct network_policy. */
 	SOURCE_WEBHOOKS,       /* Each is a struct webhook_config, of VALIDATING_ or MUTATING_WEBHOOKS. */
 	SOURCE_RESOURCES,      /* Each is a struct resource, of an API path that may have a query. */
+	SOURCE_ADMISSION,      /* Each is a struct admission, of a set that the subscription names. */
 	SOURCE_POD_LOG,        /* It holds one struct reply, of "namespace/pod/container". */
 	SOURCE_POWER,          /* It holds one struct power, of a target's ID. */
 	SOURCE_HOST,           /* It holds one struct host, of a target's ID. */
@@ -40,15 +44,19 @@ enum source {
 	SOURCE_NETBOX,         /* Each is a struct resource with status, ip4 and ip6, of "app/model/NAME". */
 	SOURCE_RIGHT,          /* It holds one struct reply, of "VERB RESOURCE[.GROUP][/SUB] [NS [NAME]]". */
 	SOURCE_SECRET,         /* It is empty, and live if the secret with this key in the window resolves. */
+	SOURCE_TIMINGS,        /* Each is a struct timing. */
 	SOURCE_COUNT,
 };
 
 /* A set of sources is written NEEDS(NODES) | NEEDS(PODS). */
-#define NEEDS(source) (1U << SOURCE_##source)
-static_assert(SOURCE_COUNT <= 32, "a set of sources is an unsigned");
+#define NEEDS(source) (UINT64_C(1) << SOURCE_##source)
+static_assert(SOURCE_COUNT <= 64, "a set of sources has 64 bits");
 
 #define VALIDATING_WEBHOOKS "/apis/admissionregistration.k8s.io/v1/validatingwebhookconfigurations"
 #define MUTATING_WEBHOOKS "/apis/admissionregistration.k8s.io/v1/mutatingwebhookconfigurations"
+
+/* Each dry run passes through the site's webhooks and audit log, so an idle console repeats it rarely. */
+#define ADMISSION_EVERY_MS MINUTES(5)
 
 /* A first read may take this long. However short a gate's timeout, pitwall's start is no reason to stop. */
 #define LOADING_MS SECONDS(20)
@@ -79,11 +87,12 @@ struct feed {
 	enum feed_state state;
 	bool forbidden; /* It has failed because this user may not read it. */
 	char error[256];
-	int64_t seen_ms;   /* The latest read began at this time, whether or not it failed. */
-	int64_t proven_ms; /* The latest read that succeeded began at this time. */
-	int64_t paged_ms;  /* The latest part of a long list arrived at this time. */
-	int64_t every_ms;  /* The subscription asked for this pace at the latest poll. */
-	int64_t took_ms;   /* The latest poll took this long, whether or not it failed. */
+	int64_t seen_ms;               /* The latest read began at this time, whether or not it failed. */
+	int64_t proven_ms;             /* The latest read that succeeded began at this time. */
+	int64_t paged_ms;              /* The latest part of a long list arrived at this time. */
+	int64_t every_ms;              /* The subscription asked for this pace at the latest poll. */
+	int64_t took_ms;               /* The latest poll took this long, whether or not it failed. */
+	int64_t broken_ms, resumed_ms; /* Its watch last ended, and last began, at these times. */
 	VEC(struct fact *) sorted[INDEX_COUNT];
 };
 

@@ -7,6 +7,7 @@
 #include "core/forecast/affinity.h"
 #include "core/forecast/explain.h"
 #include "core/forecast/operators.h"
+#include "core/forecast/surge.h"
 
 /* This is the status of one budget in one drain. */
 struct budget_status {
@@ -29,15 +30,6 @@ selects(const struct budget *budget, const struct pod *pod)
 {
 	return str_eq(budget->meta.space, pod->meta.space) &&
 	       selector_matches(&budget->pods, &pod->meta.labels);
-}
-
-/* A percentage rounds up, in minAvailable and in maxUnavailable. */
-static int
-share_of(const char *text, int total)
-{
-	int64_t number = MIN(strtoll(text, NULL, 10), INT32_MAX);
-
-	return (int)(str_ends(text, "%") ? MIN((number * total + 99) / 100, total) : number);
 }
 
 static int
@@ -318,6 +310,14 @@ most_away(const struct budget_status *status)
 	return certain ? MAX(budget->expected, status->healthy) - status->desired_healthy : 0;
 }
 
+/* A released pod still counts as healthy, but not as expected. So its successor frees one disruption. */
+static bool
+yields_to_surge(const struct budget_status *status)
+{
+	return !budget_is_longhorns(status->budget) && !status->budget->meta.owner_kind && status->expected &&
+	       status->expected <= status->desired_healthy && status->healthy >= status->desired_healthy;
+}
+
 static void
 apply_budget(struct cluster_model *model, const struct budget_status *status)
 {
@@ -337,6 +337,8 @@ apply_budget(struct cluster_model *model, const struct budget_status *status)
 		if (placement->forecast.reason && !pod_forecast_refuses(&placement->forecast)) {
 			placement->budget_wait = placement->forecast;
 			placement->forecast = (struct pod_forecast){ .pod = placement->pod };
+		} else if (placement->forecast.reason && placement->pod->ready && yields_to_surge(status)) {
+			surge_hold(model, placement);
 		}
 	}
 }
@@ -348,7 +350,8 @@ ruling_budget(struct cluster_model *model, struct pod_placement *placement)
 	const struct budget *found = NULL;
 	const uint64_t *signature = model->budget_signatures;
 
-	if (placement->pod->phase == PHASE_PENDING || placement->pod->meta.deleting)
+	if (placement->pod->phase == PHASE_PENDING || placement->pod->meta.deleting ||
+	    placement->pod->released)
 		return NULL;
 	EACH_FACT (struct budget, budget, feed_all(context_feed(model->context, SOURCE_BUDGETS))) {
 		if (!model_pod_may_match(placement->model_pod, *signature++) ||

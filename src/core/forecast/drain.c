@@ -11,6 +11,7 @@
 #include "core/forecast/obstacles.h"
 #include "core/forecast/outage.h"
 #include "core/forecast/packing.h"
+#include "core/forecast/surge.h"
 #include "core/forecast/waves.h"
 
 struct drain {
@@ -274,8 +275,10 @@ annotate(struct drain *drain, struct pod_placement *placement)
 		if (node->drained_later && placement_filter(model, placement, node) == FILTER_PASSED)
 			entry->again = node->object->meta.name;
 	}
-	if (!drain->dead)
+	if (!drain->dead) {
+		surge_check(model, placement);
 		outage_check(model, placement);
+	}
 	if (pod->do_not_evict && !drain->dead) {
 		entry->warning = pool_printf(pool, "it asks not to be evicted (%s)", pod->do_not_evict);
 		if (!model->context->window->drain.force)
@@ -296,6 +299,10 @@ annotate(struct drain *drain, struct pod_placement *placement)
 	if (entry->drops && placement->moving)
 		entry->reason =
 			pool_printf(pool, "%s; outage: %s drops to zero", entry->reason, entry->drops);
+	if (entry->surge || entry->no_surge)
+		entry->reason = text_clean(pool_printf(pool, "%s; %s, as %s", entry->reason,
+		                                       entry->surge ? "surge" : "no surge",
+		                                       str_or(entry->surge, entry->no_surge)));
 	if (entry->warning)
 		entry->reason = text_clean(pool_printf(pool, "%s; %s", entry->reason, entry->warning));
 }

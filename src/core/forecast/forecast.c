@@ -5,13 +5,16 @@
 #include "core/cluster/machine.h"
 #include "core/cluster/steps.h"
 #include "core/facts/labels.h"
+#include "core/forecast/admission.h"
 #include "core/forecast/drain.h"
 #include "core/forecast/future_node.h"
+#include "core/forecast/webhooks.h"
 
 bool
 pod_forecast_is_plain(const struct pod_forecast *entry)
 {
-	return entry->outcome >= POD_MOVES && !entry->loses_data && !entry->drops && !entry->warning;
+	return entry->outcome >= POD_MOVES && !entry->loses_data && !entry->drops && !entry->warning &&
+	       !entry->surge;
 }
 
 bool
@@ -25,6 +28,8 @@ pod_forecast_tone(const struct pod_forecast *entry)
 {
 	if (pod_forecast_refuses(entry) || entry->outcome == POD_LOST || entry->loses_data)
 		return TONE_BAD;
+	if (entry->surge && pod_forecast_verdict(entry) == MET)
+		return TONE_PLAIN;
 	return pod_forecast_is_plain(entry) ? TONE_DIM : TONE_WARN;
 }
 
@@ -183,4 +188,26 @@ pod_forecast_verdict(const struct pod_forecast *entry)
 	if (pod_forecast_refuses(entry))
 		return BROKEN;
 	return entry->outcome < POD_MOVES || entry->loses_data || entry->warning ? DOUBTFUL : MET;
+}
+
+bool
+forecast_is_read(const struct context *context, const struct machine *machine,
+                 const struct forecast *forecast, struct reason *why)
+{
+	EACH (entry, &forecast->pods) {
+		struct reason unread = { 0 };
+
+		if (entry->surge_unread) {
+			because(why, UNKNOWN, "%s may need a surge: %s", entry->pod->fact.key,
+			        entry->no_surge);
+			why->loading = true;
+			return false;
+		}
+		if (entry->drops && !webhooks_are_read(context, entry->pod, &unread)) {
+			because(why, UNKNOWN, "%s may serve a webhook: %s", entry->drops, unread.text);
+			why->loading |= unread.loading;
+			return false;
+		}
+	}
+	return admissions_are_read(context, machine, why);
 }

@@ -27,5 +27,8 @@ bool pod_forecast_refuses(const struct pod_forecast *entry);
 /* Returns the verdict of the gate drain-forecast on this pod. */
 enum verdict pod_forecast_verdict(const struct pod_forecast *entry);
 enum tone pod_forecast_tone(const struct pod_forecast *entry);
-/* Whether the pod simply moves or stays, with no loss, outage or warning. */
+/* Whether the pod simply moves or stays, with no loss, outage, surge or warning. */
 bool pod_forecast_is_plain(const struct pod_forecast *entry);
+/* Whether the facts beyond FORECAST_SOURCES that decide this forecast are fresh. If not, `why` says so. */
+bool forecast_is_read(const struct context *context, const struct machine *machine,
+                      const struct forecast *forecast, struct reason *why);

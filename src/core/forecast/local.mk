@@ -1,7 +1,9 @@
 src_core_libcore_a_SOURCES += \
+	src/core/forecast/admission.c src/core/forecast/admission.h \
 	src/core/forecast/affinity.c src/core/forecast/affinity.h \
 	src/core/forecast/budgets.c src/core/forecast/budgets.h \
 	src/core/forecast/drain.c src/core/forecast/drain.h \
+	src/core/forecast/estimate.c src/core/forecast/estimate.h \
 	src/core/forecast/evacuation.c src/core/forecast/evacuation.h \
 	src/core/forecast/explain.c src/core/forecast/explain.h \
 	src/core/forecast/forecast.c src/core/forecast/forecast.h \
@@ -16,5 +18,7 @@ src_core_libcore_a_SOURCES += \
 	src/core/forecast/schedule.c src/core/forecast/schedule.h \
 	src/core/forecast/search.c src/core/forecast/search.h \
 	src/core/forecast/spread.c src/core/forecast/spread.h \
+	src/core/forecast/surge.c src/core/forecast/surge.h \
+	src/core/forecast/timetable.c src/core/forecast/timetable.h \
 	src/core/forecast/waves.c src/core/forecast/waves.h \
 	src/core/forecast/webhooks.c src/core/forecast/webhooks.h

@@ -3,6 +3,7 @@
 #include "base/str.h"
 #include "core/cluster/rook.h"
 #include "core/cluster/workloads.h"
+#include "core/forecast/admission.h"
 #include "core/forecast/explain.h"
 
 /* Rook makes no budget for fewer than three monitors, and a site may have turned its budgets off. */
@@ -31,6 +32,26 @@ decide_rook(struct cluster_model *model, struct pod_placement *placement)
 	placement->forecast.for_now = for_now;
 }
 
+/* A policy may judge the operator otherwise than the controller, so a waiver leaves only a warning. */
+static bool
+admission_decides(struct cluster_model *model, struct pod_placement *placement)
+{
+	const struct context *context = model->context;
+	const struct admission *admission = pod_admission(context, placement->pod);
+
+	if (!admission || !admission->refusal)
+		return false;
+	if (context_waives(context, GATE_DRAIN_FORECAST,
+	                   context_machine_named(context, placement->pod->fact.node)))
+		placement->forecast.warning =
+			pool_printf(context->pool, "it may not start again: %s", admission->refusal);
+	else
+		placement_conclude(model, placement, POD_WILL_NOT_START,
+		                   "mend that first, since the pod runs only until it is evicted", "%s",
+		                   admission->refusal);
+	return !placement->forecast.warning;
+}
+
 static bool
 owner_decides(struct cluster_model *model, struct pod_placement *placement)
 {
@@ -41,7 +62,9 @@ owner_decides(struct cluster_model *model, struct pod_placement *placement)
 	bool has_set =
 		str_eq(pod->meta.owner_kind, "ReplicaSet") || str_eq(pod->meta.owner_kind, "StatefulSet");
 
-	if (pod_drain_verdict(model->context, pod).unmanaged)
+	if (pod->released)
+		placement_conclude(model, placement, POD_ENDS, NULL, "it has left its ReplicaSet");
+	else if (pod_drain_verdict(model->context, pod).unmanaged)
 		placement_conclude(model, placement, POD_LOST,
 		                   model->context->window->drain.force
 		                           ? NULL
@@ -82,26 +105,20 @@ owner_decides(struct cluster_model *model, struct pod_placement *placement)
 bool
 obstacles_decide(struct cluster_model *model, struct pod_placement *placement)
 {
-	if (owner_decides(model, placement))
+	if ((!placement->pod->released && admission_decides(model, placement)) ||
+	    owner_decides(model, placement))
 		return true;
 	EACH (name, &placement->pod->claims) {
 		const struct claim *claim = pod_claim(model->context, placement->pod, *name);
 
 		if (!claim || claim->meta.deleting) {
-			placement_conclude(model, placement, POD_UNSCHEDULABLE,
+			placement_conclude(model, placement, POD_WILL_NOT_START,
 			                   "save its data, and make the claim again", "claim %s %s", *name,
 			                   claim ? "is being deleted, and goes with the pod" : "is missing");
 			return true;
 		}
 	}
 	return false;
-}
-
-bool
-claim_is_shareable(const struct claim *claim)
-{
-	return names_has(&claim->access_modes, "ReadWriteMany") ||
-	       names_has(&claim->access_modes, "ReadOnlyMany");
 }
 
 /* Returns another pod on the node that mounts the same ReadWriteOnce claim, or NULL. */

@@ -9,5 +9,3 @@ bool obstacles_decide(struct cluster_model *model, struct pod_placement *placeme
 void obstacles_check_volumes(struct cluster_model *model, struct pod_placement *placement);
 /* Turns `moves` into `unknown` if the pod's StatefulSet may wait for a pod with a lower ordinal. */
 void obstacles_check_ordinals(struct cluster_model *model, struct pod_placement *placement);
-/* Whether pods on several nodes can mount the claim at once. */
-bool claim_is_shareable(const struct claim *claim);

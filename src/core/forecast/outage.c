@@ -8,7 +8,7 @@
 #include "core/cluster/workloads.h"
 #include "core/forecast/affinity.h"
 #include "core/forecast/explain.h"
-#include "core/forecast/obstacles.h"
+#include "core/forecast/surge.h"
 #include "core/forecast/webhooks.h"
 
 static const struct pod_placement *
@@ -163,13 +163,30 @@ check_api_server(struct cluster_model *model, struct pod_placement *placement)
 		entry->warning = pool_printf(pool, "the API %s is down until it is back", served.api);
 }
 
+static bool
+is_spared_by_surge(struct cluster_model *model, struct pod_placement *placement,
+                   const struct replicas *replicas)
+{
+	struct served served = webhooks_served_by(model->context, placement->pod);
+	struct pool *pool = model->context->pool;
+	const char *reason =
+		served.webhook ? pool_printf(pool, "it is the only pod of the webhook %s", served.webhook)
+		: served.api   ? pool_printf(pool, "it is the only pod of the API %s", served.api)
+			       : pool_printf(pool, "%s would drop to zero", replicas->key);
+
+	return placement->held.reason
+	               ? placement->forecast.surge != NULL
+	               : !pod_forecast_refuses(&placement->forecast) && surge_plan(model, placement, reason);
+}
+
 void
 outage_check(struct cluster_model *model, struct pod_placement *placement)
 {
 	const struct context *context = model->context;
 	const struct pod *pod = placement->pod;
 
-	if (pod_role(pod) != POD_REPLICA || !pod_serves(context, pod) || has_replica_elsewhere(model, pod))
+	if (pod_role(pod) != POD_REPLICA || !pod_serves(context, pod) || pod->released ||
+	    has_replica_elsewhere(model, pod))
 		return;
 
 	struct replicas replicas = replicas_of(context, pod);
@@ -179,8 +196,9 @@ outage_check(struct cluster_model *model, struct pod_placement *placement)
 	                            ? NULL
 	                            : outage_cause(model, placement, &siblings, failure);
 
-	if (!cause)
+	if (!cause || (!failure && !siblings.failing && is_spared_by_surge(model, placement, &replicas)))
 		return;
+	placement->forecast.surge = NULL;
 	placement->forecast.drops = replicas.key;
 	placement->forecast.outage = cause;
 	placement->forecast.may_stay_down = !siblings.has_node;

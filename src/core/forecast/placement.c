@@ -40,7 +40,8 @@ placement_start(struct cluster_model *model, struct pod_placement *placement)
 	placement->in_conflict = NULL;
 	placement->leader = NULL;
 	placement->starts_group = placement->can_go_first = false;
-	placement->forecast = placement->budget_wait = (struct pod_forecast){ .pod = placement->pod };
+	placement->forecast = placement->budget_wait = placement->held =
+		(struct pod_forecast){ .pod = placement->pod };
 	memset(placement->filters, FILTER_NOT_RUN, model->nodes.len);
 }
 

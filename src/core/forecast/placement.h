@@ -81,6 +81,8 @@ struct pod_placement {
 	struct pod_forecast forecast;
 	/* A budget may yet let the pod go. Only a worse outcome hides this. */
 	struct pod_forecast budget_wait;
+	/* Its budget holds the pod for good, unless it has a surge. This is its outcome without one. */
+	struct pod_forecast held;
 };
 
 /* Returns the pod's placement, which is made at the first call. */

@@ -149,6 +149,18 @@ minimum_outside(const struct spread_counts *counts, const bool *domains, const i
 	return minimum;
 }
 
+bool
+spread_admits_second(struct cluster_model *model, const struct spread_counts *counts,
+                     const struct model_node *node)
+{
+	bool *own = pool_alloc(&model->scratch, counts->topology->domains);
+	int domain = counts->topology->of_node[node->index], count = counts->least[domain] + counts->self;
+
+	own[domain] = true;
+	return count + counts->self - MIN(minimum_outside(counts, own, counts->most), count) <=
+	       counts->max_skew;
+}
+
 /*
  * The emptiest domain always admits a pod. So to exclude all of `domains`, the emptiest must be another, and
  * there must be enough unlocated pods to lift each of them beyond maxSkew from it.

@@ -21,6 +21,9 @@ struct spread_counts spread_count(struct cluster_model *model, struct pod_placem
                                   size_t constraint);
 /* Whether the pod on this node would be within maxSkew. The answer is unknown if the bounds disagree. */
 enum answer spread_admits(const struct spread_counts *counts, const struct model_node *node);
+/* Whether the node may admit the pod while the pod that it replaces still counts in the same domain. */
+bool spread_admits_second(struct cluster_model *model, const struct spread_counts *counts,
+                          const struct model_node *node);
 /* Whether one of these domains admits the pod, wherever the unlocated pods go. */
 bool spread_admits_one_of(const struct spread_counts *counts, const bool *domains);
 /* Returns how many replicas these domains can admit at most. */

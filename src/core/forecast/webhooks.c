@@ -1,10 +1,9 @@
 #include "core/forecast/webhooks.h"
 
 #include "base/str.h"
+#include "core/cluster/services.h"
 #include "core/cluster/workloads.h"
 #include "core/facts/labels.h"
-
-#define SELECTOR_FIELD "spec.selector."
 
 static const char *const subjects[] = { VALIDATING_WEBHOOKS, MUTATING_WEBHOOKS };
 
@@ -12,13 +11,6 @@ struct pod_webhooks {
 	const struct pod_webhook **at;
 	size_t len;
 };
-
-const char *
-service_subject(struct pool *pool, const char *space, const char *name)
-{
-	return pool_printf(pool, "/api/v1/namespaces/%s/services?fieldSelector=metadata.name%%3D%s", space,
-	                   name);
-}
 
 const char *
 namespace_subject(struct pool *pool, const char *name)
@@ -50,38 +42,14 @@ api_services(const struct context *context)
 	return feed_all(store_feed(context->store, SOURCE_RESOURCES, API_SERVICES));
 }
 
-/* A Service without a selector selects nothing. */
-static bool
-service_selects(const struct resource *service, const struct pod *pod)
-{
-	bool any = false;
-
-	EACH (field, &service->fields) {
-		if (!str_starts(field->key, SELECTOR_FIELD))
-			continue;
-		if (!str_eq(pairs_get(&pod->meta.labels, field->key + strlen(SELECTOR_FIELD)), field->value))
-			return false;
-		any = true;
-	}
-	return any;
-}
-
 static bool
 is_only_backend(const struct context *context, const struct pod *pod, const char *name)
 {
-	const char *space = pod->meta.space;
-	const struct resource *service = feed_get_in(
-		store_feed(context->store, SOURCE_RESOURCES, service_subject(context->pool, space, name)),
-		space, name);
+	const struct kube_service *service =
+		feed_get_in(context_feed(context, SOURCE_SERVICES), pod->meta.space, name);
 
-	if (!service || !service_selects(service, pod))
-		return false;
-	EACH_FACT (struct pod, other, feed_in_space(context_feed(context, SOURCE_PODS), space)) {
-		if (!str_eq(other->fact.node, pod->fact.node) && service_selects(service, other) &&
-		    pod_serves(context, other))
-			return false;
-	}
-	return true;
+	return service && selector_matches(&service->pods, &pod->meta.labels) &&
+	       !service_is_served_elsewhere(context, service, pod->fact.node);
 }
 
 static bool
@@ -146,9 +114,7 @@ webhooks_are_read(const struct context *context, const struct pod *pod, struct r
 	EACH (each, &webhooks) {
 		const struct pod_webhook *webhook = *each;
 
-		read = read &&
-		       gate_need(context, SOURCE_RESOURCES,
-		                 service_subject(context->pool, webhook->space, webhook->service), why) &&
+		read = read && gate_need(context, SOURCE_SERVICES, NULL, why) &&
 		       (!webhook->spaces.len ||
 		        gate_need(context, SOURCE_RESOURCES, namespace_subject(context->pool, webhook->space),
 		                  why));
@@ -163,19 +129,7 @@ webhooks_subscribe(const struct context *context, struct subscriber *subscriber)
 
 	for (size_t i = 0; i < COUNT(subjects); i++)
 		subscribe(subscriber, SOURCE_WEBHOOKS, subjects[i]);
-	EACH (each, &webhooks) {
-		const struct pod_webhook *webhook = *each;
-
-		subscribe(subscriber, SOURCE_RESOURCES,
-		          service_subject(context->pool, webhook->space, webhook->service));
-		subscribe(subscriber, SOURCE_RESOURCES, namespace_subject(context->pool, webhook->space));
-	}
+	EACH (webhook, &webhooks)
+		subscribe(subscriber, SOURCE_RESOURCES, namespace_subject(context->pool, (*webhook)->space));
 	subscribe(subscriber, SOURCE_RESOURCES, API_SERVICES);
-	EACH_FACT (struct resource, api, api_services(context)) {
-		const char *space = pairs_get(&api->fields, "spec.service.namespace");
-		const char *name = pairs_get(&api->fields, "spec.service.name");
-
-		if (space && name)
-			subscribe(subscriber, SOURCE_RESOURCES, service_subject(context->pool, space, name));
-	}
 }

@@ -8,8 +8,7 @@
 
 #define API_SERVICES "/apis/apiregistration.k8s.io/v1/apiservices"
 
-/* These return the subjects of SOURCE_RESOURCES that hold one Service, and one Namespace. */
-const char *service_subject(struct pool *pool, const char *space, const char *name);
+/* Returns the subject of SOURCE_RESOURCES that holds one Namespace. */
 const char *namespace_subject(struct pool *pool, const char *name);
 
 /* This names what only one pod's workload serves. Each name may be NULL. */

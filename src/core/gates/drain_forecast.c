@@ -1,4 +1,5 @@
 #include "base/str.h"
+#include "core/cluster/workloads.h"
 #include "core/forecast/forecast.h"
 #include "core/forecast/webhooks.h"
 #include "core/gates/findings.h"
@@ -15,8 +16,10 @@ is_draining(const struct context *context, const struct machine *machine)
 	    !target_id_equals(active->action_run.call.target_id, machine->target.id))
 		return false;
 	for (size_t i = active->action_run.first_sent; i < active->sent_effects.len; i++) {
-		if (active->sent_effects.at[i].kind == EFFECT_EVICT &&
-		    active->sent_effects.at[i].outcome == OUTCOME_DONE)
+		const struct sent_effect *sent = &active->sent_effects.at[i];
+
+		if ((sent->kind == EFFECT_EVICT || sent->kind == EFFECT_RELEASE_POD) &&
+		    sent->outcome == OUTCOME_DONE)
 			return true;
 	}
 	return false;
@@ -26,7 +29,7 @@ static enum verdict
 check(const struct context *context, const struct machine *machine, struct reason *why)
 {
 	struct findings findings = { why };
-	size_t moving = 0;
+	size_t moving = 0, surges = 0;
 	const char *outage = NULL;
 
 	if (machine_skip_reason(machine) || !machine->node)
@@ -36,17 +39,15 @@ check(const struct context *context, const struct machine *machine, struct reaso
 
 	struct forecast forecast = forecast_node(context, machine);
 
+	/* What is unread may be the very thing that lifts a block. */
+	if (!forecast_is_read(context, machine, &forecast, why))
+		return UNKNOWN;
 	EACH (pod_forecast, &forecast.pods) {
 		enum verdict verdict = pod_forecast_verdict(pod_forecast);
-		struct reason unread = { 0 };
 
 		moving += pod_forecast->outcome == POD_MOVES;
+		surges += pod_forecast->surge != NULL;
 		outage = str_or(outage, pod_forecast->drops);
-		if (pod_forecast->drops && !webhooks_are_read(context, pod_forecast->pod, &unread)) {
-			why->loading |= unread.loading;
-			findings_add(&findings, UNKNOWN, "%s may serve a webhook: %s", pod_forecast->drops,
-			             unread.text);
-		}
 		if (verdict != MET &&
 		    findings_add(&findings, verdict, "%s %s: %s%s%s", pod_forecast->pod->fact.key,
 		                 pod_outcome_names[pod_forecast->outcome], pod_forecast->reason,
@@ -55,7 +56,8 @@ check(const struct context *context, const struct machine *machine, struct reaso
 	}
 	if (!moving)
 		return findings_end(&findings, MET, "no pod has to move");
-	return findings_end(&findings, MET, "%zu pod%s will move%s%s", moving, str_plural(moving),
+	return findings_end(&findings, MET, "%zu pod%s will move%s%s%s", moving, str_plural(moving),
+	                    surges ? pool_printf(context->pool, ", %zu by a surge", surges) : "",
 	                    outage ? ", with an outage of " : "", str_or(outage, ""));
 }
 
@@ -63,12 +65,17 @@ static void
 subscribe_sources(const struct context *context, struct subscriber *subscriber)
 {
 	subscribe(subscriber, SOURCE_JOBS, NULL);
+	subscribe(subscriber, SOURCE_SERVICES, NULL);
+	subscribe(subscriber, SOURCE_SLICES, NULL);
+	if (context->window->drain.surge != SURGE_NEVER)
+		subscribe(subscriber, SOURCE_POLICIES, NULL);
 	webhooks_subscribe(context, subscriber);
 }
 
 const struct gate gate_drain_forecast = {
-	.name = "drain-forecast",
-	.help = "No budget holds a pod for good, and each evicted pod has somewhere to go.",
+	.name = GATE_DRAIN_FORECAST,
+	.help = "No budget holds a pod for good, and each evicted pod can be made again and has somewhere to "
+		"go.",
 	.pane = PANE_PODS,
 	.scope = ON_ANY & ~ON_NEW,
 	.sources = FORECAST_SOURCES,

@@ -1,6 +1,7 @@
 #include "base/str.h"
 #include "core/cluster/rook.h"
 #include "core/cluster/workloads.h"
+#include "core/facts/labels.h"
 #include "core/gates/findings.h"
 #include "core/gates/gates.h"
 
@@ -144,14 +145,44 @@ is_older(const struct fault *a, const struct fault *b)
 	return a->since_ms && (!b->since_ms || a->since_ms < b->since_ms);
 }
 
+/* Nothing replaces or updates a released pod, so one that no drain is about to evict must not be forgotten.
+ */
+static enum verdict
+name_leftovers(const struct context *context, const struct pod *pod, int count, struct reason *why)
+{
+	why->node = pod->fact.node;
+	why->pod = pod->fact.key;
+	return because(why, DOUBTFUL,
+	               "%s%s is left outside its ReplicaSet by a surge of the window %s: drain %s, or label "
+	               "it %s=%s",
+	               pod->fact.key, count > 1 ? pool_printf(context->pool, " (+%d more)", count - 1) : "",
+	               pod->released->window, str_or(pod->fact.node, "its node"), TEMPLATE_HASH_LABEL,
+	               pod->released->hash);
+}
+
+static bool
+is_leftover(const struct context *context, const struct pod *pod)
+{
+	const struct progress *active = pod->released ? run_active(context->run) : NULL;
+
+	return pod->released && pod_is_live(pod) &&
+	       !(active && action_is_running(&active->action_run) &&
+	         pairs_get(&active->action_run.pods, pod->fact.key));
+}
+
 static enum verdict
 check_pods(const struct context *context, const struct machine *machine, struct reason *why)
 {
 	struct dead_nodes dead = find_dead_nodes(context);
 	struct fault worst = { .verdict = MET };
-	int ready = 0, alike = 0;
+	const struct pod *leftover = NULL;
+	int ready = 0, alike = 0, leftovers = 0;
 
 	EACH_FACT (struct pod, pod, feed_all(context_feed(context, SOURCE_PODS))) {
+		if (is_leftover(context, pod)) {
+			leftover = pod;
+			leftovers++;
+		}
 		if (pod->ready && !is_looping(context, pod)) {
 			ready++;
 			continue;
@@ -167,6 +198,8 @@ check_pods(const struct context *context, const struct machine *machine, struct 
 		if (alike == 1 || is_older(&fault, &worst))
 			worst = fault;
 	}
+	if (leftover && worst.verdict <= DOUBTFUL)
+		return name_leftovers(context, leftover, leftovers, why);
 	if (!worst.pod)
 		return because(why, MET, "%d ready", ready);
 	because(why, worst.verdict, "%s %s", worst.pod->fact.key,

@@ -26,6 +26,8 @@ enum record_type {
 	RECORD_INVENTORY, /* It lists the cluster before or after a replacement. */
 	RECORD_OUTAGE,    /* A probe was down. The record is written once the outage is over. */
 	RECORD_SET,       /* A person gave a new machine a setting. */
+	RECORD_DOWNTIME,  /* A Service had no ready endpoint, or without a Service nobody can tell for that
+	                     time. */
 	RECORD_TYPE_COUNT,
 };
 
@@ -57,6 +59,7 @@ enum field_format {
 	X(COMMAND, "command", text, TEXT) \
 	X(DIGEST, "digest", text, TEXT) \
 	X(DOWN, "down", text, TEXT) \
+	X(DOWNTIME, "downtime", text, TEXT) \
 	X(EFFECT, "effect", text, TEXT) \
 	X(FOUND, "found", text, TEXT) \
 	X(GATE, "gate", text, TEXT) \
@@ -80,6 +83,7 @@ enum field_format {
 	X(REPLACEMENT, "replacement", text, TEXT) \
 	X(RESULT, "result", text, TEXT) \
 	X(RUNBOOK, "runbook", text, TEXT) \
+	X(SERVICE, "service", text, TEXT) \
 	X(SHAPE, "shape", text, TEXT) \
 	X(STAGING, "staging", text, TEXT) \
 	X(TEXT, "text", text, TEXT) \
@@ -92,6 +96,7 @@ enum field_format {
 	X(ID, "id", number, NUMBER) \
 	X(ROLES, "roles", number, NUMBER) \
 	X(STEP, "step", number, NUMBER) \
+	X(ESTIMATE_MS, "estimate-ms", number, DURATION) \
 	X(EXTRA_MS, "extra-ms", number, DURATION) \
 	X(TOOK_MS, "took-ms", number, DURATION) \
 	X(FROM, "from", number, TIME) \
@@ -99,6 +104,8 @@ enum field_format {
 	X(MEMBER_ID, "member-id", number, HEX) \
 	X(ANSWERED, "answered", flag, FLAG) \
 	X(FENCES, "fences", flag, FLAG) \
+	X(MEASURES, "measures", flag, FLAG) \
+	X(ONGOING, "ongoing", flag, FLAG) \
 	X(REMOVES_NEW, "removes-new", flag, FLAG) \
 	X(RESCUE_ONLY, "rescue-only", flag, FLAG) \
 	X(FOUND_CORDONED, "found-cordoned", answer, ANSWER) \
@@ -117,9 +124,12 @@ enum field_format {
 	X(PLAN, "plan", map, MAP) \
 	X(PODS, "pods", map, MAP) \
 	X(SERVERS, "servers", map, MAP) \
+	X(SERVICES, "services", map, MAP) \
 	X(SETTINGS, "settings", map, MAP) \
+	X(SURGES, "surges", map, MAP) \
 	X(SYSTEM_PODS, "system-pods", map, MAP) \
 	X(TAINTS, "taints", map, MAP) \
+	X(TERMINATIONS, "terminations", map, MAP) \
 	X(UNHEALTHY_PODS, "unhealthy-pods", map, MAP) \
 	X(UNREAD, "unread", map, MAP) \
 	X(UPGRADE_PLANS, "upgrade-plans", map, MAP) \

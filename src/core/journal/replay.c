@@ -289,6 +289,17 @@ on_outage(const struct replay *replay)
 }
 
 static void
+on_downtime(const struct replay *replay)
+{
+	struct downtime *downtime = &replay->progress->downtime;
+	const char *service = record_text(replay->record, FIELD_SERVICE);
+
+	*(service ? &downtime->down_ms : &downtime->unknown_ms) +=
+		MAX(record_number(replay->record, FIELD_TOOK_MS, 0), 1);
+	names_add_once(&replay->run->pool, &downtime->down, service);
+}
+
+static void
 on_set(const struct replay *replay)
 {
 	struct machine_state *state = replay_machine(replay->run, replay_target(replay));
@@ -325,6 +336,7 @@ run_apply(struct run *run, const struct record *record)
 		[RECORD_EXTEND] = on_extend,
 		[RECORD_OUTAGE] = on_outage,
 		[RECORD_SET] = on_set,
+		[RECORD_DOWNTIME] = on_downtime,
 	};
 	const char *name = record_text(record, FIELD_REPLACEMENT);
 	struct replay replay = { run, name ? &run->unlisted : &run->outside, record };
@@ -333,6 +345,7 @@ run_apply(struct run *run, const struct record *record)
 		if (str_eq(replacement_name(progress->replacement), name))
 			replay.progress = progress;
 	}
+	run->last_record_ms = record->at_ms;
 	if (handlers[record->type])
 		handlers[record->type](&replay);
 }

@@ -55,6 +55,17 @@ add_agreed(const struct replay *replay)
 		pairs_set(&replay->run->pool, &replay->progress->agreed, loss->key, loss->value);
 }
 
+static void
+add_services(const struct replay *replay)
+{
+	struct downtime *downtime = &replay->progress->downtime;
+
+	EACH (unread, record_map(replay->record, FIELD_UNREAD))
+		downtime->unread = pool_str(&replay->run->pool, unread->value);
+	EACH (service, record_map(replay->record, FIELD_SERVICES))
+		names_add_once(&replay->run->pool, &downtime->services, service->key);
+}
+
 void
 replay_start(const struct replay *replay)
 {
@@ -83,10 +94,14 @@ replay_start(const struct replay *replay)
 		.pods = replay_map(replay, FIELD_PODS),
 		.waves = record_waves(replay->record, &replay->run->pool),
 		.outages = replay_map(replay, FIELD_OUTAGES),
+		.surges = replay_map(replay, FIELD_SURGES),
 		.first_sent = first_sent,
 		.after_id = replay->run->last_effect_id,
 		.started_ms = replay->record->at_ms,
 	};
+	if (!progress->replacement)
+		progress->downtime = (struct downtime){ 0 };
+	add_services(replay);
 	if (replay_workloads(replay, &progress->moved))
 		progress->evicted_ms = replay->record->at_ms;
 	if (action_does(call.action, DOES_DRAIN))

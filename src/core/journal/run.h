@@ -53,6 +53,7 @@ struct action_run {
 	struct pairs pods;      /* It maps the key of each confirmed pod to its UID. */
 	struct pod_waves waves; /* It gives the order of those pods, where that matters. */
 	struct pairs outages;   /* It says which workloads may lose their last ready pod, and why. */
+	struct pairs surges;    /* It says which pods get their successor first, and why. */
 	size_t first_sent;      /* An action that is taken up again keeps the effects that it sent before. */
 	uint64_t after_id;      /* This effect was the last to be sent before the action started. */
 	int64_t started_ms;     /* Each further confirmation sets this time again. */
@@ -84,6 +85,14 @@ struct file_changes {
 	int renders; /* These may have carried a write into the rendered files. */
 };
 
+/* Downtime is measured from the first action that takes pods off a node. */
+struct downtime {
+	struct names services;       /* These had a ready pod on such a node. */
+	const char *unread;          /* It says why the Services could not be told, or is NULL. */
+	struct names down;           /* These have been without a ready endpoint. */
+	int64_t down_ms, unknown_ms; /* These are the sums. */
+};
+
 struct progress {
 	const struct replacement *replacement; /* It is NULL for actions outside any replacement. */
 	enum progress_state state;
@@ -108,6 +117,7 @@ struct progress {
 	int64_t evicted_ms;       /* The latest eviction was at this time. */
 	struct names commands;    /* These commands were sent, in this order, and are not undone. */
 	struct file_changes files;
+	struct downtime downtime;
 
 	struct pairs found;      /* It maps a target's ID to "cordoned" or "open", as the try began. */
 	uint64_t effects_before; /* This effect was the last to be sent before the try began. */
@@ -155,6 +165,7 @@ struct run {
 	const char *holder, *cluster_uid;
 	bool attached; /* The last writer has not detached. */
 	uint64_t last_effect_id;
+	int64_t last_record_ms;
 	size_t halts; /* The journal holds this many halts. */
 
 	bool has_baseline;

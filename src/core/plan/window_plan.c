@@ -3,9 +3,10 @@
 #include "core/cluster/losses.h"
 #include "core/cluster/steps.h"
 #include "core/control/state.h"
+#include "core/forecast/admission.h"
 #include "core/forecast/evacuation.h"
 #include "core/forecast/forecast.h"
-#include "core/forecast/webhooks.h"
+#include "core/forecast/timetable.h"
 #include "core/plan/order.h"
 
 static void
@@ -45,18 +46,34 @@ list_losses(struct replacement_plan *item, const struct context *context)
 		names_add(context->pool, &item->cannot_undo, loss->text);
 }
 
-/* Returns why it is not known whether an outage in the forecast takes an admission webhook down, or NULL. */
 static const char *
-unread_webhooks(const struct context *context, const struct forecast *forecast)
+forecast_unread(const struct context *context, const struct forecast *forecast)
 {
 	struct reason why = { 0 };
 
-	EACH (pod_forecast, &forecast->pods) {
-		if (pod_forecast->drops && !webhooks_are_read(context, pod_forecast->pod, &why))
-			return pool_printf(context->pool, "%s may serve a webhook: %s", pod_forecast->drops,
-			                   why.text);
+	return !context->old || forecast_is_read(context, context->old, forecast, &why)
+	               ? NULL
+	               : pool_str(context->pool, why.text);
+}
+
+/*
+ * A start is safe if this replacement and each that follows can still be finished and then rolled back before
+ * the window ends. A rollback is taken to last as long as the way in.
+ */
+static void
+plan_times(struct window_plan *window_plan, const struct context *contexts, const size_t *order, size_t count)
+{
+	int64_t needed_ms = 0;
+
+	for (size_t i = count; i--;) {
+		struct replacement_plan *item = &window_plan->items.at[order[i]];
+		int64_t ends_ms = contexts[i].window->ends_ms;
+
+		item->estimate = replacement_estimate(&contexts[i], &item->forecast);
+		needed_ms = item->estimate.ms + MAX(needed_ms, item->estimate.ms);
+		item->last_start_ms = ends_ms ? ends_ms - needed_ms : 0;
+		window_plan->estimate_ms += item->estimate.ms;
 	}
-	return NULL;
 }
 
 /* Makes a context as it will be when the replacements before this one are over. */
@@ -171,12 +188,18 @@ core_plan(struct core *core)
 		list_steps(item, &contexts[i]);
 		list_losses(item, &contexts[i]);
 		item->forecast = forecasts[i];
-		if (!unknown && (unknown = unread_webhooks(&contexts[i], &item->forecast)))
+		if (!unknown && (unknown = forecast_unread(&contexts[i], &item->forecast)))
 			*list_add(pool, &window_plan.order.findings) =
 				(struct order_finding){ unknown, true };
 		EACH (pod_forecast, &item->forecast.pods)
 			window_plan.go &= pod_forecast->outcome > POD_UNSCHEDULABLE;
 	}
+	plan_times(&window_plan, contexts, order, count);
+
+	const char *unproved = count ? admissions_unproved(contexts) : NULL;
+
+	if (unproved)
+		*list_add(pool, &window_plan.order.findings) = (struct order_finding){ unproved, false };
 	EACH (finding, &window_plan.order.findings)
 		window_plan.go &= !finding->blocks;
 	return window_plan;

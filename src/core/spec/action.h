@@ -82,7 +82,7 @@ struct action {
 	enum scope scope;
 	enum confirmation confirmation;
 	int64_t timeout_ms;
-	unsigned reads; /* These sources are fresh, and read after the confirmation, when `next` is called. */
+	uint64_t reads; /* These sources are fresh, and read after the confirmation, when `next` is called. */
 	struct guard guards[16];
 	/* This gate checks the action's work, so `check` shows it once it has failed. */
 	const struct gate *proof;
@@ -137,4 +137,12 @@ static inline bool
 action_retires(const struct action *action)
 {
 	return action->does == DOES_DELETE_NODE || action->does == DOES_WIPE;
+}
+
+/* A server's kubelet stops with its member, before the power goes. */
+static inline bool
+action_stops_kubelet(const struct action *action)
+{
+	return action->after.power == EXPECT_NO || action->after.service == EXPECT_NO ||
+	       action->does == DOES_REMOVE_MEMBER;
 }

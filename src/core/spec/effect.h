@@ -24,8 +24,10 @@ enum effect_kind {
 	EFFECT_TAINT,   /* `values` map "key:Effect" to a value. Other taints are kept. */
 	EFFECT_UNTAINT, /* `values` are the taints to remove, as for EFFECT_TAINT. */
 	EFFECT_DELETE_NODE,
-	EFFECT_EVICT,      /* `object` is "namespace/pod". */
-	EFFECT_DELETE_POD, /* `object` is "namespace/pod". */
+	EFFECT_EVICT,       /* `object` is "namespace/pod". */
+	EFFECT_RELEASE_POD, /* It takes that pod out of its ReplicaSet. `values` hold its "annotation". */
+	EFFECT_RESTORE_POD, /* It undoes that. `values` hold the "hash". */
+	EFFECT_DELETE_POD,  /* `object` is "namespace/pod". */
 	EFFECT_POWER_ON,
 	EFFECT_SHUTDOWN, /* It asks the guest. */
 	EFFECT_POWER_OFF,

@@ -5,6 +5,7 @@
 
 const char *const pod_outcome_names[] = {
 	[POD_BLOCKED] = "blocked",
+	[POD_WILL_NOT_START] = "will-not-start",
 	[POD_UNSCHEDULABLE] = "unschedulable",
 	[POD_LOST] = "lost",
 	[POD_UNKNOWN] = "unknown",

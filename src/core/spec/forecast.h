@@ -6,6 +6,7 @@
 /* The outcomes are in order of severity, the worst first. */
 enum pod_outcome {
 	POD_BLOCKED,
+	POD_WILL_NOT_START,
 	POD_UNSCHEDULABLE,
 	POD_LOST,
 	POD_UNKNOWN,
@@ -30,6 +31,9 @@ struct pod_forecast {
 	const char *outage;     /* With `drops`, this says why no successor can be ready first. */
 	const char *warning;    /* The operator should know this beforehand too. */
 	const char *opening;    /* No node can take the pod, but this cordoned node could. */
+	const char *surge;      /* The pod's successor is started first, for this reason. */
+	const char *no_surge;   /* The pod needs a surge, and cannot have one for this reason. */
+	bool surge_unread;      /* That reason is only that some facts are not there yet. */
 	int wave;               /* The pod is evicted in this wave, from 1. It is 0 for a pod that stays. */
 	bool leads;             /* Later waves wait until the scheduler has tried the pod's successor. */
 	bool for_now;           /* The pod is blocked only until pods that are starting become ready. */
@@ -52,3 +56,21 @@ int forecast_waves(const struct forecast *forecast);
 /* Returns text such as "shop/db-0 moves", with the pod's wave if there are several. */
 const char *pod_forecast_title(const struct forecast *forecast, const struct pod_forecast *entry,
                                struct pool *pool);
+
+/* A workload has no ready pod for about this long. */
+struct outage_estimate {
+	const char *workload; /* It is a key such as "shop/db". */
+	const char *service;  /* This Service has no ready endpoint meanwhile. It is NULL if there is none. */
+	int64_t ms;
+};
+
+struct drain_estimate {
+	int64_t ms; /* The pods are gone and their workloads are back after this long. */
+	LIST(struct outage_estimate) outages;
+};
+
+struct replacement_estimate {
+	int64_t ms;
+	int64_t guessed_ms; /* This part is for steps that this cluster has never timed. */
+	struct drain_estimate drain;
+};

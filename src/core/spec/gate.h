@@ -44,7 +44,7 @@ struct gate {
 	const char *name, *help;
 	enum pane pane;
 	enum scope scope;
-	unsigned sources; /* These cluster-wide feeds are all fresh before `check` is called. */
+	uint64_t sources; /* These cluster-wide feeds are all fresh before `check` is called. */
 	int64_t timeout_ms;
 	bool unwaivable;
 	bool every_change; /* As a guard, it is evaluated before each change, in a rollback too. */

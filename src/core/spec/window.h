@@ -113,6 +113,14 @@ enum cordon_others {
 	OTHERS_AVOIDED, /* They are tainted PreferNoSchedule. */
 };
 
+/* This says which pods of a drain get their successor before they are evicted. */
+enum surge {
+	SURGE_AUTO, /* Only those do whose workload would drop to zero, or whose budget would hold for good.
+	             */
+	SURGE_ALL,
+	SURGE_NEVER,
+};
+
 struct replacement {
 	const char *runbook;
 	const char *caveat;          /* It is the runbook's, and is shown at the end. */
@@ -173,6 +181,7 @@ struct window {
 		bool delete_emptydir_data, delete_local_data, force, wait_for_jobs;
 		bool leaves_replicas; /* The window has `evacuate: false`. */
 		enum cordon_others others;
+		enum surge surge;
 	} drain;
 
 	int64_t pace_ms;    /* It is the time between two evictions. With 0, only the budgets limit them. */

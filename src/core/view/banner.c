@@ -259,6 +259,8 @@ banner_show(struct core *core, const struct context *context, struct view_banner
 	const struct progress *progress = context->progress, *active = run_active(&core->run);
 	struct rollback_plan rollback = rollback_compose(core, false);
 	const char *conflict = reuse_conflict(core);
+	const struct progress *measured = active ? active : core->run.latest;
+	const char *downtime = measured ? downtime_text(core, core_context(core, measured)) : NULL;
 	/* A note does not repeat what the headline tells. */
 	bool tells_of_lease = false, tells_of_quorum = false;
 
@@ -300,6 +302,8 @@ banner_show(struct core *core, const struct context *context, struct view_banner
 		if (trouble)
 			banner_note(out, "%s", trouble);
 	}
+	if (downtime)
+		banner_note(out, "%s", downtime);
 	if (!conflict)
 		show_question(core, context, out);
 	if (context->etcd.leaderless && !tells_of_quorum)

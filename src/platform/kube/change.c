@@ -1,4 +1,5 @@
 /* Effects on nodes and pods. Each is sent at most once, and only to the object with the pinned UID. */
+#include "core/facts/labels.h"
 #include "platform/kube/kube.h"
 
 enum {
@@ -226,6 +227,21 @@ evict(struct change_sent *change)
 	send_request(change, (struct call_request){ "POST", .body = body, .done = on_reply });
 }
 
+/* One patch changes both, so that no pod is ever without its label and without the way back. */
+static void
+patch_pod(struct change_sent *change)
+{
+	const struct effect *effect = &change->effect;
+	json_t *body = json_pack("{s:{s:s, s:{s:s?}, s:{s:s?}}}", "metadata", "uid", effect->uid, "labels",
+	                         TEMPLATE_HASH_LABEL, pairs_get(&effect->values, "hash"), "annotations",
+	                         RELEASE_ANNOTATION, pairs_get(&effect->values, "annotation"));
+
+	if (body)
+		send_request(change, (struct call_request){ "PATCH", .body = body, .done = on_reply });
+	else
+		refuse(change, OUTCOME_FAILED, "the pod's annotation is not valid text");
+}
+
 static void
 patch(struct change_sent *change)
 {
@@ -306,6 +322,8 @@ static const struct route {
 	[EFFECT_UNTAINT] = { patch, node_path },
 	[EFFECT_DELETE_NODE] = { delete_object, node_path, .removes = true },
 	[EFFECT_EVICT] = { evict, pod_path, .removes = true },
+	[EFFECT_RELEASE_POD] = { patch_pod, pod_path },
+	[EFFECT_RESTORE_POD] = { patch_pod, pod_path, .removes = true },
 	[EFFECT_DELETE_POD] = { delete_object, pod_path, .removes = true },
 	[EFFECT_EVACUATE] = { patch_longhorn_node, longhorn_node_path },
 	[EFFECT_CANCEL_EVACUATION] = { patch_longhorn_node, longhorn_node_path, .removes = true },

@@ -20,6 +20,11 @@ static const struct kind kinds[SOURCE_COUNT] = {
 	[SOURCE_VOLUMES] = { "/api/v1/persistentvolumes", &volume__descriptor, object_volume },
 	[SOURCE_EVENTS] = { "/api/v1/events?fieldSelector=type%3DWarning", &event__descriptor, object_event },
 	[SOURCE_JOBS] = { "/apis/batch/v1/jobs", &job__descriptor, object_job },
+	[SOURCE_SERVICES] = { "/api/v1/services", &service__descriptor, object_service },
+	[SOURCE_SLICES] = { "/apis/discovery.k8s.io/v1/endpointslices", &endpoint_slice__descriptor,
+	                    object_endpoint_slice },
+	[SOURCE_POLICIES] = { "/apis/networking.k8s.io/v1/networkpolicies", &network_policy__descriptor,
+	                      object_network_policy },
 };
 
 const struct kind *

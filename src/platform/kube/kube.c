@@ -90,20 +90,25 @@ reader_cancel(struct source_reader *base)
 	call_abandon(&reader->call);
 	if (reader->type->reset)
 		reader->type->reset(reader);
+	if (reader->type->fini)
+		reader->type->fini(reader);
 	free(reader);
 }
 
 static struct source_reader *
 kube_subscribe(void *self, const struct subscription *subscription, struct feed *feed)
 {
+	static const struct kube_reader_type *const types[SOURCE_COUNT] = {
+		[SOURCE_API] = &api_reader,
+		[SOURCE_LEASE] = &lease_reader,
+		[SOURCE_RIGHT] = &right_reader,
+		[SOURCE_POD_LOG] = &log_reader,
+		[SOURCE_ADMISSION] = &admission_reader,
+	};
 	struct kube *kube = self;
-	const struct kube_reader_type *type = subscription->source == SOURCE_API       ? &api_reader
-	                                      : subscription->source == SOURCE_LEASE   ? &lease_reader
-	                                      : subscription->source == SOURCE_RIGHT   ? &right_reader
-	                                      : subscription->source == SOURCE_POD_LOG ? &log_reader
-	                                      : decode_kind(subscription->source, subscription->subject)
+	const struct kube_reader_type *type = decode_kind(subscription->source, subscription->subject)
 	                                              ? &watch_reader
-	                                              : NULL;
+	                                              : types[subscription->source];
 
 	if (!type)
 		return NULL;

@@ -86,9 +86,12 @@ struct kube_reader_type {
 	void (*proven)(struct kube_reader *reader, int64_t at_ms);
 	/* Frees what was read, because the server is lost or the subscription has ended. */
 	void (*reset)(struct kube_reader *reader);
+	/* Frees the rest, after the last `reset`. */
+	void (*fini)(struct kube_reader *reader);
 };
 
-extern const struct kube_reader_type api_reader, watch_reader, log_reader, lease_reader, right_reader;
+extern const struct kube_reader_type api_reader, watch_reader, log_reader, lease_reader, right_reader,
+	admission_reader;
 
 /* kube.c */
 int64_t kube_now(const struct kube *kube);

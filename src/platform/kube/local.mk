@@ -3,6 +3,7 @@ BUILT_SOURCES += $(kube_generated)
 EXTRA_DIST += src/platform/kube/objects.proto
 
 src_platform_libplatform_a_SOURCES += $(kube_generated) \
+	src/platform/kube/admission.c \
 	src/platform/kube/buffering.c \
 	src/platform/kube/call.c \
 	src/platform/kube/canary.c \
@@ -14,7 +15,9 @@ src_platform_libplatform_a_SOURCES += $(kube_generated) \
 	src/platform/kube/log.c \
 	src/platform/kube/login.h \
 	src/platform/kube/object_job.c \
+	src/platform/kube/object_network.c \
 	src/platform/kube/object_pod.c \
+	src/platform/kube/object_pod_times.c \
 	src/platform/kube/object_pod_volumes.c \
 	src/platform/kube/object_resource.c \
 	src/platform/kube/object_webhook.c \
@@ -23,6 +26,7 @@ src_platform_libplatform_a_SOURCES += $(kube_generated) \
 	src/platform/kube/servers.c \
 	src/platform/kube/session.c \
 	src/platform/kube/split.c src/platform/kube/split.h \
+	src/platform/kube/template.c src/platform/kube/template.h \
 	src/platform/kube/watch.c
 
 kube_libs = src/platform/libplatform.a $(net_libs) $(PROTOBUF_C_LIBS)

@@ -1,4 +1,5 @@
 /* Pods: where one may run, what it asks for, and why it is not ready. */
+#include "core/facts/labels.h"
 #include "platform/kube/objects.h"
 
 /* The arithmetic runs one resource at a time, so that only the results take room in the fact. */
@@ -288,6 +289,27 @@ add_image(struct pod *pod, const Container *container, ContainerStatus *const *s
 	*list_add(pool, &pod->images) = image;
 }
 
+/* A person who puts the label back may leave the annotation, which then means nothing. */
+static void
+read_release(struct pod *pod, const char *annotation)
+{
+	struct pool *pool = &pod->fact.pool;
+	char *rest = pool_str(pool, annotation);
+	const char *hash = strsep(&rest, " "), *set = strsep(&rest, " "), *uid = strsep(&rest, " ");
+
+	if (!rest || pairs_get(&pod->meta.labels, TEMPLATE_HASH_LABEL) ||
+	    (pod->fact.owner && !str_eq(pod->fact.owner, uid)))
+		return;
+
+	struct release *release = pool_alloc(pool, sizeof(*release));
+
+	*release = (struct release){ hash, rest };
+	pod->released = release;
+	pod->meta.owner_kind = "ReplicaSet";
+	pod->meta.owner_name = set;
+	pod->fact.owner = uid;
+}
+
 static void
 read_annotations(struct pod *pod, const Meta *meta)
 {
@@ -299,6 +321,8 @@ read_annotations(struct pod *pod, const Meta *meta)
 
 	EACH_OF (annotation, meta, annotations) {
 		pod->mirror |= str_eq(annotation->key, "kubernetes.io/config.mirror");
+		if (str_eq(annotation->key, RELEASE_ANNOTATION))
+			read_release(pod, annotation->value);
 		for (size_t i = 0; i < COUNT(do_not_evict); i++) {
 			if (str_eq(annotation->key, do_not_evict[i].key) &&
 			    str_eq_nocase(annotation->value, do_not_evict[i].value))
@@ -333,5 +357,6 @@ object_pod(const void *message)
 	if (pod->meta.deleting && from->meta->n_finalizers)
 		pod->finalizer = object_text(pool, from->meta->finalizers[0]);
 	object_pod_volumes(pod, spec);
+	object_pod_times(pod, spec, status);
 	return pod;
 }

@@ -282,15 +282,28 @@ excess(int count, int part)
 	return part >= 0 && count > part ? count - part : 0;
 }
 
+static const char *
+number_or_share(struct pool *pool, const IntOrString *value)
+{
+	if (!value)
+		return NULL;
+	return value->is_text ? object_text(pool, value->text) : pool_printf(pool, "%d", value->number);
+}
+
 void *
 object_deployment(const void *message)
 {
 	const Deployment *from = message;
 	const Deployment__Status *status = OR_EMPTY(from->status);
-	struct workload *workload =
-		workload_new(from->meta, OR_EMPTY(from->spec)->replicas, status->ready, status->observed);
+	const Deployment__Spec *spec = OR_EMPTY(from->spec);
+	struct workload *workload = workload_new(from->meta, spec->replicas, status->ready, status->observed);
 
 	workload->outdated = excess(status->pods, status->updated);
+	workload->paused = spec->paused;
+	workload->min_ready_ms = SECONDS(spec->min_ready);
+	if (spec->strategy && spec->strategy->rolling)
+		workload->max_surge =
+			number_or_share(&workload->fact.pool, spec->strategy->rolling->max_surge);
 	return workload;
 }
 
@@ -347,14 +360,6 @@ object_daemon_set(const void *message)
 		workload->priority_class = object_text(&workload->fact.pool, spec->priority_class);
 	}
 	return workload;
-}
-
-static const char *
-number_or_share(struct pool *pool, const IntOrString *value)
-{
-	if (!value)
-		return NULL;
-	return value->is_text ? object_text(pool, value->text) : pool_printf(pool, "%d", value->number);
 }
 
 void *

@@ -31,6 +31,8 @@ const char *object_manager(const Meta *meta, const char *field);
 int64_t object_milli(const Amount *amount);
 void object_scheduling(struct pool *pool, struct scheduling *scheduling, const PodSpec *spec,
                        const PodStatus *status);
+/* The pod must have its status already. */
+void object_pod_times(struct pod *pod, const PodSpec *spec, const PodStatus *status);
 /* The pod must have its metadata already. */
 void object_pod_volumes(struct pod *pod, const PodSpec *spec);
 
@@ -38,6 +40,7 @@ void object_pod_volumes(struct pod *pod, const PodSpec *spec);
 typedef void *object_reader(const void *message);
 object_reader object_pod, object_node, object_deployment, object_replica_set, object_stateful_set,
 	object_daemon_set, object_budget, object_csi_node, object_attachment, object_claim, object_volume,
-	object_event, object_job, object_validating_webhooks, object_mutating_webhooks;
+	object_event, object_job, object_service, object_endpoint_slice, object_network_policy,
+	object_validating_webhooks, object_mutating_webhooks;
 /* Removes from `object` what is not worth keeping, or not safe to. */
 struct resource *object_resource(json_t *object, bool secret);

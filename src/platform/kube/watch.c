@@ -61,11 +61,24 @@ discard_list(struct watch *watch)
 	buf_fini(&watch->next_page);
 }
 
+/* Events may be missed or bunched from then on. A connection that broke may have been dead since its proof.
+ */
+static void
+note_break(struct watch *watch, bool orderly)
+{
+	struct feed *feed = watch->reader.feed;
+
+	if (feed->broken_ms <= feed->resumed_ms)
+		feed->broken_ms =
+			MAX(orderly ? kube_now(watch->reader.kube) : feed->proven_ms, feed->resumed_ms + 1);
+}
+
 static void
 watch_reset(struct kube_reader *reader)
 {
 	struct watch *watch = (struct watch *)reader;
 
+	note_break(watch, false);
 	discard_list(watch);
 	split_fini(&watch->split);
 	*watch = (struct watch){ .reader = *reader, .kind = watch->kind };
@@ -273,7 +286,7 @@ on_opened(void *arg)
 {
 	struct watch *watch = arg;
 
-	watch->opened_ms = kube_now(watch->reader.kube);
+	watch->opened_ms = watch->reader.feed->resumed_ms = kube_now(watch->reader.kube);
 	watch->asked_ms = watch->late_starts = 0;
 	*watch->failure.text = '\0';
 	session_probe(watch->reader.kube, watch->resumed ? CATCH_UP_MS : 0);
@@ -288,6 +301,7 @@ on_watch_ended(void *arg, const struct http_reply *reply, json_t *json)
 	/* One that ends as soon as it starts must not become a busy loop. */
 	bool lasted = watch->opened_ms && kube_now(watch->reader.kube) - watch->opened_ms >= SECONDS(1);
 
+	note_break(watch, call_ok(reply) && watch->error.change != CHANGE_ERROR);
 	watch->asked_ms = watch->opened_ms = watch->proven_ms = 0;
 	if (lasted)
 		watch->backoff_ms = 0;

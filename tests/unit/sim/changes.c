@@ -42,7 +42,7 @@ node_with(const struct fake_cluster *cluster, const struct change *change)
 static bool
 is_on_pod(enum effect_kind kind)
 {
-	return kind == EFFECT_EVICT || kind == EFFECT_DELETE_POD;
+	return kind >= EFFECT_EVICT && kind <= EFFECT_DELETE_POD;
 }
 
 static bool
@@ -119,8 +119,16 @@ change_pod(struct fake_cluster *cluster, const struct change *change, const char
 {
 	struct fake_pod *pod = (struct fake_pod *)pods_find(cluster, change->uid);
 
+	if (!pod && change->kind == EFFECT_RELEASE_POD)
+		return refuse(why, OUTCOME_NOT_NOW, "not found");
 	if (!pod || pod->deleting)
 		return refuse(why, OUTCOME_DONE, "it was gone already");
+	if (change->kind == EFFECT_RELEASE_POD || change->kind == EFFECT_RESTORE_POD) {
+		pod->released = change->kind == EFFECT_RELEASE_POD;
+		return OUTCOME_DONE;
+	}
+	if (pod->app == APP_SOLO && pod->running && pods_ready(cluster, APP_SOLO) - pod->ready < 1)
+		return refuse(why, OUTCOME_HELD, "the disruption budget solo needs more healthy pods");
 	/* An unready pod spends none of the budget, but may go only while that is met. */
 	if (change->kind == EFFECT_EVICT && pod->app == APP_WEB && pod->running &&
 	    pods_ready(cluster, APP_WEB) - pod->ready < cluster->web_needs)

@@ -116,6 +116,10 @@ enum app {
 	APP_MIGRATE,  /* a Job with no retry */
 	APP_TRAINER,  /* a Deployment of one that asks not to be evicted */
 	APP_BACKUPS,  /* a bound local volume, whose StatefulSet is scaled to zero */
+	/* Only these have a Deployment object and a Service, and so can have a surge. */
+	APP_SOLO,  /* a Deployment of one, with a budget that needs one */
+	APP_DOOR,  /* a Deployment of one */
+	APP_FLEET, /* a Deployment of three, which allows two more */
 	APP_COUNT,
 };
 
@@ -133,12 +137,15 @@ extern const struct app_info {
 	int64_t remake_ms; /* from a pod's end until its controller makes another */
 	int64_t linger_ms; /* added to the time that a pod takes to terminate */
 	unsigned consents; /* those that the loss of a pod needs */
+	const char *max_surge;
 } apps[APP_COUNT];
 
 struct fake_app {
 	bool deployed;
 	bool cannot_start; /* its image is gone from the registry, so only the pods that run already work */
 	int home;          /* the machine that it was deployed on */
+	bool needs_lock;   /* a pod becomes ready only while no other is */
+	int fewest_ready;  /* since a test last set this */
 	int made;
 	int64_t deployed_ms;
 	int volume_at; /* a machine, or NOWHERE */
@@ -152,7 +159,7 @@ struct fake_pod {
 	enum app app;
 	int at; /* a machine, or NOWHERE */
 	char name[16];
-	bool running, ready, deleting, pull_fails;
+	bool running, ready, deleting, pull_fails, released;
 	int64_t created_ms, changed_ms;
 	bool shown;      /* a dialog that was confirmed has named it */
 	unsigned agreed; /* the consents that have named it */
@@ -229,6 +236,7 @@ struct fake_cluster {
 	struct fake_longhorn longhorn;
 	int web_needs; /* the budget's minAvailable */
 	bool api_frozen;
+	bool may_not_patch_pods;
 	int64_t api_ms; /* when the API last answered */
 
 	struct {

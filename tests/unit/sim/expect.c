@@ -71,6 +71,10 @@ cluster_mismatch(struct sim *sim, bool finished)
 		if (step->command && cluster_switch_is_set(cluster, step->command->name) != finished)
 			return finished ? "a command has not run" : "a command has not been undone";
 	}
+	EACH_POD (pod, cluster) {
+		if (pod->released && !pod->deleting)
+			return "a pod is left outside its ReplicaSet";
+	}
 	EACH_MACHINE (m, cluster) {
 		const struct fake_machine *machine = &cluster->machines[m];
 		bool listed = machine->is_new ? finished : !finished || m != side_of(sim, false);

@@ -212,6 +212,8 @@ facts_read(struct fake_cluster *cluster, const struct subscription *subscription
 		talos_answer_talconfig(cluster, subscription, &answer);
 	else if (subscription->source == SOURCE_MACHINE_CONFIG)
 		talos_answer_config(cluster, subscription, &answer);
+	else if (subscription->source == SOURCE_RIGHT && str_starts(subscription->subject, "patch pods"))
+		ADD_FACT(&answer, struct reply)->ok = !cluster->may_not_patch_pods;
 	else if (subscription->source == SOURCE_ADDRESS)
 		ADD_FACT(&answer, struct reply)->ok =
 			cluster_at_address(cluster, subscription->subject) != NOWHERE;

@@ -84,6 +84,7 @@ trouble_of(const struct fake_pod *pod)
 static void
 list_pod(const struct fake_cluster *cluster, const struct fake_pod *fake, struct source_answer *answer)
 {
+	static const struct release release = { "5d9c", "tonight" };
 	const struct app_info *app = &apps[fake->app];
 	struct pod *pod = add_object(answer, sizeof(*pod), app->space, fake->name);
 	struct pool *pool = &pod->fact.pool;
@@ -102,6 +103,10 @@ list_pod(const struct fake_cluster *cluster, const struct fake_pod *fake, struct
 	pod->do_not_evict = fake->app == APP_TRAINER ? "karpenter.sh/do-not-disrupt" : NULL;
 	pod->empty_dir = fake->app == APP_SCRATCH;
 	pairs_add(pool, &pod->meta.labels, "app", app->name);
+	if (fake->released)
+		pod->released = &release;
+	else if (app->max_surge)
+		pairs_add(pool, &pod->meta.labels, TEMPLATE_HASH_LABEL, release.hash);
 	if (app->storage)
 		names_add(pool, &pod->claims, app->name);
 	if (app->tolerates)
@@ -121,6 +126,56 @@ list_workloads(const struct fake_cluster *cluster, const char *kind, struct sour
 		set->ready = pods_ready(cluster, app);
 		set->desired = app == APP_CNI ? set->ready : apps[app].replicas;
 		set->current = true;
+		if (!apps[app].max_surge)
+			continue;
+		set->meta.owner_kind = "Deployment";
+		set->meta.owner_name = apps[app].name;
+		set->fact.owner = pool_printf(&set->fact.pool, "deployment-%s", apps[app].name);
+	}
+}
+
+static void
+select_app(struct pool *pool, struct selector *selector, enum app app)
+{
+	struct requirement *requirement = list_add(pool, selector);
+
+	requirement->key = "app";
+	names_add(pool, &requirement->values, apps[app].name);
+	selector->given = true;
+}
+
+static void
+list_slice(const struct fake_cluster *cluster, enum app app, struct source_answer *answer)
+{
+	struct endpoint_slice *slice = ADD_FACT(answer, struct endpoint_slice);
+	struct pool *pool = &slice->fact.pool;
+
+	slice->fact.key = slice->fact.owner = pool_printf(pool, "%s/%s", apps[app].space, apps[app].name);
+	EACH_POD (pod, cluster) {
+		if (pod->app == app && pod->ready && !pod->deleting)
+			*list_add(pool, &slice->ready) = str_hash(0, pool_printf(pool, "pod-%d", pod->uid));
+	}
+}
+
+static void
+list_deployment(const struct fake_cluster *cluster, enum app app, enum source source,
+                struct source_answer *answer)
+{
+	if (source == SOURCE_DEPLOYMENTS) {
+		struct workload *deployment =
+			add_object(answer, sizeof(*deployment), apps[app].space, apps[app].name);
+
+		deployment->meta.uid = pool_printf(&deployment->fact.pool, "deployment-%s", apps[app].name);
+		deployment->desired = apps[app].replicas;
+		deployment->max_surge = apps[app].max_surge;
+		deployment->current = true;
+	} else if (source == SOURCE_SERVICES) {
+		struct kube_service *service =
+			add_object(answer, sizeof(*service), apps[app].space, apps[app].name);
+
+		select_app(&service->fact.pool, &service->pods, app);
+	} else if (source == SOURCE_SLICES) {
+		list_slice(cluster, app, answer);
 	}
 }
 
@@ -134,19 +189,17 @@ list_job(struct source_answer *answer)
 }
 
 static void
-list_budget(const struct fake_cluster *cluster, struct source_answer *answer)
+list_budget(const struct fake_cluster *cluster, enum app app, int needs, struct source_answer *answer)
 {
-	struct budget *budget = add_object(answer, sizeof(*budget), "shop", "web");
+	struct budget *budget = add_object(answer, sizeof(*budget), apps[app].space, apps[app].name);
 	struct pool *pool = &budget->fact.pool;
-	struct requirement *app = list_add(pool, &budget->pods);
 
-	app->key = "app";
-	names_add(pool, &app->values, "web");
-	budget->pods.given = budget->current = true;
-	budget->min_available = pool_printf(pool, "%d", cluster->web_needs);
-	budget->expected = apps[APP_WEB].replicas;
-	budget->healthy = pods_ready(cluster, APP_WEB);
-	budget->desired_healthy = cluster->web_needs;
+	select_app(pool, &budget->pods, app);
+	budget->current = true;
+	budget->min_available = pool_printf(pool, "%d", needs);
+	budget->expected = apps[app].replicas;
+	budget->healthy = pods_ready(cluster, app);
+	budget->desired_healthy = needs;
 	budget->allowed = MAX(budget->healthy - budget->desired_healthy, 0);
 	budget->revision =
 		pool_printf(pool, "%llx", (unsigned long long)facts_version(cluster, SOURCE_BUDGETS));
@@ -220,13 +273,17 @@ facts_list(const struct fake_cluster *cluster, enum source source, struct source
 			list_pod(cluster, &cluster->pods[i], answer);
 	}
 	if (source == SOURCE_BUDGETS)
-		list_budget(cluster, answer);
+		list_budget(cluster, APP_WEB, cluster->web_needs, answer);
+	if (source == SOURCE_BUDGETS && cluster->apps[APP_SOLO].deployed)
+		list_budget(cluster, APP_SOLO, 1, answer);
 	if (source == SOURCE_JOBS && cluster->apps[APP_MIGRATE].deployed)
 		list_job(answer);
 	list_workloads(cluster, kinds[source], answer);
 	EACH_APP (app, cluster) {
 		if (apps[app].storage)
 			list_storage(cluster, app, source, answer);
+		if (apps[app].max_surge)
+			list_deployment(cluster, app, source, answer);
 	}
 }
 
@@ -255,12 +312,13 @@ facts_version(const struct fake_cluster *cluster, enum source source)
 			hash = mix(mix(mix(hash, node->uid), node->boot), node->ready_ms);
 			hash = mix(mix(hash, node->cordon), marks);
 		}
-	} else if (source < SOURCE_CSI_NODES) {
+	} else if (source < SOURCE_CSI_NODES || source == SOURCE_SLICES) {
 		for (const struct fake_pod *pod = cluster->pods; pod < cluster->pods + MOST_PODS; pod++) {
-			if (pod->uid && (source != SOURCE_BUDGETS || pod->app == APP_WEB))
+			if (pod->uid &&
+			    (source != SOURCE_BUDGETS || pod->app == APP_WEB || pod->app == APP_SOLO))
 				hash = mix(mix(mix(mix(hash, pod->uid), pod->at), pod->changed_ms),
 				           pod->running | pod->ready << 1 | pod->deleting << 2 |
-				                   pod->pull_fails << 3);
+				                   pod->pull_fails << 3 | pod->released << 4);
 		}
 	}
 	return hash;

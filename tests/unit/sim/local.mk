@@ -22,7 +22,7 @@ sim_libs = tests/unit/sim/libsim.a $(config_libs)
 # The programs go beside the other tests, where they find the shipped runbooks.
 sim_tests = tests/unit/test_runbooks tests/unit/test_stops tests/unit/test_in_flight tests/unit/test_outside_changes \
 	tests/unit/test_members tests/unit/test_decisions tests/unit/test_guards tests/unit/test_no_return \
-	tests/unit/test_workloads tests/unit/test_rancher tests/unit/test_kill tests/unit/test_property
+	tests/unit/test_workloads tests/unit/test_surge tests/unit/test_rancher tests/unit/test_kill tests/unit/test_property
 check_PROGRAMS += $(sim_tests)
 TESTS += $(sim_tests)
 tests_unit_test_runbooks_SOURCES = tests/unit/sim/test_runbooks.c
@@ -43,6 +43,8 @@ tests_unit_test_no_return_SOURCES = tests/unit/sim/test_no_return.c
 tests_unit_test_no_return_LDADD = $(sim_libs)
 tests_unit_test_workloads_SOURCES = tests/unit/sim/test_workloads.c
 tests_unit_test_workloads_LDADD = $(sim_libs)
+tests_unit_test_surge_SOURCES = tests/unit/sim/test_surge.c
+tests_unit_test_surge_LDADD = $(sim_libs)
 tests_unit_test_rancher_SOURCES = tests/unit/sim/test_rancher.c
 tests_unit_test_rancher_LDADD = $(sim_libs)
 tests_unit_test_kill_SOURCES = tests/unit/sim/test_kill.c

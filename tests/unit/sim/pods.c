@@ -22,6 +22,9 @@ const struct app_info apps[APP_COUNT] = {
 	[APP_MIGRATE] = { "shop", "migrate", "Job", .consents = CONSENT_UNMANAGED },
 	[APP_TRAINER] = { "shop", "trainer", "ReplicaSet", 1, .consents = CONSENT_UNMANAGED },
 	[APP_BACKUPS] = { "shop", "backups", "StatefulSet", .storage = STORAGE_LOCAL },
+	[APP_SOLO] = { "shop", "solo", "ReplicaSet", 1, .max_surge = "25%" },
+	[APP_DOOR] = { "shop", "door", "ReplicaSet", 1, .max_surge = "1" },
+	[APP_FLEET] = { "shop", "fleet", "ReplicaSet", 3, .max_surge = "50%" },
 };
 
 /* A StatefulSet and an operator wait for a pod to be gone, and then use its name again. */
@@ -127,14 +130,37 @@ pods_on(const struct fake_cluster *cluster, enum app app, int m)
 	return count;
 }
 
+/* A ReplicaSet gives up a pod without a node first, then an unready one, then any: here the oldest. */
+static void
+scale_down(struct fake_cluster *cluster, enum app app)
+{
+	struct fake_pod *victim = NULL;
+
+	EACH_POD (pod, cluster) {
+		if (pod->app != app || pod->deleting || pod->released)
+			continue;
+
+		int rank = (pod->at != NOWHERE) + pod->running + pod->ready;
+		int lowest = victim ? (victim->at != NOWHERE) + victim->running + victim->ready : INT_MAX;
+
+		if (rank < lowest || (rank == lowest && pod->uid < victim->uid))
+			victim = pod;
+	}
+	pods_delete(cluster, victim);
+}
+
 static void
 run_controllers(struct fake_cluster *cluster)
 {
 	int counts[APP_COUNT] = { 0 };
 
 	EACH_POD (pod, cluster)
-		counts[pod->app] += !pod->deleting || keeps_names(pod->app);
+		counts[pod->app] += (!pod->deleting && !pod->released) || keeps_names(pod->app);
 	EACH_APP (app, cluster) {
+		for (int i = counts[app]; apps[app].max_surge && i > apps[app].replicas; i--)
+			scale_down(cluster, app);
+		cluster->apps[app].fewest_ready =
+			MIN(cluster->apps[app].fewest_ready, pods_ready(cluster, app));
 		for (int i = counts[app]; i < apps[app].replicas &&
 		                          cluster->now_ms >= cluster->apps[app].gone_ms + apps[app].remake_ms;
 		     i++)
@@ -219,7 +245,7 @@ step_pod(struct fake_cluster *cluster, struct fake_pod *pod)
 
 		pod->pull_fails = starts && app->cannot_start;
 		pod->running |= starts && !app->cannot_start;
-		ready = pod->running &&
+		ready = pod->running && (!app->needs_lock || pod->ready || !pods_ready(cluster, pod->app)) &&
 		        !(cluster->machines[pod->at].faults & (pod->app == APP_CNI ? FAULT_CNI : FAULT_APPS));
 	}
 	if (pod->ready && !pod->deleting && (!ready || ended))

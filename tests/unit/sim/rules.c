@@ -305,6 +305,7 @@ is_rescue(const struct sim *sim, const struct change *change, int m)
 	case EFFECT_UNCORDON:
 	case EFFECT_UNTAINT:
 	case EFFECT_SNAPSHOT:
+	case EFFECT_RESTORE_POD:
 		return true;
 	case EFFECT_POWER_ON:
 		return machine && (!machine->is_new || machine->enabled || machine->rancher.uid ||
@@ -444,7 +445,8 @@ rules_check(struct sim *sim, const struct change *change)
 
 	const struct fake_machine *machine = &sim->cluster->machines[m];
 	bool fences = kind == EFFECT_TAINT && str_starts(change->detail, TAINT_OUT_OF_SERVICE);
-	bool on_target = kind != EFFECT_MOVE_LEADER && kind != EFFECT_SNAPSHOT && kind > EFFECT_UNTAINT;
+	bool on_target = kind != EFFECT_MOVE_LEADER && kind != EFFECT_SNAPSHOT &&
+	                 kind != EFFECT_RESTORE_POD && kind > EFFECT_UNTAINT;
 
 	if (on_target &&
 	    cluster_find_target(sim->cluster, record_text(last_start(sim), FIELD_MACHINE)) != m) {
@@ -464,6 +466,9 @@ rules_check(struct sim *sim, const struct change *change)
 		check_start(sim, change, m);
 	if (kind == EFFECT_EVICT || kind == EFFECT_DELETE_POD)
 		check_pod(sim, change);
+	if (kind == EFFECT_RELEASE_POD &&
+	    !pairs_get(record_map(last_start(sim), FIELD_SURGES), change->object))
+		rules_broken(sim, "consent: no dialog named the surge of %s", change->object);
 	if ((fences || deletes_node(kind)) && machine->on &&
 	    !rules_is_news(sim, machine->outside_change_ms, MACHINE_FRESH_MS))
 		rules_broken(sim, "fencing: %s %s while its machine is on", effect_names[kind],
@@ -478,11 +483,12 @@ rules_check(struct sim *sim, const struct change *change)
 		rules_broken(sim, "undo: the rollback lifts someone else's cordon of %s", machine->label);
 }
 
-/* No fact shows these, and a second one changes nothing. */
+/* A second one changes nothing. No fact shows the first two, and the others undo each other. */
 static bool
 may_repeat(enum effect_kind kind)
 {
-	return kind == EFFECT_RENDER || kind == EFFECT_RESTORE_BLOCK;
+	return kind == EFFECT_RENDER || kind == EFFECT_RESTORE_BLOCK || kind == EFFECT_RELEASE_POD ||
+	       kind == EFFECT_RESTORE_POD;
 }
 
 const char *

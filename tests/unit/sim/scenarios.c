@@ -28,6 +28,7 @@
 #define APP(name) (1U << APP_##name)
 #define REPLICAS (APP(API) | APP(PG) | APP(QUEUE) | APP(OPERATOR))
 #define LOSSES (APP(SCRATCH) | APP(MIGRATE) | APP(TRAINER) | APP(BACKUPS))
+#define SURGES (APP(SOLO) | APP(DOOR) | APP(FLEET))
 
 const struct scenario scenarios[] = {
 	{ "worker", "sss", WORKER },
@@ -70,6 +71,8 @@ const struct scenario scenarios[] = {
 	{ "site-takeover", "sss", TAKEOVER, REPLICAS, FAULT_LINGERS },
 	{ "site-talos", "sss", TALOS ONE("talos-rename", OLD("worker-1", "") ", " BLANK("worker-3", "23")),
 	  APP(API) | APP(OPERATOR) | LOSSES, FAULT_LINGERS },
+	{ "surge", "sss", WORKER, SURGES },
+	{ "surge-all", "sss", "drain: {surge: all}\n" ONE("drain", "old: {name: worker-1}"), SURGES },
 };
 
 const size_t scenario_count = COUNT(scenarios);
@@ -85,6 +88,8 @@ static const struct scenario extras[] = {
 		  "drain", "old: {name: worker-1}") },
 	{ "tolerant-volume", "sss", WORKER, APP(METRICS) },
 	{ "replicas", "sss", WORKER, APP(API) | APP(PG) },
+	{ "door", "sss", ONE("drain", "old: {name: worker-1}"), APP(DOOR) },
+	{ "surge-never", "sss", "drain: {surge: never}\n" ONE("drain", "old: {name: worker-1}"), APP(DOOR) },
 	{ "rancher-control-plane", "cceee", RANCHER SERVER },
 	{ "rancher-unnamed", "cceee",
 	  "rancher: {url: 'https://rancher.example.com', token: 'env:T', registration: 'env:R'}\n" SERVER },
@@ -172,6 +177,8 @@ scenario_build_cluster(const struct scenario *scenario, struct fake_cluster *clu
 	}
 	for (int i = 0; i < 10; i++)
 		cluster_step(cluster, SECONDS(1));
+	EACH_APP (app, cluster)
+		cluster->apps[app].fewest_ready = pods_ready(cluster, app);
 }
 
 bool
@@ -182,7 +189,7 @@ scenario_is_played_in_full(const struct scenario *scenario)
 
 	while (!str_eq(scenario_window(first)->replacements.at[0].runbook, runbook))
 		first++;
-	return first == scenario || getenv("EVERY_SCENARIO");
+	return first == scenario || scenario->apps & SURGES || getenv("EVERY_SCENARIO");
 }
 
 const char *

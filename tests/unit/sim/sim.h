@@ -113,7 +113,7 @@ extern const struct scenario scenarios[];
 extern const size_t scenario_count;
 
 const struct scenario *scenario_find(const char *name);
-/* The first scenario of each runbook always is; its variants only with EVERY_SCENARIO set. */
+/* The first scenario of each runbook always is, and so are surges; the rest only with EVERY_SCENARIO set. */
 bool scenario_is_played_in_full(const struct scenario *scenario);
 /* The action that crosses it, or NULL. */
 const char *scenario_point_of_no_return(const struct scenario *scenario);

@@ -48,6 +48,12 @@ restart_from(const struct checkpoint *checkpoint, void (*choice)(struct sim *sim
 	expect(!run_active(core_run(sim->core)));
 	choice(sim);
 	expect_ok(rules_repeated(sim->cluster));
+	/* A surge keeps a pod serving throughout, and with `surge: all` every one. */
+	EACH_APP (app, sim->cluster) {
+		int least = sim->window->drain.surge == SURGE_ALL ? apps[app].replicas : 1;
+
+		expect(!apps[app].max_surge || sim->cluster->apps[app].fewest_ready >= least);
+	}
 	sim_free(sim);
 }
 
@@ -84,7 +90,7 @@ test_kill(void **state)
 int
 main(void)
 {
-	struct CMUnitTest tests[32];
+	struct CMUnitTest tests[64];
 
 	for (size_t i = 0; i < scenario_count; i++)
 		tests[i] = (struct CMUnitTest){ scenarios[i].name, test_kill,

@@ -460,6 +460,11 @@ recover(struct sim *sim)
 		return;
 	if (progress_is_open(latest))
 		rules_broken(sim, "rescue: the rollback does not end: %s", str_or(refusal, "it never began"));
+	EACH_POD (pod, sim->cluster) {
+		if (pod->released && !pod->deleting)
+			rules_broken(sim, "rescue: after the rollback %s is outside its ReplicaSet",
+			             pod->name);
+	}
 	if (!old->name)
 		return;
 

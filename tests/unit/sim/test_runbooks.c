@@ -76,6 +76,14 @@ static const struct {
 	  "power-on worker-3, write-block worker-3, render, apply worker-3, cordon worker-1, evict api-1, "
 	  "evict db-0, evict migrate-1, evict scratch-1, evict trainer-1, evict web-1, evict operator-1, "
 	  "evict web-2, evict api-2, reset worker-1, delete-node worker-1, remove-block worker-1, render" },
+	{ "surge", "power-on worker-3, join worker-3, cordon worker-1, evict db-0, release-pod door-1, evict "
+	           "fleet-1, evict fleet-2, "
+	           "release-pod solo-1, evict web-1, evict web-2, evict door-1, evict fleet-3, evict "
+	           "solo-1, " RETIRE_WORKER },
+	{ "surge-all",
+	  "cordon worker-1, evict db-0, release-pod door-1, release-pod fleet-1, release-pod fleet-2, "
+	  "release-pod solo-1, evict web-1, evict web-2, evict door-1, evict fleet-1, evict fleet-2, "
+	  "release-pod fleet-3, evict solo-1, evict fleet-3" },
 };
 
 static void

@@ -1,0 +1,18 @@
+/* These tell which Services a pod is behind, and whether those have ready endpoints. */
+#pragma once
+
+#include "core/cluster/context.h"
+
+struct services {
+	const struct kube_service **at;
+	size_t len;
+};
+
+struct services pod_services(const struct context *context, const struct pod *pod);
+/* Returns the keys of the Services that select a ready pod on the node. `node` may be NULL. */
+struct names node_services(const struct context *context, const struct node *node);
+/* Tells whether the Service with this key has the pod as a ready endpoint, or with NULL any at all. */
+bool service_has_endpoint(const struct context *context, const char *key, const struct pod *pod);
+/* Tells whether the Service selects a serving pod on any node but this. */
+bool service_is_served_elsewhere(const struct context *context, const struct kube_service *service,
+                                 const char *node);
