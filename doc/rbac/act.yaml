@@ -9,6 +9,8 @@ metadata: {name: pitwall-act}
 rules:
   - {apiGroups: [""], resources: [nodes], verbs: [get, patch]}
   - {apiGroups: [""], resources: [pods/eviction], verbs: [create]}
+  # For a surge, which changes one label and one annotation. Without it, a workload's only pod is an outage.
+  - {apiGroups: [""], resources: [pods], verbs: [patch]}
   # The runbook `drain` does without this one.
   - {apiGroups: [""], resources: [nodes, pods], verbs: [delete]}
   # To evacuate a node. A cluster without Longhorn, or a window with `drain.evacuate: false`, does without.

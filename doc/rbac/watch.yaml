@@ -25,6 +25,9 @@ rules:
     verbs: [list, watch]
   - {apiGroups: [apiregistration.k8s.io], resources: [apiservices], verbs: [list, watch]}
   - {apiGroups: [""], resources: [services, namespaces], verbs: [list, watch]}
+  # To measure downtime, and for a surge. Without them there is no surge, and downtime is unknown.
+  - {apiGroups: [discovery.k8s.io], resources: [endpointslices], verbs: [list, watch]}
+  - {apiGroups: [networking.k8s.io], resources: [networkpolicies], verbs: [list, watch]}
   # The nodes' heartbeats, after a server has left.
   - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [list, watch]}
   - {nonResourceURLs: [/readyz, /version], verbs: [get]}
@@ -45,4 +48,3 @@ kind: Role
 metadata: {name: pitwall-watch, namespace: kube-system}
 rules:
   - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [pitwall], verbs: [get]}
-  - {apiGroups: [discovery.k8s.io], resources: [endpointslices], verbs: [list, watch]}

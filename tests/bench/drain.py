@@ -40,9 +40,13 @@ def cordon(kube, node, cordoned):
     kube.patch(f"{NODES}/{node}", {"spec": {"unschedulable": cordoned}})
 
 
-def deploy(kube):
+def clear_workers():
     run("kubectl", "delete", "--namespace=shop", "deployment/web", "statefulset/db", "pdb/web")
     run("kubectl", "delete", "--namespace=kube-system", "deployment/metrics-server")
+
+
+def deploy(kube):
+    clear_workers()
     cordon(kube, "worker-2", True)
     pod = {
         "metadata": {"labels": {"app": "quick"}},
@@ -55,12 +59,15 @@ def deploy(kube):
         kube.create(path, {"metadata": {"name": "quick"}, "spec": SELECTOR | spec})
 
 
-def by_pitwall(node, turn):
+def drain_window(node, turn, **more):
     path = lab_path("windows", f"bench-{turn}.yaml")
-    write(
-        path, json.dumps({"name": path.stem, "replacements": [{"runbook": "drain", "old": {"name": node}}]})
-    )
-    run(os.environ["PITWALL"], "run", path, "--yes")
+    replacements = [{"runbook": "drain", "old": {"name": node}}]
+    write(path, json.dumps({"name": path.stem, "replacements": replacements} | more))
+    return path
+
+
+def by_pitwall(node, turn):
+    run(os.environ["PITWALL"], "run", drain_window(node, turn), "--yes")
 
 
 def by_kubectl(node, turn):

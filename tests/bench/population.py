@@ -15,6 +15,8 @@ from labkit.clients import NODES, Kube, administrator
 
 APPS = 30
 PODS = "/api/v1/namespaces/default/pods"
+SLICES = "/apis/discovery.k8s.io/v1/namespaces/default/endpointslices"
+SLICE_ENDPOINTS = 100
 THEN = "2026-01-01T00:00:00Z"
 BATCH = 120  # etcd takes 128 operations at a time
 
@@ -118,7 +120,7 @@ class Mould:
 
 
 class Population:
-    """Each of APPS Deployments has a budget, and one pod on every node."""
+    """Each of APPS Deployments has a budget, a Service, a ConfigMap, and one pod on every node."""
 
     def __init__(self):
         admin = administrator()
@@ -151,6 +153,9 @@ class Population:
             )
         budget = {"metadata": {"name": app}, "spec": selector | {"maxUnavailable": 2}}
         self.kube.create("/apis/policy/v1/namespaces/default/poddisruptionbudgets", budget)
+        service = {"selector": {"app": app}, "ports": [{"port": 8080}]}
+        self.kube.create("/api/v1/namespaces/default/services", {"metadata": {"name": app}, "spec": service})
+        self.kube.create("/api/v1/namespaces/default/configmaps", {"metadata": {"name": app}})
         metadata = template["metadata"] | {"name": name} | owner
         self.kube.create(PODS, {"metadata": metadata, "spec": template["spec"] | {"nodeName": node_name(0)}})
         made = self.kube.patch(f"{PODS}/{name}/status", {"status": pod_status(app)})
@@ -174,7 +179,25 @@ class Population:
                 self.report(path, counts)
             budget = f"/apis/policy/v1/namespaces/default/poddisruptionbudgets/{app}"
             self.report(budget, health | {"disruptionsAllowed": 2})
+            self.publish_endpoints(app)
         self.await_cache(pod_name(APPS - 1, size - 1))
+
+    def publish_endpoints(self, app):
+        """Does the part of the EndpointSlice controller."""
+        for first in range(0, self.size, SLICE_ENDPOINTS):
+            name, nodes = f"{app}-{first}", range(first, min(first + SLICE_ENDPOINTS, self.size))
+            endpoints = [
+                {
+                    "addresses": [f"10.{42 + int(app[3:])}.{node // 250}.{1 + node % 250}"],
+                    "conditions": {"ready": True, "serving": True, "terminating": False},
+                    "nodeName": node_name(node),
+                    "targetRef": {"kind": "Pod", "namespace": "default", "name": pod_name(int(app[3:]), node), "uid": str(uuid.uuid4())},
+                }
+                for node in nodes
+            ]
+            metadata = {"name": name, "labels": {"kubernetes.io/service-name": app}}
+            self.kube.delete(f"{SLICES}/{name}")
+            self.kube.create(SLICES, {"metadata": metadata, "addressType": "IPv4", "endpoints": endpoints})
 
     def await_cache(self, pod):
         await_none(lambda: not self.kube.get(f"{PODS}/{pod}?resourceVersion=0"), timeout=600)

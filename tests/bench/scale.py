@@ -136,18 +136,8 @@ def measure_k9s(cluster):
 
 
 def measure_plan(nodes, curl):
-    def once():
-        before = os.times()
-        wall = timed(*pitwall("plan", nodes=nodes))
-        after = os.times()
-        return (
-            after.children_user + after.children_system - before.children_user - before.children_system,
-            wall,
-        )
-
-    work, wall = map(median, zip(*(once() for _ in range(RUNS)), strict=True))
-    row(f"Forecast for {nodes} nodes: processor time of `plan`", duration(work), "", "under 1 s", work < 1)
-    row("The same on the clock, waiting for the API server too", duration(wall), f"curl {duration(curl)}")
+    took = median(timed(*pitwall("plan", nodes=nodes)) for _ in range(RUNS))
+    row(f"Forecast for {nodes} nodes", duration(took), f"curl {duration(curl)}", "under 1 s", took < 1)
 
 
 def measure_growth(cluster, nodes):

@@ -1,8 +1,7 @@
 """What a drain must not do to the workloads of a real site, with kubectl as the witness."""
 
-import json
-
 from harness import wait_until
+from harness.apps import forecast, pods_of, serving, start_on_worker_1
 from harness.manifests import (
     HOSTNAME,
     bound_claim,
@@ -16,33 +15,6 @@ from harness.manifests import (
 from harness.witness import changes, cordoned, records
 
 
-def pods_of(lab, app):
-    return lab.get("pods", "--namespace=shop", f"--selector=app={app}")
-
-
-def serving(lab, app):
-    return [
-        pod
-        for pod in pods_of(lab, app)
-        if "deletionTimestamp" not in pod["metadata"]
-        and any(each["ready"] for each in pod["status"].get("containerStatuses", []))
-    ]
-
-
-def start_on_worker_1(lab, *manifests, **replicas):
-    """`replicas` says how many ready pods of each application to wait for."""
-    lab.kubectl("cordon", "worker-2")
-    lab.apply(*manifests)
-    wait_until(lambda: all(len(serving(lab, app)) == count for app, count in replicas.items()))
-    lab.kubectl("uncordon", "worker-2")
-
-
-def forecast(lab, window):
-    """Each application's outcome and reason, by the first word of its pod's name."""
-    rows = json.loads(lab.pitwall("plan", window, "--json").stdout)["replacements"][0]["forecast"]
-    return {row["pod"].split("/")[1].split("-")[0]: f"{row['outcome']}: {row['reason']}" for row in rows}
-
-
 def job(name, **spec):
     made = workload("Job", f"shop/{name}", pod_spec())
     made["spec"] |= spec
@@ -50,18 +22,19 @@ def job(name, **spec):
 
 
 def test_a_drain_whose_successors_cannot_start_stops_with_the_application_serving(lab):
-    secret = {"envFrom": [{"secretRef": {"name": "login"}}]}
+    """No forecast can see that a Secret has lost a key."""
+    secret = {"env": [{"name": "PASSWORD", "valueFrom": {"secretKeyRef": {"name": "login", "key": "password"}}}]}
     app = workload("Deployment", "shop/api", pod_spec(container=secret), replicas=2)
     # A kubelet that does not watch the Secret yet may first report a cache timeout, for some 15 seconds.
     reader = workload("Deployment", "shop/reader", pod_spec(container=secret, nodeName="worker-2"))
-    start_on_worker_1(lab, manifest("Secret", "shop/login"), app, reader, api=2, reader=1)
-    lab.kubectl("delete", "secret", "login", "--namespace=shop")
+    start_on_worker_1(lab, manifest("Secret", "shop/login", stringData={"password": "x"}), app, reader, api=2, reader=1)
+    lab.kubectl("patch", "secret", "login", "--namespace=shop", "--type=merge", '--patch={"data": null}')
     window = lab.window("drain", timeouts={"workloads": "8s"})
 
     stopped = lab.pitwall("run", window, "--yes")
     assert stopped.returncode == 1
     assert records(lab, "stop", cause="workloads")
-    assert 'shop/api 1/2 ready: CreateContainerConfigError: secret "login" not found' in stopped.stderr
+    assert "shop/api 1/2 ready: CreateContainerConfigError: couldn't find key password" in stopped.stderr
     assert len(serving(lab, "api")) == 1
 
     back = lab.pitwall("rollback", window, "--yes")
@@ -166,10 +139,13 @@ def test_the_plan_sees_webhooks_finalizers_and_budgets_that_cannot_count(lab):
     lab.kubectl(
         "wait", "pdb/api", "--namespace=shop", "--for=jsonpath={.status.conditions[0].reason}=SyncFailed"
     )
-    window = lab.window("drain")
+    window = lab.window("drain", drain={"surge": "never"})
 
     found = wait_until(lambda: (rows := forecast(lab, window)) and "build" in rows and rows)
-    assert found["door"].startswith("blocked: it alone serves the fail-closed webhook door.lab.test")
+    # No program serves these webhooks, so the one that checks a pod refuses its dry run too.
+    assert found["door"].startswith('will-not-start: Internal error occurred: failed calling webhook "door.lab')
+    surging = forecast(lab, lab.window("drain"))
+    assert "surge, as it is the only pod of the webhook policy.lab.test" in surging["policy"]
     for app in ("sidecar", "policy", "away"):
         assert found[app].startswith("moves"), found[app]
         assert f"no pod that the webhook {app}.lab.test checks" in found[app]

@@ -53,7 +53,7 @@ tests_unit_test_limits_LDADD = $(core_libs)
 
 forecast_tests = tests/unit/test_forecast tests/unit/test_placement tests/unit/test_promise \
 	tests/unit/test_waves tests/unit/test_order tests/unit/test_successor tests/unit/test_outages \
-	tests/unit/test_losses tests/unit/test_rook
+	tests/unit/test_losses tests/unit/test_rook tests/unit/test_surge_plan
 forecast_cases = tests/unit/forecast_cases.h tests/unit/forecast_fixture.h tests/unit/plan_fixture.h \
 	$(fixture_sources)
 check_PROGRAMS += $(forecast_tests) tests/bench/forecast
@@ -71,6 +71,8 @@ tests_unit_test_successor_SOURCES = tests/unit/test_successor.c tests/unit/drain
 tests_unit_test_successor_LDADD = $(core_libs)
 tests_unit_test_outages_SOURCES = tests/unit/test_outages.c $(forecast_cases)
 tests_unit_test_outages_LDADD = $(core_libs)
+tests_unit_test_surge_plan_SOURCES = tests/unit/test_surge_plan.c $(forecast_cases)
+tests_unit_test_surge_plan_LDADD = $(core_libs)
 tests_unit_test_losses_SOURCES = tests/unit/test_losses.c tests/unit/drain_fixture.h $(forecast_cases)
 tests_unit_test_losses_LDADD = $(core_libs)
 tests_unit_test_rook_SOURCES = tests/unit/test_rook.c tests/unit/drain_fixture.h $(forecast_cases)

@@ -169,6 +169,62 @@ the_scratch_of_known_programs_is_no_data(void **state)
 }
 
 static void
+tells_how_long_a_pod_takes(void **state)
+{
+#define READY(scheduled, ready)                                                                              \
+	"2{1'PodScheduled' 2'True' 4{1=" scheduled "}} 2{1'Ready' 2'True' 4{1=" ready "}} "
+	static const struct {
+		const char *pod;
+		int start_s, stop_s;
+	} rows[] = {
+		{ POD("2{1'main'}", READY("100", "112")), 12, 0 },
+		{ POD("2{1'main'} 4=5", READY("100", "9000")), -1, 5 },
+		{ POD("2{1'main'} 4=600", READY("100", "9000") "8{1'main' 2{2{1{1=8993}}} 5=1}"), 7, 0 },
+		{ POD("2{1'main' 3'sh' 3'-c' 4'while :; do sleep 1; done'}", ""), -1, 30 },
+		{ POD("2{1'main' 3'sh' 3'-c' 4'trap exit TERM; sleep 9 & wait'}", ""), -1, 0 },
+		{ POD("2{1'main' 12{2{4{1=15}}}} 4=20", ""), -1, 15 },
+		{ POD("2{1'main' 12{2{1{1'/bin/sleep' 1'45'}}}}", ""), -1, 30 },
+		{ POD("2{1'main' 12{2{1{1'sh' 1'-c' 1'sleep 8; nginx -s quit'}}}}", ""), -1, 8 },
+	};
+
+	for (size_t i = 0; i < COUNT(rows); i++) {
+		struct pod *pod = read_one(SOURCE_PODS, rows[i].pod);
+
+		if (pod->start_s != rows[i].start_s || pod->stop_s != rows[i].stop_s)
+			fail_msg("row %zu: %d and %d", i, pod->start_s, pod->stop_s);
+		fact_free(pod);
+	}
+}
+
+static void
+a_released_pod_keeps_its_owner_until_its_label_is_back(void **state)
+{
+#define RELEASED(more) "1{1'a' 3'shop' 12{1'pitwall/released' 2'5d9c a-5d9c uid-9 june'} " more "}"
+	struct pod *released = read_one(SOURCE_PODS, RELEASED("")),
+		   *labelled = read_one(SOURCE_PODS, RELEASED("11{1'pod-template-hash' 2'5d9c'}"));
+
+	assert_string_equal(released->fact.owner, "uid-9");
+	assert_string_equal(released->meta.owner_name, "a-5d9c");
+	assert_string_equal(released->released->window, "june");
+	assert_true(!labelled->released && !labelled->fact.owner);
+	fact_free(released);
+	fact_free(labelled);
+}
+
+static void
+counts_only_the_endpoints_that_serve(void **state)
+{
+	struct endpoint_slice *slice =
+		read_one(SOURCE_SLICES,
+	                 "1{1'a-x' 3'shop' 11{1'kubernetes.io/service-name' 2'a'}} 2{2{1=0} 4{4'unready'}} "
+	                 "2{2{1=1 2=0} 4{4'published'}} 2{2{1=1 2=1 3=1} 4{4'leaving'}} 2{4{4'ready'}}");
+
+	assert_string_equal(slice->fact.owner, "shop/a");
+	assert_true(slice->ready.len == 1 && slice->ready.at[0] == str_hash(0, "ready"));
+	fact_free(slice);
+}
+
+static void
 explains_an_unready_pod(void **state)
 {
 	static const char *const cases[][2] = {
@@ -437,6 +493,9 @@ main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(reads_a_pod),
 		cmocka_unit_test(the_scratch_of_known_programs_is_no_data),
+		cmocka_unit_test(tells_how_long_a_pod_takes),
+		cmocka_unit_test(a_released_pod_keeps_its_owner_until_its_label_is_back),
+		cmocka_unit_test(counts_only_the_endpoints_that_serve),
 		cmocka_unit_test(explains_an_unready_pod),
 		cmocka_unit_test(counts_requests_as_the_scheduler_does),
 		cmocka_unit_test(counts_the_pods_that_a_rollout_has_yet_to_replace),

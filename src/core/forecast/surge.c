@@ -110,6 +110,10 @@ surge_check(struct cluster_model *model, struct pod_placement *placement)
 		               pool_printf(context->pool, "budget %s would hold it for good",
 		                           pod_budget(context, pod)->fact.key)))
 			return;
+		if (entry->outcome == POD_WILL_NOT_START) {
+			entry->no_surge = NULL;
+			return;
+		}
 		held->no_surge = entry->no_surge;
 		*entry = *held;
 		placement->moving = false;

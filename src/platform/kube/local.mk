@@ -31,11 +31,12 @@ src_platform_libplatform_a_SOURCES += $(kube_generated) \
 
 kube_libs = src/platform/libplatform.a $(net_libs) $(PROTOBUF_C_LIBS)
 
-check_PROGRAMS += tests/unit/test_kube tests/unit/test_kube_decode tests/unit/test_kubeconfig
-TESTS += tests/unit/test_kube tests/unit/test_kube_decode tests/unit/test_kubeconfig
+check_PROGRAMS += tests/unit/test_kube tests/unit/test_kube_decode tests/unit/test_kubeconfig tests/unit/test_template
+TESTS += tests/unit/test_kube tests/unit/test_kube_decode tests/unit/test_kubeconfig tests/unit/test_template
 tests_unit_test_kube_SOURCES = tests/unit/test_kube.c $(loopback_sources)
 tests_unit_test_kube_LDADD = $(kube_libs)
 tests_unit_test_kube_decode_LDADD = $(kube_libs)
+tests_unit_test_template_LDADD = $(kube_libs)
 tests_unit_test_kubeconfig_SOURCES = tests/unit/test_kubeconfig.c $(loopback_sources)
 tests_unit_test_kubeconfig_LDADD = $(kube_libs)
 
