@@ -13,6 +13,6 @@ struct services pod_services(const struct context *context, const struct pod *po
 struct names node_services(const struct context *context, const struct node *node);
 /* Tells whether the Service with this key has the pod as a ready endpoint, or with NULL any at all. */
 bool service_has_endpoint(const struct context *context, const char *key, const struct pod *pod);
-/* Tells whether the Service selects a serving pod on any node but this. */
+/* Tells whether the Service selects a serving pod on any node but this one, which may be NULL. */
 bool service_is_served_elsewhere(const struct context *context, const struct kube_service *service,
                                  const char *node);

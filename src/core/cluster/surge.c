@@ -113,19 +113,23 @@ obstacle_of_selectors(const struct context *context, const struct pod *pod)
 	return NULL;
 }
 
-/* A successor may be unable to become ready while the old pod runs, as when it must be the leader. */
-static const char *
-obstacle_of_journal(const struct context *context, const struct pod *pod)
+bool
+pod_surge_has_failed(const struct context *context, const struct pod *pod)
 {
 	const struct progress *progress = context->progress;
 	const struct sent_effect *release =
 					 progress_last_sent(progress, EFFECT_RELEASE_POD, pod->meta.uid, 0),
 				 *restore =
 					 progress_last_sent(progress, EFFECT_RESTORE_POD, pod->meta.uid, 0);
-	bool failed =
-		sent_ended(release, OUTCOME_FAILED) || (restore && str_eq(restore->basis, SURGE_FAILED));
 
-	if (failed &&
+	return sent_ended(release, OUTCOME_FAILED) || (restore && str_eq(restore->basis, SURGE_FAILED));
+}
+
+/* A successor may be unable to become ready while the old pod runs, as when it must be the leader. */
+static const char *
+obstacle_of_journal(const struct context *context, const struct pod *pod)
+{
+	if (pod_surge_has_failed(context, pod) &&
 	    (context_waives(context, GATE_WORKLOADS, NULL) ||
 	     context_waives(context, GATE_DRAIN_FORECAST, context_machine_named(context, pod->fact.node))))
 		return "its surge has failed, and a waiver lets it go without";

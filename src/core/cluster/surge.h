@@ -16,6 +16,8 @@ struct surge_obstacle {
 
 /* Judges all but whether there is a node and a quota for the second pod. */
 struct surge_obstacle surge_obstacle(const struct context *context, const struct pod *pod);
+/* Tells whether the replacement has tried a surge of the pod, and no successor came of it. */
+bool pod_surge_has_failed(const struct context *context, const struct pod *pod);
 /* Returns the Deployment above the pod, or NULL. */
 const struct workload *pod_deployment(const struct context *context, const struct pod *pod);
 /* Returns how many pods beyond its replicas the Deployment allows. */

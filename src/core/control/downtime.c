@@ -5,6 +5,7 @@
 
 /* A watch is renewed every minute or two. That takes a moment, and it then catches up on what it missed. */
 #define RENEWAL_MS SECONDS(1)
+#define ENDPOINT_LAG_MS SECONDS(5)
 
 void
 downtime_fini(struct downtime_watch *watch)
@@ -183,6 +184,24 @@ downtime_track(struct core *core, bool ending)
 	end_gap(core);
 	EACH (service, &progress->downtime.services)
 		track_service(core, context, *service);
+}
+
+bool
+downtime_is_ending(struct core *core, const struct context *context)
+{
+	bool ending = false;
+
+	EACH (outage, &core->downtime.outages) {
+		const struct kube_service *service =
+			feed_get(context_feed(context, SOURCE_SERVICES), outage->service);
+
+		if (!service || !service_is_served_elsewhere(context, service, NULL))
+			outage->served_ms = 0;
+		else if (!outage->served_ms)
+			outage->served_ms = core->now_ms;
+		ending |= outage->served_ms && core->now_ms < outage->served_ms + ENDPOINT_LAG_MS;
+	}
+	return ending;
 }
 
 const char *

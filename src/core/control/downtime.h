@@ -8,6 +8,7 @@ struct core;
 struct service_outage {
 	char *service;
 	int64_t from_ms;
+	int64_t served_ms; /* It has had a ready pod since this time, or 0. */
 };
 
 /* These have begun, and are not in the journal yet. */
@@ -27,5 +28,8 @@ void downtime_pin(const struct action_context *act, const struct preview *previe
 void downtime_attach(struct core *core, int64_t since_ms);
 /* Records what has ended, and with `ending` what goes on too. */
 void downtime_track(struct core *core, bool ending);
+/* Tells whether an outage is over but for its EndpointSlice, so that a moment's wait gives its true length.
+ */
+bool downtime_is_ending(struct core *core, const struct context *context);
 /* Returns how the replacement's downtime stands, in a few words; or NULL if none is measured. */
 const char *downtime_text(const struct core *core, const struct context *context);

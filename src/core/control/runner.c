@@ -321,6 +321,9 @@ advance_action(struct core *core, const struct progress *progress)
 	/* The watch can show a change before its reply comes, and only the reply says that it was ours. */
 	if (result == RESULT_DONE && action_in_flight(&act))
 		return keep_waiting(core, "waiting for the reply", false);
+	if (result == RESULT_DONE && action_does(action_run->call.action, DOES_DRAIN) &&
+	    downtime_is_ending(core, act.context))
+		return keep_waiting(core, "waiting for the Services to list their new pods", false);
 	if (result == RESULT_DONE) {
 		action_end(core, progress, ACTION_DONE, act.note);
 		return true;

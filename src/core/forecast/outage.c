@@ -5,6 +5,7 @@
 #include "core/forecast/outage.h"
 
 #include "base/str.h"
+#include "core/cluster/surge.h"
 #include "core/cluster/workloads.h"
 #include "core/forecast/affinity.h"
 #include "core/forecast/explain.h"
@@ -204,6 +205,8 @@ outage_check(struct cluster_model *model, struct pod_placement *placement)
 	placement->forecast.may_stay_down = !siblings.has_node;
 	if (pod_forecast_refuses(&placement->forecast))
 		return;
+	if (!failure && context->window->drain.surge != SURGE_NEVER && pod_surge_has_failed(context, pod))
+		failure = "none did in its surge";
 	if (siblings.failing)
 		failure = pool_printf(context->pool, "its newer pod %s is failing (%s)",
 		                      siblings.failing->meta.name,

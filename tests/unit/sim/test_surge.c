@@ -117,6 +117,21 @@ test_a_successor_that_cannot_start_never_costs_the_old_pod(void **state)
 }
 
 static void
+test_a_failed_surge_never_turns_into_an_outage_unasked(void **state)
+{
+	struct sim *sim = sim_new("door");
+
+	sim->cluster->apps[APP_DOOR].cannot_start = true;
+	expect_in(sim_run_to(sim, NULL), "has failed");
+	sim->cluster->may_not_patch_pods = true;
+	sim_wait(sim, 10);
+	expect_ok(sim_resume(sim));
+	expect_in(sim_run_to(sim, NULL), "may never start, since none did in its surge");
+	expect(sim->cluster->apps[APP_DOOR].fewest_ready == 1);
+	sim_free(sim);
+}
+
+static void
 test_a_waiver_lets_a_pod_go_whose_successor_needs_its_lock(void **state)
 {
 	struct sim *sim = sim_new("door");
@@ -201,6 +216,7 @@ main(void)
 		cmocka_unit_test(test_surges_stay_within_max_surge),
 		cmocka_unit_test(test_a_halt_or_a_rollback_at_any_moment_leaves_no_orphan_and_no_gap),
 		cmocka_unit_test(test_a_successor_that_cannot_start_never_costs_the_old_pod),
+		cmocka_unit_test(test_a_failed_surge_never_turns_into_an_outage_unasked),
 		cmocka_unit_test(test_a_waiver_lets_a_pod_go_whose_successor_needs_its_lock),
 		cmocka_unit_test(test_without_a_surge_the_outage_is_named_and_measured),
 		cmocka_unit_test(test_a_crash_leaves_a_pod_that_is_named_and_then_put_back),
