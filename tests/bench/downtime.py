@@ -70,7 +70,10 @@ class Scene:
         # A new name keeps pitwall from knowing the workload by an earlier journal.
         metadata = {"name": f"slow-{next(self.turns)}", "labels": labels}
         selector = {"selector": {"matchLabels": labels}}
-        spec = {"replicas": replicas, "template": {"metadata": {"labels": labels}, "spec": {"containers": [container]}}}
+        spec = {
+            "replicas": replicas,
+            "template": {"metadata": {"labels": labels}, "spec": {"containers": [container]}},
+        }
         spec |= {"strategy": {"rollingUpdate": {"maxSurge": max_surge}}} if kind == "Deployment" else {}
         for path, body in (
             (f"/apis/apps/v1/namespaces/default/{kind.lower()}s", selector | spec),
@@ -87,7 +90,10 @@ class Scene:
     def await_all_on(self, node):
         def obstacle():
             places = [condition(pod, "Ready") and pod["spec"]["nodeName"] for pod in self.kube.items(PODS)]
-            return (places, self.witness.ready) != ([node] * self.replicas, self.replicas) and f"not all are on {node}"
+            return (places, self.witness.ready) != (
+                [node] * self.replicas,
+                self.replicas,
+            ) and f"not all are on {node}"
 
         await_none(obstacle, interval=0.05, timeout=300)
 
@@ -126,7 +132,13 @@ def one_replica(scene):
     scene.deploy(10, budget={"minAvailable": 1})
     theirs = "drained" if scene.by_kubectl(PATIENCE_S) else f"not drained after {PATIENCE_S} s"
     ours = f"drained in {duration(scene.by_pitwall())}, {seconds(scene.witness.down)} down"
-    row("The same under `minAvailable: 1`", ours, f"kubectl {theirs}", "drained, 0 s", scene.witness.fewest > 0)
+    row(
+        "The same under `minAvailable: 1`",
+        ours,
+        f"kubectl {theirs}",
+        "drained, 0 s",
+        scene.witness.fewest > 0,
+    )
 
 
 def eight_replicas(scene):
@@ -151,11 +163,19 @@ def estimates(scene):
         took = scene.by_pitwall(surge)
         pairs.append((scene.plan["estimate_ms"] / 1000, took))
         if scene.witness.down or scene.plan["downtime"]:
-            pairs.append((sum(each["estimate_ms"] for each in scene.plan["downtime"]) / 1000, scene.witness.down))
+            pairs.append(
+                (sum(each["estimate_ms"] for each in scene.plan["downtime"]) / 1000, scene.witness.down)
+            )
     good = sum(abs(estimate - real) <= max(0.25 * real, 3) for estimate, real in pairs)
     worst = max(abs(estimate - real) for estimate, real in pairs)
     measure = "Estimates of outages and drains that are within 25% or 3 s"
-    row(measure, f"{good} of {len(pairs)}; at worst {duration(worst)} off", "", "nine in ten", good >= 0.9 * len(pairs))
+    row(
+        measure,
+        f"{good} of {len(pairs)}; at worst {duration(worst)} off",
+        "",
+        "nine in ten",
+        good >= 0.9 * len(pairs),
+    )
 
 
 def downtime():

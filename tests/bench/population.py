@@ -191,7 +191,12 @@ class Population:
                     "addresses": [f"10.{42 + int(app[3:])}.{node // 250}.{1 + node % 250}"],
                     "conditions": {"ready": True, "serving": True, "terminating": False},
                     "nodeName": node_name(node),
-                    "targetRef": {"kind": "Pod", "namespace": "default", "name": pod_name(int(app[3:]), node), "uid": str(uuid.uuid4())},
+                    "targetRef": {
+                        "kind": "Pod",
+                        "namespace": "default",
+                        "name": pod_name(int(app[3:]), node),
+                        "uid": str(uuid.uuid4()),
+                    },
                 }
                 for node in nodes
             ]

@@ -34,11 +34,15 @@ def test_a_pod_whose_secret_or_the_like_is_gone_will_not_start(lab):
     window = lab.window("drain")
     for file in ("watch.yaml", "prove.yaml"):
         grant(lab, file, "planner")
-    sound = wait_until(lambda: (done := lab.pitwall("plan", window, kubeconfig_of(lab, "planner"))).returncode == 0 and done)
+    sound = wait_until(
+        lambda: (done := lab.pitwall("plan", window, kubeconfig_of(lab, "planner"))).returncode == 0 and done
+    )
     assert "not proved" not in sound.stdout
 
     lab.kubectl("delete", "--filename=-", stdin="\n---\n".join(map(json.dumps, named)))
-    found = wait_until(lambda: (rows := forecast(lab, window)) and rows["urgent"].startswith("will-not") and rows)
+    found = wait_until(
+        lambda: (rows := forecast(lab, window)) and rows["urgent"].startswith("will-not") and rows
+    )
     for app, words in {
         "login": 'secrets "login" not found',
         "mounted": 'secrets "login" not found',
@@ -48,13 +52,18 @@ def test_a_pod_whose_secret_or_the_like_is_gone_will_not_start(lab):
     }.items():
         assert found[app].startswith("will-not-start") and words in found[app]
     assert [found[app].split(":")[0] for app in ("fine", "web", "db")] == ["moves"] * 3
-    assert [lab.pitwall(*verb, window).returncode for verb in (["plan"], ["check"], ["run", "--yes"])] == [1] * 3
-    assert lab.pitwall("do", "drain", "worker-1", "--yes").returncode == 1
+    assert [lab.pitwall(*verb, window).returncode for verb in (["plan"], ["check"], ["run", "--yes"])] == [
+        1
+    ] * 3
+    assert lab.pitwall("do", window, "drain", "worker-1", "--yes").returncode == 1
     assert not changes(lab)
 
 
 def test_a_rule_that_came_after_the_pods_refuses_the_drain(lab):
-    window, before = lab.window("drain"), {pod["metadata"]["uid"] for pod in lab.get("pods", "--all-namespaces")}
+    window, before = (
+        lab.window("drain"),
+        {pod["metadata"]["uid"] for pod in lab.get("pods", "--all-namespaces")},
+    )
     for hard, words in (
         ({"requests.memory": "8Gi"}, "failed quota: late: must specify requests.memory"),
         ({"pods": "2"}, "exceeded quota: late, requested: pods=1, used: pods=5, limited: pods=2"),
@@ -64,7 +73,9 @@ def test_a_rule_that_came_after_the_pods_refuses_the_drain(lab):
     lab.kubectl("delete", "quota", "late", "--namespace=shop")
     lab.kubectl("label", "namespace", "shop", "pod-security.kubernetes.io/enforce=restricted")
     try:
-        wait_until(lambda: forecast(lab, window)["db"].startswith('will-not-start: violates PodSecurity "restricted'))
+        wait_until(
+            lambda: forecast(lab, window)["db"].startswith('will-not-start: violates PodSecurity "restricted')
+        )
         refused = lab.pitwall("run", window, "--yes")
     finally:
         lab.kubectl("label", "namespace", "shop", "pod-security.kubernetes.io/enforce-")

@@ -23,11 +23,15 @@ def job(name, **spec):
 
 def test_a_drain_whose_successors_cannot_start_stops_with_the_application_serving(lab):
     """No forecast can see that a Secret has lost a key."""
-    secret = {"env": [{"name": "PASSWORD", "valueFrom": {"secretKeyRef": {"name": "login", "key": "password"}}}]}
+    secret = {
+        "env": [{"name": "PASSWORD", "valueFrom": {"secretKeyRef": {"name": "login", "key": "password"}}}]
+    }
     app = workload("Deployment", "shop/api", pod_spec(container=secret), replicas=2)
     # A kubelet that does not watch the Secret yet may first report a cache timeout, for some 15 seconds.
     reader = workload("Deployment", "shop/reader", pod_spec(container=secret, nodeName="worker-2"))
-    start_on_worker_1(lab, manifest("Secret", "shop/login", stringData={"password": "x"}), app, reader, api=2, reader=1)
+    start_on_worker_1(
+        lab, manifest("Secret", "shop/login", stringData={"password": "x"}), app, reader, api=2, reader=1
+    )
     lab.kubectl("patch", "secret", "login", "--namespace=shop", "--type=merge", '--patch={"data": null}')
     window = lab.window("drain", timeouts={"workloads": "8s"})
 
@@ -143,7 +147,9 @@ def test_the_plan_sees_webhooks_finalizers_and_budgets_that_cannot_count(lab):
 
     found = wait_until(lambda: (rows := forecast(lab, window)) and "build" in rows and rows)
     # No program serves these webhooks, so the one that checks a pod refuses its dry run too.
-    assert found["door"].startswith('will-not-start: Internal error occurred: failed calling webhook "door.lab')
+    assert found["door"].startswith(
+        'will-not-start: Internal error occurred: failed calling webhook "door.lab'
+    )
     surging = forecast(lab, lab.window("drain"))
     assert "surge, as it is the only pod of the webhook policy.lab.test" in surging["policy"]
     for app in ("sidecar", "policy", "away"):

@@ -32,7 +32,10 @@ def start_stuck_surge(lab):
     """The application `solo` serves, and no successor of it can start until its ConfigMap has a key again."""
     env = [{"name": "MODE", "valueFrom": {"configMapKeyRef": {"name": "solo", "key": "mode"}}}]
     start_on_worker_1(
-        lab, manifest("ConfigMap", "shop/solo", data={"mode": "a"}), *served("solo", 0, container={"env": env}), solo=1
+        lab,
+        manifest("ConfigMap", "shop/solo", data={"mode": "a"}),
+        *served("solo", 0, container={"env": env}),
+        solo=1,
     )
     lab.apply(manifest("ConfigMap", "shop/solo", data={}))
     return pods_of(lab, "solo")[0]["metadata"]["uid"]
@@ -45,7 +48,12 @@ def assert_restored(lab, uid):
 
 
 def test_one_replica_has_no_gap_there_or_back_under_any_budget(lab):
-    rules = {"free": None, "one": {"minAvailable": 1}, "all": {"minAvailable": "100%"}, "none": {"maxUnavailable": 0}}
+    rules = {
+        "free": None,
+        "one": {"minAvailable": 1},
+        "all": {"minAvailable": "100%"},
+        "none": {"maxUnavailable": 0},
+    }
     patient = served("patient")
     patient[0]["spec"]["minReadySeconds"] = 6
     start_on_worker_1(
@@ -59,13 +67,18 @@ def test_one_replica_has_no_gap_there_or_back_under_any_budget(lab):
     window, before, watch = lab.window("rke2-worker", only=0), specs(lab), Watch(lab, "endpointslices")
     wait_until(lambda: "surge, as budget shop/none would hold it for good" in forecast(lab, window)["none"])
     plan = json.loads(lab.pitwall("plan", window, "--json").stdout)["replacements"][0]
-    assert {row["pod"].split("/")[1].split("-")[0] for row in plan["forecast"] if row["surge"]} == {*rules, "patient"}
+    assert {row["pod"].split("/")[1].split("-")[0] for row in plan["forecast"] if row["surge"]} == {
+        *rules,
+        "patient",
+    }
     assert [each["service"] for each in plan["downtime"]] == plan["drops_to_zero"] == ["shop/db"]
 
     done = lab.pitwall("run", window, "--yes", timeout=300)
     assert done.returncode == 0, done.stdout + done.stderr
     measured = report(lab, window)
-    assert [each["service"] for each in measured["downtime"]] == ["shop/db"] and measured["downtime"][0]["took_ms"] > 0
+    assert [each["service"] for each in measured["downtime"]] == ["shop/db"] and measured["downtime"][0][
+        "took_ms"
+    ] > 0
     services = {each["service"]: each for each in measured["replacements"][0]["services"]}
     assert services["shop/one"]["took_ms"] == 0 and services["shop/db"]["estimate_ms"] > 0
     assert "0s for the 6 other affected Services" in lab.pitwall("report", window).stdout
@@ -79,7 +92,9 @@ def test_one_replica_has_no_gap_there_or_back_under_any_budget(lab):
     assert [min(ready_endpoints(watch, name)) for name in [*rules, "patient", "db"]] == [1] * 5 + [0]
     assert specs(lab) == before and not orphans(lab)
 
-    timed = lab.pitwall("plan", lab.window("rke2-worker", only=0, name="next-month", ends="2099-01-01T04:00:00Z"))
+    timed = lab.pitwall(
+        "plan", lab.window("rke2-worker", only=0, name="next-month", ends="2099-01-01T04:00:00Z")
+    )
     assert "guess" not in timed.stdout and "Last safe start: 2099-01-01 03:5" in timed.stdout
 
 
@@ -89,7 +104,9 @@ def test_the_plan_says_why_a_pod_has_no_surge(lab):
     apps["recreate"][0]["spec"]["strategy"] = {"type": "Recreate"}
     apps["zero"][0]["spec"]["strategy"] = {"rollingUpdate": {"maxSurge": 0, "maxUnavailable": 1}}
     start_on_worker_1(lab, *(each for app in apps.values() for each in app), **dict.fromkeys(apps, 1))
-    picked, fenced = ({HASH: pods_of(lab, app)[0]["metadata"]["labels"][HASH]} for app in ("picked", "fenced"))
+    picked, fenced = (
+        {HASH: pods_of(lab, app)[0]["metadata"]["labels"][HASH]} for app in ("picked", "fenced")
+    )
     rule = {"podSelector": {}, "ingress": [{"from": [{"podSelector": {"matchLabels": fenced}}]}]}
     lab.apply(
         manifest("Service", "shop/blue", spec={"selector": picked, "ports": [{"port": 80}]}),
@@ -163,11 +180,17 @@ def test_without_the_rights_it_says_so_and_drains_as_before(lab):
     start_on_worker_1(lab, *served("solo"), solo=1)
     grant(lab, "watch.yaml", "plain")
     grant(lab, "act.yaml", "plain")
-    rules = [rule for rule in lab.get("clusterrole", "pitwall-act")["rules"] if rule.get("resources") != ["pods"]]
+    rules = [
+        rule for rule in lab.get("clusterrole", "pitwall-act")["rules"] if rule.get("resources") != ["pods"]
+    ]
     lab.kubectl("patch", "clusterrole/pitwall-act", "--type=merge", f"--patch={json.dumps({'rules': rules})}")
     window, user = lab.window("drain"), kubeconfig_of(lab, "plain")
 
-    plan = " ".join(wait_until(lambda: (done := lab.pitwall("plan", window, user)).returncode == 0 and done.stdout).split())
+    plan = " ".join(
+        wait_until(
+            lambda: (done := lab.pitwall("plan", window, user)).returncode == 0 and done.stdout
+        ).split()
+    )
     assert "no surge, as this user may not patch pods" in plan
     assert plan.count("not proved that each pod can be made again: this user may not create pods") == 1
     done = lab.pitwall("run", window, "--yes", user)
@@ -186,5 +209,5 @@ def test_the_console_shows_surges_and_downtime(lab, console):
     screen.press("s")
     screen.wait_for(r"Outage: shop/cache is down for about \d+s")
     keys.confirm(screen, "drain worker-1")
-    screen.wait_for(r"no ready endpoint: shop/cache for \ds")
-    screen.wait_for(r"downtime: \d+s, of[^.]+shop/cache")
+    screen.wait_for(r"No ready endpoint: shop/cache for \ds")
+    screen.wait_for(r"Downtime:\W+\d+s\W+for\W+shop/cache")

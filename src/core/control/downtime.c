@@ -223,13 +223,13 @@ downtime_text(const struct core *core, const struct context *context)
 				  units_duration((core->now_ms - watch->outages.at[i].from_ms) / 1000 * 1000)
 					  .text));
 	if (down.len)
-		return pool_printf(pool, "no ready endpoint: %s", names_phrase(pool, &down, 2));
+		return pool_printf(pool, "No ready endpoint: %s", names_phrase(pool, &down, 2));
 	if (downtime->down.len)
-		return pool_printf(pool, "downtime: %s%s, of %s", unknown ? "at least " : "",
+		return pool_printf(pool, "Downtime: %s%s for %s", unknown ? "at least " : "",
 		                   units_duration(downtime->down_ms).text,
 		                   names_phrase(pool, &downtime->down, 2));
 	if (unknown)
-		return "downtime: unknown, since the watch had a gap";
-	return pool_printf(pool, "downtime: 0s, of %zu Service%s", downtime->services.len,
+		return "Downtime: unknown, since the watch had a gap";
+	return pool_printf(pool, "Downtime: 0s for %zu Service%s", downtime->services.len,
 	                   str_plural(downtime->services.len));
 }

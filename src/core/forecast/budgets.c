@@ -262,7 +262,8 @@ count_disruptions(struct cluster_model *model, struct budget_status *status)
 
 		if (!may_not_come_back(*each))
 			continue;
-		if (certain && disruptions->lost >= spare) {
+		if (certain && disruptions->lost >= spare &&
+		    (*each)->forecast.outcome != POD_WILL_NOT_START) {
 			block_as_spent(model, *each, status->budget);
 			continue;
 		}

@@ -47,7 +47,7 @@ def served(name, start=2, kind="Deployment", replicas=1, container=None, **spec)
 
 
 def ready_endpoints(watch, service):
-    """How many ready endpoints the Service had after each event of a watch on EndpointSlices, once it had any."""
+    """The count of ready endpoints after each event of a watch on EndpointSlices, from the first one on."""
     watch.catch_up()
     counts = [
         sum(

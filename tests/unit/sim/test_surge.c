@@ -45,7 +45,7 @@ test_only_the_pods_that_need_it_have_a_surge(void **state)
 	expect_in(trace, "release-pod solo-1");
 	expect_in(trace, "release-pod door-1");
 	expect(!strstr(trace, "release-pod fleet") && !strstr(trace, "restore-pod"));
-	expect(str_eq(closing_downtime(sim), "downtime: 0s, of 3 Services"));
+	expect(str_eq(closing_downtime(sim), "Downtime: 0s for 3 Services"));
 	expect_ok(mismatch_when_finished(sim));
 	sim_free(sim);
 }
@@ -203,7 +203,7 @@ test_a_gap_in_the_watch_is_never_zero(void **state)
 		expect_ok(sim_resume(sim));
 		if (progress_is_open(core_run(sim->core)->latest))
 			expect_ok(sim_run_to(sim, NULL));
-		expect_in(closing_downtime(sim), "downtime: unknown");
+		expect_in(closing_downtime(sim), "Downtime: unknown");
 		sim_free(sim);
 	}
 }
