@@ -67,10 +67,10 @@ downtime_json(struct pool *pool, const struct drain_estimate *estimate)
 	json_t *outages = json_array();
 
 	EACH (outage, &estimate->outages)
-		json_array_append_new(outages, json_pack("{s:s?, s:s, s:I}", "service",
+		json_array_append_new(outages, json_pack("{s:s?, s:s, s:o?}", "service",
 		                                         text_cleaned(pool, outage->service), "workload",
 		                                         text_cleaned(pool, outage->workload), "estimate_ms",
-		                                         (json_int_t)outage->ms));
+		                                         outage->ms ? json_integer(outage->ms) : NULL));
 	return outages;
 }
 
@@ -269,8 +269,9 @@ print_estimate(struct pool *pool, const struct replacement_plan *item)
 		return;
 	EACH (outage, &estimate->drain.outages)
 		names_add(pool, &outages,
-		          pool_printf(pool, "%s%s about %s", outage->service ? "Service " : "",
-		                      str_or(outage->service, outage->workload), about(outage->ms).text));
+		          pool_printf(pool, "%s%s %s%s", outage->service ? "Service " : "",
+		                      str_or(outage->service, outage->workload), outage->ms ? "about " : "",
+		                      outage->ms ? about(outage->ms).text : "for an unknown time"));
 	if (estimate->drain.ms && !item->replacement->old.dead)
 		print_wrapped(pool, 4, "  Downtime: %s", outages.len ? joined(pool, outages) : "0s");
 	print_wrapped(

@@ -101,6 +101,8 @@ bool core_is_paused(struct core *core);
 const char *core_name_reused(struct core *core);
 /* Says that the window of this name is driven from another journal, or from another copy of this journal. */
 const char *core_driven_elsewhere(struct core *core, const char *window);
+/* Names a pod that this process has yet to put back in its ReplicaSet. */
+const char *core_surges_left(struct core *core);
 /* Tells whether the Lease has been read. Until then, core_driven_elsewhere can say nothing. */
 bool core_knows_lease(struct core *core);
 /* Tells whether the Lease is held and about to be released. */

@@ -264,7 +264,7 @@ tick(uv_timer_t *timer)
 		engine->options.changed(engine->options.arg);
 	else if (engine->ticked_ms >= engine->stop_by_ms ||
 	         (!engine->in_flight && !engine->webhook.pending && !engine->writer.busy &&
-	          !core_releasing(engine->core)))
+	          !core_releasing(engine->core) && !core_surges_left(engine->core)))
 		shut(engine);
 	cpu_us = clock_us(CLOCK_THREAD_CPUTIME_ID) - cpu_us;
 	engine->backoff_ms = MIN(MAX(cpu_us * TICK_SHARE / 1000, TICK_MS), SLOW_TICK_MS);
@@ -426,6 +426,9 @@ engine_free(struct engine *engine, struct err *err)
 		status = ENGINE_UNRECORDED;
 	} else if (status) {
 		status = engine->journal.locked ? ENGINE_UNWRITTEN : ENGINE_BAD_FILE;
+	} else if (core_surges_left(engine->core)) {
+		err_format(err, "%s", core_surges_left(engine->core));
+		status = ENGINE_LEFT_POD;
 	}
 	pairing_withdraw(&engine->pairing);
 	webhook_fini(&engine->webhook);

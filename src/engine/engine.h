@@ -37,6 +37,7 @@ enum engine_failure {
 	ENGINE_TAKEN = -2,
 	ENGINE_UNWRITTEN = -3,
 	ENGINE_UNRECORDED = -4, /* A rescue went ahead without the journal. */
+	ENGINE_LEFT_POD = -5,   /* A pod that a surge has released could not be put back. */
 };
 
 /*

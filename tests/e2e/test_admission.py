@@ -15,14 +15,16 @@ def deployment(name, **spec):
 
 def test_a_pod_whose_secret_or_the_like_is_gone_will_not_start(lab):
     projected = {"name": "all", "projected": {"sources": [{"configMap": {"name": "settings"}}]}}
+    secret = {"name": "all", "secret": {"secretName": "login"}}
+    mounts = {"volumeMounts": [{"name": "all", "mountPath": "/mnt"}]}
     optional = {"envFrom": [{"secretRef": {"name": "never", "optional": True}}]}
     apps = [
         deployment("login", container={"envFrom": [{"secretRef": {"name": "login"}}]}),
-        deployment("mounted", volumes=[{"name": "keys", "secret": {"secretName": "login"}}]),
-        deployment("projected", volumes=[projected]),
+        deployment("mounted", container=mounts, volumes=[secret]),
+        deployment("projected", container=mounts, volumes=[projected]),
         deployment("account", serviceAccountName="robot"),
         deployment("urgent", priorityClassName="urgent"),
-        deployment("fine", container=optional, imagePullSecrets=[{"name": "never"}]),
+        deployment("fine", container=optional, volumes=[secret], imagePullSecrets=[{"name": "never"}]),
     ]
     named = [
         manifest("Secret", "shop/login", stringData={"password": "x"}),

@@ -83,7 +83,7 @@ def test_after_a_lost_terminal_or_a_power_cut_the_console_says_where_things_stan
     confirm(screen, "resume the replacement of worker-1")
     screen.wait_for("every gate allows drain")
     Path(window).write_text(Path(window).read_text() + "# edited\n")
-    screen.wait_for("the window's file has been edited")
+    screen.wait_for(r"the window's file has been\W+edited")
     screen.signal(signal.SIGKILL)
     screen.wait_exit()
     whole = lab.journal()

@@ -55,6 +55,7 @@ def test_the_least_rights_replace_a_worker_with_every_gate_on(lab):
     assert not records(lab, "begin")
 
     grant(lab, "act.yaml", "alex", "restricted")
+    grant(lab, "prove.yaml", "alex")
     ready = lab.pitwall("check", window, user, "--wait=30s")
     assert ready.returncode == 0
     assert "warn" not in ready.stdout

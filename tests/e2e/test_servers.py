@@ -134,7 +134,7 @@ def test_only_a_fresh_snapshot_off_the_node_counts(lab):
         "server-1", f"printf 'etcd-s3: true\\netcd-s3-bucket: backups\\n' >>{SITE}; rke2 etcd-snapshot save"
     )
     assert "needs the server token; s3://backups/on-demand-server-1-" in verdict()
-    assert "the last off the node is" in verdict(snapshot={"max-age": "1s"})
+    wait_until(lambda: "the last off the node is" in verdict(snapshot={"max-age": "1s"}))
 
 
 def test_what_names_a_retiring_server_is_listed(lab):

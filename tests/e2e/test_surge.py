@@ -162,6 +162,7 @@ def test_a_surge_that_a_crash_leaves_is_named_and_then_ended(lab, way):
     (left,) = wait_until(lambda: orphans(lab))
     running.process.kill()
     running.wait(10)
+    assert {each["took_ms"] for each in report(lab, window)["replacements"][0]["services"]} == {None}
     elsewhere = lab.pitwall("check", env={"XDG_STATE_HOME": str(lab.scratch / "elsewhere")})
     assert f"shop/{left} is left outside its ReplicaSet" in elsewhere.stdout
 
@@ -198,6 +199,19 @@ def test_without_the_rights_it_says_so_and_drains_as_before(lab):
     assert not [each for each in changes(lab) if each.startswith("release-pod")]
     (outage,) = json.loads(lab.pitwall("report", window, "--json", user).stdout)["downtime"]
     assert outage["service"] == "shop/solo" and outage["took_ms"] >= 2000
+
+
+def test_a_full_quota_that_no_dry_run_could_show_ends_the_surge_at_once(lab):
+    start_on_worker_1(lab, *served("solo"), solo=1)
+    uid, count = pods_of(lab, "solo")[0]["metadata"]["uid"], len(lab.get("pods", "--namespace=shop"))
+    lab.apply(manifest("ResourceQuota", "shop/full", spec={"hard": {"pods": str(count)}}))
+    for file in ("watch.yaml", "act.yaml"):
+        grant(lab, file, "blind")
+    window, user = lab.window("drain"), kubeconfig_of(lab, "blind")
+    assert lab.pitwall("check", window, user, "--wait=30s").returncode == 0
+    stopped = lab.pitwall("run", window, "--yes", user)
+    assert stopped.returncode == 1 and "exceeded quota: full" in stopped.stderr
+    assert_restored(lab, uid)
 
 
 def test_the_console_shows_surges_and_downtime(lab, console):

@@ -188,8 +188,48 @@ estimates(void **state)
 	TAKES(31, 10.5, p->stop_s = 30, WORKLOAD(APP)->max_surge = NULL);
 	TAKES(41.5, 41, p->stop_s = 30, fixture_add_claim(f, p, "pv"));
 	TAKES(24, 0, scale_to(f, 2));
+	TAKES(11, 0, needs_label(f, p));
 	TAKES(84.5, 0, scale_to(f, 8), guard(f, NULL, "1", 8, 7));
 	TAKES(53, 0, scale_to(f, 8), f->window.drain.surge = SURGE_ALL);
+}
+
+static void
+list_in(struct fixture *f, struct kube_service *service, const struct pod *one, const struct pod *other)
+{
+	struct endpoint_slice *slice = fact_new(struct endpoint_slice);
+
+	slice->fact.key = slice->fact.owner = service->fact.key;
+	*list_add(&f->pool, &slice->ready) = str_hash(0, one->meta.uid);
+	if (other)
+		*list_add(&f->pool, &slice->ready) = str_hash(0, other->meta.uid);
+	store_put_take(&f->store, fixture_feed(f, SOURCE_SLICES, NULL), slice);
+}
+
+static void
+a_service_can_be_down_while_its_workload_is_up(void **state)
+{
+	struct fixture *f = surging();
+	struct pod *primary = POD(f, "shop/app-0"), *standby = hashed(f, add(f, APP, "worker-2"));
+	struct kube_service *by_hand = service_of(f, "by-hand", "app"),
+			    *by_name = service_of(f, "by-name", "app");
+	char found[200] = "";
+
+	by_hand->pods = (struct selector){ 0 };
+	by_name->pods = selector_of(f, "statefulset.kubernetes.io/pod-name", "app-0");
+	list_in(f, by_hand, primary, NULL);
+	list_in(f, by_name, primary, NULL);
+	list_in(f, service_of(f, "read", "app"), primary, standby);
+	list_in(f, service_of(f, "write", "app"), primary, NULL);
+	service_of(f, "external-name", "app");
+
+	struct core *core = open_core(f);
+	struct drain_estimate estimate = core_plan(core).items.at->estimate.drain;
+
+	EACH (outage, &estimate.outages)
+		str_append(found, "%s %lld; ", outage->service, (long long)outage->ms);
+	assert_string_equal(found, "shop/by-hand 0; shop/by-name 10500; shop/write 0; ");
+	core_free(core);
+	fixture_free(f);
 }
 
 static void
@@ -222,6 +262,7 @@ main(void)
 		cmocka_unit_test(the_old_pod_still_counts),
 		cmocka_unit_test(verdicts),
 		cmocka_unit_test(estimates),
+		cmocka_unit_test(a_service_can_be_down_while_its_workload_is_up),
 		cmocka_unit_test(the_last_safe_start_leaves_time_for_the_rest_and_a_rollback),
 	};
 

@@ -36,8 +36,11 @@ a_stateful_pod_has_its_claims_and_names_all_that_it_needs(void **state)
 		"'tls'}},"
 		"   {'name': 'b', 'projected': {'sources': [{'secret': {'name': 'tls'}}, {'configMap': "
 		"{'name': 'ca'}}]}},"
-		"   {'name': 'c', 'configMap': {'name': 'no', 'optional': true}}],"
-		"  'initContainers': [{'env': [{'valueFrom': {'secretKeyRef': {'name': 'login', 'key': "
+		"   {'name': 'c', 'configMap': {'name': 'no', 'optional': true}}, {'name': 'unused', "
+		"'secret': {'secretName': 'no'}}],"
+		"  'containers': [{'volumeMounts': [{'name': 'a'}, {'name': 'c'}]}],"
+		"  'initContainers': [{'volumeMounts': [{'name': 'b'}], 'env': [{'valueFrom': "
+		"{'secretKeyRef': {'name': 'login', 'key': "
 		"'k'}}}]}]}}}}");
 	json_t *pod = template_pod("StatefulSet", set);
 	struct pool pool = { 0 };
@@ -72,7 +75,8 @@ answers(void **state)
 		{ 403, "pods \"a-x\" is forbidden: violates PodSecurity", "refused: violates PodSecurity" },
 		{ 422, "Pod \"a-x\" is invalid: spec.containers: Required", "refused: spec.containers" },
 		{ 400, "admission webhook \"p\" denied the request: no", "refused: admission webhook" },
-		{ 500, "Internal error occurred: failed calling webhook \"p\"", "refused: Internal" },
+		{ 500, "Internal error occurred: failed calling webhook \"p\"", "again" },
+		{ 500, "admission webhook \"p\" denied the request: no", "refused: admission webhook" },
 		{ 403, QUOTA("pods=5,requests.cpu=1500m", "pods=5,requests.cpu=2"), "full: exceeded quota" },
 		{ 403, QUOTA("pods=5,requests.cpu=2500m", "pods=5,requests.cpu=2"),
 		  "refused: exceeded quota" },

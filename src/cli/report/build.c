@@ -13,7 +13,7 @@ struct builder {
 	json_t *before; /* It maps a replacement's name to the inventory at its start. */
 	json_t *step;   /* It is the entry of the action that started last. */
 	struct stakes stakes;
-	int64_t began_ms; /* The latest replacement began at this time. */
+	int64_t began_ms, last_ms; /* The latest replacement began at this time. */
 
 	/* These members describe the current record. */
 	const struct record *record;
@@ -378,6 +378,7 @@ add_record(void *arg, const struct record *record)
 	struct builder *builder = arg;
 
 	builder->record = record;
+	builder->last_ms = record->at_ms;
 	builder->try = json_object_get(builder->tries, field(builder, FIELD_REPLACEMENT));
 	if (json_is_null(json_object_get(builder->report, "at")))
 		json_object_set_new(builder->report, "at", time_of(record->at_ms));
@@ -423,6 +424,9 @@ report_build(const char *journal_path, struct err *err)
 		status = err_set(err, "nothing has been recorded in %s", journal_path);
 	journal_fini(&journal);
 	list_losses(&builder);
+	for (const char *const *key = (const char *const[]){ "replacements", "actions", NULL }; *key; key++)
+		downtime_note_unfinished(json_object_get(builder.report, *key),
+		                         json_object_get(builder.report, "downtime"), builder.last_ms);
 	json_decref(builder.tries);
 	json_decref(builder.before);
 	pool_fini(&builder.stakes.pool);

@@ -35,7 +35,7 @@ clean_text(const char *text)
 }
 
 static void
-add_service(json_t *owner, const char *key, int64_t estimate_ms)
+add_service(json_t *owner, const char *key, const char *estimate)
 {
 	json_t *name = clean_text(key);
 
@@ -43,7 +43,9 @@ add_service(json_t *owner, const char *key, int64_t estimate_ms)
 		json_array_append_new(json_object_get(owner, "services"),
 		                      json_pack("{s:O, s:i, s:i, s:i}", "service", name, "estimate_ms", 0,
 		                                "took_ms", 0, "seen_ms", 0));
-	add_ms(find_service(owner, name), "estimate_ms", estimate_ms);
+	add_ms(find_service(owner, name), "estimate_ms", MIN(MAX(strtoll(estimate, NULL, 10), 0), INT32_MAX));
+	if (!*estimate)
+		json_object_set_new(find_service(owner, name), "estimate_ms", json_null());
 	json_decref(name);
 }
 
@@ -56,9 +58,9 @@ downtime_note_start(json_t *owner, const struct record *start)
 	if (!json_is_array(json_object_get(owner, "services")))
 		json_object_set_new(owner, "services", json_array());
 	EACH (service, record_map(start, FIELD_SERVICES))
-		add_service(owner, service->key, MIN(MAX(strtoll(service->value, NULL, 10), 0), INT32_MAX));
+		add_service(owner, service->key, service->value);
 	if (record_has(start, FIELD_UNREAD))
-		add_service(owner, NULL, 0);
+		add_service(owner, NULL, "0");
 }
 
 /* After a gap, or an outage that outlasted the watch, only `seen_ms` is known. */
@@ -89,4 +91,24 @@ downtime_note(json_t *owner, json_t *events, const struct record *record)
 		                                                   : record_text(record, FIELD_REASON))));
 	}
 	json_decref(name);
+}
+
+/* An outage is recorded once it is over, so the journal of unfinished work may be silent about one. */
+void
+downtime_note_unfinished(json_t *owners, json_t *events, int64_t last_ms)
+{
+	struct record gap = { .type = RECORD_DOWNTIME };
+	json_t *owner;
+	size_t i;
+
+	record_set_number(&gap, FIELD_FROM, last_ms);
+	record_set_number(&gap, FIELD_UNTIL, last_ms);
+	record_set_text(&gap, FIELD_REASON, "the journal ends before the work does");
+	json_array_foreach (owners, i, owner) {
+		const char *result = json_string_value(json_object_get(owner, "result"));
+
+		if (str_eq(result, "open") || str_eq(result, "rolling-back") || str_eq(result, "unfinished"))
+			downtime_note(owner, events, &gap);
+	}
+	pool_fini(&gap.pool);
 }

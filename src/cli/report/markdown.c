@@ -127,7 +127,8 @@ add_downtime_rows(json_t *rows, json_t *owners)
 			int64_t seen_ms = json_integer_value(json_object_get(service, "seen_ms"));
 
 			watched++;
-			if (!seen_ms && json_is_integer(took) && !json_integer_value(estimate))
+			if (!seen_ms && json_is_integer(took) && json_is_integer(estimate) &&
+			    !json_integer_value(estimate))
 				continue;
 			json_array_append_new(
 				rows,

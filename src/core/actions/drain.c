@@ -335,7 +335,7 @@ drain_describe(const struct action_context *act, struct preview *preview)
 	             preview->pods.len, str_plural(preview->pods.len), name, pods.len - preview->pods.len);
 	preview_line(preview, TONE_PLAIN, "Takes about %s%s.",
 	             units_duration(MAX(preview->estimate.ms, SECONDS(1))).text,
-	             preview->outages.len ? "" : ", with no outage");
+	             preview->outages.len || preview->estimate.outages.len ? "" : ", with no outage");
 	describe_forecast(act, &forecast, preview);
 	if (admissions_unproved(context))
 		preview_line(preview, TONE_DIM, "Note: %s.", admissions_unproved(context));

@@ -58,6 +58,18 @@ preview_outages(const struct action_context *act, struct preview *preview, const
 		else if (is_only_pod_and_unready(act->context, pod_forecast->pod))
 			add_outage(act, preview, pod_forecast->pod, "this is its only pod");
 	}
+	EACH (outage, &preview->estimate.outages) {
+		bool named = !outage->service;
+
+		EACH (whole, &preview->outages)
+			named |= str_eq(strchr(whole->key, '/') + 1, outage->workload);
+		if (!named)
+			preview_line(preview, TONE_BAD, "Outage: Service %s has no ready endpoint %s.",
+			             outage->service,
+			             outage->ms ? pool_printf(preview->pool, "for about %s",
+			                                      units_duration(outage->ms).text)
+			                        : "until another pod takes it over");
+	}
 }
 
 bool

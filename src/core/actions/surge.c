@@ -35,12 +35,12 @@ restoration(const struct context *context, const struct pod *pod)
 	return restored && released && restored->id > released->id ? restored : NULL;
 }
 
-/* Returns why a ready pod cannot take another's place yet, or NULL. */
+/* Returns why a ready pod cannot take the released one's place yet, or NULL. */
 static const char *
-not_serving_yet(const struct context *context, const struct pod *pod)
+not_serving_yet(const struct context *context, const struct pod *pod, const struct pod *released)
 {
 	const struct workload *deployment = pod_deployment(context, pod);
-	struct services services = pod_services(context, pod);
+	struct services services = pod_services(context, released);
 	struct reason why = { 0 };
 
 	if (!pod_is_steady(context, pod, deployment ? deployment->min_ready_ms : 0))
@@ -48,7 +48,8 @@ not_serving_yet(const struct context *context, const struct pod *pod)
 	if (!gate_need_all(context, NEEDS(SERVICES) | NEEDS(SLICES), &why))
 		return pool_str(context->pool, why.text);
 	EACH (service, &services) {
-		if (!service_has_endpoint(context, (*service)->fact.key, pod))
+		if (selector_matches(&(*service)->pods, &pod->meta.labels) &&
+		    !service_has_endpoint(context, (*service)->fact.key, pod))
 			return pool_printf(context->pool, "Service %s does not list it yet",
 			                   (*service)->fact.key);
 	}
@@ -72,7 +73,7 @@ shortfall(const struct action_context *act, const struct pod *pod, const struct 
 		if (*other == pod || !pod_serves(context, *other) || pod_is_being_evicted(act, *other))
 			continue;
 
-		const char *not_yet = (*other)->released ? NULL : not_serving_yet(context, *other);
+		const char *not_yet = (*other)->released ? NULL : not_serving_yet(context, *other, pod);
 
 		missing -= !not_yet;
 		why = str_or(why, not_yet);
@@ -96,13 +97,28 @@ is_overdue(const struct action_context *act, const struct pod *pod)
 	       MAX(released ? released->sent_ms : 0, act->run->started_ms) + timeout_ms(act->context);
 }
 
+/* Without the right to a dry run, a full quota shows only once the ReplicaSet has tried. */
+static bool
+is_out_of_quota(const struct context *context, const struct pod *pod)
+{
+	const struct workload *set = pod_set(context, pod);
+
+	return set && set->failure && strstr(set->failure, "exceeded quota");
+}
+
+/* A waiver helps only a pod that this replacement can put back first. */
 static enum action_result
 give_up(struct action_context *act, const struct pod *pod, const char *why)
 {
-	return action_fail(act,
-	                   "the surge of %s has failed: %s. The pod runs on; mend that, or waive %s to evict "
-	                   "it without a surge",
-	                   pod->fact.key, why, act->run->rolls_back ? GATE_WORKLOADS : GATE_DRAIN_FORECAST);
+	const struct context *context = act->context;
+	const struct workload *set = pod_set(context, pod);
+	const char *way = last_sent(context, EFFECT_RELEASE_POD, pod) && set && set->desired
+	                          ? pool_printf(context->pool, "waive %s to evict it without a surge",
+	                                        act->run->rolls_back ? GATE_WORKLOADS : GATE_DRAIN_FORECAST)
+	                          : "delete the pod by hand";
+
+	return action_fail(act, "the surge of %s has failed: %s. The pod runs on; mend that, or %s",
+	                   pod->fact.key, why, way);
 }
 
 static enum action_result
@@ -113,6 +129,8 @@ await_successor(struct action_context *act, const struct pod *pod)
 
 	if (!why)
 		return RESULT_DONE;
+	if (is_out_of_quota(act->context, pod))
+		return give_up(act, pod, why);
 	if (is_overdue(act, pod))
 		return give_up(act, pod,
 		               pool_printf(act->context->pool, "no successor served within %s (%s)",
@@ -201,7 +219,8 @@ restore(struct action_context *act, const struct pod *pod)
 	const struct workload *set = pod_set(context, pod);
 	const struct pod *blamed;
 	const char *lack = shortfall(act, pod, &blamed);
-	bool failed = lack && (is_overdue(act, pod) || (blamed && pod_is_failing(context, blamed)));
+	bool failed = lack && (is_overdue(act, pod) || is_out_of_quota(context, pod) ||
+	                       (blamed && pod_is_failing(context, blamed)));
 	struct effect effect = { .kind = EFFECT_RESTORE_POD, .object = pod->fact.key, .uid = pod->meta.uid };
 
 	pairs_add(context->pool, &effect.values, "hash",
@@ -210,41 +229,88 @@ restore(struct action_context *act, const struct pod *pod)
 		action_queue(act, effect, failed ? SURGE_FAILED : NULL);
 }
 
-/* A release whose reply was lost may land even after the pod has been restored. */
+/* A release whose reply was lost may land even after the pod has been restored. Any other is not ours. */
+static bool
+is_released_again(const struct context *context, const struct pod *pod)
+{
+	bool lost = false;
+
+	EACH (sent, &context->progress->sent_effects)
+		lost |= sent->kind == EFFECT_RELEASE_POD && sent->outcome == OUTCOME_UNKNOWN &&
+		        str_eq(sent->uid, pod->meta.uid);
+	return lost && pod->released;
+}
+
 static bool
 is_due_again(const struct context *context, const struct pod *pod, const struct sent_effect *last)
 {
 	if (last->outcome == OUTCOME_DONE)
-		return pod->released && !pod_change_may_lag(context, last);
+		return is_released_again(context, pod) && !pod_change_may_lag(context, last);
 	return (last->outcome == OUTCOME_NOT_NOW || last->outcome == OUTCOME_UNKNOWN) &&
 	       context->now_ms >= last->ended_ms + RETRY_MS;
+}
+
+struct released_pods {
+	const struct pod **at;
+	size_t len;
+};
+
+/* Returns the live pods that the replacement has ever released, unless another window has since. */
+static struct released_pods
+released_pods(const struct context *context)
+{
+	struct released_pods pods = { 0 };
+
+	EACH (sent, &context->progress->sent_effects) {
+		const struct pod *pod = sent->kind == EFFECT_RELEASE_POD && sent_may_have_landed(sent)
+		                                ? feed_get(context_feed(context, SOURCE_PODS), sent->object)
+		                                : NULL;
+
+		EACH (known, &pods)
+			pod = *known == pod ? NULL : pod;
+		if (pod && str_eq(pod->meta.uid, sent->uid) && pod_is_live(pod) &&
+		    (!pod->released || str_eq(pod->released->window, str_or(context->window->name, "-"))))
+			*list_add(context->pool, &pods) = pod;
+	}
+	return pods;
 }
 
 bool
 surges_undo(struct action_context *act)
 {
 	const struct context *context = act->context;
-	const struct feed *pods = context_feed(context, SOURCE_PODS);
-	struct names seen = { 0 };
+	struct released_pods pods = released_pods(context);
 	bool unsettled = false;
 
-	EACH (sent, &context->progress->sent_effects) {
-		const struct pod *pod =
-			sent->kind == EFFECT_RELEASE_POD ? feed_get(pods, sent->object) : NULL;
-
-		if (!pod || !str_eq(pod->meta.uid, sent->uid) || !pod_is_live(pod) ||
-		    !sent_may_have_landed(sent) || names_has(&seen, sent->uid))
-			continue;
-		names_add(context->pool, &seen, sent->uid);
-
+	EACH (each, &pods) {
+		const struct pod *pod = *each;
 		const struct sent_effect *last = restoration(context, pod);
 		bool in_flight = last_sent(context, EFFECT_RELEASE_POD, pod)->outcome == OUTCOME_PENDING ||
 		                 pod_eviction_is_sent(context, pod);
 
-		if (!in_flight && feed_fresh(pods, context->now_ms) &&
+		if (!in_flight && feed_fresh(context_feed(context, SOURCE_PODS), context->now_ms) &&
 		    (!last || is_due_again(context, pod, last)))
 			restore(act, pod);
-		unsettled |= !last || pod->released || pod_change_may_lag(context, last);
+		unsettled |= !sent_ended(last, OUTCOME_DONE) || is_released_again(context, pod) ||
+		             pod_change_may_lag(context, last);
 	}
 	return unsettled;
+}
+
+const char *
+surges_left(const struct context *context)
+{
+	struct released_pods pods = released_pods(context);
+
+	EACH (each, &pods) {
+		const struct pod *pod = *each;
+
+		if (!sent_ended(restoration(context, pod), OUTCOME_DONE) &&
+		    !pod_eviction_is_sent(context, pod))
+			return pool_printf(
+				context->pool,
+				"%s is left outside its ReplicaSet; `pitwall check` says how to mend that",
+				pod->fact.key);
+	}
+	return NULL;
 }

@@ -13,3 +13,5 @@ enum action_result surge_next(struct action_context *act, const struct pod *pod)
  * such pod has yet to settle in its ReplicaSet.
  */
 bool surges_undo(struct action_context *act);
+/* Names a pod that the replacement has released, and neither evicted nor restored; or returns NULL. */
+const char *surges_left(const struct context *context);

@@ -84,9 +84,16 @@ context_timeout_ms(const struct context *context, const char *name, int64_t defa
 bool
 context_waives(const struct context *context, const char *gate, const struct machine *machine)
 {
+	return context_waives_since(context, gate, machine, 0);
+}
+
+bool
+context_waives_since(const struct context *context, const char *gate, const struct machine *machine,
+                     uint64_t effect_id)
+{
 	EACH (override, &context->run->overrides) {
 		if (override->type == RECORD_WAIVE && override->during == context->progress &&
-		    str_eq(override->name, gate) &&
+		    override->after_id >= effect_id && str_eq(override->name, gate) &&
 		    target_id_equals(override->target_id, machine_target_id(machine)))
 			return true;
 	}

@@ -69,6 +69,9 @@ bool gate_need_all(const struct context *context, uint64_t sources, struct reaso
 int64_t context_timeout_ms(const struct context *context, const char *name, int64_t default_ms);
 /* Tells whether an operator has waived the gate of this name, on the machine or with NULL on the cluster. */
 bool context_waives(const struct context *context, const char *gate, const struct machine *machine);
+/* Tells whether that was done after the effect with this ID was sent. */
+bool context_waives_since(const struct context *context, const char *gate, const struct machine *machine,
+                          uint64_t effect_id);
 
 /* Returns the roles that a Node's labels give it. */
 unsigned node_roles(const struct context *context, const struct node *node);

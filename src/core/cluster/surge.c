@@ -129,9 +129,14 @@ pod_surge_has_failed(const struct context *context, const struct pod *pod)
 static const char *
 obstacle_of_journal(const struct context *context, const struct pod *pod)
 {
-	if (pod_surge_has_failed(context, pod) &&
-	    (context_waives(context, GATE_WORKLOADS, NULL) ||
-	     context_waives(context, GATE_DRAIN_FORECAST, context_machine_named(context, pod->fact.node))))
+	const struct sent_effect *release =
+		progress_last_sent(context->progress, EFFECT_RELEASE_POD, pod->meta.uid, 0);
+
+	/* A waiver from before the surge was given for something else. */
+	if (release && pod_surge_has_failed(context, pod) &&
+	    (context_waives_since(context, GATE_WORKLOADS, NULL, release->id) ||
+	     context_waives_since(context, GATE_DRAIN_FORECAST,
+	                          context_machine_named(context, pod->fact.node), release->id)))
 		return "its surge has failed, and a waiver lets it go without";
 	return NULL;
 }

@@ -28,15 +28,18 @@ downtime_pin(const struct action_context *act, const struct preview *preview, st
 	struct names services = node_services(context, act->machine->node);
 
 	record_set_flag(start, FIELD_MEASURES, true);
-	if (!gate_need_all(context, NEEDS(PODS) | NEEDS(SERVICES), &why))
+	if (!gate_need_all(context, NEEDS(PODS) | NEEDS(SERVICES) | NEEDS(SLICES), &why))
 		record_add_entry(start, FIELD_UNREAD, field_key(FIELD_SERVICES), why.text);
 	EACH (service, &services) {
-		int64_t ms = 0;
+		const char *estimate = "0";
 
-		EACH (outage, &preview->estimate.outages)
-			ms = str_eq(outage->service, *service) ? MAX(ms, outage->ms) : ms;
-		record_add_entry(start, FIELD_SERVICES, *service,
-		                 pool_printf(context->pool, "%lld", (long long)ms));
+		EACH (outage, &preview->estimate.outages) {
+			if (str_eq(outage->service, *service))
+				estimate = outage->ms
+				                   ? pool_printf(context->pool, "%lld", (long long)outage->ms)
+				                   : "";
+		}
+		record_add_entry(start, FIELD_SERVICES, *service, estimate);
 	}
 }
 

@@ -369,6 +369,16 @@ runner_undo_surges(struct core *core)
 	return unsettled;
 }
 
+const char *
+core_surges_left(struct core *core)
+{
+	core_refresh(core);
+	if (!core->undoes_surges)
+		return NULL;
+	return str_or(core->run.latest ? surges_left(core_context(core, core->run.latest)) : NULL,
+	              surges_left(core_context(core, &core->run.outside)));
+}
+
 static bool
 continue_rollback(struct core *core, const struct progress *progress)
 {
@@ -377,6 +387,10 @@ continue_rollback(struct core *core, const struct progress *progress)
 	if (!rollback->rescue_only && runner_undo_surges(core) &&
 	    core->now_ms < rollback->started_ms + PATIENCE_MS)
 		return keep_waiting(core, "putting released pods back in their ReplicaSets", false);
+	if (rollback->at == rollback->calls.len && surges_left(core_context(core, progress))) {
+		record_halt(core, progress, NULL, surges_left(core_context(core, progress)));
+		return true;
+	}
 	if (rollback->at == rollback->calls.len) {
 		close_as(core, progress, PROGRESS_ROLLED_BACK);
 		return true;

@@ -194,6 +194,8 @@ subscribe_for_drains(struct subscriber *subscriber, struct core *core, const str
 	struct names nodes = nodes_to_drain(core, context);
 	int64_t step_ms = MAX(latest->action_run.started_ms, progress_facts_from_ms(latest));
 
+	if (latest->rollback.active && latest->rollback.removes_new)
+		names_add_once(context->pool, &nodes, latest->replacement->successor.name);
 	if (context->replacement)
 		subscribe(subscriber, SOURCE_TIMINGS, NULL);
 	admissions_subscribe(context, &nodes,

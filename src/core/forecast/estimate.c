@@ -4,10 +4,12 @@
 #include "core/cluster/services.h"
 #include "core/cluster/surge.h"
 #include "core/cluster/workloads.h"
+#include "core/facts/labels.h"
 
 /* The controllers, the scheduler and the kubelet take about this long over each change. */
 #define REACTION_MS 500
 #define UNKNOWN_START_MS SECONDS(10)
+#define POD_NAME_LABEL "statefulset.kubernetes.io/pod-name"
 
 enum {
 	MOST_SAMPLES = 15,
@@ -110,23 +112,56 @@ group_ms(const struct context *context, const struct group *group)
 	                  : (turns - 1) * group->back_ms + last_ms;
 }
 
-static void
-add_outages(const struct context *context, struct drain_estimate *estimate, const struct group *group)
+/* A successor is sure to get the Service only if that selects all of the workload's pods alike. */
+static bool
+is_handed_over(const struct context *context, const struct kube_service *service,
+               const struct pod_forecast *entry)
 {
-	const struct pod *pod = group->first->pod;
-	struct services services = pod_services(context, pod);
-	struct outage_estimate outage = { group->first->drops, .ms = group->back_ms };
+	if (entry->drops || pod_role(entry->pod) != POD_REPLICA || !service->pods.given)
+		return false;
 
-	if (!outage.workload || outage_estimate_ms(estimate, outage.workload))
-		return;
-	EACH (service, &services) {
-		if (service_is_served_elsewhere(context, *service, pod->fact.node))
-			continue;
-		outage.service = (*service)->fact.key;
-		*list_add(context->pool, &estimate->outages) = outage;
+	struct replicas replicas = replicas_of(context, entry->pod);
+
+	EACH (replica, &replicas.pods) {
+		if (pod_serves(context, *replica) &&
+		    !service_has_endpoint(context, service->fact.key, *replica))
+			return false;
 	}
-	if (!outage.service)
-		*list_add(context->pool, &estimate->outages) = outage;
+	return true;
+}
+
+static bool
+has_outage(const struct drain_estimate *estimate, const char *workload, const char *service)
+{
+	EACH (outage, &estimate->outages) {
+		if (service ? str_eq(outage->service, service) : str_eq(outage->workload, workload))
+			return true;
+	}
+	return false;
+}
+
+/* How long a primary's role takes to move is up to the application, so that outage gets no figure. */
+static void
+add_outages(const struct context *context, struct drain_estimate *estimate, const struct group *group,
+            const struct names *leaving)
+{
+	const struct pod_forecast *entry = group->first;
+	struct services services = pod_services(context, entry->pod);
+	int64_t back_ms = entry->may_stay_down || entry->outcome <= POD_LOST ? 0 : group->back_ms;
+	const char *workload = group->workload ? strchr(group->workload, '/') + 1 : entry->pod->fact.key;
+
+	EACH (each, &services) {
+		const char *service = (*each)->fact.key;
+		bool awaits_pod = entry->drops || selector_has_key(&(*each)->pods, POD_NAME_LABEL);
+
+		if (!service_outlasts(context, service, leaving) && !has_outage(estimate, NULL, service) &&
+		    !is_handed_over(context, *each, entry))
+			*list_add(context->pool, &estimate->outages) =
+				(struct outage_estimate){ workload, service, awaits_pod ? back_ms : 0 };
+	}
+	if (entry->drops && !has_outage(estimate, workload, NULL))
+		*list_add(context->pool, &estimate->outages) =
+			(struct outage_estimate){ workload, .ms = back_ms };
 }
 
 struct drain_estimate
@@ -134,16 +169,19 @@ drain_estimate(const struct context *context, const struct forecast *forecast)
 {
 	struct drain_estimate estimate = { 0 };
 	LIST(struct group) groups = { 0 };
-	int evictions = 0;
+	struct names leaving = { 0 };
 
+	EACH (entry, &forecast->pods) {
+		if (entry->outcome != POD_STAYS)
+			*list_add(context->pool, &leaving) = entry->pod->meta.uid;
+	}
 	EACH (entry, &forecast->pods) {
 		if (entry->outcome == POD_STAYS)
 			continue;
 
 		struct group group = group_of(context, entry), *known = NULL;
 
-		evictions++;
-		add_outages(context, &estimate, &group);
+		add_outages(context, &estimate, &group, &leaving);
 		EACH (other, &groups) {
 			if (other->budget == group.budget &&
 			    (group.budget || (group.workload && str_eq(other->workload, group.workload))))
@@ -159,7 +197,7 @@ drain_estimate(const struct context *context, const struct forecast *forecast)
 	}
 	EACH (group, &groups)
 		estimate.ms = MAX(estimate.ms, group_ms(context, group));
-	estimate.ms += REACTION_MS + MAX(evictions - 1, 0) * context->window->pace_ms;
+	estimate.ms += REACTION_MS + MAX((int64_t)leaving.len - 1, 0) * context->window->pace_ms;
 	return estimate;
 }
 

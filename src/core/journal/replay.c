@@ -41,6 +41,7 @@ add_override(const struct replay *replay, const char *name, const char *what)
 		.name = str_or(name, ""),
 		.target_id = replay_target(replay),
 		.during = replay->progress,
+		.after_id = run->last_effect_id,
 		.text = pool_printf(&run->pool, "%s%s%s %s by %s: %s", str_or(name, "?"), node ? " on " : "",
 		                    str_or(node, ""), what, str_or(replay_text(replay, FIELD_BY), "?"),
 		                    str_or(replay_text(replay, FIELD_REASON), "")),

@@ -145,6 +145,7 @@ struct override {
 	const char *name;           /* It names the gate, action, step or replacement. */
 	struct target_id target_id; /* It is zeroed for the cluster. */
 	const struct progress *during;
+	uint64_t after_id; /* This effect was the last to be sent before the decision. */
 	int64_t extra_ms;
 	const char *text; /* It says who did what and why, in one line. */
 };

@@ -57,11 +57,11 @@ int forecast_waves(const struct forecast *forecast);
 const char *pod_forecast_title(const struct forecast *forecast, const struct pod_forecast *entry,
                                struct pool *pool);
 
-/* A workload has no ready pod for about this long. */
+/* A workload has no ready pod, or a Service no ready endpoint, for about this long. */
 struct outage_estimate {
 	const char *workload; /* It is a key such as "shop/db". */
 	const char *service;  /* This Service has no ready endpoint meanwhile. It is NULL if there is none. */
-	int64_t ms;
+	int64_t ms;           /* It is 0 if nobody can tell. */
 };
 
 struct drain_estimate {

@@ -8,8 +8,8 @@
 enum {
 	MOST_AT_ONCE = 8,
 	TIMEOUT_MS = 35000, /* A webhook may take 30 s. */
-	AFTER_REFUSAL_MS = 5000,
-	AFTER_FAILURE_MS = 2000,
+	RETRY_LEAST_MS = 2000,
+	RETRY_MOST_MS = 30000,
 };
 
 /* A table without objects holds not even a Secret's annotations, into which kubectl copies its data. */
@@ -20,7 +20,7 @@ struct trial {
 	struct pool pool;
 	const char *key, *kind, *space, *name;
 	bool subscribed;
-	int64_t began_ms, due_ms;
+	int64_t began_ms, due_ms, retry_ms;
 	int64_t proven_ms;  /* The latest trial that came to an answer began at this time. */
 	struct err failure; /* Its text is empty unless the latest trial failed. */
 
@@ -67,11 +67,12 @@ publish(struct admissions *admissions)
 static void start_due(struct kube_reader *reader);
 
 static void
-end(struct trial *trial, int64_t again_ms)
+end(struct trial *trial, bool passed)
 {
 	struct kube_reader *reader = &trial->admissions->reader;
 
-	trial->due_ms = kube_now(reader->kube) + again_ms;
+	trial->retry_ms = passed ? 0 : MIN(MAX(2 * trial->retry_ms, RETRY_LEAST_MS), RETRY_MOST_MS);
+	trial->due_ms = kube_now(reader->kube) + (passed ? ADMISSION_EVERY_MS : trial->retry_ms);
 	discard(trial);
 	start_due(reader);
 }
@@ -87,14 +88,14 @@ conclude(struct trial *trial)
 	trial->fact = NULL;
 	trial->proven_ms = trial->began_ms;
 	*trial->failure.text = '\0';
-	end(trial, fact->refusal ? AFTER_REFUSAL_MS : ADMISSION_EVERY_MS);
+	end(trial, !fact->refusal);
 }
 
 static void
 fail(struct trial *trial, const struct http_reply *reply, const json_t *json)
 {
 	err_format(&trial->failure, "%s/%s: %s", trial->space, trial->name, call_cause(reply, json).text);
-	end(trial, AFTER_FAILURE_MS);
+	end(trial, false);
 }
 
 static void

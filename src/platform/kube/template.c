@@ -74,6 +74,36 @@ add_reference(struct pool *pool, struct references *references, struct reference
 		*list_add(pool, references) = reference;
 }
 
+static bool
+has_named(const json_t *list, const char *name)
+{
+	json_t *item;
+	size_t index;
+
+	json_array_foreach (list, index, item) {
+		if (str_eq(json_text_at(item, "name"), name))
+			return true;
+	}
+	return false;
+}
+
+static bool
+is_mounted(const json_t *spec, const json_t *volume)
+{
+	static const char *const keys[] = { "containers", "initContainers" };
+	json_t *container;
+	size_t index;
+
+	for (size_t i = 0; i < COUNT(keys); i++) {
+		json_array_foreach (json_object_get(spec, keys[i]), index, container) {
+			if (has_named(json_object_get(container, "volumeMounts"),
+			              json_text_at(volume, "name")))
+				return true;
+		}
+	}
+	return false;
+}
+
 /* A missing pull secret only warns, so it is left out. */
 static void
 find_references(struct pool *pool, struct references *references, const char *key, json_t *value)
@@ -119,8 +149,16 @@ struct references
 template_references(struct pool *pool, const json_t *pod)
 {
 	struct references references = { 0 };
+	json_t *spec = json_deep_copy(json_object_get(pod, "spec")),
+	       *volumes = json_object_get(spec, "volumes");
 
-	find_references(pool, &references, NULL, json_object_get(pod, "spec"));
+	/* The kubelet ignores a volume that no container mounts. */
+	for (size_t i = json_array_size(volumes); i--;) {
+		if (!is_mounted(spec, json_array_get(volumes, i)))
+			json_array_remove(volumes, i);
+	}
+	find_references(pool, &references, NULL, spec);
+	json_decref(spec);
 	return references;
 }
 
@@ -173,7 +211,7 @@ template_read_answer(struct admission *admission, long status, const json_t *ans
 	if (status / 100 == 2 || status == 409 || strstr(message, "because it is being terminated"))
 		return true;
 	if (strstr(message, "status unknown for quota") ||
-	    ((status == 401 || status == 429 || status >= 500) && !strstr(message, "webhook")))
+	    ((status == 401 || status == 429 || status >= 500) && !str_starts(message, "admission webhook")))
 		return false;
 	if (strstr(message, "does not support dry run"))
 		names_add(pool, &admission->unproved, "a webhook does not support dry runs");

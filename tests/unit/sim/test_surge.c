@@ -143,7 +143,7 @@ test_a_waiver_lets_a_pod_go_whose_successor_needs_its_lock(void **state)
 	expect_ok(sim_resume(sim));
 	expect_ok(sim_run_to(sim, NULL));
 	expect(sim->cluster->history.outage_shown[APP_DOOR]);
-	expect_in(closing_downtime(sim), "of shop/door");
+	expect_in(closing_downtime(sim), "for shop/door");
 	expect_ok(mismatch_when_finished(sim));
 	sim_free(sim);
 }
@@ -208,6 +208,51 @@ test_a_gap_in_the_watch_is_never_zero(void **state)
 	}
 }
 
+static void
+test_a_waiver_from_before_the_surge_does_not_cover_its_failure(void **state)
+{
+	struct sim *sim = sim_at("door", "drain");
+
+	expect_ok(sim_do(sim, "waive", "worker-1", "drain-forecast"));
+	sim->cluster->apps[APP_DOOR].cannot_start = true;
+	expect_in(sim_run_to(sim, NULL), "has failed");
+	sim_wait(sim, 3);
+	sim->cluster->apps[APP_DOOR].cannot_start = false;
+	expect_ok(sim_resume(sim));
+	expect_ok(sim_run_to(sim, NULL));
+	expect(sim->cluster->apps[APP_DOOR].fewest_ready == 1);
+	sim_free(sim);
+}
+
+static void
+test_an_idle_console_leaves_a_later_surge_of_the_same_pod_alone(void **state)
+{
+	struct sim *sim = sim_in_surge("door");
+
+	sim->cluster->apps[APP_DOOR].cannot_start = true;
+	expect_ok(sim_roll_back(sim));
+	EACH_POD (pod, sim->cluster)
+		pod->released = str_eq(pod->name, "door-1");
+	sim_wait(sim, 20);
+	expect(count_released(sim) == 1);
+	sim_free(sim);
+}
+
+static void
+test_a_pod_that_cannot_be_put_back_is_named(void **state)
+{
+	struct sim *sim = sim_in_surge("door");
+
+	sim->cluster->api_frozen = true;
+	expect_ok(sim_propose(sim, REQUEST_HALT, NULL, NULL, NULL));
+	sim_wait(sim, 10);
+	expect_in(core_surges_left(sim->core), "shop/door-1 is left outside its ReplicaSet");
+	sim->cluster->api_frozen = false;
+	sim_wait(sim, 10);
+	expect(!core_surges_left(sim->core) && !count_released(sim));
+	sim_free(sim);
+}
+
 int
 main(void)
 {
@@ -221,6 +266,9 @@ main(void)
 		cmocka_unit_test(test_without_a_surge_the_outage_is_named_and_measured),
 		cmocka_unit_test(test_a_crash_leaves_a_pod_that_is_named_and_then_put_back),
 		cmocka_unit_test(test_a_gap_in_the_watch_is_never_zero),
+		cmocka_unit_test(test_a_waiver_from_before_the_surge_does_not_cover_its_failure),
+		cmocka_unit_test(test_an_idle_console_leaves_a_later_surge_of_the_same_pod_alone),
+		cmocka_unit_test(test_a_pod_that_cannot_be_put_back_is_named),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
