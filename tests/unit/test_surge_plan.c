@@ -190,7 +190,7 @@ estimates(void **state)
 	TAKES(24, 0, scale_to(f, 2));
 	TAKES(11, 0, needs_label(f, p));
 	TAKES(84.5, 0, scale_to(f, 8), guard(f, NULL, "1", 8, 7));
-	TAKES(53, 0, scale_to(f, 8), f->window.drain.surge = SURGE_ALL);
+	TAKES(43, 0, scale_to(f, 8), f->window.drain.surge = SURGE_ALL);
 }
 
 static void

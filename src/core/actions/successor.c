@@ -89,7 +89,7 @@ pod_is_steady(const struct context *context, const struct pod *pod, int64_t leas
 	bool crashed_lately = pod->restarts && context->now_ms - pod->restarted_ms < 10 * STEADY_MS;
 
 	return llabs(context->now_ms - pod->ready_changed_ms) >=
-	       MAX(least_ms, crashed_lately ? 10 * STEADY_MS : STEADY_MS);
+	       MAX(least_ms, crashed_lately ? 10 * STEADY_MS : 0);
 }
 
 const char *
@@ -112,7 +112,7 @@ pod_awaits_successor(const struct action_context *act, const struct pod *pod)
 	EACH (other, &replicas.pods) {
 		if (*other == pod || !pod_serves(context, *other) || pod_is_being_evicted(act, *other))
 			continue;
-		if (pod_is_steady(context, *other, 0))
+		if (pod_is_steady(context, *other, STEADY_MS))
 			return NULL;
 		fresh = true;
 	}

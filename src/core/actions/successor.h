@@ -13,5 +13,5 @@ const char *pod_awaits_successor(const struct action_context *act, const struct 
 bool pod_has_no_successor(const struct action_context *act, const struct pod *pod);
 /* The watch shows an eviction only some time after it was sent, so this asks the journal and the queue. */
 bool pod_is_being_evicted(const struct action_context *act, const struct pod *pod);
-/* Whether a ready pod has been so for long enough to rely on, and for at least `least_ms`. */
+/* Whether a ready pod has been so for `least_ms`, or for longer if it has crashed lately. */
 bool pod_is_steady(const struct context *context, const struct pod *pod, int64_t least_ms);

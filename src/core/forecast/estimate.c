@@ -97,11 +97,15 @@ group_ms(const struct context *context, const struct group *group)
 	const struct budget *budget = group->budget;
 	int64_t last_ms = MAX(group->back_ms, group->stop_ms);
 
-	/* A pod's times are whole seconds, which cuts half a second off the wait. */
-	if (deployment)
-		return rounds(group->pods, deployment_max_surge(deployment)) *
-		               (group->start_ms + MAX(STEADY_MS, deployment->min_ready_ms) - REACTION_MS) +
-		       group->stop_ms;
+	/* A pod's times are whole seconds, which cuts half a second off each wait. */
+	if (deployment) {
+		int turns = rounds(group->pods, deployment_max_surge(deployment));
+		int64_t wait_ms = deployment->min_ready_ms;
+
+		if (turns == 1 && replicas_of(context, pod).ready == group->pods)
+			wait_ms = MAX(wait_ms, STEADY_MS);
+		return turns * (group->start_ms + MAX(wait_ms - REACTION_MS, 0)) + group->stop_ms;
+	}
 
 	int turns = budget ? rounds(group->pods, budget->allowed) : 1;
 	bool keeps_last = group->pods > 1 && group->back_ms && !group->first->drops &&

@@ -146,7 +146,8 @@ scale_down(struct fake_cluster *cluster, enum app app)
 		if (rank < lowest || (rank == lowest && pod->uid < victim->uid))
 			victim = pod;
 	}
-	pods_delete(cluster, victim);
+	if (victim)
+		pods_delete(cluster, victim);
 }
 
 static void
