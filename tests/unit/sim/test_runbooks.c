@@ -82,8 +82,8 @@ static const struct {
 	           "solo-1, " RETIRE_WORKER },
 	{ "surge-all",
 	  "cordon worker-1, evict db-0, release-pod door-1, release-pod fleet-1, release-pod fleet-2, "
-	  "release-pod solo-1, evict web-1, evict web-2, evict door-1, evict fleet-1, evict fleet-2, "
-	  "release-pod fleet-3, evict solo-1, evict fleet-3" },
+	  "release-pod solo-1, evict web-1, evict fleet-1, evict fleet-2, release-pod fleet-3, evict web-2, "
+	  "evict door-1, evict fleet-3, evict solo-1" },
 };
 
 static void
