@@ -146,10 +146,7 @@ def test_the_plan_sees_webhooks_finalizers_and_budgets_that_cannot_count(lab):
     window = lab.window("drain", drain={"surge": "never"})
 
     found = wait_until(lambda: (rows := forecast(lab, window)) and "build" in rows and rows)
-    # No program serves these webhooks, so the one that checks a pod refuses its dry run too.
-    assert found["door"].startswith(
-        'will-not-start: Internal error occurred: failed calling webhook "door.lab'
-    )
+    assert found["door"].startswith("blocked: it alone serves the fail-closed webhook door.lab.test")
     surging = forecast(lab, lab.window("drain"))
     assert "surge, as it is the only pod of the webhook policy.lab.test" in surging["policy"]
     for app in ("sidecar", "policy", "away"):
