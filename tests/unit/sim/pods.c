@@ -143,7 +143,7 @@ scale_down(struct fake_cluster *cluster, enum app app)
 		int rank = (pod->at != NOWHERE) + pod->running + pod->ready;
 		int lowest = victim ? (victim->at != NOWHERE) + victim->running + victim->ready : INT_MAX;
 
-		if (rank < lowest || (rank == lowest && pod->uid < victim->uid))
+		if (!victim || rank < lowest || (rank == lowest && pod->uid < victim->uid))
 			victim = pod;
 	}
 	if (victim)
