@@ -60,6 +60,19 @@ names_add_once(struct pool *pool, struct names *names, const char *name)
 		names_add(pool, names, name);
 }
 
+static int
+compare_names(const void *a, const void *b)
+{
+	return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+void
+names_sort(struct names *names)
+{
+	if (names->len)
+		qsort((void *)names->at, names->len, sizeof(*names->at), compare_names);
+}
+
 struct names
 names_copy(struct pool *pool, const struct names *names)
 {

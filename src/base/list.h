@@ -60,6 +60,7 @@ void names_add(struct pool *pool, struct names *names, const char *name);
 /* This adder ignores NULL, and a name that is in the list already. */
 void names_add_once(struct pool *pool, struct names *names, const char *name);
 bool names_has(const struct names *names, const char *name);
+void names_sort(struct names *names);
 struct names names_copy(struct pool *pool, const struct names *names);
 /* Returns "a", "a and b" or "a, b and c". Past the `most`th name, it returns "a, b and 3 more". */
 const char *names_phrase(struct pool *pool, const struct names *names, size_t most);

@@ -38,12 +38,6 @@ directories(struct pool *pool, const char *kind)
 	return found;
 }
 
-static int
-compare_names(const void *a, const void *b)
-{
-	return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
-
 struct names
 data_list(struct pool *pool, const char *kind)
 {
@@ -59,8 +53,7 @@ data_list(struct pool *pool, const char *kind)
 			names_add_once(pool, &found, name);
 		}
 	}
-	if (found.len)
-		qsort((void *)found.at, found.len, sizeof(*found.at), compare_names);
+	names_sort(&found);
 	return found;
 }
 

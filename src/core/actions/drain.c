@@ -337,8 +337,11 @@ drain_describe(const struct action_context *act, struct preview *preview)
 	             units_duration(MAX(preview->estimate.ms, SECONDS(1))).text,
 	             preview->outages.len || preview->estimate.outages.len ? "" : ", with no outage");
 	describe_forecast(act, &forecast, preview);
-	if (admissions_unproved(context))
-		preview_line(preview, TONE_DIM, "Note: %s.", admissions_unproved(context));
+
+	const char *unproved = admissions_unproved(context);
+
+	if (unproved)
+		preview_line(preview, TONE_DIM, "Note: %s.", unproved);
 }
 
 static const char *

@@ -387,12 +387,13 @@ continue_rollback(struct core *core, const struct progress *progress)
 	if (!rollback->rescue_only && runner_undo_surges(core) &&
 	    core->now_ms < rollback->started_ms + PATIENCE_MS)
 		return keep_waiting(core, "putting released pods back in their ReplicaSets", false);
-	if (rollback->at == rollback->calls.len && surges_left(core_context(core, progress))) {
-		record_halt(core, progress, NULL, surges_left(core_context(core, progress)));
-		return true;
-	}
 	if (rollback->at == rollback->calls.len) {
-		close_as(core, progress, PROGRESS_ROLLED_BACK);
+		const char *left = surges_left(core_context(core, progress));
+
+		if (left)
+			record_halt(core, progress, NULL, left);
+		else
+			close_as(core, progress, PROGRESS_ROLLED_BACK);
 		return true;
 	}
 

@@ -51,12 +51,6 @@ admissions_unproved(const struct context *context)
 	                  : NULL;
 }
 
-static int
-by_name(const void *a, const void *b)
-{
-	return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
-
 void
 admissions_subscribe(const struct context *context, const struct names *nodes, struct subscriber *subscriber)
 {
@@ -79,8 +73,7 @@ admissions_subscribe(const struct context *context, const struct names *nodes, s
 				*list_add(context->pool, &sets) = set;
 		}
 	}
-	if (sets.len)
-		qsort((void *)sets.at, sets.len, sizeof(*sets.at), by_name);
+	names_sort(&sets);
 	EACH (set, &sets) {
 		if (set == sets.at || !str_eq(*set, set[-1]))
 			pairs_add(&subscriber->subscriptions->pool, &subscription->values, *set, "");

@@ -9,7 +9,6 @@
 /* The controllers, the scheduler and the kubelet take about this long over each change. */
 #define REACTION_MS 500
 #define UNKNOWN_START_MS SECONDS(10)
-#define POD_NAME_LABEL "statefulset.kubernetes.io/pod-name"
 
 enum {
 	MOST_SAMPLES = 15,

@@ -1,6 +1,7 @@
 #include "platform/kube/template.h"
 
 #include "base/units.h"
+#include "core/facts/labels.h"
 #include "platform/json.h"
 
 static json_t *
@@ -32,8 +33,7 @@ add_identity(json_t *pod, const json_t *set_spec, const char *set_name)
 
 	str_set(name, "%s-0", set_name);
 	json_object_set_new(metadata, "name", json_string(name));
-	json_object_set_new(child(metadata, "labels", json_object), "statefulset.kubernetes.io/pod-name",
-	                    json_string(name));
+	json_object_set_new(child(metadata, "labels", json_object), POD_NAME_LABEL, json_string(name));
 	json_array_foreach (json_object_get(set_spec, "volumeClaimTemplates"), index, claim)
 		add_claim(child(spec, "volumes", json_array),
 		          str_or(json_text_at(json_object_get(claim, "metadata"), "name"), ""), name);
