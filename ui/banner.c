@@ -3,6 +3,8 @@
 
 enum {
 	HEADLINE,
+	CAUSES,
+	ADVICE,
 	NOTE,
 	NEXT,
 	WAY_BACK,
@@ -11,8 +13,10 @@ enum {
 };
 
 enum {
-	PAGE_LEAST = 8
-}; /* a page's top border, a node's status and its five panes, and a spare row */
+	PAGE_LEAST =
+		8, /* It fits a page's top border, a node's status and its five panes, and a spare row. */
+	STOPPED_PAGE_LEAST = 5, /* After a stop the causes matter more than the panes that pass. */
+};
 
 static const struct {
 	enum role badge, border;
@@ -47,6 +51,25 @@ write_keyed(struct pen *pen, const char *key, const char *label, const char *tex
 }
 
 static void
+write_causes(struct pen *pen, const struct view_banner *banner)
+{
+	for (size_t i = 0; i < banner->cause_count; i++) {
+		if (i)
+			pen_break(pen);
+		pen_put(pen, ROLE_DIM, "also ");
+		pen->indent = 2;
+		pen_flow(pen, tone_role(banner->causes[i].tone), banner->causes[i].text);
+	}
+}
+
+/* Whoever has left the board is looking for more than the banner says, and needs the rows. */
+static bool
+is_left_to_page(const struct model *model, int part)
+{
+	return model->page != MODE_BOARD && (part == CAUSES || part == ADVICE);
+}
+
+static void
 write_overrides(struct pen *pen, const struct view *view)
 {
 	size_t total = view->override_count + view->earlier_overrides;
@@ -72,11 +95,21 @@ write_part(struct pen *pen, const struct model *model, int part)
 {
 	const struct view_banner *banner = &model->view.banner;
 
+	if (is_left_to_page(model, part))
+		return;
 	switch (part) {
 	case HEADLINE:
 		draw_badge(pen, standing_badge(banner->standing), standing_names[banner->standing]);
 		pen->indent = ++pen->x;
 		pen_flow(pen, ROLE_HEADING, banner->headline);
+		break;
+	case CAUSES:
+		write_causes(pen, banner);
+		break;
+	case ADVICE:
+		pen_put(pen, ROLE_KEY, banner->advice[0] ? "What to do: " : "");
+		pen->indent = 2;
+		pen_flow(pen, ROLE_TEXT, banner->advice);
 		break;
 	case NOTE:
 		pen_flow(pen, ROLE_WARN, banner->note);
@@ -115,7 +148,14 @@ banner_place(const struct model *model, struct canvas *canvas, struct rect *area
 		wanted += part == OVERRIDES ? MIN(rows, canvas->height / 10) : rows;
 		least += part == HEADLINE || part == WAY_BACK ? rows : MIN(rows, 1);
 	}
-	box = rect_take_bottom(area, MAX(MIN(wanted, area->height - PAGE_LEAST - 2), least) + 2);
+	box = rect_take_bottom(
+		area, MAX(MIN(wanted, area->height -
+	                                      (model->view.banner.advice[0] && model->page == MODE_BOARD
+	                                               ? STOPPED_PAGE_LEAST
+	                                               : PAGE_LEAST) -
+	                                      2),
+	                  least) +
+			      2);
 	area->height++;
 	return box;
 }
@@ -126,8 +166,10 @@ draw_banner(struct model *model, struct canvas *canvas, struct rect box)
 	/* Who gets the rows, and how many at most. */
 	static const struct {
 		int part, rows;
-	} claims[] = { { HEADLINE, 1 },  { WAY_BACK, FAR }, { HEADLINE, FAR }, { NOTE, 1 },       { NEXT, 1 },
-		       { OVERRIDES, 1 }, { NOTE, FAR },     { NEXT, FAR },     { OVERRIDES, FAR } };
+	} claims[] = { { HEADLINE, 1 },   { WAY_BACK, FAR }, { HEADLINE, FAR }, { CAUSES, 1 },
+		       { ADVICE, 1 },     { NOTE, 1 },       { NEXT, 1 },       { OVERRIDES, 1 },
+		       { ADVICE, FAR },   { CAUSES, FAR },   { NOTE, FAR },     { NEXT, FAR },
+		       { OVERRIDES, FAR } };
 	struct rect inside = rect_inset(box, 2, 1);
 	int wanted[PARTS], given[PARTS] = { 0 }, left = inside.height;
 	enum role border = looks[model->view.banner.standing].border;

@@ -15,6 +15,26 @@ run_next(struct model *model, const struct binding *binding, int key_index)
 }
 
 static void
+run_rest(struct model *model, const struct binding *binding, int key_index)
+{
+	model_request(model, &(struct request){ .kind = REQUEST_RUN });
+}
+
+static void
+run_why(struct model *model, const struct binding *binding, int key_index)
+{
+	model->pod[0] = '\0';
+	model->page = MODE_EXPLAIN;
+	model->reading = (struct scroll){ 0 };
+}
+
+static bool
+enter_opens_causes(const struct model *model)
+{
+	return model->on_causes && model->page == MODE_BOARD;
+}
+
+static void
 run_rollback(struct model *model, const struct binding *binding, int key_index)
 {
 	if (model->drawn.plan_whole)
@@ -47,6 +67,14 @@ run_evidence(struct model *model, const struct binding *binding, int key_index)
 {
 	struct node_ref node = { 0 };
 
+	if (enter_opens_causes(model)) {
+		run_why(model, binding, key_index);
+		return;
+	}
+	if (model->page & MODES_TABLE) {
+		table_open(model);
+		return;
+	}
 	model->evidence_pane =
 		model->pane != PANE_CLUSTER && model_target(model, &node) ? model->pane : PANE_CLUSTER;
 	model->evidence_node = node;
@@ -61,21 +89,10 @@ run_help(struct model *model, const struct binding *binding, int key_index)
 	model->reading = (struct scroll){ 0 };
 }
 
-static enum mode
-tab_after(const struct model *model, int by)
-{
-	static const enum mode tabs[] = { MODE_NODES, MODE_LOG, MODE_BOARD };
-	int count = model_has_board(model) ? 3 : 2, at = 0;
-
-	while (at < count - 1 && tabs[at] != model->tab)
-		at++;
-	return tabs[(at + by + count) % count];
-}
-
 static void
 run_tab(struct model *model, const struct binding *binding, int key_index)
 {
-	model->tab = model->page = tab_after(model, direction(key_index));
+	model->tab = model->page = tab_after(model, direction(key_index)).mode;
 }
 
 static void
@@ -107,6 +124,7 @@ run_page(struct model *model, const struct binding *binding, int key_index)
 	int rows = model->drawn.mode & MODES_DIALOG ? model->dialog.scroll.rows
 	           : model->page == MODE_BOARD      ? PANE_CLUSTER
 	           : model->page == MODE_NODES      ? model->nodes.rows
+	           : model->page & MODES_TABLE      ? table_list(model)->rows
 	           : model->page == MODE_LOG        ? model->log.rows
 	                                            : model->reading.rows;
 
@@ -131,7 +149,7 @@ static void
 run_filter(struct model *model, const struct binding *binding, int key_index)
 {
 	if (model->tab == MODE_BOARD)
-		model->tab = model->page = MODE_NODES;
+		model->tab = model->page = model->pane == PANE_PODS ? MODE_PODS : MODE_NODES;
 	model->prompt = MODE_FILTER;
 }
 
@@ -241,18 +259,48 @@ word_halt_in_text(const struct model *model)
 static const char *
 word_tab(const struct model *model)
 {
-	enum mode tab = tab_after(model, 1);
+	return tab_after(model, 1).name;
+}
 
-	return tab == MODE_BOARD ? "board" : tab == MODE_NODES ? "nodes" : "log";
+static const char *
+word_rest(const struct model *model)
+{
+	const struct view *view = &model->view;
+
+	return view->replacement && !view->runs_on && !view->read_only && !view->banner.question.key[0] &&
+	                       (view->banner.standing == STANDING_GO ||
+	                        view->banner.standing == STANDING_RUNNING ||
+	                        view->banner.standing == STANDING_HALTED)
+	               ? "run on"
+	               : NULL;
+}
+
+static const char *
+word_open(const struct model *model)
+{
+	return enter_opens_causes(model)    ? "why"
+	       : model->page == MODE_PODS   ? "events, log"
+	       : model->page == MODE_WINDOW ? "forecast"
+	                                    : "evidence";
+}
+
+static const char *
+word_why(const struct model *model)
+{
+	return model->view.banner.explains && !enter_opens_causes(model) &&
+	                       (model->page != MODE_EXPLAIN || model->pod[0])
+	               ? "why"
+	               : NULL;
 }
 
 static const char *
 word_back(const struct model *model)
 {
-	if (model->page != model->tab || (model->tab == MODE_LOG && !model->log_filter[0]))
+	if (model->page != model->tab)
 		return "back";
-	return model->tab == MODE_LOG || (model->tab == MODE_NODES && model->nodes.filter[0]) ? "unfilter"
-	                                                                                      : NULL;
+	if (model->tab != MODE_BOARD && *field_filter((struct model *)model))
+		return "unfilter";
+	return model->tab == MODE_LOG ? "back" : NULL;
 }
 
 static const char *
@@ -288,6 +336,8 @@ word_scroll(const struct model *model)
 static const struct binding bindings[] = {
 	{ "s", { 's' }, MODES_PAGE, .run = run_next, .word = word_next,
 	  .help = "Propose the next step, or answer a question; after a stop or a halt, resume" },
+	{ "S", { 'S' }, MODES_PAGE, .run = run_rest, .word = word_rest,
+	  .help = "Confirm the rest of this replacement at once; after a stop or a halt, resume and run on" },
 	{ "B", { 'B' }, MODES_PAGE, .run = run_rollback, .word = word_rollback,
 	  .help = "Roll back as the banner says: at once after a stop, otherwise after asking" },
 	{ "X", { 'X' }, MODES_ALL & ~MODES_TEXT, ORIGIN_HELD, .urgent = true, .run = run_halt, .word = word_halt,
@@ -296,16 +346,18 @@ static const struct binding bindings[] = {
 	  .word = word_halt_in_text, .help = "Halt, in a text field too" },
 	{ "Esc", { KEY_ESCAPE }, MODES_PAGE, ORIGIN_HELD, .run = run_back, .word = word_back,
 	  .help = "Go back, or clear the filter" },
-	{ "Enter", { KEY_ENTER }, MODE_BOARD | MODE_NODES, .run = run_evidence, .footer = "evidence",
-	  .help = "Open the evidence of the selected pane, or of the strip" },
+	{ "Enter", { KEY_ENTER }, MODES_TAB & ~MODE_LOG, .run = run_evidence, .word = word_open,
+	  .help = "Open what is selected: a pane, the strip, a pod or a replacement; after a stop, its causes" },
+	{ "w", { 'w' }, MODES_PAGE, .run = run_why, .word = word_why,
+	  .help = "Show why the window cannot go on, and what to do" },
 	{ "Tab", { KEY_TAB, KEY_BACK_TAB }, MODES_PAGE, ORIGIN_HELD, .run = run_tab, .word = word_tab,
-	  .help = "Move between the board, all nodes and the event log" },
+	  .help = "Move between the board, the window, the nodes, the pods and the event log" },
 	{ "?", { '?' }, MODES_PAGE, .run = run_help, .footer = "help", .help = "Show the keys and the verbs" },
 	{ "q", { 'q' }, MODES_PAGE | MODE_SMALL, .run = run_quit, .footer = "quit",
 	  .help = "Quit, asking first while a step is under way" },
 	{ ":", { ':' }, MODES_PAGE, .run = run_palette, .footer = "verbs",
-	  .help = "Open the palette: VERB [ARGUMENT] [NODE]" },
-	{ "/", { '/' }, MODES_TAB, .run = run_filter, .footer = "filter", .help = "Filter the nodes or the event log" },
+	  .help = "Open the palette: VERB [ARGUMENT] [NODE], or a page such as pods" },
+	{ "/", { '/' }, MODES_TAB, .run = run_filter, .footer = "filter", .help = "Filter the list on show" },
 	{ "c", { 'c' }, MODES_NODE, .run = run_verb, .verb = "cordon", .help = "Cordon the selected node" },
 	{ "u", { 'u' }, MODES_NODE, .run = run_verb, .verb = "uncordon", .help = "Uncordon the selected node" },
 	{ "r", { 'r' }, MODES_NODE, .run = run_verb, .verb = "drain", .help = "Drain the selected node" },

@@ -106,12 +106,12 @@ write_target(struct pen *pen, const struct model *model)
 	pen_break(pen);
 }
 
+/* The reason is left out if `said`, which the dialog shows too, ends with it. */
 static void
-write_gate(struct pen *pen, const struct view_gate *gate, const char *refusal)
+write_gate(struct pen *pen, const struct view_gate *gate, const char *said)
 {
-	/* The refusal below says it already. */
-	const char *reason = str_ends(refusal, gate->reason) ? "" : gate->reason;
-	char text[2 * LINE_SIZE];
+	const char *reason = str_ends(said, gate->reason) ? "" : gate->reason;
+	char text[sizeof(gate->node) + sizeof(gate->reason) + 8];
 
 	pen_put(pen, state_role(gate->state), gate->waived ? "WAIVED" : state_word(gate->state));
 	pen->x = pen->indent = STATE_CELLS;
@@ -152,28 +152,41 @@ write_quiet_gates(struct pen *pen, const struct view_proposal *proposal, enum st
 		pen_break(pen);
 }
 
-/* Writes what comes before the choices. */
+/* One host that cannot be read leaves several gates with the same error, so only the first gives it. */
+static void
+write_gates(struct pen *pen, const struct view_proposal *proposal, enum state state)
+{
+	for (const struct view_gate *gate = proposal->gates; gate < proposal->gates + proposal->gate_count;
+	     gate++) {
+		const char *said = proposal->refusal;
+
+		for (const struct view_gate *earlier = proposal->gates; earlier < gate; earlier++)
+			said = earlier->state == state && str_eq(earlier->reason, gate->reason)
+			               ? earlier->reason
+			               : said;
+		if (gate->state == state && (gate->waived || (state != STATE_PASS && state != STATE_SKIP)))
+			write_gate(pen, gate, said);
+	}
+}
+
+/* The rows go to what blocks, then to losses and outages, then to warnings. The gates that pass come last. */
 static void
 write_plan(struct pen *pen, const struct model *model)
 {
-	static const enum state order[] = { STATE_FAIL, STATE_UNKNOWN, STATE_WAIT,
-		                            STATE_WARN, STATE_PASS,    STATE_SKIP };
 	const struct view_proposal *proposal = &model->view.proposal;
+	size_t line = 0;
 
-	for (size_t rank = 0; rank < COUNT(order); rank++) {
-		bool quiet = order[rank] == STATE_PASS || order[rank] == STATE_SKIP;
-
-		for (size_t i = 0; i < proposal->gate_count; i++) {
-			if (proposal->gates[i].state == order[rank] && (!quiet || proposal->gates[i].waived))
-				write_gate(pen, &proposal->gates[i], proposal->refusal);
-		}
-		if (quiet)
-			write_quiet_gates(pen, proposal, order[rank]);
-	}
-	if (proposal->gate_count && proposal->line_count)
-		pen_break(pen);
-	for (size_t i = 0; i < proposal->line_count; i++)
-		draw_line(pen, &proposal->lines[i]);
+	write_gates(pen, proposal, STATE_FAIL);
+	write_gates(pen, proposal, STATE_UNKNOWN);
+	write_gates(pen, proposal, STATE_WAIT);
+	for (; line < proposal->line_count && proposal->lines[line].tone == TONE_BAD; line++)
+		draw_line(pen, &proposal->lines[line]);
+	write_gates(pen, proposal, STATE_WARN);
+	for (; line < proposal->line_count; line++)
+		draw_line(pen, &proposal->lines[line]);
+	write_gates(pen, proposal, STATE_PASS);
+	write_quiet_gates(pen, proposal, STATE_PASS);
+	write_quiet_gates(pen, proposal, STATE_SKIP);
 }
 
 static void
@@ -259,13 +272,13 @@ write_questions(struct pen *pen, const struct model *model)
 			                               : "Answer: ");
 		} else {
 			pen_put(pen, ROLE_TEXT, named ? "Type " : "Give a reason");
-			pen_flow(pen, ROLE_HEADING, named ? str_or(proposal->node, "the name") : "");
+			pen_flow(pen, ROLE_HEADING, named ? str_or(proposal->name, "the name") : "");
 			pen_flow(pen, ROLE_TEXT, " to confirm: ");
 		}
 		pen_need(pen, 20);
 		draw_field(pen, dialog->typed, model->drawn.mode == MODE_FIELD);
 		pen_break(pen);
-		ready &= named ? str_eq(dialog->typed, proposal->node) : dialog->typed[0] != '\0';
+		ready &= named ? str_eq(dialog->typed, proposal->name) : dialog->typed[0] != '\0';
 	}
 	draw_notice(pen, str_or(proposal->refusal, model->notice));
 	if (pen->y && pen->canvas->height >= 30)

@@ -19,9 +19,11 @@ void draw_screen(struct model *model, struct canvas *canvas);
  */
 void draw_board(struct model *model, struct canvas *canvas, struct rect box);
 void draw_nodes(struct model *model, struct canvas *canvas, struct rect box);
+void draw_table(struct model *model, struct canvas *canvas, struct rect box);
 void draw_log(struct model *model, struct canvas *canvas, struct rect box);
 void draw_log_tail(struct model *model, struct canvas *canvas, struct rect box);
 void draw_evidence(struct model *model, struct canvas *canvas, struct rect box);
+void draw_explanation(struct model *model, struct canvas *canvas, struct rect box);
 void draw_help(struct model *model, struct canvas *canvas, struct rect box);
 void draw_palette(struct model *model, struct canvas *canvas, struct rect area);
 /* Returns false if what must be read before confirming does not fit. */
@@ -54,6 +56,7 @@ struct pen draw_title(struct canvas *canvas, struct rect box, enum role role, co
 /* Says in a box's bottom border how much is out of sight. */
 void draw_more(struct canvas *canvas, struct rect box, int above, int below);
 void draw_badge(struct pen *pen, enum role role, const char *word);
+void draw_selected_row(struct canvas *canvas, struct rect row);
 /* Draws the text, or its end if it is too long, and a cursor if the field has the focus. */
 void draw_field(struct pen *pen, const char *text, bool focused);
 /* Draws a line with wrapping, and starts the next row. */

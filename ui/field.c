@@ -8,6 +8,8 @@
 char *
 field_filter(struct model *model)
 {
+	if (model->tab & MODES_TABLE)
+		return table_list(model)->filter;
 	return model->tab == MODE_LOG ? model->log_filter : model->nodes.filter;
 }
 

@@ -20,6 +20,8 @@ ui_libui_a_SOURCES = \
 	ui/selection.c \
 	ui/output.c \
 	ui/output.h \
+	ui/table.c \
+	ui/tabs.c \
 	ui/terminal.c \
 	ui/terminal.h \
 	ui/theme.c \

@@ -55,7 +55,7 @@ aim(struct model *model)
 		model->on_new = view->successor.name[0];
 }
 
-/* So that Enter, after a stop, opens its evidence. */
+/* After a stop, the selection starts at the pane that fails. */
 static void
 select_failure(struct model *model)
 {
@@ -78,6 +78,7 @@ model_update(struct model *model)
 	const struct view *view = &model->view;
 	uint64_t proposal_id = view->proposal.id, plan_id = view->banner.plan_id;
 	bool was_stopped = model_stopped(model), was_question = view->proposal.confirmation == CONFIRM_VALUE;
+	bool ran_on = view->runs_on;
 
 	model->link.view(model->link.self, &model->view);
 	if (view->proposal.id != proposal_id) {
@@ -92,8 +93,13 @@ model_update(struct model *model)
 		if (model->prompt == MODE_QUIT)
 			model->prompt = 0;
 	}
+	/* Whoever has let pitwall run on is not watching for the moment at which it needs them. */
+	model->bell |=
+		ran_on && (!view->runs_on || (view->proposal.id && !proposal_id &&
+	                                      (view->proposal.asks_again || view->proposal.consent_count)));
+	model->on_causes &= model_stopped(model);
 	if (model_stopped(model) && !was_stopped) {
-		model->unseen = model->bell = true;
+		model->unseen = model->bell = model->on_causes = true;
 		model->notice[0] = '\0';
 		select_failure(model);
 	}
@@ -173,6 +179,7 @@ move_pane(struct model *model, int by)
 {
 	int place = (model->pane == PANE_CLUSTER ? -1 : (int)model->pane) + by;
 
+	model->on_causes = false;
 	model->pane = place < 0 ? PANE_CLUSTER : MIN(place, PANE_CLUSTER - 1);
 }
 
@@ -185,6 +192,8 @@ model_move(struct model *model, int rows)
 		move_pane(model, rows);
 	else if (model->page == MODE_NODES)
 		selection_move(model, rows);
+	else if (model->page & MODES_TABLE)
+		table_move(model, rows);
 	else
 		scroll_by(model->page == MODE_LOG ? &model->log : &model->reading, rows);
 }
@@ -197,6 +206,7 @@ model_move_across(struct model *model, int columns)
 	if (model->page == MODE_NODES) {
 		move_pane(model, columns);
 	} else if (column->name[0]) {
+		model->on_causes = false;
 		model->on_new = columns > 0;
 		str_set(model->picked, "%s", column->name);
 	}

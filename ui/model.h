@@ -7,28 +7,32 @@
 #include "core/console.h"
 #include "ui/keys.h"
 
-/* A mode says what takes the keys. The first five modes are also the pages. */
+/* A mode says what takes the keys. The modes up to MODE_HELP are also the pages. */
 enum mode {
 	MODE_BOARD = 1 << 0,
-	MODE_NODES = 1 << 1,
-	MODE_LOG = 1 << 2,
-	MODE_EVIDENCE = 1 << 3,
-	MODE_HELP = 1 << 4,
-	MODE_ASK = 1 << 5,   /* It is a dialog that `y` confirms. */
-	MODE_BOXES = 1 << 6, /* In a dialog with a text field, a consent has the focus. */
-	MODE_FIELD = 1 << 7, /* In such a dialog, the field has the focus. */
-	MODE_PALETTE = 1 << 8,
-	MODE_FILTER = 1 << 9,
-	MODE_QUIT = 1 << 10,
-	MODE_SMALL = 1 << 11,
+	MODE_WINDOW = 1 << 1,
+	MODE_NODES = 1 << 2,
+	MODE_PODS = 1 << 3,
+	MODE_LOG = 1 << 4,
+	MODE_EVIDENCE = 1 << 5,
+	MODE_EXPLAIN = 1 << 6, /* It is the page of causes, or of one pod. */
+	MODE_HELP = 1 << 7,
+	MODE_ASK = 1 << 8,    /* It is a dialog that `y` confirms. */
+	MODE_BOXES = 1 << 9,  /* In a dialog with a text field, a consent has the focus. */
+	MODE_FIELD = 1 << 10, /* In such a dialog, the field has the focus. */
+	MODE_PALETTE = 1 << 11,
+	MODE_FILTER = 1 << 12,
+	MODE_QUIT = 1 << 13,
+	MODE_SMALL = 1 << 14,
 
-	MODES_TAB = MODE_BOARD | MODE_NODES | MODE_LOG,
-	MODES_PAGE = MODES_TAB | MODE_EVIDENCE | MODE_HELP,
+	MODES_TABLE = MODE_WINDOW | MODE_PODS,
+	MODES_TAB = MODE_BOARD | MODE_NODES | MODE_LOG | MODES_TABLE,
+	MODES_PAGE = MODES_TAB | MODE_EVIDENCE | MODE_EXPLAIN | MODE_HELP,
 	MODES_NODE = MODE_BOARD | MODE_NODES | MODE_EVIDENCE,
 	MODES_DIALOG = MODE_ASK | MODE_BOXES | MODE_FIELD,
 	MODES_PROMPT = MODE_PALETTE | MODE_FILTER,
 	MODES_TEXT = MODES_PROMPT | MODE_FIELD,
-	MODES_ALL = (1 << 12) - 1,
+	MODES_ALL = (1 << 15) - 1,
 };
 
 enum {
@@ -59,6 +63,13 @@ struct node_list {
 	struct node_page page;
 };
 
+/* No key acts on a row of a table, so its selection may pass to a neighbour when the row has gone. */
+struct table_list {
+	char filter[FIELD_SIZE];
+	char selected[2 * NAME_SIZE]; /* It is "" until the operator has moved. */
+	int index, top, rows;
+};
+
 struct dialog {
 	char typed[FIELD_SIZE];
 	unsigned consents;
@@ -76,6 +87,10 @@ struct model {
 	bool on_new;            /* The board's column for the new node is selected. */
 	char picked[NAME_SIZE]; /* It names the node in that column, once the operator has chosen. */
 	struct node_list nodes;
+	struct table_list pods, window;
+	struct table_page table; /* It is the page of either, as last drawn. */
+	char pod[2 * NAME_SIZE]; /* MODE_EXPLAIN is about this pod, or with "" about the causes. */
+	bool on_causes;          /* A stop has fired, and the operator has selected nothing else since. */
 	struct node_ref evidence_node;
 	enum pane evidence_pane;
 	char log_filter[FIELD_SIZE];
@@ -123,6 +138,23 @@ void scroll_by(struct scroll *scroll, int rows);
 /* Finds the selected node again, and fetches the page that shows it. */
 void selection_follow(struct model *model);
 void selection_move(struct model *model, int rows);
+
+/* A tab is a page that Tab reaches, and that the palette opens by name. They are in tabs.c. */
+struct tab {
+	enum mode mode;
+	const char *name;
+};
+
+/* Returns the tab that is `by` places after the one on show. */
+struct tab tab_after(const struct model *model, int by);
+/* Returns false if no tab has that name. */
+bool tab_open(struct model *model, const char *name);
+
+/* The next functions are in table.c, and are about the table on show. */
+struct table_list *table_list(struct model *model);
+void table_move(struct model *model, int rows);
+/* Opens the page behind the selected row. */
+void table_open(struct model *model);
 
 /*
  * A binding is a row of the table of keys in bindings.c. Dispatch, the footer, help and the manual come from

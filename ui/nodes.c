@@ -74,7 +74,7 @@ write_cells(struct canvas *canvas, struct rect row, const int widths[COLUMNS],
 }
 
 static void
-draw_table(struct model *model, struct canvas *canvas, struct rect box)
+draw_list(struct model *model, struct canvas *canvas, struct rect box)
 {
 	struct node_list *list = &model->nodes;
 	struct rect inside = rect_inset(box, 2, 1);
@@ -109,11 +109,8 @@ draw_table(struct model *model, struct canvas *canvas, struct rect box)
 
 		describe(row, &text);
 		write_cells(canvas, line, widths, text.cells, roles);
-		if (!list->gone && list->top + (int)i == list->index) {
-			pen = pen_in(canvas, rect_inset(line, -1, 0));
-			pen_put(&pen, ROLE_SELECTED, "▸");
-			canvas_tint(canvas, pen.rect, ROLE_SELECTED);
-		}
+		if (!list->gone && list->top + (int)i == list->index)
+			draw_selected_row(canvas, line);
 	}
 }
 
@@ -134,7 +131,7 @@ draw_nodes(struct model *model, struct canvas *canvas, struct rect box)
 		box.height++;
 	}
 	canvas_box(canvas, column.box, ROLE_BORDER);
-	draw_table(model, canvas, box);
+	draw_list(model, canvas, box);
 	if (column.box.height && !list->gone) {
 		model->link.node(model->link.self, &list->selected, &node);
 		draw_node_columns(canvas, &column, 1);

@@ -107,6 +107,22 @@ draw_evidence(struct model *model, struct canvas *canvas, struct rect box)
 }
 
 static void
+fetch_explanation(struct model *model, size_t first, struct text_page *page)
+{
+	model->link.explain(model->link.self, model->pod, first, page);
+}
+
+void
+draw_explanation(struct model *model, struct canvas *canvas, struct rect box)
+{
+	struct scroll *scroll = &model->reading;
+	int total = (int)draw_pager(model, canvas, box, fetch_explanation, scroll, false);
+
+	draw_title(canvas, box, ROLE_HEADING, model->pod[0] ? "pod" : "why");
+	draw_more(canvas, box, scroll->top, total - scroll->top - scroll->rows);
+}
+
+static void
 write_entry(struct pen *pen, const char *key, int cells, const char *help)
 {
 	pen_put(pen, ROLE_KEY, key);

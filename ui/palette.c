@@ -140,6 +140,8 @@ palette_submit(struct model *model)
 		names_add(&pool, &words, word);
 	if (model->choice >= 0 && !strchr(model->command, ' '))
 		palette_complete(model);
+	else if (words.len == 1 && tab_open(model, words.at[0]))
+		model->prompt = words.len = 0;
 	else if (words.len && parse(model, &words, &request, &err) < 0)
 		model_notice(model, "%s", err.text);
 	else

@@ -12,9 +12,11 @@ draw_header(const struct model *model, struct canvas *canvas, struct rect row)
 	char progress[48] = "", left[32] = "";
 	int spare;
 
+	if (view->ends_ms && llabs(minutes) >= 60)
+		str_set(left, "%lldh", llabs(minutes) / 60);
 	if (view->ends_ms)
-		str_set(left, "%02lld:%02lld %s ", llabs(minutes) / 60, llabs(minutes) % 60,
-		        view->ends_ms > view->now_ms ? "left" : "over");
+		str_append(left, "%0*lldm %s ", left[0] ? 2 : 1, llabs(minutes) % 60,
+		           view->ends_ms > view->now_ms ? "left" : "over");
 	canvas_fill(canvas, row, ROLE_BAR);
 	/* The standing is here too, because a dialog may cover the banner. */
 	badges.x = row.width - (int)(strlen(standing) + strlen(left)) - 2 -
@@ -146,10 +148,10 @@ draw_footer(const struct model *model, struct canvas *canvas, struct rect row)
 }
 
 static void
-draw_prompt(const struct model *model, struct canvas *canvas, struct rect row)
+draw_prompt(struct model *model, struct canvas *canvas, struct rect row)
 {
 	struct pen pen = pen_in(canvas, rect_inset(row, 1, 0));
-	const char *filter = model->tab == MODE_LOG ? model->log_filter : model->nodes.filter;
+	const char *filter = field_filter(model);
 	struct node_ref node;
 	char hint[LINE_SIZE];
 
@@ -194,19 +196,23 @@ mode_now(const struct model *model)
 static void
 draw_page(struct model *model, struct canvas *canvas, struct rect box)
 {
+	static const struct {
+		unsigned modes;
+		void (*draw)(struct model *model, struct canvas *canvas, struct rect box);
+	} pages[] = {
+		{ MODE_BOARD, draw_board },       { MODE_NODES, draw_nodes },
+		{ MODES_TABLE, draw_table },      { MODE_LOG, draw_log },
+		{ MODE_EVIDENCE, draw_evidence }, { MODE_EXPLAIN, draw_explanation },
+		{ MODE_HELP, draw_help },
+	};
+
 	if (box.height < 3)
 		return;
 	canvas_box(canvas, box, ROLE_BORDER);
-	if (model->page == MODE_BOARD)
-		draw_board(model, canvas, box);
-	else if (model->page == MODE_NODES)
-		draw_nodes(model, canvas, box);
-	else if (model->page == MODE_LOG)
-		draw_log(model, canvas, box);
-	else if (model->page == MODE_EVIDENCE)
-		draw_evidence(model, canvas, box);
-	else
-		draw_help(model, canvas, box);
+	for (size_t i = 0; i < COUNT(pages); i++) {
+		if (pages[i].modes & model->page)
+			pages[i].draw(model, canvas, box);
+	}
 }
 
 void

@@ -79,6 +79,15 @@ draw_badge(struct pen *pen, enum role role, const char *word)
 }
 
 void
+draw_selected_row(struct canvas *canvas, struct rect row)
+{
+	struct pen pen = pen_in(canvas, rect_inset(row, -1, 0));
+
+	pen_put(&pen, ROLE_SELECTED, "▸");
+	canvas_tint(canvas, pen.rect, ROLE_SELECTED);
+}
+
+void
 draw_field(struct pen *pen, const char *text, bool focused)
 {
 	int room = pen->rect.width - pen->x - 1;

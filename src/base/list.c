@@ -143,3 +143,13 @@ pairs_copy(struct pool *pool, const struct pairs *pairs)
 		pairs_add(pool, &copy, pair->key, pair->value);
 	return copy;
 }
+
+uint64_t
+pairs_hash(const struct pairs *pairs)
+{
+	uint64_t hash = 0;
+
+	EACH (pair, pairs)
+		hash = str_hash(str_hash(hash, pair->key), pair->value);
+	return hash;
+}

@@ -70,3 +70,5 @@ void pairs_set(struct pool *pool, struct pairs *pairs, const char *key, const ch
 /* Returns the key's first value, or NULL. */
 const char *pairs_get(const struct pairs *pairs, const char *key);
 struct pairs pairs_copy(struct pool *pool, const struct pairs *pairs);
+/* Returns a hash that depends on the order too. */
+uint64_t pairs_hash(const struct pairs *pairs);

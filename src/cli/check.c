@@ -16,9 +16,22 @@ print_json(const struct verdicts *verdicts, bool go)
 	cli_print_json_take(json_pack("{s:s, s:o}", "verdict", go ? "go" : "no-go", "gates", gates));
 }
 
+/* One host that cannot be read leaves several gates with the same error. */
+static const char *
+reason_once(struct pool *pool, const struct verdicts *verdicts, const struct view_gate *gate)
+{
+	for (const struct view_gate *above = verdicts->at; above < gate; above++) {
+		if (!state_is_go(gate->state) && !state_is_go(above->state) && *gate->node &&
+		    str_eq(above->node, gate->node) && str_eq(above->reason, gate->reason))
+			return pool_printf(pool, "as %s", above->name);
+	}
+	return gate->reason;
+}
+
 static void
 print_table(const struct verdicts *verdicts, bool go)
 {
+	struct pool pool = { 0 };
 	int gate_width = 0, node_width = 1;
 
 	EACH (gate, verdicts) {
@@ -27,9 +40,11 @@ print_table(const struct verdicts *verdicts, bool go)
 	}
 	EACH (gate, verdicts) {
 		printf("%-7s  %-*s  %-*s  %s%s\n", state_names[gate->state], gate_width, gate->name,
-		       node_width, str_or(gate->node, "-"), gate->waived ? "waived: " : "", gate->reason);
+		       node_width, str_or(gate->node, "-"), gate->waived ? "waived: " : "",
+		       reason_once(&pool, verdicts, gate));
 	}
 	puts(go ? "go" : "no-go");
+	pool_fini(&pool);
 }
 
 static void

@@ -105,6 +105,7 @@ on_signal(uv_signal_t *handle, int number)
 	/* In the console, Ctrl-C halts and stays. */
 	if (number == SIGINT && cli->service->takes_sigint)
 		return;
+	cli->signalled = true;
 	str_set(halt.text, "%s", number == SIGHUP ? "the terminal was lost" : "pitwall was told to quit");
 	/* A co-pilot that loses its terminal is no reason to halt the driver. */
 	if (!engine_is_copilot(cli->engine))
@@ -118,6 +119,7 @@ cli_serve(struct cli *cli, const struct cli_service *service)
 	static const int numbers[COUNT(cli->signals)] = { SIGHUP, SIGTERM, SIGINT };
 	struct engine_options options = {
 		.window = &cli->window,
+		.edited = service->edited,
 		.kubeconfig = &cli->kubeconfig,
 		.mode = cli->flags.read_only ? ENGINE_OBSERVE : service->mode,
 		.offline = service->offline,

@@ -34,7 +34,7 @@ struct cli {
 	uv_signal_t signals[3];
 	const struct cli_service *service;
 	enum exit_status status;
-	bool ending;
+	bool signalled, ending;
 };
 
 #define FLAG_NAMES(...) ((const char *const[]){ __VA_ARGS__, NULL })
@@ -76,8 +76,9 @@ struct cli_service {
 	void (*changed)(void *arg);
 	/* This optional hook must close whatever the command has on the loop. */
 	void (*end)(void *arg);
-	bool offline;      /* The command needs the journal, but not the cluster. */
-	bool takes_sigint; /* The command handles Ctrl-C itself. */
+	bool offline;          /* The command needs the journal, but not the cluster. */
+	bool takes_sigint;     /* The command handles Ctrl-C itself. */
+	struct window *edited; /* It is as in struct engine_options. */
 };
 
 /* Runs an engine until cli_end or a signal, and returns the exit status. Call cli_load first. */

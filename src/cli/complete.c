@@ -55,8 +55,10 @@ offer_kind(struct completion *completion, const char *kind)
 		puts(":directories");
 	if (str_eq(kind, "NODE"))
 		offer_nodes(completion);
-	for (size_t i = 0; str_eq(kind, "ACTION") && verb_at(i, &verb); i++)
-		offer(completion, verb.name, verb.help);
+	for (size_t i = 0; str_eq(kind, "ACTION") && verb_at(i, &verb); i++) {
+		if (!verb.console_only)
+			offer(completion, verb.name, verb.help);
+	}
 	for (size_t i = 0; str_eq(kind, "GATE") && gate_at(i); i++) {
 		if (!gate_at(i)->unwaivable)
 			offer(completion, gate_at(i)->name, gate_at(i)->help);

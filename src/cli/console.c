@@ -7,6 +7,8 @@ struct console {
 	struct cli *cli;
 	struct theme *theme;
 	struct ui *ui;
+	struct window edited;
+	bool reloads;
 };
 
 static void
@@ -35,7 +37,11 @@ changed(void *arg)
 {
 	struct console *console = arg;
 
-	ui_refresh(console->ui);
+	console->reloads = core_is_reloaded(engine_core(console->cli->engine));
+	if (console->reloads)
+		cli_end(console->cli, EXIT_GO, "the window is reloaded");
+	else
+		ui_refresh(console->ui);
 }
 
 static void
@@ -44,6 +50,27 @@ end(void *arg)
 	struct console *console = arg;
 
 	ui_close(console->ui);
+}
+
+/* Every part keeps pointers into its window, so a reload starts them all again, as a restart would. */
+static enum exit_status
+serve(struct console *console)
+{
+	struct cli *cli = console->cli;
+	const struct cli_service service = {
+		ENGINE_EITHER, console, start, changed, end, .takes_sigint = true, .edited = &console->edited
+	};
+	enum exit_status status;
+
+	window_init(&console->edited);
+	while ((status = cli_serve(cli, &service)) == EXIT_GO && console->reloads && !cli->signalled) {
+		window_fini(&cli->window);
+		cli->window = console->edited;
+		window_init(&console->edited);
+		cli->ending = console->reloads = false;
+	}
+	window_fini(&console->edited);
+	return status;
 }
 
 static enum exit_status
@@ -61,8 +88,7 @@ console_main(struct cli *cli)
 		status = cli_fail(EXIT_USAGE,
 		                  "the console needs a terminal; for scripts there are check and run");
 	else
-		status = cli_serve(cli, &(struct cli_service){ ENGINE_EITHER, &console, start, changed, end,
-		                                               .takes_sigint = true });
+		status = serve(&console);
 	theme_free(console.theme);
 	return status;
 }

@@ -39,6 +39,9 @@ do_main(struct cli *cli)
 
 	if (verb_find(cli->args[1], &verb, &err))
 		return cli_fail(EXIT_USAGE, "%s", err.text);
+	if (verb.console_only)
+		return cli_fail(EXIT_USAGE, "%s is a verb of the console only; here there is `pitwall run`",
+		                verb.name);
 	if (verb.argument && !verb.most_words)
 		return cli_fail(EXIT_USAGE, "usage: pitwall %s WINDOW %s", verb.name, verb.argument);
 	str_set(request.verb, "%s", verb.name);

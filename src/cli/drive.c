@@ -74,14 +74,24 @@ print_result(const struct drive *drive)
 	bool done = str_eq(drive->result, "done");
 	bool latched = !done && (banner->standing == STANDING_STOPPED ||
 	                         banner->standing == STANDING_HALTED || banner->standing == STANDING_HELD);
+	json_t *causes = json_array();
 
+	for (size_t i = 0; latched && i < banner->cause_count; i++)
+		json_array_append_new(causes, json_string(banner->causes[i].text));
 	if (drive->cli->flags.json)
-		cli_print_json_take(json_pack("{s:s, s:s, s:s?}", "result", drive->result, "reason",
-		                              drive->why, "rollback", str_or(banner->way_back, NULL)));
+		cli_print_json_take(json_pack("{s:s, s:s, s:O, s:s?, s:s?}", "result", drive->result,
+		                              "reason", drive->why, "also", causes, "advice",
+		                              latched ? str_or(banner->advice, NULL) : NULL, "rollback",
+		                              str_or(banner->way_back, NULL)));
 	else if (done)
 		puts(drive->why);
+	json_decref(causes);
 	if (!done)
 		cli_fail(EXIT_NO_GO, "%s: %s", drive->result, drive->why);
+	for (size_t i = 0; latched && i < banner->cause_count; i++)
+		cli_fail(EXIT_NO_GO, "also %s", banner->causes[i].text);
+	if (latched && *banner->advice && !*banner->question.key)
+		cli_fail(EXIT_NO_GO, "what to do: %s", banner->advice);
 	if (latched && *banner->question.key)
 		cli_fail(EXIT_NO_GO, "to go on, %s", answer_instructions(drive).text);
 	if (latched && *banner->way_back)

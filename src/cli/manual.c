@@ -56,7 +56,8 @@ usage_print_manual(const struct usage *usage)
 	print_flags(usage, NULL);
 	print_term("--", "help", NULL, "the commands; after a command, its flags");
 	print_term("--", "version", NULL, "pitwall's version");
-	puts("\n## Actions\n\nFor `pitwall do`, and for the console's palette.\n\n| Action | Does "
+	puts("\n## Actions\n\nFor the console's palette. `pitwall do` takes all but run, run-all and "
+	     "reload.\n\n| Action | Does "
 	     "|\n|---|---|");
 	for (size_t i = 0; verb_at(i, &verb); i++)
 		print_term("", verb.name, verb.argument, verb.help);

@@ -4,6 +4,7 @@ src_config_libconfig_a_SOURCES = \
 	src/config/config.h \
 	src/config/data.c src/config/data.h \
 	src/config/digest.c \
+	src/config/flatten.c src/config/flatten.h \
 	src/config/implied.c src/config/implied.h \
 	src/config/kubeconfig.c src/config/kubeconfig.h \
 	src/config/kubeconfig_entry.c src/config/kubeconfig_entry.h \

@@ -5,6 +5,7 @@
 
 #include "base/str.h"
 #include "config/data.h"
+#include "config/flatten.h"
 #include "config/implied.h"
 #include "config/machine.h"
 #include "config/runbook.h"
@@ -347,6 +348,16 @@ finish_reboot(const struct window *window, struct draft *draft, const struct hoo
 	return 0;
 }
 
+static void
+add_runbook_values(struct window *window, const struct runbook *runbook)
+{
+	EACH (earlier, &window->replacements) {
+		if (str_eq(earlier->runbook, runbook->name))
+			return;
+	}
+	flatten(&window->values, pool_printf(&window->pool, "runbooks[%s]", runbook->name), runbook->source);
+}
+
 static int
 add_replacement(struct window *window, const struct yaml *list, const struct yaml *node, struct hooks *shared,
                 struct err *err)
@@ -385,6 +396,7 @@ add_replacement(struct window *window, const struct yaml *list, const struct yam
 		return yaml_fail(node, err,
 		                 "runbook %s has more than %d steps, counting those that pitwall adds",
 		                 replacement->runbook, MOST_STEPS);
+	add_runbook_values(window, &draft.runbook);
 	*list_add(&window->pool, &window->replacements) = *replacement;
 	return 0;
 }

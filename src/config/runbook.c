@@ -328,7 +328,8 @@ runbook_load(struct runbook *runbook, struct pool *pool, const char *path, struc
 	                : str_ends(file, ".yml") ? strlen(".yml")
 	                                         : 0;
 
-	*runbook = (struct runbook){ .name = pool_strn(pool, file, strlen(file) - suffix),
+	*runbook = (struct runbook){ .source = root,
+		                     .name = pool_strn(pool, file, strlen(file) - suffix),
 		                     .distro = distro_at(0) };
 	return root ? yaml_read(root, fields, runbook, err) : -1;
 }

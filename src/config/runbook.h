@@ -40,6 +40,7 @@ struct runbook_steps {
 };
 
 struct runbook {
+	const struct yaml *source;
 	const char *name, *summary, *caveat;
 	const struct distro *distro; /* It is NULL for `platform: auto`, which the window decides. */
 	bool takeover;

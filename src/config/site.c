@@ -256,10 +256,13 @@ add_gate(const struct yaml *node, void *out, struct err *err)
 	struct gate_draft *draft = pool_alloc(&window->pool, sizeof(*draft));
 
 	draft->rule.every_ms = GATE_EVERY_MS;
-	draft->gate = (struct gate){ .help = "The site's own: its command exits 0.",
-		                     .pane = PANE_CLUSTER,
-		                     .timeout_ms = MINUTES(5),
-		                     .rule = &draft->rule };
+	draft->gate = (struct gate){
+		.help = "The site's own: its command exits 0.",
+		.advice = "This gate is declared in the window. Mend what it checks, or waive it.",
+		.pane = PANE_CLUSTER,
+		.timeout_ms = MINUTES(5),
+		.rule = &draft->rule
+	};
 	if (!yaml_get(node, "command") == !yaml_get(node, "resource"))
 		return yaml_fail(node, err, "a gate needs either 'command' or 'resource'");
 	if (yaml_read(node, yaml_get(node, "command") ? of_command : of_objects, draft, err) < 0 ||

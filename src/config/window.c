@@ -2,6 +2,7 @@
 #include "base/units.h"
 #include "config/alertmanager.h"
 #include "config/config.h"
+#include "config/flatten.h"
 #include "config/machine.h"
 #include "config/replacement.h"
 #include "config/runbook.h"
@@ -277,6 +278,7 @@ static const struct yaml_field window_fields[] = {
 	{ "reboot", .fields = reboot_fields },
 	{ "pace", yaml_duration, AT(pace_ms) },
 	{ "rest", yaml_duration, AT(rest_ms) },
+	{ "ticket", yaml_text, AT(ticket) },
 	{ "ends", read_time, AT(ends_ms) },
 	{ "webhook", value_secret, AT(webhook) },
 	{ "images", staging_read_images },
@@ -323,6 +325,7 @@ window_parse(struct window *window, const char *path, const struct buf *text, st
 		window_fini(loaded);
 		return -1;
 	}
+	flatten(&loaded->values, "", root);
 	loaded->directory = root->file->directory;
 	loaded->path = pool_printf(&loaded->pool, "%s/%s", loaded->directory, basename(path));
 	loaded->digest = replacements_digest(loaded);

@@ -26,4 +26,8 @@ struct console_link {
 	 * It gives a page's first rows the worst state of their gates. It is costly, so call it once a frame.
 	 */
 	void (*node_states)(void *self, struct node_page *page, size_t count);
+	/* It gives the rows that contain `filter`. */
+	void (*table)(void *self, enum table_kind table, const char *filter, struct table_page *page);
+	/* It gives a pod's events and log, or with "" those of whatever blocks the window, and what to do. */
+	void (*explain)(void *self, const char *pod, size_t first, struct text_page *page);
 };

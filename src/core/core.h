@@ -15,6 +15,7 @@ struct core;
 
 struct core_options {
 	const char *cluster;       /* It is the cluster's name, for display. */
+	const char *version;       /* It is pitwall's own. */
 	const char *operator_name; /* It has the form "user@host". */
 	const char *holder;        /* It is a fresh Lease identity, used unless the journal has one. */
 	const char *read_only;     /* It says why nothing may be changed or recorded, or is NULL. */
@@ -83,6 +84,12 @@ void core_follow(struct core *core, const struct presence *driver);
 int core_take_over(struct core *core, int64_t now_ms, struct err *err);
 /* Tells the core that the window's file is no longer what was loaded. */
 void core_window_edited(struct core *core);
+/*
+ * Proposes to go on with the edited window, which must last until the next such call. A core keeps its
+ * window, so once core_is_reloaded says yes, the caller ends this core and starts another.
+ */
+int core_propose_reload(struct core *core, const struct window *edited, int64_t now_ms, struct err *err);
+bool core_is_reloaded(const struct core *core);
 
 /* From now on the core also reads what core_check_window needs: every machine and every secret. */
 void core_cover_window(struct core *core);

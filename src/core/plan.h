@@ -28,7 +28,8 @@ struct replacement_plan {
 	const char *canary;                   /* It says what the canary will do, or is NULL. */
 	struct names local_data; /* These claims are on the old node's own disks, in use or not. */
 	struct losses losses;
-	struct names cannot_undo; /* They say what a rollback does not bring back. */
+	struct pairs outages;     /* These workloads will have no ready pod, and why: "shop/db" -> cause. */
+	struct names cannot_undo; /* They say what a rollback does not bring back, the losses last. */
 };
 
 struct order_finding {
@@ -47,6 +48,7 @@ struct window_plan {
 	LIST(struct replacement_plan) items; /* They are in the window's order. */
 	struct order_check order;            /* It also has a finding for facts that could not be read. */
 	bool go;
+	const char *unread; /* It says which facts a forecast lacks, or is NULL. */
 	int64_t estimate_ms;
 };
 

@@ -11,7 +11,9 @@ struct node_ref {
 };
 
 enum request_kind {
-	REQUEST_NEXT,     /* It proposes the runbook's next step, or to resume. */
+	REQUEST_NEXT, /* It proposes the runbook's next step, or to resume. */
+	REQUEST_RUN, /* It proposes the rest of the replacement, or what an earlier such confirmation covered.
+	              */
 	REQUEST_VERB,     /* It proposes `verb`: an action on `node`, or a decision such as "waive". */
 	REQUEST_ROLLBACK, /* It runs plan `id` at once after a stop, and otherwise proposes the plan. */
 	REQUEST_CONFIRM,  /* It confirms proposal `id`, with what was typed in `text`. */
@@ -37,6 +39,7 @@ struct verb {
 	const char *argument; /* It is a placeholder for the help, such as "GATE", or NULL. */
 	bool on_node;
 	int most_words; /* The argument has up to this many words. It is 0 without one, and for free text. */
+	bool console_only;
 };
 
 /* Gives the verbs in the order to list them. Returns false past the last. */

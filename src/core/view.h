@@ -15,9 +15,9 @@ struct view_gate {
 	char name[WORD_SIZE];
 	char node[NAME_SIZE]; /* It is "" for the whole cluster. */
 	enum state state;
-	char reason[LINE_SIZE];
-	int64_t age_ms;  /* It is the age of the gate's oldest fact. */
-	int64_t left_ms; /* A gate that waits or is unknown has this long until its timeout. */
+	char reason[3 * LINE_SIZE]; /* It gives every fault that the gate has found. */
+	int64_t age_ms;             /* It is the age of the gate's oldest fact. */
+	int64_t left_ms;            /* A gate that waits or is unknown has this long until its timeout. */
 	bool waived;
 };
 
@@ -79,7 +79,12 @@ struct view_question {
 
 struct view_banner {
 	enum standing standing;
-	char headline[LINE_SIZE]; /* It gives the reason, or says what is going on. */
+	char headline[3 * LINE_SIZE]; /* It gives the reason, or says what is going on. */
+	/* A stop has these causes too, as they stand now. */
+	size_t cause_count;
+	struct line causes[8];
+	char advice[LINE_SIZE];   /* It says what to do about a stop, or is "". */
+	bool explains;            /* Something blocks, and the page of causes has more on it. */
 	char note[LINE_SIZE];     /* It is a remark such as a runbook's caveat, and is often "". */
 	char next[LINE_SIZE];     /* It says what `s` would do, or is "". */
 	char way_back[PLAN_SIZE]; /* It says what `B` would do, or is "". */
@@ -92,13 +97,15 @@ struct view_proposal {
 	char title[LINE_SIZE]; /* It is a text such as "drain worker-1". */
 	char node[NAME_SIZE], address[48];
 	enum confirmation confirmation;
-	char refusal[LINE_SIZE]; /* It says why the proposal cannot be confirmed now, or is "". */
-	int64_t patience_ms;     /* The refusal is worth waiting on for this long. */
-	bool awaits_gate;        /* The refusal comes from a gate that is inside its timeout. */
-	bool awaits_answer;      /* The refusal is about the machine that the banner's question is about. */
+	char name[NAME_SIZE]; /* A confirmation by name takes this. */
+	bool asks_again; /* No key has asked for it: a confirmation of many steps does not cover this one. */
+	char refusal[3 * LINE_SIZE]; /* It says why the proposal cannot be confirmed now, or is "". */
+	int64_t patience_ms;         /* The refusal is worth waiting on for this long. */
+	bool awaits_gate;            /* The refusal comes from a gate that is inside its timeout. */
+	bool awaits_answer; /* The refusal is about the machine that the banner's question is about. */
 	bool resumes;
 	size_t line_count, gate_count, consent_count, choice_count;
-	struct line lines[64];
+	struct line lines[256];
 	struct line choices[64];                /* They are numbered from 1. A further choice is typed out. */
 	struct view_gate gates[2 * MOST_GATES]; /* A gate may apply to both machines. */
 	struct consent_box consents[8];
@@ -115,6 +122,7 @@ struct view {
 	bool read_only, copilot; /* A co-pilot is read-only too, but may halt and add notes. */
 	int64_t ends_ms;         /* The window closes at this time. It is 0 for no end. */
 	bool busy;               /* A step is under way, so quitting or suspending would interrupt it. */
+	bool runs_on;            /* One confirmation covers the steps that follow. */
 	int replacement, replacement_count; /* They count from 1, and are 0 without a window. */
 	int64_t oldest_ms;                  /* It is the age of the oldest fact on show, or -1. */
 
@@ -152,6 +160,28 @@ struct text_page {
 	int64_t at_ms[PAGE_ROWS]; /* Only the event log has times. Elsewhere they are 0. */
 };
 
+enum table_kind {
+	TABLE_PODS,   /* The troubled pods come first. */
+	TABLE_WINDOW, /* It has each replacement, in the window's order. */
+};
+
+enum {
+	TABLE_COLUMNS = 6,
+};
+
+struct table_row {
+	char key[2 * NAME_SIZE]; /* It names the pod, or the replacement. */
+	struct line cells[TABLE_COLUMNS];
+	struct line detail; /* It is shown while the row is selected. */
+};
+
+/* The caller sets `first`, and in `count` how many rows it has room for. */
+struct table_page {
+	size_t total, first, count;
+	struct line summary;
+	struct table_row rows[PAGE_ROWS];
+};
+
 struct core;
 
 /* These functions answer as struct console_link describes, as of the latest call into the core. */
@@ -162,6 +192,8 @@ void core_node(struct core *core, const struct node_ref *node, struct view_node 
 void core_log(struct core *core, const char *filter, size_t first, struct text_page *page);
 void core_evidence(struct core *core, const struct node_ref *node, enum pane pane, size_t first,
                    struct text_page *page);
+void core_table(struct core *core, enum table_kind table, const char *filter, struct table_page *page);
+void core_explain(struct core *core, const char *pod, size_t first, struct text_page *page);
 
 /* The verdicts are the rows of `pitwall check`. */
 struct verdicts {

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/units.h"
+#include "config/config.h"
 #include "core/status.h"
 #include "engine/feeds.h"
 #include "engine/journal_writer.h"
@@ -298,6 +299,7 @@ open_core(struct engine *engine, struct err *err)
 	                                        (int)getpid());
 	struct core_options core = {
 		.cluster = options->kubeconfig->context,
+		.version = PACKAGE_VERSION,
 		.operator_name = engine->operator_name,
 		.holder = pool_printf(&engine->pool, "pitwall-%s", self_random(&engine->pool)),
 		.read_only = options->mode == ENGINE_OBSERVE ? "started with --read-only" : NULL,
@@ -474,10 +476,25 @@ engine_delivered(const struct engine *engine)
 	return !engine->copilot || pairing_delivered(&engine->pairing);
 }
 
+static int
+request_reload(struct engine *engine, struct err *err)
+{
+	struct window edited;
+
+	if (window_load(&edited, engine->options.window->path, err))
+		return -1;
+	window_fini(engine->options.edited);
+	*engine->options.edited = edited;
+	return core_propose_reload(engine->core, engine->options.edited, engine_now_ms(engine), err);
+}
+
 int
 engine_request(struct engine *engine, const struct request *request, struct err *err)
 {
 	engine->dirty = true;
+	if (request->kind == REQUEST_VERB && str_eq(request->verb, "reload") && engine->options.edited &&
+	    engine->options.window->path)
+		return request_reload(engine, err);
 	if (engine->copilot && request->kind != REQUEST_CANCEL)
 		return request_as_copilot(engine, *request, err);
 	return core_request(engine->core, request, engine_now_ms(engine), err);

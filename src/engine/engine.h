@@ -20,6 +20,7 @@ enum engine_mode {
 
 struct engine_options {
 	const struct window *window;
+	struct window *edited; /* A reload loads the file into this. With NULL, there is no reload. */
 	const struct kubeconfig *kubeconfig;
 	const char *state_directory; /* It is the cluster's directory. */
 	enum engine_mode mode;

@@ -43,9 +43,21 @@ link_node_states(void *self, struct node_page *page, size_t count)
 	core_node_states(engine_core(self), page, count);
 }
 
+static void
+link_table(void *self, enum table_kind table, const char *filter, struct table_page *page)
+{
+	core_table(engine_core(self), table, filter, page);
+}
+
+static void
+link_explain(void *self, const char *pod, size_t first, struct text_page *page)
+{
+	core_explain(engine_core(self), pod, first, page);
+}
+
 struct console_link
 engine_link(struct engine *engine)
 {
-	return (struct console_link){ engine,    link_view, link_request,  link_nodes,
-		                      link_node, link_log,  link_evidence, link_node_states };
+	return (struct console_link){ engine,   link_view,     link_request,     link_nodes, link_node,
+		                      link_log, link_evidence, link_node_states, link_table, link_explain };
 }

@@ -105,8 +105,9 @@ static const struct view running = {
 	                   2,
 	                   { { TONE_PLAIN, "shop/cart-0 ContainerCreating" },
 	                     { TONE_PLAIN, "shop/web-7d9f-t5v7c pulling its image" } } } } },
-	.banner = { STANDING_RUNNING, "draining worker-1: 14 of 20 pods moved, 12m29s left", "", "",
-	            "uncordon worker-1, then drain, power off and delete worker-4", 41 },
+	.banner = { STANDING_RUNNING, "draining worker-1: 14 of 20 pods moved, 12m29s left",
+	            .way_back = "uncordon worker-1, then drain, power off and delete worker-4",
+	            .plan_id = 41 },
 	.log_count = 300,
 };
 
@@ -134,6 +135,43 @@ static const struct view_proposal drain = {
 	              { CONSENT_UNMANAGED, "Delete 1 pod that nothing will recreate" } },
 };
 
+static const struct table_row pod_rows[] = {
+	{ .cells = { { 0 },
+	             { TONE_BAD, "Pending" },
+	             { TONE_DIM, "none" },
+	             { TONE_PLAIN, "3m" },
+	             { TONE_PLAIN, "0" },
+	             { TONE_PLAIN, "0/4 nodes are available: 4 Insufficient cpu." } },
+	  .detail = { TONE_BAD, "0/4 nodes are available: 4 Insufficient cpu." } },
+	{ .cells = { { 0 },
+	             { TONE_GOOD, "Running" },
+	             { TONE_PLAIN, "worker-2" },
+	             { TONE_PLAIN, "12d" },
+	             { TONE_PLAIN, "1" } } },
+};
+
+static const struct table_row replacement_rows[] = {
+	{ .cells = { { 0 },
+	             { TONE_GOOD, "finished" },
+	             { TONE_PLAIN, "8m12s" },
+	             { TONE_PLAIN, "9m" },
+	             { 0 },
+	             { TONE_GOOD, "none" } } },
+	{ .cells = { { 0 },
+	             { TONE_HEADING, "drain" },
+	             { TONE_PLAIN, "4m03s" },
+	             { TONE_PLAIN, "9m" },
+	             { TONE_GOOD, "go" },
+	             { TONE_GOOD, "none" } },
+	  .detail = { TONE_PLAIN, "20 pods move." } },
+	{ .cells = { { 0 },
+	             { TONE_DIM, "not begun" },
+	             { 0 },
+	             { TONE_PLAIN, "11m" },
+	             { TONE_WARN, "outage" },
+	             { TONE_WARN, "shop/db 40s" } } },
+};
+
 static const struct line events[] = {
 	{ TONE_PLAIN, "evicted shop/web-7d9f-b6n3w from worker-1" },
 	{ TONE_GOOD, "shop/web-7d9f-r4j8d is ready on worker-4" },
@@ -143,7 +181,7 @@ static const struct line events[] = {
 	{ TONE_DIM, "volumes on worker-4: wait, then pass" },
 };
 
-bool
+__attribute__((weak)) bool
 verb_at(size_t index, struct verb *verb)
 {
 	if (index < COUNT(verbs))
@@ -164,6 +202,7 @@ fake_propose(struct fake *fake, const char *verb, const char *node)
 	proposal->id = ++fake->last_id;
 	str_set(proposal->title, "%s %s", verb, node);
 	str_set(proposal->node, "%s", node);
+	str_set(proposal->name, "%s", node);
 	str_set(proposal->address, "192.0.2.21");
 }
 
@@ -199,6 +238,10 @@ stop(struct view *view)
 	view->banner.standing = STANDING_STOPPED;
 	view->banner.plan_id = 42;
 	str_set(view->banner.headline, "csi on worker-4: driver csi.vsphere.vmware.com unregistered for 2m");
+	view->banner.explains = true;
+	view->banner.causes[view->banner.cause_count++] =
+		(struct line){ TONE_BAD, "volumes on worker-4: data-cart-0 is not attached" };
+	str_set(view->banner.advice, "Read the log of the driver's node plugin on the new node.");
 	str_set(view->banner.next, "resume the drain, once csi passes or is waived");
 	view->overrides[view->override_count++] =
 		(struct line){ TONE_PLAIN, "drain extended by 10m: slow volume" };
@@ -219,8 +262,9 @@ fake_context(struct fake *fake, const char *name)
 	} else if (str_eq(name, "dialog") || str_eq(name, "single")) {
 		view->busy = false;
 		view->steps[6].state = STEP_NEXT;
-		view->banner = (struct view_banner){ STANDING_GO,      "every gate passes", "",
-			                             "drain worker-1", "uncordon worker-1", 40 };
+		view->banner =
+			(struct view_banner){ STANDING_GO, "every gate passes", .next = "drain worker-1",
+			                      .way_back = "uncordon worker-1", .plan_id = 40 };
 		if (str_eq(name, "dialog"))
 			fake_propose(fake, "drain", "worker-1");
 		else
@@ -330,9 +374,37 @@ get_node_states(void *self, struct node_page *page, size_t count)
 	((struct fake *)self)->rows_evaluated = count;
 }
 
+static void
+get_table(void *self, enum table_kind table, const char *filter, struct table_page *page)
+{
+	const struct fake *fake = self;
+	size_t room = page->count;
+
+	page->summary = table == TABLE_PODS
+	                        ? (struct line){ TONE_WARN, "1 of 300 pods is in trouble" }
+	                        : (struct line){ TONE_PLAIN, "1 of 4 finished; it ends at about 02:41" };
+	page->total = page->count = 0;
+	for (int i = fake->first_node; i < fake->first_node + (table == TABLE_PODS ? 300 : 4); i++) {
+		struct table_row row =
+			table == TABLE_PODS ? pod_rows[i != 1] : replacement_rows[MIN(i - 1, 2)];
+
+		str_set(row.key, table == TABLE_PODS ? "shop/web-7d9f-%03d" : "worker-%d", i);
+		str_set(row.cells[0].text, "%s", row.key);
+		if (strstr(row.key, filter) && page->total++ >= page->first && page->count < room)
+			page->rows[page->count++] = row;
+	}
+}
+
+static void
+get_explanation(void *self, const char *pod, size_t first, struct text_page *page)
+{
+	*page = (struct text_page){ .total = 1, .first = first, .count = !first };
+	str_set(page->rows[0].text, "the events and the log of %s", str_or(pod, "the stop"));
+}
+
 struct console_link
 fake_link(struct fake *fake)
 {
-	return (struct console_link){ fake,     get_view, take_request, get_nodes,
-		                      get_node, get_log,  get_evidence, get_node_states };
+	return (struct console_link){ fake,    get_view,     take_request,    get_nodes, get_node,
+		                      get_log, get_evidence, get_node_states, get_table, get_explanation };
 }

@@ -13,7 +13,7 @@
 #include "core/catalog.h"
 #include "core/distro/rke2/rke2.h"
 #include "core/spec/lines.h"
-#include "core/view/panes.h"
+#include "core/view/evidence.h"
 
 /* worker-1 is being replaced by worker-4, beside three servers. */
 static struct {
@@ -143,7 +143,7 @@ add_result(const char *name, enum pane pane, const char *id, enum state state, c
 	struct gate_result *result = list_add(&fixture.pool, &fixture.results);
 
 	*gate = (struct gate){ .name = name, .pane = pane, .help = text("Help for %s.", name) };
-	gate->advice = gate_find(name) && gate_find(name)->advice;
+	gate->hypothetical = gate_find(name) && gate_find(name)->hypothetical;
 	*result = (struct gate_result){ .gate = gate,
 		                        .machine = context_machine(look(), target_id_parse(look()->pool, id)),
 		                        .state = state };

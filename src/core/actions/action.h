@@ -4,6 +4,7 @@
 #include "core/gates/evaluator.h"
 #include "core/spec/forecast.h"
 #include "core/spec/lines.h"
+#include "core/spec/loss.h"
 
 /* A pending effect is queued, and has no intent in the journal yet. */
 struct pending_effect {
@@ -38,6 +39,7 @@ struct preview {
 	struct moved_list workloads;
 	struct pod_waves waves;
 	struct pairs losses;   /* Its consents cover these losses: key -> text. */
+	struct losses asked;   /* These are the same losses in full. */
 	struct pairs settings; /* The machine keeps these once the action is confirmed. */
 	struct pairs listed;   /* The action destroys these, and the report names them: key -> text. */
 	const char *pinned;    /* A change to this text also voids the confirmation. */

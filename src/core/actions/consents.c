@@ -129,30 +129,21 @@ losses_unread(const struct action_context *act)
 	return old_retires(context) ? replicas_unread(act, context->old) : NULL;
 }
 
-static bool
-is_agreed(const struct action_context *act, const struct loss *loss)
-{
-	const struct progress *progress = act->context->progress;
-	bool remembers = progress_is_open(progress) || action_is_running(&progress->action_run);
-
-	return loss_is_allowed(act->context->window, loss) ||
-	       (remembers && pairs_get(&progress->agreed, loss->key));
-}
-
 void
-losses_ask(const struct action_context *act, struct preview *preview)
+preview_losses(struct preview *preview, const struct window *window, const struct losses *losses,
+               const struct pairs *agreed)
 {
-	struct losses losses = losses_of_action(act, &preview->pods);
 	struct names asked[COUNT(loss_kinds)] = { 0 }, listed = { 0 };
 	struct preview head = { .pool = preview->pool };
 
-	EACH (loss, &losses) {
+	EACH (loss, losses) {
 		if (names_has(&listed, loss->key))
 			continue;
 		names_add(preview->pool, &listed, loss->key);
 		preview_line(&head, TONE_BAD, "Loses %s.", loss->text);
-		if (is_agreed(act, loss))
+		if (loss_is_allowed(window, loss) || pairs_get(agreed, loss->key))
 			continue;
+		*list_add(preview->pool, &preview->asked) = *loss;
 		names_add(preview->pool, &asked[loss_kind_of(loss->consent) - loss_kinds], loss->name);
 		pairs_add(preview->pool, &preview->losses, loss->key, loss->text);
 	}
@@ -164,4 +155,15 @@ losses_ask(const struct action_context *act, struct preview *preview)
 			preview_consent(preview, loss_kinds[i].consent, "%s %s", loss_kinds[i].question,
 			                names_phrase(preview->pool, &asked[i], MOST_NAMED));
 	}
+}
+
+void
+losses_ask(const struct action_context *act, struct preview *preview)
+{
+	const struct progress *progress = act->context->progress;
+	struct losses losses = losses_of_action(act, &preview->pods);
+	bool remembers = progress_is_open(progress) || action_is_running(&progress->action_run);
+
+	preview_losses(preview, act->context->window, &losses,
+	               remembers ? &progress->agreed : &(struct pairs){ 0 });
 }

@@ -162,7 +162,7 @@ evict_confirmed(struct action_context *act)
 	const struct feed *pods = context_feed(act->context, SOURCE_PODS);
 	const struct pod *leaving = NULL, *awaited = NULL, *refused = NULL;
 	struct wave open = wave_open(act);
-	size_t left = 0, refusals = 0;
+	size_t left = 0, staying = 0, refusals = 0;
 
 	EACH (confirmed, &act->run->pods) {
 		const struct pod *pod = feed_get(pods, confirmed->key);
@@ -172,6 +172,7 @@ evict_confirmed(struct action_context *act)
 		    (pod->finalizer && pod_is_finished(pod)))
 			continue;
 		left++;
+		staying += !pod->meta.deleting;
 		if (is_refused_as_forecast(act, pod)) {
 			refused = pod;
 			refusals++;
@@ -200,7 +201,8 @@ evict_confirmed(struct action_context *act)
 		action_wait(act, "wave %d: %s is yet to get a node", MAX(open.number, 1), open.awaited);
 	if (!act->status)
 		action_wait(act, "%s is terminating", leaving ? leaving->fact.key : "a pod");
-	return action_wait(act, "%zu of %zu pods left; %s", left, act->run->pods.len, act->status);
+	return action_wait(act, "%zu of %zu pods evicted; %s", act->run->pods.len - staying,
+	                   act->run->pods.len, act->status);
 }
 
 static bool
@@ -370,6 +372,8 @@ drain_refuse(const struct action_context *act)
 const struct action action_drain = {
 	.name = "drain",
 	.help = "Cordon a node and evict its pods, within their disruption budgets.",
+	.advice = "Mend the pod or the budget that the reason names, and resume. `:extend drain 10m` gives "
+		  "it more time.",
 	.does = DOES_DRAIN,
 	.scope = ON_ANY,
 	.confirmation = CONFIRM_NAME,

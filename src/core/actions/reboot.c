@@ -143,6 +143,7 @@ static const struct undo undo_reboot = { .in[UNDO_OLD_SERVICE] = undo_enable_old
 const struct action action_reboot = {
 	.name = "reboot",
 	.help = "Reboot an empty node in place, and wait until it is back.",
+	.advice = "Look at the machine's console. If it hangs, use :power-cycle. Resume once it is back.",
 	.does = DOES_REBOOT,
 	.scope = ON_OLD,
 	.confirmation = CONFIRM_NAME,

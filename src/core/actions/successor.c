@@ -49,6 +49,20 @@ is_acceptable(const struct action_context *act, const struct pod_forecast *pod_f
 	       gate_is_waived(act->context, &gate_workloads, NULL);
 }
 
+struct pairs
+outages_ahead(const struct context *context, const struct forecast *forecast)
+{
+	struct pairs outages = { 0 };
+
+	EACH (entry, &forecast->pods) {
+		if (entry->drops ||
+		    (entry->outcome != POD_STAYS && is_only_pod_and_unready(context, entry->pod)))
+			pairs_set(context->pool, &outages, replicas_of(context, entry->pod).key,
+			          str_or(entry->outage, "this is its only pod"));
+	}
+	return outages;
+}
+
 void
 preview_outages(const struct action_context *act, struct preview *preview, const struct forecast *forecast)
 {

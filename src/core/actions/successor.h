@@ -4,6 +4,8 @@
 #include "core/actions/action.h"
 #include "core/forecast/forecast.h"
 
+/* Returns the workloads that the drain will leave without a ready pod: "shop/db" -> cause. */
+struct pairs outages_ahead(const struct context *context, const struct forecast *forecast);
 /* Pins the outages that the forecast names, and lists them. */
 void preview_outages(const struct action_context *act, struct preview *preview,
                      const struct forecast *forecast);

@@ -128,8 +128,11 @@ machine_status(const struct context *context, const struct machine *machine)
 const char *
 pod_trouble(const struct pane_content *content, const struct pod *pod)
 {
-	const char *trouble = str_or(pod->trouble, pod->phase == PHASE_PENDING ? "Pending" : "not ready");
-	const char *since = content_since(content, MAX(pod->ready_changed_ms, pod->meta.created_ms));
+	const char *trouble =
+		pod->ready ? "keeps restarting"
+			   : str_or(pod->trouble, pod->phase == PHASE_PENDING ? "Pending" : "not ready");
+	const char *since =
+		pod->ready ? "" : content_since(content, MAX(pod->ready_changed_ms, pod->meta.created_ms));
 
 	if (pod->meta.deleting)
 		return "Terminating";

@@ -12,6 +12,7 @@ struct pane_content {
 
 	const char *summary;
 	bool unknown;    /* The facts behind the summary are not current. */
+	bool warns;      /* The facts show a fault, whatever the gates say. */
 	int done, total; /* They make a progress bar if `total` is above 0. */
 
 	struct pairs involved; /* It maps kinds to the objects whose warning events are evidence. */

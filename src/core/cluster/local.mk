@@ -15,6 +15,7 @@ src_core_libcore_a_SOURCES += \
 	src/core/cluster/machine.c src/core/cluster/machine.h \
 	src/core/cluster/machine_power.c \
 	src/core/cluster/no_return.c src/core/cluster/no_return.h \
+	src/core/cluster/pod_health.c src/core/cluster/pod_health.h \
 	src/core/cluster/pods.c src/core/cluster/pods.h \
 	src/core/cluster/question.c src/core/cluster/question.h \
 	src/core/cluster/reboot.c src/core/cluster/reboot.h \

@@ -1,4 +1,5 @@
 #include "base/str.h"
+#include "base/text.h"
 #include "core/catalog.h"
 #include "core/control/action_run.h"
 #include "core/control/deadline.h"
@@ -30,6 +31,7 @@ core_new(const struct window *window, const struct store *store, const struct co
 	core->store = store;
 	core->options = (struct core_options){
 		.cluster = pool_str(&core->pool, options->cluster),
+		.version = pool_str(&core->pool, options->version),
 		.operator_name = pool_str(&core->pool, options->operator_name),
 		.holder = pool_str(&core->pool, options->holder),
 		.read_only = pool_str(&core->pool, options->read_only),
@@ -48,6 +50,8 @@ core_free(struct core *core)
 	log_fini(&core->log);
 	downtime_fini(&core->downtime);
 	pool_fini(&core->terminations.pool);
+	pool_fini(&core->approval.pool);
+	pool_fini(&core->plan_cache.pool);
 	evaluator_fini(&core->evaluator);
 	run_fini(&core->run);
 	pool_fini(&core->scratch);
@@ -100,7 +104,7 @@ void
 core_leave(struct core *core, const char *why, int64_t now_ms)
 {
 	core_set_time(core, now_ms);
-	if (!core->options.read_only && run_active(&core->run))
+	if (!core->options.read_only && (run_active(&core->run) || core->approval.state == APPROVAL_ACTIVE))
 		runner_halt(core, core->options.operator_name, why);
 	core->proposal.kind = PROPOSAL_NONE;
 	core->leaving = true;
@@ -121,6 +125,22 @@ core_finish(struct core *core, int64_t now_ms)
 	core_commit(core, &record);
 }
 
+static void
+record_failover(struct core *core)
+{
+	const struct api *api = feed_one(store_feed(core->store, SOURCE_API, NULL));
+	const char *server = api && api->failed_over ? api->server : "";
+
+	if (!core->attached || !api || str_eq(server, core->server))
+		return;
+
+	struct record record = core_record(core, RECORD_FAILOVER, NULL, NULL);
+
+	str_set(core->server, "%s", server);
+	record_set_text(&record, FIELD_SERVER, text_cleaned(&record.pool, api->server));
+	core_commit(core, &record);
+}
+
 void
 core_tick(struct core *core, int64_t now_ms)
 {
@@ -129,8 +149,12 @@ core_tick(struct core *core, int64_t now_ms)
 	downtime_track(core, false);
 	lease_track(core);
 	core_refresh(core);
-	if (!core->options.read_only && !core->leaving)
-		runner_advance(core);
+	if (!core->options.read_only && !core->leaving && !core->reloaded) {
+		do
+			runner_advance(core);
+		while (approval_advance(core));
+	}
+	record_failover(core);
 	runner_undo_surges(core);
 	setting_withdraw_settled(core);
 	skip_withdraw_outdated(core);
@@ -221,7 +245,7 @@ core_window_edited(struct core *core)
 {
 	if (!core->window_edited)
 		log_add(&core->log, core->now_ms, TONE_WARN,
-		        "%s has been edited; what was loaded stays in force until a restart",
+		        "%s has been edited; what was loaded stays in force until :reload",
 		        core->window->path);
 	core->window_edited = true;
 }

@@ -29,7 +29,8 @@ add_gate(struct checklist *list, const char *name, const struct gate *gate, cons
 	struct reason why = { 0 };
 	enum verdict verdict = gate_check(gate, list->context, gate->scope ? machine : NULL, &why);
 
-	add(list, name, verdict == MET, verdict == SKIPPED && by_hand ? by_hand : why.text);
+	add(list, name, verdict == MET,
+	    verdict == SKIPPED && by_hand ? by_hand : reason_text(&why, list->context->pool));
 }
 
 static bool

@@ -34,7 +34,7 @@ consider_waive(struct core *core, const struct context *context, struct preview 
 		record_set_text(record, FIELD_GATE, gate->name);
 		record_set_text(record, FIELD_NODE, machine ? machine->target.name : NULL);
 		record_set_text(record, FIELD_MACHINE, machine ? machine->target.id.text : NULL);
-		record_set_text(record, FIELD_FOUND, result->why.text);
+		record_set_text(record, FIELD_FOUND, reason_text(&result->why, context->pool));
 	}
 	return NULL;
 }
@@ -151,7 +151,16 @@ decision_at(size_t index)
 	return index < COUNT(decisions) ? &decisions[index] : NULL;
 }
 
-/* The verbs are the listed actions, `note`, `set`, and the decisions. */
+/* These verbs are neither actions nor decisions. */
+static const struct verb other_verbs[] = {
+	{ "run", "Confirm the rest of this replacement at once.", .console_only = true },
+	{ "run-all", "Confirm the rest of the window at once.", .console_only = true },
+	{ "reload", "Show what has been edited in the window's file, and take it.", .console_only = true },
+	{ "note", "Add a note to the journal.", "TEXT..." },
+	{ "set", "Give or correct what only a new machine's boot reveals.", "NODE KEY VALUE",
+	  .most_words = 3 },
+};
+
 bool
 verb_at(size_t index, struct verb *verb)
 {
@@ -164,18 +173,12 @@ verb_at(size_t index, struct verb *verb)
 			return true;
 		}
 	}
-
-	if (!index--) {
-		*verb = (struct verb){ "note", "Add a note to the journal.", "TEXT..." };
-		return true;
-	}
-	if (!index--) {
-		*verb = (struct verb){ "set", "Give or correct what only a new machine's boot reveals.",
-			               "NODE KEY VALUE", .most_words = 3 };
+	if (index < COUNT(other_verbs)) {
+		*verb = other_verbs[index];
 		return true;
 	}
 
-	const struct decision *decision = decision_at(index);
+	const struct decision *decision = decision_at(index - COUNT(other_verbs));
 
 	if (decision)
 		*verb = (struct verb){ decision->name, decision->help, decision->argument, decision->on_node,

@@ -1,5 +1,8 @@
 src_core_libcore_a_SOURCES += \
 	src/core/control/action_run.c src/core/control/action_run.h \
+	src/core/control/ahead.c \
+	src/core/control/approval.c src/core/control/approval.h \
+	src/core/control/approval_scope.c src/core/control/approval_scope.h \
 	src/core/control/call_text.c src/core/control/call_text.h \
 	src/core/control/catalog.c \
 	src/core/control/core.c \
@@ -11,9 +14,11 @@ src_core_libcore_a_SOURCES += \
 	src/core/control/log.c src/core/control/log.h \
 	src/core/control/outages.c src/core/control/outages.h \
 	src/core/control/pins.c src/core/control/pins.h \
+	src/core/control/plan_cache.c src/core/control/plan_cache.h \
 	src/core/control/proposal.c src/core/control/proposal.h \
 	src/core/control/readiness.c src/core/control/readiness.h \
-	src/core/control/request.c \
+	src/core/control/reload.c src/core/control/reload.h \
+	src/core/control/request.c src/core/control/request.h \
 	src/core/control/rest.c src/core/control/rest.h \
 	src/core/control/reuse.c src/core/control/reuse.h \
 	src/core/control/rollback.c src/core/control/rollback.h \

@@ -8,6 +8,7 @@
 #include "core/cluster/workloads.h"
 #include "core/control/call_text.h"
 #include "core/control/readiness.h"
+#include "core/control/reload.h"
 #include "core/control/runner.h"
 #include "core/control/setting.h"
 #include "core/control/skip.h"
@@ -102,7 +103,9 @@ describe_resume(struct core *core, struct proposal_details *details)
 		preview_line(&details->preview, TONE_WARN, "It was halted: %s", str_or(progress->halted, ""));
 	if (step)
 		preview_line(&details->preview, TONE_PLAIN,
-		             "It goes on from %s. Each action asks again before it starts.", step->title);
+		             "It goes on from %s. Each action asks again before it starts; S would resume "
+		             "and run on.",
+		             step->title);
 	details->patience_ms = SECONDS(2);
 	if (cause)
 		details->refusal = pool_printf(details->context->pool, "the cause has not cleared: %s",
@@ -124,6 +127,8 @@ describe_rollback(struct core *core, struct proposal_details *details)
 	details->refusal = rollback->possible ? NULL : rollback->text;
 	details->preview.pinned =
 		pool_printf(details->context->pool, "%llx", (unsigned long long)rollback->id);
+	if (rollback->progress->state == PROGRESS_FINISHED && !rollback->rescue_only)
+		preview_line(&details->preview, TONE_BAD, "That replacement is finished. This undoes it.");
 	EACH (call, &rollback->calls) {
 		preview_line(&details->preview, TONE_PLAIN, "%2td. %s%s", call - rollback->calls.at + 1,
 		             call_undoes_command(call) ? "undo " : "", call_title(details->context, call));
@@ -150,7 +155,7 @@ describe_decision(struct core *core, struct proposal_details *details)
 static uint64_t
 identify(const struct core *core, const struct proposal_details *details)
 {
-	uint64_t hash = str_hash(core->proposal.serial, details->title);
+	uint64_t hash = str_hash(core->proposal.serial + details->scope_id, details->title);
 	const struct machine *machine = details->machine;
 
 	hash = str_hash(hash, details->preview.pinned);
@@ -182,7 +187,8 @@ proposal_describe(struct core *core)
 		[PROPOSAL_CALL] = describe_call,         [PROPOSAL_ANSWER] = describe_answer,
 		[PROPOSAL_RESUME] = describe_resume,     [PROPOSAL_ROLLBACK] = describe_rollback,
 		[PROPOSAL_DECISION] = describe_decision, [PROPOSAL_QUESTION] = setting_describe_question,
-		[PROPOSAL_SETTING] = setting_describe,
+		[PROPOSAL_SETTING] = setting_describe,   [PROPOSAL_APPROVAL] = approval_describe,
+		[PROPOSAL_RELOAD] = reload_describe,
 	};
 	struct proposal_details *details = pool_alloc(&core->scratch, sizeof(*details));
 
@@ -190,6 +196,8 @@ proposal_describe(struct core *core)
 	details->preview.pool = details->context->pool;
 	makers[core->proposal.kind](core, details);
 	details->id = identify(core, details);
+	if (!details->name && details->machine)
+		details->name = details->machine->target.name;
 	return details;
 }
 
@@ -230,25 +238,24 @@ begin(struct core *core, const struct context *context, const char *by)
 }
 
 static void
-accept(struct core *core, const struct proposal_details *details, const struct request *request,
-       const char *by, unsigned consents)
+start_call(struct core *core, const struct proposal_details *details, const char *by, unsigned consents)
+{
+	const struct progress *progress = details->context->progress;
+
+	if (run_active(&core->run))
+		runner_halt(core, by, pool_printf(details->context->pool, "to %s", details->title));
+	if (progress->replacement && !progress_is_open(progress))
+		begin(core, details->context, by);
+	action_start(core, &details->act, &details->preview, consents, by);
+}
+
+/* An answer, a resume and a decision are each one record. */
+static void
+record_decision(struct core *core, const struct proposal_details *details, const char *reason, const char *by,
+                unsigned consents)
 {
 	const struct progress *progress = details->context->progress;
 	enum proposal_kind kind = core->proposal.kind;
-
-	if (kind == PROPOSAL_ROLLBACK) {
-		rollback_start(core, &details->rollback, by);
-		return;
-	}
-	if (kind == PROPOSAL_CALL) {
-		if (run_active(&core->run))
-			runner_halt(core, by, pool_printf(details->context->pool, "to %s", details->title));
-		if (progress->replacement && !progress_is_open(progress))
-			begin(core, details->context, by);
-		action_start(core, &details->act, &details->preview, consents, by);
-		return;
-	}
-
 	struct record record = core_record(core, kind == PROPOSAL_ANSWER ? RECORD_CONSENT : RECORD_RESUME,
 	                                   progress, details->machine);
 	struct preview unused = { .pool = details->context->pool };
@@ -257,7 +264,7 @@ accept(struct core *core, const struct proposal_details *details, const struct r
 	record_set_consents(&record, consents);
 	record_set_map(&record, FIELD_AGREED, &details->preview.losses);
 	if (kind == PROPOSAL_DECISION) {
-		record_set_text(&record, FIELD_REASON, text_cleaned(&record.pool, request->text));
+		record_set_text(&record, FIELD_REASON, text_cleaned(&record.pool, reason));
 		core->proposal.decision->consider(core, details->context, &unused, &record);
 	}
 	if (record.type == RECORD_CLOSE && progress_is_open(progress))
@@ -265,31 +272,55 @@ accept(struct core *core, const struct proposal_details *details, const struct r
 	core_commit(core, &record);
 }
 
+void
+proposal_accept(struct core *core, const struct proposal_details *details, const char *typed, const char *by)
+{
+	unsigned consents = 0;
+
+	EACH (box, &details->preview.consents)
+		consents |= box->consent;
+	switch (core->proposal.kind) {
+	case PROPOSAL_CALL:
+		start_call(core, details, by, consents);
+		break;
+	case PROPOSAL_ROLLBACK:
+		rollback_start(core, &details->rollback, by);
+		break;
+	case PROPOSAL_APPROVAL:
+		approval_accept(core, details, by);
+		break;
+	case PROPOSAL_RELOAD:
+		reload_accept(core, by);
+		break;
+	default:
+		record_decision(core, details, typed, by, consents);
+	}
+	core->proposal.kind = PROPOSAL_NONE;
+}
+
 int
 proposal_confirm(struct core *core, const struct request *request, struct err *err)
 {
 	const struct proposal_details *details =
 		core->proposal.kind == PROPOSAL_NONE ? NULL : proposal_describe(core);
-	unsigned consents = 0;
 
 	if (!details || details->id != request->id)
 		return err_set(err, "what was to be confirmed has changed; look again");
 	if (details->refusal)
 		return err_set(err, "%s", details->refusal);
-	if (details->confirmation == CONFIRM_NAME && !str_eq(request->text, details->machine->target.name))
-		return err_set(err, "type %s to confirm", details->machine->target.name);
+	if (details->confirmation == CONFIRM_NAME && !str_eq(request->text, details->name))
+		return err_set(err, "type %s to confirm", details->name);
 	if (details->confirmation == CONFIRM_REASON && !request->text[strspn(request->text, " ")])
 		return err_set(err, "a reason is needed");
 	EACH (box, &details->preview.consents) {
 		if (!(request->consents & box->consent))
 			return err_set(err, "not agreed to: %s", box->text);
-		consents |= box->consent;
 	}
 
 	const char *by = str_or(request->by, core->options.operator_name);
 
 	if (core->proposal.kind != PROPOSAL_QUESTION && core->proposal.kind != PROPOSAL_SETTING)
-		accept(core, details, request, by, consents);
+		proposal_accept(core, details, request->text, by);
 	else if (setting_accept(core, details, request->text, by, err))
 		return -1;
 	core->proposal.kind = PROPOSAL_NONE;

@@ -14,6 +14,8 @@ enum proposal_kind {
 	PROPOSAL_DECISION,
 	PROPOSAL_QUESTION, /* The new machine has a question, whose key is the argument. */
 	PROPOSAL_SETTING,  /* The argument is "KEY VALUE". */
+	PROPOSAL_APPROVAL,
+	PROPOSAL_RELOAD,
 };
 
 /* A proposal holds only what was asked for. Its details are worked out afresh each time that it is shown. */
@@ -26,6 +28,8 @@ struct proposal {
 	bool of_runbook; /* The call was asked for as the next step, and not by name. */
 	enum side side;  /* This and `node` give the ID of the machine, if there is one. */
 	char node[NAME_SIZE], argument[LINE_SIZE];
+	bool all;                   /* An approval is for the rest of the window. */
+	char asks_again[LINE_SIZE]; /* It says why an approval does not cover this step, or is "". */
 };
 
 /* The details say what a proposal would do now, and what blocks it. They last as long as their context. */
@@ -34,6 +38,9 @@ struct proposal_details {
 	const char *title, *refusal;
 	const struct machine *machine;
 	enum confirmation confirmation;
+	const char *name; /* It is the name to type, where that is not the machine's. */
+	const struct approval_scope *scope;
+	uint64_t scope_id; /* A change to the scope voids the confirmation. */
 	struct preview preview;
 	struct gate_results results;
 	struct action_context act;
@@ -54,3 +61,6 @@ const struct proposal_details *proposal_describe(struct core *core);
 /* Returns "" if nothing is proposed. */
 const char *proposal_title(struct core *core);
 int proposal_confirm(struct core *core, const struct request *request, struct err *err);
+/* Does what is proposed, with every consent that it asks for. `typed` is the reason for a decision. */
+void proposal_accept(struct core *core, const struct proposal_details *details, const char *typed,
+                     const char *by);

@@ -1,4 +1,6 @@
 /* Turns what an operator asks for into a proposal, or says why it cannot be one. */
+#include "core/control/request.h"
+
 #include "base/str.h"
 #include "core/catalog.h"
 #include "core/cluster/machine.h"
@@ -49,20 +51,28 @@ refuse_if_barred(struct core *core, bool rescues, struct err *err)
 	return why ? err_set(err, "%s", why) : 0;
 }
 
-static int
-request_next(struct core *core, struct err *err)
+int
+request_refusal(struct core *core, struct err *err)
 {
-	struct progress *progress = run_current(&core->run);
+	const struct progress *progress = run_current(&core->run);
 
-	if (refuse_if_busy(core, err) || refuse_if_barred(core, false, err))
+	if (refuse_if_barred(core, false, err))
 		return -1;
 	if (!progress)
 		return err_set(err, core->window->replacements.len ? "no replacement is left"
 		                                                   : "there is no window to step through");
 	if (progress->state == PROGRESS_ROLLING_BACK)
 		return err_set(err, "a rollback has begun: finish it, or abandon the replacement");
-	if (setting_ask(core, progress))
-		return 0;
+	return 0;
+}
+
+int
+request_step(struct core *core, struct err *err)
+{
+	struct progress *progress = run_current(&core->run);
+
+	if (refuse_if_busy(core, err) || request_refusal(core, err))
+		return -1;
 	if (progress_is_latched(progress)) {
 		proposal_open(core, PROPOSAL_RESUME, progress);
 		return 0;
@@ -85,6 +95,14 @@ request_next(struct core *core, struct err *err)
 	propose_call(core, progress, step_call(context, step));
 	core->proposal.of_runbook = true;
 	return 0;
+}
+
+static int
+request_next(struct core *core, struct err *err)
+{
+	if (refuse_if_busy(core, err) || request_refusal(core, err))
+		return -1;
+	return setting_ask(core, run_current(&core->run)) ? 0 : request_step(core, err);
 }
 
 static int
@@ -196,6 +214,10 @@ request_verb(struct core *core, const struct request *request, struct err *err)
 		decision = str_eq(decision_at(i)->name, request->verb) ? decision_at(i) : decision;
 	if (verb_find(request->verb, &(struct verb){ 0 }, err))
 		return -1;
+	if (str_eq(request->verb, "run") || str_eq(request->verb, "run-all"))
+		return approval_propose(core, str_eq(request->verb, "run-all"), err);
+	if (str_eq(request->verb, "reload"))
+		return err_set(err, "only the console of a window can reload it");
 	if (str_eq(request->verb, "set"))
 		return refuse_if_barred(core, false, err) ? -1 : setting_propose(core, request, err);
 	if (decision && refuse_if_barred(core, false, err))
@@ -263,6 +285,9 @@ dispatch(struct core *core, const struct request *request, struct err *err)
 	switch (request->kind) {
 	case REQUEST_NEXT:
 		return request_next(core, err);
+	case REQUEST_RUN:
+		return approval_propose(
+			core, core->approval.state == APPROVAL_SUSPENDED && core->approval.all, err);
 	case REQUEST_VERB:
 		return str_eq(request->verb, "note") ? request_note(core, request, by, err)
 		                                     : request_verb(core, request, err);
@@ -275,6 +300,8 @@ dispatch(struct core *core, const struct request *request, struct err *err)
 		return staging_request(core, request, err);
 	case REQUEST_CANCEL:
 	case REQUEST_HALT:
+		if (core->proposal.kind != PROPOSAL_NONE && *core->proposal.asks_again)
+			approval_suspend(&core->approval, NULL);
 		core->proposal.kind = PROPOSAL_NONE;
 		if (request->kind == REQUEST_HALT || asked)
 			runner_halt(core, by,
@@ -291,7 +318,7 @@ core_request(struct core *core, const struct request *request, int64_t now_ms, s
 		return request->kind == REQUEST_CANCEL
 		               ? 0
 		               : err_set(err, "read-only: %s", core->options.read_only);
-	if (core->leaving)
+	if (core->leaving || core->reloaded)
 		return err_set(err, "pitwall is quitting");
 	/* A stop that is due fires ahead of any request; but nothing more may start ahead of a halt. */
 	if (request->kind == REQUEST_HALT)

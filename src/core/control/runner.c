@@ -4,6 +4,7 @@
 #include "core/actions/canary.h"
 #include "core/actions/consents.h"
 #include "core/actions/surge.h"
+#include "core/catalog.h"
 #include "core/cluster/in_flight.h"
 #include "core/cluster/inventory.h"
 #include "core/cluster/machine.h"
@@ -94,9 +95,15 @@ stop(struct core *core, const struct context *context, const char *cause, const 
 	struct record record = core_record(core, RECORD_STOP, context->progress, machine);
 	bool implicates =
 		successor && (machine ? machine == successor : str_eq(why->node, successor->target.name));
+	struct causes causes = stop_causes(core, context, window_gate_find(core->window, cause), machine);
 
 	record_set_text(&record, FIELD_CAUSE, cause);
-	record_set_text(&record, FIELD_REASON, why->text);
+	record_set_text(&record, FIELD_REASON, reason_text(why, context->pool));
+	EACH (other, &causes) {
+		if (!other->is_stop_cause)
+			record_add_entry(&record, FIELD_LISTED, result_title(other->result, context->pool),
+			                 reason_text(&other->result->why, context->pool));
+	}
 	record_set_text(&record, FIELD_IMPLICATES, implicates ? successor->target.name : NULL);
 	core_commit(core, &record);
 	/* The answer that is being typed may be the very remedy. */

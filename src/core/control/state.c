@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "core/cluster/machine.h"
 #include "core/control/lease.h"
+#include "core/control/reload.h"
 
 enum {
 	MOST_QUERIES = 8,
@@ -131,12 +132,18 @@ core_attach(struct core *core)
 	record_set_text(&attach, FIELD_CLUSTER, core->options.cluster);
 	record_set_text(&attach, FIELD_WINDOW, core->window->name);
 	record_set_text(&attach, FIELD_DIGEST, core->window->digest);
+	record_set_text(&attach, FIELD_VERSION, core->options.version);
 	reuse_record(core, &attach);
 
 	int64_t since_ms = core->run.last_record_ms;
 
 	core->attached = true;
 	queue(core, &attach);
+	if (!reload_is_recorded(core, core->window)) {
+		struct record window = reload_record(core, core->window);
+
+		queue(core, &window);
+	}
 	downtime_attach(core, since_ms);
 }
 
@@ -145,6 +152,7 @@ core_commit(struct core *core, struct record *record)
 {
 	core->undoes_surges |= record->type == RECORD_END || record->type == RECORD_HALT ||
 	                       record->type == RECORD_ROLLBACK || record->type == RECORD_CLOSE;
+	approval_note(&core->approval, record);
 	core_attach(core);
 	queue(core, record);
 }

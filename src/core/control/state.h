@@ -1,9 +1,11 @@
 /* The core's own state, and how its contexts are kept and its records committed. */
 #pragma once
 
+#include "core/control/approval.h"
 #include "core/control/downtime.h"
 #include "core/control/log.h"
 #include "core/control/outages.h"
+#include "core/control/plan_cache.h"
 #include "core/control/proposal.h"
 #include "core/control/reuse.h"
 #include "core/control/terminations.h"
@@ -29,6 +31,8 @@ struct core {
 	bool attached, leaving;
 	char journal_error[LINE_SIZE];
 	struct proposal proposal;
+	struct approval approval;
+	struct plan_cache plan_cache;
 
 	int64_t released_ms; /* The Lease was last not needed then, so an older read proves nothing. */
 	bool lease_taken, lease_lost; /* These two count from `released_ms`. */
@@ -40,6 +44,9 @@ struct core {
 	bool orphan_switches; /* That command may switch a machine's power. */
 
 	bool following, window_edited;
+	const struct window *edited; /* A reload has proposed this window, or it is NULL. */
+	bool reloaded;
+	char server[NAME_SIZE];        /* The journal has the failover to this API server, or it is "". */
 	const struct progress *warned; /* The log has said that this one may not fit the window. */
 	struct presence driver;        /* This is set while following. */
 

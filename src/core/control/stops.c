@@ -1,6 +1,8 @@
 #include "core/control/stops.h"
 
+#include "base/str.h"
 #include "core/catalog.h"
+#include "core/cluster/machine.h"
 #include "core/cluster/steps.h"
 #include "core/control/rest.h"
 #include "core/control/state.h"
@@ -35,6 +37,42 @@ stop_cause(struct core *core, const struct context *context)
 	                                           : NULL;
 
 	return result && !state_is_go(result->state) && (!stop->extended || result->overdue) ? result : NULL;
+}
+
+void
+causes_add(struct causes *causes, const struct gate_result *result)
+{
+	struct cause cause = { result };
+
+	if (state_is_go(result->state))
+		return;
+	EACH (known, causes) {
+		if (known->result->gate == result->gate &&
+		    machine_equals(known->result->machine, result->machine))
+			return;
+		cause.repeats |= str_eq(known->result->why.text, result->why.text) &&
+		                 !result->why.others.len &&
+		                 machine_equals(known->result->machine, result->machine);
+	}
+	*list_add(result->context->pool, causes) = cause;
+}
+
+struct causes
+stop_causes(struct core *core, const struct context *context, const struct gate *gate,
+            const struct machine *machine)
+{
+	struct gate_results results = step_results(core, context);
+	struct causes causes = { 0 };
+
+	if (gate && gate_applies_to(gate, machine))
+		causes_add(&causes, gate_evaluate(&core->evaluator, context, gate, machine));
+	EACH (cause, &causes)
+		cause->is_stop_cause = true;
+	EACH (result, &results) {
+		if (!result->why.loading)
+			causes_add(&causes, result);
+	}
+	return causes;
 }
 
 bool

@@ -177,7 +177,7 @@ nodes_to_drain(struct core *core, const struct context *context)
 	struct names nodes = { 0 };
 
 	EACH (progress, &core->run.replacements) {
-		if ((core->covers_drains || progress == context->progress) && has_drain_ahead(progress))
+		if ((covers_drains(core) || progress == context->progress) && has_drain_ahead(progress))
 			names_add_once(context->pool, &nodes, progress->replacement->old.name);
 	}
 	if (core->proposal.kind == PROPOSAL_CALL && action_does(core->proposal.action, DOES_DRAIN))
@@ -259,7 +259,7 @@ core_subscriptions(struct core *core, struct subscriptions *subscriptions)
 		subscribe_for_drains(&subscriber, core, context);
 	if (!core->following)
 		gate_secrets.subscribe(context, &subscriber);
-	if (core->covers_window || (core->covers_drains && core->window->reboot.only_if_needed))
+	if (core->covers_window || (covers_drains(core) && core->window->reboot.only_if_needed))
 		subscribe_rest_of_window(&subscriber, core);
 	if (core->covers_window)
 		gate_webhook.subscribe(context, &subscriber);

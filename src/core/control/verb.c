@@ -14,8 +14,14 @@ verb_find(const char *name, struct verb *verb, struct err *err)
 		found = str_eq(verb->name, name);
 		names_add(&pool, &known, verb->name);
 	}
-	if (!found)
-		err_format(err, "unknown action '%s'; did you mean '%s'?", name, str_nearest(name, &known));
+
+	const char *near = found ? NULL : str_nearest(name, &known);
+
+	/* A guess that shares not even the first letter could send a tired person to the wrong action. */
+	if (near && (*near == *name || strstr(near, name)))
+		err_format(err, "unknown action '%s'; did you mean '%s'?", name, near);
+	else if (!found)
+		err_format(err, "unknown action '%s'", name);
 	pool_fini(&pool);
 	return found ? 0 : -1;
 }

@@ -71,6 +71,12 @@ is_ongoing(const struct record *record)
 	return record_flag(record, FIELD_ONGOING);
 }
 
+static bool
+is_by_a_person(const struct record *record)
+{
+	return record_has(record, FIELD_BY);
+}
+
 static const struct wording wordings[] = {
 	{ RECORD_BEGIN, begins_staging, TONE_HEADING, "staging {new}" },
 	{ RECORD_CLOSE, ends_staging, TONE_PLAIN, "staging of {new}: {staging}[: {reason}]" },
@@ -103,6 +109,9 @@ static const struct wording wordings[] = {
 	{ RECORD_SILENCE, NULL, TONE_DIM, "  the silence in Alertmanager {result}" },
 	{ RECORD_SET, NULL, TONE_PLAIN, "{name} of {node} set to {text} by {by}" },
 	{ RECORD_NOTE, NULL, TONE_PLAIN, "note by {by}: {text}" },
+	{ RECORD_WINDOW, is_by_a_person, TONE_HEADING, "the window is reloaded by {by}" },
+	{ RECORD_APPROVE, NULL, TONE_HEADING, "{by} confirms {text}" },
+	{ RECORD_FAILOVER, NULL, TONE_WARN, "the API server in use is now {server}" },
 };
 
 const struct wording *

@@ -124,7 +124,9 @@ struct pod {
 	const char *trouble;
 	const char *message;   /* It gives the detail behind `trouble`. */
 	const char *container; /* It names the first unready container. */
-	struct names claims;   /* They include ephemeral claims. */
+	const char *crashed;   /* This container restarted last, and has not ended again since. */
+	const char *first_container;
+	struct names claims; /* They include ephemeral claims. */
 	LIST(struct pod_image) images;
 	bool has_pull_secret;
 };

@@ -177,6 +177,7 @@ subscribe_sources(const struct context *context, struct subscriber *subscriber)
 const struct gate gate_alerts = {
 	.name = "alerts",
 	.help = "No severe alert is new since the window began, besides those of the node in hand.",
+	.advice = "Look at the alert. If it has nothing to do with the window, silence it in Alertmanager.",
 	.pane = PANE_CLUSTER,
 	.scope = ON_CLUSTER,
 	.timeout_ms = MINUTES(5),

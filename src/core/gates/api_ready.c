@@ -29,6 +29,8 @@ check(const struct context *context, const struct machine *machine, struct reaso
 const struct gate gate_api_ready = {
 	.name = "api-ready",
 	.help = "The API server is ready, and belongs to the pinned cluster.",
+	.advice = "`kubectl get --raw '/readyz?verbose'` names the failing check. If another cluster "
+		  "answers, correct the context.",
 	.pane = PANE_CLUSTER,
 	.scope = ON_CLUSTER,
 	.timeout_ms = MINUTES(2),

@@ -39,6 +39,8 @@ subscribe_sources(const struct context *context, struct subscriber *subscriber)
 const struct gate gate_canary = {
 	.name = "canary",
 	.help = "A pod on the new node has resolved a name, and reached a Service and a pod elsewhere.",
+	.advice =
+		"Look at the CNI, at kube-proxy and at the firewall between the nodes. A resume tries again.",
 	.pane = PANE_SERVICE,
 	.scope = ON_NEW,
 	.sources = NEEDS(NODES),

@@ -81,6 +81,8 @@ check(const struct context *context, const struct machine *machine, struct reaso
 const struct gate gate_charts = {
 	.name = "charts",
 	.help = "The charts that a server of another RKE2 release has applied have rolled out.",
+	.advice = "`kubectl -n kube-system get jobs,daemonsets,deployments` shows what is stuck. Waive the "
+		  "gate for a DaemonSet that is updated only by hand.",
 	.pane = PANE_SERVICE,
 	.scope = ON_NEW,
 	.sources = NEEDS(NODES),

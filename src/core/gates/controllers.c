@@ -227,6 +227,8 @@ subscribe_sources(const struct context *context, struct subscriber *subscriber)
 const struct gate gate_controllers = {
 	.name = "controllers",
 	.help = "No upgrade Plan or kured is at work, and nobody else changes the window's nodes.",
+	.advice = "Let the Plan or the reboot finish, and then pause that controller. Undo any cordon or "
+		  "uncordon that someone else made.",
 	.pane = PANE_CLUSTER,
 	.scope = ON_CLUSTER,
 	.sources = NEEDS(NODES) | NEEDS(DAEMONSETS),

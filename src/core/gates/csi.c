@@ -1,4 +1,5 @@
 #include "base/str.h"
+#include "core/cluster/pod_health.h"
 #include "core/gates/findings.h"
 #include "core/gates/gates.h"
 
@@ -114,6 +115,26 @@ check_disk_uuids(struct findings *findings, const struct context *context, const
 		             "disk.EnableUUID is not set, and vSphere volumes need it");
 }
 
+/* Nothing says which pod registers a driver, so only one that is named like a CSI plugin is put in the
+ * reason. */
+static void
+add_missing(struct findings *findings, const struct context *context, const struct machine *machine,
+            const char *driver)
+{
+	const struct pod *pod = node_troubled_daemon(context, machine->node, "csi");
+	const char *plugin =
+		pod && strstr(pod->meta.name, "csi")
+			? pool_printf(context->pool, "; %s %s", pod->fact.key,
+	                              pod->ready ? "keeps restarting" : str_or(pod->trouble, "is not ready"))
+			: "";
+
+	if (!findings_add(findings, machine_fault(machine, UNMET), "driver %s is not registered%s", driver,
+	                  plugin))
+		return;
+	findings->why->since_ms = machine_grace_ms(context, machine);
+	findings->why->pod = pod ? pod->fact.key : NULL;
+}
+
 static enum verdict
 check(const struct context *context, const struct machine *machine, struct reason *why)
 {
@@ -129,9 +150,8 @@ check(const struct context *context, const struct machine *machine, struct reaso
 	if (machine_skip_reason(machine))
 		return findings_end(&findings, SKIPPED, "%s", machine_skip_reason(machine));
 	EACH (driver, &wanted) {
-		if (!names_has(&have, *driver) && findings_add(&findings, machine_fault(machine, UNMET),
-		                                               "driver %s is not registered", *driver))
-			why->since_ms = machine_grace_ms(context, machine);
+		if (!names_has(&have, *driver))
+			add_missing(&findings, context, machine, *driver);
 	}
 	if (have.len > 1)
 		return findings_end(&findings, MET, "%zu drivers", have.len);
@@ -142,6 +162,8 @@ check(const struct context *context, const struct machine *machine, struct reaso
 const struct gate gate_csi = {
 	.name = "csi",
 	.help = "The node serves every CSI driver of the old one, or of its peers.",
+	.advice = "Read the log of the driver's pod on that node, and mend it. For vSphere, set "
+		  "`disk.EnableUUID=TRUE` while the VM is off.",
 	.pane = PANE_STORAGE,
 	.scope = ON_ANY,
 	.sources = NEEDS(NODES) | NEEDS(CSI_NODES),

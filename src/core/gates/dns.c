@@ -61,6 +61,7 @@ subscribe_sources(const struct context *context, struct subscriber *subscriber)
 const struct gate gate_dns = {
 	.name = "dns",
 	.help = "The cluster's DNS Service has a ready endpoint.",
+	.advice = "`kubectl -n kube-system get pods -l k8s-app=kube-dns` shows why no pod is ready.",
 	.pane = PANE_SERVICE,
 	.scope = ON_CLUSTER,
 	.timeout_ms = MINUTES(2),

@@ -76,11 +76,13 @@ const struct gate gate_drain_forecast = {
 	.name = GATE_DRAIN_FORECAST,
 	.help = "No budget holds a pod for good, and each evicted pod can be made again and has somewhere to "
 		"go.",
+	.advice = "Make the fix that the reason gives; `pitwall plan` lists every pod. To accept the outage, "
+		  "waive the gate on that node.",
 	.pane = PANE_PODS,
 	.scope = ON_ANY & ~ON_NEW,
 	.sources = FORECAST_SOURCES,
 	.timeout_ms = MINUTES(2),
-	.advice = true,
+	.hypothetical = true,
 	.check = check,
 	.subscribe = subscribe_sources,
 };

@@ -96,6 +96,9 @@ check_health(const struct context *context, const struct machine *machine, struc
 const struct gate gate_etcd_health = {
 	.name = "etcd-health",
 	.help = "Quorum is proven, and members and Nodes match one to one as healthy voters.",
+	.advice = "Bring the named member back, or declare its machine `dead: true` and replace it. If "
+		  "membership is ambiguous, compare `etcdctl member list` with `kubectl get nodes`, and "
+		  "settle the difference by hand.",
 	.pane = PANE_ETCD,
 	.scope = ON_CLUSTER,
 	.timeout_ms = MINUTES(10), /* A joining server pulls its images first. */
@@ -241,24 +244,26 @@ check_removal(const struct context *context, const struct machine *machine, stru
 const struct gate gate_etcd_quorum = {
 	.name = "etcd-quorum",
 	.help = "etcd keeps its quorum if this machine loses its vote now.",
+	.advice = "Bring back the member that the reason names, or remove that member first.",
 	.pane = PANE_ETCD,
 	.scope = ON_ANY,
 	.timeout_ms = MINUTES(2),
 	.unwaivable = true,
 	.every_change = true,
-	.advice = true,
+	.hypothetical = true,
 	.check = check_quorum,
 };
 
 const struct gate gate_etcd_removal = {
 	.name = "etcd-quorum",
 	.help = "etcd keeps its quorum if this machine's member is removed now.",
+	.advice = "Bring back the member that the reason names, or remove that member first.",
 	.pane = PANE_ETCD,
 	.scope = ON_ANY,
 	.timeout_ms = MINUTES(2),
 	.unwaivable = true,
 	.every_change = true,
-	.advice = true,
+	.hypothetical = true,
 	.check = check_removal,
 };
 
@@ -323,9 +328,11 @@ check_snapshot(const struct context *context, const struct machine *machine, str
 const struct gate gate_etcd_snapshot = {
 	.name = "etcd-snapshot",
 	.help = "A recent snapshot is kept off the servers.",
+	.advice = "Run :snapshot, or take a snapshot to S3. Keep the server token too, since a restore needs "
+		  "it.",
 	.pane = PANE_ETCD,
 	.scope = ON_CLUSTER,
 	.timeout_ms = MINUTES(5),
-	.advice = true,
+	.hypothetical = true,
 	.check = check_snapshot,
 };

@@ -48,11 +48,12 @@ check(const struct context *context, const struct machine *machine, struct reaso
 const struct gate gate_evacuation = {
 	.name = "evacuation",
 	.help = "Each Longhorn replica on a node that leaves has somewhere to go.",
+	.advice = "Give another node what the reason says is lacking. A waiver leaves that replica behind.",
 	.pane = PANE_STORAGE,
 	.scope = ON_OLD | ON_NEW,
 	.sources = NEEDS(NODES),
 	.timeout_ms = MINUTES(5),
-	.advice = true,
+	.hypothetical = true,
 	.check = check,
 	.subscribe = longhorn_subscribe,
 };

@@ -213,8 +213,14 @@ results_blocker(const struct gate_results *results, bool settling)
 }
 
 const char *
+result_title(const struct gate_result *result, struct pool *pool)
+{
+	return pool_printf(pool, "%s%s%s", result->gate->name, result->machine ? " on " : "",
+	                   result->machine ? machine_title(result->machine, pool) : "");
+}
+
+const char *
 result_text(const struct gate_result *result, struct pool *pool)
 {
-	return pool_printf(pool, "%s%s%s: %s", result->gate->name, result->machine ? " on " : "",
-	                   result->machine ? machine_title(result->machine, pool) : "", result->why.text);
+	return pool_printf(pool, "%s: %s", result_title(result, pool), reason_text(&result->why, pool));
 }

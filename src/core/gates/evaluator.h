@@ -53,5 +53,7 @@ void results_add(struct gate_results *results, const struct context *context,
                  const struct gate_result *result);
 /* Returns the gravest result that is not go, or NULL. `settling` lets a drain's expected effects through. */
 const struct gate_result *results_blocker(const struct gate_results *results, bool settling);
+/* Returns text such as "csi on worker-4". */
+const char *result_title(const struct gate_result *result, struct pool *pool);
 /* Returns text such as "csi on worker-4: driver x is not registered". */
 const char *result_text(const struct gate_result *result, struct pool *pool);

@@ -11,25 +11,32 @@ PRINTF(2, 0) static void explain(struct reason *why, const char *format, va_list
 	char text[4 * LINE_SIZE];
 
 	str_vformat(text, sizeof(text), format, args);
-	*why = (struct reason){ .seen_ms = why->seen_ms, .slow = why->slow, .loading = why->loading };
+	*why = (struct reason){ why->pool, .seen_ms = why->seen_ms, .slow = why->slow,
+		                .loading = why->loading };
 	because(why, MET, "%s", text);
 }
 
+/* A warning beside a fault that blocks would only distract, so it is left out. */
 bool
 findings_add(struct findings *findings, enum verdict verdict, const char *format, ...)
 {
+	struct reason *why = findings->why, lesser = *why;
+	bool gravest = !findings->count || severity[verdict] > severity[findings->worst];
+	bool keeps_both = findings->count && (verdict == DOUBTFUL) == (findings->worst == DOUBTFUL);
 	va_list args;
 
-	if (findings->count && severity[verdict] <= severity[findings->worst]) {
-		findings->count += verdict == findings->worst;
-		return false;
-	}
-	findings->worst = verdict;
-	findings->count = 1;
 	va_start(args, format);
-	explain(findings->why, format, args);
+	explain(gravest ? why : &lesser, format, args);
 	va_end(args);
-	return true;
+	if (gravest && keeps_both) {
+		why->others = lesser.others;
+		why->unlisted = lesser.unlisted;
+	}
+	if (keeps_both)
+		reason_add(why, lesser.text);
+	findings->worst = gravest ? verdict : findings->worst;
+	findings->count++;
+	return gravest;
 }
 
 const struct feed *
@@ -54,8 +61,6 @@ findings_end(struct findings *findings, enum verdict verdict, const char *format
 {
 	va_list args;
 
-	if (findings->count > 1)
-		str_append(findings->why->text, " (+%d more)", findings->count - 1);
 	if (findings->count)
 		return findings->worst;
 	va_start(args, format);

@@ -1,5 +1,5 @@
 /*
- * Findings serve a gate that looks at many things. The gravest becomes its reason, and the rest are counted.
+ * Findings serve a gate that looks at many things. The gravest becomes its reason, and the rest follow it.
  */
 #pragma once
 
@@ -8,7 +8,7 @@
 struct findings {
 	struct reason *why;
 	enum verdict worst;
-	int count; /* It counts the findings that are as grave as the worst. */
+	int count;
 };
 
 /* Returns true if this finding is now the reason, so that the caller may add its node, pod and time. */

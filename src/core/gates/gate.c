@@ -7,7 +7,7 @@ enum verdict
 gate_check(const struct gate *gate, const struct context *context, const struct machine *machine,
            struct reason *why)
 {
-	*why = (struct reason){ 0 };
+	*why = (struct reason){ .pool = context->pool };
 	if (!gate_need_all(context, gate->sources, why))
 		return UNKNOWN;
 	for (const struct distro_rule *own = machine ? machine_distro(context, machine)->rules : NULL;

@@ -10,6 +10,8 @@ check(const struct context *context, const struct machine *machine, struct reaso
 const struct gate gate_join_config = {
 	.name = "join-config",
 	.help = "The machine would join this cluster, with settings that match its peers'.",
+	.advice = "Correct each setting that the reason names, on the host or in the window. After editing "
+		  "the window, use :reload.",
 	.pane = PANE_SERVICE,
 	.scope = ON_NEW,
 	.timeout_ms = MINUTES(2),

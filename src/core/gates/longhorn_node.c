@@ -173,6 +173,8 @@ check(const struct context *context, const struct machine *machine, struct reaso
 const struct gate gate_longhorn_node = {
 	.name = "longhorn-node",
 	.help = "Longhorn finds the new node as fit as the old one, with a schedulable disk if that had one.",
+	.advice = "Mend the host or its disk. `kubectl -n longhorn-system describe nodes.longhorn.io NODE` "
+		  "shows more.",
 	.pane = PANE_STORAGE,
 	.scope = ON_NEW,
 	.sources = NEEDS(NODES) | NEEDS(PODS),

@@ -116,6 +116,7 @@ subscribe_sources(const struct context *context, struct subscriber *subscriber)
 const struct gate gate_netbox = {
 	.name = "netbox",
 	.help = "NetBox records each new machine with its IP, and no retired one as active.",
+	.advice = "Apply the Terraform change that records or retires the machine.",
 	.pane = PANE_CLUSTER,
 	.scope = ON_CLUSTER,
 	.timeout_ms = MINUTES(15),

@@ -166,6 +166,7 @@ check(const struct context *context, const struct machine *machine, struct reaso
 const struct gate gate_node_parity = {
 	.name = "node-parity",
 	.help = "The new node has the old one's labels and taints.",
+	.advice = "Run :copy-labels. A zone or a region is never copied, so set that label yourself.",
 	.pane = PANE_IDENTITY,
 	.scope = ON_NEW,
 	.sources = NEEDS(NODES) | NEEDS(PODS) | NEEDS(DAEMONSETS),

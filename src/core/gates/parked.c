@@ -33,6 +33,7 @@ check_parked(const struct context *context, const struct machine *machine, struc
 const struct gate gate_parked = {
 	.name = "parked",
 	.help = "The machine is off, and nothing answers at its address.",
+	.advice = "Power the machine off, or find out what else answers at its address.",
 	.pane = PANE_IDENTITY,
 	.scope = ON_NEW,
 	.timeout_ms = MINUTES(1),

@@ -162,6 +162,7 @@ subscribe_sources(const struct context *context, struct subscriber *subscriber)
 const struct gate gate_permissions = {
 	.name = "permissions",
 	.help = "The cluster and vCenter grant every change that the window and its rollback may make.",
+	.advice = "Grant the rights that the reason lists.",
 	.pane = PANE_CLUSTER,
 	.scope = ON_CLUSTER,
 	.timeout_ms = MINUTES(2),

@@ -1,22 +1,11 @@
 #include "base/str.h"
+#include "core/cluster/pod_health.h"
 #include "core/cluster/reboot.h"
 #include "core/cluster/rook.h"
 #include "core/cluster/workloads.h"
 #include "core/facts/labels.h"
 #include "core/gates/findings.h"
 #include "core/gates/gates.h"
-
-#define LOOP_RESTARTS 3
-#define BACKOFF_MAX_MS MINUTES(5)
-#define STEADY_MS SECONDS(30) /* A looping pod has recovered once it stays ready this long. */
-
-static bool
-is_looping(const struct context *context, const struct pod *pod)
-{
-	return pod->restarts >= LOOP_RESTARTS &&
-	       context->now_ms - pod->restarted_ms < BACKOFF_MAX_MS + 2 * STEADY_MS &&
-	       (!pod->ready || context->now_ms - pod->ready_changed_ms < STEADY_MS);
-}
 
 /* How long a crash loop takes to come to this many restarts and wait out the next backoff. */
 static int64_t
@@ -25,21 +14,21 @@ loop_span_ms(int restarts)
 	int64_t span_ms = 0, backoff_ms = SECONDS(10);
 
 	for (; restarts >= 0 && backoff_ms < BACKOFF_MAX_MS; restarts--, backoff_ms *= 2)
-		span_ms += backoff_ms + STEADY_MS;
-	return span_ms + ((int64_t)restarts + 1) * (BACKOFF_MAX_MS + STEADY_MS);
+		span_ms += backoff_ms + RECOVERED_MS;
+	return span_ms + ((int64_t)restarts + 1) * (BACKOFF_MAX_MS + RECOVERED_MS);
 }
 
 /* Returns 0 where the facts cannot tell, which leaves it to the evaluator's own clock. */
 static int64_t
 unhealthy_since_ms(const struct context *context, const struct pod *pod)
 {
-	if (!is_looping(context, pod))
+	if (!pod_is_looping(context, pod))
 		return pod->ready_changed_ms ? pod->ready_changed_ms : pod->meta.created_ms;
 	if (context->now_ms - pod->meta.created_ms <= loop_span_ms(pod->restarts))
 		return pod->meta.created_ms;
 	/* Each Ready moment moves the condition's time, so that counts only if it outlasted a restart. */
-	return !pod->ready && pod->ready_changed_ms < pod->restarted_ms - STEADY_MS ? pod->ready_changed_ms
-	                                                                            : 0;
+	return !pod->ready && pod->ready_changed_ms < pod->restarted_ms - RECOVERED_MS ? pod->ready_changed_ms
+	                                                                               : 0;
 }
 
 /* A DaemonSet's pod names its node before it is scheduled. */
@@ -58,11 +47,12 @@ node_of(const struct pod *pod)
 	return NULL;
 }
 
-/* A CronJob's pod is unready for a moment at each end of every run. */
+/* A rollout or a CronJob starts pods all night. Only a critical replica is waited for while it starts. */
 static bool
-is_ordinary_run(const struct context *context, const struct pod *pod)
+is_ordinary_start(const struct context *context, const struct pod *pod)
 {
-	return pod_role(pod) == POD_BATCH && !pod_is_failing(context, pod) && !is_looping(context, pod);
+	return !pod_is_troubled(context, pod) &&
+	       (pod_role(pod) == POD_BATCH || !pod_is_critical(context, pod));
 }
 
 static const struct machine *
@@ -156,7 +146,8 @@ name_leftovers(const struct context *context, const struct pod *pod, int count, 
 	return because(why, DOUBTFUL,
 	               "%s%s is left outside its ReplicaSet by a surge of the window %s: drain %s, or label "
 	               "it %s=%s",
-	               pod->fact.key, count > 1 ? pool_printf(context->pool, " (+%d more)", count - 1) : "",
+	               pod->fact.key,
+	               count > 1 ? pool_printf(context->pool, ", with %d more,", count - 1) : "",
 	               pod->released->window, str_or(pod->fact.node, "its node"), TEMPLATE_HASH_LABEL,
 	               pod->released->hash);
 }
@@ -171,24 +162,36 @@ is_leftover(const struct context *context, const struct pod *pod)
 	         pairs_get(&active->action_run.pods, pod->fact.key));
 }
 
+static const char *
+fault_text(const struct context *context, const struct fault *fault)
+{
+	bool timed = fault->since_ms && fault->since_ms < context->now_ms;
+
+	return pool_printf(
+		context->pool, "%s %s%s%s", fault->pod->fact.key,
+		fault->pod->ready ? "keeps restarting" : str_or(fault->pod->trouble, "is not ready"),
+		timed ? " for " : "", timed ? units_duration(context->now_ms - fault->since_ms).text : "");
+}
+
 static enum verdict
 check_pods(const struct context *context, const struct machine *machine, struct reason *why)
 {
 	struct dead_nodes dead = find_dead_nodes(context);
 	struct fault worst = { .verdict = MET };
 	const struct pod *leftover = NULL;
-	int ready = 0, alike = 0, leftovers = 0;
+	LIST(struct fault) faults = { 0 };
+	int ready = 0, leftovers = 0;
 
 	EACH_FACT (struct pod, pod, feed_all(context_feed(context, SOURCE_PODS))) {
 		if (is_leftover(context, pod)) {
 			leftover = pod;
 			leftovers++;
 		}
-		if (pod->ready && !is_looping(context, pod)) {
+		if (pod->ready && !pod_is_looping(context, pod)) {
 			ready++;
 			continue;
 		}
-		if (!pod_is_live(pod) || is_ordinary_run(context, pod) || pod_is_canary(pod) ||
+		if (!pod_is_live(pod) || is_ordinary_start(context, pod) || pod_is_canary(pod) ||
 		    pod_waits_for_node(context, pod))
 			continue;
 
@@ -196,20 +199,19 @@ check_pods(const struct context *context, const struct machine *machine, struct 
 
 		if (fault.verdict == MET || fault.verdict < worst.verdict)
 			continue;
-		alike = fault.verdict == worst.verdict ? alike + 1 : 1;
-		if (alike == 1 || is_older(&fault, &worst))
+		*list_add(context->pool, &faults) = fault;
+		if (fault.verdict != worst.verdict || is_older(&fault, &worst))
 			worst = fault;
 	}
 	if (leftover && worst.verdict <= DOUBTFUL)
 		return name_leftovers(context, leftover, leftovers, why);
 	if (!worst.pod)
 		return because(why, MET, "%d ready", ready);
-	because(why, worst.verdict, "%s %s", worst.pod->fact.key,
-	        worst.pod->ready ? "keeps restarting" : str_or(worst.pod->trouble, "is not ready"));
-	if (worst.since_ms && worst.since_ms < context->now_ms)
-		str_append(why->text, " for %s", units_duration(context->now_ms - worst.since_ms).text);
-	if (alike > 1)
-		str_append(why->text, " (+%d more)", alike - 1);
+	because(why, worst.verdict, "%s", fault_text(context, &worst));
+	EACH (fault, &faults) {
+		if (fault->verdict == worst.verdict && fault->pod != worst.pod)
+			reason_add(why, why->unlisted ? "" : fault_text(context, fault));
+	}
 	why->node = worst.node;
 	why->pod = worst.pod->fact.key;
 	why->since_ms = worst.since_ms;
@@ -219,6 +221,8 @@ check_pods(const struct context *context, const struct machine *machine, struct 
 const struct gate gate_pods_healthy = {
 	.name = "pods-healthy",
 	.help = "Every critical pod is ready. Other unready pods warn.",
+	.advice = "Read the pod's events and log, and mend it. Waive the gate if the fault has nothing to do "
+		  "with the window.",
 	.pane = PANE_PODS,
 	.scope = ON_CLUSTER,
 	.sources = NEEDS(NODES) | NEEDS(PODS) | NEEDS(REPLICASETS),

@@ -173,6 +173,8 @@ subscribe_sources(const struct context *context, struct subscriber *subscriber)
 const struct gate gate_probes = {
 	.name = "probes",
 	.help = "Each of the window's representative services answers.",
+	.advice = "Check the ingress and the load balancer in front of that service. If the drain took its "
+		  "last ingress pod, roll back.",
 	.pane = PANE_CLUSTER,
 	.scope = ON_CLUSTER,
 	.timeout_ms = MINUTES(2),

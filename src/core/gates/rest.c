@@ -29,6 +29,7 @@ check(const struct context *context, const struct machine *unused, struct reason
 const struct gate gate_rest = {
 	.name = "rest",
 	.help = "Every stop gate has held for the window's rest since the replacement before.",
+	.advice = "Wait, or mend the gate that the reason names. A waiver ends this one rest.",
 	.pane = PANE_CLUSTER,
 	.scope = ON_CLUSTER,
 	.timeout_ms = MINUTES(15),

@@ -61,6 +61,8 @@ subscribe_secrets(const struct context *context, struct subscriber *subscriber)
 const struct gate gate_secrets = {
 	.name = "secrets",
 	.help = "The secret that a new machine joins with can be resolved.",
+	.advice = "Make the secret readable where the window says that it is. A new environment variable "
+		  "needs a restart of pitwall.",
 	.pane = PANE_CLUSTER,
 	.scope = ON_CLUSTER,
 	.timeout_ms = MINUTES(2),
@@ -86,6 +88,7 @@ subscribe_webhook(const struct context *context, struct subscriber *subscriber)
 const struct gate gate_webhook = {
 	.name = "webhook",
 	.help = "The URL that is told of each stop can be resolved.",
+	.advice = "Correct the webhook's URL.",
 	.pane = PANE_CLUSTER,
 	.scope = ON_CLUSTER,
 	.timeout_ms = MINUTES(2),

@@ -47,6 +47,8 @@ check_service(const struct context *context, const struct machine *machine, stru
 const struct gate gate_service = {
 	.name = "service",
 	.help = "The RKE2 unit is active and enabled, or Talos and all its services are well.",
+	.advice = "Read the host's log: `journalctl -u rke2-agent` or `-u rke2-server`, or `talosctl "
+		  "services`.",
 	.pane = PANE_SERVICE,
 	.scope = ON_OLD | ON_NEW,
 	.timeout_ms = MINUTES(10),
@@ -88,6 +90,8 @@ check_ready(const struct context *context, const struct machine *machine, struct
 const struct gate gate_node_ready = {
 	.name = "node-ready",
 	.help = "The Node is registered and Ready, by a report from the machine's present boot.",
+	.advice = "The reason quotes the kubelet. Look at the node's CNI pod and at its image pulls, or roll "
+		  "back.",
 	.pane = PANE_SERVICE,
 	.scope = ON_ANY,
 	.sources = NEEDS(NODES),
@@ -187,6 +191,7 @@ check_daemonsets(const struct context *context, const struct machine *machine, s
 const struct gate gate_daemonsets = {
 	.name = "daemonsets",
 	.help = "Every DaemonSet that belongs on the node has a ready pod there.",
+	.advice = "Read the pod's events and log, and mend it. Roll back if the new machine is at fault.",
 	.pane = PANE_SERVICE,
 	.scope = ON_ANY,
 	.sources = NEEDS(NODES) | NEEDS(PODS) | NEEDS(DAEMONSETS),

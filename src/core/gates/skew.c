@@ -215,6 +215,7 @@ check(const struct context *context, const struct machine *machine, struct reaso
 const struct gate gate_version_skew = {
 	.name = "version-skew",
 	.help = "The version that a node joins or reboots with fits these API servers and etcd members.",
+	.advice = "Install a version that fits, or upgrade the servers first.",
 	.pane = PANE_IDENTITY,
 	.scope = ON_OLD | ON_NEW,
 	.sources = NEEDS(API) | NEEDS(NODES),

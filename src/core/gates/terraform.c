@@ -208,6 +208,8 @@ subscribe_sources(const struct context *context, struct subscriber *subscriber)
 const struct gate gate_terraform = {
 	.name = "terraform",
 	.help = "The Terraform plan shows no drift that is new since the window began.",
+	.advice = "Do not apply. `pitwall drift` lists every finding. Undo the change and plan again, or "
+		  "waive the gate if the change was meant.",
 	.pane = PANE_CLUSTER,
 	.scope = ON_CLUSTER,
 	.timeout_ms = DRIFT_RUN_MS + MINUTES(5),

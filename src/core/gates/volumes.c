@@ -131,6 +131,8 @@ check(const struct context *context, const struct machine *machine, struct reaso
 const struct gate gate_volumes = {
 	.name = "volumes",
 	.help = "Volumes attach where their pods are, and detach where they have left.",
+	.advice = "`kubectl describe volumeattachment` has the driver's error. Do not power off a node that "
+		  "still holds a volume.",
 	.pane = PANE_STORAGE,
 	.scope = ON_ANY,
 	.sources = NEEDS(NODES) | NEEDS(PODS) | NEEDS(REPLICASETS) | NEEDS(ATTACHMENTS) | NEEDS(CLAIMS),

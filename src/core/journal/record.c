@@ -11,6 +11,7 @@ const char *const record_names[RECORD_TYPE_COUNT] = {
 	[RECORD_CONSENT] = "consent", [RECORD_WAIVE] = "waive",       [RECORD_EXTEND] = "extend",
 	[RECORD_NOTE] = "note",       [RECORD_INVENTORY] = "census",  [RECORD_OUTAGE] = "outage",
 	[RECORD_SET] = "set",         [RECORD_DOWNTIME] = "downtime", [RECORD_SILENCE] = "silence",
+	[RECORD_WINDOW] = "window",   [RECORD_APPROVE] = "approve",   [RECORD_FAILOVER] = "failover",
 };
 
 #define X(name, key, kind, format) { key, FORMAT_##format },

@@ -29,6 +29,10 @@ enum record_type {
 	RECORD_DOWNTIME,  /* A Service had no ready endpoint, or without a Service nobody can tell for that
 	                     time. */
 	RECORD_SILENCE,   /* Alertmanager has begun or ceased to silence the alerts of a replacement. */
+	RECORD_WINDOW, /* It holds the window's file, whenever that differs from the one in the record before.
+	                */
+	RECORD_APPROVE,  /* A person confirmed many steps at once. */
+	RECORD_FAILOVER, /* pitwall has turned to another API server. */
 	RECORD_TYPE_COUNT,
 };
 
@@ -84,6 +88,7 @@ enum field_format {
 	X(REPLACEMENT, "replacement", text, TEXT) \
 	X(RESULT, "result", text, TEXT) \
 	X(RUNBOOK, "runbook", text, TEXT) \
+	X(SERVER, "server", text, TEXT) \
 	X(SERVICE, "service", text, TEXT) \
 	X(SHAPE, "shape", text, TEXT) \
 	X(STAGING, "staging", text, TEXT) \
@@ -92,6 +97,7 @@ enum field_format {
 	X(TWIN, "twin", text, TEXT) \
 	X(UID, "uid", text, TEXT) \
 	X(UUID, "uuid", text, TEXT) \
+	X(VERSION, "version", text, TEXT) \
 	X(WHEN, "when", text, TEXT) \
 	X(WINDOW, "window", text, TEXT) \
 	X(ID, "id", number, NUMBER) \
@@ -107,6 +113,7 @@ enum field_format {
 	X(FENCES, "fences", flag, FLAG) \
 	X(MEASURES, "measures", flag, FLAG) \
 	X(ONGOING, "ongoing", flag, FLAG) \
+	X(POWERED_ON, "powered-on", flag, FLAG) \
 	X(REMOVES_NEW, "removes-new", flag, FLAG) \
 	X(RESCUE_ONLY, "rescue-only", flag, FLAG) \
 	X(FOUND_CORDONED, "found-cordoned", answer, ANSWER) \
@@ -134,6 +141,7 @@ enum field_format {
 	X(UNHEALTHY_PODS, "unhealthy-pods", map, MAP) \
 	X(UNREAD, "unread", map, MAP) \
 	X(UPGRADE_PLANS, "upgrade-plans", map, MAP) \
+	X(VALUES, "values", map, MAP) \
 	X(WAITING, "waiting", map, MAP) \
 	X(WAVES, "waves", map, MAP) \
 	X(WORKLOADS, "workloads", map, MAP)

@@ -74,6 +74,8 @@ on_begin(const struct replay *replay)
 		.shape = replay_text(replay, FIELD_SHAPE),
 		.found = replay_map(replay, FIELD_NODES),
 		.effects_before = run->last_effect_id,
+		.began_ms = replay->record->at_ms,
+		.estimate_ms = record_number(replay->record, FIELD_ESTIMATE_MS, 0),
 		.step_began_ms = replay->record->at_ms,
 		.resumed_ms = replay->record->at_ms,
 		.old = progress->old,
@@ -315,6 +317,31 @@ on_set(const struct replay *replay)
 	state->set_ms = replay->record->at_ms;
 }
 
+/* A reload may correct an open replacement's new machine, of which only its power then stands. */
+static void
+on_window(const struct replay *replay)
+{
+	struct progress *progress = replay->progress;
+	struct target_id successor = replay_target(replay);
+	bool on = record_flag(replay->record, FIELD_POWERED_ON);
+
+	replay->run->values_hash = pairs_hash(record_map(replay->record, FIELD_VALUES));
+	progress->shape = str_or(replay_text(replay, FIELD_SHAPE), progress->shape);
+	if (!successor.name)
+		return;
+	progress->successor = (struct machine_state){
+		.identity.uuid = replay_text(replay, FIELD_UUID),
+		.expect = { EXPECT_NO, EXPECT_NO, EXPECT_NO, EXPECT_NO },
+		.settings = replay_map(replay, FIELD_SETTINGS),
+		.set_ms = replay->record->at_ms,
+		.landed[EFFECT_POWER_ON] = on,
+		.power_touched = on,
+	};
+	progress->successor.expect.power = on ? EXPECT_YES : EXPECT_NO;
+	if (progress->stop.target_id.side == SIDE_NEW)
+		progress->stop.target_id = successor;
+}
+
 void
 run_apply(struct run *run, const struct record *record)
 {
@@ -340,6 +367,7 @@ run_apply(struct run *run, const struct record *record)
 		[RECORD_OUTAGE] = on_outage,
 		[RECORD_SET] = on_set,
 		[RECORD_DOWNTIME] = on_downtime,
+		[RECORD_WINDOW] = on_window,
 	};
 	const char *name = record_text(record, FIELD_REPLACEMENT);
 	struct replay replay = { run, name ? &run->unlisted : &run->outside, record };

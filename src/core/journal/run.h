@@ -100,7 +100,8 @@ struct progress {
 	/* These two say how things stood before it began, in case its first action is refused. */
 	struct progress *earlier;
 	enum progress_state state_before;
-	int64_t closed_ms;
+	int64_t began_ms, closed_ms;
+	int64_t estimate_ms; /* It was expected to take this long, as it began. */
 
 	size_t step; /* It is the first step that is not done. */
 	int64_t step_began_ms, took_ms[MOST_STEPS];
@@ -167,7 +168,8 @@ struct run {
 	const char *unlisted_name;
 	struct progress *latest; /* It is the replacement that began last, or NULL. */
 	const char *holder, *cluster_uid;
-	bool attached; /* The last writer has not detached. */
+	uint64_t values_hash; /* The journal last recorded a window with these values. */
+	bool attached;        /* The last writer has not detached. */
 	uint64_t last_effect_id;
 	int64_t last_record_ms;
 	size_t halts; /* The journal holds this many halts. */

@@ -1,4 +1,3 @@
 src_core_libcore_a_SOURCES += \
-	src/core/plan/ahead.c \
 	src/core/plan/order.c src/core/plan/order.h \
-	src/core/plan/window_plan.c
+	src/core/plan/window_plan.c src/core/plan/window_plan.h

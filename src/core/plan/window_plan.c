@@ -1,9 +1,11 @@
+#include "core/plan/window_plan.h"
+
 #include "core/actions/canary.h"
+#include "core/actions/successor.h"
 #include "core/cluster/longhorn.h"
 #include "core/cluster/losses.h"
 #include "core/cluster/reboot.h"
 #include "core/cluster/steps.h"
-#include "core/control/state.h"
 #include "core/forecast/admission.h"
 #include "core/forecast/evacuation.h"
 #include "core/forecast/forecast.h"
@@ -76,7 +78,8 @@ plan_times(struct window_plan *window_plan, const struct context *contexts, cons
 		struct replacement_plan *item = &window_plan->items.at[order[i]];
 		int64_t ends_ms = contexts[i].window->ends_ms;
 
-		item->estimate = replacement_estimate(&contexts[i], &item->forecast);
+		item->estimate = item->skip ? (struct replacement_estimate){ 0 }
+		                            : replacement_estimate(&contexts[i], &item->forecast);
 
 		int64_t rest_ms = needed_ms && item->estimate.ms ? contexts[i].window->rest_ms : 0;
 
@@ -88,18 +91,18 @@ plan_times(struct window_plan *window_plan, const struct context *contexts, cons
 
 /* Makes a context as it will be when the replacements before this one are over. */
 static void
-look_ahead(struct context *context, struct core *core, const size_t *order, size_t position)
+look_ahead(struct context *context, const struct context *now, const size_t *order, size_t position)
 {
-	struct run *run = pool_alloc(&core->scratch, sizeof(*run));
+	struct run *run = pool_alloc(now->pool, sizeof(*run));
 
-	*run = core->run;
-	list_make(&core->scratch, &run->replacements, core->run.replacements.len);
+	*run = *now->run;
+	list_make(now->pool, &run->replacements, now->run->replacements.len);
 	for (size_t i = 0; i < run->replacements.len; i++)
-		run->replacements.at[i] = core->run.replacements.at[i];
+		run->replacements.at[i] = now->run->replacements.at[i];
 	for (size_t i = 0; i < position; i++)
 		run->replacements.at[order[i]].state = PROGRESS_FINISHED;
-	context_init(context, &core->scratch, core->store, core->window, run,
-	             &run->replacements.at[order[position]], core->now_ms);
+	context_init(context, now->pool, now->store, now->window, run, &run->replacements.at[order[position]],
+	             now->now_ms);
 }
 
 /* The open replacement comes first, and those that were deferred last. */
@@ -159,27 +162,25 @@ plan_evacuations(struct window_plan *window_plan, const struct context *contexts
 }
 
 struct window_plan
-core_plan(struct core *core)
+window_plan_make(const struct context *now, size_t most)
 {
-	core_refresh(core);
-
-	struct pool *pool = &core->scratch;
+	struct pool *pool = now->pool;
 	struct window_plan window_plan = { .go = true };
-	size_t *order = pool_alloc(pool, core->run.replacements.len * sizeof(*order));
-	size_t count = list_remaining(&core->run, order);
+	size_t *order = pool_alloc(pool, now->run->replacements.len * sizeof(*order));
+	size_t remaining = list_remaining(now->run, order), count = MIN(remaining, most);
 	struct context *contexts = pool_alloc(pool, count * sizeof(*contexts));
 	struct forecast *forecasts = pool_alloc(pool, count * sizeof(*forecasts));
-	const char *unknown = unread(core_context(core, &core->run.outside));
+	const char *unknown = unread(now);
 
-	window_plan.items.len = core->run.replacements.len;
+	window_plan.items.len = now->run->replacements.len;
 	window_plan.items.at = pool_alloc(pool, window_plan.items.len * sizeof(*window_plan.items.at));
 	for (size_t i = 0; i < window_plan.items.len; i++) {
-		const struct progress *progress = &core->run.replacements.at[i];
+		const struct progress *progress = &now->run->replacements.at[i];
 
 		window_plan.items.at[i] = (struct replacement_plan){ progress->replacement, progress->state };
 	}
 	for (size_t i = 0; i < count; i++)
-		look_ahead(&contexts[i], core, order, i);
+		look_ahead(&contexts[i], now, order, i);
 	if (unknown) {
 		*list_add(pool, &window_plan.order.findings) = (struct order_finding){ unknown, true };
 	} else {
@@ -188,22 +189,20 @@ core_plan(struct core *core)
 		plan_evacuations(&window_plan, contexts, order, count);
 	}
 
-	const char *reused = reuse_trouble(core);
-
-	if (reused)
-		*list_add(pool, &window_plan.order.findings) = (struct order_finding){ reused, true };
 	for (size_t i = 0; i < count; i++) {
 		struct replacement_plan *item = &window_plan.items.at[order[i]];
 
 		list_steps(item, &contexts[i]);
 		list_losses(item, &contexts[i]);
 		item->forecast = forecasts[i];
+		item->outages = outages_ahead(&contexts[i], &item->forecast);
 		if (!unknown && (unknown = forecast_unread(&contexts[i], &item->forecast)))
 			*list_add(pool, &window_plan.order.findings) =
 				(struct order_finding){ unknown, true };
 		EACH (pod_forecast, &item->forecast.pods)
 			window_plan.go &= pod_forecast->outcome > POD_UNSCHEDULABLE;
 	}
+	window_plan.unread = unknown;
 	plan_times(&window_plan, contexts, order, count);
 
 	const char *unproved = count ? admissions_unproved(contexts) : NULL;

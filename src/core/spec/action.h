@@ -80,6 +80,8 @@ struct undo {
 
 struct action {
 	const char *name, *help;
+	const char
+		*advice; /* It says what to do when the action has failed. With NULL, general advice does. */
 	enum does does;
 	enum scope scope;
 	enum confirmation confirmation;

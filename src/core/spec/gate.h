@@ -19,11 +19,14 @@ enum verdict {
 };
 
 struct reason {
-	char text[LINE_SIZE];
-	const char *node; /* The fault is on this node, if a gate on the cluster can tell. */
-	const char *pod;  /* It is the key of the pod to blame, whose log is evidence. */
-	int64_t since_ms; /* The fault began at this time, if the facts tell. */
-	int64_t seen_ms;  /* The oldest fact used is from this time. gate_need keeps it, and both flags. */
+	struct pool *pool;    /* Without a pool, further faults are only counted. */
+	char text[LINE_SIZE]; /* It gives the gravest fault. */
+	struct names others;  /* It gives the first few of the rest. */
+	int unlisted;         /* There are this many more. */
+	const char *node;     /* The fault is on this node, if a gate on the cluster can tell. */
+	const char *pod;      /* It is the key of the pod to blame, whose log is evidence. */
+	int64_t since_ms;     /* The fault began at this time, if the facts tell. */
+	int64_t seen_ms; /* The oldest fact used is from this time. gate_need keeps it, and both flags. */
 	/* If reads disagree, the oldest is from this time. The gate is BROKEN if later reads do too. */
 	int64_t disputed_ms;
 	bool slow;    /* The verdict depends on a slow source. */
@@ -39,16 +42,22 @@ enum scope {
 
 /* Sets the reason's text and returns the verdict. */
 enum verdict because(struct reason *why, enum verdict verdict, const char *format, ...) PRINTF(3, 4);
+/* Adds a fault besides the gravest. */
+void reason_add(struct reason *why, const char *text);
+/* Returns every fault in one text. */
+const char *reason_text(const struct reason *why, struct pool *pool);
 
 struct gate {
-	const char *name, *help;
+	const char *name;
+	const char *help;   /* It says when the gate passes. */
+	const char *advice; /* It says what to do when the gate does not. */
 	enum pane pane;
 	enum scope scope;
 	uint64_t sources; /* These cluster-wide feeds are all fresh before `check` is called. */
 	int64_t timeout_ms;
 	bool unwaivable;
 	bool every_change; /* As a guard, it is evaluated before each change, in a rollback too. */
-	bool advice;       /* It asks whether something could be done, so "no" is not a fault of the node. */
+	bool hypothetical; /* It asks whether something could be done, so "no" is not a fault of the node. */
 	/* `machine` is NULL for a gate on the cluster. Every verdict gives a reason, MET too. */
 	enum verdict (*check)(const struct context *context, const struct machine *machine,
 	                      struct reason *why);

@@ -3,6 +3,7 @@ src_core_libcore_a_SOURCES += \
 	src/core/spec/catalog.c src/core/spec/catalog.h \
 	src/core/spec/consent.c src/core/spec/consent.h \
 	src/core/spec/distro.h \
+	src/core/spec/edits.c src/core/spec/edits.h \
 	src/core/spec/effect.c src/core/spec/effect.h \
 	src/core/spec/evacuation.c src/core/spec/evacuation.h \
 	src/core/spec/forecast.c src/core/spec/forecast.h \

@@ -11,11 +11,11 @@ const struct loss_kind loss_kinds[] = {
 const struct loss_kind *
 loss_kind_of(enum consent consent)
 {
-	const struct loss_kind *kind = loss_kinds;
-
-	while (kind->consent != consent)
-		kind++;
-	return kind;
+	for (size_t i = 0; i < COUNT(loss_kinds); i++) {
+		if (loss_kinds[i].consent == consent)
+			return &loss_kinds[i];
+	}
+	return NULL;
 }
 
 const char *

@@ -12,6 +12,7 @@ struct loss_kind {
 };
 
 extern const struct loss_kind loss_kinds[3];
+/* Returns NULL for a consent that is about no loss. */
 const struct loss_kind *loss_kind_of(enum consent consent);
 
 struct loss {

@@ -148,6 +148,10 @@ struct window {
 	const char *name;
 	const char *path, *directory; /* They are absolute, or NULL without a file. */
 	const char *digest; /* It covers what the replacements mean, and not comments or timeouts. */
+	const char *ticket; /* The report quotes it. It may be NULL. */
+	/* It holds every value of the file and its runbooks, by paths such as
+	 * "replacements[worker-1].new.ip". */
+	struct pairs values;
 	const char *context, *kubeconfig;
 	struct names servers; /* These are more API URLs to fail over to. */
 

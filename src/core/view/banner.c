@@ -14,6 +14,7 @@
 #include "core/control/state.h"
 #include "core/control/stops.h"
 #include "core/gates/gates.h"
+#include "core/view/causes.h"
 
 const char *const standing_names[] = {
 	[STANDING_WATCHING] = "WATCHING", [STANDING_GO] = "GO",
@@ -75,17 +76,29 @@ show_stop(struct core *core, const struct context *context, struct view_banner *
 	const struct stop *stop = &context->progress->stop;
 	const struct gate_result *cause = stop_cause(core, context);
 	const struct machine *machine = context_machine(context, stop->target_id);
+	const struct gate *gate = window_gate_find(core->window, stop->cause);
+	const char *reason = stop->reason;
 
+	if (gate && gate_applies_to(gate, machine)) {
+		const struct gate_result *now = gate_evaluate(&core->evaluator, context, gate, machine);
+
+		/* Until the gate has been read, as after a restart, the journal knows more. */
+		if (!state_is_go(now->state) && !now->why.loading)
+			reason = now->why.text;
+		else if (state_is_go(now->state))
+			reason = pool_printf(context->pool, "%s; it was: %s",
+			                     now->waived ? "waived" : "the cause has cleared", stop->reason);
+	}
 	out->standing = STANDING_STOPPED;
 	str_set(out->headline, "%s%s%s: %s", stop->cause, machine ? " on " : "",
-	        machine ? machine_title(machine, context->pool) : "", stop->reason);
+	        machine ? machine_title(machine, context->pool) : "", reason);
 	if (cause)
 		str_set(out->next, "resume, once %s passes%s", stop->cause,
 		        cause->gate->unwaivable ? "" : " or is waived");
 	else
 		str_set(out->next, "resume");
-	if (!cause && window_gate_find(core->window, stop->cause))
-		str_set(out->note, stop->extended ? "it has been given more time" : "the cause has cleared");
+	if (!cause && gate && stop->extended)
+		str_set(out->note, "it has been given more time");
 }
 
 /* Returns whether the headline is about the Lease. */
@@ -137,7 +150,9 @@ show_finished(const struct progress *progress, struct view_banner *out)
 
 	EACH (criterion, &progress->criteria)
 		open += !criterion->done;
-	str_set(out->note, "The replacement of %s is finished", replacement_name(progress->replacement));
+	str_set(out->note, "The %s of %s is finished",
+	        replacement_reboots(progress->replacement) ? "reboot" : "replacement",
+	        replacement_name(progress->replacement));
 	if (open)
 		str_append(out->note, ", with %zu follow-up%s in the event log", open, str_plural(open));
 	str_append(out->note, ".");
@@ -175,7 +190,7 @@ show_others(struct core *core, const struct context *context, bool tells_of_leas
 	if (late)
 		banner_note(out, "%s", late);
 	if (core->window_edited)
-		banner_note(out, "the window's file has been edited since it was loaded");
+		banner_note(out, "the window's file has been edited; :reload shows how");
 }
 
 /* Says what last happened, while nothing else has. */
@@ -261,6 +276,36 @@ show_question(struct core *core, const struct context *context, struct view_bann
 	str_set(out->next, "%s", question.choices.len ? "choose from a list" : "type the answer");
 }
 
+static void
+show_approval(const struct approval *approval, struct view_banner *out)
+{
+	const char *scope = approval->all ? "the window" : "this replacement";
+
+	if (approval->state == APPROVAL_SUSPENDED && *approval->why &&
+	    !strstr(out->headline, approval->why) && !strstr(out->note, approval->why))
+		banner_note(out, "pitwall no longer runs on: %s", approval->why);
+	if (approval->state == APPROVAL_SUSPENDED && *out->next)
+		str_append(out->next, "; S runs on through %s", scope);
+	if (approval->state != APPROVAL_ACTIVE || *out->question.key)
+		return;
+	out->standing = out->standing == STANDING_NO_GO ? STANDING_PAUSED : out->standing;
+	*out->next = '\0';
+	banner_note(out, "pitwall runs on through %s, until X halts it.", scope);
+}
+
+/* The header names the next replacement by then, so the plan must say which one it undoes. */
+static void
+show_way_back(const struct rollback_plan *rollback, struct view_banner *out)
+{
+	const struct progress *undone = rollback->progress;
+
+	out->plan_id = rollback->id;
+	if (undone->state == PROGRESS_FINISHED && !rollback->rescue_only)
+		str_set(out->way_back,
+		        "undo the finished replacement of %s: ", replacement_name(undone->replacement));
+	str_append(out->way_back, "%s", rollback->text);
+}
+
 void
 banner_show(struct core *core, const struct context *context, struct view_banner *out)
 {
@@ -316,10 +361,16 @@ banner_show(struct core *core, const struct context *context, struct view_banner
 		show_question(core, context, out);
 	if (context->etcd.leaderless && !tells_of_quorum)
 		banner_note(out, "%s", lost_quorum(context));
-	if (!rollback.progress->rollback.active && rollback.possible) {
-		out->plan_id = rollback.id;
-		str_set(out->way_back, "%s", rollback.text);
+	show_approval(&core->approval, out);
+	if (out->standing == STANDING_STOPPED || out->standing == STANDING_HELD) {
+		struct obstacle obstacle = obstacle_find(core, context);
+
+		obstacle_show(context, &obstacle, out);
 	}
+	out->explains = out->standing == STANDING_STOPPED || out->standing == STANDING_HELD ||
+	                out->standing == STANDING_NO_GO || out->standing == STANDING_PAUSED;
+	if (!rollback.progress->rollback.active && rollback.possible)
+		show_way_back(&rollback, out);
 	if (rollback.note && !rollback.progress->rollback.active &&
 	    (progress_is_open(progress) || rollback.rescue_only))
 		banner_note(out, "%s", rollback.note);

@@ -43,7 +43,7 @@ check_cluster(struct core *core, struct verdicts *verdicts)
 		size_t known = core->evaluator.cache.len;
 
 		for (size_t i = 0; (gate = window_gate_at(core->window, i)); i++) {
-			if (gate_applies_to(gate, machine) && !gate->advice)
+			if (gate_applies_to(gate, machine) && !gate->hypothetical)
 				result_show(gate_evaluate(&core->evaluator, context, gate, machine),
 				            core->now_ms, vec_add(verdicts));
 		}
@@ -230,9 +230,9 @@ drain_is_left(const struct replacement_plan *item)
 
 /* A later drain, on the cluster as the earlier ones will leave it. A dead node's pods refuse nothing. */
 static void
-review_forecast(struct review *review, const struct replacement_plan *item)
+review_forecast(struct review *review, struct pool *pool, const struct replacement_plan *item)
 {
-	struct reason why = { 0 };
+	struct reason why = { pool };
 	struct findings findings = { &why };
 	bool drains = drain_is_left(item);
 
@@ -250,7 +250,7 @@ review_forecast(struct review *review, const struct replacement_plan *item)
 
 	if (verdict != MET)
 		add_row(review->verdicts, gate_drain_forecast.name, item->replacement->old.name,
-		        verdict == BROKEN ? STATE_FAIL : STATE_WARN, why.text);
+		        verdict == BROKEN ? STATE_FAIL : STATE_WARN, reason_text(&why, pool));
 }
 
 /* The gate itself knows of a waiver, so it speaks for the current replacement. */
@@ -292,7 +292,7 @@ review_plan(struct review *review, const struct context *context)
 		if (item->replacement == context->replacement && drain_is_left(item))
 			review_gate(review, context, &gate_drain_forecast, context->old);
 		else
-			review_forecast(review, item);
+			review_forecast(review, context->pool, item);
 		review_evacuation(review, context, item);
 		review_losses(review, context, item);
 	}

@@ -7,6 +7,21 @@
 #include "core/control/state.h"
 #include "core/view/panes.h"
 
+static void
+show_lines(const char *asks_again, const struct preview *preview, struct view_proposal *out)
+{
+	struct lines lines = { .rows = out->lines, .room = COUNT(out->lines) };
+
+	if (*asks_again)
+		lines_add(&lines, TONE_BAD, "pitwall asks again, since %s.", asks_again);
+	EACH (line, &preview->lines)
+		lines_add(&lines, line->tone, "%s", line->text);
+	out->line_count = lines_kept(&lines);
+	if (lines.total > out->line_count)
+		str_set(out->lines[out->line_count - 1].text, "  and %zu more",
+		        lines.total - out->line_count + 1);
+}
+
 void
 proposal_show(struct core *core, struct view_proposal *out)
 {
@@ -27,6 +42,8 @@ proposal_show(struct core *core, struct view_proposal *out)
 	out->patience_ms =
 		details->blocker ? MIN(details->blocker->left_ms, SECONDS(10)) : details->patience_ms;
 	str_set(out->title, "%s", details->title);
+	str_set(out->name, "%s", str_or(details->name, ""));
+	out->asks_again = *core->proposal.asks_again;
 	str_set(out->refusal, "%s", str_or(details->refusal, ""));
 	if (details->machine) {
 		str_set(out->node, "%s", details->machine->target.name);
@@ -35,11 +52,7 @@ proposal_show(struct core *core, struct view_proposal *out)
 	text_clean(out->title);
 	text_clean(out->refusal);
 	text_clean(out->address);
-	for (; out->line_count < MIN(preview->lines.len, COUNT(out->lines)); out->line_count++)
-		out->lines[out->line_count] = preview->lines.at[out->line_count];
-	if (preview->lines.len > COUNT(out->lines))
-		str_set(out->lines[out->line_count - 1].text, "  and %zu more",
-		        preview->lines.len - out->line_count + 1);
+	show_lines(core->proposal.asks_again, preview, out);
 	for (; out->consent_count < MIN(preview->consents.len, COUNT(out->consents)); out->consent_count++)
 		out->consents[out->consent_count] = preview->consents.at[out->consent_count];
 	for (; out->choice_count < MIN(details->question.choices.len, COUNT(out->choices));

@@ -1,6 +1,17 @@
-/* The page behind a pane: gates, facts, events, the log of the pod to blame, and commands. */
+#include "core/view/evidence.h"
+
 #include "base/str.h"
-#include "core/view/panes.h"
+#include "core/control/state.h"
+
+void
+evidence_write_reason(struct pane_content *content, const struct gate_result *result)
+{
+	lines_add(&content->lines, TONE_PLAIN, "    %s", result->why.text);
+	EACH (other, &result->why.others)
+		lines_add(&content->lines, TONE_PLAIN, "    also %s", *other);
+	if (result->why.unlisted)
+		lines_add(&content->lines, TONE_PLAIN, "    and %d more", result->why.unlisted);
+}
 
 static void
 write_gate(struct pane_content *content, const struct gate_result *result)
@@ -16,8 +27,11 @@ write_gate(struct pane_content *content, const struct gate_result *result)
 	lines_add(&content->lines, state_tone(gate.state), "  %s on %s: %s%s%s%s", gate.name,
 	          str_or(gate.node, "the cluster"), state_names[gate.state], gate.waived ? ", waived" : "",
 	          age, left);
-	lines_add(&content->lines, TONE_PLAIN, "    %s", gate.reason);
-	lines_add(&content->lines, TONE_DIM, "    %s", result->gate->help);
+	evidence_write_reason(content, result);
+	if (!state_is_worse(gate.state, STATE_PASS))
+		return;
+	lines_add(&content->lines, TONE_DIM, "    It passes when: %s", result->gate->help);
+	lines_add(&content->lines, TONE_DIM, "    What to do: %s", result->gate->advice);
 }
 
 /* Writes the worst first, and returns the pod that it blames, or else the next one does. */
@@ -84,8 +98,8 @@ write_event(struct pane_content *content, const struct event *event)
 		lines_add(&content->lines, TONE_PLAIN, "    %s", event->message);
 }
 
-static void
-write_events(struct pane_content *content)
+void
+evidence_write_events(struct pane_content *content)
 {
 	LIST(const struct event *) found = { 0 };
 
@@ -107,20 +121,27 @@ write_events(struct pane_content *content)
 		write_event(content, *event);
 }
 
-/* Returns the subject of the log's feed, or NULL for a pod that has no container to read. */
 static const char *
-write_pod_log(struct pane_content *content, const struct pod *pod)
+container_to_read(const struct pod *pod)
 {
-	if (!pod || !pod->container || str_empty(pod->fact.node))
+	return str_or(pod->container, str_or(pod->crashed, pod->first_container));
+}
+
+const char *
+evidence_write_log(struct pane_content *content, const struct pod *pod)
+{
+	if (!pod || !container_to_read(pod) || str_empty(pod->fact.node))
 		return NULL;
 
-	const char *subject = phrase(content, "%s/%s", pod->fact.key, pod->container);
+	const char *subject = phrase(content, "%s/%s", pod->fact.key, container_to_read(pod));
 
-	lines_heading(&content->lines, "Log of %s, container %s", pod->fact.key, pod->container);
+	lines_heading(&content->lines, "Log of %s, container %s", pod->fact.key, container_to_read(pod));
 
 	const struct feed *feed = content_feed(content, SOURCE_POD_LOG, subject);
 	const struct reply *log = feed && feed->state == FEED_LIVE ? feed_one(feed) : NULL;
 
+	if (log && log->ok && log->text)
+		lines_add(&content->lines, TONE_DIM, "  (%s)", log->text);
 	if (log && log->ok)
 		lines_log(&content->lines, &log->lines);
 	else if (feed)
@@ -129,27 +150,41 @@ write_pod_log(struct pane_content *content, const struct pod *pod)
 	return subject;
 }
 
-static void
-write_pod_commands(struct pane_content *content, const struct pod *pod)
+void
+evidence_write_pod_commands(struct pane_content *content, const struct pod *pod)
 {
 	const struct meta *meta = &pod->meta;
 
 	content_kubectl(content, WORDS("-n", meta->space, "describe", "pod", meta->name));
-	if (pod->container) {
-		content_kubectl(content, WORDS("-n", meta->space, "logs", meta->name, "-c", pod->container,
-		                               pod->restarts ? "--previous" : NULL));
+	if (container_to_read(pod)) {
+		content_kubectl(content, WORDS("-n", meta->space, "logs", meta->name, "-c",
+		                               container_to_read(pod), pod->restarts ? "--previous" : NULL));
 	}
+}
+
+struct pane_content
+evidence_begin(const struct context *context, const struct machine *machine, size_t first,
+               struct text_page *page)
+{
+	return (struct pane_content){
+		context, machine, { .rows = page->rows, .room = PAGE_ROWS, .first = first, .wraps = true }
+	};
+}
+
+void
+evidence_end(const struct pane_content *content, struct text_page *page)
+{
+	page->total = content->lines.total;
+	page->first = content->lines.first;
+	page->count = lines_kept(&content->lines);
+	memset(page->at_ms, 0, sizeof(page->at_ms));
 }
 
 const char *
 evidence_show(const struct context *context, const struct machine *machine,
               const struct gate_results *results, enum pane pane, size_t first, struct text_page *page)
 {
-	struct pane_content content = {
-		.context = context,
-		.machine = machine,
-		.lines = { .rows = page->rows, .room = PAGE_ROWS, .first = first, .wraps = true },
-	};
+	struct pane_content content = evidence_begin(context, machine, first, page);
 	const struct pane_writer *writer = pane_writers[pane];
 
 	if (writer->facts_lead)
@@ -160,18 +195,23 @@ evidence_show(const struct context *context, const struct machine *machine,
 
 	if (!writer->facts_lead)
 		writer->facts(&content);
-	write_events(&content);
+	evidence_write_events(&content);
 
-	const char *log_subject = write_pod_log(&content, blamed);
+	const char *log_subject = evidence_write_log(&content, blamed);
 
 	lines_heading(&content.lines, "See for yourself");
 	writer->commands(&content);
 	if (blamed)
-		write_pod_commands(&content, blamed);
-
-	page->total = content.lines.total;
-	page->first = first;
-	page->count = lines_kept(&content.lines);
-	memset(page->at_ms, 0, sizeof(page->at_ms));
+		evidence_write_pod_commands(&content, blamed);
+	evidence_end(&content, page);
 	return log_subject;
+}
+
+void
+evidence_want_log(struct core *core, const char *subject)
+{
+	if (!subject)
+		return;
+	str_set(core->pod_log, "%s", subject);
+	core->pod_log_ms = core->now_ms;
 }

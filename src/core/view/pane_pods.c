@@ -1,6 +1,7 @@
 /* The node's pods: how far a drain has come, what holds it, and which pods are unwell. */
 #include "base/str.h"
-#include "core/cluster/pods.h"
+#include "core/cluster/pod_health.h"
+#include "core/cluster/workloads.h"
 #include "core/forecast/forecast.h"
 #include "core/gates/gates.h"
 #include "core/view/panes.h"
@@ -62,7 +63,7 @@ drain_status(const struct pane_content *content, const struct pod *pod, const st
 	return budget ? phrase(content, "held by budget %s", budget->fact.key) : "held by a budget";
 }
 
-/* Pods without a node go under the one that should take them, or under the old one if there is none. */
+/* Moved pods without a node go under the one that should take them, or under the old one if there is none. */
 static bool
 shows_unscheduled(const struct pane_content *content)
 {
@@ -94,7 +95,10 @@ overview_of_drain(struct pane_content *content, const struct feed *pods, const s
 static void
 overview_of_pod(struct pane_content *content, const struct pod *pod)
 {
-	lines_add(&content->lines, pod->meta.deleting ? TONE_DIM : TONE_WARN, "%s  %s", pod->fact.key,
+	bool troubled = pod_is_troubled(content->context, pod);
+
+	content->warns |= troubled && pod->fact.node && machine_serves(content->machine);
+	lines_add(&content->lines, troubled ? TONE_WARN : TONE_DIM, "%s  %s", pod->fact.key,
 	          pod_trouble(content, pod));
 }
 
@@ -119,7 +123,7 @@ overview(struct pane_content *content)
 		overview_of_pod(content, pod);
 	}
 	EACH_FACT (struct pod, pod, shows_unscheduled(content) ? feed_all(pods) : (struct facts){ 0 }) {
-		if (is_unscheduled(pod)) {
+		if (is_unscheduled(pod) && pod_was_moved(content->context, pod)) {
 			pending++;
 			overview_of_pod(content, pod);
 		}
@@ -205,12 +209,15 @@ write_forecast(struct pane_content *content)
 }
 
 static void
-write_unready(struct pane_content *content, const struct pod *pod, const char *where)
+write_unready(struct pane_content *content, const struct pod *pod)
 {
 	bool critical = pod_is_critical(content->context, pod);
 
-	lines_add(&content->lines, critical ? TONE_BAD : TONE_WARN, "  %s  %s%s%s", pod->fact.key,
-	          pod_trouble(content, pod), where, critical ? "  critical" : "");
+	lines_add(&content->lines,
+	          !pod_is_troubled(content->context, pod) ? TONE_PLAIN
+	          : critical                              ? TONE_BAD
+	                                                  : TONE_WARN,
+	          "  %s  %s%s", pod->fact.key, pod_trouble(content, pod), critical ? "  critical" : "");
 	if (pod->message)
 		lines_add(&content->lines, TONE_DIM, "    %s", pod->message);
 }
@@ -223,7 +230,7 @@ write_own(struct pane_content *content, const struct feed *pods)
 
 	EACH_FACT (struct pod, pod, own) {
 		if (pod_is_unready(pod)) {
-			write_unready(content, pod, "");
+			write_unready(content, pod);
 			content_involve(content, "Pod", pod->fact.key);
 		}
 	}
@@ -231,26 +238,6 @@ write_own(struct pane_content *content, const struct feed *pods)
 		if (pod->ready && !pod_is_finished(pod))
 			lines_add(&content->lines, TONE_PLAIN, "  %s  %s", pod->fact.key,
 			          pod->meta.deleting ? "Terminating" : "ready");
-	}
-	if (content->lines.total == before)
-		lines_add(&content->lines, TONE_DIM, "  none");
-}
-
-static void
-write_elsewhere(struct pane_content *content, const struct feed *pods)
-{
-	const struct machine *machine = content->machine;
-	size_t before = content->lines.total;
-
-	EACH_FACT (struct pod, pod, feed_all(pods)) {
-		if (!pod_is_unready(pod) ||
-		    (!machine->namesake && str_eq(pod->fact.node, machine->target.name)))
-			continue;
-		write_unready(content, pod,
-		              is_unscheduled(pod) ? "  on no node"
-		                                  : phrase(content, "  on %s", pod->fact.node));
-		if (is_unscheduled(pod) && shows_unscheduled(content))
-			content_involve(content, "Pod", pod->fact.key);
 	}
 	if (content->lines.total == before)
 		lines_add(&content->lines, TONE_DIM, "  none");
@@ -269,8 +256,6 @@ facts(struct pane_content *content)
 	if (!content_feed(content, SOURCE_PODS, NULL))
 		return;
 	write_own(content, pods);
-	lines_heading(&content->lines, "Unhealthy pods elsewhere");
-	write_elsewhere(content, pods);
 }
 
 static void
@@ -279,7 +264,6 @@ commands(struct pane_content *content)
 	const char *on_node = phrase(content, "spec.nodeName=%s", content->machine->target.name);
 
 	content_kubectl(content, WORDS("get", "pods", "-A", "-o", "wide", "--field-selector", on_node));
-	content_kubectl(content, WORDS("get", "pods", "-A", "--field-selector", "status.phase=Pending"));
 	content_kubectl(content, WORDS("get", "poddisruptionbudgets", "-A"));
 }
 

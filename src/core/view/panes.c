@@ -18,7 +18,7 @@ is_named(const struct machine *machine, const char *name)
 	return machine && str_eq(machine->target.name, name);
 }
 
-/* A fault in the cluster shows on every node, unless it has a place of its own on the screen. */
+/* A fault in etcd shows on every node, unless it has a place of its own on the screen. */
 static bool
 concerns(const struct pane_content *content, enum pane pane, const struct gate_result *result)
 {
@@ -26,8 +26,11 @@ concerns(const struct pane_content *content, enum pane pane, const struct gate_r
 
 	if (!result_in_pane(result, content->machine, pane))
 		return false;
-	return result->machine || is_named(content->machine, node) ||
-	       (!is_named(content->context->old, node) && !is_named(content->context->successor, node));
+	if (result->machine || is_named(content->machine, node))
+		return true;
+	if (pane_is_local(pane))
+		return result->verdict == UNKNOWN || !state_is_worse(result->state, STATE_PASS);
+	return !is_named(content->context->old, node) && !is_named(content->context->successor, node);
 }
 
 static bool
@@ -39,7 +42,7 @@ is_trouble(enum state state)
 static enum state
 shown_state(const struct gate_result *result)
 {
-	return result->gate->advice && is_trouble(result->state) ? STATE_WARN : result->state;
+	return result->gate->hypothetical && is_trouble(result->state) ? STATE_WARN : result->state;
 }
 
 static void
@@ -72,9 +75,9 @@ rank(const struct pane_content *content, enum pane pane, const struct gate_resul
 		}
 		if (state_is_worse(shown_state(result), ranking.state))
 			ranking.state = shown_state(result);
-		if (result->gate->advice && is_trouble(result->state)) {
+		if (result->gate->hypothetical && is_trouble(result->state)) {
 			*list_add(pool, &ranking.warnings) = result;
-		} else if (result->gate->advice && result->state == STATE_PASS) {
+		} else if (result->gate->hypothetical && result->state == STATE_PASS) {
 			*list_add(pool, &ranking.notes) = result;
 		} else if (is_trouble(result->state)) {
 			*list_add(pool, &ranking.troubles) = result;
@@ -91,8 +94,12 @@ arrange_lines(const struct pane_content *content, const struct ranking *ranking,
 	struct lines lines = { .rows = out->lines, .room = PANE_LINES };
 	const struct line *fact = content->lines.rows, *end = fact + lines_kept(&content->lines);
 
+	for (size_t i = 0; ranking->worst && ranking->worst->machine && i < ranking->worst->why.others.len;
+	     i++)
+		lines_add(&lines, state_tone(ranking->worst->state), "also %s",
+		          ranking->worst->why.others.at[i]);
 	EACH (result, &ranking->troubles) {
-		if (*result != ranking->worst)
+		if (*result != ranking->worst && !str_eq((*result)->why.text, ranking->worst->why.text))
 			add_result(&lines, *result);
 	}
 	for (; fact < end && fact->tone == TONE_BAD; fact++) {
@@ -130,6 +137,11 @@ pane_show(const struct context *context, const struct machine *machine, const st
 
 	pane_writers[pane]->overview(&content);
 	out->state = content.unknown && !is_trouble(ranking.state) ? STATE_UNKNOWN : ranking.state;
+	if (content.warns && !is_trouble(out->state))
+		out->state = STATE_WARN;
+	/* Its gates pass because it is meant to be off, which says nothing good of its service. */
+	if (pane == PANE_SERVICE && out->state == STATE_PASS && machine_power(context, machine) == ANSWER_NO)
+		out->state = STATE_SKIP;
 	if (content.done < content.total && state_is_worse(STATE_WAIT, out->state))
 		out->state = STATE_WAIT;
 	out->done = content.done;
@@ -150,6 +162,14 @@ panes_show(const struct context *context, const struct machine *machine, const s
 	str_set(out->side, "%s", side_name(machine->target.id.side));
 	clean_set(out->address, "%s", str_or(machine->target.address, ""));
 	clean_set(out->status, "%s", machine_status(context, machine));
-	for (enum pane pane = 0; pane < PANE_CLUSTER; pane++)
-		pane_show(context, machine, results, pane, &out->panes[pane]);
+	for (enum pane pane = 0; pane < PANE_CLUSTER; pane++) {
+		struct view_pane *shown = &out->panes[pane];
+
+		pane_show(context, machine, results, pane, shown);
+		/* One host that cannot be read leaves several panes with the same error. */
+		for (enum pane above = 0; above < pane && is_trouble(shown->state); above++) {
+			if (str_eq(out->panes[above].summary, shown->summary))
+				str_set(shown->summary, "as %s", pane_names[above]);
+		}
+	}
 }

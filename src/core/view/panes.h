@@ -22,17 +22,14 @@ enum tone state_tone(enum state state);
 bool state_is_worse(enum state a, enum state b);
 /* Whether the gate is one of this pane's, and was evaluated on the cluster or on this machine. */
 bool result_in_pane(const struct gate_result *result, const struct machine *machine, enum pane pane);
+/* Whether the pane leaves out a fault that a gate on the cluster has found on another node. */
+bool pane_is_local(enum pane pane);
 void result_show(const struct gate_result *result, int64_t now_ms, struct view_gate *out);
 
 /* `results` holds every gate on the cluster, and every gate that applies to `machine`. */
 void panes_show(const struct context *context, const struct machine *machine,
                 const struct gate_results *results, struct view_node *out);
 void nodes_show(const struct context *context, const char *filter, size_t first, struct node_page *page);
-
-/* `machine` is NULL for PANE_CLUSTER. Returns the SOURCE_POD_LOG subject that is to be read, or NULL. */
-const char *evidence_show(const struct context *context, const struct machine *machine,
-                          const struct gate_results *results, enum pane pane, size_t first,
-                          struct text_page *page);
 
 /* These write the rows that the machine's distribution adds to the pane. */
 bool distro_overview(struct pane_content *content, enum pane pane);

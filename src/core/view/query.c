@@ -8,6 +8,7 @@
 #include "core/gates/probes.h"
 #include "core/view/banner.h"
 #include "core/view/dialog.h"
+#include "core/view/evidence.h"
 #include "core/view/panes.h"
 
 static_assert(COUNT(((struct progress *)NULL)->took_ms) == COUNT(((struct view *)NULL)->steps),
@@ -149,6 +150,15 @@ show_probes(const struct context *context, struct view *view)
 	}
 }
 
+/* A node's panes are about that node, so trouble with the pods or volumes of any other needs a place too. */
+static bool
+is_in_strip(const struct gate_result *result)
+{
+	return result->gate->pane == PANE_CLUSTER ||
+	       (pane_is_local(result->gate->pane) && state_is_worse(result->state, STATE_PASS) &&
+	        result->verdict != UNKNOWN);
+}
+
 void
 core_view(struct core *core, struct view *view)
 {
@@ -170,11 +180,12 @@ core_view(struct core *core, struct view *view)
 	view->read_only = core->options.read_only || lease_of_another(core, context);
 	view->copilot = core->following;
 	view->ends_ms = core->window->ends_ms;
-	view->busy = active && !core->options.read_only;
+	view->runs_on = core->approval.state == APPROVAL_ACTIVE;
+	view->busy = (active && !core->options.read_only) || view->runs_on;
 	view->oldest_ms = oldest_age(context);
 	view->log_count = core->log.entries.len;
 	EACH (result, &cluster) {
-		if (result->gate->pane == PANE_CLUSTER && view->strip_count < COUNT(view->strip))
+		if (is_in_strip(result) && view->strip_count < COUNT(view->strip))
 			result_show(result, core->now_ms, &view->strip[view->strip_count++]);
 	}
 	show_probes(context, view);
@@ -246,11 +257,7 @@ core_evidence(struct core *core, const struct node_ref *node, enum pane pane, si
 	const struct context *context = core_query_context(core);
 	const struct machine *machine = pane == PANE_CLUSTER ? NULL : context_resolve(context, node);
 	struct gate_results results = evaluate_gates(core, context, machine);
-	const char *log =
-		evidence_show(context, machine, &results, machine ? pane : PANE_CLUSTER, first, page);
 
-	if (log) {
-		str_set(core->pod_log, "%s", log);
-		core->pod_log_ms = core->now_ms;
-	}
+	evidence_want_log(
+		core, evidence_show(context, machine, &results, machine ? pane : PANE_CLUSTER, first, page));
 }

@@ -31,6 +31,12 @@ result_in_pane(const struct gate_result *result, const struct machine *machine, 
 	return result->gate->pane == pane && (!result->machine || machine_equals(result->machine, machine));
 }
 
+bool
+pane_is_local(enum pane pane)
+{
+	return pane == PANE_PODS || pane == PANE_STORAGE;
+}
+
 void
 result_show(const struct gate_result *result, int64_t now_ms, struct view_gate *out)
 {
@@ -42,6 +48,6 @@ result_show(const struct gate_result *result, int64_t now_ms, struct view_gate *
 	};
 	str_set(out->name, "%s", result->gate->name);
 	str_set(out->node, "%s", result->machine ? result->machine->target.name : "");
-	str_set(out->reason, "%s", result->why.text);
+	str_set(out->reason, "%s", reason_text(&result->why, result->context->pool));
 	text_clean(out->node);
 }

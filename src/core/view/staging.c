@@ -100,7 +100,7 @@ core_staging_findings(struct core *core, struct staging_findings *findings, stru
 		gate_evaluate(&core->evaluator, context, &gate_join_config, context->successor);
 
 	if (join->state == STATE_WARN)
-		names_add(pool, &findings->warnings, join->why.text);
+		names_add(pool, &findings->warnings, reason_text(&join->why, pool));
 	if (host && machine_uses_ssh(context->successor))
 		findings->version = str_or(pool_str(pool, host->version), findings->version);
 	find_images(context, findings, pool);

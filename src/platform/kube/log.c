@@ -7,6 +7,7 @@ enum {
 	BYTES_MOST = 64 << 10,
 	EVERY_MS = 3000,
 	TIMEOUT_MS = 10000,
+	CRASH_MS = 6 * 60 * 1000, /* The kubelet restarts a crashed container within this time. */
 };
 
 struct log {
@@ -53,6 +54,15 @@ on_log(void *arg, const struct http_reply *reply, json_t *json)
 		store_seen(kube->env->store, reader->feed, log->began_ms);
 }
 
+/* Between two crashes, the running container's log says nothing yet. */
+static bool
+has_just_crashed(const struct pod *pod, const char *container, int64_t now_ms)
+{
+	if (str_eq(pod->trouble, "CrashLoopBackOff"))
+		return str_eq(pod->container, container);
+	return str_eq(pod->crashed, container) && now_ms < pod->restarted_ms + CRASH_MS;
+}
+
 static void
 log_start(struct kube_reader *reader)
 {
@@ -67,9 +77,8 @@ log_start(struct kube_reader *reader)
 
 	const struct pod *pod = feed_get(store_feed(reader->kube->env->store, SOURCE_PODS, NULL), key);
 
-	log->previous = !log->pruned && pod && str_eq(pod->trouble, "CrashLoopBackOff") &&
-	                str_eq(pod->container, container);
 	log->began_ms = kube_now(reader->kube);
+	log->previous = !log->pruned && pod && has_just_crashed(pod, container, log->began_ms);
 	buf_printf(&path, "/log?tailLines=%d&limitBytes=%d&previous=%s&container=", LINES, BYTES_MOST,
 	           log->previous ? "true" : "false");
 	call_escape(&path, container, strlen(container));

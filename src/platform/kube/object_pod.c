@@ -230,6 +230,8 @@ read_container(struct pod *pod, const ContainerStatus *status, bool initial)
 		int64_t at_ms = object_time(OR_EMPTY(last->ended)->at);
 
 		pod->restarts = (int)MIN((int64_t)pod->restarts + status->restarts, INT32_MAX);
+		if (!ended && !initial && at_ms >= pod->restarted_ms)
+			pod->crashed = object_text(&pod->fact.pool, status->name);
 		pod->restarted_ms = MAX(pod->restarted_ms, at_ms);
 	}
 	if (pod->ready || status->ready || pod->container || (initial && ended && !ended->exit_code))
@@ -270,6 +272,8 @@ read_status(struct pod *pod, const PodStatus *status)
 		read_container(pod, container, true);
 	EACH_OF (container, status, containers)
 		read_container(pod, container, false);
+	pod->first_container =
+		status->n_containers ? object_text(&pod->fact.pool, status->containers[0]->name) : NULL;
 	if (!pod->ready)
 		set_trouble(pod, pod->phase == PHASE_RUNNING ? "NotReady" : phases[pod->phase],
 		            ready->message);

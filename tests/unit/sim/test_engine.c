@@ -194,7 +194,8 @@ set_up(void **state)
 		                                  .cluster_name = "prod",
 		                                  .server = "https://127.0.0.1" };
 	const struct scenario *scenario = scenario_find("drain");
-	struct engine_options options = { scenario_window(scenario), &config, mkdtemp(scratch), ENGINE_DRIVE,
+	struct engine_options options = { scenario_window(scenario), .kubeconfig = &config,
+		                          .state_directory = mkdtemp(scratch), .mode = ENGINE_DRIVE,
 		                          .changed = changed };
 
 	cluster_init(&cluster, scenario->servers, options.window);

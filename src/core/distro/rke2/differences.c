@@ -221,7 +221,7 @@ warn_of_peers(const struct comparison *comparison)
 	struct comparison trial = *comparison;
 	const struct effective *first = NULL;
 
-	trial.findings = &(struct findings){ &(struct reason){ "" } };
+	trial.findings = &(struct findings){ &(struct reason){ 0 } };
 	EACH (peer, &comparison->peers) {
 		if (peer->roles != comparison->joiner->roles)
 			continue;

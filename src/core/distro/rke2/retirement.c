@@ -127,6 +127,7 @@ check_nodes(const struct context *context, const struct machine *machine, struct
 const struct gate gate_all_nodes = {
 	.name = "all-nodes",
 	.help = "After a server has left, every node is still Ready and has reported since.",
+	.advice = "Correct `server:` on the node that the reason names, and restart RKE2 there.",
 	.pane = PANE_SERVICE,
 	.scope = ON_CLUSTER,
 	.timeout_ms = MINUTES(5),

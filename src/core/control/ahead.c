@@ -1,7 +1,21 @@
-/* What a person will be asked in the rest of the window. */
+/* How the rest of the window will go, and what a person will be asked in it. */
 #include "core/cluster/steps.h"
 #include "core/control/state.h"
-#include "core/plan.h"
+#include "core/plan/window_plan.h"
+
+struct window_plan
+core_plan(struct core *core)
+{
+	core_refresh(core);
+
+	struct window_plan plan = window_plan_make(core_context(core, &core->run.outside), SIZE_MAX);
+	const char *reused = reuse_trouble(core);
+
+	if (reused)
+		*list_add(&core->scratch, &plan.order.findings) = (struct order_finding){ reused, true };
+	plan.go &= !reused;
+	return plan;
+}
 
 static const char *
 will_ask(const struct context *context, const struct step *step, enum consent consent)
