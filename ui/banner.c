@@ -13,9 +13,8 @@ enum {
 };
 
 enum {
-	PAGE_LEAST =
-		8, /* It fits a page's top border, a node's status and its five panes, and a spare row. */
-	STOPPED_PAGE_LEAST = 5, /* After a stop the causes matter more than the panes that pass. */
+	PAGE_LEAST = 8,         /* It fits a border, a node's status, its five panes and a spare row. */
+	STOPPED_PAGE_LEAST = 6, /* After a stop the causes matter more than the panes that pass. */
 };
 
 static const struct {
@@ -146,16 +145,14 @@ banner_place(const struct model *model, struct canvas *canvas, struct rect *area
 		int rows = rows_wanted(model, canvas, area->width - 4, part);
 
 		wanted += part == OVERRIDES ? MIN(rows, canvas->height / 10) : rows;
-		least += part == HEADLINE || part == WAY_BACK ? rows : MIN(rows, 1);
+		if (part != CAUSES && part != ADVICE)
+			least += part == HEADLINE || part == WAY_BACK ? rows : MIN(rows, 1);
 	}
-	box = rect_take_bottom(
-		area, MAX(MIN(wanted, area->height -
-	                                      (model->view.banner.advice[0] && model->page == MODE_BOARD
-	                                               ? STOPPED_PAGE_LEAST
-	                                               : PAGE_LEAST) -
-	                                      2),
-	                  least) +
-			      2);
+
+	int page =
+		model->view.banner.advice[0] && model->page == MODE_BOARD ? STOPPED_PAGE_LEAST : PAGE_LEAST;
+
+	box = rect_take_bottom(area, MAX(MIN(wanted, area->height - page - 2), least) + 2);
 	area->height++;
 	return box;
 }

@@ -235,7 +235,7 @@ word_next(const struct model *model)
 		return NULL;
 	if (model->view.banner.question.key[0])
 		return "answer";
-	return standing == STANDING_STOPPED || standing == STANDING_HALTED ? "resume" : "next step";
+	return standing == STANDING_STOPPED || standing == STANDING_HALTED ? "resume" : "step";
 }
 
 static const char *
@@ -278,10 +278,7 @@ word_rest(const struct model *model)
 static const char *
 word_open(const struct model *model)
 {
-	return enter_opens_causes(model)    ? "why"
-	       : model->page == MODE_PODS   ? "events, log"
-	       : model->page == MODE_WINDOW ? "forecast"
-	                                    : "evidence";
+	return enter_opens_causes(model) ? "why" : "open";
 }
 
 static const char *

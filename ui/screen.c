@@ -143,7 +143,7 @@ draw_footer(const struct model *model, struct canvas *canvas, struct rect row)
 		        draw_seconds(model->view.oldest_ms).text);
 	pen_put_right(&pen, ROLE_BAR, age);
 	pen.x = 0;
-	pen.rect.width -= (int)strlen(age) + 1;
+	pen.rect.width -= (int)strlen(age);
 	write_keys(model, &pen);
 }
 

@@ -15,7 +15,6 @@ struct core;
 
 struct core_options {
 	const char *cluster;       /* It is the cluster's name, for display. */
-	const char *version;       /* It is pitwall's own. */
 	const char *operator_name; /* It has the form "user@host". */
 	const char *holder;        /* It is a fresh Lease identity, used unless the journal has one. */
 	const char *read_only;     /* It says why nothing may be changed or recorded, or is NULL. */
@@ -24,6 +23,7 @@ struct core_options {
 	 * write at once.
 	 */
 	const char *process;
+	const char *version; /* It is pitwall's own. */
 };
 
 /*

@@ -91,7 +91,7 @@ def key_delays(console, seconds):
     """Goes round the pages, each of which draws the whole screen."""
     delays, deadline = [], time.monotonic() + seconds
     while time.monotonic() < deadline:
-        for answer in ("STATUS", "UTC", "steps"):
+        for answer in ("ESTIMATE", "VERSION", "RESTARTS", "event log", "steps"):
             delays.append(console.press("\t", answer))
             console.listen(0.02)
     return delays

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 from harness import run, wait_until
+from harness.keys import page
 
 from labkit import pki  # isort: skip
 from labkit.clients import tls_context  # isort: skip
@@ -75,7 +76,7 @@ def test_a_change_that_only_a_list_after_410_can_show(bare_lab, console):
     """The server loses etcd, which meanwhile deletes a Node and forgets its history."""
     bare_lab.node("vanishing")
     screen = watch(console, bare_lab.node("gone"))
-    screen.press("Tab")
+    page(screen, "nodes")
     screen.wait_for("vanishing")
     version = bare_lab.get("node", "gone")["metadata"]["resourceVersion"]
 
@@ -99,9 +100,7 @@ def test_a_change_that_only_a_list_after_410_can_show(bare_lab, console):
     screen.wait_for_no("vanishing")
     resumed = f"/api/v1/nodes?watch=1&timeoutSeconds=1&resourceVersion={version}"
     wait_until(lambda: '"code":410' in bare_lab.kubectl("get", "--raw", resumed))
-    screen.press("Tab")
-    screen.wait_for("╭ event log")
-    screen.press("Tab")
+    page(screen, "board")
     assert_recovers(screen, bare_lab, "gone")
 
 

@@ -31,7 +31,7 @@ def test_defer_adopt_and_abandon_need_a_reason_and_stay_on_show(lab, console):
     wait_until(lambda: do("adopt", "drained by hand").returncode == 0)
     screen = console(window, size=(160, 50))
     screen.wait_for("worker-2 is finished")
-    screen.wait_for(r"02:[123]\d left")
+    screen.wait_for(r"2h[123]\dm left")
     screen.press("q")
     assert screen.wait_exit() == 0
 

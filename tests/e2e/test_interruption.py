@@ -153,12 +153,18 @@ def test_planted_secrets_show_nowhere(lab, console):
 
     screen = console(window, size=(250, 60))
     screen.wait_for("STOP +careless.*blurted")
+    screen.press("Enter")
+    shown.add(screen.wait_for(r"(?s).*What is in the way now.*")[0])
+    screen.press("Escape")
+    screen.wait_for("Enter why")
+    screen.press("j")
+    screen.wait_for("Enter open")
     for _ in range(2):
         pane = screen.wait_for(r"▸\w+")[0]
         screen.press("Enter")
         shown.add(screen.wait_for(r"(?s).*Esc back.*")[0])
         screen.press("Escape")
-        shown.add(screen.wait_for(r"(?s).*Enter evidence.*")[0])
+        shown.add(screen.wait_for(r"(?s).*Enter open.*")[0])
         screen.press("j")
         screen.wait_for_no(pane)
     shown |= {stopped.stdout, stopped.stderr, json.dumps(lab.journal())}

@@ -2,7 +2,7 @@
 
 import pytest
 from harness import TOOLS, run, wait_until
-from harness.keys import confirm, step, verb, way_back
+from harness.keys import confirm, explains, step, verb, way_back
 from harness.witness import assert_rolled_back, changes, cordoned, records, seconds_between, shop_pods
 
 TAKE_OUT = "cordon, drain, disable, power-off and delete-node worker-4"
@@ -60,8 +60,17 @@ def test_every_other_wrong_identity_stops_there_too(lab):
     assert lab.pitwall("check", window).returncode == 0, "the lab's driver is not vSphere's"
 
 
-@pytest.mark.parametrize(("fault", "gate"), [("never-ready", "node-ready"), ("broken-csi", "csi")])
-def test_a_replacement_that_does_not_work_stops_and_one_key_takes_it_out(lab, console, fault, gate):
+@pytest.mark.parametrize(
+    ("fault", "gate", "advice", "details"),
+    [
+        ("never-ready", "node-ready", "", ["cni"]),
+        ("broken-csi", "csi", "", ["Pod kube-system/csi-node", "Log of"]),
+    ],
+    ids=["never-ready", "broken-csi"],
+)
+def test_a_replacement_that_does_not_work_stops_and_one_key_takes_it_out(
+    lab, console, fault, gate, advice, details
+):
     lab.fault(fault, "worker-4")
     before = shop_pods(lab, "worker-1")
     screen = console(lab.window("rke2-worker", only=0, timeouts={gate: "8s"}))
@@ -69,6 +78,7 @@ def test_a_replacement_that_does_not_work_stops_and_one_key_takes_it_out(lab, co
     step(screen, "join worker-4")
     wait_until(lambda: lab.get("node", "worker-4"))
     screen.wait_for(rf"STOP +{gate} on worker-4")
+    explains(screen, advice, *details)
 
     assert_nothing_follows_the_stop(lab)
     ready = next(it for it in lab.get("node", "worker-4")["status"]["conditions"] if it["type"] == "Ready")

@@ -39,9 +39,11 @@ expect_verdict(struct fixture *f, const struct gate *gate, const char *id, enum 
 	                                    : str_eq(id, "new") ? f->successor
 	                                                        : id);
 
-	if (got != verdict || !*f->why.text || !strstr(f->why.text, reason))
-		fail_msg("line %d: %s gave %s \"%s\", not %s \"%s\"", line, gate->name, names[got],
-		         f->why.text, names[verdict], reason);
+	const char *text = reason_text(&f->why, &f->pool);
+
+	if (got != verdict || !*text || !strstr(text, reason))
+		fail_msg("line %d: %s gave %s \"%s\", not %s \"%s\"", line, gate->name, names[got], text,
+		         names[verdict], reason);
 }
 
 static inline struct fixture *

@@ -142,11 +142,18 @@ add_result(const char *name, enum pane pane, const char *id, enum state state, c
 	struct gate *gate = pool_alloc(&fixture.pool, sizeof(*gate));
 	struct gate_result *result = list_add(&fixture.pool, &fixture.results);
 
-	*gate = (struct gate){ .name = name, .pane = pane, .help = text("Help for %s.", name) };
+	*gate = (struct gate){ .name = name,
+		               .pane = pane,
+		               .help = text("Help for %s.", name),
+		               .advice = text("Advice for %s.", name) };
 	gate->hypothetical = gate_find(name) && gate_find(name)->hypothetical;
 	*result = (struct gate_result){ .gate = gate,
+		                        .context = look(),
 		                        .machine = context_machine(look(), target_id_parse(look()->pool, id)),
-		                        .state = state };
+		                        .state = state,
+		                        .verdict = state == STATE_UNKNOWN ? UNKNOWN
+		                                   : state == STATE_PASS  ? MET
+		                                                          : UNMET };
 	str_set(result->why.text, "%s", reason);
 	return &result->why;
 }

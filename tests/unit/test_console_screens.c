@@ -7,11 +7,12 @@ static const struct {
 	const char *name, *context, *keys;
 	int width, height;
 } screens[] = {
-	{ "running", "running", "", 80, 24 },      { "stop", "stop", "l", 80, 24 },
-	{ "stop-large", "stop", "l", 140, 40 },    { "dialog", "dialog", " work", 80, 24 },
-	{ "single", "single", "", 80, 24 },        { "nodes", "nodes", "jj", 80, 24 },
-	{ "log", "running", "\t\t/db\r", 80, 24 }, { "palette", "running", ":", 80, 24 },
-	{ "evidence", "stop", "l\r", 80, 24 },     { "question", "question", "2", 80, 24 },
+	{ "running", "running", "", 80, 24 },        { "stop", "stop", "l", 80, 24 },
+	{ "stop-large", "stop", "l", 140, 40 },      { "dialog", "dialog", " work", 80, 24 },
+	{ "single", "single", "", 80, 24 },          { "nodes", "nodes", "jj", 80, 24 },
+	{ "log", "running", ":log\r/db\r", 80, 24 }, { "palette", "running", ":", 80, 24 },
+	{ "evidence", "stop", "l\r", 80, 24 },       { "question", "question", "2", 80, 24 },
+	{ "window", "running", "\tj", 80, 24 },      { "pods", "running", ":pods\r", 80, 24 },
 };
 
 static void
@@ -71,7 +72,7 @@ the_longest_plan_and_cause_are_shown_whole(void **state)
 
 	rig_open("stop", 80, 24);
 	fill(banner->way_back, BANNER_PLAN_SIZE, "END-PLAN");
-	fill(banner->headline, sizeof(banner->headline), "END-CAUSE");
+	fill(banner->headline, LINE_SIZE, "END-CAUSE");
 	fill(banner->note, sizeof(banner->note), "END");
 	fill(banner->next, sizeof(banner->next), "END");
 	rig_frame();
@@ -130,7 +131,7 @@ static void
 the_log_follows_its_end_until_it_is_scrolled(void **state)
 {
 	rig_open("running", 80, 24);
-	rig_type("\t\t");
+	rig_type(":log\r");
 	rig.fake.view.log_count++;
 	rig_frame();
 	assert_true(rig_shows("01:05:00"));

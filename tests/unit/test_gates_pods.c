@@ -189,8 +189,8 @@ pods_healthy(void **state)
 	ROW(SETTLING, "dns-a", CRASH(add_dns(f, "worker-2")), fixture_moved(f, DNS, 1));
 	ROW(UNMET, "canal", CRASH(add_dns(f, "worker-2")), fixture_moved(f, DNS, 1),
 	    CRASH(CANAL("worker-3")));
-	ROW(UNMET, "dns-a CrashLoopBackOff for 6m (+1 more)", CRASH(add_dns(f, "worker-2")),
-	    fixture_unready(CANAL("worker-3"), "Error", MINUTES(1)));
+	ROW(UNMET, "dns-a CrashLoopBackOff for 6m; also kube-system/canal-worker-3 Error for 1m",
+	    CRASH(add_dns(f, "worker-2")), fixture_unready(CANAL("worker-3"), "Error", MINUTES(1)));
 	ROW(MET, "", CRASH(add_dns(f, "worker-2"))->phase = PHASE_FAILED);
 	ROW(MET, "", CRASH(add_dns(f, "worker-2"))->meta.deleting = true);
 	ROW(DOUBTFUL, "shop/web-b", CRASH(POD(f, "shop/web-b")));

@@ -19,23 +19,32 @@ the_worst_gate_takes_the_summary(void **state)
 }
 
 static void
-a_cluster_gate_is_never_invisible(void **state)
+a_cluster_gate_shows_where_its_fault_is(void **state)
 {
 	static const struct {
 		const char *node;
-		bool on_old, on_new;
+		bool on_old, on_new, everywhere;
 	} cases[] = {
-		{ NULL, true, true },
-		{ "server-2", true, true },
-		{ "worker-1", true, false },
-		{ "worker-4", false, true },
+		{ NULL, .everywhere = true },
+		{ "server-2", .everywhere = true },
+		{ "worker-1", .on_old = true },
+		{ "worker-4", .on_new = true },
 	};
 	struct reason *why = add_result("pods-healthy", PANE_PODS, NULL, STATE_FAIL, "dns is down");
 
+	/* Another node's pods are left to the strip, but etcd is every node's concern. */
 	for (size_t i = 0; i < COUNT(cases); i++) {
 		why->node = cases[i].node;
 		assert_int_equal(str_starts(pane(OLD, PANE_PODS), "fail: dns is down"), cases[i].on_old);
 		assert_int_equal(str_starts(pane(NEW, PANE_PODS), "fail: dns is down"), cases[i].on_new);
+	}
+	why = add_result("etcd-health", PANE_ETCD, NULL, STATE_FAIL, "no leader");
+	for (size_t i = 0; i < COUNT(cases); i++) {
+		why->node = cases[i].node;
+		assert_int_equal(str_starts(pane(OLD, PANE_ETCD), "fail: no leader"),
+		                 cases[i].on_old || cases[i].everywhere);
+		assert_int_equal(str_starts(pane(NEW, PANE_ETCD), "fail: no leader"),
+		                 cases[i].on_new || cases[i].everywhere);
 	}
 }
 
@@ -83,7 +92,10 @@ stale_or_loading_facts_read_as_unknown(void **state)
 	fixture.now_ms += SECONDS(40);
 	assert_has(view(OLD)->status, "unknown for 40s");
 	for (enum pane which = 0; which < PANE_CLUSTER; which++) {
-		assert_has(pane(OLD, which), "unknown: unknown for 40s: no news of");
+		assert_true(str_starts(pane(OLD, which), "unknown: "));
+		/* A pane that would only repeat one above it names that pane. */
+		if (!strstr(pane(OLD, which), "unknown: as "))
+			assert_has(pane(OLD, which), "unknown for 40s: no news of");
 		assert_has(evidence(OLD, which), "unknown for 40s");
 		assert_lacks(evidence(OLD, which), "  none\n");
 	}
@@ -167,7 +179,7 @@ a_drain_shows_what_moved_and_what_is_held(void **state)
 	assert_int_equal(view(OLD)->panes[PANE_PODS].total, 3);
 	assert_int_equal(view(NEW)->panes[PANE_PODS].total, 0);
 	assert_has(evidence(OLD, PANE_PODS), "held by budget shop/db\n    the budget allows 0");
-	add_result("workloads", PANE_PODS, NULL, STATE_WAIT, "web 1/2 ready");
+	add_result("workloads", PANE_PODS, NULL, STATE_WAIT, "web 1/2 ready")->node = "worker-1";
 	assert_has(pane(OLD, PANE_PODS), "wait: 2/3 moved  web 1/2 ready\n");
 	fixture.results.at[0].why.node = "worker-4";
 	action_run->pods.len = 0;
@@ -175,10 +187,16 @@ a_drain_shows_what_moved_and_what_is_held(void **state)
 }
 
 static void
-unscheduled_pods_go_under_the_new_node(void **state)
+moved_pods_without_a_node_go_under_the_new_node(void **state)
 {
 	join_new();
-	add_pod("cart", NULL, "Unschedulable");
+	add_pod("stranger", NULL, "Unschedulable");
+
+	struct pod *cart = add_pod("cart", NULL, "Unschedulable");
+
+	cart->meta.owner_kind = "StatefulSet";
+	cart->meta.owner_name = "cart";
+	*list_add(&fixture.pool, &fixture.progress->moved) = (struct moved){ "StatefulSet/shop/cart" };
 	add_pod("job", "worker-1", "Completed")->phase = PHASE_SUCCEEDED;
 	assert_string_equal(pane(OLD, PANE_PODS), "skip: 0 pods\n");
 	assert_string_equal(pane(NEW, PANE_PODS), "skip: 1 pending  0 pods\nshop/cart  Unschedulable\n");
@@ -251,7 +269,8 @@ evidence_follows_the_blamed_pod(void **state)
 	add_event("shop/web", "back-off");
 	add_event("shop/other", "unrelated");
 	assert_has(evidence(OLD, PANE_PODS), "pods-healthy on the cluster: fail, read 2s ago\n    web "
-	                                     "crashes\n    Help for pods-healthy.\n");
+	                                     "crashes\n    It passes when: Help for pods-healthy.\n    What "
+	                                     "to do: Advice for pods-healthy.\n");
 	assert_string_equal(fixture.log_subject, "shop/web/app");
 	assert_has(evidence(OLD, PANE_PODS), "still reading the pod's log");
 
@@ -343,7 +362,7 @@ main(void)
 {
 	const struct CMUnitTest tests[] = {
 		CASE(the_worst_gate_takes_the_summary),
-		CASE(a_cluster_gate_is_never_invisible),
+		CASE(a_cluster_gate_shows_where_its_fault_is),
 		CASE(identity_comes_from_the_host_or_else_the_node),
 		CASE(a_cordon_says_whose_it_is),
 		CASE(status_follows_a_machine_without_a_node),
@@ -353,7 +372,7 @@ main(void)
 		CASE(lost_quorum_names_the_members_to_power_on),
 		CASE(storage_lists_attachments_drivers_and_claims),
 		CASE(a_drain_shows_what_moved_and_what_is_held),
-		CASE(unscheduled_pods_go_under_the_new_node),
+		CASE(moved_pods_without_a_node_go_under_the_new_node),
 		CASE(a_takeover_keeps_its_machines_apart),
 		CASE(nodes_are_sorted_filtered_and_paged),
 		CASE(evidence_follows_the_blamed_pod),

@@ -46,7 +46,7 @@ a_refused_leader_holds_up_nobody_under_a_waiver(void **state)
 
 	struct sent_effect *eviction = evicted(f, LEADER, OUTCOME_HELD);
 
-	assert_string_equal(next(f), "wait: 2 of 2 pods left; " LEADER " is held: denied");
+	assert_string_equal(next(f), "wait: 0 of 2 pods evicted; " LEADER " is held: denied");
 	eviction->outcome = OUTCOME_FAILED;
 	assert_string_equal(next(f), "fail: evict " LEADER ": denied");
 	*list_add(&f->pool, &f->run.overrides) =
@@ -81,7 +81,7 @@ a_leader_that_is_terminating_at_a_resume_is_still_awaited(void **state)
 			                0);
 		for (int resumes = 0; resumes < 2; resumes++) {
 			confirm(f);
-			assert_string_equal(next(f), "wait: 2 of 2 pods left; wave 1: " LEADER
+			assert_string_equal(next(f), "wait: 1 of 2 pods evicted; wave 1: " LEADER
 			                             " is yet to get a node");
 		}
 		add(f, cases[i].successor, "worker-2", cases[i].app, 2500)->meta.uid = "successor";

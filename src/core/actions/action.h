@@ -35,6 +35,7 @@ struct preview {
 	LIST(struct line) lines;
 	LIST(struct consent_box) consents;
 	struct pairs pods, outages, surges, waiting;
+	struct names down; /* Each line about an outage has its subject here. */
 	struct drain_estimate estimate;
 	struct moved_list workloads;
 	struct pod_waves waves;

@@ -5,6 +5,7 @@
 #include "core/cluster/pods.h"
 #include "core/cluster/reboot.h"
 #include "core/cluster/rook.h"
+#include "core/cluster/workloads.h"
 #include "core/gates/gates.h"
 
 static struct facts
@@ -173,16 +174,24 @@ fence_refusal(const struct action_context *act)
 	return NULL;
 }
 
+const char *
+pod_past_cordon(const struct context *context, const struct pod *pod)
+{
+	return pool_printf(context->pool, "%s, if it comes back past the cordon",
+	                   pod_role(pod) == POD_REPLICA ? replicas_of(context, pod).key : pod->fact.key);
+}
+
 void
 preview_remaining_pods(const struct action_context *act, struct preview *preview)
 {
 	const struct context *context = act->context;
 
 	EACH_FACT (struct pod, pod, pods_on(context, act->machine->node ? act->machine->target.name : NULL)) {
-		if (pod_came_back(context, pod) && pod_role(pod) != POD_OF_NODE)
-			preview_line(
-				preview, TONE_BAD,
-				"Outage: %s runs there past the cordon, and is down until the Node is %s.",
-				pod->fact.key, old_node_returns(context) ? "back" : "deleted");
+		if (!pod_came_back(context, pod) || pod_role(pod) == POD_OF_NODE)
+			continue;
+		names_add(preview->pool, &preview->down, pod_past_cordon(context, pod));
+		preview_line(preview, TONE_BAD,
+		             "Outage: %s runs there past the cordon, and is down until the Node is %s.",
+		             pod->fact.key, old_node_returns(context) ? "back" : "deleted");
 	}
 }

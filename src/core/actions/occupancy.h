@@ -21,3 +21,5 @@ const char *fence_refusal(const struct action_context *act);
 
 /* Names the pods that have come back to the action's machine, and that go down with it. */
 void preview_remaining_pods(const struct action_context *act, struct preview *preview);
+/* Names the outage of a pod that would go down with its drained machine. */
+const char *pod_past_cordon(const struct context *context, const struct pod *pod);

@@ -20,6 +20,7 @@ add_outage(const struct action_context *act, struct preview *preview, const stru
 	if (pairs_get(&preview->outages, replicas.name) || !pairs_get(&preview->pods, pod->fact.key))
 		return;
 	pairs_add(preview->pool, &preview->outages, replicas.name, cause);
+	names_add(preview->pool, &preview->down, replicas.key);
 	preview_line(preview, TONE_BAD, "Outage: %s is down %s, as %s.", replicas.key,
 	             ms ? pool_printf(preview->pool, "for about %s", units_duration(ms).text)
 	                : "until its successor is ready",
@@ -77,12 +78,15 @@ preview_outages(const struct action_context *act, struct preview *preview, const
 
 		EACH (whole, &preview->outages)
 			named |= str_eq(strchr(whole->key, '/') + 1, outage->workload);
-		if (!named)
-			preview_line(preview, TONE_BAD, "Outage: Service %s has no ready endpoint %s.",
-			             outage->service,
-			             outage->ms ? pool_printf(preview->pool, "for about %s",
-			                                      units_duration(outage->ms).text)
-			                        : "until another pod takes it over");
+		if (named)
+			continue;
+		names_add(preview->pool, &preview->down,
+		          pool_printf(preview->pool, "Service %s", outage->service));
+		preview_line(preview, TONE_BAD, "Outage: Service %s has no ready endpoint %s.",
+		             outage->service,
+		             outage->ms ? pool_printf(preview->pool, "for about %s",
+		                                      units_duration(outage->ms).text)
+		                        : "until another pod takes it over");
 	}
 }
 

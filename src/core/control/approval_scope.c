@@ -66,7 +66,7 @@ describe_outages(const struct planned *first, const struct planned *end, struct 
 		EACH (outage, &planned->outages) {
 			if (count++ >= MOST_OUTAGES)
 				continue;
-			names_add_once(preview->pool, &scope->outages, outage->workload);
+			names_add_once(preview->pool, &scope->outages, outage->subject);
 			preview_line(preview, TONE_BAD, "Outage: %s, as %s.", outage->text, outage->cause);
 		}
 	}
@@ -240,11 +240,9 @@ scope_exceeded(const struct approval_scope *scope, const struct proposal_details
 		if (!pairs_get(&scope->losses, loss_subject(context, loss)))
 			return pool_printf(context->pool, "the loss of %s was not shown", loss->name);
 	}
-	EACH (outage, &preview->outages) {
-		const char *workload = strchr(outage->key, '/') + 1;
-
-		if (!names_has(&scope->outages, workload))
-			return pool_printf(context->pool, "the outage of %s was not shown", workload);
+	EACH (subject, &preview->down) {
+		if (!names_has(&scope->outages, *subject))
+			return pool_printf(context->pool, "the outage of %s was not shown", *subject);
 	}
 	if (details->act.run->step < 0 || !(approved->steps >> details->act.run->step & 1))
 		return "this step was not in the plan";

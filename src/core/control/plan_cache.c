@@ -1,6 +1,8 @@
 #include "core/control/plan_cache.h"
 
 #include "base/str.h"
+#include "core/actions/occupancy.h"
+#include "core/cluster/pods.h"
 #include "core/control/state.h"
 #include "core/forecast/estimate.h"
 #include "core/forecast/forecast.h"
@@ -41,33 +43,41 @@ keep_verdict(struct pool *pool, struct planned *planned, const struct replacemen
 	}
 }
 
-static const char *
-outage_text(struct pool *pool, const char *name, int64_t ms)
+static void
+add_outage(struct pool *pool, struct planned *planned, const char *subject, int64_t ms, const char *cause)
 {
-	return ms ? pool_printf(pool, "%s for about %s", name, units_duration(ms).text)
-	          : pool_printf(pool, "%s for an unknown time", name);
+	*list_add(pool, &planned->outages) =
+		(struct planned_outage){ pool_str(pool, subject),
+		                         ms ? pool_printf(pool, "%s for about %s", subject,
+		                                          units_duration(ms).text)
+		                            : pool_printf(pool, "%s for an unknown time", subject),
+		                         pool_str(pool, cause) };
 }
 
 static void
-keep_outages(struct pool *pool, struct planned *planned, const struct replacement_plan *item)
+keep_outages(struct core *core, struct planned *planned, const struct replacement_plan *item)
 {
+	const struct context *context = core_context(core, &core->run.outside);
 	const struct drain_estimate *estimate = &item->estimate.drain;
+	struct pool *pool = &core->plan_cache.pool;
+	struct names returning = { 0 };
 
 	EACH (outage, &item->outages)
-		*list_add(pool, &planned->outages) =
-			(struct planned_outage){ pool_str(pool, outage->key),
-			                         outage_text(pool, outage->key,
-			                                     outage_estimate_ms(estimate, outage->key)),
-			                         pool_str(pool, outage->value) };
+		add_outage(pool, planned, outage->key, outage_estimate_ms(estimate, outage->key),
+		           outage->value);
 	EACH (outage, &estimate->outages) {
 		if (outage->service && !pairs_get(&item->outages, outage->workload))
-			*list_add(pool, &planned->outages) = (struct planned_outage){
-				NULL,
-				outage_text(pool, pool_printf(pool, "Service %s", outage->service),
-				            outage->ms),
-				"its only ready endpoint moves"
-			};
+			add_outage(pool, planned, pool_printf(pool, "Service %s", outage->service),
+			           outage->ms, "its only ready endpoint moves");
 	}
+	EACH (entry, &item->forecast.pods) {
+		if (entry->outcome != POD_STAYS && pod_role(entry->pod) == POD_REPLICA &&
+		    pod_tolerates_cordon(entry->pod))
+			names_add_once(pool, &returning, pod_past_cordon(context, entry->pod));
+	}
+	EACH (subject, &returning)
+		*list_add(pool, &planned->outages) =
+			(struct planned_outage){ *subject, *subject, "it then goes down with its node" };
 }
 
 static struct planned
@@ -99,7 +109,7 @@ keep(struct core *core, const struct replacement_plan *item)
 			               pool_str(pool, loss->text) };
 	for (size_t i = 0; i + item->losses.len < item->cannot_undo.len; i++)
 		names_add(pool, &planned.cannot_undo, item->cannot_undo.at[i]);
-	keep_outages(pool, &planned, item);
+	keep_outages(core, &planned, item);
 	keep_verdict(pool, &planned, item);
 	return planned;
 }

@@ -7,8 +7,8 @@
 struct core;
 
 struct planned_outage {
-	const char *workload; /* It is a key such as "shop/db". It is NULL if only a Service is down. */
-	const char *text;     /* It is a text such as "shop/db for about 8s". */
+	const char *subject; /* It is as a preview lists it in `down`, such as "shop/db". */
+	const char *text;    /* It is a text such as "shop/db for about 8s". */
 	const char *cause;
 };
 

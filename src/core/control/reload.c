@@ -73,8 +73,7 @@ is_only_powered_on(const struct progress *progress)
 		if (progress->successor.landed[kind] && !effect_traits[kind].switches)
 			return false;
 	}
-	return !progress->files.edits && !has_joined(&progress->successor) &&
-	       progress->successor.expect.power != EXPECT_EITHER;
+	return !progress->files.edits && !has_joined(&progress->successor);
 }
 
 static const char *
@@ -168,13 +167,15 @@ reload_accept(struct core *core, const char *by)
 
 	record_set_text(&record, FIELD_BY, by);
 	if (edited && replacement_machines_hash(edited) != replacement_machines_hash(open->replacement)) {
-		bool on = open->successor.expect.power == EXPECT_YES;
+		enum expect power = open->successor.expect.power;
+		bool on = power != EXPECT_NO;
 
 		record_set_text(&record, FIELD_REPLACEMENT, replacement_name(edited));
 		record_set_text(&record, FIELD_SHAPE, replacement_shape(edited, &core->scratch));
 		record_set_text(&record, FIELD_MACHINE,
 		                target_id_make(&core->scratch, SIDE_NEW, edited->successor.name).text);
-		record_set_flag(&record, FIELD_POWERED_ON, on);
+		if (power != EXPECT_EITHER)
+			record_set_answer(&record, FIELD_POWERED_ON, on);
 		record_set_text(&record, FIELD_UUID, on ? open->successor.identity.uuid : NULL);
 		record_set_map(&record, FIELD_SETTINGS,
 		               on ? &open->successor.settings : &(struct pairs){ 0 });

@@ -113,10 +113,10 @@ enum field_format {
 	X(FENCES, "fences", flag, FLAG) \
 	X(MEASURES, "measures", flag, FLAG) \
 	X(ONGOING, "ongoing", flag, FLAG) \
-	X(POWERED_ON, "powered-on", flag, FLAG) \
 	X(REMOVES_NEW, "removes-new", flag, FLAG) \
 	X(RESCUE_ONLY, "rescue-only", flag, FLAG) \
 	X(FOUND_CORDONED, "found-cordoned", answer, ANSWER) \
+	X(POWERED_ON, "powered-on", answer, ANSWER) \
 	X(AGREED, "agreed", map, MAP) \
 	X(ATTACHMENTS, "attachments", map, MAP) \
 	X(BASELINE, "baseline", map, MAP) \

@@ -323,7 +323,8 @@ on_window(const struct replay *replay)
 {
 	struct progress *progress = replay->progress;
 	struct target_id successor = replay_target(replay);
-	bool on = record_flag(replay->record, FIELD_POWERED_ON);
+	enum answer power = record_answer(replay->record, FIELD_POWERED_ON);
+	bool on = power != ANSWER_NO;
 
 	replay->run->values_hash = pairs_hash(record_map(replay->record, FIELD_VALUES));
 	progress->shape = str_or(replay_text(replay, FIELD_SHAPE), progress->shape);
@@ -337,7 +338,7 @@ on_window(const struct replay *replay)
 		.landed[EFFECT_POWER_ON] = on,
 		.power_touched = on,
 	};
-	progress->successor.expect.power = on ? EXPECT_YES : EXPECT_NO;
+	progress->successor.expect.power = power == ANSWER_YES ? EXPECT_YES : on ? EXPECT_EITHER : EXPECT_NO;
 	if (progress->stop.target_id.side == SIDE_NEW)
 		progress->stop.target_id = successor;
 }

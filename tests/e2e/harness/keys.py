@@ -57,7 +57,34 @@ def verb(console, line):
     console.press("Enter")
 
 
+def page(console, name):
+    verb(console, name)
+    console.wait_for(rf"[╭+] {'event log' if name == 'log' else 'steps' if name == 'board' else name} ")
+
+
+def unwrapped(screen):
+    return " ".join(re.sub(r"[│|]", " ", screen).split())
+
+
+def explains(console, advice, *details):
+    """After a stop the banner says what to do, and Enter opens the details."""
+    __tracebackhide__ = True
+    console.watch(lambda screen: f"What to do: {advice}" in unwrapped(screen), 30, advice)
+    insist(console, "Enter", "What is in the way now")
+    for detail in details:
+
+        def found(detail=detail):
+            if not re.search(detail, unwrapped(screen := console.screen())):
+                console.press("j" if re.search(r"↓\d+ more", screen) else "g")
+                return False
+            return True
+
+        wait_until(found, what=f"the page of causes to show /{detail}/")
+    console.press("Escape")
+    console.wait_for_no("╭ why")
+
+
 def way_back(console):
     """The rollback plan as the banner shows it, unwrapped."""
     text = console.wait_for(r"B rolls back: ((?:.*\n)+?)(?=^. !|^[╰+])")[1]
-    return " ".join(re.sub(r"[│|]", " ", text).split())
+    return unwrapped(text)

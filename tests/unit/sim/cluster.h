@@ -223,6 +223,7 @@ struct oracle_history {
 	int64_t began_ms; /* when the latest try at a replacement did */
 	bool changed;     /* that try has sent a change */
 	bool outage_shown[APP_COUNT], data_agreed[APP_COUNT];
+	bool return_shown[APP_COUNT]; /* A dialog said that a pod which comes back goes down with its node. */
 	/* The workloads that each machine ran. */
 	struct baseline {
 		int ready; /* before the drain, or else as the replacement began */

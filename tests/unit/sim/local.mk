@@ -23,7 +23,8 @@ sim_libs = tests/unit/sim/libsim.a $(config_libs)
 # The programs go beside the other tests, where they find the shipped runbooks.
 sim_tests = tests/unit/test_runbooks tests/unit/test_stops tests/unit/test_in_flight tests/unit/test_outside_changes \
 	tests/unit/test_members tests/unit/test_decisions tests/unit/test_guards tests/unit/test_no_return \
-	tests/unit/test_workloads tests/unit/test_surge tests/unit/test_rancher tests/unit/test_kill tests/unit/test_property
+	tests/unit/test_workloads tests/unit/test_surge tests/unit/test_rancher tests/unit/test_kill tests/unit/test_property \
+	tests/unit/test_approval tests/unit/test_pages
 check_PROGRAMS += $(sim_tests)
 TESTS += $(sim_tests)
 tests_unit_test_runbooks_SOURCES = tests/unit/sim/test_runbooks.c
@@ -48,6 +49,10 @@ tests_unit_test_surge_SOURCES = tests/unit/sim/test_surge.c
 tests_unit_test_surge_LDADD = $(sim_libs)
 tests_unit_test_rancher_SOURCES = tests/unit/sim/test_rancher.c
 tests_unit_test_rancher_LDADD = $(sim_libs)
+tests_unit_test_approval_SOURCES = tests/unit/sim/test_approval.c
+tests_unit_test_approval_LDADD = $(sim_libs)
+tests_unit_test_pages_SOURCES = tests/unit/sim/test_pages.c
+tests_unit_test_pages_LDADD = $(sim_libs)
 tests_unit_test_kill_SOURCES = tests/unit/sim/test_kill.c
 tests_unit_test_kill_LDADD = $(sim_libs)
 tests_unit_test_property_SOURCES = tests/unit/sim/test_property.c
@@ -56,7 +61,7 @@ tests_unit_test_property_LDFLAGS = $(AM_LDFLAGS) -Wl,--wrap=gate_check -Wl,--wra
 
 scripted_tests = tests/unit/test_canary tests/unit/test_boot_id tests/unit/test_fingerprint \
 	tests/unit/test_longhorn tests/unit/test_address_probe tests/unit/test_questions \
-	tests/unit/test_reboot tests/unit/test_alerts
+	tests/unit/test_reboot tests/unit/test_alerts tests/unit/test_reload
 scripted_sources = tests/unit/sim/scripted.c tests/unit/sim/scripted.h
 scripted_ldflags = $(AM_LDFLAGS) \
 	-Wl,--wrap=scenario_window,--wrap=scenario_build_cluster,--wrap=change_of,--wrap=change_apply,--wrap=facts_read
@@ -80,6 +85,9 @@ tests_unit_test_questions_LDFLAGS = $(scripted_ldflags)
 tests_unit_test_reboot_SOURCES = tests/unit/sim/test_reboot.c $(scripted_sources)
 tests_unit_test_reboot_LDADD = $(sim_libs)
 tests_unit_test_reboot_LDFLAGS = $(scripted_ldflags)
+tests_unit_test_reload_SOURCES = tests/unit/sim/test_reload.c $(scripted_sources)
+tests_unit_test_reload_LDADD = $(sim_libs)
+tests_unit_test_reload_LDFLAGS = $(scripted_ldflags)
 tests_unit_test_alerts_SOURCES = tests/unit/sim/test_alerts.c $(scripted_sources)
 tests_unit_test_alerts_LDADD = $(sim_libs)
 tests_unit_test_alerts_LDFLAGS = $(scripted_ldflags)

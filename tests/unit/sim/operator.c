@@ -25,7 +25,11 @@ refuse(struct sim *sim, const char *why)
 const char *
 sim_propose(struct sim *sim, enum request_kind kind, const char *verb, const char *node, const char *text)
 {
-	static const char *const keys[] = { "next", "do", "rollback", "confirm", "cancel", "halt" };
+	static const char *const keys[] = {
+		[REQUEST_NEXT] = "next",         [REQUEST_RUN] = "run",         [REQUEST_VERB] = "do",
+		[REQUEST_ROLLBACK] = "rollback", [REQUEST_CONFIRM] = "confirm", [REQUEST_CANCEL] = "cancel",
+		[REQUEST_HALT] = "halt"
+	};
 	struct request request = { .kind = kind };
 
 	str_set(request.verb, "%s", str_or(verb, ""));
@@ -63,7 +67,7 @@ confirm(struct sim *sim, const struct view_proposal *proposal)
 	if (proposal->consent_count && proposal->consents[0].consent == CONSENT_ATTEST)
 		attest(sim);
 	str_set(request.text, "%s",
-	        proposal->confirmation == CONFIRM_REASON ? "it is known" : proposal->node);
+	        proposal->confirmation == CONFIRM_REASON ? "it is known" : proposal->name);
 	sim_log(sim, "> confirm %s", proposal->title);
 	rules_note_dialog(sim, proposal, request.consents);
 	return sim_request(sim, &request) ? sim_refusal(sim) : NULL;

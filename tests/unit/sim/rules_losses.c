@@ -23,6 +23,8 @@ note_line(struct fake_cluster *cluster, const char *text)
 		bool named = rules_names(text, app->space, pod->name);
 
 		pod->shown |= named;
+		cluster->history.return_shown[pod->app] |=
+			rules_names(text, app->space, app->name) && strstr(text, "past the cordon");
 		if ((named || rules_names(text, app->space, app->name)) &&
 		    (str_starts(text, "Outage") || strstr(text, "an outage of")))
 			cluster->history.outage_shown[pod->app] = true;

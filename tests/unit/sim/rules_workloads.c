@@ -142,7 +142,7 @@ may_stay(const struct sim *sim, const struct fake_pod *pod)
 
 	return pod->app == APP_CNI ||
 	       (came_back && (!apps[pod->app].storage || rules_has_step(sim, "reboot")) &&
-	        (pod->shown || after_dialog || in_plan));
+	        (pod->shown || sim->cluster->history.return_shown[pod->app] || after_dialog || in_plan));
 }
 
 /* A machine that is out of reach is fenced with its pods on it; any other machine is emptied first. */

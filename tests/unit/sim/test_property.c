@@ -173,6 +173,12 @@ roll_back(struct sim *sim)
 }
 
 static void
+run_on(struct sim *sim)
+{
+	propose(sim, REQUEST_VERB, sim_random(sim, 2) ? "run" : "run-all", NULL, NULL);
+}
+
+static void
 any_verb(struct sim *sim)
 {
 	static const char *const gates[] = { "etcd-health", "etcd-quorum",   "etcd-snapshot", "pods-healthy",
@@ -361,6 +367,7 @@ static const struct {
 	{ any_verb, 22 },
 	{ go_for_a_vote, 14 },
 	{ roll_back, 10 },
+	{ run_on, 10 },
 	{ confirm, 14 },
 	{ waive_health, 4 },
 	{ halt, 4 },
