@@ -18,7 +18,7 @@ struct flags {
 	const char *wait, *next, *all, *yes, *resume, *irreversible, *delete_emptydir_data, *force, *attest,
 		*repeat, *unverified;
 	const char *command, *terraform, *talconfig, *vm_folder, *runbook, *selector;
-	const char *remove_new, *reason, *delete_local_data;
+	const char *remove_new, *reason, *delete_local_data, *html;
 };
 
 struct cli {

@@ -20,6 +20,7 @@ static const struct flag flags[] = {
 	{ "theme", "NAME", "dark, light, high-contrast, mono, or a file", AT(theme), true },
 	{ "read-only", NULL, "change nothing, and record nothing", AT(read_only), true },
 	{ "json", NULL, "print the result as JSON", AT(json), true },
+	{ "html", NULL, "print one HTML page, with a picture of the timeline", AT(html) },
 	{ "command", "LINE", "a shell line that prints the plan, in place of a file", AT(command) },
 	{ "terraform", "FILE", "what `terraform output -json` prints; - for a pipe", AT(terraform) },
 	{ "talconfig", "FILE", "talhelper's talconfig.yaml", AT(talconfig) },

@@ -2,7 +2,7 @@ EXTRA_DIST += tests/fuzz/dictionary tests/fuzz/regressions tests/fuzz/run tests/
 fuzz_sources = tests/fuzz/fuzz.c tests/fuzz/fuzz.h tests/fuzz/clients.c tests/fuzz/replies.c \
 	tests/fuzz/targets.c tests/fuzz/typing.c tests/fuzz/wire.c \
 	$(console_rig) \
-	src/cli/report/build.c src/cli/report/downtime.c src/cli/report/markdown.c src/cli/report/stakes.c
+	$(report_sources)
 
 check_PROGRAMS += tests/unit/test_fuzz
 TESTS += tests/unit/test_fuzz

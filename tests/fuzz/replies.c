@@ -212,7 +212,8 @@ report(struct fuzz_input input)
 
 	if (!gathered)
 		return false;
-	report_markdown(gathered, &text);
+	report_write(gathered, &format_markdown, &text);
+	report_write(gathered, &format_html, &text);
 	for (char *rest = text.at; rest;)
 		fuzz_expect_clean(strsep(&rest, "\n"));
 	buf_fini(&text);

@@ -1,8 +1,11 @@
 /* The builder adds each record of the journal to the report. */
-#include "base/text.h"
 #include "base/units.h"
+#include "cli/report/differences.h"
 #include "cli/report/downtime.h"
+#include "cli/report/left.h"
+#include "cli/report/planned.h"
 #include "cli/report/report.h"
+#include "cli/report/staging.h"
 #include "cli/report/stakes.h"
 #include "core/status.h"
 #include "engine/journal.h"
@@ -12,8 +15,11 @@ struct builder {
 	json_t *tries;  /* It maps a replacement's name to its latest entry in the report. */
 	json_t *before; /* It maps a replacement's name to the inventory at its start. */
 	json_t *step;   /* It is the entry of the action that started last. */
+	json_t *named;  /* It has a key for each driver and version that is listed already. */
 	struct stakes stakes;
-	int64_t began_ms, last_ms; /* The latest replacement began at this time. */
+	struct planned planned;
+	struct holds holds;
+	int64_t last_ms;
 
 	/* These members describe the current record. */
 	const struct record *record;
@@ -21,23 +27,10 @@ struct builder {
 	struct pool pool;
 };
 
-/* A journal may have been edited since it was written. */
-static json_t *
-text(struct builder *builder, const char *value)
-{
-	return value ? json_string(text_cleaned(&builder->pool, value)) : json_null();
-}
-
 static const char *
 field(const struct builder *builder, struct text_field which)
 {
 	return record_text(builder->record, which);
-}
-
-static json_t *
-time_of(int64_t ms)
-{
-	return json_string(units_time(ms).text);
 }
 
 struct text_fields {
@@ -52,7 +45,7 @@ struct text_fields {
 static void
 copy_as(struct builder *builder, json_t *entry, const char *key, struct text_field from)
 {
-	json_object_set_new(entry, key, text(builder, field(builder, from)));
+	json_object_set_new(entry, key, entry_string(field(builder, from)));
 }
 
 /* The entry takes each field under the key that the journal uses. */
@@ -66,7 +59,7 @@ copy(struct builder *builder, json_t *entry, struct text_fields fields)
 static json_t *
 add(struct builder *builder, json_t *parent, const char *list, struct text_fields fields)
 {
-	json_t *entry = json_pack("{s:o}", "at", time_of(builder->record->at_ms));
+	json_t *entry = json_pack("{s:o}", "at", entry_time(builder->record->at_ms));
 
 	copy(builder, entry, fields);
 	json_array_append_new(json_object_get(parent, list), entry);
@@ -79,16 +72,15 @@ add_override(struct builder *builder, const char *decision, const char *subject)
 	json_t *entry = add(builder, builder->report, "exceptions",
 	                    TEXT_FIELDS(FIELD_REPLACEMENT, FIELD_BY, FIELD_NODE, FIELD_REASON));
 
-	json_object_set_new(entry, "decision", text(builder, decision));
-	json_object_set_new(entry, "subject", text(builder, subject));
+	json_object_set_new(entry, "decision", entry_string(decision));
+	json_object_set_new(entry, "subject", entry_string(subject));
 }
 
 static void
 add_consents(struct builder *builder)
 {
 	EACH (consent, record_map(builder->record, FIELD_CONSENTS))
-		json_array_append_new(json_object_get(builder->step, "consents"),
-		                      text(builder, consent->key));
+		json_array_append_new(json_object_get(builder->step, "consents"), entry_string(consent->key));
 }
 
 static json_t *
@@ -100,9 +92,9 @@ add_step(struct builder *builder, const char *title, const char *result)
 	                                  TEXT_FIELDS(FIELD_NODE, FIELD_BY, FIELD_REASON));
 	bool rolls_back = str_eq(json_string_value(json_object_get(builder->try, "result")), "rolling-back");
 
-	json_object_update_new(step, json_pack("{s:o, s:s, s:b, s:[], s:n, s:n}", "step",
-	                                       text(builder, title), "result", result, "rollback", rolls_back,
-	                                       "consents", "took_ms", "estimate_ms"));
+	json_object_update_new(step, json_pack("{s:o, s:s, s:b, s:[], s:n, s:n}", "step", entry_string(title),
+	                                       "result", result, "rollback", rolls_back, "consents",
+	                                       "took_ms", "estimate_ms"));
 	return step;
 }
 
@@ -124,8 +116,19 @@ set_estimate(struct builder *builder, json_t *entry)
 }
 
 static void
+add_once(struct builder *builder, const char *list, const char *name)
+{
+	const char *key = pool_printf(&builder->pool, "%s/%s", list, str_or(name, ""));
+
+	if (!json_object_get(builder->named, key))
+		entry_append_take(builder->report, list, entry_string(name));
+	json_object_set_new(builder->named, key, json_true());
+}
+
+static void
 on_attach(struct builder *builder)
 {
+	add_once(builder, "versions", field(builder, FIELD_VERSION));
 	copy(builder, builder->report, TEXT_FIELDS(FIELD_WINDOW, FIELD_CLUSTER));
 }
 
@@ -147,7 +150,6 @@ on_begin(struct builder *builder)
 	                                      "result", "open", "until", "took_ms", "services", "caveat",
 	                                      "down", "steps", "criteria", "differences", "not_compared"));
 	set_estimate(builder, try);
-	builder->began_ms = builder->record->at_ms;
 	json_object_set(builder->tries, field(builder, FIELD_REPLACEMENT), try);
 	builder->try = try;
 }
@@ -175,23 +177,24 @@ on_close(struct builder *builder)
 		on_begin(builder);
 	else if (field(builder, FIELD_REASON))
 		add_override(builder, field(builder, FIELD_RESULT), field(builder, FIELD_REPLACEMENT));
-	/* Only what has not begun is deferred, so that says nothing of an earlier try. */
-	if (str_eq(field(builder, FIELD_RESULT), progress_state_names[PROGRESS_DEFERRED]))
+	/* To defer or abandon what is not open says nothing of an earlier try. */
+	if (!entry_is_unfinished(builder->try))
 		return;
 	copy(builder, builder->try, TEXT_FIELDS(FIELD_RESULT, FIELD_DOWN));
 	copy_as(builder, builder->try, "caveat", skipped ? FIELD_REASON : FIELD_CAVEAT);
-	json_object_set_new(builder->try, "until", time_of(builder->record->at_ms));
+	json_object_set_new(builder->try, "until", entry_time(builder->record->at_ms));
 	json_object_set_new(builder->try, "took_ms",
-	                    json_integer(builder->record->at_ms - builder->began_ms));
+	                    json_integer(builder->record->at_ms -
+	                                 entry_time_ms(builder->try, "at", builder->record->at_ms)));
 
 	json_t *list = json_object_get(builder->try, "criteria");
 
 	json_array_clear(list);
 	EACH (criterion, &criteria) {
-		json_array_append_new(list, json_pack("{s:o, s:b, s:o}", "criterion",
-		                                      text(builder, criterion->name), "done", criterion->done,
-		                                      "detail",
-		                                      text(builder, corrected(builder, criterion->detail))));
+		json_array_append_new(list,
+		                      json_pack("{s:o, s:b, s:o}", "criterion", entry_string(criterion->name),
+		                                "done", criterion->done, "detail",
+		                                entry_string(corrected(builder, criterion->detail))));
 	}
 }
 
@@ -240,7 +243,7 @@ static void
 on_rollback(struct builder *builder)
 {
 	json_object_set_new(add_step(builder, "rollback", "started"), "reason",
-	                    text(builder, field(builder, FIELD_TEXT)));
+	                    entry_string(field(builder, FIELD_TEXT)));
 	if (!record_flag(builder->record, FIELD_RESCUE_ONLY))
 		json_object_set_new(builder->try, "result", json_string("rolling-back"));
 }
@@ -254,8 +257,14 @@ on_resume(struct builder *builder)
 static void
 on_stop(struct builder *builder)
 {
-	add(builder, builder->report, "stops",
-	    TEXT_FIELDS(FIELD_REPLACEMENT, FIELD_CAUSE, FIELD_NODE, FIELD_REASON));
+	json_t *stop = add(builder, builder->report, "stops",
+	                   TEXT_FIELDS(FIELD_REPLACEMENT, FIELD_CAUSE, FIELD_NODE, FIELD_REASON));
+
+	json_object_set_new(stop, "other_causes", json_array());
+	EACH (other, record_map(builder->record, FIELD_LISTED))
+		entry_append_take(stop, "other_causes",
+		                  json_pack("{s:o, s:o}", "cause", entry_string(other->key), "reason",
+		                            entry_string(other->value)));
 }
 
 static void
@@ -289,73 +298,50 @@ on_outage(struct builder *builder)
 {
 	json_t *outage = add(builder, builder->report, "outages", TEXT_FIELDS(FIELD_PROBE, FIELD_REASON));
 
-	json_object_set_new(outage, "at", time_of(record_number(builder->record, FIELD_FROM, 0)));
-	json_object_set_new(outage, "until", time_of(record_number(builder->record, FIELD_UNTIL, 0)));
+	json_object_set_new(outage, "at", entry_time(record_number(builder->record, FIELD_FROM, 0)));
+	json_object_set_new(outage, "until", entry_time(record_number(builder->record, FIELD_UNTIL, 0)));
 	set_took(builder, outage);
-}
-
-/* Returns an object that maps each set that was read to its members. */
-static json_t *
-inventory_of(struct builder *builder)
-{
-	const struct pairs *unread = record_map(builder->record, FIELD_UNREAD);
-	json_t *inventory = json_object();
-
-	for (const struct inventory_set *set = inventory_sets; set < inventory_sets + INVENTORY_SET_COUNT;
-	     set++) {
-		json_t *entries = pairs_get(unread, field_key(*set->field)) ? NULL : json_object();
-
-		EACH (member, record_map(builder->record, *set->field))
-			json_object_set_new(entries, text_cleaned(&builder->pool, member->key),
-			                    text(builder, member->value));
-		json_object_set_new(inventory, field_key(*set->field), entries);
-	}
-	return inventory;
-}
-
-static void
-compare(json_t *differences, const char *set, json_t *before, json_t *after)
-{
-	json_t *both = json_copy(before), *unused;
-	const char *name;
-
-	json_object_update(both, after);
-	json_object_foreach (both, name, unused) {
-		json_t *was = json_object_get(before, name), *is = json_object_get(after, name);
-
-		if (!json_equal(was, is))
-			json_array_append_new(differences,
-			                      json_pack("{s:s, s:s, s:O?, s:O?}", "set", set, "name", name,
-			                                "before", was, "after", is));
-	}
-	json_decref(both);
 }
 
 static void
 on_inventory(struct builder *builder)
 {
 	const char *name = field(builder, FIELD_REPLACEMENT);
-	json_t *inventory = inventory_of(builder), *earlier = json_object_get(builder->before, name);
-	json_t *differences = json_object_get(builder->try, "differences");
-	json_t *not_compared = json_object_get(builder->try, "not_compared");
+	json_t *inventory = differences_inventory(builder->record);
 
-	if (record_inventory_time(builder->record) == INVENTORY_BEFORE) {
-		json_object_set_new(builder->before, name, inventory);
-		return;
-	}
-	json_array_clear(differences);
-	json_array_clear(not_compared);
-	for (const struct inventory_set *set = inventory_sets; set < inventory_sets + INVENTORY_SET_COUNT;
-	     set++) {
-		json_t *before = json_object_get(earlier, field_key(*set->field)),
-		       *after = json_object_get(inventory, field_key(*set->field));
-
-		if (before && after)
-			compare(differences, field_key(*set->field), before, after);
-		else
-			json_array_append_new(not_compared, json_string(field_key(*set->field)));
-	}
+	if (record_inventory_time(builder->record) == INVENTORY_BEFORE)
+		json_object_set(builder->before, name, inventory);
+	else
+		differences_list(builder->try, json_object_get(builder->before, name), inventory);
 	json_decref(inventory);
+}
+
+static void
+on_approve(struct builder *builder)
+{
+	json_t *approval = add(builder, builder->report, "approvals", TEXT_FIELDS(FIELD_BY, FIELD_TEXT));
+
+	json_object_update_new(approval,
+	                       json_pack("{s:[], s:[], s:[]}", "replacements", "agreed", "outages"));
+	EACH (replacement, record_map(builder->record, FIELD_LISTED))
+		entry_append_take(approval, "replacements", entry_string(replacement->key));
+	EACH (loss, record_map(builder->record, FIELD_AGREED))
+		entry_append_take(approval, "agreed", entry_string(loss->value));
+	EACH (outage, record_map(builder->record, FIELD_OUTAGES))
+		entry_append_take(approval, "outages", entry_string(outage->key));
+}
+
+static void
+on_failover(struct builder *builder)
+{
+	add(builder, builder->report, "failovers", TEXT_FIELDS(FIELD_SERVER));
+}
+
+/* Whoever only starts pitwall, writes a note or halts has not driven. */
+static bool
+drives(enum record_type type)
+{
+	return type != RECORD_ATTACH && type != RECORD_DETACH && type != RECORD_NOTE && type != RECORD_HALT;
 }
 
 static void
@@ -365,23 +351,24 @@ add_to_timeline(struct builder *builder)
 
 	EACH (row, &rows)
 		json_array_append_new(json_object_get(builder->report, "timeline"),
-		                      json_pack("{s:o, s:s}", "at", time_of(builder->record->at_ms), "text",
-		                                corrected(builder, *row)));
+		                      json_pack("{s:o, s:s}", "at", entry_time(builder->record->at_ms),
+		                                "text", corrected(builder, *row)));
 }
 
 static void
 add_record(void *arg, const struct record *record)
 {
 	static void (*const handlers[RECORD_TYPE_COUNT])(struct builder *) = {
-		[RECORD_ATTACH] = on_attach, [RECORD_PIN] = on_pin,
-		[RECORD_BEGIN] = on_begin,   [RECORD_CLOSE] = on_close,
-		[RECORD_START] = on_start,   [RECORD_CONSENT] = on_consent,
-		[RECORD_END] = on_end,       [RECORD_PASS] = on_pass,
-		[RECORD_STOP] = on_stop,     [RECORD_ROLLBACK] = on_rollback,
-		[RECORD_HALT] = on_halt,     [RECORD_RESUME] = on_resume,
-		[RECORD_WAIVE] = on_waive,   [RECORD_EXTEND] = on_extend,
-		[RECORD_NOTE] = on_note,     [RECORD_INVENTORY] = on_inventory,
-		[RECORD_OUTAGE] = on_outage, [RECORD_DOWNTIME] = on_downtime,
+		[RECORD_ATTACH] = on_attach,   [RECORD_PIN] = on_pin,
+		[RECORD_BEGIN] = on_begin,     [RECORD_CLOSE] = on_close,
+		[RECORD_START] = on_start,     [RECORD_CONSENT] = on_consent,
+		[RECORD_END] = on_end,         [RECORD_PASS] = on_pass,
+		[RECORD_STOP] = on_stop,       [RECORD_ROLLBACK] = on_rollback,
+		[RECORD_HALT] = on_halt,       [RECORD_RESUME] = on_resume,
+		[RECORD_WAIVE] = on_waive,     [RECORD_EXTEND] = on_extend,
+		[RECORD_NOTE] = on_note,       [RECORD_INVENTORY] = on_inventory,
+		[RECORD_OUTAGE] = on_outage,   [RECORD_DOWNTIME] = on_downtime,
+		[RECORD_APPROVE] = on_approve, [RECORD_FAILOVER] = on_failover,
 	};
 	struct builder *builder = arg;
 
@@ -389,41 +376,52 @@ add_record(void *arg, const struct record *record)
 	builder->last_ms = record->at_ms;
 	builder->try = json_object_get(builder->tries, field(builder, FIELD_REPLACEMENT));
 	if (json_is_null(json_object_get(builder->report, "at")))
-		json_object_set_new(builder->report, "at", time_of(record->at_ms));
-	json_object_set_new(builder->report, "until", time_of(record->at_ms));
+		json_object_set_new(builder->report, "at", entry_time(record->at_ms));
+	json_object_set_new(builder->report, "until", entry_time(record->at_ms));
+	if (drives(record->type) && field(builder, FIELD_BY))
+		add_once(builder, "drivers", field(builder, FIELD_BY));
 	stakes_note(&builder->stakes, record);
+	planned_note(&builder->planned, record);
+	holds_note(&builder->holds, record);
 	if (handlers[record->type])
 		handlers[record->type](builder);
 	add_to_timeline(builder);
 	pool_fini(&builder->pool);
 }
 
-static void
-list_losses(struct builder *builder)
+static json_t *
+empty_report(void)
 {
-	struct given_up_list losses = stakes_given_up(&builder->stakes);
+	static const char *const texts[] = { "window", "cluster", "cluster_uid", "at",
+		                             "until",  "ticket",  "ends",        "staging_error" };
+	static const char *const lists[] = { "drivers",      "versions", "planned",   "left",
+		                             "replacements", "actions",  "stops",     "halts",
+		                             "exceptions",   "edits",    "approvals", "failovers",
+		                             "downtime",     "outages",  "losses",    "only_agreed",
+		                             "staging",      "notes",    "timeline" };
+	json_t *report = json_object();
 
-	EACH (loss, &losses)
-		json_array_append_new(json_object_get(builder->report, "losses"),
-		                      json_pack("{s:o, s:o, s:o}", "at", time_of(loss->at_ms), "replacement",
-		                                text(builder, loss->replacement), "what",
-		                                text(builder, loss->what)));
+	for (size_t i = 0; i < COUNT(texts); i++)
+		json_object_set_new(report, texts[i], json_null());
+	json_object_update_new(report, json_pack("{s:b, s:b, s:b}", "plan_recorded", false, "window_recorded",
+	                                         false, "losses_recorded", false));
+	for (size_t i = 0; i < COUNT(lists); i++)
+		json_object_set_new(report, lists[i], json_array());
+	return report;
 }
 
 json_t *
 report_build(const char *journal_path, struct err *err)
 {
+	json_t *report = empty_report();
 	struct builder builder = {
-		.report = json_pack("{s:n, s:n, s:n, s:n, s:n, s:[], s:[], s:[], s:[], s:[], s:[], s:[], "
-		                    "s:[], s:[], s:[]}",
-		                    "window", "cluster", "cluster_uid", "at", "until", "replacements",
-		                    "actions", "stops", "halts", "exceptions", "downtime", "outages",
-		                    "losses", "notes", "timeline"),
-		.tries = json_object(),
-		.before = json_object(),
+		.report = report, .tries = json_object(), .before = json_object(), .named = json_object()
 	};
 	struct journal journal;
 
+	stakes_init(&builder.stakes);
+	planned_init(&builder.planned, report);
+	holds_init(&builder.holds);
 	journal_init(&journal, journal_path);
 
 	int status = journal_read(&journal, add_record, &builder, err);
@@ -431,16 +429,20 @@ report_build(const char *journal_path, struct err *err)
 	if (!status && !journal.lines)
 		status = err_set(err, "nothing has been recorded in %s", journal_path);
 	journal_fini(&journal);
-	list_losses(&builder);
+	staging_list(report, journal_path);
+	planned_fini(&builder.planned);
+	stakes_list(&builder.stakes, report);
 	for (const char *const *key = (const char *const[]){ "replacements", "actions", NULL }; *key; key++)
-		downtime_note_unfinished(json_object_get(builder.report, *key),
-		                         json_object_get(builder.report, "downtime"), builder.last_ms);
+		downtime_note_unfinished(json_object_get(report, *key), json_object_get(report, "downtime"),
+		                         builder.last_ms);
+	left_list(report, builder.tries, &builder.holds);
 	json_decref(builder.tries);
 	json_decref(builder.before);
-	pool_fini(&builder.stakes.pool);
-	pool_fini(&builder.pool);
+	json_decref(builder.named);
+	stakes_fini(&builder.stakes);
+	holds_fini(&builder.holds);
 	if (!status)
-		return builder.report;
-	json_decref(builder.report);
+		return report;
+	json_decref(report);
 	return NULL;
 }

@@ -1,7 +1,7 @@
 #include "cli/report/downtime.h"
 
-#include "base/text.h"
 #include "base/units.h"
+#include "cli/report/entry.h"
 
 static json_t *
 find_service(json_t *owner, const json_t *name)
@@ -24,20 +24,10 @@ add_ms(json_t *entry, const char *key, int64_t ms)
 	json_integer_set(sum, json_integer_value(sum) + ms);
 }
 
-static json_t *
-clean_text(const char *text)
-{
-	struct pool pool = { 0 };
-	json_t *value = json_pack("s?", text_cleaned(&pool, text));
-
-	pool_fini(&pool);
-	return value;
-}
-
 static void
 add_service(json_t *owner, const char *key, const char *estimate)
 {
-	json_t *name = clean_text(key);
+	json_t *name = entry_string(key);
 
 	if (!find_service(owner, name))
 		json_array_append_new(json_object_get(owner, "services"),
@@ -70,7 +60,7 @@ downtime_note(json_t *owner, json_t *events, const struct record *record)
 	const char *key = record_text(record, FIELD_SERVICE);
 	int64_t ms = MIN(MAX(record_number(record, FIELD_TOOK_MS, 0), 0), INT32_MAX);
 	bool known = key && !record_flag(record, FIELD_ONGOING);
-	json_t *name = clean_text(key), *service;
+	json_t *name = entry_string(key), *service;
 	size_t i;
 
 	json_array_foreach (json_object_get(owner, "services"), i, service) {
@@ -81,14 +71,14 @@ downtime_note(json_t *owner, json_t *events, const struct record *record)
 		if (!known)
 			json_object_set_new(service, "took_ms", json_null());
 		json_array_append_new(
-			events, json_pack("{s:O, s:s, s:s, s:o?, s:O?, s:o}", "service",
-		                          json_object_get(service, "service"), "at",
+			events, json_pack("{s:b, s:O, s:s, s:s, s:o?, s:O?, s:o}", "ongoing", key && !known,
+		                          "service", json_object_get(service, "service"), "at",
 		                          units_time(record_number(record, FIELD_FROM, 0)).text, "until",
 		                          units_time(record_number(record, FIELD_UNTIL, 0)).text, "took_ms",
 		                          known ? json_integer(ms) : NULL, "replacement",
 		                          json_object_get(owner, "name"), "reason",
-		                          clean_text(key && !known ? "it was still down as the watch ended"
-		                                                   : record_text(record, FIELD_REASON))));
+		                          entry_string(key && !known ? "it was still down as the watch ended"
+		                                                     : record_text(record, FIELD_REASON))));
 	}
 	json_decref(name);
 }
@@ -105,9 +95,7 @@ downtime_note_unfinished(json_t *owners, json_t *events, int64_t last_ms)
 	record_set_number(&gap, FIELD_UNTIL, last_ms);
 	record_set_text(&gap, FIELD_REASON, "the journal ends before the work does");
 	json_array_foreach (owners, i, owner) {
-		const char *result = json_string_value(json_object_get(owner, "result"));
-
-		if (str_eq(result, "open") || str_eq(result, "rolling-back") || str_eq(result, "unfinished"))
+		if (entry_is_unfinished(owner))
 			downtime_note(owner, events, &gap);
 	}
 	pool_fini(&gap.pool);

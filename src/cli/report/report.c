@@ -10,6 +10,8 @@ report_main(struct cli *cli)
 	struct buf text = { 0 };
 	struct err err;
 
+	if (cli->flags.json && cli->flags.html)
+		return cli_fail(EXIT_USAGE, "give --json or --html, not both");
 	if (!str_ends(path, ".jsonl")) {
 		const char *directory = cli_load(cli, path) ? NULL : cli_state_directory(cli);
 
@@ -26,7 +28,7 @@ report_main(struct cli *cli)
 		cli_print_json_take(report);
 		return EXIT_GO;
 	}
-	report_markdown(report, &text);
+	report_write(report, cli->flags.html ? &format_html : &format_markdown, &text);
 	fputs(text.at, stdout);
 	buf_fini(&text);
 	json_decref(report);
@@ -36,7 +38,8 @@ report_main(struct cli *cli)
 const struct cli_command cli_report = {
 	.name = "report",
 	.usage = "WINDOW|JOURNAL",
-	.help = "the record for the change ticket, in Markdown",
+	.help = "the record for the change ticket, in Markdown or HTML",
+	.flags = FLAG_NAMES("html"),
 	.least_args = 1,
 	.most_args = 1,
 	.main = report_main,
