@@ -24,7 +24,7 @@ static const char head[] =
 	"th, .short { white-space: nowrap; overflow-wrap: normal }\n"
 	"th { width: 1% } th:last-child, th.wide { width: auto }\n"
 	"tbody th { padding-right: 2em }\n"
-	"td:not(.short) { min-width: 9em }\n"
+	"td:not(.short) { min-width: 7em }\n"
 	".indent { padding-left: 1.5em; color: #444 }\n"
 	".check { margin: .1em 0 .1em 2em; text-indent: -2em } .check code { white-space: pre } .open { "
 	"font-weight: 600 }\n"
