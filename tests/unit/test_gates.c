@@ -217,35 +217,61 @@ a_runbook_without_a_platform_still_judges_a_host(void **state)
 }
 
 static void
-the_manual_lists_every_gate(void **state)
+write_rule_row(struct buf *row, const struct gate *gate)
 {
-	char line[1024], row[sizeof(line)], path[PATH_MAX];
-	size_t count = 0;
+	buf_printf(row, "| `%s` | %s | %s | %s |", gate->name, units_duration(gate->timeout_ms).text,
+	           gate->unwaivable ? "no" : "yes", gate->help);
+}
+
+static void
+write_advice_row(struct buf *row, const struct gate *gate)
+{
+	assert_non_null(gate->advice);
+	buf_printf(row, "| `%s` | %s |", gate->name, gate->advice);
+}
+
+/* The table under `header` must have one row for each gate, in the catalog's order, and no other row. */
+static void
+expect_gate_table(const char *header, void (*write_row)(struct buf *, const struct gate *))
+{
+	char line[1024] = "", path[PATH_MAX];
+	const struct gate *gate;
 
 	str_set(path, "%s/doc/gates.md", str_or(getenv("srcdir"), "."));
 
 	FILE *file = fopen(path, "r");
 
 	assert_non_null(file);
-	while (fgets(line, sizeof(line), file) && !str_starts(line, "## When")) {
-		if (!str_starts(line, "| `") || !strstr(line, "m | "))
-			continue;
-
-		const struct gate *gate = gate_at(count++);
-
-		assert_non_null(gate);
-		str_set(row, "| `%s` | %s | %s | %s |\n", gate->name, units_duration(gate->timeout_ms).text,
-		        gate->unwaivable ? "no" : "yes", gate->help);
-		assert_string_equal(line, row);
+	while (!str_starts(line, header)) {
+		if (!fgets(line, sizeof(line), file))
+			fail_msg("doc/gates.md has no table under:\n%s", header);
 	}
-	assert_null(gate_at(count));
-	for (count = 0; fgets(line, sizeof(line), file);) {
-		if (gate_at(count))
-			str_set(row, "| `%s` | ", gate_at(count)->name);
-		count += gate_at(count) && str_starts(line, row);
+	assert_true(fgets(line, sizeof(line), file) && str_starts(line, "|---"));
+	for (size_t i = 0; (gate = gate_at(i)); i++) {
+		struct buf row = { 0 };
+
+		write_row(&row, gate);
+		buf_puts(&row, "\n");
+		if (!fgets(line, sizeof(line), file) || !str_eq(line, row.at))
+			fail_msg("in doc/gates.md, row %zu under \"%s\" should be:\n%s", i + 1, header,
+			         row.at);
+		buf_fini(&row);
 	}
-	assert_null(gate_at(count));
+	if (fgets(line, sizeof(line), file) && *line == '|')
+		fail_msg("doc/gates.md has a row for no gate:\n%s", line);
 	fclose(file);
+}
+
+static void
+the_manual_lists_every_gate(void **state)
+{
+	expect_gate_table("| Gate | Timeout | Waivable | Passes when |", write_rule_row);
+}
+
+static void
+the_manual_gives_each_gates_advice(void **state)
+{
+	expect_gate_table("| Gate | What to do |", write_advice_row);
 }
 
 int
@@ -260,6 +286,7 @@ main(void)
 		cmocka_unit_test(a_long_list_is_awaited_while_it_advances),
 		cmocka_unit_test(a_runbook_without_a_platform_still_judges_a_host),
 		cmocka_unit_test(the_manual_lists_every_gate),
+		cmocka_unit_test(the_manual_gives_each_gates_advice),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
