@@ -57,10 +57,11 @@ def test_jobs_and_a_rollout_raise_no_warning(lab, console):
     for number in range(3):
         lab.kubectl("create", "job", f"report-{number}", "--namespace=shop", f"--image={IMAGE}", "--", "true")
     lab.kubectl("rollout", "restart", "--namespace=shop", "deployment/web")
-    warnings = set()
+    warnings = []
 
     def settled():
-        warnings.update(line for line in screen.screen().splitlines() if re.search("WARN|FAIL", line))
+        if re.search("WARN|FAIL", text := screen.screen()):
+            warnings.append(text)
         web = lab.get("deployment", "web", "--namespace=shop")
         counts = {web["status"].get(key) for key in ("replicas", "updatedReplicas", "readyReplicas")}
         jobs = lab.get("jobs", "--namespace=shop")
@@ -73,7 +74,7 @@ def test_jobs_and_a_rollout_raise_no_warning(lab, console):
     wait_until(settled)
     page(screen, "pods")
     screen.wait_for(r"None of \d+ pods is in trouble")
-    assert not warnings
+    assert not warnings, "\n".join(warnings)
 
 
 def test_a_typo_in_a_machine_that_is_powered_on_is_mended_by_a_reload(lab, console):

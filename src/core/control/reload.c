@@ -70,7 +70,10 @@ static bool
 is_only_powered_on(const struct progress *progress)
 {
 	for (enum effect_kind kind = 0; kind < EFFECT_COUNT; kind++) {
-		if (progress->successor.landed[kind] && !effect_traits[kind].switches)
+		/* The canary's control run precedes the power-on, and runs on other nodes. */
+		bool is_canary = kind == EFFECT_START_CANARY || kind == EFFECT_REMOVE_CANARY;
+
+		if (progress->successor.landed[kind] && !effect_traits[kind].switches && !is_canary)
 			return false;
 	}
 	return !progress->files.edits && !has_joined(&progress->successor);
