@@ -23,7 +23,7 @@ reason_once(struct pool *pool, const struct verdicts *verdicts, const struct vie
 	for (const struct view_gate *above = verdicts->at; above < gate; above++) {
 		if (!state_is_go(gate->state) && !state_is_go(above->state) && *gate->node &&
 		    str_eq(above->node, gate->node) && str_eq(above->reason, gate->reason))
-			return pool_printf(pool, "as %s", above->name);
+			return pool_printf(pool, "same reason as %s", above->name);
 	}
 	return gate->reason;
 }

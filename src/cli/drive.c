@@ -92,6 +92,10 @@ print_result(const struct drive *drive)
 		cli_fail(EXIT_NO_GO, "also %s", banner->causes[i].text);
 	if (latched && *banner->advice && !*banner->question.key)
 		cli_fail(EXIT_NO_GO, "what to do: %s", banner->advice);
+	if (latched && strstr(banner->advice, ":reload"))
+		cli_fail(EXIT_NO_GO, "outside the console, each command reads the window anew");
+	else if (latched && strstr(banner->advice, " :"))
+		cli_fail(EXIT_NO_GO, "outside the console, :VERB is `pitwall do WINDOW VERB`");
 	if (latched && *banner->question.key)
 		cli_fail(EXIT_NO_GO, "to go on, %s", answer_instructions(drive).text);
 	if (latched && *banner->way_back)

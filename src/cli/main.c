@@ -40,7 +40,7 @@ static const struct flag flags[] = {
 	{ "force", NULL, "allow evicting pods that will not come back, or that ask not to be evicted",
 	  AT(force) },
 	{ "attest", "NODE", "vouch for this machine's power, where it is switched by hand", AT(attest) },
-	{ "repeat", NULL, "run a site's command again although it may have run", AT(repeat) },
+	{ "repeat", NULL, "run a site's command or a reboot again, although it may have run", AT(repeat) },
 	{ "unverified", NULL, "accept a Talos config that pitwall cannot copy or evaluate in full",
 	  AT(unverified) },
 	{ "remove-new", NULL, "take the new machine out even if the stop was not its fault", AT(remove_new) },

@@ -258,7 +258,7 @@ add_gate(const struct yaml *node, void *out, struct err *err)
 	draft->rule.every_ms = GATE_EVERY_MS;
 	draft->gate = (struct gate){
 		.help = "The site's own: its command exits 0.",
-		.advice = "This gate is declared in the window. Mend what it checks, or waive it.",
+		.advice = "This gate is declared in the window. Fix what it checks, or waive it.",
 		.pane = PANE_CLUSTER,
 		.timeout_ms = MINUTES(5),
 		.rule = &draft->rule

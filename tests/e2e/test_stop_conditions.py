@@ -57,7 +57,7 @@ def test_rancher_stays_disconnected(lab, console):
     screen = cordon_worker(console, lab.window("drain", rancher=lab.rancher(), timeouts={"rancher": SHORT}))
     screen.wait_for("rancher PASS")
     provoke(lab, screen, "rancher: lab is disconnected", lambda: lab.fault("rancher-disconnected"))
-    explains(screen, "", "lab is disconnected")
+    explains(screen, "Look at the pods of `cattle-system", "lab is disconnected")
     assert_latched_until_rolled_back(lab, screen, "uncordon worker-1", ["uncordon worker-1"])
 
 
@@ -68,7 +68,7 @@ def test_ingress_breaks_and_each_outage_is_journalled(lab, console):
     screen = cordon_worker(console, window)
     provoke(lab, screen, "probes: shop down", lambda: lab.fault("ingress-broken", "server-1"))
     screen.wait_for(r"probe shop +\S*\.X+ +down")
-    explains(screen, "", "shop down")
+    explains(screen, "Check the ingress", "shop down")
     assert_latched_until_rolled_back(lab, screen, "uncordon worker-1", ["uncordon worker-1"])
 
     lab.clear("ingress-broken", "server-1")
@@ -90,7 +90,7 @@ def test_a_second_node_has_the_old_one_s_address(lab, console):
     screen = cordon_worker(console, lab.window("drain"))
     cause = "node-identity on worker-1: address 192.0.2.21 is also ghost's"
     provoke(lab, screen, cause, lambda: lab.fault("duplicate-address", "worker-1"), timeout=0)
-    explains(screen, "", "also ghost's")
+    explains(screen, "If a retired node is back", "also ghost's")
     assert_latched_until_rolled_back(lab, screen, "uncordon worker-1", ["uncordon worker-1"])
     lab.clear("duplicate-address", "worker-1")
 
@@ -100,7 +100,9 @@ def test_a_critical_pod_is_stuck(lab, console):
     provoke(
         lab, screen, "pods-healthy: kube-system/node", lambda: lab.fault("critical-pod-stuck", "worker-2")
     )
-    explains(screen, "", "Pod kube-system/node-local-dns-worker-2 on worker-2", "FailedMount")
+    explains(
+        screen, "Read the pod's events", "Pod kube-system/node-local-dns-worker-2 on worker-2", "FailedMount"
+    )
     assert_latched_until_rolled_back(lab, screen, "uncordon worker-1", ["uncordon worker-1"])
 
 
@@ -109,7 +111,7 @@ def test_an_old_vm_changes(lab, console):
     step(screen, "power-on worker-4")
     screen.wait_for("every gate allows join")
     provoke(lab, screen, "old-vms: worker-2", lambda: lab.fault("vm-changed", "worker-2"), timeout=0)
-    explains(screen, "", "worker-2")
+    explains(screen, "Find out what changed", "worker-2")
     assert_latched_until_rolled_back(lab, screen, "power-off worker-4", ["shutdown worker-4"])
 
 
@@ -119,7 +121,7 @@ def test_etcd_s_membership_is_ambiguous(lab, console):
     step(screen, "power-on server-4")
     screen.wait_for("every gate allows join")
     provoke(lab, screen, "etcd-health: .*192.0.2.99", lambda: lab.fault("stray-member", "server-1"))
-    explains(screen, "", "Members")
+    explains(screen, "Bring the named member back", "Members")
     assert_latched_until_rolled_back(lab, screen, "power-off server-4", ["shutdown server-4"])
     assert lab.power("status", "server-4") == "off"
     lab.clear("stray-member", "server-1")

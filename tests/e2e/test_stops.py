@@ -63,8 +63,8 @@ def test_every_other_wrong_identity_stops_there_too(lab):
 @pytest.mark.parametrize(
     ("fault", "gate", "advice", "details"),
     [
-        ("never-ready", "node-ready", "", ["cni"]),
-        ("broken-csi", "csi", "", ["Pod kube-system/csi-node", "Log of"]),
+        ("never-ready", "node-ready", "The reason quotes the kubelet", ["cni"]),
+        ("broken-csi", "csi", "Read the log of the driver", ["Pod kube-system/csi-node", "Log of"]),
     ],
     ids=["never-ready", "broken-csi"],
 )

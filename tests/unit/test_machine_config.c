@@ -329,7 +329,7 @@ the_disk_that_is_written_is_known(void **state)
 	CONFIG(BROKEN, "installs on /dev/sda, not /dev/sdb",
 	       DISK("disk: /dev/sdb, diskSelector: {serial: ''}"),
 	       SPEC(f)->talos.disk = selector(f, "serial", "DATA"));
-	CONFIG(BROKEN, "would stay there: mend that, or give it that 'disk'", PLAIN,
+	CONFIG(BROKEN, "would stay there: fix that, or give it that 'disk'", PLAIN,
 	       TALOS(f)->system_disk = "/dev/sdb");
 	CONFIG(MET, "fits", PLAIN, TALOS(f)->system_disk = "/dev/sdb",
 	       SPEC(f)->talos.disk = selector(f, "serial", "DATA"));

@@ -94,7 +94,7 @@ stale_or_loading_facts_read_as_unknown(void **state)
 	for (enum pane which = 0; which < PANE_CLUSTER; which++) {
 		assert_true(str_starts(pane(OLD, which), "unknown: "));
 		/* A pane that would only repeat one above it names that pane. */
-		if (!strstr(pane(OLD, which), "unknown: as "))
+		if (!strstr(pane(OLD, which), "unknown: same as "))
 			assert_has(pane(OLD, which), "unknown for 40s: no news of");
 		assert_has(evidence(OLD, which), "unknown for 40s");
 		assert_lacks(evidence(OLD, which), "  none\n");

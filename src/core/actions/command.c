@@ -156,7 +156,7 @@ static const struct undo undo_command = { .in[UNDO_FINALLY] = run_finally,
 const struct action action_command = {
 	.name = "command",
 	.help = "Run one of the site's own commands.",
-	.advice = "Mend what made the command fail, and resume to run it again. If you did its work by hand, "
+	.advice = "Fix what made the command fail, and resume to run it again. If you did its work by hand, "
 		  "use :adopt.",
 	.does = DOES_COMMAND,
 	.timeout_ms = MINUTES(10),

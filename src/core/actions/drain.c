@@ -146,7 +146,7 @@ evict_unless_last(struct action_context *act, const struct pod *pod)
 	if (pod_has_no_successor(act, pod) && act->run->rolls_back)
 		return action_fail(
 			act,
-			"%s is its workload's only pod, and may not start elsewhere: mend that, or waive "
+			"%s is its workload's only pod, and may not start elsewhere: fix that, or waive "
 			"workloads to accept the outage",
 			pod->fact.key);
 	if (pod_has_no_successor(act, pod))
@@ -372,7 +372,7 @@ drain_refuse(const struct action_context *act)
 const struct action action_drain = {
 	.name = "drain",
 	.help = "Cordon a node and evict its pods, within their disruption budgets.",
-	.advice = "Mend the pod or the budget that the reason names, and resume. `:extend drain 10m` gives "
+	.advice = "Fix the pod or the budget that the reason names, and resume. `:extend drain 10m` gives "
 		  "it more time.",
 	.does = DOES_DRAIN,
 	.scope = ON_ANY,

@@ -269,7 +269,7 @@ evacuate_new(struct undo_plan *plan)
 	else if (last)
 		undo_note(plan, "keep the disks of %s, which holds the last replica of %s", name, last);
 	if (context->replacement->takeover && plan->old_returns && keeps_a_replica(context, machine))
-		undo_note(plan, "a replica stays on %s, so mend its Longhorn Node afterwards", name);
+		undo_note(plan, "a replica stays on %s, so fix its Longhorn Node afterwards", name);
 }
 
 static const struct undo undo_evacuate = { .in[UNDO_CORDONS] = cancel_old,

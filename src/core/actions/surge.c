@@ -117,7 +117,7 @@ give_up(struct action_context *act, const struct pod *pod, const char *why)
 	                                        act->run->rolls_back ? GATE_WORKLOADS : GATE_DRAIN_FORECAST)
 	                          : "delete the pod by hand";
 
-	return action_fail(act, "the surge of %s has failed: %s. The pod runs on; mend that, or %s",
+	return action_fail(act, "the surge of %s has failed: %s. The pod runs on; fix that, or %s",
 	                   pod->fact.key, why, way);
 }
 
@@ -309,7 +309,7 @@ surges_left(const struct context *context)
 		    !pod_eviction_is_sent(context, pod))
 			return pool_printf(
 				context->pool,
-				"%s is left outside its ReplicaSet; `pitwall check` says how to mend that",
+				"%s is left outside its ReplicaSet; `pitwall check` says how to fix that",
 				pod->fact.key);
 	}
 	return NULL;

@@ -17,7 +17,7 @@ approval_propose(struct core *core, bool all, struct err *err)
 	if (request_refusal(core, err))
 		return -1;
 	if (core->approval.state == APPROVAL_ACTIVE && (core->approval.all || !all))
-		return err_set(err, "pitwall runs on already; X halts it");
+		return err_set(err, "these steps are confirmed already; X halts them");
 	proposal_open(core, PROPOSAL_APPROVAL, progress);
 	core->proposal.all = all;
 	return 0;

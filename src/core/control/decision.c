@@ -155,7 +155,8 @@ decision_at(size_t index)
 static const struct verb other_verbs[] = {
 	{ "run", "Confirm the rest of this replacement at once.", .console_only = true },
 	{ "run-all", "Confirm the rest of the window at once.", .console_only = true },
-	{ "reload", "Show what has been edited in the window's file, and take it.", .console_only = true },
+	{ "reload", "Show what has been edited in the window's file, and go on with the edited file.",
+	  .console_only = true },
 	{ "note", "Add a note to the journal.", "TEXT..." },
 	{ "set", "Give or correct what only a new machine's boot reveals.", "NODE KEY VALUE",
 	  .most_words = 3 },

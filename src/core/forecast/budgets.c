@@ -183,15 +183,18 @@ refuse(struct cluster_model *model, const struct budget_status *status, struct p
 		placement_conclude(model, placement, POD_BLOCKED, NULL,
 		                   "budget %s allows none while only %d of %d are ready", key,
 		                   status->healthy, status->expected);
-		placement->forecast.for_now = true;
+		placement->forecast.for_now = placement->forecast.is_churn = true;
 	} else {
+		bool starting = !pod_is_failing(model->context, unready);
+
 		placement_conclude(model, placement, POD_BLOCKED,
-		                   placement->pod->ready
-		                           ? "mend that pod"
-		                           : "mend it, or set unhealthyPodEvictionPolicy: AlwaysAllow",
+		                   starting ? NULL
+		                   : placement->pod->ready
+		                           ? "repair that pod"
+		                           : "repair it, or set unhealthyPodEvictionPolicy: AlwaysAllow",
 		                   "budget %s allows none while %s is unready (%s)", key, unready->fact.key,
 		                   str_or(unready->trouble, "starting"));
-		placement->forecast.for_now = !pod_is_failing(model->context, unready);
+		placement->forecast.for_now = placement->forecast.is_churn = starting;
 	}
 }
 

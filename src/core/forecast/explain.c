@@ -20,7 +20,7 @@ placement_conclude(const struct cluster_model *model, struct pod_placement *plac
 	va_end(args);
 	placement->forecast.outcome = outcome;
 	placement->forecast.opening = NULL;
-	placement->forecast.for_now = placement->forecast.presumed = false;
+	placement->forecast.for_now = placement->forecast.is_churn = placement->forecast.presumed = false;
 	placement->forecast.fix = fix ? text_cleaned(pool, fix) : NULL;
 }
 

@@ -47,7 +47,7 @@ admission_decides(struct cluster_model *model, struct pod_placement *placement)
 			pool_printf(context->pool, "it may not start again: %s", admission->refusal);
 	else
 		placement_conclude(model, placement, POD_WILL_NOT_START,
-		                   "mend that first, since the pod runs only until it is evicted", "%s",
+		                   "repair that first, since the pod runs only until it is evicted", "%s",
 		                   admission->refusal);
 	return !placement->forecast.warning;
 }
@@ -61,6 +61,7 @@ owner_decides(struct cluster_model *model, struct pod_placement *placement)
 	const char *unretried = pod_unretried(model->context, pod);
 	bool has_set =
 		str_eq(pod->meta.owner_kind, "ReplicaSet") || str_eq(pod->meta.owner_kind, "StatefulSet");
+	bool rolls_out = owner && owner->revision && revision && !str_eq(owner->revision, revision);
 
 	if (pod->released)
 		placement_conclude(model, placement, POD_ENDS, NULL, "it has left its ReplicaSet");
@@ -93,12 +94,14 @@ owner_decides(struct cluster_model *model, struct pod_placement *placement)
 	else if (owner && owner->gated)
 		placement_conclude(model, placement, POD_UNKNOWN, NULL,
 		                   "it comes back behind a scheduling gate, which something else must lift");
-	else if (owner && owner->revision && revision && !str_eq(owner->revision, revision))
+	else if (rolls_out)
 		placement_conclude(model, placement, POD_UNKNOWN, "finish the rollout first",
 		                   "it may come back from a newer template of %s", owner->fact.key);
 	else if (pod->scheduling.unmodelled || placement->too_many_resources)
 		placement_conclude(model, placement, POD_UNKNOWN, NULL, "the forecast does not model %s",
 		                   str_or(pod->scheduling.unmodelled, "so many kinds of resource"));
+	placement->forecast.is_churn = placement->forecast.outcome == POD_INTERRUPTED ||
+	                               (rolls_out && placement->forecast.outcome == POD_UNKNOWN);
 	return placement->forecast.reason;
 }
 
@@ -191,7 +194,7 @@ obstacles_check_ordinals(struct cluster_model *model, struct pod_placement *plac
 	           feed_owned_by(context_feed(model->context, SOURCE_PODS), pod->fact.owner)) {
 		if (ordinal_of(other) < ordinal_of(pod) && !is_dependable(model, other)) {
 			placement_conclude(
-				model, placement, POD_UNKNOWN, other->ready ? NULL : "mend that pod first",
+				model, placement, POD_UNKNOWN, other->ready ? NULL : "repair that pod first",
 				"its StatefulSet makes it again only once %s is ready", other->fact.key);
 			return;
 		}

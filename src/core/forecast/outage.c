@@ -213,7 +213,7 @@ outage_check(struct cluster_model *model, struct pod_placement *placement)
 		                      siblings.failing->meta.name,
 		                      str_or(siblings.failing->trouble, "not ready"));
 	if (failure)
-		placement_conclude(model, placement, POD_BLOCKED, "mend the workload first",
+		placement_conclude(model, placement, POD_BLOCKED, "repair the workload first",
 		                   "its successor may never start, since %s", failure);
 	else
 		check_api_server(model, placement);

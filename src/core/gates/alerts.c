@@ -176,7 +176,7 @@ subscribe_sources(const struct context *context, struct subscriber *subscriber)
 
 const struct gate gate_alerts = {
 	.name = "alerts",
-	.help = "No severe alert is new since the window began, besides those of the node in hand.",
+	.help = "No severe alert has begun during the window, except about the node that is being worked on.",
 	.advice = "Look at the alert. If it has nothing to do with the window, silence it in Alertmanager.",
 	.pane = PANE_CLUSTER,
 	.scope = ON_CLUSTER,

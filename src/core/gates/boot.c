@@ -84,7 +84,7 @@ const struct gate gate_boot = {
 	.name = "boot",
 	.help = "A node can be rebooted, and afterwards runs the kernel, OS and version that the window "
 		"states.",
-	.advice = "Before the reboot, mend what the reason names. After it, mend the host and reboot it by "
+	.advice = "Before the reboot, fix what the reason names. After it, fix the host and reboot it by "
 		  "hand, or correct the window and use :reload.",
 	.pane = PANE_IDENTITY,
 	.scope = ON_OLD,

@@ -162,7 +162,7 @@ check(const struct context *context, const struct machine *machine, struct reaso
 const struct gate gate_csi = {
 	.name = "csi",
 	.help = "The node serves every CSI driver of the old one, or of its peers.",
-	.advice = "Read the log of the driver's pod on that node, and mend it. For vSphere, set "
+	.advice = "Read the log of the driver's pod on that node, and fix it. For vSphere, set "
 		  "`disk.EnableUUID=TRUE` while the VM is off.",
 	.pane = PANE_STORAGE,
 	.scope = ON_ANY,

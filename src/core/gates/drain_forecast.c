@@ -31,6 +31,7 @@ check(const struct context *context, const struct machine *machine, struct reaso
 	struct findings findings = { why };
 	size_t moving = 0, surges = 0;
 	const char *outage = NULL;
+	bool lasts = false;
 
 	if (machine_skip_reason(machine) || !machine->node)
 		return because(why, SKIPPED, "%s", str_or(machine_skip_reason(machine), "it has no Node"));
@@ -48,12 +49,15 @@ check(const struct context *context, const struct machine *machine, struct reaso
 		moving += pod_forecast->outcome == POD_MOVES;
 		surges += pod_forecast->surge != NULL;
 		outage = str_or(outage, pod_forecast->drops);
+		lasts |= verdict != MET && (verdict != DOUBTFUL || !pod_forecast->is_churn ||
+		                            pod_forecast->loses_data || pod_forecast->warning);
 		if (verdict != MET &&
 		    findings_add(&findings, verdict, "%s %s: %s%s%s", pod_forecast->pod->fact.key,
 		                 pod_outcome_names[pod_forecast->outcome], pod_forecast->reason,
 		                 pod_forecast->fix ? "; fix: " : "", str_or(pod_forecast->fix, "")))
 			why->pod = pod_forecast->pod->fact.key;
 	}
+	why->is_churn = !lasts;
 	if (!moving)
 		return findings_end(&findings, MET, "no pod has to move");
 	return findings_end(&findings, MET, "%zu pod%s will move%s%s%s", moving, str_plural(moving),
@@ -74,8 +78,8 @@ subscribe_sources(const struct context *context, struct subscriber *subscriber)
 
 const struct gate gate_drain_forecast = {
 	.name = GATE_DRAIN_FORECAST,
-	.help = "No budget holds a pod for good, and each evicted pod can be made again and has somewhere to "
-		"go.",
+	.help = "No budget blocks an eviction forever, and each evicted pod will be recreated on another "
+	        "node.",
 	.advice = "Make the fix that the reason gives; `pitwall plan` lists every pod. To accept the outage, "
 		  "waive the gate on that node.",
 	.pane = PANE_PODS,

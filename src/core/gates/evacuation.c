@@ -30,7 +30,7 @@ check(const struct context *context, const struct machine *machine, struct reaso
 
 	if (node && !node->ready)
 		return because(why, UNMET,
-		               "Longhorn is not Ready on it, and so evicts nothing; fix: mend its %s pod",
+		               "Longhorn is not Ready on it, and so evicts nothing; fix: repair its %s pod",
 		               LONGHORN_MANAGER);
 	if (begun)
 		evacuation = evacuation_now(context, machine);
@@ -48,7 +48,8 @@ check(const struct context *context, const struct machine *machine, struct reaso
 const struct gate gate_evacuation = {
 	.name = "evacuation",
 	.help = "Each Longhorn replica on a node that leaves has somewhere to go.",
-	.advice = "Give another node what the reason says is lacking. A waiver leaves that replica behind.",
+	.advice = "Give another node the disk, space or tag that the reason names. A waiver leaves that "
+	          "replica behind.",
 	.pane = PANE_STORAGE,
 	.scope = ON_OLD | ON_NEW,
 	.sources = NEEDS(NODES),

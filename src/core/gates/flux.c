@@ -184,7 +184,7 @@ subscribe_sources(const struct context *context, struct subscriber *subscriber)
 const struct gate gate_flux = {
 	.name = "flux",
 	.help = "Flux's Kustomizations and HelmReleases are ready.",
-	.advice = "Run `flux get all -A`, and mend the object that the reason names.",
+	.advice = "Run `flux get all -A`, and fix the object that the reason names.",
 	.pane = PANE_CLUSTER,
 	.scope = ON_CLUSTER,
 	.timeout_ms = MINUTES(10),

@@ -345,7 +345,7 @@ const struct gate gate_host_identity = {
 	.name = "host-identity",
 	.help = "The machine is the one that the window describes, and no clone of another.",
 	.advice = "If the window is wrong, correct it and use :reload. If the machine is wrong, roll back "
-		  "and mend it. A clone needs a new `/etc/machine-id`.",
+		  "and fix it. A clone needs a new `/etc/machine-id`.",
 	.pane = PANE_IDENTITY,
 	.scope = ON_OLD | ON_NEW,
 	.timeout_ms = MINUTES(5),

@@ -99,8 +99,8 @@ check(const struct context *context, const struct machine *machine, struct reaso
 const struct gate gate_image_cache = {
 	.name = "image-cache",
 	.help = "The new node has the window's images, and has pulled each mutable tag again.",
-	.advice = "Mend the node's way to the registry, and run :pull-images. If no registry is in reach by "
-		  "design, waive the gate.",
+	.advice = "Let the node reach the registry, and run :pull-images. If the site has no registry, waive "
+	          "the gate.",
 	.pane = PANE_IDENTITY,
 	.scope = ON_NEW,
 	.timeout_ms = MINUTES(10),

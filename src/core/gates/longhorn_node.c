@@ -98,7 +98,7 @@ check_conditions(struct findings *findings, const struct context *context, const
 			             before ? "the old node" : "other nodes", message);
 		else
 			findings_add(findings, UNMET,
-			             "%s fails: %s; fix: mend the host, and restart its %s pod",
+			             "%s fails: %s; fix: repair the host, and restart its %s pod",
 			             conditions[i], message, LONGHORN_MANAGER);
 	}
 }
@@ -172,8 +172,8 @@ check(const struct context *context, const struct machine *machine, struct reaso
 
 const struct gate gate_longhorn_node = {
 	.name = "longhorn-node",
-	.help = "Longhorn finds the new node as fit as the old one, with a schedulable disk if that had one.",
-	.advice = "Mend the host or its disk. `kubectl -n longhorn-system describe nodes.longhorn.io NODE` "
+	.help = "The new node passes Longhorn's checks, and has a schedulable disk if the old node had one.",
+	.advice = "Fix the host or its disk. `kubectl -n longhorn-system describe nodes.longhorn.io NODE` "
 		  "shows more.",
 	.pane = PANE_STORAGE,
 	.scope = ON_NEW,

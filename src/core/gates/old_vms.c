@@ -133,9 +133,11 @@ check(const struct context *context, const struct machine *unused, struct reason
 
 const struct gate gate_old_vms = {
 	.name = "old-vms",
-	.help = "Old VMs keep their shape, boot and power, and retired ones stay off.",
-	.advice = "Find out what changed or restarted the VM; `terraform apply` and kured can. Power off a "
-		  "retired VM that runs again, since it may hold a reused address.",
+	.help = "Old VMs have not been reconfigured, restarted or switched on or off, and retired ones stay "
+	        "off.",
+	.advice =
+		"Find out what changed or restarted the VM, such as `terraform apply` or kured. Power off a "
+		"retired VM that runs again, since it may hold a reused address.",
 	.pane = PANE_CLUSTER,
 	.scope = ON_CLUSTER,
 	.timeout_ms = MINUTES(5),

@@ -221,7 +221,7 @@ check_pods(const struct context *context, const struct machine *machine, struct 
 const struct gate gate_pods_healthy = {
 	.name = "pods-healthy",
 	.help = "Every critical pod is ready. Other unready pods warn.",
-	.advice = "Read the pod's events and log, and mend it. Waive the gate if the fault has nothing to do "
+	.advice = "Read the pod's events and log, and fix it. Waive the gate if the fault has nothing to do "
 		  "with the window.",
 	.pane = PANE_PODS,
 	.scope = ON_CLUSTER,

@@ -156,7 +156,7 @@ subscribe_sources(const struct context *context, struct subscriber *subscriber)
 
 const struct gate gate_storage_redundancy = {
 	.name = "storage-redundancy",
-	.help = "Longhorn and Ceph have their copies back, and no last one is on a node that leaves.",
+	.help = "Longhorn and Ceph have all their copies, and no last copy is on a node that leaves.",
 	.advice = "Wait for the rebuild. For a last replica, raise the volume's replica count, or run "
 		  ":evacuate.",
 	.pane = PANE_STORAGE,

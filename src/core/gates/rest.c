@@ -28,8 +28,8 @@ check(const struct context *context, const struct machine *unused, struct reason
 
 const struct gate gate_rest = {
 	.name = "rest",
-	.help = "Every stop gate has held for the window's rest since the replacement before.",
-	.advice = "Wait, or mend the gate that the reason names. A waiver ends this one rest.",
+	.help = "Every stop gate has passed for the time that `rest` sets, since the previous replacement.",
+	.advice = "Wait, or fix the gate that the reason names. A waiver skips the wait, this time only.",
 	.pane = PANE_CLUSTER,
 	.scope = ON_CLUSTER,
 	.timeout_ms = MINUTES(15),

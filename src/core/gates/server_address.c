@@ -9,7 +9,7 @@ check(const struct context *context, const struct machine *machine, struct reaso
 
 const struct gate gate_server_address = {
 	.name = "server-address",
-	.help = "Nothing that stays reaches the cluster by the address of the server that retires.",
+	.help = "No remaining node, kubeconfig or setting uses the address of the server that retires.",
 	.advice = "Point each thing that it lists at a fixed address, or at a server that stays.",
 	.pane = PANE_SERVICE,
 	.scope = ON_OLD,

@@ -191,7 +191,7 @@ check_daemonsets(const struct context *context, const struct machine *machine, s
 const struct gate gate_daemonsets = {
 	.name = "daemonsets",
 	.help = "Every DaemonSet that belongs on the node has a ready pod there.",
-	.advice = "Read the pod's events and log, and mend it. Roll back if the new machine is at fault.",
+	.advice = "Read the pod's events and log, and fix it. Roll back if the new machine is at fault.",
 	.pane = PANE_SERVICE,
 	.scope = ON_ANY,
 	.sources = NEEDS(NODES) | NEEDS(PODS) | NEEDS(DAEMONSETS),

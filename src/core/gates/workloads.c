@@ -136,7 +136,7 @@ workloads_left_down(const struct context *context)
 const struct gate gate_workloads = {
 	.name = GATE_WORKLOADS,
 	.help = "Each workload that left the node, whatever its owner, has as many ready pods as before.",
-	.advice = "Mend what keeps the new pod from starting. If no node has room for it, add capacity or "
+	.advice = "Fix what keeps the new pod from starting. If no node has room for it, add capacity or "
 		  "roll back.",
 	.pane = PANE_PODS,
 	.scope = ON_CLUSTER,

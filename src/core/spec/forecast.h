@@ -37,6 +37,7 @@ struct pod_forecast {
 	int wave;               /* The pod is evicted in this wave, from 1. It is 0 for a pod that stays. */
 	bool leads;             /* Later waves wait until the scheduler has tried the pod's successor. */
 	bool for_now;           /* The pod is blocked only until pods that are starting become ready. */
+	bool is_churn;          /* Its outcome comes of a rollout or a Job's run, and passes with that. */
 	bool presumed;          /* The pod is unschedulable only if a future node is as assumed. */
 	bool blocked_by_others; /* The pod is blocked only because other pods do not come back. */
 	bool may_stay_down;     /* With `drops`, the pod's successor may never start. */

@@ -29,8 +29,9 @@ struct reason {
 	int64_t seen_ms; /* The oldest fact used is from this time. gate_need keeps it, and both flags. */
 	/* If reads disagree, the oldest is from this time. The gate is BROKEN if later reads do too. */
 	int64_t disputed_ms;
-	bool slow;    /* The verdict depends on a slow source. */
-	bool loading; /* The verdict depends on a source that is still on its first read. */
+	bool slow;     /* The verdict depends on a slow source. */
+	bool loading;  /* The verdict depends on a source that is still on its first read. */
+	bool is_churn; /* Each fault comes of a rollout or a Job's run, so no pane warns of it. */
 };
 
 enum scope {

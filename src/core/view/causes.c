@@ -8,9 +8,9 @@
 #include "core/control/readiness.h"
 #include "core/control/state.h"
 
-#define ACTION_ADVICE "Mend what the reason names, and resume. If you did the step by hand, use :adopt."
+#define ACTION_ADVICE "Fix what the reason names, and resume. If you did the step by hand, use :adopt."
 #define ROLLBACK_ADVICE                                                                                      \
-	"Mend what the reason names, and press B again. To leave both machines as they are, use :abandon."
+	"Fix what the reason names, and press B again. To leave both machines as they are, use :abandon."
 
 /* An action's status names the pod that it waits for, if any. */
 static const struct pod *

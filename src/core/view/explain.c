@@ -74,7 +74,7 @@ write_causes(struct pane_content *content, const struct obstacle *obstacle)
 	EACH (cause, &obstacle->causes)
 		write_cause(content, cause);
 	if (!obstacle->failure && !obstacle->causes.len)
-		lines_add(&content->lines, TONE_GOOD, "  No gate is.%s",
+		lines_add(&content->lines, TONE_GOOD, "  Nothing is in the way.%s",
 		          stop->cause ? " Press s to resume." : "");
 }
 

@@ -42,13 +42,15 @@ is_trouble(enum state state)
 static enum state
 shown_state(const struct gate_result *result)
 {
-	return result->gate->hypothetical && is_trouble(result->state) ? STATE_WARN : result->state;
+	if (!result->gate->hypothetical || !is_trouble(result->state))
+		return result->state;
+	return result->why.is_churn && result->verdict == DOUBTFUL ? STATE_PASS : STATE_WARN;
 }
 
 static void
 add_result(struct lines *lines, const struct gate_result *result)
 {
-	enum tone tone = is_trouble(result->state) ? state_tone(shown_state(result)) : TONE_DIM;
+	enum tone tone = is_trouble(shown_state(result)) ? state_tone(shown_state(result)) : TONE_DIM;
 
 	lines_add(lines, tone, "%s: %s", result->gate->name, result->why.text);
 }
@@ -75,9 +77,9 @@ rank(const struct pane_content *content, enum pane pane, const struct gate_resul
 		}
 		if (state_is_worse(shown_state(result), ranking.state))
 			ranking.state = shown_state(result);
-		if (result->gate->hypothetical && is_trouble(result->state)) {
+		if (result->gate->hypothetical && shown_state(result) == STATE_WARN) {
 			*list_add(pool, &ranking.warnings) = result;
-		} else if (result->gate->hypothetical && result->state == STATE_PASS) {
+		} else if (result->gate->hypothetical && shown_state(result) == STATE_PASS) {
 			*list_add(pool, &ranking.notes) = result;
 		} else if (is_trouble(result->state)) {
 			*list_add(pool, &ranking.troubles) = result;
@@ -169,7 +171,7 @@ panes_show(const struct context *context, const struct machine *machine, const s
 		/* One host that cannot be read leaves several panes with the same error. */
 		for (enum pane above = 0; above < pane && is_trouble(shown->state); above++) {
 			if (str_eq(out->panes[above].summary, shown->summary))
-				str_set(shown->summary, "as %s", pane_names[above]);
+				str_set(shown->summary, "same as %s", pane_names[above]);
 		}
 	}
 }

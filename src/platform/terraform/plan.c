@@ -237,7 +237,7 @@ check_plan(json_t *document, struct err *err)
 		               format);
 	if (json_is_true(json_object_get(document, "errored")))
 		return err_set(err,
-		               "planning failed, so this plan leaves changes out; mend that and plan again");
+		               "planning failed, so this plan leaves changes out; fix that and plan again");
 	return check_entries(document, "resource_changes", err) < 0
 	               ? -1
 	               : check_entries(document, "resource_drift", err);

@@ -199,7 +199,7 @@ check_release(struct findings *findings, const struct talos_setup *setup)
 
 	if (!outcome.as_booted && !is_planned(setup, outcome.version))
 		findings_add(findings, BROKEN,
-		             "its config installs Talos %s, not %s: mend that, or give it a 'version'",
+		             "its config installs Talos %s, not %s: fix that, or give it a 'version'",
 		             outcome.version, planned);
 	if (!talos || is_planned(setup, talos->version) || talos_is_installing(talos))
 		return;

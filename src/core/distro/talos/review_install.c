@@ -55,7 +55,7 @@ review_image(struct config_review *review)
 		                  install->image, outcome.version ? "extensions" : "version");
 	if (outcome.schematic && setup->schematics.len && !names_has(&setup->schematics, outcome.schematic))
 		findings_add(review->findings, BROKEN,
-		             "%s%s schematic %.8s, not %.8s: mend that, or give it a 'schematic'",
+		             "%s%s schematic %.8s, not %.8s: fix that, or give it a 'schematic'",
 		             str_or(outcome.as_booted, "its config installs"),
 		             outcome.as_booted ? ", so it keeps" : "",
 		             str_eq(outcome.schematic, STOCK_SCHEMATIC) ? "none" : outcome.schematic,
@@ -87,7 +87,7 @@ review_disk(struct config_review *review)
 			findings_add(
 				review->findings, BROKEN,
 				"its config installs on %s, but Talos is on %s already and would stay there: "
-				"mend that, or give it that 'disk'",
+				"fix that, or give it that 'disk'",
 				match.first->path, host->system_disk);
 	} else if (!selector->len) {
 		findings_add(review->findings, BROKEN,
