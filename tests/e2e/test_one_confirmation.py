@@ -42,7 +42,11 @@ def boots(lab):
 def join_the_parked_machines(lab):
     runbook = lab.scratch / "add.yml"
     steps = [{"do": "power-on", "node": "new"}, {"do": "join", "node": "new"}]
-    runbook.write_text(yaml.safe_dump({"summary": "Adds a node.", "platform": "rke2", "steps": steps}))
+    runbook.write_text(
+        yaml.safe_dump(
+            {"summary": "Adds a node.", "platform": "rke2", "stop-on": ["api-ready"], "steps": steps}
+        )
+    )
     machines = [("server", number, 10) for number in (4, 5, 6)] + [
         ("worker", number, 20) for number in (4, 5)
     ]

@@ -344,6 +344,35 @@ the_manual_lists_exactly_the_keys(void **state)
 	buf_fini(&table);
 }
 
+static void
+a_capital_s_asks_for_the_rest_and_rings_when_that_ends(void **state)
+{
+	rig_open("single", 80, 24);
+	rig_type("S");
+	assert_request(1, REQUEST_RUN);
+	rig.fake.view.runs_on = true;
+	rig_frame();
+	assert_false(rig_shows("S run on"));
+	rig.fake.view.runs_on = false;
+	model_update(&rig.model);
+	assert_true(rig.model.bell);
+}
+
+static void
+enter_opens_the_causes_of_a_stop_and_the_selected_pod(void **state)
+{
+	rig_open("stop", 80, 24);
+	rig_type("\r");
+	assert_true(rig_shows("the log of the stop"));
+	rig_type(":pods\r/-02\rj");
+	assert_true(rig_shows("pods 10 matching /-02"));
+	rig.fake.first_node = 21;
+	rig_frame();
+	rig_type("\r");
+	assert_true(rig_shows("the log of shop/web-7d9f-021"));
+	assert_int_equal(rig.fake.request_count, 0);
+}
+
 int
 main(void)
 {
@@ -365,6 +394,8 @@ main(void)
 		cmocka_unit_test(random_bytes_are_survived_and_a_paste_of_them_does_nothing),
 		cmocka_unit_test(a_choice_is_made_by_arrows_or_number_and_none_is_preselected),
 		cmocka_unit_test(a_number_is_dropped_when_the_choices_change),
+		cmocka_unit_test(a_capital_s_asks_for_the_rest_and_rings_when_that_ends),
+		cmocka_unit_test(enter_opens_the_causes_of_a_stop_and_the_selected_pod),
 		cmocka_unit_test(the_manual_lists_exactly_the_keys),
 	};
 

@@ -104,7 +104,7 @@ describe_steps(const struct planned *first, const struct planned *end, struct pr
 
 		names_add(preview->pool, &nodes,
 		          replacement->old.name && replacement->successor.name
-		                  ? pool_printf(preview->pool, "%s by %s", replacement->old.name,
+		                  ? pool_printf(preview->pool, "%s > %s", replacement->old.name,
 		                                replacement->successor.name)
 		                  : replacement_name(replacement));
 		for (size_t i = 0; !planned->skip && i < replacement->steps.len; i++) {
@@ -118,9 +118,9 @@ describe_steps(const struct planned *first, const struct planned *end, struct pr
 		if (planned + 1 < end && nodes.len < MOST_NAMED &&
 		    str_eq(steps, steps_text(preview->pool, planned + 1)))
 			continue;
-		preview_line(preview, TONE_HEADING, "%s of %s:", replacement->runbook,
-		             names_phrase(preview->pool, &nodes, MOST_NAMED));
-		preview_line(preview, TONE_PLAIN, "  %s", steps);
+		preview_line(preview, TONE_HEADING,
+		             "Steps for %s:", names_phrase(preview->pool, &nodes, MOST_NAMED));
+		preview_line(preview, TONE_PLAIN, "  %s: %s", replacement->runbook, steps);
 		nodes = (struct names){ 0 };
 	}
 	EACH (line, &lines)
@@ -143,7 +143,7 @@ describe_way_back(const struct planned *first, const struct planned *end, struct
 	if (crossings.len)
 		preview_line(preview, TONE_WARN, "It asks again at the point of no return: %s.",
 		             names_phrase(preview->pool, &crossings, 3));
-	preview_line(preview, TONE_PLAIN, "X halts at any time. B rolls back the replacement in hand%s.",
+	preview_line(preview, TONE_PLAIN, "X halts at any time. B rolls back the open replacement%s.",
 	             crossings.len ? ", until that point" : "");
 	EACH (what, &lasting)
 		preview_line(preview, TONE_WARN, "A rollback does not undo %s.", *what);

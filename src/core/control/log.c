@@ -78,6 +78,8 @@ log_record(struct log *log, const struct record *record)
 void
 log_results(struct log *log, const struct gate_results *results, int64_t now_ms)
 {
+	const struct gate_result *last = NULL;
+
 	EACH (result, results) {
 		uint64_t subject = str_hash(str_hash(0, result->gate->name),
 		                            result->machine ? result->machine->target.id.text : NULL);
@@ -94,7 +96,16 @@ log_results(struct log *log, const struct gate_results *results, int64_t now_ms)
 		if (noted->state == state || (state == STATE_UNKNOWN && result->why.loading))
 			continue;
 		noted->state = state;
+
+		/* One host that cannot be read gives several gates the same error. */
+		struct pool *pool = result->context->pool;
+		bool repeats = last && last->machine == result->machine &&
+		               str_eq(last->why.text, result->why.text) && !result->why.others.len;
+
 		log_add(log, now_ms, state == STATE_FAIL ? TONE_BAD : TONE_DIM, "  %s %s",
-		        state_names[result->state], result_text(result, result->context->pool));
+		        state_names[result->state],
+		        repeats ? pool_printf(pool, "%s, for the same reason", result_title(result, pool))
+		                : result_text(result, pool));
+		last = result;
 	}
 }

@@ -71,11 +71,23 @@ write_causes(struct pane_content *content, const struct obstacle *obstacle)
 		lines_add(&content->lines, TONE_BAD, "  %s", obstacle->failure);
 		lines_add(&content->lines, TONE_HEADING, "    What to do: %s", obstacle->advice);
 	}
-	EACH (cause, &obstacle->causes)
-		write_cause(content, cause);
+	if (!obstacle->failure && obstacle->causes.len)
+		write_cause(content, obstacle->causes.at);
 	if (!obstacle->failure && !obstacle->causes.len)
 		lines_add(&content->lines, TONE_GOOD, "  Nothing is in the way.%s",
 		          stop->cause ? " Press s to resume." : "");
+}
+
+/* The banner has named these already, so they come after the evidence of the first. */
+static void
+write_other_causes(struct pane_content *content, const struct obstacle *obstacle)
+{
+	size_t first = obstacle->failure ? 0 : 1;
+
+	if (obstacle->causes.len > first)
+		lines_heading(&content->lines, "Also in the way");
+	for (size_t i = first; i < obstacle->causes.len; i++)
+		write_cause(content, &obstacle->causes.at[i]);
 }
 
 /* The pane of the first cause has the rest of what is known, such as a unit's log or etcd's members. */
@@ -116,6 +128,7 @@ core_explain(struct core *core, const char *key, size_t first, struct text_page 
 	content_involve(&content, "Pod", key);
 	write_pane(&content, &obstacle, pod);
 	evidence_want_log(core, evidence_write_log(&content, pod));
+	write_other_causes(&content, &obstacle);
 	if (!*key && stop->cause && !obstacle.failure) {
 		lines_heading(&content.lines, "The stop fired %s ago",
 		              units_duration((context->now_ms - stop->at_ms) / 1000 * 1000).text);

@@ -55,8 +55,11 @@ renew_forecasts(struct core *core, const struct context *context, const struct m
 		}
 		if (due == count)
 			return;
-		slots[due]->state =
-			gate_evaluate(&core->evaluator, context, &gate_drain_forecast, machines[due])->state;
+
+		const struct gate_result *result =
+			gate_evaluate(&core->evaluator, context, &gate_drain_forecast, machines[due]);
+
+		slots[due]->state = result_pane_state(result) == STATE_PASS ? STATE_PASS : result->state;
 		slots[due]->at_ms = core->now_ms;
 		slots[due]->evaluated = true;
 	}
@@ -86,7 +89,7 @@ evaluate_row(struct core *core, const struct context *context, const struct mach
 		const struct gate_result *result = gate_evaluate(&core->evaluator, context, gate, subject);
 
 		if (subject || (machine->node && str_eq(result->why.node, machine->target.name)))
-			worsen(row, result->state);
+			worsen(row, result_pane_state(result));
 	}
 }
 

@@ -39,8 +39,8 @@ is_trouble(enum state state)
 	return state_is_worse(state, STATE_PASS);
 }
 
-static enum state
-shown_state(const struct gate_result *result)
+enum state
+result_pane_state(const struct gate_result *result)
 {
 	if (!result->gate->hypothetical || !is_trouble(result->state))
 		return result->state;
@@ -50,7 +50,8 @@ shown_state(const struct gate_result *result)
 static void
 add_result(struct lines *lines, const struct gate_result *result)
 {
-	enum tone tone = is_trouble(shown_state(result)) ? state_tone(shown_state(result)) : TONE_DIM;
+	enum tone tone =
+		is_trouble(result_pane_state(result)) ? state_tone(result_pane_state(result)) : TONE_DIM;
 
 	lines_add(lines, tone, "%s: %s", result->gate->name, result->why.text);
 }
@@ -75,11 +76,11 @@ rank(const struct pane_content *content, enum pane pane, const struct gate_resul
 				ranking.state = STATE_PASS;
 			continue;
 		}
-		if (state_is_worse(shown_state(result), ranking.state))
-			ranking.state = shown_state(result);
-		if (result->gate->hypothetical && shown_state(result) == STATE_WARN) {
+		if (state_is_worse(result_pane_state(result), ranking.state))
+			ranking.state = result_pane_state(result);
+		if (result->gate->hypothetical && result_pane_state(result) == STATE_WARN) {
 			*list_add(pool, &ranking.warnings) = result;
-		} else if (result->gate->hypothetical && shown_state(result) == STATE_PASS) {
+		} else if (result->gate->hypothetical && result_pane_state(result) == STATE_PASS) {
 			*list_add(pool, &ranking.notes) = result;
 		} else if (is_trouble(result->state)) {
 			*list_add(pool, &ranking.troubles) = result;
@@ -141,8 +142,8 @@ pane_show(const struct context *context, const struct machine *machine, const st
 	out->state = content.unknown && !is_trouble(ranking.state) ? STATE_UNKNOWN : ranking.state;
 	if (content.warns && !is_trouble(out->state))
 		out->state = STATE_WARN;
-	/* Its gates pass because it is meant to be off, which says nothing good of its service. */
-	if (pane == PANE_SERVICE && out->state == STATE_PASS && machine_power(context, machine) == ANSWER_NO)
+	/* Its gates pass because it is meant to be off, which says nothing good of the machine. */
+	if (pane != PANE_ETCD && out->state == STATE_PASS && machine_power(context, machine) == ANSWER_NO)
 		out->state = STATE_SKIP;
 	if (content.done < content.total && state_is_worse(STATE_WAIT, out->state))
 		out->state = STATE_WAIT;

@@ -24,6 +24,8 @@ bool state_is_worse(enum state a, enum state b);
 bool result_in_pane(const struct gate_result *result, const struct machine *machine, enum pane pane);
 /* Whether the pane leaves out a fault that a gate on the cluster has found on another node. */
 bool pane_is_local(enum pane pane);
+/* A hypothetical gate only warns in a pane, and not at all of a rollout or a Job. */
+enum state result_pane_state(const struct gate_result *result);
 void result_show(const struct gate_result *result, int64_t now_ms, struct view_gate *out);
 
 /* `results` holds every gate on the cluster, and every gate that applies to `machine`. */

@@ -122,11 +122,13 @@ oldest_age(const struct context *context)
 
 	EACH (feed, &context->store->feeds) {
 		enum source source = (*feed)->source;
-		/* Other nodes' hosts are read rarely, and only for a setting. */
-		bool named = source == SOURCE_HOST &&
-		             context_machine(context, target_id_parse(context->pool, (*feed)->subject))->side;
-		bool shown =
-			source <= SOURCE_EVENTS || source == SOURCE_POWER || named || source == SOURCE_ETCD;
+		/* Other nodes' hosts, and the power of other replacements' machines, are read rarely. */
+		const struct machine *machine =
+			source == SOURCE_HOST || source == SOURCE_POWER
+				? context_machine(context, target_id_parse(context->pool, (*feed)->subject))
+				: NULL;
+		bool shown = source <= SOURCE_EVENTS || source == SOURCE_ETCD ||
+		             (machine && machine->side && machine->progress == context->progress);
 
 		if (shown && source != SOURCE_LEASE && (*feed)->proven_ms &&
 		    (source <= SOURCE_EVENTS || (*feed)->state == FEED_LIVE))

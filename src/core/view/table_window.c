@@ -53,7 +53,9 @@ set_forecast(struct pool *pool, struct table_row *row, const struct planned *pla
 		names_add(pool, &outages, outage->text);
 	table_set(&row->cells[4], state_tone(state), "%s", state_names[state]);
 	if (outages.len)
-		table_set(&row->cells[5], TONE_WARN, "%s", names_phrase(pool, &outages, 3));
+		table_set(&row->cells[5], TONE_WARN, "%s%s",
+		          outages.len > 1 ? pool_printf(pool, "%zu outages: ", outages.len) : "",
+		          names_phrase(pool, &outages, 3));
 	else if (state != STATE_UNKNOWN)
 		table_set(&row->cells[5], TONE_DIM, "none expected");
 	table_set(&row->detail, state_is_worse(state, STATE_PASS) ? state_tone(state) : TONE_PLAIN,
