@@ -163,7 +163,7 @@ others_next(struct action_context *act)
 	bool avoid = act->context->window->drain.others == OTHERS_AVOIDED;
 	enum action_result result = RESULT_DONE;
 
-	EACH (machine, &act->context->machines) {
+	EACH_WINDOW_MACHINE (machine, act->context) {
 		if (!machine_is_upcoming_worker(machine) || machine->node->cordoned ||
 		    result == RESULT_FAILED)
 			continue;
@@ -182,7 +182,7 @@ others_describe(const struct action_context *act, struct preview *preview)
 	             "So that no pod moves twice, %s the old workers whose turn is to come:",
 	             act->context->window->drain.others == OTHERS_AVOIDED ? "taints (PreferNoSchedule)"
 	                                                                  : "cordons");
-	EACH (machine, &act->context->machines) {
+	EACH_WINDOW_MACHINE (machine, act->context) {
 		if (machine_is_upcoming_worker(machine))
 			preview_line(preview, TONE_PLAIN, "  %s", machine->target.name);
 	}
@@ -194,7 +194,7 @@ others_apply(const struct context *context, const struct machine *machine)
 {
 	bool any = false;
 
-	EACH (other, &context->machines)
+	EACH_WINDOW_MACHINE (other, context)
 		any |= machine_is_upcoming_worker(other);
 	return any && context->window->drain.others != OTHERS_STAY;
 }

@@ -47,6 +47,9 @@ void context_init(struct context *context, struct pool *pool, const struct store
 /* Fills `machines` and `servers`. Only context_init calls this. */
 void context_add_machines(struct context *context);
 
+/* Declares `machine` as each machine that the window names, in the window's order. */
+#define EACH_WINDOW_MACHINE(machine, context) EACH (machine, &(context)->machines)
+
 /* Returns NULL only for a zeroed ID. */
 const struct machine *context_machine(const struct context *context, struct target_id id);
 /* Returns the machine that holds a node's name now or will next, even if the window does not name it. */

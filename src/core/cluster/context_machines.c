@@ -113,7 +113,7 @@ machine_named(const struct context *context, const char *name)
 {
 	const struct machine *found = NULL;
 
-	EACH (machine, &context->machines) {
+	EACH_WINDOW_MACHINE (machine, context) {
 		/* In a takeover the old machine comes first, and keeps the name for as long as its Node. */
 		if ((str_eq(machine->target.name, name) || str_eq(machine->target.id.name, name)) &&
 		    (!found || machine->node || (!found->node && found->state->expect.node == EXPECT_NO)))
@@ -133,7 +133,7 @@ context_machine_named(const struct context *context, const char *name)
 const struct machine *
 context_machine(const struct context *context, struct target_id id)
 {
-	EACH (machine, &context->machines) {
+	EACH_WINDOW_MACHINE (machine, context) {
 		if (target_id_equals(machine->target.id, id) ||
 		    (id.side == machine->target.id.side && str_eq(id.name, machine->target.name)))
 			return machine;
@@ -157,7 +157,7 @@ add_window_machines(struct context *context)
 			*list_add(context->pool, &context->machines) = successor;
 		}
 	}
-	EACH (machine, &context->machines) {
+	EACH_WINDOW_MACHINE (machine, context) {
 		if (machine->side == SIDE_OLD)
 			context->old = machine;
 		if (machine->side == SIDE_NEW)
@@ -188,7 +188,7 @@ add_servers(struct context *context)
 {
 	const struct feed *nodes = context_feed(context, SOURCE_NODES);
 
-	EACH (machine, &context->machines) {
+	EACH_WINDOW_MACHINE (machine, context) {
 		bool pinned =
 			machine_is_old(machine) && (pairs_get(&context->run->servers, machine->target.name) ||
 		                                    is_presumed_server(context, machine));

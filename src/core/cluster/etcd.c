@@ -149,7 +149,7 @@ member_trouble(struct member_status *status, const struct context *context, cons
 static bool
 in_transit(const struct context *context, const struct member *member)
 {
-	EACH (machine, &context->machines) {
+	EACH_WINDOW_MACHINE (machine, context) {
 		enum expect expect = machine->state->expect.member;
 		bool changed = machine_is_new(machine)
 		                       ? expect != EXPECT_NO || machine->state->identity.member_id

@@ -80,7 +80,7 @@ empties_first(const struct context *context, const struct machine *old)
 void
 images_baseline(const struct context *context, struct pairs *notes)
 {
-	EACH (machine, &context->machines) {
+	EACH_WINDOW_MACHINE (machine, context) {
 		const struct machine *old = machine_predecessor(context, machine);
 
 		if (!old || !images_apply(context, machine) || !empties_first(context, old))

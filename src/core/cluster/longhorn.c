@@ -417,7 +417,7 @@ longhorn_note_volumes(const struct context *context, struct pairs *notes)
 	pairs_add(context->pool, notes, LONGHORN_NOTE, longhorn->volumes.len ? "used" : NULL);
 	if (!longhorn_need(context, &(struct reason){ 0 }))
 		return;
-	EACH (machine, &context->machines)
+	EACH_WINDOW_MACHINE (machine, context)
 		note_old_disks(context, machine, notes);
 	EACH (volume, &longhorn->volumes) {
 		int healthy = longhorn_healthy(volume, NULL);

@@ -73,7 +73,7 @@ machine_uses_ssh(const struct machine *machine)
 const struct machine *
 machine_predecessor(const struct context *context, const struct machine *machine)
 {
-	EACH (other, &context->machines) {
+	EACH_WINDOW_MACHINE (other, context) {
 		if (machine_is_new(machine) && other->progress == machine->progress && machine_is_old(other))
 			return other;
 	}
@@ -91,7 +91,7 @@ machine_taken_over(const struct context *context, const struct machine *machine)
 const struct machine *
 machine_twin(const struct context *context, const struct machine *machine)
 {
-	EACH (other, &context->machines) {
+	EACH_WINDOW_MACHINE (other, context) {
 		if (machine->progress && other->progress == machine->progress &&
 		    other->target.spec != machine->target.spec && machine->progress->replacement->takeover)
 			return other;

@@ -263,7 +263,7 @@ join_successor(struct storage_model *model, const struct context *context)
 static void
 cordon_others(struct storage_model *model, const struct context *context)
 {
-	EACH (machine, &context->machines) {
+	EACH_WINDOW_MACHINE (machine, context) {
 		struct storage_node *node = replica_scheduler_find(&model->scheduler, machine->target.name);
 
 		if (node && !node->cordoned && machine_is_upcoming_worker(machine) &&

@@ -72,7 +72,7 @@ successor_node(struct cluster_model *model, const struct context *context, struc
 static void
 cordon_others(struct cluster_model *model, const struct context *context)
 {
-	EACH (machine, &context->machines) {
+	EACH_WINDOW_MACHINE (machine, context) {
 		struct model_node *node =
 			machine_is_upcoming_worker(machine) ? model_find_node(model, machine->node) : NULL;
 
@@ -132,7 +132,7 @@ play_runbook(struct cluster_model *model, const struct context *context, struct 
 static void
 mark_later_drains(struct cluster_model *model, const struct context *context)
 {
-	EACH (machine, &context->machines) {
+	EACH_WINDOW_MACHINE (machine, context) {
 		const struct progress *progress = machine->progress;
 		struct model_node *node =
 			machine_is_old(machine) ? model_find_node(model, machine->node) : NULL;

@@ -81,7 +81,7 @@ verdict_by_node(const struct context *context, const struct alert *alert)
 {
 	bool gone = false, serves = false, resolves = false;
 
-	EACH (machine, &context->machines) {
+	EACH_WINDOW_MACHINE (machine, context) {
 		const struct progress *progress = machine->progress;
 
 		if (!alert_is_about(context, alert, machine))

@@ -13,7 +13,7 @@
 void
 controllers_note_nodes(const struct context *context, struct pairs *notes)
 {
-	EACH (machine, &context->machines) {
+	EACH_WINDOW_MACHINE (machine, context) {
 		if (machine->node && machine_serves(machine))
 			pairs_add(context->pool, notes, machine->target.id.text,
 			          machine->node->cordoned ? "cordoned" : "open");
@@ -82,7 +82,7 @@ outside_change(const struct context *context, const struct machine *machine)
 static void
 check_nodes(struct findings *findings, const struct context *context)
 {
-	EACH (machine, &context->machines) {
+	EACH_WINDOW_MACHINE (machine, context) {
 		bool released = progress_state_is_final(machine->progress->state);
 		const char *change =
 			released || !machine_serves(machine) ? NULL : outside_change(context, machine);

@@ -14,7 +14,7 @@ prefix(const struct context *context, const struct machine *machine)
 static void
 baseline(const struct context *context, struct pairs *notes)
 {
-	EACH (machine, &context->machines) {
+	EACH_WINDOW_MACHINE (machine, context) {
 		struct names drivers =
 			node_csi_drivers(context, machine_is_old(machine) ? machine->node : NULL);
 

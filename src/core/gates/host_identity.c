@@ -195,7 +195,7 @@ check_unique(struct findings *findings, const struct context *context, const str
 		if (names_has(&node->addresses, address) && !(old && node == old->node))
 			findings_add(findings, BROKEN, "address %s is also %s's", address, node->meta.name);
 	}
-	EACH (other, &context->machines) {
+	EACH_WINDOW_MACHINE (other, context) {
 		bool yields =
 			other == old || (machine_is_old(other) && other->state->expect.power == EXPECT_NO);
 		struct identifiers identifiers = identifiers_of(context, other);

@@ -30,7 +30,7 @@ prefix(const struct context *context, const struct machine *old)
 static void
 baseline(const struct context *context, struct pairs *notes)
 {
-	EACH (machine, &context->machines) {
+	EACH_WINDOW_MACHINE (machine, context) {
 		const struct longhorn_node *node =
 			machine_is_old(machine) ? longhorn_node_named(context, machine->target.name) : NULL;
 		struct pairs summary = node ? summarise(context, node) : (struct pairs){ 0 };

@@ -41,7 +41,7 @@ is_awaited(const struct context *context)
 static bool
 passes_on(const struct context *context, const struct machine *old)
 {
-	EACH (machine, &context->machines) {
+	EACH_WINDOW_MACHINE (machine, context) {
 		if (machine_taken_over(context, machine) == old &&
 		    str_eq(subject_of(context, machine), subject_of(context, old)))
 			return true;
@@ -87,7 +87,7 @@ check(const struct context *context, const struct machine *unused, struct reason
 
 	if (!context->window->netbox.url)
 		return because(why, SKIPPED, "the window gives no netbox.url");
-	EACH (machine, &context->machines) {
+	EACH_WINDOW_MACHINE (machine, context) {
 		if (!is_looked_up(context, machine))
 			continue;
 
@@ -106,7 +106,7 @@ check(const struct context *context, const struct machine *unused, struct reason
 static void
 subscribe_sources(const struct context *context, struct subscriber *subscriber)
 {
-	EACH (machine, &context->machines) {
+	EACH_WINDOW_MACHINE (machine, context) {
 		if (context->window->netbox.url && is_looked_up(context, machine))
 			subscribe(subscriber, SOURCE_NETBOX, subject_of(context, machine))->every_ms =
 				SECONDS(15);

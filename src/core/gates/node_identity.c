@@ -14,7 +14,7 @@ provider_key(const struct context *context, const struct machine *machine)
 static void
 baseline(const struct context *context, struct pairs *notes)
 {
-	EACH (machine, &context->machines) {
+	EACH_WINDOW_MACHINE (machine, context) {
 		if (machine_is_old(machine) && machine->node)
 			pairs_add(context->pool, notes, provider_key(context, machine),
 			          machine->node->provider_id);
@@ -24,7 +24,7 @@ baseline(const struct context *context, struct pairs *notes)
 static bool
 name_is_claimed(const struct context *context, const char *name)
 {
-	EACH (machine, &context->machines) {
+	EACH_WINDOW_MACHINE (machine, context) {
 		if (machine->state->expect.node != EXPECT_NO && str_eq(machine->target.name, name))
 			return true;
 	}
@@ -35,7 +35,7 @@ name_is_claimed(const struct context *context, const char *name)
 static void
 check_retired(struct findings *findings, const struct context *context)
 {
-	EACH (machine, &context->machines) {
+	EACH_WINDOW_MACHINE (machine, context) {
 		const struct identity *identity = &machine->state->identity;
 		const struct node *node = machine->node ? machine->node : machine->namesake;
 		bool has_served = machine_is_old(machine) || identity->node_uid ||

@@ -70,7 +70,7 @@ note_key(const struct context *context, const struct machine *old, const struct 
 static void
 baseline(const struct context *context, struct pairs *notes)
 {
-	EACH (machine, &context->machines) {
+	EACH_WINDOW_MACHINE (machine, context) {
 		for (size_t i = 0; machine_is_old(machine) && machine->node && i < COUNT(topologies); i++) {
 			const char *value = topology_value(&machine->node->meta.labels, &topologies[i]);
 

@@ -25,7 +25,7 @@ describe(const struct context *context, const struct machine *machine, const str
 static void
 baseline(const struct context *context, struct pairs *notes)
 {
-	EACH (machine, &context->machines) {
+	EACH_WINDOW_MACHINE (machine, context) {
 		const struct power *power =
 			machine_is_old(machine) ? machine_fact(context, machine, SOURCE_POWER) : NULL;
 		struct pairs fields = power ? describe(context, machine, power) : (struct pairs){ 0 };
@@ -107,7 +107,7 @@ check(const struct context *context, const struct machine *unused, struct reason
 	struct findings findings = { why };
 	size_t count = 0;
 
-	EACH (machine, &context->machines) {
+	EACH_WINDOW_MACHINE (machine, context) {
 		bool off = machine->state->expect.power == EXPECT_NO;
 		bool retired = off && machine->state->expect.node == EXPECT_NO;
 		bool released = !off && progress_state_is_final(machine->progress->state);

@@ -143,7 +143,7 @@ check(const struct context *context, const struct machine *unused, struct reason
 
 	if (verdict != MET && verdict != SKIPPED)
 		return verdict;
-	EACH (machine, &context->machines) {
+	EACH_WINDOW_MACHINE (machine, context) {
 		if (machine->target.spec->power == POWER_VSPHERE && may_be_switched(machine))
 			check_vm(&findings, context, machine);
 	}

@@ -58,7 +58,7 @@ is_ordinary_start(const struct context *context, const struct pod *pod)
 static const struct machine *
 machine_of(const struct context *context, const char *node)
 {
-	EACH (machine, &context->machines) {
+	EACH_WINDOW_MACHINE (machine, context) {
 		if (str_eq(machine->target.name, node))
 			return context_machine_named(context, node);
 	}
@@ -77,7 +77,7 @@ find_dead_nodes(const struct context *context)
 {
 	struct dead_nodes dead = { 0 };
 
-	EACH (machine, &context->machines) {
+	EACH_WINDOW_MACHINE (machine, context) {
 		const struct machine *old =
 			machine_is_old(machine) ? machine : machine_predecessor(context, machine);
 

@@ -47,11 +47,11 @@ note_of(const struct context *context, const struct drift_finding *finding)
 static const struct machine *
 machine_of(const struct context *context, const char *vm)
 {
-	EACH (machine, &context->machines) {
+	EACH_WINDOW_MACHINE (machine, context) {
 		if (machine->target.spec->vm && str_eq(basename(machine->target.spec->vm), vm))
 			return machine;
 	}
-	EACH (machine, &context->machines) {
+	EACH_WINDOW_MACHINE (machine, context) {
 		if (host_names_match(machine->target.name, vm))
 			return machine;
 	}

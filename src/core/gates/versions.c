@@ -200,7 +200,7 @@ versions_skew_ahead(const struct context *context)
 {
 	struct versions versions = versions_observe(context);
 
-	EACH (machine, &context->machines) {
+	EACH_WINDOW_MACHINE (machine, context) {
 		struct context earlier;
 
 		if (!machine_is_new(machine) || !(machine->target.roles & ROLE_SERVER) ||

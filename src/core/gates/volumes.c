@@ -35,7 +35,7 @@ key_of(const struct context *context, const struct attachment *attachment)
 static void
 baseline(const struct context *context, struct pairs *notes)
 {
-	EACH (machine, &context->machines) {
+	EACH_WINDOW_MACHINE (machine, context) {
 		const char *name = machine->node ? machine->target.name : NULL;
 		struct names used = volumes_used_on(context, name);
 

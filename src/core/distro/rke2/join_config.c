@@ -54,7 +54,7 @@ check_rancher(struct findings *findings, const struct context *context, const st
 static bool
 answers_by_then(const struct context *context, const struct machine *holder, const char *host)
 {
-	EACH (other, &context->machines) {
+	EACH_WINDOW_MACHINE (other, context) {
 		if (other->progress == holder->progress && machine_is_new(other) &&
 		    machine_answers_to(other, host))
 			return true;
@@ -80,7 +80,7 @@ check_server_url(struct findings *findings, const struct context *context, const
 	const struct machine *old = machine_predecessor(context, machine), *holder = NULL;
 
 	/* After a takeover two machines answer to one name, and the new one holds it. */
-	EACH (other, &context->machines) {
+	EACH_WINDOW_MACHINE (other, context) {
 		if (machine_answers_to(other, host) && (!holder || machine_serves(other)))
 			holder = other;
 	}

@@ -84,7 +84,7 @@ references_find(const struct context *context)
 	             "the window's rke2.config");
 	EACH (url, &window->servers)
 		add_if_named(context, &references, *url, "the window's cluster.servers");
-	EACH (machine, &context->machines) {
+	EACH_WINDOW_MACHINE (machine, context) {
 		if (machine_awaits_join(machine))
 			add_if_named(context, &references, pairs_get(&machine->target.spec->config, "server"),
 			             pool_printf(context->pool, "the window's config for %s",

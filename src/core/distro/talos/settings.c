@@ -55,7 +55,7 @@ holder_of(const struct talos_setup *setup, const char *address)
 		if (host && !machine_equals(server, setup->machine) && ip_is_among(address, &host->addresses))
 			return pool_printf(context->pool, "an address of %s", server->target.name);
 	}
-	EACH (other, &context->machines) {
+	EACH_WINDOW_MACHINE (other, context) {
 		if (ip_equals(address, url_host(context->pool, other->target.spec->bmc.url)))
 			return pool_printf(context->pool, "the BMC of %s", other->target.name);
 		if (!machine_equals(other, setup->machine) && other->state->expect.node != EXPECT_NO &&
