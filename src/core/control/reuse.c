@@ -138,7 +138,7 @@ leaves_drained(const struct replacement *replacement)
 static bool
 is_succeeded(const struct context *context, const struct machine *machine)
 {
-	EACH (other, &context->machines) {
+	EACH_WINDOW_MACHINE (other, context) {
 		if (other != machine && str_eq(other->target.name, machine->target.name) &&
 		    (other->progress == machine->progress
 		             ? other > machine
@@ -184,7 +184,7 @@ reuse_lapsed(struct core *core)
 
 	if (core->window->staging || run_current(&core->run))
 		return NULL;
-	EACH (machine, &context->machines) {
+	EACH_WINDOW_MACHINE (machine, context) {
 		const struct past_work *work =
 			work_named(core, replacement_name(machine->progress->replacement));
 

@@ -242,7 +242,7 @@ core_subscriptions(struct core *core, struct subscriptions *subscriptions)
 	subscribe_lease(&subscriber, core);
 	for (enum source source = SOURCE_NODES; source <= SOURCE_EVENTS; source++)
 		subscribe(&subscriber, source, NULL);
-	EACH (machine, &context->machines) {
+	EACH_WINDOW_MACHINE (machine, context) {
 		if (machine->target.spec->power != POWER_NONE && machine->target.spec->power != POWER_MANUAL)
 			subscribe_power(&subscriber, context, machine);
 	}

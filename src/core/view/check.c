@@ -159,7 +159,7 @@ review_gate(struct review *review, const struct context *context, const struct g
 static bool
 inherits_address(const struct context *context, const struct machine *machine)
 {
-	EACH (other, &context->machines) {
+	EACH_WINDOW_MACHINE (other, context) {
 		if (machine_is_old(other) &&
 		    replacement_precedes(context, other->progress, machine->progress) &&
 		    str_eq(other->target.address, machine->target.address))

@@ -145,7 +145,7 @@ nodes_show(const struct context *context, const char *filter, size_t first, stru
 
 	page->total = page->count = 0;
 	page->first = first;
-	EACH (machine, &context->machines)
+	EACH_WINDOW_MACHINE (machine, context)
 		*list_add(context->pool, &machines) = machine;
 	if (machines.len)
 		qsort((void *)machines.at, machines.len, sizeof(*machines.at), compare_machines);

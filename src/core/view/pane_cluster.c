@@ -101,7 +101,7 @@ facts(struct pane_content *content)
 	write_lease(content);
 	EACH (progress, &content->context->run->replacements)
 		write_criteria(content, progress);
-	EACH (machine, &content->context->machines)
+	EACH_WINDOW_MACHINE (machine, content->context)
 		content_involve(content, "Node", machine->target.name);
 }
 
