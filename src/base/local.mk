@@ -3,6 +3,7 @@ src_base_libbase_a_SOURCES = \
 	src/base/encoding.c src/base/encoding.h \
 	src/base/err.c src/base/err.h \
 	src/base/file.c src/base/file.h \
+	src/base/index.c src/base/index.h \
 	src/base/ip.c src/base/ip.h \
 	src/base/list.c src/base/list.h \
 	src/base/mem.c src/base/mem.h \

@@ -11,6 +11,7 @@
 #include "base/encoding.h"
 #include "base/err.h"
 #include "base/file.h"
+#include "base/index.h"
 #include "base/ip.h"
 #include "base/str.h"
 #include "base/text.h"
@@ -105,6 +106,53 @@ pairs_repeat_keys_and_copies_outlive_their_source(void **state)
 	assert_true(names_has(&names, "worker-1"));
 	assert_false(names_has(&names, NULL));
 	pool_fini(&second);
+}
+
+static void
+index_finds_every_position_in_order(void **state)
+{
+	struct pool pool = { 0 };
+	struct index index = { 0 };
+
+	assert_int_equal(index_find(&index, "key0").len, 0);
+	index_add(&pool, &index, NULL, 0);
+	for (size_t i = 0; i < 3000; i++)
+		index_add(&pool, &index, pool_printf(&pool, "key%zu", i % 1000), i);
+	for (size_t i = 0; i < 1000; i++) {
+		struct positions found = index_find(&index, pool_printf(&pool, "key%zu", i));
+
+		assert_int_equal(found.len, 3);
+		assert_memory_equal(found.at, ((size_t[]){ i, i + 1000, i + 2000 }), 3 * sizeof(size_t));
+	}
+	assert_int_equal(index_find(&index, "key1000").len, 0);
+	assert_int_equal(index_find(&index, NULL).len, 0);
+	pool_fini(&pool);
+}
+
+static void
+indexed_lists_hold_each_key_once(void **state)
+{
+	struct pool pool = { 0 };
+	struct names names = { 0 };
+	struct pairs pairs = { 0 };
+	struct index of_names = { 0 };
+
+	index_add_name(&pool, &of_names, &names, "a");
+	index_add_name(&pool, &of_names, &names, NULL);
+	index_add_name(&pool, &of_names, &names, "a");
+	assert_int_equal(names.len, 1);
+	pairs_add(&pool, &pairs, "a", "1");
+
+	struct index of_pairs = index_of_pairs(&pool, &pairs);
+
+	index_set_pair(&pool, &of_pairs, &pairs, "b", "2");
+	index_set_pair(&pool, &of_pairs, &pairs, "a", "3");
+	index_set_pair(&pool, &of_pairs, &pairs, "c", NULL);
+	assert_int_equal(pairs.len, 2);
+	assert_string_equal(index_get_pair(&of_pairs, &pairs, "a"), "3");
+	assert_string_equal(index_get_pair(&of_pairs, &pairs, "b"), "2");
+	assert_null(index_get_pair(&of_pairs, &pairs, "c"));
+	pool_fini(&pool);
 }
 
 static void
@@ -523,6 +571,8 @@ main(void)
 		cmocka_unit_test(pool_gives_zeroed_aligned_memory_that_stays),
 		cmocka_unit_test(arrays_grow_and_keep_their_order),
 		cmocka_unit_test(pairs_repeat_keys_and_copies_outlive_their_source),
+		cmocka_unit_test(index_finds_every_position_in_order),
+		cmocka_unit_test(indexed_lists_hold_each_key_once),
 		cmocka_unit_test(null_equals_nothing),
 		cmocka_unit_test(trim_cuts_all_white_space),
 		cmocka_unit_test(nearest_finds_the_word_meant),
