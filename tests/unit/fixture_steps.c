@@ -195,6 +195,6 @@ fixture_kill(struct fixture *fixture)
 void
 fixture_moved(struct fixture *fixture, const char *workload, int ready)
 {
-	*list_add(&fixture->pool, &fixture->progress->moved) = (struct moved){ workload, ready };
+	moved_add(&fixture->pool, &fixture->progress->moved, (struct moved){ workload, ready });
 	fixture->progress->evicted_ms = AGO(SECONDS(5));
 }

@@ -111,7 +111,7 @@ a_resume_makes_no_outage_of_a_pod_that_was_kept(void **state)
 
 	fixture_delete(f, SOURCE_PODS, "shop/app-0");
 	add_instance(f, "shop/pg-2", "worker-1", "uid-pg");
-	*list_add(&f->pool, &f->progress->moved) = (struct moved){ "Cluster/shop/pg", 2, "uid-pg" };
+	moved_add(&f->pool, &f->progress->moved, (struct moved){ "Cluster/shop/pg", 2, "uid-pg" });
 	add(f, DB, "worker-1")->meta.deleting = true;
 	add(f, DB, "worker-1");
 	assert_int_equal(confirm(f).outages.len, 0);
@@ -185,7 +185,7 @@ an_operators_pods_are_a_workload_too(void **state)
 
 	assert_int_equal(moved_find(&preview.workloads, "Cluster/shop/pg")->ready, 2);
 	assert_string_equal(moved_find(&preview.workloads, "Cluster/shop/pg")->uid, "uid-pg");
-	*list_add(&f->pool, &f->progress->moved) = (struct moved){ "Cluster/shop/pg", 2, "uid-pg" };
+	moved_add(&f->pool, &f->progress->moved, (struct moved){ "Cluster/shop/pg", 2, "uid-pg" });
 	assert_string_equal(next(f), "evict shop/pg-1");
 	leave(f, "shop/pg-1");
 	add_instance(f, "shop/pg-3", "worker-2", "uid-pg");
@@ -253,7 +253,7 @@ hosted(void)
 {
 	struct fixture *f = with_replicas(1);
 
-	*list_add(&f->pool, &f->progress->hosted) = (struct moved){ APP, 1 };
+	moved_add(&f->pool, &f->progress->hosted, (struct moved){ APP, 1 });
 	return f;
 }
 
@@ -287,7 +287,7 @@ a_dead_nodes_workloads_earn_a_tick_only_once_they_are_back(void **state)
 
 	assert_int_equal(moved_find(&found, APP)->ready, 1);
 	assert_string_equal(moved_find(&found, APP)->uid, "uid-shop/app");
-	*list_add(&f->pool, &f->progress->hosted) = (struct moved){ APP, 1 };
+	moved_add(&f->pool, &f->progress->hosted, (struct moved){ APP, 1 });
 	fixture_delete(f, SOURCE_NODES, "worker-1");
 	fixture_delete(f, SOURCE_PODS, "shop/app-0");
 	expect_verdict(f, &gate_workloads, NULL, DOUBTFUL, "shop/app 0/1 ready", __LINE__);

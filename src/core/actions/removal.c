@@ -88,10 +88,8 @@ name_outages(struct undo_plan *plan)
 	struct moved_list workloads = workloads_on_node(context, node);
 	struct names keys = { 0 };
 
-	EACH (moved, &context->progress->moved) {
-		if (!moved_find(&workloads, moved->workload))
-			*list_add(context->pool, &workloads) = *moved;
-	}
+	EACH (moved, &context->progress->moved)
+		moved_add(context->pool, &workloads, *moved);
 	EACH (moved, &workloads) {
 		struct replicas replicas = replicas_find(context, moved->workload, NULL);
 		bool spared = false;

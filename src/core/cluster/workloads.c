@@ -292,8 +292,8 @@ workloads_on_node(const struct context *context, const struct node *node)
 		/* The pods of a dead node are unready by now, and should come back all the same. */
 		EACH (each, &replicas.pods)
 			had += pod_is_stranded(context, *each) && !pod_is_finished(*each);
-		*list_add(context->pool, &workloads) =
-			(struct moved){ name, had, pod_controller(context, pod).uid };
+		moved_add(context->pool, &workloads,
+		          (struct moved){ name, had, pod_controller(context, pod).uid });
 	}
 	return workloads;
 }

@@ -82,6 +82,8 @@ on_begin(const struct replay *replay)
 		.successor = progress->successor,
 		.sent_effects = { progress->sent_effects.at, progress->sent_effects.len },
 		.sent_before = progress->sent_effects.len,
+		.sent_index = progress->sent_index,
+		.first_override = progress->first_override,
 		.commands = progress->commands,
 		.files = progress->files,
 		.earlier = run->latest == progress ? progress->earlier : run->latest,
@@ -89,7 +91,7 @@ on_begin(const struct replay *replay)
 	};
 	memset(progress->old.landed, 0, sizeof(progress->old.landed));
 	memset(progress->successor.landed, 0, sizeof(progress->successor.landed));
-	replay_workloads(replay, &progress->hosted);
+	progress->hosted = record_workloads(replay->record, &run->pool);
 	if (progress == &run->unlisted)
 		run->unlisted_name = replay_text(replay, FIELD_REPLACEMENT);
 	else
@@ -101,6 +103,17 @@ on_begin(const struct replay *replay)
 	}
 	run->has_baseline = true;
 	run->servers = replay_map(replay, FIELD_SERVERS);
+}
+
+/* Another try starts without this one's waivers and extensions, though they stay on show. */
+static void
+end_overrides(struct run *run, struct progress *progress)
+{
+	for (size_t i = progress->first_override; i < run->overrides.len; i++) {
+		if (run->overrides.at[i].during == progress)
+			run->overrides.at[i].during = NULL;
+	}
+	progress->first_override = run->overrides.len;
 }
 
 static void
@@ -122,11 +135,8 @@ on_close(const struct replay *replay)
 		progress->step = 0;
 	else if (progress->replacement)
 		progress->step = progress->replacement->steps.len;
-	/* Another try starts without this one's waivers and extensions, though they stay on show. */
-	EACH (override, &run->overrides) {
-		if (override->during == progress && progress->state == PROGRESS_ROLLED_BACK)
-			override->during = NULL;
-	}
+	if (progress->state == PROGRESS_ROLLED_BACK)
+		end_overrides(run, progress);
 	if (progress->state == PROGRESS_AHEAD && run->latest == progress) {
 		progress->state = progress->state_before;
 		run->latest = progress->state == PROGRESS_AHEAD ? progress->earlier : progress;
@@ -301,7 +311,7 @@ on_downtime(const struct replay *replay)
 
 	*(service ? &downtime->down_ms : &downtime->unknown_ms) +=
 		MAX(record_number(replay->record, FIELD_TOOK_MS, 0), 1);
-	names_add_once(&replay->run->pool, &downtime->down, service);
+	index_add_name(&replay->run->pool, &downtime->down_index, &downtime->down, service);
 }
 
 static void
@@ -372,10 +382,11 @@ run_apply(struct run *run, const struct record *record)
 	};
 	const char *name = record_text(record, FIELD_REPLACEMENT);
 	struct replay replay = { run, name ? &run->unlisted : &run->outside, record };
+	struct positions named = index_find(&run->by_machine, name);
 
-	EACH (progress, &run->replacements) {
-		if (str_eq(replacement_name(progress->replacement), name))
-			replay.progress = progress;
+	EACH (position, &named) {
+		if (str_eq(replacement_name(run->replacements.at[*position].replacement), name))
+			replay.progress = &run->replacements.at[*position];
 	}
 	run->last_record_ms = record->at_ms;
 	if (handlers[record->type])

@@ -27,5 +27,3 @@ void replay_finish_step(const struct replay *replay, int64_t step, int64_t began
 /* Expects of the machine whatever the action leaves behind. */
 void replay_take_effect(struct run *run, const struct action *action, struct target_id target_id);
 void replay_drop_holds(struct run *run, const char *node, enum effect_kind kind);
-/* Adds those of the record's workloads that the list lacks. Returns false if the record has none. */
-bool replay_workloads(const struct replay *replay, struct moved_list *list);

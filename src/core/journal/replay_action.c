@@ -36,23 +36,24 @@ replay_finish_step(const struct replay *replay, int64_t step, int64_t began_ms)
 	progress->step_began_ms = replay->record->at_ms;
 }
 
-bool
-replay_workloads(const struct replay *replay, struct moved_list *list)
+static void
+add_moved(const struct replay *replay)
 {
+	struct progress *progress = replay->progress;
 	struct moved_list workloads = record_workloads(replay->record, &replay->run->pool);
 
-	EACH (moved, &workloads) {
-		if (!moved_find(list, moved->workload))
-			*list_add(&replay->run->pool, list) = *moved;
-	}
-	return workloads.len;
+	EACH (moved, &workloads)
+		moved_add(&replay->run->pool, &progress->moved, *moved);
+	if (workloads.len)
+		progress->evicted_ms = replay->record->at_ms;
 }
 
 static void
 add_agreed(const struct replay *replay)
 {
 	EACH (loss, record_map(replay->record, FIELD_AGREED))
-		pairs_set(&replay->run->pool, &replay->progress->agreed, loss->key, loss->value);
+		index_set_pair(&replay->run->pool, &replay->progress->agreed_index, &replay->progress->agreed,
+		               loss->key, loss->value);
 }
 
 static void
@@ -63,7 +64,8 @@ add_services(const struct replay *replay)
 	EACH (unread, record_map(replay->record, FIELD_UNREAD))
 		downtime->unread = pool_str(&replay->run->pool, unread->value);
 	EACH (service, record_map(replay->record, FIELD_SERVICES))
-		names_add_once(&replay->run->pool, &downtime->services, service->key);
+		index_add_name(&replay->run->pool, &downtime->services_index, &downtime->services,
+		               service->key);
 }
 
 void
@@ -80,8 +82,11 @@ replay_start(const struct replay *replay)
 	struct machine_state *state = replay_machine(replay->run, call.target_id);
 	size_t first_sent = progress_first_sent(progress, &call, rolls_back);
 
-	if (!progress->replacement && first_sent == progress->sent_effects.len)
-		progress->moved.len = progress->agreed.len = 0;
+	if (!progress->replacement && first_sent == progress->sent_effects.len) {
+		progress->moved = (struct moved_list){ 0 };
+		progress->agreed.len = 0;
+		progress->agreed_index = (struct index){ 0 };
+	}
 	progress->action_run = (struct action_run){
 		.call = call,
 		.step = replacement_step_index(progress->replacement,
@@ -102,12 +107,12 @@ replay_start(const struct replay *replay)
 	if (!progress->replacement)
 		progress->downtime = (struct downtime){ 0 };
 	add_services(replay);
-	if (replay_workloads(replay, &progress->moved))
-		progress->evicted_ms = replay->record->at_ms;
+	add_moved(replay);
 	if (action_does(call.action, DOES_DRAIN))
 		progress->drained = progress->action_run.pods;
 	EACH (pod, record_map(replay->record, FIELD_WAITING))
-		pairs_set(&replay->run->pool, &progress->waiting, pod->key, pod->value);
+		index_set_pair(&replay->run->pool, &progress->waiting_index, &progress->waiting, pod->key,
+		               pod->value);
 	add_agreed(replay);
 	EACH (setting, record_map(replay->record, FIELD_SETTINGS))
 		pairs_set(&replay->run->pool, &state->settings, setting->key, setting->value);
@@ -139,6 +144,12 @@ count_landed(const struct progress *progress, const struct sent_effect *sent, in
 		sent->machine_state->landed[sent->kind] += sign;
 }
 
+static const char *
+effect_key(struct pool *pool, const struct record *record)
+{
+	return pool_printf(pool, "%lld", (long long)record_number(record, FIELD_ID, 0));
+}
+
 void
 replay_intent(const struct replay *replay)
 {
@@ -150,6 +161,8 @@ replay_intent(const struct replay *replay)
 
 	if (kind < 0 || !action_run->call.action)
 		return;
+	index_add(&run->pool, &progress->sent_index, effect_key(&run->pool, replay->record),
+	          progress->sent_effects.len);
 
 	struct sent_effect *sent = list_add(&run->pool, &progress->sent_effects);
 
@@ -226,6 +239,8 @@ note_not_done(const struct replay *replay, const struct sent_effect *sent)
 	/* What a later change has unsettled stays unsettled. */
 	for (const struct sent_effect *later = sent + 1;
 	     later < progress->sent_effects.at + progress->sent_effects.len; later++) {
+		if (!unsettled.power && !unsettled.service && !unsettled.node && !unsettled.member)
+			return;
 		if (later->machine_state != sent->machine_state || later->outcome == OUTCOME_NOT_NOW)
 			continue;
 
@@ -261,11 +276,12 @@ void
 replay_outcome(const struct replay *replay)
 {
 	int outcome = record_choice(replay->record, FIELD_OUTCOME, outcome_names, COUNT(outcome_names));
-	uint64_t id = (uint64_t)record_number(replay->record, FIELD_ID, 0);
+	struct positions found =
+		index_find(&replay->progress->sent_index, effect_key(&replay->run->pool, replay->record));
 
-	EACH (sent, &replay->progress->sent_effects) {
-		if (sent->id != id)
-			continue;
+	EACH (position, &found) {
+		struct sent_effect *sent = &replay->progress->sent_effects.at[*position];
+
 		count_landed(replay->progress, sent, -1);
 		sent->outcome = outcome < 0 ? OUTCOME_UNKNOWN : (enum outcome)outcome;
 		count_landed(replay->progress, sent, 1);

@@ -7,6 +7,8 @@ run_init(struct run *run, const struct window *window, const struct catalog *cat
 {
 	*run = (struct run){ .catalog = catalog };
 	EACH (replacement, &window->replacements) {
+		index_add(&run->pool, &run->by_machine, replacement->old.name, run->replacements.len);
+		index_add(&run->pool, &run->by_machine, replacement->successor.name, run->replacements.len);
 		*list_add(&run->pool, &run->replacements) = (struct progress){
 			.replacement = replacement,
 			.old.expect = { EXPECT_YES, EXPECT_YES, EXPECT_YES, EXPECT_YES },
@@ -130,7 +132,10 @@ run_hold(const struct run *run, const char *node, enum effect_kind kind)
 struct progress *
 run_locate(const struct run *run, struct target_id id)
 {
-	EACH (progress, &run->replacements) {
+	struct positions named = index_find(&run->by_machine, id.name);
+
+	EACH (position, &named) {
+		struct progress *progress = &run->replacements.at[*position];
 		const struct replacement *replacement = progress->replacement;
 
 		if (id.side && str_eq(id.name, id.side == SIDE_OLD ? replacement->old.name

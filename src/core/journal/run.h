@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/err.h"
+#include "base/index.h"
 #include "core/journal/values.h"
 
 /* An identity says who a machine is. Each member is pinned when first seen, and is NULL or 0 until then. */
@@ -91,6 +92,7 @@ struct downtime {
 	const char *unread;          /* It says why the Services could not be told, or is NULL. */
 	struct names down;           /* These have been without a ready endpoint. */
 	int64_t down_ms, unknown_ms; /* These are the sums. */
+	struct index services_index, down_index;
 };
 
 struct progress {
@@ -132,6 +134,11 @@ struct progress {
 	int64_t halted_ms;
 	bool halt_of_lease; /* That reason is about the Lease. */
 	struct rollback_run rollback;
+
+	/* Only the replay uses these, so that a record costs no more in a long journal than in a short one.
+	 */
+	struct index sent_index, waiting_index, agreed_index;
+	size_t first_override; /* No override before this one counts for the replacement. */
 };
 
 /* A hold is a cordon, a PreferNoSchedule taint or an exclusion from load balancers that this window put on a
@@ -163,6 +170,7 @@ struct run {
 	struct pool pool;
 	const struct catalog *catalog;
 	LIST(struct progress) replacements; /* They are in the window's order. */
+	struct index by_machine;            /* It finds a replacement by the name of either machine. */
 	struct progress outside;
 	struct progress unlisted; /* It takes the records of replacements that the window no longer lists. */
 	const char *unlisted_name;

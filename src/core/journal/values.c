@@ -117,11 +117,18 @@ record_is_about_lease(const struct record *record)
 const struct moved *
 moved_find(const struct moved_list *list, const char *workload)
 {
-	EACH (moved, list) {
-		if (str_eq(moved->workload, workload))
-			return moved;
-	}
-	return NULL;
+	struct positions found = index_find(&list->by_workload, workload);
+
+	return found.len ? &list->at[found.at[0]] : NULL;
+}
+
+void
+moved_add(struct pool *pool, struct moved_list *list, struct moved moved)
+{
+	if (moved_find(list, moved.workload))
+		return;
+	index_add(pool, &list->by_workload, moved.workload, list->len);
+	*list_add(pool, list) = moved;
 }
 
 void
@@ -141,8 +148,8 @@ record_workloads(const struct record *record, struct pool *pool)
 		char *rest = pool_str(pool, entry->value);
 		int ready = next_number(&rest);
 
-		*list_add(pool, &workloads) =
-			(struct moved){ pool_str(pool, entry->key), ready, str_or(rest, NULL) };
+		moved_add(pool, &workloads,
+		          (struct moved){ pool_str(pool, entry->key), ready, str_or(rest, NULL) });
 	}
 	return workloads;
 }

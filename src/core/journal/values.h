@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "base/index.h"
 #include "core/journal/record.h"
 #include "core/spec/catalog.h"
 
@@ -72,8 +73,11 @@ struct moved {
 struct moved_list {
 	struct moved *at;
 	size_t len;
+	struct index by_workload;
 };
 
+/* The list borrows the text, and ignores a workload that it has already. */
+void moved_add(struct pool *pool, struct moved_list *list, struct moved moved);
 const struct moved *moved_find(const struct moved_list *list, const char *workload);
 /* Each workload is stored as "READY UID". */
 void record_set_workloads(struct record *record, const struct moved_list *workloads);
