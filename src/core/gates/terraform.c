@@ -100,9 +100,12 @@ baseline(const struct context *context, struct pairs *notes)
 	struct drift_findings drifts = findings_of(context, drift);
 
 	pairs_add(context->pool, notes, NOTED, drift_level_names[drift_verdict(&drifts)]);
+
+	struct index noted = index_of_pairs(context->pool, notes);
+
 	EACH (finding, &drifts)
-		pairs_set(context->pool, notes, key_of(context, finding),
-		          note_write(context->pool, note_of(context, finding)));
+		index_set_pair(context->pool, &noted, notes, key_of(context, finding),
+		               note_write(context->pool, note_of(context, finding)));
 }
 
 /* What the window itself brings about. */
@@ -116,15 +119,16 @@ is_declared(const struct machine *machine, const struct drift_finding *finding)
 
 /* Whether it was not there at the window's start, and nothing in the window explains it. */
 static bool
-is_new_drift(const struct context *context, const struct machine *machine,
+is_new_drift(const struct context *context, const struct index *noted, const struct machine *machine,
              const struct drift_finding *finding)
 {
 	const struct pairs *notes = &context->run->baseline;
-	struct drift_note then = note_read(context->pool, pairs_get(notes, key_of(context, finding))),
+	struct drift_note then = note_read(context->pool,
+	                                   index_get_pair(noted, notes, key_of(context, finding))),
 			  now = note_of(context, finding);
 	bool same_change = str_eq(then.change, now.change);
 
-	if (!pairs_get(notes, NOTED) || (same_change && str_eq(then.level, now.level)))
+	if (!index_get_pair(noted, notes, NOTED) || (same_change && str_eq(then.level, now.level)))
 		return false;
 	/* A CSI driver attaches and detaches these as pods move. NetBox follows the window's machines. */
 	if (finding->routine || str_eq(finding->kind, "unmodelled-disk") || str_eq(finding->kind, "netbox"))
@@ -145,14 +149,15 @@ is_new_drift(const struct context *context, const struct machine *machine,
 }
 
 static void
-check_finding(struct findings *findings, const struct context *context, const struct drift_finding *finding)
+check_finding(struct findings *findings, const struct context *context, const struct index *noted,
+              const struct drift_finding *finding)
 {
 	const struct machine *machine = machine_of(context, finding->machine);
 
 	if (is_declared(machine, finding))
 		return;
 
-	bool new_drift = is_new_drift(context, machine, finding);
+	bool new_drift = is_new_drift(context, noted, machine, finding);
 	const char *advice = finding->level == DRIFT_DO_NOT_APPLY ? "do not apply" : "review";
 
 	if (findings_add(findings, new_drift ? BROKEN : DOUBTFUL, "%s: %s%s%s: %s",
@@ -173,6 +178,7 @@ check(const struct context *context, const struct machine *unused, struct reason
 		return UNKNOWN;
 
 	struct drift_findings drifts = findings_of(context, drift);
+	struct index noted = index_of_pairs(context->pool, &context->run->baseline);
 	struct findings findings = { why };
 
 	EACH (creation, &drift->creations) {
@@ -185,7 +191,7 @@ check(const struct context *context, const struct machine *unused, struct reason
 	for (enum drift_level level = DRIFT_DO_NOT_APPLY; level > DRIFT_CLEAN; level--) {
 		EACH (finding, &drifts) {
 			if (finding->level == level)
-				check_finding(&findings, context, finding);
+				check_finding(&findings, context, &noted, finding);
 		}
 	}
 

@@ -1,6 +1,7 @@
 /* A change is one resource's entry in a plan. This header is private to its folder. */
 #pragma once
 
+#include "base/index.h"
 #include "platform/terraform/plan.h"
 
 /* A delta is a value on both sides of a change, with the plan's marks for it. Any part may be NULL. */
@@ -38,8 +39,9 @@ void vm_create(struct change *change);
 struct planned_vms {
 	struct pool pool;
 	LIST(struct guest) guests;
+	struct index by_key; /* It finds the guests by each of their addresses and short names. */
 };
 
 void planned_vms_add(struct planned_vms *planned_vms, const struct change *change, const char *action);
 /* Notes each VM to be created that has the name or the address of another. */
-void planned_vms_note_collisions(const struct planned_vms *planned_vms);
+void planned_vms_note_collisions(struct planned_vms *planned_vms);

@@ -13,6 +13,7 @@ struct guest {
 	struct change change;
 	const char *name, *folder, *domain;
 	struct names hosts, addresses;
+	struct names keys;       /* Two guests can collide only if they share one of these. */
 	const char *action_text; /* what the plan does to it, in words */
 	bool is_created;
 };
@@ -194,27 +195,48 @@ compare(const struct guest *a, const struct guest *b)
 		                       .level = uncertain ? DRIFT_REVIEW : DRIFT_DO_NOT_APPLY };
 }
 
+/* Returns the first guest that collides with the creation as badly as any does, or NULL. */
+static const struct guest *
+find_colliding(const struct planned_vms *planned_vms, const struct guest *creation)
+{
+	enum drift_level worst = DRIFT_CLEAN;
+	const struct guest *colliding = NULL;
+
+	EACH (key, &creation->keys) {
+		struct positions alike = index_find(&planned_vms->by_key, *key);
+
+		EACH (position, &alike) {
+			const struct guest *other = &planned_vms->guests.at[*position];
+
+			if (worst == DRIFT_DO_NOT_APPLY && other >= colliding)
+				break;
+			if (other->is_created && other >= creation)
+				continue;
+
+			enum drift_level level = compare(creation, other).level;
+
+			if (level > worst || (colliding && level == worst && other < colliding)) {
+				worst = level;
+				colliding = other;
+			}
+		}
+	}
+	return colliding;
+}
+
 /* Only the worst, or a mistake in a `count` would bring a finding for each pair. */
 static void
 note_collision(const struct planned_vms *planned_vms, const struct guest *creation)
 {
-	struct change change = creation->change;
-	struct drift_finding worst = { .level = DRIFT_CLEAN };
-	const struct guest *colliding = NULL;
+	const struct guest *colliding = find_colliding(planned_vms, creation);
 
-	EACH (other, &planned_vms->guests) {
-		if (other->is_created && other >= creation)
-			continue;
-
-		struct drift_finding finding = compare(creation, other);
-
-		if (finding.level > worst.level) {
-			worst = finding;
-			colliding = other;
-		}
-	}
 	if (!colliding)
 		return;
+
+	struct change change = creation->change;
+	struct drift_finding worst = compare(creation, colliding);
+
+	change.first = change.drift->findings.len;
 	worst.kind = "collision";
 	worst.key = pool_printf(change.pool, "as %s", colliding->change.address);
 	worst.effect =
@@ -224,9 +246,27 @@ note_collision(const struct planned_vms *planned_vms, const struct guest *creati
 	change_note(&change, worst);
 }
 
-void
-planned_vms_note_collisions(const struct planned_vms *planned_vms)
+static void
+index_guest(struct planned_vms *planned_vms, struct guest *guest)
 {
+	struct pool *pool = &planned_vms->pool;
+
+	guest->keys = names_copy(pool, &guest->addresses);
+	EACH (host, &guest->hosts)
+		names_add(pool, &guest->keys, host_name_short(pool, *host));
+	if (!guest->hosts.len && guest->name)
+		names_add(pool, &guest->keys, host_name_short(pool, guest->name));
+	EACH (key, &guest->keys) {
+		*key = str_lower(pool_str(pool, *key));
+		index_add(pool, &planned_vms->by_key, *key, (size_t)(guest - planned_vms->guests.at));
+	}
+}
+
+void
+planned_vms_note_collisions(struct planned_vms *planned_vms)
+{
+	EACH (guest, &planned_vms->guests)
+		index_guest(planned_vms, guest);
 	EACH (guest, &planned_vms->guests) {
 		if (guest->is_created)
 			note_collision(planned_vms, guest);
