@@ -148,14 +148,31 @@ feed_clear(struct feed *feed)
 		vec_fini(&feed->sorted[index]);
 }
 
+/* The position of the first feed that does not sort before this source and subject. */
+static size_t
+locate_feed(const struct store *store, enum source source, const char *subject)
+{
+	size_t low = 0, high = store->sorted.len;
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+		const struct feed *feed = store->sorted.at[middle];
+
+		if (feed->source == source ? strcmp(feed->subject, subject) < 0 : feed->source < source)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
 static struct feed *
 find(const struct store *store, enum source source, const char *subject)
 {
-	EACH (feed, &store->feeds) {
-		if ((*feed)->source == source && str_eq((*feed)->subject, str_or(subject, "")))
-			return *feed;
-	}
-	return NULL;
+	size_t at = locate_feed(store, source, str_or(subject, ""));
+	struct feed *feed = at < store->sorted.len ? store->sorted.at[at] : NULL;
+
+	return feed && feed->source == source && str_eq(feed->subject, str_or(subject, "")) ? feed : NULL;
 }
 
 struct feed *
@@ -168,6 +185,12 @@ store_open(struct store *store, enum source source, const char *subject)
 		feed->source = source;
 		feed->subject = xstrdup(str_or(subject, ""));
 		*vec_add(&store->feeds) = feed;
+
+		size_t at = locate_feed(store, source, feed->subject);
+		struct feed **last = vec_add(&store->sorted), **gap = store->sorted.at + at;
+
+		memmove(gap + 1, gap, (size_t)(last - gap) * sizeof(*gap));
+		*gap = feed;
 	}
 	return feed;
 }
@@ -175,10 +198,8 @@ store_open(struct store *store, enum source source, const char *subject)
 void
 store_drop(struct store *store, struct feed *feed)
 {
-	for (size_t i = store->feeds.len; i--;) {
-		if (store->feeds.at[i] == feed)
-			vec_remove(&store->feeds, i);
-	}
+	vec_forget(&store->feeds, feed);
+	vec_forget(&store->sorted, feed);
 	feed_clear(feed);
 	free(feed->subject);
 	free(feed);
@@ -191,6 +212,7 @@ store_fini(struct store *store)
 	for (size_t i = store->feeds.len; i--;)
 		store_drop(store, store->feeds.at[i]);
 	vec_fini(&store->feeds);
+	vec_fini(&store->sorted);
 }
 
 void

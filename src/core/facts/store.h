@@ -99,7 +99,8 @@ struct feed {
 };
 
 struct store {
-	VEC(struct feed *) feeds;
+	VEC(struct feed *) feeds,
+		sorted;    /* They are in the order of their opening, and by source and subject. */
 	uint64_t revision; /* It changes when anything but a feed's seen_ms does. */
 };
 

@@ -6,10 +6,11 @@ struct subscription *
 subscribe(struct subscriber *subscriber, enum source source, const char *subject)
 {
 	struct subscriptions *subscriptions = subscriber->subscriptions;
+	struct positions alike = index_find(&subscriptions->by_subject, str_or(subject, ""));
 
-	EACH (known, &subscriptions->list) {
-		if (known->source == source && str_eq(known->subject, str_or(subject, "")))
-			return known;
+	EACH (position, &alike) {
+		if (subscriptions->list.at[*position].source == source)
+			return &subscriptions->list.at[*position];
 	}
 
 	struct subscription *added = list_add(&subscriptions->pool, &subscriptions->list);
@@ -19,6 +20,8 @@ subscribe(struct subscriber *subscriber, enum source source, const char *subject
 		.subject = pool_str(&subscriptions->pool, str_or(subject, "")),
 		.since_ms = subscriber->since_ms,
 	};
+	index_add(&subscriptions->pool, &subscriptions->by_subject, added->subject,
+	          subscriptions->list.len - 1);
 	return added;
 }
 

@@ -1,6 +1,7 @@
 /* A subscription is what the core asks the platforms to read. */
 #pragma once
 
+#include "base/index.h"
 #include "core/spec/effect.h"
 
 struct subscription {
@@ -24,6 +25,7 @@ struct subscription {
 struct subscriptions {
 	struct pool pool;
 	LIST(struct subscription) list;
+	struct index by_subject;
 };
 
 /* Gates, actions and distributions add their subscriptions through this. */
