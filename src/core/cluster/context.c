@@ -8,22 +8,33 @@ context_init(struct context *context, struct pool *pool, const struct store *sto
              const struct window *window, const struct run *run, const struct progress *progress,
              int64_t now_ms)
 {
-
-	*context = (struct context){
+	struct context base = {
 		.pool = pool,
 		.store = store,
 		.window = window,
 		.run = run,
 		.distro = catalog_host_distro(run->catalog, window_distro(window)),
-		.progress = progress,
-		.replacement = progress->replacement,
+		.progress = &run->outside,
 		.now_ms = now_ms,
-		.memo = pool_alloc(pool, sizeof(*context->memo)),
 	};
+
 	EACH_DISTRO (each, run->catalog) {
 		if (each->variant && each->variant->is_chosen(window))
-			context->variant = each->variant;
+			base.variant = each->variant;
 	}
+	context_add_table(&base);
+	context_derive(context, pool, &base, progress);
+}
+
+void
+context_derive(struct context *context, struct pool *pool, const struct context *base,
+               const struct progress *progress)
+{
+	*context = *base;
+	context->pool = pool;
+	context->progress = progress;
+	context->replacement = progress->replacement;
+	context->memo = pool_alloc(pool, sizeof(*context->memo));
 	context_add_machines(context);
 	etcd_cluster_init(&context->etcd, context);
 }

@@ -13,6 +13,21 @@ struct machine {
 	const struct progress *progress;   /* It is that of the replacement that names it, or NULL. */
 	const struct node *node;           /* It is NULL if no Node is the machine's own. */
 	const struct node *namesake;       /* This Node has its name, but is not known to be its own. */
+	size_t position;                   /* It is the machine's place among those of the window. */
+};
+
+/* These are the machines at one moment, with no side. Every context of that moment may share them. */
+struct machine_table {
+	LIST(struct machine) named; /* The window names these. */
+	struct index by_name;       /* It has each one's name in the window, and that of its Node. */
+	LIST(struct machine) other_servers;
+	bool has_hosts; /* A runbook names a distribution. Otherwise there are no servers. */
+};
+
+/* With this, a context sees the replacements whose turn comes before its own as finished. */
+struct look_ahead {
+	const size_t *turns;                  /* It has one for each replacement of the run, or SIZE_MAX. */
+	const struct machine_table *finished; /* Here every replacement that has a turn is finished. */
 };
 
 /* The memo keeps what is costly to work out, and asked of a context more than once. */
@@ -33,7 +48,9 @@ struct context {
 	const struct progress *progress;      /* It is never NULL. */
 	const struct replacement *replacement; /* It is NULL outside any replacement. */
 	const struct machine *old, *successor; /* Each is NULL where there is no such side. */
-	LIST(struct machine) machines;         /* The window names these. */
+	const struct machine_table *table;     /* Use EACH_WINDOW_MACHINE, which knows the sides. */
+	/* It may be NULL. It applies to the machines and not to `run`, so it is unfit for gates. */
+	const struct look_ahead *ahead;
 	/* These should or may be in etcd. The generic distribution has none. */
 	LIST(struct machine) servers;
 	struct etcd_cluster etcd;
@@ -44,11 +61,22 @@ struct context {
 void context_init(struct context *context, struct pool *pool, const struct store *store,
                   const struct window *window, const struct run *run, const struct progress *progress,
                   int64_t now_ms);
-/* Fills `machines` and `servers`. Only context_init calls this. */
+/* Makes a context for another replacement of `base->run`. That is cheap, and `base` must outlive it. */
+void context_derive(struct context *context, struct pool *pool, const struct context *base,
+                    const struct progress *progress);
+/* These fill `table`, and then the sides and `servers`. Only the two functions above call them. */
+void context_add_table(struct context *context);
 void context_add_machines(struct context *context);
 
-/* Declares `machine` as each machine that the window names, in the window's order. */
-#define EACH_WINDOW_MACHINE(machine, context) EACH (machine, &(context)->machines)
+/* Declares `item` as each machine that the window names, in the window's order. */
+#define EACH_WINDOW_MACHINE(item, context)                                                                   \
+	for (const struct machine *item = context_machine_at(context, 0); item;                              \
+	     item = context_machine_at(context, item->position + 1))
+/* Returns NULL past the last machine. */
+const struct machine *context_machine_at(const struct context *context, size_t position);
+/* Returns one machine of any replacement, or NULL if that has no such side. */
+const struct machine *context_side_of(const struct context *context, const struct progress *progress,
+                                      enum side side);
 
 /* Returns NULL only for a zeroed ID. */
 const struct machine *context_machine(const struct context *context, struct target_id id);

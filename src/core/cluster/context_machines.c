@@ -70,7 +70,6 @@ window_machine(const struct context *context, const struct progress *progress, e
 			.uuid = state->identity.uuid,
 			.spec = spec,
 		},
-		.side = progress == context->progress ? side : SIDE_NONE,
 		.state = state,
 		.progress = progress,
 	};
@@ -108,15 +107,61 @@ other_node(const struct context *context, const char *name)
 	return machine;
 }
 
+const struct machine *
+context_machine_at(const struct context *context, size_t position)
+{
+	if (position >= context->table->named.len)
+		return NULL;
+
+	const struct machine *machine = &context->table->named.at[position];
+	const struct progress *first = context->run->replacements.at;
+	const struct look_ahead *ahead = context->ahead;
+
+	if (machine->progress == context->progress)
+		return machine_is_old(machine) ? context->old : context->successor;
+	if (ahead && ahead->turns[machine->progress - first] < ahead->turns[context->progress - first])
+		return &ahead->finished->named.at[position];
+	return machine;
+}
+
+/* Returns the machine as the table has it, or NULL. */
+static const struct machine *
+find_side(const struct context *context, const struct progress *progress, enum side side)
+{
+	const struct replacement *replacement = progress ? progress->replacement : NULL;
+
+	if (!replacement)
+		return NULL;
+
+	const struct machine_spec *spec = side == SIDE_NEW ? &replacement->successor : &replacement->old;
+	struct positions named = index_find(&context->table->by_name, spec->name);
+
+	EACH (position, &named) {
+		if (context->table->named.at[*position].target.spec == spec)
+			return &context->table->named.at[*position];
+	}
+	return NULL;
+}
+
+const struct machine *
+context_side_of(const struct context *context, const struct progress *progress, enum side side)
+{
+	const struct machine *shared = find_side(context, progress, side);
+
+	return shared ? context_machine_at(context, shared->position) : NULL;
+}
+
 static const struct machine *
 machine_named(const struct context *context, const char *name)
 {
+	struct positions named = index_find(&context->table->by_name, name);
 	const struct machine *found = NULL;
 
-	EACH_WINDOW_MACHINE (machine, context) {
+	EACH (position, &named) {
+		const struct machine *machine = context_machine_at(context, *position);
+
 		/* In a takeover the old machine comes first, and keeps the name for as long as its Node. */
-		if ((str_eq(machine->target.name, name) || str_eq(machine->target.id.name, name)) &&
-		    (!found || machine->node || (!found->node && found->state->expect.node == EXPECT_NO)))
+		if (!found || machine->node || (!found->node && found->state->expect.node == EXPECT_NO))
 			found = machine;
 	}
 	return found;
@@ -133,43 +178,60 @@ context_machine_named(const struct context *context, const char *name)
 const struct machine *
 context_machine(const struct context *context, struct target_id id)
 {
-	EACH_WINDOW_MACHINE (machine, context) {
-		if (target_id_equals(machine->target.id, id) ||
-		    (id.side == machine->target.id.side && str_eq(id.name, machine->target.name)))
-			return machine;
+	struct positions named = index_find(&context->table->by_name, id.name);
+
+	EACH (position, &named) {
+		if (context->table->named.at[*position].target.id.side == id.side)
+			return context_machine_at(context, *position);
 	}
 	return id.name ? other_node(context, id.name) : NULL;
 }
 
-static void
-add_window_machines(struct context *context)
+static const struct machine *
+add_machine(struct pool *pool, struct machine_table *table, struct machine machine)
 {
-	EACH (progress, &context->run->replacements) {
-		struct machine old = { 0 };
-
-		if (progress->replacement->old.name) {
-			old = window_machine(context, progress, SIDE_OLD, NULL);
-			*list_add(context->pool, &context->machines) = old;
-		}
-		if (progress->replacement->successor.name) {
-			struct machine successor = window_machine(context, progress, SIDE_NEW, &old);
-
-			*list_add(context->pool, &context->machines) = successor;
-		}
-	}
-	EACH_WINDOW_MACHINE (machine, context) {
-		if (machine->side == SIDE_OLD)
-			context->old = machine;
-		if (machine->side == SIDE_NEW)
-			context->successor = machine;
-	}
+	machine.position = table->named.len;
+	index_add(pool, &table->by_name, machine.target.id.name, machine.position);
+	if (!str_eq(machine.target.name, machine.target.id.name))
+		index_add(pool, &table->by_name, machine.target.name, machine.position);
+	*list_add(pool, &table->named) = machine;
+	return &table->named.at[machine.position];
 }
 
 static void
-add_other_server(struct context *context, const char *name)
+add_other_server(const struct context *context, struct machine_table *table, const char *name)
 {
 	if (!machine_named(context, name))
-		*list_add(context->pool, &context->servers) = *other_node(context, name);
+		*list_add(context->pool, &table->other_servers) = *other_node(context, name);
+}
+
+void
+context_add_table(struct context *context)
+{
+	struct machine_table *table = pool_alloc(context->pool, sizeof(*table));
+	struct facts nodes = feed_all(context_feed(context, SOURCE_NODES));
+
+	context->table = table;
+	EACH (progress, &context->run->replacements) {
+		const struct machine *old = NULL;
+
+		if (progress->replacement->old.name)
+			old = add_machine(context->pool, table,
+			                  window_machine(context, progress, SIDE_OLD, NULL));
+		if (progress->replacement->successor.name)
+			add_machine(context->pool, table, window_machine(context, progress, SIDE_NEW, old));
+	}
+	table->has_hosts = window_distro(context->window);
+	if (!table->has_hosts)
+		return;
+	EACH_FACT (struct node, node, nodes) {
+		if (node_roles(context, node) & ROLE_ETCD)
+			add_other_server(context, table, node->meta.name);
+	}
+	if (!nodes.len) {
+		EACH (server, &context->run->servers)
+			add_other_server(context, table, server->key);
+	}
 }
 
 /* With the API down from the start and no journal, only the runbook says what an old machine is. */
@@ -186,14 +248,12 @@ is_presumed_server(const struct context *context, const struct machine *machine)
 static void
 add_servers(struct context *context)
 {
-	const struct feed *nodes = context_feed(context, SOURCE_NODES);
-
 	EACH_WINDOW_MACHINE (machine, context) {
-		bool pinned =
-			machine_is_old(machine) && (pairs_get(&context->run->servers, machine->target.name) ||
-		                                    is_presumed_server(context, machine));
+		bool pinned = !machine->target.roles && machine_is_old(machine) &&
+		              (pairs_get(&context->run->servers, machine->target.name) ||
+		               is_presumed_server(context, machine));
 
-		if (!(machine->target.roles & ROLE_ETCD) && !(pinned && !machine->target.roles))
+		if (!(machine->target.roles & ROLE_ETCD) && !pinned)
 			continue;
 		if (machine->state->expect.member == EXPECT_NO && !machine->node)
 			continue;
@@ -205,21 +265,30 @@ add_servers(struct context *context)
 		server->target.address = str_or(machine->target.address,
 		                                pairs_get(&context->run->servers, machine->target.name));
 	}
-	EACH_FACT (struct node, node, feed_all(nodes)) {
-		if (node_roles(context, node) & ROLE_ETCD)
-			add_other_server(context, node->meta.name);
+	EACH (server, &context->table->other_servers)
+		*list_add(context->pool, &context->servers) = *server;
+}
+
+static const struct machine *
+own_machine(const struct context *context, enum side side)
+{
+	const struct machine *shared = find_side(context, context->progress, side);
+	struct machine *own = shared ? pool_alloc(context->pool, sizeof(*own)) : NULL;
+
+	if (own) {
+		*own = *shared;
+		own->side = side;
 	}
-	if (!feed_all(nodes).len) {
-		EACH (server, &context->run->servers)
-			add_other_server(context, server->key);
-	}
+	return own;
 }
 
 void
 context_add_machines(struct context *context)
 {
-	add_window_machines(context);
-	if (window_distro(context->window))
+	context->old = own_machine(context, SIDE_OLD);
+	context->successor = own_machine(context, SIDE_NEW);
+	context->servers.len = 0;
+	if (context->table->has_hosts)
 		add_servers(context);
 }
 

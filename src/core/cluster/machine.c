@@ -73,11 +73,7 @@ machine_uses_ssh(const struct machine *machine)
 const struct machine *
 machine_predecessor(const struct context *context, const struct machine *machine)
 {
-	EACH_WINDOW_MACHINE (other, context) {
-		if (machine_is_new(machine) && other->progress == machine->progress && machine_is_old(other))
-			return other;
-	}
-	return NULL;
+	return machine_is_new(machine) ? context_side_of(context, machine->progress, SIDE_OLD) : NULL;
 }
 
 const struct machine *
@@ -91,12 +87,9 @@ machine_taken_over(const struct context *context, const struct machine *machine)
 const struct machine *
 machine_twin(const struct context *context, const struct machine *machine)
 {
-	EACH_WINDOW_MACHINE (other, context) {
-		if (machine->progress && other->progress == machine->progress &&
-		    other->target.spec != machine->target.spec && machine->progress->replacement->takeover)
-			return other;
-	}
-	return NULL;
+	if (!machine->progress || !machine->progress->replacement->takeover)
+		return NULL;
+	return context_side_of(context, machine->progress, machine_is_old(machine) ? SIDE_NEW : SIDE_OLD);
 }
 
 bool

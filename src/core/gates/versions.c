@@ -206,8 +206,7 @@ versions_skew_ahead(const struct context *context)
 		if (!machine_is_new(machine) || !(machine->target.roles & ROLE_SERVER) ||
 		    !replacement_precedes(context, machine->progress, context->progress))
 			continue;
-		context_init(&earlier, context->pool, context->store, context->window, context->run,
-		             machine->progress, context->now_ms);
+		context_derive(&earlier, context->pool, context, machine->progress);
 		versions_replace(&versions, &earlier);
 	}
 	return versions_skew(&versions, context);

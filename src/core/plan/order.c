@@ -239,11 +239,13 @@ window_check_order(const struct window *window, const struct store *store, struc
 {
 	size_t count = window->replacements.len;
 	struct context *contexts = pool_alloc(pool, count * sizeof(*contexts));
+	struct context base;
 	struct run run;
 
 	run_init(&run, window, &builtin_catalog);
+	context_init(&base, pool, store, window, &run, &run.outside, 0);
 	for (size_t i = 0; i < count; i++)
-		context_init(&contexts[i], pool, store, window, &run, &run.replacements.at[i], 0);
+		context_derive(&contexts[i], pool, &base, &run.replacements.at[i]);
 
 	struct order_check check = order_check(contexts, count);
 

@@ -89,20 +89,41 @@ plan_times(struct window_plan *window_plan, const struct context *contexts, cons
 	}
 }
 
-/* Makes a context as it will be when the replacements before this one are over. */
-static void
-look_ahead(struct context *context, const struct context *now, const size_t *order, size_t position)
+/* Makes a context on a copy of the run, in which the first `count` of the order are finished. */
+static struct context
+copy_with_finished(const struct context *now, const size_t *order, size_t count)
 {
 	struct run *run = pool_alloc(now->pool, sizeof(*run));
+	struct context context;
 
 	*run = *now->run;
 	list_make(now->pool, &run->replacements, now->run->replacements.len);
 	for (size_t i = 0; i < run->replacements.len; i++)
 		run->replacements.at[i] = now->run->replacements.at[i];
-	for (size_t i = 0; i < position; i++)
+	for (size_t i = 0; i < count; i++)
 		run->replacements.at[order[i]].state = PROGRESS_FINISHED;
-	context_init(context, now->pool, now->store, now->window, run, &run->replacements.at[order[position]],
-	             now->now_ms);
+	context_init(&context, now->pool, now->store, now->window, run, &run->outside, now->now_ms);
+	return context;
+}
+
+/* Makes each context as it will be when the replacements before its own are over. */
+static void
+look_ahead(struct context *contexts, const struct context *now, const size_t *order, size_t count)
+{
+	struct context base = copy_with_finished(now, order, 0);
+	struct look_ahead *ahead = pool_alloc(now->pool, sizeof(*ahead));
+	size_t *turns = pool_alloc(now->pool, now->run->replacements.len * sizeof(*turns));
+
+	for (size_t i = 0; i < now->run->replacements.len; i++)
+		turns[i] = SIZE_MAX;
+	for (size_t i = 0; i < count; i++)
+		turns[order[i]] = i;
+	if (count > 1) {
+		*ahead = (struct look_ahead){ turns, copy_with_finished(now, order, count).table };
+		base.ahead = ahead;
+	}
+	for (size_t i = 0; i < count; i++)
+		context_derive(&contexts[i], now->pool, &base, &base.run->replacements.at[order[i]]);
 }
 
 /* The open replacement comes first, and those that were deferred last. */
@@ -179,8 +200,7 @@ window_plan_make(const struct context *now, size_t most)
 
 		window_plan.items.at[i] = (struct replacement_plan){ progress->replacement, progress->state };
 	}
-	for (size_t i = 0; i < count; i++)
-		look_ahead(&contexts[i], now, order, i);
+	look_ahead(contexts, now, order, count);
 	if (unknown) {
 		*list_add(pool, &window_plan.order.findings) = (struct order_finding){ unknown, true };
 	} else {

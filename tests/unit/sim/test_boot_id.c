@@ -36,7 +36,7 @@ power_reads(struct sim *sim, size_t index)
 {
 	const struct context *context = core_context(sim->core, core_focus(sim->core));
 	const struct feed *feed =
-		store_feed(&sim->store, SOURCE_POWER, context->machines.at[index].target.id.text);
+		store_feed(&sim->store, SOURCE_POWER, context_machine_at(context, index)->target.id.text);
 	int reads = 0;
 
 	for (int i = 0; i < 60; i++) {
