@@ -31,11 +31,9 @@ reuse_record(const struct core *core, struct record *attach)
 static struct past_work *
 work_named(const struct core *core, const char *name)
 {
-	EACH (work, &core->history.works) {
-		if (str_eq(work->name, name))
-			return work;
-	}
-	return NULL;
+	struct positions found = index_find(&core->history.works_by_name, name);
+
+	return found.len ? &core->history.works.at[found.at[0]] : NULL;
 }
 
 void
@@ -53,6 +51,8 @@ reuse_replay(struct core *core, const struct record *record)
 	struct past_work *work = work_named(core, name);
 
 	if (record->type == RECORD_BEGIN) {
+		if (!work)
+			index_add(pool, &history->works_by_name, pool_str(pool, name), history->works.len);
 		work = work ? work : list_add(pool, &history->works);
 		*work = (struct past_work){
 			.name = pool_str(pool, name),

@@ -26,6 +26,7 @@ struct history {
 	struct pairs listed,
 		listed_then; /* They map replacements to their machines, now and at the last begin. */
 	LIST(struct past_work) works;
+	struct index works_by_name;
 };
 
 void reuse_record(const struct core *core, struct record *attach);

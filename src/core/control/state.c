@@ -51,7 +51,11 @@ core_context(struct core *core, const struct progress *progress)
 
 	struct context *context = pool_alloc(&core->scratch, sizeof(*context));
 
-	context_init(context, &core->scratch, core->store, core->window, &core->run, progress, core->now_ms);
+	if (core->contexts.len && !core->stale && core->revision == core->store->revision)
+		context_derive(context, &core->scratch, core->contexts.at[0], progress);
+	else
+		context_init(context, &core->scratch, core->store, core->window, &core->run, progress,
+		             core->now_ms);
 	*list_add(&core->scratch, &core->contexts) = context;
 	return context;
 }

@@ -65,7 +65,7 @@ subscribe_rest_of_window(struct subscriber *subscriber, struct core *core)
 		if (progress_state_is_final(progress->state) ||
 		    progress->replacement->distro->access == ACCESS_NONE)
 			continue;
-		context_init(&context, &pool, core->store, core->window, &core->run, progress, core->now_ms);
+		context_derive(&context, &pool, core_context(core, core_focus(core)), progress);
 		subscribe_identities(subscriber, &context);
 		pool_fini(&pool);
 	}

@@ -196,7 +196,7 @@ review_machine(struct review *review, const struct context *context, const struc
 		review_gate(review, context, *gate, machine);
 }
 
-/* The context is freed at once, since each holds every machine of the window. */
+/* The context is freed at once, with all the scratch values of its gates. */
 static void
 review_replacement(struct review *review, const struct progress *progress)
 {
@@ -205,7 +205,7 @@ review_replacement(struct review *review, const struct progress *progress)
 	struct pool pool = { 0 };
 	struct context context;
 
-	context_init(&context, &pool, core->store, core->window, &core->run, progress, core->now_ms);
+	context_derive(&context, &pool, core_context(core, core_focus(core)), progress);
 	review_machine(review, &context, NULL);
 	if (context.old)
 		review_machine(review, &context, context.old);
