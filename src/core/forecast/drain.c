@@ -84,7 +84,6 @@ gather_pods(struct drain *drain)
 	size_t kept = 0;
 
 	EACH (each, &model->placements) {
-		(*each)->first_open = 0;
 		if ((*each)->pending || (*each)->may_be_on[drain->node->index])
 			placement_start(model, *each);
 		if ((*each)->moving && !(*each)->pending)
@@ -333,10 +332,8 @@ report_perhaps_evicted(struct drain *drain, struct pod_placement *placement)
 {
 	struct cluster_model *model = drain->model;
 
-	EACH (node, &model->nodes) {
-		if (node->present && placement_filter(model, placement, node) == FILTER_PASSED)
-			return;
-	}
+	if (placement_has_node(model, placement))
+		return;
 	explain_unschedulable(model, placement);
 	placement_conclude(model, placement, POD_UNKNOWN, placement->forecast.fix,
 	                   "if an earlier drain sent it here: %s", placement->forecast.reason);
@@ -417,16 +414,30 @@ by_severity(const void *a, const void *b)
 	return order ? order : strcmp(one->pod->fact.key, other->pod->fact.key);
 }
 
+static void
+begin_drain(struct cluster_model *model, struct model_node *node)
+{
+	model->round++;
+	model->draining = node;
+	node->cordoned = node->drained = true;
+	node->drained_later = node->cordoned_by_window = false;
+	model->earlier = model->placements.len;
+	model->earlier_sums.len = 0;
+	model->open = pool_alloc(&model->scratch, model->nodes.len);
+	model->uncordoned = pool_alloc(&model->scratch, model->nodes.len);
+	EACH (other, &model->nodes) {
+		model->open[other->index] = other->present && other != node;
+		model->uncordoned[other->index] = other->present && !other->cordoned;
+	}
+}
+
 void
 drain_model_node(struct cluster_model *model, struct model_node *node, bool dead, bool last,
                  struct forecast *forecast)
 {
 	struct drain drain = { model, node, forecast, dead };
 
-	model->round++;
-	model->draining = node;
-	node->cordoned = node->drained = true;
-	node->drained_later = node->cordoned_by_window = false;
+	begin_drain(model, node);
 	gather_pods(&drain);
 	report_stuck_pods(&drain);
 

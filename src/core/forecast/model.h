@@ -67,6 +67,7 @@ struct model_pod {
 	struct pod_placement *placement; /* This is NULL until the pod needs a node. */
 	uint64_t signature;              /* See model_pod_may_match. */
 	bool future;                     /* The pod is one of a future node's initial pods. */
+	size_t serving; /* In an owner's first pod, it is the replica that was last seen to keep serving. */
 };
 
 struct pod_placements {
@@ -114,8 +115,12 @@ struct cluster_model {
 
 	/* The rest is about the drain that is being forecast. */
 	struct model_node *draining;
-	struct model_node *newest;      /* This node joined last. It is the likeliest to have room. */
-	struct model_node *awaited;     /* This successor joins only after the drain. */
+	bool *open,
+		*uncordoned; /* These flag the other nodes that are present, and those without a cordon. */
+	size_t earlier;      /* This many of `placements` were there before the drain began. */
+	LIST(struct earlier_sum) earlier_sums; /* packing.c keeps what it has added up of those. */
+	struct model_node *newest;             /* This node joined last. It is the likeliest to have room. */
+	struct model_node *awaited;            /* This successor joins only after the drain. */
 	struct quantities most_evicted; /* The pods that leave the node cannot request more than this. */
 	unsigned round;                 /* The round changes whenever the pods that may arrive do. */
 	int waves;                      /* This many waves have been put behind the first. */

@@ -26,12 +26,17 @@ keeps_serving(const struct cluster_model *model, const struct pod *pod)
 	return pod_serves(model->context, pod) && !moving_placement(model, pod);
 }
 
-/* The first few pods settle this for a large workload, which spares listing them all. */
+/* The search goes on where the last one ended, since the replicas before that have mostly moved. */
 static bool
 has_replica_elsewhere(const struct cluster_model *model, const struct pod *pod)
 {
-	EACH_FACT (struct pod, replica,
-	           feed_owned_by(context_feed(model->context, SOURCE_PODS), pod->fact.owner)) {
+	struct facts replicas = feed_owned_by(context_feed(model->context, SOURCE_PODS), pod->fact.owner);
+	size_t *at =
+		replicas.len ? &model_find_pod(model, (const struct pod *)replicas.at[0])->serving : NULL;
+
+	for (size_t tried = 0; tried < replicas.len; tried++, *at = (*at + 1) % replicas.len) {
+		const struct pod *replica = (const struct pod *)replicas.at[*at];
+
 		if (replica != pod && keeps_serving(model, replica))
 			return true;
 	}

@@ -85,24 +85,79 @@ ascending(const void *a, const void *b)
 	return (one > other) - (one < other);
 }
 
-/* Returns the requests of all the other pods that may come to these nodes. */
-static struct quantities
-sum_others(struct cluster_model *model, struct pod_placement *placement, const bool *nodes)
+/* A query asks for the pods that may come to these nodes, or else for those that can get no other. */
+struct query {
+	const bool *nodes;
+	bool confined;
+	struct quantities least; /* Smaller pods do not count. */
+};
+
+/* The pods of earlier drains are many, and the pods of one drain mostly ask the same about them. */
+struct earlier_sum {
+	struct query query;
+	bool *others; /* These are the nodes that the query does not flag, less the draining one. */
+	struct quantities sum;
+};
+
+static bool
+needs_node(const struct pod_placement *placement)
 {
-	struct quantities sum = { 0 };
+	enum pod_outcome outcome = placement->forecast.outcome;
 
-	EACH (each, &model->placements) {
-		struct pod_placement *other = *each;
-		bool competes = false;
+	return !placement->pending && !placement->wave_from_last &&
+	       !(placement->evicted && (outcome < POD_UNKNOWN || outcome == POD_RETURNS));
+}
 
-		if (other == placement || placement_precedes(placement, other))
-			continue;
-		while (other->first_open < model->nodes.len &&
-		       !placement_may_be_on(model, other, &model->nodes.at[other->first_open]))
-			other->first_open++;
-		for (size_t i = other->first_open; i < model->nodes.len && !competes; i++)
-			competes = nodes[i] && placement_may_be_on(model, other, &model->nodes.at[i]);
-		if (competes)
+static bool
+is_asked_for(struct cluster_model *model, const struct earlier_sum *asked, struct pod_placement *placement)
+{
+	if (!asked->query.confined)
+		return placement_may_be_among(model, placement, asked->query.nodes);
+	EACH_RESOURCE (r, model) {
+		if (placement->requests.of[r] < asked->query.least.of[r])
+			return false;
+	}
+	return needs_node(placement) && !placement_may_be_among(model, placement, asked->others);
+}
+
+static const struct earlier_sum *
+sum_earlier(struct cluster_model *model, const struct query *query)
+{
+	EACH (known, &model->earlier_sums) {
+		if (known->query.confined == query->confined &&
+		    memcmp(&known->query.least, &query->least, sizeof(query->least)) == 0 &&
+		    memcmp(known->query.nodes, query->nodes, model->nodes.len) == 0)
+			return known;
+	}
+
+	struct earlier_sum *added = list_add(&model->scratch, &model->earlier_sums);
+
+	added->query = *query;
+	added->query.nodes =
+		memcpy(pool_alloc(&model->scratch, model->nodes.len), query->nodes, model->nodes.len);
+	added->others = pool_alloc(&model->scratch, model->nodes.len);
+	EACH (node, &model->nodes)
+		added->others[node->index] = !query->nodes[node->index] && node != model->draining;
+	for (size_t i = 0; i < model->earlier; i++) {
+		if (is_asked_for(model, added, model->placements.at[i]))
+			quantities_add(model, &added->sum, &model->placements.at[i]->requests, 1);
+	}
+	return added;
+}
+
+/* Returns the requests of the pods that are asked for. With `before`, that pod and those scheduled after it
+ * do not count. */
+static struct quantities
+sum_requests(struct cluster_model *model, const struct query *query, const struct pod_placement *before)
+{
+	const struct earlier_sum *earlier = sum_earlier(model, query);
+	struct quantities sum = earlier->sum;
+
+	for (size_t i = model->earlier; i < model->placements.len; i++) {
+		struct pod_placement *other = model->placements.at[i];
+
+		if (other != before && !(before && placement_precedes(before, other)) &&
+		    is_asked_for(model, earlier, other))
 			quantities_add(model, &sum, &other->requests, 1);
 	}
 	return sum;
@@ -152,7 +207,7 @@ bool
 packing_leaves_one_of(struct cluster_model *model, struct pod_placement *placement, const bool *nodes,
                       bool singly)
 {
-	struct quantities supply = sum_others(model, placement, nodes);
+	struct quantities supply = sum_requests(model, &(struct query){ nodes }, placement);
 	size_t count = 0, terminating = 0, taken = 0, filled = 0;
 
 	EACH (node, &model->nodes) {
@@ -183,34 +238,6 @@ packing_leaves_one_of(struct cluster_model *model, struct pod_placement *placeme
 	return taken + filled < count;
 }
 
-/* Whether the pod needs a node, and can get one only among these. */
-static bool
-is_confined(struct cluster_model *model, struct pod_placement *placement, const bool *nodes)
-{
-	enum pod_outcome outcome = placement->forecast.outcome;
-
-	if (placement->pending || placement->wave_from_last ||
-	    (placement->evicted && (outcome < POD_UNKNOWN || outcome == POD_RETURNS)))
-		return false;
-	EACH (node, &model->nodes) {
-		if (!nodes[node->index] && node != model->draining &&
-		    placement_may_be_on(model, placement, node))
-			return false;
-	}
-	return true;
-}
-
-static bool
-needs_as_much(const struct cluster_model *model, const struct pod_placement *placement,
-              const struct pod_placement *other)
-{
-	EACH_RESOURCE (r, model) {
-		if (other->requests.of[r] < placement->requests.of[r])
-			return false;
-	}
-	return true;
-}
-
 /* Compares the places for pods of this size with the number of pods, this large or larger, that need them. */
 static void
 count_places(struct cluster_model *model, struct pod_placement *placement)
@@ -232,9 +259,9 @@ count_places(struct cluster_model *model, struct pod_placement *placement)
 		}
 		places += nodes[node->index] ? fit : 0;
 	}
-	for (size_t i = 0; places < (int64_t)model->placements.len && i < model->placements.len; i++)
-		pods += needs_as_much(model, placement, model->placements.at[i]) &&
-		        is_confined(model, model->placements.at[i], nodes);
+	if (places < (int64_t)model->placements.len)
+		pods = sum_requests(model, &(struct query){ nodes, true, placement->requests }, NULL)
+		               .of[RESOURCE_PODS];
 	if (pods > places)
 		explain_surplus(model, placement,
 		                pool_printf(&model->scratch,
@@ -251,7 +278,7 @@ static bool
 count_amounts(struct cluster_model *model, struct pod_placement *placement, size_t resource)
 {
 	bool *nodes = pool_alloc(&model->scratch, model->nodes.len);
-	int64_t room = 0, all = 0, wanted = 0;
+	int64_t room = 0;
 
 	EACH (node, &model->nodes) {
 		nodes[node->index] = node->present && !node->cordoned &&
@@ -259,12 +286,9 @@ count_amounts(struct cluster_model *model, struct pod_placement *placement, size
 		if (nodes[node->index] || placement_filter(model, placement, node) == FILTER_PASSED)
 			room += freed_on(model, node, resource);
 	}
-	EACH (other, &model->placements)
-		all += (*other)->requests.of[resource];
-	for (size_t i = 0; all > room && i < model->placements.len; i++)
-		wanted += is_confined(model, model->placements.at[i], nodes)
-		                  ? model->placements.at[i]->requests.of[resource]
-		                  : 0;
+
+	int64_t wanted = sum_requests(model, &(struct query){ nodes, true }, NULL).of[resource];
+
 	if (wanted <= room)
 		return false;
 	explain_surplus(model, placement,

@@ -174,17 +174,58 @@ placement_overlaps(const struct pod_placement *placement)
 	return placement->evicted && str_eq(placement->pod->meta.owner_kind, "ReplicaSet");
 }
 
+/*
+ * Returns the first node from `i` on that is among `nodes` and has the wanted flag, or the number of nodes.
+ * Each drain asks this for every pod that has moved before, so it looks at eight nodes at a time.
+ */
+static size_t
+next_node(const struct cluster_model *model, size_t i, const bool *nodes, const bool *flags, bool wanted)
+{
+	for (uint64_t among, set; i + sizeof(set) <= model->nodes.len; i += sizeof(set)) {
+		memcpy(&among, nodes + i, sizeof(among));
+		memcpy(&set, flags + i, sizeof(set));
+		if (among & (wanted ? set : ~set))
+			break;
+	}
+	while (i < model->nodes.len && !(nodes[i] && flags[i] == wanted))
+		i++;
+	return i;
+}
+
+/* Returns the first node from `i` on that has the wanted flag and passes the filters, as next_node does. */
+static size_t
+next_passed(struct cluster_model *model, struct pod_placement *placement, size_t i, const bool *flags,
+            bool wanted)
+{
+	const bool *open = placement->tolerates_cordon ? model->open : model->uncordoned;
+
+	while ((i = next_node(model, i, open, flags, wanted)) < model->nodes.len &&
+	       placement_filter(model, placement, &model->nodes.at[i]) != FILTER_PASSED)
+		i++;
+	return i;
+}
+
+bool
+placement_has_node(struct cluster_model *model, struct pod_placement *placement)
+{
+	return next_passed(model, placement, 0, model->open, true) < model->nodes.len;
+}
+
+bool
+placement_may_be_among(struct cluster_model *model, struct pod_placement *placement, const bool *nodes)
+{
+	return next_node(model, 0, nodes, placement->may_be_on, true) < model->nodes.len ||
+	       (placement->moving && next_passed(model, placement, 0, nodes, true) < model->nodes.len);
+}
+
 void
 placement_widen(struct cluster_model *model, struct pod_placement *placement)
 {
-	bool *end = placement->may_be_on + model->nodes.len;
+	for (size_t i = 0;
+	     (i = next_passed(model, placement, i, placement->may_be_on, false)) < model->nodes.len; i++) {
+		struct model_node *node = &model->nodes.at[i];
 
-	for (bool *flag = placement->may_be_on; (flag = memchr(flag, false, (size_t)(end - flag))); flag++) {
-		struct model_node *node = &model->nodes.at[flag - placement->may_be_on];
-
-		if (!node->present || placement_filter(model, placement, node) != FILTER_PASSED)
-			continue;
-		*flag = true;
+		placement->may_be_on[i] = true;
 		quantities_add(model, &model_node_usage(model, node)->from_earlier_drains,
 		               &placement->requests, 1);
 	}
@@ -193,23 +234,22 @@ placement_widen(struct cluster_model *model, struct pod_placement *placement)
 void
 placement_end(struct cluster_model *model, struct pod_placement *placement)
 {
-	struct model_node *only = NULL;
-	size_t count = 0;
+	const bool *flags = placement->may_be_on;
 
 	if (placement->may_be_on[model->draining->index])
 		quantities_add(model, &model->draining->usage->from_earlier_drains, &placement->requests, -1);
 	placement->may_be_on[model->draining->index] = false;
 	placement->moving = placement->evicted = false;
 	placement->displaced = true;
-	for (size_t i = 0; i < model->nodes.len && count < 2; i++) {
-		if (placement->may_be_on[i]) {
-			only = &model->nodes.at[i];
-			count++;
-		}
-	}
-	placement->pending |= !count;
-	if (count != 1 || placement->pending)
+
+	size_t first = next_node(model, 0, flags, flags, true);
+
+	placement->pending |= first == model->nodes.len;
+	if (placement->pending || next_node(model, first + 1, flags, flags, true) < model->nodes.len)
 		return;
+
+	struct model_node *only = &model->nodes.at[first];
+
 	placement->displaced = placement->may_be_on[only->index] = false;
 	placement->model_pod->node = only;
 	*list_add(&model->pool, &only->usage->pods) = placement->pod;

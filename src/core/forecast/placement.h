@@ -62,7 +62,6 @@ struct pod_placement {
 	unsigned char *filters; /* Read it with placement_filter. */
 	bool *in_conflict;      /* A conflicting pod is certainly in the node's domain. */
 	bool *candidates;       /* Only other moving pods could keep the undecided pod off the node. */
-	size_t first_open;      /* The pod cannot be on a node with a lower index. */
 	int max_unavailable;    /* Its budget lets this many pods be away at once. It is 0 if uncertain. */
 
 	/* Replicas cannot be told apart, so the replica of rank N stands for the Nth that is scheduled. */
@@ -92,6 +91,11 @@ void placement_start(struct cluster_model *model, struct pod_placement *placemen
 /* After a drain, a pod may be on any node that passed its filters. Widen all before ending any. */
 void placement_widen(struct cluster_model *model, struct pod_placement *placement);
 void placement_end(struct cluster_model *model, struct pod_placement *placement);
+
+/* Whether some node passes the pod's filters. */
+bool placement_has_node(struct cluster_model *model, struct pod_placement *placement);
+/* This is placement_may_be_on for any of the flagged nodes. */
+bool placement_may_be_among(struct cluster_model *model, struct pod_placement *placement, const bool *nodes);
 
 /* Whether a pod on this node could mount the volume. */
 bool volume_reaches(const struct volume *volume, const struct model_node *node);
