@@ -6,6 +6,7 @@
 #include "core/spec/forecast.h"
 #include "core/spec/loss.h"
 
+struct catalog;
 struct core;
 
 struct planned_step {
@@ -55,8 +56,8 @@ struct window_plan {
 /* The plan is valid until the next call into the core. */
 struct window_plan core_plan(struct core *core);
 /* Checks the order of a window that has not begun, and has no core. The result lives in `pool`. */
-struct order_check window_check_order(const struct window *window, const struct store *store,
-                                      struct pool *pool);
+struct order_check window_check_order(const struct window *window, const struct catalog *catalog,
+                                      const struct store *store, struct pool *pool);
 
 struct consent_ahead {
 	const char *what; /* It is NULL if no step is known to need the consent. */

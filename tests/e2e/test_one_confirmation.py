@@ -41,7 +41,7 @@ def boots(lab):
 
 def join_the_parked_machines(lab):
     runbook = lab.scratch / "add.yml"
-    steps = [{"do": "power-on", "node": "new"}, {"do": "join", "node": "new"}]
+    steps = [{"do": "snapshot"}, {"do": "power-on", "node": "new"}, {"do": "join", "node": "new"}]
     runbook.write_text(
         yaml.safe_dump(
             {"summary": "Adds a node.", "platform": "rke2", "stop-on": ["api-ready"], "steps": steps}

@@ -314,7 +314,7 @@ arrange(struct draft *draft, struct entries *entries)
 	EACH (entry, entries)
 		*list_add(pool, &window.replacements) = entry->replacement;
 
-	struct order_check check = window_check_order(&window, &draft->store, pool);
+	struct order_check check = window_check_order(&window, &builtin_catalog, &draft->store, pool);
 
 	EACH (name, &check.better) {
 		EACH (entry, entries) {

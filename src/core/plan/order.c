@@ -3,7 +3,6 @@
 #include "base/str.h"
 #include "base/text.h"
 #include "core/actions/handover.h"
-#include "core/catalog.h"
 #include "core/cluster/critical.h"
 #include "core/cluster/machine.h"
 #include "core/facts/labels.h"
@@ -235,14 +234,15 @@ order_check(const struct context *contexts, size_t count)
 }
 
 struct order_check
-window_check_order(const struct window *window, const struct store *store, struct pool *pool)
+window_check_order(const struct window *window, const struct catalog *catalog, const struct store *store,
+                   struct pool *pool)
 {
 	size_t count = window->replacements.len;
 	struct context *contexts = pool_alloc(pool, count * sizeof(*contexts));
 	struct context base;
 	struct run run;
 
-	run_init(&run, window, &builtin_catalog);
+	run_init(&run, window, catalog);
 	context_init(&base, pool, store, window, &run, &run.outside, 0);
 	for (size_t i = 0; i < count; i++)
 		context_derive(&contexts[i], pool, &base, &run.replacements.at[i]);
