@@ -19,6 +19,7 @@ struct planned_step {
 struct replacement_plan {
 	const struct replacement *replacement;
 	enum progress_state state;
+	size_t turn; /* Of those that are left, it is the first with 1. It is 0 if it is not planned. */
 	LIST(struct planned_step)
 	steps; /* These steps apply. A finished or abandoned replacement has none. */
 	struct forecast forecast;

@@ -347,3 +347,12 @@ def test_each_replacement_has_a_lane_with_its_steps_and_outages(tmp_path, count)
 def test_html_and_json_exclude_each_other():
     done = report(JOURNALS / "format-1.jsonl", "--html", "--json")
     assert (done.returncode, done.stdout) == (2, "") and "not both" in done.stderr
+
+
+def test_a_new_machine_whose_name_was_corrected_has_its_right_name(tmp_path):
+    records = stored()
+    begin = next(each for each in records if each["type"] == "begin")
+    right, begin["new"] = begin["new"], "wroker-4"
+    reload = {"v": 1, "at": begin["at"], "type": "window", "replacement": begin["replacement"], "by": "me"}
+    records.insert(records.index(begin) + 1, reload | {"machine": f"new/{right}"})
+    assert as_json(written(tmp_path, records))["replacements"][0]["new"] == right

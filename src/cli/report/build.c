@@ -154,6 +154,15 @@ on_begin(struct builder *builder)
 	builder->try = try;
 }
 
+/* A reload may correct the name of an open replacement's new machine. */
+static void
+on_window(struct builder *builder)
+{
+	if (builder->try && field(builder, FIELD_MACHINE))
+		entry_set(builder->try, "new",
+		          target_id_parse(&builder->pool, field(builder, FIELD_MACHINE)).name);
+}
+
 /* Older journals end with the claim that nothing was destroyed, even after a reset. */
 static const char *
 corrected(struct builder *builder, const char *line)
@@ -369,6 +378,7 @@ add_record(void *arg, const struct record *record)
 		[RECORD_NOTE] = on_note,       [RECORD_INVENTORY] = on_inventory,
 		[RECORD_OUTAGE] = on_outage,   [RECORD_DOWNTIME] = on_downtime,
 		[RECORD_APPROVE] = on_approve, [RECORD_FAILOVER] = on_failover,
+		[RECORD_WINDOW] = on_window,
 	};
 	struct builder *builder = arg;
 

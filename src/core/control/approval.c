@@ -16,7 +16,7 @@ approval_propose(struct core *core, bool all, struct err *err)
 
 	if (request_refusal(core, err))
 		return -1;
-	if (core->approval.state == APPROVAL_ACTIVE && (core->approval.all || !all))
+	if (core->approval.state == APPROVAL_ACTIVE && (core->approval.scope.all || !all))
 		return err_set(err, "these steps are confirmed already; X halts them");
 	proposal_open(core, PROPOSAL_APPROVAL, progress);
 	core->proposal.all = all;
@@ -26,7 +26,7 @@ approval_propose(struct core *core, bool all, struct err *err)
 static bool
 is_taken_up(const struct core *core)
 {
-	return core->approval.state == APPROVAL_SUSPENDED && core->approval.all >= core->proposal.all &&
+	return core->approval.state == APPROVAL_SUSPENDED && core->approval.scope.all >= core->proposal.all &&
 	       scope_find(&core->approval.scope, core->proposal.progress);
 }
 
@@ -80,6 +80,8 @@ approval_describe(struct core *core, struct proposal_details *details)
 		             progress->stop.reason);
 	if (request_refusal(core, &err))
 		details->refusal = pool_str(context->pool, err.text);
+	else if (progress_is_latched(progress) && run_active(&core->run))
+		details->refusal = "an action is under way, and a resume must wait for its end";
 	else
 		describe_start(core, details);
 	details->refusal = str_or(details->refusal, core->plan_cache.unread);
@@ -90,9 +92,7 @@ approval_accept(struct core *core, const struct proposal_details *details, const
 {
 	const struct progress *progress = details->context->progress;
 	struct record record = core_record(core, RECORD_APPROVE, progress, NULL);
-	struct approval approval = { .state = APPROVAL_ACTIVE,
-		                     .all = core->proposal.all,
-		                     .given_ms = core->now_ms };
+	struct approval approval = { .state = APPROVAL_ACTIVE, .given_ms = core->now_ms };
 
 	approval.by = pool_str(&approval.pool, by);
 	approval.scope = scope_copy(&approval.pool, details->scope);

@@ -15,7 +15,6 @@ enum approval_state {
 struct approval {
 	struct pool pool;
 	enum approval_state state;
-	bool all; /* It covers the rest of the window, and not one replacement alone. */
 	const char *by;
 	struct approval_scope scope;
 	int64_t given_ms;

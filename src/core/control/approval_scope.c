@@ -16,9 +16,9 @@ enum {
 
 /* A pod that moves to a node which is drained later has another UID there, and loses its emptyDir again. */
 static const char *
-loss_subject(const struct context *context, const struct loss *loss)
+loss_subject(const struct approval_scope *scope, const struct context *context, const struct loss *loss)
 {
-	const struct pod *pod = loss->consent == CONSENT_EMPTYDIR
+	const struct pod *pod = scope->all && loss->consent == CONSENT_EMPTYDIR
 	                                ? feed_get(context_feed(context, SOURCE_PODS), loss->name)
 	                                : NULL;
 
@@ -42,18 +42,20 @@ describe_losses(const struct context *context, const struct planned *first, cons
 				continue;
 			*list_add(preview->pool, &losses) = *loss;
 			scratch |= loss->consent == CONSENT_EMPTYDIR;
-			pairs_add(preview->pool, &scope->losses, loss_subject(context, loss), loss->text);
+			pairs_add(preview->pool, &scope->losses, loss_subject(scope, context, loss),
+			          loss->text);
 			pairs_add(preview->pool, &known, loss->key,
-			          pairs_get(agreed, loss_subject(context, loss)));
+			          pairs_get(agreed, loss_subject(scope, context, loss)));
 		}
 	}
 	preview_losses(preview, context->window, &losses, &known);
 	if (count > losses.len)
 		preview_line(preview, TONE_BAD, "%zu more losses are asked for when their node comes up.",
 		             count - losses.len);
-	if (scratch && end - first > 1)
+	if (scratch && scope->all)
 		preview_line(preview, TONE_BAD,
-		             "A pod that moves to a later node loses its emptyDir data there again.");
+		             "Pods move during the window, so this covers the emptyDir data of every pod of "
+		             "those workloads.");
 }
 
 static void
@@ -156,7 +158,7 @@ scope_describe(struct core *core, bool all, const struct pairs *agreed, struct p
 	const struct plan_cache *plan = plan_cache_get(core, all);
 	const struct planned *first = all ? plan->items.at : plan_cache_find(plan, context->progress);
 	const struct planned *end = first ? first + (all ? plan->items.len : 1) : NULL;
-	struct approval_scope scope = { 0 };
+	struct approval_scope scope = { .all = all };
 
 	if (!first)
 		return scope;
@@ -186,7 +188,8 @@ scope_describe(struct core *core, bool all, const struct pairs *agreed, struct p
 struct approval_scope
 scope_copy(struct pool *pool, const struct approval_scope *scope)
 {
-	struct approval_scope copy = { .losses = pairs_copy(pool, &scope->losses),
+	struct approval_scope copy = { .all = scope->all,
+		                       .losses = pairs_copy(pool, &scope->losses),
 		                       .outages = names_copy(pool, &scope->outages) };
 
 	EACH (approved, &scope->replacements)
@@ -237,7 +240,7 @@ scope_exceeded(const struct approval_scope *scope, const struct proposal_details
 			return "this step needs a consent of its own";
 	}
 	EACH (loss, &preview->asked) {
-		if (!pairs_get(&scope->losses, loss_subject(context, loss)))
+		if (!pairs_get(&scope->losses, loss_subject(scope, context, loss)))
 			return pool_printf(context->pool, "the loss of %s was not shown", loss->name);
 	}
 	EACH (subject, &preview->down) {

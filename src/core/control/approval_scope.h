@@ -12,6 +12,7 @@ struct approved {
 };
 
 struct approval_scope {
+	bool all; /* It covers the rest of the window, and not one replacement alone. */
 	LIST(struct approved) replacements;
 	struct pairs losses; /* It maps each loss's key, or for emptyDir data its workload, to its text. */
 	struct names outages;

@@ -4,6 +4,7 @@
 #include "core/control/action_run.h"
 #include "core/control/deadline.h"
 #include "core/control/lease.h"
+#include "core/control/reload.h"
 #include "core/control/rest.h"
 #include "core/control/runner.h"
 #include "core/control/setting.h"
@@ -85,6 +86,7 @@ core_start(struct core *core, int64_t now_ms, struct err *err)
 	core->now_ms = 0;
 	core_set_time(core, now_ms);
 	run_rewind(run, now_ms);
+	core->first_values_hash = run->values_hash;
 	if (run_check(run, core->window, err))
 		return -1;
 	/* The first list of Nodes is newer than every change in the journal. */
@@ -268,6 +270,9 @@ core_follow(struct core *core, const struct presence *driver)
 int
 core_take_over(struct core *core, int64_t now_ms, struct err *err)
 {
+	if (core->run.values_hash != core->first_values_hash && !reload_is_recorded(core, core->window))
+		return err_set(
+			err, "the driver went on with an edited window: use :reload, or start pitwall again");
 	if (run_check(&core->run, core->window, err))
 		return -1;
 	core->following = false;

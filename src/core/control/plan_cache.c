@@ -13,6 +13,7 @@
 enum {
 	KEEP_LEAST_MS = 500,
 	KEEP_MS_PER_POD = 2, /* This keeps a plan for 30 s with 15,000 pods. */
+	KEEP_MS_PER_REPLACEMENT = 100,
 };
 
 static_assert(MOST_STEPS <= 64, "each step has a bit");
@@ -136,7 +137,9 @@ plan_cache_get(struct core *core, bool all)
 
 	struct window_plan plan =
 		window_plan_make(core_context(core, &core->run.outside), all ? SIZE_MAX : 1);
-	int64_t keep_ms = KEEP_MS_PER_POD * (int64_t)feed_all(store_feed(core->store, SOURCE_PODS, NULL)).len;
+	int64_t keep_ms =
+		KEEP_MS_PER_POD * (int64_t)feed_all(store_feed(core->store, SOURCE_PODS, NULL)).len +
+		KEEP_MS_PER_REPLACEMENT * (int64_t)(all ? plan.items.len : 0);
 
 	pool_fini(&cache->pool);
 	*cache = (struct plan_cache){
@@ -147,9 +150,12 @@ plan_cache_get(struct core *core, bool all)
 		.estimate_ms = plan.estimate_ms,
 	};
 	cache->unread = pool_str(&cache->pool, plan.unread);
+	EACH (item, &plan.items)
+		cache->items.len += item->turn > 0;
+	cache->items.at = pool_alloc(&cache->pool, cache->items.len * sizeof(*cache->items.at));
 	EACH (item, &plan.items) {
-		if (item->steps.len)
-			*list_add(&cache->pool, &cache->items) = keep(core, item);
+		if (item->turn)
+			cache->items.at[item->turn - 1] = keep(core, item);
 	}
 	EACH (finding, &plan.order.findings) {
 		if (all && finding->blocks && finding->text != plan.unread)

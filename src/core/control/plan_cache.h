@@ -32,7 +32,7 @@ struct plan_cache {
 	bool all;
 	uint64_t position; /* The window had come this far. */
 	int64_t until_ms, asked_ms;
-	LIST(struct planned) items; /* They are in the window's order. */
+	LIST(struct planned) items; /* They are in the order in which they will run. */
 	struct names obstacles;     /* These faults of the window's order will hold it. */
 	const char *unread;         /* It says which facts a forecast lacks, or is NULL. */
 	int64_t estimate_ms;

@@ -40,12 +40,12 @@ edits_touch(const struct edits *edits, const char *prefix)
 	return false;
 }
 
-/* Tells whether a value of the new machine is edited whose key begins with `key`. */
+/* Tells whether a value of the replacement is edited whose key begins with `key`, such as "new.vm". */
 static bool
-edits_touch_new(struct core *core, const struct edits *edits, const struct progress *progress,
+edits_touch_key(struct core *core, const struct edits *edits, const struct progress *progress,
                 const char *key)
 {
-	return edits_touch(edits, pool_printf(&core->scratch, "replacements[%s].new.%s",
+	return edits_touch(edits, pool_printf(&core->scratch, "replacements[%s].%s",
 	                                      replacement_name(progress->replacement), key));
 }
 
@@ -92,14 +92,16 @@ open_refusal(struct core *core, const struct edits *edits, const struct progress
 	struct replacement with_old_successor = *edited;
 
 	with_old_successor.successor = was->successor;
-	if (!str_eq(replacement_shape(&with_old_successor, pool), replacement_shape(was, pool)))
+	if (!str_eq(replacement_shape(&with_old_successor, pool), replacement_shape(was, pool)) ||
+	    edited->old.dead != was->old.dead || edits_touch_key(core, edits, progress, "old.bmc.url") ||
+	    edits_touch_key(core, edits, progress, "old.bmc.system"))
 		return pool_printf(
 			pool, "the replacement of %s is open, so its old machine and its steps cannot change",
 			replacement_name(was));
 	if (progress->successor.expect.power != EXPECT_NO &&
-	    (edits_touch_new(core, edits, progress, "vm") ||
-	     edits_touch_new(core, edits, progress, "bmc.url") ||
-	     edits_touch_new(core, edits, progress, "bmc.system") ||
+	    (edits_touch_key(core, edits, progress, "new.vm") ||
+	     edits_touch_key(core, edits, progress, "new.bmc.url") ||
+	     edits_touch_key(core, edits, progress, "new.bmc.system") ||
 	     edited->successor.power != was->successor.power))
 		return pool_printf(pool, "%s is powered on, and would be left on: roll back first",
 		                   was->successor.name);
@@ -125,7 +127,7 @@ refusal_of(struct core *core, const struct edits *edits)
 					 *edited = edited_replacement(core, progress);
 		const char *why = NULL;
 
-		if (has_joined(&progress->successor) && edits_touch_new(core, edits, progress, ""))
+		if (has_joined(&progress->successor) && edits_touch_key(core, edits, progress, "new."))
 			why = pool_printf(&core->scratch, "%s has joined, and cannot be changed",
 			                  was->successor.name);
 		else if (progress_is_open(progress))

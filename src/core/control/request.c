@@ -287,7 +287,7 @@ dispatch(struct core *core, const struct request *request, struct err *err)
 		return request_next(core, err);
 	case REQUEST_RUN:
 		return approval_propose(
-			core, core->approval.state == APPROVAL_SUSPENDED && core->approval.all, err);
+			core, core->approval.state == APPROVAL_SUSPENDED && core->approval.scope.all, err);
 	case REQUEST_VERB:
 		return str_eq(request->verb, "note") ? request_note(core, request, by, err)
 		                                     : request_verb(core, request, err);

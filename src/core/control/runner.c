@@ -38,6 +38,7 @@ runner_halt(struct core *core, const char *by, const char *why)
 {
 	const struct progress *active = run_active(&core->run), *latest = core->run.latest;
 
+	approval_suspend(&core->approval, NULL);
 	if (active && action_is_running(&active->action_run))
 		action_end(core, active, ACTION_CUT, why);
 	if (active && active->rollback.active)

@@ -46,6 +46,7 @@ struct core {
 	bool following, window_edited;
 	const struct window *edited; /* A reload has proposed this window, or it is NULL. */
 	bool reloaded;
+	uint64_t first_values_hash;    /* The journal had a window with these values as this core started. */
 	char server[NAME_SIZE];        /* The journal has the failover to this API server, or it is "". */
 	const struct progress *warned; /* The log has said that this one may not fit the window. */
 	struct presence driver;        /* This is set while following. */

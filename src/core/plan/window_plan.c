@@ -212,6 +212,7 @@ window_plan_make(const struct context *now, size_t most)
 	for (size_t i = 0; i < count; i++) {
 		struct replacement_plan *item = &window_plan.items.at[order[i]];
 
+		item->turn = i + 1;
 		list_steps(item, &contexts[i]);
 		list_losses(item, &contexts[i]);
 		item->forecast = forecasts[i];

@@ -279,7 +279,7 @@ show_question(struct core *core, const struct context *context, struct view_bann
 static void
 show_approval(const struct approval *approval, struct view_banner *out)
 {
-	const char *scope = approval->all ? "the window" : "this replacement";
+	const char *scope = approval->scope.all ? "the window" : "this replacement";
 
 	if (approval->state == APPROVAL_SUSPENDED && *approval->why &&
 	    !strstr(out->headline, approval->why) && !strstr(out->note, approval->why))

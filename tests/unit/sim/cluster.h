@@ -151,6 +151,7 @@ struct fake_app {
 	bool cannot_start; /* its image is gone from the registry, so only the pods that run already work */
 	int home;          /* the machine that it was deployed on */
 	bool needs_lock;   /* a pod becomes ready only while no other is */
+	bool empty_dir;    /* Its pods have one. */
 	int fewest_ready;  /* since a test last set this */
 	int made;
 	int64_t deployed_ms;

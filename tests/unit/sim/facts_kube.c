@@ -104,7 +104,7 @@ list_pod(const struct fake_cluster *cluster, const struct fake_pod *fake, struct
 	pod->trouble = trouble_of(fake);
 	pod->runs_once = fake->app == APP_MIGRATE;
 	pod->do_not_evict = fake->app == APP_TRAINER ? "karpenter.sh/do-not-disrupt" : NULL;
-	pod->empty_dir = fake->app == APP_SCRATCH;
+	pod->empty_dir = fake->app == APP_SCRATCH || cluster->apps[fake->app].empty_dir;
 	pairs_add(pool, &pod->meta.labels, "app", app->name);
 	if (fake->released)
 		pod->released = &release;

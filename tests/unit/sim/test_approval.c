@@ -276,6 +276,81 @@ a_gate_that_waits_is_waited_for(void **state)
 	sim_free(sim);
 }
 
+static void
+a_halt_of_an_action_outside_the_window_starts_nothing(void **state)
+{
+	struct sim *sim = sim_new("worker");
+
+	expect_ok(sim_do(sim, "cordon", "worker-2", NULL));
+	expect_ok(sim_propose(sim, REQUEST_VERB, "drain", "worker-2", NULL));
+	sim_wait(sim, 3);
+	expect_ok(sim_confirm(sim));
+	approve(sim, false);
+	expect_ok(sim_propose(sim, REQUEST_HALT, NULL, NULL, NULL));
+	sim_wait(sim, 120);
+	expect(state_of(sim, 0) == PROGRESS_AHEAD);
+	sim_free(sim);
+}
+
+static void
+a_stop_whose_cause_stands_is_not_cleared_behind_a_rescue(void **state)
+{
+	struct sim *sim = sim_at("worker", "drain");
+
+	cluster_set_faults(sim->cluster, machine("worker-3"), FAULT_NOT_READY);
+	sim_wait(sim, 90);
+	propose(sim, false);
+	expect_in(sim_confirm(sim), "has not cleared");
+	sim->network.effect_ms = 20000;
+	expect_ok(sim_propose(sim, REQUEST_VERB, "uncordon", "worker-1", NULL));
+	expect_ok(sim_confirm(sim));
+	expect_ok(sim_propose(sim, REQUEST_RUN, NULL, NULL, NULL));
+	expect_in(sim_confirm(sim), "under way");
+	expect(core_run(sim->core)->latest->stop.cause);
+	sim_free(sim);
+}
+
+static void
+a_deferred_replacement_comes_last_and_asks_once_the_window_has_closed(void **state)
+{
+	struct sim *sim = sim_new("avoid-others");
+	struct window *window = (struct window *)sim->window;
+
+	expect_ok(sim_do(sim, "defer", NULL, NULL));
+	propose(sim, true);
+	expect_in(dialog_text(sim), "worker-2 > worker-4");
+	expect(strstr(dialog_text(sim), "worker-2 > ") < strstr(dialog_text(sim), "worker-1 > "));
+	expect_ok(sim_confirm(sim));
+	watch_until(sim, "power-on worker-4");
+	window->ends_ms = sim->cluster->now_ms;
+	watch(sim);
+	window->ends_ms = 0;
+	expect(state_of(sim, 1) == PROGRESS_FINISHED && state_of(sim, 0) == PROGRESS_DEFERRED);
+	sim_free(sim);
+}
+
+static void
+one_replacement_s_consent_covers_only_the_pods_that_it_named(void **state)
+{
+	struct sim *sim = sim_new("worker");
+
+	pods_declare(sim->cluster, APP_API, machine("worker-1"));
+	sim->cluster->apps[APP_API].empty_dir = true;
+	pods_add(sim->cluster, APP_API, machine("worker-1"));
+
+	struct fake_pod *second = pods_add(sim->cluster, APP_API, machine("worker-2"));
+
+	sim_wait(sim, 20);
+	propose(sim, false);
+	expect(sim_view(sim)->proposal.consent_count == 1);
+	expect_ok(sim_confirm(sim));
+	pods_delete(sim->cluster, second);
+	pods_add(sim->cluster, APP_API, machine("worker-1"));
+	sim_wait(sim, 120);
+	expect(sim_view(sim)->proposal.asks_again && !strstr(sim_trace(sim), "evict"));
+	sim_free(sim);
+}
+
 int
 main(void)
 {
@@ -290,6 +365,10 @@ main(void)
 		cmocka_unit_test(a_loss_that_came_later_is_asked_for),
 		cmocka_unit_test(an_outage_that_was_not_shown_is_asked_for),
 		cmocka_unit_test(a_question_that_is_cancelled_ends_the_run),
+		cmocka_unit_test(a_halt_of_an_action_outside_the_window_starts_nothing),
+		cmocka_unit_test(a_stop_whose_cause_stands_is_not_cleared_behind_a_rescue),
+		cmocka_unit_test(a_deferred_replacement_comes_last_and_asks_once_the_window_has_closed),
+		cmocka_unit_test(one_replacement_s_consent_covers_only_the_pods_that_it_named),
 		cmocka_unit_test(a_gate_that_waits_is_waited_for),
 	};
 

@@ -115,6 +115,10 @@ what_has_been_acted_on_cannot_change(void **state)
 		{ "join", "canary: false\nreplacements:\n" ITEM("worker-1", "worker-4", "23"),
 		  "would be left on" },
 		{ "join", "canary: false\n" ONE("drain", OLD("worker-1", "")), "its steps cannot change" },
+		{ "cordon",
+		  "canary: false\n" ONE("rke2-worker",
+		                        OLD("worker-1", ", dead: true") ", " NEW("worker-3", "23", "")),
+		  "its old machine" },
 		{ "join", "cluster: {context: other}\n" FIRST("23"), "another window" },
 	};
 
@@ -156,6 +160,25 @@ a_command_is_journalled_only_as_a_hash(void **state)
 	sim_free(sim);
 }
 
+static void
+a_co_pilot_does_not_take_over_with_the_window_from_before(void **state)
+{
+	struct sim *sim = begin(FIRST("23") SECOND("24"), NULL);
+	struct core *copilot =
+		core_new(&window, &sim->store, &(struct core_options){ "prod", .read_only = "a co-pilot" });
+	struct err err;
+
+	assert_int_equal(core_start(copilot, sim->cluster->now_ms, &err), 0);
+	expect_ok(sim_run_to(sim, "cordon"));
+	expect_ok(reload(sim, FIRST("23")));
+	EACH (record, &sim->journal)
+		core_replay(copilot, record);
+	expect(core_take_over(copilot, sim->cluster->now_ms, &err) != 0);
+	expect_in(err.text, ":reload");
+	core_free(copilot);
+	sim_free(sim);
+}
+
 static int
 tear_down(void **state)
 {
@@ -172,6 +195,7 @@ main(void)
 		cmocka_unit_test(a_corrected_machine_is_still_powered_off_by_a_rollback),
 		cmocka_unit_test(what_has_been_acted_on_cannot_change),
 		cmocka_unit_test(a_step_under_way_is_not_interrupted),
+		cmocka_unit_test(a_co_pilot_does_not_take_over_with_the_window_from_before),
 		cmocka_unit_test(a_command_is_journalled_only_as_a_hash),
 	};
 
