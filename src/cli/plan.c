@@ -234,7 +234,8 @@ print_forecast(struct pool *pool, const struct replacement_plan *item)
 			print_wrapped(pool, 8, "        fix: %s", pod_forecast->fix);
 	}
 	print_names(pool, "  Outages, with no ready pod until a successor starts", dropped(pool, forecast));
-	print_names(pool, "  May move twice", moving_twice(pool, forecast));
+	print_names(pool, "  May move twice, unless drain.others is avoid or cordon",
+	            moving_twice(pool, forecast));
 	print_names(pool, "  Claims whose data ends with the node", item->local_data);
 	if (forecast->assumed)
 		print_wrapped(pool, 4, "  Assumed: %s", forecast->assumed);

@@ -14,7 +14,7 @@ def until_without_a_dialog(screen, pattern, timeout):
 
 
 def test_a_plain_worker_costs_one_dialog(lab, console):
-    screen = console(lab.window("rke2-worker"))
+    screen = console(window := lab.window("rke2-worker"))
     screen.wait_for("every gate allows power-on worker-4")
     screen.press("S")
     screen.wait_for(r"├─+┤\n│ Outage: shop/db for about")
@@ -30,6 +30,7 @@ def test_a_plain_worker_costs_one_dialog(lab, console):
     screen.wait_for("B rolls back: undo the finished replacement of worker-1")
     screen.wait_for("every gate allows power-on worker-5")
     assert lab.power("status", "worker-5") == "off" and len(records(lab, "approve")) == 1
+    assert "to leave StatefulSet/shop/db without a ready pod" in lab.pitwall("report", window).stdout
     page(screen, "window")
     screen.wait_for(r"1 of 2 left\. Ends about \d\d:\d\d UTC")
     screen.wait_for(r"worker-1 > worker-4 +finished +\d\w+ +\d\w+ .*\n.*worker-2 > worker-5 +next ")

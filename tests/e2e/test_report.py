@@ -173,8 +173,10 @@ def test_the_report_opens_with_the_result():
         "Ticket": "CHG-1041",
         "Replacements": "1 of 2 planned finished, 1 still open.",
         "Time": "37s from the first record to the last. "
-        "What finished took 19s, against an estimate of 3m58s.",
+        "With any halts, what finished took 19s, against an estimate of 3m58s.",
         "Downtime": "No ready endpoint: shop/db for 3s.",
+        "Outages accepted": "A drain was allowed to leave StatefulSet/shop/db without a ready pod. "
+        "Downtime counts only Services.",
         "Data lost": "the emptyDir data of shop/scratch<br>the pod shop/scratch: nothing recreates it",
         "Stops": "1 (csi).",
         "Exceptions": "None.",

@@ -1,5 +1,7 @@
 """Each fault stops the run, nothing changes after it, and the way back is the one that was shown."""
 
+import re
+
 import pytest
 from harness import TOOLS, run, wait_until
 from harness.keys import confirm, explains, step, verb, way_back
@@ -63,7 +65,7 @@ def test_every_other_wrong_identity_stops_there_too(lab):
 @pytest.mark.parametrize(
     ("fault", "gate", "advice", "details"),
     [
-        ("never-ready", "node-ready", "The reason quotes the kubelet", ["cni"]),
+        ("never-ready", "node-ready", "Look at the node's CNI pod", ["cni"]),
         ("broken-csi", "csi", "Read the log of the driver", ["Pod kube-system/csi-node", "Log of"]),
     ],
     ids=["never-ready", "broken-csi"],
@@ -73,7 +75,7 @@ def test_a_replacement_that_does_not_work_stops_and_one_key_takes_it_out(
 ):
     lab.fault(fault, "worker-4")
     before = shop_pods(lab, "worker-1")
-    screen = console(lab.window("rke2-worker", only=0, timeouts={gate: "8s"}))
+    screen = console(window := lab.window("rke2-worker", only=0, timeouts={gate: "8s"}))
     step(screen, "power-on worker-4")
     step(screen, "join worker-4")
     wait_until(lambda: lab.get("node", "worker-4"))
@@ -89,6 +91,7 @@ def test_a_replacement_that_does_not_work_stops_and_one_key_takes_it_out(
     screen.press("B")
     screen.wait_for("worker-1 is rolled back", timeout=120)
     assert records(lab, "rollback")[0]["text"] == TAKE_OUT
+    assert re.search(r"\| prove \|.*\| stopped \|", lab.pitwall("report", window).stdout)
     assert_rolled_back(lab)
     assert shop_pods(lab, "worker-1") == before
 

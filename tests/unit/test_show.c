@@ -196,7 +196,7 @@ moved_pods_without_a_node_go_under_the_new_node(void **state)
 
 	cart->meta.owner_kind = "StatefulSet";
 	cart->meta.owner_name = "cart";
-	*list_add(&fixture.pool, &fixture.progress->moved) = (struct moved){ "StatefulSet/shop/cart" };
+	moved_add(&fixture.pool, &fixture.progress->moved, (struct moved){ "StatefulSet/shop/cart" });
 	add_pod("job", "worker-1", "Completed")->phase = PHASE_SUCCEEDED;
 	assert_string_equal(pane(OLD, PANE_PODS), "skip: 0 pods\n");
 	assert_string_equal(pane(NEW, PANE_PODS), "skip: 1 pending  0 pods\nshop/cart  Unschedulable\n");

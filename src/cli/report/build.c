@@ -214,6 +214,8 @@ on_start(struct builder *builder)
 	                         "unfinished");
 	add_consents(builder);
 	set_estimate(builder, builder->step);
+	EACH (outage, record_map(builder->record, FIELD_OUTAGES))
+		add_once(builder, "accepted_outages", outage->key);
 	downtime_note_start(builder->try ? builder->try : builder->step, builder->record);
 }
 
@@ -274,6 +276,8 @@ on_stop(struct builder *builder)
 		entry_append_take(stop, "other_causes",
 		                  json_pack("{s:o, s:o}", "cause", entry_string(other->key), "reason",
 		                            entry_string(other->value)));
+	if (field(builder, FIELD_TITLE))
+		set_took(builder, add_step(builder, field(builder, FIELD_TITLE), "stopped"));
 }
 
 static void
@@ -408,7 +412,7 @@ empty_report(void)
 		                             "replacements", "actions",  "stops",     "halts",
 		                             "exceptions",   "edits",    "approvals", "failovers",
 		                             "downtime",     "outages",  "losses",    "only_agreed",
-		                             "staging",      "notes",    "timeline" };
+		                             "staging",      "notes",    "timeline",  "accepted_outages" };
 	json_t *report = json_object();
 
 	for (size_t i = 0; i < COUNT(texts); i++)

@@ -157,6 +157,9 @@ draw_step(struct pool *pool, struct lane *lane, const json_t *step, int64_t next
 		return;
 	if (entry_is(step, "result", "passed") || entry_is(step, "result", "adopted")) {
 		mark = (struct mark){ TRACK_STEPS, "gates", mark.label, at_ms - took_ms, at_ms };
+	} else if (entry_is(step, "result", "stopped")) {
+		mark = (struct mark){ TRACK_STEPS, "failed", pool_printf(pool, "%s: stopped", mark.label),
+			              at_ms - took_ms, at_ms };
 	} else if (!done) {
 		mark.style = "failed";
 		mark.label = pool_printf(pool, "%s: %s", mark.label, entry_text(step, "result"));

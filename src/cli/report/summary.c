@@ -96,8 +96,8 @@ time_text(const json_t *report, struct pool *pool)
 		estimated &= entry_ms(try, "estimate_ms") > 0;
 	}
 	if (took_ms)
-		text = pool_printf(pool, "%s What finished took %s%s%s.", text, units_duration(took_ms).text,
-		                   estimated ? ", against an estimate of " : "",
+		text = pool_printf(pool, "%s With any halts, what finished took %s%s%s.", text,
+		                   units_duration(took_ms).text, estimated ? ", against an estimate of " : "",
 		                   estimated ? units_duration(estimate_ms).text : "");
 	if (*entry_text(report, "ends"))
 		text = pool_printf(pool, "%s The window's end was set for %s.", text,
@@ -173,6 +173,21 @@ downtime_text(const json_t *report, struct pool *pool)
 		             : "Unknown: none was seen, but the watch had a gap.";
 	return pool_printf(pool, "No ready endpoint: %s.%s", names_phrase(pool, &down, MOST_NAMED),
 	                   whole ? "" : " There may have been more, since the watch had a gap.");
+}
+
+/* A workload without a Service can be down although no downtime is measured. */
+static const char *
+accepted_text(const json_t *report, struct pool *pool)
+{
+	struct names names = { 0 };
+
+	EACH_ENTRY (name, json_object_get(report, "accepted_outages"))
+		names_add(pool, &names, json_string_value(name));
+	return names.len ? pool_printf(pool,
+	                               "A drain was allowed to leave %s without a ready pod. Downtime counts "
+	                               "only Services.",
+	                               names_phrase(pool, &names, MOST_NAMED))
+	                 : NULL;
 }
 
 static const char *
@@ -264,6 +279,7 @@ summary_lines(const json_t *report, struct pool *pool)
 		{ "Replacements", replacements_text(report, pool) },
 		{ "Time", time_text(report, pool) },
 		{ "Downtime", downtime_text(report, pool) },
+		{ "Outages accepted", accepted_text(report, pool) },
 		{ "Probe outages", outages_text(report, pool) },
 		{ "Data lost", losses_text(report, pool) },
 		{ "Stops", counted(report, "stops", "cause", pool) },

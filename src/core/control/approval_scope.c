@@ -76,7 +76,8 @@ describe_outages(const struct planned *first, const struct planned *end, struct 
 		preview_line(preview, TONE_BAD, "%zu more outages are asked for when their node comes up.",
 		             count - MOST_OUTAGES);
 	if (count && end - first > 1)
-		preview_line(preview, TONE_BAD, "A pod that moves to a later node is down again there.");
+		preview_line(preview, TONE_BAD,
+		             "A pod that moves to a later node would be down again there.");
 }
 
 static const char *

@@ -77,10 +77,13 @@ record_gap(struct core *core, const struct progress *progress, int64_t from_ms, 
 }
 
 void
-downtime_attach(struct core *core, int64_t since_ms)
+downtime_attach(struct core *core, int64_t since_ms, bool crashed)
 {
-	if (measured(&core->run))
-		record_gap(core, measured(&core->run), MIN(since_ms, core->now_ms), core->now_ms,
+	int64_t until_ms = core->downtime.seen_from_ms ? core->downtime.seen_from_ms : core->now_ms;
+
+	/* A reload takes a moment. A crash may lose an outage that had begun long before. */
+	if (measured(&core->run) && (crashed || llabs(until_ms - since_ms) > RENEWAL_MS))
+		record_gap(core, measured(&core->run), MIN(since_ms, until_ms), until_ms,
 		           "no pitwall was recording");
 }
 
@@ -113,7 +116,8 @@ end_gap(struct core *core)
 	int64_t from_ms = watch->gap_from_ms;
 
 	watch->gap_from_ms = 0;
-	if (from_ms && core->attached)
+	if (from_ms && core->attached &&
+	    (core->now_ms - from_ms > RENEWAL_MS || watch->progress->downtime.unread))
 		record_gap(core, watch->progress, from_ms, core->now_ms, watch->gap_reason);
 }
 
@@ -182,6 +186,10 @@ downtime_track(struct core *core, bool ending)
 		watch->gap_from_ms = blind_ms;
 		str_set(watch->gap_reason, "%s", why.text);
 	}
+	if (blind_ms || core->options.read_only)
+		watch->seen_from_ms = 0;
+	else if (!watch->seen_from_ms)
+		watch->seen_from_ms = core->now_ms;
 	if (blind_ms)
 		return;
 	end_gap(core);

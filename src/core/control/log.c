@@ -62,8 +62,8 @@ log_record(struct log *log, const struct record *record)
 	/* A rollback's record has outages too, but each is logged when its action starts. */
 	if (record->type == RECORD_START) {
 		EACH (outage, record_map(record, FIELD_OUTAGES))
-			log_add(log, record->at_ms, TONE_WARN, "  outage of %s, as %s", outage->key,
-			        outage->value);
+			log_add(log, record->at_ms, TONE_WARN, "  accepted: an outage of %s, as %s",
+			        outage->key, outage->value);
 		EACH (surge, record_map(record, FIELD_SURGES))
 			log_add(log, record->at_ms, TONE_DIM, "  surge of %s, as %s", surge->key,
 			        surge->value);

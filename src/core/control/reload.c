@@ -154,6 +154,9 @@ reload_describe(struct core *core, struct proposal_details *details)
 	EACH (edit, &edits)
 		preview_line(&details->preview, edit->after ? TONE_PLAIN : TONE_WARN, "%s",
 		             edit_text(&core->scratch, edit));
+	if (progress_is_open(core->run.latest) && edits_touch(&edits, "drain."))
+		preview_line(&details->preview, TONE_WARN,
+		             "This applies to the open replacement too, and may add or skip a step there.");
 	if (core->approval.state != APPROVAL_NONE)
 		preview_line(&details->preview, TONE_WARN,
 		             "pitwall does not run on afterwards, until S or :run-all is confirmed anew.");

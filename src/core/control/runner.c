@@ -105,6 +105,13 @@ stop(struct core *core, const struct context *context, const char *cause, const 
 			record_add_entry(&record, FIELD_LISTED, result_title(other->result, context->pool),
 			                 reason_text(&other->result->why, context->pool));
 	}
+	if (step_is_awaiting(context) && step_next(context, false)) {
+		const struct progress *progress = context->progress;
+
+		record_set_text(&record, FIELD_TITLE, step_next(context, false)->title);
+		record_set_number(&record, FIELD_TOOK_MS,
+		                  core->now_ms - MAX(progress->step_began_ms, progress->resumed_ms));
+	}
 	record_set_text(&record, FIELD_IMPLICATES, implicates ? successor->target.name : NULL);
 	core_commit(core, &record);
 	/* The answer that is being typed may be the very remedy. */

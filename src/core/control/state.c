@@ -140,6 +140,7 @@ core_attach(struct core *core)
 	reuse_record(core, &attach);
 
 	int64_t since_ms = core->run.last_record_ms;
+	bool crashed = core->run.attached;
 
 	core->attached = true;
 	queue(core, &attach);
@@ -148,7 +149,7 @@ core_attach(struct core *core)
 
 		queue(core, &window);
 	}
-	downtime_attach(core, since_ms);
+	downtime_attach(core, since_ms, crashed);
 }
 
 void

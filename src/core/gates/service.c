@@ -90,8 +90,7 @@ check_ready(const struct context *context, const struct machine *machine, struct
 const struct gate gate_node_ready = {
 	.name = "node-ready",
 	.help = "The Node is registered and Ready, by a report from the machine's present boot.",
-	.advice = "The reason quotes the kubelet. Look at the node's CNI pod and at its image pulls, or roll "
-		  "back.",
+	.advice = "Look at the node's CNI pod and at its image pulls, or roll back.",
 	.pane = PANE_SERVICE,
 	.scope = ON_ANY,
 	.sources = NEEDS(NODES),

@@ -78,10 +78,11 @@ table_write_pods(const struct context *context, struct table_writer *writer)
 	struct facts pods = feed_all(context_feed(context, SOURCE_PODS));
 	const char *trouble = feed_trouble(context, SOURCE_PODS, NULL);
 	unsigned char *ranks = xcalloc(pods.len + 1, 1);
-	size_t troubled = 0, i = 0;
+	size_t troubled = 0, changing = 0, i = 0;
 
 	EACH_FACT (struct pod, pod, pods) {
 		ranks[i] = (unsigned char)rank_of(context, pod);
+		changing += ranks[i] == RANK_CHANGING;
 		troubled += ranks[i++] <= RANK_TROUBLED;
 	}
 	for (enum rank rank = 0; rank < RANK_COUNT; rank++) {
@@ -99,4 +100,7 @@ table_write_pods(const struct context *context, struct table_writer *writer)
 		          pods.len, troubled == 1 ? "is" : "are");
 	else
 		table_set(&writer->page->summary, TONE_PLAIN, "None of %zu pods is in trouble.", pods.len);
+	if (changing && !trouble)
+		str_append(writer->page->summary.text, " %zu %s starting or ending.", changing,
+		           changing == 1 ? "is" : "are");
 }

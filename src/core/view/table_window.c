@@ -87,7 +87,7 @@ add_replacement(struct core *core, struct table_writer *writer, const struct pla
 
 	table_set(&row->cells[0], TONE_PLAIN, "%s%s%s", name, pair ? " > " : "", pair ? successor : "");
 	row->cells[1] = state;
-	if (timed)
+	if (timed || progress->state == PROGRESS_ROLLED_BACK)
 		table_set(&row->cells[2], estimate_ms && took_ms > 2 * estimate_ms ? TONE_WARN : TONE_PLAIN,
 		          "%s", whole_seconds(took_ms).text);
 	if (estimate_ms)

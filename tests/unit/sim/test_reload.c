@@ -24,6 +24,8 @@ reload(struct sim *sim, const char *text)
 	expect(core_is_reloaded(sim->core));
 	sim->window = &edited;
 	sim_restart(sim, true);
+	sim_tick(sim, 100);
+	sim_tick(sim, 100);
 	sim_wait(sim, 3);
 	return NULL;
 }
@@ -65,6 +67,20 @@ a_later_replacement_is_corrected_while_one_is_open(void **state)
 	expect_ok(sim_run_to(sim, NULL));
 	expect_ok(mismatch_when_finished(sim));
 	expect(windows_recorded(sim) == 2);
+	sim_free(sim);
+}
+
+static void
+a_reload_leaves_the_downtime_known(void **state)
+{
+	struct sim *sim = begin(FIRST("23"), NULL);
+
+	pods_deploy(sim->cluster, APP_DOOR, machine("worker-1"));
+	expect_ok(sim_run_to(sim, "power-off"));
+	expect_ok(reload(sim, "ticket: CHG-1\n" FIRST("23")));
+	expect_ok(sim_run_to(sim, NULL));
+	expect(core_run(sim->core)->latest->downtime.services.len &&
+	       !core_run(sim->core)->latest->downtime.unknown_ms);
 	sim_free(sim);
 }
 
@@ -196,6 +212,7 @@ main(void)
 		cmocka_unit_test(what_has_been_acted_on_cannot_change),
 		cmocka_unit_test(a_step_under_way_is_not_interrupted),
 		cmocka_unit_test(a_co_pilot_does_not_take_over_with_the_window_from_before),
+		cmocka_unit_test(a_reload_leaves_the_downtime_known),
 		cmocka_unit_test(a_command_is_journalled_only_as_a_hash),
 	};
 
