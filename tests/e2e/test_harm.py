@@ -82,10 +82,12 @@ def test_what_cannot_be_had_back_needs_consent_before_the_first_change(lab):
 
     refused = lab.pitwall("run", window, "--yes")
     assert refused.returncode == 1
+    # The forecast's warning also names the Jobs that only start again.
+    losses = "\n".join(line for line in refused.stderr.splitlines() if "drain-forecast" not in line)
     for word in ("shop/migrate", "shop/strict", "shop/indexed", "do-not-disrupt", "claim shop/backups"):
-        assert word in refused.stderr
-    assert "shop/patient" not in refused.stderr
-    assert "shop/nightly" not in refused.stderr
+        assert word in losses
+    assert "shop/patient" not in losses
+    assert "shop/nightly" not in losses
     assert "needs --delete-local-data" in lab.pitwall("run", window, "--yes", "--force").stderr
     assert "needs --force" in lab.pitwall("run", window, "--yes", "--delete-local-data").stderr
     lab.apply(*bound_claim("shop/later", {"local": {"path": "/var/lib"}}, node_term(HOSTNAME, "worker-2")))
