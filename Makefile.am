@@ -61,8 +61,10 @@ dist-hook:
 	chmod -R u+w $(distdir)
 	find $(distdir) \( -name __pycache__ -o -name '.*_cache' -o -name '*~' \) -prune -exec rm -rf {} +
 
+# The labs need the machine to themselves. The other parts can run side by side.
 soak: all
-	for target in $(SOAK); do $(MAKE) $(AM_MAKEFLAGS) $$target || exit; done
+	$(MAKE) $(AM_MAKEFLAGS) soak-e2e
+	$(MAKE) $(AM_MAKEFLAGS) --output-sync=target $(SOAK)
 
 # Every C file, whether or not a fragment lists it.
 tidy: $(BUILT_SOURCES)
@@ -71,7 +73,7 @@ tidy: $(BUILT_SOURCES)
 %.c.tidy: %.c
 	@clang-tidy --quiet $< -- $(DEFS) $(AM_CPPFLAGS) $(CPPFLAGS) -fno-caret-diagnostics
 
-.PHONY: soak tidy $(SOAK)
+.PHONY: soak soak-e2e tidy $(SOAK)
 
 AM_DISTCHECK_CONFIGURE_FLAGS = --quiet --enable-werror CFLAGS=-O2
 DISTCLEANFILES = pitwall-data tests/unit/pitwall-data

@@ -14,7 +14,6 @@ endif
 
 include tests/fuzz/local.mk
 
-SOAK += soak-e2e
 soak-e2e: pitwall
 	PITWALL=$(abs_builddir)/pitwall $(srcdir)/build-aux/e2e --numprocesses=auto -m 'soak or ci' tests/e2e
 
