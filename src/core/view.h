@@ -193,7 +193,7 @@ void core_log(struct core *core, const char *filter, size_t first, struct text_p
 void core_evidence(struct core *core, const struct node_ref *node, enum pane pane, size_t first,
                    struct text_page *page);
 void core_table(struct core *core, enum table_kind table, const char *filter, struct table_page *page);
-void core_explain(struct core *core, const char *pod, size_t first, struct text_page *page);
+void core_explain(struct core *core, const char *key, size_t first, struct text_page *page);
 
 /* The verdicts are the rows of `pitwall check`. */
 struct verdicts {

@@ -79,7 +79,7 @@ subscribe_sources(const struct context *context, struct subscriber *subscriber)
 const struct gate gate_drain_forecast = {
 	.name = GATE_DRAIN_FORECAST,
 	.help = "No budget blocks an eviction forever, and each evicted pod will be recreated on another "
-	        "node.",
+		"node.",
 	.advice = "Make the fix that the reason gives; `pitwall plan` lists every pod. To accept the outage, "
 		  "waive the gate on that node.",
 	.pane = PANE_PODS,

@@ -49,7 +49,7 @@ const struct gate gate_evacuation = {
 	.name = "evacuation",
 	.help = "Each Longhorn replica on a node that leaves has somewhere to go.",
 	.advice = "Give another node the disk, space or tag that the reason names. A waiver leaves that "
-	          "replica behind.",
+		  "replica behind.",
 	.pane = PANE_STORAGE,
 	.scope = ON_OLD | ON_NEW,
 	.sources = NEEDS(NODES),

@@ -100,7 +100,7 @@ const struct gate gate_image_cache = {
 	.name = "image-cache",
 	.help = "The new node has the window's images, and has pulled each mutable tag again.",
 	.advice = "Let the node reach the registry, and run :pull-images. If the site has no registry, waive "
-	          "the gate.",
+		  "the gate.",
 	.pane = PANE_IDENTITY,
 	.scope = ON_NEW,
 	.timeout_ms = MINUTES(10),

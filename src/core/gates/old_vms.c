@@ -134,7 +134,7 @@ check(const struct context *context, const struct machine *unused, struct reason
 const struct gate gate_old_vms = {
 	.name = "old-vms",
 	.help = "Old VMs have not been reconfigured, restarted or switched on or off, and retired ones stay "
-	        "off.",
+		"off.",
 	.advice =
 		"Find out what changed or restarted the VM, such as `terraform apply` or kured. Power off a "
 		"retired VM that runs again, since it may hold a reused address.",

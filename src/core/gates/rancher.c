@@ -186,7 +186,7 @@ subscribe_sources(const struct context *context, struct subscriber *subscriber)
 const struct gate gate_rancher = {
 	.name = "rancher",
 	.help = "Rancher has the cluster connected and ready, lists the new node, and is not restarting any "
-	        "node.",
+		"node.",
 	.advice = "Look at the pods of `cattle-system/cattle-cluster-agent`, or at the Machine that the "
 		  "reason names. If Rancher itself is down, waive the gate.",
 	.pane = PANE_CLUSTER,
