@@ -76,8 +76,8 @@ labels_are_due(const struct context *context, const struct machine *machine)
 	const struct action_run *action_run = &context->progress->action_run;
 	bool deleting = action_is_running(action_run) && action_run->call.action->does == DOES_DELETE_NODE;
 
-	return deleting && machine->side == SIDE_OLD && machine->node &&
-	       feed_fresh(context_feed(context, SOURCE_NODES), context->now_ms) &&
+	return deleting && action_run->call.target_id.side == SIDE_OLD && machine->side == SIDE_OLD &&
+	       machine->node && feed_fresh(context_feed(context, SOURCE_NODES), context->now_ms) &&
 	       machine->state->identity.metadata_ms < action_run->started_ms;
 }
 

@@ -86,8 +86,10 @@ ask(struct response *response)
 		.arg = response,
 	};
 
-	response->batch->pending++;
-	talos_call(response->batch->poller->platform, &call);
+	struct batch *batch = response->batch;
+
+	batch->pending++;
+	talos_call(batch->poller ? batch->poller->platform : batch->op->platform, &call);
 }
 
 void

@@ -84,6 +84,10 @@ on_answered(struct batch *batch)
 void
 talos_read_etcd(struct poller *poller)
 {
-	batch_start((struct batch){
-		poller, { poller->subscription.target.address }, queries, COUNT(queries), on_answered });
+	batch_start((struct batch){ poller,
+	                            NULL,
+	                            { poller->subscription.target.address },
+	                            queries,
+	                            COUNT(queries),
+	                            on_answered });
 }

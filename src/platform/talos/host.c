@@ -190,3 +190,13 @@ talos_read_host(struct poller *poller)
 {
 	start(poller, pairs_get(&poller->subscription.values, "blank"));
 }
+
+void
+talos_read_system(struct operation *op, void (*done)(struct batch *batch))
+{
+	batch_start((struct batch){ .op = op,
+	                            .route = { op->effect.target.address },
+	                            .queries = &queries[SYSTEM],
+	                            .count = 1,
+	                            .done = done });
+}

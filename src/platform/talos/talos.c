@@ -2,6 +2,7 @@
 #include "platform/talos/talos.h"
 
 #include "base/units.h"
+#include "core/facts/identifiers.h"
 #include "core/spec/distro.h"
 #include "net/child.h"
 
@@ -98,12 +99,45 @@ apply(struct operation *op)
 
 /* What the request leaves out means: wipe the disks that hold system volumes, then power off. */
 static void
-reset(struct operation *op)
+send_reset(struct operation *op)
 {
 	Talos__Reset request = TALOS__RESET__INIT;
 
 	request.graceful = pairs_get(&op->effect.values, "graceful") != NULL;
 	change(op, MACHINE "Reset", &request.base);
+}
+
+static const char *
+pinned_uuid(struct operation *op)
+{
+	const char *pin = op->effect.target.host_key;
+
+	return pin ? talos_host_key_read(&op->pool, pin).uuid : NULL;
+}
+
+static void
+on_identified(struct batch *batch)
+{
+	struct operation *op = batch->op;
+	const char *uuid = batch->error ? NULL : yaml_get_text(batch->responses->resources.at, "uuid");
+
+	if (batch->error)
+		operation_end(op, OUTCOME_NOT_NOW, "%s", talos_scrub(&op->pool, batch->error));
+	else if (!str_eq(uuid, pinned_uuid(op)))
+		operation_end(op, OUTCOME_FAILED, "another machine answers at %s, so nothing was wiped",
+		              op->effect.target.address);
+	else
+		send_reset(op);
+}
+
+/* The two machines of a takeover share an address and credentials, and someone may just have swapped them. */
+static void
+reset(struct operation *op)
+{
+	if (pinned_uuid(op))
+		talos_read_system(op, on_identified);
+	else
+		send_reset(op);
 }
 
 static void

@@ -65,13 +65,14 @@ struct response {
 	const char *error;
 };
 
-/* A batch is one poll of a node. Its first query goes alone, and if that is answered the rest go at once. */
+/* A batch is one read of a node. Its first query goes alone, and if that is answered the rest go at once. */
 struct batch {
-	struct poller *poller;
+	struct poller *poller; /* A batch belongs to a poll, or else to an operation. */
+	struct operation *op;
 	struct talos_route route;
 	const struct query *queries;
 	size_t count;
-	/* Ends the poll. The batch is freed afterwards. */
+	/* The batch is freed afterwards. */
 	void (*done)(struct batch *batch);
 
 	struct pool pool;
@@ -84,6 +85,8 @@ struct batch {
 void batch_start(struct batch given);
 
 void talos_read_host(struct poller *poller);
+/* Calls `done` with the machine's SystemInformation as the first response. */
+void talos_read_system(struct operation *op, void (*done)(struct batch *batch));
 void talos_read_etcd(struct poller *poller);
 void talos_read_images(struct poller *poller);
 void talos_take_snapshot(struct operation *op);

@@ -179,7 +179,8 @@ change_over_ssh(struct fake_cluster *cluster, const struct change *change, int m
 
 	if (host == NOWHERE || cluster->machines[host].faults & FAULT_SSH)
 		return refuse(why, OUTCOME_NOT_NOW, "connection refused");
-	if (!cluster->talos && *change->host_key &&
+	/* Of the calls to Talos, only a reset first asks who answers. */
+	if ((!cluster->talos || change->kind == EFFECT_RESET) && *change->host_key &&
 	    !str_eq(change->host_key, cluster_host_key(cluster, host).text))
 		return refuse(why, OUTCOME_FAILED, "the host key has changed");
 

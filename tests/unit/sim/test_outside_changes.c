@@ -27,6 +27,27 @@ test_a_rollback_powers_off_a_twin_that_someone_started(void **state)
 }
 
 static void
+test_a_reset_that_reaches_the_twin_wipes_nothing(void **state)
+{
+	struct sim *sim = sim_new("talos-takeover");
+	int old = machine("worker-1");
+
+	expect_ok(sim_run_to(sim, NULL));
+	expect_ok(sim_press_back(sim));
+	for (int i = 0; !sim->in_flight.len || sim->in_flight.at[0].change.kind != EFFECT_RESET; i++) {
+		expect(i < 100);
+		sim_confirm(sim);
+		sim_wait(sim, 1);
+	}
+	cluster_switch_power(sim->cluster, machine("new/worker-1"), false);
+	cluster_switch_power(sim->cluster, old, true);
+	sim->in_flight.at[0].lands_ms += SECONDS(5);
+	sim_wait(sim, 10);
+	expect(!sim->cluster->machines[old].wiped);
+	sim_free(sim);
+}
+
+static void
 test_a_rollback_leaves_another_s_cordon(void **state)
 {
 	struct sim *sim = sim_new("drain");
@@ -375,6 +396,7 @@ main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(test_a_rollback_powers_off_a_twin_that_someone_started),
+		cmocka_unit_test(test_a_reset_that_reaches_the_twin_wipes_nothing),
 		cmocka_unit_test(test_a_rollback_leaves_another_s_cordon),
 		cmocka_unit_test(test_a_rollback_ends_although_someone_starts_the_new_machine_again),
 		cmocka_unit_test(test_no_reset_while_another_machine_may_answer),
