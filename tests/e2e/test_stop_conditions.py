@@ -158,6 +158,12 @@ spec:
 """
 
 
+def restarts_of_broken(lab):
+    """A crashing pod shows CrashLoopBackOff only at times, so its restarts are counted."""
+    pods = lab.get("pods", "--namespace=shop", "--selector=app=broken")
+    return sum(each["restartCount"] for pod in pods for each in pod["status"].get("containerStatuses", []))
+
+
 def churn(lab, over, rounds):
     while not over.is_set():
         rounds.append(name := f"report-{len(rounds)}")
@@ -173,7 +179,7 @@ def test_ordinary_churn_raises_no_stop_in_ten_replacements(lab):
     for number in range(5):
         assert not number or lab.reset()
         lab.apply(CHURN)
-        wait_until(lambda: "CrashLoopBackOff" in lab.kubectl("get", "pods", "--namespace=shop"))
+        wait_until(lambda: restarts_of_broken(lab) >= 1)
         window = lab.window(
             "rke2-worker",
             name=f"churn-{number}",
