@@ -78,6 +78,13 @@ describe_answer(struct core *core, struct proposal_details *details)
 	details->act = dry_run;
 	check_readiness(core, details);
 	details->confirmation = details->machine ? CONFIRM_NAME : CONFIRM_KEY;
+	/* The answer accepts the outages that the action began with, even if a forecast would now miss them.
+	 */
+	EACH (outage, &progress->action_run.outages) {
+		if (!pairs_get(&details->preview.outages, outage->key))
+			preview_line(&details->preview, TONE_BAD, "Outage: %s may be down, as %s.",
+			             outage->key, outage->value);
+	}
 	if (action_unread(&dry_run, 0) || progress->action_run.call.action->next(&dry_run) != RESULT_ASK)
 		return;
 	/* A person's word is taken whatever the gates say: the change has been made by then. */
