@@ -11,7 +11,7 @@ from statistics import median
 
 from bare.profile import signal_api
 from labkit import BALANCER, LabError, lab_path, write
-from population import APPS, Population, node_name, pod_name
+from population import APPS, Population, node_name
 from table import duration, row
 from terminal import Terminal, timed
 
@@ -91,7 +91,7 @@ def key_delays(console, seconds):
     """Goes round the pages, each of which draws the whole screen."""
     delays, deadline = [], time.monotonic() + seconds
     while time.monotonic() < deadline:
-        for answer in ("ESTIMATE", "VERSION", "RESTARTS", "event log", "steps"):
+        for answer in ("ESTIMATE", "STATUS", "RESTARTS", "UTC", "steps"):
             delays.append(console.press("\t", answer))
             console.listen(0.02)
     return delays
@@ -129,7 +129,7 @@ def measure_k9s(cluster):
     os.environ["K9S_CONFIG_DIR"] = str(lab_path("k9s"))
     argv = ["k9s", "--readonly", "--all-namespaces", "--command=pods", f"--logFile={lab_path('logs/k9s')}"]
     with Terminal(*argv) as k9s:
-        start = k9s.shown(pod_name(0, 0)) - k9s.began
+        start = k9s.shown("Running") - k9s.began
         k9s.listen(3)
         idle, _ = k9s.watch(10)
         return start, idle, change_delays(cluster, k9s, 5), k9s.megabytes()
