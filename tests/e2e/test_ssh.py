@@ -166,6 +166,33 @@ def test_reads_take_turns_on_a_host_with_few_sessions(ha_lab, tmp_path, jump):
         reconfigure(lab, "server-1", settings)
 
 
+@pytest.mark.soak
+def test_a_jump_host_with_sshds_default_limit_serves_a_long_window(lab, operator, tmp_path):
+    """From ten logins in progress on, sshd drops new ones at random. Each name here leads to worker-1."""
+    names, config = [f"far-{number}" for number in range(40)], tmp_path / "ssh_config"
+    route = f"Host far-*\n  HostName {ADDRESS}\n  ProxyJump 192.0.2.11\n"
+    config.write_text(route + Path(lab.env["LAB_SSH_CONFIG"]).read_text())
+    nodes = [
+        {"apiVersion": "v1", "kind": "Node", "metadata": {"name": name}}
+        | {"status": {"addresses": [{"type": "InternalIP", "address": f"192.0.2.{200 + number}"}]}}
+        for number, name in enumerate(names)
+    ]
+    lab.kubectl("create", "-f-", stdin=json.dumps({"apiVersion": "v1", "kind": "List", "items": nodes}))
+    window = tmp_path / "window.yaml"
+    replacements = [{"runbook": "reboot", "old": {"name": name}} for name in names]
+    window.write_text(json.dumps({"name": "far", "ssh": {"config": str(config)}, "replacements": replacements}))
+    settings = lab.on("server-1", "cat", SETTINGS)
+    # A jump host across a network, or with its keys in a directory, takes this long over a login.
+    slow = f'AuthorizedKeysCommand /bin/sh -c "sleep 0.3; cat {AUTHORIZED}"\nAuthorizedKeysCommandUser root\n'
+    reconfigure(lab, "server-1", f"AuthorizedKeysFile none\n{slow}" + re.sub("MaxStartups .*", "", settings))
+    try:
+        gates = json.loads(lab.pitwall("check", "--json", window, env=operator.env).stdout)["gates"]
+    finally:
+        reconfigure(lab, "server-1", settings)
+    assert operator.calls.read_text().count(f"-W [{ADDRESS}]:22") >= len(names)
+    assert [gate["state"] for gate in gates if gate["gate"] == "host-identity"] == ["pass"]
+
+
 def test_a_jump_host_is_used(operator):
     assert operator.check(jump=True)[0] == "pass"
     assert f"-W [{ADDRESS}]:22" in operator.calls.read_text()

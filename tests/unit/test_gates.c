@@ -201,6 +201,21 @@ a_long_list_is_awaited_while_it_advances(void **state)
 	store_fini(&store);
 }
 
+static void
+many_hosts_are_awaited_while_they_answer_in_turn(void **state)
+{
+	struct store store = { 0 };
+	struct feed *first = store_open(&store, SOURCE_HOST, "first");
+
+	store_open(&store, SOURCE_HOST, "second");
+	first->took_ms = SECONDS(15);
+	store_seen(&store, first, 0);
+	assert_true(store_is_loading(&store, 0, SECONDS(34)));
+	store_seen(&store, first, SECONDS(17));
+	assert_false(store_is_loading(&store, 0, SECONDS(35)));
+	store_fini(&store);
+}
+
 /* A control plane's host is read whatever the runbook names, so the core must know what to make of it. */
 static void
 a_runbook_without_a_platform_still_judges_a_host(void **state)
@@ -284,6 +299,7 @@ main(void)
 		cmocka_unit_test(without_news_every_stop_gate_is_unknown),
 		cmocka_unit_test(a_first_read_outlasts_a_short_timeout),
 		cmocka_unit_test(a_long_list_is_awaited_while_it_advances),
+		cmocka_unit_test(many_hosts_are_awaited_while_they_answer_in_turn),
 		cmocka_unit_test(a_runbook_without_a_platform_still_judges_a_host),
 		cmocka_unit_test(the_manual_lists_every_gate),
 		cmocka_unit_test(the_manual_gives_each_gates_advice),

@@ -282,6 +282,8 @@ store_fail(struct store *store, struct feed *feed, enum feed_state state, int64_
 	str_set(error, "%s", why);
 	text_clean(error);
 	store->revision += feed->state != state || strncmp(feed->error, error, sizeof(feed->error) - 5) != 0;
+	if (feed->state == FEED_LOADING)
+		store->loaded_ms = MAX(store->loaded_ms, at_ms + feed->took_ms);
 	feed->state = state;
 	feed->forbidden = false;
 	feed->seen_ms = MAX(feed->seen_ms, at_ms);
@@ -342,11 +344,13 @@ store_awaits_slow(const struct store *store)
 bool
 store_is_loading(const struct store *store, int64_t opened_ms, int64_t now_ms)
 {
+	int64_t from_ms = MAX(opened_ms, store->loaded_ms);
+
 	EACH (feed, &store->feeds) {
 		int64_t most_ms = sources[(*feed)->source].paced ? PACED_LOADING_MS : LOADING_MS;
 
 		if ((*feed)->state == FEED_LOADING && !source_is_slow((*feed)->source) &&
-		    now_ms < MAX(opened_ms, (*feed)->paged_ms) + most_ms)
+		    now_ms < MAX(from_ms, (*feed)->paged_ms) + most_ms)
 			return true;
 	}
 	return false;

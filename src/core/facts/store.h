@@ -102,6 +102,7 @@ struct store {
 	VEC(struct feed *) feeds,
 		sorted;    /* They are in the order of their opening, and by source and subject. */
 	uint64_t revision; /* It changes when anything but a feed's seen_ms does. */
+	int64_t loaded_ms; /* A feed last got its first answer at this time. */
 };
 
 void store_fini(struct store *store);
@@ -133,7 +134,7 @@ bool source_is_slow(enum source source);
 bool source_is_of_machine(enum source source);
 /* Tells whether a slow source has yet to give its first answer. */
 bool store_awaits_slow(const struct store *store);
-/* Tells whether any other source is on its first read, and has not yet been silent for too long. */
+/* Tells whether any other source is on its first read, and first answers have not ceased to arrive. */
 bool store_is_loading(const struct store *store, int64_t opened_ms, int64_t now_ms);
 /* Returns how long to wait for an answer, given how long the one before it took. */
 int64_t read_allowance_ms(int64_t took_ms);

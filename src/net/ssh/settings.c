@@ -193,6 +193,7 @@ parse_values(struct ssh_settings *settings, const char *text)
 	}
 	settings->hostname = pairs_get(&settings->values, "hostname");
 	settings->user = pairs_get(&settings->values, "user");
+	settings->proxied = setting(settings, "proxyjump") || setting(settings, "proxycommand");
 	settings->port = (int)strtol(str_or(setting(settings, "port"), "22"), NULL, 10);
 }
 

@@ -15,6 +15,7 @@ struct ssh_settings {
 	struct pairs values; /* `ssh -G` printed these values for the words. */
 	const char *hostname, *user;
 	int port;
+	bool proxied; /* A jump host or a ProxyCommand stands between. */
 	const char *pin;
 	const char *known_name; /* The host has this name in known_hosts. */
 	struct known_hosts known;

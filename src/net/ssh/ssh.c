@@ -13,6 +13,11 @@ enum {
 	PAUSE_MOST_MS = SECONDS(60),
 	SESSION_PAUSE_MS = 200, /* before a refused session is asked for again */
 	LIMIT = 1 << 20,
+
+	/* From ten logins in progress on, a jump host's sshd drops new ones by default (MaxStartups). */
+	PROXIED_LOGINS_MOST = 8,
+	PROXY_LOGIN_MS = SECONDS(3), /* A login that takes longer is waiting for the host behind. */
+	TURN_PAUSE_MS = 20,
 };
 
 /* What outlives a host's connections. */
@@ -61,6 +66,7 @@ struct ssh_link {
 	void *connection;
 	const char *host_key; /* set once it is ready */
 	VEC(struct call *) calls;
+	uint64_t opened_ms;   /* when the login began */
 	uint64_t deadline_ms; /* for the login, then for the next call */
 	bool retired;         /* it takes no more calls */
 	bool failed;
@@ -224,9 +230,33 @@ on_closed(uv_handle_t *timer)
 	free_if_done(ssh);
 }
 
+/* Logins through a proxy take turns, in the order in which they were asked for. */
+static bool
+has_turn(const struct ssh_link *link, uint64_t now_ms)
+{
+	size_t ahead = 0;
+	bool earlier = true;
+
+	if (!link->settings.proxied)
+		return true;
+	EACH (each, &link->ssh->links) {
+		const struct ssh_link *other = *each;
+
+		earlier &= other != link;
+		if (other->lookup || !other->settings.proxied || other->host_key || other->failed)
+			continue;
+		ahead += other->connection ? now_ms < other->opened_ms + PROXY_LOGIN_MS : earlier;
+		if (ahead == PROXIED_LOGINS_MOST)
+			return false;
+	}
+	return true;
+}
+
 static void
 connect_link(struct ssh_link *link)
 {
+	link->opened_ms = uv_now(link->ssh->loop);
+	link->deadline_ms = link->opened_ms + LOGIN_MS;
 	link->transport = link->settings.needs_system ? &ssh_system : &ssh_library;
 	link->connection = link->transport->open(link->ssh->loop, link, &link->settings);
 }
@@ -302,6 +332,12 @@ advance(uv_timer_t *timer)
 		if (!link->connection)
 			return;
 	}
+	if (!link->connection) {
+		if (has_turn(link, now_ms))
+			connect_link(link);
+		uv_timer_start(timer, advance, link->connection ? 0 : TURN_PAUSE_MS, 0);
+		return;
+	}
 	/* By index, since a callback may add a call. */
 	for (size_t i = 0; link->host_key && !link->failed && i < link->calls.len;) {
 		struct call *call = link->calls.at[i];
@@ -335,8 +371,6 @@ on_settings(void *arg, const char *error)
 	else if (names_has(&settings->known.revoked, settings->pin))
 		ssh_link_failed(link, SSH_WRONG_KEY, "the pinned host key %s is revoked",
 		                host_key_fingerprint(&link->pool, settings->pin));
-	else
-		connect_link(link);
 	wake(link);
 }
 
@@ -368,7 +402,6 @@ link_new(struct ssh *ssh, struct peer *peer, const struct ssh_host *host)
 		.address_wins = host->address_wins,
 		.pin = host->pin ? host_key_parse(&link->pool, host->pin) : NULL,
 	};
-	link->deadline_ms = uv_now(ssh->loop) + LOGIN_MS;
 	uv_timer_init(ssh->loop, &link->timer);
 	link->timer.data = link;
 	*vec_add(&ssh->links) = link;

@@ -223,15 +223,13 @@ master_argv(struct master *master)
 	const struct ssh_settings *settings = master->settings;
 	struct pool *pool = &master->pool;
 	const char *start[] = { "ssh", "-T", "-S", master->socket, "-E", master->log };
-	bool proxied =
-		pairs_get(&settings->values, "proxyjump") || pairs_get(&settings->values, "proxycommand");
 	struct names argv = { 0 };
 
 	for (size_t i = 0; i < COUNT(start); i++)
 		names_add(pool, &argv, start[i]);
 	for (size_t i = 0; i < COUNT(master_options); i++)
 		names_add(pool, &argv, pool_printf(pool, "-o%s", master_options[i]));
-	names_add(pool, &argv, proxied ? "-oConnectTimeout=8" : "-oConnectTimeout=3");
+	names_add(pool, &argv, settings->proxied ? "-oConnectTimeout=8" : "-oConnectTimeout=3");
 	if (!str_eq(settings->known_name, known_hosts_name(pool, settings->hostname, settings->port)))
 		names_add(pool, &argv, pool_printf(pool, "-oHostKeyAlias=%s", settings->known_name));
 	if (settings->pin) {
