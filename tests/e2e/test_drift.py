@@ -11,6 +11,7 @@ from pathlib import Path
 
 import pytest
 from harness import pitwall_program, wait_until
+from harness.keys import explains
 from harness.process import run
 
 FIXTURES = Path(__file__).parent / "terraform"
@@ -366,7 +367,7 @@ def gate(lab, window):
     return next((each["state"], each["reason"]) for each in gates if each["gate"] == "terraform")
 
 
-def test_old_drift_warns_and_new_drift_stops(lab, tmp_path):
+def test_old_drift_warns_and_new_drift_stops(lab, console, tmp_path):
     path, old = tmp_path / "plan.json", {"cpu_hot_add_enabled": True}
     window = lab.window("rke2-worker", only=0, terraform={"plan": "plan.json"})
     lab.fault("never-ready", "worker-4")
@@ -380,6 +381,7 @@ def test_old_drift_warns_and_new_drift_stops(lab, tmp_path):
     done = running.wait()
     assert done.returncode == 1
     assert "new drift: worker-1 datastore_id" in done.stdout + done.stderr
+    explains(console(window), "Do not apply", "new drift: worker-1 datastore_id")
     assert not lab.get("node", "worker-1")["spec"].get("unschedulable")
 
 

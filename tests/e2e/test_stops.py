@@ -149,12 +149,16 @@ def test_a_changed_old_vm_stops_and_the_blameless_replacement_stays_until_asked(
 
 
 @pytest.mark.soak
-def test_a_stale_provider_id_stops(lab):
+def test_a_stale_provider_id_stops(lab, console):
     lab.fault("stale-provider-id", "worker-4")
     window = lab.window("rke2-worker", only=0)
     stopped = lab.pitwall("run", window, "--yes")
     assert stopped.returncode == 1
     assert "stopped: node-identity on worker-4: provider" in stopped.stderr
+    screen = console(window)
+    explains(screen, "If a retired node", "provider ID names another VM", "provider ID is wrong, roll back")
+    screen.press("q")
+    assert screen.wait_exit() == 0
     assert_nothing_follows_the_stop(lab)
     assert lab.pitwall("rollback", window, "--yes").returncode == 0
     assert_rolled_back(lab)

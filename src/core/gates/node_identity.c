@@ -165,7 +165,8 @@ check(const struct context *context, const struct machine *machine, struct reaso
 const struct gate gate_node_identity = {
 	.name = "node-identity",
 	.help = "The Node is this machine's own, and no retired node has come back.",
-	.advice = "If a retired node is back, stop its host and then delete its Node. Delete a leftover "
+	.advice = "If a retired node is back, stop its host and then delete its Node. If a new node's "
+		  "address or provider ID is wrong, roll back and correct the machine. Delete a leftover "
 		  "node-password Secret only if no live machine has that name.",
 	.pane = PANE_IDENTITY,
 	.scope = ON_OLD | ON_NEW,
