@@ -105,10 +105,13 @@ stop(struct core *core, const struct context *context, const char *cause, const 
 			record_add_entry(&record, FIELD_LISTED, result_title(other->result, context->pool),
 			                 reason_text(&other->result->why, context->pool));
 	}
-	if (step_is_awaiting(context) && step_next(context, false)) {
+
+	const struct step *awaited = step_is_awaiting(context) ? step_next(context, false) : NULL;
+
+	if (awaited) {
 		const struct progress *progress = context->progress;
 
-		record_set_text(&record, FIELD_TITLE, step_next(context, false)->title);
+		record_set_text(&record, FIELD_TITLE, awaited->title);
 		record_set_number(&record, FIELD_TOOK_MS,
 		                  core->now_ms - MAX(progress->step_began_ms, progress->resumed_ms));
 	}
