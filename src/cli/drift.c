@@ -225,13 +225,16 @@ drift_main(struct cli *cli)
 	if (!document)
 		return cli_fail(EXIT_USAGE, "%s", err.text);
 	audit.drift = plan_read(document, &err);
-	json_decref(document);
-	if (!audit.drift)
+	if (!audit.drift) {
+		json_decref(document);
 		return cli_fail(EXIT_USAGE, "%s: %s", line ? "the command" : cli_input_name(path), err.text);
+	}
 	compare_with_nodes(cli, &audit);
 	(cli->flags.json ? print_json : print_text)(&audit);
 	fact_free(audit.drift);
 	pool_fini(&audit.pool);
+	/* This comes last, or the next large allocation would first merge millions of freed values. */
+	json_decref(document);
 	return audit.verdict == DRIFT_CLEAN ? EXIT_GO : EXIT_NO_GO;
 }
 
