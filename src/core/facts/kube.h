@@ -108,7 +108,7 @@ struct pod {
 	struct meta meta;
 	struct scheduling scheduling;
 	enum phase phase;
-	bool ready, mirror, empty_dir;
+	bool ready, mirror, empty_dir, has_pull_secret;
 	bool host_data;           /* It mounts a directory of its node that is not the system's own. */
 	bool runs_once;           /* Its restartPolicy is not Always. */
 	bool bound_by_owner;      /* Its creator set its nodeName, so no cordon keeps it off that node. */
@@ -128,7 +128,6 @@ struct pod {
 	const char *first_container;
 	struct names claims; /* They include ephemeral claims. */
 	LIST(struct pod_image) images;
-	bool has_pull_secret;
 };
 
 struct node {

@@ -339,8 +339,7 @@ apply_budget(struct cluster_model *model, const struct budget_status *status)
 			placement_conclude(model, placement, POD_UNKNOWN, NULL, "budget %s has no status yet",
 			                   status->budget->fact.key);
 		if (placement->forecast.reason && !pod_forecast_refuses(&placement->forecast)) {
-			placement->budget_wait = placement->forecast;
-			placement->forecast = (struct pod_forecast){ .pod = placement->pod };
+			placement->budget_wait = placement_set_aside(model, placement);
 		} else if (placement->forecast.reason && placement->pod->ready && yields_to_surge(status)) {
 			surge_hold(model, placement);
 		}
@@ -405,8 +404,8 @@ budgets_count_disruptions(struct cluster_model *model, const struct budget_statu
 		EACH (each, &status->evicted) {
 			enum pod_outcome outcome = (*each)->forecast.outcome;
 
-			if ((*each)->budget_wait.reason && outcome >= POD_UNKNOWN)
-				(*each)->forecast = (*each)->budget_wait;
+			if ((*each)->budget_wait && outcome >= POD_UNKNOWN)
+				(*each)->forecast = *(*each)->budget_wait;
 		}
 	}
 }

@@ -84,7 +84,7 @@ gather_pods(struct drain *drain)
 	size_t kept = 0;
 
 	EACH (each, &model->placements) {
-		if ((*each)->pending || (*each)->may_be_on[drain->node->index])
+		if ((*each)->pending || (*each)->fits[drain->node->index].may_be_on)
 			placement_start(model, *each);
 		if ((*each)->moving && !(*each)->pending)
 			*list_add(&model->scratch, &drain->perhaps_evicted) = *each;
@@ -143,7 +143,7 @@ rank_replicas(struct drain *drain)
 static void
 mark_gone(struct cluster_model *model, struct pod_placement *placement)
 {
-	memset(placement->filters, FILTER_ABSENT, model->nodes.len);
+	placement_set_filters(model, placement, FILTER_ABSENT);
 	placement->gone = true;
 }
 

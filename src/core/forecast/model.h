@@ -67,7 +67,7 @@ struct model_pod {
 	struct pod_placement *placement; /* This is NULL until the pod needs a node. */
 	uint64_t signature;              /* See model_pod_may_match. */
 	bool future;                     /* The pod is one of a future node's initial pods. */
-	size_t serving; /* In an owner's first pod, it is the replica that was last seen to keep serving. */
+	unsigned serving; /* In an owner's first pod, it is the replica that was last seen to keep serving. */
 };
 
 struct pod_placements {

@@ -31,10 +31,10 @@ static bool
 has_replica_elsewhere(const struct cluster_model *model, const struct pod *pod)
 {
 	struct facts replicas = feed_owned_by(context_feed(model->context, SOURCE_PODS), pod->fact.owner);
-	size_t *at =
+	unsigned *at =
 		replicas.len ? &model_find_pod(model, (const struct pod *)replicas.at[0])->serving : NULL;
 
-	for (size_t tried = 0; tried < replicas.len; tried++, *at = (*at + 1) % replicas.len) {
+	for (size_t tried = 0; tried < replicas.len; tried++, *at = (unsigned)((*at + 1) % replicas.len)) {
 		const struct pod *replica = (const struct pod *)replicas.at[*at];
 
 		if (replica != pod && keeps_serving(model, replica))
@@ -181,7 +181,7 @@ is_spared_by_surge(struct cluster_model *model, struct pod_placement *placement,
 		: served.api   ? pool_printf(pool, "it is the only pod of the API %s", served.api)
 			       : pool_printf(pool, "%s would drop to zero", replicas->key);
 
-	return placement->held.reason
+	return placement->held
 	               ? placement->forecast.surge != NULL
 	               : !pod_forecast_refuses(&placement->forecast) && surge_plan(model, placement, reason);
 }

@@ -31,7 +31,8 @@ usage_with_arrivals(struct cluster_model *model, struct model_node *node)
 	EACH (each, &model->placements) {
 		struct pod_placement *placement = *each;
 
-		if (placement->moving && !placement->wave_from_last && !placement->may_be_on[node->index] &&
+		if (placement->moving && !placement->wave_from_last &&
+		    !placement->fits[node->index].may_be_on &&
 		    placement_filter(model, placement, node) == FILTER_PASSED)
 			quantities_add(model, placement->pending ? &usage->from_pending : &usage->from_drain,
 			               &placement->requests, 1);

@@ -5,6 +5,26 @@
 #include "core/facts/labels.h"
 #include "core/forecast/affinity.h"
 
+/* Each drain goes over the fits of every pod that has moved before, so it takes a word of them at a time. */
+enum {
+	WORD = sizeof(uint64_t)
+};
+
+static uint64_t
+word_at(const void *bytes)
+{
+	uint64_t word;
+
+	memcpy(&word, bytes, WORD);
+	return word;
+}
+
+static uint64_t
+word_of(struct fit fit)
+{
+	return word_at((struct fit[WORD]){ fit, fit, fit, fit, fit, fit, fit, fit });
+}
+
 struct pod_placement *
 placement_of(struct cluster_model *model, struct model_pod *model_pod)
 {
@@ -17,9 +37,7 @@ placement_of(struct cluster_model *model, struct model_pod *model_pod)
 	placement->pod = model_pod->pod;
 	placement->too_many_resources = !model_add_requests(model, placement->pod, &placement->requests);
 	placement->tolerates_cordon = pod_tolerates_cordon(placement->pod);
-	placement->may_be_on = pool_alloc(&model->pool, model->nodes.len);
-	placement->static_filters = pool_alloc(&model->pool, model->nodes.len);
-	placement->filters = pool_alloc(&model->pool, model->nodes.len);
+	placement->fits = pool_alloc(&model->pool, roundup(model->nodes.len, WORD));
 	EACH (name, &placement->pod->claims) {
 		const struct claim *claim = pod_claim(model->context, placement->pod, *name);
 		const struct volume *volume = claim_volume(model->context, claim);
@@ -40,9 +58,29 @@ placement_start(struct cluster_model *model, struct pod_placement *placement)
 	placement->in_conflict = NULL;
 	placement->leader = NULL;
 	placement->starts_group = placement->can_go_first = false;
-	placement->forecast = placement->budget_wait = placement->held =
-		(struct pod_forecast){ .pod = placement->pod };
-	memset(placement->filters, FILTER_NOT_RUN, model->nodes.len);
+	placement->forecast = (struct pod_forecast){ .pod = placement->pod };
+	placement->budget_wait = placement->held = NULL;
+	placement_set_filters(model, placement, FILTER_NOT_RUN);
+}
+
+void
+placement_set_filters(const struct cluster_model *model, struct pod_placement *placement, enum filter filter)
+{
+	uint64_t kept = ~word_of((struct fit){ .filter = 0xf }),
+		 set = word_of((struct fit){ .filter = filter });
+
+	for (struct fit *fits = placement->fits, *end = fits + model->nodes.len; fits < end; fits += WORD)
+		memcpy(fits, &(uint64_t){ (word_at(fits) & kept) | set }, WORD);
+}
+
+const struct pod_forecast *
+placement_set_aside(struct cluster_model *model, struct pod_placement *placement)
+{
+	struct pod_forecast *so_far = pool_alloc(&model->scratch, sizeof(*so_far));
+
+	*so_far = placement->forecast;
+	placement->forecast = (struct pod_forecast){ .pod = placement->pod };
+	return so_far;
 }
 
 /* Old volumes tell their zones by a label, as "a__b". A node without the label takes any. */
@@ -75,6 +113,7 @@ volume_reaches(const struct volume *volume, const struct model_node *node)
 	       in_zone(volume, node->object, "region");
 }
 
+/* Returns the filter that keeps the pod off the node, or else the next one to run. */
 static enum filter
 run_static_filters(const struct pod_placement *placement, const struct model_node *node)
 {
@@ -88,7 +127,7 @@ run_static_filters(const struct pod_placement *placement, const struct model_nod
 		if (!scheduling_tolerates(&placement->pod->scheduling, taint))
 			return FILTER_TAINT;
 	}
-	return FILTER_PASSED;
+	return FILTER_RESOURCES;
 }
 
 int
@@ -135,10 +174,12 @@ is_in_conflict(struct cluster_model *model, struct pod_placement *placement, con
 enum filter
 placement_run_filters(struct cluster_model *model, struct pod_placement *placement, struct model_node *node)
 {
-	if (!placement->static_filters[node->index])
-		placement->static_filters[node->index] = run_static_filters(placement, node);
-	if (placement->static_filters[node->index] != FILTER_PASSED)
-		return placement->static_filters[node->index];
+	struct fit *fit = &placement->fits[node->index];
+
+	if (!fit->static_filter)
+		fit->static_filter = run_static_filters(placement, node);
+	if (fit->static_filter < FILTER_RESOURCES)
+		return fit->static_filter;
 	if (placement_lacks(model, placement, node) >= 0)
 		return FILTER_RESOURCES;
 	if (is_in_conflict(model, placement, node))
@@ -175,57 +216,73 @@ placement_overlaps(const struct pod_placement *placement)
 }
 
 /*
- * Returns the first node from `i` on that is among `nodes` and has the wanted flag, or the number of nodes.
- * Each drain asks this for every pod that has moved before, so it looks at eight nodes at a time.
+ * Returns the first of `nodes` from `i` on whose fit has this `may_be_on`, or the number of nodes. With NULL
+ * for `nodes`, any node will do.
  */
 static size_t
-next_node(const struct cluster_model *model, size_t i, const bool *nodes, const bool *flags, bool wanted)
+next_node(const struct cluster_model *model, const struct pod_placement *placement, size_t i,
+          const bool *nodes, bool may_be_on)
 {
-	for (uint64_t among, set; i + sizeof(set) <= model->nodes.len; i += sizeof(set)) {
-		memcpy(&among, nodes + i, sizeof(among));
-		memcpy(&set, flags + i, sizeof(set));
-		if (among & (wanted ? set : ~set))
+	const struct fit *fits = placement->fits;
+	uint64_t flags = word_of((struct fit){ .may_be_on = true });
+
+	for (; i + WORD <= model->nodes.len; i += WORD) {
+		uint64_t wanted = flags & (may_be_on ? word_at(fits + i) : ~word_at(fits + i));
+
+		if (nodes ? wanted & word_at(nodes + i) * UINT8_MAX : wanted)
 			break;
 	}
-	while (i < model->nodes.len && !(nodes[i] && flags[i] == wanted))
+	while (i < model->nodes.len && ((nodes && !nodes[i]) || fits[i].may_be_on != may_be_on))
 		i++;
 	return i;
 }
 
-/* Returns the first node from `i` on that has the wanted flag and passes the filters, as next_node does. */
-static size_t
-next_passed(struct cluster_model *model, struct pod_placement *placement, size_t i, const bool *flags,
-            bool wanted)
+static const bool *
+open_to(const struct cluster_model *model, const struct pod_placement *placement)
 {
-	const bool *open = placement->tolerates_cordon ? model->open : model->uncordoned;
+	return placement->tolerates_cordon ? model->open : model->uncordoned;
+}
 
-	while ((i = next_node(model, i, open, flags, wanted)) < model->nodes.len &&
-	       placement_filter(model, placement, &model->nodes.at[i]) != FILTER_PASSED)
-		i++;
-	return i;
+/* Whether any of the flagged nodes passes the pod's filters. */
+static bool
+passes_among(struct cluster_model *model, struct pod_placement *placement, const bool *nodes)
+{
+	const bool *open = open_to(model, placement);
+
+	for (size_t i = 0, len = model->nodes.len; i < len; i++) {
+		while (i + WORD < len && !(word_at(open + i) & word_at(nodes + i)))
+			i += WORD;
+		if (open[i] && nodes[i] &&
+		    placement_filter(model, placement, &model->nodes.at[i]) == FILTER_PASSED)
+			return true;
+	}
+	return false;
 }
 
 bool
 placement_has_node(struct cluster_model *model, struct pod_placement *placement)
 {
-	return next_passed(model, placement, 0, model->open, true) < model->nodes.len;
+	return passes_among(model, placement, model->open);
 }
 
 bool
 placement_may_be_among(struct cluster_model *model, struct pod_placement *placement, const bool *nodes)
 {
-	return next_node(model, 0, nodes, placement->may_be_on, true) < model->nodes.len ||
-	       (placement->moving && next_passed(model, placement, 0, nodes, true) < model->nodes.len);
+	return next_node(model, placement, 0, nodes, true) < model->nodes.len ||
+	       (placement->moving && passes_among(model, placement, nodes));
 }
 
 void
 placement_widen(struct cluster_model *model, struct pod_placement *placement)
 {
-	for (size_t i = 0;
-	     (i = next_passed(model, placement, i, placement->may_be_on, false)) < model->nodes.len; i++) {
+	const bool *open = open_to(model, placement);
+
+	for (size_t i = 0; (i = next_node(model, placement, i, open, false)) < model->nodes.len; i++) {
 		struct model_node *node = &model->nodes.at[i];
 
-		placement->may_be_on[i] = true;
+		if (placement_filter(model, placement, node) != FILTER_PASSED)
+			continue;
+		placement->fits[i].may_be_on = true;
 		quantities_add(model, &model_node_usage(model, node)->from_earlier_drains,
 		               &placement->requests, 1);
 	}
@@ -234,23 +291,23 @@ placement_widen(struct cluster_model *model, struct pod_placement *placement)
 void
 placement_end(struct cluster_model *model, struct pod_placement *placement)
 {
-	const bool *flags = placement->may_be_on;
+	struct fit *on_draining = &placement->fits[model->draining->index];
 
-	if (placement->may_be_on[model->draining->index])
+	if (on_draining->may_be_on)
 		quantities_add(model, &model->draining->usage->from_earlier_drains, &placement->requests, -1);
-	placement->may_be_on[model->draining->index] = false;
+	on_draining->may_be_on = false;
 	placement->moving = placement->evicted = false;
 	placement->displaced = true;
 
-	size_t first = next_node(model, 0, flags, flags, true);
+	size_t first = next_node(model, placement, 0, NULL, true);
 
 	placement->pending |= first == model->nodes.len;
-	if (placement->pending || next_node(model, first + 1, flags, flags, true) < model->nodes.len)
+	if (placement->pending || next_node(model, placement, first + 1, NULL, true) < model->nodes.len)
 		return;
 
 	struct model_node *only = &model->nodes.at[first];
 
-	placement->displaced = placement->may_be_on[only->index] = false;
+	placement->displaced = placement->fits[first].may_be_on = false;
 	placement->model_pod->node = only;
 	*list_add(&model->pool, &only->usage->pods) = placement->pod;
 	quantities_add(model, &only->usage->from_earlier_drains, &placement->requests, -1);

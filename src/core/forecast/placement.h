@@ -34,7 +34,18 @@ struct pod_matches {
 	size_t len;
 };
 
-/* The arrays of flags and of filters have an element for each node of the model. */
+/* A fit is what is known of one pod on one node. Fits are most of the model, so each is one byte. */
+struct fit {
+	bool may_be_on : 1; /* An earlier drain may have sent the pod to the node. */
+	/* This caches the filter by volumes, labels and taints alone. It is FILTER_RESOURCES if they pass. */
+	unsigned char static_filter : 3;
+	unsigned char filter : 4; /* Read it with placement_filter. */
+};
+
+static_assert(sizeof(struct fit) == 1 && FILTER_RESOURCES < 1 << 3 && FILTER_PASSED < 1 << 4,
+              "a fit is a byte");
+
+/* The arrays of flags and of fits have an element for each node of the model. */
 struct pod_placement {
 	struct model_pod *model_pod;
 	const struct pod *pod;
@@ -42,7 +53,7 @@ struct pod_placement {
 	bool too_many_resources; /* `requests` is incomplete, since the model counts no more kinds. */
 	LIST(const struct volume *) volumes;
 	bool tolerates_cordon;
-	unsigned char *static_filters; /* This caches the enum filter by volumes, labels and taints alone. */
+	struct fit *fits;
 
 	/* affinity_find_matches fills these in. */
 	bool matched;
@@ -51,18 +62,16 @@ struct pod_placement {
 	struct pod_matches *spread_pods;     /* Each spread constraint counts one of these lists. */
 
 	/* These say where the drains so far have left the pod. */
-	bool displaced; /* The pod is not where the facts say, but on one of `may_be_on`. */
+	bool displaced; /* The pod is not where the facts say, but on a node whose fit has `may_be_on`. */
 	bool pending;   /* The displaced pod may also have no node at all. */
 	bool gone;      /* Nothing replaces the pod. */
-	bool *may_be_on;
 
 	/* The rest is about the drain that is being forecast. */
-	bool moving;            /* The pod may be given a node during this drain. */
-	bool evicted;           /* The pod starts on the draining node. A budget may yet block it. */
-	unsigned char *filters; /* Read it with placement_filter. */
-	bool *in_conflict;      /* A conflicting pod is certainly in the node's domain. */
-	bool *candidates;       /* Only other moving pods could keep the undecided pod off the node. */
-	int max_unavailable;    /* Its budget lets this many pods be away at once. It is 0 if uncertain. */
+	bool moving;         /* The pod may be given a node during this drain. */
+	bool evicted;        /* The pod starts on the draining node. A budget may yet block it. */
+	bool *in_conflict;   /* A conflicting pod is certainly in the node's domain. */
+	bool *candidates;    /* Only other moving pods could keep the undecided pod off the node. */
+	int max_unavailable; /* Its budget lets this many pods be away at once. It is 0 if uncertain. */
 
 	/* Replicas cannot be told apart, so the replica of rank N stands for the Nth that is scheduled. */
 	int rank;
@@ -79,15 +88,20 @@ struct pod_placement {
 
 	struct pod_forecast forecast;
 	/* A budget may yet let the pod go. Only a worse outcome hides this. */
-	struct pod_forecast budget_wait;
+	const struct pod_forecast *budget_wait;
 	/* Its budget holds the pod for good, unless it has a surge. This is its outcome without one. */
-	struct pod_forecast held;
+	const struct pod_forecast *held;
 };
 
 /* Returns the pod's placement, which is made at the first call. */
 struct pod_placement *placement_of(struct cluster_model *model, struct model_pod *model_pod);
 /* Makes the pod one of the moving pods of this drain. */
 void placement_start(struct cluster_model *model, struct pod_placement *placement);
+/* Gives the pod this filter on every node. */
+void placement_set_filters(const struct cluster_model *model, struct pod_placement *placement,
+                           enum filter filter);
+/* Returns the pod's forecast so far, which lasts for this drain, and starts a new one. */
+const struct pod_forecast *placement_set_aside(struct cluster_model *model, struct pod_placement *placement);
 /* After a drain, a pod may be on any node that passed its filters. Widen all before ending any. */
 void placement_widen(struct cluster_model *model, struct pod_placement *placement);
 void placement_end(struct cluster_model *model, struct pod_placement *placement);
@@ -117,9 +131,11 @@ bool placement_overlaps(const struct pod_placement *placement);
 static inline enum filter
 placement_filter(struct cluster_model *model, struct pod_placement *placement, struct model_node *node)
 {
-	if (!placement->filters[node->index])
-		placement->filters[node->index] = placement_run_filters(model, placement, node);
-	return placement->filters[node->index];
+	struct fit *fit = &placement->fits[node->index];
+
+	if (!fit->filter)
+		fit->filter = placement_run_filters(model, placement, node);
+	return fit->filter;
 }
 
 /* Whether the pod may be on the draining node, as even a Pending pod may if it tolerates the cordon. */
@@ -133,6 +149,6 @@ placement_may_be_on_draining(const struct pod_placement *placement)
 static inline bool
 placement_may_be_on(struct cluster_model *model, struct pod_placement *placement, struct model_node *node)
 {
-	return placement->may_be_on[node->index] ||
+	return placement->fits[node->index].may_be_on ||
 	       (placement->moving && placement_filter(model, placement, node) == FILTER_PASSED);
 }

@@ -28,7 +28,7 @@ static void
 filter_out(struct cycle *cycle, struct model_node *node, enum filter filter)
 {
 	if (placement_filter(cycle->model, cycle->placement, node) > filter)
-		cycle->placement->filters[node->index] = filter;
+		cycle->placement->fits[node->index].filter = filter;
 }
 
 /*

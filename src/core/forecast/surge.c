@@ -73,10 +73,8 @@ surge_hold(struct cluster_model *model, struct pod_placement *placement)
 
 	placement->forecast.no_surge = obstacle.text;
 	placement->forecast.surge_unread = obstacle.unread;
-	if (obstacle.text)
-		return;
-	placement->held = placement->forecast;
-	placement->forecast = (struct pod_forecast){ .pod = placement->pod };
+	if (!obstacle.text)
+		placement->held = placement_set_aside(model, placement);
 }
 
 bool
@@ -101,11 +99,11 @@ surge_check(struct cluster_model *model, struct pod_placement *placement)
 {
 	const struct context *context = model->context;
 	const struct pod *pod = placement->pod;
-	struct pod_forecast *entry = &placement->forecast, *held = &placement->held;
+	struct pod_forecast *entry = &placement->forecast;
 
 	if (pod->released) {
 		entry->surge = "an earlier surge has started its successor";
-	} else if (held->reason) {
+	} else if (placement->held) {
 		if (surge_plan(model, placement,
 		               pool_printf(context->pool, "budget %s would hold it for good",
 		                           pod_budget(context, pod)->fact.key)))
@@ -114,8 +112,11 @@ surge_check(struct cluster_model *model, struct pod_placement *placement)
 			entry->no_surge = NULL;
 			return;
 		}
-		held->no_surge = entry->no_surge;
-		*entry = *held;
+
+		const char *no_surge = entry->no_surge;
+
+		*entry = *placement->held;
+		entry->no_surge = no_surge;
 		placement->moving = false;
 	} else if (context->window->drain.surge == SURGE_ALL && pod_role(pod) == POD_REPLICA &&
 	           pod_serves(context, pod) && pod_forecast_finds_node(entry)) {
