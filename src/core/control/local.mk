@@ -10,6 +10,7 @@ src_core_libcore_a_SOURCES += \
 	src/core/control/deadline.c src/core/control/deadline.h \
 	src/core/control/decision.c src/core/control/decision.h \
 	src/core/control/downtime.c src/core/control/downtime.h \
+	src/core/control/ending.c src/core/control/ending.h \
 	src/core/control/lease.c src/core/control/lease.h \
 	src/core/control/log.c src/core/control/log.h \
 	src/core/control/outages.c src/core/control/outages.h \

@@ -97,10 +97,8 @@ log_results(struct log *log, const struct gate_results *results, int64_t now_ms)
 			continue;
 		noted->state = state;
 
-		/* One host that cannot be read gives several gates the same error. */
 		struct pool *pool = result->context->pool;
-		bool repeats = last && last->machine == result->machine &&
-		               str_eq(last->why.text, result->why.text) && !result->why.others.len;
+		bool repeats = last && result_repeats(result, last);
 
 		log_add(log, now_ms, state == STATE_FAIL ? TONE_BAD : TONE_DIM, "  %s %s",
 		        state_names[result->state],

@@ -7,6 +7,7 @@
 #include "core/cluster/steps.h"
 #include "core/cluster/workloads.h"
 #include "core/control/call_text.h"
+#include "core/control/ending.h"
 #include "core/control/readiness.h"
 #include "core/control/reload.h"
 #include "core/control/runner.h"
@@ -241,7 +242,7 @@ begin(struct core *core, const struct context *context, const char *by)
 	record_set_map(&record, FIELD_NODES, &found);
 	record_set_workloads(&record, &hosted);
 	core_commit(core, &record);
-	runner_take_inventory(core, context, INVENTORY_BEFORE);
+	inventory_commit(core, context, INVENTORY_BEFORE);
 }
 
 static void
@@ -275,7 +276,7 @@ record_decision(struct core *core, const struct proposal_details *details, const
 		core->proposal.decision->consider(core, details->context, &unused, &record);
 	}
 	if (record.type == RECORD_CLOSE && progress_is_open(progress))
-		runner_take_inventory(core, details->context, INVENTORY_AFTER);
+		inventory_commit(core, details->context, INVENTORY_AFTER);
 	core_commit(core, &record);
 }
 

@@ -6,32 +6,19 @@
 #include "core/actions/surge.h"
 #include "core/catalog.h"
 #include "core/cluster/in_flight.h"
-#include "core/cluster/inventory.h"
 #include "core/cluster/machine.h"
 #include "core/cluster/steps.h"
-#include "core/control/call_text.h"
-#include "core/control/criteria.h"
+#include "core/control/ending.h"
 #include "core/control/lease.h"
 #include "core/control/pins.h"
 #include "core/control/readiness.h"
 #include "core/control/silence.h"
 #include "core/control/state.h"
 #include "core/control/stops.h"
-#include "core/gates/observations.h"
 
 /* A confirmed action waits this long for its guards. A rollback's earlier steps may be slow to show. */
 #define PATIENCE_MS SECONDS(15)
 #define ROLLBACK_PATIENCE_MS SECONDS(30)
-
-static void
-record_halt(struct core *core, const struct progress *progress, const char *by, const char *why)
-{
-	struct record record = core_record(core, RECORD_HALT, progress, NULL);
-
-	record_set_text(&record, FIELD_BY, by);
-	record_set_text(&record, FIELD_REASON, why);
-	core_commit(core, &record);
-}
 
 void
 runner_halt(struct core *core, const char *by, const char *why)
@@ -42,84 +29,12 @@ runner_halt(struct core *core, const char *by, const char *why)
 	if (active && action_is_running(&active->action_run))
 		action_end(core, active, ACTION_CUT, why);
 	if (active && active->rollback.active)
-		record_halt(core, active, by, why);
+		ending_halt(core, active, by, why);
 	if (progress_is_open(latest) && !latest->halted)
-		record_halt(core, latest, by, why);
+		ending_halt(core, latest, by, why);
 	/* Between two replacements there is nothing to latch, but `run --all` must still hear of it. */
 	else if (!active && core->window->name)
-		record_halt(core, &core->run.outside, by, why);
-}
-
-void
-runner_take_inventory(struct core *core, const struct context *context, enum inventory_time when)
-{
-	struct record record = core_record(core, RECORD_INVENTORY, context->progress, NULL);
-
-	record_set_inventory_time(&record, when);
-	inventory_take(context, &record);
-	core_commit(core, &record);
-}
-
-static void
-close_as(struct core *core, const struct progress *progress, enum progress_state state)
-{
-	downtime_track(core, true);
-
-	const struct context *context = core_context(core, progress);
-	struct record record = core_record(core, RECORD_CLOSE, progress, NULL);
-
-	record_set_text(&record, FIELD_DOWNTIME, downtime_text(core, context));
-	record_set_text(&record, FIELD_RESULT, progress_state_names[state]);
-	if (core->window->staging) {
-		record_set_text(&record, FIELD_PARKED, progress->replacement->successor.name);
-	} else if (state == PROGRESS_FINISHED) {
-		struct criteria criteria = criteria_of(context);
-
-		record_set_text(&record, FIELD_CAVEAT, progress->replacement->caveat);
-		record_set_criteria(&record, &criteria);
-	}
-	if (state == PROGRESS_ROLLED_BACK || state == PROGRESS_FINISHED)
-		record_set_text(&record, FIELD_DOWN, workloads_left_down(context));
-	if (state != PROGRESS_AHEAD)
-		runner_take_inventory(core, context, INVENTORY_AFTER);
-	core_commit(core, &record);
-	/* An action that was confirmed now would begin the replacement all over again. */
-	if (core->proposal.progress == progress && core->proposal.kind != PROPOSAL_ROLLBACK)
-		core->proposal.kind = PROPOSAL_NONE;
-}
-
-static void
-stop(struct core *core, const struct context *context, const char *cause, const struct machine *machine,
-     const struct reason *why)
-{
-	const struct machine *successor = context->successor;
-	struct record record = core_record(core, RECORD_STOP, context->progress, machine);
-	bool implicates =
-		successor && (machine ? machine == successor : str_eq(why->node, successor->target.name));
-	struct causes causes = stop_causes(core, context, window_gate_find(core->window, cause), machine);
-
-	record_set_text(&record, FIELD_CAUSE, cause);
-	record_set_text(&record, FIELD_REASON, reason_text(why, context->pool));
-	EACH (other, &causes) {
-		if (!other->is_stop_cause)
-			record_add_entry(&record, FIELD_LISTED, result_title(other->result, context->pool),
-			                 reason_text(&other->result->why, context->pool));
-	}
-
-	const struct step *awaited = step_is_awaiting(context) ? step_next(context, false) : NULL;
-
-	if (awaited) {
-		const struct progress *progress = context->progress;
-
-		record_set_text(&record, FIELD_TITLE, awaited->title);
-		record_set_number(&record, FIELD_TOOK_MS,
-		                  core->now_ms - MAX(progress->step_began_ms, progress->resumed_ms));
-	}
-	record_set_text(&record, FIELD_IMPLICATES, implicates ? successor->target.name : NULL);
-	core_commit(core, &record);
-	/* The answer that is being typed may be the very remedy. */
-	if (core->proposal.kind != PROPOSAL_QUESTION)
-		core->proposal.kind = PROPOSAL_NONE;
+		ending_halt(core, &core->run.outside, by, why);
 }
 
 /* A verdict that needs no timeout must not rest on facts from before the step that was to put it right. */
@@ -148,7 +63,7 @@ fire_overdue_stop(struct core *core, const struct context *context)
 	}
 	if (!cause)
 		return false;
-	stop(core, context, cause->gate->name, cause->machine, &cause->why);
+	ending_stop(core, context, cause->gate->name, cause->machine, &cause->why);
 	if (action_is_running(&progress->action_run)) {
 		struct action_context act = action_current(core, progress);
 
@@ -156,27 +71,6 @@ fire_overdue_stop(struct core *core, const struct context *context)
 			action_end(core, progress, ACTION_CUT, "a stop fired");
 	}
 	return true;
-}
-
-/* Ends an action that did not get done, and with it whatever it was part of. */
-static void
-give_up(struct core *core, const struct action_context *act, enum action_state state, const char *why)
-{
-	const struct progress *progress = act->context->progress;
-	const struct action_call *call = &act->run->call;
-	struct reason reason = { 0 };
-
-	because(&reason, BROKEN, "%s", why);
-	action_end(core, progress, state, reason.text);
-	if (progress->rollback.active)
-		record_halt(core, progress, NULL,
-		            pool_printf(act->context->pool, "%s: %s", call_title(act->context, call), why));
-	else if (progress->state != PROGRESS_OPEN || progress->stop.cause || action_rescues(act))
-		return;
-	else if (state == ACTION_FAILED)
-		stop(core, act->context, str_or(call->command, call->action->name), act->machine, &reason);
-	else if (canary_alone_was_sent(progress) && !progress->step)
-		close_as(core, progress, PROGRESS_AHEAD);
 }
 
 static void
@@ -281,7 +175,7 @@ wait_or_refuse(struct core *core, const struct action_context *act, const struct
 
 	core->blocked_since_ms = core->blocked_since_ms ? core->blocked_since_ms : core->now_ms;
 	if (!action_is_past_guards(act) && (readiness->final || has_waited_enough(core, act, blocker))) {
-		give_up(core, act, ACTION_REFUSED, why);
+		ending_give_up(core, act, ACTION_REFUSED, why);
 		return true;
 	}
 	return readiness->of_lease && !blocker ? wait_for_lease(core, why, true)
@@ -351,16 +245,16 @@ advance_action(struct core *core, const struct progress *progress)
 		return true;
 	}
 	if (result == RESULT_FAILED) {
-		give_up(core, &act, control == RESULT_FAILED ? ACTION_REFUSED : ACTION_FAILED, status);
+		ending_give_up(core, &act, control == RESULT_FAILED ? ACTION_REFUSED : ACTION_FAILED, status);
 		return true;
 	}
 	if (result == RESULT_ASK)
 		return ask(core, &act, status);
 	if (core->proposal.kind != PROPOSAL_ANSWER && is_overdue(&act)) {
-		give_up(core, &act, ACTION_FAILED,
-		        pool_printf(act.context->pool, "not done after %s: %s",
-		                    units_duration(action_timeout_ms(&act)).text,
-		                    core->paused ? core->status : status));
+		ending_give_up(core, &act, ACTION_FAILED,
+		               pool_printf(act.context->pool, "not done after %s: %s",
+		                           units_duration(action_timeout_ms(&act)).text,
+		                           core->paused ? core->status : status));
 		return true;
 	}
 	keep_waiting(core, status, false);
@@ -413,9 +307,9 @@ continue_rollback(struct core *core, const struct progress *progress)
 		const char *left = surges_left(core_context(core, progress));
 
 		if (left)
-			record_halt(core, progress, NULL, left);
+			ending_halt(core, progress, NULL, left);
 		else
-			close_as(core, progress, PROGRESS_ROLLED_BACK);
+			ending_close(core, progress, PROGRESS_ROLLED_BACK);
 		return true;
 	}
 
@@ -428,7 +322,7 @@ continue_rollback(struct core *core, const struct progress *progress)
 	                                     action_timeout_ms(&act))
 		return keep_waiting(core, unread, true);
 	if (unread) {
-		record_halt(core, progress, NULL, unread);
+		ending_halt(core, progress, NULL, unread);
 		return true;
 	}
 
@@ -460,11 +354,11 @@ finish(struct core *core, const struct context *context)
 	struct reason why = { 0 };
 
 	if (!old_was_powered_on_again(context)) {
-		close_as(core, context->progress, PROGRESS_FINISHED);
+		ending_close(core, context->progress, PROGRESS_FINISHED);
 		return;
 	}
 	because(&why, BROKEN, "it was powered on again; roll back, or power it off by hand");
-	stop(core, context, "power-on", context->old, &why);
+	ending_stop(core, context, "power-on", context->old, &why);
 }
 
 static bool

@@ -6,7 +6,6 @@
 struct core;
 
 void runner_advance(struct core *core);
-void runner_take_inventory(struct core *core, const struct context *context, enum inventory_time when);
 /* Cuts short whatever runs, and latches a halt on the open replacement. */
 void runner_halt(struct core *core, const char *by, const char *why);
 /* Puts back the pods that a drain has released and left. Returns whether any has yet to settle. */

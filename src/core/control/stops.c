@@ -50,9 +50,7 @@ causes_add(struct causes *causes, const struct gate_result *result)
 		if (known->result->gate == result->gate &&
 		    machine_equals(known->result->machine, result->machine))
 			return;
-		cause.repeats |= str_eq(known->result->why.text, result->why.text) &&
-		                 !result->why.others.len &&
-		                 machine_equals(known->result->machine, result->machine);
+		cause.repeats |= result_repeats(result, known->result);
 	}
 	*list_add(result->context->pool, causes) = cause;
 }

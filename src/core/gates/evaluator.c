@@ -224,3 +224,10 @@ result_text(const struct gate_result *result, struct pool *pool)
 {
 	return pool_printf(pool, "%s: %s", result_title(result, pool), reason_text(&result->why, pool));
 }
+
+bool
+result_repeats(const struct gate_result *result, const struct gate_result *earlier)
+{
+	return machine_equals(result->machine, earlier->machine) &&
+	       str_eq(result->why.text, earlier->why.text) && !result->why.others.len;
+}

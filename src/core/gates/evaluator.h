@@ -57,3 +57,6 @@ const struct gate_result *results_blocker(const struct gate_results *results, bo
 const char *result_title(const struct gate_result *result, struct pool *pool);
 /* Returns text such as "csi on worker-4: driver x is not registered". */
 const char *result_text(const struct gate_result *result, struct pool *pool);
+/* Tells whether `result` says no more than `earlier`. One host that cannot be read does that to several
+ * gates. */
+bool result_repeats(const struct gate_result *result, const struct gate_result *earlier);
