@@ -180,7 +180,9 @@ def test_a_jump_host_with_sshds_default_limit_serves_a_long_window(lab, operator
     lab.kubectl("create", "-f-", stdin=json.dumps({"apiVersion": "v1", "kind": "List", "items": nodes}))
     window = tmp_path / "window.yaml"
     replacements = [{"runbook": "reboot", "old": {"name": name}} for name in names]
-    window.write_text(json.dumps({"name": "far", "ssh": {"config": str(config)}, "replacements": replacements}))
+    window.write_text(
+        json.dumps({"name": "far", "ssh": {"config": str(config)}, "replacements": replacements})
+    )
     settings = lab.on("server-1", "cat", SETTINGS)
     # A jump host across a network, or with its keys in a directory, takes this long over a login.
     slow = f'AuthorizedKeysCommand /bin/sh -c "sleep 0.3; cat {AUTHORIZED}"\nAuthorizedKeysCommandUser root\n'

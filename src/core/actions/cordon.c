@@ -126,15 +126,26 @@ static void
 uncordon_describe(const struct action_context *act, struct preview *preview)
 {
 	const struct machine *machine = act->machine;
+	bool tainted = machine->node && node_has_taint(machine->node, TAINT_RETIRING);
+	bool only_tainted = tainted && !machine->node->cordoned;
 
-	preview_line(preview, TONE_PLAIN, "Lets pods be scheduled on %s again.", machine->target.name);
+	if (!only_tainted)
+		preview_line(preview, TONE_PLAIN, "Lets pods be scheduled on %s again.",
+		             machine->target.name);
+	if (tainted)
+		preview_line(preview, TONE_PLAIN, "Removes the taint by which pods avoid %s.",
+		             machine->target.name);
 	if (machine->node && machine->node->cordoned &&
 	    !run_hold(act->context->run, machine->target.name, EFFECT_CORDON))
 		preview_line(preview, TONE_WARN, "This cordon is not from this window%s.",
 		             only_undoes(act) ? ", so it stays" : "");
 	if (run_hold(act->context->run, machine->target.name, EFFECT_EXCLUDE))
 		preview_line(preview, TONE_PLAIN, "Lets external load balancers use it again.");
-	preview_line(preview, TONE_COMMAND, "kubectl uncordon %s", machine->target.name);
+	if (!only_tainted)
+		preview_line(preview, TONE_COMMAND, "kubectl uncordon %s", machine->target.name);
+	if (tainted)
+		preview_line(preview, TONE_COMMAND, "kubectl taint node %s " TAINT_RETIRING "-",
+		             machine->target.name);
 }
 
 static bool

@@ -130,6 +130,21 @@ the_window_lists_what_was_measured_and_what_is_forecast(void **state)
 	sim_free(sim);
 }
 
+static void
+uncordon_says_that_it_removes_the_taint(void **state)
+{
+	struct sim *sim = sim_new("avoid-others");
+
+	expect_ok(sim_run_to(sim, "drain"));
+	expect_ok(sim_propose(sim, REQUEST_VERB, "uncordon", "worker-2", NULL));
+	text[0] = '\0';
+	for (size_t i = 0; i < sim_view(sim)->proposal.line_count; i++)
+		str_append(text, "%s\n", sim_view(sim)->proposal.lines[i].text);
+	expect_in(text, "kubectl taint node worker-2 pitwall/retiring-");
+	expect(!strstr(text, "kubectl uncordon"));
+	sim_free(sim);
+}
+
 int
 main(void)
 {
@@ -138,6 +153,7 @@ main(void)
 		cmocka_unit_test(a_drain_that_fails_opens_the_pod_that_held_it),
 		cmocka_unit_test(another_node_s_trouble_is_in_the_strip_and_first_among_the_pods),
 		cmocka_unit_test(the_window_lists_what_was_measured_and_what_is_forecast),
+		cmocka_unit_test(uncordon_says_that_it_removes_the_taint),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
