@@ -265,7 +265,8 @@ plan_read(json_t *document, struct err *err)
 
 	struct drift *drift = fact_new(struct drift);
 	json_t *outside = by_address(json_object_get(document, "resource_drift")), *entry;
-	json_t *planned = json_object_size(outside) ? by_address(json_object_get(document, "resource_changes")) : NULL;
+	json_t *planned =
+		json_object_size(outside) ? by_address(json_object_get(document, "resource_changes")) : NULL;
 	size_t i;
 
 	units_parse_time(str_or(json_text_at(document, "timestamp"), ""), &drift->planned_ms);
