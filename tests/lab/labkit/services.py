@@ -46,6 +46,13 @@ class Controllers:
         self.manager.wait()
         self.manager = None
 
+    async def supervise(self):
+        """The manager exits if a connection breaks while it starts. A kubelet would start it again."""
+        while True:
+            await asyncio.sleep(1)
+            if self.manager and self.manager.poll() is not None:
+                self.start()
+
     def api_changed(self, available):
         if not available:
             self.countdown = asyncio.get_running_loop().call_later(self.PATIENCE_S, self.stop)
@@ -94,10 +101,11 @@ async def serve():
     servers = {machine.ip for machine in machines.everyone() if machine.role == "server"}
     cluster = tls_context(lab_path("pki/server-ca"), lab_path("pki/admin"))
     pools = importlib.import_module(os.environ["LAB_PROFILE"] + ".profile").pools(servers)
-    pools.append(Pool(servers, 6443, "/readyz", cluster, on_change=Controllers().api_changed))
+    controllers = Controllers()
+    pools.append(Pool(servers, 6443, "/readyz", cluster, on_change=controllers.api_changed))
     for service in (attach_volumes, reboot_on_request, registry.serve):
         threading.Thread(target=service, daemon=True).start()
-    await asyncio.gather(*(pool.serve() for pool in pools))
+    await asyncio.gather(controllers.supervise(), *(pool.serve() for pool in pools))
 
 
 if __name__ == "__main__":
