@@ -23,6 +23,18 @@ refuse(struct sim *sim, const char *why)
 }
 
 const char *
+sim_dialog(struct sim *sim)
+{
+	const struct view_proposal *proposal = &sim_view(sim)->proposal;
+	static char text[sizeof(proposal->lines)];
+
+	text[0] = '\0';
+	for (size_t i = 0; i < proposal->line_count; i++)
+		str_append(text, "%s\n", proposal->lines[i].text);
+	return text;
+}
+
+const char *
 sim_propose(struct sim *sim, enum request_kind kind, const char *verb, const char *node, const char *text)
 {
 	static const char *const keys[] = {

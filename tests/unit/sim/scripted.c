@@ -154,12 +154,8 @@ recorded(const struct sim *sim, enum record_type type, const char *action)
 const char *
 dialog(struct sim *sim)
 {
-	const char *text = "";
-
 	expect_ok(sim_propose(sim, REQUEST_NEXT, NULL, NULL, NULL));
-	for (size_t i = 0; i < sim_view(sim)->proposal.line_count; i++)
-		text = pool_printf(&site.pool, "%s%s\n", text, sim_view(sim)->proposal.lines[i].text);
-	return text;
+	return pool_str(&site.pool, sim_dialog(sim));
 }
 
 int

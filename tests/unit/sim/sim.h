@@ -164,6 +164,8 @@ const char *rules_repeated(const struct fake_cluster *cluster);
 /* operator.c. Those that return text give NULL on success, and otherwise the reason. */
 /* Valid until the next call, on any sim. */
 const struct view *sim_view(struct sim *sim);
+/* The proposal's lines as one text, which is valid until the next call. */
+const char *sim_dialog(struct sim *sim);
 /* `node` is a machine's label, or NULL. */
 const char *sim_propose(struct sim *sim, enum request_kind kind, const char *verb, const char *node,
                         const char *text);

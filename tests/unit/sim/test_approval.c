@@ -1,18 +1,6 @@
 /* One confirmation for many steps: what it covers, what it asks again for, and what ends it. */
 #include "tests/unit/sim/expect.h"
 
-static const char *
-dialog_text(struct sim *sim)
-{
-	static char text[8192];
-	const struct view_proposal *proposal = &sim_view(sim)->proposal;
-
-	text[0] = '\0';
-	for (size_t i = 0; i < proposal->line_count; i++)
-		str_append(text, "%s\n", proposal->lines[i].text);
-	return text;
-}
-
 /* The plan waits for its dry runs, as a person would wait for the dialog. */
 static void
 propose(struct sim *sim, bool all)
@@ -60,10 +48,10 @@ a_plain_worker_costs_one_dialog(void **state)
 	struct sim *sim = sim_new("worker");
 
 	propose(sim, false);
-	expect_in(dialog_text(sim), "Outage: shop/db");
-	expect(str_starts(dialog_text(sim), "Outage"));
-	expect_in(dialog_text(sim), "power-on");
-	expect_in(dialog_text(sim), "B rolls back");
+	expect_in(sim_dialog(sim), "Outage: shop/db");
+	expect(str_starts(sim_dialog(sim), "Outage"));
+	expect_in(sim_dialog(sim), "power-on");
+	expect_in(sim_dialog(sim), "B rolls back");
 	expect(sim_view(sim)->proposal.confirmation == CONFIRM_NAME);
 	expect_in(sim_view(sim)->proposal.name, "worker-1");
 	expect_trace("");
@@ -219,7 +207,7 @@ a_loss_that_came_later_is_asked_for(void **state)
 		pods_deploy(sim->cluster, late[i], machine("worker-1"));
 		watch(sim);
 		expect(sim_view(sim)->proposal.asks_again);
-		expect_in(dialog_text(sim), "the loss of ");
+		expect_in(sim_dialog(sim), "the loss of ");
 		sim_wait(sim, 60);
 		expect(pods_on(sim->cluster, late[i], machine("worker-1")) == 1);
 		expect_ok(sim_confirm(sim));
@@ -239,7 +227,7 @@ an_outage_that_was_not_shown_is_asked_for(void **state)
 	approve(sim, false);
 	pods_deploy(sim->cluster, APP_DOOR, machine("worker-1"));
 	watch(sim);
-	expect_in(dialog_text(sim), "the outage of shop/door was not shown");
+	expect_in(sim_dialog(sim), "the outage of shop/door was not shown");
 	expect(pods_on(sim->cluster, APP_DOOR, machine("worker-1")) == 1);
 	sim_free(sim);
 }
@@ -251,7 +239,7 @@ a_question_that_is_cancelled_ends_the_run(void **state)
 
 	approve(sim, false);
 	watch(sim);
-	expect_in(dialog_text(sim), "this is the point of no return");
+	expect_in(sim_dialog(sim), "this is the point of no return");
 	expect_ok(sim_propose(sim, REQUEST_CANCEL, NULL, NULL, NULL));
 	sim_trace(sim);
 	sim_wait(sim, 60);
@@ -318,8 +306,8 @@ a_deferred_replacement_comes_last_and_asks_once_the_window_has_closed(void **sta
 
 	expect_ok(sim_do(sim, "defer", NULL, NULL));
 	propose(sim, true);
-	expect_in(dialog_text(sim), "worker-2 > worker-4");
-	expect(strstr(dialog_text(sim), "worker-2 > ") < strstr(dialog_text(sim), "worker-1 > "));
+	expect_in(sim_dialog(sim), "worker-2 > worker-4");
+	expect(strstr(sim_dialog(sim), "worker-2 > ") < strstr(sim_dialog(sim), "worker-1 > "));
 	expect_ok(sim_confirm(sim));
 	watch_until(sim, "power-on worker-4");
 	window->ends_ms = sim->cluster->now_ms;

@@ -137,11 +137,8 @@ uncordon_says_that_it_removes_the_taint(void **state)
 
 	expect_ok(sim_run_to(sim, "drain"));
 	expect_ok(sim_propose(sim, REQUEST_VERB, "uncordon", "worker-2", NULL));
-	text[0] = '\0';
-	for (size_t i = 0; i < sim_view(sim)->proposal.line_count; i++)
-		str_append(text, "%s\n", sim_view(sim)->proposal.lines[i].text);
-	expect_in(text, "kubectl taint node worker-2 pitwall/retiring-");
-	expect(!strstr(text, "kubectl uncordon"));
+	expect_in(sim_dialog(sim), "kubectl taint node worker-2 pitwall/retiring-");
+	expect(!strstr(sim_dialog(sim), "kubectl uncordon"));
 	sim_free(sim);
 }
 
