@@ -338,11 +338,10 @@ apply_budget(struct cluster_model *model, const struct budget_status *status)
 		else if (!status->budget->current)
 			placement_conclude(model, placement, POD_UNKNOWN, NULL, "budget %s has no status yet",
 			                   status->budget->fact.key);
-		if (placement->forecast.reason && !pod_forecast_refuses(&placement->forecast)) {
+		if (placement->forecast.reason && !pod_forecast_refuses(&placement->forecast))
 			placement->budget_wait = placement_set_aside(model, placement);
-		} else if (placement->forecast.reason && placement->pod->ready && yields_to_surge(status)) {
+		else if (placement->forecast.reason && placement->pod->ready && yields_to_surge(status))
 			surge_hold(model, placement);
-		}
 	}
 }
 

@@ -204,6 +204,7 @@ window_plan_make(const struct context *now, size_t most)
 	if (unknown) {
 		*list_add(pool, &window_plan.order.findings) = (struct order_finding){ unknown, true };
 	} else {
+		/* The forecast comes first, so that the rest can use the memory that it frees. */
 		forecast_window(contexts, count, forecasts);
 		window_plan.order = order_check(contexts, count);
 		plan_evacuations(&window_plan, contexts, order, count);

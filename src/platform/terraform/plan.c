@@ -265,6 +265,7 @@ plan_read(json_t *document, struct err *err)
 
 	struct drift *drift = fact_new(struct drift);
 	json_t *outside = by_address(json_object_get(document, "resource_drift")), *entry;
+	/* Only a change made outside looks its resource up here, and most plans have none. */
 	json_t *planned =
 		json_object_size(outside) ? by_address(json_object_get(document, "resource_changes")) : NULL;
 	size_t i;
